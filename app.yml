@@ -1,0 +1,16 @@
+# The GitHub App's manifest: what Coppice may do, and what it hears about.
+name: Coppice
+description: Label an issue, and a coding agent opens a verified pull request.
+public: false
+
+default_permissions:
+  metadata: read # who has write access
+  contents: write # fetch, push and delete branches
+  issues: write # status comments; closing an issue when its pull request merges
+  pull_requests: write
+  checks: write # the `coppice / agent` check
+  # workflows: write # opt in only if agents may change .github/workflows
+
+default_events:
+  - issues
+  - pull_request

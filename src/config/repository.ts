@@ -1,0 +1,22 @@
+import { z } from "zod";
+import { harnessName } from "./server.ts";
+
+export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
+
+const shellCommand = z.string().trim().min(1);
+const dollars = z.number().positive();
+
+export const repositorySchema = z.strictObject({
+  label: z.string().trim().min(1).max(50).default("agent"),
+  harness: harnessName.optional(),
+  setup: shellCommand.optional(),
+  verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
+  concurrency: z.int().min(1).default(4),
+  "max-open-prs": z.int().min(1).default(25),
+  autofix: z.strictObject({ rounds: z.int().min(0).default(3) }).prefault({}),
+  budget: z
+    .strictObject({ run: dollars.default(5), issue: dollars.default(20), day: dollars.default(100) })
+    .prefault({}),
+});
+
+export type RepositoryConfig = z.output<typeof repositorySchema>;

@@ -1,0 +1,24 @@
+import parseDuration from "parse-duration";
+import { z } from "zod";
+
+/** Node's timers fire at once when given more. */
+const LONGEST_TIMER = 2 ** 31 - 1;
+const DURATION = "a time with its unit, such as 90s, 30m or 2h, of at most 24 days";
+const SIZE = "a size with its unit, such as 500KB, 50MB or 10GB";
+const BYTES = { kb: 2 ** 10, mb: 2 ** 20, gb: 2 ** 30 };
+
+/** Gives milliseconds. */
+export const duration = z
+  .string(DURATION)
+  .regex(/^(\d+(\.\d+)?\s*(ms|s|m|h|d)\s*)+$/, DURATION)
+  .transform((text) => parseDuration(text) ?? 0)
+  .refine((time) => time > 0 && time <= LONGEST_TIMER, DURATION);
+
+/** Gives bytes. */
+export const size = z
+  .string(SIZE)
+  .regex(/^\d+(\.\d+)?\s*[kmg]b$/i, SIZE)
+  .transform((text) =>
+    Math.round(parseFloat(text) * BYTES[z.enum(["kb", "mb", "gb"]).parse(text.slice(-2).toLowerCase())]),
+  )
+  .refine((bytes) => bytes > 0, SIZE);

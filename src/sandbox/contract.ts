@@ -1,0 +1,84 @@
+import type { Readable, Writable } from "node:stream";
+
+/** A folder or file of the host, and where it appears in the sandbox. */
+export interface Mount {
+  source: string;
+  target: string;
+  writable?: boolean;
+}
+
+/** Where a process works: all that it sees besides the system's own folders. */
+export interface Place {
+  cwd: Mount;
+  home: Mount;
+  mounts: Mount[];
+}
+
+/** Milliseconds, and bytes of standard output and error together. */
+export interface Limits {
+  time: number;
+  silence?: number;
+  output?: number;
+}
+
+export interface Launch {
+  command: string[];
+  place: Place;
+  limits: Limits;
+  /** Added to the sandbox's own few variables. Nothing is inherited. */
+  env?: Record<string, string>;
+  /** Whether the allow-list proxy is in reach. Without it there is no network at all. */
+  network?: boolean;
+  /** Unix sockets of the host, by the name of the variable that holds their `http://127.0.0.1:PORT` inside. */
+  services?: Record<string, string>;
+  /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
+  mountProgram?: boolean;
+  signal?: AbortSignal;
+}
+
+export type Ending =
+  | { kind: "exit"; code: number }
+  | { kind: "killed"; signal: string }
+  | { kind: "limit"; limit: keyof Limits }
+  | { kind: "stopped" };
+
+/** When this is known, no process of the launch is left. */
+export interface Ended {
+  ending: Ending;
+  /** Hosts that the process asked for and the allow-list refused. */
+  refusedHosts: string[];
+}
+
+export interface Finished extends Ended {
+  stdout: string;
+  /** The last part of standard output and error, as they came. */
+  log: string;
+}
+
+export interface Running {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  ended: Promise<Ended>;
+  /** Ends the whole process tree. */
+  stop(): void;
+}
+
+export interface Sandbox {
+  /** False for `sandbox: none`, where processes see the host's own paths. */
+  readonly confined: boolean;
+  /** The path by which a process knows a mount. */
+  pathOf(mount: Mount): string;
+  start(launch: Launch): Promise<Running>;
+  /** Starts a process, gives it `input` and waits for its end. */
+  run(launch: Launch, input?: string | Buffer): Promise<Finished>;
+}
+
+export interface SandboxSettings {
+  kind: "bubblewrap" | "none";
+  /** `network.allow` and `mounts` of server.yml. */
+  allow: string[];
+  mounts: string[];
+  /** Paths that no process may see, even where they lie inside a mount. */
+  hidden: string[];
+}
