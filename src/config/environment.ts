@@ -1,0 +1,95 @@
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import { parse } from "dotenv";
+import { z } from "zod";
+import { readCredentials, type AppCredentials } from "./credentials.ts";
+import { ConfigError } from "./error.ts";
+import { readIfPresent } from "./file.ts";
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
+
+const HOST = "an address or a host name without a port, such as 127.0.0.1 or 0.0.0.0";
+const PORT = "a number from 0 to 65535, such as 3000 (0 picks a free port)";
+const API = "an http or https URL with no user or query, such as https://github.example.com/api/v3";
+const REDIS = "a URL such as redis://host:6379, rediss://host:6380 or unix:///run/redis.sock";
+
+const trimmed = z.string().trim();
+const settingsSchema = z.object({
+  HOST: trimmed.regex(/^([\w.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*(%\w+)?)$/i, HOST).default("127.0.0.1"),
+  PORT: trimmed.regex(/^\d+$/, PORT).transform(Number).pipe(z.number(PORT).max(65535, PORT)).default(3000),
+  LOG_LEVEL: trimmed
+    .toLowerCase()
+    .pipe(z.enum(LOG_LEVELS, `one of ${LOG_LEVELS.join(", ")}`))
+    .default("info"),
+  GITHUB_API_URL: trimmed
+    .refine((url) => /^https?:\/\/[^\s@?#/][^\s@?#]*$/i.test(url) && URL.canParse(url), API)
+    .transform((url) => url.replace(/\/+$/, ""))
+    .default("https://api.github.com"),
+  REDIS_URL: trimmed
+    .refine((url) => /^(rediss?:\/\/[^/]|unix:\/\/\/.)/.test(url) && URL.canParse(url), REDIS)
+    .optional(),
+});
+
+export interface Environment {
+  home: string;
+  host: string;
+  port: number;
+  logLevel: (typeof LOG_LEVELS)[number];
+  apiUrl: string;
+  redisUrl?: string;
+  webhookSecret?: string;
+  app?: AppCredentials;
+  /** Absolute paths of the files that secrets came from, which no sandbox may see. */
+  secretFiles: string[];
+  /** The given variables over those of `.env`, without the empty ones. */
+  variables: Record<string, string>;
+}
+
+/** Throws a ConfigError that names every variable that is wrong, and never its value. */
+export function readEnvironment(env: Record<string, string | undefined>, cwd: string): Environment {
+  const envFile = resolve(cwd, ".env");
+  // Python projects often keep a virtual environment under this name.
+  const envText = isFolder(envFile) ? undefined : readIfPresent(envFile);
+  const variables: Record<string, string> = {};
+  for (const [name, value] of [...Object.entries(parse(envText ?? "")), ...Object.entries(env)]) {
+    if (value?.trim()) variables[name] = value;
+  }
+
+  const settings = settingsSchema.safeParse(variables);
+  const { app, keyFile, problems } = readCredentials(variables, cwd);
+  if (!settings.success || problems.length > 0) {
+    const wrong = settings.error?.issues.map(({ path, message }) => `${path.join(".")} must be ${message}.`);
+    throw new ConfigError([...(wrong ?? []), ...problems]);
+  }
+
+  return {
+    home: findHome(variables, cwd),
+    host: settings.data.HOST,
+    port: settings.data.PORT,
+    logLevel: settings.data.LOG_LEVEL,
+    apiUrl: settings.data.GITHUB_API_URL,
+    redisUrl: settings.data.REDIS_URL,
+    webhookSecret: variables.WEBHOOK_SECRET,
+    app,
+    secretFiles: [...(envText === undefined ? [] : [envFile]), ...(keyFile ? [keyFile] : [])],
+    variables,
+  };
+}
+
+function findHome({ COPPICE_HOME, XDG_DATA_HOME, HOME }: Record<string, string>, cwd: string): string {
+  const userHome = () => HOME ?? homedir();
+  // No shell has expanded a `~` that comes from `.env`.
+  if (COPPICE_HOME) return resolve(cwd, COPPICE_HOME.replace(/^~(?=\/|$)/, userHome));
+  // The XDG specification says to ignore a relative path.
+  if (XDG_DATA_HOME && isAbsolute(XDG_DATA_HOME)) return join(XDG_DATA_HOME, "coppice");
+  return resolve(cwd, userHome(), ".local/share/coppice");
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+import { ConfigError } from "./error.ts";
+
+/** A file that is there but cannot be read is a mistake: going on with defaults would hide it. */
+export function readIfPresent(file: string): string | undefined {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
+    const code = error instanceof Error && "code" in error ? String(error.code) : "unknown error";
+    if (code === "ENOENT") return undefined;
+    throw new ConfigError([`${file} cannot be read (${code}). Make it a file that this user may read.`]);
+  }
+}

@@ -1,0 +1,27 @@
+import { distance } from "fastest-levenshtein";
+
+/** The candidate that `word` most likely misspells, or nothing when none is close. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  const typed = fold(word);
+  let best: string | undefined;
+  let least = Infinity;
+  for (const candidate of candidates) {
+    const known = fold(candidate);
+    const edits = distance(typed, known);
+    const length = Math.max(typed.length, known.length);
+    // Two swapped letters cost two edits, so even a word of four letters is allowed two.
+    const isTypo = edits <= (length < 4 ? 1 : Math.max(2, length / 3));
+    const sharesStart =
+      Math.min(typed.length, known.length) >= 3 && (known.startsWith(typed) || typed.startsWith(known));
+    if ((isTypo || sharesStart) && edits < least) {
+      best = candidate;
+      least = edits;
+    }
+  }
+  return best;
+}
+
+/** Makes `maxOpenPrs` and `max_open_prs` equal to `max-open-prs`. */
+function fold(word: string): string {
+  return word.toLowerCase().replace(/[-_ ]/g, "");
+}

@@ -1,0 +1,53 @@
+/* oxlint-disable no-control-regex -- finding control characters is this file's job */
+
+const TERMINAL_CODE =
+  /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]/g;
+const CONTROL = /(?![\n\t])\p{Cc}/gu;
+const IGNORABLE = /[\p{Default_Ignorable_Code_Point}\uFFF9-\uFFFB]/gu;
+
+const JOINING_SCRIPTS = [
+  "Arabic",
+  "Syriac",
+  "Nko",
+  "Mongolian",
+  "Devanagari",
+  "Bengali",
+  "Gurmukhi",
+  "Gujarati",
+  "Oriya",
+  "Tamil",
+  "Telugu",
+  "Kannada",
+  "Malayalam",
+  "Sinhala",
+  "Myanmar",
+  "Khmer",
+  "Tibetan",
+].map((script) => String.raw`\p{Script=${script}}`);
+
+/** Where one unseen character changes what is seen. A run of them never does. */
+const NEEDED = new RegExp(
+  [
+    String.raw`(?<=\p{Extended_Pictographic}[\uFE0F\p{Emoji_Modifier}]?)\u200D(?=\p{Extended_Pictographic})`,
+    String.raw`(?<=\p{Extended_Pictographic})[\uFE0E\uFE0F]`,
+    String.raw`(?<=[\d#*])\uFE0F(?=\u20E3)`,
+    String.raw`(?<=[${JOINING_SCRIPTS.join("")}][\u064B-\u0652]?)[\u200C\u200D]`,
+  ].join("|"),
+  "uy",
+);
+
+/** Drops terminal codes, control characters and characters that take no room. Lines end in \n. */
+export function printable(text: string): string {
+  return withoutUnseen(text.replace(TERMINAL_CODE, ""));
+}
+
+export function withoutUnseen(text: string): string {
+  const lines = text
+    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
+    .replace(/\p{Surrogate}/gu, "\uFFFD")
+    .replace(CONTROL, "");
+  return lines.replace(IGNORABLE, (character, offset: number) => {
+    NEEDED.lastIndex = offset;
+    return NEEDED.test(lines) ? character : "";
+  });
+}

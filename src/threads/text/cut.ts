@@ -1,0 +1,31 @@
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/**
+ * At most `maxBytes` of UTF-8, the note included. Cut text before quoting or fencing it: a cut
+ * through the result could leave it open. Where the note does not fit, an ellipsis stands for it.
+ */
+export function cut(text: string, maxBytes: number, keep: "start" | "end"): string {
+  const bytes = encoder.encode(text);
+  if (bytes.length <= maxBytes) return text;
+
+  const full = (count: number) =>
+    keep === "start" ? `\n[… ${count} bytes cut]` : `[${count} bytes cut …]\n`;
+  const note = [full, () => "…"].find((form) => size(form(bytes.length)) <= maxBytes);
+  if (!note) return "";
+
+  let kept = Math.floor(maxBytes) - size(note(bytes.length));
+  while (kept > 0 && continuesCharacter(bytes[keep === "start" ? kept : bytes.length - kept])) kept--;
+  const removed = bytes.length - kept;
+  return keep === "start"
+    ? decoder.decode(bytes.subarray(0, kept)) + note(removed)
+    : note(removed) + decoder.decode(bytes.subarray(removed));
+}
+
+function size(text: string): number {
+  return encoder.encode(text).length;
+}
+
+function continuesCharacter(byte = 0): boolean {
+  return (byte & 0b1100_0000) === 0b1000_0000;
+}

@@ -1,0 +1,29 @@
+/** U+2060 WORD JOINER: a reader sees nothing, and a pattern no longer matches. */
+export const BREAK = "\u2060";
+
+const REFERENCE = String.raw`(?:#|gh\\?-|/(?:issues|pull)/)\d`;
+/** Looser than GitHub's rule, so that emphasis, a link or a line end between the two hides nothing. */
+const CLOSING = new RegExp(
+  String.raw`(?<![a-z\d])(?=(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?![a-z\d])` +
+    String.raw`[^a-z\d]*(?:(?<=#)\d|(?=[a-z\d])\S{0,300}?${REFERENCE}))[a-z]`,
+  "gi",
+);
+
+/**
+ * What acts even from inside code: markers are found in the raw text, and a pull request's body may
+ * become a commit message, where backticks mean nothing.
+ */
+export function defuse(text: string): string {
+  return text
+    .replace(/<!(?=--\s*\/?coppice)/gi, `$&${BREAK}`)
+    .replace(CLOSING, `$&${BREAK}`)
+    .replace(
+      /\[(?=\s*(?:(?:skip|no)[\s_-]*(?:ci|actions)|(?:ci|actions)[\s_-]*skip)\s*\\?\])/gi,
+      `$&${BREAK}`,
+    );
+}
+
+/** An e-mail address pings no one, and is left as it is. */
+export function withoutPings(text: string): string {
+  return text.replace(/(?<![a-z\d])@(?=[a-z\d])/gi, `@${BREAK}`);
+}

@@ -1,0 +1,101 @@
+/** A piece of a paragraph or of an HTML block. Joined, the pieces' sources are the text. */
+export interface Span {
+  kind: "text" | "code" | "comment" | "tag" | "open" | "close";
+  source: string;
+  /** Of a `close` that ends a link or an image. */
+  destination?: string;
+}
+
+/** Spaces, with the marks of a quote after a line end. */
+export const SPACE = String.raw`(?:[ \t]|\n[ \t>]*(?![ \t>]))`;
+export const TITLE = String.raw`(?:"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'|\((?:\\[^]|[^()\\])*\))`;
+
+const BARE = String.raw`\\\S|[^ \t\n()\\]`;
+const DESTINATION = String.raw`<(?:\\.|[^<>\n\\])*>|(?!<)(?:${BARE}|\((?:${BARE}|\((?:${BARE})*\))*\))+`;
+const LINK_END = new RegExp(
+  String.raw`\]\(${SPACE}*(?:(${DESTINATION})(?:${SPACE}+${TITLE})?${SPACE}*)?\)`,
+  "y",
+);
+const ATTRIBUTE = String.raw`[a-z_:][\w.:-]*(?:${SPACE}*=${SPACE}*(?:[^\s"'=<>\x60]+|'[^']*'|"[^"]*"))?`;
+const TAG = new RegExp(String.raw`</?[a-z][a-z\d-]*(?:${SPACE}+${ATTRIBUTE})*${SPACE}*/?>`, "iy");
+const AUTOLINK = /<[a-z][a-z\d+.-]{1,31}:[^\s<>]*>/iy;
+/** In an HTML block it is the browser that reads tags, and it takes anything for one. */
+const LAX_TAG = /<\/?[a-z](?:\n[ \t]*>|=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*>?/iy;
+const COMMENTS: [opening: RegExp, ending: string][] = [
+  [/<!(?=--)/y, "-->"],
+  [/<!\[CDATA\[/y, "]]>"],
+  [/<\?/y, "?>"],
+  [/<![a-z]/iy, ">"],
+];
+
+/** Finds what in a block can hide text, from left to right as CommonMark does, in linear time. */
+export function spans(text: string, { html }: { html: boolean }): Span[] {
+  const found: Span[] = [];
+  const special = html ? /</g : /\\[^]|`+|<|!?\[|\]/g;
+  const absent = new Set<string>();
+  let position = 0;
+  let brackets = 0;
+
+  const at = (pattern: RegExp) => {
+    pattern.lastIndex = position;
+    return pattern.exec(text);
+  };
+  const through = (ending: string, from: number) => {
+    if (absent.has(ending)) return undefined;
+    const pattern = ending.startsWith("`")
+      ? `(?<!\`)\`{${ending.length}}(?!\`)`
+      : ending.replace(/[?\]]/g, "\\$&");
+    const search = new RegExp(pattern, "g");
+    search.lastIndex = from;
+    if (search.test(text)) return text.slice(position, search.lastIndex);
+    absent.add(ending);
+    return undefined;
+  };
+  const angled = (): Span | undefined => {
+    for (const [opening, ending] of COMMENTS) {
+      if (!at(opening)) continue;
+      const source = through(ending, position + 2) ?? (html ? text.slice(position) : undefined);
+      return source === undefined ? undefined : { kind: "comment", source };
+    }
+    const link = html ? null : at(AUTOLINK);
+    if (link) return { kind: "text", source: link[0] };
+    const tag = at(html ? LAX_TAG : TAG);
+    if (tag) return { kind: "tag", source: tag[0] };
+    const bogus = html ? at(/<[!/][^>]*>?/y) : null;
+    return bogus ? { kind: "comment", source: bogus[0] } : undefined;
+  };
+  const read = (token: string): Span | undefined => {
+    if (token === "<") return angled();
+    if (token.startsWith("`")) {
+      const source = through(token, position + token.length);
+      return source === undefined ? undefined : { kind: "code", source };
+    }
+    if (token === "[" || token === "![") {
+      brackets++;
+      return { kind: "open", source: token };
+    }
+    if (token !== "]" || brackets === 0) return undefined;
+    brackets--;
+    const end = at(LINK_END);
+    return end
+      ? { kind: "close", source: end[0], destination: end[1] ?? "" }
+      : { kind: "close", source: token };
+  };
+
+  for (let match = at(special); match; match = at(special)) {
+    found.push({ kind: "text", source: text.slice(position, match.index) });
+    position = match.index;
+    const span = read(match[0]) ?? { kind: "text", source: match[0] };
+    found.push(span);
+    position += span.source.length;
+  }
+  return [...found, { kind: "text", source: text.slice(position) }].filter(
+    (span): span is Span => span.source !== "",
+  );
+}
+
+/** Whether the browser is still inside a comment at the end of an HTML block. */
+export function leavesCommentOpen(pieces: Span[]): boolean {
+  const last = pieces.at(-1);
+  return last?.kind === "comment" && last.source.startsWith("<!--") && !last.source.endsWith("-->");
+}
