@@ -1,16 +1,14 @@
 import { blocks, type Block } from "../threads/text/blocks.ts";
+import { definitions } from "../threads/text/definitions.ts";
 import { leavesCommentOpen, spans } from "../threads/text/spans.ts";
+import { endOfReply } from "../threads/text/reply.ts";
 
 export type FoundCommand =
   | { kind: "command"; name: string; text: string }
   | { kind: "unknown"; name: string };
 
-const BARE = /^[^\S\n]*\/([a-z][a-z\d-]*)(?:[.!,:]?(?=\s|$))/i;
+const BARE = /^\s*\/([a-z][a-z\d-]*)[.!,:]?(?=\s|$)/i;
 const PREFIXED = /^\s*\/coppice[.!,:]?(?:\s+\/?(\S+)|\s*$)/i;
-
-const SIGNATURE = /^(?:-- ?|Sent from my \w+(?: \w+){0,3}|Get Outlook for \w+.{0,60})$/;
-const FORWARDED = /^(?:-{2,} ?Original Message ?-{2,}|_{20,})\s*$/i;
-const ATTRIBUTION = /^On .{0,300}\d.{0,300}\swrote:$|^.{0,200}\d.{0,200}<\s*[^\s@]+@[^\s@]+>.{0,40}:$/;
 
 /**
  * The first command of a comment: one that starts a line of a top-level paragraph. `text` is the
@@ -21,10 +19,10 @@ export function findCommand(
   names: string[],
   { bare }: { bare: boolean },
 ): FoundCommand | undefined {
-  if (!body || !/^[^\S\r\n]*\/[a-z]/im.test(body)) return undefined;
+  if (!body || !/(?:^|[\r\n])[^\S\r\n]*\/[a-z]/i.test(body)) return undefined;
   const all = blocks(body, { html: true });
   const lines = all.flatMap((block) => block.lines);
-  const end = endOfReply(all, lines);
+  const end = endOfReply(all);
 
   for (const index of commandLines(all)) {
     if (index >= end) break;
@@ -33,7 +31,7 @@ export function findCommand(
     const match = prefixed ?? (bare ? BARE.exec(line) : null);
     if (!match) continue;
     const typed = (match[1] ?? "help").toLowerCase().replace(/(?<=.)[.!,:]$/, "");
-    const name = names.find((known) => known.toLowerCase() === typed) ?? (match[1] ? undefined : "help");
+    const name = match[1] ? names.find((known) => known.toLowerCase() === typed) : "help";
     if (name !== undefined) {
       const text = [line.slice(match[0].length), ...lines.slice(index + 1, end)].join("\n").trim();
       return { kind: "command", name, text };
@@ -48,39 +46,19 @@ function* commandLines(all: Block[]): Generator<number> {
   let quoted = 0;
   for (const block of all) {
     if (block.kind !== "html" && block.kind !== "paragraph") continue;
-    const found = spans(block.lines.join("\n"), { html: block.kind === "html" });
-    const open = block.kind === "paragraph" && !block.nested;
-    let line = block.start;
-    if (open && quoted === 0) yield line;
+    const lines = block.kind === "html" ? block.lines : definitions(block).rest;
+    const found = spans(lines.join("\n"), { html: block.kind === "html" });
+    const own = block.kind === "paragraph" && !block.nested && lines.length > 0;
+    let line = block.start + block.lines.length - lines.length;
+    if (own && quoted === 0) yield line;
     for (const { kind, source } of found) {
       const tag = kind === "tag" ? /^<(\/?)(?:blockquote|code|pre)\b/i.exec(source) : null;
       if (tag) quoted = Math.max(0, quoted + (tag[1] ? -1 : 1));
       for (let breaks = source.split("\n").length - 1; breaks > 0; breaks--) {
         line++;
-        if (open && quoted === 0 && kind === "text") yield line;
+        if (own && quoted === 0 && kind === "text") yield line;
       }
     }
     if (leavesCommentOpen(found)) return;
   }
-}
-
-/** The index of the first line that a mail program added, or the number of lines. */
-function endOfReply(all: Block[], lines: string[]): number {
-  for (const block of all) {
-    if (block.nested || (block.kind !== "paragraph" && block.kind !== "other")) continue;
-    for (const [offset, line] of block.lines.entries()) {
-      const index = block.start + offset;
-      if (SIGNATURE.test(line) || introducesOriginal(lines, index)) return index;
-    }
-  }
-  return lines.length;
-}
-
-function introducesOriginal(lines: string[], index: number): boolean {
-  const [line = "", next = ""] = lines.slice(index, index + 2).map((each) => each.trim());
-  if (FORWARDED.test(line)) return !line.startsWith("_") || next.startsWith("From:");
-  if (line.startsWith("From: ")) return /^(?:Sent|Date): /.test(next);
-  // Mail programs wrap a long "On … wrote:" line.
-  const wrapped = line.startsWith("On ") && !next.startsWith("On ") ? `${line} ${next}` : line;
-  return [line, wrapped].some((each) => each.endsWith(":") && ATTRIBUTION.test(each));
 }

@@ -4,6 +4,9 @@ import type { z } from "zod";
 import { ConfigError } from "./error.ts";
 import { explain, showPath, UNWORDED } from "./explain.ts";
 
+const READ_AS_TAG = "YAML reads a value that starts with `!` as a tag. Put the value in quotes.";
+const READ_AS_ALIAS = "YAML reads a value that starts with `*` as an alias. Put the value in quotes.";
+
 interface Located {
   offset: number;
   text: string;
@@ -32,7 +35,7 @@ export function parseConfig<Schema extends z.ZodType>(
   };
 
   const broken = [...document.errors, ...document.warnings].map(explainSyntax);
-  if (broken.length === 0) broken.push(...danglingAliases(document));
+  if (broken.length === 0) broken.push(...misreadValues(document));
   if (broken.length > 0) throw refuse(broken);
 
   let data: unknown;
@@ -40,7 +43,7 @@ export function parseConfig<Schema extends z.ZodType>(
     data = document.toJS({ maxAliasCount: 100 }) ?? {};
   } catch {
     const problem = "its aliases (`*name`) cannot be expanded, or expand too far. Write the values out.";
-    throw refuse([{ offset: aliasesOf(document)[0]?.offset ?? 0, text: `The file is not read: ${problem}` }]);
+    throw refuse([{ offset: firstAlias(document), text: `The file is not read: ${problem}` }]);
   }
 
   const result = schema.safeParse(data, { reportInput: true, error: () => UNWORDED });
@@ -67,29 +70,36 @@ function explainSyntax({ code, message, pos: [offset] }: YAMLError): Located {
         text: "This is not valid YAML. Put a value that holds `: ` in quotes, and check the next line's indentation.",
       };
     case "TAG_RESOLVE_FAILED":
-      return { offset, text: "YAML reads a value that starts with `!` as a tag. Put the value in quotes." };
+      return { offset, text: READ_AS_TAG };
     default:
       return { offset, text: `This is not valid YAML: ${message.replace(/\s+/g, " ").slice(0, 200)}.` };
   }
 }
 
-function aliasesOf(document: Document): { offset: number; dangling: boolean }[] {
+/** YAML takes `! grep x` for `grep x`, which would turn a check into its opposite without a word. */
+function misreadValues(document: Document): Located[] {
   const anchors = new Set<string>();
-  const aliases: { offset: number; dangling: boolean }[] = [];
+  const misread: Located[] = [];
   visit(document, {
     Node(_key, node) {
-      if (isAlias(node)) aliases.push({ offset: node.range?.[0] ?? 0, dangling: !anchors.has(node.source) });
-      else if (node.anchor) anchors.add(node.anchor);
+      const offset = node.range?.[0] ?? 0;
+      if (node.anchor) anchors.add(node.anchor);
+      if (node.tag === "!") misread.push({ offset, text: READ_AS_TAG });
+      if (isAlias(node) && !anchors.has(node.source)) misread.push({ offset, text: READ_AS_ALIAS });
     },
   });
-  return aliases;
+  return misread;
 }
 
-function danglingAliases(document: Document): Located[] {
-  const text = "YAML reads a value that starts with `*` as an alias. Put the value in quotes.";
-  return aliasesOf(document)
-    .filter(({ dangling }) => dangling)
-    .map(({ offset }) => ({ offset, text }));
+function firstAlias(document: Document): number {
+  let offset = 0;
+  visit(document, {
+    Alias(_key, node) {
+      offset = node.range?.[0] ?? 0;
+      return visit.BREAK;
+    },
+  });
+  return offset;
 }
 
 function repeatedKeys(node: unknown, path: PropertyKey[]): Located[] {

@@ -2,9 +2,9 @@ import { blocks, type Block } from "./blocks.ts";
 import { printable } from "./characters.ts";
 import { BREAK, defuse, withoutPings } from "./defuse.ts";
 import { inertProse } from "./prose.ts";
+import { isTableRule } from "./table.ts";
 
 const TRAILER = /^([ \t]*(?:[a-z-]+-by|on-behalf-of|skip-checks))(?=[ \t]*:)/gim;
-const TABLE_RULE = /^(?=.*-)[\s>|:-]+$/;
 const CONTAINER_MARKS = /^[ \t>*+\d.)-]*/;
 
 /** Someone else's Markdown as a blockquote that keeps its formatting and does nothing. Leave a blank line after it. */
@@ -50,7 +50,7 @@ export function plain(text: string): string {
 }
 
 function prose({ lines }: Block): string[] {
-  const table = lines.some((line) => TABLE_RULE.test(line));
+  const table = lines.some(isTableRule);
   return lines.map((line) => inertProse(expandTabs(line), { table }));
 }
 

@@ -1,6 +1,6 @@
 /** A piece of a paragraph or of an HTML block. Joined, the pieces' sources are the text. */
 export interface Span {
-  kind: "text" | "code" | "comment" | "tag" | "open" | "close";
+  kind: "text" | "code" | "hidden" | "tag" | "open" | "close";
   source: string;
   /** Of a `close` that ends a link or an image. */
   destination?: string;
@@ -34,7 +34,8 @@ export function spans(text: string, { html }: { html: boolean }): Span[] {
   const special = html ? /</g : /\\[^]|`+|<|!?\[|\]/g;
   const absent = new Set<string>();
   let position = 0;
-  let brackets = 0;
+  const brackets: { index: number; position: number }[] = [];
+  let lastLink = -1;
 
   const at = (pattern: RegExp) => {
     pattern.lastIndex = position;
@@ -55,14 +56,26 @@ export function spans(text: string, { html }: { html: boolean }): Span[] {
     for (const [opening, ending] of COMMENTS) {
       if (!at(opening)) continue;
       const source = through(ending, position + 2) ?? (html ? text.slice(position) : undefined);
-      return source === undefined ? undefined : { kind: "comment", source };
+      return source === undefined ? undefined : { kind: "hidden", source };
     }
     const link = html ? null : at(AUTOLINK);
     if (link) return { kind: "text", source: link[0] };
     const tag = at(html ? LAX_TAG : TAG);
     if (tag) return { kind: "tag", source: tag[0] };
     const bogus = html ? at(/<[!/][^>]*>?/y) : null;
-    return bogus ? { kind: "comment", source: bogus[0] } : undefined;
+    return bogus ? { kind: "hidden", source: bogus[0] } : undefined;
+  };
+  const closed = (): Span | undefined => {
+    const open = brackets.pop();
+    if (!open) return undefined;
+    const image = found[open.index]?.source === "![";
+    // A link cannot hold a link.
+    const end = image || open.position > lastLink ? at(LINK_END) : null;
+    if (end && !image) lastLink = position;
+    if (image && (end || text[position + 1] === "[")) {
+      found.splice(open.index + 1, Infinity, { kind: "hidden", source: text.slice(open.position, position) });
+    }
+    return { kind: "close", source: end?.[0] ?? "]", destination: end ? (end[1] ?? "") : undefined };
   };
   const read = (token: string): Span | undefined => {
     if (token === "<") return angled();
@@ -71,15 +84,10 @@ export function spans(text: string, { html }: { html: boolean }): Span[] {
       return source === undefined ? undefined : { kind: "code", source };
     }
     if (token === "[" || token === "![") {
-      brackets++;
+      brackets.push({ index: found.length, position: position + token.length });
       return { kind: "open", source: token };
     }
-    if (token !== "]" || brackets === 0) return undefined;
-    brackets--;
-    const end = at(LINK_END);
-    return end
-      ? { kind: "close", source: end[0], destination: end[1] ?? "" }
-      : { kind: "close", source: token };
+    return token === "]" ? closed() : undefined;
   };
 
   for (let match = at(special); match; match = at(special)) {
@@ -89,13 +97,12 @@ export function spans(text: string, { html }: { html: boolean }): Span[] {
     found.push(span);
     position += span.source.length;
   }
-  return [...found, { kind: "text", source: text.slice(position) }].filter(
-    (span): span is Span => span.source !== "",
-  );
+  found.push({ kind: "text", source: text.slice(position) });
+  return found.filter(({ source }) => source !== "");
 }
 
 /** Whether the browser is still inside a comment at the end of an HTML block. */
 export function leavesCommentOpen(pieces: Span[]): boolean {
   const last = pieces.at(-1);
-  return last?.kind === "comment" && last.source.startsWith("<!--") && !last.source.endsWith("-->");
+  return last?.kind === "hidden" && last.source.startsWith("<!--") && !last.source.endsWith("-->");
 }

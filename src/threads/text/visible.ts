@@ -1,16 +1,14 @@
 import { blocks, type Block } from "./blocks.ts";
 import { withoutUnseen } from "./characters.ts";
-import { leavesCommentOpen, SPACE, spans, TITLE, type Span } from "./spans.ts";
+import { definitions } from "./definitions.ts";
+import { leavesCommentOpen, spans, type Span } from "./spans.ts";
+import { mapCells } from "./table.ts";
 
 /** GitHub renders these tags, or prints them as text. It drops any other without a trace. */
 const SHOWN_TAGS = new Set(
   `a b blockquote br code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd li ol p pre q s samp
    strike strong sub summary sup table tbody td tfoot th thead tr tt ul var
    iframe script style textarea title`.split(/\s+/),
-);
-const DEFINITION = new RegExp(
-  String.raw`[ \t>]*\[((?:\\[^]|[^[\]\\]){1,999})\]:${SPACE}*(<[^<>\n]*>|[^ \t\n]+)(?:${SPACE}+${TITLE})?[ \t]*(?:\n|$)`,
-  "y",
 );
 const UNSEEN_NAMES = /^&(?:zwn?j|lrm|rlm|shy|ZeroWidthSpace|NoBreak|Invisible\w+|Negative\w+Space);$/;
 
@@ -49,45 +47,31 @@ export function visible(markdown: string): string {
     .trimEnd();
 }
 
-function paragraph({ lines, column }: Block): Piece[] {
-  const text = lines.join("\n");
-  const seen = (source: string) => shown(spans(source, { html: false }));
-  const footnote = /^\[(\^[^\]\s]+)\]:/.exec(text.slice(column));
-  if (footnote) {
-    return text
-      .split(/\n(?=\[\^[^\]\s]+\]:)/)
-      .map((note) => ({ label: /\[(\^[^\]]+)/.exec(note)?.[1], text: seen(note) }));
+function paragraph(block: Block): Piece[] {
+  const seen = (lines: string[]) => mapCells(lines, (source) => shown(spans(source, { html: false })));
+  const text = block.lines.join("\n");
+  if (/^\[\^[^\]\s]+\]:/.test(text.slice(block.column))) {
+    const footnotes = text.split(/\n(?=\[\^[^\]\s]+\]:)/);
+    return footnotes.map((note) => ({ label: /\[(\^[^\]]+)/.exec(note)?.[1], text: seen(note.split("\n")) }));
   }
-
-  const pieces: Piece[] = [];
-  let position = 0;
-  DEFINITION.lastIndex = column;
-  for (let match = DEFINITION.exec(text); match; match = DEFINITION.exec(text)) {
-    const [, label = "", destination = ""] = match;
-    pieces.push({ label, text: `[${label}]: ${address(destination)}` });
-    position = DEFINITION.lastIndex;
-  }
-  return position > 0 && position === text.length
-    ? pieces
-    : [...pieces, { text: seen(text.slice(position)) }];
+  const { defined, rest } = definitions(block);
+  const pieces = defined.map(({ label, destination }) => ({
+    label,
+    text: `[${label}]: ${address(destination)}`,
+  }));
+  return rest.length === 0 ? pieces : [...pieces, { text: seen(rest) }];
 }
 
 function shown(found: Span[]): string {
   const kept: string[] = [];
-  const opened: number[] = [];
-  found.forEach(({ kind, source, destination }, index) => {
-    if (kind === "open") opened.push(kept.length);
+  for (const { kind, source, destination } of found) {
+    if (kind === "hidden") continue;
     if (kind === "tag") kept.push(shownTag(source));
     else if (kind === "text") kept.push(source.replace(/&#?\w+;/g, shownEntity));
-    else if (kind === "code" || kind === "open") kept.push(source);
-    else if (kind === "close") {
-      const start = opened.pop() ?? 0;
-      const isLink = destination !== undefined || found[index + 1]?.source === "[";
-      if (isLink && kept[start] === "![") kept.length = start + 1;
-      if (destination !== undefined && kept.length === start + 1 && kept[start] === "[") kept.pop();
-      else kept.push(destination === undefined ? "]" : `](${address(destination)})`);
-    }
-  });
+    else if (destination === undefined) kept.push(source);
+    else if (kept.at(-1) === "[") kept.pop();
+    else kept.push(`](${address(destination)})`);
+  }
   return kept.join("");
 }
 

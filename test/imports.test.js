@@ -1,0 +1,99 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { join, posix } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseAst } from "vitest/node";
+import { expect, test } from "vitest";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+
+const inSource = (...names) => names.map((name) => `src/${name}`);
+const SHARED = inSource("config", "verdict.ts");
+const ANYTHING = "anything";
+
+/** What each part may import, besides itself and, outside the demo, the shared parts. */
+const MAY_IMPORT = {
+  "src/cli": ANYTHING,
+  "src/app.ts": ANYTHING,
+  "src/handlers": inSource("commands", "threads", "engine", "github"),
+  "src/web": inSource("commands", "threads", "engine", "github"),
+  "src/commands": inSource("threads"),
+  "src/threads": [],
+  "src/engine": inSource("threads"),
+  "src/jobs": inSource("threads", "engine", "agents", "merge", "worktrees", "github", "sandbox"),
+  "src/agents": inSource("sandbox"),
+  "src/merge": inSource("worktrees"),
+  "src/worktrees": inSource("sandbox"),
+  "src/github": [],
+  "src/sandbox": [],
+  "src/config": [],
+  "src/verdict.ts": [],
+  action: inSource("merge", "worktrees", "sandbox", "github"),
+  demo: [],
+};
+const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src/worktrees" };
+
+const PURE = inSource("threads", "commands");
+/** Listing what is allowed means that a new package is judged before pure code uses it. */
+const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "parse-duration", "picomatch"];
+const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load)\.ts$/;
+
+const partOf = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
+
+function importsOf(node) {
+  if (typeof node !== "object" || node === null) return [];
+  const own = /^(TS)?(Import|Export)/.test(node.type) ? node.source?.value : undefined;
+  return [...(own ? [own] : []), ...Object.values(node).flatMap(importsOf)];
+}
+
+function fault(file, specifier) {
+  const part = partOf(file);
+  if (!specifier.startsWith(".")) {
+    const name = isBuiltin(specifier) ? specifier : specifier.split("/")[0];
+    if (OWNERS[name] && OWNERS[name] !== part) return `only ${OWNERS[name]} may`;
+    return PURE.includes(part) && !WITHOUT_IO.includes(name) ? `${part} does no I/O` : undefined;
+  }
+  const path = posix.join(posix.dirname(file), specifier);
+  const target = partOf(path);
+  if (PURE.includes(part) && CONFIG_WITH_IO.test(path)) return `${part} does no I/O`;
+  if (target === "demo" && part === "src/app.ts") return "only src/cli starts the demo";
+  if (target === part || MAY_IMPORT[part] === ANYTHING) return undefined;
+  const shared = part === "demo" || SHARED.includes(part) ? [] : SHARED;
+  return [...MAY_IMPORT[part], ...shared].includes(target) ? undefined : `${part} may not import ${target}`;
+}
+
+function violations(file, text) {
+  if (!MAY_IMPORT[partOf(file)]) return [`${file}: ${partOf(file)} has no rule`];
+  return importsOf(parseAst(text, { lang: "ts" })).flatMap((specifier) => {
+    const reason = fault(file, specifier);
+    return reason ? [`${file} imports ${specifier}: ${reason}`] : [];
+  });
+}
+
+test("every part has a rule, and imports only what its rule allows", () => {
+  const files = ["src", "demo", "action"]
+    .filter((folder) => existsSync(join(ROOT, folder)))
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((path) => `${folder}/${path}`),
+    )
+    .filter((path) => /\.[cm]?[jt]s$/.test(path) && !/\/(node_modules|dist)\//.test(path));
+  expect(files).toContain("src/config/parse.ts");
+  expect(files.flatMap((file) => violations(file, readFileSync(join(ROOT, file), "utf8")))).toEqual([]);
+});
+
+test.each([
+  ["src/threads/a.ts", 'import type { A } from "../engine/a.ts";', "src/threads may not import src/engine"],
+  ["src/github/a/b.ts", 'export * from "../../jobs/a.ts";', "src/github may not import src/jobs"],
+  ["src/agents/a.ts", 'type A = import("../github/a.ts").A;', "src/agents may not import src/github"],
+  ["src/config/a.ts", 'import "../threads/a.ts";', "src/config may not import src/threads"],
+  ["src/jobs/a.ts", 'await import("../../demo/a.ts");', "src/jobs may not import demo"],
+  ["demo/a.ts", 'import {\n a,\n} from "../src/config/a.ts";', "demo may not import src/config"],
+  ["action/a.ts", 'import "../src/engine/a.ts";', "action may not import src/engine"],
+  ["src/cli/a.ts", 'import "bullmq/dist/a.js";', "only src/engine may"],
+  ["src/merge/a.ts", 'import git from "simple-git";', "only src/worktrees may"],
+  ["src/commands/a.ts", 'import "node:fs/promises";', "src/commands does no I/O"],
+  ["src/threads/a.ts", 'import "../config/load.ts";', "src/threads does no I/O"],
+  ["src/extra/a.ts", "", "src/extra has no rule"],
+])("the check catches %s with %j", (file, text, reason) => {
+  expect(violations(file, text)).toEqual([expect.stringContaining(reason)]);
+});
