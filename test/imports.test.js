@@ -74,7 +74,9 @@ test("every part has a rule, and imports only what its rule allows", () => {
   const files = ["src", "demo", "action"]
     .filter((folder) => existsSync(join(ROOT, folder)))
     .flatMap((folder) =>
-      readdirSync(join(ROOT, folder), { recursive: true }).map((path) => `${folder}/${path}`),
+      readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" }).map(
+        (path) => `${folder}/${path}`,
+      ),
     )
     .filter((path) => /\.[cm]?[jt]s$/.test(path) && !/\/(node_modules|dist)\//.test(path));
   expect(files).toContain("src/config/parse.ts");

@@ -100,7 +100,8 @@ test("a command counts exactly when a CommonMark parser puts it in the text of a
   fc.assert(
     fc.property(markdown, markdown, (before, after) => {
       const body = `${before}\n/fork ${after}`.replaceAll("/retry", "");
-      fc.pre(!/<(pre|div)>/.test(before));
+      // Where the browser or GitHub knows better than CommonMark, or an image may be meant, the cases above decide.
+      fc.pre(!/<(pre|div)>|(https|www)\S*`|\]\[/.test(body));
       const shown = fromMarkdown(body).children.some(
         (node) => /paragraph|heading/.test(node.type) && holds(node),
       );

@@ -4,43 +4,12 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 export const SEEDED = { seed: 20261225, numRuns: 600 };
 
 const PIECES = [
-  ...[
-    "\n",
-    "\n",
-    "\n\n",
-    "\r\n",
-    " ",
-    "  ",
-    "    ",
-    "\t",
-    "a",
-    "word",
-    "é",
-    "🎉",
-    "\u200b",
-    "\0",
-    "\x1b[31m",
-  ],
-  ...["`", "``", "```", "\n```\n", "~~~", "> ", "- ", "1. ", "# ", "---", "*", "_", "\\", "|", "\n-|-\n"],
-  ...[
-    "[",
-    "]",
-    "(",
-    ")",
-    "](",
-    "![",
-    "!",
-    '"',
-    ":",
-    "[a]: b",
-    "![a](b)",
-    "[a](b)",
-    "https://a.b/",
-    "www.a.b",
-  ],
-  ...["<", ">", "<b>", "<div>", "<img src=x>", "<!--", "-->", "<!-- coppice:status -->", "<pre>", "&", ";"],
-  ...["@", "@octocat", "&#64;", "&commat;", "fixes", "Closes ", "#1", "o/r#1", "GH-1", "/retry", "[skip ci]"],
-];
+  ["\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "a", "word", "é", "🎉", "\u200b", "\0", "\x1b[31m"],
+  ["`", "``", "```", "\n```\n", "~~~", "> ", "- ", "1. ", "# ", "---", "*", "_", "\\", "|", "\n-|-\n"],
+  ["[", "]", "(", ")", "](", "![", "!", '"', ":", "[a]: b", "![a](b)", "[a](b)", "https://a.b/", "www.a.b"],
+  ["<", ">", "<b>", "<div>", "<img src=x>", "<!--", "-->", "<!-- coppice:status -->", "<pre>", "&", ";"],
+  ["@", "@octocat", "&#64;", "&commat;", "fixes", "Closes ", "#1", "o/r#1", "GH-1", "/retry", "[skip ci]"],
+].flat();
 
 /** Text that is dense in the marks that mean something to Markdown or to GitHub. */
 export const markdown = fc
@@ -55,7 +24,7 @@ export function nodes(text) {
 
 /** Repeated, each of these sends a naive pattern or a CommonMark parser into quadratic time. */
 const HOSTILE = [
-  ...[
+  [
     "> ",
     "- ",
     "[",
@@ -72,8 +41,8 @@ const HOSTILE = [
     "[a](b (",
     "\\",
   ],
-  ...[" ", "\t", "-", "&", "@", "fixes-", "fixes ", "`a` ", "\x1b]", "\u200d", "www.", "a-", "[ ", "[^a"],
-];
+  [" ", "\t", "-", "&", "@", "fixes-", "fixes ", "`a` ", "\x1b]", "\u200d", "www.", "a-", "[ ", "[^a"],
+].flat();
 
 /**
  * The units for which 65,536 characters cost far more than eight times what 8,192 do; quadratic

@@ -25,6 +25,7 @@ test.each([
   ['[a](b "`") <!-- hidden --> `', "[a](b)  `"],
   ['<img alt="hidden > hidden" src="https://a.b/c.png">', '<img src="https://a.b/c.png">'],
   ["> a <b\n> title='hidden'>b</b>", "> a <b>b</b>"],
+  ["https://a.b/` <!-- hidden -->`", "https://a.b/` `"],
   ["```js hidden\na\n```", "```js\na\n```"],
   ["a|b\n-|-\n`c|<!-- hidden -->`\nd|e|hidden", "a|b\n-|-\n`c|`\nd|e"],
 ])("%j is seen as %j", (text, seen) => {
@@ -54,7 +55,7 @@ test("words are kept exactly when a CommonMark parser shows them", () => {
       markdown,
       (...parts) => {
         const text = parts.join("").replaceAll("\n-|-\n", "");
-        fc.pre(!/[\\\]]$/.test(parts[0]));
+        fc.pre(!/[\\\]]$/.test(parts[0]) && !/(https|www)\S*`/.test(text));
         const holders = nodes(text).filter((node) =>
           [node.value, node.alt, node.title, node.meta].join().includes("Z Z"),
         );

@@ -1,10 +1,13 @@
 /** U+2060 WORD JOINER: a reader sees nothing, and a pattern no longer matches. */
 export const BREAK = "\u2060";
 
+const KEYWORDS = "close closes closed fix fixes fixed resolve resolves resolved"
+  .split(" ")
+  .map((keyword) => keyword.split("").join(String.raw`[*_~[\]]*`));
 const REFERENCE = String.raw`(?:#|gh\\?-|/(?:issues|pull)/)\d`;
 /** Looser than GitHub's rule, so that emphasis, a link or a line end between the two hides nothing. */
 const CLOSING = new RegExp(
-  String.raw`(?<![a-z\d])(?=(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?![a-z\d])` +
+  String.raw`(?<![a-z\d])(?=(?:${KEYWORDS.join("|")})(?![a-z\d])` +
     String.raw`[^a-z\d]*(?:(?<=#)\d|(?=[a-z\d])\S{0,300}?${REFERENCE}))[a-z]`,
   "gi",
 );

@@ -21,6 +21,9 @@ const TAG = new RegExp(String.raw`</?[a-z][a-z\d-]*(?:${SPACE}+${ATTRIBUTE})*${S
 const AUTOLINK = /<[a-z][a-z\d+.-]{1,31}:[^\s<>]*>/iy;
 /** In an HTML block it is the browser that reads tags, and it takes anything for one. */
 const LAX_TAG = /<\/?[a-z](?:\n[ \t]*>|=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*>?/iy;
+/** On GitHub a backtick that touches a bare URL is part of the link, and opens no code span. */
+const URL_WITH_TICK = String.raw`(?<![^\s*_~(])(?:https?://|www\.)[\w-]+\.[^\s<\x60[\]]{0,500}\x60[^\s<]*`;
+const SPECIAL = new RegExp(String.raw`\\[^]|\x60+|<|!?\[|\]|${URL_WITH_TICK}`, "g");
 const COMMENTS: [opening: RegExp, ending: string][] = [
   [/<!(?=--)/y, "-->"],
   [/<!\[CDATA\[/y, "]]>"],
@@ -31,7 +34,7 @@ const COMMENTS: [opening: RegExp, ending: string][] = [
 /** Finds what in a block can hide text, from left to right as CommonMark does, in linear time. */
 export function spans(text: string, { html }: { html: boolean }): Span[] {
   const found: Span[] = [];
-  const special = html ? /</g : /\\[^]|`+|<|!?\[|\]/g;
+  const special = html ? /</g : SPECIAL;
   const absent = new Set<string>();
   let position = 0;
   const brackets: { index: number; position: number }[] = [];
