@@ -33,6 +33,8 @@ export interface Launch {
   services?: Record<string, string>;
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
+  /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */
+  input?: string | Buffer;
   signal?: AbortSignal;
 }
 
@@ -82,3 +84,6 @@ export interface SandboxSettings {
   /** Paths that no process may see, even where they lie inside a mount. */
   hidden: string[];
 }
+
+/** Variables of a process. */
+export type Environment = Record<string, string | undefined>;

@@ -1,0 +1,78 @@
+import { NODE } from "./environment.ts";
+
+export interface BridgePlan {
+  /** Each unix socket gets a port on loopback, whose URL goes into these variables. */
+  sockets: { path: string; variables: string[] }[];
+  /** Ports of the host's loopback on the allow-list. Clients skip a proxy for these, so they are mirrored. */
+  mirrored?: { proxy: string; addresses: { host: string; port: number }[] };
+}
+
+export interface Invocation {
+  command: string[];
+  env: Record<string, string>;
+}
+
+/** Puts the bridge in front of a command, if there is anything to bridge. */
+export function bridged({ command, env }: Invocation, plan: BridgePlan): Invocation {
+  if (plan.sockets.length === 0) return { command, env };
+  return {
+    command: [NODE, "-e", `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`, "--", ...command],
+    // The command's variables travel as data, so that NODE_OPTIONS and the like leave the bridge alone.
+    env: { COPPICE_BRIDGE: JSON.stringify({ ...plan, env }) },
+  };
+}
+
+export function serviceSockets(services: Record<string, string> = {}): BridgePlan["sockets"] {
+  return Object.entries(services).map(([variable, path]) => ({ path, variables: [variable] }));
+}
+
+/** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
+async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, "env">): Promise<void> {
+  const net = process.getBuiltinModule("node:net");
+  type Socket = InstanceType<typeof net.Socket>;
+  const [program = "", ...args] = process.argv.slice(1);
+  // Agents end their dev servers with `pkill node`.
+  process.title = "coppice-bridge";
+
+  function splice(near: Socket, far: Socket): void {
+    near.on("error", () => far.destroy()).pipe(far);
+    far.on("error", () => near.destroy()).pipe(near);
+  }
+  function listen(port: number, accept: (near: Socket) => void): Promise<number | undefined> {
+    return new Promise((resolve) => {
+      const server = net.createServer({ allowHalfOpen: true }, accept);
+      server.on("error", () => resolve(undefined));
+      server.listen(port, "127.0.0.1", () => {
+        const address = server.address();
+        resolve(typeof address === "object" ? address?.port : undefined);
+      });
+    });
+  }
+
+  for (const { host, port } of mirrored?.addresses ?? []) {
+    await listen(port, (near) => {
+      near.on("error", () => near.destroy());
+      process
+        .getBuiltinModule("node:http")
+        .request({ socketPath: mirrored?.proxy, method: "CONNECT", path: `${host}:${port}` })
+        .on("connect", (response, far, head) => {
+          splice(near, far);
+          if (response.statusCode === 200) near.write(head);
+          else far.destroy(new Error("The proxy refused."));
+        })
+        .on("error", () => near.destroy())
+        .end();
+    });
+  }
+  for (const { path, variables } of sockets) {
+    const port = await listen(0, (near) => splice(near, net.connect({ path, allowHalfOpen: true })));
+    if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
+    for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
+  }
+
+  const { signals } = process.getBuiltinModule("node:os").constants;
+  process
+    .getBuiltinModule("node:child_process")
+    .spawn(program, args, { env, stdio: "inherit" })
+    .on("exit", (code, signal) => process.exit(signal ? 128 + signals[signal] : code));
+}

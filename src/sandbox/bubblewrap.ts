@@ -1,0 +1,135 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFile, realpath } from "node:fs/promises";
+import { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { setTimeout as delay } from "node:timers/promises";
+import { bridged, type Invocation, serviceSockets } from "./bridge.ts";
+import {
+  type Confinement,
+  type Descriptors,
+  exitOf,
+  killNow,
+  throughShell,
+  type Tree,
+} from "./confinement.ts";
+import type { Environment, Launch, Mount, SandboxSettings } from "./contract.ts";
+import { ownVariables, searchPath } from "./environment.ts";
+import { contains, inventEtc, mountArguments, npmSettings, systemPaths, USER_ID } from "./file-system.ts";
+import { type Network, networkOpener } from "./network.ts";
+import { findProgram, packageOf } from "./program.ts";
+
+const ISOLATION = [
+  ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
+  ["--cap-drop", "ALL"],
+  ["--uid", USER_ID, "--gid", USER_ID, "--hostname", "coppice"],
+  ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
+].flat();
+
+export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: Environment): Confinement {
+  const shared = [...systemPaths(), ...settings.mounts];
+  const hidden = [...settings.hidden, ...npmSettings(host)];
+  const isShared = (path: string) => shared.some((folder) => contains(folder, path));
+  const path = searchPath(host, settings.mounts).filter(isShared);
+  const openNetwork = networkOpener(settings.allow, host);
+
+  async function locate({ command, mountProgram }: Launch): Promise<{ command: string[]; needs: string[] }> {
+    const [name = "", ...args] = command;
+    const found = mountProgram ? await findProgram(name, host.PATH) : undefined;
+    if (found === undefined) return { command, needs: [] };
+    const real = await realpath(found);
+    if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], needs: [] };
+    return { command: [real, ...args], needs: [await packageOf(real)] };
+  }
+
+  async function prepare(launch: Launch, scratch: string, network: Network | undefined) {
+    const { cwd, home } = launch.place;
+    const program = await locate(launch);
+    const services = serviceSockets(launch.services).map((socket, index) => ({
+      ...socket,
+      source: socket.path,
+      path: `/run/coppice/service-${index}.sock`,
+    }));
+    const mounts: Mount[] = [
+      ...[...shared, ...program.needs].map((source) => ({ source, target: source })),
+      ...(await inventEtc(scratch, home.target)),
+      ...services.map(({ source, path: target }) => ({ source, target })),
+      ...(network?.mounts ?? []),
+      home,
+      cwd,
+      ...launch.place.mounts,
+    ];
+    const sockets = services.map(({ path: inside, variables }) => ({ path: inside, variables }));
+    const invocation = bridged(
+      {
+        command: throughShell(program.command),
+        env: { ...ownVariables(path, home.target, "/tmp"), ...network?.env, ...launch.env },
+      },
+      { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] },
+    );
+    const layout = [...(await mountArguments(mounts, hidden, scratch)), "--remount-ro", "/"];
+    return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
+  }
+
+  return {
+    confined: true,
+    async spawn(launch, scratch, stdio) {
+      const network = launch.network ? await openNetwork(scratch) : undefined;
+      try {
+        const { invocation, options } = await prepare(launch, scratch, network);
+        return await spawnTree(bwrap, options, invocation, stdio, network);
+      } catch (error) {
+        network?.close();
+        throw error;
+      }
+    },
+  };
+}
+
+async function spawnTree(
+  bwrap: string,
+  options: string[],
+  { command, env }: Invocation,
+  stdio: Descriptors,
+  network: Network | undefined,
+): Promise<Tree> {
+  const all = [...options, ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable])];
+  // NUL ends an argument, so a value that held one could add options of its own.
+  if (all.some((option) => option.includes("\0"))) {
+    throw new Error("A variable or a path for the sandbox holds a NUL character. Remove it.");
+  }
+
+  // The options go by a descriptor, because every user of the host can read a command line.
+  const root = spawn(bwrap, ["--args", "3", "--info-fd", "4", "--", ...command], {
+    env: {},
+    detached: true,
+    stdio: [...stdio, "pipe", "pipe"],
+  });
+  const exit = exitOf(root);
+  await once(root, "spawn");
+  const [, , , args, info] = root.stdio;
+  if (!(args instanceof Writable && info instanceof Readable)) throw new Error("bwrap has no descriptors.");
+  args.on("error", () => {}).end(all.map((option) => `${option}\0`).join(""));
+
+  // When the first process of a pid namespace ends, the kernel ends all the others before it.
+  const first = text(info).then(
+    (json) => /"child-pid":\s*(\d+)/.exec(json)?.[1],
+    () => undefined,
+  );
+  return {
+    root,
+    exit,
+    kill: () => void first.then((pid) => (pid ? killNow(Number(pid)) : root.kill("SIGKILL"))),
+    async clear() {
+      const pid = await first;
+      while (pid && (await isAlive(pid))) await delay(2);
+      network?.close();
+    },
+    refusedHosts: () => network?.refusedHosts() ?? [],
+  };
+}
+
+async function isAlive(pid: string): Promise<boolean> {
+  const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
+  return /^State:\s+[^ZX\s]/m.test(status);
+}

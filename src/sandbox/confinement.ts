@@ -1,0 +1,42 @@
+import type { ChildProcess } from "node:child_process";
+import type { Ending, Launch } from "./contract.ts";
+
+export type Descriptors = (number | "pipe")[];
+
+/** All the processes of one launch. */
+export interface Tree {
+  root: ChildProcess;
+  exit: Promise<Ending>;
+  /** Makes `root` exit. */
+  kill(): void;
+  /** Called once `root` has exited. Ends what is left, and waits until it is gone. */
+  clear(): Promise<void>;
+  refusedHosts(): string[];
+}
+
+/** What differs between bubblewrap and `sandbox: none`. */
+export interface Confinement {
+  confined: boolean;
+  /** `scratch` is a private folder of the host, which lasts as long as the launch. */
+  spawn(launch: Launch, scratch: string, stdio: Descriptors): Promise<Tree>;
+}
+
+export function exitOf(child: ChildProcess): Promise<Ending> {
+  return new Promise((resolve) => {
+    child.once("exit", (code, signal) =>
+      resolve(code === null ? { kind: "killed", signal: String(signal) } : { kind: "exit", code }),
+    );
+  });
+}
+
+/** The process may have ended by itself a moment ago, which is as good. */
+export function killNow(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {}
+}
+
+/** The shell reports a missing program as every shell does: by name, with exit code 127. */
+export function throughShell(command: string[]): string[] {
+  return ["/bin/sh", "-c", 'exec "$@"', "coppice", ...command];
+}

@@ -1,0 +1,45 @@
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import type { Environment } from "./contract.ts";
+
+export const NODE = realpathSync(process.execPath);
+export const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"];
+
+/** Variables that name the certificates which this machine trusts. */
+export const CERTIFICATE_VARIABLES = [
+  "NODE_EXTRA_CA_CERTS",
+  "SSL_CERT_FILE",
+  "GIT_SSL_CAINFO",
+  "CURL_CA_BUNDLE",
+  "REQUESTS_CA_BUNDLE",
+  "PIP_CERT",
+  "CARGO_HTTP_CAINFO",
+];
+
+/** The folders of the host's PATH, less those by which npm offers Coppice's own packages. */
+export function searchPath(host: Environment, toolchains: string[]): string[] {
+  const folders = [
+    ...toolchains.map((folder) => join(folder, "bin")).filter((folder) => existsSync(folder)),
+    ...(host.PATH ?? "").split(":"),
+    dirname(NODE),
+    ...SYSTEM_PATH,
+  ];
+  return [...new Set(folders)].filter((folder) => isAbsolute(folder) && !folder.includes("/node_modules/"));
+}
+
+export function ownVariables(path: string[], home: string, temporary: string): Record<string, string> {
+  return {
+    PATH: path.join(":"),
+    HOME: home,
+    TMPDIR: temporary,
+    LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+    TERM: "dumb",
+    CI: "true",
+    GIT_TERMINAL_PROMPT: "0",
+    npm_config_update_notifier: "false",
+  };
+}
+
+export function pickVariables(host: Environment, names: string[]): Record<string, string> {
+  return Object.fromEntries(names.flatMap((name) => (host[name] ? [[name, host[name]]] : [])));
+}

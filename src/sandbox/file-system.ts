@@ -1,0 +1,107 @@
+import { existsSync, readdirSync } from "node:fs";
+import { realpath, stat, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import type { Environment, Mount } from "./contract.ts";
+import { NODE } from "./environment.ts";
+
+export const USER_ID = "1000";
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+
+/** What compilers, loaders and TLS need. The rest of /etc may hold keys. */
+const ETC = [
+  "alternatives",
+  "ca-certificates",
+  "crypto-policies",
+  "fonts",
+  "ld.so.cache",
+  "localtime",
+  "mime.types",
+  "os-release",
+  "pki/ca-trust",
+  "pki/tls/cert.pem",
+  "pki/tls/certs",
+  "protocols",
+  "services",
+  "ssl/cert.pem",
+  "ssl/certs",
+  "ssl/openssl.cnf",
+];
+const LANGUAGE_IN_ETC = /^(java(-.*)?|perl|php|python3[\d.]*)$/;
+const NODE_PREFIX = dirname(dirname(NODE));
+
+export function contains(folder: string, path: string): boolean {
+  return !/^\.\.(\/|$)/.test(relative(folder, path));
+}
+
+/** The host's paths that every process may read, each under its own name. */
+export function systemPaths(): string[] {
+  const etc = [...ETC, ...readdirSync("/etc").filter((name) => LANGUAGE_IN_ETC.test(name))];
+  // Not Node's whole prefix: for ~/bin/node that is the operator's home.
+  const node = [dirname(NODE), join(NODE_PREFIX, "lib/node_modules"), join(NODE_PREFIX, "include/node")];
+  return [
+    ...SYSTEM,
+    ...etc.map((name) => join("/etc", name)),
+    ...node.filter((path) => !SYSTEM.some((folder) => contains(folder, path))),
+  ].filter((path) => existsSync(path));
+}
+
+/** npm's settings may hold tokens, and the global ones lie among the system's folders. */
+export function npmSettings(host: Environment): string[] {
+  const prefixes = [NODE_PREFIX, "/usr", "/usr/local", host.npm_config_prefix, host.NPM_CONFIG_PREFIX];
+  return [
+    ...prefixes.map((prefix) => prefix && join(prefix, "etc/npmrc")),
+    host.HOME && join(host.HOME, ".npmrc"),
+    host.npm_config_globalconfig,
+    host.NPM_CONFIG_GLOBALCONFIG,
+  ].flatMap((path) => (path ? [path] : []));
+}
+
+/** Files of /etc that describe the sandbox, where the host's own would describe the host. */
+export function inventEtc(scratch: string, home: string): Promise<Mount[]> {
+  const files = {
+    passwd: `coppice:x:${USER_ID}:${USER_ID}:Coppice:${home}:/bin/sh\n`,
+    group: `coppice:x:${USER_ID}:\n`,
+    hosts: "127.0.0.1 localhost coppice\n::1 localhost\n",
+    "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+  };
+  return Promise.all(
+    Object.entries(files).map(async ([name, text]) => {
+      await writeFile(join(scratch, name), text);
+      return { source: join(scratch, name), target: join("/etc", name) };
+    }),
+  );
+}
+
+/**
+ * Outer mounts come first, each followed by the masks for what is hidden in it. So a mount that is
+ * asked for by name may lie inside a hidden folder, as a worktree does in Coppice's home.
+ */
+export async function mountArguments(mounts: Mount[], hidden: string[], scratch: string): Promise<string[]> {
+  const emptyFile = join(scratch, "empty");
+  await writeFile(emptyFile, "");
+  const secrets = (await Promise.all(hidden.map(describe))).flat();
+  const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
+
+  const groups = outerFirst.map(async ({ source, target, writable }) => {
+    const real = await realpath(source);
+    const inside = secrets.filter(({ path }) => contains(real, path));
+    const masks = inside
+      .filter(({ path }) => !inside.some((other) => other.path !== path && contains(other.path, path)))
+      .flatMap(({ path, isFolder }) => [
+        ...(isFolder ? ["--tmpfs"] : ["--ro-bind", emptyFile]),
+        join(target, relative(real, path)),
+      ]);
+    return [writable ? "--bind" : "--ro-bind", real, target, ...masks];
+  });
+  return (await Promise.all(groups)).flat();
+}
+
+async function describe(path: string): Promise<{ path: string; isFolder: boolean }[]> {
+  try {
+    return [{ path: await realpath(path), isFolder: (await stat(path)).isDirectory() }];
+  } catch {
+    // What we cannot reach, a process with our rights cannot reach either.
+    return [];
+  }
+}

@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { AllowList } from "./allow-list.ts";
+import type { BridgePlan } from "./bridge.ts";
+import type { Environment, Mount } from "./contract.ts";
+import { CERTIFICATE_VARIABLES, pickVariables } from "./environment.ts";
+import { type Proxy, startProxy } from "./proxy.ts";
+import { findRegistries, type Registries } from "./registries.ts";
+
+const PROXY_INSIDE = "/run/coppice/proxy.sock";
+const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+
+/** One launch's proxy, with all that the sandbox needs in order to use it. */
+export interface Network extends Proxy {
+  mounts: Mount[];
+  env: Record<string, string>;
+  bridge: BridgePlan;
+}
+
+export function networkOpener(allow: string[], host: Environment): (scratch: string) => Promise<Network> {
+  let finding: Promise<Registries> | undefined;
+
+  return async (scratch) => {
+    const registries = await (finding ??= findRegistries(host));
+    const list = new AllowList([...allow, ...registries.allow]);
+    const socket = join(scratch, "proxy.sock");
+    const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
+      .filter(([, source]) => existsSync(source))
+      .map(([variable, source]) => ({ variable, source, target: `/run/coppice/${variable}.pem` }));
+
+    return {
+      ...(await startProxy(socket, list, host)),
+      mounts: [{ source: socket, target: PROXY_INSIDE }, ...certificates],
+      env: {
+        ...registries.env,
+        ...Object.fromEntries(certificates.map(({ variable, target }) => [variable, target])),
+        NO_PROXY: OWN_LOOPBACK,
+        no_proxy: OWN_LOOPBACK,
+        NODE_USE_ENV_PROXY: "1",
+      },
+      bridge: {
+        sockets: [
+          { path: PROXY_INSIDE, variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] },
+        ],
+        mirrored: { proxy: PROXY_INSIDE, addresses: list.onLoopback() },
+      },
+    };
+  };
+}

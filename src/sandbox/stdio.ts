@@ -1,0 +1,58 @@
+import { type ChildProcess, execFile } from "node:child_process";
+import { closeSync, constants, openSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import { Readable, Writable } from "node:stream";
+import { promisify } from "node:util";
+import type { Descriptors } from "./confinement.ts";
+import { SYSTEM_PATH } from "./environment.ts";
+
+export interface Streams {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+}
+
+export interface Stdio {
+  theirs: Descriptors;
+  /** Our ends, once the child holds its own. */
+  ours(child: ChildProcess): Streams;
+  abandon(): void;
+}
+
+/**
+ * Node's own "pipes" are sockets, which Linux cannot open by name, so `echo > /dev/stderr` and
+ * `cat /dev/stdin` would fail. Output therefore goes through FIFOs, and known input comes from a file.
+ */
+export async function openStdio(scratch: string, input: string | Buffer | undefined): Promise<Stdio> {
+  const inputFile = join(scratch, "stdin");
+  const fifos = process.platform === "linux" ? [join(scratch, "stdout"), join(scratch, "stderr")] : [];
+  if (input !== undefined) await writeFile(inputFile, input);
+  if (fifos.length > 0) await promisify(execFile)("mkfifo", fifos, { env: { PATH: systemPath() } });
+
+  const readEnds = fifos.map((fifo) => openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK));
+  const [stdout = "pipe", stderr = "pipe"] = fifos.map((fifo) => openSync(fifo, constants.O_WRONLY));
+  const theirs: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
+  return {
+    theirs,
+    ours(child) {
+      close(theirs);
+      const [out, err] = readEnds.map((fd) => new Socket({ fd, readable: true, writable: false }));
+      return {
+        stdin: child.stdin ?? new Writable({ write: (_chunk, _encoding, done) => done() }),
+        stdout: out ?? child.stdout ?? Readable.from([]),
+        stderr: err ?? child.stderr ?? Readable.from([]),
+      };
+    },
+    abandon: () => close([...theirs, ...readEnds]),
+  };
+}
+
+function close(descriptors: Descriptors): void {
+  for (const fd of descriptors) if (fd !== "pipe") closeSync(fd);
+}
+
+function systemPath(): string {
+  return [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
+}

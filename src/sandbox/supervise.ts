@@ -1,0 +1,72 @@
+import { PassThrough, type Readable } from "node:stream";
+import type { Tree } from "./confinement.ts";
+import type { Ended, Ending, Launch, Running } from "./contract.ts";
+import type { Streams } from "./stdio.ts";
+
+/** Without confinement, a process that we cannot find may hold the output open for ever. */
+const LONGEST_DRAIN = 5000;
+
+/** Holds a process tree to its limits, and sees that nothing of it is left at the end. */
+export function supervise(tree: Tree, streams: Streams, { limits, signal }: Launch): Running {
+  let cause: Ending | undefined;
+  let exited = false;
+  let bytes = 0;
+
+  function end(ending: Ending): void {
+    if (exited || cause) return;
+    cause = ending;
+    tree.kill();
+  }
+  const stop = () => end({ kind: "stopped" });
+  const timer = (limit: "time" | "silence") =>
+    limits[limit] === undefined ? undefined : setTimeout(() => end({ kind: "limit", limit }), limits[limit]);
+  const time = timer("time");
+  const silence = timer("silence");
+
+  function relay(source: Readable) {
+    const output = new PassThrough();
+    source.on("data", (chunk: Buffer) => {
+      if (!exited) silence?.refresh();
+      const room = (limits.output ?? Infinity) - bytes;
+      bytes += chunk.length;
+      if (chunk.length > room) {
+        end({ kind: "limit", limit: "output" });
+        // Output that was cut short must not pass for whole, even if the process has exited already.
+        cause ??= { kind: "limit", limit: "output" };
+      }
+      if (room <= 0 || output.destroyed) return;
+      if (!output.write(chunk.subarray(0, room)) && !exited) source.pause();
+    });
+    source.on("error", () => source.destroy());
+    output.on("drain", () => source.resume()).on("close", () => source.resume());
+    const closed = new Promise((resolve) => source.once("close", resolve)).then(() => void output.end());
+    return { source, output, closed };
+  }
+  const stdout = relay(streams.stdout);
+  const stderr = relay(streams.stderr);
+
+  // A process is free to exit without reading its input.
+  streams.stdin.on("error", () => {});
+  signal?.addEventListener("abort", stop);
+  if (signal?.aborted) stop();
+
+  async function awaitEnd(): Promise<Ended> {
+    const exit = await tree.exit;
+    exited = true;
+    clearTimeout(time);
+    clearTimeout(silence);
+    signal?.removeEventListener("abort", stop);
+    await tree.clear();
+    await Promise.all(
+      [stdout, stderr].map(async ({ source, closed }) => {
+        const giveUp = setTimeout(() => source.destroy(), LONGEST_DRAIN);
+        source.resume();
+        await closed;
+        clearTimeout(giveUp);
+      }),
+    );
+    return { ending: cause ?? exit, refusedHosts: tree.refusedHosts() };
+  }
+
+  return { stdin: streams.stdin, stdout: stdout.output, stderr: stderr.output, ended: awaitEnd(), stop };
+}

@@ -1,0 +1,96 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { bridged, serviceSockets } from "./bridge.ts";
+import { type Confinement, exitOf, killNow, throughShell } from "./confinement.ts";
+import type { Environment, SandboxSettings } from "./contract.ts";
+import { CERTIFICATE_VARIABLES, ownVariables, pickVariables, searchPath } from "./environment.ts";
+import { findProgram } from "./program.ts";
+import { findRegistries, type Registries } from "./registries.ts";
+
+const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [
+  name,
+  name.toLowerCase(),
+]);
+const MOST_SWEEPS = 500;
+
+/** `sandbox: none`. It keeps the small environment and the limits, and confines nothing. */
+export function openUnconfined(settings: SandboxSettings, host: Environment): Confinement {
+  const path = searchPath(host, settings.mounts);
+  let registries: Promise<Registries> | undefined;
+
+  async function networkVariables(): Promise<Record<string, string>> {
+    registries ??= findRegistries(host);
+    const direct = ["localhost,127.0.0.1,::1", host.no_proxy ?? host.NO_PROXY].filter(Boolean).join(",");
+    return {
+      ...(await registries).env,
+      ...pickVariables({ ...host, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
+      ...pickVariables(host, CERTIFICATE_VARIABLES),
+    };
+  }
+
+  return {
+    confined: false,
+    async spawn(launch, scratch, stdio) {
+      const { cwd, home } = launch.place;
+      // Node would report a missing folder as a missing program.
+      await stat(cwd.source);
+      const temporary = join(scratch, "tmp");
+      await mkdir(temporary);
+      const [name = "", ...args] = launch.command;
+      const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
+      const marker = randomUUID();
+      const { command, env } = bridged(
+        {
+          command: throughShell([found ?? name, ...args]),
+          env: {
+            ...ownVariables(path, home.source, temporary),
+            ...(launch.network ? await networkVariables() : {}),
+            ...launch.env,
+            COPPICE_LAUNCH: marker,
+          },
+        },
+        { sockets: serviceSockets(launch.services) },
+      );
+
+      const [program = "", ...rest] = command;
+      const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
+      const exit = exitOf(root);
+      await once(root, "spawn");
+      const kill = () => root.pid !== undefined && killNow(-root.pid);
+      return {
+        root,
+        exit,
+        kill,
+        async clear() {
+          kill();
+          await sweep(`COPPICE_LAUNCH=${marker}`);
+        },
+        refusedHosts: () => [],
+      };
+    },
+  };
+}
+
+/** A daemon leaves its process group, but keeps its environment. */
+async function sweep(marker: string): Promise<void> {
+  for (let round = 0; round < MOST_SWEEPS; round++) {
+    const left = await processesWith(marker);
+    if (left.length === 0) return;
+    left.forEach(killNow);
+    await delay(10);
+  }
+}
+
+async function processesWith(marker: string): Promise<number[]> {
+  const entries = await readdir("/proc").catch(() => []);
+  const found = [];
+  for (const pid of entries.filter((entry) => /^\d+$/.test(entry))) {
+    const environment = await readFile(`/proc/${pid}/environ`).catch(() => undefined);
+    if (environment?.includes(marker)) found.push(Number(pid));
+  }
+  return found;
+}
