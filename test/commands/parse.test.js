@@ -3,7 +3,7 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { findCommand } from "../../src/commands/parse.ts";
 import { fenced, inline, quote } from "../../src/threads/text/inert.ts";
-import { markdown, SEEDED, superlinear } from "../text/markdown.js";
+import { markdown, nodes, SEEDED, superlinear } from "../text/markdown.js";
 
 const NAMES = ["retry", "fork", "help"];
 const find = (body, bare = true) => findCommand(body, NAMES, { bare });
@@ -51,6 +51,7 @@ test.each([
   "`/retry`",
   "`a\n/retry\nb`",
   "<!--\n\n/retry\n\n-->",
+  "> <!--\n\n/retry",
   "a <!--\n/retry\n-->",
   "<blockquote>\n\n/retry\n\n</blockquote>",
   "![a\n/retry\n](b.png)",
@@ -102,6 +103,7 @@ test("a command counts exactly when a CommonMark parser puts it in the text of a
       const body = `${before}\n/fork ${after}`.replaceAll("/retry", "");
       // Where the browser or GitHub knows better than CommonMark, or an image may be meant, the cases above decide.
       fc.pre(!/<(pre|div)>|(https|www)\S*`|\]\[/.test(body));
+      fc.pre(!nodes(before).some(({ type, value }) => type === "html" && /<!--(?![^]*-->)/.test(value)));
       const shown = fromMarkdown(body).children.some(
         (node) => /paragraph|heading/.test(node.type) && holds(node),
       );

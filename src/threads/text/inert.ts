@@ -23,7 +23,7 @@ export function quote(markdown: string): string {
 /** One line of literal text, safe in a table cell and as a link's text. */
 export function inline(text: string): string {
   return withoutPings(defuse(oneLine(text)))
-    .replace(/[\\`*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])|^[#+=/-]|(?<=^\d+)[.)](?= |$)|!$/gi, "\\$&")
+    .replace(/[\\`*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])|^[#+=/-]|(?<=^\d{1,9})[.)](?= |$)|!$/gi, "\\$&")
     .replace(/&(?=#?\w+;)/g, "&amp;")
     .replaceAll("<", "&lt;")
     .replaceAll(">", "&gt;");
