@@ -1,0 +1,30 @@
+import { installationOn } from "../credentials.ts";
+import { isPull, timestamp, type Issue, type Repo, type User } from "../model.ts";
+import { nodeId, userView } from "../views/accounts.ts";
+import { issueView } from "../views/issues.ts";
+import { pullView } from "../views/pulls.ts";
+import { repoView } from "../views/repos.ts";
+
+/** Sends the App a webhook, also for what the App did itself. */
+export function announce(repo: Repo, sender: User, event: string, payload: object) {
+  if (repo.parent) return;
+  const { site } = repo;
+  const { id } = installationOn(site, site.app, repo.owner);
+  site.send(event, {
+    ...payload,
+    repository: repoView(repo),
+    sender: userView(site, sender),
+    installation: { id, node_id: nodeId("II", id) },
+  });
+}
+
+/** A change to a pull request is a `pull_request` event even when it came through the issues API. */
+export function announceChange(repo: Repo, sender: User, issue: Issue, action: string, details: object = {}) {
+  issue.updatedAt = timestamp();
+  if (isPull(issue)) {
+    const pull_request = pullView(repo, issue);
+    announce(repo, sender, "pull_request", { action, number: issue.number, pull_request, ...details });
+  } else {
+    announce(repo, sender, "issues", { action, issue: issueView(repo, issue), ...details });
+  }
+}

@@ -1,0 +1,91 @@
+import { fullName, isPull, newPost, sameName, timestamp } from "../model.ts";
+import type { Issue, Label, Repo, User } from "../model.ts";
+import { labelView } from "../views/issues.ts";
+import { pageOf } from "../views/repos.ts";
+import { announceChange } from "./announce.ts";
+
+export interface Wording {
+  title: string;
+  body?: string | null;
+}
+
+export const findLabel = (repo: Repo, name: string) =>
+  repo.labels.find((label) => sameName(label.name, name));
+
+export function createLabel(repo: Repo, name: string, color = "ededed", description: string | null = null) {
+  const label = { id: repo.site.nextId(), name, color, description };
+  repo.labels.push(label);
+  return label;
+}
+
+/** Naming a label that does not exist makes it. */
+export function labelsNamed(repo: Repo, names: string[]) {
+  return [...new Set(names.map((name) => findLabel(repo, name) ?? createLabel(repo, name)))];
+}
+
+export function newIssue(repo: Repo, user: User, { title, body }: Wording): Issue {
+  const number = repo.issues.length + 1;
+  return {
+    ...newPost(repo.site, user),
+    number,
+    title,
+    body: body || null,
+    labels: [],
+    comments: [],
+    stateReason: null,
+  };
+}
+
+export function openIssue(repo: Repo, user: User, wording: Wording, labels: Label[]) {
+  const issue = { ...newIssue(repo, user, wording), labels };
+  repo.issues.push(issue);
+  announceChange(repo, user, issue, "opened");
+  for (const label of labels) announceChange(repo, user, issue, "labeled", { label: labelView(repo, label) });
+  return issue;
+}
+
+export function setLabels(repo: Repo, user: User, issue: Issue, labels: Label[]) {
+  const before = issue.labels;
+  issue.labels = [...new Set(labels)];
+  const tell = (action: string, label: Label) =>
+    announceChange(repo, user, issue, action, { label: labelView(repo, label) });
+  for (const label of before) if (!labels.includes(label)) tell("unlabeled", label);
+  for (const label of issue.labels) if (!before.includes(label)) tell("labeled", label);
+}
+
+export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wording>) {
+  const title = wording.title ?? issue.title;
+  const body = wording.body === undefined ? issue.body : wording.body || null;
+  const changes = {
+    ...(title !== issue.title && { title: { from: issue.title } }),
+    ...(body !== issue.body && { body: { from: issue.body ?? "" } }),
+  };
+  issue.title = title;
+  issue.body = body;
+  if (Object.keys(changes).length > 0) announceChange(repo, user, issue, "edited", { changes });
+}
+
+export function close(repo: Repo, user: User, issue: Issue, reason = "completed") {
+  if (issue.closed) return;
+  issue.closed = { at: timestamp(), by: user };
+  if (isPull(issue)) delete issue.testMerge;
+  else issue.stateReason = reason;
+  announceChange(repo, user, issue, "closed");
+}
+
+export function reopen(repo: Repo, user: User, issue: Issue) {
+  if (!issue.closed) return;
+  delete issue.closed;
+  issue.stateReason = "reopened";
+  announceChange(repo, user, issue, "reopened");
+}
+
+const closingKeyword = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S*?)(?:#|GH-|\/issues\/)(\d+)\b/gi;
+
+export function closeByKeyword(repo: Repo, user: User, text: string) {
+  for (const [, place = "", number] of text.matchAll(closingKeyword)) {
+    const here = ["", fullName(repo), pageOf(repo)].some((name) => sameName(name, place));
+    const issue = repo.issues.find((each) => each.number === Number(number));
+    if (here && issue) close(repo, user, issue);
+  }
+}

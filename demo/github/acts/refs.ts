@@ -1,0 +1,88 @@
+import {
+  authorOf,
+  branchesOf,
+  git,
+  isAncestor,
+  noCommit,
+  readCommit,
+  readCommits,
+  refsOf,
+  revList,
+} from "../git.ts";
+import { openPullsOf, type Repo, type User } from "../model.ts";
+import { pageOf, pushedCommitView } from "../views/repos.ts";
+import { announce } from "./announce.ts";
+import { requestSuite } from "./checks.ts";
+import { close, closeByKeyword } from "./issues.ts";
+import { markMerged, synchronize } from "./pulls.ts";
+
+/** `noCommit` stands for a ref that did not exist before, or does not after. */
+export interface Move {
+  ref: string;
+  before: string;
+  after: string;
+}
+
+export const branchOf = (ref: string) => /^refs\/heads\/(.+)/.exec(ref)?.[1];
+
+export function setDefaultBranch(repo: Repo, branch: string) {
+  git(repo, ["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
+  repo.defaultBranch = branch;
+}
+
+export function writeRef(repo: Repo, ref: string, after: string): Move {
+  const before = refsOf(repo, "").get(ref) ?? noCommit;
+  git(repo, after === noCommit ? ["update-ref", "-d", ref] : ["update-ref", ref, after]);
+  return { ref, before, after };
+}
+
+export function moveRef(repo: Repo, user: User, ref: string, after: string) {
+  refMoved(repo, user, writeRef(repo, ref, after));
+}
+
+/** Everything that follows from a ref's move, whether git or the API moved it. */
+export function refMoved(repo: Repo, user: User, move: Move) {
+  const branch = branchOf(move.ref);
+  const deleted = move.after === noCommit;
+  if (branch && !branchesOf(repo).has(repo.defaultBranch)) setDefaultBranch(repo, branch);
+  const commits = deleted || !branch ? [] : newCommits(repo, branch, move);
+  announcePush(repo, user, move, commits);
+  if (!branch) return;
+  if (!deleted) requestSuite(repo, user, move.after, branch);
+
+  for (const home of repo.site.repos) {
+    for (const pull of openPullsOf(home)) {
+      const isHead = pull.head.repo === repo && pull.head.ref === branch;
+      const isBase = home === repo && pull.base.ref === branch;
+      if (!isHead && !isBase) continue;
+      delete pull.testMerge;
+      // Deleting a base closes its pull requests too. Only deletion on merge retargets them first.
+      if (deleted) close(home, user, pull);
+      else if (isHead) synchronize(home, user, pull, move.after);
+      else if (isAncestor(repo, pull.head.sha, move.after)) markMerged(repo, user, pull, move.after);
+    }
+  }
+  if (branch === repo.defaultBranch) for (const { message } of commits) closeByKeyword(repo, user, message);
+}
+
+function newCommits(repo: Repo, branch: string, { before, after }: Move) {
+  const known = before === noCommit ? [`--exclude=${branch}`, "--branches"] : [before];
+  return readCommits(repo, revList(repo, "--max-count=2048", after, "--not", ...known));
+}
+
+function announcePush(repo: Repo, user: User, move: Move, commits: ReturnType<typeof newCommits>) {
+  const { before, after } = move;
+  const created = before === noCommit;
+  const deleted = after === noCommit;
+  announce(repo, user, "push", {
+    ...move,
+    created,
+    deleted,
+    forced: !created && !deleted && !isAncestor(repo, before, after),
+    base_ref: null,
+    compare: `${pageOf(repo)}/compare/${before}...${after}`,
+    commits: commits.map((commit) => pushedCommitView(repo, commit)),
+    head_commit: deleted ? null : pushedCommitView(repo, commits.at(-1) ?? readCommit(repo, after)),
+    pusher: { name: user.login, email: user.type === "Bot" ? null : authorOf(user).email },
+  });
+}

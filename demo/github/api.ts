@@ -1,0 +1,56 @@
+import { Hono, type Context, type Next } from "hono";
+import { PatternRouter } from "hono/router/pattern-router";
+import { canSee, signedIn } from "./access.ts";
+import { findRepo, fullName, sameName, type Repo } from "./model.ts";
+import { Refusal } from "./refusal.ts";
+import type { Api } from "./request.ts";
+import { accounts } from "./routes/accounts.ts";
+import { branches } from "./routes/branches.ts";
+import { checks } from "./routes/checks.ts";
+import { comments } from "./routes/comments.ts";
+import { commits } from "./routes/commits.ts";
+import { contents } from "./routes/contents.ts";
+import { graphql } from "./routes/graphql.ts";
+import { issues } from "./routes/issues.ts";
+import { pulls } from "./routes/pulls.ts";
+import { repos } from "./routes/repos.ts";
+import { reviews } from "./routes/reviews.ts";
+import { statuses } from "./routes/statuses.ts";
+
+/** Tells a route that is missing here from a thing that is missing on GitHub. */
+export const notServed = "Not Found: the local GitHub does not serve this route";
+
+function enter(c: Context<Api>, repo: Repo | undefined) {
+  const { caller } = c.env;
+  if (caller) signedIn(caller);
+  if (!repo || !canSee(repo, caller)) throw new Refusal(404, "Not Found");
+  c.set("repo", repo);
+  return repo;
+}
+
+async function byName(c: Context<Api>, next: Next) {
+  const name = `${c.req.param("owner")}/${c.req.param("repo")}`;
+  const repo = enter(c, findRepo(c.env.site, name));
+  if (sameName(fullName(repo), name)) return next();
+  const url = c.req.url.replace(/\/repos\/[^/]+\/[^/?]+/, `/repositories/${repo.id}`);
+  return c.json({ message: "Moved Permanently", url }, c.req.method === "GET" ? 301 : 307, { Location: url });
+}
+
+async function byId(c: Context<Api>, next: Next) {
+  enter(
+    c,
+    c.env.site.repos.find(({ id }) => String(id) === c.req.param("repoId")),
+  );
+  return next();
+}
+
+// Branch names hold slashes, so the first route that matches wins: `/commits/:ref` comes after its sub-routes.
+const inRepo = [repos, contents, branches, checks, statuses, commits, comments, issues, pulls, reviews];
+
+export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
+api.route("/", accounts).route("/", graphql);
+api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
+for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
+
+api.notFound(() => new Refusal(404, notServed).reply());
+api.onError((error) => (error instanceof Refusal ? error : new Refusal(500, error.message)).reply());

@@ -1,0 +1,77 @@
+import { api } from "./api.ts";
+import { identify } from "./credentials.ts";
+import { gitPath, serveGit } from "./git-http.ts";
+import type { Site } from "./model.ts";
+import { Refusal } from "./refusal.ts";
+
+export interface Call {
+  method: string;
+  /** As it was sent: still percent-encoded, and without the query. */
+  path: string;
+  actor: string | null;
+}
+
+export interface Exchange extends Call {
+  query: Record<string, string>;
+  requestBody: unknown;
+  status: number;
+  responseBody: unknown;
+}
+
+export type Interceptor = (call: Call, next: () => Promise<Response>) => Response | Promise<Response>;
+
+/** JSON where it parses, else the text itself. */
+function parse(text: string): unknown {
+  try {
+    return text ? JSON.parse(text) : undefined;
+  } catch {
+    return text;
+  }
+}
+
+/** Takes every request: names its caller, lets interceptors step in, and records what the API was asked. */
+export function createFront(site: Site) {
+  const exchanges: Exchange[] = [];
+  const interceptors = new Set<Interceptor>();
+
+  async function answer(this: void, request: Request) {
+    const { pathname: path, searchParams } = new URL(request.url);
+    const input = Buffer.from(await request.arrayBuffer());
+    const identifyCaller = () => identify(site, request.headers.get("Authorization"));
+    const claimed = identifyCaller();
+    const actor = claimed instanceof Refusal ? null : (claimed?.user.login ?? null);
+    const call = { method: request.method, path, actor };
+    const isGit = gitPath.test(path);
+    const body = isGit ? undefined : parse(input.toString());
+
+    async function through([first, ...rest]: Interceptor[]): Promise<Response> {
+      if (first) return first(call, () => through(rest));
+      // Asked again, since a token can expire while an interceptor holds the request.
+      const caller = identifyCaller();
+      if (isGit) return serveGit(site, caller, request, input);
+      return caller instanceof Refusal ? caller.reply() : api.fetch(request, { site, caller, body });
+    }
+
+    const response = await through([...interceptors]);
+    if (isGit) return response;
+    const { status, headers } = response;
+    const bytes = await response.arrayBuffer();
+    const text = Buffer.from(bytes).toString();
+    const responseBody = headers.get("Content-Type")?.includes("json") ? parse(text) : text || undefined;
+    exchanges.push({
+      ...call,
+      query: Object.fromEntries(searchParams),
+      requestBody: body,
+      status,
+      responseBody,
+    });
+    return new Response(text ? bytes : null, { status, headers });
+  }
+
+  function intercept(this: void, interceptor: Interceptor) {
+    interceptors.add(interceptor);
+    return () => void interceptors.delete(interceptor);
+  }
+
+  return { answer, exchanges, intercept };
+}

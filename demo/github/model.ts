@@ -1,0 +1,209 @@
+// What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
+// Handlers never wait between reading and changing it, so each request is atomic.
+
+export type Level = "read" | "write";
+export type Permissions = Record<string, Level>;
+
+export const roles = ["none", "read", "triage", "write", "maintain", "admin"] as const;
+export type Role = (typeof roles)[number];
+
+export interface User {
+  id: number;
+  login: string;
+  type: "User" | "Bot";
+  deleted?: true;
+}
+
+export interface App {
+  id: number;
+  slug: string;
+  bot: User;
+  owner: User;
+  permissions: Permissions;
+}
+
+export interface Installation {
+  id: number;
+  app: App;
+  account: User;
+}
+
+/** What an installation token may do. */
+export interface Grant {
+  installation: Installation;
+  permissions: Permissions;
+  repositoryIds?: number[];
+  expiresAt: number;
+}
+
+export interface Caller {
+  user: User;
+  grant?: Grant;
+  /** Set when the caller showed the App's JWT, which opens only the App's own routes. */
+  app?: App;
+}
+
+export interface Label {
+  id: number;
+  name: string;
+  color: string;
+  description: string | null;
+}
+
+export interface Reaction {
+  id: number;
+  user: User;
+  content: string;
+  createdAt: string;
+}
+
+export interface Post {
+  id: number;
+  user: User;
+  createdAt: string;
+  updatedAt: string;
+  reactions: Reaction[];
+}
+
+export interface Comment extends Post {
+  body: string;
+}
+
+export interface Issue extends Post {
+  number: number;
+  title: string;
+  body: string | null;
+  labels: Label[];
+  comments: Comment[];
+  closed?: { at: string; by: User };
+  stateReason: string | null;
+}
+
+export interface Pull extends Issue {
+  pullId: number;
+  head: { repo: Repo; ref: string; sha: string };
+  /** As on GitHub, `sha` is where the base stood when the head last moved, not its present tip. */
+  base: { ref: string; sha: string };
+  draft: boolean;
+  size: { commits: number; additions: number; deletions: number; changed_files: number };
+  /** Forgotten whenever the head or the base moves. */
+  testMerge?: { sha: string | null };
+  merged?: { sha: string; by: User };
+  reviews: Review[];
+  reviewComments: ReviewComment[];
+}
+
+export interface Review extends Comment {
+  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED";
+  commit: string;
+}
+
+export interface Anchor {
+  commit: string;
+  path: string;
+  side: "LEFT" | "RIGHT";
+  line: number;
+  startLine: number | null;
+  position: number;
+  diffHunk: string;
+}
+
+export interface ReviewComment extends Comment {
+  reviewId: number;
+  anchor: Anchor;
+  replyTo?: number;
+  resolved?: true;
+}
+
+export interface CheckSuite {
+  id: number;
+  app: App;
+  sha: string;
+  branch: string | null;
+  createdAt: string;
+}
+
+export interface CheckRun {
+  id: number;
+  suite: CheckSuite;
+  name: string;
+  status: "queued" | "in_progress" | "completed";
+  conclusion: string | null;
+  startedAt: string;
+  completedAt: string | null;
+  externalId: string;
+  detailsUrl: string;
+  output: { title: string | null; summary: string | null; text: string | null };
+  annotations: number;
+  actions: { identifier: string }[];
+}
+
+export interface Status {
+  id: number;
+  sha: string;
+  user: User;
+  state: "error" | "failure" | "pending" | "success";
+  context: string;
+  description: string | null;
+  targetUrl: string | null;
+  createdAt: string;
+}
+
+export interface Repo {
+  site: Site;
+  id: number;
+  owner: User;
+  name: string;
+  formerNames: string[];
+  private: boolean;
+  /** Apps are installed on every repository but forks. */
+  parent?: Repo;
+  gitDir: string;
+  createdAt: string;
+  defaultBranch: string;
+  deleteBranchOnMerge: boolean;
+  collaborators: Map<User, Role>;
+  protections: Map<string, { contexts: string[]; strict: boolean; enforceAdmins: boolean }>;
+  labels: Label[];
+  issues: (Issue | Pull)[];
+  checkSuites: CheckSuite[];
+  checkRuns: CheckRun[];
+  statuses: Status[];
+}
+
+export interface Site {
+  url: string;
+  directory: string;
+  /** The App that receives the webhooks. */
+  app: App;
+  publicKey: string;
+  users: User[];
+  installations: Installation[];
+  tokens: Map<string, Caller>;
+  repos: Repo[];
+  nextId(): number;
+  send(event: string, payload: object): void;
+}
+
+/** GitHub's times have whole seconds, so two acts often share one. */
+export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+
+export const sameName = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
+export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
+export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
+export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+
+export const findUser = (site: Site, login: string) =>
+  site.users.find((user) => !user.deleted && sameName(user.login, login));
+
+export function findRepo(site: Site, name: string) {
+  return (
+    site.repos.find((repo) => sameName(fullName(repo), name)) ??
+    site.repos.find((repo) => repo.formerNames.some((former) => sameName(former, name)))
+  );
+}
+
+export function newPost(site: Site, user: User): Post {
+  return { id: site.nextId(), user, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
+}

@@ -1,0 +1,132 @@
+import { Hono, type Context } from "hono";
+import { z } from "zod";
+import { signedIn } from "../access.ts";
+import { announceRun, suiteFor } from "../acts/checks.ts";
+import { timestamp, type CheckRun } from "../model.ts";
+import { latestRuns } from "../protection.ts";
+import { found, Refusal } from "../refusal.ts";
+import { bodyOf, commitNamed, page, reading, text, withId, writing, type Api } from "../request.ts";
+import { appView } from "../views/accounts.ts";
+import { checkRunView } from "../views/checks.ts";
+
+// GitHub counts these two in bytes, whatever its message says.
+const longText = z
+  .string()
+  .refine((value) => Buffer.byteLength(value) <= 65_535, "is too long (maximum is 65535 bytes)");
+
+const runChange = z
+  .object({
+    name: z.string().min(1),
+    status: z.enum(["queued", "in_progress", "completed"]),
+    conclusion: z.enum([
+      "action_required",
+      "cancelled",
+      "failure",
+      "neutral",
+      "success",
+      "skipped",
+      "timed_out",
+    ]),
+    started_at: z.iso.datetime({ offset: true }),
+    completed_at: z.iso.datetime({ offset: true }),
+    external_id: z.string(),
+    details_url: z.url(),
+    output: z.object({
+      title: z.string(),
+      summary: longText,
+      text: longText.optional(),
+      annotations: z
+        .array(z.object({ path: z.string(), title: text(255).optional() }))
+        .max(50)
+        .default([]),
+    }),
+    actions: z.array(z.object({ label: text(20), identifier: text(20), description: text(40) })).max(3),
+  })
+  .partial();
+
+const newRun = runChange.extend({ name: z.string().min(1), head_sha: z.string().regex(/^[0-9a-f]{40}$/) });
+
+function writingAsApp(c: Context<Api>) {
+  const grant = found(signedIn(c.env.caller).grant, "You must authenticate via a GitHub App.", 403);
+  return { ...writing(c, "checks", "write"), app: grant.installation.app };
+}
+
+function apply(run: CheckRun, change: z.output<typeof runChange>) {
+  if ((change.status === "completed" || change.completed_at) && !change.conclusion) {
+    throw new Refusal(422, `Invalid request.\n\n"conclusion" wasn't supplied.`);
+  }
+  if (change.conclusion) {
+    run.status = "completed";
+    run.conclusion = change.conclusion;
+    run.completedAt = change.completed_at ?? timestamp();
+  } else if (run.status !== "completed") {
+    // A completed run never goes back to pending. To show that, an App creates a new run.
+    run.status = change.status ?? run.status;
+  }
+  run.name = change.name ?? run.name;
+  run.startedAt = change.started_at ?? run.startedAt;
+  run.externalId = change.external_id ?? run.externalId;
+  run.detailsUrl = change.details_url ?? run.detailsUrl;
+  run.actions = change.actions ?? run.actions;
+  if (change.output) {
+    const { title, summary, text: details = null, annotations } = change.output;
+    run.output = { title, summary, text: details };
+    run.annotations += annotations.length;
+  }
+}
+
+export const checks = new Hono<Api>();
+
+checks.post("/check-runs", (c) => {
+  const { repo, user, app } = writingAsApp(c);
+  const request = bodyOf(c, newRun);
+  const run: CheckRun = {
+    id: repo.site.nextId(),
+    suite: suiteFor(repo, app, commitNamed(repo, request.head_sha)),
+    name: request.name,
+    status: "queued",
+    conclusion: null,
+    startedAt: timestamp(),
+    completedAt: null,
+    externalId: "",
+    detailsUrl: appView(repo.site, app).external_url,
+    output: { title: null, summary: null, text: null },
+    annotations: 0,
+    actions: [],
+  };
+  apply(run, request);
+  repo.checkRuns.push(run);
+  announceRun(repo, user, run, "created");
+  if (run.conclusion) announceRun(repo, user, run, "completed");
+  return c.json(checkRunView(repo, run), 201);
+});
+
+checks.get("/check-runs/:id", (c) =>
+  c.json(checkRunView(c.var.repo, withId(c, reading(c, "checks").checkRuns))),
+);
+
+checks.patch("/check-runs/:id", (c) => {
+  const { repo, user, app } = writingAsApp(c);
+  const run = withId(c, repo.checkRuns);
+  if (run.suite.app !== app)
+    throw new Refusal(403, `Invalid app_id \`${app.id}\`: the check run is another App's.`);
+  const change = bodyOf(c, runChange);
+  apply(run, change);
+  if (change.conclusion) announceRun(repo, user, run, "completed");
+  return c.json(checkRunView(repo, run));
+});
+
+checks.get("/commits/:ref{.+}/check-runs", (c) => {
+  const repo = reading(c, "checks");
+  const sha = commitNamed(repo, c.req.param("ref"));
+  const { check_name, status, filter, app_id } = c.req.query();
+  const all = repo.checkRuns.filter((run) => run.suite.sha === sha);
+  const runs = (filter === "all" ? all : latestRuns(all))
+    .filter((run) => (!check_name || run.name === check_name) && (!status || run.status === status))
+    .filter((run) => !app_id || String(run.suite.app.id) === app_id)
+    .sort((a, b) => b.id - a.id);
+  return c.json({
+    total_count: runs.length,
+    check_runs: page(c, runs).map((run) => checkRunView(repo, run)),
+  });
+});

@@ -1,0 +1,137 @@
+import { rmSync } from "node:fs";
+import { join, posix } from "node:path";
+import { Hono } from "hono";
+import { z } from "zod";
+import { notForApps } from "../access.ts";
+import { moveRef } from "../acts/refs.ts";
+import { authorOf, branchesOf, git, readCommit, resolveCommit, runGit, writeCommit } from "../git.ts";
+import type { Repo } from "../model.ts";
+import { protectionAgainst } from "../protection.ts";
+import { found, Refusal } from "../refusal.ts";
+import { bodyOf, reading, writing, type Api } from "../request.ts";
+import { apiUrlOf, commitView, encodePath, pageOf } from "../views/repos.ts";
+
+const largestInline = 1024 * 1024;
+const symlinkMode = "120000";
+
+type Entry = ReturnType<typeof listTree>[number];
+
+const isPlainPath = (path: string) => path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part));
+
+/** The entry at `path`, or with a closing slash the entries in it. */
+function listTree(repo: Repo, commit: string, path: string) {
+  const rows = git(repo, ["ls-tree", "-z", "--long", commit, "--", path || "."]).split("\0");
+  return rows.filter(Boolean).map((row) => {
+    const [mode = "", kind, sha = "", size] = row.split(/\s+/, 4);
+    return { mode, kind, sha, size: Number(size) || 0, path: row.slice(row.indexOf("\t") + 1) };
+  });
+}
+
+const entryAt = (repo: Repo, commit: string, path: string) =>
+  isPlainPath(path) ? listTree(repo, commit, path)[0] : undefined;
+
+const readBlob = (repo: Repo, { sha }: Entry) => runGit(repo, ["cat-file", "blob", sha]).stdout;
+
+function entryView(repo: Repo, commit: string, { kind, sha, size, path }: Entry) {
+  const self = `${apiUrlOf(repo)}/contents/${encodePath(path)}?ref=${commit}`;
+  const html = `${pageOf(repo)}/blob/${commit}/${encodePath(path)}`;
+  const object = `${apiUrlOf(repo)}/git/${kind}s/${sha}`;
+  return {
+    type: kind === "tree" ? "dir" : "file",
+    name: posix.basename(path),
+    path,
+    sha,
+    size,
+    url: self,
+    html_url: html,
+    git_url: object,
+    download_url: kind === "blob" ? `${pageOf(repo)}/raw/${commit}/${encodePath(path)}` : null,
+    _links: { self, html, git: object },
+  };
+}
+
+/** GitHub answers for a link to a file in the repository with that file. */
+function followLink(repo: Repo, commit: string, entry: Entry) {
+  if (entry.mode !== symlinkMode) return entry;
+  const target = entryAt(
+    repo,
+    commit,
+    posix.join(posix.dirname(entry.path), readBlob(repo, entry).toString()),
+  );
+  return target?.kind === "blob" ? target : entry;
+}
+
+function treeWith(
+  repo: Repo,
+  parent: string | undefined,
+  { mode, sha, path }: Pick<Entry, "mode" | "sha" | "path">,
+) {
+  const env = { GIT_INDEX_FILE: join(repo.gitDir, "contents-index") };
+  try {
+    if (parent) git(repo, ["read-tree", parent], { env });
+    const { status } = runGit(repo, ["update-index", "--add", "--cacheinfo", mode, sha, path], { env });
+    if (status !== 0) throw new Refusal(422, "path cannot hold a file");
+    return git(repo, ["write-tree"], { env });
+  } finally {
+    rmSync(env.GIT_INDEX_FILE, { force: true });
+  }
+}
+
+const fileWrite = z.object({
+  message: z.string(),
+  content: z
+    .string()
+    .transform((text) => text.replaceAll("\n", ""))
+    .pipe(z.base64()),
+  branch: z.string().optional(),
+  sha: z.string().optional(),
+});
+
+export const contents = new Hono<Api>();
+
+contents.on("GET", ["/contents", "/contents/:path{.+}"], (c) => {
+  const repo = reading(c, "contents");
+  if (branchesOf(repo).size === 0) throw new Refusal(404, "This repository is empty.");
+  const ref = c.req.query("ref") || repo.defaultBranch;
+  const commit = found(resolveCommit(repo, ref), `No commit found for the ref ${ref}`);
+  const path = c.req.param("path") ?? "";
+  const entry = path ? followLink(repo, commit, found(entryAt(repo, commit, path))) : undefined;
+  if (!entry || entry.kind === "tree") {
+    const entries = listTree(repo, commit, path && `${path}/`).slice(0, 1000);
+    return c.json(entries.map((each) => entryView(repo, commit, each)));
+  }
+  const bytes = readBlob(repo, entry);
+  if (/vnd\.github(\.v3)?\.raw/.test(c.req.header("Accept") ?? "")) {
+    return c.body(new Uint8Array(bytes), 200, {
+      "Content-Type": "application/vnd.github.raw; charset=utf-8",
+    });
+  }
+  const inline = bytes.length <= largestInline;
+  const content = inline ? bytes.toString("base64").replaceAll(/.{1,60}/g, "$&\n") : "";
+  return c.json({ ...entryView(repo, commit, entry), encoding: inline ? "base64" : "none", content });
+});
+
+contents.put("/contents/:path{.+}", (c) => {
+  const { repo, caller, user } = writing(c, "contents", "write");
+  const path = c.req.param("path");
+  const { branch = repo.defaultBranch, ...request } = bodyOf(c, fileWrite);
+  if (!isPlainPath(path)) throw new Refusal(422, "path contains a malformed path component");
+  if (caller.grant && path.startsWith(".github/workflows/")) throw notForApps();
+  const branches = branchesOf(repo);
+  const parent = branches.size === 0 ? undefined : found(branches.get(branch), `Branch ${branch} not found`);
+  if (protectionAgainst(repo, branch, user)?.contexts.length) {
+    throw new Refusal(409, "Could not write the file: a required status check is expected.");
+  }
+  const old = parent ? entryAt(repo, parent, path) : undefined;
+  if (old && !request.sha) throw new Refusal(422, `Invalid request.\n\n"sha" wasn't supplied.`);
+  if (old && request.sha !== old.sha) throw new Refusal(409, `${path} does not match ${request.sha}`);
+
+  const blob = git(repo, ["hash-object", "-w", "--stdin"], { input: Buffer.from(request.content, "base64") });
+  const tree = treeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
+  const parents = parent ? [parent] : [];
+  const sha = writeCommit(repo, { tree, parents, message: request.message, author: authorOf(user) });
+  moveRef(repo, user, `refs/heads/${branch}`, sha);
+  const { commit, node_id, html_url, parents: links } = commitView(repo, readCommit(repo, sha));
+  const content = entryView(repo, sha, found(entryAt(repo, sha, path)));
+  return c.json({ content, commit: { ...commit, sha, node_id, html_url, parents: links } }, old ? 200 : 201);
+});

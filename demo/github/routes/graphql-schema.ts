@@ -1,0 +1,70 @@
+import { buildSchema } from "graphql";
+
+/** A true subset of GitHub's schema: a query that runs here is valid there. */
+export const schema = buildSchema(`
+  scalar BigInt
+
+  type Query {
+    repository(owner: String!, name: String!): Repository
+  }
+  type Mutation {
+    addReaction(input: AddReactionInput!): AddReactionPayload
+    convertPullRequestToDraft(input: ConvertPullRequestToDraftInput!): ConvertPullRequestToDraftPayload
+    markPullRequestReadyForReview(input: MarkPullRequestReadyForReviewInput!): MarkPullRequestReadyForReviewPayload
+    resolveReviewThread(input: ResolveReviewThreadInput!): ResolveReviewThreadPayload
+  }
+
+  interface Actor { login: String! }
+  type User implements Actor { login: String! }
+  type Bot implements Actor { login: String! }
+  type PageInfo { hasNextPage: Boolean!, endCursor: String }
+  type Repository { pullRequest(number: Int!): PullRequest }
+  type Reaction { id: ID!, content: ReactionContent! }
+  enum ReactionContent { THUMBS_UP THUMBS_DOWN LAUGH CONFUSED HEART HOORAY ROCKET EYES }
+
+  type PullRequest {
+    id: ID!
+    number: Int!
+    isDraft: Boolean!
+    reviewThreads(first: Int, after: String): PullRequestReviewThreadConnection!
+  }
+  type PullRequestReviewThreadConnection {
+    totalCount: Int!
+    pageInfo: PageInfo!
+    nodes: [PullRequestReviewThread]
+  }
+  type PullRequestReviewThread {
+    id: ID!
+    isResolved: Boolean!
+    isOutdated: Boolean!
+    path: String!
+    line: Int
+    startLine: Int
+    originalLine: Int
+    originalStartLine: Int
+    comments(first: Int, after: String): PullRequestReviewCommentConnection!
+  }
+  type PullRequestReviewCommentConnection {
+    totalCount: Int!
+    pageInfo: PageInfo!
+    nodes: [PullRequestReviewComment]
+  }
+  type PullRequestReviewComment {
+    id: ID!
+    databaseId: Int
+    fullDatabaseId: BigInt
+    body: String!
+    diffHunk: String!
+    author: Actor
+  }
+
+  input AddReactionInput { clientMutationId: String, subjectId: ID!, content: ReactionContent! }
+  input ConvertPullRequestToDraftInput { clientMutationId: String, pullRequestId: ID! }
+  input MarkPullRequestReadyForReviewInput { clientMutationId: String, pullRequestId: ID! }
+  input ResolveReviewThreadInput { clientMutationId: String, threadId: ID! }
+
+  type AddReactionPayload { clientMutationId: String, reaction: Reaction }
+  type ConvertPullRequestToDraftPayload { clientMutationId: String, pullRequest: PullRequest }
+  type MarkPullRequestReadyForReviewPayload { clientMutationId: String, pullRequest: PullRequest }
+  type ResolveReviewThreadPayload { clientMutationId: String, thread: PullRequestReviewThread }
+`);

@@ -1,0 +1,171 @@
+import { graphql as execute, type GraphQLError } from "graphql";
+import { Hono } from "hono";
+import { z } from "zod";
+import { canSee, requireRead, requireWrite, signedIn } from "../access.ts";
+import { setDraft } from "../acts/pulls.ts";
+import { react } from "../acts/reviews.ts";
+import { presentLines } from "../diff.ts";
+import { findRepo, pullsOf } from "../model.ts";
+import type { Caller, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";
+import { found, Refusal } from "../refusal.ts";
+import { bodyOf, scopeOf, type Api } from "../request.ts";
+import { nodeId } from "../views/accounts.ts";
+import { schema } from "./graphql-schema.ts";
+
+interface Slice {
+  first?: number | null;
+  after?: string | null;
+}
+
+type Input<Fields> = { input: Fields & { clientMutationId?: string } };
+
+function connection<T>(items: T[], { first, after }: Slice, node: (item: T) => object) {
+  if (!first || first < 0 || first > 100)
+    throw new Refusal(400, "A connection needs a `first` from 1 to 100.");
+  const start = after ? Number(atob(after)) : 0;
+  const slice = items.slice(start, start + first);
+  const end = start + slice.length;
+  const pageInfo = {
+    hasNextPage: end < items.length,
+    endCursor: slice.length > 0 ? btoa(String(end)) : null,
+  };
+  return { totalCount: items.length, pageInfo, nodes: slice.map(node) };
+}
+
+/** GraphQL names a bot without the `[bot]` that REST adds. */
+const actorNode = ({ deleted, type, login }: User) =>
+  deleted ? null : { __typename: type, login: login.replace(/\[bot\]$/, "") };
+
+function commentNode({ id, body, anchor, user }: ReviewComment) {
+  const ids = { id: nodeId("PRRC", id), databaseId: id, fullDatabaseId: String(id) };
+  return { ...ids, body, diffHunk: anchor.diffHunk, author: actorNode(user) };
+}
+
+function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
+  const lines = presentLines(repo, pull, root.anchor);
+  const comments = pull.reviewComments.filter((each) => each === root || each.replyTo === root.id);
+  return {
+    id: nodeId("PRRT", root.id),
+    isResolved: root.resolved ?? false,
+    isOutdated: lines.line === null,
+    path: root.anchor.path,
+    ...lines,
+    originalLine: root.anchor.line,
+    originalStartLine: root.anchor.startLine,
+    comments: (slice: Slice) => connection(comments, slice, commentNode),
+  };
+}
+
+const threadsOf = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
+
+function pullNode(repo: Repo, pull: Pull) {
+  return {
+    id: nodeId("PR", pull.pullId),
+    number: pull.number,
+    isDraft: pull.draft,
+    reviewThreads: (slice: Slice) =>
+      connection(threadsOf(pull), slice, (root) => threadNode(repo, pull, root)),
+  };
+}
+
+function resolvers(site: Site, caller: Caller) {
+  const repos = site.repos.filter((repo) => canSee(repo, caller));
+  const pulls = repos.flatMap((repo) => pullsOf(repo).map((pull) => ({ repo, pull })));
+  const withNodeId = <T extends { id: string }>(id: string, nodes: T[]) =>
+    found(
+      nodes.find((node) => node.id === id),
+      `Could not resolve to a node with the global id of '${id}'`,
+    );
+  const asAuthorOrWriter = (repo: Repo, pull: Pull) =>
+    requireWrite(repo, caller, "pull_requests", pull.user === caller.user ? "read" : "write");
+
+  const draftMutation =
+    (draft: boolean) =>
+    ({ input }: Input<{ pullRequestId: string }>) => {
+      const nodes = pulls.map((each) => ({ ...each, id: nodeId("PR", each.pull.pullId) }));
+      const { repo, pull } = withNodeId(input.pullRequestId, nodes);
+      asAuthorOrWriter(repo, pull);
+      setDraft(repo, caller.user, pull, draft);
+      return { ...input, pullRequest: pullNode(repo, pull) };
+    };
+
+  return {
+    markPullRequestReadyForReview: draftMutation(false),
+    convertPullRequestToDraft: draftMutation(true),
+
+    repository({ owner, name }: { owner: string; name: string }) {
+      const named = findRepo(site, `${owner}/${name}`);
+      const missing = `Could not resolve to a Repository with the name '${owner}/${name}'.`;
+      const repo = found(
+        repos.find((each) => each === named),
+        missing,
+      );
+      return {
+        pullRequest({ number }: { number: number }) {
+          requireRead(repo, caller, "pull_requests");
+          const pull = pullsOf(repo).find((each) => each.number === number);
+          return pullNode(
+            repo,
+            found(pull, `Could not resolve to a PullRequest with the number of ${number}.`),
+          );
+        },
+      };
+    },
+
+    resolveReviewThread({ input }: Input<{ threadId: string }>) {
+      const nodes = pulls.flatMap((each) =>
+        threadsOf(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
+      );
+      const { repo, pull, root } = withNodeId(input.threadId, nodes);
+      asAuthorOrWriter(repo, pull);
+      root.resolved = true;
+      return { ...input, thread: threadNode(repo, pull, root) };
+    },
+
+    addReaction({ input }: Input<{ subjectId: string; content: string }>) {
+      const { repo, post, scope } = withNodeId(input.subjectId, repos.flatMap(reactables));
+      requireWrite(repo, caller, scope, "read");
+      const content = thumbs[input.content] ?? input.content.toLowerCase();
+      const { reaction } = react(repo, caller.user, post, content);
+      return { ...input, reaction: { id: nodeId("REA", reaction.id), content: input.content } };
+    },
+  };
+}
+
+const thumbs: Record<string, string> = { THUMBS_UP: "+1", THUMBS_DOWN: "-1" };
+
+function reactables(repo: Repo) {
+  return repo.issues.flatMap((issue) => {
+    const nodes = (kind: string, posts: Post[]) =>
+      posts.map((post) => ({ id: nodeId(kind, post.id), repo, post, scope: scopeOf(issue) }));
+    const inReviews =
+      "pullId" in issue ? [...nodes("PRR", issue.reviews), ...nodes("PRRC", issue.reviewComments)] : [];
+    return [...nodes("I", [issue]), ...nodes("IC", issue.comments), ...inReviews];
+  });
+}
+
+const errorTypes: Record<number, string> = { 403: "FORBIDDEN", 404: "NOT_FOUND", 422: "UNPROCESSABLE" };
+
+function errorView(error: GraphQLError) {
+  const cause = error.originalError;
+  if (!(cause instanceof Refusal)) return error.toJSON();
+  return {
+    ...error.toJSON(),
+    type: errorTypes[cause.status],
+    message: cause.errors?.[0]?.message ?? cause.message,
+  };
+}
+
+const operation = z.object({
+  query: z.string(),
+  variables: z.record(z.string(), z.unknown()).nullish(),
+  operationName: z.string().nullish(),
+});
+
+// A failed operation is still a 200.
+export const graphql = new Hono<Api>().post("/graphql", async (c) => {
+  const rootValue = resolvers(c.env.site, signedIn(c.env.caller));
+  const { query: source, variables: variableValues, operationName } = bodyOf(c, operation);
+  const { data, errors } = await execute({ schema, source, rootValue, variableValues, operationName });
+  return c.json({ data, errors: errors?.map(errorView) });
+});

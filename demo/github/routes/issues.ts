@@ -1,0 +1,108 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { canWrite } from "../access.ts";
+import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../acts/issues.ts";
+import { setState } from "../acts/pulls.ts";
+import { sameName, type Label, type Repo } from "../model.ts";
+import { found, invalid } from "../refusal.ts";
+import {
+  bodyOf,
+  bodyText,
+  filled,
+  issueOf,
+  listed,
+  page,
+  reading,
+  scopeOf,
+  text,
+  titleText,
+} from "../request.ts";
+import { unlessAuthor, writing, type Api } from "../request.ts";
+import { issueView, labelView } from "../views/issues.ts";
+
+const labelName = filled(50);
+const labelNames = z.array(z.union([labelName, z.object({ name: labelName }).transform(({ name }) => name)]));
+const labelList = z.union([labelNames, z.object({ labels: labelNames }).transform(({ labels }) => labels)]);
+
+const newLabel = z.object({
+  name: labelName,
+  color: z
+    .string()
+    .regex(/^[0-9a-f]{6}$/i)
+    .optional(),
+  description: text(100).optional(),
+});
+
+const newIssue = z.object({ title: titleText, body: bodyText.nullish(), labels: labelNames.optional() });
+
+const issueChange = newIssue.partial().extend({
+  state: z.enum(["open", "closed"]).optional(),
+  state_reason: z.enum(["completed", "not_planned", "duplicate", "reopened"]).nullish(),
+});
+
+const labelsView = (repo: Repo, labels: Label[]) => labels.map((label) => labelView(repo, label));
+
+export const issues = new Hono<Api>();
+
+issues.get("/issues", (c) => {
+  const repo = reading(c, "issues");
+  const { labels = "", creator } = c.req.query();
+  const wanted = labels.split(",").filter(Boolean);
+  const matching = listed(c, repo.issues)
+    .filter((issue) => wanted.every((name) => issue.labels.some((label) => sameName(label.name, name))))
+    .filter((issue) => !creator || sameName(issue.user.login, creator));
+  return c.json(page(c, matching).map((issue) => issueView(repo, issue)));
+});
+
+issues.post("/issues", (c) => {
+  const { repo, caller, user } = writing(c, "issues", "read");
+  const { labels = [], ...wording } = bodyOf(c, newIssue);
+  const kept = canWrite(repo, caller, "issues", "triage") ? labelsNamed(repo, labels) : [];
+  return c.json(issueView(repo, openIssue(repo, user, wording, kept)), 201);
+});
+
+issues.get("/issues/:number", (c) => c.json(issueView(c.var.repo, issueOf(c))));
+
+issues.patch("/issues/:number", (c) => {
+  const issue = issueOf(c);
+  const { labels, state, state_reason, ...wording } = bodyOf(c, issueChange);
+  const role = Object.keys(wording).length > 0 ? "write" : "triage";
+  const { repo, caller, user } = writing(c, scopeOf(issue), unlessAuthor(c, issue, role));
+  reword(repo, user, issue, wording);
+  if (labels && canWrite(repo, caller, scopeOf(issue), "triage"))
+    setLabels(repo, user, issue, labelsNamed(repo, labels));
+  if (state) setState(repo, user, issue, state, state_reason ?? undefined);
+  return c.json(issueView(repo, issue));
+});
+
+issues.get("/labels", (c) => c.json(labelsView(c.var.repo, page(c, reading(c, "issues").labels))));
+
+issues.get("/labels/:name", (c) =>
+  c.json(labelView(c.var.repo, found(findLabel(reading(c, "issues"), c.req.param("name"))))),
+);
+
+issues.post("/labels", (c) => {
+  const { repo } = writing(c, "issues", "write");
+  const { name, color, description } = bodyOf(c, newLabel);
+  if (findLabel(repo, name)) throw invalid("Label", { field: "name", code: "already_exists" });
+  return c.json(labelView(repo, createLabel(repo, name, color, description)), 201);
+});
+
+issues.get("/issues/:number/labels", (c) => c.json(labelsView(c.var.repo, page(c, issueOf(c).labels))));
+
+issues.on(["POST", "PUT"], "/issues/:number/labels", (c) => {
+  const issue = issueOf(c);
+  const { repo, user } = writing(c, scopeOf(issue), "triage");
+  const kept = c.req.method === "POST" ? issue.labels : [];
+  setLabels(repo, user, issue, [...kept, ...labelsNamed(repo, bodyOf(c, labelList))]);
+  return c.json(labelsView(repo, issue.labels));
+});
+
+issues.delete("/issues/:number/labels/:name", (c) => {
+  const issue = issueOf(c);
+  const { repo, user } = writing(c, scopeOf(issue), "triage");
+  const label = issue.labels.find(({ name }) => sameName(name, c.req.param("name")));
+  const index = issue.labels.indexOf(found(label, "Label does not exist"));
+  setLabels(repo, user, issue, issue.labels.toSpliced(index, 1));
+  return c.json(labelsView(repo, issue.labels));
+});

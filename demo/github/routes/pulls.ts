@@ -1,0 +1,101 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { reword } from "../acts/issues.ts";
+import { merge, tryMerge } from "../acts/merge.ts";
+import { commitsOfPull, openPull, retarget, setState } from "../acts/pulls.ts";
+import { filesOfPull } from "../diff.ts";
+import { readCommits } from "../git.ts";
+import { pullsOf, sameName, type Repo } from "../model.ts";
+import { invalid } from "../refusal.ts";
+import {
+  bodyOf,
+  bodyText,
+  listed,
+  page,
+  pullOf,
+  reading,
+  titleText,
+  unlessAuthor,
+  writing,
+} from "../request.ts";
+import type { Api } from "../request.ts";
+import { listedPullView, pullView } from "../views/pulls.ts";
+import { changedFileView, commitView } from "../views/repos.ts";
+
+const wording = z.object({ title: titleText, body: bodyText.nullish(), base: z.string() });
+const newPull = wording.extend({ head: z.string(), draft: z.boolean().default(false) });
+const pullChange = wording.extend({ state: z.enum(["open", "closed"]) }).partial();
+
+const mergeRequest = z.object({
+  merge_method: z.enum(["merge", "squash", "rebase"]).default("merge"),
+  sha: z.string().optional(),
+  commit_title: z.string().optional(),
+  commit_message: z.string().optional(),
+});
+
+/** Reads `branch` or `owner:branch`. */
+function parseHead(repo: Repo, label: string) {
+  const [owner = "", head] = label.split(":");
+  if (head === undefined) return { from: repo, head: label };
+  const network = [repo, ...repo.site.repos.filter(({ parent }) => parent === repo)];
+  return { from: network.find((each) => sameName(each.owner.login, owner)), head };
+}
+
+export const pulls = new Hono<Api>();
+
+pulls.get("/pulls", (c) => {
+  const repo = reading(c, "pull_requests");
+  const { head: label = "", base } = c.req.query();
+  const { from, head } = parseHead(repo, label);
+  const matching = listed(c, pullsOf(repo))
+    // GitHub ignores a `head` that lacks its `owner:`.
+    .filter((pull) => !label.includes(":") || (pull.head.repo === from && pull.head.ref === head))
+    .filter((pull) => !base || pull.base.ref === base);
+  return c.json(page(c, matching).map((pull) => listedPullView(repo, pull)));
+});
+
+pulls.post("/pulls", (c) => {
+  const { repo, user } = writing(c, "pull_requests", "read");
+  const request = bodyOf(c, newPull);
+  const { from, head } = parseHead(repo, request.head);
+  if (!from) throw invalid("PullRequest", { field: "head", code: "invalid" });
+  return c.json(pullView(repo, openPull(repo, user, { ...request, from, head })), 201);
+});
+
+// The first read after a change says `mergeable: null` and starts the test merge, as GitHub's does.
+pulls.get("/pulls/:number", (c) => {
+  const pull = pullOf(c);
+  const view = pullView(c.var.repo, pull);
+  if (!pull.closed && !pull.testMerge) tryMerge(c.var.repo, pull);
+  return c.json(view);
+});
+
+pulls.patch("/pulls/:number", (c) => {
+  const pull = pullOf(c);
+  const { state, ...change } = bodyOf(c, pullChange);
+  const role = Object.keys(change).length > 0 ? "write" : "triage";
+  const { repo, user } = writing(c, "pull_requests", unlessAuthor(c, pull, role));
+  reword(repo, user, pull, change);
+  if (state) setState(repo, user, pull, state);
+  if (change.base !== undefined) retarget(repo, user, pull, change.base);
+  return c.json(pullView(repo, pull));
+});
+
+pulls.get("/pulls/:number/files", (c) => {
+  const { repo } = c.var;
+  const pull = pullOf(c);
+  const files = page(c, filesOfPull(repo, pull).slice(0, 3000));
+  return c.json(files.map((file) => changedFileView(repo, pull.head.sha, file)));
+});
+
+pulls.get("/pulls/:number/commits", (c) => {
+  const { repo } = c.var;
+  const shas = page(c, commitsOfPull(repo, pullOf(c)).slice(0, 250));
+  return c.json(readCommits(repo, shas).map((commit) => commitView(repo, commit)));
+});
+
+pulls.put("/pulls/:number/merge", (c) => {
+  const { repo, user } = writing(c, "contents", "write");
+  const sha = merge(repo, user, pullOf(c), bodyOf(c, mergeRequest));
+  return c.json({ sha, merged: true, message: "Pull Request successfully merged" });
+});

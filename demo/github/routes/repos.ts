@@ -1,0 +1,92 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { hasRole, notForApps, roleOf, signedIn } from "../access.ts";
+import { setDefaultBranch } from "../acts/refs.ts";
+import { createRepo, freeName } from "../acts/repos.ts";
+import { tipOf } from "../git.ts";
+import { findUser, fullName, type Role } from "../model.ts";
+import { found, invalid, Refusal } from "../refusal.ts";
+import { bodyOf, filled, writing, type Api } from "../request.ts";
+import { userView } from "../views/accounts.ts";
+import { repoView } from "../views/repos.ts";
+
+const settings = z
+  .object({
+    name: filled(100),
+    default_branch: z.string(),
+    delete_branch_on_merge: z.boolean(),
+    private: z.boolean(),
+  })
+  .partial();
+
+const invitation = z.object({
+  permission: z.enum(["pull", "triage", "push", "maintain", "admin"]).default("push"),
+});
+const invitedAs = {
+  pull: "read",
+  triage: "triage",
+  push: "write",
+  maintain: "maintain",
+  admin: "admin",
+} as const;
+
+/** `permission` knows only the four oldest roles. */
+const legacyRole: Partial<Record<Role, Role>> = { triage: "read", maintain: "write" };
+
+export const repos = new Hono<Api>();
+
+repos.get("/", (c) => c.json(repoView(c.var.repo)));
+
+repos.patch("/", (c) => {
+  const { repo } = writing(c, "administration", "admin");
+  const request = bodyOf(c, settings);
+  const branch = request.default_branch;
+  if (branch !== undefined && !tipOf(repo, branch)) {
+    throw invalid("Repository", { field: "default_branch", message: `The branch ${branch} was not found.` });
+  }
+  if (request.name !== undefined && request.name !== repo.name) {
+    const name = freeName(repo.site, repo.owner, request.name);
+    repo.formerNames.push(fullName(repo));
+    repo.name = name;
+  }
+  if (branch !== undefined) setDefaultBranch(repo, branch);
+  repo.deleteBranchOnMerge = request.delete_branch_on_merge ?? repo.deleteBranchOnMerge;
+  repo.private = request.private ?? repo.private;
+  return c.json(repoView(repo));
+});
+
+repos.post("/forks", (c) => {
+  const parent = c.var.repo;
+  const { user, grant } = signedIn(c.env.caller);
+  if (grant) throw notForApps();
+  const { name = parent.name } = bodyOf(c, settings.pick({ name: true }));
+  const fork =
+    parent.site.repos.find((repo) => repo.parent === parent && repo.owner === user) ??
+    createRepo(parent.site, user, { name, private: parent.private, parent });
+  return c.json({ ...repoView(fork), parent: repoView(parent) }, 202);
+});
+
+repos.get("/collaborators/:login/permission", (c) => {
+  const { repo } = c.var;
+  const caller = signedIn(c.env.caller);
+  if (!caller.grant && !hasRole(repo, caller.user, "write")) {
+    throw new Refusal(403, "Must have push access to view collaborator permission.");
+  }
+  const login = c.req.param("login");
+  const user = found(findUser(repo.site, login), `${login} is not a user`);
+  const role = user.type === "Bot" ? "none" : roleOf(repo, user);
+  const role_name = role === "none" ? "" : role;
+  return c.json({
+    permission: legacyRole[role] ?? role,
+    role_name,
+    user: { ...userView(repo.site, user), role_name },
+  });
+});
+
+// The role applies at once, as it does for a member of an organisation. There is no invitation to accept.
+repos.put("/collaborators/:login", (c) => {
+  const { repo } = writing(c, "administration", "admin");
+  const user = found(findUser(repo.site, c.req.param("login")));
+  repo.collaborators.set(user, invitedAs[bodyOf(c, invitation).permission]);
+  return c.body(null, 204);
+});

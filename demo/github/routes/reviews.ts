@@ -1,0 +1,107 @@
+import { Hono, type Context } from "hono";
+import { z } from "zod";
+import { anchorAt, submitReview } from "../acts/reviews.ts";
+import type { Pull, ReviewComment } from "../model.ts";
+import { found, invalid } from "../refusal.ts";
+import {
+  bodyOf,
+  bodyText,
+  commentText,
+  commitNamed,
+  page,
+  pullOf,
+  since,
+  withId,
+  writing,
+} from "../request.ts";
+import type { Api } from "../request.ts";
+import { reviewCommentView, reviewView } from "../views/pulls.ts";
+
+const remark = z.object({
+  body: commentText,
+  path: z.string(),
+  line: z.int("is required: the local GitHub places comments by line only"),
+  start_line: z.int().optional(),
+  side: z.enum(["LEFT", "RIGHT"]).default("RIGHT"),
+});
+
+const states = { APPROVE: "APPROVED", REQUEST_CHANGES: "CHANGES_REQUESTED", COMMENT: "COMMENTED" } as const;
+
+const newReview = z.object({
+  event: z.enum(
+    ["APPROVE", "REQUEST_CHANGES", "COMMENT"],
+    "is required: the local GitHub has no pending reviews",
+  ),
+  body: bodyText.default(""),
+  commit_id: z.string().optional(),
+  comments: z.array(remark).default([]),
+});
+
+function postAlone(c: Context<Api>, pull: Pull, comment: Pick<ReviewComment, "body" | "anchor" | "replyTo">) {
+  const { repo, user } = writing(c, "pull_requests", "read");
+  const verdict = { state: states.COMMENT, body: "", commit: pull.head.sha };
+  const { comments } = submitReview(repo, user, pull, verdict, [comment]);
+  return c.json(reviewCommentView(repo, pull, found(comments[0])), 201);
+}
+
+function reply(c: Context<Api>, pull: Pull, id: number) {
+  const parent = found(pull.reviewComments.find((comment) => comment.id === id));
+  const { body } = bodyOf(c, remark.pick({ body: true }));
+  return postAlone(c, pull, { body, anchor: parent.anchor, replyTo: parent.replyTo ?? parent.id });
+}
+
+export const reviews = new Hono<Api>();
+
+reviews.get("/pulls/:number/reviews", (c) => {
+  const pull = pullOf(c);
+  return c.json(page(c, pull.reviews).map((review) => reviewView(c.var.repo, pull, review)));
+});
+
+reviews.post("/pulls/:number/reviews", (c) => {
+  const pull = pullOf(c);
+  const { repo, user } = writing(c, "pull_requests", "read");
+  const { event, body, commit_id, comments } = bodyOf(c, newReview);
+  const refuse = (message: string) => invalid("PullRequestReview", { message });
+  if (event !== "COMMENT" && user === pull.user)
+    throw refuse("Can not approve or request changes on your own pull request");
+  if (event !== "APPROVE" && !body && comments.length === 0) throw refuse("A body or a comment is required");
+  const commit = commitNamed(repo, commit_id ?? pull.head.sha);
+  const remarks = comments.map((each) => ({ body: each.body, anchor: anchorAt(repo, pull, commit, each) }));
+  const { review } = submitReview(repo, user, pull, { state: states[event], body, commit }, remarks);
+  return c.json(reviewView(repo, pull, review));
+});
+
+reviews.get("/pulls/:number/reviews/:id", (c) => {
+  const pull = pullOf(c);
+  return c.json(reviewView(c.var.repo, pull, withId(c, pull.reviews)));
+});
+
+// This older route places comments by `position` alone: GitHub leaves the lines out.
+reviews.get("/pulls/:number/reviews/:id/comments", (c) => {
+  const pull = pullOf(c);
+  const { id } = withId(c, pull.reviews);
+  const comments = page(
+    c,
+    pull.reviewComments.filter(({ reviewId }) => reviewId === id),
+  );
+  const views = comments.map((comment) => Object.entries(reviewCommentView(c.var.repo, pull, comment)));
+  return c.json(views.map((view) => Object.fromEntries(view.filter(([key]) => !/(line|side)$/.test(key)))));
+});
+
+reviews.get("/pulls/:number/comments", (c) => {
+  const pull = pullOf(c);
+  return c.json(
+    page(c, since(c, pull.reviewComments)).map((each) => reviewCommentView(c.var.repo, pull, each)),
+  );
+});
+
+reviews.post("/pulls/:number/comments", (c) => {
+  const { repo } = c.var;
+  const pull = pullOf(c);
+  const { in_reply_to } = bodyOf(c, z.object({ in_reply_to: z.int().optional() }));
+  if (in_reply_to !== undefined) return reply(c, pull, in_reply_to);
+  const { body, commit_id, ...place } = bodyOf(c, remark.extend({ commit_id: z.string() }));
+  return postAlone(c, pull, { body, anchor: anchorAt(repo, pull, commitNamed(repo, commit_id), place) });
+});
+
+reviews.post("/pulls/:number/comments/:id/replies", (c) => reply(c, pullOf(c), Number(c.req.param("id"))));

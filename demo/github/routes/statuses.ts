@@ -1,0 +1,58 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { announce } from "../acts/announce.ts";
+import { branchesOf, readCommit, resolveCommit } from "../git.ts";
+import { fullName, timestamp, type Status } from "../model.ts";
+import { latestStatuses } from "../protection.ts";
+import { found } from "../refusal.ts";
+import { bodyOf, commitNamed, page, reading, text, writing, type Api } from "../request.ts";
+import { userView } from "../views/accounts.ts";
+import { statusView } from "../views/checks.ts";
+import { apiUrlOf, commitView, repoView } from "../views/repos.ts";
+
+const newStatus = z.object({
+  state: z.enum(["error", "failure", "pending", "success"]),
+  context: text(255).default("default"),
+  description: text(140).nullable().default(null),
+  target_url: z.url().nullable().default(null),
+});
+
+/** A commit with no statuses at all is pending. */
+function combine(latest: Status[]) {
+  if (latest.some(({ state }) => state === "error" || state === "failure")) return "failure";
+  return latest.length > 0 && latest.every(({ state }) => state === "success") ? "success" : "pending";
+}
+
+export const statuses = new Hono<Api>();
+
+statuses.post("/statuses/:sha", (c) => {
+  const { repo, user } = writing(c, "statuses", "write");
+  const sha = commitNamed(repo, c.req.param("sha"));
+  const { target_url: targetUrl, ...request } = bodyOf(c, newStatus);
+  const status = { ...request, id: repo.site.nextId(), sha, user, targetUrl, createdAt: timestamp() };
+  repo.statuses.push(status);
+
+  const commit = commitView(repo, readCommit(repo, sha));
+  const branches = [...branchesOf(repo)]
+    .filter(([, tip]) => tip === sha)
+    .map(([name]) => ({ name, commit: { sha, url: commit.url }, protected: repo.protections.has(name) }));
+  const { url, node_id, ...shared } = statusView(repo, status);
+  announce(repo, user, "status", { ...shared, sha, name: fullName(repo), commit, branches });
+  return c.json({ ...shared, url, node_id, creator: userView(repo.site, user) }, 201);
+});
+
+statuses.get("/commits/:ref{.+}/status", (c) => {
+  const repo = reading(c, "statuses");
+  const sha = found(resolveCommit(repo, c.req.param("ref")), "Ref not found");
+  const latest = latestStatuses(repo, sha);
+  const commit_url = `${apiUrlOf(repo)}/commits/${sha}`;
+  return c.json({
+    state: combine(latest),
+    sha,
+    total_count: latest.length,
+    statuses: page(c, latest).map((status) => statusView(repo, status)),
+    repository: repoView(repo),
+    commit_url,
+    url: `${commit_url}/status`,
+  });
+});

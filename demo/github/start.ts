@@ -1,0 +1,105 @@
+import { generateKeyPair, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { createServer } from "node:http";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { getRequestListener } from "@hono/node-server";
+import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
+import { createFront } from "./front.ts";
+import type { App, Permissions, Site, User } from "./model.ts";
+import { createWebhooks } from "./webhooks.ts";
+import { createWebsite } from "./website.ts";
+
+export type LocalGitHub = Awaited<ReturnType<typeof startGitHub>>;
+
+const appPermissions: Permissions = {
+  metadata: "read",
+  contents: "write",
+  issues: "write",
+  pull_requests: "write",
+  checks: "write",
+  statuses: "read",
+};
+
+/** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
+export async function startGitHub({ directory, webhookUrl }: { directory: string; webhookUrl?: string }) {
+  await mkdir(directory, { recursive: true });
+  const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", {
+    modulusLength: 2048,
+    publicKeyEncoding: { type: "spki", format: "pem" },
+    privateKeyEncoding: { type: "pkcs1", format: "pem" },
+  });
+  const webhookSecret = randomBytes(20).toString("hex");
+  const { send, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
+
+  // Ids start high, so that one mistaken for an issue's number finds nothing.
+  let lastId = 100_000;
+  const nextId = () => ++lastId;
+  const person = (login: string): User => ({ id: nextId(), login, type: "User" });
+  const [maintainer, triager, stranger] = [person("maintainer"), person("triager"), person("stranger")];
+  const newApp = (slug: string, permissions: Permissions): App => {
+    const bot: User = { id: nextId(), login: `${slug}[bot]`, type: "Bot" };
+    return { id: nextId(), slug, bot, owner: maintainer, permissions };
+  };
+  const app = newApp("coppice", appPermissions);
+  const other = newApp("other", { ...appPermissions, statuses: "write" });
+
+  const server = createServer().listen(0, "127.0.0.1");
+  // Git blocks this process at times. An idle timeout could then close a connection that holds a new request.
+  server.keepAliveTimeout = 0;
+  await once(server, "listening");
+  const address = server.address();
+  if (address === null || typeof address === "string") throw new Error("The local GitHub got no port.");
+
+  const site: Site = {
+    url: `http://127.0.0.1:${address.port}`,
+    directory: resolve(directory),
+    app,
+    publicKey,
+    users: [maintainer, triager, stranger, app.bot, other.bot],
+    installations: [],
+    tokens: new Map(),
+    repos: [],
+    nextId,
+    send,
+  };
+  installationOn(site, app, maintainer);
+  const otherTerms = {
+    installation: installationOn(site, other, maintainer),
+    permissions: other.permissions,
+  };
+  let otherBot = issueInstallationToken(site, otherTerms);
+
+  const { answer, ...front } = createFront(site);
+  const listener = getRequestListener(answer, { overrideGlobalObjects: false });
+  server.on("request", (request, response) => void listener(request, response));
+
+  return {
+    apiUrl: site.url,
+    appId: app.id,
+    privateKey,
+    webhookSecret,
+    tokens: {
+      maintainer: issueUserToken(site, maintainer),
+      triager: issueUserToken(site, triager),
+      stranger: issueUserToken(site, stranger),
+    },
+    /** That App renews its token once it has expired, so read this anew after `expireTokens`. */
+    get otherBotToken() {
+      if (otherBot.grant.expiresAt <= Date.now()) otherBot = issueInstallationToken(site, otherTerms);
+      return otherBot.token;
+    },
+    ...webhooks,
+    ...front,
+    ...createWebsite(site),
+    expireTokens(this: void) {
+      for (const { grant } of site.tokens.values()) if (grant) grant.expiresAt = 0;
+    },
+    async close(this: void) {
+      const closed = new Promise((done) => server.close(done));
+      server.closeAllConnections();
+      await Promise.all([closed, stop()]);
+    },
+  };
+}

@@ -1,0 +1,106 @@
+import { timestamp, type App, type Installation, type Site, type User } from "../model.ts";
+
+const longAgo = timestamp(Date.UTC(2020, 0));
+const ghost: User = { id: 10137, login: "ghost", type: "User" };
+
+export const nodeId = (kind: string, id: number | string) =>
+  `${kind}_${Buffer.from(String(id)).toString("base64url")}`;
+
+/** Turns `"keys pulls"` into `{ keys_url: "BASE/keys", pulls_url: "BASE/pulls" }`. */
+export function linksUnder(base: string, names: string) {
+  return Object.fromEntries(names.split(/\s+/).map((name) => [`${name}_url`, `${base}/${name}`]));
+}
+
+/** Where GitHub promises a user, a deleted one shows as `ghost`. */
+export function userView(site: Site, user: User) {
+  const { id, login, type } = user.deleted ? ghost : user;
+  const url = `${site.url}/users/${encodeURIComponent(login)}`;
+  return {
+    login,
+    id,
+    node_id: nodeId(type === "Bot" ? "BOT" : "U", id),
+    type,
+    site_admin: false,
+    gravatar_id: "",
+    url,
+    html_url: `${site.url}/${encodeURIComponent(login)}`,
+    ...linksUnder(
+      url,
+      "avatar events followers following gists organizations received_events repos starred subscriptions",
+    ),
+  };
+}
+
+export const userOrNull = (site: Site, user: User | undefined) =>
+  !user || user.deleted ? null : userView(site, user);
+
+export function profileView(site: Site, user: User) {
+  return {
+    ...userView(site, user),
+    name: null,
+    email: null,
+    bio: null,
+    blog: "",
+    company: null,
+    location: null,
+    hireable: null,
+    followers: 0,
+    following: 0,
+    public_gists: 0,
+    public_repos: site.repos.filter((repo) => repo.owner === user && !repo.private).length,
+    created_at: longAgo,
+    updated_at: longAgo,
+  };
+}
+
+const events = [
+  "check_run",
+  "check_suite",
+  "issue_comment",
+  "issues",
+  "pull_request",
+  "pull_request_review",
+  "pull_request_review_comment",
+  "push",
+  "status",
+];
+
+export function appView(site: Site, app: App) {
+  const page = `${site.url}/apps/${app.slug}`;
+  return {
+    id: app.id,
+    node_id: nodeId("A", app.id),
+    slug: app.slug,
+    name: app.slug,
+    description: null,
+    owner: userView(site, app.owner),
+    external_url: page,
+    html_url: page,
+    permissions: app.permissions,
+    events: app === site.app ? events : [],
+    created_at: longAgo,
+    updated_at: longAgo,
+  };
+}
+
+export function installationView(site: Site, { id, app, account }: Installation) {
+  return {
+    id,
+    app_id: app.id,
+    app_slug: app.slug,
+    account: userView(site, account),
+    target_id: account.id,
+    target_type: "User",
+    repository_selection: "selected",
+    permissions: app.permissions,
+    events,
+    single_file_name: null,
+    suspended_at: null,
+    suspended_by: null,
+    access_tokens_url: `${site.url}/app/installations/${id}/access_tokens`,
+    repositories_url: `${site.url}/installation/repositories`,
+    html_url: `${site.url}/settings/installations/${id}`,
+    created_at: longAgo,
+    updated_at: longAgo,
+  };
+}

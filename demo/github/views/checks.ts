@@ -1,0 +1,82 @@
+import { openPullsOf, type CheckRun, type CheckSuite, type Repo, type Status } from "../model.ts";
+import { latestRuns, passes } from "../protection.ts";
+import { appView, nodeId } from "./accounts.ts";
+import { apiUrlOf, pageOf } from "./repos.ts";
+
+/** GitHub leaves out pull requests that come from forks. */
+function pullsAt(repo: Repo, sha: string) {
+  const home = { id: repo.id, name: repo.name, url: apiUrlOf(repo) };
+  return openPullsOf(repo)
+    .filter(({ head }) => head.sha === sha && head.repo === repo)
+    .map(({ pullId, number, head, base }) => ({
+      id: pullId,
+      number,
+      url: `${home.url}/pulls/${number}`,
+      head: { ref: head.ref, sha, repo: home },
+      base: { ...base, repo: home },
+    }));
+}
+
+export function suiteView(repo: Repo, suite: CheckSuite) {
+  const runs = latestRuns(repo.checkRuns.filter((run) => run.suite === suite));
+  const completed = runs.length > 0 && runs.every((run) => run.status === "completed");
+  const started = runs.some((run) => run.status !== "queued");
+  const url = `${apiUrlOf(repo)}/check-suites/${suite.id}`;
+  return {
+    id: suite.id,
+    node_id: nodeId("CS", suite.id),
+    head_sha: suite.sha,
+    head_branch: suite.branch,
+    before: null,
+    after: suite.sha,
+    status: completed ? "completed" : started ? "in_progress" : "queued",
+    conclusion: completed ? (runs.find((run) => !passes(run))?.conclusion ?? "success") : null,
+    app: appView(repo.site, suite.app),
+    pull_requests: pullsAt(repo, suite.sha),
+    latest_check_runs_count: runs.length,
+    url,
+    check_runs_url: `${url}/check-runs`,
+    created_at: suite.createdAt,
+    updated_at: suite.createdAt,
+  };
+}
+
+export function checkRunView(repo: Repo, run: CheckRun) {
+  const url = `${apiUrlOf(repo)}/check-runs/${run.id}`;
+  return {
+    id: run.id,
+    node_id: nodeId("CR", run.id),
+    name: run.name,
+    head_sha: run.suite.sha,
+    status: run.status,
+    conclusion: run.conclusion,
+    started_at: run.startedAt,
+    completed_at: run.completedAt,
+    external_id: run.externalId,
+    output: { ...run.output, annotations_count: run.annotations, annotations_url: `${url}/annotations` },
+    check_suite: { id: run.suite.id },
+    app: appView(repo.site, run.suite.app),
+    pull_requests: pullsAt(repo, run.suite.sha),
+    url,
+    html_url: `${pageOf(repo)}/runs/${run.id}`,
+    details_url: run.detailsUrl,
+  };
+}
+
+export function statusView(
+  repo: Repo,
+  { id, sha, state, context, description, targetUrl, createdAt }: Status,
+) {
+  return {
+    id,
+    node_id: nodeId("SC", id),
+    state,
+    context,
+    description,
+    target_url: targetUrl,
+    avatar_url: null,
+    url: `${apiUrlOf(repo)}/statuses/${sha}`,
+    created_at: createdAt,
+    updated_at: createdAt,
+  };
+}

@@ -1,0 +1,121 @@
+import { presentLines } from "../diff.ts";
+import type { Pull, Repo, Review, ReviewComment } from "../model.ts";
+import { unmetChecks } from "../protection.ts";
+import { nodeId, userOrNull, userView } from "./accounts.ts";
+import { pageOfIssue, postView, reactionCounts, topicView } from "./issues.ts";
+import { apiUrlOf, repoView } from "./repos.ts";
+
+const pullUrl = (repo: Repo, pull: Pull) => `${apiUrlOf(repo)}/pulls/${pull.number}`;
+
+const hrefs = (links: Record<string, string>) =>
+  Object.fromEntries(Object.entries(links).map(([name, href]) => [name, { href }]));
+
+function endView(repo: Repo, { ref, sha }: Pull["base"]) {
+  return {
+    label: `${repo.owner.login}:${ref}`,
+    ref,
+    sha,
+    user: userView(repo.site, repo.owner),
+    repo: repoView(repo),
+  };
+}
+
+/** The form in lists and in review webhooks, which says neither `merged` nor `mergeable`. */
+export function listedPullView(repo: Repo, pull: Pull) {
+  const api = apiUrlOf(repo);
+  const url = pullUrl(repo, pull);
+  const page = pageOfIssue(repo, pull);
+  const links = {
+    issue: `${api}/issues/${pull.number}`,
+    comments: `${api}/issues/${pull.number}/comments`,
+    commits: `${url}/commits`,
+    review_comments: `${url}/comments`,
+    review_comment: `${api}/pulls/comments{/number}`,
+    statuses: `${api}/statuses/${pull.head.sha}`,
+  };
+  return {
+    ...topicView(repo, pull),
+    id: pull.pullId,
+    node_id: nodeId("PR", pull.pullId),
+    user: userView(repo.site, pull.user),
+    draft: pull.draft,
+    head: endView(pull.head.repo, pull.head),
+    base: endView(repo, pull.base),
+    merged_at: (pull.merged && pull.closed?.at) ?? null,
+    merge_commit_sha: pull.merged?.sha ?? pull.testMerge?.sha ?? null,
+    auto_merge: null,
+    requested_reviewers: [],
+    requested_teams: [],
+    url,
+    diff_url: `${page}.diff`,
+    patch_url: `${page}.patch`,
+    ...Object.fromEntries(Object.entries(links).map(([name, href]) => [`${name}_url`, href])),
+    _links: hrefs({ ...links, self: url, html: page }),
+  };
+}
+
+function mergeableState(repo: Repo, pull: Pull) {
+  if (!pull.testMerge) return "unknown";
+  if (!pull.testMerge.sha) return "dirty";
+  if (pull.draft) return "draft";
+  return unmetChecks(repo, pull.base.ref, pull.head.sha).length > 0 ? "blocked" : "clean";
+}
+
+export function pullView(repo: Repo, pull: Pull) {
+  return {
+    ...listedPullView(repo, pull),
+    ...pull.size,
+    merged: pull.merged !== undefined,
+    merged_by: userOrNull(repo.site, pull.merged?.by),
+    mergeable: pull.testMerge ? pull.testMerge.sha !== null : null,
+    mergeable_state: mergeableState(repo, pull),
+    maintainer_can_modify: false,
+    comments: pull.comments.length,
+    review_comments: pull.reviewComments.length,
+  };
+}
+
+export function reviewView(repo: Repo, pull: Pull, review: Review) {
+  const { created_at, updated_at: _, ...post } = postView(repo, "PRR", review);
+  const html = `${pageOfIssue(repo, pull)}#pullrequestreview-${review.id}`;
+  return {
+    ...post,
+    body: review.body,
+    state: review.state,
+    commit_id: review.commit,
+    submitted_at: created_at,
+    html_url: html,
+    pull_request_url: pullUrl(repo, pull),
+    _links: hrefs({ html, pull_request: pullUrl(repo, pull) }),
+  };
+}
+
+export function reviewCommentView(repo: Repo, pull: Pull, comment: ReviewComment) {
+  const { anchor } = comment;
+  const { line, startLine } = presentLines(repo, pull, anchor);
+  const url = `${apiUrlOf(repo)}/pulls/comments/${comment.id}`;
+  const html = `${pageOfIssue(repo, pull)}#discussion_r${comment.id}`;
+  return {
+    ...postView(repo, "PRRC", comment),
+    body: comment.body,
+    pull_request_review_id: comment.reviewId,
+    in_reply_to_id: comment.replyTo,
+    path: anchor.path,
+    diff_hunk: anchor.diffHunk,
+    commit_id: line === null ? anchor.commit : pull.head.sha,
+    original_commit_id: anchor.commit,
+    position: anchor.position,
+    original_position: anchor.position,
+    line,
+    original_line: anchor.line,
+    start_line: startLine,
+    original_start_line: anchor.startLine,
+    side: anchor.side,
+    start_side: anchor.startLine === null ? null : anchor.side,
+    url,
+    html_url: html,
+    pull_request_url: pullUrl(repo, pull),
+    reactions: reactionCounts(url, comment),
+    _links: hrefs({ self: url, html, pull_request: pullUrl(repo, pull) }),
+  };
+}

@@ -1,0 +1,55 @@
+import { hasRole } from "./access.ts";
+import { announceRun } from "./acts/checks.ts";
+import { findLabel, openIssue } from "./acts/issues.ts";
+import { findRepo, findUser, type Site } from "./model.ts";
+import { found } from "./refusal.ts";
+import { issueView } from "./views/issues.ts";
+
+interface Visit {
+  /** `owner/name` */
+  repo: string;
+  login: string;
+}
+
+/** What people can do on GitHub's pages and not through its API. */
+export function createWebsite(site: Site) {
+  const userNamed = (login: string) => found(findUser(site, login), `There is no user ${login}.`);
+
+  function visit({ repo, login }: Visit) {
+    return { repo: found(findRepo(site, repo), `There is no repository ${repo}.`), user: userNamed(login) };
+  }
+
+  function press(where: Visit & { checkRunId: number }, identifier?: string) {
+    const { repo, user } = visit(where);
+    const run = repo.checkRuns.find(({ id }) => id === where.checkRunId);
+    const offered =
+      identifier === undefined || run?.actions.some((action) => action.identifier === identifier);
+    if (run?.status !== "completed" || !offered || !hasRole(repo, user, "write")) {
+      throw new Error(
+        `${user.login} sees no such button. It shows to writers, on a completed check run that has it.`,
+      );
+    }
+    // Only the App that made the run hears of it.
+    if (run.suite.app !== site.app) return;
+    if (identifier === undefined) announceRun(repo, user, run, "rerequested");
+    else announceRun(repo, user, run, "requested_action", { requested_action: { identifier } });
+  }
+
+  return {
+    deleteUser(this: void, login: string) {
+      userNamed(login).deleted = true;
+    },
+
+    /** A form applies those of its labels that exist, whoever fills it in. */
+    submitIssueForm(this: void, form: Visit & { title: string; body?: string | null; labels?: string[] }) {
+      const { repo, user } = visit(form);
+      if (!hasRole(repo, user, "read")) throw new Error(`${user.login} cannot see ${form.repo}.`);
+      const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
+      return issueView(repo, openIssue(repo, user, form, [...new Set(labels)]));
+    },
+
+    pressCheckAction: (where: Visit & { checkRunId: number; identifier: string }) =>
+      press(where, where.identifier),
+    rerunCheck: (where: Visit & { checkRunId: number }) => press(where),
+  };
+}

@@ -1,0 +1,200 @@
+// Holds what the local GitHub was asked, and what it said, to GitHub's published descriptions.
+import { readFileSync } from "node:fs";
+import Ajv from "ajv";
+import Ajv2020 from "ajv/dist/2020.js";
+import addFormats from "ajv-formats";
+import { buildClientSchema, parse, validate } from "graphql";
+import { notServed } from "../../demo/github/api.ts";
+
+function once(make) {
+  let value;
+  return () => (value ??= make());
+}
+
+// The packages' own entry points load every variant of the description, so one file is read instead.
+function readPublished(file) {
+  return JSON.parse(readFileSync(new URL(`../tools/node_modules/@octokit/${file}`, import.meta.url), "utf8"));
+}
+
+/** Turns OpenAPI's dialect into JSON Schema. Its `oneOf` lists overlap, so they are read as `anyOf`. */
+function toJsonSchema(schema) {
+  const { nullable, oneOf, discriminator: _, example: __, examples: ___, ...rest } = schema;
+  if (oneOf) rest.anyOf = oneOf;
+  if (rest.$ref) rest.$ref = rest.$ref.split("/").at(-1);
+  for (const key of ["anyOf", "allOf"]) rest[key] &&= rest[key].map(toJsonSchema);
+  for (const key of ["items", "additionalProperties"]) {
+    if (typeof rest[key] === "object") rest[key] = toJsonSchema(rest[key]);
+  }
+  rest.properties &&= Object.fromEntries(
+    Object.entries(rest.properties).map(([name, property]) => [name, toJsonSchema(property)]),
+  );
+  return nullable ? { if: { type: "null" }, else: rest } : rest;
+}
+
+function describedBy(Validator, document) {
+  const ajv = new Validator({
+    strict: false,
+    allErrors: true,
+    validateSchema: false,
+    inlineRefs: false,
+    logger: false,
+    code: { optimize: false },
+  });
+  addFormats(ajv);
+  const resolve = (node) =>
+    node?.$ref
+      ? resolve(
+          node.$ref
+            .split("/")
+            .slice(1)
+            .reduce((parent, key) => parent[key], document),
+        )
+      : node;
+
+  const added = new Set();
+  function convert(schema) {
+    for (const [, name] of JSON.stringify(schema).matchAll(/"#\/components\/schemas\/([^"]+)"/g)) {
+      if (added.has(name)) continue;
+      added.add(name);
+      ajv.addSchema(convert(document.components.schemas[name]), name);
+    }
+    return toJsonSchema(schema);
+  }
+
+  const compiled = new Map();
+  function faults(schema, value) {
+    if (!compiled.has(schema)) compiled.set(schema, ajv.compile(convert(schema)));
+    const check = compiled.get(schema);
+    return check(value)
+      ? []
+      : check.errors.map(({ instancePath, message }) => `${instancePath || "/"} ${message}`);
+  }
+  return { document, resolve, faults };
+}
+
+const rest = once(() => {
+  const document = readPublished("openapi/generated/api.github.com.json");
+  // GitHub sends null for the lines of an outdated comment, as its webhook description says; this one omits that.
+  document.components.schemas["pull-request-review-comment"].properties.line.nullable = true;
+  return describedBy(Ajv, document);
+});
+const webhooks = once(() =>
+  describedBy(Ajv2020, readPublished("openapi-webhooks/generated/api.github.com.json")),
+);
+const graphqlSchema = once(() => {
+  const introspection = readPublished("graphql-schema/schema.json");
+  return buildClientSchema(introspection.data ?? introspection, { assumeValid: true });
+});
+
+/** Most literal first, so that `/issues/comments/{id}` wins over `/issues/{number}/{anything}`. */
+const routes = once(() => {
+  const slashes = /\{(path|ref|branch|basehead)\}/g;
+  const literalLength = ({ template }) => template.replaceAll(/\{.*?\}/g, "").length;
+  return Object.entries(rest().document.paths)
+    .map(([template, operations]) => {
+      const source = template
+        .replace("/{path}", "(/.*)?")
+        .replaceAll(slashes, ".+")
+        .replaceAll(/\{.*?\}/g, "[^/]+");
+      return { template, operations, pattern: new RegExp(`^${source}$`) };
+    })
+    .sort((a, b) => literalLength(b) - literalLength(a));
+});
+
+/** The description passes any key, but GitHub ignores the ones it does not name: they are misspellings. */
+function unknownKeys(schema, value, path = "") {
+  if (value === null || typeof value !== "object") return [];
+  const variants = (node) => {
+    const plain = rest().resolve(node);
+    return [
+      plain,
+      ...[plain.oneOf, plain.anyOf, plain.allOf].flatMap((list) => list?.flatMap(variants) ?? []),
+    ];
+  };
+  const all = variants(schema);
+  const open = all.every((each) => !each.properties) || (!all[0].properties && all[0].additionalProperties);
+  return Object.entries(value).flatMap(([key, child]) => {
+    const described = all.flatMap(
+      (each) => (Array.isArray(value) ? each.items : each.properties?.[key]) ?? [],
+    );
+    if (described.length > 0) return unknownKeys({ anyOf: described }, child, `${path}/${key}`);
+    return open || Array.isArray(value) ? [] : [`${path}/${key} is not a key that GitHub knows`];
+  });
+}
+
+const jsonSchemaOf = (part) => rest().resolve(part)?.content?.["application/json"]?.schema;
+
+function requestFaults(operation, { query = {}, requestBody }) {
+  const parameters = (operation.parameters ?? []).map(rest().resolve).filter((each) => each.in === "query");
+  const faults = Object.entries(query).flatMap(([name, value]) => {
+    const parameter = parameters.find((each) => each.name === name);
+    if (!parameter) return [`?${name} is not a parameter that GitHub knows`];
+    return (parameter.schema.enum?.includes(value) ?? true) ? [] : [`?${name} cannot be ${value}`];
+  });
+  const schema = jsonSchemaOf(operation.requestBody);
+  if (requestBody === undefined)
+    return operation.requestBody?.required ? [...faults, "needs a body"] : faults;
+  if (!schema) return Object.keys(requestBody ?? {}).length > 0 ? [...faults, "takes no body"] : faults;
+  return [...faults, ...rest().faults(schema, requestBody), ...unknownKeys(schema, requestBody)];
+}
+
+const anyError = { type: "object", required: ["message"], properties: { message: { type: "string" } } };
+
+function replyFaults(operation, { status, responseBody }) {
+  if (responseBody?.message === notServed) return ["is not served by the local GitHub"];
+  if (status === 500 && responseBody?.documentation_url) return [`crashed: ${responseBody.message}`];
+  // A gateway's error has no set form, and any route can redirect or refuse without the description saying so.
+  if (status >= 500) return [];
+  const described = operation.responses[status];
+  if (status >= 300)
+    return rest().faults(jsonSchemaOf(described) ?? anyError, responseBody ?? { message: "" });
+  if (!described) return ["is not a status of this route"];
+  const raw = operation.operationId === "repos/get-content" && typeof responseBody !== "object";
+  const schema = jsonSchemaOf(described);
+  if (!schema) return responseBody === undefined ? [] : ["has a body"];
+  return raw ? [] : rest().faults(schema, responseBody);
+}
+
+function queryFaults({ requestBody, responseBody }) {
+  try {
+    const faults = validate(graphqlSchema(), parse(requestBody.query)).map(({ message }) => message);
+    // With no `data` at all, the local GitHub could not even start the query: its schema or a variable is short.
+    const refused = responseBody?.errors && responseBody.data === undefined;
+    return faults.length === 0 && refused ? responseBody.errors.map(({ message }) => message) : faults;
+  } catch (error) {
+    return [error.message];
+  }
+}
+
+function operationOf({ method, path }) {
+  // GitHub redirects renamed repositories to `/repositories/ID`, which its description leaves out.
+  const named = path.replace(/^\/repositories\/\d+/, "/repos/owner/repo");
+  const route = routes().find(
+    ({ pattern, operations }) => operations[method.toLowerCase()] && pattern.test(named),
+  );
+  return route?.operations[method.toLowerCase()];
+}
+
+function exchangeFaults(exchange) {
+  const { method, path, status } = exchange;
+  const about = (part, faults) => faults.map((fault) => `${method} ${path} ${part}: ${fault}`);
+  if (method === "POST" && path === "/graphql") return about("query", queryFaults(exchange));
+  const operation = operationOf(exchange);
+  if (!operation) return about("request", ["GitHub has no such route"]);
+  return [
+    ...about("request", requestFaults(operation, exchange)),
+    ...about(`reply ${status}`, replyFaults(operation, exchange)),
+  ];
+}
+
+function deliveryFaults({ event, payload }) {
+  const name = [event, payload.action].filter(Boolean).join("-").replaceAll("_", "-");
+  const schema = webhooks().document.webhooks[name]?.post.requestBody.content["application/json"].schema;
+  const faults = schema ? webhooks().faults(schema, payload) : ["GitHub has no such event"];
+  return faults.map((fault) => `webhook ${name}: ${fault}`);
+}
+
+/** Every way in which the recorded requests, replies, queries and webhooks differ from GitHub's. */
+export function nonconformities({ exchanges, deliveries }) {
+  return [...new Set([...exchanges.flatMap(exchangeFaults), ...deliveries.flatMap(deliveryFaults)])];
+}
