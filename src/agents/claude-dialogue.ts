@@ -1,0 +1,146 @@
+import { randomUUID } from "node:crypto";
+import type { Ended, Ending, Running } from "../sandbox/contract.ts";
+import { LogTail } from "../sandbox/log-tail.ts";
+import {
+  type ClaudeLine,
+  type ClaudeResult,
+  eventsOf,
+  interruptLine,
+  parseLine,
+  userLine,
+} from "./claude-stream.ts";
+import type { Turn } from "./contract.ts";
+import { eachLine } from "./launch.ts";
+
+/** How long Claude Code gets to save the conversation and exit, after its result or an interrupt. */
+export const GRACE = 3000;
+
+const KEY_REFUSED: ClaudeResult = {
+  type: "result",
+  subtype: "error_during_execution",
+  is_error: true,
+  api_error_status: 401,
+  result: "",
+  errors: [],
+};
+
+/** What Claude Code said in one run. */
+export interface Heard extends Ended {
+  id: string | undefined;
+  /** Absent when the last turn was left unfinished. */
+  result: ClaudeResult | undefined;
+  totalCost: number | undefined;
+  usageLimit: { resetsAt: number | undefined } | undefined;
+  log: string;
+}
+
+/** Both sides of one run's stream-json. Messages that come before the process does are kept for it. */
+export class Dialogue {
+  readonly #turn: Turn;
+  readonly #log = new LogTail();
+  /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
+  readonly #unread = new Map<string, string>();
+  #running: Running | undefined;
+  #open = true;
+  #interruption: Ending | undefined;
+  #killer: NodeJS.Timeout | undefined;
+  #heard: Omit<Heard, keyof Ended | "log"> = {
+    id: undefined,
+    result: undefined,
+    totalCost: undefined,
+    usageLimit: undefined,
+  };
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+    this.say(turn.message);
+  }
+
+  say(text: string): boolean {
+    if (!this.#open || this.#turn.signal.aborted) return false;
+    const uuid = randomUUID();
+    this.#unread.set(uuid, text);
+    this.#running?.stdin.write(userLine(text, uuid));
+    return true;
+  }
+
+  close(): void {
+    this.#open = false;
+    this.#running?.stdin.end();
+  }
+
+  async hold(running: Running): Promise<Heard> {
+    const { signal, limits } = this.#turn;
+    this.#running = running;
+    for (const [uuid, text] of this.#unread) running.stdin.write(userLine(text, uuid));
+
+    const stop = () => this.#interrupt({ kind: "stopped" });
+    const deadline = setTimeout(() => this.#interrupt({ kind: "limit", limit: "time" }), limits.time);
+    signal.addEventListener("abort", stop);
+    if (signal.aborted) stop();
+    try {
+      await Promise.all([
+        eachLine(running.stdout, (line) => this.#read(line)),
+        eachLine(running.stderr, (line) => this.#log.add(`${line}\n`)),
+      ]);
+      const { ending, refusedHosts } = await running.ended;
+      return { ...this.#heard, ending: this.#interruption ?? ending, refusedHosts, log: this.#log.text };
+    } finally {
+      this.close();
+      signal.removeEventListener("abort", stop);
+      clearTimeout(deadline);
+      clearTimeout(this.#killer);
+      running.stop();
+      await running.ended;
+    }
+  }
+
+  /** An interrupted Claude Code reports its cost. A killed one does not. */
+  #interrupt(why: Ending): void {
+    if (!this.#open) return;
+    this.#interruption = why;
+    this.#running?.stdin.write(interruptLine());
+    this.#finish();
+  }
+
+  #finish(): void {
+    this.close();
+    this.#killer ??= setTimeout(() => this.#running?.stop(), GRACE);
+  }
+
+  #read(line: string): void {
+    const said = parseLine(line);
+    if (said === "other") return;
+    if (said === "not-json") return this.#log.add(`${line}\n`);
+    this.#note(said);
+    for (const event of eventsOf(said)) {
+      if ("text" in event) this.#log.add(`${event.text}\n`);
+      this.#turn.onEvent(event);
+    }
+  }
+
+  #note(said: ClaudeLine): void {
+    const heard = this.#heard;
+    if (said.type === "system" && said.subtype === "init" && said.session_id !== heard.id) {
+      heard.id = said.session_id;
+      this.#turn.onEvent({ type: "conversation", id: said.session_id });
+    }
+    // Claude Code would try a refused key for three minutes.
+    if (said.type === "system" && said.subtype === "api_retry" && said.error_status === 401) {
+      heard.result ??= KEY_REFUSED;
+      this.#interrupt({ kind: "stopped" });
+    }
+    if (said.type === "user" && said.uuid) this.#unread.delete(said.uuid);
+    if (said.type === "rate_limit_event") {
+      const { status, resetsAt } = said.rate_limit_info;
+      heard.usageLimit = status === "rejected" ? { resetsAt: resetsAt && resetsAt * 1000 } : undefined;
+    }
+    if (said.type === "result") {
+      heard.totalCost = said.total_cost_usd ?? heard.totalCost;
+      // A message that came during the last reply gets a turn of its own, with another result.
+      if (this.#interruption || (!said.is_error && this.#unread.size > 0)) return;
+      heard.result ??= said;
+      this.#finish();
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import type { HarnessConfig } from "../config/server.ts";
+import { LogTail } from "../sandbox/log-tail.ts";
+import type { Harness, Outcome, Result, Turn } from "./contract.ts";
+import { couldNotRun, cutShort, eachLine, launchOf } from "./launch.ts";
+
+/** Any program: the prompt is its standard input, the worktree its folder, and its output the summary. */
+export function commandHarness(config: HarnessConfig): Harness {
+  return { resumes: false, start: (turn) => ({ outcome: run(config, turn).catch(couldNotRun) }) };
+}
+
+async function run(config: HarnessConfig, turn: Turn): Promise<Outcome> {
+  const running = await turn.sandbox.start({
+    ...launchOf(config, turn),
+    env: { ...config.env, ...(turn.model === undefined ? {} : { COPPICE_MODEL: turn.model }) },
+    input: turn.message,
+    signal: turn.signal,
+  });
+
+  const log = new LogTail();
+  const summary = new LogTail();
+  function report(type: "text" | "notice", text: string): void {
+    log.add(`${text}\n`);
+    if (type === "text") summary.add(`${text}\n`);
+    if (text.trim() !== "") turn.onEvent({ type, text });
+  }
+  try {
+    await Promise.all([
+      eachLine(running.stdout, (line) => report("text", line)),
+      eachLine(running.stderr, (line) => report("notice", line)),
+    ]);
+  } catch (error) {
+    running.stop();
+    await running.ended;
+    throw error;
+  }
+
+  const { ending, refusedHosts } = await running.ended;
+  const result: Result =
+    ending.kind === "exit" && ending.code === 0
+      ? { kind: "done", summary: summary.text.trim() }
+      : cutShort(ending, turn.limits, log.text);
+  return { result, refusedHosts };
+}

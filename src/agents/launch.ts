@@ -1,0 +1,65 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import type { HarnessConfig } from "../config/server.ts";
+import type { Ending, Launch, Limits } from "../sandbox/contract.ts";
+import type { Outcome, Result, Turn } from "./contract.ts";
+
+/** What the launches of all harnesses have in common. */
+export function launchOf(config: HarnessConfig, { place, limits }: Turn): Launch {
+  const own = config.mounts.map((source) => ({ source, target: source }));
+  return {
+    command: config.command,
+    place: { ...place, mounts: [...place.mounts, ...own] },
+    limits,
+    env: config.env,
+    network: true,
+    mountProgram: true,
+  };
+}
+
+export async function eachLine(input: Readable, onLine: (line: string) => void): Promise<void> {
+  for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(line);
+}
+
+export function couldNotRun(error: unknown): Outcome {
+  const log = error instanceof Error ? error.message : String(error);
+  const reason =
+    "The agent could not be run. The operator can check the harness's entry in server.yml against the log.";
+  return { result: { kind: "failed", reason, log }, refusedHosts: [] };
+}
+
+/** The result of a harness that ended without giving one. */
+export function cutShort(ending: Ending, limits: Limits, log: string): Result {
+  return ending.kind === "stopped" ? ending : { kind: "failed", reason: explain(ending, limits), log };
+}
+
+function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): string {
+  if (ending.kind === "limit") return explainLimit(ending.limit, limits[ending.limit] ?? 0);
+  if (ending.kind === "killed" || ending.code === 137) {
+    const signal = ending.kind === "killed" ? ending.signal : "SIGKILL";
+    return `The agent was killed by ${signal}. If the worker ran out of memory, lower \`concurrency\` in server.yml.`;
+  }
+  if (ending.code === 127) {
+    return "The agent exited with code 127, which means that a program was not found. Install it on the worker, or add its folder to `mounts` in server.yml.";
+  }
+  return `The agent exited with code ${ending.code} and gave no result. Its log says more.`;
+}
+
+function explainLimit(limit: keyof Limits, amount: number): string {
+  switch (limit) {
+    case "time":
+      return `The agent was stopped at its time limit of ${duration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
+    case "silence":
+      return `The agent was stopped because it printed nothing for ${duration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
+    case "output":
+      return `The agent was stopped because it printed more than ${size(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
+  }
+}
+
+function duration(time: number): string {
+  return time % 60_000 === 0 ? `${time / 60_000} min` : `${time / 1000} s`;
+}
+
+function size(bytes: number): string {
+  return bytes >= 2 ** 20 ? `${Math.round(bytes / 2 ** 20)} MB` : `${Math.round(bytes / 2 ** 10)} KB`;
+}
