@@ -39,6 +39,8 @@ export type Pushed =
 export interface Mirror {
   /** Fetches a full ref name and gives its commit, or nothing when the remote has no such ref. */
   fetch(remote: Remote, ref: string): Promise<string | undefined>;
+  /** Fetches a commit by its id, unless it is here already. False when the remote has no such commit. */
+  fetchCommit(remote: Remote, sha: string): Promise<boolean>;
   /** The remote's branches, by name, with their tips. */
   branches(remote: Remote): Promise<Map<string, string>>;
   /** Fast-forward only. With `create`, only if there is no such branch. Repeating a push is harmless. */
@@ -50,6 +52,9 @@ export interface Mirror {
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
   changes(from: string, to: string): Promise<Change[]>;
+  /** The commits that `to` has and `from` lacks, oldest first. */
+  log(from: string, to: string): Promise<{ sha: string; author: Author; subject: string }[]>;
+  /** Makes no new commit when one side holds the other already. */
   merge(
     ours: string,
     theirs: string,
@@ -94,6 +99,8 @@ export interface Saved {
 export interface Worktree extends Checkout {
   /** False when it was made anew, and so needs `setUp`. */
   reused: boolean;
+  /** Valid from `open` until the next `save`, whose token replaces it. */
+  token: string;
   conversationFolder: string;
   /**
    * Brings the agent's commits and files into the mirror, as commits by `author` whose messages have been through

@@ -1,0 +1,28 @@
+import type { Change } from "./contract.ts";
+import { type Git, objectId, records } from "./git.ts";
+
+const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: "renamed" };
+
+export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
+  const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", objectId(from), objectId(to)];
+  const fields = records(await git.text(args)).values();
+  const next = () => fields.next().value ?? "";
+
+  // Git lists every file with its status, and then every file again, in the same order, with its counts.
+  const changes: Change[] = [];
+  let field = next();
+  for (; field.startsWith(":"); field = next()) {
+    const status = STATUS[field.split(" ")[4]?.[0] ?? ""] ?? "modified";
+    changes.push(status === "renamed" ? { from: next(), path: next(), status } : { path: next(), status });
+  }
+  for (const change of changes) {
+    const [added, removed] = field.split("\t");
+    if (added !== "-") change.lines = { added: Number(added), removed: Number(removed) };
+    if (change.status === "renamed") {
+      next();
+      next();
+    }
+    field = next();
+  }
+  return changes;
+}

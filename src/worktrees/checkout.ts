@@ -1,0 +1,19 @@
+import type { Checkout } from "./contract.ts";
+import type { SetupCache } from "./setup-cache.ts";
+import { cleanSite, setUpSite, type Standing } from "./setup.ts";
+import type { Grounds } from "./site.ts";
+
+export async function openCheckout(grounds: Grounds, cache: SetupCache, commit: string): Promise<Checkout> {
+  const site = await cleanSite(grounds, commit);
+  let standing: Standing = { work: { head: commit, files: commit }, leftovers: [], first: true };
+  return {
+    place: site.place,
+    async setUp(setup) {
+      const { result, leftovers } = await setUpSite(site, cache, standing, setup);
+      standing = { ...standing, leftovers, first: false };
+      return result;
+    },
+    run: (command, limits, signal) => site.run(command, limits, signal),
+    remove: () => grounds.scratch.release(site.folder),
+  };
+}

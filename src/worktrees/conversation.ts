@@ -1,0 +1,31 @@
+import { mkdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import type { Site } from "./site.ts";
+
+export function conversationFolder(site: Site): string {
+  return join(site.folder, "conversation");
+}
+
+function mounted(site: Site, source: string, writable: boolean) {
+  const mount = { source, target: "/coppice/conversation", writable };
+  return { mounts: [mount], env: { FOLDER: site.grounds.sandbox.pathOf(mount) } };
+}
+
+export function packConversation(site: Site): Promise<Buffer> {
+  return site.script(`tar -c -z -f - -C "$FOLDER" .`, mounted(site, conversationFolder(site), false));
+}
+
+/** Unpacks beside the folder first, so that a damaged archive costs nothing. */
+export function unpackConversation(site: Site, archive: Buffer): Promise<void> {
+  const { scratch } = site.grounds;
+  return scratch.use(async (folder) => {
+    const unpacked = join(folder, "conversation");
+    await mkdir(unpacked);
+    await site.script(`tar -x -z -f - --no-same-owner -C "$FOLDER"; chmod u+rwx "$FOLDER"`, {
+      ...mounted(site, unpacked, true),
+      input: archive,
+    });
+    await scratch.discard(conversationFolder(site));
+    await rename(unpacked, conversationFolder(site));
+  });
+}

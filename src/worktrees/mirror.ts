@@ -1,0 +1,200 @@
+import { createHash } from "node:crypto";
+import { mkdir, readdir, rm } from "node:fs/promises";
+import { basename, join, posix } from "node:path";
+import { importBundle, packWork } from "./bundle.ts";
+import { listChanges } from "./changes.ts";
+import type { Author, Mirror, Remote, Work } from "./contract.ts";
+import { Git, identity, isObjectId, objectId, records } from "./git.ts";
+import { askRemote, failure, readPush } from "./network.ts";
+import { Turns } from "./turns.ts";
+
+const MOST_PACKS = 50;
+const FETCH = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "origin"];
+
+/** Hashed, so that `a` and `a/b`, or `A` and `a`, never collide on disk. */
+function fetchedRef(ref: string): string {
+  return `refs/coppice/fetched/${createHash("sha256").update(ref).digest("hex")}`;
+}
+
+export async function openMirror(directory: string): Promise<BareMirror> {
+  await mkdir(directory, { recursive: true });
+  // This process owns the mirror and has not used it yet, so any lock or half-written pack is a dead one's.
+  for (const path of await readdir(directory, { recursive: true })) {
+    if (/\.(lock|keep)$|^tmp_/.test(basename(path))) await rm(join(directory, path), { force: true });
+  }
+  const git = new Git(directory);
+  await git.run(["init", "--bare", "--template=", "--initial-branch=unused"]);
+  return new BareMirror(git);
+}
+
+/** Objects are only ever added, because worktrees borrow them and documents name commits that no ref holds. */
+export class BareMirror implements Mirror {
+  readonly #turns = new Turns();
+  readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
+
+  constructor(readonly git: Git) {}
+
+  /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
+  fetch(remote: Remote, ref: string): Promise<string | undefined> {
+    const fetch =
+      this.#waitingFetches.get(ref) ??
+      this.#turns.take(ref, () => {
+        this.#waitingFetches.delete(ref);
+        return this.#fetch(remote, ref);
+      });
+    this.#waitingFetches.set(ref, fetch);
+    return fetch;
+  }
+
+  async #fetch(remote: Remote, ref: string): Promise<string | undefined> {
+    if (ref !== "HEAD" && !(await this.#isRef(ref))) return undefined;
+    const reply = await askRemote(this.git.directory, remote, [...FETCH, `+${ref}:${fetchedRef(ref)}`]);
+    if (reply.ok) return this.git.line(["rev-parse", "--verify", `${fetchedRef(ref)}^{commit}`]);
+    if (/^fatal: couldn't find remote ref/m.test(reply.stderr)) return undefined;
+    throw failure(`fetch ${ref}`, reply);
+  }
+
+  async fetchCommit(remote: Remote, sha: string): Promise<boolean> {
+    if (!isObjectId(sha)) return false;
+    return this.#turns.take(sha, async () => {
+      if (await this.has(sha)) return true;
+      const reply = await askRemote(this.git.directory, remote, [...FETCH, `+${sha}:${fetchedRef(sha)}`]);
+      if (reply.ok) return this.has(sha);
+      if (/not our ref|unadvertised object|couldn't find remote ref/.test(reply.stderr)) return false;
+      throw failure(`fetch ${sha}`, reply);
+    });
+  }
+
+  async branches(remote: Remote): Promise<Map<string, string>> {
+    const reply = await askRemote(this.git.directory, remote, ["ls-remote", "--heads", "origin"]);
+    if (!reply.ok) throw failure("list the branches", reply);
+    return new Map(
+      records(reply.stdout, "\n").map((line) => [line.slice(41 + "refs/heads/".length), line.slice(0, 40)]),
+    );
+  }
+
+  async push(remote: Remote, commit: string, branch: string, { create }: { create: boolean }) {
+    const ref = await this.branchRef(branch);
+    // A lease on nothing holds only while the branch does not exist, so it never overwrites.
+    const lease = create ? [`--force-with-lease=${ref}:`] : [];
+    const args = ["push", "--porcelain", ...lease, "origin", `${objectId(commit)}:${ref}`];
+    return readPush(branch, await askRemote(this.git.directory, remote, args));
+  }
+
+  async branchRef(branch: string): Promise<string> {
+    const ref = `refs/heads/${branch}`;
+    if (!(await this.#isRef(ref))) throw new Error(`Git allows no branch named ${JSON.stringify(branch)}.`);
+    return ref;
+  }
+
+  async #isRef(ref: string): Promise<boolean> {
+    return ref.startsWith("refs/") && !ref.includes("\0") && this.git.holds(["check-ref-format", ref]);
+  }
+
+  async has(commit: string): Promise<boolean> {
+    return isObjectId(commit) && this.git.holds(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`]);
+  }
+
+  async tree(commit: string): Promise<string> {
+    return this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
+  }
+
+  async read(commit: string, path: string): Promise<string | undefined> {
+    const inside = posix.normalize(path);
+    if (/^\.\.?\/|\0/.test(inside)) return undefined;
+    const output = await this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], {
+      input: `${await this.tree(commit)}:${inside}\0`,
+    });
+    const header = /^[0-9a-f]{40} blob \d+\n/.exec(output)?.[0];
+    return header === undefined ? undefined : output.slice(header.length, -1);
+  }
+
+  async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return this.git.holds(["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)]);
+  }
+
+  async mergeBase(one: string, other: string): Promise<string | undefined> {
+    return (
+      (await this.git.line(["merge-base", objectId(one), objectId(other)], { answers: [1] })) || undefined
+    );
+  }
+
+  changes(from: string, to: string) {
+    return listChanges(this.git, from, to);
+  }
+
+  async log(from: string, to: string) {
+    const range = `${objectId(from)}..${objectId(to)}`;
+    const output = await this.git.text([
+      "log",
+      "-z",
+      "--reverse",
+      "--topo-order",
+      "--format=%H%n%an%n%ae%n%s",
+      range,
+    ]);
+    return records(output).map((record) => {
+      const [sha = "", name = "", email = "", subject = ""] = record.split("\n");
+      return { sha, author: { name, email }, subject };
+    });
+  }
+
+  async merge(ours: string, theirs: string, message: string, author: Author) {
+    // This also throws for a missing commit, which `merge-tree` would report like a conflict.
+    const base = await this.mergeBase(ours, theirs);
+    if (base === theirs) return { commit: ours };
+    if (base === ours) return { commit: theirs };
+    const options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
+    const { code, output } = await this.git.run(["merge-tree", ...options, ours, theirs], { answers: [1] });
+    const [tree = "", ...conflicts] = records(output.toString());
+    return code === 0 ? { commit: await this.commit(tree, [ours, theirs], message, author) } : { conflicts };
+  }
+
+  async commit(filesOf: string, parents: string[], message: string, author: Author): Promise<string> {
+    const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
+    return this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
+      input: `${message.replaceAll("\0", "").trimEnd()}\n`,
+      env: identity(author),
+    });
+  }
+
+  pack(work: Work, base: string) {
+    return packWork(this.git, work, base);
+  }
+
+  unpack(bundle: Buffer) {
+    return importBundle(this.git, bundle);
+  }
+
+  /** Points the thread's private refs at its work. */
+  async keep(thread: string, work: Work): Promise<void> {
+    const ref = `refs/coppice/threads/${thread}`;
+    await this.#updateRefs([
+      `update ${ref}.head ${objectId(work.head)}`,
+      `update ${ref}.files ${objectId(work.files)}`,
+    ]);
+  }
+
+  async forget(thread: string, branch: string | undefined): Promise<void> {
+    const ref = `refs/coppice/threads/${thread}`;
+    await this.#updateRefs([`delete ${ref}.head`, `delete ${ref}.files`]);
+    if (branch === undefined) return;
+    const fetched = `refs/heads/${branch}`;
+    await this.#turns.take(fetched, () => this.#updateRefs([`delete ${fetchedRef(fetched)}`]));
+  }
+
+  /** In turn, because every deletion locks the one file of packed refs. */
+  async #updateRefs(commands: string[]): Promise<void> {
+    const input = `${commands.join("\n")}\n`;
+    await this.#turns.take(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
+  }
+
+  /** Joins small packs. A geometric repack keeps every object, reachable or not. */
+  async compact(): Promise<void> {
+    await this.#turns.take(":packs", async () => {
+      const files = await readdir(join(this.git.directory, "objects", "pack"));
+      if (files.filter((name) => name.endsWith(".pack")).length <= MOST_PACKS) return;
+      await this.git.run(["repack", "-d", "-q", "-n", "--geometric=2", "--no-write-bitmap-index"]);
+    });
+  }
+}

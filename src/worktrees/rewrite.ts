@@ -1,0 +1,51 @@
+import type { Author } from "./contract.ts";
+import type { BareMirror } from "./mirror.ts";
+
+const MOST_COMMITS = 100;
+
+export interface Rewrite {
+  /** The head that the result must descend from. */
+  start: string;
+  /** The agent's last commit, and the tree of its files. */
+  tip: string;
+  tree: string;
+  author: Author;
+  message?: string;
+  clean(message: string): string;
+}
+
+/** Gives the thread's new head. */
+export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<string> {
+  const { start, tip, author, message } = request;
+  const { git } = mirror;
+  const messageOf = (commit: string) => git.text(["log", "-1", "--format=%B", commit]);
+  const commit = async (tree: string, parents: string[], text: string) => {
+    const [only, ...others] = new Set(parents);
+    if (only !== undefined && others.length === 0 && (await mirror.tree(only)) === tree) return only;
+    return mirror.commit(tree, [...new Set(parents)], request.clean(text).trim() || "Change files", author);
+  };
+
+  // No ref holds an agent's own commits. What a ref does hold was merged in, and keeps its identity.
+  const range = [tip, "--not", start, "--glob=refs/coppice/*"];
+  const lines =
+    tip === start ? [] : await git.lines(["rev-list", "--reverse", "--topo-order", "--parents", ...range]);
+  const own = new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+  const foreign = new Set([tip, ...[...own.values()].flat()].filter((id) => !own.has(id) && id !== start));
+  const independent =
+    foreign.size === 0 ? [] : await git.lines(["merge-base", "--independent", start, ...foreign]);
+  const merged = independent.filter((id) => id !== start);
+
+  const tree = message === undefined ? await mirror.tree(tip) : request.tree;
+  if (merged.length === 0 && tree === (await mirror.tree(start))) return start;
+  if (own.size > MOST_COMMITS || !(await mirror.isAncestor(start, tip))) {
+    return commit(tree, [start, ...merged], message ?? (await messageOf(tip)));
+  }
+
+  const rewritten = new Map<string, string>();
+  for (const [id, parents] of own) {
+    const newParents = parents.map((parent) => rewritten.get(parent) ?? parent);
+    rewritten.set(id, await commit(await mirror.tree(id), newParents, await messageOf(id)));
+  }
+  const head = rewritten.get(tip) ?? tip;
+  return message === undefined ? head : commit(tree, [head], message);
+}

@@ -1,0 +1,70 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+
+const run = promisify(execFile);
+
+/** Rethrows every error but that of a missing file. */
+export function ifMissing(error: unknown): undefined {
+  if (error instanceof Error && "code" in error && error.code === "ENOENT") return undefined;
+  throw error;
+}
+
+export async function namesIn(folder: string): Promise<string[]> {
+  return (await readdir(folder).catch(ifMissing)) ?? [];
+}
+
+/**
+ * `rm` and `chmod` follow no symbolic link that they meet on the way, and cope with paths too long for Node.
+ * The folder itself is always one that the host made.
+ */
+async function erase(folder: string): Promise<void> {
+  const options = { env: { PATH: process.env.PATH }, maxBuffer: Infinity };
+  await run("rm", ["-rf", folder], options).catch(async () => {
+    await run("chmod", ["-R", "u+rwx", folder], options);
+    await run("rm", ["-rf", folder], options);
+  });
+}
+
+/** Temporary folders. Any that this process has not handed out is a dead process's. */
+export class Scratch {
+  readonly #live = new Set<string>();
+
+  constructor(private readonly root: string) {}
+
+  async make(): Promise<string> {
+    const folder = join(this.root, randomUUID());
+    this.#live.add(folder);
+    await mkdir(folder, { recursive: true });
+    return folder;
+  }
+
+  async release(folder: string): Promise<void> {
+    await erase(folder).finally(() => this.#live.delete(folder));
+  }
+
+  async use<T>(task: (folder: string) => Promise<T>): Promise<T> {
+    const folder = await this.make();
+    try {
+      return await task(folder);
+    } finally {
+      await this.release(folder);
+    }
+  }
+
+  /** Moves a folder away before erasing it, so that a crash never leaves half of it in its place. */
+  async discard(path: string): Promise<void> {
+    await this.use((folder) => rename(path, join(folder, "discarded")).catch(ifMissing));
+  }
+
+  async sweep(): Promise<void> {
+    const folders = (await namesIn(this.root)).map((name) => join(this.root, name));
+    for (const folder of folders) {
+      if (this.#live.has(folder)) continue;
+      this.#live.add(folder);
+      await this.release(folder);
+    }
+  }
+}

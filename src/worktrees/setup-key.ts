@@ -1,0 +1,89 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { records } from "./git.ts";
+import type { Grounds } from "./site.ts";
+
+const PLAIN_FLAG =
+  "--(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|prefer-offline|offline|silent|legacy-peer-deps|(omit|include)=\\w+)";
+const PURE_INSTALL = new RegExp(
+  `^(npm (ci|install|i)|(pnpm|bun) (install|i)|yarn( install)?)( +${PLAIN_FLAG})*$`,
+);
+
+/** Files and folders at the top of the repository that a package install reads. */
+const MANIFEST =
+  /^(package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?|bunfig\.toml|\.npmrc|\.yarnrc(\.yml)?|\.yarn|patches)$/;
+/** With one of these, an install builds or links the repository's own code. */
+const BUILDS_SOURCE = /^(binding\.gyp|pnpm-workspace\.yaml|\.pnpmfile\.[cm]js|node_modules)$/;
+const LIFECYCLE = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
+const LOCAL_DEPENDENCY = /"((git\+)?file:|link:|portal:|workspace:|patch:|\.|\/|~\/)/;
+/** Their install scripts only pick a binary. Another's may read the project, as Prisma's reads its schema. */
+const SELF_CONTAINED = /node_modules\/(esbuild|fsevents)$/;
+
+const manifestSchema = z.looseObject({
+  scripts: z.record(z.string(), z.unknown()).default({}),
+  workspaces: z.undefined().optional(),
+});
+const lockSchema = z.object({
+  packages: z
+    .record(z.string(), z.object({ hasInstallScript: z.boolean().optional(), link: z.boolean().optional() }))
+    .default({}),
+});
+
+function parse<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export function isManifest(path: string): boolean {
+  return MANIFEST.test(path.split("/")[0] ?? "");
+}
+
+/** The manifests' tree entries, when nothing else can change what the command does. */
+async function manifests(
+  { mirror }: Grounds,
+  command: string,
+  commit: string,
+): Promise<string[] | undefined> {
+  if (!PURE_INSTALL.test(command)) return undefined;
+  const top = records(await mirror.git.text(["ls-tree", "-z", commit]));
+  const name = (entry: string) => entry.slice(entry.indexOf("\t") + 1);
+  const inputs = top.filter((entry) => MANIFEST.test(name(entry)));
+  if (top.some((entry) => BUILDS_SOURCE.test(name(entry)))) return undefined;
+  if (inputs.some((entry) => entry.startsWith("120000"))) return undefined;
+
+  const manifest = parse(manifestSchema, await mirror.read(commit, "package.json"));
+  if (manifest === undefined || Object.keys(manifest.scripts).some((key) => LIFECYCLE.test(key)))
+    return undefined;
+  const dependencies = Object.entries(manifest).filter(([key]) =>
+    /dependencies$|^(overrides|resolutions|pnpm)$/i.test(key),
+  );
+  if (LOCAL_DEPENDENCY.test(JSON.stringify(dependencies))) return undefined;
+
+  const lockText =
+    (await mirror.read(commit, "npm-shrinkwrap.json")) ?? (await mirror.read(commit, "package-lock.json"));
+  const lock = parse(lockSchema, lockText ?? "{}");
+  const readsProject =
+    lock === undefined ||
+    Object.entries(lock.packages).some(
+      ([path, { hasInstallScript, link }]) => link || (hasInstallScript && !SELF_CONTAINED.test(path)),
+    );
+  return readsProject ? undefined : inputs;
+}
+
+/** Equal keys mean equal results. Nothing when the result cannot be copied. */
+export async function setupKey(
+  grounds: Grounds,
+  command: string,
+  commit: string,
+): Promise<string | undefined> {
+  const { repo, mirror, sandbox } = grounds;
+  const tree = await mirror.tree(commit);
+  const inputs = await manifests(grounds, command, tree);
+  // Without a sandbox every checkout has a path of its own, which most tools write into what they build.
+  if (inputs === undefined && !sandbox.confined) return undefined;
+  const parts = [repo, command, process.version, process.arch, sandbox.confined, inputs ?? tree];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+}

@@ -1,0 +1,91 @@
+import { join } from "node:path";
+import type { Finished } from "../sandbox/contract.ts";
+import { build, excludeFile } from "./attach.ts";
+import type { SetUp, Setup, Work } from "./contract.ts";
+import { separateLeftovers } from "./leftovers.ts";
+import type { SetupCache } from "./setup-cache.ts";
+import { setupKey } from "./setup-key.ts";
+import { type Grounds, Site } from "./site.ts";
+import { withSnapshot } from "./snapshot.ts";
+import { survey } from "./survey.ts";
+
+const CHECKOUT_AUTHOR = { name: "Coppice", email: "coppice@localhost" };
+
+const PACK_WORK = `
+  git ls-files -z --others --directory > "$GIT_DIR/produced"
+  tar -c -f - --null -T "$GIT_DIR/produced"
+`;
+const UNPACK = "tar -x -f - --no-same-owner";
+
+export function succeeded({ ending }: Finished): boolean {
+  return ending.kind === "exit" && ending.code === 0;
+}
+
+/** A checkout in a scratch folder, which the caller releases. */
+export async function cleanSite(grounds: Grounds, commit: string): Promise<Site> {
+  const site = new Site(grounds, await grounds.scratch.make());
+  try {
+    await build(site, { work: { head: commit, files: commit }, author: CHECKOUT_AUTHOR, leftovers: [] });
+    return site;
+  } catch (error) {
+    await grounds.scratch.release(site.folder);
+    throw error;
+  }
+}
+
+async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Finished | undefined> {
+  const site = await cleanSite(grounds, setup.base);
+  const known = { work: { head: setup.base, files: setup.base }, leftovers: [], survey: undefined };
+  return withSnapshot(site, known, async (before) => {
+    const finished = await site.run(setup.command, setup.limits, setup.signal);
+    if (!succeeded(finished)) return finished;
+    await before.script(PACK_WORK, { outputFile: join(entry, "work.tar") });
+    await site.script(`tar -c -f - -C "$HOME" .`, { outputFile: join(entry, "home.tar") });
+    return undefined;
+  }).finally(() => grounds.scratch.release(site.folder));
+}
+
+async function copy(site: Site, entry: string): Promise<void> {
+  await site.script(UNPACK, { input: { file: join(entry, "work.tar") } });
+  await site.script(`${UNPACK} -C "$HOME"`, { input: { file: join(entry, "home.tar") } });
+}
+
+export interface Standing {
+  work: Work;
+  leftovers: string[];
+  /** False after an earlier setup, whose stale files a copy would leave in place. */
+  first: boolean;
+}
+
+export async function setUpSite(
+  site: Site,
+  cache: SetupCache,
+  standing: Standing,
+  setup: Setup,
+): Promise<{ result: SetUp; leftovers: string[] }> {
+  const { grounds } = site;
+  const { command, signal } = setup;
+
+  async function sharedKey(tree: string): Promise<string | undefined> {
+    if (!standing.first || tree !== (await grounds.mirror.tree(standing.work.files))) return undefined;
+    const key = await setupKey(grounds, command, tree);
+    return key === (await setupKey(grounds, command, setup.base)) ? key : undefined;
+  }
+
+  return withSnapshot(site, { ...standing, survey: await survey(site) }, async (before) => {
+    const key = await sharedKey(before.tree);
+    const finished = await (key === undefined
+      ? site.run(command, setup.limits, signal)
+      : cache.use(key, {
+          signal,
+          fill: (entry) => fill(grounds, setup, entry),
+          copy: (entry) => copy(site, entry),
+        }));
+    const leftovers = [...standing.leftovers, ...(await separateLeftovers(before))];
+    // The agent's own `git add` passes over them too.
+    await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
+      input: excludeFile(leftovers),
+    });
+    return { result: finished === undefined ? { kind: "copied" } : { kind: "ran", finished }, leftovers };
+  });
+}

@@ -1,0 +1,107 @@
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import type { Finished, Limits, Mount, Place, Sandbox } from "../sandbox/contract.ts";
+import { gitEnvironment } from "./git.ts";
+import type { BareMirror } from "./mirror.ts";
+import type { Scratch } from "./scratch.ts";
+
+const TIME_LIMIT = 10 * 60_000;
+
+/** What every checkout of one repository shares. */
+export interface Grounds {
+  repo: number;
+  mirror: BareMirror;
+  sandbox: Sandbox;
+  scratch: Scratch;
+}
+
+export interface ScriptOptions {
+  env?: Record<string, string>;
+  input?: Buffer | { file: string };
+  /** A file of the host for standard output, which is then not returned. */
+  outputFile?: string;
+  mounts?: Mount[];
+  time?: number;
+}
+
+/**
+ * The folders of one checkout. The host makes and removes them whole and never looks inside: whatever reads or
+ * writes there is a script in the sandbox, and its results leave by standard output.
+ */
+export class Site {
+  readonly place: Place;
+  readonly #git: Mount;
+  readonly #objects: Mount;
+
+  constructor(
+    readonly grounds: Grounds,
+    readonly folder: string,
+  ) {
+    this.#git = { source: join(folder, "git"), target: "/coppice/git", writable: true };
+    this.#objects = { source: join(grounds.mirror.git.directory, "objects"), target: "/coppice/objects" };
+    this.place = {
+      cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
+      home: { source: join(folder, "home"), target: "/home/agent", writable: true },
+      mounts: [this.#git, this.#objects],
+    };
+  }
+
+  async make(): Promise<void> {
+    for (const { source } of [this.#git, this.place.cwd, this.place.home]) {
+      await mkdir(source, { recursive: true });
+    }
+  }
+
+  async emptyGitDirectory(): Promise<void> {
+    await this.grounds.scratch.discard(this.#git.source);
+    await mkdir(this.#git.source);
+  }
+
+  /** Runs a command of the repository's config. */
+  run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished> {
+    const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, network: true };
+    return this.grounds.sandbox.run(launch, "");
+  }
+
+  /** Runs a script of our own, with no network. Values reach it as variables, never as part of its text. */
+  async script(source: string, options: ScriptOptions = {}): Promise<Buffer> {
+    const { sandbox } = this.grounds;
+    const { input = Buffer.alloc(0), outputFile, mounts = [], time = TIME_LIMIT } = options;
+    const running = await sandbox.start({
+      command: ["sh", "-euc", source],
+      place: { ...this.place, mounts: [...this.place.mounts, ...mounts] },
+      limits: { time },
+      env: {
+        ...gitEnvironment(),
+        WORK: sandbox.pathOf(this.place.cwd),
+        COMMON: sandbox.pathOf(this.#git),
+        ADMIN: `${sandbox.pathOf(this.#git)}/worktrees/workspace`,
+        OBJECTS: sandbox.pathOf(this.#objects),
+        ...options.env,
+      },
+    });
+    const feed = Buffer.isBuffer(input) ? Readable.from([input]) : createReadStream(input.file);
+    const [output, errors, { ending }] = await Promise.all([
+      outputFile === undefined
+        ? buffer(running.stdout)
+        : pipeline(running.stdout, createWriteStream(outputFile)),
+      buffer(running.stderr),
+      running.ended,
+      // A script that stops reading says why by its exit code.
+      pipeline(feed, running.stdin).catch((error: unknown) => {
+        if (error instanceof Error && "syscall" in error && error.syscall === "open") throw error;
+      }),
+    ]).catch(async (error: unknown) => {
+      running.stop();
+      await running.ended;
+      throw error;
+    });
+    if (ending.kind === "exit" && ending.code === 0) return output ?? Buffer.alloc(0);
+    const said = errors.toString().trim().slice(-2000) || JSON.stringify(ending);
+    throw new Error(`Could not work on the files in ${this.folder}: ${said}`);
+  }
+}

@@ -1,0 +1,139 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { excludeFile } from "./attach.ts";
+import type { Work } from "./contract.ts";
+import { objectId, records } from "./git.ts";
+import type { ScriptOptions, Site } from "./site.ts";
+import type { Entry, Survey } from "./survey.ts";
+
+const GITLINK = "160000";
+const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+const MOST_NESTING = 20;
+
+/** The files as they stand, in a git directory and an index that nothing untrusted has touched. */
+export interface Snapshot {
+  tree: string;
+  /** Runs a script whose git uses that directory and index. */
+  script(source: string, options?: ScriptOptions): Promise<Buffer>;
+  /** The same, for scripts that read and print lists of paths. */
+  paths(source: string, input?: string[]): Promise<string[]>;
+}
+
+export interface Known {
+  work: Work;
+  leftovers: string[];
+  survey: Survey | undefined;
+}
+
+type Stage = Omit<Snapshot, "tree">;
+
+const INIT = `
+  git init -q --template= --initial-branch=unused
+  mkdir "$GIT_DIR/info"
+  cat > "$GIT_DIR/info/exclude"
+  printf '%s\\n' "$OBJECTS" \${BORROW:+"$COMMON/objects"} > "$GIT_DIR/objects/info/alternates"
+`;
+const ADD_ENTRIES = "git update-index -z --index-info";
+const UNTRACKED = "git ls-files -z --others --exclude-standard";
+
+/** Exit code 1 is for paths that git cannot hold or read, which must not cost the rest. */
+const ADD_FILES = `
+  git update-index -z --skip-worktree --stdin
+  git add --all --ignore-errors || [ $? = 1 ]
+  git ls-files -z --stage
+`;
+
+function indexLine({ mode, id, path }: Entry): string {
+  return `${mode} ${id}\t${path}`;
+}
+
+function readEntry(line: string): Entry {
+  const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";
+  return { mode: line.slice(0, 6), id, path: line.slice(line.indexOf("\t") + 1) };
+}
+
+async function entriesOf(site: Site, commit: string): Promise<Entry[]> {
+  const { output } = await site.grounds.mirror.git.run(["ls-tree", "-r", "-z", objectId(commit)]);
+  return records(output.toString("latin1")).map(readEntry);
+}
+
+/** Git records a nested repository as a gitlink. Only a submodule stays one: the others become plain files. */
+async function withoutNestedRepositories(stage: Stage, entries: Entry[], before: Entry[]): Promise<Entry[]> {
+  const old = new Set(before.filter(({ mode }) => mode === GITLINK).map(({ path }) => path));
+  const isNew = ({ mode, path }: Entry) => mode === GITLINK && !old.has(path);
+  if (!entries.some(isNew)) return entries;
+  const declared = await stage.paths(
+    `git config -z --no-includes --file .gitmodules --get-regexp '^submodule\\..*\\.path$' || true`,
+  );
+  const submodules = new Set(declared.map((line) => line.slice(line.indexOf("\n") + 1)));
+  return entries.filter((entry) => !isNew(entry) || submodules.has(entry.path));
+}
+
+/** Git walks into a nested repository once the index has a path in it. `git add` drops the stand-in again. */
+async function fillIndex(stage: Stage, entries: Entry[]): Promise<void> {
+  let adding = entries;
+  for (let depth = 0; depth === 0 || (adding.length > 0 && depth < MOST_NESTING); depth++) {
+    const untracked = await stage.paths(`${ADD_ENTRIES}\n${UNTRACKED}`, adding.map(indexLine));
+    adding = untracked
+      .filter((path) => path.endsWith("/"))
+      .map((path) => ({ mode: "100644", id: EMPTY_BLOB, path: `${path}.coppice-stand-in` }));
+  }
+}
+
+/** A file that was committed with line ends that its attributes forbid looks changed although nobody touched it. */
+async function keepUntouched(stage: Stage, before: Entry[], after: Entry[]): Promise<void> {
+  const old = new Map(before.map((entry) => [entry.path, entry]));
+  const changed = after.flatMap(({ mode, id, path }) => {
+    const entry = old.get(path);
+    return entry?.mode === mode && mode.startsWith("100") && entry.id !== id ? [entry] : [];
+  });
+  if (changed.length === 0) return;
+  const ids = await stage.paths(
+    `xargs -0 git hash-object --no-filters -- | tr '\\n' '\\0'`,
+    changed.map(({ path }) => path),
+  );
+  const untouched = changed.filter(({ id }, index) => id === ids[index]);
+  if (untouched.length > 0) await stage.paths(ADD_ENTRIES, untouched.map(indexLine));
+}
+
+async function stageFiles(site: Site, stage: Stage, { work, leftovers, survey }: Known): Promise<string> {
+  await stage.script(INIT, { input: excludeFile(leftovers), env: { BORROW: survey ? "yes" : "" } });
+  const saved = await entriesOf(site, work.files);
+  const entries = await withoutNestedRepositories(stage, survey?.entries ?? saved, saved);
+  await fillIndex(stage, entries);
+
+  const missing = new Set(
+    entries.some(({ sparse }) => sparse) ? await stage.paths("git ls-files -z -d") : [],
+  );
+  const frozen = entries.filter(
+    ({ mode, path, sparse }) => mode === GITLINK || (sparse && missing.has(path)),
+  );
+  const staged = await stage.paths(
+    ADD_FILES,
+    frozen.map(({ path }) => path),
+  );
+  await keepUntouched(stage, saved, staged.map(readEntry));
+  return objectId((await stage.script("git write-tree")).toString().trim());
+}
+
+export function withSnapshot<T>(
+  site: Site,
+  known: Known,
+  use: (snapshot: Snapshot) => Promise<T>,
+): Promise<T> {
+  const { scratch, sandbox } = site.grounds;
+  return scratch.use(async (folder) => {
+    const mount = { source: join(folder, "git"), target: "/coppice/snapshot", writable: true };
+    await mkdir(mount.source);
+    const env = { GIT_DIR: sandbox.pathOf(mount), GIT_WORK_TREE: sandbox.pathOf(site.place.cwd) };
+    const stage: Stage = {
+      script: (source, options) =>
+        site.script(source, { ...options, mounts: [mount], env: { ...env, ...options?.env } }),
+      async paths(source, paths = []) {
+        const input = Buffer.from(paths.map((path) => `${path}\0`).join(""), "latin1");
+        return records((await stage.script(source, { input })).toString("latin1"));
+      },
+    };
+    return use({ ...stage, tree: await stageFiles(site, stage, known) });
+  });
+}

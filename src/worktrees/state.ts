@@ -1,0 +1,39 @@
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { ifMissing } from "./scratch.ts";
+
+const stateSchema = z.object({
+  token: z.string(),
+  branch: z.string(),
+  /** The path by which processes know the worktree, and which its git directory and builds have recorded. */
+  path: z.string(),
+  work: z.object({ head: z.string(), files: z.string() }),
+  leftovers: z.array(z.string()),
+  /** `due` after a setup that failed, and after a move that changed the manifests. */
+  setup: z.enum(["never", "due", "done"]),
+});
+
+/** What the host knows of a worktree. It lies beside the mounts, out of the sandbox's sight. */
+export type State = z.output<typeof stateSchema>;
+
+const fileIn = (folder: string) => join(folder, "state.json");
+
+export async function readState(folder: string): Promise<State | undefined> {
+  const text = await readFile(fileIn(folder), "utf8").catch(ifMissing);
+  try {
+    return stateSchema.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export async function writeState(folder: string, state: State): Promise<void> {
+  await writeFile(`${fileIn(folder)}.new`, JSON.stringify(state), { flush: true });
+  await rename(`${fileIn(folder)}.new`, fileIn(folder));
+}
+
+/** For the time of a change that must not be taken up half done: a worktree with no state is built anew. */
+export async function dropState(folder: string): Promise<void> {
+  await rm(fileIn(folder), { force: true });
+}
