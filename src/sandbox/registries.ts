@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { z } from "zod";
 import type { Environment } from "./contract.ts";
 
 export interface Registries {
@@ -29,9 +28,10 @@ export async function findRegistries(host: Environment): Promise<Registries> {
 }
 
 async function npm(host: Environment): Promise<Registries> {
-  const answer = await ask(host, "npm", ["config", "list", "--json", "--no-update-notifier"]);
-  const settings = Object.entries(parseSettings(answer)).flatMap(([key, value]) =>
-    /^(@.+:)?registry$/.test(key) ? urlsIn([String(value)]).map((url) => ({ key, url })) : [],
+  // `config get` and `--json` withhold a URL that has a password in it. This list only blanks the password.
+  const answer = await ask(host, "npm", ["config", "list", "--long", "--no-json", "--no-update-notifier"]);
+  const settings = [...answer.matchAll(/^((?:@\S+:)?registry) = "(.+)"/gm)].flatMap(([, key, value = ""]) =>
+    urlsIn([value]).map((url) => ({ key, url })),
   );
   const main = settings.find(({ key }) => key === "registry")?.url.href.replace(/\/$/, "");
   return {
@@ -61,14 +61,6 @@ async function ask(env: Environment, program: string, args: string[]): Promise<s
     return (await promisify(execFile)(program, args, { env, cwd: "/", timeout: 30_000 })).stdout;
   } catch {
     return "";
-  }
-}
-
-function parseSettings(json: string): Record<string, unknown> {
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(json));
-  } catch {
-    return {};
   }
 }
 

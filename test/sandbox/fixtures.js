@@ -55,16 +55,19 @@ export function node(script, rest = {}) {
 }
 
 /** A server on loopback, or on a unix socket, which records what it is asked. */
-export async function serve(answer = (_request, response) => response.end("hello"), socketPath) {
+export async function serve(
+  answer = (_request, response) => response.end("hello"),
+  where = { host: "127.0.0.1", port: 0 },
+) {
   const requests = [];
   const server = createServer((request, response) => {
     requests.push({ method: request.method, url: request.url, headers: request.headers });
     answer(request, response);
   });
-  await once(socketPath ? server.listen(socketPath) : server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(where), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   const { port } = server.address();
-  return { server, requests, port, url: `http://127.0.0.1:${port}` };
+  return { server, requests, port, url: `http://${where.host}:${port}` };
 }
 
 /** The ids of the host's processes that have this text in their command line. */

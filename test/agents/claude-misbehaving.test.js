@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { folder, processesWith, serve } from "../sandbox/fixtures.js";
+import { agent, KEY } from "./fixtures.js";
+
+const ID = "0b0e5c1e-8f0a-4c57-9d58-0f6f6d0a7a11";
+
+/** A stand-in for Claude Code, for what the real one cannot be made to do. It starts as the real one does. */
+async function standIn(behaviour, env = { ANTHROPIC_API_KEY: KEY }, settings = {}) {
+  const source = `#!/usr/bin/env node
+    const say = (line) => console.log(JSON.stringify(line));
+    const result = (rest) => say({ type: "result", subtype: "success", is_error: false, total_cost_usd: 1, ...rest });
+    require("readline").createInterface({ input: process.stdin }).once("line", (line) => {
+      say({ type: "system", subtype: "init", session_id: "${ID}" });
+      say(JSON.parse(line));
+      ${behaviour}
+    });`;
+  const program = join(folder({ claude: source }), "claude");
+  const { url } = await serve();
+  const entry = { type: "claude", command: [program] };
+  return { ...(await agent(entry, { ANTHROPIC_BASE_URL: url, ...env }, settings)), program };
+}
+
+test("one that prints its result and never exits is ended, and its result counts", async () => {
+  const claude = await standIn('result({ result: "Done." }); setInterval(() => {}, 1000)');
+  expect(await claude.run("Go")).toMatchObject({ result: { kind: "done", summary: "Done." }, cost: 1 });
+  expect(processesWith(claude.program)).toEqual([]);
+});
+
+test("one that exits 0 on an error of the API has failed", async () => {
+  const claude = await standIn('result({ is_error: true, api_error_status: 529, result: "Overloaded" })');
+  expect((await claude.run("Go")).result).toEqual({
+    kind: "failed",
+    reason: expect.stringMatching(/529.*later/),
+    log: "Overloaded",
+  });
+});
+
+test("one that exits 0 with no result has failed, and keeps its conversation", async () => {
+  const claude = await standIn('console.log("not JSON"); say({ type: "new" }); process.exit()');
+  expect(await claude.run("Go")).toEqual({
+    result: { kind: "failed", reason: expect.stringContaining("no result"), log: "not JSON" },
+    conversation: { id: ID, reportedCost: 0 },
+    refusedHosts: [],
+  });
+});
+
+test("one that ignores the interrupt at its time limit is killed", async () => {
+  const claude = await standIn("setInterval(() => {}, 1000)");
+  const { result } = await claude.run("Go", { limits: { time: 200 } });
+  expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("time limit of 0.2 s") });
+  expect(processesWith(claude.program)).toEqual([]);
+});
+
+test("permissions are skipped only in the sandbox", async () => {
+  const flags = async (kind) => {
+    const claude = await standIn('result({ result: process.argv.join(" ") })', undefined, { kind });
+    return (await claude.run("Go")).result.summary;
+  };
+  expect(await flags("bubblewrap")).toContain("--dangerously-skip-permissions");
+  expect(await flags("none")).toMatch(/^(?!.*dangerously).*--permission-mode=acceptEdits/);
+});
+
+test("with no key in the given environment, the run fails and names the variable", async () => {
+  vi.stubEnv("ANTHROPIC_API_KEY", "not to be read");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const run = (await standIn('result({ result: "Done." })', {})).start("Go");
+  expect((await run.outcome).result).toMatchObject({
+    kind: "failed",
+    reason: expect.stringContaining("`ANTHROPIC_API_KEY`"),
+  });
+  expect(run.steer("Hello?")).toBe(false);
+});

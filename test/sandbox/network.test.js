@@ -1,0 +1,131 @@
+import { connect } from "node:net";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { AllowList, isPrivate } from "../../src/sandbox/allow-list.ts";
+import { folder, node, sandboxWith, serve, shell } from "./fixtures.js";
+
+/** Also loopback, but an address for which clients do use their proxy. */
+const ELSEWHERE = { host: "127.0.0.2", port: 0 };
+const hostOf = ({ url }) => new URL(url).host;
+
+/** Asks for a URL as a client does: once by plain HTTP and once through a tunnel. */
+function askFor(url) {
+  const script = `
+    import { request } from "node:http";
+    import { text } from "node:stream/consumers";
+    const url = new URL("${url}");
+    const answer = (outgoing, event) => new Promise((resolve) => outgoing.on(event, (...all) => resolve(all)).end());
+    const [plain] = await answer(request(process.env.HTTP_PROXY, { path: url.href }), "response");
+    console.log(plain.statusCode, (await text(plain)).trim());
+    const [{ statusCode }, socket] = await answer(
+      request(process.env.HTTPS_PROXY, { method: "CONNECT", path: url.host }), "connect");
+    if (statusCode !== 200) console.log(statusCode);
+    else console.log(await text((await answer(request(url, { createConnection: () => socket }), "response"))[0]));
+    process.exit();`;
+  return node(script, { network: true });
+}
+
+test("a host on the allow-list is reached by plain HTTP and by a tunnel", async () => {
+  const site = await serve(undefined, ELSEWHERE);
+  const { stdout, refusedHosts } = await (
+    await sandboxWith({ allow: [hostOf(site)] })
+  ).run(askFor(`${site.url}/a?b`));
+  expect(stdout).toBe("200 hello\nhello\n");
+  expect(site.requests.map(({ url }) => url)).toEqual(["/a?b", "/a?b"]);
+  expect(refusedHosts).toEqual([]);
+});
+
+test.each([
+  ["it is not listed", () => []],
+  ["it is listed for the web's ports only", () => ["127.0.0.2"]],
+  ["only a wildcard matches it, and it is private", (site) => [`*.0.0.2:${site.port}`]],
+])("a host is refused and reported when %s", async (_case, allow) => {
+  const site = await serve(undefined, ELSEWHERE);
+  const { stdout, refusedHosts } = await (await sandboxWith({ allow: allow(site) })).run(askFor(site.url));
+  expect(stdout).toMatch(/^403 .*network\.allow in server\.yml\.\n403\n$/);
+  expect(refusedHosts).toEqual([hostOf(site)]);
+  expect(site.requests).toEqual([]);
+});
+
+test("a host that hangs up is an error of the proxy, and no refusal", async () => {
+  const site = await serve((request) => request.socket.destroy(), ELSEWHERE);
+  const { stdout, refusedHosts } = await (await sandboxWith({ allow: [hostOf(site)] })).run(askFor(site.url));
+  expect(stdout).toMatch(/^502 /);
+  expect(refusedHosts).toEqual([]);
+});
+
+test("without `network`, even a listed host is out of reach", async () => {
+  const site = await serve();
+  const sandbox = await sandboxWith({ allow: [hostOf(site)] });
+  const script = `console.log(await fetch("${site.url}").then((r) => r.text(), (e) => e.cause.code))`;
+  expect((await sandbox.run(node(script))).stdout).toBe("ECONNREFUSED\n");
+  expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("hello\n");
+});
+
+test("npm reaches the registry that this machine uses, without its credentials", async () => {
+  const registry = await serve((_request, response) => response.end("{}"), ELSEWHERE);
+  const host = hostOf(registry);
+  const HOME = folder({
+    ".npmrc": `registry=http://me:s3cret@${host}/npm/\n//${host}/npm/:_authToken=s3cret\n`,
+  });
+  const sandbox = await sandboxWith({}, { HOME }, ["npm", "node"]);
+  const { ending, log } = await sandbox.run(shell("env; npm ping", { network: true }));
+
+  expect(ending).toEqual({ kind: "exit", code: 0 });
+  expect(registry.requests[0].url).toMatch(/^\/npm\/-\/ping/);
+  expect(registry.requests[0].headers.authorization).toBeUndefined();
+  expect(log).not.toContain("s3cret");
+});
+
+test("traffic leaves through this machine's own proxy, whose password stays outside", async () => {
+  const site = await serve(undefined, ELSEWHERE);
+  const upstream = await serve((_request, response) => response.end("by proxy"));
+  const tunnels = [];
+  upstream.server.on("connect", (request, client) => {
+    tunnels.push(request.headers["proxy-authorization"]);
+    client.write("HTTP/1.1 200 OK\r\n\r\n");
+    const far = connect(site.port, ELSEWHERE.host).on("error", () => {});
+    client
+      .on("error", () => {})
+      .pipe(far)
+      .pipe(client);
+  });
+  const proxy = `http://me:s3cret@${hostOf(upstream)}`;
+  const host = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy };
+  const sandbox = await sandboxWith({ allow: [hostOf(site)] }, host);
+
+  expect((await sandbox.run(askFor(site.url))).stdout).toBe("200 by proxy\nhello\n");
+  expect(tunnels).toEqual([`Basic ${btoa("me:s3cret")}`]);
+  expect((await sandbox.run(shell("env", { network: true }))).stdout).not.toContain("s3cret");
+  const direct = await sandboxWith({ allow: [hostOf(site)] }, { ...host, NO_PROXY: ELSEWHERE.host });
+  expect((await direct.run(askFor(site.url))).stdout).toBe("200 hello\nhello\n");
+});
+
+test("the certificates that this machine trusts are there inside", async () => {
+  const SSL_CERT_FILE = join(folder({ "ca.pem": "our authority" }), "ca.pem");
+  const sandbox = await sandboxWith({}, { SSL_CERT_FILE });
+  expect((await sandbox.run(shell("cat $SSL_CERT_FILE", { network: true }))).stdout).toBe("our authority");
+});
+
+test("an entry matches whole names only", async () => {
+  const list = new AllowList(["Example.test", "*.cdn.test"]);
+  expect(await list.permit({ host: "example.test", port: 443 })).toBeDefined();
+  for (const host of ["a.example.test", "example.test.other.test", "cdn.test", "notcdn.test"]) {
+    expect(await list.permit({ host, port: 443 })).toBeUndefined();
+  }
+});
+
+test("private addresses are known in each of their spellings", () => {
+  const inside = [
+    "0.0.0.0",
+    "10.1.2.3",
+    "169.254.1.1",
+    "172.31.0.1",
+    "::1",
+    "::",
+    "::ffff:10.0.0.1",
+    "fd00::1",
+  ];
+  const outside = ["172.32.0.1", "203.0.113.7", "2001:db8::1"];
+  expect([...inside, ...outside].filter(isPrivate)).toEqual(inside);
+});
