@@ -53,4 +53,7 @@ api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 
 api.notFound(() => new Refusal(404, notServed).reply());
-api.onError((error) => (error instanceof Refusal ? error : new Refusal(500, error.message)).reply());
+api.onError((error, c) => {
+  const refusal = error instanceof Refusal ? error : new Refusal(500, error.message);
+  return refusal.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
+});

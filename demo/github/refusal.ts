@@ -18,8 +18,10 @@ export class Refusal extends Error {
     this.errors = errors;
   }
 
-  reply() {
-    const { status, message, errors } = this;
+  /** A few routes list their errors as plain sentences. */
+  reply({ plain = false } = {}) {
+    const { status, message } = this;
+    const errors = plain ? this.errors?.map((fault) => fault.message) : this.errors;
     return Response.json({ message, errors, documentation_url, status: String(status) }, { status });
   }
 }

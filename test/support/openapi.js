@@ -41,6 +41,8 @@ function describedBy(Validator, document) {
     code: { optimize: false },
   });
   addFormats(ajv);
+  // A commit's address is whatever git was told, and GitHub's own for bots hold brackets.
+  ajv.addFormat("email", true);
   const resolve = (node) =>
     node?.$ref
       ? resolve(
@@ -76,6 +78,10 @@ const rest = once(() => {
   const document = readPublished("openapi/generated/api.github.com.json");
   // GitHub sends null for the lines of an outdated comment, as its webhook description says; this one omits that.
   document.components.schemas["pull-request-review-comment"].properties.line.nullable = true;
+  // An installation's account is a user or an enterprise; the description asks for both at once.
+  const { account } = document.components.schemas.installation.properties;
+  account.anyOf = account.allOf;
+  delete account.allOf;
   return describedBy(Ajv, document);
 });
 const webhooks = once(() =>

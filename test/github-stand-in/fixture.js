@@ -1,0 +1,138 @@
+import { execFile } from "node:child_process";
+import { sign } from "node:crypto";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { test as base, expect } from "vitest";
+import { startGitHub } from "../../demo/github/start.ts";
+import { nonconformities } from "../support/openapi.js";
+
+export function jwt({ appId, privateKey }, claims = {}) {
+  const now = Math.floor(Date.now() / 1000);
+  const parts = [
+    { alg: "RS256", typ: "JWT" },
+    { iss: appId, iat: now - 60, exp: now + 540, ...claims },
+  ];
+  const text = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
+  return `${text}.${sign("sha256", Buffer.from(text), privateKey).toString("base64url")}`;
+}
+
+/** `client("POST issues", body)` is about maintainer/shop; `client("GET /user")` is not. */
+function clientFor(github, token) {
+  async function call(route, body, headers = {}) {
+    const [method, path = ""] = route.split(" ");
+    const full = path.startsWith("/") ? path : `/repos/maintainer/shop${path && "/"}${path}`;
+    const reply = await fetch(github.apiUrl + full, {
+      method,
+      headers: { ...(token && { Authorization: `Bearer ${token}` }), ...headers },
+      ...(body && { body: JSON.stringify(body) }),
+    });
+    const isJson = reply.headers.get("Content-Type")?.includes("json");
+    return {
+      status: reply.status,
+      headers: reply.headers,
+      data: await (isJson ? reply.json() : reply.text()),
+    };
+  }
+  async function ok(route, body) {
+    const { status, data } = await call(route, body);
+    if (status >= 300) throw new Error(`${route}: ${status} ${JSON.stringify(data)}`);
+    return data;
+  }
+  const status = async (route, body) => (await call(route, body)).status;
+  return Object.assign(ok, { call, status, token });
+}
+
+async function createCheckout(directory, remote) {
+  await mkdir(directory);
+  const env = { PATH: process.env.PATH, HOME: directory, GIT_CONFIG_NOSYSTEM: "1", GIT_TERMINAL_PROMPT: "0" };
+  const identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
+  async function git(...args) {
+    return (await promisify(execFile)("git", [...identity, ...args], { cwd: directory, env })).stdout.trim();
+  }
+  await git("init", "--initial-branch=trunk");
+  await git("remote", "add", "origin", remote);
+
+  async function commit(files, message = `Write ${Object.keys(files)[0]}`) {
+    for (const [path, text] of Object.entries(files)) {
+      await mkdir(dirname(join(directory, path)), { recursive: true });
+      await writeFile(join(directory, path), text);
+    }
+    await git("add", "--all");
+    await git("commit", "--message", message);
+    return git("rev-parse", "HEAD");
+  }
+  async function push(files, message) {
+    const sha = await commit(files, message);
+    await git("push", "origin", "HEAD");
+    return sha;
+  }
+  return { git, commit, push };
+}
+
+export const test = base.extend({
+  // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
+  async directory({}, use) {
+    const directory = await mkdtemp(join(tmpdir(), "local-github-"));
+    await use(directory);
+    await rm(directory, { recursive: true });
+  },
+
+  /** Some tests send bad requests on purpose. Whatever was accepted, said or delivered must conform. */
+  async github({ directory }, use) {
+    const github = await startGitHub({ directory: join(directory, "github") });
+    await use(github);
+    await github.close();
+    const accepted = github.exchanges.filter(({ status }) => status < 400);
+    const refused = github.exchanges.filter(({ status }) => status >= 400);
+    expect
+      .soft([
+        ...nonconformities({ exchanges: accepted, deliveries: github.deliveries }),
+        ...nonconformities({ exchanges: refused, deliveries: [] }).filter(
+          (fault) => !fault.includes(" request: "),
+        ),
+      ])
+      .toEqual([]);
+  },
+
+  async as({ github }, use) {
+    const token = (value) => clientFor(github, value);
+    const app = token(jwt(github));
+    const [{ id }] = await app("GET /app/installations");
+    const mint = async (terms) =>
+      token((await app(`POST /app/installations/${id}/access_tokens`, terms)).token);
+    const people = Object.entries(github.tokens).map(([login, value]) => [login, token(value)]);
+    const bots = { coppice: await mint(), other: token(github.otherBotToken) };
+    await use({ ...Object.fromEntries(people), ...bots, nobody: token(), app, token, mint });
+  },
+
+  /** The public repository maintainer/shop, with one commit on `trunk`, and the maintainer's checkout of it. */
+  shop: [
+    async ({ github, directory, as }, use) => {
+      const repo = await as.maintainer("POST /user/repos", { name: "shop" });
+      const remote = ({ token }, url = repo.clone_url) => url.replace("://", `://x-access-token:${token}@`);
+      const checkout = await createCheckout(join(directory, "checkout"), remote(as.maintainer));
+      const first = await checkout.push({ "list.txt": "apples\nbread\ncheese\n" });
+      let seen = github.deliveries.length;
+      await use({
+        ...checkout,
+        repo,
+        first,
+        remote,
+        async propose(head, files, { base = "trunk", message, ...rest } = {}) {
+          await checkout.git("checkout", "-b", head, base);
+          await checkout.push(files, message);
+          return as.coppice("POST pulls", { title: `Merge ${head}`, head, base, ...rest });
+        },
+        /** The webhooks since the last call, as `event.action`. */
+        news() {
+          const fresh = github.deliveries.slice(seen);
+          seen = github.deliveries.length;
+          return fresh.map(({ event, payload }) => [event, payload.action].filter(Boolean).join("."));
+        },
+      });
+    },
+    { auto: true },
+  ],
+});
