@@ -34,9 +34,11 @@ async function npm(host: Environment): Promise<Registries> {
     urlsIn([value]).map((url) => ({ key, url })),
   );
   const main = settings.find(({ key }) => key === "registry")?.url.href.replace(/\/$/, "");
+  // A variable outranks the project's own .npmrc, so npm's default is left unsaid.
+  const chosen = /^; registry = .* overridden/m.test(answer);
   return {
     allow: settings.map(({ url }) => entryFor(url)),
-    env: main ? { npm_config_registry: `${main}/`, COREPACK_NPM_REGISTRY: main } : {},
+    env: main && chosen ? { npm_config_registry: `${main}/`, COREPACK_NPM_REGISTRY: main } : {},
   };
 }
 

@@ -54,6 +54,20 @@ test("a host that hangs up is an error of the proxy, and no refusal", async () =
   expect(refusedHosts).toEqual([]);
 });
 
+test("a large download arrives whole at a slow reader, though the host hangs up first", async () => {
+  const site = await serve((_request, response) => response.end(Buffer.alloc(5e6)));
+  const script = `
+    import { get } from "node:http";
+    import { setTimeout } from "node:timers/promises";
+    let bytes = 0;
+    for await (const chunk of await new Promise((resolve) => get("${site.url}", { agent: false }, resolve))) {
+      bytes += await setTimeout(2, chunk.length);
+    }
+    console.log(bytes);`;
+  const sandbox = await sandboxWith({ allow: [hostOf(site)] });
+  expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("5000000\n");
+});
+
 test("without `network`, even a listed host is out of reach", async () => {
   const site = await serve();
   const sandbox = await sandboxWith({ allow: [hostOf(site)] });
