@@ -42,13 +42,14 @@ function collect(
   site: Site,
   at: Attachment,
   found: Survey | undefined,
+  sound: boolean,
   options: SaveOptions,
 ): Promise<Collected> {
   const { mirror, scratch } = site.grounds;
   const start = at.work.head;
-  return withSnapshot(site, { ...at, survey: found }, async (snapshot) => {
+  return withSnapshot(site, { ...at, survey: found, borrow: sound }, async (snapshot) => {
     const { tree } = snapshot;
-    const tip = objectId(found?.tip ?? start);
+    const tip = sound && found !== undefined ? objectId(found.tip) : start;
     if (tip !== start || tree !== (await mirror.tree(at.work.files))) {
       await scratch.use(async (folder) => {
         const file = join(folder, "bundle");
@@ -64,7 +65,7 @@ function collect(
     return {
       tip,
       tree,
-      sound: found !== undefined,
+      sound,
       unfinished: whyUnfinished(found?.operation, [...marked]),
     };
   });
@@ -78,14 +79,11 @@ export async function saveWork(
 ): Promise<Omit<Saved, "token">> {
   const { mirror } = site.grounds;
   const found = await survey(site, at.ref);
-  const { tip, tree, unfinished, sound } = await collect(site, at, found, options).catch(
-    async (error: unknown) => {
-      if (found === undefined) throw error;
-      // A history that is corrupt, or that fsck refuses, must not cost the files.
-      const filesOnly = await collect(site, at, undefined, options);
-      return { ...filesOnly, unfinished: filesOnly.unfinished ?? whyUnfinished(found.operation, []) };
-    },
-  );
+  // A history that is corrupt, or that fsck refuses, must not cost the files.
+  const filesOnly = () => collect(site, at, found, false, options);
+  const { tip, tree, unfinished, sound } = await (found === undefined
+    ? filesOnly()
+    : collect(site, at, found, true, options).catch(filesOnly));
 
   const start = at.work.head;
   const head =

@@ -35,7 +35,7 @@ export async function cleanSite(grounds: Grounds, commit: string): Promise<Site>
 
 async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Finished | undefined> {
   const site = await cleanSite(grounds, setup.base);
-  const known = { work: { head: setup.base, files: setup.base }, leftovers: [], survey: undefined };
+  const known = { work: { head: setup.base, files: setup.base }, leftovers: [] };
   return withSnapshot(site, known, async (before) => {
     const finished = await site.run(setup.command, setup.limits, setup.signal);
     if (!succeeded(finished)) return finished;
@@ -72,7 +72,7 @@ export async function setUpSite(
     return key === (await setupKey(grounds, command, setup.base)) ? key : undefined;
   }
 
-  return withSnapshot(site, { ...standing, survey: await survey(site) }, async (before) => {
+  return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) => {
     const key = await sharedKey(before.tree);
     const finished = await (key === undefined
       ? site.run(command, setup.limits, signal)

@@ -50,6 +50,17 @@ export class Site {
     };
   }
 
+  /** The variables by which a script knows the folders. */
+  get paths() {
+    const { sandbox } = this.grounds;
+    return {
+      WORK: sandbox.pathOf(this.place.cwd),
+      COMMON: sandbox.pathOf(this.#git),
+      ADMIN: `${sandbox.pathOf(this.#git)}/worktrees/workspace`,
+      OBJECTS: sandbox.pathOf(this.#objects),
+    };
+  }
+
   async make(): Promise<void> {
     for (const { source } of [this.#git, this.place.cwd, this.place.home]) {
       await mkdir(source, { recursive: true });
@@ -75,14 +86,7 @@ export class Site {
       command: ["sh", "-euc", source],
       place: { ...this.place, mounts: [...this.place.mounts, ...mounts] },
       limits: { time },
-      env: {
-        ...gitEnvironment(),
-        WORK: sandbox.pathOf(this.place.cwd),
-        COMMON: sandbox.pathOf(this.#git),
-        ADMIN: `${sandbox.pathOf(this.#git)}/worktrees/workspace`,
-        OBJECTS: sandbox.pathOf(this.#objects),
-        ...options.env,
-      },
+      env: { ...gitEnvironment(), ...this.paths, ...options.env },
     });
     const feed = Buffer.isBuffer(input) ? Readable.from([input]) : createReadStream(input.file);
     const [output, errors, { ending }] = await Promise.all([

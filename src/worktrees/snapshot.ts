@@ -1,4 +1,4 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { excludeFile } from "./attach.ts";
 import type { Work } from "./contract.ts";
@@ -22,24 +22,22 @@ export interface Snapshot {
 export interface Known {
   work: Work;
   leftovers: string[];
-  survey: Survey | undefined;
+  survey?: Survey;
+  /** Whether the objects of the checkout's own git directory are in reach, besides the mirror's. */
+  borrow?: boolean;
 }
 
 type Stage = Omit<Snapshot, "tree">;
 
-const INIT = `
-  git init -q --template= --initial-branch=unused
-  mkdir "$GIT_DIR/info"
-  cat > "$GIT_DIR/info/exclude"
-  printf '%s\\n' "$OBJECTS" \${BORROW:+"$COMMON/objects"} > "$GIT_DIR/objects/info/alternates"
-`;
 const ADD_ENTRIES = "git update-index -z --index-info";
+const WRITE_TREE = `tree=$(git write-tree); printf '%s\\0' "$tree"`;
 const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
 /** Exit code 1 is for paths that git cannot hold or read, which must not cost the rest. */
 const ADD_FILES = `
   git update-index -z --skip-worktree --stdin
   git add --all --ignore-errors || [ $? = 1 ]
+  ${WRITE_TREE}
   git ls-files -z --stage
 `;
 
@@ -80,40 +78,49 @@ async function fillIndex(stage: Stage, entries: Entry[]): Promise<void> {
   }
 }
 
+/** What a sparse checkout left out is not deleted. It is put back, so that no later save takes it to be. */
+async function fillSparse(stage: Stage, entries: Entry[]): Promise<void> {
+  const sparse = new Set(entries.filter((entry) => entry.sparse).map(({ path }) => path));
+  if (sparse.size === 0) return;
+  const missing = (await stage.paths("git ls-files -z --deleted")).filter((path) => sparse.has(path));
+  await stage.paths("git checkout-index -z --stdin", missing);
+}
+
 /** A file that was committed with line ends that its attributes forbid looks changed although nobody touched it. */
-async function keepUntouched(stage: Stage, before: Entry[], after: Entry[]): Promise<void> {
+async function untouchedFiles(stage: Stage, before: Entry[], after: Entry[]): Promise<Entry[]> {
   const old = new Map(before.map((entry) => [entry.path, entry]));
   const changed = after.flatMap(({ mode, id, path }) => {
     const entry = old.get(path);
     return entry?.mode === mode && mode.startsWith("100") && entry.id !== id ? [entry] : [];
   });
-  if (changed.length === 0) return;
+  if (changed.length === 0) return [];
   const ids = await stage.paths(
     `xargs -0 git hash-object --no-filters -- | tr '\\n' '\\0'`,
     changed.map(({ path }) => path),
   );
-  const untouched = changed.filter(({ id }, index) => id === ids[index]);
-  if (untouched.length > 0) await stage.paths(ADD_ENTRIES, untouched.map(indexLine));
+  return changed.filter(({ id }, index) => id === ids[index]);
 }
 
-async function stageFiles(site: Site, stage: Stage, { work, leftovers, survey }: Known): Promise<string> {
-  await stage.script(INIT, { input: excludeFile(leftovers), env: { BORROW: survey ? "yes" : "" } });
+async function stageFiles(site: Site, stage: Stage, { work, survey }: Known): Promise<string> {
   const saved = await entriesOf(site, work.files);
   const entries = await withoutNestedRepositories(stage, survey?.entries ?? saved, saved);
   await fillIndex(stage, entries);
+  await fillSparse(stage, entries);
 
-  const missing = new Set(
-    entries.some(({ sparse }) => sparse) ? await stage.paths("git ls-files -z -d") : [],
-  );
-  const frozen = entries.filter(
-    ({ mode, path, sparse }) => mode === GITLINK || (sparse && missing.has(path)),
-  );
-  const staged = await stage.paths(
-    ADD_FILES,
-    frozen.map(({ path }) => path),
-  );
-  await keepUntouched(stage, saved, staged.map(readEntry));
-  return objectId((await stage.script("git write-tree")).toString().trim());
+  const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
+  const [tree = "", ...staged] = await stage.paths(ADD_FILES, gitlinks);
+  const untouched = await untouchedFiles(stage, saved, staged.map(readEntry));
+  if (untouched.length === 0) return objectId(tree);
+  const [mended = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, untouched.map(indexLine));
+  return objectId(mended);
+}
+
+/** The least that git takes for a git directory. The host writes it before any process has seen the folder. */
+async function makeGitDirectory(folder: string, alternates: string[], leftovers: string[]): Promise<void> {
+  for (const name of ["refs", "info", "objects/info"]) await mkdir(join(folder, name), { recursive: true });
+  await writeFile(join(folder, "HEAD"), "ref: refs/heads/unused\n");
+  await writeFile(join(folder, "info/exclude"), excludeFile(leftovers));
+  await writeFile(join(folder, "objects/info/alternates"), `${alternates.join("\n")}\n`);
 }
 
 export function withSnapshot<T>(
@@ -124,7 +131,12 @@ export function withSnapshot<T>(
   const { scratch, sandbox } = site.grounds;
   return scratch.use(async (folder) => {
     const mount = { source: join(folder, "git"), target: "/coppice/snapshot", writable: true };
-    await mkdir(mount.source);
+    const { OBJECTS, COMMON } = site.paths;
+    await makeGitDirectory(
+      mount.source,
+      known.borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS],
+      known.leftovers,
+    );
     const env = { GIT_DIR: sandbox.pathOf(mount), GIT_WORK_TREE: sandbox.pathOf(site.place.cwd) };
     const stage: Stage = {
       script: (source, options) =>

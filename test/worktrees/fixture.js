@@ -1,0 +1,102 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { test as base } from "vitest";
+import { openSandbox } from "../../src/sandbox/open.ts";
+import { openWorktrees } from "../../src/worktrees/open.ts";
+
+export const REPO = 7;
+export const BOT = { name: "coppice[bot]", email: "bot@example.com" };
+export const LIMITS = { time: 60_000 };
+export const KINDS = ["bubblewrap", "none"];
+export const asItIs = (message) => message;
+
+const ENV = {
+  PATH: process.env.PATH,
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_AUTHOR_NAME: "maintainer",
+  GIT_AUTHOR_EMAIL: "maintainer@example.com",
+  GIT_COMMITTER_NAME: "maintainer",
+  GIT_COMMITTER_EMAIL: "maintainer@example.com",
+};
+
+export function shell(cwd, script) {
+  return execFileSync("sh", ["-ec", script], { cwd, env: ENV, stdio: "pipe" }).toString().trimEnd();
+}
+
+/** Runs a script as an agent would, and fails the test if the script fails. */
+export async function inside(checkout, script) {
+  const finished = await checkout.run(`set -e\n${script}`, LIMITS, new AbortController().signal);
+  if (finished.ending.code !== 0) throw new Error(`${script}\n${finished.log}`);
+  return finished.stdout.trimEnd();
+}
+
+/** A maintainer's repository on the branch `trunk`, and a worker that mirrors it. */
+async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker" } = {}) {
+  const origin = join(root, "origin");
+  mkdirSync(origin, { recursive: true });
+  shell(origin, "git init -q --initial-branch=trunk");
+  const directory = join(root, worker);
+  const sandbox = await openSandbox({ kind, allow: [], mounts: [], hidden: [] }, { PATH: process.env.PATH });
+
+  // Everything that is allowed a network is a command of the repository's.
+  const commands = [];
+  const counting = {
+    ...sandbox,
+    run(launch, input) {
+      if (launch.network) commands.push(launch.command.at(-1));
+      return sandbox.run(launch, input);
+    },
+  };
+  const worktrees = await openWorktrees({ directory, sandbox: counting, cacheLimit });
+  const mirror = await worktrees.mirror(REPO);
+  const remote = { url: origin, token: async () => "unused" };
+
+  return {
+    root,
+    origin,
+    directory,
+    worktrees,
+    mirror,
+    remote,
+    timesRun: (command) => commands.filter((one) => one === command).length,
+    inMirror: (script) => shell(join(directory, "repos", String(REPO), "mirror.git"), script),
+    /** Commits files on the origin's current branch, after `script`, and fetches the commit. */
+    commit(files, script = "") {
+      for (const [path, content] of Object.entries(files)) {
+        mkdirSync(dirname(join(origin, path)), { recursive: true });
+        writeFileSync(join(origin, path), content);
+      }
+      shell(origin, `${script}\ngit add -A; git commit -q --allow-empty -m "Change by hand"`);
+      return mirror.fetch(remote, shell(origin, "git symbolic-ref HEAD"));
+    },
+    open(at, request = {}) {
+      const work = typeof at === "string" ? { head: at, files: at } : at;
+      return worktrees.open({
+        repo: REPO,
+        thread: "12-a",
+        branch: "coppice/12-a",
+        work,
+        author: BOT,
+        ...request,
+      });
+    },
+    async changed(from, to) {
+      return (await mirror.changes(from, to)).map(({ status, path }) => `${status} ${path}`);
+    },
+  };
+}
+
+export const test = base.extend({
+  // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs
+  async start({}, use) {
+    const root = realpathSync(mkdtempSync(join(tmpdir(), "coppice-worktrees-")));
+    await use((options) => openProject(root, options));
+    shell(root, `chmod -R u+rwx .; rm -rf "${root}"`);
+  },
+  async project({ start }, use) {
+    await use(await start());
+  },
+});
