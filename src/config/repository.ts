@@ -13,7 +13,15 @@ export const repositorySchema = z.strictObject({
   verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
   concurrency: z.int().min(1).default(4),
   "max-open-prs": z.int().min(1).default(25),
-  autofix: z.strictObject({ rounds: z.int().min(0).default(3) }).prefault({}),
+  "bare-commands": z.boolean().default(true),
+  autofix: z
+    .strictObject({
+      rounds: z.int().min(0).default(3),
+      review: z.boolean().default(true),
+      verify: z.boolean().default(true),
+      ci: z.boolean().default(true),
+    })
+    .prefault({}),
   budget: z
     .strictObject({ run: dollars.default(5), issue: dollars.default(20), day: dollars.default(100) })
     .prefault({}),

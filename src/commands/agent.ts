@@ -1,0 +1,63 @@
+import type { Thread } from "../threads/documents.ts";
+import { chooseHarness } from "../threads/labels.ts";
+import { enqueue, MOST_THREADS, release, startThread } from "../threads/moves.ts";
+import { familyOf, isMerged } from "../threads/state.ts";
+import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
+import { readArguments } from "./arguments.ts";
+import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
+import { PULL_MOVED, startOfPull } from "./fork.ts";
+import { messageOf, queued, takeUp, whyClosed } from "./readiness.ts";
+
+export const agent = defineCommand({
+  name: "agent",
+  syntax: "[--base <branch>] <text>",
+  summary:
+    "Give the agent a follow-up; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
+  decide(given) {
+    const args = readArguments(given.text, { flags: { base: "branch" } });
+    if ("refusal" in args) return args;
+    const request = { ...given, text: args.text };
+    const { draft, threads, place } = request;
+    const base = args.flags.get("base");
+    const over = threads.every((thread) => familyOf(draft.issue, thread).some(isMerged));
+    if (over && place.number === draft.issue.key.number) return start(request, base);
+
+    const thread = oneThread(request);
+    if ("refusal" in thread) return thread;
+    const refusal = takeUp(draft, thread) ?? rebase(thread, base);
+    if (refusal) return refuse(refusal);
+    if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
+    if (thread.hold?.state !== "limited") release(thread);
+    enqueue(draft, thread, messageOf(request, "follow-up"));
+    return queued(thread);
+  },
+});
+
+function rebase(thread: Thread, branch: string | undefined): string | undefined {
+  if (branch === undefined) return undefined;
+  if (thread.work)
+    return `Thread \`${thread.id}\` has started already. Change the base on its PR, or leave out \`--base\`.`;
+  thread.base = { branch };
+  return undefined;
+}
+
+function start(request: Request, base: string | undefined): Answer {
+  const { draft, actor, task, pull } = request;
+  const refusal = whyClosed(draft);
+  if (refusal) return refuse(refusal);
+  if (draft.issue.threads.length >= MOST_THREADS) return refuse(TOO_MANY_THREADS);
+  const choice = chooseHarness(draft.issue.config.harness, request.offer);
+  if ("problem" in choice) return refuse(choice.problem);
+  if (pull?.movedSince) return refuse(PULL_MOVED);
+  if (pull && !request.text && !request.evidence)
+    return refuse("Say what the agent should do: `/agent <text>`.");
+
+  // A follow-up to a person's PR goes into their branch, where Coppice can open a PR against it.
+  const from = pull ? startOfPull(draft, pull, base ?? pull.branch ?? pull.base) : { base: { branch: base } };
+  const message = {
+    ...messageOf(request, "task"),
+    place: request.place.reviewComment ? request.place : undefined,
+  };
+  startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);
+  return {};
+}

@@ -1,0 +1,18 @@
+import { MOST_QUEUED } from "../threads/moves.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+import { messageOf } from "./readiness.ts";
+
+export const ask = defineThreadCommand({
+  name: "ask",
+  syntax: "<text>",
+  summary: "Ask a side question, with the thread's context. The answer is a comment, and no file changes.",
+  passive: true,
+  decide(request) {
+    const { draft, thread, text } = request;
+    if (!text) return refuse("Give the question: `/ask <text>`.");
+    if (thread.questions.length >= MOST_QUEUED)
+      return refuse("Too many questions are waiting. Ask again when they are answered.");
+    thread.questions.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
+    return {};
+  },
+});

@@ -1,0 +1,55 @@
+import type { Thread } from "../threads/documents.ts";
+import type { Draft } from "../threads/draft.ts";
+import type { Commented } from "../threads/inputs.ts";
+
+export interface Request extends Commented {
+  draft: Draft;
+  /** The threads that it may be about: the PR's, the one that it names, or else those of the issue. */
+  threads: Thread[];
+  /** Whether its text began with the id of a thread. */
+  named: boolean;
+}
+
+/** A refusal undoes whatever the command changed. Without a `reply`, the result comes later. */
+export type Answer = { refusal: string } | { reply?: string };
+
+interface Description {
+  name: string;
+  /** What follows the name, for the help. */
+  syntax: string;
+  summary: string;
+  /** It only looks, so a review that holds it still counts as a review. */
+  passive?: true;
+}
+
+export interface Command extends Description {
+  decide(request: Request): Answer;
+}
+
+export const refuse = (refusal: string): Answer => ({ refusal });
+
+export const defineCommand = (command: Command): Command => command;
+
+/** The one thread that a request is about, or why there is no such thread. */
+export function oneThread({ threads, name }: Request): Thread | { refusal: string } {
+  const [thread, another] = threads;
+  if (!thread) return { refusal: "No agent has worked here yet. `/agent <text>` starts one." };
+  if (!another) return thread;
+  const ids = threads.map(({ id }) => `\`${id}\``).join(", ");
+  return {
+    refusal: `This could mean ${ids}. Name one, as in \`/${name} ${thread.id}\`, or comment on its PR.`,
+  };
+}
+
+/** A command about exactly one thread. */
+export function defineThreadCommand(
+  command: Description & { decide(request: Request & { thread: Thread }): Answer },
+): Command {
+  return {
+    ...command,
+    decide(request) {
+      const thread = oneThread(request);
+      return "refusal" in thread ? thread : command.decide({ ...request, thread });
+    },
+  };
+}

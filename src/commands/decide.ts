@@ -1,0 +1,64 @@
+import { nearest } from "../config/nearest.ts";
+import { conclude, draftOf } from "../threads/decision.ts";
+import type { Issue, Thread } from "../threads/documents.ts";
+import { Draft } from "../threads/draft.ts";
+import { applyEvent } from "../threads/events.ts";
+import type { Commented, Input } from "../threads/inputs.ts";
+import { isSettled, threadOf } from "../threads/state.ts";
+import { code } from "../threads/text/inert.ts";
+import { ONLY_WRITERS } from "../threads/wording/notices.ts";
+import { firstWord } from "./arguments.ts";
+import { type Answer, refuse } from "./command.ts";
+import { COMMAND_NAMES, commandNamed } from "./list.ts";
+
+/** What an input does to a document, and the effects that follow. Pure. */
+export function decide(stored: Issue | undefined, input: Input, now: number) {
+  const draft = draftOf(stored, "subject" in input ? input.subject : undefined, now);
+  if (!draft) return undefined;
+  if (input.type === "commented") return conclude(stored, obey(draft, input));
+  applyEvent(draft, input);
+  return conclude(stored, draft);
+}
+
+function obey(untouched: Draft, comment: Commented): Draft {
+  const { actor, place, reactTo } = comment;
+  if (!actor.writer) {
+    const topic = threadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
+    untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
+    return untouched;
+  }
+  const changed = new Draft(untouched.issue, untouched.now);
+  const answer = answerOf(changed, comment);
+  const draft = "refusal" in answer ? untouched : changed;
+  if (reactTo) {
+    const content = "refusal" in answer ? "confused" : "eyes";
+    draft.effects.unshift({ effect: { type: "react", id: draft.nextId(), to: reactTo, content } });
+  }
+  const reply = "refusal" in answer ? answer.refusal : answer.reply;
+  if (reply) draft.say(place, reply);
+  return draft;
+}
+
+function answerOf(draft: Draft, comment: Commented): Answer {
+  const command = commandNamed(comment.name);
+  if (!command) {
+    const near = nearest(comment.name, COMMAND_NAMES);
+    const advice = near ? `Did you mean \`/coppice ${near}\`?` : "`/coppice help` lists the commands.";
+    return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
+  }
+  const { issue } = draft;
+  const [word, rest] = firstWord(comment.text);
+  const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
+  const thread = named ? threadOf(issue, word.toLowerCase()) : undefined;
+  if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
+  const threads = thread ? [thread] : threadsAt(issue, comment.place.number);
+  for (const touched of threads) touched.touchedAt = draft.now;
+  return command.decide({ ...comment, text: named ? rest : comment.text, draft, threads, named });
+}
+
+/** On a thread's PR, that thread. On the issue, those that are not settled, or else the latest. */
+function threadsAt({ threads }: Issue, number: number): Thread[] {
+  const own = threads.filter(({ pull }) => pull?.number === number);
+  const open = threads.filter((thread) => !isSettled(thread));
+  return [own, open].find(({ length }) => length > 0) ?? threads.slice(-1);
+}

@@ -1,0 +1,113 @@
+import type { Agent, Thread } from "../threads/documents.ts";
+import type { Draft } from "../threads/draft.ts";
+import type { Commented } from "../threads/inputs.ts";
+import { chooseHarness } from "../threads/labels.ts";
+import { MOST_THREADS, startThread } from "../threads/moves.ts";
+import { isMerged, isSettled, lastFinishedRun } from "../threads/state.ts";
+import { code } from "../threads/text/inert.ts";
+import { agentName } from "../threads/wording/figures.ts";
+import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
+import { type Arguments, readArguments } from "./arguments.ts";
+import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
+import { messageOf, whyClosed } from "./readiness.ts";
+
+export const PULL_MOVED =
+  "This PR's repository was pushed to after your comment, and a command approves one commit. Look at it, then ask again.";
+
+type Origin = Pick<Thread, "task" | "base"> &
+  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation">>;
+
+export const fork = defineCommand({
+  name: "fork",
+  syntax: "[harness[:model]]… [--from <run>] [--separate] [text]",
+  summary:
+    "Try an alternative with its own worktree, branch and PR, from here or from a finished run. `--separate` opens a linked issue for an unrelated problem instead.",
+  decide(request) {
+    const { draft, actor, offer } = request;
+    const args = readArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
+    if ("refusal" in args) return args;
+    // On a person's PR, `/fork` means the PR itself, unless it names a thread or a run.
+    const ofPull = request.pull && !request.named && !args.flags.has("from");
+    const source = ofPull ? undefined : oneThread(request);
+    if (source && "refusal" in source) return source;
+    const usual = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
+    if ("problem" in usual && args.agents.length === 0) return refuse(usual.problem);
+    const agents = args.agents.length > 0 || "problem" in usual ? args.agents : [usual];
+    if (args.flags.has("separate")) return separate(request, args, agents);
+
+    const origin = source ? originOf(draft, source, args.flags.get("from")) : originOfPull(request);
+    if ("refusal" in origin) return origin;
+    const refusal = whyClosed(draft);
+    if (refusal) return refuse(refusal);
+    if (draft.issue.threads.length + agents.length > MOST_THREADS) return refuse(TOO_MANY_THREADS);
+
+    const message = { ...messageOf(request, "fork"), text: args.text, place: undefined };
+    const names = agents.map((agent) => {
+      const thread = startThread(draft, { ...origin, askedBy: actor.login, agent }, message);
+      origin.family ??= thread.family;
+      return `\`${thread.id}\` (${agentName(agent)})`;
+    });
+    const own = names.length > 1 ? "Each gets its own PR." : "It gets its own PR.";
+    return { reply: `Forked as ${names.join(", ")}. ${own}` };
+  },
+});
+
+function originOf({ issue }: Draft, source: Thread, from: string | undefined): Origin | { refusal: string } {
+  if (isMerged(source)) {
+    return {
+      refusal: `Thread \`${source.id}\` is merged. \`/fork --separate <text>\` opens a new issue with its context.`,
+    };
+  }
+  const last = lastFinishedRun(source)?.number ?? 0;
+  const run = source.runs.find(({ number }) => number <= last && String(number) === from);
+  if (from !== undefined && !run) {
+    const choice =
+      last === 0 ? "Leave out `--from`." : `Use \`--from 1\`${last > 1 ? ` to \`--from ${last}\`` : ""}.`;
+    return { refusal: `Thread \`${source.id}\` has no finished run ${code(from)}. ${choice}` };
+  }
+  const { work, conversation } = run ?? source;
+  const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
+  const { task, base, family } = source;
+  return {
+    task,
+    base,
+    family,
+    label,
+    work,
+    conversation,
+    source: { thread: source.id, run: run?.number ?? last },
+  };
+}
+
+function originOfPull({ draft, pull, task }: Request): Origin | { refusal: string } {
+  if (!pull || pull.movedSince) return { refusal: PULL_MOVED };
+  const rival = draft.issue.threads.findLast(
+    (thread) => !isSettled(thread) && thread.base.branch === pull.base,
+  );
+  return { ...startOfPull(draft, pull, pull.base), task, family: rival?.family };
+}
+
+export function startOfPull({ issue }: Draft, { commit }: NonNullable<Commented["pull"]>, branch: string) {
+  return {
+    base: { branch },
+    source: { pull: issue.key.number, commit },
+    work: { head: commit, files: commit },
+  };
+}
+
+function separate({ draft, actor, place }: Request, { text, flags }: Arguments, agents: Agent[]): Answer {
+  const [agent, another] = agents;
+  if (!text)
+    return refuse(
+      "Describe the problem: `/fork --separate <text>`. Its first line becomes the issue's title.",
+    );
+  if (!agent || another || flags.has("from")) {
+    return refuse(
+      "`--separate` starts one thread from the default branch. Name at most one harness, and no `--from`.",
+    );
+  }
+  draft.effects.push({
+    effect: { type: "separate", id: draft.nextId(), at: draft.now, by: actor.login, text, place, agent },
+  });
+  return {};
+}

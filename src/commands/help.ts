@@ -1,0 +1,26 @@
+import { code } from "../threads/text/inert.ts";
+import { paragraphs, table } from "../threads/wording/figures.ts";
+import { type Command, defineCommand } from "./command.ts";
+
+export function tableOf(commands: Command[]): string {
+  return table(
+    ["Command", "What it does"],
+    commands.map(({ name, syntax, summary }) => [code(`/${name} ${syntax}`.trim()), summary]),
+  );
+}
+
+export function helpFor(commands: () => Command[]): Command {
+  return defineCommand({
+    name: "help",
+    syntax: "",
+    summary: "Show this list.",
+    passive: true,
+    decide: ({ offer }) => ({
+      reply: paragraphs(
+        tableOf(commands()),
+        "Each also works as `/coppice <name>`. Where an issue has several threads, put a thread's id after the name.",
+        offer.length > 0 && `Harnesses here: ${offer.map(code).join(", ")}.`,
+      ),
+    }),
+  });
+}

@@ -1,0 +1,36 @@
+import { agent } from "./agent.ts";
+import { ask } from "./ask.ts";
+import type { Command } from "./command.ts";
+import { fork } from "./fork.ts";
+import { helpFor } from "./help.ts";
+import { mergeback } from "./mergeback.ts";
+import { pick } from "./pick.ts";
+import { queue } from "./queue.ts";
+import { resume } from "./resume.ts";
+import { retry } from "./retry.ts";
+import { settle } from "./settle.ts";
+import { snooze } from "./snooze.ts";
+import { status } from "./status.ts";
+import { steer } from "./steer.ts";
+import { stop } from "./stop.ts";
+
+export const COMMANDS: Command[] = [
+  agent,
+  retry,
+  fork,
+  pick,
+  mergeback,
+  steer,
+  queue,
+  ask,
+  stop,
+  resume,
+  snooze,
+  settle,
+  status,
+  helpFor(() => COMMANDS),
+];
+
+export const COMMAND_NAMES = COMMANDS.map(({ name }) => name);
+
+export const commandNamed = (name: string) => COMMANDS.find((command) => command.name === name);

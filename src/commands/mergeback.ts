@@ -1,0 +1,48 @@
+import { enqueue, release } from "../threads/moves.ts";
+import { isSettled, threadOf } from "../threads/state.ts";
+import { cut } from "../threads/text/cut.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+import { takeUp } from "./readiness.ts";
+
+export const mergeback = defineThreadCommand({
+  name: "mergeback",
+  syntax: "[text]",
+  summary: "Give this fork's findings to the thread that it came from, as a message.",
+  decide({ draft, thread, actor, text }) {
+    const source =
+      thread.source && "thread" in thread.source ? threadOf(draft.issue, thread.source.thread) : undefined;
+    if (!source)
+      return refuse(
+        `Thread \`${thread.id}\` is no fork of another thread. Comment \`/mergeback\` on a fork's PR.`,
+      );
+    const runs = thread.runs.filter(({ summary }) => summary);
+    if (runs.length === 0 || !thread.work)
+      return refuse("This fork has no findings yet. Ask again when its run has ended.");
+    if (isSettled(source))
+      return refuse(`Thread \`${source.id}\` is settled. \`/resume ${source.id}\` takes it up again.`);
+    const refusal = takeUp(draft, source);
+    if (refusal) return refuse(refusal);
+
+    const reports = runs.map(({ number, message, outcome, summary }) =>
+      paragraphs(`### Run ${number} (${outcome})`, message.text && `Asked: ${message.text}`, summary),
+    );
+    const evidence = paragraphs(
+      `The fork's files are in commit ${thread.work.files}; \`git diff HEAD ${thread.work.files}\` shows how they differ from yours.`,
+      cut(paragraphs(...reports), 40_000, "end"),
+    );
+    if (source.hold?.state !== "limited") release(source);
+    const place = { number: source.pull?.number ?? draft.issue.key.number };
+    enqueue(draft, source, {
+      origin: "findings",
+      by: actor.login,
+      text,
+      evidence,
+      needs: thread.work,
+      place,
+    });
+    return {
+      reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${place.number}.`,
+    };
+  },
+});

@@ -1,0 +1,26 @@
+import { resume, settle } from "../threads/moves.ts";
+import { familyOf, isSettled } from "../threads/state.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+import { takeUp } from "./readiness.ts";
+
+export const pick = defineThreadCommand({
+  name: "pick",
+  syntax: "",
+  summary: "Keep this alternative, and close the others. Merging one does the same.",
+  decide({ draft, thread, actor }) {
+    const refusal = takeUp(draft, thread);
+    if (refusal) return refuse(refusal);
+    const others = familyOf(draft.issue, thread).filter(
+      (other) =>
+        other !== thread &&
+        other.pull?.state !== "merged" &&
+        (!isSettled(other) || other.pull?.state === "open"),
+    );
+    if (others.length === 0)
+      return refuse(`Thread \`${thread.id}\` has no open alternative. \`/fork\` makes one.`);
+    for (const other of others) settle(draft, other, "not-picked");
+    if (isSettled(thread)) resume(draft, thread, actor.login);
+    const names = others.map(({ id, pull }) => (pull ? `\`${id}\` (#${pull.number})` : `\`${id}\``));
+    return { reply: `Picked \`${thread.id}\`. Settled ${names.join(", ")}; their work is kept.` };
+  },
+});

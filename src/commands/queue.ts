@@ -1,0 +1,81 @@
+import { nearest } from "../config/nearest.ts";
+import type { Message, Thread } from "../threads/documents.ts";
+import { resume } from "../threads/moves.ts";
+import { activeRun, stepOf } from "../threads/state.ts";
+import { code, inline } from "../threads/text/inert.ts";
+import { agentName, paragraphs } from "../threads/wording/figures.ts";
+import { firstWord } from "./arguments.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+
+const VERBS = ["edit", "move", "drop", "steer"];
+const USAGE = "`/queue edit <n> <text>`, `/queue move <n> <to>`, `/queue drop <n>` or `/queue steer <n>`";
+
+export const queue = defineThreadCommand({
+  name: "queue",
+  syntax: "[edit <n> <text> | move <n> <to> | drop <n> | steer <n>]",
+  summary: "See and change the messages that wait.",
+  passive: true,
+  decide({ draft, thread, text, actor }) {
+    const [word, afterVerb] = firstWord(text);
+    const verb = word.toLowerCase();
+    if (!verb) return { reply: listOf(thread) };
+    if (!VERBS.includes(verb)) {
+      const near = nearest(verb, VERBS);
+      return refuse(
+        `\`/queue\` cannot ${code(word)}. ${near ? `Did you mean \`/queue ${near}\`?` : `Use ${USAGE}.`}`,
+      );
+    }
+    const [position, rest] = firstWord(afterVerb);
+    const index = indexOf(thread, position);
+    const message = thread.queue[index];
+    if (!message) return refuse(noSuchMessage(thread, position));
+
+    if (verb === "edit") {
+      if (!rest) return refuse(`Give the new text: \`/queue edit ${position} <text>\`.`);
+      Object.assign(message, { text: rest, by: actor.login });
+    } else if (verb === "move") {
+      const [to] = firstWord(rest.replace(/^to\s/i, ""));
+      const target = indexOf(thread, to);
+      if (!thread.queue[target]) return refuse(noSuchMessage(thread, to));
+      thread.queue.splice(target, 0, ...thread.queue.splice(index, 1));
+    } else if (verb === "steer") {
+      const run = activeRun(thread);
+      if (!run || thread.hold)
+        return refuse(`No turn is running. \`/queue move ${position} 1\` makes it the next.`);
+      if (message.agent || message.fresh || message.needs) {
+        return refuse(
+          `That message needs a run of its own. \`/queue move ${position} 1\` makes it the next.`,
+        );
+      }
+      run.steering.push(...thread.queue.splice(index, 1));
+    } else {
+      thread.queue.splice(index, 1);
+      if (stepOf(thread) === "idle") {
+        if (thread.pull?.state !== "open")
+          return refuse("That is all that this thread has to do. `/settle` ends it.");
+        resume(draft, thread, actor.login);
+      }
+    }
+    return { reply: listOf(thread) };
+  },
+});
+
+const indexOf = (thread: Thread, position: string) =>
+  /^\d+$/.test(position) ? Number(position) - 1 : thread.queue.length;
+
+function noSuchMessage({ queue: { length } }: Thread, position: string): string {
+  if (length === 0) return "No message is waiting. `/agent <text>` adds one.";
+  const range = length === 1 ? "The only message is 1" : `The messages are 1 to ${length}`;
+  return `${position ? `There is no message ${code(position)}. ` : ""}${range}; use ${USAGE}.`;
+}
+
+function lineOf({ origin, by, text, agent }: Message, index: number): string {
+  const words = Array.from(text);
+  const shown = words.length > 200 ? `${words.slice(0, 199).join("")}…` : text;
+  return `${index + 1}. ${origin} from ${inline(by)}${agent ? `, with ${agentName(agent)}` : ""}${shown ? `: ${inline(shown)}` : ""}`;
+}
+
+function listOf({ id, queue: messages }: Thread): string {
+  if (messages.length === 0) return `No message is waiting for thread \`${id}\`.`;
+  return paragraphs(`Waiting for thread \`${id}\`:`, messages.map(lineOf).join("\n"));
+}

@@ -1,0 +1,45 @@
+import { enqueue, release, resume } from "../threads/moves.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
+import { readArguments } from "./arguments.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+import { messageOf, queued, takeUp } from "./readiness.ts";
+
+export const retry = defineThreadCommand({
+  name: "retry",
+  syntax: "[harness[:model]] [--fresh] [text]",
+  summary:
+    "Run again on the same PR, with failing logs and unresolved review comments. `--fresh` starts a new conversation from the base's files.",
+  decide(request) {
+    const { draft, thread, actor, offer, place, evidence } = request;
+    const args = readArguments(request.text, { flags: { fresh: undefined }, offer });
+    if ("refusal" in args) return args;
+    const [agent, another] = args.agents;
+    if (another) return refuse("A retry has one harness. `/fork` tries several side by side.");
+    const fresh = args.flags.has("fresh") || undefined;
+    if (fresh && thread.shared) return refuse(FRESH_BUT_SHARED);
+    const refusal = takeUp(draft, thread);
+    if (refusal) return refuse(refusal);
+
+    const pending = thread.hold && (thread.unfinished ?? thread.queue[0]);
+    if (pending && !fresh) {
+      // What failed or was stopped is tried again, with whatever this comment adds.
+      pending.text = paragraphs(pending.text, args.text);
+      pending.evidence = paragraphs(pending.evidence, evidence) || undefined;
+      Object.assign(pending, {
+        by: actor.login,
+        agent: agent ?? pending.agent,
+        place: pending.place ?? place,
+      });
+      resume(draft, thread, actor.login);
+      return {};
+    }
+    if (thread.hold && fresh) {
+      thread.delivery = undefined;
+      thread.queue = thread.queue.filter(({ origin }) => origin !== "task");
+    }
+    release(thread);
+    enqueue(draft, thread, { ...messageOf(request, "retry"), text: args.text, agent, fresh });
+    return queued(thread);
+  },
+});

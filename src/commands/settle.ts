@@ -1,0 +1,14 @@
+import * as moves from "../threads/moves.ts";
+import { isSettled } from "../threads/state.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+
+export const settle = defineThreadCommand({
+  name: "settle",
+  syntax: "",
+  summary: "End the thread: nothing more runs for it. Its branch and PR stay as they are.",
+  decide({ draft, thread }) {
+    if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
+    moves.settle(draft, thread, "by-hand");
+    return { reply: `Settled \`${thread.id}\`. Its work is kept, and \`/resume\` takes it up again.` };
+  },
+});

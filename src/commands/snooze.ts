@@ -1,0 +1,26 @@
+import { duration } from "../config/units.ts";
+import { hold } from "../threads/moves.ts";
+import { isSettled } from "../threads/state.ts";
+import { moment } from "../threads/wording/figures.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+
+export const snooze = defineThreadCommand({
+  name: "snooze",
+  syntax: "<time>",
+  summary: "Stop for a time, such as `30m`, `2h` or `3d`, then go on.",
+  decide({ draft, thread, text }) {
+    if (isSettled(thread))
+      return refuse(`Thread \`${thread.id}\` is settled. \`/resume\` takes it up again.`);
+    // "2 hours" reads as "2h". Months must not read as minutes.
+    const words =
+      /^(?:for\s+)?((?:[\d.]+\s*(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z])\s*)+)/i.exec(
+        text,
+      );
+    const time = duration.safeParse(words?.[1]?.toLowerCase().replaceAll(/([smhd])[a-z]*/g, "$1")).data;
+    if (time === undefined)
+      return refuse("Say for how long, up to 24 days: `/snooze 30m`, `/snooze 2h` or `/snooze 3d`.");
+    const until = draft.now + Math.ceil(time);
+    hold(thread, { state: "snoozed", since: draft.now, until });
+    return { reply: `Snoozed \`${thread.id}\` until ${moment(until)}. \`/resume\` goes on sooner.` };
+  },
+});

@@ -1,0 +1,29 @@
+import { activeRun } from "../threads/state.ts";
+import { defineThreadCommand, refuse } from "./command.ts";
+import { messageOf, takeUp } from "./readiness.ts";
+
+export const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
+
+export const steer = defineThreadCommand({
+  name: "steer",
+  syntax: "<text>",
+  summary:
+    "Put text into the running turn. A harness that cannot take it is interrupted, and resumed with it.",
+  decide(request) {
+    const { draft, thread, text } = request;
+    if (!text) return refuse("Say what should change: `/steer <text>`.");
+    const run = activeRun(thread);
+    // A turn that is only being restarted, as after an earlier `/steer`, still counts as running.
+    const restarting =
+      !run && !thread.hold && thread.queue[0]?.crashes !== undefined ? thread.queue[0] : undefined;
+    if (restarting) {
+      restarting.text = `${restarting.text}\n\n${text}`.trim();
+      return {};
+    }
+    if (!run || thread.hold) return refuse(NOT_RUNNING);
+    const refusal = takeUp(draft, thread);
+    if (refusal) return refuse(refusal);
+    run.steering.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
+    return {};
+  },
+});

@@ -1,0 +1,24 @@
+import { hold } from "../threads/moves.ts";
+import { stateOf } from "../threads/state.ts";
+import { inline } from "../threads/text/inert.ts";
+import { defineCommand, refuse } from "./command.ts";
+
+export const stop = defineCommand({
+  name: "stop",
+  syntax: "",
+  summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
+  decide({ draft, threads, actor }) {
+    const busy = threads.filter((thread) =>
+      ["queued", "working", "limited", "snoozed"].includes(stateOf(thread)),
+    );
+    const asked = threads.filter(({ questions }) => questions.length > 0);
+    if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
+    for (const thread of asked) thread.questions = [];
+    if (busy.length === 0) return { reply: "Dropped the open questions." };
+    const reason = `It was stopped by ${inline(actor.login)}, and its work is kept.`;
+    for (const thread of busy) hold(thread, { state: "needs-you", since: draft.now, reason });
+    return {
+      reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and \`/resume\` goes on.`,
+    };
+  },
+});

@@ -1,0 +1,61 @@
+import type { Redis } from "ioredis";
+import type { IssueKey } from "../threads/documents.ts";
+import { type Entry, entrySchema } from "../threads/transcript.ts";
+import { nameOf } from "./outbox.ts";
+import { PREFIX } from "./redis.ts";
+
+const KEEP_SECONDS = 90 * 24 * 3600;
+const ENTRIES_PER_RUN = 2000;
+
+/** What is too large for a document: a thread's commits, saved conversations and transcripts. */
+export class Archive {
+  private readonly prefix: string;
+
+  constructor(
+    private readonly redis: Redis,
+    key: IssueKey,
+    thread: string,
+  ) {
+    this.prefix = `${PREFIX}archive:${nameOf(key)}:${thread}`;
+  }
+
+  /** Commits never expire: they may be the only copy of the work. */
+  async putCommits(tip: string, bundle: Buffer): Promise<void> {
+    await this.redis.hset(`${this.prefix}:commits`, tip, bundle);
+  }
+
+  async commits(tip: string): Promise<Buffer | undefined> {
+    return (await this.redis.hgetBuffer(`${this.prefix}:commits`, tip)) ?? undefined;
+  }
+
+  async putConversation(run: number, archive: Buffer): Promise<void> {
+    await this.redis.set(`${this.prefix}:conversation:${run}`, archive, "EX", KEEP_SECONDS);
+  }
+
+  async conversation(run: number): Promise<Buffer | undefined> {
+    return (await this.redis.getBuffer(`${this.prefix}:conversation:${run}`)) ?? undefined;
+  }
+
+  async append(run: number, entries: Entry[]): Promise<void> {
+    const key = `${this.prefix}:transcript:${run}`;
+    const writes = this.redis.multi();
+    for (const entry of entries.slice(-ENTRIES_PER_RUN)) {
+      writes.xadd(key, "MAXLEN", "~", ENTRIES_PER_RUN, "*", "entry", JSON.stringify(entry));
+    }
+    await writes.expire(key, KEEP_SECONDS).exec();
+  }
+
+  /** The last entries of a run, oldest first. */
+  async transcript(run: number, count = ENTRIES_PER_RUN): Promise<Entry[]> {
+    const rows = await this.redis.xrevrange(`${this.prefix}:transcript:${run}`, "+", "-", "COUNT", count);
+    return rows.reverse().map(([, [, json = ""]]) => entrySchema.parse(JSON.parse(json)));
+  }
+
+  /** Drops commits and conversations. Transcripts stay until they expire. */
+  async dropWork(runs: number[]): Promise<void> {
+    await this.redis.del(
+      `${this.prefix}:commits`,
+      ...runs.map((run) => `${this.prefix}:conversation:${run}`),
+    );
+  }
+}

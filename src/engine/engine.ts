@@ -1,0 +1,152 @@
+import { EventEmitter, setMaxListeners } from "node:events";
+import { Queue, Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Logger } from "pino";
+import type { IssueKey } from "../threads/documents.ts";
+import { type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
+import { Archive } from "./archive.ts";
+import { Inbox } from "./inbox.ts";
+import { Memos } from "./memos.ts";
+import { Pacer } from "./meters.ts";
+import { nameOf, Outbox, type WakeUp } from "./outbox.ts";
+import { perform, type Performer } from "./perform.ts";
+import { PREFIX, redisAt, timeOf } from "./redis.ts";
+import { Roster } from "./roster.ts";
+import { CHANGES, type Decide, Store } from "./store.ts";
+
+const SWEEP_EVERY = 500;
+/** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
+const COMMAND_TIMEOUT = 7000;
+const prefix = `${PREFIX}bull`;
+
+export interface EngineSettings {
+  url: string;
+  decide: Decide;
+  quota: { perMinute: number; perHour: number };
+  log: Logger;
+}
+
+export class Engine {
+  readonly store: Store;
+  readonly inbox: Inbox;
+  readonly pacer: Pacer;
+  readonly memos: Memos;
+  readonly roster: Roster;
+  private readonly redis: Redis;
+  /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
+  private readonly patient: Redis;
+  private readonly subscriber: Redis;
+  private readonly outbox: Outbox;
+  private readonly log: Logger;
+  private readonly queues = new Map<QueueName, Queue>();
+  private readonly workers: Worker[] = [];
+  private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
+  private readonly closing = new AbortController();
+  private sweeper?: NodeJS.Timeout;
+
+  private constructor({ url, decide, quota, log }: EngineSettings) {
+    this.log = log;
+    this.redis = redisAt(url, { commandTimeout: COMMAND_TIMEOUT });
+    this.patient = redisAt(url);
+    this.subscriber = redisAt(url);
+    this.outbox = new Outbox(this.redis);
+    this.store = new Store(this.redis, decide, (wakeUps) => this.wake(wakeUps));
+    this.inbox = new Inbox(this.redis, (wakeUps) => this.wake(wakeUps));
+    this.pacer = new Pacer(this.redis, quota);
+    this.memos = new Memos(this.redis);
+    this.roster = new Roster(this.redis);
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  static async open(settings: EngineSettings): Promise<Engine> {
+    const engine = new Engine(settings);
+    await engine.connect();
+    return engine;
+  }
+
+  now(): Promise<number> {
+    return timeOf(this.redis);
+  }
+
+  archive(key: IssueKey, thread: string): Archive {
+    return new Archive(this.redis, key, thread);
+  }
+
+  /** Plans an effect that follows from no change of a document. */
+  async plan(key: IssueKey, planned: Planned): Promise<void> {
+    await this.wake(await this.outbox.plan(key, planned));
+  }
+
+  /** Tells of changes to one document, or to any. It is a hint: one made while Redis is away is missed. */
+  watch(key: IssueKey | "any", listener: (key: IssueKey) => void): () => void {
+    const name = key === "any" ? key : nameOf(key);
+    this.changes.on(name, listener);
+    return () => this.changes.off(name, listener);
+  }
+
+  work(queue: QueueName, concurrency: number, performer: Performer): void {
+    const setting = { outbox: this.outbox, performer, closing: this.closing.signal, log: this.log };
+    const worker = new Worker(queue, async ({ name }) => this.wake(await perform(name, setting)), {
+      connection: this.patient,
+      prefix,
+      concurrency,
+      lockDuration: 10_000,
+      stalledInterval: 2000,
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+    });
+    worker.on("error", this.warn);
+    worker.on("failed", (_job, error) => this.warn(error));
+    this.workers.push(worker);
+  }
+
+  async isHealthy(): Promise<boolean> {
+    if (this.closing.signal.aborted || this.redis.status !== "ready") return false;
+    return this.redis.ping().then(Boolean, () => false);
+  }
+
+  /** Takes no more jobs, and waits for those that run to save their work. */
+  async drain(): Promise<void> {
+    clearInterval(this.sweeper);
+    const closed = this.workers.map((worker) => worker.close(this.redis.status !== "ready"));
+    this.closing.abort();
+    await Promise.all(closed);
+  }
+
+  async close(): Promise<void> {
+    await this.drain();
+    await Promise.all([...this.queues.values()].map((queue) => queue.close()));
+    for (const connection of [this.redis, this.patient, this.subscriber]) connection.disconnect();
+  }
+
+  private readonly warn = (error: unknown) => {
+    this.log.warn(`Redis: ${error instanceof Error ? error.message : String(error)}`);
+  };
+
+  private async connect(): Promise<void> {
+    for (const connection of [this.redis, this.patient, this.subscriber]) {
+      await connection.on("error", this.warn).connect();
+    }
+    for (const name of QUEUES) {
+      this.queues.set(name, new Queue(name, { connection: this.redis, prefix }).on("error", this.warn));
+    }
+    this.subscriber.on("message", (_channel: string, name: string) => {
+      const [repo = 0, number = 0] = name.split("/").map(Number);
+      for (const event of [name, "any"]) this.changes.emit(event, { repo, number });
+    });
+    await this.subscriber.subscribe(CHANGES);
+    this.sweeper = setInterval(() => {
+      if (this.redis.status === "ready") this.outbox.sweep().then((due) => this.wake(due), this.warn);
+    }, SWEEP_EVERY);
+  }
+
+  /** Never fails: the sweeper makes up for a wake-up that is lost. */
+  private async wake(wakeUps: WakeUp[]): Promise<void> {
+    const added = wakeUps.map(async ([id, queue]) => {
+      const deduplication = { id, keepLastIfActive: true };
+      await this.queues
+        .get(queue)
+        ?.add(id, {}, { deduplication, removeOnComplete: true, removeOnFail: true });
+    });
+    await Promise.all(added).catch(this.warn);
+  }
+}

@@ -1,0 +1,126 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
+import type { Logger } from "pino";
+import { ConfigError } from "../config/error.ts";
+import { redisAt } from "./redis.ts";
+
+/** The path of a unix socket holds little more than this. */
+const LONGEST_SOCKET = 100;
+
+export async function privateSocket(home: string): Promise<string> {
+  let socket = join(home, "redis", "redis.sock");
+  if (Buffer.byteLength(socket) > LONGEST_SOCKET) {
+    socket = join(
+      tmpdir(),
+      `coppice-${createHash("sha256").update(home).digest("hex").slice(0, 16)}`,
+      "redis.sock",
+    );
+  }
+  const folder = join(socket, "..");
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  if ((await stat(folder)).uid !== process.getuid?.()) {
+    throw new ConfigError([
+      `${folder} belongs to another user. Run Coppice as that user, or change COPPICE_HOME.`,
+    ]);
+  }
+  return socket;
+}
+
+async function askOnce<Reply>(url: string, ask: (redis: Redis) => Promise<Reply>): Promise<Reply> {
+  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 5000 });
+  let cause: unknown;
+  redis.on("error", (error) => (cause ??= error));
+  try {
+    await redis.connect();
+    return await ask(redis);
+  } catch (error) {
+    throw cause ?? error;
+  } finally {
+    redis.disconnect();
+  }
+}
+
+const answers = (url: string) => askOnce(url, (redis) => redis.ping()).then(Boolean, () => false);
+
+/** Makes sure that a Redis of the operator's answers, and will not lose what it is given. */
+export async function inspectRedis(url: string, advice: string, log: Logger): Promise<void> {
+  const info = await askOnce(url, (redis) => redis.info()).catch((error: unknown) => {
+    throw new ConfigError([
+      `Redis does not answer (${error instanceof Error ? error.message : "no reason"}). ${advice}`,
+    ]);
+  });
+  if (/^maxmemory_policy:(?!noeviction)/m.test(info)) {
+    throw new ConfigError([
+      "This Redis may evict keys, and so lose work. Set its maxmemory-policy to noeviction.",
+    ]);
+  }
+  if (/^aof_enabled:0/m.test(info)) {
+    log.warn("This Redis loses recent work in a crash. Set `appendonly yes` and `appendfsync always`.");
+  }
+}
+
+async function launch(folder: string, socket: string, path: string | undefined): Promise<ChildProcess> {
+  const settings = {
+    port: "0",
+    unixsocket: socket,
+    unixsocketperm: "700",
+    dir: folder,
+    save: "",
+    appendonly: "yes",
+    appendfsync: "always",
+    "maxmemory-policy": "noeviction",
+    logfile: join(folder, "redis.log"),
+    loglevel: "warning",
+  };
+  const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
+  for (const program of ["redis-server", "valkey-server"]) {
+    // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
+    const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
+    if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
+    while (child.exitCode === null && child.signalCode === null) {
+      if (await answers(`unix://${socket}`)) return child;
+      await sleep(25);
+    }
+    throw new ConfigError([`${program} ended as it started. ${settings.logfile} says why.`]);
+  }
+  throw new ConfigError([
+    "Neither redis-server nor valkey-server is installed. Run script/bootstrap, install one, or set REDIS_URL.",
+  ]);
+}
+
+/** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */
+export async function startPrivateRedis(home: string, path: string | undefined, log: Logger) {
+  const folder = join(home, "redis");
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const socket = await privateSocket(home);
+  const url = `unix://${socket}`;
+  let child = (await answers(url)) ? undefined : await launch(folder, socket, path);
+
+  const stopping = new AbortController();
+  const kept = (async () => {
+    while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
+      const alive = child ? child.exitCode === null && child.signalCode === null : await answers(url);
+      if (alive) continue;
+      log.warn("The private Redis has ended. Starting it again.");
+      child = await launch(folder, socket, path).catch((error: unknown) => void log.error(error));
+    }
+  })();
+
+  return {
+    url,
+    async stop(): Promise<void> {
+      stopping.abort();
+      await kept;
+      const ended = child?.exitCode === null && child.signalCode === null ? once(child, "exit") : undefined;
+      // Redis closes the connection instead of answering.
+      await askOnce(url, (redis) => redis.shutdown()).catch(() => child?.kill());
+      await ended;
+    },
+  };
+}

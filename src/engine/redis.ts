@@ -1,0 +1,31 @@
+import { Redis, type RedisOptions } from "ioredis";
+
+export const PREFIX = "coppice:";
+
+/** Takes `redis://`, `rediss://` and `unix://` URLs. It connects on `connect()`. */
+export function redisAt(
+  url: string,
+  options: Pick<RedisOptions, "commandTimeout" | "retryStrategy"> = {},
+): Redis {
+  const address = url.startsWith("unix://") ? url.slice("unix://".length) : url;
+  return new Redis(address, { lazyConnect: true, maxRetriesPerRequest: null, ...options });
+}
+
+/** Every script tells the time by Redis's clock, so that machines need not agree on it. */
+const PRELUDE = `
+local P = '${PREFIX}'
+local a = cjson.decode(ARGV[1])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+`;
+
+/** A Lua script, which runs atomically. It sees its arguments as `a`, and long texts as ARGV[2] on. */
+export function script(source: string) {
+  return (redis: Redis, args: object, ...texts: string[]) =>
+    redis.eval(PRELUDE + source, 0, JSON.stringify(args), ...texts);
+}
+
+export async function timeOf(redis: Redis): Promise<number> {
+  const [seconds, microseconds] = await redis.time();
+  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}

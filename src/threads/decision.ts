@@ -1,0 +1,93 @@
+import { repositorySchema } from "../config/repository.ts";
+import { FORMAT, type Issue, type Thread } from "./documents.ts";
+import { Draft } from "./draft.ts";
+import type { Planned } from "./effects.ts";
+import type { Subject } from "./inputs.ts";
+import { observed } from "./observations.ts";
+import { familyOf, stepOf, threadOf } from "./state.ts";
+
+/** Changes that follow each other within this time share one edit of the status comment. */
+const EDIT_DELAY = 500;
+
+/** A draft of the stored document, or of a new one, with what GitHub says of it now. */
+export function draftOf(
+  stored: Issue | undefined,
+  subject: Subject | undefined,
+  now: number,
+): Draft | undefined {
+  if (!subject) return stored && new Draft(stored, now);
+  const { key, installation, isPull, config, seen } = subject;
+  const issue: Issue = stored ?? {
+    format: FORMAT,
+    key,
+    installation,
+    isPull,
+    seen: { at: 0, open: true, labels: [] },
+    config: repositorySchema.parse({}),
+    threads: [],
+    counter: 0,
+    said: [],
+  };
+  const draft = new Draft({ ...issue, installation, config: config ?? issue.config }, now);
+  observed(draft, seen);
+  return draft;
+}
+
+const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+const withoutClocks = (thread?: Thread) =>
+  thread && { ...thread, touchedAt: 0, pull: { ...thread.pull, at: 0 } };
+
+/** No rule plans a run or an edit itself. They follow from how the threads changed, so none can be forgotten. */
+export function conclude(
+  stored: Issue | undefined,
+  draft: Draft,
+): { issue: Issue; effects: Planned[] } | undefined {
+  const { issue, now } = draft;
+  if (draft.effects.length === 0 && (stored ? same(stored, issue) : issue.threads.length === 0))
+    return undefined;
+  const effects = [...draft.effects];
+  const statuses = new Set<number>();
+  for (const thread of issue.threads) {
+    const before = threadOf(stored, thread.id);
+    if (same(withoutClocks(before), withoutClocks(thread))) continue;
+    thread.touchedAt = now;
+    const had = before ? wantsOf(issue, before) : [];
+    effects.push(
+      ...wantsOf(issue, thread).filter(
+        (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
+      ),
+    );
+    statuses.add(issue.key.number);
+    for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
+  }
+  const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
+  for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
+  return { issue, effects };
+}
+
+/** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
+function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: string })[] {
+  const { id, hold, delivery, queue, runs, work, questions } = thread;
+  const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
+  const step = stepOf(thread);
+  const wants: (Planned & { turn: string })[] = [];
+  if (step === "run") {
+    wants.push({
+      effect: { type: "run", thread: id },
+      slot,
+      turn: `${runs.length} ${queue[0]?.id} ${work?.files}`,
+    });
+  }
+  if (step === "verify" || step === "publish")
+    wants.push({ effect: { type: step, thread: id }, turn: `${delivery?.round}` });
+  if (questions[0]) wants.push({ effect: { type: "ask", thread: id }, slot, turn: `${questions[0].id}` });
+  if (hold && "until" in hold)
+    wants.push({ effect: { type: "wake", thread: id }, at: hold.until, turn: `${hold.until}` });
+  if (hold?.state === "settled" && (hold.why === "merged" || hold.why === "not-picked")) {
+    wants.push({
+      effect: { type: "settle", thread: id },
+      turn: `${hold.why} ${step} ${thread.pull?.number}`,
+    });
+  }
+  return wants;
+}

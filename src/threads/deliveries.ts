@@ -1,0 +1,65 @@
+import { findingOf } from "../verdict.ts";
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { fix, fixChecks } from "./fixes.ts";
+import type { Event } from "./inputs.ts";
+import { deliver } from "./moves.ts";
+import { answer } from "./runs.ts";
+import { activeRun, isSettled } from "./state.ts";
+import { evidenceOf, overtaken } from "./wording/evidence.ts";
+
+type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
+  if (thread.delivery?.round !== event.round || activeRun(thread)) return;
+  draft.issue.config = event.config;
+  thread.work = event.work;
+  thread.pushed = event.pushed;
+  thread.shared = event.shared;
+  thread.verdict = event.verdict;
+  thread.delivery.stage = "publish";
+}
+
+export function published(draft: Draft, thread: Thread, event: EventOf<"published">): void {
+  thread.diff = event.diff;
+  if (thread.pull) thread.pull.drafted = event.drafted;
+  if (thread.delivery?.round !== event.round) return;
+  thread.delivery = undefined;
+
+  const run = thread.runs.find(({ number }) => number === thread.answerDue);
+  thread.answerDue = undefined;
+  // The PR itself answers the run that opened it. An automatic fix has nobody waiting.
+  if (run && (run.message.origin === "review" || (run.message.place && run.message.origin !== "fork"))) {
+    answer(draft, thread, run);
+  }
+  if (thread.verdict && findingOf(thread.verdict) === "failed") {
+    fixChecks(draft, thread, "verify", thread.verdict.commit, evidenceOf(thread.verdict));
+  }
+  // CI may have ended while the work was on its way.
+  draft.effects.push({ effect: { type: "ci", thread: thread.id } });
+}
+
+export function branchMoved(draft: Draft, thread: Thread, round: number): void {
+  if (thread.delivery?.round === round) deliver(draft, thread);
+}
+
+/** A person's commits and the agent's cannot be merged. The person's stay, and the agent does its part again. */
+export function diverged(
+  draft: Draft,
+  thread: Thread,
+  { ours, theirs, conflicts }: EventOf<"diverged">,
+): void {
+  if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
+  const { place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
+  thread.work = { head: theirs, files: theirs };
+  thread.pushed = theirs;
+  thread.shared = true;
+  deliver(draft, thread);
+  const text = "A person pushed commits that conflict with the agent's.";
+  fix(
+    draft,
+    thread,
+    { origin: "fix", by, place, text, evidence: overtaken(ours, conflicts), needs: ours, crashes: 0 },
+    "first",
+  );
+}

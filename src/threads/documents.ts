@@ -1,0 +1,166 @@
+import { z } from "zod";
+import { repositorySchema } from "../config/repository.ts";
+import { verdictSchema } from "../verdict.ts";
+
+export const FORMAT = 1;
+
+/** Repositories are known by id, so that a rename is harmless. */
+export const issueKeySchema = z.object({ repo: z.number(), number: z.number() });
+
+/** Where something was asked, and so where it is answered: an issue, a PR, or a review thread on a PR. */
+export const placeSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
+
+const work = z.object({ head: z.string(), files: z.string() });
+const agent = z.object({ harness: z.string(), model: z.string().optional() });
+
+const message = z.object({
+  id: z.number(),
+  origin: z.enum(["task", "follow-up", "retry", "fork", "review", "fix", "findings"]),
+  by: z.string(),
+  text: z.string(),
+  /** What came with the text: a review thread, a failing log. */
+  evidence: z.string().optional(),
+  /** Commits that the evidence names, which the agent must be able to read. */
+  needs: work.optional(),
+  /** Changes the thread's agent from this message on. */
+  agent: agent.optional(),
+  fresh: z.boolean().optional(),
+  place: placeSchema.optional(),
+  /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
+  crashes: z.number().optional(),
+});
+
+/** A harness's own record of a conversation, saved as a blob of the given thread and run. */
+const conversation = z.object({
+  harness: z.string(),
+  id: z.string(),
+  reportedCost: z.number(),
+  thread: z.string(),
+  run: z.number(),
+});
+
+const run = z.object({
+  number: z.number(),
+  message,
+  agent,
+  startedAt: z.number(),
+  from: z.string(),
+  /** Asks the run to end. After `pause` its message is taken up again; after `drop` it is not. */
+  stop: z.enum(["pause", "drop"]).optional(),
+  /** Text that waits to reach the running turn. */
+  steering: z.array(message),
+  endedAt: z.number().optional(),
+  /** `empty`: it finished, and its files are those of the base. */
+  outcome: z.enum(["done", "empty", "failed", "limited", "over-budget", "interrupted"]).optional(),
+  summary: z.string().optional(),
+  work: work.optional(),
+  conversation: conversation.optional(),
+  cost: z.number().optional(),
+});
+
+/** Why a thread does not move. Without a hold, its state follows from the work that is left. */
+const hold = z.discriminatedUnion("state", [
+  z.object({ state: z.enum(["needs-you", "failed"]), since: z.number(), reason: z.string() }),
+  z.object({ state: z.enum(["limited", "snoozed"]), since: z.number(), until: z.number() }),
+  z.object({
+    state: z.literal("settled"),
+    since: z.number(),
+    why: z.enum(["merged", "issue-closed", "pull-closed", "unlabelled", "by-hand", "not-picked"]),
+  }),
+]);
+
+const pull = z.object({
+  number: z.number(),
+  state: z.enum(["open", "closed", "merged"]),
+  head: z.string(),
+  /** Whether Coppice made it a draft. A draft that a person made stays one. */
+  drafted: z.boolean(),
+  /** When this was true. Anything read from GitHub earlier is stale. */
+  at: z.number(),
+});
+
+const thread = z.object({
+  id: z.string(),
+  /** Threads of one family are alternatives. */
+  family: z.string(),
+  /** The thread settles when this label comes off. Threads that a command started have none. */
+  label: z.string().optional(),
+  askedBy: z.string(),
+  /** The issue's text as it stood when a writer asked for the work. */
+  task: z.object({ title: z.string(), body: z.string() }),
+  agent,
+  /** `branch` is absent until the default branch is looked up; `commit` until the first run. */
+  base: z.object({ branch: z.string().optional(), commit: z.string().optional() }),
+  source: z
+    .union([
+      z.object({ thread: z.string(), run: z.number() }),
+      z.object({ pull: z.number(), commit: z.string() }),
+    ])
+    .optional(),
+  branch: z.string(),
+  /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
+  pushed: z.string().optional(),
+  /** Whether the branch holds commits that Coppice did not make. */
+  shared: z.boolean().optional(),
+  work: work.optional(),
+  /** Names the one worktree, on whichever worker, that holds `work`. */
+  token: z.string().optional(),
+  /** That worktree holds files that could not be saved, so it must stay. */
+  unsaved: z.boolean().optional(),
+  conversation: conversation.optional(),
+  queue: z.array(message),
+  /** The message of a run that failed or was stopped, for `/resume` and `/retry`. */
+  unfinished: message.optional(),
+  questions: z.array(message),
+  questionsCost: z.number(),
+  runs: z.array(run),
+  /** Work on its way to the PR. `round` tells one delivery from the next. */
+  delivery: z.object({ stage: z.enum(["verify", "publish"]), round: z.number() }).optional(),
+  /** The run whose result is posted once the delivery is through. */
+  answerDue: z.number().optional(),
+  verdict: verdictSchema.optional(),
+  diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
+  pull: pull.optional(),
+  hold: hold.optional(),
+  /** Automatic fixes so far, and the last head that got one for its checks. */
+  fixes: z.object({ rounds: z.number(), head: z.string().optional() }),
+  touchedAt: z.number(),
+});
+
+export const issueSchema = z.object({
+  format: z.literal(FORMAT),
+  key: issueKeySchema,
+  installation: z.number(),
+  /** A person's PR counts as an issue, but is never closed by Coppice. */
+  isPull: z.boolean(),
+  seen: z.object({ at: z.number(), open: z.boolean(), labels: z.array(z.string()) }),
+  config: repositorySchema,
+  threads: z.array(thread),
+  /** Gives ids to messages, notices and deliveries. */
+  counter: z.number(),
+  /** What was said here once, and is not said again. */
+  said: z.array(z.string()),
+});
+
+export type IssueKey = z.output<typeof issueKeySchema>;
+export type Place = z.output<typeof placeSchema>;
+export type Work = z.output<typeof work>;
+export type Agent = z.output<typeof agent>;
+export type Message = z.output<typeof message>;
+export type Conversation = z.output<typeof conversation>;
+export type Run = z.output<typeof run>;
+export type Hold = z.output<typeof hold>;
+export type Settled = Extract<Hold, { state: "settled" }>["why"];
+export type Pull = z.output<typeof pull>;
+export type Thread = z.output<typeof thread>;
+export type Issue = z.output<typeof issueSchema>;
+
+export function parseIssue(json: string): Issue {
+  const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
+  if (stored.format > FORMAT) {
+    throw new Error(
+      `This data has format ${stored.format}, and this Coppice reads up to ${FORMAT}. Upgrade Coppice; nothing was changed.`,
+    );
+  }
+  return issueSchema.parse(stored);
+}

@@ -1,0 +1,33 @@
+import type { Issue, Place } from "./documents.ts";
+import type { Planned } from "./effects.ts";
+
+/** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
+const MOST_SAID = 200;
+
+/** A private copy of a document that one decision changes, with the effects that it asks for. */
+export class Draft {
+  readonly issue: Issue;
+  readonly effects: Planned[] = [];
+
+  constructor(
+    issue: Issue,
+    readonly now: number,
+  ) {
+    this.issue = structuredClone(issue);
+  }
+
+  nextId(): number {
+    return ++this.issue.counter;
+  }
+
+  say(place: Place, body: string): void {
+    this.effects.push({ effect: { type: "notice", id: this.nextId(), place, body, at: this.now } });
+  }
+
+  sayOnce(topic: string, place: Place, body: string): void {
+    const { said } = this.issue;
+    if (said.includes(topic) || said.length >= MOST_SAID) return;
+    said.push(topic);
+    this.say(place, body);
+  }
+}

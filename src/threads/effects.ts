@@ -1,0 +1,73 @@
+import { z } from "zod";
+import { placeSchema } from "./documents.ts";
+
+const thread = z.string();
+
+export const reactableSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
+  z.object({ kind: z.literal("review"), node: z.string() }),
+]);
+
+/** Most effects only name a thread: their job reads the document, and does what is still wanted by then. */
+export const effectSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("deliveries") }),
+  z.object({ type: z.literal("run"), thread }),
+  z.object({ type: z.literal("ask"), thread }),
+  z.object({ type: z.literal("verify"), thread }),
+  z.object({ type: z.literal("publish"), thread }),
+  z.object({ type: z.literal("settle"), thread }),
+  z.object({ type: z.literal("wake"), thread }),
+  z.object({ type: z.literal("ci"), thread }),
+  z.object({ type: z.literal("status"), number: z.number() }),
+  z.object({
+    type: z.literal("notice"),
+    id: z.number(),
+    place: placeSchema,
+    body: z.string(),
+    at: z.number(),
+  }),
+  z.object({
+    type: z.literal("react"),
+    id: z.number(),
+    to: reactableSchema,
+    content: z.enum(["eyes", "confused"]),
+  }),
+  z.object({
+    type: z.literal("separate"),
+    id: z.number(),
+    at: z.number(),
+    by: z.string(),
+    text: z.string(),
+    place: placeSchema,
+    agent: z.object({ harness: z.string(), model: z.string().optional() }),
+  }),
+]);
+
+export type Effect = z.output<typeof effectSchema>;
+export type EffectOf<Type extends Effect["type"]> = Extract<Effect, { type: Type }>;
+export type Reactable = z.output<typeof reactableSchema>;
+
+export interface Planned {
+  effect: Effect;
+  /** Not before this time. */
+  at?: number;
+  /** It starts only while fewer than `limit` effects hold a slot of this name. */
+  slot?: { name: string; limit: number };
+}
+
+/** Of a document's effects with one key, the latest wins, and only one runs at a time. */
+export function keyOf(effect: Effect): string {
+  if ("thread" in effect) return `${effect.type}/${effect.thread}`;
+  if ("number" in effect) return `${effect.type}/${effect.number}`;
+  return "id" in effect ? `${effect.type}/${effect.id}` : effect.type;
+}
+
+/** Long work has queues of its own, so that it never holds up a status comment. Only workers have git. */
+export const QUEUES = ["runs", "checks", "pushes", "short"] as const;
+export type QueueName = (typeof QUEUES)[number];
+
+export function queueOf({ type }: Effect): QueueName {
+  if (type === "run" || type === "ask") return "runs";
+  if (type === "verify") return "checks";
+  return type === "publish" ? "pushes" : "short";
+}

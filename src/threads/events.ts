@@ -1,0 +1,96 @@
+import { branchMoved, diverged, published, verified } from "./deliveries.ts";
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { changesRequested, fixChecks } from "./fixes.ts";
+import type { Event } from "./inputs.ts";
+import { labelled } from "./labels.ts";
+import { callForHelp, homeOf, resume, startThread } from "./moves.ts";
+import { observed, reopened } from "./observations.ts";
+import { runEnded, runStarted, steered } from "./runs.ts";
+import { threadOf } from "./state.ts";
+import { answerTo, configMistakes } from "./wording/notices.ts";
+
+export function applyEvent(draft: Draft, event: Event): void {
+  if ("thread" in event) {
+    const thread = threadOf(draft.issue, event.thread);
+    if (thread) applyToThread(draft, thread, event);
+    return;
+  }
+  switch (event.type) {
+    case "labelled":
+      return labelled(draft, event);
+    case "observed":
+      return observed(draft, event.seen);
+    case "reopened":
+      observed(draft, event.seen);
+      return reopened(draft, event.by, event.pull);
+    case "misconfigured":
+      return draft.say(event.place, `Nothing was started. ${configMistakes(event.problems)}`);
+    case "changes-requested": {
+      const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
+      return thread && changesRequested(draft, thread, event.by, event.evidence);
+    }
+    case "separated": {
+      const { by, task, agent, from } = event;
+      if (draft.issue.threads.length > 0) return;
+      const text = `This came up in #${from}, and is a problem of its own.`;
+      return void startThread(draft, { askedBy: by, task, agent }, { origin: "task", by, text });
+    }
+    case "said":
+      return draft.say(event.place, event.body);
+  }
+}
+
+function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thread: string }>): void {
+  switch (event.type) {
+    case "run-started":
+      return runStarted(draft, thread, event);
+    case "worktree-opened":
+      thread.token = event.token;
+      return;
+    case "steered":
+      return steered(thread, event.message);
+    case "run-ended":
+      return runEnded(draft, thread, event);
+    case "answered": {
+      thread.questionsCost += event.cost ?? 0;
+      const question = thread.questions.find(({ id }) => id === event.question);
+      if (!question) return;
+      thread.questions = thread.questions.filter((other) => other !== question);
+      return draft.say(
+        question.place ?? homeOf(draft, thread),
+        answerTo(question, event.answer, event.failed),
+      );
+    }
+    case "diverged":
+      return diverged(draft, thread, event);
+    case "verified":
+      return verified(draft, thread, event);
+    case "branch-moved":
+      return branchMoved(draft, thread, event.round);
+    case "pushed":
+      thread.branch = event.branch;
+      thread.pushed = event.commit;
+      return;
+    case "pull-opened":
+      thread.pull = {
+        number: event.number,
+        state: "open",
+        head: event.head,
+        drafted: event.drafted,
+        at: draft.now,
+      };
+      return;
+    case "published":
+      return published(draft, thread, event);
+    case "ci-failed":
+      return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
+    case "stuck":
+      if (event.dropDelivery) thread.delivery = undefined;
+      return callForHelp(draft, thread, event.state, event.reason, thread.queue[0]);
+    case "woke":
+      if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)
+        resume(draft, thread, thread.askedBy);
+      return;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { callForHelp, homeOf, MOST_QUEUED, type NewMessage, releaseIfAnswered } from "./moves.ts";
+import { isSettled, stepOf } from "./state.ts";
+import { outOfRounds } from "./wording/notices.ts";
+
+/** Queues a run that nobody asked for. All kinds draw on one count, which nothing resets. */
+export function fix(draft: Draft, thread: Thread, message: NewMessage, position: "first" | "last"): void {
+  const { rounds } = draft.issue.config.autofix;
+  const queued = { ...message, id: draft.nextId() };
+  if (thread.fixes.rounds < rounds && thread.queue.length < MOST_QUEUED) {
+    thread.fixes.rounds += 1;
+    if (position === "first") thread.queue.unshift(queued);
+    else thread.queue.push(queued);
+    return;
+  }
+  const reason = outOfRounds(rounds, message.text);
+  if (position === "last" && stepOf(thread) !== "idle") {
+    // What people asked for goes on, so the thread is not held.
+    return draft.say(homeOf(draft, thread), `@${message.by} ${reason} \`/retry\` takes it up.`);
+  }
+  thread.unfinished = queued;
+  callForHelp(draft, thread, "needs-you", reason, queued);
+}
+
+/** One follow-up for each head, whether Coppice's own checks or the repository's CI failed it. */
+export function fixChecks(
+  draft: Draft,
+  thread: Thread,
+  kind: "verify" | "ci",
+  head: string,
+  evidence: string,
+): void {
+  const { autofix } = draft.issue.config;
+  if (autofix.rounds === 0 || !autofix[kind] || isSettled(thread)) return;
+  if (thread.pushed !== head || thread.fixes.head === head) return;
+  // A run that is under way or queued makes a new head, and that is checked in its turn.
+  if (stepOf(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
+  thread.fixes.head = head;
+  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${head.slice(0, 7)}.`;
+  fix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
+}
+
+export function changesRequested(draft: Draft, thread: Thread, by: string, evidence: string): void {
+  const { autofix } = draft.issue.config;
+  if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
+  releaseIfAnswered(thread);
+  fix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence }, "last");
+}

@@ -1,0 +1,12 @@
+import type { Issue } from "./documents.ts";
+
+export const byPull = (repo: number, number: number) => `pull/${repo}/${number}`;
+export const byCommit = (repo: number, commit: string) => `commit/${repo}/${commit}`;
+
+/** The names by which an issue's document can be found. */
+export function indexesOf({ key, threads }: Issue): string[] {
+  return threads.flatMap(({ pull, pushed, hold }) => [
+    ...(pull ? [byPull(key.repo, pull.number)] : []),
+    ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
+  ]);
+}

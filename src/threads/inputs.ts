@@ -1,0 +1,123 @@
+import type { RepositoryConfig } from "../config/repository.ts";
+import type { Verdict } from "../verdict.ts";
+import type { Agent, Conversation, IssueKey, Place, Pull, Thread, Work } from "./documents.ts";
+import type { Reactable } from "./effects.ts";
+
+/** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
+export interface Observation {
+  at: number;
+  open: boolean;
+  labels: string[];
+  pulls: (Pick<Pull, "number" | "state" | "head"> & { base: string })[];
+}
+
+/** All that a new document needs, and that an old one is brought up to date with. */
+export interface Subject {
+  key: IssueKey;
+  installation: number;
+  isPull: boolean;
+  /** Absent when the repository's file has mistakes. */
+  config?: RepositoryConfig;
+  seen: Observation;
+}
+
+export interface Actor {
+  login: string;
+  writer: boolean;
+}
+
+/** The harnesses that workers offer. The first is the default. */
+export type Offer = string[];
+
+export type RunResult =
+  | { kind: "done" | "empty"; summary: string }
+  | { kind: "failed"; reason: string }
+  | { kind: "limited"; until: number }
+  | { kind: "over-budget"; dollars: number }
+  | { kind: "interrupted"; crashed: boolean };
+
+export interface Labelled {
+  type: "labelled";
+  subject: Subject;
+  label: string;
+  actor: Actor;
+  task: Thread["task"];
+  offer: Offer;
+  /** When the webhook came. Absent for a label that the issue was opened with. */
+  at?: number;
+}
+
+export interface RunEnded {
+  type: "run-ended";
+  thread: string;
+  run: number;
+  result: RunResult;
+  saved?: { work: Work; token: string; conversation?: Conversation };
+  /** The worktree holds files that could not be saved. */
+  unsaved?: boolean;
+  cost?: number;
+}
+
+/** The thread's work with what people pushed to its branch merged in. */
+export interface CaughtUp {
+  work: Work;
+  pushed?: string;
+  shared: boolean;
+}
+
+export type Event =
+  | Labelled
+  | RunEnded
+  | { type: "observed"; seen: Observation }
+  | { type: "reopened"; seen: Observation; by: string; pull?: number }
+  | { type: "misconfigured"; subject: Subject; place: Place; problems: string[] }
+  | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
+  | { type: "ci-failed"; thread: string; head: string; evidence: string }
+  | { type: "separated"; subject: Subject; by: string; task: Thread["task"]; agent: Agent; from: number }
+  | {
+      type: "run-started";
+      thread: string;
+      message: number;
+      /** The thread's work as the job read it, before `start` was made from it. */
+      before?: Work;
+      start: CaughtUp;
+      base: Required<Thread["base"]>;
+      config: RepositoryConfig;
+    }
+  | { type: "worktree-opened"; thread: string; token: string }
+  | { type: "steered"; thread: string; message: number }
+  | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; cost?: number }
+  | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
+  | ({
+      type: "verified";
+      thread: string;
+      round: number;
+      verdict: Verdict;
+      config: RepositoryConfig;
+    } & CaughtUp)
+  | { type: "branch-moved"; thread: string; round: number }
+  | { type: "pushed"; thread: string; branch: string; commit: string }
+  | { type: "pull-opened"; thread: string; number: number; head: string; drafted: boolean }
+  | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["diff"] }
+  | { type: "stuck"; thread: string; state: "failed" | "needs-you"; reason: string; dropDelivery?: boolean }
+  | { type: "woke"; thread: string }
+  | { type: "said"; place: Place; body: string };
+
+/** A slash command, or a button that stands for one. */
+export interface Commented {
+  type: "commented";
+  subject: Subject;
+  actor: Actor;
+  name: string;
+  text: string;
+  place: Place;
+  reactTo?: Reactable;
+  /** The review or review thread that the comment is part of. */
+  evidence?: string;
+  task: Thread["task"];
+  /** For a person's PR. `branch` is absent when its head is in another repository. */
+  pull?: { commit: string; base: string; branch?: string; movedSince: boolean };
+  offer: Offer;
+}
+
+export type Input = Event | Commented;

@@ -1,0 +1,106 @@
+import { nearest } from "../config/nearest.ts";
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Labelled, Offer } from "./inputs.ts";
+import { enqueue, MOST_THREADS, resume, startThread } from "./moves.ts";
+import { activeRun, familyOf, isMerged, isSettled } from "./state.ts";
+import { NO_HARNESS, onlyWritersLabel, TOO_MANY_THREADS, unknownHarness } from "./wording/notices.ts";
+
+/** Whether `name` is the repository's label, and the harness that it picks. GitHub ignores a label's case. */
+export function readLabel(name: string, label: string): { harness?: string } | undefined {
+  const [given, ours] = [name.toLowerCase(), label.toLowerCase()];
+  if (given === ours) return {};
+  return given.startsWith(`${ours}:`) ? { harness: given.slice(ours.length + 1).trim() } : undefined;
+}
+
+/** Gives the harness to use, or the sentence that says why there is none. */
+export function chooseHarness(
+  wanted: string | undefined,
+  offer: Offer,
+): { harness: string } | { problem: string } {
+  const harness = wanted ?? offer[0];
+  if (harness === undefined || offer.length === 0) return { problem: NO_HARNESS };
+  return offer.includes(harness)
+    ? { harness }
+    : { problem: unknownHarness(harness, offer, nearest(harness, offer)) };
+}
+
+export function labelled(draft: Draft, event: Labelled): void {
+  const { seen, config, key } = draft.issue;
+  const label = event.label.toLowerCase();
+  if (!seen.open || !seen.labels.includes(label)) return;
+  if (!event.actor.writer) {
+    draft.sayOnce(`label ${event.actor.login}`, { number: key.number }, onlyWritersLabel(event.label));
+    return;
+  }
+  const picking = seen.labels.filter((name) => readLabel(name, config.label)?.harness !== undefined);
+  const labels = picking.length === 0 || picking.includes(label) ? [label] : picking;
+  for (const name of labels) {
+    const threads = threadsFor(draft, name, event.offer);
+    if (threads.length > 0) takeUp(draft, threads, event);
+    else start(draft, name, event);
+  }
+}
+
+/** The threads that a label stands for. It takes over one that began without it, if that amounts to the same. */
+function threadsFor({ issue }: Draft, label: string, offer: Offer): Thread[] {
+  const open = issue.threads.filter((thread) => !familyOf(issue, thread).some(isMerged));
+  const own = open.filter((thread) => thread.label === label);
+  if (own.length > 0) return own;
+
+  const { harness } = readLabel(label, issue.config.label) ?? {};
+  if (harness !== undefined && !offer.includes(harness)) return [];
+  const adopted = open.findLast((thread) => {
+    if (thread.source) return false;
+    if (harness === undefined) return !thread.label || !issue.seen.labels.includes(thread.label);
+    const plain = !thread.label || thread.label === issue.config.label.toLowerCase();
+    return plain && (!thread.pull || thread.agent.harness === harness);
+  });
+  if (!adopted) return [];
+  adopted.label = label;
+  if (harness !== undefined && adopted.agent.harness !== harness) {
+    adopted.agent = { harness };
+    const run = activeRun(adopted);
+    if (run) run.stop ??= "pause";
+  }
+  return [adopted];
+}
+
+function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled): void {
+  if (at === undefined) return;
+  const waiting = threads.filter(({ hold }) => {
+    if (hold?.state === "settled") return hold.why === "unlabelled" || hold.why === "issue-closed";
+    // A webhook from before the thread got stuck is no answer to it.
+    return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
+  });
+  const last = threads.every(isSettled)
+    ? threads.slice(-1).filter(({ hold }) => (hold?.since ?? 0) < at)
+    : [];
+  for (const thread of waiting.length > 0 ? waiting : last) {
+    const reworded = thread.task.title !== task.title || thread.task.body !== task.body;
+    thread.task = task;
+    if (reworded && thread.runs.length > 0 && !thread.unfinished) {
+      enqueue(draft, thread, {
+        origin: "retry",
+        by: actor.login,
+        text: "The issue was reworded. Read it again.",
+      });
+    }
+    resume(draft, thread, actor.login);
+  }
+}
+
+function start(draft: Draft, label: string, { actor, task, offer }: Labelled): void {
+  const { issue } = draft;
+  const place = { number: issue.key.number };
+  const choice = chooseHarness(readLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
+  if ("problem" in choice)
+    return draft.sayOnce(choice.problem, place, `Nothing was started. ${choice.problem}`);
+  if (issue.threads.length >= MOST_THREADS) return draft.sayOnce("threads", place, TOO_MANY_THREADS);
+  const rival = issue.threads.findLast((thread) => !familyOf(issue, thread).some(isMerged));
+  startThread(
+    draft,
+    { label, askedBy: actor.login, task, agent: choice, family: rival?.family },
+    { origin: "task", by: actor.login, text: "" },
+  );
+}

@@ -1,0 +1,103 @@
+import type { Hold, Message, Place, Settled, Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { activeRun, lastFinishedRun } from "./state.ts";
+import { slug } from "./text/slug.ts";
+import { callFor } from "./wording/notices.ts";
+
+const LETTERS = "abcdefghijklmnopqrstuvwxyz";
+export const MOST_THREADS = LETTERS.length;
+export const MOST_QUEUED = 20;
+
+type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
+  Partial<Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation">>;
+export type NewMessage = Omit<Message, "id">;
+
+/** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
+export function startThread(draft: Draft, start: Start, message: NewMessage): Thread {
+  const { key, threads } = draft.issue;
+  const id = `${key.number}-${LETTERS.charAt(threads.length)}`;
+  const thread: Thread = {
+    ...structuredClone(start),
+    id,
+    family: start.family ?? id,
+    base: { ...start.base },
+    branch: `coppice/${id}-${slug(start.task.title)}`,
+    queue: [],
+    questions: [],
+    questionsCost: 0,
+    runs: [],
+    fixes: { rounds: 0 },
+    touchedAt: draft.now,
+  };
+  threads.push(thread);
+  enqueue(draft, thread, message);
+  return thread;
+}
+
+export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void {
+  thread.queue.push({ ...message, id: draft.nextId() });
+}
+
+export function deliver(draft: Draft, thread: Thread): void {
+  thread.delivery = { stage: "verify", round: draft.nextId() };
+}
+
+/** Where people look for the thread: its PR while that is open, and otherwise its issue. */
+export function homeOf({ issue }: Draft, { pull }: Thread): Place {
+  return { number: pull?.state === "open" ? pull.number : issue.key.number };
+}
+
+export function hold(thread: Thread, reason: Hold): void {
+  thread.hold = reason;
+  const run = activeRun(thread);
+  if (run) run.stop ??= "pause";
+}
+
+export function settle(draft: Draft, thread: Thread, why: Settled): void {
+  hold(thread, { state: "settled", since: draft.now, why });
+  thread.questions = [];
+  if (why === "merged") thread.queue = [];
+}
+
+/** Holds the thread, with a new comment for whoever asked, since an edit notifies no one. */
+export function callForHelp(
+  draft: Draft,
+  thread: Thread,
+  state: "needs-you" | "failed",
+  reason: string,
+  message = thread.runs.at(-1)?.message,
+): void {
+  if (thread.hold) return;
+  hold(thread, { state, since: draft.now, reason });
+  draft.say(
+    message?.place ?? homeOf(draft, thread),
+    callFor(message?.by ?? thread.askedBy, thread, state, reason),
+  );
+}
+
+/** Lifts the hold for a new message, which takes the place of what was left unfinished. */
+export function release(thread: Thread): void {
+  const run = activeRun(thread);
+  if (run?.stop && thread.hold) run.stop = "drop";
+  thread.hold = undefined;
+  thread.unfinished = undefined;
+}
+
+/** A push or a review answers a thread that only waits to be told. One with a run half done stays as it is. */
+export function releaseIfAnswered(thread: Thread): void {
+  const stuck = thread.hold?.state === "needs-you" || thread.hold?.state === "failed";
+  const halfDone = activeRun(thread) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
+  if (stuck && halfDone === undefined && thread.queue.length === 0) release(thread);
+}
+
+/** Lifts the hold, and goes on with whatever is left to do. */
+export function resume(draft: Draft, thread: Thread, by: string): void {
+  thread.hold = undefined;
+  if (thread.unfinished) thread.queue.unshift(thread.unfinished);
+  thread.unfinished = undefined;
+  if (activeRun(thread) || thread.queue.length > 0 || thread.delivery) return;
+  const finished = lastFinishedRun(thread)?.outcome === "done";
+  if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;
+  if (finished) deliver(draft, thread);
+  else enqueue(draft, thread, { origin: "retry", by, text: "" });
+}

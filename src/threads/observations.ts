@@ -1,0 +1,56 @@
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Observation } from "./inputs.ts";
+import { deliver, releaseIfAnswered, resume, settle } from "./moves.ts";
+import { familyOf, isMerged, isSettled } from "./state.ts";
+
+/** Webhooks come late, twice and out of order, so a thread follows what GitHub says now. Only a writer resumes one. */
+export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
+  const { issue } = draft;
+  if (seen.at >= issue.seen.at)
+    issue.seen = { ...seen, labels: seen.labels.map((name) => name.toLowerCase()) };
+  for (const thread of issue.threads) {
+    const pull = pulls.find(({ number }) => number === thread.pull?.number);
+    if (pull) observedPull(draft, thread, pull, seen.at);
+  }
+  for (const thread of issue.threads) {
+    if (isSettled(thread)) continue;
+    if (!issue.seen.open) settle(draft, thread, "issue-closed");
+    else if (thread.label && !issue.seen.labels.includes(thread.label)) settle(draft, thread, "unlabelled");
+  }
+}
+
+function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][number], at: number): void {
+  const known = thread.pull;
+  if (!known || known.state === "merged" || (at < known.at && seen.state !== "merged")) return;
+  thread.pull = { ...known, state: seen.state, head: seen.head, at };
+  thread.base.branch = seen.base;
+
+  if (seen.state === "merged") {
+    settle(draft, thread, "merged");
+    for (const other of familyOf(draft.issue, thread))
+      if (!isMerged(other)) settle(draft, other, "not-picked");
+  } else if (seen.state === "closed") {
+    if (known.state === "open" && !isSettled(thread)) settle(draft, thread, "pull-closed");
+  } else if (![known.head, thread.pushed, thread.work?.head].includes(seen.head)) {
+    thread.shared = true;
+    deliver(draft, thread);
+    releaseIfAnswered(thread);
+  }
+}
+
+/** A writer reopened the issue, or one of its PRs. */
+export function reopened(draft: Draft, by: string, pull: number | undefined): void {
+  const { seen, threads } = draft.issue;
+  if (!seen.open) return;
+  for (const thread of threads) {
+    if (thread.hold?.state !== "settled") continue;
+    const labelled = !thread.label || seen.labels.includes(thread.label);
+    if (pull === undefined) {
+      if (thread.hold.why === "issue-closed" && labelled) resume(draft, thread, by);
+    } else if (thread.pull?.number === pull && thread.pull.state === "open") {
+      if (!labelled) thread.label = undefined;
+      resume(draft, thread, by);
+    }
+  }
+}

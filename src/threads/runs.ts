@@ -1,0 +1,132 @@
+import type { Message, Run, Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Event, RunEnded } from "./inputs.ts";
+import { callForHelp, deliver, homeOf } from "./moves.ts";
+import { activeRun, isMerged, stepOf } from "./state.ts";
+import { cut } from "./text/cut.ts";
+import * as notices from "./wording/notices.ts";
+
+const MOST_CRASHES = 3;
+const MOST_RUNS = 100;
+/** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
+const SUMMARY = { latest: 30_000, older: 2000 };
+
+export function runStarted(
+  draft: Draft,
+  thread: Thread,
+  event: Extract<Event, { type: "run-started" }>,
+): void {
+  const [message] = thread.queue;
+  if (stepOf(thread) !== "run" || message?.id !== event.message || thread.work?.files !== event.before?.files)
+    return;
+  if (thread.runs.length >= MOST_RUNS) {
+    return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
+  }
+  draft.issue.config = event.config;
+  thread.queue.shift();
+  thread.agent = message.agent ?? thread.agent;
+  thread.base = event.base;
+  thread.work = event.start.work;
+  thread.pushed = event.start.pushed;
+  thread.shared = event.start.shared;
+  if (message.fresh) thread.conversation = undefined;
+  if (thread.delivery) deliver(draft, thread);
+  thread.runs.push({
+    number: thread.runs.length + 1,
+    message,
+    agent: thread.agent,
+    startedAt: draft.now,
+    from: event.start.work.head,
+    steering: [],
+  });
+}
+
+export function steered(thread: Thread, id: number): void {
+  const run = activeRun(thread);
+  const message = run?.steering.find((waiting) => waiting.id === id);
+  if (!run || !message) return;
+  run.steering = run.steering.filter((waiting) => waiting !== message);
+  run.message = withSteering(run.message, [message]);
+}
+
+function withSteering(message: Message, steering: Message[]): Message {
+  const join = (texts: (string | undefined)[]) => texts.filter(Boolean).join("\n\n");
+  const all = [message, ...steering];
+  return {
+    ...message,
+    text: join(all.map(({ text }) => text)),
+    evidence: join(all.map(({ evidence }) => evidence)) || undefined,
+    place: message.place ?? steering[0]?.place,
+  };
+}
+
+export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
+  const run = activeRun(thread);
+  if (run?.number !== event.run) return;
+  record(draft, thread, run, event);
+  if (isMerged(thread)) return;
+
+  const { result } = event;
+  const steering = run.steering.splice(0);
+  if (result.kind === "done" || result.kind === "empty") {
+    thread.queue.unshift(...steering);
+    if (result.kind === "done") return finished(draft, thread, run);
+    thread.delivery = undefined;
+    if (thread.queue.length > 0) return answer(draft, thread, run);
+    return callForHelp(draft, thread, "needs-you", notices.changedNothing(result.summary));
+  }
+
+  const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
+  if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
+  if (result.kind === "over-budget")
+    callForHelp(draft, thread, "needs-you", notices.overBudget(result.dollars));
+  if (result.kind === "limited") thread.hold ??= { state: "limited", since: draft.now, until: result.until };
+  if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
+  if (run.stop === "drop") return void thread.queue.unshift(...steering);
+
+  const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
+  if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
+  else thread.queue.unshift({ ...rest, crashes });
+}
+
+function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved, cost }: RunEnded): void {
+  const previous = thread.runs.at(-2);
+  if (previous) {
+    previous.summary &&= cut(previous.summary, SUMMARY.older, "start");
+    previous.message = {
+      ...previous.message,
+      text: cut(previous.message.text, SUMMARY.older, "start"),
+      evidence: undefined,
+    };
+  }
+  if (saved) {
+    thread.work = saved.work;
+    thread.token = saved.token;
+    // A conversation that missed a run would mislead its harness, which is better served by a hand-off.
+    thread.conversation = saved.conversation;
+  }
+  thread.unsaved = unsaved;
+  run.endedAt = draft.now;
+  run.outcome = result.kind;
+  run.cost = cost;
+  run.work = thread.work;
+  run.conversation = thread.conversation;
+  if ("summary" in result) run.summary = cut(result.summary, SUMMARY.latest, "start");
+  if ("reason" in result) run.summary = result.reason;
+}
+
+function finished(draft: Draft, thread: Thread, run: Run): void {
+  const unchanged = thread.pull?.state === "open" && !thread.delivery && run.work?.head === thread.pushed;
+  if (!unchanged) {
+    thread.answerDue = run.number;
+    return deliver(draft, thread);
+  }
+  if (run.message.origin === "fix" && thread.queue.length === 0) {
+    return callForHelp(draft, thread, "needs-you", notices.fixChangedNothing(run.summary ?? ""));
+  }
+  answer(draft, thread, run);
+}
+
+export function answer(draft: Draft, thread: Thread, run: Run): void {
+  draft.say(run.message.place ?? homeOf(draft, thread), notices.answerOf(thread, run));
+}

@@ -1,0 +1,74 @@
+import type { Hold, Issue, Run, Thread } from "./documents.ts";
+
+export type State = "queued" | "working" | "in-review" | Hold["state"];
+
+export function threadOf(issue: Issue | undefined, id: string): Thread | undefined {
+  return issue?.threads.find((thread) => thread.id === id);
+}
+
+export function activeRun({ runs }: Thread): Run | undefined {
+  const last = runs.at(-1);
+  return last?.endedAt === undefined ? last : undefined;
+}
+
+export function lastFinishedRun({ runs }: Thread): Run | undefined {
+  return runs.findLast(({ endedAt }) => endedAt !== undefined);
+}
+
+/** What the thread does now. A run's work reaches the PR before the next message is taken, unless it is half done. */
+export function stepOf(thread: Thread): "running" | "held" | "run" | "verify" | "publish" | "idle" {
+  if (activeRun(thread)) return "running";
+  if (thread.hold) return "held";
+  const [next] = thread.queue;
+  if (next && (!thread.delivery || next.crashes !== undefined)) return "run";
+  return thread.delivery?.stage ?? "idle";
+}
+
+export function stateOf(thread: Thread): State {
+  if (thread.hold) return thread.hold.state;
+  const step = stepOf(thread);
+  if (step === "run") return "queued";
+  return step === "idle" ? "in-review" : "working";
+}
+
+export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
+export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
+
+/** The thread and its alternatives. */
+export function familyOf(issue: Issue, { family }: Thread): Thread[] {
+  return issue.threads.filter((other) => other.family === family);
+}
+
+/** Dollars. Nothing when no run reported a cost. */
+export function costOf({ runs, questionsCost }: Thread): number | undefined {
+  const costs = runs.flatMap(({ cost }) => cost ?? []);
+  if (costs.length === 0 && questionsCost === 0) return undefined;
+  return costs.reduce((sum, cost) => sum + cost, questionsCost);
+}
+
+/** Milliseconds that agents have worked. */
+export function timeOf({ runs }: Thread, now: number): number {
+  return runs.reduce((sum, { startedAt, endedAt = now }) => sum + endedAt - startedAt, 0);
+}
+
+/** Dollars that the next run may spend. */
+export function budgetOf({ threads }: Issue, budget: Issue["config"]["budget"]): number {
+  const spent = threads.reduce((sum, thread) => sum + (costOf(thread) ?? 0), 0);
+  return Math.min(budget.run, budget.issue - spent);
+}
+
+/** The finished runs that led to where the thread is, with those of the threads that it was forked from. */
+export function historyOf(issue: Issue, thread: Thread, upTo = Infinity): { thread: string; run: Run }[] {
+  const own = thread.runs.filter(({ number, endedAt }) => number <= upTo && endedAt !== undefined);
+  const fresh = own.findLastIndex(({ message }) => message.fresh);
+  const entries = own.slice(Math.max(0, fresh)).map((run) => ({ thread: thread.id, run }));
+  if (fresh >= 0 || !thread.source || !("thread" in thread.source)) return entries;
+  const source = threadOf(issue, thread.source.thread);
+  return source ? [...historyOf(issue, source, thread.source.run), ...entries] : entries;
+}
+
+/** Whether nothing needs the thread's worktree, and all that it holds is saved elsewhere. */
+export function mayDropWorktree(thread: Thread, now: number, idleLimit: number): boolean {
+  if (activeRun(thread) || thread.unsaved) return false;
+  return isSettled(thread) || now - thread.touchedAt >= idleLimit;
+}

@@ -1,0 +1,133 @@
+import { headlineOf } from "../../verdict.ts";
+import type { Message, Run, Thread } from "../documents.ts";
+import { cut } from "../text/cut.ts";
+import { code, fenced, inline, quote } from "../text/inert.ts";
+import { count, dollars, paragraphs, short } from "./figures.ts";
+
+const COMMENT_TEXT = 50_000;
+
+/** Quoting makes text longer, so it is cut until the quote fits. */
+export function quoted(text: string, most = COMMENT_TEXT): string {
+  for (let room = most; ; room = Math.floor(room / 2)) {
+    const result = quote(cut(text.trim() || "(no text)", room, "start"));
+    if (Buffer.byteLength(result) <= most || room < 400) return result;
+  }
+}
+
+export const logOf = (log: string, most = 6000) =>
+  log.trim() ? fenced(cut(log.trim(), most, "end")) : undefined;
+
+export const WAYS_ON = {
+  "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` goes on as before.",
+  failed: "`/retry` tries again.",
+};
+
+export function callFor(login: string, thread: Thread, state: keyof typeof WAYS_ON, reason: string): string {
+  const what = state === "failed" ? "failed" : "needs you";
+  return paragraphs(`@${login} Thread \`${thread.id}\` ${what}. ${reason}`, WAYS_ON[state]);
+}
+
+export function answerOf({ pushed, verdict, pull }: Thread, run: Run): string {
+  const changed = pushed !== undefined && run.outcome === "done" && run.work?.head !== run.from;
+  const result = changed
+    ? `pushed ${pushed} to #${pull?.number}.${verdict?.commit === pushed ? ` ${headlineOf(verdict)}.` : ""}`
+    : "changed no files.";
+  return paragraphs(`@${run.message.by} Run ${run.number} ${result}`, quoted(run.summary ?? ""));
+}
+
+export function answerTo({ by }: Message, answer: string, failed: boolean): string {
+  if (failed) return paragraphs(`@${by} Your question got no answer. ${answer}`, "`/ask <text>` asks again.");
+  return paragraphs(`@${by}`, quoted(answer));
+}
+
+export const NO_HARNESS =
+  "This Coppice has no harness. Its operator can install Claude Code, or add one under `harnesses` in `server.yml`.";
+export const TOO_MANY_THREADS = "This issue has as many threads as one can have. Open a new issue to go on.";
+export const ONLY_WRITERS = "Only people with write access to this repository can give Coppice commands.";
+
+export const onlyWritersLabel = (label: string) =>
+  `Nothing was started: someone with write access can start this, by taking ${code(label)} off and putting it on again.`;
+
+export const unknownHarness = (name: string, offer: string[], nearest?: string) =>
+  `There is no harness ${code(name)} here${nearest ? `; did you mean ${code(nearest)}?` : "."} On offer: ${offer.map(code).join(", ")}.`;
+
+export const configMistakes = (problems: string[]) =>
+  paragraphs(
+    "The repository's config has mistakes. Mend them on the default branch, then ask again.",
+    fenced(cut(problems.join("\n"), 10_000, "start")),
+  );
+
+export const changedNothing = (summary: string) =>
+  paragraphs(
+    "The agent left the files as the base has them, so nothing was pushed. Its answer:",
+    quoted(summary, 30_000),
+  );
+
+export const fixChangedNothing = (summary: string) =>
+  paragraphs(
+    "The agent was asked to fix the failure, and changed nothing. Its answer:",
+    quoted(summary, 30_000),
+  );
+
+export const outOfRounds = (rounds: number, problem: string) =>
+  rounds === 0
+    ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
+    : `${problem} The thread has had its ${count(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
+
+export const overBudget = (amount: number) =>
+  `The run reached its budget of ${dollars(amount)}. Its work is kept. The limits are under \`budget\` in \`.github/coppice.yml\`.`;
+
+export const budgetSpent = (amount: number) =>
+  `This issue has used its budget of ${dollars(amount)}. Raise \`budget.issue\` in \`.github/coppice.yml\` to go on.`;
+
+export const keepsCrashing = (times: number) =>
+  `A worker died ${times} times during this run. The operator can look for the cause, such as too little memory.`;
+
+export const tooManyRuns = (most: number) =>
+  `It has had ${most} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
+
+export function agentFailed(reason: string, log: string, refusedHosts: string[]): string {
+  return paragraphs(inline(cut(reason, 2000, "start")), logOf(log), hostsRefused(refusedHosts));
+}
+
+export function setupFailed(command: string, ending: string, log: string, refusedHosts: string[]): string {
+  return paragraphs(
+    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in \`.github/coppice.yml\`.`,
+    logOf(log),
+    hostsRefused(refusedHosts),
+  );
+}
+
+function hostsRefused(hosts: string[]): string | undefined {
+  if (hosts.length === 0) return undefined;
+  return `The sandbox refused ${hosts.slice(0, 10).map(code).join(", ")}. The operator can list hosts under \`network.allow\` in \`server.yml\`.`;
+}
+
+export const leftUnfinished = (what: string) =>
+  `The agent ended with its work half done (${inline(what)}), so nothing was pushed. Its files are kept.`;
+
+export const EMPTY_REPOSITORY =
+  "The repository has no commits, so there is nothing to start from. Push a first commit.";
+export const FRESH_BUT_SHARED =
+  "A person has pushed to this branch, and `--fresh` would undo that. `/retry` goes on from their commits.";
+
+export const noSuchBase = (branch: string) =>
+  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run.`;
+
+export const commitGone = (commit: string) =>
+  `Commit ${short(commit)} is no longer on GitHub, so the thread cannot go on from it.`;
+
+export const pushRefused = (branch: string, reason: string) =>
+  paragraphs(
+    `GitHub refused the push to ${code(branch)}. The work is kept, and \`/resume\` pushes it again.`,
+    logOf(reason),
+    /workflow/i.test(reason) && "To let agents change workflows, give the App the Workflows permission.",
+  );
+
+export const gaveUp = (doing: string, error: string) =>
+  paragraphs(`Coppice could not ${doing}:`, logOf(error));
+
+export const separated = (number: number) =>
+  `Opened #${number} for it, with this thread's context. An agent starts there.`;
+export const separateIssue = (by: string, from: number, text: string) =>
+  paragraphs(quoted(text), `Split off from #${from} at the request of @${by}.`);

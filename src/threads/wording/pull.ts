@@ -1,0 +1,118 @@
+import { conclusionOf, headlineOf, type Step, type Verdict, WHY_UNVERIFIED } from "../../verdict.ts";
+import type { Issue, Thread } from "../documents.ts";
+import { historyOf, threadOf } from "../state.ts";
+import { cut } from "../text/cut.ts";
+import { code, plain } from "../text/inert.ts";
+import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
+import { logOf, quoted } from "./notices.ts";
+
+export const CHECK_NAME = "coppice / agent";
+
+/** Each identifier is the name of a command. */
+export const BUTTONS = [
+  { identifier: "retry", label: "Retry", description: "Run the agent again on this PR" },
+  { identifier: "fork", label: "Fork", description: "Try an alternative in a new PR" },
+];
+
+export interface ChangedFile {
+  path: string;
+  from?: string;
+  status: string;
+  lines?: { added: number; removed: number };
+}
+
+const RESULTS: Record<Step["result"], string> = {
+  passed: "passed",
+  failed: "**failed**",
+  "base-fails": "fails on the base too",
+};
+
+export function titleOf({ task, id }: Thread): string {
+  let title = "";
+  for (const character of plain(task.title).replaceAll(/\s+/g, " ").trim()) {
+    if (title.length + character.length <= 256) title += character;
+  }
+  return title || `Thread ${id}`;
+}
+
+export function commitMessageOf(thread: Thread, summary: string): string {
+  const request = thread.runs.at(-1)?.message;
+  const asked = request?.origin === "task" ? undefined : request?.text.trim().split("\n")[0];
+  const words = Array.from(asked || titleOf(thread));
+  const subject = words.length > 72 ? `${words.slice(0, 71).join("")}…` : words.join("");
+  return plain(paragraphs(subject, cut(summary.trim(), 4000, "start")));
+}
+
+function checksOf(verdict: Verdict): string {
+  if (verdict.unverified) return `Not verified. ${WHY_UNVERIFIED[verdict.unverified]}`;
+  const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
+    code(cut(command, 300, "start")),
+    result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
+    timeSpan(seconds * 1000),
+  ]);
+  return paragraphs(
+    `Run in a clean checkout of ${short(verdict.commit)} (tree \`${short(verdict.tree)}\`).`,
+    table(["Command", "Result", "Time"], rows.slice(0, 30)),
+    verdict.steps.some(({ result }) => result === "base-fails") &&
+      `What fails on the base (${short(verdict.base)}) too is the base's failure, and proves nothing about this change.`,
+  );
+}
+
+function logsOf({ steps }: Verdict, room: number): string {
+  const failed = steps.filter(({ result, log }) => result !== "passed" && log.trim()).slice(0, 5);
+  return paragraphs(
+    ...failed.map(({ command, log }) =>
+      paragraphs(`${code(cut(command, 300, "start"))}:`, logOf(log, room / failed.length)),
+    ),
+  );
+}
+
+function filesOf(files: ChangedFile[]): string {
+  const lines: string[] = [];
+  let room = 10_000;
+  for (const { path, from, status, lines: size } of files.slice(0, 100)) {
+    const line = `- ${code(path)}: ${status}${from ? ` from ${code(from)}` : ""}${size ? `, +${size.added} −${size.removed}` : ""}`;
+    room -= Buffer.byteLength(line);
+    if (room < 0) break;
+    lines.push(line);
+  }
+  if (lines.length < files.length) lines.push(`- and ${count(files.length - lines.length, "more file")}`);
+  return lines.join("\n");
+}
+
+function linksOf(issue: Issue, { source }: Thread): string {
+  const own = issue.isPull ? `Based on #${issue.key.number}.` : `Closes #${issue.key.number}`;
+  if (!source || !("thread" in source)) return own;
+  const pull = threadOf(issue, source.thread)?.pull;
+  return paragraphs(own, `An alternative to ${pull ? `#${pull.number}` : `thread \`${source.thread}\``}.`);
+}
+
+/** The parts' caps add up to less than GitHub's limit for a body. */
+export function bodyOf(issue: Issue, thread: Thread, verdict: Verdict, files: ChangedFile[]): string {
+  const runs = historyOf(issue, thread).filter(({ run }) => run.outcome === "done");
+  const [first, ...later] = runs;
+  const latest = later.at(-1);
+  return paragraphs(
+    linksOf(issue, thread),
+    `### Summary by ${agentName(first?.run.agent ?? thread.agent)}`,
+    quoted(first?.run.summary ?? "", latest ? 5000 : 20_000),
+    latest && `### Latest run, by ${agentName(latest.run.agent)}`,
+    latest && quoted(latest.run.summary ?? "", 15_000),
+    "### Changed files",
+    filesOf(files),
+    "### Checks",
+    checksOf(verdict),
+    logsOf(verdict, 6000),
+  );
+}
+
+export function checkOf(verdict: Verdict) {
+  return {
+    conclusion: conclusionOf(verdict),
+    output: {
+      title: headlineOf(verdict),
+      summary: checksOf(verdict),
+      text: logsOf(verdict, 40_000) || undefined,
+    },
+  };
+}

@@ -1,0 +1,123 @@
+import { headlineOf } from "../../verdict.ts";
+import type { Issue, Settled, Thread } from "../documents.ts";
+import { activeRun, costOf, familyOf, stateOf, stepOf, timeOf } from "../state.ts";
+import { cut } from "../text/cut.ts";
+import { code } from "../text/inert.ts";
+import type { Entry } from "../transcript.ts";
+import {
+  agentName,
+  count,
+  diffSize,
+  dollars,
+  moment,
+  paragraphs,
+  short,
+  table,
+  timeSpan,
+} from "./figures.ts";
+import { WAYS_ON } from "./notices.ts";
+
+/** What changes while agents work. A status rendered without it changes only when a state does. */
+export interface Progress {
+  now: number;
+  activity: Map<string, Entry>;
+}
+
+const SETTLED: Record<Settled, string> = {
+  merged: "Its pull request was merged.",
+  "issue-closed": "The issue was closed. Its work is kept; reopening the issue resumes it.",
+  "pull-closed": "Its pull request was closed. Its branch is kept; reopening it or `/retry` resumes it.",
+  unlabelled: "The label was taken off. Its work is kept; putting the label on again resumes it.",
+  "by-hand": "It was settled by hand. Its work is kept; `/resume` takes it up again.",
+  "not-picked": "An alternative was picked. Its branch is kept.",
+};
+
+export function reasonOf(thread: Thread): string {
+  const { hold, pull, verdict } = thread;
+  switch (hold?.state) {
+    case "settled":
+      return SETTLED[hold.why];
+    case "needs-you":
+    case "failed":
+      // The comment that called for help has the rest.
+      return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${WAYS_ON[hold.state]}`;
+    case "limited":
+      return `The harness is at its usage limit, and goes on at ${moment(hold.until)}. \`/retry <harness>\` switches now.`;
+    case "snoozed":
+      return `It goes on at ${moment(hold.until)}. \`/resume\` goes on now.`;
+    case undefined:
+      break;
+  }
+  const step = stepOf(thread);
+  if (step === "run") return "Waiting for a free worker. `/stop` holds it back.";
+  if (step === "running") return `Run ${thread.runs.length} is under way.`;
+  if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
+  return `${verdict ? `${headlineOf(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
+}
+
+function activityOf(entry: Entry): string {
+  const text = entry.type === "tool" ? `${entry.name} ${entry.detail}` : entry.text;
+  const line = text.trim().split("\n").at(-1) ?? "";
+  return code(line.length > 120 ? `${Array.from(line).slice(0, 119).join("")}…` : line);
+}
+
+function sourceOf({ source }: Thread): string | undefined {
+  if (!source) return undefined;
+  if ("pull" in source) return `#${source.pull} at ${short(source.commit)}`;
+  return `\`${source.thread}\`${source.run > 0 ? `, run ${source.run}` : ""}`;
+}
+
+function section(thread: Thread, progress?: Progress): string {
+  const { id, base, pull, queue, runs } = thread;
+  const run = activeRun(thread);
+  const activity = run && progress?.activity.get(id);
+  const rows: [string, string | false | undefined][] = [
+    ["Harness", agentName(thread.agent)],
+    ["Branch", code(thread.branch)],
+    ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
+    ["Fork of", sourceOf(thread)],
+    ["Pull request", pull && `#${pull.number}`],
+    ["Latest activity", activity && activityOf(activity)],
+    [
+      "Waiting",
+      queue.length > (stepOf(thread) === "run" ? 1 : 0) &&
+        `${count(queue.length, "message")}; see \`/queue\``,
+    ],
+    ["Time", runs.length > 0 && `${timeSpan(spent(thread, progress))} in ${count(runs.length, "run")}`],
+    ["Cost", runs.length > (run ? 1 : 0) ? dollars(costOf(thread)) : run && "known when the run ends"],
+  ];
+  const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
+  return paragraphs(`**Thread \`${id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`, table(["", ""], filled));
+}
+
+function spent(thread: Thread, progress?: Progress): number {
+  return timeOf(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
+}
+
+function comparison(family: Thread[], progress?: Progress): string {
+  const rows = family.map((thread) => [
+    `\`${thread.id}\``,
+    thread.pull ? `#${thread.pull.number}` : "none yet",
+    agentName(thread.agent),
+    stateOf(thread),
+    thread.verdict ? headlineOf(thread.verdict) : "not yet run",
+    thread.diff ? diffSize(thread.diff) : "",
+    timeSpan(spent(thread, progress)),
+    dollars(costOf(thread)),
+  ]);
+  return paragraphs(
+    "**Alternatives.** Merge one, or comment `/pick` on it; the others are then closed.",
+    table(["Thread", "Pull request", "Harness", "State", "Checks", "Diff", "Time", "Cost"], rows),
+  );
+}
+
+/** The status as shown on the issue, or on one of its PRs. */
+export function statusOf(issue: Issue, number: number, progress?: Progress): string {
+  const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
+  const families = new Map(threads.map((thread) => [thread.family, familyOf(issue, thread)]));
+  return paragraphs(
+    ...threads.map((thread) => section(thread, progress)),
+    ...[...families.values()].map((family) => family.length > 1 && comparison(family, progress)),
+    "`/help` lists the commands.",
+  );
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+
+const step = z.object({
+  command: z.string(),
+  /** `base-fails`: it fails here, and on the base too. */
+  result: z.enum(["passed", "failed", "base-fails"]),
+  /** How it ended, in words, such as "exit code 1". */
+  ending: z.string(),
+  seconds: z.number(),
+  /** The end of what it printed. Empty when it passed. */
+  log: z.string(),
+});
+
+/** What is known of one tree. */
+export const verdictSchema = z.object({
+  commit: z.string(),
+  tree: z.string(),
+  /** The commit of the base branch that failures were compared with. */
+  base: z.string(),
+  steps: z.array(step),
+  /** Why no step ran. */
+  unverified: z.enum(["none", "ci", "undetected"]).optional(),
+});
+
+export type Step = z.output<typeof step>;
+export type Verdict = z.output<typeof verdictSchema>;
+export type Finding = Step["result"] | "unverified";
+
+export function findingOf({ steps }: Verdict): Finding {
+  if (steps.length === 0) return "unverified";
+  if (steps.some(({ result }) => result === "failed")) return "failed";
+  return steps.some(({ result }) => result === "base-fails") ? "base-fails" : "passed";
+}
+
+/** GitHub counts `neutral` and `skipped` as passing, so what is unproved asks for action instead. */
+export function conclusionOf(verdict: Verdict): "success" | "failure" | "action_required" {
+  const finding = findingOf(verdict);
+  if (finding === "passed") return "success";
+  return finding === "failed" ? "failure" : "action_required";
+}
+
+export function isDraft(verdict: Verdict): boolean {
+  return verdict.steps.some(({ result }) => result !== "passed");
+}
+
+const HEADLINES: Record<Finding, string> = {
+  passed: "Checks passed",
+  failed: "Checks failed",
+  "base-fails": "Checks fail on the base too",
+  unverified: "Not verified",
+};
+
+export function headlineOf(verdict: Verdict): string {
+  return HEADLINES[findingOf(verdict)];
+}
+
+export const WHY_UNVERIFIED: Record<NonNullable<Verdict["unverified"]>, string> = {
+  none: "`.github/coppice.yml` has `verify: none`, so Coppice ran no checks.",
+  ci: "`.github/coppice.yml` has `verify: ci`, so the repository's own CI decides.",
+  undetected: "Coppice found no test command. Name one under `verify` in `.github/coppice.yml`.",
+};
