@@ -9,8 +9,16 @@ default_permissions:
   issues: write # status comments; closing an issue when its pull request merges
   pull_requests: write
   checks: write # the `coppice / agent` check
+  statuses: read # CI that reports by commit statuses
+  actions: read # the logs of failed CI jobs
   # workflows: write # opt in only if agents may change .github/workflows
 
 default_events:
   - issues
+  - issue_comment
   - pull_request
+  - pull_request_review
+  - pull_request_review_comment
+  - check_run
+  - check_suite
+  - status

@@ -1,36 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdir, stat } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { ConfigError } from "../config/error.ts";
 import { redisAt } from "./redis.ts";
-
-/** The path of a unix socket holds little more than this. */
-const LONGEST_SOCKET = 100;
-
-export async function privateSocket(home: string): Promise<string> {
-  let socket = join(home, "redis", "redis.sock");
-  if (Buffer.byteLength(socket) > LONGEST_SOCKET) {
-    socket = join(
-      tmpdir(),
-      `coppice-${createHash("sha256").update(home).digest("hex").slice(0, 16)}`,
-      "redis.sock",
-    );
-  }
-  const folder = join(socket, "..");
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  if ((await stat(folder)).uid !== process.getuid?.()) {
-    throw new ConfigError([
-      `${folder} belongs to another user. Run Coppice as that user, or change COPPICE_HOME.`,
-    ]);
-  }
-  return socket;
-}
 
 async function askOnce<Reply>(url: string, ask: (redis: Redis) => Promise<Reply>): Promise<Reply> {
   const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 5000 });
@@ -95,10 +71,13 @@ async function launch(folder: string, socket: string, path: string | undefined):
 }
 
 /** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */
-export async function startPrivateRedis(home: string, path: string | undefined, log: Logger) {
-  const folder = join(home, "redis");
+export async function startPrivateRedis(
+  folder: string,
+  socket: string,
+  path: string | undefined,
+  log: Logger,
+) {
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  const socket = await privateSocket(home);
   const url = `unix://${socket}`;
   let child = (await answers(url)) ? undefined : await launch(folder, socket, path);
 

@@ -3,10 +3,11 @@ import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { fix, fixChecks } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
-import { deliver } from "./moves.ts";
+import { deliver, homeOf, releaseIfAnswered } from "./moves.ts";
 import { answer } from "./runs.ts";
 import { activeRun, isSettled } from "./state.ts";
 import { evidenceOf, overtaken } from "./wording/evidence.ts";
+import { notRerun } from "./wording/notices.ts";
 
 type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
@@ -37,6 +38,13 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
   }
   // CI may have ended while the work was on its way.
   draft.effects.push({ effect: { type: "ci", thread: thread.id } });
+}
+
+/** GitHub's "Re-run" runs the checks again, and no agent. */
+export function rerun(draft: Draft, thread: Thread): void {
+  releaseIfAnswered(thread);
+  if (thread.hold) return draft.say(homeOf(draft, thread), notRerun(thread));
+  deliver(draft, thread, { again: true });
 }
 
 export function branchMoved(draft: Draft, thread: Thread, round: number): void {

@@ -50,7 +50,7 @@ const run = z.object({
   /** Text that waits to reach the running turn. */
   steering: z.array(message),
   endedAt: z.number().optional(),
-  /** `empty`: it finished, and its files are those of the base. */
+  /** `empty`: it finished, and there is nothing to put in a PR. */
   outcome: z.enum(["done", "empty", "failed", "limited", "over-budget", "interrupted"]).optional(),
   summary: z.string().optional(),
   work: work.optional(),
@@ -114,8 +114,10 @@ const thread = z.object({
   questions: z.array(message),
   questionsCost: z.number(),
   runs: z.array(run),
-  /** Work on its way to the PR. `round` tells one delivery from the next. */
-  delivery: z.object({ stage: z.enum(["verify", "publish"]), round: z.number() }).optional(),
+  /** Work on its way to the PR. `round` tells one delivery from the next; `again` trusts no earlier result. */
+  delivery: z
+    .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
+    .optional(),
   /** The run whose result is posted once the delivery is through. */
   answerDue: z.number().optional(),
   verdict: verdictSchema.optional(),

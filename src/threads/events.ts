@@ -1,4 +1,4 @@
-import { branchMoved, diverged, published, verified } from "./deliveries.ts";
+import { branchMoved, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { changesRequested, fixChecks } from "./fixes.ts";
@@ -24,8 +24,15 @@ export function applyEvent(draft: Draft, event: Event): void {
     case "reopened":
       observed(draft, event.seen);
       return reopened(draft, event.by, event.pull);
-    case "misconfigured":
-      return draft.say(event.place, `Nothing was started. ${configMistakes(event.problems)}`);
+    case "misconfigured": {
+      const body = `Nothing was started. ${configMistakes(event.problems)}`;
+      // One act can send several webhooks, so the same mistakes are listed once in a minute.
+      return draft.sayOnce(
+        `${Math.floor(draft.now / 60_000)} ${body.slice(0, 500)}`,
+        { number: draft.issue.key.number },
+        body,
+      );
+    }
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && changesRequested(draft, thread, event.by, event.evidence);
@@ -66,6 +73,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return diverged(draft, thread, event);
     case "verified":
       return verified(draft, thread, event);
+    case "rerun":
+      return rerun(draft, thread);
     case "branch-moved":
       return branchMoved(draft, thread, event.round);
     case "pushed":
@@ -87,6 +96,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
     case "stuck":
       if (event.dropDelivery) thread.delivery = undefined;
+      if (event.dropFresh && thread.queue[0]) thread.queue[0].fresh = undefined;
       return callForHelp(draft, thread, event.state, event.reason, thread.queue[0]);
     case "woke":
       if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)

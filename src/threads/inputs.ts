@@ -1,6 +1,6 @@
 import type { RepositoryConfig } from "../config/repository.ts";
 import type { Verdict } from "../verdict.ts";
-import type { Agent, Conversation, IssueKey, Place, Pull, Thread, Work } from "./documents.ts";
+import type { Agent, Conversation, IssueKey, Message, Place, Pull, Thread, Work } from "./documents.ts";
 import type { Reactable } from "./effects.ts";
 
 /** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
@@ -70,15 +70,17 @@ export type Event =
   | RunEnded
   | { type: "observed"; seen: Observation }
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
-  | { type: "misconfigured"; subject: Subject; place: Place; problems: string[] }
+  | { type: "misconfigured"; subject: Subject; problems: string[] }
+  | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
   | { type: "ci-failed"; thread: string; head: string; evidence: string }
   | { type: "separated"; subject: Subject; by: string; task: Thread["task"]; agent: Agent; from: number }
   | {
       type: "run-started";
       thread: string;
-      message: number;
-      /** The thread's work as the job read it, before `start` was made from it. */
+      /** The message, agent and work as the job read them. If one has changed since, the run does not start. */
+      message: Message;
+      agent: Agent;
       before?: Work;
       start: CaughtUp;
       base: Required<Thread["base"]>;
@@ -99,7 +101,14 @@ export type Event =
   | { type: "pushed"; thread: string; branch: string; commit: string }
   | { type: "pull-opened"; thread: string; number: number; head: string; drafted: boolean }
   | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["diff"] }
-  | { type: "stuck"; thread: string; state: "failed" | "needs-you"; reason: string; dropDelivery?: boolean }
+  | {
+      type: "stuck";
+      thread: string;
+      state: "failed" | "needs-you";
+      reason: string;
+      dropDelivery?: boolean;
+      dropFresh?: boolean;
+    }
   | { type: "woke"; thread: string }
   | { type: "said"; place: Place; body: string };
 

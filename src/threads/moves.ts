@@ -38,8 +38,8 @@ export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void
   thread.queue.push({ ...message, id: draft.nextId() });
 }
 
-export function deliver(draft: Draft, thread: Thread): void {
-  thread.delivery = { stage: "verify", round: draft.nextId() };
+export function deliver(draft: Draft, thread: Thread, { again = thread.delivery?.again } = {}): void {
+  thread.delivery = { stage: "verify", round: draft.nextId(), again };
 }
 
 /** Where people look for the thread: its PR while that is open, and otherwise its issue. */

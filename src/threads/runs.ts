@@ -1,3 +1,4 @@
+import { isDraft } from "../verdict.ts";
 import type { Message, Run, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
@@ -17,8 +18,9 @@ export function runStarted(
   event: Extract<Event, { type: "run-started" }>,
 ): void {
   const [message] = thread.queue;
-  if (stepOf(thread) !== "run" || message?.id !== event.message || thread.work?.files !== event.before?.files)
-    return;
+  if (!message || stepOf(thread) !== "run") return;
+  const read = JSON.stringify([event.message, event.agent, event.before]);
+  if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
   if (thread.runs.length >= MOST_RUNS) {
     return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
   }
@@ -117,9 +119,11 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
 
 function finished(draft: Draft, thread: Thread, run: Run): void {
   const unchanged = thread.pull?.state === "open" && !thread.delivery && run.work?.head === thread.pushed;
-  if (!unchanged) {
+  // The failure may have been a flake, or the config may have been mended since.
+  const again = unchanged && run.message.origin === "retry" && thread.verdict && isDraft(thread.verdict);
+  if (!unchanged || again) {
     thread.answerDue = run.number;
-    return deliver(draft, thread);
+    return deliver(draft, thread, again ? { again } : {});
   }
   if (run.message.origin === "fix" && thread.queue.length === 0) {
     return callForHelp(draft, thread, "needs-you", notices.fixChangedNothing(run.summary ?? ""));

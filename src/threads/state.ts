@@ -72,3 +72,8 @@ export function mayDropWorktree(thread: Thread, now: number, idleLimit: number):
   if (activeRun(thread) || thread.unsaved) return false;
   return isSettled(thread) || now - thread.touchedAt >= idleLimit;
 }
+
+/** A merged PR cannot change any more. */
+export function pullsToObserve(issue: Issue | undefined): number[] {
+  return issue?.threads.flatMap(({ pull }) => (pull && pull.state !== "merged" ? pull.number : [])) ?? [];
+}

@@ -40,6 +40,9 @@ export function answerTo({ by }: Message, answer: string, failed: boolean): stri
   return paragraphs(`@${by}`, quoted(answer));
 }
 
+export const notRerun = ({ id, hold }: Thread) =>
+  `The checks were not run again, because thread \`${id}\` is ${hold?.state}. \`/resume\` takes it up.`;
+
 export const NO_HARNESS =
   "This Coppice has no harness. Its operator can install Claude Code, or add one under `harnesses` in `server.yml`.";
 export const TOO_MANY_THREADS = "This issue has as many threads as one can have. Open a new issue to go on.";
@@ -58,10 +61,7 @@ export const configMistakes = (problems: string[]) =>
   );
 
 export const changedNothing = (summary: string) =>
-  paragraphs(
-    "The agent left the files as the base has them, so nothing was pushed. Its answer:",
-    quoted(summary, 30_000),
-  );
+  paragraphs("The agent made no change, so nothing was pushed. Its answer:", quoted(summary, 30_000));
 
 export const fixChangedNothing = (summary: string) =>
   paragraphs(

@@ -27,19 +27,23 @@ const RESULTS: Record<Step["result"], string> = {
   "base-fails": "fails on the base too",
 };
 
-export function titleOf({ task, id }: Thread): string {
-  let title = "";
-  for (const character of plain(task.title).replaceAll(/\s+/g, " ").trim()) {
-    if (title.length + character.length <= 256) title += character;
-  }
-  return title || `Thread ${id}`;
+/** One line of at most `most` UTF-16 units, which is how GitHub may count them. */
+export function titleFrom(text: string, most: number): string {
+  const line = plain(text).replaceAll(/\s+/g, " ").trim();
+  return line.length <= most ? line : `${line.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
 }
 
+export const titleOf = ({ task, id }: Thread) => titleFrom(task.title, 256) || `Thread ${id}`;
+
 export function commitMessageOf(thread: Thread, summary: string): string {
-  const request = thread.runs.at(-1)?.message;
-  const asked = request?.origin === "task" ? undefined : request?.text.trim().split("\n")[0];
-  const words = Array.from(asked || titleOf(thread));
-  const subject = words.length > 72 ? `${words.slice(0, 71).join("")}…` : words.join("");
+  const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
+  const asked =
+    origin === "fix"
+      ? "Fix what failed"
+      : origin === "review"
+        ? "Address the review"
+        : text.trim().split("\n")[0];
+  const subject = titleFrom((origin !== "task" && asked) || titleOf(thread), 72);
   return plain(paragraphs(subject, cut(summary.trim(), 4000, "start")));
 }
 

@@ -1,0 +1,85 @@
+import { section } from "./brief.ts";
+import type { AgentEvent } from "./contract.ts";
+
+/** Characters for a hand-off: about 6,000 tokens. */
+const BUDGET = 24_000;
+
+type Said = Exclude<AgentEvent, { type: "conversation" }> | { type: "message"; text: string };
+
+export interface PastRun {
+  name: string;
+  request: string;
+  outcome: string;
+  summary: string;
+  transcript: Said[];
+}
+
+export interface Story {
+  runs: PastRun[];
+  changedFiles: string[];
+}
+
+function shorten(text: string, most: number): string {
+  if (text.length <= most) return text;
+  return `${text.slice(0, most / 2)}\n[…]\n${text.slice(-most / 2)}`.replaceAll(/\p{Surrogate}/gu, "");
+}
+
+/** The latest items that fit, since those matter most. */
+function latest(items: string[], room: number, noun: string): string {
+  const kept: string[] = [];
+  for (const item of items.toReversed()) {
+    room -= item.length + 2;
+    if (room < 0) break;
+    kept.unshift(item);
+  }
+  const left = items.length - kept.length;
+  return [...(left > 0 ? [`(${left} more ${noun} left out.)`] : []), ...kept].join("\n");
+}
+
+function commandsOf({ transcript }: PastRun): string[] {
+  return transcript.flatMap((said, index) => {
+    if (said.type !== "tool") return [];
+    const next = transcript[index + 1];
+    const result =
+      next?.type === "tool-result"
+        ? `\n  ${next.failed ? "failed" : "gave"}: ${shorten(next.text.trim(), 400).replaceAll("\n", "\n  ")}`
+        : "";
+    return `- ${said.name}: ${shorten(said.detail, 300)}${result}`;
+  });
+}
+
+/** What earlier runs did, for an agent that was not there. `file` is where it finds `transcriptOf` the same story. */
+export function handOffOf(
+  title: string,
+  { runs, changedFiles }: Story,
+  file: string,
+  budget = BUDGET,
+): string {
+  const reports = runs.map(
+    ({ name, request, outcome, summary }) =>
+      `### ${name} (${outcome})\nAsked: ${shorten(request, budget / 16)}\nReported: ${shorten(summary, budget / 6) || "(nothing)"}\n`,
+  );
+  const commands = runs.flatMap(commandsOf);
+  return section(
+    title,
+    latest(reports, budget * 0.55, "runs"),
+    changedFiles.length > 0 &&
+      `Changed files:\n${latest(
+        changedFiles.map((path) => `- ${path}`),
+        budget * 0.1,
+        "files",
+      )}`,
+    commands.length > 0 && `Commands and their results:\n${latest(commands, budget * 0.3, "commands")}`,
+    `The full transcript is in ${file}.`,
+  );
+}
+
+export function transcriptOf({ runs }: Story): string {
+  const line = (said: Said) =>
+    said.type === "tool" ? `[${said.name}] ${said.detail}` : `[${said.type}] ${said.text}`;
+  return runs
+    .map(({ name, outcome, summary, transcript }) =>
+      [`# ${name} (${outcome})`, ...transcript.map(line), `[summary] ${summary}`].join("\n"),
+    )
+    .join("\n\n");
+}

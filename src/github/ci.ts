@@ -1,0 +1,100 @@
+import type { Repository } from "./client.ts";
+import { unless } from "./errors.ts";
+
+interface Result {
+  name: string;
+  state: "pending" | "failed" | "other";
+  report: string;
+  /** A job of GitHub Actions has the id of its check run, and a log. */
+  job?: number;
+}
+
+/** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
+async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise<Result[]> {
+  const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...at, ref, per_page: 100 });
+  const results = runs
+    .filter((run) => run.app?.id !== app.id)
+    .map(({ id, name, status, conclusion, output, app }): Result => {
+      const failed = conclusion === "failure" || conclusion === "timed_out";
+      return {
+        name,
+        state: status !== "completed" ? "pending" : failed ? "failed" : "other",
+        report: [output.title, output.summary, output.text].filter(Boolean).join("\n"),
+        job: app?.slug === "github-actions" ? id : undefined,
+      };
+    });
+  for (let page = 1; ; page++) {
+    const reply = await unless(
+      [403],
+      octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, page, per_page: 100 }),
+    );
+    const statuses = reply?.data.statuses ?? [];
+    for (const { context, state, description, target_url } of statuses) {
+      const report = [description, target_url].filter(Boolean).join("\n");
+      results.push({
+        name: context,
+        state: state === "pending" ? state : state === "success" ? "other" : "failed",
+        report,
+      });
+    }
+    if (statuses.length < 100) return results;
+  }
+}
+
+/** From branch protection and from rulesets. Coppice's own checks are not CI. */
+async function requiredOn({ octokit, at }: Repository, branch: string): Promise<string[]> {
+  const { repos } = octokit.rest;
+  const protection = (await unless([404], repos.getBranch({ ...at, branch })))?.data.protection;
+  const rules = await unless(
+    [403, 404],
+    octokit.paginate(repos.getBranchRules, { ...at, branch, per_page: 100 }),
+  );
+  const names = (rules ?? []).flatMap((rule) =>
+    rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
+  );
+  return [
+    ...(protection?.required_status_checks?.contexts ?? []),
+    ...names.map(({ context }) => context),
+  ].filter((name) => !name.startsWith("coppice / "));
+}
+
+async function logOf({ octokit, at }: Repository, { report, job }: Result): Promise<string> {
+  if (job === undefined) return report;
+  const reply = await unless(
+    [403, 404, 410],
+    octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...at, job_id: job }),
+  );
+  if (typeof reply?.data !== "string") return report;
+  // What follows the last error is the runner's own cleaning up.
+  const error = reply.data.lastIndexOf("##[error]");
+  const end = error < 0 ? -1 : reply.data.indexOf("\n", error);
+  const log = end < 0 ? reply.data : reply.data.slice(0, end);
+  return log.slice(-100_000).replaceAll(/^\uFEFF?\d{4}-\d\d-\d\dT[\d:.]+Z /gm, "");
+}
+
+/**
+ * The CI checks that a commit fails and its base does not; only the required ones, if the base has any.
+ * With `finished`, none until all that count have ended.
+ */
+export async function failedChecks(
+  repository: Repository,
+  { commit, base, finished }: { commit: string; base: { branch: string; commit: string }; finished: boolean },
+): Promise<{ name: string; log: string }[]> {
+  const all = await resultsOf(repository, commit);
+  if (!all.some(({ state }) => state === "failed")) return [];
+  const required = await requiredOn(repository, base.branch);
+  const counted = required.length > 0 ? all.filter(({ name }) => required.includes(name)) : all;
+  const waiting =
+    counted.some(({ state }) => state === "pending") ||
+    required.some((name) => !all.some((result) => result.name === name));
+  if (finished && waiting) return [];
+
+  // CI runs on the merge with the base as it is now, so that counts as well as where the work began.
+  const tip = await unless([404, 422], resultsOf(repository, `heads/${base.branch}`));
+  const onBase = [...(await resultsOf(repository, base.commit)), ...(tip ?? [])];
+  const broken = new Set(onBase.filter(({ state }) => state === "failed").map(({ name }) => name));
+  const failed = counted.filter(({ name, state }) => state === "failed" && !broken.has(name));
+  return Promise.all(
+    failed.slice(0, 20).map(async (result) => ({ name: result.name, log: await logOf(repository, result) })),
+  );
+}

@@ -1,0 +1,95 @@
+import type { Repository } from "./client.ts";
+import { unless } from "./errors.ts";
+
+/** Allows for a clock that differs from GitHub's. */
+const CLOCK_SKEW = 10 * 60_000;
+
+export const markerOf = (topic: string) => `<!-- coppice:${topic} -->`;
+export const sinceOf = (time: number) => new Date(time - CLOCK_SKEW).toISOString().replace(/\.\d+/, "");
+
+interface Written {
+  body?: string | null;
+  user: { login: string } | null;
+}
+
+/** Anyone can type a marker, so the author counts too. */
+export function isOurs({ app }: Repository, topic: string) {
+  return ({ body, user }: Written) => user?.login === app.login && body?.startsWith(markerOf(topic)) === true;
+}
+
+/** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search. */
+export async function ensureComment(
+  repository: Repository,
+  { number, topic, text, known }: { number: number; topic: string; text: string; known?: number },
+): Promise<number> {
+  const { octokit, at } = repository;
+  const { issues } = octokit.rest;
+  const body = `${markerOf(topic)}\n${text}`;
+  if (known && (await unless([404], issues.updateComment({ ...at, comment_id: known, body })))) return known;
+
+  const all = await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
+  const [first, ...duplicates] = all.filter(isOurs(repository, topic));
+  if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
+  if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });
+  for (const { id } of duplicates) await unless([404], issues.deleteComment({ ...at, comment_id: id }));
+  return first.id;
+}
+
+/** Posts a comment, or a reply in a review thread, unless one on that topic has been posted since `since`. */
+export async function postOnce(
+  repository: Repository,
+  place: { number: number; reviewComment?: number },
+  { topic, text, since }: { topic: string; text: string; since: number },
+): Promise<void> {
+  const { octokit, at } = repository;
+  const { issues, pulls } = octokit.rest;
+  const body = `${markerOf(topic)}\n${text}`;
+  const recent = { ...at, since: sinceOf(since), per_page: 100 };
+  if (place.reviewComment !== undefined) {
+    const pull = { pull_number: place.number };
+    const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
+    if (replies.some(isOurs(repository, topic))) return;
+    const reply = pulls.createReplyForReviewComment({
+      ...at,
+      ...pull,
+      comment_id: place.reviewComment,
+      body,
+    });
+    // When the review thread has been deleted, the PR's conversation gets the answer.
+    if (await unless([404, 422], reply)) return;
+  }
+  const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: place.number });
+  if (comments.some(isOurs(repository, topic))) return;
+  await issues.createComment({ ...at, issue_number: place.number, body });
+}
+
+export async function listComments({ octokit, at }: Repository, number: number) {
+  const all = await octokit.paginate(octokit.rest.issues.listComments, {
+    ...at,
+    issue_number: number,
+    per_page: 100,
+  });
+  return all.map(({ user, body, created_at }) => ({
+    author: user?.login ?? "ghost",
+    human: user?.type === "User",
+    body: body ?? "",
+    at: Date.parse(created_at),
+  }));
+}
+
+const REACT = `mutation ($subjectId: ID!, $content: ReactionContent!) {
+  addReaction(input: { subjectId: $subjectId, content: $content }) { reaction { id } }
+}`;
+
+/** GitHub keeps one reaction of a kind from each user, so this is safe to repeat. Reviews have none over REST. */
+export async function react(
+  { octokit, at }: Repository,
+  to: { kind: "comment" | "review-comment"; id: number } | { kind: "review"; node: string },
+  content: "eyes" | "confused",
+): Promise<void> {
+  if (to.kind === "review")
+    return void (await octokit.graphql(REACT, { subjectId: to.node, content: content.toUpperCase() }));
+  const reaction = { ...at, comment_id: to.id, content };
+  if (to.kind === "comment") await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
+  else await unless([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
+}

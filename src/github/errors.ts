@@ -1,0 +1,48 @@
+import { z } from "zod";
+
+/** The installation may not call GitHub for `wait` milliseconds. */
+export class Paused extends Error {
+  constructor(readonly wait: number) {
+    super("GitHub's rate limit is reached.");
+  }
+}
+
+const httpError = z.object({
+  status: z.number(),
+  response: z.object({ headers: z.record(z.string(), z.unknown()) }).optional(),
+});
+const graphqlError = z.object({ errors: z.array(z.object({ type: z.string().optional() })) });
+
+export function statusOf(error: unknown): number | undefined {
+  return httpError.safeParse(error).data?.status;
+}
+
+/** Gives nothing when the request fails with one of the statuses. */
+export async function unless<Reply>(statuses: number[], request: Promise<Reply>): Promise<Reply | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (statuses.includes(statusOf(error) ?? 0)) return undefined;
+    throw error;
+  }
+}
+
+/** Whether asking again would get the same refusal. */
+export function isRefusal(error: unknown): boolean {
+  const types = graphqlError.safeParse(error).data?.errors.map(({ type }) => type);
+  if (types) return types.some((type) => type === "NOT_FOUND" || type === "FORBIDDEN");
+  return [400, 403, 404, 410, 422, 451].includes(statusOf(error) ?? 0);
+}
+
+/** Milliseconds to wait, when the error is one of GitHub's rate limits. */
+export function rateLimitOf(error: unknown, now: number): number | undefined {
+  const { status, response } = httpError.safeParse(error).data ?? {};
+  if (status !== 403 && status !== 429) return undefined;
+  const header = (name: string) => Number(response?.headers[name] ?? NaN);
+  if (header("retry-after") >= 0) return Math.max(1, header("retry-after")) * 1000;
+  if (header("x-ratelimit-remaining") === 0 && header("x-ratelimit-reset") > 0) {
+    return Math.max(0, header("x-ratelimit-reset") * 1000 - now) + 1000;
+  }
+  // A secondary limit may come as a 403 with no header, and then only its text tells it from a missing permission.
+  return status === 429 || (error instanceof Error && /rate limit/i.test(error.message)) ? 60_000 : undefined;
+}

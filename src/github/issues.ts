@@ -1,0 +1,64 @@
+import type { Repository } from "./client.ts";
+import { isOurs, markerOf, sinceOf } from "./comments.ts";
+import { unless } from "./errors.ts";
+import { readPull } from "./pulls.ts";
+
+/** Nothing for an issue that was deleted, or moved to another repository. */
+export async function readIssue({ octokit, at }: Repository, number: number) {
+  const reply = await unless([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
+  if (reply?.data.number !== number) return undefined;
+  const { state, labels, title, body, user } = reply.data;
+  return {
+    open: state === "open",
+    labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
+    title,
+    body: body ?? "",
+    author: user?.login ?? "ghost",
+    human: user?.type === "User",
+  };
+}
+
+/** The issue is read first: when a merge has closed it, the PR then shows as merged too. */
+export async function observe(repository: Repository, number: number, pullNumbers: number[], at: number) {
+  const issue = await readIssue(repository, number);
+  const pulls = await Promise.all(pullNumbers.map((pull) => readPull(repository, pull)));
+  return {
+    at,
+    open: issue?.open ?? false,
+    labels: issue?.labels ?? [],
+    pulls: pulls.map(({ number, state, head, base }) => ({ number, state, head, base })),
+  };
+}
+
+export async function closeIssue(repository: Repository, number: number): Promise<void> {
+  const { octokit, at } = repository;
+  if (!(await readIssue(repository, number))?.open) return;
+  await octokit.rest.issues.update({
+    ...at,
+    issue_number: number,
+    state: "closed",
+    state_reason: "completed",
+  });
+}
+
+export async function openIssueOnce(
+  repository: Repository,
+  { topic, title, text, since }: { topic: string; title: string; text: string; since: number },
+): Promise<number> {
+  const { octokit, at } = repository;
+  const { issues } = octokit.rest;
+  const recent = await octokit.paginate(issues.listForRepo, {
+    ...at,
+    state: "all",
+    since: sinceOf(since),
+    per_page: 100,
+  });
+  const found = recent.find(isOurs(repository, topic));
+  return (found ?? (await issues.create({ ...at, title, body: `${markerOf(topic)}\n${text}` })).data).number;
+}
+
+/** A file of the default branch. Nothing when there is no such file, or no commit at all. */
+export async function readFile({ octokit, at }: Repository, path: string): Promise<string | undefined> {
+  const data = (await unless([404], octokit.rest.repos.getContent({ ...at, path })))?.data;
+  return data && "content" in data ? Buffer.from(data.content, "base64").toString() : undefined;
+}

@@ -1,0 +1,36 @@
+import type { Repository } from "./client.ts";
+import { unless } from "./errors.ts";
+import { Kept } from "./kept.ts";
+
+const botIds = new Kept<number>(24 * 3600_000);
+
+/** `author_association` is no permission, and neither is being able to put a label on. */
+export async function isWriter({ octokit, at }: Repository, username: string): Promise<boolean> {
+  const reply = await unless([404], octokit.rest.repos.getCollaboratorPermissionLevel({ ...at, username }));
+  return reply?.data.permission === "admin" || reply?.data.permission === "write";
+}
+
+/** Keeps what people with write access wrote. */
+export async function byWriters<Item extends { author: string; human: boolean }>(
+  repository: Repository,
+  items: Item[],
+): Promise<Item[]> {
+  const writers = new Set<string>();
+  for (const login of new Set(items.filter(({ human }) => human).map(({ author }) => author))) {
+    if (await isWriter(repository, login)) writers.add(login);
+  }
+  return items.filter(({ author, human }) => human && writers.has(author));
+}
+
+/** The name and address by which GitHub shows a commit as the App's. */
+export async function commitAuthor({
+  octokit,
+  app,
+  cloneUrl,
+}: Repository): Promise<{ name: string; email: string }> {
+  const id = await botIds.get(
+    app.login,
+    async () => (await octokit.rest.users.getByUsername({ username: app.login })).data.id,
+  );
+  return { name: app.login, email: `${id}+${app.login}@users.noreply.${new URL(cloneUrl).hostname}` };
+}

@@ -1,0 +1,88 @@
+import type { Engine } from "../engine/engine.ts";
+import type { Delivery } from "../engine/inbox.ts";
+import type { Task } from "../engine/perform.ts";
+import type { GitHub, Repository } from "../github/client.ts";
+import type { Offer } from "../threads/inputs.ts";
+import { onCheckRun, onCheckSuite, onStatus } from "./checks.ts";
+import { onComment, onReview, onReviewComment } from "./comments.ts";
+import type { Handling } from "./handling.ts";
+import { onIssue, onPull } from "./issues.ts";
+import { laneOf, readWebhook } from "./webhooks.ts";
+
+export interface Reception {
+  engine: Engine;
+  github: GitHub;
+  offer(this: void): Promise<Offer>;
+}
+
+/** Once this resolves, the webhook is on disk and may be acknowledged. */
+export async function storeWebhook(
+  engine: Engine,
+  { id, name, payload }: Omit<Delivery, "at">,
+): Promise<void> {
+  const webhook = readWebhook(name, payload);
+  if (webhook) await engine.inbox.add(laneOf(webhook), { id, name, payload: webhook });
+}
+
+/** Handles the first stored webhook of a lane. The next one gets an effect, and so a count of tries, of its own. */
+export async function handleDelivery(reception: Reception, task: Task): Promise<void> {
+  const { inbox } = reception.engine;
+  const delivery = await inbox.first(task.key);
+  if (!delivery) return;
+  await handle(reception, task, delivery);
+  await inbox.remove(task.key, delivery);
+  if (await inbox.first(task.key)) await reception.engine.plan(task.key, { effect: task.effect });
+}
+
+/** Gives up on the lane's first webhook, so that the others can go on. A redelivery of it is heard again. */
+export async function skipDelivery({ engine }: Reception, { key, effect }: Task): Promise<void> {
+  const delivery = await engine.inbox.first(key);
+  if (delivery) await engine.inbox.remove(key, delivery, { forget: true });
+  await engine.plan(key, { effect });
+}
+
+function handle(
+  { engine, github, offer }: Reception,
+  task: Task,
+  { id, name, payload, at }: Delivery,
+): Promise<void> {
+  const webhook = readWebhook(name, payload);
+  if (!webhook) return Promise.resolve();
+  const {
+    installation,
+    repository: { id: repo, full_name: fullName },
+  } = webhook;
+  let repository: Promise<Repository> | undefined;
+  const handling: Omit<Handling, "webhook"> = {
+    at,
+    engine,
+    offer,
+    repository: () =>
+      (repository ??= github.repository({
+        installation: installation.id,
+        repo,
+        fullName,
+        signal: task.lost,
+      })),
+    dispatch: (key, input, step = "") =>
+      engine.store.dispatch(key, input, { receipt: encodeURIComponent(`${id} ${step}`), lease: task.lease }),
+  };
+  switch (webhook.name) {
+    case "issues":
+      return onIssue({ ...handling, webhook });
+    case "pull_request":
+      return onPull({ ...handling, webhook });
+    case "issue_comment":
+      return onComment({ ...handling, webhook });
+    case "pull_request_review":
+      return onReview({ ...handling, webhook });
+    case "pull_request_review_comment":
+      return onReviewComment({ ...handling, webhook });
+    case "check_run":
+      return onCheckRun({ ...handling, webhook });
+    case "check_suite":
+      return onCheckSuite({ ...handling, webhook });
+    case "status":
+      return onStatus({ ...handling, webhook });
+  }
+}

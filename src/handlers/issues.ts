@@ -1,0 +1,49 @@
+import type { IssueKey } from "../threads/documents.ts";
+import { readLabel } from "../threads/labels.ts";
+import { actorOf, type Handling, keyOfPull, look, readConfig, subjectOf, taskOf } from "./handling.ts";
+import { laneOf, type WebhookOf } from "./webhooks.ts";
+
+export async function onIssue(handling: Handling<WebhookOf<"issues">>): Promise<void> {
+  const { action, issue, label } = handling.webhook;
+  if (action === "opened") return onLabels(handling, issue.labels);
+  if (action === "labeled") return onLabels(handling, label ? [label] : []);
+  return onChange(handling, laneOf(handling.webhook), action === "reopened");
+}
+
+export async function onPull(handling: Handling<WebhookOf<"pull_request">>): Promise<void> {
+  const { action, pull_request: pull } = handling.webhook;
+  const key = await keyOfPull(handling, pull);
+  return onChange(handling, key, action === "reopened", key.number === pull.number ? undefined : pull.number);
+}
+
+async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name: string }[]): Promise<void> {
+  if (labels.length === 0) return;
+  const { webhook, dispatch } = handling;
+  const reading = await readConfig(handling);
+  const ours = labels.map(({ name }) => name).filter((name) => readLabel(name, reading.label));
+  if (ours.length === 0) return;
+
+  const key = laneOf(webhook);
+  const actor = await actorOf(handling);
+  const config = "config" in reading ? reading.config : undefined;
+  const subject = await subjectOf(handling, key, { isPull: false, config });
+  if ("problems" in reading && actor.writer) {
+    return void (await dispatch(key, { type: "misconfigured", subject, problems: reading.problems }));
+  }
+  const at = webhook.action === "labeled" ? handling.at : undefined;
+  const task = actor.writer ? taskOf(webhook.issue) : { title: "", body: "" };
+  const offer = await handling.offer();
+  for (const label of ours)
+    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at }, label);
+}
+
+async function onChange(handling: Handling, key: IssueKey, reopened: boolean, pull?: number): Promise<void> {
+  const issue = await handling.engine.store.read(key);
+  if (!issue?.threads.length) return;
+  const actor = reopened ? await actorOf(handling) : undefined;
+  const seen = await look(handling, key, issue);
+  await handling.dispatch(
+    key,
+    actor?.writer ? { type: "reopened", seen, by: actor.login, pull } : { type: "observed", seen },
+  );
+}

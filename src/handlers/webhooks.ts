@@ -1,0 +1,98 @@
+import { z } from "zod";
+import type { IssueKey } from "../threads/documents.ts";
+
+// The webhooks that Coppice acts on, with only the fields that it reads. Only these are stored.
+
+const user = z.object({ login: z.string(), type: z.string() });
+const common = z.object({
+  repository: z.object({ id: z.number(), full_name: z.string() }),
+  installation: z.object({ id: z.number() }),
+  sender: user,
+});
+const item = z.object({
+  number: z.number(),
+  title: z.string(),
+  body: z.string().nullish(),
+  user: user.nullable(),
+});
+const labels = z.array(z.object({ name: z.string() }));
+const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
+const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
+const mayCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
+
+const webhookSchema = z.discriminatedUnion("name", [
+  common.extend({
+    name: z.literal("issues"),
+    action: z.enum(["opened", "labeled", "unlabeled", "closed", "reopened", "deleted", "transferred"]),
+    issue: item.extend({ labels: labels.default([]) }),
+    label: labels.element.optional(),
+  }),
+  common.extend({
+    name: z.literal("pull_request"),
+    action: z.enum(["closed", "reopened", "synchronize", "edited"]),
+    pull_request: item,
+  }),
+  // An edit is no command: only `created` and `submitted` are heard.
+  fromPerson.extend({
+    name: z.literal("issue_comment"),
+    action: z.literal("created"),
+    issue: item.extend({ pull_request: z.object({}).optional() }),
+    comment: comment.refine(({ body }) => mayCommand(body)),
+  }),
+  fromPerson.extend({
+    name: z.literal("pull_request_review_comment"),
+    action: z.literal("created"),
+    pull_request: item,
+    comment: comment.extend({ in_reply_to_id: z.number().nullish() }).refine(({ body }) => mayCommand(body)),
+  }),
+  fromPerson.extend({
+    name: z.literal("pull_request_review"),
+    action: z.literal("submitted"),
+    pull_request: item,
+    review: z
+      .object({
+        id: z.number(),
+        node_id: z.string(),
+        body: z.string().nullable(),
+        state: z.string(),
+        submitted_at: z.string(),
+      })
+      .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() === "changes_requested"),
+  }),
+  common.extend({
+    name: z.literal("check_run"),
+    action: z.enum(["completed", "requested_action", "rerequested"]),
+    check_run: z.object({
+      head_sha: z.string(),
+      external_id: z.string().nullish(),
+      app: z.object({ id: z.number() }),
+    }),
+    requested_action: z.object({ identifier: z.string() }).optional(),
+  }),
+  common.extend({
+    name: z.literal("check_suite"),
+    action: z.literal("rerequested"),
+    check_suite: z.object({ head_sha: z.string(), app: z.object({ id: z.number() }) }),
+  }),
+  common.extend({
+    name: z.literal("status"),
+    sha: z.string(),
+    state: z.enum(["success", "failure", "error"]),
+  }),
+]);
+
+export type Webhook = z.output<typeof webhookSchema>;
+export type WebhookOf<Name extends Webhook["name"]> = Extract<Webhook, { name: Name }>;
+export type Item = z.output<typeof item>;
+
+/** Nothing for a webhook that is of no concern. */
+export function readWebhook(name: string, payload: unknown): Webhook | undefined {
+  return typeof payload === "object" ? webhookSchema.safeParse({ ...payload, name }).data : undefined;
+}
+
+/** Webhooks of one lane are handled in order. Those about a commit share the repository's lane 0. */
+export function laneOf(webhook: Webhook): IssueKey {
+  const subject =
+    "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
+  return { repo: webhook.repository.id, number: subject?.number ?? 0 };
+}

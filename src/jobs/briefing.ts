@@ -1,0 +1,129 @@
+import { briefOf, HAND_BACK, section } from "../agents/brief.ts";
+import { handOffOf, transcriptOf } from "../agents/hand-off.ts";
+import type { Message } from "../threads/documents.ts";
+import { lastFinishedRun } from "../threads/state.ts";
+import { cut } from "../threads/text/cut.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+import { discussionOf, whatFailed } from "./evidence.ts";
+import type { Rules, Site } from "./site.ts";
+import type { StartingPoint } from "./starting-point.ts";
+import { referencesIn, storyOf } from "./stories.ts";
+
+const MOST_GUIDANCE = 40_000;
+const REFERENCE_BUDGET = 8000;
+
+/** What an agent is told. Both forms take the folder in which it finds `files`. */
+export interface Briefing {
+  /** For an agent with no conversation to go on from. */
+  whole(folder: string): string;
+  /** For one that has. */
+  next(folder: string): string;
+  files: Map<string, string>;
+}
+
+const LEADS: Record<Message["origin"], string> = {
+  task: "",
+  "follow-up": "",
+  retry: "Have another go at the problem, and mend whatever is wrong or missing.",
+  fork: "This is a fork: an alternative to the work so far. Unless you are told how, find a better way to solve the problem.",
+  review: "Deal with every point of the review.",
+  fix: "Find the cause, and fix it.",
+  findings: "A fork of this thread tried another way. Take from its findings what makes this work better.",
+};
+
+const QUESTION =
+  "This is a side question. Answer it in your final message. You are in a scratch copy, so no change that you make is kept.";
+
+export async function briefingOf(
+  site: Site,
+  { commands }: Rules,
+  start: StartingPoint,
+  message: Message,
+  kind: "run" | "question",
+): Promise<Briefing> {
+  const { job, repository, mirror } = site;
+  const { issue, thread } = job;
+  const last = lastFinishedRun(thread);
+  const [discussion, failures, references, story, guidance] = await Promise.all([
+    discussionOf(repository, [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]),
+    message.origin === "retry" ? whatFailed(repository, thread) : "",
+    referencesIn(site, message.text),
+    message.fresh ? undefined : storyOf(site, issue, thread),
+    guidanceOf(site, start.base.commit),
+  ]);
+  const files = new Map(story?.runs.length ? [["transcript.md", transcriptOf(story)]] : []);
+  for (const reference of references) {
+    if (reference.story) files.set(`transcript-${reference.number}.md`, transcriptOf(reference.story));
+  }
+  const theirs =
+    thread.work && start.shared && !message.fresh ? await mirror.log(thread.work.head, start.work.head) : [];
+  const cutOff = message.crashes !== undefined && last && last.outcome !== "done" && !message.needs;
+
+  const request = (folder: string) =>
+    paragraphs(
+      ...references.map(({ number, task, story: told }) =>
+        paragraphs(
+          section(`For context: #${number}`, `### ${task.title}`, cut(task.body, REFERENCE_BUDGET, "start")),
+          told &&
+            handOffOf(
+              `What was done for #${number}`,
+              told,
+              `${folder}/transcript-${number}.md`,
+              REFERENCE_BUDGET,
+            ),
+        ),
+      ),
+      section(
+        kind === "run" ? `Your request, from ${message.by}` : `A question from ${message.by}`,
+        cutOff &&
+          "Your last turn on this ended before you had finished. The files are as you left them, so go on from there.",
+        last?.outcome === "failed" && `The last run failed. ${last.summary}`,
+        theirs.length > 0 &&
+          `People have pushed to your branch. Keep their changes:\n${theirs
+            .slice(-20)
+            .map(({ sha, subject }) => `- ${sha.slice(0, 7)} ${subject}`)
+            .join("\n")}`,
+        message.text,
+        kind === "run" ? LEADS[message.origin] : QUESTION,
+      ),
+      section("What this is about", message.evidence, failures),
+      kind === "run" && section("What to hand back", HAND_BACK),
+    );
+
+  const brief = briefOf({
+    repository: `${repository.at.owner}/${repository.at.repo}`,
+    issue: { number: issue.key.number, isPull: issue.isPull, ...thread.task },
+    branch: thread.branch,
+    commit: start.work.head,
+    base: start.base.branch,
+    checks: Array.isArray(commands.verify) ? commands.verify : [],
+    guidance,
+  });
+  return {
+    files,
+    whole: (folder) =>
+      paragraphs(
+        brief,
+        section("Comments by people with write access", discussion(0)),
+        story && story.runs.length > 0 && handOffOf("Work so far", story, `${folder}/transcript.md`),
+        request(folder),
+      ),
+    next: (folder) =>
+      paragraphs(
+        `You are in the worktree of thread ${thread.id}, on branch \`${thread.branch}\` at commit ${start.work.head}.`,
+        (message.origin === "retry" || message.origin === "task") &&
+          section("The problem, as it stands", `### ${thread.task.title}`, thread.task.body),
+        // GitHub gives times in whole seconds.
+        section("New comments by people with write access", discussion((last?.startedAt ?? 0) - 1000)),
+        request(folder),
+      ),
+  };
+}
+
+async function guidanceOf({ mirror }: Site, commit: string) {
+  for (const path of ["AGENTS.md", "CLAUDE.md"]) {
+    const text = await mirror.read(commit, path);
+    if (text?.trim()) return { path, text: cut(text, MOST_GUIDANCE, "start") };
+  }
+  return undefined;
+}

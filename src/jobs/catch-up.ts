@@ -1,0 +1,43 @@
+import type { Work } from "../threads/documents.ts";
+import type { CaughtUp } from "../threads/inputs.ts";
+import type { Site } from "./site.ts";
+
+/**
+ * Merges what people pushed to the thread's branch into its work. Gives nothing when the two conflict; the
+ * thread has then been told.
+ */
+export async function catchUp(site: Site, work: Work): Promise<CaughtUp | undefined> {
+  const { job, mirror, author } = site;
+  const { id, branch, pushed, pull, base, shared = false } = job.thread;
+  await site.restore(work);
+  const known = pushed ?? pull?.head;
+  const tip = known && (await site.tipOf(branch));
+  if (!known || !tip) return { work, shared };
+  if (tip === known) return { work, pushed: tip, shared };
+
+  const rewritten = !(await mirror.has(known)) || !(await mirror.isAncestor(known, tip));
+  if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
+  if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: true };
+
+  // Merging with a branch that was rewritten would bring back what the person took out.
+  const message = `Merge what was pushed to ${branch}`;
+  const head = rewritten ? { conflicts: [] } : await mirror.merge(work.head, tip, message, author);
+  const files =
+    "commit" in head && work.files !== work.head
+      ? await mirror.merge(work.files, head.commit, message, author)
+      : head;
+  if ("conflicts" in head || "conflicts" in files) {
+    const conflicts = "conflicts" in files ? files.conflicts : [];
+    await job.dispatch({ type: "diverged", thread: id, ours: work, theirs: tip, conflicts });
+    return undefined;
+  }
+  const merged = {
+    head: head.commit,
+    files:
+      files === head
+        ? head.commit
+        : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
+  };
+  await site.keep(merged, base.commit ?? known);
+  return { work: merged, pushed: tip, shared: true };
+}

@@ -1,0 +1,118 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import type { Commands } from "../config/commands.ts";
+import type { Finished } from "../sandbox/contract.ts";
+import { cut } from "../threads/text/cut.ts";
+import type { Step, Verdict } from "../verdict.ts";
+import type { Site } from "./site.ts";
+
+const MOST_LOG = 12_000;
+/** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
+const BASE_SECONDS = 3600;
+
+export const succeeded = ({ ending }: Finished) => ending.kind === "exit" && ending.code === 0;
+
+export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): string {
+  if (ending.kind === "exit") return `exit code ${ending.code}`;
+  if (ending.kind === "killed") return `signal ${ending.signal}`;
+  if (ending.kind === "stopped") return "a stop";
+  return `the limit \`limits.${ending.limit === "time" ? timeLimit : ending.limit}\` of server.yml`;
+}
+
+interface Request {
+  commit: string;
+  /** The commit of the base branch that `commit` builds on. */
+  base: string;
+  commands: Commands;
+  /** Trust no earlier result of the base. */
+  again: boolean;
+  signal: AbortSignal;
+}
+
+/** Runs `setup` and `verify` in a clean checkout. A step that fails is run on the base too, to learn whose failure it is. */
+export async function check(site: Site, request: Request): Promise<Verdict> {
+  const {
+    commit,
+    base,
+    commands: { verify },
+  } = request;
+  const about = { commit, base, tree: await site.mirror.tree(commit) };
+  if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
+  const steps = await runSteps(site, request, commit, verify);
+  if (steps.every(({ result }) => result === "passed")) return { ...about, steps };
+  const broken = await failuresOfBase(site, request, verify);
+  const blame = (step: Step): Step =>
+    step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
+  return { ...about, steps: steps.map(blame) };
+}
+
+async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
+  const { engine, issue } = site.job;
+  const inputs = JSON.stringify([await site.mirror.tree(request.base), request.commands.setup, verify]);
+  const memo = `base:${issue.key.repo}:${createHash("sha256").update(inputs).digest("hex")}`;
+  const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
+  if (known) return known;
+  const failed = (await runSteps(site, request, request.base, verify)).filter(
+    ({ result }) => result === "failed",
+  );
+  const commands = failed.map(({ command }) => command);
+  if (failed.every(({ ending }) => ending.startsWith("exit code")))
+    await engine.memos.set(memo, commands, BASE_SECONDS);
+  return commands;
+}
+
+/** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
+async function runSteps(
+  { job, workshop }: Site,
+  { base, commands, signal }: Request,
+  commit: string,
+  verify: string[],
+) {
+  const { worktrees, limits } = workshop;
+  const steps: Step[] = [];
+  let since = Date.now();
+  const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
+    signal.throwIfAborted();
+    const passed = succeeded(finished);
+    const refused = finished.refusedHosts
+      .map((host) => `\nThe sandbox refused a connection to ${host}.`)
+      .join("");
+    const log = passed ? "" : cut(finished.log + refused, MOST_LOG, "end");
+    const seconds = (Date.now() - since) / 1000;
+    steps.push({
+      command,
+      result: passed ? "passed" : "failed",
+      ending: endingOf(finished, limit),
+      seconds,
+      log,
+    });
+  };
+
+  const checkout = await worktrees.checkout(job.issue.key.repo, commit);
+  try {
+    if (commands.setup) {
+      const setup = {
+        command: commands.setup,
+        base,
+        limits: { time: limits.setup, output: limits.output },
+        signal,
+      };
+      const done = await checkout.setUp(setup);
+      if (done.kind === "ran" && !succeeded(done.finished)) {
+        record(commands.setup, done.finished, "setup");
+        return steps;
+      }
+    }
+    for (const command of verify) {
+      since = Date.now();
+      record(
+        command,
+        await checkout.run(command, { time: limits.verify, output: limits.output }, signal),
+        "verify",
+      );
+    }
+    return steps;
+  } finally {
+    await checkout.remove();
+  }
+}

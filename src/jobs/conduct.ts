@@ -1,0 +1,181 @@
+import type { AgentRun, Harness, Outcome } from "../agents/contract.ts";
+import type { Run, Thread } from "../threads/documents.ts";
+import type { RunEnded, RunResult } from "../threads/inputs.ts";
+import { activeRun, historyOf } from "../threads/state.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+import * as notices from "../threads/wording/notices.ts";
+import { commitMessageOf } from "../threads/wording/pull.ts";
+import type { Worktree } from "../worktrees/contract.ts";
+import type { Briefing } from "./briefing.ts";
+import { endingOf, succeeded } from "./check.ts";
+import { Stuck } from "./job.ts";
+import { Recorder } from "./recorder.ts";
+import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
+import type { Rules, Site } from "./site.ts";
+import { takeTurn } from "./turn.ts";
+
+/** How long to wait when a harness is at its usage limit and does not say until when, and at the least. */
+const LIMIT_WAIT = { unknown: 15 * 60_000, least: 5000 };
+
+interface Plan {
+  harness: Harness;
+  rules: Rules;
+  briefing: Briefing;
+  budget: number;
+}
+
+/** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
+export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
+  const { job } = site;
+  const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
+  const recorder = new Recorder(job, run.number);
+  let result: RunResult = { kind: "interrupted", crashed: false };
+  try {
+    const worktree = await openWorktree(site, run);
+    const outcome = await work(site, run, plan, worktree, recorder);
+    if (outcome) {
+      ended.cost = outcome.cost;
+      ended.unsaved = true;
+      const message =
+        outcome.result.kind === "done" ? commitMessageOf(job.thread, outcome.result.summary) : undefined;
+      const { saved, unfinished } = await saveRun(site, run, worktree, {
+        message,
+        conversation: outcome.conversation,
+      });
+      Object.assign(ended, { saved, unsaved: undefined });
+      result =
+        message && unfinished
+          ? { kind: "failed", reason: notices.leftUnfinished(unfinished) }
+          : await resultOf(site, outcome, saved.work.head, plan.budget);
+    }
+  } catch (error) {
+    job.task.lost.throwIfAborted();
+    if (!(error instanceof Stuck))
+      job.services.log.error({ err: error, thread: ended.thread }, "A run failed");
+    const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
+    result = {
+      kind: "failed",
+      reason: error instanceof Stuck ? error.message : notices.gaveUp(doing, String(error)),
+    };
+  } finally {
+    await recorder.close();
+  }
+  await job.dispatch({ ...ended, result });
+}
+
+/** Nothing when the run was stopped before the agent began. */
+function work(
+  site: Site,
+  run: Run,
+  plan: Plan,
+  worktree: Worktree,
+  recorder: Recorder,
+): Promise<Outcome | undefined> {
+  const { job } = site;
+  const { id, conversation } = job.thread;
+  let agent: AgentRun | undefined;
+  const steered = new Set<number>();
+
+  async function wanted(thread: Thread): Promise<boolean> {
+    const { stop, steering = [] } = activeRun(thread) ?? { stop: "drop" };
+    if (stop) return false;
+    for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
+      if (!agent) break;
+      // The run is interrupted, and its message is taken up again with the text added.
+      if (!agent.steer) return false;
+      const text = paragraphs(message.text, message.evidence);
+      if (!agent.steer(text)) break;
+      steered.add(message.id);
+      recorder.add({ type: "message", text });
+      await job.dispatch({ type: "steered", thread: id, message: message.id });
+    }
+    return true;
+  }
+
+  return job.watching(wanted, async (signal) => {
+    const note = worktree.reused ? undefined : await setUp(site, run, plan.rules, worktree, recorder, signal);
+    if (signal.aborted) return undefined;
+    await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token });
+    return takeTurn(site, {
+      ...plan,
+      agent: run.agent,
+      worktree,
+      note,
+      conversation,
+      fork: conversation?.thread !== id,
+      signal,
+      onStart(started, text) {
+        agent = started;
+        recorder.add({ type: "message", text });
+      },
+      onEvent: (event) =>
+        event.type === "conversation" ? rememberConversation(job, run, event.id) : recorder.add(event),
+    });
+  });
+}
+
+/** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
+async function setUp(
+  { job, workshop }: Site,
+  run: Run,
+  { commands }: Rules,
+  worktree: Worktree,
+  recorder: Recorder,
+  signal: AbortSignal,
+) {
+  const command = commands.setup;
+  if (!command) return undefined;
+  const {
+    base: { commit: base = run.from },
+    work: start,
+  } = job.thread;
+  const { setup: time, output } = workshop.limits;
+  recorder.add({ type: "tool", name: "setup", detail: command });
+  const done = await worktree.setUp({ command, base, limits: { time, output }, signal });
+  if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
+  const { log, refusedHosts } = done.finished;
+  const ending = endingOf(done.finished, "setup");
+  if (start?.files === base) throw new Stuck(notices.setupFailed(command, ending, log, refusedHosts));
+  return paragraphs(
+    `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
+    notices.logOf(log),
+  );
+}
+
+async function resultOf(
+  site: Site,
+  { result, refusedHosts }: Outcome,
+  head: string,
+  budget: number,
+): Promise<RunResult> {
+  switch (result.kind) {
+    case "done":
+      return { kind: (await hasNothingNew(site, head)) ? "empty" : "done", summary: result.summary };
+    case "failed":
+      return { kind: "failed", reason: notices.agentFailed(result.reason, result.log, refusedHosts) };
+    case "limited": {
+      const now = await site.job.engine.now();
+      return {
+        kind: "limited",
+        until: Math.max(now + LIMIT_WAIT.least, result.resetsAt ?? now + LIMIT_WAIT.unknown),
+      };
+    }
+    case "over-budget":
+      return { kind: "over-budget", dollars: budget };
+    case "conversation-lost":
+      return { kind: "failed", reason: "The harness lost its conversation as it began." };
+    case "stopped":
+      return { kind: "interrupted", crashed: false };
+  }
+}
+
+/** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
+async function hasNothingNew({ job, mirror }: Site, head: string): Promise<boolean> {
+  const { base, source, pull, runs, id } = job.thread;
+  const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
+  const copied =
+    source && !pull && ("pull" in source || inherited?.outcome === "done") ? runs[0]?.from : undefined;
+  const tree = await mirror.tree(head);
+  for (const commit of [base.commit, copied]) if (commit && (await mirror.tree(commit)) === tree) return true;
+  return false;
+}

@@ -1,0 +1,62 @@
+import { failedChecks } from "../github/ci.ts";
+import type { Repository } from "../github/client.ts";
+import { listComments } from "../github/comments.ts";
+import { byWriters } from "../github/people.ts";
+import { resolvedThreads, reviewThreads } from "../github/reviews.ts";
+import type { Thread } from "../threads/documents.ts";
+import { cut } from "../threads/text/cut.ts";
+import { visible } from "../threads/text/visible.ts";
+import { evidenceOf, evidenceOfCi, evidenceOfReview } from "../threads/wording/evidence.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+
+const MOST_DISCUSSION = 60_000;
+
+export async function ciFailures(
+  repository: Repository,
+  { pushed, base, verdict }: Thread,
+  finished: boolean,
+): Promise<string> {
+  if (!pushed || !base.branch || !base.commit) return "";
+  const start = { branch: base.branch, commit: verdict?.base ?? base.commit };
+  return evidenceOfCi(await failedChecks(repository, { commit: pushed, base: start, finished }));
+}
+
+/** All that stands against the thread's PR now: failing checks, failing CI and writers' unresolved review comments. */
+export async function whatFailed(repository: Repository, thread: Thread): Promise<string> {
+  const checks = thread.verdict ? evidenceOf(thread.verdict) : "";
+  if (!thread.pull) return checks;
+  const threads = await reviewThreads(repository, thread.pull.number);
+  const resolved = threads.length > 0 ? await resolvedThreads(repository, thread.pull.number) : new Set();
+  const open = threads.filter(({ id }) => !resolved.has(id));
+  const trusted = new Set(
+    await byWriters(
+      repository,
+      open.flatMap(({ comments }) => comments),
+    ),
+  );
+  const unresolved = open
+    .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }))
+    .filter(({ comments }) => comments.length > 0);
+  return paragraphs(
+    checks,
+    await ciFailures(repository, thread, false),
+    unresolved.length > 0 && evidenceOfReview("Unresolved review comments:", unresolved),
+  );
+}
+
+/** Writers' comments, without the commands. The function gives those after a time, and the latest if they are many. */
+export async function discussionOf(
+  repository: Repository,
+  numbers: number[],
+): Promise<(after: number) => string> {
+  const all = (await Promise.all(numbers.map((number) => listComments(repository, number)))).flat();
+  const comments = await byWriters(
+    repository,
+    all.filter(({ body }) => !/^\s*\/[a-z]+(\s|$)/im.test(body.slice(0, 2000))),
+  );
+  const lines = comments
+    .toSorted((one, other) => one.at - other.at)
+    .map(({ author, body, at }) => ({ at, text: `${author} wrote: ${visible(body).trim()}` }));
+  return (after) =>
+    cut(paragraphs(...lines.filter(({ at }) => at >= after).map(({ text }) => text)), MOST_DISCUSSION, "end");
+}

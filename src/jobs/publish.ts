@@ -1,0 +1,111 @@
+import type { Performed } from "../engine/perform.ts";
+import { ensureCheck } from "../github/checks.ts";
+import * as pulls from "../github/pulls.ts";
+import { stepOf } from "../threads/state.ts";
+import { pushRefused } from "../threads/wording/notices.ts";
+import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleOf } from "../threads/wording/pull.ts";
+import { isDraft } from "../verdict.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
+import { Site } from "./site.ts";
+
+/** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
+export async function publish(job: Job, workshop: Workshop): Promise<Performed> {
+  const { id, delivery, verdict, work } = job.thread;
+  const wanted = () => stepOf(job.thread) === "publish" && job.thread.delivery?.round === delivery?.round;
+  if (!delivery || !verdict || !work || !wanted()) return undefined;
+  const { round } = delivery;
+  const { commit } = verdict;
+  await job.refresh();
+  if (!wanted()) return undefined;
+
+  const site = await Site.open(job, workshop);
+  const { repository, mirror } = site;
+  await site.restore(work);
+  if (job.thread.pushed !== commit && !(await push(site, commit))) {
+    return void (await job.dispatch({ type: "branch-moved", thread: id, round }));
+  }
+  await ensureCheck(repository, {
+    name: CHECK_NAME,
+    commit,
+    id: `${id}/${round}`,
+    actions: BUTTONS,
+    ...checkOf(verdict),
+  });
+  if (!wanted()) return undefined;
+
+  const files = await mirror.changes(verdict.base, commit);
+  const text = bodyOf(job.issue, job.thread, verdict, files);
+  const pull = await ensurePull(site, text, isDraft(verdict));
+  if (pull.state === "open") await pulls.describePull(repository, pull, id, text);
+  const drafted = job.thread.pull?.drafted === true && pull.draft;
+  if (drafted && !isDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
+
+  const sum = (side: "added" | "removed") =>
+    files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
+  const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
+  await job.dispatch({ type: "published", thread: id, round, drafted: drafted && isDraft(verdict), diff });
+  return undefined;
+}
+
+/** False when someone else moved the branch first. */
+async function push(site: Site, commit: string): Promise<boolean> {
+  const { id, pushed, pull } = site.job.thread;
+  const branch = pushed || pull ? site.job.thread.branch : await freeBranch(site, commit);
+  const result = await site.remotely((remote) =>
+    site.mirror.push(remote, commit, branch, { create: !pushed }),
+  );
+  if (result.kind === "refused") throw new Stuck(pushRefused(branch, result.reason), { dropDelivery: true });
+  if (result.kind === "pushed") await site.job.dispatch({ type: "pushed", thread: id, branch, commit });
+  return result.kind === "pushed";
+}
+
+/** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
+async function freeBranch(site: Site, commit: string): Promise<string> {
+  const branches = await site.remotely((remote) => site.mirror.branches(remote));
+  // Git cannot have both a branch `coppice` and branches under `coppice/`.
+  const stem = branches.has("coppice") ? site.job.thread.branch.replace("/", "-") : site.job.thread.branch;
+  for (let count = 1; ; count++) {
+    const name = count === 1 ? stem : `${stem}-${count}`;
+    const taken =
+      (branches.get(name) ?? commit) !== commit ||
+      [...branches.keys()].some((other) => other.startsWith(`${name}/`));
+    if (!taken && (await pulls.pullsFrom(site.repository, name)).length === 0) return name;
+  }
+}
+
+async function ensurePull(
+  { job, repository }: Site,
+  text: string,
+  draft: boolean,
+): Promise<pulls.PullRequest> {
+  const { id, branch, base, pull: known } = job.thread;
+  if (known?.state === "open") return pulls.readPull(repository, known.number);
+
+  const number =
+    (await pulls.pullsFrom(repository, branch)).find(({ thread }) => thread === id)?.number ?? known?.number;
+  let pull = number === undefined ? undefined : await pulls.readPull(repository, number);
+  // Only a PR that the thread knew to be closed is reopened. One that was closed unseen settles the thread.
+  if (pull?.state === "closed" && pull.number === known?.number) {
+    pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
+  }
+  const into = base.branch ?? (await repository.defaultBranch());
+  pull ??= await pulls.openPull(repository, {
+    thread: id,
+    title: titleOf(job.thread),
+    text,
+    head: branch,
+    base: into,
+    draft,
+  });
+
+  const drafted = pull.number === known?.number ? known.drafted : pull.draft;
+  await job.dispatch({
+    type: "pull-opened",
+    thread: id,
+    number: pull.number,
+    head: job.thread.pushed ?? pull.head,
+    drafted,
+  });
+  if (pull.state !== "open") await job.refresh();
+  return pull;
+}

@@ -1,0 +1,53 @@
+import type { Performed } from "../engine/perform.ts";
+import { activeRun, stepOf } from "../threads/state.ts";
+import { briefingOf } from "./briefing.ts";
+import { conduct } from "./conduct.ts";
+import type { Job, Workshop } from "./job.ts";
+import { recover } from "./saving.ts";
+import { Site } from "./site.ts";
+import { startingPoint } from "./starting-point.ts";
+import { budgetFor, harnessFor } from "./turn.ts";
+
+export const OTHER_WORKER = { wait: 1000 };
+
+/** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
+export async function run(job: Job, workshop: Workshop): Promise<Performed> {
+  const { id } = job.thread;
+  const inWorktree = (task: () => Promise<void>) => workshop.janitor.sparing(job.issue.key, id, task);
+  const orphan = activeRun(job.thread);
+  if (orphan) return void (await inWorktree(async () => recover(await Site.open(job, workshop), orphan)));
+
+  const [message] = job.thread.queue;
+  if (!message || stepOf(job.thread) !== "run") return undefined;
+  const harness = await harnessFor(job, workshop, message.agent ?? job.thread.agent);
+  if (!harness) return OTHER_WORKER;
+
+  const site = await Site.open(job, workshop);
+  const before = job.thread.work;
+  const rules = await site.rules();
+  const budget = budgetFor(job, rules);
+  const start = await startingPoint(site, rules, message.fresh === true);
+  if (!start) return undefined;
+  if (message.needs) await site.restore(message.needs);
+  const briefing = await briefingOf(site, rules, start, message, "run");
+  const agent = message.agent ?? job.thread.agent;
+
+  await job.refresh();
+  if (job.task.closing.aborted) return { wait: 0 };
+  const { base, ...caughtUp } = start;
+  await job.dispatch({
+    type: "run-started",
+    thread: id,
+    message,
+    agent,
+    before,
+    start: caughtUp,
+    base,
+    config: rules.config,
+  });
+  const started = activeRun(job.thread);
+  // If it was refused, the thread has changed since the briefing was made.
+  if (!started) return stepOf(job.thread) === "run" ? { wait: 0 } : undefined;
+  await inWorktree(() => conduct(site, started, { harness, rules, briefing, budget }));
+  return undefined;
+}

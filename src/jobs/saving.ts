@@ -1,0 +1,76 @@
+import { z } from "zod";
+import type { Conversation as HarnessConversation } from "../agents/contract.ts";
+import type { Run } from "../threads/documents.ts";
+import type { RunEnded } from "../threads/inputs.ts";
+import { plain } from "../threads/text/inert.ts";
+import type { Worktree } from "../worktrees/contract.ts";
+import type { Job } from "./job.ts";
+import type { Site } from "./site.ts";
+
+const memoOf = ({ issue, thread }: Job, run: Run) =>
+  `conversation:${issue.key.repo}:${thread.id}:${run.number}`;
+
+/** So that a worker which finds the run's remains can save its conversation too. */
+export function rememberConversation(job: Job, run: Run, id: string): void {
+  job.engine.memos.set(memoOf(job, run), id).catch((error: unknown) => job.services.log.warn({ err: error }));
+}
+
+export function openWorktree({ job, workshop, author }: Site, run: Run): Promise<Worktree> {
+  const { id, branch, token, work = { head: run.from, files: run.from } } = job.thread;
+  return workshop.worktrees.open({ repo: job.issue.key.repo, thread: id, branch, work, token, author });
+}
+
+/** Puts the run's files and conversation where any worker finds them. With a `message`, all is committed. */
+export async function saveRun(
+  site: Site,
+  run: Run,
+  worktree: Worktree,
+  { message, conversation }: { message?: string; conversation?: HarnessConversation },
+): Promise<{ saved: NonNullable<RunEnded["saved"]>; unfinished?: string }> {
+  const { engine, issue, thread, task } = site.job;
+  task.lost.throwIfAborted();
+  const { work, token, unfinished } = await worktree.save({ message, clean: plain });
+  await site.keep(work, thread.base.commit ?? run.from);
+  if (!conversation) return { saved: { work, token }, unfinished };
+  try {
+    await engine.archive(issue.key, thread.id).putConversation(run.number, await worktree.packConversation());
+  } catch (error) {
+    site.job.services.log.warn(
+      { err: error, thread: thread.id },
+      "Could not save a conversation; the next run gets a hand-off",
+    );
+    return { saved: { work, token }, unfinished };
+  }
+  const saved = { ...conversation, harness: run.agent.harness, thread: thread.id, run: run.number };
+  return { saved: { work, token, conversation: saved }, unfinished };
+}
+
+/** Ends a run whose worker died. If its worktree is on this worker, the files that it left are saved. */
+export async function recover(site: Site, run: Run): Promise<void> {
+  const { job, workshop } = site;
+  const { id, work, token, conversation } = job.thread;
+  const here = (await workshop.worktrees.list()).some(
+    ({ repo, thread }) => repo === job.issue.key.repo && thread === id,
+  );
+  let saved: RunEnded["saved"];
+  if (here && work && token) {
+    await site.restore(work);
+    const worktree = await openWorktree(site, run);
+    if (worktree.reused) {
+      const begun = await job.engine.memos.get(memoOf(job, run), z.string());
+      const known = begun === undefined || begun === conversation?.id;
+      const own =
+        conversation?.thread === id && conversation.harness === run.agent.harness ? conversation : undefined;
+      ({ saved } = await saveRun(site, run, worktree, {
+        conversation: known ? own : { id: begun, reportedCost: 0 },
+      }));
+    }
+  }
+  await job.dispatch({
+    type: "run-ended",
+    thread: id,
+    run: run.number,
+    result: { kind: "interrupted", crashed: true },
+    saved,
+  });
+}

@@ -1,0 +1,33 @@
+import { observe, openIssueOnce } from "../github/issues.ts";
+import type { EffectOf } from "../threads/effects.ts";
+import { separated, separateIssue } from "../threads/wording/notices.ts";
+import { titleFrom } from "../threads/wording/pull.ts";
+import type { Job } from "./job.ts";
+
+/** Opens the issue of `/fork --separate`, and starts its thread. */
+export async function separate(
+  job: Job,
+  { id, at, by, text, place, agent }: EffectOf<"separate">,
+): Promise<void> {
+  const { engine, issue, task } = job;
+  const repository = await job.repository();
+  const title = titleFrom(text.split("\n")[0] ?? "", 100);
+  const topic = `separate ${id}-${at}`;
+  const number = await openIssueOnce(repository, {
+    topic,
+    title,
+    text: separateIssue(by, place.number, text),
+    since: at,
+  });
+
+  const key = { repo: issue.key.repo, number };
+  const seen = await observe(repository, number, [], await engine.now());
+  const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
+  const start = { by, agent, task: { title, body: text }, from: place.number };
+  await engine.store.dispatch(key, { type: "separated", subject, ...start }, { lease: task.lease });
+  await engine.store.dispatch(
+    issue.key,
+    { type: "said", place, body: separated(number) },
+    { lease: task.lease, receipt: topic },
+  );
+}

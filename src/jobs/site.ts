@@ -1,0 +1,100 @@
+import { type Commands, resolveCommands } from "../config/commands.ts";
+import { ConfigError } from "../config/error.ts";
+import { parseConfig } from "../config/parse.ts";
+import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositorySchema } from "../config/repository.ts";
+import type { Repository } from "../github/client.ts";
+import { statusOf } from "../github/errors.ts";
+import { commitAuthor } from "../github/people.ts";
+import type { Work } from "../threads/documents.ts";
+import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
+import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
+
+/** The repository's rules. They come from the default branch, where no agent can change them. */
+export interface Rules {
+  defaultBranch: string;
+  defaultTip: string;
+  config: RepositoryConfig;
+  commands: Commands;
+}
+
+/** A job on a worker, with its repository's mirror. */
+export class Site {
+  private constructor(
+    readonly job: Job,
+    readonly workshop: Workshop,
+    readonly repository: Repository,
+    readonly mirror: Mirror,
+    readonly author: Author,
+  ) {}
+
+  static async open(job: Job, workshop: Workshop): Promise<Site> {
+    const repository = await job.repository();
+    const mirror = await workshop.worktrees.mirror(job.issue.key.repo);
+    return new Site(job, workshop, repository, mirror, await commitAuthor(repository));
+  }
+
+  /** Talks to the remote, with a new token if the one at hand has expired. */
+  async remotely<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
+    const { cloneUrl, token, dropToken } = this.repository;
+    const remote = { url: cloneUrl, token };
+    this.job.task.lost.throwIfAborted();
+    try {
+      return await use(remote);
+    } catch (error) {
+      if (statusOf(error) !== 401) throw error;
+      dropToken();
+      return use(remote);
+    }
+  }
+
+  tipOf(branch: string): Promise<string | undefined> {
+    return this.remotely((remote) => this.mirror.fetch(remote, `refs/heads/${branch}`));
+  }
+
+  async rules(): Promise<Rules> {
+    const defaultBranch = await this.repository.defaultBranch();
+    const defaultTip = await this.tipOf(defaultBranch);
+    if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
+    const read = (path: string) => this.mirror.read(defaultTip, path);
+    try {
+      const config = parseConfig(
+        repositorySchema,
+        (await read(REPOSITORY_CONFIG_PATH)) ?? "",
+        REPOSITORY_CONFIG_PATH,
+      );
+      return { defaultBranch, defaultTip, config, commands: await resolveCommands(config, read) };
+    } catch (error) {
+      throw error instanceof ConfigError ? new Stuck(configMistakes(error.problems)) : error;
+    }
+  }
+
+  /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */
+  async forkPoint(head: string): Promise<string> {
+    const { branch, commit } = this.job.thread.base;
+    const tip = (branch && (await this.tipOf(branch))) || commit;
+    return (tip && (await this.mirror.mergeBase(tip, head))) || commit || head;
+  }
+
+  /** Saves commits where any worker finds them. */
+  async keep(work: Work, base: string): Promise<void> {
+    const bundle = await this.mirror.pack(work, base);
+    this.job.task.lost.throwIfAborted();
+    if (bundle)
+      await this.job.engine.archive(this.job.issue.key, this.job.thread.id).putCommits(work.files, bundle);
+  }
+
+  /** Brings work into this worker's mirror: from what a thread of the issue has saved, or else from GitHub. */
+  async restore({ files }: Work): Promise<void> {
+    if (await this.mirror.has(files)) return;
+    const { engine, issue } = this.job;
+    const fetch = (commit: string) => this.remotely((remote) => this.mirror.fetchCommit(remote, commit));
+    for (const { id, base } of issue.threads) {
+      const bundle = await engine.archive(issue.key, id).commits(files);
+      if (bundle && base.commit && (await fetch(base.commit))) return this.mirror.unpack(bundle);
+    }
+    if (issue.isPull)
+      await this.remotely((remote) => this.mirror.fetch(remote, `refs/pull/${issue.key.number}/head`));
+    if (!(await fetch(files))) throw new Stuck(commitGone(files));
+  }
+}

@@ -1,0 +1,54 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { ensureComment } from "../github/comments.ts";
+import { Paused } from "../github/errors.ts";
+import { activeRun } from "../threads/state.ts";
+import { cut } from "../threads/text/cut.ts";
+import { withCommandForm } from "../threads/wording/advice.ts";
+import { type Progress, statusOf } from "../threads/wording/status.ts";
+import type { Job } from "./job.ts";
+
+const MOST = 65_000;
+const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
+const digest = (text: string) => createHash("sha256").update(text).digest("base64");
+
+/** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
+export async function status(job: Job, number: number): Promise<void> {
+  const { issue, engine } = job;
+  const text = withCommandForm(
+    cut(statusOf(issue, number, await progressOf(job)), MOST, "start"),
+    issue.config["bare-commands"],
+  );
+  const now = { essence: digest(statusOf(issue, number)), whole: digest(text) };
+  const memo = `status:${issue.key.repo}:${number}`;
+  const shown = await engine.memos.get(memo, shownSchema);
+  if (shown?.whole === now.whole) return;
+
+  const progress = shown?.essence === now.essence;
+  try {
+    // Should the edit arrive and its reply be lost, the memo must not claim the old text.
+    if (shown) await engine.memos.set(memo, { ...shown, whole: "", essence: progress ? shown.essence : "" });
+    const id = await ensureComment(await job.repository({ progress }), {
+      number,
+      topic: "status",
+      text,
+      known: shown?.id,
+    });
+    await engine.memos.set(memo, { id, ...now });
+  } catch (error) {
+    if (!progress || !(error instanceof Paused)) throw error;
+  }
+}
+
+async function progressOf({ issue, engine }: Job): Promise<Progress> {
+  const activity: Progress["activity"] = new Map();
+  for (const thread of issue.threads) {
+    const run = activeRun(thread);
+    const entries = run ? await engine.archive(issue.key, thread.id).transcript(run.number, 20) : [];
+    const latest = entries.findLast(
+      (entry) => entry.type === "tool" || (entry.type === "text" && entry.text.trim()),
+    );
+    if (latest) activity.set(thread.id, latest);
+  }
+  return { now: await engine.now(), activity };
+}

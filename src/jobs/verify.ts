@@ -1,0 +1,31 @@
+import type { Performed } from "../engine/perform.ts";
+import type { Thread } from "../threads/documents.ts";
+import { stepOf } from "../threads/state.ts";
+import { catchUp } from "./catch-up.ts";
+import { check } from "./check.ts";
+import type { Job, Workshop } from "./job.ts";
+import { Site } from "./site.ts";
+
+export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
+  const { id, delivery, work, verdict: last } = job.thread;
+  const wanted = (thread: Thread) =>
+    stepOf(thread) === "verify" && thread.delivery?.round === delivery?.round;
+  if (!delivery || !work || !wanted(job.thread)) return undefined;
+
+  const site = await Site.open(job, workshop);
+  const { config, commands } = await site.rules();
+  const current = await catchUp(site, work);
+  if (!current) return undefined;
+  const commit = current.work.head;
+  const again = delivery.again === true;
+  const base = await site.forkPoint(commit);
+  const verdict = await job.watching(wanted, async (signal) => {
+    if (last?.commit === commit && !again) return last;
+    return check(site, { commit, base, commands, again, signal }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+  });
+  if (!verdict) return { wait: 0 };
+  await job.dispatch({ type: "verified", thread: id, round: delivery.round, verdict, config, ...current });
+  return undefined;
+}
