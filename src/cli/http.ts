@@ -15,6 +15,18 @@ function answer(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
 }
 
+/** A body is read whole before its signature can be checked, so anyone can send one. Nothing when it is too large. */
+async function bodyOf(request: IncomingMessage): Promise<string | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > LARGEST_WEBHOOK) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
 export async function serve(app: App, { host, port }: { host: string; port: number }, log: Logger) {
   const webhooks = createNodeMiddleware(app.probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log });
 
@@ -27,16 +39,10 @@ export async function serve(app: App, { host, port }: { host: string; port: numb
     }
     if (path !== WEBHOOK_PATH)
       return answer(response, 404, `Coppice takes webhooks at ${WEBHOOK_PATH}, and answers /healthz.`);
-    // The body is read whole before its signature can be checked.
-    if (Number(request.headers["content-length"]) > LARGEST_WEBHOOK)
-      return answer(response, 413, "A webhook has at most 25 MB.");
-    let size = 0;
-    const handled = webhooks(request, response);
-    request.prependListener(
-      "data",
-      (chunk: Buffer) => (size += chunk.length) > LARGEST_WEBHOOK && request.destroy(),
-    );
-    await handled;
+    const body = await bodyOf(request);
+    if (body === undefined)
+      return answer(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");
+    await webhooks(Object.assign(request, { body }), response);
   }
 
   const server = createServer((request, response) => {

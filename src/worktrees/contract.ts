@@ -99,7 +99,7 @@ export interface Saved {
 export interface Worktree extends Checkout {
   /** False when it was made anew, and so needs `setUp`. */
   reused: boolean;
-  /** Valid from `open` until the next `save`, whose token replaces it. */
+  /** Valid from `open` until the worktree is opened with the token of a later `save`. */
   token: string;
   conversationFolder: string;
   /**

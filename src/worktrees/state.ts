@@ -9,6 +9,8 @@ const stateSchema = z.object({
   /** The path by which processes know the worktree, and which its git directory and builds have recorded. */
   path: z.string(),
   work: z.object({ head: z.string(), files: z.string() }),
+  /** The token and work from before the last save, until the worktree is next opened with the new ones. */
+  before: z.object({ token: z.string(), files: z.string() }).optional(),
   leftovers: z.array(z.string()),
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),

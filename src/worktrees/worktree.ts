@@ -17,6 +17,12 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string) {
   const path = sandbox.pathOf(site.place.cwd);
   const old = await readState(site.folder);
 
+  // The worker died between a save and storing its result, so what was saved is still only here.
+  if (old?.before && old.before.token === request.token && old.before.files === work.files) {
+    await unlock(site);
+    return { state: { ...old, token: old.before.token }, reused: true };
+  }
+
   if (old === undefined || old.token !== request.token || !(await mirror.has(old.work.files))) {
     await scratch.discard(site.folder);
     await build(site, { work, ref, author, leftovers: [] });
@@ -37,7 +43,7 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string) {
     await unlock(site);
   }
   const setup = due && old.setup === "done" ? "due" : old.setup;
-  const state: State = { ...old, branch, path, work, setup };
+  const state: State = { ...old, branch, path, work, setup, before: undefined };
   return { state, reused: setup !== "due" };
 }
 
@@ -100,7 +106,8 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
     save: (options) =>
       whileOurs(async () => {
         const saved = await saveWork(site, thread, { ...state, ref, author }, options);
-        await record({ work: saved.work, token: randomUUID() });
+        const before = { token: state.token, files: request.work.files };
+        await record({ work: saved.work, token: randomUUID(), before });
         return { ...saved, token: state.token };
       }),
     packConversation: () => whileOurs(() => packConversation(site)),

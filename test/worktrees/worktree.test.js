@@ -17,6 +17,19 @@ describe.for(KINDS)("with the sandbox %s", (kind) => {
     );
   });
 
+  test("a save whose result was never stored is found again", async ({ start }) => {
+    const project = await start({ kind });
+    const base = await project.commit({ a: "1" });
+    const killed = await project.open(base);
+    const { token } = killed;
+    await inside(killed, "echo kept > new.txt");
+    const lost = await killed.save({ message: "Add a file", clean: asItIs });
+
+    const again = await project.open(base, { token });
+    expect(again.reused).toBe(true);
+    expect((await again.save({ clean: asItIs })).work).toEqual(lost.work);
+  });
+
   test("after a kill in mid-run, the token brings the worktree back as it stands", async ({ start }) => {
     const project = await start({ kind });
     const base = await project.commit({ a: "1" });

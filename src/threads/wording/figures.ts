@@ -13,6 +13,7 @@ export function dollars(amount: number | undefined): string {
 
 export function timeSpan(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
+  if (seconds < 1) return "under 1 s";
   if (seconds < 60) return `${seconds} s`;
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return seconds % 60 === 0 ? `${minutes} min` : `${minutes} min ${seconds % 60} s`;

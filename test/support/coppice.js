@@ -1,0 +1,38 @@
+import { spawn } from "node:child_process";
+import { dirname } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+
+/** Node and the system's programs, and nothing else of the machine's. */
+export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
+
+/** Runs the built command with only the given variables. */
+export function runCoppice(args, { env, cwd }) {
+  const child = spawn(process.execPath, [MAIN, ...args], {
+    cwd,
+    env: { PATH, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const running = {
+    pid: child.pid,
+    lines: [],
+    stderr: "",
+    code: undefined,
+    ended: new Promise((resolve) =>
+      child.on("close", (code, signal) => resolve((running.code = code ?? signal))),
+    ),
+    get log() {
+      return running.lines.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+    },
+    signal: (name) => void child.kill(name),
+    stop(signal = "SIGTERM") {
+      child.kill(signal);
+      return running.ended;
+    },
+  };
+  createInterface({ input: child.stdout }).on("line", (line) => running.lines.push(line));
+  child.stderr.on("data", (text) => (running.stderr += text));
+  return running;
+}

@@ -1,0 +1,76 @@
+import { test as base, expect } from "vitest";
+import { nonconformities } from "./openapi.js";
+import { createWorld } from "./world.js";
+
+/** Every test ends with no reply that nobody read and no agent that nobody expected. */
+async function leave(repo) {
+  const { world } = repo;
+  await world.quiet();
+  const unread = await Promise.all([...repo.numbers].map((number) => repo.issue(number).unread()));
+  const unseen = repo.unseenTurns().map(({ prompt }) => prompt);
+  // Closing the issues ends the agents that still run, which frees the worker for the next test.
+  for (const { thread } of repo.turns().filter(({ running }) => running))
+    await repo.issue(parseInt(thread)).close();
+  await Promise.all(repo.turns().map(({ ended }) => ended));
+  expect(
+    unread.flat().map(({ body }) => body),
+    "replies that the test did not read",
+  ).toEqual([]);
+  expect(unseen, "runs that the test did not expect").toEqual([]);
+}
+
+function showLogsOnFailure(world, onTestFailed) {
+  onTestFailed(() => {
+    for (const { lines, stderr } of world.processes) console.error([...lines.slice(-30), stderr].join("\n"));
+  });
+}
+
+async function close(world) {
+  await world.close();
+  expect(await nonconformities(world.github)).toEqual([]);
+}
+
+/**
+ * Tests that share one running Coppice for their file. `repo` is a new repository for each, and `newRepo(options)`
+ * makes one with other files or config. `options` may be a function, and is that of `createWorld`.
+ */
+export function testWith(options = {}) {
+  return base.extend({
+    world: [
+      // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
+      async ({}, use) => {
+        const world = await createWorld(typeof options === "function" ? await options() : options);
+        try {
+          world.coppice = await world.start();
+          await use(world);
+        } finally {
+          await close(world);
+        }
+      },
+      { scope: "file" },
+    ],
+    async newRepo({ world, onTestFailed }, use) {
+      showLogsOnFailure(world, onTestFailed);
+      const repos = [];
+      await use(async (settings) => repos[repos.push(await world.repository(settings)) - 1]);
+      for (const repo of repos) await leave(repo);
+    },
+    repo: async ({ newRepo }, use) => use(await newRepo()),
+  });
+}
+
+export const test = testWith();
+
+/** Tests that start, stop and kill Coppice themselves. `newWorld(options)` starts nothing. */
+export const testAlone = base.extend({
+  async newWorld({ onTestFailed }, use) {
+    const worlds = [];
+    await use(async (options) => {
+      const world = await createWorld(options);
+      worlds.push(world);
+      showLogsOnFailure(world, onTestFailed);
+      return world;
+    });
+    for (const world of worlds) await close(world);
+  },
+});

@@ -1,0 +1,129 @@
+import { existsSync, readdirSync } from "node:fs";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import { stringify } from "yaml";
+import { startGitHub } from "../../demo/github/start.ts";
+import { runCoppice } from "./coppice.js";
+import { startPuppets } from "./puppets.js";
+import { createRepository } from "./repository.js";
+import { until } from "./until.js";
+
+/**
+ * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
+ * `second` are played by the test. `config` adds to server.yml, and `env` to the environment.
+ */
+export async function createWorld({ config = {}, env = {} } = {}) {
+  const folder = await mkdtemp(join(tmpdir(), "coppice-"));
+  const home = join(folder, "home");
+  await mkdir(home);
+  const github = await startGitHub({ directory: join(folder, "github") });
+  const puppets = await startPuppets(join(folder, "puppets"));
+  const redisSocket = join(home, "sockets", "redis.sock");
+  const processes = [];
+
+  async function withRedis(use) {
+    const redis = new Redis(redisSocket, { lazyConnect: true, retryStrategy: () => null }).on(
+      "error",
+      () => {},
+    );
+    await redis.connect();
+    return use(redis).finally(() => redis.disconnect());
+  }
+
+  /** The ids of the effects that are still to be done, without timers and agents. */
+  async function pending() {
+    const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
+    return ids.filter((id) => !/\/(run|ask|wake)\//.test(id));
+  }
+
+  const world = {
+    folder,
+    home,
+    github,
+    puppets,
+    redisSocket,
+    processes,
+    withRedis,
+    env: {
+      HOME: join(folder, "user"),
+      COPPICE_HOME: home,
+      APP_ID: String(github.appId),
+      PRIVATE_KEY: github.privateKey,
+      WEBHOOK_SECRET: github.webhookSecret,
+      GITHUB_API_URL: github.apiUrl,
+      PORT: "0",
+      ...env,
+    },
+
+    configure({ harnesses, ...more } = {}) {
+      const server = {
+        concurrency: 4,
+        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 },
+        ...config,
+        ...more,
+        harnesses: {
+          first: puppets.harness("first"),
+          second: puppets.harness("second"),
+          ...config.harnesses,
+          ...harnesses,
+        },
+      };
+      return writeFile(join(home, "server.yml"), stringify(server));
+    },
+
+    /** Runs any command, and does not wait for it. A variable that is `undefined` is left out. */
+    run(args, variables = {}) {
+      const running = runCoppice(args, { env: { ...world.env, ...variables }, cwd: folder });
+      processes.push(running);
+      return running;
+    },
+
+    /** Runs `coppice start` or `coppice worker`, and waits until it is ready. */
+    async start(args = ["start"], variables = {}) {
+      const running = world.run(args, variables);
+      const isReady = ({ url, harnesses }) => (args[0] === "start" ? url : harnesses);
+      await until("Coppice to start", () => running.code !== undefined || running.log.some(isReady));
+      if (running.code !== undefined) throw new Error(`Coppice ended as it started: ${running.stderr}`);
+      running.url = running.log.find(isReady).url;
+      if (running.url) github.setWebhookUrl(`${running.url}/api/github/webhooks`);
+      return running;
+    },
+
+    repository: (options) => createRepository(world, options),
+
+    /** Waits until every webhook is handled and all that follows is done, apart from agents' runs and timers. */
+    quiet() {
+      return until(
+        async () => `Coppice to finish ${(await pending()).join(", ")}`,
+        async () => {
+          await github.idle();
+          const sent = github.deliveries.length;
+          return (await pending()).length === 0 && github.deliveries.length === sent;
+        },
+      );
+    },
+
+    /** The threads that have a worktree, on any worker of this home. */
+    worktrees(repo) {
+      const list = (path) => (existsSync(path) ? readdirSync(path) : []);
+      const workers = join(home, "workers");
+      return list(workers).flatMap((worker) => list(join(workers, worker, "threads", String(repo.id))));
+    },
+
+    async close() {
+      for (const running of processes.toReversed()) {
+        running.signal("SIGCONT");
+        await running.stop();
+      }
+      // A Coppice that was killed leaves its Redis running.
+      await withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
+      puppets.close();
+      await github.close();
+      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+  await world.configure();
+  return world;
+}
