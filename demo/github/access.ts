@@ -2,6 +2,7 @@ import { roles, type Caller, type Grant, type Level, type Repo, type Role, type 
 import { Refusal } from "./refusal.ts";
 
 export type Scope =
+  | "actions"
   | "administration"
   | "checks"
   | "contents"

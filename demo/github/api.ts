@@ -5,6 +5,7 @@ import { findRepo, fullName, sameName, type Repo } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 import type { Api } from "./request.ts";
 import { accounts } from "./routes/accounts.ts";
+import { actions } from "./routes/actions.ts";
 import { branches } from "./routes/branches.ts";
 import { checks } from "./routes/checks.ts";
 import { comments } from "./routes/comments.ts";
@@ -45,7 +46,19 @@ async function byId(c: Context<Api>, next: Next) {
 }
 
 // Branch names hold slashes, so the first route that matches wins: `/commits/:ref` comes after its sub-routes.
-const inRepo = [repos, contents, branches, checks, statuses, commits, comments, issues, pulls, reviews];
+const inRepo = [
+  repos,
+  actions,
+  contents,
+  branches,
+  checks,
+  statuses,
+  commits,
+  comments,
+  issues,
+  pulls,
+  reviews,
+];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
 api.route("/", accounts).route("/", graphql);

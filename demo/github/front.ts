@@ -1,6 +1,7 @@
 import { api } from "./api.ts";
 import { identify } from "./credentials.ts";
 import { gitPath, serveGit } from "./git-http.ts";
+import { logPath, serveLog } from "./job-logs.ts";
 import type { Site } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -36,6 +37,7 @@ export function createFront(site: Site) {
 
   async function answer(this: void, request: Request) {
     const { pathname: path, searchParams } = new URL(request.url);
+    if (path.startsWith(logPath)) return serveLog(site, path);
     const input = Buffer.from(await request.arrayBuffer());
     const identifyCaller = () => identify(site, request.headers.get("Authorization"));
     const claimed = identifyCaller();

@@ -136,6 +136,8 @@ export interface CheckRun {
   output: { title: string | null; summary: string | null; text: string | null };
   annotations: number;
   actions: { identifier: string }[];
+  /** Of a job of GitHub Actions. Whoever knows the key may download it. */
+  log?: { key: string; text: string };
 }
 
 export interface Status {
@@ -160,6 +162,7 @@ export interface Repo {
   parent?: Repo;
   gitDir: string;
   createdAt: string;
+  pushedAt: string;
   defaultBranch: string;
   deleteBranchOnMerge: boolean;
   collaborators: Map<User, Role>;

@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
 import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
 import { createFront } from "./front.ts";
+import { ACTIONS, setJobLog } from "./job-logs.ts";
 import type { App, Permissions, Site, User } from "./model.ts";
 import { createWebhooks } from "./webhooks.ts";
 import { createWebsite } from "./website.ts";
@@ -20,6 +21,7 @@ const appPermissions: Permissions = {
   pull_requests: "write",
   checks: "write",
   statuses: "read",
+  actions: "read",
 };
 
 /** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
@@ -44,6 +46,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
   };
   const app = newApp("coppice", appPermissions);
   const other = newApp("other", { ...appPermissions, statuses: "write" });
+  const actions = newApp(ACTIONS, other.permissions);
 
   const server = createServer().listen(0, "127.0.0.1");
   // Git blocks this process at times. An idle timeout could then close a connection that holds a new request.
@@ -57,7 +60,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     directory: resolve(directory),
     app,
     publicKey,
-    users: [maintainer, triager, stranger, app.bot, other.bot],
+    users: [maintainer, triager, stranger, app.bot, other.bot, actions.bot],
     installations: [],
     tokens: new Map(),
     repos: [],
@@ -65,11 +68,15 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     send,
   };
   installationOn(site, app, maintainer);
-  const otherTerms = {
-    installation: installationOn(site, other, maintainer),
-    permissions: other.permissions,
-  };
-  let otherBot = issueInstallationToken(site, otherTerms);
+  function tokenOf(owner: App) {
+    const terms = { installation: installationOn(site, owner, maintainer), permissions: owner.permissions };
+    let held = issueInstallationToken(site, terms);
+    return () => {
+      if (held.grant.expiresAt <= Date.now()) held = issueInstallationToken(site, terms);
+      return held.token;
+    };
+  }
+  const [otherBotToken, actionsToken] = [tokenOf(other), tokenOf(actions)];
 
   const { answer, ...front } = createFront(site);
   const listener = getRequestListener(answer, { overrideGlobalObjects: false });
@@ -87,9 +94,13 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     },
     /** That App renews its token once it has expired, so read this anew after `expireTokens`. */
     get otherBotToken() {
-      if (otherBot.grant.expiresAt <= Date.now()) otherBot = issueInstallationToken(site, otherTerms);
-      return otherBot.token;
+      return otherBotToken();
     },
+    /** Renewed in the same way. A check run made with it is a job of GitHub Actions. */
+    get actionsToken() {
+      return actionsToken();
+    },
+    setJobLog: (checkRunId: number, text: string) => setJobLog(site, checkRunId, text),
     ...webhooks,
     ...front,
     ...createWebsite(site),

@@ -84,3 +84,32 @@ test("a required check holds back merges and pushes, and neutral passes it", asy
   await as.other("POST check-runs", { name: "ci", head_sha: head.sha, conclusion: "neutral" });
   expect((await as.maintainer("PUT pulls/1/merge")).merged).toBe(true);
 });
+
+test("a job's log is behind a redirect, for those who may read Actions", async ({ github, as, shop }) => {
+  const run = { name: "build", head_sha: shop.first, conclusion: "failure" };
+  const job = await as.actions("POST check-runs", run);
+  expect(job.app.slug).toBe("github-actions");
+  const route = `GET actions/jobs/${job.id}/logs`;
+  expect(await as.coppice.status(route)).toBe(404);
+
+  github.setJobLog(job.id, "make\n##[error]No rule");
+  const { headers, data } = await as.coppice.call(route);
+  expect(github.exchanges.at(-1).status).toBe(302);
+  expect(headers.get("Content-Type")).toBe("text/plain");
+  expect(data).toMatch(/^\S+Z make\n\S+Z ##\[error\]No rule\n$/);
+  expect(await (await as.mint({ permissions: { checks: "read" } })).status(route)).toBe(403);
+
+  const { id } = await as.other("POST check-runs", run);
+  expect(() => github.setJobLog(id, "make")).toThrow("is no job");
+});
+
+test("results are found by heads/BRANCH, whatever the branch's name", async ({ as, shop }) => {
+  const { head } = await shop.propose("fix/#1", { "eggs.txt": "6" });
+  await as.other("POST check-runs", { name: "ci", head_sha: head.sha });
+  await as.other(`POST statuses/${head.sha}`, { state: "failure" });
+  for (const ref of ["heads/fix/%231", encodeURIComponent("heads/fix/#1")]) {
+    expect((await as.coppice(`GET commits/${ref}/check-runs`)).total_count).toBe(1);
+    expect((await as.coppice(`GET commits/${ref}/status`)).state).toBe("failure");
+  }
+  expect((await as.coppice("GET commits/heads/trunk/check-runs")).total_count).toBe(0);
+});

@@ -22,6 +22,8 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   const review = await as.maintainer("POST pulls/1/reviews", { event: "APPROVE", comments: [inline] });
   const remark = await as.maintainer("POST pulls/1/comments", { ...inline, commit_id: sha });
   const run = await as.coppice("POST check-runs", { name: "ci", head_sha: sha });
+  const job = await as.actions("POST check-runs", { name: "build", head_sha: sha });
+  github.setJobLog(job.id, "Built");
   const unprotected = { enforce_admins: null, required_pull_request_reviews: null, restrictions: null };
 
   const writes = {
@@ -56,7 +58,7 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     commits commits/${sha} commits/${sha}/status commits/${sha}/check-runs check-runs/${run.id} compare/trunk...eggs
     labels labels/bug issues issues/2 issues/2/labels issues/2/comments issues/comments/${comment.id}
     issues/comments/${comment.id}/reactions pulls pulls/1 pulls/1/files pulls/1/commits pulls/1/comments
-    pulls/1/reviews pulls/1/reviews/${review.id} pulls/1/reviews/${review.id}/comments`;
+    pulls/1/reviews pulls/1/reviews/${review.id} pulls/1/reviews/${review.id}/comments actions/jobs/${job.id}/logs`;
   for (const path of reads.split(/\s+/)) await as.coppice(`GET ${path}`);
   for (const path of ["git/refs/heads/spare", "issues/2/labels/bug", `issues/comments/${comment.id}`]) {
     await as.coppice(`DELETE ${path}`);

@@ -103,7 +103,11 @@ export const test = base.extend({
     const mint = async (terms) =>
       token((await app(`POST /app/installations/${id}/access_tokens`, terms)).token);
     const people = Object.entries(github.tokens).map(([login, value]) => [login, token(value)]);
-    const bots = { coppice: await mint(), other: token(github.otherBotToken) };
+    const bots = {
+      coppice: await mint(),
+      other: token(github.otherBotToken),
+      actions: token(github.actionsToken),
+    };
     await use({ ...Object.fromEntries(people), ...bots, nobody: token(), app, token, mint });
   },
 

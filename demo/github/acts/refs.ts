@@ -9,7 +9,7 @@ import {
   refsOf,
   revList,
 } from "../git.ts";
-import { openPullsOf, type Repo, type User } from "../model.ts";
+import { openPullsOf, timestamp, type Repo, type User } from "../model.ts";
 import { pageOf, pushedCommitView } from "../views/repos.ts";
 import { announce } from "./announce.ts";
 import { requestSuite } from "./checks.ts";
@@ -44,6 +44,7 @@ export function moveRef(repo: Repo, user: User, ref: string, after: string) {
 export function refMoved(repo: Repo, user: User, move: Move) {
   const branch = branchOf(move.ref);
   const deleted = move.after === noCommit;
+  repo.pushedAt = timestamp();
   if (branch && !branchesOf(repo).has(repo.defaultBranch)) setDefaultBranch(repo, branch);
   const commits = deleted || !branch ? [] : newCommits(repo, branch, move);
   announcePush(repo, user, move, commits);

@@ -44,6 +44,7 @@ export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" 
     parent,
     gitDir: mkdtempSync(join(site.directory, "repository-")),
     createdAt: timestamp(),
+    pushedAt: parent?.pushedAt ?? timestamp(),
     defaultBranch: "main",
     deleteBranchOnMerge: false,
     collaborators: new Map(),

@@ -55,7 +55,7 @@ export function repoView(repo: Repo) {
     has_wiki: false,
     created_at: repo.createdAt,
     updated_at: repo.createdAt,
-    pushed_at: repo.createdAt,
+    pushed_at: repo.pushedAt,
   };
 }
 
