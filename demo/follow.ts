@@ -1,0 +1,40 @@
+import { withoutMarkup } from "./markdown.ts";
+import type { Row, Style } from "./screen.ts";
+import type { Stage } from "./stage.ts";
+import { gistOf, type Thread, threadsIn } from "./status.ts";
+
+const STYLES: Record<string, Style> = {
+  queued: "dim",
+  working: "cyan",
+  "in-review": "green",
+  settled: "dim",
+};
+
+/** Shows the issues' status comments as they change, until `isDone`. Throws if Coppice refuses an issue. */
+export function follow(
+  { screen, maintainer, until }: Stage,
+  issues: number[],
+  what: string,
+  isDone: (threads: Thread[]) => boolean,
+): Promise<Thread[]> {
+  return until(what, async () => {
+    const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
+    const refusal = heard.find(({ status }) => !status)?.notices.find((text) => !text.includes("Thread `"));
+    if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
+    const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
+    screen.progress(threads.map(rowOf));
+    return heard.every(({ status }) => status) && isDone(threads) && threads;
+  });
+}
+
+function rowOf(thread: Thread): Row {
+  const { id, state, pull, activity, time } = thread;
+  const doing = activity?.replace(/^- /, "") ?? gistOf(thread);
+  return {
+    name: id,
+    state,
+    style: STYLES[state] ?? "red",
+    detail: pull === undefined ? doing : `PR #${pull}: ${doing}`,
+    clock: time ?? "",
+  };
+}

@@ -1,0 +1,48 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { CannotRun } from "./ending.ts";
+
+/** The user's own git setup, with its hooks, signing and URL rewrites, has no say in the demo's repositories. */
+const ISOLATED = {
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_AUTHOR_NAME: "maintainer",
+  GIT_AUTHOR_EMAIL: "maintainer@example.com",
+  GIT_COMMITTER_NAME: "maintainer",
+  GIT_COMMITTER_EMAIL: "maintainer@example.com",
+};
+
+interface Options {
+  /** In place of the variables that isolate git. */
+  env?: Record<string, string | undefined>;
+  input?: string;
+  signal?: AbortSignal;
+}
+
+/** Gives what git printed, without the last line end. Throws what it said when it fails. */
+export async function git(folder: string, args: string[], { env = ISOLATED, input, signal }: Options = {}) {
+  const child = spawn("git", ["-C", folder, ...args], {
+    env: { PATH: process.env.PATH, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", ...env },
+    // Out of reach of the terminal's Ctrl-C, since git also runs while the demo cleans up.
+    detached: true,
+    signal,
+  });
+  child.stdin.on("error", () => {}).end(input);
+  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  if (child.exitCode !== 0) throw new Error(stderr.trim() || `git ${args.join(" ")} failed.`);
+  return stdout.replace(/\n$/, "");
+}
+
+export const linesOf = (output: string) => output.split("\n").filter(Boolean);
+
+/** The local GitHub merges with `git merge-tree --write-tree`, which came in 2.38. */
+export async function requireGit(): Promise<void> {
+  const version = await git("/", ["--version"]).catch(() => {
+    throw new CannotRun("`git` is not on PATH. Install git 2.38 or later.");
+  });
+  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
+  if (Number(major) === 2 && Number(minor) < 38) {
+    throw new CannotRun(`This is ${version}, which cannot merge without a checkout. Install 2.38 or later.`);
+  }
+}

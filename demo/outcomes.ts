@@ -1,0 +1,55 @@
+import type { Stage } from "./stage.ts";
+import type { Thread } from "./status.ts";
+
+/** Merges the thread's PR if its checks passed and it merges cleanly. Otherwise says why not, and gives false. */
+export async function conclude(stage: Stage, thread: Thread): Promise<boolean> {
+  const { screen, maintainer } = stage;
+  const { title } = await maintainer.issue(thread.issue);
+  const name = `#${thread.issue} ${title}`;
+  const leave = (outcome: string, why: string) => {
+    screen.item("✗", `${name}: ${outcome}${thread.pull === undefined ? "" : `, PR #${thread.pull}`}`, "red");
+    screen.quote(why);
+    return false;
+  };
+
+  if (thread.state !== "in-review" || thread.pull === undefined) {
+    const draft = thread.pull !== undefined && (await maintainer.pull(thread.pull)).draft;
+    const why = await callOf(stage, thread);
+    return leave(draft ? `${thread.state}, draft` : thread.state, why);
+  }
+  const { draft, head } = await maintainer.pull(thread.pull);
+  const check = await maintainer.check(head.sha);
+  if (draft || check?.conclusion !== "success") {
+    const why = [check?.output.summary ?? thread.reason, check?.output.text].filter(Boolean).join("\n\n");
+    return leave(draft ? "draft" : "not verified", why);
+  }
+  if (!(await maintainer.merge(thread.pull, "merge"))) {
+    return leave("conflict", "Its checks passed, but it conflicts with a task that was merged before it.");
+  }
+  const files = await maintainer.files(thread.pull);
+  const changed = files.length > 5 ? `${files.length} files` : files.join(", ");
+  screen.item("✓", `${name}: merged, PR #${thread.pull}. Checks passed. Changed ${changed}.`, "green");
+  return true;
+}
+
+/** The comment in which Coppice called for help has the agent's answer or log. It can come after the status. */
+async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<string> {
+  if (thread.state !== "failed" && thread.state !== "needs-you") return thread.reason;
+  const opening = new RegExp(`^@\\S+ Thread \`${thread.id}\` (failed|needs you)\\. `, "m");
+  const places = [thread.issue, thread.pull ?? []].flat();
+  const call = await until(`the reason why ${thread.id} stopped`, async () => {
+    const heard = await Promise.all(places.map((number) => maintainer.heard(number)));
+    return heard.flatMap(({ notices }) => notices).findLast((text) => opening.test(text));
+  });
+  // Its last paragraph names commands, which nobody can type into the demo.
+  return call.replace(opening, "").replace(/\n\n`\/.*\s*$/, "");
+}
+
+/** The sum of what the status comments show, which is rounded to cents. */
+export function costOf(threads: Thread[]): string {
+  const reported = threads.flatMap(({ issue, cost }) => (cost?.includes("$") ? [{ issue, cost }] : []));
+  if (reported.length === 0) return "not reported by this harness";
+  const sum = reported.reduce((total, { cost }) => total + Number(/^\$(.+)/.exec(cost)?.[1] ?? 0), 0);
+  const parts = threads.map(({ issue, cost }) => `#${issue} ${cost ?? "not reported"}`).join(", ");
+  return threads.length === 1 ? (reported[0]?.cost ?? "") : `about $${sum.toFixed(2)} (${parts})`;
+}

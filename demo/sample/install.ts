@@ -1,0 +1,28 @@
+import { writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { git } from "../git.ts";
+import { writeFiles } from "../scratch.ts";
+import { PROJECT } from "./project.ts";
+import { SCRIPTS } from "./scripts.ts";
+
+export async function installAgent(folder: string) {
+  await writeFiles(folder, {
+    "agent.mjs": await readFile(new URL("agent.js", import.meta.url), "utf8"),
+    "scripts.json": JSON.stringify(SCRIPTS),
+  });
+  return {
+    /** Its entry in server.yml. */
+    harness: { type: "command", command: [process.execPath, join(folder, "agent.mjs")], mounts: [folder] },
+    /** Lets the agents go on from their first step. */
+    release: () => writeFileSync(join(folder, "go"), ""),
+  };
+}
+
+export async function pushProject(clone: string, remote: string): Promise<void> {
+  await writeFiles(clone, PROJECT);
+  await git(clone, ["init", "--initial-branch=main"]);
+  await git(clone, ["add", "--all"]);
+  await git(clone, ["commit", "--message", "Start the project"]);
+  await git(clone, ["push", remote, "main"]);
+}

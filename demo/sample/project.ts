@@ -1,0 +1,38 @@
+export const VERIFY = "node --test";
+
+/** A test file that holds `name`, from src/name.js, to a table of arguments and results. */
+export function testsOf(name: string, cases: [args: unknown[], result: unknown][]): string {
+  const tests = cases.map(([args, result]) => {
+    const call = `${name}(${args.map((value) => JSON.stringify(value)).join(", ")})`;
+    return `test(\`${call}\`, () => {\n  assert.equal(${call}, ${JSON.stringify(result)});\n});\n`;
+  });
+  const imports = `import assert from "node:assert/strict";
+import { test } from "node:test";
+import { ${name} } from "../src/${name}.js";
+`;
+  return [imports, ...tests].join("\n");
+}
+
+/** A small library with three faults, none of which its tests cover yet. */
+export const PROJECT = {
+  "README.md": "# headline\n\nSmall functions for the titles of a blog.\n",
+  "AGENTS.md": "Each function has its own file in src/, and its own tests in test/. Add no dependencies.\n",
+  ".github/coppice.yml": `verify: ${VERIFY}\n`,
+  "package.json": `${JSON.stringify({ name: "headline", type: "module", scripts: { test: VERIFY } }, null, 2)}\n`,
+
+  "src/slug.js": `export function slug(title) {
+  return title.toLowerCase().match(/[a-z0-9]+/g)?.join("-") ?? "";
+}
+`,
+  "src/shorten.js": `export function shorten(text, most) {
+  return text.length <= most ? text : text.slice(0, most - 1) + "…";
+}
+`,
+  "src/count.js": `export function count(text) {
+  return text.split(" ").length;
+}
+`,
+  "test/slug.test.js": testsOf("slug", [[["Hello, World"], "hello-world"]]),
+  "test/shorten.test.js": testsOf("shorten", [[["Short", 10], "Short"]]),
+  "test/count.test.js": testsOf("count", [[["two words"], 2]]),
+};

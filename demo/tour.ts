@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import { watchForEnd } from "./ending.ts";
+import { requireGit } from "./git.ts";
+import { labelIssues, merge, review, testMain } from "./sample/acts.ts";
+import { installAgent, pushProject } from "./sample/install.ts";
+import { withScratch } from "./scratch.ts";
+import { Screen } from "./screen.ts";
+import { onStage } from "./stage.ts";
+
+const TIME_LIMIT = 5 * 60_000;
+
+export interface Tour {
+  /** The file of the `coppice` command. */
+  main: string;
+  /** Why the sandbox cannot run on this host. Nothing when it can. */
+  whyNoSandbox(this: void): Promise<string | undefined>;
+}
+
+/** The plain demo: three issues of a sample project, from their label to their merge. Gives the exit code. */
+export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
+  const began = Date.now();
+  const ending = watchForEnd();
+  const screen = new Screen();
+  await requireGit();
+  const unconfined = await whyNoSandbox();
+
+  screen.heading("Coppice demo: three issues, from a label to a merge");
+  const sandbox = unconfined ? "" : " the sandbox,";
+  screen.item(
+    "Real:     ",
+    `\`coppice start\`, Redis, webhooks, git, worktrees,${sandbox} the tests.`,
+    "green",
+  );
+  screen.item(
+    "Stand-ins:",
+    "GitHub is a local imitation, the agents play scripts and use no model, and the demo acts as the maintainer. Nothing leaves this machine.",
+    "yellow",
+  );
+  if (unconfined) {
+    const why = "The scripted agents are Coppice's own code, so the demo goes on with `sandbox: none`.";
+    screen.item("No sandbox:", `${unconfined} ${why}`, "yellow");
+  }
+
+  return withScratch(async (folder) => {
+    const { harness, release } = await installAgent(join(folder, "agent"));
+    const server = {
+      concurrency: 3,
+      sandbox: unconfined ? "none" : "bubblewrap",
+      harnesses: { scripted: harness },
+    };
+    return onStage({ main, server, folder, screen, ending, timeLimit: TIME_LIMIT }, async (stage) => {
+      await pushProject(join(folder, "project"), stage.maintainer.remote);
+      const pulls = await labelIssues(stage, release);
+      await merge(stage, pulls, await review(stage, pulls));
+      await testMain(stage);
+
+      screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
+      screen.say("Next, try your own agent on a copy of your own repository:");
+      screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
+      return true;
+    });
+  });
+}

@@ -1,0 +1,119 @@
+import type { AppSettings } from "./app.ts";
+import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
+import { CannotRun, watchForEnd } from "./ending.ts";
+import { follow } from "./follow.ts";
+import { requireGit } from "./git.ts";
+import type { Maintainer } from "./maintainer.ts";
+import { conclude, costOf } from "./outcomes.ts";
+import { withScratch } from "./scratch.ts";
+import { Screen } from "./screen.ts";
+import { readSource } from "./source.ts";
+import { onStage, type Stage } from "./stage.ts";
+import { isResting, type Thread, threadsIn } from "./status.ts";
+
+const LONGEST_TITLE = 72;
+
+/** What the repository's own config says. */
+interface Rules {
+  label: string;
+  mostTasks: number;
+  /** Dollars for one issue. */
+  budget: number;
+  /** Milliseconds that one task can take within the limits. */
+  timeLimit: number;
+}
+
+export interface Trial extends AppSettings {
+  repo: string;
+  tasks: string[];
+  harness: string;
+  confined: boolean;
+  /** Reads the text of .github/coppice.yml, and throws if it has mistakes. */
+  rulesOf(this: void, config: string): Rules;
+}
+
+/** The demo on a copy of the user's repository, with their own agent. Gives the exit code. */
+export async function runTrial(trial: Trial): Promise<number> {
+  const { tasks, harness } = trial;
+  const ending = watchForEnd();
+  const screen = new Screen();
+  await requireGit();
+  const source = await readSource(trial.repo);
+  const rules = trial.rulesOf(source.config ?? "");
+  if (tasks.length > rules.mostTasks) {
+    throw new CannotRun(
+      `The repository's \`max-open-prs\` is ${rules.mostTasks}. Give no more tasks than that.`,
+    );
+  }
+
+  return withScratch(async (folder) => {
+    const copy = await makeCopy(source, folder, ending.signal);
+    introduce(screen, trial, copy, rules);
+    const issues: number[] = [];
+    const afterwards = async (maintainer: Maintainer) => {
+      if (issues.length > 0) await handBack(screen, maintainer, issues, copy, `${folder}.git`);
+    };
+    const timeLimit = rules.timeLimit * tasks.length;
+    return onStage({ ...trial, folder, screen, ending, timeLimit, afterwards }, async (stage) => {
+      await pushCopy(copy, stage.maintainer.remote, ending.signal);
+      const label = `${rules.label}:${harness}`;
+      screen.heading(`1. Each task becomes an issue with the label \`${label}\``);
+      for (const issue of tasks.map(issueOf)) {
+        issues.push(await stage.maintainer.labelIssue(issue, label));
+        screen.item(`#${issues.at(-1)}`, issue.title, "bold");
+      }
+      screen.verbatim("");
+      return mergeAll(stage, await follow(stage, issues, "the agents", (all) => all.every(isResting)));
+    });
+  });
+}
+
+function introduce(screen: Screen, { harness, confined }: Trial, { source }: Copy, { budget }: Rules): void {
+  const commit = source.commit.slice(0, 7);
+  const from = source.branch === undefined ? `the detached HEAD ${commit}` : `${source.branch} at ${commit}`;
+  const warn = (text: string) => screen.item("Note:     ", text, "yellow");
+  screen.heading("Coppice demo, on a copy of your repository");
+  screen.item("Copy of:  ", `${source.root}, ${from}. Yours is only read.`);
+  screen.item(
+    "Real:     ",
+    `\`coppice start\`, your checks and the harness \`${harness}\`. What it spends is real too; where it reports a cost, a task's budget is $${budget}.`,
+    "green",
+  );
+  screen.item("Stand-ins:", "GitHub is a local imitation, and the demo acts as the maintainer.", "yellow");
+  if (source.isSubfolder) warn("The path is a subfolder. The agents get the whole repository.");
+  if (source.hasChanges) warn("It has uncommitted changes, which are not in the copy.");
+  if (source.isShallow) warn("It is a shallow clone, so the agents see its files and none of its history.");
+  if (!confined) warn("Your server.yml has `sandbox: none`, so agents and tests have all of your rights.");
+}
+
+function issueOf(task: string): { title: string; body: string } {
+  const letters = Array.from(task.trim().split("\n")[0]?.trim() ?? "");
+  const title = letters.length > LONGEST_TITLE ? [...letters.slice(0, LONGEST_TITLE - 1), "…"] : letters;
+  return { title: title.join(""), body: task };
+}
+
+async function mergeAll(stage: Stage, threads: Thread[]): Promise<boolean> {
+  const { screen } = stage;
+  screen.heading("2. The maintainer merges what passed its checks, in the copy");
+  let merged = 0;
+  for (const thread of threads) if (await conclude(stage, thread)) merged++;
+  screen.verbatim("");
+  const alone = merged > 1 ? " Each was checked alone; the checks have not run on their merged result." : "";
+  screen.say(`Merged ${merged} of ${threads.length}.${alone}`);
+  return merged === threads.length;
+}
+
+async function handBack(screen: Screen, maintainer: Maintainer, issues: number[], copy: Copy, place: string) {
+  const kept = await keepBranches(copy, maintainer, place);
+  const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
+  screen.heading("What you get");
+  screen.item("Cost:", costOf(heard.flatMap(({ status }) => threadsIn(status ?? ""))));
+  if (!kept) return screen.say("No pull request was opened, so there are no branches to fetch.");
+  for (const name of kept.branches) {
+    screen.verbatim(`  ${name}${name.endsWith(`/${MERGED}`) ? "  (all that was merged)" : ""}`);
+  }
+  screen.verbatim("");
+  screen.say(`To fetch these branches, run this in ${copy.source.root}:`);
+  screen.verbatim(`  ${kept.command}`);
+  if (!process.stdout.writable) console.error(`To fetch the branches: ${kept.command}`);
+}
