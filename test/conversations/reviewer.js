@@ -1,0 +1,72 @@
+// What a reviewer and a repository's CI do, besides commenting.
+import { expect } from "vitest";
+
+/** The command gets a puzzled reaction, and one line that says why not and what to do instead. */
+export async function expectRefusal(where, command, ...parts) {
+  const comment = await where.comment(command);
+  const reply = await where.reply();
+  for (const part of parts) expect(reply, command).toContain(part);
+  expect(reply, command).not.toContain("\n");
+  expect(await comment.reaction(), command).toBe("confused");
+}
+
+/** Comments a command, and waits for the reaction that says it was taken. */
+export async function command(where, text) {
+  expect(await (await where.comment(text)).reaction(), text).toBe("eyes");
+}
+
+/** Once all that was set off is done, the thread is in this state: so no run was queued or started. */
+export async function expectAtRest(repo, where, state = "in-review") {
+  await repo.world.quiet();
+  expect(await where.status()).toContain(`: ${state}.**`);
+  expect(await where.unread()).toEqual([]);
+}
+
+/** Has the agent run a command and end its turn, then waits until the PR's head has moved and all is done. */
+export async function deliver(repo, pull, turn, shell) {
+  const before = await pull.head();
+  await turn.does(shell);
+  await expect.poll(pull.head).not.toBe(before);
+  await repo.world.quiet();
+  return pull.head();
+}
+
+export const shasOf = async (pull) => (await pull.commits()).map(({ sha }) => sha);
+
+/** Starts a job of GitHub Actions on a commit, and gives the function that ends it. */
+export async function startJob(repo, commit, name) {
+  const { checks } = repo.as("actions").rest;
+  const { data } = await checks.create({ ...repo.at, name, head_sha: commit, status: "in_progress" });
+  return async (conclusion, log = `The log of ${name}`) => {
+    repo.world.github.setJobLog(data.id, log);
+    await checks.update({ ...repo.at, check_run_id: data.id, conclusion });
+  };
+}
+
+export async function runJob(repo, commit, name, conclusion, log) {
+  const end = await startJob(repo, commit, name);
+  await end(conclusion, log);
+}
+
+/** Resolves the review thread that an inline comment began. */
+export async function resolveThread(repo, pull, comment) {
+  const { repository } = await repo.as().graphql(
+    `
+      query ($owner: String!, $repo: String!, $number: Int!) {
+        repository(owner: $owner, name: $repo) {
+          pullRequest(number: $number) {
+            reviewThreads(first: 100) { nodes { id comments(first: 1) { nodes { body } } } }
+          }
+        }
+      }
+    `,
+    { ...repo.at, number: pull.number },
+  );
+  const threads = repository.pullRequest.reviewThreads.nodes;
+  const { id } = threads.find(({ comments }) => comments.nodes[0].body === comment.body);
+  const mutation = "mutation ($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
+  await repo.as().graphql(mutation, { id });
+}
+
+/** Reads the transcript that a hand-off points to, as the agent. */
+export const transcriptOf = (turn) => turn.sh(`cat ${/full transcript is in (\S+)\./.exec(turn.prompt)[1]}`);
