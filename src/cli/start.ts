@@ -34,7 +34,7 @@ export async function start(roles: { server: boolean; worker: boolean }): Promis
   const closings: (() => Promise<void>)[] = [];
   try {
     const redis = await openRedis(environment, sockets, roles.server, log);
-    closings.unshift(redis.stop);
+    closings.unshift(() => redis.stop());
     const app = await openApp({
       credentials,
       webhookSecret,

@@ -14,7 +14,7 @@ export interface Task extends Claim {
 }
 
 /** Nothing when the effect is done. `wait` brings it back after that many milliseconds, and `retry` backs off. */
-export type Performed = undefined | { wait: number } | "retry";
+export type Performed = void | { wait: number } | "retry";
 export type Performer = (task: Task) => Promise<Performed>;
 
 /** Does one effect under a lease, if it may start now. Gives the effects that its end sets free. */
@@ -58,6 +58,6 @@ export async function perform(
   return outbox.release(
     lease,
     claim.version,
-    performed && { after: Math.ceil(performed.wait), counts: false },
+    performed ? { after: Math.ceil(performed.wait), counts: false } : undefined,
   );
 }

@@ -87,7 +87,10 @@ export async function startPrivateRedis(
       const alive = child ? child.exitCode === null && child.signalCode === null : await answers(url);
       if (alive) continue;
       log.warn("The private Redis has ended. Starting it again.");
-      child = await launch(folder, socket, path).catch((error: unknown) => void log.error(error));
+      child = await launch(folder, socket, path).catch((error: unknown) => {
+        log.error(error);
+        return undefined;
+      });
     }
   })();
 

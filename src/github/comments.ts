@@ -87,8 +87,10 @@ export async function react(
   to: { kind: "comment" | "review-comment"; id: number } | { kind: "review"; node: string },
   content: "eyes" | "confused",
 ): Promise<void> {
-  if (to.kind === "review")
-    return void (await octokit.graphql(REACT, { subjectId: to.node, content: content.toUpperCase() }));
+  if (to.kind === "review") {
+    await octokit.graphql(REACT, { subjectId: to.node, content: content.toUpperCase() });
+    return;
+  }
   const reaction = { ...at, comment_id: to.id, content };
   if (to.kind === "comment") await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
   else await unless([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));

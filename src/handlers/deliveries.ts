@@ -64,8 +64,10 @@ function handle(
         fullName,
         signal: task.lost,
       })),
-    dispatch: (key, input, step = "") =>
-      engine.store.dispatch(key, input, { receipt: encodeURIComponent(`${id} ${step}`), lease: task.lease }),
+    async dispatch(key, input, step = "") {
+      const receipt = encodeURIComponent(`${id} ${step}`);
+      await engine.store.dispatch(key, input, { receipt, lease: task.lease });
+    },
   };
   switch (webhook.name) {
     case "issues":

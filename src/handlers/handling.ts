@@ -24,7 +24,7 @@ export interface Handling<Hook extends Webhook = Webhook> {
   repository(this: void): Promise<Repository>;
   offer(this: void): Promise<Offer>;
   /** `step` tells apart the inputs that one webhook gives, each of which is applied once. */
-  dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<unknown>;
+  dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<void>;
 }
 
 export type ConfigReading =

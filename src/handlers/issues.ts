@@ -28,7 +28,7 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   const config = "config" in reading ? reading.config : undefined;
   const subject = await subjectOf(handling, key, { isPull: false, config });
   if ("problems" in reading && actor.writer) {
-    return void (await dispatch(key, { type: "misconfigured", subject, problems: reading.problems }));
+    return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
   }
   const at = webhook.action === "labeled" ? handling.at : undefined;
   const task = actor.writer ? taskOf(webhook.issue) : { title: "", body: "" };

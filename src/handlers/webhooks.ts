@@ -81,6 +81,8 @@ const webhookSchema = z.discriminatedUnion("name", [
   }),
 ]);
 
+export const WEBHOOK_NAMES = webhookSchema.options.map(({ shape }) => shape.name.value);
+
 export type Webhook = z.output<typeof webhookSchema>;
 export type WebhookOf<Name extends Webhook["name"]> = Extract<Webhook, { name: Name }>;
 export type Item = z.output<typeof item>;

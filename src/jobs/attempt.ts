@@ -10,12 +10,12 @@ import { Stuck } from "./job.ts";
 export async function attempt(
   task: Task,
   { tries, log, giveUp }: { tries: number; log: Logger; giveUp(this: void, error: unknown): Promise<void> },
-  work: () => Promise<Performed | void>,
+  work: () => Promise<Performed>,
 ): Promise<Performed> {
   const about = { ...task.key, effect: task.effect.type, tries: task.tries };
   try {
     if (task.tries > tries) throw new Error("Workers died each time that they tried.");
-    return (await work()) ?? undefined;
+    return await work();
   } catch (error) {
     if (task.lost.aborted) return "retry";
     if (error instanceof Paused) return { wait: error.wait };

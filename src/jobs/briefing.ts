@@ -24,7 +24,7 @@ export interface Briefing {
 const LEADS: Record<Message["origin"], string> = {
   task: "",
   "follow-up": "",
-  retry: "Have another go at the problem, and mend whatever is wrong or missing.",
+  retry: "Have another go: mend whatever is wrong or missing.",
   fork: "This is a fork: an alternative to the work so far. Unless you are told how, find a better way to solve the problem.",
   review: "Deal with every point of the review.",
   fix: "Find the cause, and fix it.",
@@ -83,8 +83,8 @@ export async function briefingOf(
             .slice(-20)
             .map(({ sha, subject }) => `- ${sha.slice(0, 7)} ${subject}`)
             .join("\n")}`,
-        message.text,
         kind === "run" ? LEADS[message.origin] : QUESTION,
+        message.text,
       ),
       section("What this is about", message.evidence, failures),
       kind === "run" && section("What to hand back", HAND_BACK),

@@ -27,7 +27,7 @@ export async function performEffect(services: Services, task: Task, workshop?: W
   return attempt(task, policy, () => work(job, workshop));
 }
 
-async function work(job: Job, workshop: Workshop | undefined): Promise<Performed | void> {
+async function work(job: Job, workshop: Workshop | undefined): Promise<Performed> {
   const { effect } = job.task;
   switch (effect.type) {
     case "run":

@@ -22,7 +22,7 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   const { repository, mirror } = site;
   await site.restore(work);
   if (job.thread.pushed !== commit && !(await push(site, commit))) {
-    return void (await job.dispatch({ type: "branch-moved", thread: id, round }));
+    return job.dispatch({ type: "branch-moved", thread: id, round });
   }
   await ensureCheck(repository, {
     name: CHECK_NAME,

@@ -15,7 +15,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const { id } = job.thread;
   const inWorktree = (task: () => Promise<void>) => workshop.janitor.sparing(job.issue.key, id, task);
   const orphan = activeRun(job.thread);
-  if (orphan) return void (await inWorktree(async () => recover(await Site.open(job, workshop), orphan)));
+  if (orphan) return inWorktree(async () => recover(await Site.open(job, workshop), orphan));
 
   const [message] = job.thread.queue;
   if (!message || stepOf(job.thread) !== "run") return undefined;

@@ -4,7 +4,7 @@ import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
 import { callForHelp, deliver, homeOf } from "./moves.ts";
 import { activeRun, isMerged, stepOf } from "./state.ts";
-import { cut } from "./text/cut.ts";
+import { cut, cutMiddle } from "./text/cut.ts";
 import * as notices from "./wording/notices.ts";
 
 const MOST_CRASHES = 3;
@@ -94,7 +94,7 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved, cost }: RunEnded): void {
   const previous = thread.runs.at(-2);
   if (previous) {
-    previous.summary &&= cut(previous.summary, SUMMARY.older, "start");
+    previous.summary &&= cutMiddle(previous.summary, SUMMARY.older);
     previous.message = {
       ...previous.message,
       text: cut(previous.message.text, SUMMARY.older, "start"),
@@ -113,7 +113,7 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
   run.cost = cost;
   run.work = thread.work;
   run.conversation = thread.conversation;
-  if ("summary" in result) run.summary = cut(result.summary, SUMMARY.latest, "start");
+  if ("summary" in result) run.summary = cutMiddle(result.summary, SUMMARY.latest);
   if ("reason" in result) run.summary = result.reason;
 }
 

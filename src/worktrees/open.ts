@@ -9,6 +9,7 @@ import { SetupCache } from "./setup-cache.ts";
 import { type Grounds, Site } from "./site.ts";
 import { readState } from "./state.ts";
 import { Turns } from "./turns.ts";
+import { requireGit } from "./version.ts";
 import { openWorktree } from "./worktree.ts";
 
 const REPO = /^\d+$/;
@@ -28,6 +29,7 @@ function folderName(name: string | number, pattern: RegExp, kind: string): strin
 }
 
 export async function openWorktrees(settings: WorktreesSettings): Promise<Worktrees> {
+  await requireGit();
   await mkdir(settings.directory, { recursive: true, mode: 0o700 });
   const directory = await realpath(settings.directory);
   const scratch = new Scratch(join(directory, "scratch"));

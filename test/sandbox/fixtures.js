@@ -65,7 +65,7 @@ export async function serve(
     answer(request, response);
   });
   await once(server.listen(where), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address();
   return { server, requests, port, url: `http://${where.host}:${port}` };
 }

@@ -27,7 +27,7 @@ function showLogsOnFailure(world, onTestFailed) {
 
 async function close(world) {
   await world.close();
-  expect(await nonconformities(world.github)).toEqual([]);
+  expect(nonconformities(world.github)).toEqual([]);
 }
 
 /**

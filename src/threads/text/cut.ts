@@ -29,3 +29,10 @@ function size(text: string): number {
 function continuesCharacter(byte = 0): boolean {
   return (byte & 0b1100_0000) === 0b1000_0000;
 }
+
+/** For an agent's report, whose point may be at its start, or at its end after much other output. */
+export function cutMiddle(text: string, maxBytes: number): string {
+  if (size(text) <= maxBytes) return text;
+  const start = cut(text, maxBytes / 2, "start").replace(/\n\[… \d+ bytes cut\]$/, "");
+  return `${start}\n${cut(text.slice(start.length), maxBytes - size(start) - 1, "end")}`;
+}

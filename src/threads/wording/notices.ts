@@ -1,6 +1,6 @@
 import { headlineOf } from "../../verdict.ts";
 import type { Message, Run, Thread } from "../documents.ts";
-import { cut } from "../text/cut.ts";
+import { cut, cutMiddle } from "../text/cut.ts";
 import { code, fenced, inline, quote } from "../text/inert.ts";
 import { count, dollars, paragraphs, short } from "./figures.ts";
 
@@ -9,7 +9,7 @@ const COMMENT_TEXT = 50_000;
 /** Quoting makes text longer, so it is cut until the quote fits. */
 export function quoted(text: string, most = COMMENT_TEXT): string {
   for (let room = most; ; room = Math.floor(room / 2)) {
-    const result = quote(cut(text.trim() || "(no text)", room, "start"));
+    const result = quote(cutMiddle(text.trim() || "(no text)", room));
     if (Buffer.byteLength(result) <= most || room < 400) return result;
   }
 }

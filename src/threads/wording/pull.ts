@@ -1,7 +1,7 @@
 import { conclusionOf, headlineOf, type Step, type Verdict, WHY_UNVERIFIED } from "../../verdict.ts";
 import type { Issue, Thread } from "../documents.ts";
 import { historyOf, threadOf } from "../state.ts";
-import { cut } from "../text/cut.ts";
+import { cut, cutMiddle } from "../text/cut.ts";
 import { code, plain } from "../text/inert.ts";
 import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
 import { logOf, quoted } from "./notices.ts";
@@ -44,7 +44,7 @@ export function commitMessageOf(thread: Thread, summary: string): string {
         ? "Address the review"
         : text.trim().split("\n")[0];
   const subject = titleFrom((origin !== "task" && asked) || titleOf(thread), 72);
-  return plain(paragraphs(subject, cut(summary.trim(), 4000, "start")));
+  return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
 function checksOf(verdict: Verdict): string {

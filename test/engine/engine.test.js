@@ -1,0 +1,144 @@
+import { randomUUID } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { decide } from "../../src/commands/decide.ts";
+import { Engine } from "../../src/engine/engine.ts";
+import { Pacer } from "../../src/engine/meters.ts";
+import { Outbox } from "../../src/engine/outbox.ts";
+import { inspectRedis, startPrivateRedis } from "../../src/engine/redis-server.ts";
+import { redisAt } from "../../src/engine/redis.ts";
+import { LeaseLost } from "../../src/engine/store.ts";
+import { PATH } from "../support/coppice.js";
+import { comment, KEY, labelled } from "../threads/inputs.js";
+
+const log = pino({ level: "silent" });
+const folder = await mkdtemp(join(tmpdir(), "coppice-engine-"));
+const server = await startPrivateRedis(folder, join(folder, "redis.sock"), PATH, log);
+const redis = redisAt(server.url);
+const outbox = new Outbox(redis);
+
+beforeEach(() => redis.flushall());
+afterAll(async () => {
+  redis.disconnect();
+  await server.stop();
+  await rm(folder, { recursive: true });
+});
+
+async function openEngine() {
+  const engine = await Engine.open({ url: server.url, decide, quota: { perMinute: 80, perHour: 500 }, log });
+  onTestFinished(() => engine.close());
+  return engine;
+}
+
+const leaseOn = (id) => ({ id, token: randomUUID() });
+const texts = (issue) => issue.threads[0].queue.map(({ text }) => text).slice(1);
+
+test("inputs from several processes at once are all applied, and one with a known id only once", async () => {
+  const engines = [await openEngine(), await openEngine()];
+  await engines[0].store.dispatch(KEY, labelled());
+  const sent = ["a", "b", "c", "d", "e", "f"];
+  await Promise.all(
+    engines.flatMap(({ store }) =>
+      sent.map((text) => store.dispatch(KEY, comment("agent", text), { receipt: text })),
+    ),
+  );
+  expect(texts(await engines[1].store.read(KEY)).toSorted()).toEqual(sent);
+});
+
+test("a document keeps any text whole", async () => {
+  const { store } = await openEngine();
+  const text = 'half a pair \ud83c, NUL \0, 🎉, "quotes" and \\ ]]';
+  await store.dispatch(KEY, labelled());
+  await store.dispatch(KEY, comment("agent", text));
+  await store.dispatch(KEY, comment("queue", ""));
+  expect(texts(await store.read(KEY))).toEqual([text]);
+});
+
+test("a document of a later format is refused and left as it is", async () => {
+  const { store } = await openEngine();
+  await redis.hset("coppice:issue:7/12", "json", '{"format":99}', "revision", 1);
+  await expect(store.dispatch(KEY, labelled())).rejects.toThrow("Upgrade Coppice");
+  expect(await redis.hget("coppice:issue:7/12", "json")).toBe('{"format":99}');
+});
+
+test("whoever has lost a lease can neither change the document nor finish the effect", async () => {
+  const { store } = await openEngine();
+  await store.dispatch(KEY, labelled());
+  const [old, next] = [leaseOn("7/12/run/12-a"), leaseOn("7/12/run/12-a")];
+  const { version } = await outbox.claim(old);
+  expect(await outbox.claim(next)).toBeUndefined();
+
+  await redis.del("coppice:lease:7/12/run/12-a");
+  expect(await outbox.claim(next)).toMatchObject({ tries: 2 });
+  expect(await outbox.renew(old)).toBe(false);
+  await expect(store.dispatch(KEY, comment("stop", ""), { lease: old })).rejects.toThrow(LeaseLost);
+  await outbox.release(old, version);
+  expect(await outbox.renew(next)).toBe(true);
+  expect((await store.read(KEY)).threads[0].hold).toBeUndefined();
+});
+
+test("an effect that is planned again while it runs, runs once more", async () => {
+  const planned = { effect: { type: "status", number: 12 } };
+  const lease = leaseOn("7/12/status/12");
+  await outbox.plan(KEY, planned);
+  const first = await outbox.claim(lease);
+  await outbox.plan(KEY, planned);
+  await outbox.plan(KEY, planned);
+  expect(await outbox.release(lease, first.version)).toEqual([[lease.id, "short"]]);
+  expect(await outbox.release(lease, (await outbox.claim(lease)).version)).toEqual([]);
+  expect(await outbox.claim(lease)).toBeUndefined();
+  expect(await redis.keys("*")).toEqual([]);
+});
+
+test("a timer does not fire early, and the effect that has waited longest gets a free slot", async () => {
+  await outbox.plan(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
+  expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toBeUndefined();
+
+  const leases = ["a", "b", "c"].map((thread) => leaseOn(`7/12/run/${thread}`));
+  for (const thread of ["a", "b", "c"])
+    await outbox.plan(KEY, { effect: { type: "run", thread }, slot: { name: "repo", limit: 1 } });
+  const { version } = await outbox.claim(leases[0]);
+  expect([await outbox.claim(leases[1]), await outbox.claim(leases[2])]).toEqual([undefined, undefined]);
+  expect(await outbox.release(leases[0], version)).toEqual([[leases[1].id, "runs"]]);
+});
+
+test("effects are done although BullMQ's queues were wiped, and one that throws is tried again", async () => {
+  const engine = await openEngine();
+  await engine.store.dispatch(KEY, labelled());
+  await redis.del(...(await redis.keys("coppice:bull:*")));
+  const tries = [];
+  engine.work("runs", 1, async (task) => {
+    if (tries.push(task.tries) === 1) throw new Error("Not this time.");
+  });
+  await expect.poll(() => redis.exists("coppice:effect:7/12/run/12-a")).toBe(0);
+  expect(tries).toEqual([1, 2]);
+});
+
+test("writes keep within the hour's quota, and progress within a fifth of it", async () => {
+  const pacer = new Pacer(redis, { perMinute: 60_000, perHour: 10 });
+  const granted = async (count, progress, installation = 1) => {
+    const replies = await Promise.all(
+      Array.from({ length: count }, () => pacer.reserve(installation, progress)),
+    );
+    return replies.filter((reply) => reply.granted).length;
+  };
+  expect(await granted(5, true)).toBe(2);
+  expect(await granted(20, false)).toBe(8);
+  expect((await pacer.reserve(1, false)).wait).toBeGreaterThan(50 * 60_000);
+  expect(await granted(1, false, 2)).toBe(1);
+});
+
+test("writes are spread over the minute", async () => {
+  const pacer = new Pacer(redis, { perMinute: 1, perHour: 500 });
+  expect(await pacer.reserve(1, false)).toEqual({ granted: true, wait: 0 });
+  expect(await pacer.reserve(1, false)).toMatchObject({ granted: false });
+});
+
+test("a Redis that may evict keys is refused", async () => {
+  await redis.config("SET", "maxmemory-policy", "allkeys-lru");
+  onTestFinished(() => redis.config("SET", "maxmemory-policy", "noeviction"));
+  await expect(inspectRedis(server.url, "", log)).rejects.toThrow("noeviction");
+});

@@ -1,0 +1,117 @@
+import { expect } from "vitest";
+import { testAlone as test } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+
+test("SIGTERM saves the work and ends Redis; the next start goes on, with the queue in its order", async ({
+  newWorld,
+}) => {
+  const world = await newWorld();
+  const coppice = await world.start();
+  const repo = await world.repository();
+  const issue = await repo.labelIssue("Write a file");
+  const turn = await issue.turn();
+  await turn.sh("echo half > file.txt");
+  for (const text of ["/agent then this", "/agent and that", "/queue move 2 1"]) await issue.ask(text);
+
+  expect(await coppice.stop()).toBe(0);
+  await turn.ended;
+  await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+
+  await world.start();
+  const again = await issue.turn();
+  expect(again.prompt).toContain("ended before you had finished");
+  expect(await again.sh("cat file.txt")).toBe("half");
+  await again.finish();
+  for (const text of ["and that", "then this"]) {
+    const next = await issue.turn();
+    expect(next.prompt).toContain(`## Your request, from maintainer\n\n${text}`);
+    await next.finish();
+  }
+  expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
+});
+
+test("after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run", async ({
+  newWorld,
+}) => {
+  const world = await newWorld({ config: { concurrency: 1 } });
+  const coppice = await world.start();
+  const repo = await world.repository();
+  const running = await repo.labelIssue("Write a file");
+  const turn = await running.turn();
+  await turn.sh("echo half > file.txt");
+  const queued = await repo.labelIssue("Never mind");
+  await queued.reaches("queued");
+  const unhandled = await repo.openIssue("Acknowledged, and no more");
+  const restore = world.github.intercept((request, next) =>
+    request.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
+  );
+  await unhandled.label();
+  await world.github.idle();
+  expect(world.github.deliveries.at(-1).status).toBe(200);
+
+  const redis = Number(
+    /^process_id:(\d+)/m.exec(await world.withRedis((client) => client.info("server")))[1],
+  );
+  await coppice.stop("SIGKILL");
+  process.kill(redis, "SIGKILL");
+  await turn.ended;
+  restore();
+  await queued.close();
+  await world.github.idle();
+
+  await world.start();
+  const turns = {};
+  for (const file of ["a", "b"]) {
+    const next = await repo.turn();
+    turns[next.thread] = await next.sh("cat file.txt || echo nothing");
+    await next.does(`touch ${file}`);
+  }
+  expect(turns).toEqual({ "1-a": "half", "3-a": "nothing" });
+  expect(await queued.reaches("settled")).toContain("The issue was closed.");
+  expect(await (await running.pull()).file("file.txt")).toBe("half\n");
+  expect(repo.unseenTurns()).toEqual([]);
+});
+
+test("a kill as the PR opens leaves one PR and one check, and the Redis that was left is taken over", async ({
+  newWorld,
+}) => {
+  const world = await newWorld();
+  const coppice = await world.start();
+  const repo = await world.repository();
+  const restore = world.github.intercept(async ({ method, path }, next) => {
+    const response = await next();
+    if (method === "POST" && path.endsWith("/pulls")) await coppice.stop("SIGKILL");
+    return response;
+  });
+  const issue = await repo.labelIssue("Write a file");
+  await (await issue.turn()).does("touch file.txt");
+  await coppice.ended;
+  restore();
+
+  const next = await world.start();
+  await issue.reaches("in-review");
+  await world.quiet();
+  expect(await repo.pulls()).toHaveLength(1);
+  const created = world.github.exchanges.filter(
+    ({ method, path }) => method === "POST" && path.endsWith("/check-runs"),
+  );
+  expect(created).toHaveLength(1);
+  expect(repo.turns()).toHaveLength(1);
+  expect(await next.stop()).toBe(0);
+  await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+});
+
+test("a private Redis that dies is started again, and the run goes on", async ({ newWorld }) => {
+  const world = await newWorld();
+  const coppice = await world.start();
+  const repo = await world.repository();
+  const issue = await repo.labelIssue("Write a file");
+  const turn = await issue.turn();
+  await world.withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
+  await until("the warning", () =>
+    coppice.log.some(({ msg }) => msg.includes("The private Redis has ended")),
+  );
+  await until("health", async () => (await fetch(`${coppice.url}/healthz`)).ok);
+  await turn.does("touch file.txt");
+  expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
+});

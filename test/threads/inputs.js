@@ -1,0 +1,38 @@
+import { repositorySchema } from "../../src/config/repository.ts";
+
+export const KEY = { repo: 7, number: 12 };
+export const config = repositorySchema.parse({});
+const actor = { login: "maintainer", writer: true };
+const task = { title: "Export CSV", body: "As UTF-8." };
+const offer = ["first", "second"];
+
+export const subject = (seen = { at: 1, open: true, labels: ["agent"], pulls: [] }) => ({
+  key: KEY,
+  installation: 1,
+  isPull: false,
+  config,
+  seen,
+});
+
+export const labelled = (rest) => ({
+  type: "labelled",
+  subject: subject(),
+  label: "agent",
+  actor,
+  task,
+  offer,
+  at: 1,
+  ...rest,
+});
+
+export const comment = (name, text, rest) => ({
+  type: "commented",
+  subject: subject(),
+  actor,
+  name,
+  text,
+  place: { number: KEY.number },
+  task,
+  offer,
+  ...rest,
+});

@@ -1,0 +1,138 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { parseIssue } from "../../src/threads/documents.ts";
+import { effectSchema } from "../../src/threads/effects.ts";
+import { stateOf } from "../../src/threads/state.ts";
+import { statusOf } from "../../src/threads/wording/status.ts";
+import { config, KEY } from "./inputs.js";
+import { ENDINGS, Simulation } from "./simulation.js";
+
+const COMMENTS = [
+  "agent more",
+  "retry",
+  "retry second",
+  "retry --fresh",
+  "fork",
+  "fork second --from 1",
+  "pick",
+  "mergeback",
+  "steer left",
+  "queue drop 1",
+  "queue move 2 1",
+  "queue steer 1",
+  "ask why",
+  "stop",
+  "resume",
+  "snooze 1h",
+  "settle",
+  "status",
+];
+const index = fc.nat(5);
+const act = fc.oneof(
+  {
+    weight: 10,
+    arbitrary: fc.tuple(fc.constant("job"), fc.nat(20), fc.constantFrom("done", "done", "done", ...ENDINGS)),
+  },
+  { weight: 4, arbitrary: fc.tuple(fc.constant("comment"), index, fc.constantFrom(...COMMENTS)) },
+  {
+    weight: 2,
+    arbitrary: fc.tuple(
+      fc.constant("pull"),
+      index,
+      fc.constantFrom("push", "push", "review", "ci", "closed", "reopen", "merged"),
+    ),
+  },
+  {
+    weight: 1,
+    arbitrary: fc.tuple(
+      fc.constant("issue"),
+      index,
+      fc.constantFrom("agent", "agent", "agent:second", "unlabel", "close", "reopen"),
+    ),
+  },
+);
+const stories = fc.array(act, { minLength: 5, maxLength: 80, size: "max" });
+const WORK = /^(run|verify|publish|ask|wake)\//;
+const jobsOf = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key));
+
+function play(story) {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  for (const [kind, number, what] of story) {
+    const jobs = jobsOf(simulation);
+    if (kind === "job" && jobs.length > 0) simulation.perform(jobs[number % jobs.length], what);
+    if (kind === "comment")
+      simulation.comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), number);
+    if (kind === "pull") simulation.onPull(number, what);
+    if (kind !== "issue") continue;
+    if (what.startsWith("agent")) simulation.label(what);
+    else if (what === "unlabel") simulation.change((github) => github.labels.pop());
+    else simulation.change((github) => (github.open = what === "reopen"), { reopened: what === "reopen" });
+  }
+  return simulation;
+}
+
+/** Does the jobs until none is left. Every check fails, which is what could keep a thread going for ever. */
+function finish(simulation) {
+  for (let steps = 0; jobsOf(simulation).length > 0; steps++) {
+    if (steps > 2000) throw new Error("The jobs never end.");
+    const [key] = jobsOf(simulation);
+    simulation.perform(key, key.startsWith("verify") ? "failed" : "done");
+  }
+}
+
+test("whatever people and jobs do in whatever order, every thread comes to rest in a state that says why", () => {
+  const states = new Set();
+  fc.assert(
+    fc.property(stories, (story) => {
+      const simulation = play(story);
+      finish(simulation);
+      const { issue, intrusions, outbox } = simulation;
+      expect(intrusions).toBe(0);
+      expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
+      for (const effect of outbox.values()) effectSchema.parse(effect);
+      expect(statusOf(issue, KEY.number)).not.toMatch(/undefined|NaN/);
+      for (const thread of issue.threads) {
+        const state = stateOf(thread);
+        states.add(state);
+        expect(["in-review", "needs-you", "failed", "settled"]).toContain(state);
+        expect(thread.fixes.rounds).toBeLessThanOrEqual(config.autofix.rounds);
+        expect(thread.questions).toEqual([]);
+        expect(state === "in-review" ? thread.pull?.state : "open").toBe("open");
+        expect(issue.seen.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
+      }
+    }),
+    { seed: 20261225, numRuns: 400 },
+  );
+  expect(states).toEqual(new Set(["in-review", "needs-you", "failed", "settled"]));
+});
+
+test("a thread whose workers keep dying fails after the third", () => {
+  const simulation = play(Array.from({ length: 10 }, () => ["job", 0, "crashed"]));
+  const [thread] = simulation.issue.threads;
+  expect(thread.runs).toHaveLength(3);
+  expect(thread.hold).toMatchObject({
+    state: "failed",
+    reason: expect.stringContaining("A worker died 3 times"),
+  });
+});
+
+test("a thread at its usage limit goes on by itself with the same message", () => {
+  const simulation = play([
+    ["job", 0, "done"],
+    ["job", 0, "limited"],
+  ]);
+  expect(statusOf(simulation.issue, KEY.number)).toContain(
+    "usage limit, and goes on at 1970-01-12 13:46 UTC",
+  );
+  simulation.perform("wake/12-a");
+  expect(simulation.issue.threads[0].queue).toMatchObject([{ origin: "task" }]);
+});
+
+test("what was read from GitHub earlier does not undo what was read later", () => {
+  const simulation = play([]);
+  const stale = { ...simulation.seen, labels: [] };
+  simulation.change(() => {});
+  simulation.apply({ type: "observed", seen: stale });
+  expect(stateOf(simulation.issue.threads[0])).toBe("queued");
+});

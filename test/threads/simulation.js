@@ -1,0 +1,183 @@
+import { decide } from "../../src/commands/decide.ts";
+import { keyOf } from "../../src/threads/effects.ts";
+import { activeRun, stepOf, threadOf } from "../../src/threads/state.ts";
+import { comment, config, KEY, labelled, subject } from "./inputs.js";
+
+const RESULTS = {
+  done: { kind: "done", summary: "Done." },
+  same: { kind: "done", summary: "Nothing to add." },
+  empty: { kind: "empty", summary: "No change is right." },
+  failed: { kind: "failed", reason: "It broke." },
+  limited: { kind: "limited", until: 1e9 },
+  crashed: { kind: "interrupted", crashed: true },
+};
+export const ENDINGS = Object.keys(RESULTS);
+
+/** One issue's rules, with people and jobs played by whoever calls it. `outbox` holds the effects that are not done. */
+export class Simulation {
+  issue;
+  now = 1000;
+  outbox = new Map();
+  github = { open: true, labels: [], pulls: [] };
+  /** Runs that began on a thread which was held. */
+  intrusions = 0;
+
+  apply(input) {
+    const decision = decide(this.issue, input, ++this.now);
+    this.issue = decision?.issue ?? this.issue;
+    for (const { effect } of decision?.effects ?? []) this.outbox.set(keyOf(effect), effect);
+  }
+
+  get seen() {
+    return structuredClone({ ...this.github, at: ++this.now });
+  }
+
+  thread(index) {
+    return this.issue?.threads[index % this.issue.threads.length];
+  }
+
+  label(label) {
+    this.github.labels = [...new Set([...this.github.labels, label])];
+    this.apply(labelled({ label, subject: subject(this.seen), at: this.now }));
+  }
+
+  comment(name, text, index) {
+    const place = { number: this.thread(index)?.pull?.number ?? KEY.number };
+    this.apply(comment(name, text, { subject: subject(this.seen), place }));
+  }
+
+  change(edit, { reopened = false, pull } = {}) {
+    edit(this.github);
+    this.apply(
+      reopened
+        ? { type: "reopened", seen: this.seen, by: "maintainer", pull }
+        : { type: "observed", seen: this.seen },
+    );
+  }
+
+  onPull(index, act) {
+    const pull = this.github.pulls.find(({ number }) => number === this.thread(index)?.pull?.number);
+    if (!pull || pull.state === "merged") return;
+    if (act === "reopen")
+      return this.change(() => (pull.state = "open"), { reopened: true, pull: pull.number });
+    if (pull.state !== "open") return;
+    if (act === "push") return this.change(() => (pull.head = `person-${this.now}`));
+    if (act === "review") {
+      return this.apply({
+        type: "changes-requested",
+        subject: subject(this.seen),
+        pull: pull.number,
+        by: "maintainer",
+        evidence: "No.",
+      });
+    }
+    if (act === "ci")
+      return this.apply({
+        type: "ci-failed",
+        thread: this.thread(index).id,
+        head: pull.head,
+        evidence: "Red.",
+      });
+    this.change(() => (pull.state = act));
+  }
+
+  /** Takes one step of the job of an effect, as the real job would. A run takes two: it starts, and it ends. */
+  perform(key, ending = "done") {
+    const effect = this.outbox.get(key);
+    const thread = threadOf(this.issue, effect.thread);
+    this.outbox.delete(key);
+    if (effect.type === "run") this.run(effect, thread, ending);
+    if (effect.type === "verify" && stepOf(thread) === "verify") this.verify(thread, ending);
+    if (effect.type === "publish" && stepOf(thread) === "publish") this.publish(thread);
+    if (effect.type === "ask" && thread.questions[0]) {
+      this.apply({
+        type: "answered",
+        thread: thread.id,
+        question: thread.questions[0].id,
+        answer: "So.",
+        failed: false,
+      });
+    }
+    if (effect.type === "wake") {
+      this.now = Math.max(this.now, thread.hold?.until ?? 0);
+      this.apply({ type: "woke", thread: thread.id });
+    }
+  }
+
+  run(effect, thread, ending) {
+    const run = activeRun(thread);
+    if (run) {
+      const result =
+        run.stop && ending === "done" ? { kind: "interrupted", crashed: false } : RESULTS[ending];
+      const head = ending === "done" ? `agent-${this.now}` : thread.work.head;
+      return this.apply({
+        type: "run-ended",
+        thread: thread.id,
+        run: run.number,
+        result,
+        saved: { work: { head, files: head }, token: "t" },
+      });
+    }
+    const [message] = thread.queue;
+    if (!message) return;
+    const start = {
+      work: thread.work ?? { head: "base", files: "base" },
+      pushed: thread.pushed,
+      shared: false,
+    };
+    const agent = message.agent ?? thread.agent;
+    const base = { branch: "main", commit: "base" };
+    this.apply({
+      type: "run-started",
+      thread: thread.id,
+      message,
+      agent,
+      before: thread.work,
+      start,
+      base,
+      config,
+    });
+    if (!activeRun(threadOf(this.issue, thread.id))) return;
+    this.outbox.set(keyOf(effect), effect);
+    if (thread.hold) this.intrusions++;
+  }
+
+  verify({ id, work, pushed, pull, delivery }, ending) {
+    const tip = this.github.pulls.find(({ number }) => number === pull?.number)?.head ?? pushed;
+    if (tip !== pushed && ending === "crashed") {
+      return this.apply({ type: "diverged", thread: id, ours: work, theirs: tip, conflicts: ["a"] });
+    }
+    const head = tip === pushed ? work.head : `merge-${this.now}`;
+    const steps = [
+      { command: "test", result: ending === "failed" ? "failed" : "passed", ending: "", seconds: 1, log: "" },
+    ];
+    const verdict = { commit: head, tree: head, base: "base", steps };
+    this.apply({
+      type: "verified",
+      thread: id,
+      round: delivery.round,
+      verdict,
+      config,
+      work: { head, files: head },
+      pushed: tip,
+      shared: false,
+    });
+  }
+
+  publish({ id, branch, verdict: { commit: head }, pull, delivery }) {
+    this.apply({ type: "pushed", thread: id, branch, commit: head });
+    const number = pull?.number ?? 100 + this.github.pulls.length;
+    this.github.pulls = [
+      ...this.github.pulls.filter((other) => other.number !== number),
+      { number, state: "open", head, base: "main" },
+    ];
+    if (pull?.state !== "open") this.apply({ type: "pull-opened", thread: id, number, head, drafted: false });
+    this.apply({
+      type: "published",
+      thread: id,
+      round: delivery.round,
+      drafted: false,
+      diff: { files: 1, added: 1, removed: 0 },
+    });
+  }
+}
