@@ -12,7 +12,7 @@ export type MergeMethod = "merge" | "squash" | "rebase";
 export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
   const octokit = new Octokit({ baseUrl: apiUrl, auth: tokens.maintainer, log: silent });
   const { repos, issues, pulls, checks } = octokit.rest;
-  const { data: repository } = await repos.createForAuthenticatedUser({ name: "project", private: true });
+  const { data: repository } = await repos.createForAuthenticatedUser({ name: "project" });
   const at = { owner: repository.owner.login, repo: repository.name };
 
   return {

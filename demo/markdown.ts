@@ -13,6 +13,15 @@ export function cellsOf(line: string): string[] {
 }
 
 export function linesOfMarkdown(markdown: string, width: number): string[] {
+  const fence = /^(`{3,})\w*\n([^]*?)\n\1$/m.exec(markdown);
+  if (!fence) return linesOfProse(markdown, width);
+  const log = (fence[2] ?? "").split("\n").map((line) => `  ${line}`);
+  const after = markdown.slice(fence.index + fence[0].length);
+  const rest = after.trim() ? ["", ...linesOfMarkdown(after, width)] : [];
+  return [...linesOfProse(markdown.slice(0, fence.index), width), ...log, ...rest];
+}
+
+function linesOfProse(markdown: string, width: number): string[] {
   const blocks = markdown
     .replaceAll(/^<!--.*?-->$/gm, "")
     .trim()

@@ -48,8 +48,10 @@ async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<str
 /** The sum of what the status comments show, which is rounded to cents. */
 export function costOf(threads: Thread[]): string {
   const reported = threads.flatMap(({ issue, cost }) => (cost?.includes("$") ? [{ issue, cost }] : []));
-  if (reported.length === 0) return "not reported by this harness";
+  if (reported.length === 0) return "none was reported";
   const sum = reported.reduce((total, { cost }) => total + Number(/^\$(.+)/.exec(cost)?.[1] ?? 0), 0);
-  const parts = threads.map(({ issue, cost }) => `#${issue} ${cost ?? "not reported"}`).join(", ");
+  const parts = threads
+    .map(({ issue, cost }) => `#${issue} ${cost?.includes("$") ? cost : "not reported"}`)
+    .join(", ");
   return threads.length === 1 ? (reported[0]?.cost ?? "") : `about $${sum.toFixed(2)} (${parts})`;
 }

@@ -71,6 +71,11 @@ export class Screen {
     this.#out.write(`${text}\n`);
   }
 
+  /** Ends with an empty line, and tells whether anyone was there to read it. */
+  finish(): Promise<boolean> {
+    return new Promise((resolve) => this.#out.write("\n", (error) => resolve(!error)));
+  }
+
   progress(rows: Row[]): void {
     if (this.#live) return this.#redraw(rows);
     for (const row of rows) {

@@ -38,7 +38,7 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
   );
   if (unconfined) {
     const why = "The scripted agents are Coppice's own code, so the demo goes on with `sandbox: none`.";
-    screen.item("No sandbox:", `${unconfined} ${why}`, "yellow");
+    screen.item("Note:     ", `No sandbox: ${unconfined} ${why}`, "yellow");
   }
 
   return withScratch(async (folder) => {

@@ -106,14 +106,18 @@ async function mergeAll(stage: Stage, threads: Thread[]): Promise<boolean> {
 async function handBack(screen: Screen, maintainer: Maintainer, issues: number[], copy: Copy, place: string) {
   const kept = await keepBranches(copy, maintainer, place);
   const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
-  screen.heading("What you get");
-  screen.item("Cost:", costOf(heard.flatMap(({ status }) => threadsIn(status ?? ""))));
+  const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
+  screen.heading("What it cost, and what is kept");
+  screen.item("Cost:", costOf(threads));
+  if (!threads.every(isResting))
+    screen.say("Some agents had not finished. What was not in a PR yet is not kept.");
   if (!kept) return screen.say("No pull request was opened, so there are no branches to fetch.");
+  screen.say("Branches:");
   for (const name of kept.branches) {
-    screen.verbatim(`  ${name}${name.endsWith(`/${MERGED}`) ? "  (all that was merged)" : ""}`);
+    screen.verbatim(`    ${name}${name.endsWith(`/${MERGED}`) ? "  (all that was merged)" : ""}`);
   }
   screen.verbatim("");
   screen.say(`To fetch these branches, run this in ${copy.source.root}:`);
   screen.verbatim(`  ${kept.command}`);
-  if (!process.stdout.writable) console.error(`To fetch the branches: ${kept.command}`);
+  if (!(await screen.finish())) console.error(`To fetch the branches: ${kept.command}`);
 }

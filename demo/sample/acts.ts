@@ -125,8 +125,9 @@ export async function merge(stage: Stage, { issues, slug, shorten, count }: Pull
   const { screen, maintainer, app, until } = stage;
   screen.heading("5. The maintainer merges, and picks the fork by merging it");
   const merges: [number, MergeMethod, string][] = [
-    [slug, "squash", "squashed and merged"],
-    [fork, "merge", "merged with a merge commit"],
+    [slug, "merge", "merged with a merge commit"],
+    // A merge commit would bring in the source's own commits, and GitHub would then call its PR merged too.
+    [fork, "squash", "squashed and merged"],
     [count, "rebase", "rebased and merged"],
   ];
   for (const [pull, method, words] of merges) {

@@ -14,7 +14,7 @@ export interface Script {
 }
 
 /** Slow enough for a person to follow. */
-const PAUSE = 1200;
+const PAUSE = 1000;
 const LONGEST_WAIT = 60_000;
 
 async function report(step: string): Promise<void> {

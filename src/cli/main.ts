@@ -36,7 +36,7 @@ program
   .option(
     "--task <text>",
     "with --repo: what an agent should do; repeat it for more agents",
-    (task: string, earlier: string[] = []) => [...earlier, task],
+    (task: string, earlier?: string[]) => [...(earlier ?? []), task],
   )
   .option("--harness <name>", "with --repo: `claude`, or a harness of your server.yml")
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")

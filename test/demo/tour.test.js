@@ -1,0 +1,54 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { PATH } from "../support/coppice.js";
+import { NOTHING, test, write } from "./fixtures.js";
+
+const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+
+test.concurrent("the demo takes three issues to their merge, and leaves nothing", async ({ user }) => {
+  write(user.cwd, { ".env": "PORT=nonsense\n" });
+  const demo = user.run(["demo"], { REDIS_URL: "nonsense" });
+
+  expect(await demo.ended).toBe(0);
+  for (const part of [
+    "Stand-ins: GitHub is a local imitation",
+    "✓ Three agents worked at once",
+    "✓ /retry added to PR",
+    "✓ /fork opened PR #7",
+    "2-b #7 scripted in-review Checks passed",
+    "Closes #1",
+    "✓ The three issues are closed.",
+    "is closed unmerged.",
+    "9 of 9 tests, 6 of them new",
+  ]) {
+    expect(demo.said()).toContain(part);
+  }
+  expect(demo.said()).not.toContain("No sandbox");
+  expect(demo.said()).not.toContain("\x1b");
+  expect(demo.stderr).toBe("");
+  expect(user.leftBehind()).toEqual(NOTHING);
+  expect(readdirSync(user.home)).toEqual([]);
+});
+
+test.concurrent("with no sandbox it says so, and still runs", async ({ user }) => {
+  const demo = user.run(["demo"], { PATH: user.barePath() });
+
+  expect(await demo.ended).toBe(0);
+  expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
+  expect(user.leftBehind()).toEqual(NOTHING);
+});
+
+test("when nobody reads its output, it ends the app and Redis, and removes its folder", async ({ user }) => {
+  const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
+  let output = "";
+  demo.stdout.on("data", (text) => (output += text));
+  await expect.poll(() => output).toContain("#1");
+  expect(user.leftBehind().processes.join()).toMatch(/(redis|valkey)-server/);
+
+  demo.stdout.destroy();
+  expect(await once(demo, "exit")).toEqual([2, null]);
+  expect(user.leftBehind()).toEqual(NOTHING);
+});
