@@ -3,6 +3,9 @@ import { LogTail } from "../sandbox/log-tail.ts";
 import type { Harness, Outcome, Result, Turn } from "./contract.ts";
 import { couldNotRun, cutShort, eachLine, launchOf } from "./launch.ts";
 
+/** Of a long output, the summary has this many characters of the start, and the end. */
+const OPENING = 16_000;
+
 /** Any program: the prompt is its standard input, the worktree its folder, and its output the summary. */
 export function commandHarness(config: HarnessConfig): Harness {
   return { resumes: false, start: (turn) => ({ outcome: run(config, turn).catch(couldNotRun) }) };
@@ -18,9 +21,15 @@ async function run(config: HarnessConfig, turn: Turn): Promise<Outcome> {
 
   const log = new LogTail();
   const summary = new LogTail();
+  let opening = "";
+  let length = 0;
   function report(type: "text" | "notice", text: string): void {
     log.add(`${text}\n`);
-    if (type === "text") summary.add(`${text}\n`);
+    if (type === "text") {
+      summary.add(`${text}\n`);
+      if (length < OPENING) opening += `${text.slice(0, OPENING)}\n`;
+      length += text.length + 1;
+    }
     if (text.trim() !== "") turn.onEvent({ type, text });
   }
   try {
@@ -35,9 +44,10 @@ async function run(config: HarnessConfig, turn: Turn): Promise<Outcome> {
   }
 
   const { ending, refusedHosts } = await running.ended;
+  const whole = length > summary.text.length ? `${opening}[…]\n${summary.text}` : summary.text;
   const result: Result =
     ending.kind === "exit" && ending.code === 0
-      ? { kind: "done", summary: summary.text.trim() }
+      ? { kind: "done", summary: whole.trim() }
       : cutShort(ending, turn.limits, log.text);
   return { result, refusedHosts };
 }

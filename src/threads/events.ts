@@ -25,7 +25,7 @@ export function applyEvent(draft: Draft, event: Event): void {
       observed(draft, event.seen);
       return reopened(draft, event.by, event.pull);
     case "misconfigured": {
-      const body = `Nothing was started. ${configMistakes(event.problems)}`;
+      const body = `Nothing was started. ${configMistakes(event.problems)}\n\nThen take the label off and put it on again.`;
       // One act can send several webhooks, so the same mistakes are listed once in a minute.
       return draft.sayOnce(
         `${Math.floor(draft.now / 60_000)} ${body.slice(0, 500)}`,

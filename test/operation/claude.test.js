@@ -210,6 +210,6 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
 
   const { output } = await until("the check", () => pull.check());
   expect(output.text).toContain(refusals);
-  expect(output.text.replace(/^`.*\n/, "")).not.toContain("ANTHROPIC");
+  expect(output.text).not.toMatch(/^ANTHROPIC_/m);
   expect(visits).toBe(1);
 });

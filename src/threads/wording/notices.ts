@@ -56,7 +56,7 @@ export const unknownHarness = (name: string, offer: string[], nearest?: string) 
 
 export const configMistakes = (problems: string[]) =>
   paragraphs(
-    "The repository's config has mistakes. Mend them on the default branch, then ask again.",
+    "The repository's config has mistakes. Mend them on the default branch.",
     fenced(cut(problems.join("\n"), 10_000, "start")),
   );
 
@@ -119,7 +119,7 @@ export const commitGone = (commit: string) =>
 
 export const pushRefused = (branch: string, reason: string) =>
   paragraphs(
-    `GitHub refused the push to ${code(branch)}. The work is kept, and \`/resume\` pushes it again.`,
+    `GitHub refused the push to ${code(branch)}. The work is kept. If you lift the cause, \`/resume\` pushes it as it is; if the agent should change it, use \`/retry\`.`,
     logOf(reason),
     /workflow/i.test(reason) && "To let agents change workflows, give the App the Workflows permission.",
   );
