@@ -8,7 +8,7 @@ const test = testWith({ config: { limits: { idle: "1s" } } });
 /** Coppice has done all that it will, and has neither reacted nor replied. */
 async function expectIgnored(repo, where, comments) {
   await repo.world.quiet();
-  for (const { body, reactions } of comments) expect(await reactions(), body).toEqual([]);
+  for (const { body, reactions } of comments) expect(await reactions(), `For ${body}`).toEqual([]);
   expect(await where.unread()).toEqual([]);
 }
 
@@ -33,7 +33,7 @@ test("a command is found as people type it, and counts once", async ({ repo, wor
     "/status\r\n\r\nOn Mon, 5 Jan 2026 at 10:00, coppice[bot] ***@***.***> wrote:\r\n\r\n> /help\r\n",
   ]) {
     await command(issue, body);
-    expect(await issue.reply(), body).toContain("No agent has worked here yet");
+    expect(await issue.reply(), `For ${body}`).toContain("No agent has worked here yet");
   }
   await world.github.redeliver(
     world.github.deliveries.findLast(

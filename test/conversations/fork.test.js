@@ -4,6 +4,9 @@ import { command, expectAtRest, expectRefusal, shasOf, transcriptOf } from "./re
 
 const stateOf = async (pull) => (await pull.get()).state;
 
+/** GitHub's times have whole seconds, so only acts in different seconds have an order. */
+const nextSecond = () => expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil(Date.now() / 1000) * 1000);
+
 test("forks leave their source untouched, are compared, report back, and one is picked", async ({
   repo,
   world,
@@ -137,13 +140,13 @@ test("/fork on an outsider's PR takes the commit that the writer saw, and pushes
   const pull = repo.pull(1);
 
   const release = world.github.holdWebhooks();
-  const { created_at: written } = await pull.comment("/fork");
-  // GitHub's times have whole seconds.
-  await expect.poll(() => Date.now()).toBeGreaterThan(Date.parse(written) + 1000);
+  await pull.comment("/fork");
+  await nextSecond();
   const head = await commit("unseen.txt");
   release();
   expect(await pull.reply()).toContain("pushed to after your comment");
 
+  await nextSecond();
   expect(await pull.ask("/fork Stream the rows")).toContain("Forked as `1-a`");
   await (await repo.turn("1-a")).does("echo streamed >> export.txt");
   const fork = await repo.issue(1).pull();

@@ -2,17 +2,17 @@
 import { expect } from "vitest";
 
 /** The command gets a puzzled reaction, and one line that says why not and what to do instead. */
-export async function expectRefusal(where, command, ...parts) {
-  const comment = await where.comment(command);
+export async function expectRefusal(where, text, ...parts) {
+  const comment = await where.comment(text);
   const reply = await where.reply();
-  for (const part of parts) expect(reply, command).toContain(part);
-  expect(reply, command).not.toContain("\n");
-  expect(await comment.reaction(), command).toBe("confused");
+  for (const part of parts) expect(reply, `For ${text}`).toContain(part);
+  expect(reply, `For ${text}`).not.toContain("\n");
+  expect(await comment.reaction(), `For ${text}`).toBe("confused");
 }
 
 /** Comments a command, and waits for the reaction that says it was taken. */
 export async function command(where, text) {
-  expect(await (await where.comment(text)).reaction(), text).toBe("eyes");
+  expect(await (await where.comment(text)).reaction(), `For ${text}`).toBe("eyes");
 }
 
 /** Once all that was set off is done, the thread is in this state: so no run was queued or started. */
