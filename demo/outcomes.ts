@@ -1,6 +1,8 @@
 import type { Stage } from "./stage.ts";
 import type { Thread } from "./status.ts";
 
+const LONGEST_WAIT = 10_000;
+
 /** Merges the thread's PR if its checks passed and it merges cleanly. Otherwise says why not, and gives false. */
 export async function conclude(stage: Stage, thread: Thread): Promise<boolean> {
   const { screen, maintainer } = stage;
@@ -37,9 +39,11 @@ async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<str
   if (thread.state !== "failed" && thread.state !== "needs-you") return thread.reason;
   const opening = new RegExp(`^@\\S+ Thread \`${thread.id}\` (failed|needs you)\\. `, "m");
   const places = [thread.issue, thread.pull ?? []].flat();
+  const end = Date.now() + LONGEST_WAIT;
   const call = await until(`the reason why ${thread.id} stopped`, async () => {
     const heard = await Promise.all(places.map((number) => maintainer.heard(number)));
-    return heard.flatMap(({ notices }) => notices).findLast((text) => opening.test(text));
+    const found = heard.flatMap(({ notices }) => notices).findLast((text) => opening.test(text));
+    return found ?? (Date.now() > end && thread.reason);
   });
   // Its last paragraph names commands, which nobody can type into the demo.
   return call.replace(opening, "").replace(/\n\n`\/.*\s*$/, "");

@@ -21,11 +21,12 @@ export interface Row {
 const printable = (text: string) => stripVTControlCharacters(text).replaceAll(/\p{Cc}/gu, " ");
 
 function wrapped(text: string, width: number): string[] {
+  const quote = text.startsWith("> ") ? "> " : "";
   const lines = [""];
   for (const word of text.split(/(?= )/)) {
     const line = lines.pop() ?? "";
     const fits = line.trim() === "" || line.length + word.length <= width;
-    lines.push(...(fits ? [line + word] : [line.trimEnd(), word.trimStart()]));
+    lines.push(...(fits ? [line + word] : [line.trimEnd(), quote + word.trimStart()]));
   }
   return lines;
 }

@@ -29,7 +29,8 @@ function claim({ screen }: Stage, text: string, seen: unknown, needed: unknown =
 
 function pullsOf(threads: Thread[]): number[] {
   return threads.map(({ id, state, reason, pull }) => {
-    if (state !== "in-review" || pull === undefined) throw new Error(`Thread ${id} is ${state}. ${reason}`);
+    if (state !== "in-review" || pull === undefined)
+      throw new Error(`Thread ${id} did not reach review (${state}). ${reason}`);
     return pull;
   });
 }

@@ -65,7 +65,7 @@ function userIn(folder) {
     barePath() {
       const bin = join(folder, "bin");
       mkdirSync(bin);
-      for (const name of ["git", "redis-server", "valkey-server", "cp", "du", "chmod"]) {
+      for (const name of ["git", "redis-server", "valkey-server", "cp", "rm", "du", "chmod"]) {
         const found = PATH.split(":")
           .map((place) => join(place, name))
           .find((path) => existsSync(path));

@@ -4,6 +4,7 @@ import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { PATH } from "../support/coppice.js";
+import { until } from "../support/until.js";
 import { NOTHING, test, write } from "./fixtures.js";
 
 const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
@@ -33,10 +34,12 @@ test.concurrent("the demo takes three issues to their merge, and leaves nothing"
   expect(readdirSync(user.home)).toEqual([]);
 });
 
-test.concurrent("with no sandbox it says so, and still runs", async ({ user }) => {
+test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
   const demo = user.run(["demo"], { PATH: user.barePath() });
+  await until("three pull requests", () => demo.code !== undefined || demo.said().includes("✓ Each PR"));
 
-  expect(await demo.ended).toBe(0);
+  expect(await demo.stop("SIGTERM")).toBe(2);
+  expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
   expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
   expect(user.leftBehind()).toEqual(NOTHING);
 });
