@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { Probot, ProbotOctokit } from "probot";
 import { decide } from "./commands/decide.ts";
+import { isCommand } from "./commands/list.ts";
 import type { AppCredentials } from "./config/credentials.ts";
 import type { ServerConfig } from "./config/server.ts";
 import { Engine } from "./engine/engine.ts";
@@ -64,7 +65,8 @@ export async function openApp({
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };
   const performer: Performer = (task) => {
-    if (task.effect.type !== "deliveries") return performEffect({ engine, github, log }, task, workshop);
+    if (task.effect.type !== "deliveries")
+      return performEffect({ engine, github, log, isCommand }, task, workshop);
     const policy = { tries: DELIVERY_TRIES, log, giveUp: () => skipDelivery(reception, task) };
     return attempt(task, policy, () => handleDelivery(reception, task));
   };

@@ -18,6 +18,8 @@ export const verdictSchema = z.object({
   /** The commit of the base branch that failures were compared with. */
   base: z.string(),
   steps: z.array(step),
+  /** The steps are checks of the repository's own CI. */
+  byCi: z.boolean().optional(),
   /** Why no step ran. */
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });
@@ -56,6 +58,6 @@ export function headlineOf(verdict: Verdict): string {
 
 export const WHY_UNVERIFIED: Record<NonNullable<Verdict["unverified"]>, string> = {
   none: "`.github/coppice.yml` has `verify: none`, so Coppice ran no checks.",
-  ci: "`.github/coppice.yml` has `verify: ci`, so the repository's own CI decides.",
+  ci: "`.github/coppice.yml` has `verify: ci`, so the verdict comes when the checks named under `checks` there, or else the base's required checks, have ended.",
   undetected: "Coppice found no test command. Name one under `verify` in `.github/coppice.yml`.",
 };

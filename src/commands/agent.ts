@@ -1,6 +1,6 @@
 import type { Thread } from "../threads/documents.ts";
 import { chooseHarness } from "../threads/labels.ts";
-import { enqueue, MOST_THREADS, release, startThread } from "../threads/moves.ts";
+import { followUp, MOST_THREADS, startThread } from "../threads/moves.ts";
 import { familyOf, isMerged } from "../threads/state.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { readArguments } from "./arguments.ts";
@@ -27,8 +27,7 @@ export const agent = defineCommand({
     const refusal = takeUp(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
     if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
-    if (thread.hold?.state !== "limited") release(thread);
-    enqueue(draft, thread, messageOf(request, "follow-up"));
+    followUp(draft, thread, messageOf(request, "follow-up"));
     return queued(thread);
   },
 });

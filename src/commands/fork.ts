@@ -12,10 +12,10 @@ import { type Answer, defineCommand, oneThread, refuse, type Request } from "./c
 import { messageOf, whyClosed } from "./readiness.ts";
 
 export const PULL_MOVED =
-  "This PR's repository was pushed to after your comment, and a command approves one commit. Look at it, then ask again.";
+  "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
 
 type Origin = Pick<Thread, "task" | "base"> &
-  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation">>;
+  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions">>;
 
 export const fork = defineCommand({
   name: "fork",
@@ -67,11 +67,12 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
   }
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
-  const { task, base, family } = source;
+  const { task, base, family, instructions } = source;
   return {
     task,
     base,
     family,
+    instructions,
     label,
     work,
     conversation,

@@ -4,6 +4,7 @@ import type { Command } from "./command.ts";
 import { fork } from "./fork.ts";
 import { helpFor } from "./help.ts";
 import { mergeback } from "./mergeback.ts";
+import { findCommand } from "./parse.ts";
 import { pick } from "./pick.ts";
 import { queue } from "./queue.ts";
 import { resume } from "./resume.ts";
@@ -34,3 +35,6 @@ export const COMMANDS: Command[] = [
 export const COMMAND_NAMES = COMMANDS.map(({ name }) => name);
 
 export const commandNamed = (name: string) => COMMANDS.find((command) => command.name === name);
+
+export const isCommand = (comment: string) =>
+  findCommand(comment, COMMAND_NAMES, { bare: true }) !== undefined;

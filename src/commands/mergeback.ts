@@ -1,4 +1,4 @@
-import { enqueue, release } from "../threads/moves.ts";
+import { followUp } from "../threads/moves.ts";
 import { isSettled, threadOf } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
@@ -31,9 +31,8 @@ export const mergeback = defineThreadCommand({
       `The fork's files are in commit ${thread.work.files}; \`git diff HEAD ${thread.work.files}\` shows how they differ from yours.`,
       cut(paragraphs(...reports), 40_000, "end"),
     );
-    if (source.hold?.state !== "limited") release(source);
     const place = { number: source.pull?.number ?? draft.issue.key.number };
-    enqueue(draft, source, {
+    followUp(draft, source, {
       origin: "findings",
       by: actor.login,
       text,

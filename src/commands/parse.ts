@@ -4,8 +4,8 @@ import { leavesCommentOpen, spans } from "../threads/text/spans.ts";
 import { endOfReply } from "../threads/text/reply.ts";
 
 export type FoundCommand =
-  | { kind: "command"; name: string; text: string }
-  | { kind: "unknown"; name: string };
+  /** `above` is what stands before the command, if anything. */
+  { kind: "command"; name: string; text: string; above?: string } | { kind: "unknown"; name: string };
 
 const BARE = /^\s*\/([a-z][a-z\d-]*)[.!,:]?(?=\s|$)/i;
 const PREFIXED = /^\s*\/coppice[.!,:]?(?:\s+\/?(\S+)|\s*$)/i;
@@ -34,7 +34,7 @@ export function findCommand(
     const name = match[1] ? names.find((known) => known.toLowerCase() === typed) : "help";
     if (name !== undefined) {
       const text = [line.slice(match[0].length), ...lines.slice(index + 1, end)].join("\n").trim();
-      return { kind: "command", name, text };
+      return { kind: "command", name, text, above: lines.slice(0, index).join("\n").trim() || undefined };
     }
     if (prefixed) return { kind: "unknown", name: typed };
   }

@@ -1,11 +1,11 @@
 import type { Thread } from "../threads/documents.ts";
 import type { Draft } from "../threads/draft.ts";
 import { MOST_QUEUED, type NewMessage } from "../threads/moves.ts";
-import { activeRun, isMerged, stepOf } from "../threads/state.ts";
+import { activeRun, hasOpenIssue, isMerged, stepOf } from "../threads/state.ts";
 import type { Answer, Request } from "./command.ts";
 
-export function whyClosed({ issue }: Draft): string | undefined {
-  if (issue.seen.open) return undefined;
+export function whyClosed({ issue }: Draft, thread?: Thread): string | undefined {
+  if (hasOpenIssue(issue, thread)) return undefined;
   return `#${issue.key.number} is closed. Reopen it, then ask again.`;
 }
 
@@ -18,7 +18,7 @@ export function takeUp(draft: Draft, thread: Thread): string | undefined {
     return `${MOST_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`;
   }
   if (thread.label && !draft.issue.seen.labels.includes(thread.label)) thread.label = undefined;
-  return whyClosed(draft);
+  return whyClosed(draft, thread);
 }
 
 export function messageOf(

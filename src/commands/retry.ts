@@ -28,6 +28,7 @@ export const retry = defineThreadCommand({
       pending.evidence = paragraphs(pending.evidence, evidence) || undefined;
       Object.assign(pending, {
         by: actor.login,
+        retried: true,
         agent: agent ?? pending.agent,
         place: pending.place ?? place,
       });

@@ -16,7 +16,7 @@ export const stop = defineCommand({
     for (const thread of asked) thread.questions = [];
     if (busy.length === 0) return { reply: "Dropped the open questions." };
     const reason = `It was stopped by ${inline(actor.login)}, and its work is kept.`;
-    for (const thread of busy) hold(thread, { state: "needs-you", since: draft.now, reason });
+    for (const thread of busy) hold(thread, { state: "needs-you", since: draft.now, reason, stopped: true });
     return {
       reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and \`/resume\` goes on.`,
     };

@@ -11,6 +11,7 @@ export const repositorySchema = z.strictObject({
   harness: harnessName.optional(),
   setup: shellCommand.optional(),
   verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
+  checks: z.array(z.string().trim().min(1)).min(1).optional(),
   concurrency: z.int().min(1).default(4),
   "max-open-prs": z.int().min(1).default(25),
   "bare-commands": z.boolean().default(true),

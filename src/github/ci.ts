@@ -3,7 +3,8 @@ import { unless } from "./errors.ts";
 
 interface Result {
   name: string;
-  state: "pending" | "failed" | "other";
+  /** `other`: cancelled, skipped or neutral, which proves nothing either way. */
+  state: "pending" | "passed" | "failed" | "other";
   report: string;
   /** A job of GitHub Actions has the id of its check run, and a log. */
   job?: number;
@@ -18,7 +19,14 @@ async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise
       const failed = conclusion === "failure" || conclusion === "timed_out";
       return {
         name,
-        state: status !== "completed" ? "pending" : failed ? "failed" : "other",
+        state:
+          status !== "completed"
+            ? "pending"
+            : failed
+              ? "failed"
+              : conclusion === "success"
+                ? "passed"
+                : "other",
         report: [output.title, output.summary, output.text].filter(Boolean).join("\n"),
         job: app?.slug === "github-actions" ? id : undefined,
       };
@@ -33,7 +41,7 @@ async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise
       const report = [description, target_url].filter(Boolean).join("\n");
       results.push({
         name: context,
-        state: state === "pending" ? state : state === "success" ? "other" : "failed",
+        state: state === "pending" ? state : state === "success" ? "passed" : "failed",
         report,
       });
     }
@@ -42,7 +50,7 @@ async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise
 }
 
 /** From branch protection and from rulesets. Coppice's own checks are not CI. */
-async function requiredOn({ octokit, at }: Repository, branch: string): Promise<string[]> {
+export async function requiredOn({ octokit, at }: Repository, branch: string): Promise<string[]> {
   const { repos } = octokit.rest;
   const protection = (await unless([404], repos.getBranch({ ...at, branch })))?.data.protection;
   const rules = await unless(
@@ -96,5 +104,19 @@ export async function failedChecks(
   const failed = counted.filter(({ name, state }) => state === "failed" && !broken.has(name));
   return Promise.all(
     failed.slice(0, 20).map(async (result) => ({ name: result.name, log: await logOf(repository, result) })),
+  );
+}
+
+/** The named checks of a commit. One that has not come, or has not ended in a pass or a failure, is `pending`. */
+export async function namedChecks(repository: Repository, commit: string, names: string[]) {
+  const all = await resultsOf(repository, commit);
+  return Promise.all(
+    names.map(async (name) => {
+      const results = all.filter((result) => result.name === name);
+      const failed = results.find(({ state }) => state === "failed");
+      if (failed) return { name, state: "failed" as const, log: await logOf(repository, failed) };
+      const passed = results.length > 0 && results.every(({ state }) => state === "passed");
+      return { name, state: passed ? ("passed" as const) : ("pending" as const), log: "" };
+    }),
   );
 }

@@ -69,3 +69,21 @@ export async function resolvedThreads({ octokit, at }: Repository, number: numbe
     after = pageInfo.endCursor;
   }
 }
+
+/** Each reviewer's latest verdict. A review that only comments changes none. */
+export async function standingReviews({ octokit, at }: Repository, number: number) {
+  const all = await octokit.paginate(octokit.rest.pulls.listReviews, {
+    ...at,
+    pull_number: number,
+    per_page: 100,
+  });
+  const verdicts = all
+    .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
+    .map(({ user, state, body }) => ({
+      author: user?.login ?? "ghost",
+      human: user?.type === "User",
+      state,
+      body: body ?? "",
+    }));
+  return [...new Map(verdicts.map((review) => [review.author, review])).values()];
+}

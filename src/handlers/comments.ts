@@ -18,6 +18,8 @@ interface Remark {
   onPull: boolean;
   body: string;
   writtenAt: string;
+  /** The commit that the writer was looking at, where GitHub says. */
+  commit?: string | null;
   place: Place;
   reactTo: Reactable;
   /** The review or review thread that it is part of, after the given text. */
@@ -45,6 +47,7 @@ export function onReviewComment(handling: Handling<WebhookOf<"pull_request_revie
     onPull: true,
     body: comment.body,
     writtenAt: comment.created_at,
+    commit: comment.in_reply_to_id ? undefined : comment.original_commit_id,
     place: { number: pull.number, reviewComment: first },
     reactTo: { kind: "review-comment", id: comment.id },
     // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it.
@@ -68,6 +71,7 @@ export function onReview(handling: Handling<WebhookOf<"pull_request_review">>): 
     onPull: true,
     body: review.body ?? "",
     writtenAt: review.submitted_at,
+    commit: review.commit_id,
     place: { number: pull.number },
     reactTo: { kind: "review", node: review.node_id },
     requestsChanges: review.state.toLowerCase() === "changes_requested",
@@ -102,10 +106,11 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
 
   const subject = await subjectOf(handling, key, { isPull, config });
   if (found) {
+    const { text = "", above = "" } = found.kind === "command" ? found : {};
     const details = actor.writer && {
-      text: found.kind === "command" ? visible(found.text).trim() : "",
+      text: visible(text).trim(),
       task: taskOf(item),
-      evidence: (await remark.evidence?.("")) || undefined,
+      evidence: ((await remark.evidence?.(above)) ?? evidenceOfReview(above, [])) || undefined,
       pull: isPull ? await pullOf(handling, remark) : undefined,
     };
     const nothing = { text: "", task: { title: "", body: "" } };
@@ -132,12 +137,15 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
 }
 
 /** A command on an outsider's PR approves the commit that the writer saw, and no later one. */
-async function pullOf({ repository }: Handling, { item, writtenAt }: Remark): Promise<Commented["pull"]> {
+async function pullOf(
+  { repository }: Handling,
+  { item, writtenAt, commit }: Remark,
+): Promise<Commented["pull"]> {
   const { head, base, branch, pushedAt } = await readPull(await repository(), item.number);
   return {
     commit: head,
     base,
     branch,
-    movedSince: pushedAt !== undefined && pushedAt > Date.parse(writtenAt),
+    movedSince: pushedAt !== undefined && (pushedAt > Date.parse(writtenAt) || (commit ?? head) !== head),
   };
 }

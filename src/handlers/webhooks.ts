@@ -43,7 +43,9 @@ const webhookSchema = z.discriminatedUnion("name", [
     name: z.literal("pull_request_review_comment"),
     action: z.literal("created"),
     pull_request: item,
-    comment: comment.extend({ in_reply_to_id: z.number().nullish() }).refine(({ body }) => mayCommand(body)),
+    comment: comment
+      .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
+      .refine(({ body }) => mayCommand(body)),
   }),
   fromPerson.extend({
     name: z.literal("pull_request_review"),
@@ -56,6 +58,7 @@ const webhookSchema = z.discriminatedUnion("name", [
         body: z.string().nullable(),
         state: z.string(),
         submitted_at: z.string(),
+        commit_id: z.string().nullish(),
       })
       .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() === "changes_requested"),
   }),

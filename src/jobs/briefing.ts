@@ -45,8 +45,12 @@ export async function briefingOf(
   const { issue, thread } = job;
   const last = lastFinishedRun(thread);
   const [discussion, failures, references, story, guidance] = await Promise.all([
-    discussionOf(repository, [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]),
-    message.origin === "retry" ? whatFailed(repository, thread) : "",
+    discussionOf(
+      repository,
+      [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
+      job.services.isCommand,
+    ),
+    message.origin === "retry" || message.retried ? whatFailed(repository, thread) : "",
     referencesIn(site, message.text),
     message.fresh ? undefined : storyOf(site, issue, thread),
     guidanceOf(site, start.base.commit),
@@ -104,6 +108,10 @@ export async function briefingOf(
     whole: (folder) =>
       paragraphs(
         brief,
+        section(
+          "Said when the work began",
+          ...thread.instructions.filter((text) => !message.text.includes(text)),
+        ),
         section("Comments by people with write access", discussion(0)),
         story && story.runs.length > 0 && handOffOf("Work so far", story, `${folder}/transcript.md`),
         request(folder),

@@ -6,7 +6,7 @@ import { cut } from "../threads/text/cut.ts";
 import type { Step, Verdict } from "../verdict.ts";
 import type { Site } from "./site.ts";
 
-const MOST_LOG = 12_000;
+export const MOST_LOG = 12_000;
 /** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
 const BASE_SECONDS = 3600;
 

@@ -2,7 +2,7 @@ import { failedChecks } from "../github/ci.ts";
 import type { Repository } from "../github/client.ts";
 import { listComments } from "../github/comments.ts";
 import { byWriters } from "../github/people.ts";
-import { resolvedThreads, reviewThreads } from "../github/reviews.ts";
+import { resolvedThreads, reviewThreads, standingReviews } from "../github/reviews.ts";
 import type { Thread } from "../threads/documents.ts";
 import { cut } from "../threads/text/cut.ts";
 import { visible } from "../threads/text/visible.ts";
@@ -23,7 +23,7 @@ export async function ciFailures(
 
 /** All that stands against the thread's PR now: failing checks, failing CI and writers' unresolved review comments. */
 export async function whatFailed(repository: Repository, thread: Thread): Promise<string> {
-  const checks = thread.verdict ? evidenceOf(thread.verdict) : "";
+  const checks = thread.verdict && !thread.verdict.byCi ? evidenceOf(thread.verdict) : "";
   if (!thread.pull) return checks;
   const threads = await reviewThreads(repository, thread.pull.number);
   const resolved = threads.length > 0 ? await resolvedThreads(repository, thread.pull.number) : new Set();
@@ -37,9 +37,15 @@ export async function whatFailed(repository: Repository, thread: Thread): Promis
   const unresolved = open
     .map((one) => ({ ...one, comments: one.comments.filter((comment) => trusted.has(comment)) }))
     .filter(({ comments }) => comments.length > 0);
+  const reviews = await standingReviews(repository, thread.pull.number);
+  const requests = await byWriters(
+    repository,
+    reviews.filter(({ state, body }) => state === "CHANGES_REQUESTED" && body),
+  );
   return paragraphs(
     checks,
     await ciFailures(repository, thread, false),
+    ...requests.map(({ author, body }) => evidenceOfReview(`${author} requests changes: ${body}`, [])),
     unresolved.length > 0 && evidenceOfReview("Unresolved review comments:", unresolved),
   );
 }
@@ -48,12 +54,10 @@ export async function whatFailed(repository: Repository, thread: Thread): Promis
 export async function discussionOf(
   repository: Repository,
   numbers: number[],
+  isCommand: (comment: string) => boolean,
 ): Promise<(after: number) => string> {
   const all = (await Promise.all(numbers.map((number) => listComments(repository, number)))).flat();
-  const comments = await byWriters(
-    repository,
-    all.filter(({ body }) => !/^\s*\/[a-z]+(\s|$)/im.test(body.slice(0, 2000))),
-  );
+  const comments = (await byWriters(repository, all)).filter(({ body }) => !isCommand(body));
   const lines = comments
     .toSorted((one, other) => one.at - other.at)
     .map(({ author, body, at }) => ({ at, text: `${author} wrote: ${visible(body).trim()}` }));

@@ -19,6 +19,7 @@ export interface Services {
   engine: Engine;
   github: GitHub;
   log: Logger;
+  isCommand(this: void, comment: string): boolean;
 }
 
 /** What only a worker has. */

@@ -2,6 +2,7 @@ import { repositorySchema } from "../config/repository.ts";
 import { FORMAT, type Issue, type Thread } from "./documents.ts";
 import { Draft } from "./draft.ts";
 import type { Planned } from "./effects.ts";
+import { cameToRest } from "./fixes.ts";
 import type { Subject } from "./inputs.ts";
 import { observed } from "./observations.ts";
 import { familyOf, stepOf, threadOf } from "./state.ts";
@@ -45,6 +46,10 @@ export function conclude(
   const { issue, now } = draft;
   if (draft.effects.length === 0 && (stored ? same(stored, issue) : issue.threads.length === 0))
     return undefined;
+  for (const thread of issue.threads) {
+    const before = threadOf(stored, thread.id);
+    if (before && stepOf(before) !== "idle" && stepOf(thread) === "idle") cameToRest(draft, thread);
+  }
   const effects = [...draft.effects];
   const statuses = new Set<number>();
   for (const thread of issue.threads) {

@@ -1,12 +1,12 @@
-import { findingOf } from "../verdict.ts";
+import type { Verdict } from "../verdict.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import { fix, fixChecks } from "./fixes.ts";
+import { fix } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
 import { deliver, homeOf, releaseIfAnswered } from "./moves.ts";
 import { answer } from "./runs.ts";
-import { activeRun, isSettled } from "./state.ts";
-import { evidenceOf, overtaken } from "./wording/evidence.ts";
+import { activeRun, isSettled, stepOf } from "./state.ts";
+import { overtaken } from "./wording/evidence.ts";
 import { notRerun } from "./wording/notices.ts";
 
 type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
@@ -33,11 +33,13 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
   if (run && (run.message.origin === "review" || (run.message.place && run.message.origin !== "fork"))) {
     answer(draft, thread, run);
   }
-  if (thread.verdict && findingOf(thread.verdict) === "failed") {
-    fixChecks(draft, thread, "verify", thread.verdict.commit, evidenceOf(thread.verdict));
-  }
-  // CI may have ended while the work was on its way.
-  draft.effects.push({ effect: { type: "ci", thread: thread.id } });
+}
+
+/** With `verify: ci`, the verdict comes after the push, and is published like any other. */
+export function ciJudged(draft: Draft, thread: Thread, verdict: Verdict): void {
+  if (stepOf(thread) !== "idle" || thread.pushed !== verdict.commit) return;
+  thread.verdict = verdict;
+  thread.delivery = { stage: "publish", round: draft.nextId() };
 }
 
 /** GitHub's "Re-run" runs the checks again, and no agent. */

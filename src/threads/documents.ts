@@ -25,6 +25,8 @@ const message = z.object({
   /** Changes the thread's agent from this message on. */
   agent: agent.optional(),
   fresh: z.boolean().optional(),
+  /** Taken up again by `/retry`, so it gets the same evidence as a retry. */
+  retried: z.boolean().optional(),
   place: placeSchema.optional(),
   /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
   crashes: z.number().optional(),
@@ -60,7 +62,13 @@ const run = z.object({
 
 /** Why a thread does not move. Without a hold, its state follows from the work that is left. */
 const hold = z.discriminatedUnion("state", [
-  z.object({ state: z.enum(["needs-you", "failed"]), since: z.number(), reason: z.string() }),
+  z.object({
+    state: z.enum(["needs-you", "failed"]),
+    since: z.number(),
+    reason: z.string(),
+    /** By `/stop`, which only a command undoes. */
+    stopped: z.boolean().optional(),
+  }),
   z.object({ state: z.enum(["limited", "snoozed"]), since: z.number(), until: z.number() }),
   z.object({
     state: z.literal("settled"),
@@ -88,6 +96,8 @@ const thread = z.object({
   askedBy: z.string(),
   /** The issue's text as it stood when a writer asked for the work. */
   task: z.object({ title: z.string(), body: z.string() }),
+  /** What was said in starting this thread, and those that it was forked from. It outlives any conversation. */
+  instructions: z.array(z.string()),
   agent,
   /** `branch` is absent until the default branch is looked up; `commit` until the first run. */
   base: z.object({ branch: z.string().optional(), commit: z.string().optional() }),

@@ -1,4 +1,4 @@
-import { branchMoved, diverged, published, rerun, verified } from "./deliveries.ts";
+import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { changesRequested, fixChecks } from "./fixes.ts";
@@ -73,6 +73,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return diverged(draft, thread, event);
     case "verified":
       return verified(draft, thread, event);
+    case "ci-judged":
+      return ciJudged(draft, thread, event.verdict);
     case "rerun":
       return rerun(draft, thread);
     case "branch-moved":

@@ -1,7 +1,9 @@
+import { findingOf } from "../verdict.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { callForHelp, homeOf, MOST_QUEUED, type NewMessage, releaseIfAnswered } from "./moves.ts";
 import { isSettled, stepOf } from "./state.ts";
+import { evidenceOf } from "./wording/evidence.ts";
 import { outOfRounds } from "./wording/notices.ts";
 
 /** Queues a run that nobody asked for. All kinds draw on one count, which nothing resets. */
@@ -34,11 +36,20 @@ export function fixChecks(
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix[kind] || isSettled(thread)) return;
   if (thread.pushed !== head || thread.fixes.head === head) return;
-  // A run that is under way or queued makes a new head, and that is checked in its turn.
+  // A run that is under way or queued may make a new head.
   if (stepOf(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
   const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${head.slice(0, 7)}.`;
   fix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
+}
+
+/** A failure that came while the thread was busy is taken up when it comes to rest. */
+export function cameToRest(draft: Draft, thread: Thread): void {
+  const { verdict } = thread;
+  if (verdict && !verdict.byCi && findingOf(verdict) === "failed") {
+    fixChecks(draft, thread, "verify", verdict.commit, evidenceOf(verdict));
+  }
+  draft.effects.push({ effect: { type: "ci", thread: thread.id } });
 }
 
 export function changesRequested(draft: Draft, thread: Thread, by: string, evidence: string): void {

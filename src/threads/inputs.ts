@@ -97,6 +97,7 @@ export type Event =
       verdict: Verdict;
       config: RepositoryConfig;
     } & CaughtUp)
+  | { type: "ci-judged"; thread: string; verdict: Verdict }
   | { type: "branch-moved"; thread: string; round: number }
   | { type: "pushed"; thread: string; branch: string; commit: string }
   | { type: "pull-opened"; thread: string; number: number; head: string; drafted: boolean }
@@ -121,7 +122,7 @@ export interface Commented {
   text: string;
   place: Place;
   reactTo?: Reactable;
-  /** The review or review thread that the comment is part of. */
+  /** What stands above the command, and the review or review thread that it is part of. */
   evidence?: string;
   task: Thread["task"];
   /** For a person's PR. `branch` is absent when its head is in another repository. */

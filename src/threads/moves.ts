@@ -2,6 +2,7 @@ import type { Hold, Message, Place, Settled, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { activeRun, lastFinishedRun } from "./state.ts";
 import { slug } from "./text/slug.ts";
+import { withReplaced } from "./wording/evidence.ts";
 import { callFor } from "./wording/notices.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
@@ -9,7 +10,7 @@ export const MOST_THREADS = LETTERS.length;
 export const MOST_QUEUED = 20;
 
 type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
-  Partial<Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation">>;
+  Partial<Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions">>;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
@@ -22,6 +23,7 @@ export function startThread(draft: Draft, start: Start, message: NewMessage): Th
     family: start.family ?? id,
     base: { ...start.base },
     branch: `coppice/${id}-${slug(start.task.title)}`,
+    instructions: [...(start.instructions ?? []), message.text].filter(Boolean),
     queue: [],
     questions: [],
     questionsCost: 0,
@@ -75,7 +77,7 @@ export function callForHelp(
   );
 }
 
-/** Lifts the hold for a new message, which takes the place of what was left unfinished. */
+/** Lifts the hold. Whatever was left unfinished is given up. */
 export function release(thread: Thread): void {
   const run = activeRun(thread);
   if (run?.stop && thread.hold) run.stop = "drop";
@@ -83,11 +85,27 @@ export function release(thread: Thread): void {
   thread.unfinished = undefined;
 }
 
-/** A push or a review answers a thread that only waits to be told. One with a run half done stays as it is. */
+/**
+ * Queues a person's message. On a thread that failed or was stopped, it takes the place of the unfinished request,
+ * which it carries along as context. A request that was only paused, or that holds work to redo, still goes first.
+ */
+export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
+  if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
+  const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
+  if (left && (thread.hold?.state === "snoozed" || left.needs || message.origin === "findings")) {
+    enqueue(draft, thread, message);
+    return resume(draft, thread, message.by);
+  }
+  release(thread);
+  enqueue(draft, thread, { ...message, evidence: withReplaced(message.evidence, left) });
+}
+
+/** A push or a review answers a thread that only waits to be told. One that is stopped or half done stays as it is. */
 export function releaseIfAnswered(thread: Thread): void {
-  const stuck = thread.hold?.state === "needs-you" || thread.hold?.state === "failed";
-  const halfDone = activeRun(thread) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
-  if (stuck && halfDone === undefined && thread.queue.length === 0) release(thread);
+  const { hold: held, unfinished, queue } = thread;
+  const waits = (held?.state === "needs-you" || held?.state === "failed") && !held.stopped;
+  const halfDone = activeRun(thread) ?? unfinished?.crashes ?? unfinished?.needs;
+  if (waits && halfDone === undefined && queue.length === 0) release(thread);
 }
 
 /** Lifts the hold, and goes on with whatever is left to do. */

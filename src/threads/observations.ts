@@ -2,7 +2,7 @@ import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Observation } from "./inputs.ts";
 import { deliver, releaseIfAnswered, resume, settle } from "./moves.ts";
-import { familyOf, isMerged, isSettled } from "./state.ts";
+import { familyOf, hasOpenIssue, isMerged, isSettled } from "./state.ts";
 
 /** Webhooks come late, twice and out of order, so a thread follows what GitHub says now. Only a writer resumes one. */
 export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
@@ -15,7 +15,7 @@ export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
   }
   for (const thread of issue.threads) {
     if (isSettled(thread)) continue;
-    if (!issue.seen.open) settle(draft, thread, "issue-closed");
+    if (!hasOpenIssue(issue, thread)) settle(draft, thread, "issue-closed");
     else if (thread.label && !issue.seen.labels.includes(thread.label)) settle(draft, thread, "unlabelled");
   }
 }
@@ -42,9 +42,8 @@ function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][n
 /** A writer reopened the issue, or one of its PRs. */
 export function reopened(draft: Draft, by: string, pull: number | undefined): void {
   const { seen, threads } = draft.issue;
-  if (!seen.open) return;
   for (const thread of threads) {
-    if (thread.hold?.state !== "settled") continue;
+    if (thread.hold?.state !== "settled" || !hasOpenIssue(draft.issue, thread)) continue;
     const labelled = !thread.label || seen.labels.includes(thread.label);
     if (pull === undefined) {
       if (thread.hold.why === "issue-closed" && labelled) resume(draft, thread, by);

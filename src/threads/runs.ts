@@ -1,4 +1,4 @@
-import { isDraft } from "../verdict.ts";
+import { findingOf } from "../verdict.ts";
 import type { Message, Run, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
@@ -120,7 +120,8 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
 function finished(draft: Draft, thread: Thread, run: Run): void {
   const unchanged = thread.pull?.state === "open" && !thread.delivery && run.work?.head === thread.pushed;
   // The failure may have been a flake, or the config may have been mended since.
-  const again = unchanged && run.message.origin === "retry" && thread.verdict && isDraft(thread.verdict);
+  const retried = run.message.origin === "retry" || run.message.retried;
+  const again = unchanged && retried && thread.verdict && findingOf(thread.verdict) !== "passed";
   if (!unchanged || again) {
     thread.answerDue = run.number;
     return deliver(draft, thread, again ? { again } : {});

@@ -77,3 +77,8 @@ export function mayDropWorktree(thread: Thread, now: number, idleLimit: number):
 export function pullsToObserve(issue: Issue | undefined): number[] {
   return issue?.threads.flatMap(({ pull }) => (pull && pull.state !== "merged" ? pull.number : [])) ?? [];
 }
+
+/** A thread that came from a person's PR outlives that PR, once it has one of its own. */
+export function hasOpenIssue({ seen, isPull }: Issue, thread?: Thread): boolean {
+  return seen.open || (isPull && thread?.pull !== undefined);
+}

@@ -6,7 +6,10 @@ import { fenced, inline, quote } from "../../src/threads/text/inert.ts";
 import { markdown, nodes, SEEDED, superlinear } from "../text/markdown.js";
 
 const NAMES = ["retry", "fork", "help"];
-const find = (body, bare = true) => findCommand(body, NAMES, { bare });
+const find = (body, bare = true) => {
+  const found = findCommand(body, NAMES, { bare });
+  return found && { ...found, above: undefined };
+};
 const retry = (text = "") => ({ kind: "command", name: "retry", text });
 const WROTE = "On Tue, 3 Mar 2026 at 10:02, coppice[bot] ***@***.***> wrote:";
 
@@ -78,6 +81,13 @@ test("/coppice answers for any name, and alone asks for help", () => {
 test("with bare commands off, only the /coppice form counts", () => {
   expect(find("/retry", false)).toBeUndefined();
   expect(find("/fork\n/coppice retry", false)).toEqual(retry());
+});
+
+test("what stands above a command is kept apart from its text", () => {
+  expect(findCommand("Use v2.\r\n\r\n/retry now", NAMES, { bare: true })).toEqual({
+    ...retry("now"),
+    above: "Use v2.",
+  });
 });
 
 test("a command is found after a log of any length", () => {

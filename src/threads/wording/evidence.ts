@@ -1,5 +1,5 @@
 import type { Verdict } from "../../verdict.ts";
-import type { Work } from "../documents.ts";
+import type { Message, Work } from "../documents.ts";
 import { cut } from "../text/cut.ts";
 import { fenced } from "../text/inert.ts";
 import { visible } from "../text/visible.ts";
@@ -64,4 +64,11 @@ export function overtaken({ files }: Work, conflicts: string[]): string {
     "Look at it with `git show` or `git diff`, and make your change again on top of theirs.",
     conflicts.length > 0 && `Both changed: ${conflicts.join(", ")}`,
   );
+}
+
+export function withReplaced(evidence: string | undefined, left: Message | undefined): string | undefined {
+  if (!left?.text && !left?.evidence) return evidence;
+  const lead =
+    "This earlier request was left unfinished. Follow it only as far as the new one still wants it:";
+  return capped(evidence, lead, left.text, left.evidence);
 }

@@ -52,10 +52,10 @@ function checksOf(verdict: Verdict): string {
   const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
     code(cut(command, 300, "start")),
     result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
-    timeSpan(seconds * 1000),
+    verdict.byCi ? "" : timeSpan(seconds * 1000),
   ]);
   return paragraphs(
-    `Run in a clean checkout of ${short(verdict.commit)} (tree \`${short(verdict.tree)}\`).`,
+    `${verdict.byCi ? "Run by CI on" : "Run in a clean checkout of"} ${short(verdict.commit)} (tree \`${short(verdict.tree)}\`).`,
     table(["Command", "Result", "Time"], rows.slice(0, 30)),
     verdict.steps.some(({ result }) => result === "base-fails") &&
       `What fails on the base (${short(verdict.base)}) too is the base's failure, and proves nothing about this change.`,

@@ -1,0 +1,72 @@
+import { expect, test } from "vitest";
+import { stateOf } from "../../src/threads/state.ts";
+import { comment, subject } from "./inputs.js";
+import { Simulation } from "./simulation.js";
+
+function inReview() {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  for (const job of ["run", "run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
+  return simulation;
+}
+
+const queueOf = (simulation) => simulation.thread(0).queue.map(({ text }) => text);
+
+function interrupted(command, text = "") {
+  const simulation = inReview();
+  simulation.comment("agent", "first", 0);
+  simulation.perform("run/12-a");
+  simulation.comment(command, text, 0);
+  simulation.perform("run/12-a");
+  simulation.comment("agent", "second", 0);
+  return simulation;
+}
+
+test("a follow-up waits behind a request that was snoozed, and carries along one that was stopped", () => {
+  expect(queueOf(interrupted("snooze", "2h"))).toEqual(["first", "second"]);
+  expect(interrupted("stop").thread(0).queue).toMatchObject([
+    { text: "second", evidence: expect.stringMatching(/left unfinished[^]*first/) },
+  ]);
+});
+
+test("a follow-up does not give up work that a person's push overtook", () => {
+  const simulation = inReview();
+  simulation.issue.threads[0].fixes.rounds = 3;
+  const ours = simulation.thread(0).work;
+  simulation.onPull(0, "push");
+  simulation.perform("verify/12-a", "crashed");
+  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+  simulation.comment("agent", "go on", 0);
+  expect(simulation.thread(0).queue).toMatchObject([{ needs: ours }, { text: "go on" }]);
+});
+
+test("a push does not undo /stop", () => {
+  const simulation = inReview();
+  simulation.comment("agent", "more", 0);
+  for (const job of ["run", "run"]) simulation.perform(`${job}/12-a`);
+  simulation.comment("stop", "", 0);
+  simulation.onPull(0, "push");
+  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+});
+
+test("checks that failed while a message waited are fixed once that changes nothing", () => {
+  const simulation = inReview();
+  simulation.comment("agent", "break it", 0);
+  simulation.comment("agent", "explain it", 0);
+  for (const [job, ending] of [["run"], ["run"], ["verify", "failed"], ["publish"], ["run"]])
+    simulation.perform(`${job}/12-a`, ending);
+  simulation.outbox.delete("ci/12-a");
+  simulation.perform("run/12-a", "same");
+  expect(simulation.thread(0).queue).toMatchObject([{ origin: "fix" }]);
+  expect(simulation.outbox.has("ci/12-a")).toBe(true);
+});
+
+test("a fork of a person's PR goes on after that PR is closed", () => {
+  const simulation = new Simulation();
+  const pull = { commit: "theirs", base: "main", movedSince: false };
+  simulation.apply(comment("fork", "", { subject: { ...subject(simulation.seen), isPull: true }, pull }));
+  for (const job of ["run", "run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
+  simulation.change((github) => (github.open = false));
+  simulation.comment("agent", "more", 0);
+  expect(stateOf(simulation.thread(0))).toBe("queued");
+});
