@@ -144,7 +144,7 @@ test("/fork on an outsider's PR takes the commit that the writer saw, and pushes
   await nextSecond();
   const head = await commit("unseen.txt");
   release();
-  expect(await pull.reply()).toContain("pushed to after your comment");
+  expect(await pull.reply()).toContain("a command approves one commit");
 
   await nextSecond();
   expect(await pull.ask("/fork Stream the rows")).toContain("Forked as `1-a`");

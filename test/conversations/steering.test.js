@@ -17,16 +17,13 @@ test("/agent starts a thread on any base, and #123 brings in another as context"
   const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
   const issue = await repo.openIssue("Add a greeting");
   await expectRefusal(issue, "/agent --base", "`--base <branch>`");
-  await command(issue, "/agent --base relaese Greet in Welsh");
-  expect(await issue.reply()).toMatch(/`relaese` does not exist\. `\/agent --base/);
-  await issue.comment("/agent --base release/1 Greet in Welsh");
+  await command(issue, "/agent --base release/1 Greet in Welsh");
   const turn = await issue.turn();
   expect(requestOf(turn)).toContain("Greet in Welsh");
   expect(await turn.sh("git rev-parse HEAD")).toBe(release);
   await turn.does("echo helo > greeting.txt", "Welsh has one l.");
   const pull = await issue.pull();
   expect((await pull.get()).base.ref).toBe("release/1");
-  expect(await issue.reply()).toContain("Run 1 pushed");
   await expectRefusal(pull, "/agent", "`/agent <text>`");
   await expectRefusal(pull, "/agent --base main Move it", "has started already");
 
@@ -35,6 +32,14 @@ test("/agent starts a thread on any base, and #123 brings in another as context"
   const informed = await other.turn();
   expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
   expect(await informed.sh("ls")).toBe("README.md");
+});
+
+test("a mistyped base is mended as the reply advises, and the request runs once", async ({ repo }) => {
+  const issue = await repo.openIssue("Add a greeting");
+  expect(await issue.ask("/agent --base mian Greet")).toMatch(/`mian` does not exist\. `\/agent --base/);
+  await command(issue, "/agent --base main Greet");
+  expect(requestOf(await issue.turn())).toContain("Greet");
+  expect(await issue.ask("/queue")).toContain("No message is waiting");
 });
 
 test("/agent works inline, with a bot's text, and in a review's body", async ({ repo, world }) => {
