@@ -1,7 +1,8 @@
 import type { Thread } from "../threads/documents.ts";
 import { chooseHarness } from "../threads/labels.ts";
-import { followUp, MOST_THREADS, startThread } from "../threads/moves.ts";
+import { followUp, MOST_THREADS, resume, startThread } from "../threads/moves.ts";
 import { familyOf, isMerged } from "../threads/state.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
@@ -26,6 +27,17 @@ export const agent = defineCommand({
     if ("refusal" in thread) return thread;
     const refusal = takeUp(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
+    const [opening] = thread.queue;
+    if (opening && thread.hold && thread.runs.length === 0) {
+      // The thread never began, so this adds to its first request and is no second one.
+      if (!opening.text.includes(request.text)) {
+        opening.text = paragraphs(opening.text, request.text);
+        thread.instructions.push(request.text);
+      }
+      opening.evidence = paragraphs(opening.evidence, request.evidence) || undefined;
+      resume(draft, thread, request.actor.login);
+      return {};
+    }
     if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
     followUp(draft, thread, messageOf(request, "follow-up"));
     return queued(thread);

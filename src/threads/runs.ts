@@ -18,7 +18,8 @@ export function runStarted(
   event: Extract<Event, { type: "run-started" }>,
 ): void {
   const [message] = thread.queue;
-  if (!message || stepOf(thread) !== "run") return;
+  if (!message || stepOf(thread) !== "run" || (thread.base.branch ?? event.base.branch) !== event.base.branch)
+    return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
   if (thread.runs.length >= MOST_RUNS) {

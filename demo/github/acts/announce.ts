@@ -18,6 +18,11 @@ export function announce(repo: Repo, sender: User, event: string, payload: objec
   });
 }
 
+/** Webhooks promise an issue's author, so a deleted one shows as `ghost` there. */
+export function announcedIssue(repo: Repo, issue: Issue) {
+  return { ...issueView(repo, issue), user: userView(repo.site, issue.user) };
+}
+
 /** A change to a pull request is a `pull_request` event even when it came through the issues API. */
 export function announceChange(repo: Repo, sender: User, issue: Issue, action: string, details: object = {}) {
   issue.updatedAt = timestamp();
@@ -25,6 +30,6 @@ export function announceChange(repo: Repo, sender: User, issue: Issue, action: s
     const pull_request = pullView(repo, issue);
     announce(repo, sender, "pull_request", { action, number: issue.number, pull_request, ...details });
   } else {
-    announce(repo, sender, "issues", { action, issue: issueView(repo, issue), ...details });
+    announce(repo, sender, "issues", { action, issue: announcedIssue(repo, issue), ...details });
   }
 }

@@ -1,6 +1,6 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { announce } from "../acts/announce.ts";
+import { announce, announcedIssue } from "../acts/announce.ts";
 import { react } from "../acts/reviews.ts";
 import { newPost, pullsOf, timestamp, type Comment, type Issue, type Repo, type User } from "../model.ts";
 import { found } from "../refusal.ts";
@@ -16,7 +16,7 @@ import {
   withId,
 } from "../request.ts";
 import { writing, type Api } from "../request.ts";
-import { commentView, issueView, reactionKinds, reactionView } from "../views/issues.ts";
+import { commentView, reactionKinds, reactionView } from "../views/issues.ts";
 
 const wording = z.object({ body: commentText });
 
@@ -42,7 +42,7 @@ function reactionTarget(c: Context<Api>) {
 
 function announceComment(repo: Repo, user: User, issue: Issue, comment: Comment, details: object) {
   issue.updatedAt = timestamp();
-  const subject = { issue: issueView(repo, issue), comment: commentView(repo, issue, comment) };
+  const subject = { issue: announcedIssue(repo, issue), comment: commentView(repo, issue, comment) };
   announce(repo, user, "issue_comment", { ...details, ...subject });
 }
 
