@@ -8,6 +8,9 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 50 } },
-    maxWorkers: 2,
+    // End-to-end tests spend much of their time waiting, so two cores keep more files than that busy.
+    maxWorkers: 4,
+    // Files in one worker share GitHub's OpenAPI description, which is slow to load.
+    isolate: false,
   },
 });

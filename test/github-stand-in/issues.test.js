@@ -111,7 +111,7 @@ test("a deleted user's posts have no user", async ({ github, as }) => {
   await as.stranger("POST issues/1/comments", { body: "Bye" });
   github.deleteUser("stranger");
   await as.maintainer("POST issues/1/labels", { labels: ["agent"] });
-  expect(github.deliveries.at(-1).payload.issue.user).toBeNull();
+  expect(github.deliveries.at(-1).payload.issue.user.login).toBe("ghost");
   expect((await as.coppice("GET issues/1")).user).toBeNull();
   expect(await as.coppice("GET issues/1/comments")).toMatchObject([{ user: null }]);
   expect(await as.coppice.status("GET collaborators/stranger/permission")).toBe(404);

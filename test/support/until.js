@@ -9,6 +9,6 @@ export function until(describe, find) {
         throw new Error(`Waited in vain for ${typeof describe === "string" ? describe : await describe()}`);
       return found;
     },
-    { timeout: 60_000, interval: 50 },
+    { timeout: 60_000, interval: 125 },
   );
 }
