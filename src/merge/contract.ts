@@ -1,0 +1,116 @@
+import type { Author, Mirror } from "../worktrees/contract.ts";
+
+export interface Branch {
+  name: string;
+  commit: string;
+  /** The branch that it is stacked on. One whose commit holds another's is stacked on that one too. */
+  on?: string;
+}
+
+/** Branches bound for one base, oldest first. All commits are in the mirror. */
+export interface Batch {
+  mirror: Mirror;
+  base: Branch;
+  branches: Branch[];
+  author: Author;
+}
+
+/** Two branches, or the base and a branch, with the older first. */
+export interface Pair {
+  between: [string, string];
+  files: string[];
+}
+
+export interface Comparison {
+  conflicts: Pair[];
+  /** Branches that merge cleanly and change the same files, where neither is stacked on the other. */
+  overlaps: Pair[];
+}
+
+/** One `--no-ff` merge for each branch, dependencies first. */
+export type Combined =
+  | {
+      kind: "combined";
+      commit: string;
+      tree: string;
+      steps: { name: string; commit: string; tree: string }[];
+    }
+  | { kind: "conflict"; name: string; files: string[] };
+
+export interface Outcome {
+  passed: boolean;
+  log: string;
+  /** It timed out or was killed. That counts as a failure, and is never cached. */
+  cutShort?: boolean;
+}
+
+/** Outcomes by tree, for one command. */
+export interface Cache {
+  get(tree: string): Promise<Outcome | undefined>;
+  set(tree: string, outcome: Outcome): Promise<void>;
+}
+
+export interface Trial {
+  commit: string;
+  tree: string;
+  /** The branches in it. None for the base alone. */
+  names: string[];
+  /** Whether this tree has failed once, and is run again to rule out a flake. */
+  repeat: boolean;
+}
+
+/** The same batch and outcomes give the same trials in the same order. An error of `check` passes through. */
+export interface Search extends Batch {
+  check(trial: Trial): Promise<Outcome>;
+  cache: Cache;
+  mostRuns: number;
+}
+
+export interface Failure {
+  /** A minimal set that fails, with all that its members are stacked on. */
+  names: string[];
+  /** Its newest member, which the rest of the search went on without. */
+  leftOut: string;
+  log: string;
+}
+
+/** Each branch is in `passing`, `unverified` or `held`, or is the `leftOut` of a failure. */
+export interface Proof extends Comparison {
+  /** Proved together as `commit`, in the order of their merges. */
+  passing: string[];
+  failing: Failure[];
+  /** Left out for a conflict with `by` (the base or an older branch), or because it is stacked on `by`, which is left out. */
+  held: { name: string; why: "conflict" | "stacked"; by: string }[];
+  unverified: string[];
+  baseFails: boolean;
+  /** What the base printed, when it fails. */
+  baseLog?: string;
+  flaky: boolean;
+  runs: number;
+  /** Absent when nothing is proved. */
+  commit?: string;
+  tree?: string;
+}
+
+/** How to settle conflicts with no agent: in one path, or in all. A later choice wins. */
+export interface Choice {
+  side: "ours" | "theirs" | "both";
+  path?: string;
+}
+
+export interface UpdateRequest {
+  mirror: Mirror;
+  ours: string;
+  theirs: string;
+  /** The old tip of the branch that `ours` is stacked on. Its changes count as part of `theirs`, even after a squash. */
+  oldTip?: string;
+  choices?: Choice[];
+  message: string;
+  author: Author;
+}
+
+export type Updated =
+  /** A merge commit of `ours` and `theirs`, or `ours` itself when it holds `theirs` already. */
+  | { kind: "merged"; commit: string }
+  /** `marked` is a private commit on top of `ours` alone, with the merged files and their conflict markers. */
+  | { kind: "conflicts"; marked: string; files: { path: string; hunks: string }[] };
