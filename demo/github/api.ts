@@ -16,6 +16,7 @@ import { issues } from "./routes/issues.ts";
 import { pulls } from "./routes/pulls.ts";
 import { repos } from "./routes/repos.ts";
 import { reviews } from "./routes/reviews.ts";
+import { rulesets } from "./routes/rulesets.ts";
 import { statuses } from "./routes/statuses.ts";
 
 /** Tells a route that is missing here from a thing that is missing on GitHub. */
@@ -50,6 +51,7 @@ const inRepo = [
   repos,
   actions,
   contents,
+  rulesets,
   branches,
   checks,
   statuses,

@@ -4,7 +4,7 @@ import { canSee, canWrite, includes } from "./access.ts";
 import { branchOf, refMoved, type Move } from "./acts/refs.ts";
 import { git, gitEnvironment, isAncestor, noCommit, refsOf, runGit } from "./git.ts";
 import { findRepo, fullName, type Caller, type Repo, type Site } from "./model.ts";
-import { objection } from "./protection.ts";
+import { objection, queueRuleOf } from "./protection.ts";
 import { Refusal } from "./refusal.ts";
 
 export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
@@ -69,7 +69,7 @@ function fromCgi(output: Buffer) {
 
 function receive(repo: Repo, caller: Caller, input: Buffer, env: Record<string, string>) {
   const { moves, pack } = parsePush(input);
-  if (caller.grant || repo.protections.size > 0) {
+  if (caller.grant || repo.protections.size > 0 || repo.queueRules.length > 0) {
     // The rules are about the commits, so those must be readable before any ref moves.
     if (pack.length > 0) runGit(repo, ["unpack-objects", "-q"], { input: pack });
     const reason = moves.map((move) => reasonToRefuse(repo, caller, move)).find(Boolean);
@@ -100,6 +100,11 @@ function parsePush(input: Buffer) {
 
 function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, after }: Move) {
   const branch = branchOf(ref);
+  if (branch && queueRuleOf(repo, branch)) return "push declined due to repository rule violations";
+  // The branch of a queued pull request is locked.
+  if (repo.queue.some(({ pull }) => pull.head.repo === repo && pull.head.ref === branch)) {
+    return "protected branch hook declined";
+  }
   if (branch && repo.protections.has(branch)) {
     if (!isAncestor(repo, before, after) || objection(repo, branch, after, user))
       return "protected branch hook declined";

@@ -87,7 +87,7 @@ export interface Pull extends Issue {
   draft: boolean;
   size: { commits: number; additions: number; deletions: number; changed_files: number };
   /** Forgotten whenever the head or the base moves. */
-  testMerge?: { sha: string | null };
+  testMerge?: { sha: string | null; behind: boolean };
   merged?: { sha: string; by: User };
   reviews: Review[];
   reviewComments: ReviewComment[];
@@ -151,6 +151,31 @@ export interface Status {
   createdAt: string;
 }
 
+export type MergeMethod = "merge" | "squash" | "rebase";
+
+export interface Protection {
+  contexts: string[];
+  strict: boolean;
+  enforceAdmins: boolean;
+  /** Absent where changes need no pull request. Zero asks for one, but for no approval. */
+  approvals?: number;
+}
+
+/** A ruleset with one `merge_queue` rule. */
+export interface QueueRule {
+  rulesetId: number;
+  /** Full names of refs, or `~DEFAULT_BRANCH`. */
+  include: string[];
+  method: MergeMethod;
+  parameters: object;
+}
+
+export interface QueueEntry {
+  id: number;
+  pull: Pull;
+  by: User;
+}
+
 export interface Repo {
   site: Site;
   id: number;
@@ -166,7 +191,11 @@ export interface Repo {
   defaultBranch: string;
   deleteBranchOnMerge: boolean;
   collaborators: Map<User, Role>;
-  protections: Map<string, { contexts: string[]; strict: boolean; enforceAdmins: boolean }>;
+  allows: Record<MergeMethod, boolean>;
+  protections: Map<string, Protection>;
+  queueRules: QueueRule[];
+  /** Of all branches, oldest first. */
+  queue: QueueEntry[];
   labels: Label[];
   issues: (Issue | Pull)[];
   checkSuites: CheckSuite[];
@@ -196,6 +225,8 @@ export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
 export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
 export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
 export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+
+export const entryOf = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 
 export const findUser = (site: Site, login: string) =>
   site.users.find((user) => !user.deleted && sameName(user.login, login));

@@ -1,6 +1,7 @@
 import { hasRole } from "./access.ts";
 import { announceRun } from "./acts/checks.ts";
 import { findLabel, openIssue } from "./acts/issues.ts";
+import { advanceQueue } from "./acts/merge-queue.ts";
 import { findRepo, findUser, type Site } from "./model.ts";
 import { found } from "./refusal.ts";
 import { issueView } from "./views/issues.ts";
@@ -15,9 +16,8 @@ interface Visit {
 export function createWebsite(site: Site) {
   const userNamed = (login: string) => found(findUser(site, login), `There is no user ${login}.`);
 
-  function visit({ repo, login }: Visit) {
-    return { repo: found(findRepo(site, repo), `There is no repository ${repo}.`), user: userNamed(login) };
-  }
+  const repoNamed = (name: string) => found(findRepo(site, name), `There is no repository ${name}.`);
+  const visit = ({ repo, login }: Visit) => ({ repo: repoNamed(repo), user: userNamed(login) });
 
   function press(where: Visit & { checkRunId: number }, identifier?: string) {
     const { repo, user } = visit(where);
@@ -47,6 +47,9 @@ export function createWebsite(site: Site) {
       const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
       return issueView(repo, openIssue(repo, user, form, [...new Set(labels)]));
     },
+
+    /** On GitHub, time does this. `repo` is `owner/name`. */
+    advanceMergeQueue: (repo: string) => advanceQueue(repoNamed(repo)),
 
     pressCheckAction: (where: Visit & { checkRunId: number; identifier: string }) =>
       press(where, where.identifier),

@@ -34,6 +34,12 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
       ...unprotected,
       required_status_checks: { strict: false, contexts: [] },
     },
+    "POST rulesets": {
+      name: "Queue",
+      enforcement: "active",
+      conditions: { ref_name: { include: ["refs/heads/release"] } },
+      rules: [{ type: "merge_queue" }],
+    },
     "POST git/refs": { ref: "refs/heads/spare", sha },
     "POST labels": { name: "agent" },
     "POST issues/2/labels": { labels: ["agent"] },

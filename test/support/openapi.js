@@ -78,6 +78,9 @@ const rest = once(() => {
   const document = readPublished("openapi/generated/api.github.com.json");
   // GitHub sends null for the lines of an outdated comment, as its webhook description says; this one omits that.
   document.components.schemas["pull-request-review-comment"].properties.line.nullable = true;
+  // It sends null for a label with no description, too, as the description says everywhere but in this list.
+  document.components.schemas["pull-request-simple"].properties.labels.items.properties.description.nullable =
+    true;
   // An installation's account is a user or an enterprise; the description asks for both at once.
   const { account } = document.components.schemas.installation.properties;
   account.anyOf = account.allOf;

@@ -3,6 +3,7 @@ import type { Issue, Label, Repo, User } from "../model.ts";
 import { labelView } from "../views/issues.ts";
 import { pageOf } from "../views/repos.ts";
 import { announceChange } from "./announce.ts";
+import { dequeue } from "./dequeue.ts";
 
 export interface Wording {
   title: string;
@@ -70,6 +71,7 @@ export function close(repo: Repo, user: User, issue: Issue, reason = "completed"
   issue.closed = { at: timestamp(), by: user };
   if (isPull(issue)) delete issue.testMerge;
   else issue.stateReason = reason;
+  dequeue(repo, user, issue, isPull(issue) && issue.merged ? "MERGE" : "MANUAL");
   announceChange(repo, user, issue, "closed");
 }
 

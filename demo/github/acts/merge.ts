@@ -1,12 +1,12 @@
 import { authorOf, git, isAncestor, mergeTrees, noCommit, readCommits, tipOf, writeCommit } from "../git.ts";
-import { openPullsOf, type Pull, type Repo, type User } from "../model.ts";
-import { objection, protectionAgainst } from "../protection.ts";
+import { openPullsOf, type MergeMethod, type Pull, type Repo, type User } from "../model.ts";
+import { mergeObjection, protectionAgainst, queueOnly, queueRuleOf } from "../protection.ts";
 import { found, Refusal } from "../refusal.ts";
 import { commitsOfPull, markMerged, retarget } from "./pulls.ts";
 import { moveRef, refMoved, writeRef } from "./refs.ts";
 
 interface MergeRequest {
-  merge_method: "merge" | "squash" | "rebase";
+  merge_method: MergeMethod;
   sha?: string;
   commit_title?: string;
   commit_message?: string;
@@ -20,8 +20,10 @@ export function tryMerge(repo: Repo, pull: Pull) {
   const sha =
     tree && writeCommit(repo, { tree, parents: [base, pull.head.sha], message, author: authorOf(pull.user) });
   if (sha) writeRef(repo, `refs/pull/${pull.number}/merge`, sha);
-  pull.testMerge = { sha: sha ?? null };
+  pull.testMerge = { sha: sha ?? null, behind: !isAncestor(repo, base, pull.head.sha) };
 }
+
+const methodNames = { merge: "Merge commits", squash: "Squash merges", rebase: "Rebase merges" };
 
 export function merge(repo: Repo, user: User, pull: Pull, request: MergeRequest) {
   if (pull.closed) throw new Refusal(405, "Pull Request is not mergeable");
@@ -29,29 +31,37 @@ export function merge(repo: Repo, user: User, pull: Pull, request: MergeRequest)
   if (request.sha && request.sha !== pull.head.sha) {
     throw new Refusal(409, "Head branch was modified. Review and try the merge again.");
   }
+  if (!repo.allows[request.merge_method]) {
+    throw new Refusal(405, `${methodNames[request.merge_method]} are not allowed on this repository.`);
+  }
+  if (queueRuleOf(repo, pull.base.ref)) throw new Refusal(405, queueOnly);
+  const sha = writeMerge(repo, user, pull, request);
+  const behind = !isAncestor(repo, found(tipOf(repo, pull.base.ref)), pull.head.sha);
+  const unmet = mergeObjection(repo, pull, protectionAgainst(repo, pull.base.ref, user), behind);
+  if (unmet) throw new Refusal(405, unmet);
+  completeMerge(repo, user, pull, sha);
+  return sha;
+}
+
+/** Makes the commit that the base would move to, and moves nothing. */
+export function writeMerge(repo: Repo, user: User, pull: Pull, request: MergeRequest) {
+  const { merge_method: method } = request;
   const base = found(tipOf(repo, pull.base.ref));
   const tree = found(mergeTrees(repo, base, pull.head.sha), "Pull Request is not mergeable", 405);
-  const unmet = objection(repo, pull.base.ref, pull.head.sha, user);
-  if (unmet) throw new Refusal(405, unmet);
-  if (protectionAgainst(repo, pull.base.ref, user)?.strict && !isAncestor(repo, base, pull.head.sha)) {
-    throw new Refusal(405, "The head branch is not up to date with the base branch.");
-  }
+  if (method === "rebase") return rebase(repo, pull, base);
+  return writeCommit(repo, {
+    tree,
+    parents: method === "merge" ? [base, pull.head.sha] : [base],
+    message: messageFor(repo, pull, request),
+    author: authorOf(method === "merge" ? user : pull.user),
+  });
+}
 
-  const { merge_method: method } = request;
-  const sha =
-    method === "rebase"
-      ? rebase(repo, pull, base)
-      : writeCommit(repo, {
-          tree,
-          parents: method === "merge" ? [base, pull.head.sha] : [base],
-          message: messageFor(repo, pull, request),
-          author: authorOf(method === "merge" ? user : pull.user),
-        });
+export function completeMerge(repo: Repo, user: User, pull: Pull, sha: string) {
   const move = writeRef(repo, `refs/heads/${pull.base.ref}`, sha);
   markMerged(repo, user, pull, sha);
   refMoved(repo, user, move);
   if (repo.deleteBranchOnMerge) deleteHead(repo, user, pull);
-  return sha;
 }
 
 function ownCommits(repo: Repo, pull: Pull) {

@@ -1,8 +1,9 @@
 import { filesOfPull } from "../diff.ts";
 import { copyCommit, git, isAncestor, mergeBase, revList, tipOf } from "../git.ts";
-import { isPull, openPullsOf, type Issue, type Pull, type Repo, type User } from "../model.ts";
+import { entryOf, isPull, openPullsOf, type Issue, type Pull, type Repo, type User } from "../model.ts";
 import { invalid } from "../refusal.ts";
 import { announceChange } from "./announce.ts";
+import { dequeue } from "./dequeue.ts";
 import { close, closeByKeyword, newIssue, reopen, type Wording } from "./issues.ts";
 
 const refuse = (message: string) => invalid("PullRequest", { message });
@@ -77,6 +78,7 @@ export function openPull(repo: Repo, user: User, proposal: Proposal) {
 
 export function synchronize(repo: Repo, user: User, pull: Pull, after: string) {
   const before = pull.head.sha;
+  dequeue(repo, user, pull, "MANUAL");
   copyCommit(pull.head.repo, repo, after);
   pull.head.sha = after;
   refresh(repo, pull);
@@ -87,6 +89,7 @@ export function synchronize(repo: Repo, user: User, pull: Pull, after: string) {
 export function retarget(repo: Repo, user: User, pull: Pull, ref: string) {
   if (ref === pull.base.ref) return;
   if (pull.closed) throw refuse("Cannot change the base branch of a closed pull request.");
+  if (entryOf(repo, pull)) throw refuse("Cannot change the base branch of a queued pull request.");
   const changes = { base: { ref: { from: pull.base.ref }, sha: { from: pull.base.sha } } };
   pull.base = checkedBase(repo, pull.head, ref);
   refresh(repo, pull);
@@ -97,6 +100,7 @@ export function setDraft(repo: Repo, user: User, pull: Pull, draft: boolean) {
   if (pull.closed) throw refuse("The pull request is closed.");
   if (draft && repo.private) throw refuse("Draft pull requests are not supported in this repository.");
   if (pull.draft === draft) return;
+  dequeue(repo, user, pull, "MANUAL");
   pull.draft = draft;
   announceChange(repo, user, pull, draft ? "converted_to_draft" : "ready_for_review");
 }

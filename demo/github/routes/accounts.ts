@@ -8,6 +8,7 @@ import { found, Refusal } from "../refusal.ts";
 import { bodyOf, filled, page, withId, type Api } from "../request.ts";
 import { appView, installationView, profileView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
+import { allowedAfter, mergeMethods } from "./merge-methods.ts";
 
 const asApp = (caller: Caller | undefined) =>
   found(caller?.app, "A JSON web token could not be decoded", 401);
@@ -93,7 +94,9 @@ accounts.post("/user/repos", (c) => {
   const { site, caller } = c.env;
   const owner = asPerson(caller);
   const request = bodyOf(c, newRepo);
+  const allows = allowedAfter(bodyOf(c, mergeMethods));
   const repo = createRepo(site, owner, request);
+  repo.allows = allows;
   repo.deleteBranchOnMerge = request.delete_branch_on_merge;
   const triager = findUser(site, "triager");
   if (triager && triager !== owner) repo.collaborators.set(triager, "triage");

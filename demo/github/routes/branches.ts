@@ -57,8 +57,10 @@ const protectionRequest = z.object({
     })
     .nullable(),
   enforce_admins: z.boolean().nullable(),
-  required_pull_request_reviews: z.null("must be null: the local GitHub enforces required checks only"),
-  restrictions: z.null("must be null: the local GitHub enforces required checks only"),
+  required_pull_request_reviews: z
+    .strictObject({ required_approving_review_count: z.int().min(0).max(6).default(1) })
+    .nullable(),
+  restrictions: z.null("must be null: the local GitHub enforces required checks and reviews only"),
 });
 
 export const branches = new Hono<Api>();
@@ -80,22 +82,30 @@ branches.put("/branches/:name{.+}/protection", (c) => {
   const { repo } = writing(c, "administration", "admin");
   const name = c.req.param("name");
   found(tipOf(repo, name), "Branch not found");
-  const { required_status_checks: required, enforce_admins } = bodyOf(c, protectionRequest);
+  const {
+    required_status_checks: required,
+    required_pull_request_reviews: reviews,
+    enforce_admins,
+  } = bodyOf(c, protectionRequest);
   const contexts = required
     ? [...new Set([...required.contexts, ...required.checks.map((each) => each.context)])]
     : [];
   const strict = required?.strict ?? false;
-  repo.protections.set(name, { contexts, strict, enforceAdmins: enforce_admins ?? false });
+  const approvals = reviews?.required_approving_review_count;
+  repo.protections.set(name, { contexts, strict, approvals, enforceAdmins: enforce_admins ?? false });
   const url = `${branchUrl(repo, name)}/protection`;
   const links = {
     url: `${url}/required_status_checks`,
     contexts_url: `${url}/required_status_checks/contexts`,
   };
-  return c.json({ url, required_status_checks: { ...links, strict, ...requiredChecks(repo, name) } });
+  return c.json({
+    url,
+    required_status_checks: { ...links, strict, ...requiredChecks(repo, name) },
+    ...(reviews && {
+      required_pull_request_reviews: { ...reviews, url: `${url}/required_pull_request_reviews` },
+    }),
+  });
 });
-
-// Rulesets cannot be made here, and classic protection does not show in this list.
-branches.get("/rules/branches/:name{.+}", (c) => c.json([]));
 
 branches.get("/git/ref/:name{.+}", (c) => {
   const repo = reading(c, "contents");

@@ -3,6 +3,7 @@ import { buildSchema } from "graphql";
 /** A true subset of GitHub's schema: a query that runs here is valid there. */
 export const schema = buildSchema(`
   scalar BigInt
+  scalar GitObjectID
 
   type Query {
     repository(owner: String!, name: String!): Repository
@@ -10,6 +11,8 @@ export const schema = buildSchema(`
   type Mutation {
     addReaction(input: AddReactionInput!): AddReactionPayload
     convertPullRequestToDraft(input: ConvertPullRequestToDraftInput!): ConvertPullRequestToDraftPayload
+    dequeuePullRequest(input: DequeuePullRequestInput!): DequeuePullRequestPayload
+    enqueuePullRequest(input: EnqueuePullRequestInput!): EnqueuePullRequestPayload
     markPullRequestReadyForReview(input: MarkPullRequestReadyForReviewInput!): MarkPullRequestReadyForReviewPayload
     resolveReviewThread(input: ResolveReviewThreadInput!): ResolveReviewThreadPayload
   }
@@ -21,11 +24,15 @@ export const schema = buildSchema(`
   type Repository { pullRequest(number: Int!): PullRequest }
   type Reaction { id: ID!, content: ReactionContent! }
   enum ReactionContent { THUMBS_UP THUMBS_DOWN LAUGH CONFUSED HEART HOORAY ROCKET EYES }
+  enum PullRequestReviewDecision { APPROVED CHANGES_REQUESTED REVIEW_REQUIRED }
+  type MergeQueueEntry { id: ID! }
 
   type PullRequest {
     id: ID!
     number: Int!
     isDraft: Boolean!
+    isInMergeQueue: Boolean!
+    reviewDecision: PullRequestReviewDecision
     reviewThreads(first: Int, after: String): PullRequestReviewThreadConnection!
   }
   type PullRequestReviewThreadConnection {
@@ -60,11 +67,15 @@ export const schema = buildSchema(`
 
   input AddReactionInput { clientMutationId: String, subjectId: ID!, content: ReactionContent! }
   input ConvertPullRequestToDraftInput { clientMutationId: String, pullRequestId: ID! }
+  input DequeuePullRequestInput { clientMutationId: String, id: ID! }
+  input EnqueuePullRequestInput { clientMutationId: String, pullRequestId: ID!, expectedHeadOid: GitObjectID }
   input MarkPullRequestReadyForReviewInput { clientMutationId: String, pullRequestId: ID! }
   input ResolveReviewThreadInput { clientMutationId: String, threadId: ID! }
 
   type AddReactionPayload { clientMutationId: String, reaction: Reaction }
   type ConvertPullRequestToDraftPayload { clientMutationId: String, pullRequest: PullRequest }
+  type DequeuePullRequestPayload { clientMutationId: String, mergeQueueEntry: MergeQueueEntry }
+  type EnqueuePullRequestPayload { clientMutationId: String, mergeQueueEntry: MergeQueueEntry }
   type MarkPullRequestReadyForReviewPayload { clientMutationId: String, pullRequest: PullRequest }
   type ResolveReviewThreadPayload { clientMutationId: String, thread: PullRequestReviewThread }
 `);

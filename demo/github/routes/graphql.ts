@@ -2,11 +2,14 @@ import { graphql as execute, type GraphQLError } from "graphql";
 import { Hono } from "hono";
 import { z } from "zod";
 import { canSee, requireRead, requireWrite, signedIn } from "../access.ts";
+import { dequeue } from "../acts/dequeue.ts";
+import { enqueue } from "../acts/merge-queue.ts";
 import { setDraft } from "../acts/pulls.ts";
 import { react } from "../acts/reviews.ts";
 import { presentLines } from "../diff.ts";
-import { findRepo, pullsOf } from "../model.ts";
+import { entryOf, findRepo, pullsOf } from "../model.ts";
 import type { Caller, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";
+import { reviewDecision } from "../protection.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, scopeOf, type Api } from "../request.ts";
 import { nodeId } from "../views/accounts.ts";
@@ -63,6 +66,8 @@ function pullNode(repo: Repo, pull: Pull) {
     id: nodeId("PR", pull.pullId),
     number: pull.number,
     isDraft: pull.draft,
+    isInMergeQueue: entryOf(repo, pull) !== undefined,
+    reviewDecision: reviewDecision(repo, pull),
     reviewThreads: (slice: Slice) =>
       connection(threadsOf(pull), slice, (root) => threadNode(repo, pull, root)),
   };
@@ -76,14 +81,18 @@ function resolvers(site: Site, caller: Caller) {
       nodes.find((node) => node.id === id),
       `Could not resolve to a node with the global id of '${id}'`,
     );
+  const pullWithId = (id: string) =>
+    withNodeId(
+      id,
+      pulls.map((each) => ({ ...each, id: nodeId("PR", each.pull.pullId) })),
+    );
   const asAuthorOrWriter = (repo: Repo, pull: Pull) =>
     requireWrite(repo, caller, "pull_requests", pull.user === caller.user ? "read" : "write");
 
   const draftMutation =
     (draft: boolean) =>
     ({ input }: Input<{ pullRequestId: string }>) => {
-      const nodes = pulls.map((each) => ({ ...each, id: nodeId("PR", each.pull.pullId) }));
-      const { repo, pull } = withNodeId(input.pullRequestId, nodes);
+      const { repo, pull } = pullWithId(input.pullRequestId);
       asAuthorOrWriter(repo, pull);
       setDraft(repo, caller.user, pull, draft);
       return { ...input, pullRequest: pullNode(repo, pull) };
@@ -92,6 +101,24 @@ function resolvers(site: Site, caller: Caller) {
   return {
     markPullRequestReadyForReview: draftMutation(false),
     convertPullRequestToDraft: draftMutation(true),
+
+    enqueuePullRequest({ input }: Input<{ pullRequestId: string; expectedHeadOid?: string | null }>) {
+      const { repo, pull } = pullWithId(input.pullRequestId);
+      requireWrite(repo, caller, "contents", "write");
+      const entry = enqueue(repo, caller.user, pull, input.expectedHeadOid);
+      return { ...input, mergeQueueEntry: { id: nodeId("MQE", entry.id) } };
+    },
+
+    dequeuePullRequest({ input }: Input<{ id: string }>) {
+      const { repo, pull } = pullWithId(input.id);
+      requireWrite(repo, caller, "contents", "write");
+      const entry = found(
+        dequeue(repo, caller.user, pull, "MANUAL"),
+        `Failed to remove PR #${pull.number}`,
+        422,
+      );
+      return { ...input, mergeQueueEntry: { id: nodeId("MQE", entry.id) } };
+    },
 
     repository({ owner, name }: { owner: string; name: string }) {
       const named = findRepo(site, `${owner}/${name}`);

@@ -9,6 +9,7 @@ import { found, invalid, Refusal } from "../refusal.ts";
 import { bodyOf, filled, writing, type Api } from "../request.ts";
 import { userView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
+import { allowedAfter, mergeMethods } from "./merge-methods.ts";
 
 const settings = z
   .object({
@@ -40,6 +41,7 @@ repos.get("/", (c) => c.json(repoView(c.var.repo)));
 repos.patch("/", (c) => {
   const { repo } = writing(c, "administration", "admin");
   const request = bodyOf(c, settings);
+  const allows = allowedAfter(bodyOf(c, mergeMethods), repo.allows);
   const branch = request.default_branch;
   if (branch !== undefined && !tipOf(repo, branch)) {
     throw invalid("Repository", { field: "default_branch", message: `The branch ${branch} was not found.` });
@@ -51,6 +53,7 @@ repos.patch("/", (c) => {
   }
   if (branch !== undefined) setDefaultBranch(repo, branch);
   repo.deleteBranchOnMerge = request.delete_branch_on_merge ?? repo.deleteBranchOnMerge;
+  repo.allows = allows;
   repo.private = request.private ?? repo.private;
   return c.json(repoView(repo));
 });

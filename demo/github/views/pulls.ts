@@ -1,6 +1,6 @@
 import { presentLines } from "../diff.ts";
 import type { Pull, Repo, Review, ReviewComment } from "../model.ts";
-import { unmetChecks } from "../protection.ts";
+import { mergeableState } from "../protection.ts";
 import { nodeId, userOrNull, userView } from "./accounts.ts";
 import { pageOfIssue, postView, reactionCounts, topicView } from "./issues.ts";
 import { apiUrlOf, repoView } from "./repos.ts";
@@ -52,13 +52,6 @@ export function listedPullView(repo: Repo, pull: Pull) {
     ...Object.fromEntries(Object.entries(links).map(([name, href]) => [`${name}_url`, href])),
     _links: hrefs({ ...links, self: url, html: page }),
   };
-}
-
-function mergeableState(repo: Repo, pull: Pull) {
-  if (!pull.testMerge) return "unknown";
-  if (!pull.testMerge.sha) return "dirty";
-  if (pull.draft) return "draft";
-  return unmetChecks(repo, pull.base.ref, pull.head.sha).length > 0 ? "blocked" : "clean";
 }
 
 export function pullView(repo: Repo, pull: Pull) {
