@@ -42,6 +42,10 @@ export interface Outcome {
   log: string;
   /** It timed out or was killed. That counts as a failure, and is never cached. */
   cutShort?: boolean;
+  /** Set by the search, for the cache to keep: the tree has failed twice. */
+  confirmed?: boolean;
+  /** Set by the search, for the cache to keep: the tree failed once and then passed. */
+  flaky?: boolean;
 }
 
 /** Outcomes by tree, for one command. */
@@ -64,6 +68,8 @@ export interface Search extends Batch {
   check(trial: Trial): Promise<Outcome>;
   cache: Cache;
   mostRuns: number;
+  /** Branches known to fail alone. They are reported as failures, and left out with no run. */
+  knownFailing?: { name: string; log: string }[];
 }
 
 export interface Failure {

@@ -1,6 +1,9 @@
 import type { Change } from "./contract.ts";
 import { type Git, objectId, records } from "./git.ts";
 
+const MOST_PATCH = 200_000;
+const CUT = "[The rest of this patch is left out.]\n";
+
 const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
 export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
@@ -25,4 +28,12 @@ export async function listChanges(git: Git, from: string, to: string): Promise<C
     field = next();
   }
   return changes;
+}
+
+export async function patch(git: Git, from: string, to: string): Promise<string> {
+  const args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", objectId(from), objectId(to)];
+  // Measured after decoding, which makes three bytes of each one that is not UTF-8.
+  const text = Buffer.from(await git.text(args, { enough: MOST_PATCH + 1 }));
+  if (text.length <= MOST_PATCH) return text.toString();
+  return text.toString("utf8", 0, text.lastIndexOf("\n", MOST_PATCH - CUT.length - 1) + 1) + CUT;
 }

@@ -35,8 +35,48 @@ export type Pushed =
   /** GitHub's own words, for a protected branch or a workflow file. */
   | { kind: "refused"; reason: string };
 
+/** Paths are latin1 strings, which carry any bytes there and back. */
+export interface TreeEntry {
+  mode: string;
+  id: string;
+  path: string;
+}
+
+export interface TreeMerge {
+  /** Where it is not clean, its files hold conflict markers. */
+  tree: string;
+  clean: boolean;
+  /** The versions of each file in conflict. Git moves a file that is in the way to `path~commit`. */
+  versions: (TreeEntry & { side: "base" | "ours" | "theirs" })[];
+  /** Git's name for each conflict, such as `modify/delete`, with its paths in latin1. */
+  conflicts: { kind: string; paths: string[] }[];
+}
+
+export interface CommitFacts {
+  commit: string;
+  tree: string;
+  /** Seconds since 1970. */
+  time: number;
+}
+
+/** What merging needs, with no checkout. */
+export interface Plumbing {
+  /** Fails for a commit that the mirror lacks. The keys are spelled as they were given. */
+  describe(commits: string[]): Promise<Map<string, CommitFacts>>;
+  /** The parents of each commit that one of `tips` has and `base` lacks. */
+  history(base: string, tips: string[]): Promise<Map<string, string[]>>;
+  /** Merges each pair of commits, ours first, all in one process. */
+  merges(pairs: [string, string][], options?: { markerSize: number }): Promise<TreeMerge[]>;
+  entries(tree: string): Promise<TreeEntry[]>;
+  readBlob(id: string): Promise<Buffer>;
+  writeBlob(content: Buffer): Promise<string>;
+  /** Removes paths and then adds entries, each of which replaces any file or folder in its way. */
+  editTree(tree: string, remove: string[], add: TreeEntry[]): Promise<string>;
+}
+
 /** One repository's objects on this worker. Safe to use from many tasks at once. */
 export interface Mirror {
+  readonly plumbing: Plumbing;
   /** Fetches a full ref name and gives its commit, or nothing when the remote has no such ref. */
   fetch(remote: Remote, ref: string): Promise<string | undefined>;
   /** Fetches a commit by its id, unless it is here already. False when the remote has no such commit. */
@@ -52,6 +92,8 @@ export interface Mirror {
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
   changes(from: string, to: string): Promise<Change[]>;
+  /** A text patch of at most 200 KB, whose last line says so when it is cut. */
+  diff(from: string, to: string): Promise<string>;
   /** The commits that `to` has and `from` lacks, oldest first. */
   log(from: string, to: string): Promise<{ sha: string; author: Author; subject: string }[]>;
   /** Makes no new commit when one side holds the other already. */
@@ -61,8 +103,8 @@ export interface Mirror {
     message: string,
     author: Author,
   ): Promise<{ commit: string } | { conflicts: string[] }>;
-  /** A commit with the given parents and the files of `filesOf`. */
-  commit(filesOf: string, parents: string[], message: string, author: Author): Promise<string>;
+  /** A commit with the given parents and the files of `filesOf`. With a `time` in seconds, its id is repeatable. */
+  commit(filesOf: string, parents: string[], message: string, author: Author, time?: number): Promise<string>;
   /** A bundle of what `work` adds to `base`, for another worker's `unpack`. Nothing when it adds nothing. */
   pack(work: Work, base: string): Promise<Buffer | undefined>;
   unpack(bundle: Buffer): Promise<void>;
@@ -108,6 +150,11 @@ export interface Worktree extends Checkout {
    * head that the worktree was opened at.
    */
   save(options: { message?: string; clean(message: string): string }): Promise<Saved>;
+  /**
+   * A private commit with the files as they stand, on top of the head that the worktree was opened at. It changes
+   * nothing in the worktree, so an agent may be running. Unchanged files give the same commit as before.
+   */
+  snapshot(): Promise<string>;
   packConversation(): Promise<Buffer>;
   /** Replaces the conversation folder's content. */
   unpackConversation(archive: Buffer): Promise<void>;

@@ -73,6 +73,8 @@ interface Call {
   env?: Record<string, string>;
   /** Exit codes besides 0 that are an answer, not a failure. */
   answers?: number[];
+  /** Output is dropped once this many bytes have come. */
+  enough?: number;
 }
 
 /** Local commands in a mirror. They bypass simple-git, which waits 50 ms for a command that prints nothing. */
@@ -88,7 +90,11 @@ export class Git {
       const timer = setTimeout(() => child.kill(), TIME_LIMIT).unref();
       const output: Buffer[] = [];
       const errors: Buffer[] = [];
-      child.stdout.on("data", (chunk: Buffer) => output.push(chunk));
+      let size = 0;
+      child.stdout.on("data", (chunk: Buffer) => {
+        if (size < (call.enough ?? Infinity)) output.push(chunk);
+        size += chunk.length;
+      });
       child.stderr.on("data", (chunk: Buffer) => errors.push(chunk));
       child.on("error", reject);
       // A git that stops reading says why by its exit code.

@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { importBundle, packWork } from "./bundle.ts";
-import { listChanges } from "./changes.ts";
-import type { Author, Mirror, Remote, Work } from "./contract.ts";
+import { listChanges, patch } from "./changes.ts";
+import type { Author, Mirror, Plumbing, Remote, Work } from "./contract.ts";
 import { Git, identity, isObjectId, objectId, records } from "./git.ts";
 import { askRemote, failure, readPush } from "./network.ts";
+import { openPlumbing } from "./plumbing.ts";
 import { Turns } from "./turns.ts";
 
 const MOST_PACKS = 50;
@@ -31,8 +32,11 @@ export async function openMirror(directory: string): Promise<BareMirror> {
 export class BareMirror implements Mirror {
   readonly #turns = new Turns();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
+  readonly plumbing: Plumbing;
 
-  constructor(readonly git: Git) {}
+  constructor(readonly git: Git) {
+    this.plumbing = openPlumbing(git);
+  }
 
   /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
   fetch(remote: Remote, ref: string): Promise<string | undefined> {
@@ -123,6 +127,10 @@ export class BareMirror implements Mirror {
     return listChanges(this.git, from, to);
   }
 
+  diff(from: string, to: string) {
+    return patch(this.git, from, to);
+  }
+
   async log(from: string, to: string) {
     const range = `${objectId(from)}..${objectId(to)}`;
     const output = await this.git.text([
@@ -150,11 +158,15 @@ export class BareMirror implements Mirror {
     return code === 0 ? { commit: await this.commit(tree, [ours, theirs], message, author) } : { conflicts };
   }
 
-  async commit(filesOf: string, parents: string[], message: string, author: Author): Promise<string> {
+  async commit(filesOf: string, parents: string[], message: string, author: Author, time?: number) {
+    const date = `@${time} +0000`;
     const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
     return this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
       input: `${message.replaceAll("\0", "").trimEnd()}\n`,
-      env: identity(author),
+      env: {
+        ...identity(author),
+        ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
+      },
     });
   }
 

@@ -6,7 +6,7 @@ import { identity, objectId } from "./git.ts";
 import { filesWithMarkers } from "./markers.ts";
 import { rewrite } from "./rewrite.ts";
 import type { Site } from "./site.ts";
-import { withSnapshot } from "./snapshot.ts";
+import { type Snapshot, withSnapshot } from "./snapshot.ts";
 import { survey, type Survey } from "./survey.ts";
 
 const MOST_NAMED = 10;
@@ -37,7 +37,34 @@ function whyUnfinished(operation: string | undefined, marked: string[]): string 
   return reasons.join(" ") || undefined;
 }
 
-/** Brings the objects of the agent's commits and files into the mirror. */
+/** Brings the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
+async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: string): Promise<void> {
+  const { mirror, scratch } = site.grounds;
+  const { head, files } = at.work;
+  if (tip === head && snapshot.tree === (await mirror.tree(files))) return;
+  await scratch.use(async (folder) => {
+    const file = join(folder, "bundle");
+    const env = { ...identity(at.author), TIP: tip, TREE: snapshot.tree, START: head };
+    await snapshot.script(BUNDLE, { env, outputFile: file });
+    await importBundle(mirror.git, { file });
+  });
+}
+
+/** Gives the tree of the files as they stand, in the mirror, and writes nothing in the worktree. */
+export async function copyFiles(site: Site, at: Attachment): Promise<string> {
+  const copy = (found: Survey | undefined) =>
+    withSnapshot(
+      site,
+      { ...at, survey: found, borrow: found !== undefined, live: true },
+      async (snapshot) => {
+        await bringIn(site, at, snapshot, at.work.head);
+        return snapshot.tree;
+      },
+    );
+  // A file may vanish while git reads it, and the agent's index may name objects that are lost.
+  return copy(await survey(site, at.ref)).catch(() => copy(undefined));
+}
+
 function collect(
   site: Site,
   at: Attachment,
@@ -45,19 +72,11 @@ function collect(
   sound: boolean,
   options: SaveOptions,
 ): Promise<Collected> {
-  const { mirror, scratch } = site.grounds;
   const start = at.work.head;
   return withSnapshot(site, { ...at, survey: found, borrow: sound }, async (snapshot) => {
     const { tree } = snapshot;
     const tip = sound && found !== undefined ? objectId(found.tip) : start;
-    if (tip !== start || tree !== (await mirror.tree(at.work.files))) {
-      await scratch.use(async (folder) => {
-        const file = join(folder, "bundle");
-        const env = { ...identity(at.author), TIP: tip, TREE: tree, START: start };
-        await snapshot.script(BUNDLE, { env, outputFile: file });
-        await importBundle(mirror.git, { file });
-      });
-    }
+    await bringIn(site, at, snapshot, tip);
     const marked = new Set(await filesWithMarkers(snapshot, start, tree));
     if (options.message === undefined && tip !== start) {
       for (const path of await filesWithMarkers(snapshot, start, tip)) marked.add(path);

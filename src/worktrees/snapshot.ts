@@ -25,17 +25,20 @@ export interface Known {
   survey?: Survey;
   /** Whether the objects of the checkout's own git directory are in reach, besides the mirror's. */
   borrow?: boolean;
+  /** Whether an agent may be at work, so that no file may be written. */
+  live?: boolean;
 }
 
 type Stage = Omit<Snapshot, "tree">;
 
 const ADD_ENTRIES = "git update-index -z --index-info";
+const SKIP = "git update-index -z --skip-worktree --stdin";
 const WRITE_TREE = `tree=$(git write-tree); printf '%s\\0' "$tree"`;
 const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
 /** Exit code 1 is for paths that git cannot hold or read, which must not cost the rest. */
 const ADD_FILES = `
-  git update-index -z --skip-worktree --stdin
+  ${SKIP}
   git add --all --ignore-errors || [ $? = 1 ]
   ${WRITE_TREE}
   git ls-files -z --stage
@@ -48,11 +51,6 @@ function indexLine({ mode, id, path }: Entry): string {
 function readEntry(line: string): Entry {
   const id = /[0-9a-f]{40}/.exec(line)?.[0] ?? "";
   return { mode: line.slice(0, 6), id, path: line.slice(line.indexOf("\t") + 1) };
-}
-
-async function entriesOf(site: Site, commit: string): Promise<Entry[]> {
-  const { output } = await site.grounds.mirror.git.run(["ls-tree", "-r", "-z", objectId(commit)]);
-  return records(output.toString("latin1")).map(readEntry);
 }
 
 /** Git records a nested repository as a gitlink. Only a submodule stays one: the others become plain files. */
@@ -78,12 +76,12 @@ async function fillIndex(stage: Stage, entries: Entry[]): Promise<void> {
   }
 }
 
-/** What a sparse checkout left out is not deleted. It is put back, so that no later save takes it to be. */
-async function fillSparse(stage: Stage, entries: Entry[]): Promise<void> {
+/** What a sparse checkout left out is not deleted. Unless `live`, it is put back, so that no later save takes it to be. */
+async function fillSparse(stage: Stage, entries: Entry[], live = false): Promise<void> {
   const sparse = new Set(entries.filter((entry) => entry.sparse).map(({ path }) => path));
   if (sparse.size === 0) return;
   const missing = (await stage.paths("git ls-files -z --deleted")).filter((path) => sparse.has(path));
-  await stage.paths("git checkout-index -z --stdin", missing);
+  await stage.paths(live ? SKIP : "git checkout-index -z --stdin", missing);
 }
 
 /** A file that was committed with line ends that its attributes forbid looks changed although nobody touched it. */
@@ -101,11 +99,11 @@ async function untouchedFiles(stage: Stage, before: Entry[], after: Entry[]): Pr
   return changed.filter(({ id }, index) => id === ids[index]);
 }
 
-async function stageFiles(site: Site, stage: Stage, { work, survey }: Known): Promise<string> {
-  const saved = await entriesOf(site, work.files);
+async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Known): Promise<string> {
+  const saved = await site.grounds.mirror.plumbing.entries(work.files);
   const entries = await withoutNestedRepositories(stage, survey?.entries ?? saved, saved);
   await fillIndex(stage, entries);
-  await fillSparse(stage, entries);
+  await fillSparse(stage, entries, live);
 
   const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
   const [tree = "", ...staged] = await stage.paths(ADD_FILES, gitlinks);

@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { align, build, move, unlock } from "./attach.ts";
 import type { Worktree, WorktreeRequest } from "./contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./conversation.ts";
-import { saveWork } from "./save.ts";
+import { copyFiles, saveWork } from "./save.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { isManifest } from "./setup-key.ts";
 import { setUpSite, succeeded } from "./setup.ts";
@@ -66,6 +66,7 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
     return result;
   });
   let { state } = prepared;
+  let lastSnapshot = request.work.files;
 
   async function record(change: Partial<State>): Promise<void> {
     await writeState(site.folder, { ...state, ...change });
@@ -109,6 +110,16 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
         const before = { token: state.token, files: request.work.files };
         await record({ work: saved.work, token: randomUUID(), before });
         return { ...saved, token: state.token };
+      }),
+    snapshot: () =>
+      whileOurs(async () => {
+        const { head, files } = request.work;
+        const tree = await copyFiles(site, { ...state, ref, author });
+        if (tree === (await mirror.tree(files))) return files;
+        if (tree !== (await mirror.tree(lastSnapshot))) {
+          lastSnapshot = await mirror.commit(tree, [head], "Uncommitted files", author);
+        }
+        return lastSnapshot;
       }),
     packConversation: () => whileOurs(() => packConversation(site)),
     unpackConversation: (archive) => whileOurs(() => unpackConversation(site, archive)),

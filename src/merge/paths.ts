@@ -1,0 +1,21 @@
+import type { TreeMerge } from "../worktrees/contract.ts";
+
+/** A path of the plumbing, as people read it. */
+export function readable(path: string): string {
+  return Buffer.from(path, "latin1").toString();
+}
+
+/** Where a file belongs that git moved out of the way, to a name that ends in one of the merged `commits`. */
+export function homeOf(path: string, commits: string[]): string {
+  const [, home = path, commit = ""] = /^(.+)~([0-9a-f]{40})$/s.exec(path) ?? [];
+  return commits.includes(commit) ? home : path;
+}
+
+/** The paths in conflict. Some conflicts, such as a folder that was split in two, have no file of their own. */
+export function pathsInConflict({ versions, conflicts }: TreeMerge, commits: string[]): string[] {
+  const files = new Set(versions.map(({ path }) => homeOf(path, commits)));
+  const others = conflicts
+    .map(({ paths }) => paths.map((path) => homeOf(path, commits)))
+    .filter((paths) => !paths.some((path) => files.has(path)));
+  return [...new Set([...files, ...others.flat()])].toSorted();
+}

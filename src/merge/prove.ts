@@ -1,0 +1,33 @@
+import { Combiner } from "./combiner.ts";
+import { compareWith } from "./conflicts.ts";
+import type { Proof, Search } from "./contract.ts";
+import { search } from "./search.ts";
+
+/** The first of `merged` after which `name` no longer merges. */
+async function obstacle(combiner: Combiner, merged: string[], name: string): Promise<string> {
+  for (const [index, other] of merged.entries()) {
+    const names = combiner.stacks.whole([...merged.slice(0, index + 1), name]);
+    if ((await combiner.combine(names)).troubled !== undefined) return other;
+  }
+  return combiner.batch.base.name;
+}
+
+export async function prove(request: Search): Promise<Proof> {
+  const combiner = await Combiner.open(request);
+  const comparison = await compareWith(combiner);
+  const found = await search({
+    base: request.base.name,
+    stacks: combiner.stacks,
+    conflicts: comparison.conflicts,
+    cache: request.cache,
+    mostRuns: request.mostRuns,
+    knownFailing: request.knownFailing,
+    check: (trial) => request.check(trial),
+    obstacle: (merged, name) => obstacle(combiner, merged, name),
+    async build(names) {
+      const combination = await combiner.combine(names);
+      return combination.troubled === undefined ? combination : undefined;
+    },
+  });
+  return { ...comparison, ...found };
+}

@@ -1,0 +1,98 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Pair, Proof, Trial } from "./contract.ts";
+
+/** The JSON of `coppice verify`, and the outputs of the Action. */
+export interface Report {
+  passing: string[];
+  failing: string[][];
+  conflicts: Pair[];
+  unverified: string[];
+  baseFails: boolean;
+  flaky: boolean;
+  runs: number;
+  commit: string | null;
+}
+
+export interface Standing {
+  verdict: "passes" | "fails" | "conflicts" | "unverified";
+  /** Goes on from the verdict, as in "fails" and "on its own". */
+  why: string;
+}
+
+/** Writes the name of a branch. */
+export type Show = (name: string) => string;
+
+export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
+export const MOST_RUNS = 100;
+
+export const listOf = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
+export const counted = (count: number, noun: string, plural = `${noun}s`) =>
+  `${count} ${count === 1 ? noun : plural}`;
+
+/** Without terminal codes, control characters and marks that turn text around. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, "");
+}
+
+/** `names` are the branches as they were given. */
+export function reportOf(proof: Proof, names: string[]): Report {
+  const conflicts = proof.conflicts.map(({ between, files }) => ({ between, files }));
+  return {
+    passing: proof.passing,
+    failing: proof.failing.map((failure) => failure.names),
+    conflicts,
+    unverified: names.filter((name) => standingOf(proof, name, String).verdict === "unverified"),
+    baseFails: proof.baseFails,
+    flaky: proof.flaky,
+    runs: proof.runs,
+    commit: proof.commit ?? null,
+  };
+}
+
+export function hasFinding(proof: Proof): boolean {
+  return (
+    proof.baseFails ||
+    [proof.failing, proof.conflicts, proof.held, proof.unverified].some((list) => list.length > 0)
+  );
+}
+
+/** What became of one branch. */
+export function standingOf(proof: Proof, name: string, show: Show): Standing {
+  const others = (names: string[]) => listOf(names.filter((other) => other !== name).map(show));
+  if (proof.passing.includes(name)) {
+    const rivals = proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut);
+    return { verdict: "passes", why: rivals.length > 0 ? `without ${others(rivals)}` : "" };
+  }
+  const failure = proof.failing.find(({ leftOut }) => leftOut === name);
+  if (failure) {
+    return {
+      verdict: "fails",
+      why: failure.names.length > 1 ? `together with ${others(failure.names)}` : "on its own",
+    };
+  }
+  const held = proof.held.find((each) => each.name === name);
+  if (held?.why === "conflict") return { verdict: "conflicts", why: `with ${show(held.by)}` };
+  if (held)
+    return { verdict: "unverified", why: `because it is stacked on ${show(held.by)}, which is left out` };
+  if (proof.baseFails) return { verdict: "unverified", why: "because the base fails" };
+  return {
+    verdict: "unverified",
+    why: proof.flaky
+      ? "because the command is flaky, or the runs were used up"
+      : "because the runs were used up",
+  };
+}
+
+export function failureInWords(names: string[], show: Show): string {
+  return `${listOf(names.map(show))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
+}
+
+export function trialInWords({ names, repeat }: Pick<Trial, "names" | "repeat">, base: string): string {
+  const what = names.length === 0 ? `${base} alone` : [base, ...names].join(" + ");
+  return repeat ? `${what}, again, to rule out a flake` : what;
+}
+
+export const FLAKY =
+  "The command is flaky: it failed and passed on the same files. No branch is blamed for that.";

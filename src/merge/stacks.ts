@@ -1,0 +1,65 @@
+import type { Branch } from "./contract.ts";
+
+/** Which branches are stacked on which. Every list that it gives is in the order of the merges. */
+export class Stacks {
+  /** Dependencies first, then oldest. */
+  readonly order: string[] = [];
+  readonly #below = new Map<string, Set<string>>();
+
+  /** `links` are pairs of a branch and what it is stacked on. One that would close a circle is ignored. */
+  constructor(oldestFirst: string[], links: [string, string][]) {
+    for (const name of oldestFirst) this.#below.set(name, new Set());
+    for (const [child, parent] of links) {
+      const beneath = this.#below.get(parent);
+      if (beneath === undefined || child === parent || beneath.has(child)) continue;
+      for (const [name, below] of this.#below) {
+        if (name === child || below.has(child)) for (const one of [parent, ...beneath]) below.add(one);
+      }
+    }
+    const waiting = new Set(oldestFirst);
+    const isReady = (name: string) => ![...(this.#below.get(name) ?? [])].some((one) => waiting.has(one));
+    for (let next; (next = [...waiting].find(isReady)) !== undefined; waiting.delete(next)) {
+      this.order.push(next);
+    }
+  }
+
+  isOn(child: string, parent: string): boolean {
+    return this.#below.get(child)?.has(parent) ?? false;
+  }
+
+  /** All that a branch is stacked on, directly or not. */
+  below(name: string): string[] {
+    return this.order.filter((other) => this.isOn(name, other));
+  }
+
+  /** The branches with all that they are stacked on. */
+  whole(names: string[]): string[] {
+    return this.order.filter((other) => names.some((name) => name === other || this.isOn(name, other)));
+  }
+
+  /** Those of the branches that none of the others is stacked on. */
+  tops(names: string[]): string[] {
+    return names.filter((name) => !names.some((other) => this.isOn(other, name)));
+  }
+}
+
+/** `history` has the parents of each commit that the base lacks. Nothing is stacked on a branch that the base holds. */
+export function findStacks(branches: Branch[], history: Map<string, string[]>): Stacks {
+  const open = branches.filter(({ commit }) => history.has(commit));
+  const held: [string, string][] = [];
+  const named: [string, string][] = [];
+  const twins: [string, string][] = [];
+  for (const [index, child] of open.entries()) {
+    const ancestors = new Set(history.get(child.commit));
+    for (const commit of ancestors) for (const parent of history.get(commit) ?? []) ancestors.add(parent);
+    for (const [otherIndex, other] of open.entries()) {
+      if (ancestors.has(other.commit)) held.push([child.name, other.name]);
+      else if (child.on === other.name) named.push([child.name, other.name]);
+      else if (child.commit === other.commit && otherIndex < index) twins.push([child.name, other.name]);
+    }
+  }
+  return new Stacks(
+    branches.map(({ name }) => name),
+    [...held, ...named, ...twins],
+  );
+}

@@ -1,0 +1,79 @@
+import { randomUUID } from "node:crypto";
+import { rm, writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import type { CommitFacts, Plumbing, TreeEntry } from "./contract.ts";
+import { type Git, objectId, records } from "./git.ts";
+import { mergeTrees } from "./merge-tree.ts";
+
+const NOTHING = { mode: "0", id: "0".repeat(40) };
+
+/** What a crash leaves under such a name is removed when the mirror is next opened. */
+async function withFile<T>(git: Git, use: (file: string) => Promise<T>): Promise<T> {
+  const file = resolve(git.directory, `tmp_${randomUUID()}`);
+  return use(file).finally(() => rm(file, { force: true }));
+}
+
+async function describe(git: Git, commits: string[]): Promise<Map<string, CommitFacts>> {
+  const lines = await git.lines(["cat-file", "--batch-check=%(objectname)"], {
+    input: commits.map((commit) => `${objectId(commit)}^{commit}\n`).join(""),
+  });
+  const missing = commits.find((_, index) => lines[index]?.includes(" "));
+  if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
+  const facts = await git.lines(
+    ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"],
+    {
+      input: lines.map((line) => `${line}\n`).join(""),
+    },
+  );
+  return new Map(
+    facts.flatMap((line) => {
+      const [commit = "", tree = "", time] = line.split(" ");
+      const spellings = commits.filter((_, index) => lines[index] === commit);
+      return spellings.map((given) => [given, { commit, tree, time: Number(time) }] as const);
+    }),
+  );
+}
+
+function editTree(git: Git, tree: string, remove: string[], add: TreeEntry[]): Promise<string> {
+  const entries = [...remove.map((path) => ({ ...NOTHING, path })), ...add];
+  const input = Buffer.from(
+    entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join(""),
+    "latin1",
+  );
+  return withFile(git, async (file) => {
+    const env = { GIT_INDEX_FILE: file };
+    await git.run(["read-tree", objectId(tree)], { env });
+    await git.run(["update-index", "-z", "--index-info"], { env, input });
+    return git.line(["write-tree"], { env });
+  });
+}
+
+async function listEntries(git: Git, tree: string): Promise<TreeEntry[]> {
+  const { output } = await git.run(["ls-tree", "-r", "-z", objectId(tree)]);
+  return records(output.toString("latin1")).map((line) => {
+    const tab = line.indexOf("\t");
+    return { mode: line.slice(0, 6), id: line.slice(tab - 40, tab), path: line.slice(tab + 1) };
+  });
+}
+
+export function openPlumbing(git: Git): Plumbing {
+  return {
+    describe: (commits) => describe(git, commits),
+    async history(base, tips) {
+      const input = [`^${objectId(base)}`, ...tips.map(objectId), ""].join("\n");
+      const lines = await git.lines(["rev-list", "--parents", "--stdin"], { input });
+      return new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+    },
+    merges(pairs, options) {
+      if (options === undefined) return mergeTrees(git, pairs);
+      return withFile(git, async (file) => {
+        await writeFile(file, `* conflict-marker-size=${options.markerSize}\n`);
+        return mergeTrees(git, pairs, file);
+      });
+    },
+    entries: (tree) => listEntries(git, tree),
+    readBlob: async (id) => (await git.run(["cat-file", "blob", objectId(id)])).output,
+    writeBlob: (input) => git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input }),
+    editTree: (tree, remove, add) => editTree(git, tree, remove, add),
+  };
+}
