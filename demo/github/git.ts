@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { spawnSync, type SpawnSyncReturns } from "node:child_process";
 import type { Repo, User } from "./model.ts";
 
 export const noCommit = "0".repeat(40);
@@ -19,8 +19,34 @@ interface Options {
   env?: Record<string, string>;
 }
 
+/** What these say depends only on objects, which never change, and on refs. */
+const questions = new Set([
+  "cat-file",
+  "diff",
+  "for-each-ref",
+  "log",
+  "ls-tree",
+  "merge-base",
+  "rev-list",
+  "rev-parse",
+]);
+const answers = new WeakMap<Repo, Map<string, SpawnSyncReturns<Buffer>>>();
+
+/** Clients ask the same again and again, so an answer is kept until a command that could change it. */
+export function runGit(repo: Repo, args: string[], options: Options = {}) {
+  if (!questions.has(args[0] ?? "")) {
+    answers.delete(repo);
+    return spawnGit(repo, args, options);
+  }
+  const known = answers.get(repo) ?? new Map<string, SpawnSyncReturns<Buffer>>();
+  const key = JSON.stringify([args, options]);
+  const answer = known.get(key) ?? spawnGit(repo, args, options);
+  answers.set(repo, known.set(key, answer));
+  return answer;
+}
+
 /** Synchronous on purpose: no other request can see or move a ref halfway through an act. */
-export function runGit(repo: Repo, args: string[], { input, env }: Options = {}) {
+function spawnGit(repo: Repo, args: string[], { input, env }: Options) {
   const result = spawnSync("git", ["-c", "core.quotePath=false", ...args], {
     cwd: repo.site.directory,
     env: { ...gitEnvironment(repo), ...env },

@@ -24,14 +24,20 @@ const appPermissions: Permissions = {
   actions: "read",
 };
 
-/** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
-export async function startGitHub({ directory, webhookUrl }: { directory: string; webhookUrl?: string }) {
-  await mkdir(directory, { recursive: true });
-  const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", {
+const newKeys = () =>
+  promisify(generateKeyPair)("rsa", {
     modulusLength: 2048,
     publicKeyEncoding: { type: "spki", format: "pem" },
     privateKeyEncoding: { type: "pkcs1", format: "pem" },
   });
+
+/** Making the App's key is most of the cost of a start, so the GitHubs of one process share it. */
+let keys: ReturnType<typeof newKeys> | undefined;
+
+/** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
+export async function startGitHub({ directory, webhookUrl }: { directory: string; webhookUrl?: string }) {
+  await mkdir(directory, { recursive: true });
+  const { publicKey, privateKey } = await (keys ??= newKeys());
   const webhookSecret = randomBytes(20).toString("hex");
   const { send, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
 
