@@ -34,7 +34,9 @@ export class Stacks {
 
   /** The branches with all that they are stacked on. */
   whole(names: string[]): string[] {
-    return this.order.filter((other) => names.some((name) => name === other || this.isOn(name, other)));
+    const all = new Set(names);
+    for (const name of names) for (const other of this.#below.get(name) ?? []) all.add(other);
+    return this.order.filter((name) => all.has(name));
   }
 
   /** Those of the branches that none of the others is stacked on. */

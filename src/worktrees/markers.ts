@@ -1,5 +1,7 @@
 import type { Snapshot } from "./snapshot.ts";
 
+export const MARKER = "^(<{7}|>{7}) ";
+
 /** Prints the changed files that have more conflict markers than they had. */
 const MARKED = `
   count() { git cat-file blob "$1" 2>/dev/null | grep -c -E "$MARKER" || true; }
@@ -16,7 +18,7 @@ const SEARCH = `
 /** Like git itself, takes a file with another `conflict-marker-size` to hold such lines on purpose. */
 export async function filesWithMarkers(snapshot: Snapshot, from: string, to: string): Promise<string[]> {
   const output = await snapshot.script(SEARCH, {
-    env: { FROM: from, TO: to, MARKER: "^(<{7}|>{7}) ", MARKED },
+    env: { FROM: from, TO: to, MARKER, MARKED },
   });
   return output.toString().split("\0").slice(0, -1);
 }

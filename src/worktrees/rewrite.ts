@@ -1,4 +1,5 @@
 import type { Author } from "./contract.ts";
+import { MARKER } from "./markers.ts";
 import type { BareMirror } from "./mirror.ts";
 
 const MOST_COMMITS = 100;
@@ -37,7 +38,18 @@ export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<str
 
   const tree = message === undefined ? await mirror.tree(tip) : request.tree;
   if (merged.length === 0 && tree === (await mirror.tree(start))) return start;
-  if (own.size > MOST_COMMITS || !(await mirror.isAncestor(start, tip))) {
+  // Markers that were committed and then resolved would still be pushed, as history.
+  const withMarkers = [
+    "log",
+    "-1",
+    "--format=%H",
+    "--diff-merges=first-parent",
+    "-s",
+    `-G${MARKER}`,
+    ...range,
+  ];
+  const hadMarkers = async () => own.size > 0 && (await git.line(withMarkers)) !== "";
+  if (own.size > MOST_COMMITS || !(await mirror.isAncestor(start, tip)) || (await hadMarkers())) {
     return commit(tree, [start, ...merged], message ?? (await messageOf(tip)));
   }
 

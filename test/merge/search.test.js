@@ -1,0 +1,235 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { search } from "../../src/merge/search.ts";
+import { Stacks } from "../../src/merge/stacks.ts";
+import { memoryCache } from "./repository.js";
+
+const SEEDED = { seed: 4, numRuns: 400 };
+const namesUpTo = (count) => Array.from({ length: count }, (_, index) => `b${index}`);
+const holds = (names, set) => set.every((name) => names.includes(name));
+const anyOf =
+  (...sets) =>
+  (names) =>
+    sets.some((set) => holds(names, set));
+
+/** Searches with no git: a tree is named after its branches. `fails` may also answer "time-out". */
+async function ask(count, fails, { links = [], conflicts = [], ...rest } = {}) {
+  const trials = [];
+  const proof = await search({
+    base: "main",
+    stacks: new Stacks(namesUpTo(count), links),
+    conflicts: conflicts.map((between) => ({ between, files: ["file"] })),
+    cache: memoryCache(),
+    mostRuns: 10_000,
+    build: async (names) => ({ commit: `commit ${names.join()}`, tree: names.join() }),
+    async check(trial) {
+      trials.push(trial);
+      const answer = fails(trial.names, trials.length);
+      return { passed: !answer, log: `log of ${trial.tree}`, cutShort: answer === "time-out" };
+    },
+    ...rest,
+  });
+  return { ...proof, trials, sets: proof.failing.map(({ names }) => names) };
+}
+
+test.each([
+  [4, 7, 9],
+  [16, 9, 14],
+  [64, 11, 18],
+])(
+  "%i branches take 1 run, %i with a culprit and %i with a pair, at any position",
+  async (count, one, two) => {
+    const names = namesUpTo(count);
+    expect(await ask(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
+    const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
+    for (const set of [...names.map((name) => [name]), ...pairs]) {
+      const { sets, passing, runs } = await ask(count, anyOf(set));
+      expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
+      expect(runs, set.join()).toBeLessThanOrEqual(set.length === 1 ? one : two);
+    }
+  },
+);
+
+test("of 16 branches, two culprits take 16 runs and sixteen take 71", async () => {
+  const names = namesUpTo(16);
+  for (const [index, newer] of names.entries()) {
+    for (const older of names.slice(0, index)) {
+      expect((await ask(16, anyOf([older], [newer]))).runs).toBeLessThanOrEqual(16);
+    }
+  }
+  const { runs, sets, commit } = await ask(16, (tried) => tried.length > 0);
+  expect([sets, commit]).toEqual([names.map((name) => [name]), undefined]);
+  expect(runs).toBeLessThanOrEqual(71);
+});
+
+test("a stack of 16 with one culprit takes 9 runs", async () => {
+  const names = namesUpTo(16);
+  const links = names.slice(1).map((name, index) => [name, names[index]]);
+  for (const [index, name] of names.entries()) {
+    const { sets, passing, runs } = await ask(16, anyOf([name]), { links });
+    expect([sets, passing]).toEqual([[names.slice(0, index + 1)], names.slice(0, index)]);
+    expect(runs).toBeLessThanOrEqual(9);
+  }
+});
+
+const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
+  const name = fc.constantFrom(...namesUpTo(count));
+  const set = fc.uniqueArray(name, { minLength: 1, maxLength: 3 });
+  const two = fc.uniqueArray(name, { minLength: 2, maxLength: 2 });
+  return fc.record({
+    count: fc.constant(count),
+    faults: fc.array(fc.record({ set, mendedBy: fc.option(name, { freq: 2 }) }), { maxLength: 4 }),
+    links: fc.array(two, { maxLength: 5 }),
+    rivals: fc.array(two, { maxLength: 2 }),
+    flake: fc.nat(12),
+    mostRuns: fc.oneof(fc.constant(10_000), fc.nat(15)),
+  });
+});
+
+const subsetsOf = (names) =>
+  names.reduce((sets, name) => [...sets, ...sets.map((set) => [...set, name])], [[]]);
+
+test("over random faults, stacks, conflicts, flakes and caps, all that a search says is true", async () => {
+  const seen = new Set();
+  const property = fc.asyncProperty(batches, async ({ count, faults, links, rivals, flake, mostRuns }) => {
+    const stacks = new Stacks(namesUpTo(count), links);
+    const fails = (names) =>
+      faults.some(({ set, mendedBy }) => holds(names, set) && !names.includes(mendedBy));
+    const conflicts = rivals.map((two) => stacks.order.filter((name) => two.includes(name)));
+    const proof = await ask(count, (names, run) => run === flake || fails(names), {
+      links,
+      conflicts,
+      mostRuns,
+    });
+    const { passing, failing, held, unverified, trials } = proof;
+    const isWhole = (names) => stacks.whole(names).join() === names.join();
+    const taken = [...passing, ...unverified];
+
+    const placed = [...taken, ...held.map(({ name }) => name), ...failing.map(({ leftOut }) => leftOut)];
+    expect(placed.toSorted()).toEqual(namesUpTo(count).toSorted());
+    expect(fails(passing) || proof.baseFails).toBe(false);
+    expect(proof.tree).toBe(passing.join() || undefined);
+    expect(passing.length === 0 || trials.some(({ tree }) => tree === proof.tree)).toBe(true);
+    expect(unverified.length === 0 || proof.runs === mostRuns).toBe(true);
+    expect(proof.runs).toBeLessThanOrEqual(mostRuns);
+    expect(
+      trials.filter(({ names }) => !isWhole(names) || conflicts.some((two) => holds(names, two))),
+    ).toEqual([]);
+    expect(new Set(trials.map(({ tree, repeat }) => `${tree} ${repeat}`)).size).toBe(proof.runs);
+    for (const { why, by } of held) expect(taken.includes(by)).toBe(why === "conflict");
+    for (const { names, leftOut } of failing) {
+      expect([fails(names), isWhole(names), leftOut]).toEqual([true, true, names.at(-1)]);
+      // Within a stack, a parent may fail that its child mends: there it is the tops that must be needed.
+      const mending = faults.some(({ mendedBy }) => mendedBy !== null);
+      const kept = mending ? names.filter((name) => !stacks.tops(names).includes(name)) : [];
+      const smaller = subsetsOf(names).filter(
+        (set) => set.length < names.length && holds(set, kept) && isWhole(set),
+      );
+      expect(smaller.filter(fails)).toEqual([]);
+      seen.add(`set of ${names.length}`);
+    }
+    for (const { why } of held) seen.add(why);
+    if (proof.flaky) seen.add("flake");
+    if (unverified.length > 0) seen.add("cap");
+  });
+  await fc.assert(property, SEEDED);
+  expect([...seen]).toEqual(
+    expect.arrayContaining(["set of 1", "set of 2", "set of 3", "stacked", "conflict", "flake", "cap"]),
+  );
+});
+
+test("a branch that passed only because another mends it is not taken for half of a pair", async () => {
+  const fails = (names) => holds(names, ["b1", "b2"]) || (names.includes("b1") && !names.includes("b0"));
+  expect(await ask(3, fails)).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
+});
+
+test("a failing base blames no branch", async () => {
+  expect(await ask(16, () => true)).toMatchObject({
+    baseFails: true,
+    baseLog: "log of ",
+    failing: [],
+    passing: [],
+    unverified: namesUpTo(16),
+    runs: 4,
+  });
+});
+
+test("a flake blames no one, at whichever run it comes", async () => {
+  const all = namesUpTo(16);
+  expect(await ask(16, (_, run) => run === 1)).toMatchObject({
+    passing: all,
+    sets: [],
+    flaky: true,
+    runs: 6,
+  });
+  const tried = new Set();
+  const firstTime = (names) => !tried.has(names.join()) && Boolean(tried.add(names.join()));
+  expect(await ask(16, firstTime)).toMatchObject({ passing: all, sets: [], flaky: true, baseFails: false });
+  for (let flake = 1; flake <= 14; flake++) {
+    const proof = await ask(16, (names, run) => run === flake || holds(names, ["b2", "b11"]));
+    expect(proof).toMatchObject({ sets: [["b2", "b11"]], passing: all.filter((name) => name !== "b11") });
+  }
+});
+
+test("the newer of two in conflict gets its chance when the older is a culprit", async () => {
+  const conflicts = [["b0", "b1"]];
+  expect(await ask(3, anyOf(), { conflicts })).toMatchObject({
+    held: [{ name: "b1", why: "conflict", by: "b0" }],
+  });
+  expect(await ask(3, anyOf(["b0"]), { conflicts })).toMatchObject({ passing: ["b1", "b2"], held: [] });
+});
+
+test("a second search runs nothing", async () => {
+  const cache = memoryCache();
+  const { failing, passing } = await ask(8, anyOf(["b1", "b6"], ["b3"]), { cache });
+  expect(failing).toHaveLength(2);
+  expect(await ask(8, anyOf(), { cache })).toMatchObject({ failing, passing, runs: 0 });
+});
+
+test("a cached failure that was never confirmed is repeated before anyone is blamed", async () => {
+  const cache = memoryCache();
+  expect(await ask(1, anyOf(["b0"]), { cache, mostRuns: 2 })).toMatchObject({ sets: [], unverified: ["b0"] });
+  expect(await ask(1, anyOf(), { cache })).toMatchObject({
+    trials: [{ names: ["b0"], repeat: true }],
+    passing: ["b0"],
+    flaky: true,
+  });
+});
+
+test("a time-out counts as a failure, and neither is cached nor confirms what is", async () => {
+  const cache = memoryCache();
+  const hangs = (names) => names.includes("b1") && "time-out";
+  expect(await ask(3, hangs, { cache })).toMatchObject({ sets: [["b1"]], passing: ["b0", "b2"] });
+  expect([...cache.kept.keys()].filter((tree) => tree.includes("b1"))).toEqual([]);
+
+  for (const hanging of [1, 3]) {
+    const other = memoryCache();
+    await ask(1, (names, run) => (run === hanging ? "time-out" : names.length > 0), { cache: other });
+    expect(other.kept.get("b0")).toEqual({ passed: false, log: "log of b0" });
+  }
+});
+
+test("at the cap, the largest set that passed is proved and the rest is unverified", async () => {
+  expect(await ask(8, anyOf(["b6"]), { mostRuns: 3 })).toMatchObject({
+    passing: namesUpTo(6),
+    unverified: ["b6", "b7"],
+    failing: [],
+    runs: 3,
+  });
+});
+
+test("a branch known to fail is left out with no run, and holds what is stacked on it", async () => {
+  const knownFailing = [{ name: "b1", log: "its own log" }];
+  expect(await ask(4, anyOf(["b1"]), { knownFailing, links: [["b2", "b1"]] })).toMatchObject({
+    failing: [{ names: ["b1"], leftOut: "b1", log: "its own log" }],
+    held: [{ name: "b2", why: "stacked", by: "b1" }],
+    passing: ["b0", "b3"],
+    runs: 1,
+  });
+});
+
+test("an error of the check passes through", async () => {
+  await expect(ask(2, anyOf(), { check: () => Promise.reject(new Error("Stopped")) })).rejects.toThrow(
+    "Stopped",
+  );
+});

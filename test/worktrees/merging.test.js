@@ -1,0 +1,63 @@
+import { expect } from "vitest";
+import { update } from "../../src/merge/update.ts";
+import { asItIs, BOT, inside, test } from "./fixture.js";
+
+const FINISH = { message: "Finish", clean: asItIs };
+/** Git renews the time of an object that it finds instead of writing it again. */
+const EVERYTHING = `find /workspace /coppice/git -type f -printf '%p %s ' \\
+  '(' -path '*/objects/*' -printf '\\n' -o -printf '%T@\\n' ')' | sort`;
+
+test("a snapshot has the files as they stand, and leaves the worktree as it is", async ({ project }) => {
+  const head = await project.commit({ a: "1", "left/out": "1", ".gitignore": "ignored\n" });
+  const files = await project.commit({ begun: "1" });
+  const worktree = await project.open({ head, files });
+  const { token } = worktree;
+  expect(await worktree.snapshot()).toBe(files);
+
+  await inside(
+    worktree,
+    `echo 2 > a; git commit -qam A; git sparse-checkout set elsewhere
+    echo new > b; echo x > ignored; touch /coppice/git/worktrees/workspace/index.lock`,
+  );
+  const before = await inside(worktree, EVERYTHING);
+  const snapshot = await worktree.snapshot();
+  expect(await project.changed(head, snapshot)).toEqual(["modified a", "added b", "added begun"]);
+  expect(project.inMirror(`git rev-parse ${snapshot}^@`)).toBe(head);
+  expect(await worktree.snapshot()).toBe(snapshot);
+  expect(await inside(worktree, EVERYTHING)).toBe(before);
+  expect(worktree.token).toBe(token);
+
+  const { work } = await worktree.save(FINISH);
+  expect(await project.changed(snapshot, work.head)).toEqual([]);
+});
+
+test("a worktree opened on a conflict is unfinished until the markers are gone", async ({ project }) => {
+  const { mirror } = project;
+  const base = await project.commit({ a: "0\n" });
+  const ours = await project.commit({ a: "ours\n" });
+  const theirs = await project.commit({}, `git checkout -qb other ${base}; echo theirs > a; echo new > b`);
+  const { marked } = await update({ mirror, ours, theirs, message: "Sync", author: BOT });
+  const worktree = await project.open({ head: ours, files: marked });
+  expect(await worktree.save(FINISH)).toMatchObject({
+    work: { head: ours, files: marked },
+    unfinished: "Conflict markers are left in a.",
+  });
+
+  await inside(worktree, "git add -A; git commit -qm Marked; echo both > a");
+  const saved = await worktree.save(FINISH);
+  expect(saved.unfinished).toBeUndefined();
+  expect(await project.changed(ours, saved.work.head)).toEqual(["modified a", "added b"]);
+  expect(await mirror.read(saved.work.head, "a")).toBe("both\n");
+  expect(project.inMirror(`git log -p ${ours}..${saved.work.head}`)).not.toContain("<<<<<<<");
+});
+
+test("a patch is text, and is cut at 200 KB", async ({ project }) => {
+  const base = await project.commit({ a: "1\n" });
+  const small = await project.commit({ a: "2\n", image: "\0" });
+  const large = await project.commit({ b: "é é é é\n".repeat(50_000) });
+  expect(await project.mirror.diff(base, small)).toMatch(/\n-1\n\+2\n.*Binary files .* differ\n$/s);
+  const cut = await project.mirror.diff(base, large);
+  expect(cut.endsWith("+é é é é\n[The rest of this patch is left out.]\n")).toBe(true);
+  expect(Buffer.byteLength(cut)).toBeGreaterThan(199_000);
+  expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(200_000);
+});
