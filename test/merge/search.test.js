@@ -45,7 +45,7 @@ test.each([
     for (const set of [...names.map((name) => [name]), ...pairs]) {
       const { sets, passing, runs } = await ask(count, anyOf(set));
       expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
-      expect(runs, set.join()).toBeLessThanOrEqual(set.length === 1 ? one : two);
+      expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
     }
   },
 );
