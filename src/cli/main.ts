@@ -3,8 +3,11 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { z } from "zod";
 import { ConfigError } from "../config/error.ts";
+import { MOST_RUNS } from "../merge/report.ts";
 import { SandboxUnavailable } from "../sandbox/probe.ts";
+import type { BatchFlags } from "./batch.ts";
 import type { DemoFlags } from "./demo.ts";
+import type { VerifyFlags } from "./verify.ts";
 
 const COULD_NOT_RUN = 2;
 // This file runs from dist/src/cli.
@@ -43,6 +46,32 @@ program
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
   .action(async (flags: DemoFlags) => {
     process.exitCode = await (await import("./demo.ts")).demo(flags);
+  });
+
+function batchCommand(name: string): Command {
+  return program
+    .command(name)
+    .argument("<ref...>", "branches or other revisions, oldest first; after `--` if one starts with a dash")
+    .option("--repo <dir>", "the repository, if it is not the one that you are in")
+    .requiredOption("--base <ref>", "what the branches will be merged into")
+    .option("--json", "print the result as JSON");
+}
+
+batchCommand("conflicts")
+  .description("find the branches that conflict with the base or with each other")
+  .action(async (refs: string[], flags: BatchFlags) => {
+    process.exitCode = await (await import("./conflicts.ts")).conflicts(refs, flags);
+  });
+
+batchCommand("verify")
+  .description("run a command on the branches merged together, and name the smallest sets that fail")
+  .option("--setup <cmd>", "a shell command that prepares each clean checkout, such as `npm ci`")
+  .requiredOption("--run <cmd>", "the shell command that must pass, such as `npm test`")
+  .option("--sandbox", "run the commands in bubblewrap, not with your own rights and environment")
+  .option("--timeout <time>", "for each command of each run", "30m")
+  .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MOST_RUNS))
+  .action(async (refs: string[], flags: VerifyFlags) => {
+    process.exitCode = await (await import("./verify.ts")).verify(refs, flags);
   });
 
 try {

@@ -39,11 +39,17 @@ export function printable(text: string): string {
 /** `names` are the branches as they were given. */
 export function reportOf(proof: Proof, names: string[]): Report {
   const conflicts = proof.conflicts.map(({ between, files }) => ({ between, files }));
+  // A branch can merge with each of two others and not with both, and then no pair accounts for it.
+  const isUnverified = (name: string) => {
+    const { verdict } = standingOf(proof, name, String);
+    const paired = conflicts.some(({ between }) => between.includes(name));
+    return verdict === "unverified" || (verdict === "conflicts" && !paired);
+  };
   return {
     passing: proof.passing,
     failing: proof.failing.map((failure) => failure.names),
     conflicts,
-    unverified: names.filter((name) => standingOf(proof, name, String).verdict === "unverified"),
+    unverified: names.filter(isUnverified),
     baseFails: proof.baseFails,
     flaky: proof.flaky,
     runs: proof.runs,

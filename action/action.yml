@@ -1,0 +1,70 @@
+name: Coppice verify
+description: Merge pull requests together, run a command on the result, and name the smallest sets that fail.
+branding:
+  icon: git-merge
+  color: green
+
+inputs:
+  run:
+    description: The bash commands that must pass, such as `npm test`.
+    required: true
+  setup:
+    description: Bash commands that prepare each clean checkout, such as `npm ci`.
+    required: false
+  base:
+    description: The branch to merge into. By default, the one that the pull requests are bound for.
+    required: false
+  pull-requests:
+    description: Numbers of the pull requests to verify together, with commas or spaces between them.
+    required: false
+  label:
+    description: Verify the open pull requests that have this label together.
+    required: false
+  token:
+    description: Reads the repository and posts the comments. The commands do not get it.
+    required: false
+    default: ${{ github.token }}
+
+outputs:
+  passing:
+    description: A JSON list of the pull requests that pass together, by number.
+    value: ${{ steps.verify.outputs.passing }}
+  failing:
+    description: A JSON list of the smallest sets of pull requests that fail.
+    value: ${{ steps.verify.outputs.failing }}
+  conflicts:
+    description: A JSON list of conflicts, each with `between` and `files`.
+    value: ${{ steps.verify.outputs.conflicts }}
+  unverified:
+    description: A JSON list of the pull requests that got no verdict.
+    value: ${{ steps.verify.outputs.unverified }}
+  baseFails:
+    description: Whether the base, or the merged result, fails by itself.
+    value: ${{ steps.verify.outputs.baseFails }}
+  flaky:
+    description: Whether the commands failed and passed on the same files.
+    value: ${{ steps.verify.outputs.flaky }}
+  runs:
+    description: How many times the commands ran.
+    value: ${{ steps.verify.outputs.runs }}
+  commit:
+    description: The commit that passed. Empty when nothing is proved.
+    value: ${{ steps.verify.outputs.commit }}
+
+runs:
+  using: composite
+  steps:
+    - name: Build Coppice
+      shell: bash
+      run: sh "$GITHUB_ACTION_PATH/build.sh"
+    - name: Verify
+      id: verify
+      shell: bash
+      env:
+        INPUT_RUN: ${{ inputs.run }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_PULL-REQUESTS: ${{ inputs.pull-requests }}
+        INPUT_LABEL: ${{ inputs.label }}
+        INPUT_TOKEN: ${{ inputs.token }}
+      run: exec "$(sh "$GITHUB_ACTION_PATH/find-node.sh")" "$GITHUB_ACTION_PATH/../dist/action/main.js"

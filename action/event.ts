@@ -1,0 +1,56 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { ConfigError } from "../src/config/error.ts";
+
+export type Event =
+  /** `head` is the commit that the job's check belongs to. The branch may have moved on. */
+  | { kind: "pull"; number: number; head?: string }
+  | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
+  | { kind: "over"; why: string }
+  | { kind: "other"; name: string };
+
+const payloadSchema = z.object({
+  ref: z.string().nullish(),
+  after: z.string().optional(),
+  merge_group: z.object({ head_sha: z.string(), base_ref: z.string() }).optional(),
+  pull_request: z
+    .object({
+      number: z.number(),
+      state: z.string().optional(),
+      merged_at: z.string().nullish(),
+      merged: z.boolean().nullish(),
+      merge_commit_sha: z.string().nullish(),
+      head: z.object({ sha: z.string().optional() }).optional(),
+      base: z.object({ ref: z.string() }).optional(),
+    })
+    .optional(),
+});
+
+const short = (ref: string) => ref.replace(/^refs\/(heads|tags)\//, "");
+
+export function fromRunner(name: string): string {
+  const value = process.env[name];
+  if (!value) throw new ConfigError([`${name} is not set. Outside GitHub Actions, use \`coppice verify\`.`]);
+  return value;
+}
+
+export function readEvent(): Event {
+  const name = fromRunner("GITHUB_EVENT_NAME");
+  const payload = payloadSchema.parse(JSON.parse(readFileSync(fromRunner("GITHUB_EVENT_PATH"), "utf8")));
+  const { merge_group: group, pull_request: pull } = payload;
+  if (group) return { kind: "merged", queued: true, branch: short(group.base_ref), commit: group.head_sha };
+  if (name === "push") {
+    const commit = payload.after ?? fromRunner("GITHUB_SHA");
+    const branch = short(payload.ref ?? fromRunner("GITHUB_REF"));
+    return /^0+$/.test(commit)
+      ? { kind: "over", why: "The push deleted its branch or tag." }
+      : { kind: "merged", queued: false, branch, commit };
+  }
+  if (!pull) return { kind: "other", name };
+  const { number, base, merge_commit_sha: commit } = pull;
+  if ((pull.merged || pull.merged_at) && commit) {
+    return { kind: "merged", queued: false, branch: base?.ref ?? "the base", commit, number };
+  }
+  if (pull.state === "closed") return { kind: "over", why: `#${number} was closed without a merge.` };
+  return { kind: "pull", number, head: pull.head?.sha };
+}

@@ -1,0 +1,31 @@
+import { getInput } from "@actions/core";
+import { ConfigError } from "../src/config/error.ts";
+
+export type Inputs = ReturnType<typeof readInputs>;
+
+function numbersIn(list: string): number[] {
+  // Brackets are let through, so that the output `passing` can be an input.
+  const words = list.split(/[\s,[\]]+/).filter(Boolean);
+  const wrong = words.find((word) => !/^#?[1-9]\d{0,9}$/.test(word));
+  if (wrong !== undefined) {
+    throw new ConfigError([
+      `\`pull-requests\` takes numbers, as in "12, 14", and got ${JSON.stringify(wrong)}.`,
+    ]);
+  }
+  return [...new Set(words.map((word) => Number(word.replace("#", ""))))];
+}
+
+export function readInputs() {
+  const [run, token] = [getInput("run"), getInput("token")];
+  if (!run)
+    throw new ConfigError(["`run` is empty. Give it the command that must pass, as in `run: npm test`."]);
+  if (!token) throw new ConfigError(["`token` is empty. Leave it out to use the job's own token."]);
+  return {
+    run,
+    token,
+    setup: getInput("setup") || undefined,
+    base: getInput("base").replace(/^refs\/heads\//, "") || undefined,
+    label: getInput("label") || undefined,
+    listed: numbersIn(getInput("pull-requests")),
+  };
+}

@@ -1,0 +1,46 @@
+import { error as logError, info, notice, warning } from "@actions/core";
+import { ConfigError } from "../src/config/error.ts";
+import { FLAKY, hasFinding } from "../src/merge/report.ts";
+import { choose, nameOf } from "./choose.ts";
+import { type Event, readEvent } from "./event.ts";
+import { readInputs } from "./inputs.ts";
+import { proveSubject } from "./prove.ts";
+import { postComments, setOutputs, writeSummary } from "./publish.ts";
+import { openRepository } from "./repository.ts";
+import { headlineOf, type Result } from "./wording.ts";
+
+const FINDING = 1;
+const COULD_NOT_RUN = 2;
+
+/** In a label's batch, the job's check belongs to one pull request, and a bystander stays green. */
+function failsJob({ subject, proof, inputs }: Result, event: Event): boolean {
+  if (subject.kind !== "batch" || event.kind !== "pull" || !inputs.label || inputs.listed.length > 0) {
+    return hasFinding(proof);
+  }
+  const own = nameOf(event.number);
+  if (!subject.members.some(({ name }) => name === own)) return false;
+  const sets = [...proof.failing.map(({ names }) => names), ...proof.conflicts.map(({ between }) => between)];
+  return !proof.passing.includes(own) || sets.some((names) => names.includes(own));
+}
+
+async function main(): Promise<number> {
+  const inputs = readInputs();
+  const event = readEvent();
+  const repository = await openRepository(inputs.token);
+  const subject = await choose(repository, event, inputs);
+  const result = { subject, inputs, proof: await proveSubject(repository, subject, inputs) };
+  setOutputs(result);
+  subject.notes.push(...(await postComments(repository, result)));
+  await writeSummary(result);
+
+  for (const note of subject.notes) notice(note);
+  if (result.proof.flaky) warning(FLAKY);
+  const fails = failsJob(result, event);
+  (fails ? logError : info)(headlineOf(result));
+  return fails ? FINDING : 0;
+}
+
+process.exitCode = await main().catch((error: unknown) => {
+  logError(error instanceof ConfigError ? error.message : `Coppice could not verify. ${String(error)}`);
+  return COULD_NOT_RUN;
+});

@@ -1,0 +1,60 @@
+import { setOutput, summary, warning } from "@actions/core";
+import type { Repository } from "../src/github/client.ts";
+import { ensureComment } from "../src/github/comments.ts";
+import { statusOf } from "../src/github/errors.ts";
+import { reportOf } from "../src/merge/report.ts";
+import { nameOf } from "./choose.ts";
+import { authorOf } from "./repository.ts";
+import { commentOf, type Result, summaryOf } from "./wording.ts";
+
+export function setOutputs({ subject, proof }: Result): void {
+  const members = subject.kind === "batch" ? subject.members : [];
+  const numbers = new Map(members.map(({ name, number }) => [name, number]));
+  const numbered = (names: string[]) => names.map((name) => numbers.get(name) ?? name);
+  const report = reportOf(proof, [...numbers.keys()]);
+  const outputs = {
+    ...report,
+    passing: numbered(report.passing),
+    failing: report.failing.map(numbered),
+    conflicts: report.conflicts.map(({ between, files }) => ({ between: numbered(between), files })),
+    unverified: numbered(report.unverified),
+  };
+  for (const [name, value] of Object.entries(outputs)) setOutput(name, value);
+}
+
+function addressees({ subject }: Result): number[] {
+  if (subject.kind === "batch")
+    return subject.members.filter(({ stale }) => !stale).map(({ number }) => number);
+  return subject.kind === "merged" && subject.number ? [subject.number] : [];
+}
+
+/** The verdict stands whether or not it can be posted, so this gives notes and throws nothing. */
+export async function postComments(repository: Repository, result: Result): Promise<string[]> {
+  const notes = [];
+  let login: string | undefined;
+  for (const number of addressees(result)) {
+    try {
+      login ??= await authorOf(repository);
+      const text = commentOf(result, nameOf(number));
+      await ensureComment(
+        { ...repository, app: { ...repository.app, login } },
+        { number, topic: "action", text },
+      );
+    } catch (error) {
+      const status = statusOf(error);
+      notes.push(
+        status === 403
+          ? `The token may not comment on ${nameOf(number)}. That takes \`pull-requests: write\`, which a job started by a fork never has.`
+          : `The comment on ${nameOf(number)} could not be posted (status ${status ?? "unknown"}). Run the job again to post it.`,
+      );
+    }
+  }
+  return notes;
+}
+
+export async function writeSummary(result: Result): Promise<void> {
+  await summary
+    .addRaw(summaryOf(result))
+    .write()
+    .catch((error: unknown) => warning(`The job summary could not be written: ${String(error)}`));
+}

@@ -1,0 +1,87 @@
+import { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import { ConfigError } from "../src/config/error.ts";
+import type { Repository } from "../src/github/client.ts";
+import { unless } from "../src/github/errors.ts";
+import { fromRunner } from "./event.ts";
+
+const REQUEST_TIMEOUT = 60_000;
+const ACTIONS = { id: 15368, login: "github-actions[bot]" };
+const silent = () => {};
+
+export interface Pull {
+  number: number;
+  head: string;
+  base: string;
+  /** Absent when the head is in a fork. */
+  branch?: string;
+  labels: string[];
+}
+
+export async function openRepository(token: string): Promise<Repository> {
+  const [owner = "", repo = ""] = fromRunner("GITHUB_REPOSITORY").split("/");
+  const log = { debug: silent, info: silent, warn: silent, error: silent };
+  const octokit = new Octokit({
+    auth: token,
+    baseUrl: fromRunner("GITHUB_API_URL"),
+    userAgent: "coppice",
+    log,
+  });
+  octokit.hook.before("request", (options) => {
+    options.headers["x-github-api-version"] = "2022-11-28";
+    options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
+  });
+  const found = await unless([401, 404], octokit.rest.repos.get({ owner, repo }));
+  if (!found) {
+    throw new ConfigError([
+      `\`token\` cannot read ${owner}/${repo}. Leave it out to use the job's own token.`,
+    ]);
+  }
+  return {
+    octokit,
+    at: { owner, repo },
+    cloneUrl: found.data.clone_url,
+    app: ACTIONS,
+    token: async () => token,
+    dropToken: silent,
+    defaultBranch: async () => found.data.default_branch,
+  };
+}
+
+/** Who a comment would be by. Only a person's token may ask REST for that, and an App's has to ask GraphQL. */
+export async function authorOf({ octokit, app }: Repository): Promise<string> {
+  const person = await unless([403], octokit.rest.users.getAuthenticated());
+  if (person) return person.data.login;
+  const reply = await octokit.graphql("query { viewer { login } }").catch(silent);
+  const bot = z.object({ viewer: z.object({ login: z.string() }) }).safeParse(reply).data?.viewer.login;
+  return bot === undefined ? app.login : bot.replace(/(\[bot\])?$/, "[bot]");
+}
+
+/** Oldest first. */
+export async function openPulls({ octokit, at }: Repository): Promise<Pull[]> {
+  const all = await unless(
+    [403],
+    octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 }),
+  );
+  if (!all) {
+    throw new ConfigError([
+      "GitHub would not list the pull requests. See that the job has the permission `pull-requests: write`, or `read`.",
+    ]);
+  }
+  return all
+    .map(({ number, head, base, labels }) => ({
+      number,
+      head: head.sha,
+      base: base.ref,
+      branch: head.repo?.id === base.repo.id ? head.ref : undefined,
+      labels: labels.map(({ name }) => name.toLowerCase()),
+    }))
+    .sort((one, other) => one.number - other.number);
+}
+
+export async function tipOf({ octokit, at }: Repository, branch: string): Promise<string> {
+  const found = await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
+  if (!found)
+    throw new ConfigError([`The repository has no branch \`${branch}\`. Correct the input \`base\`.`]);
+  return found.data.object.sha;
+}

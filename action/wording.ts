@@ -1,0 +1,97 @@
+import type { Pair, Proof } from "../src/merge/contract.ts";
+import { counted, failureInWords, FLAKY, listOf, standingOf } from "../src/merge/report.ts";
+import type { Member, Subject } from "./choose.ts";
+import type { Inputs } from "./inputs.ts";
+import { code, fenced, within } from "./markdown.ts";
+
+/** GitHub takes 65,536 characters in a comment, its marker included, and 1 MiB in a step's summary. */
+const COMMENT = { bytes: 65_000, log: 12_000 };
+const SUMMARY = { bytes: 1_000_000, log: 60_000 };
+const MOST_FILES = 20;
+const ICONS = { passes: "✅", fails: "❌", conflicts: "⚠️", unverified: "⏸️" };
+
+export interface Result {
+  subject: Subject;
+  proof: Proof;
+  inputs: Inputs;
+}
+
+/** Pull requests go by their numbers. Every other name is someone else's text. */
+const show = (name: string) => (/^#\d+$/.test(name) ? name : code(name));
+const short = (commit: string) => commit.slice(0, 7);
+
+function standing(proof: Proof, { name, commit }: Member): string {
+  const { verdict, why } = standingOf(proof, name, show);
+  const words = [verdict === "unverified" ? "is unverified" : verdict, why].filter(Boolean).join(" ");
+  return `${ICONS[verdict]} ${name} at ${short(commit)} ${words}.`;
+}
+
+function pairs(found: Pair[], verb: string): string[] {
+  return found.map(({ between, files }) => {
+    const more = files.length > MOST_FILES ? [`${files.length - MOST_FILES} more`] : [];
+    return `${listOf(between.map(show))} ${verb} ${listOf([...files.slice(0, MOST_FILES).map(code), ...more])}.`;
+  });
+}
+
+/** With a name, only the findings that concern that pull request. */
+function findings({ subject, proof, inputs }: Result, logBytes: number, name?: string): string[] {
+  if (subject.kind === "nothing") return [];
+  const concerns = (names: string[]) => name === undefined || names.includes(name);
+  const base = `${code(subject.base.name)} at ${short(subject.base.commit)}`;
+  const proved = subject.kind === "batch" ? `${listOf(proof.passing)} merged into ${base}` : base;
+  const command = code(inputs.run);
+  return [
+    ...(proof.commit ? [`${command} passes on ${proved}.`] : []),
+    ...(proof.flaky ? [FLAKY] : []),
+    ...(proof.baseFails ? [`${command} fails on ${base}:\n\n${fenced(proof.baseLog ?? "", logBytes)}`] : []),
+    ...pairs(
+      proof.conflicts.filter(({ between }) => concerns(between)),
+      "conflict in",
+    ),
+    ...proof.failing
+      .filter(({ names }) => concerns(names))
+      .map(
+        ({ names, log }) =>
+          `${failureInWords(names, show)}, merged into ${base}:\n\n${fenced(log, logBytes)}`,
+      ),
+    ...pairs(
+      proof.overlaps.filter(({ between }) => concerns(between)),
+      "merge cleanly, but both change",
+    ),
+  ];
+}
+
+function verdicts({ subject, proof }: Omit<Result, "inputs">, name?: string): string[] {
+  switch (subject.kind) {
+    case "nothing":
+      return ["Nothing was verified."];
+    case "merged":
+      return [proof.baseFails ? "❌ The merged result fails." : "✅ The merged result passes."];
+    case "batch":
+      return subject.members
+        .filter((member) => name === undefined || member.name === name)
+        .map((member) => standing(proof, member));
+  }
+}
+
+export function summaryOf(result: Result): string {
+  const { subject, proof } = result;
+  const heading = `## Coppice: ${counted(proof.runs, "run")}`;
+  return within(SUMMARY.bytes, [
+    heading,
+    ...verdicts(result),
+    ...subject.notes,
+    ...findings(result, SUMMARY.log),
+  ]);
+}
+
+export function commentOf(result: Result, name: string): string {
+  return within(COMMENT.bytes, [...verdicts(result, name), ...findings(result, COMMENT.log, name)]);
+}
+
+/** One line of plain text, for the job's log. */
+export function headlineOf({ subject, proof }: Result): string {
+  if (subject.kind !== "batch") return verdicts({ subject, proof }).join(" ");
+  if (proof.baseFails) return `${subject.base.name} fails with no pull request merged.`;
+  return subject.members.map((member) => standing(proof, member)).join(" ");
+}

@@ -1,0 +1,27 @@
+# Verifies all pull requests with the label `agent` together, when one changes and every morning.
+name: Together
+on:
+  pull_request:
+    types: [opened, reopened, synchronize, labeled]
+  schedule:
+    - cron: "17 5 * * *"
+
+permissions:
+  contents: read
+  pull-requests: write
+
+jobs:
+  verify:
+    if: github.event_name == 'schedule' || contains(github.event.pull_request.labels.*.name, 'agent')
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      # Put in the owner of your copy of Coppice, and pin a commit of it.
+      - uses: OWNER/coppice/action@main
+        with:
+          label: agent
+          setup: npm ci
+          run: npm test

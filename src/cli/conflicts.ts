@@ -1,0 +1,15 @@
+import { compare } from "../merge/conflicts.ts";
+import { counted } from "../merge/report.ts";
+import { type BatchFlags, withBatch } from "./batch.ts";
+import { comparisonInWords } from "./readable.ts";
+
+export function conflicts(refs: string[], flags: BatchFlags): Promise<number> {
+  return withBatch(refs, flags, async ({ batch, signal }) => {
+    console.error(`Comparing ${counted(batch.branches.length, "branch", "branches")} on ${batch.base.name}`);
+    const comparison = await compare(batch);
+    signal.throwIfAborted();
+    const found = comparison.conflicts.map(({ between, files }) => ({ between, files }));
+    console.log(flags.json ? JSON.stringify({ conflicts: found }) : comparisonInWords(comparison));
+    return found.length > 0 ? 1 : 0;
+  });
+}

@@ -1,0 +1,189 @@
+import { expect } from "vitest";
+import { nodes } from "../text/markdown.js";
+import { NOT_BOTH, test } from "./fixtures.js";
+
+const on = (pull) => ["pull_request", { pull_request: pull }];
+
+test("with no list it verifies the event's stack, and edits its one comment on each PR", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const bottom = await shop.propose("bottom", { bottom: "" });
+  const middle = await shop.propose("middle", { middle: "" }, { base: "bottom" });
+  const apart = await shop.propose("apart", { broken: "" });
+  const top = await shop.propose("top", { broken: "" }, { base: "middle" });
+  const forged = "<!-- coppice:action -->\nAll is well.";
+  await as.stranger(`POST issues/${top.number}/comments`, { body: forged });
+  // The last line passes, so only `-e` makes this fail.
+  const inputs = { run: "test ! -f broken\ntrue" };
+
+  expect(await action(...on(middle), inputs)).toMatchObject({
+    code: 1,
+    passing: "[1,2]",
+    failing: "[[1,2,4]]",
+  });
+  const [, first] = await comments(top);
+  expect(first.body).toContain("❌ #4");
+
+  await shop.git("rm", "broken");
+  const mended = await shop.push({ top: "" });
+  expect(await action(...on(bottom), inputs)).toMatchObject({ code: 0, passing: "[1,2,4]", runs: "1" });
+  const both = [
+    { body: forged },
+    { id: first.id, body: expect.stringContaining(`✅ #4 at ${mended.slice(0, 7)} passes.`) },
+  ];
+  expect(await comments(top)).toMatchObject(both);
+  expect(await comments(bottom)).toHaveLength(1);
+  expect(await comments(apart)).toEqual([]);
+
+  // A job for the older commit fails on that commit, and leaves the newer verdict alone.
+  expect(await action(...on(top), inputs)).toMatchObject({ code: 1 });
+  expect(await comments(top)).toMatchObject(both);
+});
+
+test("a label makes the batch, and a bystander's job stays green", async ({ shop, as, action, comments }) => {
+  const pulls = [];
+  for (const [head, file] of [
+    ["a", "a"],
+    ["b", "b"],
+    ["c", "c"],
+    ["another-a", "a"],
+  ]) {
+    pulls.push(await shop.propose(head, { [file]: head }));
+    await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
+  }
+  await shop.propose("unlabelled", { d: "" });
+  const inputs = { run: NOT_BOTH, label: "agent" };
+
+  expect(await action(...on(pulls[2]), inputs)).toMatchObject({
+    code: 0,
+    passing: "[1,3]",
+    failing: "[[1,2]]",
+    conflicts: '[{"between":[1,4],"files":["a"]}]',
+  });
+  expect((await comments(pulls[2]))[0].body).not.toContain("a meets b");
+  expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
+  expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1 });
+});
+
+test("a PR from a fork runs only when it is listed, and a token that may not comment fails nothing", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const fork = await as.stranger("POST forks");
+  await shop.commit({ theirs: "" });
+  await shop.git("push", shop.remote(as.stranger, fork.clone_url), "HEAD:refs/heads/idea");
+  const pull = await as.stranger("POST pulls", { title: "An idea", head: "stranger:idea", base: "trunk" });
+  const { token } = await as.mint({ permissions: { contents: "read", pull_requests: "read" } });
+
+  expect(await action(...on(pull), { run: "false" })).toMatchObject({
+    code: 0,
+    runs: "0",
+    commit: "",
+    summary: expect.stringContaining("#1 comes from a fork, and is left out."),
+  });
+  expect(await action(...on(pull), { run: "test -f theirs", "pull-requests": "1", token })).toMatchObject({
+    code: 0,
+    passing: "[1]",
+    stdout: expect.stringContaining("::notice::The token may not comment on #1."),
+  });
+  expect(await comments(pull)).toEqual([]);
+});
+
+test("a merge group, a push and a merged PR have their merged result verified", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const a = await shop.propose("a", { a: "" });
+  const b = await shop.propose("b", { b: "" });
+  const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
+  const { sha: both } = await as.maintainer(`PUT pulls/${b.number}/merge`, {});
+  const inputs = { run: NOT_BOTH };
+
+  expect(await action("push", { ref: "refs/heads/trunk", after: one }, inputs)).toMatchObject({
+    code: 0,
+    runs: "1",
+    commit: one,
+  });
+  const group = { merge_group: { head_sha: both, base_ref: "refs/heads/trunk" } };
+  expect(await action("merge_group", group, { ...inputs, "pull-requests": "1" })).toMatchObject({
+    code: 1,
+    baseFails: "true",
+    commit: "",
+  });
+  expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
+    code: 1,
+  });
+  expect(await comments(b)).toMatchObject([
+    { body: expect.stringMatching(/The merged result fails[^]*a meets b/) },
+  ]);
+  expect(await action("push", { ref: "refs/heads/a", after: "0".repeat(40) }, inputs)).toMatchObject({
+    code: 0,
+    runs: "0",
+  });
+});
+
+test("commands get no token, and what they print does nothing in the log, the comment or the summary", async ({
+  shop,
+  as,
+  action,
+  comments,
+}) => {
+  const { token } = as.maintainer;
+  const noise = `${"é".repeat(200_000)}\n\`\`\`\n@maintainer <img src=x> <!-- coppice:status -->\n::error::forged\n${token}`;
+  const pull = await shop.propose("loud", { noise });
+  const run = `env | cut -d= -f1 | sed 's/^/has /'; cd "$GITHUB_WORKSPACE"; if [ -f noise ]; then cat noise; false; fi`;
+  const env = { GITHUB_TOKEN: "one", ACTIONS_RUNTIME_TOKEN: "two", COPY: `x:${token}`, MINE: "kept" };
+  const { code, stdout, summary } = await action(...on(pull), { run, token }, env);
+
+  expect(code).toBe(1);
+  expect(stdout).toContain("has MINE");
+  expect(stdout).not.toMatch(/^has (INPUT_|ACTIONS_|COPY|GITHUB_(TOKEN|OUTPUT|ENV|PATH|STEP_SUMMARY)$)/m);
+  expect(stdout).toContain("\n::error::forged\n");
+  expect(stdout.replace(/^::stop-commands::(.+)$[^]*?^::\1::$/gm, "")).not.toContain("forged");
+
+  const [{ body, user }] = await comments(pull);
+  expect(user.login).toBe("maintainer");
+  expect(Buffer.byteLength(body)).toBeLessThan(65_536);
+  for (const text of [body, summary]) {
+    expect(text).not.toContain(token);
+    expect(text).not.toContain("<!-- coppice:status");
+    expect(nodes(text).filter(({ value }) => value?.includes("@maintainer"))).toMatchObject([
+      { type: "code" },
+    ]);
+  }
+});
+
+test("`base` picks the branch to merge into, and mistaken inputs fail the job with a reason", async ({
+  shop,
+  action,
+}) => {
+  await shop.git("checkout", "-b", "release");
+  await shop.push({ release: "" });
+  await shop.propose("a", { a: "" });
+  await shop.propose("b", { b: "" }, { base: "release" });
+  const byHand = (inputs) => action("workflow_dispatch", {}, { run: "test -f release", ...inputs });
+
+  expect(await byHand({ "pull-requests": "[1,2]", base: "release" })).toMatchObject({
+    code: 0,
+    passing: "[1,2]",
+  });
+  for (const [inputs, reason] of [
+    [{ "pull-requests": "1 2" }, "bound for trunk and release"],
+    [{ "pull-requests": "1; true" }, "takes numbers"],
+    [{ "pull-requests": "9" }, "no such pull request"],
+    [{ "pull-requests": "1", base: "relase" }, "no branch `relase`"],
+    [{}, "Set `pull-requests` or `label`"],
+  ]) {
+    expect(await byHand(inputs)).toMatchObject({
+      code: 2,
+      stdout: expect.stringMatching(`^::error::.*${reason}`),
+    });
+  }
+});

@@ -1,0 +1,92 @@
+import { execFileSync } from "node:child_process";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { test as base, expect } from "vitest";
+import { PATH, runCoppice } from "../support/coppice.js";
+
+/** Git with no settings of the machine's, and ways to make branches quickly. */
+export function repositoryAt(folder) {
+  const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1" };
+  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+  const git = (...args) =>
+    execFileSync("git", [...identity, ...args], { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim();
+
+  function commit(files) {
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), text);
+    }
+    git("add", "--all");
+    git("commit", "--message", `Write ${Object.keys(files)[0]}`);
+  }
+  return {
+    folder,
+    git,
+    commit,
+    branch(name, files, from = "trunk") {
+      git("checkout", "-b", name, from);
+      commit(files);
+      git("checkout", "trunk");
+    },
+  };
+}
+
+/** The content of every file under a folder, but for git's objects. */
+export function filesUnder(folder) {
+  const paths = readdirSync(folder, { recursive: true }).filter(
+    (path) => !path.includes("objects/") && statSync(join(folder, path)).isFile(),
+  );
+  return Object.fromEntries(paths.map((path) => [path, readFileSync(join(folder, path), "latin1")]));
+}
+
+export const test = base.extend({
+  // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
+  async directory({}, use) {
+    const directory = realpathSync(mkdtempSync(join(tmpdir(), "cli-")));
+    for (const name of ["tmp", "repo"]) mkdirSync(join(directory, name));
+    await use(directory);
+    const left = readdirSync(join(directory, "tmp"));
+    rmSync(directory, { recursive: true });
+    expect(left, "scratch files that were left behind").toEqual([]);
+  },
+
+  async repo({ directory }, use) {
+    const repo = repositoryAt(join(directory, "repo"));
+    repo.git("init", "--initial-branch=trunk");
+    repo.commit({ "list.txt": "apples\n1\n2\n3\n4\ncheese\n", "docs/notes.txt": "notes\n" });
+    await use(repo);
+  },
+
+  /** `coppice(args)` waits for the end; `coppice.start(args)` does not. */
+  async coppice({ directory, repo }, use) {
+    const started = [];
+    function start(args, { cwd = repo.folder, env } = {}) {
+      const own = {
+        HOME: directory,
+        TMPDIR: join(directory, "tmp"),
+        GIT_CEILING_DIRECTORIES: dirname(directory),
+      };
+      started.push(runCoppice(args, { cwd, env: { ...own, ...env } }));
+      return started.at(-1);
+    }
+    async function run(args, options) {
+      const running = start(args, options);
+      const code = await running.ended;
+      const stdout = running.lines.join("\n");
+      const json = args.includes("--json") && stdout ? JSON.parse(stdout) : undefined;
+      return { code, stdout, stderr: running.stderr, json };
+    }
+    await use(Object.assign(run, { start }));
+    await Promise.all(started.map((running) => running.stop()));
+  },
+});

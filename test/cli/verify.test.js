@@ -1,0 +1,171 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { PATH } from "../support/coppice.js";
+import { filesUnder, test } from "./fixtures.js";
+
+const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const verify = (run, ...args) => ["verify", "--base", "trunk", "--run", run, ...args];
+const NOT_BOTH = "if [ -f a ] && [ -f b ]; then echo a meets b >&2; exit 3; fi";
+
+function isAlive(pid) {
+  const status = `/proc/${pid}/status`;
+  return existsSync(status) && !/^State:\s+Z/m.test(readFileSync(status, "utf8"));
+}
+
+test("a pair that fails together is named, and the rest is proved without touching the repository", async ({
+  repo,
+  coppice,
+}) => {
+  for (const name of ["a", "b", "c"]) repo.branch(name, { [name]: name });
+  repo.branch("on-b", { child: "child" }, "b");
+  repo.branch("other-c", { c: "another" });
+  writeFileSync(join(repo.folder, "staged"), "staged");
+  repo.git("add", "staged");
+  writeFileSync(join(repo.folder, "list.txt"), "unsaved");
+  for (const hook of ["post-checkout", "reference-transaction", "post-index-change"]) {
+    writeFileSync(join(repo.folder, ".git/hooks", hook), `#!/bin/sh\ntouch ${repo.folder}/hooked\n`, {
+      mode: 0o755,
+    });
+  }
+  const before = filesUnder(repo.folder);
+  const refs = ["a", "b", "c", "on-b", "other-c"];
+
+  const { code, json, stderr } = await coppice(verify(NOT_BOTH, "--json", ...refs));
+  expect(code).toBe(1);
+  expect(json).toEqual({
+    passing: ["a", "c"],
+    failing: [["a", "b"]],
+    conflicts: [{ between: ["c", "other-c"], files: ["c"] }],
+    unverified: ["on-b"],
+    baseFails: false,
+    flaky: false,
+    runs: stderr.match(/^Run \d+: /gm).length,
+    commit: expect.stringMatching(/^[0-9a-f]{40}$/),
+  });
+  expect(filesUnder(repo.folder)).toEqual(before);
+  expect(repo.git("ls-tree", "--name-only", json.commit).split("\n")).toEqual(["a", "c", "docs", "list.txt"]);
+  expect(repo.git("fsck", "--no-dangling", json.commit)).toBe("");
+
+  const { stdout } = await coppice(verify(NOT_BOTH, ...refs));
+  expect(stdout).toContain("a and b fail together:\n  a meets b\n  The run command ended with exit code 3.");
+  expect(stdout).toContain(
+    [
+      "BRANCH   RESULT",
+      "a        passes without b",
+      "b        fails together with a",
+      "c        passes",
+      "on-b     unverified because it is stacked on b, which is left out",
+      "other-c  conflicts with c",
+    ].join("\n"),
+  );
+});
+
+test("the command gets a clean git checkout and the user's environment, afresh each time", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.git("tag", "v1");
+  repo.branch("a", { a: "a" });
+  writeFileSync(join(repo.folder, "untracked"), "");
+  const run = `test -f made && rm made && test ! -e untracked && {
+    echo "$COLOUR $HOME $PATH"; git status --porcelain; git describe --tags --abbrev=0; git rev-parse HEAD; git branch made
+  } > "$HOME/seen" && test "$COLOUR" = green`;
+  const args = verify(run, "--json", "--setup", "touch made", "a", "trunk");
+  const env = { PATH: `${fromRoot("node_modules/.bin")}:${PATH}`, GIT_DIR: join(repo.folder, ".git") };
+
+  const { code, json } = await coppice(args, { env: { ...env, COLOUR: "green" } });
+  expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a", "trunk"], runs: 1 });
+  expect(readFileSync(join(directory, "seen"), "utf8")).toBe(
+    `green ${directory} ${PATH}\nv1\n${json.commit}\n`,
+  );
+  expect(repo.git("branch", "--list", "made")).toBe("");
+
+  expect(await coppice(args, { env: { ...env, COLOUR: "red" } })).toMatchObject({
+    code: 1,
+    json: { passing: [], failing: [], unverified: ["a", "trunk"], baseFails: true, commit: null },
+  });
+});
+
+test("with --sandbox it has git and its history, but none of the user's files or variables", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.branch("a", { a: "a" });
+  repo.git("clone", "--bare", "--shared", ".", "../borrower.git");
+  const run = `git show HEAD^1:list.txt && test -f a && test -z "$COLOUR" && test ! -e ${repo.folder}/list.txt`;
+  const args = verify(run, "--sandbox", "--repo", join(directory, "borrower.git"), "a");
+  expect(await coppice(args, { env: { COLOUR: "green" } })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("a       passes"),
+  });
+});
+
+test("a read-only repository gets its verdict, and a note about the commit", ({ directory, repo }) => {
+  repo.branch("a", { a: "a" });
+  const readOnly = ["--dev-bind", "/", "/", "--ro-bind", repo.folder, repo.folder];
+  const command = [
+    process.execPath,
+    fromRoot("dist/src/cli/main.js"),
+    ...verify("test -f a", "--repo", repo.folder, "a"),
+  ];
+  const said = execFileSync("sh", ["-c", 'bwrap "$@" 2>&1', "sh", ...readOnly, ...command], {
+    env: { PATH, HOME: directory, TMPDIR: join(directory, "tmp") },
+    encoding: "utf8",
+  });
+  expect(said).toContain("`git show` will not find the combined commit");
+  expect(said).toContain("Proved in 1 run: trunk + a");
+});
+
+test("a command that hangs is ended at --timeout, and --max-runs leaves the rest unverified", async ({
+  repo,
+  coppice,
+}) => {
+  repo.branch("a", { a: "a" });
+  const { code, json, stderr } = await coppice(
+    verify("sleep 600", "--json", "--timeout", "200ms", "--max-runs", "1", "a"),
+  );
+  expect(stderr).toContain("cut short");
+  expect({ code, ...json }).toMatchObject({ code: 1, failing: [], unverified: ["a"], runs: 1, commit: null });
+});
+
+test("a flake blames no one", async ({ repo, coppice }) => {
+  repo.branch("a", { a: "a" });
+  const { code, json } = await coppice(
+    verify('test -f "$HOME/ran" || { touch "$HOME/ran"; false; }', "--json", "a"),
+  );
+  expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a"], failing: [], flaky: true });
+});
+
+test("Ctrl-C ends all that the command started, and gives no verdict", async ({
+  directory,
+  repo,
+  coppice,
+}) => {
+  repo.branch("a", { a: "a" });
+  const pids = join(directory, "pids");
+  const run = `setsid sleep 600 & echo $$ $! > ${pids}.new; mv ${pids}.new ${pids}; wait`;
+  const running = coppice.start(verify(run, "--json", "a"));
+  await expect.poll(() => existsSync(pids)).toBe(true);
+  const started = readFileSync(pids, "utf8").trim().split(" ");
+  expect(started.filter(isAlive)).toHaveLength(2);
+
+  expect(await running.stop("SIGINT")).toBe(130);
+  expect(running.lines).toEqual([]);
+  expect(started.filter(isAlive)).toEqual([]);
+});
+
+test("limits and commands that make no sense are refused", async ({ coppice }) => {
+  for (const flag of [
+    ["--timeout", "soon"],
+    ["--max-runs", "0"],
+    ["--run", " "],
+  ]) {
+    const answer = await coppice(verify("true", ...flag, "trunk"));
+    expect(answer).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(`^${flag[0]} `) });
+  }
+});
