@@ -52,7 +52,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     }));
     const mounts: Mount[] = [
       ...[...shared, ...program.needs].map((source) => ({ source, target: source })),
-      ...(await inventEtc(scratch, home.target)),
+      ...inventEtc(scratch, home.target),
       ...services.map(({ source, path: target }) => ({ source, target })),
       ...(network?.mounts ?? []),
       home,
@@ -67,7 +67,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       },
       { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] },
     );
-    const layout = [...(await mountArguments(mounts, hidden, scratch)), "--remount-ro", "/"];
+    const layout = [...mountArguments(mounts, hidden, scratch), "--remount-ro", "/"];
     return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
   }
 

@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
-import { realpath, stat, writeFile } from "node:fs/promises";
+// The calls here are synchronous: there are dozens for each launch, and a promise costs more than any of them.
+import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Environment, Mount } from "./contract.ts";
 import { NODE } from "./environment.ts";
@@ -58,33 +58,31 @@ export function npmSettings(host: Environment): string[] {
 }
 
 /** Files of /etc that describe the sandbox, where the host's own would describe the host. */
-export function inventEtc(scratch: string, home: string): Promise<Mount[]> {
+export function inventEtc(scratch: string, home: string): Mount[] {
   const files = {
     passwd: `coppice:x:${USER_ID}:${USER_ID}:Coppice:${home}:/bin/sh\n`,
     group: `coppice:x:${USER_ID}:\n`,
     hosts: "127.0.0.1 localhost coppice\n::1 localhost\n",
     "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
   };
-  return Promise.all(
-    Object.entries(files).map(async ([name, text]) => {
-      await writeFile(join(scratch, name), text);
-      return { source: join(scratch, name), target: join("/etc", name) };
-    }),
-  );
+  return Object.entries(files).map(([name, text]) => {
+    writeFileSync(join(scratch, name), text);
+    return { source: join(scratch, name), target: join("/etc", name) };
+  });
 }
 
 /**
  * Outer mounts come first, each followed by the masks for what is hidden in it. So a mount that is
  * asked for by name may lie inside a hidden folder, as a worktree does in Coppice's home.
  */
-export async function mountArguments(mounts: Mount[], hidden: string[], scratch: string): Promise<string[]> {
+export function mountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
   const emptyFile = join(scratch, "empty");
-  await writeFile(emptyFile, "");
-  const secrets = (await Promise.all(hidden.map(describe))).flat();
+  writeFileSync(emptyFile, "");
+  const secrets = hidden.flatMap(describe);
   const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
 
-  const groups = outerFirst.map(async ({ source, target, writable }) => {
-    const real = await realpath(source);
+  return outerFirst.flatMap(({ source, target, writable }) => {
+    const real = realpathSync.native(source);
     const inside = secrets.filter(({ path }) => contains(real, path));
     const masks = inside
       .filter(({ path }) => !inside.some((other) => other.path !== path && contains(other.path, path)))
@@ -94,12 +92,11 @@ export async function mountArguments(mounts: Mount[], hidden: string[], scratch:
       ]);
     return [writable ? "--bind" : "--ro-bind", real, target, ...masks];
   });
-  return (await Promise.all(groups)).flat();
 }
 
-async function describe(path: string): Promise<{ path: string; isFolder: boolean }[]> {
+function describe(path: string): { path: string; isFolder: boolean }[] {
   try {
-    return [{ path: await realpath(path), isFolder: (await stat(path)).isDirectory() }];
+    return [{ path: realpathSync.native(path), isFolder: statSync(path).isDirectory() }];
   } catch {
     // What we cannot reach, a process with our rights cannot reach either.
     return [];

@@ -1,12 +1,11 @@
-import { type ChildProcess, execFile } from "node:child_process";
-import { closeSync, constants, openSync } from "node:fs";
+import type { ChildProcess } from "node:child_process";
+import { closeSync, openSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
-import { promisify } from "node:util";
 import type { Descriptors } from "./confinement.ts";
-import { SYSTEM_PATH } from "./environment.ts";
+import { takePipes } from "./pipes.ts";
 
 export interface Streams {
   stdin: Writable;
@@ -27,12 +26,11 @@ export interface Stdio {
  */
 export async function openStdio(scratch: string, input: string | Buffer | undefined): Promise<Stdio> {
   const inputFile = join(scratch, "stdin");
-  const fifos = process.platform === "linux" ? [join(scratch, "stdout"), join(scratch, "stderr")] : [];
   if (input !== undefined) await writeFile(inputFile, input);
-  if (fifos.length > 0) await promisify(execFile)("mkfifo", fifos, { env: { PATH: systemPath() } });
+  const pipes = process.platform === "linux" ? await takePipes(2) : [];
 
-  const readEnds = fifos.map((fifo) => openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK));
-  const [stdout = "pipe", stderr = "pipe"] = fifos.map((fifo) => openSync(fifo, constants.O_WRONLY));
+  const readEnds = pipes.map(({ readEnd }) => readEnd);
+  const [stdout = "pipe", stderr = "pipe"] = pipes.map(({ writeEnd }) => writeEnd);
   const theirs: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
   return {
     theirs,
@@ -51,8 +49,4 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
 
 function close(descriptors: Descriptors): void {
   for (const fd of descriptors) if (fd !== "pipe") closeSync(fd);
-}
-
-function systemPath(): string {
-  return [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
 }

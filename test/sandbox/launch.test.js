@@ -29,6 +29,13 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
     expect(log).toContain("warned");
   });
 
+  test("launches at the same moment each have their own output", async () => {
+    const sandbox = await sandboxWith({ kind });
+    const names = Array.from({ length: 12 }, (_, index) => `launch ${index}`);
+    const results = await Promise.all(names.map((name) => sandbox.run(shell("cat"), name)));
+    expect(results.map(({ log }) => log)).toEqual(names);
+  });
+
   test("a running process answers its input", async () => {
     const running = await (await sandboxWith({ kind })).start(shell("cat"));
     running.stdin.write("ping");

@@ -1,0 +1,39 @@
+import { execFile } from "node:child_process";
+import { constants, openSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { SYSTEM_PATH } from "./environment.ts";
+
+export interface Pipe {
+  readEnd: number;
+  writeEnd: number;
+}
+
+/** Node cannot make a FIFO, and starting `mkfifo` costs far more than what it makes. */
+const BATCH = 16;
+
+const unused: Pipe[] = [];
+let making: Promise<void> | undefined;
+
+/** Real pipes, which nobody has used and no path leads to. The caller closes both ends. */
+export async function takePipes(count: number): Promise<Pipe[]> {
+  while (unused.length < count) await (making ??= makeBatch().finally(() => (making = undefined)));
+  return unused.splice(0, count);
+}
+
+async function makeBatch(): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), "coppice-pipes-"));
+  try {
+    const fifos = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
+    const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
+    await promisify(execFile)("mkfifo", fifos, { env: { PATH } });
+    for (const fifo of fifos) {
+      const readEnd = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
+      unused.push({ readEnd, writeEnd: openSync(fifo, constants.O_WRONLY) });
+    }
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
