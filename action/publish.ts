@@ -1,10 +1,9 @@
 import { setOutput, summary, warning } from "@actions/core";
 import type { Repository } from "../src/github/client.ts";
 import { ensureComment } from "../src/github/comments.ts";
-import { statusOf } from "../src/github/errors.ts";
+import { statusOf, unless } from "../src/github/errors.ts";
 import { reportOf } from "../src/merge/report.ts";
 import { nameOf } from "./choose.ts";
-import { authorOf } from "./repository.ts";
 import { commentOf, type Result, summaryOf } from "./wording.ts";
 
 export function setOutputs({ subject, proof }: Result): void {
@@ -28,18 +27,28 @@ function addressees({ subject }: Result): number[] {
   return subject.kind === "merged" && subject.number ? [subject.number] : [];
 }
 
+/** Keeps the one comment of a pull request, and gives its author, which saves asking for the next. */
+async function comment(repository: Repository, what: { number: number; text: string }, known?: string) {
+  const { octokit, at, app } = repository;
+  const ensure = (login: string) =>
+    ensureComment({ ...repository, app: { ...app, login } }, { ...what, topic: "action" });
+  const login = known ?? (await unless([403], octokit.rest.users.getAuthenticated()))?.data.login;
+  const id = await ensure(login ?? app.login);
+  if (login) return login;
+  // An App's token may not ask who it is. If it is not the job's own, the comment says so, and may be a second one.
+  const author =
+    (await octokit.rest.issues.getComment({ ...at, comment_id: id })).data.user?.login ?? app.login;
+  if (author !== app.login) await ensure(author);
+  return author;
+}
+
 /** The verdict stands whether or not it can be posted, so this gives notes and throws nothing. */
 export async function postComments(repository: Repository, result: Result): Promise<string[]> {
   const notes = [];
   let login: string | undefined;
   for (const number of addressees(result)) {
     try {
-      login ??= await authorOf(repository);
-      const text = commentOf(result, nameOf(number));
-      await ensureComment(
-        { ...repository, app: { ...repository.app, login } },
-        { number, topic: "action", text },
-      );
+      login = await comment(repository, { number, text: commentOf(result, nameOf(number)) }, login);
     } catch (error) {
       const status = statusOf(error);
       notes.push(

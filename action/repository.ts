@@ -1,5 +1,4 @@
 import { Octokit } from "@octokit/rest";
-import { z } from "zod";
 import { ConfigError } from "../src/config/error.ts";
 import type { Repository } from "../src/github/client.ts";
 import { unless } from "../src/github/errors.ts";
@@ -46,15 +45,6 @@ export async function openRepository(token: string): Promise<Repository> {
     dropToken: silent,
     defaultBranch: async () => found.data.default_branch,
   };
-}
-
-/** Who a comment would be by. Only a person's token may ask REST for that, and an App's has to ask GraphQL. */
-export async function authorOf({ octokit, app }: Repository): Promise<string> {
-  const person = await unless([403], octokit.rest.users.getAuthenticated());
-  if (person) return person.data.login;
-  const reply = await octokit.graphql("query { viewer { login } }").catch(silent);
-  const bot = z.object({ viewer: z.object({ login: z.string() }) }).safeParse(reply).data?.viewer.login;
-  return bot === undefined ? app.login : bot.replace(/(\[bot\])?$/, "[bot]");
 }
 
 /** Oldest first. */

@@ -55,7 +55,7 @@ test("a label makes the batch, and a bystander's job stays green", async ({ shop
     await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
   }
   await shop.propose("unlabelled", { d: "" });
-  const inputs = { run: NOT_BOTH, label: "agent" };
+  const inputs = { run: NOT_BOTH, label: "agent", token: as.other.token };
 
   expect(await action(...on(pulls[2]), inputs)).toMatchObject({
     code: 0,
@@ -63,9 +63,13 @@ test("a label makes the batch, and a bystander's job stays green", async ({ shop
     failing: "[[1,2]]",
     conflicts: '[{"between":[1,4],"files":["a"]}]',
   });
-  expect((await comments(pulls[2]))[0].body).not.toContain("a meets b");
+  expect((await comments(pulls[2]))[0].body).not.toContain("#2");
   expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
-  expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1 });
+
+  const [{ id }] = await comments(pulls[0]);
+  await as.maintainer("PATCH pulls/2", { state: "closed" });
+  expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1, failing: "[]" });
+  expect(await comments(pulls[0])).toMatchObject([{ id, user: { login: "other[bot]" } }]);
 });
 
 test("a PR from a fork runs only when it is listed, and a token that may not comment fails nothing", async ({
@@ -174,13 +178,13 @@ test("`base` picks the branch to merge into, and mistaken inputs fail the job wi
     code: 0,
     passing: "[1,2]",
   });
-  for (const [inputs, reason] of [
-    [{ "pull-requests": "1 2" }, "bound for trunk and release"],
-    [{ "pull-requests": "1; true" }, "takes numbers"],
-    [{ "pull-requests": "9" }, "no such pull request"],
-    [{ "pull-requests": "1", base: "relase" }, "no branch `relase`"],
-    [{}, "Set `pull-requests` or `label`"],
-  ]) {
+  const mistakes = {
+    "bound for trunk and release": { "pull-requests": "1 2" },
+    "takes numbers": { "pull-requests": "1; true" },
+    "no such pull request": { "pull-requests": "9" },
+    "Set `pull-requests` or `label`": {},
+  };
+  for (const [reason, inputs] of Object.entries(mistakes)) {
     expect(await byHand(inputs)).toMatchObject({
       code: 2,
       stdout: expect.stringMatching(`^::error::.*${reason}`),

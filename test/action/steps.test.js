@@ -36,9 +36,9 @@ async function runComposite(folder, job, given, token) {
       }),
     );
     context.steps[step.id] = { outputs: job.outputs() };
-    if (steps.at(-1).code !== 0) break;
+    const { code, stdout, stderr } = steps.at(-1);
+    if (code !== 0 && step !== runs.steps.at(-1)) throw new Error(`${step.name} failed:\n${stdout}${stderr}`);
   }
-  expect(steps, JSON.stringify(steps)).toHaveLength(runs.steps.length);
   const values = Object.entries(outputs).map(([name, { value }]) => [name, evaluate(value, context)]);
   return { steps, outputs: Object.fromEntries(values) };
 }

@@ -124,7 +124,7 @@ test("what keeps it from running is said in one plain message, with exit code 2"
     [conflicts(orphan), {}, /shares no history with `trunk`/],
     [
       conflicts("feature"),
-      { env: { PATH: `${directory}/old:${PATH}` } },
+      { env: { PATH: `${join(directory, "old")}:${PATH}` } },
       /needs git 2.38 .* found git version 2.30.2/,
     ],
     [["conflicts", "feature"], {}, /required option '--base/],

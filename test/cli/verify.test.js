@@ -80,7 +80,7 @@ test("the command gets a clean git checkout and the user's environment, afresh e
   const { code, json } = await coppice(args, { env: { ...env, COLOUR: "green" } });
   expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a", "trunk"], runs: 1 });
   expect(readFileSync(join(directory, "seen"), "utf8")).toBe(
-    `green ${directory} ${PATH}\nv1\n${json.commit}\n`,
+    `green ${String(directory)} ${PATH}\nv1\n${json.commit}\n`,
   );
   expect(repo.git("branch", "--list", "made")).toBe("");
 
