@@ -5,10 +5,10 @@ public: false
 
 default_permissions:
   metadata: read # who has write access
-  contents: write # fetch, push and delete branches
+  contents: write # fetch, push, merge and delete branches
   issues: write # status comments; closing an issue when its pull request merges
   pull_requests: write
-  checks: write # the `coppice / agent` check
+  checks: write # Coppice's own checks, and the results of CI
   statuses: read # CI that reports by commit statuses
   actions: read # the logs of failed CI jobs
   # workflows: write # opt in only if agents may change .github/workflows
@@ -22,3 +22,4 @@ default_events:
   - check_run
   - check_suite
   - status
+  - push

@@ -13,7 +13,7 @@ import { Janitor } from "./jobs/janitor.ts";
 import type { Workshop } from "./jobs/job.ts";
 import { performEffect } from "./jobs/list.ts";
 
-const AT_ONCE = { short: 16, pushes: 4 };
+const AT_ONCE = { short: 16, pushes: 4, batches: 2, landings: 2 };
 const DELIVERY_TRIES = 24;
 
 export interface AppSettings {
@@ -87,7 +87,8 @@ export async function openApp({
       stops.push(workshop.janitor.start());
       engine.work("runs", config.concurrency, performer);
       engine.work("checks", config.concurrency, performer);
-      engine.work("pushes", AT_ONCE.pushes, performer);
+      for (const queue of ["pushes", "batches", "landings"] as const)
+        engine.work(queue, AT_ONCE[queue], performer);
     },
     /** Agents are stopped and their work is saved. It goes on when a worker next starts. */
     async drain(): Promise<void> {

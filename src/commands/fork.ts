@@ -65,6 +65,10 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
       last === 0 ? "Leave out `--from`." : `Use \`--from 1\`${last > 1 ? ` to \`--from ${last}\`` : ""}.`;
     return { refusal: `Thread \`${source.id}\` has no finished run ${code(from)}. ${choice}` };
   }
+  if (source.merging && !run)
+    return {
+      refusal: `Thread \`${source.id}\` is in the middle of a merge. Ask again when that is done, or name a run with \`--from\`.`,
+    };
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
   const { task, base, family, instructions } = source;

@@ -3,17 +3,22 @@ import { ask } from "./ask.ts";
 import type { Command } from "./command.ts";
 import { fork } from "./fork.ts";
 import { helpFor } from "./help.ts";
+import { land } from "./land.ts";
 import { mergeback } from "./mergeback.ts";
 import { findCommand } from "./parse.ts";
 import { pick } from "./pick.ts";
 import { queue } from "./queue.ts";
+import { resolve } from "./resolve.ts";
 import { resume } from "./resume.ts";
 import { retry } from "./retry.ts";
 import { settle } from "./settle.ts";
 import { snooze } from "./snooze.ts";
+import { stack } from "./stack.ts";
 import { status } from "./status.ts";
 import { steer } from "./steer.ts";
 import { stop } from "./stop.ts";
+import { sync } from "./sync.ts";
+import { verify } from "./verify.ts";
 
 export const COMMANDS: Command[] = [
   agent,
@@ -28,6 +33,11 @@ export const COMMANDS: Command[] = [
   resume,
   snooze,
   settle,
+  verify,
+  sync,
+  resolve,
+  stack,
+  land,
   status,
   helpFor(() => COMMANDS),
 ];

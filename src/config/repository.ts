@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { harnessName } from "./server.ts";
+import { durationText } from "./units.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
@@ -21,6 +22,22 @@ export const repositorySchema = z.strictObject({
       review: z.boolean().default(true),
       verify: z.boolean().default(true),
       ci: z.boolean().default(true),
+      together: z.boolean().default(true),
+    })
+    .prefault({}),
+  together: z
+    .strictObject({
+      enabled: z.boolean().default(true),
+      label: z.string().trim().min(1).max(50).default("together"),
+      "max-runs": z.int().min(1).default(50),
+      deadline: durationText.default("1h"),
+      outsiders: z.boolean().default(false),
+    })
+    .prefault({}),
+  land: z
+    .strictObject({
+      as: z.enum(["each", "integration"]).default("each"),
+      method: z.enum(["merge", "squash", "rebase"]).optional(),
     })
     .prefault({}),
   budget: z

@@ -55,6 +55,7 @@ export const serverSchema = z.strictObject({
       silence: duration.prefault("15m"),
       setup: duration.prefault("15m"),
       verify: duration.prefault("30m"),
+      snapshot: duration.prefault("30s"),
       idle: duration.prefault("3d"),
       output: size.prefault("100MB"),
       cache: size.prefault("10GB"),

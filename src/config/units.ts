@@ -14,6 +14,9 @@ export const duration = z
   .transform((text) => parseDuration(text) ?? 0)
   .refine((time) => time > 0 && time <= LONGEST_TIMER, DURATION);
 
+/** Stays text, for a config that is stored and read again. `duration` gives its milliseconds. */
+export const durationText = z.string(DURATION).refine((text) => duration.safeParse(text).success, DURATION);
+
 /** Gives bytes. */
 export const size = z
   .string(SIZE)

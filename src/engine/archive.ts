@@ -5,6 +5,7 @@ import { nameOf } from "./outbox.ts";
 import { PREFIX } from "./redis.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
+const SNAPSHOT_SECONDS = 6 * 3600;
 const ENTRIES_PER_RUN = 2000;
 
 /** What is too large for a document: a thread's commits, saved conversations and transcripts. */
@@ -26,6 +27,15 @@ export class Archive {
 
   async commits(tip: string): Promise<Buffer | undefined> {
     return (await this.redis.hgetBuffer(`${this.prefix}:commits`, tip)) ?? undefined;
+  }
+
+  /** The files of a run that is under way, for other workers to compare theirs with. */
+  async putSnapshot(bundle: Buffer): Promise<void> {
+    await this.redis.set(`${this.prefix}:snapshot`, bundle, "EX", SNAPSHOT_SECONDS);
+  }
+
+  async snapshot(): Promise<Buffer | undefined> {
+    return (await this.redis.getBuffer(`${this.prefix}:snapshot`)) ?? undefined;
   }
 
   async putConversation(run: number, archive: Buffer): Promise<void> {

@@ -2,8 +2,16 @@ import { EventEmitter, setMaxListeners } from "node:events";
 import { Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import type { IssueKey } from "../threads/documents.ts";
+import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
 import { type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
+import { indexesOf } from "../threads/indexes.ts";
+import type { Input } from "../threads/inputs.ts";
+import {
+  decideRepository,
+  parseRepository,
+  type RepositoryDocument,
+  type RepositoryEvent,
+} from "../threads/repositories.ts";
 import { Archive } from "./archive.ts";
 import { Inbox } from "./inbox.ts";
 import { Memos } from "./memos.ts";
@@ -21,13 +29,14 @@ const prefix = `${PREFIX}bull`;
 
 export interface EngineSettings {
   url: string;
-  decide: Decide;
+  decide: Decide<Issue, Input>;
   quota: { perMinute: number; perHour: number };
   log: Logger;
 }
 
 export class Engine {
-  readonly store: Store;
+  readonly store: Store<Issue, Input>;
+  readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
   readonly pacer: Pacer;
   readonly memos: Memos;
@@ -50,8 +59,14 @@ export class Engine {
     this.patient = redisAt(url);
     this.subscriber = redisAt(url);
     this.outbox = new Outbox(this.redis);
-    this.store = new Store(this.redis, decide, (wakeUps) => this.wake(wakeUps));
-    this.inbox = new Inbox(this.redis, (wakeUps) => this.wake(wakeUps));
+    const wake = (wakeUps: WakeUp[]) => this.wake(wakeUps);
+    this.store = new Store(this.redis, { name: "issue", parse: parseIssue, decide, indexesOf }, wake);
+    this.repositories = new Store(
+      this.redis,
+      { name: "repository", parse: parseRepository, decide: decideRepository, indexesOf: () => [] },
+      wake,
+    );
+    this.inbox = new Inbox(this.redis, wake);
     this.pacer = new Pacer(this.redis, quota);
     this.memos = new Memos(this.redis);
     this.roster = new Roster(this.redis);

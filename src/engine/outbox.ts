@@ -28,7 +28,8 @@ export interface Claim extends z.output<typeof body> {
   tries: number;
 }
 
-export function entryOf(key: IssueKey, { effect, at = 0, slot }: Planned) {
+export function entryOf({ repo, number }: IssueKey, { effect, on = number, at = 0, slot }: Planned) {
+  const key = { repo, number: on };
   return {
     id: `${nameOf(key)}/${keyOf(effect)}`,
     queue: queueOf(effect),

@@ -1,8 +1,6 @@
 import type { Redis } from "ioredis";
-import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
+import type { IssueKey } from "../threads/documents.ts";
 import type { Planned } from "../threads/effects.ts";
-import { indexesOf } from "../threads/indexes.ts";
-import type { Input } from "../threads/inputs.ts";
 import { entryOf, type Lease, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
 import { PREFIX, script, timeOf } from "./redis.ts";
 
@@ -11,11 +9,18 @@ export const RECEIPT_SECONDS = 8 * 24 * 3600;
 export const CHANGES = `${PREFIX}changes`;
 
 /** Pure. Gives nothing when the input changes nothing. */
-export type Decide = (
-  issue: Issue | undefined,
+export type Decide<Document, Input> = (
+  document: Document | undefined,
   input: Input,
   now: number,
-) => { issue: Issue; effects: Planned[] } | undefined;
+) => { document: Document; effects: Planned[] } | undefined;
+
+export interface Kind<Document, Input> {
+  name: "issue" | "repository";
+  parse(json: string): Document;
+  decide: Decide<Document, Input>;
+  indexesOf(document: Document): string[];
+}
 
 export class LeaseLost extends Error {
   constructor() {
@@ -27,7 +32,7 @@ const commit = script(`
 if a.lease and redis.call('GET', P .. 'lease:' .. a.lease.id) ~= a.lease.token then return 'fenced' end
 local receipt = a.receipt and P .. 'receipt:' .. a.name .. ':' .. a.receipt
 if receipt and redis.call('EXISTS', receipt) == 1 then return 'repeated' end
-local key = P .. 'issue:' .. a.name
+local key = P .. a.kind .. ':' .. a.name
 if (redis.call('HGET', key, 'revision') or '0') ~= a.revision then return 'raced' end
 redis.call('HSET', key, 'json', ARGV[2])
 redis.call('HINCRBY', key, 'revision', 1)
@@ -39,15 +44,15 @@ redis.call('PUBLISH', '${CHANGES}', a.name)
 return 'saved'
 `);
 
-export class Store {
+export class Store<Document, Input> {
   constructor(
     private readonly redis: Redis,
-    private readonly decide: Decide,
+    private readonly kind: Kind<Document, Input>,
     private readonly wake: (wakeUps: WakeUp[]) => Promise<void>,
   ) {}
 
-  async read(key: IssueKey): Promise<Issue | undefined> {
-    return (await this.load(key)).issue;
+  async read(key: IssueKey): Promise<Document | undefined> {
+    return (await this.load(key)).document;
   }
 
   /** The number of the issue that an index names. */
@@ -64,30 +69,43 @@ export class Store {
     key: IssueKey,
     input: Input,
     guards: { receipt?: string; lease?: Lease } = {},
-  ): Promise<Issue | undefined> {
+  ): Promise<Document | undefined> {
     for (;;) {
-      const [{ issue, revision }, now] = await Promise.all([this.load(key), timeOf(this.redis)]);
-      const decision = this.decide(issue, input, now);
-      if (!decision) return issue;
-      const index = indexesOf(decision.issue);
-      const unindex = issue ? indexesOf(issue).filter((name) => !index.includes(name)) : [];
+      const [{ document, revision }, now] = await Promise.all([this.load(key), timeOf(this.redis)]);
+      const decision = this.kind.decide(document, input, now);
+      if (!decision) return document;
+      const index = this.kind.indexesOf(decision.document);
+      const unindex = document ? this.kind.indexesOf(document).filter((name) => !index.includes(name)) : [];
       const effects = decision.effects.map((planned) => entryOf(key, planned));
       const reply = await commit(
         this.redis,
-        { ...guards, name: nameOf(key), number: key.number, revision, index, unindex, effects },
-        JSON.stringify(decision.issue),
+        {
+          ...guards,
+          kind: this.kind.name,
+          name: nameOf(key),
+          number: key.number,
+          revision,
+          index,
+          unindex,
+          effects,
+        },
+        JSON.stringify(decision.document),
       );
       if (reply === "fenced") throw new LeaseLost();
-      if (reply === "repeated") return issue;
+      if (reply === "repeated") return document;
       if (reply === "saved") {
         await this.wake(wakeUpsOf(effects));
-        return decision.issue;
+        return decision.document;
       }
     }
   }
 
   private async load(key: IssueKey) {
-    const [json, revision] = await this.redis.hmget(`${PREFIX}issue:${nameOf(key)}`, "json", "revision");
-    return { issue: json ? parseIssue(json) : undefined, revision: revision ?? "0" };
+    const [json, revision] = await this.redis.hmget(
+      `${PREFIX}${this.kind.name}:${nameOf(key)}`,
+      "json",
+      "revision",
+    );
+    return { document: json ? this.kind.parse(json) : undefined, revision: revision ?? "0" };
   }
 }

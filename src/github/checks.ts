@@ -5,9 +5,9 @@ export interface CheckRun {
   commit: string;
   /** Tells this verdict from an earlier one on the same commit. */
   id: string;
-  conclusion: "success" | "failure" | "action_required";
+  conclusion: "success" | "failure" | "action_required" | "neutral";
   output: { title: string; summary: string; text?: string };
-  actions: { identifier: string; label: string; description: string }[];
+  actions?: { identifier: string; label: string; description: string }[];
 }
 
 export async function ensureCheck(
@@ -18,4 +18,26 @@ export async function ensureCheck(
   const latest = await checks.listForRef({ ...at, ref: commit, check_name: check.name, app_id: app.id });
   if (latest.data.check_runs.some(({ external_id }) => external_id === id)) return;
   await checks.create({ ...at, ...check, head_sha: commit, external_id: id, status: "completed" });
+}
+
+/** Keeps one report on a commit, rewritten in place, and gives its address. It is no verdict on that commit. */
+export async function ensureReport(
+  { octokit, at, app }: Repository,
+  { name, commit, output }: Pick<CheckRun, "name" | "commit" | "output">,
+): Promise<string | undefined> {
+  const { checks } = octokit.rest;
+  const [known] = (await checks.listForRef({ ...at, ref: commit, check_name: name, app_id: app.id })).data
+    .check_runs;
+  if (known?.output.summary === output.summary) return known.html_url ?? undefined;
+  const { data } = known
+    ? await checks.update({ ...at, check_run_id: known.id, output: { text: "", ...output } })
+    : await checks.create({
+        ...at,
+        name,
+        head_sha: commit,
+        status: "completed",
+        conclusion: "neutral",
+        output,
+      });
+  return data.html_url ?? undefined;
 }

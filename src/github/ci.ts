@@ -1,5 +1,6 @@
 import type { Repository } from "./client.ts";
 import { unless } from "./errors.ts";
+import { rulesOf } from "./merges.ts";
 
 interface Result {
   name: string;
@@ -11,10 +12,14 @@ interface Result {
 }
 
 /** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
-async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise<Result[]> {
+async function resultsOf(
+  { octokit, at, app }: Repository,
+  ref: string,
+  { ours = false } = {},
+): Promise<Result[]> {
   const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...at, ref, per_page: 100 });
   const results = runs
-    .filter((run) => run.app?.id !== app.id)
+    .filter((run) => ours || run.app?.id !== app.id)
     .map(({ id, name, status, conclusion, output, app }): Result => {
       const failed = conclusion === "failure" || conclusion === "timed_out";
       return {
@@ -49,21 +54,38 @@ async function resultsOf({ octokit, at, app }: Repository, ref: string): Promise
   }
 }
 
-/** From branch protection and from rulesets. Coppice's own checks are not CI. */
-export async function requiredOn({ octokit, at }: Repository, branch: string): Promise<string[]> {
-  const { repos } = octokit.rest;
-  const protection = (await unless([404], repos.getBranch({ ...at, branch })))?.data.protection;
-  const rules = await unless(
-    [403, 404],
-    octokit.paginate(repos.getBranchRules, { ...at, branch, per_page: 100 }),
-  );
-  const names = (rules ?? []).flatMap((rule) =>
+/** From branch protection and from rulesets. */
+async function allRequiredOn(repository: Repository, branch: string): Promise<string[]> {
+  const { octokit, at } = repository;
+  const protection = (await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protection;
+  const names = (await rulesOf(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
   );
   return [
-    ...(protection?.required_status_checks?.contexts ?? []),
-    ...names.map(({ context }) => context),
-  ].filter((name) => !name.startsWith("coppice / "));
+    ...new Set([
+      ...(protection?.required_status_checks?.contexts ?? []),
+      ...names.map(({ context }) => context),
+    ]),
+  ];
+}
+
+/** Coppice's own checks are not CI. */
+export async function requiredOn(repository: Repository, branch: string): Promise<string[]> {
+  return (await allRequiredOn(repository, branch)).filter((name) => !name.startsWith("coppice / "));
+}
+
+/** The checks that a branch requires, and that have not come, not ended or failed on a commit. */
+export async function missingChecks(
+  repository: Repository,
+  commit: string,
+  branch: string,
+): Promise<string[]> {
+  const required = await allRequiredOn(repository, branch);
+  const results = required.length > 0 ? await resultsOf(repository, commit, { ours: true }) : [];
+  return required.filter(
+    (wanted) =>
+      !results.some(({ name, state }) => name === wanted && (state === "passed" || state === "other")),
+  );
 }
 
 async function logOf({ octokit, at }: Repository, { report, job }: Result): Promise<string> {

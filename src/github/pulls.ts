@@ -21,6 +21,11 @@ export async function readPull({ octokit, at }: Repository, number: number) {
     body: data.body ?? "",
     head: data.head.sha,
     base: data.base.ref,
+    /** Until the merge, `merge_commit_sha` is only a test merge. */
+    mergeCommit: (data.merged && data.merge_commit_sha) || undefined,
+    /** Branch protection wants it up to date with its base. */
+    behind: data.mergeable_state === "behind",
+    undecided: data.mergeable === null,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,
     /** When that other repository was last pushed to. */
@@ -96,15 +101,21 @@ export async function markReady({ octokit }: Repository, { node }: PullRequest):
   await octokit.graphql(READY, { id: node });
 }
 
-/** Leaves a branch that has commits after `merged`, and one that an open PR is based on, since that PR would close. */
+/** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
 export async function deleteMergedBranch(
-  { octokit, at }: Repository,
+  repository: Repository,
   branch: string,
   merged: string,
-): Promise<void> {
-  const ref = `heads/${branch}`;
-  const tip = await unless([404], octokit.rest.git.getRef({ ...at, ref }));
-  if (tip?.data.object.sha !== merged) return;
+): Promise<boolean> {
+  const { octokit, at } = repository;
+  const tip = await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
+  if (tip?.data.object.sha !== merged) return true;
   const dependants = await octokit.rest.pulls.list({ ...at, base: branch, state: "open", per_page: 1 });
-  if (dependants.data.length === 0) await unless([404, 422], octokit.rest.git.deleteRef({ ...at, ref }));
+  if (dependants.data.length > 0) return false;
+  await deleteBranch(repository, branch);
+  return true;
+}
+
+export async function deleteBranch({ octokit, at }: Repository, branch: string): Promise<void> {
+  await unless([404, 422], octokit.rest.git.deleteRef({ ...at, ref: `heads/${branch}` }));
 }

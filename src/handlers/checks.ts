@@ -1,7 +1,9 @@
+import { z } from "zod";
 import type { Issue, Thread } from "../threads/documents.ts";
-import { byCommit } from "../threads/indexes.ts";
+import { awaitedMemo, byCommit } from "../threads/indexes.ts";
 import { threadOf } from "../threads/state.ts";
 import { BUTTONS } from "../threads/wording/pull.ts";
+import { onTogetherRerun, wakeLandings, wakeSearch } from "./batches.ts";
 import { actorOf, type Handling, readConfig, subjectOf } from "./handling.ts";
 import type { WebhookOf } from "./webhooks.ts";
 
@@ -9,7 +11,8 @@ export async function onCheckRun(handling: Handling<WebhookOf<"check_run">>): Pr
   const { action, check_run: check, requested_action: button, repository } = handling.webhook;
   const ours = async () => check.app.id === (await handling.repository()).app.id;
   if (action === "completed") return onCi(handling, check.head_sha, ours);
-  const [id = ""] = check.external_id?.split("/") ?? [];
+  const [id = "", pull] = check.external_id?.split("/") ?? [];
+  if (id === "together") return (await ours()) ? onTogetherRerun(handling, Number(pull)) : undefined;
   const issue = await handling.engine.store.read({ repo: repository.id, number: parseInt(id) || 0 });
   const thread = threadOf(issue, id);
   if (!issue || !thread || !(await ours())) return;
@@ -38,6 +41,9 @@ async function threadsAt({ engine, webhook }: Handling, commit: string) {
 }
 
 async function onCi(handling: Handling, commit: string, ours: () => Promise<boolean>): Promise<void> {
+  await wakeLandings(handling);
+  if (await handling.engine.memos.get(awaitedMemo(handling.webhook.repository.id, commit), z.boolean()))
+    return wakeSearch(handling);
   const { issue, threads } = await threadsAt(handling, commit);
   if (!issue || (await ours())) return;
   for (const { id } of threads) await handling.engine.plan(issue.key, { effect: { type: "ci", thread: id } });

@@ -7,6 +7,7 @@ import type { Reactable } from "../threads/effects.ts";
 import type { Commented } from "../threads/inputs.ts";
 import { visible } from "../threads/text/visible.ts";
 import { evidenceOfReview } from "../threads/wording/evidence.ts";
+import { wakeLandings } from "./batches.ts";
 import { actorOf, type Handling, keyOfPull, readConfig, subjectOf, taskOf } from "./handling.ts";
 import { type Item, laneOf, type WebhookOf } from "./webhooks.ts";
 
@@ -64,8 +65,9 @@ export function onReviewComment(handling: Handling<WebhookOf<"pull_request_revie
   });
 }
 
-export function onReview(handling: Handling<WebhookOf<"pull_request_review">>): Promise<void> {
+export async function onReview(handling: Handling<WebhookOf<"pull_request_review">>): Promise<void> {
   const { pull_request: pull, review } = handling.webhook;
+  await wakeLandings(handling);
   return onRemark(handling, {
     item: pull,
     onPull: true,

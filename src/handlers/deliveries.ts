@@ -3,6 +3,7 @@ import type { Delivery } from "../engine/inbox.ts";
 import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
 import type { Offer } from "../threads/inputs.ts";
+import { wakeRepository } from "./batches.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./checks.ts";
 import { onComment, onReview, onReviewComment } from "./comments.ts";
 import type { Handling } from "./handling.ts";
@@ -84,6 +85,8 @@ function handle(
       return onCheckRun({ ...handling, webhook });
     case "check_suite":
       return onCheckSuite({ ...handling, webhook });
+    case "push":
+      return wakeRepository({ ...handling, webhook });
     case "status":
       return onStatus({ ...handling, webhook });
   }

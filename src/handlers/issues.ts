@@ -1,5 +1,6 @@
 import type { IssueKey } from "../threads/documents.ts";
 import { readLabel } from "../threads/labels.ts";
+import { onPullLabel, wakeRepository } from "./batches.ts";
 import { actorOf, type Handling, keyOfPull, look, readConfig, subjectOf, taskOf } from "./handling.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
 
@@ -12,6 +13,9 @@ export async function onIssue(handling: Handling<WebhookOf<"issues">>): Promise<
 
 export async function onPull(handling: Handling<WebhookOf<"pull_request">>): Promise<void> {
   const { action, pull_request: pull } = handling.webhook;
+  if (action === "labeled") await onPullLabel(handling);
+  await wakeRepository(handling);
+  if (!["closed", "reopened", "synchronize", "edited"].includes(action)) return;
   const key = await keyOfPull(handling, pull);
   return onChange(handling, key, action === "reopened", key.number === pull.number ? undefined : pull.number);
 }

@@ -29,8 +29,20 @@ const webhookSchema = z.discriminatedUnion("name", [
   }),
   common.extend({
     name: z.literal("pull_request"),
-    action: z.enum(["closed", "reopened", "synchronize", "edited"]),
-    pull_request: item,
+    action: z.enum([
+      "closed",
+      "reopened",
+      "synchronize",
+      "edited",
+      "opened",
+      "ready_for_review",
+      "converted_to_draft",
+      "labeled",
+      "unlabeled",
+      "dequeued",
+    ]),
+    pull_request: item.extend({ head: z.object({ sha: z.string() }).optional() }),
+    label: labels.element.optional(),
   }),
   // An edit is no command: only `created` and `submitted` are heard.
   fromPerson.extend({
@@ -60,7 +72,7 @@ const webhookSchema = z.discriminatedUnion("name", [
         submitted_at: z.string(),
         commit_id: z.string().nullish(),
       })
-      .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() === "changes_requested"),
+      .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() !== "commented"),
   }),
   common.extend({
     name: z.literal("check_run"),
@@ -72,6 +84,8 @@ const webhookSchema = z.discriminatedUnion("name", [
     }),
     requested_action: z.object({ identifier: z.string() }).optional(),
   }),
+  // A push to one of Coppice's own branches comes as its PR's `synchronize`.
+  common.extend({ name: z.literal("push"), ref: z.string().regex(/^refs\/heads\/(?!coppice\/)/) }),
   common.extend({
     name: z.literal("check_suite"),
     action: z.literal("rerequested"),

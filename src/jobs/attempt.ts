@@ -18,6 +18,7 @@ export async function attempt(
     return await work();
   } catch (error) {
     if (task.lost.aborted) return "retry";
+    if (task.closing.aborted && !(error instanceof Stuck)) return { wait: 0 };
     if (error instanceof Paused) return { wait: error.wait };
     if (!(error instanceof Stuck) && !isRefusal(error) && task.tries < tries) {
       log.warn({ ...about, err: error }, "A job failed, and will be tried again");

@@ -9,6 +9,7 @@ import type { Rules, Site } from "./site.ts";
 import type { StartingPoint } from "./starting-point.ts";
 import { referencesIn, storyOf } from "./stories.ts";
 
+export const NOTES = "notes.md";
 const MOST_GUIDANCE = 40_000;
 const REFERENCE_BUDGET = 8000;
 
@@ -28,6 +29,7 @@ const LEADS: Record<Message["origin"], string> = {
   fork: "This is a fork: an alternative to the work so far. Unless you are told how, find a better way to solve the problem.",
   review: "Deal with every point of the review.",
   fix: "Find the cause, and fix it.",
+  merge: "Make your work fit with what has been merged into it, so that the checks pass.",
   findings: "A fork of this thread tried another way. Take from its findings what makes this work better.",
 };
 
@@ -56,11 +58,14 @@ export async function briefingOf(
     guidanceOf(site, start.base.commit),
   ]);
   const files = new Map(story?.runs.length ? [["transcript.md", transcriptOf(story)]] : []);
+  files.set(NOTES, "");
   for (const reference of references) {
     if (reference.story) files.set(`transcript-${reference.number}.md`, transcriptOf(reference.story));
   }
   const theirs =
-    thread.work && start.shared && !message.fresh ? await mirror.log(thread.work.head, start.work.head) : [];
+    thread.work && start.shared && !message.fresh && !message.merge
+      ? await mirror.log(thread.work.head, start.work.head)
+      : [];
   const cutOff = message.crashes !== undefined && last && last.outcome !== "done" && !message.needs;
 
   const request = (folder: string) =>
@@ -91,7 +96,12 @@ export async function briefingOf(
         message.text,
       ),
       section("What this is about", message.evidence, failures),
-      kind === "run" && section("What to hand back", HAND_BACK),
+      kind === "run" &&
+        section(
+          "What to hand back",
+          `Notes that come while you work are put in ${folder}/${NOTES}. Read it before you finish.`,
+          HAND_BACK,
+        ),
     );
 
   const brief = briefOf({

@@ -1,9 +1,10 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Commands } from "../config/commands.ts";
 import type { Finished } from "../sandbox/contract.ts";
 import { cut } from "../threads/text/cut.ts";
 import type { Step, Verdict } from "../verdict.ts";
+import type { Errand } from "./job.ts";
+import { digest, outcomesOf } from "./outcomes.ts";
 import type { Site } from "./site.ts";
 
 export const MOST_LOG = 12_000;
@@ -39,7 +40,11 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
   const about = { commit, base, tree: await site.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
   const steps = await runSteps(site, request, commit, verify);
-  if (steps.every(({ result }) => result === "passed")) return { ...about, steps };
+  if (steps.every(({ result }) => result === "passed")) {
+    const outcomes = outcomesOf(site.job, { kind: "commands", setup: request.commands.setup, verify });
+    await outcomes.set(about.tree, { passed: true, log: "" });
+    return { ...about, steps };
+  }
   const broken = await failuresOfBase(site, request, verify);
   const blame = (step: Step): Step =>
     step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
@@ -48,8 +53,7 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
 
 async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
   const { engine, issue } = site.job;
-  const inputs = JSON.stringify([await site.mirror.tree(request.base), request.commands.setup, verify]);
-  const memo = `base:${issue.key.repo}:${createHash("sha256").update(inputs).digest("hex")}`;
+  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify])}`;
   const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
   if (known) return known;
   const failed = (await runSteps(site, request, request.base, verify)).filter(
@@ -62,9 +66,9 @@ async function failuresOfBase(site: Site, request: Request, verify: string[]): P
 }
 
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
-async function runSteps(
-  { job, workshop }: Site,
-  { base, commands, signal }: Request,
+export async function runSteps(
+  { job, workshop }: Site<Errand>,
+  { base, commands, signal }: { base: string; commands: Pick<Commands, "setup">; signal: AbortSignal },
   commit: string,
   verify: string[],
 ) {
@@ -88,7 +92,7 @@ async function runSteps(
     });
   };
 
-  const checkout = await worktrees.checkout(job.issue.key.repo, commit);
+  const checkout = await worktrees.checkout(job.task.key.repo, commit);
   try {
     if (commands.setup) {
       const setup = {

@@ -2,6 +2,7 @@ import type { AgentRun, Harness, Outcome } from "../agents/contract.ts";
 import type { Run, Thread } from "../threads/documents.ts";
 import type { RunEnded, RunResult } from "../threads/inputs.ts";
 import { activeRun, historyOf } from "../threads/state.ts";
+import { collisionNote } from "../threads/wording/batch.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import * as notices from "../threads/wording/notices.ts";
 import { commitMessageOf } from "../threads/wording/pull.ts";
@@ -9,10 +10,11 @@ import type { Worktree } from "../worktrees/contract.ts";
 import type { Briefing } from "./briefing.ts";
 import { endingOf, succeeded } from "./check.ts";
 import { Stuck } from "./job.ts";
+import { lookingOut } from "./lookout.ts";
 import { Recorder } from "./recorder.ts";
 import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
-import { takeTurn } from "./turn.ts";
+import { takeTurn, type TurnRequest } from "./turn.ts";
 
 /** How long to wait when a harness is at its usage limit and does not say until when, and at the least. */
 const LIMIT_WAIT = { unknown: 15 * 60_000, least: 5000 };
@@ -74,11 +76,18 @@ function work(
   const { job } = site;
   const { id, conversation } = job.thread;
   let agent: AgentRun | undefined;
+  let tell: ((text: string) => Promise<void>) | undefined;
   const steered = new Set<number>();
+  const warnedOf = new Set<string>();
 
   async function wanted(thread: Thread): Promise<boolean> {
-    const { stop, steering = [] } = activeRun(thread) ?? { stop: "drop" };
+    const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
     if (stop) return false;
+    for (const { other, files } of collisions) {
+      if (!tell || warnedOf.has(other)) continue;
+      warnedOf.add(other);
+      await tell(collisionNote(other, files));
+    }
     for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
       if (!agent) break;
       // The run is interrupted, and its message is taken up again with the text added.
@@ -96,7 +105,7 @@ function work(
     const note = worktree.reused ? undefined : await setUp(site, run, plan.rules, worktree, recorder, signal);
     if (signal.aborted) return undefined;
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token });
-    return takeTurn(site, {
+    const turn: TurnRequest = {
       ...plan,
       agent: run.agent,
       worktree,
@@ -104,13 +113,15 @@ function work(
       conversation,
       fork: conversation?.thread !== id,
       signal,
-      onStart(started, text) {
+      onStart(started, text, noteTo) {
         agent = started;
+        tell = noteTo;
         recorder.add({ type: "message", text });
       },
       onEvent: (event) =>
         event.type === "conversation" ? rememberConversation(job, run, event.id) : recorder.add(event),
-    });
+    };
+    return lookingOut(site, run, worktree, () => takeTurn(site, turn));
   });
 }
 
@@ -174,7 +185,12 @@ async function hasNothingNew({ job, mirror }: Site, head: string): Promise<boole
   const { base, source, pull, runs, id } = job.thread;
   const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =
-    source && !pull && ("pull" in source || inherited?.outcome === "done") ? runs[0]?.from : undefined;
+    runs[0]?.message.origin !== "merge" &&
+    source &&
+    !pull &&
+    ("pull" in source || inherited?.outcome === "done")
+      ? runs[0]?.from
+      : undefined;
   const tree = await mirror.tree(head);
   for (const commit of [base.commit, copied]) if (commit && (await mirror.tree(commit)) === tree) return true;
   return false;

@@ -8,6 +8,7 @@ import { observe } from "../github/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import type { Issue, Thread } from "../threads/documents.ts";
 import type { Input } from "../threads/inputs.ts";
+import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repositories.ts";
 import { pullsToObserve, threadOf } from "../threads/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 import type { Janitor } from "./janitor.ts";
@@ -41,18 +42,69 @@ export class Stuck extends Error {
   }
 }
 
-/** One try at one effect. `issue` is the document as this job last saw it. */
-export class Job {
+type WithoutInstallation<Event> = Event extends unknown ? Omit<Event, "installation"> : never;
+type Told = WithoutInstallation<RepositoryEvent>;
+
+/** One try at one effect. */
+export class Errand {
   private opened?: Promise<Repository>;
 
   constructor(
     readonly services: Services,
     readonly task: Task,
-    public issue: Issue,
+    private readonly installation: number,
   ) {}
 
   get engine(): Engine {
     return this.services.engine;
+  }
+
+  repository({ progress = false } = {}): Promise<Repository> {
+    const access = { installation: this.installation, repo: this.task.key.repo, signal: this.task.lost };
+    if (progress) return this.services.github.repository({ ...access, progress });
+    return (this.opened ??= this.services.github.repository(access));
+  }
+
+  dispatchToRepository(event: Told, receipt?: string): Promise<RepositoryDocument | undefined> {
+    const { key, lease } = this.task;
+    const input = { ...event, installation: this.installation };
+    return this.engine.repositories.dispatch({ repo: key.repo, number: REPOSITORY }, input, {
+      lease,
+      receipt,
+    });
+  }
+
+  /** Does `work` with a signal that aborts when the lease is lost or the process stops. */
+  async interruptible<Result>(
+    work: (signal: AbortSignal, abort: () => void) => Promise<Result>,
+  ): Promise<Result> {
+    const ended = new AbortController();
+    const abort = () => ended.abort();
+    for (const signal of [this.task.lost, this.task.closing]) {
+      if (signal.aborted) abort();
+      signal.addEventListener("abort", abort, { signal: ended.signal });
+    }
+    return work(ended.signal, abort).finally(abort);
+  }
+}
+
+/** The job of a repository's effect. `document` is as this job last saw it. */
+export class RepositoryJob extends Errand {
+  document?: RepositoryDocument;
+
+  async dispatch(event: Told): Promise<void> {
+    this.document = await this.dispatchToRepository(event);
+  }
+}
+
+/** The job of an issue's effect. `issue` is the document as this job last saw it. */
+export class Job extends Errand {
+  constructor(
+    services: Services,
+    task: Task,
+    public issue: Issue,
+  ) {
+    super(services, task, issue.installation);
   }
 
   /** The thread that the effect names. Threads are never removed. */
@@ -61,16 +113,6 @@ export class Job {
     const thread = "thread" in effect ? threadOf(this.issue, effect.thread) : undefined;
     if (!thread) throw new Error(`The effect ${effect.type} names no thread of its issue.`);
     return thread;
-  }
-
-  repository({ progress = false } = {}): Promise<Repository> {
-    const access = {
-      installation: this.issue.installation,
-      repo: this.issue.key.repo,
-      signal: this.task.lost,
-    };
-    if (progress) return this.services.github.repository({ ...access, progress });
-    return (this.opened ??= this.services.github.repository(access));
   }
 
   async dispatch(input: Input): Promise<void> {
@@ -98,33 +140,28 @@ export class Job {
     wanted: (thread: Thread) => boolean | Promise<boolean>,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
-    const { lost, closing, key } = this.task;
+    const { key } = this.task;
     const { id } = this.thread;
-    const ended = new AbortController();
-    const abort = () => ended.abort();
     let looking = Promise.resolve();
-    const look = () => {
-      looking = looking
-        .then(async () => {
-          const thread = threadOf(await this.engine.store.read(key), id);
-          if (!ended.signal.aborted && thread && !(await wanted(thread))) abort();
-        })
-        .catch((error: unknown) => this.services.log.warn({ err: error }, "Could not read a thread's state"));
-    };
-    const unwatch = this.engine.watch(key, look);
-    const timer = setInterval(look, REREAD);
-    for (const signal of [lost, closing]) {
-      if (signal.aborted) abort();
-      signal.addEventListener("abort", abort, { signal: ended.signal });
-    }
-    look();
-    try {
-      return await work(ended.signal);
-    } finally {
-      unwatch();
-      clearInterval(timer);
-      abort();
-      await looking;
-    }
+    const watched = this.interruptible((signal, abort) => {
+      const look = () => {
+        looking = looking
+          .then(async () => {
+            const thread = threadOf(await this.engine.store.read(key), id);
+            if (!signal.aborted && thread && !(await wanted(thread))) abort();
+          })
+          .catch((error: unknown) =>
+            this.services.log.warn({ err: error }, "Could not read a thread's state"),
+          );
+      };
+      const unwatch = this.engine.watch(key, look);
+      const timer = setInterval(look, REREAD);
+      look();
+      return work(signal).finally(() => {
+        unwatch();
+        clearInterval(timer);
+      });
+    });
+    return watched.finally(() => looking);
   }
 }

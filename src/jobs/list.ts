@@ -1,12 +1,16 @@
 import type { Performed, Task } from "../engine/perform.ts";
 import { react } from "../github/comments.ts";
-import { queueOf } from "../threads/effects.ts";
+import { type EffectOf, queueOf } from "../threads/effects.ts";
 import { activeRun } from "../threads/state.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
 import { ask } from "./ask.ts";
 import { attempt } from "./attempt.ts";
+import { batches } from "./batches/batches.ts";
+import { stacks } from "./batches/stacks.ts";
 import { ci } from "./ci.ts";
-import { Job, type Services, Stuck, type Workshop } from "./job.ts";
+import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
+import { giveUpLanding, land } from "./landing/land.ts";
+import { requestLanding } from "./landing/request.ts";
 import { notice } from "./notice.ts";
 import { publish } from "./publish.ts";
 import { run } from "./run.ts";
@@ -20,12 +24,38 @@ const triesOf = ({ effect }: Task) => (effect.type === "ask" ? 3 : queueOf(effec
 
 /** Does the effect of a document. `workshop` is absent in a process that takes only short effects. */
 export async function performEffect(services: Services, task: Task, workshop?: Workshop): Promise<Performed> {
+  const { effect } = task;
+  if ("installation" in effect)
+    return workshop ? performForRepository(services, task, effect, workshop) : "retry";
   const issue = await services.engine.store.read(task.key);
   if (!issue) return undefined;
   const job = new Job(services, task, issue);
   const policy = { tries: triesOf(task), log: services.log, giveUp: (error: unknown) => giveUp(job, error) };
   return attempt(task, policy, () => work(job, workshop));
 }
+
+async function performForRepository(
+  services: Services,
+  task: Task,
+  effect: EffectOf<"batches" | "stacks" | "land">,
+  workshop: Workshop,
+): Promise<Performed> {
+  const job = new RepositoryJob(services, task, effect.installation);
+  job.document = await services.engine.repositories.read(task.key);
+  // Batches and stacks are looked at again with the next change.
+  const stop = async (error: unknown) =>
+    effect.type === "land" ? giveUpLanding(job, effect.base, reasonFor(error, "go on")) : undefined;
+  return attempt(task, { tries: triesOf(task), log: services.log, giveUp: stop }, () =>
+    effect.type === "land"
+      ? land(job, workshop, effect.base)
+      : { batches, stacks }[effect.type](job, workshop),
+  );
+}
+
+const reasonFor = (error: unknown, doing: string) =>
+  error instanceof Stuck
+    ? error.message
+    : gaveUp(doing, error instanceof Error ? error.message : String(error));
 
 async function work(job: Job, workshop: Workshop | undefined): Promise<Performed> {
   const { effect } = job.task;
@@ -49,18 +79,19 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return separate(job, effect);
     case "wake":
       return job.dispatch({ type: "woke", thread: effect.thread });
-    case "deliveries":
-      throw new Error("Webhooks are the handlers' to do.");
+    case "landing-request":
+      return workshop ? requestLanding(job, workshop, effect) : "retry";
+    default:
+      throw new Error(`The effect ${effect.type} is not an issue's.`);
   }
 }
 
 /** Whoever waits for the effect is told why it will not happen. */
 async function giveUp(job: Job, error: unknown): Promise<void> {
   const { effect } = job.task;
-  const because = (doing: string) =>
-    error instanceof Stuck
-      ? error.message
-      : gaveUp(doing, error instanceof Error ? error.message : String(error));
+  const because = (doing: string) => reasonFor(error, doing);
+  if (effect.type === "landing-request")
+    return job.dispatch({ type: "said", place: effect.place, body: because("start the landing") });
   if (effect.type === "separate")
     return job.dispatch({ type: "said", place: effect.place, body: because("open the issue") });
   if (effect.type === "ask") {

@@ -1,5 +1,6 @@
 import type { Performed } from "../engine/perform.ts";
 import { ensureCheck } from "../github/checks.ts";
+import { retargetPull } from "../github/merges.ts";
 import * as pulls from "../github/pulls.ts";
 import { stepOf } from "../threads/state.ts";
 import { pushRefused } from "../threads/wording/notices.ts";
@@ -36,7 +37,12 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   const files = await mirror.changes(verdict.base, commit);
   const text = bodyOf(job.issue, job.thread, verdict, files);
   const pull = await ensurePull(site, text, isDraft(verdict));
-  if (pull.state === "open") await pulls.describePull(repository, pull, id, text);
+  const { retarget, base } = job.thread;
+  if (pull.state === "open") {
+    if (retarget && base.branch && pull.base !== base.branch)
+      await retargetPull(repository, pull.number, base.branch);
+    await pulls.describePull(repository, pull, id, text);
+  }
   const drafted = job.thread.pull?.drafted === true && pull.draft;
   if (drafted && !isDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
 

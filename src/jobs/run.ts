@@ -1,8 +1,11 @@
 import type { Performed } from "../engine/perform.ts";
 import { activeRun, stepOf } from "../threads/state.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
+import { mergeToFinish } from "../threads/wording/merging.ts";
 import { briefingOf } from "./briefing.ts";
 import { conduct } from "./conduct.ts";
 import type { Job, Workshop } from "./job.ts";
+import { mergeFirst } from "./merging.ts";
 import { recover } from "./saving.ts";
 import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
@@ -19,18 +22,29 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
 
   const [message] = job.thread.queue;
   if (!message || stepOf(job.thread) !== "run") return undefined;
-  const harness = await harnessFor(job, workshop, message.agent ?? job.thread.agent);
+  const agent = message.agent ?? job.thread.agent;
+  const harness = await harnessFor(job, workshop, agent);
   if (!harness) return OTHER_WORKER;
 
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
   const rules = await site.rules();
+  const found = await startingPoint(site, rules, message.fresh === true);
+  const prepared =
+    found &&
+    (message.merge
+      ? await mergeFirst(site, found, message, message.merge)
+      : { start: found, merged: undefined });
+  if (!prepared) return undefined;
+  const { start, merged } = prepared;
   const budget = budgetFor(job, rules);
-  const start = await startingPoint(site, rules, message.fresh === true);
-  if (!start) return undefined;
   if (message.needs) await site.restore(message.needs);
-  const briefing = await briefingOf(site, rules, start, message, "run");
-  const agent = message.agent ?? job.thread.agent;
+  const unresolved = (merged ?? job.thread).merging?.files;
+  const evidence = paragraphs(
+    unresolved && !message.fresh && mergeToFinish(unresolved),
+    merged?.evidence ?? message.evidence,
+  );
+  const briefing = await briefingOf(site, rules, start, { ...message, evidence }, "run");
 
   await job.refresh();
   if (job.task.closing.aborted) return { wait: 0 };
@@ -44,6 +58,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     start: caughtUp,
     base,
     config: rules.config,
+    merged,
   });
   const started = activeRun(job.thread);
   // If it was refused, the thread has changed since the briefing was made.

@@ -5,6 +5,7 @@ import type { RunEnded } from "../threads/inputs.ts";
 import { plain } from "../threads/text/inert.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import type { Job } from "./job.ts";
+import { concludeMerge } from "./merging.ts";
 import type { Site } from "./site.ts";
 
 const memoOf = ({ issue, thread }: Job, run: Run) =>
@@ -29,7 +30,9 @@ export async function saveRun(
 ): Promise<{ saved: NonNullable<RunEnded["saved"]>; unfinished?: string }> {
   const { engine, issue, thread, task } = site.job;
   task.lost.throwIfAborted();
-  const { work, token, unfinished } = await worktree.save({ message, clean: plain });
+  const { token, unfinished, work: left } = await worktree.save({ message, clean: plain });
+  const head = message && !unfinished ? await concludeMerge(site, left.head) : left.head;
+  const work = head === left.head ? left : { head, files: head };
   await site.keep(work, thread.base.commit ?? run.from);
   if (!conversation) return { saved: { work, token }, unfinished };
   try {

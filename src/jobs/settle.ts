@@ -1,6 +1,7 @@
 import { closeIssue } from "../github/issues.ts";
-import { closePull, deleteMergedBranch } from "../github/pulls.ts";
+import { closePull, deleteMergedBranch, readPull } from "../github/pulls.ts";
 import { activeRun } from "../threads/state.ts";
+import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
 
 /** Cleans up on GitHub after a thread that was merged, or whose alternative was picked. Each worker removes its own worktree. */
@@ -16,8 +17,28 @@ export async function settle(job: Job): Promise<void> {
   const followed = issue.threads.some(
     ({ family }, index) => family !== thread.family && index > issue.threads.indexOf(thread),
   );
-  if (!issue.isPull && !followed) await closeIssue(repository, issue.key.number);
-  await deleteMergedBranch(repository, thread.branch, pull.head);
+  const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
+  const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
+  if (parent?.state === "open" && parent.branch === base) {
+    const said = {
+      type: "said",
+      place: { number: issue.key.number },
+      body: mergedIntoParent(pull.number, parent.number),
+    } as const;
+    if (!issue.isPull)
+      await engine.store.dispatch(issue.key, said, {
+        receipt: `into-parent-${thread.id}`,
+        lease: job.task.lease,
+      });
+  } else if (!issue.isPull && !followed) {
+    await closeIssue(repository, issue.key.number);
+  }
+  if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
+    await job.dispatchToRepository({
+      type: "doomed",
+      doomed: { pull: pull.number, branch: thread.branch, head: pull.head, base },
+    });
+  }
   const allMerged = !activeRun(thread) && work?.files === thread.pushed;
   if (allMerged) await engine.archive(issue.key, thread.id).dropWork(runs.map(({ number }) => number));
 }

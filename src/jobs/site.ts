@@ -8,7 +8,7 @@ import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
 import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
-import { type Job, Stuck, type Workshop } from "./job.ts";
+import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
 export interface Rules {
@@ -19,18 +19,18 @@ export interface Rules {
 }
 
 /** A job on a worker, with its repository's mirror. */
-export class Site {
+export class Site<Of extends Errand = Job> {
   private constructor(
-    readonly job: Job,
+    readonly job: Of,
     readonly workshop: Workshop,
     readonly repository: Repository,
     readonly mirror: Mirror,
     readonly author: Author,
   ) {}
 
-  static async open(job: Job, workshop: Workshop): Promise<Site> {
+  static async open<Of extends Errand>(job: Of, workshop: Workshop): Promise<Site<Of>> {
     const repository = await job.repository();
-    const mirror = await workshop.worktrees.mirror(job.issue.key.repo);
+    const mirror = await workshop.worktrees.mirror(job.task.key.repo);
     return new Site(job, workshop, repository, mirror, await commitAuthor(repository));
   }
 
@@ -70,14 +70,14 @@ export class Site {
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */
-  async forkPoint(head: string): Promise<string> {
+  async forkPoint(this: Site, head: string): Promise<string> {
     const { branch, commit } = this.job.thread.base;
     const tip = (branch && (await this.tipOf(branch))) || commit;
     return (tip && (await this.mirror.mergeBase(tip, head))) || commit || head;
   }
 
   /** Saves commits where any worker finds them. */
-  async keep(work: Work, base: string): Promise<void> {
+  async keep(this: Site, work: Work, base: string): Promise<void> {
     const bundle = await this.mirror.pack(work, base);
     this.job.task.lost.throwIfAborted();
     if (bundle)
@@ -85,12 +85,14 @@ export class Site {
   }
 
   /** Brings work into this worker's mirror: from what a thread of the issue has saved, or else from GitHub. */
-  async restore({ files }: Work): Promise<void> {
+  async restore(this: Site, { files }: Work): Promise<void> {
     if (await this.mirror.has(files)) return;
     const { engine, issue } = this.job;
     const fetch = (commit: string) => this.remotely((remote) => this.mirror.fetchCommit(remote, commit));
-    for (const { id, base } of issue.threads) {
+    for (const { id, base, pushed } of issue.threads) {
       const bundle = await engine.archive(issue.key, id).commits(files);
+      // A bundle from before the thread changed its base builds on commits that only its branch holds.
+      if (bundle && pushed) await fetch(pushed);
       if (bundle && base.commit && (await fetch(base.commit))) return this.mirror.unpack(bundle);
     }
     if (issue.isPull)

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { appendFile, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Outcome } from "../agents/contract.ts";
@@ -6,7 +6,7 @@ import type { Agent, Conversation } from "../threads/documents.ts";
 import { budgetOf } from "../threads/state.ts";
 import { budgetSpent, unknownHarness } from "../threads/wording/notices.ts";
 import type { Worktree } from "../worktrees/contract.ts";
-import type { Briefing } from "./briefing.ts";
+import { type Briefing, NOTES } from "./briefing.ts";
 import { type Job, Stuck, type Workshop } from "./job.ts";
 import type { Rules, Site } from "./site.ts";
 
@@ -21,7 +21,8 @@ export interface TurnRequest {
   fork: boolean;
   budget: number;
   signal: AbortSignal;
-  onStart?(run: AgentRun, message: string): void;
+  /** `note` tells the agent something without interrupting it. */
+  onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
   onEvent?(this: void, event: AgentEvent): void;
 }
 
@@ -63,7 +64,10 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       signal,
       onEvent,
     });
-    request.onStart?.(run, message);
+    request.onStart?.(run, message, async (text) => {
+      run.steer?.(text);
+      await appendFile(join(context.source, NOTES), `${text}\n`);
+    });
     return run.outcome;
   };
 

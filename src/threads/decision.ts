@@ -5,6 +5,7 @@ import type { Planned } from "./effects.ts";
 import { cameToRest } from "./fixes.ts";
 import type { Subject } from "./inputs.ts";
 import { observed } from "./observations.ts";
+import { lookAgain } from "./repositories.ts";
 import { familyOf, stepOf, threadOf } from "./state.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
@@ -42,9 +43,12 @@ const withoutClocks = (thread?: Thread) =>
 export function conclude(
   stored: Issue | undefined,
   draft: Draft,
-): { issue: Issue; effects: Planned[] } | undefined {
+): { document: Issue; effects: Planned[] } | undefined {
   const { issue, now } = draft;
-  if (draft.effects.length === 0 && (stored ? same(stored, issue) : issue.threads.length === 0))
+  if (
+    draft.effects.length === 0 &&
+    (stored ? same(stored, issue) : issue.threads.length === 0 && !issue.batched)
+  )
     return undefined;
   for (const thread of issue.threads) {
     const before = threadOf(stored, thread.id);
@@ -65,9 +69,11 @@ export function conclude(
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
   }
+  if (!same(stored?.standing, issue.standing)) statuses.add(issue.key.number);
+  if (!same(partInBatches(stored), partInBatches(issue))) effects.push(...lookAgain(issue.installation, now));
   const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
-  return { issue, effects };
+  return { document: issue, effects };
 }
 
 /** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
@@ -95,4 +101,16 @@ function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: str
     });
   }
   return wants;
+}
+
+/** What the repository's stacks and batches depend on, besides GitHub. */
+function partInBatches(issue: Issue | undefined) {
+  const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
+  const parts = threads.map(({ pull, verdict, hold, retarget }) => [
+    pull?.number,
+    verdict,
+    hold?.state === "settled",
+    retarget,
+  ]);
+  return [issue?.batched, issue?.doubtedAt, parts];
 }

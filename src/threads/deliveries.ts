@@ -26,6 +26,7 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
   if (thread.pull) thread.pull.drafted = event.drafted;
   if (thread.delivery?.round !== event.round) return;
   thread.delivery = undefined;
+  thread.retarget = undefined;
 
   const run = thread.runs.find(({ number }) => number === thread.answerDue);
   thread.answerDue = undefined;
@@ -62,6 +63,7 @@ export function diverged(
   if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
   const { place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
   thread.work = { head: theirs, files: theirs };
+  thread.merging = undefined;
   thread.pushed = theirs;
   thread.shared = true;
   deliver(draft, thread);

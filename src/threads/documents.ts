@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { repositorySchema } from "../config/repository.ts";
 import { verdictSchema } from "../verdict.ts";
+import { standingSchema } from "./standing.ts";
 
 export const FORMAT = 1;
 
@@ -13,9 +14,23 @@ export const placeSchema = z.object({ number: z.number(), reviewComment: z.numbe
 const work = z.object({ head: z.string(), files: z.string() });
 const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
+const choice = z.object({ side: z.enum(["ours", "theirs", "both"]), path: z.string().optional() });
+
+/** Merges another branch into the thread's, which is then based on it: a PR's, the named one, or else its base. */
+const merge = z.object({
+  pull: z.number().optional(),
+  branch: z.string().optional(),
+  /** The last head of a parent that has been merged. */
+  oldTip: z.string().optional(),
+  /** Settle conflicts by these, with no agent. */
+  choices: z.array(choice).optional(),
+  /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land without it. */
+  automatic: z.enum(["repair", "follow", "restack"]).optional(),
+});
+
 const message = z.object({
   id: z.number(),
-  origin: z.enum(["task", "follow-up", "retry", "fork", "review", "fix", "findings"]),
+  origin: z.enum(["task", "follow-up", "retry", "fork", "review", "fix", "findings", "merge"]),
   by: z.string(),
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
@@ -24,6 +39,7 @@ const message = z.object({
   needs: work.optional(),
   /** Changes the thread's agent from this message on. */
   agent: agent.optional(),
+  merge: merge.optional(),
   fresh: z.boolean().optional(),
   /** Taken up again by `/retry`, so it gets the same evidence as a retry. */
   retried: z.boolean().optional(),
@@ -51,6 +67,8 @@ const run = z.object({
   stop: z.enum(["pause", "drop"]).optional(),
   /** Text that waits to reach the running turn. */
   steering: z.array(message),
+  /** Other threads whose agents are changing the same lines. */
+  collisions: z.array(z.object({ other: z.string(), files: z.array(z.string()) })).optional(),
   endedAt: z.number().optional(),
   /** `empty`: it finished, and there is nothing to put in a PR. */
   outcome: z.enum(["done", "empty", "failed", "limited", "over-budget", "interrupted"]).optional(),
@@ -81,6 +99,8 @@ const pull = z.object({
   number: z.number(),
   state: z.enum(["open", "closed", "merged"]),
   head: z.string(),
+  /** Its base as last seen. The thread follows a change of it, and a late look at the old one is none. */
+  base: z.string().optional(),
   /** Whether Coppice made it a draft. A draft that a person made stays one. */
   drafted: z.boolean(),
   /** When this was true. Anything read from GitHub earlier is stale. */
@@ -107,6 +127,25 @@ const thread = z.object({
       z.object({ pull: z.number(), commit: z.string() }),
     ])
     .optional(),
+  /** The PR that it is stacked on. */
+  parent: z.number().optional(),
+  /** `base` has changed, and the PR is still to be pointed at it. */
+  retarget: z.boolean().optional(),
+  /** The last change of its parent or base for which a merge was queued. */
+  mergedFor: z.string().optional(),
+  /** The heads from which `to` came by clean merges alone. A landing takes those as its own. */
+  restacked: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
+  /** A merge whose conflicts are in the files, for the agent to resolve. */
+  merging: z
+    .object({
+      ours: z.string(),
+      theirs: z.string(),
+      oldTip: z.string().optional(),
+      files: z.array(z.string()),
+    })
+    .optional(),
+  choices: z.array(choice).optional(),
+  standing: standingSchema.optional(),
   branch: z.string(),
   /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
   pushed: z.string().optional(),
@@ -134,8 +173,8 @@ const thread = z.object({
   diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
   pull: pull.optional(),
   hold: hold.optional(),
-  /** Automatic fixes so far, and the last head that got one for its checks. */
-  fixes: z.object({ rounds: z.number(), head: z.string().optional() }),
+  /** Automatic fixes so far, and the last heads that got one for their checks and for their batch. */
+  fixes: z.object({ rounds: z.number(), head: z.string().optional(), repaired: z.string().optional() }),
   touchedAt: z.number(),
 });
 
@@ -148,6 +187,21 @@ export const issueSchema = z.object({
   seen: z.object({ at: z.number(), open: z.boolean(), labels: z.array(z.string()) }),
   config: repositorySchema,
   threads: z.array(thread),
+  /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
+  batched: z
+    .array(
+      z.object({
+        pull: z.number(),
+        commit: z.string().optional(),
+        byLabel: z.boolean().optional(),
+        at: z.number(),
+      }),
+    )
+    .optional(),
+  /** When a writer last pressed "Re-run" on a batch's check. */
+  doubtedAt: z.number().optional(),
+  /** For a person's PR. */
+  standing: standingSchema.optional(),
   /** Gives ids to messages, notices and deliveries. */
   counter: z.number(),
   /** What was said here once, and is not said again. */
@@ -158,6 +212,7 @@ export type IssueKey = z.output<typeof issueKeySchema>;
 export type Place = z.output<typeof placeSchema>;
 export type Work = z.output<typeof work>;
 export type Agent = z.output<typeof agent>;
+export type Merge = z.output<typeof merge>;
 export type Message = z.output<typeof message>;
 export type Conversation = z.output<typeof conversation>;
 export type Run = z.output<typeof run>;
@@ -167,12 +222,16 @@ export type Pull = z.output<typeof pull>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 
-export function parseIssue(json: string): Issue {
-  const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
-  if (stored.format > FORMAT) {
-    throw new Error(
-      `This data has format ${stored.format}, and this Coppice reads up to ${FORMAT}. Upgrade Coppice; nothing was changed.`,
-    );
-  }
-  return issueSchema.parse(stored);
+export function storedAs<Document>(schema: z.ZodType<Document>): (json: string) => Document {
+  return (json) => {
+    const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
+    if (stored.format > FORMAT) {
+      throw new Error(
+        `This data has format ${stored.format}, and this Coppice reads up to ${FORMAT}. Upgrade Coppice; nothing was changed.`,
+      );
+    }
+    return schema.parse(stored);
+  };
 }
+
+export const parseIssue = storedAs(issueSchema);

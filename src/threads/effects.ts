@@ -18,10 +18,23 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("settle"), thread }),
   z.object({ type: z.literal("wake"), thread }),
   z.object({ type: z.literal("ci"), thread }),
+  z.object({ type: z.literal("batches"), installation: z.number() }),
+  z.object({ type: z.literal("stacks"), installation: z.number() }),
+  z.object({ type: z.literal("land"), installation: z.number(), base: z.string() }),
+  z.object({
+    type: z.literal("landing-request"),
+    id: z.number(),
+    at: z.number(),
+    by: z.string(),
+    place: placeSchema,
+    what: z.enum(["stack", "all", "stop"]),
+    overlap: z.boolean(),
+    pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
+  }),
   z.object({ type: z.literal("status"), number: z.number() }),
   z.object({
     type: z.literal("notice"),
-    id: z.number(),
+    id: z.union([z.number(), z.string()]),
     place: placeSchema,
     body: z.string(),
     at: z.number(),
@@ -49,6 +62,8 @@ export type Reactable = z.output<typeof reactableSchema>;
 
 export interface Planned {
   effect: Effect;
+  /** The number of another document of the repository, whose effect it is. */
+  on?: number;
   /** Not before this time. */
   at?: number;
   /** It starts only while fewer than `limit` effects hold a slot of this name. */
@@ -58,16 +73,19 @@ export interface Planned {
 /** Of a document's effects with one key, the latest wins, and only one runs at a time. */
 export function keyOf(effect: Effect): string {
   if ("thread" in effect) return `${effect.type}/${effect.thread}`;
+  if ("base" in effect) return `${effect.type}/${encodeURIComponent(effect.base)}`;
   if ("number" in effect) return `${effect.type}/${effect.number}`;
   return "id" in effect ? `${effect.type}/${effect.id}` : effect.type;
 }
 
 /** Long work has queues of its own, so that it never holds up a status comment. Only workers have git. */
-export const QUEUES = ["runs", "checks", "pushes", "short"] as const;
+export const QUEUES = ["runs", "checks", "batches", "landings", "pushes", "short"] as const;
 export type QueueName = (typeof QUEUES)[number];
 
 export function queueOf({ type }: Effect): QueueName {
   if (type === "run" || type === "ask") return "runs";
   if (type === "verify") return "checks";
-  return type === "publish" ? "pushes" : "short";
+  if (type === "batches") return "batches";
+  if (type === "land") return "landings";
+  return type === "publish" || type === "stacks" || type === "landing-request" ? "pushes" : "short";
 }

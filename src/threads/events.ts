@@ -4,6 +4,7 @@ import type { Draft } from "./draft.ts";
 import { changesRequested, fixChecks } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
 import { labelled } from "./labels.ts";
+import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
 import { callForHelp, homeOf, resume, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
 import { runEnded, runStarted, steered } from "./runs.ts";
@@ -43,6 +44,14 @@ export function applyEvent(draft: Draft, event: Event): void {
       const text = `This came up in #${from}, and is a problem of its own.`;
       return void startThread(draft, { askedBy: by, task, agent }, { origin: "task", by, text });
     }
+    case "batched":
+      return batched(draft, { pull: event.pull, commit: event.commit, byLabel: true });
+    case "doubted":
+      draft.issue.doubtedAt = draft.now;
+      return;
+    case "stood":
+      draft.issue.config = event.config;
+      return stood(draft, event);
     case "said":
       return draft.say(event.place, event.body);
   }
@@ -75,6 +84,16 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return verified(draft, thread, event);
     case "ci-judged":
       return ciJudged(draft, thread, event.verdict);
+    case "merged-in":
+      return mergedIn(draft, thread, event);
+    case "merge-declined":
+      return mergeDeclined(draft, thread, event);
+    case "base-moved":
+      return baseMoved(draft, thread, event);
+    case "collided":
+      return collided(draft, thread, event);
+    case "landed":
+      return landed(draft, thread);
     case "rerun":
       return rerun(draft, thread);
     case "branch-moved":
@@ -97,12 +116,21 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "ci-failed":
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
     case "stuck":
-      if (event.dropDelivery) thread.delivery = undefined;
-      if (event.dropFresh && thread.queue[0]) thread.queue[0].fresh = undefined;
-      return callForHelp(draft, thread, event.state, event.reason, thread.queue[0]);
+      return stuck(draft, thread, event);
     case "woke":
       if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)
         resume(draft, thread, thread.askedBy);
       return;
   }
+}
+
+function stuck(draft: Draft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
+  const [next] = thread.queue;
+  if (event.dropDelivery) thread.delivery = undefined;
+  if (event.dropFresh && next) next.fresh = undefined;
+  if (event.setAside && next?.merge && !thread.hold) {
+    next.merge.automatic = undefined;
+    thread.unfinished = thread.queue.shift();
+  }
+  callForHelp(draft, thread, event.state, event.reason, next);
 }

@@ -1,6 +1,7 @@
 import { findingOf } from "../verdict.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
+import { repair } from "./merges.ts";
 import { callForHelp, homeOf, MOST_QUEUED, type NewMessage, releaseIfAnswered } from "./moves.ts";
 import { isSettled, stepOf } from "./state.ts";
 import { evidenceOf } from "./wording/evidence.ts";
@@ -49,6 +50,7 @@ export function cameToRest(draft: Draft, thread: Thread): void {
   if (verdict && !verdict.byCi && findingOf(verdict) === "failed") {
     fixChecks(draft, thread, "verify", verdict.commit, evidenceOf(verdict));
   }
+  repair(draft, thread);
   draft.effects.push({ effect: { type: "ci", thread: thread.id } });
 }
 

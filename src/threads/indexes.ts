@@ -10,3 +10,6 @@ export function indexesOf({ key, threads }: Issue): string[] {
     ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
   ]);
 }
+
+/** The memo that marks a combined commit on which a search waits for CI. */
+export const awaitedMemo = (repo: number, commit: string) => `awaited:${repo}:${commit}`;

@@ -1,7 +1,18 @@
 import type { RepositoryConfig } from "../config/repository.ts";
 import type { Verdict } from "../verdict.ts";
-import type { Agent, Conversation, IssueKey, Message, Place, Pull, Thread, Work } from "./documents.ts";
+import type {
+  Agent,
+  Conversation,
+  IssueKey,
+  Merge,
+  Message,
+  Place,
+  Pull,
+  Thread,
+  Work,
+} from "./documents.ts";
 import type { Reactable } from "./effects.ts";
+import type { Standing } from "./standing.ts";
 
 /** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
 export interface Observation {
@@ -85,7 +96,25 @@ export type Event =
       start: CaughtUp;
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
+      /** What the message's merge left for the agent. */
+      merged?: { parent?: number; merging: Thread["merging"]; evidence: string; problem: string };
     }
+  | ({
+      type: "merged-in";
+      thread: string;
+      message: number;
+      base: Thread["base"];
+      parent?: number;
+      from: string;
+      say: string;
+    } & CaughtUp)
+  | { type: "merge-declined"; thread: string; message: number; say?: string }
+  | { type: "base-moved"; thread: string; parent?: number; merge?: Merge; cause: string }
+  | { type: "collided"; thread: string; other: string; files: string[] }
+  | { type: "landed"; thread: string }
+  | { type: "batched"; subject: Subject; pull: number; commit?: string }
+  | { type: "doubted" }
+  | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
   | { type: "worktree-opened"; thread: string; token: string }
   | { type: "steered"; thread: string; message: number }
   | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; cost?: number }
@@ -109,6 +138,8 @@ export type Event =
       reason: string;
       dropDelivery?: boolean;
       dropFresh?: boolean;
+      /** The next message waits for `/resume`, and is then no longer automatic. */
+      setAside?: boolean;
     }
   | { type: "woke"; thread: string }
   | { type: "said"; place: Place; body: string };

@@ -1,6 +1,6 @@
 import type { Hold, Message, Place, Settled, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import { activeRun, lastFinishedRun } from "./state.ts";
+import { activeRun, familyOf, isMerged, lastFinishedRun } from "./state.ts";
 import { slug } from "./text/slug.ts";
 import { withReplaced } from "./wording/evidence.ts";
 import { callFor } from "./wording/notices.ts";
@@ -10,7 +10,9 @@ export const MOST_THREADS = LETTERS.length;
 export const MOST_QUEUED = 20;
 
 type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
-  Partial<Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions">>;
+  Partial<
+    Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "parent">
+  >;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
@@ -36,8 +38,10 @@ export function startThread(draft: Draft, start: Start, message: NewMessage): Th
   return thread;
 }
 
+/** A merge that nobody asked for stays last, so that it finds the files with nothing half done. */
 export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void {
-  thread.queue.push({ ...message, id: draft.nextId() });
+  const automatic = message.merge ? -1 : thread.queue.findIndex(({ merge }) => merge?.automatic);
+  thread.queue.splice(automatic < 0 ? thread.queue.length : automatic, 0, { ...message, id: draft.nextId() });
 }
 
 export function deliver(draft: Draft, thread: Thread, { again = thread.delivery?.again } = {}): void {
@@ -59,6 +63,11 @@ export function settle(draft: Draft, thread: Thread, why: Settled): void {
   hold(thread, { state: "settled", since: draft.now, why });
   thread.questions = [];
   if (why === "merged") thread.queue = [];
+}
+
+export function settleAsMerged(draft: Draft, thread: Thread): void {
+  settle(draft, thread, "merged");
+  for (const other of familyOf(draft.issue, thread)) if (!isMerged(other)) settle(draft, other, "not-picked");
 }
 
 /** Holds the thread, with a new comment for whoever asked, since an edit notifies no one. */
@@ -92,7 +101,10 @@ export function release(thread: Thread): void {
 export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
   const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
-  if (left && (thread.hold?.state === "snoozed" || left.needs || message.origin === "findings")) {
+  if (
+    left &&
+    (thread.hold?.state === "snoozed" || left.needs || left.merge?.oldTip || message.origin === "findings")
+  ) {
     enqueue(draft, thread, message);
     return resume(draft, thread, message.by);
   }

@@ -1,8 +1,8 @@
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Observation } from "./inputs.ts";
-import { deliver, releaseIfAnswered, resume, settle } from "./moves.ts";
-import { familyOf, hasOpenIssue, isMerged, isSettled } from "./state.ts";
+import { deliver, releaseIfAnswered, resume, settle, settleAsMerged } from "./moves.ts";
+import { hasOpenIssue, isSettled } from "./state.ts";
 
 /** Webhooks come late, twice and out of order, so a thread follows what GitHub says now. Only a writer resumes one. */
 export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
@@ -23,13 +23,11 @@ export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
 function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][number], at: number): void {
   const known = thread.pull;
   if (!known || known.state === "merged" || (at < known.at && seen.state !== "merged")) return;
-  thread.pull = { ...known, state: seen.state, head: seen.head, at };
-  thread.base.branch = seen.base;
+  thread.pull = { ...known, state: seen.state, head: seen.head, base: seen.base, at };
+  if (!thread.retarget && seen.base !== known.base) thread.base.branch = seen.base;
 
   if (seen.state === "merged") {
-    settle(draft, thread, "merged");
-    for (const other of familyOf(draft.issue, thread))
-      if (!isMerged(other)) settle(draft, other, "not-picked");
+    settleAsMerged(draft, thread);
   } else if (seen.state === "closed") {
     if (known.state === "open" && !isSettled(thread)) settle(draft, thread, "pull-closed");
   } else if (![known.head, thread.pushed, thread.work?.head].includes(seen.head)) {

@@ -2,6 +2,7 @@ import { findingOf } from "../verdict.ts";
 import type { Message, Run, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
+import { chargeMerge } from "./merges.ts";
 import { callForHelp, deliver, homeOf } from "./moves.ts";
 import { activeRun, isMerged, stepOf } from "./state.ts";
 import { cut, cutMiddle } from "./text/cut.ts";
@@ -18,7 +19,11 @@ export function runStarted(
   event: Extract<Event, { type: "run-started" }>,
 ): void {
   const [message] = thread.queue;
-  if (!message || stepOf(thread) !== "run" || (thread.base.branch ?? event.base.branch) !== event.base.branch)
+  if (
+    !message ||
+    stepOf(thread) !== "run" ||
+    (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch)
+  )
     return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
@@ -26,13 +31,20 @@ export function runStarted(
     return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
   }
   draft.issue.config = event.config;
+  if (event.merged) {
+    if (!chargeMerge(draft, thread, event.merged.problem)) return;
+    Object.assign(message, { evidence: event.merged.evidence, merge: undefined });
+    thread.retarget ||= thread.base.branch !== event.base.branch || undefined;
+    thread.parent = event.merged.parent;
+    thread.merging = event.merged.merging;
+  }
   thread.queue.shift();
   thread.agent = message.agent ?? thread.agent;
   thread.base = event.base;
   thread.work = event.start.work;
   thread.pushed = event.start.pushed;
   thread.shared = event.start.shared;
-  if (message.fresh) thread.conversation = undefined;
+  if (message.fresh) Object.assign(thread, { conversation: undefined, merging: undefined });
   if (thread.delivery) deliver(draft, thread);
   thread.runs.push({
     number: thread.runs.length + 1,
@@ -72,6 +84,7 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   const { result } = event;
   const steering = run.steering.splice(0);
   if (result.kind === "done" || result.kind === "empty") {
+    thread.merging = undefined;
     thread.queue.unshift(...steering);
     if (result.kind === "done") return finished(draft, thread, run);
     thread.delivery = undefined;
@@ -119,7 +132,8 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
 }
 
 function finished(draft: Draft, thread: Thread, run: Run): void {
-  const unchanged = thread.pull?.state === "open" && !thread.delivery && run.work?.head === thread.pushed;
+  const unchanged =
+    thread.pull?.state === "open" && !thread.delivery && !thread.retarget && run.work?.head === thread.pushed;
   // The failure may have been a flake, or the config may have been mended since.
   const retried = run.message.origin === "retry" || run.message.retried;
   const again = unchanged && retried && thread.verdict && findingOf(thread.verdict) !== "passed";
@@ -127,7 +141,7 @@ function finished(draft: Draft, thread: Thread, run: Run): void {
     thread.answerDue = run.number;
     return deliver(draft, thread, again ? { again } : {});
   }
-  if (run.message.origin === "fix" && thread.queue.length === 0) {
+  if (["fix", "merge"].includes(run.message.origin) && !run.message.place && thread.queue.length === 0) {
     return callForHelp(draft, thread, "needs-you", notices.fixChangedNothing(run.summary ?? ""));
   }
   answer(draft, thread, run);

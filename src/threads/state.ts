@@ -20,7 +20,7 @@ export function stepOf(thread: Thread): "running" | "held" | "run" | "verify" | 
   if (activeRun(thread)) return "running";
   if (thread.hold) return "held";
   const [next] = thread.queue;
-  if (next && (!thread.delivery || next.crashes !== undefined)) return "run";
+  if (next && (!thread.delivery || next.crashes !== undefined || thread.merging)) return "run";
   return thread.delivery?.stage ?? "idle";
 }
 

@@ -115,13 +115,13 @@ export function pullOf(repo, number) {
     /** The maintainer pushes to the PR's branch. */
     push: async (files, options) => repo.push(files, { to: await self.branch(), ...options }),
 
-    /** Waits for `coppice / agent` on the PR's head, and gives its latest run. */
-    check: () =>
+    /** Waits for `coppice / agent`, or `coppice / together`, on the PR's head, and gives its latest run. */
+    check: (name = "agent") =>
       until(`the check of #${number}`, async () => {
         const { data } = await as().rest.checks.listForRef({
           ...at,
           ref: await self.head(),
-          check_name: "coppice / agent",
+          check_name: `coppice / ${name}`,
         });
         return data.check_runs[0];
       }),

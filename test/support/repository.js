@@ -13,7 +13,7 @@ let made = 0;
 
 /**
  * A repository with the App installed, and the maintainer's clone of it. `config` is its .github/coppice.yml, as
- * an object or as text; by default its check fails when there is a file `broken`. `files: null` leaves it empty.
+ * an object or as text; by default its check fails when there is a file `broken`. Batches are off unless `together` is given. `files: null` leaves it empty.
  */
 export async function createRepository(
   world,
@@ -131,7 +131,9 @@ export async function createRepository(
   await as().rest.repos.addCollaborator({ ...at, username: "triager", permission: "triage" });
   if (files) {
     const text =
-      typeof config === "string" ? config : config && stringify({ verify: "test ! -e broken", ...config });
+      typeof config === "string"
+        ? config
+        : config && stringify({ verify: "test ! -e broken", together: { enabled: false }, ...config });
     await repo.push({
       "README.md": "# A project\n",
       ...(text !== null && { ".github/coppice.yml": text }),

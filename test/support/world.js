@@ -35,7 +35,7 @@ export async function createWorld({ config = {}, env = {} } = {}) {
   /** The ids of the effects that are still to be done, without timers and agents. */
   async function pending() {
     const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
-    return ids.filter((id) => !/\/(run|ask|wake)\//.test(id));
+    return ids.filter((id) => !/\/(run|ask|wake|land)\/|\/batches$/.test(id));
   }
 
   const world = {
@@ -93,7 +93,7 @@ export async function createWorld({ config = {}, env = {} } = {}) {
 
     repository: (options) => createRepository(world, options),
 
-    /** Waits until every webhook is handled and all that follows is done, apart from agents' runs and timers. */
+    /** Waits until every webhook is handled and all that follows is done, apart from agents' runs, timers, batches and landings. */
     quiet() {
       return until(
         async () => `Coppice to finish ${(await pending()).join(", ")}`,

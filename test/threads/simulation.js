@@ -24,7 +24,7 @@ export class Simulation {
 
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
-    this.issue = decision?.issue ?? this.issue;
+    this.issue = decision?.document ?? this.issue;
     for (const { effect } of decision?.effects ?? []) this.outbox.set(keyOf(effect), effect);
   }
 

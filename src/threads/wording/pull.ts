@@ -38,11 +38,13 @@ export const titleOf = ({ task, id }: Thread) => titleFrom(task.title, 256) || `
 export function commitMessageOf(thread: Thread, summary: string): string {
   const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
   const asked =
-    origin === "fix"
-      ? "Fix what failed"
-      : origin === "review"
-        ? "Address the review"
-        : text.trim().split("\n")[0];
+    origin === "merge"
+      ? `Fit in with ${thread.base.branch}`
+      : origin === "fix"
+        ? "Fix what failed"
+        : origin === "review"
+          ? "Address the review"
+          : text.trim().split("\n")[0];
   const subject = titleFrom((origin !== "task" && asked) || titleOf(thread), 72);
   return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }

@@ -4,6 +4,7 @@ import { activeRun, costOf, familyOf, stateOf, stepOf, timeOf } from "../state.t
 import { cut } from "../text/cut.ts";
 import { code } from "../text/inert.ts";
 import type { Entry } from "../transcript.ts";
+import { togetherRow, togetherSection } from "./batch.ts";
 import {
   agentName,
   count,
@@ -67,9 +68,13 @@ function sourceOf({ source }: Thread): string | undefined {
   return `\`${source.thread}\`${source.run > 0 ? `, run ${source.run}` : ""}`;
 }
 
+const standingOf = (thread: Thread) =>
+  thread.standing?.head === thread.pushed && thread.pull?.state === "open" ? thread.standing : undefined;
+
 function section(thread: Thread, progress?: Progress): string {
   const { id, base, pull, queue, runs } = thread;
   const run = activeRun(thread);
+  const standing = standingOf(thread);
   const activity = run && progress?.activity.get(id);
   const rows: [string, string | false | undefined][] = [
     ["Harness", agentName(thread.agent)],
@@ -77,6 +82,8 @@ function section(thread: Thread, progress?: Progress): string {
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
     ["Fork of", sourceOf(thread)],
     ["Pull request", pull && `#${pull.number}`],
+    ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],
+    ["Together", standing && togetherRow(standing)],
     ["Latest activity", activity && activityOf(activity)],
     [
       "Waiting",
@@ -115,8 +122,11 @@ function comparison(family: Thread[], progress?: Progress): string {
 export function statusOf(issue: Issue, number: number, progress?: Progress): string {
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
   const families = new Map(threads.map((thread) => [thread.family, familyOf(issue, thread)]));
+  const own = threads.find(({ pull }) => pull?.number === number);
+  const standing = own ? standingOf(own) : issue.standing;
   return paragraphs(
     ...threads.map((thread) => section(thread, progress)),
+    standing && togetherSection(standing),
     ...[...families.values()].map((family) => family.length > 1 && comparison(family, progress)),
     "`/help` lists the commands.",
   );

@@ -1,0 +1,42 @@
+import { firstWord, readArguments } from "./arguments.ts";
+import { defineCommand, refuse } from "./command.ts";
+import { pullOf, TOGETHER_OFF } from "./verify.ts";
+
+export const land = defineCommand({
+  name: "land",
+  syntax: "[all|stop] [--overlap]",
+  summary:
+    "Verify and merge this PR with what it is stacked on, or all of the batch that passes. PRs that change the same file need `--overlap`.",
+  decide(request) {
+    const { draft, actor, place } = request;
+    const flags = { overlap: undefined };
+    const before = readArguments(request.text.split("\n")[0] ?? "", { flags });
+    if ("refusal" in before) return before;
+    const [word, rest] = firstWord(before.text);
+    const what = (["", "all", "stop"] as const).find(
+      (name) => name === word.toLowerCase().replace(/[.!]$/, ""),
+    );
+    const after = readArguments(rest, { flags });
+    if ("refusal" in after) return after;
+    // A merge cannot be taken back, so nothing that is not understood is passed over.
+    if (what === undefined || after.text)
+      return refuse("Type `/land`, `/land all` or `/land stop`, with nothing after it but `--overlap`.");
+    if (what === "all" && !draft.issue.config.together.enabled) return refuse(TOGETHER_OFF);
+
+    const pull = pullOf(request);
+    if ("refusal" in pull && (what === "" || request.pull?.movedSince)) return pull;
+    draft.effects.push({
+      effect: {
+        type: "landing-request",
+        id: draft.nextId(),
+        at: draft.now,
+        by: actor.login,
+        place,
+        what: what || "stack",
+        overlap: before.flags.has("overlap") || after.flags.has("overlap"),
+        pull: "refusal" in pull ? undefined : pull,
+      },
+    });
+    return {};
+  },
+});

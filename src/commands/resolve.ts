@@ -1,0 +1,34 @@
+import { firstWord } from "./arguments.ts";
+import { defineCommand, refuse } from "./command.ts";
+import { askMerge, threadToMerge } from "./merging.ts";
+
+const SIDES = ["ours", "theirs", "both"] as const;
+const MOST_CHOICES = 100;
+
+export const resolve = defineCommand({
+  name: "resolve",
+  syntax: "ours|theirs|both [path]",
+  summary: "Settle conflicts with no agent, in one file or in all. `ours` is this PR.",
+  decide(request) {
+    const [word, rest] = firstWord(request.text.split("\n")[0] ?? "");
+    const side = SIDES.find((name) => name === word.toLowerCase());
+    if (!side)
+      return refuse(
+        "Say which side stays: `/resolve ours`, `/resolve theirs` or `/resolve both`, with a path for one file.",
+      );
+    const thread = threadToMerge(request);
+    if ("refusal" in thread) return thread;
+
+    // Choices add up until no conflict is left.
+    const path =
+      rest
+        .trim()
+        .replace(/^`(.*)`$/, "$1")
+        .replace(/^\.\//, "") || undefined;
+    thread.choices = [...(thread.choices ?? []).slice(-MOST_CHOICES), { side, path }];
+    const { standing, pushed } = thread;
+    const pull =
+      standing?.kind === "conflicts" && standing.head === pushed ? standing.repair?.pull : undefined;
+    return askMerge(request, thread, { pull, choices: thread.choices });
+  },
+});

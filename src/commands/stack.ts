@@ -1,0 +1,42 @@
+import { chooseHarness } from "../threads/labels.ts";
+import { MOST_THREADS, startThread } from "../threads/moves.ts";
+import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
+import { firstWord } from "./arguments.ts";
+import { defineCommand, refuse } from "./command.ts";
+import { PULL_MOVED, startOfPull } from "./fork.ts";
+import { askMerge, threadToMerge } from "./merging.ts";
+import { whyClosed } from "./readiness.ts";
+
+export const stack = defineCommand({
+  name: "stack",
+  syntax: "#<pull request> [text]",
+  summary:
+    "Put this PR on top of another, and have the agent make the two fit. For a person's PR, that is done in a new PR.",
+  decide(request) {
+    const { draft, actor, task, pull, place } = request;
+    const [word, text] = firstWord(request.text);
+    const onto = Number(/^(?:#|https?:\S+\/pull\/)?([1-9]\d{0,8})\W*$/.exec(word)?.[1]);
+    if (!onto) return refuse("Name the PR that this one goes on top of, as in `/stack #12`.");
+    if (!pull || request.named) {
+      const thread = threadToMerge(request);
+      return "refusal" in thread ? thread : askMerge(request, thread, { pull: onto }, text);
+    }
+
+    const refusal = whyClosed(draft) ?? (pull.movedSince ? PULL_MOVED : undefined);
+    if (refusal) return refuse(refusal);
+    if (draft.issue.threads.length >= MOST_THREADS) return refuse(TOO_MANY_THREADS);
+    const agent = chooseHarness(draft.issue.config.harness, request.offer);
+    if ("problem" in agent) return refuse(agent.problem);
+    const { standing } = draft.issue;
+    const evidence =
+      standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;
+    const { id } = startThread(
+      draft,
+      { ...startOfPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
+      { origin: "merge", by: actor.login, text, evidence, place, merge: { pull: onto } },
+    );
+    return {
+      reply: `Thread \`${id}\` puts these commits on top of #${onto}, in a PR of its own. This branch stays as it is.`,
+    };
+  },
+});

@@ -1,0 +1,12 @@
+import { defineCommand } from "./command.ts";
+import { askMerge, threadToMerge } from "./merging.ts";
+
+export const sync = defineCommand({
+  name: "sync",
+  syntax: "[text]",
+  summary: "Merge the base into this PR. The agent resolves any conflicts.",
+  decide(request) {
+    const thread = threadToMerge(request);
+    return "refusal" in thread ? thread : askMerge(request, thread, {}, request.text);
+  },
+});

@@ -1,0 +1,34 @@
+import type { Repository } from "./client.ts";
+
+export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
+
+/** Oldest first. */
+export async function listOpenPulls({ octokit, at }: Repository) {
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 });
+  return pulls
+    .map(({ number, head, base, draft, labels, updated_at }) => ({
+      number,
+      head: head.sha,
+      /** Absent when the head is in another repository. */
+      branch: head.repo?.id === base.repo.id ? head.ref : undefined,
+      base: base.ref,
+      draft: draft === true,
+      labels: labels.map(({ name }) => name.toLowerCase()),
+      updatedAt: Date.parse(updated_at),
+    }))
+    .toSorted((one, other) => one.number - other.number);
+}
+
+/** A PR and those that it is stacked on, the lowest first. It ends where PRs are based on each other in a circle. */
+export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
+  pulls: Pull[],
+  top: Pull,
+): [Pull, ...Pull[]] {
+  let stack: [Pull, ...Pull[]] = [top];
+  for (;;) {
+    const { base } = stack[0];
+    const parent = pulls.find(({ branch }) => branch === base);
+    if (!parent || stack.includes(parent)) return stack;
+    stack = [parent, ...stack];
+  }
+}

@@ -1,0 +1,82 @@
+import { retargetPull } from "../../github/merges.ts";
+import { deleteMergedBranch, readPull } from "../../github/pulls.ts";
+import type { Event } from "../../threads/inputs.ts";
+import type { Doomed } from "../../threads/repositories.ts";
+import { isSettled } from "../../threads/state.ts";
+import type { RepositoryJob, Workshop } from "../job.ts";
+import { Site } from "../site.ts";
+import { batchOf } from "./search.ts";
+import { type Known, survey } from "./survey.ts";
+
+type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
+
+/** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
+export async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
+  const pulls = await survey(job);
+  const repository = await job.repository();
+  const doomed = job.document?.doomed ?? [];
+
+  for (const pull of pulls) {
+    const { issue, thread } = pull;
+    const merged = doomed.find(({ branch }) => branch === pull.base);
+    if (!issue || !thread || isSettled(thread)) {
+      // Its branch is not Coppice's to change, but it must not close with its base.
+      if (merged) await retargetPull(repository, pull.number, baseAfter(merged, doomed));
+      continue;
+    }
+    const move = await moveOf(job, workshop, pull, pulls, doomed);
+    if (move)
+      await job.engine.store.dispatch(
+        issue.key,
+        { type: "base-moved", thread: thread.id, ...move },
+        { lease: job.task.lease },
+      );
+  }
+
+  for (const { pull, branch, head } of doomed) {
+    if (await deleteMergedBranch(repository, branch, head))
+      await job.dispatch({ type: "branch-deleted", pull });
+  }
+}
+
+/** The branch that a PR was merged into may itself be on its way out. */
+function baseAfter({ base }: Doomed, doomed: Doomed[]): string {
+  const next = doomed.find(({ branch }) => branch === base);
+  return next
+    ? baseAfter(
+        next,
+        doomed.filter((other) => other !== next),
+      )
+    : base;
+}
+
+async function moveOf(
+  job: RepositoryJob,
+  workshop: Workshop,
+  pull: Known,
+  pulls: Known[],
+  doomed: Doomed[],
+): Promise<Move | undefined> {
+  const known = pull.thread?.parent;
+  const number = doomed.find(({ branch }) => branch === pull.base)?.pull ?? known;
+  if (number !== undefined && !pulls.some((other) => other.number === number)) {
+    const { state, head, base, branch = "" } = await readPull(await job.repository(), number);
+    if (state !== "merged") return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
+    const into = baseAfter({ pull: number, branch, head, base }, doomed);
+    return {
+      parent: number,
+      cause: `merged ${number}`,
+      merge: { branch: into, oldTip: head, automatic: "restack" },
+    };
+  }
+
+  const parent = pulls.find(({ branch }) => branch === pull.base);
+  // An open PR from the default branch to another makes no stack of all that is based on the default branch.
+  if (!parent || (!parent.thread && pull.base === (await (await job.repository()).defaultBranch()))) {
+    return known === undefined ? undefined : { cause: "" };
+  }
+  const site = await Site.open(job, workshop);
+  await batchOf(site, parent.head, [pull]);
+  const current = await site.mirror.isAncestor(parent.head, pull.head);
+  return { parent: parent.number, cause: parent.head, merge: current ? undefined : { automatic: "follow" } };
+}

@@ -1,0 +1,129 @@
+import { z } from "zod";
+import type { RepositoryConfig } from "../../config/repository.ts";
+import { duration } from "../../config/units.ts";
+import { namedChecks, requiredOn } from "../../github/ci.ts";
+import { deleteBranch } from "../../github/pulls.ts";
+import type { Outcome, Trial } from "../../merge/contract.ts";
+import { awaitedMemo } from "../../threads/indexes.ts";
+import { cut } from "../../threads/text/cut.ts";
+import { ciNotRun, NO_CI_NAMES, trialRefused } from "../../threads/wording/batch.ts";
+import { WHY_UNVERIFIED } from "../../verdict.ts";
+import { MOST_LOG, runSteps } from "../check.ts";
+import type { Errand } from "../job.ts";
+import { outcomeSchema, type Prover } from "../outcomes.ts";
+import type { Rules, Site } from "../site.ts";
+
+/** CI's webhooks wake the job sooner. */
+const POLL = 60_000;
+
+/** The job has nothing to do for `wait` milliseconds, and then starts again from what it has saved. */
+export class Waiting extends Error {
+  constructor(readonly wait: number) {
+    super("The job waits.");
+  }
+}
+
+/** No verdict can be had. The message is Markdown, and says why. */
+export class NotRun extends Error {}
+
+const entrySchema = z.object({
+  outcome: outcomeSchema.optional(),
+  pushed: z.object({ commit: z.string(), at: z.number() }).optional(),
+});
+
+export async function proverOf(
+  { repository }: Site<Errand>,
+  { commands, config }: Rules,
+  base: string,
+): Promise<Prover> {
+  const { setup, verify } = commands;
+  if (Array.isArray(verify)) return { kind: "commands", setup, verify };
+  if (verify !== "ci") return { kind: "none", why: WHY_UNVERIFIED[verify] };
+  const names = config.checks ?? (await requiredOn(repository, base));
+  return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: NO_CI_NAMES };
+}
+
+/**
+ * Runs the trials of one search or landing. Each outcome is saved under `journal`, so a job that starts again, after
+ * a wait or a crash, gets the same answers at once up to where it was.
+ */
+export function trialsOf(
+  site: Site<Errand>,
+  {
+    journal,
+    prover,
+    base,
+    config,
+  }: { journal: string; prover: Prover; base: string; config: RepositoryConfig },
+): (trial: Trial) => Promise<Outcome> {
+  const { engine, task } = site.job;
+
+  async function byCommands(
+    commit: string,
+    { setup, verify }: Extract<Prover, { kind: "commands" }>,
+  ): Promise<Outcome> {
+    const steps = await site.job.interruptible((signal) =>
+      runSteps(site, { base, commands: { setup }, signal }, commit, verify),
+    );
+    const failed = steps.filter(({ result }) => result !== "passed");
+    const log = failed
+      .map(({ command, ending, log: printed }) => `$ ${command}\n${printed.trimEnd()}\n(${ending})`)
+      .join("\n\n");
+    // The sandbox reports a kill as exit code 137.
+    const cutShort = failed.some(
+      ({ ending }) => !ending.startsWith("exit code") || ending === "exit code 137",
+    );
+    return { passed: failed.length === 0, log: cut(log, MOST_LOG, "end"), cutShort };
+  }
+
+  async function byCi(
+    memo: string,
+    trial: Trial,
+    names: string[],
+    known?: { commit: string; at: number },
+  ): Promise<Outcome> {
+    const { mirror, author, repository } = site;
+    const now = await engine.now();
+    // A commit of its own, so that no earlier result of CI is taken for this one's.
+    const message = `Verify ${trial.names.length} pull requests together\n\nTrial ${now}`;
+    const pushed = known ?? {
+      commit: await mirror.commit(trial.commit, [trial.commit], message, author),
+      at: now,
+    };
+    const branch = `coppice/batch/${pushed.commit.slice(0, 12)}`;
+    if (!known) {
+      await engine.memos.set(awaitedMemo(task.key.repo, pushed.commit), true);
+      const result = await site.remotely((remote) =>
+        mirror.push(remote, pushed.commit, branch, { create: true }),
+      );
+      if (result.kind === "refused") throw new NotRun(trialRefused(result.reason));
+      await engine.memos.set(memo, { pushed });
+    }
+    const checks = await namedChecks(repository, pushed.commit, names);
+    const [failed, pending] = ["failed", "pending"].map((wanted) =>
+      checks.filter(({ state }) => state === wanted),
+    );
+    const left = pushed.at + duration.parse(config.together.deadline) - now;
+    const undecided = failed?.length === 0 && pending !== undefined && pending.length > 0;
+    if (undecided && left > 0) throw new Waiting(Math.min(POLL, left));
+    await deleteBranch(repository, branch);
+    if (undecided) throw new NotRun(ciNotRun(pending.map(({ name }) => name)));
+    const log = failed?.map(({ name, log: printed }) => `${name}:\n${printed}`).join("\n\n") ?? "";
+    return { passed: failed?.length === 0, log: cut(log, MOST_LOG, "end") };
+  }
+
+  const seen = new Map<string, number>();
+  return async (trial) => {
+    if (prover.kind === "none") throw new NotRun(prover.why);
+    const turn = (seen.get(trial.tree) ?? 0) + 1;
+    seen.set(trial.tree, turn);
+    const memo = `trial:${task.key.repo}:${journal}:${trial.tree}:${turn}`;
+    const entry = await engine.memos.get(memo, entrySchema);
+    if (entry?.outcome) return entry.outcome;
+    const outcome = await (prover.kind === "ci"
+      ? byCi(memo, trial, prover.names, entry?.pushed)
+      : byCommands(trial.commit, prover));
+    await engine.memos.set(memo, { outcome }, 24 * 3600);
+    return outcome;
+  };
+}

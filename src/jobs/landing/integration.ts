@@ -1,0 +1,81 @@
+import { ensureCheck } from "../../github/checks.ts";
+import type { Repository } from "../../github/client.ts";
+import { postOnce } from "../../github/comments.ts";
+import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls.ts";
+import type { Landing } from "../../threads/repositories.ts";
+import * as words from "../../threads/wording/landing.ts";
+import { pushRefused } from "../../threads/wording/notices.ts";
+import { CHECK_NAME } from "../../threads/wording/pull.ts";
+import { knownOf } from "../batches/survey.ts";
+import { Stuck } from "../job.ts";
+import type { Course } from "./course.ts";
+import type { Part } from "./readiness.ts";
+
+const branchOf = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
+
+/** Opens the one PR that holds the whole set. `rebuild` gives the combined commit where this worker lacks it. */
+export async function openIntegration(
+  course: Course,
+  tree: string,
+  rebuild: () => Promise<string>,
+): Promise<Part> {
+  const { site, landing } = course;
+  const { repository, mirror } = site;
+  if (landing.integration) return landing.integration;
+  const branch = branchOf(landing);
+  const head = (await site.tipOf(branch)) ?? (await rebuild());
+  const pushed = await site.remotely((remote) => mirror.push(remote, head, branch, { create: true }));
+  if (pushed.kind === "refused") throw new Stuck(pushRefused(branch, pushed.reason));
+
+  // Where Coppice's checks are required, this PR needs them too.
+  const output = { title: "Checks passed", summary: words.provedForLanding(landing, tree) };
+  await ensureCheck(repository, {
+    name: CHECK_NAME,
+    commit: head,
+    id: `landing/${landing.id}`,
+    conclusion: "success",
+    output,
+  });
+  const pull = {
+    thread: "landing",
+    title: words.integrationTitle(landing),
+    text: words.integrationBody(landing, tree),
+  };
+  const [known] = await pullsFrom(repository, branch);
+  const { number } =
+    known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
+  landing.integration = { number, head, tree };
+  await course.save();
+  return landing.integration;
+}
+
+/** After a squash or a rebase GitHub does not know that the PRs of the set have landed. */
+export async function settleMembers({ site, landing }: Course, integration: number): Promise<void> {
+  const { job, repository } = site;
+  // Children first, so that none is restacked for the sake of a parent that has landed with it.
+  for (const part of landing.pulls.toReversed()) {
+    const { issue, thread, state, head } = await knownOf(job, await readPull(repository, part.number));
+    part.merged = true;
+    // Commits that were pushed since have not landed, so their PR stays open.
+    if (head !== part.head) continue;
+    if (issue && thread)
+      await job.engine.store.dispatch(
+        issue.key,
+        { type: "landed", thread: thread.id },
+        { lease: job.task.lease },
+      );
+    if (state !== "open") continue;
+    await postOnce(repository, part, {
+      topic: `landed ${landing.id}`,
+      text: words.landedIn(integration),
+      since: landing.startedAt,
+    });
+    await closePull(repository, part.number);
+  }
+}
+
+export async function dropIntegration(repository: Repository, landing: Landing): Promise<void> {
+  if (!landing.asOne) return;
+  if (landing.integration) await closePull(repository, landing.integration.number);
+  await deleteBranch(repository, branchOf(landing));
+}

@@ -1,0 +1,87 @@
+import type { Performed } from "../../engine/perform.ts";
+import { policyOf } from "../../github/merges.ts";
+import { readPull } from "../../github/pulls.ts";
+import { combine } from "../../merge/combine.ts";
+import type { Landing } from "../../threads/repositories.ts";
+import { OUTSIDE } from "../../threads/wording/batch.ts";
+import { finished, stopped, STOPS } from "../../threads/wording/landing.ts";
+import { batchOf } from "../batches/search.ts";
+import { NotRun, Waiting } from "../batches/trials.ts";
+import { type RepositoryJob, Stuck, type Workshop } from "../job.ts";
+import { Site } from "../site.ts";
+import { Course } from "./course.ts";
+import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
+import { handOver, mergeInTurn } from "./merges.ts";
+import { look } from "./readiness.ts";
+
+/** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
+export async function land(job: RepositoryJob, workshop: Workshop, base: string): Promise<Performed> {
+  const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
+  if (!landing) return undefined;
+  try {
+    const site = await Site.open(job, workshop);
+    const course = new Course(site, await site.rules(), landing);
+    await course.save();
+    return await end(job, landing, await advance(course));
+  } catch (error) {
+    if (error instanceof Waiting) return { wait: error.wait };
+    if (!(error instanceof Stuck || error instanceof NotRun)) throw error;
+    return end(job, landing, stopped(landing, error.message));
+  }
+}
+
+export async function giveUpLanding(job: RepositoryJob, base: string, reason: string): Promise<void> {
+  const landing = job.document?.landings.find((one) => one.base === base);
+  if (landing) await job.dispatch({ type: "landing-ended", id: landing.id, say: stopped(landing, reason) });
+}
+
+async function end(job: RepositoryJob, landing: Landing, say: string): Promise<void> {
+  await dropIntegration(await job.repository(), landing);
+  await job.dispatch({ type: "landing-ended", id: landing.id, say });
+}
+
+async function advance(course: Course): Promise<string> {
+  const { site, landing, rules } = course;
+  const { methods, queue } = await policyOf(site.repository, landing.base);
+  const method = rules.config.land.method ?? methods[0] ?? "merge";
+  if (!queue && !methods.includes(method)) throw new Stuck(STOPS.noMethod(method));
+  const { tree } = landing.proved ?? (await proveSet(course));
+
+  let parts = landing.pulls;
+  if (landing.asOne) {
+    const integration = await openIntegration(course, tree, async () => (await combineSet(course)).commit);
+    const open = (await readPull(site.repository, integration.number)).state === "open";
+    if (open) for (const part of landing.pulls) await look(course, part);
+    parts = [integration];
+  }
+  await (queue ? handOver(course, parts) : mergeInTurn(course, parts, method));
+  if (landing.integration) await settleMembers(course, landing.integration.number);
+  await batchOf(site, landing.tip, []);
+  return finished(landing, await course.verify(landing.tip));
+}
+
+async function combineSet({ site, landing }: Course) {
+  const combined = await combine(await batchOf(site, landing.tip, landing.pulls));
+  if (combined.kind === "conflict") throw new Stuck(STOPS.conflict(Number(combined.name), combined.files));
+  return combined;
+}
+
+/** That a larger set has passed says nothing of this one, so exactly this one is verified. */
+async function proveSet(course: Course): Promise<NonNullable<Landing["proved"]>> {
+  const { landing, rules } = course;
+  for (const part of landing.pulls) {
+    const { branch } = await look(course, part);
+    if (branch === undefined && rules.commands.verify === "ci" && !rules.config.together.outsiders)
+      throw new Stuck(OUTSIDE.ci);
+  }
+  const { commit, tree, steps } = await combineSet(course);
+  const { passed, log } = await course.verify(commit);
+  if (!passed) throw new Stuck(STOPS.fails(log));
+  const { pulls } = landing;
+  landing.pulls = steps.flatMap((step) =>
+    pulls.filter(({ number }) => String(number) === step.name).map((part) => ({ ...part, tree: step.tree })),
+  );
+  landing.proved = { commit, tree };
+  await course.save();
+  return landing.proved;
+}

@@ -1,0 +1,119 @@
+import { enqueuePull, mergePull, type Method, retargetPull, reviewStateOf } from "../../github/merges.ts";
+import { readPull } from "../../github/pulls.ts";
+import { isSettled } from "../../threads/state.ts";
+import { STOPS, WAITS } from "../../threads/wording/landing.ts";
+import { batchOf } from "../batches/search.ts";
+import { Stuck } from "../job.ts";
+import type { Course } from "./course.ts";
+import { blockersOf, isInPlace, look, type Part, type Seen } from "./readiness.ts";
+
+async function lookAtAll(course: Course, parts: Part[]): Promise<Seen[]> {
+  const seen = [];
+  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await look(course, part));
+  return seen;
+}
+
+/** A thread restacks itself. Any other PR is only pointed at the base, once its parent is merged. */
+async function pointAtBase({ site, landing }: Course, pull: Seen): Promise<void> {
+  if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
+  await retargetPull(site.repository, pull.number, landing.base);
+  pull.base = landing.base;
+}
+
+/** Merges the parts in order, and checks after each that the base has the tree that was predicted. */
+export async function mergeInTurn(course: Course, parts: Part[], method: Method): Promise<void> {
+  const { site, landing } = course;
+  // What can be known to be missing is waited for before the first merge, so that the base seldom holds part of the set.
+  if (!parts.some(({ merged }) => merged)) {
+    const ready = (await lookAtAll(course, parts)).filter(
+      ({ state, base }) => state === "open" && base === landing.base,
+    );
+    const blockers: string[] = [];
+    for (const pull of ready) blockers.push(...(await blockersOf(course, pull)));
+    if (blockers.length > 0 && ready[0]?.part === parts[0]) {
+      await requireTip(course);
+      return course.wait(blockers);
+    }
+  }
+
+  for (const part of parts.filter(({ merged }) => !merged)) {
+    const [pull] = await lookAtAll(course, parts);
+    if (pull?.state === "open") await mergeOne(course, pull, method);
+    const { mergeCommit } = await readPull(site.repository, part.number);
+    if (!mergeCommit) return course.wait([]);
+    await site.tipOf(landing.base);
+    await batchOf(site, mergeCommit, []);
+    const tree = await site.mirror.tree(mergeCommit);
+    part.merged = true;
+    landing.tip = mergeCommit;
+    if (tree !== part.tree) throw new Stuck(STOPS.differs(part.number, tree, part.tree ?? ""));
+    await course.save();
+  }
+}
+
+async function requireTip({ site, landing }: Course): Promise<void> {
+  const tip = await site.tipOf(landing.base);
+  if (tip !== landing.tip) throw new Stuck(STOPS.baseMoved(landing.base, tip ?? ""));
+}
+
+async function mergeOne(course: Course, pull: Seen, method: Method): Promise<void> {
+  const { site, landing } = course;
+  const { number, issue, thread } = pull;
+  await requireTip(course);
+  await pointAtBase(course, pull);
+  if (!isInPlace(course, pull)) return course.wait([]);
+  if (pull.behind) {
+    if (!issue || !thread || isSettled(thread)) return course.wait([WAITS.behind(number)]);
+    const move = {
+      type: "base-moved",
+      thread: thread.id,
+      cause: landing.tip,
+      merge: { automatic: "restack" },
+    } as const;
+    await site.job.engine.store.dispatch(issue.key, move, { lease: site.job.task.lease });
+    return course.wait([]);
+  }
+  const blockers = await blockersOf(course, pull);
+  if (blockers.length > 0) return course.wait(blockers);
+
+  await batchOf(site, landing.tip, [pull]);
+  const trial = await site.mirror.merge(landing.tip, pull.head, "Trial", site.author);
+  if (!("commit" in trial) || (await site.mirror.tree(trial.commit)) !== pull.part.tree)
+    throw new Stuck(STOPS.wouldDiffer(number));
+  await course.save();
+  const refusal = await mergePull(site.repository, pull, method);
+  // Until GitHub has worked out whether a PR can merge, its refusal says little.
+  if (refusal !== undefined) await course.wait(pull.undecided ? [] : [WAITS.github(number, refusal)]);
+}
+
+/** A merge queue decides the order and runs its own checks, so no tree can be predicted. */
+export async function handOver(course: Course, parts: Part[]): Promise<void> {
+  const { site, landing } = course;
+  const waits: string[] = [];
+  const pulls = await lookAtAll(course, parts);
+  for (const pull of pulls) {
+    const { part, number } = pull;
+    part.merged = pull.state === "merged";
+    if (part.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
+    await pointAtBase(course, pull);
+    if (!isInPlace(course, pull)) continue;
+    if ((await reviewStateOf(site.repository, number)).isInMergeQueue) {
+      part.enqueued = true;
+    } else if (part.enqueued) {
+      part.merged = (await readPull(site.repository, number)).state === "merged";
+      if (!part.merged) throw new Stuck(STOPS.dequeued(number));
+    } else {
+      const blockers = await blockersOf(course, pull);
+      waits.push(...blockers);
+      if (blockers.length > 0) continue;
+      await course.save();
+      await enqueuePull(site.repository, pull);
+      part.enqueued = true;
+    }
+  }
+  await course.save();
+  const queued = parts.filter(({ enqueued }) => enqueued).map(({ number }) => number);
+  if (parts.some(({ merged }) => !merged))
+    await course.wait([...waits, ...(queued.length > 0 ? [WAITS.queue(queued)] : [])]);
+  landing.tip = (await site.tipOf(landing.base)) ?? landing.tip;
+}

@@ -1,0 +1,133 @@
+import { isApprovedOrQueued } from "../github/merges.ts";
+import { listOpenPulls, stackOf } from "../github/open-pulls.ts";
+import { update } from "../merge/update.ts";
+import type { Merge, Message, Thread } from "../threads/documents.ts";
+import * as words from "../threads/wording/merging.ts";
+import { noSuchBase } from "../threads/wording/notices.ts";
+import type { Site } from "./site.ts";
+import type { StartingPoint } from "./starting-point.ts";
+
+/** A merge that is left to the agent to finish, or whose result fails. */
+export interface ForAgent {
+  start: StartingPoint;
+  merged: { parent?: number; merging: Thread["merging"]; evidence: string; problem: string };
+}
+
+/** Does the merge that a message asks for. Gives nothing when that is all, and the thread has been told. */
+export async function mergeFirst(
+  site: Site,
+  start: StartingPoint,
+  message: Message,
+  merge: Merge,
+): Promise<ForAgent | undefined> {
+  const { job, mirror, author, repository } = site;
+  const { id, pull, merging, base, branch, parent: oldParent } = job.thread;
+  async function decline(say: string | undefined): Promise<undefined> {
+    await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
+    return undefined;
+  }
+  if (!merging && start.work.files !== start.work.head) return decline(words.HALF_DONE);
+
+  const target = await targetOf(site, merge, start);
+  if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
+  const other = target.parent ?? target.branch;
+  const unasked = merge.automatic === "repair" || merge.automatic === "follow";
+  if (unasked && pull && (await isApprovedOrQueued(repository, pull.number))) {
+    return decline(merge.automatic === "repair" ? words.notUnasked(other) : undefined);
+  }
+  const theirs = await site.tipOf(target.branch);
+  if (!theirs) return decline(noSuchBase(target.branch));
+
+  // A merge that was given up is done again from what is on GitHub.
+  const ours = merging?.ours ?? start.work.head;
+  if (merge.oldTip) await site.restore({ head: merge.oldTip, files: merge.oldTip });
+  const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
+  const oldTip = merging?.oldTip ?? (merge.oldTip ? await mirror.mergeBase(ours, merge.oldTip) : sameParent);
+  const subject = `Merge ${target.branch} into ${branch}`;
+  const updated = await update({
+    mirror,
+    author,
+    ours,
+    theirs,
+    oldTip,
+    choices: merge.choices,
+    message: subject,
+  });
+  const conflicts = updated.kind === "conflicts" ? updated.files : [];
+  if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
+  if (
+    conflicts.length > 0 &&
+    merge.automatic &&
+    pull &&
+    (await isApprovedOrQueued(repository, pull.number))
+  ) {
+    await job.dispatch({
+      type: "stuck",
+      thread: id,
+      state: "needs-you",
+      reason: words.notUnasked(target.branch),
+      setAside: true,
+    });
+    return undefined;
+  }
+
+  const work =
+    updated.kind === "merged"
+      ? { head: updated.commit, files: updated.commit }
+      : { head: ours, files: updated.marked };
+  const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
+  await site.keep(work, theirs);
+  if (conflicts.length === 0 && !message.evidence && !message.text) {
+    const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch);
+    await job.dispatch({
+      type: "merged-in",
+      thread: id,
+      message: message.id,
+      ...next,
+      parent: target.parent,
+      from: ours,
+      say,
+    });
+    return undefined;
+  }
+
+  const fork = merge.pull === undefined ? undefined : await mirror.mergeBase(ours, theirs);
+  const facts = { conflicts, log: message.evidence, diff: fork && (await mirror.diff(fork, theirs)) };
+  const files = conflicts.map(({ path }) => path).slice(0, 100);
+  return {
+    start: next,
+    merged: {
+      parent: target.parent,
+      merging: files.length > 0 ? { ours, theirs, oldTip, files } : undefined,
+      evidence: words.mergeEvidence(other, facts),
+      problem: words.problemWith(other, files.length > 0),
+    },
+  };
+}
+
+async function targetOf(
+  { job, repository }: Site,
+  merge: Merge,
+  start: StartingPoint,
+): Promise<{ branch: string; parent?: number } | { refusal: string }> {
+  const { pull, parent } = job.thread;
+  if (merge.pull === undefined)
+    return merge.branch ? { branch: merge.branch } : { branch: start.base.branch, parent };
+  const pulls = await listOpenPulls(repository);
+  const onto = pulls.find(({ number }) => number === merge.pull);
+  if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
+  if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
+  const circle = stackOf(pulls, onto).some(({ number }) => number === (pull?.number ?? job.issue.key.number));
+  return circle
+    ? { refusal: words.notStackable(merge.pull, "circle") }
+    : { branch: onto.branch, parent: onto.number };
+}
+
+/** Makes the agent's resolution the merge commit that it stands for. What people pushed meanwhile stays an ancestor. */
+export async function concludeMerge({ job, mirror, author }: Site, head: string): Promise<string> {
+  const { merging, pushed, base, branch } = job.thread;
+  if (!merging) return head;
+  const { ours, theirs } = merging;
+  const theirsToo = pushed && !(await mirror.isAncestor(pushed, ours)) ? [pushed] : [];
+  return mirror.commit(head, [ours, theirs, ...theirsToo], `Merge ${base.branch} into ${branch}`, author);
+}

@@ -1,0 +1,119 @@
+import type { Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Event } from "./inputs.ts";
+import { callForHelp, deliver, enqueue, homeOf, releaseIfAnswered, settleAsMerged } from "./moves.ts";
+import { activeRun, isSettled, stepOf } from "./state.ts";
+import { collision } from "./wording/batch.ts";
+import { outOfRounds } from "./wording/notices.ts";
+
+type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+export function batched(
+  { issue, now }: Draft,
+  entry: { pull: number; commit?: string; byLabel?: boolean },
+): void {
+  issue.batched = [...(issue.batched ?? []).filter(({ pull }) => pull !== entry.pull), { ...entry, at: now }];
+}
+
+export function stood(draft: Draft, { pull, standing }: EventOf<"stood">): void {
+  const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
+  const holder = thread ?? draft.issue;
+  if (holder.standing?.head === standing.head && holder.standing.gist === standing.gist) return;
+  holder.standing = standing;
+  if (thread) repair(draft, thread);
+}
+
+/** Mends what the batch holds against the thread's head, once for each head. */
+export function repair(draft: Draft, thread: Thread): void {
+  const { standing, pushed, fixes, askedBy } = thread;
+  const { rounds, together } = draft.issue.config.autofix;
+  if (!standing?.repair || standing.head !== pushed || stepOf(thread) !== "idle") return;
+  if (rounds === 0 || !together || fixes.repaired === pushed) return;
+  fixes.repaired = pushed;
+  const { pull, log } = standing.repair;
+  enqueue(draft, thread, {
+    origin: "merge",
+    by: askedBy,
+    text: "",
+    evidence: log,
+    merge: { pull, automatic: "repair" },
+  });
+}
+
+/** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
+export function baseMoved(
+  draft: Draft,
+  thread: Thread,
+  { parent, merge, cause }: EventOf<"base-moved">,
+): void {
+  if (isSettled(thread) || thread.retarget) return;
+  thread.parent = parent;
+  if (!merge || thread.mergedFor === cause) return;
+  thread.mergedFor = cause;
+  releaseIfAnswered(thread);
+  enqueue(draft, thread, { origin: "merge", by: thread.askedBy, text: "", merge });
+}
+
+/** A merge that needed no agent. */
+export function mergedIn(draft: Draft, thread: Thread, event: EventOf<"merged-in">): void {
+  const [message] = thread.queue;
+  if (message?.id !== event.message || stepOf(thread) !== "run") return;
+  thread.queue.shift();
+  const { work, pushed, shared, base, parent, from } = event;
+  const retarget = thread.retarget || thread.base.branch !== base.branch || undefined;
+  const earlier = thread.restacked?.to === from ? thread.restacked.from : [];
+  const restacked = message.merge?.choices
+    ? undefined
+    : { from: [...earlier.slice(-20), from], to: work.head };
+  Object.assign(thread, {
+    work,
+    pushed,
+    shared,
+    base,
+    parent,
+    retarget,
+    restacked,
+    merging: undefined,
+    choices: undefined,
+  });
+  if (retarget || work.head !== pushed) deliver(draft, thread);
+  if (message.place) draft.say(message.place, event.say);
+}
+
+export function mergeDeclined(draft: Draft, thread: Thread, event: EventOf<"merge-declined">): void {
+  const [message] = thread.queue;
+  if (message?.id !== event.message) return;
+  thread.queue.shift();
+  if (event.say) draft.say(message.place ?? homeOf(draft, thread), event.say);
+}
+
+/** An automatic merge costs a round only when it needs the agent. False when there is none left. */
+export function chargeMerge(draft: Draft, thread: Thread, problem: string): boolean {
+  const [message] = thread.queue;
+  if (!message?.merge?.automatic) return true;
+  const { rounds } = draft.issue.config.autofix;
+  // From here on it is paid for, or else it is a person who resumes it.
+  message.merge.automatic = undefined;
+  if (thread.fixes.rounds < rounds) {
+    thread.fixes.rounds += 1;
+    return true;
+  }
+  thread.unfinished = thread.queue.shift();
+  callForHelp(draft, thread, "needs-you", outOfRounds(rounds, problem), message);
+  return false;
+}
+
+/** Its commits reached the base in an integration PR, which GitHub may not count as its merge. */
+export function landed(draft: Draft, thread: Thread): void {
+  if (!thread.pull) return;
+  thread.pull.state = "merged";
+  thread.parent = undefined;
+  settleAsMerged(draft, thread);
+}
+
+export function collided(draft: Draft, thread: Thread, { other, files }: EventOf<"collided">): void {
+  const run = activeRun(thread);
+  if (!run || run.collisions?.some((known) => known.other === other)) return;
+  run.collisions = [...(run.collisions ?? []), { other, files }];
+  draft.sayOnce(`collision ${thread.id} ${other}`, homeOf(draft, thread), collision(thread.id, other, files));
+}

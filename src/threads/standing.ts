@@ -1,0 +1,17 @@
+import { z } from "zod";
+
+/** Where one head of a PR stands in its batch. */
+export const standingSchema = z.object({
+  head: z.string(),
+  kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "outside"]),
+  /** The verdict in short. The check and the status are rewritten only when this or the head changes. */
+  gist: z.string(),
+  /** Markdown: what it was verified with, or what blocks it. */
+  text: z.string(),
+  /** Markdown: the failing log, or the conflicting hunks. */
+  detail: z.string(),
+  /** What would mend it: merging that PR, or else the base, and then showing the agent the log. */
+  repair: z.object({ pull: z.number().optional(), log: z.string().optional() }).optional(),
+});
+
+export type Standing = z.output<typeof standingSchema>;

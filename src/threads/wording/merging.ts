@@ -1,0 +1,56 @@
+import { cut } from "../text/cut.ts";
+import { code, fenced } from "../text/inert.ts";
+import { fileList, hunksOf } from "./batch.ts";
+import { paragraphs } from "./figures.ts";
+
+/** A PR by its number, or a branch by its name. */
+type Other = number | string;
+const named = (other: Other) => (typeof other === "number" ? `#${other}` : code(other));
+
+export const HALF_DONE = "The thread has work that is half done. `/resume` finishes it first.";
+
+export const notStackable = (pull: number, why: "missing" | "outside" | "circle") =>
+  ({
+    missing: `#${pull} is no open pull request. \`/stack #<number>\` takes one that is.`,
+    outside: `#${pull} comes from another repository, so nothing can be based on it. \`/fork\` on it makes a PR that can.`,
+    circle: `#${pull} is stacked on this PR, or is this PR. Name another.`,
+  })[why];
+
+export const notUnasked = (other: Other) =>
+  `This PR does not fit with ${named(other)}. It is approved or queued, so Coppice leaves it as it is. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` mends it.`;
+
+export const cleanlyMerged = (other: Other, changed: boolean) =>
+  changed
+    ? `Merged ${named(other)} into this branch, with no agent. It is pushed once it has been checked.`
+    : `This branch holds all of ${named(other)} already.`;
+
+export const stillConflicts = (files: { path: string; hunks: string }[]) =>
+  paragraphs(
+    `Nothing is pushed yet, because ${fileList(files.map(({ path }) => path))} still conflict${files.length > 1 ? "" : "s"}. Add \`/resolve ours|theirs [path]\` for the rest, or give them to the agent with \`/sync\`.`,
+    hunksOf(files),
+  );
+
+export const problemWith = (other: Other, conflicts: boolean) =>
+  `This PR ${conflicts ? "conflicts" : "fails together"} with ${named(other)}.`;
+
+export const mergedIntoParent = (pull: number, parent: number) =>
+  `#${pull} was merged into #${parent}, and has not reached the base yet. Close this issue when #${parent} merges.`;
+
+// What the agent is told.
+
+export const mergeToFinish = (files: string[]) =>
+  `A merge into your files is half done. These conflict: ${files.slice(0, 100).join(", ")}. Edit them so that both sides' intent is kept and no conflict marker is left. Do not run \`git merge\`: the merge commit is made for you.`;
+
+export function mergeEvidence(
+  other: Other,
+  facts: { conflicts: { path: string; hunks: string }[]; diff?: string; log?: string },
+): string {
+  return paragraphs(
+    `${typeof other === "number" ? `Pull request #${other}` : `The branch ${other}`} has been merged into your files, and your work now goes on top of it. Keep what it does.`,
+    ...facts.conflicts
+      .slice(0, 20)
+      .map(({ path, hunks }) => paragraphs(`### ${path}`, fenced(cut(hunks, 2000, "start")))),
+    facts.log && paragraphs("The checks fail on the two together:", fenced(facts.log)),
+    facts.diff && paragraphs("Its changes:", fenced(cut(facts.diff, 30_000, "start"))),
+  );
+}
