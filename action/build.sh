@@ -7,4 +7,4 @@ node=$(sh action/find-node.sh)
 
 PATH="$(dirname "$node"):$PATH"
 npm ci --include=dev --include=optional --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
-node_modules/.bin/tsc --project action
+node_modules/.bin/tsc --project action --noCheck

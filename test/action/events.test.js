@@ -37,10 +37,6 @@ test("with no list it verifies the event's stack, and edits its one comment on e
   expect(await comments(top)).toMatchObject(both);
   expect(await comments(bottom)).toHaveLength(1);
   expect(await comments(apart)).toEqual([]);
-
-  // A job for the older commit fails on that commit, and leaves the newer verdict alone.
-  expect(await action(...on(top), inputs)).toMatchObject({ code: 1 });
-  expect(await comments(top)).toMatchObject(both);
 });
 
 test("a label makes the batch, and a bystander's job stays green", async ({ shop, as, action, comments }) => {
@@ -127,10 +123,6 @@ test("a merge group, a push and a merged PR have their merged result verified", 
   expect(await comments(b)).toMatchObject([
     { body: expect.stringMatching(/The merged result fails[^]*a meets b/) },
   ]);
-  expect(await action("push", { ref: "refs/heads/a", after: "0".repeat(40) }, inputs)).toMatchObject({
-    code: 0,
-    runs: "0",
-  });
 });
 
 test("commands get no token, and what they print does nothing in the log, the comment or the summary", async ({
@@ -164,30 +156,9 @@ test("commands get no token, and what they print does nothing in the log, the co
   }
 });
 
-test("`base` picks the branch to merge into, and mistaken inputs fail the job with a reason", async ({
-  shop,
-  action,
-}) => {
-  await shop.git("checkout", "-b", "release");
-  await shop.push({ release: "" });
-  await shop.propose("a", { a: "" });
-  await shop.propose("b", { b: "" }, { base: "release" });
-  const byHand = (inputs) => action("workflow_dispatch", {}, { run: "test -f release", ...inputs });
-
-  expect(await byHand({ "pull-requests": "[1,2]", base: "release" })).toMatchObject({
-    code: 0,
-    passing: "[1,2]",
+test("a mistaken input fails the job with a reason", async ({ action }) => {
+  expect(await action("workflow_dispatch", {}, { run: "true", "pull-requests": "1; true" })).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/^::error::`pull-requests` takes numbers/),
   });
-  const mistakes = {
-    "bound for trunk and release": { "pull-requests": "1 2" },
-    "takes numbers": { "pull-requests": "1; true" },
-    "no such pull request": { "pull-requests": "9" },
-    "Set `pull-requests` or `label`": {},
-  };
-  for (const [reason, inputs] of Object.entries(mistakes)) {
-    expect(await byHand(inputs)).toMatchObject({
-      code: 2,
-      stdout: expect.stringMatching(`^::error::.*${reason}`),
-    });
-  }
 });

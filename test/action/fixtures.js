@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { startGitHub } from "../../demo/github/start.ts";
 import { test as base } from "../github-stand-in/fixture.js";
 import { PATH } from "../support/coppice.js";
 
@@ -18,6 +19,13 @@ export function execute(program, args, options) {
 }
 
 export const test = base.extend({
+  /** The local GitHub's own tests hold these routes to GitHub's description, which is slow to load. */
+  async github({ directory }, use) {
+    const github = await startGitHub({ directory: join(directory, "github") });
+    await use(github);
+    await github.close();
+  },
+
   /** What a runner gives a job: its variables, and the files that a step answers through. */
   async job({ directory, github }, use) {
     await use((event, payload = {}) => {

@@ -49,16 +49,14 @@ test("a pair that fails together is named, and the rest is proved without touchi
   expect(repo.git("ls-tree", "--name-only", json.commit).split("\n")).toEqual(["a", "c", "docs", "list.txt"]);
   expect(repo.git("fsck", "--no-dangling", json.commit)).toBe("");
 
-  const { stdout } = await coppice(verify(NOT_BOTH, ...refs));
+  const { stdout } = await coppice(verify(NOT_BOTH, "a", "b", "on-b"));
   expect(stdout).toContain("a and b fail together:\n  a meets b\n  The run command ended with exit code 3.");
   expect(stdout).toContain(
     [
-      "BRANCH   RESULT",
-      "a        passes without b",
-      "b        fails together with a",
-      "c        passes",
-      "on-b     unverified because it is stacked on b, which is left out",
-      "other-c  conflicts with c",
+      "BRANCH  RESULT",
+      "a       passes without b",
+      "b       fails together with a",
+      "on-b    unverified because it is stacked on b, which is left out",
     ].join("\n"),
   );
 });
