@@ -69,9 +69,15 @@ async function allRequiredOn(repository: Repository, branch: string): Promise<st
   ];
 }
 
+const isOurs = (check: string) => check.startsWith("coppice / ");
+
+export async function requiresOurChecks(repository: Repository, branch: string): Promise<boolean> {
+  return (await allRequiredOn(repository, branch)).some(isOurs);
+}
+
 /** Coppice's own checks are not CI. */
 export async function requiredOn(repository: Repository, branch: string): Promise<string[]> {
-  return (await allRequiredOn(repository, branch)).filter((name) => !name.startsWith("coppice / "));
+  return (await allRequiredOn(repository, branch)).filter((name) => !isOurs(name));
 }
 
 /** The checks that a branch requires, and that have not come, not ended or failed on a commit. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Repository } from "./client.ts";
 import { statusOf, unless } from "./errors.ts";
+import { byWriters } from "./people.ts";
 import type { PullRequest } from "./pulls.ts";
 import { standingReviews } from "./reviews.ts";
 
@@ -57,7 +58,8 @@ export async function reviewStateOf({ octokit, at }: Repository, number: number)
 /** Whether people have decided on the PR as it is. `reviewDecision` is empty where no review is required. */
 export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
   if ((await reviewStateOf(repository, number)).isInMergeQueue) return true;
-  return (await standingReviews(repository, number)).some(({ state }) => state === "APPROVED");
+  const approvals = (await standingReviews(repository, number)).filter(({ state }) => state === "APPROVED");
+  return (await byWriters(repository, approvals)).length > 0;
 }
 
 /** Merges exactly that head. Gives GitHub's reason when it will not. */

@@ -1,4 +1,5 @@
 import type { Repository } from "./client.ts";
+import { unless } from "./errors.ts";
 
 export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
 
@@ -31,4 +32,16 @@ export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
     if (!parent || stack.includes(parent)) return stack;
     stack = [parent, ...stack];
   }
+}
+
+/** Whether a branch is a line of development, and no feature: the default one, a protected one, or one that PRs were merged into. */
+export async function isLongLived(
+  { octokit, at }: Repository,
+  branch: string,
+  defaultBranch: string,
+): Promise<boolean> {
+  if (branch === defaultBranch) return true;
+  if ((await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected) return true;
+  const closed = await octokit.rest.pulls.list({ ...at, base: branch, state: "closed", per_page: 20 });
+  return closed.data.some(({ merged_at }) => merged_at);
 }

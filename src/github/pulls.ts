@@ -25,6 +25,7 @@ export async function readPull({ octokit, at }: Repository, number: number) {
     mergeCommit: (data.merged && data.merge_commit_sha) || undefined,
     /** Branch protection wants it up to date with its base. */
     behind: data.mergeable_state === "behind",
+    rebaseable: data.rebaseable !== false,
     undecided: data.mergeable === null,
     /** Absent when the head is in another repository. */
     branch: own ? data.head.ref : undefined,

@@ -38,8 +38,12 @@ export async function mergeFirst(
   const theirs = await site.tipOf(target.branch);
   if (!theirs) return decline(noSuchBase(target.branch));
 
-  // A merge that was given up is done again from what is on GitHub.
-  const ours = merging?.ours ?? start.work.head;
+  // A merge that was given up is done again from where it began, with what people have pushed since.
+  const again =
+    merging && start.pushed
+      ? await mirror.merge(merging.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
+      : undefined;
+  const ours = again && "commit" in again ? again.commit : start.work.head;
   if (merge.oldTip) await site.restore({ head: merge.oldTip, files: merge.oldTip });
   const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
   const oldTip = merging?.oldTip ?? (merge.oldTip ? await mirror.mergeBase(ours, merge.oldTip) : sameParent);

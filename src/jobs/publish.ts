@@ -39,8 +39,10 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   const pull = await ensurePull(site, text, isDraft(verdict));
   const { retarget, base } = job.thread;
   if (pull.state === "open") {
-    if (retarget && base.branch && pull.base !== base.branch)
+    // A new parent that has merged meanwhile has no branch any more. Its restack follows.
+    if (retarget && base.branch && pull.base !== base.branch && (await site.tipOf(base.branch))) {
       await retargetPull(repository, pull.number, base.branch);
+    }
     await pulls.describePull(repository, pull, id, text);
   }
   const drafted = job.thread.pull?.drafted === true && pull.draft;

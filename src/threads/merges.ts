@@ -46,11 +46,11 @@ export function baseMoved(
   thread: Thread,
   { parent, merge, cause }: EventOf<"base-moved">,
 ): void {
-  if (isSettled(thread) || thread.retarget) return;
+  if (isSettled(thread) || thread.retarget || (merge && thread.mergedFor === cause)) return;
   thread.parent = parent;
-  if (!merge || thread.mergedFor === cause) return;
-  thread.mergedFor = cause;
+  if (!merge) return;
   releaseIfAnswered(thread);
+  thread.mergedFor = cause;
   enqueue(draft, thread, { origin: "merge", by: thread.askedBy, text: "", merge });
 }
 

@@ -90,6 +90,8 @@ export function callForHelp(
 export function release(thread: Thread): void {
   const run = activeRun(thread);
   if (run?.stop && thread.hold) run.stop = "drop";
+  // A restack that is given up is still due, and is queued again at the next look.
+  if (thread.unfinished?.merge) thread.mergedFor = undefined;
   thread.hold = undefined;
   thread.unfinished = undefined;
 }

@@ -12,6 +12,8 @@ const landed = z.object({
   number: z.number(),
   /** The head that was asked for. */
   head: z.string(),
+  /** The branch that it was bound for then. */
+  base: z.string().optional(),
   /** The tree that the base must have after its merge. */
   tree: z.string().optional(),
   merged: z.boolean().optional(),
@@ -48,6 +50,7 @@ const snapshot = z.object({ thread: z.string(), files: z.string() });
 const repositorySchema = z.object({
   format: z.literal(FORMAT),
   landings: z.array(landing),
+  landingsEnded: z.number().default(0),
   doomed: z.array(doomed),
   snapshots: z.array(snapshot),
 });
@@ -81,7 +84,13 @@ export function decideRepository(
   event: RepositoryEvent,
   now: number,
 ) {
-  const document = structuredClone(stored) ?? { format: FORMAT, landings: [], doomed: [], snapshots: [] };
+  const document = structuredClone(stored) ?? {
+    format: FORMAT,
+    landings: [],
+    landingsEnded: 0,
+    doomed: [],
+    snapshots: [],
+  };
   const effects = apply(document, event, now);
   return effects && { document, effects };
 }
@@ -118,6 +127,7 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
     case "landing-ended": {
       const known = landings.find(({ id }) => id === event.id);
       document.landings = landings.filter((other) => other !== known);
+      document.landingsEnded += 1;
       return known && [say(known, "ended", event.say), ...lookAgain(installation, now)];
     }
     case "doomed":

@@ -32,20 +32,18 @@ export async function batches(job: RepositoryJob, workshop: Workshop): Promise<P
   if (!config?.together.enabled) return undefined;
 
   const landings = job.document?.landings ?? [];
-  const landing = (pull: Known) =>
-    landings.some((one) => [...one.pulls, one.integration].some((part) => part?.number === pull.number));
   const now = await job.engine.now();
   for (const pull of pulls) {
     const text = whyOutside(pull, pulls, config);
-    if (!text || landing(pull) || (!pull.issue && now - pull.updatedAt > RECENT)) continue;
+    if (!text || isLanding(job, pull) || (!pull.issue && now - pull.updatedAt > RECENT)) continue;
     await tell(job, pull, { head: pull.head, kind: "outside", gist: text, text, detail: "" }, config);
   }
 
   const waits: number[] = [];
   let site: Site<RepositoryJob> | undefined;
   for (const [base, members] of batchesOf(pulls, config)) {
-    // A landing changes its base with each merge. The batch is verified when it has ended.
-    if (landings.some((one) => one.base === base)) continue;
+    // Between the merges of a landing, the base is not what it is meant to become.
+    if (landings.some((one) => one.base === base && one.pulls.some(({ merged }) => merged))) continue;
     site ??= await Site.open(job, workshop);
     try {
       if (!(await verifyBatch(site, base, members, config))) waits.push(0);
@@ -55,6 +53,12 @@ export async function batches(job: RepositoryJob, workshop: Workshop): Promise<P
     }
   }
   return waits.length > 0 ? { wait: Math.min(...waits) } : undefined;
+}
+
+/** A landing gives its own PRs their checks. */
+function isLanding({ document }: RepositoryJob, { number }: Known): boolean {
+  const parts = document?.landings.flatMap(({ pulls, integration }) => [...pulls, integration]) ?? [];
+  return parts.some((part) => part?.number === number);
 }
 
 /** A file with mistakes is reported to whoever starts a thread. No batch is verified by it. */
@@ -86,11 +90,15 @@ async function verifyBatch(
     prover,
     mostRuns: config.together["max-runs"],
   };
-  const identity = (snapshot: Snapshot) => digest(snapshotSchema.parse(snapshot));
+  // The checks that a landing gave are replaced once it has ended.
+  const landed = site.job.document?.landingsEnded;
+  const identity = (snapshot: Snapshot) => digest([snapshotSchema.parse(snapshot), landed]);
 
   const memo = `batch:${task.key.repo}:${branch}`;
   const { started, done } = (await engine.memos.get(memo, progressSchema)) ?? {};
-  const told = pulls.every((pull) => (standingOf(pull)?.kind ?? "outside") !== "outside");
+  const told = pulls.every(
+    (pull) => isLanding(site.job, pull) || (standingOf(pull)?.kind ?? "outside") !== "outside",
+  );
   if (!started && done === identity(present) && told) return true;
   const { snapshot, journal } = started ?? { snapshot: present, journal: task.lease.token };
   if (!started) await engine.memos.set(memo, { started: { snapshot, journal } }, 7 * 24 * 3600);
@@ -120,6 +128,7 @@ async function publish(
   const url = await ensureReport(site.repository, { name: REPORT, commit: snapshot.base.commit, output });
 
   const now = await survey(site.job);
+  site.job.document = await site.job.engine.repositories.read(site.job.task.key);
   const unmoved = (number: number) => {
     const { head } = snapshot.members.find((member) => member.number === number) ?? {};
     return now.find((pull) => pull.number === number && pull.head === head && !whyOutside(pull, now, config));
@@ -128,7 +137,7 @@ async function publish(
     const pull = unmoved(number);
     const other = standing.repair?.pull;
     // A verdict against a PR that has moved on is no ground for a repair. The next search decides.
-    if (!pull || (other !== undefined && !unmoved(other))) continue;
+    if (!pull || isLanding(site.job, pull) || (other !== undefined && !unmoved(other))) continue;
     const text = url
       ? `${standing.text}\n\nThe [batch report](${url}) lists all that take part.`
       : standing.text;

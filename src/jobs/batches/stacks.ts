@@ -1,4 +1,5 @@
 import { retargetPull } from "../../github/merges.ts";
+import { isLongLived } from "../../github/open-pulls.ts";
 import { deleteMergedBranch, readPull } from "../../github/pulls.ts";
 import type { Event } from "../../threads/inputs.ts";
 import type { Doomed } from "../../threads/repositories.ts";
@@ -61,7 +62,9 @@ async function moveOf(
   const number = doomed.find(({ branch }) => branch === pull.base)?.pull ?? known;
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
     const { state, head, base, branch = "" } = await readPull(await job.repository(), number);
-    if (state !== "merged") return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
+    // One that landed in an integration PR may be only closed, as far as GitHub knows.
+    if (state !== "merged" && !doomed.some((one) => one.pull === number))
+      return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
     const into = baseAfter({ pull: number, branch, head, base }, doomed);
     return {
       parent: number,
@@ -71,8 +74,10 @@ async function moveOf(
   }
 
   const parent = pulls.find(({ branch }) => branch === pull.base);
-  // An open PR from the default branch to another makes no stack of all that is based on the default branch.
-  if (!parent || (!parent.thread && pull.base === (await (await job.repository()).defaultBranch()))) {
+  const repository = await job.repository();
+  // An open PR from `develop` to `main` makes no stack of all that is based on `develop`.
+  const isNew = parent && !parent.thread && parent.number !== known;
+  if (!parent || (isNew && (await isLongLived(repository, pull.base, await repository.defaultBranch())))) {
     return known === undefined ? undefined : { cause: "" };
   }
   const site = await Site.open(job, workshop);

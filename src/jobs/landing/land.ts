@@ -1,10 +1,12 @@
 import type { Performed } from "../../engine/perform.ts";
+import { requiresOurChecks } from "../../github/ci.ts";
 import { policyOf } from "../../github/merges.ts";
+import { byWriters } from "../../github/people.ts";
 import { readPull } from "../../github/pulls.ts";
+import { standingReviews } from "../../github/reviews.ts";
 import { combine } from "../../merge/combine.ts";
 import type { Landing } from "../../threads/repositories.ts";
-import { OUTSIDE } from "../../threads/wording/batch.ts";
-import { finished, stopped, STOPS } from "../../threads/wording/landing.ts";
+import { finished, stopped, STOPS, WAITS } from "../../threads/wording/landing.ts";
 import { batchOf } from "../batches/search.ts";
 import { NotRun, Waiting } from "../batches/trials.ts";
 import { type RepositoryJob, Stuck, type Workshop } from "../job.ts";
@@ -45,19 +47,36 @@ async function advance(course: Course): Promise<string> {
   const { methods, queue } = await policyOf(site.repository, landing.base);
   const method = rules.config.land.method ?? methods[0] ?? "merge";
   if (!queue && !methods.includes(method)) throw new Stuck(STOPS.noMethod(method));
+  if (queue && (await requiresOurChecks(site.repository, landing.base)))
+    throw new Stuck(STOPS.queueWantsOurChecks);
   const { tree } = landing.proved ?? (await proveSet(course));
 
   let parts = landing.pulls;
   if (landing.asOne) {
     const integration = await openIntegration(course, tree, async () => (await combineSet(course)).commit);
     const open = (await readPull(site.repository, integration.number)).state === "open";
-    if (open) for (const part of landing.pulls) await look(course, part);
+    if (open) await requireMembers(course);
     parts = [integration];
   }
   await (queue ? handOver(course, parts) : mergeInTurn(course, parts, method));
   if (landing.integration) await settleMembers(course, landing.integration.number);
   await batchOf(site, landing.tip, []);
   return finished(landing, await course.verify(landing.tip));
+}
+
+/** The integration PR is no way around what has happened to its members. */
+async function requireMembers(course: Course): Promise<void> {
+  const objections: string[] = [];
+  for (const part of course.landing.pulls) {
+    await look(course, part);
+    const reviews = await standingReviews(course.site.repository, part.number);
+    const requests = await byWriters(
+      course.site.repository,
+      reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
+    );
+    if (requests.length > 0) objections.push(WAITS.changes(part.number));
+  }
+  if (objections.length > 0) await course.wait(objections);
 }
 
 async function combineSet({ site, landing }: Course) {
@@ -71,8 +90,9 @@ async function proveSet(course: Course): Promise<NonNullable<Landing["proved"]>>
   const { landing, rules } = course;
   for (const part of landing.pulls) {
     const { branch } = await look(course, part);
-    if (branch === undefined && rules.commands.verify === "ci" && !rules.config.together.outsiders)
-      throw new Stuck(OUTSIDE.ci);
+    const pushes = landing.asOne || rules.commands.verify === "ci";
+    if (branch === undefined && pushes && !rules.config.together.outsiders)
+      throw new Stuck(STOPS.outsider(part.number));
   }
   const { commit, tree, steps } = await combineSet(course);
   const { passed, log } = await course.verify(commit);

@@ -82,6 +82,8 @@ async function mergeOne(course: Course, pull: Seen, method: Method): Promise<voi
     throw new Stuck(STOPS.wouldDiffer(number));
   await course.save();
   const refusal = await mergePull(site.repository, pull, method);
+  if (refusal !== undefined && method === "rebase" && !pull.rebaseable)
+    throw new Stuck(STOPS.notRebaseable(number));
   // Until GitHub has worked out whether a PR can merge, its refusal says little.
   if (refusal !== undefined) await course.wait(pull.undecided ? [] : [WAITS.github(number, refusal)]);
 }

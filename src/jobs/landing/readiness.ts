@@ -12,10 +12,11 @@ export type Part = Landing["pulls"][number];
 export type Seen = PullRequest & Pick<Known, "issue" | "thread"> & { part: Part };
 
 /** A PR as it is now. Its head must be the pinned one, or have come from that by Coppice's own clean merges. */
-export async function look({ site }: Course, part: Part): Promise<Seen> {
+export async function look({ site, landing }: Course, part: Part): Promise<Seen> {
   const pull = await knownOf(site.job, await readPull(site.repository, part.number));
   if (pull.state === "merged") return { ...pull, part };
-  if (pull.state === "closed" || pull.draft) throw new Stuck(STOPS.closed(part.number));
+  const redirected = pull.base !== landing.base && pull.base !== part.base;
+  if (pull.state === "closed" || pull.draft || redirected) throw new Stuck(STOPS.closed(part.number));
   const { from = [], to } = pull.thread?.restacked ?? {};
   const ours = from.includes(part.head) && [...from, to].slice(from.indexOf(part.head)).includes(pull.head);
   if (pull.head !== part.head && !ours) throw new Stuck(STOPS.pushed(part.number));

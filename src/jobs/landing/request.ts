@@ -1,5 +1,7 @@
+import { z } from "zod";
 import type { Performed } from "../../engine/perform.ts";
-import { stackOf } from "../../github/open-pulls.ts";
+import type { Repository } from "../../github/client.ts";
+import { isLongLived, stackOf } from "../../github/open-pulls.ts";
 import { compare } from "../../merge/conflicts.ts";
 import type { EffectOf } from "../../threads/effects.ts";
 import { REPOSITORY } from "../../threads/repositories.ts";
@@ -14,6 +16,21 @@ import { Site } from "../site.ts";
 /** `/land all` waits this long for verdicts that are still to come, and then lands what has passed. */
 const PATIENCE = 30 * 60_000;
 const { REFUSALS } = words;
+const pinOf = ({ number, head }: Known) => `${number} ${head}`;
+
+/** The stack ends above a branch that others build on for good, such as one from which releases are merged. */
+async function landableStack(
+  repository: Repository,
+  open: Known[],
+  top: Known,
+  defaultBranch: string,
+): Promise<Known[]> {
+  const stack = stackOf(open, top);
+  for (const [index, { thread, branch = "" }] of [...stack.entries()].slice(0, -1).toReversed()) {
+    if (!thread && (await isLongLived(repository, branch, defaultBranch))) return stack.slice(index + 1);
+  }
+  return stack;
+}
 
 /** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
 export async function requestLanding(
@@ -27,19 +44,20 @@ export async function requestLanding(
   const open = await survey(job);
   const top = open.find(({ number }) => number === request.pull?.number);
   if (request.pull && !top) throw new Stuck(REFUSALS.notOpen(request.pull.number));
-  const stack =
-    top &&
-    stackOf(
-      open.filter(({ branch }) => branch !== defaultBranch),
-      top,
-    );
-  const base = stack?.[0].base ?? defaultBranch;
+  const stack = top && (await landableStack(site.repository, open, top, defaultBranch));
+  const base = stack?.[0]?.base ?? defaultBranch;
 
+  const { engine, issue } = job;
+  const [stopMemo, waitMemo] = [`land-stop:${issue.key.repo}:${base}`, `land-wait:${issue.key.repo}:${base}`];
   if (what === "stop") {
+    await engine.memos.set(stopMemo, at);
     const document = await job.dispatchToRepository({ type: "landing-stop-asked", base, by });
-    if (document?.landings.some((landing) => landing.base === base)) return undefined;
+    const waits = await engine.memos.get(waitMemo, z.boolean());
+    if (waits || document?.landings.some((landing) => landing.base === base)) return undefined;
     throw new Stuck(REFUSALS.nothingToStop(base));
   }
+  await engine.memos.set(waitMemo, false);
+  if (((await engine.memos.get(stopMemo, z.number())) ?? 0) > at) throw new Stuck(REFUSALS.stopped);
   const now = await job.engine.now();
   const underWay = await job.engine.repositories.read({ repo: job.issue.key.repo, number: REPOSITORY });
   const id = `${job.issue.key.number}-${request.id}`;
@@ -49,9 +67,19 @@ export async function requestLanding(
   let pulls: Known[] = stack ?? [];
   if (what === "all") {
     const members = batchesOf(open, config).get(base) ?? [];
-    const undecided = members.some((member) => (standingOf(member)?.kind ?? "outside") === "outside");
-    if (undecided && now - at < PATIENCE) return { wait: Math.max(1000, (now - at) / 4) };
-    const passes = (member: Known) => standingOf(member)?.kind === "passes" && !member.draft;
+    // What is opened or pushed while this waits for verdicts was not asked for.
+    const pinMemo = `land-pins:${issue.key.repo}:${id}`;
+    const pins = (await engine.memos.get(pinMemo, z.array(z.string()))) ?? members.map(pinOf);
+    await engine.memos.set(pinMemo, pins, 24 * 3600);
+    const asked = (member: Known) => pins.includes(pinOf(member));
+    const undecided = members
+      .filter(asked)
+      .some((member) => (standingOf(member)?.kind ?? "outside") === "outside");
+    if (undecided && now - at < PATIENCE) {
+      await engine.memos.set(waitMemo, true, 60);
+      return { wait: Math.min(15_000, Math.max(1000, (now - at) / 4)) };
+    }
+    const passes = (member: Known) => asked(member) && standingOf(member)?.kind === "passes" && !member.draft;
     pulls = [
       ...new Set(
         members
@@ -87,7 +115,7 @@ export async function requestLanding(
     place,
     issue: job.issue.key.number,
     startedAt: now,
-    pulls: pulls.map(({ number, head }) => ({ number, head })),
+    pulls: pulls.map((pull) => ({ number: pull.number, head: pull.head, base: pull.base })),
     tip,
     asOne: what === "all" && config.land.as === "integration" && pulls.length > 1,
     said: [],

@@ -14,6 +14,7 @@ export const busy = (base: string) =>
 export const REFUSALS = {
   notOpen: (pull: number) => `#${pull} is not open, so there is nothing to land.`,
   nothingToStop: (base: string) => `No landing on ${code(base)} is under way.`,
+  stopped: "The landing was stopped before it began. Nothing was merged.",
   nothingPasses: (base: string) =>
     `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
   draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
@@ -44,6 +45,12 @@ export const STOPS = {
     `After the merge of #${pull} the base has the tree \`${short(real)}\`, and \`${short(predicted)}\` was predicted. That tree is not verified; check the base.`,
   dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
   noMethod: (method: string) => `The repository does not allow ${code(method)}, which \`land.method\` names.`,
+  queueWantsOurChecks:
+    "The merge queue would wait for Coppice's checks, which are not reported on the queue's own commits. Stop requiring them on this branch.",
+  notRebaseable: (pull: number) =>
+    `GitHub cannot rebase #${pull}, as happens when a merge commit resolved a conflict. Use \`merge\` or \`squash\` as \`land.method\`.`,
+  outsider: (pull: number) =>
+    `The commits of #${pull} come from outside, and would be pushed to this repository, whose CI would run them. \`together.outsiders: true\` allows that.`,
   tooLong: "It has waited for a week.",
 };
 
