@@ -15,7 +15,7 @@ export function follow(
   { screen, maintainer, until }: Stage,
   issues: number[],
   what: string,
-  isDone: (threads: Thread[]) => boolean,
+  isDone: (threads: Thread[]) => boolean | Promise<boolean>,
 ): Promise<Thread[]> {
   return until(what, async () => {
     const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
@@ -23,13 +23,14 @@ export function follow(
     if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
     const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
     screen.progress(threads.map(rowOf));
-    return heard.every(({ status }) => status) && isDone(threads) && threads;
+    return heard.every(({ status }) => status) && (await isDone(threads)) && threads;
   });
 }
 
 function rowOf(thread: Thread): Row {
-  const { id, state, pull, activity, time } = thread;
-  const doing = activity?.replace(/^- /, "") ?? gistOf(thread);
+  const { id, state, pull, together, activity, time } = thread;
+  const standing = state === "in-review" && together ? ` ${together}.` : "";
+  const doing = activity?.replace(/^- /, "") ?? gistOf(thread) + standing;
   return {
     name: id,
     state,

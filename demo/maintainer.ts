@@ -6,7 +6,6 @@ const STATUS = "<!-- coppice:status -->";
 const silent = { debug() {}, info() {}, warn() {}, error() {} };
 
 export type Maintainer = Awaited<ReturnType<typeof createRepository>>;
-export type MergeMethod = "merge" | "squash" | "rebase";
 
 /** Makes a repository, and gives what its maintainer can do and see there: only GitHub's own API. */
 export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
@@ -42,25 +41,21 @@ export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
     pull: async (number: number) => (await pulls.get({ ...at, pull_number: number })).data,
     pulls: () => octokit.paginate(pulls.list, { ...at, state: "all" }),
     branches: async () => (await octokit.paginate(repos.listBranches, at)).map(({ name }) => name),
+    tip: async (ref: string) => (await repos.getCommit({ ...at, ref })).data.sha,
+    changes: async (ref: string) => (await repos.getCommit({ ...at, ref })).data.files ?? [],
 
     async files(number: number): Promise<string[]> {
       const files = await octokit.paginate(pulls.listFiles, { ...at, pull_number: number });
       return files.map(({ filename }) => filename);
     },
 
-    /** The latest `coppice / agent` of a commit. */
-    async check(commit: string) {
-      const { data } = await checks.listForRef({ ...at, ref: commit, check_name: "coppice / agent" });
-      return data.check_runs[0];
-    },
+    /** What the PR adds to its base, oldest first. */
+    commits: (number: number) => octokit.paginate(pulls.listCommits, { ...at, pull_number: number }),
 
-    /** False when the PR conflicts with its base. */
-    async merge(number: number, method: MergeMethod): Promise<boolean> {
-      const pull = { ...at, pull_number: number };
-      // GitHub works `mergeable` out once it has been asked for.
-      await pulls.get(pull);
-      if ((await pulls.get(pull)).data.mergeable === false) return false;
-      return (await pulls.merge({ ...pull, merge_method: method })).data.merged;
+    /** Every run of `coppice / NAME` on a commit, newest first. */
+    async checks(commit: string, name: "agent" | "together" | "batch report") {
+      const filter = { check_name: `coppice / ${name}`, filter: "all" } as const;
+      return (await checks.listForRef({ ...at, ref: commit, ...filter })).data.check_runs;
     },
   };
 }

@@ -22,6 +22,7 @@ export function linesOfMarkdown(markdown: string, width: number): string[] {
 }
 
 function linesOfProse(markdown: string, width: number): string[] {
+  if (!markdown.trim()) return [];
   const blocks = markdown
     .replaceAll(/^<!--.*?-->$/gm, "")
     .trim()

@@ -1,10 +1,11 @@
+import { verdictOf } from "./batch.ts";
 import type { Stage } from "./stage.ts";
 import type { Thread } from "./status.ts";
 
 const LONGEST_WAIT = 10_000;
 
-/** Merges the thread's PR if its checks passed and it merges cleanly. Otherwise says why not, and gives false. */
-export async function conclude(stage: Stage, thread: Thread): Promise<boolean> {
+/** Says what became of a task, and tells whether it was merged. */
+export async function conclude(stage: Stage, thread: Thread, landed: number[]): Promise<boolean> {
   const { screen, maintainer } = stage;
   const { title } = await maintainer.issue(thread.issue);
   const name = `#${thread.issue} ${title}`;
@@ -14,24 +15,30 @@ export async function conclude(stage: Stage, thread: Thread): Promise<boolean> {
     return false;
   };
 
+  if (thread.pull !== undefined && landed.includes(thread.pull)) {
+    const files = await maintainer.files(thread.pull);
+    const changed = files.length > 5 ? `${files.length} files` : files.join(", ");
+    screen.item("✓", `${name}: merged, PR #${thread.pull}. Changed ${changed}.`, "green");
+    return true;
+  }
   if (thread.state !== "in-review" || thread.pull === undefined) {
     const draft = thread.pull !== undefined && (await maintainer.pull(thread.pull)).draft;
     const why = await callOf(stage, thread);
     return leave(draft ? `${thread.state}, draft` : thread.state, why);
   }
   const { draft, head } = await maintainer.pull(thread.pull);
-  const check = await maintainer.check(head.sha);
+  const [check] = await maintainer.checks(head.sha, "agent");
   if (draft || check?.conclusion !== "success") {
     const why = [check?.output.summary ?? thread.reason, check?.output.text].filter(Boolean).join("\n\n");
     return leave(draft ? "draft" : "not verified", why);
   }
-  if (!(await maintainer.merge(thread.pull, "merge"))) {
-    return leave("conflict", "Its checks passed, but it conflicts with a task that was merged before it.");
-  }
-  const files = await maintainer.files(thread.pull);
-  const changed = files.length > 5 ? `${files.length} files` : files.join(", ");
-  screen.item("✓", `${name}: merged, PR #${thread.pull}. Checks passed. Changed ${changed}.`, "green");
-  return true;
+  const [together] = await maintainer.checks(head.sha, "together");
+  return together && together.conclusion !== "success"
+    ? leave("left out", verdictOf(together))
+    : leave(
+        "not landed",
+        "Its checks passed, but the landing did not merge it. Coppice's comment above says why.",
+      );
 }
 
 /** The comment in which Coppice called for help has the agent's answer or log. It can come after the status. */

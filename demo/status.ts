@@ -7,6 +7,8 @@ export interface Thread {
   state: string;
   reason: string;
   pull?: number;
+  /** Where the head of its PR stands in the batch. */
+  together?: string;
   activity?: string;
   runs: number;
   time?: string;
@@ -29,6 +31,7 @@ export function threadsIn(status: string): Thread[] {
       state,
       reason: withoutMarkup(reason),
       pull: pull === undefined ? undefined : Number(pull.slice(1)),
+      together: row("Together"),
       activity: row("Latest activity"),
       runs: Number(runs),
       time,

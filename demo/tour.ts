@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import { watchForEnd } from "./ending.ts";
 import { requireGit } from "./git.ts";
-import { labelIssues, merge, review, testMain } from "./sample/acts.ts";
+import { labelIssues, pick, review } from "./sample/acts.ts";
+import { repair, showClash } from "./sample/clash.ts";
 import { installAgent, pushProject } from "./sample/install.ts";
+import { land, testMain } from "./sample/landing.ts";
 import { withScratch } from "./scratch.ts";
 import { Screen } from "./screen.ts";
 import { onStage } from "./stage.ts";
@@ -24,7 +26,7 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
   await requireGit();
   const unconfined = await whyNoSandbox();
 
-  screen.heading("Coppice demo: three issues, from a label to a merge");
+  screen.heading("Coppice demo: three issues, two fixes that clash, one verified landing");
   const sandbox = unconfined ? "" : " the sandbox,";
   screen.item(
     "Real:     ",
@@ -51,7 +53,12 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
     return onStage({ main, server, folder, screen, ending, timeLimit: TIME_LIMIT }, async (stage) => {
       await pushProject(join(folder, "project"), stage.maintainer.remote);
       const pulls = await labelIssues(stage, release);
-      await merge(stage, pulls, await review(stage, pulls));
+      await showClash(stage, pulls);
+      release("verdict-shown");
+      await repair(stage, pulls);
+      const fork = await review(stage, pulls);
+      await pick(stage, pulls, fork);
+      await land(stage, pulls, fork);
       await testMain(stage);
 
       screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);

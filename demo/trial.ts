@@ -3,13 +3,14 @@ import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
 import { CannotRun, watchForEnd } from "./ending.ts";
 import { follow } from "./follow.ts";
 import { requireGit } from "./git.ts";
+import { landTasks } from "./landing.ts";
 import type { Maintainer } from "./maintainer.ts";
-import { conclude, costOf } from "./outcomes.ts";
+import { costOf } from "./outcomes.ts";
 import { withScratch } from "./scratch.ts";
 import { Screen } from "./screen.ts";
 import { readSource } from "./source.ts";
-import { onStage, type Stage } from "./stage.ts";
-import { isResting, type Thread, threadsIn } from "./status.ts";
+import { onStage } from "./stage.ts";
+import { isResting, threadsIn } from "./status.ts";
 
 const LONGEST_TITLE = 72;
 
@@ -63,7 +64,8 @@ export async function runTrial(trial: Trial): Promise<number> {
         screen.item(`#${issues.at(-1)}`, issue.title, "bold");
       }
       screen.verbatim("");
-      return mergeAll(stage, await follow(stage, issues, "the agents", (all) => all.every(isResting)));
+      const threads = await follow(stage, issues, "the agents", (all) => all.every(isResting));
+      return landTasks(stage, threads, source.config ?? "");
     });
   });
 }
@@ -90,17 +92,6 @@ function issueOf(task: string): { title: string; body: string } {
   const letters = Array.from(task.trim().split("\n")[0]?.trim() ?? "");
   const title = letters.length > LONGEST_TITLE ? [...letters.slice(0, LONGEST_TITLE - 1), "…"] : letters;
   return { title: title.join(""), body: task };
-}
-
-async function mergeAll(stage: Stage, threads: Thread[]): Promise<boolean> {
-  const { screen } = stage;
-  screen.heading("2. The maintainer merges what passed its checks, in the copy");
-  let merged = 0;
-  for (const thread of threads) if (await conclude(stage, thread)) merged++;
-  screen.verbatim("");
-  const alone = merged > 1 ? " Each was checked alone; the checks have not run on their merged result." : "";
-  screen.say(`Merged ${merged} of ${threads.length}.${alone}`);
-  return merged === threads.length;
 }
 
 async function handBack(screen: Screen, maintainer: Maintainer, issues: number[], copy: Copy, place: string) {

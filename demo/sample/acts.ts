@@ -1,51 +1,11 @@
-import { execFile } from "node:child_process";
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { isDeepStrictEqual, promisify } from "node:util";
 import { follow } from "../follow.ts";
-import { git } from "../git.ts";
-import type { MergeMethod } from "../maintainer.ts";
 import type { Stage } from "../stage.ts";
-import { comparisonIn, isResting, type Thread } from "../status.ts";
-import type { Script } from "./agent.ts";
-import { VERIFY } from "./project.ts";
+import { comparisonIn, isResting } from "../status.ts";
+import type { Gate } from "./agent.ts";
+import { claim, type Pulls, pullsOf, readyWith, sight } from "./claims.ts";
 import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "./scripts.ts";
 
-/** The numbers of the pull requests, and of their issues in the same order. */
-interface Pulls {
-  issues: number[];
-  slug: number;
-  shorten: number;
-  count: number;
-}
-
-/** Prints the claim if what was `seen` is what it takes. Otherwise the demo ends here. */
-function claim({ screen }: Stage, text: string, seen: unknown, needed: unknown = true): void {
-  const held = isDeepStrictEqual(seen, needed);
-  screen.item(held ? "✓" : "✗", text, held ? "green" : "red");
-  if (!held)
-    throw new Error(`That does not hold: found ${JSON.stringify(seen)}, not ${JSON.stringify(needed)}.`);
-}
-
-function pullsOf(threads: Thread[]): number[] {
-  return threads.map(({ id, state, reason, pull }) => {
-    if (state !== "in-review" || pull === undefined)
-      throw new Error(`Thread ${id} did not reach review (${state}). ${reason}`);
-    return pull;
-  });
-}
-
-const filesOf = (...scripts: Script[]) => Object.assign({}, ...scripts.flatMap((s) => [s.tests, s.change]));
-const pathsOf = (...scripts: Script[]) => Object.keys(filesOf(...scripts)).toSorted();
-
-async function sight({ maintainer }: Stage, number: number) {
-  const { head, draft } = await maintainer.pull(number);
-  const check = await maintainer.check(head.sha);
-  return { draft, check: check?.conclusion, files: (await maintainer.files(number)).toSorted() };
-}
-const readyWith = (...scripts: Script[]) => ({ draft: false, check: "success", files: pathsOf(...scripts) });
-
-export async function labelIssues(stage: Stage, release: () => void): Promise<Pulls> {
+export async function labelIssues(stage: Stage, release: (gate: Gate) => void): Promise<Pulls> {
   const { screen, maintainer, app } = stage;
   screen.heading("1. The maintainer puts the label `agent` on three issues");
   const issues = [];
@@ -62,8 +22,13 @@ export async function labelIssues(stage: Stage, release: () => void): Promise<Pu
   );
   const working = atOnce.filter(({ activity }) => activity).map(({ id }) => id);
   const worktrees = app.worktrees().toSorted();
-  release();
-  const threads = await follow(stage, issues, "three pull requests", (all) => all.every(isResting));
+  release("all-at-work");
+  await follow(stage, issues, "two pull requests", (all) => all.slice(0, 2).every(isResting));
+  release("others-in-review");
+  // A second run is the repair, which pushes nothing until its gate is opened.
+  const threads = await follow(stage, issues, "the third pull request", (all) =>
+    all.every((thread) => isResting(thread) || thread.runs > 1),
+  );
   const pulls = pullsOf(threads);
   const ids = threads.map(({ id }) => id);
 
@@ -80,9 +45,9 @@ export async function labelIssues(stage: Stage, release: () => void): Promise<Pu
 }
 
 /** Gives the number of the fork's pull request. */
-export async function review(stage: Stage, { issues, slug, shorten }: Pulls): Promise<number> {
+export async function review(stage: Stage, { issues, slug, shorten, count }: Pulls): Promise<number> {
   const { screen, maintainer, until } = stage;
-  screen.heading("2. The reviewer comments on two pull requests");
+  screen.heading("4. The reviewer comments on two pull requests");
   const source = (await maintainer.pull(shorten)).head.sha;
   for (const [pull, comment] of [
     [slug, `/retry ${RETRY.cue}`],
@@ -92,17 +57,30 @@ export async function review(stage: Stage, { issues, slug, shorten }: Pulls): Pr
     screen.item(`PR #${pull}`, comment, "bold");
   }
   screen.verbatim("");
+  const holds = async (child: number, parent: number) => {
+    const { head } = await maintainer.pull(parent);
+    return (await maintainer.commits(child)).some(({ parents }) =>
+      parents.some(({ sha }) => sha === head.sha),
+    );
+  };
   const threads = await follow(
     stage,
-    issues.slice(0, 2),
-    "the retry and the fork",
-    (all) => all.length === 3 && all[0]?.runs === 2 && all.every(isResting),
+    issues,
+    "the retry, the fork, and the stacked PR to follow its parent",
+    async (all) =>
+      all.length === 4 && all[0]?.runs === 2 && all.every(isResting) && pullsOf(all) && holds(count, slug),
   );
   const [, , fork = 0] = pullsOf(threads);
 
   screen.verbatim("");
   const retried = await sight(stage, slug);
   claim(stage, `/retry added to PR #${slug}, whose check passed again.`, retried, readyWith(SLUG, RETRY));
+  claim(
+    stage,
+    `PR #${count}, which is stacked on it, took in the new commit with no agent, and still passes.`,
+    [await sight(stage, count), threads.at(-1)?.runs],
+    [readyWith(COUNT), 2],
+  );
   claim(
     stage,
     `/fork opened PR #${fork} on top of the work of PR #${shorten}, which is unchanged.`,
@@ -114,76 +92,29 @@ export async function review(stage: Stage, { issues, slug, shorten }: Pulls): Pr
     const table = comparisonIn((await maintainer.heard(fork)).status ?? "");
     return table?.match(/in-review/g)?.length === 2 && table;
   });
-  screen.heading(`3. The status comment of PR #${fork} compares the two`);
-  screen.quote(comparison);
   const { title, body } = await maintainer.pull(slug);
-  screen.heading(`4. The description of PR #${slug}, “${title}”`);
+  screen.heading(`5. The description of PR #${slug}, “${title}”`);
   screen.quote(body ?? "");
+  screen.heading(
+    `6. The status comment of PR #${fork} compares the alternatives, and the reviewer picks one`,
+  );
+  screen.quote(comparison);
   return fork;
 }
 
-export async function merge(stage: Stage, { issues, slug, shorten, count }: Pulls, fork: number) {
-  const { screen, maintainer, app, until } = stage;
-  screen.heading("5. The maintainer merges, and picks the fork by merging it");
-  const merges: [number, MergeMethod, string][] = [
-    [slug, "merge", "merged with a merge commit"],
-    // A merge commit would bring in the source's own commits, and GitHub would then call its PR merged too.
-    [fork, "squash", "squashed and merged"],
-    [count, "rebase", "rebased and merged"],
-  ];
-  for (const [pull, method, words] of merges) {
-    await maintainer.merge(pull, method);
-    claim(stage, `PR #${pull} is ${words}.`, (await maintainer.pull(pull)).merged);
-  }
+export async function pick(stage: Stage, { shorten }: Pulls, fork: number): Promise<void> {
+  const { screen, maintainer, until } = stage;
   screen.verbatim("");
-  await follow(stage, issues, "the threads to settle", (all) =>
-    all.every(({ state }) => state === "settled"),
-  );
-  await until(
-    "the alternative to be closed",
-    async () => (await maintainer.pull(shorten)).closed_at !== null,
-  );
-  await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
-  await until("the worktrees to go", async () => app.worktrees().length === 0);
-
-  screen.verbatim("");
-  const states = await Promise.all(issues.map(async (number) => (await maintainer.issue(number)).state));
-  claim(stage, "The three issues are closed.", states, ["closed", "closed", "closed"]);
-  const { state, merged, head } = await maintainer.pull(shorten);
-  claim(stage, `The alternative, PR #${shorten}, is closed unmerged.`, [state, merged], ["closed", false]);
+  await maintainer.comment(fork, "/pick");
+  screen.item(`PR #${fork}`, "/pick", "bold");
+  const { state, merged } = await until("the alternative to be closed", async () => {
+    const pull = await maintainer.pull(shorten);
+    return pull.closed_at !== null && pull;
+  });
   claim(
     stage,
-    "The merged branches and all worktrees are gone. The alternative's branch is kept.",
-    [(await maintainer.branches()).toSorted(), app.worktrees()],
-    [[head.ref, "main"], []],
-  );
-}
-
-export async function testMain(stage: Stage): Promise<void> {
-  const { folder, maintainer, signal } = stage;
-  const clone = join(folder, "merged");
-  await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
-  const wanted = filesOf(SLUG, SHORTEN, COUNT, RETRY, FORK);
-  const missing = [];
-  for (const [path, text] of Object.entries(wanted)) {
-    if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
-  }
-  claim(stage, "A new clone of main has all three fixes, with the retry's and the fork's work.", missing, []);
-
-  const { stdout } = await promisify(execFile)(process.execPath, ["--test", "--test-reporter=tap"], {
-    cwd: clone,
-    env: {},
-    signal,
-  }).catch((error: { stdout?: string }) => ({ stdout: error.stdout ?? "" }));
-  const tally = (name: string) => Number(new RegExp(`^# ${name} (\\d+)$`, "m").exec(stdout)?.[1]);
-  const written =
-    Object.values(wanted)
-      .join("")
-      .match(/^test\(/gm)?.length ?? 0;
-  claim(
-    stage,
-    `\`${VERIFY}\` passes there: ${tally("pass")} of ${tally("tests")} tests, ${written} of them new.`,
-    { failed: tally("fail"), ranOldAndNew: tally("pass") > written },
-    { failed: 0, ranOldAndNew: true },
+    `The alternative, PR #${shorten}, is closed unmerged, and PR #${fork} stays open.`,
+    [state, merged, (await maintainer.pull(fork)).state],
+    ["closed", false, "open"],
   );
 }

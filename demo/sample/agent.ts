@@ -1,7 +1,7 @@
 // The stand-in for a coding agent: a `command` harness that plays a script. It is copied next to its scripts and
 // runs there, inside the sandbox, so it imports nothing but Node's own modules.
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -11,11 +11,17 @@ export interface Script {
   tests: Record<string, string>;
   change: Record<string, string>;
   summary: string;
+  /** Its pull request must be the newest. */
+  last?: boolean;
 }
 
+/** Where agents hold on until the demo lets them go, so that a slow machine shows the same as a fast one. */
+export type Gate = "all-at-work" | "others-in-review" | "verdict-shown";
+
 /** Slow enough for a person to follow. */
-const PAUSE = 1000;
-const LONGEST_WAIT = 60_000;
+const PAUSE = 600;
+/** The demo has ended by then. */
+const LONGEST_WAIT = 5 * 60_000;
 
 async function report(step: string): Promise<void> {
   console.log(`- ${step}`);
@@ -33,20 +39,46 @@ function runTests(): string {
   return `Ran the tests: ${tally("pass")} passed, ${tally("fail")} failed`;
 }
 
-/** Holds on until the demo has seen all agents at work, so that a slow machine shows the same as a fast one. */
-async function waitForOthers(): Promise<void> {
+async function waitAt(gate: Gate): Promise<void> {
   const end = Date.now() + LONGEST_WAIT;
-  while (!existsSync(new URL("go", import.meta.url)) && Date.now() < end) await sleep(50);
+  while (!existsSync(new URL(gate, import.meta.url)) && Date.now() < end) await sleep(50);
+}
+
+async function play(prompt: string): Promise<string> {
+  const scripts: Script[] = JSON.parse(readFileSync(new URL("scripts.json", import.meta.url), "utf8"));
+  const script = scripts.find(({ cue }) => prompt.includes(cue));
+  if (!script) throw new Error("The scripted agent has no script for this prompt.");
+
+  await report(`Added ${write(script.tests)}`);
+  await waitAt("all-at-work");
+  await report(runTests());
+  await report(`Changed ${write(script.change)}`);
+  await report(runTests());
+  if (script.last) await waitAt("others-in-review");
+  return script.summary;
+}
+
+/** Follows a rename. The log tells which name is gone, and the other pull request's diff what it has become. */
+async function mend(prompt: string): Promise<string> {
+  const gone = /does not provide an export named '(\w+)'/.exec(prompt)?.[1];
+  if (!gone) throw new Error("The prompt has no log that names a missing export.");
+  const name = new RegExp(`^-export function ${gone}\\([^]*?^\\+export function (\\w+)`, "m").exec(
+    prompt,
+  )?.[1];
+  if (!name) throw new Error(`The prompt has no diff that renames ${gone}().`);
+
+  await waitAt("verdict-shown");
+  await report(`The log says that ${gone}() is gone, and the diff that it is now ${name}()`);
+  const uses = new RegExp(`(?<=import \\{ )${gone}\\b|\\b${gone}(?=\\()`, "g");
+  const callers = readdirSync("src")
+    .map((file) => ({ path: `src/${file}`, source: readFileSync(`src/${file}`, "utf8") }))
+    .filter(({ source }) => source.includes(`import { ${gone} }`))
+    .map(({ path, source }) => [path, source.replaceAll(uses, name)]);
+  await report(`Changed ${write(Object.fromEntries(callers))}`);
+  await report(runTests());
+  return `The pull request below this one renames ${gone}(), so this one now calls ${name}().`;
 }
 
 const prompt = await text(process.stdin);
-const scripts: Script[] = JSON.parse(readFileSync(new URL("scripts.json", import.meta.url), "utf8"));
-const script = scripts.find(({ cue }) => prompt.includes(cue));
-if (!script) throw new Error("The scripted agent has no script for this prompt.");
-
-await report(`Added ${write(script.tests)}`);
-await waitForOthers();
-await report(runTests());
-await report(`Changed ${write(script.change)}`);
-await report(runTests());
-console.log(`\n${script.summary}`);
+const isRepair = prompt.includes("The checks fail on the two together");
+console.log(`\n${await (isRepair ? mend(prompt) : play(prompt))}`);

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { git } from "../git.ts";
 import { writeFiles } from "../scratch.ts";
+import type { Gate } from "./agent.ts";
 import { PROJECT } from "./project.ts";
 import { SCRIPTS } from "./scripts.ts";
 
@@ -14,8 +15,7 @@ export async function installAgent(folder: string) {
   return {
     /** Its entry in server.yml. */
     harness: { type: "command", command: [process.execPath, join(folder, "agent.mjs")], mounts: [folder] },
-    /** Lets the agents go on from their first step. */
-    release: () => writeFileSync(join(folder, "go"), ""),
+    release: (gate: Gate) => writeFileSync(join(folder, gate), ""),
   };
 }
 

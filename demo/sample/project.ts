@@ -16,12 +16,18 @@ import { ${name} } from "../src/${name}.js";
 /** A small library with three faults, none of which its tests cover yet. */
 export const PROJECT = {
   "README.md": "# headline\n\nSmall functions for the titles of a blog.\n",
-  "AGENTS.md": "Each function has its own file in src/, and its own tests in test/. Add no dependencies.\n",
+  "AGENTS.md": "Each function has its own file in src/. Tests are in test/. Add no dependencies.\n",
   ".github/coppice.yml": `verify: ${VERIFY}\n`,
   "package.json": `${JSON.stringify({ name: "headline", type: "module", scripts: { test: VERIFY } }, null, 2)}\n`,
 
-  "src/slug.js": `export function slug(title) {
-  return title.toLowerCase().match(/[a-z0-9]+/g)?.join("-") ?? "";
+  "src/words.js": `export function words(text) {
+  return text.toLowerCase().match(/[a-z0-9]+/g) ?? [];
+}
+`,
+  "src/slug.js": `import { words } from "./words.js";
+
+export function slug(title) {
+  return words(title).join("-");
 }
 `,
   "src/shorten.js": `export function shorten(text, most) {

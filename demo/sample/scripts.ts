@@ -1,18 +1,27 @@
 import type { Script } from "./agent.ts";
 import { testsOf } from "./project.ts";
 
-const slugSource = (spelled: string) => `export function slug(title) {
-  const plain = title.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
-  return plain.match(/[a-z0-9]+/g)?.join("-") ?? "";
+const wordsSource = (spelled: string) => `export function plainWords(text) {
+  const plain = text.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
+  return plain.match(/[a-z0-9]+/g) ?? [];
 }
 `;
 
+/** Renames words(), which COUNT starts to use. The two share no file, so git sees nothing wrong. */
 export const SLUG = {
   cue: "slug() drops letters with accents",
   body: '`slug("Crème brûlée")` gives `cr-me-br-l-e`. It should give `creme-brulee`.',
   tests: { "test/slug-accents.test.js": testsOf("slug", [[["Crème brûlée"], "creme-brulee"]]) },
-  change: { "src/slug.js": slugSource("") },
-  summary: "slug() now takes the accents off letters before it picks out the words.",
+  change: {
+    "src/words.js": wordsSource(""),
+    "src/slug.js": `import { plainWords } from "./words.js";
+
+export function slug(title) {
+  return plainWords(title).join("-");
+}
+`,
+  },
+  summary: "The helper words() now takes the accents off letters, so I renamed it plainWords().",
 };
 
 export const SHORTEN = {
@@ -32,6 +41,13 @@ export const SHORTEN = {
   summary: "shorten() now cuts at the last space that fits.",
 };
 
+const countSource = (helper: string) => `import { ${helper} } from "./words.js";
+
+export function count(text) {
+  return ${helper}(text).length;
+}
+`;
+
 export const COUNT = {
   cue: "count() takes extra spaces for words",
   body: '`count("two  words")` gives 3, and `count("")` gives 1. They should give 2 and 0.',
@@ -41,19 +57,18 @@ export const COUNT = {
       [[""], 0],
     ]),
   },
-  change: {
-    "src/count.js": `export function count(text) {
-  return text.match(/\\S+/g)?.length ?? 0;
-}
-`,
-  },
-  summary: "count() now counts runs of characters that are not white space.",
+  change: { "src/count.js": countSource("words") },
+  summary: "count() now uses the helper words(), as slug() does.",
+  last: true,
 };
+
+/** What the repair must arrive at. The agent is not given it, and works it out from its prompt. */
+export const MENDED = { tests: {}, change: { "src/count.js": countSource("plainWords") } };
 
 export const RETRY = {
   cue: "ß has no accent to take off. Spell it ss.",
   tests: { "test/slug-sharp-s.test.js": testsOf("slug", [[["Große Straße"], "grosse-strasse"]]) },
-  change: { "src/slug.js": slugSource('.replaceAll("ß", "ss")') },
+  change: { "src/words.js": wordsSource('.replaceAll("ß", "ss")') },
   summary: "slug() now spells ß as ss, as the review asks.",
 };
 

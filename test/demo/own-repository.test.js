@@ -13,18 +13,21 @@ const demoOf = (repo, tasks, harness = "mine") =>
 const fetchCommand = ({ lines }) => lines.find((line) => line.includes("git fetch"));
 const branchesOf = (user, repo) => user.shell(repo, "git branch --format='%(refname:short)'").split("\n");
 
-test.concurrent("what passes is merged, the rest is reported, and every PR can be fetched", async ({
+test.concurrent("a clash is repaired and landed, the rest is reported, and every PR can be fetched", async ({
   user,
 }) => {
   user.configure();
-  const config = "label: robot\nverify: test ! -e broken\nautofix: { rounds: 0 }\n";
+  const config = "label: robot\nverify: test ! -e broken\nautofix: { verify: false }\n";
   const repo = user.repository({ name: "my project", branch: "feature/größe", config });
   write(repo, { "notes.txt": "not committed\n" });
   const before = fingerprint(repo);
 
+  // Either may be the newer, whose agent is then given the merge.
+  const add = (line) =>
+    `if grep -q '^<<<' notes.txt; then printf 'old\\nfirst\\nsecond\\n' > notes.txt; else echo ${line} >> notes.txt; fi`;
   const tasks = [
-    "Add a line\n$ echo first >> notes.txt",
-    "Clash\n$ echo second >> notes.txt",
+    `Add a line\n$ ${add("first")}`,
+    `Clash\n$ ${add("second")}`,
     "Break it\n$ touch broken",
     "Crash\n$ echo out of luck >&2; exit 3",
     "Ask\n$ echo Which file do you mean",
@@ -37,11 +40,14 @@ test.concurrent("what passes is merged, the rest is reported, and every PR can b
     /subfolder/,
     /uncommitted changes/,
     /✓ #\d+ Add a line: merged/,
-    /✗ #\d+ Clash: conflict/,
+    /It conflicts with #\d+ in notes\.txt\..*<<<</,
+    /PR #\d+ is now stacked on PR #\d+/,
+    /\/land all --overlap.*Landed #\d+ and #\d+\..*passed the checks/,
+    /✓ #\d+ Clash: merged/,
     /✗ #\d+ Break it: draft/,
     /✗ #\d+ Crash: failed .*code 3.*out of luck/,
     /✗ #\d+ Ask: needs-you .*Which file do you mean/,
-    /Merged 1 of 5/,
+    /Merged 2 of 5/,
   ]) {
     expect(demo.said()).toMatch(part);
   }
@@ -54,8 +60,10 @@ test.concurrent("what passes is merged, the rest is reported, and every PR can b
     "coppice/merged",
     "feature/größe",
   ]);
-  expect(user.shell(repo, "git show coppice/merged:notes.txt")).toBe("old\nfirst");
-  expect(user.shell(repo, "git show coppice/2-a-clash:notes.txt")).toBe("old\nsecond");
+  expect(user.shell(repo, "git show coppice/merged:notes.txt")).toBe("old\nfirst\nsecond");
+  expect(user.shell(repo, "git show coppice/2-a-clash:notes.txt")).toContain("second");
+  expect(user.shell(repo, "git ls-tree --name-only coppice/3-a-break-it")).toContain("broken");
+  expect(user.shell(repo, "git ls-tree --name-only coppice/merged")).not.toContain("broken");
   expect(user.leftBehind()).toEqual({ files: [expect.stringMatching(/\.git$/)], processes: [] });
 });
 
