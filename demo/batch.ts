@@ -6,7 +6,7 @@ import { isResting, type Thread } from "./status.ts";
 type Check = Awaited<ReturnType<Maintainer["checks"]>>[number];
 
 /** Comments that can come while a landing is under way, and do not end it. */
-const MEANWHILE = /^(Landing #|The landing waits|(@\S+ )?Thread `|This PR does not fit)/m;
+const MEANWHILE = /^(Landing #|The landing waits|This was landed as|(@\S+ )?Thread `|This PR does not fit)/m;
 
 /** The finding of a `coppice / together`, without its links and the commands, which nobody can type into the demo. */
 export function verdictOf({ output }: Check): string {

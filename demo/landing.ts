@@ -73,7 +73,6 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
           shown.add(check.id);
           screen.item(`PR #${pull}`, `\`coppice / together\` at ${sha.slice(0, 7)}:`, "red");
           screen.quote([verdictOf(check), check.output.text].filter(Boolean).join("\n\n"));
-          screen.verbatim("");
         }
       }
     }

@@ -7,7 +7,7 @@ import { startGitHub } from "./github/start.ts";
 import { createRepository, type Maintainer } from "./maintainer.ts";
 import type { Screen } from "./screen.ts";
 
-const POLL = 200;
+const POLL = 400;
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** A local GitHub with one empty repository, and the real app installed on it. */

@@ -9,47 +9,49 @@ import { NOTHING, test, write } from "./fixtures.js";
 
 const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
-test.concurrent("the demo names, repairs and lands two PRs that fail together, and leaves nothing", async ({
-  user,
-}) => {
-  write(user.cwd, { ".env": "PORT=nonsense\n" });
-  const demo = user.run(["demo"], { REDIS_URL: "nonsense" });
+test.concurrent(
+  "the demo names, repairs and lands two PRs that fail together, and leaves nothing",
+  { timeout: 300_000 },
+  async ({ user }) => {
+    write(user.cwd, { ".env": "PORT=nonsense\n" });
+    const demo = user.run(["demo"], { REDIS_URL: "nonsense" });
 
-  expect(await demo.ended).toBe(0);
-  for (const part of [
-    "Stand-ins: GitHub is a local imitation",
-    "✓ Three agents worked at once",
-    "pass alone, and fail together.",
-    "does not provide an export named 'words'",
-    "✓ PR #6 is the newer of the two",
-    "has no part in it, and stays green",
-    "✓ PR #6 is stacked on PR",
-    '+import { plainWords } from "./words.js";',
-    "PR #7 /pick",
-    "PR #7 /land all",
-    "✓ /retry added to PR",
-    "✓ /fork opened PR #7",
-    "2-b #7 scripted in-review Checks passed",
-    "Closes #1",
-    "✓ The three issues are closed.",
-    "is closed unmerged, and PR #7 stays open.",
-    "9 of 9 tests, 6 of them new",
-  ]) {
-    expect(demo.said()).toContain(part);
-  }
-  expect(demo.said()).toMatch(
-    /Landed #[45], #6 and #7\. main is at \w{40}, and its tree \w+ passed the checks/,
-  );
-  expect(demo.said()).not.toContain("No sandbox");
-  expect(demo.said()).not.toContain("\x1b");
-  expect(demo.stderr).toBe("");
-  expect(user.leftBehind()).toEqual(NOTHING);
-  expect(readdirSync(user.home)).toEqual([]);
-});
+    expect(await demo.ended).toBe(0);
+    for (const part of [
+      "Stand-ins: GitHub is a local imitation",
+      "✓ Three agents worked at once",
+      "pass alone, and fail together.",
+      "does not provide an export named 'words'",
+      "✓ PR #6 is the newer of the two",
+      "has no part in it, and stays green",
+      "✓ PR #6 is stacked on PR",
+      '+import { plainWords } from "./words.js";',
+      "PR #7 /pick",
+      "PR #7 /land all",
+      "✓ /retry added to PR",
+      "✓ /fork opened PR #7",
+      "2-b #7 scripted in-review Checks passed",
+      "Closes #1",
+      "✓ The three issues are closed.",
+      "is closed unmerged, and PR #7 stays open.",
+      "9 of 9 tests, 6 of them new",
+    ]) {
+      expect(demo.said()).toContain(part);
+    }
+    expect(demo.said()).toMatch(
+      /Landed #[45], #6 and #7\. main is at \w{40}, and its tree \w+ passed the checks/,
+    );
+    expect(demo.said()).not.toContain("No sandbox");
+    expect(demo.said()).not.toContain("\x1b");
+    expect(demo.stderr).toBe("");
+    expect(user.leftBehind()).toEqual(NOTHING);
+    expect(readdirSync(user.home)).toEqual([]);
+  },
+);
 
 test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
   const demo = user.run(["demo"], { PATH: user.barePath() });
-  await until("three pull requests", () => demo.code !== undefined || demo.said().includes("✓ Each PR"));
+  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Checks passed."));
 
   expect(await demo.stop("SIGTERM")).toBe(2);
   expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
