@@ -39,6 +39,12 @@ test("the event and the inputs decide what is verified, or why nothing can be", 
   expect(await chosen("push", { ref: "refs/heads/a", after: "0".repeat(40) })).toMatchObject({
     kind: "nothing",
   });
+  expect(
+    await chosen("push", { ref: "refs/heads/release", after: release }, { label: "agent" }),
+  ).toMatchObject({
+    kind: "merged",
+    base: { name: "release", commit: release },
+  });
   await expect(byHand({ listed: [1, 2] })).rejects.toThrow("bound for trunk and release");
   await expect(byHand({ listed: [9] })).rejects.toThrow("no such pull request");
   await expect(byHand({ listed: [1], base: "relase" })).rejects.toThrow("no branch `relase`");

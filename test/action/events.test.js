@@ -94,7 +94,7 @@ test("a PR from a fork runs only when it is listed, and a token that may not com
   expect(await comments(pull)).toEqual([]);
 });
 
-test("a merge group, a push and a merged PR have their merged result verified", async ({
+test("a merge group and a merged PR have their merged result verified", async ({
   shop,
   as,
   action,
@@ -103,22 +103,19 @@ test("a merge group, a push and a merged PR have their merged result verified", 
   const a = await shop.propose("a", { a: "" });
   const b = await shop.propose("b", { b: "" });
   const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
-  const { sha: both } = await as.maintainer(`PUT pulls/${b.number}/merge`, {});
+  await as.maintainer(`PUT pulls/${b.number}/merge`, {});
   const inputs = { run: NOT_BOTH };
+  const group = { merge_group: { head_sha: one, base_ref: "refs/heads/trunk" } };
 
-  expect(await action("push", { ref: "refs/heads/trunk", after: one }, inputs)).toMatchObject({
+  expect(await action("merge_group", group, { ...inputs, "pull-requests": "2" })).toMatchObject({
     code: 0,
     runs: "1",
     commit: one,
   });
-  const group = { merge_group: { head_sha: both, base_ref: "refs/heads/trunk" } };
-  expect(await action("merge_group", group, { ...inputs, "pull-requests": "1" })).toMatchObject({
+  expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
     code: 1,
     baseFails: "true",
     commit: "",
-  });
-  expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
-    code: 1,
   });
   expect(await comments(b)).toMatchObject([
     { body: expect.stringMatching(/The merged result fails[^]*a meets b/) },

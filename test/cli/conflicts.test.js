@@ -43,7 +43,7 @@ test("refs come back as they were spelled, even one that looks like an option", 
   expect(dashed.json.conflicts).toEqual([{ between: ["--all", ":/Write é"], files: ["é.txt"] }]);
 });
 
-test("it works from a subfolder, a linked worktree and a bare repository", async ({
+test("it works from a subfolder of a linked worktree, and on a bare repository", async ({
   directory,
   repo,
   coppice,
@@ -54,12 +54,11 @@ test("it works from a subfolder, a linked worktree and a bare repository", async
   repo.git("clone", "--bare", "--shared", ".", "../bare.git");
 
   const answers = await Promise.all([
-    coppice(conflicts("--json", "pears"), { cwd: join(repo.folder, "docs") }),
-    coppice(conflicts("--json", "HEAD"), { cwd: join(directory, "linked") }),
+    coppice(conflicts("--json", "HEAD"), { cwd: join(directory, "linked/docs") }),
     coppice(conflicts("--json", "--repo", "../bare.git", "pears"), { env: { GIT_DIR: "nowhere" } }),
   ]);
   expect(answers.map(({ json }) => json.conflicts)).toEqual(
-    ["pears", "HEAD", "pears"].map((ref) => [{ between: ["trunk", ref], files: ["list.txt"] }]),
+    ["HEAD", "pears"].map((ref) => [{ between: ["trunk", ref], files: ["list.txt"] }]),
   );
 });
 

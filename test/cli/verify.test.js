@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect } from "vitest";
+import { expect, test as plainTest } from "vitest";
+import { verify as verifyCommand } from "../../src/cli/verify.ts";
 import { PATH } from "../support/coppice.js";
 import { filesUnder, test } from "./fixtures.js";
 
@@ -103,20 +104,20 @@ test("with --sandbox it has git and its history, but none of the user's files or
   });
 });
 
-test("a read-only repository gets its verdict, and a note about the commit", ({ directory, repo }) => {
+test("a flake is no finding, and neither is a read-only repository", ({ directory, repo }) => {
   repo.branch("a", { a: "a" });
   const readOnly = ["--dev-bind", "/", "/", "--ro-bind", repo.folder, repo.folder];
   const command = [
     process.execPath,
     fromRoot("dist/src/cli/main.js"),
-    ...verify("test -f a", "--repo", repo.folder, "a"),
+    ...verify('test -f "$HOME/ran" || { touch "$HOME/ran"; false; }', "--repo", repo.folder, "a"),
   ];
   const said = execFileSync("sh", ["-c", 'bwrap "$@" 2>&1', "sh", ...readOnly, ...command], {
     env: { PATH, HOME: directory, TMPDIR: join(directory, "tmp") },
     encoding: "utf8",
   });
   expect(said).toContain("`git show` will not find the combined commit");
-  expect(said).toContain("Proved in 1 run: trunk + a");
+  expect(said).toMatch(/Proved in \d runs: trunk \+ a, .*\nThe command is flaky/);
 });
 
 test("a command that hangs is ended at --timeout, and --max-runs leaves the rest unverified", async ({
@@ -129,14 +130,6 @@ test("a command that hangs is ended at --timeout, and --max-runs leaves the rest
   );
   expect(stderr).toContain("cut short");
   expect({ code, ...json }).toMatchObject({ code: 1, failing: [], unverified: ["a"], runs: 1, commit: null });
-});
-
-test("a flake blames no one", async ({ repo, coppice }) => {
-  repo.branch("a", { a: "a" });
-  const { code, json } = await coppice(
-    verify('test -f "$HOME/ran" || { touch "$HOME/ran"; false; }', "--json", "a"),
-  );
-  expect({ code, ...json }).toMatchObject({ code: 0, passing: ["a"], failing: [], flaky: true });
 });
 
 test("Ctrl-C ends all that the command started, and gives no verdict", async ({
@@ -157,13 +150,11 @@ test("Ctrl-C ends all that the command started, and gives no verdict", async ({
   expect(started.filter(isAlive)).toEqual([]);
 });
 
-test("limits and commands that make no sense are refused", async ({ coppice }) => {
-  for (const flag of [
-    ["--timeout", "soon"],
-    ["--max-runs", "0"],
-    ["--run", " "],
-  ]) {
-    const answer = await coppice(verify("true", ...flag, "trunk"));
-    expect(answer).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(`^${flag[0]} `) });
-  }
+plainTest.each([
+  ["--timeout", { timeout: "soon" }],
+  ["--max-runs", { maxRuns: "0" }],
+  ["--run", { run: " " }],
+])("a %s that makes no sense is refused before anything is read", (flag, wrong) => {
+  const flags = { base: "trunk", run: "true", timeout: "90", maxRuns: "1", ...wrong };
+  expect(() => verifyCommand(["a"], flags)).toThrow(new RegExp(`^${flag} `));
 });
