@@ -103,6 +103,7 @@ export async function handOver(course: Course, parts: Part[]): Promise<void> {
       part.enqueued = true;
     } else if (part.enqueued) {
       part.merged = (await readPull(site.repository, number)).state === "merged";
+      part.enqueued = false;
       if (!part.merged) throw new Stuck(STOPS.dequeued(number));
     } else {
       const blockers = await blockersOf(course, pull);
@@ -114,7 +115,7 @@ export async function handOver(course: Course, parts: Part[]): Promise<void> {
     }
   }
   await course.save();
-  const queued = parts.filter(({ enqueued }) => enqueued).map(({ number }) => number);
+  const queued = parts.filter(({ enqueued, merged }) => enqueued && !merged).map(({ number }) => number);
   if (parts.some(({ merged }) => !merged))
     await course.wait([...waits, ...(queued.length > 0 ? [WAITS.queue(queued)] : [])]);
   landing.tip = (await site.tipOf(landing.base)) ?? landing.tip;

@@ -10,6 +10,7 @@ import * as words from "../../threads/wording/landing.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import { batchOf } from "../batches/search.ts";
 import { batchesOf, type Known, standingOf, survey } from "../batches/survey.ts";
+import { proverOf } from "../batches/trials.ts";
 import { type Job, Stuck, type Workshop } from "../job.ts";
 import { Site } from "../site.ts";
 
@@ -40,7 +41,8 @@ export async function requestLanding(
 ): Promise<Performed> {
   const { what, by, place, at } = request;
   const site = await Site.open(job, workshop);
-  const { config, defaultBranch } = await site.rules();
+  const rules = await site.rules();
+  const { config, defaultBranch } = rules;
   const open = await survey(job);
   const top = open.find(({ number }) => number === request.pull?.number);
   if (request.pull && !top) throw new Stuck(REFUSALS.notOpen(request.pull.number));
@@ -63,6 +65,9 @@ export async function requestLanding(
   const id = `${job.issue.key.number}-${request.id}`;
   if (underWay?.landings.some((landing) => landing.base === base && landing.id !== id))
     throw new Stuck(words.busy(base));
+
+  const prover = await proverOf(site, rules, base);
+  if (prover.kind === "none") throw new Stuck(REFUSALS.unprovable(prover.why));
 
   let pulls: Known[] = stack ?? [];
   if (what === "all") {

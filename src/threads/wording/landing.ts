@@ -15,6 +15,7 @@ export const REFUSALS = {
   notOpen: (pull: number) => `#${pull} is not open, so there is nothing to land.`,
   nothingToStop: (base: string) => `No landing on ${code(base)} is under way.`,
   stopped: "The landing was stopped before it began. Nothing was merged.",
+  unprovable: (why: string) => `Coppice lands only what it has verified. ${why}`,
   nothingPasses: (base: string) =>
     `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
   draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
