@@ -1,0 +1,74 @@
+// People's pull requests, and what a reviewer sees of a batch.
+import { runJob } from "../conversations/reviewer.js";
+import { until } from "../support/until.js";
+
+/** The maintainer opens a PR from a new branch. */
+export async function personsPull(repo, branch, files) {
+  await repo.push(files, { to: branch, from: "main" });
+  const { data } = await repo
+    .as()
+    .rest.pulls.create({ ...repo.at, title: branch, head: branch, base: "main" });
+  return repo.pull(data.number);
+}
+
+export const addLabel = (repo, pull, options) => repo.issue(pull.number).label("together", options);
+
+/** A person's PR that is in the batch. */
+export async function member(repo, branch, files) {
+  const pull = await personsPull(repo, branch, files);
+  await addLabel(repo, pull);
+  return pull;
+}
+
+/** A stranger opens a PR from a fork. `add(path)` gives it another commit. */
+export async function outsidersPull(repo, path) {
+  const { repos, pulls } = repo.as("stranger").rest;
+  const fork = { ...repo.at, owner: "stranger" };
+  const add = (name) =>
+    repos.createOrUpdateFileContents({ ...fork, path: name, message: "Add", content: btoa("text\n") });
+  await repos.createFork(repo.at);
+  await add(path);
+  const { data } = await pulls.create({ ...repo.at, title: path, head: "stranger:main", base: "main" });
+  return { ...repo.pull(data.number), add };
+}
+
+/** Waits until `coppice / together` on the PR's head has this title, and gives the check. */
+export function verdict(pull, title) {
+  return until(
+    async () => `"${title}" on #${pull.number}, not ${JSON.stringify((await pull.check("together")).output)}`,
+    async () => {
+      const check = await pull.check("together");
+      return check.output.title === title && check;
+    },
+  );
+}
+
+/** Every run of a check on a commit, not only the latest. */
+export async function runsOf(repo, ref, name) {
+  const query = { ...repo.at, ref, check_name: `coppice / ${name}`, filter: "all" };
+  return (await repo.as().rest.checks.listForRef(query)).data.check_runs;
+}
+
+export async function batchBranches(repo) {
+  const { data } = await repo.as().rest.repos.listBranches(repo.at);
+  return data.filter(({ name }) => name.startsWith("coppice/batch/"));
+}
+
+/** Plays the repository's CI. `next()` waits for a combined commit that it has not seen, and `seen` lists them all. */
+export function ciOf(repo) {
+  const seen = [];
+  async function next() {
+    const { commit } = await until("a combined commit", async () =>
+      (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha)),
+    );
+    seen.push(commit.sha);
+    await repo.git("fetch", "origin", commit.sha);
+    const names = (await repo.git("ls-tree", "--name-only", commit.sha)).split("\n");
+    return {
+      commit: commit.sha,
+      added: names.filter((name) => name !== ".github" && name !== "README.md"),
+      report: (name, conclusion, log) => runJob(repo, commit.sha, name, conclusion, log),
+    };
+  }
+  return { seen, next };
+}
