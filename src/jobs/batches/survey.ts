@@ -44,6 +44,12 @@ export function whyOutside(pull: Known, all: Known[], config: RepositoryConfig):
   const { thread, branch, head } = pull;
   if (!thread) {
     if (!asked) return OUTSIDE.person(config.together.label);
+    // A copy that `/fork` or `/stack` made holds this PR's commits, and stands in for it.
+    const copy = all.find(
+      (other) =>
+        other.issue?.key.number === pull.number && other.thread && !other.draft && other.base !== branch,
+    );
+    if (copy) return OUTSIDE.copied(copy.number);
     if (branch !== undefined) return undefined;
     if (asked.commit !== head) return OUTSIDE.moved;
     return config.verify === "ci" && !config.together.outsiders ? OUTSIDE.ci : undefined;

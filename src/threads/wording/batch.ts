@@ -49,6 +49,7 @@ export const OUTSIDE = {
   moved: "It has new commits from outside this repository. `/verify` approves them.",
   alternative: (other: number) =>
     `Its alternative #${other} takes part instead. \`/pick\` or \`/verify\` changes that.`,
+  copied: (copy: number) => `#${copy} holds its commits, and takes part instead for as long as it is open.`,
   ci: "With `verify: ci`, its commits would run in this repository's CI. `together.outsiders: true` allows that.",
 };
 
