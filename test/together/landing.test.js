@@ -1,0 +1,254 @@
+import { expect, onTestFinished } from "vitest";
+import { test, testAlone } from "../support/fixtures.js";
+import { propose } from "./proposals.js";
+
+const isMerged = async (pull) => (await pull.get()).merged;
+const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
+
+async function pass(repo, pull) {
+  const check = { name: "ci", head_sha: await pull.head(), conclusion: "success" };
+  await repo.as("bot").rest.checks.create({ ...repo.at, ...check });
+}
+
+async function protect(repo, { checks = ["ci"], strict = false, reviews } = {}) {
+  if (reviews)
+    await repo.as().rest.repos.addCollaborator({ ...repo.at, username: "triager", permission: "push" });
+  await repo.as().rest.repos.updateBranchProtection({
+    ...repo.at,
+    branch: "main",
+    required_status_checks: { strict, contexts: checks },
+    required_pull_request_reviews: reviews ? { required_approving_review_count: reviews } : null,
+    enforce_admins: false,
+    restrictions: null,
+  });
+}
+
+/** Asks for a landing that starts, and gives the next thing that Coppice says of it. */
+async function land(pull, command = "/land") {
+  expect(await pull.ask(command)).toMatch(/^Landing #/);
+  return pull.reply();
+}
+
+/** Coppice's requests to merge, as `number method status`. */
+const merges = (repo) =>
+  repo.world.github.exchanges
+    .filter(({ path, actor }) => path.startsWith(`/repos/${repo.name}/`) && actor === "coppice[bot]")
+    .filter(({ path, method }) => method === "PUT" && path.endsWith("/merge"))
+    .map(
+      ({ path, requestBody, status }) => `${path.split("/").at(-2)} ${requestBody.merge_method} ${status}`,
+    );
+
+function interceptMerge(repo, pull, answer) {
+  const merge = `/repos/${repo.name}/pulls/${pull.number}/merge`;
+  onTestFinished(repo.world.github.intercept(({ path }, next) => (path === merge ? answer(next) : next())));
+}
+
+async function joinBatch(repo, ...pulls) {
+  for (const { number } of pulls) await repo.issue(number).label("together");
+}
+
+test("/land merges a PR with what it is stacked on, and a merge that is answered with 502 counts once", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { land: { method: "rebase" } } });
+  const parent = await propose(repo, "parent");
+  const child = await propose(repo, "child", { base: "parent" });
+  const grandchild = await propose(repo, "grandchild", { base: "child" });
+  interceptMerge(repo, parent, async (next) => {
+    await next();
+    return new Response("Bad Gateway", { status: 502 });
+  });
+
+  expect(await child.ask("/land")).toContain("Landing #1 and #2 on `main`");
+  expect(await child.reply()).toMatch(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
+  expect(merges(repo).filter((merge) => !merge.endsWith("405"))).toEqual(["1 rebase 502", "2 rebase 200"]);
+  expect([await repo.file("parent"), await repo.file("child")]).toEqual(["parent\n", "child\n"]);
+  expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
+});
+
+test("/land verifies exactly its set, and /land all leaves out what fails and asks about overlaps", async ({
+  newRepo,
+}) => {
+  const verify =
+    "if test -e broken || { test -e b && ! test -e a; }; then echo something is amiss; exit 1; fi";
+  const list = (first, last) => ({ list: `${first}\n2\n3\n4\n5\n${last}\n` });
+  const repo = await newRepo({ config: { verify, together: {} }, files: list(1, 6) });
+  const a = await propose(repo, "a", { files: { a: "", ...list("one", 6) } });
+  const b = await propose(repo, "b", { files: { b: "", ...list(1, "six") } });
+  const broken = await propose(repo, "broken");
+  expect(await a.ask("/land all")).toContain("No PR for `main` passes with its batch.");
+  await joinBatch(repo, a, b, broken);
+  await b.shows("Passes with its batch");
+
+  expect(await land(b)).toMatch(/Exactly this set fails[^]*something is amiss[^]*Nothing was merged/);
+  expect(await a.ask("/land all")).toBe(
+    "#1 and #2 both change `list`. If that is meant, type `/land all --overlap`.",
+  );
+  expect(merges(repo)).toEqual([]);
+
+  expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passed the checks\./);
+  expect(merges(repo)).toEqual(["1 merge 200", "2 merge 200"]);
+  expect(await repo.file("list")).toBe(list("one", "six").list);
+  expect(await broken.get()).toMatchObject({ state: "open", merged: false });
+});
+
+test("/land all as one squashed integration PR settles the thread and closes its issue", async ({
+  newRepo,
+}) => {
+  const config = { together: {}, land: { as: "integration" } };
+  const repo = await newRepo({ config, allow_merge_commit: false });
+  await protect(repo, { checks: ["coppice / together"] });
+  const before = await repo.tip();
+  const { issue, pull } = await repo.reviewable("Add one", "touch one");
+  const persons = await propose(repo, "two", { base: await pull.branch() });
+  await joinBatch(repo, persons);
+
+  expect(await persons.ask("/land all")).toContain("Landing #2 and #3 on `main`, as one integration PR");
+  expect(await persons.reply()).toContain("Landed #2 and #3.");
+  for (const member of [pull, persons])
+    expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
+  expect(merges(repo)).toEqual(["4 squash 200"]);
+  const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
+  expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);
+  expect(commit.files.map(({ filename }) => filename)).toEqual(["one", "two"]);
+
+  await issue.reaches("settled");
+  await expect
+    .poll(async () => Object.keys(await repo.branches()), { interval: 250 })
+    .toEqual(["main", "two"]);
+  const { data: open } = await repo.as().rest.issues.listForRepo({ ...repo.at, state: "open" });
+  expect(open).toEqual([]);
+});
+
+test("a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change", async ({
+  repo,
+}) => {
+  await protect(repo);
+  const [pull, other] = [await propose(repo, "one"), await propose(repo, "two")];
+  const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
+
+  await waits();
+  expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
+  await other.comment("/land stop");
+  expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
+  expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
+
+  await waits();
+  await pull.push({ unseen: "" });
+  expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
+
+  await waits();
+  const tip = await repo.push({ hotfix: "" });
+  expect(await pull.reply()).toContain(`Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`);
+
+  await repo.git("push", "origin", "HEAD:refs/heads/release");
+  await waits();
+  await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
+  await pass(repo, pull);
+  expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
+  expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
+  expect(merges(repo)).toEqual([]);
+});
+
+testAlone("a landing names the missing check and review, and outlasts a restart", async ({ newWorld }) => {
+  const world = await newWorld();
+  const coppice = await world.start();
+  const repo = await world.repository({ config: { together: {} } });
+  await protect(repo, { checks: ["ci", "coppice / together"], reviews: 1 });
+  const pull = await propose(repo, "one");
+  expect(await land(pull)).toContain(
+    "waits for the required check `ci` on #1 and an approving review of #1.",
+  );
+  expect((await pull.check("together")).conclusion).toBe("success");
+
+  await coppice.stop();
+  await pass(repo, pull);
+  await world.github.idle();
+  await world.start();
+  expect(await isMerged(pull)).toBe(false);
+  await approve(pull);
+  expect(await pull.reply()).toContain("Landed #1.");
+  expect(merges(repo)).toEqual(["1 merge 200"]);
+});
+
+test("where branches must be up to date, a thread's is updated, and a person is asked to", async ({
+  repo,
+}) => {
+  await protect(repo, { strict: true });
+  const { pull } = await repo.reviewable();
+  const persons = await propose(repo, "persons");
+  await repo.push({ news: "" });
+  await pass(repo, pull);
+
+  expect(await land(pull)).toContain("waits for the required check `ci` on #2");
+  expect(await pull.file("news")).toBe("");
+  await pass(repo, pull);
+  expect(await pull.reply()).toContain("Landed #2.");
+
+  const head = await persons.head();
+  await pass(repo, persons);
+  expect(await land(persons)).toContain("waits for #3 to be brought up to date");
+  expect(await persons.get()).toMatchObject({ merged: false, head: { sha: head } });
+  expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
+});
+
+test("a merge that gives another tree than the predicted one stops the landing", async ({ repo }) => {
+  const parent = await propose(repo, "parent");
+  const child = await propose(repo, "child", { base: "parent" });
+  interceptMerge(repo, parent, async (next) => {
+    await repo.push({ surprise: "" });
+    return next();
+  });
+
+  const said = await land(child);
+  const { data } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
+  expect(said).toContain(`After the merge of #1 the base has the tree \`${data.commit.tree.sha.slice(0, 7)}`);
+  expect(said).toMatch(/That tree is not verified[^]*Merged: #1\. Not merged: #2\./);
+  expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
+});
+
+test("a merge queue is handed a stack from the bottom up, and a PR that it drops stops the landing", async ({
+  repo,
+  world,
+}) => {
+  const parent = await propose(repo, "parent");
+  const child = await propose(repo, "child", { base: "parent" });
+  const dropped = await propose(repo, "dropped");
+  await repo.as().rest.repos.createRepoRuleset({
+    ...repo.at,
+    name: "Queue",
+    enforcement: "active",
+    conditions: { ref_name: { include: ["~DEFAULT_BRANCH"], exclude: [] } },
+    rules: [{ type: "merge_queue" }],
+  });
+
+  expect(await land(child)).toContain("waits for the merge queue, which now has #1.");
+  expect(await isMerged(parent)).toBe(false);
+  world.github.advanceMergeQueue(repo.name);
+  expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
+  world.github.advanceMergeQueue(repo.name);
+  expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passed the checks\./);
+  expect(await repo.file("child")).toBe("child\n");
+
+  expect(await land(dropped)).toContain("which now has #3.");
+  const dequeue = "mutation ($id: ID!) { dequeuePullRequest(input: { id: $id }) { mergeQueueEntry { id } } }";
+  await repo.as().graphql(dequeue, { id: (await dropped.get()).node_id });
+  const said = await dropped.reply();
+  expect(said).toContain("#3 left the merge queue unmerged.");
+  expect(said).not.toContain("may still be in the merge queue");
+  expect(merges(repo)).toEqual([]);
+});
+
+test("/land refuses a draft, stray words, and what cannot be verified", async ({ repo }) => {
+  const draft = await propose(repo, "draft", { draft: true });
+  const onDraft = await propose(repo, "above", { base: "draft" });
+  const ready = await propose(repo, "ready");
+
+  expect(await onDraft.ask("/land")).toContain(`#${draft.number} is a draft.`);
+  expect(await ready.ask("/land after the release")).toContain("Type `/land`, `/land all` or `/land stop`");
+  expect(await ready.ask("/land all")).toContain("Batches are off here.");
+  expect(await ready.ask("/land", { as: "triager" })).toContain("write access");
+  await repo.push({ ".github/coppice.yml": "verify: none\n" });
+  expect(await ready.ask("/land")).toMatch(/lands only what it has verified[^]*`verify: none`/);
+  expect(merges(repo)).toEqual([]);
+});
