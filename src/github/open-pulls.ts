@@ -34,14 +34,24 @@ export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
   }
 }
 
-/** Whether a branch is a line of development, and no feature: the default one, a protected one, or one that PRs were merged into. */
+/**
+ * Whether a PR's branch is a line of development, and no feature: the default one, a protected one, or one that older
+ * PRs were merged into.
+ */
 export async function isLongLived(
   { octokit, at }: Repository,
-  branch: string,
+  { number, branch }: Pick<OpenPull, "number" | "branch">,
   defaultBranch: string,
 ): Promise<boolean> {
-  if (branch === defaultBranch) return true;
+  if (branch === undefined || branch === defaultBranch) return true;
   if ((await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected) return true;
-  const closed = await octokit.rest.pulls.list({ ...at, base: branch, state: "closed", per_page: 20 });
-  return closed.data.some(({ merged_at }) => merged_at);
+  const closed = await octokit.rest.pulls.list({
+    ...at,
+    base: branch,
+    state: "closed",
+    sort: "created",
+    direction: "asc",
+    per_page: 20,
+  });
+  return closed.data.some((older) => older.merged_at && older.number < number);
 }

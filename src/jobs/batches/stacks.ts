@@ -77,7 +77,7 @@ async function moveOf(
   const repository = await job.repository();
   // An open PR from `develop` to `main` makes no stack of all that is based on `develop`.
   const isNew = parent && !parent.thread && parent.number !== known;
-  if (!parent || (isNew && (await isLongLived(repository, pull.base, await repository.defaultBranch())))) {
+  if (!parent || (isNew && (await isLongLived(repository, parent, await repository.defaultBranch())))) {
     return known === undefined ? undefined : { cause: "" };
   }
   const site = await Site.open(job, workshop);

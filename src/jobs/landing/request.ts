@@ -27,8 +27,9 @@ async function landableStack(
   defaultBranch: string,
 ): Promise<Known[]> {
   const stack = stackOf(open, top);
-  for (const [index, { thread, branch = "" }] of [...stack.entries()].slice(0, -1).toReversed()) {
-    if (!thread && (await isLongLived(repository, branch, defaultBranch))) return stack.slice(index + 1);
+  for (const [index, parent] of [...stack.entries()].slice(0, -1).toReversed()) {
+    if (!parent.thread && (await isLongLived(repository, parent, defaultBranch)))
+      return stack.slice(index + 1);
   }
   return stack;
 }
