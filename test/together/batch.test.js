@@ -176,7 +176,7 @@ test("with verify: ci, a search finishes on its snapshot, one successor follows,
           : pass(trial));
         return true;
       },
-      { interval: 200 },
+      { interval: 400 },
     )
     .toBe(false);
   const failure = await judged;
@@ -196,7 +196,7 @@ test("with verify: ci, silence means not run, and an outsider's commits need the
   newRepo,
 }) => {
   const config = (together) => ({ verify: "ci", checks: ["unit"], together });
-  const repo = await newRepo({ config: config({ deadline: "2s" }) });
+  const repo = await newRepo({ config: config({ deadline: "3s" }) });
   const ci = ciOf(repo);
   const outsider = await outsidersPull(repo, "gift");
   await outsider.ask("/verify");

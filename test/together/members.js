@@ -1,6 +1,9 @@
 // People's pull requests, and what a reviewer sees of a batch.
+import { expect, vi } from "vitest";
 import { runJob } from "../conversations/reviewer.js";
-import { until } from "../support/until.js";
+
+/** A batch is verified after seconds of quiet, and each look at the local GitHub starts git, so these look seldom. */
+const SELDOM = { timeout: 60_000, interval: 500 };
 
 /** The maintainer opens a PR from a new branch. */
 export async function personsPull(repo, branch, files) {
@@ -34,13 +37,11 @@ export async function outsidersPull(repo, path) {
 
 /** Waits until `coppice / together` on the PR's head has this title, and gives the check. */
 export function verdict(pull, title) {
-  return until(
-    async () => `"${title}" on #${pull.number}, not ${JSON.stringify((await pull.check("together")).output)}`,
-    async () => {
-      const check = await pull.check("together");
-      return check.output.title === title && check;
-    },
-  );
+  return vi.waitFor(async () => {
+    const check = await pull.check("together");
+    expect(check.output, `The check of #${pull.number}`).toMatchObject({ title });
+    return check;
+  }, SELDOM);
 }
 
 /** Every run of a check on a commit, not only the latest. */
@@ -58,9 +59,11 @@ export async function batchBranches(repo) {
 export function ciOf(repo) {
   const seen = [];
   async function next() {
-    const { commit } = await until("a combined commit", async () =>
-      (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha)),
-    );
+    const { commit } = await vi.waitFor(async () => {
+      const found = (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha));
+      expect(found, "A new combined commit").toBeDefined();
+      return found;
+    }, SELDOM);
     seen.push(commit.sha);
     await repo.git("fetch", "origin", commit.sha);
     const names = (await repo.git("ls-tree", "--name-only", commit.sha)).split("\n");
