@@ -19,13 +19,16 @@ export const resolve = defineCommand({
     const thread = threadToMerge(request);
     if ("refusal" in thread) return thread;
 
-    // Choices add up until no conflict is left.
+    // Choices add up until no conflict is left. One with no path is for the files that have none of their own.
     const path =
       rest
         .trim()
         .replace(/^`(.*)`$/, "$1")
         .replace(/^\.\//, "") || undefined;
-    thread.choices = [...(thread.choices ?? []).slice(-MOST_CHOICES), { side, path }];
+    const named = (thread.choices ?? [])
+      .filter((choice) => path !== undefined || choice.path !== undefined)
+      .slice(-MOST_CHOICES);
+    thread.choices = path === undefined ? [{ side }, ...named] : [...named, { side, path }];
     const { standing, pushed } = thread;
     const pull =
       standing?.kind === "conflicts" && standing.head === pushed ? standing.repair?.pull : undefined;

@@ -1,0 +1,55 @@
+import { expect } from "vitest";
+import { test } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+import { propose } from "./proposals.js";
+
+test("a person's push outlasts a merge that was stopped and is then settled by hand", async ({ repo }) => {
+  const { issue, pull } = await repo.reviewable();
+  await repo.push({ "greeting.txt": "hi\n" });
+  await pull.comment("/sync");
+  const turn = await issue.turn();
+  await pull.ask("/stop");
+  await turn.ended;
+  await pull.push({ "theirs.txt": "kept\n" });
+
+  expect(await pull.ask("/resolve ours")).toContain("Merged `main`");
+  await pull.reaches("in-review");
+  expect([await pull.file("greeting.txt"), await pull.file("theirs.txt")]).toEqual(["hello\n", "kept\n"]);
+  expect(await pull.files()).toEqual(["greeting.txt", "theirs.txt"]);
+});
+
+test("/land on a PR for `develop` does not merge the release", async ({ repo }) => {
+  await repo.push({ develop: "" }, { to: "develop", from: "main" });
+  await (await propose(repo, "earlier", { base: "develop" })).merge();
+  const { data: release } = await repo
+    .as()
+    .rest.pulls.create({ ...repo.at, title: "Release", head: "develop", base: "main" });
+  const feature = await propose(repo, "feature", { base: "develop" });
+
+  expect(await feature.ask("/land")).toContain("Landing #3 on `develop`");
+  expect(await feature.reply()).toContain("Landed #3.");
+  expect((await repo.pull(release.number).get()).state).toBe("open");
+});
+
+test("the green check that a landing gave does not outlive it", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { verify: "! test -e one -a -e two", together: {} } });
+  await repo.as().rest.repos.updateBranchProtection({
+    ...repo.at,
+    branch: "main",
+    required_status_checks: { strict: false, contexts: ["ci"] },
+    enforce_admins: true,
+    required_pull_request_reviews: null,
+    restrictions: null,
+  });
+  const [one, two] = [await propose(repo, "one"), await propose(repo, "two")];
+  for (const pull of [one, two]) await pull.ask("/verify");
+  const turns = (conclusion) =>
+    until(conclusion, async () => (await two.check("together")).conclusion === conclusion);
+  await turns("failure");
+
+  await two.ask("/land");
+  expect(await two.reply()).toContain("waits for the required check `ci`");
+  await turns("success");
+  expect(await two.ask("/land stop")).toContain("The landing has stopped.");
+  await turns("failure");
+});
