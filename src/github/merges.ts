@@ -9,14 +9,18 @@ const METHODS = ["merge", "squash", "rebase"] as const;
 export type Method = (typeof METHODS)[number];
 
 const REVIEW_STATE = `query ($owner: String!, $repo: String!, $number: Int!) {
-  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewDecision isInMergeQueue } }
+  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewDecision isInMergeQueue isMergeQueueEnabled } }
 }`;
 const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
   enqueuePullRequest(input: { pullRequestId: $id, expectedHeadOid: $head }) { mergeQueueEntry { id } }
 }`;
 const reviewState = z.object({
   repository: z.object({
-    pullRequest: z.object({ reviewDecision: z.string().nullable(), isInMergeQueue: z.boolean() }),
+    pullRequest: z.object({
+      reviewDecision: z.string().nullable(),
+      isInMergeQueue: z.boolean(),
+      isMergeQueueEnabled: z.boolean(),
+    }),
   }),
 });
 
@@ -33,6 +37,8 @@ export async function rulesOf({ octokit, at }: Repository, branch: string) {
 export async function policyOf(
   repository: Repository,
   branch: string,
+  /** A PR that is bound for it. A queue of classic branch protection shows only there. */
+  pull: number,
 ): Promise<{ methods: Method[]; queue: boolean }> {
   const { data } = await repository.octokit.rest.repos.get(repository.at);
   const rules = await rulesOf(repository, branch);
@@ -47,7 +53,9 @@ export async function policyOf(
       : rule.type === "required_linear_history" && method === "merge";
   return {
     methods: METHODS.filter((method) => allowed[method] !== false && !rules.some(forbids(method))),
-    queue: rules.some(({ type }) => type === "merge_queue"),
+    queue:
+      (await reviewStateOf(repository, pull)).isMergeQueueEnabled ||
+      rules.some(({ type }) => type === "merge_queue"),
   };
 }
 

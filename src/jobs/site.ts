@@ -70,9 +70,9 @@ export class Site<Of extends Errand = Job> {
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */
-  async forkPoint(this: Site, head: string): Promise<string> {
+  async forkPoint(this: Site, head: string, { defaultBranch, defaultTip }: Rules): Promise<string> {
     const { branch, commit } = this.job.thread.base;
-    const tip = (branch && (await this.tipOf(branch))) || commit;
+    const tip = branch === defaultBranch ? defaultTip : (branch && (await this.tipOf(branch))) || commit;
     return (tip && (await this.mirror.mergeBase(tip, head))) || commit || head;
   }
 

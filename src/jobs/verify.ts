@@ -13,12 +13,13 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   if (!delivery || !work || !wanted(job.thread)) return undefined;
 
   const site = await Site.open(job, workshop);
-  const { config, commands } = await site.rules();
+  const rules = await site.rules();
+  const { config, commands } = rules;
   const current = await catchUp(site, work);
   if (!current) return undefined;
   const commit = current.work.head;
   const again = delivery.again === true;
-  const base = await site.forkPoint(commit);
+  const base = await site.forkPoint(commit, rules);
   const verdict = await job.watching(wanted, async (signal) => {
     if (last?.commit === commit && !again) return last;
     return check(site, { commit, base, commands, again, signal }).catch((error: unknown) => {

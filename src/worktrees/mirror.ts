@@ -10,6 +10,10 @@ import { openPlumbing } from "./plumbing.ts";
 import { Turns } from "./turns.ts";
 
 const MOST_PACKS = 50;
+const MOST_ANSWERS = 2000;
+const LONGEST_ANSWER = 2000;
+/** Git need not be asked whether it allows such a name. */
+const PLAIN_REF = /^refs(\/[\w-]+){2,}$/;
 const FETCH = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "origin"];
 
 /** Hashed, so that `a` and `a/b`, or `A` and `a`, never collide on disk. */
@@ -31,6 +35,7 @@ export async function openMirror(directory: string): Promise<BareMirror> {
 /** Objects are only ever added, because worktrees borrow them and documents name commits that no ref holds. */
 export class BareMirror implements Mirror {
   readonly #turns = new Turns();
+  readonly #answers = new Map<string, string>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
   readonly plumbing: Plumbing;
 
@@ -91,29 +96,47 @@ export class BareMirror implements Mirror {
     return ref;
   }
 
+  /** Objects never change or go, so what is once known of one stays true, and saves starting git again. */
+  async #known(question: string, ask: () => Promise<string | undefined>): Promise<string | undefined> {
+    const answer = this.#answers.get(question) ?? (await ask());
+    if (this.#answers.size >= MOST_ANSWERS) this.#answers.clear();
+    if (answer !== undefined) this.#answers.set(question, answer);
+    return answer;
+  }
+
   async #isRef(ref: string): Promise<boolean> {
+    if (PLAIN_REF.test(ref)) return true;
     return ref.startsWith("refs/") && !ref.includes("\0") && this.git.holds(["check-ref-format", ref]);
   }
 
   async has(commit: string): Promise<boolean> {
-    return isObjectId(commit) && this.git.holds(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`]);
+    const ask = () =>
+      this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { answers: [1] });
+    return (
+      isObjectId(commit) &&
+      (await this.#known(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
+    );
   }
 
   async tree(commit: string): Promise<string> {
-    return this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
+    const ask = () => this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
+    return (await this.#known(`tree ${commit}`, ask)) ?? "";
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
     const inside = posix.normalize(path);
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
-    const output = await this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], {
-      input: `${await this.tree(commit)}:${inside}\0`,
-    });
+    const name = `${await this.tree(commit)}:${inside}`;
+    const output =
+      this.#answers.get(name) ??
+      (await this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], { input: `${name}\0` }));
+    if (output.length <= LONGEST_ANSWER) await this.#known(name, async () => output);
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output)?.[0];
     return header === undefined ? undefined : output.slice(header.length, -1);
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    if (ancestor === commit && (await this.has(commit))) return true;
     return this.git.holds(["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)]);
   }
 

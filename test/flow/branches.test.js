@@ -121,12 +121,12 @@ describe("leftovers", () => {
     expect(await repo.tip("coppice")).toBe(theirs);
   });
 
-  test("after a merge, a branch that a PR is based on stays, and a new label gives a fresh thread", async ({
+  test("after a merge, a PR that is based on the branch stays open, and a new label gives a fresh thread", async ({
     repo,
     world,
   }) => {
     const { issue, pull } = await repo.reviewable();
-    const [parent, merged] = [await pull.branch(), await pull.head()];
+    const parent = await pull.branch();
     const child = "feat(x)/#1,a+b@c";
     await repo.push({ "more.txt": "more\n" }, { to: child, from: parent });
     const { data } = await repo
@@ -136,8 +136,8 @@ describe("leftovers", () => {
     await pull.merge("squash");
     await issue.reaches("settled");
     await world.quiet();
-    expect(await repo.tip(parent)).toBe(merged);
-    expect((await repo.pull(data.number).get()).state).toBe("open");
+    expect(await repo.tip(parent)).toBeUndefined();
+    expect(await repo.pull(data.number).get()).toMatchObject({ state: "open", base: { ref: "main" } });
 
     await issue.reopen();
     await issue.unlabel();

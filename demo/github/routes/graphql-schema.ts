@@ -32,6 +32,7 @@ export const schema = buildSchema(`
     number: Int!
     isDraft: Boolean!
     isInMergeQueue: Boolean!
+    isMergeQueueEnabled: Boolean!
     reviewDecision: PullRequestReviewDecision
     reviewThreads(first: Int, after: String): PullRequestReviewThreadConnection!
   }

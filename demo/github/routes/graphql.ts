@@ -9,7 +9,7 @@ import { react } from "../acts/reviews.ts";
 import { presentLines } from "../diff.ts";
 import { entryOf, findRepo, pullsOf } from "../model.ts";
 import type { Caller, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";
-import { reviewDecision } from "../protection.ts";
+import { queueRuleOf, reviewDecision } from "../protection.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, scopeOf, type Api } from "../request.ts";
 import { nodeId } from "../views/accounts.ts";
@@ -67,6 +67,7 @@ function pullNode(repo: Repo, pull: Pull) {
     number: pull.number,
     isDraft: pull.draft,
     isInMergeQueue: entryOf(repo, pull) !== undefined,
+    isMergeQueueEnabled: queueRuleOf(repo, pull.base.ref) !== undefined,
     reviewDecision: reviewDecision(repo, pull),
     reviewThreads: (slice: Slice) =>
       connection(threadsOf(pull), slice, (root) => threadNode(repo, pull, root)),

@@ -44,7 +44,7 @@ async function end(job: RepositoryJob, landing: Landing, say: string): Promise<v
 
 async function advance(course: Course): Promise<string> {
   const { site, landing, rules } = course;
-  const { methods, queue } = await policyOf(site.repository, landing.base);
+  const { methods, queue } = await policyOf(site.repository, landing.base, landing.pulls[0]?.number ?? 0);
   const method = rules.config.land.method ?? methods[0] ?? "merge";
   if (!queue && !methods.includes(method)) throw new Stuck(STOPS.noMethod(method));
   if (queue && (await requiresOurChecks(site.repository, landing.base)))

@@ -100,8 +100,8 @@ export function bodyOf(issue: Issue, thread: Thread, verdict: Verdict, files: Ch
   const latest = later.at(-1);
   return paragraphs(
     linksOf(issue, thread),
-    `### Summary by ${agentName(first?.run.agent ?? thread.agent)}`,
-    quoted(first?.run.summary ?? "", latest ? 5000 : 20_000),
+    first && `### Summary by ${agentName(first.run.agent)}`,
+    first && quoted(first.run.summary ?? "", latest ? 5000 : 20_000),
     latest && `### Latest run, by ${agentName(latest.run.agent)}`,
     latest && quoted(latest.run.summary ?? "", 15_000),
     "### Changed files",
