@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { openHarnesses } from "../agents/harnesses.ts";
-import { type App, openApp } from "../app.ts";
+import type { App } from "../app.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { loadServerConfig } from "../config/load.ts";
@@ -35,6 +35,8 @@ export async function start(roles: { server: boolean; worker: boolean }): Promis
   try {
     const redis = await openRedis(environment, sockets, roles.server, log);
     closings.unshift(() => redis.stop());
+    // Probot and BullMQ are slow to load, so most mistakes are reported before that.
+    const { openApp } = await import("../app.ts");
     const app = await openApp({
       credentials,
       webhookSecret,

@@ -3,7 +3,7 @@ import { Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
-import { type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
+import { type Effect, type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
 import { indexesOf } from "../threads/indexes.ts";
 import type { Input } from "../threads/inputs.ts";
 import {
@@ -90,6 +90,11 @@ export class Engine {
   /** Plans an effect that follows from no change of a document. */
   async plan(key: IssueKey, planned: Planned): Promise<void> {
     await this.wake(await this.outbox.plan(key, planned));
+  }
+
+  /** Whether an effect with the same key is still to be done. */
+  isPending(key: IssueKey, effect: Effect): Promise<boolean> {
+    return this.outbox.holds(key, effect);
   }
 
   /** Tells of changes to one document, or to any. It is a hint: one made while Redis is away is missed. */

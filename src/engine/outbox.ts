@@ -1,8 +1,8 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { type IssueKey, issueKeySchema } from "../threads/documents.ts";
-import { effectSchema, keyOf, type Planned, QUEUES, queueOf } from "../threads/effects.ts";
-import { script } from "./redis.ts";
+import { type Effect, effectSchema, keyOf, type Planned, QUEUES, queueOf } from "../threads/effects.ts";
+import { PREFIX, script } from "./redis.ts";
 
 /** A worker that has not renewed its lease for this long counts as dead. */
 export const LEASE = 15_000;
@@ -141,6 +141,10 @@ export class Outbox {
     const effects = [entryOf(key, planned)];
     await plan(this.redis, { effects });
     return wakeUpsOf(effects);
+  }
+
+  async holds(key: IssueKey, effect: Effect): Promise<boolean> {
+    return (await this.redis.exists(`${PREFIX}effect:${entryOf(key, { effect }).id}`)) === 1;
   }
 
   /** Nothing when the effect is done, not due, leased by another, or refused a slot. */

@@ -1,3 +1,4 @@
+import type { Performed } from "../engine/perform.ts";
 import { postOnce } from "../github/comments.ts";
 import type { EffectOf } from "../threads/effects.ts";
 import { cut } from "../threads/text/cut.ts";
@@ -5,8 +6,14 @@ import { withCommandForm } from "../threads/wording/advice.ts";
 import type { Job } from "./job.ts";
 
 const MOST = 65_000;
+const LONGEST_WAIT = 30_000;
 
-export async function notice(job: Job, { id, place, body, at }: EffectOf<"notice">): Promise<void> {
+/** A document's notices are posted in the order in which they were decided. */
+export async function notice(job: Job, effect: EffectOf<"notice">): Promise<Performed> {
+  const { id, after, place, body, at } = effect;
+  if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
+    return { wait: Math.min(LONGEST_WAIT, ((await job.engine.now()) - at) / 4) };
+  }
   const text = cut(withCommandForm(body, job.issue.config["bare-commands"]), MOST, "start");
   await postOnce(await job.repository(), place, { topic: `notice ${id}-${at}`, text, since: at });
 }

@@ -204,6 +204,7 @@ export const issueSchema = z.object({
   standing: standingSchema.optional(),
   /** Gives ids to messages, notices and deliveries. */
   counter: z.number(),
+  lastNotice: z.number().optional(),
   /** What was said here once, and is not said again. */
   said: z.array(z.string()),
 });

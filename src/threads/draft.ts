@@ -21,7 +21,9 @@ export class Draft {
   }
 
   say(place: Place, body: string): void {
-    this.effects.push({ effect: { type: "notice", id: this.nextId(), place, body, at: this.now } });
+    const [after, id] = [this.issue.lastNotice, this.nextId()];
+    this.issue.lastNotice = id;
+    this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
   }
 
   sayOnce(topic: string, place: Place, body: string): void {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { placeSchema } from "./documents.ts";
 
 const thread = z.string();
+const noticeId = z.union([z.number(), z.string()]);
 
 export const reactableSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
@@ -34,7 +35,9 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("status"), number: z.number() }),
   z.object({
     type: z.literal("notice"),
-    id: z.union([z.number(), z.string()]),
+    id: noticeId,
+    /** The notice that must be posted first. */
+    after: noticeId.optional(),
     place: placeSchema,
     body: z.string(),
     at: z.number(),

@@ -38,6 +38,7 @@ const landing = z.object({
   integration: landed.optional(),
   /** What it has said that it waits for. */
   said: z.array(z.string()),
+  lastNotice: z.string().optional(),
   stoppedBy: z.string().optional(),
 });
 
@@ -100,14 +101,15 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
   const { installation } = event;
   const { landings } = document;
   const land = (base: string): Planned => ({ effect: { type: "land", installation, base } });
-  const say = ({ issue, place, id }: Landing, topic: string | number, body: string): Planned => ({
-    on: issue,
-    effect: { type: "notice", id: `${id}-${topic}`, place, body, at: now },
-  });
+  const say = (speaker: Landing, topic: string | number, body: string): Planned => {
+    const { issue, place, lastNotice: after } = speaker;
+    const id = (speaker.lastNotice = `${speaker.id}-${topic}`);
+    return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };
+  };
 
   switch (event.type) {
     case "landing-asked": {
-      const { landing: asked } = event;
+      const asked = { ...event.landing };
       if (landings.some(({ base }) => base === asked.base)) return [say(asked, "busy", event.busy)];
       landings.push(asked);
       return [say(asked, "started", event.started), land(asked.base)];
@@ -115,7 +117,7 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
     case "landing-moved": {
       const known = landings.find(({ id }) => id === event.landing.id);
       if (!known) return undefined;
-      Object.assign(known, event.landing, { stoppedBy: known.stoppedBy });
+      Object.assign(known, event.landing, { stoppedBy: known.stoppedBy, lastNotice: known.lastNotice });
       return event.say ? [say(known, known.said.length, event.say)] : [];
     }
     case "landing-stop-asked": {

@@ -57,3 +57,16 @@ test("once `verify` is set, a /retry that changes nothing checks the head", asyn
   expect(await pull.reply()).toContain("changed no files");
   expect((await pull.check()).conclusion).toBe("success");
 });
+
+test("replies keep their order when GitHub fails the first", async ({ repo, world }) => {
+  const issue = await repo.openIssue("Nothing yet");
+  const restore = world.github.intercept(({ method, path, actor }, next) => {
+    if (method !== "POST" || actor !== "coppice[bot]" || !path.endsWith("/comments")) return next();
+    restore();
+    return new Response("", { status: 503 });
+  });
+  await issue.comment("/status");
+  await issue.comment("/stop");
+  expect(await issue.reply()).toContain("No agent has worked here yet.");
+  expect(await issue.reply()).toContain("Nothing is running.");
+});

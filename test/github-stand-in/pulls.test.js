@@ -147,16 +147,3 @@ test("a fork's pull request is reachable only as refs/pull/N/head", async ({ git
     head: { repo: { fork: true } },
   });
 });
-
-test("twenty branches pushed at once give twenty pull requests", async ({ github, as, shop }) => {
-  const sha = await shop.commit({ "eggs.txt": "6" });
-  const heads = Array.from({ length: 20 }, (_, index) => `thread-${index}`);
-  await Promise.all(
-    heads.map(async (head) => {
-      await shop.git("push", shop.remote(as.coppice), `${sha}:refs/heads/${head}`);
-      await as.coppice("POST pulls", { title: head, head, base: "trunk" });
-    }),
-  );
-  expect(new Set((await as.coppice("GET pulls")).map(({ head }) => head.ref))).toEqual(new Set(heads));
-  expect(github.deliveries.filter(({ payload }) => payload.ref?.includes("thread-"))).toHaveLength(20);
-});

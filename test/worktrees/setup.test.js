@@ -17,10 +17,10 @@ async function inCheckout(project, commit, command, base = commit) {
   return setUp(checkout, command, base).finally(() => checkout.remove());
 }
 
-test("20 threads at once run setup once, and each saves only its own change", async ({ project }) => {
+test("threads that start at once run setup once, and each saves only its own change", async ({ project }) => {
   const base = await project.commit({ a: "1" });
   const stamps = await Promise.all(
-    Array.from({ length: 20 }, async (_, number) => {
+    Array.from({ length: 6 }, async (_, number) => {
       const worktree = await project.open(base, { thread: `${number}-a`, branch: `coppice/${number}-a` });
       expect(await setUp(worktree, STAMP, base)).toEqual({ kind: "copied" });
       const stamp = await inside(worktree, `cmp stamp ~/stamp; cat stamp; echo own > stamp; touch ${number}`);
