@@ -1,6 +1,5 @@
 import { parseDocument } from "yaml";
-import { ConfigError } from "../config/error.ts";
-import { parseConfig } from "../config/parse.ts";
+import { readRepositoryConfig } from "../config/reading.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositorySchema } from "../config/repository.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Repository } from "../github/client.ts";
@@ -33,15 +32,11 @@ export type ConfigReading =
 
 export async function readConfig({ repository }: Handling): Promise<ConfigReading> {
   const text = (await readFile(await repository(), REPOSITORY_CONFIG_PATH)) ?? "";
-  try {
-    const config = parseConfig(repositorySchema, text, REPOSITORY_CONFIG_PATH);
-    return { config, label: config.label };
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-    // The mistakes are reported only to someone who used the label, so the label is read from what is left.
-    const label = repositorySchema.shape.label.safeParse(parseDocument(text).get("label")).data;
-    return { problems: error.problems, label: label ?? repositorySchema.parse({}).label };
-  }
+  const reading = readRepositoryConfig(text);
+  if ("config" in reading) return { ...reading, label: reading.config.label };
+  // The mistakes are reported only to someone who used the label, so the label is read from what is left.
+  const label = repositorySchema.shape.label.safeParse(parseDocument(text).get("label")).data;
+  return { ...reading, label: label ?? repositorySchema.parse({}).label };
 }
 
 export async function actorOf({ webhook, repository }: Handling): Promise<Actor> {

@@ -6,7 +6,7 @@ import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
 import { observe } from "../github/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
-import type { Issue, Thread } from "../threads/documents.ts";
+import type { Issue, IssueKey, Thread } from "../threads/documents.ts";
 import type { Input } from "../threads/inputs.ts";
 import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repositories.ts";
 import { pullsToObserve, threadOf } from "../threads/state.ts";
@@ -65,6 +65,11 @@ export class Errand {
     return (this.opened ??= this.services.github.repository(access));
   }
 
+  /** Every input of a job goes through its lease. */
+  dispatchTo(key: IssueKey, input: Input, receipt?: string): Promise<Issue | undefined> {
+    return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
+  }
+
   dispatchToRepository(event: Told, receipt?: string): Promise<RepositoryDocument | undefined> {
     const { key, lease } = this.task;
     const input = { ...event, installation: this.installation };
@@ -116,8 +121,7 @@ export class Job extends Errand {
   }
 
   async dispatch(input: Input): Promise<void> {
-    this.issue =
-      (await this.engine.store.dispatch(this.issue.key, input, { lease: this.task.lease })) ?? this.issue;
+    this.issue = (await this.dispatchTo(this.issue.key, input)) ?? this.issue;
   }
 
   /** Asks GitHub, since a webhook that would have settled the thread may have been missed. */

@@ -41,7 +41,7 @@ export async function lookingOut<Result>(
 
 async function compare(site: Site, run: Run, files: string): Promise<void> {
   const { job, mirror, author } = site;
-  const { engine, issue, task } = job;
+  const { engine, issue } = job;
   const { id, family, base } = job.thread;
   const from = base.commit ?? run.from;
   const bundle = await mirror.pack({ head: run.from, files }, from);
@@ -72,10 +72,6 @@ async function compare(site: Site, run: Run, files: string): Promise<void> {
     const both = merged.conflicts.filter((path) => mine.includes(path) && others.includes(path)).slice(0, 20);
     if (both.length === 0) continue;
     await job.dispatch({ type: "collided", thread: id, other: other.id, files: both });
-    await engine.store.dispatch(
-      key,
-      { type: "collided", thread: other.id, other: id, files: both },
-      { lease: task.lease },
-    );
+    await job.dispatchTo(key, { type: "collided", thread: other.id, other: id, files: both });
   }
 }

@@ -9,7 +9,7 @@ export async function separate(
   job: Job,
   { id, at, by, text, place, agent }: EffectOf<"separate">,
 ): Promise<void> {
-  const { engine, issue, task } = job;
+  const { engine, issue } = job;
   const repository = await job.repository();
   const title = titleFrom(text.split("\n")[0] ?? "", 100);
   const topic = `separate ${id}-${at}`;
@@ -24,10 +24,6 @@ export async function separate(
   const seen = await observe(repository, number, [], await engine.now());
   const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
   const start = { by, agent, task: { title, body: text }, from: place.number };
-  await engine.store.dispatch(key, { type: "separated", subject, ...start }, { lease: task.lease });
-  await engine.store.dispatch(
-    issue.key,
-    { type: "said", place, body: separated(number) },
-    { lease: task.lease, receipt: topic },
-  );
+  await job.dispatchTo(key, { type: "separated", subject, ...start });
+  await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
 }

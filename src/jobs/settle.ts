@@ -25,11 +25,7 @@ export async function settle(job: Job): Promise<void> {
       place: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
-    if (!issue.isPull)
-      await engine.store.dispatch(issue.key, said, {
-        receipt: `into-parent-${thread.id}`,
-        lease: job.task.lease,
-      });
+    if (!issue.isPull) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull && !followed) {
     await closeIssue(repository, issue.key.number);
   }

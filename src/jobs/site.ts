@@ -1,7 +1,6 @@
 import { type Commands, resolveCommands } from "../config/commands.ts";
-import { ConfigError } from "../config/error.ts";
-import { parseConfig } from "../config/parse.ts";
-import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositorySchema } from "../config/repository.ts";
+import { readRepositoryConfig } from "../config/reading.ts";
+import { REPOSITORY_CONFIG_PATH, type RepositoryConfig } from "../config/repository.ts";
 import type { Repository } from "../github/client.ts";
 import { statusOf } from "../github/errors.ts";
 import { commitAuthor } from "../github/people.ts";
@@ -57,16 +56,10 @@ export class Site<Of extends Errand = Job> {
     const defaultTip = await this.tipOf(defaultBranch);
     if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
     const read = (path: string) => this.mirror.read(defaultTip, path);
-    try {
-      const config = parseConfig(
-        repositorySchema,
-        (await read(REPOSITORY_CONFIG_PATH)) ?? "",
-        REPOSITORY_CONFIG_PATH,
-      );
-      return { defaultBranch, defaultTip, config, commands: await resolveCommands(config, read) };
-    } catch (error) {
-      throw error instanceof ConfigError ? new Stuck(configMistakes(error.problems)) : error;
-    }
+    const reading = readRepositoryConfig(await read(REPOSITORY_CONFIG_PATH));
+    if ("problems" in reading) throw new Stuck(configMistakes(reading.problems));
+    const { config } = reading;
+    return { defaultBranch, defaultTip, config, commands: await resolveCommands(config, read) };
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { ensureComment } from "../github/comments.ts";
 import { Paused } from "../github/errors.ts";
@@ -7,10 +6,10 @@ import { cut } from "../threads/text/cut.ts";
 import { withCommandForm } from "../threads/wording/advice.ts";
 import { type Progress, statusOf } from "../threads/wording/status.ts";
 import type { Job } from "./job.ts";
+import { digest } from "./outcomes.ts";
 
 const MOST = 65_000;
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
-const digest = (text: string) => createHash("sha256").update(text).digest("base64");
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
 export async function status(job: Job, number: number): Promise<void> {

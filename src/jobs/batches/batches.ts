@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { ConfigError } from "../../config/error.ts";
-import { parseConfig } from "../../config/parse.ts";
-import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositorySchema } from "../../config/repository.ts";
+import { readRepositoryConfig } from "../../config/reading.ts";
+import { REPOSITORY_CONFIG_PATH, type RepositoryConfig } from "../../config/repository.ts";
 import type { Performed } from "../../engine/perform.ts";
 import { ensureReport } from "../../github/checks.ts";
 import { readFile } from "../../github/issues.ts";
@@ -11,7 +10,7 @@ import { digest } from "../outcomes.ts";
 import { Site } from "../site.ts";
 import { membersOf, search, type Searched, type Snapshot, snapshotSchema } from "./search.ts";
 import { standingIn } from "./standings.ts";
-import { batchesOf, type Known, standingOf, survey, whyOutside } from "./survey.ts";
+import { batchesOf, isJudged, type Known, survey, whyOutside } from "./survey.ts";
 import { tell } from "./telling.ts";
 import { proverOf, Waiting } from "./trials.ts";
 
@@ -63,13 +62,8 @@ function isLanding({ document }: RepositoryJob, { number }: Known): boolean {
 
 /** A file with mistakes is reported to whoever starts a thread. No batch is verified by it. */
 async function configOf(job: RepositoryJob): Promise<RepositoryConfig | undefined> {
-  const text = (await readFile(await job.repository(), REPOSITORY_CONFIG_PATH)) ?? "";
-  try {
-    return parseConfig(repositorySchema, text, REPOSITORY_CONFIG_PATH);
-  } catch (error) {
-    if (error instanceof ConfigError) return undefined;
-    throw error;
-  }
+  const reading = readRepositoryConfig(await readFile(await job.repository(), REPOSITORY_CONFIG_PATH));
+  return "config" in reading ? reading.config : undefined;
 }
 
 /** False when it finished a search that had started on an older snapshot, so that another is due. */
@@ -96,9 +90,7 @@ async function verifyBatch(
 
   const memo = `batch:${task.key.repo}:${branch}`;
   const { started, done } = (await engine.memos.get(memo, progressSchema)) ?? {};
-  const told = pulls.every(
-    (pull) => isLanding(site.job, pull) || (standingOf(pull)?.kind ?? "outside") !== "outside",
-  );
+  const told = pulls.every((pull) => isLanding(site.job, pull) || isJudged(pull));
   if (!started && done === identity(present) && told) return true;
   const { snapshot, journal } = started ?? { snapshot: present, journal: task.lease.token };
   if (!started) await engine.memos.set(memo, { started: { snapshot, journal } }, 7 * 24 * 3600);

@@ -26,12 +26,7 @@ export async function stacks(job: RepositoryJob, workshop: Workshop): Promise<vo
       continue;
     }
     const move = await moveOf(job, workshop, pull, pulls, doomed);
-    if (move)
-      await job.engine.store.dispatch(
-        issue.key,
-        { type: "base-moved", thread: thread.id, ...move },
-        { lease: job.task.lease },
-      );
+    if (move) await job.dispatchTo(issue.key, { type: "base-moved", thread: thread.id, ...move });
   }
 
   for (const { pull, branch, head } of doomed) {
@@ -58,10 +53,11 @@ async function moveOf(
   pulls: Known[],
   doomed: Doomed[],
 ): Promise<Move | undefined> {
+  const repository = await job.repository();
   const known = pull.thread?.parent;
   const number = doomed.find(({ branch }) => branch === pull.base)?.pull ?? known;
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
-    const { state, head, base, branch = "" } = await readPull(await job.repository(), number);
+    const { state, head, base, branch = "" } = await readPull(repository, number);
     // One that landed in an integration PR may be only closed, as far as GitHub knows.
     if (state !== "merged" && !doomed.some((one) => one.pull === number))
       return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
@@ -74,7 +70,6 @@ async function moveOf(
   }
 
   const parent = pulls.find(({ branch }) => branch === pull.base);
-  const repository = await job.repository();
   // An open PR from `develop` to `main` makes no stack of all that is based on `develop`.
   const isNew = parent && !parent.thread && parent.number !== known;
   if (!parent || (isNew && (await isLongLived(repository, parent, await repository.defaultBranch())))) {

@@ -28,6 +28,9 @@ export const standingOf = ({ thread, issue, head }: Known) => {
   return standing?.head === head ? standing : undefined;
 };
 
+/** Whether a search has said anything of its head. */
+export const isJudged = (pull: Known) => (standingOf(pull)?.kind ?? "outside") !== "outside";
+
 /** The PR's own verdict, if it is about its head. */
 export const ownVerdict = ({ thread, head }: Known) =>
   thread?.verdict?.commit === head ? thread.verdict : undefined;

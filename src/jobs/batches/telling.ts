@@ -33,9 +33,5 @@ export async function tell(
 ) {
   await showStanding(job, pull.number, standing, config);
   if (!pull.issue) return;
-  await job.engine.store.dispatch(
-    pull.issue.key,
-    { type: "stood", pull: pull.number, standing, config },
-    { lease: job.task.lease },
-  );
+  await job.dispatchTo(pull.issue.key, { type: "stood", pull: pull.number, standing, config });
 }

@@ -100,16 +100,15 @@ export function trialsOf(
       await engine.memos.set(memo, { pushed });
     }
     const checks = await namedChecks(repository, pushed.commit, names);
-    const [failed, pending] = ["failed", "pending"].map((wanted) =>
-      checks.filter(({ state }) => state === wanted),
-    );
+    const failed = checks.filter(({ state }) => state === "failed");
+    const pending = checks.filter(({ state }) => state === "pending");
     const left = pushed.at + duration.parse(config.together.deadline) - now;
-    const undecided = failed?.length === 0 && pending !== undefined && pending.length > 0;
+    const undecided = failed.length === 0 && pending.length > 0;
     if (undecided && left > 0) throw new Waiting(Math.min(POLL, left));
     await deleteBranch(repository, branch);
     if (undecided) throw new NotRun(ciNotRun(pending.map(({ name }) => name)));
-    const log = failed?.map(({ name, log: printed }) => `${name}:\n${printed}`).join("\n\n") ?? "";
-    return { passed: failed?.length === 0, log: cut(log, MOST_LOG, "end") };
+    const log = failed.map(({ name, log: printed }) => `${name}:\n${printed}`).join("\n\n");
+    return { passed: failed.length === 0, log: cut(log, MOST_LOG, "end") };
   }
 
   const seen = new Map<string, number>();

@@ -58,12 +58,7 @@ export async function settleMembers({ site, landing }: Course, integration: numb
     part.merged = true;
     // Commits that were pushed since have not landed, so their PR stays open.
     if (head !== part.head) continue;
-    if (issue && thread)
-      await job.engine.store.dispatch(
-        issue.key,
-        { type: "landed", thread: thread.id },
-        { lease: job.task.lease },
-      );
+    if (issue && thread) await job.dispatchTo(issue.key, { type: "landed", thread: thread.id });
     if (state !== "open") continue;
     await postOnce(repository, part, {
       topic: `landed ${landing.id}`,

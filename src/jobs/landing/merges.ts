@@ -70,7 +70,7 @@ async function mergeOne(course: Course, pull: Seen, method: Method): Promise<voi
       cause: landing.tip,
       merge: { automatic: "restack" },
     } as const;
-    await site.job.engine.store.dispatch(issue.key, move, { lease: site.job.task.lease });
+    await site.job.dispatchTo(issue.key, move);
     return course.wait([]);
   }
   const blockers = await blockersOf(course, pull);

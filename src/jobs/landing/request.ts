@@ -9,7 +9,7 @@ import { stepOf } from "../../threads/state.ts";
 import * as words from "../../threads/wording/landing.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import { batchOf } from "../batches/search.ts";
-import { batchesOf, type Known, standingOf, survey } from "../batches/survey.ts";
+import { batchesOf, isJudged, type Known, standingOf, survey } from "../batches/survey.ts";
 import { proverOf } from "../batches/trials.ts";
 import { type Job, Stuck, type Workshop } from "../job.ts";
 import { Site } from "../site.ts";
@@ -78,9 +78,7 @@ export async function requestLanding(
     const pins = (await engine.memos.get(pinMemo, z.array(z.string()))) ?? members.map(pinOf);
     await engine.memos.set(pinMemo, pins, 24 * 3600);
     const asked = (member: Known) => pins.includes(pinOf(member));
-    const undecided = members
-      .filter(asked)
-      .some((member) => (standingOf(member)?.kind ?? "outside") === "outside");
+    const undecided = members.filter(asked).some((member) => !isJudged(member));
     if (undecided && now - at < PATIENCE) {
       await engine.memos.set(waitMemo, true, 60);
       return { wait: Math.min(15_000, Math.max(1000, (now - at) / 4)) };
