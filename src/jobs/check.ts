@@ -20,6 +20,10 @@ export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): s
   return `the limit \`limits.${ending.limit === "time" ? timeLimit : ending.limit}\` of server.yml`;
 }
 
+/** A time-out or a kill says nothing lasting of a tree. The sandbox reports a kill as exit code 137. */
+export const wasCutShort = ({ ending }: Step) =>
+  !ending.startsWith("exit code") || ending === "exit code 137";
+
 interface Request {
   commit: string;
   /** The commit of the base branch that `commit` builds on. */
@@ -60,8 +64,7 @@ async function failuresOfBase(site: Site, request: Request, verify: string[]): P
     ({ result }) => result === "failed",
   );
   const commands = failed.map(({ command }) => command);
-  if (failed.every(({ ending }) => ending.startsWith("exit code")))
-    await engine.memos.set(memo, commands, BASE_SECONDS);
+  if (!failed.some(wasCutShort)) await engine.memos.set(memo, commands, BASE_SECONDS);
   return commands;
 }
 

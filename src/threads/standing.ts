@@ -3,7 +3,7 @@ import { z } from "zod";
 /** Where one head of a PR stands in its batch. */
 export const standingSchema = z.object({
   head: z.string(),
-  kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "outside"]),
+  kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
   /** The verdict in short. The check and the status are rewritten only when this or the head changes. */
   gist: z.string(),
   /** Markdown: what it was verified with, or what blocks it. */

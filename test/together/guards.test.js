@@ -53,3 +53,13 @@ test("the green check that a landing gave does not outlive it", async ({ newRepo
   expect(await two.ask("/land stop")).toContain("The landing has stopped.");
   await turns("failure");
 });
+
+test("a PR that joins its batch loses its neutral check before there is a verdict", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
+  const pull = await propose(repo, "one");
+  expect((await pull.check("together")).conclusion).toBe("neutral");
+  await pull.ask("/verify");
+  await expect
+    .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
+    .toBe("action_required");
+});

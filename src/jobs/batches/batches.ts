@@ -11,7 +11,7 @@ import { Site } from "../site.ts";
 import { membersOf, search, type Searched, type Snapshot, snapshotSchema } from "./search.ts";
 import { standingIn } from "./standings.ts";
 import { batchesOf, isJudged, type Known, survey, whyOutside } from "./survey.ts";
-import { tell } from "./telling.ts";
+import { showJoined, tell } from "./telling.ts";
 import { proverOf, Waiting } from "./trials.ts";
 
 /** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
@@ -43,6 +43,7 @@ export async function batches(job: RepositoryJob, workshop: Workshop): Promise<P
   for (const [base, members] of batchesOf(pulls, config)) {
     // Between the merges of a landing, the base is not what it is meant to become.
     if (landings.some((one) => one.base === base && one.pulls.some(({ merged }) => merged))) continue;
+    for (const member of members) await showJoined(job, member, config);
     site ??= await Site.open(job, workshop);
     try {
       if (!(await verifyBatch(site, base, members, config))) waits.push(0);

@@ -3,9 +3,11 @@ import type { RepositoryConfig } from "../../config/repository.ts";
 import { ensureCheck } from "../../github/checks.ts";
 import type { Standing } from "../../threads/standing.ts";
 import { withCommandForm } from "../../threads/wording/advice.ts";
-import { TOGETHER, togetherCheck } from "../../threads/wording/batch.ts";
+import { JOINED, TOGETHER, togetherCheck } from "../../threads/wording/batch.ts";
 import type { Errand } from "../job.ts";
 import { digest } from "../outcomes.ts";
+
+const memoOf = ({ task }: Errand, number: number) => `together:${task.key.repo}:${number}`;
 
 /** Gives a PR's head its `coppice / together`, unless it has this verdict already. */
 export async function showStanding(
@@ -14,14 +16,24 @@ export async function showStanding(
   standing: Standing,
   config: RepositoryConfig,
 ): Promise<void> {
-  const { engine, task } = job;
-  const id = `together/${number}/${digest([standing.head, standing.gist])}`;
-  const memo = `together:${task.key.repo}:${number}`;
+  const { engine } = job;
+  const id = `together/${number}/${standing.kind}/${digest([standing.head, standing.gist])}`;
+  const memo = memoOf(job, number);
   if ((await engine.memos.get(memo, z.string())) === id) return;
   const check = togetherCheck({ ...standing, text: withCommandForm(standing.text, config["bare-commands"]) });
   await engine.memos.set(memo, "");
   await ensureCheck(await job.repository(), { name: TOGETHER, commit: standing.head, id, ...check });
   await engine.memos.set(memo, id);
+}
+
+/** GitHub counts a neutral check as passing, so a PR that has joined its batch loses it before the search begins. */
+export async function showJoined(
+  job: Errand,
+  { number, head }: { number: number; head: string },
+  config: RepositoryConfig,
+): Promise<void> {
+  if (!(await job.engine.memos.get(memoOf(job, number), z.string()))?.includes("/outside/")) return;
+  await showStanding(job, number, { head, kind: "joined", gist: "joined", text: JOINED, detail: "" }, config);
 }
 
 /** Shows the standing in the check, and in the status comment of a PR that has one. */

@@ -8,7 +8,7 @@ import { awaitedMemo } from "../../threads/indexes.ts";
 import { cut } from "../../threads/text/cut.ts";
 import { ciNotRun, NO_CI_NAMES, trialRefused } from "../../threads/wording/batch.ts";
 import { WHY_UNVERIFIED } from "../../verdict.ts";
-import { MOST_LOG, runSteps } from "../check.ts";
+import { MOST_LOG, runSteps, wasCutShort } from "../check.ts";
 import type { Errand } from "../job.ts";
 import { outcomeSchema, type Prover } from "../outcomes.ts";
 import type { Rules, Site } from "../site.ts";
@@ -69,10 +69,7 @@ export function trialsOf(
     const log = failed
       .map(({ command, ending, log: printed }) => `$ ${command}\n${printed.trimEnd()}\n(${ending})`)
       .join("\n\n");
-    // The sandbox reports a kill as exit code 137.
-    const cutShort = failed.some(
-      ({ ending }) => !ending.startsWith("exit code") || ending === "exit code 137",
-    );
+    const cutShort = failed.some(wasCutShort);
     return { passed: failed.length === 0, log: cut(log, MOST_LOG, "end"), cutShort };
   }
 

@@ -29,6 +29,7 @@ const CHECKS: Record<
   blocked: { title: "Blocked by what it is stacked on", conclusion: "action_required" },
   "base-fails": { title: "The base fails", conclusion: "action_required" },
   unverified: { title: "Not verified", conclusion: "action_required" },
+  joined: { title: "Waiting for its batch", conclusion: "action_required" },
   // Nothing is claimed of a PR outside the batch, so nothing holds it back.
   outside: { title: "Not in the batch", conclusion: "neutral" },
 };
@@ -52,6 +53,8 @@ export const OUTSIDE = {
   copied: (copy: number) => `#${copy} holds its commits, and takes part instead for as long as it is open.`,
   ci: "With `verify: ci`, its commits would run in this repository's CI. `together.outsiders: true` allows that.",
 };
+
+export const JOINED = "It has joined its batch, whose search has not ended yet.";
 
 export const passes = (others: number[], base: { branch: string; commit: string }, tree: string) =>
   `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${short(base.commit)} (tree \`${short(tree)}\`).`;
