@@ -1,20 +1,36 @@
-import type { HarnessConfig } from "../config/server.ts";
+import type { HarnessConfig } from "../config/harnesses.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import type { Harness, Outcome, Result, Turn } from "./contract.ts";
+import type { Driver, DriverTurn, Outcome, Result } from "./contract.ts";
 import { couldNotRun, cutShort, eachLine, launchOf } from "./launch.ts";
 
 /** Of a long output, the summary has this many characters of the start, and the end. */
 const OPENING = 16_000;
 
 /** Any program: the prompt is its standard input, the worktree its folder, and its output the summary. */
-export function commandHarness(config: HarnessConfig): Harness {
-  return { resumes: false, start: (turn) => ({ outcome: run(config, turn).catch(couldNotRun) }) };
-}
+export const command: Driver = {
+  title: "A command",
+  tested: [],
+  apis: [],
+  abilities: {
+    resume: "hand-off",
+    fork: "hand-off",
+    steer: "interrupt",
+    permissions: false,
+    mcp: false,
+    children: false,
+  },
+  start: (config, turn) => ({ outcome: run(config, turn).catch(couldNotRun) }),
+};
 
-async function run(config: HarnessConfig, turn: Turn): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
+  const launch = launchOf(config, turn);
   const running = await turn.sandbox.start({
-    ...launchOf(config, turn),
-    env: { ...config.env, ...(turn.model === undefined ? {} : { COPPICE_MODEL: turn.model }) },
+    ...launch,
+    env: {
+      ...launch.env,
+      ...turn.access?.env,
+      ...(turn.model === undefined ? {} : { COPPICE_MODEL: turn.model }),
+    },
     input: turn.message,
     signal: turn.signal,
   });

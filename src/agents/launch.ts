@@ -1,21 +1,38 @@
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
-import type { HarnessConfig } from "../config/server.ts";
-import type { Ending, Launch, Limits } from "../sandbox/contract.ts";
-import type { Outcome, Result, Turn } from "./contract.ts";
+import type { HarnessConfig } from "../config/harnesses.ts";
+import type { Ending, Launch, Limits, Mount } from "../sandbox/contract.ts";
+import type { DriverTurn, Outcome, Result } from "./contract.ts";
 
-/** What the launches of all harnesses have in common. */
-export function launchOf(config: HarnessConfig, { place, limits }: Turn): Launch {
-  const own = config.mounts.map((source) => ({ source, target: source }));
+/** What the launches of all harnesses have in common. A driver says where `turn.access` goes. */
+export function launchOf(config: HarnessConfig, { place, limits, access, secrets, mcp }: DriverTurn): Launch {
+  const servers = Object.values(mcp);
+  const folders = [...config.mounts, ...servers.flatMap((server) => ("url" in server ? [] : server.mounts))];
   return {
     command: config.command,
-    place: { ...place, mounts: [...place.mounts, ...own] },
+    place: { ...place, mounts: [...place.mounts, ...folders.map((source) => ({ source, target: source }))] },
     limits,
-    env: config.env,
+    env: { ...config.env, ...secrets },
     network: true,
+    allow: [
+      ...config.hosts,
+      ...servers.flatMap((server) => ("url" in server ? new URL(server.url).host : server.hosts)),
+    ],
+    ports: access?.ports,
     mountProgram: true,
   };
 }
+
+/** Where a harness finds `turn.conversationFolder`. */
+export const conversationMount = ({ conversationFolder }: DriverTurn): Mount => ({
+  source: conversationFolder,
+  target: "/conversation",
+  writable: true,
+});
+
+/** The conversation of a run that never began one. A fork has none yet: the one that it was given is its source's. */
+export const unchanged = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
+  turn.fork ? undefined : turn.conversation;
 
 export async function eachLine(input: Readable, onLine: (line: string) => void): Promise<void> {
   for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(line);

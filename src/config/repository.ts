@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { harnessName } from "./server.ts";
-import { durationText } from "./units.ts";
+import { agentChoice, harnessChoice } from "./harnesses.ts";
+import { durationText, tokens } from "./units.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
@@ -9,7 +9,9 @@ const dollars = z.number().positive();
 
 export const repositorySchema = z.strictObject({
   label: z.string().trim().min(1).max(50).default("agent"),
-  harness: harnessName.optional(),
+  harness: harnessChoice.optional(),
+  fallback: z.array(agentChoice).max(10).default([]),
+  permissions: z.enum(["allow", "ask"]).default("allow"),
   setup: shellCommand.optional(),
   verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
   checks: z.array(z.string().trim().min(1)).min(1).optional(),
@@ -41,7 +43,14 @@ export const repositorySchema = z.strictObject({
     })
     .prefault({}),
   budget: z
-    .strictObject({ run: dollars.default(5), issue: dollars.default(20), day: dollars.default(100) })
+    .strictObject({
+      run: dollars.default(5),
+      issue: dollars.default(20),
+      day: dollars.default(100),
+      tokens: z
+        .strictObject({ run: tokens.default(10e6), issue: tokens.default(40e6), day: tokens.default(200e6) })
+        .prefault({}),
+    })
     .prefault({}),
 });
 

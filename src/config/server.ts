@@ -1,31 +1,12 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
+import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
 
 /** An agent with its tests takes about this much. */
 const MEMORY_PER_RUN = 2 ** 30;
 
 const count = z.int().min(1);
-const command = z.array(z.string()).min(1);
-const absolutePath = z.string().startsWith("/", "an absolute path");
-const harnessExtras = {
-  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string()).default({}),
-  mounts: z.array(absolutePath).default([]),
-};
-
-const harness = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.literal("command"), command, ...harnessExtras }),
-  z.strictObject({
-    type: z.literal("claude"),
-    command: command.default(["claude"]),
-    model: z.string().min(1).optional(),
-    ...harnessExtras,
-  }),
-]);
-
-export const harnessName = z
-  .string()
-  .regex(/^[a-z0-9][a-z0-9._-]*$/, "a name of small letters, digits and dashes");
 
 export const serverSchema = z.strictObject({
   concurrency: count.default(() => Math.max(1, Math.min(16, Math.floor(totalmem() / MEMORY_PER_RUN)))),
@@ -33,22 +14,18 @@ export const serverSchema = z.strictObject({
     .strictObject({ "writes-per-minute": count.default(80), "writes-per-hour": count.default(500) })
     .prefault({}),
   sandbox: z.enum(["bubblewrap", "none"]).default("bubblewrap"),
-  network: z
-    .strictObject({
-      allow: z
-        .array(
-          z
-            .string()
-            .regex(
-              /^(\*\.)?[\w.-]+(:\d{1,5})?$/,
-              "a host, such as example.com, *.example.com or example.com:8080",
-            ),
-        )
-        .default([]),
-    })
-    .prefault({}),
+  network: z.strictObject({ allow: z.array(host).default([]) }).prefault({}),
   mounts: z.array(absolutePath).default([]),
-  harnesses: z.record(harnessName, harness).default({}),
+  harnesses: z.record(harnessName, harnessSchema).default({}),
+  mcp: z
+    .record(
+      z
+        .string()
+        .regex(/^(?!coppice$)[a-z\d][\w-]*$/i, "a name of letters, digits and dashes, other than coppice"),
+      mcpServerSchema,
+    )
+    .default({}),
+  prices: z.record(z.string().min(1), priceSchema).default({}),
   limits: z
     .strictObject({
       run: duration.prefault("1h"),
@@ -57,6 +34,8 @@ export const serverSchema = z.strictObject({
       verify: duration.prefault("30m"),
       snapshot: duration.prefault("30s"),
       idle: duration.prefault("3d"),
+      approval: duration.prefault("10m"),
+      requests: count.default(4),
       output: size.prefault("100MB"),
       cache: size.prefault("10GB"),
     })
@@ -64,4 +43,3 @@ export const serverSchema = z.strictObject({
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;
-export type HarnessConfig = z.output<typeof harness>;

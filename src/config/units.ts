@@ -25,3 +25,16 @@ export const size = z
     Math.round(parseFloat(text) * BYTES[z.enum(["kb", "mb", "gb"]).parse(text.slice(-2).toLowerCase())]),
   )
   .refine((bytes) => bytes > 0, SIZE);
+
+const TOKENS = "a number of tokens, such as 500000, 500K or 10M";
+const TIMES = { k: 1e3, m: 1e6, b: 1e9 };
+
+function tokensIn(text: string): number {
+  const unit = z.enum(["k", "m", "b"]).safeParse(text.slice(-1).toLowerCase()).data;
+  return Math.round(parseFloat(text) * (unit ? TIMES[unit] : 1));
+}
+
+export const tokens = z.preprocess(
+  (value) => (typeof value === "string" && /^\d+(\.\d+)?\s*[kmb]?$/i.test(value) ? tokensIn(value) : value),
+  z.int(TOKENS).positive(TOKENS),
+);

@@ -1,8 +1,8 @@
 import { NODE } from "./environment.ts";
 
 export interface BridgePlan {
-  /** Each unix socket gets a port on loopback, whose URL goes into these variables. */
-  sockets: { path: string; variables: string[] }[];
+  /** Each unix socket gets its port on loopback, or for 0 a free one, whose URL goes into these variables. */
+  sockets: { path: string; port: number; variables: string[] }[];
   /** Ports of the host's loopback on the allow-list. Clients skip a proxy for these, so they are mirrored. */
   mirrored?: { proxy: string; addresses: { host: string; port: number }[] };
 }
@@ -20,10 +20,6 @@ export function bridged({ command, env }: Invocation, plan: BridgePlan): Invocat
     // The command's variables travel as data, so that NODE_OPTIONS and the like leave the bridge alone.
     env: { COPPICE_BRIDGE: JSON.stringify({ ...plan, env }) },
   };
-}
-
-export function serviceSockets(services: Record<string, string> = {}): BridgePlan["sockets"] {
-  return Object.entries(services).map(([variable, path]) => ({ path, variables: [variable] }));
 }
 
 /** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
@@ -64,8 +60,10 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
         .end();
     });
   }
-  for (const { path, variables } of sockets) {
-    const port = await listen(0, (near) => splice(near, net.connect({ path, allowHalfOpen: true })));
+  for (const { path, variables, ...wanted } of sockets) {
+    const port = await listen(wanted.port, (near) =>
+      splice(near, net.connect({ path, allowHalfOpen: true })),
+    );
     if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
     for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
   }

@@ -4,7 +4,7 @@ import { readFile, realpath } from "node:fs/promises";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { bridged, type Invocation, serviceSockets } from "./bridge.ts";
+import { bridged, type Invocation } from "./bridge.ts";
 import {
   type Confinement,
   type Descriptors,
@@ -45,21 +45,21 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   async function prepare(launch: Launch, scratch: string, network: Network | undefined) {
     const { cwd, home } = launch.place;
     const program = await locate(launch);
-    const services = serviceSockets(launch.services).map((socket, index) => ({
-      ...socket,
-      source: socket.path,
-      path: `/run/coppice/service-${index}.sock`,
+    const services = Object.entries(launch.ports ?? {}).map(([port, source]) => ({
+      source,
+      port: Number(port),
+      target: `/run/coppice/port-${port}.sock`,
     }));
     const mounts: Mount[] = [
       ...[...shared, ...program.needs].map((source) => ({ source, target: source })),
       ...inventEtc(scratch, home.target),
-      ...services.map(({ source, path: target }) => ({ source, target })),
+      ...services,
       ...(network?.mounts ?? []),
       home,
       cwd,
       ...launch.place.mounts,
     ];
-    const sockets = services.map(({ path: inside, variables }) => ({ path: inside, variables }));
+    const sockets = services.map(({ target, port }) => ({ path: target, port, variables: [] }));
     const invocation = bridged(
       {
         command: throughShell(program.command),
@@ -74,7 +74,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   return {
     confined: true,
     async spawn(launch, scratch, stdio) {
-      const network = launch.network ? await openNetwork(scratch) : undefined;
+      const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
         const { invocation, options } = await prepare(launch, scratch, network);
         return await spawnTree(bwrap, options, invocation, stdio, network);

@@ -29,8 +29,10 @@ export interface Launch {
   env?: Record<string, string>;
   /** Whether the allow-list proxy is in reach. Without it there is no network at all. */
   network?: boolean;
-  /** Unix sockets of the host, by the name of the variable that holds their `http://127.0.0.1:PORT` inside. */
-  services?: Record<string, string>;
+  /** Hosts that this launch may reach, besides those that all may. */
+  allow?: string[];
+  /** Unix sockets of the host, by the port of 127.0.0.1 that leads to each. Unused with `sandbox: none`. */
+  ports?: Record<number, string>;
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
   /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */

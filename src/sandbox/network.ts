@@ -17,12 +17,15 @@ export interface Network extends Proxy {
   bridge: BridgePlan;
 }
 
-export function networkOpener(allow: string[], host: Environment): (scratch: string) => Promise<Network> {
+export function networkOpener(
+  allow: string[],
+  host: Environment,
+): (scratch: string, own?: string[]) => Promise<Network> {
   let finding: Promise<Registries> | undefined;
 
-  return async (scratch) => {
+  return async (scratch, own = []) => {
     const registries = await (finding ??= findRegistries(host));
-    const list = new AllowList([...allow, ...registries.allow]);
+    const list = new AllowList([...allow, ...own, ...registries.allow]);
     const socket = join(scratch, "proxy.sock");
     const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
       .filter(([, source]) => existsSync(source))
@@ -40,7 +43,11 @@ export function networkOpener(allow: string[], host: Environment): (scratch: str
       },
       bridge: {
         sockets: [
-          { path: PROXY_INSIDE, variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] },
+          {
+            path: PROXY_INSIDE,
+            port: 0,
+            variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"],
+          },
         ],
         mirrored: { proxy: PROXY_INSIDE, addresses: list.onLoopback() },
       },

@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { bridged, serviceSockets } from "./bridge.ts";
 import { type Confinement, exitOf, killNow, throughShell } from "./confinement.ts";
 import type { Environment, SandboxSettings } from "./contract.ts";
 import { CERTIFICATE_VARIABLES, ownVariables, pickVariables, searchPath } from "./environment.ts";
@@ -43,20 +42,14 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
       const [name = "", ...args] = launch.command;
       const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
       const marker = randomUUID();
-      const { command, env } = bridged(
-        {
-          command: throughShell([found ?? name, ...args]),
-          env: {
-            ...ownVariables(path, home.source, temporary),
-            ...(launch.network ? await networkVariables() : {}),
-            ...launch.env,
-            COPPICE_LAUNCH: marker,
-          },
-        },
-        { sockets: serviceSockets(launch.services) },
-      );
+      const env = {
+        ...ownVariables(path, home.source, temporary),
+        ...(launch.network ? await networkVariables() : {}),
+        ...launch.env,
+        COPPICE_LAUNCH: marker,
+      };
 
-      const [program = "", ...rest] = command;
+      const [program = "", ...rest] = throughShell([found ?? name, ...args]);
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = exitOf(root);
       await once(root, "spawn");

@@ -120,14 +120,13 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
     expect((await (await sandboxWith({ kind })).run(launch)).ending).toEqual({ kind: "stopped" });
     expect(processesWith(time)).toEqual([]);
   });
+});
 
-  test("a service is reached at the URL in its variable", async () => {
-    const socket = join(folder(), "tools.sock");
-    await serve((request, response) => response.end(`asked ${request.url}`), socket);
-    const script = "console.log(await (await fetch(process.env.TOOLS + '/list')).text()); process.exit(4)";
-    const sandbox = await sandboxWith({ kind });
-    const { stdout, ending } = await sandbox.run(node(script, { services: { TOOLS: socket } }));
-    expect(stdout).toBe("asked /list\n");
-    expect(ending).toEqual({ kind: "exit", code: 4 });
-  });
+test("a unix socket of the host is a port in the sandbox", async () => {
+  const socket = join(folder(), "tools.sock");
+  await serve((request, response) => response.end(`asked ${request.url}`), socket);
+  const script = "console.log(await (await fetch('http://127.0.0.1:4000/list')).text()); process.exit(4)";
+  const { stdout, ending } = await (await sandboxWith()).run(node(script, { ports: { 4000: socket } }));
+  expect(stdout).toBe("asked /list\n");
+  expect(ending).toEqual({ kind: "exit", code: 4 });
 });
