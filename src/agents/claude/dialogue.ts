@@ -1,28 +1,22 @@
 import { randomUUID } from "node:crypto";
-import type { Ended, Ending, Running } from "../sandbox/contract.ts";
-import { LogTail } from "../sandbox/log-tail.ts";
+import type { Ended, Ending, Running } from "../../sandbox/contract.ts";
+import { LogTail } from "../../sandbox/log-tail.ts";
 import {
   type ClaudeLine,
   type ClaudeResult,
   eventsOf,
   interruptLine,
   parseLine,
+  permissionLine,
+  permissionRequestOf,
+  type ClaudeRequest,
   userLine,
-} from "./claude-stream.ts";
-import type { Turn } from "./contract.ts";
-import { eachLine } from "./launch.ts";
+} from "./stream.ts";
+import type { DriverTurn } from "../contract.ts";
+import { eachLine } from "../launch.ts";
 
 /** How long Claude Code gets to save the conversation and exit, after its result or an interrupt. */
 export const GRACE = 3000;
-
-const KEY_REFUSED: ClaudeResult = {
-  type: "result",
-  subtype: "error_during_execution",
-  is_error: true,
-  api_error_status: 401,
-  result: "",
-  errors: [],
-};
 
 /** What Claude Code said in one run. */
 export interface Heard extends Ended {
@@ -30,13 +24,12 @@ export interface Heard extends Ended {
   /** Absent when the last turn was left unfinished. */
   result: ClaudeResult | undefined;
   totalCost: number | undefined;
-  usageLimit: { resetsAt: number | undefined } | undefined;
   log: string;
 }
 
 /** Both sides of one run's stream-json. Messages that come before the process does are kept for it. */
 export class Dialogue {
-  readonly #turn: Turn;
+  readonly #turn: DriverTurn;
   readonly #log = new LogTail();
   /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
   readonly #unread = new Map<string, string>();
@@ -48,10 +41,9 @@ export class Dialogue {
     id: undefined,
     result: undefined,
     totalCost: undefined,
-    usageLimit: undefined,
   };
 
-  constructor(turn: Turn) {
+  constructor(turn: DriverTurn) {
     this.#turn = turn;
     this.say(turn.message);
   }
@@ -119,22 +111,20 @@ export class Dialogue {
     }
   }
 
+  async #answer({ request_id, request }: ClaudeRequest): Promise<void> {
+    const permission = await this.#turn.permit?.(permissionRequestOf(request));
+    if (this.#open && permission)
+      this.#running?.stdin.write(permissionLine(request_id, request.input, permission));
+  }
+
   #note(said: ClaudeLine): void {
     const heard = this.#heard;
     if (said.type === "system" && said.subtype === "init" && said.session_id !== heard.id) {
       heard.id = said.session_id;
       this.#turn.onEvent({ type: "conversation", id: said.session_id });
     }
-    // Claude Code would try a refused key for three minutes.
-    if (said.type === "system" && said.subtype === "api_retry" && said.error_status === 401) {
-      heard.result ??= KEY_REFUSED;
-      this.#interrupt({ kind: "stopped" });
-    }
     if (said.type === "user" && said.uuid) this.#unread.delete(said.uuid);
-    if (said.type === "rate_limit_event") {
-      const { status, resetsAt } = said.rate_limit_info;
-      heard.usageLimit = status === "rejected" ? { resetsAt: resetsAt && resetsAt * 1000 } : undefined;
-    }
+    if (said.type === "control_request") void this.#answer(said);
     if (said.type === "result") {
       heard.totalCost = said.total_cost_usd ?? heard.totalCost;
       // A message that came during the last reply gets a turn of its own, with another result.

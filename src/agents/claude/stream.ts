@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { AgentEvent } from "./contract.ts";
+import type { AgentEvent, Permission, PermissionRequest } from "../contract.ts";
 
 const LONGEST_DETAIL = 200;
 const LONGEST_TOOL_RESULT = 2000;
@@ -32,6 +32,16 @@ const result = z.object({
   total_cost_usd: z.number().min(0).optional(),
 });
 
+const request = z.object({
+  type: z.literal("control_request"),
+  request_id: z.string(),
+  request: z.object({
+    subtype: z.literal("can_use_tool"),
+    tool_name: z.string(),
+    input: z.record(z.string(), z.unknown()),
+  }),
+});
+
 const line = z.union([
   // The id comes back as an argument on the next run, so it must not look like an option.
   z.object({ type: z.literal("system"), subtype: z.literal("init"), session_id: z.guid() }),
@@ -44,14 +54,12 @@ const line = z.union([
   }),
   z.object({ type: z.literal("assistant"), message }),
   z.object({ type: z.literal("user"), message, uuid: z.string().optional() }),
-  z.object({
-    type: z.literal("rate_limit_event"),
-    rate_limit_info: z.object({ status: z.string(), resetsAt: z.number().optional() }),
-  }),
+  request,
   result,
 ]);
 
 export type ClaudeLine = z.output<typeof line>;
+export type ClaudeRequest = z.output<typeof request>;
 export type ClaudeResult = z.output<typeof result>;
 
 /** One line of Claude Code's stream-json. A kind that we do not use is "other". */
@@ -102,4 +110,19 @@ export function userLine(words: string, uuid: string): string {
 
 export function interruptLine(): string {
   return `${JSON.stringify({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } })}\n`;
+}
+
+export function permissionRequestOf({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {
+  const { command } = input;
+  return {
+    tool: tool_name,
+    detail: tool_name === "Bash" && typeof command === "string" ? command : JSON.stringify(input, null, 2),
+  };
+}
+
+export function permissionLine(id: string, input: unknown, permission: Permission): string {
+  const response = permission.allowed
+    ? { behavior: "allow", updatedInput: input }
+    : { behavior: "deny", message: permission.reason };
+  return `${JSON.stringify({ type: "control_response", response: { subtype: "success", request_id: id, response } })}\n`;
 }
