@@ -1,27 +1,19 @@
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-
-const block = z.looseObject({
-  type: z.string(),
-  text: z.string().optional(),
-  get content() {
-    return z.union([z.string(), z.array(block)]).optional();
-  },
-});
-const message = z.looseObject({ role: z.string(), content: z.union([z.string(), z.array(block)]) });
-const requestBody = z.looseObject({
-  model: z.string(),
-  messages: z.array(message),
-  tools: z.array(z.unknown()).default([]),
-  stream: z.boolean().default(false),
-});
-type Block = z.output<typeof block>;
+import { anthropic } from "./model/anthropic.ts";
+import { gemini } from "./model/gemini.ts";
+import { openai } from "./model/openai.ts";
+import type { Answer, Call, Part, Provider, Refusal } from "./model/provider.ts";
+import { callFor } from "./model/tools.ts";
+import type { Action } from "./model/tools/family.ts";
 
 export interface ModelRequest {
-  body: z.output<typeof requestBody>;
+  api: Provider["api"];
+  /** Gemini has it in the address, and not in the body. */
+  model: string;
+  body: Record<string, unknown>;
   headers: IncomingHttpHeaders;
   /** All the text of the request's messages, with the results of tools. */
   text: string;
@@ -30,12 +22,12 @@ export interface ModelRequest {
   /** Tool calls since then. */
   step: number;
   lastToolResult: string | undefined;
+  /** The names of the tools on offer. One inside a namespace is `namespace.name`. */
+  tools: string[];
 }
 
-export type Reply =
-  | { text: string }
-  | { tool: string; input: unknown }
-  | { status: number; error: string | { type: string; message: string }; headers?: Record<string, string> };
+/** `limitedUntil` is in milliseconds since 1970. */
+export type Reply = { text: string } | Call | Action | Refusal | { limitedUntil: number };
 
 export interface ScriptedModel {
   url: string;
@@ -49,45 +41,39 @@ export interface ModelOptions {
   script: (request: ModelRequest) => Reply | Promise<Reply>;
 }
 
-/** Every reply claims the same usage, so every request to one model costs the same. */
-const USAGE = { input_tokens: 1000, output_tokens: 100 };
+const anyObject = z.record(z.string(), z.unknown());
 
-const ERROR_TYPES: Record<number, string> = {
-  400: "invalid_request_error",
-  401: "authentication_error",
-  403: "permission_error",
-  404: "not_found_error",
-  429: "rate_limit_error",
-  529: "overloaded_error",
-};
-
-/** A stand-in for Anthropic's Messages API on loopback, which says what a script tells it to. */
+/** A stand-in on loopback for the APIs of Anthropic, OpenAI and Gemini, which says what a script tells it to. */
 export async function startModel({ key, script }: ModelOptions): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
 
-  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const { headers } = request;
-    const route = `${request.method} ${request.url?.split("?")[0]}`;
-    if (headers["x-api-key"] !== key && headers.authorization !== `Bearer ${key}`) {
-      return refuse(response, { status: 401, error: "The key is not valid." });
-    }
-    if (route === "POST /v1/messages/count_tokens") {
-      return sendJson(response, 200, { input_tokens: USAGE.input_tokens });
-    }
-    if (route !== "POST /v1/messages") return refuse(response, { status: 404, error: `No route ${route}.` });
+  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<Answer> {
+    const { headers, method } = request;
+    if (!provider.keysOf(headers, url).includes(key)) return provider.refuse(provider.badKey);
+    const asked = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
+    if (!asked) return provider.refuse({ status: 404, error: `No route ${method} ${url.pathname}.` });
+    if ("status" in asked) return asked;
 
-    const body = requestBody.parse(await json(request));
-    // A harness offers no tools when it only wants a title or the like. That is no step of the script.
-    if (body.tools.length === 0) return sendMessage(response, body, { text: "Scripted work" });
-    const asked = { body, headers, ...read(body.messages) };
-    requests.push(asked);
-    const reply = await script(asked);
-    return "status" in reply ? refuse(response, reply) : sendMessage(response, body, reply);
+    const { model, body, parts, tools, wantsJson } = asked;
+    // A harness that only wants a title or the like offers no tools, or asks for JSON. That is no step of the script.
+    if (wantsJson) return asked.say({ text: JSON.stringify({ title: "Scripted work" }) });
+    if (tools.length === 0) return asked.say({ text: "Scripted work" });
+
+    const modelRequest = { api: provider.api, model, body, headers, tools, ...progress(parts) };
+    requests.push(modelRequest);
+    const reply = await script(modelRequest);
+    if ("status" in reply) return provider.refuse(reply);
+    if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
+    return asked.say("text" in reply || "tool" in reply ? reply : callFor(reply, tools));
   }
 
   const server = createServer((request, response) => {
-    // As a 400, so that no harness tries a broken script again and again.
-    answer(request, response).catch((error) => refuse(response, { status: 400, error: String(error) }));
+    const url = new URL(request.url ?? "/", "http://model");
+    const provider = [openai, gemini].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
+    void answer(provider, url, request)
+      // As a 400, so that no harness tries a broken script again and again.
+      .catch((error) => provider.refuse({ status: 400, error: String(error) }))
+      .then(({ status, headers, text }) => response.writeHead(status, headers).end(text));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = z.object({ port: z.number() }).parse(server.address());
@@ -98,74 +84,21 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   };
 }
 
-function read(messages: ModelRequest["body"]["messages"]): Omit<ModelRequest, "body" | "headers"> {
-  const blocks = messages.flatMap(({ role, content }) => blocksOf(content).map((part) => ({ role, part })));
-  const lastUser = blocks.findLastIndex(({ role, part }) => role === "user" && ownWords(part) !== "");
-  const since = blocks.slice(lastUser + 1).map(({ part }) => part);
-  const result = since.findLast(({ type }) => type === "tool_result");
+function progress(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | "step" | "lastToolResult"> {
+  const lastUser = parts.findLastIndex((part) => ownWords(part) !== "");
+  const since = parts.slice(lastUser + 1);
   return {
-    text: blocks.map(({ part }) => textOf(part)).join("\n"),
-    lastUserText: ownWords(blocks[lastUser]?.part),
-    step: since.filter(({ type }) => type === "tool_use").length,
-    lastToolResult: result && textOf(result),
+    text: parts.map(({ text }) => text).join("\n"),
+    lastUserText: ownWords(parts[lastUser]),
+    step: since.filter(({ kind }) => kind === "call").length,
+    lastToolResult: since.findLast(({ kind }) => kind === "result")?.text,
   };
 }
 
-function blocksOf(content: Block["content"] = []): Block[] {
-  return typeof content === "string" ? [{ type: "text", text: content }] : content;
-}
+/** The tags in which harnesses speak in the user's name. */
+const REMINDERS =
+  /<(system-reminder|environment_context|turn_aborted|subagent_notification|session_context)>.*?<\/\1>/gs;
 
-function textOf(part: Block): string {
-  return part.text ?? blocksOf(part.content).map(textOf).join("\n");
-}
-
-function ownWords(part: Block | undefined): string {
-  return (part?.text ?? "").replaceAll(/<system-reminder>.*?<\/system-reminder>/gs, "").trim();
-}
-
-function sendMessage(
-  response: ServerResponse,
-  { model, stream }: ModelRequest["body"],
-  reply: Exclude<Reply, { status: number }>,
-): void {
-  const id = randomUUID().replaceAll("-", "");
-  const call = "tool" in reply && {
-    type: "tool_use",
-    id: `toolu_${id}`,
-    name: reply.tool,
-    input: reply.input,
-  };
-  const text = "text" in reply ? reply.text : "";
-  const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage: USAGE };
-  const stop = { stop_reason: call ? "tool_use" : "end_turn", stop_sequence: null };
-  if (!stream)
-    return sendJson(response, 200, { ...head, ...stop, content: [call || { type: "text", text }] });
-
-  const opening = call ? { ...call, input: {} } : { type: "text", text: "" };
-  const delta = call
-    ? { type: "input_json_delta", partial_json: JSON.stringify(call.input) }
-    : { type: "text_delta", text };
-  const events = [
-    { type: "message_start", message: { ...head, content: [], stop_reason: null, stop_sequence: null } },
-    { type: "content_block_start", index: 0, content_block: opening },
-    { type: "content_block_delta", index: 0, delta },
-    { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: stop, usage: USAGE },
-    { type: "message_stop" },
-  ];
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(""));
-}
-
-function refuse(
-  response: ServerResponse,
-  { status, error, headers }: Extract<Reply, { status: number }>,
-): void {
-  const detail =
-    typeof error === "string" ? { type: ERROR_TYPES[status] ?? "api_error", message: error } : error;
-  sendJson(response, status, { type: "error", error: detail }, headers);
-}
-
-function sendJson(response: ServerResponse, status: number, body: object, headers = {}): void {
-  response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+function ownWords(part: Part | undefined): string {
+  return part?.kind === "user" ? part.text.replaceAll(REMINDERS, "").trim() : "";
 }

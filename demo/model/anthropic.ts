@@ -1,0 +1,110 @@
+import { z } from "zod";
+import type { Answer, Call, Part, Provider, Refusal } from "./provider.ts";
+import { bearerOf, jsonAnswer, newId, secondsUntil, streamAnswer, TOKENS } from "./provider.ts";
+
+const block = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  get content() {
+    return z.union([z.string(), z.array(block)]).optional();
+  },
+});
+const request = z.object({
+  model: z.string(),
+  messages: z.array(z.object({ role: z.string(), content: z.union([z.string(), z.array(block)]) })),
+  tools: z.array(z.object({ name: z.string() })).default([]),
+  stream: z.boolean().default(false),
+});
+type Block = z.output<typeof block>;
+
+const USAGE = { input_tokens: TOKENS.input, output_tokens: TOKENS.output };
+
+const ERROR_TYPES: Record<number, string> = {
+  400: "invalid_request_error",
+  401: "authentication_error",
+  403: "permission_error",
+  404: "not_found_error",
+  429: "rate_limit_error",
+  529: "overloaded_error",
+};
+
+/** Anthropic's Messages API. */
+export const anthropic: Provider = {
+  api: "anthropic",
+  paths: /^\/v1\/messages/,
+  keysOf: (headers) => [headers["x-api-key"], bearerOf(headers)],
+  badKey: { status: 401, error: "The key is not valid." },
+  read({ pathname }, body) {
+    if (pathname === "/v1/messages/count_tokens") return jsonAnswer({ input_tokens: TOKENS.input });
+    if (pathname !== "/v1/messages") return undefined;
+    const { model, messages, tools, stream } = request.parse(body);
+    return {
+      model,
+      body,
+      parts: messages.flatMap(({ role, content }) => blocksOf(content).map((part) => partOf(role, part))),
+      tools: tools.map(({ name }) => name),
+      wantsJson: false,
+      say: (reply) => say(model, stream, reply),
+    };
+  },
+  refuse,
+  limited: (until) =>
+    refuse({
+      status: 429,
+      error: "The account has reached its usage limit.",
+      headers: {
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": String(Math.ceil(until / 1000)),
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        "retry-after": String(secondsUntil(until)),
+      },
+    }),
+};
+
+function partOf(role: string, part: Block): Part {
+  const text = textOf(part);
+  if (part.type === "tool_use") return { kind: "call", text };
+  if (part.type === "tool_result") return { kind: "result", text };
+  return { kind: role === "user" && part.type === "text" ? "user" : "other", text };
+}
+
+function blocksOf(content: Block["content"] = []): Block[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+function textOf(part: Block): string {
+  return part.text ?? blocksOf(part.content).map(textOf).join("\n");
+}
+
+function say(model: string, stream: boolean, reply: { text: string } | Call): Answer {
+  const id = newId();
+  const call = "tool" in reply && {
+    type: "tool_use",
+    id: `toolu_${id}`,
+    name: reply.tool,
+    input: reply.input,
+  };
+  const text = "text" in reply ? reply.text : "";
+  const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage: USAGE };
+  const stop = { stop_reason: call ? "tool_use" : "end_turn", stop_sequence: null };
+  if (!stream) return jsonAnswer({ ...head, ...stop, content: [call || { type: "text", text }] });
+
+  const opening = call ? { ...call, input: {} } : { type: "text", text: "" };
+  const delta = call
+    ? { type: "input_json_delta", partial_json: JSON.stringify(call.input) }
+    : { type: "text_delta", text };
+  return streamAnswer([
+    { type: "message_start", message: { ...head, content: [], stop_reason: null, stop_sequence: null } },
+    { type: "content_block_start", index: 0, content_block: opening },
+    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: stop, usage: USAGE },
+    { type: "message_stop" },
+  ]);
+}
+
+function refuse({ status, error, headers }: Refusal): Answer {
+  const detail =
+    typeof error === "string" ? { type: ERROR_TYPES[status] ?? "api_error", message: error } : error;
+  return jsonAnswer({ type: "error", error: detail }, status, headers);
+}

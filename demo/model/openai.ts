@@ -1,0 +1,163 @@
+import { z } from "zod";
+import type { Answer, Call, Part, Provider, Refusal } from "./provider.ts";
+import { bearerOf, jsonAnswer, newId, secondsUntil, streamAnswer, TOKENS } from "./provider.ts";
+
+const tool = z.object({
+  type: z.string(),
+  name: z.string().optional(),
+  get tools() {
+    return z.array(tool).optional();
+  },
+});
+const content = z.union([z.string(), z.array(z.object({ text: z.string().optional() }))]).nullish();
+const item = z.object({
+  type: z.string().default("message"),
+  role: z.string().optional(),
+  content,
+  output: content,
+  /** Tools may also come among the items, such as those that a search for tools has found. */
+  tools: z.array(tool).default([]),
+});
+const request = z.object({
+  model: z.string(),
+  input: z.preprocess(
+    (input) => (typeof input === "string" ? [{ role: "user", content: input }] : input),
+    z.array(item),
+  ),
+  tools: z.array(tool).nullish(),
+  text: z.object({ format: z.object({ type: z.string() }).nullish() }).nullish(),
+  stream: z.boolean().default(false),
+});
+
+const USAGE = {
+  input_tokens: TOKENS.input,
+  input_tokens_details: { cached_tokens: 0 },
+  output_tokens: TOKENS.output,
+  output_tokens_details: { reasoning_tokens: 0 },
+  total_tokens: TOKENS.input + TOKENS.output,
+};
+
+const ERRORS: Record<number, { type: string; code: string }> = {
+  401: { type: "invalid_request_error", code: "invalid_api_key" },
+  429: { type: "requests", code: "rate_limit_exceeded" },
+  503: { type: "service_unavailable_error", code: "server_is_overloaded" },
+};
+
+/** OpenAI's Responses API. A subscription has it under another path. */
+export const openai: Provider = {
+  api: "openai",
+  paths: /\/responses(\/|$)/,
+  keysOf: (headers) => [bearerOf(headers)],
+  badKey: { status: 401, error: "The key is not valid." },
+  read({ pathname }, body) {
+    if (!pathname.endsWith("/responses")) return undefined;
+    const { model, input, tools, text, stream } = request.parse(body);
+    return {
+      model,
+      body,
+      parts: input.flatMap(partsOf),
+      tools: [...(tools ?? []), ...input.flatMap((each) => each.tools)].flatMap(namesOf),
+      wantsJson: (text?.format?.type ?? "text") !== "text",
+      say: (reply) => say(model, stream, reply),
+    };
+  },
+  refuse,
+  limited(until) {
+    const time = Math.ceil(until / 1000);
+    const error = {
+      type: "usage_limit_reached",
+      message: "The account has reached its usage limit.",
+      plan_type: "plus",
+      resets_at: time,
+      resets_in_seconds: secondsUntil(until),
+    };
+    return jsonAnswer({ error }, 429, {
+      "x-codex-primary-used-percent": "100",
+      "x-codex-primary-window-minutes": "300",
+      "x-codex-primary-reset-at": String(time),
+    });
+  },
+};
+
+function namesOf({ type, name = type, tools }: z.output<typeof tool>): string[] {
+  if (!tools) return [name];
+  // `functions` is the namespace of tools that have none.
+  return tools.flatMap(namesOf).map((inner) => (name === "functions" ? inner : `${name}.${inner}`));
+}
+
+function partsOf({ type, role, content, output }: z.output<typeof item>): Part[] {
+  if (type.endsWith("_call")) return [{ kind: "call", text: "" }];
+  if (type.endsWith("_output")) return [{ kind: "result", text: textsOf(output).join("\n") }];
+  return textsOf(content).map((text) => ({ kind: role === "user" ? "user" : "other", text }));
+}
+
+function textsOf(parts: z.output<typeof content>): string[] {
+  return typeof parts === "string" ? [parts] : (parts ?? []).map(({ text = "" }) => text);
+}
+
+/** The item when whole, what it lacks when it opens, and the event that brings that. */
+function outputOf(reply: { text: string } | Call) {
+  const id = newId();
+  if ("text" in reply) {
+    const content = [{ type: "output_text", text: reply.text, annotations: [] }];
+    return {
+      whole: { type: "message", id: `msg_${id}`, role: "assistant", content },
+      empty: { content: [] },
+      pieces: [
+        { type: "response.content_part.added", content_index: 0, part: { ...content[0], text: "" } },
+        { type: "response.output_text.delta", content_index: 0, delta: reply.text },
+      ],
+    };
+  }
+  const [name, namespace] = reply.tool.split(".").toReversed();
+  const call = { call_id: `call_${id}`, name, namespace };
+  // A custom tool takes plain text, and a function takes JSON.
+  if (typeof reply.input === "string") {
+    return {
+      whole: { type: "custom_tool_call", id: `ctc_${id}`, ...call, input: reply.input },
+      empty: { input: "" },
+      pieces: [{ type: "response.custom_tool_call_input.delta", delta: reply.input }],
+    };
+  }
+  const json = JSON.stringify(reply.input);
+  return {
+    whole: { type: "function_call", id: `fc_${id}`, ...call, arguments: json },
+    empty: { arguments: "" },
+    pieces: [{ type: "response.function_call_arguments.delta", delta: json }],
+  };
+}
+
+function say(model: string, stream: boolean, reply: { text: string } | Call): Answer {
+  const { whole, empty, pieces } = outputOf(reply);
+  const output = { ...whole, status: "completed" };
+  const head = {
+    id: `resp_${newId()}`,
+    object: "response",
+    created_at: Math.floor(Date.now() / 1000),
+    model,
+  };
+  const response = { ...head, status: "completed", output: [output], usage: USAGE };
+  if (!stream) return jsonAnswer(response);
+
+  const events = [
+    { type: "response.created", response: { ...head, status: "in_progress", output: [], usage: null } },
+    {
+      type: "response.output_item.added",
+      output_index: 0,
+      item: { ...whole, ...empty, status: "in_progress" },
+    },
+    ...pieces.map((piece) => ({ ...piece, output_index: 0, item_id: whole.id })),
+    { type: "response.output_item.done", output_index: 0, item: output },
+    { type: "response.completed", response },
+  ];
+  return streamAnswer(events.map((event, index) => ({ ...event, sequence_number: index })));
+}
+
+function refuse({ status, error, headers }: Refusal): Answer {
+  const usual = ERRORS[status] ?? {
+    type: status < 500 ? "invalid_request_error" : "server_error",
+    code: null,
+  };
+  const detail = typeof error === "string" ? { ...usual, message: error } : { code: error.type, ...error };
+  return jsonAnswer({ error: { ...detail, param: null } }, status, headers);
+}

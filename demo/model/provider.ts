@@ -1,0 +1,71 @@
+import { randomUUID } from "node:crypto";
+import type { IncomingHttpHeaders } from "node:http";
+
+/** A piece of a conversation: the user's words, a tool call, its result, or anything else. */
+export interface Part {
+  kind: "user" | "call" | "result" | "other";
+  text: string;
+}
+
+export interface Call {
+  tool: string;
+  input: unknown;
+}
+
+export interface Refusal {
+  status: number;
+  error: string | { type: string; message: string };
+  headers?: Record<string, string>;
+}
+
+/** An HTTP response. */
+export interface Answer {
+  status: number;
+  headers: Record<string, string>;
+  text: string;
+}
+
+/** A request for the model's next message. */
+export interface Asked {
+  model: string;
+  body: Record<string, unknown>;
+  parts: Part[];
+  tools: string[];
+  wantsJson: boolean;
+  say(reply: { text: string } | Call): Answer;
+}
+
+/** One provider's API. */
+export interface Provider {
+  api: "anthropic" | "openai" | "gemini";
+  paths: RegExp;
+  keysOf(headers: IncomingHttpHeaders, url: URL): unknown[];
+  badKey: Refusal;
+  /** Reads a POST. It answers by itself what needs no model, and gives nothing for an unknown route. */
+  read(url: URL, body: Record<string, unknown>): Asked | Answer | undefined;
+  refuse(refusal: Refusal): Answer;
+  /** The account's usage limit, which lasts until a time in milliseconds since 1970. */
+  limited(until: number): Answer;
+}
+
+/** Every reply claims the same tokens, so every request to one model costs the same. */
+export const TOKENS = { input: 1000, output: 100 };
+
+export const newId = () => randomUUID().replaceAll("-", "");
+
+export const bearerOf = ({ authorization }: IncomingHttpHeaders) => authorization?.match(/^Bearer (.*)/)?.[1];
+
+export const secondsUntil = (time: number) => Math.max(0, Math.ceil((time - Date.now()) / 1000));
+
+export function jsonAnswer(body: unknown, status = 200, headers: Answer["headers"] = {}): Answer {
+  return { status, headers: { "content-type": "application/json", ...headers }, text: JSON.stringify(body) };
+}
+
+/** Server-sent events. One that has a `type` is named for it. */
+export function streamAnswer(events: Record<string, unknown>[]): Answer {
+  const blocks = events.map((event) => {
+    const name = typeof event.type === "string" ? `event: ${event.type}\n` : "";
+    return `${name}data: ${JSON.stringify(event)}\n\n`;
+  });
+  return { status: 200, headers: { "content-type": "text/event-stream" }, text: blocks.join("") };
+}

@@ -1,0 +1,17 @@
+import type { Call } from "./provider.ts";
+import { claude } from "./tools/claude.ts";
+import { codex, codexInJavaScript } from "./tools/codex.ts";
+import type { Action } from "./tools/family.ts";
+import { gemini } from "./tools/gemini.ts";
+import { opencode } from "./tools/opencode.ts";
+import { pi } from "./tools/pi.ts";
+
+const FAMILIES = [claude, codex, codexInJavaScript, gemini, opencode, pi];
+
+/** The call that does this with the tools that a request offers. */
+export function callFor(action: Action, tools: string[]): Call {
+  const family = FAMILIES.find((each) => each.offers(tools));
+  if (!family) throw new Error(`No harness is known that offers these tools: ${tools.join(", ")}.`);
+  if ("shell" in action) return family.shell(action.shell, tools);
+  return "write" in action ? family.write(action.write, tools) : family.mcp(action.mcp, tools);
+}

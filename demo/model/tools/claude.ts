@@ -1,0 +1,8 @@
+import type { Family } from "./family.ts";
+
+export const claude: Family = {
+  offers: (tools) => tools.includes("Bash"),
+  shell: (command) => ({ tool: "Bash", input: { command } }),
+  write: ({ path, content }) => ({ tool: "Write", input: { file_path: path, content } }),
+  mcp: ({ server, tool, input = {} }) => ({ tool: `mcp__${server}__${tool}`, input }),
+};

@@ -1,0 +1,8 @@
+import type { Family } from "./family.ts";
+
+export const pi: Family = {
+  offers: (tools) => tools.includes("bash"),
+  shell: (command) => ({ tool: "bash", input: { command } }),
+  write: ({ path, content }) => ({ tool: "write", input: { path, content } }),
+  mcp: ({ server, tool, input = {} }) => ({ tool: `mcp__${server}__${tool}`, input }),
+};
