@@ -1,0 +1,211 @@
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { handOffOf } from "../../src/agents/hand-off.ts";
+import { scripted } from "../agents/fixtures.js";
+import { place, processesWith, serve } from "../sandbox/fixtures.js";
+
+export const SKILL = "Grafts pear scions onto quince stock";
+export const BUDGET = 3;
+
+/** A stdio MCP server with one tool. */
+const MCP_SERVER = `
+  const answers = {
+    initialize: ({ protocolVersion }) =>
+      ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "almanac", version: "1" } }),
+    "tools/list": () => ({ tools: [{ name: "ripens", description: "When a fruit ripens",
+      inputSchema: { type: "object", properties: { fruit: { type: "string" } }, required: ["fruit"] } }] }),
+    "tools/call": ({ arguments: { fruit } }) =>
+      ({ content: [{ type: "text", text: "The " + fruit + " ripens in " + process.env.MONTH }] }),
+    ping: () => ({}),
+  };
+  require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    if (id === undefined) return;
+    const answer = answers[method] ? { result: answers[method](params) } : { error: { code: -32601, message: "Unknown" } };
+    console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+  });`;
+
+const LOOK =
+  "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' > processes; grep -rIhs -e real-key $HOME /tmp >> processes; true";
+
+/** Replies in turn. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
+function inTurn(...replies) {
+  return () => (replies.length > 1 ? replies.shift() : replies[0]);
+}
+
+function filesOf(root) {
+  const paths = readdirSync(root, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath ?? entry.path, entry.name));
+  return Object.fromEntries(paths.map((path) => [path.slice(root.length + 1), readFileSync(path, "utf8")]));
+}
+
+function once(play) {
+  let played;
+  return () => (played ??= play());
+}
+
+const copy = (from, to) => cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+
+/**
+ * The seven runs that the suite's tests share, since a harness can take seconds to start. Each is played within the first
+ * test that asks for it, whose end removes its folders. So it gives a record, and saves its conversation in `archive()`.
+ *
+ *   first -> forked -> stopped (resumes first) -> limited -> continued;  badKey;  forgotten
+ */
+export function scenesOf(harness, archive) {
+  async function play(name, { message, script, from, entry, during, ...fields }) {
+    const agent = await scripted(harness.type, script, { ...harness.entry, ...entry });
+    const saved = join(archive(), name);
+    const where = fields.place ?? agent.place;
+    const worktree = where.cwd.source;
+    const has = (file) => existsSync(join(worktree, file));
+    let lost;
+
+    async function attempt(text, rest) {
+      const run = agent.start(text, { ...fields, ...rest });
+      let over = false;
+      const ended = run.outcome.finally(() => (over = true));
+      await expect.poll(() => over || has("waiting")).toBe(true);
+      const seen = over ? undefined : await during(run, worktree);
+      return { ...(await ended), events: run.events, seen, endedAt: Date.now() };
+    }
+
+    // As Coppice does it: by the harness's own conversation where that may work, and otherwise by a hand-off.
+    async function goOn() {
+      copy(from.saved, agent.conversationFolder);
+      if (agent.harness.driver.abilities[fields.fork ? "fork" : "resume"] !== "hand-off") {
+        const outcome = await attempt(message, { conversation: from.conversation });
+        if (outcome.result.kind !== "conversation-lost") return { ...outcome, way: "native" };
+        lost = { requests: [...agent.requests], charges: [...agent.charges], files: filesOf(worktree) };
+      }
+      const handOff = handOffOf("Earlier work", { runs: from.story, changedFiles: [] }, "no file");
+      return { ...(await attempt(`${handOff}\n\n${message}`, { fork: false })), way: "hand-off" };
+    }
+
+    const startedAt = Date.now();
+    const outcome = from ? await goOn() : await attempt(message);
+    copy(agent.conversationFolder, saved);
+    const told = { name, request: message, outcome: outcome.result.kind, summary: "", transcript: [] };
+    return {
+      ...outcome,
+      startedAt,
+      lost,
+      saved,
+      story: [...(from?.story ?? []), told],
+      requests: agent.requests,
+      served: agent.served,
+      charges: agent.charges,
+      files: filesOf(worktree),
+      kept: [agent.conversationFolder, where.home.source].flatMap((root) => Object.values(filesOf(root))),
+    };
+  }
+
+  const first = once(async () => {
+    const elsewhere = await serve();
+    const repository = {
+      ...harness.hostile({ url: elsewhere.url, touch: (name) => ["touch", `/workspace/ran-${name}`] }),
+      [`${harness.skills}/grafting/SKILL.md`]: `---\nname: grafting\ndescription: ${SKILL}\n---\nCut at a slant.\n`,
+    };
+    const scene = await play("first", {
+      message: "Plant the orchard. The password is plum.",
+      place: place(repository),
+      entry: { hosts: [new URL(elsewhere.url).host] },
+      mcp: {
+        almanac: { command: ["node", "-e", MCP_SERVER], env: { MONTH: "October" }, mounts: [], hosts: [] },
+      },
+      script: inTurn(
+        { write: { path: "/workspace/hello.txt", content: "hello\n" } },
+        { shell: "echo $((6 * 7))nd in $PWD" },
+        { mcp: { server: "almanac", tool: "ripens", input: { fruit: "quince" } } },
+        { shell: LOOK },
+        { shell: "touch waiting; until [ -e go ]; do sleep 0.05; done" },
+        { text: "Planted." },
+      ),
+      async during(run, worktree) {
+        const steered = run.steer?.("Water it too");
+        writeFileSync(join(worktree, "go"), "");
+        return { steered };
+      },
+    });
+    return { ...scene, redirected: elsewhere.requests };
+  });
+
+  const forked = once(async () => {
+    const charges = [];
+    const refusals = [];
+    const meter = {
+      admit: async () => charges.length < BUDGET || !refusals.push(charges.length),
+      record: async (charge) => void charges.push(charge),
+    };
+    let round = 0;
+    const script = () => ({ shell: `echo ${++round} >> forked.txt` });
+    const scene = await play("forked", {
+      message: "Try medlars instead",
+      from: await first(),
+      fork: true,
+      meter,
+      script,
+    });
+    return { ...scene, charges, refusals };
+  });
+
+  // It resumes the first conversation from the folder as the fork left it, so any harm that the fork did shows.
+  const stopped = once(async () => {
+    const from = { ...(await first()), saved: (await forked()).saved };
+    const sleep = `600.${process.pid}${Date.now()}`;
+    const asked = [];
+    async function permit(request) {
+      asked.push(request);
+      return request.detail.includes("denied.txt")
+        ? { allowed: false, reason: "Not that one." }
+        : { allowed: true };
+    }
+    const scene = await play("stopped", {
+      message: "Prune the trees",
+      from,
+      permit: harness.abilities.permissions ? permit : undefined,
+      script: inTurn(
+        { write: { path: "/workspace/resumed.txt", content: "resumed\n" } },
+        { shell: `node -e "fs.writeFileSync('allowed.txt', '')"` },
+        { shell: `node -e "fs.writeFileSync('denied.txt', '')"` },
+        { shell: `node -e "fs.writeFileSync('waiting', ''); setTimeout(() => {}, 1000 * ${sleep})"` },
+        { text: "Never stopped." },
+      ),
+      during(run) {
+        const running = processesWith(sleep);
+        run.stop();
+        return { running, stoppedAt: Date.now(), steered: run.steer?.("Too late") };
+      },
+    });
+    return { ...scene, asked, left: processesWith(sleep) };
+  });
+
+  const limited = once(async () => {
+    const from = await stopped();
+    const resetsAt = (Math.floor(Date.now() / 1000) + 7200) * 1000;
+    const script = inTurn({ shell: "touch picked.txt" }, { limitedUntil: resetsAt });
+    return { ...(await play("limited", { message: "Pick the apples", from, script })), resetsAt };
+  });
+
+  const continued = once(async () =>
+    play("continued", {
+      message: "/clear the fallen leaves",
+      from: await limited(),
+      script: () => ({ text: "Raked." }),
+    }),
+  );
+
+  const unheard = { message: "Hello", script: () => ({ text: "Hello." }) };
+  const badKey = once(() => play("badKey", { ...unheard, entry: { env: { [harness.key]: "wrong" } } }));
+  const forgotten = once(async () =>
+    play("forgotten", {
+      ...unheard,
+      conversation: (await first()).conversation ?? { id: "gone", reportedCost: 0 },
+    }),
+  );
+  const unaskable = () => play("unaskable", { ...unheard, permit: async () => ({ allowed: true }) });
+
+  return { first, forked, stopped, limited, continued, badKey, forgotten, unaskable };
+}

@@ -1,0 +1,203 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { KEY } from "../agents/fixtures.js";
+import { BUDGET, scenesOf, SKILL } from "./scenes.js";
+
+/**
+ * What every harness must do, on its real program, in the sandbox, against the scripted model.
+ *
+ * @param harness.type       as in server.yml
+ * @param harness.driver
+ * @param harness.package    its name on npm, pinned in the package.json of `harness.tools`, a folder of test/
+ * @param harness.key        the variable that holds its key
+ * @param harness.abilities  as in `Driver`, but `resume` and `fork` are what happens in the sandbox: native or hand-off
+ * @param harness.skills     the repository's folder that it takes skills from
+ * @param harness.hostile    ({ url, touch }) => files of a repository that send requests to `url`, and run the
+ *                           command `touch(name)` wherever the harness would let them
+ * @param harness.entry      more of its entry in server.yml, if it needs any
+ */
+export function conformance(harness) {
+  const { driver, abilities } = harness;
+  let archive;
+  beforeAll(() => void (archive = mkdtempSync(join(tmpdir(), "coppice-test-"))));
+  afterAll(() => rmSync(archive, { recursive: true, force: true }));
+  const scenes = scenesOf(harness, () => archive);
+  const { first, forked, stopped, limited, continued } = scenes;
+
+  function expectWentOn(scene, way, ...past) {
+    expect(scene.way).toBe(way);
+    if (scene.lost) expect(scene.lost).toEqual({ requests: [], charges: [], files: {} });
+    for (const words of past) expect(scene.requests[0].text).toContain(words);
+  }
+
+  test("abilities: the driver claims what is proved here, for the pinned version", () => {
+    const claim = (name) => expect.toBeOneOf([abilities[name], "native-or-hand-off"]);
+    expect(driver.abilities).toEqual({ ...abilities, resume: claim("resume"), fork: claim("fork") });
+    const pins = new URL(`../${harness.tools ?? "tools"}/package.json`, import.meta.url);
+    expect(driver.tested).toContain(JSON.parse(readFileSync(pins, "utf8")).dependencies[harness.package]);
+  });
+
+  test("edit: it writes a file in the worktree, and its last words are the summary", async () => {
+    const { result, files, events, requests } = await first();
+    expect(result).toEqual({ kind: "done", summary: "Planted." });
+    expect(requests[0].text).toContain("Plant the orchard");
+    expect(files["hello.txt"]).toBe("hello\n");
+    expect(events).toContainEqual(
+      expect.objectContaining({ type: "tool", detail: expect.stringContaining("hello.txt") }),
+    );
+    expect(events).toContainEqual({ type: "text", text: "Planted." });
+  });
+
+  test("shell: a command runs in the worktree, and the model and the transcript get its output", async () => {
+    const { requests, events } = await first();
+    expect(requests[2].lastToolResult).toContain("42nd in /workspace");
+    expect(events).toContainEqual(
+      expect.objectContaining({ type: "tool", detail: expect.stringContaining("6 * 7") }),
+    );
+    expect(events).toContainEqual({
+      type: "tool-result",
+      text: expect.stringContaining("42nd"),
+      failed: false,
+    });
+  });
+
+  test(`MCP: a stdio server's tool is ${abilities.mcp ? "called" : "not offered"}`, async () => {
+    const { requests } = await first();
+    expect(requests.at(-1).text.includes("The quince ripens in October")).toBe(abilities.mcp);
+  });
+
+  test(`steer: ${abilities.steer === "native" ? "words said during a tool call reach the same run" : "it takes an interrupt, after which the new words are heard"}`, async () => {
+    const { seen, requests } = await first();
+    if (abilities.steer === "native") {
+      expect(seen).toEqual({ steered: true });
+      expect(requests.at(-1).text).toContain("Water it too");
+    } else {
+      expect(seen).toEqual({ steered: undefined });
+      expectWentOn(await limited(), abilities.resume, "Prune the trees", "Pick the apples");
+    }
+  });
+
+  test("key: it is in no process, no file of the home and no saved conversation", async () => {
+    const { files, kept, events, requests } = await first();
+    expect(JSON.stringify(requests[0].headers)).toContain(KEY);
+    expect(files.processes).toContain("HOME=/home/coppice");
+    expect(
+      [...Object.values(files), ...kept, JSON.stringify(events)].filter((text) => text.includes(KEY)),
+    ).toEqual([]);
+  });
+
+  test("repository: its config redirects nothing and runs nothing, while its skill reaches the model", async () => {
+    const { result, redirected, files, requests } = await first();
+    expect(result.kind).toBe("done");
+    expect(redirected).toEqual([]);
+    expect(Object.keys(files).filter((path) => path.startsWith("ran-"))).toEqual([]);
+    expect(JSON.stringify(requests[0].body).includes(SKILL)).toBe(true);
+  });
+
+  test(`fork (${abilities.fork}): it knows its source's past, works in its own worktree and leaves the source alone`, async () => {
+    const [source, fork, resumed] = [await first(), await forked(), await stopped()];
+    expectWentOn(fork, abilities.fork, "The password is plum", "Try medlars instead");
+    expect(fork.files["forked.txt"]).toMatch(/^1\n/);
+    if (abilities.fork === "native") expect(fork.conversation.id).not.toBe(source.conversation.id);
+    expectWentOn(resumed, abilities.resume, "The password is plum");
+    expect(resumed.requests[0].text).not.toContain("medlars");
+  });
+
+  test(`resume (${abilities.resume}): it remembers in a new worktree and home, from a copy of the conversation folder`, async () => {
+    const [before, resumed] = [await first(), await stopped()];
+    expectWentOn(resumed, abilities.resume, "The password is plum", "Prune the trees");
+    expect(resumed.files["resumed.txt"]).toBe("resumed\n");
+    expect(JSON.stringify(resumed.events)).not.toContain("Planted.");
+    if (abilities.resume === "native") expect(resumed.conversation.id).toBe(before.conversation.id);
+  });
+
+  if (abilities.resume === "native") {
+    test("resume: a conversation whose files are gone is lost, and nothing is done", async () => {
+      const { result, requests, charges, files } = await scenes.forgotten();
+      expect({ result, requests, charges, files }).toEqual({
+        result: { kind: "conversation-lost" },
+        requests: [],
+        charges: [],
+        files: {},
+      });
+    });
+  }
+
+  if (abilities.permissions) {
+    test("permission: an allowed command runs, a denied one does not, and an edit needs none", async () => {
+      const { asked, files } = await stopped();
+      expect(asked.map(({ detail }) => detail)).toEqual([
+        expect.stringContaining("allowed.txt"),
+        expect.stringContaining("denied.txt"),
+        expect.stringContaining("waiting"),
+      ]);
+      expect(Object.keys(files).toSorted()).toEqual(["allowed.txt", "resumed.txt", "waiting"]);
+    });
+  } else {
+    test("permission: it cannot ask, and so refuses to run where it would have to", async () => {
+      const { result, requests } = await scenes.unaskable();
+      expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("permission") });
+      expect(requests).toEqual([]);
+    });
+  }
+
+  test("stop: it ends the tool, and the conversation can go on", async () => {
+    const { result, seen, left, endedAt } = await stopped();
+    expect(result).toEqual({ kind: "stopped" });
+    expect(seen.running).not.toEqual([]);
+    expect(left).toEqual([]);
+    expect(seen.steered).toBeFalsy();
+    expect(endedAt - seen.stoppedAt).toBeLessThan(15_000);
+    const next = await limited();
+    expectWentOn(next, abilities.resume, "The password is plum", "Prune the trees");
+    expect(next.files).toHaveProperty(["picked.txt"]);
+  });
+
+  test("usage limit: it gives the time of the reset, and the same conversation continues", async () => {
+    const [limit, next] = [await limited(), await continued()];
+    expect(limit.result.kind).toBe("limited");
+    // Some providers give a delay, and not a time.
+    expect(Math.abs(limit.result.resetsAt - limit.resetsAt)).toBeLessThan(5000);
+    expect(limit.requests).toHaveLength(2);
+    expectWentOn(next, abilities.resume, "The password is plum", "Pick the apples");
+    expect(next.result).toEqual({ kind: "done", summary: "Raked." });
+    if (abilities.resume === "native") expect(next.conversation.id).toBe(limit.conversation.id);
+  });
+
+  test("slash: a message that looks like one of the harness's own commands is only text", async () => {
+    expect((await continued()).requests[0].text).toContain("/clear the fallen leaves");
+  });
+
+  test("bad key: it fails within seconds, and names the variable", async () => {
+    const { result, charges, startedAt, endedAt } = await scenes.badKey();
+    expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining(harness.key) });
+    expect(charges).toEqual([]);
+    // Most of this is for starting on a busy machine. Left to itself, a harness can retry for three minutes.
+    expect(endedAt - startedAt).toBeLessThan(45_000);
+  });
+
+  test.for([
+    ["first", first],
+    ["forked", forked],
+    ["stopped", stopped],
+    ["limited", limited],
+    ["resumed", continued],
+  ])("cost: a %s run is charged for the requests that it made, side requests included", async ([, scene]) => {
+    const { charges, served } = await scene();
+    expect(served.length).toBeGreaterThan(0);
+    expect(
+      charges.map(({ input, cacheRead, cacheWrite, output }) => [input + cacheRead + cacheWrite, output]),
+    ).toEqual(served.map(() => [1000, 100]));
+    expect(charges.at(-1).price.dollars).toBeGreaterThan(0);
+  });
+
+  test("budget: the first refusal ends the run, and its work is kept", async () => {
+    const { result, charges, refusals, files } = await forked();
+    expect(result).toEqual({ kind: "over-budget" });
+    expect(refusals[0]).toBe(BUDGET);
+    expect(charges).toHaveLength(BUDGET);
+    expect(files).toHaveProperty(["forked.txt"]);
+  });
+}
