@@ -61,7 +61,7 @@ export function scenesOf(harness, archive) {
     const where = fields.place ?? agent.place;
     const worktree = where.cwd.source;
     const has = (file) => existsSync(join(worktree, file));
-    let lost;
+    const doneWhileLost = [];
 
     async function attempt(text, rest) {
       const run = agent.start(text, { ...fields, ...rest });
@@ -78,7 +78,7 @@ export function scenesOf(harness, archive) {
       if (agent.harness.driver.abilities[fields.fork ? "fork" : "resume"] !== "hand-off") {
         const outcome = await attempt(message, { conversation: from.conversation });
         if (outcome.result.kind !== "conversation-lost") return { ...outcome, way: "native" };
-        lost = { requests: [...agent.requests], charges: [...agent.charges], files: filesOf(worktree) };
+        doneWhileLost.push(...agent.requests, ...agent.charges, ...Object.keys(filesOf(worktree)));
       }
       const handOff = handOffOf("Earlier work", { runs: from.story, changedFiles: [] }, "no file");
       return { ...(await attempt(`${handOff}\n\n${message}`, { fork: false })), way: "hand-off" };
@@ -91,7 +91,9 @@ export function scenesOf(harness, archive) {
     return {
       ...outcome,
       startedAt,
-      lost,
+      doneWhileLost,
+      fork: fields.fork,
+      keptItsId: from?.conversation !== undefined && outcome.conversation?.id === from.conversation.id,
       saved,
       story: [...(from?.story ?? []), told],
       requests: agent.requests,

@@ -5,6 +5,58 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
 import { BUDGET, scenesOf, SKILL } from "./scenes.js";
 
+function expectWentOn(scene, way, ...past) {
+  expect(scene.way).toBe(way);
+  expect(scene.doneWhileLost).toEqual([]);
+  expect(scene.keptItsId).toBe(way === "native" && !scene.fork);
+  for (const words of past) expect(scene.requests[0].text).toContain(words);
+}
+
+/** The tests that differ with what a harness can do. */
+const BY_ABILITY = {
+  steer: {
+    native: ({ first }) =>
+      test("steer: words said during a tool call reach the same run", async () => {
+        const { seen, requests } = await first();
+        expect(seen).toEqual({ steered: true });
+        expect(requests.at(-1).text).toContain("Water it too");
+      }),
+    interrupt: ({ first, limited }, { resume }) =>
+      test("steer: it takes an interrupt, after which the new words are heard", async () => {
+        expect((await first()).seen).toEqual({ steered: undefined });
+        expectWentOn(await limited(), resume, "Prune the trees", "Pick the apples");
+      }),
+  },
+  resume: {
+    native: ({ forgotten }) =>
+      test("resume: a conversation whose files are gone is lost, and nothing is done", async () => {
+        const { result, requests, charges, files } = await forgotten();
+        expect(result).toEqual({ kind: "conversation-lost" });
+        expect([...requests, ...charges, ...Object.keys(files)]).toEqual([]);
+      }),
+    "hand-off": ({ stopped }) =>
+      test("resume: the hand-off is all that it knows of the past", async () => {
+        expect((await stopped()).requests[0].text).not.toContain("42nd");
+      }),
+  },
+  permissions: {
+    true: ({ stopped }) =>
+      test("permission: an allowed command runs, a denied one does not, and an edit needs none", async () => {
+        const { asked, files } = await stopped();
+        expect(asked.map(({ detail }) => detail)).toEqual(
+          ["allowed.txt", "denied.txt", "waiting"].map((file) => expect.stringContaining(file)),
+        );
+        expect(Object.keys(files).toSorted()).toEqual(["allowed.txt", "resumed.txt", "waiting"]);
+      }),
+    false: ({ unaskable }) =>
+      test("permission: it cannot ask, and so refuses to run where it would have to", async () => {
+        const { result, requests } = await unaskable();
+        expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("permission") });
+        expect(requests).toEqual([]);
+      }),
+  },
+};
+
 /**
  * What every harness must do, on its real program, in the sandbox, against the scripted model.
  *
@@ -25,12 +77,6 @@ export function conformance(harness) {
   afterAll(() => rmSync(archive, { recursive: true, force: true }));
   const scenes = scenesOf(harness, () => archive);
   const { first, forked, stopped, limited, continued } = scenes;
-
-  function expectWentOn(scene, way, ...past) {
-    expect(scene.way).toBe(way);
-    if (scene.lost) expect(scene.lost).toEqual({ requests: [], charges: [], files: {} });
-    for (const words of past) expect(scene.requests[0].text).toContain(words);
-  }
 
   test("abilities: the driver claims what is proved here, for the pinned version", () => {
     const claim = (name) => expect.toBeOneOf([abilities[name], "native-or-hand-off"]);
@@ -68,17 +114,6 @@ export function conformance(harness) {
     expect(requests.at(-1).text.includes("The quince ripens in October")).toBe(abilities.mcp);
   });
 
-  test(`steer: ${abilities.steer === "native" ? "words said during a tool call reach the same run" : "it takes an interrupt, after which the new words are heard"}`, async () => {
-    const { seen, requests } = await first();
-    if (abilities.steer === "native") {
-      expect(seen).toEqual({ steered: true });
-      expect(requests.at(-1).text).toContain("Water it too");
-    } else {
-      expect(seen).toEqual({ steered: undefined });
-      expectWentOn(await limited(), abilities.resume, "Prune the trees", "Pick the apples");
-    }
-  });
-
   test("key: it is in no process, no file of the home and no saved conversation", async () => {
     const { files, kept, events, requests } = await first();
     expect(JSON.stringify(requests[0].headers)).toContain(KEY);
@@ -97,51 +132,22 @@ export function conformance(harness) {
   });
 
   test(`fork (${abilities.fork}): it knows its source's past, works in its own worktree and leaves the source alone`, async () => {
-    const [source, fork, resumed] = [await first(), await forked(), await stopped()];
+    const [fork, resumed] = [await forked(), await stopped()];
     expectWentOn(fork, abilities.fork, "The password is plum", "Try medlars instead");
     expect(fork.files["forked.txt"]).toMatch(/^1\n/);
-    if (abilities.fork === "native") expect(fork.conversation.id).not.toBe(source.conversation.id);
     expectWentOn(resumed, abilities.resume, "The password is plum");
     expect(resumed.requests[0].text).not.toContain("medlars");
   });
 
   test(`resume (${abilities.resume}): it remembers in a new worktree and home, from a copy of the conversation folder`, async () => {
-    const [before, resumed] = [await first(), await stopped()];
+    const resumed = await stopped();
     expectWentOn(resumed, abilities.resume, "The password is plum", "Prune the trees");
     expect(resumed.files["resumed.txt"]).toBe("resumed\n");
     expect(JSON.stringify(resumed.events)).not.toContain("Planted.");
-    if (abilities.resume === "native") expect(resumed.conversation.id).toBe(before.conversation.id);
   });
 
-  if (abilities.resume === "native") {
-    test("resume: a conversation whose files are gone is lost, and nothing is done", async () => {
-      const { result, requests, charges, files } = await scenes.forgotten();
-      expect({ result, requests, charges, files }).toEqual({
-        result: { kind: "conversation-lost" },
-        requests: [],
-        charges: [],
-        files: {},
-      });
-    });
-  }
-
-  if (abilities.permissions) {
-    test("permission: an allowed command runs, a denied one does not, and an edit needs none", async () => {
-      const { asked, files } = await stopped();
-      expect(asked.map(({ detail }) => detail)).toEqual([
-        expect.stringContaining("allowed.txt"),
-        expect.stringContaining("denied.txt"),
-        expect.stringContaining("waiting"),
-      ]);
-      expect(Object.keys(files).toSorted()).toEqual(["allowed.txt", "resumed.txt", "waiting"]);
-    });
-  } else {
-    test("permission: it cannot ask, and so refuses to run where it would have to", async () => {
-      const { result, requests } = await scenes.unaskable();
-      expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("permission") });
-      expect(requests).toEqual([]);
-    });
-  }
+  for (const ability of ["steer", "resume", "permissions"])
+    BY_ABILITY[ability][abilities[ability]](scenes, abilities);
 
   test("stop: it ends the tool, and the conversation can go on", async () => {
     const { result, seen, left, endedAt } = await stopped();
@@ -163,7 +169,6 @@ export function conformance(harness) {
     expect(limit.requests).toHaveLength(2);
     expectWentOn(next, abilities.resume, "The password is plum", "Pick the apples");
     expect(next.result).toEqual({ kind: "done", summary: "Raked." });
-    if (abilities.resume === "native") expect(next.conversation.id).toBe(limit.conversation.id);
   });
 
   test("slash: a message that looks like one of the harness's own commands is only text", async () => {
