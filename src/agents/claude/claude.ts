@@ -1,9 +1,9 @@
-import { mkdir, mkdtemp, rm, symlink } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { HarnessConfig } from "../../config/harnesses.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { conversationMount, couldNotRun, cutShort, unchanged } from "../launch.ts";
+import { couldNotRun, cutShort, unchanged } from "../launch.ts";
 import { Dialogue, type Heard } from "./dialogue.ts";
 import { claudeLaunch } from "./launch.ts";
 
@@ -36,14 +36,13 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue):
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
   await mkdir(turn.conversationFolder, { recursive: true });
-  // Claude Code keeps settings beside its conversations. Only `projects`, which holds the latter, outlives the run.
   const settings = await mkdtemp(join(tmpdir(), "coppice-claude-"));
   try {
-    await symlink(turn.sandbox.pathOf(conversationMount(turn)), join(settings, "projects"));
-    const running = await turn.sandbox.start(claudeLaunch(config, turn, settings));
+    const running = await turn.sandbox.start(await claudeLaunch(config, turn, settings));
     return outcomeOf(await dialogue.hold(running), turn);
   } finally {
-    await rm(settings, { recursive: true, force: true });
+    // The agent can make a part of it read-only, which is no reason to fail its run.
+    await rm(settings, { recursive: true, force: true }).catch(() => {});
   }
 }
 

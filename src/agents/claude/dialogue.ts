@@ -1,6 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Ended, Ending, Running } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
+import type { DriverTurn } from "../contract.ts";
+import { eachLine } from "../launch.ts";
+import { Children } from "./children.ts";
 import {
   type ClaudeLine,
   type ClaudeResult,
@@ -12,8 +15,6 @@ import {
   type ClaudeRequest,
   userLine,
 } from "./stream.ts";
-import type { DriverTurn } from "../contract.ts";
-import { eachLine } from "../launch.ts";
 
 /** How long Claude Code gets to save the conversation and exit, after its result or an interrupt. */
 export const GRACE = 3000;
@@ -31,6 +32,7 @@ export interface Heard extends Ended {
 export class Dialogue {
   readonly #turn: DriverTurn;
   readonly #log = new LogTail();
+  readonly #children = new Children();
   /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
   readonly #unread = new Map<string, string>();
   #running: Running | undefined;
@@ -76,6 +78,8 @@ export class Dialogue {
         eachLine(running.stderr, (line) => this.#log.add(`${line}\n`)),
       ]);
       const { ending, refusedHosts } = await running.ended;
+      const status = this.#heard.result?.is_error === false ? "done" : "failed";
+      for (const event of this.#children.end(status)) this.#turn.onEvent(event);
       return { ...this.#heard, ending: this.#interruption ?? ending, refusedHosts, log: this.#log.text };
     } finally {
       this.close();
@@ -87,7 +91,7 @@ export class Dialogue {
     }
   }
 
-  /** An interrupted Claude Code reports its cost. A killed one does not. */
+  /** An interrupted Claude Code saves where it was, and reports its cost. A killed one does not. */
   #interrupt(why: Ending): void {
     if (!this.#open) return;
     this.#interruption = why;
@@ -105,7 +109,7 @@ export class Dialogue {
     if (said === "other") return;
     if (said === "not-json") return this.#log.add(`${line}\n`);
     this.#note(said);
-    for (const event of eventsOf(said)) {
+    for (const event of [...this.#children.eventsOf(said), ...eventsOf(said)]) {
       if ("text" in event) this.#log.add(`${event.text}\n`);
       this.#turn.onEvent(event);
     }

@@ -17,6 +17,7 @@ const toolResult = z.object({
 });
 /** Kinds of block that we do not show, such as thinking, become null. */
 const message = z.object({
+  model: z.string().optional(),
   content: z
     .array(z.discriminatedUnion("type", [text, toolUse, toolResult]).nullable().catch(null))
     .catch([]),
@@ -52,8 +53,21 @@ const line = z.union([
     max_retries: z.number(),
     error_status: z.number().nullish(),
   }),
-  z.object({ type: z.literal("assistant"), message }),
-  z.object({ type: z.literal("user"), message, uuid: z.string().optional() }),
+  z.object({
+    type: z.literal("system"),
+    subtype: z.literal("task_started"),
+    task_id: z.string(),
+    task_type: z.string(),
+    description: z.string(),
+  }),
+  z.object({
+    type: z.literal("system"),
+    subtype: z.literal("task_notification"),
+    task_id: z.string(),
+    status: z.string(),
+  }),
+  z.object({ type: z.literal("assistant"), message, agent_id: z.string().nullish() }),
+  z.object({ type: z.literal("user"), message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
   request,
   result,
 ]);
@@ -77,14 +91,15 @@ export function eventsOf(said: ClaudeLine): AgentEvent[] {
     return [{ type: "notice", text: `The model ${cause}. Retry ${said.attempt} of ${said.max_retries}.` }];
   }
   if (said.type !== "assistant" && said.type !== "user") return [];
+  const from = said.agent_id ? { child: said.agent_id } : {};
   return said.message.content.flatMap((block): AgentEvent[] => {
     switch (block?.type) {
       case "text":
-        return said.type === "assistant" ? [{ type: "text", text: block.text }] : [];
+        return said.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
       case "tool_use":
-        return [{ type: "tool", name: block.name, detail: detailOf(block.input) }];
+        return [{ type: "tool", name: block.name, detail: detailOf(block.input), ...from }];
       case "tool_result":
-        return [{ type: "tool-result", text: resultText(block.content), failed: block.is_error }];
+        return [{ type: "tool-result", text: resultText(block.content), failed: block.is_error, ...from }];
       default:
         return [];
     }
