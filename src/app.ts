@@ -8,6 +8,7 @@ import { Engine } from "./engine/engine.ts";
 import type { Performer } from "./engine/perform.ts";
 import { GitHub } from "./github/client.ts";
 import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliveries.ts";
+import { toolsFor } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Workshop } from "./jobs/job.ts";
@@ -62,11 +63,12 @@ export async function openApp({
   const workshop = tools && {
     ...tools,
     limits: config.limits,
+    mcp: config.mcp,
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };
   const performer: Performer = (task) => {
     if (task.effect.type !== "deliveries")
-      return performEffect({ engine, github, log, isCommand }, task, workshop);
+      return performEffect({ engine, github, log, isCommand, toolsFor }, task, workshop);
     const policy = { tries: DELIVERY_TRIES, log, giveUp: () => skipDelivery(reception, task) };
     return attempt(task, policy, () => handleDelivery(reception, task));
   };

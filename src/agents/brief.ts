@@ -15,13 +15,19 @@ export const section = (title: string, ...parts: (string | false | undefined)[])
 };
 
 export const HAND_BACK =
-  "End with a summary for the reviewer: what you changed, why, and how you checked it. If no change is right, or you need an answer first, change nothing and say so.";
+  "End with a summary for the reviewer: what you changed, why, and how you checked it. If no change is right, change nothing and say so.";
+
+export const toolsAt = (command: string) =>
+  section(
+    "Coppice's tools",
+    `They are on the MCP server \`coppice\`. Without that, run \`${command} NAME --option value\`; alone, it lists them. If only a person can decide something, use \`ask\` and end your turn.`,
+  );
 
 /** All that an agent needs to know when it has no conversation to go on from. */
 export function briefOf({ repository, issue, branch, commit, base, checks, guidance }: Brief): string {
   const kind = issue.isPull ? "pull request" : "issue";
   return [
-    `You are working on ${kind} #${issue.number} of ${repository}. Nobody is watching, so decide for yourself and do not wait for replies.`,
+    `You are working on ${kind} #${issue.number} of ${repository}. Nobody is watching, so decide for yourself whatever you can.`,
     section("The problem", `### ${issue.title}`, issue.body.trim() || `(The ${kind} has no description.)`),
     section(
       "Done when",

@@ -4,7 +4,10 @@ import type { AgentEvent } from "./contract.ts";
 /** Characters for a hand-off: about 6,000 tokens. */
 const BUDGET = 24_000;
 
-type Said = Exclude<AgentEvent, { type: "conversation" }> | { type: "message"; text: string };
+type Said =
+  | Exclude<AgentEvent, { type: "conversation" | "child" }>
+  | { type: "message" | "notice"; text: string; child?: string }
+  | { type: "child"; name?: string; model?: string; status: string; time?: number };
 
 export interface PastRun {
   name: string;
@@ -37,9 +40,10 @@ function latest(items: string[], room: number, noun: string): string {
 }
 
 function commandsOf({ transcript }: PastRun): string[] {
-  return transcript.flatMap((said, index) => {
+  const own = transcript.filter((said) => said.type !== "child" && !("child" in said && said.child));
+  return own.flatMap((said, index) => {
     if (said.type !== "tool") return [];
-    const next = transcript[index + 1];
+    const next = own[index + 1];
     const result =
       next?.type === "tool-result"
         ? `\n  ${next.failed ? "failed" : "gave"}: ${shorten(next.text.trim(), 400).replaceAll("\n", "\n  ")}`
@@ -74,9 +78,17 @@ export function handOffOf(
   );
 }
 
+/** What a sub-agent said and did is indented. */
+function line(said: Said): string {
+  if (said.type === "child") {
+    const facts = [said.model, said.status, said.time !== undefined && `${Math.round(said.time / 1000)} s`];
+    return `[sub-agent] ${said.name ?? "unnamed"} (${facts.filter(Boolean).join(", ")})`;
+  }
+  const text = said.type === "tool" ? `[${said.name}] ${said.detail}` : `[${said.type}] ${said.text}`;
+  return "child" in said && said.child ? text.replaceAll(/^/gm, "    ") : text;
+}
+
 export function transcriptOf({ runs }: Story): string {
-  const line = (said: Said) =>
-    said.type === "tool" ? `[${said.name}] ${said.detail}` : `[${said.type}] ${said.text}`;
   return runs
     .map(({ name, outcome, summary, transcript }) =>
       [`# ${name} (${outcome})`, ...transcript.map(line), `[summary] ${summary}`].join("\n"),

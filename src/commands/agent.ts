@@ -1,6 +1,6 @@
 import type { Thread } from "../threads/documents.ts";
 import { chooseHarness } from "../threads/labels.ts";
-import { followUp, MOST_THREADS, resume, startThread } from "../threads/moves.ts";
+import { awaitsAnswer, followUp, MOST_THREADS, resume, startThread } from "../threads/moves.ts";
 import { familyOf, isMerged } from "../threads/state.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
@@ -13,7 +13,7 @@ export const agent = defineCommand({
   name: "agent",
   syntax: "[--base <branch>] <text>",
   summary:
-    "Give the agent a follow-up; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
+    "Give the agent a follow-up, or answer its question; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
   decide(given) {
     const args = readArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;
@@ -39,8 +39,9 @@ export const agent = defineCommand({
       return {};
     }
     if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
+    const answers = awaitsAnswer(thread);
     followUp(draft, thread, messageOf(request, "follow-up"));
-    return queued(thread);
+    return answers ? {} : queued(thread);
   },
 });
 

@@ -1,6 +1,9 @@
 import { agent } from "./agent.ts";
+import { allow } from "./allow.ts";
 import { ask } from "./ask.ts";
+import { budget } from "./budget.ts";
 import type { Command } from "./command.ts";
+import { deny } from "./deny.ts";
 import { fork } from "./fork.ts";
 import { helpFor } from "./help.ts";
 import { land } from "./land.ts";
@@ -29,6 +32,9 @@ export const COMMANDS: Command[] = [
   steer,
   queue,
   ask,
+  allow,
+  deny,
+  budget,
   stop,
   resume,
   snooze,

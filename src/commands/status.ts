@@ -1,6 +1,8 @@
-import type { Thread } from "../threads/documents.ts";
-import { stateOf } from "../threads/state.ts";
-import { agentName, dollars, paragraphs, short, table, timeSpan } from "../threads/wording/figures.ts";
+import type { Run, Thread } from "../threads/documents.ts";
+import { stateOf, timeOf, usageOfRun } from "../threads/state.ts";
+import { code, inline } from "../threads/text/inert.ts";
+import { agentName, paragraphs, short, table, timeSpan } from "../threads/wording/figures.ts";
+import { costIn, tokensIn } from "../threads/wording/spending.ts";
 import { reasonOf } from "../threads/wording/status.ts";
 import { defineCommand } from "./command.ts";
 
@@ -18,19 +20,41 @@ export const status = defineCommand({
 });
 
 function report(thread: Thread, now: number): string {
-  const rows = thread.runs
-    .slice(-RUNS_SHOWN)
-    .map(({ number, message, agent, outcome, work, startedAt, endedAt = now, cost }) => [
+  const rows = thread.runs.slice(-RUNS_SHOWN).flatMap((run) => rowsOf(run, now));
+  const since = thread.runs[0]?.startedAt ?? now;
+  const until = thread.runs.at(-1)?.endedAt ?? now;
+  return paragraphs(
+    `**Thread \`${thread.id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`,
+    rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost", "Tokens"], rows),
+    rows.length > 1 &&
+      `${timeSpan(timeOf(thread, now))} of agent time, and ${timeSpan(until - since)} from the first run to the last.`,
+  );
+}
+
+/** A run, and below it the harness's own sub-agents, whose cost is part of the run's. */
+function rowsOf(run: Run, now: number): string[][] {
+  const { number, message, agent, outcome, work, startedAt, endedAt = now, children = [] } = run;
+  const usage = usageOfRun(run);
+  return [
+    [
       String(number),
       message.origin,
       agentName(agent),
       outcome ?? "running",
       work ? `\`${short(work.head)}\`` : "",
       timeSpan(endedAt - startedAt),
-      dollars(cost),
-    ]);
-  return paragraphs(
-    `**Thread \`${thread.id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`,
-    rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost"], rows),
-  );
+      outcome ? costIn(usage) : "",
+      tokensIn(usage),
+    ],
+    ...children.map(({ name = "unnamed", model, status: state, time = 0 }) => [
+      "",
+      `sub-agent: ${inline(name)}`,
+      model ? code(model) : "",
+      state,
+      "",
+      timeSpan(time),
+      "",
+      "",
+    ]),
+  ];
 }

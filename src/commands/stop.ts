@@ -9,7 +9,7 @@ export const stop = defineCommand({
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
   decide({ draft, threads, actor }) {
     const busy = threads.filter((thread) =>
-      ["queued", "working", "limited", "snoozed"].includes(stateOf(thread)),
+      thread.hold ? "until" in thread.hold : stateOf(thread) !== "in-review",
     );
     const asked = threads.filter(({ questions }) => questions.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");

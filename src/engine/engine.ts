@@ -14,6 +14,7 @@ import {
 } from "../threads/repositories.ts";
 import { Archive } from "./archive.ts";
 import { Inbox } from "./inbox.ts";
+import { Ledger } from "./ledger.ts";
 import { Memos } from "./memos.ts";
 import { Pacer } from "./meters.ts";
 import { nameOf, Outbox, type WakeUp } from "./outbox.ts";
@@ -21,6 +22,7 @@ import { perform, type Performer } from "./perform.ts";
 import { PREFIX, redisAt, timeOf } from "./redis.ts";
 import { Roster } from "./roster.ts";
 import { CHANGES, type Decide, Store } from "./store.ts";
+import { UsageLimits } from "./usage-limits.ts";
 
 const SWEEP_EVERY = 500;
 /** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
@@ -39,6 +41,8 @@ export class Engine {
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
   readonly pacer: Pacer;
+  readonly ledger: Ledger;
+  readonly usageLimits: UsageLimits;
   readonly memos: Memos;
   readonly roster: Roster;
   private readonly redis: Redis;
@@ -68,6 +72,8 @@ export class Engine {
     );
     this.inbox = new Inbox(this.redis, wake);
     this.pacer = new Pacer(this.redis, quota);
+    this.ledger = new Ledger(this.redis);
+    this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);
     this.roster = new Roster(this.redis);
     setMaxListeners(0, this.closing.signal);

@@ -73,6 +73,7 @@ async function press(
       place,
       task: thread.task,
       offer,
+      spending: await handling.engine.ledger.spending(key),
     });
   } else if (actor.writer) {
     await handling.dispatch(key, { type: "rerun", subject, thread: thread.id }, thread.id);

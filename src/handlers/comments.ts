@@ -125,6 +125,8 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
       place,
       reactTo,
       offer,
+      spending: await handling.engine.ledger.spending(key),
+      writtenAt: Date.parse(remark.writtenAt),
       ...(details || nothing),
     });
   }

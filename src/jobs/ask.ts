@@ -1,13 +1,17 @@
-import type { Outcome } from "../agents/contract.ts";
 import type { Performed } from "../engine/perform.ts";
-import type { Thread } from "../threads/documents.ts";
-import { agentFailed, overBudget } from "../threads/wording/notices.ts";
+import type { Limit, Thread } from "../threads/documents.ts";
+import { runName } from "../threads/state.ts";
+import { moment } from "../threads/wording/figures.ts";
+import { agentFailed, NOT_METERED } from "../threads/wording/notices.ts";
+import { budgetReached, raiseOf } from "../threads/wording/spending.ts";
+import { Accounts, harnessFor, withinBudget } from "./admission.ts";
 import { briefingOf } from "./briefing.ts";
 import type { Job, Workshop } from "./job.ts";
+import { RunMeter } from "./meter.ts";
 import { OTHER_WORKER } from "./run.ts";
 import { Site } from "./site.ts";
 import { baseOf } from "./starting-point.ts";
-import { budgetFor, harnessFor, takeTurn } from "./turn.ts";
+import { takeTurn } from "./turn.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
 export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
@@ -24,7 +28,17 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
 
   const site = await Site.open(job, workshop);
   const rules = await site.rules();
-  const budget = budgetFor(job, rules);
+  const run = runName(id, `question-${question.id}`);
+  const reply = async (answer: string, failed = true) => {
+    const usage = await job.engine.ledger.usageOf(job.issue.key, run);
+    return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });
+  };
+  const accounts = new Accounts(job, workshop, rules.config);
+  const limit = await accounts.limitOf(agent);
+  if (limit) return reply(atLimit(limit));
+  const meter = new RunMeter(job, rules.config, { run, harness: agent.harness });
+  if (!(await withinBudget(harness, agent, meter))) return reply(overBudget(meter.reached));
+
   const { branch: baseBranch, commit } = await baseOf(site, rules);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
@@ -50,25 +64,41 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
           limits: { time: limits.setup, output: limits.output },
           signal,
         });
-      return takeTurn(site, { harness, agent, worktree, briefing, conversation, fork: true, budget, signal });
+      return takeTurn(site, {
+        harness,
+        agent,
+        rules,
+        worktree,
+        briefing,
+        conversation,
+        fork: true,
+        meter,
+        permit,
+        signal,
+      });
     }),
   );
-  if (outcome.result.kind === "stopped" && job.task.closing.aborted) return { wait: 0 };
-  const failed = outcome.result.kind !== "done";
-  await job.dispatch({
-    type: "answered",
-    thread: id,
-    question: question.id,
-    answer: answerOf(outcome, budget),
-    failed,
-    cost: outcome.cost,
-  });
-  return undefined;
+  const { result, refusedHosts } = outcome;
+  switch (result.kind) {
+    case "done":
+      return reply(result.summary, false);
+    case "failed":
+      return reply(agentFailed(result.reason, result.log, refusedHosts));
+    case "over-budget":
+      return reply(overBudget(meter.reached));
+    case "limited":
+      return reply(atLimit(await accounts.reached(agent, result.resetsAt)));
+    case "overloaded":
+      return reply("The model's API is overloaded.");
+    default:
+      return job.task.closing.aborted ? { wait: 0 } : reply("The agent was stopped.");
+  }
 }
 
-function answerOf({ result, refusedHosts }: Outcome, budget: number): string {
-  if (result.kind === "done") return result.summary;
-  if (result.kind === "failed") return agentFailed(result.reason, result.log, refusedHosts);
-  if (result.kind === "over-budget") return overBudget(budget);
-  return result.kind === "limited" ? "The harness is at its usage limit." : "The agent was stopped.";
-}
+const permit = async () => ({
+  allowed: false,
+  reason: "A side question gets no permissions. Answer from what you can read.",
+});
+const atLimit = ({ until }: { until: number }) => `The harness is at its usage limit until ${moment(until)}.`;
+const overBudget = (limit: Limit | undefined) =>
+  limit ? `${budgetReached(limit)} ${raiseOf(limit)} raises it.` : NOT_METERED;

@@ -1,8 +1,10 @@
-import { briefOf, HAND_BACK, section } from "../agents/brief.ts";
+import { briefOf, HAND_BACK, section, toolsAt } from "../agents/brief.ts";
 import { handOffOf, transcriptOf } from "../agents/hand-off.ts";
+import { TOOLS_COMMAND } from "../agents/tools/server.ts";
 import type { Message } from "../threads/documents.ts";
 import { lastFinishedRun } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
+import { lateAnswer } from "../threads/wording/asking.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { discussionOf, whatFailed } from "./evidence.ts";
 import type { Rules, Site } from "./site.ts";
@@ -66,7 +68,12 @@ export async function briefingOf(
     thread.work && start.shared && !message.fresh && !message.merge
       ? await mirror.log(thread.work.head, start.work.head)
       : [];
-  const cutOff = message.crashes !== undefined && last && last.outcome !== "done" && !message.needs;
+  const cutOff =
+    message.crashes !== undefined &&
+    last &&
+    last.outcome !== "done" &&
+    last.outcome !== "waiting" &&
+    !message.needs;
 
   const request = (folder: string) =>
     paragraphs(
@@ -95,7 +102,13 @@ export async function briefingOf(
         kind === "run" ? LEADS[message.origin] : QUESTION,
         message.text,
       ),
+      section(
+        "Since you stopped to wait",
+        message.news,
+        kind === "run" && thread.approval && lateAnswer(thread.approval),
+      ),
       section("What this is about", message.evidence, failures),
+      kind === "run" && toolsAt(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
         section(
           "What to hand back",

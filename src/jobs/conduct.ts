@@ -1,29 +1,30 @@
 import type { AgentRun, Harness, Outcome } from "../agents/contract.ts";
 import type { Run, Thread } from "../threads/documents.ts";
 import type { RunEnded, RunResult } from "../threads/inputs.ts";
-import { activeRun, historyOf } from "../threads/state.ts";
+import { activeRun, historyOf, runName, threadOf } from "../threads/state.ts";
 import { collisionNote } from "../threads/wording/batch.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import * as notices from "../threads/wording/notices.ts";
 import { commitMessageOf } from "../threads/wording/pull.ts";
 import type { Worktree } from "../worktrees/contract.ts";
+import type { Accounts } from "./admission.ts";
 import type { Briefing } from "./briefing.ts";
 import { endingOf, succeeded } from "./check.ts";
 import { Stuck } from "./job.ts";
 import { lookingOut } from "./lookout.ts";
+import type { RunMeter } from "./meter.ts";
+import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
 import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
 import { takeTurn, type TurnRequest } from "./turn.ts";
 
-/** How long to wait when a harness is at its usage limit and does not say until when, and at the least. */
-const LIMIT_WAIT = { unknown: 15 * 60_000, least: 5000 };
-
 interface Plan {
   harness: Harness;
   rules: Rules;
   briefing: Briefing;
-  budget: number;
+  meter: RunMeter;
+  accounts: Accounts;
 }
 
 /** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
@@ -36,19 +37,26 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
     const worktree = await openWorktree(site, run);
     const outcome = await work(site, run, plan, worktree, recorder);
     if (outcome) {
-      ended.cost = outcome.cost;
+      // Other threads learn of a usage limit before this one has saved its work.
+      const limit =
+        outcome.result.kind === "limited" &&
+        (await plan.accounts.reached(run.agent, outcome.result.resetsAt));
       ended.unsaved = true;
+      const waits = activeRun(
+        threadOf(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread,
+      )?.question;
       const message =
-        outcome.result.kind === "done" ? commitMessageOf(job.thread, outcome.result.summary) : undefined;
+        outcome.result.kind === "done" && !waits
+          ? commitMessageOf(job.thread, outcome.result.summary)
+          : undefined;
       const { saved, unfinished } = await saveRun(site, run, worktree, {
         message,
         conversation: outcome.conversation,
       });
       Object.assign(ended, { saved, unsaved: undefined });
-      result =
-        message && unfinished
-          ? { kind: "failed", reason: notices.leftUnfinished(unfinished) }
-          : await resultOf(site, outcome, saved.work.head, plan.budget);
+      if (limit) result = { kind: "limited", ...limit };
+      else if (message && unfinished) result = { kind: "failed", reason: notices.leftUnfinished(unfinished) };
+      else result = await resultOf(site, outcome, saved.work.head, plan.meter);
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
@@ -62,7 +70,8 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   } finally {
     await recorder.close();
   }
-  await job.dispatch({ ...ended, result });
+  const usage = await job.engine.ledger.usageOf(job.issue.key, runName(ended.thread, run.number));
+  await job.dispatch({ ...ended, result, usage, children: recorder.children });
 }
 
 /** Nothing when the run was stopped before the agent began. */
@@ -79,10 +88,12 @@ function work(
   let tell: ((text: string) => Promise<void>) | undefined;
   const steered = new Set<number>();
   const warnedOf = new Set<string>();
+  const permits = new Permits(job, site.workshop.limits);
 
   async function wanted(thread: Thread): Promise<boolean> {
     const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
     if (stop) return false;
+    permits.see(thread);
     for (const { other, files } of collisions) {
       if (!tell || warnedOf.has(other)) continue;
       warnedOf.add(other);
@@ -112,6 +123,12 @@ function work(
       note,
       conversation,
       fork: conversation?.thread !== id,
+      tools: job.services.toolsFor({
+        key: job.issue.key,
+        thread: id,
+        dispatch: (key, input) => job.dispatchTo(key, input),
+      }),
+      permit: (request) => permits.permit(request, signal),
       signal,
       onStart(started, text, noteTo) {
         agent = started;
@@ -157,24 +174,22 @@ async function resultOf(
   site: Site,
   { result, refusedHosts }: Outcome,
   head: string,
-  budget: number,
+  { reached }: RunMeter,
 ): Promise<RunResult> {
   switch (result.kind) {
     case "done":
       return { kind: (await hasNothingNew(site, head)) ? "empty" : "done", summary: result.summary };
     case "failed":
       return { kind: "failed", reason: notices.agentFailed(result.reason, result.log, refusedHosts) };
-    case "limited": {
-      const now = await site.job.engine.now();
-      return {
-        kind: "limited",
-        until: Math.max(now + LIMIT_WAIT.least, result.resetsAt ?? now + LIMIT_WAIT.unknown),
-      };
-    }
+    case "overloaded":
+      return result;
     case "over-budget":
-      return { kind: "over-budget", dollars: budget };
+      return reached
+        ? { kind: "over-budget", limit: reached }
+        : { kind: "failed", reason: notices.NOT_METERED };
     case "conversation-lost":
       return { kind: "failed", reason: "The harness lost its conversation as it began." };
+    case "limited":
     case "stopped":
       return { kind: "interrupted", crashed: false };
   }

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Harness } from "../agents/contract.ts";
+import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Task } from "../engine/perform.ts";
@@ -21,6 +22,7 @@ export interface Services {
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;
+  toolsFor(this: void, caller: { key: IssueKey; thread: string; dispatch: Errand["dispatchTo"] }): Tool[];
 }
 
 /** What only a worker has. */
@@ -30,6 +32,7 @@ export interface Workshop {
   janitor: Janitor;
   harnesses: Map<string, Harness>;
   limits: ServerConfig["limits"];
+  mcp: ServerConfig["mcp"];
 }
 
 /** The thread cannot go on until a person acts. The message is Markdown, and says what to do. */

@@ -1,7 +1,7 @@
 import type { Performed, Task } from "../engine/perform.ts";
 import { react } from "../github/comments.ts";
 import { type EffectOf, queueOf } from "../threads/effects.ts";
-import { activeRun } from "../threads/state.ts";
+import { activeRun, runName } from "../threads/state.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
 import { ask } from "./ask.ts";
 import { attempt } from "./attempt.ts";
@@ -13,6 +13,7 @@ import { giveUpLanding, land } from "./landing/land.ts";
 import { requestLanding } from "./landing/request.ts";
 import { notice } from "./notice.ts";
 import { publish } from "./publish.ts";
+import { raise } from "./raise.ts";
 import { run } from "./run.ts";
 import { separate } from "./separate.ts";
 import { settle } from "./settle.ts";
@@ -77,6 +78,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return ci(job);
     case "separate":
       return separate(job, effect);
+    case "raise":
+      return raise(job, effect);
     case "wake":
       return job.dispatch({ type: "woke", thread: effect.thread });
     case "landing-request":
@@ -117,6 +120,7 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
       run: orphan.number,
       result: { kind: "failed", reason },
       unsaved: true,
+      usage: await job.engine.ledger.usageOf(job.issue.key, runName(effect.thread, orphan.number)),
     });
   }
   const options = error instanceof Stuck ? error.options : {};

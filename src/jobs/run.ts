@@ -1,17 +1,20 @@
 import type { Performed } from "../engine/perform.ts";
-import { activeRun, stepOf } from "../threads/state.ts";
+import { activeRun, runName, stepOf } from "../threads/state.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { mergeToFinish } from "../threads/wording/merging.ts";
+import { Accounts, harnessFor, withinBudget } from "./admission.ts";
 import { briefingOf } from "./briefing.ts";
 import { conduct } from "./conduct.ts";
 import type { Job, Workshop } from "./job.ts";
 import { mergeFirst } from "./merging.ts";
+import { RunMeter } from "./meter.ts";
 import { recover } from "./saving.ts";
 import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
-import { budgetFor, harnessFor } from "./turn.ts";
 
 export const OTHER_WORKER = { wait: 1000 };
+
+const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
 export async function run(job: Job, workshop: Workshop): Promise<Performed> {
@@ -37,7 +40,18 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
       : { start: found, merged: undefined });
   if (!prepared) return undefined;
   const { start, merged } = prepared;
-  const budget = budgetFor(job, rules);
+  const accounts = new Accounts(job, workshop, rules.config);
+  if (job.thread.insists) await accounts.lift(agent);
+  const limit = await accounts.limitOf(agent);
+  const meter = new RunMeter(job, rules.config, {
+    run: runName(id, job.thread.runs.length + 1),
+    harness: agent.harness,
+  });
+  if (limit) await job.dispatch({ type: "limited", thread: id, message: message.id, ...limit });
+  else if (!(await withinBudget(harness, agent, meter)) && meter.reached)
+    await job.dispatch({ type: "over-budget", thread: id, limit: meter.reached });
+  if (limit ?? meter.reached) return again(job);
+
   if (message.needs) await site.restore(message.needs);
   const unresolved = (merged ?? job.thread).merging?.files;
   const evidence = paragraphs(
@@ -62,7 +76,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   });
   const started = activeRun(job.thread);
   // If it was refused, the thread has changed since the briefing was made.
-  if (!started) return stepOf(job.thread) === "run" ? { wait: 0 } : undefined;
-  await inWorktree(() => conduct(site, started, { harness, rules, briefing, budget }));
+  if (!started) return again(job);
+  await inWorktree(() => conduct(site, started, { harness, rules, briefing, meter, accounts }));
   return undefined;
 }

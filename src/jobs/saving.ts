@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Conversation as HarnessConversation } from "../agents/contract.ts";
 import type { Run } from "../threads/documents.ts";
 import type { RunEnded } from "../threads/inputs.ts";
+import { runName } from "../threads/state.ts";
 import { plain } from "../threads/text/inert.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import type { Job } from "./job.ts";
@@ -75,5 +76,6 @@ export async function recover(site: Site, run: Run): Promise<void> {
     run: run.number,
     result: { kind: "interrupted", crashed: true },
     saved,
+    usage: await job.engine.ledger.usageOf(job.issue.key, runName(id, run.number)),
   });
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ensureComment } from "../github/comments.ts";
 import { Paused } from "../github/errors.ts";
-import { activeRun } from "../threads/state.ts";
+import { activeRun, runName } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
 import { withCommandForm } from "../threads/wording/advice.ts";
 import { type Progress, statusOf } from "../threads/wording/status.ts";
@@ -41,13 +41,15 @@ export async function status(job: Job, number: number): Promise<void> {
 
 async function progressOf({ issue, engine }: Job): Promise<Progress> {
   const activity: Progress["activity"] = new Map();
+  const usage: Progress["usage"] = new Map();
   for (const thread of issue.threads) {
     const run = activeRun(thread);
     const entries = run ? await engine.archive(issue.key, thread.id).transcript(run.number, 20) : [];
     const latest = entries.findLast(
       (entry) => entry.type === "tool" || (entry.type === "text" && entry.text.trim()),
     );
-    if (latest) activity.set(thread.id, latest);
+    if (latest && latest.type !== "child") activity.set(thread.id, latest);
+    if (run) usage.set(thread.id, await engine.ledger.usageOf(issue.key, runName(thread.id, run.number)));
   }
-  return { now: await engine.now(), activity };
+  return { now: await engine.now(), activity, usage };
 }

@@ -1,54 +1,42 @@
 import { appendFile, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { AgentEvent, AgentRun, Harness, Outcome } from "../agents/contract.ts";
+import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../agents/contract.ts";
+import { serveTools, type Tool, TOOLS_COMMAND } from "../agents/tools/server.ts";
+import { withoutAccount } from "../config/harnesses.ts";
 import type { Agent, Conversation } from "../threads/documents.ts";
-import { budgetOf } from "../threads/state.ts";
-import { budgetSpent, unknownHarness } from "../threads/wording/notices.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import { type Briefing, NOTES } from "./briefing.ts";
-import { type Job, Stuck, type Workshop } from "./job.ts";
 import type { Rules, Site } from "./site.ts";
 
 export interface TurnRequest {
   harness: Harness;
   agent: Agent;
+  rules: Rules;
   worktree: Worktree;
   briefing: Briefing;
   /** Said after the briefing. */
   note?: string;
   conversation?: Conversation;
   fork: boolean;
-  budget: number;
+  meter: Meter;
+  tools?: Tool[];
+  /** Used if the repository or the operator wants permission to be asked. */
+  permit: NonNullable<Turn["permit"]>;
   signal: AbortSignal;
   /** `note` tells the agent something without interrupting it. */
   onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
   onEvent?(this: void, event: AgentEvent): void;
 }
 
-/** Nothing when only another worker has the harness. */
-export async function harnessFor(
-  { engine }: Job,
-  { harnesses }: Workshop,
-  { harness }: Agent,
-): Promise<Harness | undefined> {
-  if (harnesses.has(harness)) return harnesses.get(harness);
-  const offer = await engine.roster.harnesses();
-  if (offer.includes(harness)) return undefined;
-  throw new Stuck(unknownHarness(harness, offer));
-}
-
-export function budgetFor({ issue }: Job, { config }: Rules): number {
-  const budget = budgetOf(issue, config.budget);
-  if (budget <= 0) throw new Stuck(budgetSpent(config.budget.issue), { state: "needs-you" });
-  return budget;
-}
-
 /** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
 export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
-  const { harness, agent, worktree, briefing, conversation, signal, onEvent = () => {} } = request;
+  const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
   const { sandbox, limits } = workshop;
   const context = { source: await mkdtemp(join(tmpdir(), "coppice-context-")), target: "/coppice/context" };
+  const folder = sandbox.pathOf(context);
+  const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
+  const asks = [request.rules.config, harness.config].some(({ permissions }) => permissions === "ask");
   const start = (told: string, from?: Conversation) => {
     const message = request.note ? `${told}\n\n${request.note}` : told;
     const run = harness.start({
@@ -59,7 +47,9 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       conversation: from,
       fork: from && request.fork,
       model: agent.model,
-      budget: request.budget,
+      meter: request.meter,
+      mcp: harness.driver.abilities.mcp ? { ...workshop.mcp, ...(tools && { coppice: own }) } : {},
+      permit: asks ? request.permit : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,
@@ -71,20 +61,24 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
     return run.outcome;
   };
 
+  let server: Awaited<ReturnType<typeof serveTools>> | undefined;
   try {
     for (const [name, text] of briefing.files) await writeFile(join(context.source, name), text);
-    if (harness.resumes && conversation?.harness === agent.harness) {
+    server = tools && (await serveTools(context.source, tools));
+    const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
+    if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
       const saved = await job.engine
         .archive(job.issue.key, conversation.thread)
         .conversation(conversation.run);
       if (saved) {
         await worktree.unpackConversation(saved);
-        const outcome = await start(briefing.next(sandbox.pathOf(context)), conversation);
+        const outcome = await start(briefing.next(folder), conversation);
         if (outcome.result.kind !== "conversation-lost") return outcome;
       }
     }
-    return await start(briefing.whole(sandbox.pathOf(context)));
+    return await start(briefing.whole(folder));
   } finally {
+    await server?.close();
     await rm(context.source, { recursive: true, force: true });
   }
 }

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { repositorySchema } from "../config/repository.ts";
 import { verdictSchema } from "../verdict.ts";
 import { standingSchema } from "./standing.ts";
+import { childSchema } from "./transcript.ts";
+import { usageSchema } from "./usage.ts";
 
 export const FORMAT = 1;
 
@@ -35,6 +37,8 @@ const message = z.object({
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
   evidence: z.string().optional(),
+  /** What has happened since a run on it stopped to wait: its question, and the answer. */
+  news: z.string().optional(),
   /** Commits that the evidence names, which the agent must be able to read. */
   needs: work.optional(),
   /** Changes the thread's agent from this message on. */
@@ -70,12 +74,32 @@ const run = z.object({
   /** Other threads whose agents are changing the same lines. */
   collisions: z.array(z.object({ other: z.string(), files: z.array(z.string()) })).optional(),
   endedAt: z.number().optional(),
-  /** `empty`: it finished, and there is nothing to put in a PR. */
-  outcome: z.enum(["done", "empty", "failed", "limited", "over-budget", "interrupted"]).optional(),
+  /** What the agent wants to know from a person. It is posted when the run ends. */
+  question: z.string().optional(),
+  /** `empty`: it finished, and there is nothing to put in a PR. `waiting`: it ended its turn to wait. */
+  outcome: z
+    .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
+    .optional(),
   summary: z.string().optional(),
   work: work.optional(),
   conversation: conversation.optional(),
+  usage: usageSchema.optional(),
+  /** Dollars, of a run from before `usage`. */
   cost: z.number().optional(),
+  children: z.array(childSchema).optional(),
+});
+
+export const unitSchema = z.enum(["dollars", "tokens"]);
+const limit = z.object({ scope: z.enum(["run", "issue", "day"]), unit: unitSchema, amount: z.number() });
+const amounts = z.partialRecord(unitSchema, z.number());
+
+/** A harness's request for permission. `digest` tells whether a later request is the same one. */
+const approval = z.object({
+  digest: z.string(),
+  tool: z.string(),
+  detail: z.string(),
+  at: z.number(),
+  answer: z.object({ allowed: z.boolean(), by: z.string(), text: z.string() }).optional(),
 });
 
 /** Why a thread does not move. Without a hold, its state follows from the work that is left. */
@@ -86,8 +110,16 @@ const hold = z.discriminatedUnion("state", [
     reason: z.string(),
     /** By `/stop`, which only a command undoes. */
     stopped: z.boolean().optional(),
+    wants: z.enum(["answer", "approval"]).optional(),
+    /** The budget that is used up. */
+    limit: limit.optional(),
   }),
-  z.object({ state: z.enum(["limited", "snoozed"]), since: z.number(), until: z.number() }),
+  z.object({
+    state: z.enum(["limited", "snoozed"]),
+    since: z.number(),
+    until: z.number(),
+    overloaded: z.boolean().optional(),
+  }),
   z.object({
     state: z.literal("settled"),
     since: z.number(),
@@ -161,7 +193,16 @@ const thread = z.object({
   /** The message of a run that failed or was stopped, for `/resume` and `/retry`. */
   unfinished: message.optional(),
   questions: z.array(message),
+  questionsUsage: usageSchema.optional(),
+  /** Dollars, of questions from before `questionsUsage`. */
   questionsCost: z.number(),
+  approval: approval.optional(),
+  /** Who has allowed all requests until the present message is done. */
+  trustedBy: z.string().optional(),
+  /** The harness whose usage limit moved the work to `agent`. */
+  movedFrom: z.string().optional(),
+  /** A person wants the next run tried, although its account was at its usage limit. */
+  insists: z.boolean().optional(),
   runs: z.array(run),
   /** Work on its way to the PR. `round` tells one delivery from the next; `again` trusts no earlier result. */
   delivery: z
@@ -186,6 +227,8 @@ export const issueSchema = z.object({
   isPull: z.boolean(),
   seen: z.object({ at: z.number(), open: z.boolean(), labels: z.array(z.string()) }),
   config: repositorySchema,
+  /** What `/budget` has set, in place of the config's. */
+  limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
   threads: z.array(thread),
   /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
   batched: z
@@ -217,7 +260,11 @@ export type Merge = z.output<typeof merge>;
 export type Message = z.output<typeof message>;
 export type Conversation = z.output<typeof conversation>;
 export type Run = z.output<typeof run>;
+export type Limit = z.output<typeof limit>;
+export type Approval = z.output<typeof approval>;
 export type Hold = z.output<typeof hold>;
+/** A hold that waits for a person. */
+export type Call = Extract<Hold, { reason: string }>;
 export type Settled = Extract<Hold, { state: "settled" }>["why"];
 export type Pull = z.output<typeof pull>;
 export type Thread = z.output<typeof thread>;

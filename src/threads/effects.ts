@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { placeSchema } from "./documents.ts";
+import { placeSchema, unitSchema } from "./documents.ts";
 
 const thread = z.string();
 const noticeId = z.union([z.number(), z.string()]);
@@ -31,6 +31,13 @@ export const effectSchema = z.discriminatedUnion("type", [
     what: z.enum(["stack", "all", "stop"]),
     overlap: z.boolean(),
     pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
+  }),
+  z.object({
+    type: z.literal("raise"),
+    unit: unitSchema,
+    amount: z.number(),
+    by: z.string(),
+    at: z.number(),
   }),
   z.object({ type: z.literal("status"), number: z.number() }),
   z.object({
@@ -77,6 +84,7 @@ export interface Planned {
 export function keyOf(effect: Effect): string {
   if ("thread" in effect) return `${effect.type}/${effect.thread}`;
   if ("base" in effect) return `${effect.type}/${encodeURIComponent(effect.base)}`;
+  if ("unit" in effect) return `${effect.type}/${effect.unit}`;
   if ("number" in effect) return `${effect.type}/${effect.number}`;
   return "id" in effect ? `${effect.type}/${effect.id}` : effect.type;
 }

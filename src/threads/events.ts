@@ -1,14 +1,18 @@
+import { permissionAsked, permissionOverdue } from "./approvals.ts";
+import { budgetRaised, stopAtBudget } from "./budgets.ts";
 import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { changesRequested, fixChecks } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
 import { labelled } from "./labels.ts";
+import { limited } from "./limits.ts";
 import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
 import { callForHelp, homeOf, resume, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
-import { runEnded, runStarted, steered } from "./runs.ts";
-import { threadOf } from "./state.ts";
+import { asked, runEnded, runStarted, steered } from "./runs.ts";
+import { stepOf, threadOf } from "./state.ts";
+import { sum } from "./usage.ts";
 import { answerTo, configMistakes } from "./wording/notices.ts";
 
 export function applyEvent(draft: Draft, event: Event): void {
@@ -52,6 +56,8 @@ export function applyEvent(draft: Draft, event: Event): void {
     case "stood":
       draft.issue.config = event.config;
       return stood(draft, event);
+    case "day-raised":
+      return void budgetRaised(draft, { scope: "day", unit: event.unit }, event.by);
     case "said":
       return draft.say(event.place, event.body);
   }
@@ -69,7 +75,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "run-ended":
       return runEnded(draft, thread, event);
     case "answered": {
-      thread.questionsCost += event.cost ?? 0;
+      thread.questionsUsage = sum([thread.questionsUsage, event.usage]);
       const question = thread.questions.find(({ id }) => id === event.question);
       if (!question) return;
       thread.questions = thread.questions.filter((other) => other !== question);
@@ -78,6 +84,23 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
         answerTo(question, event.answer, event.failed),
       );
     }
+    case "limited": {
+      const [next] = thread.queue;
+      if (next?.id !== event.message || stepOf(thread) !== "run") return;
+      if (event.fallback) next.agent = undefined;
+      return limited(draft, thread, event);
+    }
+    case "over-budget":
+      return stepOf(thread) === "run" ? stopAtBudget(draft, thread, event.limit, thread.queue[0]) : undefined;
+    case "asked":
+      return asked(thread, event.question);
+    case "permission-asked":
+      return permissionAsked(draft, thread, event.request);
+    case "permission-overdue":
+      return permissionOverdue(draft, thread);
+    case "permission-used":
+      thread.approval = undefined;
+      return;
     case "diverged":
       return diverged(draft, thread, event);
     case "verified":

@@ -1,9 +1,12 @@
 import type { RepositoryConfig } from "../config/repository.ts";
 import type { Verdict } from "../verdict.ts";
+import type { Spending } from "./budgets.ts";
 import type {
   Agent,
+  Approval,
   Conversation,
   IssueKey,
+  Limit,
   Merge,
   Message,
   Place,
@@ -13,6 +16,8 @@ import type {
 } from "./documents.ts";
 import type { Reactable } from "./effects.ts";
 import type { Standing } from "./standing.ts";
+import type { Child } from "./transcript.ts";
+import type { Usage } from "./usage.ts";
 
 /** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
 export interface Observation {
@@ -40,11 +45,19 @@ export interface Actor {
 /** The harnesses that workers offer. The first is the default. */
 export type Offer = string[];
 
+/** `harness` is at its usage limit. `until` is when it, or a fallback, is free again; `fallback` is free now. */
+export interface Limited {
+  harness: string;
+  until: number;
+  fallback?: Agent;
+}
+
 export type RunResult =
   | { kind: "done" | "empty"; summary: string }
   | { kind: "failed"; reason: string }
-  | { kind: "limited"; until: number }
-  | { kind: "over-budget"; dollars: number }
+  | ({ kind: "limited" } & Limited)
+  | { kind: "overloaded" }
+  | { kind: "over-budget"; limit: Limit }
   | { kind: "interrupted"; crashed: boolean };
 
 export interface Labelled {
@@ -66,7 +79,8 @@ export interface RunEnded {
   saved?: { work: Work; token: string; conversation?: Conversation };
   /** The worktree holds files that could not be saved. */
   unsaved?: boolean;
-  cost?: number;
+  usage?: Usage;
+  children?: Child[];
 }
 
 /** The thread's work with what people pushed to its branch merged in. */
@@ -117,7 +131,13 @@ export type Event =
   | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
   | { type: "worktree-opened"; thread: string; token: string }
   | { type: "steered"; thread: string; message: number }
-  | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; cost?: number }
+  | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; usage?: Usage }
+  | ({ type: "limited"; thread: string; message: number } & Limited)
+  | { type: "over-budget"; thread: string; limit: Limit }
+  | { type: "day-raised"; unit: Limit["unit"]; by: string }
+  | { type: "asked"; thread: string; question: string }
+  | { type: "permission-asked"; thread: string; request: Omit<Approval, "at" | "answer"> }
+  | { type: "permission-overdue" | "permission-used"; thread: string }
   | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
   | ({
       type: "verified";
@@ -159,6 +179,9 @@ export interface Commented {
   /** For a person's PR. `branch` is absent when its head is in another repository. */
   pull?: { commit: string; base: string; branch?: string; movedSince: boolean };
   offer: Offer;
+  spending: Spending;
+  /** By GitHub's clock. Absent for a button. */
+  writtenAt?: number;
 }
 
 export type Input = Event | Commented;

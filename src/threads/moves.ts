@@ -1,8 +1,10 @@
-import type { Hold, Message, Place, Settled, Thread } from "./documents.ts";
+import type { Call, Hold, Message, Place, Settled, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { activeRun, familyOf, isMerged, lastFinishedRun } from "./state.ts";
 import { slug } from "./text/slug.ts";
+import { NOBODY_ANSWERED, theyAnswered } from "./wording/asking.ts";
 import { withReplaced } from "./wording/evidence.ts";
+import { paragraphs } from "./wording/figures.ts";
 import { callFor } from "./wording/notices.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
@@ -77,13 +79,12 @@ export function callForHelp(
   state: "needs-you" | "failed",
   reason: string,
   message = thread.runs.at(-1)?.message,
+  wanted: Pick<Call, "wants" | "limit"> = {},
 ): void {
   if (thread.hold) return;
-  hold(thread, { state, since: draft.now, reason });
-  draft.say(
-    message?.place ?? homeOf(draft, thread),
-    callFor(message?.by ?? thread.askedBy, thread, state, reason),
-  );
+  const call = { state, since: draft.now, reason, ...wanted };
+  hold(thread, call);
+  draft.say(message?.place ?? homeOf(draft, thread), callFor(message?.by ?? thread.askedBy, thread, call));
 }
 
 /** Lifts the hold. Whatever was left unfinished is given up. */
@@ -94,6 +95,7 @@ export function release(thread: Thread): void {
   if (thread.unfinished?.merge) thread.mergedFor = undefined;
   thread.hold = undefined;
   thread.unfinished = undefined;
+  if (!run || run.stop) Object.assign(thread, { approval: undefined, trustedBy: undefined });
 }
 
 /**
@@ -102,6 +104,11 @@ export function release(thread: Thread): void {
  */
 export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
   if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
+  if (thread.unfinished && awaitsAnswer(thread)) {
+    const { by, text, evidence, place } = message;
+    Object.assign(thread.unfinished, { by, place });
+    return resume(draft, thread, by, theyAnswered(by, paragraphs(text, evidence)));
+  }
   const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
   if (
     left &&
@@ -122,8 +129,14 @@ export function releaseIfAnswered(thread: Thread): void {
   if (waits && halfDone === undefined && queue.length === 0) release(thread);
 }
 
-/** Lifts the hold, and goes on with whatever is left to do. */
-export function resume(draft: Draft, thread: Thread, by: string): void {
+export const awaitsAnswer = ({ hold: held }: Thread) =>
+  held?.state === "needs-you" && held.wants === "answer";
+
+/** Lifts the hold, and goes on with whatever is left to do. `answer` is for an agent that had asked. */
+export function resume(draft: Draft, thread: Thread, by: string, answer = NOBODY_ANSWERED): void {
+  if (thread.unfinished && awaitsAnswer(thread))
+    thread.unfinished.news = paragraphs(thread.unfinished.news, answer);
+  if (thread.hold?.state === "limited" && thread.hold.until > draft.now) thread.insists = true;
   thread.hold = undefined;
   if (thread.unfinished) thread.queue.unshift(thread.unfinished);
   thread.unfinished = undefined;

@@ -1,15 +1,20 @@
 import { findingOf } from "../verdict.ts";
+import { stopAtBudget } from "./budgets.ts";
 import type { Message, Run, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
+import { limited, overloaded } from "./limits.ts";
 import { chargeMerge } from "./merges.ts";
 import { callForHelp, deliver, homeOf } from "./moves.ts";
 import { activeRun, isMerged, stepOf } from "./state.ts";
 import { cut, cutMiddle } from "./text/cut.ts";
+import { questionAsked, youAsked } from "./wording/asking.ts";
+import { paragraphs } from "./wording/figures.ts";
 import * as notices from "./wording/notices.ts";
 
 const MOST_CRASHES = 3;
 const MOST_RUNS = 100;
+const LONGEST_NEWS = 40_000;
 /** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
 const SUMMARY = { latest: 30_000, older: 2000 };
 
@@ -39,7 +44,8 @@ export function runStarted(
     thread.merging = event.merged.merging;
   }
   thread.queue.shift();
-  thread.agent = message.agent ?? thread.agent;
+  if (message.agent) Object.assign(thread, { agent: message.agent, movedFrom: undefined });
+  thread.insists = undefined;
   thread.base = event.base;
   thread.work = event.start.work;
   thread.pushed = event.start.pushed;
@@ -54,6 +60,11 @@ export function runStarted(
     from: event.start.work.head,
     steering: [],
   });
+}
+
+export function asked(thread: Thread, question: string): void {
+  const run = activeRun(thread);
+  if (run) run.question = cut(paragraphs(run.question, question), LONGEST_NEWS, "start");
 }
 
 export function steered(thread: Thread, id: number): void {
@@ -83,8 +94,10 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 
   const { result } = event;
   const steering = run.steering.splice(0);
-  if (result.kind === "done" || result.kind === "empty") {
-    thread.merging = undefined;
+  const ended = result.kind === "done" || result.kind === "empty";
+  if (ended && run.question) run.outcome = "waiting";
+  else if (ended) {
+    Object.assign(thread, { merging: undefined, approval: undefined, trustedBy: undefined });
     thread.queue.unshift(...steering);
     if (result.kind === "done") return finished(draft, thread, run);
     thread.delivery = undefined;
@@ -94,18 +107,26 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 
   const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
   if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
-  if (result.kind === "over-budget")
-    callForHelp(draft, thread, "needs-you", notices.overBudget(result.dollars));
-  if (result.kind === "limited") thread.hold ??= { state: "limited", since: draft.now, until: result.until };
+  if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
+  if (run.question && run.stop !== "drop")
+    callForHelp(draft, thread, "needs-you", questionAsked(run.question), run.message, { wants: "answer" });
+  if (result.kind === "limited") limited(draft, thread, result);
+  if (result.kind === "overloaded") overloaded(draft, thread);
   if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
+  if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
 }
 
-function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved, cost }: RunEnded): void {
+function record(
+  draft: Draft,
+  thread: Thread,
+  run: Run,
+  { result, saved, unsaved, usage, children }: RunEnded,
+): void {
   const previous = thread.runs.at(-2);
   if (previous) {
     previous.summary &&= cutMiddle(previous.summary, SUMMARY.older);
@@ -113,7 +134,9 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
       ...previous.message,
       text: cut(previous.message.text, SUMMARY.older, "start"),
       evidence: undefined,
+      news: previous.message.news && cut(previous.message.news, SUMMARY.older, "end"),
     };
+    previous.question &&= cut(previous.question, SUMMARY.older, "start");
   }
   if (saved) {
     thread.work = saved.work;
@@ -124,7 +147,8 @@ function record(draft: Draft, thread: Thread, run: Run, { result, saved, unsaved
   thread.unsaved = unsaved;
   run.endedAt = draft.now;
   run.outcome = result.kind;
-  run.cost = cost;
+  run.usage = usage;
+  run.children = children;
   run.work = thread.work;
   run.conversation = thread.conversation;
   if ("summary" in result) run.summary = cutMiddle(result.summary, SUMMARY.latest);

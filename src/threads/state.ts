@@ -1,4 +1,5 @@
 import type { Hold, Issue, Run, Thread } from "./documents.ts";
+import { reported, sum, type Usage } from "./usage.ts";
 
 export type State = "queued" | "working" | "in-review" | Hold["state"];
 
@@ -24,8 +25,13 @@ export function stepOf(thread: Thread): "running" | "held" | "run" | "verify" | 
   return thread.delivery?.stage ?? "idle";
 }
 
+/** The request for permission that a running agent waits on. */
+export const openRequest = (thread: Thread) =>
+  activeRun(thread) && !thread.approval?.answer ? thread.approval : undefined;
+
 export function stateOf(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
+  if (openRequest(thread)) return "needs-you";
   const step = stepOf(thread);
   if (step === "run") return "queued";
   return step === "idle" ? "in-review" : "working";
@@ -39,22 +45,30 @@ export function familyOf(issue: Issue, { family }: Thread): Thread[] {
   return issue.threads.filter((other) => other.family === family);
 }
 
-/** Dollars. Nothing when no run reported a cost. */
-export function costOf({ runs, questionsCost }: Thread): number | undefined {
-  const costs = runs.flatMap(({ cost }) => cost ?? []);
-  if (costs.length === 0 && questionsCost === 0) return undefined;
-  return costs.reduce((sum, cost) => sum + cost, questionsCost);
+export const usageOfRun = ({ usage, cost }: Run) => usage ?? reported(cost);
+
+/** Of the finished runs and questions. Nothing when none was metered. */
+export function usageOf({ runs, questionsUsage, questionsCost }: Thread): Usage | undefined {
+  return sum([...runs.map(usageOfRun), questionsUsage, reported(questionsCost)]);
 }
+
+/** How the meter knows a run. */
+export const runName = (thread: string, run: number | `question-${number}`) => `${thread}/${run}`;
 
 /** Milliseconds that agents have worked. */
 export function timeOf({ runs }: Thread, now: number): number {
-  return runs.reduce((sum, { startedAt, endedAt = now }) => sum + endedAt - startedAt, 0);
+  return runs.reduce((total, { startedAt, endedAt = now }) => total + Math.max(0, endedAt - startedAt), 0);
 }
 
-/** Dollars that the next run may spend. */
-export function budgetOf({ threads }: Issue, budget: Issue["config"]["budget"]): number {
-  const spent = threads.reduce((sum, thread) => sum + (costOf(thread) ?? 0), 0);
-  return Math.min(budget.run, budget.issue - spent);
+/** Milliseconds during which any of the threads' agents has worked. */
+export function elapsedOf(threads: Thread[], now: number): number {
+  let [elapsed, reached] = [0, 0];
+  const runs = threads.flatMap((thread) => thread.runs).toSorted((a, b) => a.startedAt - b.startedAt);
+  for (const { startedAt, endedAt = now } of runs) {
+    elapsed += Math.max(0, endedAt - Math.max(startedAt, reached));
+    reached = Math.max(reached, endedAt);
+  }
+  return elapsed;
 }
 
 /** The finished runs that led to where the thread is, with those of the threads that it was forked from. */

@@ -34,5 +34,6 @@ export const comment = (name, text, rest) => ({
   place: { number: KEY.number },
   task,
   offer,
+  spending: { dayLimit: {} },
   ...rest,
 });

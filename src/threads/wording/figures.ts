@@ -6,8 +6,7 @@ export const count = (number: number, noun: string) => `${number} ${noun}${numbe
 export const moment = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const agentName = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
-export function dollars(amount: number | undefined): string {
-  if (amount === undefined) return "not reported";
+export function dollars(amount: number): string {
   return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
 }
 

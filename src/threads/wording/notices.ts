@@ -1,8 +1,9 @@
 import { headlineOf } from "../../verdict.ts";
-import type { Message, Run, Thread } from "../documents.ts";
+import type { Call, Message, Run, Thread } from "../documents.ts";
 import { cut, cutMiddle } from "../text/cut.ts";
 import { code, fenced, inline, quote } from "../text/inert.ts";
-import { count, dollars, paragraphs, short } from "./figures.ts";
+import { count, paragraphs, short } from "./figures.ts";
+import { waysPast } from "./spending.ts";
 
 const COMMENT_TEXT = 50_000;
 
@@ -20,11 +21,18 @@ export const logOf = (log: string, most = 6000) =>
 export const WAYS_ON = {
   "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` goes on as before.",
   failed: "`/retry` tries again.",
+  answer: "`/agent <text>` answers it, and `/resume` lets it decide for itself.",
+  approval:
+    "`/allow` grants this once, `/allow all` grants all until the task is done, and `/deny [text]` refuses.",
 };
 
-export function callFor(login: string, thread: Thread, state: keyof typeof WAYS_ON, reason: string): string {
-  const what = state === "failed" ? "failed" : "needs you";
-  return paragraphs(`@${login} Thread \`${thread.id}\` ${what}. ${reason}`, WAYS_ON[state]);
+export function waysOn({ state, wants, limit }: Call): string {
+  return limit ? waysPast(limit) : WAYS_ON[wants ?? state];
+}
+
+export function callFor(login: string, thread: Thread, call: Call): string {
+  const what = call.state === "failed" ? "failed" : "needs you";
+  return paragraphs(`@${login} Thread \`${thread.id}\` ${what}. ${call.reason}`, waysOn(call));
 }
 
 export function answerOf({ pushed, verdict, pull }: Thread, run: Run): string {
@@ -44,7 +52,7 @@ export const notRerun = ({ id, hold }: Thread) =>
   `The checks were not run again, because thread \`${id}\` is ${hold?.state}. \`/resume\` takes it up.`;
 
 export const NO_HARNESS =
-  "This Coppice has no harness. Its operator can install Claude Code, or add one under `harnesses` in `server.yml`.";
+  "This Coppice has no harness. Its operator can see how to add one with `coppice harness list`.";
 export const TOO_MANY_THREADS = "This issue has as many threads as one can have. Open a new issue to go on.";
 export const ONLY_WRITERS = "Only people with write access to this repository can give Coppice commands.";
 
@@ -74,11 +82,8 @@ export const outOfRounds = (rounds: number, problem: string) =>
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
     : `${problem} The thread has had its ${count(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
 
-export const overBudget = (amount: number) =>
-  `The run reached its budget of ${dollars(amount)}. Its work is kept. The limits are under \`budget\` in \`.github/coppice.yml\`.`;
-
-export const budgetSpent = (amount: number) =>
-  `This issue has used its budget of ${dollars(amount)}. Raise \`budget.issue\` in \`.github/coppice.yml\` to go on.`;
+export const staysOverloaded = (tries: number) =>
+  `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.`;
 
 export const keepsCrashing = (times: number) =>
   `A worker died ${times} times during this run. The operator can look for the cause, such as too little memory.`;
@@ -131,3 +136,5 @@ export const separated = (number: number) =>
   `Opened #${number} for it, with this thread's context. An agent starts there.`;
 export const separateIssue = (by: string, from: number, text: string) =>
   paragraphs(quoted(text), `Split off from #${from} at the request of @${by}.`);
+
+export const NOT_METERED = "The run was stopped because its spending could not be counted. The work is kept.";

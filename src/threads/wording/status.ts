@@ -1,27 +1,24 @@
 import { headlineOf } from "../../verdict.ts";
 import type { Issue, Settled, Thread } from "../documents.ts";
-import { activeRun, costOf, familyOf, stateOf, stepOf, timeOf } from "../state.ts";
+import { activeRun, elapsedOf, familyOf, openRequest, stateOf, stepOf, timeOf, usageOf } from "../state.ts";
 import { cut } from "../text/cut.ts";
 import { code } from "../text/inert.ts";
 import type { Entry } from "../transcript.ts";
+import { sum, type Usage } from "../usage.ts";
+import { approvalWanted } from "./asking.ts";
 import { togetherRow, togetherSection } from "./batch.ts";
-import {
-  agentName,
-  count,
-  diffSize,
-  dollars,
-  moment,
-  paragraphs,
-  short,
-  table,
-  timeSpan,
-} from "./figures.ts";
-import { WAYS_ON } from "./notices.ts";
+import { agentName, count, diffSize, moment, paragraphs, short, table, timeSpan } from "./figures.ts";
+import { WAYS_ON, waysOn } from "./notices.ts";
+import { costIn, tokensIn } from "./spending.ts";
+
+type Activity = Exclude<Entry, { type: "child" }>;
 
 /** What changes while agents work. A status rendered without it changes only when a state does. */
 export interface Progress {
   now: number;
-  activity: Map<string, Entry>;
+  activity: Map<string, Activity>;
+  /** Of the runs that are under way. */
+  usage: Map<string, Usage | undefined>;
 }
 
 const SETTLED: Record<Settled, string> = {
@@ -41,14 +38,16 @@ export function reasonOf(thread: Thread): string {
     case "needs-you":
     case "failed":
       // The comment that called for help has the rest.
-      return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${WAYS_ON[hold.state]}`;
+      return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
     case "limited":
-      return `The harness is at its usage limit, and goes on at ${moment(hold.until)}. \`/retry <harness>\` switches now.`;
+      return `${hold.overloaded ? "The model's API is overloaded, and is tried again" : "The harness is at its usage limit, and goes on"} at ${moment(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
       return `It goes on at ${moment(hold.until)}. \`/resume\` goes on now.`;
     case undefined:
       break;
   }
+  const request = openRequest(thread);
+  if (request) return `${approvalWanted(request)} ${WAYS_ON.approval}`;
   const step = stepOf(thread);
   if (step === "run") return "Waiting for a free worker. `/stop` holds it back.";
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
@@ -56,7 +55,7 @@ export function reasonOf(thread: Thread): string {
   return `${verdict ? `${headlineOf(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
 
-function activityOf(entry: Entry): string {
+function activityOf(entry: Activity): string {
   const text = entry.type === "tool" ? `${entry.name} ${entry.detail}` : entry.text;
   const line = text.trim().split("\n").at(-1) ?? "";
   return code(line.length > 120 ? `${Array.from(line).slice(0, 119).join("")}…` : line);
@@ -72,12 +71,16 @@ const standingOf = (thread: Thread) =>
   thread.standing?.head === thread.pushed && thread.pull?.state === "open" ? thread.standing : undefined;
 
 function section(thread: Thread, progress?: Progress): string {
-  const { id, base, pull, queue, runs } = thread;
+  const { id, base, pull, queue, runs, movedFrom } = thread;
+  const usage = used(thread, progress);
   const run = activeRun(thread);
   const standing = standingOf(thread);
   const activity = run && progress?.activity.get(id);
   const rows: [string, string | false | undefined][] = [
-    ["Harness", agentName(thread.agent)],
+    [
+      "Harness",
+      `${agentName(thread.agent)}${movedFrom ? `, since ${code(movedFrom)} was at its usage limit` : ""}`,
+    ],
     ["Branch", code(thread.branch)],
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
     ["Fork of", sourceOf(thread)],
@@ -91,7 +94,8 @@ function section(thread: Thread, progress?: Progress): string {
         `${count(queue.length, "message")}; see \`/queue\``,
     ],
     ["Time", runs.length > 0 && `${timeSpan(spent(thread, progress))} in ${count(runs.length, "run")}`],
-    ["Cost", runs.length > (run ? 1 : 0) ? dollars(costOf(thread)) : run && "known when the run ends"],
+    ["Cost", (usage || runs.length > (run ? 1 : 0)) && costIn(usage)],
+    ["Tokens", tokensIn(usage)],
   ];
   const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
   return paragraphs(`**Thread \`${id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`, table(["", ""], filled));
@@ -99,6 +103,16 @@ function section(thread: Thread, progress?: Progress): string {
 
 function spent(thread: Thread, progress?: Progress): number {
   return timeOf(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
+}
+
+const used = (thread: Thread, progress?: Progress) => sum([usageOf(thread), progress?.usage.get(thread.id)]);
+
+/** What running side by side has cost and saved. */
+function totalsOf(threads: Thread[], progress?: Progress): string {
+  const now = progress?.now ?? 0;
+  const time = threads.reduce((total, thread) => total + timeOf(thread, now), 0);
+  const usage = sum(threads.map((thread) => used(thread, progress)));
+  return `**In all:** ${timeSpan(time)} of agent time in ${timeSpan(elapsedOf(threads, now))} elapsed. Cost: ${costIn(usage)}.`;
 }
 
 function comparison(family: Thread[], progress?: Progress): string {
@@ -110,7 +124,7 @@ function comparison(family: Thread[], progress?: Progress): string {
     thread.verdict ? headlineOf(thread.verdict) : "not yet run",
     thread.diff ? diffSize(thread.diff) : "",
     timeSpan(spent(thread, progress)),
-    dollars(costOf(thread)),
+    costIn(used(thread, progress)),
   ]);
   return paragraphs(
     "**Alternatives.** Merge one, or comment `/pick` on it; the others are then closed.",
@@ -128,6 +142,7 @@ export function statusOf(issue: Issue, number: number, progress?: Progress): str
     ...threads.map((thread) => section(thread, progress)),
     standing && togetherSection(standing),
     ...[...families.values()].map((family) => family.length > 1 && comparison(family, progress)),
+    threads.filter(({ runs }) => runs.length > 0).length > 1 && totalsOf(threads, progress),
     "`/help` lists the commands.",
   );
 }

@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { createServer, type Socket } from "node:net";
+import { join } from "node:path";
+import type { z } from "zod";
+import { CLIENT } from "./client.ts";
+
+/** The name of the command in the folder that `serveTools` is given. With `--mcp` it is an MCP server. */
+export const TOOLS_COMMAND = "tools";
+const MOST_CONNECTIONS = 16;
+const LARGEST_MESSAGE = 2 ** 20;
+
+export interface Tool {
+  name: string;
+  description: string;
+  input: z.ZodObject;
+  call(input: unknown): Promise<{ reply: string } | { refusal: string }>;
+}
+
+/** Offers one run's tools through a socket in `folder`. The socket is the credential: only that sandbox has it. */
+export async function serveTools(folder: string, tools: Tool[]): Promise<{ close(): Promise<void> }> {
+  const sockets = new Set<Socket>();
+  let calls: Promise<unknown> = Promise.resolve();
+
+  async function serve(socket: Socket): Promise<void> {
+    const [{ McpServer }, { serveStdio, StdioServerTransport }] = await Promise.all([
+      import("@modelcontextprotocol/server"),
+      import("@modelcontextprotocol/server/stdio"),
+    ]);
+    const open = () => {
+      const server = new McpServer({ name: "coppice", version: "1" });
+      for (const tool of tools) {
+        server.registerTool(
+          tool.name,
+          { description: tool.description, inputSchema: tool.input },
+          async (input) => {
+            // One at a time, so that each call sees what the last one did.
+            const called = calls.then(() => tool.call(input));
+            calls = called.catch(() => {});
+            const answer = await called;
+            const text = "reply" in answer ? answer.reply : answer.refusal;
+            return { content: [{ type: "text", text }], isError: "refusal" in answer };
+          },
+        );
+      }
+      return server;
+    };
+    serveStdio(open, {
+      transport: new StdioServerTransport(socket, socket, { maxBufferSize: LARGEST_MESSAGE }),
+    });
+  }
+
+  const server = createServer((socket) => {
+    sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
+    serve(socket).catch(() => socket.destroy());
+  });
+  server.maxConnections = MOST_CONNECTIONS;
+  const command = join(folder, TOOLS_COMMAND);
+  await writeFile(command, CLIENT, { mode: 0o755 });
+  await once(server.listen(`${command}.sock`), "listening");
+  return {
+    async close() {
+      server.close();
+      for (const socket of sockets) socket.destroy();
+      await calls;
+    },
+  };
+}

@@ -1,0 +1,17 @@
+import { defineCommand, refuse } from "./command.ts";
+import { answerRequest } from "./permission.ts";
+
+export const allow = defineCommand({
+  name: "allow",
+  syntax: "[all]",
+  summary:
+    "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
+  decide(request) {
+    const [word = ""] = request.text.toLowerCase().split("\n");
+    if (!["", "all"].includes(word.trim()))
+      return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
+    return answerRequest(request, true, "", (thread) => {
+      if (word) thread.trustedBy = request.actor.login;
+    });
+  },
+});

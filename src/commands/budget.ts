@@ -1,0 +1,102 @@
+import { tokens } from "../config/units.ts";
+import { amountOf, budgetRaised, limitHolding, limitOf, usageIn } from "../threads/budgets.ts";
+import type { Limit } from "../threads/documents.ts";
+import { usageOf } from "../threads/state.ts";
+import { paragraphs, table } from "../threads/wording/figures.ts";
+import { amountIn, BUDGET_OF, costIn, tokensIn } from "../threads/wording/spending.ts";
+import { defineCommand, refuse, type Request } from "./command.ts";
+
+const SYNTAX =
+  /^(?:(?<scope>run|issue|day)\s+)?(?<more>\+)?\s*(?<sign>\$)?\s*(?<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)\s*(?<times>[kmb])?\s*(?<unit>\$|usd|dollars?|tokens?)?\.?$/;
+const USAGE =
+  "Give an amount, as in `/budget $40`, `/budget run +$5` or `/budget day 500M tokens`. `/budget` alone shows what is spent.";
+/** A larger number with no unit was probably meant as tokens. */
+const MOST_PLAIN_DOLLARS = 9999;
+
+export const budget = defineCommand({
+  name: "budget",
+  syntax: "[run|issue|day] [[+]<amount>]",
+  summary:
+    "Show what is spent, or set a budget, as `$40` or `50M tokens`. With no scope it sets the one that stopped the work, or else the issue's. What it had stopped goes on.",
+  decide(request) {
+    const { draft, actor, spending } = request;
+    const { issue } = draft;
+    const [line = ""] = request.text.toLowerCase().split("\n");
+    if (!line) return { reply: report(request) };
+    const stopped = [...request.threads, ...issue.threads].map(limitHolding).find(Boolean);
+    const limit = readLimit(request, line.trim(), stopped);
+    if (typeof limit === "string") return refuse(limit);
+
+    const { scope, unit, amount } = limit;
+    const spent = amountOf(usageIn(issue, spending, scope), unit);
+    if (scope === stopped?.scope && amount <= spent) {
+      const used =
+        unit === "dollars" ? costIn(usageIn(issue, spending, scope)) : amountIn({ unit, amount: spent });
+      return refuse(
+        `${used} is spent already, so that would free nothing. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
+      );
+    }
+    if (scope === "day") {
+      draft.effects.push({ effect: { type: "raise", unit, amount, by: actor.login, at: draft.now } });
+      return {
+        reply: `Set ${BUDGET_OF.day} to ${amountIn(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
+      };
+    }
+    if (issue.threads.length === 0)
+      return refuse("No agent has worked here yet. `/agent <text>` starts one.");
+    issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
+    const freed = amount > spent ? budgetRaised(draft, limit, actor.login).map(({ id }) => `\`${id}\``) : [];
+    return {
+      reply: `Set ${BUDGET_OF[scope]} to ${amountIn(limit)}.${freed.length > 0 ? ` Resumed ${freed.join(", ")}.` : ""}`,
+    };
+  },
+});
+
+function readLimit({ draft: { issue }, spending }: Request, text: string, stopped?: Limit): Limit | string {
+  const { scope: named, more, sign, number, times = "", unit: word } = SYNTAX.exec(text)?.groups ?? {};
+  if (!number) return USAGE;
+  const digits = number.replaceAll(",", "");
+  const inTokens = word?.startsWith("token") ?? (!sign && times !== "");
+  if (inTokens ? sign : times) return USAGE;
+  const given = inTokens ? tokens.safeParse(digits + times).data : Number(digits);
+  if (!given) return "A budget must be more than nothing. `/stop` stops the work.";
+  if (!sign && !word && !times && (stopped?.unit === "tokens" || given > MOST_PLAIN_DOLLARS))
+    return `That could be dollars or tokens. Write \`$${digits}\` or \`${digits} tokens\`.`;
+
+  const unit = inTokens ? "tokens" : "dollars";
+  const scope = (["run", "issue", "day"] as const).find((one) => one === named) ?? stopped?.scope ?? "issue";
+  const from = Math.max(
+    limitOf(issue, spending, { scope, unit }),
+    amountOf(usageIn(issue, spending, scope), unit),
+  );
+  return { scope, unit, amount: more ? Number((from + given).toFixed(6)) : given };
+}
+
+function report({ draft: { issue }, spending }: Request): string {
+  const limits = (scope: Limit["scope"]) =>
+    (["dollars", "tokens"] as const)
+      .map((unit) => amountIn({ unit, amount: limitOf(issue, spending, { scope, unit }) }))
+      .join(" and ");
+  const rows = [
+    ...issue.threads.map((thread) => ({
+      name: `Thread \`${thread.id}\``,
+      usage: usageOf(thread),
+      budget: "",
+    })),
+    { name: "This issue", usage: usageIn(issue, spending, "issue"), budget: limits("issue") },
+    { name: "The repository today (UTC)", usage: spending.day, budget: limits("day") },
+    { name: "The repository in all", usage: spending.repository, budget: "" },
+  ];
+  return paragraphs(
+    table(
+      ["", "Cost", "Tokens", "Budget"],
+      rows.map(({ name, usage, budget: most }) => [
+        name,
+        usage ? costIn(usage) : "nothing metered",
+        tokensIn(usage),
+        most,
+      ]),
+    ),
+    `A run may spend ${limits("run")}. Dollars are estimates. A budget in tokens holds what has no price: subscriptions and unpriced models. A thread's row counts its finished runs.`,
+  );
+}

@@ -1,0 +1,9 @@
+import { defineCommand } from "./command.ts";
+import { answerRequest } from "./permission.ts";
+
+export const deny = defineCommand({
+  name: "deny",
+  syntax: "[text]",
+  summary: "Refuse the agent's request for permission. It reads the text, and goes on.",
+  decide: (request) => answerRequest(request, false, request.text),
+});

@@ -1,0 +1,26 @@
+import { answerPermission } from "../threads/approvals.ts";
+import type { Thread } from "../threads/documents.ts";
+import { isSettled } from "../threads/state.ts";
+import { type Answer, oneThread, refuse, type Request } from "./command.ts";
+
+/** GitHub gives the time of a comment in whole seconds. */
+const PRECISION = 1000;
+
+/** Answers the one open request among the threads that the command is about. `then` is given that thread. */
+export function answerRequest(
+  request: Request,
+  allowed: boolean,
+  text: string,
+  then?: (thread: Thread) => void,
+): Answer {
+  const { draft, actor, writtenAt = draft.now } = request;
+  const threads = request.threads.filter((one) => one.approval && !one.approval.answer && !isSettled(one));
+  if (threads.length === 0) return refuse("No request for permission is open.");
+  const thread = oneThread({ ...request, threads });
+  if ("refusal" in thread) return thread;
+  if ((thread.approval?.at ?? 0) >= writtenAt + PRECISION)
+    return refuse("The open request is newer than your comment. Read it, then answer again.");
+  answerPermission(draft, thread, { allowed, by: actor.login, text });
+  then?.(thread);
+  return {};
+}

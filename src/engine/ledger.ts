@@ -1,0 +1,92 @@
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import type { Spending } from "../threads/budgets.ts";
+import type { IssueKey, Limit } from "../threads/documents.ts";
+import { type Usage, usageSchema } from "../threads/usage.ts";
+import { nameOf } from "./outbox.ts";
+import { PREFIX, script, timeOf } from "./redis.ts";
+
+const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
+const PARTS = usageSchema.keyof().options;
+
+/** Who spends: `run` is a run or a side question, unique within its issue. */
+export interface Spender {
+  key: IssueKey;
+  run: string;
+  harness: string;
+}
+
+const add = script(`
+for _, row in ipairs(a.rows) do
+  for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
+end
+redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
+`);
+
+const issueKey = (key: IssueKey) => `${PREFIX}spent:${nameOf(key)}`;
+const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
+const dayKey = (repo: number, time: number) =>
+  `${repositoryKey(repo)}:${new Date(time).toISOString().slice(0, 10)}`;
+
+/** What is spent, counted request by request, so that it holds for runs that are under way or were killed. */
+export class Ledger {
+  constructor(private readonly redis: Redis) {}
+
+  /** No lease guards this: money that a stale worker has spent is spent all the same. */
+  async add({ key, run, harness }: Spender, usage: Usage): Promise<void> {
+    const day = dayKey(key.repo, await timeOf(this.redis));
+    const rows = [
+      { key: issueKey(key), name: `run/${run}` },
+      { key: issueKey(key), name: "all" },
+      { key: repositoryKey(key.repo), name: "all" },
+      { key: day, name: "all" },
+      { key: day, name: `harness/${harness}` },
+    ];
+    const amounts = PARTS.flatMap((part) =>
+      usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
+    );
+    await add(this.redis, { rows, day, usage: Object.fromEntries(amounts) });
+  }
+
+  usageOf(key: IssueKey, run: string): Promise<Usage | undefined> {
+    return this.row(issueKey(key), `run/${run}`);
+  }
+
+  async spending(key: IssueKey, spender?: string): Promise<Spending> {
+    const today = dayKey(key.repo, await timeOf(this.redis));
+    const [run, issue, day, repository, limits] = await Promise.all([
+      spender === undefined ? undefined : this.usageOf(key, spender),
+      this.row(issueKey(key), "all"),
+      this.row(today, "all"),
+      this.row(repositoryKey(key.repo), "all"),
+      this.redis.hmget(today, "limit:dollars", "limit:tokens"),
+    ]);
+    const [dollars, tokens] = limits.map((limit) => (limit === null ? undefined : Number(limit)));
+    return { run, issue, day, repository, dayLimit: { dollars, tokens } };
+  }
+
+  /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */
+  async noteStopped({ repo, number }: IssueKey): Promise<void> {
+    const key = `${dayKey(repo, await timeOf(this.redis))}:stopped`;
+    await this.redis
+      .multi()
+      .sadd(key, number)
+      .expire(key, 2 * 24 * 3600)
+      .exec();
+  }
+
+  /** For the day of `time`. Gives the numbers of the issues that its budget has stopped. */
+  async setDayLimit(repo: number, time: number, { unit, amount }: Omit<Limit, "scope">): Promise<number[]> {
+    const key = dayKey(repo, time);
+    await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
+    return z.array(z.coerce.number()).parse(await this.redis.smembers(`${key}:stopped`));
+  }
+
+  private async row(key: string, name: string): Promise<Usage | undefined> {
+    const values = await this.redis.hmget(key, ...PARTS.map((part) => `${name}:${part}`));
+    const known = PARTS.flatMap((part, index) =>
+      values[index] === null ? [] : [[part, Number(values[index])]],
+    );
+    return known.length > 0 ? usageSchema.parse(Object.fromEntries(known)) : undefined;
+  }
+}

@@ -1,0 +1,16 @@
+import { z } from "zod";
+import { QUESTION_TAKEN } from "../../threads/wording/asking.ts";
+import { defineTool } from "./tool.ts";
+
+export const ask = defineTool({
+  name: "ask",
+  description:
+    "Ask a person, when only they can decide and a wrong guess would waste the work. End your turn afterwards; you go on with their answer, which may take hours.",
+  input: z.strictObject({
+    question: z.string().trim().min(1).max(10_000).describe("In full, with the choices that you see"),
+  }),
+  async call({ question }, { key, thread, dispatch }) {
+    await dispatch(key, { type: "asked", thread, question });
+    return { reply: QUESTION_TAKEN };
+  },
+});

@@ -1,0 +1,46 @@
+import type { Charge, Meter } from "../agents/contract.ts";
+import type { Spender } from "../engine/ledger.ts";
+import { reachedLimit } from "../threads/budgets.ts";
+import type { Issue, Limit } from "../threads/documents.ts";
+import { tokensOf, type Usage } from "../threads/usage.ts";
+import type { Job } from "./job.ts";
+
+function usageOf({ model: _model, price, ...tokens }: Charge): Usage {
+  const usage = { ...tokens, unpriced: 0, subscription: 0 };
+  if (typeof price === "string") return { ...usage, [price]: tokensOf(usage) };
+  return { ...usage, dollars: "dollars" in price ? price.dollars : price.reported };
+}
+
+/** Counts what one run or side question spends, and holds it to the budgets as they stand at each request. */
+export class RunMeter implements Meter {
+  /** The budget that last refused a request. */
+  reached?: Limit;
+  private readonly spender: Spender;
+
+  constructor(
+    private readonly job: Job,
+    private readonly config: Issue["config"],
+    spender: Omit<Spender, "key">,
+  ) {
+    this.spender = { ...spender, key: job.issue.key };
+  }
+
+  async admit(priced: boolean): Promise<boolean> {
+    const { engine, task } = this.job;
+    const { key, run } = this.spender;
+    task.lost.throwIfAborted();
+    const [issue = this.job.issue, spending] = await Promise.all([
+      engine.store.read(key),
+      engine.ledger.spending(key, run),
+    ]);
+    const limit = reachedLimit({ ...issue, config: this.config }, spending, priced ? "dollars" : "tokens");
+    if (!limit) return true;
+    this.reached = limit;
+    if (limit.scope === "day") await engine.ledger.noteStopped(key);
+    return false;
+  }
+
+  record(charge: Charge): Promise<void> {
+    return this.job.engine.ledger.add(this.spender, usageOf(charge));
+  }
+}

@@ -1,0 +1,13 @@
+import { reachedLimit } from "../threads/budgets.ts";
+import type { EffectOf } from "../threads/effects.ts";
+import type { Job } from "./job.ts";
+
+/** Sets the repository's budget for the day, and lets all issues that it had stopped go on. */
+export async function raise(job: Job, { unit, amount, by, at }: EffectOf<"raise">): Promise<void> {
+  const { engine, issue } = job;
+  const { repo } = issue.key;
+  const stopped = await engine.ledger.setDayLimit(repo, at, { unit, amount });
+  if (reachedLimit(issue, await engine.ledger.spending(issue.key), unit)?.scope === "day") return;
+  for (const number of new Set([issue.key.number, ...stopped]))
+    await job.dispatchTo({ repo, number }, { type: "day-raised", unit, by });
+}

@@ -1,0 +1,67 @@
+import type { Issue, Limit, Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { callForHelp, resume } from "./moves.ts";
+import { reported, sum, type Usage } from "./usage.ts";
+import { budgetReached } from "./wording/spending.ts";
+
+/** The meter's totals, which count runs that are under way too. A day is a repository's, in UTC. */
+export interface Spending {
+  run?: Usage;
+  issue?: Usage;
+  day?: Usage;
+  repository?: Usage;
+  /** What `/budget day` has set for today. */
+  dayLimit: Partial<Record<Limit["unit"], number>>;
+}
+
+export function limitOf(
+  { config: { budget }, limits }: Issue,
+  { dayLimit }: Spending,
+  { scope, unit }: Omit<Limit, "amount">,
+): number {
+  const set = scope === "day" ? dayLimit[unit] : limits?.[scope]?.[unit];
+  return set ?? (unit === "dollars" ? budget : budget.tokens)[scope];
+}
+
+export function usageIn({ threads }: Issue, spending: Spending, scope: Limit["scope"]): Usage | undefined {
+  if (scope !== "issue") return spending[scope];
+  const unmetered = threads.flatMap(({ runs, questionsCost }) => [
+    questionsCost,
+    ...runs.map(({ cost }) => cost),
+  ]);
+  return sum([spending.issue, ...unmetered.map(reported)]);
+}
+
+/** Tokens count against a budget only where dollars cannot. */
+export function amountOf(usage: Usage | undefined, unit: Limit["unit"]): number {
+  if (!usage) return 0;
+  return unit === "dollars" ? (usage.dollars ?? 0) : usage.unpriced + usage.subscription;
+}
+
+/** The widest budget that is used up, since raising a narrower one would not help. */
+export function reachedLimit(issue: Issue, spending: Spending, unit: Limit["unit"]): Limit | undefined {
+  return (["day", "issue", "run"] as const)
+    .map((scope) => ({ scope, unit, amount: limitOf(issue, spending, { scope, unit }) }))
+    .find(({ scope, amount }) => amountOf(usageIn(issue, spending, scope), unit) >= amount);
+}
+
+export function stopAtBudget(
+  draft: Draft,
+  thread: Thread,
+  limit: Limit,
+  message = thread.runs.at(-1)?.message,
+): void {
+  callForHelp(draft, thread, "needs-you", budgetReached(limit), message, { limit });
+}
+
+export const limitHolding = ({ hold }: Thread) => (hold?.state === "needs-you" ? hold.limit : undefined);
+
+/** Gives the threads that go on. */
+export function budgetRaised(draft: Draft, { scope, unit }: Omit<Limit, "amount">, by: string): Thread[] {
+  const held = draft.issue.threads.filter((thread) => {
+    const limit = limitHolding(thread);
+    return limit?.scope === scope && limit.unit === unit;
+  });
+  for (const thread of held) resume(draft, thread, by);
+  return held;
+}

@@ -1,0 +1,36 @@
+import { z } from "zod";
+
+/** What models were used for. The first four are tokens, and do not overlap. */
+export const usageSchema = z.object({
+  input: z.number().default(0),
+  output: z.number().default(0),
+  cacheRead: z.number().default(0),
+  cacheWrite: z.number().default(0),
+  /** Estimated, and absent when nothing had a price. */
+  dollars: z.number().optional(),
+  /** The tokens among them that `dollars` leaves out. */
+  unpriced: z.number().default(0),
+  subscription: z.number().default(0),
+});
+
+export type Usage = z.output<typeof usageSchema>;
+
+export const tokensOf = ({ input, output, cacheRead, cacheWrite }: Usage) =>
+  input + output + cacheRead + cacheWrite;
+
+/** Nothing when none of them is known. */
+export function sum(all: (Usage | undefined)[]): Usage | undefined {
+  const known = all.filter((usage) => usage !== undefined);
+  if (known.length === 0) return undefined;
+  const total = usageSchema.parse({});
+  for (const usage of known) {
+    for (const part of usageSchema.keyof().options) {
+      if (usage[part] !== undefined) total[part] = (total[part] ?? 0) + usage[part];
+    }
+  }
+  return total;
+}
+
+/** Runs from before the proxy metered them have only the dollars that their harness reported. */
+export const reported = (dollars: number | undefined) =>
+  dollars ? usageSchema.parse({ dollars }) : undefined;
