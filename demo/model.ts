@@ -5,7 +5,7 @@ import { z } from "zod";
 import { anthropic } from "./model/anthropic.ts";
 import { gemini } from "./model/gemini.ts";
 import { openai } from "./model/openai.ts";
-import type { Answer, Call, Part, Provider, Refusal } from "./model/provider.ts";
+import type { Answer, Asked, Call, Part, Provider, Refusal } from "./model/provider.ts";
 import { callFor } from "./model/tools.ts";
 import type { Action } from "./model/tools/family.ts";
 
@@ -33,6 +33,8 @@ export interface ScriptedModel {
   url: string;
   /** The requests that the script was asked about. */
   requests: ModelRequest[];
+  /** Each reply that claimed tokens, those to side requests included. */
+  served: { api: Provider["api"]; model: string }[];
   close(): Promise<void>;
 }
 
@@ -46,6 +48,7 @@ const anyObject = z.record(z.string(), z.unknown());
 /** A stand-in on loopback for the APIs of Anthropic, OpenAI and Gemini, which says what a script tells it to. */
 export async function startModel({ key, script }: ModelOptions): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
+  const served: ScriptedModel["served"] = [];
 
   async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<Answer> {
     const { headers, method } = request;
@@ -55,16 +58,21 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     if ("status" in asked) return asked;
 
     const { model, body, parts, tools, wantsJson } = asked;
+    const say: Asked["say"] = (reply) => {
+      const said = asked.say(reply);
+      served.push({ api: provider.api, model });
+      return said;
+    };
     // A harness that only wants a title or the like offers no tools, or asks for JSON. That is no step of the script.
-    if (wantsJson) return asked.say({ text: JSON.stringify({ title: "Scripted work" }) });
-    if (tools.length === 0) return asked.say({ text: "Scripted work" });
+    if (wantsJson) return say({ text: JSON.stringify({ title: "Scripted work" }) });
+    if (tools.length === 0) return say({ text: "Scripted work" });
 
     const modelRequest = { api: provider.api, model, body, headers, tools, ...progress(parts) };
     requests.push(modelRequest);
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
-    return asked.say("text" in reply || "tool" in reply ? reply : callFor(reply, tools));
+    return say("text" in reply || "tool" in reply ? reply : callFor(reply, tools));
   }
 
   const server = createServer((request, response) => {
@@ -80,6 +88,7 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   return {
     url: `http://127.0.0.1:${port}`,
     requests,
+    served,
     close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
   };
 }

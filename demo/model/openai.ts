@@ -9,7 +9,9 @@ const tool = z.object({
     return z.array(tool).optional();
   },
 });
-const content = z.union([z.string(), z.array(z.object({ text: z.string().optional() }))]).nullish();
+/** What one of Codex's agents says to another comes as `encrypted_content`, here just as the script wrote it. */
+const piece = z.object({ text: z.string().optional(), encrypted_content: z.string().optional() });
+const content = z.union([z.string(), z.array(piece)]).nullish();
 const item = z.object({
   type: z.string().default("message"),
   role: z.string().optional(),
@@ -92,7 +94,9 @@ function partsOf({ type, role, content, output }: z.output<typeof item>): Part[]
 }
 
 function textsOf(parts: z.output<typeof content>): string[] {
-  return typeof parts === "string" ? [parts] : (parts ?? []).map(({ text = "" }) => text);
+  return typeof parts === "string"
+    ? [parts]
+    : (parts ?? []).map((part) => part.text ?? part.encrypted_content ?? "");
 }
 
 /** The item when whole, what it lacks when it opens, and the event that brings that. */
@@ -146,7 +150,7 @@ function say(model: string, stream: boolean, reply: { text: string } | Call): An
       output_index: 0,
       item: { ...whole, ...empty, status: "in_progress" },
     },
-    ...pieces.map((piece) => ({ ...piece, output_index: 0, item_id: whole.id })),
+    ...pieces.map((event) => ({ ...event, output_index: 0, item_id: whole.id })),
     { type: "response.output_item.done", output_index: 0, item: output },
     { type: "response.completed", response },
   ];

@@ -1,0 +1,97 @@
+import { z } from "zod";
+
+// The fields in use of what `codex app-server generate-ts` describes. Its "thread" is a conversation to Coppice.
+
+const change = z.object({
+  path: z.string(),
+  kind: z.object({ type: z.string(), move_path: z.string().nullish() }),
+  diff: z.string(),
+});
+
+const item = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("userMessage"), clientId: z.string().nullish() }),
+  z.object({ type: z.literal("agentMessage"), text: z.string(), delivery: z.string().nullish() }),
+  z.object({
+    type: z.literal("commandExecution"),
+    command: z.string(),
+    status: z.string(),
+    aggregatedOutput: z.string().nullish(),
+  }),
+  z.object({ type: z.literal("fileChange"), id: z.string(), changes: z.array(change), status: z.string() }),
+  z.object({
+    type: z.literal("mcpToolCall"),
+    server: z.string(),
+    tool: z.string(),
+    arguments: z.unknown(),
+    status: z.string(),
+    result: z.object({ content: z.array(z.object({ text: z.string().optional() })) }).nullish(),
+    error: z.object({ message: z.string() }).nullish(),
+  }),
+  z.object({ type: z.literal("webSearch"), query: z.string() }),
+  z.object({ type: z.literal("imageView"), path: z.string() }),
+  z.object({ type: z.literal("contextCompaction") }),
+  // Newer models tell of their sub-agents in the first way, and older ones in the second.
+  z.object({
+    type: z.literal("subAgentActivity"),
+    kind: z.string(),
+    agentThreadId: z.string(),
+    agentPath: z.string(),
+    model: z.string().nullish(),
+  }),
+  z.object({
+    type: z.literal("collabAgentToolCall"),
+    tool: z.string(),
+    receiverThreadIds: z.array(z.string()),
+    prompt: z.string().nullish(),
+    model: z.string().nullish(),
+  }),
+]);
+
+const error = z.object({
+  message: z.string(),
+  codexErrorInfo: z.unknown().optional(),
+  additionalDetails: z.string().nullish(),
+});
+const turn = z.object({ id: z.string(), status: z.string(), error: error.nullish() });
+
+const call = <Method extends string, Shape extends z.ZodRawShape>(method: Method, shape: Shape) =>
+  z.object({ method: z.literal(method), params: z.object({ threadId: z.string(), ...shape }) });
+
+export const notification = z.discriminatedUnion("method", [
+  call("turn/started", { turn }),
+  call("turn/completed", { turn }),
+  call("item/started", { item }),
+  call("item/completed", { item }),
+  call("error", { error, willRetry: z.boolean() }),
+  call("warning", { message: z.string() }),
+  call("mcpServer/startupStatus/updated", { error: z.string().nullish() }),
+]);
+
+export const question = z.discriminatedUnion("method", [
+  call("item/commandExecution/requestApproval", {
+    kind: z.string().default("command"),
+    command: z.string(),
+    cwd: z.string(),
+  }),
+  call("item/fileChange/requestApproval", { itemId: z.string() }),
+  call("mcpServer/elicitation/request", {
+    serverName: z.string(),
+    message: z.string().default(""),
+    _meta: z
+      .object({
+        codex_approval_kind: z.string().optional(),
+        tool_name: z.string().optional(),
+        tool_params: z.unknown().optional(),
+      })
+      .nullish(),
+  }),
+]);
+
+export const opened = z.object({ result: z.object({ thread: z.object({ id: z.string() }) }) });
+export const executed = z.object({ result: z.object({ exitCode: z.literal(0), stdout: z.string() }) });
+
+export type Change = z.output<typeof change>;
+export type Item = z.output<typeof item>;
+export type CodexTurn = z.output<typeof turn>;
+export type Notification = z.output<typeof notification>;
+export type Question = z.output<typeof question>;

@@ -1,0 +1,64 @@
+/** The options with which each program only reads the files that it is given, and follows no link below them. */
+const READERS = new Map([
+  ["cat", /^-[nbA]+$/],
+  ["nl", /^-ba$/],
+  ["head", /^-[nc]?\d*$/],
+  ["tail", /^-[nc]?\+?\d*$/],
+  ["wc", /^-[lwcm]+$/],
+  ["ls", /^-[1aAdFhlRrSt]+$/],
+  ["pwd", /^-P$/],
+  ["grep", /^-[cEFHhIilnorvwx]*([ABCm]\d*|e)?$/],
+  ["rg", /^(-[cFHilNnoSvwx]*([ABCm]\d*|[egt])?|--(files|hidden|no-heading|line-number|glob|type))$/],
+]);
+
+const SHELL = /^(\/usr)?\/bin\/(ba|da|z)?sh$/;
+
+/** A word is made of plain characters and of quotes in which a shell expands nothing. */
+const PIECE = String.raw`[\w./,:+@%-]|(?<=\S)=|'[^']*'|"(?:[^"\\$\x60]|\\["\\])*"`;
+const TOKEN = new RegExp(String.raw` *(?:(&&|[|;])|((?:${PIECE})+))`, "gy");
+
+/** The words of each command in a list or pipeline. Nothing if the text uses any more of the shell than that. */
+function commandsOf(text: string): string[][] | undefined {
+  const tokens = [...text.matchAll(TOKEN)];
+  if (tokens.map(([token]) => token).join("") !== text) return undefined;
+  const commands: string[][] = [[]];
+  for (const [, , word] of tokens) {
+    if (word === undefined) commands.push([]);
+    else commands.at(-1)?.push(unquoted(word));
+  }
+  return commands;
+}
+
+function unquoted(word: string): string {
+  return word.replaceAll(/'[^']*'|"(?:[^"\\]|\\.)*"/gs, (quote) =>
+    quote.startsWith("'") ? quote.slice(1, -1) : quote.slice(1, -1).replaceAll(/\\(.)/g, "$1"),
+  );
+}
+
+/** What the model wrote, if Codex has only wrapped that in the system's shell. */
+export function scriptOf(command: string): string | undefined {
+  const [words = [], ...others] = commandsOf(command) ?? [];
+  const [shell = "", option, script, ...rest] = words;
+  return SHELL.test(shell) && option === "-c" && others.length + rest.length === 0 ? script : undefined;
+}
+
+/**
+ * Codex has no tool for reading: it runs `cat`, `rg` or `sed`. For a command that surely does no more, this gives each
+ * word that may name a file. What Codex itself says of a command is a guess for display, and no ground to allow it.
+ */
+export function filesReadBy(command: string): string[] | undefined {
+  const files = commandsOf(scriptOf(command) ?? "")?.map(operandsOf);
+  return files?.every((each) => each !== undefined) ? files.flat() : undefined;
+}
+
+function operandsOf([program = "", ...words]: string[]): string[] | undefined {
+  const isOption = (word: string) => word.startsWith("-");
+  if (program === "sed") {
+    const [option, lines = "", ...files] = words;
+    return option === "-n" && /^\d+(,(\d+|\$))?p$/.test(lines) && !files.some(isOption) ? files : undefined;
+  }
+  const allowed = READERS.get(program);
+  if (!allowed || words.some((word) => isOption(word) && !allowed.test(word))) return undefined;
+  // After `--` or an option that takes a value, what looks like an option may be a file.
+  return words;
+}

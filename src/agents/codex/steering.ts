@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import type { Item } from "./protocol.ts";
+
+export interface Said {
+  id: string;
+  text: string;
+}
+
+/**
+ * What was said to a run and has had no answer. Codex refuses words that come as its turn ends, or files them away
+ * unanswered, so they are kept until the model has gone on after them.
+ */
+export class Steering {
+  #unanswered: (Said & { state: "unsent" | "sent" | "heard" })[] = [];
+
+  add(text: string): void {
+    this.#unanswered.push({ id: randomUUID(), text, state: "unsent" });
+  }
+
+  /** What the turn under way has not been sent yet. */
+  toSend(): Said[] {
+    const unsent = this.#unanswered.filter(({ state }) => state === "unsent");
+    for (const said of unsent) said.state = "sent";
+    return unsent;
+  }
+
+  /** Codex echoes a message as it puts that in the conversation. */
+  began(item: Item): void {
+    if (item.type === "userMessage") {
+      for (const said of this.#unanswered) if (said.id === item.clientId) said.state = "heard";
+    } else {
+      this.#unanswered = this.#unanswered.filter(({ state }) => state !== "heard");
+    }
+  }
+
+  /** What needs a turn of its own. */
+  takeRest(): string[] {
+    return this.#unanswered.splice(0).map(({ text }) => text);
+  }
+}
