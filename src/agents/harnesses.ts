@@ -1,36 +1,54 @@
-import type { HarnessConfig, ServerConfig } from "../config/server.ts";
+import { HARNESS_TYPES, type HarnessConfig, type HarnessEntry, harnessSchema } from "../config/harnesses.ts";
+import type { ServerConfig } from "../config/server.ts";
 import type { Environment } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
-import { claudeHarness } from "./claude.ts";
-import { commandHarness } from "./command.ts";
-import type { Harness } from "./contract.ts";
+import { claude } from "./claude/claude.ts";
+import { codex } from "./codex/codex.ts";
+import { command } from "./command.ts";
+import type { Driver, Harness } from "./contract.ts";
+import { metered } from "./metered.ts";
+import { DELAYS } from "./model/retry.ts";
 
-/** Harnesses that need no entry in server.yml when their program is on PATH. */
-const KNOWN = {
-  claude: { type: "claude", command: ["claude"], env: {}, mounts: [] },
-} satisfies ServerConfig["harnesses"];
+export const DRIVERS: Partial<Record<HarnessEntry["type"], Driver>> = {
+  claude,
+  codex,
+  command,
+};
 
-function harnessOf(config: HarnessConfig, env: Environment): Harness {
-  switch (config.type) {
-    case "claude":
-      return claudeHarness(config, env);
-    case "command":
-      return commandHarness(config);
-  }
-}
-
-/** The configured harnesses in order, then those found on `env.PATH`. Credentials come from `env` alone. */
+/**
+ * The configured harnesses in order, then those found on `env.PATH`. Each named account follows its harness, as
+ * `NAME@ACCOUNT`. Secrets come from `env` alone. `delays` are the milliseconds before each retry of a model's request.
+ */
 export async function openHarnesses(
-  configs: ServerConfig["harnesses"],
+  { harnesses: entries, prices, limits }: ServerConfig,
   env: Environment,
+  delays = DELAYS,
 ): Promise<Map<string, Harness>> {
+  const metering = { env, prices, requests: limits.requests, delays };
+  const unlisted = HARNESS_TYPES.filter((type) => !Object.hasOwn(entries, type)).map(
+    (type): [string, HarnessEntry] => [type, harnessSchema.parse({ type })],
+  );
   const harnesses = new Map<string, Harness>();
-  for (const [name, config] of [...Object.entries(configs), ...Object.entries(KNOWN)]) {
-    if (harnesses.has(name)) continue;
-    const [program = "", ...args] = config.command;
+  for (const [name, entry] of [...Object.entries(entries), ...unlisted]) {
+    const driver = DRIVERS[entry.type];
+    if (!driver) continue;
+    const [program = entry.type, ...args] = entry.command ?? driver.command ?? [];
     const found = await findProgram(program, env.PATH);
-    if (found === undefined && !Object.hasOwn(configs, name)) continue;
-    harnesses.set(name, harnessOf({ ...config, command: [found ?? program, ...args] }, env));
+    if (found === undefined && !Object.hasOwn(entries, name)) continue;
+
+    const config: HarnessConfig = {
+      ...entry,
+      command: [found ?? program, ...args],
+      secrets: [...new Set([...entry.secrets, ...(driver.direct?.secrets ?? [])])],
+      hosts: [...new Set([...entry.hosts, ...(driver.direct?.hosts ?? [])])],
+    };
+    harnesses.set(name, metered(driver, config, metering));
+    for (const [label, account] of Object.entries(entry.accounts)) {
+      harnesses.set(
+        `${name}@${label}`,
+        metered(driver, { ...config, accounts: { [label]: account } }, metering),
+      );
+    }
   }
   return harnesses;
 }

@@ -26,7 +26,7 @@ test("a command gets a long prompt as text on its input, and its output is the s
     "Saved it.",
     "by small",
   ]);
-  expect(mine.harness.resumes).toBe(false);
+  expect(mine.harness.signIn().kind).toBe("own");
 });
 
 test("its lines are events while it still runs, and it can be stopped", async () => {

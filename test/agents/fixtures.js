@@ -1,40 +1,79 @@
+import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { startModel } from "../../demo/model.ts";
-import { openHarnesses } from "../../src/agents/harnesses.ts";
+import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
 import { serverSchema } from "../../src/config/server.ts";
 import { folder, place, sandboxWith } from "../sandbox/fixtures.js";
 
 export const KEY = "the-real-key-of-this-test";
-const CLAUDE = fileURLToPath(new URL("../tools/node_modules/.bin/claude", import.meta.url));
 
-/** A harness as server.yml would describe it. `start` gives a run, with its turn, its events and `stop`. */
-export async function agent(config, env = {}, settings = {}) {
-  const { harnesses } = serverSchema.parse({ harnesses: { mine: config } });
-  const harness = (await openHarnesses(harnesses, env)).get("mine");
+/** The proxy's waits before its retries, in milliseconds. */
+export const DELAYS = [10, 10, 10];
+
+/** A meter that admits all, and keeps its `charges`. */
+export function openMeter() {
+  const charges = [];
+  return { charges, admit: async () => true, record: async (charge) => void charges.push(charge) };
+}
+
+/**
+ * A harness as server.yml would describe it, where `server` is the rest of that file. `start` gives a run, with its
+ * events and `stop`.
+ */
+export async function agent(entry, env = {}, settings = {}, server = {}) {
+  const config = serverSchema.parse({ ...server, harnesses: { mine: entry } });
+  const harness = (await openHarnesses(config, env, DELAYS)).get("mine");
   const usual = { sandbox: await sandboxWith(settings), place: place(), conversationFolder: folder() };
+  const meter = openMeter();
 
   function start(message, rest = {}) {
     const events = [];
     const controller = new AbortController();
-    const onEvent = (event) => events.push(event);
-    const turn = { ...usual, message, limits: { time: 60_000 }, signal: controller.signal, onEvent, ...rest };
-    const run = harness.start(turn);
+    const run = harness.start({
+      ...usual,
+      message,
+      meter,
+      mcp: {},
+      limits: { time: 60_000 },
+      signal: controller.signal,
+      onEvent: (event) => events.push(event),
+      ...rest,
+    });
     onTestFinished(async () => {
       controller.abort();
       await run.outcome;
     });
     return { ...run, events, stop: () => controller.abort() };
   }
-  return { ...usual, harness, start, run: (message, rest) => start(message, rest).outcome };
+  const run = (message, rest) => start(message, rest).outcome;
+  return { ...usual, harness, charges: meter.charges, start, run };
 }
 
-/** The pinned Claude Code, in the sandbox, against a scripted model. */
-export async function claude(script, { env = { ANTHROPIC_API_KEY: KEY }, ...config } = {}) {
+/** The path of a program that the project has pinned. */
+export function pinned(name) {
+  const found = ["tools", "tools/all"]
+    .map((tools) => fileURLToPath(new URL(`../${tools}/node_modules/.bin/${name}`, import.meta.url)))
+    .find((path) => existsSync(path));
+  if (!found) throw new Error(`${name} is not installed in test/tools. script/test --all installs it.`);
+  return found;
+}
+
+/**
+ * The pinned harness of a type, in the sandbox, against a scripted model. `env` takes the place of the keys, and
+ * `settings` and `server` are those of `agent`.
+ */
+export async function scripted(type, script, { env, settings, server, ...entry } = {}) {
   const model = await startModel({ key: KEY, script });
   onTestFinished(() => model.close());
-  const entry = { type: "claude", command: [CLAUDE], ...config };
-  return { ...(await agent(entry, { ...env, ANTHROPIC_BASE_URL: model.url })), requests: model.requests };
+  const [program, ...args] = DRIVERS[type].command ?? [];
+  const command = entry.command ?? [pinned(program), ...args];
+  const variables = {
+    ANTHROPIC_BASE_URL: model.url,
+    OPENAI_BASE_URL: `${model.url}/v1`,
+    GOOGLE_GEMINI_BASE_URL: model.url,
+    ...(env ?? { ANTHROPIC_API_KEY: KEY, OPENAI_API_KEY: KEY, GEMINI_API_KEY: KEY }),
+  };
+  const mine = await agent({ type, ...entry, command }, variables, settings, server);
+  return { ...mine, requests: model.requests, served: model.served };
 }
-
-export const bash = (command) => ({ tool: "Bash", input: { command } });

@@ -1,0 +1,121 @@
+import { mkdir } from "node:fs/promises";
+import type { HarnessConfig } from "../config/harnesses.ts";
+import { credentialsOf } from "./accounts.ts";
+import type { AgentRun, Driver, DriverTurn, Harness, Meter, Outcome, Result, Turn } from "./contract.ts";
+import { couldNotRun, unchanged } from "./launch.ts";
+import { type ProxySettings, startModelProxy } from "./model/proxy.ts";
+import { unmetered, type Verdict } from "./model/verdict.ts";
+
+/** What is the same for all runs of a worker. */
+export type Metering = Pick<ProxySettings, "env" | "prices" | "requests" | "delays">;
+
+interface Setup extends Metering {
+  driver: Driver;
+  config: HarnessConfig;
+}
+
+/** Makes a harness of a driver: signs it in, holds it to its meter, and says why it ended. */
+export function metered(driver: Driver, config: HarnessConfig, metering: Metering): Harness {
+  return {
+    driver,
+    config,
+    signIn(model = config.model) {
+      const credentials = credentialsOf(driver, config, model, metering.env);
+      return "problem" in credentials ? credentials : credentials.signIn;
+    },
+    start: (turn) => start({ ...metering, driver, config }, { ...turn, model: turn.model ?? config.model }),
+  };
+}
+
+function start(setup: Setup, turn: Turn): AgentRun {
+  // What is said before the driver starts becomes part of its message.
+  const said = [turn.message];
+  let steer: AgentRun["steer"] = (text) => said.push(text) > 0;
+
+  function drive(given: DriverTurn): Promise<Outcome> {
+    const running = setup.driver.start(setup.config, { ...given, message: said.join("\n\n") });
+    steer = running.steer;
+    return running.outcome;
+  }
+  const outcome = run(setup, turn, drive)
+    .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+    .finally(() => (steer = undefined));
+  if (setup.driver.abilities.steer === "interrupt") return { outcome };
+  return { outcome, steer: (text) => steer?.(text) ?? false };
+}
+
+async function run(
+  { driver, config, ...metering }: Setup,
+  { meter, ...turn }: Turn,
+  drive: (turn: DriverTurn) => Promise<Outcome>,
+): Promise<Outcome> {
+  const unstarted = (result: Result) => ({ result, conversation: unchanged(turn), refusedHosts: [] });
+  const failed = (reason: string) => unstarted({ kind: "failed", reason, log: "" });
+  if (turn.signal.aborted) return unstarted({ kind: "stopped" });
+  if (turn.permit && !driver.abilities.permissions) {
+    return failed(
+      `${driver.title} cannot ask for permission, so it was not started. Set \`permissions: allow\`, or pick another harness.`,
+    );
+  }
+  const credentials = credentialsOf(driver, config, turn.model, metering.env);
+  if ("problem" in credentials) return failed(credentials.problem);
+  await mkdir(turn.conversationFolder, { recursive: true });
+
+  const halt = new AbortController();
+  const signal = AbortSignal.any([turn.signal, halt.signal]);
+  let verdict: Verdict | undefined;
+  function onVerdict(reached: Verdict): void {
+    if (!signal.aborted) verdict = reached;
+    halt.abort();
+  }
+  const { account, secrets } = credentials;
+
+  if (!account) {
+    let reported = Promise.resolve();
+    const onCost = (dollars: number) => {
+      reported = reported.then(() => report(dollars, turn.model ?? config.type, meter, onVerdict));
+    };
+    const outcome = await drive({ ...turn, signal, secrets, onCost }).finally(() => reported);
+    // Nothing was refused to it, so work that it has finished stands.
+    return verdict && outcome.result.kind !== "done" ? { ...outcome, result: verdict } : outcome;
+  }
+
+  const onNotice = (text: string) => turn.onEvent({ type: "notice", text });
+  const { confined } = turn.sandbox;
+  const proxy = await startModelProxy({ ...metering, account, meter, confined, onVerdict, onNotice });
+  try {
+    const outcome = await drive({ ...turn, signal, secrets, access: proxy.access, onCost() {} });
+    // Each verdict so far came with a refused request, of which a harness may have made a success.
+    return { ...outcome, result: verdict ?? explained(outcome.result, proxy.setback()) };
+  } finally {
+    await proxy.close();
+  }
+}
+
+async function report(
+  dollars: number,
+  model: string,
+  meter: Meter,
+  onVerdict: (verdict: Verdict) => void,
+): Promise<void> {
+  if (!Number.isFinite(dollars) || dollars <= 0) return;
+  try {
+    await meter.record({
+      model,
+      input: 0,
+      output: 0,
+      cacheRead: 0,
+      cacheWrite: 0,
+      price: { reported: dollars },
+    });
+    if (!(await meter.admit(true))) onVerdict({ kind: "over-budget" });
+  } catch (error) {
+    onVerdict(unmetered(error));
+  }
+}
+
+function explained(result: Result, setback: Verdict | undefined): Result {
+  if (result.kind !== "failed" || !setback) return result;
+  if (setback.kind !== "failed") return setback;
+  return { ...setback, log: [result.log.trim(), setback.log].filter(Boolean).join("\n") };
+}

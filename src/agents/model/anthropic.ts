@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { count, fromSeconds, lenient, type ModelApi, type Usage, words } from "./api.ts";
+
+const usageSchema = z.object({
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
+  server_tool_use: lenient(z.object({ web_search_requests: count })),
+});
+
+const eventSchema = z
+  .object({
+    type: words,
+    usage: lenient(usageSchema),
+    message: lenient(z.object({ usage: lenient(usageSchema) })),
+    delta: lenient(z.object({ text: words, thinking: words, partial_json: words })),
+    error: lenient(z.object({ type: words, message: words })),
+  })
+  .catch({});
+
+const ERROR_TYPES = new Map([
+  [400, "invalid_request_error"],
+  [401, "authentication_error"],
+  [402, "billing_error"],
+  [403, "permission_error"],
+  [404, "not_found_error"],
+  [413, "request_too_large"],
+  [429, "rate_limit_error"],
+  [500, "api_error"],
+  [529, "overloaded_error"],
+]);
+
+function usageOf(usage: z.output<typeof usageSchema>): Partial<Usage> {
+  return {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens,
+    cacheWrite: usage.cache_creation_input_tokens,
+    longCacheWrite: usage.cache_creation?.ephemeral_1h_input_tokens,
+    searches: usage.server_tool_use?.web_search_requests,
+  };
+}
+
+export const anthropic: ModelApi = {
+  url: "https://api.anthropic.com",
+  urlVariable: "ANTHROPIC_BASE_URL",
+  keyVariable: "ANTHROPIC_API_KEY",
+  prefix: "",
+  paid: /^\/v1\/messages$/,
+  free: /^\/v1\/messages\/count_tokens$/,
+  query: ["beta"],
+  credential: (secret, kind): Record<string, string> =>
+    kind === "key" ? { "x-api-key": secret } : { authorization: `Bearer ${secret}` },
+  modelOf: (_path, body) => body.model,
+
+  read(event) {
+    const { type, usage, message, delta, error } = eventSchema.parse(event);
+    if (error) {
+      const [status = 500] = [...ERROR_TYPES].find(([, name]) => name === error.type) ?? [];
+      return { error: { status, body: event }, last: true };
+    }
+    const seen = usage ?? message?.usage;
+    return {
+      usage: seen && usageOf(seen),
+      counted: usage?.output_tokens !== undefined,
+      written: (delta?.text ?? delta?.thinking ?? delta?.partial_json)?.length,
+      last: type === "message_stop",
+    };
+  },
+
+  trouble({ status, headers, body }) {
+    if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") {
+      return { kind: "limited", resetsAt: fromSeconds(headers["anthropic-ratelimit-unified-reset"]) };
+    }
+    // An empty balance and a workspace's spending limit have no type of their own.
+    const message = status === 400 ? (eventSchema.parse(body).error?.message ?? "") : "";
+    if (/^Your credit balance is too low/i.test(message)) return { kind: "no-credit" };
+    if (/^You have reached your specified .*usage limits/i.test(message)) {
+      const [, day, time] = /(\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC/.exec(message) ?? [];
+      return { kind: "limited", resetsAt: Date.parse(`${day}T${time}Z`) || undefined };
+    }
+    return undefined;
+  },
+
+  errorBody: (status, message) => ({
+    type: "error",
+    error: { type: ERROR_TYPES.get(status) ?? "api_error", message },
+  }),
+};
