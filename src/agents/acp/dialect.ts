@@ -1,0 +1,23 @@
+import type { ClientApp, InitializeResponse } from "@agentclientprotocol/sdk/unstable";
+import type { Narrator } from "./narrator.ts";
+
+/** Where one agent differs from what the protocol lets us assume. */
+export interface Dialect {
+  /** Its name at the start of a sentence. */
+  title: string;
+  /** What the operator can do when it wants to be signed in. */
+  signIn: string;
+  /** It never goes on in the folder where a conversation began, if that is not the one that it is given. */
+  keepsToCwd?: boolean;
+  /** A session that is ready to be loaded, whether the turn begins, resumes or forks. */
+  session?: string;
+  /** Its settings already name the MCP servers. */
+  hasServers?: boolean;
+  /** The model to select in the session, where it is not `turn.model`. False when its settings do that. */
+  model?: string | false;
+  /** Its own additions to the client's capabilities, and their handlers. */
+  capabilities?: Record<string, unknown>;
+  extend?(client: ClientApp, narrator: Narrator): void;
+  /** A sentence that says why this agent must not be given the worktree. */
+  objection?(agent: InitializeResponse): string | undefined;
+}

@@ -1,0 +1,118 @@
+import { setImmediate } from "node:timers/promises";
+import type {
+  ClientContext,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  SessionNotification,
+  StopReason,
+} from "@agentclientprotocol/sdk/unstable";
+import type { DriverTurn } from "../contract.ts";
+import type { Narrator } from "./narrator.ts";
+import { choose, isFree } from "./permission.ts";
+import type { Unsaid } from "./steering.ts";
+import { detailOf, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
+
+/** One prompt that has not been answered yet. */
+interface Prompt {
+  cancel(): void;
+  cancelled: AbortController;
+  /** Whether the model has begun to reply. An agent that is cancelled sooner may forget the prompt. */
+  underway: boolean;
+  /** Calls that a person was asked about, and that have not ended. Steering waits for those. */
+  held: Set<string>;
+}
+
+/** The prompts of one run. ACP cannot add to a running prompt, so steering cancels it and sends another. */
+export class Dialogue {
+  readonly #turn: DriverTurn;
+  readonly #unsaid: Unsaid;
+  readonly #narrator: Narrator;
+  #session?: string;
+  #prompt?: Prompt;
+
+  constructor(turn: DriverTurn, unsaid: Unsaid, narrator: Narrator) {
+    this.#turn = turn;
+    this.#unsaid = unsaid;
+    this.#narrator = narrator;
+    unsaid.onAdd = () => this.#steer();
+  }
+
+  async hold(agent: ClientContext, sessionId: string): Promise<StopReason> {
+    // Updates that came before a response may be handled just after it.
+    await setImmediate();
+    this.#session = sessionId;
+    let stopReason: StopReason = "cancelled";
+    while (this.#unsaid.waiting && !this.#turn.signal.aborted) {
+      const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
+      const prompt = { cancel, cancelled: new AbortController(), underway: false, held: new Set<string>() };
+      this.#prompt = prompt;
+      try {
+        const text = this.#unsaid.take();
+        ({ stopReason } = await agent.request("session/prompt", {
+          sessionId,
+          prompt: [{ type: "text", text }],
+        }));
+      } catch (error) {
+        // Some agents answer a cancelled prompt with an error.
+        if (!prompt.cancelled.signal.aborted) throw error;
+        stopReason = "cancelled";
+      } finally {
+        this.#prompt = undefined;
+        await setImmediate();
+        this.#narrator.endMessage();
+      }
+    }
+    this.#unsaid.close();
+    return stopReason;
+  }
+
+  /** False when there is no prompt to cancel. */
+  cancel(): boolean {
+    if (!this.#prompt) return false;
+    if (!this.#prompt.cancelled.signal.aborted) this.#prompt.cancel();
+    this.#prompt.cancelled.abort();
+    return true;
+  }
+
+  /** What comes before the first prompt is the replay of earlier runs. */
+  hear(notification: SessionNotification): void {
+    const update = updateSchema.safeParse(notification.update).data;
+    if (!update || this.#session === undefined) return;
+    this.#narrator.hear(
+      update,
+      notification.sessionId === this.#session ? undefined : notification.sessionId,
+    );
+    if (!this.#prompt || update.sessionUpdate === "usage_update" || update.sessionUpdate === "notice") return;
+    this.#prompt.underway = true;
+    if ("status" in update && (update.status === "completed" || update.status === "failed")) {
+      this.#prompt.held.delete(update.toolCallId);
+    }
+    this.#steer();
+  }
+
+  async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+    const { permit, sandbox, place } = this.#turn;
+    const prompt = this.#prompt;
+    if (!prompt || prompt.cancelled.signal.aborted) return choose(options, "none");
+    const call = this.#narrator.known(toolCallSchema.parse(toolCall));
+    if (!permit || isFree(call, this.#turn)) return choose(options, "allow_once");
+
+    prompt.held.add(call.toolCallId);
+    const request = { tool: nameOf(call), detail: detailOf(call, sandbox.pathOf(place.cwd)) };
+    const cancelled = new Promise<undefined>((resolve) => {
+      prompt.cancelled.signal.addEventListener("abort", () => resolve(undefined));
+    });
+    const permission = await Promise.race([permit(request), cancelled]);
+    if (!permission) return choose(options, "none");
+    if (permission.allowed) return choose(options, "allow_once");
+
+    // An answer has no room for a reason, and some agents end their turn at a refusal. So the reason is a new prompt.
+    this.#unsaid.add(`This was not allowed, and was not done:\n${request.detail}\n\n${permission.reason}`);
+    this.cancel();
+    return choose(options, "reject_once");
+  }
+
+  #steer(): void {
+    if (this.#unsaid.waiting && this.#prompt?.underway && this.#prompt.held.size === 0) this.cancel();
+  }
+}

@@ -1,0 +1,137 @@
+import { join } from "node:path";
+import { z } from "zod";
+import type { HarnessConfig, McpServer } from "../../config/harnesses.ts";
+import type { Launch, Mount } from "../../sandbox/contract.ts";
+import type { Driver, DriverTurn, ModelAccess } from "../contract.ts";
+import { conversationMount, launchOf } from "../launch.ts";
+import type { Dialect } from "./dialect.ts";
+import { apiOf, modelId, PROVIDERS } from "./providers.ts";
+import { runAgent } from "./run.ts";
+import { withSettingsFolder } from "./settings-folder.ts";
+import { steerable } from "./steering.ts";
+import { updateSchema } from "./updates.ts";
+
+const INSTALL = "npm install -g @opencode/cli";
+const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
+/** What needs no permission. A path outside the worktree is asked about apart, as `external_directory`. */
+const FREE = ["read", "edit", "glob", "grep", "skill", "subagent"];
+
+export const opencode: Driver = {
+  title: "OpenCode",
+  command: ["opencode", "acp"],
+  install: INSTALL,
+  tested: ["2.2.5"],
+  apis: ["anthropic", "openai", "gemini"],
+  apiOf,
+  abilities: {
+    resume: "native-or-hand-off",
+    fork: "native-or-hand-off",
+    steer: "native",
+    permissions: true,
+    mcp: true,
+    children: true,
+  },
+  start: (config, turn) =>
+    steerable(turn, (unsaid) =>
+      withSettingsFolder({}, (folder) =>
+        runAgent(launch(config, turn, folder), turn, dialectOf(turn), unsaid),
+      ),
+    ),
+};
+
+const modelOf = ({ access, model }: DriverTurn) =>
+  access ? `${PROVIDERS[access.api].name}/${modelId(access.api, model)}` : model;
+
+function launch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch {
+  const usual = launchOf(config, turn);
+  const conversation = conversationMount(turn);
+  return {
+    ...usual,
+    place: { ...usual.place, mounts: [...usual.place.mounts, conversation, folder] },
+    env: {
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_FILEWATCHER: "1",
+      ...usual.env,
+      // A repository's config could start plugins and MCP servers, and send the requests elsewhere.
+      OPENCODE_DISABLE_PROJECT_CONFIG: "1",
+      OPENCODE_CONFIG_DIR: turn.sandbox.pathOf(folder),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(settingsOf(turn)),
+      OPENCODE_DB: join(turn.sandbox.pathOf(conversation), "opencode.db"),
+    },
+  };
+}
+
+function settingsOf(turn: DriverTurn) {
+  const cwd = turn.sandbox.pathOf(turn.place.cwd);
+  const rule = (effect: string) => (action: string) => ({ action, resource: "*", effect });
+  const servers = Object.entries(turn.mcp).map(([name, server]) => [name, serverOf(server)]);
+  return {
+    model: modelOf(turn),
+    update: "disable",
+    share: "disabled",
+    snapshots: false,
+    agents: { title: { disabled: true } },
+    skills: SKILLS.map((path) => join(cwd, path)),
+    // The last rule that matches decides.
+    permissions: [
+      rule(turn.permit ? "ask" : "allow")("*"),
+      ...FREE.map(rule("allow")),
+      rule("deny")("question"),
+    ],
+    mcp: { servers: Object.fromEntries(servers) },
+    ...(turn.access && providerOf(turn.access, turn.model)),
+  };
+}
+
+/** The model is listed, so that one which is newer than OpenCode's catalogue can be used. */
+function providerOf({ api, url, token }: ModelAccess, model?: string) {
+  const { name, path } = PROVIDERS[api];
+  const settings = { baseURL: url + path, apiKey: token };
+  return {
+    providers: { [name]: { settings, models: { [modelId(api, model)]: {} } } },
+    policies: [
+      { action: "provider.use", resource: "*", effect: "deny" },
+      { action: "provider.use", resource: name, effect: "allow" },
+    ],
+  };
+}
+
+/** In code mode, which is all that ACP can ask for, a person would be shown a script in place of a call. */
+function serverOf(server: McpServer) {
+  return "url" in server
+    ? { type: "remote", url: server.url, headers: server.headers, oauth: false, codemode: false }
+    : { type: "local", command: server.command, environment: server.env, codemode: false };
+}
+
+const childUpdateSchema = z.object({
+  childSessionId: z.string(),
+  title: z.string().optional(),
+  status: z.string().optional(),
+  update: updateSchema.optional().catch(undefined),
+});
+
+function dialectOf(turn: DriverTurn): Dialect {
+  return {
+    title: "OpenCode",
+    signIn: "Check the key of its model's provider in the worker's environment.",
+    keepsToCwd: true,
+    hasServers: true,
+    model: modelOf(turn),
+    capabilities: { "opencode/child-session-updates": true },
+    extend(client, narrator) {
+      client.onNotification("opencode/session/child_update", childUpdateSchema, ({ params }) => {
+        const { childSessionId: id, title: name, status, update } = params;
+        if (update) narrator.hear(update, id);
+        if (status === "created" || status === "running") {
+          // Its built-in sub-agents use their parent's model.
+          narrator.child({ id, status: "running", name, model: modelOf(turn) });
+        } else if (status) narrator.child({ id, status: status === "completed" ? "done" : "failed" });
+      });
+    },
+    objection: ({ agentInfo }) =>
+      /^[01]\./.test(agentInfo?.version ?? "")
+        ? `OpenCode 1 runs a repository's plugins even when told not to, so Coppice needs OpenCode 2. Install it with \`${INSTALL}\`.`
+        : undefined,
+  };
+}

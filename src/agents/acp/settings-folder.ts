@@ -1,0 +1,21 @@
+import { mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import type { Mount } from "../../sandbox/contract.ts";
+
+/** A folder that is new for each run, so that it holds nothing which an agent left. `files` maps paths to text. */
+export async function withSettingsFolder<T>(
+  files: Record<string, string>,
+  use: (mount: Mount) => Promise<T>,
+): Promise<T> {
+  const source = await realpath(await mkdtemp(join(tmpdir(), "coppice-settings-")));
+  try {
+    for (const [path, text] of Object.entries(files)) {
+      await mkdir(dirname(join(source, path)), { recursive: true });
+      await writeFile(join(source, path), text);
+    }
+    return await use({ source, target: "/run/coppice/settings", writable: true });
+  } finally {
+    await rm(source, { recursive: true, force: true }).catch(() => {});
+  }
+}

@@ -1,0 +1,42 @@
+import type { AgentRun, DriverTurn, Outcome } from "../contract.ts";
+import { couldNotRun, unchanged } from "../launch.ts";
+
+/** What is still to be said to the agent in this run. */
+export class Unsaid {
+  #texts: string[];
+  #closed = false;
+  onAdd = () => {};
+
+  constructor(message: string) {
+    this.#texts = [message];
+  }
+
+  get waiting(): boolean {
+    return this.#texts.length > 0;
+  }
+
+  add(text: string): boolean {
+    if (this.#closed) return false;
+    this.#texts.push(text);
+    this.onAdd();
+    return true;
+  }
+
+  /** All of it as one message, which no agent takes for a command of its own. */
+  take(): string {
+    const text = this.#texts.splice(0).join("\n\n");
+    return /^\s*[/$]/.test(text) ? `Message:\n${text}` : text;
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+}
+
+export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): AgentRun {
+  const unsaid = new Unsaid(turn.message);
+  const outcome = run(unsaid)
+    .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+    .finally(() => unsaid.close());
+  return { outcome, steer: (text) => !turn.signal.aborted && unsaid.add(text) };
+}

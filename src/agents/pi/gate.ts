@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { isInside } from "../acp/permission.ts";
+import type { DriverTurn, PermissionRequest } from "../contract.ts";
+
+export const ALLOWED = "allowed";
+
+/**
+ * Pi asks no permission by itself. This extension puts each call to Coppice as a question, whose answer is `ALLOWED`
+ * or the reason why not.
+ */
+export const GATE = `export default (pi) => {
+  pi.on("tool_call", async ({ toolName, input }, { ui, signal }) => {
+    const answer = await ui.input(JSON.stringify({ toolName, input }), undefined, { signal });
+    return answer === "${ALLOWED}" ? undefined : { block: true, reason: answer ?? "Not allowed." };
+  });
+};
+`;
+
+export const callSchema = z.object({ toolName: z.string(), input: z.record(z.string(), z.unknown()) });
+
+type Call = z.output<typeof callSchema>;
+
+const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
+
+export function isFree({ toolName, input }: Call, { sandbox, place, mcp }: DriverTurn): boolean {
+  if (toolName.startsWith("mcp__coppice__"))
+    return !Object.keys(mcp).some((name) => /^coppice\W?_/.test(name));
+  const { path = "." } = input;
+  // Pi gives a meaning of its own to paths that begin so.
+  if (!FILE_TOOLS.has(toolName) || typeof path !== "string" || /^\s*([~@]|file:)/.test(path)) return false;
+  return isInside(sandbox.pathOf(place.cwd), path);
+}
+
+export function requestOf({ toolName, input }: Call): PermissionRequest {
+  const { command } = input;
+  const isShell = toolName === "bash" && typeof command === "string";
+  return { tool: toolName, detail: isShell ? command : JSON.stringify(input) };
+}

@@ -1,0 +1,51 @@
+import { z } from "zod";
+
+const text = z
+  .array(z.object({ text: z.string().optional() }))
+  .transform((blocks) => blocks.flatMap((block) => block.text ?? []).join("\n"));
+
+const reply = z.object({
+  role: z.literal("assistant"),
+  content: text,
+  stopReason: z.string(),
+  errorMessage: z.string().optional(),
+  usage: z.object({ cost: z.object({ total: z.number() }) }).optional(),
+});
+
+/** The lines of Pi's RPC mode that Coppice uses. */
+export const recordSchema = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("response"),
+    command: z.string(),
+    success: z.boolean(),
+    error: z.string().optional(),
+    data: z
+      .object({
+        sessionId: z.string().optional(),
+        messageCount: z.number().optional(),
+      })
+      .optional(),
+  }),
+  z.object({ type: z.literal("message_end"), message: reply }),
+  z.object({
+    type: z.literal("tool_execution_start"),
+    toolName: z.string(),
+    args: z.record(z.string(), z.unknown()),
+  }),
+  z.object({
+    type: z.literal("tool_execution_end"),
+    result: z.object({ content: text }),
+    isError: z.boolean(),
+  }),
+  z.object({
+    type: z.literal("extension_ui_request"),
+    id: z.string(),
+    method: z.string(),
+    title: z.string().optional(),
+    message: z.string().optional(),
+  }),
+  z.object({ type: z.literal("agent_settled") }),
+]);
+
+export type Reply = z.output<typeof reply>;
+export type PiRecord = z.output<typeof recordSchema>;
