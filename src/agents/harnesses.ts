@@ -2,6 +2,11 @@ import { HARNESS_TYPES, type HarnessConfig, type HarnessEntry, harnessSchema } f
 import type { ServerConfig } from "../config/server.ts";
 import type { Environment } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
+import { acp } from "./acp/acp.ts";
+import { cursor } from "./acp/cursor.ts";
+import { gemini } from "./acp/gemini.ts";
+import { opencode } from "./acp/opencode.ts";
+import { pi } from "./pi/pi.ts";
 import { claude } from "./claude/claude.ts";
 import { codex } from "./codex/codex.ts";
 import { command } from "./command.ts";
@@ -9,9 +14,14 @@ import type { Driver, Harness } from "./contract.ts";
 import { metered } from "./metered.ts";
 import { DELAYS } from "./model/retry.ts";
 
-export const DRIVERS: Partial<Record<HarnessEntry["type"], Driver>> = {
+export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
   claude,
   codex,
+  opencode,
+  gemini,
+  pi,
+  cursor,
+  acp,
   command,
 };
 
@@ -31,7 +41,6 @@ export async function openHarnesses(
   const harnesses = new Map<string, Harness>();
   for (const [name, entry] of [...Object.entries(entries), ...unlisted]) {
     const driver = DRIVERS[entry.type];
-    if (!driver) continue;
     const [program = entry.type, ...args] = entry.command ?? driver.command ?? [];
     const found = await findProgram(program, env.PATH);
     if (found === undefined && !Object.hasOwn(entries, name)) continue;
