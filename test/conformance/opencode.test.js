@@ -4,15 +4,15 @@ import { conformance } from "./suite.js";
 conformance({
   type: "opencode",
   driver: opencode,
-  package: "opencode-ai",
+  package: "@opencode/cli",
   key: "ANTHROPIC_API_KEY",
   abilities: {
     resume: "native",
     fork: "native",
-    steer: "interrupt",
+    steer: "native",
     permissions: true,
     mcp: true,
-    children: false,
+    children: true,
   },
   skills: ".opencode/skills",
   hostile: ({ url, touch }) => ({

@@ -1,8 +1,8 @@
 import type { Family } from "./family.ts";
 
 export const opencode: Family = {
-  offers: (tools) => tools.includes("bash") && tools.includes("glob"),
-  shell: (command) => ({ tool: "bash", input: { command, description: "Run a command" } }),
-  write: ({ path, content }) => ({ tool: "write", input: { filePath: path, content } }),
+  offers: (tools) => tools.includes("shell") && tools.includes("glob"),
+  shell: (command) => ({ tool: "shell", input: { command } }),
+  write: ({ path, content }) => ({ tool: "write", input: { path, content } }),
   mcp: ({ server, tool, input = {} }) => ({ tool: `${server}_${tool}`, input }),
 };

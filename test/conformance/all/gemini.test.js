@@ -8,9 +8,9 @@ conformance({
   tools: "tools/all",
   key: "GEMINI_API_KEY",
   abilities: {
-    resume: "hand-off",
-    fork: "hand-off",
-    steer: "interrupt",
+    resume: "native",
+    fork: "native",
+    steer: "native",
     permissions: true,
     mcp: true,
     children: false,

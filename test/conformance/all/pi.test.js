@@ -1,4 +1,5 @@
-import { pi } from "../../../src/agents/acp/pi.ts";
+import { pi } from "../../../src/agents/pi/pi.ts";
+import { pinned } from "../../agents/fixtures.js";
 import { conformance } from "../suite.js";
 
 conformance({
@@ -6,12 +7,14 @@ conformance({
   driver: pi,
   package: "@earendil-works/pi-coding-agent",
   tools: "tools/all",
+  // It needs a newer Node than Coppice does.
+  entry: { command: [pinned("node"), pinned("pi")] },
   key: "ANTHROPIC_API_KEY",
   abilities: {
-    resume: "hand-off",
-    fork: "hand-off",
-    steer: "interrupt",
-    permissions: false,
+    resume: "native",
+    fork: "native",
+    steer: "native",
+    permissions: true,
     mcp: true,
     children: false,
   },
