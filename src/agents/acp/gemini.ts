@@ -102,6 +102,8 @@ function settingsOf({ access }: DriverTurn) {
     security: { folderTrust: { enabled: true }, ...(access && { auth: { selectedType: "gemini-api-key" } }) },
     advanced: { ignoreLocalEnv: true },
     hooksConfig: { enabled: false },
+    // A terminal would wrap the output at 80 columns.
+    tools: { shell: { enableInteractiveShell: false } },
   };
 }
 
