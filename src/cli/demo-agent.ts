@@ -2,18 +2,21 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
 import { z } from "zod";
+import { signInVariables } from "../agents/accounts.ts";
+import type { Harness } from "../agents/contract.ts";
 import { readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { readIfPresent } from "../config/file.ts";
+import { withoutAccount } from "../config/harnesses.ts";
 import { loadServerConfig } from "../config/load.ts";
+import { nearest } from "../config/nearest.ts";
 import { parseConfig } from "../config/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositorySchema } from "../config/repository.ts";
 import type { ServerConfig } from "../config/server.ts";
-import { CERTIFICATE_VARIABLES, pickVariables, searchPath } from "../sandbox/environment.ts";
+import { CERTIFICATE_VARIABLES, pickVariables } from "../sandbox/environment.ts";
 import { openSandbox, SandboxUnavailable } from "../sandbox/open.ts";
-import { findProgram } from "../sandbox/program.ts";
+import { howToGet, notInstalled, offersOf } from "./harness-offers.ts";
 
-const KEYS = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"];
 /** How this machine reaches the model and its package registries. HOME holds the package managers' settings. */
 const NETWORK = [
   ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NPM_CONFIG_REGISTRY"].flatMap((n) => [n, n.toLowerCase()]),
@@ -38,10 +41,12 @@ export async function ownAgent(name: string) {
   const home = ownHome();
   const file = join(home, "server.yml");
   const config = await loadServerConfig(home);
-  const isClaude = (await typeOf(name, config, file)) === "claude";
-  if (isClaude && !KEYS.some((key) => process.env[key]?.trim())) {
+  const harness = await harnessNamed(name, config, file);
+  const signIn = harness.signIn();
+  if ("problem" in signIn) {
     throw new ConfigError([
-      "Claude Code has no key, and its own login is not used. Set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`.",
+      signIn.problem,
+      "Here the worker's environment is that of `coppice demo`. No .env is read.",
     ]);
   }
   const confined = config.sandbox !== "none";
@@ -57,7 +62,7 @@ export async function ownAgent(name: string) {
   return {
     confined,
     server: z.record(z.string(), z.unknown()).parse(parse(readIfPresent(file) ?? "") ?? {}),
-    env: pickVariables(process.env, [...NETWORK, ...(isClaude ? [...KEYS, "ANTHROPIC_BASE_URL"] : [])]),
+    env: pickVariables(process.env, [...NETWORK, ...signInVariables(harness.driver, harness.config)]),
     rulesOf(this: void, text: string) {
       const rules = parseConfig(repositorySchema, text, REPOSITORY_CONFIG_PATH);
       // A round sets up the worktree, and then checks both its commit and the base.
@@ -80,23 +85,27 @@ function ownHome(): string {
   return readEnvironment({ COPPICE_HOME: chosen, XDG_DATA_HOME, HOME }, here).home;
 }
 
-async function typeOf(name: string, { harnesses, mounts }: ServerConfig, file: string) {
-  const entry = Object.hasOwn(harnesses, name) ? harnesses[name] : undefined;
-  if (!entry && name !== "claude") {
-    const own = Object.keys(harnesses).filter((other) => other !== "claude");
+async function harnessNamed(name: string, config: ServerConfig, file: string): Promise<Harness> {
+  const offers = await offersOf(config, process.env);
+  const offer = offers.find((other) => other.name === withoutAccount(name));
+  if (offer?.found === "no") {
     throw new ConfigError([
-      `There is no harness \`${name}\`. Use ${["claude", ...own].map((known) => `\`${known}\``).join(" or ")}, or add it under \`harnesses\` in ${file}.`,
+      `The harness \`${offer.name}\` runs \`${offer.program}\`, which was not found. ${howToGet(offer, file)}`,
     ]);
   }
-  const [program = "claude"] = entry?.command ?? [];
-  const inCheckout = program.includes("/") && !program.startsWith("/");
-  const path = [process.env.PATH, ...(entry ? searchPath(process.env, mounts) : [])].join(":");
-  if (!inCheckout && (await findProgram(program, path)) === undefined) {
+  const choices = new Map(offers.flatMap((other) => [[other.name, other.harness], ...other.accounts]));
+  const harness = choices.get(name);
+  if (harness) return harness;
+
+  const absent = notInstalled(offers);
+  const ready = absent.find(({ type }) => type === name);
+  if (ready) {
     throw new ConfigError([
-      entry
-        ? `The harness \`${name}\` runs \`${program}\`, which was not found. Install it, or correct ${file}.`
-        : "`claude` is not on PATH. Install Claude Code, as with `npm install -g @anthropic-ai/claude-code`.",
+      `\`${ready.program}\` is not on PATH. Install ${ready.title}, as with \`${ready.install}\`.`,
     ]);
   }
-  return entry?.type ?? "claude";
+  const meant = nearest(name, [...choices.keys(), ...absent.map(({ type }) => type)]);
+  throw new ConfigError([
+    `There is no harness \`${name}\`. ${meant ? `Did you mean \`${meant}\`? ` : ""}\`coppice harness list\` shows yours, and how to get more.`,
+  ]);
 }

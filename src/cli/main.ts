@@ -7,6 +7,8 @@ import { MOST_RUNS } from "../merge/report.ts";
 import { SandboxUnavailable } from "../sandbox/probe.ts";
 import type { BatchFlags } from "./batch.ts";
 import type { DemoFlags } from "./demo.ts";
+import type { AddFlags } from "./harness-add.ts";
+import type { SearchFlags } from "./harness-search.ts";
 import type { VerifyFlags } from "./verify.ts";
 
 const COULD_NOT_RUN = 2;
@@ -15,6 +17,8 @@ const manifest = readFileSync(new URL("../../../package.json", import.meta.url),
 const { version, description } = z
   .object({ version: z.string(), description: z.string() })
   .parse(JSON.parse(manifest));
+
+const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
 
 const program = new Command("coppice").description(description).version(version).exitOverride();
 
@@ -36,17 +40,52 @@ program
   .command("demo")
   .description("watch Coppice work against a local GitHub, with no account and no key")
   .option("--repo <path>", "work on a copy of this repository, in place of the sample project")
-  .option(
-    "--task <text>",
-    "with --repo: what an agent should do; repeat it for more agents",
-    (task: string, earlier?: string[]) => [...(earlier ?? []), task],
-  )
-  .option("--harness <name>", "with --repo: `claude`, or a harness of your server.yml")
+  .option("--task <text>", "with --repo: what an agent should do; repeat it for more agents", repeated)
+  .option("--harness <name>", "with --repo: a name from `coppice harness list`")
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
   .action(async (flags: DemoFlags) => {
     process.exitCode = await (await import("./demo.ts")).demo(flags);
   });
+
+program
+  .command("doctor")
+  .description("check the settings, the sandbox and the harnesses, and say how to mend what is wrong")
+  .option("--json", "print the findings as JSON")
+  .action(async (flags: { json?: boolean }) => {
+    process.exitCode = await (await import("./doctor.ts")).doctor(flags);
+  });
+
+const harness = program.command("harness").description("list, find and install coding agents");
+const REGISTRY = "a copy of the ACP registry's registry.json (or set COPPICE_ACP_REGISTRY)";
+
+harness
+  .command("list")
+  .description("show the harnesses that this worker offers, and how to get more")
+  .option("--json", "print them as JSON")
+  .action(async (flags: { json?: boolean }) => (await import("./harness-list.ts")).list(flags));
+
+harness
+  .command("search")
+  .description("find agents in the public ACP registry")
+  .argument("[words...]", "of an agent's name or description; with none, all are shown")
+  .option("--registry <url>", REGISTRY)
+  .option("--json", "print them as JSON")
+  .action(async (words: string[], flags: SearchFlags) => {
+    process.exitCode = await (await import("./harness-search.ts")).search(words, flags);
+  });
+
+harness
+  .command("add")
+  .description("install an agent of the ACP registry, and add it to server.yml")
+  .argument("<id>", "as `coppice harness search` shows it")
+  .option("--name <name>", "what people will call it, if not its id")
+  .option("--api <api>", "anthropic, openai or gemini: reach it by the proxy, which keeps the key")
+  .option("--secret <variable>", "a variable that the agent gets in its sandbox; repeatable", repeated)
+  .option("--host <host>", "a host that the agent and its installer may reach; repeatable", repeated)
+  .option("--max-size <size>", "for an archive, packed and unpacked", "2GB")
+  .option("--registry <url>", REGISTRY)
+  .action(async (id: string, flags: AddFlags) => (await import("./harness-add.ts")).add(id, flags));
 
 function batchCommand(name: string): Command {
   return program

@@ -8,11 +8,11 @@ import { loadServerConfig } from "../config/load.ts";
 import type { ServerConfig } from "../config/server.ts";
 import { inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
 import { statusOf } from "../github/errors.ts";
-import { openSandbox } from "../sandbox/open.ts";
 import { openWorktrees } from "../worktrees/open.ts";
 import { claimWorkerFolder, lock, socketsOf } from "./home.ts";
 import { serve, WEBHOOK_PATH } from "./http.ts";
 import { openLog } from "./log.ts";
+import { openServerSandbox } from "./sandbox.ts";
 
 const NO_APP =
   "APP_ID and PRIVATE_KEY (or PRIVATE_KEY_PATH) are not set. Register a GitHub App as docs/self-hosting.md shows, and put them in the environment or in .env. `coppice demo` needs no App.";
@@ -83,25 +83,16 @@ function signalled(log: Logger): Promise<void> {
 }
 
 async function openTools(environment: Environment, config: ServerConfig, sockets: string, log: Logger) {
-  const { home, variables, secretFiles, redisUrl } = environment;
-  const hidden = [
-    home,
-    sockets,
-    ...secretFiles,
-    ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
-  ];
-  const sandbox = await openSandbox(
-    { kind: config.sandbox, allow: config.network.allow, mounts: config.mounts, hidden },
-    variables,
-  );
+  const { home, variables } = environment;
+  const sandbox = await openServerSandbox(environment, config, [sockets]);
   if (!sandbox.confined)
     log.warn(
       "With `sandbox: none`, agents and tests can reach all that this user can, the App's key included.",
     );
-  const harnesses = await openHarnesses(config.harnesses, variables);
+  const harnesses = await openHarnesses(config, variables);
   if (harnesses.size === 0)
     log.warn(
-      `No harness was found. Install Claude Code, or add one under \`harnesses\` in ${join(home, "server.yml")}.`,
+      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${join(home, "server.yml")}.`,
     );
   const directory = await claimWorkerFolder(home, sockets);
   return {

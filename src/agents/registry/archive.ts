@@ -1,0 +1,77 @@
+import { createHash } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { chmod, copyFile, mkdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { ConfigError } from "../../config/error.ts";
+import { contains } from "../../sandbox/file-system.ts";
+import { oneLine } from "./foreign-text.ts";
+import { causeOf, download, mayLeadTo, shown, TooLarge } from "./download.ts";
+import type { Archive } from "./listing.ts";
+import { isOwnFile, runStep, type Site } from "./site.ts";
+
+/** `print` writes the content of every file to standard output. */
+const FORMATS = [
+  {
+    ending: /\.(tar(\.(gz|bz2|xz))?|tgz|tbz2|txz)$/i,
+    print: ["tar", "-xOf"],
+    unpack: ["tar", "--no-same-owner", "--no-same-permissions", "-xf"],
+  },
+  { ending: /\.zip$/i, print: ["unzip", "-p"], unpack: ["unzip", "-q", "-n"] },
+];
+const COUNT_BYTES = 'most=$1; shift; "$@" | head -c "$most" | wc -c';
+
+/** Downloads and unpacks an archive, or a bare program, and gives the program. */
+export async function installArchive(site: Site, archive: Archive, registry: URL): Promise<string> {
+  const url = new URL(archive.archive);
+  const program = join(site.folder, archive.cmd);
+  if (!mayLeadTo(registry, url))
+    throw new ConfigError([`The registry names ${shown(url)}, which is not https.`]);
+  if (archive.cmd.startsWith("/") || !contains(site.folder, dirname(program))) {
+    throw new ConfigError([`The registry names \`${archive.cmd}\`, which is not a file of the archive.`]);
+  }
+
+  const file = join(site.scratch.source, "download");
+  const digest = await save(site, url, file);
+  if (archive.sha256 && archive.sha256.toLowerCase() !== digest) {
+    throw new ConfigError([
+      `${shown(url)} is not the file that the registry lists: its SHA-256 is ${digest}, not ${archive.sha256}. Try again, and if it stays so, tell the agent's authors.`,
+    ]);
+  }
+
+  const format = FORMATS.find(({ ending }) => ending.test(url.pathname));
+  if (format) {
+    const inside = join(site.sandbox.pathOf(site.scratch), "download");
+    const doing = `Unpacking ${shown(url)}`;
+    // An archive's own word for its size is not taken: the bytes are counted before any is written.
+    const count = ["sh", "-c", COUNT_BYTES, "sh", String(site.mostBytes + 1), ...format.print, inside];
+    if (Number(await runStep(site, doing, { command: count })) > site.mostBytes) throw tooLarge(url);
+    await runStep(site, doing, { command: [...format.unpack, inside] });
+  } else {
+    await mkdir(dirname(program), { recursive: true });
+    await copyFile(file, program);
+  }
+  // Many zip files carry no modes.
+  if (await isOwnFile(site, program)) await chmod(program, 0o755);
+  return program;
+}
+
+async function save(site: Site, url: URL, file: string): Promise<string> {
+  const hash = createHash("sha256");
+  async function* hashed() {
+    for await (const chunk of download(url, site)) {
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  await pipeline(hashed, createWriteStream(file)).catch((error: unknown) => {
+    if (error instanceof TooLarge) throw tooLarge(url);
+    throw new ConfigError([
+      `${shown(url)} cannot be downloaded: ${oneLine(causeOf(error))}. Check the network and HTTPS_PROXY, and try again.`,
+    ]);
+  });
+  return hash.digest("hex");
+}
+
+const tooLarge = (url: URL) =>
+  new ConfigError([`${shown(url)} holds more than --max-size allows. Raise that if you expect it to.`]);

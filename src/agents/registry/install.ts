@@ -1,0 +1,67 @@
+import { ConfigError } from "../../config/error.ts";
+import type { HarnessEntry } from "../../config/harnesses.ts";
+import { installArchive } from "./archive.ts";
+import type { Archive, ListedAgent } from "./listing.ts";
+import { installFromNpm } from "./npm.ts";
+import { isOwnFile, type Site } from "./site.ts";
+import { installWithUv } from "./uv.ts";
+
+const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").replace("arm64", "aarch64")}`;
+
+/** By the registry's id. `also` is what an adapter runs but does not bring along. */
+const READY = new Map<string, { type: HarnessEntry["type"]; also?: string[] }>([
+  ["opencode", { type: "opencode" }],
+  ["gemini", { type: "gemini" }],
+  ["cursor", { type: "cursor" }],
+  ["pi-acp", { type: "pi", also: ["@earendil-works/pi-coding-agent@1.10.0"] }],
+]);
+
+export const typeOf = ({ id }: ListedAgent) => READY.get(id)?.type ?? "acp";
+
+type Start = Pick<Archive, "args" | "env">;
+export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
+
+/** How this machine would get an agent. npm comes before an archive that has no checksum, since it checks its own. */
+export function sourceOf({ distribution: { binary, npx, uvx } }: ListedAgent): Source | undefined {
+  const archive = binary?.[PLATFORM];
+  if (archive && (archive.sha256 || !npx)) return { kind: "binary", ...archive };
+  if (npx) return { kind: "npm", ...npx };
+  return uvx && { kind: "uv", ...uvx };
+}
+
+export const noSource = ({ name }: ListedAgent) =>
+  new ConfigError([
+    `${name} has no build for ${PLATFORM}. \`coppice harness search\` shows the agents that have.`,
+  ]);
+
+/** Fills `site.folder`, and gives the command that starts the agent. */
+export async function install(
+  site: Site,
+  agent: ListedAgent,
+  source: Source,
+  registry: URL,
+): Promise<string[]> {
+  const program = await fetchProgram(site, agent, source, registry);
+  if (!(await isOwnFile(site, program))) {
+    throw new ConfigError([
+      `${agent.name} was fetched, but ${program} is missing or leads out of its folder. Tell the agent's authors.`,
+    ]);
+  }
+  return [program, ...source.args];
+}
+
+function fetchProgram(
+  site: Site,
+  { id, version }: ListedAgent,
+  source: Source,
+  registry: URL,
+): Promise<string> {
+  switch (source.kind) {
+    case "binary":
+      return installArchive(site, source, registry);
+    case "npm":
+      return installFromNpm(site, source.package, version, READY.get(id)?.also ?? []);
+    case "uv":
+      return installWithUv(site, source.package, version);
+  }
+}

@@ -1,0 +1,94 @@
+import { text } from "node:stream/consumers";
+import { z } from "zod";
+import { ConfigError } from "../../config/error.ts";
+import type { Environment } from "../../sandbox/contract.ts";
+import { oneLine } from "./foreign-text.ts";
+import { causeOf, download, shown } from "./download.ts";
+
+const PUBLIC_REGISTRY = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
+const MOST_BYTES = 16 * 2 ** 20;
+const OVERRIDE = "--registry or COPPICE_ACP_REGISTRY";
+
+const prose = z.string().transform((value) => oneLine(value));
+/** What goes into server.yml or a command line is refused, not mended, when it could hide something. */
+const literal = z.string().regex(/^[^\p{C}\p{Zl}\p{Zp}]{0,2000}$/u);
+const start = {
+  args: z.array(literal).default([]),
+  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/), literal).default({}),
+};
+const fromPackage = z.object({ package: literal, ...start });
+const fromArchive = z.object({
+  archive: z.url({ protocol: /^https?$/ }),
+  sha256: z.hash("sha256").optional(),
+  cmd: literal,
+  ...start,
+});
+
+const agentSchema = z.object({
+  id: z.string().regex(/^[a-z][a-z\d-]{0,63}$/),
+  name: prose,
+  version: z.string().regex(/^\d[\w.+-]{0,63}$/),
+  description: prose.default(""),
+  license: prose.optional(),
+  website: prose.optional(),
+  repository: prose.optional(),
+  distribution: z.object({
+    binary: z.record(z.string(), fromArchive).optional(),
+    npx: fromPackage.optional(),
+    uvx: fromPackage.optional(),
+  }),
+});
+
+export type ListedAgent = z.output<typeof agentSchema>;
+export type Archive = z.output<typeof fromArchive>;
+
+export interface Listing {
+  url: URL;
+  agents: ListedAgent[];
+  /** Entries that break the registry's format. One of them does not spoil the rest. */
+  unreadable: number;
+}
+
+/** The agents of the ACP registry. All of their text is safe to print. */
+export async function readListing(
+  chosen: string | undefined,
+  env: Environment,
+  signal: AbortSignal,
+): Promise<Listing> {
+  const address = chosen ?? env.COPPICE_ACP_REGISTRY ?? PUBLIC_REGISTRY;
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new ConfigError([`${OVERRIDE} must be the http or https URL of a registry.json.`]);
+  }
+  const url = new URL(address);
+  const body = await text(download(url, { env, signal, mostBytes: MOST_BYTES })).catch((error: unknown) => {
+    throw new ConfigError([
+      `The registry at ${shown(url)} cannot be read: ${oneLine(causeOf(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
+    ]);
+  });
+
+  const entries = entriesIn(body);
+  if (!entries) {
+    throw new ConfigError([
+      `${shown(url)} is not an ACP registry, which is JSON with a list of \`agents\`. Check ${OVERRIDE}.`,
+    ]);
+  }
+  const agents = entries.flatMap((entry) => agentSchema.safeParse(entry).data ?? []);
+  return { url, agents, unreadable: entries.length - agents.length };
+}
+
+function entriesIn(body: string): unknown[] | undefined {
+  try {
+    return z.object({ agents: z.array(z.unknown()) }).parse(JSON.parse(body)).agents;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The agents that have every word, those with all of them in their name first. */
+export function matching(agents: ListedAgent[], words: string[]): ListedAgent[] {
+  const has = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
+  const rank = ({ id, name }: ListedAgent) => (has(`${id} ${name}`) ? 0 : 1);
+  return agents
+    .filter(({ id, name, description }) => has(`${id} ${name} ${description}`))
+    .toSorted((a, b) => rank(a) - rank(b) || a.id.localeCompare(b.id));
+}

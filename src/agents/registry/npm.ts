@@ -1,0 +1,46 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { ConfigError } from "../../config/error.ts";
+import { isOwnFile, runStep, type Site } from "./site.ts";
+
+/** A name and an exact version: no path, URL, alias, range or option. */
+const PINNED = /^((?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*)(?:@(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?))?$/i;
+const manifestSchema = z.object({
+  bin: z.union([z.string(), z.record(z.string().regex(/^\w[\w.-]*$/), z.string())]),
+});
+
+/**
+ * Gives the package's program. All of npm runs in the sandbox: `--ignore-scripts` on the host would
+ * still let it build a dependency that comes from git.
+ */
+export async function installFromNpm(site: Site, wanted: string, listed: string, also: string[]) {
+  const [, name, version = listed] = PINNED.exec(wanted) ?? [];
+  if (!name || !PINNED.test(`${name}@${version}`)) {
+    throw new ConfigError([`The registry names \`${wanted}\`, which is not one version of an npm package.`]);
+  }
+  await writeFile(join(site.folder, "package.json"), '{ "private": true }\n');
+  const scripts = site.sandbox.confined ? [] : ["--ignore-scripts"];
+  const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
+  await runStep(site, `Installing ${name}@${version} with npm`, {
+    command: ["npm", "install", "--save-exact", ...quiet, ...scripts, "--", `${name}@${version}`, ...also],
+    network: true,
+  });
+
+  const modules = join(site.folder, "node_modules");
+  const program = await programOf(site, join(modules, name, "package.json"), name.replace(/^@.*\//, ""));
+  if (!program) throw new ConfigError([`${name}@${version} does not say which program to run.`]);
+  return join(modules, ".bin", program);
+}
+
+/** As npx chooses: the one that is named for the package, or else the only one. */
+async function programOf(site: Site, manifest: string, own: string): Promise<string | undefined> {
+  if (!(await isOwnFile(site, manifest))) return undefined;
+  try {
+    const { bin } = manifestSchema.parse(JSON.parse(await readFile(manifest, "utf8")));
+    if (typeof bin === "string" || Object.hasOwn(bin, own)) return own;
+    return new Set(Object.values(bin)).size === 1 ? Object.keys(bin)[0] : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,42 @@
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import { ConfigError } from "../../config/error.ts";
+import { findProgram } from "../../sandbox/program.ts";
+import { runStep, type Site } from "./site.ts";
+
+const PINNED = /^([a-z\d][\w.-]*)(\[[\w,-]+\])?(?:(?:==|@)(\d[\w.+!-]*))?$/i;
+/** uv does not read pip's settings, by which the sandbox names this machine's index. */
+const WITH_INDEX = '[ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
+
+/** Gives the package's program, which as with uvx has the package's name. */
+export async function installWithUv(site: Site, wanted: string, listed: string): Promise<string> {
+  const [, name, extras = "", version = listed] = PINNED.exec(wanted) ?? [];
+  if (!name) {
+    throw new ConfigError([
+      `The registry names \`${wanted}\`, which is not one version of a Python package.`,
+    ]);
+  }
+  const found = await findProgram("uv", site.env.PATH);
+  if (!found) {
+    throw new ConfigError([
+      `${name} is a Python package that is installed with uv, and \`uv\` is not on PATH. Install it, as with \`pipx install uv\`, and try again.`,
+    ]);
+  }
+
+  const uv = await realpath(found);
+  const builds = site.sandbox.confined ? [] : ["--no-build"];
+  const install = ["tool", "install", "--no-config", ...builds, "--", `${name}${extras}==${version}`];
+  await runStep(site, `Installing ${name} ${version} with uv`, {
+    command: ["sh", "-c", WITH_INDEX, "sh", uv, ...install],
+    mounts: [{ source: uv, target: uv }],
+    network: true,
+    env: {
+      UV_TOOL_DIR: join(site.folder, "tools"),
+      UV_TOOL_BIN_DIR: join(site.folder, "bin"),
+      UV_PYTHON_INSTALL_DIR: join(site.folder, "python"),
+      UV_LINK_MODE: "copy",
+      UV_NO_PROGRESS: "1",
+    },
+  });
+  return join(site.folder, "bin", name);
+}

@@ -1,0 +1,113 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import type { HarnessConfig } from "../config/harnesses.ts";
+import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
+import { LogTail } from "../sandbox/log-tail.ts";
+import { eachLine } from "./launch.ts";
+
+const LIMITS = { time: 60_000, output: 2 ** 20 };
+const VERSION = /\d+\.\d+(\.\d+)?([-+][\w.+-]{1,40})?/;
+/** These fetch the agent each time that they start. */
+const FETCHERS = ["npx", "pnpx", "bunx", "uvx"];
+const INITIALIZE = {
+  jsonrpc: "2.0",
+  id: 0,
+  method: "initialize",
+  params: { protocolVersion: 1, clientCapabilities: {} },
+};
+const greeting = z.object({
+  id: z.literal(INITIALIZE.id),
+  result: z.object({
+    protocolVersion: z.number(),
+    agentInfo: z.object({ version: z.string() }).optional().catch(undefined),
+  }),
+});
+
+/** `reason` ends a sentence about the program. `log` is its own text. */
+export type Answer = { runs: true; version?: string } | { runs: false; reason: string; log: string };
+
+/** Starts a harness, but gives it no work. ACP has no `--version`: there the greeting names it. */
+export function versionOf(config: HarnessConfig, sandbox: Sandbox): Promise<Answer> {
+  if (config.type === "acp" || config.type === "pi") return greet(config, sandbox);
+  return withLaunch(config, async (launch) => {
+    const { ending, stdout, log } = await sandbox.run({
+      ...launch,
+      command: [...config.command, "--version"],
+    });
+    if (ending.kind !== "exit" || ending.code !== 0) return { runs: false, reason: inWords(ending), log };
+    return { runs: true, version: (VERSION.exec(stdout) ?? VERSION.exec(log))?.[0] };
+  });
+}
+
+/** Whether an agent answers ACP's first request. */
+export function greet(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSignal): Promise<Answer> {
+  return withLaunch(config, async (launch) => {
+    const running = await sandbox.start({ ...launch, signal });
+    const log = new LogTail();
+    let answer: Answer | undefined;
+    let refused = false;
+    running.stdin.on("error", () => {}).write(`${JSON.stringify(INITIALIZE)}\n`);
+    await Promise.all([
+      eachLine(running.stderr, (line) => log.add(`${line}\n`)),
+      eachLine(running.stdout, (line) => {
+        log.add(`${line}\n`);
+        const message = jsonIn(line);
+        if (!greeting.pick({ id: true }).safeParse(message).success) return;
+        const result = greeting.safeParse(message).data?.result;
+        if (result) answer = { runs: true, version: VERSION.exec(result.agentInfo?.version ?? "")?.[0] };
+        refused = !result;
+        running.stop();
+      }),
+    ]);
+    const { ending } = await running.ended;
+    const reason = refused
+      ? "refused ACP's greeting"
+      : `${inWords(ending)} and did not answer ACP's greeting`;
+    return answer ?? { runs: false, reason, log: log.text };
+  });
+}
+
+/** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
+async function withLaunch(config: HarnessConfig, ask: (launch: Launch) => Promise<Answer>): Promise<Answer> {
+  const scratch = await mkdtemp(join(tmpdir(), "coppice-version-"));
+  try {
+    const cwd = { source: join(scratch, "work"), target: "/workspace", writable: true };
+    const home = { source: join(scratch, "home"), target: "/home/coppice", writable: true };
+    for (const { source } of [cwd, home]) await mkdir(source);
+    return await ask({
+      command: config.command,
+      place: { cwd, home, mounts: config.mounts.map((source) => ({ source, target: source })) },
+      limits: LIMITS,
+      env: config.env,
+      network: FETCHERS.includes(basename(config.command[0] ?? "")),
+      mountProgram: true,
+    });
+  } catch (error) {
+    return { runs: false, reason: "could not be started", log: String(error) };
+  } finally {
+    await rm(scratch, { recursive: true, force: true }).catch(() => {});
+  }
+}
+
+function jsonIn(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+function inWords(ending: Ending): string {
+  switch (ending.kind) {
+    case "exit":
+      return `exited with code ${ending.code}`;
+    case "killed":
+      return `was killed by ${ending.signal}`;
+    case "limit":
+      return ending.limit === "output" ? "printed too much" : `ran for ${LIMITS.time / 1000} s`;
+    case "stopped":
+      return "was stopped";
+  }
+}

@@ -1,0 +1,154 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { openHarnesses } from "../agents/harnesses.ts";
+import { lastLines } from "../agents/registry/foreign-text.ts";
+import { install, noSource, sourceOf, typeOf } from "../agents/registry/install.ts";
+import { type ListedAgent, readListing } from "../agents/registry/listing.ts";
+import { greet } from "../agents/version.ts";
+import { type Environment, readEnvironment } from "../config/environment.ts";
+import { ConfigError } from "../config/error.ts";
+import { readIfPresent } from "../config/file.ts";
+import { APIS, harnessName, harnessSchema, host } from "../config/harnesses.ts";
+import { loadServerConfig } from "../config/load.ts";
+import { nearest } from "../config/nearest.ts";
+import { size } from "../config/units.ts";
+import { inScratch, Interrupted } from "../worktrees/local-scratch.ts";
+import type { Scratch } from "../worktrees/scratch.ts";
+import { addEntry, withEntry } from "./harness-entry.ts";
+import { withNewFolder } from "./harness-folder.ts";
+import { notFound } from "./harness-search.ts";
+import { signInInWords } from "./harness-words.ts";
+import { openServerSandbox } from "./sandbox.ts";
+
+export interface AddFlags {
+  name?: string;
+  api?: string;
+  secret?: string[];
+  host?: string[];
+  maxSize: string;
+  registry?: string;
+}
+
+const flagsSchema = z.object({
+  name: harnessName.max(64, "at most 64 characters").optional(),
+  api: z.enum(APIS, { error: ({ input }) => apiMistake(String(input)) }).optional(),
+  secret: z
+    .array(z.string().regex(/^[A-Z_][A-Z\d_]*$/, "the name of a variable, such as MY_KEY, and not its value"))
+    .optional(),
+  host: z.array(host).optional(),
+  "max-size": size,
+  registry: z.string().optional(),
+});
+type Choices = z.output<typeof flagsSchema>;
+
+function apiMistake(typed: string): string {
+  const meant = nearest(typed, APIS);
+  return `one of ${APIS.join(", ")}${meant ? `; you may mean ${meant}` : ""}`;
+}
+
+export async function add(id: string, flags: AddFlags): Promise<void> {
+  const choices = flagsSchema.safeParse({ ...flags, "max-size": flags.maxSize });
+  if (!choices.success) {
+    throw new ConfigError(
+      choices.error.issues.map(({ path, message }) => `--${String(path[0])} must be ${message}.`),
+    );
+  }
+  const environment = readEnvironment(process.env, process.cwd());
+  // A reader that leaves early must not keep a half-made folder from being removed.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  try {
+    await inScratch((scratch, signal) => addIn(scratch, id, choices.data, environment, signal));
+  } catch (error) {
+    if (!(error instanceof Interrupted)) throw error;
+    console.error("Stopped.");
+    process.exitCode = error.exitCode;
+  }
+}
+
+async function addIn(
+  scratch: Scratch,
+  id: string,
+  choices: Choices,
+  environment: Environment,
+  signal: AbortSignal,
+) {
+  const { home, variables: env } = environment;
+  const config = await loadServerConfig(home);
+  const { url, agents } = await readListing(choices.registry, env, signal);
+  const agent = agents.find((listed) => listed.id === id);
+  if (!agent) throw new ConfigError([notFound(id, agents)]);
+  const source = sourceOf(agent);
+  if (!source) throw noSource(agent);
+
+  const type = typeOf(agent);
+  const name = choices.name ?? (type === "acp" ? agent.id : type);
+  const file = join(home, "server.yml");
+  const folder = join(home, "harnesses", name);
+  const entryWith = (command: string[]) => ({
+    type,
+    command,
+    // COPPICE_HOME is hidden from the sandbox, but for what is mounted by name.
+    mounts: [folder],
+    ...(Object.keys(source.env).length > 0 && { env: source.env }),
+    ...(choices.api && { api: choices.api }),
+    ...(choices.secret && { secrets: choices.secret }),
+    ...(choices.host && { hosts: choices.host }),
+  });
+  // A name that is taken, or a file that cannot take the entry, is told before the download.
+  withEntry(readIfPresent(file) ?? "", file, name, entryWith([folder]));
+  const sandbox = await openServerSandbox(environment, config);
+
+  await withNewFolder(folder, scratch, async () => {
+    console.error(`Installing ${agent.name} ${agent.version} in ${folder}`);
+    if (!sandbox.confined) console.error("With `sandbox: none`, no install script is run.");
+    if (source.kind === "binary" && !source.sha256) console.error("The registry gives no checksum for it.");
+    const site = {
+      sandbox,
+      folder,
+      scratch: { source: await scratch.make(), target: "/home/coppice", writable: true },
+      env,
+      hosts: choices.host ?? [],
+      mostBytes: choices["max-size"],
+      time: config.limits.setup,
+      signal,
+    };
+    const command = await install(site, agent, source, url);
+    const answer = await greet({ ...harnessSchema.parse(entryWith(command)), command }, sandbox, signal);
+    signal.throwIfAborted();
+    if (!answer.runs) {
+      throw new ConfigError([
+        `${agent.name} was not added, because it ${answer.reason}.`,
+        ...lastLines(answer.log),
+      ]);
+    }
+    await addEntry(file, name, entryWith(command));
+  });
+  console.log(`Added \`${name}\` (${agent.name} ${agent.version}, type ${type}) to ${file}.\n`);
+  console.log(await nextSteps(name, agent, environment));
+}
+
+async function nextSteps(
+  name: string,
+  agent: ListedAgent,
+  { home, variables }: Environment,
+): Promise<string> {
+  const harness = (await openHarnesses(await loadServerConfig(home), variables)).get(name);
+  if (!harness) throw new ConfigError([`\`${name}\` has been taken out of server.yml again.`]);
+  const { type, api, secrets, hosts, model } = harness.config;
+  const signIn = harness.signIn(model);
+  const manual = agent.website ?? agent.repository;
+  const isBare = type === "acp" && !api && secrets.length === 0;
+  const steps = [
+    isBare
+      ? `Give it a sign-in in its entry. If it reads the usual variables of the ${APIS.join(", ")} API, set \`api\`, and the proxy keeps your key. Otherwise name its key's variable under \`secrets\` and its provider under \`hosts\`.${manual ? ` See ${manual}` : ""}`
+      : "problem" in signIn
+        ? signIn.problem
+        : signInInWords(signIn),
+    ...(type === "acp" && !api && !isBare && hosts.length === 0
+      ? ["Name its provider under `hosts` in its entry, or the sandbox will keep it from there."]
+      : []),
+    "Check it with `coppice doctor`, and restart the worker.",
+    `Label an issue \`agent:${name}\`.`,
+  ];
+  return ["Next:", ...steps.map((step, index) => `  ${index + 1}. ${step}`)].join("\n");
+}

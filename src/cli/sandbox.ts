@@ -1,0 +1,28 @@
+import type { Environment } from "../config/environment.ts";
+import type { ServerConfig } from "../config/server.ts";
+import type { Sandbox } from "../sandbox/contract.ts";
+import { openSandbox } from "../sandbox/open.ts";
+
+/** The sandbox that server.yml asks for, from which Coppice's data and every file with a secret are hidden. */
+export function openServerSandbox(
+  { home, variables, secretFiles, redisUrl }: Environment,
+  config: ServerConfig,
+  alsoHidden: string[] = [],
+): Promise<Sandbox> {
+  const hidden = [
+    home,
+    ...alsoHidden,
+    ...secretFiles,
+    ...loginsOf(config).flatMap((login) => [login, `${login}.lock`]),
+    ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
+  ];
+  return openSandbox(
+    { kind: config.sandbox, allow: config.network.allow, mounts: config.mounts, hidden },
+    variables,
+  );
+}
+
+export const loginsOf = ({ harnesses }: ServerConfig): string[] =>
+  Object.values(harnesses)
+    .flatMap(({ accounts }) => Object.values(accounts))
+    .flatMap(({ login }) => login ?? []);
