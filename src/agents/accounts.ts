@@ -62,7 +62,9 @@ export function signInVariables(driver: Driver, config: HarnessConfig): string[]
     if (entry.login) return [];
     return [entry.key ?? entry.token, api && !entry.url ? MODEL_APIS[api].urlVariable : undefined];
   });
-  return [...new Set([...variables, ...config.secrets])].filter((variable) => variable !== undefined);
+  const replaced = named.length > 0 ? driver.direct?.secrets[0] : undefined;
+  const secrets = config.secrets.filter((name) => name !== replaced);
+  return [...new Set([...variables, ...secrets])].filter((variable) => variable !== undefined);
 }
 
 const impliedApi = ({ login, token }: Entry) => (login ? "openai" : token ? "anthropic" : undefined);

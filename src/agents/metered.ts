@@ -117,5 +117,5 @@ async function report(
 function explained(result: Result, setback: Verdict | undefined): Result {
   if (result.kind !== "failed" || !setback) return result;
   if (setback.kind !== "failed") return setback;
-  return { ...setback, log: [result.log.trim(), setback.log].filter(Boolean).join("\n") };
+  return { ...setback, log: [result.reason, result.log.trim(), setback.log].filter(Boolean).join("\n") };
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folder, serve } from "../sandbox/fixtures.js";
 import { agent } from "./fixtures.js";
+import { FINE, provider, reply, SECRET, sse } from "./model-fixtures.js";
 
 const script = (text, rest) => agent({ type: "command", command: ["sh", "-c", text], ...rest });
 
@@ -26,7 +27,7 @@ test("a command gets a long prompt as text on its input, and its output is the s
     "Saved it.",
     "by small",
   ]);
-  expect(mine.harness.signIn().kind).toBe("own");
+  expect(run.steer).toBeUndefined();
 });
 
 test("its lines are events while it still runs, and it can be stopped", async () => {
@@ -68,4 +69,55 @@ test("a host that the allow-list refused is in the outcome", async () => {
   const ask = `require("http").get(process.env.HTTP_PROXY, { path: "${site.url}" }, () => process.exit())`;
   const mine = await agent({ type: "command", command: ["node", "-e", ask] });
   expect((await mine.run("Go")).refusedHosts).toEqual([`127.0.0.1:${site.port}`]);
+});
+
+/** A program that asks its model once, as the variables of OpenAI's SDK say, prints the reply, and then does `next`. */
+async function asking(answer, next, settings) {
+  const api = await provider(answer);
+  const program = `
+    const { OPENAI_BASE_URL, OPENAI_API_KEY } = process.env;
+    const options = { method: "POST", headers: { authorization: "Bearer " + OPENAI_API_KEY } };
+    require("http").request(OPENAI_BASE_URL + "/responses", options, (answer) => {
+      answer.on("data", (text) => console.log(String(text))).on("end", () => { ${next} });
+    }).end('{"model":"small"}');`;
+  const entry = { type: "command", command: ["node", "-e", program], api: "openai" };
+  const env = { OPENAI_API_KEY: SECRET, OPENAI_BASE_URL: `${api.url}/v1` };
+  return { api, ...(await agent(entry, env, settings, { prices: { small: { input: 1, output: 2 } } })) };
+}
+
+test.each(["bubblewrap", "none"])("in the sandbox %s, a command is metered, and has no key", async (kind) => {
+  const mine = await asking(FINE, "console.log(process.env)", { kind });
+  const { result } = await mine.run("Go");
+  expect(result).toEqual({ kind: "done", summary: expect.stringMatching(/output_tokens[^]*OPENAI_API_KEY/) });
+  expect(result.summary).not.toContain(SECRET);
+  expect(mine.api.requests).toMatchObject([
+    { url: "/v1/responses", headers: { authorization: `Bearer ${SECRET}` } },
+  ]);
+  expect(mine.charges).toMatchObject([{ input: 10, output: 5, price: { dollars: 0.00002 } }]);
+});
+
+test("a run that is stopped in the middle of a reply has been charged when it ends", async () => {
+  const mine = await asking((response) => response.write(sse({ delta: "x".repeat(40) })), "");
+  const run = mine.start("Go");
+  await expect.poll(() => run.events).toHaveLength(1);
+  run.stop();
+  expect((await run.outcome).result).toEqual({ kind: "stopped" });
+  expect(mine.charges).toMatchObject([{ output: 10 }]);
+});
+
+test.each([
+  ["waits", "setInterval(() => {}, 1000)"],
+  ["claims success", "process.exit(0)"],
+])("a command that %s after a usage limit is limited", async (_what, next) => {
+  const mine = await asking(reply({ error: { type: "usage_limit_reached", resets_at: 2e9 } }, 429), next);
+  expect((await mine.run("Go")).result).toEqual({ kind: "limited", resetsAt: 2e12 });
+});
+
+test("a command that fails after the API's error has that for its reason", async () => {
+  const mine = await asking(reply({ error: { message: "too long" } }, 400), "process.exit(1)");
+  expect((await mine.run("Go")).result).toEqual({
+    kind: "failed",
+    reason: "The model's API answered 400: it refused the request. The log gives its reason.",
+    log: expect.stringContaining("too long"),
+  });
 });

@@ -15,6 +15,11 @@ export interface Credential {
   secret: string;
 }
 
+/** A sign-in that no retry will mend. `lapsed` says why, for the log. */
+export interface Lapse {
+  lapsed: string;
+}
+
 /** A sign-in that the proxy holds. */
 export interface Account extends SignIn {
   kind: ModelAccess["kind"];
@@ -22,11 +27,8 @@ export interface Account extends SignIn {
   url: string;
   /** A sentence on what to do when the provider refuses it. */
   remedy: string;
-  /**
-   * Given one that was refused, it gives a newer one if it can, and else the same. Undefined when the sign-in has
-   * lapsed for good; a rejection is worth another try.
-   */
-  credential(refused?: Credential): Promise<Credential | undefined>;
+  /** Given one that was refused, it gives a newer one if it can, and else the same. A rejection is worth a retry. */
+  credential(refused?: Credential): Promise<Credential | Lapse>;
 }
 
 /** The variables by which the provider's own SDK would find the proxy. */

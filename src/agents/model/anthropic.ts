@@ -1,11 +1,15 @@
 import { z } from "zod";
 import { count, fromSeconds, lenient, type ModelApi, type Usage, words } from "./api.ts";
 
-const usageSchema = z.object({
+const tokensSchema = z.object({
   input_tokens: count,
   output_tokens: count,
   cache_read_input_tokens: count,
   cache_creation_input_tokens: count,
+});
+
+const usageSchema = tokensSchema.extend({
+  iterations: lenient(z.array(tokensSchema)),
   cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
   server_tool_use: lenient(z.object({ web_search_requests: count })),
 });
@@ -33,11 +37,14 @@ const ERROR_TYPES = new Map([
 ]);
 
 function usageOf(usage: z.output<typeof usageSchema>): Partial<Usage> {
+  // A compaction inside a request is billed, and is counted only among its iterations.
+  const total = (field: keyof z.output<typeof tokensSchema>) =>
+    Math.max(usage[field] ?? 0, usage.iterations?.reduce((sum, one) => sum + (one[field] ?? 0), 0) ?? 0);
   return {
-    input: usage.input_tokens,
-    output: usage.output_tokens,
-    cacheRead: usage.cache_read_input_tokens,
-    cacheWrite: usage.cache_creation_input_tokens,
+    input: total("input_tokens"),
+    output: total("output_tokens"),
+    cacheRead: total("cache_read_input_tokens"),
+    cacheWrite: total("cache_creation_input_tokens"),
     longCacheWrite: usage.cache_creation?.ephemeral_1h_input_tokens,
     searches: usage.server_tool_use?.web_search_requests,
   };
@@ -54,6 +61,8 @@ export const anthropic: ModelApi = {
   credential: (secret, kind): Record<string, string> =>
     kind === "key" ? { "x-api-key": secret } : { authorization: `Bearer ${secret}` },
   modelOf: (_path, body) => body.model,
+  prepare: (_path, { speed }) =>
+    speed === "fast" ? { refusal: "fast mode costs several times the model's listed price" } : undefined,
 
   read(event) {
     const { type, usage, message, delta, error } = eventSchema.parse(event);

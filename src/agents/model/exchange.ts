@@ -45,7 +45,7 @@ export async function exchange(
     case "failure":
       return fail(sent, request, response, terms);
     case "lapsed":
-      return { verdict: lapsed(terms.account) };
+      return { verdict: lapsed(terms.account, sent.log) };
     case "abandoned":
       if (sent.delivered) await bill.settle();
       return {};

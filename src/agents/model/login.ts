@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import type { Environment } from "../../sandbox/contract.ts";
-import type { Credential } from "./account.ts";
+import type { Credential, Lapse } from "./account.ts";
 import { count, parseJson, words } from "./api.ts";
 import { beginningOf, post } from "./post.ts";
+import { messageOf } from "./verdict.ts";
 
 export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
 const REFRESH_URL = "https://auth.openai.com/oauth/token";
@@ -51,15 +52,17 @@ export async function loginCredential(
   path: string,
   env: Environment,
   refused?: Credential,
-): Promise<Credential | undefined> {
+): Promise<Credential | Lapse> {
   const isStale = (login: Login) =>
     login.tokens.access_token === refused?.secret ||
     (claimsOf(login).exp ?? Infinity) * 1000 < Date.now() + MARGIN;
 
-  let login = readLogin(path);
+  let login: Login | Lapse | undefined = readLogin(path);
   if (login && isStale(login)) {
     const file = await realpath(path);
-    const lock = await takeLock(file);
+    const lock = `${file}.lock`;
+    const trouble = await take(lock).catch(messageOf);
+    if (trouble) return { lapsed: `The worker must be able to write to the login's folder. ${trouble}` };
     try {
       login = readLogin(file);
       if (login && isStale(login)) login = await refresh(login, file, lock, env);
@@ -67,29 +70,36 @@ export async function loginCredential(
       await rm(lock, { recursive: true, force: true });
     }
   }
-  if (!login) return undefined;
+  if (!login) return { lapsed: "The file cannot be read, or holds no ChatGPT login." };
+  if (!("tokens" in login)) return login;
   const { access_token: secret, account_id: account } = login.tokens;
   return { secret, headers: { authorization: `Bearer ${secret}`, "chatgpt-account-id": account } };
 }
 
 /** Taking it also proves that a new login can be saved, before the old one is spent. */
-async function takeLock(file: string): Promise<string> {
-  const lock = `${file}.lock`;
-  for (;;) {
-    try {
-      await mkdir(lock, { mode: 0o700 });
-      return lock;
-    } catch (error) {
-      if (!(error instanceof Error && "code" in error && error.code === "EEXIST")) throw error;
-    }
-    const held = await stat(lock).catch(() => undefined);
-    if (held && held.mtimeMs < Date.now() - LOCK_TIME) await rm(lock, { recursive: true, force: true });
-    else await setTimeout(50);
+async function take(lock: string): Promise<void> {
+  while (!(await claim(lock))) {
+    const since = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
+    // Of all who find it abandoned, one can make this folder, which also makes the lock new again.
+    const isAbandoned = since < Date.now() - LOCK_TIME;
+    if (isAbandoned && (await claim(join(lock, `after-${since}`)).catch(() => false))) return;
+    await setTimeout(50);
+  }
+}
+
+/** False when another has made the folder first. */
+async function claim(folder: string): Promise<boolean> {
+  try {
+    await mkdir(folder, { mode: 0o700 });
+    return true;
+  } catch (error) {
+    if (error instanceof Error && "code" in error && error.code === "EEXIST") return false;
+    throw error;
   }
 }
 
 /** No run's signal ends it: a new login that was given out and not saved is lost. */
-async function refresh(old: Login, file: string, lock: string, env: Environment): Promise<Login | undefined> {
+async function refresh(old: Login, file: string, lock: string, env: Environment): Promise<Login | Lapse> {
   const grant = {
     client_id: CLIENT_ID,
     grant_type: "refresh_token",
@@ -103,7 +113,7 @@ async function refresh(old: Login, file: string, lock: string, env: Environment)
   };
   const { status, body } = await post(request, env);
   const fresh = refreshedSchema.safeParse(parseJson(await beginningOf(body, 2 ** 16))).data;
-  if (status === 400 || status === 401) return undefined;
+  if (status === 400 || status === 401) return { lapsed: `The renewal was answered with ${status}.` };
   if (!fresh) throw new Error(`the renewal of the login was answered with ${status} and no token`);
 
   const tokens = {

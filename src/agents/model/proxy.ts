@@ -63,10 +63,13 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
     if (!request || signal.aborted) return void response.destroy();
     if ("status" in request) return refuse(response, request.status, request.message);
     if (verdict) return end(response, verdict);
+    const earlier = setback;
     try {
       const exchanged = await exchange(request, response, settings, signal);
       if (exchanged.verdict) end(response, exchanged.verdict);
-      else if (request.paid && (exchanged.setback || !signal.aborted)) setback = exchanged.setback;
+      else if (exchanged.setback) setback = exchanged.setback;
+      // Only a request that began after a setback shows that the harness got past it.
+      else if (request.paid && setback === earlier) setback = undefined;
     } catch (error) {
       end(response, unmetered(error));
     }

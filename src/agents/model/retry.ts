@@ -34,7 +34,7 @@ export interface Failure {
 export type Sent =
   | { kind: "reply"; answer: Answer; credential: Credential }
   | Failure
-  | { kind: "lapsed" }
+  | { kind: "lapsed"; log: string }
   /** The harness hung up. If the request had been `delivered`, the provider may charge for it. */
   | { kind: "abandoned"; delivered: boolean };
 
@@ -73,8 +73,9 @@ async function attempt(
   const conceal = (text: string) => (credential ? concealParts(text, credential.secret) : text);
   try {
     signal.throwIfAborted();
-    credential = await account.credential(refusal?.credential);
-    if (!credential) return { kind: "lapsed" };
+    const current = await account.credential(refusal?.credential);
+    if ("lapsed" in current) return { kind: "lapsed", log: current.lapsed };
+    credential = current;
     if (refusal && credential.secret === refusal.credential?.secret) return refusal;
 
     const headers = { ...request.headers, ...credential.headers };

@@ -52,8 +52,8 @@ export function verdictOf(account: Account, status: number, trouble: Trouble, lo
   }
 }
 
-export function lapsed({ description, remedy }: Account): Verdict {
-  return { kind: "failed", reason: `Coppice could not renew ${description}. ${remedy}`, log: "" };
+export function lapsed({ description, remedy }: Account, log: string): Verdict {
+  return { kind: "failed", reason: `Coppice could not renew ${description}. ${remedy}`, log };
 }
 
 export function unmetered(error: unknown): Verdict {

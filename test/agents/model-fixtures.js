@@ -1,0 +1,77 @@
+import { json } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { credentialsOf } from "../../src/agents/accounts.ts";
+import { command } from "../../src/agents/command.ts";
+import { startModelProxy } from "../../src/agents/model/proxy.ts";
+import { harnessSchema } from "../../src/config/harnesses.ts";
+import { serve } from "../sandbox/fixtures.js";
+
+export const SECRET = "sk-Zq81mPw4Lx07VbN5cRt2Hy96";
+
+export const ROUTES = {
+  anthropic: "/v1/messages",
+  openai: "/v1/responses",
+  gemini: "/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse",
+};
+
+export const sse = (...events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
+
+/** What an API answers: text as it is, and anything else as JSON. */
+export const reply =
+  (body, status = 200, headers = {}) =>
+  (response) =>
+    response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
+
+export const FINE = reply({ usage: { input_tokens: 10, output_tokens: 5 } });
+
+/** An API that gives its answers in turn, and the last one from then on. `bodies` are those of its requests. */
+export async function provider(...answers) {
+  const bodies = [];
+  const api = await serve(async (request, response) => {
+    bodies.push(await json(request));
+    (answers[bodies.length - 1] ?? answers.at(-1))(response, request);
+  });
+  return { ...api, bodies };
+}
+
+/** A run's proxy in front of such an API, and all that it reported. */
+export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, meter, ...settings } = {}) {
+  const upstream = await provider(...answers);
+  const accounts = { mine: { ...account, url: `${upstream.url}/gateway/` } };
+  const entry = harnessSchema.parse({ type: "command", command: ["true"], api, accounts });
+  const seen = { admitted: [], charges: [], notices: [], verdicts: [] };
+  const proxy = await startModelProxy({
+    account: credentialsOf(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
+    meter: {
+      admit: async (priced) => seen.admitted.push(priced) > 0,
+      record: async (charge) => void seen.charges.push(charge),
+      ...meter,
+    },
+    env: {},
+    prices: {},
+    confined: false,
+    requests: 4,
+    delays: [1, 1],
+    onNotice: (text) => seen.notices.push(text),
+    onVerdict: (verdict) => seen.verdicts.push(verdict),
+    ...settings,
+  });
+  onTestFinished(() => proxy.close());
+
+  const ask = (body = {}, { path = ROUTES[api], ...init } = {}) =>
+    fetch(proxy.access.url + path, {
+      method: "POST",
+      headers: { authorization: `Bearer ${proxy.access.token}` },
+      body: JSON.stringify({ model: "small", ...body }),
+      ...init,
+    });
+  const hear = async (body, init) => (await ask(body, init)).text();
+  return { ...seen, upstream, proxy, ask, hear };
+}
+
+/** A promise that the test settles. */
+export function gate() {
+  let open;
+  const opened = new Promise((resolve) => (open = resolve));
+  return { open, opened };
+}
