@@ -37,8 +37,7 @@ export class Approvals {
       case "item/commandExecution/requestApproval": {
         const { kind, command, cwd } = params;
         const files = kind === "command" ? filesReadBy(command) : undefined;
-        const paths = files?.map((file) => (file.startsWith("/") ? file : `${cwd}/${file}`));
-        if (paths && (await this.#inWorktree([cwd, ...paths]))) return true;
+        if (files && (await this.#inWorktree([".", ...files], cwd))) return true;
         const where = cwd === worktreeOf(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
         return ask({ tool: "shell", detail: where + (scriptOf(command) ?? command) });
       }
@@ -71,10 +70,9 @@ export class Approvals {
   }
 
   /** Links can lead out of the worktree. They are followed in the sandbox, since the host never looks there. */
-  async #inWorktree(paths: string[]): Promise<boolean> {
-    const cwd = worktreeOf(this.#turn);
+  async #inWorktree(paths: string[], cwd = worktreeOf(this.#turn)): Promise<boolean> {
     const response = await this.#rpc.request("command/exec", {
-      command: ["realpath", "-mz", "--", cwd, ...paths],
+      command: ["realpath", "-mz", "--", worktreeOf(this.#turn), ...paths],
       cwd,
       sandboxPolicy: { type: "dangerFullAccess" },
     });

@@ -116,7 +116,7 @@ export class Dialogue {
   }
 
   #startTurn(texts: string[]): void {
-    void this.#need("turn/start", { threadId: this.#threadId, input: texts.map(inputOf) });
+    void this.#need("turn/start", { threadId: this.#threadId, input: [inputOf(texts.join("\n\n"))] });
   }
 
   #steer(): void {

@@ -10,6 +10,8 @@ const LONGEST_NAME = 80;
 /** Turns what Codex says into the transcript's events. To Codex, a sub-agent is one more thread. */
 export class Events {
   readonly #children = new Map<string, Child["status"]>();
+  /** A sub-agent of an earlier run is not born again. Its name is heard when it is spoken to. */
+  readonly #names = new Map<string, string>();
 
   of({ method, params }: Notification, ownId: string | undefined): AgentEvent[] {
     const child = params.threadId === ownId ? undefined : params.threadId;
@@ -46,7 +48,7 @@ export class Events {
 
   #became(id: string, status: Child["status"]): Child {
     this.#children.set(id, status);
-    return { type: "child", id, status };
+    return { type: "child", id, status, name: this.#names.get(id) };
   }
 
   /** A sub-agent may be heard from, or even be done, before its parent tells of it. */
@@ -56,8 +58,10 @@ export class Events {
       name,
       model: model || undefined,
     });
-    if (item.type === "subAgentActivity" && item.kind === "started") {
-      return [named(item.agentThreadId, item.agentPath.replace(/^\/root\//, ""), item.model)];
+    if (item.type === "subAgentActivity") {
+      const name = item.agentPath.replace(/^\/root\//, "");
+      this.#names.set(item.agentThreadId, name);
+      return item.kind === "started" ? [named(item.agentThreadId, name, item.model)] : [];
     }
     if (item.type !== "collabAgentToolCall" || item.tool !== "spawnAgent") return [];
     const task = item.prompt?.split("\n")[0]?.slice(0, LONGEST_NAME);

@@ -1,4 +1,5 @@
 import type { McpServer } from "../../config/harnesses.ts";
+import { CERTIFICATE_VARIABLES } from "../../sandbox/environment.ts";
 import type { DriverTurn, ModelAccess } from "../contract.ts";
 
 type Value = string | number | boolean | Value[] | Table;
@@ -7,11 +8,16 @@ type Table = { [key: string]: Value | undefined };
 const PROVIDER = "coppice";
 const MCP_STARTUP_SECONDS = 30;
 
-/** Codex gives an MCP server few of its own variables. Without these, the server would have no network. */
-const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
+/** Codex gives an MCP server few of its own variables. These are the sandbox's way to the network and its registries. */
+const NETWORK_VARIABLES = [
+  ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  ...CERTIFICATE_VARIABLES,
+  "NODE_USE_ENV_PROXY",
+  "npm_config_registry",
+  "COREPACK_NPM_REGISTRY",
+  "PIP_INDEX_URL",
+  "GOPROXY",
+];
 
 /** The text of config.toml for one run. */
 export function configOf(turn: DriverTurn): string {
@@ -41,6 +47,8 @@ export function configOf(turn: DriverTurn): string {
       skill_mcp_dependency_install: false,
       api_key_model_discovery: false,
       image_generation: false,
+      // Otherwise the model is told only the names of the repository's skills.
+      omit_skill_descriptions: false,
       // These work on outside the turn.
       goals: false,
       memories: false,
@@ -93,7 +101,7 @@ function serverOf(name: string, server: McpServer, { permit, limits }: DriverTur
           command: server.command[0],
           args: server.command.slice(1),
           env: server.env,
-          env_vars: PROXY_VARIABLES,
+          env_vars: NETWORK_VARIABLES,
         };
   return {
     ...transport,
