@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import type { Ending, Launch, Limits, Mount } from "../sandbox/contract.ts";
@@ -34,8 +33,20 @@ export const conversationMount = ({ conversationFolder }: DriverTurn): Mount => 
 export const unchanged = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
   turn.fork ? undefined : turn.conversation;
 
-export async function eachLine(input: Readable, onLine: (line: string) => void): Promise<void> {
-  for await (const line of createInterface({ input, crlfDelay: Infinity })) onLine(line);
+/** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
+export async function* linesOf(output: Readable): AsyncGenerator<string> {
+  let begun = "";
+  for await (const chunk of output.setEncoding("utf8")) {
+    const [first = "", ...others] = String(chunk).split("\n");
+    const lines = [begun + first, ...others];
+    begun = lines.pop() ?? "";
+    for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
+  }
+  if (begun) yield begun;
+}
+
+export async function eachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
+  for await (const line of linesOf(output)) onLine(line);
 }
 
 export function couldNotRun(error: unknown): Outcome {

@@ -3,7 +3,7 @@ import { amountOf, budgetRaised, limitHolding, limitOf, usageIn } from "../threa
 import type { Limit } from "../threads/documents.ts";
 import { usageOf } from "../threads/state.ts";
 import { paragraphs, table } from "../threads/wording/figures.ts";
-import { amountIn, BUDGET_OF, costIn, tokensIn } from "../threads/wording/spending.ts";
+import { amountIn, BUDGET_OF, costIn, raiseOf, tokensIn } from "../threads/wording/spending.ts";
 import { defineCommand, refuse, type Request } from "./command.ts";
 
 const SYNTAX =
@@ -28,6 +28,10 @@ export const budget = defineCommand({
     if (typeof limit === "string") return refuse(limit);
 
     const { scope, unit, amount } = limit;
+    if (scope === stopped?.scope && unit !== stopped.unit)
+      return refuse(
+        `It is the budget in ${stopped.unit} that has stopped the work. ${raiseOf(stopped)} raises that.`,
+      );
     const spent = amountOf(usageIn(issue, spending, scope), unit);
     if (scope === stopped?.scope && amount <= spent) {
       const used =

@@ -48,7 +48,7 @@ export const repositorySchema = z.strictObject({
       issue: dollars.default(20),
       day: dollars.default(100),
       tokens: z
-        .strictObject({ run: tokens.default(10e6), issue: tokens.default(40e6), day: tokens.default(200e6) })
+        .strictObject({ run: tokens.optional(), issue: tokens.optional(), day: tokens.optional() })
         .prefault({}),
     })
     .prefault({}),

@@ -4,6 +4,9 @@ import { callForHelp, resume } from "./moves.ts";
 import { reported, sum, type Usage } from "./usage.ts";
 import { budgetReached } from "./wording/spending.ts";
 
+/** Whoever lowers a budget in dollars means it for a model with no price too. An agent's tokens are mostly cached ones. */
+const TOKENS_PER_DOLLAR = 2_000_000;
+
 /** The meter's totals, which count runs that are under way too. A day is a repository's, in UTC. */
 export interface Spending {
   run?: Usage;
@@ -20,7 +23,8 @@ export function limitOf(
   { scope, unit }: Omit<Limit, "amount">,
 ): number {
   const set = scope === "day" ? dayLimit[unit] : limits?.[scope]?.[unit];
-  return set ?? (unit === "dollars" ? budget : budget.tokens)[scope];
+  if (unit === "dollars") return set ?? budget[scope];
+  return set ?? budget.tokens[scope] ?? Math.ceil(budget[scope] * TOKENS_PER_DOLLAR);
 }
 
 export function usageIn({ threads }: Issue, spending: Spending, scope: Limit["scope"]): Usage | undefined {

@@ -44,7 +44,7 @@ test.each([
   ["maxOpenPRs: 3", "1: `maxOpenPRs` is not a known key. Did you mean `max-open-prs`?"],
   ["max_open_prs: 3", "1: `max_open_prs` is not a known key. Did you mean `max-open-prs`?"],
   ["autofix:\n\n  round: 1", "3: `autofix.round` is not a known key. Did you mean `rounds`?"],
-  ["budget:\n  monthly: 1", "2: `budget.monthly` is not a known key. Use `run`, `issue` or `day`."],
+  ["budget:\n  monthly: 1", "2: `budget.monthly` is not a known key. Use `run`, `issue`, `day` or `tokens`."],
   ["__proto__: 1", "1: `__proto__` is not a known key."],
   [
     "verify: true",
@@ -80,7 +80,7 @@ test.each([
   ["harnesses:\n  a:\n    command: [x]", "2: `harnesses.a.type` is missing. Set it to `command`"],
   ["harnesses:\n  a:\n    type: command", "2: `harnesses.a.command` is missing. Set it to a list."],
   ["harnesses:\n  a:\n    type: claude\n    modle: x", /4: `harnesses.a.modle` .* Did you mean `model`\?/],
-  ["harnesses:\n  a: { type: command, command: [x], modle: x }", /modle` is not a known key. Use `type`/],
+  ["harnesses:\n  a: { type: command, command: [x], flavour: x }", /flavour` is not a known key. Use `type`/],
   [
     "harnesses:\n  My One: { type: claude }",
     "2: `harnesses.My One` is not a valid name. Use a name of small",

@@ -213,3 +213,48 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   expect(output.text).not.toMatch(/^ANTHROPIC_/m);
   expect(visits).toBe(1);
 });
+
+test("Claude Code waits for /allow and /deny, and asks its question through MCP", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { ...config, permissions: "ask" } });
+  const touch = (name) => bash(`node -e 'fs.writeFileSync("${name}", "")'`);
+  const requests = scripted(
+    touch("allowed.txt"),
+    touch("denied.txt"),
+    { mcp: { server: "coppice", tool: "ask", input: { question: "Is one file enough?" } } },
+    { text: "I asked." },
+  );
+  const issue = await repo.labelIssue("Make files");
+  expect(await issue.reply()).toMatch(
+    /^@maintainer Thread `1-a` needs you\. The agent asks for permission to use `Bash`\.\n\n```\n.*allowed\.txt[^]*`\/allow`/,
+  );
+  await issue.reaches("needs-you");
+  expect(await issue.ask("/allow", { as: "triager" })).toContain("Only people with write access");
+  expect(await issue.ask("/allow")).toContain("denied.txt");
+  expect(await issue.ask("/deny One is enough.")).toContain("> Is one file enough?");
+  expect(requests()[2].lastToolResult).toContain("maintainer denied this. One is enough.");
+  expect(await issue.ask("/allow")).toBe("No request for permission is open.");
+
+  const answered = scripted({ text: "Made one file." });
+  expect(await issue.ask("/agent Yes.")).toContain("Run 2 pushed");
+  expect(answered()[0].lastUserText).toMatch(/maintainer answered:\s+Yes\./);
+  expect(await (await issue.pull()).files()).toEqual(["allowed.txt"]);
+});
+
+test("a sub-agent is listed under its run, with its model, status and time", async ({ newRepo }) => {
+  const repo = await newRepo({ config });
+  const input = {
+    description: "Count the files",
+    prompt: "Count them.",
+    subagent_type: "general-purpose",
+    run_in_background: false,
+  };
+  scripted(({ lastUserText, step }) => {
+    if (lastUserText === "Count them.") return { text: "There are two." };
+    return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
+  });
+  const issue = await repo.labelIssue("How many files?");
+  expect(await issue.reply()).toContain("> Two files, and nothing to change.");
+  expect(await issue.ask("/status")).toMatch(
+    /\| sub-agent: .*Count the files.* \| `claude-\S+` \| done \| {2}\| (under )?\d+ s \|/,
+  );
+});

@@ -12,9 +12,10 @@ import { until } from "./until.js";
 
 /**
  * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
- * `second` are played by the test. `config` adds to server.yml, and `env` to the environment.
+ * `second` are played by the test. `config` adds to server.yml, `puppets.first` to that entry, and `env` to
+ * the environment.
  */
-export async function createWorld({ config = {}, env = {} } = {}) {
+export async function createWorld({ config = {}, env = {}, puppets: entries = {} } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const home = join(folder, "home");
   await mkdir(home);
@@ -64,7 +65,7 @@ export async function createWorld({ config = {}, env = {} } = {}) {
         ...config,
         ...more,
         harnesses: {
-          first: puppets.harness("first"),
+          first: { ...puppets.harness("first"), ...entries.first },
           second: puppets.harness("second"),
           ...config.harnesses,
           ...harnesses,

@@ -8,7 +8,12 @@ const RESULTS = {
   same: { kind: "done", summary: "Nothing to add." },
   empty: { kind: "empty", summary: "No change is right." },
   failed: { kind: "failed", reason: "It broke." },
-  limited: { kind: "limited", until: 1e9 },
+  limited: { kind: "limited", harness: "first", until: 1e9 },
+  moved: { kind: "limited", harness: "first", until: 1e9, fallback: { harness: "second" } },
+  overloaded: { kind: "overloaded" },
+  spent: { kind: "over-budget", limit: { scope: "issue", unit: "dollars", amount: 20 } },
+  asks: { kind: "done", summary: "I asked." },
+  waits: { kind: "interrupted", crashed: false },
   crashed: { kind: "interrupted", crashed: true },
 };
 export const ENDINGS = Object.keys(RESULTS);
@@ -107,6 +112,12 @@ export class Simulation {
   run(effect, thread, ending) {
     const run = activeRun(thread);
     if (run) {
+      if (ending === "asks") this.apply({ type: "asked", thread: thread.id, question: "Which?" });
+      if (ending === "waits") {
+        const request = { digest: `${this.now}`, tool: "Bash", detail: "make" };
+        this.apply({ type: "permission-asked", thread: thread.id, request });
+        this.apply({ type: "permission-overdue", thread: thread.id });
+      }
       const result =
         run.stop && ending === "done" ? { kind: "interrupted", crashed: false } : RESULTS[ending];
       const head = ending === "done" ? `agent-${this.now}` : thread.work.head;

@@ -1,0 +1,117 @@
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished } from "vitest";
+import { startModel } from "../../demo/model.ts";
+import { testAlone } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+
+const KEY = "the-model-key-of-this-test";
+const pinned = (name, rest) => ({
+  type: name,
+  command: [fileURLToPath(new URL(`../tools/node_modules/.bin/${name}`, import.meta.url)), ...(rest ?? [])],
+});
+
+async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY") {
+  const model = await startModel({ key: KEY, script });
+  onTestFinished(() => model.close());
+  const world = await newWorld({
+    config: {
+      harnesses: { claude: pinned("claude"), codex: { ...pinned("codex"), model: "gpt-5.5" } },
+      ...config,
+    },
+    env: {
+      [variable]: KEY,
+      ANTHROPIC_BASE_URL: model.url,
+      OPENAI_API_KEY: KEY,
+      OPENAI_BASE_URL: `${model.url}/v1`,
+    },
+  });
+  return { world, requests: model.requests, coppice: await world.start() };
+}
+
+testAlone(
+  "a subscription's limit lifts by itself after a restart, and /fork codex carries the context",
+  async ({ newWorld }) => {
+    let reset;
+    const { world, requests, coppice } = await worldWith(
+      newWorld,
+      ({ api, step, text, lastToolResult }) => {
+        if (api === "openai")
+          return step === 0
+            ? { shell: "cat export.txt; echo streamed > export.txt" }
+            : { text: lastToolResult };
+        if (!text.includes("wrote-it")) return { shell: "echo buffered > export.txt; echo wrote-$(echo it)" };
+        if (reset) return { text: "I buffered the rows, since the files are small." };
+        reset = Math.ceil(Date.now() / 1000 + 8) * 1000;
+        return { limitedUntil: reset };
+      },
+      {},
+      "CLAUDE_CODE_OAUTH_TOKEN",
+    );
+    const repo = await world.repository({ config: { harness: "claude" } });
+    const issue = await repo.labelIssue("Export CSV");
+    await issue.reaches("limited");
+    await coppice.stop();
+    await world.start();
+    await until("the next request", () => requests.length > 2);
+    expect(Date.now()).toBeGreaterThanOrEqual(reset);
+
+    const source = await issue.pull();
+    expect(
+      JSON.stringify(requests.at(-1).body.messages.filter(({ role }) => role === "assistant")),
+    ).toContain("echo buffered");
+    expect(await source.reaches("in-review")).toContain("| Cost | 2.2K tokens on a subscription |");
+
+    expect(await source.ask("/fork codex stream the rows")).toContain("Forked as `1-b` (`codex`)");
+    const fork = await issue.pull("b");
+    const [first, second] = requests.filter(({ api }) => api === "openai");
+    expect(first.lastUserText).toMatch(
+      /Export CSV[^]*Reported: I buffered the rows, since the files are small\.[^]*export\.txt \(added\)[^]*Bash: echo buffered[^]*stream the rows/,
+    );
+    expect(second.lastToolResult).toContain("buffered");
+    expect([await source.file("export.txt"), await fork.file("export.txt")]).toEqual([
+      "buffered\n",
+      "streamed\n",
+    ]);
+    expect(await fork.reaches("in-review")).toContain("| Cost | $0.02 |");
+  },
+);
+
+testAlone(
+  "a request for permission outlasts its run, and a killed run's cost is counted once",
+  async ({ newWorld }) => {
+    let kill;
+    const { world, coppice } = await worldWith(
+      newWorld,
+      async ({ text, lastToolResult }) => {
+        if (text.includes("made-it\n") || text.endsWith("made-it")) {
+          if (kill) return { text: "Made it." };
+          kill = coppice.stop("SIGKILL");
+          await kill;
+          return { text: "Nobody hears this." };
+        }
+        return lastToolResult?.includes("Nobody has answered")
+          ? { text: "Waiting." }
+          : { shell: 'node -p \'"made-" + "it"\' | tee made.txt' };
+      },
+      { limits: { approval: "1s" }, prices: { "claude-*": { input: 900, output: 1000 } } },
+    );
+    const repo = await world.repository({
+      config: { harness: "claude", permissions: "ask", budget: { run: 10 } },
+    });
+    const issue = await repo.labelIssue("Make it");
+    expect(await issue.reply()).toContain("asks for permission to use `Bash`");
+    await issue.shows("| Tokens | 1K in, 100 out |");
+    await until("the run to end", async () => (await issue.ask("/status")).includes("| interrupted |"));
+
+    await issue.comment("/allow");
+    await until("the kill", () => kill);
+    await world.start();
+    expect(await (await issue.pull()).file("made.txt")).toBe("made-it\n");
+    const runs = (await issue.ask("/status")).match(/^\| \d .*/gm).map((row) => row.split(" | "));
+    expect(runs.map((cells) => [cells[3], cells[6]])).toEqual([
+      ["interrupted", "$1.00"],
+      ["interrupted", "$1.00"],
+      ["done", "$1.00"],
+    ]);
+  },
+);

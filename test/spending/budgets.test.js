@@ -1,0 +1,104 @@
+import { afterAll, expect } from "vitest";
+import { startModel } from "../../demo/model.ts";
+import { testWith } from "../support/fixtures.js";
+
+const KEY = "the-model-key-of-this-test";
+let reply = () => ({ text: "Yes." });
+const model = await startModel({ key: KEY, script: (request) => reply(request) });
+afterAll(() => model.close());
+
+// The scripted model claims 1,000 tokens in and 100 out, so each request to `dear` costs $1.
+const test = testWith({
+  puppets: { first: { api: "anthropic" } },
+  config: { prices: { dear: { input: 900, output: 1000 } }, limits: { requests: 2 } },
+  env: { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url },
+});
+
+/** A shell command by which the agent asks the model, `count` times at once. */
+const asks = (name, count = 1) => `node -e '
+  const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
+  const body = JSON.stringify({ model: "${name}", messages: [], tools: [{ name: "Bash" }] });
+  for (let sent = 0; sent < ${count}; sent++)
+    http.request(url + "/v1/messages", { method: "POST", headers: { "x-api-key": key } }, (r) => r.resume()).end(body);'`;
+
+test("an issue's budget stops all of its threads, keeps their work, and /budget lets them go on", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { budget: { issue: 3 } } });
+  const issue = await repo.labelIssue("Spend");
+  const first = await issue.turn();
+  await first.sh(`echo half > a.txt; ${asks("dear")}`);
+  await issue.ask("/fork");
+  const second = await issue.turn("b");
+  const before = model.requests.length;
+  await second.attempt(asks("dear", 20));
+  expect(await issue.reply()).toBe(
+    "@maintainer Thread `1-b` needs you. This issue has used its budget of $3.00. The work is kept.\n\n`/budget issue $6` raises it and goes on.",
+  );
+  // $2 were left, and a second request may be in flight beside the one that spends the last of them.
+  const served = model.requests.length - before;
+  expect([2, 3]).toContain(served);
+
+  await first.attempt(asks("dear"));
+  expect(await issue.reply()).toContain("Thread `1-a` needs you. This issue has used its budget");
+  expect(model.requests.length - before).toBe(served);
+  expect(await issue.shows(`Cost: $${served + 1}.00.`)).toMatch(/of agent time in .* elapsed/);
+  await issue.comment("/resume 1-a");
+  expect([await issue.reply(), await issue.reply()]).toEqual([
+    "Resumed `1-a`.",
+    expect.stringContaining("has used its budget"),
+  ]);
+
+  expect(await issue.ask("/budget 2")).toContain("is spent already");
+  expect(await issue.ask("/budget $10", { as: "triager" })).toContain("Only people with write access");
+  await issue.ask("/settle 1-b");
+  expect(await issue.ask("/budget $10")).toBe("Set this issue's budget to $10.00. Resumed `1-a`.");
+  await (await issue.turn("a")).does(`echo whole >> a.txt; ${asks("dear")}`);
+  expect(await (await issue.pull()).file("a.txt")).toBe("half\nwhole\n");
+  const report = await issue.ask("/budget");
+  expect(report).toContain("| Thread `1-a` | $2.00 | 2K in, 200 out |");
+  expect(report).toMatch(new RegExp(`This issue \\| \\$${served + 2}\\.00 .* \\$10\\.00 and 40M tokens`));
+  expect(report).toContain(`The repository in all | $${served + 2}.00`);
+});
+
+test("the day's budget holds every issue, also a model with no price, and one /budget frees them all", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
+  const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
+  const [first, second] = [await one.turn(), await two.turn()];
+  await first.sh(asks("unheard-of"));
+  await Promise.all([first.attempt(asks("unheard-of")), second.attempt(asks("unheard-of"))]);
+  for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
+  expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
+
+  expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
+  expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
+  expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
+  for (const issue of [one, two]) await (await issue.turn()).sh(asks("unheard-of"));
+  expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
+});
+
+test("threads on a limited account wait without a try, and a fallback takes over where there is one", async ({
+  newRepo,
+}) => {
+  const [waiting, moving] = [
+    await newRepo(),
+    await newRepo({ config: { fallback: ["absent", "second:big"] } }),
+  ];
+  const reset = Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth(), new Date().getUTCDate() + 2);
+  reply = () => ({ limitedUntil: reset });
+  const one = await waiting.labelIssue("One");
+  await (await one.turn()).attempt(`echo half > a.txt; ${asks("dear")}`);
+  const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
+  expect(await one.reaches("limited")).toContain(shown);
+  expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
+
+  const three = await moving.labelIssue("Three");
+  expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
+  await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
+
+  reply = () => ({ text: "Yes." });
+  await one.ask("/resume");
+  expect(await (await one.turn()).sh(`${asks("dear")}; cat a.txt`)).toBe("half");
+});

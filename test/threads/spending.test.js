@@ -1,0 +1,110 @@
+import { expect, test } from "vitest";
+import { stateOf } from "../../src/threads/state.ts";
+import { usageSchema } from "../../src/threads/usage.ts";
+import { statusOf } from "../../src/threads/wording/status.ts";
+import { comment, KEY, subject } from "./inputs.js";
+import { Simulation } from "./simulation.js";
+
+function running() {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  simulation.perform("run/12-a");
+  return simulation;
+}
+
+/** Gives Coppice's reply. */
+function say(simulation, name, text, rest) {
+  simulation.outbox.clear();
+  simulation.apply(comment(name, text, { subject: subject(simulation.seen), ...rest }));
+  return [...simulation.outbox.values()].findLast(({ type }) => type === "notice")?.body;
+}
+
+test("an overloaded provider is tried again ever later, and then the thread fails", () => {
+  const simulation = running();
+  const minutes = [];
+  for (simulation.perform("run/12-a", "overloaded"); stateOf(simulation.thread(0)) === "limited";) {
+    const { since, until } = simulation.thread(0).hold;
+    minutes.push((until - since) / 60_000);
+    expect(statusOf(simulation.issue, KEY.number)).toContain("is overloaded, and is tried again at");
+    for (const job of ["wake", "run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
+  }
+  expect(minutes).toEqual([1, 2, 4, 8, 16, 32]);
+  expect(simulation.thread(0).hold).toMatchObject({
+    state: "failed",
+    reason: expect.stringContaining("7 tries"),
+  });
+});
+
+test.each([
+  ["40", "this issue's budget to $40.00"],
+  ["$1,500.50", "this issue's budget to $1,500.50"],
+  ["Run 7.5 dollars", "a run's budget to $7.50"],
+  ["+ $5", "this issue's budget to $25.00"],
+  ["issue 50M", "this issue's budget to 50M tokens"],
+  ["day +100m tokens\n\nThanks!", "the repository's budget for today to 300M tokens"],
+  ["2000000", "could be dollars or tokens"],
+  ["$5M", "Give an amount"],
+  ["-5", "Give an amount"],
+  ["12,50", "Give an amount"],
+  ["week 5", "Give an amount"],
+  ["0", "more than nothing"],
+])("/budget %j", (text, reply) => {
+  expect(say(running(), "budget", text)).toContain(reply);
+});
+
+test("what a run cost before it was metered still counts for its issue", () => {
+  const simulation = running();
+  simulation.perform("run/12-a");
+  simulation.thread(0).runs[0].cost = 3;
+  const spending = { issue: usageSchema.parse({ dollars: 1 }), dayLimit: {} };
+  expect(say(simulation, "budget", "", { spending })).toContain("| This issue | $4.00 |");
+});
+
+test("elapsed time counts what ran side by side once, and leaves out the waits", () => {
+  const simulation = running();
+  simulation.comment("fork", "", 0);
+  simulation.now += 60_000;
+  simulation.perform("run/12-b");
+  simulation.now += 120_000;
+  for (const thread of ["12-a", "12-b"]) simulation.perform(`run/${thread}`);
+  simulation.now += 3_600_000;
+  expect(
+    statusOf(simulation.issue, KEY.number, { now: simulation.now, activity: new Map(), usage: new Map() }),
+  ).toContain("5 min of agent time in 3 min elapsed");
+});
+
+const request = (digest) => ({
+  type: "permission-asked",
+  thread: "12-a",
+  request: { digest, tool: "Bash", detail: digest },
+});
+
+test("an /allow that was written before the request grants nothing", () => {
+  const simulation = running();
+  const writtenAt = simulation.now;
+  simulation.now += 2000;
+  simulation.apply(request("rm -r ."));
+  expect(say(simulation, "allow", "", { writtenAt })).toContain("newer than your comment");
+  expect(simulation.thread(0).approval.answer).toBeUndefined();
+});
+
+test("/allow all lasts until the task is done", () => {
+  const simulation = running();
+  simulation.apply(request("ls"));
+  simulation.comment("allow", "all", 0);
+  simulation.apply(request("make"));
+  expect(simulation.thread(0).approval).toMatchObject({ digest: "make", answer: { allowed: true } });
+  for (const job of ["run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
+  simulation.comment("agent", "more", 0);
+  simulation.perform("run/12-a");
+  simulation.apply(request("make"));
+  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+});
+
+test("/stop ends a run that waits for a permission, and a late /allow does not undo it", () => {
+  const simulation = running();
+  simulation.apply(request("ls"));
+  expect(say(simulation, "stop", "")).toContain("Stopped `12-a`");
+  simulation.comment("allow", "", 0);
+  expect(simulation.thread(0).hold).toMatchObject({ stopped: true });
+});
