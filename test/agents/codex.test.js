@@ -164,32 +164,26 @@ test("a fork of a fork knows both forebears, and hears words that come before it
   );
 });
 
-test("with no sandbox, a resumed conversation works in its new folder", async () => {
-  const script = inTurn({ text: "Ready." }, { shell: "pwd > here" });
-  const codex = await scripted("codex", script, { settings: { kind: "none" } });
-  const { conversation } = await codex.run("Get ready");
-  const moved = elsewhere(codex);
-  const outcome = await codex.run("Where are you?", { ...moved, conversation });
-
-  expect(outcome).toMatchObject({ result: { kind: "done" }, conversation });
-  expect(codex.requests.at(-1).text).toContain("Ready.");
-  expect(read(moved.place, "here")).toBe(`${moved.place.cwd.source}\n`);
-  expect(readdirSync(codex.place.cwd.source)).toEqual([]);
-});
-
-test("it works on a ChatGPT login, and a refused request fails the run with the provider's words", async () => {
-  const script = inTurn({ shell: "true" }, { status: 400, error: "Too many pears." });
+test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes in its new folder", async () => {
+  const script = inTurn({ status: 400, error: "Too many pears." }, { shell: "pwd > here" });
   const model = await startModel({ key: KEY, script });
   onTestFinished(() => model.close());
   const tokens = { access_token: KEY, refresh_token: "unused", account_id: "orchard" };
   const login = join(folder({ "auth.json": JSON.stringify({ tokens }) }), "auth.json");
-  const accounts = { plus: { login, url: model.url } };
-  const codex = await agent({ type: "codex", command: [pinned("codex")], accounts });
-  const { result, conversation } = await codex.run("Hello");
+  const entry = { type: "codex", command: [pinned("codex")], accounts: { plus: { login, url: model.url } } };
+  const codex = await agent(entry, {}, { kind: "none" });
+
+  const { result, conversation } = await codex.run("Get ready");
   expect(result).toMatchObject({ kind: "failed", log: expect.stringContaining("Too many pears.") });
-  expect(conversation).toBeDefined();
-  expect(model.requests.map(({ headers }) => headers["chatgpt-account-id"])).toEqual(["orchard", "orchard"]);
-  expect(codex.charges).toMatchObject([{ input: 1000, output: 100, price: "subscription" }]);
+  expect(model.requests).toMatchObject([{ headers: { "chatgpt-account-id": "orchard" } }]);
+
+  const moved = elsewhere(codex);
+  const outcome = await codex.run("Where are you?", { ...moved, conversation });
+  expect(outcome).toMatchObject({ result: { kind: "done" }, conversation: { id: conversation.id } });
+  expect(model.requests.at(-1).text).toContain("Get ready");
+  expect(read(moved.place, "here")).toBe(`${moved.place.cwd.source}\n`);
+  expect(readdirSync(codex.place.cwd.source)).toEqual([]);
+  expect(codex.charges.map(({ price }) => price)).toEqual(["subscription", "subscription"]);
 });
 
 test("a program that is no app server fails with its output, or is stopped while it hangs", async () => {

@@ -57,7 +57,8 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue):
       refusedHosts,
     };
   } finally {
-    await rm(home, { recursive: true, force: true });
+    // An agent can leave a folder that cannot be removed, which must not cost the run its result.
+    await rm(home, { recursive: true, force: true }).catch(() => {});
   }
 }
 
