@@ -30,7 +30,7 @@ export type Answer = { runs: true; version?: string } | { runs: false; reason: s
 
 /** Starts a harness, but gives it no work. ACP has no `--version`: there the greeting names it. */
 export function versionOf(config: HarnessConfig, sandbox: Sandbox): Promise<Answer> {
-  if (config.type === "acp" || config.type === "pi") return greet(config, sandbox);
+  if (config.type === "acp") return greet(config, sandbox);
   return withLaunch(config, async (launch) => {
     const { ending, stdout, log } = await sandbox.run({
       ...launch,

@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { z } from "zod";
 import { openHarnesses } from "../agents/harnesses.ts";
 import { lastLines } from "../agents/registry/foreign-text.ts";
-import { install, noSource, sourceOf, typeOf } from "../agents/registry/install.ts";
+import { install, noSource, sourceOf } from "../agents/registry/install.ts";
 import { type ListedAgent, readListing } from "../agents/registry/listing.ts";
-import { greet } from "../agents/version.ts";
+import { candidateFor } from "../agents/registry/ready.ts";
+import { greet, versionOf } from "../agents/version.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { readIfPresent } from "../config/file.ts";
@@ -75,12 +76,13 @@ async function addIn(
   const { home, variables: env } = environment;
   const config = await loadServerConfig(home);
   const { url, agents } = await readListing(choices.registry, env, signal);
-  const agent = agents.find((listed) => listed.id === id);
-  if (!agent) throw new ConfigError([notFound(id, agents)]);
+  const listed = agents.find((other) => other.id === id);
+  if (!listed) throw new ConfigError([notFound(id, agents)]);
+  const agent = candidateFor(listed);
   const source = sourceOf(agent);
   if (!source) throw noSource(agent);
 
-  const type = typeOf(agent);
+  const { type } = agent;
   const name = choices.name ?? (type === "acp" ? agent.id : type);
   const file = join(home, "server.yml");
   const folder = join(home, "harnesses", name);
@@ -99,6 +101,8 @@ async function addIn(
   const sandbox = await openServerSandbox(environment, config);
 
   await withNewFolder(folder, scratch, async () => {
+    if (agent.native)
+      console.error(`\`${id}\` is an adapter for ${agent.name}, which Coppice runs directly.`);
     console.error(`Installing ${agent.name} ${agent.version} in ${folder}`);
     if (!sandbox.confined) console.error("With `sandbox: none`, no install script is run.");
     if (source.kind === "binary" && !source.sha256) console.error("The registry gives no checksum for it.");
@@ -113,7 +117,8 @@ async function addIn(
       signal,
     };
     const command = await install(site, agent, source, url);
-    const answer = await greet({ ...harnessSchema.parse(entryWith(command)), command }, sandbox, signal);
+    const harness = { ...harnessSchema.parse(entryWith(command)), command };
+    const answer = await (agent.native ? versionOf(harness, sandbox) : greet(harness, sandbox, signal));
     signal.throwIfAborted();
     if (!answer.runs) {
       throw new ConfigError([

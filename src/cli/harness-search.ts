@@ -1,6 +1,7 @@
-import { sourceOf, typeOf } from "../agents/registry/install.ts";
+import { sourceOf } from "../agents/registry/install.ts";
 import { oneLine } from "../agents/registry/foreign-text.ts";
 import { type ListedAgent, matching, readListing } from "../agents/registry/listing.ts";
+import { type Candidate, candidateFor } from "../agents/registry/ready.ts";
 import { readEnvironment } from "../config/environment.ts";
 import { nearest } from "../config/nearest.ts";
 import { counted } from "../merge/report.ts";
@@ -16,7 +17,7 @@ export async function search(words: string[], flags: SearchFlags): Promise<numbe
   const { variables } = readEnvironment(process.env, process.cwd());
   const { agents, unreadable } = await readListing(flags.registry, variables, AbortSignal.timeout(60_000));
   const query = words.flatMap((word) => word.split(/\s+/));
-  const found = matching(agents, query).map(describe);
+  const found = matching(agents.map(candidateFor), query).map(describe);
   if (unreadable > 0) {
     console.error(`Left out: ${counted(unreadable, "entry", "entries")} that Coppice cannot read.`);
   }
@@ -40,7 +41,7 @@ export function notFound(typed: string, agents: ListedAgent[]): string {
   return `The registry has no agent \`${oneLine(typed)}\`. ${hint}`;
 }
 
-function describe(agent: ListedAgent) {
+function describe(agent: Candidate) {
   const { id, name, version, description, license } = agent;
   return {
     id,
@@ -49,7 +50,7 @@ function describe(agent: ListedAgent) {
     description,
     license: license ?? null,
     website: agent.website ?? agent.repository ?? null,
-    type: typeOf(agent),
+    type: agent.type,
     source: sourceOf(agent)?.kind ?? null,
   };
 }

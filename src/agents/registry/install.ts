@@ -1,5 +1,4 @@
 import { ConfigError } from "../../config/error.ts";
-import type { HarnessEntry } from "../../config/harnesses.ts";
 import { installArchive } from "./archive.ts";
 import type { Archive, ListedAgent } from "./listing.ts";
 import { installFromNpm } from "./npm.ts";
@@ -7,16 +6,6 @@ import { isOwnFile, type Site } from "./site.ts";
 import { installWithUv } from "./uv.ts";
 
 const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").replace("arm64", "aarch64")}`;
-
-/** By the registry's id. `also` is what an adapter runs but does not bring along. */
-const READY = new Map<string, { type: HarnessEntry["type"]; also?: string[] }>([
-  ["opencode", { type: "opencode" }],
-  ["gemini", { type: "gemini" }],
-  ["cursor", { type: "cursor" }],
-  ["pi-acp", { type: "pi", also: ["@earendil-works/pi-coding-agent@1.10.0"] }],
-]);
-
-export const typeOf = ({ id }: ListedAgent) => READY.get(id)?.type ?? "acp";
 
 type Start = Pick<Archive, "args" | "env">;
 export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
@@ -50,17 +39,12 @@ export async function install(
   return [program, ...source.args];
 }
 
-function fetchProgram(
-  site: Site,
-  { id, version }: ListedAgent,
-  source: Source,
-  registry: URL,
-): Promise<string> {
+function fetchProgram(site: Site, { version }: ListedAgent, source: Source, registry: URL): Promise<string> {
   switch (source.kind) {
     case "binary":
       return installArchive(site, source, registry);
     case "npm":
-      return installFromNpm(site, source.package, version, READY.get(id)?.also ?? []);
+      return installFromNpm(site, source.package, version);
     case "uv":
       return installWithUv(site, source.package, version);
   }

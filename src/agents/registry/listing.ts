@@ -85,7 +85,7 @@ function entriesIn(body: string): unknown[] | undefined {
 }
 
 /** The agents that have every word, those with all of them in their name first. */
-export function matching(agents: ListedAgent[], words: string[]): ListedAgent[] {
+export function matching<Agent extends ListedAgent>(agents: Agent[], words: string[]): Agent[] {
   const has = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
   const rank = ({ id, name }: ListedAgent) => (has(`${id} ${name}`) ? 0 : 1);
   return agents

@@ -14,7 +14,7 @@ const manifestSchema = z.object({
  * Gives the package's program. All of npm runs in the sandbox: `--ignore-scripts` on the host would
  * still let it build a dependency that comes from git.
  */
-export async function installFromNpm(site: Site, wanted: string, listed: string, also: string[]) {
+export async function installFromNpm(site: Site, wanted: string, listed: string) {
   const [, name, version = listed] = PINNED.exec(wanted) ?? [];
   if (!name || !PINNED.test(`${name}@${version}`)) {
     throw new ConfigError([`The registry names \`${wanted}\`, which is not one version of an npm package.`]);
@@ -23,7 +23,7 @@ export async function installFromNpm(site: Site, wanted: string, listed: string,
   const scripts = site.sandbox.confined ? [] : ["--ignore-scripts"];
   const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
   await runStep(site, `Installing ${name}@${version} with npm`, {
-    command: ["npm", "install", "--save-exact", ...quiet, ...scripts, "--", `${name}@${version}`, ...also],
+    command: ["npm", "install", "--save-exact", ...quiet, ...scripts, "--", `${name}@${version}`],
     network: true,
   });
 
