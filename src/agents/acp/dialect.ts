@@ -9,6 +9,8 @@ export interface Dialect {
   signIn: string;
   /** It never goes on in the folder where a conversation began, if that is not the one that it is given. */
   keepsToCwd?: boolean;
+  /** It drops all of a prompt that is cancelled during a model request, and nothing when it is killed. */
+  forgetsWhenCancelled?: boolean;
   /** A session that is ready to be loaded, whether the turn begins, resumes or forks. */
   session?: string;
   /** Its settings already name the MCP servers. */

@@ -5,6 +5,7 @@ import type { HarnessConfig } from "../../config/harnesses.ts";
 import type { Launch, Mount } from "../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome } from "../contract.ts";
 import { conversationMount, launchOf } from "../launch.ts";
+import type { Dialect } from "./dialect.ts";
 import { inConversation } from "./records.ts";
 import { LOST, runAgent } from "./run.ts";
 import { withSettingsFolder } from "./settings-folder.ts";
@@ -16,6 +17,14 @@ const BEGIN = `printf '%s\\n' "$HEADER" >"$FOLDER/$FILE"`;
 /** Gemini CLI has no method that forks, and a session is one file. */
 const COPY = `sed "s/$SOURCE/$SESSION/g" "$FOLDER/$SOURCE_FILE" >"$FOLDER/$FILE"`;
 
+const DIALECT: Dialect = {
+  title: "Gemini CLI",
+  signIn: "Set `GEMINI_API_KEY` in the worker's environment, and restart it.",
+  keepsToCwd: true,
+  forgetsWhenCancelled: true,
+  model: false,
+};
+
 export const gemini: Driver = {
   title: "Gemini CLI",
   command: ["gemini", "--acp"],
@@ -25,12 +34,13 @@ export const gemini: Driver = {
   abilities: {
     resume: "native",
     fork: "native",
-    steer: "native",
+    steer: "interrupt",
     permissions: true,
     mcp: true,
     children: false,
   },
-  start: (config, turn) => steerable(turn, (unsaid) => run(config, turn, unsaid)),
+  // Steering would cancel the prompt, and so make it forget what it has done in this run.
+  start: (config, turn) => ({ outcome: steerable(turn, (unsaid) => run(config, turn, unsaid)).outcome }),
 };
 
 /**
@@ -50,9 +60,7 @@ async function run(config: HarnessConfig, turn: DriverTurn, unsaid: Unsaid): Pro
   };
   return withSettingsFolder(files, async (home) => {
     await symlink(turn.sandbox.pathOf(conversationMount(turn)), join(home.source, PROJECT, "chats"));
-    const signIn = "Set `GEMINI_API_KEY` in the worker's environment, and restart it.";
-    const dialect = { title: "Gemini CLI", signIn, session, keepsToCwd: true, model: false } as const;
-    return runAgent(launch(config, turn, home), turn, dialect, unsaid);
+    return runAgent(launch(config, turn, home), turn, { ...DIALECT, session }, unsaid);
   });
 }
 

@@ -52,6 +52,10 @@ export class Narrator {
     this.#turn.onEvent({ type: "child", ...child });
   }
 
+  get openCalls(): ToolCall[] {
+    return [...this.#calls.values()].map(({ call }) => call);
+  }
+
   /** The call with all that earlier updates said of it. */
   known(update: ToolCall): ToolCall {
     const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);

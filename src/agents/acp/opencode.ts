@@ -73,10 +73,9 @@ function settingsOf(turn: DriverTurn) {
     snapshots: false,
     agents: { title: { disabled: true } },
     skills: SKILLS.map((path) => join(cwd, path)),
-    // The last rule that matches decides.
+    // The last rule that matches decides. `execute` runs scripts, and would not ask first.
     permissions: [
-      rule(turn.permit ? "ask" : "allow")("*"),
-      ...FREE.map(rule("allow")),
+      ...(turn.permit ? [rule("ask")("*"), ...FREE.map(rule("allow")), rule("deny")("execute")] : []),
       rule("deny")("question"),
     ],
     mcp: { servers: Object.fromEntries(servers) },
@@ -111,6 +110,9 @@ const childUpdateSchema = z.object({
   update: updateSchema.optional().catch(undefined),
 });
 
+/** The input of the tool that starts a sub-agent, which has its parent's model unless this names another. */
+const orderSchema = z.object({ description: z.string(), model: z.string().optional() });
+
 function dialectOf(turn: DriverTurn): Dialect {
   return {
     title: "OpenCode",
@@ -124,8 +126,10 @@ function dialectOf(turn: DriverTurn): Dialect {
         const { childSessionId: id, title: name, status, update } = params;
         if (update) narrator.hear(update, id);
         if (status === "created" || status === "running") {
-          // Its built-in sub-agents use their parent's model.
-          narrator.child({ id, status: "running", name, model: modelOf(turn) });
+          const order = narrator.openCalls
+            .map(({ rawInput }) => orderSchema.safeParse(rawInput).data)
+            .find((input) => input?.description === name);
+          narrator.child({ id, status: "running", name, model: order?.model ?? modelOf(turn) });
         } else if (status) narrator.child({ id, status: status === "completed" ? "done" : "failed" });
       });
     },

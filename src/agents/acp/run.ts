@@ -34,7 +34,9 @@ export async function runAgent(
   const running = await turn.sandbox.start(launch);
   const wire = wireOf(running, log);
   const connection = app.connect(wire);
-  interruptOn(turn.signal, running, () => dialogue.cancel() || running.stop());
+  interruptOn(turn.signal, running, () => {
+    if (dialect.forgetsWhenCancelled || !dialogue.cancel()) running.stop();
+  });
 
   let id: string | undefined;
   let result: Result | undefined;

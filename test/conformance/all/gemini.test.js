@@ -10,7 +10,7 @@ conformance({
   abilities: {
     resume: "native",
     fork: "native",
-    steer: "native",
+    steer: "interrupt",
     permissions: true,
     mcp: true,
     children: false,
