@@ -6,13 +6,13 @@ import { acp } from "./acp/acp.ts";
 import { cursor } from "./acp/cursor.ts";
 import { gemini } from "./acp/gemini.ts";
 import { opencode } from "./acp/opencode.ts";
-import { pi } from "./pi/pi.ts";
 import { claude } from "./claude/claude.ts";
 import { codex } from "./codex/codex.ts";
 import { command } from "./command.ts";
 import type { Driver, Harness } from "./contract.ts";
 import { metered } from "./metered.ts";
 import { DELAYS } from "./model/retry.ts";
+import { pi } from "./pi/pi.ts";
 
 export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
   claude,

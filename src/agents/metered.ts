@@ -117,5 +117,7 @@ async function report(
 function explained(result: Result, setback: Verdict | undefined): Result {
   if (result.kind !== "failed" || !setback) return result;
   if (setback.kind !== "failed") return setback;
-  return { ...setback, log: [result.reason, result.log.trim(), setback.log].filter(Boolean).join("\n") };
+  const log = result.log.includes(setback.log) ? [result.log] : [result.log.trim(), setback.log];
+  const own = result.reason === setback.reason ? [] : [result.reason];
+  return { ...setback, log: [...own, ...log].join("\n").trim() };
 }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folder, serve } from "../sandbox/fixtures.js";
-import { agent } from "./fixtures.js";
+import { agent, pinned } from "./fixtures.js";
 import { FINE, provider, reply, SECRET, sse } from "./model-fixtures.js";
 
 const script = (text, rest) => agent({ type: "command", command: ["sh", "-c", text], ...rest });
@@ -120,4 +120,39 @@ test("a command that fails after the API's error has that for its reason", async
     reason: "The model's API answered 400: it refused the request. The log gives its reason.",
     log: expect.stringContaining("too long"),
   });
+});
+
+test("the default model of the pinned Claude Code is charged what that says it costs", async () => {
+  const usage = {
+    input_tokens: 1100,
+    output_tokens: 230,
+    cache_read_input_tokens: 47_000,
+    cache_creation_input_tokens: 5300,
+    cache_creation: { ephemeral_5m_input_tokens: 5000, ephemeral_1h_input_tokens: 300 },
+  };
+  const api = await provider((response) => {
+    const events = [
+      {
+        type: "message_start",
+        message: { role: "assistant", model: api.bodies[0].model, content: [], usage },
+      },
+      { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+      { type: "content_block_delta", index: 0, delta: { type: "text_delta", text: "Done" } },
+      { type: "content_block_stop", index: 0 },
+      { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
+      { type: "message_stop" },
+    ];
+    response.setHeader("content-type", "text/event-stream");
+    response.end(events.map((event) => `event: ${event.type}\n${sse(event)}`).join(""));
+  });
+  const entry = {
+    type: "command",
+    command: [pinned("claude"), "-p", "--output-format=json"],
+    api: "anthropic",
+    env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
+  };
+  const mine = await agent(entry, { ANTHROPIC_API_KEY: SECRET, ANTHROPIC_BASE_URL: api.url });
+  const { total_cost_usd: dollars } = JSON.parse((await mine.run("Go")).result.summary);
+  expect(dollars).toBeGreaterThan(0);
+  expect(mine.charges).toMatchObject([{ price: { dollars: expect.closeTo(dollars, 8) } }]);
 });

@@ -15,7 +15,7 @@ test.each([
 ])("the token is swapped for the %s %s", async (api, field, query, route, credential) => {
   const { upstream, proxy, ask } = await proxied(api, [FINE], { account: { [field]: "MY_KEY" } });
   const { token } = proxy.access;
-  const headers = { "openai-project": "another", "user-agent": "mine" };
+  const headers = { "openai-project": "another", "x-codex-exclude": "another", "user-agent": "mine" };
   if (api !== "gemini") headers["x-api-key"] = token;
   expect((await ask({}, { path: ROUTES[api] + query.replace("TOKEN", token), headers })).status).toBe(200);
   expect(upstream.requests).toMatchObject([
@@ -137,6 +137,8 @@ test("prices are the operator's, and else the published ones, with their tiers a
   expect(await sonnet({ input: 1e5, cacheRead: 2e5 })).toBeCloseTo(0.6 + 0.12);
   expect(await sonnet({ cacheWrite: 1e5, longCacheWrite: 1e5, searches: 10 })).toBeCloseTo(0.6 + 0.1);
   expect(await cost("gpt-5.5", "openai", { output: 1e5, tier: "priority" })).toBeCloseTo(7.5);
+  expect(await cost("gpt-6.3-astra", "openai", { input: 1e5, output: 1e5 })).toBeCloseTo(4.8);
+  expect(await cost("gpt-6.3-astra", "openai", { input: 1e6, tier: "fast" })).toBeCloseTo(32);
   expect(await cost("constructor", "openai", { input: 1 })).toBeUndefined();
   expect(await cost("gemma-3", "gemini", { input: 1 })).toBeUndefined();
 });

@@ -1,5 +1,7 @@
+import type { PriceOptions } from "@pydantic/genai-prices";
 import type { Api, Price } from "../../config/harnesses.ts";
 import type { Usage } from "./api.ts";
+import { RECENT_PRICES } from "./recent-prices.ts";
 
 /** The dollars of one request. */
 export type Rate = (usage: Usage) => number;
@@ -13,7 +15,11 @@ export async function rateOf(
   prices: Record<string, Price>,
 ): Promise<Rate | undefined> {
   const price = operatorsPrice(model, prices);
-  if (!price) return publishedRate(model, PROVIDERS[api]);
+  if (!price) {
+    const id = PROVIDERS[api];
+    const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
+    return (await publishedRate(model, { providerId: id })) ?? publishedRate(model, { provider });
+  }
   return ({ input, output, cacheRead, cacheWrite }) =>
     (input * price.input +
       output * price.output +
@@ -30,8 +36,8 @@ function operatorsPrice(model: string, prices: Record<string, Price>): Price | u
     .toSorted(([a], [b]) => b.length - a.length)[0]?.[1];
 }
 
-/** From the table that is bundled with the package, which fetches nothing unless it is told to. */
-async function publishedRate(model: string, providerId: string): Promise<Rate | undefined> {
+/** The package has its table bundled, and fetches nothing unless it is told to. */
+async function publishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const rate: Rate = ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
     const usage = {
@@ -44,7 +50,7 @@ async function publishedRate(model: string, providerId: string): Promise<Rate | 
       web_searches: searches,
     };
     const priceContext = tier === undefined ? undefined : { service_tier: tier };
-    return calcPrice(usage, model, { providerId, priceContext })?.total_price ?? 0;
+    return calcPrice(usage, model, { ...table, priceContext })?.total_price ?? 0;
   };
   // The table also lists models for which it has no price.
   return rate({ input: 1000, output: 1000, cacheRead: 0, cacheWrite: 0 }) > 0 ? rate : undefined;

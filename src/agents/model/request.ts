@@ -22,9 +22,9 @@ const MOST_MEGABYTES = 32;
 /** Headers that are about one connection, or about a body as it was sent over that. */
 export const OF_CONNECTION =
   /^(host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*|content-(length|encoding))$/;
-/** Headers that pick who pays, change the method, or leave the usage out of a reply. */
+/** Headers that pick who pays, change the method, or may leave the usage out of a reply. */
 const OF_OPERATOR =
-  /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|chatgpt-account-id|x-goog-(user-project|fieldmask)|x-(http-)?method.*)$/;
+  /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|chatgpt-account-id|x-goog-(user-project|fieldmask)|x-codex-exclude.*|x-(http-)?method.*)$/;
 
 const bodySchema = z.record(z.string(), z.unknown());
 const modelSchema = z.string().regex(/^[\w.:/@[\]-]{1,200}$/);
