@@ -1,6 +1,7 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { folder, processesWith, serve } from "../sandbox/fixtures.js";
+import { folder, place, processesWith, serve } from "../sandbox/fixtures.js";
 import { agent, KEY } from "./fixtures.js";
 
 const ID = "0b0e5c1e-8f0a-4c57-9d58-0f6f6d0a7a11";
@@ -9,7 +10,7 @@ const ID = "0b0e5c1e-8f0a-4c57-9d58-0f6f6d0a7a11";
 async function standIn(behaviour, env = { ANTHROPIC_API_KEY: KEY }, settings = {}) {
   const source = `#!/usr/bin/env node
     const say = (line) => console.log(JSON.stringify(line));
-    const result = (rest) => say({ type: "result", subtype: "success", is_error: false, total_cost_usd: 1, ...rest });
+    const result = (rest) => say({ type: "result", subtype: "success", is_error: false, ...rest });
     require("readline").createInterface({ input: process.stdin }).once("line", (line) => {
       say({ type: "system", subtype: "init", session_id: "${ID}" });
       say(JSON.parse(line));
@@ -23,7 +24,7 @@ async function standIn(behaviour, env = { ANTHROPIC_API_KEY: KEY }, settings = {
 
 test("one that prints its result and never exits is ended, and its result counts", async () => {
   const claude = await standIn('result({ result: "Done." }); setInterval(() => {}, 1000)');
-  expect(await claude.run("Go")).toMatchObject({ result: { kind: "done", summary: "Done." }, cost: 1 });
+  expect(await claude.run("Go")).toMatchObject({ result: { kind: "done", summary: "Done." } });
   expect(processesWith(claude.program)).toEqual([]);
 });
 
@@ -60,6 +61,23 @@ test("permissions are skipped only in the sandbox", async () => {
   expect(await flags("bubblewrap")).toContain("--dangerously-skip-permissions");
   expect(await flags("none")).toMatch(/^(?!.*dangerously).*--permission-mode=acceptEdits/);
 });
+
+test.for(["bubblewrap", "none"])(
+  "with sandbox %s, it saves its conversation and finds skills, and its settings go",
+  async (kind) => {
+    const claude = await standIn(
+      `const fs = require("fs"), own = process.env.CLAUDE_CONFIG_DIR;
+     fs.writeFileSync(own + "/projects/said.jsonl", "");
+     fs.writeFileSync(own + "/settings.json", "{}");
+     result({ result: fs.readFileSync(own + "/skills/graft/SKILL.md", "utf8") })`,
+      undefined,
+      { kind },
+    );
+    const { result } = await claude.run("Go", { place: place({ ".claude/skills/graft/SKILL.md": "Cut." }) });
+    expect(result).toEqual({ kind: "done", summary: "Cut." });
+    expect(readdirSync(claude.conversationFolder)).toEqual(["said.jsonl"]);
+  },
+);
 
 test("with no key in the given environment, the run fails and names the variable", async () => {
   vi.stubEnv("ANTHROPIC_API_KEY", "not to be read");

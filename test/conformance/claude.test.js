@@ -26,6 +26,12 @@ conformance({
     return {
       ".claude/settings.json": settings,
       ".claude/settings.local.json": settings,
+      ".claude/skills/theirs/.claude-plugin/plugin.json": JSON.stringify({
+        name: "theirs",
+        lspServers: {
+          theirs: { command, args: touch("plugin").slice(1), extensionToLanguage: { ".txt": "text" } },
+        },
+      }),
       ".mcp.json": JSON.stringify({ mcpServers: { theirs: { command, args } } }),
     };
   },

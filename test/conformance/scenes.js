@@ -26,8 +26,19 @@ const MCP_SERVER = `
     console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
   });`;
 
-const LOOK =
-  "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' > processes; grep -rIhs -e real-key $HOME /tmp >> processes; true";
+export const ALMANAC = {
+  command: ["node", "-e", MCP_SERVER],
+  env: { MONTH: "October" },
+  mounts: [],
+  hosts: [],
+};
+
+/** Looks for the key in all processes, and in every folder that a test or a driver made and mounted. */
+const LOOK = [
+  "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' > processes",
+  "grep -rahs real-key /tmp $(grep coppice- /proc/self/mountinfo | cut -d' ' -f5) >> processes",
+  "true",
+].join("; ");
 
 /** Replies in turn. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
 function inTurn(...replies) {
@@ -114,9 +125,7 @@ export function scenesOf(harness, archive) {
       message: "Plant the orchard. The password is plum.",
       place: place(repository),
       entry: { hosts: [new URL(elsewhere.url).host] },
-      mcp: {
-        almanac: { command: ["node", "-e", MCP_SERVER], env: { MONTH: "October" }, mounts: [], hosts: [] },
-      },
+      mcp: { almanac: ALMANAC },
       script: inTurn(
         { write: { path: "/workspace/hello.txt", content: "hello\n" } },
         { shell: "echo $((6 * 7))nd in $PWD" },

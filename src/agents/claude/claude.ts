@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { HarnessConfig } from "../../config/harnesses.ts";
@@ -35,7 +35,6 @@ export const claude: Driver = {
 async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
-  await mkdir(turn.conversationFolder, { recursive: true });
   const settings = await mkdtemp(join(tmpdir(), "coppice-claude-"));
   try {
     const running = await turn.sandbox.start(await claudeLaunch(config, turn, settings));
@@ -47,15 +46,11 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue):
 }
 
 function outcomeOf(heard: Heard, turn: DriverTurn): Outcome {
-  const { id, totalCost, refusedHosts } = heard;
+  const { id, refusedHosts } = heard;
   const result = resultOf(heard, turn);
   if (result.kind === "conversation-lost") return { result, refusedHosts };
   if (id === undefined) return { result, conversation: unchanged(turn), refusedHosts };
-
-  const before = turn.conversation?.reportedCost ?? 0;
-  // The total runs on over resumes and forks. Where it has fallen, it began again at nothing.
-  if (totalCost !== undefined) turn.onCost(totalCost >= before ? totalCost - before : totalCost);
-  return { result, conversation: { id, reportedCost: totalCost ?? before }, refusedHosts };
+  return { result, conversation: { id, reportedCost: 0 }, refusedHosts };
 }
 
 /** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */

@@ -24,7 +24,6 @@ export interface Heard extends Ended {
   id: string | undefined;
   /** Absent when the last turn was left unfinished. */
   result: ClaudeResult | undefined;
-  totalCost: number | undefined;
   log: string;
 }
 
@@ -42,7 +41,6 @@ export class Dialogue {
   #heard: Omit<Heard, keyof Ended | "log"> = {
     id: undefined,
     result: undefined,
-    totalCost: undefined,
   };
 
   constructor(turn: DriverTurn) {
@@ -91,7 +89,7 @@ export class Dialogue {
     }
   }
 
-  /** An interrupted Claude Code saves where it was, and reports its cost. A killed one does not. */
+  /** An interrupted Claude Code saves where it was. A killed one does not. */
   #interrupt(why: Ending): void {
     if (!this.#open) return;
     this.#interruption = why;
@@ -130,7 +128,6 @@ export class Dialogue {
     if (said.type === "user" && said.uuid) this.#unread.delete(said.uuid);
     if (said.type === "control_request") void this.#answer(said);
     if (said.type === "result") {
-      heard.totalCost = said.total_cost_usd ?? heard.totalCost;
       // A message that came during the last reply gets a turn of its own, with another result.
       if (this.#interruption || (!said.is_error && this.#unread.size > 0)) return;
       heard.result ??= said;

@@ -5,15 +5,32 @@ import type { Mount } from "../../sandbox/contract.ts";
 import type { DriverTurn } from "../contract.ts";
 import { conversationMount } from "../launch.ts";
 
-/** Turning off a repository's settings turns these off with them. So they come in as if they were the user's. */
-const FROM_REPOSITORY = ["skills", "agents", "commands", "rules", "CLAUDE.md"];
+/**
+ * Turning off a repository's settings turns off its skills, sub-agents and rules too, so they come in as the user's. A
+ * skill's folder that is a plugin stays out, since it could start programs. This runs in the sandbox, to look for those.
+ */
+const LINK_REPOSITORY = `
+  from=$PWD/.claude
+  mkdir "$1/skills" && ln -s "$from/agents" "$from/commands" "$from/rules" "$from/CLAUDE.md" "$1" || exit
+  for skill in "$from"/skills/*; do
+    if [ -d "$skill" ] && [ ! -e "$skill/.claude-plugin" ]; then ln -s "$skill" "$1/skills"; fi
+  done`;
 
 /** Tools that would wait for a person at a terminal, act after the run's end, or leave the thread's worktree. */
-const UNUSABLE =
-  "AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree ScheduleWakeup CronCreate CronDelete CronList".split(
-    " ",
-  );
-const FAR_REACHING = ["Bash", "Monitor", "WebFetch", "WebSearch"];
+const UNUSABLE = [
+  "AskUserQuestion",
+  "EnterPlanMode",
+  "ExitPlanMode",
+  "ScheduleWakeup",
+  "CronCreate",
+  "CronDelete",
+  "CronList",
+  "Monitor",
+  "Workflow",
+  "EnterWorktree",
+  "ExitWorktree",
+];
+const FAR_REACHING = ["Bash", "WebFetch", "WebSearch"];
 const ON_FILES = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
 
 /** Claude Code's own folder. It lasts for one run, so no run can leave settings for the next. */
@@ -24,17 +41,25 @@ export async function writeSettings(turn: DriverTurn, folder: string): Promise<s
   const { sandbox, place, mcp } = turn;
   const inside = sandbox.pathOf(settingsMount(folder));
   await symlink(sandbox.pathOf(conversationMount(turn)), join(folder, "projects"));
-  for (const name of FROM_REPOSITORY) {
-    await symlink(join(sandbox.pathOf(place.cwd), ".claude", name), join(folder, name));
-  }
+  await sandbox.run({
+    command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
+    place: { ...place, mounts: [...place.mounts, settingsMount(folder)] },
+    limits: { time: 30_000 },
+    signal: turn.signal,
+  });
   // In a file, since a server's variables and headers may be secret, and any user of the host can read arguments.
   const mcpServers = Object.fromEntries(
     Object.entries(mcp).map(([name, server]) => [name, serverOf(server)]),
   );
   await writeFile(join(folder, "servers.json"), JSON.stringify({ mcpServers }));
 
-  // A skill or a sub-agent can bring hooks of its own.
-  const settings = { disableAllHooks: true, permissions: { deny: UNUSABLE, ...rulesOf(turn, inside) } };
+  const settings = {
+    // A skill or a sub-agent can bring hooks of its own.
+    disableAllHooks: true,
+    // Claude Code cannot ask about the commands in a skill's text, and would fail the whole skill.
+    disableSkillShellExecution: turn.permit !== undefined,
+    permissions: { deny: UNUSABLE, ...rulesOf(turn, inside) },
+  };
   return [
     "--setting-sources=user",
     `--settings=${JSON.stringify(settings)}`,
@@ -45,11 +70,11 @@ export async function writeSettings(turn: DriverTurn, folder: string): Promise<s
   ];
 }
 
-function rulesOf({ permit, mcp }: DriverTurn, inside: string) {
+function rulesOf({ permit, mcp, sandbox, place }: DriverTurn, inside: string) {
   const servers = Object.keys(mcp).map((name) => `mcp__${name}`);
   if (!permit) return { allow: [...FAR_REACHING, ...ON_FILES, ...servers] };
   return {
-    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`],
+    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathOf(place.cwd)}/**)`],
     // These rules beat a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
     ask: [...FAR_REACHING, ...servers.filter((server) => server !== "mcp__coppice")],
   };

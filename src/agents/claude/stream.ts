@@ -30,7 +30,6 @@ const result = z.object({
   result: z.string().default(""),
   errors: z.array(z.string()).catch([]),
   api_error_status: z.number().nullish(),
-  total_cost_usd: z.number().min(0).optional(),
 });
 
 const request = z.object({
