@@ -30,6 +30,12 @@ export interface AddFlags {
   registry?: string;
 }
 
+const BARE = [
+  "Give it a sign-in in that entry, in one of two ways:",
+  `\`api: NAME\` (${APIS.join(", ")}), if it reads that provider's usual variables. The proxy then keeps your key.`,
+  "`secrets: [ITS_KEY]` and `hosts: [its.provider]`, if it has a key of its own. That key is then in the sandbox.",
+];
+
 const flagsSchema = z.object({
   name: harnessName.max(64, "at most 64 characters").optional(),
   api: z.enum(APIS, { error: ({ input }) => apiMistake(String(input)) }).optional(),
@@ -145,7 +151,7 @@ async function nextSteps(
   const isBare = type === "acp" && !api && secrets.length === 0;
   const steps = [
     isBare
-      ? `Give it a sign-in in its entry. If it reads the usual variables of the ${APIS.join(", ")} API, set \`api\`, and the proxy keeps your key. Otherwise name its key's variable under \`secrets\` and its provider under \`hosts\`.${manual ? ` See ${manual}` : ""}`
+      ? `${BARE.join("\n     ")}${manual ? `\n     Its manual says which: ${manual}` : ""}`
       : "problem" in signIn
         ? signIn.problem
         : signInInWords(signIn),

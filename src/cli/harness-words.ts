@@ -8,8 +8,8 @@ export function table(rows: string[][]): string {
 
 export function signInInWords({ description, kind }: SignIn): string {
   return kind === "own"
-    ? `Signs in with ${description}. That is not by the proxy: any secret that it has is in the sandbox, and its use is not metered.`
-    : `Signs in with ${description}. The proxy keeps that out of the sandbox.`;
+    ? `It uses ${description}, and not the proxy: any secret that it has is in the sandbox, and its use is not metered.`
+    : `It uses ${description}. The proxy keeps that out of the sandbox.`;
 }
 
 /** A sign-in's id stays out of what is printed. */

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { DRIVERS } from "../../src/agents/harnesses.ts";
 import { readListing } from "../../src/agents/registry/listing.ts";
+import { candidateFor } from "../../src/agents/registry/ready.ts";
 import { test, write } from "./harness-fixtures.js";
 
 test("the list names harnesses, accounts and what could be installed, and runs nothing", async ({
@@ -82,4 +84,14 @@ test("the registry is read through this machine's proxy, and its faults are told
   );
   await expect(read(registry.serve("/page", "<html>"))).rejects.toThrow("is not an ACP registry");
   await expect(read("registry.json")).rejects.toThrow("must be the http or https URL");
+});
+
+test("an adapter gives way to the tested version of the harness that it adapts", () => {
+  const distribution = { npx: { package: "adapter@1.0.0", args: ["--acp"], env: {} } };
+  const version = DRIVERS.codex.tested.at(-1);
+  expect(candidateFor({ id: "codex-acp", distribution })).toMatchObject({
+    type: "codex",
+    distribution: { npx: { package: `@openai/codex@${version}`, args: [] } },
+  });
+  expect(candidateFor({ id: "gemini", distribution })).toMatchObject({ type: "gemini", distribution });
 });

@@ -113,7 +113,7 @@ test.concurrent.for([
   ["a webhook URL alone", () => ["demo", "--webhook-url", "http://127.0.0.1"], "goes with --github-only"],
   ["no webhook URL", () => ["demo", "--github-only"], "needs --webhook-url"],
   ["two forms at once", () => ["demo", "--github-only", "--repo", "."], "takes no --repo"],
-  ["an unknown harness", (user) => demoOf(user.cwd, ["Do it"], "mime"), "Use `claude` or `mine`"],
+  ["an unknown harness", (user) => demoOf(user.cwd, ["Do it"], "mime"), "Did you mean `mine`?"],
   ["a missing folder", () => demoOf("nowhere", ["Do it"]), "nowhere is not a folder"],
   ["a plain folder", (user) => demoOf(user.cwd, ["Do it"]), "is not in a git repository"],
   [

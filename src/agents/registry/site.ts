@@ -42,7 +42,8 @@ export async function runStep(site: Site, doing: string, { mounts = [], ...step 
   const isLate = ending.kind === "limit" && ending.limit === "time";
   throw new ConfigError([
     isLate ? `${doing} took longer than \`limits.setup\` of server.yml allows.` : `${doing} failed:`,
-    ...lastLines(log),
+    // npm points to a log in the scratch folder, which is about to go.
+    ...lastLines(log.replace(/^.*A complete log of this run.*$/m, "")),
     ...refusedHosts.map(
       (host) => `The sandbox kept it from ${oneLine(host)}. If you trust that host, allow it with --host.`,
     ),

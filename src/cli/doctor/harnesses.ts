@@ -40,11 +40,18 @@ async function checkOffer(
 ): Promise<Finding[]> {
   const { name: subject, harness } = offer;
   const { abilities } = harness.driver;
+  const caveat = harness.config.type === "acp" ? "As far as the agent allows: " : "";
   return [
     await checkProgram(offer, settings, sandbox),
     ...choicesOf(offer).map(([choice, account]) => checkSignIn(offer, choice, account)),
     ...(await checkPrice(offer, settings)),
-    { subject, topic: "abilities", level: "fine", text: abilitiesInWords(abilities), facts: abilities },
+    {
+      subject,
+      topic: "abilities",
+      level: "fine",
+      text: caveat + abilitiesInWords(abilities),
+      facts: abilities,
+    },
   ];
 }
 
