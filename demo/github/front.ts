@@ -1,3 +1,5 @@
+import type { Http2Bindings, HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { api } from "./api.ts";
 import { identify } from "./credentials.ts";
 import { gitPath, serveGit } from "./git-http.ts";
@@ -35,10 +37,11 @@ export function createFront(site: Site) {
   const exchanges: Exchange[] = [];
   const interceptors = new Set<Interceptor>();
 
-  async function answer(this: void, request: Request) {
+  /** Bodies go by Node's own streams, which cost a fraction of those of a `Request` and a `Response`. */
+  async function answer(this: void, request: Request, { incoming, outgoing }: HttpBindings | Http2Bindings) {
     const { pathname: path, searchParams } = new URL(request.url);
     if (path.startsWith(logPath)) return serveLog(site, path);
-    const input = Buffer.from(await request.arrayBuffer());
+    const input = Buffer.concat(await incoming.toArray());
     const identifyCaller = () => identify(site, request.headers.get("Authorization"));
     const claimed = identifyCaller();
     const actor = claimed instanceof Refusal ? null : (claimed?.user.login ?? null);
@@ -55,10 +58,13 @@ export function createFront(site: Site) {
     }
 
     const response = await through([...interceptors]);
-    if (isGit) return response;
     const { status, headers } = response;
-    const bytes = await response.arrayBuffer();
-    const text = Buffer.from(bytes).toString();
+    const bytes = Buffer.from(await response.arrayBuffer());
+    outgoing.statusCode = status;
+    for (const [name, value] of headers) outgoing.setHeader(name, value);
+    outgoing.end(bytes);
+    if (isGit) return RESPONSE_ALREADY_SENT;
+    const text = bytes.toString();
     const responseBody = headers.get("Content-Type")?.includes("json") ? parse(text) : text || undefined;
     exchanges.push({
       ...call,
@@ -67,7 +73,7 @@ export function createFront(site: Site) {
       status,
       responseBody,
     });
-    return new Response(text ? bytes : null, { status, headers });
+    return RESPONSE_ALREADY_SENT;
   }
 
   function intercept(this: void, interceptor: Interceptor) {

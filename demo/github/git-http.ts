@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import { canSee, canWrite, includes } from "./access.ts";
 import { branchOf, refMoved, type Move } from "./acts/refs.ts";
 import { git, gitEnvironment, isAncestor, noCommit, refsOf, runGit } from "./git.ts";
@@ -12,6 +12,8 @@ export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-
 const plain = (status: number, message: string, headers = {}) =>
   new Response(`${message}\n`, { status, headers: { "Content-Type": "text/plain", ...headers } });
 
+const packet = (text: string) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, "0")}${text}`;
+
 const challenge = () =>
   plain(401, "Invalid username or token.", { "WWW-Authenticate": 'Basic realm="GitHub"' });
 
@@ -19,7 +21,7 @@ export async function serveGit(
   site: Site,
   caller: Caller | Refusal | undefined,
   request: Request,
-  input: Buffer,
+  body: Buffer,
 ) {
   const { pathname, search } = new URL(request.url);
   const [, name = "", action = ""] = gitPath.exec(pathname) ?? [];
@@ -33,41 +35,47 @@ export async function serveGit(
     return plain(403, `Permission to ${fullName(repo)}.git denied to ${caller.user.login}.`);
   }
 
-  const env = {
-    GIT_HTTP_EXPORT_ALL: "1",
-    GIT_PROJECT_ROOT: repo.gitDir,
-    PATH_INFO: action,
-    QUERY_STRING: search.slice(1),
-    REQUEST_METHOD: request.method,
-    CONTENT_LENGTH: String(input.length),
-    CONTENT_TYPE: request.headers.get("Content-Type") ?? "",
-    HTTP_CONTENT_ENCODING: request.headers.get("Content-Encoding") ?? "",
-    HTTP_GIT_PROTOCOL: request.headers.get("Git-Protocol") ?? "",
-  };
-  if (caller && action === "/git-receive-pack") return receive(repo, caller, input, env);
+  const env = { GIT_PROTOCOL: request.headers.get("Git-Protocol") ?? "" };
+  const service = pushing ? "receive-pack" : "upload-pack";
+  const reply = (kind: string, ...parts: Buffer[]) =>
+    new Response(Buffer.concat(parts), {
+      headers: { "Content-Type": `application/x-git-${service}-${kind}` },
+    });
+  if (action === "/info/refs") {
+    const heading = Buffer.from(`${packet(`# service=git-${service}\n`)}0000`);
+    return reply("advertisement", heading, advertise(repo, service, env));
+  }
+  const input = request.headers.get("Content-Encoding") === "gzip" ? gunzipSync(body) : body;
+  if (caller && action === "/git-receive-pack") return reply("result", receive(repo, caller, input, env));
+  return reply("result", await upload(repo, input, env));
+}
 
-  const backend = spawn("git", ["http-backend"], {
-    cwd: site.directory,
+type Protocol = { GIT_PROTOCOL: string };
+
+/** In version 2 of the protocol, a fetch begins with what git can do, which is the same for every repository. */
+let capabilities: Buffer | undefined;
+
+function advertise(repo: Repo, service: string, env: Protocol) {
+  const ask = () =>
+    runGit(repo, [service, "--stateless-rpc", "--advertise-refs", repo.gitDir], { env }).stdout;
+  return service === "upload-pack" && env.GIT_PROTOCOL === "version=2" ? (capabilities ??= ask()) : ask();
+}
+
+/** A list of refs is quick to make and worth keeping. A pack is neither. */
+async function upload(repo: Repo, input: Buffer, env: Protocol) {
+  const args = ["upload-pack", "--stateless-rpc", repo.gitDir];
+  if (input.includes("command=ls-refs")) return runGit(repo, args, { input: input.toString(), env }).stdout;
+  const child = spawn("git", args, {
     env: { ...gitEnvironment(repo), ...env },
     stdio: ["pipe", "pipe", "ignore"],
   });
-  // A backend that fails early says so in its output; the broken pipe adds nothing.
-  backend.on("error", (error) => backend.stdout.destroy(error));
-  backend.stdin.on("error", () => {}).end(input);
-  return fromCgi(await buffer(backend.stdout));
+  // A git that fails early says so in its output; the broken pipe adds nothing.
+  child.on("error", (error) => child.stdout.destroy(error));
+  child.stdin.on("error", () => {}).end(input);
+  return Buffer.concat(await child.stdout.toArray());
 }
 
-function fromCgi(output: Buffer) {
-  const end = output.indexOf("\r\n\r\n");
-  const headers = new Headers();
-  for (const [, name = "", value = ""] of output.toString("utf8", 0, end).matchAll(/^(.+?): (.*)$/gm)) {
-    headers.set(name, value);
-  }
-  const status = end < 0 ? 500 : Number.parseInt(headers.get("Status") ?? "200");
-  return new Response(new Uint8Array(output.subarray(end + 4)), { status, headers });
-}
-
-function receive(repo: Repo, caller: Caller, input: Buffer, env: Record<string, string>) {
+function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
   const { moves, pack } = parsePush(input);
   if (caller.grant || repo.protections.size > 0 || repo.queueRules.length > 0) {
     // The rules are about the commits, so those must be readable before any ref moves.
@@ -76,10 +84,10 @@ function receive(repo: Repo, caller: Caller, input: Buffer, env: Record<string, 
     if (reason) return refusePush(moves, reason);
   }
   const old = refsOf(repo, "");
-  const { stdout } = runGit(repo, ["http-backend"], { input, env });
+  const { stdout } = runGit(repo, ["receive-pack", "--stateless-rpc", repo.gitDir], { input, env });
   const now = refsOf(repo, "");
   for (const move of moves) if (old.get(move.ref) !== now.get(move.ref)) refMoved(repo, caller.user, move);
-  return fromCgi(stdout);
+  return stdout;
 }
 
 /** A push is a list of lines that each begin with their length, then `0000`, then a pack. */
@@ -120,10 +128,8 @@ function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, afte
 
 /** GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print. */
 function refusePush(moves: Move[], reason: string) {
-  const packet = (text: string) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, "0")}${text}`;
   const report = ["unpack ok", ...moves.map(({ ref }) => `ng ${ref} ${reason}`)].map((line) =>
     packet(`${line}\n`),
   );
-  const headers = { "Content-Type": "application/x-git-receive-pack-result" };
-  return new Response(`${packet(`\u0001${report.join("")}0000`)}0000`, { headers });
+  return Buffer.from(`${packet(`\u0001${report.join("")}0000`)}0000`);
 }

@@ -1,4 +1,6 @@
 import { spawnSync, type SpawnSyncReturns } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Repo, User } from "./model.ts";
 
 export const noCommit = "0".repeat(40);
@@ -9,6 +11,7 @@ export const gitEnvironment = (repo: Repo) => ({
   GIT_DIR: repo.gitDir,
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
+  GIT_DEFAULT_REF_FORMAT: "files",
   GIT_LITERAL_PATHSPECS: "1",
   GIT_COMMITTER_NAME: "GitHub",
   GIT_COMMITTER_EMAIL: "noreply@github.com",
@@ -23,25 +26,45 @@ interface Options {
 const questions = new Set([
   "cat-file",
   "diff",
-  "for-each-ref",
   "log",
   "ls-tree",
   "merge-base",
+  "merge-tree",
   "rev-list",
   "rev-parse",
+  "upload-pack",
 ]);
-const answers = new WeakMap<Repo, Map<string, SpawnSyncReturns<Buffer>>>();
+const addingObjects = new Set(["commit-tree", "hash-object", "unpack-objects"]);
+const namesNoRef = /^(blob|[0-9a-f]{40}(\.\.[0-9a-f]{40}|\^\{\w+\})?|-(?!-branches).*)$/s;
+
+type Answers = Map<string, SpawnSyncReturns<Buffer>>;
+interface Memory {
+  ofObjects: Answers;
+  ofRefs: Answers;
+  refs?: Map<string, string>;
+}
+const memories = new WeakMap<Repo, Memory>();
+
+function memoryOf(repo: Repo): Memory {
+  const memory = memories.get(repo) ?? { ofObjects: new Map(), ofRefs: new Map() };
+  memories.set(repo, memory);
+  return memory;
+}
 
 /** Clients ask the same again and again, so an answer is kept until a command that could change it. */
-export function runGit(repo: Repo, args: string[], options: Options = {}) {
-  if (!questions.has(args[0] ?? "")) {
-    answers.delete(repo);
+export function runGit(repo: Repo, args: string[], options: Options = {}): SpawnSyncReturns<Buffer> {
+  const [command = "", ...rest] = args;
+  const memory = memoryOf(repo);
+  if (!questions.has(command)) {
+    if (!addingObjects.has(command)) memories.set(repo, { ofObjects: memory.ofObjects, ofRefs: new Map() });
     return spawnGit(repo, args, options);
   }
-  const known = answers.get(repo) ?? new Map<string, SpawnSyncReturns<Buffer>>();
+  const revisions = rest.includes("--") ? rest.slice(0, rest.indexOf("--")) : rest;
+  const known = revisions.every((word) => namesNoRef.test(word)) ? memory.ofObjects : memory.ofRefs;
   const key = JSON.stringify([args, options]);
   const answer = known.get(key) ?? spawnGit(repo, args, options);
-  answers.set(repo, known.set(key, answer));
+  // A failure may be for want of an object that is yet to come.
+  if (answer.status === 0) known.set(key, answer);
   return answer;
 }
 
@@ -71,11 +94,22 @@ export function askGit(repo: Repo, args: string[]) {
 
 const lines = (text: string) => text.split("\n").filter(Boolean);
 
+/** Nothing packs the refs of these repositories, so each is a file. */
+function readRefs(gitDir: string, folder = "refs"): [string, string][] {
+  return readdirSync(join(gitDir, folder), { withFileTypes: true }).flatMap((entry) => {
+    const ref = `${folder}/${entry.name}`;
+    return entry.isDirectory()
+      ? readRefs(gitDir, ref)
+      : [[ref, readFileSync(join(gitDir, ref), "ascii").trim()]];
+  });
+}
+
 export function refsOf(repo: Repo, prefix = "refs/") {
+  const all = (memoryOf(repo).refs ??= new Map(
+    readRefs(repo.gitDir).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+  ));
   const refs = new Map<string, string>();
-  for (const line of lines(git(repo, ["for-each-ref", "--format=%(objectname)%(refname)"]))) {
-    if (line.startsWith(prefix, 40)) refs.set(line.slice(40 + prefix.length), line.slice(0, 40));
-  }
+  for (const [ref, sha] of all) if (ref.startsWith(prefix)) refs.set(ref.slice(prefix.length), sha);
   return refs;
 }
 

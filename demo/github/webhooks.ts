@@ -1,4 +1,6 @@
 import { createHmac, randomUUID } from "node:crypto";
+import { request as http } from "node:http";
+import { request as https } from "node:https";
 
 export interface Delivery {
   /** The `X-GitHub-Delivery` header, which a redelivery keeps. */
@@ -29,26 +31,21 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
       "X-GitHub-Event": event,
       "X-Hub-Signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
     };
-    const attempt = new AbortController();
-    const abort = () => attempt.abort();
-    const timer = setTimeout(abort, patience);
-    stopping.signal.addEventListener("abort", abort);
-    try {
-      const reply = await fetch(url, {
-        method: "POST",
-        headers,
-        body,
-        redirect: "manual",
-        signal: attempt.signal,
+    const target = url;
+    return new Promise<number>((resolve) => {
+      // A connection of its own, since the receiver may close an idle one just as it is used.
+      const options = { method: "POST", headers, agent: false, signal: stopping.signal };
+      const sending = (target.startsWith("https:") ? https : http)(target, options);
+      const timer = setTimeout(() => sending.destroy(), patience);
+      let status = 0;
+      sending.on("response", (reply) => (status = reply.resume().statusCode ?? 0));
+      sending.on("error", () => {});
+      sending.on("close", () => {
+        clearTimeout(timer);
+        resolve(status);
       });
-      await reply.arrayBuffer();
-      return reply.status;
-    } catch {
-      return 0;
-    } finally {
-      clearTimeout(timer);
-      stopping.signal.removeEventListener("abort", abort);
-    }
+      sending.end(body);
+    }).catch(() => 0);
   }
 
   function enqueue(delivery: Delivery) {

@@ -36,8 +36,11 @@ export function createWebsite(site: Site) {
   }
 
   return {
+    /** Gives the function that restores the account. */
     deleteUser(this: void, login: string) {
-      userNamed(login).deleted = true;
+      const user = userNamed(login);
+      user.deleted = true;
+      return () => void delete user.deleted;
     },
 
     /** A form applies those of its labels that exist, whoever fills it in. */

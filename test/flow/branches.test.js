@@ -72,10 +72,14 @@ describe("a branch and a PR come of", () => {
     expect(await issue.comments()).toHaveLength(1);
   });
 
-  test("an issue with no body, whose author has deleted their account", async ({ repo, world }) => {
+  test("an issue with no body, whose author has deleted their account", async ({
+    repo,
+    world,
+    onTestFinished,
+  }) => {
     const issue = await repo.openIssue("Add a greeting", { as: "stranger" });
     await issue.comment("Goodbye.", { as: "stranger" });
-    world.github.deleteUser("stranger");
+    onTestFinished(world.github.deleteUser("stranger"));
     expect((await issue.get()).body).toBeNull();
     await issue.label();
 

@@ -1,5 +1,3 @@
-import { until } from "./until.js";
-
 const BOT = "coppice[bot]";
 const STATUS = "<!-- coppice:status -->";
 const NOTICE = "<!-- coppice:notice ";
@@ -16,6 +14,7 @@ function conversationOf(repo, number) {
 
   const self = {
     number,
+    until: repo.world.until,
     comments: () =>
       as().paginate("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { ...issue, per_page: 100 }),
 
@@ -27,7 +26,7 @@ function conversationOf(repo, number) {
       return {
         ...data,
         reactions,
-        reaction: () => until("a reaction", async () => (await reactions())[0]?.content),
+        reaction: () => repo.world.until("a reaction", async () => (await reactions())[0]?.content),
       };
     },
 
@@ -51,7 +50,7 @@ function conversationOf(repo, number) {
 
     /** Waits until the status comment holds the text, and gives all of it. */
     shows(text) {
-      return until(
+      return repo.world.until(
         async () => `${text} in the status of #${number}, which is:\n${await self.status()}`,
         async () => {
           const status = (await self.status()) ?? "";
@@ -66,7 +65,7 @@ function conversationOf(repo, number) {
 }
 
 async function nextOf(repo, unread, what) {
-  const { id, body } = await until(what, async () => (await unread())[0]);
+  const { id, body } = await repo.world.until(what, async () => (await unread())[0]);
   repo.read.add(id);
   return withoutMarker(body);
 }
@@ -88,7 +87,7 @@ export function issueOf(repo, number) {
     /** Waits for the PR of one of the issue's threads. */
     async pull(letter = "a") {
       const marker = `<!-- coppice:thread ${number}-${letter} -->`;
-      const found = await until(`the PR of ${number}-${letter}`, async () =>
+      const found = await repo.world.until(`the PR of ${number}-${letter}`, async () =>
         (await repo.pulls()).find(({ body }) => body?.includes(marker)),
       );
       return pullOf(repo, found.number);
@@ -117,7 +116,7 @@ export function pullOf(repo, number) {
 
     /** Waits for `coppice / agent`, or `coppice / together`, on the PR's head, and gives its latest run. */
     check: (name = "agent") =>
-      until(`the check of #${number}`, async () => {
+      repo.world.until(`the check of #${number}`, async () => {
         const { data } = await as().rest.checks.listForRef({
           ...at,
           ref: await self.head(),

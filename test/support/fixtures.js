@@ -25,16 +25,26 @@ function showLogsOnFailure(world, onTestFailed) {
   });
 }
 
-async function close(world) {
-  await world.close();
-  expect(nonconformities(world.github)).toEqual([]);
+const judged = new WeakMap();
+
+/** Judges what has been said since the last call. */
+function expectConformity({ github }) {
+  const [exchanges, deliveries] = judged.get(github) ?? [0, 0];
+  judged.set(github, [github.exchanges.length, github.deliveries.length]);
+  const news = {
+    exchanges: github.exchanges.slice(exchanges),
+    deliveries: github.deliveries.slice(deliveries),
+  };
+  expect(nonconformities(news), "differences from GitHub's description").toEqual([]);
 }
 
-/**
- * Tests that share one running Coppice for their file. `repo` is a new repository for each, and `newRepo(options)`
- * makes one with other files or config. `options` may be a function, and is that of `createWorld`.
- */
-export function testWith(options = {}) {
+async function close(world) {
+  await world.close();
+  expectConformity(world);
+}
+
+/** `scope` is that of vitest's fixtures: how long the world lasts. */
+function testIn(scope, options) {
   return base.extend({
     world: [
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
@@ -47,19 +57,27 @@ export function testWith(options = {}) {
           await close(world);
         }
       },
-      { scope: "file" },
+      { scope },
     ],
     async newRepo({ world, onTestFailed }, use) {
       showLogsOnFailure(world, onTestFailed);
       const repos = [];
       await use(async (settings) => repos[repos.push(await world.repository(settings)) - 1]);
       for (const repo of repos) await leave(repo);
+      expectConformity(world);
     },
     repo: async ({ newRepo }, use) => use(await newRepo()),
   });
 }
 
-export const test = testWith();
+/**
+ * Tests that share one running Coppice for their file. `repo` is a new repository for each, and `newRepo(options)`
+ * makes one with other files or config. `options` may be a function, and is that of `createWorld`.
+ */
+export const testWith = (options = {}) => testIn("file", options);
+
+/** The same, but the Coppice also serves the other files of this worker, so a test must leave the world as it was. */
+export const test = testIn("worker", {});
 
 /** Tests that start, stop and kill Coppice themselves. `newWorld(options)` starts nothing. */
 export const testAlone = base.extend({

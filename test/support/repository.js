@@ -1,14 +1,13 @@
 import { execFile } from "node:child_process";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { Octokit } from "@octokit/rest";
 import { stringify } from "yaml";
 import { PATH } from "./coppice.js";
 import { issueOf, pullOf } from "./conversation.js";
 import { until } from "./until.js";
 
-const silent = { debug() {}, info() {}, warn() {}, error() {} };
+const EMPTY = 409;
 let made = 0;
 
 /**
@@ -19,12 +18,7 @@ export async function createRepository(
   world,
   { config = {}, files = {}, branch = "main", ...settings } = {},
 ) {
-  const { github } = world;
-  const as = (who = "maintainer") => {
-    const auth =
-      who === "bot" ? github.otherBotToken : who === "actions" ? github.actionsToken : github.tokens[who];
-    return new Octokit({ baseUrl: github.apiUrl, auth, log: silent });
-  };
+  const { github, as } = world;
   const { data } = await as().rest.repos.createForAuthenticatedUser({
     name: `project-${++made}`,
     ...settings,
@@ -33,10 +27,11 @@ export async function createRepository(
   const clone = join(world.folder, data.name);
   const taken = new Set();
 
+  const pushed = new Set();
+
   async function git(...args) {
     const env = { PATH, HOME: clone, GIT_CONFIG_NOSYSTEM: "1" };
-    const identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
-    return (await promisify(execFile)("git", [...identity, ...args], { cwd: clone, env })).stdout.trim();
+    return (await promisify(execFile)("git", args, { cwd: clone, env })).stdout.trim();
   }
 
   const repo = {
@@ -54,10 +49,9 @@ export async function createRepository(
 
     /** Commits files as the maintainer and pushes them; `null` deletes one. `from` starts a new branch. */
     async push(changes, { to = branch, from = to, message = "Change files" } = {}) {
-      if (await repo.tip(from)) {
-        await git("fetch", "origin", `refs/heads/${from}`);
-        await git("checkout", "--force", "--detach", "FETCH_HEAD");
-      }
+      const start = await repo.tip(from);
+      if (start && !pushed.has(start)) await git("fetch", "origin", start);
+      if (start) await git("checkout", "--force", "--detach", start);
       for (const [path, text] of Object.entries(changes)) {
         await mkdir(dirname(join(clone, path)), { recursive: true });
         await (text === null ? rm(join(clone, path)) : writeFile(join(clone, path), text));
@@ -65,12 +59,19 @@ export async function createRepository(
       await git("add", "--all");
       await git("commit", "--allow-empty", "--message", message);
       await git("push", "origin", `HEAD:refs/heads/${to}`);
-      return git("rev-parse", "HEAD");
+      const commit = await git("rev-parse", "HEAD");
+      pushed.add(commit);
+      return commit;
     },
 
     async branches() {
-      const lines = (await git("ls-remote", "--heads", "origin")).split("\n").filter(Boolean);
-      return Object.fromEntries(lines.map((line) => [line.slice(52), line.slice(0, 40)]));
+      const { data: refs } = await as()
+        .request("GET /repositories/{id}/git/matching-refs/heads", { id: repo.id })
+        .catch((error) => {
+          if (error.status !== EMPTY) throw error;
+          return { data: [] };
+        });
+      return Object.fromEntries(refs.map(({ ref, object }) => [ref.slice("refs/heads/".length), object.sha]));
     },
     tip: async (name = branch) => (await repo.branches())[name],
 
@@ -111,22 +112,29 @@ export async function createRepository(
     /** The next run of an agent that the test has not seen yet; of an issue (`12`) or a thread (`12-a`), if given. */
     async turn(of) {
       const fits = ({ thread }) => of === undefined || thread === of || parseInt(thread) === of;
-      const turn = await until(`an agent to start for ${of ?? repo.name}`, () => {
+      const next = () => {
         const found = repo.turns().find((one) => !taken.has(one) && fits(one));
         return found && taken.add(found) && found;
-      });
-      return turn;
+      };
+      return until(`an agent to start for ${of ?? repo.name}`, next, () => world.puppets.turns.length);
     },
     unseenTurns: () => repo.turns().filter((turn) => !taken.has(turn)),
   };
 
   await mkdir(clone);
-  await git("init", "--initial-branch", branch);
-  await git(
-    "remote",
-    "add",
-    "origin",
-    data.clone_url.replace("://", `://maintainer:${github.tokens.maintainer}@`),
+  await git("init", "--template=", "--initial-branch", branch);
+  await appendFile(
+    join(clone, ".git/config"),
+    `[user]
+      name = maintainer
+      email = maintainer@example.com
+    [maintenance]
+      auto = false
+    [core]
+      fsync = none
+    [remote "origin"]
+      url = ${data.clone_url.replace("://", `://maintainer:${github.tokens.maintainer}@`)}
+      fetch = +refs/heads/*:refs/remotes/origin/*\n`,
   );
   await as().rest.repos.addCollaborator({ ...at, username: "triager", permission: "triage" });
   if (files) {

@@ -1,15 +1,17 @@
 import { setTimeout as pause } from "node:timers/promises";
 
 const PATIENCE = 90_000;
+const GLANCE = 50;
+const WITHOUT_NEWS = 2000;
 
 /**
- * Waits until `find` gives something, and gives that. `describe` says what was missed. It asks ever more rarely,
- * since asking takes processor time from what is waited for.
+ * Waits until `find` gives something, and gives that. `describe` says what was missed. Asking takes processor time
+ * from what is waited for, so it asks ever more rarely, or when `news()` has changed if that is given.
  */
-export async function until(describe, find) {
+export async function until(describe, find, news) {
   const start = Date.now();
   for (;;) {
-    const waited = Date.now() - start;
+    const [asked, known] = [Date.now(), news?.()];
     let cause;
     try {
       const found = await find();
@@ -17,11 +19,14 @@ export async function until(describe, find) {
     } catch (error) {
       cause = error;
     }
-    if (waited > PATIENCE) {
+    if (asked - start > PATIENCE) {
       throw new Error(`Waited in vain for ${typeof describe === "string" ? describe : await describe()}`, {
         cause,
       });
     }
-    await pause(Math.min(500, 100 + waited / 4));
+    if (!news) await pause(Math.min(500, 100 + (asked - start) / 4));
+    else
+      do await pause(GLANCE);
+      while (news() === known && Date.now() - asked < WITHOUT_NEWS);
   }
 }

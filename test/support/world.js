@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { stringify } from "yaml";
 import { startGitHub } from "../../demo/github/start.ts";
+import { clientsOf } from "./client.js";
 import { runCoppice } from "./coppice.js";
 import { startPuppets } from "./puppets.js";
 import { createRepository } from "./repository.js";
@@ -22,12 +23,21 @@ export async function createWorld({ config = {}, env = {} } = {}) {
   const puppets = await startPuppets(join(folder, "puppets"));
   const redisSocket = join(home, "sockets", "redis.sock");
   const processes = [];
+  let writes = 0;
+  github.intercept(async ({ method, path }, next) => {
+    const reply = await next();
+    if (method !== "GET" && !path.endsWith("/git-upload-pack")) writes++;
+    return reply;
+  });
 
   async function withRedis(use) {
-    const redis = new Redis(redisSocket, { lazyConnect: true, retryStrategy: () => null }).on(
-      "error",
-      () => {},
-    );
+    const settings = {
+      lazyConnect: true,
+      retryStrategy: () => null,
+      enableReadyCheck: false,
+      disableClientInfo: true,
+    };
+    const redis = new Redis(redisSocket, settings).on("error", () => {});
     await redis.connect();
     return use(redis).finally(() => redis.disconnect());
   }
@@ -46,6 +56,9 @@ export async function createWorld({ config = {}, env = {} } = {}) {
     redisSocket,
     processes,
     withRedis,
+    as: clientsOf(github),
+    /** Waits for something that shows on GitHub, and so looks again only after a change there. */
+    until: (describe, find) => until(describe, find, () => writes + github.deliveries.length),
     env: {
       HOME: join(folder, "user"),
       COPPICE_HOME: home,
@@ -84,7 +97,8 @@ export async function createWorld({ config = {}, env = {} } = {}) {
     async start(args = ["start"], variables = {}) {
       const running = world.run(args, variables);
       const isReady = ({ url, harnesses }) => (args[0] === "start" ? url : harnesses);
-      await until("Coppice to start", () => running.code !== undefined || running.log.some(isReady));
+      const isOver = () => running.code !== undefined || running.log.some(isReady);
+      await until("Coppice to start", isOver, () => running.code ?? running.lines.join());
       if (running.code !== undefined) throw new Error(`Coppice ended as it started: ${running.stderr}`);
       running.url = running.log.find(isReady).url;
       if (running.url) github.setWebhookUrl(`${running.url}/api/github/webhooks`);

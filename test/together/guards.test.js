@@ -1,6 +1,5 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { until } from "../support/until.js";
 import { propose } from "./proposals.js";
 
 test("a person's push outlasts a merge that was stopped and is then settled by hand", async ({ repo }) => {
@@ -44,7 +43,7 @@ test("the green check that a landing gave does not outlive it", async ({ newRepo
   const [one, two] = [await propose(repo, "one"), await propose(repo, "two")];
   for (const pull of [one, two]) await pull.ask("/verify");
   const turns = (conclusion) =>
-    until(conclusion, async () => (await two.check("together")).conclusion === conclusion);
+    two.until(conclusion, async () => (await two.check("together")).conclusion === conclusion);
   await turns("failure");
 
   await two.ask("/land");

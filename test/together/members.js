@@ -1,9 +1,6 @@
 // People's pull requests, and what a reviewer sees of a batch.
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
 import { runJob } from "../conversations/reviewer.js";
-
-/** A batch is verified after seconds of quiet, and each look at the local GitHub starts git, so these look seldom. */
-const SELDOM = { timeout: 60_000, interval: 500 };
 
 /** The maintainer opens a PR from a new branch. */
 export async function personsPull(repo, branch, files) {
@@ -37,11 +34,11 @@ export async function outsidersPull(repo, path) {
 
 /** Waits until `coppice / together` on the PR's head has this title, and gives the check. */
 export function verdict(pull, title) {
-  return vi.waitFor(async () => {
+  return pull.until(`the check of #${pull.number} to say ${title}`, async () => {
     const check = await pull.check("together");
     expect(check.output, `The check of #${pull.number}`).toMatchObject({ title });
     return check;
-  }, SELDOM);
+  });
 }
 
 /** Every run of a check on a commit, not only the latest. */
@@ -59,11 +56,9 @@ export async function batchBranches(repo) {
 export function ciOf(repo) {
   const seen = [];
   async function next() {
-    const { commit } = await vi.waitFor(async () => {
-      const found = (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha));
-      expect(found, "A new combined commit").toBeDefined();
-      return found;
-    }, SELDOM);
+    const { commit } = await repo.world.until("a new combined commit", async () =>
+      (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha)),
+    );
     seen.push(commit.sha);
     await repo.git("fetch", "origin", commit.sha);
     const names = (await repo.git("ls-tree", "--name-only", commit.sha)).split("\n");

@@ -33,13 +33,23 @@ export async function inside(checkout, script) {
   return finished.stdout.trimEnd();
 }
 
+const sandboxes = {};
+
+/** Shared, because each sandbox begins by asking npm and pip for their registries, which takes them a second. */
+function sandboxOf(kind) {
+  return (sandboxes[kind] ??= openSandbox(
+    { kind, allow: [], mounts: [], hidden: [] },
+    { PATH: process.env.PATH },
+  ));
+}
+
 /** A maintainer's repository on the branch `trunk`, and a worker that mirrors it. */
 async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker" } = {}) {
   const origin = join(root, "origin");
   mkdirSync(origin, { recursive: true });
   shell(origin, "git init -q --initial-branch=trunk");
   const directory = join(root, worker);
-  const sandbox = await openSandbox({ kind, allow: [], mounts: [], hidden: [] }, { PATH: process.env.PATH });
+  const sandbox = await sandboxOf(kind);
 
   // Everything that is allowed a network is a command of the repository's.
   const commands = [];
