@@ -8,7 +8,13 @@ export function redisAt(
   options: Pick<RedisOptions, "commandTimeout" | "retryStrategy"> = {},
 ): Redis {
   const address = url.startsWith("unix://") ? url.slice("unix://".length) : url;
-  return new Redis(address, { lazyConnect: true, maxRetriesPerRequest: null, ...options });
+  // ioredis waits this long for a connection to close, even for one that has, and that keeps the process alive.
+  return new Redis(address, {
+    lazyConnect: true,
+    disconnectTimeout: 100,
+    maxRetriesPerRequest: null,
+    ...options,
+  });
 }
 
 /** Every script tells the time by Redis's clock, so that machines need not agree on it. */

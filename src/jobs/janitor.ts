@@ -48,9 +48,9 @@ export class Janitor {
   }
 
   private async clean(only?: IssueKey): Promise<void> {
-    for (const { repo, thread: name } of await this.worktrees.list()) {
+    for (const { repo, thread: name } of await this.worktrees.list(only?.repo)) {
       const number = parseInt(name);
-      if (only && (only.repo !== repo || only.number !== number)) continue;
+      if (only && only.number !== number) continue;
       // A worktree whose thread is unknown may hold the only copy of its work.
       const thread = threadOf(await this.engine.store.read({ repo, number }), name);
       const over =

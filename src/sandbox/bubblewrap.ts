@@ -15,7 +15,15 @@ import {
 } from "./confinement.ts";
 import type { Environment, Launch, Mount, SandboxSettings } from "./contract.ts";
 import { ownVariables, searchPath } from "./environment.ts";
-import { contains, inventEtc, mountArguments, npmSettings, systemPaths, USER_ID } from "./file-system.ts";
+import {
+  contains,
+  inventEtc,
+  isBasic,
+  mountArguments,
+  npmSettings,
+  systemPaths,
+  USER_ID,
+} from "./file-system.ts";
 import { type Network, networkOpener } from "./network.ts";
 import { findProgram, packageOf } from "./program.ts";
 
@@ -51,8 +59,11 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       path: `/run/coppice/service-${index}.sock`,
     }));
     const mounts: Mount[] = [
-      ...[...shared, ...program.needs].map((source) => ({ source, target: source })),
-      ...inventEtc(scratch, home.target),
+      ...[...(launch.bare ? shared.filter(isBasic) : shared), ...program.needs].map((source) => ({
+        source,
+        target: source,
+      })),
+      ...(launch.bare ? [] : inventEtc(scratch, home.target)),
       ...services.map(({ source, path: target }) => ({ source, target })),
       ...(network?.mounts ?? []),
       home,

@@ -33,6 +33,8 @@ export interface Launch {
   services?: Record<string, string>;
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
+  /** For git and the shell's tools, which need next to nothing of /etc. Each mount makes a start slower. */
+  bare?: boolean;
   /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */
   input?: string | Buffer;
   signal?: AbortSignal;

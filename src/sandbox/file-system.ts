@@ -46,6 +46,11 @@ export function systemPaths(): string[] {
   ].filter((path) => existsSync(path));
 }
 
+/** Whether a bare launch gets this path: of /etc, it gets only what finds programs and their libraries. */
+export function isBasic(path: string): boolean {
+  return !path.startsWith("/etc/") || path === "/etc/ld.so.cache" || path === "/etc/alternatives";
+}
+
 /** npm's settings may hold tokens, and the global ones lie among the system's folders. */
 export function npmSettings(host: Environment): string[] {
   const prefixes = [NODE_PREFIX, "/usr", "/usr/local", host.npm_config_prefix, host.NPM_CONFIG_PREFIX];
@@ -76,18 +81,24 @@ export function inventEtc(scratch: string, home: string): Mount[] {
  * asked for by name may lie inside a hidden folder, as a worktree does in Coppice's home.
  */
 export function mountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
-  const emptyFile = join(scratch, "empty");
-  writeFileSync(emptyFile, "");
+  const emptyFile = () => {
+    writeFileSync(join(scratch, "empty"), "");
+    return join(scratch, "empty");
+  };
   const secrets = hidden.flatMap(describe);
   const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
 
   return outerFirst.flatMap(({ source, target, writable }) => {
     const real = realpathSync.native(source);
+    // Most systems link /bin and /lib into /usr, and a link costs far less than a mount.
+    if (source === target && SYSTEM.includes(source) && real.startsWith("/usr/")) {
+      return ["--symlink", relative(dirname(target), real), target];
+    }
     const inside = secrets.filter(({ path }) => contains(real, path));
     const masks = inside
       .filter(({ path }) => !inside.some((other) => other.path !== path && contains(other.path, path)))
       .flatMap(({ path, isFolder }) => [
-        ...(isFolder ? ["--tmpfs"] : ["--ro-bind", emptyFile]),
+        ...(isFolder ? ["--tmpfs"] : ["--ro-bind", emptyFile()]),
         join(target, relative(real, path)),
       ]);
     return [writable ? "--bind" : "--ro-bind", real, target, ...masks];
@@ -96,6 +107,7 @@ export function mountArguments(mounts: Mount[], hidden: string[], scratch: strin
 
 function describe(path: string): { path: string; isFolder: boolean }[] {
   try {
+    if (!existsSync(path)) return [];
     return [{ path: realpathSync.native(path), isFolder: statSync(path).isDirectory() }];
   } catch {
     // What we cannot reach, a process with our rights cannot reach either.

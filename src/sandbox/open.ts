@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, rmdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
@@ -37,7 +37,10 @@ function sandboxOf(confinement: Confinement): Sandbox {
 
 async function start(confinement: Confinement, launch: Launch): Promise<Running> {
   const scratch = await mkdtemp(join(tmpdir(), "coppice-launch-"));
-  const removeScratch = () => rm(scratch, { recursive: true, force: true }).catch(() => {});
+  const removeScratch = () =>
+    rmdir(scratch)
+      .catch(() => rm(scratch, { recursive: true, force: true }))
+      .catch(() => {});
   try {
     const stdio = await openStdio(scratch, launch.input);
     const tree = await confinement.spawn(launch, scratch, stdio.theirs).catch((error: unknown) => {

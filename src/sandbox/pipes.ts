@@ -12,7 +12,7 @@ export interface Pipe {
 }
 
 /** Node cannot make a FIFO, and starting `mkfifo` costs far more than what it makes. */
-const BATCH = 16;
+const BATCH = 48;
 
 const unused: Pipe[] = [];
 let making: Promise<void> | undefined;

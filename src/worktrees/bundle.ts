@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
-import { buffer } from "node:stream/consumers";
-import type { Work } from "./contract.ts";
+import type { Mirror, Work } from "./contract.ts";
 import { type Git, objectId } from "./git.ts";
 
 const SIGNATURE = "# v2 git bundle";
@@ -9,6 +8,7 @@ const LONGEST_HEADER = 2 ** 20;
 /** Writes the header itself, because `git bundle create` takes refs and not commits. */
 export async function packWork(git: Git, work: Work, base: string): Promise<Buffer | undefined> {
   const range = [objectId(work.head), objectId(work.files), `^${objectId(base)}`];
+  if (work.head === base && work.files === base) return undefined;
   const commits = await git.lines(["rev-list", "--boundary", ...range]);
   if (commits.length === 0) return undefined;
   const { output } = await git.run(["pack-objects", "--revs", "--thin", "--stdout", "-q"], {
@@ -27,21 +27,24 @@ export async function packWork(git: Git, work: Work, base: string): Promise<Buff
  * Takes in a bundle's objects, and none of its refs. `git fetch` does not check the objects of a bundle before
  * git 2.46, so the pack goes to `index-pack --strict`, which refuses a malformed object and a missing one.
  */
-export async function importBundle(git: Git, bundle: Buffer | { file: string }): Promise<void> {
+export async function importBundle(
+  mirror: Pick<Mirror, "has"> & { git: Git },
+  bundle: Buffer | { file: string },
+): Promise<void> {
   const start = Buffer.isBuffer(bundle)
     ? bundle
-    : await buffer(createReadStream(bundle.file, { end: LONGEST_HEADER }));
+    : Buffer.concat(await createReadStream(bundle.file, { end: LONGEST_HEADER }).toArray());
   const end = start.indexOf("\n\n");
   const [signature, ...header] = start.subarray(0, Math.max(end, 0)).toString().split("\n");
   if (signature !== SIGNATURE) throw new Error("This is not a git bundle.");
 
   for (const line of header.filter((entry) => entry.startsWith("-"))) {
     const commit = objectId(line.slice(1, 41));
-    if (!(await git.holds(["cat-file", "-e", commit]))) {
+    if (!(await mirror.has(commit))) {
       throw new Error(`The bundle builds on ${commit}, which is not in the mirror. Fetch its base first.`);
     }
   }
-  await git.run(["index-pack", "--strict", "--fix-thin", "--stdin"], {
+  await mirror.git.run(["index-pack", "--strict", "--fix-thin", "--stdin"], {
     input: Buffer.isBuffer(bundle)
       ? bundle.subarray(end + 2)
       : createReadStream(bundle.file, { start: end + 2 }),

@@ -174,7 +174,8 @@ export interface Worktrees {
   open(request: WorktreeRequest): Promise<Worktree>;
   /** A clean checkout of one commit, for the caller to remove. */
   checkout(repo: number, commit: string): Promise<Checkout>;
-  list(): Promise<{ repo: number; thread: string }[]>;
+  /** Of one repository, or of all. */
+  list(repo?: number): Promise<{ repo: number; thread: string }[]>;
   remove(repo: number, thread: string): Promise<void>;
   /** Removes what dead processes left behind, and trims the setup cache to its cap. */
   tidy(): Promise<void>;

@@ -63,6 +63,8 @@ export class LocalMirror {
       "origin",
       ...refs,
     ]);
+    // Commits that were at the edge of a shallow history have parents now.
+    this.mirror.facts.clear();
     if (!reply.ok) throw failure("fetch the commits", reply);
   }
 

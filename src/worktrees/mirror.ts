@@ -1,25 +1,20 @@
-import { createHash } from "node:crypto";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, patch } from "./changes.ts";
 import type { Author, Mirror, Plumbing, Remote, Work } from "./contract.ts";
+import { Facts } from "./facts.ts";
+import { FETCH, fetchedRef, Fetches } from "./fetches.ts";
 import { Git, identity, isObjectId, objectId, records } from "./git.ts";
 import { askRemote, failure, readPush } from "./network.ts";
 import { openPlumbing } from "./plumbing.ts";
+import { listRefs } from "./remote-refs.ts";
 import { Turns } from "./turns.ts";
 
 const MOST_PACKS = 50;
-const MOST_ANSWERS = 2000;
-const LONGEST_ANSWER = 2000;
 /** Git need not be asked whether it allows such a name. */
 const PLAIN_REF = /^refs(\/[\w-]+){2,}$/;
-const FETCH = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "origin"];
-
-/** Hashed, so that `a` and `a/b`, or `A` and `a`, never collide on disk. */
-function fetchedRef(ref: string): string {
-  return `refs/coppice/fetched/${createHash("sha256").update(ref).digest("hex")}`;
-}
+const HEADS = "refs/heads/";
 
 export async function openMirror(directory: string): Promise<BareMirror> {
   await mkdir(directory, { recursive: true });
@@ -35,32 +30,28 @@ export async function openMirror(directory: string): Promise<BareMirror> {
 /** Objects are only ever added, because worktrees borrow them and documents name commits that no ref holds. */
 export class BareMirror implements Mirror {
   readonly #turns = new Turns();
-  readonly #answers = new Map<string, string>();
+  readonly facts = new Facts();
+  readonly #fetches: Fetches;
+  /** What the private refs of each thread point at. */
+  readonly #kept = new Map<string, Work>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
   readonly plumbing: Plumbing;
 
   constructor(readonly git: Git) {
     this.plumbing = openPlumbing(git);
+    this.#fetches = new Fetches(git, this.facts);
   }
 
   /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
   fetch(remote: Remote, ref: string): Promise<string | undefined> {
     const fetch =
       this.#waitingFetches.get(ref) ??
-      this.#turns.take(ref, () => {
+      this.#turns.take(ref, async () => {
         this.#waitingFetches.delete(ref);
-        return this.#fetch(remote, ref);
+        return ref === "HEAD" || (await this.#isRef(ref)) ? this.#fetches.fetch(remote, ref) : undefined;
       });
     this.#waitingFetches.set(ref, fetch);
     return fetch;
-  }
-
-  async #fetch(remote: Remote, ref: string): Promise<string | undefined> {
-    if (ref !== "HEAD" && !(await this.#isRef(ref))) return undefined;
-    const reply = await askRemote(this.git.directory, remote, [...FETCH, `+${ref}:${fetchedRef(ref)}`]);
-    if (reply.ok) return this.git.line(["rev-parse", "--verify", `${fetchedRef(ref)}^{commit}`]);
-    if (/^fatal: couldn't find remote ref/m.test(reply.stderr)) return undefined;
-    throw failure(`fetch ${ref}`, reply);
   }
 
   async fetchCommit(remote: Remote, sha: string): Promise<boolean> {
@@ -75,10 +66,12 @@ export class BareMirror implements Mirror {
   }
 
   async branches(remote: Remote): Promise<Map<string, string>> {
+    const refs = await listRefs(remote, HEADS);
+    if (refs) return new Map([...refs].map(([ref, commit]) => [ref.slice(HEADS.length), commit]));
     const reply = await askRemote(this.git.directory, remote, ["ls-remote", "--heads", "origin"]);
     if (!reply.ok) throw failure("list the branches", reply);
     return new Map(
-      records(reply.stdout, "\n").map((line) => [line.slice(41 + "refs/heads/".length), line.slice(0, 40)]),
+      records(reply.stdout, "\n").map((line) => [line.slice(41 + HEADS.length), line.slice(0, 40)]),
     );
   }
 
@@ -87,21 +80,15 @@ export class BareMirror implements Mirror {
     // A lease on nothing holds only while the branch does not exist, so it never overwrites.
     const lease = create ? [`--force-with-lease=${ref}:`] : [];
     const args = ["push", "--porcelain", ...lease, "origin", `${objectId(commit)}:${ref}`];
-    return readPush(branch, await askRemote(this.git.directory, remote, args));
+    const result = readPush(branch, await askRemote(this.git.directory, remote, args));
+    if (result.kind === "pushed") this.#fetches.saw(ref, { commit, held: false });
+    return result;
   }
 
   async branchRef(branch: string): Promise<string> {
     const ref = `refs/heads/${branch}`;
     if (!(await this.#isRef(ref))) throw new Error(`Git allows no branch named ${JSON.stringify(branch)}.`);
     return ref;
-  }
-
-  /** Objects never change or go, so what is once known of one stays true, and saves starting git again. */
-  async #known(question: string, ask: () => Promise<string | undefined>): Promise<string | undefined> {
-    const answer = this.#answers.get(question) ?? (await ask());
-    if (this.#answers.size >= MOST_ANSWERS) this.#answers.clear();
-    if (answer !== undefined) this.#answers.set(question, answer);
-    return answer;
   }
 
   async #isRef(ref: string): Promise<boolean> {
@@ -114,36 +101,35 @@ export class BareMirror implements Mirror {
       this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { answers: [1] });
     return (
       isObjectId(commit) &&
-      (await this.#known(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
+      (await this.facts.find(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
     );
   }
 
   async tree(commit: string): Promise<string> {
     const ask = () => this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
-    return (await this.#known(`tree ${commit}`, ask)) ?? "";
+    return this.facts.find(`tree ${commit}`, ask);
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
     const inside = posix.normalize(path);
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
     const name = `${await this.tree(commit)}:${inside}`;
-    const output =
-      this.#answers.get(name) ??
-      (await this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], { input: `${name}\0` }));
-    if (output.length <= LONGEST_ANSWER) await this.#known(name, async () => output);
+    const output = await this.facts.find(name, () =>
+      this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], { input: `${name}\0` }),
+    );
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output)?.[0];
     return header === undefined ? undefined : output.slice(header.length, -1);
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
     if (ancestor === commit && (await this.has(commit))) return true;
-    return this.git.holds(["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)]);
+    const args = ["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)];
+    return (await this.facts.find(args.join(" "), async () => String(await this.git.holds(args)))) === "true";
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
-    return (
-      (await this.git.line(["merge-base", objectId(one), objectId(other)], { answers: [1] })) || undefined
-    );
+    const args = ["merge-base", objectId(one), objectId(other)];
+    return (await this.facts.find(args.join(" "), () => this.git.line(args, { answers: [1] }))) || undefined;
   }
 
   changes(from: string, to: string) {
@@ -184,13 +170,16 @@ export class BareMirror implements Mirror {
   async commit(filesOf: string, parents: string[], message: string, author: Author, time?: number) {
     const date = `@${time} +0000`;
     const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
-    return this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
+    const commit = await this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
       input: `${message.replaceAll("\0", "").trimEnd()}\n`,
       env: {
         ...identity(author),
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
     });
+    this.facts.learn(`has ${commit}`, commit);
+    this.facts.learn(`tree ${commit}`, this.facts.recall(`tree ${filesOf}`));
+    return commit;
   }
 
   pack(work: Work, base: string) {
@@ -198,24 +187,32 @@ export class BareMirror implements Mirror {
   }
 
   unpack(bundle: Buffer) {
-    return importBundle(this.git, bundle);
+    return importBundle(this, bundle);
   }
 
   /** Points the thread's private refs at its work. */
   async keep(thread: string, work: Work): Promise<void> {
+    const kept = this.#kept.get(thread);
+    if (kept?.head === work.head && kept.files === work.files) return;
     const ref = `refs/coppice/threads/${thread}`;
+    this.#kept.delete(thread);
     await this.#updateRefs([
       `update ${ref}.head ${objectId(work.head)}`,
       `update ${ref}.files ${objectId(work.files)}`,
     ]);
+    this.#kept.set(thread, { ...work });
   }
 
   async forget(thread: string, branch: string | undefined): Promise<void> {
     const ref = `refs/coppice/threads/${thread}`;
-    await this.#updateRefs([`delete ${ref}.head`, `delete ${ref}.files`]);
-    if (branch === undefined) return;
-    const fetched = `refs/heads/${branch}`;
-    await this.#turns.take(fetched, () => this.#updateRefs([`delete ${fetchedRef(fetched)}`]));
+    const own = [`delete ${ref}.head`, `delete ${ref}.files`];
+    this.#kept.delete(thread);
+    if (branch === undefined) return this.#updateRefs(own);
+    const fetched = `${HEADS}${branch}`;
+    await this.#turns.take(fetched, () => {
+      this.#fetches.forget(fetched);
+      return this.#updateRefs([...own, `delete ${fetchedRef(fetched)}`]);
+    });
   }
 
   /** In turn, because every deletion locks the one file of packed refs. */

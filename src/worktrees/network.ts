@@ -14,14 +14,21 @@ export interface Reply {
   stderr: string;
 }
 
+export function inheritedVariables() {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+}
+
+export async function authorization(remote: Remote): Promise<string> {
+  return `Basic ${Buffer.from(`x-access-token:${await remote.token()}`).toString("base64")}`;
+}
+
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
 export async function askRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
-  const credentials = Buffer.from(`x-access-token:${await remote.token()}`).toString("base64");
   const env = {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+    ...inheritedVariables(),
     ...mirrorEnvironment(directory, {
       "remote.origin.url": remote.url,
-      "http.extraHeader": `Authorization: Basic ${credentials}`,
+      "http.extraHeader": `Authorization: ${await authorization(remote)}`,
       "http.lowSpeedLimit": "1",
       "http.lowSpeedTime": String(SILENCE_SECONDS),
       // A pack appears whole, so no task sees a commit before its files.

@@ -87,9 +87,9 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       });
     },
     checkout: async (repo, commit) => openCheckout(await grounds(repo), cache, commit),
-    async list() {
+    async list(only) {
       const found = [];
-      for (const repo of await reposIn("threads")) {
+      for (const repo of only === undefined ? await reposIn("threads") : [only]) {
         const threads = await namesIn(join(directory, "threads", String(repo)));
         found.push(...threads.filter((name) => THREAD.test(name)).map((thread) => ({ repo, thread })));
       }

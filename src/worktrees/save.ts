@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { align, type Attachment, unlock } from "./attach.ts";
 import { importBundle } from "./bundle.ts";
@@ -46,8 +47,10 @@ async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: stri
     const file = join(folder, "bundle");
     const env = { ...identity(at.author), TIP: tip, TREE: snapshot.tree, START: head };
     await snapshot.script(BUNDLE, { env, outputFile: file });
-    await importBundle(mirror.git, { file });
+    await importBundle(mirror, { file });
+    await rm(file);
   });
+  mirror.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
 }
 
 /** Gives the tree of the files as they stand, in the mirror, and writes nothing in the worktree. */
@@ -77,7 +80,8 @@ function collect(
     const { tree } = snapshot;
     const tip = sound && found !== undefined ? objectId(found.tip) : start;
     await bringIn(site, at, snapshot, tip);
-    const marked = new Set(await filesWithMarkers(snapshot, start, tree));
+    const unchanged = tree === (await site.grounds.mirror.tree(start));
+    const marked = new Set(unchanged ? [] : await filesWithMarkers(snapshot, start, tree));
     if (options.message === undefined && tip !== start) {
       for (const path of await filesWithMarkers(snapshot, start, tip)) marked.add(path);
     }

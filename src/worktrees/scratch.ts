@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rename } from "node:fs/promises";
+import { mkdir, readdir, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
@@ -21,6 +21,13 @@ export async function namesIn(folder: string): Promise<string[]> {
  * The folder itself is always one that the host made.
  */
 async function erase(folder: string): Promise<void> {
+  if (
+    await rmdir(folder).then(
+      () => true,
+      () => false,
+    )
+  )
+    return;
   const options = { env: { PATH: process.env.PATH }, maxBuffer: Infinity };
   await run("rm", ["-rf", folder], options).catch(async () => {
     await run("chmod", ["-R", "u+rwx", folder], options);

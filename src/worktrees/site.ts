@@ -2,7 +2,6 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import type { Finished, Limits, Mount, Place, Sandbox } from "../sandbox/contract.ts";
 import { gitEnvironment } from "./git.ts";
@@ -10,6 +9,8 @@ import type { BareMirror } from "./mirror.ts";
 import type { Scratch } from "./scratch.ts";
 
 const TIME_LIMIT = 10 * 60_000;
+
+const buffer = async (stream: Readable) => Buffer.concat(await stream.toArray());
 
 /** What every checkout of one repository shares. */
 export interface Grounds {
@@ -86,6 +87,7 @@ export class Site {
       command: ["sh", "-euc", source],
       place: { ...this.place, mounts: [...this.place.mounts, ...mounts] },
       limits: { time },
+      bare: true,
       env: { ...gitEnvironment(), ...this.paths, ...options.env },
     });
     const feed = Buffer.isBuffer(input) ? Readable.from([input]) : createReadStream(input.file);

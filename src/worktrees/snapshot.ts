@@ -38,10 +38,17 @@ const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
 /** Exit code 1 is for paths that git cannot hold or read, which must not cost the rest. */
 const ADD_FILES = `
-  ${SKIP}
   git add --all --ignore-errors || [ $? = 1 ]
   ${WRITE_TREE}
   git ls-files -z --stage
+`;
+
+/** All steps in one launch, for the usual checkout. Prints nothing if there is a nested repository. */
+const ADD_PLAINLY = `
+  ${ADD_ENTRIES}
+  git ls-files --others --exclude-standard > "$GIT_DIR/untracked"
+  if grep -q -E '/"?$' "$GIT_DIR/untracked"; then exit; fi
+  ${ADD_FILES}
 `;
 
 function indexLine({ mode, id, path }: Entry): string {
@@ -99,14 +106,22 @@ async function untouchedFiles(stage: Stage, before: Entry[], after: Entry[]): Pr
   return changed.filter(({ id }, index) => id === ids[index]);
 }
 
+/** Gives the tree, and then the lines of the index. */
+async function addFiles(stage: Stage, entries: Entry[], live?: boolean): Promise<string[]> {
+  const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
+  if (gitlinks.length === 0 && !entries.some(({ sparse }) => sparse)) {
+    const added = await stage.paths(ADD_PLAINLY, entries.map(indexLine));
+    if (added.length > 0) return added;
+  }
+  await fillIndex(stage, entries);
+  await fillSparse(stage, entries, live);
+  return stage.paths(`${SKIP}\n${ADD_FILES}`, gitlinks);
+}
+
 async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Known): Promise<string> {
   const saved = await site.grounds.mirror.plumbing.entries(work.files);
   const entries = await withoutNestedRepositories(stage, survey?.entries ?? saved, saved);
-  await fillIndex(stage, entries);
-  await fillSparse(stage, entries, live);
-
-  const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
-  const [tree = "", ...staged] = await stage.paths(ADD_FILES, gitlinks);
+  const [tree = "", ...staged] = await addFiles(stage, entries, live);
   const untouched = await untouchedFiles(stage, saved, staged.map(readEntry));
   if (untouched.length === 0) return objectId(tree);
   const [mended = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, untouched.map(indexLine));

@@ -27,7 +27,7 @@ const SURVEY = `
   test -f "$ADMIN/index"
   tip=$(git rev-parse --verify 'HEAD^{commit}')
   if branch=$(git rev-parse --quiet --verify "$REF^{commit}"); then
-    git merge-base --is-ancestor "$branch" "$tip" || tip=$branch
+    [ "$branch" = "$tip" ] || git merge-base --is-ancestor "$branch" "$tip" || tip=$branch
   fi
   operation=
   if [ -e "$ADMIN/MERGE_HEAD" ]; then operation=merge; fi
