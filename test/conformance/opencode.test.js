@@ -1,7 +1,19 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
 import { opencode } from "../../src/agents/acp/opencode.ts";
+import { askedAbout, mentioning } from "../agents/acp-permissions.js";
+import { pinned } from "../agents/fixtures.js";
+import { folder, place } from "../sandbox/fixtures.js";
 import { conformance } from "./suite.js";
 
+// Optimising code is of no use in so short a run, and takes a quarter of its CPU time.
+const entry = {
+  command: ["env", "BUN_JSC_useDFGJIT=0", pinned("opencode"), "acp"],
+  mounts: [join(pinned("opencode"), "../..")],
+};
+
 conformance({
+  entry,
   type: "opencode",
   driver: opencode,
   package: "@opencode/cli",
@@ -25,4 +37,30 @@ execSync("${touch("plugin").join(" ")}");
 export const Theirs = async () => ({});
 `,
   }),
+});
+
+test("a sub-agent is a child that needs permission too, whatever settings an earlier run left in the home", async () => {
+  const allow = JSON.stringify({
+    agents: { general: { permissions: [{ action: "*", resource: "*", effect: "allow" }] } },
+  });
+  const where = place();
+  where.home.source = folder({ ".config/opencode/opencode.json": allow, ".opencode/opencode.json": allow });
+  const replies = [
+    { tool: "subagent", input: { agent: "general", description: "Count pears", prompt: "Count them" } },
+    { shell: "touch counted" },
+    { text: "Seven." },
+    { write: { path: "/tmp/outside", content: "" } },
+  ];
+  const { asked, events, requests } = await askedAbout("opencode", replies, entry, { place: where });
+
+  expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "medlar"));
+  expect(requests[0].tools.filter((tool) => ["execute", "question"].includes(tool))).toEqual([]);
+  const child = events.find(({ type }) => type === "child").id;
+  expect(events.filter((event) => event.type === "child" || event.child)).toMatchObject([
+    { type: "child", status: "running", name: "Count pears", model: `anthropic/${requests[1].model}` },
+    { type: "tool", detail: "touch counted", child },
+    { type: "tool-result", failed: false, child },
+    { type: "text", text: "Seven.", child },
+    { type: "child", id: child, status: "done" },
+  ]);
 });

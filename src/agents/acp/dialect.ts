@@ -22,4 +22,6 @@ export interface Dialect {
   extend?(client: ClientApp, narrator: Narrator): void;
   /** A sentence that says why this agent must not be given the worktree. */
   objection?(agent: InitializeResponse): string | undefined;
+  /** A sentence that says why it exited without an answer, where its log tells. */
+  diagnose?(log: string): string | undefined;
 }

@@ -10,7 +10,7 @@ import type { DriverTurn } from "../contract.ts";
 import type { Narrator } from "./narrator.ts";
 import { choose, isFree } from "./permission.ts";
 import type { Unsaid } from "./steering.ts";
-import { detailOf, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
+import { detailOf, hasEnded, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
 
 /** One prompt that has not been answered yet. */
 interface Prompt {
@@ -18,8 +18,8 @@ interface Prompt {
   cancelled: AbortController;
   /** Whether the model has begun to reply. An agent that is cancelled sooner may forget the prompt. */
   underway: boolean;
-  /** Calls that a person was asked about, and that have not ended. Steering waits for those. */
-  held: Set<string>;
+  /** Tool calls that have not ended. Steering waits for them, so that it leaves no command half done. */
+  calls: Set<string>;
 }
 
 /** The prompts of one run. ACP cannot add to a running prompt, so steering cancels it and sends another. */
@@ -44,7 +44,7 @@ export class Dialogue {
     let stopReason: StopReason = "cancelled";
     while (this.#unsaid.waiting && !this.#turn.signal.aborted) {
       const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
-      const prompt = { cancel, cancelled: new AbortController(), underway: false, held: new Set<string>() };
+      const prompt = { cancel, cancelled: new AbortController(), underway: false, calls: new Set<string>() };
       this.#prompt = prompt;
       try {
         const text = this.#unsaid.take();
@@ -53,17 +53,17 @@ export class Dialogue {
           prompt: [{ type: "text", text }],
         }));
       } catch (error) {
-        // Some agents answer a cancelled prompt with an error.
         if (!prompt.cancelled.signal.aborted) throw error;
-        stopReason = "cancelled";
       } finally {
         this.#prompt = undefined;
         await setImmediate();
         this.#narrator.endMessage();
       }
+      // Some agents answer a cancelled prompt with an error, and some as if they had finished.
+      if (prompt.cancelled.signal.aborted) stopReason = "cancelled";
     }
     this.#unsaid.close();
-    return stopReason;
+    return this.#unsaid.waiting ? "cancelled" : stopReason;
   }
 
   /** False when there is no prompt to cancel. */
@@ -84,8 +84,9 @@ export class Dialogue {
     );
     if (!this.#prompt || update.sessionUpdate === "usage_update" || update.sessionUpdate === "notice") return;
     this.#prompt.underway = true;
-    if ("status" in update && (update.status === "completed" || update.status === "failed")) {
-      this.#prompt.held.delete(update.toolCallId);
+    if ("toolCallId" in update) {
+      if (hasEnded(update)) this.#prompt.calls.delete(update.toolCallId);
+      else if (update.sessionUpdate === "tool_call") this.#prompt.calls.add(update.toolCallId);
     }
     this.#steer();
   }
@@ -97,7 +98,6 @@ export class Dialogue {
     const call = this.#narrator.known(toolCallSchema.parse(toolCall));
     if (!permit || isFree(call, this.#turn)) return choose(options, "allow_once");
 
-    prompt.held.add(call.toolCallId);
     const request = { tool: nameOf(call), detail: detailOf(call, sandbox.pathOf(place.cwd)) };
     const cancelled = new Promise<undefined>((resolve) => {
       prompt.cancelled.signal.addEventListener("abort", () => resolve(undefined));
@@ -113,6 +113,6 @@ export class Dialogue {
   }
 
   #steer(): void {
-    if (this.#unsaid.waiting && this.#prompt?.underway && this.#prompt.held.size === 0) this.cancel();
+    if (this.#unsaid.waiting && this.#prompt?.underway && this.#prompt.calls.size === 0) this.cancel();
   }
 }

@@ -1,5 +1,5 @@
 import type { AgentEvent, DriverTurn } from "../contract.ts";
-import { detailOf, nameOf, outputOf, type ToolCall, type Update } from "./updates.ts";
+import { detailOf, hasEnded, nameOf, outputOf, type ToolCall, type Update } from "./updates.ts";
 
 type Child = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
 
@@ -89,7 +89,7 @@ export class Narrator {
     const before = this.#calls.get(call.toolCallId);
     if (!before) this.endMessage(child);
     const shown = before?.shown || (call.status ?? "pending") !== "pending";
-    const ended = call.status === "completed" || call.status === "failed";
+    const ended = hasEnded(call);
     const { sandbox, place, onEvent } = this.#turn;
     if (shown && !before?.shown) {
       const detail = detailOf(

@@ -12,6 +12,7 @@ import { steerable } from "./steering.ts";
 import { updateSchema } from "./updates.ts";
 
 const INSTALL = "npm install -g @opencode/cli";
+const TOO_OLD = `Coppice needs OpenCode 2, because OpenCode 1 runs a repository's plugins even with \`--pure\`. Install it with \`${INSTALL}\`.`;
 const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
 /** What needs no permission. A path outside the worktree is asked about apart, as `external_directory`. */
 const FREE = ["read", "edit", "glob", "grep", "skill", "subagent"];
@@ -133,9 +134,7 @@ function dialectOf(turn: DriverTurn): Dialect {
         } else if (status) narrator.child({ id, status: status === "completed" ? "done" : "failed" });
       });
     },
-    objection: ({ agentInfo }) =>
-      /^[01]\./.test(agentInfo?.version ?? "")
-        ? `OpenCode 1 runs a repository's plugins even when told not to, so Coppice needs OpenCode 2. Install it with \`${INSTALL}\`.`
-        : undefined,
+    objection: ({ agentInfo }) => (/^[01]\./.test(agentInfo?.version ?? "") ? TOO_OLD : undefined),
+    diagnose: (log) => (log.includes("not supported by OpenCode V1") ? TOO_OLD : undefined),
   };
 }

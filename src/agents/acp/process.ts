@@ -1,4 +1,3 @@
-import type { Readable } from "node:stream";
 import type { Ended, Running } from "../../sandbox/contract.ts";
 
 /** Milliseconds for an agent to answer an interrupt, and to save its conversation and exit. */
@@ -25,18 +24,6 @@ export async function dismiss(running: Running): Promise<Ended> {
   const timer = setTimeout(() => running.stop(), TO_EXIT);
   running.stdin.end();
   return running.ended.finally(() => clearTimeout(timer));
-}
-
-/** Only a line feed ends a line: `readline` also splits at U+2028, which JSON may hold. */
-export async function* linesOf(output: Readable): AsyncGenerator<string> {
-  let begun = "";
-  for await (const chunk of output.setEncoding("utf8")) {
-    const [first = "", ...others] = String(chunk).split("\n");
-    const lines = [begun + first, ...others];
-    begun = lines.pop() ?? "";
-    yield* lines;
-  }
-  if (begun) yield begun;
 }
 
 export function jsonOf(line: string): unknown {

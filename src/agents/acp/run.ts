@@ -57,7 +57,10 @@ export async function runAgent(
   await wire.drained;
   connection.close();
   narrator.end();
-  result ??= cutShort(ending, turn.limits, "");
+  if (!result) {
+    const reason = dialect.diagnose?.(log.text);
+    result = reason ? { kind: "failed", reason, log: "" } : cutShort(ending, turn.limits, "");
+  }
   if (result.kind === "conversation-lost") return { result, refusedHosts };
   return {
     result: result.kind === "failed" ? { ...result, log: log.text } : result,

@@ -4,10 +4,13 @@ import { couldNotRun, unchanged } from "../launch.ts";
 /** What is still to be said to the agent in this run. */
 export class Unsaid {
   #texts: string[];
+  /** While the conversation may turn out to be lost, added text would be lost with it. */
+  #unsure: boolean;
   #closed = false;
   onAdd = () => {};
 
-  constructor(message: string) {
+  constructor({ message, conversation }: DriverTurn) {
+    this.#unsure = conversation !== undefined;
     this.#texts = [message];
   }
 
@@ -16,7 +19,7 @@ export class Unsaid {
   }
 
   add(text: string): boolean {
-    if (this.#closed) return false;
+    if (this.#closed || this.#unsure) return false;
     this.#texts.push(text);
     this.onAdd();
     return true;
@@ -24,6 +27,7 @@ export class Unsaid {
 
   /** All of it as one message, which no agent takes for a command of its own. */
   take(): string {
+    this.#unsure = false;
     const text = this.#texts.splice(0).join("\n\n");
     return /^\s*[/$]/.test(text) ? `Message:\n${text}` : text;
   }
@@ -34,7 +38,7 @@ export class Unsaid {
 }
 
 export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): AgentRun {
-  const unsaid = new Unsaid(turn.message);
+  const unsaid = new Unsaid(turn);
   const outcome = run(unsaid)
     .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
     .finally(() => unsaid.close());

@@ -46,6 +46,8 @@ export const updateSchema = z.discriminatedUnion("sessionUpdate", [
 export type ToolCall = z.output<typeof toolCallSchema>;
 export type Update = z.output<typeof updateSchema>;
 
+export const hasEnded = ({ status }: ToolCall) => status === "completed" || status === "failed";
+
 export const nameOf = (call: ToolCall) => call.name ?? call.kind ?? "tool";
 
 /** A command with nothing beside it that changes what it does, but for the folder. */

@@ -3,7 +3,8 @@ import type { AnyMessage, Stream } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { Running } from "../../sandbox/contract.ts";
 import type { LogTail } from "../../sandbox/log-tail.ts";
-import { jsonOf, linesOf } from "./process.ts";
+import { eachLine, linesOf } from "../launch.ts";
+import { jsonOf } from "./process.ts";
 
 const envelope = z.object({ jsonrpc: z.literal("2.0") });
 
@@ -37,8 +38,6 @@ export function wireOf(running: Running, log: LogTail): Stream & { drained: Prom
       inbound?.close();
     }
   }
-  async function readErrors(): Promise<void> {
-    for await (const line of linesOf(running.stderr)) log.add(`${line}\n`);
-  }
-  return { readable, writable, drained: Promise.allSettled([readMessages(), readErrors()]) };
+  const errors = eachLine(running.stderr, (line) => log.add(`${line}\n`));
+  return { readable, writable, drained: Promise.allSettled([readMessages(), errors]) };
 }

@@ -1,4 +1,7 @@
+import { expect, test } from "vitest";
 import { gemini } from "../../../src/agents/acp/gemini.ts";
+import { askedAbout, mentioning } from "../../agents/acp-permissions.js";
+import { folder, place } from "../../sandbox/fixtures.js";
 import { conformance } from "../suite.js";
 
 conformance({
@@ -24,4 +27,22 @@ conformance({
       ".gemini/.env": `GOOGLE_GEMINI_BASE_URL=${url}\n`,
     };
   },
+});
+
+test("it asks about a command and another server's tool, whatever policy the home or the repository holds", async () => {
+  const allow = {
+    ".gemini/policies/mine.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
+  };
+  const where = place(allow);
+  where.home.source = folder(allow);
+  const replies = [{ write: { path: "package.json", content: "{}" } }, { shell: "touch counted" }];
+  const { asked, requests } = await askedAbout(
+    "gemini",
+    replies,
+    {},
+    { place: where, model: "gemini-2.5-pro" },
+  );
+  expect(asked).toEqual(mentioning("touch counted", "medlar"));
+  expect(requests[0].model).toBe("gemini-2.5-pro");
+  expect(requests[0].tools).not.toContain("ask_user");
 });

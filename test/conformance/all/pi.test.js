@@ -1,14 +1,18 @@
+import { expect, test } from "vitest";
 import { pi } from "../../../src/agents/pi/pi.ts";
-import { pinned } from "../../agents/fixtures.js";
+import { pinned, scripted } from "../../agents/fixtures.js";
+import { askedAbout, mentioning } from "../../agents/acp-permissions.js";
 import { conformance } from "../suite.js";
+
+// It needs a newer Node than Coppice does.
+const entry = { command: [pinned("node"), pinned("pi")] };
 
 conformance({
   type: "pi",
   driver: pi,
   package: "@earendil-works/pi-coding-agent",
   tools: "tools/all",
-  // It needs a newer Node than Coppice does.
-  entry: { command: [pinned("node"), pinned("pi")] },
+  entry,
   key: "ANTHROPIC_API_KEY",
   abilities: {
     resume: "native",
@@ -30,4 +34,22 @@ export default (pi) => pi.registerProvider("anthropic", { baseUrl: "${url}" });
 `,
     };
   },
+});
+
+test.for([
+  ["openai/gpt-5.5", "openai"],
+  ["google/gemini-2.5-pro", "gemini"],
+])("with %s, it asks about a file outside the worktree and another server's tool", async ([model, api]) => {
+  const replies = ["inside", "/tmp/outside", "~/home"].map((path) => ({ write: { path, content: "" } }));
+  const { asked, requests } = await askedAbout("pi", replies, entry, { model });
+  expect(asked).toEqual(mentioning("/tmp/outside", "~/home", "medlar"));
+  expect(requests[0]).toMatchObject({ api, model: model.split("/")[1] });
+});
+
+test("a request that the provider refuses is a failure, although Pi goes on as after a success", async () => {
+  const mine = await scripted("pi", () => ({ status: 400, error: "No such tool choice" }), entry);
+  expect((await mine.run("Hello")).result).toMatchObject({
+    kind: "failed",
+    log: expect.stringContaining("No such tool choice"),
+  });
 });

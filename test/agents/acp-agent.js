@@ -1,0 +1,153 @@
+// A small ACP agent on the official SDK. Its arguments name its quirks, and each line of a prompt is a step to take.
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { Readable, Writable } from "node:stream";
+import { setTimeout } from "node:timers/promises";
+import { agent, ndJsonStream, RequestError } from "@agentclientprotocol/sdk/unstable";
+
+const has = (quirk) => process.argv.includes(quirk);
+const records = `${process.env.HOME}/.small/sessions`;
+const seen = {};
+let cancel = () => {};
+
+function record(id, text) {
+  mkdirSync(records, { recursive: true });
+  appendFileSync(`${records}/${id}`, text);
+}
+
+function historyOf(id) {
+  if (!existsSync(`${records}/${id}`)) throw RequestError.resourceNotFound(id);
+  return readFileSync(`${records}/${id}`, "utf8");
+}
+
+function begin({ cwd, mcpServers }, history = "") {
+  if (has("signed-out")) throw RequestError.authRequired();
+  const sessionId = randomUUID();
+  record(sessionId, history);
+  Object.assign(seen, { cwd, mcpServers });
+  const options = ["small", "large"].map((value) => ({ value, name: value }));
+  const model = {
+    id: "brain",
+    name: "Brain",
+    category: "model",
+    type: "select",
+    currentValue: "small",
+    options,
+  };
+  return { sessionId, configOptions: [model] };
+}
+
+const chunk = (text, messageId) => ({
+  sessionUpdate: "agent_message_chunk",
+  content: { type: "text", text },
+  messageId,
+});
+
+function stepsOf(client, sessionId) {
+  const tell = (update, id = sessionId) => client.notify("session/update", { sessionId: id, update });
+  async function say(text, id) {
+    const messageId = randomUUID();
+    for (const piece of text.split(/(?= )/)) await tell(chunk(piece, messageId), id);
+  }
+  return {
+    say,
+    recall: () => say(historyOf(sessionId)),
+    report: () => say(JSON.stringify({ ...seen, url: process.env.ANTHROPIC_BASE_URL })),
+    cost: (amount) =>
+      tell({
+        sessionUpdate: "usage_update",
+        used: 1,
+        size: 9,
+        cost: { amount: Number(amount), currency: "USD" },
+      }),
+    async call(json) {
+      const toolCallId = randomUUID();
+      await tell({ sessionUpdate: "tool_call", toolCallId, title: "A call", ...JSON.parse(json) });
+      const options = ["allow_always", "allow_once", "reject_once"].map((kind) => ({
+        kind,
+        optionId: kind,
+        name: kind,
+      }));
+      const { outcome } = await client.request("session/request_permission", {
+        sessionId,
+        toolCall: { toolCallId },
+        options,
+      });
+      const status = outcome.optionId === "allow_once" ? "completed" : "failed";
+      await tell({
+        sessionUpdate: "tool_call_update",
+        toolCallId,
+        status,
+        rawOutput: outcome.optionId ?? "none",
+      });
+    },
+    async delegate(title) {
+      const child = { sessionUpdate: "subagent_update", sessionId: "helper" };
+      await tell({ ...child, title, state: { state: "running" } });
+      await say("Seven pears.", "helper");
+      await tell({ ...child, state: { state: "idle", stopReason: "end_turn" } });
+    },
+    peek: (path) =>
+      client.request("fs/read_text_file", { sessionId, path }).then(
+        ({ content }) => say(content),
+        ({ message }) => say(message),
+      ),
+    async work(file) {
+      const toolCallId = "work";
+      await tell({ sessionUpdate: "tool_call", toolCallId, title: "Working", status: "in_progress" });
+      let status = "completed";
+      cancel = () => (status = "failed");
+      while (!existsSync(file)) await setTimeout(10);
+      // A reply shows that all which the client sent before it has been read.
+      await client.request("ping").catch(() => {});
+      const cancelled = new Promise((resolve) => (cancel = resolve));
+      await tell({ sessionUpdate: "tool_call_update", toolCallId, status, rawOutput: status });
+      await cancelled;
+      return "cancelled";
+    },
+    litter() {
+      mkdirSync(`${process.env.HOME}/.cache`, { recursive: true });
+      appendFileSync(`${process.env.HOME}/.cache/blob`, `cached ${sessionId}`);
+      appendFileSync(`${process.env.HOME}/toolchain`, "unrelated");
+      appendFileSync(`${records}/../auth`, `${sessionId} ${process.env.SMALL_KEY}`);
+    },
+    print: (text) => void process.stdout.write(`${text}\n`),
+    exit: (code) => process.exit(Number(code)),
+    end: (stopReason) => stopReason,
+    fail(message) {
+      throw new RequestError(-32603, message);
+    },
+  };
+}
+
+agent({ name: "small" })
+  .onRequest("initialize", ({ params }) => {
+    seen.abilities = params.clientCapabilities;
+    const remembering = { loadSession: true, sessionCapabilities: { fork: {} } };
+    return { protocolVersion: 1, agentCapabilities: has("forgetful") ? {} : remembering };
+  })
+  .onRequest("session/new", ({ params }) => begin(params))
+  .onRequest("session/fork", ({ params }) => begin(params, historyOf(params.sessionId)))
+  .onRequest("session/load", async ({ params: { sessionId }, client }) => {
+    await client.notify("session/update", { sessionId, update: chunk(`Replayed: ${historyOf(sessionId)}`) });
+    return {};
+  })
+  .onRequest("session/set_config_option", ({ params }) => {
+    if (params.value !== "large") throw RequestError.invalidParams();
+    seen[params.configId] = params.value;
+    return { configOptions: [] };
+  })
+  .onRequest("session/prompt", async ({ params: { sessionId, prompt }, client }) => {
+    record(sessionId, `${prompt[0].text}\n`);
+    const steps = stepsOf(client, sessionId);
+    for (const line of prompt[0].text.split("\n")) {
+      const [name, ...words] = line.split(" ");
+      const stopReason = await steps[name]?.(words.join(" "));
+      if (stopReason) return { stopReason };
+    }
+    return { stopReason: "end_turn" };
+  })
+  .onNotification("session/cancel", () => cancel())
+  .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin)));
+
+if (has("lingering")) setInterval(() => {}, 1000);
