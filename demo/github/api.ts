@@ -14,6 +14,7 @@ import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
 import { issues } from "./routes/issues.ts";
 import { pulls } from "./routes/pulls.ts";
+import { relations } from "./routes/relations.ts";
 import { repos } from "./routes/repos.ts";
 import { reviews } from "./routes/reviews.ts";
 import { rulesets } from "./routes/rulesets.ts";
@@ -58,6 +59,7 @@ const inRepo = [
   commits,
   comments,
   issues,
+  relations,
   pulls,
   reviews,
 ];

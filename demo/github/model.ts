@@ -1,6 +1,8 @@
 // What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
 // Handlers never wait between reading and changing it, so each request is atomic.
 
+import type { Relations } from "./relations.ts";
+
 export type Level = "read" | "write";
 export type Permissions = Record<string, Level>;
 
@@ -213,6 +215,7 @@ export interface Site {
   installations: Installation[];
   tokens: Map<string, Caller>;
   repos: Repo[];
+  relations: Relations;
   nextId(): number;
   send(event: string, payload: object): void;
 }

@@ -70,6 +70,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     installations: [],
     tokens: new Map(),
     repos: [],
+    relations: { offered: true, subIssues: [], dependencies: [] },
     nextId,
     send,
   };
@@ -110,6 +111,11 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     ...webhooks,
     ...front,
     ...createWebsite(site),
+    /** As on an older Enterprise Server: no sub-issues and no dependencies. Gives the function that restores them. */
+    disableRelations(this: void) {
+      site.relations.offered = false;
+      return () => void (site.relations.offered = true);
+    },
     expireTokens(this: void) {
       for (const { grant } of site.tokens.values()) if (grant) grant.expiresAt = 0;
     },

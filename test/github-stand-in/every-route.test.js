@@ -18,6 +18,7 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   const body = "Text";
   const inline = { path: "eggs.txt", line: 1, body };
   await as.maintainer("POST issues", { title: "One", labels: ["bug"] });
+  const part = await as.maintainer("POST issues", { title: "Part" });
   const comment = await as.coppice("POST issues/2/comments", { body });
   const review = await as.maintainer("POST pulls/1/reviews", { event: "APPROVE", comments: [inline] });
   const remark = await as.maintainer("POST pulls/1/comments", { ...inline, commit_id: sha });
@@ -44,6 +45,8 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     "POST labels": { name: "agent" },
     "POST issues/2/labels": { labels: ["agent"] },
     "PUT issues/2/labels": { labels: ["agent", "bug"] },
+    "POST issues/2/sub_issues": { sub_issue_id: part.id },
+    "POST issues/2/dependencies/blocked_by": { issue_id: part.id },
     "PATCH issues/2": { title: "Two" },
     "PATCH pulls/1": { title: "Eggs" },
     [`PATCH issues/comments/${comment.id}`]: { body: "Other" },
@@ -63,12 +66,14 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     contents contents/a.txt branches branches/trunk rules/branches/trunk git/ref/heads/eggs git/matching-refs/heads
     commits commits/${sha} commits/${sha}/status commits/${sha}/check-runs check-runs/${run.id} compare/trunk...eggs
     labels labels/bug issues issues/2 issues/2/labels issues/2/comments issues/comments/${comment.id}
+    issues/2/sub_issues issues/2/dependencies/blocked_by
     issues/comments/${comment.id}/reactions pulls pulls/1 pulls/1/files pulls/1/commits pulls/1/comments
     pulls/1/reviews pulls/1/reviews/${review.id} pulls/1/reviews/${review.id}/comments actions/jobs/${job.id}/logs`;
   for (const path of reads.split(/\s+/)) await as.coppice(`GET ${path}`);
   for (const path of ["git/refs/heads/spare", "issues/2/labels/bug", `issues/comments/${comment.id}`]) {
     await as.coppice(`DELETE ${path}`);
   }
+  await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
   await as.coppice("PUT pulls/1/merge");
 
   const called = new Set(github.exchanges.map(routeOf).map(nameOf));

@@ -74,6 +74,7 @@ export function issueOf(repo, number) {
   const { at, as } = repo;
   const issue = { ...at, issue_number: number };
   const update = (change, who) => as(who).rest.issues.update({ ...issue, ...change });
+  const idOf = async (other) => (await other.get()).id;
   return {
     ...conversationOf(repo, number),
     get: async () => (await as().rest.issues.get(issue)).data,
@@ -82,6 +83,11 @@ export function issueOf(repo, number) {
     edit: ({ as: who, ...change }) => update(change, who),
     close: ({ as: who } = {}) => update({ state: "closed" }, who),
     reopen: ({ as: who } = {}) => update({ state: "open" }, who),
+    addSubIssue: async (other) => as().rest.issues.addSubIssue({ ...issue, sub_issue_id: await idOf(other) }),
+    blockBy: async (other) =>
+      as().rest.issues.addBlockedByDependency({ ...issue, issue_id: await idOf(other) }),
+    unblockBy: async (other) =>
+      as().rest.issues.removeDependencyBlockedBy({ ...issue, issue_id: await idOf(other) }),
     turn: (letter) => repo.turn(letter ? `${number}-${letter}` : number),
 
     /** Waits for the PR of one of the issue's threads. */

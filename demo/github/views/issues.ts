@@ -8,6 +8,7 @@ import {
   type Repo,
 } from "../model.ts";
 import { appView, linksUnder, nodeId, userOrNull } from "./accounts.ts";
+import { relationSummaries } from "./relations.ts";
 import { apiUrlOf, pageOf } from "./repos.ts";
 
 export const reactionKinds = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"] as const;
@@ -88,6 +89,7 @@ export function issueView(repo: Repo, issue: Issue) {
     closed_by: userOrNull(repo.site, issue.closed?.by),
     comments: issue.comments.length,
     reactions: reactionCounts(url, issue),
+    ...relationSummaries(repo, issue),
     ...(isPull(issue) && {
       draft: issue.draft,
       pull_request: {
