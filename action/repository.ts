@@ -37,6 +37,7 @@ export async function openRepository(token: string): Promise<Repository> {
     ]);
   }
   return {
+    id: found.data.id,
     octokit,
     at: { owner, repo },
     cloneUrl: found.data.clone_url,

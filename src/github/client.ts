@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
-import { Paused, rateLimitOf, statusOf } from "./errors.ts";
+import { Paused, rateLimitOf, statusOf, unless } from "./errors.ts";
 import { Kept } from "./kept.ts";
 
 /** Later versions drop fields, so the version is pinned. */
@@ -11,6 +11,8 @@ const REQUEST_TIMEOUT = 30_000;
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 const TOKEN_LIFETIME = 45 * 60_000;
 const NAME_LIFETIME = 60_000;
+/** `.` and `..` are no names, and in a URL they would lead to another route. */
+const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
 const silent = () => {};
 
 export interface Pacer {
@@ -32,6 +34,7 @@ export interface Access {
 
 /** One repository, with a token that reaches no other. */
 export interface Repository {
+  id: number;
   octokit: Octokit;
   at: { owner: string; repo: string };
   cloneUrl: string;
@@ -69,6 +72,32 @@ export class GitHub {
     });
   }
 
+  /** Where this App is installed on the repository that now has this `owner/name`. */
+  async find(fullName: string): Promise<{ installation: number; repo: number } | undefined> {
+    const [, owner, repo] = FULL_NAME.exec(fullName) ?? [];
+    if (!owner || !repo) return undefined;
+    const installed = await unless(
+      [404],
+      this.asApp.request("GET /repos/{owner}/{repo}/installation", { ...appOptions(), owner, repo }),
+    );
+    if (!installed || installed.data.suspended_at) return undefined;
+    const installation = installed.data.id;
+    // The App's own key cannot read a repository, but a narrowed token comes with the ids of those that it reaches.
+    const minted = await unless(
+      [404, 422],
+      this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
+        ...appOptions(),
+        installation_id: installation,
+        repositories: [repo],
+        permissions: { metadata: "read" },
+      }),
+    );
+    const found = minted?.data.repositories?.find(
+      ({ full_name }) => full_name.toLowerCase() === fullName.toLowerCase(),
+    );
+    return found && { installation, repo: Number(found.id) };
+  }
+
   async repository(access: Access): Promise<Repository> {
     const key = `${access.installation}/${access.repo}`;
     const token = () => this.tokens.get(key, () => this.mint(access));
@@ -83,6 +112,7 @@ export class GitHub {
       found = await this.repositories.get(key, lookUp);
     }
     return {
+      id: access.repo,
       octokit,
       at: { owner: found.owner.login, repo: found.name },
       cloneUrl: found.clone_url,

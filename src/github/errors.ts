@@ -27,6 +27,11 @@ export async function unless<Reply>(statuses: number[], request: Promise<Reply>)
   }
 }
 
+/** Whether a GraphQL operation failed with one of the types. */
+export function failedAs(types: string[], error: unknown): boolean {
+  return graphqlError.safeParse(error).data?.errors.some(({ type = "" }) => types.includes(type)) ?? false;
+}
+
 /** Whether asking again would get the same refusal. */
 export function isRefusal(error: unknown): boolean {
   const types = graphqlError.safeParse(error).data?.errors.map(({ type }) => type);

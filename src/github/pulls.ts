@@ -1,11 +1,14 @@
 import type { Repository } from "./client.ts";
 import { markerOf } from "./comments.ts";
-import { unless } from "./errors.ts";
+import { failedAs, unless } from "./errors.ts";
 
 const END = markerOf("end");
 const BODY_LIMIT = 65_536;
 const READY = `mutation ($id: ID!) {
   markPullRequestReadyForReview(input: { pullRequestId: $id }) { pullRequest { id } }
+}`;
+const DRAFT = `mutation ($id: ID!) {
+  convertPullRequestToDraft(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
 
 export type PullRequest = Awaited<ReturnType<typeof readPull>>;
@@ -100,6 +103,17 @@ export async function closePull(repository: Repository, number: number): Promise
 
 export async function markReady({ octokit }: Repository, { node }: PullRequest): Promise<void> {
   await octokit.graphql(READY, { id: node });
+}
+
+/** False when GitHub will not: the plan has no drafts, which it may word as a lack of permission, or the PR is closed. */
+export async function markDraft({ octokit }: Repository, { node }: PullRequest): Promise<boolean> {
+  try {
+    await octokit.graphql(DRAFT, { id: node });
+    return true;
+  } catch (error) {
+    if (failedAs(["UNPROCESSABLE", "FORBIDDEN"], error)) return false;
+    throw error;
+  }
 }
 
 /** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
