@@ -10,7 +10,8 @@ export interface Conversation {
 
 /** `child` names the sub-agent that it came from. */
 export type AgentEvent =
-  | { type: "conversation"; id: string }
+  /** It comes again whenever `reportedCost` changes. */
+  | ({ type: "conversation" } & Conversation)
   | { type: "text"; text: string; child?: string }
   | { type: "tool"; name: string; detail: string; child?: string }
   | { type: "tool-result"; text: string; failed: boolean; child?: string }
@@ -61,9 +62,14 @@ interface Assignment {
   mcp: Record<string, McpServer>;
   /**
    * Present in `permissions: ask` mode, where all but reading and editing files of the worktree needs it. It never
-   * rejects, and may take minutes.
+   * rejects, and may take minutes. `signal` is aborted when the harness no longer waits for the answer.
    */
-  permit?(this: void, request: PermissionRequest): Promise<Permission>;
+  permit?(this: void, request: PermissionRequest, signal: AbortSignal): Promise<Permission>;
+  /**
+   * A role's allow-list, in Claude Code's names. Only Claude Code is held to it, and only for its own tools: names that
+   * begin with `mcp__` are the caller's to enforce.
+   */
+  tools?: string[];
   limits: Limits;
   signal: AbortSignal;
   onEvent(this: void, event: AgentEvent): void;
@@ -107,8 +113,8 @@ export type Result =
   | { kind: "failed"; reason: string; log: string }
   /** The account may be used again at `resetsAt`, in milliseconds since 1970. */
   | { kind: "limited"; resetsAt?: number }
-  /** The provider is overloaded or down, and was so for each of the proxy's retries. */
-  | { kind: "overloaded" }
+  /** The provider is overloaded or down, and was so for each of the proxy's retries. `cause` is one short plain line. */
+  | { kind: "overloaded"; cause: string }
   | { kind: "over-budget" }
   /** The harness cannot go on from `conversation`, and did nothing. It is then started again with a hand-off. */
   | { kind: "conversation-lost" }
@@ -120,11 +126,17 @@ export interface Outcome {
   refusedHosts: string[];
 }
 
-export interface AgentRun {
+export interface DriverRun {
   /** It never rejects. When it settles, no process of the run is left. */
   outcome: Promise<Outcome>;
   /** Puts text into the running turn. False when it came too late. Absent when the harness has to be interrupted. */
   steer?(this: void, text: string): boolean;
+}
+
+/** Its events, permission requests and outcome hold none of the secrets that the sandbox was given. */
+export interface AgentRun extends DriverRun {
+  /** Hides those secrets in what leaves the run by another way, such as a call of Coppice's tools. */
+  conceal(this: void, text: string): string;
 }
 
 export interface Abilities {
@@ -155,7 +167,7 @@ export interface Driver {
   /** For one that cannot use the proxy: added to the entry's `secrets` and `hosts`. */
   direct?: { secrets: string[]; hosts: string[] };
   abilities: Abilities;
-  start(config: HarnessConfig, turn: DriverTurn): AgentRun;
+  start(config: HarnessConfig, turn: DriverTurn): DriverRun;
 }
 
 export interface SignIn {

@@ -1,5 +1,5 @@
 import type { HarnessConfig } from "../../config/harnesses.ts";
-import type { AgentRun, Driver, DriverTurn } from "../contract.ts";
+import type { DriverRun, Driver, DriverTurn } from "../contract.ts";
 import { launchOf } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
 import { restoreRecords, saveRecords } from "./records.ts";
@@ -29,7 +29,7 @@ export const acp: Driver = {
 };
 
 /** Starts an agent whose settings Coppice does not know, and whose records are in its home. */
-export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): AgentRun {
+export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): DriverRun {
   return steerable(turn, async (unsaid) => {
     const began = Date.now();
     const launch = launchOf(config, turn);

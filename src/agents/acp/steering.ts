@@ -1,4 +1,4 @@
-import type { AgentRun, DriverTurn, Outcome } from "../contract.ts";
+import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
 import { couldNotRun, unchanged } from "../launch.ts";
 
 /** What is still to be said to the agent in this run. */
@@ -37,7 +37,7 @@ export class Unsaid {
   }
 }
 
-export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): AgentRun {
+export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): DriverRun {
   const unsaid = new Unsaid(turn);
   const outcome = run(unsaid)
     .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
