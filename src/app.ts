@@ -11,7 +11,7 @@ import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliverie
 import { toolsFor } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
-import type { Workshop } from "./jobs/job.ts";
+import type { Services, Workshop } from "./jobs/job.ts";
 import { performEffect } from "./jobs/list.ts";
 
 const AT_ONCE = { short: 16, pushes: 4, batches: 2, landings: 2 };
@@ -66,9 +66,16 @@ export async function openApp({
     mcp: config.mcp,
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };
+  const services: Services = {
+    engine,
+    github,
+    log,
+    isCommand,
+    offer,
+    toolsFor: (task, workplace) => toolsFor(reception, task, workplace),
+  };
   const performer: Performer = (task) => {
-    if (task.effect.type !== "deliveries")
-      return performEffect({ engine, github, log, isCommand, toolsFor }, task, workshop);
+    if (task.effect.type !== "deliveries") return performEffect(services, task, workshop);
     const policy = { tries: DELIVERY_TRIES, log, giveUp: () => skipDelivery(reception, task) };
     return attempt(task, policy, () => handleDelivery(reception, task));
   };

@@ -20,6 +20,8 @@ export const verdictSchema = z.object({
   steps: z.array(step),
   /** The steps are checks of the repository's own CI. */
   byCi: z.boolean().optional(),
+  /** Files that are changed outside the paths that the thread's task owns. */
+  strays: z.array(z.string()).optional(),
   /** Why no step ran. */
   unverified: z.enum(["none", "ci", "undetected"]).optional(),
 });
@@ -28,7 +30,8 @@ export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
 export type Finding = Step["result"] | "unverified";
 
-export function findingOf({ steps }: Verdict): Finding {
+export function findingOf({ steps, strays }: Verdict): Finding {
+  if (strays) return "failed";
   if (steps.length === 0) return "unverified";
   if (steps.some(({ result }) => result === "failed")) return "failed";
   return steps.some(({ result }) => result === "base-fails") ? "base-fails" : "passed";
@@ -42,7 +45,7 @@ export function conclusionOf(verdict: Verdict): "success" | "failure" | "action_
 }
 
 export function isDraft(verdict: Verdict): boolean {
-  return verdict.steps.some(({ result }) => result !== "passed");
+  return verdict.strays !== undefined || verdict.steps.some(({ result }) => result !== "passed");
 }
 
 const HEADLINES: Record<Finding, string> = {
@@ -53,7 +56,7 @@ const HEADLINES: Record<Finding, string> = {
 };
 
 export function headlineOf(verdict: Verdict): string {
-  return HEADLINES[findingOf(verdict)];
+  return verdict.strays ? "Files outside its paths are changed" : HEADLINES[findingOf(verdict)];
 }
 
 export const WHY_UNVERIFIED: Record<NonNullable<Verdict["unverified"]>, string> = {

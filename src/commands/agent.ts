@@ -1,6 +1,6 @@
 import type { Thread } from "../threads/documents.ts";
 import { chooseHarness } from "../threads/labels.ts";
-import { awaitsAnswer, followUp, MOST_THREADS, resume, startThread } from "../threads/moves.ts";
+import { followUp, MOST_THREADS, resume, startThread, waitingMessage } from "../threads/moves.ts";
 import { familyOf, isMerged } from "../threads/state.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
@@ -14,6 +14,7 @@ export const agent = defineCommand({
   syntax: "[--base <branch>] <text>",
   summary:
     "Give the agent a follow-up, or answer its question; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
+  forAgents: true,
   decide(given) {
     const args = readArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;
@@ -21,14 +22,14 @@ export const agent = defineCommand({
     const { draft, threads, place } = request;
     const base = args.flags.get("base");
     const over = threads.every((thread) => familyOf(draft.issue, thread).some(isMerged));
-    if (over && place.number === draft.issue.key.number) return start(request, base);
+    if (over && !request.actor.agent && place.number === draft.issue.key.number) return start(request, base);
 
     const thread = oneThread(request);
     if ("refusal" in thread) return thread;
     const refusal = takeUp(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
     const [opening] = thread.queue;
-    if (opening && thread.hold && thread.runs.length === 0) {
+    if (opening && (thread.hold ?? thread.blocked) && thread.runs.length === 0) {
       // The thread never began, so this adds to its first request and is no second one.
       if (!opening.text.includes(request.text)) {
         opening.text = paragraphs(opening.text, request.text);
@@ -39,7 +40,7 @@ export const agent = defineCommand({
       return {};
     }
     if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
-    const answers = awaitsAnswer(thread);
+    const answers = waitingMessage(thread);
     followUp(draft, thread, messageOf(request, "follow-up"));
     return answers ? {} : queued(thread);
   },

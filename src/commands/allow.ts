@@ -6,6 +6,7 @@ export const allow = defineCommand({
   syntax: "[all]",
   summary:
     "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
+  approves: true,
   decide(request) {
     const [word = ""] = request.text.toLowerCase().split("\n");
     if (!["", "all"].includes(word.trim()))

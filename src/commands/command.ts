@@ -1,8 +1,8 @@
-import type { Thread } from "../threads/documents.ts";
+import type { Shown, Thread } from "../threads/documents.ts";
 import type { Draft } from "../threads/draft.ts";
 import type { Commented } from "../threads/inputs.ts";
 
-export interface Request extends Commented {
+export interface Request extends Omit<Commented, "type" | "subject"> {
   draft: Draft;
   /** The threads that it may be about: the PR's, the one that it names, or else those of the issue. */
   threads: Thread[];
@@ -20,6 +20,10 @@ interface Description {
   summary: string;
   /** It only looks, so a review that holds it still counts as a review. */
   passive?: true;
+  /** An agent may give it, through a tool, to a thread that it directs. */
+  forAgents?: true;
+  /** It approves something that Coppice has posted. */
+  approves?: true;
 }
 
 export interface Command extends Description {
@@ -31,7 +35,10 @@ export const refuse = (refusal: string): Answer => ({ refusal });
 export const defineCommand = (command: Command): Command => command;
 
 /** The one thread that a request is about, or why there is no such thread. */
-export function oneThread({ threads, name }: Request): Thread | { refusal: string } {
+export function oneThread({ threads: all, name }: Request): Thread | { refusal: string } {
+  // A child is meant only where it is named, or nothing else could be.
+  const own = all.filter(({ kind }) => kind !== "child");
+  const threads = own.length > 0 ? own : all;
   const [thread, another] = threads;
   if (!thread) return { refusal: "No agent has worked here yet. `/agent <text>` starts one." };
   if (!another) return thread;
@@ -53,3 +60,7 @@ export function defineThreadCommand(
     },
   };
 }
+
+/** Whether the writer could have read it. Both times are GitHub's. */
+export const wasWrittenAfter = ({ writtenAt = Infinity }: Request, shown: Shown | undefined) =>
+  shown?.at !== undefined && shown.at <= writtenAt;

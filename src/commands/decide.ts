@@ -60,5 +60,7 @@ function answerOf(draft: Draft, comment: Commented): Answer {
 function threadsAt({ threads }: Issue, number: number): Thread[] {
   const own = threads.filter(({ pull }) => pull?.number === number);
   const open = threads.filter((thread) => !isSettled(thread));
-  return [own, open].find(({ length }) => length > 0) ?? threads.slice(-1);
+  return (
+    [own, open].find(({ length }) => length > 0) ?? threads.filter(({ kind }) => kind !== "child").slice(-1)
+  );
 }

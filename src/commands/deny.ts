@@ -5,5 +5,6 @@ export const deny = defineCommand({
   name: "deny",
   syntax: "[text]",
   summary: "Refuse the agent's request for permission. It reads the text, and goes on.",
+  approves: true,
   decide: (request) => answerRequest(request, false, request.text),
 });

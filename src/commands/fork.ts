@@ -3,7 +3,7 @@ import type { Draft } from "../threads/draft.ts";
 import type { Commented } from "../threads/inputs.ts";
 import { chooseHarness } from "../threads/labels.ts";
 import { MOST_THREADS, startThread } from "../threads/moves.ts";
-import { isMerged, isSettled, lastFinishedRun } from "../threads/state.ts";
+import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/state.ts";
 import { code } from "../threads/text/inert.ts";
 import { agentName } from "../threads/wording/figures.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
@@ -15,13 +15,15 @@ export const PULL_MOVED =
   "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
 
 type Origin = Pick<Thread, "task" | "base"> &
-  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions">>;
+  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "parent">> &
+  Pick<Thread, "kind" | "name" | "role" | "part" | "delegation">;
 
 export const fork = defineCommand({
   name: "fork",
   syntax: "[harness[:model]]… [--from <run>] [--separate] [text]",
   summary:
     "Try an alternative with its own worktree, branch and PR, from here or from a finished run. `--separate` opens a linked issue for an unrelated problem instead.",
+  forAgents: true,
   decide(request) {
     const { draft, actor, offer } = request;
     const args = readArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
@@ -47,12 +49,16 @@ export const fork = defineCommand({
       origin.family ??= thread.family;
       return `\`${thread.id}\` (${agentName(agent)})`;
     });
-    const own = names.length > 1 ? "Each gets its own PR." : "It gets its own PR.";
-    return { reply: `Forked as ${names.join(", ")}. ${own}` };
+    const own = origin.kind ? "" : names.length > 1 ? " Each gets its own PR." : " It gets its own PR.";
+    return { reply: `Forked as ${names.join(", ")}.${own}` };
   },
 });
 
 function originOf({ issue }: Draft, source: Thread, from: string | undefined): Origin | { refusal: string } {
+  if (changesNoCode(source))
+    return {
+      refusal: `Thread \`${source.id}\` changes no code, so there is nothing to fork. \`/agent <text>\` gives it a message.`,
+    };
   if (isMerged(source)) {
     return {
       refusal: `Thread \`${source.id}\` is merged. \`/fork --separate <text>\` opens a new issue with its context.`,
@@ -71,12 +77,18 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
     };
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
-  const { task, base, family, instructions } = source;
+  const { task, base, family, instructions, kind, name, role, part, delegation } = source;
   return {
     task,
     base,
     family,
     instructions,
+    kind,
+    name,
+    role,
+    part,
+    delegation,
+    parent: part && source.parent,
     label,
     work,
     conversation,

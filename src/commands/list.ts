@@ -10,6 +10,7 @@ import { land } from "./land.ts";
 import { mergeback } from "./mergeback.ts";
 import { findCommand } from "./parse.ts";
 import { pick } from "./pick.ts";
+import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
 import { resolve } from "./resolve.ts";
 import { resume } from "./resume.ts";
@@ -25,6 +26,7 @@ import { verify } from "./verify.ts";
 
 export const COMMANDS: Command[] = [
   agent,
+  plan,
   retry,
   fork,
   pick,

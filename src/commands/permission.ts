@@ -1,10 +1,7 @@
 import { answerPermission } from "../threads/approvals.ts";
 import type { Thread } from "../threads/documents.ts";
 import { isSettled } from "../threads/state.ts";
-import { type Answer, oneThread, refuse, type Request } from "./command.ts";
-
-/** GitHub gives the time of a comment in whole seconds. */
-const PRECISION = 1000;
+import { type Answer, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
 
 /** Answers the one open request among the threads that the command is about. `then` is given that thread. */
 export function answerRequest(
@@ -13,12 +10,12 @@ export function answerRequest(
   text: string,
   then?: (thread: Thread) => void,
 ): Answer {
-  const { draft, actor, writtenAt = draft.now } = request;
+  const { draft, actor } = request;
   const threads = request.threads.filter((one) => one.approval && !one.approval.answer && !isSettled(one));
   if (threads.length === 0) return refuse("No request for permission is open.");
   const thread = oneThread({ ...request, threads });
   if ("refusal" in thread) return thread;
-  if ((thread.approval?.at ?? 0) >= writtenAt + PRECISION)
+  if (!wasWrittenAfter(request, thread.approval?.shown))
     return refuse("The open request is newer than your comment. Read it, then answer again.");
   answerPermission(draft, thread, { allowed, by: actor.login, text });
   then?.(thread);

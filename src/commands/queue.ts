@@ -1,6 +1,6 @@
 import { nearest } from "../config/nearest.ts";
 import type { Message, Thread } from "../threads/documents.ts";
-import { resume } from "../threads/moves.ts";
+import { resume, waitingMessage } from "../threads/moves.ts";
 import { activeRun, stepOf } from "../threads/state.ts";
 import { code, inline } from "../threads/text/inert.ts";
 import { agentName, paragraphs } from "../threads/wording/figures.ts";
@@ -15,6 +15,7 @@ export const queue = defineThreadCommand({
   syntax: "[edit <n> <text> | move <n> <to> | drop <n> | steer <n>]",
   summary: "See and change the messages that wait.",
   passive: true,
+  forAgents: true,
   decide({ draft, thread, text, actor }) {
     const [word, afterVerb] = firstWord(text);
     const verb = word.toLowerCase();
@@ -30,6 +31,9 @@ export const queue = defineThreadCommand({
     const message = thread.queue[index];
     if (!message) return refuse(noSuchMessage(thread, position));
 
+    const moves = verb === "move" && /^(to\s+)?1\b/i.test(rest);
+    if (verb !== "edit" && waitingMessage(thread) === thread.queue[0] && (index === 0 || moves))
+      return refuse("Message 1 is half done, and waits. `/resume` goes on with it now.");
     if (verb === "edit") {
       if (!rest) return refuse(`Give the new text: \`/queue edit ${position} <text>\`.`);
       Object.assign(message, { text: rest, by: actor.login });
@@ -50,8 +54,8 @@ export const queue = defineThreadCommand({
       run.steering.push(...thread.queue.splice(index, 1));
     } else {
       thread.queue.splice(index, 1);
-      if (stepOf(thread) === "idle") {
-        if (thread.pull?.state !== "open")
+      if (stepOf({ ...thread, blocked: undefined }) === "idle") {
+        if (thread.pull?.state !== "open" && thread.kind !== "home")
           return refuse("That is all that this thread has to do. `/settle` ends it.");
         resume(draft, thread, actor.login);
       }

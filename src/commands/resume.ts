@@ -1,3 +1,4 @@
+import type { Thread } from "../threads/documents.ts";
 import * as moves from "../threads/moves.ts";
 import { stateOf } from "../threads/state.ts";
 import { defineThreadCommand, refuse } from "./command.ts";
@@ -6,15 +7,24 @@ import { takeUp } from "./readiness.ts";
 export const resume = defineThreadCommand({
   name: "resume",
   syntax: "",
-  summary: "Go on with a thread that is stopped, snoozed or settled.",
+  summary: "Go on with a thread that is stopped, snoozed, blocked or settled.",
   decide({ draft, thread, actor }) {
-    if (!thread.hold)
+    if (!thread.hold && !thread.blocked)
       return refuse(
         `Thread \`${thread.id}\` is ${stateOf(thread)}, not held. \`/retry\` starts another run.`,
       );
     const refusal = takeUp(draft, thread);
     if (refusal) return refuse(refusal);
-    moves.resume(draft, thread, actor.login);
+    if (thread.hold) moves.resume(draft, thread, actor.login);
+    else stopWaiting(thread);
     return { reply: `Resumed \`${thread.id}\`.` };
   },
 });
+
+function stopWaiting(thread: Thread): void {
+  const { blocked, part } = thread;
+  if (moves.waitingMessage(thread)) return moves.unblock(thread);
+  if (blocked?.on === "issues") thread.cleared = true;
+  else if (part) part.freed = true;
+  thread.blocked = undefined;
+}

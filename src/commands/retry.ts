@@ -1,4 +1,4 @@
-import { enqueue, release, resume } from "../threads/moves.ts";
+import { enqueue, release, resume, unblock, waitingMessage } from "../threads/moves.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
 import { readArguments } from "./arguments.ts";
@@ -21,7 +21,10 @@ export const retry = defineThreadCommand({
     const refusal = takeUp(draft, thread);
     if (refusal) return refuse(refusal);
 
-    const pending = thread.hold && (thread.unfinished ?? thread.queue[0]);
+    const waiting = waitingMessage(thread);
+    if (fresh || !thread.hold) unblock(thread);
+    if (fresh) thread.queue = thread.queue.filter((message) => message !== waiting);
+    const pending = (thread.hold ?? thread.blocked) ? (thread.unfinished ?? thread.queue[0]) : waiting;
     if (pending && !fresh) {
       // What failed or was stopped is tried again, with whatever this comment adds.
       pending.text = paragraphs(pending.text, args.text);
@@ -35,7 +38,7 @@ export const retry = defineThreadCommand({
       resume(draft, thread, actor.login);
       return {};
     }
-    if (thread.hold && fresh) {
+    if ((thread.hold ?? thread.blocked) && fresh) {
       thread.delivery = undefined;
       thread.queue = thread.queue.filter(({ origin }) => origin !== "task");
     }

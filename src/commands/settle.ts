@@ -6,9 +6,10 @@ export const settle = defineThreadCommand({
   name: "settle",
   syntax: "",
   summary: "End the thread: nothing more runs for it. Its branch and PR stay as they are.",
-  decide({ draft, thread }) {
+  forAgents: true,
+  decide({ draft, thread, actor }) {
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
-    moves.settle(draft, thread, "by-hand");
+    moves.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
     return { reply: `Settled \`${thread.id}\`. Its work is kept, and \`/resume\` takes it up again.` };
   },
 });

@@ -9,6 +9,7 @@ export const steer = defineThreadCommand({
   syntax: "<text>",
   summary:
     "Put text into the running turn. A harness that cannot take it is interrupted, and resumed with it.",
+  forAgents: true,
   decide(request) {
     const { draft, thread, text } = request;
     if (!text) return refuse("Say what should change: `/steer <text>`.");

@@ -1,5 +1,5 @@
 import { hold } from "../threads/moves.ts";
-import { stateOf } from "../threads/state.ts";
+import { stepOf } from "../threads/state.ts";
 import { inline } from "../threads/text/inert.ts";
 import { defineCommand, refuse } from "./command.ts";
 
@@ -7,16 +7,24 @@ export const stop = defineCommand({
   name: "stop",
   syntax: "",
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
+  forAgents: true,
   decide({ draft, threads, actor }) {
     const busy = threads.filter((thread) =>
-      thread.hold ? "until" in thread.hold : stateOf(thread) !== "in-review",
+      thread.hold ? "until" in thread.hold : stepOf(thread) !== "idle",
     );
     const asked = threads.filter(({ questions }) => questions.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions = [];
     if (busy.length === 0) return { reply: "Dropped the open questions." };
-    const reason = `It was stopped by ${inline(actor.login)}, and its work is kept.`;
-    for (const thread of busy) hold(thread, { state: "needs-you", since: draft.now, reason, stopped: true });
+    const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : inline(actor.login)}, and its work is kept.`;
+    for (const thread of busy)
+      hold(thread, {
+        state: "needs-you",
+        since: draft.now,
+        reason,
+        stopped: true,
+        byAgent: actor.agent ? true : undefined,
+      });
     return {
       reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and \`/resume\` goes on.`,
     };

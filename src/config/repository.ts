@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
+import { glob } from "./plan.ts";
 import { durationText, tokens } from "./units.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
@@ -34,6 +35,19 @@ export const repositorySchema = z.strictObject({
       "max-runs": z.int().min(1).default(50),
       deadline: durationText.default("1h"),
       outsiders: z.boolean().default(false),
+    })
+    .prefault({}),
+  plan: z
+    .strictObject({
+      approve: z.boolean().default(true),
+      "max-tasks": z.int().min(2).max(25).default(12),
+      shared: z.array(glob).max(100).default([]),
+    })
+    .prefault({}),
+  delegation: z
+    .strictObject({
+      depth: z.int().min(0).max(5).default(2),
+      from: z.array(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "a repository, as owner/name")).default([]),
     })
     .prefault({}),
   land: z

@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
 import { type Effect, type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
-import { indexesOf } from "../threads/indexes.ts";
+import { indexesOf, isOpen } from "../threads/indexes.ts";
 import type { Input } from "../threads/inputs.ts";
 import {
   decideRepository,
@@ -13,6 +13,7 @@ import {
   type RepositoryEvent,
 } from "../threads/repositories.ts";
 import { Archive } from "./archive.ts";
+import { Followers } from "./followers.ts";
 import { Inbox } from "./inbox.ts";
 import { Ledger } from "./ledger.ts";
 import { Memos } from "./memos.ts";
@@ -41,6 +42,7 @@ export class Engine {
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
   readonly pacer: Pacer;
+  readonly followers: Followers;
   readonly ledger: Ledger;
   readonly usageLimits: UsageLimits;
   readonly memos: Memos;
@@ -64,14 +66,21 @@ export class Engine {
     this.subscriber = redisAt(url);
     this.outbox = new Outbox(this.redis);
     const wake = (wakeUps: WakeUp[]) => this.wake(wakeUps);
-    this.store = new Store(this.redis, { name: "issue", parse: parseIssue, decide, indexesOf }, wake);
+    this.store = new Store(this.redis, { name: "issue", parse: parseIssue, decide, indexesOf, isOpen }, wake);
     this.repositories = new Store(
       this.redis,
-      { name: "repository", parse: parseRepository, decide: decideRepository, indexesOf: () => [] },
+      {
+        name: "repository",
+        parse: parseRepository,
+        decide: decideRepository,
+        indexesOf: () => [],
+        isOpen: () => true,
+      },
       wake,
     );
     this.inbox = new Inbox(this.redis, wake);
     this.pacer = new Pacer(this.redis, quota);
+    this.followers = new Followers(this.redis);
     this.ledger = new Ledger(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);
@@ -96,6 +105,12 @@ export class Engine {
   /** Plans an effect that follows from no change of a document. */
   async plan(key: IssueKey, planned: Planned): Promise<void> {
     await this.wake(await this.outbox.plan(key, planned));
+  }
+
+  /** Has all that wait for an issue or a PR look at it again. */
+  async nudgeFollowers(key: IssueKey): Promise<void> {
+    for (const follower of await this.followers.of(key))
+      await this.plan(follower, { effect: { type: "recheck" } });
   }
 
   /** Whether an effect with the same key is still to be done. */

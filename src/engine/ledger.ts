@@ -14,6 +14,8 @@ export interface Spender {
   key: IssueKey;
   run: string;
   harness: string;
+  /** The issue that delegated the work, whose total counts it too. */
+  payer?: IssueKey;
 }
 
 const add = script(`
@@ -33,12 +35,13 @@ export class Ledger {
   constructor(private readonly redis: Redis) {}
 
   /** No lease guards this: money that a stale worker has spent is spent all the same. */
-  async add({ key, run, harness }: Spender, usage: Usage): Promise<void> {
+  async add({ key, run, harness, payer }: Spender, usage: Usage): Promise<void> {
     const day = dayKey(key.repo, await timeOf(this.redis));
     const rows = [
       { key: issueKey(key), name: `run/${run}` },
       { key: issueKey(key), name: "all" },
       { key: repositoryKey(key.repo), name: "all" },
+      ...(payer ? [{ key: issueKey(payer), name: "all" }] : []),
       { key: day, name: "all" },
       { key: day, name: `harness/${harness}` },
     ];
@@ -67,11 +70,11 @@ export class Ledger {
 
   /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */
   async noteStopped({ repo, number }: IssueKey): Promise<void> {
-    const key = `${dayKey(repo, await timeOf(this.redis))}:stopped`;
+    const key = `${repositoryKey(repo)}:stopped`;
     await this.redis
       .multi()
       .sadd(key, number)
-      .expire(key, 2 * 24 * 3600)
+      .expire(key, 30 * 24 * 3600)
       .exec();
   }
 
@@ -79,7 +82,7 @@ export class Ledger {
   async setDayLimit(repo: number, time: number, { unit, amount }: Omit<Limit, "scope">): Promise<number[]> {
     const key = dayKey(repo, time);
     await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
-    return z.array(z.coerce.number()).parse(await this.redis.smembers(`${key}:stopped`));
+    return z.array(z.coerce.number()).parse(await this.redis.smembers(`${repositoryKey(repo)}:stopped`));
   }
 
   private async row(key: string, name: string): Promise<Usage | undefined> {

@@ -1,4 +1,5 @@
 import type { Redis } from "ioredis";
+import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
 import type { Planned } from "../threads/effects.ts";
 import { entryOf, type Lease, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
@@ -20,6 +21,13 @@ export interface Kind<Document, Input> {
   parse(json: string): Document;
   decide: Decide<Document, Input>;
   indexesOf(document: Document): string[];
+  /** Whether `list` always gives it. */
+  isOpen(document: Document): boolean;
+}
+
+interface Guards {
+  receipt?: string;
+  lease?: Lease;
 }
 
 export class LeaseLost extends Error {
@@ -39,6 +47,8 @@ redis.call('HINCRBY', key, 'revision', 1)
 if receipt then redis.call('SET', receipt, 1, 'EX', ${RECEIPT_SECONDS}) end
 for _, index in ipairs(a.unindex) do redis.call('HDEL', P .. 'index', index) end
 for _, index in ipairs(a.index) do redis.call('HSET', P .. 'index', index, a.number) end
+redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
+redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${PLAN}
 redis.call('PUBLISH', '${CHANGES}', a.name)
 return 'saved'
@@ -55,6 +65,20 @@ export class Store<Document, Input> {
     return (await this.load(key)).document;
   }
 
+  /** A repository's open documents and its `latest` others, the last changed first. */
+  async list(repo: number, latest: number): Promise<Document[]> {
+    const list = `${this.kind.name}:${repo}`;
+    await this.listOlder(list, repo);
+    const byTime = `${PREFIX}latest:${list}`;
+    const recent = latest > 0 ? await this.redis.zrevrange(byTime, 0, latest - 1) : [];
+    const open = await this.redis.zinter(2, byTime, `${PREFIX}open:${list}`);
+    const numbers = new Set([...recent, ...open.toReversed()]);
+    const documents = await Promise.all(
+      [...numbers].map((number) => this.read({ repo, number: Number(number) })),
+    );
+    return documents.filter((document) => document !== undefined);
+  }
+
   /** The number of the issue that an index names. */
   async find(index: string): Promise<number | undefined> {
     const number = await this.redis.hget(`${PREFIX}index`, index);
@@ -65,14 +89,19 @@ export class Store<Document, Input> {
    * Saves the document, its indexes, the receipt and the effects in one write, and gives the document as it then is.
    * An input with a `receipt` is applied once. One with a `lease` is refused once that lease is lost.
    */
-  async dispatch(
+  dispatch(key: IssueKey, input: Input, guards: Guards = {}): Promise<Document | undefined> {
+    return this.apply(key, (document, now) => this.kind.decide(document, input, now), guards);
+  }
+
+  /** The same, with a pure decision of the caller's. It is made again if the document has changed meanwhile. */
+  async apply(
     key: IssueKey,
-    input: Input,
-    guards: { receipt?: string; lease?: Lease } = {},
+    decide: (document: Document | undefined, now: number) => ReturnType<Decide<Document, Input>>,
+    guards: Guards,
   ): Promise<Document | undefined> {
     for (;;) {
       const [{ document, revision }, now] = await Promise.all([this.load(key), timeOf(this.redis)]);
-      const decision = this.kind.decide(document, input, now);
+      const decision = decide(document, now);
       if (!decision) return document;
       const index = this.kind.indexesOf(decision.document);
       const unindex = document ? this.kind.indexesOf(document).filter((name) => !index.includes(name)) : [];
@@ -84,6 +113,8 @@ export class Store<Document, Input> {
           kind: this.kind.name,
           name: nameOf(key),
           number: key.number,
+          list: `${this.kind.name}:${key.repo}`,
+          open: this.kind.isOpen(decision.document),
           revision,
           index,
           unindex,
@@ -98,6 +129,24 @@ export class Store<Document, Input> {
         return decision.document;
       }
     }
+  }
+
+  /** Documents that were stored before there were lists join them when a repository's are first read. */
+  private async listOlder(list: string, repo: number): Promise<void> {
+    const done = `${PREFIX}listed:${list}`;
+    if (await this.redis.exists(done)) return;
+    for await (const names of this.redis.scanStream({ match: `${PREFIX}${list}/*`, count: 1000 })) {
+      for (const number of z
+        .array(z.string())
+        .parse(names)
+        .map((name) => Number(name.split("/").at(-1)))) {
+        const document = await this.read({ repo, number });
+        const isNew = await this.redis.zadd(`${PREFIX}latest:${list}`, "NX", number, number);
+        if (isNew && document && this.kind.isOpen(document))
+          await this.redis.sadd(`${PREFIX}open:${list}`, number);
+      }
+    }
+    await this.redis.set(done, 1);
   }
 
   private async load(key: IssueKey) {

@@ -35,12 +35,15 @@ export async function ensureComment(
   return first.id;
 }
 
-/** Posts a comment, or a reply in a review thread, unless one on that topic has been posted since `since`. */
+/**
+ * Posts a comment, or a reply in a review thread, unless one on that topic has been posted since `since`.
+ * Gives the time at which GitHub took it.
+ */
 export async function postOnce(
   repository: Repository,
   place: { number: number; reviewComment?: number },
   { topic, text, since }: { topic: string; text: string; since: number },
-): Promise<void> {
+): Promise<number> {
   const { octokit, at } = repository;
   const { issues, pulls } = octokit.rest;
   const body = `${markerOf(topic)}\n${text}`;
@@ -48,7 +51,8 @@ export async function postOnce(
   if (place.reviewComment !== undefined) {
     const pull = { pull_number: place.number };
     const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
-    if (replies.some(isOurs(repository, topic))) return;
+    const found = replies.find(isOurs(repository, topic));
+    if (found) return Date.parse(found.created_at);
     const reply = pulls.createReplyForReviewComment({
       ...at,
       ...pull,
@@ -56,11 +60,14 @@ export async function postOnce(
       body,
     });
     // When the review thread has been deleted, the PR's conversation gets the answer.
-    if (await unless([404, 422], reply)) return;
+    const made = await unless([404, 422], reply);
+    if (made) return Date.parse(made.data.created_at);
   }
   const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: place.number });
-  if (comments.some(isOurs(repository, topic))) return;
-  await issues.createComment({ ...at, issue_number: place.number, body });
+  const comment =
+    comments.find(isOurs(repository, topic)) ??
+    (await issues.createComment({ ...at, issue_number: place.number, body })).data;
+  return Date.parse(comment.created_at);
 }
 
 export async function listComments({ octokit, at }: Repository, number: number) {

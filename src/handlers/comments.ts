@@ -1,8 +1,10 @@
 import { COMMAND_NAMES, commandNamed } from "../commands/list.ts";
 import { findCommand } from "../commands/parse.ts";
+import { Paused } from "../github/errors.ts";
 import { readPull } from "../github/pulls.ts";
 import { reviewThreads } from "../github/reviews.ts";
-import type { Place } from "../threads/documents.ts";
+import { unposted } from "../threads/approvals.ts";
+import type { IssueKey, Place } from "../threads/documents.ts";
 import type { Reactable } from "../threads/effects.ts";
 import type { Commented } from "../threads/inputs.ts";
 import { visible } from "../threads/text/visible.ts";
@@ -106,6 +108,7 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
     remark.requestsChanges && actor.writer && !isPull && (!found || commandNamed(found.name)?.passive);
   if (!found && !isReview) return;
 
+  if (found && actor.writer && commandNamed(found.name)?.approves) await awaitPosting(handling, key);
   const subject = await subjectOf(handling, key, { isPull, config });
   if (found) {
     const { text = "", above = "" } = found.kind === "command" ? found : {};
@@ -137,6 +140,14 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
       { type: "changes-requested", subject, pull: item.number, by: actor.login, evidence },
       "review",
     );
+  }
+}
+
+/** A comment can overtake the news that what it answers was posted. Only with that can it be judged. */
+async function awaitPosting({ engine }: Handling, key: IssueKey): Promise<void> {
+  for (const { notice: id } of unposted(await engine.store.read(key))) {
+    if (await engine.isPending(key, { type: "notice", id, place: key, body: "", at: 0 }))
+      throw new Paused(250);
   }
 }
 

@@ -45,7 +45,7 @@ export async function actorOf({ webhook, repository }: Handling): Promise<Actor>
 }
 
 /** The text as the webhook has it, which is what the sender saw, whatever was edited since. */
-export function taskOf({ title, body }: Item): Thread["task"] {
+export function taskOf({ title, body }: Pick<Item, "title" | "body">): Thread["task"] {
   return { title: visible(title).trim() || title, body: visible(body ?? "") };
 }
 

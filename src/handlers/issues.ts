@@ -2,18 +2,21 @@ import type { IssueKey } from "../threads/documents.ts";
 import { readLabel } from "../threads/labels.ts";
 import { onPullLabel, wakeRepository } from "./batches.ts";
 import { actorOf, type Handling, keyOfPull, look, readConfig, subjectOf, taskOf } from "./handling.ts";
+import { subIssuesFor } from "./sub-issues.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
 
 export async function onIssue(handling: Handling<WebhookOf<"issues">>): Promise<void> {
   const { action, issue, label } = handling.webhook;
   if (action === "opened") return onLabels(handling, issue.labels);
   if (action === "labeled") return onLabels(handling, label ? [label] : []);
+  await handling.engine.nudgeFollowers(laneOf(handling.webhook));
   return onChange(handling, laneOf(handling.webhook), action === "reopened");
 }
 
 export async function onPull(handling: Handling<WebhookOf<"pull_request">>): Promise<void> {
   const { action, pull_request: pull } = handling.webhook;
   if (action === "labeled") await onPullLabel(handling);
+  if (action === "closed") await handling.engine.nudgeFollowers(laneOf(handling.webhook));
   await wakeRepository(handling);
   if (!["closed", "reopened", "synchronize", "edited"].includes(action)) return;
   const key = await keyOfPull(handling, pull);
@@ -37,8 +40,10 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   const at = webhook.action === "labeled" ? handling.at : undefined;
   const task = actor.writer ? taskOf(webhook.issue) : { title: "", body: "" };
   const offer = await handling.offer();
+  const parts =
+    actor.writer && webhook.issue.sub_issues_summary?.total ? await subIssuesFor(handling, key) : {};
   for (const label of ours)
-    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at }, label);
+    await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at, ...parts }, label);
 }
 
 async function onChange(handling: Handling, key: IssueKey, reopened: boolean, pull?: number): Promise<void> {

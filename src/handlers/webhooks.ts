@@ -24,7 +24,10 @@ const webhookSchema = z.discriminatedUnion("name", [
   common.extend({
     name: z.literal("issues"),
     action: z.enum(["opened", "labeled", "unlabeled", "closed", "reopened", "deleted", "transferred"]),
-    issue: item.extend({ labels: labels.default([]) }),
+    issue: item.extend({
+      labels: labels.default([]),
+      sub_issues_summary: z.object({ total: z.number() }).nullish(),
+    }),
     label: labels.element.optional(),
   }),
   common.extend({

@@ -56,7 +56,7 @@ export class Accounts {
   private async limited(agent: Agent, own: number): Promise<Limited> {
     const { engine } = this.job;
     await engine.usageLimits.set(this.namesOf(agent), own);
-    const offer = [...this.workshop.harnesses.keys(), ...(await engine.roster.harnesses())];
+    const offer = await this.job.services.offer();
     let until = own;
     for (const fallback of this.config.fallback
       .map(agentOf)

@@ -8,6 +8,7 @@ import { Accounts, harnessFor, withinBudget } from "./admission.ts";
 import { briefingOf } from "./briefing.ts";
 import type { Job, Workshop } from "./job.ts";
 import { RunMeter } from "./meter.ts";
+import { powersOf } from "./roles.ts";
 import { OTHER_WORKER } from "./run.ts";
 import { Site } from "./site.ts";
 import { baseOf } from "./starting-point.ts";
@@ -42,7 +43,8 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const { branch: baseBranch, commit } = await baseOf(site, rules);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
-  const briefing = await briefingOf(site, rules, start, question, "question");
+  const powers = await powersOf(site, rules, harness);
+  const briefing = await briefingOf(site, rules, start, question, "question", powers);
 
   const scratch = `${id}-ask`;
   const wanted = ({ questions }: Thread) => questions[0]?.id === question.id;
@@ -68,6 +70,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
         harness,
         agent,
         rules,
+        powers,
         worktree,
         briefing,
         conversation,

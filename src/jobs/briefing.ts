@@ -2,11 +2,13 @@ import { briefOf, HAND_BACK, section, toolsAt } from "../agents/brief.ts";
 import { handOffOf, transcriptOf } from "../agents/hand-off.ts";
 import { TOOLS_COMMAND } from "../agents/tools/server.ts";
 import type { Message } from "../threads/documents.ts";
-import { lastFinishedRun } from "../threads/state.ts";
+import { changesNoCode, lastFinishedRun } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
 import { lateAnswer } from "../threads/wording/asking.ts";
+import { assignmentOf } from "../threads/wording/assignments.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { discussionOf, whatFailed } from "./evidence.ts";
+import { type Powers, rolesOf } from "./roles.ts";
 import type { Rules, Site } from "./site.ts";
 import type { StartingPoint } from "./starting-point.ts";
 import { referencesIn, storyOf } from "./stories.ts";
@@ -32,6 +34,8 @@ const LEADS: Record<Message["origin"], string> = {
   review: "Deal with every point of the review.",
   fix: "Find the cause, and fix it.",
   merge: "Make your work fit with what has been merged into it, so that the checks pass.",
+  ownership: "",
+  results: "Work that you delegated has finished. Bring in what is good of it, and check the whole.",
   findings: "A fork of this thread tried another way. Take from its findings what makes this work better.",
 };
 
@@ -40,14 +44,21 @@ const QUESTION =
 
 export async function briefingOf(
   site: Site,
-  { commands }: Rules,
+  rules: Rules,
   start: StartingPoint,
   message: Message,
   kind: "run" | "question",
+  { role, tools, readOnly }: Powers,
 ): Promise<Briefing> {
   const { job, repository, mirror } = site;
   const { issue, thread } = job;
   const last = lastFinishedRun(thread);
+  const { commands } = rules;
+  const plans = thread.kind === "planner";
+  const assignment = assignmentOf(issue, thread, {
+    offer: plans ? await job.services.offer() : [],
+    roles: plans ? await rolesOf(site, rules) : [],
+  });
   const [discussion, failures, references, story, guidance] = await Promise.all([
     discussionOf(
       repository,
@@ -99,11 +110,11 @@ export async function briefingOf(
             .slice(-20)
             .map(({ sha, subject }) => `- ${sha.slice(0, 7)} ${subject}`)
             .join("\n")}`,
-        kind === "run" ? LEADS[message.origin] : QUESTION,
+        kind === "run" ? !changesNoCode(thread) && LEADS[message.origin] : QUESTION,
         message.text,
       ),
       section(
-        "Since you stopped to wait",
+        "What has happened meanwhile",
         message.news,
         kind === "run" && thread.approval && lateAnswer(thread.approval),
       ),
@@ -113,7 +124,7 @@ export async function briefingOf(
         section(
           "What to hand back",
           `Notes that come while you work are put in ${folder}/${NOTES}. Read it before you finish.`,
-          HAND_BACK,
+          assignment?.handBack ?? HAND_BACK,
         ),
     );
 
@@ -125,6 +136,14 @@ export async function briefingOf(
     base: start.base.branch,
     checks: Array.isArray(commands.verify) ? commands.verify : [],
     guidance,
+    goal: assignment?.goal,
+    readOnly,
+    opensPull: !thread.kind,
+    sections: {
+      [`Your role: ${role?.name}`]: role && cut(role.prompt || role.description, MOST_GUIDANCE, "start"),
+      "Your tools": tools && `Use only these, or their like: ${tools.join(", ")}`,
+      ...assignment?.sections,
+    },
   });
   return {
     files,

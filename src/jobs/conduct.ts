@@ -1,7 +1,7 @@
 import type { AgentRun, Harness, Outcome } from "../agents/contract.ts";
 import type { Run, Thread } from "../threads/documents.ts";
-import type { RunEnded, RunResult } from "../threads/inputs.ts";
-import { activeRun, historyOf, runName, threadOf } from "../threads/state.ts";
+import type { RunEnded, RunResult, Workplace } from "../threads/inputs.ts";
+import { activeRun, changesNoCode, historyOf, runName, threadOf } from "../threads/state.ts";
 import { collisionNote } from "../threads/wording/batch.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import * as notices from "../threads/wording/notices.ts";
@@ -15,13 +15,15 @@ import { lookingOut } from "./lookout.ts";
 import type { RunMeter } from "./meter.ts";
 import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
+import { type Powers, rolesOf } from "./roles.ts";
 import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
-import { takeTurn, type TurnRequest } from "./turn.ts";
+import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
 interface Plan {
   harness: Harness;
   rules: Rules;
+  powers: Powers;
   briefing: Briefing;
   meter: RunMeter;
   accounts: Accounts;
@@ -42,9 +44,8 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
         outcome.result.kind === "limited" &&
         (await plan.accounts.reached(run.agent, outcome.result.resetsAt));
       ended.unsaved = true;
-      const waits = activeRun(
-        threadOf(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread,
-      )?.question;
+      const now = activeRun(threadOf(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread);
+      const waits = now?.question ?? now?.waits;
       const message =
         outcome.result.kind === "done" && !waits
           ? commitMessageOf(job.thread, outcome.result.summary)
@@ -54,6 +55,11 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
         conversation: outcome.conversation,
       });
       Object.assign(ended, { saved, unsaved: undefined });
+      if (job.thread.kind === "planner")
+        ended.choices = {
+          offer: await job.services.offer(),
+          roles: (await rolesOf(site, plan.rules)).map(({ name }) => name),
+        };
       if (limit) result = { kind: "limited", ...limit };
       else if (message && unfinished) result = { kind: "failed", reason: notices.leftUnfinished(unfinished) };
       else result = await resultOf(site, outcome, saved.work.head, plan.meter);
@@ -113,7 +119,10 @@ function work(
   }
 
   return job.watching(wanted, async (signal) => {
-    const note = worktree.reused ? undefined : await setUp(site, run, plan.rules, worktree, recorder, signal);
+    const note =
+      worktree.reused || changesNoCode(job.thread)
+        ? undefined
+        : await setUp(site, run, plan.rules, worktree, recorder, signal);
     if (signal.aborted) return undefined;
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token });
     const turn: TurnRequest = {
@@ -123,12 +132,8 @@ function work(
       note,
       conversation,
       fork: conversation?.thread !== id,
-      tools: job.services.toolsFor({
-        key: job.issue.key,
-        thread: id,
-        dispatch: (key, input) => job.dispatchTo(key, input),
-      }),
-      permit: (request) => permits.permit(request, signal),
+      tools: job.services.toolsFor(job.task, workplaceOf(site, run, plan, worktree)),
+      permit: (request, wants) => permits.permit(request, AbortSignal.any([signal, wants])),
       signal,
       onStart(started, text, noteTo) {
         agent = started;
@@ -136,10 +141,29 @@ function work(
         recorder.add({ type: "message", text });
       },
       onEvent: (event) =>
-        event.type === "conversation" ? rememberConversation(job, run, event.id) : recorder.add(event),
+        event.type === "conversation" ? rememberConversation(job, run, event) : recorder.add(event),
     };
-    return lookingOut(site, run, worktree, () => takeTurn(site, turn));
+    return job.thread.kind
+      ? takeTurn(site, turn)
+      : lookingOut(site, run, worktree, () => takeTurn(site, turn));
   });
+}
+
+function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Workplace {
+  const { thread } = site.job;
+  return {
+    thread: thread.id,
+    directs: plan.powers.directs,
+    tools: plan.powers.tools,
+    asks: mustAsk(thread, plan),
+    async snapshot() {
+      const files = await worktree.snapshot();
+      await site.keep({ head: files, files }, thread.base.commit ?? run.from);
+      return files;
+    },
+    restore: (theirs) => site.restore(theirs),
+    roles: () => rolesOf(site, plan.rules),
+  };
 }
 
 /** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
@@ -174,7 +198,7 @@ async function resultOf(
   site: Site,
   { result, refusedHosts }: Outcome,
   head: string,
-  { reached }: RunMeter,
+  meter: RunMeter,
 ): Promise<RunResult> {
   switch (result.kind) {
     case "done":
@@ -184,9 +208,10 @@ async function resultOf(
     case "overloaded":
       return result;
     case "over-budget":
-      return reached
-        ? { kind: "over-budget", limit: reached }
-        : { kind: "failed", reason: notices.NOT_METERED };
+      if (!meter.reached) return { kind: "failed", reason: notices.NOT_METERED };
+      // The budget may have been raised while the work was being saved.
+      if (await meter.admit(meter.reached.unit === "dollars")) return { kind: "interrupted", crashed: false };
+      return { kind: "over-budget", limit: meter.reached };
     case "conversation-lost":
       return { kind: "failed", reason: "The harness lost its conversation as it began." };
     case "limited":
@@ -197,7 +222,7 @@ async function resultOf(
 
 /** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
 async function hasNothingNew({ job, mirror }: Site, head: string): Promise<boolean> {
-  const { base, source, pull, runs, id } = job.thread;
+  const { base, source, pull, runs, id, part } = job.thread;
   const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =
     runs[0]?.message.origin !== "merge" &&
@@ -207,6 +232,7 @@ async function hasNothingNew({ job, mirror }: Site, head: string): Promise<boole
       ? runs[0]?.from
       : undefined;
   const tree = await mirror.tree(head);
-  for (const commit of [base.commit, copied]) if (commit && (await mirror.tree(commit)) === tree) return true;
+  for (const commit of [base.commit, copied, part && !source && !pull ? runs[0]?.from : undefined])
+    if (commit && (await mirror.tree(commit)) === tree) return true;
   return false;
 }

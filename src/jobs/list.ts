@@ -14,6 +14,7 @@ import { requestLanding } from "./landing/request.ts";
 import { notice } from "./notice.ts";
 import { publish } from "./publish.ts";
 import { raise } from "./raise.ts";
+import { recheck } from "./recheck.ts";
 import { run } from "./run.ts";
 import { separate } from "./separate.ts";
 import { settle } from "./settle.ts";
@@ -78,6 +79,10 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return ci(job);
     case "separate":
       return separate(job, effect);
+    case "recheck":
+      return recheck(job);
+    case "nudge":
+      return job.engine.nudgeFollowers(job.issue.key);
     case "raise":
       return raise(job, effect);
     case "wake":

@@ -4,6 +4,7 @@ import { update } from "../merge/update.ts";
 import type { Merge, Message, Thread } from "../threads/documents.ts";
 import * as words from "../threads/wording/merging.ts";
 import { noSuchBase } from "../threads/wording/notices.ts";
+import { nextParent, withLanded } from "./prerequisites.ts";
 import type { Site } from "./site.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
@@ -46,14 +47,16 @@ export async function mergeFirst(
   const ours = again && "commit" in again ? again.commit : start.work.head;
   if (merge.oldTip) await site.restore({ head: merge.oldTip, files: merge.oldTip });
   const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
-  const oldTip = merging?.oldTip ?? (merge.oldTip ? await mirror.mergeBase(ours, merge.oldTip) : sameParent);
+  // Another prerequisite's branch need not hold the parent that has merged.
+  const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
+  const oldTip = merging?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
   const subject = `Merge ${target.branch} into ${branch}`;
   const updated = await update({
     mirror,
     author,
     ours,
     theirs,
-    oldTip,
+    oldTip: await withLanded(site, ours, theirs, oldTip),
     choices: merge.choices,
     message: subject,
   });
@@ -110,13 +113,15 @@ export async function mergeFirst(
 }
 
 async function targetOf(
-  { job, repository }: Site,
+  site: Site,
   merge: Merge,
   start: StartingPoint,
 ): Promise<{ branch: string; parent?: number } | { refusal: string }> {
+  const { job, repository } = site;
   const { pull, parent } = job.thread;
+  if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
   if (merge.pull === undefined)
-    return merge.branch ? { branch: merge.branch } : { branch: start.base.branch, parent };
+    return (merge.oldTip && (await nextParent(site))) || { branch: merge.branch ?? start.base.branch };
   const pulls = await listOpenPulls(repository);
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };

@@ -22,7 +22,7 @@ export class RunMeter implements Meter {
     private readonly config: Issue["config"],
     spender: Omit<Spender, "key">,
   ) {
-    this.spender = { ...spender, key: job.issue.key };
+    this.spender = { ...spender, key: job.issue.key, payer: job.issue.payer };
   }
 
   async admit(priced: boolean): Promise<boolean> {
@@ -33,7 +33,9 @@ export class RunMeter implements Meter {
       engine.store.read(key),
       engine.ledger.spending(key, run),
     ]);
-    const limit = reachedLimit({ ...issue, config: this.config }, spending, priced ? "dollars" : "tokens");
+    const unit = priced ? "dollars" : "tokens";
+    const limit =
+      (await this.limitOfPayer(unit)) ?? reachedLimit({ ...issue, config: this.config }, spending, unit);
     if (!limit) return true;
     this.reached = limit;
     if (limit.scope === "day") await engine.ledger.noteStopped(key);
@@ -42,5 +44,20 @@ export class RunMeter implements Meter {
 
   record(charge: Charge): Promise<void> {
     return this.job.engine.ledger.add(this.spender, usageOf(charge));
+  }
+
+  private async limitOfPayer(unit: Limit["unit"]): Promise<Limit | undefined> {
+    const {
+      engine,
+      issue: { payer },
+    } = this.job;
+    const issue = payer && (await engine.store.read(payer));
+    if (!issue) return undefined;
+    const limit = reachedLimit(
+      issue,
+      { issue: (await engine.ledger.spending(payer)).issue, dayLimit: {} },
+      unit,
+    );
+    return limit && { ...limit, of: payer.name };
   }
 }

@@ -1,5 +1,6 @@
 import type { Performed } from "../engine/perform.ts";
 import { postOnce } from "../github/comments.ts";
+import { unposted } from "../threads/approvals.ts";
 import type { EffectOf } from "../threads/effects.ts";
 import { cut } from "../threads/text/cut.ts";
 import { withCommandForm } from "../threads/wording/advice.ts";
@@ -15,5 +16,12 @@ export async function notice(job: Job, effect: EffectOf<"notice">): Promise<Perf
     return { wait: Math.min(LONGEST_WAIT, ((await job.engine.now()) - at) / 4) };
   }
   const text = cut(withCommandForm(body, job.issue.config["bare-commands"]), MOST, "start");
-  await postOnce(await job.repository(), place, { topic: `notice ${id}-${at}`, text, since: at });
+  const postedAt = await postOnce(await job.repository(), place, {
+    topic: `notice ${id}-${at}`,
+    text,
+    since: at,
+  });
+  if (unposted(job.issue).some(({ notice: asking }) => asking === id))
+    await job.dispatch({ type: "posted", notice: id, at: postedAt });
+  return undefined;
 }

@@ -6,6 +6,8 @@ import { digest } from "./outcomes.ts";
 
 /** Bytes. What is longer could not be shown whole in a comment. */
 const LONGEST_DETAIL = 20_000;
+/** What a comment would drop or hide is spelled out, since a shell would still read it. */
+const UNSEEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const ENDING: Permission = {
   allowed: false,
   reason: "Nobody has answered yet. This turn ends, and you go on when they have.",
@@ -39,11 +41,12 @@ export class Permits {
 
   private async ask({ tool, detail }: PermissionRequest, signal: AbortSignal): Promise<Permission> {
     if (signal.aborted) return ENDING;
-    if (Buffer.byteLength(detail) > LONGEST_DETAIL)
+    const shown = detail.replaceAll(UNSEEN, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+    if (Buffer.byteLength(shown) > LONGEST_DETAIL)
       return { allowed: false, reason: "This is too long for a person to approve. Do it in smaller steps." };
     const { job } = this;
     const thread = job.thread.id;
-    const request = { digest: digest([tool, detail]), tool: tool.slice(0, 200), detail };
+    const request = { digest: digest([tool, detail]), tool: tool.slice(0, 200), detail: shown };
     await job.dispatch({ type: "permission-asked", thread, request });
 
     // A harness that waits prints nothing, which must not be taken for a hang.
@@ -51,10 +54,11 @@ export class Permits {
       () => void job.dispatch({ type: "permission-overdue", thread }).catch(() => {}),
       Math.min(this.limits.approval, 0.9 * this.limits.silence),
     );
+    const notice = job.thread.approval?.shown?.notice;
     const waiting = new AbortController();
     const answer = await new Promise<NonNullable<Thread["approval"]>["answer"]>((resolve) => {
       this.onChange = ({ approval }) => {
-        if (approval?.digest === request.digest && approval.answer && approval.at === job.thread.approval?.at)
+        if (approval?.digest === request.digest && approval.answer && approval.shown?.notice === notice)
           resolve(approval.answer);
       };
       signal.addEventListener("abort", () => resolve(undefined), { signal: waiting.signal });
@@ -64,9 +68,9 @@ export class Permits {
     clearTimeout(overdue);
     waiting.abort();
     this.onChange = undefined;
-    if (!answer) return ENDING;
     // An answer is good for one call.
-    await job.dispatch({ type: "permission-used", thread });
+    await job.dispatch({ type: answer ? "permission-used" : "permission-withdrawn", thread });
+    if (!answer) return ENDING;
     return answer.allowed ? { allowed: true } : { allowed: false, reason: denial(answer) };
   }
 }

@@ -45,7 +45,9 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
     }
     await pulls.describePull(repository, pull, id, text);
   }
-  const drafted = job.thread.pull?.drafted === true && pull.draft;
+  const demoted =
+    verdict.strays && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
+  const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
   if (drafted && !isDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
 
   const sum = (side: "added" | "removed") =>

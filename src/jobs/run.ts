@@ -8,6 +8,8 @@ import { conduct } from "./conduct.ts";
 import type { Job, Workshop } from "./job.ts";
 import { mergeFirst } from "./merging.ts";
 import { RunMeter } from "./meter.ts";
+import { openBlockers } from "./recheck.ts";
+import { powersOf } from "./roles.ts";
 import { recover } from "./saving.ts";
 import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
@@ -15,6 +17,10 @@ import { startingPoint } from "./starting-point.ts";
 export const OTHER_WORKER = { wait: 1000 };
 
 const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
+
+/** Dependencies hold back only the start of work on an issue. */
+const mayBeBlocked = ({ issue, thread: { runs, work, cleared, kind } }: Job) =>
+  runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
 export async function run(job: Job, workshop: Workshop): Promise<Performed> {
@@ -28,6 +34,12 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const agent = message.agent ?? job.thread.agent;
   const harness = await harnessFor(job, workshop, agent);
   if (!harness) return OTHER_WORKER;
+
+  if (mayBeBlocked(job)) {
+    const names = await openBlockers(job, job.thread);
+    if (names.length > 0) await job.dispatch({ type: "blocked", thread: id, names });
+    if (names.length > 0) return again(job);
+  }
 
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
@@ -53,16 +65,21 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   if (limit ?? meter.reached) return again(job);
 
   if (message.needs) await site.restore(message.needs);
+  for (const { work, delegation } of job.issue.threads)
+    if (work && delegation?.by.at(-1)?.thread === id && !delegation.by.at(-1)?.repository)
+      await site.restore(work);
+  const powers = await powersOf(site, rules, harness);
   const unresolved = (merged ?? job.thread).merging?.files;
   const evidence = paragraphs(
     unresolved && !message.fresh && mergeToFinish(unresolved),
     merged?.evidence ?? message.evidence,
+    start.stacked?.evidence,
   );
-  const briefing = await briefingOf(site, rules, start, { ...message, evidence }, "run");
+  const briefing = await briefingOf(site, rules, start, { ...message, evidence }, "run", powers);
 
   await job.refresh();
   if (job.task.closing.aborted) return { wait: 0 };
-  const { base, ...caughtUp } = start;
+  const { base, stacked, ...caughtUp } = start;
   await job.dispatch({
     type: "run-started",
     thread: id,
@@ -72,11 +89,12 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     start: caughtUp,
     base,
     config: rules.config,
+    stacked,
     merged,
   });
   const started = activeRun(job.thread);
   // If it was refused, the thread has changed since the briefing was made.
   if (!started) return again(job);
-  await inWorktree(() => conduct(site, started, { harness, rules, briefing, meter, accounts }));
+  await inWorktree(() => conduct(site, started, { harness, rules, powers, briefing, meter, accounts }));
   return undefined;
 }

@@ -2,24 +2,45 @@ import { z } from "zod";
 import type { Conversation as HarnessConversation } from "../agents/contract.ts";
 import type { Run } from "../threads/documents.ts";
 import type { RunEnded } from "../threads/inputs.ts";
-import { runName } from "../threads/state.ts";
+import { changesNoCode, runName } from "../threads/state.ts";
 import { plain } from "../threads/text/inert.ts";
-import type { Worktree } from "../worktrees/contract.ts";
+import type { Saved, Worktree } from "../worktrees/contract.ts";
 import type { Job } from "./job.ts";
 import { concludeMerge } from "./merging.ts";
 import type { Site } from "./site.ts";
+
+const begunSchema = z.object({ id: z.string(), reportedCost: z.number().optional() });
 
 const memoOf = ({ issue, thread }: Job, run: Run) =>
   `conversation:${issue.key.repo}:${thread.id}:${run.number}`;
 
 /** So that a worker which finds the run's remains can save its conversation too. */
-export function rememberConversation(job: Job, run: Run, id: string): void {
-  job.engine.memos.set(memoOf(job, run), id).catch((error: unknown) => job.services.log.warn({ err: error }));
+export function rememberConversation(
+  job: Job,
+  run: Run,
+  { id, reportedCost }: { id: string; reportedCost?: number },
+): void {
+  job.engine.memos
+    .set(memoOf(job, run), { id, reportedCost })
+    .catch((error: unknown) => job.services.log.warn({ err: error }));
 }
 
 export function openWorktree({ job, workshop, author }: Site, run: Run): Promise<Worktree> {
   const { id, branch, token, work = { head: run.from, files: run.from } } = job.thread;
   return workshop.worktrees.open({ repo: job.issue.key.repo, thread: id, branch, work, token, author });
+}
+
+async function saveFiles(
+  site: Site,
+  run: Run,
+  worktree: Worktree,
+  message: string | undefined,
+): Promise<Saved> {
+  const saved = await worktree.save({ message, clean: plain });
+  const head = message && !saved.unfinished ? await concludeMerge(site, saved.work.head) : saved.work.head;
+  const work = head === saved.work.head ? saved.work : { head, files: head };
+  await site.keep(work, site.job.thread.base.commit ?? run.from);
+  return { ...saved, work };
 }
 
 /** Puts the run's files and conversation where any worker finds them. With a `message`, all is committed. */
@@ -31,10 +52,10 @@ export async function saveRun(
 ): Promise<{ saved: NonNullable<RunEnded["saved"]>; unfinished?: string }> {
   const { engine, issue, thread, task } = site.job;
   task.lost.throwIfAborted();
-  const { token, unfinished, work: left } = await worktree.save({ message, clean: plain });
-  const head = message && !unfinished ? await concludeMerge(site, left.head) : left.head;
-  const work = head === left.head ? left : { head, files: head };
-  await site.keep(work, thread.base.commit ?? run.from);
+  // Without a token, the next run gets a new worktree.
+  const { token, unfinished, work }: Partial<Saved> & Pick<Saved, "work"> = changesNoCode(thread)
+    ? { work: { head: run.from, files: run.from } }
+    : await saveFiles(site, run, worktree, message);
   if (!conversation) return { saved: { work, token }, unfinished };
   try {
     await engine.archive(issue.key, thread.id).putConversation(run.number, await worktree.packConversation());
@@ -61,12 +82,14 @@ export async function recover(site: Site, run: Run): Promise<void> {
     await site.restore(work);
     const worktree = await openWorktree(site, run);
     if (worktree.reused) {
-      const begun = await job.engine.memos.get(memoOf(job, run), z.string());
-      const known = begun === undefined || begun === conversation?.id;
+      const begun = await job.engine.memos.get(memoOf(job, run), begunSchema);
+      const known = begun === undefined || begun.id === conversation?.id;
       const own =
         conversation?.thread === id && conversation.harness === run.agent.harness ? conversation : undefined;
       ({ saved } = await saveRun(site, run, worktree, {
-        conversation: known ? own : { id: begun, reportedCost: 0 },
+        conversation: known
+          ? own && { ...own, reportedCost: begun?.reportedCost ?? own.reportedCost }
+          : { id: begun.id, reportedCost: begun.reportedCost ?? 0 },
       }));
     }
   }

@@ -23,7 +23,12 @@ export async function separate(
   const key = { repo: issue.key.repo, number };
   const seen = await observe(repository, number, [], await engine.now());
   const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
-  const start = { by, agent, task: { title, body: text }, from: place.number };
-  await job.dispatchTo(key, { type: "separated", subject, ...start });
+  const start = {
+    by,
+    agent,
+    task: { title, body: text },
+    text: `This came up in #${place.number}, and is a problem of its own.`,
+  };
+  await job.dispatchTo(key, { type: "commissioned", subject, ...start });
   await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
 }

@@ -1,5 +1,6 @@
 import { closeIssue } from "../github/issues.ts";
 import { closePull, deleteMergedBranch, readPull } from "../github/pulls.ts";
+import { hasLanded } from "../threads/plans/tasks.ts";
 import { activeRun } from "../threads/state.ts";
 import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
@@ -15,7 +16,11 @@ export async function settle(job: Job): Promise<void> {
 
   // GitHub closes the issue itself only for a merge into the default branch. One reopened since stays open.
   const followed = issue.threads.some(
-    ({ family }, index) => family !== thread.family && index > issue.threads.indexOf(thread),
+    ({ family, kind, part }, index) =>
+      family !== thread.family &&
+      kind !== "child" &&
+      (!part || part.plan !== thread.part?.plan) &&
+      index > issue.threads.indexOf(thread),
   );
   const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
@@ -25,9 +30,11 @@ export async function settle(job: Job): Promise<void> {
       place: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
-    if (!issue.isPull) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
-  } else if (!issue.isPull && !followed) {
-    await closeIssue(repository, issue.key.number);
+    if (!issue.isPull && !thread.part) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
+  } else if (!issue.isPull) {
+    const { part } = thread;
+    if (part?.issue) await closeIssue(repository, part.issue);
+    if (!followed && (!part || hasLanded(issue, part.plan))) await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
     await job.dispatchToRepository({

@@ -1,12 +1,18 @@
 import type { Thread } from "../threads/documents.ts";
 import type { CaughtUp } from "../threads/inputs.ts";
+import { isFirstOf } from "../threads/plans/tasks.ts";
+import { changesNoCode } from "../threads/state.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../threads/wording/notices.ts";
+import { markersLeft } from "../threads/wording/plans.ts";
 import { catchUp } from "./catch-up.ts";
 import { Stuck } from "./job.ts";
+import { joinPrerequisites } from "./prerequisites.ts";
 import type { Rules, Site } from "./site.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
+  /** For a task that starts on top of others. */
+  stacked?: { parent: number; evidence?: string };
 }
 
 /** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
@@ -27,9 +33,24 @@ export async function startingPoint(
   rules: Rules,
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
-  const { tip, ...base } = await baseOf(site, rules);
-  const { work } = site.job.thread;
-  const onBase = { work: { head: tip, files: tip }, shared: false, base: { ...base, commit: tip } };
+  // Whatever has landed by this look is in the tip that is fetched after it.
+  const stacked = site.job.thread.work ? undefined : await onPrerequisites(site);
+  if (stacked) return stacked;
+  const latest = !site.job.thread.work && site.job.thread.part?.after.length ? await site.rules() : rules;
+  const { tip, ...base } = await baseOf(site, latest);
+  const { thread, issue } = site.job;
+  const { work } = thread;
+  const on = (commit: string) => ({
+    work: { head: commit, files: commit },
+    shared: false,
+    base: { ...base, commit },
+  });
+  const onBase = on(tip);
+  if (changesNoCode(thread)) return onBase;
+  if (issue.plan?.commit && isFirstOf(issue.plan.id, thread)) {
+    await site.restore(on(issue.plan.commit).work);
+    return on(issue.plan.commit);
+  }
   if (!work) return onBase;
   const current = await catchUp(site, work);
   if (!current || !fresh) return current && { ...current, base };
@@ -47,4 +68,14 @@ export async function startingPoint(
   );
   await site.keep({ head, files: head }, tip);
   return { ...onBase, work: { head, files: head }, pushed: current.pushed };
+}
+
+async function onPrerequisites(site: Site): Promise<StartingPoint | undefined> {
+  const joined = await joinPrerequisites(site);
+  if (!joined) return undefined;
+  const { head, tip, branch, parent, conflicts } = joined;
+  const work = { head, files: head };
+  await site.keep(work, tip);
+  const evidence = conflicts.length > 0 ? markersLeft(conflicts) : undefined;
+  return { work, shared: false, base: { branch, commit: tip }, stacked: { parent, evidence } };
 }

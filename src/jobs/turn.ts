@@ -4,15 +4,19 @@ import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../agents/contract.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../agents/tools/server.ts";
 import { withoutAccount } from "../config/harnesses.ts";
-import type { Agent, Conversation } from "../threads/documents.ts";
+import type { Mount } from "../sandbox/contract.ts";
+import type { Agent, Conversation, Thread } from "../threads/documents.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import { type Briefing, NOTES } from "./briefing.ts";
+import type { Powers } from "./roles.ts";
 import type { Rules, Site } from "./site.ts";
 
 export interface TurnRequest {
   harness: Harness;
   agent: Agent;
   rules: Rules;
+  powers: Powers;
   worktree: Worktree;
   briefing: Briefing;
   /** Said after the briefing. */
@@ -29,6 +33,10 @@ export interface TurnRequest {
   onEvent?(this: void, event: AgentEvent): void;
 }
 
+export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnRequest, "rules" | "harness">) =>
+  delegation?.asks === true ||
+  [rules.config, harness.config].some(({ permissions }) => permissions === "ask");
+
 /** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
 export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
   const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
@@ -36,26 +44,40 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
   const context = { source: await mkdtemp(join(tmpdir(), "coppice-context-")), target: "/coppice/context" };
   const folder = sandbox.pathOf(context);
   const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
-  const asks = [request.rules.config, harness.config].some(({ permissions }) => permissions === "ask");
+  const { readOnly, model, tools: allowed } = request.powers;
+  const fixed = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
+  const { cwd, home, mounts } = worktree.place;
+  const servers = Object.entries(workshop.mcp).filter(
+    ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
+  );
+  const steered: string[] = [];
+  let conceal = (text: string) => text;
   const start = (told: string, from?: Conversation) => {
-    const message = request.note ? `${told}\n\n${request.note}` : told;
+    // What was steered into an attempt that found no conversation was never read.
+    const message = paragraphs(told, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,
-      place: { ...worktree.place, mounts: [...worktree.place.mounts, context] },
+      place: { cwd: fixed(cwd), home, mounts: [...mounts.map(fixed), context] },
       conversationFolder: worktree.conversationFolder,
       message,
       conversation: from,
       fork: from && request.fork,
-      model: agent.model,
+      model: agent.model ?? model,
+      tools: allowed,
       meter: request.meter,
-      mcp: harness.driver.abilities.mcp ? { ...workshop.mcp, ...(tools && { coppice: own }) } : {},
-      permit: asks ? request.permit : undefined,
+      mcp: harness.driver.abilities.mcp
+        ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
+        : {},
+      permit: mustAsk(job.thread, request) ? request.permit : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,
     });
-    request.onStart?.(run, message, async (text) => {
-      run.steer?.(text);
+    conceal = run.conceal ?? conceal;
+    const { steer: say } = run;
+    const steer = say && ((text: string) => say(text) && steered.push(text) > 0);
+    request.onStart?.({ ...run, steer }, message, async (text) => {
+      steer?.(text);
       await appendFile(join(context.source, NOTES), `${text}\n`);
     });
     return run.outcome;
@@ -64,7 +86,7 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
   let server: Awaited<ReturnType<typeof serveTools>> | undefined;
   try {
     for (const [name, text] of briefing.files) await writeFile(join(context.source, name), text);
-    server = tools && (await serveTools(context.source, tools));
+    server = tools && (await serveTools(context.source, tools, (text) => conceal(text)));
     const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
     if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
       const saved = await job.engine

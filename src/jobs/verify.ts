@@ -1,9 +1,11 @@
 import type { Performed } from "../engine/perform.ts";
 import type { Thread } from "../threads/documents.ts";
+import { MOST_STRAYS } from "../threads/plans/ownership.ts";
 import { stepOf } from "../threads/state.ts";
 import { catchUp } from "./catch-up.ts";
 import { check } from "./check.ts";
 import type { Job, Workshop } from "./job.ts";
+import { straysOf } from "./prerequisites.ts";
 import { Site } from "./site.ts";
 
 export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
@@ -20,13 +22,19 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const commit = current.work.head;
   const again = delivery.again === true;
   const base = await site.forkPoint(commit, rules);
-  const verdict = await job.watching(wanted, async (signal) => {
+  const files = (await straysOf(site, commit, base)).slice(0, MOST_STRAYS);
+  if (files.length > 0 && !job.thread.part?.warned) {
+    await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
+    return undefined;
+  }
+  const checked = await job.watching(wanted, async (signal) => {
     if (last?.commit === commit && !again) return last;
     return check(site, { commit, base, commands, again, signal }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
-  if (!verdict) return { wait: 0 };
+  if (!checked) return { wait: 0 };
+  const verdict = { ...checked, strays: files.length > 0 ? files : undefined };
   await job.dispatch({ type: "verified", thread: id, round: delivery.round, verdict, config, ...current });
   return undefined;
 }

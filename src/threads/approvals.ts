@@ -1,4 +1,4 @@
-import type { Approval, Thread } from "./documents.ts";
+import type { Approval, Issue, Shown, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { hold, homeOf, resume } from "./moves.ts";
 import { activeRun } from "./state.ts";
@@ -8,14 +8,17 @@ import { approvalWanted, permissionRequest } from "./wording/asking.ts";
 export function permissionAsked(
   draft: Draft,
   thread: Thread,
-  request: Omit<Approval, "at" | "answer">,
+  request: Omit<Approval, "shown" | "answer">,
 ): void {
   const run = activeRun(thread);
   if (!run || run.stop || thread.approval?.digest === request.digest) return;
-  thread.approval = { ...request, at: draft.now };
+  thread.approval = { ...request };
   if (thread.trustedBy) thread.approval.answer = { allowed: true, by: thread.trustedBy, text: "" };
   else
-    draft.say(run.message.place ?? homeOf(draft, thread), permissionRequest(run.message.by, thread, request));
+    thread.approval.shown = draft.show(
+      run.message.place ?? homeOf(draft, thread),
+      permissionRequest(run.message.by, thread, request),
+    );
 }
 
 /** Nobody has answered in time. The run ends and frees its worker, and the request stands. */
@@ -35,3 +38,15 @@ export function answerPermission(
   if (thread.hold?.state === "needs-you" && thread.hold.wants === "approval")
     resume(draft, thread, answer.by);
 }
+
+/** The harness no longer waits for the answer. A run that is ending leaves its request open. */
+export function permissionWithdrawn(thread: Thread): void {
+  if (!thread.hold && !thread.approval?.answer && activeRun(thread)?.stop === undefined)
+    thread.approval = undefined;
+}
+
+/** What waits for approval, and is not known to be on GitHub yet. */
+export const unposted = (issue: Issue | undefined): Shown[] =>
+  (issue?.threads ?? [])
+    .flatMap(({ approval, proposal }) => [approval?.shown ?? [], proposal?.shown ?? []].flat())
+    .filter(({ at }) => at === undefined);

@@ -17,14 +17,13 @@ export interface Spending {
   dayLimit: Partial<Record<Limit["unit"], number>>;
 }
 
-export function limitOf(
-  { config: { budget }, limits }: Issue,
-  { dayLimit }: Spending,
-  { scope, unit }: Omit<Limit, "amount">,
-): number {
-  const set = scope === "day" ? dayLimit[unit] : limits?.[scope]?.[unit];
-  if (unit === "dollars") return set ?? budget[scope];
-  return set ?? budget.tokens[scope] ?? Math.ceil(budget[scope] * TOKENS_PER_DOLLAR);
+export function limitOf(issue: Issue, spending: Spending, { scope, unit }: Omit<Limit, "amount">): number {
+  const { budget } = issue.config;
+  const set = scope === "day" ? spending.dayLimit : issue.limits?.[scope];
+  const dollars = set?.dollars ?? budget[scope];
+  return unit === "dollars"
+    ? dollars
+    : (set?.tokens ?? budget.tokens[scope] ?? Math.ceil(dollars * TOKENS_PER_DOLLAR));
 }
 
 export function usageIn({ threads }: Issue, spending: Spending, scope: Limit["scope"]): Usage | undefined {
@@ -58,7 +57,8 @@ export function stopAtBudget(
   callForHelp(draft, thread, "needs-you", budgetReached(limit), message, { limit });
 }
 
-export const limitHolding = ({ hold }: Thread) => (hold?.state === "needs-you" ? hold.limit : undefined);
+export const limitHolding = ({ hold }: Thread) =>
+  hold?.state === "needs-you" && !hold.limit?.of ? hold.limit : undefined;
 
 /** Gives the threads that go on. */
 export function budgetRaised(draft: Draft, { scope, unit }: Omit<Limit, "amount">, by: string): Thread[] {

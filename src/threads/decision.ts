@@ -5,8 +5,10 @@ import type { Planned } from "./effects.ts";
 import { cameToRest } from "./fixes.ts";
 import type { Subject } from "./inputs.ts";
 import { observed } from "./observations.ts";
+import { advanceTasks } from "./plans/advancing.ts";
 import { lookAgain } from "./repositories.ts";
 import { familyOf, stepOf, threadOf } from "./state.ts";
+import { advanceWaits, hasResult, outsideOf } from "./waits.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
 const EDIT_DELAY = 500;
@@ -54,7 +56,11 @@ export function conclude(
     const before = threadOf(stored, thread.id);
     if (before && stepOf(before) !== "idle" && stepOf(thread) === "idle") cameToRest(draft, thread);
   }
+  advanceTasks(draft);
+  advanceWaits(draft);
   const effects = [...draft.effects];
+  const known = outsideOf(stored);
+  if (outsideOf(issue).some((wait) => !known.includes(wait))) effects.push({ effect: { type: "recheck" } });
   const statuses = new Set<number>();
   for (const thread of issue.threads) {
     const before = threadOf(stored, thread.id);
@@ -66,6 +72,7 @@ export function conclude(
         (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
       ),
     );
+    if (hasResult(thread) && !(before && hasResult(before))) effects.push({ effect: { type: "nudge" } });
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
   }

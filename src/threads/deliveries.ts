@@ -39,7 +39,7 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
 export function ciJudged(draft: Draft, thread: Thread, verdict: Verdict): void {
   if (stepOf(thread) !== "idle" || thread.pushed !== verdict.commit) return;
-  thread.verdict = verdict;
+  thread.verdict = { ...verdict, strays: thread.verdict?.strays };
   thread.delivery = { stage: "publish", round: draft.nextId() };
 }
 

@@ -32,12 +32,23 @@ const merge = z.object({
 
 const message = z.object({
   id: z.number(),
-  origin: z.enum(["task", "follow-up", "retry", "fork", "review", "fix", "findings", "merge"]),
+  origin: z.enum([
+    "task",
+    "follow-up",
+    "retry",
+    "fork",
+    "review",
+    "fix",
+    "findings",
+    "merge",
+    "ownership",
+    "results",
+  ]),
   by: z.string(),
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
   evidence: z.string().optional(),
-  /** What has happened since a run on it stopped to wait: its question, and the answer. */
+  /** What has happened since a run on it stopped to wait: its question and the answer, or the results of other threads. */
   news: z.string().optional(),
   /** Commits that the evidence names, which the agent must be able to read. */
   needs: work.optional(),
@@ -61,6 +72,51 @@ const conversation = z.object({
   run: z.number(),
 });
 
+/** A thread of any issue. `repository` is the name of one in another repository. */
+const ref = z.object({ repo: z.number(), thread: z.string(), repository: z.string().optional() });
+
+const plannedTask = z.object({
+  id: z.string(),
+  do: z.string(),
+  done: z.string().optional(),
+  owns: z.array(z.string()),
+  after: z.array(z.string()),
+  harness: z.string().optional(),
+  role: z.string().optional(),
+  /** The sub-issue that it stands for. */
+  issue: z.number().optional(),
+});
+const outline = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string()) });
+
+/** A thread's task in a plan. Forks of the thread have the same. */
+const part = plannedTask.omit({ harness: true, role: true }).extend({
+  plan: z.number(),
+  shared: z.array(z.string()),
+  /** Its changes outside `owns` have been sent back. */
+  warned: z.boolean().optional(),
+  /** A person has let it start before the tasks that it comes after. */
+  freed: z.boolean().optional(),
+});
+
+/** Who gave a thread its work, and the limits that it has from them. */
+const delegation = z.object({
+  /** From the thread that a person started to its parent. */
+  by: z.array(ref),
+  tools: z.array(z.string()).optional(),
+  owns: z.array(z.string()).optional(),
+  asks: z.boolean().optional(),
+  /** The commit that a child starts from, which may stand for files that its parent had not saved. */
+  from: z.string().optional(),
+  fromSnapshot: z.boolean().optional(),
+});
+
+/** What a thread waits for. A hold hides it, and does not end it. */
+const blocked = z.discriminatedUnion("on", [
+  z.object({ on: z.enum(["tasks", "issues"]), names: z.array(z.string()) }),
+  z.object({ on: z.literal("answer") }),
+  z.object({ on: z.literal("threads"), refs: z.array(ref) }),
+]);
+
 const run = z.object({
   number: z.number(),
   message,
@@ -76,6 +132,8 @@ const run = z.object({
   endedAt: z.number().optional(),
   /** What the agent wants to know from a person. It is posted when the run ends. */
   question: z.string().optional(),
+  /** The threads that it waits for once the run ends. */
+  waits: z.array(ref).optional(),
   /** `empty`: it finished, and there is nothing to put in a PR. `waiting`: it ended its turn to wait. */
   outcome: z
     .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
@@ -90,15 +148,24 @@ const run = z.object({
 });
 
 export const unitSchema = z.enum(["dollars", "tokens"]);
-const limit = z.object({ scope: z.enum(["run", "issue", "day"]), unit: unitSchema, amount: z.number() });
+const limit = z.object({
+  scope: z.enum(["run", "issue", "day"]),
+  unit: unitSchema,
+  amount: z.number(),
+  /** The issue that it belongs to, if that is a payer. */
+  of: z.string().optional(),
+});
 const amounts = z.partialRecord(unitSchema, z.number());
+
+/** The notice that puts something to people for approval, and when GitHub took it. */
+const shown = z.object({ notice: z.number(), at: z.number().optional() });
 
 /** A harness's request for permission. `digest` tells whether a later request is the same one. */
 const approval = z.object({
   digest: z.string(),
   tool: z.string(),
   detail: z.string(),
-  at: z.number(),
+  shown: shown.optional(),
   answer: z.object({ allowed: z.boolean(), by: z.string(), text: z.string() }).optional(),
 });
 
@@ -110,7 +177,8 @@ const hold = z.discriminatedUnion("state", [
     reason: z.string(),
     /** By `/stop`, which only a command undoes. */
     stopped: z.boolean().optional(),
-    wants: z.enum(["answer", "approval"]).optional(),
+    byAgent: z.boolean().optional(),
+    wants: z.literal("approval").optional(),
     /** The budget that is used up. */
     limit: limit.optional(),
   }),
@@ -118,12 +186,25 @@ const hold = z.discriminatedUnion("state", [
     state: z.enum(["limited", "snoozed"]),
     since: z.number(),
     until: z.number(),
-    overloaded: z.boolean().optional(),
+
+    /** What the provider did, where it is overloaded and not at a limit. */
+    overloaded: z.string().optional(),
   }),
   z.object({
     state: z.literal("settled"),
     since: z.number(),
-    why: z.enum(["merged", "issue-closed", "pull-closed", "unlabelled", "by-hand", "not-picked"]),
+    why: z.enum([
+      "merged",
+      "issue-closed",
+      "pull-closed",
+      "unlabelled",
+      "by-hand",
+      "not-picked",
+      "by-agent",
+      "planned",
+      "returned",
+      "orphaned",
+    ]),
   }),
 ]);
 
@@ -141,6 +222,24 @@ const pull = z.object({
 
 const thread = z.object({
   id: z.string(),
+  /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
+  kind: z.enum(["planner", "home", "child"]).optional(),
+  /** In place of the issue's title. */
+  name: z.string().optional(),
+  role: z.string().optional(),
+  part: part.optional(),
+  /** A planner's plan, which waits for `/plan go`. */
+  proposal: outline.extend({ shown }).optional(),
+  delegation: delegation.optional(),
+  /** The threads of other issues that it has started. */
+  delegated: z.array(ref).optional(),
+  /** The threads whose results it is still to be told. Those of its own issue are read when they are needed. */
+  awaits: z.array(ref.extend({ result: z.string().optional() })).optional(),
+  blocked: blocked.optional(),
+  /** It no longer waits for the issues that its own depends on. */
+  cleared: z.boolean().optional(),
+  /** Related PRs. */
+  links: z.array(z.number()).optional(),
   /** Threads of one family are alternatives. */
   family: z.string(),
   /** The thread settles when this label comes off. Threads that a command started have none. */
@@ -229,6 +328,12 @@ export const issueSchema = z.object({
   config: repositorySchema,
   /** What `/budget` has set, in place of the config's. */
   limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
+  /** The latest plan. Its first tasks all start from `commit`. A `partial` one leaves out sub-issues. */
+  plan: z
+    .object({ id: z.number(), commit: z.string().optional(), partial: z.boolean().optional() })
+    .optional(),
+  /** The issue whose agent opened this one. Its budget holds this work too. */
+  payer: issueKeySchema.extend({ name: z.string() }).optional(),
   threads: z.array(thread),
   /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
   batched: z
@@ -260,6 +365,11 @@ export type Merge = z.output<typeof merge>;
 export type Message = z.output<typeof message>;
 export type Conversation = z.output<typeof conversation>;
 export type Run = z.output<typeof run>;
+export type Shown = z.output<typeof shown>;
+export type Ref = z.output<typeof ref>;
+export type PlannedTask = z.output<typeof plannedTask>;
+export type Outline = z.output<typeof outline>;
+export type Delegation = z.output<typeof delegation>;
 export type Limit = z.output<typeof limit>;
 export type Approval = z.output<typeof approval>;
 export type Hold = z.output<typeof hold>;

@@ -1,4 +1,4 @@
-import type { Issue, Place } from "./documents.ts";
+import type { Issue, Place, Shown } from "./documents.ts";
 import type { Planned } from "./effects.ts";
 
 /** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
@@ -20,10 +20,21 @@ export class Draft {
     return ++this.issue.counter;
   }
 
+  /** Says something that a command will approve. */
+  show(place: Place, body: string): Shown {
+    this.say(place, body);
+    return { notice: this.issue.counter };
+  }
+
   say(place: Place, body: string): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
     this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
+  }
+
+  /** One act can send several webhooks, so the same is said once in a minute. */
+  sayLately(place: Place, body: string): void {
+    this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, place, body);
   }
 
   sayOnce(topic: string, place: Place, body: string): void {

@@ -1,4 +1,4 @@
-import { permissionAsked, permissionOverdue } from "./approvals.ts";
+import { permissionAsked, permissionOverdue, permissionWithdrawn, unposted } from "./approvals.ts";
 import { budgetRaised, stopAtBudget } from "./budgets.ts";
 import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
@@ -8,12 +8,14 @@ import type { Event } from "./inputs.ts";
 import { labelled } from "./labels.ts";
 import { limited } from "./limits.ts";
 import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
-import { callForHelp, homeOf, resume, startThread } from "./moves.ts";
+import { callForHelp, homeOf, resume, settle, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
+import { strayed } from "./plans/ownership.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
-import { stepOf, threadOf } from "./state.ts";
+import { isSettled, stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
-import { answerTo, configMistakes } from "./wording/notices.ts";
+import { heard } from "./waits.ts";
+import { answerTo, configMistakes, LABEL_AGAIN } from "./wording/notices.ts";
 
 export function applyEvent(draft: Draft, event: Event): void {
   if ("thread" in event) {
@@ -29,24 +31,20 @@ export function applyEvent(draft: Draft, event: Event): void {
     case "reopened":
       observed(draft, event.seen);
       return reopened(draft, event.by, event.pull);
-    case "misconfigured": {
-      const body = `Nothing was started. ${configMistakes(event.problems)}\n\nThen take the label off and put it on again.`;
-      // One act can send several webhooks, so the same mistakes are listed once in a minute.
-      return draft.sayOnce(
-        `${Math.floor(draft.now / 60_000)} ${body.slice(0, 500)}`,
+    case "misconfigured":
+      return draft.sayLately(
         { number: draft.issue.key.number },
-        body,
+        `Nothing was started. ${configMistakes(event.problems)}\n\n${LABEL_AGAIN}`,
       );
-    }
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && changesRequested(draft, thread, event.by, event.evidence);
     }
-    case "separated": {
-      const { by, task, agent, from } = event;
+    case "commissioned": {
+      const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
       if (draft.issue.threads.length > 0) return;
-      const text = `This came up in #${from}, and is a problem of its own.`;
-      return void startThread(draft, { askedBy: by, task, agent }, { origin: "task", by, text });
+      draft.issue.payer = payer;
+      return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
     }
     case "batched":
       return batched(draft, { pull: event.pull, commit: event.commit, byLabel: true });
@@ -58,6 +56,9 @@ export function applyEvent(draft: Draft, event: Event): void {
       return stood(draft, event);
     case "day-raised":
       return void budgetRaised(draft, { scope: "day", unit: event.unit }, event.by);
+    case "posted":
+      for (const shown of unposted(draft.issue)) if (shown.notice === event.notice) shown.at = event.at;
+      return;
     case "said":
       return draft.say(event.place, event.body);
   }
@@ -92,12 +93,25 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     }
     case "over-budget":
       return stepOf(thread) === "run" ? stopAtBudget(draft, thread, event.limit, thread.queue[0]) : undefined;
+    case "blocked":
+      if (thread.runs.length > 0 || thread.cleared || (thread.blocked && thread.blocked.on !== "issues"))
+        return;
+      thread.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
+      return;
+    case "heard":
+      return heard(thread, event.ref, event.result);
+    case "sub-issue-closed":
+      return isSettled(thread) ? undefined : settle(draft, thread, "issue-closed");
+    case "strayed":
+      return strayed(draft, thread, event.round, event.files);
     case "asked":
       return asked(thread, event.question);
     case "permission-asked":
       return permissionAsked(draft, thread, event.request);
     case "permission-overdue":
       return permissionOverdue(draft, thread);
+    case "permission-withdrawn":
+      return permissionWithdrawn(thread);
     case "permission-used":
       thread.approval = undefined;
       return;

@@ -1,4 +1,3 @@
-import { findingOf } from "../verdict.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { repair } from "./merges.ts";
@@ -46,8 +45,9 @@ export function fixChecks(
 
 /** A failure that came while the thread was busy is taken up when it comes to rest. */
 export function cameToRest(draft: Draft, thread: Thread): void {
-  const { verdict } = thread;
-  if (verdict && !verdict.byCi && findingOf(verdict) === "failed") {
+  const { verdict, kind } = thread;
+  if (kind) return;
+  if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
     fixChecks(draft, thread, "verify", verdict.commit, evidenceOf(verdict));
   }
   repair(draft, thread);

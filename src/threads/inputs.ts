@@ -1,16 +1,20 @@
 import type { RepositoryConfig } from "../config/repository.ts";
+import type { Role } from "../config/roles.ts";
 import type { Verdict } from "../verdict.ts";
 import type { Spending } from "./budgets.ts";
 import type {
   Agent,
   Approval,
   Conversation,
+  Delegation,
+  Issue,
   IssueKey,
   Limit,
   Merge,
   Message,
   Place,
   Pull,
+  Ref,
   Thread,
   Work,
 } from "./documents.ts";
@@ -40,6 +44,8 @@ export interface Subject {
 export interface Actor {
   login: string;
   writer: boolean;
+  /** The thread whose agent acts, with the rights of `login`. */
+  agent?: string;
 }
 
 /** The harnesses that workers offer. The first is the default. */
@@ -56,9 +62,30 @@ export type RunResult =
   | { kind: "done" | "empty"; summary: string }
   | { kind: "failed"; reason: string }
   | ({ kind: "limited" } & Limited)
-  | { kind: "overloaded" }
+  | { kind: "overloaded"; cause: string }
   | { kind: "over-budget"; limit: Limit }
   | { kind: "interrupted"; crashed: boolean };
+
+/** What the tools of a running agent need from its worker. */
+export interface Workplace {
+  thread: string;
+  directs: boolean;
+  /** Limits of the run, which its children inherit. */
+  tools?: string[];
+  asks: boolean;
+  /** A commit with the files as they stand, which any worker finds. */
+  snapshot(): Promise<string>;
+  /** Makes commits readable in the agent's worktree. */
+  restore(work: Work): Promise<void>;
+  roles(): Promise<Role[]>;
+}
+
+export interface SubIssue {
+  number: number;
+  title: string;
+  body: string;
+  blockers: number[];
+}
 
 export interface Labelled {
   type: "labelled";
@@ -69,6 +96,9 @@ export interface Labelled {
   offer: Offer;
   /** When the webhook came. Absent for a label that the issue was opened with. */
   at?: number;
+  /** The open sub-issues that can be tasks, and the names of the others. */
+  subIssues?: SubIssue[];
+  leftOut?: string[];
 }
 
 export interface RunEnded {
@@ -76,11 +106,13 @@ export interface RunEnded {
   thread: string;
   run: number;
   result: RunResult;
-  saved?: { work: Work; token: string; conversation?: Conversation };
+  saved?: { work: Work; token?: string; conversation?: Conversation };
   /** The worktree holds files that could not be saved. */
   unsaved?: boolean;
   usage?: Usage;
   children?: Child[];
+  /** For a planner: what its tasks may name. */
+  choices?: { offer: Offer; roles: string[] };
 }
 
 /** The thread's work with what people pushed to its branch merged in. */
@@ -99,7 +131,19 @@ export type Event =
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
   | { type: "ci-failed"; thread: string; head: string; evidence: string }
-  | { type: "separated"; subject: Subject; by: string; task: Thread["task"]; agent: Agent; from: number }
+  | {
+      type: "commissioned";
+      subject: Subject;
+      by: string;
+      task: Thread["task"];
+      agent: Agent;
+      text: string;
+      delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
+    }
+  | { type: "blocked"; thread: string; names: string[] }
+  | { type: "heard"; thread: string; ref: Ref; result: string }
+  | { type: "sub-issue-closed"; thread: string }
+  | { type: "strayed"; thread: string; round: number; files: string[] }
   | {
       type: "run-started";
       thread: string;
@@ -110,6 +154,8 @@ export type Event =
       start: CaughtUp;
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
+      /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
+      stacked?: { parent: number; evidence?: string };
       /** What the message's merge left for the agent. */
       merged?: { parent?: number; merging: Thread["merging"]; evidence: string; problem: string };
     }
@@ -136,8 +182,9 @@ export type Event =
   | { type: "over-budget"; thread: string; limit: Limit }
   | { type: "day-raised"; unit: Limit["unit"]; by: string }
   | { type: "asked"; thread: string; question: string }
-  | { type: "permission-asked"; thread: string; request: Omit<Approval, "at" | "answer"> }
-  | { type: "permission-overdue" | "permission-used"; thread: string }
+  | { type: "permission-asked"; thread: string; request: Omit<Approval, "shown" | "answer"> }
+  | { type: "permission-overdue" | "permission-used" | "permission-withdrawn"; thread: string }
+  | { type: "posted"; notice: number | string; at: number }
   | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
   | ({
       type: "verified";

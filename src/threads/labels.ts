@@ -1,10 +1,21 @@
 import { nearest } from "../config/nearest.ts";
-import type { Thread } from "./documents.ts";
+import type { Issue, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Labelled, Offer } from "./inputs.ts";
 import { enqueue, MOST_THREADS, resume, startThread } from "./moves.ts";
-import { activeRun, familyOf, isMerged, isSettled } from "./state.ts";
-import { NO_HARNESS, onlyWritersLabel, TOO_MANY_THREADS, unknownHarness } from "./wording/notices.ts";
+import { type Mode, startByLabel } from "./plans/labelling.ts";
+import { holdsPlan } from "./plans/reading.ts";
+import { activeRun, familyOf, hasServed, isMerged, isSettled } from "./state.ts";
+import {
+  LABEL_AGAIN,
+  NO_HARNESS,
+  onlyWritersLabel,
+  TOO_MANY_THREADS,
+  unknownHarness,
+} from "./wording/notices.ts";
+import { stillAtWork } from "./wording/plans.ts";
+
+const MODES: Mode[] = ["plan", "home"];
 
 /** Whether `name` is the repository's label, and the harness that it picks. GitHub ignores a label's case. */
 export function readLabel(name: string, label: string): { harness?: string } | undefined {
@@ -33,6 +44,7 @@ export function labelled(draft: Draft, event: Labelled): void {
     draft.sayOnce(`label ${event.actor.login}`, { number: key.number }, onlyWritersLabel(event.label));
     return;
   }
+  if (labelledForMany(draft, label, event)) return;
   const picking = seen.labels.filter((name) => readLabel(name, config.label)?.harness !== undefined);
   const labels = picking.length === 0 || picking.includes(label) ? [label] : picking;
   for (const name of labels) {
@@ -42,16 +54,54 @@ export function labelled(draft: Draft, event: Labelled): void {
   }
 }
 
+const unfinished = (issue: Issue) =>
+  issue.threads.filter((thread) => !hasServed(thread) && !familyOf(issue, thread).some(isMerged));
+
+/** For a plan and a home thread, another label picks the harness, and starts no race. False for any other issue. */
+function labelledForMany(draft: Draft, given: string, event: Labelled): boolean {
+  const { issue } = draft;
+  const { actor, task, offer, subIssues = [], leftOut = [] } = event;
+  const suffixOf = (name: string) => readLabel(name, issue.config.label)?.harness;
+  const modeOf = (name: string) => MODES.find((mode) => mode === suffixOf(name) && !offer.includes(mode));
+  const label = issue.seen.labels.find(modeOf) ?? given;
+  const mode = modeOf(label);
+  const threads = unfinished(issue);
+  if (threads.some(({ part, kind }) => part ?? (kind && kind !== "child"))) {
+    for (const thread of threads)
+      if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
+    takeUp(draft, threads, event);
+    return true;
+  }
+
+  const open = threads.filter((thread) => !isSettled(thread)).map(({ id }) => id);
+  const hasSubIssues = threads.length === 0 && subIssues.length + leftOut.length > 0;
+  if (!mode && (open.length > 0 || !(hasSubIssues || holdsPlan(task.body)))) return false;
+  const named = issue.seen.labels
+    .filter((name) => !modeOf(name))
+    .map(suffixOf)
+    .find(Boolean);
+  const agent = chooseHarness(named ?? issue.config.harness, offer);
+  const refusal =
+    open.length > 0
+      ? stillAtWork(open)
+      : "problem" in agent
+        ? agent.problem
+        : startByLabel(draft, mode, { label, askedBy: actor.login, task, agent }, event);
+  if (refusal)
+    draft.sayLately({ number: issue.key.number }, `Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
+  return true;
+}
+
 /** The threads that a label stands for. It takes over one that began without it, if that amounts to the same. */
 function threadsFor({ issue }: Draft, label: string, offer: Offer): Thread[] {
-  const open = issue.threads.filter((thread) => !familyOf(issue, thread).some(isMerged));
+  const open = unfinished(issue);
   const own = open.filter((thread) => thread.label === label);
   if (own.length > 0) return own;
 
   const { harness } = readLabel(label, issue.config.label) ?? {};
   if (harness !== undefined && !offer.includes(harness)) return [];
   const adopted = open.findLast((thread) => {
-    if (thread.source) return false;
+    if (thread.source ?? thread.kind) return false;
     if (harness === undefined) return !thread.label || !issue.seen.labels.includes(thread.label);
     const plain = !thread.label || thread.label === issue.config.label.toLowerCase();
     return plain && (!thread.pull || thread.agent.harness === harness);
@@ -74,12 +124,15 @@ function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled):
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
   const last = threads.every(isSettled)
-    ? threads.slice(-1).filter(({ hold }) => (hold?.since ?? 0) < at)
+    ? threads
+        .filter(({ kind }) => kind !== "child")
+        .slice(-1)
+        .filter(({ hold }) => (hold?.since ?? 0) < at)
     : [];
   for (const thread of waiting.length > 0 ? waiting : last) {
     const reworded = thread.task.title !== task.title || thread.task.body !== task.body;
     thread.task = task;
-    if (reworded && thread.runs.length > 0 && !thread.unfinished) {
+    if (reworded && thread.runs.length > 0 && !thread.unfinished && !thread.part && thread.kind !== "child") {
       enqueue(draft, thread, {
         origin: "retry",
         by: actor.login,
@@ -97,7 +150,7 @@ function start(draft: Draft, label: string, { actor, task, offer }: Labelled): v
   if ("problem" in choice)
     return draft.sayOnce(choice.problem, place, `Nothing was started. ${choice.problem}`);
   if (issue.threads.length >= MOST_THREADS) return draft.sayOnce("threads", place, TOO_MANY_THREADS);
-  const rival = issue.threads.findLast((thread) => !familyOf(issue, thread).some(isMerged));
+  const rival = unfinished(issue).findLast(({ kind }) => !kind);
   startThread(
     draft,
     { label, askedBy: actor.login, task, agent: choice, family: rival?.family },

@@ -3,6 +3,7 @@ import type { Draft } from "./draft.ts";
 import { activeRun, familyOf, isMerged, lastFinishedRun } from "./state.ts";
 import { slug } from "./text/slug.ts";
 import { NOBODY_ANSWERED, theyAnswered } from "./wording/asking.ts";
+import { NOT_WAITING, saidMeanwhile } from "./wording/delegation.ts";
 import { withReplaced } from "./wording/evidence.ts";
 import { paragraphs } from "./wording/figures.ts";
 import { callFor } from "./wording/notices.ts";
@@ -11,10 +12,11 @@ const LETTERS = "abcdefghijklmnopqrstuvwxyz";
 export const MOST_THREADS = LETTERS.length;
 export const MOST_QUEUED = 20;
 
-type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
+export type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
   Partial<
     Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "parent">
-  >;
+  > &
+  Pick<Thread, "kind" | "name" | "role" | "part" | "delegation">;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
@@ -26,7 +28,7 @@ export function startThread(draft: Draft, start: Start, message: NewMessage): Th
     id,
     family: start.family ?? id,
     base: { ...start.base },
-    branch: `coppice/${id}-${slug(start.task.title)}`,
+    branch: `coppice/${id}-${slug(start.name ?? start.task.title)}`,
     instructions: [...(start.instructions ?? []), message.text].filter(Boolean),
     queue: [],
     questions: [],
@@ -47,7 +49,7 @@ export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void
 }
 
 export function deliver(draft: Draft, thread: Thread, { again = thread.delivery?.again } = {}): void {
-  thread.delivery = { stage: "verify", round: draft.nextId(), again };
+  if (!thread.kind) thread.delivery = { stage: "verify", round: draft.nextId(), again };
 }
 
 /** Where people look for the thread: its PR while that is open, and otherwise its issue. */
@@ -91,6 +93,7 @@ export function callForHelp(
 export function release(thread: Thread): void {
   const run = activeRun(thread);
   if (run?.stop && thread.hold) run.stop = "drop";
+  if (thread.unfinished) unblock(thread);
   // A restack that is given up is still due, and is queued again at the next look.
   if (thread.unfinished?.merge) thread.mergedFor = undefined;
   thread.hold = undefined;
@@ -103,12 +106,15 @@ export function release(thread: Thread): void {
  * which it carries along as context. A request that was only paused, or that holds work to redo, still goes first.
  */
 export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
-  if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
-  if (thread.unfinished && awaitsAnswer(thread)) {
+  const waiting = waitingMessage(thread);
+  if (waiting && !message.agent) {
     const { by, text, evidence, place } = message;
-    Object.assign(thread.unfinished, { by, place });
-    return resume(draft, thread, by, theyAnswered(by, paragraphs(text, evidence)));
+    const said = thread.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    Object.assign(waiting, { by, place });
+    unblock(thread, said(by, paragraphs(text, evidence)));
+    return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
+  if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
   const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
   if (
     left &&
@@ -121,6 +127,21 @@ export function followUp(draft: Draft, thread: Thread, message: NewMessage): voi
   enqueue(draft, thread, { ...message, evidence: withReplaced(message.evidence, left) });
 }
 
+/** The message whose run has ended to wait for an answer, or for other threads. */
+export const waitingMessage = ({ blocked, unfinished, queue }: Thread) =>
+  blocked?.on === "answer" || blocked?.on === "threads" ? (unfinished ?? queue[0]) : undefined;
+
+/** Ends such a wait. Its message goes on, with the news. */
+export function unblock(
+  thread: Thread,
+  news = thread.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
+): void {
+  const waiting = waitingMessage(thread);
+  if (!waiting) return;
+  waiting.news = paragraphs(waiting.news, news);
+  thread.blocked = undefined;
+}
+
 /** A push or a review answers a thread that only waits to be told. One that is stopped or half done stays as it is. */
 export function releaseIfAnswered(thread: Thread): void {
   const { hold: held, unfinished, queue } = thread;
@@ -129,20 +150,16 @@ export function releaseIfAnswered(thread: Thread): void {
   if (waits && halfDone === undefined && queue.length === 0) release(thread);
 }
 
-export const awaitsAnswer = ({ hold: held }: Thread) =>
-  held?.state === "needs-you" && held.wants === "answer";
-
-/** Lifts the hold, and goes on with whatever is left to do. `answer` is for an agent that had asked. */
-export function resume(draft: Draft, thread: Thread, by: string, answer = NOBODY_ANSWERED): void {
-  if (thread.unfinished && awaitsAnswer(thread))
-    thread.unfinished.news = paragraphs(thread.unfinished.news, answer);
+/** Lifts the hold, and goes on with whatever is left to do. */
+export function resume(draft: Draft, thread: Thread, by: string): void {
   if (thread.hold?.state === "limited" && thread.hold.until > draft.now) thread.insists = true;
   thread.hold = undefined;
   if (thread.unfinished) thread.queue.unshift(thread.unfinished);
   thread.unfinished = undefined;
   if (activeRun(thread) || thread.queue.length > 0 || thread.delivery) return;
   const finished = lastFinishedRun(thread)?.outcome === "done";
+  if (finished && (thread.kind === "home" || thread.proposal)) return;
   if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;
-  if (finished) deliver(draft, thread);
+  if (finished && !thread.kind) deliver(draft, thread);
   else enqueue(draft, thread, { origin: "retry", by, text: "" });
 }

@@ -1,19 +1,24 @@
 import { findingOf } from "../verdict.ts";
 import { stopAtBudget } from "./budgets.ts";
-import type { Message, Run, Thread } from "./documents.ts";
+import type { Message, Ref, Run, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Event, RunEnded } from "./inputs.ts";
-import { limited, overloaded } from "./limits.ts";
+import { backedOff, limited, overloaded, wasRefused } from "./limits.ts";
 import { chargeMerge } from "./merges.ts";
-import { callForHelp, deliver, homeOf } from "./moves.ts";
+import { callForHelp, deliver, homeOf, settle } from "./moves.ts";
+import { planned } from "./plans/planner.ts";
+import { isFirstOf } from "./plans/tasks.ts";
 import { activeRun, isMerged, stepOf } from "./state.ts";
 import { cut, cutMiddle } from "./text/cut.ts";
+import { isSameRef } from "./waits.ts";
 import { questionAsked, youAsked } from "./wording/asking.ts";
 import { paragraphs } from "./wording/figures.ts";
 import * as notices from "./wording/notices.ts";
 
 const MOST_CRASHES = 3;
 const MOST_RUNS = 100;
+/** This many more, where the provider turned them away. */
+const MOST_REFUSED = 200;
 const LONGEST_NEWS = 40_000;
 /** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
 const SUMMARY = { latest: 30_000, older: 2000 };
@@ -32,10 +37,18 @@ export function runStarted(
     return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
-  if (thread.runs.length >= MOST_RUNS) {
+  const refused = thread.runs.filter(wasRefused).length;
+  if (thread.runs.length - Math.min(refused, MOST_REFUSED) >= MOST_RUNS) {
     return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
   }
+  const { plan } = draft.issue;
+  // The first tasks of a plan start from the commit that the earliest of them found.
+  if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
+  if (event.stacked) {
+    thread.parent = event.stacked.parent;
+    message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
+  }
   if (event.merged) {
     if (!chargeMerge(draft, thread, event.merged.problem)) return;
     Object.assign(message, { evidence: event.merged.evidence, merge: undefined });
@@ -46,6 +59,8 @@ export function runStarted(
   thread.queue.shift();
   if (message.agent) Object.assign(thread, { agent: message.agent, movedFrom: undefined });
   thread.insists = undefined;
+  thread.proposal = undefined;
+  if (!thread.approval?.answer) thread.approval = undefined;
   thread.base = event.base;
   thread.work = event.start.work;
   thread.pushed = event.start.pushed;
@@ -95,10 +110,13 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   const { result } = event;
   const steering = run.steering.splice(0);
   const ended = result.kind === "done" || result.kind === "empty";
-  if (ended && run.question) run.outcome = "waiting";
+  const waits = ended && !run.question ? waitsOf(thread, run, result.kind === "empty") : [];
+  if (waits.length > 0) thread.blocked = { on: "threads", refs: waits };
+  if (ended && (run.question || waits.length > 0)) run.outcome = "waiting";
   else if (ended) {
     Object.assign(thread, { merging: undefined, approval: undefined, trustedBy: undefined });
     thread.queue.unshift(...steering);
+    if (thread.kind) return served(draft, thread, run, result.summary, event);
     if (result.kind === "done") return finished(draft, thread, run);
     thread.delivery = undefined;
     if (thread.queue.length > 0) return answer(draft, thread, run);
@@ -108,10 +126,16 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
   if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
   if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
-  if (run.question && run.stop !== "drop")
-    callForHelp(draft, thread, "needs-you", questionAsked(run.question), run.message, { wants: "answer" });
-  if (result.kind === "limited") limited(draft, thread, result);
-  if (result.kind === "overloaded") overloaded(draft, thread);
+  if (run.question && run.stop !== "drop") {
+    thread.blocked = { on: "answer" };
+    draft.say(
+      run.message.place ?? homeOf(draft, thread),
+      questionAsked(run.message.by, thread, run.question),
+    );
+  }
+  if (result.kind === "limited")
+    limited(draft, thread, { ...result, until: backedOff(draft, thread, result.until) });
+  if (result.kind === "overloaded") overloaded(draft, thread, result.cause);
   if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
@@ -119,6 +143,31 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
+}
+
+/** An agent that has nothing to show yet, or whose parent needs all of its work, waits for its children unasked. */
+function waitsOf({ awaits = [], kind, queue }: Thread, { waits, stop }: Run, empty: boolean): Ref[] {
+  if (stop === "drop") return [];
+  const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
+  return awaits
+    .filter((ref) => (waits ? waits.some((other) => isSameRef(ref, other)) : unasked))
+    .map(({ result: _result, ...ref }) => ref);
+}
+
+/** The end of a turn of a thread that opens no PR. */
+function served(
+  draft: Draft,
+  thread: Thread,
+  run: Run,
+  summary: string,
+  { choices = { offer: [], roles: [] } }: RunEnded,
+): void {
+  run.outcome = "done";
+  if (thread.kind === "planner") return planned(draft, thread, run, summary, choices);
+  const { by, place } = run.message;
+  if (place ?? thread.kind === "home")
+    draft.say(place ?? homeOf(draft, thread), notices.answerTo({ by }, summary, false));
+  if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
 }
 
 function record(

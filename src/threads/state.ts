@@ -1,7 +1,7 @@
 import type { Hold, Issue, Run, Thread } from "./documents.ts";
 import { reported, sum, type Usage } from "./usage.ts";
 
-export type State = "queued" | "working" | "in-review" | Hold["state"];
+export type State = "queued" | "blocked" | "working" | "in-review" | Hold["state"];
 
 export function threadOf(issue: Issue | undefined, id: string): Thread | undefined {
   return issue?.threads.find((thread) => thread.id === id);
@@ -17,9 +17,12 @@ export function lastFinishedRun({ runs }: Thread): Run | undefined {
 }
 
 /** What the thread does now. A run's work reaches the PR before the next message is taken, unless it is half done. */
-export function stepOf(thread: Thread): "running" | "held" | "run" | "verify" | "publish" | "idle" {
+export function stepOf(
+  thread: Thread,
+): "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle" {
   if (activeRun(thread)) return "running";
   if (thread.hold) return "held";
+  if (thread.blocked) return "blocked";
   const [next] = thread.queue;
   if (next && (!thread.delivery || next.crashes !== undefined || thread.merging)) return "run";
   return thread.delivery?.stage ?? "idle";
@@ -31,13 +34,18 @@ export const openRequest = (thread: Thread) =>
 
 export function stateOf(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
-  if (openRequest(thread)) return "needs-you";
+  if (openRequest(thread) ?? thread.blocked?.on === "answer") return "needs-you";
   const step = stepOf(thread);
   if (step === "run") return "queued";
-  return step === "idle" ? "in-review" : "working";
+  if (step === "idle") return thread.kind ? "needs-you" : "in-review";
+  return step === "blocked" ? step : "working";
 }
 
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
+export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
+/** It has served another thread, and nothing that is done to the issue takes it up again. */
+export const hasServed = ({ hold }: Thread) =>
+  hold?.state === "settled" && ["planned", "returned", "orphaned"].includes(hold.why);
 export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
 
 /** The thread and its alternatives. */

@@ -219,7 +219,7 @@ test("Claude Code waits for /allow and /deny, and asks its question through MCP"
   const touch = (name) => bash(`node -e 'fs.writeFileSync("${name}", "")'`);
   const requests = scripted(
     touch("allowed.txt"),
-    touch("denied.txt"),
+    bash("touch denied.txt \u{202e}#"),
     { mcp: { server: "coppice", tool: "ask", input: { question: "Is one file enough?" } } },
     { text: "I asked." },
   );
@@ -229,7 +229,7 @@ test("Claude Code waits for /allow and /deny, and asks its question through MCP"
   );
   await issue.reaches("needs-you");
   expect(await issue.ask("/allow", { as: "triager" })).toContain("Only people with write access");
-  expect(await issue.ask("/allow")).toContain("denied.txt");
+  expect(await issue.ask("/allow")).toContain("touch denied.txt \\u{202e}#");
   expect(await issue.ask("/deny One is enough.")).toContain("> Is one file enough?");
   expect(requests()[2].lastToolResult).toContain("maintainer denied this. One is enough.");
   expect(await issue.ask("/allow")).toBe("No request for permission is open.");

@@ -57,7 +57,7 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(await (await issue.pull()).file("a.txt")).toBe("half\nwhole\n");
   const report = await issue.ask("/budget");
   expect(report).toContain("| Thread `1-a` | $2.00 | 2K in, 200 out |");
-  expect(report).toMatch(new RegExp(`This issue \\| \\$${served + 2}\\.00 .* \\$10\\.00 and 40M tokens`));
+  expect(report).toMatch(new RegExp(`This issue \\| \\$${served + 2}\\.00 .* \\$10\\.00 and 20M tokens`));
   expect(report).toContain(`The repository in all | $${served + 2}.00`);
 });
 

@@ -10,7 +10,7 @@ const RESULTS = {
   failed: { kind: "failed", reason: "It broke." },
   limited: { kind: "limited", harness: "first", until: 1e9 },
   moved: { kind: "limited", harness: "first", until: 1e9, fallback: { harness: "second" } },
-  overloaded: { kind: "overloaded" },
+  overloaded: { kind: "overloaded", cause: "It answered 529." },
   spent: { kind: "over-budget", limit: { scope: "issue", unit: "dollars", amount: 20 } },
   asks: { kind: "done", summary: "I asked." },
   waits: { kind: "interrupted", crashed: false },
@@ -46,7 +46,13 @@ export class Simulation {
     this.apply(labelled({ label, subject: subject(this.seen), at: this.now }));
   }
 
+  postNotices() {
+    for (const key of [...this.outbox.keys()]) if (key.startsWith("notice/")) this.perform(key);
+  }
+
+  /** The writer has read all that Coppice has said. */
   comment(name, text, index) {
+    this.postNotices();
     const place = { number: this.thread(index)?.pull?.number ?? KEY.number };
     this.apply(comment(name, text, { subject: subject(this.seen), place }));
   }
@@ -103,6 +109,7 @@ export class Simulation {
         failed: false,
       });
     }
+    if (effect.type === "notice") this.apply({ type: "posted", notice: effect.id, at: this.now });
     if (effect.type === "wake") {
       this.now = Math.max(this.now, thread.hold?.until ?? 0);
       this.apply({ type: "woke", thread: thread.id });

@@ -25,14 +25,17 @@ test("an overloaded provider is tried again ever later, and then the thread fail
   for (simulation.perform("run/12-a", "overloaded"); stateOf(simulation.thread(0)) === "limited";) {
     const { since, until } = simulation.thread(0).hold;
     minutes.push((until - since) / 60_000);
-    expect(statusOf(simulation.issue, KEY.number)).toContain("is overloaded, and is tried again at");
+    expect(statusOf(simulation.issue, KEY.number)).toContain("(`It answered 529.`), and is tried again at");
     for (const job of ["wake", "run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
   }
   expect(minutes).toEqual([1, 2, 4, 8, 16, 32]);
   expect(simulation.thread(0).hold).toMatchObject({
     state: "failed",
-    reason: expect.stringContaining("7 tries"),
+    reason: expect.stringMatching(/7 tries[^]*529/),
   });
+  simulation.comment("retry", "", 0);
+  for (const job of ["run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
+  expect(stateOf(simulation.thread(0))).toBe("limited");
 });
 
 test.each([
@@ -79,11 +82,12 @@ const request = (digest) => ({
   request: { digest, tool: "Bash", detail: digest },
 });
 
-test("an /allow that was written before the request grants nothing", () => {
+test("an /allow that was written before the request was posted grants nothing", () => {
   const simulation = running();
-  const writtenAt = simulation.now;
-  simulation.now += 2000;
   simulation.apply(request("rm -r ."));
+  const writtenAt = ++simulation.now;
+  simulation.now += 2000;
+  simulation.postNotices();
   expect(say(simulation, "allow", "", { writtenAt })).toContain("newer than your comment");
   expect(simulation.thread(0).approval.answer).toBeUndefined();
 });
@@ -107,4 +111,45 @@ test("/stop ends a run that waits for a permission, and a late /allow does not u
   expect(say(simulation, "stop", "")).toContain("Stopped `12-a`");
   simulation.comment("allow", "", 0);
   expect(simulation.thread(0).hold).toMatchObject({ stopped: true });
+});
+
+test("a request of a run that died is not left open", () => {
+  const simulation = running();
+  simulation.apply(request("ls"));
+  for (const ending of ["crashed", "done"]) simulation.perform("run/12-a", ending);
+  expect(stateOf(simulation.thread(0))).toBe("working");
+});
+
+test.each([
+  ["spent", "budget", "50"],
+  ["failed", "retry", ""],
+  ["done", "snooze", "1h"],
+])("a question is posted and stays open when its run ends %s, through /%s", (ending, name, text) => {
+  const simulation = running();
+  simulation.apply({ type: "asked", thread: "12-a", question: "Red or blue?" });
+  simulation.perform("run/12-a", ending);
+  expect([...simulation.outbox.values()].map(({ body }) => body).join()).toContain("Red or blue?");
+  simulation.comment(name, text, 0);
+  if (simulation.outbox.has("wake/12-a")) simulation.perform("wake/12-a");
+  expect(statusOf(simulation.issue, KEY.number)).toContain("needs-you.** The agent has a question.");
+  simulation.comment("agent", "blue", 0);
+  expect(stateOf(simulation.thread(0))).toBe("queued");
+  expect(simulation.thread(0).queue).toMatchObject([
+    { news: expect.stringMatching(/Red or blue[^]*answered:\s+blue/) },
+  ]);
+});
+
+test("a limit that does not lift is tried ever more rarely, and does not use up the thread", () => {
+  const simulation = running();
+  simulation.now = 2e9;
+  for (let tries = 0; tries < 110; tries++)
+    for (const job of ["run", "wake", "run"]) simulation.perform(`${job}/12-a`, "limited");
+  expect(simulation.now - 2e9).toBeGreaterThan(14 * 24 * 3600_000);
+  expect(stateOf(simulation.thread(0))).toBe("working");
+});
+
+test("lowering a budget in dollars lowers the one in tokens", () => {
+  const simulation = running();
+  say(simulation, "budget", "$1");
+  expect(say(simulation, "budget", "")).toContain("$1.00 and 2M tokens");
 });

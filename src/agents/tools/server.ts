@@ -18,7 +18,11 @@ export interface Tool {
 }
 
 /** Offers one run's tools through a socket in `folder`. The socket is the credential: only that sandbox has it. */
-export async function serveTools(folder: string, tools: Tool[]): Promise<{ close(): Promise<void> }> {
+export async function serveTools(
+  folder: string,
+  tools: Tool[],
+  conceal: (text: string) => string,
+): Promise<{ close(): Promise<void> }> {
   const sockets = new Set<Socket>();
   let calls: Promise<unknown> = Promise.resolve();
 
@@ -35,7 +39,13 @@ export async function serveTools(folder: string, tools: Tool[]): Promise<{ close
           { description: tool.description, inputSchema: tool.input },
           async (input) => {
             // One at a time, so that each call sees what the last one did.
-            const called = calls.then(() => tool.call(input));
+            const called = calls.then(() =>
+              tool.call(
+                JSON.parse(JSON.stringify(input), (_key, value: unknown) =>
+                  typeof value === "string" ? conceal(value) : value,
+                ),
+              ),
+            );
             calls = called.catch(() => {});
             const answer = await called;
             const text = "reply" in answer ? answer.reply : answer.refusal;

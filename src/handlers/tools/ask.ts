@@ -9,8 +9,8 @@ export const ask = defineTool({
   input: z.strictObject({
     question: z.string().trim().min(1).max(10_000).describe("In full, with the choices that you see"),
   }),
-  async call({ question }, { key, thread, dispatch }) {
-    await dispatch(key, { type: "asked", thread, question });
+  async call({ question }, { issue, thread, dispatch }) {
+    await dispatch(issue.key, { type: "asked", thread: thread.id, question });
     return { reply: QUESTION_TAKEN };
   },
 });

@@ -1,6 +1,74 @@
+import type { Task } from "../../engine/perform.ts";
+import { Paused } from "../../github/errors.ts";
+import { isWriter } from "../../github/people.ts";
+import type { Workplace } from "../../threads/inputs.ts";
+import { activeRun, threadOf } from "../../threads/state.ts";
+import type { Reception } from "../deliveries.ts";
 import { ask } from "./ask.ts";
-import type { Caller } from "./tool.ts";
+import { delegate, listAgents } from "./delegate.ts";
+import { editQueue, forkThread, interruptThread, messageThread, settleThread } from "./directing.ts";
+import { linkPull, renameThread } from "./naming.ts";
+import { listThreads, readThread, searchThreads } from "./reading.ts";
+import type { Caller, Tool, ToolAnswer } from "./tool.ts";
+import { wait } from "./wait.ts";
 
-const TOOLS = [ask];
+const TOOLS = [
+  ask,
+  delegate,
+  wait,
+  listAgents,
+  listThreads,
+  readThread,
+  searchThreads,
+  messageThread,
+  interruptThread,
+  forkThread,
+  settleThread,
+  editQueue,
+  renameThread,
+  linkPull,
+];
 
-export const toolsFor = (caller: Caller) => TOOLS.map((tool) => tool(caller));
+/** Calls for one run. Each may cost requests to GitHub. */
+const MOST_CALLS = 500;
+
+/** The tools of the run that `task` carries out. */
+export function toolsFor({ engine, github, offer }: Reception, task: Task, workplace: Workplace) {
+  let calls = 0;
+
+  async function call(tool: Tool, input: unknown): Promise<ToolAnswer> {
+    if (++calls > MOST_CALLS) return { refusal: `A run may make ${MOST_CALLS} calls. End your turn.` };
+    const issue = await engine.store.read(task.key);
+    const thread = threadOf(issue, workplace.thread);
+    const run = thread && activeRun(thread);
+    if (!issue || !thread || !run || run.stop) return { refusal: "This run is ending." };
+    const caller: Caller = {
+      engine,
+      github,
+      task,
+      workplace,
+      issue,
+      thread,
+      by: thread.askedBy,
+      offer,
+      repository: () =>
+        github.repository({ installation: issue.installation, repo: task.key.repo, signal: task.lost }),
+      dispatch: (key, event) => engine.store.dispatch(key, event, { lease: task.lease }),
+    };
+    try {
+      if (tool.directs && !(await isWriter(await caller.repository(), caller.by)))
+        return {
+          refusal: `${caller.by}, who started this thread, has no write access, so you cannot direct work.`,
+        };
+      return await tool.call(input, caller);
+    } catch (error) {
+      if (!(error instanceof Paused)) throw error;
+      return { refusal: `GitHub's rate limit is reached. Try again in ${Math.ceil(error.wait / 1000)} s.` };
+    }
+  }
+
+  return TOOLS.filter(({ directs }) => workplace.directs || !directs).map((tool) => ({
+    ...tool,
+    call: (input: unknown) => call(tool, input),
+  }));
+}

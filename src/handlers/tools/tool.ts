@@ -1,25 +1,63 @@
 import type { z } from "zod";
-import type { Issue, IssueKey } from "../../threads/documents.ts";
-import type { Input } from "../../threads/inputs.ts";
+import { type Change, decideCall } from "../../commands/calls.ts";
+import type { Answer } from "../../commands/command.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { Task } from "../../engine/perform.ts";
+import type { GitHub, Repository } from "../../github/client.ts";
+import type { Issue, IssueKey, Ref, Thread } from "../../threads/documents.ts";
+import type { Input, Offer, Workplace } from "../../threads/inputs.ts";
+import { keyOfRef } from "../../threads/waits.ts";
 
-/** The run whose agent calls a tool. */
+/** The run whose agent calls a tool, as it stands at that call. */
 export interface Caller {
-  key: IssueKey;
-  thread: string;
+  engine: Engine;
+  github: GitHub;
+  task: Task;
+  workplace: Workplace;
+  issue: Issue;
+  thread: Thread;
+  /** Who started the thread. The agent has no more rights than they have. */
+  by: string;
+  repository(this: void): Promise<Repository>;
+  offer(this: void): Promise<Offer>;
   /** Goes through the run's lease. */
   dispatch(this: void, key: IssueKey, input: Input): Promise<Issue | undefined>;
 }
 
 export type ToolAnswer = { reply: string } | { refusal: string };
 
-export function defineTool<Schema extends z.ZodObject>(tool: {
+export interface Tool {
   name: string;
   description: string;
-  input: Schema;
-  call(input: z.output<Schema>, caller: Caller): Promise<ToolAnswer>;
-}) {
-  return (caller: Caller) => ({
-    ...tool,
-    call: (input: unknown) => tool.call(tool.input.parse(input), caller),
-  });
+  input: z.ZodObject;
+  /** It starts or changes work, and so is not for every agent. */
+  directs?: true;
+  call(input: unknown, caller: Caller): Promise<ToolAnswer>;
 }
+
+export function defineTool<Schema extends z.ZodObject>(
+  tool: Omit<Tool, "input" | "call"> & {
+    input: Schema;
+    call(input: z.output<Schema>, caller: Caller): Promise<ToolAnswer>;
+  },
+): Tool {
+  return { ...tool, call: (input, caller) => tool.call(tool.input.parse(input), caller) };
+}
+
+/** Changes one thread under the run's lease. */
+export async function change({ engine, task }: Caller, ref: Ref, how: Change): Promise<ToolAnswer> {
+  let answer: Answer = {};
+  await engine.store.apply(
+    keyOfRef(ref),
+    (stored, now) => {
+      const call = decideCall(stored, ref.thread, how, now);
+      answer = call.answer;
+      return call.decision;
+    },
+    { lease: task.lease },
+  );
+  return withReply(answer);
+}
+
+const withReply = (answer: Answer): ToolAnswer =>
+  "refusal" in answer ? answer : { reply: answer.reply ?? "Done." };

@@ -4,6 +4,7 @@ import type { Repository } from "../../github/client.ts";
 import { isLongLived, stackOf } from "../../github/open-pulls.ts";
 import { compare } from "../../merge/conflicts.ts";
 import type { EffectOf } from "../../threads/effects.ts";
+import { prerequisitesOf } from "../../threads/plans/tasks.ts";
 import { REPOSITORY } from "../../threads/repositories.ts";
 import { stepOf } from "../../threads/state.ts";
 import * as words from "../../threads/wording/landing.ts";
@@ -32,6 +33,19 @@ async function landableStack(
       return stack.slice(index + 1);
   }
   return stack;
+}
+
+/** A task is stacked on one of those that it comes after, and holds the commits of the others. They land before it. */
+function withPrerequisites(open: Known[], pulls: Known[]): Known[] {
+  const before = ({ issue, thread }: Known) =>
+    (issue && thread ? prerequisitesOf(issue, thread, "all") : []).flatMap(({ pull }) =>
+      open.filter(({ number }) => number === pull?.number),
+    );
+  const withOwn = (pull: Known) => [
+    ...before(pull).toSorted((one, other) => before(one).length - before(other).length),
+    pull,
+  ];
+  return [...new Set(pulls.flatMap(withOwn))];
 }
 
 /** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
@@ -70,7 +84,7 @@ export async function requestLanding(
   const prover = await proverOf(site, rules, base);
   if (prover.kind === "none") throw new Stuck(REFUSALS.unprovable(prover.why));
 
-  let pulls: Known[] = stack ?? [];
+  let pulls = withPrerequisites(open, stack ?? []);
   if (what === "all") {
     const members = batchesOf(open, config).get(base) ?? [];
     // What is opened or pushed while this waits for verdicts was not asked for.
@@ -87,7 +101,7 @@ export async function requestLanding(
     pulls = [
       ...new Set(
         members
-          .map((member) => stackOf(members, member))
+          .map((member) => withPrerequisites(open, stackOf(members, member)))
           .filter((parts) => parts.every(passes))
           .flat(),
       ),

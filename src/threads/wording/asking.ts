@@ -5,8 +5,12 @@ import { quoted, WAYS_ON } from "./notices.ts";
 
 // An agent asks a person: what the person reads, and what the agent is told of the answer.
 
-export const questionAsked = (question: string) =>
-  paragraphs("The agent has a question:", quoted(question, 20_000));
+export const questionAsked = (login: string, { id }: Thread, question: string) =>
+  paragraphs(
+    `@${login} Thread \`${id}\` needs you. The agent has a question:`,
+    quoted(question, 45_000),
+    WAYS_ON.answer,
+  );
 
 export const QUESTION_TAKEN =
   "Your question will be posted when this turn ends. End the turn now, with no further work. Your files are kept, and you go on when a person has answered.";

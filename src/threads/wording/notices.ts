@@ -43,7 +43,7 @@ export function answerOf({ pushed, verdict, pull }: Thread, run: Run): string {
   return paragraphs(`@${run.message.by} Run ${run.number} ${result}`, quoted(run.summary ?? ""));
 }
 
-export function answerTo({ by }: Message, answer: string, failed: boolean): string {
+export function answerTo({ by }: Pick<Message, "by">, answer: string, failed: boolean): string {
   if (failed) return paragraphs(`@${by} Your question got no answer. ${answer}`, "`/ask <text>` asks again.");
   return paragraphs(`@${by}`, quoted(answer));
 }
@@ -54,6 +54,7 @@ export const notRerun = ({ id, hold }: Thread) =>
 export const NO_HARNESS =
   "This Coppice has no harness. Its operator can see how to add one with `coppice harness list`.";
 export const TOO_MANY_THREADS = "This issue has as many threads as one can have. Open a new issue to go on.";
+export const LABEL_AGAIN = "Then take the label off and put it on again.";
 export const ONLY_WRITERS = "Only people with write access to this repository can give Coppice commands.";
 
 export const onlyWritersLabel = (label: string) =>
@@ -82,8 +83,8 @@ export const outOfRounds = (rounds: number, problem: string) =>
     ? `${problem} Automatic fixes are off (\`autofix.rounds\`).`
     : `${problem} The thread has had its ${count(rounds, "automatic fix round")} (\`autofix.rounds\`).`;
 
-export const staysOverloaded = (tries: number) =>
-  `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.`;
+export const staysOverloaded = (tries: number, cause: string) =>
+  `The model's API was overloaded or out of reach on ${tries} tries in a row, over about an hour. The work is kept.\n\n${fenced(cause)}`;
 
 export const keepsCrashing = (times: number) =>
   `A worker died ${times} times during this run. The operator can look for the cause, such as too little memory.`;
@@ -138,3 +139,8 @@ export const separateIssue = (by: string, from: number, text: string) =>
   paragraphs(quoted(text), `Split off from #${from} at the request of @${by}.`);
 
 export const NOT_METERED = "The run was stopped because its spending could not be counted. The work is kept.";
+export const delegatedIssue = (by: string, from: string, text: string) =>
+  paragraphs(quoted(text), `Delegated by the agent of ${from}, which works for @${by}.`);
+
+export const noSuchRole = (name: string, roles: string[]) =>
+  `There is no role ${code(name)} in \`.claude/agents\` of the default branch.${roles.length > 0 ? ` There are: ${roles.slice(0, 50).map(code).join(", ")}.` : ""}`;

@@ -5,6 +5,7 @@ import { cut, cutMiddle } from "../text/cut.ts";
 import { code, plain } from "../text/inert.ts";
 import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
 import { logOf, quoted } from "./notices.ts";
+import { straysOf } from "./plans.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -33,23 +34,26 @@ export function titleFrom(text: string, most: number): string {
   return line.length <= most ? line : `${line.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
 }
 
-export const titleOf = ({ task, id }: Thread) => titleFrom(task.title, 256) || `Thread ${id}`;
+export const titleOf = ({ name, task, id }: Thread) => titleFrom(name ?? task.title, 256) || `Thread ${id}`;
 
 export function commitMessageOf(thread: Thread, summary: string): string {
   const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
-  const asked =
-    origin === "merge"
-      ? `Fit in with ${thread.base.branch}`
-      : origin === "fix"
-        ? "Fix what failed"
-        : origin === "review"
-          ? "Address the review"
-          : text.trim().split("\n")[0];
+  const subjects: Partial<Record<string, string>> = {
+    merge: `Fit in with ${thread.base.branch}`,
+    fix: "Fix what failed",
+    review: "Address the review",
+    ownership: "Keep to the task's own files",
+    results: "Bring in the delegated work",
+  };
+  const asked = subjects[origin ?? ""] ?? text.trim().split("\n")[0];
   const subject = titleFrom((origin !== "task" && asked) || titleOf(thread), 72);
   return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
-function checksOf(verdict: Verdict): string {
+const checksOf = (verdict: Verdict) =>
+  paragraphs(verdict.strays && straysOf(verdict.strays), stepsOf(verdict));
+
+function stepsOf(verdict: Verdict): string {
   if (verdict.unverified) return `Not verified. ${WHY_UNVERIFIED[verdict.unverified]}`;
   const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
     code(cut(command, 300, "start")),
@@ -86,8 +90,13 @@ function filesOf(files: ChangedFile[]): string {
   return lines.join("\n");
 }
 
-function linksOf(issue: Issue, { source }: Thread): string {
-  const own = issue.isPull ? `Based on #${issue.key.number}.` : `Closes #${issue.key.number}`;
+function linksOf(issue: Issue, { source, part, links }: Thread): string {
+  const { number } = issue.key;
+  const own = paragraphs(
+    part ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
+    part?.issue !== undefined && `Closes #${part.issue}`,
+    links && `Related: ${links.map((link) => `#${link}`).join(", ")}`,
+  );
   if (!source || !("thread" in source)) return own;
   const pull = threadOf(issue, source.thread)?.pull;
   return paragraphs(own, `An alternative to ${pull ? `#${pull.number}` : `thread \`${source.thread}\``}.`);

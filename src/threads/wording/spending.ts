@@ -48,10 +48,11 @@ export function budgetReached(limit: Limit): string {
     issue: "This issue has used its",
     day: "The repository has used today's",
   };
-  return `${who[limit.scope]} budget of ${amountIn(limit)}. The work is kept.`;
+  return `${limit.of ? `${limit.of}, which delegated this work, has used its` : who[limit.scope]} budget of ${amountIn(limit)}. The work is kept.`;
 }
 
 export function waysPast(limit: Limit): string {
+  if (limit.of) return `${raiseOf(limit)} on ${limit.of} raises it, and \`/resume\` here then goes on.`;
   const other = {
     run: " `/resume` goes on for one more run.",
     issue: "",

@@ -2,13 +2,15 @@ import { headlineOf } from "../../verdict.ts";
 import type { Issue, Settled, Thread } from "../documents.ts";
 import { activeRun, elapsedOf, familyOf, openRequest, stateOf, stepOf, timeOf, usageOf } from "../state.ts";
 import { cut } from "../text/cut.ts";
-import { code } from "../text/inert.ts";
+import { code, inline } from "../text/inert.ts";
 import type { Entry } from "../transcript.ts";
 import { sum, type Usage } from "../usage.ts";
 import { approvalWanted } from "./asking.ts";
 import { togetherRow, togetherSection } from "./batch.ts";
+import { nameOfRef } from "./delegation.ts";
 import { agentName, count, diffSize, moment, paragraphs, short, table, timeSpan } from "./figures.ts";
 import { WAYS_ON, waysOn } from "./notices.ts";
+import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
 
 type Activity = Exclude<Entry, { type: "child" }>;
@@ -27,8 +29,21 @@ const SETTLED: Record<Settled, string> = {
   "pull-closed": "Its pull request was closed. Its branch is kept; reopening it or `/retry` resumes it.",
   unlabelled: "The label was taken off. Its work is kept; putting the label on again resumes it.",
   "by-hand": "It was settled by hand. Its work is kept; `/resume` takes it up again.",
+  "by-agent": "An agent that directs it has settled it. Its work is kept; `/resume` takes it up again.",
+  planned: "Its plan was started.",
+  returned: "Its result went to the thread that delegated it.",
+  orphaned: "The thread that delegated it has ended. Its work is kept.",
   "not-picked": "An alternative was picked. Its branch is kept.",
 };
+
+function blockedBy(blocked: Exclude<Thread["blocked"], { on: "answer" } | undefined>): string {
+  if (blocked.on === "threads")
+    return `It waits for the results of ${blocked.refs.map((ref) => code(nameOfRef(ref))).join(", ")}.`;
+  const { on, names } = blocked;
+  if (on === "issues")
+    return `It depends on ${names.slice(0, 30).join(", ")}, and starts when ${names.length > 1 ? "they are" : "that is"} closed.`;
+  return `It comes after ${names.map(code).join(", ")}, and starts when ${names.length > 1 ? "they have pull requests that pass" : "that has a pull request that passes"}.`;
+}
 
 export function reasonOf(thread: Thread): string {
   const { hold, pull, verdict } = thread;
@@ -40,7 +55,7 @@ export function reasonOf(thread: Thread): string {
       // The comment that called for help has the rest.
       return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
     case "limited":
-      return `${hold.overloaded ? "The model's API is overloaded, and is tried again" : "The harness is at its usage limit, and goes on"} at ${moment(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
+      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${moment(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
       return `It goes on at ${moment(hold.until)}. \`/resume\` goes on now.`;
     case undefined:
@@ -49,9 +64,18 @@ export function reasonOf(thread: Thread): string {
   const request = openRequest(thread);
   if (request) return `${approvalWanted(request)} ${WAYS_ON.approval}`;
   const step = stepOf(thread);
+  if (thread.blocked?.on === "answer") return `The agent has a question. ${WAYS_ON.answer}`;
+  if (step === "blocked" && thread.blocked)
+    return `${blockedBy(thread.blocked)} \`/resume\` goes on without waiting.`;
+  if (step === "idle" && thread.kind)
+    return thread.proposal
+      ? "`/plan go` starts its plan, and `/plan <text>` has it changed."
+      : "It waits for your next `/agent <text>`.";
   if (step === "run") return "Waiting for a free worker. `/stop` holds it back.";
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
+  if (verdict?.strays)
+    return `${headlineOf(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
   return `${verdict ? `${headlineOf(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
 
@@ -71,26 +95,36 @@ const standingOf = (thread: Thread) =>
   thread.standing?.head === thread.pushed && thread.pull?.state === "open" ? thread.standing : undefined;
 
 function section(thread: Thread, progress?: Progress): string {
-  const { id, base, pull, queue, runs, movedFrom } = thread;
+  const { id, base, pull, queue, runs, movedFrom, kind, name, role, links } = thread;
+  const delegator = thread.delegation?.by.at(-1);
   const usage = used(thread, progress);
   const run = activeRun(thread);
   const standing = standingOf(thread);
   const activity = run && progress?.activity.get(id);
   const rows: [string, string | false | undefined][] = [
     [
+      "For",
+      name
+        ? inline(name)
+        : kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind],
+    ],
+    ["Delegated by", delegator && code(nameOfRef(delegator))],
+    ["Role", role && code(role)],
+    [
       "Harness",
       `${agentName(thread.agent)}${movedFrom ? `, since ${code(movedFrom)} was at its usage limit` : ""}`,
     ],
-    ["Branch", code(thread.branch)],
+    ["Branch", !kind && code(thread.branch)],
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
     ["Fork of", sourceOf(thread)],
     ["Pull request", pull && `#${pull.number}`],
     ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],
+    ["Related", links?.map((number) => `#${number}`).join(", ")],
     ["Together", standing && togetherRow(standing)],
     ["Latest activity", activity && activityOf(activity)],
     [
       "Waiting",
-      queue.length > (stepOf(thread) === "run" ? 1 : 0) &&
+      queue.length > (["run", "blocked"].includes(stepOf(thread)) ? 1 : 0) &&
         `${count(queue.length, "message")}; see \`/queue\``,
     ],
     ["Time", runs.length > 0 && `${timeSpan(spent(thread, progress))} in ${count(runs.length, "run")}`],
@@ -139,9 +173,12 @@ export function statusOf(issue: Issue, number: number, progress?: Progress): str
   const own = threads.find(({ pull }) => pull?.number === number);
   const standing = own ? standingOf(own) : issue.standing;
   return paragraphs(
+    number === issue.key.number && planStatus(issue),
     ...threads.map((thread) => section(thread, progress)),
     standing && togetherSection(standing),
-    ...[...families.values()].map((family) => family.length > 1 && comparison(family, progress)),
+    ...[...families.values()].map(
+      (family) => family.length > 1 && !family[0]?.kind && comparison(family, progress),
+    ),
     threads.filter(({ runs }) => runs.length > 0).length > 1 && totalsOf(threads, progress),
     "`/help` lists the commands.",
   );

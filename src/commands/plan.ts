@@ -1,0 +1,105 @@
+import { glob } from "../config/plan.ts";
+import type { Thread } from "../threads/documents.ts";
+import { chooseHarness } from "../threads/labels.ts";
+import { deliver, followUp, MOST_THREADS, releaseIfAnswered, startThread } from "../threads/moves.ts";
+import { startWritten } from "../threads/plans/labelling.ts";
+import { carryOut } from "../threads/plans/planner.ts";
+import { holdsPlan } from "../threads/plans/reading.ts";
+import { isSettled, stepOf } from "../threads/state.ts";
+import { code } from "../threads/text/inert.ts";
+import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
+import { stillAtWork } from "../threads/wording/plans.ts";
+import { firstWord, readArguments } from "./arguments.ts";
+import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
+import { messageOf, takeUp, whyClosed } from "./readiness.ts";
+
+export const plan = defineCommand({
+  name: "plan",
+  syntax: "[harness[:model]] [text] | go | own <path>…",
+  summary:
+    "Have an agent split the issue into tasks, or change its plan. `go` starts the plan. `own` gives a task more paths.",
+  approves: true,
+  decide(request) {
+    const { issue } = request.draft;
+    const open = issue.threads.filter((thread) => !isSettled(thread));
+    const planner = open.find(({ kind }) => kind === "planner");
+    const [word, rest] = firstWord(request.text);
+    if (/^go[.!]?$/i.test(word) && !rest) return go(request, planner);
+    if (word.toLowerCase() === "own" && issue.plan && !planner) return own(request, rest);
+    if (issue.isPull) return refuse("A plan splits an issue. Open one, and comment `/plan` there.");
+    const others = open.filter((thread) => thread !== planner).map(({ id }) => id);
+    if (others.length > 0) return refuse(stillAtWork(others));
+    const args = readArguments(request.text, { flags: {}, offer: request.offer });
+    if ("refusal" in args) return args;
+    if (args.agents.length > 1) return refuse("A plan has one planner. Name one harness.");
+    return planner
+      ? revise({ ...request, text: args.text }, planner, args.agents[0])
+      : start({ ...request, text: args.text }, args.agents[0]);
+  },
+});
+
+function start(request: Request, chosen: Thread["agent"] | undefined): Answer {
+  const { draft, actor, task, offer, text } = request;
+  const refusal =
+    whyClosed(draft) ?? (draft.issue.threads.length >= MOST_THREADS ? TOO_MANY_THREADS : undefined);
+  if (refusal) return refuse(refusal);
+  const agent = chosen ?? chooseHarness(draft.issue.config.harness, offer);
+  if ("problem" in agent) return refuse(agent.problem);
+  const commission = { askedBy: actor.login, task, agent };
+  if (!text && holdsPlan(task.body)) {
+    const mistakes = startWritten(draft, commission, offer);
+    return mistakes ? refuse(mistakes) : {};
+  }
+  startThread(draft, { ...commission, kind: "planner" }, messageOf(request, "task"));
+  return {};
+}
+
+function revise(request: Request, planner: Thread, agent: Thread["agent"] | undefined): Answer {
+  const { draft, text, evidence } = request;
+  if (!text && !evidence && !agent)
+    return refuse(
+      planner.proposal
+        ? "`/plan go` starts the plan, and `/plan <text>` has it changed."
+        : "The planner is on it. `/status` says where it stands.",
+    );
+  const refusal = takeUp(draft, planner);
+  if (refusal) return refuse(refusal);
+  followUp(draft, planner, { ...messageOf(request, "follow-up"), agent });
+  return {};
+}
+
+function go(request: Request, planner: Thread | undefined): Answer {
+  const { draft, actor } = request;
+  if (!planner) return refuse("No plan waits. `/plan` has one made.");
+  if (!planner.proposal || !["idle", "held"].includes(stepOf(planner)) || planner.queue.length > 0)
+    return refuse("The plan is not ready. Ask again when it has been posted.");
+  if (!wasWrittenAfter(request, planner.proposal.shown))
+    return refuse("The plan is newer than your comment. Read it, then ask again.");
+  if (draft.issue.threads.length + Math.max(1, planner.proposal.tasks.length) > MOST_THREADS)
+    return refuse(TOO_MANY_THREADS);
+  const refusal = takeUp(draft, planner);
+  if (refusal) return refuse(refusal);
+  const ids = carryOut(draft, planner, actor.login).map(({ id }) => `\`${id}\``);
+  return { reply: `Started ${ids.join(", ")}.` };
+}
+
+function own(request: Request, text: string): Answer {
+  const { draft } = request;
+  const thread = oneThread(request);
+  if ("refusal" in thread) return thread;
+  if (!thread.part?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
+  const words = [...(text.split("\n")[0] ?? "").matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
+    ([, quoted, bare]) => quoted ?? bare,
+  );
+  const paths = glob.array().min(1).max(100).safeParse(words).data;
+  if (!paths)
+    return refuse("Name paths or globs from the repository's root, as in `/plan own src/index.ts docs/**`.");
+  const refusal = takeUp(draft, thread);
+  if (refusal) return refuse(refusal);
+  thread.part.owns = [...new Set([...thread.part.owns, ...paths])];
+  if (thread.verdict?.strays && !isSettled(thread)) {
+    releaseIfAnswered(thread);
+    deliver(draft, thread);
+  }
+  return { reply: `Task ${code(thread.part.id)} now also owns ${paths.map(code).join(", ")}.` };
+}

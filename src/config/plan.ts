@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { agentChoice } from "./harnesses.ts";
+
+/** Each pair of braces multiplies the patterns that one glob stands for. */
+const MOST_ALTERNATIVES = 32;
+
+const isFlat = (text: string) => !/[{}]/.test(text.replaceAll(/\{[^{}]*\}/g, ""));
+const alternativesIn = (text: string) =>
+  (text.match(/\{[^{}]*\}/g) ?? []).reduce((product, group) => product * group.split(",").length, 1);
+
+export const glob = z
+  .string()
+  .trim()
+  .min(1)
+  .max(200)
+  .refine(
+    (text) => !text.startsWith("!") && !text.split("/").includes("..") && !text.includes("\\"),
+    "a path or glob from the repository's root, with no `!`, `..` or backslash",
+  )
+  .refine(
+    (text) => isFlat(text) && alternativesIn(text) <= MOST_ALTERNATIVES,
+    `a glob whose braces are closed, are not nested, and give at most ${MOST_ALTERNATIVES} alternatives`,
+  );
+
+const ID = "an id of up to 40 letters, digits and dashes";
+const id = z.preprocess(
+  (value) => (typeof value === "number" ? String(value) : value),
+  z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
+);
+
+/** People leave out the brackets around a list of one. */
+const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
+  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).max(most)).default([]);
+
+const text = z.string().trim().min(1).max(10_000);
+
+/** What a fenced `coppice` block holds. */
+export const planSchema = z.strictObject({
+  tasks: z.array(
+    z.strictObject({
+      id,
+      do: text,
+      done: text.optional(),
+      owns: listOf(glob, 30),
+      after: listOf(id, 30),
+      harness: agentChoice.optional(),
+      role: z.string().trim().min(1).max(100).optional(),
+    }),
+  ),
+  shared: listOf(glob, 30),
+});

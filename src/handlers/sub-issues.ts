@@ -1,0 +1,29 @@
+import { blockersOf, subIssuesOf } from "../github/relations.ts";
+import type { IssueKey } from "../threads/documents.ts";
+import type { Labelled } from "../threads/inputs.ts";
+import { isSettled } from "../threads/state.ts";
+import { type Handling, taskOf } from "./handling.ts";
+
+/** The open sub-issues that can be tasks here, and the names of those that cannot. */
+export async function subIssuesFor(
+  { engine, repository: open }: Handling,
+  { repo, number }: IssueKey,
+): Promise<Pick<Labelled, "subIssues" | "leftOut">> {
+  const repository = await open();
+  const subIssues = [];
+  const leftOut = [];
+  for (const one of (await subIssuesOf(repository, number)).filter((sub) => sub.open)) {
+    const own = one.repo === repo ? await engine.store.read({ repo, number: one.number }) : undefined;
+    if (one.repo !== repo || own?.threads.some((thread) => !isSettled(thread))) {
+      leftOut.push(one.name);
+      continue;
+    }
+    const blockers = one.blocked ? await blockersOf(repository, one.number) : [];
+    subIssues.push({
+      number: one.number,
+      ...taskOf(one),
+      blockers: blockers.filter((blocker) => blocker.repo === repo).map((blocker) => blocker.number),
+    });
+  }
+  return { subIssues, leftOut };
+}

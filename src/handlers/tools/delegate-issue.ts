@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto";
+import { readRepositoryConfig } from "../../config/reading.ts";
+import { REPOSITORY_CONFIG_PATH } from "../../config/repository.ts";
+import { observe, openIssueOnce, readFile } from "../../github/issues.ts";
+import { isWriter } from "../../github/people.ts";
+import type { Agent, Delegation } from "../../threads/documents.ts";
+import { expect, isSameRef, refOf } from "../../threads/waits.ts";
+import { delegatedAs, nameOfRef } from "../../threads/wording/delegation.ts";
+import { delegatedIssue } from "../../threads/wording/notices.ts";
+import { type Caller, change, type ToolAnswer } from "./tool.ts";
+
+const MOST_ISSUES = 50;
+
+export interface Order {
+  task: string;
+  title: string;
+  agent: Agent;
+  role?: string;
+  delegation: Delegation;
+}
+
+/** Opens an issue for the task, here or in the repository `abroad`, and starts its thread. The caller's issue pays. */
+export async function delegateAsIssue(
+  caller: Caller,
+  order: Order,
+  abroad: string | undefined,
+): Promise<ToolAnswer> {
+  const { engine, github, issue, thread, by, task: job } = caller;
+  if ((thread.delegated?.length ?? 0) >= MOST_ISSUES)
+    return { refusal: `A thread may open ${MOST_ISSUES} issues.` };
+  const { owner, repo } = (await caller.repository()).at;
+  const here = `${owner}/${repo}`;
+  // One answer for a repository that is private, absent or unwilling, so that none can be told from the others.
+  const refusal = `${abroad} takes no work from here. For that, Coppice must be installed on it, its .github/coppice.yml must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
+  const access = abroad
+    ? await github.find(abroad)
+    : { installation: issue.installation, repo: issue.key.repo };
+  if (!access) return { refusal };
+  const repository = await github.repository({ ...access, signal: job.lost });
+  const reading = abroad ? readRepositoryConfig(await readFile(repository, REPOSITORY_CONFIG_PATH)) : issue;
+  if (!("config" in reading)) return { refusal };
+  const consents = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
+  if (abroad && !(consents && (await isWriter(repository, by)))) return { refusal };
+
+  const { task, title, agent, role } = order;
+  const home = abroad ? here : undefined;
+  const delegation = {
+    ...order.delegation,
+    by: order.delegation.by.map((ref) => ({ repository: home, ...ref })),
+  };
+  const origin = `${home ?? ""}#${issue.key.number}`;
+  // A run that is cut off and asks again finds the issue that it had opened.
+  const request = thread.runs.at(-1)?.message.id;
+  const topic = `delegated ${createHash("sha256")
+    .update(JSON.stringify([issue.key, request, task, agent, role]))
+    .digest("hex")
+    .slice(0, 32)}`;
+  const since = thread.runs.find(({ message }) => message.id === request)?.startedAt ?? 0;
+  const number = await openIssueOnce(repository, {
+    topic,
+    title,
+    text: delegatedIssue(by, origin, task),
+    since,
+  });
+
+  const key = { repo: access.repo, number };
+  const seen = await observe(repository, number, [], await engine.now());
+  const started = await caller.dispatch(key, {
+    type: "commissioned",
+    subject: { key, installation: access.installation, isPull: false, config: reading.config, seen },
+    by,
+    task: { title, body: task },
+    agent,
+    text: "",
+    delegated: {
+      role,
+      delegation,
+      payer: issue.payer ?? { ...issue.key, name: `${here}#${issue.key.number}` },
+    },
+  });
+  const ref = {
+    repo: access.repo,
+    thread: started?.threads[0]?.id ?? "",
+    repository: abroad && `${repository.at.owner}/${repository.at.repo}`,
+  };
+  return change(caller, refOf(issue, thread), (_draft, parent) => {
+    parent.delegated = [...(parent.delegated ?? []).filter((other) => !isSameRef(other, ref)), ref];
+    expect(parent, ref);
+    return { reply: delegatedAs(nameOfRef(ref)) };
+  });
+}

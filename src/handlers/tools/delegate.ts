@@ -1,0 +1,107 @@
+import { z } from "zod";
+import { agentChoice, agentOf } from "../../config/harnesses.ts";
+import type { Delegation } from "../../threads/documents.ts";
+import { chooseHarness } from "../../threads/labels.ts";
+import { MOST_THREADS, startThread } from "../../threads/moves.ts";
+import { cut } from "../../threads/text/cut.ts";
+import { expect, refOf } from "../../threads/waits.ts";
+import { delegatedAs } from "../../threads/wording/delegation.ts";
+import { paragraphs } from "../../threads/wording/figures.ts";
+import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
+import { titleFrom } from "../../threads/wording/pull.ts";
+import { delegateAsIssue, type Order } from "./delegate-issue.ts";
+import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
+
+export const listAgents = defineTool({
+  name: "list_agents",
+  description: "List the harnesses and the roles that work can be delegated to.",
+  directs: true,
+  input: z.strictObject({}),
+  async call(_input, { offer, workplace }) {
+    const roles = (await workplace.roles()).map(
+      ({ name, description }) => `- ${name}: ${cut(description, 300, "start")}`,
+    );
+    return {
+      reply: paragraphs(
+        `Harnesses: ${(await offer()).join(", ")}`,
+        roles.length > 0 && `Roles:\n${roles.join("\n")}`,
+      ),
+    };
+  },
+});
+
+export const delegate = defineTool({
+  name: "delegate",
+  description:
+    "Give a task to another agent, in a worktree of its own that starts from your files as they are. Then `wait`, or go on: you get its report and its commits when it has finished. From a home thread, or into another repository, it gets an issue and a pull request instead.",
+  directs: true,
+  input: z.strictObject({
+    task: z
+      .string()
+      .trim()
+      .min(1)
+      .max(20_000)
+      .describe("In full: it does not see your conversation. The first line is its title."),
+    harness: z.string().trim().max(100).optional().describe("Yours if left out; see list_agents"),
+    model: z.string().trim().min(1).max(100).optional(),
+    role: z.string().trim().min(1).max(100).optional(),
+    repository: z.string().trim().min(1).max(200).optional().describe("owner/name, for another repository"),
+  }),
+  async call({ task, harness, model, role, repository }, caller) {
+    const { issue, thread, workplace } = caller;
+    const { depth } = issue.config.delegation;
+    const by = [...(thread.delegation?.by ?? []), refOf(issue, thread)];
+    if (by.length > depth)
+      return { refusal: `Delegation may go ${depth} deep here (\`delegation.depth\`). Do this yourself.` };
+
+    const named = [harness?.toLowerCase() ?? thread.agent.harness, ...(model ? [model] : [])].join(":");
+    if (!agentChoice.safeParse(named).success)
+      return { refusal: "That is no name of a harness and a model." };
+    const agent = harness || model || role ? agentOf(named) : thread.agent;
+    const choice = chooseHarness(agent.harness, await caller.offer());
+    if ("problem" in choice) return { refusal: choice.problem };
+
+    const { owner, repo } = (await caller.repository()).at;
+    const abroad = repository?.toLowerCase() === `${owner}/${repo}`.toLowerCase() ? undefined : repository;
+    const roles = role && !abroad ? (await workplace.roles()).map(({ name }) => name) : undefined;
+    if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
+
+    const delegation = { by, tools: workplace.tools, asks: workplace.asks || undefined };
+    const order = { task, title: titleFrom(task.split("\n")[0] ?? "", 100), agent, role, delegation };
+    return abroad || thread.kind === "home"
+      ? delegateAsIssue(caller, order, abroad)
+      : delegateHere(caller, order);
+  },
+});
+
+/** The child is a thread of the same issue, and so draws on the same budget. */
+async function delegateHere(
+  caller: Caller,
+  { task: text, title, agent, role, delegation }: Order,
+): Promise<ToolAnswer> {
+  const from = await caller.workplace.snapshot();
+  return change(caller, refOf(caller.issue, caller.thread), (draft, parent) => {
+    if (draft.issue.threads.length >= MOST_THREADS) return { refusal: TOO_MANY_THREADS };
+    const { askedBy, task, label, base, part, work } = parent;
+    const owns = part?.owns.length ? [...part.owns, ...part.shared] : parent.delegation?.owns;
+    const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
+    const child = startThread(
+      draft,
+      {
+        kind: "child",
+        name: title,
+        askedBy,
+        task,
+        label,
+        base,
+        agent,
+        role,
+        delegation: own,
+        work: { head: from, files: from },
+      },
+      { origin: "task", by: askedBy, text },
+    );
+    expect(parent, refOf(draft.issue, child));
+    return { reply: delegatedAs(child.id) };
+  });
+}

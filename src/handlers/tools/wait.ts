@@ -1,0 +1,96 @@
+import { z } from "zod";
+import type { Issue, Ref, Thread } from "../../threads/documents.ts";
+import { prerequisitesOf } from "../../threads/plans/tasks.ts";
+import { activeRun, isSettled, threadOf } from "../../threads/state.ts";
+import { expect, forget, hasResult, isLocal, isSameRef, keyOfRef, refOf } from "../../threads/waits.ts";
+import { nameOfRef, resultOf, WAIT_TAKEN } from "../../threads/wording/delegation.ts";
+import { paragraphs } from "../../threads/wording/figures.ts";
+import { find, type Target, threadName } from "./targets.ts";
+import { type Caller, change, defineTool } from "./tool.ts";
+
+const MOST_AWAITED = 30;
+
+/** The threads that must move before this one can have its result. */
+async function awaitedBy({ engine }: Caller, issue: Issue, thread: Thread): Promise<Ref[]> {
+  if (isSettled(thread)) return [];
+  const { blocked, awaits = [] } = thread;
+  const refs: Ref[] = awaits.filter(({ result }) => !result);
+  if (blocked?.on === "tasks")
+    refs.push(...prerequisitesOf(issue, thread, "all").map((other) => refOf(issue, other)));
+  for (const name of blocked?.on === "issues" ? blocked.names.filter((one) => one.startsWith("#")) : []) {
+    const other = await engine.store.read({ repo: issue.key.repo, number: Number(name.slice(1)) });
+    if (other) refs.push(...other.threads.map((one) => refOf(other, one)));
+  }
+  return refs;
+}
+
+async function leadsTo(caller: Caller, start: Ref, goal: Ref): Promise<boolean> {
+  const reached = [start];
+  for (const ref of reached) {
+    if (isSameRef(ref, goal)) return true;
+    const issue = await caller.engine.store.read(keyOfRef(ref));
+    const thread = threadOf(issue, ref.thread);
+    for (const next of issue && thread ? await awaitedBy(caller, issue, thread) : []) {
+      if (!reached.some((known) => isSameRef(known, next))) reached.push(next);
+    }
+  }
+  return false;
+}
+
+export const wait = defineTool({
+  name: "wait",
+  description:
+    "Wait for threads to finish. If they have, this gives their results. Otherwise end your turn: you go on, with all results together, when they have.",
+  directs: true,
+  input: z.strictObject({
+    threads: z
+      .array(threadName)
+      .max(MOST_AWAITED)
+      .default([])
+      .describe("All that you delegated and have no result of, if left out"),
+  }),
+  async call({ threads: names }, caller) {
+    const self = refOf(caller.issue, caller.thread);
+    const { awaits = [] } = caller.thread;
+    const targets: Target[] = [];
+    for (const name of names.length > 0 ? names : awaits.map(nameOfRef)) {
+      const target = await find(caller, name);
+      if ("refusal" in target) return target;
+      targets.push(target);
+    }
+    if (targets.length === 0) return { refusal: "No result is outstanding. Name the threads to wait for." };
+    const refs = targets.map(({ ref }) => ref);
+
+    if (targets.every(({ thread }) => hasResult(thread))) {
+      for (const { ref, thread } of targets)
+        if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
+          await caller.workplace.restore(thread.work);
+      return change(caller, self, (_draft, thread) => {
+        forget(thread, refs);
+        return { reply: paragraphs(...targets.map(({ thread: other, ref }) => resultOf(other, ref))) };
+      });
+    }
+
+    // The wait is stored before the search, so of two threads that close a cycle at once, at least one sees it.
+    const added = refs.filter((ref) => !awaits.some((known) => isSameRef(known, ref)));
+    if (awaits.length + added.length > MOST_AWAITED)
+      return { refusal: `A thread can wait for ${MOST_AWAITED} others.` };
+    await change(caller, self, (_draft, thread) => {
+      for (const ref of refs) expect(thread, ref);
+      return {};
+    });
+    let circle: Ref | undefined;
+    for (const ref of refs) circle ??= (await leadsTo(caller, ref, self)) ? ref : undefined;
+    await change(caller, self, (_draft, thread) => {
+      const run = activeRun(thread);
+      if (circle) forget(thread, added);
+      else if (run)
+        run.waits = [...(run.waits ?? []).filter((ref) => !refs.some((one) => isSameRef(one, ref))), ...refs];
+      return {};
+    });
+    if (!circle) return { reply: WAIT_TAKEN };
+    return {
+      refusal: `That would be a cycle of waits: thread ${nameOfRef(circle)} cannot finish before yours does.`,
+    };
+  },
+});

@@ -1,0 +1,65 @@
+import type { Performed } from "../engine/perform.ts";
+import { readIssue } from "../github/issues.ts";
+import { blockersOf, type Related, subIssuesOf } from "../github/relations.ts";
+import type { Thread } from "../threads/documents.ts";
+import { dependenciesIn } from "../threads/plans/reading.ts";
+import { threadsOfPlan } from "../threads/plans/tasks.ts";
+import { isSettled, threadOf } from "../threads/state.ts";
+import { hasResult, isLocal, keyOfRef, outsideOf } from "../threads/waits.ts";
+import { resultOf } from "../threads/wording/delegation.ts";
+import type { Job } from "./job.ts";
+
+/** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
+const LOOK_AGAIN = 15 * 60_000;
+
+/** The open issues and PRs that a thread's issue, or its task's sub-issue, is blocked by or depends on. */
+export async function openBlockers(job: Job, { task, part }: Thread): Promise<string[]> {
+  const { engine, issue } = job;
+  const { repo, number: own } = issue.key;
+  const repository = await job.repository();
+  const numbers = [own, ...(part?.issue ? [part.issue] : [])];
+  const written = [task.body, part?.issue ? part.do : ""].flatMap(dependenciesIn);
+  const found: Omit<Related, "open">[] = [
+    ...(await Promise.all(numbers.map((number) => blockersOf(repository, number))))
+      .flat()
+      .filter(({ open }) => open),
+    ...written.map((number) => ({ repo, number, name: `#${number}` })),
+  ];
+  // The order among the tasks of one plan is the plan's affair.
+  const inPlan = [own, ...threadsOfPlan(issue, part?.plan).map((other) => other.part?.issue)];
+  const open = new Set<string>();
+  for (const blocker of found.filter((one) => one.repo !== repo || !inPlan.includes(one.number))) {
+    // It is read after the follower is known, so that no closing is missed.
+    if (blocker.repo === repo) await engine.followers.add({ repo, number: blocker.number }, issue.key);
+    if (blocker.repo !== repo || (await readIssue(repository, blocker.number))?.open) open.add(blocker.name);
+  }
+  return [...open];
+}
+
+/** Looks at all that an issue's threads wait for outside of it. */
+export async function recheck(job: Job): Promise<Performed> {
+  const { engine } = job;
+  const { key, threads } = job.issue;
+  const open = threads.filter((thread) => !isSettled(thread));
+  for (const thread of open) {
+    if (thread.blocked?.on === "issues")
+      await job.dispatch({ type: "blocked", thread: thread.id, names: await openBlockers(job, thread) });
+    for (const ref of thread.awaits?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
+      await engine.followers.add(keyOfRef(ref), key);
+      const other = threadOf(await engine.store.read(keyOfRef(ref)), ref.thread);
+      if (other && hasResult(other))
+        await job.dispatch({ type: "heard", thread: thread.id, ref, result: resultOf(other, ref) });
+    }
+  }
+
+  const parts = open.flatMap(({ id, part }) => (part?.issue ? [{ id, number: part.issue }] : []));
+  for (const { number } of parts) await engine.followers.add({ repo: key.repo, number }, key);
+  const subIssues = parts.length > 0 ? await subIssuesOf(await job.repository(), key.number) : [];
+  const closed = parts.filter(({ number }) =>
+    subIssues.some((one) => one.repo === key.repo && one.number === number && !one.open),
+  );
+  // It may be the task's own merge that has closed its sub-issue.
+  if (closed.length > 0) await job.refresh();
+  for (const { id } of closed) await job.dispatch({ type: "sub-issue-closed", thread: id });
+  return outsideOf(job.issue).length > 0 ? { wait: LOOK_AGAIN } : undefined;
+}

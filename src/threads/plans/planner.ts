@@ -1,0 +1,49 @@
+import type { Run, Thread } from "../documents.ts";
+import type { Draft } from "../draft.ts";
+import { callForHelp, enqueue, homeOf, settle, startThread } from "../moves.ts";
+import * as words from "../wording/plans.ts";
+import { type Choices, problemsOf } from "./checking.ts";
+import { readPlan, withoutPlan } from "./reading.ts";
+import { fanOut } from "./starting.ts";
+
+/** How often in a row a plan that fails its check goes back to the planner. */
+const MOST_RETURNS = 2;
+
+/** The planner has ended its turn, and `answer` is its last message. */
+export function planned(draft: Draft, planner: Thread, run: Run, answer: string, choices: Choices): void {
+  if (planner.queue.length > 0) return;
+  const outline = readPlan(answer);
+  const problems =
+    "problems" in outline ? outline.problems : problemsOf(draft.issue, outline, choices, { strict: true });
+  const { by, place } = run.message;
+  if ("problems" in outline || problems.length > 0) {
+    const returns =
+      planner.runs.length - 1 - planner.runs.findLastIndex(({ message }) => message.origin !== "fix");
+    if (returns >= MOST_RETURNS) return callForHelp(draft, planner, "failed", words.keepsFailing(problems));
+    return enqueue(draft, planner, {
+      origin: "fix",
+      by,
+      place,
+      text: words.SENT_BACK,
+      evidence: problems.join("\n"),
+    });
+  }
+  const waits = draft.issue.config.plan.approve || planner.hold !== undefined;
+  const shown = draft.show(
+    place ?? homeOf(draft, planner),
+    words.proposed(by, outline, withoutPlan(answer), waits),
+  );
+  planner.proposal = { ...outline, shown };
+  if (!waits) carryOut(draft, planner, by);
+}
+
+/** Starts what the planner has proposed. Gives the new threads. */
+export function carryOut(draft: Draft, planner: Thread, by: string): Thread[] {
+  const { proposal, task, agent, label, instructions } = planner;
+  if (!proposal) return [];
+  planner.proposal = undefined;
+  settle(draft, planner, "planned");
+  const commission = { askedBy: by, task, agent, label, instructions };
+  if (proposal.tasks.length > 1) return fanOut(draft, proposal, commission);
+  return [startThread(draft, commission, { origin: "task", by, text: "" })];
+}

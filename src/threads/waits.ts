@@ -1,0 +1,89 @@
+import type { Issue, Ref, Thread } from "./documents.ts";
+import type { Draft } from "./draft.ts";
+import { enqueue, settle, unblock } from "./moves.ts";
+import { activeRun, isSettled, stepOf, threadOf } from "./state.ts";
+import { resultOf } from "./wording/delegation.ts";
+import { paragraphs } from "./wording/figures.ts";
+
+// Threads wait for threads. A wait holds no worker: the run ends, and the results start the next.
+
+export const refOf = ({ key }: Issue, { id }: Thread): Ref => ({ repo: key.repo, thread: id });
+export const isSameRef = (one: Ref, other: Ref) => one.repo === other.repo && one.thread === other.thread;
+export const keyOfRef = ({ repo, thread }: Ref) => ({ repo, number: parseInt(thread) });
+export const isLocal = ({ key }: Issue, ref: Ref) =>
+  ref.repo === key.repo && parseInt(ref.thread) === key.number;
+
+/** Whether it has a result for whoever waits. One that waits for a person's answer, permission or budget has none yet. */
+export function hasResult(thread: Thread): boolean {
+  const { hold } = thread;
+  if (activeRun(thread)) return false;
+  if (!hold) return stepOf(thread) === "idle";
+  return hold.state === "settled" || ("reason" in hold && !hold.wants && !hold.limit);
+}
+
+export function expect(thread: Thread, ref: Ref): void {
+  thread.awaits = [...(thread.awaits ?? []).filter((other) => !isSameRef(other, ref)), ref];
+}
+
+export function forget(thread: Thread, refs: Ref[]): void {
+  const rest = thread.awaits?.filter((other) => !refs.some((ref) => isSameRef(ref, other)));
+  thread.awaits = rest?.length ? rest : undefined;
+}
+
+/** A thread of another issue has its result. */
+export function heard(thread: Thread, ref: Ref, result: string): void {
+  const awaited = thread.awaits?.find((other) => isSameRef(other, ref));
+  if (awaited) awaited.result = result;
+}
+
+/** Follows every decision, so no rule can forget it. A child's id comes after its parent's. */
+export function advanceWaits(draft: Draft): void {
+  const { issue } = draft;
+  for (const thread of issue.threads) {
+    const parent =
+      thread.kind === "child" ? threadOf(issue, thread.delegation?.by.at(-1)?.thread ?? "") : undefined;
+    const abandoned = parent?.hold?.state === "settled" && parent.hold.since === draft.now;
+    if (abandoned && !isSettled(thread)) settle(draft, thread, "orphaned");
+  }
+  for (const thread of issue.threads.toReversed()) gather(draft, thread);
+}
+
+/** Once all that the thread waits for have their results, it gets all results that there are, as one message. */
+function gather(draft: Draft, thread: Thread): void {
+  const { issue } = draft;
+  const { awaits = [], blocked } = thread;
+  const waiting = blocked?.on === "threads";
+  if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaits.length === 0 && !waiting))
+    return;
+  const results = awaits.map((ref) => {
+    const other = isLocal(issue, ref) ? threadOf(issue, ref.thread) : undefined;
+    return { ref, text: other ? hasResult(other) && resultOf(other, ref) : ref.result };
+  });
+  const needed = results.filter(({ ref }) => !waiting || blocked.refs.some((other) => isSameRef(other, ref)));
+  if (needed.some(({ text }) => !text)) return;
+
+  forget(
+    thread,
+    results.flatMap(({ ref, text }) => (text ? [ref] : [])),
+  );
+  const news = paragraphs(...results.map(({ text }) => text));
+  if (waiting && thread.queue[0]) return unblock(thread, news);
+  if (waiting) thread.blocked = undefined;
+  enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", news });
+}
+
+/** All that an issue's threads wait for, or follow, outside of it. */
+export function outsideOf(issue: Issue | undefined): string[] {
+  if (!issue) return [];
+  return issue.threads
+    .filter((thread) => !isSettled(thread))
+    .flatMap(({ id, blocked, awaits = [], part }) =>
+      [
+        ...(blocked?.on === "issues" ? ["issues"] : []),
+        ...awaits
+          .filter((ref) => !isLocal(issue, ref) && !ref.result)
+          .map(({ repo, thread }) => `${repo}/${thread}`),
+        ...(part?.issue ? ["sub-issue"] : []),
+      ].map((what) => `${id} ${what}`),
+    );
+}

@@ -1,0 +1,55 @@
+import { headlineOf } from "../../verdict.ts";
+import type { Ref, Thread } from "../documents.ts";
+import { lastFinishedRun, stateOf } from "../state.ts";
+import { cutMiddle } from "../text/cut.ts";
+import { paragraphs } from "./figures.ts";
+
+// What agents are told of other threads.
+
+const SUMMARY = 4000;
+
+/** A thread of another repository is `owner/name#12-a`. */
+export const nameOfRef = ({ thread, repository }: Ref) => (repository ? `${repository}#${thread}` : thread);
+
+export const titleOfThread = ({ name, task }: Thread) => name ?? task.title;
+
+function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | undefined {
+  if (kind !== "child" || !work || !first) return undefined;
+  const from = delegation?.from ?? first.from;
+  if (work.files === from) return "It changed no files.";
+  if (work.files === work.head && !delegation?.fromSnapshot)
+    return `Its commits are in your repository. \`git merge ${work.head}\` brings them in.`;
+  const state =
+    work.files === work.head ? "It began from your files as they then stood" : "Its work is half done";
+  return `${state}. Commit your own changes; then \`git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
+}
+
+export function resultOf(thread: Thread, ref: Ref): string {
+  const { hold, pull, verdict } = thread;
+  const run = lastFinishedRun(thread);
+  const state =
+    hold?.state === "settled"
+      ? hold.why === "returned"
+        ? "finished"
+        : `settled (${hold.why})`
+      : stateOf(thread);
+  const reason =
+    hold && "reason" in hold && hold.reason !== run?.summary ? hold.reason.split("\n")[0] : undefined;
+  return paragraphs(
+    `### Thread ${nameOfRef(ref)} (${titleOfThread(thread)}): ${state}`,
+    reason,
+    run?.summary && cutMiddle(run.summary, SUMMARY),
+    pull &&
+      `Its pull request ${ref.repository ?? ""}#${pull.number} is ${pull.state}.${verdict ? ` ${headlineOf(verdict)}.` : ""}`,
+    commitsOf(thread),
+  );
+}
+
+export const WAIT_TAKEN =
+  "End your turn now, with no further work. Your files are kept, and you go on with all the results once they are in.";
+export const NOT_WAITING =
+  "You were told to go on without waiting. Results that come later reach you as a message.";
+export const saidMeanwhile = (by: string, text: string) =>
+  paragraphs(`What you waited for is not finished yet, but ${by} says:`, text);
+export const delegatedAs = (name: string) =>
+  `Delegated as thread ${name}. Its result reaches you as a message. If you need it before you can finish, call \`wait\`.`;
