@@ -68,7 +68,7 @@ export async function openApp({
   };
   const performer: Performer = (task) => {
     if (task.effect.type !== "deliveries")
-      return performEffect({ engine, github, log, isCommand, toolsFor }, task, workshop);
+      return performEffect({ engine, github, log, isCommand, offer, toolsFor }, task, workshop);
     const policy = { tries: DELIVERY_TRIES, log, giveUp: () => skipDelivery(reception, task) };
     return attempt(task, policy, () => handleDelivery(reception, task));
   };

@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { tableOf } from "../src/commands/help.ts";
 import { COMMANDS } from "../src/commands/list.ts";
-import { repositorySchema } from "../src/config/repository.ts";
+import { repositoryFileSchema } from "../src/config/repository.ts";
 import { serverSchema } from "../src/config/server.ts";
 import { WEBHOOK_NAMES } from "../src/handlers/webhooks.ts";
 
@@ -19,7 +19,7 @@ function keysOf({ properties = {} }, prefix = "") {
 }
 
 test("every config key is documented", () => {
-  const keys = [serverSchema, repositorySchema].flatMap((schema) =>
+  const keys = [serverSchema, repositoryFileSchema].flatMap((schema) =>
     keysOf(z.toJSONSchema(schema, { io: "input" })),
   );
   expect(keys).toContain("limits.run");

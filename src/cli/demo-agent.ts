@@ -11,7 +11,7 @@ import { withoutAccount } from "../config/harnesses.ts";
 import { loadServerConfig } from "../config/load.ts";
 import { nearest } from "../config/nearest.ts";
 import { parseConfig } from "../config/parse.ts";
-import { REPOSITORY_CONFIG_PATH, repositorySchema } from "../config/repository.ts";
+import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../config/repository.ts";
 import type { ServerConfig } from "../config/server.ts";
 import { CERTIFICATE_VARIABLES, pickVariables } from "../sandbox/environment.ts";
 import { openSandbox, SandboxUnavailable } from "../sandbox/open.ts";
@@ -64,7 +64,7 @@ export async function ownAgent(name: string) {
     server: z.record(z.string(), z.unknown()).parse(parse(readIfPresent(file) ?? "") ?? {}),
     env: pickVariables(process.env, [...NETWORK, ...signInVariables(harness.driver, harness.config)]),
     rulesOf(this: void, text: string) {
-      const rules = parseConfig(repositorySchema, text, REPOSITORY_CONFIG_PATH);
+      const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
       // A round sets up the worktree, and then checks both its commit and the base.
       const round = setup + run + 2 * (setup + verify);
       return {

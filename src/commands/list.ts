@@ -14,6 +14,7 @@ import { queue } from "./queue.ts";
 import { resolve } from "./resolve.ts";
 import { resume } from "./resume.ts";
 import { retry } from "./retry.ts";
+import { schedule } from "./schedule.ts";
 import { settle } from "./settle.ts";
 import { snooze } from "./snooze.ts";
 import { stack } from "./stack.ts";
@@ -44,6 +45,7 @@ export const COMMANDS: Command[] = [
   resolve,
   stack,
   land,
+  schedule,
   status,
   helpFor(() => COMMANDS),
 ];

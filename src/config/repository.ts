@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
+import { schedulesSchema } from "./schedules.ts";
 import { durationText, tokens } from "./units.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
@@ -53,5 +54,8 @@ export const repositorySchema = z.strictObject({
     })
     .prefault({}),
 });
+
+/** Every issue's document holds a copy of the config, and none needs the schedules. */
+export const repositoryFileSchema = repositorySchema.extend({ schedules: schedulesSchema.default({}) });
 
 export type RepositoryConfig = z.output<typeof repositorySchema>;

@@ -3,11 +3,11 @@ import type { Delivery } from "../engine/inbox.ts";
 import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
 import type { Offer } from "../threads/inputs.ts";
-import { wakeRepository } from "./batches.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./checks.ts";
 import { onComment, onReview, onReviewComment } from "./comments.ts";
 import type { Handling } from "./handling.ts";
 import { onIssue, onPull } from "./issues.ts";
+import { onPush } from "./pushes.ts";
 import { laneOf, readWebhook } from "./webhooks.ts";
 
 export interface Reception {
@@ -86,7 +86,7 @@ function handle(
     case "check_suite":
       return onCheckSuite({ ...handling, webhook });
     case "push":
-      return wakeRepository({ ...handling, webhook });
+      return onPush({ ...handling, webhook });
     case "status":
       return onStatus({ ...handling, webhook });
   }

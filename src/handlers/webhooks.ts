@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { IssueKey } from "../threads/documents.ts";
 
 // The webhooks that Coppice acts on, with only the fields that it reads. Only these are stored.
@@ -19,6 +20,21 @@ const labels = z.array(z.object({ name: z.string() }));
 const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
 const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
 const mayCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
+
+/** A push lists no more commits than this, and a commit may list no more files. */
+const MOST_LISTED = { commits: 2048, files: 3000 };
+const paths = z.array(z.string()).max(MOST_LISTED.files - 1);
+/** Cut down to at most one change of the config, which reads the same when stored. Absent when the list cannot tell. */
+const configCommits = z
+  .array(z.object({ added: paths, modified: paths, removed: paths }))
+  .max(MOST_LISTED.commits - 1)
+  .transform((commits) =>
+    commits.some((commit) => Object.values(commit).flat().includes(REPOSITORY_CONFIG_PATH))
+      ? [{ added: [], modified: [REPOSITORY_CONFIG_PATH], removed: [] }]
+      : [],
+  )
+  .optional()
+  .catch(undefined);
 
 const webhookSchema = z.discriminatedUnion("name", [
   common.extend({
@@ -85,7 +101,14 @@ const webhookSchema = z.discriminatedUnion("name", [
     requested_action: z.object({ identifier: z.string() }).optional(),
   }),
   // A push to one of Coppice's own branches comes as its PR's `synchronize`.
-  common.extend({ name: z.literal("push"), ref: z.string().regex(/^refs\/heads\/(?!coppice\/)/) }),
+  common.extend({
+    name: z.literal("push"),
+    ref: z.string().regex(/^refs\/heads\/(?!coppice\/)/),
+    repository: common.shape.repository.extend({ default_branch: z.string().optional() }),
+    forced: z.boolean().optional(),
+    created: z.boolean().optional(),
+    commits: configCommits,
+  }),
   common.extend({
     name: z.literal("check_suite"),
     action: z.literal("rerequested"),

@@ -126,6 +126,10 @@ function work(
       tools: job.services.toolsFor({
         key: job.issue.key,
         thread: id,
+        engine: job.engine,
+        issue: job.issue,
+        by: job.thread.askedBy,
+        repository: () => job.repository(),
         dispatch: (key, input) => job.dispatchTo(key, input),
       }),
       permit: (request) => permits.permit(request, signal),

@@ -8,7 +8,7 @@ import type { GitHub, Repository } from "../github/client.ts";
 import { observe } from "../github/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import type { Issue, IssueKey, Thread } from "../threads/documents.ts";
-import type { Input } from "../threads/inputs.ts";
+import type { Input, Offer } from "../threads/inputs.ts";
 import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repositories.ts";
 import { pullsToObserve, threadOf } from "../threads/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
@@ -22,7 +22,19 @@ export interface Services {
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;
-  toolsFor(this: void, caller: { key: IssueKey; thread: string; dispatch: Errand["dispatchTo"] }): Tool[];
+  offer(this: void): Promise<Offer>;
+  toolsFor(
+    this: void,
+    caller: {
+      key: IssueKey;
+      thread: string;
+      engine: Engine;
+      issue: Issue;
+      by: string;
+      repository(this: void): Promise<Repository>;
+      dispatch: Errand["dispatchTo"];
+    },
+  ): Tool[];
 }
 
 /** What only a worker has. */

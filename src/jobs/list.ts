@@ -15,6 +15,8 @@ import { notice } from "./notice.ts";
 import { publish } from "./publish.ts";
 import { raise } from "./raise.ts";
 import { run } from "./run.ts";
+import { isForSchedules, performForSchedules } from "./schedules/list.ts";
+import { requestSchedule } from "./schedules/request.ts";
 import { separate } from "./separate.ts";
 import { settle } from "./settle.ts";
 import { status } from "./status.ts";
@@ -26,6 +28,7 @@ const triesOf = ({ effect }: Task) => (effect.type === "ask" ? 3 : queueOf(effec
 /** Does the effect of a document. `workshop` is absent in a process that takes only short effects. */
 export async function performEffect(services: Services, task: Task, workshop?: Workshop): Promise<Performed> {
   const { effect } = task;
+  if (isForSchedules(effect)) return performForSchedules(services, task, effect);
   if ("installation" in effect)
     return workshop ? performForRepository(services, task, effect, workshop) : "retry";
   const issue = await services.engine.store.read(task.key);
@@ -78,6 +81,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return ci(job);
     case "separate":
       return separate(job, effect);
+    case "schedule-request":
+      return requestSchedule(job, effect);
     case "raise":
       return raise(job, effect);
     case "wake":
@@ -95,6 +100,8 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
   const because = (doing: string) => reasonFor(error, doing);
   if (effect.type === "landing-request")
     return job.dispatch({ type: "said", place: effect.place, body: because("start the landing") });
+  if (effect.type === "schedule-request")
+    return job.dispatch({ type: "said", place: effect.place, body: because("read the schedules") });
   if (effect.type === "separate")
     return job.dispatch({ type: "said", place: effect.place, body: because("open the issue") });
   if (effect.type === "ask") {

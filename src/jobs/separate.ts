@@ -23,7 +23,8 @@ export async function separate(
   const key = { repo: issue.key.repo, number };
   const seen = await observe(repository, number, [], await engine.now());
   const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
-  const start = { by, agent, task: { title, body: text }, from: place.number };
-  await job.dispatchTo(key, { type: "separated", subject, ...start });
+  const origin = `This came up in #${place.number}, and is a problem of its own.`;
+  const start = { by, agent, task: { title, body: text }, text: origin };
+  await job.dispatchTo(key, { type: "commissioned", subject, ...start });
   await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
 }

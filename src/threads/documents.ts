@@ -227,6 +227,8 @@ export const issueSchema = z.object({
   isPull: z.boolean(),
   seen: z.object({ at: z.number(), open: z.boolean(), labels: z.array(z.string()) }),
   config: repositorySchema,
+  /** The schedule that opened it. */
+  schedule: z.string().optional(),
   /** What `/budget` has set, in place of the config's. */
   limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
   threads: z.array(thread),

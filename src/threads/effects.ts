@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { placeSchema, unitSchema } from "./documents.ts";
+import { SCHEDULE_EFFECTS } from "./schedules/documents.ts";
 
 const thread = z.string();
 const noticeId = z.union([z.number(), z.string()]);
@@ -19,6 +20,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("settle"), thread }),
   z.object({ type: z.literal("wake"), thread }),
   z.object({ type: z.literal("ci"), thread }),
+  ...SCHEDULE_EFFECTS,
   z.object({ type: z.literal("batches"), installation: z.number() }),
   z.object({ type: z.literal("stacks"), installation: z.number() }),
   z.object({ type: z.literal("land"), installation: z.number(), base: z.string() }),
@@ -98,5 +100,7 @@ export function queueOf({ type }: Effect): QueueName {
   if (type === "verify") return "checks";
   if (type === "batches") return "batches";
   if (type === "land") return "landings";
+  // It picks a harness, and none may be on offer while no worker runs.
+  if (type === "commission") return "pushes";
   return type === "publish" || type === "stacks" || type === "landing-request" ? "pushes" : "short";
 }

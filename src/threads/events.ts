@@ -11,6 +11,7 @@ import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } 
 import { callForHelp, homeOf, resume, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
+import { askToRun } from "./schedules/requests.ts";
 import { stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
 import { answerTo, configMistakes } from "./wording/notices.ts";
@@ -42,10 +43,10 @@ export function applyEvent(draft: Draft, event: Event): void {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && changesRequested(draft, thread, event.by, event.evidence);
     }
-    case "separated": {
-      const { by, task, agent, from } = event;
+    case "commissioned": {
+      const { by, task, agent, text } = event;
       if (draft.issue.threads.length > 0) return;
-      const text = `This came up in #${from}, and is a problem of its own.`;
+      draft.issue.schedule = event.schedule;
       return void startThread(draft, { askedBy: by, task, agent }, { origin: "task", by, text });
     }
     case "batched":
@@ -140,6 +141,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
     case "stuck":
       return stuck(draft, thread, event);
+    case "schedule-wanted":
+      return askToRun(draft, thread, event);
     case "woke":
       if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)
         resume(draft, thread, thread.askedBy);

@@ -99,7 +99,15 @@ export type Event =
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
   | { type: "ci-failed"; thread: string; head: string; evidence: string }
-  | { type: "separated"; subject: Subject; by: string; task: Thread["task"]; agent: Agent; from: number }
+  | {
+      type: "commissioned";
+      subject: Subject;
+      by: string;
+      task: Thread["task"];
+      agent: Agent;
+      text: string;
+      schedule?: string;
+    }
   | {
       type: "run-started";
       thread: string;
@@ -161,6 +169,7 @@ export type Event =
       /** The next message waits for `/resume`, and is then no longer automatic. */
       setAside?: boolean;
     }
+  | { type: "schedule-wanted"; thread: string; by: string; name: string }
   | { type: "woke"; thread: string }
   | { type: "said"; place: Place; body: string };
 

@@ -1,6 +1,9 @@
 import { z } from "zod";
 import { FORMAT, placeSchema, storedAs } from "./documents.ts";
 import type { Planned } from "./effects.ts";
+import { timetableSchema } from "./schedules/documents.ts";
+import type { ScheduleEvent } from "./schedules/inputs.ts";
+import { applyToSchedules } from "./schedules/rules.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
@@ -54,6 +57,7 @@ const repositorySchema = z.object({
   landingsEnded: z.number().default(0),
   doomed: z.array(doomed),
   snapshots: z.array(snapshot),
+  timetable: timetableSchema.optional(),
 });
 
 export type Landing = z.output<typeof landing>;
@@ -63,6 +67,7 @@ export type RepositoryDocument = z.output<typeof repositorySchema>;
 export const parseRepository = storedAs(repositorySchema);
 
 export type RepositoryEvent = { installation: number } & (
+  | ScheduleEvent
   | { type: "landing-asked"; landing: Landing; started: string; busy: string }
   | { type: "landing-moved"; landing: Landing; say?: string }
   | { type: "landing-stop-asked"; base: string; by: string }
@@ -144,5 +149,7 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
       if (files) document.snapshots.push({ thread, files });
       return [];
     }
+    default:
+      return applyToSchedules(document, event, now);
   }
 }

@@ -46,7 +46,7 @@ export async function createWorld({ config = {}, env = {}, puppets: entries = {}
   /** The ids of the effects that are still to be done, without timers and agents. */
   async function pending() {
     const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
-    return ids.filter((id) => !/\/(run|ask|wake|land)\/|\/batches$/.test(id));
+    return ids.filter((id) => !/\/(run|ask|wake|land|tick)\/|\/batches$/.test(id));
   }
 
   const world = {

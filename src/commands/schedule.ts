@@ -1,0 +1,31 @@
+import { nearest } from "../config/nearest.ts";
+import { code } from "../threads/text/inert.ts";
+import { defineCommand, refuse } from "./command.ts";
+
+const VERBS = ["list", "pause", "resume", "run"] as const;
+const USAGE =
+  "`/schedule list`, `/schedule pause <name>`, `/schedule resume <name>` or `/schedule run <name>`";
+
+export const schedule = defineCommand({
+  name: "schedule",
+  syntax: "[list|pause|resume|run] [name]",
+  summary: "See the repository's schedules, pause or resume one, or run one now.",
+  passive: true,
+  decide({ draft, text, actor, place }) {
+    const line = (text.split("\n")[0] ?? "").toLowerCase().replaceAll("`", "").trim().replace(/[.!]$/, "");
+    const [word = "list", name, more] = line.match(/\S+/g) ?? [];
+    const verb = VERBS.find((known) => known === word);
+    if (!verb) {
+      const near = nearest(word, VERBS);
+      const advice = near
+        ? `Did you mean \`/schedule ${near}\`?`
+        : `Use ${USAGE}. Schedules are added and changed in \`.github/coppice.yml\`.`;
+      return refuse(`\`/schedule\` cannot ${code(word.slice(0, 100))}. ${advice}`);
+    }
+    if (more !== undefined)
+      return refuse(`Type \`/schedule ${verb} <name>\`, with one name and nothing after it.`);
+    const request = { at: draft.now, by: actor.login, place, verb, name: name?.slice(0, 100) };
+    draft.effects.push({ effect: { type: "schedule-request", id: `${draft.nextId()}`, ...request } });
+    return {};
+  },
+});

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { isTimeZone, wantedOfCron } from "./cron.ts";
+import { agentChoice } from "./harnesses.ts";
+import { nearest } from "./nearest.ts";
+
+export const MOST_SCHEDULES = 20;
+
+const cron = z
+  .string()
+  .trim()
+  .max(200, { abort: true })
+  .superRefine((text, context) => {
+    const message = wantedOfCron(text);
+    if (message) context.addIssue({ code: "custom", message });
+  });
+
+const timezone = z
+  .string()
+  .max(100, { abort: true })
+  .superRefine((text, context) => {
+    if (isTimeZone(text)) return;
+    const zones = Intl.supportedValuesOf("timeZone");
+    const city = `/${text.toLowerCase().replaceAll(" ", "_")}`;
+    const example = zones.find((zone) => zone.toLowerCase().endsWith(city)) ?? nearest(text, zones);
+    context.addIssue({ code: "custom", message: `a known time zone, such as ${example ?? "Europe/Berlin"}` });
+  });
+
+export const scheduleSchema = z.strictObject({
+  cron,
+  timezone: timezone.default("UTC"),
+  task: z.string().trim().min(1).max(10_000),
+  title: z.string().trim().min(1).max(200).optional(),
+  harness: agentChoice.optional(),
+  notify: z
+    .string()
+    .regex(/^@?[a-z\d][\w-]{0,38}$/i, "one person's GitHub login")
+    .overwrite((login) => login.replace(/^@/, ""))
+    .optional(),
+});
+
+export const schedulesSchema = z
+  .record(
+    z.string().regex(/^[a-z\d][a-z\d_-]{0,49}$/, "up to 50 small letters, digits and dashes"),
+    scheduleSchema,
+  )
+  .refine((all) => Object.keys(all).length <= MOST_SCHEDULES, `at most ${MOST_SCHEDULES} schedules`);
+
+export type ScheduleConfig = z.output<typeof scheduleSchema> & { name: string };

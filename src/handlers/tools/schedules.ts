@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { readIssue } from "../../github/issues.ts";
+import { readSchedules } from "../../github/schedules.ts";
+import { REPOSITORY } from "../../threads/repositories.ts";
+import { scheduleOf } from "../../threads/schedules/documents.ts";
+import { glanceAt, issuesToGlanceAt } from "../../threads/schedules/glances.ts";
+import { whyNotRun } from "../../threads/schedules/requests.ts";
+import { cut } from "../../threads/text/cut.ts";
+import { paragraphs } from "../../threads/wording/figures.ts";
+import { configMistakes } from "../../threads/wording/notices.ts";
+import { listOf, NO_LOOPS, noSuchSchedule, RUN_TAKEN } from "../../threads/wording/schedules.ts";
+import { type Caller, defineTool } from "./tool.ts";
+
+const TASK_SHOWN = 1000;
+
+async function timetableOf({ engine, key }: Caller) {
+  return (await engine.repositories.read({ repo: key.repo, number: REPOSITORY }))?.timetable;
+}
+
+export const listSchedules = defineTool({
+  name: "list_schedules",
+  description: "List the repository's schedules: each one's cron, next tick, state, last issue and task.",
+  input: z.strictObject({}),
+  async call(_input, caller) {
+    const timetable = await timetableOf(caller);
+    if (!timetable?.schedules.length) return { reply: listOf(timetable) };
+    const { schedules = [] } = await readSchedules(await caller.repository());
+    const tasks = schedules.map(
+      ({ name, task }) => `The task of ${name}:\n${cut(task, TASK_SHOWN, "start")}`,
+    );
+    return { reply: paragraphs(listOf(timetable), ...tasks) };
+  },
+});
+
+export const runSchedule = defineTool({
+  name: "run_schedule",
+  description:
+    "Run one of the repository's schedules now. It opens an issue, on which another agent works; you do not wait for it.",
+  directs: true,
+  input: z.strictObject({ name: z.string().trim().min(1).max(100).describe("As list_schedules shows it") }),
+  async call({ name }, caller) {
+    const { engine, key, thread, by } = caller;
+    if (caller.issue.schedule !== undefined) return { refusal: NO_LOOPS };
+    const timetable = await timetableOf(caller);
+    if (timetable?.problems) return { refusal: configMistakes(timetable.problems) };
+    const schedule = scheduleOf(timetable, name);
+    if (!schedule) return { refusal: noSuchSchedule(timetable, name) };
+
+    // The repository's document decides. Asking first gives the agent its refusal, and spares the issue a comment.
+    const repository = await caller.repository();
+    const glances = await Promise.all(
+      issuesToGlanceAt(schedule).map(async (number) => {
+        const open = (await readIssue(repository, number))?.open ?? false;
+        return glanceAt(number, open, await engine.store.read({ ...key, number }));
+      }),
+    );
+    const refusal = whyNotRun(schedule, glances, { byAgent: true });
+    if (refusal !== undefined) return { refusal };
+    await caller.dispatch(key, { type: "schedule-wanted", thread, by, name });
+    return { reply: RUN_TAKEN };
+  },
+});

@@ -1,0 +1,70 @@
+import { agentOf } from "../../config/harnesses.ts";
+import type { Repository } from "../../github/client.ts";
+import { observe, openIssueOnce } from "../../github/issues.ts";
+import { isWriter } from "../../github/people.ts";
+import type { Agent } from "../../threads/documents.ts";
+import type { EffectOf } from "../../threads/effects.ts";
+import { chooseHarness } from "../../threads/labels.ts";
+import * as words from "../../threads/wording/schedules.ts";
+import type { RepositoryJob } from "../job.ts";
+
+type Commission = EffectOf<"commission">;
+
+/** Opens a schedule's issue, and starts its thread. Each step is safe to repeat. */
+export async function commission(job: RepositoryJob, effect: Commission): Promise<void> {
+  const { id, at, installation, schedule, config } = effect;
+  const { name } = schedule;
+  const repository = await job.repository();
+  const askedBy = await personFor(repository, effect);
+  const start = startOf(effect, askedBy, await job.services.offer());
+  const problem = "problem" in start ? start.problem : undefined;
+  const title = words.scheduledTitle(effect);
+  const text = words.scheduledIssue(effect, askedBy, problem);
+  const number = await openIssueOnce(repository, { topic: `schedule ${id}`, title, text, since: at });
+
+  if ("agent" in start) {
+    const key = { repo: job.task.key.repo, number };
+    const seen = await observe(repository, number, [], await job.engine.now());
+    await job.dispatchTo(key, {
+      type: "commissioned",
+      subject: { key, installation, isPull: false, config, seen },
+      ...start,
+      task: { title, body: schedule.task },
+      text: words.scheduledRequest(name),
+      schedule: name,
+    });
+  }
+  await job.dispatch({ type: "commission-done", name, id, issue: number, askedBy });
+  await tellAsker(job, effect, words.openedOutOfTurn(effect, number, problem));
+}
+
+export async function giveUpCommission(job: RepositoryJob, effect: Commission, error: string): Promise<void> {
+  const reason = words.failure("open its issue", error);
+  await job.dispatch({ type: "commission-failed", name: effect.schedule.name, id: effect.id, reason });
+  await tellAsker(job, effect, `Schedule \`${effect.schedule.name}\` was not run. ${reason}`);
+}
+
+/** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
+async function personFor(repository: Repository, { asked, schedule, owner }: Commission) {
+  for (const login of new Set([asked?.by, schedule.notify, owner, repository.at.owner])) {
+    if (login !== undefined && (await isWriter(repository, login))) return login;
+  }
+  return undefined;
+}
+
+function startOf(
+  { schedule, config }: Commission,
+  by: string | undefined,
+  offer: string[],
+): { by: string; agent: Agent } | { problem: string } {
+  if (by === undefined) return { problem: words.NOBODY_TO_TELL };
+  const wanted = schedule.harness === undefined ? undefined : agentOf(schedule.harness);
+  const choice = chooseHarness(wanted?.harness ?? config.harness, offer);
+  return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
+}
+
+async function tellAsker(job: RepositoryJob, { id, asked }: Commission, body: string): Promise<void> {
+  if (!asked) return;
+  const key = { repo: job.task.key.repo, number: asked.issue };
+  await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
+}

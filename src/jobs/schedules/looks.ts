@@ -1,0 +1,23 @@
+import { readIssue } from "../../github/issues.ts";
+import { readSchedules } from "../../github/schedules.ts";
+import type { Schedule } from "../../threads/schedules/documents.ts";
+import { type Glance, glanceAt, issuesToGlanceAt } from "../../threads/schedules/glances.ts";
+import type { Reading } from "../../threads/schedules/inputs.ts";
+import type { Errand } from "../job.ts";
+
+export async function readConfig(job: Errand): Promise<{ readAt: number; reading: Reading }> {
+  const repository = await job.repository();
+  const readAt = await job.engine.now();
+  return { readAt, reading: await readSchedules(repository) };
+}
+
+export async function glanceAtIssues(job: Errand, schedule: Schedule | undefined): Promise<Glance[]> {
+  const repository = await job.repository();
+  const { repo } = job.task.key;
+  return Promise.all(
+    issuesToGlanceAt(schedule).map(async (number) => {
+      const open = (await readIssue(repository, number))?.open ?? false;
+      return glanceAt(number, open, await job.engine.store.read({ repo, number }));
+    }),
+  );
+}

@@ -1,0 +1,18 @@
+import type { EffectOf } from "../../threads/effects.ts";
+import { scheduleMeant } from "../../threads/schedules/requests.ts";
+import type { Job } from "../job.ts";
+import { glanceAtIssues, readConfig } from "./looks.ts";
+
+/** Takes `/schedule` to the repository's document, which answers it. */
+export async function requestSchedule(job: Job, effect: EffectOf<"schedule-request">): Promise<void> {
+  const issue = job.issue.key.number;
+  const read = await readConfig(job);
+  const document = await job.dispatchToRepository({ type: "schedules-read", ...read });
+  const timetable = document?.timetable;
+  const glances =
+    effect.verb === "run" ? await glanceAtIssues(job, scheduleMeant(timetable, effect.name)) : [];
+  await job.dispatchToRepository(
+    { type: "schedule-asked", ...read, request: { ...effect, issue }, glances },
+    `schedule-${issue}-${effect.id}-${effect.at}`,
+  );
+}
