@@ -34,8 +34,13 @@ export function parseConfig<Schema extends z.ZodType>(
     return new ConfigError([...new Set(lines)]);
   };
 
-  const broken = [...document.errors, ...document.warnings].map(explainSyntax);
-  if (broken.length === 0) broken.push(...misreadValues(document));
+  const lineOf = ({ offset }: Located) => lineCounter.linePos(offset).line;
+  const misread = misreadValues(document);
+  // A cron without quotes is both an alias and bad syntax, and only the first says what to do.
+  const broken = [...document.errors, ...document.warnings]
+    .map(explainSyntax)
+    .filter((mistake) => !misread.some((other) => lineOf(other) === lineOf(mistake)))
+    .concat(misread);
   if (broken.length > 0) throw refuse(broken);
 
   let data: unknown;
