@@ -3,7 +3,7 @@ import { isTimeZone, wantedOfCron } from "./cron.ts";
 import { agentChoice } from "./harnesses.ts";
 import { nearest } from "./nearest.ts";
 
-export const MOST_SCHEDULES = 20;
+const MOST_SCHEDULES = 20;
 
 const cron = z
   .string()
@@ -25,7 +25,7 @@ const timezone = z
     context.addIssue({ code: "custom", message: `a known time zone, such as ${example ?? "Europe/Berlin"}` });
   });
 
-export const scheduleSchema = z.strictObject({
+const scheduleSchema = z.strictObject({
   cron,
   timezone: timezone.default("UTC"),
   task: z.string().trim().min(1).max(10_000),

@@ -9,7 +9,7 @@ import { orderOf, takeReading } from "./readings.ts";
 import { answer } from "./requests.ts";
 
 /** So ends the timer of a repository that was deleted, or that the App was taken from. */
-export const MOST_FAILURES = 10;
+const MOST_FAILURES = 10;
 /** People can open more issues than `MOST_UNATTENDED`, with `/schedule run`. */
 const MOST_REMEMBERED = 10;
 

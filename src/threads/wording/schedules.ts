@@ -11,7 +11,7 @@ type Commission = EffectOf<"commission">;
 
 const NO_SCHEDULES =
   "This repository has no schedules. Add one under `schedules:` in `.github/coppice.yml` on the default branch, with a name, a `cron` and a `task`.";
-const WAITING = "No schedule fires until then; a tick that is missed meanwhile then fires once.";
+const WAITING = "Schedules wait until that is done. One that has missed a tick then fires once.";
 export const CHANGED_MEANWHILE = "The config changed just now, so nothing was run. Ask again.";
 export const NO_LOOPS =
   "A schedule opened this issue, so its agents cannot run one: that could go on for ever.";
