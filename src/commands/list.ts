@@ -15,6 +15,7 @@ import { queue } from "./queue.ts";
 import { resolve } from "./resolve.ts";
 import { resume } from "./resume.ts";
 import { retry } from "./retry.ts";
+import { schedule } from "./schedule.ts";
 import { settle } from "./settle.ts";
 import { snooze } from "./snooze.ts";
 import { stack } from "./stack.ts";
@@ -46,6 +47,7 @@ export const COMMANDS: Command[] = [
   resolve,
   stack,
   land,
+  schedule,
   status,
   helpFor(() => COMMANDS),
 ];

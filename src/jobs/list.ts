@@ -16,6 +16,8 @@ import { publish } from "./publish.ts";
 import { raise } from "./raise.ts";
 import { recheck } from "./recheck.ts";
 import { run } from "./run.ts";
+import { isForSchedules, performForSchedules } from "./schedules/list.ts";
+import { requestSchedule } from "./schedules/request.ts";
 import { separate } from "./separate.ts";
 import { settle } from "./settle.ts";
 import { status } from "./status.ts";
@@ -27,6 +29,7 @@ const triesOf = ({ effect }: Task) => (effect.type === "ask" ? 3 : queueOf(effec
 /** Does the effect of a document. `workshop` is absent in a process that takes only short effects. */
 export async function performEffect(services: Services, task: Task, workshop?: Workshop): Promise<Performed> {
   const { effect } = task;
+  if (isForSchedules(effect)) return performForSchedules(services, task, effect);
   if ("installation" in effect)
     return workshop ? performForRepository(services, task, effect, workshop) : "retry";
   const issue = await services.engine.store.read(task.key);
@@ -83,6 +86,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return recheck(job);
     case "nudge":
       return job.engine.nudgeFollowers(job.issue.key);
+    case "schedule-request":
+      return requestSchedule(job, effect);
     case "raise":
       return raise(job, effect);
     case "wake":
@@ -100,6 +105,8 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
   const because = (doing: string) => reasonFor(error, doing);
   if (effect.type === "landing-request")
     return job.dispatch({ type: "said", place: effect.place, body: because("start the landing") });
+  if (effect.type === "schedule-request")
+    return job.dispatch({ type: "said", place: effect.place, body: because("read the schedules") });
   if (effect.type === "separate")
     return job.dispatch({ type: "said", place: effect.place, body: because("open the issue") });
   if (effect.type === "ask") {

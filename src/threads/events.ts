@@ -12,6 +12,7 @@ import { callForHelp, homeOf, resume, settle, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
 import { strayed } from "./plans/ownership.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
+import { askToRun } from "./schedules/requests.ts";
 import { isSettled, stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
 import { heard } from "./waits.ts";
@@ -43,7 +44,7 @@ export function applyEvent(draft: Draft, event: Event): void {
     case "commissioned": {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
       if (draft.issue.threads.length > 0) return;
-      draft.issue.payer = payer;
+      Object.assign(draft.issue, { payer, schedule: event.schedule });
       return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
     }
     case "batched":
@@ -154,6 +155,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
     case "stuck":
       return stuck(draft, thread, event);
+    case "schedule-wanted":
+      return askToRun(draft, thread, event);
     case "woke":
       if (thread.hold && "until" in thread.hold && thread.hold.until <= draft.now)
         resume(draft, thread, thread.askedBy);

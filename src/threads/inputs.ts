@@ -138,6 +138,7 @@ export type Event =
       task: Thread["task"];
       agent: Agent;
       text: string;
+      schedule?: string;
       delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
     }
   | { type: "blocked"; thread: string; names: string[] }
@@ -208,6 +209,7 @@ export type Event =
       /** The next message waits for `/resume`, and is then no longer automatic. */
       setAside?: boolean;
     }
+  | { type: "schedule-wanted"; thread: string; by: string; name: string }
   | { type: "woke"; thread: string }
   | { type: "said"; place: Place; body: string };
 

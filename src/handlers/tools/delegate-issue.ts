@@ -72,6 +72,7 @@ export async function delegateAsIssue(
     task: { title, body: task },
     agent,
     text: "",
+    schedule: issue.schedule,
     delegated: {
       role,
       delegation,

@@ -9,6 +9,7 @@ import { delegate, listAgents } from "./delegate.ts";
 import { editQueue, forkThread, interruptThread, messageThread, settleThread } from "./directing.ts";
 import { linkPull, renameThread } from "./naming.ts";
 import { listThreads, readThread, searchThreads } from "./reading.ts";
+import { listSchedules, runSchedule } from "./schedules.ts";
 import type { Caller, Tool, ToolAnswer } from "./tool.ts";
 import { wait } from "./wait.ts";
 
@@ -27,6 +28,8 @@ const TOOLS = [
   editQueue,
   renameThread,
   linkPull,
+  listSchedules,
+  runSchedule,
 ];
 
 /** Calls for one run. Each may cost requests to GitHub. */
