@@ -16,6 +16,7 @@ export interface Credentials {
 }
 
 const RESTART = "in the worker's environment, and restart it.";
+const ACCOUNT_URL = "the account's `url` in server.yml";
 const either = new Intl.ListFormat("en", { type: "disjunction" });
 const idOf = (secret: string) => createHash("sha256").update(`coppice ${secret}`).digest("hex").slice(0, 16);
 const valueOf = (variable: string | undefined, env: Environment) => (variable && env[variable]?.trim()) || "";
@@ -143,6 +144,7 @@ function secretAccount(api: Api, entry: Entry, env: Environment): Account | Prob
     api,
     kind,
     url,
+    urlSetting: entry.url ? ACCOUNT_URL : `\`${provider.urlVariable}\``,
     id: idOf(secret),
     description: `the ${entry.key ? "API key" : "subscription token"} in \`${variable}\``,
     remedy: `Correct it ${RESTART}`,
@@ -159,6 +161,7 @@ function loginAccount(path: string, { url = CHATGPT_URL }: Entry, env: Environme
     api: "openai",
     kind: "subscription",
     url,
+    urlSetting: ACCOUNT_URL,
     id: idOf(owner),
     description: `the ChatGPT login in \`${path}\``,
     remedy,

@@ -1,10 +1,12 @@
 import { mkdir } from "node:fs/promises";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import { credentialsOf } from "./accounts.ts";
+import { asking } from "./asking.ts";
 import type { AgentRun, Driver, DriverTurn, Harness, Meter, Outcome, Result, Turn } from "./contract.ts";
 import { couldNotRun, unchanged } from "./launch.ts";
 import { type ProxySettings, startModelProxy } from "./model/proxy.ts";
 import { unmetered, type Verdict } from "./model/verdict.ts";
+import { Secrets } from "./secrets.ts";
 
 /** What is the same for all runs of a worker. */
 export type Metering = Pick<ProxySettings, "env" | "prices" | "requests" | "delays">;
@@ -14,7 +16,7 @@ interface Setup extends Metering {
   config: HarnessConfig;
 }
 
-/** Makes a harness of a driver: signs it in, holds it to its meter, and says why it ended. */
+/** Makes a harness of a driver: signs it in, holds it to its meter, conceals its secrets, and says why it ended. */
 export function metered(driver: Driver, config: HarnessConfig, metering: Metering): Harness {
   return {
     driver,
@@ -28,24 +30,42 @@ export function metered(driver: Driver, config: HarnessConfig, metering: Meterin
 }
 
 function start(setup: Setup, turn: Turn): AgentRun {
+  const credentials = credentialsOf(setup.driver, setup.config, turn.model, setup.env);
+  const secrets = new Secrets("problem" in credentials ? {} : credentials.secrets, turn.mcp);
+  const conceal = (text: string) => secrets.conceal(text);
+  const onEvent: Turn["onEvent"] = (event) => turn.onEvent(secrets.concealEvent(event));
+  const meter: Meter = {
+    admit: (priced) => turn.meter.admit(priced),
+    record: (charge) => turn.meter.record({ ...charge, model: conceal(charge.model) }),
+  };
   // What is said before the driver starts becomes part of its message.
   const said = [turn.message];
   let steer: AgentRun["steer"] = (text) => said.push(text) > 0;
 
   function drive(given: DriverTurn): Promise<Outcome> {
-    const running = setup.driver.start(setup.config, { ...given, message: said.join("\n\n") });
+    const over = new AbortController();
+    const end = () => over.abort();
+    const permit = given.permit && asking(given.permit, secrets, over.signal);
+    const running = setup.driver.start(setup.config, { ...given, permit, message: said.join("\n\n") });
     steer = running.steer;
-    return running.outcome;
+    if (given.signal.aborted) end();
+    given.signal.addEventListener("abort", end);
+    return running.outcome.finally(() => {
+      given.signal.removeEventListener("abort", end);
+      end();
+    });
   }
-  const outcome = run(setup, turn, drive)
+  const outcome = run(setup, credentials, { ...turn, onEvent, meter }, drive)
     .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
-    .finally(() => (steer = undefined));
-  if (setup.driver.abilities.steer === "interrupt") return { outcome };
-  return { outcome, steer: (text) => steer?.(text) ?? false };
+    .finally(() => (steer = undefined))
+    .then((ended) => secrets.concealOutcome(ended));
+  if (setup.driver.abilities.steer === "interrupt") return { outcome, conceal };
+  return { outcome, conceal, steer: (text) => steer?.(text) ?? false };
 }
 
 async function run(
   { driver, config, ...metering }: Setup,
+  credentials: ReturnType<typeof credentialsOf>,
   { meter, ...turn }: Turn,
   drive: (turn: DriverTurn) => Promise<Outcome>,
 ): Promise<Outcome> {
@@ -57,7 +77,6 @@ async function run(
       `${driver.title} cannot ask for permission, so it was not started. Set \`permissions: allow\`, or pick another harness.`,
     );
   }
-  const credentials = credentialsOf(driver, config, turn.model, metering.env);
   if ("problem" in credentials) return failed(credentials.problem);
   await mkdir(turn.conversationFolder, { recursive: true });
 

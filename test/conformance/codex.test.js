@@ -14,8 +14,6 @@ conformance({
     mcp: true,
     children: true,
   },
-  // The price list does not know Codex's default model.
-  entry: { server: { prices: { "gpt-6.3-astra": { input: 10, output: 50 } } } },
   skills: ".agents/skills",
   hostile({ url, touch }) {
     const [command, ...args] = touch("mcp");

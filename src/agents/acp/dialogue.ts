@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type {
   ClientContext,
@@ -6,7 +7,7 @@ import type {
   SessionNotification,
   StopReason,
 } from "@agentclientprotocol/sdk/unstable";
-import type { DriverTurn } from "../contract.ts";
+import type { DriverTurn, Permission } from "../contract.ts";
 import type { Narrator } from "./narrator.ts";
 import { choose, isFree } from "./permission.ts";
 import type { Unsaid } from "./steering.ts";
@@ -27,6 +28,8 @@ export class Dialogue {
   readonly #turn: DriverTurn;
   readonly #unsaid: Unsaid;
   readonly #narrator: Narrator;
+  /** The requests for permission that have no answer yet, each with the id of its call. */
+  readonly #asked = new Map<AbortController, string>();
   #session?: string;
   #prompt?: Prompt;
 
@@ -56,6 +59,7 @@ export class Dialogue {
         if (!prompt.cancelled.signal.aborted) throw error;
       } finally {
         this.#prompt = undefined;
+        this.#withdraw();
         await setImmediate();
         this.#narrator.endMessage();
       }
@@ -71,6 +75,7 @@ export class Dialogue {
     if (!this.#prompt) return false;
     if (!this.#prompt.cancelled.signal.aborted) this.#prompt.cancel();
     this.#prompt.cancelled.abort();
+    this.#withdraw();
     return true;
   }
 
@@ -85,31 +90,46 @@ export class Dialogue {
     if (!this.#prompt || update.sessionUpdate === "usage_update" || update.sessionUpdate === "notice") return;
     this.#prompt.underway = true;
     if ("toolCallId" in update) {
-      if (hasEnded(update)) this.#prompt.calls.delete(update.toolCallId);
-      else if (update.sessionUpdate === "tool_call") this.#prompt.calls.add(update.toolCallId);
+      if (hasEnded(update)) {
+        this.#prompt.calls.delete(update.toolCallId);
+        this.#withdraw(update.toolCallId);
+      } else if (update.sessionUpdate === "tool_call") this.#prompt.calls.add(update.toolCallId);
     }
     this.#steer();
   }
 
-  async decide({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+  /** `signal` is aborted when the agent takes its request back. */
+  async decide(
+    { toolCall, options }: RequestPermissionRequest,
+    signal: AbortSignal,
+  ): Promise<RequestPermissionResponse> {
     const { permit, sandbox, place } = this.#turn;
     const prompt = this.#prompt;
-    if (!prompt || prompt.cancelled.signal.aborted) return choose(options, "none");
-    const call = this.#narrator.known(toolCallSchema.parse(toolCall));
-    if (!permit || isFree(call, this.#turn)) return choose(options, "allow_once");
+    if (!prompt || prompt.cancelled.signal.aborted || signal.aborted) return choose(options, "none");
+    if (!permit) return choose(options, "allow_once");
 
+    const call = this.#narrator.known(toolCallSchema.parse(toolCall));
     const request = { tool: nameOf(call), detail: detailOf(call, sandbox.pathOf(place.cwd)) };
-    const cancelled = new Promise<undefined>((resolve) => {
-      prompt.cancelled.signal.addEventListener("abort", () => resolve(undefined));
-    });
-    const permission = await Promise.race([permit(request), cancelled]);
-    if (!permission) return choose(options, "none");
+    const withdrawal = new AbortController();
+    const withdrawn = once(withdrawal.signal, "abort").then(() => undefined);
+    signal.addEventListener("abort", () => withdrawal.abort());
+    const decided = async (): Promise<Permission> =>
+      (await isFree(call, this.#turn)) ? { allowed: true } : permit(request, withdrawal.signal);
+    this.#asked.set(withdrawal, call.toolCallId);
+    const permission = await Promise.race([withdrawn, decided()]);
+    this.#asked.delete(withdrawal);
+    if (!permission || withdrawal.signal.aborted) return choose(options, "none");
     if (permission.allowed) return choose(options, "allow_once");
 
     // An answer has no room for a reason, and some agents end their turn at a refusal. So the reason is a new prompt.
     this.#unsaid.add(`This was not allowed, and was not done:\n${request.detail}\n\n${permission.reason}`);
     this.cancel();
     return choose(options, "reject_once");
+  }
+
+  /** The requests about one call, or all. */
+  #withdraw(call?: string): void {
+    for (const [withdrawal, id] of this.#asked) if ((call ?? id) === id) withdrawal.abort();
   }
 
   #steer(): void {

@@ -13,10 +13,16 @@ export class Narrator {
   readonly #messages = new Map<string | undefined, { id?: string | null; text: string }>();
   readonly #calls = new Map<string, { call: ToolCall; shown: boolean }>();
   readonly #children = new Map<string, Child["status"]>();
+  #conversation?: string;
 
   constructor(turn: DriverTurn) {
     this.#turn = turn;
     this.cost = turn.conversation?.reportedCost ?? 0;
+  }
+
+  begin(conversation: string): void {
+    this.#conversation = conversation;
+    this.#tellConversation();
   }
 
   hear(update: Update, child?: string): void {
@@ -105,9 +111,16 @@ export class Narrator {
 
   /** Where the total has fallen, the agent began again at nothing. */
   #charge(total: number): void {
+    if (total === this.cost) return;
     const dollars = total >= this.cost ? total - this.cost : total;
     this.cost = total;
     if (dollars > 0) this.#turn.onCost(dollars);
+    this.#tellConversation();
+  }
+
+  #tellConversation(): void {
+    const id = this.#conversation;
+    if (id !== undefined) this.#turn.onEvent({ type: "conversation", id, reportedCost: this.cost });
   }
 }
 

@@ -1,22 +1,16 @@
-import { relative, resolve } from "node:path";
 import type { PermissionOption, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
 import type { DriverTurn } from "../contract.ts";
+import { inWorktree } from "../in-worktree.ts";
 import type { ToolCall } from "./updates.ts";
 
 const FILE_KINDS = new Set(["read", "search", "edit", "delete", "move"]);
 
-export function isInside(folder: string, path: string): boolean {
-  return relative(folder, resolve(folder, path)).split("/")[0] !== "..";
-}
-
 /** Whether a call only reads or edits the worktree, or is one of Coppice's own tools. In doubt it is not. */
-export function isFree(call: ToolCall, { sandbox, place, mcp }: DriverTurn): boolean {
+export async function isFree(call: ToolCall, turn: DriverTurn): Promise<boolean> {
   const paths = [...(call.locations ?? []), ...(call.content ?? [])].flatMap(({ path }) => path ?? []);
-  if (FILE_KINDS.has(call.kind ?? "") && paths.length > 0) {
-    return paths.every((path) => isInside(sandbox.pathOf(place.cwd), path));
-  }
+  if (FILE_KINDS.has(call.kind ?? "") && paths.length > 0) return inWorktree(turn, paths);
   // A title may be the agent's own words, so only a name counts.
-  const lookalike = Object.keys(mcp).some((name) => /^coppice./.test(name));
+  const lookalike = Object.keys(turn.mcp).some((name) => /^coppice./.test(name));
   return !lookalike && /^(mcp_+)?coppice_+[a-z_]+$/.test(call.name ?? "");
 }
 

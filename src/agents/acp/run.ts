@@ -27,7 +27,7 @@ export async function runAgent(
   const dialogue = new Dialogue(turn, unsaid, narrator);
   const app = client({ name: "coppice" })
     .onNotification("session/update", ({ params }) => dialogue.hear(params))
-    .onRequest("session/request_permission", ({ params }) => dialogue.decide(params));
+    .onRequest("session/request_permission", ({ params, signal }) => dialogue.decide(params, signal));
   dialect.extend?.(app, narrator);
 
   const log = new LogTail();
@@ -44,7 +44,7 @@ export async function runAgent(
     const session = await openSession(connection.agent, turn, dialect);
     if (typeof session === "string") {
       id = session;
-      turn.onEvent({ type: "conversation", id });
+      narrator.begin(id);
       result = resultOf(await dialogue.hold(connection.agent, id), narrator, dialect);
     } else result = session;
   } catch (error) {

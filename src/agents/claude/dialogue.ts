@@ -34,6 +34,8 @@ export class Dialogue {
   readonly #children = new Children();
   /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
   readonly #unread = new Map<string, string>();
+  /** Its requests for permission that have no answer yet. */
+  readonly #asked = new Map<string, AbortController>();
   #running: Running | undefined;
   #open = true;
   #interruption: Ending | undefined;
@@ -59,6 +61,7 @@ export class Dialogue {
   close(): void {
     this.#open = false;
     this.#running?.stdin.end();
+    for (const withdrawal of this.#asked.values()) withdrawal.abort();
   }
 
   async hold(running: Running): Promise<Heard> {
@@ -114,8 +117,12 @@ export class Dialogue {
   }
 
   async #answer({ request_id, request }: ClaudeRequest): Promise<void> {
-    const permission = await this.#turn.permit?.(permissionRequestOf(request));
-    if (this.#open && permission)
+    if (!this.#open) return;
+    const withdrawal = new AbortController();
+    this.#asked.set(request_id, withdrawal);
+    const permission = await this.#turn.permit?.(permissionRequestOf(request), withdrawal.signal);
+    this.#asked.delete(request_id);
+    if (permission && !withdrawal.signal.aborted)
       this.#running?.stdin.write(permissionLine(request_id, request.input, permission));
   }
 
@@ -123,10 +130,11 @@ export class Dialogue {
     const heard = this.#heard;
     if (said.type === "system" && said.subtype === "init" && said.session_id !== heard.id) {
       heard.id = said.session_id;
-      this.#turn.onEvent({ type: "conversation", id: said.session_id });
+      this.#turn.onEvent({ type: "conversation", id: said.session_id, reportedCost: 0 });
     }
     if (said.type === "user" && said.uuid) this.#unread.delete(said.uuid);
     if (said.type === "control_request") void this.#answer(said);
+    if (said.type === "control_cancel_request") this.#asked.get(said.request_id)?.abort();
     if (said.type === "result") {
       // A message that came during the last reply gets a turn of its own, with another result.
       if (this.#interruption || (!said.is_error && this.#unread.size > 0)) return;

@@ -36,12 +36,14 @@ const signIn = ({ kind, url, token }: ModelAccess) => ({
   CLAUDE_CODE_OAUTH_TOKEN: kind === "subscription" ? token : "",
 });
 
-function argumentsOf({ conversation, fork, model }: DriverTurn): string[] {
+function argumentsOf({ conversation, fork, model, tools }: DriverTurn): string[] {
+  const own = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));
   return [
     ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],
     ["--replay-user-messages", "--forward-subagent-text"],
     conversation ? [`--resume=${conversation.id}`, "--allow-account-switch"] : [],
     conversation && fork ? ["--fork-session"] : [],
     model === undefined ? [] : [`--model=${model}`],
+    own ? [`--tools=${own.join(",")}`] : [],
   ].flat();
 }

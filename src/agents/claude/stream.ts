@@ -68,6 +68,7 @@ const line = z.union([
   z.object({ type: z.literal("assistant"), message, agent_id: z.string().nullish() }),
   z.object({ type: z.literal("user"), message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
   request,
+  z.object({ type: z.literal("control_cancel_request"), request_id: z.string() }),
   result,
 ]);
 

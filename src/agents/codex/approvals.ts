@@ -1,5 +1,6 @@
 import type { DriverTurn, PermissionRequest } from "../contract.ts";
-import { type Change, executed, type Notification, question, type Question } from "./protocol.ts";
+import { inWorktree } from "../in-worktree.ts";
+import { type Change, type Notification, question, type Question } from "./protocol.ts";
 import { filesReadBy, scriptOf } from "./reading.ts";
 import type { Call, Rpc } from "./rpc.ts";
 import { worktreeOf } from "./settings.ts";
@@ -24,20 +25,20 @@ export class Approvals {
   }
 
   /** Codex takes no answer as a refusal. */
-  async answer(call: Call): Promise<object | undefined> {
+  async answer(call: Call, signal: AbortSignal): Promise<object | undefined> {
     const asked = question.safeParse(call).data;
     if (!asked) return undefined;
-    const decision = (await this.#allows(asked)) ? "accept" : "decline";
+    const decision = (await this.#allows(asked, signal)) ? "accept" : "decline";
     return asked.method === "mcpServer/elicitation/request" ? { action: decision } : { decision };
   }
 
-  async #allows({ method, params }: Question): Promise<boolean> {
-    const ask = (request: PermissionRequest) => this.#ask(params.threadId, request);
+  async #allows({ method, params }: Question, signal: AbortSignal): Promise<boolean> {
+    const ask = (request: PermissionRequest) => this.#ask(params.threadId, request, signal);
     switch (method) {
       case "item/commandExecution/requestApproval": {
         const { kind, command, cwd } = params;
         const files = kind === "command" ? filesReadBy(command) : undefined;
-        if (files && (await this.#inWorktree([".", ...files], cwd))) return true;
+        if (files && (await inWorktree(this.#turn, [".", ...files], cwd))) return true;
         const where = cwd === worktreeOf(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
         return ask({ tool: "shell", detail: where + (scriptOf(command) ?? command) });
       }
@@ -45,7 +46,7 @@ export class Approvals {
         const changes = this.#edits.get(`${params.threadId} ${params.itemId}`);
         if (!changes) return false;
         const paths = changes.flatMap(({ path, kind }) => [path, kind.move_path ?? path]);
-        if (await this.#inWorktree(paths)) return true;
+        if (await inWorktree(this.#turn, paths)) return true;
         return ask({ tool: "apply_patch", detail: changes.map(describe).join("\n") });
       }
       case "mcpServer/elicitation/request": {
@@ -59,31 +60,17 @@ export class Approvals {
     }
   }
 
-  async #ask(threadId: string, request: PermissionRequest): Promise<boolean> {
-    const permission = (await this.#turn.permit?.(request)) ?? { allowed: true };
+  async #ask(threadId: string, request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
+    const permission = (await this.#turn.permit?.(request, signal)) ?? { allowed: true };
     if (permission.allowed) return true;
+    if (signal.aborted) return false;
     // A refusal has no room for its reason.
     const content = [{ type: "input_text", text: `Permission was denied. ${permission.reason}` }];
     const items = [{ type: "message", role: "developer", content }];
     await this.#rpc.request("thread/inject_items", { threadId, items });
     return false;
   }
-
-  /** Links can lead out of the worktree. They are followed in the sandbox, since the host never looks there. */
-  async #inWorktree(paths: string[], cwd = worktreeOf(this.#turn)): Promise<boolean> {
-    const response = await this.#rpc.request("command/exec", {
-      command: ["realpath", "-mz", "--", worktreeOf(this.#turn), ...paths],
-      cwd,
-      sandboxPolicy: { type: "dangerFullAccess" },
-    });
-    const [root, ...found] = executed.safeParse(response).data?.result.stdout.split("\0").slice(0, -1) ?? [];
-    const inside = (path: string) => `${path}/`.startsWith(`${root}/`) && !inGit(path.slice(root?.length));
-    return found.length === paths.length && found.every(inside);
-  }
 }
-
-/** Git's own files name programs that it will run. */
-const inGit = (path: string) => path.split("/").includes(".git");
 
 function describe({ path, kind, diff }: Change): string {
   return `${kind.type} ${path}${kind.move_path ? ` and move it to ${kind.move_path}` : ""}\n${diff}`;

@@ -95,7 +95,8 @@ function resultOf({ end, ending, log }: Heard, turn: DriverTurn): Result {
 function failure({ error }: CodexTurn, log: string): Result {
   const cause = error?.codexErrorInfo;
   if (cause === "usageLimitExceeded") return { kind: "limited" };
-  if (cause === "serverOverloaded") return { kind: "overloaded" };
+  if (cause === "serverOverloaded")
+    return { kind: "overloaded", cause: "it told Codex that it is overloaded" };
   const evidence = [log.trim(), error?.message, error?.additionalDetails].filter(Boolean).join("\n");
   return { kind: "failed", reason: explain(cause), log: evidence };
 }

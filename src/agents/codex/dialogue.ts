@@ -63,7 +63,7 @@ export class Dialogue {
     const stray = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
     const rpc: Rpc = new Rpc(running.stdin, {
       stray,
-      asked: async (call) => (this.#open ? approvals.answer(call) : undefined),
+      asked: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
       notified: (call) => {
         const said = notification.safeParse(call).data;
         if (!said) return;
@@ -163,7 +163,7 @@ export class Dialogue {
         this.#summary = item.text;
       if (item.type === "userMessage" && !this.#recorded) {
         this.#recorded = true;
-        this.#report([{ type: "conversation", id: params.threadId }]);
+        this.#report([{ type: "conversation", id: params.threadId, reportedCost: 0 }]);
       }
     } else if (method === "turn/completed") {
       this.#turnId = undefined;

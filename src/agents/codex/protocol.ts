@@ -88,7 +88,6 @@ export const question = z.discriminatedUnion("method", [
 ]);
 
 export const opened = z.object({ result: z.object({ thread: z.object({ id: z.string() }) }) });
-export const executed = z.object({ result: z.object({ exitCode: z.literal(0), stdout: z.string() }) });
 
 export type Change = z.output<typeof change>;
 export type Item = z.output<typeof item>;

@@ -9,6 +9,8 @@ const message = z.object({
   error: z.object({ message: z.string() }).optional(),
 });
 
+const resolved = z.object({ requestId: z.union([z.number(), z.string()]) });
+
 export interface Call {
   method: string;
   params: unknown;
@@ -18,8 +20,8 @@ export type Response = { result: unknown } | { error: string };
 
 export interface Listener {
   notified(call: Call): void;
-  /** Gives nothing for a method that it does not know. */
-  asked(call: Call): Promise<object | undefined>;
+  /** Gives nothing for a method that it does not know. `signal` is aborted when the server no longer waits. */
+  asked(call: Call, signal: AbortSignal): Promise<object | undefined>;
   /** A line that is no message. */
   stray(line: string): void;
 }
@@ -31,6 +33,8 @@ export class Rpc {
   readonly #output: Writable;
   readonly #listener: Listener;
   readonly #waiting = new Map<number | string, (response: Response) => void>();
+  /** The server's requests that have no answer yet. */
+  readonly #asked = new Map<number | string | undefined, AbortController>();
   #lastId = 0;
 
   constructor(output: Writable, listener: Listener) {
@@ -53,7 +57,9 @@ export class Rpc {
     const said = parse(line);
     if (!said) return this.#listener.stray(line);
     const { id, method, params, result, error } = said;
-    if (method !== undefined) {
+    if (method === "serverRequest/resolved") {
+      this.#asked.get(resolved.safeParse(params).data?.requestId)?.abort();
+    } else if (method !== undefined) {
       if (id === undefined) this.#listener.notified({ method, params });
       else void this.#answer(id, { method, params });
     } else if (id !== undefined) {
@@ -63,7 +69,11 @@ export class Rpc {
   }
 
   async #answer(id: number | string, call: Call): Promise<void> {
-    const result = await this.#listener.asked(call);
+    const withdrawal = new AbortController();
+    this.#asked.set(id, withdrawal);
+    const result = await this.#listener.asked(call, withdrawal.signal);
+    this.#asked.delete(id);
+    if (withdrawal.signal.aborted) return;
     const error = { code: UNKNOWN_METHOD, message: `Coppice does not answer ${call.method}.` };
     this.#send(result ? { id, result } : { id, error });
   }

@@ -25,6 +25,8 @@ export interface Account extends SignIn {
   kind: ModelAccess["kind"];
   api: Api;
   url: string;
+  /** Where the operator sets `url`, for people. */
+  urlSetting: string;
   /** A sentence on what to do when the provider refuses it. */
   remedy: string;
   /** Given one that was refused, it gives a newer one if it can, and else the same. A rejection is worth a retry. */

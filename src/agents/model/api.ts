@@ -34,7 +34,11 @@ export interface ErrorReply {
 
 export type Trouble =
   | { kind: "refused" }
+  /** It may be about one model, or one kind of request. */
+  | { kind: "forbidden" }
   | { kind: "no-credit" }
+  /** There was no answer, and waiting brings none. `code` is Node's. */
+  | { kind: "unusable"; fault: "certificate" | "tls" | "protocol"; code: string }
   | { kind: "limited"; resetsAt?: number }
   /** Worth another try, after `wait` milliseconds if the provider says so. */
   | { kind: "busy"; wait?: number }

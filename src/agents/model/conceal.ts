@@ -1,4 +1,4 @@
-const HIDDEN = "[hidden]";
+export const HIDDEN = "[hidden]";
 /** This many characters in a row are taken for a part of a secret. */
 const PART = 8;
 /** Providers name a key by this many of its last characters. */

@@ -8,7 +8,7 @@ import { piecesOf } from "./reply.ts";
 import { type ModelRequest, OF_CONNECTION } from "./request.ts";
 import { type Failure, send, type Sender, type Sent } from "./retry.ts";
 import { Tally } from "./tally.ts";
-import { lapsed, troubleOf, type Verdict, verdictOf } from "./verdict.ts";
+import { isOfOneRequest, lapsed, troubleOf, type Verdict, verdictOf } from "./verdict.ts";
 
 export interface Terms extends Sender {
   meter: Meter;
@@ -41,7 +41,7 @@ export async function exchange(
   const sent = await send(request, terms, signal);
   switch (sent.kind) {
     case "reply":
-      return relay(sent, response, bill, terms, signal);
+      return relay(sent, request, response, bill, terms, signal);
     case "failure":
       return fail(sent, request, response, terms);
     case "lapsed":
@@ -72,6 +72,7 @@ async function admit({ model, body, paid }: ModelRequest, terms: Terms): Promise
 
 async function relay(
   { answer, credential: { secret } }: Extract<Sent, { kind: "reply" }>,
+  { model }: ModelRequest,
   response: ServerResponse,
   bill: Bill,
   { account }: Terms,
@@ -86,8 +87,8 @@ async function relay(
       if (error) {
         const trouble = troubleOf(account, { ...error, headers: {} });
         const log = concealParts((text || JSON.stringify(error.body)).slice(0, LONGEST_LOG), secret);
-        const verdict = verdictOf(account, error.status, trouble, log);
-        exchanged = trouble.kind === "busy" || trouble.kind === "other" ? { setback: verdict } : { verdict };
+        const verdict = verdictOf(account, { model, status: error.status, trouble, log });
+        exchanged = trouble.kind === "busy" || isOfOneRequest(trouble) ? { setback: verdict } : { verdict };
         if (exchanged.verdict) break;
       }
       // A harness sends its next request on seeing the last event, and the meter must know of this one by then.
@@ -97,7 +98,7 @@ async function relay(
     }
   } catch {
     whole = false;
-    if (!signal.aborted) exchanged = { setback: { kind: "overloaded" } };
+    if (!signal.aborted) exchanged = { setback: { kind: "overloaded", cause: "its reply was cut off" } };
   }
   answer.body.destroy();
   await bill.settle();
@@ -109,14 +110,14 @@ async function relay(
 
 function fail(
   failure: Failure,
-  { paid }: ModelRequest,
+  { model, paid }: ModelRequest,
   response: ServerResponse,
   { account }: Terms,
 ): Exchanged {
   const { status, headers, text, trouble, credential } = failure;
-  const verdict = verdictOf(account, status, trouble, text.slice(0, LONGEST_LOG));
+  const verdict = verdictOf(account, { model, status, trouble, log: text.slice(0, LONGEST_LOG) });
   // A harness does without a count of tokens, and many gateways give none.
-  if (paid && trouble.kind !== "other") return { verdict };
+  if (paid && !isOfOneRequest(trouble)) return { verdict };
   response.writeHead(status || 502, credential && passable(headers, credential.secret)).end(text);
   return paid ? { setback: verdict } : {};
 }

@@ -6,7 +6,8 @@ import { parseJson, type Trouble } from "./api.ts";
 import { concealParts } from "./conceal.ts";
 import { type Answer, beginningOf, post } from "./post.ts";
 import type { ModelRequest } from "./request.ts";
-import { messageOf, troubleOf } from "./verdict.ts";
+import { unanswered } from "./unanswered.ts";
+import { troubleOf } from "./verdict.ts";
 
 /** Milliseconds before each retry. */
 export const DELAYS = [500, 1000, 2000, 4000, 8000, 15_000];
@@ -87,7 +88,9 @@ async function attempt(
     return { kind: "failure", ...reply, text: conceal(text), trouble, credential };
   } catch (error) {
     if (signal.aborted) return { kind: "abandoned", delivered };
-    const text = conceal(messageOf(error));
-    return { kind: "failure", status: 0, headers: {}, text, trouble: { kind: "busy" } };
+    const { text, trouble } = unanswered(error);
+    // With no credential yet, it is the renewal of a login that got no answer.
+    if (!credential && trouble.kind === "unusable") return { kind: "lapsed", log: text };
+    return { kind: "failure", status: 0, headers: {}, text: conceal(text), trouble };
   }
 }

@@ -5,6 +5,13 @@ import { type ErrorReply, fromSeconds, type Trouble } from "./api.ts";
 /** Why the proxy ends a run. */
 export type Verdict = Extract<Result, { kind: "failed" | "limited" | "overloaded" | "over-budget" }>;
 
+const LONGEST_CAUSE = 100;
+const FAULTS = {
+  certificate: "has a certificate that the worker does not accept",
+  tls: "does not speak TLS as the worker does",
+  protocol: "does not answer in HTTP",
+};
+
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export function troubleOf({ api }: Account, reply: ErrorReply): Trouble {
@@ -15,7 +22,8 @@ export function troubleOf({ api }: Account, reply: ErrorReply): Trouble {
     return { kind: "limited", resetsAt: wait && Date.now() + wait };
   }
   if (known) return known;
-  if (status === 401 || status === 403) return { kind: "refused" };
+  if (status === 401) return { kind: "refused" };
+  if (status === 403) return { kind: "forbidden" };
   if (status === 402) return { kind: "no-credit" };
   const busy = status === 408 || status === 429 || status >= 500;
   return busy ? { kind: "busy", wait: retryAfter(headers["retry-after"]) } : { kind: "other" };
@@ -26,8 +34,19 @@ function retryAfter(header = ""): number | undefined {
   return untilDate > 0 ? untilDate : fromSeconds(header);
 }
 
-/** What an error means for a run that cannot get past it. `log` holds no secret. */
-export function verdictOf(account: Account, status: number, trouble: Trouble, log: string): Verdict {
+/** Whether a harness may get past it, as with another model or a shorter request. */
+export const isOfOneRequest = ({ kind }: Trouble) => kind === "forbidden" || kind === "other";
+
+/** What went wrong with a request. Status 0 is no answer at all, and `log` holds no secret. */
+interface Mishap {
+  model: string;
+  status: number;
+  trouble: Trouble;
+  log: string;
+}
+
+/** What an error means for a run that cannot get past it. */
+export function verdictOf(account: Account, { model, status, trouble, log }: Mishap): Verdict {
   const failed = (rest: string): Verdict => ({
     kind: "failed",
     reason: `The model's API answered ${status}${rest}`,
@@ -36,6 +55,15 @@ export function verdictOf(account: Account, status: number, trouble: Trouble, lo
   switch (trouble.kind) {
     case "refused":
       return failed(`: it refused ${account.description}. ${account.remedy}`);
+    case "forbidden":
+      return failed(
+        `: it does not let ${account.description} use \`${model}\`. Pick another model or account, or see the log for its reason.`,
+      );
+    case "unusable": {
+      const trust = trouble.fault === "certificate" ? ", or name its issuer in `NODE_EXTRA_CA_CERTS`" : "";
+      const reason = `The model's API ${FAULTS[trouble.fault]} (${trouble.code}). Check ${account.urlSetting}${trust}.`;
+      return { kind: "failed", reason, log };
+    }
     case "no-credit":
       return failed(
         `: there is no credit left for ${account.description}. Add some, or use another account.`,
@@ -43,13 +71,21 @@ export function verdictOf(account: Account, status: number, trouble: Trouble, lo
     case "limited":
       return trouble;
     case "busy":
-      if (status !== 429) return { kind: "overloaded" };
+      if (status === 0) return { kind: "overloaded", cause: noAnswer(account, log) };
+      if (status !== 429) return { kind: "overloaded", cause: `it answered ${status}` };
       return { kind: "limited", resetsAt: trouble.wait && Date.now() + trouble.wait };
     case "other":
+      if (status < 400)
+        return failed(`, a redirect, which Coppice does not follow. Check ${account.urlSetting}.`);
       return status === 404
-        ? failed(`. Check the model's name, and \`${MODEL_APIS[account.api].urlVariable}\` if it is set.`)
+        ? failed(`. Check the model's name, and ${account.urlSetting} if it is set.`)
         : failed(": it refused the request. The log gives its reason.");
   }
+}
+
+function noAnswer({ urlSetting }: Account, log: string): string {
+  const error = log.replaceAll(/\s+/g, " ").slice(0, LONGEST_CAUSE);
+  return `no answer (${error}); if it lasts, check ${urlSetting.replaceAll("`", "")}`;
 }
 
 export function lapsed({ description, remedy }: Account, log: string): Verdict {

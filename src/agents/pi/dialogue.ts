@@ -99,7 +99,7 @@ class Dialogue {
       // Given an id that it does not know, Pi begins a new session under it.
       if (this.#turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
       this.id = data.sessionId;
-      this.#turn.onEvent({ type: "conversation", id: this.id });
+      this.#turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
       this.#say();
     } else if (command === "prompt") {
       this.#inFlight -= 1;
@@ -116,11 +116,12 @@ class Dialogue {
   }
 
   async #answer({ id, method, title = "", message }: Of<"extension_ui_request">): Promise<void> {
-    const { permit, onEvent } = this.#turn;
+    const { permit, onEvent, signal } = this.#turn;
     if (method === "notify") return message ? onEvent({ type: "notice", text: message }) : undefined;
     const call = callSchema.safeParse(jsonOf(title)).data;
     if (!call || !permit) return this.#send({ type: "extension_ui_response", id, cancelled: true });
-    const permission = isFree(call, this.#turn) ? undefined : await permit(requestOf(call));
+    // Pi waits for each answer until it is interrupted.
+    const permission = (await isFree(call, this.#turn)) ? undefined : await permit(requestOf(call), signal);
     const value = permission?.allowed === false ? `Not allowed. ${permission.reason}` : ALLOWED;
     this.#send({ type: "extension_ui_response", id, value });
   }

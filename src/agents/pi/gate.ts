@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { isInside } from "../acp/permission.ts";
 import type { DriverTurn, PermissionRequest } from "../contract.ts";
+import { inWorktree } from "../in-worktree.ts";
 
 export const ALLOWED = "allowed";
 
@@ -22,13 +22,14 @@ type Call = z.output<typeof callSchema>;
 
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 
-export function isFree({ toolName, input }: Call, { sandbox, place, mcp }: DriverTurn): boolean {
+export async function isFree({ toolName, input }: Call, turn: DriverTurn): Promise<boolean> {
   if (toolName.startsWith("mcp__coppice__"))
-    return !Object.keys(mcp).some((name) => /^coppice\W?_/.test(name));
+    return !Object.keys(turn.mcp).some((name) => /^coppice\W?_/.test(name));
   const { path = "." } = input;
-  // Pi gives a meaning of its own to paths that begin so.
-  if (!FILE_TOOLS.has(toolName) || typeof path !== "string" || /^\s*([~@]|file:)/.test(path)) return false;
-  return isInside(sandbox.pathOf(place.cwd), path);
+  // Pi gives a meaning of its own to paths that begin so, and reads an unusual space as a plain one.
+  if (!FILE_TOOLS.has(toolName) || typeof path !== "string" || /^\s*([~@]|file:)|[^\S ]/.test(path))
+    return false;
+  return inWorktree(turn, [path]);
 }
 
 export function requestOf({ toolName, input }: Call): PermissionRequest {
