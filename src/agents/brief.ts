@@ -54,7 +54,7 @@ export function briefOf({
         `The ${kind}, with any request below, is dealt with in full, and tests cover the change where the project has tests.`,
       !readOnly &&
         (checks.length > 0
-          ? `These checks pass. Run them yourself; they are run again in a clean checkout of your commit:\n${checks.map((check) => `- \`${check}\``).join("\n")}`
+          ? `These checks pass. Run them yourself${opensPull ? "; they are run again in a clean checkout of your commit" : ""}:\n${checks.map((check) => `- \`${check}\``).join("\n")}`
           : "No checks are set up for you to run, so try your change in whatever way the project allows."),
     ),
     section(

@@ -1,0 +1,25 @@
+import { stringify } from "yaml";
+
+export const block = (plan) => `\`\`\`coppice\n${stringify(plan)}\`\`\``;
+
+/** Calls one of Coppice's tools as the agent of a turn, through the command. Gives `{status, text}`. */
+export async function attemptTool(turn, name, options = {}) {
+  const [command] = /\/\S+\/tools(?= NAME)/.exec(turn.prompt);
+  const words = Object.entries(options).flatMap(([key, value]) =>
+    [value].flat().map((one) => `--${key} '${String(one).replaceAll("'", `'\\''`)}'`),
+  );
+  const { status, stdout, stderr } = await turn.attempt([command, name, ...words].join(" "));
+  return { status, text: (stdout + stderr).trim() };
+}
+
+export async function tool(turn, name, options) {
+  const { status, text } = await attemptTool(turn, name, options);
+  if (status !== 0) throw new Error(`${name} was refused: ${text}`);
+  return text;
+}
+
+export async function refusalOf(turn, name, options) {
+  const { status, text } = await attemptTool(turn, name, options);
+  if (status === 0) throw new Error(`${name} was not refused: ${text}`);
+  return text;
+}
