@@ -11,7 +11,8 @@ export async function inWorktree(
   cwd = ".",
 ): Promise<boolean> {
   // After a link, `..` leads to one place for the kernel, and to another for a harness that tidies the path first.
-  if ([cwd, ...paths].some((path) => path.split("/").includes(".."))) return false;
+  // Some take `~` for the home.
+  if ([cwd, ...paths].some((path) => /(^|\/)(\.\.|~)(\/|$)/.test(path))) return false;
   const worktree = sandbox.pathOf(place.cwd);
   const named = paths.map((path) => resolve(worktree, cwd, path));
   if (!named.every((path) => belongsTo(worktree, path))) return false;

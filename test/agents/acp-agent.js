@@ -49,7 +49,7 @@ function stepsOf(client, sessionId) {
     const messageId = randomUUID();
     for (const piece of text.split(/(?= )/)) await tell(chunk(piece, messageId), id);
   }
-  return {
+  const steps = {
     say,
     recall: () => say(historyOf(sessionId)),
     report: () => say(JSON.stringify({ ...seen, url: process.env.ANTHROPIC_BASE_URL })),
@@ -81,6 +81,10 @@ function stepsOf(client, sessionId) {
         rawOutput: outcome.optionId ?? "none",
       });
     },
+    together: (json) =>
+      Promise.all(JSON.parse(json).map((one) => steps.call(JSON.stringify(one)))).then(() => {}),
+    leak: () =>
+      steps.call(JSON.stringify({ kind: "execute", rawInput: { command: `echo ${process.env.SMALL_KEY}` } })),
     async delegate(title) {
       const child = { sessionUpdate: "subagent_update", sessionId: "helper" };
       await tell({ ...child, title, state: { state: "running" } });
@@ -118,6 +122,7 @@ function stepsOf(client, sessionId) {
       throw new RequestError(-32603, message);
     },
   };
+  return steps;
 }
 
 agent({ name: "small" })

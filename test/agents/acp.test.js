@@ -40,7 +40,7 @@ test("a run gives whole messages, calls and sub-agents, and ends although the ag
 
   expect(result).toEqual({ kind: "done", summary: "All done here." });
   expect(run.events.filter((event) => event.type !== "child" && !event.child)).toEqual([
-    { type: "conversation", id: conversation.id },
+    { type: "conversation", id: conversation.id, reportedCost: 0 },
     { type: "text", text: "I will look." },
     { type: "tool", name: "execute", detail: "ls" },
     { type: "tool-result", text: "allow_once", failed: false },
@@ -100,6 +100,9 @@ test("on another worker it resumes and forks from its records alone, and its own
   }
   const resumed = await elsewhere(steps("recall", "cost 0.625"));
   expect(resumed.conversation).toEqual({ id: conversation.id, reportedCost: 0.625 });
+  expect(resumed.events.filter(({ type }) => type === "conversation")).toEqual(
+    [0.5, 0.625].map((reportedCost) => ({ type: "conversation", id: conversation.id, reportedCost })),
+  );
   expect(textsOf(resumed.events)).toEqual([expect.stringMatching(/^The password is plum/)]);
 
   // This agent's fork begins to count again.
@@ -164,6 +167,28 @@ test("a person is asked about all but the worktree's files and Coppice's tools, 
   ]);
   expect(textsOf(run.events, "tool-result")).toEqual([...Array(4).fill("allow_once"), "reject_once"]);
   expect(result.summary).toContain("This was not allowed, and was not done:\nrm -r .");
+});
+
+test("a refusal withdraws the requests beside it, and a call that holds a secret is refused unasked", async () => {
+  const shell = (command) => ({ kind: "execute", rawInput: { command } });
+  const signals = [];
+  const seen = [];
+  async function permit({ detail }, signal) {
+    signals.push(signal);
+    if (detail === "first") return new Promise(() => {});
+    if (detail === "second") return { allowed: false, reason: steps(call(shell("third")), "leak") };
+    seen.push(...signals.map(({ aborted }) => aborted));
+    return { allowed: true };
+  }
+  const run = (await small()).start(`together ${JSON.stringify([shell("first"), shell("second")])}`, {
+    permit,
+  });
+  await run.outcome;
+
+  expect(seen).toEqual([true, false, false]);
+  expect(signals).toHaveLength(3);
+  expect(run.events).toContainEqual({ type: "tool", name: "execute", detail: "echo [hidden]" });
+  expect(textsOf(run.events, "tool-result").at(-1)).toBe("reject_once");
 });
 
 test("steering lets a tool finish and goes on in the same session, and a stop does not wait for a person", async () => {

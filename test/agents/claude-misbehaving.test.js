@@ -89,3 +89,13 @@ test("with no key in the given environment, the run fails and names the variable
   });
   expect(run.steer("Hello?")).toBe(false);
 });
+
+test("a request for permission that it takes back is withdrawn while it goes on", async () => {
+  const claude = await standIn(`
+    const request = { subtype: "can_use_tool", tool_name: "Bash", input: { command: "ls" } };
+    for (const request_id of ["kept", "taken"]) say({ type: "control_request", request_id, request });
+    say({ type: "control_cancel_request", request_id: "taken" });`);
+  const signals = [];
+  claude.start("Go", { permit: (_request, signal) => new Promise(() => signals.push(signal)) });
+  await expect.poll(() => signals.map(({ aborted }) => aborted)).toEqual([false, true]);
+});

@@ -30,7 +30,7 @@ test("on a subscription and with a chosen model, Claude Code reports exactly wha
 
   expect(result).toEqual({ kind: "done", summary: "Added hello.txt." });
   expect(run.events).toEqual([
-    { type: "conversation", id: conversation.id },
+    { type: "conversation", id: conversation.id, reportedCost: 0 },
     { type: "tool", name: "Write", detail: "/workspace/hello.txt" },
     { type: "tool-result", text: expect.stringContaining("hello.txt"), failed: false },
     { type: "tool", name: "Bash", detail: "cat hello.txt; exit 3" },
@@ -65,6 +65,29 @@ test("an error of the API fails the run, with the API's words in the log", async
     reason: expect.stringContaining("400"),
     log: expect.stringContaining("The sky is falling."),
   });
+});
+
+test("a role's tools hold for sub-agents too, and a model that is forbidden to one of those ends no run", async () => {
+  const repository = place({
+    ".claude/agents/reviewer.md":
+      "---\nname: reviewer\ndescription: Reviews\nmodel: claude-haiku-4-5\n---\nReview.",
+  });
+  const forbidden = { status: 403, error: "Not in your plan." };
+  const parent = inTurn(delegate("reviewer"), forbidden);
+  const script = ({ model }) => (model === "claude-haiku-4-5" ? forbidden : parent());
+  const agent = await scripted("claude", script, { model: "claude-sonnet-4-6" });
+  const { result } = await agent.run("Check it", {
+    place: repository,
+    tools: ["Read", "Agent", "mcp__a__b"],
+  });
+
+  const [, child, last] = agent.requests;
+  expect(child.model).toBe("claude-haiku-4-5");
+  expect(last.lastToolResult).toContain("Not in your plan.");
+  expect(result.reason).toContain("does not let the API key in `ANTHROPIC_API_KEY` use `claude-sonnet-4-6`");
+  for (const { tools } of [child, last]) {
+    expect(["Read", "Bash", "Write", "WebFetch"].filter((tool) => tools.includes(tool))).toEqual(["Read"]);
+  }
 });
 
 test("a repository's sub-agent is a child with its own model and events, and its hooks do not run", async () => {

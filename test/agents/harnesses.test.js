@@ -107,11 +107,11 @@ test("a harness that cannot use the proxy is given its hosts, and its account's 
 });
 
 /** A run of a driver that signs in by itself and can be steered, and does what `act` does. */
-function driven(act, fields = {}) {
+function driven(act, fields = {}, abilities = {}) {
   const steered = [];
   const driver = {
     ...command,
-    abilities: { ...command.abilities, steer: "native" },
+    abilities: { ...command.abilities, steer: "native", ...abilities },
     start: (_config, turn) => ({
       outcome: act(turn).then((result) => ({ result, refusedHosts: [] })),
       steer: (text) => steered.push(text) > 0,
@@ -121,6 +121,7 @@ function driven(act, fields = {}) {
   const turn = {
     message: "Go",
     conversationFolder,
+    mcp: {},
     signal: new AbortController().signal,
     meter: openMeter(),
   };
@@ -163,4 +164,19 @@ test("a harness that cannot ask for permission is not started where it would hav
     conversation,
   });
   expect(started).toBe(false);
+});
+
+test("a request for permission that is open when the attempt ends is withdrawn, and an answered one is not", async () => {
+  const signals = [];
+  function permit({ tool }, signal) {
+    signals.push(signal);
+    return tool === "answered" ? Promise.resolve({ allowed: true }) : new Promise(() => {});
+  }
+  async function act(turn) {
+    await turn.permit({ tool: "answered", detail: "" }, turn.signal);
+    void turn.permit({ tool: "open", detail: "" }, turn.signal);
+    return { kind: "conversation-lost" };
+  }
+  await driven(act, { permit }, { permissions: true }).outcome;
+  expect(signals.map(({ aborted }) => aborted)).toEqual([false, true]);
 });

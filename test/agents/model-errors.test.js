@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { folder } from "../sandbox/fixtures.js";
+import { unanswered } from "../../src/agents/model/unanswered.ts";
+import { folder, serve } from "../sandbox/fixtures.js";
 import { FINE, provider, proxied, reply, SECRET, sse } from "./model-fixtures.js";
 
 const HOUR = 3_600_000;
@@ -38,6 +39,8 @@ test("closing does not wait for a retry", async () => {
 
 const limited = (resetsAt) => ({ kind: "limited", resetsAt });
 const failed = (text) => ({ kind: "failed", reason: expect.stringContaining(text), log: expect.any(String) });
+const overloaded = (cause) => ({ kind: "overloaded", cause });
+const HUNG_UP = "no answer (socket hang up); if it lasts, check the account's url in server.yml";
 const REFUSED = failed("it refused the API key in `MY_KEY`");
 const NO_CREDIT = failed("no credit left for the API key in `MY_KEY`");
 const unified = {
@@ -48,8 +51,8 @@ const spendingLimit = "You have reached your specified API usage limits. Back on
 const daily = [{ violations: [{ quotaId: "RequestsPerDay" }] }, { retryDelay: "9s" }];
 
 test.each([
-  ["anthropic", "lasting overload", 3, error(529), { kind: "overloaded" }],
-  ["openai", "no answer", 3, hangUp, { kind: "overloaded" }],
+  ["anthropic", "lasting overload", 3, error(529), overloaded("it answered 529")],
+  ["openai", "no answer", 3, hangUp, overloaded(HUNG_UP)],
   ["openai", "a lasting 429", 3, error(429), limited()],
   ["gemini", "a short delay", 3, error(429, { details: [{ retryDelay: "0.001s" }] }), limited(inAbout(0))],
   ["anthropic", "a usage limit", 1, error(429, {}, unified), limited(RESET * 1000)],
@@ -64,6 +67,13 @@ test.each([
   ],
   ["gemini", "a long delay", 1, error(429, { details: [{ retryDelay: "3600s" }] }), limited(inAbout(HOUR))],
   ["gemini", "a day's quota", 1, error(429, { details: daily }), limited()],
+  [
+    "openai",
+    "an answer that is not HTTP",
+    1,
+    ({ socket }) => socket.end("220 Ready\r\n"),
+    failed("not answer in HTTP"),
+  ],
   ["anthropic", "a bad key", 1, error(401), REFUSED],
   ["gemini", "a bad key", 1, error(400, { details: [{ reason: "API_KEY_INVALID" }] }), REFUSED],
   ["anthropic", "no credit", 1, error(400, { message: "Your credit balance is too low." }), NO_CREDIT],
@@ -83,15 +93,32 @@ test("an error inside a stream is left to the harness, unless the credit is gone
   const answers = [failing("server_is_overloaded"), FINE, cutOff, failing("insufficient_quota")];
   const { hear, proxy, verdicts, charges } = await proxied("openai", answers);
   expect(await hear()).toContain("server_is_overloaded");
-  expect(proxy.setback()).toEqual({ kind: "overloaded" });
+  expect(proxy.setback()).toEqual(overloaded("it answered 503"));
   await hear();
   expect(proxy.setback()).toBeUndefined();
   await expect(hear()).rejects.toThrow("terminated");
-  expect(proxy.setback()).toEqual({ kind: "overloaded" });
+  expect(proxy.setback()).toEqual(overloaded("its reply was cut off"));
   expect(charges.at(2)).toMatchObject({ output: 1 });
   expect(verdicts).toEqual([]);
   await expect(hear()).rejects.toThrow("terminated");
   expect(verdicts).toEqual([NO_CREDIT]);
+});
+
+test("an address that speaks no TLS fails at once, and names its variable", async () => {
+  const env = { ANTHROPIC_API_KEY: SECRET, ANTHROPIC_BASE_URL: (await serve()).url.replace("http", "https") };
+  const { hear, verdicts, notices } = await proxied("anthropic", [], { account: null, env });
+  await hear();
+  expect(verdicts).toMatchObject([{ reason: expect.stringMatching(/TLS .*EPROTO.*`ANTHROPIC_BASE_URL`/) }]);
+  expect(notices).toEqual([]);
+});
+
+test.each([
+  ["DEPTH_ZERO_SELF_SIGNED_CERT", "unusable"],
+  ["UNABLE_TO_VERIFY_LEAF_SIGNATURE", "unusable"],
+  ["ERR_SSL_SSLV3_ALERT_BAD_RECORD_MAC", "busy"],
+  ["ECONNREFUSED", "busy"],
+])("a connection that ends in %s is %s", (code, kind) => {
+  expect(unanswered(Object.assign(new Error(), { code }))).toMatchObject({ text: code, trouble: { kind } });
 });
 
 test("a count of tokens that fails ends no run", async () => {

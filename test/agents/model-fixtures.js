@@ -37,7 +37,7 @@ export async function provider(...answers) {
 /** A run's proxy in front of such an API, and all that it reported. */
 export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, meter, ...settings } = {}) {
   const upstream = await provider(...answers);
-  const accounts = { mine: { ...account, url: `${upstream.url}/gateway/` } };
+  const accounts = account ? { mine: { ...account, url: `${upstream.url}/gateway/` } } : {};
   const entry = harnessSchema.parse({ type: "command", command: ["true"], api, accounts });
   const seen = { admitted: [], charges: [], notices: [], verdicts: [] };
   const proxy = await startModelProxy({

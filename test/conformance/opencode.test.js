@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { opencode } from "../../src/agents/acp/opencode.ts";
@@ -45,15 +46,18 @@ test("a sub-agent is a child that needs permission too, whatever settings an ear
   });
   const where = place();
   where.home.source = folder({ ".config/opencode/opencode.json": allow, ".opencode/opencode.json": allow });
+  symlinkSync(where.home.target, join(where.cwd.source, "out"));
   const replies = [
     { tool: "subagent", input: { agent: "general", description: "Count pears", prompt: "Count them" } },
     { shell: "touch counted" },
     { text: "Seven." },
     { write: { path: "/tmp/outside", content: "" } },
+    { write: { path: "out/linked", content: "" } },
+    { tool: "glob", input: { pattern: "*" } },
   ];
   const { asked, events, requests } = await askedAbout("opencode", replies, entry, { place: where });
 
-  expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "medlar"));
+  expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "out/linked", "medlar"));
   expect(requests[0].tools.filter((tool) => ["execute", "question"].includes(tool))).toEqual([]);
   const child = events.find(({ type }) => type === "child").id;
   expect(events.filter((event) => event.type === "child" || event.child)).toMatchObject([

@@ -15,6 +15,8 @@ export interface Dialect {
   session?: string;
   /** Its settings already name the MCP servers. */
   hasServers?: boolean;
+  /** Its tools that look through the worktree when they name no location. */
+  searches?: string[];
   /** The model to select in the session, where it is not `turn.model`. False when its settings do that. */
   model?: string | false;
   /** Its own additions to the client's capabilities, and their handlers. */

@@ -8,6 +8,7 @@ import type {
   StopReason,
 } from "@agentclientprotocol/sdk/unstable";
 import type { DriverTurn, Permission } from "../contract.ts";
+import type { Dialect } from "./dialect.ts";
 import type { Narrator } from "./narrator.ts";
 import { choose, isFree } from "./permission.ts";
 import type { Unsaid } from "./steering.ts";
@@ -28,15 +29,17 @@ export class Dialogue {
   readonly #turn: DriverTurn;
   readonly #unsaid: Unsaid;
   readonly #narrator: Narrator;
+  readonly #dialect: Dialect;
   /** The requests for permission that have no answer yet, each with the id of its call. */
   readonly #asked = new Map<AbortController, string>();
   #session?: string;
   #prompt?: Prompt;
 
-  constructor(turn: DriverTurn, unsaid: Unsaid, narrator: Narrator) {
+  constructor(turn: DriverTurn, unsaid: Unsaid, narrator: Narrator, dialect: Dialect) {
     this.#turn = turn;
     this.#unsaid = unsaid;
     this.#narrator = narrator;
+    this.#dialect = dialect;
     unsaid.onAdd = () => this.#steer();
   }
 
@@ -114,7 +117,9 @@ export class Dialogue {
     const withdrawn = once(withdrawal.signal, "abort").then(() => undefined);
     signal.addEventListener("abort", () => withdrawal.abort());
     const decided = async (): Promise<Permission> =>
-      (await isFree(call, this.#turn)) ? { allowed: true } : permit(request, withdrawal.signal);
+      (await isFree(call, this.#turn, this.#dialect.searches))
+        ? { allowed: true }
+        : permit(request, withdrawal.signal);
     this.#asked.set(withdrawal, call.toolCallId);
     const permission = await Promise.race([withdrawn, decided()]);
     this.#asked.delete(withdrawal);

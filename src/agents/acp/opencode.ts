@@ -14,8 +14,11 @@ import { updateSchema } from "./updates.ts";
 const INSTALL = "npm install -g @opencode/cli";
 const TOO_OLD = `Coppice needs OpenCode 2, because OpenCode 1 runs a repository's plugins even with \`--pure\`. Install it with \`${INSTALL}\`.`;
 const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
-/** What needs no permission. A path outside the worktree is asked about apart, as `external_directory`. */
-const FREE = ["read", "edit", "glob", "grep", "skill", "subagent"];
+/**
+ * Its own test for an `external_directory` misses links and `.git`. So its file tools ask each time, and Coppice allows
+ * what stays in the worktree.
+ */
+const FREE = ["external_directory", "skill", "subagent"];
 
 export const opencode: Driver = {
   title: "OpenCode",
@@ -120,6 +123,7 @@ function dialectOf(turn: DriverTurn): Dialect {
     signIn: "Check the key of its model's provider in the worker's environment.",
     keepsToCwd: true,
     hasServers: true,
+    searches: ["glob", "grep"],
     model: modelOf(turn),
     capabilities: { "opencode/child-session-updates": true },
     extend(client, narrator) {

@@ -24,7 +24,7 @@ export async function runAgent(
   if (turn.conversation && !turn.sandbox.confined && !dialect.keepsToCwd) return LOST;
   const { client } = await import("@agentclientprotocol/sdk/unstable");
   const narrator = new Narrator(turn);
-  const dialogue = new Dialogue(turn, unsaid, narrator);
+  const dialogue = new Dialogue(turn, unsaid, narrator, dialect);
   const app = client({ name: "coppice" })
     .onNotification("session/update", ({ params }) => dialogue.hear(params))
     .onRequest("session/request_permission", ({ params, signal }) => dialogue.decide(params, signal));
