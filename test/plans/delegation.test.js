@@ -76,7 +76,7 @@ test("children start from the parent's unsaved files, have no more rights, and r
 
   const woken = await issue.turn("a");
   expect(woken.prompt).toMatch(/Thread 1-b \(Extend the notes\): finished[^]*Thread 1-c \(Fail\): failed/);
-  await woken.does(/`(git diff .*?)`/.exec(woken.prompt)[1]);
+  await woken.does(/`(git add .*?)`/.exec(woken.prompt)[1]);
   await expect.poll(() => pull.file("notes.txt")).toBe("draft\nextended\n");
   await pull.merge();
   await issue.reaches("settled", "1-c");

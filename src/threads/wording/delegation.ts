@@ -21,7 +21,7 @@ function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | 
     return `Its commits are in your repository. \`git merge ${work.head}\` brings them in.`;
   const state =
     work.files === work.head ? "It began from your files as they then stood" : "Its work is half done";
-  return `${state}. Commit your own changes; then \`git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
+  return `${state}. \`git add --all && git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
 }
 
 export function resultOf(thread: Thread, ref: Ref): string {
