@@ -25,7 +25,7 @@ export interface AppSettings {
   redisUrl: string;
   config: ServerConfig;
   /** Absent in a process that runs no agents. */
-  tools?: Pick<Workshop, "sandbox" | "worktrees" | "harnesses">;
+  tools?: Pick<Workshop, "sandbox" | "worktrees" | "harnesses" | "secrets">;
   log: Logger;
 }
 
@@ -64,6 +64,7 @@ export async function openApp({
     ...tools,
     limits: config.limits,
     mcp: config.mcp,
+    signing: config.signing,
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };
   const services: Services = {

@@ -1,4 +1,13 @@
-import { roles, type Caller, type Grant, type Level, type Repo, type Role, type User } from "./model.ts";
+import {
+  roles,
+  sameName,
+  type Caller,
+  type Grant,
+  type Level,
+  type Repo,
+  type Role,
+  type User,
+} from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
 export type Scope =
@@ -18,6 +27,9 @@ export function roleOf(repo: Repo, user: User): Role {
 
 export const hasRole = (repo: Repo, user: User, least: Role) =>
   roles.indexOf(roleOf(repo, user)) >= roles.indexOf(least);
+
+export const memberNamed = (repo: Repo, login: string) =>
+  [repo.owner, ...repo.collaborators.keys()].find((user) => sameName(user.login, login));
 
 export function covers(grant: Pick<Grant, "installation" | "repositoryIds">, repo: Repo) {
   const installed = !repo.parent && grant.installation.account === repo.owner;

@@ -76,6 +76,7 @@ export interface Issue extends Post {
   title: string;
   body: string | null;
   labels: Label[];
+  assignees?: User[];
   comments: Comment[];
   closed?: { at: string; by: User };
   stateReason: string | null;
@@ -91,6 +92,7 @@ export interface Pull extends Issue {
   /** Forgotten whenever the head or the base moves. */
   testMerge?: { sha: string | null; behind: boolean };
   merged?: { sha: string; by: User };
+  requestedReviewers?: User[];
   reviews: Review[];
   reviewComments: ReviewComment[];
 }

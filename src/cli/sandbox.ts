@@ -13,6 +13,7 @@ export function openServerSandbox(
     home,
     ...alsoHidden,
     ...secretFiles,
+    ...(config.signing ? [config.signing.key] : []),
     ...loginsOf(config).flatMap((login) => [login, `${login}.lock`]),
     ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
   ];

@@ -9,10 +9,12 @@ import type { ServerConfig } from "../config/server.ts";
 import { inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
 import { statusOf } from "../github/errors.ts";
 import { openWorktrees } from "../worktrees/open.ts";
+import { checkSigningKey } from "../worktrees/signing.ts";
 import { claimWorkerFolder, lock, socketsOf } from "./home.ts";
 import { serve, WEBHOOK_PATH } from "./http.ts";
 import { openLog } from "./log.ts";
 import { openServerSandbox } from "./sandbox.ts";
+import { secretsOf } from "./secrets.ts";
 
 const NO_APP =
   "APP_ID and PRIVATE_KEY (or PRIVATE_KEY_PATH) are not set. Register a GitHub App as docs/self-hosting.md shows, and put them in the environment or in .env. `coppice demo` needs no App.";
@@ -94,10 +96,12 @@ async function openTools(environment: Environment, config: ServerConfig, sockets
     log.warn(
       `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${join(home, "server.yml")}.`,
     );
+  if (config.signing) await checkSigningKey(config.signing.key);
   const directory = await claimWorkerFolder(home, sockets);
   return {
     sandbox,
     harnesses,
+    secrets: () => secretsOf(environment, config),
     worktrees: await openWorktrees({ directory, sandbox, cacheLimit: config.limits.cache }),
   };
 }

@@ -25,6 +25,7 @@ function stopWaiting(thread: Thread): void {
   const { blocked, part } = thread;
   if (moves.waitingMessage(thread)) return moves.unblock(thread);
   if (blocked?.on === "issues") thread.cleared = true;
+  else if (blocked?.on === "reviews") thread.placed = true;
   else if (part) part.freed = true;
   thread.blocked = undefined;
 }

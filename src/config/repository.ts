@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { conventionKeys } from "./conventions.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { glob } from "./plan.ts";
 import { schedulesSchema } from "./schedules.ts";
@@ -19,6 +20,7 @@ export const repositorySchema = z.strictObject({
   checks: z.array(z.string().trim().min(1)).min(1).optional(),
   concurrency: z.int().min(1).default(4),
   "max-open-prs": z.int().min(1).default(25),
+  ...conventionKeys,
   "bare-commands": z.boolean().default(true),
   autofix: z
     .strictObject({

@@ -1,5 +1,6 @@
 import { totalmem } from "node:os";
 import { z } from "zod";
+import { signingSchema } from "./conventions.ts";
 import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
 
@@ -25,6 +26,7 @@ export const serverSchema = z.strictObject({
       mcpServerSchema,
     )
     .default({}),
+  signing: signingSchema.optional(),
   prices: z.record(z.string().min(1), priceSchema).default({}),
   limits: z
     .strictObject({

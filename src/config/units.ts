@@ -38,3 +38,6 @@ export const tokens = z.preprocess(
   (value) => (typeof value === "string" && /^\d+(\.\d+)?\s*[kmb]?$/i.test(value) ? tokensIn(value) : value),
   z.int(TOKENS).positive(TOKENS),
 );
+
+/** Stays text, for a config that is stored and read again. `size` gives its bytes. */
+export const sizeText = z.string(SIZE).refine((text) => size.safeParse(text).success, SIZE);

@@ -20,6 +20,7 @@ import { Memos } from "./memos.ts";
 import { Pacer } from "./meters.ts";
 import { nameOf, Outbox, type WakeUp } from "./outbox.ts";
 import { perform, type Performer } from "./perform.ts";
+import { Places } from "./places.ts";
 import { PREFIX, redisAt, timeOf } from "./redis.ts";
 import { Roster } from "./roster.ts";
 import { CHANGES, type Decide, Store } from "./store.ts";
@@ -43,6 +44,7 @@ export class Engine {
   readonly inbox: Inbox;
   readonly pacer: Pacer;
   readonly followers: Followers;
+  readonly places: Places;
   readonly ledger: Ledger;
   readonly usageLimits: UsageLimits;
   readonly memos: Memos;
@@ -81,6 +83,7 @@ export class Engine {
     this.inbox = new Inbox(this.redis, wake);
     this.pacer = new Pacer(this.redis, quota);
     this.followers = new Followers(this.redis);
+    this.places = new Places(this.redis);
     this.ledger = new Ledger(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);

@@ -7,6 +7,11 @@ export class Kept<Value> {
   get(key: string, fetch: () => Promise<Value>): Promise<Value> {
     const entry = this.entries.get(key);
     if (entry && entry.until > Date.now()) return entry.value;
+    // Entries lie in the order of their expiry.
+    for (const [old, { until }] of this.entries) {
+      if (until > Date.now()) break;
+      this.forget(old);
+    }
     const value = fetch();
     this.entries.set(key, { value, until: Date.now() + this.lifetime });
     value.catch(() => this.forget(key));

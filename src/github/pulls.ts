@@ -61,13 +61,22 @@ export async function openPull(
   repository: Repository,
   {
     thread,
+    lead,
     text,
     draft,
     ...rest
-  }: { thread: string; title: string; text: string; head: string; base: string; draft: boolean },
+  }: {
+    thread: string;
+    title: string;
+    lead?: string;
+    text: string;
+    head: string;
+    base: string;
+    draft: boolean;
+  },
 ): Promise<PullRequest> {
   const { octokit, at } = repository;
-  const pull = { ...at, ...rest, body: framed(thread, text) };
+  const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${framed(thread, text)}` };
   // Some plans have no drafts in private repositories. The failing check still shows.
   const drafted = draft ? await unless([422], octokit.rest.pulls.create({ ...pull, draft })) : undefined;
   return readPull(repository, (drafted ?? (await octokit.rest.pulls.create(pull))).data.number);

@@ -6,6 +6,7 @@ import { changesNoCode, lastFinishedRun } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
 import { lateAnswer } from "../threads/wording/asking.ts";
 import { assignmentOf } from "../threads/wording/assignments.ts";
+import { askedOf } from "../threads/wording/conventions.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { discussionOf, whatFailed } from "./evidence.ts";
 import { type Powers, rolesOf } from "./roles.ts";
@@ -105,6 +106,7 @@ export async function briefingOf(
         cutOff &&
           "Your last turn on this ended before you had finished. The files are as you left them, so go on from there.",
         last?.outcome === "failed" && `The last run failed. ${last.summary}`,
+        thread.heldBack && `Nothing of your last run was pushed. ${thread.heldBack}`,
         theirs.length > 0 &&
           `People have pushed to your branch. Keep their changes:\n${theirs
             .slice(-20)
@@ -125,6 +127,7 @@ export async function briefingOf(
           "What to hand back",
           `Notes that come while you work are put in ${folder}/${NOTES}. Read it before you finish.`,
           assignment?.handBack ?? HAND_BACK,
+          !thread.kind && askedOf(rules.conventions, { opens: !thread.pull }),
         ),
     );
 

@@ -34,13 +34,21 @@ export interface Workshop {
   harnesses: Map<string, Harness>;
   limits: ServerConfig["limits"];
   mcp: ServerConfig["mcp"];
+  signing: ServerConfig["signing"];
+  /** What no push may hold. */
+  secrets(this: void): Promise<{ name: string; value: string }[]>;
 }
 
 /** The thread cannot go on until a person acts. The message is Markdown, and says what to do. */
 export class Stuck extends Error {
   constructor(
     reason: string,
-    readonly options: { state?: "failed" | "needs-you"; dropDelivery?: boolean; dropFresh?: boolean } = {},
+    readonly options: {
+      state?: "failed" | "needs-you";
+      dropDelivery?: boolean;
+      dropFresh?: boolean;
+      heldBack?: boolean;
+    } = {},
   ) {
     super(reason);
   }

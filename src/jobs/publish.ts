@@ -2,10 +2,15 @@ import type { Performed } from "../engine/perform.ts";
 import { ensureCheck } from "../github/checks.ts";
 import { retargetPull } from "../github/merges.ts";
 import * as pulls from "../github/pulls.ts";
-import { stepOf } from "../threads/state.ts";
+import { triagePull } from "../github/triage.ts";
+import { historyOf, stepOf } from "../threads/state.ts";
+import { asConventional } from "../threads/text/subjects.ts";
+import { filledIn, fills } from "../threads/wording/conventions.ts";
 import { pushRefused } from "../threads/wording/notices.ts";
 import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleOf } from "../threads/wording/pull.ts";
-import { isDraft } from "../verdict.ts";
+import { reviewersRefused } from "../threads/wording/pushes.ts";
+import { isDraft, type Verdict } from "../verdict.ts";
+import { conventionsOf } from "./conventions.ts";
 import { type Job, Stuck, type Workshop } from "./job.ts";
 import { Site } from "./site.ts";
 
@@ -35,8 +40,10 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   if (!wanted()) return undefined;
 
   const files = await mirror.changes(verdict.base, commit);
-  const text = bodyOf(job.issue, job.thread, verdict, files);
-  const pull = await ensurePull(site, text, isDraft(verdict));
+  const textOf = (templated = false) => bodyOf(job.issue, job.thread, verdict, files, templated);
+  const pull = await ensurePull(site, textOf, verdict);
+  const text = textOf(job.thread.pull?.templated);
+  if (job.thread.pull?.untriaged && pull.state === "open") await triage(site, pull.number);
   const { retarget, base } = job.thread;
   if (pull.state === "open") {
     // A new parent that has merged meanwhile has no branch any more. Its restack follows.
@@ -84,11 +91,11 @@ async function freeBranch(site: Site, commit: string): Promise<string> {
 }
 
 async function ensurePull(
-  { job, repository }: Site,
-  text: string,
-  draft: boolean,
+  { job, repository, mirror }: Site,
+  textOf: (templated: boolean) => string,
+  verdict: Verdict,
 ): Promise<pulls.PullRequest> {
-  const { id, branch, base, pull: known } = job.thread;
+  const { id, branch, base, pull: known, rulesAt } = job.thread;
   if (known?.state === "open") return pulls.readPull(repository, known.number);
 
   const number =
@@ -99,23 +106,49 @@ async function ensurePull(
     pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
   }
   const into = base.branch ?? (await repository.defaultBranch());
+  const { config } = job.issue;
+  const { template, conventional } = await conventionsOf(
+    mirror,
+    rulesAt && (await mirror.has(rulesAt)) ? rulesAt : verdict.base,
+    config,
+  );
+  const summary = historyOf(job.issue, job.thread).findLast(
+    ({ run }) => run.outcome === "done" && template && fills(run.summary ?? "", template),
+  )?.run.summary;
+  const templated = summary !== undefined;
+  const draft = config["pull-requests"].draft || isDraft(verdict);
   pull ??= await pulls.openPull(repository, {
     thread: id,
-    title: titleOf(job.thread),
-    text,
+    title: conventional ? asConventional(titleOf(job.thread)) : titleOf(job.thread),
+    lead: template && filledIn(summary ?? template),
+    text: textOf(templated),
     head: branch,
     base: into,
     draft,
   });
 
-  const drafted = pull.number === known?.number ? known.drafted : pull.draft;
+  const drafted =
+    pull.number === known?.number ? known.drafted : pull.draft && !config["pull-requests"].draft;
   await job.dispatch({
     type: "pull-opened",
     thread: id,
     number: pull.number,
     head: job.thread.pushed ?? pull.head,
     drafted,
+    templated,
   });
   if (pull.state !== "open") await job.refresh();
   return pull;
+}
+
+/** Once for each PR, so that what people take off again stays off. */
+async function triage({ job, repository }: Site, number: number): Promise<void> {
+  const { assign, labels, reviewers } = job.issue.config["pull-requests"];
+  const { id, askedBy } = job.thread;
+  const refusal = await triagePull(repository, number, {
+    assignee: assign ? askedBy : undefined,
+    labels,
+    reviewers,
+  });
+  await job.dispatch({ type: "triaged", thread: id, say: refusal && reviewersRefused(reviewers, refusal) });
 }

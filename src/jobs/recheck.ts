@@ -1,5 +1,7 @@
+import { readRepositoryConfig } from "../config/reading.ts";
+import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { Performed } from "../engine/perform.ts";
-import { readIssue } from "../github/issues.ts";
+import { readFile, readIssue } from "../github/issues.ts";
 import { blockersOf, type Related, subIssuesOf } from "../github/relations.ts";
 import type { Thread } from "../threads/documents.ts";
 import { dependenciesIn } from "../threads/plans/reading.ts";
@@ -8,6 +10,7 @@ import { isSettled, threadOf } from "../threads/state.ts";
 import { hasResult, isLocal, keyOfRef, outsideOf } from "../threads/waits.ts";
 import { resultOf } from "../threads/wording/delegation.ts";
 import type { Job } from "./job.ts";
+import { freePlaces, takePlace } from "./places.ts";
 
 /** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
 const LOOK_AGAIN = 15 * 60_000;
@@ -44,6 +47,7 @@ export async function recheck(job: Job): Promise<Performed> {
   for (const thread of open) {
     if (thread.blocked?.on === "issues")
       await job.dispatch({ type: "blocked", thread: thread.id, names: await openBlockers(job, thread) });
+    if (thread.blocked?.on === "reviews") await recheckPlace(job, thread, thread.blocked.limit);
     for (const ref of thread.awaits?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
       await engine.followers.add(keyOfRef(ref), key);
       const other = threadOf(await engine.store.read(keyOfRef(ref)), ref.thread);
@@ -62,4 +66,17 @@ export async function recheck(job: Job): Promise<Performed> {
   if (closed.length > 0) await job.refresh();
   for (const { id } of closed) await job.dispatch({ type: "sub-issue-closed", thread: id });
   return outsideOf(job.issue).length > 0 ? { wait: LOOK_AGAIN } : undefined;
+}
+
+/** Only the first in line reads the config, for a limit that has been raised. The others go by what it found. */
+async function recheckPlace(job: Job, thread: Thread, known: number): Promise<void> {
+  const places = await job.engine.places.read(job.issue.key.repo);
+  const reading =
+    places?.line[0] === thread.id
+      ? readRepositoryConfig(await readFile(await job.repository(), REPOSITORY_CONFIG_PATH))
+      : undefined;
+  const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (places?.limit ?? known);
+  const placed = await takePlace(job, thread, limit);
+  await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: placed ? undefined : limit });
+  if (placed) await freePlaces(job);
 }

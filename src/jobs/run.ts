@@ -8,6 +8,7 @@ import { conduct } from "./conduct.ts";
 import type { Job, Workshop } from "./job.ts";
 import { mergeFirst } from "./merging.ts";
 import { RunMeter } from "./meter.ts";
+import { takePlace } from "./places.ts";
 import { openBlockers } from "./recheck.ts";
 import { powersOf } from "./roles.ts";
 import { recover } from "./saving.ts";
@@ -44,6 +45,11 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
   const rules = await site.rules();
+  const most = rules.config["max-open-prs"];
+  if (!(await takePlace(job, job.thread, most))) {
+    await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });
+    return again(job);
+  }
   const found = await startingPoint(site, rules, message.fresh === true);
   const prepared =
     found &&

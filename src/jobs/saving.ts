@@ -5,7 +5,7 @@ import type { RunEnded } from "../threads/inputs.ts";
 import { changesNoCode, runName } from "../threads/state.ts";
 import { plain } from "../threads/text/inert.ts";
 import type { Saved, Worktree } from "../worktrees/contract.ts";
-import type { Job } from "./job.ts";
+import { type Job, Stuck } from "./job.ts";
 import { concludeMerge } from "./merging.ts";
 import type { Site } from "./site.ts";
 
@@ -79,6 +79,10 @@ export async function recover(site: Site, run: Run): Promise<void> {
   );
   let saved: RunEnded["saved"];
   if (here && work && token) {
+    // Mistakes in the config must not cost the files. The run that follows reports them.
+    await site.rules().catch((error: unknown) => {
+      if (!(error instanceof Stuck)) throw error;
+    });
     await site.restore(work);
     const worktree = await openWorktree(site, run);
     if (worktree.reused) {

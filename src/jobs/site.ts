@@ -1,12 +1,15 @@
 import { type Commands, resolveCommands } from "../config/commands.ts";
+import { personOf } from "../config/conventions.ts";
 import { readRepositoryConfig } from "../config/reading.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig } from "../config/repository.ts";
 import type { Repository } from "../github/client.ts";
 import { statusOf } from "../github/errors.ts";
 import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
+import type { Conventions } from "../threads/wording/conventions.ts";
 import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
+import { authorOf, conventionsOf } from "./conventions.ts";
 import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
@@ -15,22 +18,30 @@ export interface Rules {
   defaultTip: string;
   config: RepositoryConfig;
   commands: Commands;
+  conventions: Conventions;
 }
 
 /** A job on a worker, with its repository's mirror. */
 export class Site<Of extends Errand = Job> {
+  /** The App, until `rules` has read what the repository asks for. */
+  author: Author;
+
   private constructor(
     readonly job: Of,
     readonly workshop: Workshop,
     readonly repository: Repository,
     readonly mirror: Mirror,
-    readonly author: Author,
-  ) {}
+    private readonly app: Author,
+  ) {
+    this.author = app;
+  }
 
   static async open<Of extends Errand>(job: Of, workshop: Workshop): Promise<Site<Of>> {
     const repository = await job.repository();
     const mirror = await workshop.worktrees.mirror(job.task.key.repo);
-    return new Site(job, workshop, repository, mirror, await commitAuthor(repository));
+    const { signing } = workshop;
+    const signer = signing && { ...personOf(signing.committer), key: signing.key };
+    return new Site(job, workshop, repository, mirror, { ...(await commitAuthor(repository)), signer });
   }
 
   /** Talks to the remote, with a new token if the one at hand has expired. */
@@ -59,7 +70,9 @@ export class Site<Of extends Errand = Job> {
     const reading = readRepositoryConfig(await read(REPOSITORY_CONFIG_PATH));
     if ("problems" in reading) throw new Stuck(configMistakes(reading.problems));
     const { config } = reading;
-    return { defaultBranch, defaultTip, config, commands: await resolveCommands(config, read) };
+    const conventions = await conventionsOf(this.mirror, defaultTip, config);
+    this.author = authorOf(this.app, config, conventions);
+    return { defaultBranch, defaultTip, config, conventions, commands: await resolveCommands(config, read) };
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */

@@ -18,7 +18,7 @@ export interface StartingPoint extends CaughtUp {
 /** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
 export async function baseOf(site: Site, rules: Rules): Promise<StartingPoint["base"] & { tip: string }> {
   const { base, work } = site.job.thread;
-  const branch = base.branch ?? rules.defaultBranch;
+  const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
   const tip = (branch === rules.defaultBranch ? rules.defaultTip : await site.tipOf(branch)) ?? base.commit;
   if (!tip) throw new Stuck(noSuchBase(branch));
   if (work) await site.restore(work);

@@ -4,7 +4,8 @@ import { MOST_STRAYS } from "../threads/plans/ownership.ts";
 import { stepOf } from "../threads/state.ts";
 import { catchUp } from "./catch-up.ts";
 import { check } from "./check.ts";
-import type { Job, Workshop } from "./job.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
+import { clearForPush } from "./objections.ts";
 import { straysOf } from "./prerequisites.ts";
 import { Site } from "./site.ts";
 
@@ -17,11 +18,15 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const site = await Site.open(job, workshop);
   const rules = await site.rules();
   const { config, commands } = rules;
-  const current = await catchUp(site, work);
-  if (!current) return undefined;
-  const commit = current.work.head;
+  const caughtUp = await catchUp(site, work);
+  if (!caughtUp) return undefined;
   const again = delivery.again === true;
-  const base = await site.forkPoint(commit, rules);
+  const base = await site.forkPoint(caughtUp.work.head, rules);
+  const cleared = await clearForPush(site, rules, caughtUp, base);
+  if ("reason" in cleared)
+    throw new Stuck(cleared.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
+  const current = { ...caughtUp, ...cleared };
+  const commit = current.work.head;
   const files = (await straysOf(site, commit, base)).slice(0, MOST_STRAYS);
   if (files.length > 0 && !job.thread.part?.warned) {
     await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
@@ -35,6 +40,14 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   });
   if (!checked) return { wait: 0 };
   const verdict = { ...checked, strays: files.length > 0 ? files : undefined };
-  await job.dispatch({ type: "verified", thread: id, round: delivery.round, verdict, config, ...current });
+  await job.dispatch({
+    type: "verified",
+    thread: id,
+    round: delivery.round,
+    verdict,
+    config,
+    rulesAt: rules.defaultTip,
+    ...current,
+  });
   return undefined;
 }

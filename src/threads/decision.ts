@@ -72,7 +72,8 @@ export function conclude(
         (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
       ),
     );
-    if (hasResult(thread) && !(before && hasResult(before))) effects.push({ effect: { type: "nudge" } });
+    if ((hasResult(thread) && !(before && hasResult(before))) || freesPlace(before, thread))
+      effects.push({ effect: { type: "nudge" } });
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
   }
@@ -120,4 +121,13 @@ function partInBatches(issue: Issue | undefined) {
     retarget,
   ]);
   return [issue?.batched, issue?.doubtedAt, parts];
+}
+
+/** Whether another thread may now get its place under `max-open-prs`. */
+function freesPlace(before: Thread | undefined, { pull, hold, blocked }: Thread): boolean {
+  if (before?.pull?.state === "open") return pull?.state !== "open";
+  return (
+    before !== undefined &&
+    ((!before.hold && hold !== undefined) || (!before.blocked && blocked !== undefined))
+  );
 }

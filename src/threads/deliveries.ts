@@ -18,6 +18,8 @@ export function verified(draft: Draft, thread: Thread, event: EventOf<"verified"
   thread.pushed = event.pushed;
   thread.shared = event.shared;
   thread.verdict = event.verdict;
+  thread.rulesAt = event.rulesAt;
+  thread.heldBack = undefined;
   thread.delivery.stage = "publish";
 }
 

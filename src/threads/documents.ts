@@ -114,6 +114,7 @@ const delegation = z.object({
 const blocked = z.discriminatedUnion("on", [
   z.object({ on: z.enum(["tasks", "issues"]), names: z.array(z.string()) }),
   z.object({ on: z.literal("answer") }),
+  z.object({ on: z.literal("reviews"), limit: z.number() }),
   z.object({ on: z.literal("threads"), refs: z.array(ref) }),
 ]);
 
@@ -138,6 +139,8 @@ const run = z.object({
   outcome: z
     .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
     .optional(),
+  /** The agent's own, for its commit and its PR. */
+  title: z.string().optional(),
   summary: z.string().optional(),
   work: work.optional(),
   conversation: conversation.optional(),
@@ -216,6 +219,10 @@ const pull = z.object({
   base: z.string().optional(),
   /** Whether Coppice made it a draft. A draft that a person made stays one. */
   drafted: z.boolean(),
+  /** It is still to get its assignee, labels and reviewers. */
+  untriaged: z.boolean().optional(),
+  /** The repository's template holds the first summary, outside Coppice's part of the description. */
+  templated: z.boolean().optional(),
   /** When this was true. Anything read from GitHub earlier is stale. */
   at: z.number(),
 });
@@ -238,6 +245,12 @@ const thread = z.object({
   blocked: blocked.optional(),
   /** It no longer waits for the issues that its own depends on. */
   cleared: z.boolean().optional(),
+  /** A person has let it start although `max-open-prs` is reached. */
+  placed: z.boolean().optional(),
+  /** An agent has chosen `name`, which then outranks any title. */
+  renamed: z.boolean().optional(),
+  /** Why its work was not pushed, for its next run to be told. */
+  heldBack: z.string().optional(),
   /** Related PRs. */
   links: z.array(z.number()).optional(),
   /** Threads of one family are alternatives. */
@@ -310,6 +323,8 @@ const thread = z.object({
   /** The run whose result is posted once the delivery is through. */
   answerDue: z.number().optional(),
   verdict: verdictSchema.optional(),
+  /** The commit of the default branch whose rules gave that verdict. */
+  rulesAt: z.string().optional(),
   diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
   pull: pull.optional(),
   hold: hold.optional(),

@@ -146,8 +146,19 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
         state: "open",
         head: event.head,
         drafted: event.drafted,
+        untriaged: thread.pull?.number !== event.number || thread.pull.untriaged,
+        templated: event.templated,
         at: draft.now,
       };
+      return;
+    case "triaged":
+      if (thread.pull?.untriaged && event.say) draft.say({ number: thread.pull.number }, event.say);
+      if (thread.pull) thread.pull.untriaged = undefined;
+      return;
+    case "waits-for-reviews":
+      if (thread.blocked ? thread.blocked.on !== "reviews" : stepOf(thread) !== "run" || thread.placed)
+        return;
+      thread.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
       return;
     case "published":
       return published(draft, thread, event);
@@ -166,6 +177,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
 
 function stuck(draft: Draft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
   const [next] = thread.queue;
+  if (event.heldBack) thread.heldBack = event.reason;
   if (event.dropDelivery) thread.delivery = undefined;
   if (event.dropFresh && next) next.fresh = undefined;
   if (event.setAside && next?.merge && !thread.hold) {

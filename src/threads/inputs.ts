@@ -193,11 +193,21 @@ export type Event =
       round: number;
       verdict: Verdict;
       config: RepositoryConfig;
+      rulesAt: string;
     } & CaughtUp)
   | { type: "ci-judged"; thread: string; verdict: Verdict }
   | { type: "branch-moved"; thread: string; round: number }
   | { type: "pushed"; thread: string; branch: string; commit: string }
-  | { type: "pull-opened"; thread: string; number: number; head: string; drafted: boolean }
+  | {
+      type: "pull-opened";
+      thread: string;
+      number: number;
+      head: string;
+      drafted: boolean;
+      templated?: boolean;
+    }
+  | { type: "triaged"; thread: string; say?: string }
+  | { type: "waits-for-reviews"; thread: string; limit?: number }
   | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["diff"] }
   | {
       type: "stuck";
@@ -206,6 +216,8 @@ export type Event =
       reason: string;
       dropDelivery?: boolean;
       dropFresh?: boolean;
+      /** The work may not be pushed. */
+      heldBack?: boolean;
       /** The next message waits for `/resume`, and is then no longer automatic. */
       setAside?: boolean;
     }

@@ -10,6 +10,7 @@ import { planned } from "./plans/planner.ts";
 import { isFirstOf } from "./plans/tasks.ts";
 import { activeRun, isMerged, stepOf } from "./state.ts";
 import { cut, cutMiddle } from "./text/cut.ts";
+import { splitTitle } from "./text/subjects.ts";
 import { isSameRef } from "./waits.ts";
 import { questionAsked, youAsked } from "./wording/asking.ts";
 import { paragraphs } from "./wording/figures.ts";
@@ -120,7 +121,7 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
     if (result.kind === "done") return finished(draft, thread, run);
     thread.delivery = undefined;
     if (thread.queue.length > 0) return answer(draft, thread, run);
-    return callForHelp(draft, thread, "needs-you", notices.changedNothing(result.summary));
+    return callForHelp(draft, thread, "needs-you", notices.changedNothing(run.summary ?? ""));
   }
 
   const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
@@ -200,7 +201,13 @@ function record(
   run.children = children;
   run.work = thread.work;
   run.conversation = thread.conversation;
-  if ("summary" in result) run.summary = cutMiddle(result.summary, SUMMARY.latest);
+  if ("summary" in result) {
+    const { title, rest } = thread.kind
+      ? { title: undefined, rest: result.summary }
+      : splitTitle(result.summary);
+    run.title = title && cut(title, 500, "start");
+    run.summary = cutMiddle(rest, SUMMARY.latest);
+  }
   if ("reason" in result) run.summary = result.reason;
 }
 

@@ -79,7 +79,7 @@ export function outsideOf(issue: Issue | undefined): string[] {
     .filter((thread) => !isSettled(thread))
     .flatMap(({ id, blocked, awaits = [], part }) =>
       [
-        ...(blocked?.on === "issues" ? ["issues"] : []),
+        ...(blocked?.on === "issues" || blocked?.on === "reviews" ? [blocked.on] : []),
         ...awaits
           .filter((ref) => !isLocal(issue, ref) && !ref.result)
           .map(({ repo, thread }) => `${repo}/${thread}`),

@@ -30,8 +30,19 @@ export async function listChanges(git: Git, from: string, to: string): Promise<C
   return changes;
 }
 
-export async function patch(git: Git, from: string, to: string): Promise<string> {
-  const args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", objectId(from), objectId(to)];
+export async function patch(git: Git, from: string, to: string, paths: string[]): Promise<string> {
+  const args = [
+    "--literal-pathspecs",
+    "diff-tree",
+    "-p",
+    "-M",
+    "--no-ext-diff",
+    "--no-textconv",
+    objectId(from),
+    objectId(to),
+    "--",
+    ...paths,
+  ];
   // Measured after decoding, which makes three bytes of each one that is not UTF-8.
   const text = Buffer.from(await git.text(args, { enough: MOST_PATCH + 1 }));
   if (text.length <= MOST_PATCH) return text.toString();

@@ -9,6 +9,26 @@ export interface Remote {
 export interface Author {
   name: string;
   email: string;
+  /** Gives each commit's message the form that the repository asks for. */
+  finish?(this: void, message: string): string;
+  /** Commits, and signs with the SSH key in the file `key`. */
+  signer?: { name: string; email: string; key: string };
+}
+
+export interface Inspection {
+  commit: string;
+  published: string[];
+  /** Bytes. */
+  mostSize: number;
+  secrets: string[];
+}
+
+/** What a push would add. `path` is empty for what is not a file. */
+export interface Unpushed {
+  /** The published commits that it builds on, none of which holds another. */
+  parents: string[];
+  large: { path: string; size: number }[];
+  secrets: { path: string; secret: string }[];
 }
 
 /** What a thread has made. Both commits are in the mirror. */
@@ -89,11 +109,17 @@ export interface Mirror {
   tree(commit: string): Promise<string>;
   /** The text of a file; a symbolic link is followed within the commit. */
   read(commit: string, path: string): Promise<string | undefined>;
+  /** The paths of what is directly in the folders, which are `.` or end in a slash. */
+  list(commit: string, folders: string[]): Promise<string[]>;
+  /** The messages of the latest commits that are no merges, the newest first. */
+  messages(commit: string, count: number): Promise<string[]>;
+  inspect(inspection: Inspection): Promise<Unpushed>;
+  holdsText(commit: string, text: string): Promise<boolean>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
   changes(from: string, to: string): Promise<Change[]>;
   /** A text patch of at most 200 KB, whose last line says so when it is cut. */
-  diff(from: string, to: string): Promise<string>;
+  diff(from: string, to: string, paths?: string[]): Promise<string>;
   /** The commits that `to` has and `from` lacks, oldest first. */
   log(from: string, to: string): Promise<{ sha: string; author: Author; subject: string }[]>;
   /** Makes no new commit when one side holds the other already. */

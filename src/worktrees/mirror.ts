@@ -2,7 +2,7 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, patch } from "./changes.ts";
-import type { Author, Mirror, Plumbing, Remote, Work } from "./contract.ts";
+import type { Author, Inspection, Mirror, Plumbing, Remote, Work } from "./contract.ts";
 import { Facts } from "./facts.ts";
 import { FETCH, fetchedRef, Fetches } from "./fetches.ts";
 import { Git, identity, isObjectId, objectId, records } from "./git.ts";
@@ -10,6 +10,7 @@ import { askRemote, failure, readPush } from "./network.ts";
 import { openPlumbing } from "./plumbing.ts";
 import { listRefs } from "./remote-refs.ts";
 import { Turns } from "./turns.ts";
+import { holdsText, inspect } from "./unpushed.ts";
 
 const MOST_PACKS = 50;
 /** Git need not be asked whether it allows such a name. */
@@ -136,8 +137,36 @@ export class BareMirror implements Mirror {
     return listChanges(this.git, from, to);
   }
 
-  diff(from: string, to: string) {
-    return patch(this.git, from, to);
+  async list(commit: string, folders: string[]) {
+    return records(
+      await this.git.text([
+        "--literal-pathspecs",
+        "ls-tree",
+        "-z",
+        "--name-only",
+        objectId(commit),
+        "--",
+        ...folders,
+      ]),
+    );
+  }
+
+  async messages(commit: string, count: number) {
+    return records(
+      await this.git.text(["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)]),
+    );
+  }
+
+  inspect(inspection: Inspection) {
+    return inspect(this.git, inspection);
+  }
+
+  holdsText(commit: string, text: string) {
+    return holdsText(this.git, commit, text);
+  }
+
+  diff(from: string, to: string, paths: string[] = []) {
+    return patch(this.git, from, to, paths);
   }
 
   async log(from: string, to: string) {
@@ -170,10 +199,15 @@ export class BareMirror implements Mirror {
   async commit(filesOf: string, parents: string[], message: string, author: Author, time?: number) {
     const date = `@${time} +0000`;
     const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
-    const commit = await this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
-      input: `${message.replaceAll("\0", "").trimEnd()}\n`,
+    const { signer, finish = (text) => text } = author;
+    const signed = signer
+      ? ["-c", "gpg.format=ssh", "commit-tree", `--gpg-sign=${signer.key}`]
+      : ["commit-tree"];
+    const commit = await this.git.line([...signed, ...options, `${objectId(filesOf)}^{tree}`], {
+      input: `${finish(message.replaceAll("\0", "").trimEnd())}\n`,
       env: {
         ...identity(author),
+        ...(signer && { GIT_COMMITTER_NAME: signer.name, GIT_COMMITTER_EMAIL: signer.email }),
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
     });

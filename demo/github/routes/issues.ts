@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { canWrite } from "../access.ts";
+import { canWrite, memberNamed } from "../access.ts";
 import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../acts/issues.ts";
 import { setState } from "../acts/pulls.ts";
 import { sameName, type Label, type Repo } from "../model.ts";
@@ -73,6 +73,16 @@ issues.patch("/issues/:number", (c) => {
     setLabels(repo, user, issue, labelsNamed(repo, labels));
   if (state) setState(repo, user, issue, state, state_reason ?? undefined);
   return c.json(issueView(repo, issue));
+});
+
+// GitHub passes over whoever cannot be assigned.
+issues.post("/issues/:number/assignees", (c) => {
+  const issue = issueOf(c);
+  const { repo } = writing(c, scopeOf(issue), "triage");
+  const { assignees } = bodyOf(c, z.object({ assignees: z.array(z.string()).default([]) }));
+  const users = assignees.flatMap((login) => memberNamed(repo, login) ?? []);
+  issue.assignees = [...new Set([...(issue.assignees ?? []), ...users])].slice(0, 10);
+  return c.json(issueView(repo, issue), 201);
 });
 
 issues.get("/labels", (c) => c.json(labelsView(c.var.repo, page(c, reading(c, "issues").labels))));

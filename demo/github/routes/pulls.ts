@@ -1,12 +1,13 @@
 import { Hono } from "hono";
 import { z } from "zod";
+import { memberNamed } from "../access.ts";
 import { reword } from "../acts/issues.ts";
 import { merge, tryMerge } from "../acts/merge.ts";
 import { commitsOfPull, openPull, retarget, setState } from "../acts/pulls.ts";
 import { filesOfPull } from "../diff.ts";
 import { readCommits } from "../git.ts";
 import { pullsOf, sameName, type Repo } from "../model.ts";
-import { invalid } from "../refusal.ts";
+import { invalid, Refusal } from "../refusal.ts";
 import {
   bodyOf,
   bodyText,
@@ -79,6 +80,24 @@ pulls.patch("/pulls/:number", (c) => {
   if (state) setState(repo, user, pull, state);
   if (change.base !== undefined) retarget(repo, user, pull, change.base);
   return c.json(pullView(repo, pull));
+});
+
+// One name that is no collaborator's fails the whole request. A person's account has no teams.
+pulls.post("/pulls/:number/requested_reviewers", (c) => {
+  const pull = pullOf(c);
+  const { repo } = writing(c, "pull_requests", "triage");
+  const names = z.array(z.string()).default([]);
+  const { reviewers, team_reviewers: teams } = bodyOf(
+    c,
+    z.object({ reviewers: names, team_reviewers: names }),
+  );
+  const users = reviewers.flatMap((login) => memberNamed(repo, login) ?? []);
+  if (users.length < reviewers.length || teams.length > 0)
+    throw new Refusal(422, "Reviews may only be requested from collaborators.");
+  if (users.includes(pull.user))
+    throw new Refusal(422, "Review cannot be requested from pull request author.");
+  pull.requestedReviewers = [...new Set([...(pull.requestedReviewers ?? []), ...users])];
+  return c.json(listedPullView(repo, pull), 201);
 });
 
 pulls.get("/pulls/:number/files", (c) => {

@@ -44,7 +44,7 @@ export function listedPullView(repo: Repo, pull: Pull) {
     merged_at: (pull.merged && pull.closed?.at) ?? null,
     merge_commit_sha: pull.merged?.sha ?? pull.testMerge?.sha ?? null,
     auto_merge: null,
-    requested_reviewers: [],
+    requested_reviewers: pull.requestedReviewers?.map((user) => userOrNull(repo.site, user)) ?? [],
     requested_teams: [],
     url,
     diff_url: `${page}.diff`,

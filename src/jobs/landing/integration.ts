@@ -3,6 +3,7 @@ import type { Repository } from "../../github/client.ts";
 import { postOnce } from "../../github/comments.ts";
 import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls.ts";
 import type { Landing } from "../../threads/repositories.ts";
+import { asConventional } from "../../threads/text/subjects.ts";
 import * as words from "../../threads/wording/landing.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/pull.ts";
@@ -36,9 +37,10 @@ export async function openIntegration(
     conclusion: "success",
     output,
   });
+  const title = words.integrationTitle(landing);
   const pull = {
     thread: "landing",
-    title: words.integrationTitle(landing),
+    title: course.rules.conventions.conventional ? asConventional(title) : title,
     text: words.integrationBody(landing, tree),
   };
   const [known] = await pullsFrom(repository, branch);

@@ -62,7 +62,7 @@ export async function requestLanding(
   const top = open.find(({ number }) => number === request.pull?.number);
   if (request.pull && !top) throw new Stuck(REFUSALS.notOpen(request.pull.number));
   const stack = top && (await landableStack(site.repository, open, top, defaultBranch));
-  const base = stack?.[0]?.base ?? defaultBranch;
+  const base = stack?.[0]?.base ?? config.base ?? defaultBranch;
 
   const { engine, issue } = job;
   const [stopMemo, waitMemo] = [`land-stop:${issue.key.repo}:${base}`, `land-wait:${issue.key.repo}:${base}`];

@@ -9,15 +9,26 @@ const CONTAINER_MARKS = /^[ \t>*+\d.)-]*/;
 
 /** Someone else's Markdown as a blockquote that keeps its formatting and does nothing. Leave a blank line after it. */
 export function quote(markdown: string): string {
+  return inertLines(markdown)
+    .map((line) => (line === "" ? ">" : `> ${line}`))
+    .join("\n");
+}
+
+/** The same with no marks of a quotation, for where a form is expected. No line of it is another bot's command, or a trailer. */
+export function unquoted(markdown: string): string {
+  return inertLines(markdown)
+    .join("\n")
+    .replace(TRAILER, `$1${BREAK}`)
+    .replaceAll(/^([ \t]*)\/(?=[a-z])/gim, `$1${BREAK}/`);
+}
+
+function inertLines(markdown: string): string[] {
   const text = defuse(printable(markdown))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
-  return blocks(text, { html: false })
-    .flatMap((block) =>
-      block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block),
-    )
-    .map((line) => (line === "" ? ">" : `> ${line}`))
-    .join("\n");
+  return blocks(text, { html: false }).flatMap((block) =>
+    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block),
+  );
 }
 
 /** One line of literal text, safe in a table cell and as a link's text. */

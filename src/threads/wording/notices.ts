@@ -118,7 +118,7 @@ export const FRESH_BUT_SHARED =
   "A person has pushed to this branch, and `--fresh` would undo that. `/retry` goes on from their commits.";
 
 export const noSuchBase = (branch: string) =>
-  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run.`;
+  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run, and \`base\` in \`.github/coppice.yml\` names one for all threads.`;
 
 export const commitGone = (commit: string) =>
   `Commit ${short(commit)} is no longer on GitHub, so the thread cannot go on from it.`;

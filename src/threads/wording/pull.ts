@@ -3,6 +3,7 @@ import type { Issue, Thread } from "../documents.ts";
 import { historyOf, threadOf } from "../state.ts";
 import { cut, cutMiddle } from "../text/cut.ts";
 import { code, plain } from "../text/inert.ts";
+import { splitTitle } from "../text/subjects.ts";
 import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
 import { logOf, quoted } from "./notices.ts";
 import { straysOf } from "./plans.ts";
@@ -34,9 +35,14 @@ export function titleFrom(text: string, most: number): string {
   return line.length <= most ? line : `${line.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
 }
 
-export const titleOf = ({ name, task, id }: Thread) => titleFrom(name ?? task.title, 256) || `Thread ${id}`;
+/** The title that the agent gave its first finished run, unless the thread has been renamed. */
+export function titleOf({ name, renamed, task, id, runs }: Thread): string {
+  const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
+  return titleFrom((renamed ? name : own) ?? name ?? task.title, 240) || `Thread ${id}`;
+}
 
-export function commitMessageOf(thread: Thread, summary: string): string {
+export function commitMessageOf(thread: Thread, lastMessage: string): string {
+  const { title, rest: summary } = splitTitle(lastMessage);
   const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
   const subjects: Partial<Record<string, string>> = {
     merge: `Fit in with ${thread.base.branch}`,
@@ -46,7 +52,7 @@ export function commitMessageOf(thread: Thread, summary: string): string {
     results: "Bring in the delegated work",
   };
   const asked = subjects[origin ?? ""] ?? text.trim().split("\n")[0];
-  const subject = titleFrom((origin !== "task" && asked) || titleOf(thread), 72);
+  const subject = titleFrom(title ?? ((origin !== "task" && asked) || titleOf(thread)), title ? 100 : 72);
   return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
@@ -103,9 +109,16 @@ function linksOf(issue: Issue, { source, part, links }: Thread): string {
 }
 
 /** The parts' caps add up to less than GitHub's limit for a body. */
-export function bodyOf(issue: Issue, thread: Thread, verdict: Verdict, files: ChangedFile[]): string {
+export function bodyOf(
+  issue: Issue,
+  thread: Thread,
+  verdict: Verdict,
+  files: ChangedFile[],
+  templated = false,
+): string {
   const runs = historyOf(issue, thread).filter(({ run }) => run.outcome === "done");
-  const [first, ...later] = runs;
+  const first = templated ? undefined : runs[0];
+  const later = runs.slice(1);
   const latest = later.at(-1);
   return paragraphs(
     linksOf(issue, thread),

@@ -39,6 +39,8 @@ const SETTLED: Record<Settled, string> = {
 function blockedBy(blocked: Exclude<Thread["blocked"], { on: "answer" } | undefined>): string {
   if (blocked.on === "threads")
     return `It waits for the results of ${blocked.refs.map((ref) => code(nameOfRef(ref))).join(", ")}.`;
+  if (blocked.on === "reviews")
+    return `It waits for reviews to catch up: ${count(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
   const { on, names } = blocked;
   if (on === "issues")
     return `It depends on ${names.slice(0, 30).join(", ")}, and starts when ${names.length > 1 ? "they are" : "that is"} closed.`;

@@ -1,0 +1,34 @@
+import type { Repository } from "./client.ts";
+import { statusOf } from "./errors.ts";
+
+export interface Triage {
+  assignee?: string;
+  labels: string[];
+  /** Logins, and teams as `org/team`. */
+  reviewers: string[];
+}
+
+/** Each of these only adds, and so is safe to repeat. Gives GitHub's words if it refuses the reviewers. */
+export async function triagePull(
+  { octokit, at }: Repository,
+  number: number,
+  { assignee, labels, reviewers }: Triage,
+): Promise<string | undefined> {
+  const issue = { ...at, issue_number: number };
+  if (assignee) await octokit.rest.issues.addAssignees({ ...issue, assignees: [assignee] });
+  if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
+  if (reviewers.length === 0) return undefined;
+  const names = reviewers.map((name) => name.replace(/^@/, ""));
+  try {
+    await octokit.rest.pulls.requestReviewers({
+      ...at,
+      pull_number: number,
+      reviewers: names.filter((name) => !name.includes("/")),
+      team_reviewers: names.flatMap((name) => name.split("/")[1] ?? []),
+    });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Error && [403, 422].includes(statusOf(error) ?? 0)) return error.message;
+    throw error;
+  }
+}

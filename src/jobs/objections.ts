@@ -1,0 +1,127 @@
+import { size } from "../config/units.ts";
+import type { Work } from "../threads/documents.ts";
+import { matcherOf } from "../threads/plans/globs.ts";
+import { plain } from "../threads/text/inert.ts";
+import { commitMessageOf } from "../threads/wording/pull.ts";
+import { heldBack, type Objections } from "../threads/wording/pushes.ts";
+import type { Rules, Site } from "./site.ts";
+
+/** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
+const encodingsOf = (secret: string) =>
+  [0, 1, 2].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), Buffer.from(secret)])
+      .toString("base64")
+      .slice(shift ? 4 : 0, -4),
+  );
+
+/** By each form in which it may be written, the name of a secret and its value. */
+async function secretsOf({
+  workshop,
+  repository,
+}: Site): Promise<Map<string, { name: string; value: string }>> {
+  const known = [...(await workshop.secrets()), { name: "the App's token", value: await repository.token() }];
+  return new Map(
+    known.flatMap((secret) =>
+      [secret.value, ...encodingsOf(secret.value).filter(({ length }) => length >= 16)].map(
+        (form) => [form, secret] as const,
+      ),
+    ),
+  );
+}
+
+/** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
+async function publishedOf(
+  { job: { issue, thread }, mirror }: Site,
+  base: string,
+  pushed: string | undefined,
+): Promise<string[]> {
+  const { source } = thread;
+  const others = issue.threads.flatMap((other) => [other.pushed, other.pull?.head]);
+  const published = [];
+  for (const commit of new Set([
+    base,
+    pushed,
+    source && "pull" in source ? source.commit : undefined,
+    ...others,
+  ])) {
+    if (commit && (await mirror.has(commit))) published.push(commit);
+  }
+  return published;
+}
+
+async function objectionsTo(site: Site, { config: { push } }: Rules, commit: string, published: string[]) {
+  const { mirror } = site;
+  const secrets = await secretsOf(site);
+  const mostSize = size.parse(push["max-file-size"]);
+  const { parents, large, ...found } = await mirror.inspect({
+    commit,
+    published,
+    mostSize,
+    secrets: [...secrets.keys()],
+  });
+
+  const isProtected = matcherOf(push.protected);
+  let protectedPaths: string[] | undefined;
+  for (const parent of push.protected.length > 0 ? parents : []) {
+    const changed = (await mirror.changes(parent, commit)).flatMap(({ path, from }) =>
+      from ? [from, path] : [path],
+    );
+    // What one of the parents has just so came in by a merge.
+    protectedPaths = (protectedPaths ?? changed.filter(isProtected)).filter((path) => changed.includes(path));
+  }
+
+  const leaks = new Map<string, Objections["secrets"][number]>();
+  for (const { path, secret } of found.secrets) {
+    const { name = "" } = secrets.get(secret) ?? {};
+    // A value that the repository holds already, as an example file's, is no secret from it.
+    if (!leaks.has(path + name) && !(await mirror.holdsText(published[0] ?? commit, secret)))
+      leaks.set(path + name, { path, name });
+  }
+  return {
+    parents,
+    objections: { protectedPaths: protectedPaths ?? [], large, secrets: [...leaks.values()] },
+  };
+}
+
+/**
+ * The work as it may be pushed, or why it may not. Where only earlier commits or their messages hold what may not be
+ * pushed, the commits that are not pushed yet become one.
+ */
+export async function clearForPush(
+  site: Site,
+  rules: Rules,
+  { work, pushed }: { work: Work; pushed?: string },
+  base: string,
+): Promise<{ work: Work } | { reason: string }> {
+  const { mirror, author, job } = site;
+  if (work.head === pushed) return { work };
+  const published = await publishedOf(site, base, pushed);
+  const first = await objectionsTo(site, rules, work.head, published);
+  const isClean = ({ large, secrets }: Objections) => large.length + secrets.length === 0;
+  let { objections } = first;
+  let cleared = work;
+  if (!isClean(objections)) {
+    const head = await mirror.commit(
+      work.head,
+      first.parents,
+      plain(commitMessageOf(job.thread, "")),
+      author,
+    );
+    ({ objections } = await objectionsTo(site, rules, head, published));
+    cleared = {
+      head,
+      files:
+        work.files === work.head
+          ? head
+          : await mirror.commit(work.files, [head], "Uncommitted files", author),
+    };
+  }
+  const { protectedPaths } = objections;
+  if (isClean(objections) && protectedPaths.length === 0) {
+    if (cleared !== work) await site.keep(cleared, job.thread.base.commit ?? base);
+    return { work: cleared };
+  }
+  const [from = base] = first.parents;
+  const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
+  return { reason: heldBack(objections, rules.config.push["max-file-size"], patch) };
+}

@@ -1,0 +1,29 @@
+const CONVENTIONAL = /^[a-z]+(\([^()\n]+\))?!?: \S/;
+const TYPES = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)[(!:]/;
+
+/** Other projects begin a subject with the name of a part, as in `net: …`, which only looks the same. */
+export const isConventional = (subject: string) => CONVENTIONAL.test(subject) && TYPES.test(subject);
+
+/** A subject of Coppice's own, or one that an agent got wrong, becomes a `chore`. An agent may use the project's own types. */
+export function asConventional(message: string): string {
+  if (CONVENTIONAL.test(message)) return message;
+  const retyped = message.replace(/^\w+/, (type) => type.toLowerCase());
+  if (isConventional(retyped)) return retyped;
+  return `chore: ${message.replace(/^\p{Lu}(?!\p{Lu})/u, (first) => first.toLowerCase()).replace(/^(.*?)\.(?=\n|$)/, "$1")}`;
+}
+
+const TITLE = /^[ \t]*(?:#+[ \t]*)?[*_]*title[*_]*:[*_]*[ \t]*(.+)$/im;
+/** An agent may say a few words before it. */
+const LINES_SEARCHED = 5;
+
+/** Takes the line `Title: …` out of an agent's last message. */
+export function splitTitle(summary: string): { title?: string; rest: string } {
+  const lines = summary.trim().split("\n");
+  const index = lines.slice(0, LINES_SEARCHED).findIndex((line) => TITLE.test(line));
+  const title = TITLE.exec(lines[index] ?? "")?.[1]
+    ?.trim()
+    .replace(/^(\*\*|[`"])(.+)\1$/, (whole, mark: string, inner: string) =>
+      inner.includes(mark) ? whole : inner,
+    );
+  return title ? { title, rest: lines.toSpliced(index, 1).join("\n").trim() } : { rest: summary };
+}

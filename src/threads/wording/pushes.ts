@@ -1,0 +1,47 @@
+import { cut } from "../text/cut.ts";
+import { code, fenced } from "../text/inert.ts";
+import { paragraphs } from "./figures.ts";
+
+/** Why work may not be pushed. A secret is named by where Coppice has it from, and never shown. */
+export interface Objections {
+  protectedPaths: string[];
+  large: { path: string; size: number }[];
+  secrets: { path: string; name: string }[];
+}
+
+const listOf = (lines: string[]) =>
+  [...lines.slice(0, 20), ...(lines.length > 20 ? [`and ${lines.length - 20} more`] : [])]
+    .map((line) => `- ${line}`)
+    .join("\n");
+const named = (path: string) => code(cut(path, 300, "start"));
+
+/** `patch` is what would change in the protected files. */
+export function heldBack(
+  { protectedPaths, large, secrets }: Objections,
+  mostSize: string,
+  patch: string,
+): string {
+  return paragraphs(
+    "Its work may not be pushed as it is. The work is kept.",
+    listOf([
+      ...secrets.map(
+        ({ path, name }) =>
+          `${path ? named(path) : "A commit's message or a file's name"} holds the secret ${code(name)}.`,
+      ),
+      ...large.map(
+        ({ path, size }) =>
+          `${named(path)} has ${(size / 2 ** 20).toFixed(1)} MB, and \`push.max-file-size\` is ${mostSize}.`,
+      ),
+      ...protectedPaths.map((path) => `${named(path)} is protected by \`push.protected\`.`),
+    ]),
+    patch && fenced(cut(patch, 10_000, "start")),
+    secrets.length === 0 &&
+      "To push it anyway, change that key in `.github/coppice.yml` on the default branch, then comment `/resume`.",
+  );
+}
+
+export const reviewersRefused = (reviewers: string[], why: string) =>
+  paragraphs(
+    `GitHub would not request a review from ${reviewers.map(code).join(", ")}. They are \`pull-requests.reviewers\` in \`.github/coppice.yml\`.`,
+    fenced(cut(why, 1000, "start")),
+  );

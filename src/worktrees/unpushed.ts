@@ -1,0 +1,73 @@
+import type { Inspection, Unpushed } from "./contract.ts";
+import { type Git, objectId } from "./git.ts";
+
+/** Bytes of objects that are read into memory at once. */
+const CHUNK = 2 ** 25;
+
+interface Found {
+  id: string;
+  size: number;
+  path: string;
+}
+
+function chunksOf(objects: Found[]): Found[][] {
+  const chunks: Found[][] = [];
+  let room = 0;
+  for (const object of objects) {
+    if (object.size > room || chunks.length === 0) {
+      chunks.push([]);
+      room = CHUNK;
+    }
+    chunks.at(-1)?.push(object);
+    room -= object.size;
+  }
+  return chunks;
+}
+
+/** Looks at every object that a push of `commit` would add to the `published` commits, in all of its history. */
+export async function inspect(
+  git: Git,
+  { commit, published, mostSize, secrets }: Inspection,
+): Promise<Unpushed> {
+  const input = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`), ""].join("\n");
+  const listed = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], { input });
+  const boundary = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1, 41));
+  const names = listed.filter((line) => !line.startsWith("-"));
+  if (names.length === 0) return { parents: [commit], large: [], secrets: [] };
+
+  const format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)";
+  const objects = (await git.lines(["cat-file", format], { input: `${names.join("\n")}\n` })).map((line) => {
+    const [id = "", type, size, ...path] = line.split(" ");
+    return { id, size: Number(size), path: type === "blob" ? path.join(" ") : "" };
+  });
+  const isLarge = ({ size, path }: Found) => path !== "" && size > mostSize;
+
+  const found: Unpushed["secrets"] = [];
+  for (const chunk of secrets.length > 0 ? chunksOf(objects.filter((object) => !isLarge(object))) : []) {
+    const { output } = await git.run(["cat-file", "--batch=."], {
+      input: chunk.map(({ id }) => `${id}\n`).join(""),
+    });
+    let offset = 0;
+    for (const { size, path } of chunk) {
+      const content = output.subarray(offset + 2, offset + 2 + size);
+      offset += size + 3;
+      for (const secret of secrets) if (content.includes(secret)) found.push({ path, secret });
+    }
+  }
+  const parents =
+    boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
+  return {
+    parents,
+    large: objects.filter(isLarge).map(({ path, size }) => ({ path, size })),
+    secrets: found,
+  };
+}
+
+/** Whether any file of the commit holds the text. It goes by standard input, since anyone can read a command line. */
+export async function holdsText(git: Git, commit: string, text: string): Promise<boolean> {
+  const { code } = await git.run(["grep", "-q", "-F", "-f", "-", objectId(commit)], {
+    input: `${text}\n`,
+    answers: [1],
+  });
+  return code === 0;
+}
