@@ -6,9 +6,12 @@ const statuses: Record<string, string> = { A: "added", D: "removed", R: "renamed
 export type ChangedFile = ReturnType<typeof changedFiles>[number];
 
 export function changedFiles(repo: Repo, from: string, to: string) {
-  const raw = git(repo, ["diff", "--raw", "-z", "--no-abbrev", "-M", from, to]);
+  const output = git(repo, ["diff", "--raw", "-z", "--no-abbrev", "--patch", "-M", from, to]);
+  const end = output.indexOf("\0\0");
+  const raw = output.slice(0, end + 1);
   // A file whose type changed has two patches under one heading; keyed by heading, they count once.
-  const sections = git(repo, ["diff", "-M", from, to])
+  const sections = output
+    .slice(end + 2)
     .split(/(?:^|\n)diff --git /)
     .slice(1);
   const patches = [...new Map(sections.map((text) => [text.split("\n", 1)[0], text])).values()];

@@ -61,10 +61,22 @@ function advertise(repo: Repo, service: string, env: Protocol) {
   return service === "upload-pack" && env.GIT_PROTOCOL === "version=2" ? (capabilities ??= ask()) : ask();
 }
 
+/** Most requests ask only where a branch is. Git answers those that reach HEAD or a tag, of which there is more to say. */
+function listRefs(repo: Repo, request: string) {
+  const prefixes = [...request.matchAll(/ref-prefix (.*)\n/g)].map(([, prefix = ""]) => prefix);
+  const isAsked = (ref: string) => prefixes.some((prefix) => ref.startsWith(prefix));
+  const refs = [...refsOf(repo, "")].filter(([ref]) => isAsked(ref));
+  if (prefixes.length === 0 || isAsked("HEAD") || refs.some(([ref]) => ref.startsWith("refs/tags/")))
+    return undefined;
+  return Buffer.from(`${refs.map(([ref, sha]) => packet(`${sha} ${ref}\n`)).join("")}0000`);
+}
+
 /** A list of refs is quick to make and worth keeping. A pack is neither. */
 async function upload(repo: Repo, input: Buffer, env: Protocol) {
   const args = ["upload-pack", "--stateless-rpc", repo.gitDir];
-  if (input.includes("command=ls-refs")) return runGit(repo, args, { input: input.toString(), env }).stdout;
+  if (input.includes("command=ls-refs")) {
+    return listRefs(repo, input.toString()) ?? runGit(repo, args, { input: input.toString(), env }).stdout;
+  }
   const child = spawn("git", args, {
     env: { ...gitEnvironment(repo), ...env },
     stdio: ["pipe", "pipe", "ignore"],

@@ -8,7 +8,7 @@ const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: 
 
 export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
   const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", objectId(from), objectId(to)];
-  const fields = records(await git.text(args)).values();
+  const fields = records((await git.settled(args)).toString()).values();
   const next = () => fields.next().value ?? "";
 
   // Git lists every file with its status, and then every file again, in the same order, with its counts.

@@ -1,18 +1,23 @@
-const MOST = 2000;
-const LONGEST = 2000;
+/** Characters of one question with its answer, and of all. */
+const LONGEST = 2 ** 14;
+const MOST = 2 ** 21;
 
 /** Objects never change or go, so what is once known of them stays true, and saves starting git again. */
 export class Facts {
   readonly #answers = new Map<string, string>();
+  #size = 0;
 
   recall(question: string): string | undefined {
     return this.#answers.get(question);
   }
 
   learn(question: string, answer: string | undefined): void {
-    if (answer === undefined || answer.length > LONGEST) return;
-    if (this.#answers.size >= MOST) this.clear();
+    if (answer === undefined || this.#answers.has(question)) return;
+    const size = question.length + answer.length;
+    if (size > LONGEST) return;
+    if (this.#size + size > MOST) this.clear();
     this.#answers.set(question, answer);
+    this.#size += size;
   }
 
   async find<Answer extends string | undefined>(
@@ -26,5 +31,6 @@ export class Facts {
 
   clear(): void {
     this.#answers.clear();
+    this.#size = 0;
   }
 }

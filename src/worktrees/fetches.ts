@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { Remote } from "./contract.ts";
-import type { Facts } from "./facts.ts";
 import type { Git } from "./git.ts";
 import { askRemote, failure } from "./network.ts";
 import { listRefs } from "./remote-refs.ts";
@@ -25,10 +24,7 @@ const MOST_SIGHTINGS = 1000;
 export class Fetches {
   readonly #sightings = new Map<string, Sighting>();
 
-  constructor(
-    private readonly git: Git,
-    private readonly facts: Facts,
-  ) {}
+  constructor(private readonly git: Git) {}
 
   async fetch(remote: Remote, ref: string): Promise<string | undefined> {
     const last = this.#sightings.get(ref);
@@ -55,8 +51,8 @@ export class Fetches {
     if (/^fatal: couldn't find remote ref/m.test(reply.stderr)) return undefined;
     if (!reply.ok) throw failure(`fetch ${ref}`, reply);
     const [commit, tree] = await this.git.lines(["rev-parse", `${own}^{commit}`, `${own}^{tree}`]);
-    this.facts.learn(`has ${commit}`, commit);
-    this.facts.learn(`tree ${commit}`, tree);
+    this.git.facts.learn(`has ${commit}`, commit);
+    this.git.facts.learn(`tree ${commit}`, tree);
     return commit;
   }
 }

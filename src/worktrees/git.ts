@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { Readable } from "node:stream";
 import type { Author } from "./contract.ts";
+import { Facts } from "./facts.ts";
 
 const TIME_LIMIT = 10 * 60_000;
 
@@ -79,6 +80,8 @@ interface Call {
 
 /** Local commands in a mirror. They bypass simple-git, which waits 50 ms for a command that prints nothing. */
 export class Git {
+  readonly facts = new Facts();
+
   constructor(readonly directory: string) {}
 
   run(args: string[], call: Call = {}): Promise<{ code: number; output: Buffer }> {
@@ -115,6 +118,16 @@ export class Git {
         child.stdin.end(call.input);
       }
     });
+  }
+
+  /** For commands that name only objects, and so always print the same. `question` tells one from another. */
+  async settled(
+    args: string[],
+    call: Omit<Call, "input"> & { input?: string } = {},
+    question: unknown = [args, call],
+  ): Promise<Buffer> {
+    const ask = async () => (await this.run(args, call)).output.toString("latin1");
+    return Buffer.from(await this.facts.find(JSON.stringify(question), ask), "latin1");
   }
 
   async text(args: string[], call?: Call): Promise<string> {

@@ -64,7 +64,7 @@ export class LocalMirror {
       ...refs,
     ]);
     // Commits that were at the edge of a shallow history have parents now.
-    this.mirror.facts.clear();
+    this.mirror.git.facts.clear();
     if (!reply.ok) throw failure("fetch the commits", reply);
   }
 

@@ -27,13 +27,12 @@ function readMerge(next: () => string): TreeMerge {
 export async function mergeTrees(
   git: Git,
   pairs: [string, string][],
-  attributes?: string,
+  attributes?: { file: string; text: string },
 ): Promise<TreeMerge[]> {
   if (pairs.length === 0) return [];
-  const { output } = await git.run(MERGE, {
-    input: pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join(""),
-    env: mirrorEnvironment(git.directory, attributes ? { "core.attributesFile": attributes } : {}),
-  });
+  const input = pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
+  const env = mirrorEnvironment(git.directory, attributes ? { "core.attributesFile": attributes.file } : {});
+  const output = await git.settled(MERGE, { input, env }, ["merge", input, attributes?.text]);
   const fields = records(output.toString("latin1")).values();
   return pairs.map(() => readMerge(() => fields.next().value ?? ""));
 }

@@ -3,7 +3,6 @@ import { basename, join, posix } from "node:path";
 import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, patch } from "./changes.ts";
 import type { Author, Mirror, Plumbing, Remote, Work } from "./contract.ts";
-import { Facts } from "./facts.ts";
 import { FETCH, fetchedRef, Fetches } from "./fetches.ts";
 import { Git, identity, isObjectId, objectId, records } from "./git.ts";
 import { askRemote, failure, readPush } from "./network.ts";
@@ -30,7 +29,6 @@ export async function openMirror(directory: string): Promise<BareMirror> {
 /** Objects are only ever added, because worktrees borrow them and documents name commits that no ref holds. */
 export class BareMirror implements Mirror {
   readonly #turns = new Turns();
-  readonly facts = new Facts();
   readonly #fetches: Fetches;
   /** What the private refs of each thread point at. */
   readonly #kept = new Map<string, Work>();
@@ -39,7 +37,7 @@ export class BareMirror implements Mirror {
 
   constructor(readonly git: Git) {
     this.plumbing = openPlumbing(git);
-    this.#fetches = new Fetches(git, this.facts);
+    this.#fetches = new Fetches(git);
   }
 
   /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
@@ -101,22 +99,21 @@ export class BareMirror implements Mirror {
       this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { answers: [1] });
     return (
       isObjectId(commit) &&
-      (await this.facts.find(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
+      (await this.git.facts.find(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
     );
   }
 
   async tree(commit: string): Promise<string> {
     const ask = () => this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
-    return this.facts.find(`tree ${commit}`, ask);
+    return this.git.facts.find(`tree ${commit}`, ask);
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
     const inside = posix.normalize(path);
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
     const name = `${await this.tree(commit)}:${inside}`;
-    const output = await this.facts.find(name, () =>
-      this.git.text(["cat-file", "--batch", "--follow-symlinks", "-z"], { input: `${name}\0` }),
-    );
+    const args = ["cat-file", "--batch", "--follow-symlinks", "-z"];
+    const output = (await this.git.settled(args, { input: `${name}\0` })).toString();
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output)?.[0];
     return header === undefined ? undefined : output.slice(header.length, -1);
   }
@@ -124,12 +121,16 @@ export class BareMirror implements Mirror {
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
     if (ancestor === commit && (await this.has(commit))) return true;
     const args = ["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)];
-    return (await this.facts.find(args.join(" "), async () => String(await this.git.holds(args)))) === "true";
+    return (
+      (await this.git.facts.find(args.join(" "), async () => String(await this.git.holds(args)))) === "true"
+    );
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
     const args = ["merge-base", objectId(one), objectId(other)];
-    return (await this.facts.find(args.join(" "), () => this.git.line(args, { answers: [1] }))) || undefined;
+    return (
+      (await this.git.facts.find(args.join(" "), () => this.git.line(args, { answers: [1] }))) || undefined
+    );
   }
 
   changes(from: string, to: string) {
@@ -170,15 +171,18 @@ export class BareMirror implements Mirror {
   async commit(filesOf: string, parents: string[], message: string, author: Author, time?: number) {
     const date = `@${time} +0000`;
     const options = parents.flatMap((parent) => ["-p", objectId(parent)]);
-    const commit = await this.git.line(["commit-tree", ...options, `${objectId(filesOf)}^{tree}`], {
+    const args = ["commit-tree", ...options, `${objectId(filesOf)}^{tree}`];
+    const call = {
       input: `${message.replaceAll("\0", "").trimEnd()}\n`,
       env: {
         ...identity(author),
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
-    });
-    this.facts.learn(`has ${commit}`, commit);
-    this.facts.learn(`tree ${commit}`, this.facts.recall(`tree ${filesOf}`));
+    };
+    const output = time === undefined ? await this.git.text(args, call) : await this.git.settled(args, call);
+    const commit = output.toString().trimEnd();
+    this.git.facts.learn(`has ${commit}`, commit);
+    this.git.facts.learn(`tree ${commit}`, this.git.facts.recall(`tree ${filesOf}`));
     return commit;
   }
 

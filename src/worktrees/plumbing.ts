@@ -13,18 +13,21 @@ async function withFile<T>(git: Git, use: (file: string) => Promise<T>): Promise
   return use(file).finally(() => rm(file, { force: true }));
 }
 
+async function settledLines(git: Git, args: string[], input: string): Promise<string[]> {
+  return records((await git.settled(args, { input })).toString(), "\n");
+}
+
 async function describe(git: Git, commits: string[]): Promise<Map<string, CommitFacts>> {
-  const lines = await git.lines(["cat-file", "--batch-check=%(objectname)"], {
-    input: commits.map((commit) => `${objectId(commit)}^{commit}\n`).join(""),
-  });
+  const lookUp = () =>
+    git.lines(["cat-file", "--batch-check=%(objectname)"], {
+      input: commits.map((commit) => `${objectId(commit)}^{commit}\n`).join(""),
+    });
+  const known = commits.flatMap((commit) => git.facts.recall(`has ${commit}`) ?? []);
+  const lines = known.length === commits.length ? known : await lookUp();
   const missing = commits.find((_, index) => lines[index]?.includes(" "));
   if (missing !== undefined) throw new Error(`The mirror has no commit ${missing}.`);
-  const facts = await git.lines(
-    ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"],
-    {
-      input: lines.map((line) => `${line}\n`).join(""),
-    },
-  );
+  const args = ["rev-list", "--no-walk", "--no-commit-header", "--format=%H %T %ct", "--stdin"];
+  const facts = await settledLines(git, args, lines.map((line) => `${line}\n`).join(""));
   return new Map(
     facts.flatMap((line) => {
       const [commit = "", tree = "", time] = line.split(" ");
@@ -49,7 +52,7 @@ function editTree(git: Git, tree: string, remove: string[], add: TreeEntry[]): P
 }
 
 async function listEntries(git: Git, tree: string): Promise<TreeEntry[]> {
-  const { output } = await git.run(["ls-tree", "-r", "-z", objectId(tree)]);
+  const output = await git.settled(["ls-tree", "-r", "-z", objectId(tree)]);
   return records(output.toString("latin1")).map((line) => {
     const tab = line.indexOf("\t");
     return { mode: line.slice(0, 6), id: line.slice(tab - 40, tab), path: line.slice(tab + 1) };
@@ -61,19 +64,24 @@ export function openPlumbing(git: Git): Plumbing {
     describe: (commits) => describe(git, commits),
     async history(base, tips) {
       const input = [`^${objectId(base)}`, ...tips.map(objectId), ""].join("\n");
-      const lines = await git.lines(["rev-list", "--parents", "--stdin"], { input });
+      const lines = await settledLines(git, ["rev-list", "--parents", "--stdin"], input);
       return new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
     },
     merges(pairs, options) {
       if (options === undefined) return mergeTrees(git, pairs);
       return withFile(git, async (file) => {
-        await writeFile(file, `* conflict-marker-size=${options.markerSize}\n`);
-        return mergeTrees(git, pairs, file);
+        const text = `* conflict-marker-size=${options.markerSize}\n`;
+        await writeFile(file, text);
+        return mergeTrees(git, pairs, { file, text });
       });
     },
     entries: (tree) => listEntries(git, tree),
-    readBlob: async (id) => (await git.run(["cat-file", "blob", objectId(id)])).output,
-    writeBlob: (input) => git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input }),
-    editTree: (tree, remove, add) => editTree(git, tree, remove, add),
+    readBlob: async (id) => git.settled(["cat-file", "blob", objectId(id)]),
+    writeBlob: (input) =>
+      git.facts.find(`blob ${input.toString("latin1")}`, () =>
+        git.line(["hash-object", "-w", "--no-filters", "--stdin"], { input }),
+      ),
+    editTree: (tree, remove, add) =>
+      git.facts.find(JSON.stringify(["edit", tree, remove, add]), () => editTree(git, tree, remove, add)),
   };
 }

@@ -50,7 +50,7 @@ async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: stri
     await importBundle(mirror, { file });
     await rm(file);
   });
-  mirror.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
+  mirror.git.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
 }
 
 /** Gives the tree of the files as they stand, in the mirror, and writes nothing in the worktree. */

@@ -52,6 +52,8 @@ function testIn(scope, options) {
         const world = await createWorld(typeof options === "function" ? await options() : options);
         try {
           world.coppice = await world.start();
+          // Nothing stops this Redis, so it need not wait for the disk after each write.
+          await world.withRedis((redis) => redis.config("SET", "appendfsync", "no"));
           await use(world);
         } finally {
           await close(world);

@@ -105,7 +105,7 @@ const routes = once(() => {
         .replace("/{path}", "(/.*)?")
         .replaceAll(slashes, ".+")
         .replaceAll(/\{.*?\}/g, "[^/]+");
-      return { template, operations, pattern: new RegExp(`^${source}$`) };
+      return { template, operations, end: template.split("}").at(-1), pattern: new RegExp(`^${source}$`) };
     })
     .sort((a, b) => literalLength(b) - literalLength(a));
 });
@@ -178,10 +178,11 @@ function queryFaults({ requestBody, responseBody }) {
 function operationOf({ method, path }) {
   // GitHub redirects renamed repositories to `/repositories/ID`, which its description leaves out.
   const named = path.replace(/^\/repositories\/\d+/, "/repos/owner/repo");
+  const verb = method.toLowerCase();
   const route = routes().find(
-    ({ pattern, operations }) => operations[method.toLowerCase()] && pattern.test(named),
+    ({ end, pattern, operations }) => named.endsWith(end) && operations[verb] && pattern.test(named),
   );
-  return route?.operations[method.toLowerCase()];
+  return route?.operations[verb];
 }
 
 function exchangeFaults(exchange) {

@@ -24,9 +24,7 @@ export async function until(describe, find, news) {
         cause,
       });
     }
-    if (!news) await pause(Math.min(500, 100 + (asked - start) / 4));
-    else
-      do await pause(GLANCE);
-      while (news() === known && Date.now() - asked < WITHOUT_NEWS);
+    await pause(Math.min(news ? 300 : 500, GLANCE + (asked - start) / 4));
+    if (news) while (news() === known && Date.now() - asked < WITHOUT_NEWS) await pause(GLANCE);
   }
 }
