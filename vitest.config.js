@@ -7,10 +7,10 @@ export default defineConfig({
     // Most tests start real processes. These limits catch a hang; no test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 60_000, interval: 50 } },
+    expect: { poll: { timeout: 60_000, interval: 100 } },
     // End-to-end tests spend much of their time waiting, so two cores keep more files than that busy.
     maxWorkers: 4,
-    // Files in one worker share GitHub's OpenAPI description, which is slow to load.
+    // Files in one worker share a running Coppice and GitHub's OpenAPI description, which are slow to load.
     isolate: false,
   },
 });

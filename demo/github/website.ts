@@ -40,7 +40,9 @@ export function createWebsite(site: Site) {
     deleteUser(this: void, login: string) {
       const user = userNamed(login);
       user.deleted = true;
-      return () => void delete user.deleted;
+      return () => {
+        delete user.deleted;
+      };
     },
 
     /** A form applies those of its labels that exist, whoever fills it in. */

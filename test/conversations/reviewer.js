@@ -26,7 +26,7 @@ export async function expectAtRest(repo, where, state = "in-review") {
 export async function deliver(repo, pull, turn, shell) {
   const before = await pull.head();
   await turn.does(shell);
-  await expect.poll(pull.head).not.toBe(before);
+  await pull.until("a new head", async () => (await pull.head()) !== before);
   await repo.world.quiet();
   return pull.head();
 }

@@ -25,17 +25,10 @@ function showLogsOnFailure(world, onTestFailed) {
   });
 }
 
-const judged = new WeakMap();
-
-/** Judges what has been said since the last call. */
+/** Judges what has been said so far, and forgets it. */
 function expectConformity({ github }) {
-  const [exchanges, deliveries] = judged.get(github) ?? [0, 0];
-  judged.set(github, [github.exchanges.length, github.deliveries.length]);
-  const news = {
-    exchanges: github.exchanges.slice(exchanges),
-    deliveries: github.deliveries.slice(deliveries),
-  };
-  expect(nonconformities(news), "differences from GitHub's description").toEqual([]);
+  const said = { exchanges: github.exchanges.splice(0), deliveries: github.deliveries.splice(0) };
+  expect(nonconformities(said), "differences from GitHub's description").toEqual([]);
 }
 
 async function close(world) {
@@ -61,12 +54,19 @@ function testIn(scope, options) {
       },
       { scope },
     ],
+    // So that a file answers for what it said, and a world that outlasts it does not grow.
+    conformity: [
+      async ({ world }, use) => {
+        await use();
+        expectConformity(world);
+      },
+      { scope: "file", auto: true },
+    ],
     async newRepo({ world, onTestFailed }, use) {
       showLogsOnFailure(world, onTestFailed);
       const repos = [];
       await use(async (settings) => repos[repos.push(await world.repository(settings)) - 1]);
       for (const repo of repos) await leave(repo);
-      expectConformity(world);
     },
     repo: async ({ newRepo }, use) => use(await newRepo()),
   });

@@ -13,7 +13,7 @@ async function parentsOf(repo, commit) {
 
 /** Waits for the PR's head to move on from `before`, and gives the new one. */
 async function headAfter(pull, before) {
-  await expect.poll(pull.head, { interval: 125 }).not.toBe(before);
+  await pull.until("a new head", async () => (await pull.head()) !== before);
   return pull.head();
 }
 

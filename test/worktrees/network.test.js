@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { describe, expect, onTestFinished } from "vitest";
+import { describe, expect, onTestFinished, vi } from "vitest";
+import { inheritedVariables } from "../../src/worktrees/network.ts";
 import { BOT, shell, test } from "./fixture.js";
 
 const TOKEN = "ghs_good";
@@ -68,6 +69,45 @@ describe("over HTTP", () => {
     const fetches = Array.from({ length: 20 }, () => project.mirror.fetch(remote, "refs/heads/trunk"));
     expect(new Set(await Promise.all(fetches))).toEqual(new Set([base]));
     expect(requests.filter((path) => path.includes("info/refs"))).toHaveLength(1);
+  });
+
+  test("a ref that has not moved costs one request, and one that has moved or gone is seen", async ({
+    project,
+  }) => {
+    // With a proxy or certificates of its own, a machine leaves every request to git.
+    for (const name of Object.keys(inheritedVariables())) vi.stubEnv(name, undefined);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { mirror, origin } = project;
+    const base = await project.commit({ a: "1" });
+    const { url, requests } = await serve(project);
+    const remote = { url, token: async () => TOKEN };
+    const topic = () => mirror.fetch(remote, "refs/heads/topic");
+    const ours = await mirror.commit(base, [base], "Ours", BOT);
+    await mirror.push(remote, ours, "topic", { create: true });
+    shell(origin, "git branch topic-2; git tag topic");
+
+    requests.length = 0;
+    expect([await topic(), await topic()]).toEqual([ours, ours]);
+    expect(Object.fromEntries(await mirror.branches(remote))).toEqual({
+      topic: ours,
+      "topic-2": base,
+      trunk: base,
+    });
+    expect(requests).toEqual(Array(3).fill("/origin/git-upload-pack"));
+    expect(project.inMirror("git for-each-ref --format='%(objectname)'")).toContain(ours);
+    await expect(
+      mirror.fetch({ url, token: async () => "ghs_expired" }, "refs/heads/topic"),
+    ).rejects.toMatchObject({ status: 401 });
+
+    expect(await topic()).toBe(ours);
+    const theirs = shell(
+      origin,
+      `c=$(git commit-tree -p ${ours} -m Theirs HEAD^{tree}); git branch -f topic $c; echo $c`,
+    );
+    expect(await topic()).toBe(theirs);
+    expect(project.inMirror(`git cat-file -t ${theirs}`)).toBe("commit");
+    shell(origin, "git branch -D topic");
+    expect(await topic()).toBeUndefined();
   });
 });
 
