@@ -37,7 +37,11 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
     const far = await dial(await admit(new URL(`https://${request.url}`), 443), env, signal);
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     far.write(head);
-    pipeline(client, far, client, () => far.destroy());
+    // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
+    far.on("error", () => client.destroy()).pipe(client);
+    client.on("close", () => far.destroy()).pipe(far);
+    // A client that nobody reads would never be seen to end.
+    far.on("close", () => client.resume());
   }
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
