@@ -13,6 +13,7 @@ import { commits } from "./routes/commits.ts";
 import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
 import { issues } from "./routes/issues.ts";
+import { markdown } from "./routes/markdown.ts";
 import { pulls } from "./routes/pulls.ts";
 import { relations } from "./routes/relations.ts";
 import { repos } from "./routes/repos.ts";
@@ -65,7 +66,7 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-api.route("/", accounts).route("/", graphql);
+api.route("/", accounts).route("/", graphql).route("/", markdown);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 

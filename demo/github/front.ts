@@ -1,6 +1,7 @@
 import type { Http2Bindings, HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { api } from "./api.ts";
+import { attachmentPath, serveAttachment } from "./attachments.ts";
 import { identify } from "./credentials.ts";
 import { gitPath, serveGit } from "./git-http.ts";
 import { logPath, serveLog } from "./job-logs.ts";
@@ -47,6 +48,7 @@ export function createFront(site: Site) {
     const actor = claimed instanceof Refusal ? null : (claimed?.user.login ?? null);
     const call = { method: request.method, path, actor };
     const isGit = gitPath.test(path);
+    const isAttachment = attachmentPath.test(path);
     const body = isGit ? undefined : parse(input.toString());
 
     async function through([first, ...rest]: Interceptor[]): Promise<Response> {
@@ -54,7 +56,9 @@ export function createFront(site: Site) {
       // Asked again, since a token can expire while an interceptor holds the request.
       const caller = identifyCaller();
       if (isGit) return serveGit(site, caller, request, input);
-      return caller instanceof Refusal ? caller.reply() : api.fetch(request, { site, caller, body });
+      if (caller instanceof Refusal) return caller.reply();
+      if (isAttachment) return serveAttachment(site, caller, new URL(request.url));
+      return api.fetch(request, { site, caller, body });
     }
 
     const response = await through([...interceptors]);
@@ -63,7 +67,7 @@ export function createFront(site: Site) {
     outgoing.statusCode = status;
     for (const [name, value] of headers) outgoing.setHeader(name, value);
     outgoing.end(bytes);
-    if (isGit) return RESPONSE_ALREADY_SENT;
+    if (isGit || isAttachment) return RESPONSE_ALREADY_SENT;
     const text = bytes.toString();
     const responseBody = headers.get("Content-Type")?.includes("json") ? parse(text) : text || undefined;
     exchanges.push({

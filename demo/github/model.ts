@@ -205,6 +205,7 @@ export interface Repo {
   checkSuites: CheckSuite[];
   checkRuns: CheckRun[];
   statuses: Status[];
+  attachments?: Map<string, { user: User; bytes: Uint8Array<ArrayBuffer> }>;
 }
 
 export interface Site {

@@ -2,6 +2,7 @@ import { hasRole } from "./access.ts";
 import { announceRun } from "./acts/checks.ts";
 import { findLabel, openIssue } from "./acts/issues.ts";
 import { advanceQueue } from "./acts/merge-queue.ts";
+import { attach } from "./attachments.ts";
 import { findRepo, findUser, type Site } from "./model.ts";
 import { found } from "./refusal.ts";
 import { issueView } from "./views/issues.ts";
@@ -51,6 +52,12 @@ export function createWebsite(site: Site) {
       if (!hasRole(repo, user, "read")) throw new Error(`${user.login} cannot see ${form.repo}.`);
       const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
       return issueView(repo, openIssue(repo, user, form, [...new Set(labels)]));
+    },
+
+    /** Drops a file in the editor, and gives its address. */
+    attach(this: void, upload: Visit & { bytes: Uint8Array<ArrayBuffer> }) {
+      const { repo, user } = visit(upload);
+      return attach(repo, user, upload.bytes);
     },
 
     /** On GitHub, time does this. `repo` is `owner/name`. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { conventionKeys } from "./conventions.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { glob } from "./plan.ts";
+import { reviewBots } from "./review-bots.ts";
 import { schedulesSchema } from "./schedules.ts";
 import { durationText, tokens } from "./units.ts";
 
@@ -22,6 +23,7 @@ export const repositorySchema = z.strictObject({
   "max-open-prs": z.int().min(1).default(25),
   ...conventionKeys,
   "bare-commands": z.boolean().default(true),
+  "review-bots": reviewBots,
   autofix: z
     .strictObject({
       rounds: z.int().min(0).default(3),

@@ -138,7 +138,7 @@ export class GitHub {
     const octokit = new Octokit({ baseUrl: this.apiUrl, userAgent: "coppice", log });
     octokit.hook.wrap("request", async (request, options) => {
       const query = options.url.endsWith("/graphql") && String(options.query).trimStart().startsWith("query");
-      await this.waitForTurn(access, options.method !== "GET" && !query);
+      await this.waitForTurn(access, options.method !== "GET" && !query && options.url !== "/markdown");
       for (let renewed = false; ; renewed = true) {
         try {
           // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.

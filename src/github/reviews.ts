@@ -70,13 +70,13 @@ export async function resolvedThreads({ octokit, at }: Repository, number: numbe
   }
 }
 
+export function listReviews({ octokit, at }: Repository, number: number) {
+  return octokit.paginate(octokit.rest.pulls.listReviews, { ...at, pull_number: number, per_page: 100 });
+}
+
 /** Each reviewer's latest verdict. A review that only comments changes none. */
-export async function standingReviews({ octokit, at }: Repository, number: number) {
-  const all = await octokit.paginate(octokit.rest.pulls.listReviews, {
-    ...at,
-    pull_number: number,
-    per_page: 100,
-  });
+export async function standingReviews(repository: Repository, number: number) {
+  const all = await listReviews(repository, number);
   const verdicts = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
     .map(({ user, state, body }) => ({

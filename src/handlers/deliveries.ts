@@ -8,6 +8,7 @@ import { onComment, onReview, onReviewComment } from "./comments.ts";
 import type { Handling } from "./handling.ts";
 import { onIssue, onPull } from "./issues.ts";
 import { onPush } from "./pushes.ts";
+import { onBotReview } from "./review-bots.ts";
 import { laneOf, readWebhook } from "./webhooks.ts";
 
 export interface Reception {
@@ -78,7 +79,7 @@ function handle(
     case "issue_comment":
       return onComment({ ...handling, webhook });
     case "pull_request_review":
-      return onReview({ ...handling, webhook });
+      return (webhook.sender.type === "Bot" ? onBotReview : onReview)({ ...handling, webhook });
     case "pull_request_review_comment":
       return onReviewComment({ ...handling, webhook });
     case "check_run":

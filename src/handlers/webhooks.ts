@@ -78,21 +78,26 @@ const webhookSchema = z.discriminatedUnion("name", [
       .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
       .refine(({ body }) => mayCommand(body)),
   }),
-  fromPerson.extend({
-    name: z.literal("pull_request_review"),
-    action: z.literal("submitted"),
-    pull_request: item,
-    review: z
-      .object({
+  common
+    .extend({
+      name: z.literal("pull_request_review"),
+      action: z.literal("submitted"),
+      pull_request: item,
+      review: z.object({
         id: z.number(),
         node_id: z.string(),
         body: z.string().nullable(),
         state: z.string(),
         submitted_at: z.string(),
         commit_id: z.string().nullish(),
-      })
-      .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() !== "commented"),
-  }),
+      }),
+    })
+    .refine(({ sender, pull_request: { user: author }, review: { body, state } }) =>
+      // A bot's inline comments all come with a review. A thread's PR is by Coppice, whose own reviews are not heard.
+      sender.type === "Bot"
+        ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
+        : mayCommand(body) || state.toLowerCase() !== "commented",
+    ),
   common.extend({
     name: z.literal("check_run"),
     action: z.enum(["completed", "requested_action", "rerequested"]),

@@ -9,6 +9,8 @@ import { assignmentOf } from "../threads/wording/assignments.ts";
 import { askedOf } from "../threads/wording/conventions.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { discussionOf, whatFailed } from "./evidence.ts";
+import { imagesFor } from "./images.ts";
+import { botFindings } from "./review-bots.ts";
 import { type Powers, rolesOf } from "./roles.ts";
 import type { Rules, Site } from "./site.ts";
 import type { StartingPoint } from "./starting-point.ts";
@@ -24,7 +26,7 @@ export interface Briefing {
   whole(folder: string): string;
   /** For one that has. */
   next(folder: string): string;
-  files: Map<string, string>;
+  files: Map<string, string | Buffer>;
 }
 
 const LEADS: Record<Message["origin"], string> = {
@@ -60,18 +62,32 @@ export async function briefingOf(
     offer: plans ? await job.services.offer() : [],
     roles: plans ? await rolesOf(site, rules) : [],
   });
-  const [discussion, failures, references, story, guidance] = await Promise.all([
+  const retries = message.origin === "retry" || message.retried;
+  const [discussion, failures, findings, references, story, guidance] = await Promise.all([
     discussionOf(
       repository,
       [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
       job.services.isCommand,
     ),
-    message.origin === "retry" || message.retried ? whatFailed(repository, thread) : "",
+    retries ? whatFailed(repository, thread) : "",
+    retries && thread.pull ? botFindings(repository, thread.pull.number, rules.config["review-bots"]) : "",
     referencesIn(site, message.text),
     message.fresh ? undefined : storyOf(site, issue, thread),
     guidanceOf(site, start.base.commit),
   ]);
-  const files = new Map(story?.runs.length ? [["transcript.md", transcriptOf(story)]] : []);
+  const images = await imagesFor(repository, issue.key.number, [
+    message.text,
+    message.news,
+    message.evidence,
+    failures,
+    thread.part?.do,
+    thread.task.body,
+    ...thread.instructions,
+    discussion(0),
+    ...references.map(({ task }) => task.body),
+  ]);
+  const files: Briefing["files"] = new Map(images.files);
+  if (story?.runs.length) files.set("transcript.md", transcriptOf(story));
   files.set(NOTES, "");
   for (const reference of references) {
     if (reference.story) files.set(`transcript-${reference.number}.md`, transcriptOf(reference.story));
@@ -120,7 +136,8 @@ export async function briefingOf(
         message.news,
         kind === "run" && thread.approval && lateAnswer(thread.approval),
       ),
-      section("What this is about", message.evidence, failures),
+      section("What this is about", message.evidence, failures, findings),
+      images.told(folder),
       kind === "run" && toolsAt(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
         section(

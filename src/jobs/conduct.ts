@@ -10,6 +10,7 @@ import type { Worktree } from "../worktrees/contract.ts";
 import type { Accounts } from "./admission.ts";
 import type { Briefing } from "./briefing.ts";
 import { endingOf, succeeded } from "./check.ts";
+import { hasAttachment } from "./images.ts";
 import { Stuck } from "./job.ts";
 import { lookingOut } from "./lookout.ts";
 import type { RunMeter } from "./meter.ts";
@@ -107,9 +108,9 @@ function work(
     }
     for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
       if (!agent) break;
-      // The run is interrupted, and its message is taken up again with the text added.
-      if (!agent.steer) return false;
+      // The run is interrupted, and its message is taken up again with the text added. Only a briefing brings images.
       const text = paragraphs(message.text, message.evidence);
+      if (!agent.steer || hasAttachment(site.repository, text)) return false;
       if (!agent.steer(text)) break;
       steered.add(message.id);
       recorder.add({ type: "message", text });

@@ -5,8 +5,7 @@ import { byWriters } from "../github/people.ts";
 import { resolvedThreads, reviewThreads, standingReviews } from "../github/reviews.ts";
 import type { Thread } from "../threads/documents.ts";
 import { cut } from "../threads/text/cut.ts";
-import { visible } from "../threads/text/visible.ts";
-import { evidenceOf, evidenceOfCi, evidenceOfReview } from "../threads/wording/evidence.ts";
+import { evidenceOf, evidenceOfCi, evidenceOfReview, wrote } from "../threads/wording/evidence.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 
 const MOST_DISCUSSION = 60_000;
@@ -60,7 +59,7 @@ export async function discussionOf(
   const comments = (await byWriters(repository, all)).filter(({ body }) => !isCommand(body));
   const lines = comments
     .toSorted((one, other) => one.at - other.at)
-    .map(({ author, body, at }) => ({ at, text: `${author} wrote: ${visible(body).trim()}` }));
+    .map(({ author, body, at }) => ({ at, text: wrote(author, body) }));
   return (after) =>
     cut(paragraphs(...lines.filter(({ at }) => at >= after).map(({ text }) => text)), MOST_DISCUSSION, "end");
 }

@@ -16,6 +16,7 @@ import { freePlaces } from "./places.ts";
 import { publish } from "./publish.ts";
 import { raise } from "./raise.ts";
 import { recheck } from "./recheck.ts";
+import { botReviews } from "./review-bots.ts";
 import { run } from "./run.ts";
 import { isForSchedules, performForSchedules } from "./schedules/list.ts";
 import { requestSchedule } from "./schedules/request.ts";
@@ -81,6 +82,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return settle(job);
     case "ci":
       return ci(job);
+    case "bot-reviews":
+      return botReviews(job);
     case "separate":
       return separate(job, effect);
     case "recheck":

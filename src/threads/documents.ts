@@ -328,8 +328,15 @@ const thread = z.object({
   diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
   pull: pull.optional(),
   hold: hold.optional(),
-  /** Automatic fixes so far, and the last heads that got one for their checks and for their batch. */
-  fixes: z.object({ rounds: z.number(), head: z.string().optional(), repaired: z.string().optional() }),
+  /** Automatic fixes so far, and the last heads that got one for their checks, their batch and bots' findings. */
+  fixes: z.object({
+    rounds: z.number(),
+    head: z.string().optional(),
+    repaired: z.string().optional(),
+    reviewed: z.string().optional(),
+    /** People have been told that no round is left for bots' findings. */
+    botsSpent: z.boolean().optional(),
+  }),
   touchedAt: z.number(),
 });
 

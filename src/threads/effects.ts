@@ -20,6 +20,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("settle"), thread }),
   z.object({ type: z.literal("wake"), thread }),
   z.object({ type: z.literal("ci"), thread }),
+  z.object({ type: z.literal("bot-reviews"), thread }),
   ...SCHEDULE_EFFECTS,
   z.object({ type: z.literal("batches"), installation: z.number() }),
   z.object({ type: z.literal("stacks"), installation: z.number() }),

@@ -3,7 +3,7 @@ import { budgetRaised, stopAtBudget } from "./budgets.ts";
 import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import { changesRequested, fixChecks } from "./fixes.ts";
+import { changesRequested, fixChecks, fixFindings } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
 import { labelled } from "./labels.ts";
 import { limited } from "./limits.ts";
@@ -164,6 +164,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return published(draft, thread, event);
     case "ci-failed":
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
+    case "bots-found":
+      return fixFindings(draft, thread, event.head, event.evidence);
     case "stuck":
       return stuck(draft, thread, event);
     case "schedule-wanted":

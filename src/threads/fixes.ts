@@ -2,9 +2,11 @@ import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { repair } from "./merges.ts";
 import { callForHelp, homeOf, MOST_QUEUED, type NewMessage, releaseIfAnswered } from "./moves.ts";
+import { headForFindings, lookForFindings } from "./review-bots.ts";
 import { isSettled, stepOf } from "./state.ts";
 import { evidenceOf } from "./wording/evidence.ts";
 import { outOfRounds } from "./wording/notices.ts";
+import { botsFound, botsSpent } from "./wording/review-bots.ts";
 
 /** Queues a run that nobody asked for. All kinds draw on one count, which nothing resets. */
 export function fix(draft: Draft, thread: Thread, message: NewMessage, position: "first" | "last"): void {
@@ -52,6 +54,20 @@ export function cameToRest(draft: Draft, thread: Thread): void {
   }
   repair(draft, thread);
   draft.effects.push({ effect: { type: "ci", thread: thread.id } });
+  draft.effects.push(...lookForFindings(draft.issue, thread, draft.now));
+}
+
+/** One follow-up for each head. Some bots find something in every push, so the end of the rounds holds nothing and is said once. */
+export function fixFindings(draft: Draft, thread: Thread, head: string, evidence: string): void {
+  if (headForFindings(draft.issue, thread) !== head) return;
+  const { rounds } = draft.issue.config.autofix;
+  const { fixes, askedBy: by } = thread;
+  if (fixes.rounds >= rounds) {
+    fixes.botsSpent = true;
+    return draft.say(homeOf(draft, thread), botsSpent(by, rounds, head));
+  }
+  fixes.reviewed = head;
+  fix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence }, "last");
 }
 
 export function changesRequested(draft: Draft, thread: Thread, by: string, evidence: string): void {

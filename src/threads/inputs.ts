@@ -130,7 +130,7 @@ export type Event =
   | { type: "misconfigured"; subject: Subject; problems: string[] }
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
-  | { type: "ci-failed"; thread: string; head: string; evidence: string }
+  | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
   | {
       type: "commissioned";
       subject: Subject;

@@ -53,6 +53,7 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     [`POST issues/comments/${comment.id}/reactions`]: { content: "eyes" },
     [`POST pulls/1/comments/${remark.id}/replies`]: { body },
     [`POST statuses/${sha}`]: { state: "success" },
+    "POST /markdown": { text: `![](${github.apiUrl}/a.png)` },
     "POST /graphql": { query: `{ repository(owner: "maintainer", name: "shop") { __typename } }` },
   };
   for (const [route, request] of Object.entries(writes)) await as.maintainer(route, request);

@@ -159,7 +159,7 @@ function replyFaults(operation, { status, responseBody }) {
     return rest().faults(jsonSchemaOf(described) ?? anyError, responseBody ?? { message: "" });
   if (!described) return ["is not a status of this route"];
   const raw = operation.operationId === "repos/get-content" && typeof responseBody !== "object";
-  const schema = jsonSchemaOf(described);
+  const schema = jsonSchemaOf(described) ?? described.content?.["text/html"]?.schema;
   if (!schema) return responseBody === undefined ? [] : ["has a body"];
   return raw ? [] : rest().faults(schema, responseBody);
 }

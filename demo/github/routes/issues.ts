@@ -3,6 +3,7 @@ import { z } from "zod";
 import { canWrite, memberNamed } from "../access.ts";
 import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../acts/issues.ts";
 import { setState } from "../acts/pulls.ts";
+import { render } from "../attachments.ts";
 import { sameName, type Label, type Repo } from "../model.ts";
 import { found, invalid } from "../refusal.ts";
 import {
@@ -61,7 +62,12 @@ issues.post("/issues", (c) => {
   return c.json(issueView(repo, openIssue(repo, user, wording, kept)), 201);
 });
 
-issues.get("/issues/:number", (c) => c.json(issueView(c.var.repo, issueOf(c))));
+issues.get("/issues/:number", (c) => {
+  const issue = issueOf(c);
+  const html = /\.(?:full|html)\b/.test(c.req.header("Accept") ?? "");
+  const rendered = html && { body_html: render(c.env.site, c.env.caller, issue.body ?? "") };
+  return c.json({ ...issueView(c.var.repo, issue), ...rendered });
+});
 
 issues.patch("/issues/:number", (c) => {
   const issue = issueOf(c);

@@ -54,8 +54,14 @@ function reviewThread({ path, line, startLine, hunk, comments }: ReviewThread): 
   return paragraphs(
     `### ${path}${lines}`,
     hunk && fenced(hunk.split("\n").slice(-8).join("\n")),
-    ...comments.map(({ author, body }) => `${author} wrote: ${visible(body).trim()}`),
+    ...comments.map(({ author, body }) => wrote(author, body)),
   );
+}
+
+/** A fence opens code only at the start of a line. */
+export function wrote(author: string, body: string): string {
+  const text = visible(body).trim();
+  return `${author} wrote:${/^(?:```|~~~)/.test(text) ? "\n" : " "}${text}`;
 }
 
 export function overtaken({ files }: Work, conflicts: string[]): string {

@@ -1,0 +1,11 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import { render } from "../attachments.ts";
+import { bodyOf, type Api } from "../request.ts";
+
+export const markdown = new Hono<Api>();
+
+markdown.post("/markdown", (c) => {
+  const { text } = bodyOf(c, z.object({ text: z.string() }));
+  return c.html(render(c.env.site, c.env.caller, text));
+});

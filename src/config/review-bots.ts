@@ -1,0 +1,18 @@
+import { z } from "zod";
+
+const nameOf = (login: string) => login.toLowerCase().replace(/\[bot\]$/, "");
+
+export const reviewBots = z
+  .array(
+    z
+      .string()
+      .trim()
+      .regex(/^[\w-]+(?:\[[Bb][Oo][Tt]\])?$/, "a bot's login, with or without [bot]"),
+  )
+  .max(20)
+  .default([]);
+
+/** A person can have the name of an App, so the kind of account counts too. */
+export function isListed(bots: string[], { login, type }: { login: string; type: string }): boolean {
+  return type === "Bot" && bots.some((bot) => nameOf(bot) === nameOf(login));
+}

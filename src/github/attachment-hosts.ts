@@ -1,0 +1,26 @@
+const ID = "([\\da-f]{8}(?:-[\\da-f]{4}){3}-[\\da-f]{12})";
+/** The present form, the one from before 2024, and Enterprise Server's. */
+const ON_SITE = new RegExp(
+  `^/(?:user-attachments/assets|[\\w-]+/[\\w.-]+/assets/\\d+|storage/user/\\d+/files)/${ID}$`,
+);
+const ON_MEDIA = new RegExp(`^/user/\\d+/files/${ID}$`);
+const IN_STORE = new RegExp(`^/\\d+/\\d+-${ID}(?:\\.\\w+)?$`);
+const STORES = [
+  "https://private-user-images.githubusercontent.com",
+  "https://user-images.githubusercontent.com",
+  "https://github-production-user-asset-6210df.s3.amazonaws.com",
+];
+
+/**
+ * The id of the attachment at this address, if it is one of the GitHub whose pages are at `site`. An attachment has
+ * the same id in its plain address and in its signed ones.
+ */
+export function attachmentAt(address: string, site: string): string | undefined {
+  if (!URL.canParse(address)) return undefined;
+  const { origin, pathname, username, password } = new URL(address);
+  const own = new URL(site).origin;
+  if (username || password) return undefined;
+  if (origin === own) return ON_SITE.exec(pathname)?.[1];
+  if (own === "https://github.com") return STORES.includes(origin) ? IN_STORE.exec(pathname)?.[1] : undefined;
+  return origin === own.replace("://", "://media.") ? ON_MEDIA.exec(pathname)?.[1] : undefined;
+}
