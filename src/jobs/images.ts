@@ -14,7 +14,7 @@ export async function imagesFor(
   repository: Repository,
   issue: number,
   texts: (string | undefined)[],
-): Promise<{ files: Map<string, Buffer>; told(folder: string): string }> {
+): Promise<{ files: Map<string, Buffer>; told(this: void, folder: string): string }> {
   const shown = [...new Set(texts.flatMap((text) => imagesIn(text ?? "")))];
   const attached = shown.filter((address) => attachmentAt(address, repository.cloneUrl));
   const downloads = await downloadImages(repository, issue, attached.slice(0, MOST_IMAGES));
