@@ -158,7 +158,8 @@ describe("leftovers", () => {
   });
 });
 
-test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({ repo }) => {
+test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { push: { protected: [] } } });
   const issue = await repo.labelIssue("Add CI");
   await (await issue.turn()).does("mkdir .github/workflows && echo 'on: push' > .github/workflows/ci.yml");
 

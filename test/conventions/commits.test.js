@@ -1,0 +1,84 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { testAlone } from "../support/fixtures.js";
+
+const TEMPLATE = `<!-- Tell us why. -->\r\n## Why\r\n\r\n## Checklist\r\n\r\n- [ ] Tests added\r\n- [ ] Docs updated\r\n`;
+const SIGNED_OFF = "\n\nSigned-off-by: maintainer <maintainer@example.com>";
+
+testAlone(
+  "a repository with a sign-off rule, a style and a template gets signed commits and a PR that satisfy them",
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const key = join(world.folder, "signing-key");
+    await world.configure({ signing: { key, committer: "Operator <operator@example.com>" } });
+    const refused = world.run(["start"]);
+    expect([await refused.ended, refused.stderr]).toEqual([
+      2,
+      expect.stringContaining("`signing.key` in server.yml cannot sign"),
+    ]);
+    execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+    await world.start();
+
+    const repo = await world.repository({
+      config: null,
+      files: { ".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE },
+    });
+    for (const message of ["feat(csv): add export", "fix: quote commas", "docs: explain export"])
+      await repo.push({}, { message: message + SIGNED_OFF });
+    const issue = await repo.labelIssue("Exports are slow");
+    const turn = await issue.turn();
+    expect(turn.prompt).toMatch(
+      /Conventional Commits[^]*- feat\(csv\): add export[^]*<!-- Tell us why\. -->\n## Why/,
+    );
+    await turn.does(
+      "echo 1 > one.txt; git add one.txt; git commit -qs -m 'Add a first file.'; echo 2 > two.txt",
+      "Title: perf(csv): stream the rows\n\n<!-- Tell us why. -->\n## Why\n\nAsk @maintainer. Fixes #7\n/lgtm\n\n## Checklist\n\n- [x] Tests added\n- [ ] Docs updated",
+    );
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
+    const { title, body, assignees } = await pull.get();
+    expect([title, assignees.map(({ login }) => login)]).toEqual([
+      "perf(csv): stream the rows",
+      ["maintainer"],
+    ]);
+    expect(body).toMatch(
+      /^## Why\n\nAsk @\u2060maintainer\. F\u2060ixes #7\n\u2060\/lgtm\n\n## Checklist\n\n- \[x\] Tests added\n- \[ \] Docs updated\n\n<!--.*-->\nCloses #1\n\n### Changed files/,
+    );
+
+    await repo.as().rest.pulls.update({
+      ...repo.at,
+      pull_number: pull.number,
+      body: body.replace("[ ] Docs", "[x] Docs"),
+    });
+    const base = await repo.push({ "other.txt": "other\n" }, { message: `chore: add a file${SIGNED_OFF}` });
+    const before = await pull.head();
+    expect(await pull.ask("/sync")).toContain("Merged `main`");
+    await pull.until("the merge", async () => (await pull.head()) !== before);
+    await world.quiet();
+    expect((await pull.get()).body).toContain("- [x] Docs updated");
+
+    const signers = join(world.folder, "signers");
+    writeFileSync(signers, `operator@example.com ${readFileSync(`${key}.pub`, "utf8")}`);
+    await repo.git("fetch", "origin", await pull.branch());
+    const format = "--format=%s|%G?|%cn|%an <%ae>|%(trailers:key=Signed-off-by,valueonly,separator=+)";
+    const log = await repo.git(
+      "-c",
+      `gpg.ssh.allowedSignersFile=${signers}`,
+      "log",
+      "--reverse",
+      "--topo-order",
+      format,
+      `${base}..FETCH_HEAD`,
+    );
+    const commits = log.split("\n").map((line) => line.split("|"));
+    expect(commits.map(([subject]) => subject)).toEqual([
+      "chore: add a first file",
+      "perf(csv): stream the rows",
+      "chore: merge main into coppice/1-a-exports-are-slow",
+    ]);
+    for (const [, signature, committer, author, signOff] of commits)
+      expect([signature, committer, signOff]).toEqual(["G", "Operator", author]);
+  },
+);
