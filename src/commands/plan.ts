@@ -3,12 +3,13 @@ import type { Thread } from "../threads/documents.ts";
 import { chooseHarness } from "../threads/labels.ts";
 import { deliver, followUp, MOST_THREADS, releaseIfAnswered, startThread } from "../threads/moves.ts";
 import { startWritten } from "../threads/plans/labelling.ts";
-import { carryOut } from "../threads/plans/planner.ts";
+import { carryOut, inTheWay } from "../threads/plans/planner.ts";
 import { holdsPlan } from "../threads/plans/reading.ts";
 import { isSettled, stepOf } from "../threads/state.ts";
 import { code } from "../threads/text/inert.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
+import { reasonOf } from "../threads/wording/status.ts";
 import { firstWord, readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
 import { messageOf, takeUp, whyClosed } from "./readiness.ts";
@@ -21,13 +22,16 @@ export const plan = defineCommand({
   approves: true,
   decide(request) {
     const { issue } = request.draft;
-    const open = issue.threads.filter((thread) => !isSettled(thread));
-    const planner = open.find(({ kind }) => kind === "planner");
+    const planner = issue.threads.findLast((thread) => thread.kind === "planner" && !isSettled(thread));
     const [word, rest] = firstWord(request.text);
     if (/^go[.!]?$/i.test(word) && !rest) return go(request, planner);
+    if (/^\s*go[.!]?[ \t]*[\r\n]/i.test(request.text))
+      return refuse(
+        "Type `/plan go` with nothing after it to start the plan, or `/plan <text>` to have it changed.",
+      );
     if (word.toLowerCase() === "own" && issue.plan && !planner) return own(request, rest);
     if (issue.isPull) return refuse("A plan splits an issue. Open one, and comment `/plan` there.");
-    const others = open.filter((thread) => thread !== planner).map(({ id }) => id);
+    const others = inTheWay(issue);
     if (others.length > 0) return refuse(stillAtWork(others));
     const args = readArguments(request.text, { flags: {}, offer: request.offer });
     if ("refusal" in args) return args;
@@ -60,7 +64,7 @@ function revise(request: Request, planner: Thread, agent: Thread["agent"] | unde
     return refuse(
       planner.proposal
         ? "`/plan go` starts the plan, and `/plan <text>` has it changed."
-        : "The planner is on it. `/status` says where it stands.",
+        : `Planner \`${planner.id}\` has no plan yet. ${reasonOf(planner)}`,
     );
   const refusal = takeUp(draft, planner);
   if (refusal) return refuse(refusal);
@@ -75,6 +79,8 @@ function go(request: Request, planner: Thread | undefined): Answer {
     return refuse("The plan is not ready. Ask again when it has been posted.");
   if (!wasWrittenAfter(request, planner.proposal.shown))
     return refuse("The plan is newer than your comment. Read it, then ask again.");
+  const others = inTheWay(draft.issue);
+  if (others.length > 0) return refuse(stillAtWork(others));
   if (draft.issue.threads.length + Math.max(1, planner.proposal.tasks.length) > MOST_THREADS)
     return refuse(TOO_MANY_THREADS);
   const refusal = takeUp(draft, planner);
@@ -97,7 +103,7 @@ function own(request: Request, text: string): Answer {
   const refusal = takeUp(draft, thread);
   if (refusal) return refuse(refusal);
   thread.part.owns = [...new Set([...thread.part.owns, ...paths])];
-  if (thread.verdict?.strays && !isSettled(thread)) {
+  if ((thread.verdict?.strays ?? thread.delivery) && !isSettled(thread)) {
     releaseIfAnswered(thread);
     deliver(draft, thread);
   }

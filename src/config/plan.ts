@@ -28,24 +28,31 @@ const id = z.preprocess(
   z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
 );
 
-/** People leave out the brackets around a list of one. */
+/** People leave out the brackets around a list, or leave a key empty. A comma within braces belongs to its glob. */
+function asList(value: unknown): unknown {
+  if (typeof value === "string") return value.split(/,(?![^{}]*\})/).flatMap((one) => one.trim() || []);
+  return Array.isArray(value) ? value : [value ?? []].flat();
+}
+
 const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).max(most)).default([]);
+  z.preprocess(asList, z.array(item).max(most)).default([]);
+const maybe = <Value extends z.ZodType>(schema: Value) =>
+  z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
 
 const text = z.string().trim().min(1).max(10_000);
 
+const task = z.strictObject({
+  id,
+  do: text,
+  done: maybe(text),
+  owns: listOf(glob, 30),
+  after: listOf(id, 30),
+  harness: maybe(agentChoice),
+  role: maybe(z.string().trim().min(1).max(100)),
+});
+
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
-  tasks: z.array(
-    z.strictObject({
-      id,
-      do: text,
-      done: text.optional(),
-      owns: listOf(glob, 30),
-      after: listOf(id, 30),
-      harness: agentChoice.optional(),
-      role: z.string().trim().min(1).max(100).optional(),
-    }),
-  ),
+  tasks: z.preprocess((value) => (value === null ? [] : value), z.array(task)),
   shared: listOf(glob, 30),
 });

@@ -116,6 +116,10 @@ export async function markDraft({ octokit }: Repository, { node }: PullRequest):
   }
 }
 
+export async function tipOf({ octokit, at }: Repository, branch: string): Promise<string | undefined> {
+  return (await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` })))?.data.object.sha;
+}
+
 /** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
 export async function deleteMergedBranch(
   repository: Repository,
@@ -123,8 +127,7 @@ export async function deleteMergedBranch(
   merged: string,
 ): Promise<boolean> {
   const { octokit, at } = repository;
-  const tip = await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
-  if (tip?.data.object.sha !== merged) return true;
+  if ((await tipOf(repository, branch)) !== merged) return true;
   const dependants = await octokit.rest.pulls.list({ ...at, base: branch, state: "open", per_page: 1 });
   if (dependants.data.length > 0) return false;
   await deleteBranch(repository, branch);

@@ -3,7 +3,7 @@ import { readPull } from "../github/pulls.ts";
 import { update } from "../merge/update.ts";
 import { straysIn } from "../threads/plans/ownership.ts";
 import { prerequisitesOf } from "../threads/plans/tasks.ts";
-import { isMerged } from "../threads/state.ts";
+import { familyOf, isMerged } from "../threads/state.ts";
 import type { Site } from "./site.ts";
 
 // A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
@@ -14,6 +14,8 @@ export interface Joined {
   parent: number;
   tip: string;
   head: string;
+  /** The threads whose commits `head` holds, and the base does not. */
+  holds: string[];
   /** Files in `head` that hold conflict markers. */
   conflicts: string[];
 }
@@ -22,41 +24,74 @@ async function headsOf(site: Site, which: "all" | "nearest") {
   const { issue, thread } = site.job;
   const heads = [];
   for (const other of prerequisitesOf(issue, thread, which)) {
-    const { pull } = other;
-    if (!pull || pull.state === "closed") continue;
+    const { id, pull, branch } = other;
+    // One that was closed after the task began is still among its commits.
+    if (!pull || (pull.state === "closed" && !thread.work)) continue;
     const head = isMerged(other) ? pull.head : (other.pushed ?? pull.head);
     await site.restore({ head, files: head });
-    heads.push({ head, number: pull.number, branch: other.branch, merged: isMerged(other) });
+    heads.push({
+      id,
+      head,
+      number: pull.number,
+      branch,
+      merged: isMerged(other),
+      open: pull.state === "open",
+    });
   }
   return heads;
 }
 
-/** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
-export async function joinPrerequisites(site: Site): Promise<Joined | undefined> {
-  const { mirror, author, job } = site;
-  if (!job.thread.part?.after.length) return undefined;
-  await job.refresh();
-  const heads = await headsOf(site, "nearest");
-  const first =
-    heads.find(({ merged }) => !merged) ?? (await headsOf(site, "all")).findLast(({ merged }) => !merged);
-  if (!first) return undefined;
-  const joined: Joined = {
-    branch: first.branch,
-    parent: first.number,
-    tip: first.head,
-    head: first.head,
-    conflicts: [],
-  };
-  for (const { head: theirs, branch } of heads) {
+/** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
+async function hasMergeOf({ mirror, repository }: Site, pull: number, commit: string): Promise<boolean> {
+  const { mergeCommit, state } = await readPull(repository, pull);
+  if (state !== "merged" || !mergeCommit || !(await mirror.has(mergeCommit))) return false;
+  return mirror.isAncestor(mergeCommit, commit);
+}
+
+/** `tip` with the work of all that the task builds on. */
+export async function withPrerequisites(
+  site: Site,
+  tip: string,
+): Promise<Pick<Joined, "head" | "holds" | "conflicts">> {
+  const { mirror, author } = site;
+  const nearest = await headsOf(site, "nearest");
+  const open = (await headsOf(site, "all")).filter((one) => one.open);
+  const conflicts = new Set<string>();
+  let head = tip;
+  for (const { head: theirs, branch, merged, number } of [
+    ...nearest.filter((one) => one.open || one.merged),
+    ...open,
+  ]) {
+    if (merged && (await hasMergeOf(site, number, head))) continue;
     const message = `Merge ${branch}`;
-    const updated = await update({ mirror, author, ours: joined.head, theirs, message });
-    if (updated.kind === "conflicts") joined.conflicts.push(...updated.files.map(({ path }) => path));
-    joined.head =
+    const updated = await update({ mirror, author, ours: head, theirs, message });
+    if (updated.kind === "conflicts") for (const { path } of updated.files) conflicts.add(path);
+    head =
       updated.kind === "merged"
         ? updated.commit
-        : await mirror.commit(updated.marked, [joined.head, theirs], message, author);
+        : await mirror.commit(updated.marked, [head, theirs], message, author);
   }
-  return joined;
+  return { head, holds: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
+}
+
+/** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
+export async function joinPrerequisites(site: Site): Promise<Joined | undefined> {
+  if (!site.job.thread.part?.after.length) return undefined;
+  await site.job.refresh();
+  const first =
+    (await headsOf(site, "nearest")).find(({ open }) => open) ??
+    (await headsOf(site, "all")).findLast(({ open }) => open);
+  if (!first) return undefined;
+  const { branch, number: parent, head: tip } = first;
+  return { branch, parent, tip, ...(await withPrerequisites(site, tip)) };
+}
+
+/** Saving a run refuses only the markers that it has added, and these were there before it. */
+export async function stillMarkedIn({ mirror, job }: Site, commit: string): Promise<string[]> {
+  const marked = [];
+  for (const path of job.thread.part?.conflicts ?? [])
+    if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
+  return marked;
 }
 
 /** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
@@ -78,21 +113,19 @@ export async function nextParent({
  * a rebase. As a merge base, it keeps their files from coming back where the task has changed them.
  */
 export async function withLanded(site: Site, ours: string, theirs: string, oldTip: string | undefined) {
-  const { mirror, author, repository, job } = site;
-  const before = prerequisitesOf(job.issue, job.thread, "all");
+  const { mirror, author, job } = site;
+  const { issue, thread } = job;
   const tips = new Set(oldTip ? [oldTip] : []);
-  for (const { pull } of before.length < 2 ? [] : before) {
-    const { mergeCommit, head } = pull ? await readPull(repository, pull.number) : {};
-    if (
-      !mergeCommit ||
-      !head ||
-      !(await mirror.has(mergeCommit)) ||
-      !(await mirror.isAncestor(mergeCommit, theirs))
-    )
-      continue;
-    await site.restore({ head, files: head });
-    const tip = await mirror.mergeBase(ours, head);
-    if (tip) tips.add(tip);
+  for (const landed of prerequisitesOf(issue, thread, "all")) {
+    if (!landed.pull || !(await hasMergeOf(site, landed.pull.number, theirs))) continue;
+    if (await hasMergeOf(site, landed.pull.number, ours)) continue;
+    // What it holds of an alternative that was not picked goes the same way.
+    for (const { id, pull } of familyOf(issue, landed)) {
+      if (!pull || (id !== landed.id && !thread.part?.holds?.includes(id))) continue;
+      await site.restore({ head: pull.head, files: pull.head });
+      const tip = await mirror.mergeBase(ours, pull.head);
+      if (tip) tips.add(tip);
+    }
   }
   return tips.size > 1 ? mirror.commit(theirs, [...tips], "Stand-in", author) : [...tips][0];
 }

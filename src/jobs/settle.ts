@@ -1,9 +1,18 @@
 import { closeIssue } from "../github/issues.ts";
-import { closePull, deleteMergedBranch, readPull } from "../github/pulls.ts";
+import { closePull, deleteMergedBranch, readPull, tipOf } from "../github/pulls.ts";
+import type { Issue, Thread } from "../threads/documents.ts";
 import { hasLanded } from "../threads/plans/tasks.ts";
-import { activeRun } from "../threads/state.ts";
+import { activeRun, isMerged } from "../threads/state.ts";
 import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
+
+/** The thread, and those whose PRs were merged into its branch. */
+function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
+  const all = new Set([thread]);
+  for (const { branch } of all)
+    for (const other of threads) if (isMerged(other) && other.pull?.base === branch) all.add(other);
+  return all;
+}
 
 /** Cleans up on GitHub after a thread that was merged, or whose alternative was picked. Each worker removes its own worktree. */
 export async function settle(job: Job): Promise<void> {
@@ -24,6 +33,11 @@ export async function settle(job: Job): Promise<void> {
   );
   const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
+  if (parent && parent.state !== "open" && parent.branch === base) {
+    // The head of a PR stays where it was when it ended, and its branch goes on.
+    const tip = await tipOf(repository, base);
+    if (tip && tip !== parent.head) return job.dispatch({ type: "stranded", thread: thread.id });
+  }
   if (parent?.state === "open" && parent.branch === base) {
     const said = {
       type: "said",
@@ -33,7 +47,8 @@ export async function settle(job: Job): Promise<void> {
     if (!issue.isPull && !thread.part) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
     const { part } = thread;
-    if (part?.issue) await closeIssue(repository, part.issue);
+    for (const { part: landed } of withMergedInto(issue, thread))
+      if (landed?.issue) await closeIssue(repository, landed.issue);
     if (!followed && (!part || hasLanded(issue, part.plan))) await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {

@@ -6,13 +6,13 @@ import { FRESH_BUT_SHARED, noSuchBase } from "../threads/wording/notices.ts";
 import { markersLeft } from "../threads/wording/plans.ts";
 import { catchUp } from "./catch-up.ts";
 import { Stuck } from "./job.ts";
-import { joinPrerequisites } from "./prerequisites.ts";
+import { type Joined, joinPrerequisites, withPrerequisites } from "./prerequisites.ts";
 import type { Rules, Site } from "./site.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
   /** For a task that starts on top of others. */
-  stacked?: { parent: number; evidence?: string };
+  stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
 }
 
 /** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
@@ -55,27 +55,39 @@ export async function startingPoint(
   const current = await catchUp(site, work);
   if (!current || !fresh) return current && { ...current, base };
   if (current.shared) throw new Stuck(FRESH_BUT_SHARED, { dropFresh: true });
-  if (!current.pushed) return onBase;
+  // Without the other prerequisites' files, its PR would delete them once they have landed.
+  const { part, parent } = thread;
+  const joined = part && parent !== undefined && { parent, ...(await withPrerequisites(site, tip)) };
+  const start = joined ? joined.head : tip;
 
   // Pushes are fast-forward only, so starting over is one more commit.
   const { mirror, author } = site;
-  const parents = (await mirror.isAncestor(tip, current.pushed)) ? [current.pushed] : [current.pushed, tip];
-  const head = await mirror.commit(
-    tip,
-    parents,
-    `Restore the files of ${base.branch}, to start afresh`,
-    author,
-  );
-  await site.keep({ head, files: head }, tip);
-  return { ...onBase, work: { head, files: head }, pushed: current.pushed };
+  const { pushed } = current;
+  const head = pushed
+    ? await mirror.commit(
+        start,
+        (await mirror.isAncestor(start, pushed)) ? [pushed] : [pushed, start],
+        `Restore the files of ${base.branch}, to start afresh`,
+        author,
+      )
+    : start;
+  if (head !== tip) await site.keep({ head, files: head }, tip);
+  return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? stackOf(joined) : undefined };
+}
+
+function stackOf({
+  parent,
+  holds,
+  conflicts,
+}: Pick<Joined, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
+  return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
 }
 
 async function onPrerequisites(site: Site): Promise<StartingPoint | undefined> {
   const joined = await joinPrerequisites(site);
   if (!joined) return undefined;
-  const { head, tip, branch, parent, conflicts } = joined;
+  const { head, tip, branch } = joined;
   const work = { head, files: head };
   await site.keep(work, tip);
-  const evidence = conflicts.length > 0 ? markersLeft(conflicts) : undefined;
-  return { work, shared: false, base: { branch, commit: tip }, stacked: { parent, evidence } };
+  return { work, shared: false, base: { branch, commit: tip }, stacked: stackOf(joined) };
 }

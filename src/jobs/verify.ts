@@ -2,10 +2,11 @@ import type { Performed } from "../engine/perform.ts";
 import type { Thread } from "../threads/documents.ts";
 import { MOST_STRAYS } from "../threads/plans/ownership.ts";
 import { stepOf } from "../threads/state.ts";
+import { stillMarked } from "../threads/wording/plans.ts";
 import { catchUp } from "./catch-up.ts";
 import { check } from "./check.ts";
-import type { Job, Workshop } from "./job.ts";
-import { straysOf } from "./prerequisites.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
+import { stillMarkedIn, straysOf } from "./prerequisites.ts";
 import { Site } from "./site.ts";
 
 export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
@@ -20,6 +21,8 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const current = await catchUp(site, work);
   if (!current) return undefined;
   const commit = current.work.head;
+  const marked = await stillMarkedIn(site, commit);
+  if (marked.length > 0) throw new Stuck(stillMarked(marked), { dropDelivery: true });
   const again = delivery.again === true;
   const base = await site.forkPoint(commit, rules);
   const files = (await straysOf(site, commit, base)).slice(0, MOST_STRAYS);

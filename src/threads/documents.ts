@@ -85,17 +85,22 @@ const plannedTask = z.object({
   role: z.string().optional(),
   /** The sub-issue that it stands for. */
   issue: z.number().optional(),
+  /** It depends on an issue outside the plan, whose work the plan's commit may lack. */
+  late: z.boolean().optional(),
 });
 const outline = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string()) });
 
 /** A thread's task in a plan. Forks of the thread have the same. */
-const part = plannedTask.omit({ harness: true, role: true }).extend({
+const part = plannedTask.omit({ role: true }).extend({
   plan: z.number(),
   shared: z.array(z.string()),
   /** Its changes outside `owns` have been sent back. */
   warned: z.boolean().optional(),
   /** A person has let it start before the tasks that it comes after. */
   freed: z.boolean().optional(),
+  /** The threads whose commits it started on before they had landed, and the files in which those conflict. */
+  holds: z.array(z.string()).optional(),
+  conflicts: z.array(z.string()).optional(),
 });
 
 /** Who gave a thread its work, and the limits that it has from them. */
@@ -202,6 +207,8 @@ const hold = z.discriminatedUnion("state", [
       "not-picked",
       "by-agent",
       "planned",
+      "replaced",
+      "sub-issue-closed",
       "returned",
       "orphaned",
     ]),
@@ -330,7 +337,7 @@ export const issueSchema = z.object({
   schedule: z.string().optional(),
   /** What `/budget` has set, in place of the config's. */
   limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
-  /** The latest plan. Its first tasks all start from `commit`. A `partial` one leaves out sub-issues. */
+  /** The latest plan. Its first tasks all start from `commit`. A person closes the issue of a `partial` one. */
   plan: z
     .object({ id: z.number(), commit: z.string().optional(), partial: z.boolean().optional() })
     .optional(),

@@ -10,6 +10,7 @@ import { limited } from "./limits.ts";
 import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
 import { callForHelp, homeOf, resume, settle, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
+import { stranded } from "./plans/advancing.ts";
 import { strayed } from "./plans/ownership.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
 import { askToRun } from "./schedules/requests.ts";
@@ -102,7 +103,9 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "heard":
       return heard(thread, event.ref, event.result);
     case "sub-issue-closed":
-      return isSettled(thread) ? undefined : settle(draft, thread, "issue-closed");
+      return isSettled(thread) ? undefined : settle(draft, thread, "sub-issue-closed");
+    case "stranded":
+      return stranded(draft, thread);
     case "strayed":
       return strayed(draft, thread, event.round, event.files);
     case "asked":

@@ -143,7 +143,7 @@ export type Event =
     }
   | { type: "blocked"; thread: string; names: string[] }
   | { type: "heard"; thread: string; ref: Ref; result: string }
-  | { type: "sub-issue-closed"; thread: string }
+  | { type: "sub-issue-closed" | "stranded"; thread: string }
   | { type: "strayed"; thread: string; round: number; files: string[] }
   | {
       type: "run-started";
@@ -156,7 +156,7 @@ export type Event =
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
-      stacked?: { parent: number; evidence?: string };
+      stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
       /** What the message's merge left for the agent. */
       merged?: { parent?: number; merging: Thread["merging"]; evidence: string; problem: string };
     }

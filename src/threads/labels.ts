@@ -2,10 +2,11 @@ import { nearest } from "../config/nearest.ts";
 import type { Issue, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import type { Labelled, Offer } from "./inputs.ts";
-import { enqueue, MOST_THREADS, resume, startThread } from "./moves.ts";
-import { type Mode, startByLabel } from "./plans/labelling.ts";
-import { holdsPlan } from "./plans/reading.ts";
-import { activeRun, familyOf, hasServed, isMerged, isSettled } from "./state.ts";
+import { enqueue, MOST_THREADS, resume, settle, startThread } from "./moves.ts";
+import { crewOf, type Mode, startByLabel } from "./plans/labelling.ts";
+import { holdsPlan, isSamePlan } from "./plans/reading.ts";
+import { isDropped, tasksOf } from "./plans/tasks.ts";
+import { activeRun, changesNoCode, familyOf, hasServed, isMerged, isSettled } from "./state.ts";
 import {
   LABEL_AGAIN,
   NO_HARNESS,
@@ -13,7 +14,7 @@ import {
   TOO_MANY_THREADS,
   unknownHarness,
 } from "./wording/notices.ts";
-import { stillAtWork } from "./wording/plans.ts";
+import { PLAN_EDITED, stillAtWork } from "./wording/plans.ts";
 
 const MODES: Mode[] = ["plan", "home"];
 
@@ -65,31 +66,52 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
   const modeOf = (name: string) => MODES.find((mode) => mode === suffixOf(name) && !offer.includes(mode));
   const label = issue.seen.labels.find(modeOf) ?? given;
   const mode = modeOf(label);
-  const threads = unfinished(issue);
-  if (threads.some(({ part, kind }) => part ?? (kind && kind !== "child"))) {
-    for (const thread of threads)
-      if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
-    takeUp(draft, threads, event);
-    return true;
-  }
-
-  const open = threads.filter((thread) => !isSettled(thread)).map(({ id }) => id);
-  const hasSubIssues = threads.length === 0 && subIssues.length + leftOut.length > 0;
-  if (!mode && (open.length > 0 || !(hasSubIssues || holdsPlan(task.body)))) return false;
   const named = issue.seen.labels
     .filter((name) => !modeOf(name))
     .map(suffixOf)
     .find(Boolean);
   const agent = chooseHarness(named ?? issue.config.harness, offer);
+  const threads = unfinished(issue);
+  const crew = crewOf(issue, threads, mode, label);
+  if (crew.length > 0) {
+    for (const thread of crew)
+      if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
+    if (named && named === suffixOf(given)) {
+      if ("problem" in agent) draft.sayOnce(agent.problem, { number: issue.key.number }, agent.problem);
+      else for (const thread of crew.filter(hasJustBegun)) if (!thread.part?.harness) switchTo(thread, agent);
+    }
+    if (crew.some((thread) => thread.part && isSettled(thread) && !isSamePlan(thread.task.body, task.body)))
+      draft.sayLately({ number: issue.key.number }, PLAN_EDITED);
+    takeUp(draft, crew, event);
+    return true;
+  }
+
+  const open = threads.filter((thread) => !isSettled(thread));
+  const hasSubIssues = threads.every(changesNoCode) && subIssues.length + leftOut.length > 0;
+  if (!mode && (open.length > 0 || !(hasSubIssues || holdsPlan(task.body)))) return false;
+  // People put labels on one after the other.
+  const replaces =
+    mode === "plan" && open.every((one) => one.label && !one.part && !one.kind && hasJustBegun(one));
   const refusal =
-    open.length > 0
-      ? stillAtWork(open)
+    open.length > 0 && !replaces
+      ? stillAtWork(open.map(({ id }) => id))
       : "problem" in agent
         ? agent.problem
         : startByLabel(draft, mode, { label, askedBy: actor.login, task, agent }, event);
   if (refusal)
     draft.sayLately({ number: issue.key.number }, `Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
+  else for (const thread of open) settle(draft, thread, "replaced");
   return true;
+}
+
+const hasJustBegun = (thread: Thread) =>
+  !thread.source && !thread.pull && !thread.runs.some(({ outcome }) => outcome === "done");
+
+function switchTo(thread: Thread, { harness }: { harness: string }): void {
+  if (thread.agent.harness === harness) return;
+  thread.agent = { harness };
+  const run = activeRun(thread);
+  if (run) run.stop ??= "pause";
 }
 
 /** The threads that a label stands for. It takes over one that began without it, if that amounts to the same. */
@@ -108,11 +130,7 @@ function threadsFor({ issue }: Draft, label: string, offer: Offer): Thread[] {
   });
   if (!adopted) return [];
   adopted.label = label;
-  if (harness !== undefined && adopted.agent.harness !== harness) {
-    adopted.agent = { harness };
-    const run = activeRun(adopted);
-    if (run) run.stop ??= "pause";
-  }
+  if (harness !== undefined) switchTo(adopted, { harness });
   return [adopted];
 }
 
@@ -123,11 +141,10 @@ function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled):
     // A webhook from before the thread got stuck is no answer to it.
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
+  const own = threads.filter((thread) => thread.kind !== "child" && !isDropped(thread));
+  const tasks = tasksOf(draft.issue, own.at(-1)?.part?.plan).filter((thread) => own.includes(thread));
   const last = threads.every(isSettled)
-    ? threads
-        .filter(({ kind }) => kind !== "child")
-        .slice(-1)
-        .filter(({ hold }) => (hold?.since ?? 0) < at)
+    ? (tasks.length > 0 ? tasks : own.slice(-1)).filter(({ hold }) => (hold?.since ?? 0) < at)
     : [];
   for (const thread of waiting.length > 0 ? waiting : last) {
     const reworded = thread.task.title !== task.title || thread.task.body !== task.body;

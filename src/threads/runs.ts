@@ -46,7 +46,9 @@ export function runStarted(
   if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
   if (event.stacked) {
-    thread.parent = event.stacked.parent;
+    const { parent, holds, conflicts } = event.stacked;
+    thread.parent = parent;
+    thread.part &&= { ...thread.part, holds, conflicts };
     message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
   }
   if (event.merged) {

@@ -45,7 +45,7 @@ export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
 /** It has served another thread, and nothing that is done to the issue takes it up again. */
 export const hasServed = ({ hold }: Thread) =>
-  hold?.state === "settled" && ["planned", "returned", "orphaned"].includes(hold.why);
+  hold?.state === "settled" && ["planned", "replaced", "returned", "orphaned"].includes(hold.why);
 export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
 
 /** The thread and its alternatives. */

@@ -15,7 +15,12 @@ export type Seen = PullRequest & Pick<Known, "issue" | "thread"> & { part: Part 
 export async function look({ site, landing }: Course, part: Part): Promise<Seen> {
   const pull = await knownOf(site.job, await readPull(site.repository, part.number));
   if (pull.state === "merged") return { ...pull, part };
-  const redirected = pull.base !== landing.base && pull.base !== part.base;
+  // A task that comes after several moves onto the next of them as each merges.
+  const moved = pull.issue?.threads.some(
+    ({ branch, pull: other }) =>
+      branch === pull.base && landing.pulls.some(({ number }) => number === other?.number),
+  );
+  const redirected = pull.base !== landing.base && pull.base !== part.base && !moved;
   if (pull.state === "closed" || pull.draft || redirected) throw new Stuck(STOPS.closed(part.number));
   const { from = [], to } = pull.thread?.restacked ?? {};
   const ours = from.includes(part.head) && [...from, to].slice(from.indexOf(part.head)).includes(pull.head);

@@ -9,6 +9,7 @@ import { REPOSITORY } from "../../threads/repositories.ts";
 import { stepOf } from "../../threads/state.ts";
 import * as words from "../../threads/wording/landing.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
+import { holdsClosed } from "../../threads/wording/plans.ts";
 import { batchOf } from "../batches/search.ts";
 import { batchesOf, isJudged, type Known, standingOf, survey } from "../batches/survey.ts";
 import { proverOf } from "../batches/trials.ts";
@@ -35,12 +36,15 @@ async function landableStack(
   return stack;
 }
 
+const heldBy = ({ issue, thread }: Known) =>
+  (issue && thread ? prerequisitesOf(issue, thread, "all") : []).flatMap(({ pull }) => pull ?? []);
+
+const closedIn = (pull: Known) => heldBy(pull).find(({ state }) => state === "closed");
+
 /** A task is stacked on one of those that it comes after, and holds the commits of the others. They land before it. */
 function withPrerequisites(open: Known[], pulls: Known[]): Known[] {
-  const before = ({ issue, thread }: Known) =>
-    (issue && thread ? prerequisitesOf(issue, thread, "all") : []).flatMap(({ pull }) =>
-      open.filter(({ number }) => number === pull?.number),
-    );
+  const before = (pull: Known) =>
+    heldBy(pull).flatMap((held) => open.filter(({ number }) => number === held.number));
   const withOwn = (pull: Known) => [
     ...before(pull).toSorted((one, other) => before(one).length - before(other).length),
     pull,
@@ -97,7 +101,8 @@ export async function requestLanding(
       await engine.memos.set(waitMemo, true, 60);
       return { wait: Math.min(15_000, Math.max(1000, (now - at) / 4)) };
     }
-    const passes = (member: Known) => asked(member) && standingOf(member)?.kind === "passes" && !member.draft;
+    const passes = (member: Known) =>
+      asked(member) && standingOf(member)?.kind === "passes" && !member.draft && !closedIn(member);
     pulls = [
       ...new Set(
         members
@@ -110,7 +115,10 @@ export async function requestLanding(
   } else if (top?.branch === undefined && top?.head !== request.pull?.commit) {
     throw new Stuck(REFUSALS.moved(request.pull?.number ?? 0));
   }
-  for (const { number, draft, thread } of pulls) {
+  for (const pull of pulls) {
+    const { number, draft, thread } = pull;
+    const closed = closedIn(pull);
+    if (closed) throw new Stuck(holdsClosed(number, closed.number));
     if (draft) throw new Stuck(REFUSALS.draft(number));
     if (thread && stepOf(thread) !== "idle" && stepOf(thread) !== "held")
       throw new Stuck(REFUSALS.working(number));
@@ -123,7 +131,12 @@ export async function requestLanding(
       ...pull,
       on: pulls.find(({ branch }) => branch === pull.base)?.number,
     }));
-    const { overlaps } = await compare(await batchOf(site, tip, members));
+    const ordered = pulls.flatMap((pull) =>
+      heldBy(pull).map(({ number }) => [`${number}`, `${pull.number}`]),
+    );
+    const overlaps = (await compare(await batchOf(site, tip, members))).overlaps.filter(
+      ({ between }) => !ordered.some((pair) => pair.every((name) => between.includes(name))),
+    );
     if (overlaps.length > 0) throw new Stuck(REFUSALS.overlaps(overlaps, what === "all"));
   }
   const landing = {

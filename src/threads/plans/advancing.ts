@@ -1,13 +1,16 @@
 import type { Thread } from "../documents.ts";
 import type { Draft } from "../draft.ts";
-import { activeRun, isMerged } from "../state.ts";
-import { isReady, prerequisitesOf } from "./tasks.ts";
+import { enqueue } from "../moves.ts";
+import { activeRun, familyOf, isMerged, isSettled } from "../state.ts";
+import { mergedIntoDeadEnd } from "../wording/plans.ts";
+import { isDropped, isReady, prerequisitesOf } from "./tasks.ts";
 
 /** Keeps each task in step with those that it comes after. It follows every decision, so no rule can forget it. */
 export function advanceTasks(draft: Draft): void {
   for (const thread of draft.issue.threads) {
+    if (thread.part && thread.blocked?.on === "issues" && draft.issue.plan?.commit) thread.part.late = true;
     if (!thread.part?.after.length) continue;
-    if (thread.work) restackUnopened(draft, thread);
+    if (thread.work) restack(draft, thread);
     else holdBack(draft, thread);
   }
 }
@@ -15,34 +18,44 @@ export function advanceTasks(draft: Draft): void {
 function holdBack({ issue }: Draft, thread: Thread): void {
   const missing = thread.part?.freed
     ? []
-    : prerequisitesOf(issue, thread, "all").filter((other) => !isReady(other));
+    : prerequisitesOf(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
   const names = missing.flatMap(({ part }) => part?.id ?? []);
   if (names.length > 0) thread.blocked = { on: "tasks", names };
   else if (thread.blocked?.on === "tasks") thread.blocked = undefined;
 }
 
-/** A parent that merges before its child has a PR takes its branch with it. Children with a PR are the stack's affair. */
-function restackUnopened(draft: Draft, thread: Thread): void {
-  if (thread.pull || !thread.delivery || activeRun(thread) || thread.queue[0]?.crashes !== undefined) return;
+/**
+ * A parent that merges before its child has a PR takes its branch with it, and one whose alternative merges leaves a
+ * branch that leads nowhere. All other restacks are the stack's affair.
+ */
+function restack(draft: Draft, thread: Thread): void {
+  const { issue } = draft;
   const parentOf = (child: Thread) =>
-    draft.issue.threads.find((other) => child.parent !== undefined && other.pull?.number === child.parent);
+    issue.threads.find((other) => child.parent !== undefined && other.pull?.number === child.parent);
   const parent = parentOf(thread);
+  const landed = parent && familyOf(issue, parent).find(isMerged);
   const cause = `merged ${thread.parent}`;
-  if (!parent?.pull || !isMerged(parent) || thread.mergedFor === cause) return;
+  if (!parent?.pull || !landed || isSettled(thread) || thread.mergedFor === cause) return;
+  const busy = activeRun(thread) ?? thread.queue[0]?.crashes;
+  if (thread.pull ? landed === parent : !thread.delivery || busy !== undefined) return;
   // What it was merged into may be gone as well.
-  let lowest = parent;
-  for (const _ of draft.issue.threads) {
+  let lowest = landed;
+  for (const _ of issue.threads) {
     const below = parentOf(lowest);
     if (below && isMerged(below)) lowest = below;
   }
   thread.mergedFor = cause;
   const merge = { branch: lowest.base.branch, oldTip: parent.pull.head, automatic: "restack" } as const;
-  thread.queue.unshift({
-    id: draft.nextId(),
-    origin: "merge",
-    by: thread.askedBy,
-    text: "",
-    merge,
-    crashes: 0,
-  });
+  const message = { origin: "merge", by: thread.askedBy, text: "", merge } as const;
+  if (thread.pull) enqueue(draft, thread, message);
+  else thread.queue.unshift({ ...message, id: draft.nextId(), crashes: 0 });
+}
+
+/** Its PR was merged into the branch of one that had been merged or closed already. */
+export function stranded(draft: Draft, { id, part, pull, askedBy, base }: Thread): void {
+  const { plan, key } = draft.issue;
+  if (!pull) return;
+  if (plan && plan.id === part?.plan) plan.partial = true;
+  const said = mergedIntoDeadEnd(askedBy, pull.number, pull.base ?? base.branch ?? "");
+  draft.sayOnce(`stranded ${id}`, { number: key.number }, said);
 }

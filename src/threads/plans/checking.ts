@@ -3,7 +3,7 @@ import { nearest } from "../../config/nearest.ts";
 import type { Issue, Outline, PlannedTask } from "../documents.ts";
 import type { Offer } from "../inputs.ts";
 import { MOST_THREADS } from "../moves.ts";
-import { overlap } from "./globs.ts";
+import { globOf, matcherOf, overlap } from "./globs.ts";
 
 /** The tasks that one comes after, directly or not. It is among them itself if it lies on a cycle. */
 export function allBefore<Task extends Pick<PlannedTask, "id" | "after">>(
@@ -45,7 +45,7 @@ export function problemsOf(
   const most = config.plan["max-tasks"];
   if (tasks.length > most)
     return [`The plan has ${tasks.length} tasks, and may have ${most} (\`plan.max-tasks\`).`];
-  if (tasks.length + threads.length > MOST_THREADS)
+  if (Math.max(1, tasks.length) + threads.length > MOST_THREADS)
     return [
       `The plan has ${tasks.length} tasks, and this issue has room for ${MOST_THREADS - threads.length} more threads.`,
     ];
@@ -72,15 +72,19 @@ export function problemsOf(
       `\`after\` goes round in a cycle through ${circle.join(", ")}, so none of them could start.`,
     );
 
-  const isShared = (glob: string) => [...shared, ...config.plan.shared].includes(glob);
-  for (const [one, other] of pairsOf(tasks)) {
+  const common = [...shared, ...config.plan.shared];
+  const isCommon = matcherOf(common);
+  const isShared = (glob: string) => common.includes(glob) || (!/[*?{]/.test(glob) && isCommon(glob));
+  const owners = tasks.map((task) => ({
+    task,
+    own: task.owns.filter((glob) => !isShared(glob)).map(globOf),
+  }));
+  for (const [{ task: one, own }, { task: other, own: theirs }] of pairsOf(owners)) {
     if (before.get(one)?.has(other.id) || before.get(other)?.has(one.id)) continue;
-    const clash = one.owns
-      .flatMap((a) => other.owns.map((b) => [a, b] as const))
-      .find(([a, b]) => !isShared(a) && !isShared(b) && overlap(a, b));
+    const clash = own.flatMap((a) => theirs.map((b) => [a, b] as const)).find(([a, b]) => overlap(a, b));
     if (!clash) continue;
     problems.push(
-      `Tasks \`${one.id}\` (\`${clash[0]}\`) and \`${other.id}\` (\`${clash[1]}\`) can own the same path. Narrow one, put one \`after\` the other, or list the path under \`shared\`.`,
+      `Tasks \`${one.id}\` (\`${clash[0].text}\`) and \`${other.id}\` (\`${clash[1].text}\`) can own the same path. Narrow one, put one \`after\` the other, or list the path under \`shared\`.`,
     );
   }
   return problems.slice(0, 30);

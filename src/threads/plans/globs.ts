@@ -47,7 +47,8 @@ function patternsOf(glob: string): Pattern[] {
     const names = plain.split("/").filter((name) => name !== "" && name !== ".");
     const last = names.at(-1) ?? "";
     if (last === ANY_FOLDERS) names.push("*");
-    else if (plain.endsWith("/") || !/[*?]|.\./.test(last)) names.push(ANY_FOLDERS);
+    else if (plain.endsWith("/")) names.push(ANY_FOLDERS, "*");
+    else if (!/[*?]|.\./.test(last)) names.push(ANY_FOLDERS);
     return names.map((name) =>
       name === ANY_FOLDERS
         ? { many: true, item: ANY_NAME }
@@ -62,9 +63,22 @@ function patternsOf(glob: string): Pattern[] {
   });
 }
 
-export function overlap(one: string, other: string): boolean {
-  const others = patternsOf(other);
-  return patternsOf(one).some((a) => others.some((b) => meet(a, b, namesMeet)));
+export interface Glob {
+  text: string;
+  patterns: Pattern[];
+  /** What all of its paths begin with. */
+  stem: string;
+}
+
+export function globOf(text: string): Glob {
+  const names = text.replace(/[*?{].*/s, "").split("/");
+  const stem = names.slice(0, -1).filter((name) => name !== "" && name !== ".");
+  return { text, patterns: patternsOf(text), stem: stem.join("/") };
+}
+
+export function overlap(one: Glob, other: Glob): boolean {
+  if (!one.stem.startsWith(other.stem) && !other.stem.startsWith(one.stem)) return false;
+  return one.patterns.some((a) => other.patterns.some((b) => meet(a, b, namesMeet)));
 }
 
 export function matcherOf(globs: string[]): (path: string) => boolean {

@@ -1,6 +1,8 @@
+import type { Issue, Thread } from "../documents.ts";
 import type { Draft } from "../draft.ts";
 import type { Labelled } from "../inputs.ts";
 import { MOST_THREADS, startThread } from "../moves.ts";
+import { isSettled, threadOf } from "../state.ts";
 import { TOO_MANY_THREADS } from "../wording/notices.ts";
 import { leftOut, planMistakes } from "../wording/plans.ts";
 import { problemsOf } from "./checking.ts";
@@ -8,6 +10,26 @@ import { holdsPlan, outlineOf, readPlan } from "./reading.ts";
 import { type Commission, fanOut } from "./starting.ts";
 
 export type Mode = "plan" | "home";
+
+/**
+ * Those of the unfinished threads that a label takes up together: the latest plan's tasks, a planner, a home thread, or the
+ * one thread that a planner has advised, each with its children. One that was given up needs its own label.
+ */
+export function crewOf(issue: Issue, threads: Thread[], mode: Mode | undefined, label: string): Thread[] {
+  const leads = threads.filter(({ kind }) => kind !== "child");
+  const latest = leads.findLast((thread) => !isSettled(thread)) ?? leads.at(-1);
+  if (!latest) return [];
+  const { kind, part, family } = latest;
+  const own = kind ? mode === (kind === "home" ? kind : "plan") : mode && latest.label === label;
+  if (!part && !own && !(kind && !isSettled(latest))) return [];
+  const crew = leads.filter((other) => (part ? other.part?.plan === part.plan : other.family === family));
+  // A child's id comes after its parent's.
+  for (const child of threads) {
+    const parent = threadOf(issue, child.delegation?.by.at(-1)?.thread ?? "");
+    if (child.kind === "child" && parent && crew.includes(parent)) crew.push(child);
+  }
+  return crew;
+}
 
 /** Starts the plan that people wrote in the issue. Gives its mistakes instead, if it has any. */
 export function startWritten(draft: Draft, commission: Commission, offer: string[]): string | undefined {

@@ -1,6 +1,7 @@
-import type { Run, Thread } from "../documents.ts";
+import type { Issue, Run, Thread } from "../documents.ts";
 import type { Draft } from "../draft.ts";
 import { callForHelp, enqueue, homeOf, settle, startThread } from "../moves.ts";
+import { isSettled } from "../state.ts";
 import * as words from "../wording/plans.ts";
 import { type Choices, problemsOf } from "./checking.ts";
 import { readPlan, withoutPlan } from "./reading.ts";
@@ -8,6 +9,12 @@ import { fanOut } from "./starting.ts";
 
 /** How often in a row a plan that fails its check goes back to the planner. */
 const MOST_RETURNS = 2;
+
+/** The threads that a new plan would work beside. */
+export const inTheWay = ({ threads }: Issue) =>
+  threads.flatMap((thread) =>
+    isSettled(thread) || thread.kind === "planner" || thread.kind === "child" ? [] : thread.id,
+  );
 
 /** The planner has ended its turn, and `answer` is its last message. */
 export function planned(draft: Draft, planner: Thread, run: Run, answer: string, choices: Choices): void {
@@ -17,8 +24,9 @@ export function planned(draft: Draft, planner: Thread, run: Run, answer: string,
     "problems" in outline ? outline.problems : problemsOf(draft.issue, outline, choices, { strict: true });
   const { by, place } = run.message;
   if ("problems" in outline || problems.length > 0) {
-    const returns =
-      planner.runs.length - 1 - planner.runs.findLastIndex(({ message }) => message.origin !== "fix");
+    // A run that was cut short has given no plan.
+    const answers = planner.runs.filter(({ outcome }) => outcome === "done");
+    const returns = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
     if (returns >= MOST_RETURNS) return callForHelp(draft, planner, "failed", words.keepsFailing(problems));
     return enqueue(draft, planner, {
       origin: "fix",
@@ -28,7 +36,8 @@ export function planned(draft: Draft, planner: Thread, run: Run, answer: string,
       evidence: problems.join("\n"),
     });
   }
-  const waits = draft.issue.config.plan.approve || planner.hold !== undefined;
+  const waits =
+    draft.issue.config.plan.approve || planner.hold !== undefined || inTheWay(draft.issue).length > 0;
   const shown = draft.show(
     place ?? homeOf(draft, planner),
     words.proposed(by, outline, withoutPlan(answer), waits),
@@ -44,6 +53,10 @@ export function carryOut(draft: Draft, planner: Thread, by: string): Thread[] {
   planner.proposal = undefined;
   settle(draft, planner, "planned");
   const commission = { askedBy: by, task, agent, label, instructions };
-  if (proposal.tasks.length > 1) return fanOut(draft, proposal, commission);
-  return [startThread(draft, commission, { origin: "task", by, text: "" })];
+  const threads =
+    proposal.tasks.length > 1
+      ? fanOut(draft, proposal, commission)
+      : [startThread(draft, commission, { origin: "task", by, text: "" })];
+  for (const thread of threads) thread.cleared = planner.cleared;
+  return threads;
 }

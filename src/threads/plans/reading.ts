@@ -17,12 +17,18 @@ export const withoutPlan = (markdown: string) =>
     .join("\n")
     .trim();
 
+/** YAML would read `do: Finish what #12 began` as "Finish what". */
+const CUT_SHORT = /^[ -]*(?:do|done): +[^\s"'|>].* #\S/;
+const READ_AS_COMMENT = "YAML reads all after ` #` as a comment. Put the value in quotes.";
+
 /** The plan in a text's fenced `coppice` block. */
 export function readPlan(markdown: string): Outline | { problems: string[] } {
   const [block, another] = blocks(markdown, { html: true }).filter(isPlan);
   if (!block) return { problems: ["There is no fenced `coppice` block."] };
   if (another) return { problems: ["There is more than one fenced `coppice` block. Keep one."] };
   const lines = block.lines.slice(1).map((line) => line.replace(new RegExp(`^ {0,${block.column}}`), ""));
+  const cutShort = lines.findIndex((line) => CUT_SHORT.test(line));
+  if (cutShort >= 0) return { problems: [`plan:${cutShort + 1}: ${READ_AS_COMMENT}`] };
   try {
     return parseConfig(planSchema, lines.join("\n").replace(/(^|\n) {0,3}(`{3,}|~{3,})\s*$/, ""), "plan");
   } catch (error) {
@@ -31,18 +37,24 @@ export function readPlan(markdown: string): Outline | { problems: string[] } {
   }
 }
 
+export const isSamePlan = (one: string, other: string) =>
+  one === other || JSON.stringify(readPlan(one)) === JSON.stringify(readPlan(other));
+
 /** One sub-issue comes after another that blocks it. */
 export function outlineOf(subIssues: SubIssue[]): Outline {
   const idOf = (number: number) => `issue-${number}`;
-  const tasks = subIssues.map(({ number, title, body, blockers }) => ({
-    id: idOf(number),
-    do: `${title}\n\n${body}`.trim(),
-    issue: number,
-    owns: [],
-    after: [...new Set([...blockers, ...dependenciesIn(body)])]
-      .filter((other) => other !== number && subIssues.some((sibling) => sibling.number === other))
-      .map(idOf),
-  }));
+  const isSibling = (number: number) => subIssues.some((sibling) => sibling.number === number);
+  const tasks = subIssues.map(({ number, title, body, blockers }) => {
+    const before = [...new Set([...blockers, ...dependenciesIn(body)])].filter((other) => other !== number);
+    return {
+      id: idOf(number),
+      do: `${title}\n\n${body}`.trim(),
+      issue: number,
+      owns: [],
+      after: before.filter(isSibling).map(idOf),
+      late: !before.every(isSibling) || undefined,
+    };
+  });
   return { tasks, shared: [] };
 }
 

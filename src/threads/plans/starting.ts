@@ -16,14 +16,18 @@ export function fanOut(
 ): Thread[] {
   const plan = draft.nextId();
   draft.issue.plan = { id: plan, partial: partial || undefined };
-  return tasks.map(({ harness, role, ...task }) =>
+  return tasks.map(({ role, ...task }) =>
     startThread(
       draft,
       {
         ...commission,
-        agent: harness ? agentOf(harness) : commission.agent,
+        agent: task.harness ? agentOf(task.harness) : commission.agent,
         role,
-        name: titleFrom(task.do.split(/\n|(?<=\.) /)[0]?.replace(/\.$/, "") ?? "", 100),
+        name: titleFrom(
+          task.do.split(task.issue ? "\n" : /\n|(?<=\.)(?<!\b(?:e\.g|i\.e|vs)\.) /)[0]?.replace(/\.$/, "") ??
+            "",
+          100,
+        ),
         part: { ...task, plan, shared },
       },
       { origin: "task", by: commission.askedBy, text: "" },

@@ -1,11 +1,15 @@
 import { findingOf } from "../../verdict.ts";
 import type { Issue, Thread } from "../documents.ts";
-import { isMerged, isSettled, stepOf } from "../state.ts";
+import { familyOf, isMerged, isSettled, stepOf } from "../state.ts";
+import { allBefore } from "./checking.ts";
 
 // How the tasks of a plan stand to each other. A task has a thread, and one more for each fork.
 
 export const threadsOfPlan = ({ threads }: Issue, plan: number | undefined) =>
   threads.filter(({ part }) => part && part.plan === plan);
+
+/** Nothing waits for a task whose sub-issue a person has closed. */
+export const isDropped = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "sub-issue-closed";
 
 /** Whether others can build on it: it has landed, or its PR is at rest and has not failed its checks. */
 export function isReady(thread: Thread): boolean {
@@ -32,21 +36,31 @@ export function tasksOf(issue: Issue, plan: number | undefined): Thread[] {
   return [...chosen.values()];
 }
 
-/** The threads of the tasks that a thread's task comes after: all of them, or only the nearest. */
-export function prerequisitesOf(issue: Issue, { part }: Thread, which: "all" | "nearest"): Thread[] {
-  const tasks = tasksOf(issue, part?.plan);
-  const named = (ids: Iterable<string>) =>
-    tasks.filter((task) => task.part && [...ids].includes(task.part.id));
-  const further = new Set(named(part?.after ?? []).flatMap((task) => task.part?.after ?? []));
-  for (const id of further) for (const other of named([id])[0]?.part?.after ?? []) further.add(other);
-  const direct = part?.after ?? [];
-  return named(which === "all" ? [...direct, ...further] : direct.filter((id) => !further.has(id)));
+/**
+ * The threads that a task builds on: all of them, or only the nearest. Until it begins, these are the tasks that it comes
+ * after. From then on they are those that have landed, and the very alternatives whose commits it holds.
+ */
+export function prerequisitesOf(issue: Issue, { part, work }: Thread, which: "all" | "nearest"): Thread[] {
+  if (!part) return [];
+  const tasks = tasksOf(issue, part.plan);
+  const parts = tasks.flatMap((task) => task.part ?? []);
+  const ids = allBefore(parts, part);
+  const before = tasks.filter((task) => task.part && ids.has(task.part.id));
+  const holds = (work ? [part] : before.map((task) => task.part)).flatMap((one) => one?.holds ?? []);
+  const all = before.flatMap((task) => {
+    if (isMerged(task)) return task;
+    const held = familyOf(issue, task).find(({ id }) => holds.includes(id));
+    return held ?? (work || isDropped(task) ? [] : task);
+  });
+  if (which === "all") return all;
+  const further = new Set(all.flatMap((task) => (task.part ? [...allBefore(parts, task.part)] : [])));
+  return all.filter((task) => task.part && !further.has(task.part.id));
 }
 
-/** A plan that left out a sub-issue never has. */
+/** A plan that left out a sub-issue, or whose task was merged into a dead end, never has. */
 export const hasLanded = (issue: Issue, plan: number) =>
   !(issue.plan?.id === plan && issue.plan.partial) && tasksOf(issue, plan).every(isMerged);
 
 /** Whether the thread has not begun, and its task comes after no other of that plan. */
 export const isFirstOf = (plan: number, { part, work, base }: Thread) =>
-  part?.plan === plan && part.after.length === 0 && !work && base.branch === undefined;
+  part?.plan === plan && part.after.length === 0 && !part.late && !work && base.branch === undefined;

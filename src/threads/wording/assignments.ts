@@ -36,7 +36,9 @@ function ofTask(issue: Issue, part: NonNullable<Thread["part"]>): Assignment {
           `You own these paths, and changes to any others are refused:\n${bullets(part.owns)}`,
         part.owns.length > 0 && shared.length > 0 && `Any task may change: ${shared.join(", ")}`,
         part.after.length > 0 &&
-          "The work of the tasks that yours comes after is in your worktree. Build on its interfaces as they are.",
+          (part.freed
+            ? "A person has started your task early, so your worktree may lack the work of the tasks that yours comes after."
+            : "The work of the tasks that yours comes after is in your worktree. Build on its interfaces as they are."),
       ),
       "The other tasks": bullets(others.map(lineOf)),
     },

@@ -1,13 +1,13 @@
 import type { Issue, Outline, PlannedTask } from "../documents.ts";
 import { tasksOf } from "../plans/tasks.ts";
-import { isMerged, stateOf } from "../state.ts";
+import { isMerged, isSettled, stateOf } from "../state.ts";
 import { cut } from "../text/cut.ts";
 import { code, fenced, inline } from "../text/inert.ts";
 import { agentName, count, paragraphs, table } from "./figures.ts";
 import { quoted } from "./notices.ts";
 
-/** Bytes for all cells of one column, so that a plan of any size fits in a comment. */
-const COLUMN = 12_000;
+/** Bytes. A plan that is put to people is shown whole if it fits in a comment, and otherwise its longest cells are cut. */
+const MOST = 62_000;
 
 const listOf = (names: string[], room = 2000) => {
   const shown = names.map(code).filter((name) => (room -= Buffer.byteLength(name) + 2) >= 0);
@@ -42,23 +42,28 @@ export function proposed(login: string, { tasks, shared }: Outline, reasons: str
       next,
     );
   }
-  const room = COLUMN / tasks.length;
-  const rows = tasks.map((task) => [
-    code(task.id),
-    inline(cut(task.do, room, "start")),
-    inline(cut(task.done ?? "", room, "start")),
-    listOf(task.owns, room),
-    listOf(task.after),
-    [task.harness && code(task.harness), task.role && `as ${code(task.role)}`].filter(Boolean).join(" "),
-  ]);
-  return paragraphs(
-    `@${login} A plan of ${count(tasks.length, "task")}.`,
-    why,
-    table(["Task", "Goal", "Done when", "Owns", "After", "Agent"], rows),
-    shared.length > 0 && `Any task may change ${listOf(shared)}.`,
-    graphOf(tasks),
-    waits ? `\`/plan go\` starts it, and ${change}` : "It starts now.",
-  );
+  const within = (room: number) => {
+    const rows = tasks.map((task) => [
+      code(task.id),
+      inline(cut(task.do, room, "start")),
+      inline(cut(task.done ?? "", room, "start")),
+      listOf(task.owns, 2 * room),
+      listOf(task.after, room),
+      [task.harness && code(task.harness), task.role && `as ${code(task.role)}`].filter(Boolean).join(" "),
+    ]);
+    return paragraphs(
+      `@${login} A plan of ${count(tasks.length, "task")}.`,
+      why,
+      table(["Task", "Goal", "Done when", "Owns", "After", "Agent"], rows),
+      shared.length > 0 && `Any task may change ${listOf(shared, 8000)}.`,
+      graphOf(tasks),
+      waits ? `\`/plan go\` starts it, and ${change}` : "It starts now.",
+    );
+  };
+  for (let room = 40_000; ; room = Math.floor(room * 0.6)) {
+    const text = within(room);
+    if (Buffer.byteLength(text) <= MOST || room < 20) return text;
+  }
 }
 
 /** The plan as it stands, for the issue's status. */
@@ -72,10 +77,15 @@ export function planStatus(issue: Issue): string | undefined {
     `\`${id}\``,
     states[index] ?? "",
     pull ? `#${pull.number}` : "",
-    listOf(part?.owns ?? [], 400),
+    listOf(part?.owns ?? [], 6000 / tasks.length),
     agentName(agent),
   ]);
-  const closing = issue.plan?.partial ? "" : " The issue closes when all have.";
+  const givenUp = threads.filter((thread) => isSettled(thread) && !isMerged(thread)).map(({ id }) => id);
+  const closing = issue.plan?.partial
+    ? " Close the issue yourself when all is done."
+    : givenUp.length > 0
+      ? ` The issue does not close by itself without ${listOf(givenUp)}.`
+      : " The issue closes when all have.";
   return paragraphs(
     `**Plan: ${threads.filter(isMerged).length} of ${count(tasks.length, "task")} landed.**${threads.every(isMerged) ? "" : closing}`,
     graphOf(tasks, (index) => `<br>${states[index]}`),
@@ -95,6 +105,18 @@ export const leftOut = (names: string[]) =>
 
 export const stillAtWork = (ids: string[]) =>
   `This issue has ${listOf(ids)} already. End that first, as with \`/settle ${ids[0]}\`.`;
+
+export const PLAN_EDITED =
+  "The plan in the issue was edited, but the tasks go on as they were started. To start the new one instead, take the label off and comment `/plan`.";
+
+export const mergedIntoDeadEnd = (login: string, pull: number, branch: string) =>
+  `@${login} #${pull} was merged into ${code(branch)} after that branch's own pull request had ended, so its work has not reached the base. Open a pull request from that branch, and close this issue yourself.`;
+
+export const holdsClosed = (pull: number, closed: number) =>
+  `#${pull} holds the commits of #${closed}, which is closed. Reopen that, or merge its alternative, then ask again.`;
+
+export const stillMarked = (files: string[]) =>
+  `The tasks that this one comes after conflict, and conflict markers are left in ${listOf(files)}. Nothing was pushed.`;
 
 export const STRAYED = "You changed files that your task does not own.";
 export const strayedInto = (files: string[], owns: string[]) =>

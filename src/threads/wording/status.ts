@@ -31,6 +31,9 @@ const SETTLED: Record<Settled, string> = {
   "by-hand": "It was settled by hand. Its work is kept; `/resume` takes it up again.",
   "by-agent": "An agent that directs it has settled it. Its work is kept; `/resume` takes it up again.",
   planned: "Its plan was started.",
+  replaced: "A plan was asked for as it began.",
+  "sub-issue-closed":
+    "Its sub-issue was closed. Its work is kept; reopen that, and `/resume` takes it up again.",
   returned: "Its result went to the thread that delegated it.",
   orphaned: "The thread that delegated it has ended. Its work is kept.",
   "not-picked": "An alternative was picked. Its branch is kept.",
