@@ -53,6 +53,6 @@ const task = z.strictObject({
 
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
-  tasks: z.preprocess((value) => (value === null ? [] : value), z.array(task)),
+  tasks: z.array(task).nullable(),
   shared: listOf(glob, 30),
 });

@@ -30,7 +30,12 @@ export function readPlan(markdown: string): Outline | { problems: string[] } {
   const cutShort = lines.findIndex((line) => CUT_SHORT.test(line));
   if (cutShort >= 0) return { problems: [`plan:${cutShort + 1}: ${READ_AS_COMMENT}`] };
   try {
-    return parseConfig(planSchema, lines.join("\n").replace(/(^|\n) {0,3}(`{3,}|~{3,})\s*$/, ""), "plan");
+    const { tasks, shared } = parseConfig(
+      planSchema,
+      lines.join("\n").replace(/(^|\n) {0,3}(`{3,}|~{3,})\s*$/, ""),
+      "plan",
+    );
+    return { tasks: tasks ?? [], shared };
   } catch (error) {
     if (error instanceof ConfigError) return { problems: error.problems };
     throw error;

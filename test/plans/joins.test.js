@@ -1,0 +1,55 @@
+import { expect } from "vitest";
+import { test } from "../support/fixtures.js";
+import { block } from "./fixtures.js";
+
+const body = block({
+  tasks: [
+    { id: "left", do: "Left", owns: "left.txt" },
+    { id: "right", do: "Right", owns: "right*" },
+    { id: "join", do: "Join", owns: ["joined.txt", "right-draft.txt"], after: ["left", "right"] },
+  ],
+  shared: "deps.lock",
+});
+
+test("`/land` of a task after two others lands those first, and never the commits of one that is closed", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { land: { method: "squash" } } });
+  const issue = await repo.labelIssue("Two sides", { body });
+  await (await issue.turn("a")).does("echo l > left.txt");
+  await (await issue.turn("b")).does("echo r > right.txt; echo d > right-draft.txt");
+  await (await issue.turn("c")).does("cat left.txt right.txt > joined.txt; rm right-draft.txt");
+  const [right, join] = [await issue.pull("b"), await issue.pull("c")];
+  await issue.reaches("in-review", "1-c");
+
+  await right.close();
+  await issue.reaches("settled", "1-b");
+  expect(await join.ask("/land")).toContain(`holds the commits of #${right.number}, which is closed.`);
+  await right.reopen();
+  await issue.reaches("in-review", "1-b");
+
+  expect(await join.ask("/land")).toMatch(/^Landing/);
+  expect(await join.reply()).toContain("Landed #2, #3 and #4.");
+  await expect.poll(async () => (await issue.get()).state).toBe("closed");
+  expect([await repo.file("joined.txt"), await repo.file("right-draft.txt")]).toEqual(["l\nr\n", undefined]);
+});
+
+test("where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start", async ({
+  repo,
+}) => {
+  const issue = await repo.labelIssue("Two sides", { body });
+  await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
+  await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
+  const careless = await issue.turn("c");
+  expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
+  await careless.does("touch joined.txt");
+  expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
+
+  await issue.comment("/retry 1-c --fresh");
+  const careful = await issue.turn("c");
+  expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
+  await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
+  expect(await issue.reply()).toContain("Run 2 pushed");
+  const join = await issue.pull("c");
+  expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
+});
