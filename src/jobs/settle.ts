@@ -1,7 +1,8 @@
+import type { Repository } from "../github/client.ts";
 import { closeIssue } from "../github/issues.ts";
 import { closePull, deleteMergedBranch, readPull, tipOf } from "../github/pulls.ts";
 import type { Issue, Thread } from "../threads/documents.ts";
-import { hasLanded } from "../threads/plans/tasks.ts";
+import { hasLanded, tasksOf } from "../threads/plans/tasks.ts";
 import { activeRun, isMerged } from "../threads/state.ts";
 import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
@@ -12,6 +13,16 @@ function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
   for (const { branch } of all)
     for (const other of threads) if (isMerged(other) && other.pull?.base === branch) all.add(other);
   return all;
+}
+
+/** Whether it was merged into the branch of a PR that does not take it to the base. */
+async function isStranded(repository: Repository, { threads }: Issue, thread: Thread): Promise<boolean> {
+  if (thread.parent === undefined) return false;
+  const { state, branch, head } = await readPull(repository, thread.parent);
+  if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
+  if (threads.some(({ pull }) => pull?.number === thread.parent && pull?.state === "closed")) return true;
+  // The head of a PR stays where it was when it ended, and its branch goes on.
+  return ((await tipOf(repository, branch)) ?? head) !== head;
 }
 
 /** Cleans up on GitHub after a thread that was merged, or whose alternative was picked. Each worker removes its own worktree. */
@@ -33,10 +44,12 @@ export async function settle(job: Job): Promise<void> {
   );
   const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
-  if (parent && parent.state !== "open" && parent.branch === base) {
-    // The head of a PR stays where it was when it ended, and its branch goes on.
-    const tip = await tipOf(repository, base);
-    if (tip && tip !== parent.head) return job.dispatch({ type: "stranded", thread: thread.id });
+  // The issue must not close over another task's merge, whose own job may come later.
+  const last = thread.part && hasLanded(issue, thread.part.plan);
+  for (const one of last ? tasksOf(issue, thread.part?.plan) : [thread]) {
+    if (!(await isStranded(repository, issue, one))) continue;
+    await job.dispatch({ type: "stranded", thread: one.id });
+    if (one.id === thread.id) return;
   }
   if (parent?.state === "open" && parent.branch === base) {
     const said = {
@@ -49,7 +62,8 @@ export async function settle(job: Job): Promise<void> {
     const { part } = thread;
     for (const { part: landed } of withMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
-    if (!followed && (!part || hasLanded(issue, part.plan))) await closeIssue(repository, issue.key.number);
+    if (!followed && (!part || hasLanded(job.issue, part.plan)))
+      await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
     await job.dispatchToRepository({

@@ -286,11 +286,9 @@ test("whatever people and jobs do, a plan comes to rest, with tasks blocked only
       const { issue } = planning;
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       expect(planning.status()).not.toMatch(/undefined|NaN|t-1/);
-      for (const thread of issue.threads) {
-        states.add(stateOf(thread));
-        if (stateOf(thread) === "blocked")
-          expect(prerequisitesOf(issue, thread, "all").every(isReady)).toBe(false);
-      }
+      for (const thread of issue.threads) states.add(stateOf(thread));
+      const blocked = issue.threads.filter((thread) => stateOf(thread) === "blocked");
+      expect(blocked.filter((thread) => prerequisitesOf(issue, thread, "all").every(isReady))).toEqual([]);
     }),
     { seed: 20261225, numRuns: 50 },
   );
