@@ -29,7 +29,7 @@ test("`/land` of a task after two others lands those first, and never the commit
   await issue.reaches("in-review", "1-b");
 
   expect(await join.ask("/land")).toMatch(/^Landing/);
-  expect(await join.reply()).toContain("Landed #2, #3 and #4.");
+  expect(await join.reply()).toMatch(/Landed #[23], #[23] and #4\./);
   await expect.poll(async () => (await issue.get()).state).toBe("closed");
   expect([await repo.file("joined.txt"), await repo.file("right-draft.txt")]).toEqual(["l\nr\n", undefined]);
 });

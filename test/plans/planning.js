@@ -7,6 +7,7 @@ import { Simulation } from "../threads/simulation.js";
 import { block } from "./fixtures.js";
 
 export const task = (id, rest) => ({ id, do: `Do ${id}.`, done: "It works.", owns: [`${id}/`], ...rest });
+export const PAIR = [task("a"), task("b", { after: ["a"] })];
 /** `b` and `c` come after `a`, and `d` after both. */
 export const DIAMOND = [
   task("a"),
@@ -90,5 +91,12 @@ export class Planning extends Simulation {
 export function labelled(options, ...labels) {
   const planning = new Planning(options);
   for (const label of labels) planning.label(label);
+  return planning;
+}
+
+export function proposed(options, answer) {
+  const planning = labelled(options, "agent:plan");
+  planning.answer = answer ?? planning.answer;
+  planning.work("a");
   return planning;
 }
