@@ -6,6 +6,8 @@ import { gistOf, type Thread, threadsIn } from "./status.ts";
 const STYLES: Record<string, Style> = {
   queued: "dim",
   working: "cyan",
+  blocked: "dim",
+  "needs-you": "yellow",
   "in-review": "green",
   settled: "dim",
 };
@@ -28,14 +30,15 @@ export function follow(
 }
 
 function rowOf(thread: Thread): Row {
-  const { id, state, pull, together, activity, time } = thread;
+  const { id, state, pull, task, together, activity, time } = thread;
   const standing = state === "in-review" && together ? ` ${together}.` : "";
   const doing = activity?.replace(/^- /, "") ?? gistOf(thread) + standing;
+  const subject = [task, pull !== undefined && `PR #${pull}`].filter(Boolean).join(", ");
   return {
     name: id,
     state,
     style: STYLES[state] ?? "red",
-    detail: pull === undefined ? doing : `PR #${pull}: ${doing}`,
+    detail: subject ? `${subject}: ${doing}` : doing,
     clock: time ?? "",
   };
 }

@@ -4,7 +4,7 @@ import { askToLand, isJudged, verdictOf } from "./batch.ts";
 import { follow } from "./follow.ts";
 import { conclude } from "./outcomes.ts";
 import type { Stage } from "./stage.ts";
-import type { Thread } from "./status.ts";
+import { tasksAmong, type Thread } from "./status.ts";
 
 const batchesOff = z.object({ together: z.object({ enabled: z.literal(false) }) });
 
@@ -79,7 +79,7 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
   }
 
   let seen = "";
-  const issues = finished.map(({ issue }) => issue);
+  const issues = [...new Set(finished.map(({ issue }) => issue))];
   const threads = await follow(stage, issues, "`coppice / together`", async (all) => {
     const now = all.map(({ state, together }) => `${state} ${together}`).join();
     if (now !== seen) await showFailures(all);
@@ -101,5 +101,5 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
       passes ? "green" : "red",
     );
   }
-  return threads;
+  return tasksAmong(threads);
 }

@@ -1,3 +1,6 @@
+import { linesOfGraph } from "./graph.ts";
+import { tableOf } from "./layout.ts";
+
 /** Enough Markdown to show Coppice's own comments in a terminal. */
 export function withoutMarkup(text: string): string {
   return text.replaceAll(
@@ -13,12 +16,15 @@ export function cellsOf(line: string): string[] {
 }
 
 export function linesOfMarkdown(markdown: string, width: number): string[] {
-  const fence = /^(`{3,})\w*\n([^]*?)\n\1$/m.exec(markdown);
+  const fence = /^(`{3,})(\w*)\n([^]*?)\n\1$/m.exec(markdown);
   if (!fence) return linesOfProse(markdown, width);
-  const log = (fence[2] ?? "").split("\n").map((line) => `  ${line}`);
+  const [, , language, text = ""] = fence;
+  const graph = language === "mermaid" ? linesOfGraph(text) : undefined;
+  const block = (graph ?? text.split("\n")).map((line) => `  ${line}`);
+  const before = linesOfProse(markdown.slice(0, fence.index), width);
   const after = markdown.slice(fence.index + fence[0].length);
   const rest = after.trim() ? ["", ...linesOfMarkdown(after, width)] : [];
-  return [...linesOfProse(markdown.slice(0, fence.index), width), ...log, ...rest];
+  return [...before, ...(graph && before.length > 0 ? [""] : []), ...block, ...rest];
 }
 
 function linesOfProse(markdown: string, width: number): string[] {
@@ -33,23 +39,4 @@ function linesOfProse(markdown: string, width: number): string[] {
     if (!block.startsWith("|")) return [...gap, ...lines.map(withoutMarkup)];
     return [...gap, ...tableOf(lines.toSpliced(1, 1).map(cellsOf), width)];
   });
-}
-
-/** A table that is too wide is turned on its side, if that makes it narrower. */
-function tableOf(rows: string[][], width: number): string[] {
-  const upright = aligned(rows);
-  const turned = aligned((rows[0] ?? []).map((_, column) => rows.map((row) => row[column] ?? "")));
-  return widest(upright) <= Math.max(width, widest(turned)) ? upright : turned;
-}
-
-const widest = (texts: string[]) => Math.max(0, ...texts.map(({ length }) => length));
-
-function aligned(rows: string[][]): string[] {
-  const widthOf = (column: number) => widest(rows.map((row) => row[column] ?? ""));
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widthOf(column)))
-      .join("  ")
-      .trimEnd(),
-  );
 }

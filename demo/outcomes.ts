@@ -1,6 +1,6 @@
 import { verdictOf } from "./batch.ts";
 import type { Stage } from "./stage.ts";
-import type { Thread } from "./status.ts";
+import { gistOf, type Thread } from "./status.ts";
 
 const LONGEST_WAIT = 10_000;
 
@@ -8,7 +8,7 @@ const LONGEST_WAIT = 10_000;
 export async function conclude(stage: Stage, thread: Thread, landed: number[]): Promise<boolean> {
   const { screen, maintainer } = stage;
   const { title } = await maintainer.issue(thread.issue);
-  const name = `#${thread.issue} ${title}`;
+  const name = `#${thread.issue} ${title}${thread.task ? ` (${thread.task})` : ""}`;
   const leave = (outcome: string, why: string) => {
     screen.item("✗", `${name}: ${outcome}${thread.pull === undefined ? "" : `, PR #${thread.pull}`}`, "red");
     screen.quote(why);
@@ -43,6 +43,7 @@ export async function conclude(stage: Stage, thread: Thread, landed: number[]): 
 
 /** The comment in which Coppice called for help has the agent's answer or log. It can come after the status. */
 async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<string> {
+  if (thread.state === "blocked") return gistOf(thread);
   if (thread.state !== "failed" && thread.state !== "needs-you") return thread.reason;
   const opening = new RegExp(`^@\\S+ Thread \`${thread.id}\` (failed|needs you)\\. `, "m");
   const places = [thread.issue, thread.pull ?? []].flat();
@@ -54,15 +55,4 @@ async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<str
   });
   // Its last paragraph names commands, which nobody can type into the demo.
   return call.replace(opening, "").replace(/\n\n`\/.*\s*$/, "");
-}
-
-/** The sum of what the status comments show, which is rounded to cents. */
-export function costOf(threads: Thread[]): string {
-  const reported = threads.flatMap(({ issue, cost }) => (cost?.includes("$") ? [{ issue, cost }] : []));
-  if (reported.length === 0) return "none was reported";
-  const sum = reported.reduce((total, { cost }) => total + Number(/^\$(.+)/.exec(cost)?.[1] ?? 0), 0);
-  const parts = threads
-    .map(({ issue, cost }) => `#${issue} ${cost?.includes("$") ? cost : "not reported"}`)
-    .join(", ");
-  return threads.length === 1 ? (reported[0]?.cost ?? "") : `about $${sum.toFixed(2)} (${parts})`;
 }

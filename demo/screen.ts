@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { wrapped } from "./layout.ts";
 import { linesOfMarkdown } from "./markdown.ts";
 
 const STYLES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
@@ -19,17 +20,6 @@ export interface Row {
 
 /** What agents write must not reach the terminal as commands. */
 const printable = (text: string) => stripVTControlCharacters(text).replaceAll(/\p{Cc}/gu, " ");
-
-function wrapped(text: string, width: number): string[] {
-  const quote = text.startsWith("> ") ? "> " : "";
-  const lines = [""];
-  for (const word of text.split(/(?= )/)) {
-    const line = lines.pop() ?? "";
-    const fits = line.trim() === "" || line.length + word.length <= width;
-    lines.push(...(fits ? [line + word] : [line.trimEnd(), quote + word.trimStart()]));
-  }
-  return lines;
-}
 
 /** Standard output. Progress is redrawn in a terminal; anywhere else, each change is a line. */
 export class Screen {

@@ -5,6 +5,7 @@ import { labelIssues, pick, review } from "./sample/acts.ts";
 import { repair, showClash } from "./sample/clash.ts";
 import { installAgent, pushProject } from "./sample/install.ts";
 import { land, testMain } from "./sample/landing.ts";
+import { askForPlan, fanOut } from "./sample/plan.ts";
 import { withScratch } from "./scratch.ts";
 import { Screen } from "./screen.ts";
 import { onStage } from "./stage.ts";
@@ -18,7 +19,7 @@ export interface Tour {
   whyNoSandbox(this: void): Promise<string | undefined>;
 }
 
-/** The plain demo: three issues of a sample project, from their label to their merge. Gives the exit code. */
+/** The plain demo: four issues of a sample project, from their label to their merge. Gives the exit code. */
 export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
   const began = Date.now();
   const ending = watchForEnd();
@@ -26,7 +27,7 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
   await requireGit();
   const unconfined = await whyNoSandbox();
 
-  screen.heading("Coppice demo: three issues, two fixes that clash, one verified landing");
+  screen.heading("Coppice demo: two fixes that clash, a plan for three agents, one verified landing");
   const sandbox = unconfined ? "" : " the sandbox,";
   screen.item(
     "Real:     ",
@@ -58,7 +59,8 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
       await repair(stage, pulls);
       const fork = await review(stage, pulls);
       await pick(stage, pulls, fork);
-      await land(stage, pulls, fork);
+      const planned = await fanOut(stage, await askForPlan(stage), release);
+      await land(stage, pulls, fork, planned);
       await testMain(stage);
 
       screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);

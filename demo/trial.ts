@@ -1,16 +1,16 @@
 import type { AppSettings } from "./app.ts";
 import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
+import { costOf } from "./cost.ts";
 import { CannotRun, watchForEnd } from "./ending.ts";
 import { follow } from "./follow.ts";
 import { requireGit } from "./git.ts";
 import { landTasks } from "./landing.ts";
 import type { Maintainer } from "./maintainer.ts";
-import { costOf } from "./outcomes.ts";
 import { withScratch } from "./scratch.ts";
 import { Screen } from "./screen.ts";
 import { readSource } from "./source.ts";
 import { onStage } from "./stage.ts";
-import { isResting, threadsIn } from "./status.ts";
+import { isResting, tasksAmong, threadsIn } from "./status.ts";
 
 const LONGEST_TITLE = 72;
 
@@ -65,7 +65,7 @@ export async function runTrial(trial: Trial): Promise<number> {
       }
       screen.verbatim("");
       const threads = await follow(stage, issues, "the agents", (all) => all.every(isResting));
-      return landTasks(stage, threads, source.config ?? "");
+      return landTasks(stage, tasksAmong(threads), source.config ?? "");
     });
   });
 }

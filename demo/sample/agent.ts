@@ -11,12 +11,14 @@ export interface Script {
   tests: Record<string, string>;
   change: Record<string, string>;
   summary: string;
+  /** Where it holds on once it has begun, if not at `all-at-work`. */
+  gate?: Gate;
   /** Its pull request must be the newest. */
   last?: boolean;
 }
 
 /** Where agents hold on until the demo lets them go, so that a slow machine shows the same as a fast one. */
-export type Gate = "all-at-work" | "others-in-review" | "verdict-shown";
+export type Gate = "all-at-work" | "others-in-review" | "verdict-shown" | "others-blocked" | "both-at-work";
 
 /** Slow enough for a person to follow. */
 const PAUSE = 600;
@@ -48,9 +50,11 @@ async function play(prompt: string): Promise<string> {
   const scripts: Script[] = JSON.parse(readFileSync(new URL("scripts.json", import.meta.url), "utf8"));
   const script = scripts.find(({ cue }) => prompt.includes(cue));
   if (!script) throw new Error("The scripted agent has no script for this prompt.");
+  // The planner's worktree is read-only.
+  if (Object.keys(script.change).length === 0) return script.summary;
 
   await report(`Added ${write(script.tests)}`);
-  await waitAt("all-at-work");
+  await waitAt(script.gate ?? "all-at-work");
   await report(runTests());
   await report(`Changed ${write(script.change)}`);
   await report(runTests());

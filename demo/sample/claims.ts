@@ -11,6 +11,12 @@ export interface Pulls {
   count: number;
 }
 
+/** The issue that has a plan, and the pull requests of its tasks. */
+export interface Planned {
+  issue: number;
+  pulls: number[];
+}
+
 /** Prints the claim if what was `seen` is what it takes. Otherwise the demo ends here. */
 export function claim({ screen }: Stage, text: string, seen: unknown, needed: unknown = true): void {
   const held = isDeepStrictEqual(seen, needed);

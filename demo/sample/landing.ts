@@ -6,15 +6,19 @@ import { askToLand, isJudged } from "../batch.ts";
 import { follow } from "../follow.ts";
 import { git } from "../git.ts";
 import type { Stage } from "../stage.ts";
-import { claim, filesOf, type Pulls } from "./claims.ts";
+import { planIn } from "../status.ts";
+import { claim, filesOf, type Planned, type Pulls } from "./claims.ts";
+import { TASKS } from "./plan-scripts.ts";
 import { VERIFY } from "./project.ts";
 import { COUNT, FORK, MENDED, RETRY, SHORTEN, SLUG } from "./scripts.ts";
 
-export async function land(stage: Stage, { issues, slug, shorten, count }: Pulls, fork: number) {
+export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Planned) {
   const { screen, maintainer, app, until } = stage;
-  const pulls = [slug, count, fork];
-  const named = `PRs #${slug}, #${count} and #${fork}`;
-  screen.heading("7. Coppice verifies the batch again, and the maintainer lands it");
+  const { slug, shorten, count } = fixes;
+  const issues = [...fixes.issues, planned.issue];
+  const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
+  const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
+  screen.heading("9. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
   await follow(stage, issues, "the batch", (threads) => isJudged(stage, threads));
   const verdicts = pulls.map(async (pull) => {
     const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
@@ -29,6 +33,7 @@ export async function land(stage: Stage, { issues, slug, shorten, count }: Pulls
   );
 
   screen.verbatim("");
+  const before = (await maintainer.issue(planned.issue)).state;
   const closing = await askToLand(stage, fork, "/land all");
   const [, tip] = /is at (\w+), and its tree .* passed the checks/.exec(closing) ?? [];
   const merged = await Promise.all(pulls.map(async (pull) => (await maintainer.pull(pull)).merged));
@@ -37,7 +42,7 @@ export async function land(stage: Stage, { issues, slug, shorten, count }: Pulls
     stage,
     `${named} are merged, and main is at the commit that Coppice says has passed.`,
     [merged, await maintainer.tip("main")],
-    [[true, true, true], tip],
+    [pulls.map(() => true), tip],
   );
 
   screen.verbatim("");
@@ -46,10 +51,19 @@ export async function land(stage: Stage, { issues, slug, shorten, count }: Pulls
   );
   await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
   await until("the worktrees to go", async () => app.worktrees().length === 0);
+  const stateOf = async (number: number) => (await maintainer.issue(number)).state;
+  await until("the plan's issue to close", async () => (await stateOf(planned.issue)) === "closed");
 
   screen.verbatim("");
-  const states = await Promise.all(issues.map(async (number) => (await maintainer.issue(number)).state));
-  claim(stage, "The three issues are closed.", states, ["closed", "closed", "closed"]);
+  const states = await Promise.all(fixes.issues.map(stateOf));
+  claim(stage, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
+  const plan = planIn((await maintainer.heard(planned.issue)).status ?? "") ?? "";
+  claim(
+    stage,
+    `#${planned.issue} was open until the landing. All three of its tasks have landed, so Coppice has closed it.`,
+    [before, /\d+ of \d+ tasks landed/.exec(plan)?.[0], await stateOf(planned.issue)],
+    ["open", "3 of 3 tasks landed", "closed"],
+  );
   claim(
     stage,
     "The merged branches and all worktrees are gone. The alternative's branch is kept.",
@@ -62,14 +76,14 @@ export async function testMain(stage: Stage): Promise<void> {
   const { folder, maintainer, signal } = stage;
   const clone = join(folder, "merged");
   await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
-  const wanted = filesOf(SLUG, SHORTEN, COUNT, MENDED, RETRY, FORK);
+  const wanted = filesOf(SLUG, SHORTEN, COUNT, MENDED, RETRY, FORK, ...TASKS);
   const missing = [];
   for (const [path, text] of Object.entries(wanted)) {
     if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
   }
   claim(
     stage,
-    "A new clone of main has all three fixes, with the repair, the retry and the fork.",
+    "A new clone of main has all three fixes, with the repair, the retry and the fork, and all three tasks.",
     missing,
     [],
   );

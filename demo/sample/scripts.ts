@@ -1,4 +1,5 @@
 import type { Script } from "./agent.ts";
+import { PLANNER, TASKS } from "./plan-scripts.ts";
 import { testsOf } from "./project.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
@@ -91,4 +92,4 @@ export function shorten(text, most) {
 };
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
-export const SCRIPTS: Script[] = [FORK, RETRY, SLUG, SHORTEN, COUNT];
+export const SCRIPTS: Script[] = [FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];

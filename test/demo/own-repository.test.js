@@ -31,6 +31,7 @@ test.concurrent("a clash is repaired and landed, the rest is reported, and every
     "Break it\n$ touch broken",
     "Crash\n$ echo out of luck >&2; exit 3",
     "Ask\n$ echo Which file do you mean",
+    "Later\nDepends on #4",
   ];
   const demo = user.run(demoOf(join(repo, "docs"), tasks));
 
@@ -47,7 +48,7 @@ test.concurrent("a clash is repaired and landed, the rest is reported, and every
     /✗ #\d+ Break it: draft/,
     /✗ #\d+ Crash: failed .*code 3.*out of luck/,
     /✗ #\d+ Ask: needs-you .*Which file do you mean/,
-    /Merged 2 of 5/,
+    /✗ #\d+ Later: blocked .*It depends on #4, and starts when that is closed\. Merged 2 of 6/,
   ]) {
     expect(demo.said()).toMatch(part);
   }

@@ -10,7 +10,7 @@ import { NOTHING, test, write } from "./fixtures.js";
 const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
 test.concurrent(
-  "the demo names, repairs and lands two PRs that fail together, and leaves nothing",
+  "the demo names, repairs and lands two PRs that fail together, carries out a plan, and leaves nothing",
   { timeout: 300_000 },
   async ({ user }) => {
     write(user.cwd, { ".env": "PORT=nonsense\n" });
@@ -32,14 +32,23 @@ test.concurrent(
       "✓ /fork opened PR #7",
       "2-b #7 scripted in-review Checks passed",
       "Closes #1",
-      "✓ The three issues are closed.",
+      "contract Add address(title). Its test passes. src/address.js, test/address.test.js",
+      "[contract] ─┬─> [html]",
+      "✓ The plan is posted.",
+      "#8 /plan go",
+      "8-c blocked html: It comes after contract",
+      "└─> [markdown: in-review]",
+      "✓ Two tasks were blocked while the contract was written, and then worked at once",
+      "✓ PRs #10 and #11 start from the contract's commit, and are stacked on its PR #9.",
+      "✓ The issues of the three fixes are closed.",
+      "✓ #8 was open until the landing.",
       "is closed unmerged, and PR #7 stays open.",
-      "9 of 9 tests, 6 of them new",
+      "12 of 12 tests, 9 of them new",
     ]) {
       expect(demo.said()).toContain(part);
     }
     expect(demo.said()).toMatch(
-      /Landed #[45], #6 and #7\. main is at \w{40}, and its tree \w+ passed the checks/,
+      /Landed #[45], #6, #7, #9, #10 and #11\. main is at \w{40}, and its tree \w+ passed the checks/,
     );
     expect(demo.said()).not.toContain("No sandbox");
     expect(demo.said()).not.toContain("\x1b");
