@@ -3,7 +3,9 @@ import type { Issue, Thread } from "../threads/documents.ts";
 import { Draft } from "../threads/draft.ts";
 import type { Actor, Offer } from "../threads/inputs.ts";
 import { homeOf } from "../threads/moves.ts";
-import { threadOf } from "../threads/state.ts";
+import { needsPerson, threadOf } from "../threads/state.ts";
+import { withoutCommands } from "../threads/wording/delegation.ts";
+import { reasonOf } from "../threads/wording/status.ts";
 import { type Answer, type Command, refuse } from "./command.ts";
 
 /** A pure change to one thread that an agent's tool asks for. */
@@ -18,25 +20,14 @@ export function decideCall(stored: Issue | undefined, id: string, change: Change
   return { answer, decision: "refusal" in answer ? undefined : conclude(stored, draft) };
 }
 
-/** An agent approves nothing, so it cannot lift a hold that waits for a person's decision. */
-function whyHeld({ id, hold }: Thread): string | undefined {
-  if (!hold) return undefined;
-  const byPerson =
-    hold.state === "snoozed" ||
-    (hold.state === "settled" && hold.why !== "returned" && hold.why !== "by-agent") ||
-    ("reason" in hold &&
-      (hold.limit !== undefined || hold.wants === "approval" || (hold.stopped === true && !hold.byAgent)));
-  return byPerson ? `Thread ${id} is ${hold.state}, and only a person can move it on.` : undefined;
-}
-
 /** A command that has opted in, as given by an agent. Its reply goes to the agent, and is not posted. */
 export function asAgent(command: Command, text: string, actor: Actor, offer: Offer): Change {
   return (draft, thread) => {
     if (!command.forAgents) return refuse(`An agent cannot use /${command.name}.`);
-    const refusal = command.passive && !text ? undefined : whyHeld(thread);
-    if (refusal) return refuse(refusal);
+    if (needsPerson(thread))
+      return refuse(`Only a person can move thread ${thread.id} on. ${withoutCommands(reasonOf(thread))}`);
     const place = homeOf(draft, thread);
-    return command.decide({
+    const answer = command.decide({
       name: command.name,
       text,
       actor,
@@ -48,5 +39,8 @@ export function asAgent(command: Command, text: string, actor: Actor, offer: Off
       threads: [thread],
       named: true,
     });
+    if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
+    // What a passive command shows is other people's text.
+    return answer.reply && !command.passive ? { reply: withoutCommands(answer.reply) } : answer;
   };
 }

@@ -1,5 +1,6 @@
 import * as moves from "../threads/moves.ts";
 import { isSettled } from "../threads/state.ts";
+import { aimedAt } from "../threads/wording/notices.ts";
 import { defineThreadCommand, refuse } from "./command.ts";
 
 export const settle = defineThreadCommand({
@@ -10,6 +11,8 @@ export const settle = defineThreadCommand({
   decide({ draft, thread, actor }) {
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
     moves.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
-    return { reply: `Settled \`${thread.id}\`. Its work is kept, and \`/resume\` takes it up again.` };
+    return {
+      reply: `Settled \`${thread.id}\`. Its work is kept, and ${aimedAt(thread, "`/resume` takes it up again.")}`,
+    };
   },
 });

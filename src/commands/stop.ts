@@ -1,6 +1,7 @@
 import { hold } from "../threads/moves.ts";
-import { stepOf } from "../threads/state.ts";
+import { isStoppable } from "../threads/state.ts";
 import { inline } from "../threads/text/inert.ts";
+import { aimedAt } from "../threads/wording/notices.ts";
 import { defineCommand, refuse } from "./command.ts";
 
 export const stop = defineCommand({
@@ -9,9 +10,7 @@ export const stop = defineCommand({
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
   forAgents: true,
   decide({ draft, threads, actor }) {
-    const busy = threads.filter((thread) =>
-      thread.hold ? "until" in thread.hold : stepOf(thread) !== "idle",
-    );
+    const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
     const asked = threads.filter(({ questions }) => questions.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions = [];
@@ -26,7 +25,7 @@ export const stop = defineCommand({
         byAgent: actor.agent ? true : undefined,
       });
     return {
-      reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and \`/resume\` goes on.`,
+      reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and ${aimedAt(busy[0], "`/resume` goes on.")}`,
     };
   },
 });

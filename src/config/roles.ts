@@ -20,13 +20,15 @@ const headSchema = z.object({
   tools: z.union([z.string(), z.array(z.string())]).nullish(),
 });
 
-/** These files often are no valid YAML, as with a colon in a description, and Claude Code reads them all the same. */
+/** These files often are no valid YAML, as with a colon in a description. Such a field is text, and spoils no other. */
 function fieldsOf(head: string): unknown {
-  const document = parseDocument(head, { logLevel: "silent" });
-  if (document.errors.length === 0) return document.toJS({ maxAliasCount: 0 });
-  const fields = head.matchAll(/^([\w-]+):(.*(?:\n[ \t]+.*|\n- .*)*)/gm);
+  const fields = [...head.matchAll(/^([\w-]+):(.*(?:\n+(?:[ \t#]|- ).*)*)/gm)];
   return Object.fromEntries(
-    [...fields].map(([, key, value = ""]) => [key, value.replaceAll(/\n\s*- /g, ", ").trim()]),
+    fields.flatMap(([field, key = "", text = ""]): [string, unknown][] => {
+      const document = parseDocument(field, { logLevel: "silent" });
+      const valid = document.errors.length === 0 && !/^\s*\*/.test(text);
+      return valid ? Object.entries(document.toJS({ maxAliasCount: 0 })) : [[key, text.trim()]];
+    }),
   );
 }
 
@@ -53,7 +55,7 @@ export function readRole(text: string): Role | undefined {
     name,
     description,
     model: model === "inherit" ? undefined : model,
-    tools: names === null ? [] : names,
+    tools: names?.includes("*") ? undefined : names === null ? [] : names,
     prompt: prompt.trim(),
   };
 }

@@ -48,7 +48,7 @@ export async function recheck(job: Job): Promise<Performed> {
       await engine.followers.add(keyOfRef(ref), key);
       const other = threadOf(await engine.store.read(keyOfRef(ref)), ref.thread);
       if (other && hasResult(other))
-        await job.dispatch({ type: "heard", thread: thread.id, ref, result: resultOf(other, ref) });
+        await job.dispatch({ type: "heard", thread: thread.id, ref, result: resultOf(other, ref, false) });
     }
   }
 

@@ -7,7 +7,7 @@ import type { Rules, Site } from "./site.ts";
 
 const MOST_ROLES = 200;
 const WRITING = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];
-const DIRECTING = /^(Agent|Task|mcp__coppice.*)$/;
+const DIRECTING = /^(Agent|Task|mcp__coppice(__\*|__delegate)?)$/;
 const CLAUDE_MODEL = /^(sonnet|opus|haiku|fable|claude-)/;
 
 /** The roles of the default branch, where no agent can change them. */

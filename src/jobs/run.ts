@@ -1,4 +1,5 @@
 import type { Performed } from "../engine/perform.ts";
+import { parentOf } from "../threads/children.ts";
 import { activeRun, runName, stepOf } from "../threads/state.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { mergeToFinish } from "../threads/wording/merging.ts";
@@ -65,9 +66,11 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   if (limit ?? meter.reached) return again(job);
 
   if (message.needs) await site.restore(message.needs);
-  for (const { work, delegation } of job.issue.threads)
-    if (work && delegation?.by.at(-1)?.thread === id && !delegation.by.at(-1)?.repository)
+  for (const other of job.issue.threads) {
+    const { work } = other;
+    if (work && (parentOf(job.issue, other)?.id === id || message.news?.includes(work.files)))
       await site.restore(work);
+  }
   const powers = await powersOf(site, rules, harness);
   const unresolved = (merged ?? job.thread).merging?.files;
   const evidence = paragraphs(

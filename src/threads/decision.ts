@@ -57,7 +57,7 @@ export function conclude(
     if (before && stepOf(before) !== "idle" && stepOf(thread) === "idle") cameToRest(draft, thread);
   }
   advanceTasks(draft);
-  advanceWaits(draft);
+  advanceWaits(draft, stored);
   const effects = [...draft.effects];
   const known = outsideOf(stored);
   if (outsideOf(issue).some((wait) => !known.includes(wait))) effects.push({ effect: { type: "recheck" } });

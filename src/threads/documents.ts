@@ -105,6 +105,8 @@ const delegation = z.object({
   tools: z.array(z.string()).optional(),
   owns: z.array(z.string()).optional(),
   asks: z.boolean().optional(),
+  /** The least `delegation.depth` of the repositories that the work has come through. */
+  depth: z.number().optional(),
   /** The commit that a child starts from, which may stand for files that its parent had not saved. */
   from: z.string().optional(),
   fromSnapshot: z.boolean().optional(),

@@ -112,6 +112,7 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   const ended = result.kind === "done" || result.kind === "empty";
   const waits = ended && !run.question ? waitsOf(thread, run, result.kind === "empty") : [];
   if (waits.length > 0) thread.blocked = { on: "threads", refs: waits };
+  if (waits.length > 0 && thread.kind === "home" && ended) postSummary(draft, thread, run, result.summary);
   if (ended && (run.question || waits.length > 0)) run.outcome = "waiting";
   else if (ended) {
     Object.assign(thread, { merging: undefined, approval: undefined, trustedBy: undefined });
@@ -141,6 +142,7 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
   if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
+  else if (waits.length > 0) rest.news &&= cut(rest.news, LONGEST_NEWS, "end");
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
 }
@@ -149,9 +151,8 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 function waitsOf({ awaits = [], kind, queue }: Thread, { waits, stop }: Run, empty: boolean): Ref[] {
   if (stop === "drop") return [];
   const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
-  return awaits
-    .filter((ref) => (waits ? waits.some((other) => isSameRef(ref, other)) : unasked))
-    .map(({ result: _result, ...ref }) => ref);
+  const named = awaits.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
+  return (named.length === 0 && unasked ? awaits : named).map(({ result: _result, ...ref }) => ref);
 }
 
 /** The end of a turn of a thread that opens no PR. */
@@ -164,10 +165,12 @@ function served(
 ): void {
   run.outcome = "done";
   if (thread.kind === "planner") return planned(draft, thread, run, summary, choices);
-  const { by, place } = run.message;
-  if (place ?? thread.kind === "home")
-    draft.say(place ?? homeOf(draft, thread), notices.answerTo({ by }, summary, false));
+  if (run.message.place ?? thread.kind === "home") postSummary(draft, thread, run, summary);
   if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
+}
+
+function postSummary(draft: Draft, thread: Thread, { message }: Run, summary: string): void {
+  draft.say(message.place ?? homeOf(draft, thread), notices.answerTo(message, summary, false));
 }
 
 function record(

@@ -41,6 +41,23 @@ export function stateOf(thread: Thread): State {
   return step === "blocked" ? step : "working";
 }
 
+/** An agent approves nothing, so it cannot move on a thread that waits for a person's decision. */
+export function needsPerson(thread: Thread): boolean {
+  const { hold } = thread;
+  if (!hold) return openRequest(thread) !== undefined;
+  if (hold.state === "settled") return hold.why !== "returned" && hold.why !== "by-agent";
+  if (!("reason" in hold)) return hold.state === "snoozed";
+  return hold.limit !== undefined || hold.wants !== undefined || (hold.stopped === true && !hold.byAgent);
+}
+
+/** Whether it works, or could go on without a person. A person's stop takes the place of an agent's. */
+export function isStoppable(thread: Thread, byAgent = false): boolean {
+  const { hold, awaits } = thread;
+  if (byAgent && needsPerson(thread)) return false;
+  if (!hold) return stepOf(thread) !== "idle" || awaits !== undefined;
+  return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
+}
+
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
 /** It has served another thread, and nothing that is done to the issue takes it up again. */

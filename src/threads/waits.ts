@@ -1,7 +1,8 @@
+import { followParent, parentOf } from "./children.ts";
 import type { Issue, Ref, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import { enqueue, settle, unblock } from "./moves.ts";
-import { activeRun, isSettled, stepOf, threadOf } from "./state.ts";
+import { enqueue, unblock } from "./moves.ts";
+import { activeRun, isSettled, needsPerson, stepOf, threadOf } from "./state.ts";
 import { resultOf } from "./wording/delegation.ts";
 import { paragraphs } from "./wording/figures.ts";
 
@@ -13,12 +14,12 @@ export const keyOfRef = ({ repo, thread }: Ref) => ({ repo, number: parseInt(thr
 export const isLocal = ({ key }: Issue, ref: Ref) =>
   ref.repo === key.repo && parseInt(ref.thread) === key.number;
 
-/** Whether it has a result for whoever waits. One that waits for a person's answer, permission or budget has none yet. */
+/** Whether it has a result for whoever waits. One that only a person can move on has none yet, unless it is settled. */
 export function hasResult(thread: Thread): boolean {
   const { hold } = thread;
   if (activeRun(thread)) return false;
   if (!hold) return stepOf(thread) === "idle";
-  return hold.state === "settled" || ("reason" in hold && !hold.wants && !hold.limit);
+  return hold.state === "settled" || ("reason" in hold && !needsPerson(thread));
 }
 
 export function expect(thread: Thread, ref: Ref): void {
@@ -37,13 +38,16 @@ export function heard(thread: Thread, ref: Ref, result: string): void {
 }
 
 /** Follows every decision, so no rule can forget it. A child's id comes after its parent's. */
-export function advanceWaits(draft: Draft): void {
+export function advanceWaits(draft: Draft, stored: Issue | undefined): void {
   const { issue } = draft;
-  for (const thread of issue.threads) {
-    const parent =
-      thread.kind === "child" ? threadOf(issue, thread.delegation?.by.at(-1)?.thread ?? "") : undefined;
-    const abandoned = parent?.hold?.state === "settled" && parent.hold.since === draft.now;
-    if (abandoned && !isSettled(thread)) settle(draft, thread, "orphaned");
+  for (const child of issue.threads) {
+    const parent = parentOf(issue, child);
+    if (!parent) continue;
+    const ref = refOf(issue, child);
+    const awaited = parent.awaits?.some((other) => isSameRef(other, ref)) ?? false;
+    followParent(draft, child, { parent, before: threadOf(stored, parent.id)?.hold, awaited });
+    // Whoever has set it going again, its next result is for its parent.
+    if (!awaited && !hasResult(child) && !isSettled(child)) expect(parent, ref);
   }
   for (const thread of issue.threads.toReversed()) gather(draft, thread);
 }
@@ -57,7 +61,7 @@ function gather(draft: Draft, thread: Thread): void {
     return;
   const results = awaits.map((ref) => {
     const other = isLocal(issue, ref) ? threadOf(issue, ref.thread) : undefined;
-    return { ref, text: other ? hasResult(other) && resultOf(other, ref) : ref.result };
+    return { ref, text: other ? hasResult(other) && resultOf(other, ref, true) : ref.result };
   });
   const needed = results.filter(({ ref }) => !waiting || blocked.refs.some((other) => isSameRef(other, ref)));
   if (needed.some(({ text }) => !text)) return;

@@ -49,10 +49,10 @@ export const delegate = defineTool({
   }),
   async call({ task, harness, model, role, repository }, caller) {
     const { issue, thread, workplace } = caller;
-    const { depth } = issue.config.delegation;
+    const depth = Math.min(issue.config.delegation.depth, thread.delegation?.depth ?? Infinity);
     const by = [...(thread.delegation?.by ?? []), refOf(issue, thread)];
     if (by.length > depth)
-      return { refusal: `Delegation may go ${depth} deep here (\`delegation.depth\`). Do this yourself.` };
+      return { refusal: `Delegation may go ${depth} deep (\`delegation.depth\`). Do this yourself.` };
 
     const named = [harness?.toLowerCase() ?? thread.agent.harness, ...(model ? [model] : [])].join(":");
     if (!agentChoice.safeParse(named).success)
@@ -66,7 +66,7 @@ export const delegate = defineTool({
     const roles = role && !abroad ? (await workplace.roles()).map(({ name }) => name) : undefined;
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
-    const delegation = { by, tools: workplace.tools, asks: workplace.asks || undefined };
+    const delegation = { by, depth, tools: workplace.tools, asks: workplace.asks || undefined };
     const order = { task, title: titleFrom(task.split("\n")[0] ?? "", 100), agent, role, delegation };
     return abroad || thread.kind === "home"
       ? delegateAsIssue(caller, order, abroad)
@@ -75,14 +75,14 @@ export const delegate = defineTool({
 });
 
 /** The child is a thread of the same issue, and so draws on the same budget. */
-async function delegateHere(
+export async function delegateHere(
   caller: Caller,
   { task: text, title, agent, role, delegation }: Order,
 ): Promise<ToolAnswer> {
   const from = await caller.workplace.snapshot();
   return change(caller, refOf(caller.issue, caller.thread), (draft, parent) => {
     if (draft.issue.threads.length >= MOST_THREADS) return { refusal: TOO_MANY_THREADS };
-    const { askedBy, task, label, base, part, work } = parent;
+    const { askedBy, task, base, part, work } = parent;
     const owns = part?.owns.length ? [...part.owns, ...part.shared] : parent.delegation?.owns;
     const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
     const child = startThread(
@@ -92,7 +92,6 @@ async function delegateHere(
         name: title,
         askedBy,
         task,
-        label,
         base,
         agent,
         role,

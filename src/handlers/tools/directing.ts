@@ -106,8 +106,10 @@ export const editQueue = defineTool({
     text: words.optional().describe("For edit"),
     to: z.int().min(1).optional().describe("For move"),
   }),
-  call({ thread, action, position, text, to }, caller) {
+  async call({ thread, action, position, text, to }, caller) {
     const rest = action === "edit" ? text && signed(caller, text) : to;
+    if (!rest && (action === "edit" || action === "move"))
+      return { refusal: `To ${action} a message, give \`${action === "edit" ? "text" : "to"}\`.` };
     return give(caller, thread, queue, `${action} ${position} ${rest ?? ""}`);
   },
 });

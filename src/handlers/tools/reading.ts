@@ -4,8 +4,8 @@ import { isSettled, stateOf } from "../../threads/state.ts";
 import { cut, cutMiddle } from "../../threads/text/cut.ts";
 import type { Entry } from "../../threads/transcript.ts";
 import { isLocal } from "../../threads/waits.ts";
-import { nameOfRef, resultOf, titleOfThread } from "../../threads/wording/delegation.ts";
-import { paragraphs } from "../../threads/wording/figures.ts";
+import { nameOfRef, resultOf, titleOfThread, withoutCommands } from "../../threads/wording/delegation.ts";
+import { count, paragraphs } from "../../threads/wording/figures.ts";
 import { reasonOf } from "../../threads/wording/status.ts";
 import { find, threadName } from "./targets.ts";
 import { type Caller, defineTool } from "./tool.ts";
@@ -82,7 +82,8 @@ export const readThread = defineTool({
     if ("refusal" in target) return target;
     const { ref, issue, thread } = target;
     const number = wanted ?? thread.runs.length;
-    if (number > thread.runs.length) return { refusal: `Thread ${name} has had ${thread.runs.length} runs.` };
+    if (number > thread.runs.length)
+      return { refusal: `Thread ${name} has had ${count(thread.runs.length, "run")}.` };
     if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
       await caller.workplace.restore(thread.work);
     const transcript =
@@ -95,8 +96,8 @@ export const readThread = defineTool({
     );
     return {
       reply: paragraphs(
-        resultOf(thread, ref),
-        reasonOf(thread),
+        resultOf(thread, ref, isLocal(caller.issue, ref)),
+        withoutCommands(reasonOf(thread)),
         `Its task:\n${cut(thread.part?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,

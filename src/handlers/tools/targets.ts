@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isWriter } from "../../github/people.ts";
 import type { Issue, Ref, Thread } from "../../threads/documents.ts";
 import { threadOf } from "../../threads/state.ts";
 import { isSameRef, keyOfRef, refOf } from "../../threads/waits.ts";
@@ -14,18 +15,24 @@ export interface Target {
 }
 
 /** An agent sees the threads of its own repository, and elsewhere those that it has delegated to. */
-export async function find(
-  { engine, issue: own, thread: self }: Caller,
-  name: string,
-): Promise<Target | { refusal: string }> {
+export async function find(caller: Caller, name: string): Promise<Target | { refusal: string }> {
+  const { engine, github, task, by, issue: own, thread: self } = caller;
   const id = name.toLowerCase().replace(/^#/, "");
   const here = /^\d{1,9}-[a-z]$/.test(id) ? { repo: own.key.repo, thread: id } : undefined;
-  const ref = here ?? self.delegated?.find((other) => nameOfRef(other).toLowerCase() === id);
+  const ref: Ref | undefined = here ?? self.delegated?.find((other) => nameOfRef(other).toLowerCase() === id);
   const issue = ref && (await engine.store.read(keyOfRef(ref)));
   const thread = ref && threadOf(issue, ref.thread);
-  return ref && issue && thread
-    ? { ref, issue, thread }
-    : { refusal: `There is no thread ${name}. list_threads shows them.` };
+  if (!ref || !issue || !thread) return { refusal: `There is no thread ${name}. list_threads shows them.` };
+  if (ref.repository) {
+    const repository = await github.repository({
+      installation: issue.installation,
+      repo: ref.repo,
+      signal: task.lost,
+    });
+    if (!(await isWriter(repository, by)))
+      return { refusal: `${by}, who started this thread, no longer has write access to ${ref.repository}.` };
+  }
+  return { ref, issue, thread };
 }
 
 /** An agent directs what it has delegated, at any depth. A home thread directs all other threads of its repository. */

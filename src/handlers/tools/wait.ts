@@ -67,7 +67,11 @@ export const wait = defineTool({
           await caller.workplace.restore(thread.work);
       return change(caller, self, (_draft, thread) => {
         forget(thread, refs);
-        return { reply: paragraphs(...targets.map(({ thread: other, ref }) => resultOf(other, ref))) };
+        return {
+          reply: paragraphs(
+            ...targets.map(({ thread: other, ref }) => resultOf(other, ref, isLocal(caller.issue, ref))),
+          ),
+        };
       });
     }
 

@@ -1,15 +1,15 @@
 import type { Approval, Thread } from "../documents.ts";
 import { code, fenced } from "../text/inert.ts";
 import { paragraphs } from "./figures.ts";
-import { quoted, WAYS_ON } from "./notices.ts";
+import { aimedAt, quoted, WAYS_ON } from "./notices.ts";
 
 // An agent asks a person: what the person reads, and what the agent is told of the answer.
 
-export const questionAsked = (login: string, { id }: Thread, question: string) =>
+export const questionAsked = (login: string, thread: Thread, question: string) =>
   paragraphs(
-    `@${login} Thread \`${id}\` needs you. The agent has a question:`,
+    `@${login} Thread \`${thread.id}\` needs you. The agent has a question:`,
     quoted(question, 45_000),
-    WAYS_ON.answer,
+    aimedAt(thread, WAYS_ON.answer),
   );
 
 export const QUESTION_TAKEN =

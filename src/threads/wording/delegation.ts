@@ -24,7 +24,8 @@ function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | 
   return `${state}. \`git add --all && git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
 }
 
-export function resultOf(thread: Thread, ref: Ref): string {
+/** A child's commits are within reach only of the threads of its own issue, for which it is `local`. */
+export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
   const { hold, pull, verdict } = thread;
   const run = lastFinishedRun(thread);
   const state =
@@ -41,9 +42,13 @@ export function resultOf(thread: Thread, ref: Ref): string {
     run?.summary && cutMiddle(run.summary, SUMMARY),
     pull &&
       `Its pull request ${ref.repository ?? ""}#${pull.number} is ${pull.state}.${verdict ? ` ${headlineOf(verdict)}.` : ""}`,
-    commitsOf(thread),
+    local && commitsOf(thread),
   );
 }
+
+/** What people are told ends with the commands that they can type, which an agent cannot. */
+export const withoutCommands = (text: string) =>
+  text.replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".").replace(/^`\/[a-z][^]*$/, "");
 
 export const WAIT_TAKEN =
   "End your turn now, with no further work. Your files are kept, and you go on with all the results once they are in.";

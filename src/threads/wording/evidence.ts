@@ -67,8 +67,8 @@ export function overtaken({ files }: Work, conflicts: string[]): string {
 }
 
 export function withReplaced(evidence: string | undefined, left: Message | undefined): string | undefined {
-  if (!left?.text && !left?.evidence) return evidence;
+  if (!left?.text && !left?.evidence && !left?.news) return evidence;
   const lead =
     "This earlier request was left unfinished. Follow it only as far as the new one still wants it:";
-  return capped(evidence, lead, left.text, left.evidence);
+  return capped(evidence, lead, left.text, left.evidence, left.news);
 }

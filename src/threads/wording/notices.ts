@@ -30,9 +30,16 @@ export function waysOn({ state, wants, limit }: Call): string {
   return limit ? waysPast(limit) : WAYS_ON[wants ?? state];
 }
 
+/** A command that names no thread goes to a child's parent, so advice about a child names it. */
+export const aimedAt = (thread: Thread | undefined, advice: string) =>
+  thread?.kind === "child" ? advice.replaceAll(/`\/(agent|resume|retry|stop)\b/g, `$& ${thread.id}`) : advice;
+
 export function callFor(login: string, thread: Thread, call: Call): string {
   const what = call.state === "failed" ? "failed" : "needs you";
-  return paragraphs(`@${login} Thread \`${thread.id}\` ${what}. ${call.reason}`, waysOn(call));
+  return paragraphs(
+    `@${login} Thread \`${thread.id}\` ${what}. ${call.reason}`,
+    aimedAt(thread, waysOn(call)),
+  );
 }
 
 export function answerOf({ pushed, verdict, pull }: Thread, run: Run): string {

@@ -9,7 +9,7 @@ import { approvalWanted } from "./asking.ts";
 import { togetherRow, togetherSection } from "./batch.ts";
 import { nameOfRef } from "./delegation.ts";
 import { agentName, count, diffSize, moment, paragraphs, short, table, timeSpan } from "./figures.ts";
-import { WAYS_ON, waysOn } from "./notices.ts";
+import { aimedAt, WAYS_ON, waysOn } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
 
@@ -32,7 +32,7 @@ const SETTLED: Record<Settled, string> = {
   "by-agent": "An agent that directs it has settled it. Its work is kept; `/resume` takes it up again.",
   planned: "Its plan was started.",
   returned: "Its result went to the thread that delegated it.",
-  orphaned: "The thread that delegated it has ended. Its work is kept.",
+  orphaned: "The thread that delegated it has ended. Its work is kept, and goes on if that thread does.",
   "not-picked": "An alternative was picked. Its branch is kept.",
 };
 
@@ -132,7 +132,10 @@ function section(thread: Thread, progress?: Progress): string {
     ["Tokens", tokensIn(usage)],
   ];
   const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return paragraphs(`**Thread \`${id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`, table(["", ""], filled));
+  return paragraphs(
+    `**Thread \`${id}\`: ${stateOf(thread)}.** ${aimedAt(thread, reasonOf(thread))}`,
+    table(["", ""], filled),
+  );
 }
 
 function spent(thread: Thread, progress?: Progress): number {

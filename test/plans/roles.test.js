@@ -1,0 +1,67 @@
+import { expect } from "vitest";
+import { readRole } from "../../src/config/roles.ts";
+import { test } from "../support/fixtures.js";
+import { refusalOf, tool } from "./fixtures.js";
+
+const file = (head, prompt = "Be sceptical.") => `---\n${head}\n---\n${prompt}\n`;
+const SLOPPY = "description: Use it when: tests fail";
+
+test.for([
+  ["a string", "tools: Read, Grep", ["Read", "Grep"]],
+  ["a list", "tools:\n  - Read\n\n  - Grep", ["Read", "Grep"]],
+  ["a list with no indent", "tools:\n- Read\n# - Bash\n- Grep", ["Read", "Grep"]],
+  ["a list on one line", 'tools: ["Read", Grep]', ["Read", "Grep"]],
+  ["followed by a comment", "tools: Read # never Write", ["Read"]],
+  ["with patterns", "tools: Bash(git diff:*), mcp__docs__*", ["Bash", "mcp__docs__*"]],
+  ["an empty list", "tools: []", []],
+  ["left empty", "tools:", undefined],
+  ["a star", "tools: *", undefined],
+  ["a quoted star", 'tools: "*"', undefined],
+])("a role's tools may be %s, also beside a description that is no YAML", ([, line, tools]) => {
+  const text = `\uFEFF${file(`name: "critic"\n${SLOPPY}\n${line}\nmodel: inherit`)}`.replaceAll("\n", "\r\n");
+  expect(readRole(text)).toEqual({
+    name: "critic",
+    description: "Use it when: tests fail",
+    tools,
+    prompt: "Be sceptical.",
+  });
+});
+
+test("a description may span lines, and a file with no front matter or no name is no role", () => {
+  expect(readRole(file("name: a\ndescription: >\n  One\n  two\n\n  three")).description).toBe(
+    "One two\nthree",
+  );
+  expect(readRole("# Our agents\n\n---\nname: a\n---\n")).toBeUndefined();
+  expect(readRole(file(SLOPPY))).toBeUndefined();
+});
+
+test("a role gives its prompt, model and tools, and a child has no tool that its parent lacks", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({
+    files: {
+      ".claude/agents/README.md": "Our roles.",
+      ".claude/agents/lead.md": file(`name: lead\n${SLOPPY}\nmodel: big\ntools: Read, Task`),
+      ".claude/agents/team/coder.md": file("name: coder\nmodel: opus\ntools: [Read, Write]", "Write code."),
+    },
+  });
+  const issue = await repo.labelIssue("Review it");
+  const parent = await issue.turn();
+  expect(await tool(parent, "list_agents")).toContain("Roles:\n- lead: Use it when: tests fail\n- coder");
+  expect(await refusalOf(parent, "delegate", { task: "Look", role: "led" })).toContain(
+    "There are: `lead`, `coder`.",
+  );
+  await tool(parent, "delegate", { task: "Look", role: "lead" });
+
+  const lead = await issue.turn("b");
+  expect(lead.model).toBe("big");
+  expect(lead.prompt).toMatch(/Your role: lead\s+Be sceptical\./);
+  expect((await lead.attempt("touch a")).stderr).toContain("Read-only file system");
+  await tool(lead, "delegate", { task: "Mend it", role: "coder" });
+
+  const coder = await issue.turn("c");
+  expect(coder.model, "a Claude model is not for another harness").toBeFalsy();
+  expect(coder.prompt).toMatch(/Write code\.[^]*or their like: Read\n/);
+  expect((await coder.attempt("touch a")).stderr).toContain("Read-only file system");
+  expect(await refusalOf(coder, "delegate", { task: "More" })).toContain("There is no tool delegate");
+});
