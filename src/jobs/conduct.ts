@@ -161,7 +161,11 @@ function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Work
       await site.keep({ head: files, files }, thread.base.commit ?? run.from);
       return files;
     },
-    restore: (theirs) => site.restore(theirs),
+    async restore(theirs) {
+      // The thread that saved these commits may be younger than this run.
+      await site.job.refresh();
+      await site.restore(theirs);
+    },
     roles: () => rolesOf(site, plan.rules),
   };
 }

@@ -30,13 +30,22 @@ export function openWorktree({ job, workshop, author }: Site, run: Run): Promise
   return workshop.worktrees.open({ repo: job.issue.key.repo, thread: id, branch, work, token, author });
 }
 
+/** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
+async function headsOfChildren({ job, mirror }: Site): Promise<string[]> {
+  const children = job.issue.threads.filter(({ kind, id }) => kind === "child" && id !== job.thread.id);
+  const heads = [];
+  for (const head of new Set(children.flatMap(({ runs }) => runs.flatMap(({ work }) => work?.head ?? []))))
+    if (await mirror.has(head)) heads.push(head);
+  return heads;
+}
+
 async function saveFiles(
   site: Site,
   run: Run,
   worktree: Worktree,
   message: string | undefined,
 ): Promise<Saved> {
-  const saved = await worktree.save({ message, clean: plain });
+  const saved = await worktree.save({ message, clean: plain, others: await headsOfChildren(site) });
   const head = message && !saved.unfinished ? await concludeMerge(site, saved.work.head) : saved.work.head;
   const work = head === saved.work.head ? saved.work : { head, files: head };
   await site.keep(work, site.job.thread.base.commit ?? run.from);

@@ -149,7 +149,12 @@ export interface Worktree extends Checkout {
    * `clean`. With a `message`, what is left uncommitted is committed too. `work.head` always descends from the
    * head that the worktree was opened at.
    */
-  save(options: { message?: string; clean(message: string): string }): Promise<Saved>;
+  save(options: {
+    message?: string;
+    /** Commits of other threads, in the mirror. They keep their identity if the agent has merged them. */
+    others?: string[];
+    clean(message: string): string;
+  }): Promise<Saved>;
   /**
    * A private commit with the files as they stand, on top of the head that the worktree was opened at. It changes
    * nothing in the worktree, so an agent may be running. Unchanged files give the same commit as before.

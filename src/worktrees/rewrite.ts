@@ -12,12 +12,13 @@ export interface Rewrite {
   tree: string;
   author: Author;
   message?: string;
+  others?: string[];
   clean(message: string): string;
 }
 
 /** Gives the thread's new head. */
 export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<string> {
-  const { start, tip, author, message } = request;
+  const { start, tip, author, message, others = [] } = request;
   const { git } = mirror;
   const messageOf = (commit: string) => git.text(["log", "-1", "--format=%B", commit]);
   const commit = async (tree: string, parents: string[], text: string) => {
@@ -27,7 +28,7 @@ export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<str
   };
 
   // No ref holds an agent's own commits. What a ref does hold was merged in, and keeps its identity.
-  const range = [tip, "--not", start, "--glob=refs/coppice/*"];
+  const range = [tip, "--not", start, ...others, "--glob=refs/coppice/*"];
   const lines =
     tip === start ? [] : await git.lines(["rev-list", "--reverse", "--topo-order", "--parents", ...range]);
   const own = new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));

@@ -18,7 +18,10 @@ test.for([
   ["a star", "tools: *", undefined],
   ["a quoted star", 'tools: "*"', undefined],
 ])("a role's tools may be %s, also beside a description that is no YAML", ([, line, tools]) => {
-  const text = `\uFEFF${file(`name: "critic"\n${SLOPPY}\n${line}\nmodel: inherit`)}`.replaceAll("\n", "\r\n");
+  const text = `\uFEFF${file(`name: "critic"\n${SLOPPY}\n${String(line)}\nmodel: inherit`)}`.replaceAll(
+    "\n",
+    "\r\n",
+  );
   expect(readRole(text)).toEqual({
     name: "critic",
     description: "Use it when: tests fail",

@@ -195,11 +195,15 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
         (stateOf(thread) === "blocked"
           ? thread.blocked.refs.some((ref) => waitsForPerson(threadOf(issue, ref.thread), [...path, thread]))
           : needsPerson(thread) || thread.blocked?.on === "answer");
-      for (const thread of issue.threads) {
-        expect(["queued", "working"]).not.toContain(stateOf(thread));
-        if (stateOf(thread) === "blocked") expect(waitsForPerson(thread, []), thread.id).toBe(true);
-        if (thread.runs.some(({ message }) => message.news?.includes("### Thread"))) woken++;
-      }
+      const restless = issue.threads.filter((thread) =>
+        stateOf(thread) === "blocked"
+          ? !waitsForPerson(thread, [])
+          : ["queued", "working"].includes(stateOf(thread)),
+      );
+      expect(restless).toEqual([]);
+      woken += issue.threads.filter(({ runs }) =>
+        runs.some(({ message }) => message.news?.includes("### Thread")),
+      ).length;
     }),
     { seed: 20261225, numRuns: 60 },
   );
