@@ -47,7 +47,7 @@ export class Simulation {
   }
 
   postNotices() {
-    for (const key of [...this.outbox.keys()]) if (key.startsWith("notice/")) this.perform(key);
+    for (const key of this.outbox.keys()) if (key.startsWith("notice/")) this.perform(key);
   }
 
   /** The writer has read all that Coppice has said. */

@@ -44,7 +44,8 @@ async function work(job: RepositoryJob, effect: ScheduleEffect): Promise<void> {
     case "paused": {
       const { id, at, issue, body } = effect;
       const notice = { topic: `notice paused-${id}-${at}`, text: body, since: at };
-      return void (await postOnce(await job.repository(), { number: issue }, notice));
+      await postOnce(await job.repository(), { number: issue }, notice);
+      return undefined;
     }
   }
 }
