@@ -45,6 +45,8 @@ export async function openRepository(token: string): Promise<Repository> {
     token: async () => token,
     dropToken: silent,
     defaultBranch: async () => found.data.default_branch,
+    // The job's token reaches no other repository.
+    fallback: async () => [],
   };
 }
 

@@ -1,21 +1,17 @@
-import { parse } from "yaml";
-import { z } from "zod";
 import { askToLand, isJudged, verdictOf } from "./batch.ts";
 import { follow } from "./follow.ts";
 import { conclude } from "./outcomes.ts";
 import type { Stage } from "./stage.ts";
 import type { Thread } from "./status.ts";
 
-const batchesOff = z.object({ together: z.object({ enabled: z.literal(false) }) });
-
 /** Lands what passes of the user's tasks, and reports on each. True when all landed, and the result passed. */
-export async function landTasks(stage: Stage, finished: Thread[], config: string): Promise<boolean> {
+export async function landTasks(stage: Stage, finished: Thread[], together: boolean): Promise<boolean> {
   const { screen, maintainer } = stage;
   let step = 1;
   const heading = (text: string) => screen.heading(`${++step}. ${text}`);
   let threads = finished;
   let ready = await readyOf(stage, threads);
-  const batched = threads.length > 1 && ready.length > 0 && !batchesOff.safeParse(parse(config)).success;
+  const batched = threads.length > 1 && ready.length > 0 && together;
   if (batched) {
     heading("Coppice verifies the pull requests together, and has the agents repair what does not fit");
     threads = await watchBatch(stage, threads);

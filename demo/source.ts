@@ -49,7 +49,9 @@ export async function readSource(given: string) {
     isSubfolder: Boolean(await ask("rev-parse", "--show-prefix")),
     isShallow: (await read("rev-parse", "--is-shallow-repository")) === "true",
     hasChanges: Boolean(await ask("status", "--porcelain", "--untracked-files=normal")),
-    config: await ask("cat-file", "blob", `${commit}:.github/coppice.yml`),
+    config:
+      (await ask("cat-file", "blob", `${commit}:.github/coppice.yml`)) ??
+      (await ask("cat-file", "blob", `${commit}:.github/coppice.yaml`)),
     branches: async () => linesOf(await read("for-each-ref", "--format=%(refname:strip=2)", "refs/heads")),
   };
 }

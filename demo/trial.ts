@@ -18,6 +18,7 @@ const LONGEST_TITLE = 72;
 interface Rules {
   label: string;
   mostTasks: number;
+  together: boolean;
   /** Dollars for one issue. */
   budget: number;
   /** Milliseconds that one task can take within the limits. */
@@ -65,7 +66,7 @@ export async function runTrial(trial: Trial): Promise<number> {
       }
       screen.verbatim("");
       const threads = await follow(stage, issues, "the agents", (all) => all.every(isResting));
-      return landTasks(stage, threads, source.config ?? "");
+      return landTasks(stage, threads, rules.together);
     });
   });
 }

@@ -54,7 +54,7 @@ export async function openApp({
       throttle: { enabled: false },
     })),
   });
-  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer);
+  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos);
   await probot.load((app) => app.onAny((webhook) => storeWebhook(engine, webhook)));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);

@@ -1,6 +1,5 @@
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parse } from "yaml";
 import { z } from "zod";
 import { signInVariables } from "../agents/accounts.ts";
 import type { Harness } from "../agents/contract.ts";
@@ -8,11 +7,11 @@ import { readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { readIfPresent } from "../config/file.ts";
 import { withoutAccount } from "../config/harnesses.ts";
-import { loadServerConfig } from "../config/load.ts";
+import { loadServerConfig, serverFileIn } from "../config/load.ts";
 import { nearest } from "../config/nearest.ts";
-import { parseConfig } from "../config/parse.ts";
+import { parseConfig, readYaml } from "../config/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../config/repository.ts";
-import type { ServerConfig } from "../config/server.ts";
+import { type ServerConfig, serverSchema } from "../config/server.ts";
 import { CERTIFICATE_VARIABLES, pickVariables } from "../sandbox/environment.ts";
 import { openSandbox, SandboxUnavailable } from "../sandbox/open.ts";
 import { howToGet, notInstalled, offersOf } from "./harness-offers.ts";
@@ -39,7 +38,7 @@ export async function whyNoSandbox(mounts: string[]): Promise<string | undefined
 /** What the demo's Coppice needs to run one of the user's own harnesses. Throws if it could not. */
 export async function ownAgent(name: string) {
   const home = ownHome();
-  const file = join(home, "server.yml");
+  const file = serverFileIn(home);
   const config = await loadServerConfig(home);
   const harness = await harnessNamed(name, config, file);
   const signIn = harness.signIn();
@@ -61,7 +60,9 @@ export async function ownAgent(name: string) {
   const { run, setup, verify } = config.limits;
   return {
     confined,
-    server: z.record(z.string(), z.unknown()).parse(parse(readIfPresent(file) ?? "") ?? {}),
+    server: z
+      .record(z.string(), z.unknown())
+      .parse(readYaml(serverSchema, readIfPresent(file) ?? "", file).data),
     env: pickVariables(process.env, [...NETWORK, ...signInVariables(harness.driver, harness.config)]),
     rulesOf(this: void, text: string) {
       const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
@@ -70,6 +71,7 @@ export async function ownAgent(name: string) {
       return {
         label: rules.label,
         mostTasks: rules["max-open-prs"],
+        together: rules.together.enabled,
         budget: rules.budget.issue,
         timeLimit: Math.ceil((round * (rules.autofix.rounds + 1)) / 60_000 + 1) * 60_000,
       };

@@ -10,7 +10,7 @@ import { type Environment, readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { readIfPresent } from "../config/file.ts";
 import { APIS, harnessName, harnessSchema, host } from "../config/harnesses.ts";
-import { loadServerConfig } from "../config/load.ts";
+import { loadServerConfig, serverFileIn } from "../config/load.ts";
 import { nearest } from "../config/nearest.ts";
 import { size } from "../config/units.ts";
 import { inScratch, Interrupted } from "../worktrees/local-scratch.ts";
@@ -90,7 +90,7 @@ async function addIn(
 
   const { type } = agent;
   const name = choices.name ?? (type === "acp" ? agent.id : type);
-  const file = join(home, "server.yml");
+  const file = serverFileIn(home);
   const folder = join(home, "harnesses", name);
   const entryWith = (command: string[]) => ({
     type,

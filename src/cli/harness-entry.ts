@@ -7,6 +7,7 @@ import { readIfPresent } from "../config/file.ts";
 import { harnessSchema } from "../config/harnesses.ts";
 import { parseConfig } from "../config/parse.ts";
 import { serverSchema } from "../config/server.ts";
+import { tidyYaml } from "../config/typography.ts";
 
 export const nameTaken = (name: string, file: string) =>
   new ConfigError([
@@ -50,12 +51,18 @@ export function withEntry(text: string, file: string, name: string, entry: objec
   if (Object.hasOwn(before.harnesses, name)) throw nameTaken(name, file);
   const expected = { ...before, harnesses: { ...before.harnesses, [name]: harnessSchema.parse(entry) } };
 
-  const [, mark = "", body = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
+  const [, mark = "", written = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
+  // Only a file that YAML would read otherwise than it was meant is written in its tidy form.
+  const tidy = tidyYaml(written);
+  const isSame = tidy === written.replaceAll("\r\n", "\n");
+  const body = isSame ? written : tidy.replaceAll("\n", written.includes("\r\n") ? "\r\n" : "\n");
   const root = parseDocument(body).contents;
   const harnesses = isMap(root) ? root.get("harnesses", true) : undefined;
   const after = isMap(harnesses)
     ? insert(body, harnesses, { [name]: entry })
-    : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
+    : isScalar(harnesses)
+      ? insertBelow(body, endOf(harnesses), { [name]: entry })
+      : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
   if (isDeepStrictEqual(meaningOf(after), expected)) return mark + after;
   throw new ConfigError([
     `An entry cannot be added to ${file} without changing what else it says. Write \`harnesses\` there as a plain mapping with no alias, and try again.`,
@@ -85,6 +92,14 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
   const at = column === 0 ? text.length : afterEntry(text, end, column);
   const head = text.slice(0, at);
   return head + (head === "" || head.endsWith("\n") ? "" : newline) + lines.join("") + text.slice(at);
+}
+
+/** Under a key at the top that has no value, or only comments. */
+function insertBelow(text: string, key: number, pairs: object): string {
+  const newline = text.includes("\r\n") ? "\r\n" : "\n";
+  const at = key + text.slice(key).search(/\r?\n|$/);
+  const lines = inBlockStyle(pairs, 2).map((line) => `${newline}  ${line}`);
+  return text.slice(0, at) + lines.join("") + text.slice(at);
 }
 
 /** Where the last value ends, before any comment that follows it. */

@@ -4,7 +4,7 @@ import { openHarnesses } from "../agents/harnesses.ts";
 import type { App } from "../app.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
-import { loadServerConfig } from "../config/load.ts";
+import { loadServerConfig, serverFileIn } from "../config/load.ts";
 import type { ServerConfig } from "../config/server.ts";
 import { inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
 import { statusOf } from "../github/errors.ts";
@@ -94,7 +94,7 @@ async function openTools(environment: Environment, config: ServerConfig, sockets
   const harnesses = await openHarnesses(config, variables);
   if (harnesses.size === 0)
     log.warn(
-      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${join(home, "server.yml")}.`,
+      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${serverFileIn(home)}.`,
     );
   if (config.signing) await checkSigningKey(config.signing.key);
   const directory = await claimWorkerFolder(home, sockets);

@@ -1,4 +1,4 @@
-import { duration } from "../config/units.ts";
+import { leadingTime } from "../config/units.ts";
 import { hold } from "../threads/moves.ts";
 import { isSettled } from "../threads/state.ts";
 import { moment } from "../threads/wording/figures.ts";
@@ -11,14 +11,11 @@ export const snooze = defineThreadCommand({
   decide({ draft, thread, text }) {
     if (isSettled(thread))
       return refuse(`Thread \`${thread.id}\` is settled. \`/resume\` takes it up again.`);
-    // "2 hours" reads as "2h". Months must not read as minutes.
-    const words =
-      /^(?:for\s+)?((?:[\d.]+\s*(?:s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)(?![a-z])\s*)+)/i.exec(
-        text,
-      );
-    const time = duration.safeParse(words?.[1]?.toLowerCase().replaceAll(/([smhd])[a-z]*/g, "$1")).data;
+    const time = leadingTime(text.replace(/^for\s+/i, ""))?.time;
     if (time === undefined)
-      return refuse("Say for how long, up to 24 days: `/snooze 30m`, `/snooze 2h` or `/snooze 3d`.");
+      return refuse(
+        "Say for how long, with a unit after each number and up to 24 days: `/snooze 30m`, `/snooze 2h` or `/snooze 3d`.",
+      );
     const until = draft.now + Math.ceil(time);
     hold(thread, { state: "snoozed", since: draft.now, until });
     return { reply: `Snoozed \`${thread.id}\` until ${moment(until)}. \`/resume\` goes on sooner.` };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { absolutePath } from "./harnesses.ts";
+import { listOf } from "./lists.ts";
 import { glob } from "./plan.ts";
 import { sizeText } from "./units.ts";
 
@@ -13,10 +14,6 @@ export function personOf(text: string): { name: string; email: string } {
   const [name = "", email = ""] = text.split(/[<>]/);
   return { name: name.trim(), email };
 }
-
-/** People leave out the brackets around a list of one. */
-const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item).max(most));
 
 const BRANCH = "a branch's name, such as develop";
 const REVIEWER = "a login, or a team as org/team";

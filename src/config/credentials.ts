@@ -1,6 +1,7 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { decode } from "./encoding.ts";
 
 export interface AppCredentials {
   id: number;
@@ -9,6 +10,7 @@ export interface AppCredentials {
 }
 
 const NEW_KEY = "the .pem file that GitHub gives under “Private keys” on the App's settings page";
+const BREAKS = /(?:\\+[rn]|[\s"'“”‘’])+/g;
 
 /** No problem repeats a value: a key pasted into the wrong variable must not reach a log. */
 export function readCredentials(
@@ -46,19 +48,21 @@ export function readCredentials(
 
 function readKeyFile(file: string): string | undefined {
   try {
-    return readFileSync(file, "utf8");
+    return decode(readFileSync(file));
   } catch {
     return undefined;
   }
 }
 
 function toPem(text: string): string | undefined {
-  const decoded = text.includes("-----BEGIN") ? text : Buffer.from(text, "base64").toString();
+  const decoded = text.includes("-----BEGIN")
+    ? text
+    : decode(Buffer.from(text.replaceAll(BREAKS, ""), "base64"));
   // Hosting dashboards turn a key's line ends into `\n` or into spaces, and some keep its quotes.
   const parts = /(-----BEGIN [A-Z ]+-----)([^-]+)(-----END [A-Z ]+-----)/.exec(decoded);
   if (!parts) return undefined;
   const [, begin, body = "", end] = parts;
-  const lines = body.split(/(?:\\[rn]|\s)+/).filter(Boolean);
+  const lines = body.split(BREAKS).filter(Boolean);
   const pem = [begin, ...lines, end, ""].join("\n");
   try {
     return createPrivateKey(pem).asymmetricKeyType === "rsa" ? pem : undefined;

@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import { parse } from "dotenv";
 import { z } from "zod";
 import { readCredentials, type AppCredentials } from "./credentials.ts";
+import { readEnvFile } from "./dotenv.ts";
 import { ConfigError } from "./error.ts";
 import { readIfPresent } from "./file.ts";
 
@@ -51,16 +51,29 @@ export function readEnvironment(env: Record<string, string | undefined>, cwd: st
   const envFile = resolve(cwd, ".env");
   // Python projects often keep a virtual environment under this name.
   const envText = isFolder(envFile) ? undefined : readIfPresent(envFile);
+  const file = readEnvFile(envText ?? "");
   const variables: Record<string, string> = {};
-  for (const [name, value] of [...Object.entries(parse(envText ?? "")), ...Object.entries(env)]) {
+  for (const [name, value] of [...Object.entries(file.variables), ...Object.entries(env)]) {
     if (value?.trim()) variables[name] = value;
   }
 
   const settings = settingsSchema.safeParse(variables);
-  const { app, keyFile, problems } = readCredentials(variables, cwd);
-  if (!settings.success || problems.length > 0) {
+  const keyPath = variables.PRIVATE_KEY_PATH && inUserHome(variables.PRIVATE_KEY_PATH, variables);
+  const { app, keyFile, problems } = readCredentials({ ...variables, PRIVATE_KEY_PATH: keyPath ?? "" }, cwd);
+  const isFromFile = (name: string) => file.lines.has(name) && !env[name]?.trim();
+  const doubts = [...file.doubts].filter(([name]) => isFromFile(name));
+  if (!settings.success || problems.length > 0 || doubts.length > 0) {
     const wrong = settings.error?.issues.map(({ path, message }) => `${path.join(".")} must be ${message}.`);
-    throw new ConfigError([...(wrong ?? []), ...problems]);
+    // Every problem starts with the name of its variable.
+    const nameIn = (problem: string) => problem.slice(0, problem.indexOf(" "));
+    const others = [...(wrong ?? []), ...problems].filter(
+      (one) => !doubts.some(([name]) => name === nameIn(one)),
+    );
+    throw new ConfigError(
+      [...doubts.map((doubt) => doubt.join(" ")), ...others].map((problem) =>
+        isFromFile(nameIn(problem)) ? `${envFile}:${file.lines.get(nameIn(problem))}: ${problem}` : problem,
+      ),
+    );
   }
 
   return {
@@ -77,13 +90,17 @@ export function readEnvironment(env: Record<string, string | undefined>, cwd: st
   };
 }
 
-function findHome({ COPPICE_HOME, XDG_DATA_HOME, HOME }: Record<string, string>, cwd: string): string {
-  const userHome = () => HOME ?? homedir();
-  // No shell has expanded a `~` that comes from `.env`.
-  if (COPPICE_HOME) return resolve(cwd, COPPICE_HOME.replace(/^~(?=\/|$)/, userHome));
+/** No shell has expanded a `~` that comes from `.env`. */
+function inUserHome(path: string, { HOME }: Record<string, string>): string {
+  return path.replace(/^~(?=\/|$)/, () => HOME ?? homedir());
+}
+
+function findHome(variables: Record<string, string>, cwd: string): string {
+  const { COPPICE_HOME, XDG_DATA_HOME } = variables;
+  if (COPPICE_HOME) return resolve(cwd, inUserHome(COPPICE_HOME, variables));
   // The XDG specification says to ignore a relative path.
   if (XDG_DATA_HOME && isAbsolute(XDG_DATA_HOME)) return join(XDG_DATA_HOME, "coppice");
-  return resolve(cwd, userHome(), ".local/share/coppice");
+  return resolve(cwd, inUserHome("~/.local/share/coppice", variables));
 }
 
 function isFolder(path: string): boolean {

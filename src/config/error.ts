@@ -8,3 +8,6 @@ export class ConfigError extends Error {
     this.problems = problems;
   }
 }
+
+export const moreThanOne = (files: string[]) =>
+  `${new Intl.ListFormat("en-GB").format(files)} exist side by side, and only one can be the config. Keep one.`;

@@ -44,7 +44,12 @@ export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue
         return explain(schema, data, inner);
       }
     }
-    return [{ path, problem: wrongValue(issue, valueAt(data, path)) }];
+    const value = valueAt(data, path);
+    const isBare =
+      path.length > 0 && issue.code === "invalid_type" && /string|number|boolean/.test(typeof value);
+    const keys = isBare ? keysAt(schema, data, path) : [];
+    const hint = keys.length > 0 ? ` Say which key the value is for: ${either(keys.map(show))}.` : "";
+    return [{ path, problem: wrongValue(issue, value) + hint }];
   });
 }
 
@@ -58,6 +63,8 @@ export function showPath(path: PropertyKey[]): string {
 }
 
 function unknownKey(key: string, known: string[]): string {
+  if (/^\d+$/.test(key))
+    return "is not a known key. Between braces a comma ends a value, so write numbers without one.";
   const guess = nearest(key, known);
   if (guess !== undefined) return `is not a known key. Did you mean \`${guess}\`?`;
   return `is not a known key. ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
@@ -86,6 +93,8 @@ function wrongValue(issue: Issue, value: unknown): string {
     return mistyped ? `must be ${wanted}, not ${kind}.` : `must be ${wanted}.`;
   }
   if (typeof value === "string") {
+    if (issue.code === "invalid_type" && issue.expected === "array")
+      return `must be ${wanted}, not text. Write it in brackets, as \`[a, b]\`.`;
     return issue.code === "invalid_type" ? `must be ${wanted}, not text.` : `must be ${wanted}.`;
   }
   const hint = mistyped && wanted.startsWith("text") ? " If you mean it as text, put it in quotes." : "";

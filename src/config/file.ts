@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
+import { decode } from "./encoding.ts";
 import { ConfigError } from "./error.ts";
 
 /** A file that is there but cannot be read is a mistake: going on with defaults would hide it. */
 export function readIfPresent(file: string): string | undefined {
   try {
-    return readFileSync(file, "utf8");
+    return decode(readFileSync(file));
   } catch (error) {
     const code = error instanceof Error && "code" in error ? String(error.code) : "unknown error";
     if (code === "ENOENT") return undefined;

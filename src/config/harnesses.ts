@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { dollarsOrNothing as perMillion } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
 export const HARNESS_TYPES = ["claude", "codex", "opencode", "gemini", "pi", "cursor"] as const;
@@ -84,8 +85,6 @@ export const mcpServerSchema = z.union([
   }),
   z.strictObject({ url, headers: z.record(z.string(), z.string()).default({}) }),
 ]);
-
-const perMillion = z.number().min(0);
 
 /** Dollars for a million tokens. Cached tokens cost as much as other input, unless they have a price. */
 export const priceSchema = z.strictObject({

@@ -1,26 +1,35 @@
 import { z } from "zod";
 
-/** The keys that a schema takes at a path. The data picks among the options of a discriminated union. */
-export function keysAt(schema: z.core.$ZodType, data: unknown, path: PropertyKey[]): string[] {
-  if (schema instanceof z.ZodPipe) return keysAt(schema.in, data, path);
+type Schema = z.core.$ZodType;
+
+/** The keys that a schema takes at a path. */
+export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): string[] {
+  const [step, ...rest] = path;
+  const keys = optionsFor(schema, data).flatMap((option) => {
+    if (step === undefined) return option instanceof z.ZodObject ? Object.keys(option.shape) : [];
+    const inner = schemaAt(option, step);
+    return inner ? keysAt(inner, valueAt(data, [step]), rest) : [];
+  });
+  return [...new Set(keys)];
+}
+
+/** What a schema takes, without its wrappers. The data picks among the options of a discriminated union. */
+export function optionsFor(schema: Schema, data: unknown): Schema[] {
+  if (schema instanceof z.ZodPipe)
+    return optionsFor(schema.in instanceof z.ZodTransform ? schema.out : schema.in, data);
   if (
     schema instanceof z.ZodOptional ||
     schema instanceof z.ZodNullable ||
     schema instanceof z.ZodDefault ||
     schema instanceof z.ZodPrefault
   ) {
-    return keysAt(schema.unwrap(), data, path);
+    return optionsFor(schema.unwrap(), data);
   }
-  if (schema instanceof z.ZodUnion) {
-    const tag = schema instanceof z.ZodDiscriminatedUnion ? schema.def.discriminator : undefined;
-    const options = schema.options.filter((option) => tag === undefined || takes(option, tag, data));
-    return [...new Set(options.flatMap((option) => keysAt(option, data, path)))];
-  }
-
-  const [step, ...rest] = path;
-  if (step === undefined) return schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
-  const inner = schemaAt(schema, step);
-  return inner ? keysAt(inner, valueAt(data, [step]), rest) : [];
+  if (!(schema instanceof z.ZodUnion)) return [schema];
+  const tag = schema instanceof z.ZodDiscriminatedUnion ? schema.def.discriminator : undefined;
+  return schema.options
+    .filter((option) => tag === undefined || takes(option, tag, data))
+    .flatMap((option) => optionsFor(option, data));
 }
 
 export function valueAt(data: unknown, path: PropertyKey[]): unknown {
@@ -33,14 +42,15 @@ export function valueAt(data: unknown, path: PropertyKey[]): unknown {
   );
 }
 
-function schemaAt(schema: z.core.$ZodType, step: PropertyKey): z.core.$ZodType | undefined {
-  if (schema instanceof z.ZodObject) return schema.shape[String(step)];
+export function schemaAt(schema: Schema, step: PropertyKey): Schema | undefined {
+  if (schema instanceof z.ZodObject)
+    return Object.hasOwn(schema.shape, step) ? schema.shape[String(step)] : undefined;
   if (schema instanceof z.ZodRecord) return schema.valueType;
   if (schema instanceof z.ZodArray) return schema.element;
   return undefined;
 }
 
-function takes(option: z.core.$ZodType, tag: string, data: unknown): boolean {
+function takes(option: Schema, tag: string, data: unknown): boolean {
   const field = schemaAt(option, tag);
   return field === undefined || z.safeParse(field, valueAt(data, [tag])).success;
 }

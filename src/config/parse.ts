@@ -1,16 +1,15 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
-import type { Document, YAMLError } from "yaml";
+import type { Document } from "yaml";
 import type { z } from "zod";
 import { ConfigError } from "./error.ts";
 import { explain, showPath, UNWORDED } from "./explain.ts";
+import { fit } from "./fit.ts";
+import { keysAt } from "./keys.ts";
+import { type Located, slipAt, syntaxMistakes } from "./syntax.ts";
+import { tidyYaml } from "./typography.ts";
 
-const READ_AS_TAG = "YAML reads a value that starts with `!` as a tag. Put the value in quotes.";
-const READ_AS_ALIAS = "YAML reads a value that starts with `*` as an alias. Put the value in quotes.";
-
-interface Located {
-  offset: number;
-  text: string;
-}
+/** A key at the top that only holds anchors, as Compose and GitLab name theirs. */
+const HELPER_KEY = /^(x-|\.)/;
 
 /** Reads YAML through a schema, or throws a ConfigError that lists every mistake by its line. */
 export function parseConfig<Schema extends z.ZodType>(
@@ -18,8 +17,18 @@ export function parseConfig<Schema extends z.ZodType>(
   text: string,
   file: string,
 ): z.output<Schema> {
+  return readYaml(schema, text, file).config;
+}
+
+/** `data` is what the schema was given: what a clean file with the same meaning holds. */
+export function readYaml<Schema extends z.ZodType>(
+  schema: Schema,
+  written: string,
+  file: string,
+): { config: z.output<Schema>; data: unknown } {
+  const text = tidyYaml(written);
   const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/^\uFEFF/, ""), {
+  const document = parseDocument(text, {
     lineCounter,
     merge: true,
     prettyErrors: false,
@@ -34,66 +43,52 @@ export function parseConfig<Schema extends z.ZodType>(
     return new ConfigError([...new Set(lines)]);
   };
 
-  const lineOf = ({ offset }: Located) => lineCounter.linePos(offset).line;
-  const misread = misreadValues(document);
-  // A cron without quotes is both an alias and bad syntax, and only the first says what to do.
-  const broken = [...document.errors, ...document.warnings]
-    .map(explainSyntax)
-    .filter((mistake) => !misread.some((other) => lineOf(other) === lineOf(mistake)))
-    .concat(misread);
+  const broken = syntaxMistakes(document, text);
   if (broken.length > 0) throw refuse(broken);
 
-  let data: unknown;
+  let all: unknown;
   try {
-    data = document.toJS({ maxAliasCount: 100 }) ?? {};
+    all = document.toJS({ maxAliasCount: 100 }) ?? {};
   } catch {
     const problem = "its aliases (`*name`) cannot be expanded, or expand too far. Write the values out.";
     throw refuse([{ offset: firstAlias(document), text: `The file is not read: ${problem}` }]);
   }
 
+  const fitted = fit(schema, withoutHelpers(all), (path) => hasCommentsBelow(text, locate(document, path)));
+  const { data } = fitted;
   const result = schema.safeParse(data, { reportInput: true, error: () => UNWORDED });
+  const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])];
   const mistakes = [
     ...repeatedKeys(document.contents, []),
-    ...explain(schema, data, result.error?.issues ?? []).map(({ path, problem }) => ({
-      offset: locate(document, path),
-      text: `${showPath(path)} ${problem}`,
-    })),
+    ...wrong.map(({ path, problem }) => {
+      const node = document.getIn(path, true);
+      // `key:value` is text to YAML, where keys were meant.
+      const isText = isScalar(node) && node.type === "PLAIN" && keysAt(schema, data, path).length > 0;
+      const start = isText ? (node.range?.[0] ?? 0) : undefined;
+      const slip = start === undefined ? undefined : slipAt(text, start);
+      if (start !== undefined && slip) return { offset: start, text: slip };
+      const isAnchor =
+        path.length === 1 && isNode(node) && node.anchor && problem.includes("not a known key");
+      const hint = isAnchor ? " A key that only holds anchors starts with `x-`." : "";
+      return { offset: locate(document, path), text: `${showPath(path)} ${problem}${hint}` };
+    }),
   ];
   if (!result.success || mistakes.length > 0) throw refuse(mistakes);
-  return result.data;
+  return { config: result.data, data };
 }
 
-function explainSyntax({ code, message, pos: [offset] }: YAMLError): Located {
-  switch (code) {
-    case "TAB_AS_INDENT":
-      return { offset, text: "This line is indented with a tab, which YAML forbids. Use spaces." };
-    case "MULTIPLE_DOCS":
-      return { offset, text: "A second YAML document starts here, and only one is read. Remove the `---`." };
-    case "BLOCK_AS_IMPLICIT_KEY":
-      return {
-        offset,
-        text: "This is not valid YAML. Put a value that holds `: ` in quotes, and check the next line's indentation.",
-      };
-    case "TAG_RESOLVE_FAILED":
-      return { offset, text: READ_AS_TAG };
-    default:
-      return { offset, text: `This is not valid YAML: ${message.replace(/\s+/g, " ").slice(0, 200)}.` };
-  }
+function withoutHelpers(data: unknown): unknown {
+  if (typeof data !== "object" || data === null || Array.isArray(data)) return data;
+  return Object.fromEntries(Object.entries(data).filter(([key]) => !HELPER_KEY.test(key)));
 }
 
-/** YAML takes `! grep x` for `grep x`, which would turn a check into its opposite without a word. */
-function misreadValues(document: Document): Located[] {
-  const anchors = new Set<string>();
-  const misread: Located[] = [];
-  visit(document, {
-    Node(_key, node) {
-      const offset = node.range?.[0] ?? 0;
-      if (node.anchor) anchors.add(node.anchor);
-      if (node.tag === "!") misread.push({ offset, text: READ_AS_TAG });
-      if (isAlias(node) && !anchors.has(node.source)) misread.push({ offset, text: READ_AS_ALIAS });
-    },
-  });
-  return misread;
+/** Whether the line after a key is a comment that is indented as its value, before or after the `#`. */
+function hasCommentsBelow(text: string, key: number): boolean {
+  const column = key - (text.slice(0, key).lastIndexOf("\n") + 1);
+  const [, before, after = "", dash] = /^.*\n+( *)#( *)(- )?/.exec(text.slice(key)) ?? [];
+  return (
+    before !== undefined && (dash !== undefined || before.length + Math.max(0, after.length - 1) > column)
+  );
 }
 
 function firstAlias(document: Document): number {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice } from "./harnesses.ts";
+import { listOf } from "./lists.ts";
 
 /** Each pair of braces multiplies the patterns that one glob stands for. */
 const MOST_ALTERNATIVES = 32;
@@ -28,10 +29,6 @@ const id = z.preprocess(
   z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
 );
 
-/** People leave out the brackets around a list of one. */
-const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).max(most)).default([]);
-
 const text = z.string().trim().min(1).max(10_000);
 
 /** What a fenced `coppice` block holds. */
@@ -41,11 +38,11 @@ export const planSchema = z.strictObject({
       id,
       do: text,
       done: text.optional(),
-      owns: listOf(glob, 30),
-      after: listOf(id, 30),
+      owns: listOf(glob, 30).default([]),
+      after: listOf(id, 30).default([]),
       harness: agentChoice.optional(),
       role: z.string().trim().min(1).max(100).optional(),
     }),
   ),
-  shared: listOf(glob, 30),
+  shared: listOf(glob, 30).default([]),
 });

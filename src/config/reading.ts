@@ -1,20 +1,59 @@
-import { ConfigError } from "./error.ts";
+import { parseDocument } from "yaml";
+import { ConfigError, moreThanOne } from "./error.ts";
 import { parseConfig } from "./parse.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositoryFileSchema } from "./repository.ts";
 import type { ScheduleConfig } from "./schedules.ts";
+import { tidyYaml } from "./typography.ts";
 
-/** A repository's config, or its mistakes. With no file, every key has its default. */
-export function readRepositoryConfig(
-  text = "",
-): { config: RepositoryConfig; schedules: ScheduleConfig[] } | { problems: string[] } {
+export const CONFIG_PATHS = [REPOSITORY_CONFIG_PATH, ".github/coppice.yaml"];
+/** The owner's repository of this name holds the config of those that have none. */
+export const FALLBACK_REPOSITORY = ".github";
+export const FALLBACK_PATHS = [...CONFIG_PATHS, "coppice.yml", "coppice.yaml"];
+
+export interface ConfigFile {
+  /** As mistakes name it. */
+  name: string;
+  /** Absent when the file is too large to fetch. */
+  text?: string;
+}
+
+export type ConfigReading =
+  | { config: RepositoryConfig; schedules: ScheduleConfig[] }
+  /** `label` and `hasSchedules` are what the file seems to say in spite of its mistakes. */
+  | { problems: string[]; label: string; hasSchedules: boolean };
+
+/** The config that the files give, or their mistakes. With no file, every key has its default. */
+export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
+  const [{ name, text } = { name: REPOSITORY_CONFIG_PATH, text: "" }] = files;
   try {
-    const { schedules, ...config } = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
+    if (files.length > 1) throw new ConfigError([moreThanOne(files.map((file) => file.name))]);
+    if (text === undefined) throw new ConfigError([`${name} is larger than 1 MB. Make it smaller.`]);
+    const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
       config,
-      schedules: Object.entries(schedules).map(([name, schedule]) => ({ name, ...schedule })),
+      schedules: Object.entries(schedules).map(([key, schedule]) => ({ name: key, ...schedule })),
     };
   } catch (error) {
-    if (error instanceof ConfigError) return { problems: error.problems };
-    throw error;
+    if (!(error instanceof ConfigError)) throw error;
+    const yaml = tidyYaml(text ?? "");
+    const { label } = repositoryFileSchema.shape;
+    return {
+      problems: error.problems,
+      label: label.safeParse(parseDocument(yaml).get("label")).data ?? label.parse(undefined),
+      hasSchedules: /^["']?schedules?\b/m.test(yaml),
+    };
   }
+}
+
+/** What another repository takes of the fallback. Work that starts with no person there needs its own consent. */
+export function inherited(reading: ConfigReading, from: string): ConfigReading {
+  if ("problems" in reading) {
+    const problems = [
+      `This repository has no config file, so it takes that of ${from}.`,
+      ...reading.problems,
+    ];
+    return { ...reading, problems, hasSchedules: false };
+  }
+  const { config } = reading;
+  return { config: { ...config, delegation: { ...config.delegation, from: [] } }, schedules: [] };
 }

@@ -1,43 +1,97 @@
 import parseDuration from "parse-duration";
 import { z } from "zod";
 
+/** Makes no-break spaces and full-width digits plain. */
+const plain = (text: string) => text.normalize("NFKC").trim().toLowerCase();
+const NUMBER = String.raw`(?:\d+(?:\.\d+)?|\.\d+)`;
+const WITHOUT_COMMA =
+  "written with no comma, which could mean decimals or thousands. Use a point for decimals";
+const hasComma = (text: string) => /\d,\d/.test(text);
+
 /** Node's timers fire at once when given more. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 const DURATION = "a time with its unit, such as 90s, 30m or 2h, of at most 24 days";
-const SIZE = "a size with its unit, such as 500KB, 50MB or 10GB";
-const BYTES = { kb: 2 ** 10, mb: 2 ** 20, gb: 2 ** 30 };
+const TIME_UNIT = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?";
+const TIME_PART = String.raw`${NUMBER}\s*(?:${TIME_UNIT})(?![a-z])`;
+const TIME = new RegExp(String.raw`^${TIME_PART}(?:[\s,]*(?:and\s+)?${TIME_PART})*`);
+const MONTHS = /\d\s*(mos?|months?|y|yrs?|years?)\b/;
 
-/** Gives milliseconds. */
-export const duration = z
-  .string(DURATION)
-  .regex(/^(\d+(\.\d+)?\s*(ms|s|m|h|d)\s*)+$/, DURATION)
-  .transform((text) => parseDuration(text) ?? 0)
-  .refine((time) => time > 0 && time <= LONGEST_TIMER, DURATION);
+/** The time that a text starts with, in milliseconds, and what follows it. */
+export function leadingTime(text: string): { time: number; rest: string } | undefined {
+  const words = plain(text);
+  const [written] = TIME.exec(words) ?? [];
+  if (!written) return undefined;
+  const rest = words.slice(written.length);
+  const time = parseDuration(written.replaceAll(/,|and/g, " ")) ?? 0;
+  // In `1h30` and `1d 2 months`, the time has not ended.
+  const goesOn = /^(\d|[ ,]*(and )?[\d.]+ *($|\n|(mos?|months?|years?)\b))/.test(rest);
+  return time > 0 && time <= LONGEST_TIMER && !goesOn ? { time, rest } : undefined;
+}
+
+function wantedOfTime(text: string): string | undefined {
+  if (leadingTime(text)?.rest === "") return undefined;
+  if (MONTHS.test(plain(text)))
+    return "a time of at most 24 days, such as 14d. Months and years have no one length";
+  if (hasComma(text)) return WITHOUT_COMMA;
+  return /\d$/.test(plain(text)) ? "a time with a unit after each number, such as 30m or 1h 30m" : DURATION;
+}
+
+const checked =
+  (wantedOf: (text: string) => string | undefined) => (text: string, context: z.RefinementCtx) => {
+    const message = wantedOf(text);
+    if (message) context.addIssue({ code: "custom", message });
+  };
 
 /** Stays text, for a config that is stored and read again. `duration` gives its milliseconds. */
-export const durationText = z.string(DURATION).refine((text) => duration.safeParse(text).success, DURATION);
+export const durationText = z.string(DURATION).superRefine(checked(wantedOfTime));
+export const duration = durationText.transform((text) => leadingTime(text)?.time ?? 0);
 
-/** Gives bytes. */
-export const size = z
-  .string(SIZE)
-  .regex(/^\d+(\.\d+)?\s*[kmg]b$/i, SIZE)
-  .transform((text) =>
-    Math.round(parseFloat(text) * BYTES[z.enum(["kb", "mb", "gb"]).parse(text.slice(-2).toLowerCase())]),
-  )
-  .refine((bytes) => bytes > 0, SIZE);
+const SIZE = "a size with its unit, such as 500KB, 50MB or 10GB";
+const BYTES = new RegExp(
+  String.raw`^(${NUMBER})\s*(b|bytes?|[kmgt](?:i?b|i)?|(?:kilo|mega|giga|tera)bytes?)$`,
+);
+
+function bytesIn(text: string): number {
+  const [, number = "0", unit = "b"] = BYTES.exec(plain(text)) ?? [];
+  return Math.round(Number(number) * 1024 ** "bkmgt".indexOf(unit.charAt(0)));
+}
+
+function wantedOfSize(text: string): string | undefined {
+  if (bytesIn(text) > 0) return undefined;
+  return hasComma(text) ? WITHOUT_COMMA : SIZE;
+}
+
+/** Stays text, for a config that is stored and read again. `size` gives its bytes. */
+export const sizeText = z.string(SIZE).superRefine(checked(wantedOfSize));
+export const size = sizeText.transform(bytesIn);
 
 const TOKENS = "a number of tokens, such as 500000, 500K or 10M";
-const TIMES = { k: 1e3, m: 1e6, b: 1e9 };
+const TOKEN_COUNT =
+  /^(\d+(?:\.\d+)?|[1-9]\d{0,2}(?:,\d{3})+(?= tokens))\s*(k|m|b|million|billion)?(?:\s*tokens)?$/;
 
-function tokensIn(text: string): number {
-  const unit = z.enum(["k", "m", "b"]).safeParse(text.slice(-1).toLowerCase()).data;
-  return Math.round(parseFloat(text) * (unit ? TIMES[unit] : 1));
+function tokensIn(text: string): number | undefined {
+  const [, number, unit = " "] = TOKEN_COUNT.exec(plain(text)) ?? [];
+  if (!number) return undefined;
+  return Math.round(Number(number.replaceAll(",", "")) * 1000 ** " kmb".indexOf(unit.charAt(0)));
 }
 
 export const tokens = z.preprocess(
-  (value) => (typeof value === "string" && /^\d+(\.\d+)?\s*[kmb]?$/i.test(value) ? tokensIn(value) : value),
+  (value) => (typeof value === "string" ? (tokensIn(value) ?? value) : value),
   z.int(TOKENS).positive(TOKENS),
 );
 
-/** Stays text, for a config that is stored and read again. `size` gives its bytes. */
-export const sizeText = z.string(SIZE).refine((text) => size.safeParse(text).success, SIZE);
+const DOLLARS = "an amount in US dollars, such as 5, $2.50 or 5 USD";
+const MONEY = new RegExp(String.raw`^(?:us\$|\$|usd)?\s*(${NUMBER})\s*(?:\$|usd|(?:us )?dollars?)?$`);
+/** A sign before the number, or a point in it, shows that its commas stand between thousands. */
+const THOUSANDS = /^\$\s*[1-9]\d{0,2}(,\d{3})+(?![\d,])|^[1-9]\d{0,2}(,\d{3})+\.\d/;
+
+function amountIn(value: unknown, context: z.RefinementCtx): unknown {
+  if (typeof value !== "string") return value;
+  const text = plain(value).replace(THOUSANDS, (number) => number.replaceAll(",", ""));
+  const [, amount] = MONEY.exec(text) ?? [];
+  if (!amount) context.addIssue({ code: "custom", message: hasComma(text) ? WITHOUT_COMMA : DOLLARS });
+  return Number(amount);
+}
+
+export const dollars = z.preprocess(amountIn, z.number().positive());
+export const dollarsOrNothing = z.preprocess(amountIn, z.number().min(0));

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
+import type { ConfigFile } from "../config/reading.ts";
 import { Paused, rateLimitOf, statusOf, unless } from "./errors.ts";
+import { Fallbacks, type SharedMemos } from "./fallbacks.ts";
 import { Kept } from "./kept.ts";
 
 /** Later versions drop fields, so the version is pinned. */
@@ -43,6 +45,8 @@ export interface Repository {
   dropToken(this: void): void;
   /** Always asks GitHub. */
   defaultBranch(): Promise<string>;
+  /** The config files of its owner's `.github` repository. */
+  fallback(): Promise<ConfigFile[]>;
 }
 
 const repositorySchema = z.object({
@@ -57,12 +61,16 @@ export class GitHub {
   private readonly tokens = new Kept<string>(TOKEN_LIFETIME);
   private readonly repositories = new Kept<z.output<typeof repositorySchema>>(NAME_LIFETIME);
   private readonly apps = new Kept<Repository["app"]>(TOKEN_LIFETIME);
+  private readonly fallbacks: Fallbacks;
 
   constructor(
     private readonly asApp: ProbotOctokit,
     private readonly apiUrl: string,
     private readonly pacer: Pacer,
-  ) {}
+    memos: SharedMemos,
+  ) {
+    this.fallbacks = new Fallbacks(this, memos);
+  }
 
   app(): Promise<Repository["app"]> {
     return this.apps.get("app", async () => {
@@ -120,6 +128,7 @@ export class GitHub {
       token,
       dropToken,
       defaultBranch: async () => (await lookUp()).default_branch,
+      fallback: () => this.fallbacks.of(found.owner.login),
     };
   }
 

@@ -56,9 +56,3 @@ export async function openIssueOnce(
   const found = recent.find(isOurs(repository, topic));
   return (found ?? (await issues.create({ ...at, title, body: `${markerOf(topic)}\n${text}` })).data).number;
 }
-
-/** A file of the default branch. Nothing when there is no such file, or no commit at all. */
-export async function readFile({ octokit, at }: Repository, path: string): Promise<string | undefined> {
-  const data = (await unless([404], octokit.rest.repos.getContent({ ...at, path })))?.data;
-  return data && "content" in data ? Buffer.from(data.content, "base64").toString() : undefined;
-}

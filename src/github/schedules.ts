@@ -1,14 +1,11 @@
 import { createHash } from "node:crypto";
-import { readRepositoryConfig } from "../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { Repository } from "./client.ts";
-import { readFile } from "./issues.ts";
+import { readConfigOf } from "./config.ts";
 
 /** The default branch's schedules. `digest` tells one wording of a schedule from the next. */
 export async function readSchedules(repository: Repository) {
-  const text = (await readFile(repository, REPOSITORY_CONFIG_PATH)) ?? "";
-  const reading = readRepositoryConfig(text);
-  if ("problems" in reading) return { ...reading, hasSchedules: /^["']?schedules?\b/m.test(text) };
+  const reading = await readConfigOf(repository, { inherit: false });
+  if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
   return {
     config: reading.config,
     schedules: reading.schedules.map((schedule) => ({

@@ -1,10 +1,9 @@
-import { parseDocument } from "yaml";
-import { readRepositoryConfig } from "../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositorySchema } from "../config/repository.ts";
+import type { RepositoryConfig } from "../config/repository.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Repository } from "../github/client.ts";
+import { readConfigOf } from "../github/config.ts";
 import { Paused } from "../github/errors.ts";
-import { observe, readFile } from "../github/issues.ts";
+import { observe } from "../github/issues.ts";
 import { isWriter } from "../github/people.ts";
 import { threadNamedIn } from "../github/pulls.ts";
 import type { Issue, IssueKey, Thread } from "../threads/documents.ts";
@@ -31,12 +30,9 @@ export type ConfigReading =
   | { problems: string[]; label: string };
 
 export async function readConfig({ repository }: Handling): Promise<ConfigReading> {
-  const text = (await readFile(await repository(), REPOSITORY_CONFIG_PATH)) ?? "";
-  const reading = readRepositoryConfig(text);
-  if ("config" in reading) return { ...reading, label: reading.config.label };
-  // The mistakes are reported only to someone who used the label, so the label is read from what is left.
-  const label = repositorySchema.shape.label.safeParse(parseDocument(text).get("label")).data;
-  return { ...reading, label: label ?? repositorySchema.parse({}).label };
+  const reading = await readConfigOf(await repository());
+  // The mistakes are reported only to someone who used the label.
+  return "config" in reading ? { ...reading, label: reading.config.label } : reading;
 }
 
 export async function actorOf({ webhook, repository }: Handling): Promise<Actor> {

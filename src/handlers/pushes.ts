@@ -1,3 +1,4 @@
+import { forgetFallback } from "../github/fallbacks.ts";
 import { REPOSITORY } from "../threads/repositories.ts";
 import { wakeRepository } from "./batches.ts";
 import type { Handling } from "./handling.ts";
@@ -5,6 +6,7 @@ import type { WebhookOf } from "./webhooks.ts";
 
 export async function onPush(handling: Handling<WebhookOf<"push">>): Promise<void> {
   const { repository, installation, sender } = handling.webhook;
+  await forgetFallback(handling.engine.memos, repository.full_name);
   await wakeRepository(handling);
   if (!mayChangeConfig(handling.webhook)) return;
   // Whoever can push to the default branch has write access.

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FALLBACK_PATHS } from "../config/reading.ts";
 import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { IssueKey } from "../threads/documents.ts";
 
@@ -29,7 +30,11 @@ const configCommits = z
   .array(z.object({ added: paths, modified: paths, removed: paths }))
   .max(MOST_LISTED.commits - 1)
   .transform((commits) =>
-    commits.some((commit) => Object.values(commit).flat().includes(REPOSITORY_CONFIG_PATH))
+    commits.some((commit) =>
+      Object.values(commit)
+        .flat()
+        .some((path) => FALLBACK_PATHS.includes(path)),
+    )
       ? [{ added: [], modified: [REPOSITORY_CONFIG_PATH], removed: [] }]
       : [],
   )

@@ -1,7 +1,6 @@
-import { readRepositoryConfig } from "../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { Performed } from "../engine/perform.ts";
-import { readFile, readIssue } from "../github/issues.ts";
+import { readConfigOf } from "../github/config.ts";
+import { readIssue } from "../github/issues.ts";
 import { blockersOf, type Related, subIssuesOf } from "../github/relations.ts";
 import type { Thread } from "../threads/documents.ts";
 import { dependenciesIn } from "../threads/plans/reading.ts";
@@ -71,10 +70,7 @@ export async function recheck(job: Job): Promise<Performed> {
 /** Only the first in line reads the config, for a limit that has been raised. The others go by what it found. */
 async function recheckPlace(job: Job, thread: Thread, known: number): Promise<void> {
   const places = await job.engine.places.read(job.issue.key.repo);
-  const reading =
-    places?.line[0] === thread.id
-      ? readRepositoryConfig(await readFile(await job.repository(), REPOSITORY_CONFIG_PATH))
-      : undefined;
+  const reading = places?.line[0] === thread.id ? await readConfigOf(await job.repository()) : undefined;
   const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (places?.limit ?? known);
   const placed = await takePlace(job, thread, limit);
   await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: placed ? undefined : limit });

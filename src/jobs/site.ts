@@ -1,8 +1,8 @@
 import { type Commands, resolveCommands } from "../config/commands.ts";
 import { personOf } from "../config/conventions.ts";
-import { readRepositoryConfig } from "../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH, type RepositoryConfig } from "../config/repository.ts";
+import type { RepositoryConfig } from "../config/repository.ts";
 import type { Repository } from "../github/client.ts";
+import { readConfigOf } from "../github/config.ts";
 import { statusOf } from "../github/errors.ts";
 import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
@@ -67,7 +67,7 @@ export class Site<Of extends Errand = Job> {
     const defaultTip = await this.tipOf(defaultBranch);
     if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
     const read = (path: string) => this.mirror.read(defaultTip, path);
-    const reading = readRepositoryConfig(await read(REPOSITORY_CONFIG_PATH));
+    const reading = await readConfigOf(this.repository, { fromMirror: read });
     if ("problems" in reading) throw new Stuck(configMistakes(reading.problems));
     const { config } = reading;
     const conventions = await conventionsOf(this.mirror, defaultTip, config);

@@ -1,5 +1,6 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
+import { decode } from "../config/encoding.ts";
 import { importBundle, packWork } from "./bundle.ts";
 import { listChanges, patch } from "./changes.ts";
 import type { Author, Inspection, Mirror, Plumbing, Remote, Work } from "./contract.ts";
@@ -114,9 +115,9 @@ export class BareMirror implements Mirror {
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
     const name = `${await this.tree(commit)}:${inside}`;
     const args = ["cat-file", "--batch", "--follow-symlinks", "-z"];
-    const output = (await this.git.settled(args, { input: `${name}\0` })).toString();
-    const header = /^[0-9a-f]{40} blob \d+\n/.exec(output)?.[0];
-    return header === undefined ? undefined : output.slice(header.length, -1);
+    const output = await this.git.settled(args, { input: `${name}\0` });
+    const header = /^[0-9a-f]{40} blob \d+\n/.exec(output.toString("latin1", 0, 100))?.[0];
+    return header === undefined ? undefined : decode(output.subarray(header.length, -1));
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {

@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { type Environment, readEnvironment } from "../../config/environment.ts";
 import { ConfigError } from "../../config/error.ts";
-import { loadServerConfig } from "../../config/load.ts";
+import { loadServerConfig, serverFileIn } from "../../config/load.ts";
 import type { ServerConfig } from "../../config/server.ts";
 import type { Checked } from "./finding.ts";
 
@@ -18,7 +17,7 @@ export async function checkSettings(): Promise<Checked<Settings>> {
   try {
     const environment = readEnvironment(process.env, process.cwd());
     const config = await loadServerConfig(environment.home);
-    const file = join(environment.home, "server.yml");
+    const file = serverFileIn(environment.home);
     const text = existsSync(file) ? `${file} has no mistakes.` : `There is no ${file}, so the defaults hold.`;
     return { findings: [{ ...about, level: "fine", text }], found: { environment, config, file } };
   } catch (error) {

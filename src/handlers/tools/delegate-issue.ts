@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
-import { readRepositoryConfig } from "../../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH } from "../../config/repository.ts";
-import { observe, openIssueOnce, readFile } from "../../github/issues.ts";
+import { readConfigOf } from "../../github/config.ts";
+import { observe, openIssueOnce } from "../../github/issues.ts";
 import { isWriter } from "../../github/people.ts";
 import type { Agent, Delegation } from "../../threads/documents.ts";
 import { expect, isSameRef, refOf } from "../../threads/waits.ts";
@@ -37,7 +36,7 @@ export async function delegateAsIssue(
     : { installation: issue.installation, repo: issue.key.repo };
   if (!access) return { refusal };
   const repository = await github.repository({ ...access, signal: job.lost });
-  const reading = abroad ? readRepositoryConfig(await readFile(repository, REPOSITORY_CONFIG_PATH)) : issue;
+  const reading = abroad ? await readConfigOf(repository, { inherit: false }) : issue;
   if (!("config" in reading)) return { refusal };
   const consents = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
   if (abroad && !(consents && (await isWriter(repository, by)))) return { refusal };

@@ -1,9 +1,8 @@
 import { z } from "zod";
-import { readRepositoryConfig } from "../../config/reading.ts";
-import { REPOSITORY_CONFIG_PATH, type RepositoryConfig } from "../../config/repository.ts";
+import type { RepositoryConfig } from "../../config/repository.ts";
 import type { Performed } from "../../engine/perform.ts";
 import { ensureReport } from "../../github/checks.ts";
-import { readFile } from "../../github/issues.ts";
+import { readConfigOf } from "../../github/config.ts";
 import { REPORT, reportOf } from "../../threads/wording/batch.ts";
 import type { RepositoryJob, Workshop } from "../job.ts";
 import { digest } from "../outcomes.ts";
@@ -63,7 +62,7 @@ function isLanding({ document }: RepositoryJob, { number }: Known): boolean {
 
 /** A file with mistakes is reported to whoever starts a thread. No batch is verified by it. */
 async function configOf(job: RepositoryJob): Promise<RepositoryConfig | undefined> {
-  const reading = readRepositoryConfig(await readFile(await job.repository(), REPOSITORY_CONFIG_PATH));
+  const reading = await readConfigOf(await job.repository());
   return "config" in reading ? reading.config : undefined;
 }
 
