@@ -10,7 +10,7 @@ export interface AppCredentials {
 }
 
 const NEW_KEY = "the .pem file that GitHub gives under “Private keys” on the App's settings page";
-const BREAKS = /(?:\\+[rn]|[\s"'“”‘’])+/g;
+const BREAKS = /(?:\\+[rn]?|[\s"'“”‘’])+/g;
 
 /** No problem repeats a value: a key pasted into the wrong variable must not reach a log. */
 export function readCredentials(

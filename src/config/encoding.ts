@@ -14,7 +14,7 @@ export const UNDECODED = "has a character that is not UTF-8. Save the file as UT
 
 /** No line changes its number. A code fence around the whole text, as copied from a page, is left out. */
 export function linesIn(text: string): string[] {
-  const lines = text.replace(/^\uFEFF+/, "").split(/\r*\n|\r/);
+  const lines = text.replace(/^\uFEFF+/, "").split(/\r{0,2}\n|\r/);
   const first = lines.findIndex((line) => line.trim() !== "");
   const last = lines.findLastIndex((line) => line.trim() !== "");
   const isFenced = /^```\w*\s*$/.test(lines[first] ?? "") && lines[last]?.trim() === "```";

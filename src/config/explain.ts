@@ -12,6 +12,7 @@ export interface Mistake {
 
 /** The message of an issue whose schema has no wording of its own. A schema's wording completes "must be". */
 export const UNWORDED = "valid";
+export const UNKNOWN_KEY = "is not a known key.";
 
 const TYPES: Record<string, string> = {
   string: "text",
@@ -64,10 +65,10 @@ export function showPath(path: PropertyKey[]): string {
 
 function unknownKey(key: string, known: string[]): string {
   if (/^\d+$/.test(key))
-    return "is not a known key. Between braces a comma ends a value, so write numbers without one.";
+    return `${UNKNOWN_KEY} Between braces a comma ends a value, so write numbers without one.`;
   const guess = nearest(key, known);
-  if (guess !== undefined) return `is not a known key. Did you mean \`${guess}\`?`;
-  return `is not a known key. ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
+  if (guess !== undefined) return `${UNKNOWN_KEY} Did you mean \`${guess}\`?`;
+  return `${UNKNOWN_KEY} ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
 }
 
 function wordedKey(issues: Issue[]): string {

@@ -67,7 +67,7 @@ function fitText(options: Schema[], text: string): unknown {
   if (options.some((option) => option instanceof z.ZodBoolean)) return TRUTH.get(word) ?? text;
   const number = options.find((option) => option instanceof z.ZodNumber);
   if (!number) return text;
-  if (/^[+-]?\d*\.?\d+$/.test(word)) return Number(word);
+  if (/^[+-]?(\d+|\d*\.\d+)$/.test(word)) return Number(word);
   // Only in a whole number is a comma sure to stand between thousands.
   const isGrouped = number.format === "safeint" && /^[1-9]\d{0,2}([,_ ]\d{3})+$/.test(word);
   return isGrouped ? Number(word.replaceAll(/\D/g, "")) : text;

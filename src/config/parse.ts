@@ -2,7 +2,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, vi
 import type { Document } from "yaml";
 import type { z } from "zod";
 import { ConfigError } from "./error.ts";
-import { explain, showPath, UNWORDED } from "./explain.ts";
+import { explain, type Mistake, showPath, UNKNOWN_KEY, UNWORDED } from "./explain.ts";
 import { fit } from "./fit.ts";
 import { keysAt } from "./keys.ts";
 import { type Located, slipAt, syntaxMistakes } from "./syntax.ts";
@@ -60,21 +60,24 @@ export function readYaml<Schema extends z.ZodType>(
   const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])];
   const mistakes = [
     ...repeatedKeys(document.contents, []),
-    ...wrong.map(({ path, problem }) => {
-      const node = document.getIn(path, true);
-      // `key:value` is text to YAML, where keys were meant.
-      const isText = isScalar(node) && node.type === "PLAIN" && keysAt(schema, data, path).length > 0;
-      const start = isText ? (node.range?.[0] ?? 0) : undefined;
-      const slip = start === undefined ? undefined : slipAt(text, start);
-      if (start !== undefined && slip) return { offset: start, text: slip };
-      const isAnchor =
-        path.length === 1 && isNode(node) && node.anchor && problem.includes("not a known key");
-      const hint = isAnchor ? " A key that only holds anchors starts with `x-`." : "";
-      return { offset: locate(document, path), text: `${showPath(path)} ${problem}${hint}` };
-    }),
+    ...wrong.map((mistake) => placed(mistake, keysAt(schema, data, mistake.path), document, text)),
   ];
   if (!result.success || mistakes.length > 0) throw refuse(mistakes);
   return { config: result.data, data };
+}
+
+/** `keys` are those that the schema takes at the mistake's path. */
+function placed({ path, problem }: Mistake, keys: string[], document: Document, text: string): Located {
+  const node = document.getIn(path, true);
+  // `key:value` is text to YAML, where keys were meant.
+  if (keys.length > 0 && isScalar(node) && node.type === "PLAIN") {
+    const [offset = 0] = node.range ?? [];
+    const slip = slipAt(text, offset);
+    if (slip) return { offset, text: slip };
+  }
+  const isHelper = path.length === 1 && isNode(node) && node.anchor && problem.startsWith(UNKNOWN_KEY);
+  const hint = isHelper ? " A key that only holds anchors starts with `x-`." : "";
+  return { offset: locate(document, path), text: `${showPath(path)} ${problem}${hint}` };
 }
 
 function withoutHelpers(data: unknown): unknown {

@@ -6,8 +6,12 @@ export const shellCommand = z.string().trim().min(1);
 /** What a shell takes letter for letter, or skips. */
 const LITERAL = /("(?:[^"\\]|\\.)*"|'[^']*'|(?<=^|\s)#[^\n]*)/s;
 
+/** The time that it takes to pair quotes grows with the square of the length. */
+const LONGEST = 20_000;
+
 /** A shell splits no words at a no-break space, and joins none between curly quotes. */
 export function readCommand(text: string): { value: string } | { problem: string } {
+  if (text.length > LONGEST) return { value: text };
   const parts = text.split(LITERAL);
   const bare = parts.filter((_, index) => index % 2 === 0).join("");
   if (new RegExp(CURLY, "u").test(bare)) {

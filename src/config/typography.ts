@@ -26,7 +26,7 @@ const LONGEST_LINE = 4000;
 export function tidyYaml(text: string): string {
   const lines = linesIn(text);
   // Beside lines that are indented with spaces, a tab's depth would be a guess.
-  const onlyTabs = !lines.some((line) => /^ +[^\s#]/.test(withPlainSpaces(line)));
+  const onlyTabs = !lines.some((line) => /^ +[^ #]/.test(withPlainSpaces(line)));
   let blockBelow = Infinity;
   let flowDepth = 0;
 

@@ -99,7 +99,8 @@ test("archives are installed side by side, once each, and one of a ready type ge
   operator.configure("");
   const linked = join(directory, "kept-elsewhere.yml");
   renameSync(operator.file, linked);
-  symlinkSync(linked, operator.file);
+  const file = join(operator.home, "server.yaml");
+  symlinkSync(linked, file);
   chmodSync(linked, 0o640);
 
   const parrot = await operator.run(["harness", "add", "parrot"], registry.env);
@@ -109,13 +110,14 @@ test("archives are installed side by side, once each, and one of a ready type ge
   expect(parrot.stdout).toContain("Give it a sign-in");
   expect(cursor).toMatchObject({ code: 0, stdout: expect.stringMatching(/type cursor[^]*`CURSOR_API_KEY`/) });
   expect(await answerOf(operator, "parrot")).toEqual({ kind: "done", summary: "unpacked" });
-  expect(lstatSync(operator.file).isSymbolicLink()).toBe(true);
+  expect(lstatSync(file).isSymbolicLink()).toBe(true);
+  expect(existsSync(operator.file)).toBe(false);
   expect(statSync(linked).mode & 0o777).toBe(0o640);
 
-  const before = stateOf(operator);
+  const before = stateOf({ ...operator, file });
   const again = await operator.run(["harness", "add", "parrot"], registry.env);
   expect(again).toMatchObject({ code: 2, stderr: expect.stringContaining("already has a harness `parrot`") });
-  expect(stateOf(operator)).toEqual(before);
+  expect(stateOf({ ...operator, file })).toEqual(before);
 });
 
 const tar = (registry, command, files = { agent: AGENT }) => registry.pack(files, command);

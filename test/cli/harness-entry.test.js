@@ -32,11 +32,18 @@ test.for([
     "    new:\n        type: acp\n        command: [run]\n",
   ],
   ["Windows line ends", "\uFEFFharnesses:\r\n  a: { type: pi }\r\n^", BLOCK.replaceAll("\n", "\r\n")],
+  ["only comments under the key", "harnesses: # mine\n^  # a: { type: pi }\nsandbox: none\n", BLOCK],
   ["empty braces", "harnesses: {^} # none\n", FLOW],
   ["braces", "harnesses: { a: { type: pi }^, }\n", `, ${FLOW}`],
   ["JSON", '{ "concurrency": 2^ }', `, "harnesses":{${FLOW}}`],
 ])("a server.yml with %s keeps every character", ([, marked, inserted]) => {
   expect(withEntry(marked.replace("^", ""), "server.yml", "new", ENTRY)).toBe(marked.replace("^", inserted));
+});
+
+test("a server.yml with tabs and old Mac line ends is written tidy", () => {
+  expect(withEntry("harnesses:\r\ta: { type: pi }\r", "server.yml", "new", ENTRY)).toBe(
+    `harnesses:\n  a: { type: pi }\n${BLOCK}`,
+  );
 });
 
 test("an entry that would change the meaning of the rest is not written", () => {

@@ -8,7 +8,7 @@ import { ConfigError } from "../../src/config/error.ts";
 import { loadServerConfig } from "../../src/config/load.ts";
 
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 });
-const pem = rsa.privateKey.export({ type: "pkcs1", format: "pem" });
+const pem = String(rsa.privateKey.export({ type: "pkcs1", format: "pem" }));
 const notRsa = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
 
 let cwd;
@@ -111,4 +111,69 @@ test("server.yml is optional, but not ignored when it is wrong or unreadable", a
   rmSync(file);
   mkdirSync(file);
   await expect(loadServerConfig(cwd)).rejects.toThrow(`${file} cannot be read`);
+});
+
+const base64 = Buffer.from(pem).toString("base64");
+
+function readSaved(saved, env = {}) {
+  writeFileSync(join(cwd, ".env"), saved);
+  return readEnvironment({ HOME: cwd, ...env }, cwd);
+}
+
+test.each([
+  ["in quotes on many lines", `PRIVATE_KEY="${pem}"`],
+  ["on many lines with no quotes", `PRIVATE_KEY=${pem}`],
+  ["below its name", `PRIVATE_KEY=\n${pem}`],
+  ["with \\n, in single quotes", `PRIVATE_KEY='${pem.replaceAll("\n", "\\n")}'`],
+  ["with \\\\n", `PRIVATE_KEY="${pem.replaceAll("\n", "\\\\n")}"`],
+  ["in curly quotes", `PRIVATE_KEY=“${pem.replaceAll("\n", "\\n")}”`],
+  ["as base64", `export PRIVATE_KEY="${base64}"`],
+  ["as base64 in lines", `PRIVATE_KEY=${base64.match(/.{1,76}/g).join("\n")}`],
+  ["in a UTF-16 file under ~", "PRIVATE_KEY_PATH=~/key.pem"],
+])("the key in .env may be %s", (_, line) => {
+  writeFileSync(join(cwd, "key.pem"), `\uFEFF${pem}`, "utf16le");
+  expect(readSaved(`APP_ID=7\n${line}\nPORT=1\n`)).toMatchObject({
+    app: { id: 7, privateKey: pem },
+    port: 1,
+  });
+});
+
+const LINES = [
+  "PORT=1",
+  "# Ours",
+  'export WEBHOOK_SECRET="a #b" # why',
+  "OTHER=${THEIRS}#x",
+  "source theirs.sh",
+];
+
+test.each([
+  ["UTF-16", Buffer.from(`\uFEFF${LINES.join("\r\n")}`, "utf16le")],
+  ["a byte-order mark and old Mac line ends", `\uFEFF${LINES.join("\r")}`],
+  ["curly quotes and no-break spaces", "PORT\u00A0=\t1\u00A0\nWEBHOOK_SECRET=\u00A0“a #b”"],
+])(".env may have %s", (_, saved) => {
+  expect(readSaved(saved)).toMatchObject({ port: 1, webhookSecret: "a #b" });
+});
+
+test.each([
+  ["WEBHOOK_SECRET=hunter2#3", "WEBHOOK_SECRET holds a `#`"],
+  ['WEBHOOK_SECRET="hunter2\nHOST="::"', "WEBHOOK_SECRET starts with a quote that does not close"],
+  ["WEBHOOK_SECRET=hunter2é", "WEBHOOK_SECRET has a character that is not UTF-8"],
+  ["COPPICE_HOME=$HOME/hunter2", "COPPICE_HOME holds a `$`"],
+  ['OPENAI_API_KEY="$(cat hunter2)"', "OPENAI_API_KEY holds a `$`"],
+  ["set PORT=1", "PORT is on a line that cannot be read"],
+  ['$env:WEBHOOK_SECRET = "hunter2"', "WEBHOOK_SECRET is on a line that cannot be read"],
+  ["PORT=hunter2", "PORT must be a number"],
+])("%j in .env is refused with its line, unless the environment sets it", (line, problem) => {
+  const saved = Buffer.from(`# Ours\n${line}\n`, "latin1");
+  expect(() => readSaved(saved)).toThrow(`${join(cwd, ".env")}:2: ${problem}`);
+  expect(() => readSaved(saved)).not.toThrow("hunter2");
+  const [name] = problem.split(" ");
+  expect(readSaved(saved, { [name]: "5" }).variables[name]).toBe("5");
+});
+
+test("server.yaml is read too, but not beside server.yml", async () => {
+  writeFileSync(join(cwd, "server.yaml"), "\uFEFFconcurrency: 7\r\n", "utf16le");
+  expect(await loadServerConfig(cwd)).toMatchObject({ concurrency: 7 });
+  writeFileSync(join(cwd, "server.yml"), "");
+  await expect(loadServerConfig(cwd)).rejects.toThrow(/server\.yml and .*server\.yaml exist side by side/);
 });

@@ -5,11 +5,12 @@ import { readRepositoryConfig } from "../../src/config/reading.ts";
 import { repositorySchema } from "../../src/config/repository.ts";
 import { readWebhook } from "../../src/handlers/webhooks.ts";
 
+const readText = (text) => readRepositoryConfig([{ name: "coppice.yml", text }]);
 const file = (...lines) =>
   ["schedules:", "  deps:", "    task: Update.", ...lines.map((line) => `    ${line}`)].join("\n");
 
 test("schedules are read beside the config that issues' documents store, and not into it", () => {
-  expect(readRepositoryConfig(file("cron: 0 9 * * MON-fri", 'notify: "@maintainer"'))).toEqual({
+  expect(readText(file("cron: 0 9 * * MON-fri", 'notify: "@maintainer"'))).toEqual({
     config: repositorySchema.parse({}),
     schedules: [
       { name: "deps", cron: "0 9 * * MON-fri", timezone: "UTC", task: "Update.", notify: "maintainer" },
@@ -32,12 +33,12 @@ test.for([
   [["cron: 0 9 * * *", "time-zone: UTC"], /:5: .* Did you mean `timezone`/],
   [["cron: 0 9 * * *", "notify: acme/team"], /:5: .* one person's GitHub login/],
 ])("the mistake in %j is reported with its line", ([lines, problem]) => {
-  expect(readRepositoryConfig(file(...lines)).problems).toEqual([expect.stringMatching(problem)]);
+  expect(readText(file(...lines)).problems).toEqual([expect.stringMatching(problem)]);
 });
 
 test("names and the number of schedules are limited", () => {
   const read = (names) =>
-    readRepositoryConfig(
+    readText(
       stringify({
         schedules: Object.fromEntries(names.map((name) => [name, { cron: "0 9 29 2 *", task: "Do." }])),
       }),
