@@ -2,7 +2,7 @@ import { askToLand, isJudged, verdictOf } from "./batch.ts";
 import { follow } from "./follow.ts";
 import { conclude } from "./outcomes.ts";
 import type { Stage } from "./stage.ts";
-import type { Thread } from "./status.ts";
+import { tasksAmong, type Thread } from "./status.ts";
 
 /** Lands what passes of the user's tasks, and reports on each. True when all landed, and the result passed. */
 export async function landTasks(stage: Stage, finished: Thread[], together: boolean): Promise<boolean> {
@@ -75,7 +75,7 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
   }
 
   let seen = "";
-  const issues = finished.map(({ issue }) => issue);
+  const issues = [...new Set(finished.map(({ issue }) => issue))];
   const threads = await follow(stage, issues, "`coppice / together`", async (all) => {
     const now = all.map(({ state, together }) => `${state} ${together}`).join();
     if (now !== seen) await showFailures(all);
@@ -97,5 +97,5 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
       passes ? "green" : "red",
     );
   }
-  return threads;
+  return tasksAmong(threads);
 }

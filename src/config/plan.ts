@@ -29,20 +29,23 @@ const id = z.preprocess(
   z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
 );
 
+const maybe = <Value extends z.ZodType>(schema: Value) =>
+  z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
+
 const text = z.string().trim().min(1).max(10_000);
+
+const task = z.strictObject({
+  id,
+  do: text,
+  done: maybe(text),
+  owns: listOf(glob, 30).default([]),
+  after: listOf(id, 30).default([]),
+  harness: maybe(agentChoice),
+  role: maybe(z.string().trim().min(1).max(100)),
+});
 
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
-  tasks: z.array(
-    z.strictObject({
-      id,
-      do: text,
-      done: text.optional(),
-      owns: listOf(glob, 30).default([]),
-      after: listOf(id, 30).default([]),
-      harness: agentChoice.optional(),
-      role: z.string().trim().min(1).max(100).optional(),
-    }),
-  ),
+  tasks: z.array(task).nullable(),
   shared: listOf(glob, 30).default([]),
 });

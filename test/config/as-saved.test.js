@@ -61,7 +61,7 @@ test.for([
     'concurrency: "2"\nbare-commands: "False"\nautofix: { ci: no, review: off }\ncommits: { sign-off: yes }',
     "concurrency: 2\nbare-commands: false\nautofix: { ci: false, review: false }\ncommits: { sign-off: true }",
   ],
-  ["pull-requests: { labels: bot }", "pull-requests: { labels: [bot] }"],
+  ["pull-requests:\n  labels: bot, ui", "pull-requests: { labels: [bot, ui] }"],
 ])("%j means %j, also when it is stored and read again", ([written, clean]) => {
   const config = read(written, repositoryFileSchema);
   expect(config).toEqual(read(clean));
@@ -103,11 +103,11 @@ test.for([
   ["push:\n  max-file-size: 1,5 GB", /:2: .* decimals or thousands/],
   ["push:\n  protected:\n    # - a", /:2: .* none or the default ones/],
   ["label:\n# Another key\nsetup: a", /:1: `label` has no value/],
-  ["pull-requests:\n  labels: a, b", /:2: .* one item or several/],
   ["verify:\n  - npm test -- -t “a b”", /:2: `verify\[0\]` has curly quotes/],
   ["defaults: &d { run: 1 }\nbudget: *d", /:1: `defaults` .* starts with `x-`/],
   ["label: a\nsetup:b", /:2: This key has no space after its colon/],
   ["budget:\n  run:5", /:2: This key has no space after its colon/],
+  ["verify: echo fixes #12", /:1: YAML reads `#` and the number after it as a comment/],
   ["label = a", /:1: This key is followed by `=`/],
   ["label：a\nsetup: b", /:1: .* full-width colon/],
   ["<<<<<<< HEAD\nlabel: a", /:1: .* merge conflict/],
@@ -177,18 +177,15 @@ limits: { run: 2h, cache: 5GB }`;
 
 test("a plan takes the same forms, and loses no part of a task", () => {
   const clean =
-    'tasks:\n  - id: 1\n    do: "Fix: it"\n    owns: [a/]\n  - id: b\n    do: More\n    after: [1]';
+    'tasks:\n  - id: 1\n    do: "Fix: #1"\n    owns: [a/]\n  - id: b\n    do: More\n    after: [1]';
   const pasted = clean
-    .replace('"Fix: it"', "“Fix: it”")
+    .replace('"Fix: #1"', "“Fix: #1”")
     .replace("[a/]", "a/\n    after:")
     .replace("[1]", "1");
-  expect(plan(clean).tasks).toMatchObject([{ do: "Fix: it", owns: ["a/"] }, { after: ["1"] }]);
+  expect(plan(clean).tasks).toMatchObject([{ do: "Fix: #1", owns: ["a/"] }, { after: ["1"] }]);
   expect(plan(pasted.replaceAll("  ", NBSP + NBSP).replaceAll("\n", "\r\n"))).toEqual(plan(clean));
   expect(plan("tasks:\n  - id: a\n    do: Fix issue #12 first").problems).toEqual([
-    expect.stringMatching(/^plan:3: YAML reads `#`/),
-  ]);
-  expect(plan("tasks:\n  - id: a\n    do: It\n    owns: a/, b/").problems).toEqual([
-    expect.stringMatching(/^plan:4: .* one item or several/),
+    expect.stringMatching(/^plan:3: YAML reads .* as a comment/),
   ]);
 });
 
