@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice } from "./harnesses.ts";
+import { listOf } from "./lists.ts";
 
 /** Each pair of braces multiplies the patterns that one glob stands for. */
 const MOST_ALTERNATIVES = 32;
@@ -28,14 +29,6 @@ const id = z.preprocess(
   z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
 );
 
-/** People leave out the brackets around a list, or leave a key empty. A comma within braces belongs to its glob. */
-function asList(value: unknown): unknown {
-  if (typeof value === "string") return value.split(/,(?![^{}]*\})/).flatMap((one) => one.trim() || []);
-  return Array.isArray(value) ? value : [value ?? []].flat();
-}
-
-const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess(asList, z.array(item).max(most)).default([]);
 const maybe = <Value extends z.ZodType>(schema: Value) =>
   z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
 
@@ -45,8 +38,8 @@ const task = z.strictObject({
   id,
   do: text,
   done: maybe(text),
-  owns: listOf(glob, 30),
-  after: listOf(id, 30),
+  owns: listOf(glob, 30).default([]),
+  after: listOf(id, 30).default([]),
   harness: maybe(agentChoice),
   role: maybe(z.string().trim().min(1).max(100)),
 });
@@ -54,5 +47,5 @@ const task = z.strictObject({
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
   tasks: z.array(task).nullable(),
-  shared: listOf(glob, 30),
+  shared: listOf(glob, 30).default([]),
 });

@@ -4,12 +4,10 @@ import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { glob } from "./plan.ts";
 import { reviewBots } from "./review-bots.ts";
 import { schedulesSchema } from "./schedules.ts";
-import { durationText, tokens } from "./units.ts";
+import { shellCommand } from "./shell.ts";
+import { dollars, durationText, tokens } from "./units.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
-
-const shellCommand = z.string().trim().min(1);
-const dollars = z.number().positive();
 
 export const repositorySchema = z.strictObject({
   label: z.string().trim().min(1).max(50).default("agent"),

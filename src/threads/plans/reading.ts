@@ -1,6 +1,7 @@
 import { ConfigError } from "../../config/error.ts";
 import { parseConfig } from "../../config/parse.ts";
 import { planSchema } from "../../config/plan.ts";
+import { tidyYaml } from "../../config/typography.ts";
 import type { Outline } from "../documents.ts";
 import type { SubIssue } from "../inputs.ts";
 import { type Block, blocks } from "../text/blocks.ts";
@@ -27,7 +28,9 @@ export function readPlan(markdown: string): Outline | { problems: string[] } {
   if (!block) return { problems: ["There is no fenced `coppice` block."] };
   if (another) return { problems: ["There is more than one fenced `coppice` block. Keep one."] };
   const lines = block.lines.slice(1).map((line) => line.replace(new RegExp(`^ {0,${block.column}}`), ""));
-  const cutShort = lines.findIndex((line) => CUT_SHORT.test(line));
+  const cutShort = tidyYaml(lines.join("\n"))
+    .split("\n")
+    .findIndex((line) => CUT_SHORT.test(line));
   if (cutShort >= 0) return { problems: [`plan:${cutShort + 1}: ${READ_AS_COMMENT}`] };
   try {
     const { tasks, shared } = parseConfig(
