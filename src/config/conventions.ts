@@ -48,7 +48,11 @@ export const conventionKeys = {
     .prefault({}),
   push: z
     .strictObject({
-      protected: listOf(glob, 100).default([".github/workflows/", ".github/coppice.{yml,yaml}"]),
+      protected: listOf(glob, 100).default([
+        ".github/workflows/",
+        ".github/coppice.{yml,yaml}",
+        "coppice.{yml,yaml}",
+      ]),
       "max-file-size": sizeText.default("10MB"),
     })
     .prefault({}),

@@ -7,7 +7,7 @@ import { historyOf, stepOf } from "../threads/state.ts";
 import { asConventional } from "../threads/text/subjects.ts";
 import { filledIn, fills } from "../threads/wording/conventions.ts";
 import { pushRefused } from "../threads/wording/notices.ts";
-import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleOf } from "../threads/wording/pull.ts";
+import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleFrom, titleOf } from "../threads/wording/pull.ts";
 import { reviewersRefused } from "../threads/wording/pushes.ts";
 import { isDraft, type Verdict } from "../verdict.ts";
 import { conventionsOf } from "./conventions.ts";
@@ -119,7 +119,7 @@ async function ensurePull(
   const draft = config["pull-requests"].draft || isDraft(verdict);
   pull ??= await pulls.openPull(repository, {
     thread: id,
-    title: conventional ? asConventional(titleOf(job.thread)) : titleOf(job.thread),
+    title: conventional ? titleFrom(asConventional(titleOf(job.thread)), 256) : titleOf(job.thread),
     lead: template && filledIn(summary ?? template),
     text: textOf(templated),
     head: branch,

@@ -79,7 +79,7 @@ test("an agent from npm is installed in the sandbox, and answers a turn", async 
   registry.requests.length = 0;
   expect(await answerOf(operator, "polly", { PARROT_KEY: "seed" })).toEqual({
     kind: "done",
-    summary: "confined --acp glad seed",
+    summary: "confined --acp glad [hidden]",
   });
   expect(registry.requests).toEqual([]);
 });

@@ -16,6 +16,7 @@ const entry = {
 conformance({
   entry,
   type: "opencode",
+  steersByCancel: true,
   driver: opencode,
   package: "@opencode/cli",
   key: "ANTHROPIC_API_KEY",

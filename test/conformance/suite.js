@@ -192,9 +192,14 @@ export function conformance(harness) {
   ])("cost: a %s run is charged for the requests that it made, side requests included", async ([, scene]) => {
     const { charges, served } = await scene();
     expect(served.length).toBeGreaterThan(0);
-    expect(
-      charges.map(({ input, cacheRead, cacheWrite, output }) => [input + cacheRead + cacheWrite, output]),
-    ).toEqual(served.map(() => [1000, 100]));
+    // A steer that cancels the prompt may cut off one request, which is then charged by an estimate.
+    const cutOff = scene === first && harness.steersByCancel ? 1 : 0;
+    const exact = charges.filter(
+      ({ input, cacheRead, cacheWrite, output }) => input + cacheRead + cacheWrite === 1000 && output === 100,
+    );
+    expect(served.length - exact.length).toBeOneOf([0, cutOff]);
+    expect(charges.length - exact.length).toBeOneOf([0, cutOff]);
+    expect(charges.length).toBeGreaterThanOrEqual(served.length);
     expect(charges.at(-1).price.dollars).toBeGreaterThan(0);
   });
 

@@ -156,7 +156,9 @@ describe("on GitHub", () => {
 
     const { issue, pull } = await repo.reviewable();
     await world.quiet();
-    expect(spoiled).toEqual(new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/comments"]));
+    expect(spoiled).toEqual(
+      new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
+    );
     expect(await issue.comments()).toHaveLength(1);
     expect(await pull.comments()).toHaveLength(1);
     expect(await repo.pulls()).toHaveLength(1);

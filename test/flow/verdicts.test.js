@@ -72,7 +72,7 @@ describe("never a false green", () => {
   test("from an ignored file that the agent made, or from its own coppice.yml", async ({ newRepo }) => {
     const verify = "sh test.sh";
     const files = { ".gitignore": "local.sh\n", "test.sh": "true\n" };
-    const repo = await newRepo({ config: { verify, autofix }, files });
+    const repo = await newRepo({ config: { verify, autofix, push: { protected: [] } }, files });
     const results = await Promise.all([
       repo.reviewable("Use a local file", `echo true > local.sh; echo 'sh local.sh' > test.sh; ${verify}`),
       repo.reviewable("Drop the check", `echo false > test.sh; echo "verify: 'true'" > .github/coppice.yml`),

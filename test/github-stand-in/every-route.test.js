@@ -47,6 +47,8 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
     "PUT issues/2/labels": { labels: ["agent", "bug"] },
     "POST issues/2/sub_issues": { sub_issue_id: part.id },
     "POST issues/2/dependencies/blocked_by": { issue_id: part.id },
+    "POST issues/2/assignees": { assignees: ["maintainer"] },
+    "POST pulls/1/requested_reviewers": { reviewers: ["stranger"] },
     "PATCH issues/2": { title: "Two" },
     "PATCH pulls/1": { title: "Eggs" },
     [`PATCH issues/comments/${comment.id}`]: { body: "Other" },

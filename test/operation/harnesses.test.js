@@ -83,8 +83,8 @@ testAlone(
     const { world, coppice } = await worldWith(
       newWorld,
       async ({ text, lastToolResult }) => {
+        if (kill) return { text: "Made it." };
         if (text.includes("made-it\n") || text.endsWith("made-it")) {
-          if (kill) return { text: "Made it." };
           kill = coppice.stop("SIGKILL");
           await kill;
           return { text: "Nobody hears this." };

@@ -38,7 +38,7 @@ export function titleFrom(text: string, most: number): string {
 /** The title that the agent gave its first finished run, unless the thread has been renamed. */
 export function titleOf({ name, renamed, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
-  return titleFrom((renamed ? name : own) ?? name ?? task.title, 240) || `Thread ${id}`;
+  return titleFrom((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
 
 export function commitMessageOf(thread: Thread, lastMessage: string): string {
