@@ -43,6 +43,7 @@ export async function openRepository(token: string): Promise<Repository> {
     cloneUrl: found.data.clone_url,
     app: ACTIONS,
     token: async () => token,
+    sibling: async () => undefined,
     dropToken: silent,
     defaultBranch: async () => found.data.default_branch,
   };

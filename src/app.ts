@@ -64,6 +64,7 @@ export async function openApp({
     ...tools,
     limits: config.limits,
     mcp: config.mcp,
+    allow: config.network.allow,
     signing: config.signing,
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };

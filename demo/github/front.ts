@@ -4,6 +4,7 @@ import { api } from "./api.ts";
 import { identify } from "./credentials.ts";
 import { gitPath, serveGit } from "./git-http.ts";
 import { logPath, serveLog } from "./job-logs.ts";
+import { lfsPath, serveLfs } from "./lfs.ts";
 import type { Site } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -46,13 +47,15 @@ export function createFront(site: Site) {
     const claimed = identifyCaller();
     const actor = claimed instanceof Refusal ? null : (claimed?.user.login ?? null);
     const call = { method: request.method, path, actor };
-    const isGit = gitPath.test(path);
+    const isLfs = lfsPath.test(path);
+    const isGit = isLfs || gitPath.test(path);
     const body = isGit ? undefined : parse(input.toString());
 
     async function through([first, ...rest]: Interceptor[]): Promise<Response> {
       if (first) return first(call, () => through(rest));
       // Asked again, since a token can expire while an interceptor holds the request.
       const caller = identifyCaller();
+      if (isLfs) return serveLfs(site, caller, request, input);
       if (isGit) return serveGit(site, caller, request, input);
       return caller instanceof Refusal ? caller.reply() : api.fetch(request, { site, caller, body });
     }

@@ -14,12 +14,13 @@ export class Secrets {
   readonly #forms: string[];
   readonly #pattern?: RegExp;
 
-  constructor(own: Record<string, string>, mcp: Record<string, McpServer>) {
+  constructor(own: Record<string, string>, mcp: Record<string, McpServer>, inFiles: string[] = []) {
     const ofServers = Object.values(mcp).flatMap((server) =>
       Object.values("url" in server ? server.headers : server.env),
     );
     const forms = [
       ...Object.values(own).filter((value) => value.length >= SHORTEST_SECRET),
+      ...inFiles,
       ...ofServers.filter((value) => value.length >= SHORTEST_OF_SERVER),
     ]
       .flatMap((value) => [value, ...partsOf(value)])

@@ -102,7 +102,13 @@ async function openTools(environment: Environment, config: ServerConfig, sockets
     sandbox,
     harnesses,
     secrets: () => secretsOf(environment, config),
-    worktrees: await openWorktrees({ directory, sandbox, cacheLimit: config.limits.cache }),
+    worktrees: await openWorktrees({
+      directory,
+      sandbox,
+      cacheLimit: config.limits.cache,
+      lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
+      files: join(home, "files"),
+    }),
   };
 }
 

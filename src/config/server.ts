@@ -40,6 +40,8 @@ export const serverSchema = z.strictObject({
       requests: count.default(4),
       output: size.prefault("100MB"),
       cache: size.prefault("10GB"),
+      lfs: size.prefault("2GB"),
+      "lfs-cache": size.prefault("10GB"),
     })
     .prefault({}),
 });

@@ -32,6 +32,11 @@ export interface Access {
   fullName?: string;
 }
 
+interface Sibling {
+  id: number;
+  token: string;
+}
+
 /** One repository, with a token that reaches no other. */
 export interface Repository {
   id: number;
@@ -41,6 +46,8 @@ export interface Repository {
   app: { id: number; login: string };
   token(this: void): Promise<string>;
   dropToken(this: void): void;
+  /** A token that only reads another repository of the installation. A public repository gets none, since its logs are public. */
+  sibling(this: void, fullName: string): Promise<Sibling | undefined>;
   /** Always asks GitHub. */
   defaultBranch(): Promise<string>;
 }
@@ -51,11 +58,13 @@ const repositorySchema = z.object({
   owner: z.object({ login: z.string() }),
   clone_url: z.string(),
   default_branch: z.string(),
+  private: z.boolean(),
 });
 
 export class GitHub {
   private readonly tokens = new Kept<string>(TOKEN_LIFETIME);
   private readonly repositories = new Kept<z.output<typeof repositorySchema>>(NAME_LIFETIME);
+  private readonly siblings = new Kept<Sibling | undefined>(NAME_LIFETIME);
   private readonly apps = new Kept<Repository["app"]>(TOKEN_LIFETIME);
 
   constructor(
@@ -106,6 +115,7 @@ export class GitHub {
     const lookUp = async () =>
       repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id: access.repo })).data);
 
+    let isPrivate: Promise<boolean> | undefined;
     let found = await this.repositories.get(key, lookUp);
     if (access.fullName !== undefined && access.fullName !== found.full_name) {
       this.repositories.forget(key);
@@ -119,8 +129,27 @@ export class GitHub {
       app: await this.app(),
       token,
       dropToken,
+      // Asked anew, since the repository may just have been made public.
+      sibling: async (fullName) =>
+        (await (isPrivate ??= lookUp().then((now) => now.private)))
+          ? this.sibling(access, fullName)
+          : undefined,
       defaultBranch: async () => (await lookUp()).default_branch,
     };
+  }
+
+  private sibling({ installation }: Access, fullName: string): Promise<Sibling | undefined> {
+    return this.siblings.get(`${installation}/${fullName}`, async () => {
+      const found = await this.find(fullName);
+      if (found?.installation !== installation) return undefined;
+      const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
+        ...appOptions(),
+        installation_id: installation,
+        repository_ids: [found.repo],
+        permissions: { contents: "read" },
+      });
+      return { id: found.repo, token: data.token };
+    });
   }
 
   private async mint({ installation, repo }: Access): Promise<string> {

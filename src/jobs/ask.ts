@@ -11,6 +11,7 @@ import { RunMeter } from "./meter.ts";
 import { powersOf } from "./roles.ts";
 import { OTHER_WORKER } from "./run.ts";
 import { Site } from "./site.ts";
+import { openWhole } from "./sources.ts";
 import { baseOf } from "./starting-point.ts";
 import { takeTurn } from "./turn.ts";
 
@@ -50,8 +51,8 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const wanted = ({ questions }: Thread) => questions[0]?.id === question.id;
   const outcome = await workshop.janitor.sparing(job.issue.key, scratch, () =>
     job.watching(wanted, async (signal) => {
-      const { worktrees, limits } = workshop;
-      const worktree = await worktrees.open({
+      const { limits } = workshop;
+      const { worktree, note } = await openWhole(site, {
         repo: job.issue.key.repo,
         thread: scratch,
         branch,
@@ -73,6 +74,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
         powers,
         worktree,
         briefing,
+        note,
         conversation,
         fork: true,
         meter,

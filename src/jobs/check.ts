@@ -6,6 +6,7 @@ import type { Step, Verdict } from "../verdict.ts";
 import type { Errand } from "./job.ts";
 import { digest, outcomesOf } from "./outcomes.ts";
 import type { Site } from "./site.ts";
+import { failedCheckout, gapsOf, sourcesOf } from "./sources.ts";
 
 export const MOST_LOG = 12_000;
 /** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
@@ -70,12 +71,21 @@ async function failuresOfBase(site: Site, request: Request, verify: string[]): P
 
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
 export async function runSteps(
-  { job, workshop }: Site<Errand>,
-  { base, commands, signal }: { base: string; commands: Pick<Commands, "setup">; signal: AbortSignal },
+  site: Site<Errand>,
+  {
+    base,
+    commands,
+    signal,
+    combined,
+  }: Pick<Request, "base" | "signal"> & { commands: Pick<Commands, "setup">; combined?: number[] },
   commit: string,
   verify: string[],
 ) {
-  const { worktrees, limits } = workshop;
+  const { worktrees, limits } = site.workshop;
+  const sources = await sourcesOf(site, commit, combined);
+  const checkout = await worktrees.checkout(site.job.task.key.repo, commit, sources).catch(failedCheckout);
+  if (Array.isArray(checkout)) return checkout;
+  const gaps = gapsOf(checkout.lacks, sources.withheld);
   const steps: Step[] = [];
   let since = Date.now();
   const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
@@ -84,7 +94,7 @@ export async function runSteps(
     const refused = finished.refusedHosts
       .map((host) => `\nThe sandbox refused a connection to ${host}.`)
       .join("");
-    const log = passed ? "" : cut(finished.log + refused, MOST_LOG, "end");
+    const log = passed ? "" : cut(finished.log + refused + (gaps && `\n${gaps}`), MOST_LOG, "end");
     const seconds = (Date.now() - since) / 1000;
     steps.push({
       command,
@@ -95,7 +105,6 @@ export async function runSteps(
     });
   };
 
-  const checkout = await worktrees.checkout(job.task.key.repo, commit);
   try {
     if (commands.setup) {
       const setup = {

@@ -16,8 +16,9 @@ import type { RunMeter } from "./meter.ts";
 import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
 import { type Powers, rolesOf } from "./roles.ts";
-import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
+import { rememberConversation, saveRun, worktreeOf } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
+import { openWhole } from "./sources.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
 interface Plan {
@@ -36,8 +37,8 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   const recorder = new Recorder(job, run.number);
   let result: RunResult = { kind: "interrupted", crashed: false };
   try {
-    const worktree = await openWorktree(site, run);
-    const outcome = await work(site, run, plan, worktree, recorder);
+    const { worktree, note } = await openWhole(site, worktreeOf(site, run));
+    const outcome = await work(site, run, plan, worktree, recorder, note);
     if (outcome) {
       // Other threads learn of a usage limit before this one has saved its work.
       const limit =
@@ -87,6 +88,7 @@ function work(
   plan: Plan,
   worktree: Worktree,
   recorder: Recorder,
+  aboutFiles: string,
 ): Promise<Outcome | undefined> {
   const { job } = site;
   const { id, conversation } = job.thread;
@@ -129,7 +131,7 @@ function work(
       ...plan,
       agent: run.agent,
       worktree,
-      note,
+      note: paragraphs(aboutFiles, note),
       conversation,
       fork: conversation?.thread !== id,
       tools: job.services.toolsFor(job.task, workplaceOf(site, run, plan, worktree)),

@@ -34,6 +34,7 @@ export interface Workshop {
   harnesses: Map<string, Harness>;
   limits: ServerConfig["limits"];
   mcp: ServerConfig["mcp"];
+  allow: ServerConfig["network"]["allow"];
   signing: ServerConfig["signing"];
   /** What no push may hold. */
   secrets(this: void): Promise<{ name: string; value: string }[]>;

@@ -15,11 +15,17 @@ const encodingsOf = (secret: string) =>
   );
 
 /** By each form in which it may be written, the name of a secret and its value. */
-async function secretsOf({
-  workshop,
-  repository,
-}: Site): Promise<Map<string, { name: string; value: string }>> {
-  const known = [...(await workshop.secrets()), { name: "the App's token", value: await repository.token() }];
+export async function secretsOf(site: Site): Promise<Map<string, { name: string; value: string }>> {
+  const { workshop, repository } = site;
+  const included = (await site.included()).secrets.map(({ path, value }) => ({
+    name: path,
+    value,
+  }));
+  const known = [
+    ...(await workshop.secrets()),
+    ...included,
+    { name: "the App's token", value: await repository.token() },
+  ];
   return new Map(
     known.flatMap((secret) =>
       [secret.value, ...encodingsOf(secret.value).filter(({ length }) => length >= 16)].map(

@@ -4,10 +4,11 @@ import type { Run } from "../threads/documents.ts";
 import type { RunEnded } from "../threads/inputs.ts";
 import { changesNoCode, runName } from "../threads/state.ts";
 import { plain } from "../threads/text/inert.ts";
-import type { Saved, Worktree } from "../worktrees/contract.ts";
+import type { Saved, Worktree, WorktreeRequest } from "../worktrees/contract.ts";
 import { type Job, Stuck } from "./job.ts";
 import { concludeMerge } from "./merging.ts";
 import type { Site } from "./site.ts";
+import { tellOfEdits } from "./sources.ts";
 
 const begunSchema = z.object({ id: z.string(), reportedCost: z.number().optional() });
 
@@ -25,9 +26,9 @@ export function rememberConversation(
     .catch((error: unknown) => job.services.log.warn({ err: error }));
 }
 
-export function openWorktree({ job, workshop, author }: Site, run: Run): Promise<Worktree> {
+export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
   const { id, branch, token, work = { head: run.from, files: run.from } } = job.thread;
-  return workshop.worktrees.open({ repo: job.issue.key.repo, thread: id, branch, work, token, author });
+  return { repo: job.issue.key.repo, thread: id, branch, work, token, author };
 }
 
 /** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
@@ -49,6 +50,7 @@ async function saveFiles(
   const head = message && !saved.unfinished ? await concludeMerge(site, saved.work.head) : saved.work.head;
   const work = head === saved.work.head ? saved.work : { head, files: head };
   await site.keep(work, site.job.thread.base.commit ?? run.from);
+  await tellOfEdits(site, saved.edits);
   return { ...saved, work };
 }
 
@@ -93,7 +95,7 @@ export async function recover(site: Site, run: Run): Promise<void> {
       if (!(error instanceof Stuck)) throw error;
     });
     await site.restore(work);
-    const worktree = await openWorktree(site, run);
+    const worktree = await workshop.worktrees.open(worktreeOf(site, run));
     if (worktree.reused) {
       const begun = await job.engine.memos.get(memoOf(job, run), begunSchema);
       const known = begun === undefined || begun.id === conversation?.id;

@@ -8,7 +8,7 @@ import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
 import type { Conventions } from "../threads/wording/conventions.ts";
 import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
-import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
+import type { Author, Included, Mirror, Remote } from "../worktrees/contract.ts";
 import { authorOf, conventionsOf } from "./conventions.ts";
 import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
 
@@ -25,6 +25,7 @@ export interface Rules {
 export class Site<Of extends Errand = Job> {
   /** The App, until `rules` has read what the repository asks for. */
   author: Author;
+  private defaultTip?: string;
 
   private constructor(
     readonly job: Of,
@@ -66,6 +67,7 @@ export class Site<Of extends Errand = Job> {
     const defaultBranch = await this.repository.defaultBranch();
     const defaultTip = await this.tipOf(defaultBranch);
     if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
+    this.defaultTip = defaultTip;
     const read = (path: string) => this.mirror.read(defaultTip, path);
     const reading = readRepositoryConfig(await read(REPOSITORY_CONFIG_PATH));
     if ("problems" in reading) throw new Stuck(configMistakes(reading.problems));
@@ -73,6 +75,21 @@ export class Site<Of extends Errand = Job> {
     const conventions = await conventionsOf(this.mirror, defaultTip, config);
     this.author = authorOf(this.app, config, conventions);
     return { defaultBranch, defaultTip, config, conventions, commands: await resolveCommands(config, read) };
+  }
+
+  /** The tip of the default branch, as `rules` last found it. */
+  async trusted(): Promise<string> {
+    return this.defaultTip ?? (await this.rules()).defaultTip;
+  }
+
+  async included(): Promise<Included> {
+    const { id: repo, at } = this.repository;
+    return this.workshop.worktrees.included({
+      repo,
+      trusted: await this.trusted(),
+      owner: at.owner,
+      name: at.repo,
+    });
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */

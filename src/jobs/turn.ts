@@ -65,6 +65,7 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       model: agent.model ?? model,
       tools: allowed,
       meter: request.meter,
+      secretsInFiles: worktree.secrets,
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},

@@ -1,5 +1,6 @@
 import type { Author, Work } from "./contract.ts";
 import { objectId } from "./git.ts";
+import { patternFor } from "./leftovers.ts";
 import type { Site } from "./site.ts";
 
 export interface Attachment {
@@ -25,6 +26,8 @@ const LINK = `
   git config user.name "$NAME"
   git config user.email "$EMAIL"
   git config gc.auto 0
+  git config filter.lfs.process "$LFS_FILTER"
+  git config filter.lfs.required true
   if [ ! -d "$ADMIN" ]; then
     git worktree add -q --detach --no-checkout "$COMMON/new/workspace" "$HEAD"
     rm -rf "$COMMON/new"
@@ -58,13 +61,14 @@ const INDEX = `
   fi
 `;
 
-export function excludeFile(leftovers: string[]): Buffer {
-  return Buffer.from(leftovers.map((pattern) => `${pattern}\n`).join(""), "latin1");
+export function excludeFile({ furnished }: Site, leftovers: string[]): Buffer {
+  const included = furnished.included.map((path) => patternFor(Buffer.from(path).toString("latin1")));
+  return Buffer.from([...leftovers, ...included].map((pattern) => `${pattern}\n`).join(""), "latin1");
 }
 
 async function attach(site: Site, to: Attachment, steps: string[], env = {}): Promise<void> {
   await site.script([LINK, ...steps, INDEX].join("\n"), {
-    input: excludeFile(to.leftovers),
+    input: excludeFile(site, to.leftovers),
     env: {
       HEAD: objectId(to.work.head),
       FILES: objectId(to.work.files),

@@ -4,10 +4,11 @@ import { cleanSite, setUpSite, type Standing } from "./setup.ts";
 import type { Grounds } from "./site.ts";
 
 export async function openCheckout(grounds: Grounds, cache: SetupCache, commit: string): Promise<Checkout> {
-  const site = await cleanSite(grounds, commit);
+  const { site, lacks } = await cleanSite(grounds, commit, "undeclared");
   let standing: Standing = { work: { head: commit, files: commit }, leftovers: [], first: true };
   return {
     place: site.place,
+    lacks,
     async setUp(setup) {
       const { result, leftovers } = await setUpSite(site, cache, standing, setup);
       standing = { ...standing, leftovers, first: false };

@@ -2,8 +2,57 @@ import type { Finished, Limits, Place } from "../sandbox/contract.ts";
 
 export interface Remote {
   url: string;
-  /** Asked before each use, because a token can expire during a run. */
-  token(): Promise<string>;
+  /** Asked before each use, because a token can expire during a run. Absent for a remote that gets none. */
+  token?(this: void): Promise<string>;
+  /** Git's config for reaching it. */
+  settings?: Record<string, string>;
+}
+
+export interface IncludedFile {
+  path: string;
+  content: Buffer;
+  executable: boolean;
+}
+
+/** What the operator's folder has of the files that `.worktreeinclude` names. */
+export interface Included {
+  files: IncludedFile[];
+  /** Names that no file answers to. */
+  missing: string[];
+  secrets: { path: string; value: string }[];
+  refused?: "another-repository" | "too-large";
+}
+
+/** Where a checkout gets what its commit does not hold: submodules, LFS content and included files. */
+export interface Sources {
+  /** The tip of the default branch, which alone says where things are fetched from. */
+  trusted: string;
+  remote: Remote;
+  /** `network.allow` of server.yml. */
+  allow: string[];
+  /** A token that reads one other repository, named `owner/name`, if this one may see its files. */
+  sibling(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
+  included: Pick<Included, "files" | "secrets">;
+}
+
+/** What a checkout should have, and has not. */
+export interface Lack {
+  kind: "submodule" | "lfs";
+  path: string;
+  /** A clause, in plain text. */
+  why: string;
+  /** Whether the default branch lacks it too, a change asks for it, or the default branch names no URL for it. */
+  cause: "default-branch" | "change" | "undeclared";
+  /** Whether another try may get it. */
+  passing?: boolean;
+}
+
+export interface SubmoduleEdits {
+  path: string;
+  /** What the patch applies to. */
+  commit: string;
+  patch: string;
+  whole: boolean;
 }
 
 export interface Author {
@@ -149,6 +198,7 @@ export type SetUp = { kind: "copied" } | { kind: "ran"; finished: Finished };
 /** Files on disk, at one fixed path in the sandbox. */
 export interface Checkout {
   place: Place;
+  lacks: Lack[];
   /** Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. */
   setUp(setup: Setup): Promise<SetUp>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
@@ -162,11 +212,16 @@ export interface Saved {
   token: string;
   /** Why `head` was not advanced although `message` was given: a merge or rebase is half done. */
   unfinished?: string;
+  /** What was changed inside submodules, which `work` cannot hold. */
+  edits?: SubmoduleEdits[];
 }
 
 export interface Worktree extends Checkout {
   /** False when it was made anew, and so needs `setUp`. */
   reused: boolean;
+  hasSubmodules: boolean;
+  /** The secret-looking values of its included files. */
+  secrets: string[];
   /** Valid from `open` until the worktree is opened with the token of a later `save`. */
   token: string;
   conversationFolder: string;
@@ -198,16 +253,20 @@ export interface WorktreeRequest {
   work: Work;
   token?: string;
   author: Author;
+  /** Without these nothing is fetched, and a worktree that is reused keeps what it has. */
+  sources?: Sources;
 }
 
 export interface Worktrees {
   mirror(repo: number): Promise<Mirror>;
+  /** Throws `Incomplete`, unless all that is lacking is the thread's own to mend. */
   open(request: WorktreeRequest): Promise<Worktree>;
-  /** A clean checkout of one commit, for the caller to remove. */
-  checkout(repo: number, commit: string): Promise<Checkout>;
+  /** A clean checkout of one commit, for the caller to remove. Throws `Incomplete`. */
+  checkout(repo: number, commit: string, sources?: Sources): Promise<Checkout>;
+  included(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
   list(repo?: number): Promise<{ repo: number; thread: string }[]>;
   remove(repo: number, thread: string): Promise<void>;
-  /** Removes what dead processes left behind, and trims the setup cache to its cap. */
+  /** Removes what dead processes left behind, and trims the caches to their caps. */
   tidy(): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { Readable } from "node:stream";
+import { PassThrough, pipeline, Readable } from "node:stream";
 import type { Author } from "./contract.ts";
 import { Facts } from "./facts.ts";
 
@@ -118,6 +118,20 @@ export class Git {
         child.stdin.end(call.input);
       }
     });
+  }
+
+  /** For output too large to hold. A failure shows as output that ends early. */
+  stream(args: string[]): Readable {
+    const child = spawn("git", args, {
+      cwd: this.directory,
+      env: mirrorEnvironment(this.directory),
+      stdio: ["ignore", "pipe", "ignore"],
+    });
+    child.on("error", (error) => child.stdout.destroy(error));
+    // Node drops what a child has printed if nobody is reading by the time that it ends.
+    const output = new PassThrough();
+    pipeline(child.stdout, output, () => {});
+    return output;
   }
 
   /** For commands that name only objects, and so always print the same. `question` tells one from another. */

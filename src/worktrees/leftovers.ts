@@ -12,7 +12,7 @@ const RESTORE = `
 `;
 
 /** A pattern cannot hold a line end, so a wildcard stands for one. */
-function patternFor(path: string): string {
+export function patternFor(path: string): string {
   return `/${path.replaceAll(/[\\*?[ ]/g, "\\$&").replaceAll(/[\r\n]/g, "?")}`;
 }
 

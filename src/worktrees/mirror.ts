@@ -5,6 +5,9 @@ import { listChanges, patch } from "./changes.ts";
 import type { Author, Inspection, Mirror, Plumbing, Remote, Work } from "./contract.ts";
 import { FETCH, fetchedRef, Fetches } from "./fetches.ts";
 import { Git, identity, isObjectId, objectId, records } from "./git.ts";
+import { installFilter } from "./lfs/filter.ts";
+import { uploadMade } from "./lfs/made.ts";
+import { LfsStore } from "./lfs/store.ts";
 import { askRemote, failure, readPush } from "./network.ts";
 import { openPlumbing } from "./plumbing.ts";
 import { listRefs } from "./remote-refs.ts";
@@ -24,6 +27,7 @@ export async function openMirror(directory: string): Promise<BareMirror> {
   }
   const git = new Git(directory);
   await git.run(["init", "--bare", "--template=", "--initial-branch=unused"]);
+  await installFilter(directory);
   return new BareMirror(git);
 }
 
@@ -35,9 +39,11 @@ export class BareMirror implements Mirror {
   readonly #kept = new Map<string, Work>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
   readonly plumbing: Plumbing;
+  readonly lfs: LfsStore;
 
   constructor(readonly git: Git) {
     this.plumbing = openPlumbing(git);
+    this.lfs = new LfsStore(git);
     this.#fetches = new Fetches(git);
   }
 
@@ -76,6 +82,8 @@ export class BareMirror implements Mirror {
 
   async push(remote: Remote, commit: string, branch: string, { create }: { create: boolean }) {
     const ref = await this.branchRef(branch);
+    const refused = await uploadMade(this, remote, commit);
+    if (refused) return refused;
     // A lease on nothing holds only while the branch does not exist, so it never overwrites.
     const lease = create ? [`--force-with-lease=${ref}:`] : [];
     const args = ["push", "--porcelain", ...lease, "origin", `${objectId(commit)}:${ref}`];
@@ -159,7 +167,7 @@ export class BareMirror implements Mirror {
   }
 
   inspect(inspection: Inspection) {
-    return inspect(this.git, inspection);
+    return inspect(this, inspection);
   }
 
   holdsText(commit: string, text: string) {
@@ -221,7 +229,7 @@ export class BareMirror implements Mirror {
   }
 
   pack(work: Work, base: string) {
-    return packWork(this.git, work, base);
+    return packWork(this, work, base);
   }
 
   unpack(bundle: Buffer) {

@@ -18,17 +18,20 @@ export function inheritedVariables() {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
 }
 
-export async function authorization(remote: Remote): Promise<string> {
+export async function authorization(remote: Remote): Promise<string | undefined> {
+  if (!remote.token) return undefined;
   return `Basic ${Buffer.from(`x-access-token:${await remote.token()}`).toString("base64")}`;
 }
 
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
 export async function askRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
+  const credentials = await authorization(remote);
   const env = {
     ...inheritedVariables(),
     ...mirrorEnvironment(directory, {
       "remote.origin.url": remote.url,
-      "http.extraHeader": `Authorization: ${await authorization(remote)}`,
+      ...(credentials && { "http.extraHeader": `Authorization: ${credentials}` }),
+      ...remote.settings,
       "http.lowSpeedLimit": "1",
       "http.lowSpeedTime": String(SILENCE_SECONDS),
       // A pack appears whole, so no task sees a commit before its files.

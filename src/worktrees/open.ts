@@ -2,12 +2,14 @@ import { mkdir, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { openCheckout } from "./checkout.ts";
-import type { Worktrees } from "./contract.ts";
+import type { Sources, Worktrees } from "./contract.ts";
 import { type BareMirror, openMirror } from "./mirror.ts";
 import { namesIn, Scratch } from "./scratch.ts";
 import { SetupCache } from "./setup-cache.ts";
 import { type Grounds, Site } from "./site.ts";
 import { readState } from "./state.ts";
+import { Depot, type LfsLimits } from "./supplies/depot.ts";
+import { readIncluded } from "./supplies/included.ts";
 import { Turns } from "./turns.ts";
 import { requireGit } from "./version.ts";
 import { openWorktree } from "./worktree.ts";
@@ -21,6 +23,9 @@ export interface WorktreesSettings {
   sandbox: Sandbox;
   /** Bytes. */
   cacheLimit: number;
+  lfs: LfsLimits;
+  /** Holds the operator's folders for `.worktreeinclude`, by owner and name. */
+  files: string;
 }
 
 function folderName(name: string | number, pattern: RegExp, kind: string): string {
@@ -34,6 +39,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
   const directory = await realpath(settings.directory);
   const scratch = new Scratch(join(directory, "scratch"));
   const cache = new SetupCache(join(directory, "cache"), settings.cacheLimit, scratch);
+  const depot = new Depot(join(directory, "repos"), settings.lfs);
   const mirrors = new Map<number, Promise<BareMirror>>();
   const turns = new Turns();
 
@@ -50,8 +56,8 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     return opening;
   }
 
-  async function grounds(repo: number): Promise<Grounds> {
-    return { repo, mirror: await mirror(repo), sandbox: settings.sandbox, scratch };
+  async function grounds(repo: number, sources?: Sources): Promise<Grounds> {
+    return { repo, mirror: await mirror(repo), sandbox: settings.sandbox, scratch, depot, sources };
   }
 
   function threadFolder(repo: number, thread: string): string {
@@ -80,13 +86,14 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     remove,
     async open(request) {
       const folder = threadFolder(request.repo, request.thread);
-      return openWorktree(new Site(await grounds(request.repo), folder), request, {
+      return openWorktree(new Site(await grounds(request.repo, request.sources), folder), request, {
         cache,
         inTurn: (task) => turns.take(folder, task),
         remove: () => remove(request.repo, request.thread),
       });
     },
-    checkout: async (repo, commit) => openCheckout(await grounds(repo), cache, commit),
+    checkout: async (repo, commit, sources) => openCheckout(await grounds(repo, sources), cache, commit),
+    included: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
     async list(only) {
       const found = [];
       for (const repo of only === undefined ? await reposIn("threads") : [only]) {
@@ -98,6 +105,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     async tidy() {
       await scratch.sweep();
       await cache.trim();
+      await depot.trim();
       for (const repo of await reposIn("repos")) await (await mirror(repo)).compact();
     },
   };

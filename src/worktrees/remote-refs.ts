@@ -26,8 +26,9 @@ function readRefs(reply: Buffer): Map<string, string> | undefined {
  */
 export async function listRefs(remote: Remote, prefix: string): Promise<Map<string, string> | undefined> {
   if (!/^https?:/.test(remote.url) || Object.keys(inheritedVariables()).length > 0) return undefined;
+  const credentials = await authorization(remote);
   const headers = {
-    authorization: await authorization(remote),
+    ...(credentials && { authorization: credentials }),
     "content-type": "application/x-git-upload-pack-request",
     "git-protocol": "version=2",
   };

@@ -4,10 +4,12 @@ import { align, type Attachment, unlock } from "./attach.ts";
 import { importBundle } from "./bundle.ts";
 import type { Saved, Worktree } from "./contract.ts";
 import { identity, objectId } from "./git.ts";
+import { collectMade } from "./lfs/made.ts";
 import { filesWithMarkers } from "./markers.ts";
 import { rewrite } from "./rewrite.ts";
 import type { Site } from "./site.ts";
 import { type Snapshot, withSnapshot } from "./snapshot.ts";
+import { editsInSubmodules } from "./supplies/submodules.ts";
 import { survey, type Survey } from "./survey.ts";
 
 const MOST_NAMED = 10;
@@ -18,6 +20,8 @@ const BUNDLE = `
   git update-ref refs/heads/files "$(git commit-tree -p "$TIP" -m Files "$TREE")"
   git bundle create -q - refs/heads/files "^$START"
 `;
+
+const TOUCHES = `xargs -0 git --literal-pathspecs rev-list -1 --full-history "$TIP" "^$START" --`;
 
 interface Collected {
   tip: string;
@@ -43,6 +47,13 @@ async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: stri
   const { mirror, scratch } = site.grounds;
   const { head, files } = at.work;
   if (tip === head && snapshot.tree === (await mirror.tree(files))) return;
+  const { included } = site.furnished;
+  if (tip !== head && included.length > 0) {
+    // Other checkouts read the mirror, so such a commit must not even get there.
+    const input = Buffer.from(included.map((path) => `${path}\0`).join(""));
+    const touching = await snapshot.script(TOUCHES, { input, env: { TIP: tip, START: head } });
+    if (touching.length > 0) throw new Error("A commit holds a file of .worktreeinclude.");
+  }
   await scratch.use(async (folder) => {
     const file = join(folder, "bundle");
     const env = { ...identity(at.author), TIP: tip, TREE: snapshot.tree, START: head };
@@ -51,6 +62,7 @@ async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: stri
     await rm(file);
   });
   mirror.git.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
+  await collectMade(site.grounds, snapshot, tip, head);
 }
 
 /** Gives the tree of the files as they stand, in the mirror, and writes nothing in the worktree. */
@@ -123,5 +135,6 @@ export async function saveWork(
 
   // What is half done stays as it is, for the agent's next run to finish.
   await (unfinished !== undefined && sound ? unlock(site) : align(site, { ...at, work }, { sound }));
-  return unfinished === undefined ? { work } : { work, unfinished };
+  const edits = await editsInSubmodules(site);
+  return { work, ...(unfinished !== undefined && { unfinished }), ...(edits.length > 0 && { edits }) };
 }

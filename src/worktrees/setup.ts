@@ -1,18 +1,23 @@
 import { join } from "node:path";
 import type { Finished } from "../sandbox/contract.ts";
 import { build, excludeFile } from "./attach.ts";
-import type { SetUp, Setup, Work } from "./contract.ts";
+import type { Lack, SetUp, Setup, Work } from "./contract.ts";
 import { separateLeftovers } from "./leftovers.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { setupKey } from "./setup-key.ts";
 import { type Grounds, Site } from "./site.ts";
 import { withSnapshot } from "./snapshot.ts";
+import { furnish, furnishedWith } from "./supplies/furnish.ts";
+import { withSupplies } from "./supplies/gather.ts";
+import { requireWhole } from "./supplies/incomplete.ts";
+import { LIST_PRODUCED, pathsOf, separateLeftoversInSubmodules } from "./supplies/submodules.ts";
 import { survey } from "./survey.ts";
 
 const CHECKOUT_AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 
 const PACK_WORK = `
   git ls-files -z --others --directory > "$GIT_DIR/produced"
+  if [ -n "$SUBMODULES" ]; then ${LIST_PRODUCED} >> "$GIT_DIR/produced"; fi
   tar -c -f - --null -T "$GIT_DIR/produced"
 `;
 const UNPACK = "tar -x -f - --no-same-owner";
@@ -22,11 +27,16 @@ export function succeeded({ ending }: Finished): boolean {
 }
 
 /** A checkout in a scratch folder, which the caller releases. */
-export async function cleanSite(grounds: Grounds, commit: string): Promise<Site> {
+export async function cleanSite(grounds: Grounds, commit: string, ...borne: Lack["cause"][]) {
   const site = new Site(grounds, await grounds.scratch.make());
   try {
-    await build(site, { work: { head: commit, files: commit }, author: CHECKOUT_AUTHOR, leftovers: [] });
-    return site;
+    return await withSupplies(grounds, { commit }, async (supplies) => {
+      requireWhole(supplies?.lacks, ...borne);
+      if (supplies) site.furnished = furnishedWith(supplies);
+      await build(site, { work: { head: commit, files: commit }, author: CHECKOUT_AUTHOR, leftovers: [] });
+      await furnish(site, supplies);
+      return { site, lacks: supplies?.lacks ?? [] };
+    });
   } catch (error) {
     await grounds.scratch.release(site.folder);
     throw error;
@@ -34,12 +44,15 @@ export async function cleanSite(grounds: Grounds, commit: string): Promise<Site>
 }
 
 async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Finished | undefined> {
-  const site = await cleanSite(grounds, setup.base);
+  // What the base lacks for good, a checkout with the same inputs lacks too, or `setup` does not read.
+  const { site } = await cleanSite(grounds, setup.base, "undeclared", "change", "default-branch");
   const known = { work: { head: setup.base, files: setup.base }, leftovers: [] };
   return withSnapshot(site, known, async (before) => {
     const finished = await site.run(setup.command, setup.limits, setup.signal);
     if (!succeeded(finished)) return finished;
-    await before.script(PACK_WORK, { outputFile: join(entry, "work.tar") });
+    const input = pathsOf(site.furnished.submodules);
+    const env = { SUBMODULES: input.length > 0 ? "yes" : "" };
+    await before.script(PACK_WORK, { input, env, outputFile: join(entry, "work.tar") });
     await site.script(`tar -c -f - -C "$HOME" .`, { outputFile: join(entry, "home.tar") });
     return undefined;
   }).finally(() => grounds.scratch.release(site.folder));
@@ -69,7 +82,8 @@ export async function setUpSite(
   async function sharedKey(tree: string): Promise<string | undefined> {
     if (!standing.first || tree !== (await grounds.mirror.tree(standing.work.files))) return undefined;
     const key = await setupKey(grounds, command, tree);
-    return key === (await setupKey(grounds, command, setup.base)) ? key : undefined;
+    if (key === undefined || key !== (await setupKey(grounds, command, setup.base))) return undefined;
+    return key + site.furnished.fingerprint;
   }
 
   return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) => {
@@ -82,9 +96,10 @@ export async function setUpSite(
           copy: (entry) => copy(site, entry),
         }));
     const leftovers = [...standing.leftovers, ...(await separateLeftovers(before))];
+    await separateLeftoversInSubmodules(site, standing.first);
     // The agent's own `git add` passes over them too.
     await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
-      input: excludeFile(leftovers),
+      input: excludeFile(site, leftovers),
     });
     return { result: finished === undefined ? { kind: "copied" } : { kind: "ran", finished }, leftovers };
   });

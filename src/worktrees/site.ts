@@ -4,9 +4,15 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Finished, Limits, Mount, Place, Sandbox } from "../sandbox/contract.ts";
+import type { Sources } from "./contract.ts";
 import { gitEnvironment } from "./git.ts";
+import { filterCommand } from "./lfs/filter.ts";
 import type { BareMirror } from "./mirror.ts";
 import type { Scratch } from "./scratch.ts";
+import type { Depot } from "./supplies/depot.ts";
+import { UNFURNISHED } from "./supplies/furnish.ts";
+import type { Submodule } from "./supplies/gather.ts";
+import { conceal } from "./supplies/secrets.ts";
 
 const TIME_LIMIT = 10 * 60_000;
 
@@ -18,6 +24,8 @@ export interface Grounds {
   mirror: BareMirror;
   sandbox: Sandbox;
   scratch: Scratch;
+  depot: Depot;
+  sources?: Sources;
 }
 
 export interface ScriptOptions {
@@ -34,7 +42,8 @@ export interface ScriptOptions {
  * writes there is a script in the sandbox, and its results leave by standard output.
  */
 export class Site {
-  readonly place: Place;
+  furnished = UNFURNISHED;
+  readonly #place: Place;
   readonly #git: Mount;
   readonly #objects: Mount;
 
@@ -44,11 +53,28 @@ export class Site {
   ) {
     this.#git = { source: join(folder, "git"), target: "/coppice/git", writable: true };
     this.#objects = { source: join(grounds.mirror.git.directory, "objects"), target: "/coppice/objects" };
-    this.place = {
+    this.#place = {
       cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
       home: { source: join(folder, "home"), target: "/home/agent", writable: true },
       mounts: [this.#git, this.#objects],
     };
+  }
+
+  get place(): Place {
+    const modules = new Map(
+      this.furnished.submodules.map((module) => [module.mirror, this.#mountOf(module)]),
+    );
+    return { ...this.#place, mounts: [...this.#place.mounts, ...modules.values()] };
+  }
+
+  #mountOf({ mirror }: Submodule): Mount {
+    const { depot, repo } = this.grounds;
+    return { source: join(depot.folderOf(repo, mirror), "objects"), target: `/coppice/modules/${mirror}` };
+  }
+
+  /** Where a script finds the objects of a submodule's mirror. */
+  objectsOf(module: Submodule): string {
+    return this.grounds.sandbox.pathOf(this.#mountOf(module));
   }
 
   /** The variables by which a script knows the folders. */
@@ -59,6 +85,7 @@ export class Site {
       COMMON: sandbox.pathOf(this.#git),
       ADMIN: `${sandbox.pathOf(this.#git)}/worktrees/workspace`,
       OBJECTS: sandbox.pathOf(this.#objects),
+      LFS_FILTER: filterCommand(sandbox.pathOf(this.#objects)),
     };
   }
 
@@ -74,21 +101,25 @@ export class Site {
   }
 
   /** Runs a command of the repository's config. */
-  run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished> {
+  async run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished> {
     const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, network: true };
-    return this.grounds.sandbox.run(launch, "");
+    const finished = await this.grounds.sandbox.run(launch, "");
+    const secrets = this.grounds.sources?.included.secrets ?? [];
+    const refusedHosts = finished.refusedHosts.map((host) => conceal(host, secrets));
+    return { ...finished, log: conceal(finished.log, secrets), refusedHosts };
   }
 
   /** Runs a script of our own, with no network. Values reach it as variables, never as part of its text. */
   async script(source: string, options: ScriptOptions = {}): Promise<Buffer> {
     const { sandbox } = this.grounds;
     const { input = Buffer.alloc(0), outputFile, mounts = [], time = TIME_LIMIT } = options;
+    const filter = { "filter.lfs.process": this.paths.LFS_FILTER, "filter.lfs.required": "true" };
     const running = await sandbox.start({
       command: ["sh", "-euc", source],
       place: { ...this.place, mounts: [...this.place.mounts, ...mounts] },
       limits: { time },
       bare: true,
-      env: { ...gitEnvironment(), ...this.paths, ...options.env },
+      env: { ...gitEnvironment(filter), ...this.paths, ...options.env },
     });
     const feed = Buffer.isBuffer(input) ? Readable.from([input]) : createReadStream(input.file);
     const [output, errors, { ending }] = await Promise.all([

@@ -4,6 +4,7 @@ import { excludeFile } from "./attach.ts";
 import type { Work } from "./contract.ts";
 import { objectId, records } from "./git.ts";
 import type { ScriptOptions, Site } from "./site.ts";
+import { withMoves } from "./supplies/submodules.ts";
 import type { Entry, Survey } from "./survey.ts";
 
 const GITLINK = "160000";
@@ -120,19 +121,26 @@ async function addFiles(stage: Stage, entries: Entry[], live?: boolean): Promise
 
 async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Known): Promise<string> {
   const saved = await site.grounds.mirror.plumbing.entries(work.files);
-  const entries = await withoutNestedRepositories(stage, survey?.entries ?? saved, saved);
+  const entries = await withMoves(
+    site,
+    await withoutNestedRepositories(stage, survey?.entries ?? saved, saved),
+  );
   const [tree = "", ...staged] = await addFiles(stage, entries, live);
   const untouched = await untouchedFiles(stage, saved, staged.map(readEntry));
-  if (untouched.length === 0) return objectId(tree);
-  const [mended = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, untouched.map(indexLine));
+  // An agent can stage an included file by force, or stop it from being ignored. Mode 0 takes it out.
+  const included = new Set(site.furnished.included.map((path) => Buffer.from(path).toString("latin1")));
+  const forced = included.size > 0 ? staged.map(readEntry).filter(({ path }) => included.has(path)) : [];
+  const mends = [...untouched, ...forced.map((entry) => ({ ...entry, mode: "0" }))];
+  if (mends.length === 0) return objectId(tree);
+  const [mended = ""] = await stage.paths(`${ADD_ENTRIES}\n${WRITE_TREE}`, mends.map(indexLine));
   return objectId(mended);
 }
 
 /** The least that git takes for a git directory. The host writes it before any process has seen the folder. */
-async function makeGitDirectory(folder: string, alternates: string[], leftovers: string[]): Promise<void> {
+async function makeGitDirectory(folder: string, alternates: string[], exclude: Buffer): Promise<void> {
   for (const name of ["refs", "info", "objects/info"]) await mkdir(join(folder, name), { recursive: true });
   await writeFile(join(folder, "HEAD"), "ref: refs/heads/unused\n");
-  await writeFile(join(folder, "info/exclude"), excludeFile(leftovers));
+  await writeFile(join(folder, "info/exclude"), exclude);
   await writeFile(join(folder, "objects/info/alternates"), `${alternates.join("\n")}\n`);
 }
 
@@ -148,7 +156,7 @@ export function withSnapshot<T>(
     await makeGitDirectory(
       mount.source,
       known.borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS],
-      known.leftovers,
+      excludeFile(site, known.leftovers),
     );
     const env = { GIT_DIR: sandbox.pathOf(mount), GIT_WORK_TREE: sandbox.pathOf(site.place.cwd) };
     const stage: Stage = {

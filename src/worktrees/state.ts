@@ -2,6 +2,16 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { ifMissing } from "./scratch.ts";
+import { UNFURNISHED } from "./supplies/furnish.ts";
+
+const text = z.string();
+const furnishedSchema = z.object({
+  submodules: z.array(
+    z.object({ path: text, within: text, name: text, url: text, commit: text, mirror: text }),
+  ),
+  included: z.array(text),
+  fingerprint: text,
+});
 
 const stateSchema = z.object({
   token: z.string(),
@@ -12,6 +22,7 @@ const stateSchema = z.object({
   /** The token and work from before the last save, until the worktree is next opened with the new ones. */
   before: z.object({ token: z.string(), files: z.string() }).optional(),
   leftovers: z.array(z.string()),
+  furnished: furnishedSchema.default(UNFURNISHED),
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),
 });
@@ -22,9 +33,9 @@ export type State = z.output<typeof stateSchema>;
 const fileIn = (folder: string) => join(folder, "state.json");
 
 export async function readState(folder: string): Promise<State | undefined> {
-  const text = await readFile(fileIn(folder), "utf8").catch(ifMissing);
+  const json = await readFile(fileIn(folder), "utf8").catch(ifMissing);
   try {
-    return stateSchema.parse(JSON.parse(text ?? ""));
+    return stateSchema.parse(JSON.parse(json ?? ""));
   } catch {
     return undefined;
   }

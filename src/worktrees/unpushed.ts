@@ -1,5 +1,6 @@
 import type { Inspection, Unpushed } from "./contract.ts";
 import { type Git, objectId } from "./git.ts";
+import type { BareMirror } from "./mirror.ts";
 
 /** Bytes of objects that are read into memory at once. */
 const CHUNK = 2 ** 25;
@@ -26,10 +27,11 @@ function chunksOf(objects: Found[]): Found[][] {
 
 /** Looks at every object that a push of `commit` would add to the `published` commits, in all of its history. */
 export async function inspect(
-  git: Git,
+  { git, lfs }: BareMirror,
   { commit, published, mostSize, secrets }: Inspection,
 ): Promise<Unpushed> {
-  const input = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`), ""].join("\n");
+  const range = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`)];
+  const input = [...range, ""].join("\n");
   const listed = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], { input });
   const boundary = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1, 41));
   const names = listed.filter((line) => !line.startsWith("-"));
@@ -53,6 +55,17 @@ export async function inspect(
       offset += size + 3;
       for (const secret of secrets) if (content.includes(secret)) found.push({ path, secret });
     }
+  }
+  // LFS content is there to be large, so it is read in pieces that overlap.
+  const overlap = Math.max(0, ...secrets.map((secret) => Buffer.byteLength(secret)));
+  for (const { blob, path } of await lfs.madeIn(range)) {
+    const seen = new Set<string>();
+    let window = Buffer.alloc(0);
+    for await (const piece of git.stream(["cat-file", "blob", blob])) {
+      window = Buffer.concat([window.subarray(Math.max(0, window.length - overlap)), piece]);
+      for (const secret of secrets) if (window.includes(secret)) seen.add(secret);
+    }
+    found.push(...[...seen].map((secret) => ({ path, secret })));
   }
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
-import { align, build, move, unlock } from "./attach.ts";
+import { align, type Attachment, build, move, unlock } from "./attach.ts";
 import type { Worktree, WorktreeRequest } from "./contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./conversation.ts";
 import { copyFiles, saveWork } from "./save.ts";
@@ -9,9 +9,31 @@ import { isManifest } from "./setup-key.ts";
 import { setUpSite, succeeded } from "./setup.ts";
 import type { Site } from "./site.ts";
 import { dropState, readState, type State, writeState } from "./state.ts";
+import { furnish, type Furnished, furnishedWith, UNFURNISHED } from "./supplies/furnish.ts";
+import { type Supplies, withSupplies } from "./supplies/gather.ts";
+import { requireWhole } from "./supplies/incomplete.ts";
+
+/**
+ * What a worktree holds once it is reused, or nothing if it must be built anew: what `setup` made of other included
+ * files must not stay, and only a new checkout gets the LFS content that was lacking. Unsaved files put that off.
+ */
+async function refurnished(
+  site: Site,
+  old: State & Attachment,
+  wanted: Furnished | undefined,
+  moves: boolean,
+) {
+  const { fingerprint, included } = old.furnished;
+  if (!wanted) return moves ? { ...old.furnished, fingerprint: "unknown" } : old.furnished;
+  if (wanted.fingerprint === fingerprint) return wanted;
+  site.furnished = old.furnished;
+  if (moves || (await copyFiles(site, old)) === (await site.grounds.mirror.tree(old.work.files)))
+    return undefined;
+  return { ...wanted, fingerprint, included: [...new Set([...included, ...wanted.included])] };
+}
 
 /** Makes the folder hold the request's work, with as little change as its state allows. */
-async function prepare(site: Site, request: WorktreeRequest, ref: string) {
+async function prepare(site: Site, request: WorktreeRequest, ref: string, supplies: Supplies | undefined) {
   const { mirror, sandbox, scratch } = site.grounds;
   const { work, branch, author } = request;
   const path = sandbox.pathOf(site.place.cwd);
@@ -19,21 +41,37 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string) {
 
   // The worker died between a save and storing its result, so what was saved is still only here.
   if (old?.before && old.before.token === request.token && old.before.files === work.files) {
+    site.furnished = old.furnished;
     await unlock(site);
     return { state: { ...old, token: old.before.token }, reused: true };
   }
 
-  if (old === undefined || old.token !== request.token || !(await mirror.has(old.work.files))) {
+  const wanted = supplies && furnishedWith(supplies);
+  const moves = old?.work.head !== work.head || old.work.files !== work.files;
+  const isOurs = old !== undefined && old.token === request.token && (await mirror.has(old.work.files));
+  const furnished = isOurs && (await refurnished(site, { ...old, ref, author }, wanted, moves));
+  if (!furnished) {
+    site.furnished = wanted ?? UNFURNISHED;
     await scratch.discard(site.folder);
     await build(site, { work, ref, author, leftovers: [] });
+    await furnish(site, supplies);
     await mkdir(conversationFolder(site));
-    const state: State = { token: randomUUID(), branch, path, work, leftovers: [], setup: "never" };
+    const state: State = {
+      token: randomUUID(),
+      branch,
+      path,
+      work,
+      leftovers: [],
+      furnished: site.furnished,
+      setup: "never",
+    };
     return { state, reused: false };
   }
 
   const to = { work, ref, author, leftovers: old.leftovers };
   let due = old.path !== path;
-  if (old.work.head !== work.head || old.work.files !== work.files) {
+  site.furnished = furnished;
+  if (moves) {
     await dropState(site.folder);
     await move(site, old.work, to);
     due ||= (await mirror.changes(old.work.files, work.files)).some((change) => isManifest(change.path));
@@ -42,8 +80,9 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string) {
   } else {
     await unlock(site);
   }
+  await furnish(site, supplies, moves ? undefined : old.furnished);
   const setup = due && old.setup === "done" ? "due" : old.setup;
-  const state: State = { ...old, branch, path, work, setup, before: undefined };
+  const state: State = { ...old, branch, path, work, furnished, setup, before: undefined };
   return { state, reused: setup !== "due" };
 }
 
@@ -61,9 +100,12 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
   const prepared = await keeper.inTurn(async () => {
     // This fails for work that the mirror lacks, before anything on disk has changed.
     await mirror.keep(thread, request.work);
-    const result = await prepare(site, request, ref);
-    await writeState(site.folder, result.state);
-    return result;
+    return withSupplies(site.grounds, { commit: request.work.files, refresh: true }, async (supplies) => {
+      requireWhole(supplies?.lacks, "undeclared", "change");
+      const result = await prepare(site, request, ref, supplies);
+      await writeState(site.folder, result.state);
+      return { ...result, lacks: supplies?.lacks ?? [] };
+    });
   });
   let { state } = prepared;
   let lastSnapshot = request.work.files;
@@ -87,6 +129,9 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
   return {
     place: site.place,
     reused: prepared.reused,
+    lacks: prepared.lacks,
+    hasSubmodules: site.furnished.submodules.length > 0,
+    secrets: request.sources?.included.secrets.map(({ value }) => value) ?? [],
     get token() {
       return state.token;
     },

@@ -12,7 +12,7 @@ export const LIMITS = { time: 60_000 };
 export const KINDS = ["bubblewrap", "none"];
 export const asItIs = (message) => message;
 
-const ENV = {
+export const ENV = {
   PATH: process.env.PATH,
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
@@ -44,7 +44,7 @@ function sandboxOf(kind) {
 }
 
 /** A maintainer's repository on the branch `trunk`, and a worker that mirrors it. */
-async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker" } = {}) {
+async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs } = {}) {
   const origin = join(root, "origin");
   mkdirSync(origin, { recursive: true });
   shell(origin, "git init -q --initial-branch=trunk");
@@ -53,14 +53,22 @@ async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, wo
 
   // Everything that is allowed a network is a command of the repository's.
   const commands = [];
+  const scripts = [];
   const counting = {
     ...sandbox,
+    start: (launch) => scripts.push(launch.command) && sandbox.start(launch),
     run(launch, input) {
       if (launch.network) commands.push(launch.command.at(-1));
       return sandbox.run(launch, input);
     },
   };
-  const worktrees = await openWorktrees({ directory, sandbox: counting, cacheLimit });
+  const worktrees = await openWorktrees({
+    directory,
+    sandbox: counting,
+    cacheLimit,
+    files: join(root, "files"),
+    lfs: { checkout: 2 ** 30, cache: 2 ** 30, ...lfs },
+  });
   const mirror = await worktrees.mirror(REPO);
   const remote = { url: origin, token: async () => "unused" };
 
@@ -71,6 +79,7 @@ async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, wo
     worktrees,
     mirror,
     remote,
+    scripts,
     timesRun: (command) => commands.filter((one) => one === command).length,
     inMirror: (script) => shell(join(directory, "repos", String(REPO), "mirror.git"), script),
     /** Commits files on the origin's current branch, after `script`, and fetches the commit. */

@@ -59,11 +59,11 @@ export function trialsOf(
   const { engine, task } = site.job;
 
   async function byCommands(
-    commit: string,
+    { commit, names }: Trial,
     { setup, verify }: Extract<Prover, { kind: "commands" }>,
   ): Promise<Outcome> {
     const steps = await site.job.interruptible((signal) =>
-      runSteps(site, { base, commands: { setup }, signal }, commit, verify),
+      runSteps(site, { base, commands: { setup }, signal, combined: names.map(Number) }, commit, verify),
     );
     const failed = steps.filter(({ result }) => result !== "passed");
     const log = failed
@@ -118,7 +118,7 @@ export function trialsOf(
     if (entry?.outcome) return entry.outcome;
     const outcome = await (prover.kind === "ci"
       ? byCi(memo, trial, prover.names, entry?.pushed)
-      : byCommands(trial.commit, prover));
+      : byCommands(trial, prover));
     await engine.memos.set(memo, { outcome }, 24 * 3600);
     return outcome;
   };

@@ -1,0 +1,73 @@
+import { code, fenced, inline } from "../text/inert.ts";
+import { paragraphs } from "./figures.ts";
+
+const MOST_NAMED = 10;
+
+interface Lack {
+  kind: "submodule" | "lfs";
+  path: string;
+  why: string;
+}
+
+function listOf(lacks: Lack[], name: (path: string) => string, reason: (why: string) => string): string {
+  const lines = lacks
+    .slice(0, MOST_NAMED)
+    .map(
+      ({ kind, path, why }) =>
+        `- The ${kind === "lfs" ? "Git LFS file" : "submodule"} ${name(path)}: ${reason(why)}.`,
+    );
+  return [...lines, ...(lacks.length > MOST_NAMED ? [`- ${lacks.length - MOST_NAMED} more.`] : [])].join(
+    "\n",
+  );
+}
+
+export const checkoutIncomplete = (lacks: Lack[]) =>
+  paragraphs(
+    "The checkout is incomplete, so the agent did not start. This could not be fetched:",
+    listOf(lacks, code, inline),
+    lacks.some(({ kind }) => kind === "submodule") &&
+      "To go without a submodule, give it `update = none` in `.gitmodules` on the default branch.",
+    lacks.some(({ kind }) => kind === "lfs") &&
+      "`git lfs push --all origin`, in a clone that has the files, uploads what the server lacks. To go without a file, name it in `lfs.fetchexclude` of `.lfsconfig` on the default branch.",
+  );
+
+/** Plain text, for a log or an agent. */
+export const notFetched = (lacks: Lack[]) =>
+  lacks.length > 0 ? `Not in this checkout:\n${listOf(lacks, String, String)}` : undefined;
+
+export const WITHHELD =
+  "The files of .worktreeinclude are not in this checkout, because it holds code from outside the repository.";
+
+export const ABOUT_SUBMODULES =
+  "The submodules are checked out. You may move one to another commit of its own repository, with `git checkout` in its folder. Edits and commits inside one cannot be part of the pull request.";
+
+export function includedMissing(folder: string, names: string[]): string {
+  return `\`.worktreeinclude\` names ${names.slice(0, MOST_NAMED).map(code).join(", ")}, which the folder ${code(folder)} in Coppice's data folder lacks. The work goes on without. Whoever runs Coppice can add what is missing there.`;
+}
+
+export function includedRefused(folder: string, why: "another-repository" | "too-large"): string {
+  const start = `The work goes on without the files of \`.worktreeinclude\`, because the folder ${code(folder)} in Coppice's data folder`;
+  return why === "too-large"
+    ? `${start} has more than 1,000 files or 50 MB that match. Narrow the patterns.`
+    : `${start} was made for an earlier repository of this name. If its files are meant for this one, whoever runs Coppice can delete \`.repository-id\` there.`;
+}
+
+export function submoduleEdited({
+  path,
+  commit,
+  patch,
+  whole,
+}: {
+  path: string;
+  commit: string;
+  patch: string;
+  whole: boolean;
+}): string {
+  return paragraphs(
+    `The agent changed files inside the submodule ${code(path)}. They belong to another repository, so they are not part of this work and were not verified.`,
+    whole
+      ? `To keep them, apply this patch to ${commit} there, and then ask for the submodule to be moved.`
+      : "They do not fit here in full, and stay in the thread's worktree only for as long as it lasts.",
+    patch !== "" && fenced(patch),
+  );
+}

@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { TreeEntry } from "../contract.ts";
+import { type Git, objectId, records } from "../git.ts";
+import type { BareMirror } from "../mirror.ts";
+
+const POINTER =
+  /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;
+const [SHORTEST, LONGEST] = [126, 140];
+
+export interface LfsObject {
+  oid: string;
+  size: number;
+}
+
+/** A blob that stands for an object. */
+export interface Pointer extends LfsObject {
+  id: string;
+  path: string;
+}
+
+/** Those of the git objects that are pointers. */
+export async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
+  if (objects.length === 0) return [];
+  const listOf = (some: { id: string }[]) => ({ input: some.map(({ id }) => `${id}\n`).join("") });
+  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], listOf(objects));
+  const small = objects
+    .map(({ id, path }, index) => ({ id, path, length: Number(sizes[index]) }))
+    .filter(({ length }) => length >= SHORTEST && length <= LONGEST);
+  if (small.length === 0) return [];
+  const { output } = await git.run(["cat-file", "--batch=."], listOf(small));
+  let offset = 0;
+  return small.flatMap(({ id, path, length }) => {
+    const [, oid, size] = POINTER.exec(output.toString("latin1", offset + 2, offset + 2 + length)) ?? [];
+    offset += length + 3;
+    return oid ? { id, path, oid, size: Number(size) } : [];
+  });
+}
+
+/** The pointers that a range of `rev-list` adds, in all of its history. */
+export async function pointersIn(git: Git, range: string[]): Promise<Pointer[]> {
+  const lines = await git.lines(["rev-list", "--objects", ...range]);
+  return pointersAmong(
+    git,
+    lines.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) })),
+  );
+}
+
+export async function usesLfs({ plumbing }: BareMirror, entries: TreeEntry[]): Promise<boolean> {
+  for (const { id, path, mode } of entries) {
+    const isAttributes = mode.startsWith("100") && `/${path}`.endsWith("/.gitattributes");
+    if (isAttributes && (await plumbing.readBlob(id)).includes("filter=lfs")) return true;
+  }
+  return false;
+}
+
+/** The pointers that a checkout replaces. `only` and `except` are patterns, as in `.gitignore`. */
+export async function pointersOf(
+  git: Git,
+  commit: string,
+  entries: TreeEntry[],
+  { only, except }: { only: string[]; except: string[] },
+): Promise<Pointer[]> {
+  const env = { GIT_INDEX_FILE: join(git.directory, `tmp_${randomUUID()}`), GIT_WORK_TREE: git.directory };
+  const ask = async (args: string[], input?: Buffer) =>
+    records((await git.run(args, { env, input })).output.toString("latin1"));
+  const matching = async (patterns: string[]) =>
+    new Set(
+      patterns.length > 0
+        ? await ask(["ls-files", "-zci", ...patterns.map((one) => `--exclude=${one}`)])
+        : [],
+    );
+  try {
+    await ask(["read-tree", objectId(commit)]);
+    const [wanted, unwanted] = [await matching(only), await matching(except)];
+    const files = entries.filter(
+      ({ mode, path }) =>
+        mode.startsWith("100") && (only.length === 0 || wanted.has(path)) && !unwanted.has(path),
+    );
+    const paths = Buffer.from(files.map(({ path }) => `${path}\0`).join(""), "latin1");
+    // Each path gets three fields: itself, the attribute and the value.
+    const fields = await ask(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
+    return await pointersAmong(
+      git,
+      files.filter((_, index) => fields[index * 3 + 2] === "lfs"),
+    );
+  } finally {
+    await rm(env.GIT_INDEX_FILE, { force: true });
+  }
+}

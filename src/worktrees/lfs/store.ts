@@ -1,0 +1,78 @@
+import { createHash, randomUUID } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { mkdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { type Git, objectId } from "../git.ts";
+import { ifMissing, namesIn } from "../scratch.ts";
+import { type LfsObject, type Pointer, pointersIn } from "./pointers.ts";
+
+/**
+ * The LFS content of one mirror. Checkouts read it from a cache among the mirror's objects. What a thread has made may
+ * be nowhere else, so it is also a blob of the mirror, and travels in the bundles of the work until it is uploaded.
+ */
+export class LfsStore {
+  readonly cache: string;
+  /** A file for each object that a thread has made, which holds the id of its blob. */
+  readonly #made: string;
+
+  constructor(private readonly git: Git) {
+    this.cache = join(git.directory, "objects", "lfs");
+    this.#made = join(git.directory, "lfs-made");
+  }
+
+  /** Whether checkouts can read it, which counts as a use. */
+  async has(object: LfsObject): Promise<boolean> {
+    const now = new Date();
+    if (await utimes(join(this.cache, object.oid), now, now).then(() => true, ifMissing)) return true;
+    const blob = await this.#blobOf(object.oid);
+    return blob !== undefined && this.add(object, this.git.stream(["cat-file", "blob", blob]));
+  }
+
+  /** False when the content is not that of the object. No more is read than the object's size. */
+  async add({ oid, size }: LfsObject, content: Readable, { made = false } = {}): Promise<boolean> {
+    await mkdir(this.cache, { recursive: true });
+    const partial = join(this.git.directory, `tmp_${randomUUID()}`);
+    const hash = createHash("sha256");
+    let left = size;
+    async function* measured() {
+      for await (const chunk of content as AsyncIterable<Buffer>) {
+        if ((left -= chunk.length) < 0) return;
+        hash.update(chunk);
+        yield chunk;
+      }
+    }
+    try {
+      await pipeline(measured, createWriteStream(partial, { flush: true }));
+      if (left !== 0 || hash.digest("hex") !== oid) return false;
+      if (made) await this.record(oid, await this.git.line(["hash-object", "-w", "--no-filters", partial]));
+      await rename(partial, join(this.cache, oid));
+      return true;
+    } finally {
+      await rm(partial, { force: true });
+    }
+  }
+
+  async record(oid: string, blob: string): Promise<void> {
+    await mkdir(this.#made, { recursive: true });
+    const partial = join(this.#made, `tmp_${randomUUID()}`);
+    await writeFile(partial, objectId(blob), { flush: true });
+    await rename(partial, join(this.#made, oid));
+  }
+
+  /** The objects that threads have made, of those that a range of `rev-list` points to. */
+  async madeIn(range: string[]): Promise<(Pointer & { blob: string })[]> {
+    if ((await namesIn(this.#made)).length === 0) return [];
+    const made = [];
+    for (const pointer of await pointersIn(this.git, range)) {
+      const blob = await this.#blobOf(pointer.oid);
+      if (blob) made.push({ ...pointer, blob });
+    }
+    return made;
+  }
+
+  #blobOf(oid: string): Promise<string | undefined> {
+    return readFile(join(this.#made, oid), "utf8").catch(ifMissing);
+  }
+}
