@@ -8,7 +8,8 @@ import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
 import type { Conventions } from "../threads/wording/conventions.ts";
 import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
-import type { Author, Included, Mirror, Remote } from "../worktrees/contract.ts";
+import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
+import type { Included } from "../worktrees/supplies/contract.ts";
 import { authorOf, conventionsOf } from "./conventions.ts";
 import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
 

@@ -5,7 +5,8 @@ import type { Issue } from "../threads/documents.ts";
 import * as words from "../threads/wording/checkouts.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import type { Step } from "../verdict.ts";
-import type { Included, Sources, SubmoduleEdits, Worktree, WorktreeRequest } from "../worktrees/contract.ts";
+import type { Worktree, WorktreeRequest } from "../worktrees/contract.ts";
+import type { Included, Sources, SubmoduleEdits } from "../worktrees/supplies/contract.ts";
 import { Incomplete } from "../worktrees/supplies/incomplete.ts";
 import { conceal } from "../worktrees/supplies/secrets.ts";
 import { survey } from "./batches/survey.ts";
@@ -86,7 +87,7 @@ export function failedCheckout(error: unknown): Step[] {
 
 /** Once for each `scope`, however many runs find the same. */
 async function sayOnce({ job, repository }: Site, scope: string, text: string): Promise<void> {
-  const topic = `checkout ${digest(text).slice(0, 16)}`;
+  const topic = `notice checkout-${digest(text).slice(0, 16)}`;
   const memo = `said:${repository.id}:${scope}:${topic}`;
   if (await job.engine.memos.get(memo, z.boolean())) return;
   const place = { number: job.thread.pull?.number ?? job.issue.key.number };

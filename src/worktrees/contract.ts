@@ -1,4 +1,5 @@
 import type { Finished, Limits, Place } from "../sandbox/contract.ts";
+import type { Included, Lack, Sources, SubmoduleEdits } from "./supplies/contract.ts";
 
 export interface Remote {
   url: string;
@@ -6,53 +7,6 @@ export interface Remote {
   token?(this: void): Promise<string>;
   /** Git's config for reaching it. */
   settings?: Record<string, string>;
-}
-
-export interface IncludedFile {
-  path: string;
-  content: Buffer;
-  executable: boolean;
-}
-
-/** What the operator's folder has of the files that `.worktreeinclude` names. */
-export interface Included {
-  files: IncludedFile[];
-  /** Names that no file answers to. */
-  missing: string[];
-  secrets: { path: string; value: string }[];
-  refused?: "another-repository" | "too-large";
-}
-
-/** Where a checkout gets what its commit does not hold: submodules, LFS content and included files. */
-export interface Sources {
-  /** The tip of the default branch, which alone says where things are fetched from. */
-  trusted: string;
-  remote: Remote;
-  /** `network.allow` of server.yml. */
-  allow: string[];
-  /** A token that reads one other repository, named `owner/name`, if this one may see its files. */
-  sibling(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
-  included: Pick<Included, "files" | "secrets">;
-}
-
-/** What a checkout should have, and has not. */
-export interface Lack {
-  kind: "submodule" | "lfs";
-  path: string;
-  /** A clause, in plain text. */
-  why: string;
-  /** Whether the default branch lacks it too, a change asks for it, or the default branch names no URL for it. */
-  cause: "default-branch" | "change" | "undeclared";
-  /** Whether another try may get it. */
-  passing?: boolean;
-}
-
-export interface SubmoduleEdits {
-  path: string;
-  /** What the patch applies to. */
-  commit: string;
-  patch: string;
-  whole: boolean;
 }
 
 export interface Author {

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import type { Finished } from "../sandbox/contract.ts";
 import { build, excludeFile } from "./attach.ts";
-import type { Lack, SetUp, Setup, Work } from "./contract.ts";
+import type { SetUp, Setup, Work } from "./contract.ts";
+import type { Lack } from "./supplies/contract.ts";
 import { separateLeftovers } from "./leftovers.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { setupKey } from "./setup-key.ts";
@@ -41,6 +42,14 @@ export async function cleanSite(grounds: Grounds, commit: string, ...borne: Lack
     await grounds.scratch.release(site.folder);
     throw error;
   }
+}
+
+/** The entry gets no included file that its first user lacks, since its key names only those. */
+function groundsFor({ grounds, furnished }: Site): Grounds {
+  const { sources } = grounds;
+  if (!sources) return grounds;
+  const files = sources.included.files.filter(({ path }) => furnished.included.includes(path));
+  return { ...grounds, sources: { ...sources, included: { ...sources.included, files } } };
 }
 
 async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Finished | undefined> {
@@ -92,7 +101,7 @@ export async function setUpSite(
       ? site.run(command, setup.limits, signal)
       : cache.use(key, {
           signal,
-          fill: (entry) => fill(grounds, setup, entry),
+          fill: (entry) => fill(groundsFor(site), setup, entry),
           copy: (entry) => copy(site, entry),
         }));
     const leftovers = [...standing.leftovers, ...(await separateLeftovers(before))];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Finished, Limits, Mount, Place, Sandbox } from "../sandbox/contract.ts";
-import type { Sources } from "./contract.ts";
+import type { Sources } from "./supplies/contract.ts";
 import { gitEnvironment } from "./git.ts";
 import { filterCommand } from "./lfs/filter.ts";
 import type { BareMirror } from "./mirror.ts";

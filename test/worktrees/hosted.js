@@ -36,13 +36,13 @@ async function host({ github, folder }, settings = {}) {
     sh,
     remote: { url, token: async () => token },
     /** Commits what `script` leaves, with `gitlinks` by their paths, and pushes it. */
-    push(script, gitlinks = {}) {
+    async push(script, gitlinks = {}) {
       const links = Object.entries(gitlinks).map(
         ([path, commit]) =>
           `mkdir -p "${path}"; git update-index --add --cacheinfo "160000,${commit},${path}"`,
       );
       const commit = "git add -A; git commit -q -m Change; git push -q origin HEAD:main; git rev-parse HEAD";
-      return sh([script, ...links, commit].join("\n"));
+      return (await sh([script, ...links, commit].join("\n"))).slice(-40);
     },
   };
 }

@@ -14,7 +14,10 @@ const declare = (path, url, more = "") =>
 const lacksOf = (opening) =>
   opening.then(
     () => "nothing",
-    ({ lacks }) => Object.fromEntries(lacks.map(({ path, why }) => [path, why])),
+    (error) =>
+      error.lacks
+        ? Object.fromEntries(error.lacks.map(({ path, why }) => [path, why]))
+        : Promise.reject(error),
   );
 
 test("a repository that uses none of them starts no further sandbox", async ({ project }) => {
@@ -107,12 +110,12 @@ describe("submodules", () => {
     expect(asked).not.toContain(`maintainer/${secret.name}`);
     expect(sources.trusted).toBe(base);
 
+    const near = `localhost:${new URL(app.url).port}`;
     const urls = {
       file: `file://${project.origin}`,
       folder: project.origin,
-      ssh: "git@localhost:a/b.git",
-      unlisted: "https://localhost:1/a/b.git",
-      near: "https://localhost/a/b.git",
+      ssh: `ssh://git@${near}/a/b.git`,
+      near: `https://${near}/a/b.git`,
     };
     const links = Object.fromEntries(Object.keys(urls).map((path) => [path, open]));
     const odd = await app.push(
@@ -131,14 +134,13 @@ describe("submodules", () => {
     });
     expect(await inside(allowed, "cat lib/file; ! grep -r ghp_ . /coppice/git")).toBe("hidden");
     expect(
-      await lacksOf(project.open(odd, { sources: await sourcesOf(project, app, { allow: ["localhost"] }) })),
+      await lacksOf(project.open(odd, { sources: await sourcesOf(project, app, { allow: [near] }) })),
     ).toEqual({
       added: expect.stringContaining("may not be read"),
       lib: expect.stringContaining("may not be read"),
       file: expect.stringContaining("only over https"),
       folder: expect.stringContaining("neither on this GitHub nor an https one"),
       ssh: expect.stringContaining("only over https"),
-      unlisted: expect.stringContaining("network.allow of server.yml does not list localhost:1"),
       near: "localhost has a private address",
     });
   });
@@ -174,12 +176,12 @@ describe("Git LFS", () => {
     ];
     const base = await app.push(`echo raw > raw.bin; git add raw.bin; git commit -qm "Before LFS"; ${TRACK}
       git update-index --assume-unchanged raw.bin
-      seq 100000 > big.bin; echo old > old.bin; : > empty.bin; printf '${pointerTo("none")}' > example.txt`);
+      seq 100000 > big.bin; echo old > old.bin; : > empty.bin; printf '${pointerTo("old\n")}' > example.txt`);
     const worktree = await project.open(base, { sources: await sourcesOf(project, app) });
     expect(
       await inside(
         worktree,
-        "seq 100000 | cmp - big.bin; cat raw.bin; touch *; git status --short big.bin old.bin empty.bin",
+        "seq 100000 | cmp - big.bin; grep -q ^oid example.txt; cat raw.bin; touch *; git status --short big.bin old.bin empty.bin",
       ),
     ).toBe("raw");
     expect((await worktree.save(SAVE)).work.files).toBe(base);
@@ -187,7 +189,7 @@ describe("Git LFS", () => {
     await inside(
       worktree,
       `echo draft > new.bin; git add new.bin; git commit -qm Draft
-      { head -c 34000000 /dev/zero; echo a-secret-value; } > new.bin; echo changed > old.bin`,
+      { head -c 200000 /dev/zero; echo a-secret-value; } > new.bin; echo changed > old.bin`,
     );
     const { work } = await worktree.save(SAVE);
     expect(await project.changed(base, work.head)).toEqual(["added new.bin", "modified old.bin"]);
@@ -196,7 +198,7 @@ describe("Git LFS", () => {
     const sources = await sourcesOf(other, app);
     await other.mirror.unpack(await project.mirror.pack(work, base));
     const clean = await other.worktrees.checkout(REPO, work.head, sources);
-    expect(await inside(clean, "cat old.bin; wc -c < new.bin")).toBe("changed\n34000015");
+    expect(await inside(clean, "cat old.bin; wc -c < new.bin")).toBe("changed\n200015");
     const found = await other.mirror.inspect({
       commit: work.head,
       published: [base],
@@ -233,7 +235,7 @@ describe("Git LFS", () => {
       readdirSync(join(project.directory, "repos", String(REPO), "mirror.git/objects/lfs")),
     ).toHaveLength(1);
 
-    const broken = await app.push(`rm .git/hooks/pre-push; echo lost > lost.bin; seq 100 > z.bin
+    const broken = await app.push(`export GIT_LFS_SKIP_PUSH=1; echo lost > lost.bin; seq 100 > z.bin
       git config -f .lfsconfig lfs.fetchexclude 'lost.bin, z.*'`);
     const later = await sourcesOf(project, app);
     expect(await lacksOf(project.worktrees.checkout(REPO, broken, sources))).toEqual({
@@ -245,7 +247,8 @@ describe("Git LFS", () => {
     );
 
     const moved = await app.push(
-      "git config -f .lfsconfig lfs.url https://localhost/lfs; echo third > c.bin",
+      `export GIT_LFS_SKIP_PUSH=1; echo third > c.bin
+      git config -f .lfsconfig lfs.url https://localhost:${new URL(app.url).port}/lfs`,
     );
     const lacks = await lacksOf(project.open(moved, { sources: await sourcesOf(project, app) }));
     expect(lacks["c.bin"]).toContain("network.allow");

@@ -2,7 +2,8 @@ import { lookup } from "node:dns/promises";
 import { posix } from "node:path";
 import { AllowList, isPrivate, type Permit } from "../../sandbox/allow-list.ts";
 import { upstreamProxy } from "../../sandbox/dial.ts";
-import type { Remote, Sources } from "../contract.ts";
+import type { Remote } from "../contract.ts";
+import type { Sources } from "./contract.ts";
 
 /** Asking again would not help. The message is a clause that says why. */
 export class Refused extends Error {}

@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { IncludedFile } from "../contract.ts";
+import type { IncludedFile } from "./contract.ts";
 import type { Site } from "../site.ts";
 import type { Submodule, Supplies } from "./gather.ts";
 

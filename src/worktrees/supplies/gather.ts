@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readConfig } from "../config-file.ts";
-import type { IncludedFile, Lack, Sources, TreeEntry } from "../contract.ts";
+import type { TreeEntry } from "../contract.ts";
+import type { IncludedFile, Lack, Sources } from "./contract.ts";
 import { pointersOf, usesLfs } from "../lfs/pointers.ts";
 import { readLfsConfig } from "../lfs/settings.ts";
 import { download, type LfsServer, lfsUrlOf } from "../lfs/transfer.ts";
@@ -49,10 +50,11 @@ interface Part {
 
 export const readable = (path: string) => Buffer.from(path, "latin1").toString();
 
-function explain(error: unknown): Pick<Lack, "why" | "passing"> {
+/** A token that is refused has expired, while a request with none is refused for good. */
+function explain(error: unknown, hadToken = false): Pick<Lack, "why" | "passing"> {
   if (error instanceof Refused) return { why: error.message };
   const status = error instanceof Error && "status" in error ? error.status : undefined;
-  if (status === 401 || status === 403 || status === 404) return { why: NO_ACCESS };
+  if ((status === 401 && !hadToken) || status === 403 || status === 404) return { why: NO_ACCESS };
   return { why: (error instanceof Error ? error.message : String(error)).slice(0, 500), passing: true };
 }
 
@@ -176,7 +178,8 @@ class Gathering {
           if (why) lack(pointer, { why });
         }
       } catch (error) {
-        for (const pointer of absent) if (!(await mirror.lfs.has(pointer))) lack(pointer, explain(error));
+        for (const pointer of absent)
+          if (!(await mirror.lfs.has(pointer))) lack(pointer, explain(error, origin.token !== undefined));
       }
     });
   }
@@ -210,6 +213,7 @@ export function withSupplies<Result>(
     const included = placeable(sources.included, entries);
     const marks = [
       ...included.map(({ path, content, executable }) => [path, executable, content.toString("base64")]),
+      ...submodules.map(({ path }) => ({ path })),
       ...lacks.map(({ path }) => path),
     ];
     const fingerprint =

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Included, IncludedFile, TreeEntry } from "../contract.ts";
+import type { TreeEntry } from "../contract.ts";
+import type { Included, IncludedFile } from "./contract.ts";
 import { records } from "../git.ts";
 import type { BareMirror } from "../mirror.ts";
 import { ifMissing, namesIn } from "../scratch.ts";

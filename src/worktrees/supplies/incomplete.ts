@@ -1,4 +1,4 @@
-import type { Lack } from "../contract.ts";
+import type { Lack } from "./contract.ts";
 
 /** A checkout cannot be made whole. Nothing on disk has changed. */
 export class Incomplete extends Error {

@@ -1,4 +1,4 @@
-import type { SubmoduleEdits } from "../contract.ts";
+import type { SubmoduleEdits } from "./contract.ts";
 import { isObjectId, records } from "../git.ts";
 import type { Site } from "../site.ts";
 import type { Entry } from "../survey.ts";
