@@ -5,6 +5,7 @@ import { attachmentPath, serveAttachment } from "./attachments.ts";
 import { identify } from "./credentials.ts";
 import { gitPath, serveGit } from "./git-http.ts";
 import { logPath, serveLog } from "./job-logs.ts";
+import { lfsPath, serveLfs } from "./lfs.ts";
 import type { Site } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -47,7 +48,8 @@ export function createFront(site: Site) {
     const claimed = identifyCaller();
     const actor = claimed instanceof Refusal ? null : (claimed?.user.login ?? null);
     const call = { method: request.method, path, actor };
-    const isGit = gitPath.test(path);
+    const isLfs = lfsPath.test(path);
+    const isGit = isLfs || gitPath.test(path);
     const isAttachment = attachmentPath.test(path);
     const body = isGit ? undefined : parse(input.toString());
 
@@ -55,6 +57,7 @@ export function createFront(site: Site) {
       if (first) return first(call, () => through(rest));
       // Asked again, since a token can expire while an interceptor holds the request.
       const caller = identifyCaller();
+      if (isLfs) return serveLfs(site, caller, request, input);
       if (isGit) return serveGit(site, caller, request, input);
       if (caller instanceof Refusal) return caller.reply();
       if (isAttachment) return serveAttachment(site, caller, new URL(request.url));

@@ -1,9 +1,12 @@
 import type { Finished, Limits, Place } from "../sandbox/contract.ts";
+import type { Included, Lack, Sources, SubmoduleEdits } from "./supplies/contract.ts";
 
 export interface Remote {
   url: string;
-  /** Asked before each use, because a token can expire during a run. */
-  token(): Promise<string>;
+  /** Asked before each use, because a token can expire during a run. Absent for a remote that gets none. */
+  token?(this: void): Promise<string>;
+  /** Git's config for reaching it. */
+  settings?: Record<string, string>;
 }
 
 export interface Author {
@@ -149,6 +152,7 @@ export type SetUp = { kind: "copied" } | { kind: "ran"; finished: Finished };
 /** Files on disk, at one fixed path in the sandbox. */
 export interface Checkout {
   place: Place;
+  lacks: Lack[];
   /** Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. */
   setUp(setup: Setup): Promise<SetUp>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
@@ -162,11 +166,16 @@ export interface Saved {
   token: string;
   /** Why `head` was not advanced although `message` was given: a merge or rebase is half done. */
   unfinished?: string;
+  /** What was changed inside submodules, which `work` cannot hold. */
+  edits?: SubmoduleEdits[];
 }
 
 export interface Worktree extends Checkout {
   /** False when it was made anew, and so needs `setUp`. */
   reused: boolean;
+  hasSubmodules: boolean;
+  /** The secret-looking values of its included files. */
+  secrets: string[];
   /** Valid from `open` until the worktree is opened with the token of a later `save`. */
   token: string;
   conversationFolder: string;
@@ -198,16 +207,20 @@ export interface WorktreeRequest {
   work: Work;
   token?: string;
   author: Author;
+  /** Without these nothing is fetched, and a worktree that is reused keeps what it has. */
+  sources?: Sources;
 }
 
 export interface Worktrees {
   mirror(repo: number): Promise<Mirror>;
+  /** Throws `Incomplete`, unless all that is lacking is the thread's own to mend. */
   open(request: WorktreeRequest): Promise<Worktree>;
-  /** A clean checkout of one commit, for the caller to remove. */
-  checkout(repo: number, commit: string): Promise<Checkout>;
+  /** A clean checkout of one commit, for the caller to remove. Throws `Incomplete`. */
+  checkout(repo: number, commit: string, sources?: Sources): Promise<Checkout>;
+  included(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
   list(repo?: number): Promise<{ repo: number; thread: string }[]>;
   remove(repo: number, thread: string): Promise<void>;
-  /** Removes what dead processes left behind, and trims the setup cache to its cap. */
+  /** Removes what dead processes left behind, and trims the caches to their caps. */
   tidy(): Promise<void>;
 }
