@@ -54,6 +54,8 @@ interface Assignment {
   /** A folder of the host for the harness's record of the conversation. It is saved after each run. */
   conversationFolder: string;
   message: string;
+  /** The repository's `env`, of which a harness gets only what is harmless to it. */
+  env?: Record<string, string>;
   conversation?: Conversation;
   /** Go on from `conversation` under a new id, and leave it as it is. */
   fork?: boolean;

@@ -2,16 +2,18 @@ import type { Readable } from "node:stream";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import type { Ending, Launch, Limits, Mount } from "../sandbox/contract.ts";
 import type { DriverTurn, Outcome, Result } from "./contract.ts";
+import { variablesFor } from "./withheld.ts";
 
 /** What the launches of all harnesses have in common. A driver says where `turn.access` goes. */
-export function launchOf(config: HarnessConfig, { place, limits, access, secrets, mcp }: DriverTurn): Launch {
+export function launchOf(config: HarnessConfig, turn: DriverTurn): Launch {
+  const { place, limits, access, secrets, mcp, env } = turn;
   const servers = Object.values(mcp);
   const folders = [...config.mounts, ...servers.flatMap((server) => ("url" in server ? [] : server.mounts))];
   return {
     command: config.command,
     place: { ...place, mounts: [...place.mounts, ...folders.map((source) => ({ source, target: source }))] },
     limits,
-    env: { ...config.env, ...secrets },
+    env: { ...variablesFor(config, env).given, ...config.env, ...secrets },
     network: true,
     allow: [
       ...config.hosts,

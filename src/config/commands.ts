@@ -1,36 +1,47 @@
-import { ECOSYSTEMS, type Project, type ReadFile } from "./ecosystems.ts";
+import { z } from "zod";
+import { detect } from "./ecosystems/list.ts";
+import type { Files } from "./ecosystems/project.ts";
 import type { RepositoryConfig } from "./repository.ts";
+
+/** The commands that came from the project's files. An empty `verify` was looked for in vain. */
+export const detectedSchema = z.object({
+  setup: z.string().optional(),
+  verify: z.array(z.string()).optional(),
+});
+export type Detected = z.output<typeof detectedSchema>;
 
 export interface Commands {
   setup?: string;
   verify: string[] | "ci" | "none" | "undetected";
-  /** Whether a command here came from the project's files, not from its config. */
-  detected: boolean;
+  env?: Record<string, string>;
+  detected?: Detected;
+  /** The programs that the detected commands need. */
+  tools: string[];
+  /** Ignore patterns for what those leave in a checkout. */
+  litter: string[];
 }
 
 /** Keys that are set win; the others are detected from the project's files. */
-export async function resolveCommands(config: RepositoryConfig, read: ReadFile): Promise<Commands> {
-  const project = config.setup && config.verify ? undefined : await findProject(read);
-  const foundSetup = config.setup ? undefined : await project?.setup();
-  const foundVerify = config.verify ? undefined : await project?.verify();
-  const setup = config.setup ?? foundSetup;
+export async function resolveCommands(config: RepositoryConfig, files: Files): Promise<Commands> {
+  const project = config.setup && config.verify ? undefined : await detect(files);
+  const found: Detected = {
+    setup: config.setup ? undefined : project?.setup,
+    verify: config.verify ? undefined : (project?.verify ?? []),
+  };
+  const setup = config.setup ?? found.setup;
+  const verifies = Boolean(found.verify?.length);
+  const tools = project && (found.setup || verifies) ? [project.tool] : [];
   return {
-    ...(setup === undefined || setup === "none" ? {} : { setup }),
-    verify: toVerify(config.verify ?? foundVerify),
-    detected: foundSetup !== undefined || foundVerify !== undefined,
+    setup: setup === "none" ? undefined : setup,
+    verify: toVerify(config.verify ?? found.verify ?? []),
+    env: config.env,
+    detected: found.setup || found.verify ? found : undefined,
+    tools: [...new Set([...tools, ...(verifies && project?.byMake ? ["make"] : [])])],
+    litter: project && tools.length > 0 ? project.litter : [],
   };
 }
 
-async function findProject(read: ReadFile): Promise<Project | undefined> {
-  for (const recognise of ECOSYSTEMS) {
-    const project = await recognise(read);
-    if (project) return project;
-  }
-  return undefined;
-}
-
-function toVerify(verify: string | string[] | undefined): Commands["verify"] {
-  if (verify === undefined) return "undetected";
+function toVerify(verify: string | string[]): Commands["verify"] {
   if (verify === "ci" || verify === "none") return verify;
-  return [verify].flat();
+  return verify.length === 0 ? "undetected" : [verify].flat();
 }

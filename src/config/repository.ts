@@ -4,6 +4,7 @@ import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { glob } from "./plan.ts";
 import { schedulesSchema } from "./schedules.ts";
 import { durationText, tokens } from "./units.ts";
+import { variablesSchema } from "./variables.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
@@ -17,6 +18,7 @@ export const repositorySchema = z.strictObject({
   permissions: z.enum(["allow", "ask"]).default("allow"),
   setup: shellCommand.optional(),
   verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
+  env: variablesSchema.optional(),
   checks: z.array(z.string().trim().min(1)).min(1).optional(),
   concurrency: z.int().min(1).default(4),
   "max-open-prs": z.int().min(1).default(25),

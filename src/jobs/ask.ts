@@ -62,6 +62,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
       if (command)
         await worktree.setUp({
           command,
+          env: rules.commands.env,
           base: commit,
           limits: { time: limits.setup, output: limits.output },
           signal,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Commands } from "../config/commands.ts";
 import type { Finished } from "../sandbox/contract.ts";
 import { cut } from "../threads/text/cut.ts";
+import { PROGRAM_MISSING, refusalOf } from "../threads/wording/toolchains.ts";
 import type { Step, Verdict } from "../verdict.ts";
 import type { Errand } from "./job.ts";
 import { digest, outcomesOf } from "./outcomes.ts";
@@ -18,6 +19,13 @@ export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): s
   if (ending.kind === "killed") return `signal ${ending.signal}`;
   if (ending.kind === "stopped") return "a stop";
   return `the limit \`limits.${ending.limit === "time" ? timeLimit : ending.limit}\` of server.yml`;
+}
+
+export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
+  const missing = ending.kind === "exit" && ending.code === 127;
+  return [log, missing && PROGRAM_MISSING, refusedHosts.length > 0 && refusalOf(refusedHosts)]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** A time-out or a kill says nothing lasting of a tree. The sandbox reports a kill as exit code 137. */
@@ -39,13 +47,13 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
   const {
     commit,
     base,
-    commands: { verify },
+    commands: { setup, verify, env },
   } = request;
   const about = { commit, base, tree: await site.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
   const steps = await runSteps(site, request, commit, verify);
   if (steps.every(({ result }) => result === "passed")) {
-    const outcomes = outcomesOf(site.job, { kind: "commands", setup: request.commands.setup, verify });
+    const outcomes = outcomesOf(site.job, { kind: "commands", setup, verify, env });
     await outcomes.set(about.tree, { passed: true, log: "" });
     return { ...about, steps };
   }
@@ -57,7 +65,7 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
 
 async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
   const { engine, issue } = site.job;
-  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify])}`;
+  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
   const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
   if (known) return known;
   const failed = (await runSteps(site, request, request.base, verify)).filter(
@@ -71,7 +79,11 @@ async function failuresOfBase(site: Site, request: Request, verify: string[]): P
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
 export async function runSteps(
   { job, workshop }: Site<Errand>,
-  { base, commands, signal }: { base: string; commands: Pick<Commands, "setup">; signal: AbortSignal },
+  {
+    base,
+    commands,
+    signal,
+  }: { base: string; commands: Pick<Commands, "setup" | "env">; signal: AbortSignal },
   commit: string,
   verify: string[],
 ) {
@@ -81,10 +93,7 @@ export async function runSteps(
   const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
     signal.throwIfAborted();
     const passed = succeeded(finished);
-    const refused = finished.refusedHosts
-      .map((host) => `\nThe sandbox refused a connection to ${host}.`)
-      .join("");
-    const log = passed ? "" : cut(finished.log + refused, MOST_LOG, "end");
+    const log = passed ? "" : cut(logWithAdvice(finished), MOST_LOG, "end");
     const seconds = (Date.now() - since) / 1000;
     steps.push({
       command,
@@ -100,6 +109,7 @@ export async function runSteps(
     if (commands.setup) {
       const setup = {
         command: commands.setup,
+        env: commands.env,
         base,
         limits: { time: limits.setup, output: limits.output },
         signal,
@@ -114,7 +124,7 @@ export async function runSteps(
       since = Date.now();
       record(
         command,
-        await checkout.run(command, { time: limits.verify, output: limits.output }, signal),
+        await checkout.run(command, { time: limits.verify, output: limits.output }, signal, commands.env),
         "verify",
       );
     }

@@ -9,7 +9,7 @@ import { commitMessageOf } from "../threads/wording/pull.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import type { Accounts } from "./admission.ts";
 import type { Briefing } from "./briefing.ts";
-import { endingOf, succeeded } from "./check.ts";
+import { endingOf, logWithAdvice, succeeded } from "./check.ts";
 import { Stuck } from "./job.ts";
 import { lookingOut } from "./lookout.ts";
 import type { RunMeter } from "./meter.ts";
@@ -18,6 +18,7 @@ import { Recorder } from "./recorder.ts";
 import { type Powers, rolesOf } from "./roles.ts";
 import { openWorktree, rememberConversation, saveRun } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
+import { requireTools } from "./toolchains.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
 interface Plan {
@@ -175,7 +176,8 @@ async function setUp(
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  const command = commands.setup;
+  await requireTools(workshop.sandbox, commands);
+  const { setup: command, env, litter } = commands;
   if (!command) return undefined;
   const {
     base: { commit: base = run.from },
@@ -183,14 +185,14 @@ async function setUp(
   } = job.thread;
   const { setup: time, output } = workshop.limits;
   recorder.add({ type: "tool", name: "setup", detail: command });
-  const done = await worktree.setUp({ command, base, limits: { time, output }, signal });
+  const done = await worktree.setUp({ command, env, litter, base, limits: { time, output }, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
   const { log, refusedHosts } = done.finished;
   const ending = endingOf(done.finished, "setup");
   if (start?.files === base) throw new Stuck(notices.setupFailed(command, ending, log, refusedHosts));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
-    notices.logOf(log),
+    notices.logOf(logWithAdvice(done.finished)),
   );
 }
 
@@ -202,7 +204,11 @@ async function resultOf(
 ): Promise<RunResult> {
   switch (result.kind) {
     case "done":
-      return { kind: (await hasNothingNew(site, head)) ? "empty" : "done", summary: result.summary };
+      return {
+        kind: (await hasNothingNew(site, head)) ? "empty" : "done",
+        summary: result.summary,
+        refusedHosts,
+      };
     case "failed":
       return { kind: "failed", reason: notices.agentFailed(result.reason, result.log, refusedHosts) };
     case "overloaded":

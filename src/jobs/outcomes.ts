@@ -14,7 +14,12 @@ export const outcomeSchema = z.looseObject({
 
 /** What decides whether a tree passes. */
 export const proverSchema = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("commands"), setup: z.string().optional(), verify: z.array(z.string()) }),
+  z.object({
+    kind: z.literal("commands"),
+    setup: z.string().optional(),
+    verify: z.array(z.string()),
+    env: z.record(z.string(), z.string()).optional(),
+  }),
   z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
   z.object({ kind: z.literal("none"), why: z.string() }),
 ]);
@@ -24,7 +29,7 @@ const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
 /** Outcomes by tree and prover, for threads, batches and landings alike. A failure from before `doubtedAt` is forgotten. */
 export function outcomesOf({ engine, task }: Errand, prover: Prover, doubtedAt = 0): Cache {
-  const how = digest(prover.kind === "commands" ? [prover.setup, prover.verify] : prover);
+  const how = digest(prover.kind === "commands" ? [prover.setup, prover.verify, prover.env] : prover);
   const memo = (tree: string) => `outcome:${task.key.repo}:${how}:${tree}`;
   return {
     async get(tree: string): Promise<Outcome | undefined> {

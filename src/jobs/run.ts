@@ -95,6 +95,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     start: caughtUp,
     base,
     config: rules.config,
+    detected: rules.commands.detected,
     stacked,
     merged,
   });

@@ -11,6 +11,7 @@ import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording
 import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
 import { authorOf, conventionsOf } from "./conventions.ts";
 import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
+import { filesAt } from "./toolchains.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
 export interface Rules {
@@ -72,7 +73,13 @@ export class Site<Of extends Errand = Job> {
     const { config } = reading;
     const conventions = await conventionsOf(this.mirror, defaultTip, config);
     this.author = authorOf(this.app, config, conventions);
-    return { defaultBranch, defaultTip, config, conventions, commands: await resolveCommands(config, read) };
+    return {
+      defaultBranch,
+      defaultTip,
+      config,
+      conventions,
+      commands: await resolveCommands(config, filesAt(this.mirror, defaultTip)),
+    };
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */

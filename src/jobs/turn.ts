@@ -11,6 +11,7 @@ import type { Worktree } from "../worktrees/contract.ts";
 import { type Briefing, NOTES } from "./briefing.ts";
 import type { Powers } from "./roles.ts";
 import type { Rules, Site } from "./site.ts";
+import { surroundingsOf } from "./toolchains.ts";
 
 export interface TurnRequest {
   harness: Harness;
@@ -50,16 +51,19 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
   const servers = Object.entries(workshop.mcp).filter(
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
+  const { commands } = request.rules;
+  const surroundings = surroundingsOf(sandbox, harness.config, commands);
   const steered: string[] = [];
   let conceal = (text: string) => text;
   const start = (told: string, from?: Conversation) => {
     // What was steered into an attempt that found no conversation was never read.
-    const message = paragraphs(told, request.note, ...steered.splice(0));
+    const message = paragraphs(told, surroundings, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,
       place: { cwd: fixed(cwd), home, mounts: [...mounts.map(fixed), context] },
       conversationFolder: worktree.conversationFolder,
       message,
+      env: commands.env,
       conversation: from,
       fork: from && request.fork,
       model: agent.model ?? model,

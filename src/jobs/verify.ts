@@ -46,6 +46,7 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
     round: delivery.round,
     verdict,
     config,
+    detected: commands.detected,
     rulesAt: rules.defaultTip,
     ...current,
   });

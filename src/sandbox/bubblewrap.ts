@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
@@ -26,6 +28,7 @@ import {
 } from "./file-system.ts";
 import { type Network, networkOpener } from "./network.ts";
 import { findProgram, packageOf } from "./program.ts";
+import { findToolchains, toolchainVariables } from "./toolchains.ts";
 
 const ISOLATION = [
   ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
@@ -36,9 +39,15 @@ const ISOLATION = [
 
 export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: Environment): Confinement {
   const shared = [...systemPaths(), ...settings.mounts];
-  const hidden = [...settings.hidden, ...npmSettings(host)];
   const isShared = (path: string) => shared.some((folder) => contains(folder, path));
-  const path = searchPath(host, settings.mounts).filter(isShared);
+  const folders = searchPath(host, settings.mounts);
+  const tools = findToolchains(host, folders, isShared, settings.hidden);
+  const toolVariables = toolchainVariables(host);
+  const hidden = [...settings.hidden, ...npmSettings(host), ...tools.hidden];
+  const isShown = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
+  const linked = new Set([...tools.links.keys()].map((link) => dirname(link)));
+  const path = folders.filter((folder) => isShown(folder) || linked.has(folder));
+  const barePath = folders.filter(isShared);
   const openNetwork = networkOpener(settings.allow, host);
 
   async function locate({ command, mountProgram }: Launch): Promise<{ command: string[]; needs: string[] }> {
@@ -50,6 +59,14 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     return { command: [real, ...args], needs: [await packageOf(real)] };
   }
 
+  async function has(name: string): Promise<boolean> {
+    for (const file of path.map((folder) => join(folder, name))) {
+      const isThere = (isShown(file) || tools.links.has(file)) && (await findProgram(file, undefined));
+      if (isThere && isShown(await realpath(file))) return true;
+    }
+    return false;
+  }
+
   async function prepare(launch: Launch, scratch: string, network: Network | undefined) {
     const { cwd, home } = launch.place;
     const program = await locate(launch);
@@ -58,8 +75,12 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       port: Number(port),
       target: `/run/coppice/port-${port}.sock`,
     }));
+    // Nothing is mounted within what a process can write to, and a toolchain may have been removed since.
+    const fits = (part: string) =>
+      !launch.bare && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
+    const system = launch.bare ? shared.filter(isBasic) : shared;
     const mounts: Mount[] = [
-      ...[...(launch.bare ? shared.filter(isBasic) : shared), ...program.needs].map((source) => ({
+      ...[...system, ...tools.paths.filter(fits), ...program.needs].map((source) => ({
         source,
         target: source,
       })),
@@ -74,16 +95,25 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     const invocation = bridged(
       {
         command: throughShell(program.command),
-        env: { ...ownVariables(path, home.target, "/tmp"), ...network?.env, ...launch.env },
+        env: {
+          ...ownVariables(launch.bare ? barePath : path, home.target, "/tmp"),
+          ...(!launch.bare && toolVariables),
+          ...network?.env,
+          ...launch.env,
+        },
       },
       { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] },
     );
-    const layout = [...mountArguments(mounts, hidden, scratch), "--remount-ro", "/"];
+    const links = [...tools.links]
+      .filter(([link]) => fits(link) && !mounts.some(({ target }) => contains(target, link)))
+      .flatMap(([link, real]) => ["--symlink", real, link]);
+    const layout = [...mountArguments(mounts, hidden, scratch), ...links, "--remount-ro", "/"];
     return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
   }
 
   return {
     confined: true,
+    has,
     async spawn(launch, scratch, stdio) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {

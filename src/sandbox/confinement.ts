@@ -17,6 +17,7 @@ export interface Tree {
 /** What differs between bubblewrap and `sandbox: none`. */
 export interface Confinement {
   confined: boolean;
+  has(this: void, program: string): Promise<boolean>;
   /** `scratch` is a private folder of the host, which lasts as long as the launch. */
   spawn(launch: Launch, scratch: string, stdio: Descriptors): Promise<Tree>;
 }

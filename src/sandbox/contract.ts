@@ -27,7 +27,7 @@ export interface Launch {
   limits: Limits;
   /** Added to the sandbox's own few variables. Nothing is inherited. */
   env?: Record<string, string>;
-  /** Whether the allow-list proxy is in reach. Without it there is no network at all. */
+  /** Whether the allow-list proxy is in reach. Without it there is no network at all. With `sandbox: none`, it brings a `PORT`. */
   network?: boolean;
   /** Hosts that this launch may reach, besides those that all may. */
   allow?: string[];
@@ -75,6 +75,8 @@ export interface Sandbox {
   readonly confined: boolean;
   /** The path by which a process knows a mount. */
   pathOf(mount: Mount): string;
+  /** Whether a process finds this program on its PATH. */
+  has(program: string): Promise<boolean>;
   start(launch: Launch): Promise<Running>;
   /** Starts a process, gives it `input` and waits for its end. */
   run(launch: Launch, input?: string | Buffer): Promise<Finished>;

@@ -16,6 +16,9 @@ export const CERTIFICATE_VARIABLES = [
   "CARGO_HTTP_CAINFO",
 ];
 
+/** Yarn 2 and later ignore the usual ones. */
+export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
+
 /** The folders of the host's PATH, less those by which npm offers Coppice's own packages. */
 export function searchPath(host: Environment, toolchains: string[]): string[] {
   const folders = [

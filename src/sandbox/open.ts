@@ -28,6 +28,7 @@ export async function openSandbox(
 function sandboxOf(confinement: Confinement): Sandbox {
   return {
     confined: confinement.confined,
+    has: confinement.has,
     pathOf: (mount) => (confinement.confined ? mount.target : mount.source),
     start: (launch) => start(confinement, launch),
     run: async (launch, input) =>

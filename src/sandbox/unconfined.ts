@@ -6,9 +6,18 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Confinement, exitOf, killNow, throughShell } from "./confinement.ts";
 import type { Environment, SandboxSettings } from "./contract.ts";
-import { CERTIFICATE_VARIABLES, ownVariables, pickVariables, searchPath } from "./environment.ts";
+import {
+  CERTIFICATE_VARIABLES,
+  ownVariables,
+  pickVariables,
+  searchPath,
+  YARN_PROXY_VARIABLES,
+} from "./environment.ts";
+import { reservePort } from "./free-port.ts";
 import { findProgram } from "./program.ts";
-import { findRegistries, type Registries } from "./registries.ts";
+import type { Registries } from "./registries/asking.ts";
+import { findRegistries } from "./registries/list.ts";
+import { toolchainVariables } from "./toolchains.ts";
 
 const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [
   name,
@@ -19,6 +28,7 @@ const MOST_SWEEPS = 500;
 /** `sandbox: none`. It keeps the small environment and the limits, and confines nothing. */
 export function openUnconfined(settings: SandboxSettings, host: Environment): Confinement {
   const path = searchPath(host, settings.mounts);
+  const toolVariables = toolchainVariables(host);
   let registries: Promise<Registries> | undefined;
 
   async function networkVariables(): Promise<Record<string, string>> {
@@ -27,12 +37,14 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
     return {
       ...(await registries).env,
       ...pickVariables({ ...host, NO_PROXY: direct, no_proxy: direct }, PROXY_VARIABLES),
+      ...pickVariables(host, YARN_PROXY_VARIABLES),
       ...pickVariables(host, CERTIFICATE_VARIABLES),
     };
   }
 
   return {
     confined: false,
+    has: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
     async spawn(launch, scratch, stdio) {
       const { cwd, home } = launch.place;
       // Node would report a missing folder as a missing program.
@@ -42,10 +54,13 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
       const [name = "", ...args] = launch.command;
       const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
       const marker = randomUUID();
+      const own = launch.network ? await reservePort() : undefined;
       const env = {
         ...ownVariables(path, home.source, temporary),
+        ...(!launch.bare && toolVariables),
         ...(launch.network ? await networkVariables() : {}),
         ...launch.env,
+        ...(own && { PORT: String(own.port) }),
         COPPICE_LAUNCH: marker,
       };
 
@@ -61,6 +76,7 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
         async clear() {
           kill();
           await sweep(`COPPICE_LAUNCH=${marker}`);
+          own?.release();
         },
         refusedHosts: () => [],
       };

@@ -14,6 +14,7 @@ type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
   if (thread.delivery?.round !== event.round || activeRun(thread)) return;
   draft.issue.config = event.config;
+  thread.detected = event.detected;
   thread.work = event.work;
   thread.pushed = event.pushed;
   thread.shared = event.shared;

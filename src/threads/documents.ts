@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { detectedSchema } from "../config/commands.ts";
 import { repositorySchema } from "../config/repository.ts";
 import { verdictSchema } from "../verdict.ts";
 import { standingSchema } from "./standing.ts";
@@ -251,6 +252,7 @@ const thread = z.object({
   renamed: z.boolean().optional(),
   /** Why its work was not pushed, for its next run to be told. */
   heldBack: z.string().optional(),
+  detected: detectedSchema.optional(),
   /** Related PRs. */
   links: z.array(z.number()).optional(),
   /** Threads of one family are alternatives. */

@@ -59,7 +59,7 @@ export interface Limited {
 }
 
 export type RunResult =
-  | { kind: "done" | "empty"; summary: string }
+  | { kind: "done" | "empty"; summary: string; refusedHosts?: string[] }
   | { kind: "failed"; reason: string }
   | ({ kind: "limited" } & Limited)
   | { kind: "overloaded"; cause: string }
@@ -155,6 +155,7 @@ export type Event =
       start: CaughtUp;
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
+      detected?: Thread["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
       stacked?: { parent: number; evidence?: string };
       /** What the message's merge left for the agent. */
@@ -193,6 +194,7 @@ export type Event =
       round: number;
       verdict: Verdict;
       config: RepositoryConfig;
+      detected?: Thread["detected"];
       rulesAt: string;
     } & CaughtUp)
   | { type: "ci-judged"; thread: string; verdict: Verdict }

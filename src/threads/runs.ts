@@ -46,6 +46,7 @@ export function runStarted(
   // The first tasks of a plan start from the commit that the earliest of them found.
   if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
+  thread.detected = event.detected;
   if (event.stacked) {
     thread.parent = event.stacked.parent;
     message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
@@ -118,10 +119,15 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
     Object.assign(thread, { merging: undefined, approval: undefined, trustedBy: undefined });
     thread.queue.unshift(...steering);
     if (thread.kind) return served(draft, thread, run, result.summary, event);
-    if (result.kind === "done") return finished(draft, thread, run);
+    if (result.kind === "done") return finished(draft, thread, run, result.refusedHosts);
     thread.delivery = undefined;
     if (thread.queue.length > 0) return answer(draft, thread, run);
-    return callForHelp(draft, thread, "needs-you", notices.changedNothing(run.summary ?? ""));
+    return callForHelp(
+      draft,
+      thread,
+      "needs-you",
+      notices.changedNothing(run.summary ?? "", result.refusedHosts),
+    );
   }
 
   const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
@@ -211,7 +217,7 @@ function record(
   if ("reason" in result) run.summary = result.reason;
 }
 
-function finished(draft: Draft, thread: Thread, run: Run): void {
+function finished(draft: Draft, thread: Thread, run: Run, refusedHosts?: string[]): void {
   const unchanged =
     thread.pull?.state === "open" && !thread.delivery && !thread.retarget && run.work?.head === thread.pushed;
   // The failure may have been a flake, or the config may have been mended since.
@@ -222,7 +228,12 @@ function finished(draft: Draft, thread: Thread, run: Run): void {
     return deliver(draft, thread, again ? { again } : {});
   }
   if (["fix", "merge"].includes(run.message.origin) && !run.message.place && thread.queue.length === 0) {
-    return callForHelp(draft, thread, "needs-you", notices.fixChangedNothing(run.summary ?? ""));
+    return callForHelp(
+      draft,
+      thread,
+      "needs-you",
+      notices.fixChangedNothing(run.summary ?? "", refusedHosts),
+    );
   }
   answer(draft, thread, run);
 }

@@ -13,7 +13,7 @@ export async function openCheckout(grounds: Grounds, cache: SetupCache, commit: 
       standing = { ...standing, leftovers, first: false };
       return result;
     },
-    run: (command, limits, signal) => site.run(command, limits, signal),
+    run: (...launch) => site.run(...launch),
     remove: () => grounds.scratch.release(site.folder),
   };
 }

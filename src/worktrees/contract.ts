@@ -138,6 +138,9 @@ export interface Mirror {
 
 export interface Setup {
   command: string;
+  env?: Record<string, string>;
+  /** Ignore patterns for what the project's tools leave, then or later. */
+  litter?: string[];
   /** A commit of the base branch. Only such a commit may fill the cache. */
   base: string;
   limits: Limits;
@@ -152,7 +155,7 @@ export interface Checkout {
   /** Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. */
   setUp(setup: Setup): Promise<SetUp>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
-  run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished>;
+  run(command: string, limits: Limits, signal: AbortSignal, env?: Setup["env"]): Promise<Finished>;
   remove(): Promise<void>;
 }
 

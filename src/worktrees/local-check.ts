@@ -106,7 +106,8 @@ async function runCommand(check: LocalCheck, place: Place, command: string) {
     ),
   );
   const [{ ending, refusedHosts }] = await Promise.all([running.ended, ...streams]);
-  for (const host of refusedHosts) log.add(`\nThe sandbox refused a connection to ${host}.`);
+  for (const host of refusedHosts)
+    log.add(`\nThe sandbox refused a connection to ${host}. Without --sandbox, any host is in reach.`);
   return { ending, log: log.text };
 }
 

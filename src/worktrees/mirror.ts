@@ -139,17 +139,8 @@ export class BareMirror implements Mirror {
   }
 
   async list(commit: string, folders: string[]) {
-    return records(
-      await this.git.text([
-        "--literal-pathspecs",
-        "ls-tree",
-        "-z",
-        "--name-only",
-        objectId(commit),
-        "--",
-        ...folders,
-      ]),
-    );
+    const args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", objectId(commit), "--", ...folders];
+    return records((await this.git.settled(args)).toString());
   }
 
   async messages(commit: string, count: number) {

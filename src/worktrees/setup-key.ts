@@ -18,6 +18,8 @@ const LIFECYCLE = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:d
 const LOCAL_DEPENDENCY = /"((git\+)?file:|link:|portal:|workspace:|patch:|\.|\/|~\/)/;
 /** Their install scripts only pick a binary. Another's may read the project, as Prisma's reads its schema. */
 const SELF_CONTAINED = /node_modules\/(esbuild|fsevents)$/;
+/** A variable that can make an install read any file of the project. */
+const LOADS_FILES = /^(NODE_(OPTIONS|PATH)$|(NPM|PNPM|YARN|BUN|LD)_|(BASH_)?ENV$)/i;
 
 const manifestSchema = z.looseObject({
   scripts: z.record(z.string(), z.unknown()).default({}),
@@ -78,12 +80,14 @@ export async function setupKey(
   grounds: Grounds,
   command: string,
   commit: string,
+  env: Record<string, string> = {},
 ): Promise<string | undefined> {
   const { repo, mirror, sandbox } = grounds;
   const tree = await mirror.tree(commit);
-  const inputs = await manifests(grounds, command, tree);
+  const configured = Object.keys(env).some((name) => LOADS_FILES.test(name));
+  const inputs = configured ? undefined : await manifests(grounds, command, tree);
   // Without a sandbox every checkout has a path of its own, which most tools write into what they build.
   if (inputs === undefined && !sandbox.confined) return undefined;
-  const parts = [repo, command, process.version, process.arch, sandbox.confined, inputs ?? tree];
+  const parts = [repo, command, env, process.version, process.arch, sandbox.confined, inputs ?? tree];
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }

@@ -37,7 +37,7 @@ async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Fini
   const site = await cleanSite(grounds, setup.base);
   const known = { work: { head: setup.base, files: setup.base }, leftovers: [] };
   return withSnapshot(site, known, async (before) => {
-    const finished = await site.run(setup.command, setup.limits, setup.signal);
+    const finished = await site.run(setup.command, setup.limits, setup.signal, setup.env);
     if (!succeeded(finished)) return finished;
     await before.script(PACK_WORK, { outputFile: join(entry, "work.tar") });
     await site.script(`tar -c -f - -C "$HOME" .`, { outputFile: join(entry, "home.tar") });
@@ -64,24 +64,24 @@ export async function setUpSite(
   setup: Setup,
 ): Promise<{ result: SetUp; leftovers: string[] }> {
   const { grounds } = site;
-  const { command, signal } = setup;
+  const { command, signal, env, litter = [] } = setup;
 
   async function sharedKey(tree: string): Promise<string | undefined> {
     if (!standing.first || tree !== (await grounds.mirror.tree(standing.work.files))) return undefined;
-    const key = await setupKey(grounds, command, tree);
-    return key === (await setupKey(grounds, command, setup.base)) ? key : undefined;
+    const key = await setupKey(grounds, command, tree, env);
+    return key === (await setupKey(grounds, command, setup.base, env)) ? key : undefined;
   }
 
   return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) => {
     const key = await sharedKey(before.tree);
     const finished = await (key === undefined
-      ? site.run(command, setup.limits, signal)
+      ? site.run(command, setup.limits, signal, env)
       : cache.use(key, {
           signal,
           fill: (entry) => fill(grounds, setup, entry),
           copy: (entry) => copy(site, entry),
         }));
-    const leftovers = [...standing.leftovers, ...(await separateLeftovers(before))];
+    const leftovers = [...new Set([...standing.leftovers, ...litter, ...(await separateLeftovers(before))])];
     // The agent's own `git add` passes over them too.
     await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
       input: excludeFile(leftovers),

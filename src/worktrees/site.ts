@@ -74,8 +74,8 @@ export class Site {
   }
 
   /** Runs a command of the repository's config. */
-  run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished> {
-    const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, network: true };
+  run(command: string, limits: Limits, signal: AbortSignal, env?: Record<string, string>): Promise<Finished> {
+    const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, env, network: true };
     return this.grounds.sandbox.run(launch, "");
   }
 

@@ -103,7 +103,7 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
         });
         return result;
       }),
-    run: (command, limits, signal) => site.run(command, limits, signal),
+    run: (...launch) => site.run(...launch),
     save: (options) =>
       whileOurs(async () => {
         const saved = await saveWork(site, thread, { ...state, ref, author }, options);

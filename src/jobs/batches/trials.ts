@@ -36,8 +36,8 @@ export async function proverOf(
   { commands, config }: Rules,
   base: string,
 ): Promise<Prover> {
-  const { setup, verify } = commands;
-  if (Array.isArray(verify)) return { kind: "commands", setup, verify };
+  const { setup, verify, env } = commands;
+  if (Array.isArray(verify)) return { kind: "commands", setup, verify, env };
   if (verify !== "ci") return { kind: "none", why: WHY_UNVERIFIED[verify] };
   const names = config.checks ?? (await requiredOn(repository, base));
   return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: NO_CI_NAMES };
@@ -60,10 +60,10 @@ export function trialsOf(
 
   async function byCommands(
     commit: string,
-    { setup, verify }: Extract<Prover, { kind: "commands" }>,
+    { setup, verify, env }: Extract<Prover, { kind: "commands" }>,
   ): Promise<Outcome> {
     const steps = await site.job.interruptible((signal) =>
-      runSteps(site, { base, commands: { setup }, signal }, commit, verify),
+      runSteps(site, { base, commands: { setup, env }, signal }, commit, verify),
     );
     const failed = steps.filter(({ result }) => result !== "passed");
     const log = failed

@@ -69,13 +69,18 @@ export const configMistakes = (problems: string[]) =>
     fenced(cut(problems.join("\n"), 10_000, "start")),
   );
 
-export const changedNothing = (summary: string) =>
-  paragraphs("The agent made no change, so nothing was pushed. Its answer:", quoted(summary, 30_000));
+export const changedNothing = (summary: string, refusedHosts: string[] = []) =>
+  paragraphs(
+    "The agent made no change, so nothing was pushed. Its answer:",
+    quoted(summary, 30_000),
+    hostsRefused(refusedHosts),
+  );
 
-export const fixChangedNothing = (summary: string) =>
+export const fixChangedNothing = (summary: string, refusedHosts: string[] = []) =>
   paragraphs(
     "The agent was asked to fix the failure, and changed nothing. Its answer:",
     quoted(summary, 30_000),
+    hostsRefused(refusedHosts),
   );
 
 export const outOfRounds = (rounds: number, problem: string) =>

@@ -12,6 +12,7 @@ import { agentName, count, diffSize, moment, paragraphs, short, table, timeSpan 
 import { WAYS_ON, waysOn } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
+import { detectedRow } from "./toolchains.ts";
 
 type Activity = Exclude<Entry, { type: "child" }>;
 
@@ -118,6 +119,7 @@ function section(thread: Thread, progress?: Progress): string {
     ],
     ["Branch", !kind && code(thread.branch)],
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
+    ["Detected", !kind && thread.detected && detectedRow(thread.detected)],
     ["Fork of", sourceOf(thread)],
     ["Pull request", pull && `#${pull.number}`],
     ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],

@@ -1,0 +1,41 @@
+import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { promisify } from "node:util";
+import type { Environment } from "../contract.ts";
+
+/** None of this holds credentials. */
+export interface Registries {
+  /** Entries for the allow-list. */
+  allow: string[];
+  /** Variables that point package managers at them. */
+  env: Record<string, string>;
+  /** Settings that no variable can hold, by their path in the sandbox, with any variable that has to name the file. */
+  files?: { target: string; text: string; variable?: string }[];
+}
+
+/** A package manager that is missing or broken has no registry. One that would first have to be downloaded is missing. */
+export async function ask(host: Environment, program: string, args: string[]): Promise<string> {
+  const env = { ...host, COREPACK_ENABLE_NETWORK: "0", GOTOOLCHAIN: "local" };
+  try {
+    return (await promisify(execFile)(program, args, { env, cwd: "/", timeout: 30_000 })).stdout.trim();
+  } catch {
+    return "";
+  }
+}
+
+export const settingsIn = (file: string) => readFile(file, "utf8").catch(() => "");
+
+/** Without user, password and query. */
+export function urlsIn(texts: (string | undefined)[]): URL[] {
+  return texts
+    .flatMap((text) => (text && /^https?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : []))
+    .map((url) => new URL(url.origin + url.pathname));
+}
+
+export function entryFor(url: URL): string {
+  return `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
+}
+
+/** Leaves out the variables that have no value. */
+export const variables = (all: Environment): Record<string, string> =>
+  Object.fromEntries(Object.entries(all).flatMap(([name, value]) => (value ? [[name, value]] : [])));

@@ -1,0 +1,130 @@
+// The calls here are synchronous, and made once, as the sandbox is opened.
+import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { Environment } from "./contract.ts";
+import { contains } from "./file-system.ts";
+
+/** What the sandbox needs of the toolchains that lie outside the system's folders. */
+export interface Toolchains {
+  /** Read-only, each under its own name. */
+  paths: string[];
+  /** Programs on PATH whose folder stays out, since it may hold anything. Each leads to its real file. */
+  links: Map<string, string>;
+  /** Settings within `paths`, which may hold credentials. */
+  hidden: string[];
+}
+
+const PROGRAMS = [
+  ["node", "npm", "npx", "corepack", "pnpm", "pnpx", "yarn"],
+  ["python3", "python", "uv", "uvx"],
+  ["cargo", "rustc", "rustdoc", "rustup", "go", "gofmt", "make"],
+].flat();
+/** These are whole in one file. */
+const ALONE = /^(node|pnpm|uvx?|rustup|make)$/;
+
+const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
+const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+
+function isBinary(file: string): boolean {
+  const start = Buffer.alloc(4);
+  const descriptor = openSync(file, "r");
+  readSync(descriptor, start);
+  closeSync(descriptor);
+  return start.toString("latin1") === "\x7FELF";
+}
+
+/** The variables by which tools find their installations, which they would look for in the sandbox's own home. */
+export function toolchainVariables(host: Environment): Record<string, string> {
+  const { HOME = "/nonexistent", XDG_DATA_HOME = join(HOME, ".local/share") } = host;
+  const folders = {
+    RUSTUP_HOME: host.RUSTUP_HOME ?? join(HOME, ".rustup"),
+    UV_PYTHON_INSTALL_DIR: host.UV_PYTHON_INSTALL_DIR ?? join(XDG_DATA_HOME, "uv/python"),
+  };
+  const chosen = { PYENV_VERSION: host.PYENV_VERSION, RUSTUP_TOOLCHAIN: host.RUSTUP_TOOLCHAIN };
+  return Object.fromEntries([
+    ...Object.entries(folders).filter(([, folder]) => existsSync(folder)),
+    ...Object.entries(chosen).flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
+  ]);
+}
+
+/**
+ * What a program needs in order to run, by the layout of its installation. Nothing for an unknown one: half of it
+ * would only stand in front of the system's program, which works.
+ */
+function partsOf(found: string, real: string, host: Environment): string[] {
+  const { HOME = "/" } = host;
+  const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
+  const has = (path: string) => existsSync(join(prefix, path));
+  const isOwn = !contains(prefix, HOME) && prefix !== join(HOME, ".local");
+
+  if (basename(folder) === "shims" && existsSync(join(root, "versions")))
+    return within(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
+  if (folder === join(host.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
+  const pnpm = host.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
+  if (contains(pnpm, found)) return [real, ...within(pnpm, ".tools", "global", "nodejs")];
+  const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
+  if (modules) return [modules];
+  if (isOwn && basename(dirname(real)) === "bin") {
+    const name = basename(real);
+    if (name === "node" && has("lib/node_modules")) return within(prefix, "bin", "lib", "include");
+    if (name === "yarn" && has("lib/cli.js")) return within(prefix, "bin", "lib", "package.json");
+    if (name.startsWith("go") && has("pkg/tool"))
+      return within(prefix, "bin", "pkg", "src", "lib", "go.env", "VERSION");
+    if (/^(cargo|rust)/.test(name) && has("lib/rustlib")) return within(prefix, "bin", "lib", "libexec");
+    if (name.startsWith("python") && namesIn(join(prefix, "lib")).some((lib) => has(`lib/${lib}/os.py`)))
+      return within(prefix, "bin", "lib", "include");
+  }
+  return ALONE.test(basename(real)) && isBinary(real) ? [real] : [];
+}
+
+/** Goes by the worker's PATH and the tools' own variables, and runs nothing. */
+export function findToolchains(
+  host: Environment,
+  path: string[],
+  isShared: (path: string) => boolean,
+  secret: string[],
+): Toolchains {
+  const mayShow = (part: string) =>
+    existsSync(part) &&
+    !contains(realpathSync(part), host.HOME ?? "/") &&
+    !secret.some((hidden) => contains(hidden, part) || contains(hidden, realpathSync(part)));
+  const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = toolchainVariables(host);
+  const parts = [
+    ...(RUSTUP_HOME ? within(RUSTUP_HOME, "toolchains", "settings.toml") : []),
+    ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
+  ].filter(mayShow);
+  const programs = new Map<string, string>();
+
+  function take(found: string): boolean {
+    try {
+      const real = realpathSync(found);
+      if (isShared(found) && isShared(real)) return true;
+      const needs = isShared(real) ? [] : partsOf(found, real, host).filter(mayShow);
+      if (needs.length === 0 && !isShared(real)) return false;
+      parts.push(...needs);
+      programs.set(found, real);
+      return true;
+    } catch {
+      // It is not there, or we may not read it.
+      return false;
+    }
+  }
+  for (const name of PROGRAMS) path.some((folder) => take(join(folder, name)));
+
+  const paths = [...new Set(parts)].filter(
+    (part) => !isShared(part) && !parts.some((other) => other !== part && contains(other, part)),
+  );
+  const isShown = (file: string) => isShared(file) || paths.some((part) => contains(part, file));
+  const installations = paths
+    .filter((part) => basename(part) === "versions" || part === UV_PYTHON_INSTALL_DIR)
+    .flatMap((part) => within(part, ...namesIn(part)));
+  const settings = [
+    ...installations.flatMap((prefix) => within(prefix, "pip.conf", "etc/npmrc")),
+    ...paths.flatMap((part) => within(part, "node_modules/npm/npmrc", "npm/npmrc", ".npmrc")),
+  ];
+  return {
+    paths,
+    links: new Map([...programs].filter(([found]) => !isShown(found))),
+    hidden: settings.filter((file) => existsSync(file)),
+  };
+}

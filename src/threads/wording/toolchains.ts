@@ -1,0 +1,28 @@
+import type { Detected } from "../../config/commands.ts";
+import { cut } from "../text/cut.ts";
+import { code } from "../text/inert.ts";
+import { paragraphs } from "./figures.ts";
+
+const MOST_SHOWN = 5;
+const shown = (command: string) => code(cut(command, 300, "start"));
+
+export function detectedRow({ setup, verify }: Detected): string {
+  const more = (verify?.length ?? 0) - MOST_SHOWN;
+  const checks = verify?.length
+    ? `Verify: ${verify.slice(0, MOST_SHOWN).map(shown).join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
+    : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in \`.github/coppice.yml\` names a command.`;
+  return [setup && `Setup: ${shown(setup)}.`, verify && checks].filter(Boolean).join(" ");
+}
+
+export const toolsMissing = (tools: string[]) =>
+  paragraphs(
+    `This project needs ${tools.map(code).join(" and ")}, which the worker lacks, so the agent did not start.`,
+    "The operator can install what is missing on the worker's `PATH`, or list its folder under `mounts` in `server.yml`, and restart the worker. Or name other commands under `setup` and `verify` in `.github/coppice.yml`.",
+  );
+
+/** The two below end a log, so they are plain text. */
+export const PROGRAM_MISSING =
+  "Exit code 127 means that a program was not found. The operator can install it on the worker's PATH, or list its folder under mounts in server.yml.";
+
+export const refusalOf = (hosts: string[]) =>
+  `The sandbox refused ${hosts.slice(0, 10).join(", ")}. The operator can list hosts under network.allow in server.yml.`;
