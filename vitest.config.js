@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
-    exclude: ["**/node_modules/**"],
+    exclude: ["**/node_modules/**", "test/tools/**"],
     // Most tests start real processes. These limits catch a hang; no test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,

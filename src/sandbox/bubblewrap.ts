@@ -45,8 +45,8 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   const toolVariables = toolchainVariables(host);
   const hidden = [...settings.hidden, ...npmSettings(host), ...tools.hidden];
   const isShown = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
-  const linked = new Set([...tools.links.keys()].map((link) => dirname(link)));
-  const path = folders.filter((folder) => isShown(folder) || linked.has(folder));
+  const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
+  const path = folders.filter((folder) => isShown(folder) || withTools.has(folder));
   const barePath = folders.filter(isShared);
   const openNetwork = networkOpener(settings.allow, host);
 

@@ -1,0 +1,100 @@
+import { copyFileSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { findRegistries } from "../../src/sandbox/registries/list.ts";
+import { write } from "../toolchains/registry.js";
+import { folder, sandboxWith, shell } from "./fixtures.js";
+
+const SECRET = "s3cret";
+const NVM = ".nvm/versions/node/v22.0.0";
+const says = (text) => `#!/bin/sh\necho ${text}\n`;
+const runs = (path) => `#!/bin/sh\nexec ${path}\n`;
+
+/** Each stand-in needs what the real program needs of its installation. */
+function madeUpHome() {
+  const HOME = folder();
+  write(HOME, {
+    [`${NVM}/bin/node`]: says("nvm"),
+    [`${NVM}/bin/yarn`]: { link: "../lib/node_modules/yarn/bin/yarn.js" },
+    [`${NVM}/lib/node_modules/yarn/bin/yarn.js`]: says("yarn"),
+    ".pyenv/shims/python3": runs(`${HOME}/.pyenv/libexec/pyenv`),
+    ".pyenv/libexec/pyenv": runs(`${HOME}/.pyenv/versions/$(cat ${HOME}/.pyenv/version)/bin/python3`),
+    ".pyenv/version": "3.12.0",
+    ".pyenv/versions/3.12.0/bin/python3": says("pyenv"),
+    ".cargo/bin/cargo": { link: "rustup" },
+    ".cargo/bin/rustup": runs('"$RUSTUP_HOME/toolchains/$(cat $RUSTUP_HOME/settings.toml)/bin/cargo"'),
+    ".rustup/settings.toml": "stable",
+    ".rustup/toolchains/stable/bin/cargo": says("rustup"),
+    ".local/share/uv/python/cpython/bin/python": says("uv-python"),
+    ".local/share/pnpm/pnpm": runs(`${HOME}/.local/share/pnpm/.tools/pnpm`),
+    ".local/share/pnpm/.tools/pnpm": says("pnpm"),
+    "bin/go": { link: "../sdk/go/bin/go" },
+    "sdk/go/bin/go": runs(`${HOME}/sdk/go/pkg/tool/compile`),
+    "sdk/go/pkg/tool/compile": says("go"),
+    "bin/uvx": says(SECRET),
+    ...Object.fromEntries(
+      [
+        [".npmrc", ".netrc", ".ssh/id_ed25519", "bin/deploy", ".local/bin/deploy", `${NVM}/etc/npmrc`],
+        [`${NVM}/lib/node_modules/npm/npmrc`, ".pyenv/versions/3.12.0/pip.conf", ".pyenv/.git/config"],
+        [".cargo/credentials.toml", ".cargo/config.toml", ".local/share/uv/credentials/credentials.toml"],
+        [".local/share/pnpm/store/private", "go/pkg/mod/private"],
+      ]
+        .flat()
+        .map((path) => [path, SECRET]),
+    ),
+  });
+  mkdirSync(join(HOME, ".local/bin"), { recursive: true });
+  copyFileSync("/bin/echo", join(HOME, ".local/bin/uv"));
+  const bins = [`${NVM}/bin`, ".pyenv/shims", ".cargo/bin", ".local/bin", ".local/share/pnpm", "bin"];
+  return { HOME, PATH: bins.map((bin) => join(HOME, bin)).join(":") };
+}
+
+const USE_ALL = "node; yarn; python3; cargo; uv uv; $UV_PYTHON_INSTALL_DIR/cpython/bin/python; pnpm; go";
+
+test.each(["bubblewrap", "none"])("toolchains under the operator's home work with %s", async (kind) => {
+  const sandbox = await sandboxWith({ kind }, madeUpHome());
+  expect((await sandbox.run(shell(USE_ALL))).log).toBe("nvm\nyarn\npyenv\nrustup\nuv\nuv-python\npnpm\ngo\n");
+  expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.has))).toEqual([true, true, true]);
+  expect(await sandbox.has("no-such-tool")).toBe(false);
+});
+
+test("they are read-only, nothing that lies beside them is there, and a bare launch has none", async () => {
+  const host = madeUpHome();
+  const sandbox = await sandboxWith({}, host);
+  const look = `grep -rl -e ${SECRET} -e 'echo rustup' ${host.HOME}; find ${host.HOME} -type f -writable`;
+  expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/.rustup/toolchains/stable/bin/cargo\n`);
+  expect(await sandbox.has("deploy")).toBe(false);
+  expect((await sandbox.run(shell(`test -e ${host.HOME}`, { bare: true }))).ending.code).toBe(1);
+});
+
+test("a variable that names the whole home, or a hidden folder, brings in nothing", async () => {
+  const host = madeUpHome();
+  const hidden = [join(host.HOME, ".rustup")];
+  const sandbox = await sandboxWith({ hidden }, { ...host, UV_PYTHON_INSTALL_DIR: host.HOME });
+  const look = `grep -rl -e ${SECRET} -e 'echo rustup' -e 'echo nvm' ${host.HOME}`;
+  expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/${NVM}/bin/node\n`);
+});
+
+test("the registries in Yarn's, uv's and Cargo's settings are found, without their credentials", async () => {
+  const at = (name) => `https://me:${SECRET}@${name}.test/path`;
+  const HOME = folder({
+    ".yarnrc": `registry "${at("classic")}"\n`,
+    ".yarnrc.yml": `npmRegistryServer: "${at("berry")}"\nnpmAuthToken: ${SECRET}\n`,
+    ".config/uv/uv.toml": `[[index]]\nurl = "${at("extra")}"\n[[index]]\nurl = '${at("main")}' # ours\ndefault = true\n`,
+    ".cargo/config.toml": `[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+${at("crates")}/"\n[registry]\ntoken = "${SECRET}"\n`,
+  });
+  const { allow, env, files } = await findRegistries({ HOME, PATH: HOME, UV_INDEX: `named=${at("named")}` });
+
+  expect(allow.toSorted()).toEqual(
+    ["berry", "classic", "crates", "extra", "main", "named"].map((name) => `${name}.test:443`),
+  );
+  expect(env).toEqual({
+    YARN_REGISTRY: "https://classic.test/path",
+    YARN_NPM_REGISTRY_SERVER: "https://berry.test/path",
+    UV_DEFAULT_INDEX: "https://main.test/path",
+    UV_INDEX: "https://named.test/path https://extra.test/path",
+  });
+  expect(files.map(({ text }) => text)).toEqual([
+    'source.crates-io.replace-with = "ours"\nsource.ours.registry = "sparse+https://crates.test/path/"\n',
+  ]);
+});
