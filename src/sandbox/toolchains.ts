@@ -24,6 +24,7 @@ const ALONE = /^(node|pnpm|uvx?|rustup|make)$/;
 
 const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
 const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+const resolved = (path: string) => (existsSync(path) ? realpathSync(path) : path);
 
 function isBinary(file: string): boolean {
   const start = Buffer.alloc(4);
@@ -55,7 +56,7 @@ function partsOf(found: string, real: string, host: Environment): string[] {
   const { HOME = "/" } = host;
   const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
   const has = (path: string) => existsSync(join(prefix, path));
-  const isOwn = !contains(prefix, HOME) && prefix !== join(HOME, ".local");
+  const isOwn = !contains(prefix, resolved(HOME)) && prefix !== resolved(join(HOME, ".local"));
 
   if (basename(folder) === "shims" && existsSync(join(root, "versions")))
     return within(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
@@ -86,11 +87,11 @@ export function findToolchains(
 ): Toolchains {
   const mayShow = (part: string) =>
     existsSync(part) &&
-    !contains(realpathSync(part), host.HOME ?? "/") &&
-    !secret.some((hidden) => contains(hidden, part) || contains(hidden, realpathSync(part)));
+    !contains(realpathSync(part), resolved(host.HOME ?? "/")) &&
+    !secret.some((hidden) => contains(hidden, part) || contains(resolved(hidden), realpathSync(part)));
   const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = toolchainVariables(host);
   const parts = [
-    ...(RUSTUP_HOME ? within(RUSTUP_HOME, "toolchains", "settings.toml") : []),
+    ...(RUSTUP_HOME ? within(RUSTUP_HOME, "toolchains", "update-hashes", "settings.toml") : []),
     ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
   ].filter(mayShow);
   const programs = new Map<string, string>();

@@ -1,8 +1,8 @@
-import { copyFileSync, mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findRegistries } from "../../src/sandbox/registries/list.ts";
-import { write } from "../toolchains/registry.js";
+import { write } from "../toolchains/all/registry.js";
 import { folder, sandboxWith, shell } from "./fixtures.js";
 
 const SECRET = "s3cret";
@@ -70,9 +70,18 @@ test("they are read-only, nothing that lies beside them is there, and a bare lau
 test("a variable that names the whole home, or a hidden folder, brings in nothing", async () => {
   const host = madeUpHome();
   const hidden = [join(host.HOME, ".rustup")];
-  const sandbox = await sandboxWith({ hidden }, { ...host, UV_PYTHON_INSTALL_DIR: host.HOME });
+  const HOME = join(folder(), "link");
+  symlinkSync(host.HOME, HOME);
+  const sandbox = await sandboxWith({ hidden }, { ...host, HOME, UV_PYTHON_INSTALL_DIR: host.HOME });
   const look = `grep -rl -e ${SECRET} -e 'echo rustup' -e 'echo nvm' ${host.HOME}`;
   expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/${NVM}/bin/node\n`);
+});
+
+test("with `sandbox: none`, each launch of the repository's code has a port of its own", async () => {
+  const sandbox = await sandboxWith({ kind: "none" });
+  const launch = () => sandbox.run(shell("echo $PORT", { network: true, env: { PORT: "3000" } }));
+  const ports = (await Promise.all([launch(), launch()])).map(({ stdout }) => Number(stdout));
+  expect(new Set([0, 3000, ...ports]).size).toBe(4);
 });
 
 test("the registries in Yarn's, uv's and Cargo's settings are found, without their credentials", async () => {

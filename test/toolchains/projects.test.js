@@ -1,23 +1,19 @@
-import { afterAll, expect } from "vitest";
-import { testWith } from "../support/fixtures.js";
-import { startOperator } from "./registry.js";
-
-const operator = await startOperator();
-afterAll(() => operator.close());
-const test = testWith({ env: { HOME: operator.home } });
+import { expect } from "vitest";
+import { test } from "../support/fixtures.js";
 
 test("with no config, an npm project with a prepare build goes green, and broken source fails in spite of the cache", async ({
   newRepo,
 }) => {
-  const root = { name: "app", version: "1.0.0", dependencies: { greeting: "1.0.0" } };
+  // An optional peer makes it a project with dependencies, and leaves nothing to download.
+  const root = { name: "app", peerDependencies: { a: "1" }, peerDependenciesMeta: { a: { optional: true } } };
   const scripts = { prepare: "mkdir -p dist && cp src/word.js dist", test: "node test.js" };
-  const packages = { "": root, "node_modules/greeting": { version: "1.0.0", integrity: operator.integrity } };
   const repo = await newRepo({
     config: null,
     files: {
+      ".npmrc": "offline=true\naudit=false\n",
       "package.json": JSON.stringify({ ...root, scripts }),
-      "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages }),
-      "src/word.js": 'module.exports = require("greeting");\n',
+      "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages: { "": root } }),
+      "src/word.js": 'module.exports = "hello";\n',
       "test.js": 'require("node:assert").equal(require("./dist/word.js"), "hello");\n',
     },
   });
@@ -27,7 +23,7 @@ test("with no config, an npm project with a prepare build goes green, and broken
   // The cache holds the base's build, which passes.
   const fix = await issue.turn();
   expect(fix.prompt).toContain("'wrong' == 'hello'");
-  await fix.does(`echo 'module.exports = String(require("greeting"));' > src/word.js`);
+  await fix.does(`echo 'module.exports = String("hello");' > src/word.js`);
 
   const pull = await issue.pull();
   expect(await issue.shows("Checks passed.")).toContain(
@@ -35,6 +31,4 @@ test("with no config, an npm project with a prepare build goes green, and broken
   );
   expect(await pull.check()).toMatchObject({ conclusion: "success" });
   expect(await pull.files()).toEqual(["src/word.js"]);
-  expect(operator.requests.map(({ url }) => url)).toContain("/npm/greeting/-/greeting-1.0.0.tgz");
-  expect(operator.requests.filter(({ authorization }) => authorization)).toEqual([]);
 });

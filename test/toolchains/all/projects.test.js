@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, expect } from "vitest";
 import { PATH } from "../../support/coppice.js";
 import { testWith } from "../../support/fixtures.js";
-import { archive, digest, SECRET, startOperator, write } from "../registry.js";
+import { archive, digest, SECRET, startOperator, write } from "./registry.js";
 
 const TOOLS = fileURLToPath(new URL("../../tools/toolchains", import.meta.url));
 const json = JSON.stringify;
@@ -30,7 +30,7 @@ for (const [name, path] of Object.entries(programs)) {
 write(home, {
   ".config/uv/uv.toml": `[[index]]\nurl = "${login}/simple"\ndefault = true\n`,
   ".config/pip/pip.conf": `[global]\nindex-url = ${login}/simple\n`,
-  ".config/go/env": `GOPROXY=${login}/go\nGOSUMDB=off\n`,
+  ".config/go/env": `GOPROXY=${operator.nearLogin}/go\nGOSUMDB=off\n`,
   ".cargo/config.toml": `[source.crates-io]\nreplace-with = "ours"\n[registries.ours]\nindex = "sparse+${url}/crates/"\ntoken = "${SECRET}"\n`,
 });
 
@@ -103,6 +103,15 @@ class Words(unittest.TestCase):
 };
 
 const PROJECTS = {
+  "an npm workspace": {
+    files: {
+      "package.json": json({ workspaces: ["packages/*"], scripts: { test: "npm test --workspace app" } }),
+      ...workspace,
+      ...app("1.0.0"),
+    },
+    source: "packages/words/index.js",
+    detected: ["npm install --no-package-lock", "npm test"],
+  },
   "a pnpm workspace": {
     files: {
       "package.json": json({ private: true }),

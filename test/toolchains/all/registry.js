@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { PATH } from "../support/coppice.js";
+import { PATH } from "../../support/coppice.js";
 
 export const SECRET = "the-operators-password";
 
@@ -42,12 +42,14 @@ export function archive(kind, files) {
 export async function startOperator() {
   const served = new Map();
   const requests = [];
-  const server = createServer(({ url, headers }, response) => {
+  const answer = ({ url, headers }, response) => {
     requests.push({ url, authorization: headers.authorization });
     const body = served.get(url);
     const type = url.endsWith("/") ? "text/html" : "application/json";
     response.writeHead(body === undefined ? 404 : 200, { "content-type": type }).end(body ?? "{}");
-  });
+  };
+  const [server, near] = [createServer(answer), createServer(answer)];
+  await once(near.listen(0, "127.0.0.1"), "listening");
   await once(server.listen(0, "127.0.0.2"), "listening");
   const host = `127.0.0.2:${server.address().port}`;
   const url = `http://${host}`;
@@ -76,11 +78,12 @@ export async function startOperator() {
     home,
     url,
     login: `http://me:${SECRET}@${host}`,
-    integrity,
+    /** For Go, which uses no proxy for any address of loopback. The sandbox mirrors this one. */
+    nearLogin: `http://me:${SECRET}@127.0.0.1:${near.address().port}`,
     served,
     requests,
     close() {
-      server.close().closeAllConnections();
+      for (const each of [server, near]) each.close().closeAllConnections();
       rmSync(home, { recursive: true, force: true });
     },
   };
