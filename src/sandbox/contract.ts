@@ -76,7 +76,7 @@ export interface Sandbox {
   /** The path by which a process knows a mount. */
   pathOf(mount: Mount): string;
   /** Whether a process finds this program on its PATH. */
-  has(program: string): Promise<boolean>;
+  has(this: void, program: string): Promise<boolean>;
   start(launch: Launch): Promise<Running>;
   /** Starts a process, gives it `input` and waits for its end. */
   run(launch: Launch, input?: string | Buffer): Promise<Finished>;
