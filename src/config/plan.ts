@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice } from "./harnesses.ts";
+import { listOf } from "./lists.ts";
 
 /** Each pair of braces multiplies the patterns that one glob stands for. */
 const MOST_ALTERNATIVES = 32;
@@ -28,24 +29,23 @@ const id = z.preprocess(
   z.string(ID).regex(/^[a-z\d][\w-]{0,39}$/i, ID),
 );
 
-/** People leave out the brackets around a list of one. */
-const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item).max(most)).default([]);
+const maybe = <Value extends z.ZodType>(schema: Value) =>
+  z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
 
 const text = z.string().trim().min(1).max(10_000);
 
+const task = z.strictObject({
+  id,
+  do: text,
+  done: maybe(text),
+  owns: listOf(glob, 30).default([]),
+  after: listOf(id, 30).default([]),
+  harness: maybe(agentChoice),
+  role: maybe(z.string().trim().min(1).max(100)),
+});
+
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
-  tasks: z.array(
-    z.strictObject({
-      id,
-      do: text,
-      done: text.optional(),
-      owns: listOf(glob, 30),
-      after: listOf(id, 30),
-      harness: agentChoice.optional(),
-      role: z.string().trim().min(1).max(100).optional(),
-    }),
-  ),
-  shared: listOf(glob, 30),
+  tasks: z.array(task).nullable(),
+  shared: listOf(glob, 30).default([]),
 });

@@ -2,14 +2,13 @@ import { z } from "zod";
 import { conventionKeys } from "./conventions.ts";
 import { agentChoice, harnessChoice } from "./harnesses.ts";
 import { glob } from "./plan.ts";
+import { reviewBots } from "./review-bots.ts";
 import { schedulesSchema } from "./schedules.ts";
-import { durationText, tokens } from "./units.ts";
+import { shellCommand } from "./shell.ts";
+import { dollars, durationText, tokens } from "./units.ts";
 import { variablesSchema } from "./variables.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
-
-const shellCommand = z.string().trim().min(1);
-const dollars = z.number().positive();
 
 export const repositorySchema = z.strictObject({
   label: z.string().trim().min(1).max(50).default("agent"),
@@ -24,6 +23,7 @@ export const repositorySchema = z.strictObject({
   "max-open-prs": z.int().min(1).default(25),
   ...conventionKeys,
   "bare-commands": z.boolean().default(true),
+  "review-bots": reviewBots,
   autofix: z
     .strictObject({
       rounds: z.int().min(0).default(3),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FALLBACK_PATHS } from "../config/reading.ts";
 import { REPOSITORY_CONFIG_PATH } from "../config/repository.ts";
 import type { IssueKey } from "../threads/documents.ts";
 
@@ -29,7 +30,11 @@ const configCommits = z
   .array(z.object({ added: paths, modified: paths, removed: paths }))
   .max(MOST_LISTED.commits - 1)
   .transform((commits) =>
-    commits.some((commit) => Object.values(commit).flat().includes(REPOSITORY_CONFIG_PATH))
+    commits.some((commit) =>
+      Object.values(commit)
+        .flat()
+        .some((path) => FALLBACK_PATHS.includes(path)),
+    )
       ? [{ added: [], modified: [REPOSITORY_CONFIG_PATH], removed: [] }]
       : [],
   )
@@ -78,21 +83,26 @@ const webhookSchema = z.discriminatedUnion("name", [
       .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
       .refine(({ body }) => mayCommand(body)),
   }),
-  fromPerson.extend({
-    name: z.literal("pull_request_review"),
-    action: z.literal("submitted"),
-    pull_request: item,
-    review: z
-      .object({
+  common
+    .extend({
+      name: z.literal("pull_request_review"),
+      action: z.literal("submitted"),
+      pull_request: item,
+      review: z.object({
         id: z.number(),
         node_id: z.string(),
         body: z.string().nullable(),
         state: z.string(),
         submitted_at: z.string(),
         commit_id: z.string().nullish(),
-      })
-      .refine(({ body, state }) => mayCommand(body) || state.toLowerCase() !== "commented"),
-  }),
+      }),
+    })
+    .refine(({ sender, pull_request: { user: author }, review: { body, state } }) =>
+      // A bot's inline comments all come with a review. A thread's PR is by Coppice, whose own reviews are not heard.
+      sender.type === "Bot"
+        ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
+        : mayCommand(body) || state.toLowerCase() !== "commented",
+    ),
   common.extend({
     name: z.literal("check_run"),
     action: z.enum(["completed", "requested_action", "rerequested"]),

@@ -1,9 +1,29 @@
+import type { Repository } from "../github/client.ts";
 import { closeIssue } from "../github/issues.ts";
-import { closePull, deleteMergedBranch, readPull } from "../github/pulls.ts";
-import { hasLanded } from "../threads/plans/tasks.ts";
-import { activeRun } from "../threads/state.ts";
+import { closePull, deleteMergedBranch, readPull, tipOf } from "../github/pulls.ts";
+import type { Issue, Thread } from "../threads/documents.ts";
+import { hasLanded, tasksOf } from "../threads/plans/tasks.ts";
+import { activeRun, isMerged } from "../threads/state.ts";
 import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
+
+/** The thread, and those whose PRs were merged into its branch. */
+function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
+  const all = new Set([thread]);
+  for (const { branch } of all)
+    for (const other of threads) if (isMerged(other) && other.pull?.base === branch) all.add(other);
+  return all;
+}
+
+/** Whether it was merged into the branch of a PR that does not take it to the base. */
+async function isStranded(repository: Repository, { threads }: Issue, thread: Thread): Promise<boolean> {
+  if (thread.parent === undefined) return false;
+  const { state, branch, head } = await readPull(repository, thread.parent);
+  if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
+  if (threads.some(({ pull }) => pull?.number === thread.parent && pull?.state === "closed")) return true;
+  // The head of a PR stays where it was when it ended, and its branch goes on.
+  return ((await tipOf(repository, branch)) ?? head) !== head;
+}
 
 /** Cleans up on GitHub after a thread that was merged, or whose alternative was picked. Each worker removes its own worktree. */
 export async function settle(job: Job): Promise<void> {
@@ -24,6 +44,13 @@ export async function settle(job: Job): Promise<void> {
   );
   const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
+  // The issue must not close over another task's merge, whose own job may come later.
+  const last = thread.part && hasLanded(issue, thread.part.plan);
+  for (const one of last ? tasksOf(issue, thread.part?.plan) : [thread]) {
+    if (!(await isStranded(repository, issue, one))) continue;
+    await job.dispatch({ type: "stranded", thread: one.id });
+    if (one.id === thread.id) return;
+  }
   if (parent?.state === "open" && parent.branch === base) {
     const said = {
       type: "said",
@@ -33,8 +60,10 @@ export async function settle(job: Job): Promise<void> {
     if (!issue.isPull && !thread.part) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
     const { part } = thread;
-    if (part?.issue) await closeIssue(repository, part.issue);
-    if (!followed && (!part || hasLanded(issue, part.plan))) await closeIssue(repository, issue.key.number);
+    for (const { part: landed } of withMergedInto(issue, thread))
+      if (landed?.issue) await closeIssue(repository, landed.issue);
+    if (!followed && (!part || hasLanded(job.issue, part.plan)))
+      await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {
     await job.dispatchToRepository({

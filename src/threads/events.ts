@@ -3,13 +3,14 @@ import { budgetRaised, stopAtBudget } from "./budgets.ts";
 import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./deliveries.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import { changesRequested, fixChecks } from "./fixes.ts";
+import { changesRequested, fixChecks, fixFindings } from "./fixes.ts";
 import type { Event } from "./inputs.ts";
 import { labelled } from "./labels.ts";
 import { limited } from "./limits.ts";
 import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
 import { callForHelp, homeOf, resume, settle, startThread } from "./moves.ts";
 import { observed, reopened } from "./observations.ts";
+import { stranded } from "./plans/advancing.ts";
 import { strayed } from "./plans/ownership.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
 import { askToRun } from "./schedules/requests.ts";
@@ -102,7 +103,9 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "heard":
       return heard(thread, event.ref, event.result);
     case "sub-issue-closed":
-      return isSettled(thread) ? undefined : settle(draft, thread, "issue-closed");
+      return isSettled(thread) ? undefined : settle(draft, thread, "sub-issue-closed");
+    case "stranded":
+      return stranded(draft, thread);
     case "strayed":
       return strayed(draft, thread, event.round, event.files);
     case "asked":
@@ -164,6 +167,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return published(draft, thread, event);
     case "ci-failed":
       return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
+    case "bots-found":
+      return fixFindings(draft, thread, event.head, event.evidence);
     case "stuck":
       return stuck(draft, thread, event);
     case "schedule-wanted":

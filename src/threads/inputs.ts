@@ -130,7 +130,7 @@ export type Event =
   | { type: "misconfigured"; subject: Subject; problems: string[] }
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
-  | { type: "ci-failed"; thread: string; head: string; evidence: string }
+  | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
   | {
       type: "commissioned";
       subject: Subject;
@@ -143,7 +143,7 @@ export type Event =
     }
   | { type: "blocked"; thread: string; names: string[] }
   | { type: "heard"; thread: string; ref: Ref; result: string }
-  | { type: "sub-issue-closed"; thread: string }
+  | { type: "sub-issue-closed" | "stranded"; thread: string }
   | { type: "strayed"; thread: string; round: number; files: string[] }
   | {
       type: "run-started";
@@ -157,7 +157,7 @@ export type Event =
       config: RepositoryConfig;
       detected?: Thread["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
-      stacked?: { parent: number; evidence?: string };
+      stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
       /** What the message's merge left for the agent. */
       merged?: { parent?: number; merging: Thread["merging"]; evidence: string; problem: string };
     }

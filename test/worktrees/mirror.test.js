@@ -3,11 +3,12 @@ import { asItIs, BOT, inside, shell, test } from "./fixture.js";
 
 test("reads follow a link within the commit, and no further", async ({ project }) => {
   const base = await project.commit(
-    { "docs/AGENTS.md": "Be brief.\n", empty: "" },
+    { "docs/AGENTS.md": "Be brief.\n", empty: "", wide: Buffer.from("\uFEFFcafé\n", "utf16le") },
     "ln -s docs/AGENTS.md CLAUDE.md; ln -s /etc/hosts outside; ln -s loop loop",
   );
   expect(await project.mirror.read(base, "CLAUDE.md")).toBe("Be brief.\n");
   expect(await project.mirror.read(base, "./empty")).toBe("");
+  expect(await project.mirror.read(base, "wide")).toBe("\uFEFFcafé\n");
   for (const path of ["outside", "loop", "docs", "missing", "../x", "", "a\nb"]) {
     expect(await project.mirror.read(base, path)).toBeUndefined();
   }

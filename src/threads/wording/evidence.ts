@@ -54,8 +54,14 @@ function reviewThread({ path, line, startLine, hunk, comments }: ReviewThread): 
   return paragraphs(
     `### ${path}${lines}`,
     hunk && fenced(hunk.split("\n").slice(-8).join("\n")),
-    ...comments.map(({ author, body }) => `${author} wrote: ${visible(body).trim()}`),
+    ...comments.map(({ author, body }) => wrote(author, body)),
   );
+}
+
+/** A fence opens code only at the start of a line. */
+export function wrote(author: string, body: string): string {
+  const text = visible(body).trim();
+  return `${author} wrote:${/^(?:```|~~~)/.test(text) ? "\n" : " "}${text}`;
 }
 
 export function overtaken({ files }: Work, conflicts: string[]): string {
@@ -67,8 +73,8 @@ export function overtaken({ files }: Work, conflicts: string[]): string {
 }
 
 export function withReplaced(evidence: string | undefined, left: Message | undefined): string | undefined {
-  if (!left?.text && !left?.evidence) return evidence;
+  if (!left?.text && !left?.evidence && !left?.news) return evidence;
   const lead =
     "This earlier request was left unfinished. Follow it only as far as the new one still wants it:";
-  return capped(evidence, lead, left.text, left.evidence);
+  return capped(evidence, lead, left.text, left.evidence, left.news);
 }
