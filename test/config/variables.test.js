@@ -4,8 +4,10 @@ import { harnessSchema } from "../../src/config/harnesses.ts";
 import { readRepositoryConfig } from "../../src/config/reading.ts";
 import { repositorySchema } from "../../src/config/repository.ts";
 
+const read = (text) => readRepositoryConfig([{ name: ".github/coppice.yml", text }]);
+
 test("numbers and booleans are text, the order does not count, and the result is read again as it is", () => {
-  const { env } = readRepositoryConfig("env: { B: 3, A: false, C: '' }").config;
+  const { env } = read("env: { B: 3, A: false, C: '' }").config;
   expect(JSON.stringify(env)).toBe('{"A":"false","B":"3","C":""}');
   expect(repositorySchema.parse({ env }).env).toEqual(env);
 });
@@ -18,7 +20,7 @@ test.each([
   ["A: [1]", "must be text, a number, `true` or `false`, not a list"],
   ['A: "\\0"', "no NUL"],
 ])("`env` with %s is refused", (line, why) => {
-  expect(readRepositoryConfig(`env:\n  ${line}\n`).problems).toEqual([expect.stringContaining(why)]);
+  expect(read(`env:\n  ${line}\n`).problems).toEqual([expect.stringContaining(why)]);
 });
 
 test("a harness gets nothing that could redirect it or run code in it", () => {
