@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Commands } from "../config/commands.ts";
 import type { Finished } from "../sandbox/contract.ts";
 import { cut } from "../threads/text/cut.ts";
+import { PROGRAM_MISSING, refusalOf } from "../threads/wording/toolchains.ts";
 import type { Step, Verdict } from "../verdict.ts";
 import type { Errand } from "./job.ts";
 import { digest, outcomesOf } from "./outcomes.ts";
@@ -19,6 +20,13 @@ export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): s
   if (ending.kind === "killed") return `signal ${ending.signal}`;
   if (ending.kind === "stopped") return "a stop";
   return `the limit \`limits.${ending.limit === "time" ? timeLimit : ending.limit}\` of server.yml`;
+}
+
+export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
+  const missing = ending.kind === "exit" && ending.code === 127;
+  return [log, missing && PROGRAM_MISSING, refusedHosts.length > 0 && refusalOf(refusedHosts)]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** A time-out or a kill says nothing lasting of a tree. The sandbox reports a kill as exit code 137. */
@@ -40,13 +48,13 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
   const {
     commit,
     base,
-    commands: { verify },
+    commands: { setup, verify, env },
   } = request;
   const about = { commit, base, tree: await site.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
   const steps = await runSteps(site, request, commit, verify);
   if (steps.every(({ result }) => result === "passed")) {
-    const outcomes = outcomesOf(site.job, { kind: "commands", setup: request.commands.setup, verify });
+    const outcomes = outcomesOf(site.job, { kind: "commands", setup, verify, env });
     await outcomes.set(about.tree, { passed: true, log: "" });
     return { ...about, steps };
   }
@@ -58,7 +66,7 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
 
 async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
   const { engine, issue } = site.job;
-  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify])}`;
+  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
   const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
   if (known) return known;
   const failed = (await runSteps(site, request, request.base, verify)).filter(
@@ -77,7 +85,7 @@ export async function runSteps(
     commands,
     signal,
     combined,
-  }: Pick<Request, "base" | "signal"> & { commands: Pick<Commands, "setup">; combined?: number[] },
+  }: Pick<Request, "base" | "signal"> & { commands: Pick<Commands, "setup" | "env">; combined?: number[] },
   commit: string,
   verify: string[],
 ) {
@@ -91,10 +99,7 @@ export async function runSteps(
   const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
     signal.throwIfAborted();
     const passed = succeeded(finished);
-    const refused = finished.refusedHosts
-      .map((host) => `\nThe sandbox refused a connection to ${host}.`)
-      .join("");
-    const log = passed ? "" : cut(finished.log + refused + (gaps && `\n${gaps}`), MOST_LOG, "end");
+    const log = passed ? "" : cut(logWithAdvice(finished) + (gaps && `\n${gaps}`), MOST_LOG, "end");
     const seconds = (Date.now() - since) / 1000;
     steps.push({
       command,
@@ -109,6 +114,7 @@ export async function runSteps(
     if (commands.setup) {
       const setup = {
         command: commands.setup,
+        env: commands.env,
         base,
         limits: { time: limits.setup, output: limits.output },
         signal,
@@ -123,7 +129,7 @@ export async function runSteps(
       since = Date.now();
       record(
         command,
-        await checkout.run(command, { time: limits.verify, output: limits.output }, signal),
+        await checkout.run(command, { time: limits.verify, output: limits.output }, signal, commands.env),
         "verify",
       );
     }

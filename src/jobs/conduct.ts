@@ -9,7 +9,7 @@ import { commitMessageOf } from "../threads/wording/pull.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import type { Accounts } from "./admission.ts";
 import type { Briefing } from "./briefing.ts";
-import { endingOf, succeeded } from "./check.ts";
+import { endingOf, logWithAdvice, succeeded } from "./check.ts";
 import { hasAttachment } from "./images.ts";
 import { Stuck } from "./job.ts";
 import { lookingOut } from "./lookout.ts";
@@ -20,6 +20,7 @@ import { type Powers, rolesOf } from "./roles.ts";
 import { rememberConversation, saveRun, worktreeOf } from "./saving.ts";
 import type { Rules, Site } from "./site.ts";
 import { openWhole } from "./sources.ts";
+import { requireTools } from "./toolchains.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 
 interface Plan {
@@ -182,7 +183,8 @@ async function setUp(
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  const command = commands.setup;
+  await requireTools(workshop.sandbox, commands);
+  const { setup: command, env, litter } = commands;
   if (!command) return undefined;
   const {
     base: { commit: base = run.from },
@@ -190,14 +192,14 @@ async function setUp(
   } = job.thread;
   const { setup: time, output } = workshop.limits;
   recorder.add({ type: "tool", name: "setup", detail: command });
-  const done = await worktree.setUp({ command, base, limits: { time, output }, signal });
+  const done = await worktree.setUp({ command, env, litter, base, limits: { time, output }, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
   const { log, refusedHosts } = done.finished;
   const ending = endingOf(done.finished, "setup");
   if (start?.files === base) throw new Stuck(notices.setupFailed(command, ending, log, refusedHosts));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
-    notices.logOf(log),
+    notices.logOf(logWithAdvice(done.finished)),
   );
 }
 
@@ -209,7 +211,11 @@ async function resultOf(
 ): Promise<RunResult> {
   switch (result.kind) {
     case "done":
-      return { kind: (await hasNothingNew(site, head)) ? "empty" : "done", summary: result.summary };
+      return {
+        kind: (await hasNothingNew(site, head)) ? "empty" : "done",
+        summary: result.summary,
+        refusedHosts,
+      };
     case "failed":
       return { kind: "failed", reason: notices.agentFailed(result.reason, result.log, refusedHosts) };
     case "overloaded":

@@ -98,6 +98,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     start: caughtUp,
     base,
     config: rules.config,
+    detected: rules.commands.detected,
     stacked,
     merged,
   });

@@ -57,7 +57,7 @@ async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Fini
   const { site } = await cleanSite(grounds, setup.base, "undeclared", "change", "default-branch");
   const known = { work: { head: setup.base, files: setup.base }, leftovers: [] };
   return withSnapshot(site, known, async (before) => {
-    const finished = await site.run(setup.command, setup.limits, setup.signal);
+    const finished = await site.run(setup.command, setup.limits, setup.signal, setup.env);
     if (!succeeded(finished)) return finished;
     const input = pathsOf(site.furnished.submodules);
     const env = { SUBMODULES: input.length > 0 ? "yes" : "" };
@@ -86,25 +86,25 @@ export async function setUpSite(
   setup: Setup,
 ): Promise<{ result: SetUp; leftovers: string[] }> {
   const { grounds } = site;
-  const { command, signal } = setup;
+  const { command, signal, env, litter = [] } = setup;
 
   async function sharedKey(tree: string): Promise<string | undefined> {
     if (!standing.first || tree !== (await grounds.mirror.tree(standing.work.files))) return undefined;
-    const key = await setupKey(grounds, command, tree);
-    if (key === undefined || key !== (await setupKey(grounds, command, setup.base))) return undefined;
+    const key = await setupKey(grounds, command, tree, env);
+    if (key === undefined || key !== (await setupKey(grounds, command, setup.base, env))) return undefined;
     return key + site.furnished.fingerprint;
   }
 
   return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) => {
     const key = await sharedKey(before.tree);
     const finished = await (key === undefined
-      ? site.run(command, setup.limits, signal)
+      ? site.run(command, setup.limits, signal, env)
       : cache.use(key, {
           signal,
           fill: (entry) => fill(groundsFor(site), setup, entry),
           copy: (entry) => copy(site, entry),
         }));
-    const leftovers = [...standing.leftovers, ...(await separateLeftovers(before))];
+    const leftovers = [...new Set([...standing.leftovers, ...litter, ...(await separateLeftovers(before))])];
     await separateLeftoversInSubmodules(site, standing.first);
     // The agent's own `git add` passes over them too.
     await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {

@@ -101,8 +101,13 @@ export class Site {
   }
 
   /** Runs a command of the repository's config. */
-  async run(command: string, limits: Limits, signal: AbortSignal): Promise<Finished> {
-    const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, network: true };
+  async run(
+    command: string,
+    limits: Limits,
+    signal: AbortSignal,
+    env?: Record<string, string>,
+  ): Promise<Finished> {
+    const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, env, network: true };
     const finished = await this.grounds.sandbox.run(launch, "");
     const secrets = this.grounds.sources?.included.secrets ?? [];
     const refusedHosts = finished.refusedHosts.map((host) => conceal(host, secrets));
