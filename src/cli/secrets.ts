@@ -3,7 +3,7 @@ import type { Environment } from "../config/environment.ts";
 import type { ServerConfig } from "../config/server.ts";
 import { loginsOf } from "./sandbox.ts";
 
-const SECRET_NAME = /(^|_)(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
+const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
 /** Anything shorter would turn up in files by chance. */
 const SHORTEST = 12;
 

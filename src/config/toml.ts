@@ -1,39 +1,36 @@
+import { parse } from "smol-toml";
+
 /** One `key = value` of a TOML file. `key` begins with its table, and each `[[table]]` has a `section` of its own. */
 export interface Entry {
   key: string[];
   section: number;
-  /** The strings, numbers and booleans in the value, however they are nested. */
+  /** The strings, numbers and booleans in the value. */
   values: string[];
 }
 
-const TOKEN = /#.*|"""[^]*?"""|'''[^]*?'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[\w-]+|[\n=[\]{}]/g;
+const isTable = (value: unknown): value is object =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
-const isWord = (token: string) => /^["'\w-]/.test(token);
-const unquoted = (token: string) => token.replace(/^("""|'''|"|')([^]*)\1$/, "$2");
-
-/** Enough of TOML to look settings up. It rejects nothing: the tool that owns the file does that. */
-export function entriesOf(text = ""): Entry[] {
-  const entries: Entry[] = [];
-  let table: string[] = [];
-  let section = 0;
-  let line: string[] = [];
-  let depth = 0;
-  for (const [token] of `${text}\n`.matchAll(TOKEN)) {
-    if ("[{".includes(token)) depth++;
-    if ("]}".includes(token)) depth--;
-    if (token !== "\n") line.push(token);
-    if (token !== "\n" || depth > 0) continue;
-    const words = (from: number, to?: number) => line.slice(from, to).filter(isWord).map(unquoted);
-    const equals = line.indexOf("=");
-    if (line[0] === "[") {
-      table = words(0);
-      section++;
-    } else if (equals > 0) {
-      entries.push({ key: [...table, ...words(0, equals)], section, values: words(equals) });
-    }
-    line = [];
+function flatten(value: unknown, key: string[], section: number): Entry[] {
+  if (isTable(value)) {
+    const inner = Object.entries(value).flatMap(([name, one]) => flatten(one, [...key, name], section));
+    return inner.length > 0 ? inner : [{ key, section, values: [] }];
   }
-  return entries;
+  const items: unknown[] = [value].flat();
+  const values = items.filter((item) => !isTable(item)).map(String);
+  return [
+    ...(values.length > 0 || items.length === 0 ? [{ key, section, values }] : []),
+    ...items.flatMap((item, index) => (isTable(item) ? flatten(item, key, index) : [])),
+  ];
+}
+
+/** A file that cannot be read has none: the tool that owns it reports its mistakes. */
+export function entriesOf(text = ""): Entry[] {
+  try {
+    return flatten(parse(text.replace(/^\uFEFF/, "")), [], 0);
+  } catch {
+    return [];
+  }
 }
 
 /** The entries whose key begins so. */

@@ -3,7 +3,7 @@ import { PREFIX, script } from "./redis.ts";
 
 const take = script(`
 local held, line = P .. 'places:' .. a.repo, P .. 'places:' .. a.repo .. ':line'
-redis.call('SET', held .. ':limit', a.limit)
+if not a.anyway then redis.call('SET', held .. ':limit', a.limit) end
 if redis.call('SISMEMBER', held, a.thread) == 1 then return 1 end
 redis.call('ZADD', line, 'NX', now, a.thread)
 if not a.anyway and redis.call('SCARD', held) + redis.call('ZRANK', line, a.thread) >= a.limit then return 0 end

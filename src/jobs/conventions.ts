@@ -2,7 +2,8 @@ import { personOf } from "../config/conventions.ts";
 import type { RepositoryConfig } from "../config/repository.ts";
 import { Kept } from "../github/kept.ts";
 import { BREAK } from "../threads/text/defuse.ts";
-import { asConventional, isConventional } from "../threads/text/subjects.ts";
+import { plain } from "../threads/text/inert.ts";
+import { asConventional, isConventional, withinWidth } from "../threads/text/subjects.ts";
 import type { Conventions } from "../threads/wording/conventions.ts";
 import type { Author, Mirror } from "../worktrees/contract.ts";
 
@@ -77,7 +78,7 @@ export function authorOf(
     name,
     email,
     finish(message) {
-      const styled = conventional ? asConventional(message) : message;
+      const styled = conventional ? plain(withinWidth(asConventional(message))) : message;
       if (!signsOff) return styled;
       // An agent's own sign-off has been made inert, and would only stand beside the real one.
       const unsigned = styled.replaceAll(new RegExp(`\\nSigned-off-by${BREAK}?:.*`, "gi"), "").trimEnd();

@@ -12,7 +12,7 @@ import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.t
 import { giveUpLanding, land } from "./landing/land.ts";
 import { requestLanding } from "./landing/request.ts";
 import { notice } from "./notice.ts";
-import { freePlaces } from "./places.ts";
+import { countOpenPulls, freePlaces } from "./places.ts";
 import { publish } from "./publish.ts";
 import { raise } from "./raise.ts";
 import { recheck } from "./recheck.ts";
@@ -89,6 +89,7 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
     case "recheck":
       return recheck(job);
     case "nudge":
+      await countOpenPulls(job);
       await freePlaces(job);
       return job.engine.nudgeFollowers(job.issue.key);
     case "schedule-request":

@@ -1,9 +1,10 @@
 import { size } from "../config/units.ts";
+import { update } from "../merge/update.ts";
 import type { Work } from "../threads/documents.ts";
 import { matcherOf } from "../threads/plans/globs.ts";
-import { plain } from "../threads/text/inert.ts";
-import { commitMessageOf } from "../threads/wording/pull.ts";
+import { joinedMessageOf } from "../threads/wording/pull.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
+import { conceal } from "../worktrees/supplies/secrets.ts";
 import type { Rules, Site } from "./site.ts";
 
 /** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
@@ -55,6 +56,23 @@ async function publishedOf(
   return published;
 }
 
+/** The paths in which a commit differs from the merge of the published ones that it builds on. */
+async function ownChanges(
+  { mirror, author }: Site,
+  [first, ...others]: string[],
+  commit: string,
+): Promise<string[]> {
+  let ours = first ?? commit;
+  for (const theirs of others) {
+    const merged = await update({ mirror, author, ours, theirs, message: "Stand-in" });
+    ours =
+      merged.kind === "merged"
+        ? merged.commit
+        : await mirror.commit(merged.marked, [ours, theirs], "Stand-in", author);
+  }
+  return (await mirror.changes(ours, commit)).flatMap(({ path, from }) => (from ? [from, path] : [path]));
+}
+
 async function objectionsTo(site: Site, { config: { push } }: Rules, commit: string, published: string[]) {
   const { mirror } = site;
   const secrets = await secretsOf(site);
@@ -67,14 +85,8 @@ async function objectionsTo(site: Site, { config: { push } }: Rules, commit: str
   });
 
   const isProtected = matcherOf(push.protected);
-  let protectedPaths: string[] | undefined;
-  for (const parent of push.protected.length > 0 ? parents : []) {
-    const changed = (await mirror.changes(parent, commit)).flatMap(({ path, from }) =>
-      from ? [from, path] : [path],
-    );
-    // What one of the parents has just so came in by a merge.
-    protectedPaths = (protectedPaths ?? changed.filter(isProtected)).filter((path) => changed.includes(path));
-  }
+  const changed = push.protected.length > 0 ? await ownChanges(site, parents, commit) : [];
+  const protectedPaths = changed.filter(isProtected);
 
   const leaks = new Map<string, Objections["secrets"][number]>();
   for (const { path, secret } of found.secrets) {
@@ -85,7 +97,8 @@ async function objectionsTo(site: Site, { config: { push } }: Rules, commit: str
   }
   return {
     parents,
-    objections: { protectedPaths: protectedPaths ?? [], large, secrets: [...leaks.values()] },
+    touchesProtected: found.paths.some(isProtected),
+    objections: { protectedPaths, large, secrets: [...leaks.values()] },
   };
 }
 
@@ -106,11 +119,12 @@ export async function clearForPush(
   const isClean = ({ large, secrets }: Objections) => large.length + secrets.length === 0;
   let { objections } = first;
   let cleared = work;
-  if (!isClean(objections)) {
+  const secrets = [...(await secretsOf(site)).keys()].map((value) => ({ value }));
+  if (!isClean(objections) || (first.touchesProtected && objections.protectedPaths.length === 0)) {
     const head = await mirror.commit(
       work.head,
       first.parents,
-      plain(commitMessageOf(job.thread, "")),
+      conceal(joinedMessageOf(job.thread), secrets),
       author,
     );
     ({ objections } = await objectionsTo(site, rules, head, published));
@@ -129,5 +143,5 @@ export async function clearForPush(
   }
   const [from = base] = first.parents;
   const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: heldBack(objections, rules.config.push["max-file-size"], patch) };
+  return { reason: conceal(heldBack(objections, rules.config.push["max-file-size"], patch), secrets) };
 }

@@ -20,6 +20,13 @@ export async function takePlace(
   return take();
 }
 
+/** A PR counts however it came to be open: after work that was held back, or by being reopened. */
+export async function countOpenPulls({ engine, issue }: Job): Promise<void> {
+  for (const { id, pull } of issue.threads) {
+    if (pull?.state === "open") await engine.places.take(issue.key.repo, id, 0, { anyway: true });
+  }
+}
+
 /** Places are not given back. Whoever needs one finds out which are no longer used, and wakes those who are next. */
 export async function freePlaces({ engine, issue }: Job, asking?: string): Promise<void> {
   const { repo } = issue.key;

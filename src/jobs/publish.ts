@@ -120,7 +120,7 @@ async function ensurePull(
   pull ??= await pulls.openPull(repository, {
     thread: id,
     title: conventional ? titleFrom(asConventional(titleOf(job.thread)), 256) : titleOf(job.thread),
-    lead: template && filledIn(summary ?? template),
+    lead: template && filledIn(template, summary),
     text: textOf(templated),
     head: branch,
     base: into,

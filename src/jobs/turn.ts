@@ -53,6 +53,8 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
   );
   const { commands } = request.rules;
   const surroundings = surroundingsOf(sandbox, harness.config, commands);
+  // The agent is given none of these, but may come by one, as from the text of an issue.
+  const known = (await workshop.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let conceal = (text: string) => text;
   const start = (told: string, from?: Conversation) => {
@@ -69,7 +71,7 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       model: agent.model ?? model,
       tools: allowed,
       meter: request.meter,
-      secretsInFiles: worktree.secrets,
+      secretsInFiles: [...worktree.secrets, ...known],
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},

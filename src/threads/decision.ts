@@ -72,7 +72,7 @@ export function conclude(
         (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
       ),
     );
-    if ((hasResult(thread) && !(before && hasResult(before))) || freesPlace(before, thread))
+    if ((hasResult(thread) && !(before && hasResult(before))) || movesPlaces(before, thread))
       effects.push({ effect: { type: "nudge" } });
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
@@ -123,9 +123,10 @@ function partInBatches(issue: Issue | undefined) {
   return [issue?.batched, issue?.doubtedAt, parts];
 }
 
-/** Whether another thread may now get its place under `max-open-prs`. */
-function freesPlace(before: Thread | undefined, { pull, hold, blocked }: Thread): boolean {
-  if (before?.pull?.state === "open") return pull?.state !== "open";
+/** Whether the places under `max-open-prs` need counting again. */
+function movesPlaces(before: Thread | undefined, { pull, hold, blocked }: Thread): boolean {
+  if (before?.pull?.state !== pull?.state) return true;
+  if (pull?.state === "open") return false;
   return (
     before !== undefined &&
     ((!before.hold && hold !== undefined) || (!before.blocked && blocked !== undefined))

@@ -30,6 +30,8 @@ export interface Inspection {
 export interface Unpushed {
   /** The published commits that it builds on, none of which holds another. */
   parents: string[];
+  /** Of the files that have new content in any of its commits. */
+  paths: string[];
   large: { path: string; size: number }[];
   secrets: { path: string; secret: string }[];
 }

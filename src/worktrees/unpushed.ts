@@ -35,7 +35,7 @@ export async function inspect(
   const listed = await git.lines(["rev-list", "--objects", "--boundary", "--stdin"], { input });
   const boundary = listed.filter((line) => line.startsWith("-")).map((line) => line.slice(1, 41));
   const names = listed.filter((line) => !line.startsWith("-"));
-  if (names.length === 0) return { parents: [commit], large: [], secrets: [] };
+  if (names.length === 0) return { parents: [commit], paths: [], large: [], secrets: [] };
 
   const format = "--batch-check=%(objectname) %(objecttype) %(objectsize) %(rest)";
   const objects = (await git.lines(["cat-file", format], { input: `${names.join("\n")}\n` })).map((line) => {
@@ -53,7 +53,10 @@ export async function inspect(
     for (const { size, path } of chunk) {
       const content = output.subarray(offset + 2, offset + 2 + size);
       offset += size + 3;
-      for (const secret of secrets) if (content.includes(secret)) found.push({ path, secret });
+      // `base64` breaks its lines, and so does much else.
+      const joined = content.toString("latin1").replaceAll(/\r?\n[ \t]*/g, "");
+      for (const secret of secrets)
+        if (content.includes(secret) || joined.includes(secret)) found.push({ path, secret });
     }
   }
   // LFS content is there to be large, so it is read in pieces that overlap.
@@ -71,6 +74,7 @@ export async function inspect(
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
   return {
     parents,
+    paths: objects.flatMap(({ path }) => path || []),
     large: objects.filter(isLarge).map(({ path, size }) => ({ path, size })),
     secrets: found,
   };

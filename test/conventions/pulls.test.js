@@ -97,7 +97,7 @@ test("a protected path and a large file are held back, with the reason, until th
   expect(await issue.reply()).toContain("Run 2 pushed");
   expect(await pull.files()).toEqual([".github/coppice.yaml"]);
   // The commit that held the large file is no part of what was pushed.
-  expect(await pull.commits()).toHaveLength(1);
+  expect(await pull.commits()).toMatchObject([{ commit: { message: "Loosen the checks\n\nDone." } }]);
 });
 
 test("a secret that Coppice knows is never pushed, plain or encoded, in a file or in history", async ({
@@ -109,18 +109,41 @@ test("a secret that Coppice knows is never pushed, plain or encoded, in a file o
   const issue = await repo.labelIssue("Add settings");
   await (
     await issue.turn()
-  ).does(`echo 'hook=${webhookSecret}' | base64 -w0 > settings.txt; echo '"${line}"' > key.json`);
+  ).does(`echo 'hook=${webhookSecret}' | base64 -w20 > settings.txt; echo '"${line}"' > key.json`);
   const reply = await issue.reply();
   expect(reply).toContain("- `key.json` holds the secret `the App's private key`.");
   expect(reply).toContain("- `settings.txt` holds the secret `WEBHOOK_SECRET`.");
   expect(reply).not.toContain(line);
 
   await issue.comment("/agent Take them out.");
-  await (await issue.turn()).does("rm key.json; echo hook= > settings.txt");
+  await (await issue.turn()).does("rm key.json; echo hook= > settings.txt", `It was ${webhookSecret}.`);
   const pull = await issue.pull();
-  await issue.reply();
+  expect(await issue.reply()).toContain("> It was [hidden].");
   await repo.git("fetch", "origin", await pull.branch());
   const history = await repo.git("log", "--patch", "FETCH_HEAD");
   expect(history).toContain("+hook=");
   expect(history).not.toContain("key.json");
+});
+
+test("a protected file may change by merges, and an agent can neither undo that nor leave its own in history", async ({
+  newRepo,
+}) => {
+  const rules = (first, last) => ({ "rules.txt": `${first}\n2\n3\n4\n5\n${last}\n` });
+  const repo = await newRepo({ config: { push: { protected: "rules.txt" } }, files: rules("a", "z") });
+  const { issue, pull } = await repo.reviewable();
+  const theirs = await pull.push(rules("A", "z"));
+  await repo.push(rules("a", "Z"));
+  await repo.world.quiet();
+  await pull.comment("/sync and tidy up");
+  await (await issue.turn()).does(`git checkout ${theirs} rules.txt`);
+  expect(await pull.reply()).toContain("`rules.txt` is protected");
+
+  await pull.comment("/agent Leave it as it was merged.");
+  await (
+    await issue.turn()
+  ).does("echo draft > rules.txt; git commit -qam Draft; git checkout HEAD~2 rules.txt");
+  expect(await pull.reply()).toContain("Run 3 pushed");
+  expect(await pull.file("rules.txt")).toBe(rules("A", "Z")["rules.txt"]);
+  await repo.git("fetch", "origin", await pull.branch());
+  expect(await repo.git("log", "--patch", "FETCH_HEAD")).not.toContain("draft");
 });

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { asConventional, isConventional, splitTitle } from "../../src/threads/text/subjects.ts";
+import { plain } from "../../src/threads/text/inert.ts";
+import { asConventional, isConventional, splitTitle, withinWidth } from "../../src/threads/text/subjects.ts";
+import { filledIn, fills } from "../../src/threads/wording/conventions.ts";
 
 test.each([
   ["Title: fix: a thing\n\nWhy.", "fix: a thing", "Why."],
@@ -23,4 +25,29 @@ test.each([
 
 test("a part's name before a colon is no conventional type", () => {
   expect(["net: retry on reset", "fix: retry on reset"].map(isConventional)).toEqual([false, true]);
+});
+
+test("a fix that names an issue stays a fix, and closes nothing", () => {
+  expect(["fix(#12): a crash", "fix: #12 crashes"].map((title) => asConventional(plain(title)))).toEqual([
+    "fix(#\u206012): a crash",
+    "fix: #\u206012 crashes",
+  ]);
+});
+
+test("no line of a conventional commit is longer than 100 characters, and no word of its body is lost", () => {
+  const body = "word ".repeat(60).trim();
+  const [subject, , ...lines] = withinWidth(`chore: ${"x".repeat(100)}\n\n${body}`).split("\n");
+  expect(Math.max(...[subject, ...lines].map(({ length }) => length))).toBe(100);
+  expect(lines.join(" ")).toBe(body);
+});
+
+test("a template keeps its own markup, takes none of the agent's, and fits whatever is written in it", () => {
+  const template = "**What**:\n\n<details>\n\n**Logs**:\n\n</details>";
+  const summary = "**What**: <img src=x>\n<details>\n**Logs**:\n\n```\n/usr/bin/env\n```\n</details>";
+  expect([fills("Did it.", template), fills(summary, template)]).toEqual([false, true]);
+  expect(filledIn(template)).toBe(template);
+  expect(filledIn(template, summary)).toMatch(
+    /^\*\*What\*\*: &lt;img>\n\n<details>\n[^]*\n\/usr\/bin\/env\n```\n\n<\/details>$/,
+  );
+  expect(filledIn(template, "a < ".repeat(9000)).length).toBeLessThanOrEqual(14_000);
 });

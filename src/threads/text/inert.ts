@@ -16,18 +16,16 @@ export function quote(markdown: string): string {
 
 /** The same with no marks of a quotation, for where a form is expected. No line of it is another bot's command, or a trailer. */
 export function unquoted(markdown: string): string {
-  return inertLines(markdown)
-    .join("\n")
-    .replace(TRAILER, `$1${BREAK}`)
-    .replaceAll(/^([ \t]*)\/(?=[a-z])/gim, `$1${BREAK}/`);
+  const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${BREAK}/`);
+  return inertLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${BREAK}`);
 }
 
-function inertLines(markdown: string): string[] {
+function inertLines(markdown: string, ofProse = (line: string) => line): string[] {
   const text = defuse(printable(markdown))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
   return blocks(text, { html: false }).flatMap((block) =>
-    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block),
+    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(ofProse),
   );
 }
 
@@ -57,7 +55,11 @@ export function fenced(text: string): string {
 
 /** Text for a commit message or a title, where there is no markup to escape with. */
 export function plain(text: string): string {
-  return withoutPings(defuse(printable(text))).replace(TRAILER, `$1${BREAK}`);
+  // The type of a conventional commit must stay whole, so there it is the reference that is broken.
+  const typed = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
+    start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${BREAK}`),
+  );
+  return withoutPings(defuse(typed)).replace(TRAILER, `$1${BREAK}`);
 }
 
 function prose({ lines }: Block): string[] {

@@ -12,6 +12,20 @@ export function asConventional(message: string): string {
   return `chore: ${message.replace(/^\p{Lu}(?!\p{Lu})/u, (first) => first.toLowerCase()).replace(/^(.*?)\.(?=\n|$)/, "$1")}`;
 }
 
+/** The longest line that commitlint's conventional rules allow. */
+const WIDTH = 100;
+
+/** Cuts the subject and wraps the body. */
+export function withinWidth(message: string): string {
+  const [subject = "", ...body] = message.split("\n");
+  const cut =
+    subject.length > WIDTH ? `${subject.slice(0, WIDTH - 1).replace(/\p{Surrogate}$/u, "")}…` : subject;
+  const wrapped = body.map((line) =>
+    line.length > WIDTH ? line.replaceAll(/(.{1,90}|\S+)(?: +|$)/g, "$1\n").trimEnd() : line,
+  );
+  return [cut, ...wrapped].join("\n");
+}
+
 const TITLE = /^[ \t]*(?:#+[ \t]*)?[*_]*title[*_]*:[*_]*[ \t]*(.+)$/im;
 /** An agent may say a few words before it. */
 const LINES_SEARCHED = 5;

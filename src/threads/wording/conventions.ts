@@ -1,4 +1,5 @@
-import { cutMiddle } from "../text/cut.ts";
+import { cut, cutMiddle } from "../text/cut.ts";
+import { defuse } from "../text/defuse.ts";
 import { fenced, unquoted } from "../text/inert.ts";
 import { visible } from "../text/visible.ts";
 import { paragraphs } from "./figures.ts";
@@ -32,21 +33,41 @@ export function askedOf(
   );
 }
 
-/** Its headings, and the words of its checkboxes. */
-function landmarksOf(markdown: string): string[] {
-  return [...markdown.matchAll(/^ {0,3}(?:#{1,6} +|[-*] \[[ x]\] +)(.+)$/gim)].map(([, words = ""]) =>
-    words.toLowerCase().replaceAll(/[^\p{L}\d]/gu, ""),
-  );
-}
+const wordsOf = (line: string) =>
+  line
+    .toLowerCase()
+    .replace(/\[[ x]\]/, "")
+    .replaceAll(/[^\p{L}\d]/gu, "");
 
-/** Whether a summary is the template, filled in. */
+/** Whether a summary is the template, filled in: it has most of its headings and checkboxes, or else of its lines. */
 export function fills(summary: string, template: string): boolean {
-  const own = landmarksOf(summary);
-  const wanted = landmarksOf(visible(template));
-  return (
-    wanted.filter((landmark) => own.some((other) => other.startsWith(landmark))).length * 2 >= wanted.length
-  );
+  const lines = visible(template).split("\n").filter(wordsOf);
+  const landmarks = lines.filter((line) => /^ {0,3}(#{1,6} |[-*+] \[[ x]\] )/i.test(line));
+  const wanted = (landmarks.length > 0 ? landmarks : lines).map(wordsOf);
+  const own = summary.split("\n").map(wordsOf);
+  return wanted.filter((words) => own.some((line) => line.startsWith(words))).length * 2 >= wanted.length;
 }
 
-/** The part of a new PR's description that is the people's to edit from then on: the template, filled in or blank. */
-export const filledIn = (form: string) => unquoted(cutMiddle(visible(form), 12_000));
+const MOST = 14_000;
+
+/**
+ * The part of a new PR's description that is the people's to edit from then on: the template, filled in or blank.
+ * Only the template's own lines keep their HTML and images.
+ */
+export function filledIn(template: string, summary?: string): string {
+  if (summary === undefined) return cut(defuse(template), MOST, "start");
+  const markup = new Set(
+    visible(template)
+      .split("\n")
+      .filter((line) => /<\/?[a-z]|!\[/i.test(line)),
+  );
+  for (let room = MOST; ; room /= 2) {
+    const parts = [""];
+    for (const line of cutMiddle(visible(summary), Math.floor(room)).split("\n")) {
+      if (markup.has(line)) parts.push(line, "");
+      else parts.push(`${parts.pop()}${line}\n`);
+    }
+    const text = paragraphs(...parts.map((part, index) => (index % 2 === 1 ? defuse(part) : unquoted(part))));
+    if (Buffer.byteLength(text) <= MOST) return text;
+  }
+}

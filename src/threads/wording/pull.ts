@@ -56,6 +56,15 @@ export function commitMessageOf(thread: Thread, lastMessage: string): string {
   return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
+/** For one commit in place of all that are not pushed. It is named after the work, and not after what mended it. */
+export function joinedMessageOf(thread: Thread): string {
+  const { runs, pushed } = thread;
+  const since = runs.findLastIndex(({ from }) => from === pushed);
+  const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
+  const told = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
+  return commitMessageOf({ ...thread, runs: runs.slice(0, run?.number) }, told);
+}
+
 const checksOf = (verdict: Verdict) =>
   paragraphs(verdict.strays && straysOf(verdict.strays), stepsOf(verdict));
 
