@@ -1,9 +1,10 @@
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { CannotRun } from "./ending.ts";
@@ -22,6 +23,8 @@ export interface AppSettings {
   server: Record<string, unknown>;
   /** All that the app gets of the user's environment, besides PATH. */
   env?: Record<string, string>;
+  /** Whether the demo shows the dashboard, and stays up until it is stopped. */
+  serve?: boolean;
 }
 
 export type App = Awaited<ReturnType<typeof startApp>>;
@@ -74,6 +77,11 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
     ended,
     /** The end of what it printed. */
     log,
+    /** A link that signs one browser in. */
+    async dashboard(): Promise<string> {
+      const options = { cwd: folder, env: { TMPDIR: temporary, COPPICE_HOME: home } };
+      return (await promisify(execFile)(process.execPath, [main, "dashboard"], options)).stdout.trim();
+    },
     /** The threads that have a worktree on disk. */
     worktrees: () =>
       namesIn(join(home, "workers")).flatMap((worker) => {

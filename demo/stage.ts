@@ -61,7 +61,15 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
     await Promise.race([app.ready, signal.aborted || once(signal, "abort")]);
     signal.throwIfAborted();
     void app.ended.then(() => ending.abort(new Error("Coppice ended before the demo did.")));
-    return (await play({ folder, screen, app, maintainer, signal, until })) ? EXIT.fine : EXIT.finding;
+    if (setting.serve) await invite(screen, app, "Watch it in the dashboard");
+    const wentWell = await play({ folder, screen, app, maintainer, signal, until });
+    if (setting.serve) {
+      clearTimeout(timer);
+      await invite(screen, app, "The dashboard stays up until Ctrl-C");
+      if (!signal.aborted) await once(signal, "abort");
+      if (!(signal.reason instanceof Interrupted)) throw signal.reason;
+    }
+    return wentWell ? EXIT.fine : EXIT.finding;
   } catch (error) {
     const cause: unknown = signal.aborted ? signal.reason : error;
     console.error(`\n${messageOf(cause)}`);
@@ -71,6 +79,12 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
   } finally {
     await closeAll(closings);
   }
+}
+
+async function invite(screen: Screen, app: App, heading: string): Promise<void> {
+  const link = await app.dashboard();
+  screen.heading(`${heading}. This link signs one browser in:`);
+  screen.verbatim(`  ${link}`);
 }
 
 async function closeAll([first, ...rest]: (() => void | Promise<void>)[]): Promise<void> {

@@ -9,18 +9,20 @@ import { askForPlan, fanOut } from "./sample/plan.ts";
 import { withScratch } from "./scratch.ts";
 import { Screen } from "./screen.ts";
 import { onStage } from "./stage.ts";
+import { ENCORE } from "./sample/encore.ts";
 
 const TIME_LIMIT = 5 * 60_000;
 
 export interface Tour {
   /** The file of the `coppice` command. */
   main: string;
+  serve?: boolean;
   /** Why the sandbox cannot run on this host. Nothing when it can. */
   whyNoSandbox(this: void): Promise<string | undefined>;
 }
 
 /** The plain demo: four issues of a sample project, from their label to their merge. Gives the exit code. */
-export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
+export async function runTour({ main, serve, whyNoSandbox }: Tour): Promise<number> {
   const began = Date.now();
   const ending = watchForEnd();
   const screen = new Screen();
@@ -51,7 +53,7 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
       sandbox: unconfined ? "none" : "bubblewrap",
       harnesses: { scripted: harness },
     };
-    return onStage({ main, server, folder, screen, ending, timeLimit: TIME_LIMIT }, async (stage) => {
+    return onStage({ main, serve, server, folder, screen, ending, timeLimit: TIME_LIMIT }, async (stage) => {
       await pushProject(join(folder, "project"), stage.maintainer.remote);
       const pulls = await labelIssues(stage, release);
       await showClash(stage, pulls);
@@ -66,6 +68,8 @@ export async function runTour({ main, whyNoSandbox }: Tour): Promise<number> {
       screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
       screen.say("Next, try your own agent on a copy of your own repository:");
       screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
+      for (const { cue: title, body } of serve ? ENCORE : [])
+        await stage.maintainer.labelIssue({ title, body }, "agent");
       return true;
     });
   });

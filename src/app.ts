@@ -13,6 +13,7 @@ import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
 import { performEffect } from "./jobs/list.ts";
+import { APP } from "./threads/effects.ts";
 
 const AT_ONCE = { short: 16, pushes: 4, batches: 2, landings: 2 };
 const DELIVERY_TRIES = 24;
@@ -25,7 +26,7 @@ export interface AppSettings {
   redisUrl: string;
   config: ServerConfig;
   /** Absent in a process that runs no agents. */
-  tools?: Pick<Workshop, "sandbox" | "worktrees" | "harnesses" | "secrets">;
+  tools?: Pick<Workshop, "name" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
   log: Logger;
 }
 
@@ -86,15 +87,21 @@ export async function openApp({
   return {
     probot,
     github,
-    isHealthy: () => engine.isHealthy(),
+    engine,
+    offer,
+    /** Asks GitHub what has changed while no server ran. */
+    lookAround: () => engine.plan(APP, { effect: { type: "census" } }),
     async start(): Promise<void> {
       engine.work("short", AT_ONCE.short, performer);
       if (!workshop) return;
-      stops.push(
-        await engine.roster.offer(own, (error) =>
-          log.warn({ err: error }, "Could not announce the harnesses"),
-        ),
-      );
+      const describe = () => ({
+        name: workshop.name,
+        harnesses: own,
+        concurrency: config.concurrency,
+        running: engine.running("runs"),
+      });
+      const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
+      stops.push(await engine.roster.enlist(describe, warn));
       stops.push(workshop.janitor.start());
       engine.work("runs", config.concurrency, performer);
       engine.work("checks", config.concurrency, performer);

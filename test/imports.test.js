@@ -36,7 +36,7 @@ const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src
 const PURE = inSource("threads", "commands");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
 const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "parse-duration", "picomatch"];
-const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load)\.ts$/;
+const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load|registered)\.ts$/;
 
 const partOf = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
 
@@ -64,7 +64,7 @@ function fault(file, specifier) {
 
 function violations(file, text) {
   if (!MAY_IMPORT[partOf(file)]) return [`${file}: ${partOf(file)} has no rule`];
-  return importsOf(parseAst(text, { lang: "ts" })).flatMap((specifier) => {
+  return importsOf(parseAst(text, { lang: file.endsWith("x") ? "tsx" : "ts" })).flatMap((specifier) => {
     const reason = fault(file, specifier);
     return reason ? [`${file} imports ${specifier}: ${reason}`] : [];
   });
@@ -78,7 +78,7 @@ test("every part has a rule, and imports only what its rule allows", () => {
         (path) => `${folder}/${path}`,
       ),
     )
-    .filter((path) => /\.[cm]?[jt]s$/.test(path) && !/\/(node_modules|dist)\//.test(path));
+    .filter((path) => /\.[cm]?[jt]sx?$/.test(path) && !/\/(node_modules|dist)\//.test(path));
   expect(files).toContain("src/config/parse.ts");
   expect(files.flatMap((file) => violations(file, readFileSync(join(ROOT, file), "utf8")))).toEqual([]);
 });

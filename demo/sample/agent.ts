@@ -18,7 +18,13 @@ export interface Script {
 }
 
 /** Where agents hold on until the demo lets them go, so that a slow machine shows the same as a fast one. */
-export type Gate = "all-at-work" | "others-in-review" | "verdict-shown" | "others-blocked" | "both-at-work";
+export type Gate =
+  | "all-at-work"
+  | "others-in-review"
+  | "verdict-shown"
+  | "others-blocked"
+  | "both-at-work"
+  | "never";
 
 /** Slow enough for a person to follow. */
 const PAUSE = 600;

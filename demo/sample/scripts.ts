@@ -1,6 +1,7 @@
 import type { Script } from "./agent.ts";
 import { PLANNER, TASKS } from "./plan-scripts.ts";
 import { testsOf } from "./project.ts";
+import { ENCORE } from "./encore.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
   const plain = text.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
@@ -92,4 +93,4 @@ export function shorten(text, most) {
 };
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
-export const SCRIPTS: Script[] = [FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];
+export const SCRIPTS: Script[] = [FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS, ...ENCORE];

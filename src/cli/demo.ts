@@ -10,6 +10,7 @@ export interface DemoFlags {
   repo?: string;
   task?: string[];
   harness?: string;
+  serve?: boolean;
   githubOnly?: boolean;
   webhookUrl?: string;
 }
@@ -27,16 +28,26 @@ export async function demo(flags: DemoFlags): Promise<number> {
   try {
     if (flags.githubOnly || flags.webhookUrl !== undefined) return await githubOnly(flags);
     if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await ownRepository(flags);
-    return await runTour({ main, whyNoSandbox: () => whyNoSandbox([]) });
+    return await runTour({ main, serve: flags.serve, whyNoSandbox: () => whyNoSandbox([]) });
   } catch (error) {
     throw error instanceof CannotRun ? new ConfigError([error.message]) : error;
   }
 }
 
-function githubOnly({ githubOnly: asked, webhookUrl, repo, task, harness }: DemoFlags): Promise<number> {
+function githubOnly({
+  githubOnly: asked,
+  webhookUrl,
+  repo,
+  task,
+  harness,
+  serve,
+}: DemoFlags): Promise<number> {
   if (!asked) throw mistake("--webhook-url goes with --github-only.", GITHUB_ONLY);
-  if ((repo ?? task ?? harness) !== undefined) {
-    throw mistake("--github-only runs no agents, so it takes no --repo, --task or --harness.", GITHUB_ONLY);
+  if ((repo ?? task ?? harness ?? serve) !== undefined) {
+    throw mistake(
+      "--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.",
+      GITHUB_ONLY,
+    );
   }
   if (
     webhookUrl === undefined ||
@@ -51,7 +62,7 @@ function githubOnly({ githubOnly: asked, webhookUrl, repo, task, harness }: Demo
   return serveGitHub(webhookUrl);
 }
 
-async function ownRepository({ repo, task: tasks, harness }: DemoFlags): Promise<number> {
+async function ownRepository({ repo, task: tasks, harness, serve }: DemoFlags): Promise<number> {
   if (!repo || !tasks || !harness) {
     const missing = Object.entries({ repo, task: tasks, harness }).filter(([, value]) => !value);
     const names = missing.map(([name]) => `--${name}`).join(" and ");
@@ -60,5 +71,5 @@ async function ownRepository({ repo, task: tasks, harness }: DemoFlags): Promise
   if (tasks.some((task) => task.trim() === "" || task.length > LONGEST_TASK)) {
     throw mistake(`A --task says what to do, in 1 to ${LONGEST_TASK} characters.`, OWN_REPOSITORY);
   }
-  return runTrial({ main, repo, tasks, harness, ...(await ownAgent(harness)) });
+  return runTrial({ main, serve, repo, tasks, harness, ...(await ownAgent(harness)) });
 }

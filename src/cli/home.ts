@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdir, rm, stat } from "node:fs/promises";
+import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { connect, createServer } from "node:net";
-import { tmpdir } from "node:os";
+import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
 import { ConfigError } from "../config/error.ts";
 
@@ -56,4 +56,12 @@ export async function claimWorkerFolder(home: string, sockets: string): Promise<
   throw new ConfigError([
     `Cannot make a lock in ${sockets}. COPPICE_HOME must be on a file system that has unix sockets.`,
   ]);
+}
+
+/** Machines can share a host name, and one machine can run many workers, so each folder has an id of its own. */
+export async function nameOfWorker(directory: string): Promise<string> {
+  const file = join(directory, "id");
+  let id = (await readFile(file, "utf8").catch(() => "")).trim();
+  if (!id) await writeFile(file, (id = randomBytes(3).toString("hex")));
+  return `${hostname()}-${id}`;
 }

@@ -1,15 +1,22 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import { createNodeMiddleware } from "@octokit/webhooks";
 import type { Logger } from "pino";
-import type { App } from "../app.ts";
 import { ConfigError } from "../config/error.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 /** GitHub sends no more than this. */
 const LARGEST_WEBHOOK = 25 * 2 ** 20;
-/** The middleware acknowledges a webhook that is still being stored once this has passed, so it must never pass. */
-const NEVER = 2 ** 31 - 1;
+
+type Listener = (request: IncomingMessage, response: ServerResponse) => Promise<unknown>;
+
+/** What the server answers with. It changes when the setup is done. */
+export interface Routes {
+  /** Nothing when it can take work. */
+  ailment(): Promise<string | undefined>;
+  /** Is given the request with its `body`. */
+  webhooks?: Listener;
+  pages: Listener;
+}
 
 function answer(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
@@ -27,26 +34,38 @@ async function bodyOf(request: IncomingMessage): Promise<string | undefined> {
   return Buffer.concat(chunks).toString();
 }
 
-export async function serve(app: App, { host, port }: { host: string; port: number }, log: Logger) {
-  const webhooks = createNodeMiddleware(app.probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log });
+/** Pages are loaded when the first is asked for, so that a Coppice which nobody looks at does not pay for them. */
+export function pagesOf(
+  open: () => Promise<{ fetch(request: Request): Response | Promise<Response> }>,
+): Listener {
+  const load = async () => {
+    const [{ getRequestListener }, pages] = await Promise.all([import("@hono/node-server"), open()]);
+    return getRequestListener((request) => pages.fetch(request), { overrideGlobalObjects: false });
+  };
+  let loaded: ReturnType<typeof load> | undefined;
+  return async (request, response) => (await (loaded ??= load()))(request, response);
+}
 
-  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const path = request.url?.split("?")[0];
-    if (path === "/healthz") {
-      return (await app.isHealthy())
-        ? answer(response, 200, "ok")
-        : answer(response, 503, "Coppice is stopping, or Redis does not answer.");
-    }
-    if (path !== WEBHOOK_PATH)
-      return answer(response, 404, `Coppice takes webhooks at ${WEBHOOK_PATH}, and answers /healthz.`);
-    const body = await bodyOf(request);
-    if (body === undefined)
-      return answer(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");
-    await webhooks(Object.assign(request, { body }), response);
+async function route(routes: Routes, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+  const path = request.url?.split("?")[0];
+  if (path === "/healthz") {
+    const ailment = await routes.ailment();
+    return answer(response, ailment ? 503 : 200, ailment ?? "ok");
   }
+  if (path !== WEBHOOK_PATH) return routes.pages(request, response);
+  if (!routes.webhooks) return answer(response, 503, "Coppice is not set up yet.");
+  const body = await bodyOf(request);
+  if (body === undefined)
+    return answer(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");
+  return routes.webhooks(Object.assign(request, { body }), response);
+}
 
+export type Server = Awaited<ReturnType<typeof serve>>;
+
+export async function serve(first: Routes, { host, port }: { host: string; port: number }, log: Logger) {
+  let routes = first;
   const server = createServer((request, response) => {
-    route(request, response).catch((error: unknown) => {
+    route(routes, request, response).catch((error: unknown) => {
       log.error({ err: error }, "A request failed");
       response.destroy();
     });
@@ -58,7 +77,8 @@ export async function serve(app: App, { host, port }: { host: string; port: numb
   });
   const address = server.address();
   return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${typeof address === "object" ? address?.port : port}`,
+    url: urlOf(host, typeof address === "object" && address ? address.port : port),
+    switchTo: (next: Routes) => void (routes = next),
     /** Webhooks that are being stored get a moment to be answered. */
     async close(): Promise<void> {
       const timer = setTimeout(() => server.closeAllConnections(), 2000);
@@ -66,4 +86,10 @@ export async function serve(app: App, { host, port }: { host: string; port: numb
       clearTimeout(timer);
     },
   };
+}
+
+/** An address that a browser on this machine can open. */
+export function urlOf(host: string, port: number): string {
+  const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }

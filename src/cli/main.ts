@@ -42,6 +42,7 @@ program
   .option("--repo <path>", "work on a copy of this repository, in place of the sample project")
   .option("--task <text>", "with --repo: what an agent should do; repeat it for more agents", repeated)
   .option("--harness <name>", "with --repo: a name from `coppice harness list`")
+  .option("--serve", "stay up afterwards, with the dashboard")
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
   .action(async (flags: DemoFlags) => {
@@ -55,6 +56,17 @@ program
   .action(async (flags: { json?: boolean }) => {
     process.exitCode = await (await import("./doctor.ts")).doctor(flags);
   });
+
+program
+  .command("status")
+  .description("show the workers, the threads that are not settled, and today's cost")
+  .option("--json", "print them as JSON")
+  .action(async (flags: { json?: boolean }) => (await import("./status.ts")).status(flags));
+
+program
+  .command("dashboard")
+  .description("print a link that signs one browser in to the dashboard, as the operator")
+  .action(async () => (await import("./dashboard.ts")).dashboard());
 
 const harness = program.command("harness").description("list, find and install coding agents");
 const REGISTRY = "a copy of the ACP registry's registry.json (or set COPPICE_ACP_REGISTRY)";

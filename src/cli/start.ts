@@ -1,147 +1,126 @@
-import { join } from "node:path";
+import { once } from "node:events";
 import type { Logger } from "pino";
-import { openHarnesses } from "../agents/harnesses.ts";
-import type { App } from "../app.ts";
 import { type Environment, readEnvironment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
-import { loadServerConfig, serverFileIn } from "../config/load.ts";
-import type { ServerConfig } from "../config/server.ts";
-import { inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
-import { statusOf } from "../github/errors.ts";
-import { openWorktrees } from "../worktrees/open.ts";
-import { checkSigningKey } from "../worktrees/signing.ts";
-import { claimWorkerFolder, lock, socketsOf } from "./home.ts";
-import { serve, WEBHOOK_PATH } from "./http.ts";
+import { loadServerConfig } from "../config/load.ts";
+import { askForCredentials } from "../engine/handover.ts";
+import { LINK_MINUTES, operatorLink } from "../web/links.ts";
+import { socketsOf } from "./home.ts";
+import { serve, type Server, WEBHOOK_PATH } from "./http.ts";
+import type { Ground, Live } from "./live.ts";
 import { openLog } from "./log.ts";
-import { openServerSandbox } from "./sandbox.ts";
-import { secretsOf } from "./secrets.ts";
+import { openRedis } from "./redis.ts";
+import { openTools } from "./tools.ts";
 
-const NO_APP =
-  "APP_ID and PRIVATE_KEY (or PRIVATE_KEY_PATH) are not set. Register a GitHub App as docs/self-hosting.md shows, and put them in the environment or in .env. `coppice demo` needs no App.";
 const NO_SECRET =
   "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings.";
+
+/** One process, from its start to its end. A server with no App serves the setup until it has one. */
+class Process {
+  private live?: Live;
+  private server?: Server;
+
+  constructor(private readonly ground: Ground) {}
+
+  async begin(environment: Environment, stopping: AbortSignal): Promise<void> {
+    const { isServer, redisUrl, log } = this.ground;
+    if (environment.app) {
+      await this.goLive(environment);
+    } else if (isServer) {
+      const { setupOf } = await import("./setup.ts");
+      const { routes, path } = setupOf(environment, this.ground, (registered) => this.goLive(registered));
+      this.server = await serve(routes, environment, log);
+      log.info({ url: this.server.url }, "Coppice waits to be set up");
+      tell(
+        "Coppice has no GitHub App yet. Open this link to register one. It works once.",
+        this.linkTo(environment, path),
+      );
+    } else {
+      log.info("This worker has no credentials, and asks the server for the App's");
+      const handed = await askForCredentials(redisUrl, stopping);
+      if (handed) await this.goLive({ ...environment, apiUrl: handed.apiUrl, app: handed });
+    }
+  }
+
+  /** Webhooks are still stored while the agents save their work. */
+  async end(): Promise<void> {
+    await this.live?.drain();
+    await this.server?.close();
+    await this.live?.close();
+  }
+
+  private async goLive({ app, ...environment }: Environment): Promise<Live> {
+    const { isServer, tools, config, log } = this.ground;
+    if (!app) throw new ConfigError(["The App's credentials could not be read back. Check COPPICE_HOME."]);
+    // Probot and BullMQ are slow to load, so most mistakes are reported before that.
+    const { openLive } = await import("./live.ts");
+    await this.live?.close();
+    const live = (this.live = await openLive({ ...environment, app }, this.ground));
+    if (isServer) this.server ??= await serve(live.routes(), environment, log);
+    await live.start();
+    this.server?.switchTo(live.routes());
+
+    if (tools) {
+      const about = {
+        worker: tools.name,
+        harnesses: [...tools.harnesses.keys()],
+        concurrency: config.concurrency,
+      };
+      log.info(about, "The worker is ready");
+    }
+    if (this.server) {
+      const { url } = this.server;
+      // Standard error is often kept in a log, where no link that signs in belongs.
+      if (process.stderr.isTTY) {
+        const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
+        tell(advice, this.linkTo(environment, await operatorLink(live.vault)));
+      }
+      await live.announce(url);
+      log.info(
+        { url },
+        `Coppice takes webhooks at ${url}${WEBHOOK_PATH}, and \`coppice dashboard\` signs you in`,
+      );
+    }
+    return live;
+  }
+
+  private linkTo({ publicUrl }: Pick<Environment, "publicUrl">, path: string): string {
+    return `${publicUrl ?? this.server?.url}${path}`;
+  }
+}
+
+const tell = (text: string, link: string) => console.error(`\n${text}\n\n  ${link}\n`);
 
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
   const environment = readEnvironment(process.env, process.cwd());
-  const { home, app: credentials, webhookSecret, apiUrl } = environment;
-  const config = await loadServerConfig(home);
-  const missing = [...(credentials ? [] : [NO_APP]), ...(roles.server && !webhookSecret ? [NO_SECRET] : [])];
-  if (!credentials || missing.length > 0) throw new ConfigError(missing);
+  const config = await loadServerConfig(environment.home);
+  if (roles.server && environment.app && !environment.webhookSecret) throw new ConfigError([NO_SECRET]);
 
   const log = openLog(environment.logLevel);
-  const stopped = signalled(log);
-  const sockets = await socketsOf(home);
+  const stopping = signalled(log);
+  const sockets = await socketsOf(environment.home);
   const tools = roles.worker ? await openTools(environment, config, sockets, log) : undefined;
-  const closings: (() => Promise<void>)[] = [];
+  const redis = await openRedis(environment, { owner: roles.server }, log);
+  const running = new Process({ config, redisUrl: redis.url, tools, isServer: roles.server, log });
   try {
-    const redis = await openRedis(environment, sockets, roles.server, log);
-    closings.unshift(() => redis.stop());
-    // Probot and BullMQ are slow to load, so most mistakes are reported before that.
-    const { openApp } = await import("../app.ts");
-    const app = await openApp({
-      credentials,
-      webhookSecret,
-      apiUrl,
-      redisUrl: redis.url,
-      config,
-      tools,
-      log,
-    });
-    closings.unshift(app.close);
-    await signIn(app, log);
-    const server = roles.server ? await serve(app, environment, log) : undefined;
-    if (server) closings.unshift(() => server.close());
-    // Webhooks are still stored while the agents save their work.
-    closings.unshift(() => app.drain());
-    await app.start();
-
-    if (tools)
-      log.info(
-        { harnesses: [...tools.harnesses.keys()], concurrency: config.concurrency },
-        "The worker is ready",
-      );
-    if (server) log.info({ url: server.url }, `Coppice takes webhooks at ${server.url}${WEBHOOK_PATH}`);
-    await stopped;
+    await running.begin(environment, stopping);
+    if (!stopping.aborted) await once(stopping, "abort");
   } finally {
-    for (const close of closings) await close();
+    await running.end().finally(() => redis.stop());
   }
   log.info("Stopped");
 }
 
 /** A second signal ends the process at once. What it was doing is then recovered as after a crash. */
-function signalled(log: Logger): Promise<void> {
-  let asked = false;
-  return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT"]) {
-      process.on(signal, () => {
-        if (asked) process.exit(2);
-        asked = true;
-        log.info("Stopping: agents save their work, and go on at the next start");
-        resolve();
-      });
-    }
-  });
-}
-
-async function openTools(environment: Environment, config: ServerConfig, sockets: string, log: Logger) {
-  const { home, variables } = environment;
-  const sandbox = await openServerSandbox(environment, config, [sockets]);
-  if (!sandbox.confined)
-    log.warn(
-      "With `sandbox: none`, agents and tests can reach all that this user can, the App's key included.",
-    );
-  const harnesses = await openHarnesses(config, variables);
-  if (harnesses.size === 0)
-    log.warn(
-      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${serverFileIn(home)}.`,
-    );
-  if (config.signing) await checkSigningKey(config.signing.key);
-  const directory = await claimWorkerFolder(home, sockets);
-  return {
-    sandbox,
-    harnesses,
-    secrets: () => secretsOf(environment, config),
-    worktrees: await openWorktrees({
-      directory,
-      sandbox,
-      cacheLimit: config.limits.cache,
-      lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
-      files: join(home, "files"),
-    }),
-  };
-}
-
-async function openRedis(
-  { home, redisUrl, variables }: Environment,
-  sockets: string,
-  owner: boolean,
-  log: Logger,
-) {
-  const socket = join(sockets, "redis.sock");
-  if (owner && !redisUrl) {
-    if (await lock(sockets, "server"))
-      return startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
-    throw new ConfigError([`Coppice is already running in ${home}. \`coppice worker\` adds a worker to it.`]);
+function signalled(log: Logger): AbortSignal {
+  const stopping = new AbortController();
+  for (const signal of ["SIGTERM", "SIGINT"]) {
+    process.on(signal, () => {
+      if (stopping.signal.aborted) process.exit(2);
+      log.info("Stopping: agents save their work, and go on at the next start");
+      stopping.abort();
+    });
   }
-  const url = redisUrl ?? `unix://${socket}`;
-  await inspectRedis(
-    url,
-    redisUrl ? "Check REDIS_URL." : "Run `coppice start` with the same COPPICE_HOME first, or set REDIS_URL.",
-    log,
-  );
-  return { url, stop: async () => {} };
-}
-
-/** Wrong credentials stop the start. A GitHub that is down does not: webhooks are stored until it is back. */
-async function signIn({ github }: App, log: Logger): Promise<void> {
-  try {
-    await github.app();
-  } catch (error) {
-    if (statusOf(error) !== 401 && statusOf(error) !== 404)
-      return log.warn({ err: error }, "GitHub does not answer");
-    throw new ConfigError([
-      `GitHub does not accept the App's credentials (${error instanceof Error ? error.message : ""}). Check APP_ID, the private key, GITHUB_API_URL and this machine's clock.`,
-    ]);
-  }
+  return stopping.signal;
 }

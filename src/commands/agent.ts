@@ -15,6 +15,7 @@ export const agent = defineCommand({
   summary:
     "Give the agent a follow-up, or answer its question; it waits if the agent is busy. Starts a thread where there is none. `#123` brings in that thread as context.",
   forAgents: true,
+  button: { label: "Send", takesText: true, when: (thread) => !isMerged(thread) },
   decide(given) {
     const args = readArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;

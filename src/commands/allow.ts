@@ -7,6 +7,7 @@ export const allow = defineCommand({
   summary:
     "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
   approves: true,
+  button: { label: "Allow", when: ({ approval }) => approval !== undefined && !approval.answer },
   decide(request) {
     const [word = ""] = request.text.toLowerCase().split("\n");
     if (!["", "all"].includes(word.trim()))

@@ -18,6 +18,11 @@ export const budget = defineCommand({
   syntax: "[run|issue|day] [[+]<amount>]",
   summary:
     "Show what is spent, or set a budget, as `$40` or `50M tokens`. With no scope it sets the one that stopped the work, or else the issue's. What it had stopped goes on.",
+  button: {
+    label: "Set budget",
+    takesText: true,
+    when: ({ hold }) => hold?.state === "needs-you" && hold.limit !== undefined,
+  },
   decide(request) {
     const { draft, actor, spending } = request;
     const { issue } = draft;

@@ -8,10 +8,10 @@ import { withoutCommands } from "../threads/wording/delegation.ts";
 import { reasonOf } from "../threads/wording/status.ts";
 import { type Answer, type Command, refuse } from "./command.ts";
 
-/** A pure change to one thread that an agent's tool asks for. */
+/** A pure change to one thread that an agent's tool or a button asks for. */
 export type Change = (draft: Draft, thread: Thread) => Answer;
 
-/** What a change does to a document, and the answer for the agent. As with a command, a refusal undoes it. */
+/** What a change does to a document, and the answer for whoever asked. As with a command, a refusal undoes it. */
 export function decideCall(stored: Issue | undefined, id: string, change: Change, now: number) {
   const draft = stored && new Draft(stored, now);
   const thread = threadOf(draft?.issue, id);

@@ -13,6 +13,17 @@ export interface Request extends Omit<Commented, "type" | "subject"> {
 /** A refusal undoes whatever the command changed. Without a `reply`, the result comes later. */
 export type Answer = { refusal: string } | { reply?: string };
 
+export interface Button {
+  label: string;
+  /** `alternatives` counts the others of its family that are not settled. */
+  when(thread: Thread, alternatives: number): boolean;
+  /** The command's text is what is typed beside the button, or else `text`. */
+  takesText?: true;
+  text?: string;
+  /** Asked first, where it cannot be undone. */
+  confirm?: string;
+}
+
 interface Description {
   name: string;
   /** What follows the name, for the help. */
@@ -24,6 +35,8 @@ interface Description {
   forAgents?: true;
   /** It approves something that Coppice has posted. */
   approves?: true;
+  /** The dashboard offers it on a thread's page. */
+  button?: Button;
 }
 
 export interface Command extends Description {

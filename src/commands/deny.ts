@@ -6,5 +6,10 @@ export const deny = defineCommand({
   syntax: "[text]",
   summary: "Refuse the agent's request for permission. It reads the text, and goes on.",
   approves: true,
+  button: {
+    label: "Deny",
+    takesText: true,
+    when: ({ approval }) => approval !== undefined && !approval.answer,
+  },
   decide: (request) => answerRequest(request, false, request.text),
 });

@@ -24,6 +24,7 @@ export const fork = defineCommand({
   summary:
     "Try an alternative with its own worktree, branch and PR, from here or from a finished run. `--separate` opens a linked issue for an unrelated problem instead.",
   forAgents: true,
+  button: { label: "Fork", takesText: true, when: (thread) => !isMerged(thread) && !changesNoCode(thread) },
   decide(request) {
     const { draft, actor, offer } = request;
     const args = readArguments(request.text, { flags: { from: "run", separate: undefined }, offer });

@@ -1,3 +1,4 @@
+import { stateOf } from "../threads/state.ts";
 import { firstWord, readArguments } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { pullOf, TOGETHER_OFF } from "./verify.ts";
@@ -7,6 +8,11 @@ export const land = defineCommand({
   syntax: "[all|stop] [--overlap]",
   summary:
     "Verify and merge this PR with what it is stacked on, or all of the batch that passes. PRs that change the same file need `--overlap`.",
+  button: {
+    label: "Land",
+    confirm: "Verify this pull request with what it is stacked on, and merge them?",
+    when: (thread) => stateOf(thread) === "in-review",
+  },
   decide(request) {
     const { draft, actor, place } = request;
     const flags = { overlap: undefined };

@@ -7,6 +7,11 @@ export const pick = defineThreadCommand({
   name: "pick",
   syntax: "",
   summary: "Keep this alternative, and close the others. Merging one does the same.",
+  button: {
+    label: "Pick",
+    confirm: "Keep this alternative, and close the others?",
+    when: (thread, alternatives) => alternatives > 0 && !thread.kind,
+  },
   decide({ draft, thread, actor }) {
     const refusal = takeUp(draft, thread);
     if (refusal) return refuse(refusal);

@@ -20,6 +20,11 @@ export const plan = defineCommand({
   summary:
     "Have an agent split the issue into tasks, or change its plan. `go` starts the plan. `own` gives a task more paths.",
   approves: true,
+  button: {
+    label: "Start the plan",
+    text: "go",
+    when: (thread) => thread.proposal !== undefined && !isSettled(thread),
+  },
   decide(request) {
     const { issue } = request.draft;
     const planner = issue.threads.findLast((thread) => thread.kind === "planner" && !isSettled(thread));

@@ -1,6 +1,6 @@
 import type { Thread } from "../threads/documents.ts";
 import * as moves from "../threads/moves.ts";
-import { stateOf } from "../threads/state.ts";
+import { isMerged, stateOf } from "../threads/state.ts";
 import { defineThreadCommand, refuse } from "./command.ts";
 import { takeUp } from "./readiness.ts";
 
@@ -8,6 +8,10 @@ export const resume = defineThreadCommand({
   name: "resume",
   syntax: "",
   summary: "Go on with a thread that is stopped, snoozed, blocked or settled.",
+  button: {
+    label: "Resume",
+    when: (thread) => !isMerged(thread) && (thread.hold ?? thread.blocked) !== undefined,
+  },
   decide({ draft, thread, actor }) {
     if (!thread.hold && !thread.blocked)
       return refuse(

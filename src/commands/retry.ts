@@ -1,3 +1,4 @@
+import { activeRun, isMerged } from "../threads/state.ts";
 import { enqueue, release, resume, unblock, waitingMessage } from "../threads/moves.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
@@ -10,6 +11,12 @@ export const retry = defineThreadCommand({
   syntax: "[harness[:model]] [--fresh] [text]",
   summary:
     "Run again on the same PR, with failing logs and unresolved review comments. `--fresh` starts a new conversation from the base's files.",
+  button: {
+    label: "Retry",
+    takesText: true,
+    when: (thread) =>
+      !isMerged(thread) && !activeRun(thread) && thread.runs.length + Number(thread.hold !== undefined) > 0,
+  },
   decide(request) {
     const { draft, thread, actor, offer, place, evidence } = request;
     const args = readArguments(request.text, { flags: { fresh: undefined }, offer });

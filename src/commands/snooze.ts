@@ -8,6 +8,11 @@ export const snooze = defineThreadCommand({
   name: "snooze",
   syntax: "<time>",
   summary: "Stop for a time, such as `30m`, `2h` or `3d`, then go on.",
+  button: {
+    label: "Snooze for a day",
+    text: "1d",
+    when: (thread) => !isSettled(thread) && thread.hold?.state !== "snoozed",
+  },
   decide({ draft, thread, text }) {
     if (isSettled(thread))
       return refuse(`Thread \`${thread.id}\` is settled. \`/resume\` takes it up again.`);

@@ -10,6 +10,11 @@ export const steer = defineThreadCommand({
   summary:
     "Put text into the running turn. A harness that cannot take it is interrupted, and resumed with it.",
   forAgents: true,
+  button: {
+    label: "Steer now",
+    takesText: true,
+    when: (thread) => !thread.hold && activeRun(thread) !== undefined,
+  },
   decide(request) {
     const { draft, thread, text } = request;
     if (!text) return refuse("Say what should change: `/steer <text>`.");

@@ -9,13 +9,15 @@ export const stop = defineCommand({
   syntax: "",
   summary: "Stop the agent and all that it started, and keep its work. On an issue, stop all of its threads.",
   forAgents: true,
+  button: { label: "Stop", when: (thread) => isStoppable(thread) },
   decide({ draft, threads, actor }) {
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
     const asked = threads.filter(({ questions }) => questions.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions = [];
     if (busy.length === 0) return { reply: "Dropped the open questions." };
-    const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : inline(actor.login)}, and its work is kept.`;
+    const person = actor.operator ? "the operator" : inline(actor.login);
+    const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;
     for (const thread of busy)
       hold(thread, {
         state: "needs-you",

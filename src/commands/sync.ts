@@ -1,3 +1,4 @@
+import { stateOf } from "../threads/state.ts";
 import { defineCommand } from "./command.ts";
 import { askMerge, threadToMerge } from "./merging.ts";
 
@@ -5,6 +6,7 @@ export const sync = defineCommand({
   name: "sync",
   syntax: "[text]",
   summary: "Merge the base into this PR. The agent resolves any conflicts.",
+  button: { label: "Merge the base in", when: (thread) => stateOf(thread) === "in-review" },
   decide(request) {
     const thread = threadToMerge(request);
     return "refusal" in thread ? thread : askMerge(request, thread, {}, request.text);

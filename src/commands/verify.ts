@@ -1,3 +1,4 @@
+import { stateOf } from "../threads/state.ts";
 import { batched } from "../threads/merges.ts";
 import { defineCommand, oneThread, refuse, type Request } from "./command.ts";
 import { PULL_MOVED } from "./fork.ts";
@@ -25,6 +26,7 @@ export const verify = defineCommand({
   syntax: "",
   summary: "Add this PR to the batch that is verified together, or verify the batch again.",
   passive: true,
+  button: { label: "Verify together", when: (thread) => stateOf(thread) === "in-review" },
   decide(request) {
     const { draft } = request;
     if (!draft.issue.config.together.enabled) return refuse(TOGETHER_OFF);

@@ -6,12 +6,15 @@ import { readCredentials, type AppCredentials } from "./credentials.ts";
 import { readEnvFile } from "./dotenv.ts";
 import { ConfigError } from "./error.ts";
 import { readIfPresent } from "./file.ts";
+import { addRegistered } from "./registered.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
 const HOST = "an address or a host name without a port, such as 127.0.0.1 or 0.0.0.0";
 const PORT = "a number from 0 to 65535, such as 3000 (0 picks a free port)";
 const API = "an http or https URL with no user or query, such as https://github.example.com/api/v3";
+const PUBLIC = "an http or https address with no path, such as https://coppice.example.com";
+const RELAY = "the http or https address of a smee channel";
 const REDIS = "a URL such as redis://host:6379, rediss://host:6380 or unix:///run/redis.sock";
 
 const trimmed = z.string().trim();
@@ -29,6 +32,13 @@ const settingsSchema = z.object({
   REDIS_URL: trimmed
     .refine((url) => /^(rediss?:\/\/[^/]|unix:\/\/\/.)/.test(url) && URL.canParse(url), REDIS)
     .optional(),
+  PUBLIC_URL: trimmed
+    .refine((url) => /^https?:\/\/[^\s@?#/]+\/?$/i.test(url) && URL.canParse(url), PUBLIC)
+    .transform((url) => new URL(url).origin)
+    .optional(),
+  WEBHOOK_PROXY_URL: trimmed
+    .refine((url) => /^https?:\/\/[^\s@]+$/i.test(url) && URL.canParse(url), RELAY)
+    .optional(),
 });
 
 export interface Environment {
@@ -38,7 +48,12 @@ export interface Environment {
   logLevel: (typeof LOG_LEVELS)[number];
   apiUrl: string;
   redisUrl?: string;
+  publicUrl?: string;
+  /** A smee channel that webhooks come by. */
+  relay?: string;
   webhookSecret?: string;
+  /** For signing people in. */
+  client?: { id: string; secret: string };
   app?: AppCredentials;
   /** Absolute paths of the files that secrets came from, which no sandbox may see. */
   secretFiles: string[];
@@ -56,6 +71,8 @@ export function readEnvironment(env: Record<string, string | undefined>, cwd: st
   for (const [name, value] of [...Object.entries(file.variables), ...Object.entries(env)]) {
     if (value?.trim()) variables[name] = value;
   }
+  const home = findHome(variables, cwd);
+  addRegistered(variables, home);
 
   const settings = settingsSchema.safeParse(variables);
   const keyPath = variables.PRIVATE_KEY_PATH && inUserHome(variables.PRIVATE_KEY_PATH, variables);
@@ -76,14 +93,18 @@ export function readEnvironment(env: Record<string, string | undefined>, cwd: st
     );
   }
 
+  const { GITHUB_CLIENT_ID: id, GITHUB_CLIENT_SECRET: secret } = variables;
   return {
-    home: findHome(variables, cwd),
+    home,
     host: settings.data.HOST,
     port: settings.data.PORT,
     logLevel: settings.data.LOG_LEVEL,
     apiUrl: settings.data.GITHUB_API_URL,
     redisUrl: settings.data.REDIS_URL,
+    publicUrl: settings.data.PUBLIC_URL,
+    relay: settings.data.WEBHOOK_PROXY_URL,
     webhookSecret: variables.WEBHOOK_SECRET,
+    client: id && secret ? { id: id.trim(), secret: secret.trim() } : undefined,
     app,
     secretFiles: [...(envText === undefined ? [] : [envFile]), ...(keyFile ? [keyFile] : [])],
     variables,

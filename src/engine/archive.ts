@@ -61,6 +61,14 @@ export class Archive {
     return rows.reverse().map(([, [, json = ""]]) => entrySchema.parse(JSON.parse(json)));
   }
 
+  /** The entries that follow the one with the id `after`, or all. */
+  async transcriptAfter(run: number, after?: string): Promise<{ id: string; entry: Entry }[]> {
+    const rows = await this.redis.xrange(`${this.prefix}:transcript:${run}`, after ?? "-", "+");
+    return rows
+      .filter(([id]) => id !== after)
+      .map(([id, [, json = ""]]) => ({ id, entry: entrySchema.parse(JSON.parse(json)) }));
+  }
+
   /** Drops commits and conversations. Transcripts stay until they expire. */
   async dropWork(runs: number[]): Promise<void> {
     await this.redis.del(

@@ -2,6 +2,7 @@ import { EventEmitter, setMaxListeners } from "node:events";
 import { Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { cardOf } from "../threads/cards.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
 import { type Effect, type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
 import { indexesOf, isOpen } from "../threads/indexes.ts";
@@ -15,14 +16,13 @@ import {
 import { Archive } from "./archive.ts";
 import { Followers } from "./followers.ts";
 import { Inbox } from "./inbox.ts";
-import { Ledger } from "./ledger.ts";
 import { Memos } from "./memos.ts";
 import { Pacer } from "./meters.ts";
 import { nameOf, Outbox, type WakeUp } from "./outbox.ts";
 import { perform, type Performer } from "./perform.ts";
 import { Places } from "./places.ts";
-import { PREFIX, redisAt, timeOf } from "./redis.ts";
-import { Roster } from "./roster.ts";
+import { Records } from "./records.ts";
+import { channelOf, PREFIX, redisAt } from "./redis.ts";
 import { CHANGES, type Decide, Store } from "./store.ts";
 import { UsageLimits } from "./usage-limits.ts";
 
@@ -38,37 +38,39 @@ export interface EngineSettings {
   log: Logger;
 }
 
-export class Engine {
+export class Engine extends Records {
   readonly store: Store<Issue, Input>;
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
   readonly pacer: Pacer;
   readonly followers: Followers;
   readonly places: Places;
-  readonly ledger: Ledger;
   readonly usageLimits: UsageLimits;
   readonly memos: Memos;
-  readonly roster: Roster;
-  private readonly redis: Redis;
   /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
   private readonly patient: Redis;
   private readonly subscriber: Redis;
   private readonly outbox: Outbox;
   private readonly log: Logger;
   private readonly queues = new Map<QueueName, Queue>();
+  private readonly busy = new Map<QueueName, number>();
   private readonly workers: Worker[] = [];
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
   private readonly closing = new AbortController();
   private sweeper?: NodeJS.Timeout;
 
   private constructor({ url, decide, quota, log }: EngineSettings) {
+    super(redisAt(url, { commandTimeout: COMMAND_TIMEOUT }));
     this.log = log;
-    this.redis = redisAt(url, { commandTimeout: COMMAND_TIMEOUT });
     this.patient = redisAt(url);
     this.subscriber = redisAt(url);
     this.outbox = new Outbox(this.redis);
     const wake = (wakeUps: WakeUp[]) => this.wake(wakeUps);
-    this.store = new Store(this.redis, { name: "issue", parse: parseIssue, decide, indexesOf, isOpen }, wake);
+    this.store = new Store(
+      this.redis,
+      { name: "issue", parse: parseIssue, decide, indexesOf, isOpen, cardOf },
+      wake,
+    );
     this.repositories = new Store(
       this.redis,
       {
@@ -84,10 +86,8 @@ export class Engine {
     this.pacer = new Pacer(this.redis, quota);
     this.followers = new Followers(this.redis);
     this.places = new Places(this.redis);
-    this.ledger = new Ledger(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);
-    this.roster = new Roster(this.redis);
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -95,10 +95,6 @@ export class Engine {
     const engine = new Engine(settings);
     await engine.connect();
     return engine;
-  }
-
-  now(): Promise<number> {
-    return timeOf(this.redis);
   }
 
   archive(key: IssueKey, thread: string): Archive {
@@ -129,7 +125,11 @@ export class Engine {
   }
 
   work(queue: QueueName, concurrency: number, performer: Performer): void {
-    const setting = { outbox: this.outbox, performer, closing: this.closing.signal, log: this.log };
+    const counted: Performer = (task) => {
+      this.busy.set(queue, this.running(queue) + 1);
+      return performer(task).finally(() => this.busy.set(queue, this.running(queue) - 1));
+    };
+    const setting = { outbox: this.outbox, performer: counted, closing: this.closing.signal, log: this.log };
     const worker = new Worker(queue, async ({ name }) => this.wake(await perform(name, setting)), {
       connection: this.patient,
       prefix,
@@ -141,6 +141,11 @@ export class Engine {
     worker.on("error", this.warn);
     worker.on("failed", (_job, error) => this.warn(error));
     this.workers.push(worker);
+  }
+
+  /** How many of the queue's effects this process is doing. */
+  running(queue: QueueName): number {
+    return this.busy.get(queue) ?? 0;
   }
 
   async isHealthy(): Promise<boolean> {
@@ -177,7 +182,7 @@ export class Engine {
       const [repo = 0, number = 0] = name.split("/").map(Number);
       for (const event of [name, "any"]) this.changes.emit(event, { repo, number });
     });
-    await this.subscriber.subscribe(CHANGES);
+    await this.subscriber.subscribe(channelOf(this.subscriber, CHANGES));
     this.sweeper = setInterval(() => {
       if (this.redis.status === "ready") this.outbox.sweep().then((due) => this.wake(due), this.warn);
     }, SWEEP_EVERY);

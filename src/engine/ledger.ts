@@ -18,6 +18,13 @@ export interface Spender {
   payer?: IssueKey;
 }
 
+export interface DaySpent {
+  repo: number;
+  time: number;
+  harness: string;
+  usage: Usage;
+}
+
 const add = script(`
 for _, row in ipairs(a.rows) do
   for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
@@ -66,6 +73,25 @@ export class Ledger {
     ]);
     const [dollars, tokens] = limits.map((limit) => (limit === null ? undefined : Number(limit)));
     return { run, issue, day, repository, dayLimit: { dollars, tokens } };
+  }
+
+  /** What each harness has used in each of the repositories on the days of `times`. */
+  async byDay(repos: number[], times: number[]): Promise<DaySpent[]> {
+    const places = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
+    const hashes = await Promise.all(places.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
+    return places.flatMap(({ repo, time }, index) => {
+      const harnesses = new Map<string, Record<string, number>>();
+      for (const [field, amount] of Object.entries(hashes[index] ?? {})) {
+        const [, harness, part] = /^harness\/(.+):(\w+)$/.exec(field) ?? [];
+        if (harness && part) harnesses.set(harness, { ...harnesses.get(harness), [part]: Number(amount) });
+      }
+      return [...harnesses].map(([harness, parts]) => ({
+        repo,
+        time,
+        harness,
+        usage: usageSchema.parse(parts),
+      }));
+    });
   }
 
   /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */

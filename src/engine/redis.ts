@@ -35,3 +35,6 @@ export async function timeOf(redis: Redis): Promise<number> {
   const [seconds, microseconds] = await redis.time();
   return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
 }
+
+/** Channels are shared by all databases of a Redis, and each App has a database of its own. */
+export const channelOf = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;

@@ -3,11 +3,13 @@ import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
 import type { Planned } from "../threads/effects.ts";
 import { entryOf, type Lease, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
-import { PREFIX, script, timeOf } from "./redis.ts";
+import { channelOf, PREFIX, script, timeOf } from "./redis.ts";
+import type { Card } from "../threads/cards.ts";
+import { filingOf, SHELVE } from "./board.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
 export const RECEIPT_SECONDS = 8 * 24 * 3600;
-export const CHANGES = `${PREFIX}changes`;
+export const CHANGES = "changes";
 
 /** Pure. Gives nothing when the input changes nothing. */
 export type Decide<Document, Input> = (
@@ -23,6 +25,7 @@ export interface Kind<Document, Input> {
   indexesOf(document: Document): string[];
   /** Whether `list` always gives it. */
   isOpen(document: Document): boolean;
+  cardOf?(document: Document): Card | undefined;
 }
 
 interface Guards {
@@ -50,7 +53,8 @@ for _, index in ipairs(a.index) do redis.call('HSET', P .. 'index', index, a.num
 redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
 redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${PLAN}
-redis.call('PUBLISH', '${CHANGES}', a.name)
+${SHELVE}
+redis.call('PUBLISH', a.channel, a.name)
 return 'saved'
 `);
 
@@ -106,6 +110,7 @@ export class Store<Document, Input> {
       const index = this.kind.indexesOf(decision.document);
       const unindex = document ? this.kind.indexesOf(document).filter((name) => !index.includes(name)) : [];
       const effects = decision.effects.map((planned) => entryOf(key, planned));
+      const card = this.kind.cardOf?.(decision.document);
       const reply = await commit(
         this.redis,
         {
@@ -115,10 +120,12 @@ export class Store<Document, Input> {
           number: key.number,
           list: `${this.kind.name}:${key.repo}`,
           open: this.kind.isOpen(decision.document),
+          channel: channelOf(this.redis, CHANGES),
           revision,
           index,
           unindex,
           effects,
+          card: card && filingOf(card),
         },
         JSON.stringify(decision.document),
       );

@@ -1,21 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Octokit } from "@octokit/rest";
+import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import type { ConfigFile } from "../config/reading.ts";
 import { Paused, rateLimitOf, statusOf, unless } from "./errors.ts";
 import { Fallbacks, type SharedMemos } from "./fallbacks.ts";
+import { Installations } from "./installations.ts";
 import { Kept } from "./kept.ts";
+import { HEADERS, plainOctokit, REQUEST_TIMEOUT, requestOptions } from "./requests.ts";
 
-/** Later versions drop fields, so the version is pinned. */
-const HEADERS = { "x-github-api-version": "2022-11-28" };
-const REQUEST_TIMEOUT = 30_000;
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 const TOKEN_LIFETIME = 45 * 60_000;
 const NAME_LIFETIME = 60_000;
 /** `.` and `..` are no names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
-const silent = () => {};
 
 export interface Pacer {
   reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }>;
@@ -66,10 +64,11 @@ const repositorySchema = z.object({
 });
 
 export class GitHub {
+  readonly installations: Installations;
   private readonly tokens = new Kept<string>(TOKEN_LIFETIME);
   private readonly repositories = new Kept<z.output<typeof repositorySchema>>(NAME_LIFETIME);
   private readonly siblings = new Kept<Sibling | undefined>(NAME_LIFETIME);
-  private readonly apps = new Kept<Repository["app"]>(TOKEN_LIFETIME);
+  private readonly apps = new Kept<Repository["app"] & { page: string }>(TOKEN_LIFETIME);
   private readonly fallbacks: Fallbacks;
 
   constructor(
@@ -78,14 +77,19 @@ export class GitHub {
     private readonly pacer: Pacer,
     memos: SharedMemos,
   ) {
+    this.installations = new Installations(asApp, apiUrl);
     this.fallbacks = new Fallbacks(this, memos);
   }
 
-  app(): Promise<Repository["app"]> {
+  app(): Promise<Repository["app"] & { page: string }> {
     return this.apps.get("app", async () => {
-      const { data } = await this.asApp.request("GET /app", appOptions());
-      const { id, slug } = z.object({ id: z.number(), slug: z.string() }).parse(data);
-      return { id, login: `${slug}[bot]` };
+      const { data } = await this.asApp.request("GET /app", requestOptions());
+      const {
+        id,
+        slug,
+        html_url: page,
+      } = z.object({ id: z.number(), slug: z.string(), html_url: z.string() }).parse(data);
+      return { id, login: `${slug}[bot]`, page };
     });
   }
 
@@ -95,7 +99,7 @@ export class GitHub {
     if (!owner || !repo) return undefined;
     const installed = await unless(
       [404],
-      this.asApp.request("GET /repos/{owner}/{repo}/installation", { ...appOptions(), owner, repo }),
+      this.asApp.request("GET /repos/{owner}/{repo}/installation", { ...requestOptions(), owner, repo }),
     );
     if (!installed || installed.data.suspended_at) return undefined;
     const installation = installed.data.id;
@@ -103,7 +107,7 @@ export class GitHub {
     const minted = await unless(
       [404, 422],
       this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        ...appOptions(),
+        ...requestOptions(),
         installation_id: installation,
         repositories: [repo],
         permissions: { metadata: "read" },
@@ -152,7 +156,7 @@ export class GitHub {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
       const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        ...appOptions(),
+        ...requestOptions(),
         installation_id: installation,
         repository_ids: [found.repo],
         permissions: { contents: "read" },
@@ -163,7 +167,7 @@ export class GitHub {
 
   private async mint({ installation, repo }: Access): Promise<string> {
     const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-      ...appOptions(),
+      ...requestOptions(),
       installation_id: installation,
       repository_ids: [repo],
     });
@@ -172,8 +176,7 @@ export class GitHub {
 
   /** A write is never repeated here: only its job knows how to find out whether the first one arrived. */
   private octokitFor(access: Access, token: () => Promise<string>, dropToken: () => void): Octokit {
-    const log = { debug: silent, info: silent, warn: silent, error: silent };
-    const octokit = new Octokit({ baseUrl: this.apiUrl, userAgent: "coppice", log });
+    const octokit = plainOctokit(this.apiUrl);
     octokit.hook.wrap("request", async (request, options) => {
       const query = options.url.endsWith("/graphql") && String(options.query).trimStart().startsWith("query");
       await this.waitForTurn(access, options.method !== "GET" && !query && options.url !== "/markdown");
@@ -206,8 +209,4 @@ export class GitHub {
     if (!granted) throw new Paused(wait);
     if (wait > 0) await sleep(wait);
   }
-}
-
-function appOptions() {
-  return { headers: HEADERS, request: { signal: AbortSignal.timeout(REQUEST_TIMEOUT) } };
 }

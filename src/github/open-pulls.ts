@@ -7,8 +7,9 @@ export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
 export async function listOpenPulls({ octokit, at }: Repository) {
   const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 });
   return pulls
-    .map(({ number, head, base, draft, labels, updated_at }) => ({
+    .map(({ number, title, head, base, draft, labels, updated_at }) => ({
       number,
+      title,
       head: head.sha,
       /** Absent when the head is in another repository. */
       branch: head.repo?.id === base.repo.id ? head.ref : undefined,

@@ -2,6 +2,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Delivery } from "../engine/inbox.ts";
 import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
+import { APP } from "../threads/effects.ts";
 import type { Offer } from "../threads/inputs.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./checks.ts";
 import { onComment, onReview, onReviewComment } from "./comments.ts";
@@ -10,6 +11,8 @@ import { onIssue, onPull } from "./issues.ts";
 import { onPush } from "./pushes.ts";
 import { onBotReview } from "./review-bots.ts";
 import { laneOf, readWebhook } from "./webhooks.ts";
+
+const ABOUT_INSTALLATIONS = ["installation", "installation_repositories"];
 
 export interface Reception {
   engine: Engine;
@@ -22,6 +25,8 @@ export async function storeWebhook(
   engine: Engine,
   { id, name, payload }: Omit<Delivery, "at">,
 ): Promise<void> {
+  // These can list thousands of repositories, or be missed, so GitHub is asked instead.
+  if (ABOUT_INSTALLATIONS.includes(name)) return engine.plan(APP, { effect: { type: "census" } });
   const webhook = readWebhook(name, payload);
   if (webhook) await engine.inbox.add(laneOf(webhook), { id, name, payload: webhook });
 }
@@ -55,17 +60,22 @@ function handle(
     repository: { id: repo, full_name: fullName },
   } = webhook;
   let repository: Promise<Repository> | undefined;
+  async function open(): Promise<Repository> {
+    const opened = await github.repository({
+      installation: installation.id,
+      repo,
+      fullName,
+      signal: task.lost,
+    });
+    const { owner, repo: own } = opened.at;
+    await engine.directory.note({ id: repo, installation: installation.id, name: `${owner}/${own}` });
+    return opened;
+  }
   const handling: Omit<Handling, "webhook"> = {
     at,
     engine,
     offer,
-    repository: () =>
-      (repository ??= github.repository({
-        installation: installation.id,
-        repo,
-        fullName,
-        signal: task.lost,
-      })),
+    repository: () => (repository ??= open()),
     async dispatch(key, input, step = "") {
       const receipt = encodeURIComponent(`${id} ${step}`);
       await engine.store.dispatch(key, input, { receipt, lease: task.lease });

@@ -128,7 +128,8 @@ function work(
         ? undefined
         : await setUp(site, run, plan.rules, worktree, recorder, signal);
     if (signal.aborted) return undefined;
-    await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token });
+    const where = { worker: site.workshop.name, directory: worktree.place.cwd.source };
+    await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
     const turn: TurnRequest = {
       ...plan,
       agent: run.agent,

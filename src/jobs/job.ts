@@ -28,6 +28,8 @@ export interface Services {
 
 /** What only a worker has. */
 export interface Workshop {
+  /** The worker's. It stays the same for as long as its data folder does. */
+  name: string;
   sandbox: Sandbox;
   worktrees: Worktrees;
   janitor: Janitor;

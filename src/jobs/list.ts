@@ -7,8 +7,10 @@ import { ask } from "./ask.ts";
 import { attempt } from "./attempt.ts";
 import { batches } from "./batches/batches.ts";
 import { stacks } from "./batches/stacks.ts";
+import { census, labels } from "./census.ts";
 import { ci } from "./ci.ts";
-import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
+import { diff } from "./diff.ts";
+import { Errand, Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
 import { giveUpLanding, land } from "./landing/land.ts";
 import { requestLanding } from "./landing/request.ts";
 import { notice } from "./notice.ts";
@@ -32,6 +34,10 @@ const triesOf = ({ effect }: Task) => (effect.type === "ask" ? 3 : queueOf(effec
 export async function performEffect(services: Services, task: Task, workshop?: Workshop): Promise<Performed> {
   const { effect } = task;
   if (isForSchedules(effect)) return performForSchedules(services, task, effect);
+  const lightly = { tries: triesOf(task), log: services.log, giveUp: async () => {} };
+  if (effect.type === "census") return attempt(task, lightly, () => census(services, task));
+  if (effect.type === "labels")
+    return attempt(task, lightly, () => labels(new Errand(services, task, effect.installation)));
   if ("installation" in effect)
     return workshop ? performForRepository(services, task, effect, workshop) : "retry";
   const issue = await services.engine.store.read(task.key);
@@ -98,6 +104,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return raise(job, effect);
     case "wake":
       return job.dispatch({ type: "woke", thread: effect.thread });
+    case "diff":
+      return workshop ? diff(job, workshop, effect) : "retry";
     case "landing-request":
       return workshop ? requestLanding(job, workshop, effect) : "retry";
     default:

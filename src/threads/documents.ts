@@ -132,6 +132,7 @@ const run = z.object({
   agent,
   startedAt: z.number(),
   from: z.string(),
+  where: z.object({ worker: z.string(), directory: z.string() }).optional(),
   /** Asks the run to end. After `pause` its message is taken up again; after `drop` it is not. */
   stop: z.enum(["pause", "drop"]).optional(),
   /** Text that waits to reach the running turn. */

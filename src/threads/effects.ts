@@ -5,6 +5,9 @@ import { SCHEDULE_EFFECTS } from "./schedules/documents.ts";
 const thread = z.string();
 const noticeId = z.union([z.number(), z.string()]);
 
+/** The key of effects that are about the whole App. No repository has the id. */
+export const APP = { repo: 0, number: 0 };
+
 export const reactableSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
   z.object({ kind: z.literal("review"), node: z.string() }),
@@ -22,6 +25,9 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ci"), thread }),
   z.object({ type: z.literal("bot-reviews"), thread }),
   ...SCHEDULE_EFFECTS,
+  z.object({ type: z.literal("census") }),
+  z.object({ type: z.literal("labels"), installation: z.number() }),
+  z.object({ type: z.literal("diff"), id: z.string(), from: z.string(), to: z.string() }),
   z.object({ type: z.literal("batches"), installation: z.number() }),
   z.object({ type: z.literal("stacks"), installation: z.number() }),
   z.object({ type: z.literal("land"), installation: z.number(), base: z.string() }),
@@ -104,5 +110,5 @@ export function queueOf({ type }: Effect): QueueName {
   if (type === "land") return "landings";
   // It picks a harness, and none may be on offer while no worker runs.
   if (type === "commission") return "pushes";
-  return type === "publish" || type === "stacks" || type === "landing-request" ? "pushes" : "short";
+  return ["publish", "stacks", "landing-request", "diff"].includes(type) ? "pushes" : "short";
 }

@@ -14,7 +14,7 @@ import { stranded } from "./plans/advancing.ts";
 import { strayed } from "./plans/ownership.ts";
 import { asked, runEnded, runStarted, steered } from "./runs.ts";
 import { askToRun } from "./schedules/requests.ts";
-import { isSettled, stepOf, threadOf } from "./state.ts";
+import { activeRun, isSettled, stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
 import { heard } from "./waits.ts";
 import { answerTo, configMistakes, LABEL_AGAIN } from "./wording/notices.ts";
@@ -70,9 +70,12 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
   switch (event.type) {
     case "run-started":
       return runStarted(draft, thread, event);
-    case "worktree-opened":
+    case "worktree-opened": {
       thread.token = event.token;
+      const run = activeRun(thread);
+      if (run) run.where = event.where;
       return;
+    }
     case "steered":
       return steered(thread, event.message);
     case "run-ended":

@@ -15,6 +15,7 @@ import type {
   Place,
   Pull,
   Ref,
+  Run,
   Thread,
   Work,
 } from "./documents.ts";
@@ -46,6 +47,8 @@ export interface Actor {
   writer: boolean;
   /** The thread whose agent acts, with the rights of `login`. */
   agent?: string;
+  /** The operator acts, from the dashboard, in the name of `login`. */
+  operator?: true;
 }
 
 /** The harnesses that workers offer. The first is the default. */
@@ -177,7 +180,7 @@ export type Event =
   | { type: "batched"; subject: Subject; pull: number; commit?: string }
   | { type: "doubted" }
   | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
-  | { type: "worktree-opened"; thread: string; token: string }
+  | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }
   | { type: "steered"; thread: string; message: number }
   | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; usage?: Usage }
   | ({ type: "limited"; thread: string; message: number } & Limited)

@@ -3,6 +3,7 @@ import { FORMAT, placeSchema, storedAs } from "./documents.ts";
 import type { Planned } from "./effects.ts";
 import { timetableSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
+import type { Asked } from "./schedules/requests.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
@@ -99,6 +100,23 @@ export function decideRepository(
   };
   const effects = apply(document, event, now);
   return effects && { document, effects };
+}
+
+/** `/schedule` as a button gives it, in no issue. The reply is for the page, and is not posted. */
+export function decideUnposted(
+  stored: RepositoryDocument | undefined,
+  asked: Omit<Asked, "type" | "request"> & {
+    installation: number;
+    request: Omit<Asked["request"], "issue" | "place">;
+  },
+  now: number,
+) {
+  const request = { ...asked.request, issue: REPOSITORY, place: { number: REPOSITORY } };
+  const decision = decideRepository(stored, { ...asked, type: "schedule-asked", request }, now);
+  const [reply] =
+    decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
+  const effects = decision?.effects.filter(({ effect }) => effect.type !== "notice") ?? [];
+  return { reply, decision: decision && { ...decision, effects } };
 }
 
 /** Nothing when the event changes nothing. */

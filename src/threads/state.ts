@@ -1,7 +1,18 @@
-import type { Hold, Issue, Run, Thread } from "./documents.ts";
+import type { Issue, Run, Thread } from "./documents.ts";
 import { reported, sum, type Usage } from "./usage.ts";
 
-export type State = "queued" | "blocked" | "working" | "in-review" | Hold["state"];
+export const STATES = [
+  "queued",
+  "blocked",
+  "working",
+  "needs-you",
+  "limited",
+  "snoozed",
+  "in-review",
+  "failed",
+  "settled",
+] as const;
+export type State = (typeof STATES)[number];
 
 export function threadOf(issue: Issue | undefined, id: string): Thread | undefined {
   return issue?.threads.find((thread) => thread.id === id);

@@ -3,7 +3,7 @@ import { readIssue } from "../../github/issues.ts";
 import { readSchedules } from "../../github/schedules.ts";
 import { REPOSITORY } from "../../threads/repositories.ts";
 import { scheduleOf } from "../../threads/schedules/documents.ts";
-import { glanceAt, issuesToGlanceAt } from "../../threads/schedules/glances.ts";
+import { glancesAt } from "../../threads/schedules/glances.ts";
 import { whyNotRun } from "../../threads/schedules/requests.ts";
 import { cut } from "../../threads/text/cut.ts";
 import { paragraphs } from "../../threads/wording/figures.ts";
@@ -53,11 +53,8 @@ export const runSchedule = defineTool({
 
     // The repository's document decides. Asking first gives the agent its refusal, and spares the issue a comment.
     const repository = await caller.repository();
-    const glances = await Promise.all(
-      issuesToGlanceAt(schedule).map(async (number) => {
-        const open = (await readIssue(repository, number))?.open ?? false;
-        return glanceAt(number, open, await engine.store.read({ ...key, number }));
-      }),
+    const glances = await glancesAt(schedule, (number) =>
+      Promise.all([readIssue(repository, number), engine.store.read({ ...key, number })]),
     );
     const refusal = whyNotRun(schedule, glances, { byAgent: true });
     if (refusal !== undefined) return { refusal };

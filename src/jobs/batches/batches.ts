@@ -7,6 +7,7 @@ import { REPORT, reportOf } from "../../threads/wording/batch.ts";
 import type { RepositoryJob, Workshop } from "../job.ts";
 import { digest } from "../outcomes.ts";
 import { Site } from "../site.ts";
+import { keepReport } from "./report.ts";
 import { membersOf, search, type Searched, type Snapshot, snapshotSchema } from "./search.ts";
 import { standingIn } from "./standings.ts";
 import { batchesOf, isJudged, type Known, survey, whyOutside } from "./survey.ts";
@@ -120,6 +121,7 @@ async function publish(
   const url = await ensureReport(site.repository, { name: REPORT, commit: snapshot.base.commit, output });
 
   const now = await survey(site.job);
+  await keepReport(site.job, { snapshot, searched, rows, pulls: now });
   site.job.document = await site.job.engine.repositories.read(site.job.task.key);
   const unmoved = (number: number) => {
     const { head } = snapshot.members.find((member) => member.number === number) ?? {};

@@ -1,13 +1,17 @@
 import { z } from "zod";
 import type { RepositoryConfig } from "../../config/repository.ts";
-import type { Batch, Outcome, Proof } from "../../merge/contract.ts";
+import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
+import type { Report } from "../../threads/reports.ts";
+import { cut } from "../../threads/text/cut.ts";
 import { findingOf } from "../../verdict.ts";
 import type { Errand } from "../job.ts";
 import { outcomesOf, proverSchema } from "../outcomes.ts";
 import type { Site } from "../site.ts";
 import { askedFor, type Known, ownVerdict } from "./survey.ts";
 import { NotRun, trialsOf } from "./trials.ts";
+
+const LOG_SHOWN = 3000;
 
 const memberSchema = z.object({
   number: z.number(),
@@ -74,6 +78,7 @@ export async function batchOf(site: Site<Errand>, base: string, members: Member[
 
 export interface Searched {
   proof: Proof;
+  runs: Report["runs"];
   /** Why nothing could be run. */
   notRun?: string;
   /** Caches what was learnt. Until then a search that starts again takes the same path, which its journal answers. */
@@ -89,12 +94,19 @@ export async function search(
   const { base, members, prover, mostRuns, askedAt } = snapshot;
   const stored = outcomesOf(site.job, prover, askedAt);
   const learnt = new Map<string, Outcome>();
+  const check = trialsOf(site, { journal, prover, base: base.commit, config });
+  const runs: Searched["runs"] = [];
   const request = {
     ...(await batchOf(site, base.commit, members)),
     knownFailing: members.flatMap(({ number, fails }) =>
       fails === undefined ? [] : { name: String(number), log: fails },
     ),
-    check: trialsOf(site, { journal, prover, base: base.commit, config }),
+    async check(trial: Trial) {
+      const outcome = await check(trial);
+      const { passed, log } = outcome;
+      runs.push({ names: trial.names, repeat: trial.repeat, passed, log: cut(log, LOG_SHOWN, "end") });
+      return outcome;
+    },
     cache: {
       get: async (tree: string) => learnt.get(tree) ?? stored.get(tree),
       set: async (tree: string, outcome: Outcome) => void learnt.set(tree, outcome),
@@ -104,10 +116,10 @@ export async function search(
     for (const [tree, outcome] of learnt) await stored.set(tree, outcome);
   }
   try {
-    return { proof: await prove({ ...request, mostRuns }), remember };
+    return { proof: await prove({ ...request, mostRuns }), runs, remember };
   } catch (error) {
     if (!(error instanceof NotRun)) throw error;
     // Conflicts, and whatever is known already, need no run.
-    return { proof: await prove({ ...request, mostRuns: 0 }), notRun: error.message, remember };
+    return { proof: await prove({ ...request, mostRuns: 0 }), notRun: error.message, runs, remember };
   }
 }

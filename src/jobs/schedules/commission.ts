@@ -5,6 +5,7 @@ import { isWriter } from "../../github/people.ts";
 import type { Agent } from "../../threads/documents.ts";
 import type { EffectOf } from "../../threads/effects.ts";
 import { chooseHarness } from "../../threads/labels.ts";
+import { REPOSITORY } from "../../threads/repositories.ts";
 import * as words from "../../threads/wording/schedules.ts";
 import type { RepositoryJob } from "../job.ts";
 
@@ -46,7 +47,12 @@ export async function giveUpCommission(job: RepositoryJob, effect: Commission, e
 
 /** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
 async function personFor(repository: Repository, { asked, schedule, owner }: Commission) {
-  for (const login of new Set([asked?.by, schedule.notify, owner, repository.at.owner])) {
+  for (const login of new Set([
+    asked?.operator ? undefined : asked?.by,
+    schedule.notify,
+    owner,
+    repository.at.owner,
+  ])) {
     if (login !== undefined && (await isWriter(repository, login))) return login;
   }
   return undefined;
@@ -64,7 +70,7 @@ function startOf(
 }
 
 async function tellAsker(job: RepositoryJob, { id, asked }: Commission, body: string): Promise<void> {
-  if (!asked) return;
+  if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.task.key.repo, number: asked.issue };
   await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
 }

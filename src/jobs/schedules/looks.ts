@@ -1,7 +1,7 @@
 import { readIssue } from "../../github/issues.ts";
 import { readSchedules } from "../../github/schedules.ts";
 import type { Schedule } from "../../threads/schedules/documents.ts";
-import { type Glance, glanceAt, issuesToGlanceAt } from "../../threads/schedules/glances.ts";
+import { type Glance, glancesAt } from "../../threads/schedules/glances.ts";
 import type { Reading } from "../../threads/schedules/inputs.ts";
 import type { Errand } from "../job.ts";
 
@@ -14,10 +14,7 @@ export async function readConfig(job: Errand): Promise<{ readAt: number; reading
 export async function glanceAtIssues(job: Errand, schedule: Schedule | undefined): Promise<Glance[]> {
   const repository = await job.repository();
   const { repo } = job.task.key;
-  return Promise.all(
-    issuesToGlanceAt(schedule).map(async (number) => {
-      const open = (await readIssue(repository, number))?.open ?? false;
-      return glanceAt(number, open, await job.engine.store.read({ repo, number }));
-    }),
+  return glancesAt(schedule, (number) =>
+    Promise.all([readIssue(repository, number), job.engine.store.read({ repo, number })]),
   );
 }

@@ -43,6 +43,8 @@ const request = z.object({
   by: z.string(),
   /** The thread whose agent asks, in the name of `by`. */
   agent: z.string().optional(),
+  /** The operator asks, from the dashboard, and `by` is no login. */
+  operator: z.boolean().optional(),
   place: placeSchema,
   verb: z.enum(["list", "pause", "resume", "run"]),
   name: z.string().optional(),

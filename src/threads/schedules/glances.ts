@@ -42,3 +42,16 @@ export function isBusy({ opening, last }: Schedule, glances: Glance[]): boolean 
 
 export const unattendedOf = ({ issues }: Schedule, glances: Glance[]) =>
   issues.filter((issue) => glances.find(({ number }) => number === issue)?.unattended ?? true);
+
+/** The caller does the reading. */
+export function glancesAt(
+  schedule: Schedule | undefined,
+  look: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
+): Promise<Glance[]> {
+  return Promise.all(
+    issuesToGlanceAt(schedule).map(async (number) => {
+      const [onGitHub, stored] = await look(number);
+      return glanceAt(number, onGitHub?.open ?? false, stored);
+    }),
+  );
+}

@@ -8,7 +8,7 @@ import { type Glance, isBusy, MOST_UNATTENDED, unattendedOf } from "./glances.ts
 import type { ScheduleEvent } from "./inputs.ts";
 import { orderOf } from "./readings.ts";
 
-type Asked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
+export type Asked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
 
 /** The schedule that a request means. The only one needs no name. */
 export function scheduleMeant(timetable: Timetable | undefined, name: string | undefined) {
@@ -32,8 +32,9 @@ export function askToRun(draft: Draft, { id }: Thread, { by, name }: { by: strin
 }
 
 export function answer(draft: TimetableDraft, event: Asked): void {
-  const { id, at, by, issue, place, agent } = event.request;
-  if (agent === undefined) for (const schedule of draft.timetable.schedules) schedule.owner ??= by;
+  const { id, at, by, issue, place, agent, operator } = event.request;
+  if (agent === undefined && !operator)
+    for (const schedule of draft.timetable.schedules) schedule.owner ??= by;
   const body = replyTo(draft, event);
   if (body === undefined) return;
   const notice = { id: `schedule-${id}-${at}`, place, body, at: draft.now };

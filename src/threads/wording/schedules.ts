@@ -19,10 +19,11 @@ export const RUN_TAKEN =
   "Asked for. The result is posted on your issue, and list_schedules shows the new issue once it is open.";
 
 const numbers = (issues: number[]) => issues.map((issue) => `#${issue}`).join(", ");
-const nextOf = ({ next, timezone }: Schedule) => (next === undefined ? "none" : localTime(next, timezone));
+export const nextOf = ({ next, timezone }: Schedule) =>
+  next === undefined ? "none" : localTime(next, timezone);
 const nextTickOf = (schedule: Schedule) => `Its next tick is at ${nextOf(schedule)} ${schedule.timezone}.`;
 
-function stateOf({ paused: pause, missed }: Schedule, { problems }: Timetable): string {
+export function stateOfSchedule({ paused: pause, missed }: Schedule, { problems }: Timetable): string {
   if (pause) return pause.by ? `paused by ${inline(pause.by)}` : `paused itself: ${pause.why}`;
   if (problems) return "waits for the config to be mended";
   return missed ? `active; its last tick opened nothing: ${missed}` : "active";
@@ -35,7 +36,7 @@ export function listOf(timetable: Timetable | undefined): string {
     code(schedule.cron),
     schedule.timezone,
     nextOf(schedule),
-    stateOf(schedule, timetable),
+    stateOfSchedule(schedule, timetable),
     schedule.last ? `#${schedule.last.issue}` : "none",
   ]);
   return paragraphs(
@@ -122,7 +123,7 @@ export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string
   const { name, cron, timezone, task, notify } = schedule;
   const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && inline(asked.by);
   const cause = asked
-    ? `run by ${asker} in #${asked.place.number}`
+    ? `run by ${asker} ${asked.place.number > 0 ? `in #${asked.place.number}` : "from the dashboard"}`
     : `which fires at ${code(cron)} in ${timezone}`;
   return paragraphs(
     quoted(task),

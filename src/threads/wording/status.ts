@@ -85,6 +85,14 @@ export function reasonOf(thread: Thread): string {
   return `${verdict ? `${headlineOf(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
 
+/** The reason without its advice, which starts at the first sentence that names a command. */
+export function summaryOf(thread: Thread): string {
+  const reason = reasonOf(thread);
+  const sentences = reason.split(/(?<=[.;]) /);
+  const advice = sentences.findIndex((sentence) => sentence.includes("`/"));
+  return advice > 0 ? sentences.slice(0, advice).join(" ").replace(/;$/, ".") : reason;
+}
+
 function activityOf(entry: Activity): string {
   const text = entry.type === "tool" ? `${entry.name} ${entry.detail}` : entry.text;
   const line = text.trim().split("\n").at(-1) ?? "";

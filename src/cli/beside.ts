@@ -1,0 +1,11 @@
+import { type Environment, readEnvironment } from "../config/environment.ts";
+import { type Records, withRecords } from "../engine/records.ts";
+import { openLog } from "./log.ts";
+import { openRedis } from "./redis.ts";
+
+/** For a command that looks into a running Coppice. */
+export async function beside<Result>(use: (records: Records, environment: Environment) => Promise<Result>) {
+  const environment = readEnvironment(process.env, process.cwd());
+  const { url } = await openRedis(environment, { owner: false }, openLog("silent"));
+  return withRecords(url, (records) => use(records, environment));
+}

@@ -1,0 +1,60 @@
+import { EventSource } from "eventsource";
+import type { Logger } from "pino";
+import { z } from "zod";
+
+/** After a refusal, a source does not try again by itself. */
+const REOPEN = 5000;
+
+const relayedSchema = z.object({
+  "x-github-delivery": z.string(),
+  "x-github-event": z.string(),
+  "x-hub-signature-256": z.string(),
+  body: z.looseObject({}),
+});
+
+type Receive = (webhook: { id: string; name: string; signature: string; payload: string }) => Promise<void>;
+
+/** Takes webhooks from a smee channel. Anyone can post there, so each is held to its signature. Gives the function that stops it. */
+export function followRelay(url: string, receive: Receive, log: Logger): () => void {
+  let source: EventSource;
+  let timer: NodeJS.Timeout | undefined;
+  let isDown = false;
+  let receiving = Promise.resolve();
+
+  async function take(text: string): Promise<void> {
+    const relayed = relayedSchema.parse(JSON.parse(text));
+    await receive({
+      id: relayed["x-github-delivery"],
+      name: relayed["x-github-event"],
+      signature: relayed["x-hub-signature-256"],
+      // The relay has parsed the body. GitHub writes compact JSON, so this gives back what was signed.
+      payload: JSON.stringify(relayed.body),
+    });
+  }
+
+  function open(): void {
+    source = new EventSource(url);
+    source.addEventListener("open", () => {
+      isDown = false;
+      log.info("Connected to the webhook relay");
+    });
+    source.addEventListener("message", ({ data }) => {
+      receiving = receiving
+        .then(() => take(String(data)))
+        .catch(() =>
+          log.warn("The relay sent something that is no signed webhook, or that could not be stored"),
+        );
+    });
+    source.addEventListener("error", ({ code }) => {
+      if (!isDown) log.warn({ status: code }, "The webhook relay does not answer. Check WEBHOOK_PROXY_URL.");
+      isDown = true;
+      if (source.readyState === source.CLOSED) timer = setTimeout(open, REOPEN);
+    });
+  }
+
+  open();
+  return () => {
+    clearTimeout(timer);
+    source.close();
+  };
+}

@@ -1,0 +1,41 @@
+import type { Redis } from "ioredis";
+import { Board } from "./board.ts";
+import { Directory } from "./directory.ts";
+import { Ledger } from "./ledger.ts";
+import { redisAt, timeOf } from "./redis.ts";
+import { Reports } from "./reports.ts";
+import { Roster } from "./roster.ts";
+import { Vault } from "./vault.ts";
+
+/** What can be read and written with no queue, as by a command that runs beside the server. */
+export class Records {
+  readonly board: Board;
+  readonly directory: Directory;
+  readonly ledger: Ledger;
+  readonly reports: Reports;
+  readonly roster: Roster;
+  readonly vault: Vault;
+
+  constructor(protected readonly redis: Redis) {
+    this.board = new Board(redis);
+    this.directory = new Directory(redis);
+    this.ledger = new Ledger(redis);
+    this.reports = new Reports(redis);
+    this.roster = new Roster(redis);
+    this.vault = new Vault(redis);
+  }
+
+  now(): Promise<number> {
+    return timeOf(this.redis);
+  }
+}
+
+export async function withRecords<Result>(url: string, use: (records: Records) => Promise<Result>) {
+  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 30_000 }).on("error", () => {});
+  try {
+    await redis.connect();
+    return await use(new Records(redis));
+  } finally {
+    redis.disconnect();
+  }
+}

@@ -1,0 +1,17 @@
+import { diffMemo, type Span } from "../threads/diffs.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
+import { Site } from "./site.ts";
+
+const KEEP_SECONDS = 600;
+
+export async function diff(job: Job, workshop: Workshop, span: Span): Promise<void> {
+  const site = await Site.open(job, workshop);
+  const memo = diffMemo(job.issue.key.repo, span);
+  try {
+    for (const commit of [span.to, span.from]) await site.restore({ head: commit, files: commit });
+  } catch (error) {
+    if (!(error instanceof Stuck)) throw error;
+    return job.engine.memos.set(memo, { gone: true }, KEEP_SECONDS);
+  }
+  await job.engine.memos.set(memo, { patch: await site.mirror.diff(span.from, span.to) }, KEEP_SECONDS);
+}

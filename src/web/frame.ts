@@ -1,0 +1,90 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { type Context, type Env, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { setCookie } from "hono/cookie";
+import { PatternRouter } from "hono/router/pattern-router";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+
+/** A form holds at most one message, which may be as long as a comment and is percent-encoded. */
+const LARGEST_FORM = 2 ** 20;
+const TYPES = { "coppice.css": "text/css", "coppice.js": "text/javascript", "icon.svg": "image/svg+xml" };
+const POLICY =
+  "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+const digestOf = (text: string) => createHash("sha256").update(text).digest();
+
+// This file runs from dist/src/web.
+const assets = Object.entries(TYPES).map(([name, type]) => {
+  const text = readFileSync(new URL(`../../../assets/${name}`, import.meta.url), "utf8");
+  return { name, type, text, version: digestOf(text).toString("hex").slice(0, 10) };
+});
+
+export const assetAt = (name: keyof typeof TYPES) =>
+  `/assets/${name}?${assets.find((asset) => asset.name === name)?.version}`;
+
+/** The request cannot be served. The message says why and what to do, and is shown as it is. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: ContentfulStatusCode,
+    readonly title: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const isSame = (one: unknown, other: string | undefined) =>
+  typeof one === "string" && other !== undefined && timingSafeEqual(digestOf(one), digestOf(other));
+
+/** A form must come from a page of this site, and carry what only such a page was given. */
+export async function ownForm(c: Context, token: string): Promise<Record<string, unknown>> {
+  const form = await c.req.parseBody().catch(() => ({ token: undefined }));
+  if ((c.req.header("sec-fetch-site") ?? "same-origin") === "same-origin" && isSame(form.token, token))
+    return form;
+  throw new Refusal(
+    403,
+    "Nothing was done",
+    "This form came from another site, or from an earlier sign-in. Open the page again, and repeat it there.",
+  );
+}
+
+/** The address that the browser uses, as far as a proxy in between tells. */
+export function originOf(c: Context): string {
+  const { host } = new URL(c.req.url);
+  return `${c.req.header("x-forwarded-proto") === "https" ? "https" : "http"}://${host}`;
+}
+
+/** `Lax`, since people come back from GitHub by a link. */
+export function giveCookie(
+  c: Context,
+  name: string,
+  value: string,
+  milliseconds: number,
+  publicUrl?: string,
+) {
+  const secure = originOf(c).startsWith("https:") || publicUrl === `https://${new URL(c.req.url).host}`;
+  const maxAge = Math.floor(milliseconds / 1000);
+  setCookie(c, name, value, { httpOnly: true, sameSite: "Lax", path: "/", maxAge, secure });
+}
+
+/** What the dashboard and the setup share: assets, limits, and a policy that lets a page load nothing from elsewhere. */
+export function newFrame<Of extends Env>({ formsLeave = false } = {}): Hono<Of> {
+  const frame = new Hono<Of>({ router: new PatternRouter() });
+  frame.use(async (c, next) => {
+    c.header("content-security-policy", formsLeave ? POLICY : `${POLICY}; form-action 'self'`);
+    c.header("x-content-type-options", "nosniff");
+    c.header("referrer-policy", "same-origin");
+    c.header("cache-control", "no-store");
+    await next();
+  });
+  for (const { name, type, text } of assets) {
+    const headers = { "content-type": `${type}; charset=utf-8`, "cache-control": "max-age=31536000" };
+    frame.get(`/assets/${name}`, (c) => c.body(text, 200, headers));
+  }
+  const onError = () => {
+    throw new Refusal(413, "That is too long", "A form holds at most 1 MB. Go back, and shorten the text.");
+  };
+  frame.post("*", bodyLimit({ maxSize: LARGEST_FORM, onError }));
+  return frame;
+}

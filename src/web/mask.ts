@@ -1,0 +1,27 @@
+const HIDDEN = "[hidden]";
+
+/** Credentials that say what they are. None can span a tag. */
+const SHAPES = [
+  /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}/g,
+  /\b(?:sk-[A-Za-z\d]{32,}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/g,
+  /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^<]*?(?=-----END |<|$)/g,
+];
+
+const ESCAPES: Record<string, string> = {
+  "&": "&amp;",
+  "<": "&lt;",
+  ">": "&gt;",
+  '"': "&quot;",
+  "'": "&#39;",
+};
+
+export const maskShapes = (text: string) =>
+  SHAPES.reduce((masked, shape) => masked.replaceAll(shape, HIDDEN), text);
+
+/** Works on a whole page, so that no part of one can be forgotten. It finds secrets as they are, and not encoded. */
+export function maskPage(html: string, secrets: string[]): string {
+  const forms = secrets
+    .map((secret) => secret.replaceAll(/[&<>"']/g, (character) => ESCAPES[character] ?? character))
+    .toSorted((one, other) => other.length - one.length);
+  return maskShapes(forms.reduce((masked, form) => masked.replaceAll(form, HIDDEN), html));
+}

@@ -1,0 +1,113 @@
+import type { Report } from "../../threads/reports.ts";
+import { count } from "../../threads/wording/figures.ts";
+import { notFound, repositoriesOf, repositoryOf, type Visit } from "../context.ts";
+import { Ago, Commit, Empty, Pill, Table } from "../parts/figures.tsx";
+import { page } from "../parts/layout.tsx";
+import { ConflictMatrix, SearchRuns, StackGraph } from "./batch-parts.tsx";
+
+const SHOWN = 100;
+
+const pathOf = ({ repo, id }: Report) => `/batches/${repo}/${id}`;
+
+function Verdict({ report: { members } }: { report: Report }) {
+  const passing = members.filter(({ kind }) => kind === "passes").length;
+  const broken = members.some(({ kind }) => ["fails", "conflicts", "base-fails"].includes(kind));
+  return (
+    <Pill tone={passing === members.length ? "good" : broken ? "bad" : "warn"}>
+      {passing} of {members.length} pass together
+    </Pill>
+  );
+}
+
+function Searches({ rows, shown }: { rows: { name: string; report: Report }[]; shown?: Report }) {
+  return (
+    <Table name="Searches" head={["Batch", "Verdict", "Base", "Runs", "When"]}>
+      {rows.map(({ name, report }) => (
+        <tr class={report === shown ? "chosen" : undefined}>
+          <th scope="row">
+            <a href={pathOf(report)}>
+              {name} → {report.base.branch}
+            </a>
+          </th>
+          <td>
+            <Verdict report={report} />
+          </td>
+          <td>
+            <Commit id={report.base.commit} />
+          </td>
+          <td>{report.runs.length}</td>
+          <td>
+            <Ago time={report.at} />
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+export async function batchesPage(c: Visit): Promise<Response> {
+  const { reports } = c.var.backing.engine;
+  const repositories = await repositoriesOf(c);
+  const most = Math.ceil(SHOWN / Math.max(1, repositories.length));
+  const all = await Promise.all(
+    repositories.map(async ({ id, name }) =>
+      (await reports.of(id, most)).map((report) => ({ name, report })),
+    ),
+  );
+  const rows = all
+    .flat()
+    .toSorted((one, other) => other.report.at - one.report.at)
+    .slice(0, SHOWN);
+  return page(
+    c,
+    { title: "Batches", section: "Batches" },
+    <>
+      <h1>Batches</h1>
+      <p class="quiet">
+        The open pull requests for one branch are merged in order, and verified as one tree. The latest search
+        comes first.
+      </p>
+      <div id="batches" data-live="">
+        {rows.length > 0 ? <Searches rows={rows} /> : <Empty>No batch has been verified yet.</Empty>}
+      </div>
+    </>,
+  );
+}
+
+export async function batchPage(c: Visit): Promise<Response> {
+  const { engine, website } = c.var.backing;
+  const { id: repo, name } = await repositoryOf(c);
+  const all = await engine.reports.of(repo);
+  const report = all.find(({ id }) => id === c.req.param("report"));
+  if (!report) throw notFound();
+  const { branch, commit } = report.base;
+  const [latest = report, ...earlier] = all.filter(({ base }) => base.branch === branch);
+  return page(
+    c,
+    { title: `Batch for ${branch}`, section: "Batches" },
+    <>
+      <h1>
+        {name} → {branch}
+      </h1>
+      <p class="line">
+        <Verdict report={report} />
+        <span class="quiet">
+          on <Commit id={commit} />, in {count(report.runs.length, "run")}, <Ago time={report.at} />
+        </span>
+        {latest !== report && <a href={pathOf(latest)}>There is a later search</a>}
+      </p>
+      <h2>Stacks</h2>
+      <StackGraph report={report} home={`${website}/${name}`} />
+      <h2>Conflicts</h2>
+      <ConflictMatrix report={report} />
+      <h2>Runs of the search</h2>
+      <SearchRuns report={report} />
+      {earlier.length > 0 && (
+        <>
+          <h2>All searches that are kept</h2>
+          <Searches rows={[latest, ...earlier].map((one) => ({ name, report: one }))} shown={report} />
+        </>
+      )}
+    </>,
+  );
+}

@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { diffMemo, diffSchema, type Span, spanOfBranch, spanOfRun } from "../../threads/diffs.ts";
+import type { IssueKey } from "../../threads/documents.ts";
+import type { Visit } from "../context.ts";
+import { maskShapes } from "../mask.ts";
+import { Choices, Commit, Empty } from "../parts/figures.tsx";
+import { page } from "../parts/layout.tsx";
+import { subjectOf, Title } from "./subject.tsx";
+
+/** After this the page is sent without the diff, and fills itself in. */
+const PATIENCE = { times: 30, each: 50 };
+const MARKS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+
+async function diffOf(c: Visit, key: IssueKey, span: Span) {
+  const { engine } = c.var.backing;
+  const look = () => engine.memos.get(diffMemo(key.repo, span), diffSchema);
+  let found = await look();
+  const effect = { type: "diff", id: `${span.from}-${span.to}`, ...span } as const;
+  if (!found && !(await engine.isPending(key, effect))) await engine.plan(key, { effect });
+  for (let times = 0; !found && times < PATIENCE.times; times++) {
+    await sleep(PATIENCE.each);
+    found = await look();
+  }
+  return found;
+}
+
+function File({ patch }: { patch: string }) {
+  const start = patch.search(/^@@ /m);
+  const [head, body] =
+    start < 0 ? [patch, patch.slice(patch.indexOf("\n") + 1)] : [patch.slice(0, start), patch.slice(start)];
+  const path =
+    /^(?:rename to |\+\+\+ "?b\/)(.*?)"?\t?$/m.exec(head) ?? /^diff --git "?a\/(.*?)"? "?b\//.exec(head);
+  const lines = body.trimEnd().split("\n");
+  const count = (mark: string) => (start < 0 ? 0 : lines.filter((line) => line.startsWith(mark)).length);
+  return (
+    <details class="card file" open>
+      <summary>
+        <code>{path?.[1]}</code> <span class="plus">+{count("+")}</span>{" "}
+        <span class="minus">−{count("-")}</span>
+      </summary>
+      <pre tabindex={0}>
+        <code>
+          {lines.map((line) => (
+            <span class={start < 0 ? undefined : MARKS[line.charAt(0)]}>{`${line}\n`}</span>
+          ))}
+        </code>
+      </pre>
+    </details>
+  );
+}
+
+function Patch({ diff }: { diff: Awaited<ReturnType<typeof diffOf>> }) {
+  if (!diff) return <Empty>Waiting for a worker to make the diff…</Empty>;
+  if ("gone" in diff) return <Empty>These commits are no longer kept, here or on GitHub.</Empty>;
+  if (!diff.patch) return <Empty>No file is changed.</Empty>;
+  // A key spans lines, which the page's own mask would no longer see as one text.
+  const files = maskShapes(diff.patch).split(/^(?=diff --git )/m);
+  return (
+    <>
+      {files.map((patch) => (
+        <File patch={patch} />
+      ))}
+    </>
+  );
+}
+
+export async function diffPage(c: Visit): Promise<Response> {
+  const subject = await subjectOf(c);
+  const { issue, thread, run, path } = subject;
+  const span = run ? spanOfRun(run) : spanOfBranch(thread);
+  const diff = span && (await diffOf(c, issue.key, span));
+  const choices = [undefined, ...thread.runs.filter(({ work }) => work)].map((one) => ({
+    label: one ? `Run ${one.number}` : "Whole branch",
+    href: `${path}/diff${one ? `?run=${one.number}` : ""}`,
+    chosen: one === run,
+  }));
+  return page(
+    c,
+    { title: `Diff of ${thread.id}`, section: "Inbox" },
+    <>
+      <Title {...subject} />
+      <div class="heading">
+        <Choices name="Diffs" choices={choices} />
+        {span && (
+          <span class="quiet">
+            <Commit id={span.from} /> to <Commit id={span.to} />
+          </span>
+        )}
+      </div>
+      <div id="diff" data-live={diff ? undefined : ""}>
+        {span ? <Patch diff={diff} /> : <Empty>No work is saved yet. A run's diff shows when it ends.</Empty>}
+      </div>
+    </>,
+  );
+}

@@ -1,0 +1,164 @@
+import { z } from "zod";
+import type { Listed } from "../../engine/directory.ts";
+import { type Card, type Shelf, SHELF_NAMES, SHELVES } from "../../threads/cards.ts";
+import { repositoriesOf, threadPath, type Visit } from "../context.ts";
+import { Ago, Empty } from "../parts/figures.tsx";
+import { page } from "../parts/layout.tsx";
+import { ThreadTree } from "../parts/lines.tsx";
+
+const SHOWN = { atFirst: 6, ofOneShelf: 50, found: 100 };
+
+const querySchema = z.object({
+  q: z.string().trim().max(200).catch(""),
+  shelf: z.enum(SHELVES).optional().catch(undefined),
+  page: z.coerce.number().int().min(1).max(10_000).catch(1),
+});
+
+interface Shown {
+  shelf: Shelf;
+  total: number;
+  cards: Card[];
+}
+
+async function shelvesFor(
+  c: Visit,
+  repositories: Listed[],
+  query: z.output<typeof querySchema>,
+): Promise<Shown[]> {
+  const { board } = c.var.backing.engine;
+  const ids = repositories.map(({ id }) => id);
+  if (query.q) {
+    const found = await board.search(repositories, query.q.toLowerCase().split(/\s+/), SHOWN.found);
+    return SHELVES.map((shelf) => {
+      const cards = found.filter((card) => card.shelf === shelf);
+      return { shelf, total: cards.length, cards };
+    }).filter(({ total }) => total > 0);
+  }
+  if (!query.shelf)
+    return Promise.all(SHELVES.map((shelf) => board.shelf(ids, shelf, { count: SHOWN.atFirst })));
+  const count = SHOWN.ofOneShelf;
+  return [await board.shelf(ids, query.shelf, { skip: (query.page - 1) * count, count })];
+}
+
+function Issue({ card, name, website }: { card: Card; name: string; website: string }) {
+  const { repo, number, title, at, threads } = card;
+  const main =
+    threads.find(({ state }) => state === "needs-you" || state === "failed") ??
+    threads.find(({ state }) => state !== "settled") ??
+    threads.at(-1);
+  return (
+    <li class="issue">
+      <div class="heading">
+        <h3>
+          <a href={threadPath(repo, main?.id ?? "")}>{title}</a>
+        </h3>
+        <span class="quiet">
+          <a href={`${website}/${name}/issues/${number}`}>
+            {name}#{number}
+          </a>{" "}
+          · <Ago time={at} />
+        </span>
+      </div>
+      <ThreadTree repo={repo} home={`${website}/${name}`} lines={threads} />
+    </li>
+  );
+}
+
+async function FirstSteps({ c, repositories }: { c: Visit; repositories: Listed[] }) {
+  const { github, website } = c.var.backing;
+  const app = await github.app().catch(() => undefined);
+  return (
+    <div class="card">
+      <h2>No agent has worked yet</h2>
+      {repositories.length === 0 ? (
+        <p>
+          {app ? <a href={`${app.page}/installations/new`}>Install the App</a> : "Install the App"} on a
+          repository. It shows here a moment later.
+        </p>
+      ) : (
+        <>
+          <p>
+            Put the label <code>agent</code> on an issue in one of these:
+          </p>
+          <ul>
+            {repositories.slice(0, 20).map(({ name }) => (
+              <li>
+                <a href={`${website}/${name}/issues`}>{name}</a>
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
+    </div>
+  );
+}
+
+export async function inboxPage(c: Visit): Promise<Response> {
+  const { website, engine } = c.var.backing;
+  const query = querySchema.parse(c.req.query());
+  const [repositories, workers] = await Promise.all([repositoriesOf(c), engine.roster.workers()]);
+  const shelves = await shelvesFor(c, repositories, query);
+  const names = new Map(repositories.map(({ id, name }) => [id, name]));
+  const count = shelves.reduce((sum, { total }) => sum + total, 0);
+  const isWhole = !query.q && !query.shelf;
+  const before = query.shelf ? (query.page - 1) * SHOWN.ofOneShelf : 0;
+
+  return page(
+    c,
+    { title: "Inbox", section: "Inbox" },
+    <>
+      <div class="heading">
+        <h1>Inbox</h1>
+        <form role="search" action="/" class="search">
+          <input
+            id="search"
+            type="search"
+            name="q"
+            value={query.q}
+            maxlength={200}
+            placeholder="Title, number, harness or repository"
+            aria-label="Search"
+            aria-keyshortcuts="/"
+          />
+          <button>Search</button>
+        </form>
+      </div>
+      <div id="shelves" data-live={query.q ? undefined : ""}>
+        {!workers.some(({ harnesses }) => harnesses.length > 0) && (
+          <p class="note refused">
+            {workers.length === 0 ? "No worker is running" : "No worker has a harness"}, so no agent can
+            start. The operator's <code>coppice {workers.length === 0 ? "worker" : "harness list"}</code>{" "}
+            {workers.length === 0 ? "starts one." : "shows how to add one."}
+          </p>
+        )}
+        {count === 0 && isWhole && <FirstSteps c={c} repositories={repositories} />}
+        {count === 0 && query.q && <Empty>No thread matches all of those words.</Empty>}
+        {count === SHOWN.found && query.q && (
+          <p class="quiet">These are the first {count}. More words narrow it down.</p>
+        )}
+        {(count > 0 || query.shelf) &&
+          shelves.map(({ shelf, total, cards }) => (
+            <section aria-labelledby={shelf} class={total === 0 ? "shelf bare" : "shelf"}>
+              <h2 id={shelf}>
+                {SHELF_NAMES[shelf]} <span class="count">{total}</span>
+              </h2>
+              {cards.length > 0 && (
+                <ul class="card list">
+                  {cards.map((card) => (
+                    <Issue card={card} name={names.get(card.repo) ?? ""} website={website} />
+                  ))}
+                </ul>
+              )}
+              {before + cards.length < total && (
+                <p class="more">
+                  <a href={`/?shelf=${shelf}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
+                    {query.shelf ? "Older" : `All ${total}`}
+                  </a>
+                </p>
+              )}
+            </section>
+          ))}
+      </div>
+    </>,
+  );
+}

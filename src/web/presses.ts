@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { pressed, type Presser, QUEUE_ACTS, rearranged } from "../commands/buttons.ts";
+import { type Change, decideCall } from "../commands/calls.ts";
+import type { Answer } from "../commands/command.ts";
+import { readIssue } from "../github/issues.ts";
+import { readSchedules } from "../github/schedules.ts";
+import { decideUnposted, REPOSITORY } from "../threads/repositories.ts";
+import { scheduleOf } from "../threads/schedules/documents.ts";
+import { glancesAt } from "../threads/schedules/glances.ts";
+import { visible } from "../threads/text/visible.ts";
+import { repositoryOf, threadPath, type Visit } from "./context.ts";
+import { Refusal } from "./frame.ts";
+import { leaveNote, requireWriter } from "./sessions.ts";
+
+/** As for a comment. */
+export const LONGEST_TEXT = 65_536;
+
+const text = z.string().max(LONGEST_TEXT).default("");
+/** Each form that is shown has its own, so that sending one twice does it once. */
+const once = z.string().regex(/^[\w-]{1,64}$/);
+
+async function formOf<Form>(c: Visit, schema: z.ZodType<Form>): Promise<Form> {
+  const form = schema.safeParse(await c.req.parseBody());
+  if (form.success) return form.data;
+  const advice = `The form is incomplete, or its text has over ${LONGEST_TEXT.toLocaleString("en")} characters. Go back, and try again.`;
+  throw new Refusal(400, "Nothing was done", advice);
+}
+
+const cleaned = (typed: string) => visible(typed.replaceAll("\r\n", "\n")).trim();
+
+async function changeThread(
+  c: Visit,
+  form: { receipt: string; typed: string },
+  of: (presser: Presser) => Change,
+) {
+  const { engine, offer } = c.var.backing;
+  const repository = await repositoryOf(c);
+  await requireWriter(c, repository);
+  const id = c.req.param("thread") ?? "";
+  const key = { repo: repository.id, number: parseInt(id) };
+  const change = of({
+    login: c.var.viewer.login,
+    offer: await offer(),
+    spending: await engine.ledger.spending(key),
+  });
+  const answers: Answer[] = [];
+  await engine.store.apply(
+    key,
+    (stored, now) => {
+      const { answer, decision } = decideCall(stored, id, change, now);
+      answers.unshift(answer);
+      return decision;
+    },
+    { receipt: `button-${form.receipt}` },
+  );
+  const [answer = {}] = answers;
+  await leaveNote(
+    c,
+    "refusal" in answer
+      ? { refused: true, text: answer.refusal, typed: form.typed }
+      : { refused: false, text: answer.reply ?? "Done. What comes of it shows here, and on GitHub." },
+  );
+  return c.redirect(threadPath(repository.id, id), 303);
+}
+
+export async function pressButton(c: Visit): Promise<Response> {
+  const form = await formOf(
+    c,
+    z.object({ name: z.string().max(30), text, saw: z.string().default(""), once }),
+  );
+  return changeThread(
+    c,
+    { receipt: `${form.once}-${encodeURIComponent(form.name)}`, typed: form.text },
+    (presser) => pressed({ ...form, text: cleaned(form.text) }, presser),
+  );
+}
+
+export async function changeQueue(c: Visit): Promise<Response> {
+  const form = await formOf(c, z.object({ act: z.enum(QUEUE_ACTS), message: z.coerce.number(), text, once }));
+  const typed = form.act === "edit" ? form.text : "";
+  return changeThread(c, { receipt: `${form.once}-${form.act}-${form.message}`, typed }, (presser) =>
+    rearranged({ ...form, text: cleaned(typed) }, presser),
+  );
+}
+
+export async function switchSchedule(c: Visit): Promise<Response> {
+  const { engine, github } = c.var.backing;
+  const { login } = c.var.viewer;
+  const form = await formOf(
+    c,
+    z.object({ verb: z.enum(["pause", "resume", "run"]), name: z.string().max(100), once }),
+  );
+  const listed = await repositoryOf(c);
+  await requireWriter(c, listed);
+  const { id: repo, installation } = listed;
+  const key = { repo, number: REPOSITORY };
+  const repository = await github.repository({ installation, repo, signal: AbortSignal.timeout(60_000) });
+  const readAt = await engine.now();
+  const reading = await readSchedules(repository);
+  const schedule = scheduleOf((await engine.repositories.read(key))?.timetable, form.name);
+  const glances = await glancesAt(form.verb === "run" ? schedule : undefined, (number) =>
+    Promise.all([readIssue(repository, number), engine.store.read({ repo, number })]),
+  );
+  const asker = login === undefined ? { by: "the operator", operator: true } : { by: login };
+  const request = { ...asker, id: form.once, at: readAt, verb: form.verb, name: form.name };
+
+  const replies: (string | undefined)[] = [];
+  await engine.repositories.apply(
+    key,
+    (stored, now) => {
+      const { reply, decision } = decideUnposted(
+        stored,
+        { installation, readAt, reading, request, glances },
+        now,
+      );
+      replies.unshift(reply);
+      return decision;
+    },
+    { receipt: `button-${form.once}-${form.verb}-${encodeURIComponent(form.name)}` },
+  );
+  const [reply] = replies;
+  const refused = form.verb === "run" && reply !== undefined;
+  await leaveNote(c, { refused, text: reply ?? "It runs now. Its thread shows in the inbox in a moment." });
+  return c.redirect("/schedules", 303);
+}

@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { z } from "zod";
+import { CALLBACK_PATH } from "../sign-in.tsx";
+
+export const REGISTERED_PATH = "/setup/registered";
+/** GitHub's limit. */
+const LONGEST_NAME = 34;
+
+const appSchema = z.looseObject({ default_permissions: z.record(z.string(), z.string()) });
+// This file runs from dist/src/web/setup.
+const readApp = () =>
+  appSchema.parse(parse(readFileSync(new URL("../../../../app.yml", import.meta.url), "utf8")));
+
+const withScheme = (text: string) => (text === "" || text.includes("://") ? text : `https://${text}`);
+const isWeb = (text: string) => /^https?:\/\/[^\s@/]+(\/\S*)?$/i.test(text) && URL.canParse(text);
+const isLocal = (url: string) =>
+  /^(localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname);
+const address = z.string().trim().transform(withScheme);
+const origin = (advice: string) =>
+  address
+    .refine((url) => isWeb(url) && new URL(url).href === `${new URL(url).origin}/`, advice)
+    .transform((url) => new URL(url).origin);
+
+const choicesSchema = z
+  .object({
+    name: z
+      .string()
+      .trim()
+      .min(1, "Give the App a name.")
+      .max(LONGEST_NAME, `The App's name has at most ${LONGEST_NAME} characters.`),
+    organisation: z
+      .string()
+      .trim()
+      .transform((name) => name.replace(/^@|^https?:\/\/[^/]+\/(orgs\/)?|\/$/g, ""))
+      .pipe(
+        z
+          .string()
+          .regex(/^[\w-]{0,39}$/, "The organisation is its name as in GitHub's address, such as acme."),
+      ),
+    github: origin("GitHub's address has no path, as in https://github.com or https://github.example.com."),
+    address: origin("This server's address has no path, as in https://coppice.example.com."),
+    relay: address.refine(
+      (url) => url === "" || isWeb(url),
+      "The relay is the whole address of its channel.",
+    ),
+  })
+  .refine(({ github, address: own, relay }) => isLocal(github) || !isLocal(relay || own), {
+    message: "GitHub cannot send webhooks to this machine's own address. Give a public address, or a relay.",
+    when: ({ issues }) => issues.length === 0,
+  });
+
+export type Choices = z.output<typeof choicesSchema>;
+
+export function readChoices(form: unknown): Choices | { problems: string[] } {
+  const read = choicesSchema.safeParse(form);
+  return read.success ? read.data : { problems: read.error.issues.map(({ message }) => message) };
+}
+
+/** `here` is the address that the browser uses, which need not be the public one yet. */
+export function manifestOf({ name, address: own, relay }: Choices, here: string, webhookPath: string) {
+  return {
+    ...readApp(),
+    name,
+    url: own,
+    hook_attributes: { url: relay || own + webhookPath },
+    redirect_url: here + REGISTERED_PATH,
+    callback_urls: [own + CALLBACK_PATH],
+    setup_url: `${here}/`,
+  };
+}
+
+export function formAddressOf({ github, organisation }: Choices, state: string): string {
+  return `${github}${organisation && `/organizations/${organisation}`}/settings/apps/new?state=${state}`;
+}

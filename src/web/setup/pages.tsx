@@ -1,0 +1,117 @@
+import type { Child } from "hono/jsx";
+import { Facts } from "../parts/figures.tsx";
+import { Lobby } from "../parts/layout.tsx";
+import type { Choices, manifestOf } from "./manifest.ts";
+
+const Steps = ({ at }: { at: number }) => (
+  <ol class="steps">
+    {["Describe", "Register", "Install"].map((step, index) => (
+      <li aria-current={index === at ? "step" : undefined}>{step}</li>
+    ))}
+  </ol>
+);
+
+interface Form {
+  values: Record<keyof Choices, string>;
+  token: string;
+  problems: string[];
+  /** What the operator should know about this worker. */
+  warnings: string[];
+}
+
+export function DescribePage({ values, token, problems, warnings }: Form) {
+  const field = (name: keyof Choices, label: string, hint: Child) => (
+    <div class="field">
+      <label for={name}>{label}</label>
+      <input
+        id={name}
+        name={name}
+        value={values[name]}
+        aria-describedby={`${name}-hint`}
+        autocapitalize="off"
+        spellcheck={false}
+      />
+      <small id={`${name}-hint`}>{hint}</small>
+    </div>
+  );
+  return (
+    <Lobby title="Set up Coppice">
+      <Steps at={0} />
+      {problems.map((problem) => (
+        <p class="note refused" role="alert">
+          {problem}
+        </p>
+      ))}
+      {warnings.map((warning) => (
+        <p class="note refused">{warning}</p>
+      ))}
+      <form method="post" action="/setup">
+        <input type="hidden" name="token" value={token} />
+        {field("name", "App name", "No other App or account on GitHub may have it.")}
+        {field(
+          "organisation",
+          "Organisation",
+          "It will own the App, and you must be one of its owners. Leave it empty for your own account.",
+        )}
+        {field("github", "GitHub", "github.com, or the address of your GitHub Enterprise.")}
+        {field(
+          "address",
+          "This server's address",
+          "Where people open the dashboard and, with no relay, where GitHub sends webhooks.",
+        )}
+        {field(
+          "relay",
+          "Webhook relay",
+          <>
+            Only if GitHub cannot reach that address: a channel from{" "}
+            <a href="https://smee.io/new" target="_blank" rel="noreferrer">
+              smee.io
+            </a>
+            , or from a smee of your own. Whoever knows its address can read your webhooks.
+          </>,
+        )}
+        <button class="primary">Next</button>
+      </form>
+    </Lobby>
+  );
+}
+
+export function RegisterPage({
+  choices,
+  manifest,
+  action,
+}: {
+  choices: Choices;
+  manifest: ReturnType<typeof manifestOf>;
+  action: string;
+}) {
+  const withLevel = (level: string) =>
+    Object.entries(manifest.default_permissions)
+      .flatMap(([name, held]) => (held === level ? name.replaceAll("_", " ") : []))
+      .join(", ");
+  return (
+    <Lobby title="Register the App">
+      <Steps at={1} />
+      <Facts
+        rows={[
+          ["Name", choices.name],
+          ["Owner", choices.organisation || "Your account"],
+          ["Webhooks", manifest.hook_attributes.url],
+          ["Writes", withLevel("write")],
+          ["Reads", withLevel("read")],
+        ]}
+      />
+      <p>
+        GitHub asks you to confirm, and then where to install it. The App's secrets go straight to this
+        server.
+      </p>
+      <form method="post" action={action} class="buttons">
+        <input type="hidden" name="manifest" value={JSON.stringify(manifest)} />
+        <button class="primary">Continue to GitHub</button>
+        <a class="button" href="/setup">
+          Back
+        </a>
+      </form>
+    </Lobby>
+  );
+}

@@ -1,0 +1,105 @@
+import { Hono } from "hono";
+import { getCookie } from "hono/cookie";
+import { z } from "zod";
+import { newSecret } from "../engine/vault.ts";
+import type { Dashboard, Visit } from "./context.ts";
+import { giveCookie, isSame, originOf } from "./frame.ts";
+import { LINK_MINUTES } from "./links.ts";
+import { Lobby, respond } from "./parts/layout.tsx";
+import { startSession } from "./sessions.ts";
+
+export const CALLBACK_PATH = "/sign-in/done";
+const COOKIE = "coppice-sign-in";
+const ATTEMPT = 10 * 60_000;
+
+/** Only a path of this site, so that signing in cannot lead elsewhere. */
+const pathSchema = z
+  .string()
+  .regex(/^\/(?![/\\])[\w/?=&%.+-]{0,500}$/)
+  .catch("/");
+/** It lives in a cookie, so that strangers who only start to sign in store nothing here. */
+const attemptSchema = z.tuple([z.string(), z.string(), pathSchema]);
+
+export function signInPage(c: Visit, status: 200 | 401 | 403, problem?: string) {
+  const { signIn, publicUrl = "" } = c.var.backing;
+  const { pathname, search } = new URL(c.req.url);
+  const next = status === 401 && c.req.method === "GET" ? pathname + search : "/";
+  return respond(
+    c,
+    <Lobby title="Sign in">
+      {problem && (
+        <p class="note refused" role="alert">
+          {problem}
+        </p>
+      )}
+      {signIn && (
+        <>
+          <p>You will see the repositories that you can write to.</p>
+          <p>
+            <a class="button primary" href={`${publicUrl}/sign-in/github?next=${encodeURIComponent(next)}`}>
+              Sign in with GitHub
+            </a>
+          </p>
+        </>
+      )}
+      <p class="quiet">
+        The operator runs <code>coppice dashboard</code> for a link that shows everything.
+        {!signIn && (
+          <>
+            {" "}
+            Signing in with GitHub needs <code>GITHUB_CLIENT_ID</code> and <code>GITHUB_CLIENT_SECRET</code>.
+          </>
+        )}
+      </p>
+    </Lobby>,
+    status,
+  );
+}
+
+const redirectOf = (c: Visit) => (c.var.backing.publicUrl ?? originOf(c)) + CALLBACK_PATH;
+
+export const signInRoutes = new Hono<Dashboard>()
+  .get("/sign-in", (c) => signInPage(c, 200))
+  .get("/sign-in/link", async (c) => {
+    const { engine, publicUrl } = c.var.backing;
+    if (!(await engine.vault.take("link", c.req.query("token") ?? "", z.literal(true))))
+      return signInPage(c, 403, `That link was used already, or is older than ${LINK_MINUTES} minutes.`);
+    await startSession(c, { vault: engine.vault, publicUrl });
+    return c.redirect("/");
+  })
+  .get("/sign-in/github", (c) => {
+    const { signIn, publicUrl } = c.var.backing;
+    if (!signIn) return signInPage(c, 403);
+    const [state, verifier] = [newSecret(), newSecret()];
+    giveCookie(
+      c,
+      COOKIE,
+      [state, verifier, pathSchema.parse(c.req.query("next"))].join(" "),
+      ATTEMPT,
+      publicUrl,
+    );
+    return c.redirect(signIn.addressFor({ state, verifier, redirect: redirectOf(c) }));
+  })
+  .get(CALLBACK_PATH, async (c) => {
+    const { engine, signIn, publicUrl } = c.var.backing;
+    const attempt = attemptSchema.safeParse(getCookie(c, COOKIE)?.split(" ")).data;
+    const { code, state } = c.req.query();
+    if (!signIn || !attempt || !isSame(state, attempt[0]))
+      return signInPage(c, 403, "This sign-in did not start in this browser, or took too long. Try again.");
+    giveCookie(c, COOKIE, "", 0, publicUrl);
+    if (!code)
+      return signInPage(c, 403, "You were not signed in, since the App was not authorised on GitHub.");
+
+    const [, verifier, next] = attempt;
+    const person = await signIn.finish(code, { state: attempt[0], verifier, redirect: redirectOf(c) });
+    if ("refusal" in person) return signInPage(c, 403, `GitHub refused the sign-in (${person.refusal}).`);
+    const writable = await signIn.writable(person.token);
+    if (writable.length === 0)
+      return signInPage(
+        c,
+        403,
+        `${person.login} cannot write to any repository that this Coppice serves. Ask a maintainer for write access.`,
+      );
+    await startSession(c, { vault: engine.vault, publicUrl }, { ...person, writable, checkedAt: Date.now() });
+    return c.redirect(next);
+  });
