@@ -8,7 +8,7 @@ import {
   type Role,
   type User,
 } from "./model.ts";
-import { Refusal } from "./refusal.ts";
+import { found, Refusal } from "./refusal.ts";
 
 export type Scope =
   | "actions"
@@ -53,6 +53,9 @@ export function signedIn(caller: Caller | undefined) {
   if (!caller || caller.app) throw new Refusal(401, caller ? "Bad credentials" : "Requires authentication");
   return caller;
 }
+
+export const asApp = (caller: Caller | undefined) =>
+  found(caller?.app, "A JSON web token could not be decoded", 401);
 
 export const notForApps = () => new Refusal(403, "Resource not accessible by integration");
 

@@ -12,6 +12,7 @@ import { comments } from "./routes/comments.ts";
 import { commits } from "./routes/commits.ts";
 import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
+import { hook } from "./routes/hook.ts";
 import { issues } from "./routes/issues.ts";
 import { markdown } from "./routes/markdown.ts";
 import { pulls } from "./routes/pulls.ts";
@@ -66,7 +67,7 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-api.route("/", accounts).route("/", graphql).route("/", markdown);
+api.route("/", accounts).route("/", hook).route("/", graphql).route("/", markdown);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 

@@ -1,6 +1,14 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
-import type { App, Caller, Grant, Site, User } from "./model.ts";
+import {
+  permissionsOf,
+  type App,
+  type Caller,
+  type Grant,
+  type Permissions,
+  type Site,
+  type User,
+} from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
 const hour = 3_600_000;
@@ -33,7 +41,19 @@ export function identify(site: Site, header: string | null): Caller | Refusal | 
   const tokens = /^basic$/i.test(scheme) ? Buffer.from(value, "base64").toString().split(":") : [value];
   const caller = tokens.map((token) => site.tokens.get(token)).findLast(Boolean);
   const expired = caller?.grant && caller.grant.expiresAt <= Date.now();
-  return !caller || caller.user.deleted || expired ? new Refusal(401, "Bad credentials") : caller;
+  if (!caller || caller.user.deleted || expired) return new Refusal(401, "Bad credentials");
+  const { grant } = caller;
+  return grant ? { ...caller, grant: { ...grant, permissions: stillHeld(grant) } } : caller;
+}
+
+/** A token loses at once what its installation loses, and never gains. */
+function stillHeld({ installation, permissions }: Grant) {
+  const held: Permissions = {};
+  for (const [scope, level] of Object.entries(permissionsOf(installation))) {
+    const minted = permissions[scope];
+    if (minted) held[scope] = level === "read" ? level : minted;
+  }
+  return held;
 }
 
 const jwtHeader = z.object({ alg: z.literal("RS256") });

@@ -129,7 +129,7 @@ function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, afte
     if (!isAncestor(repo, before, after) || objection(repo, branch, after, user))
       return "protected branch hook declined";
   }
-  if (!grant || after === noCommit) return undefined;
+  if (!grant || grant.permissions.workflows === "write" || after === noCommit) return undefined;
   const unseen = [after, "--not", "--branches", "--", ".github/workflows"];
   const [file] = git(repo, ["log", "--format=", "--name-only", "-c", ...unseen])
     .trim()

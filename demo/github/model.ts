@@ -2,6 +2,7 @@
 // Handlers never wait between reading and changing it, so each request is atomic.
 
 import type { Relations } from "./relations.ts";
+import type { Hook } from "./webhooks.ts";
 
 export type Level = "read" | "write";
 export type Permissions = Record<string, Level>;
@@ -22,12 +23,15 @@ export interface App {
   bot: User;
   owner: User;
   permissions: Permissions;
+  events: string[];
 }
 
 export interface Installation {
   id: number;
   app: App;
   account: User;
+  /** Set while the account has agreed to other permissions than the App asks for. */
+  accepted?: Permissions;
 }
 
 /** What an installation token may do. */
@@ -220,7 +224,7 @@ export interface Site {
   repos: Repo[];
   relations: Relations;
   nextId(): number;
-  send(event: string, payload: object): void;
+  hook: Hook;
 }
 
 /** GitHub's times have whole seconds, so two acts often share one. */
@@ -231,6 +235,8 @@ export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
 export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
 export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
 export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+
+export const permissionsOf = ({ accepted, app }: Installation) => accepted ?? app.permissions;
 
 export const entryOf = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 

@@ -35,10 +35,13 @@ export const titleText = filled(256);
 export const bodyText = text(65_536);
 export const commentText = filled(65_536);
 
+const positive = (c: Call, name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
+
+export const pageSize = (c: Call) => Math.min(positive(c, "per_page") || 30, 100);
+
 export function page<T>(c: Call, items: T[]) {
-  const positive = (name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
-  const size = Math.min(positive("per_page") || 30, 100);
-  const current = positive("page") || 1;
+  const size = pageSize(c);
+  const current = positive(c, "page") || 1;
   const last = Math.ceil(items.length / size);
   const targets = {
     ...(current > 1 && { prev: current - 1, first: 1 }),

@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
+import { createAppSettings } from "./app-settings.ts";
 import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
 import { createFront } from "./front.ts";
 import { ACTIONS, setJobLog } from "./job-logs.ts";
@@ -24,6 +25,19 @@ const appPermissions: Permissions = {
   actions: "read",
 };
 
+const appEvents = [
+  "check_run",
+  "check_suite",
+  "issue_comment",
+  "issues",
+  "pull_request",
+  "pull_request_review",
+  "pull_request_review_comment",
+  "push",
+  "repository",
+  "status",
+];
+
 const newKeys = () =>
   promisify(generateKeyPair)("rsa", {
     modulusLength: 2048,
@@ -39,18 +53,18 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
   await mkdir(directory, { recursive: true });
   const { publicKey, privateKey } = await (keys ??= newKeys());
   const webhookSecret = randomBytes(20).toString("hex");
-  const { send, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
+  const { hook, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
 
   // Ids start high, so that one mistaken for an issue's number finds nothing.
   let lastId = 100_000;
   const nextId = () => ++lastId;
   const person = (login: string): User => ({ id: nextId(), login, type: "User" });
   const [maintainer, triager, stranger] = [person("maintainer"), person("triager"), person("stranger")];
-  const newApp = (slug: string, permissions: Permissions): App => {
+  const newApp = (slug: string, permissions: Permissions, events: string[] = []): App => {
     const bot: User = { id: nextId(), login: `${slug}[bot]`, type: "Bot" };
-    return { id: nextId(), slug, bot, owner: maintainer, permissions };
+    return { id: nextId(), slug, bot, owner: maintainer, permissions, events };
   };
-  const app = newApp("coppice", appPermissions);
+  const app = newApp("coppice", appPermissions, appEvents);
   const other = newApp("other", { ...appPermissions, statuses: "write" });
   const actions = newApp(ACTIONS, other.permissions);
 
@@ -72,7 +86,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     repos: [],
     relations: { offered: true, subIssues: [], dependencies: [] },
     nextId,
-    send,
+    hook,
   };
   installationOn(site, app, maintainer);
   function tokenOf(owner: App) {
@@ -111,6 +125,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     ...webhooks,
     ...front,
     ...createWebsite(site),
+    ...createAppSettings(site),
     /** As on an older Enterprise Server: no sub-issues and no dependencies. Gives the function that restores them. */
     disableRelations(this: void) {
       site.relations.offered = false;

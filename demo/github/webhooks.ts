@@ -1,6 +1,7 @@
 import { createHmac, randomUUID } from "node:crypto";
 import { request as http } from "node:http";
 import { request as https } from "node:https";
+import { createAttempts, subjectOf, type Attempt } from "./attempts.ts";
 
 export interface Delivery {
   /** The `X-GitHub-Delivery` header, which a redelivery keeps. */
@@ -11,74 +12,108 @@ export interface Delivery {
   status: number | null;
 }
 
+/** Decides whether, when and how often a webhook goes out. One that times out never reaches the receiver. */
+export type Courier = (send: (fate?: "timed out") => void) => Promise<void>;
+
+export type Hook = ReturnType<typeof createWebhooks>["hook"];
+
 const patience = 10_000;
+
+function post(url: string, headers: Attempt["headers"], body: string, signal: AbortSignal) {
+  return new Promise<Attempt["outcome"]>((resolve) => {
+    // A connection of its own, since the receiver may close an idle one just as it is used.
+    const options = { method: "POST", headers, agent: false, signal };
+    const sending = (url.startsWith("https:") ? https : http)(url, options);
+    let outcome: Attempt["outcome"] | undefined;
+    const timer = setTimeout(() => {
+      outcome ??= "timed out";
+      sending.destroy();
+    }, patience);
+    sending.on("response", (reply) => (outcome = reply.resume().statusCode));
+    sending.on("error", () => {});
+    sending.on("close", () => {
+      clearTimeout(timer);
+      resolve(outcome ?? "failed to connect to host");
+    });
+    sending.end(body);
+  }).catch(() => undefined);
+}
 
 /** Delivers one webhook at a time, once. As on GitHub, a failed delivery is never tried again. */
 export function createWebhooks(secret: string, firstUrl: string | undefined) {
   const deliveries: Delivery[] = [];
+  const attempts = createAttempts();
   const stopping = new AbortController();
+  const withCourier = new Set<Promise<void>>();
+  let courier: Courier | undefined;
   let url = firstUrl;
-  let held: Delivery[] | undefined;
+  let held: (() => void)[] | undefined;
   let queue = Promise.resolve();
 
-  async function post({ id, event, payload }: Delivery) {
-    if (!url || stopping.signal.aborted) return 0;
+  async function attempt(delivery: Delivery, redelivery: boolean, fate?: "timed out") {
+    const { id: guid, event, payload } = delivery;
     const body = JSON.stringify(payload);
     const headers = {
       "Content-Type": "application/json",
       "User-Agent": "GitHub-Hookshot/local",
-      "X-GitHub-Delivery": id,
+      "X-GitHub-Delivery": guid,
       "X-GitHub-Event": event,
       "X-Hub-Signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
     };
-    const target = url;
-    return new Promise<number>((resolve) => {
-      // A connection of its own, since the receiver may close an idle one just as it is used.
-      const options = { method: "POST", headers, agent: false, signal: stopping.signal };
-      const sending = (target.startsWith("https:") ? https : http)(target, options);
-      const timer = setTimeout(() => sending.destroy(), patience);
-      let status = 0;
-      sending.on("response", (reply) => (status = reply.resume().statusCode ?? 0));
-      sending.on("error", () => {});
-      sending.on("close", () => {
-        clearTimeout(timer);
-        resolve(status);
-      });
-      sending.end(body);
-    }).catch(() => 0);
+    const sent = { guid, event, redelivery, url, headers, body, startedAt: Date.now() };
+    const { signal } = stopping;
+    const result = fate ?? (url && !signal.aborted ? await post(url, headers, body, signal) : undefined);
+    const outcome = result ?? "failed to connect to host";
+    attempts.add({ ...sent, ...subjectOf(payload), outcome, endedAt: Date.now() });
+    delivery.status = typeof outcome === "number" ? outcome : 0;
   }
 
-  function enqueue(delivery: Delivery) {
-    if (held) {
-      held.push(delivery);
-      return;
-    }
-    queue = queue.then(async () => {
-      delivery.status = await post(delivery);
-    });
+  function dispatch(delivery: Delivery, redelivery: boolean) {
+    const send = (fate?: "timed out") => void (queue = queue.then(() => attempt(delivery, redelivery, fate)));
+    if (!courier) return send();
+    const trip = courier(send).then(() => void withCourier.delete(trip));
+    withCourier.add(trip);
   }
 
-  function deliver({ id, event, payload }: Omit<Delivery, "status">) {
+  function deliver({ id, event, payload }: Omit<Delivery, "status">, redelivery: boolean) {
     const delivery = { id, event, payload, status: null };
     deliveries.push(delivery);
-    enqueue(delivery);
+    if (held) held.push(() => dispatch(delivery, redelivery));
+    else dispatch(delivery, redelivery);
   }
 
   /** Held deliveries do not count as pending. */
   async function idle() {
     let awaited;
-    while (awaited !== queue) await (awaited = queue);
+    while (awaited !== queue || withCourier.size > 0) await Promise.all([(awaited = queue), ...withCourier]);
   }
 
   return {
+    /** What the rest of the local GitHub uses. */
+    hook: {
+      get url() {
+        return url;
+      },
+      set url(next) {
+        url = next;
+      },
+      secret,
+      attempts: attempts.newestFirst,
+      send(event: string, payload: object) {
+        // The copy is what goes over the wire, and later changes cannot reach it.
+        deliver({ id: randomUUID(), event, payload: JSON.parse(JSON.stringify(payload)) }, false);
+      },
+      sendAgain({ guid, event, body }: Attempt) {
+        deliver({ id: guid, event, payload: JSON.parse(body) }, true);
+      },
+      setCourier(next: Courier | undefined) {
+        courier = next;
+      },
+    },
     deliveries,
     idle,
-    send(this: void, event: string, payload: object) {
-      // The copy is what goes over the wire, and later changes cannot reach it.
-      deliver({ id: randomUUID(), event, payload: JSON.parse(JSON.stringify(payload)) });
-    },
     async redeliver(this: void, delivery: Omit<Delivery, "status">) {
-      deliver(delivery);
+      deliver(delivery, true);
       await idle();
     },
     setWebhookUrl(this: void, next: string | undefined) {
@@ -86,11 +121,11 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
     },
     holdWebhooks(this: void) {
       if (held) throw new Error("Webhooks are held already. Release them first.");
-      const batch: Delivery[] = (held = []);
+      const batch: (() => void)[] = (held = []);
       return ({ order, drop }: { order?: "reversed"; drop?: true } = {}) => {
         if (held !== batch) return;
         held = undefined;
-        if (!drop) (order === "reversed" ? batch.toReversed() : batch).forEach(enqueue);
+        if (!drop) for (const release of order === "reversed" ? batch.toReversed() : batch) release();
       };
     },
     async stop(this: void) {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { api } from "../../demo/github/api.ts";
 import { nonconformities } from "../support/openapi.js";
-import { test } from "./fixture.js";
+import { attemptIds, test } from "./fixture.js";
 
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const isEndpoint = ({ method, path }) => method !== "ALL" && !path.startsWith("/repositories/");
@@ -64,6 +64,11 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   await as.stranger("GET /user");
   await as.app("GET /app");
   await as.app("GET installation");
+  await as.app("GET /app/hook/config");
+  await github.idle();
+  const [attempt] = await attemptIds(github, as.app);
+  await as.app(`GET /app/hook/deliveries/${attempt}`);
+  await as.app(`POST /app/hook/deliveries/${attempt}/attempts`);
 
   const reads = `/repos/maintainer/shop /installation/repositories /users/stranger collaborators/stranger/permission
     contents contents/a.txt branches branches/trunk rules/branches/trunk git/ref/heads/eggs git/matching-refs/heads

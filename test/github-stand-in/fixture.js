@@ -44,6 +44,13 @@ function clientFor(github, token) {
   return Object.assign(ok, { call, status, token });
 }
 
+/** The ids of the App's deliveries, newest first. They are too large for `JSON.parse`. */
+export async function attemptIds(github, { token }) {
+  const headers = { Authorization: `Bearer ${token}` };
+  const reply = await fetch(`${github.apiUrl}/app/hook/deliveries`, { headers });
+  return Array.from((await reply.text()).matchAll(/"id":(\d+)/g), ([, id]) => id);
+}
+
 async function createCheckout(directory, remote) {
   await mkdir(directory);
   const env = { PATH: process.env.PATH, HOME: directory, GIT_CONFIG_NOSYSTEM: "1", GIT_TERMINAL_PROMPT: "0" };

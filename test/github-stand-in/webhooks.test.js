@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhooks } from "@octokit/webhooks";
 import { expect } from "vitest";
-import { test as base } from "./fixture.js";
+import { attemptIds, test as base } from "./fixture.js";
 
 const test = base.extend({
   async receiver({ github }, use) {
@@ -82,4 +82,68 @@ test("an interceptor can let a write happen and then answer 502", async ({ githu
   });
   remove();
   expect(await as.coppice("GET issues")).toMatchObject([{ title: "One" }]);
+});
+
+test("the App can list its deliveries, and ask for one again", async ({ github, as, shop, receiver }) => {
+  receiver.status = 503;
+  await as.maintainer("POST issues", { title: "Refused" });
+  await github.idle();
+  const release = github.holdWebhooks();
+  await as.maintainer("POST issues", { title: "Never sent" });
+  release({ drop: true });
+  github.deliveries.splice(0);
+  receiver.status = 200;
+
+  const [id] = await attemptIds(github, as.app);
+  const { request } = await as.app(`GET /app/hook/deliveries/${id}`);
+  expect(request.payload.issue.title).toBe("Refused");
+  expect(await as.app.status(`POST /app/hook/deliveries/${BigInt(Number(id))}/attempts`)).toBe(404);
+  expect(await as.coppice.status(`POST /app/hook/deliveries/${id}/attempts`)).toBe(401);
+  expect(await as.app.status(`POST /app/hook/deliveries/${id}/attempts`)).toBe(202);
+  await github.idle();
+  expect(receiver.titles()).toEqual(["Refused", "Refused"]);
+
+  const { data, headers } = await as.app.call("GET /app/hook/deliveries?per_page=2");
+  const same = {
+    guid: receiver.received[0].id,
+    event: "issues",
+    action: "opened",
+    repository_id: shop.repo.id,
+  };
+  expect(data).toMatchObject([
+    { ...same, redelivery: true, status: "OK", status_code: 200 },
+    { ...same, redelivery: false, status: "Invalid HTTP Response: 503", status_code: 503 },
+  ]);
+  expect(await as.app("GET /app/hook/deliveries?status=failure")).toEqual([data[1]]);
+
+  // A delivery that comes in between does not shift the next page.
+  await as.maintainer("POST issues", { title: "Later" });
+  await github.idle();
+  const older = await as.app.call(`GET ${/<http:..[^/]+(.*)>; rel="next"/.exec(headers.get("Link"))[1]}`);
+  expect(older.data).toMatchObject([
+    { event: "check_suite" },
+    { event: "push", action: null, status_code: 0 },
+  ]);
+  expect(older.headers.get("Link")).toBeNull();
+});
+
+test("the App hears and does only what it asked for and the account accepted", async ({
+  github,
+  as,
+  shop,
+}) => {
+  const { permissions } = await as.app("GET /app");
+  const accepted = { metadata: "read", issues: "read" };
+  const restore = github.setAppPermissions({ events: ["issue_comment", "push"], accepted });
+  await as.maintainer("POST issues", { title: "One" });
+  await as.maintainer("POST issues/1/comments", { body: "Text" });
+  await shop.push({ "a.txt": "a" });
+  expect(shop.news()).toEqual(["issue_comment.created"]);
+  expect((await as.app("GET /app")).permissions).toEqual(permissions);
+  expect((await as.app("GET installation")).permissions).toEqual(accepted);
+  expect(await as.coppice.status("POST issues", { title: "Two" })).toBe(403);
+
+  restore();
+  await as.coppice("POST issues", { title: "Two" });
+  expect(shop.news()).toEqual(["issues.opened"]);
 });

@@ -1,5 +1,6 @@
 import { installationOn } from "../credentials.ts";
-import { isPull, timestamp, type Issue, type Repo, type User } from "../model.ts";
+import { isPull, permissionsOf, timestamp, type Issue, type Repo, type User } from "../model.ts";
+import { mayHear } from "../subscriptions.ts";
 import { nodeId, userView } from "../views/accounts.ts";
 import { issueView } from "../views/issues.ts";
 import { pullView } from "../views/pulls.ts";
@@ -9,8 +10,10 @@ import { repoView } from "../views/repos.ts";
 export function announce(repo: Repo, sender: User, event: string, payload: object) {
   if (repo.parent) return;
   const { site } = repo;
-  const { id } = installationOn(site, site.app, repo.owner);
-  site.send(event, {
+  const installation = installationOn(site, site.app, repo.owner);
+  if (!site.app.events.includes(event) || !mayHear(permissionsOf(installation), event)) return;
+  const { id } = installation;
+  site.hook.send(event, {
     ...payload,
     repository: repoView(repo),
     sender: userView(site, sender),

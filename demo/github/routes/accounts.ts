@@ -1,17 +1,14 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { covers, includes, notForApps, signedIn } from "../access.ts";
+import { asApp, covers, includes, notForApps, signedIn } from "../access.ts";
 import { createRepo } from "../acts/repos.ts";
 import { installationOn, issueInstallationToken } from "../credentials.ts";
-import { findRepo, findUser, sameName, timestamp, type Caller } from "../model.ts";
+import { findRepo, findUser, permissionsOf, sameName, timestamp, type Caller } from "../model.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, filled, page, withId, type Api } from "../request.ts";
 import { appView, installationView, profileView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";
-
-const asApp = (caller: Caller | undefined) =>
-  found(caller?.app, "A JSON web token could not be decoded", 401);
 
 function asPerson(anyone: Caller | undefined) {
   const { user, grant } = signedIn(anyone);
@@ -56,7 +53,7 @@ accounts.post("/app/installations/:id/access_tokens", (c) => {
   const { site } = c.env;
   const installation = withId(c, installationsOf(c.env));
   const request = bodyOf(c, tokenRequest);
-  const held = installation.app.permissions;
+  const held = permissionsOf(installation);
   const wanted = Object.entries(request.permissions);
   if (wanted.some(([scope, level]) => !includes(held[scope], level))) {
     throw new Refusal(422, "The permissions requested are not granted to this installation.");

@@ -116,7 +116,8 @@ contents.put("/contents/:path{.+}", (c) => {
   const path = c.req.param("path");
   const { branch = repo.defaultBranch, ...request } = bodyOf(c, fileWrite);
   if (!isPlainPath(path)) throw new Refusal(422, "path contains a malformed path component");
-  if (caller.grant && path.startsWith(".github/workflows/")) throw notForApps();
+  const mayChangeWorkflows = !caller.grant || caller.grant.permissions.workflows === "write";
+  if (!mayChangeWorkflows && path.startsWith(".github/workflows/")) throw notForApps();
   const branches = branchesOf(repo);
   const parent = branches.size === 0 ? undefined : found(branches.get(branch), `Branch ${branch} not found`);
   if (protectionAgainst(repo, branch, user)?.contexts.length) {

@@ -1,4 +1,5 @@
-import { timestamp, type App, type Installation, type Site, type User } from "../model.ts";
+import { permissionsOf, timestamp, type App, type Installation, type Site, type User } from "../model.ts";
+import { mayHear } from "../subscriptions.ts";
 
 const longAgo = timestamp(Date.UTC(2020, 0));
 const ghost: User = { id: 10137, login: "ghost", type: "User" };
@@ -53,18 +54,6 @@ export function profileView(site: Site, user: User) {
   };
 }
 
-const events = [
-  "check_run",
-  "check_suite",
-  "issue_comment",
-  "issues",
-  "pull_request",
-  "pull_request_review",
-  "pull_request_review_comment",
-  "push",
-  "status",
-];
-
 export function appView(site: Site, app: App) {
   const page = `${site.url}/apps/${app.slug}`;
   return {
@@ -77,13 +66,15 @@ export function appView(site: Site, app: App) {
     external_url: page,
     html_url: page,
     permissions: app.permissions,
-    events: app === site.app ? events : [],
+    events: app.events,
     created_at: longAgo,
     updated_at: longAgo,
   };
 }
 
-export function installationView(site: Site, { id, app, account }: Installation) {
+export function installationView(site: Site, installation: Installation) {
+  const { id, app, account } = installation;
+  const permissions = permissionsOf(installation);
   return {
     id,
     app_id: app.id,
@@ -92,8 +83,8 @@ export function installationView(site: Site, { id, app, account }: Installation)
     target_id: account.id,
     target_type: "User",
     repository_selection: "selected",
-    permissions: app.permissions,
-    events,
+    permissions,
+    events: app.events.filter((event) => mayHear(permissions, event)),
     single_file_name: null,
     suspended_at: null,
     suspended_by: null,
