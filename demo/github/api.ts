@@ -14,6 +14,7 @@ import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
 import { hook } from "./routes/hook.ts";
 import { issues } from "./routes/issues.ts";
+import { manifests } from "./routes/manifests.ts";
 import { markdown } from "./routes/markdown.ts";
 import { pulls } from "./routes/pulls.ts";
 import { relations } from "./routes/relations.ts";
@@ -21,6 +22,7 @@ import { repos } from "./routes/repos.ts";
 import { reviews } from "./routes/reviews.ts";
 import { rulesets } from "./routes/rulesets.ts";
 import { statuses } from "./routes/statuses.ts";
+import { userInstallations } from "./routes/user-installations.ts";
 
 /** Tells a route that is missing here from a thing that is missing on GitHub. */
 export const notServed = "Not Found: the local GitHub does not serve this route";
@@ -67,7 +69,8 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-api.route("/", accounts).route("/", hook).route("/", graphql).route("/", markdown);
+for (const routes of [accounts, hook, manifests, userInstallations, graphql, markdown])
+  api.route("/", routes);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 

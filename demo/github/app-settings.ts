@@ -1,4 +1,9 @@
+import { installationFor, installationOf, stewardOf } from "./access.ts";
+import { announceSelection, install, suspend, uninstall, unsuspend } from "./acts/installations.ts";
 import type { Permissions, Site } from "./model.ts";
+import { found } from "./refusal.ts";
+import { userView } from "./views/accounts.ts";
+import { repoNamed, userNamed } from "./website.ts";
 
 interface Terms {
   /** All that the App asks for. */
@@ -8,9 +13,16 @@ interface Terms {
   accepted?: Permissions;
 }
 
-/** What people can do on the pages of the App's settings. */
+/** What people can do on the pages of the App's settings, and of its installations'. */
 export function createAppSettings(site: Site) {
   const { app } = site;
+  const installedOn = (login: string) =>
+    found(installationOf(site, userNamed(site, login)), `The App is not installed on ${login}.`);
+  const asOwner = (act: typeof suspend) => (login: string) => {
+    const installation = installedOn(login);
+    act(site, installation, stewardOf(installation.account));
+  };
+
   return {
     /** Gives the function that restores them. */
     setAppPermissions(this: void, { permissions = app.permissions, events = app.events, accepted }: Terms) {
@@ -23,6 +35,48 @@ export function createAppSettings(site: Site) {
         Object.assign(app, before);
         for (const installation of installations) installation.accepted = agreed.get(installation);
       };
+    },
+
+    setCallbackUrl(this: void, url: string) {
+      app.callbackUrls = [url];
+    },
+
+    /** Ends every token that the App holds for the person. */
+    revokeAuthorization(this: void, login: string) {
+      const user = userNamed(site, login);
+      for (const [token, held] of site.tokens)
+        if (held.through && held.user === user) site.tokens.delete(token);
+      site.flows.refreshTokens.revoke((holder) => holder === user);
+      site.flows.authorizations.revoke((granted) => granted.user === user);
+      site.hook.send("github_app_authorization", { action: "revoked", sender: userView(site, user) });
+    },
+
+    /** Gives the installation's id, which is a new one unless the App is installed there already. */
+    install(this: void, login: string) {
+      if (!site.registered)
+        throw new Error("There is no App to install. Register one from a manifest first.");
+      const account = userNamed(site, login);
+      return (installationOf(site, account) ?? install(site, account)).id;
+    },
+    uninstall: asOwner(uninstall),
+    suspendInstallation: asOwner(suspend),
+    unsuspendInstallation: asOwner(unsuspend),
+
+    /** Tells the App that it has gained `owner/name`, which it covers already. */
+    announceInstallation(this: void, name: string) {
+      const repo = repoNamed(site, name);
+      found(installationFor(repo), `The App is not installed on ${name}.`);
+      announceSelection(repo, "added");
+    },
+    addToInstallation(this: void, name: string) {
+      const repo = repoNamed(site, name);
+      if (installedOn(repo.owner.login).without?.delete(repo)) announceSelection(repo, "added");
+    },
+    removeFromInstallation(this: void, name: string) {
+      const repo = repoNamed(site, name);
+      const installation = installedOn(repo.owner.login);
+      announceSelection(repo, "removed");
+      (installation.without ??= new Set()).add(repo);
     },
   };
 }

@@ -54,6 +54,6 @@ export function serveAttachment(site: Site, caller: Caller | undefined, { pathna
       Number(expires) > Date.now() && searchParams.get("token") === signatureOf(found.id, expires);
     return valid ? new Response(found.bytes) : missing;
   }
-  const opens = canSee(found.repo, caller?.grant ? undefined : caller);
+  const opens = canSee(found.repo, (caller?.grant ?? caller?.through) ? undefined : caller);
   return opens ? Response.redirect(signed(site, found), 302) : missing;
 }

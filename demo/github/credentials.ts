@@ -1,5 +1,6 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
+import { suspension } from "./access.ts";
 import {
   permissionsOf,
   type App,
@@ -25,6 +26,20 @@ export function issueUserToken(site: Site, user: User) {
   return token;
 }
 
+/** What an App gets when a person signs in to it. */
+export function issueSignInTokens(site: Site, user: User) {
+  const token = `ghu_${randomBytes(18).toString("hex")}`;
+  site.tokens.set(token, { user, through: { app: site.app, expiresAt: Date.now() + 8 * hour } });
+  return {
+    access_token: token,
+    expires_in: 8 * 3600,
+    refresh_token: site.flows.refreshTokens.issue(user, "ghr_"),
+    refresh_token_expires_in: 184 * 24 * 3600,
+    scope: "",
+    token_type: "bearer",
+  };
+}
+
 export function issueInstallationToken(site: Site, terms: Omit<Grant, "expiresAt">) {
   const { app } = terms.installation;
   const token = `ghs_${app.id}_${randomBytes(36).toString("hex")}`;
@@ -40,9 +55,10 @@ export function identify(site: Site, header: string | null): Caller | Refusal | 
   if (/^bearer$/i.test(scheme) && value.split(".").length === 3) return identifyApp(site, value);
   const tokens = /^basic$/i.test(scheme) ? Buffer.from(value, "base64").toString().split(":") : [value];
   const caller = tokens.map((token) => site.tokens.get(token)).findLast(Boolean);
-  const expired = caller?.grant && caller.grant.expiresAt <= Date.now();
+  const expired = ((caller?.grant ?? caller?.through)?.expiresAt ?? Infinity) <= Date.now();
   if (!caller || caller.user.deleted || expired) return new Refusal(401, "Bad credentials");
   const { grant } = caller;
+  if (grant?.installation.suspended) return suspension();
   return grant ? { ...caller, grant: { ...grant, permissions: stillHeld(grant) } } : caller;
 }
 
@@ -68,7 +84,8 @@ function identifyApp(site: Site, jwt: string) {
     return new Refusal(401, "A JSON web token could not be decoded");
   }
   const now = Date.now() / 1000;
-  if (data.iss !== String(site.app.id)) return new Refusal(401, "'Issuer' claim ('iss') names no App");
+  if (!site.registered || data.iss !== String(site.app.id))
+    return new Refusal(401, "'Issuer' claim ('iss') names no App");
   if (data.iat > now) return new Refusal(401, "'Issued at' claim ('iat') is in the future");
   if (data.exp <= now) return new Refusal(401, "'Expiration time' claim ('exp') is in the past");
   if (data.exp > now + 600)

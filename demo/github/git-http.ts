@@ -27,6 +27,7 @@ export async function serveGit(
   const [, name = "", action = ""] = gitPath.exec(pathname) ?? [];
   const pushing = `${action}${search}`.includes("git-receive-pack");
   const repo = findRepo(site, name);
+  if (caller instanceof Refusal && caller.status === 403) return plain(403, caller.message);
   if (caller instanceof Refusal || caller?.app) return challenge();
   if (!caller && (pushing || !repo || repo.private)) return challenge();
   if (!repo || !canSee(repo, caller)) return plain(404, "Repository not found.");
@@ -34,6 +35,7 @@ export async function serveGit(
   if (caller && !(pushing ? canWrite(repo, caller, "contents", "write") : mayFetch)) {
     return plain(403, `Permission to ${fullName(repo)}.git denied to ${caller.user.login}.`);
   }
+  if (pushing && repo.archived) return plain(403, "This repository was archived so it is read-only.");
 
   const env = { GIT_PROTOCOL: request.headers.get("Git-Protocol") ?? "" };
   const service = pushing ? "receive-pack" : "upload-pack";

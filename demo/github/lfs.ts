@@ -101,6 +101,7 @@ export function serveLfs(site: Site, caller: Caller | Refusal | undefined, reque
   const mayRead = !repo.private || !caller?.grant || includes(caller.grant.permissions.contents, "read");
   if (caller && !(uploads ? canWrite(repo, caller, "contents", "write") : mayRead))
     return refuse(403, "Access denied");
+  if (uploads && repo.archived) return refuse(403, "This repository was archived so it is read-only.");
   if (batch.objects.length > MOST_OBJECTS) return refuse(413, `More than ${MOST_OBJECTS} objects specified.`);
   return json(200, { objects: batch.objects.map((object) => answerTo(repo, batch.operation, object)) });
 }

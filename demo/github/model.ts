@@ -1,6 +1,7 @@
 // What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
 // Handlers never wait between reading and changing it, so each request is atomic.
 
+import type { Flows } from "./flows.ts";
 import type { Relations } from "./relations.ts";
 import type { Hook } from "./webhooks.ts";
 
@@ -13,17 +14,26 @@ export type Role = (typeof roles)[number];
 export interface User {
   id: number;
   login: string;
-  type: "User" | "Bot";
+  type: "User" | "Bot" | "Organization";
+  /** Of an organisation: the person who owns it. */
+  admin?: User;
   deleted?: true;
 }
 
 export interface App {
   id: number;
   slug: string;
+  name: string;
+  description?: string;
+  homepage?: string;
   bot: User;
   owner: User;
   permissions: Permissions;
   events: string[];
+  clientId: string;
+  clientSecret: string;
+  callbackUrls: string[];
+  setup?: { url: string; onUpdate: boolean };
 }
 
 export interface Installation {
@@ -32,6 +42,9 @@ export interface Installation {
   account: User;
   /** Set while the account has agreed to other permissions than the App asks for. */
   accepted?: Permissions;
+  /** It covers the account's other repositories, apart from forks. */
+  without?: Set<Repo>;
+  suspended?: { at: string; by: User };
 }
 
 /** What an installation token may do. */
@@ -47,6 +60,8 @@ export interface Caller {
   grant?: Grant;
   /** Set when the caller showed the App's JWT, which opens only the App's own routes. */
   app?: App;
+  /** Set when a person signed in to an App. The token can do only what both of them can. */
+  through?: { app: App; expiresAt: number };
 }
 
 export interface Label {
@@ -191,6 +206,7 @@ export interface Repo {
   name: string;
   formerNames: string[];
   private: boolean;
+  archived?: boolean;
   /** Apps are installed on every repository but forks. */
   parent?: Repo;
   gitDir: string;
@@ -217,7 +233,15 @@ export interface Site {
   directory: string;
   /** The App that receives the webhooks. */
   app: App;
+  /** Until it is, nobody can act as that App. */
+  registered: boolean;
   publicKey: string;
+  privateKey: string;
+  /** Whether a manifest's webhook address must be a public one, as on github.com. */
+  strictHookUrl: boolean;
+  flows: Flows;
+  /** The accounts that get the App, unannounced, when they make a repository. */
+  installsWithFirstRepo: Set<User>;
   users: User[];
   installations: Installation[];
   tokens: Map<string, Caller>;

@@ -7,6 +7,7 @@ import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
 import { createAppSettings } from "./app-settings.ts";
 import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
+import { createFlows } from "./flows.ts";
 import { createFront } from "./front.ts";
 import { ACTIONS, setJobLog } from "./job-logs.ts";
 import type { App, Permissions, Site, User } from "./model.ts";
@@ -48,8 +49,20 @@ const newKeys = () =>
 /** Making the App's key is most of the cost of a start, so the GitHubs of one process share it. */
 let keys: ReturnType<typeof newKeys> | undefined;
 
+interface Options {
+  directory: string;
+  webhookUrl?: string;
+  /** With `false` there is no App until a manifest makes one, and no installation until a person installs it. */
+  registered?: boolean;
+  /** Refuses a manifest whose webhooks would go to this machine, as github.com does. */
+  strictHookUrl?: boolean;
+  /** With `false`, `exchanges` stays empty. */
+  record?: boolean;
+}
+
 /** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
-export async function startGitHub({ directory, webhookUrl }: { directory: string; webhookUrl?: string }) {
+export async function startGitHub(options: Options) {
+  const { directory, webhookUrl, registered = true, strictHookUrl = false, record = true } = options;
   await mkdir(directory, { recursive: true });
   const { publicKey, privateKey } = await (keys ??= newKeys());
   const webhookSecret = randomBytes(20).toString("hex");
@@ -62,11 +75,27 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
   const [maintainer, triager, stranger] = [person("maintainer"), person("triager"), person("stranger")];
   const newApp = (slug: string, permissions: Permissions, events: string[] = []): App => {
     const bot: User = { id: nextId(), login: `${slug}[bot]`, type: "Bot" };
-    return { id: nextId(), slug, bot, owner: maintainer, permissions, events };
+    const client = {
+      clientId: `Iv23${randomBytes(8).toString("hex")}`,
+      clientSecret: randomBytes(20).toString("hex"),
+    };
+    return {
+      id: nextId(),
+      slug,
+      name: slug,
+      bot,
+      owner: maintainer,
+      permissions,
+      events,
+      ...client,
+      callbackUrls: [],
+    };
   };
   const app = newApp("coppice", appPermissions, appEvents);
   const other = newApp("other", { ...appPermissions, statuses: "write" });
   const actions = newApp(ACTIONS, other.permissions);
+  const acme: User = { id: nextId(), login: "acme", type: "Organization", admin: maintainer };
+  const accounts = [maintainer, triager, stranger, acme];
 
   const server = createServer().listen(0, "127.0.0.1");
   // Git blocks this process at times. An idle timeout could then close a connection that holds a new request.
@@ -79,8 +108,13 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     url: `http://127.0.0.1:${address.port}`,
     directory: resolve(directory),
     app,
+    registered,
     publicKey,
-    users: [maintainer, triager, stranger, app.bot, other.bot, actions.bot],
+    privateKey,
+    strictHookUrl,
+    flows: createFlows(),
+    installsWithFirstRepo: new Set(registered ? accounts : []),
+    users: [...accounts, app.bot, other.bot, actions.bot],
     installations: [],
     tokens: new Map(),
     repos: [],
@@ -88,7 +122,7 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     nextId,
     hook,
   };
-  installationOn(site, app, maintainer);
+  if (registered) installationOn(site, app, maintainer);
   function tokenOf(owner: App) {
     const terms = { installation: installationOn(site, owner, maintainer), permissions: owner.permissions };
     let held = issueInstallationToken(site, terms);
@@ -99,15 +133,19 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
   }
   const [otherBotToken, actionsToken] = [tokenOf(other), tokenOf(actions)];
 
-  const { answer, ...front } = createFront(site);
+  const { answer, ...front } = createFront(site, record);
   const listener = getRequestListener(answer, { overrideGlobalObjects: false });
   server.on("request", (request, response) => void listener(request, response));
 
   return {
+    /** Of the website. */
+    url: site.url,
     apiUrl: site.url,
     appId: app.id,
     privateKey,
     webhookSecret,
+    clientId: app.clientId,
+    clientSecret: app.clientSecret,
     tokens: {
       maintainer: issueUserToken(site, maintainer),
       triager: issueUserToken(site, triager),

@@ -13,12 +13,14 @@ interface Visit {
   login: string;
 }
 
+export const userNamed = (site: Site, login: string) =>
+  found(findUser(site, login), `There is no user ${login}.`);
+export const repoNamed = (site: Site, name: string) =>
+  found(findRepo(site, name), `There is no repository ${name}.`);
+
 /** What people can do on GitHub's pages and not through its API. */
 export function createWebsite(site: Site) {
-  const userNamed = (login: string) => found(findUser(site, login), `There is no user ${login}.`);
-
-  const repoNamed = (name: string) => found(findRepo(site, name), `There is no repository ${name}.`);
-  const visit = ({ repo, login }: Visit) => ({ repo: repoNamed(repo), user: userNamed(login) });
+  const visit = ({ repo, login }: Visit) => ({ repo: repoNamed(site, repo), user: userNamed(site, login) });
 
   function press(where: Visit & { checkRunId: number }, identifier?: string) {
     const { repo, user } = visit(where);
@@ -39,7 +41,7 @@ export function createWebsite(site: Site) {
   return {
     /** Gives the function that restores the account. */
     deleteUser(this: void, login: string) {
-      const user = userNamed(login);
+      const user = userNamed(site, login);
       user.deleted = true;
       return () => {
         delete user.deleted;
@@ -61,7 +63,7 @@ export function createWebsite(site: Site) {
     },
 
     /** On GitHub, time does this. `repo` is `owner/name`. */
-    advanceMergeQueue: (repo: string) => advanceQueue(repoNamed(repo)),
+    advanceMergeQueue: (repo: string) => advanceQueue(repoNamed(site, repo)),
 
     pressCheckAction: (where: Visit & { checkRunId: number; identifier: string }) =>
       press(where, where.identifier),

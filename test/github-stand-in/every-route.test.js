@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { api } from "../../demo/github/api.ts";
 import { nonconformities } from "../support/openapi.js";
+import { register, signIn } from "./browser.js";
 import { attemptIds, test } from "./fixture.js";
 
 const nameOf = ({ method, path }) => `${method} ${path}`;
@@ -83,6 +84,20 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   }
   await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
   await as.coppice("PUT pulls/1/merge");
+
+  const { id } = await as.app("GET installation");
+  const person = await signIn(github, "maintainer");
+  await person("GET /user/installations");
+  await person(`GET /user/installations/${id}/repositories`);
+  await as.maintainer("DELETE collaborators/stranger");
+  await as.maintainer("POST /orgs/acme/repos", { name: "tools" });
+  await as.maintainer("POST transfer", { new_owner: "acme" });
+  await as.maintainer("DELETE /repos/acme/shop");
+  await as.app(`GET /app/installations/${id}`);
+  await as.app(`PUT /app/installations/${id}/suspended`);
+  await as.app(`DELETE /app/installations/${id}/suspended`);
+  await as.app(`DELETE /app/installations/${id}`);
+  await register(github);
 
   const called = new Set(github.exchanges.map(routeOf).map(nameOf));
   expect(called).toEqual(new Set(api.routes.filter(isEndpoint).map(nameOf)));

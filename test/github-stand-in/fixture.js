@@ -19,7 +19,7 @@ export function jwt({ appId, privateKey }, claims = {}) {
 }
 
 /** `client("POST issues", body)` is about maintainer/shop; `client("GET /user")` is not. */
-function clientFor(github, token) {
+export function clientFor(github, token) {
   async function call(route, body, headers = {}) {
     const [method, path = ""] = route.split(" ");
     const full = path.startsWith("/") ? path : `/repos/maintainer/shop${path && "/"}${path}`;
@@ -78,7 +78,10 @@ async function createCheckout(directory, remote) {
   return { git, commit, push };
 }
 
-export const test = base.extend({
+export const bareTest = base.extend({
+  /** Those of `startGitHub`. */
+  options: {},
+
   // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
   async directory({}, use) {
     const directory = await mkdtemp(join(tmpdir(), "local-github-"));
@@ -87,8 +90,8 @@ export const test = base.extend({
   },
 
   /** Some tests send bad requests on purpose. Whatever was accepted, said or delivered must conform. */
-  async github({ directory }, use) {
-    const github = await startGitHub({ directory: join(directory, "github") });
+  async github({ directory, options }, use) {
+    const github = await startGitHub({ directory: join(directory, "github"), ...options });
     await use(github);
     await github.close();
     const accepted = github.exchanges.filter(({ status }) => status < 400);
@@ -102,7 +105,9 @@ export const test = base.extend({
       ])
       .toEqual([]);
   },
+});
 
+export const test = bareTest.extend({
   async as({ github }, use) {
     const token = (value) => clientFor(github, value);
     const app = token(jwt(github));

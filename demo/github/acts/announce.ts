@@ -1,21 +1,22 @@
-import { installationOn } from "../credentials.ts";
+import { installationFor } from "../access.ts";
 import { isPull, permissionsOf, timestamp, type Issue, type Repo, type User } from "../model.ts";
 import { mayHear } from "../subscriptions.ts";
-import { nodeId, userView } from "../views/accounts.ts";
+import { nodeId, organizationView, userView } from "../views/accounts.ts";
 import { issueView } from "../views/issues.ts";
 import { pullView } from "../views/pulls.ts";
 import { repoView } from "../views/repos.ts";
 
 /** Sends the App a webhook, also for what the App did itself. */
 export function announce(repo: Repo, sender: User, event: string, payload: object) {
-  if (repo.parent) return;
   const { site } = repo;
-  const installation = installationOn(site, site.app, repo.owner);
+  const installation = installationFor(repo);
+  if (!installation || installation.suspended) return;
   if (!site.app.events.includes(event) || !mayHear(permissionsOf(installation), event)) return;
   const { id } = installation;
   site.hook.send(event, {
     ...payload,
     repository: repoView(repo),
+    organization: repo.owner.admin && organizationView(site, repo.owner),
     sender: userView(site, sender),
     installation: { id, node_id: nodeId("II", id) },
   });

@@ -2,8 +2,12 @@ import { appendFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { installationOn } from "../credentials.ts";
 import { git } from "../git.ts";
-import { sameName, timestamp, type Repo, type Site, type User } from "../model.ts";
+import { fullName, openPullsOf, sameName, timestamp, type Repo, type Site, type User } from "../model.ts";
 import { invalid } from "../refusal.ts";
+import { organizationView, userView } from "../views/accounts.ts";
+import { announce } from "./announce.ts";
+import { announceSelection } from "./installations.ts";
+import { close } from "./issues.ts";
 import { setDefaultBranch } from "./refs.ts";
 
 const gitConfig = `
@@ -63,9 +67,53 @@ export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" 
   if (parent) {
     git(repo, ["fetch", "--quiet", parent.gitDir, "refs/heads/*:refs/heads/*"]);
     setDefaultBranch(repo, parent.defaultBranch);
-  } else {
+  } else if (site.installsWithFirstRepo.has(owner)) {
     installationOn(site, site.app, owner);
+  } else {
+    announceSelection(repo, "added");
   }
   site.repos.push(repo);
   return repo;
+}
+
+export function renameRepo(repo: Repo, user: User, wanted: string) {
+  const from = repo.name;
+  const name = freeName(repo.site, repo.owner, wanted);
+  repo.formerNames.push(fullName(repo));
+  repo.name = name;
+  announce(repo, user, "repository", { action: "renamed", changes: { repository: { name: { from } } } });
+}
+
+export function setArchived(repo: Repo, user: User, archived: boolean) {
+  if (archived === (repo.archived ?? false)) return;
+  repo.archived = archived;
+  announce(repo, user, "repository", { action: archived ? "archived" : "unarchived" });
+}
+
+/** Only the new owner's installation hears of a transfer. The old one just loses a repository. */
+export function transferRepo(repo: Repo, user: User, owner: User, wanted: string) {
+  const { site, owner: former } = repo;
+  const name = freeName(site, owner, wanted);
+  announceSelection(repo, "removed", user);
+  repo.formerNames.push(fullName(repo));
+  repo.owner = owner;
+  repo.name = name;
+  repo.collaborators.delete(owner);
+  if (!former.admin) repo.collaborators.set(former, "write");
+  announceSelection(repo, "added", user);
+  const from = former.admin
+    ? { organization: organizationView(site, former) }
+    : { user: userView(site, former) };
+  announce(repo, user, "repository", { action: "transferred", changes: { owner: { from } } });
+}
+
+/** Its files stay on disk, since its forks share its large objects. */
+export function deleteRepo(repo: Repo, user: User) {
+  const { site } = repo;
+  announce(repo, user, "repository", { action: "deleted" });
+  announceSelection(repo, "removed", user);
+  site.repos = site.repos.filter((each) => each !== repo);
+  for (const home of site.repos) {
+    for (const pull of openPullsOf(home)) if (pull.head.repo === repo) close(home, user, pull);
+  }
 }

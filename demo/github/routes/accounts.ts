@@ -1,9 +1,10 @@
-import { Hono } from "hono";
+import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { asApp, covers, includes, notForApps, signedIn } from "../access.ts";
+import { asApp, covers, includes, installationFor, notForApps, signedIn, suspension } from "../access.ts";
+import { suspend, uninstall, unsuspend } from "../acts/installations.ts";
 import { createRepo } from "../acts/repos.ts";
-import { installationOn, issueInstallationToken } from "../credentials.ts";
-import { findRepo, findUser, permissionsOf, sameName, timestamp, type Caller } from "../model.ts";
+import { issueInstallationToken } from "../credentials.ts";
+import { findRepo, findUser, permissionsOf, sameName, timestamp, type Caller, type User } from "../model.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, filled, page, withId, type Api } from "../request.ts";
 import { appView, installationView, profileView } from "../views/accounts.ts";
@@ -41,17 +42,36 @@ accounts.get("/app/installations", (c) =>
   c.json(page(c, installationsOf(c.env)).map((each) => installationView(c.env.site, each))),
 );
 
+accounts.get("/app/installations/:id", (c) =>
+  c.json(installationView(c.env.site, withId(c, installationsOf(c.env)))),
+);
+
+accounts.delete("/app/installations/:id", (c) => {
+  const installation = withId(c, installationsOf(c.env));
+  uninstall(c.env.site, installation, installation.app.bot);
+  return c.body(null, 204);
+});
+
+accounts.on(["PUT", "DELETE"], "/app/installations/:id/suspended", (c) => {
+  const installation = withId(c, installationsOf(c.env));
+  const { bot } = installation.app;
+  if (c.req.method === "PUT") suspend(c.env.site, installation, bot);
+  else if ((installation.suspended?.by ?? bot) === bot) unsuspend(c.env.site, installation, bot);
+  else throw new Refusal(403, "Only the account that suspended this installation can lift that.");
+  return c.body(null, 204);
+});
+
 accounts.get("/repos/:owner/:name/installation", (c) => {
   const { site, caller } = c.env;
-  const app = asApp(caller);
+  asApp(caller);
   const repo = found(findRepo(site, `${c.req.param("owner")}/${c.req.param("name")}`));
-  if (repo.parent) throw new Refusal(404, "Not Found");
-  return c.json(installationView(site, installationOn(site, app, repo.owner)));
+  return c.json(installationView(site, found(installationFor(repo))));
 });
 
 accounts.post("/app/installations/:id/access_tokens", (c) => {
   const { site } = c.env;
   const installation = withId(c, installationsOf(c.env));
+  if (installation.suspended) throw suspension();
   const request = bodyOf(c, tokenRequest);
   const held = permissionsOf(installation);
   const wanted = Object.entries(request.permissions);
@@ -87,9 +107,9 @@ accounts.get("/users/:login", (c) =>
   c.json(profileView(c.env.site, found(findUser(c.env.site, c.req.param("login"))))),
 );
 
-accounts.post("/user/repos", (c) => {
+function createFor(c: Context<Api>, owner: User) {
   const { site, caller } = c.env;
-  const owner = asPerson(caller);
+  if (caller?.through) throw notForApps();
   const request = bodyOf(c, newRepo);
   const allows = allowedAfter(bodyOf(c, mergeMethods));
   const repo = createRepo(site, owner, request);
@@ -98,4 +118,14 @@ accounts.post("/user/repos", (c) => {
   const triager = findUser(site, "triager");
   if (triager && triager !== owner) repo.collaborators.set(triager, "triage");
   return c.json(repoView(repo), 201);
+}
+
+accounts.post("/user/repos", (c) => createFor(c, asPerson(c.env.caller)));
+
+accounts.post("/orgs/:org/repos", (c) => {
+  const user = asPerson(c.env.caller);
+  const organization = found(findUser(c.env.site, c.req.param("org")));
+  if (found(organization.admin) !== user)
+    throw new Refusal(403, "You need admin access to the organization.");
+  return createFor(c, organization);
 });

@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { hasRole, notForApps, roleOf, signedIn } from "../access.ts";
+import { hasRole, notForApps, readOnly, roleOf, signedIn, stewardOf } from "../access.ts";
 import { setDefaultBranch } from "../acts/refs.ts";
-import { createRepo, freeName } from "../acts/repos.ts";
+import { createRepo, deleteRepo, renameRepo, setArchived, transferRepo } from "../acts/repos.ts";
 import { tipOf } from "../git.ts";
-import { findUser, fullName, type Role } from "../model.ts";
+import { findUser, type Role } from "../model.ts";
 import { found, invalid, Refusal } from "../refusal.ts";
 import { bodyOf, filled, writing, type Api } from "../request.ts";
 import { userView } from "../views/accounts.ts";
@@ -17,6 +17,7 @@ const settings = z
     default_branch: z.string(),
     delete_branch_on_merge: z.boolean(),
     private: z.boolean(),
+    archived: z.boolean(),
   })
   .partial();
 
@@ -39,29 +40,47 @@ export const repos = new Hono<Api>();
 repos.get("/", (c) => c.json(repoView(c.var.repo)));
 
 repos.patch("/", (c) => {
-  const { repo } = writing(c, "administration", "admin");
+  const { repo, user } = writing(c, "administration", "admin");
   const request = bodyOf(c, settings);
+  if (repo.archived && request.archived !== false) throw readOnly();
   const allows = allowedAfter(bodyOf(c, mergeMethods), repo.allows);
   const branch = request.default_branch;
   if (branch !== undefined && !tipOf(repo, branch)) {
     throw invalid("Repository", { field: "default_branch", message: `The branch ${branch} was not found.` });
   }
-  if (request.name !== undefined && request.name !== repo.name) {
-    const name = freeName(repo.site, repo.owner, request.name);
-    repo.formerNames.push(fullName(repo));
-    repo.name = name;
-  }
+  if (request.name !== undefined && request.name !== repo.name) renameRepo(repo, user, request.name);
   if (branch !== undefined) setDefaultBranch(repo, branch);
   repo.deleteBranchOnMerge = request.delete_branch_on_merge ?? repo.deleteBranchOnMerge;
   repo.allows = allows;
   repo.private = request.private ?? repo.private;
+  setArchived(repo, user, request.archived ?? false);
   return c.json(repoView(repo));
+});
+
+repos.delete("/", (c) => {
+  const { repo, user } = writing(c, "administration", "admin");
+  deleteRepo(repo, user);
+  return c.body(null, 204);
+});
+
+// It takes effect at once: no person has to accept it. As on GitHub, the reply still shows the old owner.
+repos.post("/transfer", (c) => {
+  const { repo, user } = writing(c, "administration", "admin");
+  const request = bodyOf(c, z.object({ new_owner: z.string(), new_name: filled(100).default(repo.name) }));
+  const owner = findUser(repo.site, request.new_owner);
+  if (!owner || owner.type === "Bot" || owner === repo.owner) throw new Refusal(422, "Invalid new_owner");
+  if (owner.admin && stewardOf(owner) !== user) {
+    throw new Refusal(422, `You don't have the permission to create repositories on ${owner.login}`);
+  }
+  const before = repoView(repo);
+  transferRepo(repo, user, owner, request.new_name);
+  return c.json(before, 202);
 });
 
 repos.post("/forks", (c) => {
   const parent = c.var.repo;
-  const { user, grant } = signedIn(c.env.caller);
-  if (grant) throw notForApps();
+  const { user, grant, through } = signedIn(c.env.caller);
+  if (grant ?? through) throw notForApps();
   const { name = parent.name } = bodyOf(c, settings.pick({ name: true }));
   const fork =
     parent.site.repos.find((repo) => repo.parent === parent && repo.owner === user) ??
@@ -91,5 +110,11 @@ repos.put("/collaborators/:login", (c) => {
   const { repo } = writing(c, "administration", "admin");
   const user = found(findUser(repo.site, c.req.param("login")));
   repo.collaborators.set(user, invitedAs[bodyOf(c, invitation).permission]);
+  return c.body(null, 204);
+});
+
+repos.delete("/collaborators/:login", (c) => {
+  const { repo } = writing(c, "administration", "admin");
+  repo.collaborators.delete(found(findUser(repo.site, c.req.param("login"))));
   return c.body(null, 204);
 });

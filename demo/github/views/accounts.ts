@@ -19,7 +19,7 @@ export function userView(site: Site, user: User) {
   return {
     login,
     id,
-    node_id: nodeId(type === "Bot" ? "BOT" : "U", id),
+    node_id: nodeId({ Bot: "BOT", User: "U", Organization: "O" }[type], id),
     type,
     site_admin: false,
     gravatar_id: "",
@@ -34,6 +34,13 @@ export function userView(site: Site, user: User) {
 
 export const userOrNull = (site: Site, user: User | undefined) =>
   !user || user.deleted ? null : userView(site, user);
+
+export function organizationView(site: Site, organization: User) {
+  const { login, id, node_id } = userView(site, organization);
+  const url = `${site.url}/orgs/${login}`;
+  const links = linksUnder(url, "avatar events hooks issues members public_members repos");
+  return { login, id, node_id, url, description: null, ...links };
+}
 
 export function profileView(site: Site, user: User) {
   return {
@@ -60,10 +67,11 @@ export function appView(site: Site, app: App) {
     id: app.id,
     node_id: nodeId("A", app.id),
     slug: app.slug,
-    name: app.slug,
-    description: null,
+    client_id: app.clientId,
+    name: app.name,
+    description: app.description ?? null,
     owner: userView(site, app.owner),
-    external_url: page,
+    external_url: app.homepage ?? page,
     html_url: page,
     permissions: app.permissions,
     events: app.events,
@@ -73,7 +81,7 @@ export function appView(site: Site, app: App) {
 }
 
 export function installationView(site: Site, installation: Installation) {
-  const { id, app, account } = installation;
+  const { id, app, account, suspended } = installation;
   const permissions = permissionsOf(installation);
   return {
     id,
@@ -81,16 +89,16 @@ export function installationView(site: Site, installation: Installation) {
     app_slug: app.slug,
     account: userView(site, account),
     target_id: account.id,
-    target_type: "User",
+    target_type: account.type,
     repository_selection: "selected",
     permissions,
     events: app.events.filter((event) => mayHear(permissions, event)),
     single_file_name: null,
-    suspended_at: null,
-    suspended_by: null,
+    suspended_at: suspended?.at ?? null,
+    suspended_by: userOrNull(site, suspended?.by),
     access_tokens_url: `${site.url}/app/installations/${id}/access_tokens`,
     repositories_url: `${site.url}/installation/repositories`,
-    html_url: `${site.url}/settings/installations/${id}`,
+    html_url: `${site.url}${account.admin ? `/organizations/${account.login}` : ""}/settings/installations/${id}`,
     created_at: longAgo,
     updated_at: longAgo,
   };

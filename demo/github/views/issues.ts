@@ -33,7 +33,8 @@ export function reactionView(repo: Repo, { id, user, content, createdAt }: React
 }
 
 export function postView(repo: Repo, kind: string, { id, user, createdAt, updatedAt }: Post) {
-  const association = repo.collaborators.has(user) ? "COLLABORATOR" : "NONE";
+  const outsider = repo.collaborators.has(user) ? "COLLABORATOR" : "NONE";
+  const association = user === repo.owner.admin ? "MEMBER" : outsider;
   return {
     id,
     node_id: nodeId(kind, id),

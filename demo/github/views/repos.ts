@@ -48,7 +48,7 @@ export function repoView(repo: Repo) {
     language: null,
     license: null,
     topics: [],
-    archived: false,
+    archived: repo.archived ?? false,
     disabled: false,
     has_issues: true,
     has_discussions: false,

@@ -1,0 +1,76 @@
+import { createHash } from "node:crypto";
+import { Hono } from "hono";
+import { html } from "hono/html";
+import { issueSignInTokens } from "../credentials.ts";
+import type { Site } from "../model.ts";
+import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
+
+const descriptions = {
+  access_denied: "The person did not authorize the App.",
+  bad_refresh_token: "The refresh token is wrong, used or expired.",
+  bad_verification_code: "The code is wrong, used or expired.",
+  incorrect_client_credentials: "The client_id or the client_secret is wrong.",
+  invalid_grant: "The code_verifier does not match the code_challenge.",
+  invalid_request: "PKCE needs a code_challenge of 43 characters and the code_challenge_method S256.",
+  redirect_uri_mismatch: "The redirect_uri is not the callback URL that the code was sent to.",
+};
+
+const failure = (error: keyof typeof descriptions) => ({ error, error_description: descriptions[error] });
+
+export const authorization = new Hono<Pages>();
+
+authorization.on(["GET", "POST"], "/login/oauth/authorize", (c) => {
+  const { site, fields } = c.env;
+  const { app } = site;
+  const user = visitor(c);
+  const query = c.req.query();
+  const { state, code_challenge: challenge, code_challenge_method: method } = query;
+  if (!site.registered || query.client_id !== app.clientId) return missing(c, "No App has this client_id.");
+  // GitHub documents a free choice of loopback port for OAuth apps only. A GitHub App's address must match exactly.
+  const redirectUri = query.redirect_uri ?? app.callbackUrls[0];
+  if (!redirectUri || !app.callbackUrls.includes(redirectUri)) {
+    return show(c, "Wrong redirect_uri", html`<p>It is not one of the callback URLs of this App.</p>`, 422);
+  }
+  if ((challenge ?? method) !== undefined && (method !== "S256" || challenge?.length !== 43)) {
+    return leaveFor(c, redirectUri, { ...failure("invalid_request"), state });
+  }
+  if (c.req.method === "GET") {
+    const form = html`<form method="post">
+      <button name="authorize" value="0">Cancel</button>
+      <button name="authorize" value="1">Authorize</button>
+    </form>`;
+    return show(c, `${app.name} asks to act as ${user.login}`, form);
+  }
+  if (fields.authorize !== "1") return leaveFor(c, redirectUri, { ...failure("access_denied"), state });
+  const code = site.flows.authorizations.issue({ user, redirectUri, challenge });
+  return leaveFor(c, redirectUri, { code, state });
+});
+
+function exchange(site: Site, asked: Record<string, string>) {
+  const { app, flows } = site;
+  if (!site.registered || asked.client_id !== app.clientId || asked.client_secret !== app.clientSecret) {
+    return failure("incorrect_client_credentials");
+  }
+  if (asked.grant_type === "refresh_token") {
+    const user = flows.refreshTokens.redeem(asked.refresh_token);
+    return user ? issueSignInTokens(site, user) : failure("bad_refresh_token");
+  }
+  const granted = flows.authorizations.redeem(asked.code);
+  if (!granted) return failure("bad_verification_code");
+  if (asked.redirect_uri && asked.redirect_uri !== granted.redirectUri)
+    return failure("redirect_uri_mismatch");
+  const proof = createHash("sha256")
+    .update(asked.code_verifier ?? "")
+    .digest("base64url");
+  if (granted.challenge && granted.challenge !== proof) return failure("invalid_grant");
+  return issueSignInTokens(site, granted.user);
+}
+
+// A failure is still a 200.
+authorization.post("/login/oauth/access_token", (c) => {
+  const answer = exchange(c.env.site, { ...c.req.query(), ...c.env.fields });
+  if (c.req.header("Accept")?.includes("application/json")) return c.json(answer);
+  const form = new URLSearchParams();
+  for (const [name, value] of Object.entries(answer)) form.set(name, String(value));
+  return c.body(form.toString(), 200, { "Content-Type": "application/x-www-form-urlencoded" });
+});

@@ -1,0 +1,28 @@
+import { Hono } from "hono";
+import { html } from "hono/html";
+import { installationOf, stewardOf } from "../access.ts";
+import { install } from "../acts/installations.ts";
+import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
+
+export const installing = new Hono<Pages>();
+
+installing.on(["GET", "POST"], "/apps/:slug/installations/new", (c) => {
+  const { site } = c.env;
+  const { app } = site;
+  const user = visitor(c);
+  // A private App shows only to its owner.
+  if (!site.registered || c.req.param("slug") !== app.slug || stewardOf(app.owner) !== user)
+    return missing(c);
+  if (c.req.method === "GET") {
+    const form = html`<form method="post"><button>Install</button></form>`;
+    return show(c, `Add ${app.name} to the repositories of ${app.owner.login}`, form);
+  }
+  const existing = installationOf(site, app.owner);
+  const { id } = existing ?? install(site, app.owner);
+  if (!app.setup || (existing && !app.setup.onUpdate)) return show(c, `${app.name} is installed`, "");
+  return leaveFor(c, app.setup.url, {
+    installation_id: String(id),
+    setup_action: existing ? "update" : "install",
+    state: c.req.query("state"),
+  });
+});

@@ -1,0 +1,52 @@
+import type { Context } from "hono";
+import { getCookie } from "hono/cookie";
+import { html } from "hono/html";
+import { HTTPException } from "hono/http-exception";
+import type { Site } from "../model.ts";
+
+export interface Pages {
+  /** `fields` are those of a posted form, or of posted JSON. */
+  Bindings: { site: Site; fields: Record<string, string> };
+}
+
+export type Visit = Context<Pages>;
+
+export const SESSION = "user_session";
+
+export function show(c: Visit, title: string, content: unknown, status: 200 | 404 | 422 = 200) {
+  const page = html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <link rel="icon" href="data:," />
+        <title>${title} · Local GitHub</title>
+      </head>
+      <body>
+        <main>
+          <h1>${title}</h1>
+          ${content}
+        </main>
+      </body>
+    </html>`;
+  return c.html(page, status);
+}
+
+export const missing = (c: Visit, why = "The local GitHub has no such page.") =>
+  show(c, "Page not found", html`<p>${why}</p>`, 404);
+
+/** Who is signed in. Anyone else is led to sign in, and then back. */
+export function visitor(c: Visit) {
+  const user = c.env.site.flows.sessions.read(getCookie(c, SESSION));
+  if (user && !user.deleted) return user;
+  const { pathname, search } = new URL(c.req.url);
+  const res = c.redirect(`/login?return_to=${encodeURIComponent(pathname + search)}`);
+  throw new HTTPException(302, { res });
+}
+
+export function leaveFor(c: Visit, address: string, query: Record<string, string | undefined>) {
+  const url = new URL(address);
+  for (const [name, value] of Object.entries(query))
+    if (value !== undefined) url.searchParams.set(name, value);
+  return c.redirect(url.href);
+}

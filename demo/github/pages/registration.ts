@@ -1,0 +1,54 @@
+import { Hono } from "hono";
+import { html } from "hono/html";
+import { stewardOf } from "../access.ts";
+import { readManifest } from "../manifest.ts";
+import { findUser } from "../model.ts";
+import { leaveFor, missing, show, visitor, type Pages, type Visit } from "./page.ts";
+
+function refuse(c: Visit, faults: string[]) {
+  const items = faults.map((fault) => html`<li>${fault}</li>`);
+  return show(
+    c,
+    "Invalid GitHub App configuration",
+    html`<ul>
+      ${items}
+    </ul>`,
+    422,
+  );
+}
+
+export const registration = new Hono<Pages>();
+
+// A POST from another site comes without the session's cookie. The GET that it is sent on to has it.
+registration.on("POST", ["/settings/apps/new", "/organizations/:org/settings/apps/new"], (c) => {
+  const { site, fields } = c.env;
+  const org = c.req.param("org");
+  const organization = org ? findUser(site, org) : undefined;
+  if (org && organization?.type !== "Organization") return missing(c, `There is no organization ${org}.`);
+  const manifest = readManifest(fields.manifest ?? "", site.strictHookUrl);
+  if (Array.isArray(manifest)) return refuse(c, manifest);
+  const id = site.flows.manifests.issue({ manifest, organization, state: c.req.query("state") });
+  return c.redirect(`/settings/apps/manifest/${id}`);
+});
+
+registration.on(["GET", "POST"], "/settings/apps/manifest/:id", (c) => {
+  const { site, fields } = c.env;
+  const user = visitor(c);
+  const posted = site.flows.manifests.read(c.req.param("id"));
+  if (!posted) return missing(c, "This manifest was used already, or is over an hour old.");
+  const { manifest, state, organization: owner = user } = posted;
+  if (stewardOf(owner) !== user) return missing(c, `${user.login} is no owner of ${owner.login}.`);
+  const name = fields.name ?? manifest.name ?? "";
+  if (c.req.method === "GET") {
+    const form = html`<form method="post">
+      <label>GitHub App name <input name="name" value="${name}" required /></label>
+      <button>Create GitHub App</button>
+    </form>`;
+    return show(c, `Register an App for ${owner.login}`, form);
+  }
+  if (!/[a-z\d]/i.test(name)) return refuse(c, ["Name cannot be blank"]);
+  if (name.length > 34) return refuse(c, ["Name cannot be longer than 34 characters"]);
+  site.flows.manifests.redeem(c.req.param("id"));
+  const code = site.flows.registrations.issue({ manifest, name, owner });
+  return leaveFor(c, manifest.redirect_url, { code, state });
+});
