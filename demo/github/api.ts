@@ -6,6 +6,7 @@ import { Refusal } from "./refusal.ts";
 import type { Api } from "./request.ts";
 import { accounts } from "./routes/accounts.ts";
 import { actions } from "./routes/actions.ts";
+import { activity } from "./routes/activity.ts";
 import { branches } from "./routes/branches.ts";
 import { checks } from "./routes/checks.ts";
 import { comments } from "./routes/comments.ts";
@@ -61,6 +62,7 @@ const inRepo = [
   checks,
   statuses,
   commits,
+  activity,
   comments,
   issues,
   relations,

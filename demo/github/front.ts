@@ -33,6 +33,9 @@ export type Interceptor = (
   caller: Caller | undefined,
 ) => Response | Promise<Response>;
 
+/** Gives the function that removes the interceptor. */
+export type Intercept = (interceptor: Interceptor) => () => void;
+
 /** JSON where it parses, else the text itself. */
 function parse(text: string): unknown {
   try {

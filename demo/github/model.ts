@@ -99,6 +99,18 @@ export interface Issue extends Post {
   comments: Comment[];
   closed?: { at: string; by: User };
   stateReason: string | null;
+  /** Of the body. A new title is an event instead. */
+  edited?: { at: string; by: User };
+}
+
+export interface IssueEvent {
+  id: number;
+  issue: Issue;
+  actor: User;
+  event: "labeled" | "unlabeled" | "closed" | "reopened" | "merged" | "renamed";
+  createdAt: string;
+  commit?: string;
+  details?: { label: Pick<Label, "name" | "color"> } | { rename: { from: string; to: string } };
 }
 
 export interface Pull extends Issue {
@@ -222,6 +234,8 @@ export interface Repo {
   queue: QueueEntry[];
   labels: Label[];
   issues: (Issue | Pull)[];
+  /** Oldest first. */
+  events: IssueEvent[];
   checkSuites: CheckSuite[];
   checkRuns: CheckRun[];
   statuses: Status[];
@@ -242,6 +256,8 @@ export interface Site {
   flows: Flows;
   /** The accounts that get the App, unannounced, when they make a repository. */
   installsWithFirstRepo: Set<User>;
+  /** Whether an installation hears of a repository that is made after it. */
+  announcesNewRepos: boolean;
   users: User[];
   installations: Installation[];
   tokens: Map<string, Caller>;

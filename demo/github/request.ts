@@ -63,6 +63,7 @@ export function listed<T extends Issue>(c: Call, issues: T[]) {
     (issue) => state === "all" || state === (issue.closed ? "closed" : "open"),
   );
   if (sort === "updated") chosen.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
+  if (sort === "comments") chosen.sort((a, b) => a.comments.length - b.comments.length);
   return direction === "asc" ? chosen : chosen.reverse();
 }
 

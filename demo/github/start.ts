@@ -7,10 +7,12 @@ import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
 import { createAppSettings } from "./app-settings.ts";
 import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
+import { injectFaults, type Faults } from "./faults.ts";
 import { createFlows } from "./flows.ts";
 import { createFront } from "./front.ts";
 import { ACTIONS, setJobLog } from "./job-logs.ts";
 import type { App, Permissions, Site, User } from "./model.ts";
+import { limitRate, type Limit } from "./rate-limit.ts";
 import { createWebhooks } from "./webhooks.ts";
 import { createWebsite } from "./website.ts";
 
@@ -114,6 +116,7 @@ export async function startGitHub(options: Options) {
     strictHookUrl,
     flows: createFlows(),
     installsWithFirstRepo: new Set(registered ? accounts : []),
+    announcesNewRepos: !registered,
     users: [...accounts, app.bot, other.bot, actions.bot],
     installations: [],
     tokens: new Map(),
@@ -164,6 +167,8 @@ export async function startGitHub(options: Options) {
     ...front,
     ...createWebsite(site),
     ...createAppSettings(site),
+    injectFaults: (faults: Faults) => injectFaults(site, front.intercept, faults),
+    limitRate: (limit: Limit) => limitRate(site, front.intercept, limit),
     /** As on an older Enterprise Server: no sub-issues and no dependencies. Gives the function that restores them. */
     disableRelations(this: void) {
       site.relations.offered = false;

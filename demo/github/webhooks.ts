@@ -106,8 +106,13 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
       sendAgain({ guid, event, body }: Attempt) {
         deliver({ id: guid, event, payload: JSON.parse(body) }, true);
       },
-      setCourier(next: Courier | undefined) {
+      /** Gives the function that dismisses it. */
+      useCourier(next: Courier) {
+        if (courier) throw new Error("Faults are injected already. Stop those first.");
         courier = next;
+        return () => {
+          if (courier === next) courier = undefined;
+        };
       },
     },
     deliveries,

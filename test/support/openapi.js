@@ -153,7 +153,8 @@ function replyFaults(operation, { status, responseBody }) {
   if (responseBody?.message === notServed) return ["is not served by the local GitHub"];
   if (status === 500 && responseBody?.documentation_url) return [`crashed: ${responseBody.message}`];
   // A gateway's error has no set form, and any route can redirect or refuse without the description saying so.
-  if (status >= 500) return [];
+  // Status 0 is a connection that was reset.
+  if (status >= 500 || status === 0) return [];
   const described = operation.responses[status];
   if (status >= 300)
     return rest().faults(jsonSchemaOf(described) ?? anyError, responseBody ?? { message: "" });
@@ -168,7 +169,8 @@ function queryFaults({ requestBody, responseBody }) {
   try {
     const faults = validate(graphqlSchema(), parse(requestBody.query)).map(({ message }) => message);
     // With no `data` at all, the local GitHub could not even start the query: its schema or a variable is short.
-    const refused = responseBody?.errors && responseBody.data === undefined;
+    const limited = responseBody?.errors?.[0]?.type === "RATE_LIMITED";
+    const refused = responseBody?.errors && responseBody.data === undefined && !limited;
     return faults.length === 0 && refused ? responseBody.errors.map(({ message }) => message) : faults;
   } catch (error) {
     return [error.message];

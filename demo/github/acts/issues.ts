@@ -1,5 +1,5 @@
 import { fullName, isPull, newPost, sameName, timestamp } from "../model.ts";
-import type { Issue, Label, Repo, User } from "../model.ts";
+import type { Issue, IssueEvent, Label, Repo, User } from "../model.ts";
 import { labelView } from "../views/issues.ts";
 import { pageOf } from "../views/repos.ts";
 import { announceChange } from "./announce.ts";
@@ -37,21 +37,34 @@ export function newIssue(repo: Repo, user: User, { title, body }: Wording): Issu
   };
 }
 
+function logEvent(
+  repo: Repo,
+  actor: User,
+  issue: Issue,
+  what: Pick<IssueEvent, "event" | "commit" | "details">,
+) {
+  repo.events.push({ id: repo.site.nextId(), issue, actor, createdAt: timestamp(), ...what });
+}
+
+function tellOfLabel(repo: Repo, user: User, issue: Issue, event: "labeled" | "unlabeled", label: Label) {
+  logEvent(repo, user, issue, { event, details: { label: { name: label.name, color: label.color } } });
+  announceChange(repo, user, issue, event, { label: labelView(repo, label) });
+}
+
 export function openIssue(repo: Repo, user: User, wording: Wording, labels: Label[]) {
   const issue = { ...newIssue(repo, user, wording), labels };
   repo.issues.push(issue);
   announceChange(repo, user, issue, "opened");
-  for (const label of labels) announceChange(repo, user, issue, "labeled", { label: labelView(repo, label) });
+  for (const label of labels) tellOfLabel(repo, user, issue, "labeled", label);
   return issue;
 }
 
 export function setLabels(repo: Repo, user: User, issue: Issue, labels: Label[]) {
   const before = issue.labels;
   issue.labels = [...new Set(labels)];
-  const tell = (action: string, label: Label) =>
-    announceChange(repo, user, issue, action, { label: labelView(repo, label) });
-  for (const label of before) if (!labels.includes(label)) tell("unlabeled", label);
-  for (const label of issue.labels) if (!before.includes(label)) tell("labeled", label);
+  for (const label of before) if (!labels.includes(label)) tellOfLabel(repo, user, issue, "unlabeled", label);
+  for (const label of issue.labels)
+    if (!before.includes(label)) tellOfLabel(repo, user, issue, "labeled", label);
 }
 
 export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wording>) {
@@ -61,6 +74,9 @@ export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wo
     ...(title !== issue.title && { title: { from: issue.title } }),
     ...(body !== issue.body && { body: { from: issue.body ?? "" } }),
   };
+  if (changes.title)
+    logEvent(repo, user, issue, { event: "renamed", details: { rename: { from: issue.title, to: title } } });
+  if (changes.body) issue.edited = { at: timestamp(), by: user };
   issue.title = title;
   issue.body = body;
   if (Object.keys(changes).length > 0) announceChange(repo, user, issue, "edited", { changes });
@@ -72,6 +88,9 @@ export function close(repo: Repo, user: User, issue: Issue, reason = "completed"
   if (isPull(issue)) delete issue.testMerge;
   else issue.stateReason = reason;
   dequeue(repo, user, issue, isPull(issue) && issue.merged ? "MERGE" : "MANUAL");
+  if (isPull(issue) && issue.merged)
+    logEvent(repo, user, issue, { event: "merged", commit: issue.merged.sha });
+  logEvent(repo, user, issue, { event: "closed" });
   announceChange(repo, user, issue, "closed");
 }
 
@@ -79,6 +98,7 @@ export function reopen(repo: Repo, user: User, issue: Issue) {
   if (!issue.closed) return;
   delete issue.closed;
   issue.stateReason = "reopened";
+  logEvent(repo, user, issue, { event: "reopened" });
   announceChange(repo, user, issue, "reopened");
 }
 

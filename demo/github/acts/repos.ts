@@ -58,6 +58,7 @@ export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" 
     queue: [],
     labels: [],
     issues: [],
+    events: [],
     checkSuites: [],
     checkRuns: [],
     statuses: [],
@@ -69,7 +70,7 @@ export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" 
     setDefaultBranch(repo, parent.defaultBranch);
   } else if (site.installsWithFirstRepo.has(owner)) {
     installationOn(site, site.app, owner);
-  } else {
+  } else if (site.announcesNewRepos) {
     announceSelection(repo, "added");
   }
   site.repos.push(repo);

@@ -3,6 +3,7 @@ import { buildSchema } from "graphql";
 /** A true subset of GitHub's schema: a query that runs here is valid there. */
 export const schema = buildSchema(`
   scalar BigInt
+  scalar DateTime
   scalar GitObjectID
 
   type Query {
@@ -21,7 +22,13 @@ export const schema = buildSchema(`
   type User implements Actor { login: String! }
   type Bot implements Actor { login: String! }
   type PageInfo { hasNextPage: Boolean!, endCursor: String }
-  type Repository { pullRequest(number: Int!): PullRequest }
+  type Repository {
+    issue(number: Int!): Issue
+    issueOrPullRequest(number: Int!): IssueOrPullRequest
+    pullRequest(number: Int!): PullRequest
+  }
+  union IssueOrPullRequest = Issue | PullRequest
+  type Issue { id: ID!, number: Int!, lastEditedAt: DateTime, editor: Actor }
   type Reaction { id: ID!, content: ReactionContent! }
   enum ReactionContent { THUMBS_UP THUMBS_DOWN LAUGH CONFUSED HEART HOORAY ROCKET EYES }
   enum PullRequestReviewDecision { APPROVED CHANGES_REQUESTED REVIEW_REQUIRED }
@@ -30,6 +37,8 @@ export const schema = buildSchema(`
   type PullRequest {
     id: ID!
     number: Int!
+    lastEditedAt: DateTime
+    editor: Actor
     isDraft: Boolean!
     isInMergeQueue: Boolean!
     isMergeQueueEnabled: Boolean!

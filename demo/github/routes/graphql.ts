@@ -7,8 +7,8 @@ import { enqueue } from "../acts/merge-queue.ts";
 import { setDraft } from "../acts/pulls.ts";
 import { react } from "../acts/reviews.ts";
 import { presentLines } from "../diff.ts";
-import { entryOf, findRepo, pullsOf } from "../model.ts";
-import type { Caller, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";
+import { entryOf, findRepo, isPull, pullsOf } from "../model.ts";
+import type { Caller, Issue, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";
 import { queueRuleOf, reviewDecision } from "../protection.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, scopeOf, type Api } from "../request.ts";
@@ -61,10 +61,19 @@ function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
 
 const threadsOf = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
 
+const issueNode = ({ id, number, edited }: Issue) => ({
+  __typename: "Issue",
+  id: nodeId("I", id),
+  number,
+  lastEditedAt: edited?.at ?? null,
+  editor: edited ? actorNode(edited.by) : null,
+});
+
 function pullNode(repo: Repo, pull: Pull) {
   return {
+    ...issueNode(pull),
+    __typename: "PullRequest",
     id: nodeId("PR", pull.pullId),
-    number: pull.number,
     isDraft: pull.draft,
     isInMergeQueue: entryOf(repo, pull) !== undefined,
     isMergeQueueEnabled: queueRuleOf(repo, pull.base.ref) !== undefined,
@@ -129,6 +138,19 @@ function resolvers(site: Site, caller: Caller) {
         missing,
       );
       return {
+        issue({ number }: { number: number }) {
+          requireRead(repo, caller, "issues");
+          const issue = repo.issues.find((each) => each.number === number && !isPull(each));
+          return issueNode(found(issue, `Could not resolve to an Issue with the number of ${number}.`));
+        },
+        issueOrPullRequest({ number }: { number: number }) {
+          const issue = found(
+            repo.issues.find((each) => each.number === number),
+            `Could not resolve to an issue or pull request with the number of ${number}.`,
+          );
+          requireRead(repo, caller, scopeOf(issue));
+          return isPull(issue) ? pullNode(repo, issue) : issueNode(issue);
+        },
         pullRequest({ number }: { number: number }) {
           requireRead(repo, caller, "pull_requests");
           const pull = pullsOf(repo).find((each) => each.number === number);

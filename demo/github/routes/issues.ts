@@ -4,7 +4,7 @@ import { canWrite, memberNamed } from "../access.ts";
 import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../acts/issues.ts";
 import { setState } from "../acts/pulls.ts";
 import { render } from "../attachments.ts";
-import { sameName, type Label, type Repo } from "../model.ts";
+import { sameName, timestamp, type Label, type Repo } from "../model.ts";
 import { found, invalid } from "../refusal.ts";
 import {
   bodyOf,
@@ -88,6 +88,7 @@ issues.post("/issues/:number/assignees", (c) => {
   const { assignees } = bodyOf(c, z.object({ assignees: z.array(z.string()).default([]) }));
   const users = assignees.flatMap((login) => memberNamed(repo, login) ?? []);
   issue.assignees = [...new Set([...(issue.assignees ?? []), ...users])].slice(0, 10);
+  if (users.length > 0) issue.updatedAt = timestamp();
   return c.json(issueView(repo, issue), 201);
 });
 

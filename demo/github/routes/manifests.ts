@@ -19,6 +19,7 @@ export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions"
   site.installations = site.installations.filter((installation) => installation.app !== app);
   for (const [token, { user }] of site.tokens) if (user === app.bot) site.tokens.delete(token);
   site.installsWithFirstRepo.clear();
+  site.announcesNewRepos = true;
   site.hook.url = hook?.active ? hook.url : undefined;
   app.name = name;
   app.slug = slugOf(name);

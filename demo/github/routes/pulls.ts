@@ -6,7 +6,7 @@ import { merge, tryMerge } from "../acts/merge.ts";
 import { commitsOfPull, openPull, retarget, setState } from "../acts/pulls.ts";
 import { filesOfPull } from "../diff.ts";
 import { readCommits } from "../git.ts";
-import { pullsOf, sameName, type Repo } from "../model.ts";
+import { pullsOf, sameName, timestamp, type Repo } from "../model.ts";
 import { invalid, Refusal } from "../refusal.ts";
 import {
   bodyOf,
@@ -97,6 +97,7 @@ pulls.post("/pulls/:number/requested_reviewers", (c) => {
   if (users.includes(pull.user))
     throw new Refusal(422, "Review cannot be requested from pull request author.");
   pull.requestedReviewers = [...new Set([...(pull.requestedReviewers ?? []), ...users])];
+  if (users.length > 0) pull.updatedAt = timestamp();
   return c.json(listedPullView(repo, pull), 201);
 });
 

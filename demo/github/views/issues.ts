@@ -6,6 +6,7 @@ import {
   type Post,
   type Reaction,
   type Repo,
+  type User,
 } from "../model.ts";
 import { appView, linksUnder, nodeId, userOrNull } from "./accounts.ts";
 import { relationSummaries } from "./relations.ts";
@@ -104,16 +105,20 @@ export function issueView(repo: Repo, issue: Issue) {
   };
 }
 
+export function performerView({ site }: Repo, user: User) {
+  const app = [site.app, ...site.installations.map((each) => each.app)].find(({ bot }) => bot === user);
+  return app ? appView(site, app) : null;
+}
+
 export function commentView(repo: Repo, issue: Issue, comment: Comment) {
   const url = `${apiUrlOf(repo)}/issues/comments/${comment.id}`;
-  const app = repo.site.installations.find((each) => each.app.bot === comment.user)?.app;
   return {
     ...postView(repo, "IC", comment),
     body: comment.body,
     url,
     html_url: `${pageOfIssue(repo, issue)}#issuecomment-${comment.id}`,
     issue_url: `${apiUrlOf(repo)}/issues/${issue.number}`,
-    performed_via_github_app: app ? appView(repo.site, app) : null,
+    performed_via_github_app: performerView(repo, comment.user),
     reactions: reactionCounts(url, comment),
   };
 }
