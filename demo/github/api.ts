@@ -6,13 +6,16 @@ import { Refusal } from "./refusal.ts";
 import type { Api } from "./request.ts";
 import { accounts } from "./routes/accounts.ts";
 import { actions } from "./routes/actions.ts";
+import { activity } from "./routes/activity.ts";
 import { branches } from "./routes/branches.ts";
 import { checks } from "./routes/checks.ts";
 import { comments } from "./routes/comments.ts";
 import { commits } from "./routes/commits.ts";
 import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
+import { hook } from "./routes/hook.ts";
 import { issues } from "./routes/issues.ts";
+import { manifests } from "./routes/manifests.ts";
 import { markdown } from "./routes/markdown.ts";
 import { pulls } from "./routes/pulls.ts";
 import { relations } from "./routes/relations.ts";
@@ -20,6 +23,7 @@ import { repos } from "./routes/repos.ts";
 import { reviews } from "./routes/reviews.ts";
 import { rulesets } from "./routes/rulesets.ts";
 import { statuses } from "./routes/statuses.ts";
+import { userInstallations } from "./routes/user-installations.ts";
 
 /** Tells a route that is missing here from a thing that is missing on GitHub. */
 export const notServed = "Not Found: the local GitHub does not serve this route";
@@ -58,6 +62,7 @@ const inRepo = [
   checks,
   statuses,
   commits,
+  activity,
   comments,
   issues,
   relations,
@@ -66,7 +71,8 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-api.route("/", accounts).route("/", graphql).route("/", markdown);
+for (const routes of [accounts, hook, manifests, userInstallations, graphql, markdown])
+  api.route("/", routes);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 

@@ -5,10 +5,14 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
+import { createAppSettings } from "./app-settings.ts";
 import { installationOn, issueInstallationToken, issueUserToken } from "./credentials.ts";
+import { injectFaults, type Faults } from "./faults.ts";
+import { createFlows } from "./flows.ts";
 import { createFront } from "./front.ts";
 import { ACTIONS, setJobLog } from "./job-logs.ts";
 import type { App, Permissions, Site, User } from "./model.ts";
+import { limitRate, type Limit } from "./rate-limit.ts";
 import { createWebhooks } from "./webhooks.ts";
 import { createWebsite } from "./website.ts";
 
@@ -24,6 +28,19 @@ const appPermissions: Permissions = {
   actions: "read",
 };
 
+const appEvents = [
+  "check_run",
+  "check_suite",
+  "issue_comment",
+  "issues",
+  "pull_request",
+  "pull_request_review",
+  "pull_request_review_comment",
+  "push",
+  "repository",
+  "status",
+];
+
 const newKeys = () =>
   promisify(generateKeyPair)("rsa", {
     modulusLength: 2048,
@@ -34,25 +51,53 @@ const newKeys = () =>
 /** Making the App's key is most of the cost of a start, so the GitHubs of one process share it. */
 let keys: ReturnType<typeof newKeys> | undefined;
 
+interface Options {
+  directory: string;
+  webhookUrl?: string;
+  /** With `false` there is no App until a manifest makes one, and no installation until a person installs it. */
+  registered?: boolean;
+  /** Refuses a manifest whose webhooks would go to this machine, as github.com does. */
+  strictHookUrl?: boolean;
+  /** With `false`, `exchanges` stays empty. */
+  record?: boolean;
+}
+
 /** Starts a GitHub of its own on a free loopback port. Its repositories live under `directory`. */
-export async function startGitHub({ directory, webhookUrl }: { directory: string; webhookUrl?: string }) {
+export async function startGitHub(options: Options) {
+  const { directory, webhookUrl, registered = true, strictHookUrl = false, record = true } = options;
   await mkdir(directory, { recursive: true });
   const { publicKey, privateKey } = await (keys ??= newKeys());
   const webhookSecret = randomBytes(20).toString("hex");
-  const { send, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
+  const { hook, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
 
   // Ids start high, so that one mistaken for an issue's number finds nothing.
   let lastId = 100_000;
   const nextId = () => ++lastId;
   const person = (login: string): User => ({ id: nextId(), login, type: "User" });
   const [maintainer, triager, stranger] = [person("maintainer"), person("triager"), person("stranger")];
-  const newApp = (slug: string, permissions: Permissions): App => {
+  const newApp = (slug: string, permissions: Permissions, events: string[] = []): App => {
     const bot: User = { id: nextId(), login: `${slug}[bot]`, type: "Bot" };
-    return { id: nextId(), slug, bot, owner: maintainer, permissions };
+    const client = {
+      clientId: `Iv23${randomBytes(8).toString("hex")}`,
+      clientSecret: randomBytes(20).toString("hex"),
+    };
+    return {
+      id: nextId(),
+      slug,
+      name: slug,
+      bot,
+      owner: maintainer,
+      permissions,
+      events,
+      ...client,
+      callbackUrls: [],
+    };
   };
-  const app = newApp("coppice", appPermissions);
+  const app = newApp("coppice", appPermissions, appEvents);
   const other = newApp("other", { ...appPermissions, statuses: "write" });
   const actions = newApp(ACTIONS, other.permissions);
+  const acme: User = { id: nextId(), login: "acme", type: "Organization", admin: maintainer };
+  const accounts = [maintainer, triager, stranger, acme];
 
   const server = createServer().listen(0, "127.0.0.1");
   // Git blocks this process at times. An idle timeout could then close a connection that holds a new request.
@@ -65,16 +110,22 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     url: `http://127.0.0.1:${address.port}`,
     directory: resolve(directory),
     app,
+    registered,
     publicKey,
-    users: [maintainer, triager, stranger, app.bot, other.bot, actions.bot],
+    privateKey,
+    strictHookUrl,
+    flows: createFlows(),
+    installsWithFirstRepo: new Set(registered ? accounts : []),
+    announcesNewRepos: !registered,
+    users: [...accounts, app.bot, other.bot, actions.bot],
     installations: [],
     tokens: new Map(),
     repos: [],
     relations: { offered: true, subIssues: [], dependencies: [] },
     nextId,
-    send,
+    hook,
   };
-  installationOn(site, app, maintainer);
+  if (registered) installationOn(site, app, maintainer);
   function tokenOf(owner: App) {
     const terms = { installation: installationOn(site, owner, maintainer), permissions: owner.permissions };
     let held = issueInstallationToken(site, terms);
@@ -85,15 +136,19 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
   }
   const [otherBotToken, actionsToken] = [tokenOf(other), tokenOf(actions)];
 
-  const { answer, ...front } = createFront(site);
+  const { answer, ...front } = createFront(site, record);
   const listener = getRequestListener(answer, { overrideGlobalObjects: false });
   server.on("request", (request, response) => void listener(request, response));
 
   return {
+    /** Of the website. */
+    url: site.url,
     apiUrl: site.url,
     appId: app.id,
     privateKey,
     webhookSecret,
+    clientId: app.clientId,
+    clientSecret: app.clientSecret,
     tokens: {
       maintainer: issueUserToken(site, maintainer),
       triager: issueUserToken(site, triager),
@@ -111,6 +166,9 @@ export async function startGitHub({ directory, webhookUrl }: { directory: string
     ...webhooks,
     ...front,
     ...createWebsite(site),
+    ...createAppSettings(site),
+    injectFaults: (faults: Faults) => injectFaults(site, front.intercept, faults),
+    limitRate: (limit: Limit) => limitRate(site, front.intercept, limit),
     /** As on an older Enterprise Server: no sub-issues and no dependencies. Gives the function that restores them. */
     disableRelations(this: void) {
       site.relations.offered = false;

@@ -1,4 +1,5 @@
-import { timestamp, type App, type Installation, type Site, type User } from "../model.ts";
+import { permissionsOf, timestamp, type App, type Installation, type Site, type User } from "../model.ts";
+import { mayHear } from "../subscriptions.ts";
 
 const longAgo = timestamp(Date.UTC(2020, 0));
 const ghost: User = { id: 10137, login: "ghost", type: "User" };
@@ -18,7 +19,7 @@ export function userView(site: Site, user: User) {
   return {
     login,
     id,
-    node_id: nodeId(type === "Bot" ? "BOT" : "U", id),
+    node_id: nodeId({ Bot: "BOT", User: "U", Organization: "O" }[type], id),
     type,
     site_admin: false,
     gravatar_id: "",
@@ -33,6 +34,13 @@ export function userView(site: Site, user: User) {
 
 export const userOrNull = (site: Site, user: User | undefined) =>
   !user || user.deleted ? null : userView(site, user);
+
+export function organizationView(site: Site, organization: User) {
+  const { login, id, node_id } = userView(site, organization);
+  const url = `${site.url}/orgs/${login}`;
+  const links = linksUnder(url, "avatar events hooks issues members public_members repos");
+  return { login, id, node_id, url, description: null, ...links };
+}
 
 export function profileView(site: Site, user: User) {
   return {
@@ -53,53 +61,44 @@ export function profileView(site: Site, user: User) {
   };
 }
 
-const events = [
-  "check_run",
-  "check_suite",
-  "issue_comment",
-  "issues",
-  "pull_request",
-  "pull_request_review",
-  "pull_request_review_comment",
-  "push",
-  "status",
-];
-
 export function appView(site: Site, app: App) {
   const page = `${site.url}/apps/${app.slug}`;
   return {
     id: app.id,
     node_id: nodeId("A", app.id),
     slug: app.slug,
-    name: app.slug,
-    description: null,
+    client_id: app.clientId,
+    name: app.name,
+    description: app.description ?? null,
     owner: userView(site, app.owner),
-    external_url: page,
+    external_url: app.homepage ?? page,
     html_url: page,
     permissions: app.permissions,
-    events: app === site.app ? events : [],
+    events: app.events,
     created_at: longAgo,
     updated_at: longAgo,
   };
 }
 
-export function installationView(site: Site, { id, app, account }: Installation) {
+export function installationView(site: Site, installation: Installation) {
+  const { id, app, account, suspended } = installation;
+  const permissions = permissionsOf(installation);
   return {
     id,
     app_id: app.id,
     app_slug: app.slug,
     account: userView(site, account),
     target_id: account.id,
-    target_type: "User",
+    target_type: account.type,
     repository_selection: "selected",
-    permissions: app.permissions,
-    events,
+    permissions,
+    events: app.events.filter((event) => mayHear(permissions, event)),
     single_file_name: null,
-    suspended_at: null,
-    suspended_by: null,
+    suspended_at: suspended?.at ?? null,
+    suspended_by: userOrNull(site, suspended?.by),
     access_tokens_url: `${site.url}/app/installations/${id}/access_tokens`,
     repositories_url: `${site.url}/installation/repositories`,
-    html_url: `${site.url}/settings/installations/${id}`,
+    html_url: `${site.url}${account.admin ? `/organizations/${account.login}` : ""}/settings/installations/${id}`,
     created_at: longAgo,
     updated_at: longAgo,
   };
