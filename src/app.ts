@@ -55,7 +55,7 @@ export async function openApp({
       throttle: { enabled: false },
     })),
   });
-  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos);
+  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos, engine.directory);
   await probot.load((app) => app.onAny((webhook) => storeWebhook(engine, webhook)));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);

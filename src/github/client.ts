@@ -21,6 +21,11 @@ export interface Pacer {
   pausedFor(installation: number): Promise<number>;
 }
 
+/** Is told of each repository that is looked up. */
+export interface Directory {
+  note(seen: { id: number; installation: number; name: string }): Promise<void>;
+}
+
 export interface Access {
   installation: number;
   repo: number;
@@ -76,6 +81,7 @@ export class GitHub {
     private readonly apiUrl: string,
     private readonly pacer: Pacer,
     memos: SharedMemos,
+    private readonly directory: Directory,
   ) {
     this.installations = new Installations(asApp, apiUrl);
     this.fallbacks = new Fallbacks(this, memos);
@@ -124,8 +130,12 @@ export class GitHub {
     const token = () => this.tokens.get(key, () => this.mint(access));
     const dropToken = () => this.tokens.forget(key);
     const octokit = this.octokitFor(access, token, dropToken);
-    const lookUp = async () =>
-      repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id: access.repo })).data);
+    const lookUp = async () => {
+      const { installation, repo: id } = access;
+      const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
+      await this.directory.note({ id, installation, name: found.full_name });
+      return found;
+    };
 
     let isPrivate: Promise<boolean> | undefined;
     let found = await this.repositories.get(key, lookUp);

@@ -60,22 +60,17 @@ function handle(
     repository: { id: repo, full_name: fullName },
   } = webhook;
   let repository: Promise<Repository> | undefined;
-  async function open(): Promise<Repository> {
-    const opened = await github.repository({
-      installation: installation.id,
-      repo,
-      fullName,
-      signal: task.lost,
-    });
-    const { owner, repo: own } = opened.at;
-    await engine.directory.note({ id: repo, installation: installation.id, name: `${owner}/${own}` });
-    return opened;
-  }
   const handling: Omit<Handling, "webhook"> = {
     at,
     engine,
     offer,
-    repository: () => (repository ??= open()),
+    repository: () =>
+      (repository ??= github.repository({
+        installation: installation.id,
+        repo,
+        fullName,
+        signal: task.lost,
+      })),
     async dispatch(key, input, step = "") {
       const receipt = encodeURIComponent(`${id} ${step}`);
       await engine.store.dispatch(key, input, { receipt, lease: task.lease });

@@ -1,7 +1,8 @@
 import { newSecret, type Vault } from "../engine/vault.ts";
 
+/** Where GitHub sends those who sign in. */
+export const CALLBACK_PATH = "/sign-in/done";
 export const LINK_MINUTES = 15;
-export const SESSION = 8 * 3600_000;
 
 /** A path that signs one browser in as the operator, once. */
 export async function operatorLink(vault: Vault): Promise<string> {

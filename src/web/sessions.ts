@@ -7,9 +7,10 @@ import { isWriter } from "../github/people.ts";
 import type { Listed } from "../engine/directory.ts";
 import type { Viewer, Visit } from "./context.ts";
 import { giveCookie, Refusal } from "./frame.ts";
-import { SESSION } from "./links.ts";
 
 const COOKIE = "coppice-session";
+/** As long as the token that GitHub gives for a person. */
+const SESSION = 8 * 3600_000;
 /** Someone who loses write access can read on for at most this long. */
 const RECHECK = 60_000;
 const NOTE_LIFETIME = 60_000;

@@ -4,11 +4,10 @@ import { z } from "zod";
 import { newSecret } from "../engine/vault.ts";
 import type { Dashboard, Visit } from "./context.ts";
 import { giveCookie, isSame, originOf } from "./frame.ts";
-import { LINK_MINUTES } from "./links.ts";
+import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
 import { Lobby, respond } from "./parts/layout.tsx";
 import { startSession } from "./sessions.ts";
 
-export const CALLBACK_PATH = "/sign-in/done";
 const COOKIE = "coppice-sign-in";
 const ATTEMPT = 10 * 60_000;
 

@@ -18,7 +18,7 @@ const test = base.extend({
   async client({ github }, use) {
     const { appId, privateKey, apiUrl: baseUrl, webhookSecret: secret } = github;
     const probot = new Probot({ appId, privateKey, baseUrl, secret, Octokit, logLevel: "fatal" });
-    await use(new GitHub(await probot.auth(), baseUrl, unpaced));
+    await use(new GitHub(await probot.auth(), baseUrl, unpaced, undefined, { note: async () => {} }));
   },
   async repository({ client, shop }, use) {
     const found = await client.find(shop.repo.full_name);

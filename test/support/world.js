@@ -14,13 +14,13 @@ import { until } from "./until.js";
 /**
  * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
  * `second` are played by the test. `config` adds to server.yml, `puppets.first` to that entry, and `env` to
- * the environment.
+ * the environment. `github` has options of the local GitHub.
  */
-export async function createWorld({ config = {}, env = {}, puppets: entries = {} } = {}) {
+export async function createWorld({ config = {}, env = {}, puppets: entries = {}, github: site } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const home = join(folder, "home");
   await mkdir(home);
-  const github = await startGitHub({ directory: join(folder, "github") });
+  const github = await startGitHub({ directory: join(folder, "github"), ...site });
   const puppets = await startPuppets(join(folder, "puppets"));
   const redisSocket = join(home, "sockets", "redis.sock");
   const processes = [];
@@ -66,6 +66,8 @@ export async function createWorld({ config = {}, env = {}, puppets: entries = {}
       APP_ID: String(github.appId),
       PRIVATE_KEY: github.privateKey,
       WEBHOOK_SECRET: github.webhookSecret,
+      GITHUB_CLIENT_ID: github.clientId,
+      GITHUB_CLIENT_SECRET: github.clientSecret,
       GITHUB_API_URL: github.apiUrl,
       PORT: "0",
       ...env,

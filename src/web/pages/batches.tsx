@@ -21,7 +21,7 @@ function Verdict({ report: { members } }: { report: Report }) {
 
 function Searches({ rows, shown }: { rows: { name: string; report: Report }[]; shown?: Report }) {
   return (
-    <Table name="Searches" head={["Batch", "Verdict", "Base", "Runs", "When"]}>
+    <Table name="Searches" minor={[3, 4, 5]} head={["Batch", "Verdict", "Base", "Runs", "When"]}>
       {rows.map(({ name, report }) => (
         <tr class={report === shown ? "chosen" : undefined}>
           <th scope="row">

@@ -37,7 +37,7 @@ function totalsBy(all: Spent[], by: "day" | "repository" | "harness"): [string, 
 const Totals = ({ name, rows }: { name: string; rows: [string, Usage | undefined][] }) => (
   <section>
     <h2>By {name.toLowerCase()}</h2>
-    <Table name={`By ${name.toLowerCase()}`} head={[name, "Cost", "Tokens"]}>
+    <Table name={`By ${name.toLowerCase()}`} minor={[3]} head={[name, "Cost", "Tokens"]}>
       {rows.map(([label, usage]) => (
         <tr>
           <th scope="row">{label}</th>

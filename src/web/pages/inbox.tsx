@@ -116,7 +116,7 @@ export async function inboxPage(c: Visit): Promise<Response> {
             name="q"
             value={query.q}
             maxlength={200}
-            placeholder="Title, number, harness or repository"
+            placeholder="Title, number, harness…"
             aria-label="Search"
             aria-keyshortcuts="/"
           />

@@ -32,7 +32,11 @@ function Runs({
 }) {
   if (thread.runs.length === 0) return <Empty>No run has started yet.</Empty>;
   return (
-    <Table name="Runs" head={["Run", "Outcome", "For", "Agent", "Started", "Time", "Cost", ""]}>
+    <Table
+      name="Runs"
+      minor={[3, 4, 5, 6]}
+      head={["Run", "Outcome", "For", "Agent", "Started", "Time", "Cost", ""]}
+    >
       {thread.runs.map((run) => {
         const { number, message, outcome, startedAt, endedAt = Date.now() } = run;
         const usage = outcome ? usageOfRun(run) : running;

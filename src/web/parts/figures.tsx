@@ -41,11 +41,19 @@ export function Ago({ time }: { time: number }) {
 
 export const Commit = ({ id }: { id: string }) => <code title={id}>{short(id)}</code>;
 
-/** A table that is wider than a phone scrolls by itself, also by keyboard. */
-export function Table({ name, head, children }: { name: string; head: Child[]; children: Child }) {
+interface Columns {
+  name: string;
+  head: Child[];
+  /** Those that a phone leaves out, counted from 1. */
+  minor?: (3 | 4 | 5 | 6)[];
+  children: Child;
+}
+
+/** A table that is wider than the screen scrolls by itself, also by keyboard. */
+export function Table({ name, head, minor = [], children }: Columns) {
   return (
     <div class="scroll" tabindex={0} role="region" aria-label={name}>
-      <table>
+      <table class={minor.map((column) => `minor-${column}`).join(" ")}>
         <thead>
           <tr>
             {head.map((cell) => (
@@ -63,7 +71,7 @@ export function Table({ name, head, children }: { name: string; head: Child[]; c
 export const Facts = ({ rows }: { rows: [string, Child][] }) => (
   <dl class="facts">
     {rows
-      .filter(([, value]) => value)
+      .filter(([, value]) => Boolean(value))
       .map(([name, value]) => (
         <>
           <dt>{name}</dt>

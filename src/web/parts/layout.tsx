@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Context } from "hono";
+import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Viewer, Visit } from "../context.ts";
@@ -14,7 +15,13 @@ export async function respond(
   page: Child,
   status: ContentfulStatusCode = 200,
 ): Promise<Response> {
-  return c.html(`<!doctype html>${await (<>{page}</>).toString()}`, status);
+  return c.html(
+    <>
+      {raw("<!doctype html>")}
+      {page}
+    </>,
+    status,
+  );
 }
 
 function Document({ title, children }: { title: string; children: Child }) {

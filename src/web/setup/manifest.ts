@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
-import { CALLBACK_PATH } from "../sign-in.tsx";
+import { CALLBACK_PATH } from "../links.ts";
 
 export const REGISTERED_PATH = "/setup/registered";
 /** GitHub's limit. */

@@ -1,0 +1,79 @@
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+import { expect } from "vitest";
+import { findProgram } from "../../src/sandbox/program.ts";
+import { PATH } from "../support/coppice.js";
+
+const QUIET = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--disable-quic",
+  "--disable-gpu",
+  "--no-first-run",
+  // No name but this one resolves, so nothing leaves loopback.
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+];
+const SIZES = { phone: { width: 375, height: 740 }, desktop: { width: 1200, height: 780 } };
+
+async function launch() {
+  const found = await Promise.all(
+    ["chromium", "chromium-browser", "google-chrome"].map((name) =>
+      findProgram(name, `${process.env.PATH}:${PATH}`),
+    ),
+  );
+  const executablePath = process.env.CHROMIUM ?? found.find(Boolean);
+  if (!executablePath) throw new Error("Chromium is not installed. Install it, or name it in CHROMIUM.");
+  return chromium.launch({ executablePath, args: QUIET, env: { PATH } });
+}
+
+/** Adds `newPage`, which gives a browser with no cookies. A test fails if a page throws, or breaks its own policy. */
+export const withBrowser = (test) =>
+  test.extend({
+    browser: [
+      // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
+      async ({}, use) => {
+        const browser = await launch();
+        await use(browser);
+        await browser.close();
+      },
+      { scope: "file" },
+    ],
+    async newPage({ browser }, use) {
+      const faults = [];
+      await use(async (options) => {
+        const context = await browser.newContext({ viewport: SIZES.desktop, ...options });
+        context.setDefaultTimeout(60_000);
+        context.on("weberror", (error) => faults.push(error.error().message));
+        context.on(
+          "console",
+          (line) => line.text().includes("Content Security Policy") && faults.push(line.text()),
+        );
+        context.on("request", (request) => {
+          if (!/^(http:\/\/(127\.0\.0\.1|localhost):|data:)/.test(request.url())) faults.push(request.url());
+        });
+        return context.newPage();
+      });
+      await Promise.all(browser.contexts().map((context) => context.close()));
+      expect(faults).toEqual([]);
+    },
+  });
+
+export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+export const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
+export const sees = (within, text) => within.getByText(text).first().waitFor();
+
+/** Holds the page to the width of a phone. With SCREENSHOTS, it also saves pictures in that folder. */
+export async function looksRight(page, name) {
+  await page.waitForLoadState();
+  for (const [size, viewport] of Object.entries(SIZES)) {
+    await page.setViewportSize(viewport);
+    expect(
+      await page.evaluate("document.documentElement.scrollWidth"),
+      `${name} on a ${size}`,
+    ).toBeLessThanOrEqual(viewport.width);
+    if (!process.env.SCREENSHOTS) continue;
+    await page.emulateMedia({ colorScheme: size === "phone" ? "dark" : "light" });
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${size}.png`), fullPage: true });
+  }
+}

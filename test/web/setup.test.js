@@ -1,0 +1,164 @@
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, onTestFinished, test as plain } from "vitest";
+import { apiUrlOf, websiteOf } from "../../src/github/hosts.ts";
+import { readChoices } from "../../src/web/setup/manifest.ts";
+import { testAlone } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+import { looksRight, press, sees, withBrowser } from "./browser.js";
+import { startRelay } from "./relay.js";
+
+const test = withBrowser(testAlone);
+const NO_APP = Object.fromEntries(
+  ["APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET", "GITHUB_CLIENT_ID", "GITHUB_CLIENT_SECRET"].map((name) => [
+    name,
+    undefined,
+  ]),
+);
+
+async function startBare(newWorld, args) {
+  const world = await newWorld({ github: { registered: false }, env: NO_APP });
+  const coppice = world.run(args);
+  const [link] = await until("the link", () => /http:\S+\/setup\?token=\S+(?=\n)/.exec(coppice.stderr));
+  return { world, coppice, link, url: new URL(link).origin };
+}
+
+async function register(page) {
+  await press(page, "Continue to GitHub");
+  await press(page, "Sign in as maintainer");
+  await press(page, "Create GitHub App");
+  await press(page, "Install");
+  await page.getByRole("heading", { name: "Inbox" }).waitFor();
+}
+
+const labelsOf = async (world, at) =>
+  (await world.as().rest.issues.listLabelsForRepo(at)).data.map(({ name }) => name);
+
+test("a user goes from nothing to a first pull request, with no restart", async ({ newWorld, newPage }) => {
+  const { world, coppice, link, url } = await startBare(newWorld, ["start"]);
+  const repo = await world.repository();
+  await world.as().rest.issues.createLabel({ ...repo.at, name: "Agent", color: "ff0000" });
+  expect((await fetch(`${url}/healthz`)).status).toBe(503);
+  for (const path of ["/", "/setup", "/setup?token=guessed", "/setup/registered?code=1&state=2"])
+    expect((await fetch(url + path)).status).toBe(403);
+
+  const page = await newPage();
+  await page.goto(link);
+  expect(await (await fetch(link)).text()).toContain("was used by another browser");
+  await looksRight(page, "setup");
+  expect((await page.request.post(`${url}/setup`, { form: { name: "Forged" } })).status()).toBe(403);
+  await page.goto(`${url}/setup/registered?code=1&state=2`);
+  await sees(page, "belongs to no registration");
+  await page.getByLabel("App name").fill("Coppice");
+  await page.getByLabel("This server's address").fill(`${url}/coppice`);
+  await press(page, "Next");
+  await sees(page, "This server's address has no path");
+  expect(await page.getByLabel("App name").inputValue()).toBe("Coppice");
+  await page.getByLabel("This server's address").fill(url);
+  await press(page, "Next");
+  await sees(page, `${url}/api/github/webhooks`);
+  await looksRight(page, "register");
+  await register(page);
+  await sees(page, repo.name);
+  await looksRight(page, "first-steps");
+
+  const file = join(world.home, "app.env");
+  expect((await stat(file)).mode & 0o777).toBe(0o600);
+  expect(await readFile(file, "utf8")).toContain(world.github.webhookSecret);
+  expect(coppice.lines.join() + coppice.stderr).not.toContain(world.github.webhookSecret);
+  expect((await fetch(`${url}/healthz`)).status).toBe(200);
+  for (const address of [link, `${url}/setup`, `${url}/setup/registered?code=1&state=2`])
+    expect((await page.request.get(address)).status()).toBe(404);
+
+  await expect
+    .poll(() => labelsOf(world, repo.at))
+    .toEqual(["Agent", "agent:plan", "agent:home", "agent:first", "agent:second"]);
+  const { pull } = await repo.reviewable();
+  expect(await pull.files()).toEqual(["greeting.txt"]);
+  await sees(page.getByRole("region", { name: "In review" }), "Add a greeting");
+
+  await press(page, "Sign out");
+  await page.getByRole("link", { name: "Sign in with GitHub" }).click();
+  await press(page, "Authorize");
+  await sees(page.getByRole("banner"), "maintainer");
+});
+
+test("an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis", async ({
+  newWorld,
+  newPage,
+}) => {
+  const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"]);
+  const relay = await startRelay();
+  onTestFinished(relay.close);
+  const worker = world.run(["worker"], {
+    COPPICE_HOME: join(world.folder, "other"),
+    REDIS_URL: `unix://${world.redisSocket}`,
+  });
+  const enterprise = world.github.url.replace("127.0.0.1", "localhost");
+
+  const page = await newPage({ javaScriptEnabled: false });
+  await page.goto(link);
+  await page.getByLabel("Organisation").fill("@acme");
+  await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
+  await page.getByLabel("Webhook relay").fill(relay.url);
+  await press(page, "Next");
+  await register(page);
+  expect(await readFile(join(world.home, "app.env"), "utf8")).toContain(
+    `GITHUB_API_URL='${enterprise}/api/v3'`,
+  );
+  await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
+  expect(await worker.stop()).toBe(0);
+
+  await coppice.stop();
+  await until("the relay to be left", () => relay.listeners.size === 0);
+  const again = world.run(["start", "--no-worker"]);
+  await until("the relay to be followed", () => relay.listeners.size > 0);
+  await world.quiet();
+  expect(again.stderr).toBe("");
+  relay.send("not JSON");
+  relay.send(
+    JSON.stringify({
+      "x-github-delivery": "1",
+      "x-github-event": "installation",
+      "x-hub-signature-256": "sha256=00",
+      body: {},
+    }),
+  );
+  await world.as().rest.repos.createInOrg({ org: "acme", name: "site" });
+  await expect
+    .poll(() => labelsOf(world, { owner: "acme", repo: "site" }))
+    .toEqual(expect.arrayContaining(["agent", "together"]));
+  expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
+});
+
+plain.each([
+  ["https://github.com", "https://api.github.com"],
+  ["https://acme.ghe.com", "https://api.acme.ghe.com"],
+  ["https://git.example.com:8443", "https://git.example.com:8443/api/v3"],
+  ["https://api.example.com", "https://api.example.com/api/v3"],
+])("the API of %s is at %s", (website, api) => {
+  expect([apiUrlOf(website), websiteOf(api)]).toEqual([api, website]);
+});
+
+plain("the form is read as people fill it in, and an address that GitHub cannot reach is refused", () => {
+  const form = {
+    name: " Coppice ",
+    organisation: "https://github.com/acme/",
+    github: "github.com/",
+    address: "ci.example.com",
+    relay: "",
+  };
+  expect(readChoices(form)).toEqual({
+    name: "Coppice",
+    organisation: "acme",
+    github: "https://github.com",
+    address: "https://ci.example.com",
+    relay: "",
+  });
+  const local = { ...form, address: "http://127.0.0.1:3000" };
+  expect(readChoices(local).problems).toEqual([expect.stringContaining("Give a public address, or a relay")]);
+  expect(readChoices({ ...local, relay: "https://relay.example.com/abc" }).problems).toBeUndefined();
+  expect(
+    readChoices({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,
+  ).toHaveLength(3);
+});
