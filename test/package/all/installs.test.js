@@ -1,0 +1,107 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect } from "vitest";
+import { test as cliTest } from "../../cli/fixtures.js";
+import { NOTHING, test as demoTest } from "../../demo/fixtures.js";
+import { testAlone } from "../../support/fixtures.js";
+import { copyOfCheckout, npm, runInstalled } from "./fixtures.js";
+
+const SLOW = 600_000;
+let scratch, source, tarball;
+
+beforeAll(async () => {
+  scratch = mkdtempSync(join(tmpdir(), "package-"));
+  source = copyOfCheckout(join(scratch, "source"));
+  tarball = join(scratch, await npm(source, "pack", "--pack-destination", scratch));
+}, SLOW);
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+const FROM = { "a tarball": () => [tarball], git: () => [`git+file://${source}`] };
+
+async function intoProject(folder, what) {
+  writeFileSync(join(folder, "package.json"), "{}");
+  await npm(folder, "install", ...what);
+  return { bin: join(folder, "node_modules/.bin/coppice"), root: join(folder, "node_modules/coppice") };
+}
+
+async function globally(folder, what) {
+  const flags = what[0].startsWith("git+") ? ["--install-links"] : [];
+  await npm(folder, "install", "--global", "--prefix", folder, ...flags, ...what);
+  return { bin: join(folder, "bin/coppice"), root: join(folder, "lib/node_modules/coppice") };
+}
+
+describe.each([
+  { from: "a tarball", how: "globally", install: globally, tour: true },
+  { from: "a tarball", how: "into a project", install: intoProject },
+  { from: "git", how: "globally", install: globally },
+  { from: "git", how: "into a project", install: intoProject },
+])("installed from $from $how", ({ from, how, install, tour }) => {
+  let bin, root;
+  beforeAll(async () => {
+    const folder = join(scratch, `${from} ${how}`);
+    mkdirSync(folder);
+    ({ bin, root } = await install(folder, FROM[from]()));
+  }, SLOW);
+
+  cliTest("it holds the program, and no tests or source maps", () => {
+    const paths = readdirSync(root, { recursive: true }).filter((path) => !path.startsWith("node_modules"));
+    expect(paths).toEqual(
+      expect.arrayContaining(["LICENSE", "app.yml", "deploy/coppice.service", "dist/demo/sample/agent.js"]),
+    );
+    expect(paths.filter((path) => /^(test|src|script)\b|\.map$|\.built$/.test(path))).toEqual([]);
+    expect(readFileSync(join(root, "dist/src/app.js"))).toEqual(
+      readFileSync(join(source, "dist/src/app.js")),
+    );
+  });
+
+  cliTest("verify names a pair that fails together", async ({ repo, directory }) => {
+    for (const name of ["a", "b", "c"]) repo.branch(name, { [name]: name });
+    const args = [
+      "verify",
+      "--json",
+      "--base",
+      "trunk",
+      "--run",
+      "! test -f a || ! test -f b",
+      "a",
+      "b",
+      "c",
+    ];
+    const env = { HOME: directory, TMPDIR: join(directory, "tmp") };
+    const verify = runInstalled(bin, args, { cwd: repo.folder, env });
+
+    expect(await verify.ended, verify.stderr).toBe(1);
+    expect(JSON.parse(verify.lines.join("\n"))).toMatchObject({ passing: ["a", "c"], failing: [["a", "b"]] });
+  });
+
+  testAlone("start turns a labelled issue into a pull request", async ({ newWorld }) => {
+    const world = await newWorld();
+    world.run = (args) => {
+      world.processes.push(runInstalled(bin, args, { cwd: world.folder, env: world.env }));
+      return world.processes.at(-1);
+    };
+    const coppice = await world.start();
+    const repo = await world.repository({ config: { verify: "test -s greeting.txt" } });
+    const issue = await repo.labelIssue("Add a greeting");
+    await (await issue.turn()).does("echo hello > greeting.txt", "It says hello.");
+
+    const pull = await issue.pull();
+    expect(await pull.files()).toEqual(["greeting.txt"]);
+    expect(await pull.check()).toMatchObject({ conclusion: "success" });
+    expect(await coppice.stop()).toBe(0);
+  });
+
+  // The tour takes most of a minute, so the other installs show a task in a repository of the user's.
+  demoTest("demo runs to its end", { timeout: SLOW }, async ({ user }) => {
+    if (!tour) user.configure();
+    const task = ["--harness", "mine", "--task", "Take a note\n$ echo new > notes.txt"];
+    const args = tour ? ["demo"] : ["demo", "--repo", user.repository(), ...task];
+    const demo = runInstalled(bin, args, { cwd: user.cwd, env: user.env });
+    user.started.push(demo);
+
+    expect(await demo.ended).toBe(0);
+    expect(demo.lines.join("\n")).toContain(tour ? "✓ The issues of the three fixes are closed." : "+new");
+    expect(user.leftBehind()).toEqual(NOTHING);
+  });
+});

@@ -1,0 +1,67 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { parseAst } from "vitest/node";
+import { expect, test } from "vitest";
+
+const root = new URL("../..", import.meta.url);
+const read = (path) => readFileSync(new URL(path, root), "utf8");
+const { dependencies, files } = JSON.parse(read("package.json"));
+
+function matcher(patterns) {
+  return picomatch(
+    patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
+    { dot: true },
+  );
+}
+const isListed = matcher(["package.json", ...files.filter((pattern) => !pattern.startsWith("!"))]);
+const isLeftOut = matcher(files.flatMap((pattern) => (pattern.startsWith("!") ? [pattern.slice(1)] : [])));
+
+/** The fixed start of a string. What is wholly computed has none, and is left to the tests that install the package. */
+const textOf = (node) => node.value ?? node.quasis?.[0].value.cooked;
+
+function* needsOf(node) {
+  if (typeof node !== "object" || node === null) return;
+  const isForTypes = node.importKind === "type" || node.exportKind === "type";
+  if (/^(Import|Export)/.test(node.type) && node.source && !isForTypes) yield { module: textOf(node.source) };
+  if (node.type === "NewExpression" && node.arguments[1]?.object?.type === "MetaProperty")
+    yield { file: textOf(node.arguments[0]) };
+  for (const key in node) yield* needsOf(node[key]);
+}
+
+/** What a source file would miss in an installed package, where it runs from dist. */
+function missedBy(source, text) {
+  return [...needsOf(parseAst(text, { lang: "ts" }))].flatMap(({ module, file }) => {
+    if (file) {
+      const path = posix.join("dist", posix.dirname(source), file).replace(/\/$/, "");
+      return path === "." || (isListed(path) && !isLeftOut(path)) ? [] : `${source} reads ${path}`;
+    }
+    if (!module || module.startsWith(".") || isBuiltin(module)) return [];
+    const name = module.split("/", module.startsWith("@") ? 2 : 1).join("/");
+    return name in dependencies ? [] : `${source} imports ${name}`;
+  });
+}
+
+test("all that is imported at run time is a dependency, and all that is read is under `files`", () => {
+  const sources = ["src", "demo", "action"]
+    .flatMap((folder) =>
+      readdirSync(new URL(folder, root), { recursive: true }).map((path) => `${folder}/${path}`),
+    )
+    .filter((path) => path.endsWith(".ts"));
+  expect(sources).toContain("src/cli/main.ts");
+  expect(sources.flatMap((source) => missedBy(source, read(source)))).toEqual([]);
+});
+
+test.each([
+  ['import "nock";', ["imports nock"]],
+  ['await import("@octokit/openapi/a.js");', ["imports @octokit/openapi"]],
+  ['export * from "ajv";', ["imports ajv"]],
+  ['import type { Root } from "mdast"; import "zod/v4"; import "node:fs";', []],
+  ['new URL("../../../test/a.json", import.meta.url);', ["reads test/a.json"]],
+  ["new URL(`../../../script/${name}`, import.meta.url);", ["reads script"]],
+  ['new URL("main.js.map", import.meta.url);', ["reads dist/src/cli/main.js.map"]],
+  ['new URL("../../../assets/", import.meta.url);', []],
+])("the check judges %s", (text, missed) => {
+  expect(missedBy("src/cli/a.ts", text)).toEqual(missed.map((what) => `src/cli/a.ts ${what}`));
+});
