@@ -46,7 +46,9 @@ function missedBy(source, text) {
 test("all that is imported at run time is a dependency, and all that is read is under `files`", () => {
   const sources = ["src", "demo", "action"]
     .flatMap((folder) =>
-      readdirSync(new URL(folder, root), { recursive: true }).map((path) => `${folder}/${path}`),
+      readdirSync(new URL(folder, root), { recursive: true, encoding: "utf8" }).map(
+        (path) => `${folder}/${path}`,
+      ),
     )
     .filter((path) => path.endsWith(".ts"));
   expect(sources).toContain("src/cli/main.ts");

@@ -1,9 +1,17 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { test as cliTest } from "../../cli/fixtures.js";
-import { NOTHING, test as demoTest } from "../../demo/fixtures.js";
+import { test as demoTest } from "../../demo/fixtures.js";
 import { testAlone } from "../../support/fixtures.js";
 import { copyOfCheckout, npm, runInstalled } from "./fixtures.js";
 
@@ -13,35 +21,39 @@ let scratch, source, tarball;
 beforeAll(async () => {
   scratch = mkdtempSync(join(tmpdir(), "package-"));
   source = copyOfCheckout(join(scratch, "source"));
-  tarball = join(scratch, await npm(source, "pack", "--pack-destination", scratch));
+  tarball = join(source, await npm(source, "pack", "--silent"));
 }, SLOW);
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-const FROM = { "a tarball": () => [tarball], git: () => [`git+file://${source}`] };
+const gitUrl = () => `git+file://${source}`;
+const FROM = {
+  "a tarball": () => tarball,
+  git: gitUrl,
+  "a packed git URL": async (folder) => join(folder, await npm(folder, "pack", "--silent", gitUrl())),
+};
 
 async function intoProject(folder, what) {
   writeFileSync(join(folder, "package.json"), "{}");
-  await npm(folder, "install", ...what);
+  await npm(folder, "install", what);
   return { bin: join(folder, "node_modules/.bin/coppice"), root: join(folder, "node_modules/coppice") };
 }
 
 async function globally(folder, what) {
-  const flags = what[0].startsWith("git+") ? ["--install-links"] : [];
-  await npm(folder, "install", "--global", "--prefix", folder, ...flags, ...what);
+  await npm(folder, "install", "--global", "--prefix", folder, what);
   return { bin: join(folder, "bin/coppice"), root: join(folder, "lib/node_modules/coppice") };
 }
 
 describe.each([
   { from: "a tarball", how: "globally", install: globally, tour: true },
   { from: "a tarball", how: "into a project", install: intoProject },
-  { from: "git", how: "globally", install: globally },
+  { from: "a packed git URL", how: "globally", install: globally },
   { from: "git", how: "into a project", install: intoProject },
 ])("installed from $from $how", ({ from, how, install, tour }) => {
   let bin, root;
   beforeAll(async () => {
     const folder = join(scratch, `${from} ${how}`);
     mkdirSync(folder);
-    ({ bin, root } = await install(folder, FROM[from]()));
+    ({ bin, root } = await install(folder, await FROM[from](folder)));
   }, SLOW);
 
   cliTest("it holds the program, and no tests or source maps", () => {
@@ -71,7 +83,7 @@ describe.each([
     const env = { HOME: directory, TMPDIR: join(directory, "tmp") };
     const verify = runInstalled(bin, args, { cwd: repo.folder, env });
 
-    expect(await verify.ended, verify.stderr).toBe(1);
+    expect({ code: await verify.ended, stderr: verify.stderr }).toMatchObject({ code: 1 });
     expect(JSON.parse(verify.lines.join("\n"))).toMatchObject({ passing: ["a", "c"], failing: [["a", "b"]] });
   });
 
@@ -101,7 +113,20 @@ describe.each([
     user.started.push(demo);
 
     expect(await demo.ended).toBe(0);
-    expect(demo.lines.join("\n")).toContain(tour ? "✓ The issues of the three fixes are closed." : "+new");
-    expect(user.leftBehind()).toEqual(NOTHING);
+    expect(demo.lines.join("\n")).toContain(
+      tour ? "✓ The issues of the three fixes are closed." : "Merged 1 of 1.",
+    );
+    expect(user.leftBehind().processes).toEqual([]);
   });
 });
+
+cliTest(
+  "a global install straight from git, which npm would leave broken, says what to type",
+  { timeout: SLOW },
+  async () => {
+    const folder = join(scratch, "refused");
+    mkdirSync(folder);
+    await expect(globally(folder, gitUrl())).rejects.toThrow("Pack it first");
+    expect(existsSync(join(folder, "bin/coppice"))).toBe(false);
+  },
+);
