@@ -104,7 +104,7 @@ describe.each([
     expect(await coppice.stop()).toBe(0);
   });
 
-  // The tour takes most of a minute, so the other installs show a task in a repository of the user's.
+  // The tour is slow, so the other installs show a task in a repository of the user's.
   demoTest("demo runs to its end", { timeout: SLOW }, async ({ user }) => {
     if (!tour) user.configure();
     const task = ["--harness", "mine", "--task", "Take a note\n$ echo new > notes.txt"];
