@@ -16,8 +16,10 @@ const NO_APP = Object.fromEntries(
   ]),
 );
 
-async function startBare(newWorld, args) {
+/** With another `host`, the local GitHub is not the one that the form starts with. */
+async function startBare(newWorld, args, host = "127.0.0.1") {
   const world = await newWorld({ github: { registered: false }, env: NO_APP });
+  world.env.GITHUB_API_URL = world.github.apiUrl.replace("127.0.0.1", host);
   const coppice = world.run(args);
   const [link] = await until("the link", () => /http:\S+\/setup\?token=\S+(?=\n)/.exec(coppice.stderr));
   return { world, coppice, link, url: new URL(link).origin };
@@ -87,14 +89,14 @@ test("an organisation on Enterprise gets webhooks by a relay, and its worker nee
   newWorld,
   newPage,
 }) => {
-  const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"]);
+  const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"], "localhost");
   const relay = await startRelay();
   onTestFinished(relay.close);
   const worker = world.run(["worker"], {
     COPPICE_HOME: join(world.folder, "other"),
     REDIS_URL: `unix://${world.redisSocket}`,
   });
-  const enterprise = world.github.url.replace("127.0.0.1", "localhost");
+  const enterprise = world.github.url;
 
   const page = await newPage({ javaScriptEnabled: false });
   await page.goto(link);
