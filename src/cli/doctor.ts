@@ -1,15 +1,32 @@
-import { counted } from "../merge/report.ts";
+import { readFileSync } from "node:fs";
+import { stepsToInstall } from "../config/packages.ts";
+import { counted, listOf } from "../merge/report.ts";
+import { checkApp } from "./doctor/app.ts";
 import type { Finding } from "./doctor/finding.ts";
 import { checkHarnesses } from "./doctor/harnesses.ts";
+import { installMissing, packagesFor } from "./doctor/install.ts";
+import { checkGit } from "./doctor/programs.ts";
+import { checkRedis } from "./doctor/redis.ts";
 import { checkSandbox } from "./doctor/sandbox.ts";
 import { checkSettings } from "./doctor/settings.ts";
 
+// This file runs from dist/src/cli.
+const MANIFEST = new URL("../../../app.yml", import.meta.url);
 const MARKS = { fine: "✓", warning: "!", problem: "✗" };
 
-export async function doctor(flags: { json?: boolean }): Promise<number> {
-  const findings = await examine();
+export interface DoctorFlags {
+  fix?: boolean;
+  json?: boolean;
+}
+
+export async function doctor(flags: DoctorFlags): Promise<number> {
+  let findings = await examine();
+  if (flags.fix && (await installMissing(findings))) findings = await examine();
   const ok = findings.every(({ level }) => level !== "problem");
   console.log(flags.json ? JSON.stringify({ ok, findings }) : inWords(findings));
+  const missing = packagesFor(findings);
+  if (!flags.json && !flags.fix && missing.length > 0 && stepsToInstall(missing, process.env.PATH))
+    console.log(`\`coppice doctor --fix\` installs ${listOf(missing)}.`);
   return ok ? 0 : 1;
 }
 
@@ -17,10 +34,14 @@ export async function doctor(flags: { json?: boolean }): Promise<number> {
 async function examine(): Promise<Finding[]> {
   const settings = await checkSettings();
   if (!settings.found) return settings.findings;
+  const { environment } = settings.found;
   const sandbox = await checkSandbox(settings.found);
   return [
     ...settings.findings,
+    await checkGit(),
+    ...(await checkRedis(environment)),
     ...sandbox.findings,
+    ...(await checkApp(environment, readFileSync(MANIFEST, "utf8"))),
     ...(await checkHarnesses(settings.found, sandbox.found)),
   ];
 }

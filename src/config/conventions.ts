@@ -24,39 +24,73 @@ export const conventionKeys = {
     .string()
     .trim()
     .regex(/^(?!-)[^\s~^:?*[\\]+$/, BRANCH)
-    .optional(),
+    .optional()
+    .meta({
+      description: "The branch where work starts, and its pull request goes",
+      byDefault: "The default branch",
+    }),
   commits: z
     .strictObject({
-      author: person.optional(),
-      "sign-off": z.boolean().optional(),
-      style: z.string().trim().min(1).max(2000).optional(),
+      author: person
+        .optional()
+        .meta({ description: "The author of commits, as `Name <address>`", byDefault: "The App" }),
+      "sign-off": z
+        .boolean()
+        .optional()
+        .meta({
+          description: "Whether each commit has a `Signed-off-by` line",
+          byDefault: "[Detected](conventions.md#commits)",
+        }),
+      style: z
+        .string()
+        .trim()
+        .min(1)
+        .max(2000)
+        .optional()
+        .meta({
+          description: "How commits are worded: `conventional`, or your rule in words",
+          byDefault: "Detected",
+        }),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("How Coppice commits"),
   "pull-requests": z
     .strictObject({
-      labels: listOf(z.string().trim().min(1).max(50), 20).default([]),
+      labels: listOf(z.string().trim().min(1).max(50), 20)
+        .default([])
+        .describe("Labels for each new pull request"),
       reviewers: listOf(
         z
           .string()
           .trim()
           .regex(/^@?[\w-]+(\/[\w.-]+)?$/, REVIEWER),
         15,
-      ).default([]),
-      draft: z.boolean().default(false),
-      assign: z.boolean().default(true),
+      )
+        .default([])
+        .describe("Reviewers for each new pull request. A team is `org/team`."),
+      draft: z
+        .boolean()
+        .default(false)
+        .describe("Open as a draft, and leave it to a person to mark it ready"),
+      assign: z.boolean().default(true).describe("Assign whoever asked"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("How Coppice opens pull requests"),
   push: z
     .strictObject({
-      protected: listOf(glob, 100).default([
-        ".github/workflows/",
-        ".github/coppice.{yml,yaml}",
-        "coppice.{yml,yaml}",
-      ]),
-      "max-file-size": sizeText.default("10MB"),
+      protected: listOf(glob, 100)
+        .default([".github/workflows/", ".github/coppice.{yml,yaml}", "coppice.{yml,yaml}"])
+        .describe(
+          "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",
+        ),
+      "max-file-size": sizeText.default("10MB").describe("Larger files are held back"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("What may be pushed"),
 };
 
 /** GitHub shows a commit as verified when `committer` is an address of the account that has the key. */
-export const signingSchema = z.strictObject({ key: absolutePath, committer: person });
+export const signingSchema = z.strictObject({
+  key: absolutePath.describe("The path of an SSH key that [signs](conventions.md#commits) every commit"),
+  committer: person.describe("The key's owner, as `Name <address>`"),
+});

@@ -5,10 +5,12 @@ import { readCommand, shellCommand } from "./shell.ts";
 
 type Schema = z.core.$ZodType;
 
-const TRUTH = new Map([
+export const TRUTH = new Map([
   ...["true", "yes", "on"].map((word) => [word, true] as const),
   ...["false", "no", "off"].map((word) => [word, false] as const),
 ]);
+export const NUMERAL = /^[+-]?(\d+|\d*\.\d+)$/;
+export const GROUPED = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
 /** An alias can make data contain itself. No schema is nearly this deep. */
 const DEEPEST = 20;
 
@@ -67,8 +69,8 @@ function fitText(options: Schema[], text: string): unknown {
   if (options.some((option) => option instanceof z.ZodBoolean)) return TRUTH.get(word) ?? text;
   const number = options.find((option) => option instanceof z.ZodNumber);
   if (!number) return text;
-  if (/^[+-]?(\d+|\d*\.\d+)$/.test(word)) return Number(word);
+  if (NUMERAL.test(word)) return Number(word);
   // Only in a whole number is a comma sure to stand between thousands.
-  const isGrouped = number.format === "safeint" && /^[1-9]\d{0,2}([,_ ]\d{3})+$/.test(word);
+  const isGrouped = number.format === "safeint" && GROUPED.test(word);
   return isGrouped ? Number(word.replaceAll(/\D/g, "")) : text;
 }

@@ -49,11 +49,11 @@ const variable = z
 
 const account = z
   .strictObject({
-    key: variable.optional(),
-    token: variable.optional(),
-    login: absolutePath.optional(),
-    api: z.enum(APIS).optional(),
-    url: url.optional(),
+    key: variable.optional().describe("The name of the variable that holds an API key"),
+    token: variable.optional().describe("The name of the variable that holds a subscription's token"),
+    login: absolutePath.optional().describe("The path of the file that `codex login` wrote"),
+    api: z.enum(APIS).optional().describe("The API that this account speaks"),
+    url: url.optional().describe("The API's address, if it is not the provider's own"),
   })
   .refine(
     ({ key, token, login }) => [key, token, login].filter(Boolean).length === 1,
@@ -61,37 +61,80 @@ const account = z
   );
 
 const common = {
-  model: z.string().min(1).optional(),
-  env,
-  mounts: z.array(absolutePath).default([]),
-  hosts: z.array(host).default([]),
-  secrets: z.array(variable).default([]),
-  accounts: z.record(harnessName, account).default({}),
-  api: z.enum(APIS).optional(),
-  permissions: z.enum(["allow", "ask"]).default("allow"),
+  model: z
+    .string()
+    .min(1)
+    .optional()
+    .meta({ description: "Used unless the thread names one", byDefault: "The harness's own" }),
+  env: env.describe("Variables with their values. They are not concealed."),
+  mounts: z.array(absolutePath).default([]).describe("Folders that it may read, as absolute paths"),
+  hosts: z
+    .array(host)
+    .default([])
+    .describe("Hosts that it may reach, besides [the allow-list](sandbox.md#the-allow-list)"),
+  secrets: z
+    .array(variable)
+    .default([])
+    .describe("Names of the worker's variables that are passed into the sandbox"),
+  accounts: z.record(harnessName, account).default({}).describe("[Named sign-ins](harnesses.md#sign-in)"),
+  api: z
+    .enum(APIS)
+    .optional()
+    .meta({
+      description:
+        "With it, `acp` and `command` get the proxy's address and token in that provider's usual variables",
+      byDefault: "By type and model",
+    }),
+  permissions: z
+    .enum(["allow", "ask"])
+    .default("allow")
+    .describe("With `ask`, it asks for [permission](harnesses.md#permissions), whatever a repository says"),
 };
 
 export const harnessSchema = z.discriminatedUnion("type", [
-  z.strictObject({ type: z.enum(["command", "acp"]), command, ...common }),
-  z.strictObject({ type: z.enum(HARNESS_TYPES), command: command.optional(), ...common }),
+  z.strictObject({
+    type: z.enum(["command", "acp"]).describe("`command` for any program, or `acp` for any ACP agent"),
+    command: command.describe("The program and its arguments"),
+    ...common,
+  }),
+  z.strictObject({
+    type: z.enum(HARNESS_TYPES).describe("A harness that Coppice has a driver for"),
+    command: command
+      .optional()
+      .meta({ description: "The program and its arguments", byDefault: "The type's own" }),
+    ...common,
+  }),
 ]);
 
 export const mcpServerSchema = z.union([
   z.strictObject({
-    command,
-    env,
-    mounts: z.array(absolutePath).default([]),
-    hosts: z.array(host).default([]),
+    command: command.describe("The program and its arguments. It runs in the agent's sandbox."),
+    env: env.describe("Variables with their values, which the agent shares"),
+    mounts: z.array(absolutePath).default([]).describe("Folders that it and the agent may read"),
+    hosts: z.array(host).default([]).describe("Hosts that it and the agent may reach"),
   }),
-  z.strictObject({ url, headers: z.record(z.string(), z.string()).default({}) }),
+  z.strictObject({
+    url: url.describe("The server's address. Its host is allowed without an entry."),
+    headers: z.record(z.string(), z.string()).default({}).describe("Sent with each request"),
+  }),
 ]);
 
 /** Dollars for a million tokens. Cached tokens cost as much as other input, unless they have a price. */
 export const priceSchema = z.strictObject({
-  input: perMillion,
-  output: perMillion,
-  "cache-read": perMillion.optional(),
-  "cache-write": perMillion.optional(),
+  input: perMillion.describe("Dollars for a million tokens of input"),
+  output: perMillion.describe("Dollars for a million tokens of output"),
+  "cache-read": perMillion
+    .optional()
+    .meta({
+      description: "Dollars for a million tokens that are read from the cache",
+      byDefault: "As `input`",
+    }),
+  "cache-write": perMillion
+    .optional()
+    .meta({
+      description: "Dollars for a million tokens that are written to the cache",
+      byDefault: "As `input`",
+    }),
 });
 
 export type Api = (typeof APIS)[number];

@@ -7,4 +7,4 @@ function asList(value: unknown): unknown {
 }
 
 export const listOf = <Item extends z.ZodType>(item: Item, most: number) =>
-  z.preprocess(asList, z.array(item).max(most));
+  z.preprocess(asList, z.array(item).max(most)).meta({ asText: "" });

@@ -9,7 +9,7 @@ import { type Located, slipAt, syntaxMistakes } from "./syntax.ts";
 import { tidyYaml } from "./typography.ts";
 
 /** A key at the top that only holds anchors, as Compose and GitLab name theirs. */
-const HELPER_KEY = /^(x-|\.)/;
+export const HELPER_KEY = /^(x-|\.)/;
 
 /** Reads YAML through a schema, or throws a ConfigError that lists every mistake by its line. */
 export function parseConfig<Schema extends z.ZodType>(

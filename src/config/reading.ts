@@ -10,6 +10,10 @@ export const CONFIG_PATHS = [REPOSITORY_CONFIG_PATH, ".github/coppice.yaml"];
 export const FALLBACK_REPOSITORY = ".github";
 export const FALLBACK_PATHS = [...CONFIG_PATHS, "coppice.yml", "coppice.yaml"];
 
+/** Where the repository of this name may have its config. */
+export const configPathsOf = (name: string) =>
+  name.toLowerCase() === FALLBACK_REPOSITORY ? FALLBACK_PATHS : CONFIG_PATHS;
+
 export interface ConfigFile {
   /** As mistakes name it. */
   name: string;

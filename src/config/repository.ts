@@ -11,69 +11,173 @@ import { variablesSchema } from "./variables.ts";
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
 export const repositorySchema = z.strictObject({
-  label: z.string().trim().min(1).max(50).default("agent"),
-  harness: harnessChoice.optional(),
-  fallback: z.array(agentChoice).max(10).default([]),
-  permissions: z.enum(["allow", "ask"]).default("allow"),
-  setup: shellCommand.optional(),
-  verify: z.union([shellCommand, z.array(shellCommand).min(1)]).optional(),
-  env: variablesSchema.optional(),
-  checks: z.array(z.string().trim().min(1)).min(1).optional(),
-  concurrency: z.int().min(1).default(4),
-  "max-open-prs": z.int().min(1).default(25),
+  label: z.string().trim().min(1).max(50).default("agent").describe("The label that starts a thread"),
+  harness: harnessChoice
+    .optional()
+    .meta({
+      description: "The coding agent, among those that the operator offers",
+      byDefault: "The operator's first",
+    }),
+  fallback: z
+    .array(agentChoice)
+    .max(10)
+    .default([])
+    .describe("Harnesses that take over at a [usage limit](budgets.md#usage-limits)"),
+  permissions: z
+    .enum(["allow", "ask"])
+    .default("allow")
+    .describe("`allow`, or `ask` to have agents ask for [permission](commands.md#questions-and-permissions)"),
+  setup: shellCommand
+    .optional()
+    .meta({ description: "What prepares a checkout: a shell command, or `none`", byDefault: "Detected" }),
+  verify: z
+    .union([shellCommand, z.array(shellCommand).min(1)])
+    .optional()
+    .meta({
+      description: "What must pass: a shell command, a list of them, `ci` or `none`",
+      byDefault: "Detected",
+    }),
+  env: variablesSchema
+    .optional()
+    .describe("[Variables](toolchains.md#variables) for `setup`, `verify` and the agent. Not for secrets."),
+  checks: z
+    .array(z.string().trim().min(1))
+    .min(1)
+    .optional()
+    .meta({
+      description: "With `verify: ci`, the names of the CI checks that decide",
+      byDefault: "The base's required checks",
+    }),
+  concurrency: z.int().min(1).default(4).describe("Agents at once in this repository, over all workers"),
+  "max-open-prs": z
+    .int()
+    .min(1)
+    .default(25)
+    .describe(
+      "With this many of Coppice's pull requests open, further work [waits for reviews](conventions.md#pull-requests)",
+    ),
   ...conventionKeys,
-  "bare-commands": z.boolean().default(true),
-  "review-bots": reviewBots,
+  "bare-commands": z.boolean().default(true).describe("With `false`, only `/coppice NAME` is a command"),
+  "review-bots": reviewBots.describe("Bots whose [findings](commands.md#review-bots) are evidence for a fix"),
   autofix: z
     .strictObject({
-      rounds: z.int().min(0).default(3),
-      review: z.boolean().default(true),
-      verify: z.boolean().default(true),
-      ci: z.boolean().default(true),
-      together: z.boolean().default(true),
+      rounds: z
+        .int()
+        .min(0)
+        .default(3)
+        .describe("[Automatic fixes](commands.md#automatic-fixes) for one thread; 0 turns them off"),
+      review: z.boolean().default(true).describe("Whether a review starts a fix"),
+      verify: z.boolean().default(true).describe("Whether a failure of `verify` starts a fix"),
+      ci: z.boolean().default(true).describe("Whether a failure of CI starts a fix"),
+      together: z
+        .boolean()
+        .default(true)
+        .describe("Whether a failure together with other pull requests starts a fix"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Fixes that nobody has to ask for"),
   together: z
     .strictObject({
-      enabled: z.boolean().default(true),
-      label: z.string().trim().min(1).max(50).default("together"),
-      "max-runs": z.int().min(1).default(50),
-      deadline: durationText.default("1h"),
-      outsiders: z.boolean().default(false),
+      enabled: z.boolean().default(true).describe("Verify the open pull requests [together](together.md)"),
+      label: z
+        .string()
+        .trim()
+        .min(1)
+        .max(50)
+        .default("together")
+        .describe("The label that adds a person's pull request to the batch"),
+      "max-runs": z.int().min(1).default(50).describe("Runs for one search"),
+      deadline: durationText
+        .default("1h")
+        .describe("With `verify: ci`, how long to wait for one combined commit's checks"),
+      outsiders: z
+        .boolean()
+        .default(false)
+        .describe(
+          "Whether commits from other repositories may be pushed here, for `verify: ci` or an integration pull request",
+        ),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Verifying the open pull requests together"),
   plan: z
     .strictObject({
-      approve: z.boolean().default(true),
-      "max-tasks": z.int().min(2).max(25).default(12),
-      shared: z.array(glob).max(100).default([]),
+      approve: z
+        .boolean()
+        .default(true)
+        .describe("With `false`, a planner's [plan](plans.md) starts without `/plan go`"),
+      "max-tasks": z.int().min(2).max(25).default(12).describe("The most tasks in a plan, up to 25"),
+      shared: z.array(glob).max(100).default([]).describe("Paths that any task may change"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Splitting an issue into tasks"),
   delegation: z
     .strictObject({
-      depth: z.int().min(0).max(5).default(2),
-      from: z.array(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "a repository, as owner/name")).default([]),
+      depth: z
+        .int()
+        .min(0)
+        .max(5)
+        .default(2)
+        .describe("How deep agents may [delegate](agent-tools.md#delegation); 0 turns it off"),
+      from: z
+        .array(z.string().regex(/^[\w.-]+\/[\w.-]+$/, "a repository, as owner/name"))
+        .default([])
+        .describe("Repositories, as `owner/name`, whose agents may delegate into this one"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Agents that give work to other agents"),
   land: z
     .strictObject({
-      as: z.enum(["each", "integration"]).default("each"),
-      method: z.enum(["merge", "squash", "rebase"]).optional(),
+      as: z
+        .enum(["each", "integration"])
+        .default("each")
+        .describe("`each`, or `integration`: `/land all` merges one pull request that holds them all"),
+      method: z
+        .enum(["merge", "squash", "rebase"])
+        .optional()
+        .meta({ description: "`merge`, `squash` or `rebase`", byDefault: "The first that is allowed" }),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("How `/land` merges"),
   budget: z
     .strictObject({
-      run: dollars.default(5),
-      issue: dollars.default(20),
-      day: dollars.default(100),
+      run: dollars.default(5).describe("The [budget](budgets.md#budgets) of one run, in dollars"),
+      issue: dollars.default(20).describe("The budget of one issue, in dollars"),
+      day: dollars.default(100).describe("The repository's budget for one day, in dollars"),
       tokens: z
-        .strictObject({ run: tokens.optional(), issue: tokens.optional(), day: tokens.optional() })
-        .prefault({}),
+        .strictObject({
+          run: tokens
+            .optional()
+            .meta({
+              description: "One run's budget for what has no price, as `500K` or `10M`",
+              byDefault: "2 million for each dollar",
+            }),
+          issue: tokens
+            .optional()
+            .meta({
+              description: "One issue's budget for what has no price",
+              byDefault: "2 million for each dollar",
+            }),
+          day: tokens
+            .optional()
+            .meta({
+              description: "One day's budget for what has no price",
+              byDefault: "2 million for each dollar",
+            }),
+        })
+        .prefault({})
+        .describe("Budgets in tokens, for models that have no price"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Hard stops for spending"),
 });
 
 /** Every issue's document holds a copy of the config, and none needs the schedules. */
-export const repositoryFileSchema = repositorySchema.extend({ schedules: schedulesSchema.default({}) });
+export const repositoryFileSchema = repositorySchema.extend({
+  schedules: schedulesSchema
+    .default({})
+    .describe(
+      "Recurring tasks, [by name](schedules.md), each with `cron`, `timezone`, `task`, `title`, `harness` and `notify`",
+    ),
+});
 
 export type RepositoryConfig = z.output<typeof repositorySchema>;

@@ -26,16 +26,30 @@ const timezone = z
   });
 
 const scheduleSchema = z.strictObject({
-  cron,
-  timezone: timezone.default("UTC"),
-  task: z.string().trim().min(1).max(10_000),
-  title: z.string().trim().min(1).max(200).optional(),
-  harness: agentChoice.optional(),
+  cron: cron.describe("Minute, hour, day, month and weekday. With both a day and a weekday, either fires."),
+  timezone: timezone.default("UTC").describe("An IANA name, such as Europe/Berlin"),
+  task: z.string().trim().min(1).max(10_000).describe("What the agent is told to do"),
+  title: z
+    .string()
+    .trim()
+    .min(1)
+    .max(200)
+    .optional()
+    .meta({ description: "The issue's title. The local date is added.", byDefault: "The task's first line" }),
+  harness: agentChoice
+    .optional()
+    .meta({
+      description: "A harness, with a model if you like, as in `codex:gpt-5.5`",
+      byDefault: "The repository's",
+    }),
   notify: z
     .string()
     .regex(/^@?[a-z\d][\w-]{0,38}$/i, "one person's GitHub login")
     .overwrite((login) => login.replace(/^@/, ""))
-    .optional(),
+    .optional()
+    .describe(
+      "The login of one person with write access, who [is told](schedules.md#who-is-told) when the thread needs someone",
+    ),
 });
 
 export const schedulesSchema = z

@@ -10,14 +10,49 @@ const MEMORY_PER_RUN = 2 ** 30;
 const count = z.int().min(1);
 
 export const serverSchema = z.strictObject({
-  concurrency: count.default(() => Math.max(1, Math.min(16, Math.floor(totalmem() / MEMORY_PER_RUN)))),
+  concurrency: count
+    .default(() => Math.max(1, Math.min(16, Math.floor(totalmem() / MEMORY_PER_RUN))))
+    .meta({
+      description: "Agents at once on this worker. As many checks may run beside them.",
+      byDefault: "One for each GB of memory, up to 16",
+    }),
   github: z
-    .strictObject({ "writes-per-minute": count.default(80), "writes-per-hour": count.default(500) })
-    .prefault({}),
-  sandbox: z.enum(["bubblewrap", "none"]).default("bubblewrap"),
-  network: z.strictObject({ allow: z.array(host).default([]) }).prefault({}),
-  mounts: z.array(absolutePath).default([]),
-  harnesses: z.record(harnessName, harnessSchema).default({}),
+    .strictObject({
+      "writes-per-minute": count
+        .default(80)
+        .describe("Writes to GitHub in a minute, for each installation, over all processes"),
+      "writes-per-hour": count
+        .default(500)
+        .describe("The same in an hour. Progress edits get at most a fifth of either."),
+    })
+    .prefault({})
+    .describe("How fast Coppice writes to GitHub"),
+  sandbox: z
+    .enum(["bubblewrap", "none"])
+    .default("bubblewrap")
+    .describe("What confines agents and tests: `bubblewrap` or `none`"),
+  network: z
+    .strictObject({
+      allow: z
+        .array(host)
+        .default([])
+        .describe("Hosts that sandboxes may [reach](sandbox.md#the-allow-list)"),
+    })
+    .prefault({})
+    .describe("The network of sandboxes"),
+  mounts: z
+    .array(absolutePath)
+    .default([])
+    .describe(
+      "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
+    ),
+  harnesses: z
+    .record(harnessName, harnessSchema)
+    .default({})
+    .meta({
+      description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
+      byDefault: "Those on `PATH`",
+    }),
   mcp: z
     .record(
       z
@@ -25,25 +60,37 @@ export const serverSchema = z.strictObject({
         .regex(/^(?!coppice$)[a-z\d][\w-]*$/i, "a name of letters, digits and dashes, other than coppice"),
       mcpServerSchema,
     )
-    .default({}),
-  signing: signingSchema.optional(),
-  prices: z.record(z.string().min(1), priceSchema).default({}),
+    .default({})
+    .describe("[MCP servers](harnesses.md#mcp-servers) for all agents"),
+  signing: signingSchema.optional().describe("Signed commits"),
+  prices: z
+    .record(z.string().min(1), priceSchema)
+    .default({})
+    .meta({
+      description: "Dollars for a million tokens, [by model](budgets.md#cost)",
+      byDefault: "List prices",
+    }),
   limits: z
     .strictObject({
-      run: duration.prefault("1h"),
-      silence: duration.prefault("15m"),
-      setup: duration.prefault("15m"),
-      verify: duration.prefault("30m"),
-      snapshot: duration.prefault("30s"),
-      idle: duration.prefault("3d"),
-      approval: duration.prefault("10m"),
-      requests: count.default(4),
-      output: size.prefault("100MB"),
-      cache: size.prefault("10GB"),
-      lfs: size.prefault("2GB"),
-      "lfs-cache": size.prefault("10GB"),
+      run: duration.prefault("1h").describe("The time for one run of an agent"),
+      silence: duration.prefault("15m").describe("How long an agent may print nothing"),
+      setup: duration.prefault("15m").describe("The time for the setup command"),
+      verify: duration.prefault("30m").describe("The time for each verify command"),
+      snapshot: duration.prefault("30s").describe("How often running agents' files are compared"),
+      idle: duration.prefault("3d").describe("After this an untouched thread gives up its worktree"),
+      approval: duration
+        .prefault("10m")
+        .describe(
+          "How long a run waits for `/allow` before it frees its worker; less where `limits.silence` is near",
+        ),
+      requests: count.default(4).describe("Requests to the model that one run has in flight"),
+      output: size.prefault("100MB").describe("What one process may print"),
+      cache: size.prefault("10GB").describe("The size of the setup cache"),
+      lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
+      "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
     })
-    .prefault({}),
+    .prefault({})
+    .describe("Times and sizes"),
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;

@@ -43,7 +43,10 @@ const checked =
   };
 
 /** Stays text, for a config that is stored and read again. `duration` gives its milliseconds. */
-export const durationText = z.string(DURATION).superRefine(checked(wantedOfTime));
+export const durationText = z
+  .string(DURATION)
+  .superRefine(checked(wantedOfTime))
+  .meta({ asText: `${TIME.source}$` });
 export const duration = durationText.transform((text) => leadingTime(text)?.time ?? 0);
 
 const SIZE = "a size with its unit, such as 500KB, 50MB or 10GB";
@@ -62,7 +65,7 @@ function wantedOfSize(text: string): string | undefined {
 }
 
 /** Stays text, for a config that is stored and read again. `size` gives its bytes. */
-export const sizeText = z.string(SIZE).superRefine(checked(wantedOfSize));
+export const sizeText = z.string(SIZE).superRefine(checked(wantedOfSize)).meta({ asText: BYTES.source });
 export const size = sizeText.transform(bytesIn);
 
 const TOKENS = "a number of tokens, such as 500000, 500K or 10M";
@@ -75,10 +78,12 @@ function tokensIn(text: string): number | undefined {
   return Math.round(Number(number.replaceAll(",", "")) * 1000 ** " kmb".indexOf(unit.charAt(0)));
 }
 
-export const tokens = z.preprocess(
-  (value) => (typeof value === "string" ? (tokensIn(value) ?? value) : value),
-  z.int(TOKENS).positive(TOKENS),
-);
+export const tokens = z
+  .preprocess(
+    (value) => (typeof value === "string" ? (tokensIn(value) ?? value) : value),
+    z.int(TOKENS).positive(TOKENS),
+  )
+  .meta({ asText: TOKEN_COUNT.source });
 
 const DOLLARS = "an amount in US dollars, such as 5, $2.50 or 5 USD";
 const MONEY = new RegExp(String.raw`^(?:us\$|\$|usd)?\s*(${NUMBER})\s*(?:\$|usd|(?:us )?dollars?)?$`);
@@ -93,5 +98,6 @@ function amountIn(value: unknown, context: z.RefinementCtx): unknown {
   return Number(amount);
 }
 
-export const dollars = z.preprocess(amountIn, z.number().positive());
-export const dollarsOrNothing = z.preprocess(amountIn, z.number().min(0));
+const asText = `${MONEY.source}|${THOUSANDS.source}`;
+export const dollars = z.preprocess(amountIn, z.number().positive()).meta({ asText });
+export const dollarsOrNothing = z.preprocess(amountIn, z.number().min(0)).meta({ asText });

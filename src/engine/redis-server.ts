@@ -5,8 +5,13 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { z } from "zod";
 import { ConfigError } from "../config/error.ts";
+import { howToInstall } from "../config/packages.ts";
 import { redisAt } from "./redis.ts";
+
+export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
+export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
 
 async function askOnce<Reply>(url: string, ask: (redis: Redis) => Promise<Reply>): Promise<Reply> {
   const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 5000 });
@@ -22,7 +27,25 @@ async function askOnce<Reply>(url: string, ask: (redis: Redis) => Promise<Reply>
   }
 }
 
+/** RESP2 answers with a list, and RESP3 with a map. */
+const settingSchema = z.union([
+  z.tuple([z.string(), z.string()]).transform(([, value]) => value),
+  z.object({ appendfsync: z.string() }).transform(({ appendfsync }) => appendfsync),
+]);
+
 const answers = (url: string) => askOnce(url, (redis) => redis.ping()).then(Boolean, () => false);
+
+/** The fields of INFO, and `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
+export function factsOfRedis(url: string): Promise<Record<string, string | undefined>> {
+  return askOnce(url, async (redis) => {
+    const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map(([, name, value]) => [
+      name,
+      value,
+    ]);
+    const setting = await redis.config("GET", "appendfsync").catch(() => undefined);
+    return { ...Object.fromEntries(fields), appendfsync: settingSchema.safeParse(setting).data };
+  });
+}
 
 /** Makes sure that a Redis of the operator's answers, and will not lose what it is given. */
 export async function inspectRedis(url: string, advice: string, log: Logger): Promise<void> {
@@ -55,7 +78,7 @@ async function launch(folder: string, socket: string, path: string | undefined):
     loglevel: "warning",
   };
   const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
-  for (const program of ["redis-server", "valkey-server"]) {
+  for (const program of REDIS_PROGRAMS) {
     // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
     const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
     if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
@@ -65,9 +88,7 @@ async function launch(folder: string, socket: string, path: string | undefined):
     }
     throw new ConfigError([`${program} ended as it started. ${settings.logfile} says why.`]);
   }
-  throw new ConfigError([
-    "Neither redis-server nor valkey-server is installed. Run script/bootstrap, install one, or set REDIS_URL.",
-  ]);
+  throw new ConfigError([`${NO_REDIS} ${howToInstall("redis", path)} With REDIS_URL, neither is needed.`]);
 }
 
 /** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */

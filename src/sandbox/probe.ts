@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { howToInstall, type Package } from "../config/packages.ts";
 import type { Environment, Sandbox, SandboxSettings } from "./contract.ts";
 import { findProgram } from "./program.ts";
 
@@ -9,13 +10,16 @@ export class SandboxUnavailable extends Error {
   override name = "SandboxUnavailable";
   /** The cause and its mend, without the offer of `sandbox: none`. */
   readonly reason: string;
+  /** What would mend it, when the cause is a program that is not installed. */
+  readonly lacks?: Package;
 
-  constructor(reason: string) {
+  constructor(reason: string, lacks?: Package) {
     super(
       `The sandbox cannot run here. ${reason}\n` +
         "To run agents with no sandbox, and so with all the rights of this user, put `sandbox: none` in server.yml.",
     );
     this.reason = reason;
+    this.lacks = lacks;
   }
 }
 
@@ -33,7 +37,8 @@ export async function probe(
   const bwrap = await findProgram("bwrap", host.PATH);
   if (bwrap === undefined) {
     throw new SandboxUnavailable(
-      "`bwrap` is not on PATH. Install the package `bubblewrap`, as with `apt install bubblewrap`.",
+      `\`bwrap\` is not on PATH. ${howToInstall("bubblewrap", host.PATH)}`,
+      "bubblewrap",
     );
   }
   const missing = settings.mounts.find((path) => !existsSync(path));

@@ -7,9 +7,11 @@ import { lastLines } from "../../agents/registry/foreign-text.ts";
 import { versionOf } from "../../agents/version.ts";
 import { listOf } from "../../merge/report.ts";
 import type { Sandbox } from "../../sandbox/contract.ts";
+import { searchPath } from "../../sandbox/environment.ts";
 import { howToGet, type Offer, offersOf } from "../harness-offers.ts";
 import { abilitiesInWords, signInAsData, signInInWords } from "../harness-words.ts";
 import type { Finding } from "./finding.ts";
+import { checkRipgrep } from "./programs.ts";
 import type { Settings } from "./settings.ts";
 
 /** Without a sandbox, no harness is run. */
@@ -40,9 +42,14 @@ async function checkOffer(
 ): Promise<Finding[]> {
   const { name: subject, harness } = offer;
   const { abilities } = harness.driver;
+  const { variables } = settings.environment;
+  const { mounts } = settings.config;
   const caveat = harness.config.type === "acp" ? "As far as the agent allows: " : "";
   return [
     await checkProgram(offer, settings, sandbox),
+    ...(harness.config.type === "opencode" && offer.found !== "no"
+      ? [await checkRipgrep(subject, searchPath(variables, mounts), variables.PATH)]
+      : []),
     ...choicesOf(offer).map(([choice, account]) => checkSignIn(offer, choice, account)),
     ...(await checkPrice(offer, settings)),
     {

@@ -23,7 +23,7 @@ export async function checkSandbox({ environment, config, file }: Settings): Pro
   } catch (error) {
     if (!(error instanceof SandboxUnavailable)) throw error;
     const text = "It cannot run here, so no worker can start, and no harness was tried.";
-    return { findings: [{ ...about, level: "problem", text, fix: error.reason }] };
+    return { findings: [{ ...about, level: "problem", text, fix: error.reason, install: error.lacks }] };
   }
 }
 

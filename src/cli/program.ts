@@ -1,0 +1,130 @@
+import { Argument, Command, Option } from "commander";
+import type { ConfigKind } from "../config/json-schema.ts";
+import { MOST_RUNS } from "../merge/report.ts";
+import type { BatchFlags } from "./batch.ts";
+import type { CheckFlags } from "./config-check.ts";
+import type { DemoFlags } from "./demo.ts";
+import type { DoctorFlags } from "./doctor.ts";
+import type { AddFlags } from "./harness-add.ts";
+import type { SearchFlags } from "./harness-search.ts";
+import type { VerifyFlags } from "./verify.ts";
+
+const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
+
+/** Every command and flag. `script/docs` writes docs/cli.md from it. */
+export const program = new Command("coppice").exitOverride();
+
+// Each command loads its own code, so that `--help` and mistakes are answered at once.
+program
+  .command("start")
+  .description("take webhooks and run agents; without REDIS_URL, also run a private Redis")
+  .option("--no-worker", "run no agents here, and leave them to `coppice worker`")
+  .action(async ({ worker }: { worker: boolean }) =>
+    (await import("./start.ts")).start({ server: true, worker }),
+  );
+
+program
+  .command("worker")
+  .description("run agents for a Coppice that is started already")
+  .action(async () => (await import("./start.ts")).start({ server: false, worker: true }));
+
+program
+  .command("demo")
+  .description("watch Coppice work against a local GitHub, with no account and no key")
+  .option("--repo <path>", "work on a copy of this repository, in place of the sample project")
+  .option("--task <text>", "with --repo: what an agent should do; repeat it for more agents", repeated)
+  .option("--harness <name>", "with --repo: a name from `coppice harness list`")
+  .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
+  .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
+  .action(async (flags: DemoFlags) => {
+    await (await import("./demo-needs.ts")).requireDemoPrograms(flags);
+    process.exitCode = await (await import("./demo.ts")).demo(flags);
+  });
+
+program
+  .command("doctor")
+  .description("check the settings, git, Redis, the sandbox, the App and the harnesses, and give each fix")
+  .option("--fix", "install the system's programs that are missing, and check again")
+  .option("--json", "print the findings as JSON")
+  .action(async (flags: DoctorFlags) => {
+    process.exitCode = await (await import("./doctor.ts")).doctor(flags);
+  });
+
+const config = program.command("config").description("check config files, and print their schemas");
+const KINDS = ["repository", "server"];
+
+config
+  .command("check")
+  .description("find the mistakes in config files, and show what `setup` and `verify` would be")
+  .argument("[file...]", "with none, the config of the checkout that you are in, and server.yml")
+  .addOption(new Option("--as <kind>", "what the files are, if their names do not tell").choices(KINDS))
+  .option("--json", "print the result as JSON")
+  .action(async (files: string[], flags: CheckFlags) => {
+    process.exitCode = await (await import("./config-check.ts")).check(files, flags);
+  });
+
+config
+  .command("schema")
+  .description("print a JSON Schema, with which an editor completes and checks the file")
+  .addArgument(new Argument("[kind]", "of which file").choices(KINDS).default("repository"))
+  .action(async (kind: ConfigKind) => {
+    const { editorSchemaOf } = await import("../config/json-schema.ts");
+    console.log(JSON.stringify(editorSchemaOf(kind), null, 2));
+  });
+
+const harness = program.command("harness").description("list, find and install coding agents");
+const REGISTRY = "a copy of the ACP registry's registry.json (or set COPPICE_ACP_REGISTRY)";
+
+harness
+  .command("list")
+  .description("show the harnesses that this worker offers, and how to get more")
+  .option("--json", "print them as JSON")
+  .action(async (flags: { json?: boolean }) => (await import("./harness-list.ts")).list(flags));
+
+harness
+  .command("search")
+  .description("find agents in the public ACP registry")
+  .argument("[words...]", "of an agent's name or description; with none, all are shown")
+  .option("--registry <url>", REGISTRY)
+  .option("--json", "print them as JSON")
+  .action(async (words: string[], flags: SearchFlags) => {
+    process.exitCode = await (await import("./harness-search.ts")).search(words, flags);
+  });
+
+harness
+  .command("add")
+  .description("install an agent of the ACP registry, and add it to server.yml")
+  .argument("<id>", "as `coppice harness search` shows it")
+  .option("--name <name>", "what people will call it, if not its id")
+  .option("--api <api>", "anthropic, openai or gemini: reach it by the proxy, which keeps the key")
+  .option("--secret <variable>", "a variable that the agent gets in its sandbox; repeatable", repeated)
+  .option("--host <host>", "a host that the agent and its installer may reach; repeatable", repeated)
+  .option("--max-size <size>", "for an archive, packed and unpacked", "2GB")
+  .option("--registry <url>", REGISTRY)
+  .action(async (id: string, flags: AddFlags) => (await import("./harness-add.ts")).add(id, flags));
+
+function batchCommand(name: string): Command {
+  return program
+    .command(name)
+    .argument("<ref...>", "branches or other revisions, oldest first; after `--` if one starts with a dash")
+    .option("--repo <dir>", "the repository, if it is not the one that you are in")
+    .requiredOption("--base <ref>", "what the branches will be merged into")
+    .option("--json", "print the result as JSON");
+}
+
+batchCommand("conflicts")
+  .description("find the branches that conflict with the base or with each other")
+  .action(async (refs: string[], flags: BatchFlags) => {
+    process.exitCode = await (await import("./conflicts.ts")).conflicts(refs, flags);
+  });
+
+batchCommand("verify")
+  .description("run a command on the branches merged together, and name the smallest sets that fail")
+  .option("--setup <cmd>", "a shell command that prepares each clean checkout, such as `npm ci`")
+  .requiredOption("--run <cmd>", "the shell command that must pass, such as `npm test`")
+  .option("--sandbox", "run the commands in bubblewrap, not with your own rights and environment")
+  .option("--timeout <time>", "for each command of each run", "30m")
+  .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MOST_RUNS))
+  .action(async (refs: string[], flags: VerifyFlags) => {
+    process.exitCode = await (await import("./verify.ts")).verify(refs, flags);
+  });

@@ -1,0 +1,108 @@
+import { z } from "zod";
+import { GROUPED, NUMERAL, TRUTH } from "./fit.ts";
+import { HELPER_KEY } from "./parse.ts";
+import { repositoryFileSchema } from "./repository.ts";
+import { serverSchema } from "./server.ts";
+
+declare module "zod" {
+  interface GlobalMeta {
+    /** What holds without the key, in words, where no value says it. */
+    byDefault?: string;
+    /** The pattern of the texts that the parser takes for this value, in either case. */
+    asText?: string;
+  }
+}
+
+export type ConfigKind = "repository" | "server";
+export type JsonSchema = z.core.JSONSchema.BaseSchema;
+
+const FILES = {
+  repository: { schema: repositoryFileSchema, title: "Coppice: .github/coppice.yml" },
+  server: { schema: serverSchema, title: "Coppice: server.yml" },
+};
+const LINK = /\[([^\]]+)\]\(([^)]+)\)/g;
+
+/** The schema of a clean file. Its descriptions are Markdown, with links from docs/. */
+export function plainSchemaOf(kind: ConfigKind): JsonSchema {
+  return z.toJSONSchema(FILES[kind].schema, {
+    io: "input",
+    target: "draft-7",
+    override({ zodSchema, jsonSchema }) {
+      // zod leaves out the default of a value that is transformed, and the flags of a pattern.
+      if (zodSchema instanceof z.ZodDefault || zodSchema instanceof z.ZodPrefault)
+        jsonSchema.default = zodSchema.def.defaultValue;
+      // Such a default may differ from one machine to the next.
+      if (jsonSchema.byDefault) delete jsonSchema.default;
+      for (const check of zodSchema._zod.def.checks ?? []) {
+        if (check instanceof z.core.$ZodCheckRegex && check._zod.def.pattern.ignoreCase)
+          jsonSchema.pattern = inEitherCase(check._zod.def.pattern.source);
+      }
+    },
+  });
+}
+
+/** For editors. It also takes the other ways to write a value that `fit` and the units read. */
+export function editorSchemaOf(kind: ConfigKind): JsonSchema {
+  const { $schema, ...plain } = plainSchemaOf(kind);
+  return {
+    $schema,
+    title: FILES[kind].title,
+    ...loosened(plain, true),
+    patternProperties: { [HELPER_KEY.source]: {} },
+  };
+}
+
+/** The schemas that stand directly in one, besides those of its keys. */
+const NESTED = ["items", "additionalProperties", "anyOf", "oneOf"] as const;
+
+function loosened({ asText, byDefault, ...plain }: JsonSchema, mayBeEmpty = false): JsonSchema {
+  const { type, properties, required = [], description } = plain;
+  const node: JsonSchema = { ...plain };
+  const loosen = (inner: JsonSchema | boolean, empty?: boolean) =>
+    typeof inner === "boolean" ? inner : loosened(inner, empty);
+  for (const key of NESTED) {
+    const inner = plain[key];
+    if (inner)
+      Object.assign(node, { [key]: Array.isArray(inner) ? inner.map((one) => loosen(one)) : loosen(inner) });
+  }
+  if (properties) {
+    node.properties = Object.fromEntries(
+      Object.entries(properties).map(([key, inner]) => [key, loosen(inner, !required.includes(key))]),
+    );
+  }
+  if (description) node.description = asProse(description, byDefault);
+  if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
+
+  const text = typeof asText === "string" ? asText : textFor(type);
+  // An empty list could mean none or the default ones, so the parser refuses it where those differ.
+  const hasItems = Array.isArray(plain.default) && plain.default.length > 0;
+  const isSection = (type === "object" || type === "array") && mayBeEmpty && !hasItems;
+  const types = new Set([type ?? [], text === undefined ? [] : "string", isSection ? "null" : []].flat(2));
+  return Object.assign(node, types.size > 1 && { type: [...types] }, text && { pattern: inEitherCase(text) });
+}
+
+function textFor(type: JsonSchema["type"]): string | undefined {
+  if (type === "boolean") return `^(${[...TRUTH.keys()].join("|")})$`;
+  if (type === "integer") return `${NUMERAL.source}|${GROUPED.source}`;
+  return type === "number" ? NUMERAL.source : undefined;
+}
+
+/** An editor has no docs/ to follow a link into, so the page is named. */
+function asProse(description: string, byDefault: unknown): string {
+  const unset =
+    typeof byDefault === "string" ? byDefault.replace(/^[A-Z]/, (first) => first.toLowerCase()) : "";
+  const text = `${description.replace(/\.?$/, ".")}${unset && ` Default: ${unset}.`}`;
+  const pages = [...text.matchAll(LINK)].map(([, , page]) => ` See Coppice's docs/${page}`);
+  return text.replaceAll(LINK, "$1") + (pages[0] ?? "");
+}
+
+/** JSON Schema has no flags for patterns. */
+function inEitherCase(pattern: string): string {
+  return pattern.replaceAll(/\\.|\[(?:\\.|[^\]])*\]|[a-z]/g, (part) => {
+    if (part.startsWith("\\")) return part;
+    if (!part.startsWith("[")) return `[${part}${part.toUpperCase()}]`;
+    return part.replaceAll(/\\.|[a-z](?:-[a-z])?/g, (one) =>
+      one.startsWith("\\") ? one : one + one.toUpperCase(),
+    );
+  });
+}

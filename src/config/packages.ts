@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+
+/** What Coppice needs of the system. Only Redis has different names in different systems. */
+export type Package = "git" | "redis" | "bubblewrap" | "ripgrep";
+
+interface Installer {
+  program: string;
+  install: string[];
+  redis: string;
+  /** Comes first, where a fresh system knows no packages. */
+  refresh?: string[];
+  refusesRoot?: boolean;
+}
+
+/** The first that is on PATH is taken, so a system's own comes before Homebrew. */
+const INSTALLERS: Installer[] = [
+  { program: "apt-get", refresh: ["update"], install: ["install", "-y"], redis: "redis-server" },
+  { program: "dnf", install: ["install", "-y"], redis: "valkey" },
+  { program: "pacman", install: ["-S", "--needed", "--noconfirm"], redis: "valkey" },
+  { program: "apk", install: ["add"], redis: "redis" },
+  { program: "zypper", install: ["--non-interactive", "install"], redis: "redis" },
+  { program: "brew", install: ["install"], redis: "redis", refusesRoot: true },
+];
+
+export type Step = [program: string, ...args: string[]];
+
+/** The commands that install the packages here. Nothing when no package manager is on `path`. */
+export function stepsToInstall(
+  packages: Package[],
+  path: string | undefined,
+  isRoot = process.getuid?.() === 0,
+): Step[] | undefined {
+  const folders = (path ?? "").split(":").filter((folder) => isAbsolute(folder));
+  const installer = INSTALLERS.find(({ program }) =>
+    folders.some((folder) => existsSync(join(folder, program))),
+  );
+  if (!installer) return undefined;
+  const { program, refresh, install, redis, refusesRoot } = installer;
+  const step = (args: string[]): Step =>
+    isRoot || refusesRoot ? [program, ...args] : ["sudo", program, ...args];
+  const names = packages.map((name) => (name === "redis" ? redis : name));
+  return [...(refresh ? [step(refresh)] : []), step([...install, ...names])];
+}
+
+/** Not `&&`: one unreachable source fails a refresh, while the others may still hold what is needed. */
+export const asTyped = (steps: Step[]) => steps.map((step) => step.join(" ")).join("; ");
+
+/** A sentence, to follow one that says what is missing. */
+export function howToInstall(name: Package, path: string | undefined): string {
+  const steps = stepsToInstall([name], path);
+  return steps
+    ? `Install it with \`${asTyped(steps)}\`.`
+    : `Install the package \`${name}\` with your system's package manager.`;
+}
