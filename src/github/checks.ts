@@ -1,12 +1,21 @@
 import type { Repository } from "./client.ts";
 
+export interface Annotation {
+  path: string;
+  start_line: number;
+  end_line: number;
+  annotation_level: "failure";
+  /** GitHub shows it as text, and not as Markdown. */
+  message: string;
+}
+
 export interface CheckRun {
   name: string;
   commit: string;
   /** Tells this verdict from an earlier one on the same commit. */
   id: string;
   conclusion: "success" | "failure" | "action_required" | "neutral";
-  output: { title: string; summary: string; text?: string };
+  output: { title: string; summary: string; text?: string; annotations?: Annotation[] };
   actions?: { identifier: string; label: string; description: string }[];
 }
 

@@ -2,6 +2,7 @@ import type { IssueKey } from "../threads/documents.ts";
 import { readLabel } from "../threads/labels.ts";
 import { onPullLabel, wakeRepository } from "./batches.ts";
 import { actorOf, type Handling, keyOfPull, look, readConfig, subjectOf, taskOf } from "./handling.ts";
+import { checkProposedConfig } from "./proposed-config.ts";
 import { subIssuesFor } from "./sub-issues.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
 
@@ -18,9 +19,16 @@ export async function onPull(handling: Handling<WebhookOf<"pull_request">>): Pro
   if (action === "labeled") await onPullLabel(handling);
   if (action === "closed") await handling.engine.nudgeFollowers(laneOf(handling.webhook));
   await wakeRepository(handling);
-  if (!["closed", "reopened", "synchronize", "edited"].includes(action)) return;
-  const key = await keyOfPull(handling, pull);
-  return onChange(handling, key, action === "reopened", key.number === pull.number ? undefined : pull.number);
+  if (["closed", "reopened", "synchronize", "edited"].includes(action)) {
+    const key = await keyOfPull(handling, pull);
+    await onChange(
+      handling,
+      key,
+      action === "reopened",
+      key.number === pull.number ? undefined : pull.number,
+    );
+  }
+  if (["opened", "reopened", "synchronize"].includes(action)) await checkProposedConfig(handling);
 }
 
 async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name: string }[]): Promise<void> {

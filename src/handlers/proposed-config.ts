@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { configPathsOf } from "../config/reading.ts";
+import { ensureCheck } from "../github/checks.ts";
+import { changesAny, filesAt } from "../github/proposed-config.ts";
+import { matcherOf } from "../threads/plans/globs.ts";
+import { verdictOn } from "./config-verdict.ts";
+import { type Handling, keyOfPull } from "./handling.ts";
+import type { WebhookOf } from "./webhooks.ts";
+
+const CONFIG_CHECK = "coppice / config";
+
+/** Gives the head of a PR that changes the config its check. The file is only parsed, so a fork's is safe too. */
+export async function checkProposedConfig(handling: Handling<WebhookOf<"pull_request">>): Promise<void> {
+  const { engine, webhook } = handling;
+  const { pull_request: pull, sender } = webhook;
+  if (!pull.head) return;
+  const paths = configPathsOf(webhook.repository.full_name.replace(/.*\//, ""));
+  const key = await keyOfPull(handling, pull);
+  // By issue, since the forks of a thread take a person's commits along.
+  const touched = `config-touched:${key.repo}:${key.number}`;
+
+  const isOwnPush = key.number !== pull.number && sender.login === pull.user?.login;
+  if (isOwnPush && !(await engine.memos.get(touched, z.boolean()))) {
+    // The push guard has let no change of a protected path through, so GitHub need not be asked.
+    const isProtected = matcherOf((await engine.store.read(key))?.config?.push.protected ?? []);
+    if (paths.every((path) => isProtected(path))) return;
+  }
+
+  const repository = await handling.repository();
+  if (!(await changesAny(repository, pull.number, paths))) return;
+  await engine.memos.set(touched, true);
+  const commit = pull.head.sha;
+  const verdict = verdictOn(await filesAt(repository, commit, paths));
+  await ensureCheck(repository, { name: CONFIG_CHECK, commit, id: "config", ...verdict });
+}
