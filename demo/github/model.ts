@@ -1,7 +1,9 @@
 // What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
 // Handlers never wait between reading and changing it, so each request is atomic.
 
+import type { Flows } from "./flows.ts";
 import type { Relations } from "./relations.ts";
+import type { Hook } from "./webhooks.ts";
 
 export type Level = "read" | "write";
 export type Permissions = Record<string, Level>;
@@ -12,22 +14,37 @@ export type Role = (typeof roles)[number];
 export interface User {
   id: number;
   login: string;
-  type: "User" | "Bot";
+  type: "User" | "Bot" | "Organization";
+  /** Of an organisation: the person who owns it. */
+  admin?: User;
   deleted?: true;
 }
 
 export interface App {
   id: number;
   slug: string;
+  name: string;
+  description?: string;
+  homepage?: string;
   bot: User;
   owner: User;
   permissions: Permissions;
+  events: string[];
+  clientId: string;
+  clientSecret: string;
+  callbackUrls: string[];
+  setup?: { url: string; onUpdate: boolean };
 }
 
 export interface Installation {
   id: number;
   app: App;
   account: User;
+  /** Set while the account has agreed to other permissions than the App asks for. */
+  accepted?: Permissions;
+  /** It covers the account's other repositories, apart from forks. */
+  without?: Set<Repo>;
+  suspended?: { at: string; by: User };
 }
 
 /** What an installation token may do. */
@@ -43,6 +60,8 @@ export interface Caller {
   grant?: Grant;
   /** Set when the caller showed the App's JWT, which opens only the App's own routes. */
   app?: App;
+  /** Set when a person signed in to an App. The token can do only what both of them can. */
+  through?: { app: App; expiresAt: number };
 }
 
 export interface Label {
@@ -187,6 +206,7 @@ export interface Repo {
   name: string;
   formerNames: string[];
   private: boolean;
+  archived?: boolean;
   /** Apps are installed on every repository but forks. */
   parent?: Repo;
   gitDir: string;
@@ -213,14 +233,22 @@ export interface Site {
   directory: string;
   /** The App that receives the webhooks. */
   app: App;
+  /** Until it is, nobody can act as that App. */
+  registered: boolean;
   publicKey: string;
+  privateKey: string;
+  /** Whether a manifest's webhook address must be a public one, as on github.com. */
+  strictHookUrl: boolean;
+  flows: Flows;
+  /** The accounts that get the App, unannounced, when they make a repository. */
+  installsWithFirstRepo: Set<User>;
   users: User[];
   installations: Installation[];
   tokens: Map<string, Caller>;
   repos: Repo[];
   relations: Relations;
   nextId(): number;
-  send(event: string, payload: object): void;
+  hook: Hook;
 }
 
 /** GitHub's times have whole seconds, so two acts often share one. */
@@ -231,6 +259,8 @@ export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
 export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
 export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
 export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+
+export const permissionsOf = ({ accepted, app }: Installation) => accepted ?? app.permissions;
 
 export const entryOf = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 

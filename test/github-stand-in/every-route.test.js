@@ -1,7 +1,8 @@
 import { expect } from "vitest";
 import { api } from "../../demo/github/api.ts";
 import { nonconformities } from "../support/openapi.js";
-import { test } from "./fixture.js";
+import { register, signIn } from "./browser.js";
+import { attemptIds, test } from "./fixture.js";
 
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const isEndpoint = ({ method, path }) => method !== "ALL" && !path.startsWith("/repositories/");
@@ -64,6 +65,11 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   await as.stranger("GET /user");
   await as.app("GET /app");
   await as.app("GET installation");
+  await as.app("GET /app/hook/config");
+  await github.idle();
+  const [attempt] = await attemptIds(github, as.app);
+  await as.app(`GET /app/hook/deliveries/${attempt}`);
+  await as.app(`POST /app/hook/deliveries/${attempt}/attempts`);
 
   const reads = `/repos/maintainer/shop /installation/repositories /users/stranger collaborators/stranger/permission
     contents contents/a.txt branches branches/trunk rules/branches/trunk git/ref/heads/eggs git/matching-refs/heads
@@ -78,6 +84,20 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   }
   await as.coppice(`DELETE issues/2/dependencies/blocked_by/${part.id}`);
   await as.coppice("PUT pulls/1/merge");
+
+  const { id } = await as.app("GET installation");
+  const person = await signIn(github, "maintainer");
+  await person("GET /user/installations");
+  await person(`GET /user/installations/${id}/repositories`);
+  await as.maintainer("DELETE collaborators/stranger");
+  await as.maintainer("POST /orgs/acme/repos", { name: "tools" });
+  await as.maintainer("POST transfer", { new_owner: "acme" });
+  await as.maintainer("DELETE /repos/acme/shop");
+  await as.app(`GET /app/installations/${id}`);
+  await as.app(`PUT /app/installations/${id}/suspended`);
+  await as.app(`DELETE /app/installations/${id}/suspended`);
+  await as.app(`DELETE /app/installations/${id}`);
+  await register(github);
 
   const called = new Set(github.exchanges.map(routeOf).map(nameOf));
   expect(called).toEqual(new Set(api.routes.filter(isEndpoint).map(nameOf)));

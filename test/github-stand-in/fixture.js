@@ -19,7 +19,7 @@ export function jwt({ appId, privateKey }, claims = {}) {
 }
 
 /** `client("POST issues", body)` is about maintainer/shop; `client("GET /user")` is not. */
-function clientFor(github, token) {
+export function clientFor(github, token) {
   async function call(route, body, headers = {}) {
     const [method, path = ""] = route.split(" ");
     const full = path.startsWith("/") ? path : `/repos/maintainer/shop${path && "/"}${path}`;
@@ -42,6 +42,13 @@ function clientFor(github, token) {
   }
   const status = async (route, body) => (await call(route, body)).status;
   return Object.assign(ok, { call, status, token });
+}
+
+/** The ids of the App's deliveries, newest first. They are too large for `JSON.parse`. */
+export async function attemptIds(github, { token }) {
+  const headers = { Authorization: `Bearer ${token}` };
+  const reply = await fetch(`${github.apiUrl}/app/hook/deliveries`, { headers });
+  return Array.from((await reply.text()).matchAll(/"id":(\d+)/g), ([, id]) => id);
 }
 
 async function createCheckout(directory, remote) {
@@ -71,7 +78,10 @@ async function createCheckout(directory, remote) {
   return { git, commit, push };
 }
 
-export const test = base.extend({
+export const bareTest = base.extend({
+  /** Those of `startGitHub`. */
+  options: {},
+
   // oxlint-disable-next-line no-empty-pattern -- vitest reads a fixture's needs from this pattern
   async directory({}, use) {
     const directory = await mkdtemp(join(tmpdir(), "local-github-"));
@@ -80,8 +90,8 @@ export const test = base.extend({
   },
 
   /** Some tests send bad requests on purpose. Whatever was accepted, said or delivered must conform. */
-  async github({ directory }, use) {
-    const github = await startGitHub({ directory: join(directory, "github") });
+  async github({ directory, options }, use) {
+    const github = await startGitHub({ directory: join(directory, "github"), ...options });
     await use(github);
     await github.close();
     const accepted = github.exchanges.filter(({ status }) => status < 400);
@@ -95,7 +105,9 @@ export const test = base.extend({
       ])
       .toEqual([]);
   },
+});
 
+export const test = bareTest.extend({
   async as({ github }, use) {
     const token = (value) => clientFor(github, value);
     const app = token(jwt(github));
