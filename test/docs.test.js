@@ -1,33 +1,51 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { z } from "zod";
-import { tableOf } from "../src/commands/help.ts";
-import { COMMANDS } from "../src/commands/list.ts";
-import { repositoryFileSchema } from "../src/config/repository.ts";
-import { serverSchema } from "../src/config/server.ts";
+import { generatedFiles } from "../src/cli/manual.ts";
+import { plainSchemaOf } from "../src/config/json-schema.ts";
 import { WEBHOOK_NAMES } from "../src/handlers/webhooks.ts";
 
 const root = new URL("..", import.meta.url);
 const read = (path) => readFileSync(new URL(path, root), "utf8");
 const pages = readdirSync(new URL("docs", root)).map((name) => `docs/${name}`);
 
-function keysOf({ properties = {} }, prefix = "") {
-  return Object.entries(properties).flatMap(([key, value]) =>
-    value.properties ? keysOf(value, `${prefix}${key}.`) : prefix + key,
-  );
+/** Every key at any depth, also those of named entries, as `[path, schema]`. */
+function keysOf(node, path) {
+  const own = Object.entries(node.properties ?? {}).map(([key, value]) => [`${path}.${key}`, value]);
+  const inner = [node.additionalProperties, node.items, node.anyOf, node.oneOf].flat().filter(Boolean);
+  return [
+    ...own,
+    ...own.flatMap(([name, value]) => keysOf(value, name)),
+    ...inner.flatMap((value) => keysOf(value, `${path}.*`)),
+  ];
 }
 
-test("every config key is documented", () => {
-  const keys = [serverSchema, repositoryFileSchema].flatMap((schema) =>
-    keysOf(z.toJSONSchema(schema, { io: "input" })),
+test("every config key has a description", () => {
+  const keys = ["server", "repository"].flatMap((kind) => keysOf(plainSchemaOf(kind), kind));
+  expect(keys.map(([path]) => path)).toEqual(
+    expect.arrayContaining([
+      "server.limits.run",
+      "repository.schedules.*.cron",
+      "server.harnesses.*.*.model",
+    ]),
   );
-  expect(keys).toContain("limits.run");
-  expect(keys.filter((key) => !read("docs/configuration.md").includes(`\`${key}\``))).toEqual([]);
+  const bare = keys.filter(([, { description }]) => !description).map(([path]) => path);
+  expect(bare, "keys that need a .describe()").toEqual([]);
 });
 
-test("the page of commands holds what /help shows", () => {
-  expect(read("docs/commands.md")).toContain(tableOf(COMMANDS));
+test.each(Object.entries(generatedFiles(read)))("%s is what script/docs writes", (path, text) => {
+  // The formatter lays JSON out anew.
+  const contentOf = path.endsWith(".json") ? JSON.parse : String;
+  expect(contentOf(read(path)), "Run script/docs.").toEqual(contentOf(text));
+});
+
+test("script/docs replaces what stands between its marks, and refuses a page that has lost them", () => {
+  const path = "docs/configuration.md";
+  const edited = (from, to) => (name) => read(name).replace(from, to);
+  expect(generatedFiles(edited("| `limits.run` | `1h` |", "| `limits.run` | `9h` |"))[path]).toContain(
+    "| `limits.run` | `1h` |",
+  );
+  expect(() => generatedFiles(edited("this: server-keys", ""))).toThrow(/lost the line .*server-keys/);
 });
 
 test("the README lists every page, and every link leads to a file", () => {

@@ -34,23 +34,14 @@ export const conventionKeys = {
       author: person
         .optional()
         .meta({ description: "The author of commits, as `Name <address>`", byDefault: "The App" }),
-      "sign-off": z
-        .boolean()
-        .optional()
-        .meta({
-          description: "Whether each commit has a `Signed-off-by` line",
-          byDefault: "[Detected](conventions.md#commits)",
-        }),
-      style: z
-        .string()
-        .trim()
-        .min(1)
-        .max(2000)
-        .optional()
-        .meta({
-          description: "How commits are worded: `conventional`, or your rule in words",
-          byDefault: "Detected",
-        }),
+      "sign-off": z.boolean().optional().meta({
+        description: "Whether each commit has a `Signed-off-by` line",
+        byDefault: "[Detected](conventions.md#commits)",
+      }),
+      style: z.string().trim().min(1).max(2000).optional().meta({
+        description: "How commits are worded: `conventional`, or your rule in words",
+        byDefault: "Detected",
+      }),
     })
     .prefault({})
     .describe("How Coppice commits"),

@@ -77,14 +77,11 @@ const common = {
     .default([])
     .describe("Names of the worker's variables that are passed into the sandbox"),
   accounts: z.record(harnessName, account).default({}).describe("[Named sign-ins](harnesses.md#sign-in)"),
-  api: z
-    .enum(APIS)
-    .optional()
-    .meta({
-      description:
-        "With it, `acp` and `command` get the proxy's address and token in that provider's usual variables",
-      byDefault: "By type and model",
-    }),
+  api: z.enum(APIS).optional().meta({
+    description:
+      "With it, `acp` and `command` get the proxy's address and token in that provider's usual variables",
+    byDefault: "By type and model",
+  }),
   permissions: z
     .enum(["allow", "ask"])
     .default("allow")
@@ -123,18 +120,14 @@ export const mcpServerSchema = z.union([
 export const priceSchema = z.strictObject({
   input: perMillion.describe("Dollars for a million tokens of input"),
   output: perMillion.describe("Dollars for a million tokens of output"),
-  "cache-read": perMillion
-    .optional()
-    .meta({
-      description: "Dollars for a million tokens that are read from the cache",
-      byDefault: "As `input`",
-    }),
-  "cache-write": perMillion
-    .optional()
-    .meta({
-      description: "Dollars for a million tokens that are written to the cache",
-      byDefault: "As `input`",
-    }),
+  "cache-read": perMillion.optional().meta({
+    description: "Dollars for a million tokens that are read from the cache",
+    byDefault: "As `input`",
+  }),
+  "cache-write": perMillion.optional().meta({
+    description: "Dollars for a million tokens that are written to the cache",
+    byDefault: "As `input`",
+  }),
 });
 
 export type Api = (typeof APIS)[number];

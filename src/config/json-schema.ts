@@ -33,6 +33,8 @@ export function plainSchemaOf(kind: ConfigKind): JsonSchema {
         jsonSchema.default = zodSchema.def.defaultValue;
       // Such a default may differ from one machine to the next.
       if (jsonSchema.byDefault) delete jsonSchema.default;
+      // This format is zod's own, and its pattern says the same.
+      if (jsonSchema.format === "starts_with") delete jsonSchema.format;
       for (const check of zodSchema._zod.def.checks ?? []) {
         if (check instanceof z.core.$ZodCheckRegex && check._zod.def.pattern.ignoreCase)
           jsonSchema.pattern = inEitherCase(check._zod.def.pattern.source);

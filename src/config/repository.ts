@@ -12,12 +12,10 @@ export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
 export const repositorySchema = z.strictObject({
   label: z.string().trim().min(1).max(50).default("agent").describe("The label that starts a thread"),
-  harness: harnessChoice
-    .optional()
-    .meta({
-      description: "The coding agent, among those that the operator offers",
-      byDefault: "The operator's first",
-    }),
+  harness: harnessChoice.optional().meta({
+    description: "The coding agent, among those that the operator offers",
+    byDefault: "The operator's first",
+  }),
   fallback: z
     .array(agentChoice)
     .max(10)
@@ -40,14 +38,10 @@ export const repositorySchema = z.strictObject({
   env: variablesSchema
     .optional()
     .describe("[Variables](toolchains.md#variables) for `setup`, `verify` and the agent. Not for secrets."),
-  checks: z
-    .array(z.string().trim().min(1))
-    .min(1)
-    .optional()
-    .meta({
-      description: "With `verify: ci`, the names of the CI checks that decide",
-      byDefault: "The base's required checks",
-    }),
+  checks: z.array(z.string().trim().min(1)).min(1).optional().meta({
+    description: "With `verify: ci`, the names of the CI checks that decide",
+    byDefault: "The base's required checks",
+  }),
   concurrency: z.int().min(1).default(4).describe("Agents at once in this repository, over all workers"),
   "max-open-prs": z
     .int()
@@ -145,24 +139,18 @@ export const repositorySchema = z.strictObject({
       day: dollars.default(100).describe("The repository's budget for one day, in dollars"),
       tokens: z
         .strictObject({
-          run: tokens
-            .optional()
-            .meta({
-              description: "One run's budget for what has no price, as `500K` or `10M`",
-              byDefault: "2 million for each dollar",
-            }),
-          issue: tokens
-            .optional()
-            .meta({
-              description: "One issue's budget for what has no price",
-              byDefault: "2 million for each dollar",
-            }),
-          day: tokens
-            .optional()
-            .meta({
-              description: "One day's budget for what has no price",
-              byDefault: "2 million for each dollar",
-            }),
+          run: tokens.optional().meta({
+            description: "One run's budget for what has no price, as `500K` or `10M`",
+            byDefault: "2 million for each dollar",
+          }),
+          issue: tokens.optional().meta({
+            description: "One issue's budget for what has no price",
+            byDefault: "2 million for each dollar",
+          }),
+          day: tokens.optional().meta({
+            description: "One day's budget for what has no price",
+            byDefault: "2 million for each dollar",
+          }),
         })
         .prefault({})
         .describe("Budgets in tokens, for models that have no price"),

@@ -36,12 +36,10 @@ const scheduleSchema = z.strictObject({
     .max(200)
     .optional()
     .meta({ description: "The issue's title. The local date is added.", byDefault: "The task's first line" }),
-  harness: agentChoice
-    .optional()
-    .meta({
-      description: "A harness, with a model if you like, as in `codex:gpt-5.5`",
-      byDefault: "The repository's",
-    }),
+  harness: agentChoice.optional().meta({
+    description: "A harness, with a model if you like, as in `codex:gpt-5.5`",
+    byDefault: "The repository's",
+  }),
   notify: z
     .string()
     .regex(/^@?[a-z\d][\w-]{0,38}$/i, "one person's GitHub login")

@@ -46,13 +46,10 @@ export const serverSchema = z.strictObject({
     .describe(
       "Read-only folders, besides the [toolchains that are found](toolchains.md#the-operators-programs)",
     ),
-  harnesses: z
-    .record(harnessName, harnessSchema)
-    .default({})
-    .meta({
-      description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
-      byDefault: "Those on `PATH`",
-    }),
+  harnesses: z.record(harnessName, harnessSchema).default({}).meta({
+    description: "Coding agents, [by name](harnesses.md#entries). The first is the default.",
+    byDefault: "Those on `PATH`",
+  }),
   mcp: z
     .record(
       z
@@ -63,13 +60,10 @@ export const serverSchema = z.strictObject({
     .default({})
     .describe("[MCP servers](harnesses.md#mcp-servers) for all agents"),
   signing: signingSchema.optional().describe("Signed commits"),
-  prices: z
-    .record(z.string().min(1), priceSchema)
-    .default({})
-    .meta({
-      description: "Dollars for a million tokens, [by model](budgets.md#cost)",
-      byDefault: "List prices",
-    }),
+  prices: z.record(z.string().min(1), priceSchema).default({}).meta({
+    description: "Dollars for a million tokens, [by model](budgets.md#cost)",
+    byDefault: "List prices",
+  }),
   limits: z
     .strictObject({
       run: duration.prefault("1h").describe("The time for one run of an agent"),

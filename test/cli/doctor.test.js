@@ -5,10 +5,8 @@ import { openServerSandbox } from "../../src/cli/sandbox.ts";
 import { serverSchema } from "../../src/config/server.ts";
 import { pinned } from "../agents/fixtures.js";
 import { place } from "../sandbox/fixtures.js";
-import { AGENT, test, write } from "./harness-fixtures.js";
-
-const about = ({ findings }, subject, topic) =>
-  findings.filter((finding) => finding.subject === subject && finding.topic === topic);
+import { about, test } from "./doctor-fixtures.js";
+import { AGENT, write } from "./harness-fixtures.js";
 
 test("each harness is tried in the sandbox with no secret, and warnings alone leave exit code 0", async ({
   operator,
@@ -36,6 +34,7 @@ harnesses:
     .filter(({ level }) => level !== "fine")
     .map((f) => `${f.level} ${f.subject} ${f.topic}`);
   expect(summary).toEqual([
+    "warning GitHub App credentials",
     "warning newer program",
     "warning newer price",
     "warning parrot program",
@@ -51,6 +50,7 @@ harnesses:
   expect(about(json, "claude", "sign-in")).toMatchObject([{ facts: { proxied: true } }]);
   expect(about(json, "parrot", "sign-in")).toMatchObject([{ facts: { proxied: false } }]);
   expect(about(json, "script", "abilities")).toMatchObject([{ facts: { resume: "hand-off" } }]);
+  expect(about(json, "GitHub App", "credentials")[0].fix).toMatch(/`coppice start`.*setup link/);
   expect(stdout).not.toContain("secret-");
 });
 
@@ -68,7 +68,7 @@ test("a harness that cannot run or sign in is a finding, with its fix", async ({
   expect(stdout).toMatch(/! The login .*auth\.json lies in .*\n +Fix: Move it/);
   expect(stdout).toMatch(/✗ .*broken exited with code 127.*\n +missing libfoo\n +Fix: /);
   expect(stdout).toMatch(/✗ broken@work: .*\n +Fix: .*`WORK_KEY` is not set/);
-  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 1 warning\.$/);
+  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 2 warnings\.$/);
 });
 
 test("with no sandbox to run it in, a harness is not run", async ({ operator, directory }) => {
@@ -77,7 +77,7 @@ test("with no sandbox to run it in, a harness is not run", async ({ operator, di
   const { code, json } = await operator.run(["doctor", "--json"], { OPENAI_API_KEY: "dummy" });
   expect(code).toBe(1);
   expect(about(json, "sandbox", "sandbox")).toMatchObject([
-    { level: "problem", fix: expect.stringContaining("apt install bubblewrap") },
+    { level: "problem", fix: expect.stringContaining("Install the package `bubblewrap`") },
   ]);
   expect([join(directory, "ran"), operator.home].filter((path) => existsSync(path))).toEqual([]);
 });

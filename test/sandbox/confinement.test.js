@@ -112,7 +112,7 @@ test("a variable cannot carry options to bubblewrap", async () => {
 const REFUSING = "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1";
 
 test.each([
-  ["bwrap is not installed", {}, [], /not on PATH.*apt install bubblewrap/],
+  ["bwrap is not installed", { apk: "#!/bin/sh" }, [], /not on PATH.*apk add bubblewrap/],
   ["the kernel refuses it", { bwrap: REFUSING }, [], /Permission denied.*user namespaces/i],
   ["a mount is missing", { bwrap: REFUSING }, ["/no/such/toolchain"], /names \/no\/such\/toolchain/],
 ])("when %s, opening says why and does not fall back", async (_case, programs, mounts, why) => {

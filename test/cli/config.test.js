@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { test } from "./fixtures.js";
+import { write } from "./harness-fixtures.js";
+
+test("with no file named, it checks the checkout and server.yml, and shows the commands", async ({
+  repo,
+  directory,
+  coppice,
+}) => {
+  write(repo.folder, { ".github/coppice.yaml": "setup: make deps\n", Makefile: "test:\n\ttrue\n" });
+  // The rest of a project's .env is not Coppice's to judge.
+  write(repo.folder, { "docs/.env": "PORT=${WEB_PORT}\nCOPPICE_HOME=../../data\n" });
+  write(directory, { "data/server.yml": "concurrency: 2\n" });
+  const { code, stdout } = await coppice(["config", "check"], { cwd: join(repo.folder, "docs") });
+  expect(stdout.split("\n")).toEqual([
+    "✓ ../.github/coppice.yaml has no mistakes.",
+    "  setup:  make deps",
+    "  verify: make test  (detected)",
+    "",
+    `✓ ${directory}/data/server.yml has no mistakes.`,
+  ]);
+  expect(code).toBe(0);
+});
+
+test("named files are told apart by name, and each mistake has its line", async ({ directory, coppice }) => {
+  write(directory, { "coppice.yml": "label: x\nverfy: y\n", "server.yaml": "sandbox: none\n" });
+  const { code, json } = await coppice(["config", "check", "--json", "coppice.yml", "server.yaml"], {
+    cwd: directory,
+  });
+  expect(code).toBe(1);
+  expect(json).toMatchObject({
+    ok: false,
+    files: [
+      { kind: "repository", problems: [expect.stringMatching(/^coppice\.yml:2: .*Did you mean `verify`/)] },
+      { kind: "server", problems: [] },
+    ],
+  });
+});
+
+test("what cannot be checked gives exit code 2, and --as names a kind", async ({ directory, coppice }) => {
+  write(directory, { "draft.yml": "sandbox: docker\n" });
+  const runs = [["draft.yml"], ["server.yml"], ["draft.yml", "--as", "server"]];
+  expect(
+    await Promise.all(runs.map((args) => coppice(["config", "check", ...args], { cwd: directory }))),
+  ).toMatchObject([
+    { code: 2, stderr: expect.stringContaining("Add `--as repository` or `--as server`") },
+    { code: 2, stderr: expect.stringContaining("There is no server.yml") },
+    { code: 1, stdout: expect.stringContaining("\ndraft.yml:1: `sandbox` must be") },
+  ]);
+});
+
+test("the schema that is printed is the one in schema/", async ({ coppice }) => {
+  const { stdout } = await coppice(["config", "schema", "server"]);
+  const file = readFileSync(new URL("../../schema/server.schema.json", import.meta.url), "utf8");
+  expect(JSON.parse(stdout)).toEqual(JSON.parse(file));
+});
