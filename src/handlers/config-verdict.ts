@@ -4,23 +4,26 @@ import { printable } from "../threads/text/characters.ts";
 import { code, fenced } from "../threads/text/inert.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 
-/** Anyone can send a file from a fork, and the time to place its mistakes grows with the square of their number. */
-const LONGEST = 32 * 1024;
+/** Anyone can send a file from a fork, and thousands of mistakes take seconds to explain. */
+const LONGEST = 8 * 1024;
 /** GitHub takes this many annotations in a request. With the next, the summary stays within its limit too. */
 const MOST_SHOWN = 50;
 const LONGEST_MISTAKE = 300;
 const AT_HOME = "`coppice config check` checks it in a checkout.";
 
 /** What `coppice / config` says of the config files that a commit has. */
-export function verdictOn(files: ConfigFile[]): Pick<CheckRun, "conclusion" | "output"> {
+export async function verdictOn(
+  files: ConfigFile[],
+  isByWriter: () => Promise<boolean>,
+): Promise<Pick<CheckRun, "conclusion" | "output">> {
   const [first] = files;
   if (!first) {
     const summary =
       "With no config file, that of the owner's `.github` repository holds, or else the defaults.";
     return { conclusion: "success", output: { title: "The config is removed", summary } };
   }
-  if (files.length === 1 && (first.text?.length ?? 0) > LONGEST) {
-    const summary = `${code(first.name)} is larger than ${LONGEST / 1024} KB. ${AT_HOME}`;
+  if (files.length === 1 && (first.text?.length ?? 0) > LONGEST && !(await isByWriter())) {
+    const summary = `${code(first.name)} is larger than ${LONGEST / 1024} KB, and was pushed by someone without write access. ${AT_HOME}`;
     return { conclusion: "neutral", output: { title: "The config was not checked", summary } };
   }
   // Two files are a mistake whatever they hold, so neither is parsed.

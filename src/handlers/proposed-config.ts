@@ -4,7 +4,7 @@ import { ensureCheck } from "../github/checks.ts";
 import { changesAny, filesAt } from "../github/proposed-config.ts";
 import { matcherOf } from "../threads/plans/globs.ts";
 import { verdictOn } from "./config-verdict.ts";
-import { type Handling, keyOfPull } from "./handling.ts";
+import { actorOf, type Handling, keyOfPull } from "./handling.ts";
 import type { WebhookOf } from "./webhooks.ts";
 
 const CONFIG_CHECK = "coppice / config";
@@ -30,6 +30,7 @@ export async function checkProposedConfig(handling: Handling<WebhookOf<"pull_req
   if (!(await changesAny(repository, pull.number, paths))) return;
   await engine.memos.set(touched, true);
   const commit = pull.head.sha;
-  const verdict = verdictOn(await filesAt(repository, commit, paths));
+  const isByWriter = async () => isOwnPush || (await actorOf(handling)).writer;
+  const verdict = await verdictOn(await filesAt(repository, commit, paths), isByWriter);
   await ensureCheck(repository, { name: CONFIG_CHECK, commit, id: "config", ...verdict });
 }

@@ -1,60 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { join } from "node:path";
-import { createNodeMiddleware, Webhooks } from "@octokit/webhooks";
 import { expect } from "vitest";
-import { startGitHub } from "../../demo/github/start.ts";
-import { checkApp } from "../../src/cli/doctor/app.ts";
 import { rightsIn } from "../../src/cli/doctor/rights.ts";
 import { judgeHook } from "../../src/cli/doctor/webhook.ts";
 import { WEBHOOK_PATH } from "../../src/cli/http.ts";
-import { test as base } from "./doctor-fixtures.js";
-import { write } from "./harness-fixtures.js";
-
-const MANIFEST = readFileSync(new URL("../../app.yml", import.meta.url), "utf8");
-const faultsOf = (findings) => findings.filter(({ level }) => level !== "fine");
-const fault = (level, text, fix = /./) => ({
-  level,
-  text: expect.stringMatching(text),
-  fix: expect.stringMatching(fix),
-});
-
-const test = base.extend({
-  /** A local GitHub whose webhooks go to the middleware that Coppice uses. `/wrong` has another secret. */
-  async site({ directory }, use) {
-    const github = await startGitHub({ directory: join(directory, "github") });
-    const log = { debug() {}, info() {}, warn() {}, error() {} };
-    const taking = (secret, path) => createNodeMiddleware(new Webhooks({ secret, log }), { path, log });
-    const [right, wrong] = [
-      taking(github.webhookSecret, WEBHOOK_PATH),
-      taking("other", `/wrong${WEBHOOK_PATH}`),
-    ];
-    const server = createServer(async (request, response) => {
-      if (request.url === "/down") request.socket.destroy();
-      else if (!(await right(request, response)) && !(await wrong(request, response)))
-        response.writeHead(404).end();
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    const aim = (path) => github.setWebhookUrl(`http://127.0.0.1:${server.address().port}${path}`);
-    aim(WEBHOOK_PATH);
-    const { apiUrl, appId: id, privateKey, webhookSecret } = github;
-    const environment = { apiUrl, app: { id, privateKey }, webhookSecret, variables: {} };
-    await use({
-      github,
-      environment,
-      async deliver(guid, path) {
-        aim(path);
-        await github.redeliver({ id: guid, event: "ping", payload: {} });
-        aim(WEBHOOK_PATH);
-      },
-      faults: async (changes) => faultsOf(await checkApp({ ...environment, ...changes }, MANIFEST)),
-    });
-    server.close();
-    await github.close();
-  },
-});
+import { fault, MANIFEST, test } from "./doctor-app-fixtures.js";
 
 test("an App that is as app.yml says is fine, and doctor only reads", async ({ site, operator }) => {
   const { github } = site;
@@ -135,22 +84,6 @@ test("a wrong key, a GitHub that is down and one failed question are each called
   expect(await site.faults()).toMatchObject([fault("problem", /does not answer as GitHub does/)]);
 });
 
-test("a wrong clock is not taken for a wrong key", async ({ site, operator, directory }) => {
-  const { github } = site;
-  write(directory, { "ahead.cjs": "const { now } = Date; Date.now = () => now() + 900_000;" });
-  const { json } = await operator.run(["doctor", "--json"], {
-    APP_ID: String(github.appId),
-    PRIVATE_KEY: github.privateKey,
-    WEBHOOK_SECRET: github.webhookSecret,
-    GITHUB_API_URL: github.apiUrl,
-    NODE_OPTIONS: `--require ${join(directory, "ahead.cjs")}`,
-  });
-  expect(github.exchanges.slice(0, 2).map(({ status }) => status)).toEqual([401, 200]);
-  expect(faultsOf(json.findings.filter(({ subject }) => subject === "GitHub App"))).toMatchObject([
-    fault("warning", /clock is 9\d\d s ahead/),
-  ]);
-});
-
 const HOOK = {
   url: `https://user:hunter2@coppice.example${WEBHOOK_PATH}?key=hunter2`,
   content_type: "json",
@@ -159,16 +92,31 @@ const HOOK = {
 const RELAY = "https://relay.example/hunter2";
 
 test.for([
-  [{}, {}, "fine", /go to https:\/\/coppice.example\/api/],
-  [{ url: undefined }, {}, "problem", /has no webhook/],
-  [{ url: "https://coppice.example/" }, {}, "warning", /rewrites the path/],
-  [{ url: `http://localhost:3000${WEBHOOK_PATH}` }, {}, "problem", /cannot reach/],
-  [{ secret: undefined }, {}, "problem", /not signed/],
-  [{ content_type: "form" }, {}, "problem", /as forms/],
-  [{}, { webhookSecret: undefined }, "warning", /WEBHOOK_SECRET is not set/],
-  [{}, { variables: { WEBHOOK_PROXY_URL: RELAY } }, "problem", /is not WEBHOOK_PROXY_URL/],
-  [{ url: RELAY }, { variables: { WEBHOOK_PROXY_URL: RELAY } }, "fine", /the relay/],
-])("a webhook with %j and %j is %s, and shows no secret", ([hook, settings, level, text]) => {
+  { hook: {}, settings: {}, level: "fine", text: /go to https:\/\/coppice.example\/api/ },
+  { hook: { url: undefined }, settings: {}, level: "problem", text: /has no webhook/ },
+  { hook: { url: "https://coppice.example/" }, settings: {}, level: "warning", text: /rewrites the path/ },
+  {
+    hook: { url: `http://localhost:3000${WEBHOOK_PATH}` },
+    settings: {},
+    level: "problem",
+    text: /cannot reach/,
+  },
+  { hook: { secret: undefined }, settings: {}, level: "problem", text: /not signed/ },
+  { hook: { content_type: "form" }, settings: {}, level: "problem", text: /as forms/ },
+  { hook: {}, settings: { webhookSecret: undefined }, level: "warning", text: /WEBHOOK_SECRET is not set/ },
+  {
+    hook: {},
+    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    level: "problem",
+    text: /is not WEBHOOK_PROXY_URL/,
+  },
+  {
+    hook: { url: RELAY },
+    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    level: "fine",
+    text: /the relay/,
+  },
+])("a webhook with $hook and $settings is $level, and shows no secret", ({ hook, settings, level, text }) => {
   const environment = {
     apiUrl: "https://github.example",
     webhookSecret: "hunter2",

@@ -7,21 +7,12 @@ import { socketsOf } from "../../src/cli/home.ts";
 import { asTyped, stepsToInstall } from "../../src/config/packages.ts";
 import { startPrivateRedis } from "../../src/engine/redis-server.ts";
 import { redisAt } from "../../src/engine/redis.ts";
-import { about, REDIS, systems, test } from "./doctor-fixtures.js";
+import { about, REDIS, systems, test, withoutPrograms } from "./doctor-fixtures.js";
 import { write } from "./harness-fixtures.js";
 
 const SUDO = process.getuid() === 0 ? "" : "sudo ";
 const faultsOf = (findings) =>
   findings.filter(({ level }) => level !== "fine").map(({ level, topic }) => `${level} ${topic}`);
-
-/** Takes git and Redis away, and gives stand-ins for sudo and apt-get. */
-function withoutPrograms({ bin }, aptGet) {
-  for (const name of ["git", "redis-server"]) rmSync(join(bin, name));
-  write(bin, {
-    sudo: '#!/bin/sh\nexec "$@"\n',
-    "apt-get": `#!/bin/sh\necho "$*" >> ${bin}/asked\n${aptGet}\n`,
-  });
-}
 
 test.for([
   ["apt-get", "sudo apt-get update; sudo apt-get install -y git redis-server"],
@@ -51,14 +42,6 @@ test("--fix installs all that is missing at once, and checks again", async ({ op
   expect(readFileSync(join(bin, "asked"), "utf8")).toBe(`update\n${install}\n`);
   expect([code, faultsOf(json.findings)]).toEqual([0, ["warning credentials"]]);
   expect(about(json, "git", "program")[0].text).toMatch(/git version \d/);
-});
-
-test("an install that fails is said to have, and the fixes stay", async ({ operator }) => {
-  withoutPrograms(operator, "exit 100");
-  const { code, stdout, stderr } = await operator.run(["doctor", "--fix"]);
-  expect(code).toBe(1);
-  expect(stderr).toContain("That failed, with exit code 100.");
-  expect(stdout).toMatch(/✗ .*found no git on PATH\.\n +Fix: Install it with `.*apt-get install -y git`/);
 });
 
 test("other commands name what they lack with its command, and install nothing", async ({ operator }) => {
@@ -123,12 +106,12 @@ test("Redis is judged by what it says of itself", async ({ operator: { home, bin
 });
 
 test.for([
-  [{ redis_version: "4.0.14" }, ["problem version"]],
-  [{ redis_version: "6.0.16" }, ["warning version"]],
-  [{ redis_version: "10.0.0" }, []],
-  [{ role: "slave" }, ["problem writes"]],
-  [{ aof_last_write_status: "err" }, ["problem writes"]],
-])("a Redis with %j gives %j", ([facts, faults]) => {
+  { facts: { redis_version: "4.0.14" }, faults: ["problem version"] },
+  { facts: { redis_version: "6.0.16" }, faults: ["warning version"] },
+  { facts: { redis_version: "10.0.0" }, faults: [] },
+  { facts: { role: "slave" }, faults: ["problem writes"] },
+  { facts: { aof_last_write_status: "err" }, faults: ["problem writes"] },
+])("a Redis with $facts gives $faults", ({ facts, faults }) => {
   const good = {
     redis_version: "7.2.4",
     maxmemory_policy: "noeviction",

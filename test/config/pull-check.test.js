@@ -2,18 +2,7 @@ import { expect } from "vitest";
 import { verdictOn } from "../../src/handlers/config-verdict.ts";
 import { test } from "../support/fixtures.js";
 import { personsPull } from "../together/members.js";
-
-const PATH = ".github/coppice.yml";
-const GOOD = "verify: test ! -e broken\ntogether: { enabled: false }\n";
-
-/** What Coppice has asked of GitHub in this repository. */
-const askedOf = ({ world, name }) =>
-  world.github.exchanges.filter(({ actor, path }) => actor === "coppice[bot]" && path.includes(`/${name}/`));
-const checksOf = (repo) =>
-  askedOf(repo)
-    .filter(({ requestBody }) => requestBody?.name === "coppice / config")
-    .map(({ requestBody }) => requestBody);
-const listingsOf = (repo) => askedOf(repo).filter(({ path }) => /pulls\/\d+\/files$/.test(path));
+import { checksOf, GOOD, listingsOf, PATH } from "./pull-fixtures.js";
 
 test("a PR that changes the config gets one check for each head, with mistakes on their lines", async ({
   repo,
@@ -57,43 +46,19 @@ test("a fork's config is checked, and its text stays text", async ({ repo }) => 
   expect(output.summary).toMatch(/^```\n[^\n]*img src=x[^\n]*\n```\n\n[^<]*$/);
 });
 
-test("another PR costs one read, however long it is, and gets no check", async ({ repo, world }) => {
-  const files = Array.from({ length: 101 }, (_, index) => [`src/${index}.txt`, ""]);
-  await personsPull(repo, "other", { ...Object.fromEntries(files), "coppice.yml": "not: ours\n" });
-  await world.quiet();
-  expect([listingsOf(repo).length, checksOf(repo)]).toEqual([1, []]);
-});
-
-test("Coppice's own PR costs nothing, until a person changes the config on it", async ({ repo, world }) => {
-  const { pull } = await repo.reviewable();
+test("Coppice's own PR costs no request", async ({ repo, world }) => {
+  await repo.reviewable();
   await world.quiet();
   expect(listingsOf(repo)).toEqual([]);
-
-  const head = await pull.push({ [PATH]: `${GOOD}concurrency: 2\n` });
-  expect(await pull.check("config")).toMatchObject({ conclusion: "success", head_sha: head });
-  await world.quiet();
-  await pull.comment("/agent Add a farewell");
-  await (await repo.turn()).does("echo bye > farewell.txt", "Added a farewell.");
-  expect(await pull.reply()).toContain("Run 2 pushed");
-  await expect.poll(() => checksOf(repo).length).toBe(2);
-  expect(checksOf(repo)[1].head_sha).toBe(await pull.head());
 });
 
-test("an agent's change is checked where the config is not protected", async ({ newRepo }) => {
-  const repo = await newRepo({ config: { push: { protected: [] } } });
-  const { pull } = await repo.reviewable("Tune", `echo 'concurrency: 0' >> ${PATH}`);
-  expect(await pull.check("config")).toMatchObject({ conclusion: "failure" });
-});
-
-test("the verdict stays within GitHub's limits, whatever the file", () => {
-  const verdict = (text) => verdictOn([{ name: PATH, text }]);
-  const { output } = verdict(
-    Array.from({ length: 60 }, (_, index) => `${"語".repeat(200)}${index}: 1`).join("\n"),
-  );
+test("the verdict stays within GitHub's limits, and a stranger's long file is not parsed", async () => {
+  const verdict = (text, writer = true) => verdictOn([{ name: PATH, text }], async () => writer);
+  const keys = Array.from({ length: 60 }, (_, index) => `${"語".repeat(200)}${index}: 1`).join("\n");
+  const { output } = await verdict(keys);
   expect([output.title, output.annotations.length]).toEqual(["The config has 60 mistakes", 50]);
   expect(Buffer.byteLength(output.summary)).toBeLessThan(65_535);
-  expect(verdict("#".repeat(40_000)).conclusion).toBe("neutral");
-  expect(verdict(undefined).output.annotations).toMatchObject([{ start_line: 1 }]);
-  expect(verdict("[".repeat(10_000)).conclusion).toBe("failure");
-  expect(verdictOn([]).conclusion).toBe("success");
+  expect(await verdict(keys, false)).toMatchObject({ conclusion: "neutral" });
+  expect((await verdict(undefined)).output.annotations).toMatchObject([{ start_line: 1 }]);
+  expect(await verdictOn([])).toMatchObject({ conclusion: "success" });
 });

@@ -1,0 +1,11 @@
+export const PATH = ".github/coppice.yml";
+export const GOOD = "verify: test ! -e broken\ntogether: { enabled: false }\n";
+
+/** What Coppice has asked of GitHub in this repository. */
+export const askedOf = ({ world, name }) =>
+  world.github.exchanges.filter(({ actor, path }) => actor === "coppice[bot]" && path.includes(`/${name}/`));
+export const checksOf = (repo) =>
+  askedOf(repo)
+    .filter(({ requestBody }) => requestBody?.name === "coppice / config")
+    .map(({ requestBody }) => requestBody);
+export const listingsOf = (repo) => askedOf(repo).filter(({ path }) => /pulls\/\d+\/files$/.test(path));
