@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { CannotRun } from "./ending.ts";
 
 /** The user's own git setup, with its hooks, signing and URL rewrites, has no say in the demo's repositories. */
 const ISOLATED = {
@@ -35,14 +34,3 @@ export async function git(folder: string, args: string[], { env = ISOLATED, inpu
 }
 
 export const linesOf = (output: string) => output.split("\n").filter(Boolean);
-
-/** The local GitHub merges with `git merge-tree --write-tree`, which came in 2.38. */
-export async function requireGit(): Promise<void> {
-  const version = await git("/", ["--version"]).catch(() => {
-    throw new CannotRun("`git` is not on PATH. Install git 2.38 or later.");
-  });
-  const [, major, minor] = /(\d+)\.(\d+)/.exec(version) ?? [];
-  if (Number(major) === 2 && Number(minor) < 38) {
-    throw new CannotRun(`This is ${version}, which cannot merge without a checkout. Install 2.38 or later.`);
-  }
-}

@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { watchForEnd } from "./ending.ts";
-import { requireGit } from "./git.ts";
 import { labelIssues, pick, review } from "./sample/acts.ts";
 import { repair, showClash } from "./sample/clash.ts";
 import { installAgent, pushProject } from "./sample/install.ts";
@@ -26,7 +25,6 @@ export async function runTour({ main, serve, whyNoSandbox }: Tour): Promise<numb
   const began = Date.now();
   const ending = watchForEnd();
   const screen = new Screen();
-  await requireGit();
   const unconfined = await whyNoSandbox();
 
   screen.heading("Coppice demo: two fixes that clash, a plan for three agents, one verified landing");

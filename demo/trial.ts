@@ -3,7 +3,6 @@ import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
 import { costOf } from "./cost.ts";
 import { CannotRun, watchForEnd } from "./ending.ts";
 import { follow } from "./follow.ts";
-import { requireGit } from "./git.ts";
 import { landTasks } from "./landing.ts";
 import type { Maintainer } from "./maintainer.ts";
 import { withScratch } from "./scratch.ts";
@@ -39,7 +38,6 @@ export async function runTrial(trial: Trial): Promise<number> {
   const { tasks, harness } = trial;
   const ending = watchForEnd();
   const screen = new Screen();
-  await requireGit();
   const source = await readSource(trial.repo);
   const rules = trial.rulesOf(source.config ?? "");
   if (tasks.length > rules.mostTasks) {

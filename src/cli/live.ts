@@ -53,7 +53,8 @@ export async function openLive(environment: Environment & { app: AppCredentials 
       await app.start();
       if (!isServer) return;
       await app.lookAround();
-      stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
+      if (config["share-credentials"])
+        stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
       if (!relay) return;
       const { followRelay } = await import("./relay.ts");
       stops.push(followRelay(relay, (webhook) => app.probot.webhooks.verifyAndReceive(webhook), log));

@@ -36,7 +36,7 @@ class Process {
         this.linkTo(environment, path),
       );
     } else {
-      log.info("This worker has no credentials, and asks the server for the App's");
+      log.info("This worker has no credentials, and waits for the server to share the App's");
       const handed = await askForCredentials(redisUrl, stopping);
       if (handed) await this.goLive({ ...environment, apiUrl: handed.apiUrl, app: handed });
     }

@@ -4,7 +4,7 @@ import { CURLY } from "./typography.ts";
 
 /** The file may be another program's too, so only the lines of these variables are judged. */
 const OURS =
-  /\b(APP_ID|PRIVATE_KEY(_PATH)?|WEBHOOK_SECRET|HOST|PORT|LOG_LEVEL|GITHUB_API_URL|REDIS_URL|COPPICE_HOME|(ANTHROPIC|CLAUDE_CODE|OPENAI|GEMINI|GOOGLE_GEMINI|CURSOR)_\w+)\b/;
+  /\b(APP_ID|PRIVATE_KEY(_PATH)?|WEBHOOK_SECRET|HOST|PORT|LOG_LEVEL|GITHUB_API_URL|GITHUB_CLIENT_(ID|SECRET)|PUBLIC_URL|WEBHOOK_PROXY_URL|REDIS_URL|COPPICE_HOME|(ANTHROPIC|CLAUDE_CODE|OPENAI|GEMINI|GOOGLE_GEMINI|CURSOR)_\w+)\b/;
 const ASSIGNMENT = /^(\s*(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*)(.*)$/s;
 /** As other shells and Compose files set a variable, or with no `=`. */
 const OTHER_SYNTAX = new RegExp(

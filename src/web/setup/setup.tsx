@@ -3,7 +3,7 @@ import { getCookie } from "hono/cookie";
 import type { Logger } from "pino";
 import { newSecret, type Vault } from "../../engine/vault.ts";
 import { apiUrlOf, websiteOf } from "../../github/hosts.ts";
-import { redeem, type Registered } from "../../github/registration.ts";
+import { redeem, type Registered } from "../../github/manifest-flow.ts";
 import { giveCookie, isSame, newFrame, originOf, ownForm, Refusal } from "../frame.ts";
 import { refusalPage, respond } from "../parts/layout.tsx";
 import { startSession } from "../sessions.ts";

@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { expect } from "vitest";
+import { test } from "./fixtures.js";
+import { write } from "./harness-fixtures.js";
+
+test("with no file named, it checks the checkout and server.yml, and shows the commands", async ({
+  repo,
+  directory,
+  coppice,
+}) => {
+  write(repo.folder, { ".github/coppice.yaml": "setup: make deps\n", Makefile: "test:\n\ttrue\n" });
+  // The rest of a project's .env is not Coppice's to judge.
+  write(repo.folder, { "docs/.env": "PORT=${WEB_PORT}\nCOPPICE_HOME=../../data\n" });
+  write(directory, { "data/server.yml": "concurrency: 2\n" });
+  const { code, stdout } = await coppice(["config", "check"], { cwd: join(repo.folder, "docs") });
+  expect(stdout.split("\n")).toEqual([
+    "✓ ../.github/coppice.yaml has no mistakes.",
+    "  setup:  make deps",
+    "  verify: make test  (detected)",
+    "",
+    `✓ ${join(directory, "data/server.yml")} has no mistakes.`,
+  ]);
+  expect(code).toBe(0);
+});
+
+test("named files are told apart by name, and each mistake has its line", async ({ directory, coppice }) => {
+  write(directory, { "coppice.yml": "label: x\nverfy: y\n", "server.yaml": "sandbox: none\n" });
+  const { code, json } = await coppice(["config", "check", "--json", "coppice.yml", "server.yaml"], {
+    cwd: directory,
+  });
+  expect(code).toBe(1);
+  expect(json).toMatchObject({
+    ok: false,
+    files: [
+      { kind: "repository", problems: [expect.stringMatching(/^coppice\.yml:2: .*Did you mean `verify`/)] },
+      { kind: "server", problems: [] },
+    ],
+  });
+});

@@ -1,0 +1,129 @@
+import { generateKeyPairSync } from "node:crypto";
+import { expect } from "vitest";
+import { rightsIn } from "../../src/cli/doctor/rights.ts";
+import { judgeHook } from "../../src/cli/doctor/webhook.ts";
+import { WEBHOOK_PATH } from "../../src/cli/http.ts";
+import { fault, MANIFEST, test } from "./doctor-app-fixtures.js";
+
+test("an App that is as app.yml says is fine, and doctor only reads", async ({ site, operator }) => {
+  const { github } = site;
+  await site.deliver("one", WEBHOOK_PATH);
+  const { json, stdout } = await operator.run(["doctor", "--json"], {
+    APP_ID: String(github.appId),
+    PRIVATE_KEY: github.privateKey,
+    WEBHOOK_SECRET: github.webhookSecret,
+    GITHUB_API_URL: github.apiUrl,
+  });
+  const findings = json.findings.filter(({ subject }) => subject === "GitHub App");
+  expect(findings.map(({ level, topic }) => `${level} ${topic}`)).toEqual(
+    ["credentials", "clock", "permissions", "events", "installations", "webhook", "deliveries"].map(
+      (topic) => `fine ${topic}`,
+    ),
+  );
+  expect(github.exchanges.map(({ method }) => method)).toEqual(["GET", "GET", "GET", "GET"]);
+  expect(stdout).not.toContain(github.webhookSecret);
+});
+
+test("what the App lacks is told apart from what an installation has not accepted", async ({ site }) => {
+  const { permissions, events } = rightsIn(MANIFEST);
+  const held = { ...permissions, checks: "read", actions: "write" };
+  site.github.setAppPermissions({
+    permissions: held,
+    events: events.filter((event) => event !== "push"),
+    accepted: { ...held, contents: "read" },
+  });
+  expect(await site.faults()).toMatchObject([
+    fault("problem", /lacks `checks: write`\.$/, /settings\/apps\/coppice\/permissions$/),
+    fault("problem", /lacks `push`\.$/),
+    fault("problem", /on maintainer has not accepted `contents: write`\.$/, /settings\/installations\/\d+$/),
+  ]);
+});
+
+test("a suspended installation, and none at all, are problems", async ({ site }) => {
+  site.github.suspendInstallation("maintainer");
+  expect(await site.faults()).toMatchObject([fault("problem", /on maintainer is suspended/)]);
+  site.github.uninstall("maintainer");
+  expect(await site.faults()).toMatchObject([
+    fault("problem", /not installed anywhere/, /installations\/new$/),
+  ]);
+});
+
+test("lost deliveries are grouped by cause, until they are redelivered", async ({ site }) => {
+  const paths = { a: "/down", b: "/", c: `/wrong${WEBHOOK_PATH}`, d: `/wrong${WEBHOOK_PATH}` };
+  for (const [guid, path] of Object.entries(paths)) await site.deliver(guid, path);
+  expect(await site.faults()).toMatchObject([
+    fault("problem", /Of 4 .*, 2 had a signature/, /WEBHOOK_SECRET/),
+    fault("problem", /1 went to a wrong path/),
+    { ...fault("problem", /1 did not reach/), log: [expect.stringMatching(/ping a: failed to connect/)] },
+  ]);
+
+  for (const guid of ["a", "b", "c"]) await site.deliver(guid, WEBHOOK_PATH);
+  expect(await site.faults()).toMatchObject([
+    fault("warning", /1 had a signature.*Later ones arrived/, /^Redeliver/),
+  ]);
+  await site.deliver("d", WEBHOOK_PATH);
+  expect(await site.faults()).toEqual([]);
+});
+
+test("a wrong key, a GitHub that is down and one failed question are each called what they are", async ({
+  site,
+}) => {
+  const key = generateKeyPairSync("rsa", { modulusLength: 1024 }).privateKey.export({
+    type: "pkcs1",
+    format: "pem",
+  });
+  expect(await site.faults({ app: { id: site.github.appId, privateKey: key } })).toMatchObject([
+    fault("problem", /does not accept the credentials/),
+  ]);
+  let broken = "/app/hook/deliveries";
+  site.github.intercept(({ path }, next) =>
+    path === broken ? Response.json({ message: "Down" }, { status: 502 }) : next(),
+  );
+  expect(await site.faults()).toMatchObject([fault("warning", /did not tell of the App's deliveries/)]);
+  broken = "/app";
+  expect(await site.faults()).toMatchObject([fault("problem", /does not answer as GitHub does/)]);
+});
+
+const HOOK = {
+  url: `https://user:hunter2@coppice.example${WEBHOOK_PATH}?key=hunter2`,
+  content_type: "json",
+  secret: "********",
+};
+const RELAY = "https://relay.example/hunter2";
+
+test.for([
+  { hook: {}, settings: {}, level: "fine", text: /go to https:\/\/coppice.example\/api/ },
+  { hook: { url: undefined }, settings: {}, level: "problem", text: /has no webhook/ },
+  { hook: { url: "https://coppice.example/" }, settings: {}, level: "warning", text: /rewrites the path/ },
+  {
+    hook: { url: `http://localhost:3000${WEBHOOK_PATH}` },
+    settings: {},
+    level: "problem",
+    text: /cannot reach/,
+  },
+  { hook: { secret: undefined }, settings: {}, level: "problem", text: /not signed/ },
+  { hook: { content_type: "form" }, settings: {}, level: "problem", text: /as forms/ },
+  { hook: {}, settings: { webhookSecret: undefined }, level: "warning", text: /WEBHOOK_SECRET is not set/ },
+  {
+    hook: {},
+    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    level: "problem",
+    text: /is not WEBHOOK_PROXY_URL/,
+  },
+  {
+    hook: { url: RELAY },
+    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    level: "fine",
+    text: /the relay/,
+  },
+])("a webhook with $hook and $settings is $level, and shows no secret", ({ hook, settings, level, text }) => {
+  const environment = {
+    apiUrl: "https://github.example",
+    webhookSecret: "hunter2",
+    variables: {},
+    ...settings,
+  };
+  const findings = judgeHook({ ...HOOK, ...hook }, environment, "its page");
+  expect(findings).toMatchObject([{ level, text: expect.stringMatching(text) }]);
+  expect(JSON.stringify(findings)).not.toContain("hunter2");
+});

@@ -1,0 +1,64 @@
+import { expect } from "vitest";
+import { verdictOn } from "../../src/handlers/config-verdict.ts";
+import { test } from "../support/fixtures.js";
+import { personsPull } from "../together/members.js";
+import { checksOf, GOOD, listingsOf, PATH } from "./pull-fixtures.js";
+
+test("a PR that changes the config gets one check for each head, with mistakes on their lines", async ({
+  repo,
+  world,
+}) => {
+  const pull = await personsPull(repo, "tune", { [PATH]: "label: robot\n\nverfy: npm test\n" });
+  expect(await pull.check("config")).toMatchObject({
+    conclusion: "failure",
+    output: { title: "The config has 1 mistake" },
+  });
+  const opened = world.github.deliveries.findLast(
+    ({ event, payload }) => event === "pull_request" && payload.repository.id === repo.id,
+  );
+  await world.github.redeliver({ ...opened, id: `${opened.id}-again` });
+  await world.quiet();
+  const message = "`verfy` is not a known key. Did you mean `verify`?";
+  expect(checksOf(repo)).toMatchObject([
+    { output: { annotations: [{ path: PATH, start_line: 3, message }] } },
+  ]);
+
+  await pull.push({ ".github/coppice.yaml": GOOD });
+  expect((await pull.check("config")).output.summary).toContain("exist side by side");
+  await pull.push({ [PATH]: null });
+  expect(await pull.check("config")).toMatchObject({ conclusion: "success" });
+});
+
+test("a fork's config is checked, and its text stays text", async ({ repo }) => {
+  const { repos, pulls } = repo.as("stranger").rest;
+  const file = { ...repo.at, owner: "stranger", path: PATH };
+  await repos.createFork(repo.at);
+  const { sha } = (await repos.getContent(file)).data;
+  await repos.createOrUpdateFileContents({
+    ...file,
+    sha,
+    message: "Tune",
+    content: btoa('"```\\n<img src=x>": 1\n'),
+  });
+  const { data } = await pulls.create({ ...repo.at, title: "Tune", head: "stranger:main", base: "main" });
+  const { conclusion, output } = await repo.pull(data.number).check("config");
+  expect(conclusion).toBe("failure");
+  expect(output.summary).toMatch(/^```\n[^\n]*img src=x[^\n]*\n```\n\n[^<]*$/);
+});
+
+test("Coppice's own PR costs no request", async ({ repo, world }) => {
+  await repo.reviewable();
+  await world.quiet();
+  expect(listingsOf(repo)).toEqual([]);
+});
+
+test("the verdict stays within GitHub's limits, and a stranger's long file is not parsed", async () => {
+  const verdict = (text, writer = true) => verdictOn([{ name: PATH, text }], async () => writer);
+  const keys = Array.from({ length: 60 }, (_, index) => `${"語".repeat(200)}${index}: 1`).join("\n");
+  const { output } = await verdict(keys);
+  expect([output.title, output.annotations.length]).toEqual(["The config has 60 mistakes", 50]);
+  expect(Buffer.byteLength(output.summary)).toBeLessThan(65_535);
+  expect(await verdict(keys, false)).toMatchObject({ conclusion: "neutral" });
+  expect((await verdict(undefined)).output.annotations).toMatchObject([{ start_line: 1 }]);
+  expect(await verdictOn([])).toMatchObject({ conclusion: "success" });
+});
