@@ -7,6 +7,7 @@ import { schedulesSchema } from "./schedules.ts";
 import { shellCommand } from "./shell.ts";
 import { dollars, durationText, tokens } from "./units.ts";
 import { variablesSchema } from "./variables.ts";
+import { tags } from "./tags.ts";
 
 export const REPOSITORY_CONFIG_PATH = ".github/coppice.yml";
 
@@ -43,6 +44,13 @@ export const repositorySchema = z.strictObject({
     byDefault: "The base's required checks",
   }),
   concurrency: z.int().min(1).default(4).describe("Agents at once in this repository, over all workers"),
+  "runs-on": tags
+    .default([])
+    .describe("[Tags](workers.md#tags) that a worker needs for this repository's agents and checks"),
+  "after-crash": z
+    .enum(["resume", "hold"])
+    .default("resume")
+    .describe("`resume` a run whose worker died, or `hold` it for `/resume`"),
   "max-open-prs": z
     .int()
     .min(1)

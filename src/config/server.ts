@@ -3,6 +3,7 @@ import { z } from "zod";
 import { signingSchema } from "./conventions.ts";
 import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
+import { tags } from "./tags.ts";
 
 /** An agent with its tests takes about this much. */
 const MEMORY_PER_RUN = 2 ** 30;
@@ -16,6 +17,7 @@ export const serverSchema = z.strictObject({
       description: "Agents at once on this worker. As many checks may run beside them.",
       byDefault: "One for each GB of memory, up to 16",
     }),
+  tags: tags.default([]).describe("What this worker has, for [`runs-on`](workers.md#tags)"),
   github: z
     .strictObject({
       "writes-per-minute": count
@@ -24,9 +26,12 @@ export const serverSchema = z.strictObject({
       "writes-per-hour": count
         .default(500)
         .describe("The same in an hour. Progress edits get at most a fifth of either."),
+      reconcile: duration
+        .prefault("5m")
+        .describe("How often to look for [missed events](recovery.md#missed-events)"),
     })
     .prefault({})
-    .describe("How fast Coppice writes to GitHub"),
+    .describe("How Coppice talks to GitHub"),
   "share-credentials": z
     .boolean()
     .default(true)
@@ -74,7 +79,11 @@ export const serverSchema = z.strictObject({
       silence: duration.prefault("15m").describe("How long an agent may print nothing"),
       setup: duration.prefault("15m").describe("The time for the setup command"),
       verify: duration.prefault("30m").describe("The time for each verify command"),
-      snapshot: duration.prefault("30s").describe("How often running agents' files are compared"),
+      snapshot: duration
+        .prefault("30s")
+        .describe(
+          "How often running agents' work is compared, and saved as a [checkpoint](recovery.md#checkpoints)",
+        ),
       idle: duration.prefault("3d").describe("After this an untouched thread gives up its worktree"),
       approval: duration
         .prefault("10m")
@@ -83,6 +92,19 @@ export const serverSchema = z.strictObject({
         ),
       requests: count.default(4).describe("Requests to the model that one run has in flight"),
       output: size.prefault("100MB").describe("What one process may print"),
+      drain: duration
+        .optional()
+        .describe("How long runs may go on after SIGTERM, before they are interrupted"),
+      memory: size.prefault("8GB").describe("The [memory](limits.md#sandboxes) of one sandbox"),
+      processes: count.default(2048).describe("The processes and threads of one sandbox"),
+      disk: size.prefault("50GB").describe("The size of one checkout"),
+      "free-disk": size
+        .prefault("1GB")
+        .describe("With less free on its disk, a worker [pauses](limits.md#disk)"),
+      work: size.prefault("200MB").describe("A thread's commits, or its conversation, packed for Redis"),
+      "retention-days": count
+        .default(90)
+        .describe("How long a settled thread is [kept](limits.md#retention)"),
       cache: size.prefault("10GB").describe("The size of the setup cache"),
       lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
       "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
