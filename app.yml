@@ -23,3 +23,4 @@ default_events:
   - check_suite
   - status
   - push
+  - repository

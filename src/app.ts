@@ -5,18 +5,22 @@ import { isCommand } from "./commands/list.ts";
 import type { AppCredentials } from "./config/credentials.ts";
 import type { ServerConfig } from "./config/server.ts";
 import { Engine } from "./engine/engine.ts";
-import type { Performer } from "./engine/perform.ts";
+import type { Performer, Task } from "./engine/perform.ts";
+import { fenced } from "./engine/tenure.ts";
 import { GitHub } from "./github/client.ts";
 import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliveries.ts";
+import { catchUpOnDeliveries } from "./handlers/missed/deliveries.ts";
+import { reconcile } from "./handlers/missed/reconcile.ts";
 import { toolsFor } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
 import { performEffect } from "./jobs/list.ts";
+import { startWorker } from "./jobs/worker.ts";
 import { APP } from "./threads/effects.ts";
 
-const AT_ONCE = { short: 16, pushes: 4, batches: 2, landings: 2 };
-const DELIVERY_TRIES = 24;
+const SHORT_AT_ONCE = 16;
+const HEARING_TRIES = 24;
 
 export interface AppSettings {
   credentials: AppCredentials;
@@ -26,7 +30,7 @@ export interface AppSettings {
   redisUrl: string;
   config: ServerConfig;
   /** Absent in a process that runs no agents. */
-  tools?: Pick<Workshop, "name" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
+  tools?: Pick<Workshop, "name" | "directory" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
   log: Logger;
 }
 
@@ -55,63 +59,89 @@ export async function openApp({
       throttle: { enabled: false },
     })),
   });
-  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos, engine.directory);
+  const count = (status?: number) =>
+    engine.counters.count("github_requests", status ? `${String(status).charAt(0)}xx` : "none");
+  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos, engine.directory, count);
   await probot.load((app) => app.onAny((webhook) => storeWebhook(engine, webhook)));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);
   const offer = async () => [...new Set([...own, ...(await engine.roster.harnesses())])];
-  const reception = { engine, github, offer };
-  const workshop = tools && {
+  const workshop: Workshop | undefined = tools && {
     ...tools,
+    tags: config.tags,
+    concurrency: config.concurrency,
     limits: config.limits,
     mcp: config.mcp,
     allow: config.network.allow,
     signing: config.signing,
     janitor: new Janitor(engine, tools.worktrees, config.limits.idle, log),
   };
-  const services: Services = {
-    engine,
-    github,
-    log,
-    isCommand,
-    offer,
-    toolsFor: (task, workplace) => toolsFor(reception, task, workplace),
-  };
-  const performer: Performer = (task) => {
-    if (task.effect.type !== "deliveries") return performEffect(services, task, workshop);
-    const policy = { tries: DELIVERY_TRIES, log, giveUp: () => skipDelivery(reception, task) };
-    return attempt(task, policy, () => handleDelivery(reception, task));
-  };
-  const stops: (() => void | Promise<void>)[] = [];
 
+  function servicesFor({ key, effect, lost }: Task): Services {
+    const reception = { engine: fenced(engine, lost), github, offer };
+    const about = {
+      repo: key.repo,
+      issue: key.number,
+      effect: effect.type,
+      ...("thread" in effect && { thread: effect.thread }),
+    };
+    return {
+      ...reception,
+      log: log.child(about),
+      isCommand,
+      spend: (spender, usage) => engine.ledger.add(spender, usage),
+      toolsFor: (task, workplace) => toolsFor(reception, task, workplace),
+    };
+  }
+
+  const performer: Performer = (task) => {
+    const services = servicesFor(task);
+    const { effect } = task;
+    const hear = (work: () => Promise<void>, giveUp = async () => {}) =>
+      attempt(task, { tries: HEARING_TRIES, services, giveUp }, work);
+    if (effect.type === "deliveries")
+      return hear(
+        () => handleDelivery(services, task),
+        () => skipDelivery(services, task),
+      );
+    if (effect.type === "failed-deliveries") return hear(() => catchUpOnDeliveries(services));
+    if (effect.type === "reconcile") return hear(() => reconcile(services, task, effect));
+    return performEffect(services, task, workshop);
+  };
+
+  let worker: Awaited<ReturnType<typeof startWorker>> | undefined;
+  let rounds: NodeJS.Timeout | undefined;
   return {
     probot,
     github,
     engine,
     offer,
-    /** Asks GitHub what has changed while no server ran. */
-    lookAround: () => engine.plan(APP, { effect: { type: "census" } }),
     async start(): Promise<void> {
-      engine.work("short", AT_ONCE.short, performer);
-      if (!workshop) return;
-      const describe = () => ({
-        name: workshop.name,
-        harnesses: own,
-        concurrency: config.concurrency,
-        running: engine.running("runs"),
-      });
-      const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
-      stops.push(await engine.roster.enlist(describe, warn));
-      stops.push(workshop.janitor.start());
-      engine.work("runs", config.concurrency, performer);
-      engine.work("checks", config.concurrency, performer);
-      for (const queue of ["pushes", "batches", "landings"] as const)
-        engine.work(queue, AT_ONCE[queue], performer);
+      engine.work("short", SHORT_AT_ONCE, performer);
+      worker = workshop && (await startWorker(engine, workshop, performer, log));
     },
-    /** Agents are stopped and their work is saved. It goes on when a worker next starts. */
+    /** Asks GitHub for what no webhook has told of: at once, and then now and then. */
+    async keepLooking(): Promise<void> {
+      let turn = 0;
+      async function look(): Promise<void> {
+        const round = {
+          type: "round",
+          count: turn++,
+          retentionDays: config.limits["retention-days"],
+        } as const;
+        for (const effect of [{ type: "failed-deliveries" } as const, round])
+          if (round.count === 0 || !(await engine.isPending(APP, effect))) await engine.plan(APP, { effect });
+      }
+      await look();
+      const warn = (error: unknown) => log.warn({ err: error }, "Could not look for missed events");
+      rounds = setInterval(() => void look().catch(warn), config.github.reconcile);
+    },
+    /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {
-      await engine.drain();
-      for (const stop of stops) await stop();
+      clearInterval(rounds);
+      await worker?.pause();
+      await engine.drain(config.limits.drain);
+      await worker?.leave();
     },
     close: () => engine.close(),
   };

@@ -61,5 +61,7 @@ test("the README lists every page, and every link leads to a file", () => {
 });
 
 test("the App subscribes to the webhooks that it handles", () => {
-  expect(parse(read("app.yml")).default_events.toSorted()).toEqual(WEBHOOK_NAMES.toSorted());
+  expect(parse(read("app.yml")).default_events.toSorted()).toEqual(
+    [...WEBHOOK_NAMES, "repository"].toSorted(),
+  );
 });

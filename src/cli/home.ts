@@ -63,5 +63,5 @@ export async function nameOfWorker(directory: string): Promise<string> {
   const file = join(directory, "id");
   let id = (await readFile(file, "utf8").catch(() => "")).trim();
   if (!id) await writeFile(file, (id = randomBytes(3).toString("hex")));
-  return `${hostname()}-${id}`;
+  return `${hostname().replaceAll(/[^\w.-]/g, "-")}-${id}`;
 }

@@ -13,6 +13,7 @@ type Listener = (request: IncomingMessage, response: ServerResponse) => Promise<
 export interface Routes {
   /** Nothing when it can take work. */
   ailment(): Promise<string | undefined>;
+  metrics?(): Promise<string>;
   /** Is given the request with its `body`. */
   webhooks?: Listener;
   pages: Listener;
@@ -51,6 +52,10 @@ async function route(routes: Routes, request: IncomingMessage, response: ServerR
   if (path === "/healthz") {
     const ailment = await routes.ailment();
     return answer(response, ailment ? 503 : 200, ailment ?? "ok");
+  }
+  if (path === "/metrics" && routes.metrics) {
+    const text = await routes.metrics();
+    return response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text);
   }
   if (path !== WEBHOOK_PATH) return routes.pages(request, response);
   if (!routes.webhooks) return answer(response, 503, "Coppice is not set up yet.");

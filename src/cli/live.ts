@@ -12,6 +12,7 @@ import { SignIn } from "../github/sign-in.ts";
 import { pagesOf, type Routes, WEBHOOK_PATH } from "./http.ts";
 import { secretsOf } from "./secrets.ts";
 import type { Tools } from "./tools.ts";
+import { hideInLog } from "./log.ts";
 
 /** The middleware acknowledges a webhook that is still being stored once this has passed, so it must never pass. */
 const NEVER = 2 ** 31 - 1;
@@ -31,6 +32,7 @@ export async function openLive(environment: Environment & { app: AppCredentials 
   const { app: credentials, webhookSecret, apiUrl, relay } = environment;
   const { config, redisUrl, tools, isServer, log } = ground;
   const secrets = () => secretsOf(environment, config);
+  hideInLog((await secrets()).map(({ value }) => value));
   const app = await openApp({
     credentials,
     webhookSecret,
@@ -52,7 +54,7 @@ export async function openLive(environment: Environment & { app: AppCredentials 
     async start(): Promise<void> {
       await app.start();
       if (!isServer) return;
-      await app.lookAround();
+      await app.keepLooking();
       if (config["share-credentials"])
         stops.push(await offerCredentials(redisUrl, { ...credentials, apiUrl }));
       if (!relay) return;
@@ -77,6 +79,7 @@ function routesOf(
   return {
     ailment: async () =>
       (await engine.isHealthy()) ? undefined : "Coppice is stopping, or Redis does not answer.",
+    metrics: async () => (await import("./metrics.ts")).metricsOf(engine),
     webhooks: createNodeMiddleware(probot.webhooks, { path: WEBHOOK_PATH, timeout: NEVER, log }),
     pages: pagesOf(async () =>
       (await import("../web/dashboard.tsx")).openDashboard({

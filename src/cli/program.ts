@@ -1,6 +1,7 @@
 import { Argument, Command, Option } from "commander";
 import type { ConfigKind } from "../config/json-schema.ts";
 import { MOST_RUNS } from "../merge/report.ts";
+import type { AuditFlags } from "./audit.ts";
 import type { BatchFlags } from "./batch.ts";
 import type { CheckFlags } from "./config-check.ts";
 import type { DemoFlags } from "./demo.ts";
@@ -56,6 +57,14 @@ program
   .description("show the workers, the threads that are not settled, and today's cost")
   .option("--json", "print them as JSON")
   .action(async (flags: { json?: boolean }) => (await import("./status.ts")).status(flags));
+
+program
+  .command("audit")
+  .description("show who commanded what")
+  .option("--repo <owner/name>", "only in this repository")
+  .option("--last <n>", "how many lines", "100")
+  .option("--json", "print them as JSON")
+  .action(async (flags: AuditFlags) => (await import("./audit.ts")).audit(flags));
 
 program
   .command("dashboard")

@@ -8,7 +8,7 @@ import { beside } from "./beside.ts";
 const MOST = { words: 20, json: 10_000 };
 
 /** Titles come from anyone, and a terminal obeys control characters. */
-const printable = (text: string) => text.replaceAll(/[\p{Cc}\p{Cf}]+/gu, " ");
+export const printable = (text: string) => text.replaceAll(/[\p{Cc}\p{Cf}]+/gu, " ");
 
 async function read({ board, directory, ledger, roster }: Records, now: number, most: number) {
   const repositories = await directory.all();
@@ -30,7 +30,7 @@ async function read({ board, directory, ledger, roster }: Records, now: number, 
       }));
   return {
     workers: await roster.workers(),
-    repositories: repositories.map(({ id, name }) => ({ id, name })),
+    repositories: repositories.map(({ id, name, lost }) => ({ id, name, lost })),
     issues: Object.fromEntries(shelves.map(({ shelf, total }) => [shelf, total])),
     threads: shelves.flatMap(({ cards }) => cards.flatMap(threadsOf)),
     today: sum((await ledger.byDay(ids, [now])).map(({ usage }) => usage)) ?? null,
@@ -58,9 +58,16 @@ function inWords({
         : [];
     return [`${SHELF_NAMES[shelf]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
   });
-  const crew = workers.map(
-    ({ name, running, concurrency, harnesses }) =>
-      `  ${name}  ${running} of ${concurrency} busy  ${harnesses.join(", ") || "no harness"}`,
+  const crew = workers.map(({ name, running, concurrency, harnesses, tags, paused }) =>
+    [
+      `  ${name}`,
+      `${running} of ${concurrency} busy`,
+      harnesses.join(", ") || "no harness",
+      tags.length > 0 && `tags: ${tags.join(", ")}`,
+      paused && `paused, because ${paused}`,
+    ]
+      .filter(Boolean)
+      .join("  "),
   );
   return [
     workers.length > 0

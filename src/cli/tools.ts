@@ -38,5 +38,5 @@ export async function openTools(
     lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
     files: join(home, "files"),
   });
-  return { name: await nameOfWorker(directory), sandbox, harnesses, worktrees };
+  return { name: await nameOfWorker(directory), directory, sandbox, harnesses, worktrees };
 }

@@ -3,9 +3,10 @@ import type { Thread } from "../threads/documents.ts";
 import type { Actor, Offer } from "../threads/inputs.ts";
 import { homeOf } from "../threads/moves.ts";
 import type { Change } from "./calls.ts";
-import { type Button, refuse } from "./command.ts";
+import { type Button, type Command, refuse } from "./command.ts";
 import { COMMANDS } from "./list.ts";
 import { queue } from "./queue.ts";
+import { deedOf } from "../threads/deeds.ts";
 
 /** Who presses a button. The operator has no login, and acts in the name of whoever started the thread. */
 export interface Presser {
@@ -21,11 +22,27 @@ export const buttonsFor = (thread: Thread, alternatives: number): (Button & { na
 export const askingOf = ({ approval, proposal }: Thread) =>
   String((approval ?? proposal)?.shown?.notice ?? "");
 
-function requestOf(thread: Thread, { login, offer, spending }: Presser) {
-  const actor: Actor = login
-    ? { login, writer: true }
-    : { login: thread.askedBy, writer: true, operator: true };
-  return { actor, offer, spending, task: thread.task, threads: [thread], named: true };
+function give(command: Command, text: string, { login, offer, spending }: Presser): Change {
+  return (draft, thread) => {
+    const actor: Actor = login
+      ? { login, writer: true }
+      : { login: thread.askedBy, writer: true, operator: true };
+    const { name } = command;
+    const place = homeOf(draft, thread);
+    draft.deed = deedOf(actor, { via: "dashboard", on: place.number, what: `/${name} ${thread.id}`, text });
+    return command.decide({
+      name,
+      text,
+      actor,
+      offer,
+      spending,
+      place,
+      draft,
+      task: thread.task,
+      threads: [thread],
+      named: true,
+    });
+  };
 }
 
 /** A command that has opted in, as given by its button. The answer is shown on the page, and is not posted. */
@@ -38,8 +55,7 @@ export function pressed(press: { name: string; text: string; saw: string }, pres
         "What waits for approval has changed since the page showed it. Read it, then press again.",
       );
     const { takesText, text = takesText ? press.text : "" } = command.button;
-    const place = homeOf(draft, thread);
-    return command.decide({ ...requestOf(thread, presser), name: command.name, text, place, draft });
+    return give(command, text, presser)(draft, thread);
   };
 }
 
@@ -55,14 +71,7 @@ export function rearranged(
     if (position === 0) return refuse("That message no longer waits.");
     const words =
       act === "up" ? `move ${position} ${Math.max(1, position - 1)}` : `${act} ${position} ${text}`.trim();
-    const place = homeOf(draft, thread);
-    const answer = queue.decide({
-      ...requestOf(thread, presser),
-      name: queue.name,
-      text: words,
-      place,
-      draft,
-    });
+    const answer = give(queue, words, presser)(draft, thread);
     return "refusal" in answer ? answer : { reply: "The queue is changed." };
   };
 }

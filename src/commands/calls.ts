@@ -7,6 +7,7 @@ import { needsPerson, threadOf } from "../threads/state.ts";
 import { withoutCommands } from "../threads/wording/delegation.ts";
 import { reasonOf } from "../threads/wording/status.ts";
 import { type Answer, type Command, refuse } from "./command.ts";
+import { deedOf } from "../threads/deeds.ts";
 
 /** A pure change to one thread that an agent's tool or a button asks for. */
 export type Change = (draft: Draft, thread: Thread) => Answer;
@@ -27,6 +28,12 @@ export function asAgent(command: Command, text: string, actor: Actor, offer: Off
     if (needsPerson(thread))
       return refuse(`Only a person can move thread ${thread.id} on. ${withoutCommands(reasonOf(thread))}`);
     const place = homeOf(draft, thread);
+    draft.deed = deedOf(actor, {
+      via: "tool",
+      on: place.number,
+      what: `/${command.name} ${thread.id}`,
+      text,
+    });
     const answer = command.decide({
       name: command.name,
       text,

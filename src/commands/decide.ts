@@ -3,13 +3,14 @@ import { conclude, draftOf } from "../threads/decision.ts";
 import type { Issue, Thread } from "../threads/documents.ts";
 import { Draft } from "../threads/draft.ts";
 import { applyEvent } from "../threads/events.ts";
-import type { Commented, Input } from "../threads/inputs.ts";
+import type { Commented, Event, Input } from "../threads/inputs.ts";
 import { isSettled, threadOf } from "../threads/state.ts";
 import { code } from "../threads/text/inert.ts";
 import { ONLY_WRITERS } from "../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
 import { type Answer, refuse } from "./command.ts";
 import { COMMAND_NAMES, commandNamed } from "./list.ts";
+import { type Deed, deedOf } from "../threads/deeds.ts";
 
 /** What an input does to a document, and the effects that follow. Pure. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
@@ -17,17 +18,39 @@ export function decide(stored: Issue | undefined, input: Input, now: number) {
   if (!draft) return undefined;
   if (input.type === "commented") return conclude(stored, obey(draft, input));
   applyEvent(draft, input);
+  draft.deed = deedIn(input, draft.issue.key.number);
   return conclude(stored, draft);
 }
 
+/** The events by which a person starts or approves work. */
+function deedIn(event: Event, number: number): Deed | undefined {
+  const of = (login: string, what: string, on = number, refused?: true) =>
+    deedOf({ login }, { via: "github", on, what, refused });
+  switch (event.type) {
+    case "labelled":
+      return of(event.actor.login, `label ${event.label}`, number, event.actor.writer ? undefined : true);
+    case "reopened":
+      return of(event.by, "reopen", event.pull);
+    case "changes-requested":
+      return of(event.by, "request changes", event.pull);
+    case "batched":
+      return of(event.by, "add to the batch", event.pull);
+    default:
+      return undefined;
+  }
+}
+
 function obey(untouched: Draft, comment: Commented): Draft {
-  const { actor, place, reactTo } = comment;
+  const { actor, place, reactTo, name, text } = comment;
+  const deed = deedOf(actor, { via: "github", on: place.number, what: `/${name}`, text });
+  untouched.deed = { ...deed, refused: true };
   if (!actor.writer) {
     const topic = threadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
     untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
     return untouched;
   }
   const changed = new Draft(untouched.issue, untouched.now);
+  changed.deed = deed;
   const answer = answerOf(changed, comment);
   const draft = "refusal" in answer ? untouched : changed;
   if (reactTo) {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { agentChoice } from "./harnesses.ts";
 import { listOf } from "./lists.ts";
+import { tags } from "./tags.ts";
 
 /** Each pair of braces multiplies the patterns that one glob stands for. */
 const MOST_ALTERNATIVES = 32;
@@ -41,6 +42,7 @@ const task = z.strictObject({
   owns: listOf(glob, 30).default([]),
   after: listOf(id, 30).default([]),
   harness: maybe(agentChoice),
+  "runs-on": maybe(tags),
   role: maybe(z.string().trim().min(1).max(100)),
 });
 

@@ -8,6 +8,15 @@ const KEEP_SECONDS = 90 * 24 * 3600;
 const SNAPSHOT_SECONDS = 6 * 3600;
 const ENTRIES_PER_RUN = 2000;
 
+const CHECKPOINT_SECONDS = 30 * 24 * 3600;
+
+/** A run that is under way, as its worker last saved it. A part is absent until it has changed. */
+export interface Checkpoint {
+  work?: { head: string; files: string; bundle?: Buffer };
+  conversation?: Buffer;
+  processes?: string[];
+}
+
 /** What is too large for a document: a thread's commits, saved conversations and transcripts. */
 export class Archive {
   private readonly prefix: string;
@@ -36,6 +45,37 @@ export class Archive {
 
   async snapshot(): Promise<Buffer | undefined> {
     return (await this.redis.getBuffer(`${this.prefix}:snapshot`)) ?? undefined;
+  }
+
+  /** Parts that are left out stay as they were. */
+  async putCheckpoint(run: number, { work, conversation, processes }: Checkpoint): Promise<void> {
+    const key = `${this.prefix}:checkpoint:${run}`;
+    const fields = {
+      ...(work && { head: work.head, files: work.files, bundle: work.bundle ?? "" }),
+      ...(conversation && { conversation }),
+      ...(processes && { processes: processes.join("\n") }),
+    };
+    await this.redis.multi().hset(key, fields).expire(key, CHECKPOINT_SECONDS).exec();
+  }
+
+  async checkpoint(run: number): Promise<Checkpoint> {
+    const { head, files, bundle, conversation, processes } = await this.redis.hgetallBuffer(
+      `${this.prefix}:checkpoint:${run}`,
+    );
+    return {
+      work: head &&
+        files && {
+          head: head.toString(),
+          files: files.toString(),
+          bundle: bundle?.length ? bundle : undefined,
+        },
+      conversation,
+      processes: processes?.toString().split("\n").filter(Boolean),
+    };
+  }
+
+  async dropCheckpoint(run: number): Promise<void> {
+    await this.redis.del(`${this.prefix}:checkpoint:${run}`);
   }
 
   async putConversation(run: number, archive: Buffer): Promise<void> {
@@ -67,6 +107,14 @@ export class Archive {
     return rows
       .filter(([id]) => id !== after)
       .map(([id, [, json = ""]]) => ({ id, entry: entrySchema.parse(JSON.parse(json)) }));
+  }
+
+  /** All that it can hold. */
+  keys(runs: number[]): string[] {
+    const ofRuns = runs.flatMap((run) =>
+      ["conversation", "transcript", "checkpoint"].map((part) => `${part}:${run}`),
+    );
+    return ["commits", "snapshot", ...ofRuns].map((part) => `${this.prefix}:${part}`);
   }
 
   /** Drops commits and conversations. Transcripts stay until they expire. */

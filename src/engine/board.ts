@@ -24,6 +24,12 @@ if a.card then
 end
 `;
 
+/** Lua: takes the card of `a.number` in `a.repo` off the shelf of the settled. */
+export const UNSHELVE = `
+redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':settled', a.number)
+for _, part in ipairs({ 'cards', 'words' }) do redis.call('HDEL', P .. 'shelf:' .. a.repo .. ':' .. part, a.number) end
+`;
+
 const top = script(`
 local total, rows = 0, {}
 for _, repo in ipairs(a.repos) do
@@ -54,6 +60,16 @@ export class Board {
     const reply = await top(this.redis, { repos: repos.map(String), shelf, skip, count });
     const [total, cards] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
     return { shelf, total, cards: cards.map(cardIn) };
+  }
+
+  async settledBefore(repo: number, time: number, most: number): Promise<number[]> {
+    return (
+      await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:settled`, "-inf", time, "LIMIT", 0, most)
+    ).map(Number);
+  }
+
+  async changedSince(repo: number, shelf: Shelf, time: number): Promise<number[]> {
+    return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${shelf}`, time, "+inf")).map(Number);
   }
 
   /** Cards that hold all the words, in their own or in their repository's name. Open ones come first. */

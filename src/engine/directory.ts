@@ -1,13 +1,20 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
+import { type Loss, lossSchema } from "../threads/documents.ts";
 import { PREFIX, script } from "./redis.ts";
 
 const KEY = `${PREFIX}directory`;
+const LOST = `${KEY}:lost`;
 const WELCOMED = `${KEY}:welcomed`;
 
 const entrySchema = z.object({ id: z.number(), installation: z.number(), name: z.string() });
 
-export type Listed = z.output<typeof entrySchema>;
+export type Listed = z.output<typeof entrySchema> & { lost?: Loss };
+
+const listedIn = (json: string, lost: unknown): Listed => ({
+  ...entrySchema.parse(JSON.parse(json)),
+  lost: lossSchema.safeParse(lost).data,
+});
 
 const note = script(`
 if redis.call('HGET', '${KEY}', a.id) ~= ARGV[2] then redis.call('HSET', '${KEY}', a.id, ARGV[2]) end
@@ -22,13 +29,21 @@ export class Directory {
   }
 
   async get(repo: number): Promise<Listed | undefined> {
-    const json = await this.redis.hget(KEY, String(repo));
-    return json === null ? undefined : entrySchema.parse(JSON.parse(json));
+    const [json, lost] = await Promise.all([
+      this.redis.hget(KEY, String(repo)),
+      this.redis.hget(LOST, String(repo)),
+    ]);
+    return json === null ? undefined : listedIn(json, lost);
+  }
+
+  async setLost(repo: number, loss: Loss | undefined): Promise<void> {
+    await (loss ? this.redis.hset(LOST, repo, loss) : this.redis.hdel(LOST, String(repo)));
   }
 
   /** By name. */
   async all(): Promise<Listed[]> {
-    const entries = (await this.redis.hvals(KEY)).map((json) => entrySchema.parse(JSON.parse(json)));
+    const [all, lost] = await Promise.all([this.redis.hgetall(KEY), this.redis.hgetall(LOST)]);
+    const entries = Object.entries(all).map(([id, json]) => listedIn(json, lost[id]));
     return entries.toSorted((one, other) => one.name.localeCompare(other.name));
   }
 

@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { cardOf } from "../threads/cards.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
-import { type Effect, type Planned, QUEUES, type QueueName } from "../threads/effects.ts";
+import { type Effect, isPlaced, type Planned, type QueueName } from "../threads/effects.ts";
 import { indexesOf, isOpen } from "../threads/indexes.ts";
 import type { Input } from "../threads/inputs.ts";
 import {
@@ -14,12 +14,15 @@ import {
   type RepositoryEvent,
 } from "../threads/repositories.ts";
 import { Archive } from "./archive.ts";
+import { Counters } from "./counters.ts";
+import { Cursors } from "./cursors.ts";
 import { Followers } from "./followers.ts";
 import { Inbox } from "./inbox.ts";
 import { Memos } from "./memos.ts";
 import { Pacer } from "./meters.ts";
-import { nameOf, Outbox, type WakeUp } from "./outbox.ts";
+import { LEASE, nameOf, Outbox, type WakeUp } from "./outbox.ts";
 import { perform, type Performer } from "./perform.ts";
+import { Placement } from "./placement.ts";
 import { Places } from "./places.ts";
 import { Records } from "./records.ts";
 import { channelOf, PREFIX, redisAt } from "./redis.ts";
@@ -27,9 +30,13 @@ import { CHANGES, type Decide, Store } from "./store.ts";
 import { UsageLimits } from "./usage-limits.ts";
 
 const SWEEP_EVERY = 500;
+const SWEEPS_PER_FLUSH = 10;
+/** Nothing listens to BullMQ's events. */
+const NO_EVENTS = { events: { maxLen: 10 } };
 /** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
 const COMMAND_TIMEOUT = 7000;
 const prefix = `${PREFIX}bull`;
+const queueOn = (queue: QueueName, worker?: string) => (worker ? `${queue}@${worker}` : queue);
 
 export interface EngineSettings {
   url: string;
@@ -47,13 +54,15 @@ export class Engine extends Records {
   readonly places: Places;
   readonly usageLimits: UsageLimits;
   readonly memos: Memos;
+  readonly placement: Placement;
+  readonly cursors: Cursors;
+  readonly counters: Counters;
   /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
   private readonly patient: Redis;
   private readonly subscriber: Redis;
   private readonly outbox: Outbox;
   private readonly log: Logger;
-  private readonly queues = new Map<QueueName, Queue>();
-  private readonly busy = new Map<QueueName, number>();
+  private readonly queues = new Map<string, Queue>();
   private readonly workers: Worker[] = [];
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
   private readonly closing = new AbortController();
@@ -88,6 +97,9 @@ export class Engine extends Records {
     this.places = new Places(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);
+    this.placement = new Placement(this.redis);
+    this.cursors = new Cursors(this.redis);
+    this.counters = new Counters(this.redis);
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -124,17 +136,23 @@ export class Engine extends Records {
     return () => this.changes.off(name, listener);
   }
 
-  work(queue: QueueName, concurrency: number, performer: Performer): void {
-    const counted: Performer = (task) => {
-      this.busy.set(queue, this.running(queue) + 1);
-      return performer(task).finally(() => this.busy.set(queue, this.running(queue) - 1));
+  /** For a queue whose effects are placed, `name` is the worker's. */
+  work(queue: QueueName, concurrency: number, performer: Performer, name?: string): void {
+    const setting = {
+      outbox: this.outbox,
+      performer,
+      worker: name,
+      closing: this.closing.signal,
+      log: this.log,
     };
-    const setting = { outbox: this.outbox, performer: counted, closing: this.closing.signal, log: this.log };
-    const worker = new Worker(queue, async ({ name }) => this.wake(await perform(name, setting)), {
+    // A placed effect's end frees a seat, so others are placed even if it wakes nothing.
+    const take = async ({ name: id }: { name: string }) =>
+      this.wake(await perform(id, setting), name !== undefined);
+    const worker = new Worker(queueOn(queue, name), take, {
       connection: this.patient,
       prefix,
       concurrency,
-      lockDuration: 10_000,
+      lockDuration: LEASE,
       stalledInterval: 2000,
       maxStalledCount: Number.MAX_SAFE_INTEGER,
     });
@@ -143,9 +161,8 @@ export class Engine extends Records {
     this.workers.push(worker);
   }
 
-  /** How many of the queue's effects this process is doing. */
-  running(queue: QueueName): number {
-    return this.busy.get(queue) ?? 0;
+  backlog(): Promise<number> {
+    return this.outbox.size();
   }
 
   async isHealthy(): Promise<boolean> {
@@ -153,16 +170,20 @@ export class Engine extends Records {
     return this.redis.ping().then(Boolean, () => false);
   }
 
-  /** Takes no more jobs, and waits for those that run to save their work. */
-  async drain(): Promise<void> {
+  /** Takes no more jobs. Those that run get `grace` to end, and are then asked to save their work. */
+  async drain(grace = 0): Promise<void> {
     clearInterval(this.sweeper);
-    const closed = this.workers.map((worker) => worker.close(this.redis.status !== "ready"));
+    const isUp = this.redis.status === "ready";
+    const timer = setTimeout(() => this.closing.abort(), isUp ? grace : 0);
+    if (grace === 0) this.closing.abort();
+    await Promise.all(this.workers.map((worker) => worker.close(!isUp)));
+    clearTimeout(timer);
     this.closing.abort();
-    await Promise.all(closed);
   }
 
   async close(): Promise<void> {
     await this.drain();
+    if (this.redis.status === "ready") await this.counters.flush().catch(this.warn);
     await Promise.all([...this.queues.values()].map((queue) => queue.close()));
     for (const connection of [this.redis, this.patient, this.subscriber]) connection.disconnect();
   }
@@ -175,27 +196,38 @@ export class Engine extends Records {
     for (const connection of [this.redis, this.patient, this.subscriber]) {
       await connection.on("error", this.warn).connect();
     }
-    for (const name of QUEUES) {
-      this.queues.set(name, new Queue(name, { connection: this.redis, prefix }).on("error", this.warn));
-    }
     this.subscriber.on("message", (_channel: string, name: string) => {
       const [repo = 0, number = 0] = name.split("/").map(Number);
       for (const event of [name, "any"]) this.changes.emit(event, { repo, number });
     });
     await this.subscriber.subscribe(channelOf(this.subscriber, CHANGES));
+    let sweeps = 0;
     this.sweeper = setInterval(() => {
-      if (this.redis.status === "ready") this.outbox.sweep().then((due) => this.wake(due), this.warn);
+      if (this.redis.status !== "ready") return;
+      this.outbox.sweep().then((due) => this.wake(due, true), this.warn);
+      if (++sweeps % SWEEPS_PER_FLUSH === 0) this.counters.flush().catch(this.warn);
     }, SWEEP_EVERY);
   }
 
   /** Never fails: the sweeper makes up for a wake-up that is lost. */
-  private async wake(wakeUps: WakeUp[]): Promise<void> {
-    const added = wakeUps.map(async ([id, queue]) => {
-      const deduplication = { id, keepLastIfActive: true };
-      await this.queues
-        .get(queue)
-        ?.add(id, {}, { deduplication, removeOnComplete: true, removeOnFail: true });
-    });
-    await Promise.all(added).catch(this.warn);
+  private async wake(wakeUps: WakeUp[], mayPlace = false): Promise<void> {
+    const toPlace = wakeUps.flatMap(([id, queue]) => (isPlaced(queue) ? id : []));
+    const place = async () => {
+      const placed = mayPlace || toPlace.length > 0 ? await this.placement.place(toPlace) : [];
+      await Promise.all(placed.map(([id, queue, worker]) => this.add(queueOn(queue, worker), id)));
+    };
+    const shared = wakeUps.filter(([, queue]) => !isPlaced(queue));
+    await Promise.all([
+      place(),
+      ...shared.map(([id, queue]) => this.add(queue, id, { id, keepLastIfActive: true })),
+    ]).catch(this.warn);
+  }
+
+  private async add(name: string, id: string, deduplication?: { id: string; keepLastIfActive: boolean }) {
+    const queue =
+      this.queues.get(name) ??
+      new Queue(name, { connection: this.redis, prefix, streams: NO_EVENTS }).on("error", this.warn);
+    this.queues.set(name, queue);
+    await queue.add(id, {}, { deduplication, removeOnComplete: true, removeOnFail: true });
   }
 }

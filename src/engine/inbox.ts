@@ -11,7 +11,10 @@ export type Delivery = z.output<typeof deliverySchema>;
 
 const add = script(`
 if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
-redis.call('RPUSH', P .. 'inbox:' .. a.lane, now .. ' ' .. a.id .. ' ' .. ARGV[2])
+redis.call('RPUSH', P .. 'inbox:' .. a.lane, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
+if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'memo:' .. a.heard.memo) or 0) then
+  redis.call('SET', P .. 'memo:' .. a.heard.memo, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
+end
 ${PLAN}
 return 1
 `);
@@ -30,10 +33,18 @@ export class Inbox {
     private readonly wake: (wakeUps: WakeUp[]) => Promise<void>,
   ) {}
 
-  async add(lane: IssueKey, delivery: Omit<Delivery, "at">): Promise<void> {
+  /** False for one that was stored before. `heard` raises a memo's time in the same step. */
+  async add(
+    lane: IssueKey,
+    { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },
+    heard?: { memo: string; at: number },
+  ): Promise<boolean> {
     const effects = [entryOf(lane, { effect: { type: "deliveries" } })];
-    const args = { id: encodeURIComponent(delivery.id), lane: nameOf(lane), effects };
-    if ((await add(this.redis, args, JSON.stringify(delivery))) === 1) await this.wake(wakeUpsOf(effects));
+    const args = { id: encodeURIComponent(delivery.id), lane: nameOf(lane), at, heard, effects };
+    const isNew = (await add(this.redis, args, JSON.stringify(delivery))) === 1;
+    // The sweeper makes up for a wake-up that is lost, so the acknowledgement does not wait for it.
+    if (isNew) void this.wake(wakeUpsOf(effects));
+    return isNew;
   }
 
   async first(lane: IssueKey): Promise<Delivery | undefined> {

@@ -41,7 +41,6 @@ const dayKey = (repo: number, time: number) =>
 export class Ledger {
   constructor(private readonly redis: Redis) {}
 
-  /** No lease guards this: money that a stale worker has spent is spent all the same. */
   async add({ key, run, harness, payer }: Spender, usage: Usage): Promise<void> {
     const day = dayKey(key.repo, await timeOf(this.redis));
     const rows = [
@@ -56,6 +55,11 @@ export class Ledger {
       usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
     );
     await add(this.redis, { rows, day, usage: Object.fromEntries(amounts) });
+  }
+
+  /** Where an issue's spending is kept. The repository's totals outlast it. */
+  keyOf(key: IssueKey): string {
+    return issueKey(key);
   }
 
   usageOf(key: IssueKey, run: string): Promise<Usage | undefined> {

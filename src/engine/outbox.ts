@@ -5,7 +5,7 @@ import { type Effect, effectSchema, keyOf, type Planned, QUEUES, queueOf } from 
 import { PREFIX, script } from "./redis.ts";
 
 /** A worker that has not renewed its lease for this long counts as dead. */
-export const LEASE = 15_000;
+export const LEASE = 10_000;
 /** An effect that waits is woken again after this long, in case its wake-up was lost. */
 const WAKE_AGAIN = 15_000;
 
@@ -28,7 +28,10 @@ export interface Claim extends z.output<typeof body> {
   tries: number;
 }
 
-export function entryOf({ repo, number }: IssueKey, { effect, on = number, at = 0, slot }: Planned) {
+export function entryOf(
+  { repo, number }: IssueKey,
+  { effect, on = number, at = 0, slot, needs = [], prefers = "" }: Planned,
+) {
   const key = { repo, number: on };
   return {
     id: `${nameOf(key)}/${keyOf(effect)}`,
@@ -37,6 +40,8 @@ export function entryOf({ repo, number }: IssueKey, { effect, on = number, at = 
     at,
     slot: slot?.name ?? "",
     limit: slot?.limit ?? 0,
+    needs: needs.join(" "),
+    prefers,
   };
 }
 
@@ -49,6 +54,7 @@ export const PLAN = `
 for _, e in ipairs(a.effects) do
   local key = P .. 'effect:' .. e.id
   redis.call('HSET', key, 'body', e.body, 'queue', e.queue, 'at', e.at, 'slot', e.slot, 'limit', e.limit, 'tries', 0)
+  redis.call('HSET', key, 'needs', e.needs, 'prefers', e.prefers)
   redis.call('HINCRBY', key, 'version', 1)
   redis.call('ZADD', P .. 'due', math.max(e.at, now + (e.at == 0 and 1000 or 0)), e.id)
 end
@@ -56,72 +62,66 @@ end
 
 const plan = script(PLAN);
 
-const claim = script(`
+/** Lua: the sets in which an effect counts against its repository and its worker. */
+const SEATS = `
 local key, lease = P .. 'effect:' .. a.id, P .. 'lease:' .. a.id
-local body, version, at, slot, limit = unpack(redis.call('HMGET', key, 'body', 'version', 'at', 'slot', 'limit'))
-if not body then return end
-if tonumber(at) > now then
-  redis.call('ZADD', P .. 'due', at, a.id)
-  return
-end
-local held = redis.call('PTTL', lease)
-if held > 0 then
-  redis.call('ZADD', P .. 'due', now + held, a.id)
-  return
-end
-if slot ~= '' then
-  local slots, waiting = P .. 'slots:' .. slot, P .. 'waiting:' .. slot
-  redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
-  if redis.call('ZCARD', slots) >= tonumber(limit) then
-    redis.call('ZADD', waiting, 'NX', now, a.id)
-    redis.call('ZADD', P .. 'due', now + ${WAKE_AGAIN}, a.id)
-    return
-  end
-  redis.call('ZREM', waiting, a.id)
-  redis.call('ZADD', slots, now + ${LEASE}, a.id)
-end
+local queue, slot, worker = unpack(redis.call('HMGET', key, 'queue', 'slot', 'worker'))
+local seats = {}
+if slot and slot ~= '' then table.insert(seats, P .. 'slots:' .. slot) end
+if worker then table.insert(seats, P .. 'load:' .. worker .. ':' .. queue) end
+`;
+
+/** Lua. A seat outlasts its lease a little, so that interrupted work is in line again before the seat is free. */
+const HOLD = `
 redis.call('SET', lease, a.token, 'PX', ${LEASE})
-redis.call('ZADD', P .. 'due', now + ${LEASE}, a.id)
+redis.call('ZADD', P .. 'due', now + ${LEASE + 1}, a.id)
+for _, set in ipairs(seats) do redis.call('ZADD', set, now + ${LEASE + 1000}, a.id) end
+`;
+
+const claim = script(`${SEATS}
+local body, version, at, limit = unpack(redis.call('HMGET', key, 'body', 'version', 'at', 'limit'))
+if not body or (a.worker and a.worker ~= worker) then return end
+local held = redis.call('PTTL', lease)
+if tonumber(at) > now or held > 0 then
+  redis.call('ZADD', P .. 'due', math.max(tonumber(at), now + held + 1), a.id)
+  return
+end
+-- Its reservation may have run out, and the slot have gone to another.
+if slot ~= '' then
+  redis.call('ZREM', seats[1], a.id)
+  if redis.call('ZCOUNT', seats[1], now + 1, '+inf') >= tonumber(limit) then return end
+end
+if a.worker then redis.call('HSET', key, 'prefers', a.worker) end
+${HOLD}
 return { body, tonumber(version), redis.call('HINCRBY', key, 'tries', 1) }
 `);
 
-const renew = script(`
-local lease = P .. 'lease:' .. a.id
+const renew = script(`${SEATS}
 if redis.call('GET', lease) ~= a.token then return 0 end
-redis.call('PEXPIRE', lease, ${LEASE})
-redis.call('ZADD', P .. 'due', now + ${LEASE}, a.id)
-local slot = redis.call('HGET', P .. 'effect:' .. a.id, 'slot')
-if slot and slot ~= '' then redis.call('ZADD', P .. 'slots:' .. slot, now + ${LEASE}, a.id) end
+${HOLD}
 return 1
 `);
 
-const release = script(`
-local key, lease = P .. 'effect:' .. a.id, P .. 'lease:' .. a.id
-local woken = {}
-if redis.call('GET', lease) ~= a.token then return woken end
+const release = script(`${SEATS}
+if redis.call('GET', lease) ~= a.token then return {} end
 redis.call('DEL', lease)
-local version, queue, at, slot, limit = unpack(redis.call('HMGET', key, 'version', 'queue', 'at', 'slot', 'limit'))
-if slot ~= '' then
-  redis.call('ZREM', P .. 'slots:' .. slot, a.id)
-  local free = tonumber(limit) - redis.call('ZCARD', P .. 'slots:' .. slot)
-  if free > 0 then
-    for _, id in ipairs(redis.call('ZRANGE', P .. 'waiting:' .. slot, 0, free - 1)) do
-      table.insert(woken, { id, redis.call('HGET', P .. 'effect:' .. id, 'queue') })
-    end
+for _, set in ipairs(seats) do redis.call('ZREM', set, a.id) end
+redis.call('HDEL', key, 'worker')
+local version, at = unpack(redis.call('HMGET', key, 'version', 'at'))
+at = tonumber(at)
+if tonumber(version) == a.version then
+  if not a.again then
+    redis.call('DEL', key)
+    redis.call('ZREM', P .. 'due', a.id)
+    return {}
   end
-end
-if tonumber(version) ~= a.version then
-  redis.call('ZADD', P .. 'due', math.max(now, tonumber(at)), a.id)
-  if tonumber(at) <= now then table.insert(woken, { a.id, queue }) end
-elseif a.again then
-  redis.call('HSET', key, 'at', now + a.again.after)
+  at = now + a.again.after
+  redis.call('HSET', key, 'at', string.format('%.0f', at))
+  if a.again.needs then redis.call('HSET', key, 'needs', a.again.needs) end
   if not a.again.counts then redis.call('HINCRBY', key, 'tries', -1) end
-  redis.call('ZADD', P .. 'due', now + a.again.after, a.id)
-else
-  redis.call('DEL', key)
-  redis.call('ZREM', P .. 'due', a.id)
 end
-return woken
+redis.call('ZADD', P .. 'due', math.max(now, at), a.id)
+return at <= now and { { a.id, queue } } or {}
 `);
 
 const sweep = script(`
@@ -147,9 +147,13 @@ export class Outbox {
     return (await this.redis.exists(`${PREFIX}effect:${entryOf(key, { effect }).id}`)) === 1;
   }
 
-  /** Nothing when the effect is done, not due, leased by another, or refused a slot. */
-  async claim(lease: Lease): Promise<Claim | undefined> {
-    const reply = await claim(this.redis, lease);
+  size(): Promise<number> {
+    return this.redis.zcard(`${PREFIX}due`);
+  }
+
+  /** Nothing when the effect is done, not due, leased by another, or placed on another `worker`. */
+  async claim(lease: Lease, worker?: string): Promise<Claim | undefined> {
+    const reply = await claim(this.redis, { ...lease, worker });
     if (reply === null) return undefined;
     const [json, version, tries] = z.tuple([z.string(), z.number(), z.number()]).parse(reply);
     return { ...body.parse(JSON.parse(json)), version, tries };
@@ -163,7 +167,7 @@ export class Outbox {
   async release(
     lease: Lease,
     version: number,
-    again?: { after: number; counts: boolean },
+    again?: { after: number; counts: boolean; needs?: string },
   ): Promise<WakeUp[]> {
     return wakeUps.parse(await release(this.redis, { ...lease, version, again }));
   }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import { type Claim, LEASE, type Lease, type Outbox, type WakeUp } from "./outbox.ts";
-import { LeaseLost } from "./store.ts";
+import { Tenure } from "./tenure.ts";
 
 const LONGEST_BACK_OFF = 5 * 60_000;
 
@@ -13,51 +13,55 @@ export interface Task extends Claim {
   closing: AbortSignal;
 }
 
-/** Nothing when the effect is done. `wait` brings it back after that many milliseconds, and `retry` backs off. */
-export type Performed = void | { wait: number } | "retry";
+/**
+ * Nothing when the effect is done. `wait` brings it back after that many milliseconds, on a worker that has what it
+ * `needs`, and `retry` backs off.
+ */
+export type Performed = void | { wait: number; needs?: string[] } | "retry";
 export type Performer = (task: Task) => Promise<Performed>;
 
-/** Does one effect under a lease, if it may start now. Gives the effects that its end sets free. */
+interface Setting {
+  outbox: Outbox;
+  performer: Performer;
+  /** For a queue whose effects are placed. */
+  worker?: string;
+  closing: AbortSignal;
+  log: Logger;
+}
+
+/** Does one effect under a lease, if it may start now. Gives the effect again if it is due again. */
 export async function perform(
   id: string,
-  {
-    outbox,
-    performer,
-    closing,
-    log,
-  }: { outbox: Outbox; performer: Performer; closing: AbortSignal; log: Logger },
+  { outbox, performer, worker, closing, log }: Setting,
 ): Promise<WakeUp[]> {
   const lease = { id, token: randomUUID() };
-  const claim = await outbox.claim(lease);
+  const tenure = new Tenure();
+  const claim = await outbox.claim(lease, worker);
   if (!claim) return [];
 
-  const lost = new AbortController();
-  // Also when Redis does not answer: by then another worker may hold the lease.
-  const expiry = setTimeout(() => lost.abort(new LeaseLost()), LEASE);
   const renewal = setInterval(() => {
-    outbox.renew(lease).then(
-      (held) => (held ? expiry.refresh() : lost.abort(new LeaseLost())),
-      (error: unknown) => log.warn({ err: error, effect: id }, "Could not renew a lease"),
-    );
+    tenure
+      .renew(() => outbox.renew(lease))
+      .catch((error: unknown) => log.warn({ err: error, effect: id }, "Could not renew a lease"));
   }, LEASE / 5);
 
   let performed: Performed;
   try {
-    performed = await performer({ ...claim, lease, lost: lost.signal, closing });
+    performed = await performer({ ...claim, lease, lost: tenure.lost, closing });
   } catch (error) {
-    log.error({ err: error, effect: id }, "A job failed, and will be tried again");
+    if (!tenure.lost.aborted) log.error({ err: error, effect: id }, "A job failed, and will be tried again");
     performed = "retry";
   } finally {
     clearInterval(renewal);
-    clearTimeout(expiry);
   }
   if (performed === "retry") {
     const after = Math.min(LONGEST_BACK_OFF, 500 * 2 ** claim.tries);
     return outbox.release(lease, claim.version, { after, counts: true });
   }
-  return outbox.release(
-    lease,
-    claim.version,
-    performed ? { after: Math.ceil(performed.wait), counts: false } : undefined,
-  );
+  const again = performed && {
+    after: Math.ceil(performed.wait),
+    counts: false,
+    needs: performed.needs?.join(" "),
+  };
+  return outbox.release(lease, claim.version, again || undefined);
 }

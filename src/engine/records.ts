@@ -1,4 +1,5 @@
 import type { Redis } from "ioredis";
+import { Audit } from "./audit.ts";
 import { Board } from "./board.ts";
 import { Directory } from "./directory.ts";
 import { Ledger } from "./ledger.ts";
@@ -9,6 +10,7 @@ import { Vault } from "./vault.ts";
 
 /** What can be read and written with no queue, as by a command that runs beside the server. */
 export class Records {
+  readonly audit: Audit;
   readonly board: Board;
   readonly directory: Directory;
   readonly ledger: Ledger;
@@ -17,6 +19,7 @@ export class Records {
   readonly vault: Vault;
 
   constructor(protected readonly redis: Redis) {
+    this.audit = new Audit(redis);
     this.board = new Board(redis);
     this.directory = new Directory(redis);
     this.ledger = new Ledger(redis);

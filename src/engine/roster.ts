@@ -1,49 +1,52 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { PREFIX, timeOf } from "./redis.ts";
+import { PLACED } from "../threads/effects.ts";
+import { PREFIX, script, timeOf } from "./redis.ts";
 
-const HARNESSES = `${PREFIX}harnesses`;
-const WORKERS = `${PREFIX}workers`;
+export const HARNESSES = `${PREFIX}harnesses`;
+export const WORKERS = `${PREFIX}workers`;
 const ADDRESS = `${PREFIX}address`;
-const HEARTBEAT = 3000;
-/** A worker that has been silent for this long counts as gone. */
-const SILENCE = 3 * HEARTBEAT;
+const HEARTBEAT = 2000;
+/** A worker that has been silent for this long counts as gone. That is before its leases end. */
+export const SILENCE = 7000;
 /** Harnesses stay on offer while their worker restarts. */
 const OFFER = 60_000;
 
 const workerSchema = z.object({
   name: z.string(),
   harnesses: z.array(z.string()),
-  concurrency: z.number(),
-  running: z.number(),
+  tags: z.array(z.string()),
+  capacity: z.record(z.enum(PLACED), z.number()),
+  /** Why it takes no new work. */
+  paused: z.string().optional(),
 });
 const beatSchema = workerSchema.extend({ at: z.number() });
 
 export type Enlisted = z.output<typeof workerSchema>;
 
+const beat = script(`
+redis.call('HSET', '${WORKERS}', a.name, string.format('{"at":%.0f,', now) .. string.sub(ARGV[1], 2))
+-- The scores fall along the list, so that a worker's first harness is listed first.
+for index, name in ipairs(a.harnesses) do redis.call('ZADD', '${HARNESSES}', now + ${OFFER} - index, name) end
+`);
+
 /** The live workers, and the harnesses that they offer. */
 export class Roster {
   constructor(private readonly redis: Redis) {}
 
-  /** Keeps the worker listed until the function that it gives is called. */
-  async enlist(describe: () => Enlisted, onError: (error: unknown) => void): Promise<() => Promise<void>> {
-    const beat = async () => {
-      const worker = describe();
-      const at = await timeOf(this.redis);
-      const writes = this.redis.multi().hset(WORKERS, worker.name, JSON.stringify({ ...worker, at }));
-      // The scores fall along the list, so that a worker's first harness is listed first.
-      for (const [index, name] of worker.harnesses.entries())
-        writes.zadd(HARNESSES, at + OFFER - index, name);
-      await writes.exec();
+  /** Keeps the worker listed until `leave`. `refresh` tells of a change at once. */
+  async enlist(describe: () => Enlisted, onError: (error: unknown) => void) {
+    await beat(this.redis, describe());
+    const refresh = async () => {
+      if (this.redis.status === "ready") await beat(this.redis, describe()).catch(onError);
     };
-    await beat();
-    let beating = Promise.resolve();
-    const timer = setInterval(() => void (beating = beat().catch(onError)), HEARTBEAT);
-    return async () => {
-      clearInterval(timer);
-      if (this.redis.status !== "ready") return;
-      await beating;
-      await this.redis.hdel(WORKERS, describe().name).catch(onError);
+    const timer = setInterval(() => void refresh(), HEARTBEAT);
+    return {
+      refresh,
+      leave: async () => {
+        clearInterval(timer);
+        if (this.redis.status === "ready") await this.redis.hdel(WORKERS, describe().name).catch(onError);
+      },
     };
   }
 
@@ -56,18 +59,32 @@ export class Roster {
     return (await this.redis.get(ADDRESS)) ?? undefined;
   }
 
-  async workers(): Promise<Enlisted[]> {
-    const [now, rows] = await Promise.all([timeOf(this.redis), this.redis.hvals(WORKERS)]);
-    const beats = rows.map((json) => beatSchema.parse(JSON.parse(json)));
-    const gone = beats.filter(({ at }) => now - at > OFFER).map(({ name }) => name);
-    if (gone.length > 0) await this.redis.hdel(WORKERS, ...gone);
-    return beats
-      .filter(({ at }) => now - at <= SILENCE)
-      .map((beat) => workerSchema.parse(beat))
-      .toSorted((one, other) => one.name.localeCompare(other.name));
+  async workers() {
+    const [now, beats] = await Promise.all([timeOf(this.redis), this.beats()]);
+    const live = beats.filter(({ at }) => now - at <= SILENCE);
+    return Promise.all(
+      live.map(async ({ name, harnesses, tags, capacity, paused }) => {
+        const running = await this.redis.zcount(`${PREFIX}load:${name}:runs`, now, "+inf");
+        return { name, harnesses, tags, paused, concurrency: capacity.runs, running };
+      }),
+    );
+  }
+
+  /** Removes what is left of workers that have been gone for `time`. */
+  async forgetGone(time: number): Promise<void> {
+    const now = await timeOf(this.redis);
+    for (const { name } of (await this.beats()).filter(({ at }) => now - at > time))
+      await this.redis
+        .del(PLACED.map((queue) => `${PREFIX}load:${name}:${queue}`))
+        .then(() => this.redis.hdel(WORKERS, name));
   }
 
   async harnesses(): Promise<string[]> {
     return this.redis.zrevrangebyscore(HARNESSES, "+inf", await timeOf(this.redis));
+  }
+
+  private async beats() {
+    const beats = (await this.redis.hvals(WORKERS)).map((json) => beatSchema.parse(JSON.parse(json)));
+    return beats.toSorted((one, other) => one.name.localeCompare(other.name));
   }
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
@@ -5,7 +6,9 @@ import type { Planned } from "../threads/effects.ts";
 import { entryOf, type Lease, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
 import { channelOf, PREFIX, script, timeOf } from "./redis.ts";
 import type { Card } from "../threads/cards.ts";
-import { filingOf, SHELVE } from "./board.ts";
+import type { Deed } from "../threads/deeds.ts";
+import { RECORD } from "./audit.ts";
+import { filingOf, SHELVE, UNSHELVE } from "./board.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
 export const RECEIPT_SECONDS = 8 * 24 * 3600;
@@ -16,7 +19,7 @@ export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
-) => { document: Document; effects: Planned[] } | undefined;
+) => { document: Document; effects: Planned[]; deed?: Deed } | undefined;
 
 export interface Kind<Document, Input> {
   name: "issue" | "repository";
@@ -40,12 +43,14 @@ export class LeaseLost extends Error {
 }
 
 const commit = script(`
+local key = P .. a.kind .. ':' .. a.name
+-- A write is sent again when Redis dies before it has answered.
+if redis.call('HGET', key, 'write') == a.write then return 'saved' end
 if a.lease and redis.call('GET', P .. 'lease:' .. a.lease.id) ~= a.lease.token then return 'fenced' end
 local receipt = a.receipt and P .. 'receipt:' .. a.name .. ':' .. a.receipt
 if receipt and redis.call('EXISTS', receipt) == 1 then return 'repeated' end
-local key = P .. a.kind .. ':' .. a.name
 if (redis.call('HGET', key, 'revision') or '0') ~= a.revision then return 'raced' end
-redis.call('HSET', key, 'json', ARGV[2])
+redis.call('HSET', key, 'json', ARGV[2], 'write', a.write)
 redis.call('HINCRBY', key, 'revision', 1)
 if receipt then redis.call('SET', receipt, 1, 'EX', ${RECEIPT_SECONDS}) end
 for _, index in ipairs(a.unindex) do redis.call('HDEL', P .. 'index', index) end
@@ -54,8 +59,20 @@ redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
 redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${PLAN}
 ${SHELVE}
+${RECORD}
 redis.call('PUBLISH', a.channel, a.name)
 return 'saved'
+`);
+
+const remove = script(`
+local key = P .. a.kind .. ':' .. a.name
+if redis.call('HGET', key, 'revision') ~= a.revision then return end
+redis.call('DEL', key)
+for _, other in ipairs(a.also) do redis.call('DEL', other) end
+for _, index in ipairs(a.unindex) do redis.call('HDEL', P .. 'index', index) end
+redis.call('ZREM', P .. 'latest:' .. a.list, a.number)
+redis.call('SREM', P .. 'open:' .. a.list, a.number)
+${UNSHELVE}
 `);
 
 export class Store<Document, Input> {
@@ -121,6 +138,9 @@ export class Store<Document, Input> {
           list: `${this.kind.name}:${key.repo}`,
           open: this.kind.isOpen(decision.document),
           channel: channelOf(this.redis, CHANGES),
+          write: randomUUID(),
+          repo: String(key.repo),
+          deed: decision.deed && JSON.stringify(decision.deed),
           revision,
           index,
           unindex,
@@ -136,6 +156,26 @@ export class Store<Document, Input> {
         return decision.document;
       }
     }
+  }
+
+  async hasOpen(repo: number): Promise<boolean> {
+    return (await this.redis.exists(`${PREFIX}open:${this.kind.name}:${repo}`)) === 1;
+  }
+
+  /** Removes a document with the keys that `belongings` names, unless that gives nothing or the document changes meanwhile. */
+  async remove(key: IssueKey, belongings: (document: Document) => string[] | undefined): Promise<void> {
+    const { document, revision } = await this.load(key);
+    const also = document && belongings(document);
+    if (!document || !also) return;
+    const { name: kind } = this.kind;
+    const where = {
+      kind,
+      name: nameOf(key),
+      list: `${kind}:${key.repo}`,
+      repo: String(key.repo),
+      number: key.number,
+    };
+    await remove(this.redis, { ...where, revision, also, unindex: this.kind.indexesOf(document) });
   }
 
   /** Documents that were stored before there were lists join them when a repository's are first read. */

@@ -3,14 +3,18 @@ import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import type { ConfigFile } from "../config/reading.ts";
-import { Paused, rateLimitOf, statusOf, unless } from "./errors.ts";
+import { Paused, rateLimitOf, statusOf, throwIfRateLimited, unless } from "./errors.ts";
 import { Fallbacks, type SharedMemos } from "./fallbacks.ts";
 import { Installations } from "./installations.ts";
 import { Kept } from "./kept.ts";
-import { HEADERS, plainOctokit, REQUEST_TIMEOUT, requestOptions } from "./requests.ts";
+import { HEADERS, plainOctokit, REQUEST_TIMEOUT } from "./requests.ts";
+import { Deliveries } from "./deliveries.ts";
+import { persistently } from "./retry.ts";
 
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 const TOKEN_LIFETIME = 45 * 60_000;
+/** Stands for the App itself among the installations that the pacer knows. */
+const AS_APP = 0;
 const NAME_LIFETIME = 60_000;
 /** `.` and `..` are no names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
@@ -70,6 +74,7 @@ const repositorySchema = z.object({
 
 export class GitHub {
   readonly installations: Installations;
+  readonly deliveries: Deliveries;
   private readonly tokens = new Kept<string>(TOKEN_LIFETIME);
   private readonly repositories = new Kept<z.output<typeof repositorySchema>>(NAME_LIFETIME);
   private readonly siblings = new Kept<Sibling | undefined>(NAME_LIFETIME);
@@ -82,14 +87,17 @@ export class GitHub {
     private readonly pacer: Pacer,
     memos: SharedMemos,
     private readonly directory: Directory,
+    private readonly onReply: (status: number | undefined) => void = () => {},
   ) {
+    this.deliveries = new Deliveries(asApp);
+    this.guardAppRequests();
     this.installations = new Installations(asApp, apiUrl);
     this.fallbacks = new Fallbacks(this, memos);
   }
 
   app(): Promise<Repository["app"] & { page: string }> {
     return this.apps.get("app", async () => {
-      const { data } = await this.asApp.request("GET /app", requestOptions());
+      const { data } = await this.asApp.request("GET /app");
       const {
         id,
         slug,
@@ -105,7 +113,7 @@ export class GitHub {
     if (!owner || !repo) return undefined;
     const installed = await unless(
       [404],
-      this.asApp.request("GET /repos/{owner}/{repo}/installation", { ...requestOptions(), owner, repo }),
+      this.asApp.request("GET /repos/{owner}/{repo}/installation", { owner, repo }),
     );
     if (!installed || installed.data.suspended_at) return undefined;
     const installation = installed.data.id;
@@ -113,7 +121,6 @@ export class GitHub {
     const minted = await unless(
       [404, 422],
       this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        ...requestOptions(),
         installation_id: installation,
         repositories: [repo],
         permissions: { metadata: "read" },
@@ -126,13 +133,18 @@ export class GitHub {
   }
 
   async repository(access: Access): Promise<Repository> {
+    access.signal.throwIfAborted();
     const key = `${access.installation}/${access.repo}`;
-    const token = () => this.tokens.get(key, () => this.mint(access));
+    const token = async () => {
+      access.signal.throwIfAborted();
+      return this.tokens.get(key, () => this.mint(access));
+    };
     const dropToken = () => this.tokens.forget(key);
     const octokit = this.octokitFor(access, token, dropToken);
     const lookUp = async () => {
       const { installation, repo: id } = access;
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
+      access.signal.throwIfAborted();
       await this.directory.note({ id, installation, name: found.full_name });
       return found;
     };
@@ -166,7 +178,6 @@ export class GitHub {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
       const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-        ...requestOptions(),
         installation_id: installation,
         repository_ids: [found.repo],
         permissions: { contents: "read" },
@@ -177,46 +188,91 @@ export class GitHub {
 
   private async mint({ installation, repo }: Access): Promise<string> {
     const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-      ...requestOptions(),
       installation_id: installation,
       repository_ids: [repo],
     });
     return data.token;
   }
 
+  /** All that the App asks in its own name is safe to repeat. */
+  private guardAppRequests(): void {
+    this.asApp.hook.wrap("request", (request, options) =>
+      this.paced(AS_APP, () =>
+        persistently(async () => {
+          const paused = await this.pacer.pausedFor(AS_APP);
+          if (paused > 0) throw new Paused(paused);
+          Object.assign(options.headers, HEADERS);
+          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
+          return this.counted(request(options));
+        }),
+      ),
+    );
+  }
+
   /** A write is never repeated here: only its job knows how to find out whether the first one arrived. */
   private octokitFor(access: Access, token: () => Promise<string>, dropToken: () => void): Octokit {
     const octokit = plainOctokit(this.apiUrl);
     octokit.hook.wrap("request", async (request, options) => {
-      const query = options.url.endsWith("/graphql") && String(options.query).trimStart().startsWith("query");
-      await this.waitForTurn(access, options.method !== "GET" && !query && options.url !== "/markdown");
-      for (let renewed = false; ; renewed = true) {
-        try {
-          // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
-          Object.assign(options.headers, HEADERS, { authorization: `token ${await token()}` });
-          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
-          access.signal.throwIfAborted();
-          return await request(options);
-        } catch (error) {
-          const wait = rateLimitOf(error, Date.now());
-          if (wait !== undefined) {
-            await this.pacer.pause(access.installation, wait);
-            throw new Paused(wait);
-          }
-          if (statusOf(error) !== 401 || renewed) throw error;
+      const isGraphql = options.url.endsWith("/graphql");
+      const query = isGraphql && String(options.query).trimStart().startsWith("query");
+      const writes = options.method !== "GET" && !query && options.url !== "/markdown";
+      const send = async () => {
+        // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
+        Object.assign(options.headers, HEADERS, { authorization: `token ${await token()}` });
+        options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
+        access.signal.throwIfAborted();
+        const response = await this.counted(request(options));
+        if (isGraphql) throwIfRateLimited(response);
+        return response;
+      };
+      const renewing = () =>
+        send().catch((error: unknown) => {
+          if (statusOf(error) !== 401) throw error;
           dropToken();
-        }
-      }
+          return send();
+        });
+      await this.waitForTurn(access, writes);
+      return this.paced(access.installation, writes ? renewing : () => persistently(renewing));
     });
     return octokit;
   }
 
-  private async waitForTurn({ installation, progress = false }: Access, writes: boolean): Promise<void> {
-    const paused = await this.pacer.pausedFor(installation);
-    if (paused > 0) throw new Paused(paused);
+  /** A rate limit that one request meets holds back all processes. */
+  private async paced<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
+    try {
+      return await send();
+    } catch (error) {
+      const wait = rateLimitOf(error, Date.now());
+      if (wait === undefined) throw error;
+      await this.pacer.pause(installation, wait);
+      throw new Paused(wait);
+    }
+  }
+
+  private async counted<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
+    try {
+      const reply = await sent;
+      this.onReply(reply.status);
+      return reply;
+    } catch (error) {
+      this.onReply(statusOf(error));
+      throw error;
+    }
+  }
+
+  private async waitForTurn(
+    { installation, signal, progress = false }: Access,
+    writes: boolean,
+  ): Promise<void> {
+    const unlessPaused = async () => {
+      const paused = await this.pacer.pausedFor(installation);
+      if (paused > 0) throw new Paused(paused);
+    };
+    await unlessPaused();
     if (!writes) return;
+    signal.throwIfAborted();
     const { granted, wait } = await this.pacer.reserve(installation, progress);
     if (!granted) throw new Paused(wait);
-    if (wait > 0) await sleep(wait);
+    if (wait > 0) await sleep(wait).then(unlessPaused);
   }
 }

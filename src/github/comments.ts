@@ -5,7 +5,8 @@ import { unless } from "./errors.ts";
 const CLOCK_SKEW = 10 * 60_000;
 
 export const markerOf = (topic: string) => `<!-- coppice:${topic} -->`;
-export const sinceOf = (time: number) => new Date(time - CLOCK_SKEW).toISOString().replace(/\.\d+/, "");
+export const isoOf = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "");
+export const sinceOf = (time: number) => isoOf(time - CLOCK_SKEW);
 
 interface Written {
   body?: string | null;

@@ -51,3 +51,9 @@ export function rateLimitOf(error: unknown, now: number): number | undefined {
   // A secondary limit may come as a 403 with no header, and then only its text tells it from a missing permission.
   return status === 429 || (error instanceof Error && /rate limit/i.test(error.message)) ? 60_000 : undefined;
 }
+
+/** GraphQL answers its primary limit with 200. This gives it the form that `rateLimitOf` reads. */
+export function throwIfRateLimited(response: { data: unknown; headers: object }): void {
+  if (failedAs(["RATE_LIMITED"], response.data))
+    throw Object.assign(new Error("The rate limit is reached."), { status: 429, response });
+}

@@ -1,5 +1,6 @@
 import type { ProbotOctokit } from "probot";
 import { plainOctokit, requestOptions } from "./requests.ts";
+import { persistently } from "./retry.ts";
 
 const PAGE = 100;
 
@@ -7,7 +8,7 @@ const PAGE = 100;
 export async function allPages<Item>(read: (page: { page: number; per_page: number }) => Promise<Item[]>) {
   const all: Item[] = [];
   for (let page = 1; ; page++) {
-    const items = await read({ page, per_page: PAGE });
+    const items = await persistently(() => read({ page, per_page: PAGE }));
     all.push(...items);
     if (items.length < PAGE) return all;
   }
@@ -22,15 +23,15 @@ export class Installations {
 
   async list(): Promise<{ id: number; suspended: boolean }[]> {
     const all = await allPages(
-      async (page) =>
-        (await this.asApp.request("GET /app/installations", { ...requestOptions(), ...page })).data,
+      async (page) => (await this.asApp.request("GET /app/installations", page)).data,
     );
     return all.map(({ id, suspended_at }) => ({ id: Number(id), suspended: Boolean(suspended_at) }));
   }
 
-  async repositoriesOf(installation: number): Promise<{ id: number; name: string; archived: boolean }[]> {
+  async repositoriesOf(
+    installation: number,
+  ): Promise<{ id: number; name: string; archived: boolean; pushedAt: number }[]> {
     const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
-      ...requestOptions(),
       installation_id: installation,
       permissions: { metadata: "read" },
     });
@@ -39,6 +40,11 @@ export class Installations {
       async (page) =>
         (await apps.listReposAccessibleToInstallation({ ...requestOptions(), ...page })).data.repositories,
     );
-    return all.map(({ id, full_name: name, archived }) => ({ id: Number(id), name, archived }));
+    return all.map(({ id, full_name: name, archived, pushed_at }) => ({
+      id: Number(id),
+      name,
+      archived,
+      pushedAt: Date.parse(pushed_at ?? "") || 0,
+    }));
   }
 }

@@ -41,7 +41,13 @@ export async function onPullLabel(handling: Handling<WebhookOf<"pull_request">>)
     isPull: key.number === pull.number,
     config: reading.config,
   });
-  await handling.dispatch(key, { type: "batched", subject, pull: pull.number, commit: pull.head?.sha });
+  await handling.dispatch(key, {
+    type: "batched",
+    subject,
+    by: handling.webhook.sender.login,
+    pull: pull.number,
+    commit: pull.head?.sha,
+  });
 }
 
 /** "Re-run" on `coppice / together`: failures that are cached are run again. */

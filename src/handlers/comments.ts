@@ -10,7 +10,7 @@ import type { Commented } from "../threads/inputs.ts";
 import { visible } from "../threads/text/visible.ts";
 import { evidenceOfReview } from "../threads/wording/evidence.ts";
 import { wakeLandings } from "./batches.ts";
-import { actorOf, type Handling, keyOfPull, readConfig, subjectOf, taskOf } from "./handling.ts";
+import { actorOf, type Handling, isReworded, keyOfPull, readConfig, subjectOf, taskOf } from "./handling.ts";
 import { type Item, laneOf, type WebhookOf } from "./webhooks.ts";
 
 /** Markdown can be made slow to parse, and a stranger's comment can only be refused. */
@@ -110,11 +110,22 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
 
   if (found && actor.writer && commandNamed(found.name)?.approves) await awaitPosting(handling, key);
   const subject = await subjectOf(handling, key, { isPull, config });
+  let task = taskOf(item);
+  if (
+    found &&
+    actor.writer &&
+    key.number === item.number &&
+    (await isReworded(handling, item.number, onPull))
+  ) {
+    const known = (await handling.engine.store.read(key))?.threads.at(-1)?.task;
+    if (!known) return handling.dispatch(key, { type: "reworded", subject, by: actor.login });
+    task = known;
+  }
   if (found) {
     const { text = "", above = "" } = found.kind === "command" ? found : {};
     const details = actor.writer && {
       text: visible(text).trim(),
-      task: taskOf(item),
+      task,
       evidence: ((await remark.evidence?.(above)) ?? evidenceOfReview(above, [])) || undefined,
       pull: isPull ? await pullOf(handling, remark) : undefined,
     };

@@ -10,9 +10,9 @@ import type { Handling } from "./handling.ts";
 import { onIssue, onPull } from "./issues.ts";
 import { onPush } from "./pushes.ts";
 import { onBotReview } from "./review-bots.ts";
-import { laneOf, readWebhook } from "./webhooks.ts";
+import { heardIn, idOf, laneOf, readWebhook } from "./webhooks.ts";
 
-const ABOUT_INSTALLATIONS = ["installation", "installation_repositories"];
+export const ABOUT_ACCESS = ["installation", "installation_repositories", "repository"];
 
 export interface Reception {
   engine: Engine;
@@ -23,12 +23,16 @@ export interface Reception {
 /** Once this resolves, the webhook is on disk and may be acknowledged. */
 export async function storeWebhook(
   engine: Engine,
-  { id, name, payload }: Omit<Delivery, "at">,
+  { id, name, payload, at }: Omit<Delivery, "at"> & { at?: number },
+  source: "webhook" | "failed-delivery" | "reconcile" = "webhook",
 ): Promise<void> {
   // These can list thousands of repositories, or be missed, so GitHub is asked instead.
-  if (ABOUT_INSTALLATIONS.includes(name)) return engine.plan(APP, { effect: { type: "census" } });
+  if (ABOUT_ACCESS.includes(name)) return engine.plan(APP, { effect: { type: "census" } });
   const webhook = readWebhook(name, payload);
-  if (webhook) await engine.inbox.add(laneOf(webhook), { id, name, payload: webhook });
+  if (!webhook) return;
+  const delivery = { id: idOf(webhook) ?? id, name, payload: webhook, at };
+  if (await engine.inbox.add(laneOf(webhook), delivery, heardIn(webhook)))
+    engine.counters.count("webhooks", source);
 }
 
 /** Handles the first stored webhook of a lane. The next one gets an effect, and so a count of tries, of its own. */

@@ -12,6 +12,7 @@ import type { Actor, Input, Observation, Offer, Subject } from "../threads/input
 import { pullsToObserve, threadOf } from "../threads/state.ts";
 import { visible } from "../threads/text/visible.ts";
 import type { Item, Webhook } from "./webhooks.ts";
+import { wasEditedSince } from "../github/activity.ts";
 
 /** What a handler is given. GitHub is not asked anything until `repository` is called. */
 export interface Handling<Hook extends Webhook = Webhook> {
@@ -43,6 +44,18 @@ export async function actorOf({ webhook, repository }: Handling): Promise<Actor>
 /** The text as the webhook has it, which is what the sender saw, whatever was edited since. */
 export function taskOf({ title, body }: Pick<Item, "title" | "body">): Thread["task"] {
   return { title: visible(title).trim() || title, body: visible(body ?? "") };
+}
+
+/** For an event that was found later: whether the text is no longer the one that its sender vouched for. */
+export async function isReworded(
+  { webhook: { missed }, repository }: Handling,
+  number: number,
+  isPull: boolean,
+): Promise<boolean> {
+  return (
+    missed !== undefined &&
+    (missed.renamed === true || wasEditedSince(await repository(), { number, isPull }, missed.at))
+  );
 }
 
 export async function look(

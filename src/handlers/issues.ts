@@ -1,7 +1,16 @@
 import type { IssueKey } from "../threads/documents.ts";
 import { readLabel } from "../threads/labels.ts";
 import { onPullLabel, wakeRepository } from "./batches.ts";
-import { actorOf, type Handling, keyOfPull, look, readConfig, subjectOf, taskOf } from "./handling.ts";
+import {
+  actorOf,
+  type Handling,
+  isReworded,
+  keyOfPull,
+  look,
+  readConfig,
+  subjectOf,
+  taskOf,
+} from "./handling.ts";
 import { checkProposedConfig } from "./proposed-config.ts";
 import { subIssuesFor } from "./sub-issues.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
@@ -45,6 +54,8 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   if ("problems" in reading && actor.writer) {
     return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
   }
+  if (actor.writer && subject.seen.open && (await isReworded(handling, key.number, false)))
+    return dispatch(key, { type: "reworded", subject, by: actor.login });
   const at = webhook.action === "labeled" ? handling.at : undefined;
   const task = actor.writer ? taskOf(webhook.issue) : { title: "", body: "" };
   const offer = await handling.offer();

@@ -10,12 +10,15 @@ const common = z.object({
   repository: z.object({ id: z.number(), full_name: z.string() }),
   installation: z.object({ id: z.number() }),
   sender: user,
+  /** It was found later, so its issue's text is not as the sender saw it. Never from GitHub. */
+  missed: z.object({ at: z.number(), renamed: z.boolean().optional() }).optional(),
 });
 const item = z.object({
   number: z.number(),
   title: z.string(),
   body: z.string().nullish(),
   user: user.nullable(),
+  updated_at: z.string().optional(),
 });
 const labels = z.array(z.object({ name: z.string() }));
 const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
@@ -150,4 +153,23 @@ export function laneOf(webhook: Webhook): IssueKey {
   const subject =
     "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
   return { repo: webhook.repository.id, number: subject?.number ?? 0 };
+}
+
+/** A comment or a review is one event, whether its webhook brought it or a later look. */
+export function idOf(webhook: Webhook): string | undefined {
+  if ("comment" in webhook) return `${webhook.name}-${webhook.comment.id}`;
+  return "review" in webhook ? `${webhook.name}-${webhook.review.id}` : undefined;
+}
+
+/** Holds GitHub's time of the last webhook for a label on an issue or, with no label, for its reopening. */
+export const heardMemo = ({ repo, number }: IssueKey, label?: string) =>
+  `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
+
+/** The act that a later look need not take up. A label that an issue is opened with gets a `labeled` too. */
+export function heardIn(webhook: Webhook): { memo: string; at: number } | undefined {
+  if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
+  if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;
+  const { updated_at: time = "" } = "issue" in webhook ? webhook.issue : webhook.pull_request;
+  const at = webhook.missed?.at ?? Date.parse(time);
+  return at > 0 ? { memo: heardMemo(laneOf(webhook), webhook.label?.name), at } : undefined;
 }

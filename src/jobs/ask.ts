@@ -9,7 +9,7 @@ import { briefingOf } from "./briefing.ts";
 import type { Job, Workshop } from "./job.ts";
 import { RunMeter } from "./meter.ts";
 import { powersOf } from "./roles.ts";
-import { OTHER_WORKER } from "./run.ts";
+import { otherWorker } from "./run.ts";
 import { Site } from "./site.ts";
 import { openWhole } from "./sources.ts";
 import { baseOf } from "./starting-point.ts";
@@ -26,7 +26,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   } = job.thread;
   if (!question) return undefined;
   const harness = await harnessFor(job, workshop, agent);
-  if (!harness) return OTHER_WORKER;
+  if (!harness) return otherWorker(job, agent);
 
   const site = await Site.open(job, workshop);
   const rules = await site.rules();

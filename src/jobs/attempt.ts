@@ -1,7 +1,6 @@
-import type { Logger } from "pino";
 import type { Performed, Task } from "../engine/perform.ts";
 import { isRefusal, Paused } from "../github/errors.ts";
-import { Stuck } from "./job.ts";
+import { type Services, Stuck } from "./job.ts";
 
 /**
  * Does `work`, and decides what a failure means: wait for the rate limit, try again later, or give up. With the
@@ -9,10 +8,18 @@ import { Stuck } from "./job.ts";
  */
 export async function attempt(
   task: Task,
-  { tries, log, giveUp }: { tries: number; log: Logger; giveUp(this: void, error: unknown): Promise<void> },
+  {
+    tries,
+    services: { log, engine },
+    giveUp,
+  }: {
+    tries: number;
+    services: Pick<Services, "log" | "engine">;
+    giveUp(this: void, error: unknown): Promise<void>;
+  },
   work: () => Promise<Performed>,
 ): Promise<Performed> {
-  const about = { ...task.key, effect: task.effect.type, tries: task.tries };
+  const about = { tries: task.tries };
   try {
     if (task.tries > tries) throw new Error("Workers died each time that they tried.");
     return await work();
@@ -20,6 +27,7 @@ export async function attempt(
     if (task.lost.aborted) return "retry";
     if (task.closing.aborted && !(error instanceof Stuck)) return { wait: 0 };
     if (error instanceof Paused) return { wait: error.wait };
+    if (!(error instanceof Stuck)) engine.counters.count("job_failures", task.effect.type);
     if (!(error instanceof Stuck) && !isRefusal(error) && task.tries < tries) {
       log.warn({ ...about, err: error }, "A job failed, and will be tried again");
       return "retry";

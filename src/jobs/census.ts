@@ -1,25 +1,58 @@
+import type { Listed } from "../engine/directory.ts";
 import type { Task } from "../engine/perform.ts";
 import { readConfigOf } from "../github/config.ts";
+import { isRefusal } from "../github/errors.ts";
 import { ensureLabels } from "../github/labels.ts";
+import type { Loss } from "../threads/documents.ts";
 import { REPOSITORY } from "../threads/repositories.ts";
 import { labelsFor } from "../threads/wording/labels.ts";
 import type { Errand, Services } from "./job.ts";
 
-/** Asks GitHub where the App is installed, and welcomes the repositories that are new. */
-export async function census({ engine, github }: Services, { lost }: Task): Promise<void> {
-  for (const { id: installation, suspended } of await github.installations.list()) {
+type Found = Listed & { pushedAt?: number };
+
+/** What GitHub says of each repository that Coppice knows or has been given. */
+async function countRepositories({ engine, github }: Services, { lost }: Task): Promise<Found[]> {
+  // Read first: a repository that is met while GitHub is asked must not be taken for lost.
+  const known = await engine.directory.all();
+  const installations = await github.installations.list();
+  const found = new Map<number, Found>();
+  for (const { id: installation, suspended } of installations) {
     if (suspended) continue;
     lost.throwIfAborted();
-    for (const { id, name, archived } of await github.installations.repositoriesOf(installation)) {
-      lost.throwIfAborted();
-      await engine.directory.note({ id, installation, name });
-      if (archived || (await engine.directory.isWelcomed(id))) continue;
-      const key = { repo: id, number: REPOSITORY };
-      await engine.plan(key, { effect: { type: "labels", installation } });
-      await engine.plan(key, { effect: { type: "schedules", installation, id: "census", human: false } });
-      await engine.directory.markWelcomed(id);
-    }
+    const repositories = await github.installations.repositoriesOf(installation).catch((error: unknown) => {
+      // One that refuses, as by a list of allowed addresses, holds up no other.
+      if (!isRefusal(error)) throw error;
+    });
+    for (const { archived, ...one } of repositories ?? [])
+      found.set(one.id, { ...one, installation, lost: archived ? "archived" : undefined });
+    if (!repositories) for (const one of known) if (one.installation === installation) found.set(one.id, one);
   }
+  const lossOf = ({ installation }: Listed): Loss => {
+    const own = installations.find(({ id }) => id === installation);
+    return own ? (own.suspended ? "suspended" : "removed") : "uninstalled";
+  };
+  return [
+    ...found.values(),
+    ...known.filter(({ id }) => !found.has(id)).map((one) => ({ ...one, lost: lossOf(one) })),
+  ];
+}
+
+/** Brings the directory up to date, and tells the threads of each repository that was lost or is back. */
+export async function takeCensus(services: Services, task: Task): Promise<Found[]> {
+  const { engine } = services;
+  const all = await countRepositories(services, task);
+  for (const { id, installation, name, lost } of all) {
+    const key = { repo: id, number: REPOSITORY };
+    const effect = { type: "access", installation, lost } as const;
+    const before = await engine.directory.get(id);
+    if (before?.lost !== lost || (await engine.isPending(key, effect))) await engine.plan(key, { effect });
+    await engine.directory.note({ id, installation, name });
+    if (lost || (await engine.directory.isWelcomed(id))) continue;
+    await engine.plan(key, { effect: { type: "labels", installation } });
+    await engine.plan(key, { effect: { type: "schedules", installation, id: "census", human: false } });
+    await engine.directory.markWelcomed(id);
+  }
+  return all;
 }
 
 /** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */

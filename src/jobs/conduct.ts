@@ -10,9 +10,9 @@ import type { Worktree } from "../worktrees/contract.ts";
 import type { Accounts } from "./admission.ts";
 import type { Briefing } from "./briefing.ts";
 import { endingOf, logWithAdvice, succeeded } from "./check.ts";
+import { withCheckpoints } from "./checkpoints.ts";
 import { hasAttachment } from "./images.ts";
 import { Stuck } from "./job.ts";
-import { lookingOut } from "./lookout.ts";
 import type { RunMeter } from "./meter.ts";
 import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
@@ -38,6 +38,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
   const recorder = new Recorder(job, run.number);
   let result: RunResult = { kind: "interrupted", crashed: false };
+  job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
     const { worktree, note } = await openWhole(site, worktreeOf(site, run));
     const outcome = await work(site, run, plan, worktree, recorder, note);
@@ -69,8 +70,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
-    if (!(error instanceof Stuck))
-      job.services.log.error({ err: error, thread: ended.thread }, "A run failed");
+    if (!(error instanceof Stuck)) job.services.log.error({ err: error }, "A run failed");
     const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
     result = {
       kind: "failed",
@@ -81,6 +81,9 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   }
   const usage = await job.engine.ledger.usageOf(job.issue.key, runName(ended.thread, run.number));
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
+  job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
+  job.engine.counters.count("runs", result.kind);
+  await job.engine.archive(job.issue.key, ended.thread).dropCheckpoint(run.number);
 }
 
 /** Nothing when the run was stopped before the agent began. */
@@ -146,11 +149,9 @@ function work(
         recorder.add({ type: "message", text });
       },
       onEvent: (event) =>
-        event.type === "conversation" ? rememberConversation(job, run, event) : recorder.add(event),
+        event.type === "conversation" ? void rememberConversation(job, run, event) : recorder.add(event),
     };
-    return job.thread.kind
-      ? takeTurn(site, turn)
-      : lookingOut(site, run, worktree, () => takeTurn(site, turn));
+    return withCheckpoints(site, run, worktree, () => takeTurn(site, turn));
   });
 }
 

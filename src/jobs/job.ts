@@ -3,6 +3,7 @@ import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/server.ts";
 import type { Engine } from "../engine/engine.ts";
+import type { Ledger } from "../engine/ledger.ts";
 import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
 import { observe } from "../github/issues.ts";
@@ -13,12 +14,16 @@ import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../th
 import { pullsToObserve, threadOf } from "../threads/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 import type { Janitor } from "./janitor.ts";
+import { needsOf } from "../threads/needs.ts";
 
 /** A change is also found without pub/sub, this much later. */
 const REREAD = 3000;
 
 export interface Services {
+  /** It refuses to be used once the job's lease is lost. */
   engine: Engine;
+  /** No lease guards this: money that a stale worker has spent is spent all the same. */
+  spend: Ledger["add"];
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;
@@ -30,6 +35,9 @@ export interface Services {
 export interface Workshop {
   /** The worker's. It stays the same for as long as its data folder does. */
   name: string;
+  directory: string;
+  tags: string[];
+  concurrency: number;
   sandbox: Sandbox;
   worktrees: Worktrees;
   janitor: Janitor;
@@ -40,6 +48,11 @@ export interface Workshop {
   signing: ServerConfig["signing"];
   /** What no push may hold. */
   secrets(this: void): Promise<{ name: string; value: string }[]>;
+}
+
+/** Nothing when this worker has the tags. Otherwise, what sends the effect to one that has. */
+export function elsewhere({ tags }: Workshop, needed: string[], harness?: string) {
+  return needed.every((tag) => tags.includes(tag)) ? undefined : { wait: 0, needs: needsOf(needed, harness) };
 }
 
 /** The thread cannot go on until a person acts. The message is Markdown, and says what to do. */
@@ -75,17 +88,22 @@ export class Errand {
   }
 
   repository({ progress = false } = {}): Promise<Repository> {
-    const access = { installation: this.installation, repo: this.task.key.repo, signal: this.task.lost };
-    if (progress) return this.services.github.repository({ ...access, progress });
-    return (this.opened ??= this.services.github.repository(access));
+    return progress ? this.open(true) : (this.opened ??= this.open(false));
+  }
+
+  /** A repository that was moved, or got the App anew, has another installation than its documents name. */
+  private async open(progress: boolean): Promise<Repository> {
+    const { repo } = this.task.key;
+    const { installation = this.installation } = (await this.engine.directory.get(repo)) ?? {};
+    return this.services.github.repository({ installation, repo, progress, signal: this.task.lost });
   }
 
   /** Every input of a job goes through its lease. */
-  dispatchTo(key: IssueKey, input: Input, receipt?: string): Promise<Issue | undefined> {
+  async dispatchTo(key: IssueKey, input: Input, receipt?: string): Promise<Issue | undefined> {
     return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
   }
 
-  dispatchToRepository(event: Told, receipt?: string): Promise<RepositoryDocument | undefined> {
+  async dispatchToRepository(event: Told, receipt?: string): Promise<RepositoryDocument | undefined> {
     const { key, lease } = this.task;
     const input = { ...event, installation: this.installation };
     return this.engine.repositories.dispatch({ repo: key.repo, number: REPOSITORY }, input, {

@@ -7,7 +7,9 @@ import { ask } from "./ask.ts";
 import { attempt } from "./attempt.ts";
 import { batches } from "./batches/batches.ts";
 import { stacks } from "./batches/stacks.ts";
-import { census, labels } from "./census.ts";
+import { changeAccess, mindingAccess, whileLost } from "./access.ts";
+import { round } from "./round.ts";
+import { labels, takeCensus } from "./census.ts";
 import { ci } from "./ci.ts";
 import { diff } from "./diff.ts";
 import { Errand, Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
@@ -33,18 +35,27 @@ const triesOf = ({ effect }: Task) => (effect.type === "ask" ? 3 : queueOf(effec
 /** Does the effect of a document. `workshop` is absent in a process that takes only short effects. */
 export async function performEffect(services: Services, task: Task, workshop?: Workshop): Promise<Performed> {
   const { effect } = task;
+  const parked = await whileLost(services, task);
+  if (parked) return parked.performed;
   if (isForSchedules(effect)) return performForSchedules(services, task, effect);
-  const lightly = { tries: triesOf(task), log: services.log, giveUp: async () => {} };
-  if (effect.type === "census") return attempt(task, lightly, () => census(services, task));
-  if (effect.type === "labels")
-    return attempt(task, lightly, () => labels(new Errand(services, task, effect.installation)));
-  if ("installation" in effect)
+  const lightly = (work: () => Promise<unknown>) =>
+    attempt(
+      task,
+      { tries: triesOf(task), services, giveUp: async () => {} },
+      async () => void (await work()),
+    );
+  if (effect.type === "census") return lightly(() => takeCensus(services, task));
+  if (effect.type === "round") return lightly(() => round(services, task, effect));
+  if (effect.type === "labels") return lightly(() => labels(new Errand(services, task, effect.installation)));
+  if (effect.type === "access")
+    return lightly(() => changeAccess(new Errand(services, task, effect.installation), effect));
+  if (effect.type === "batches" || effect.type === "stacks" || effect.type === "land")
     return workshop ? performForRepository(services, task, effect, workshop) : "retry";
   const issue = await services.engine.store.read(task.key);
   if (!issue) return undefined;
   const job = new Job(services, task, issue);
-  const policy = { tries: triesOf(task), log: services.log, giveUp: (error: unknown) => giveUp(job, error) };
-  return attempt(task, policy, () => work(job, workshop));
+  const policy = { tries: triesOf(task), services, giveUp: (error: unknown) => giveUp(job, error) };
+  return attempt(task, policy, () => mindingAccess(services, task, () => work(job, workshop)));
 }
 
 async function performForRepository(
@@ -58,7 +69,7 @@ async function performForRepository(
   // Batches and stacks are looked at again with the next change.
   const stop = async (error: unknown) =>
     effect.type === "land" ? giveUpLanding(job, effect.base, reasonFor(error, "go on")) : undefined;
-  return attempt(task, { tries: triesOf(task), log: services.log, giveUp: stop }, () =>
+  return attempt(task, { tries: triesOf(task), services, giveUp: stop }, () =>
     effect.type === "land"
       ? land(job, workshop, effect.base)
       : { batches, stacks }[effect.type](job, workshop),

@@ -1,50 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Run } from "../threads/documents.ts";
 import { activeRun, threadOf } from "../threads/state.ts";
-import type { Worktree } from "../worktrees/contract.ts";
 import type { Site } from "./site.ts";
 
-/** While `work` goes on, compares its files with those of the other agents at work, and warns both of a collision. */
-export async function lookingOut<Result>(
-  site: Site,
-  run: Run,
-  worktree: Worktree,
-  work: () => Promise<Result>,
-): Promise<Result> {
-  const { job, workshop } = site;
-  if (!job.issue.config.together.enabled) return work();
-  const ended = new AbortController();
-  const start = job.thread.work?.files;
-  const warn = (error: unknown) =>
-    job.services.log.warn({ err: error }, "Could not compare running worktrees");
-  let shared = start;
-  const looking = (async () => {
-    while (await sleep(workshop.limits.snapshot, true, { signal: ended.signal }).catch(() => false)) {
-      try {
-        const files = await worktree.snapshot();
-        if (files !== shared) await compare(site, run, files);
-        shared = files;
-      } catch (error) {
-        warn(error);
-      }
-    }
-  })();
-  try {
-    return await work();
-  } finally {
-    ended.abort();
-    await looking;
-    if (shared !== start)
-      await job.dispatchToRepository({ type: "snapshot", thread: job.thread.id }).catch(warn);
-  }
-}
-
-async function compare(site: Site, run: Run, files: string): Promise<void> {
+/** Compares a running agent's files with those of the other agents at work, and warns both of a collision. */
+export async function compare(site: Site, run: Run, files: string): Promise<void> {
   const { job, mirror, author } = site;
   const { engine, issue } = job;
   const { id, family, base } = job.thread;
   const from = base.commit ?? run.from;
-  const bundle = await mirror.pack({ head: run.from, files }, from);
+  const bundle = await site.pack({ head: run.from, files }, from);
   if (bundle) await engine.archive(issue.key, id).putSnapshot(bundle);
   const document = await job.dispatchToRepository({ type: "snapshot", thread: id, files });
   const pathsOf = async (one: string, other: string) =>

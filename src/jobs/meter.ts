@@ -43,7 +43,7 @@ export class RunMeter implements Meter {
   }
 
   record(charge: Charge): Promise<void> {
-    return this.job.engine.ledger.add(this.spender, usageOf(charge));
+    return this.job.services.spend(this.spender, usageOf(charge));
   }
 
   private async limitOfPayer(unit: Limit["unit"]): Promise<Limit | undefined> {

@@ -6,17 +6,23 @@ import { mergeToFinish } from "../threads/wording/merging.ts";
 import { Accounts, harnessFor, withinBudget } from "./admission.ts";
 import { briefingOf } from "./briefing.ts";
 import { conduct } from "./conduct.ts";
-import type { Job, Workshop } from "./job.ts";
+import { elsewhere, type Job, type Workshop } from "./job.ts";
 import { mergeFirst } from "./merging.ts";
 import { RunMeter } from "./meter.ts";
 import { takePlace } from "./places.ts";
 import { openBlockers } from "./recheck.ts";
 import { powersOf } from "./roles.ts";
-import { recover } from "./saving.ts";
+import { recover } from "./recovery.ts";
 import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
+import type { Agent } from "../threads/documents.ts";
+import { needsOf, tagsOf } from "../threads/needs.ts";
 
-export const OTHER_WORKER = { wait: 1000 };
+/** For a run whose harness this worker lacks. */
+export const otherWorker = ({ issue, thread }: Job, { harness }: Agent) => ({
+  wait: 500,
+  needs: needsOf(tagsOf(issue.config, thread), harness),
+});
 
 const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
 
@@ -35,7 +41,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   if (!message || stepOf(job.thread) !== "run") return undefined;
   const agent = message.agent ?? job.thread.agent;
   const harness = await harnessFor(job, workshop, agent);
-  if (!harness) return OTHER_WORKER;
+  if (!harness) return otherWorker(job, agent);
 
   if (mayBeBlocked(job)) {
     const names = await openBlockers(job, job.thread);
@@ -46,6 +52,8 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
   const rules = await site.rules();
+  const moved = elsewhere(workshop, tagsOf(rules.config, job.thread), agent.harness);
+  if (moved) return moved;
   const most = rules.config["max-open-prs"];
   if (!(await takePlace(job, job.thread, most))) {
     await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });

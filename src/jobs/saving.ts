@@ -2,10 +2,10 @@ import { z } from "zod";
 import type { Conversation as HarnessConversation } from "../agents/contract.ts";
 import type { Run } from "../threads/documents.ts";
 import type { RunEnded } from "../threads/inputs.ts";
-import { changesNoCode, runName } from "../threads/state.ts";
+import { changesNoCode } from "../threads/state.ts";
 import { plain } from "../threads/text/inert.ts";
 import type { Saved, Worktree, WorktreeRequest } from "../worktrees/contract.ts";
-import { type Job, Stuck } from "./job.ts";
+import type { Job } from "./job.ts";
 import { concludeMerge } from "./merging.ts";
 import type { Site } from "./site.ts";
 import { tellOfEdits } from "./sources.ts";
@@ -16,14 +16,27 @@ const memoOf = ({ issue, thread }: Job, run: Run) =>
   `conversation:${issue.key.repo}:${thread.id}:${run.number}`;
 
 /** So that a worker which finds the run's remains can save its conversation too. */
-export function rememberConversation(
+export async function rememberConversation(
   job: Job,
   run: Run,
-  { id, reportedCost }: { id: string; reportedCost?: number },
-): void {
-  job.engine.memos
-    .set(memoOf(job, run), { id, reportedCost })
-    .catch((error: unknown) => job.services.log.warn({ err: error }));
+  { id, reportedCost }: z.output<typeof begunSchema>,
+): Promise<void> {
+  try {
+    await job.engine.memos.set(memoOf(job, run), { id, reportedCost });
+  } catch (error) {
+    job.services.log.warn({ err: error }, "Could not note a conversation");
+  }
+}
+
+/** The conversation of a run that did not end by itself. */
+export async function conversationOfRun(job: Job, run: Run): Promise<HarnessConversation | undefined> {
+  const { id, conversation } = job.thread;
+  const begun = await job.engine.memos.get(memoOf(job, run), begunSchema);
+  if (begun && begun.id !== conversation?.id) return { id: begun.id, reportedCost: begun.reportedCost ?? 0 };
+  const isOwn = conversation?.thread === id && conversation.harness === run.agent.harness;
+  return isOwn
+    ? { id: conversation.id, reportedCost: begun?.reportedCost ?? conversation.reportedCost }
+    : undefined;
 }
 
 export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
@@ -32,7 +45,7 @@ export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
 }
 
 /** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
-async function headsOfChildren({ job, mirror }: Site): Promise<string[]> {
+export async function headsOfChildren({ job, mirror }: Site): Promise<string[]> {
   const children = job.issue.threads.filter(({ kind, id }) => kind === "child" && id !== job.thread.id);
   const heads = [];
   for (const head of new Set(children.flatMap(({ runs }) => runs.flatMap(({ work }) => work?.head ?? []))))
@@ -69,7 +82,8 @@ export async function saveRun(
     : await saveFiles(site, run, worktree, message);
   if (!conversation) return { saved: { work, token }, unfinished };
   try {
-    await engine.archive(issue.key, thread.id).putConversation(run.number, await worktree.packConversation());
+    const packed = await site.packConversation(worktree);
+    await engine.archive(issue.key, thread.id).putConversation(run.number, packed);
   } catch (error) {
     site.job.services.log.warn(
       { err: error, thread: thread.id },
@@ -79,41 +93,4 @@ export async function saveRun(
   }
   const saved = { ...conversation, harness: run.agent.harness, thread: thread.id, run: run.number };
   return { saved: { work, token, conversation: saved }, unfinished };
-}
-
-/** Ends a run whose worker died. If its worktree is on this worker, the files that it left are saved. */
-export async function recover(site: Site, run: Run): Promise<void> {
-  const { job, workshop } = site;
-  const { id, work, token, conversation } = job.thread;
-  const here = (await workshop.worktrees.list()).some(
-    ({ repo, thread }) => repo === job.issue.key.repo && thread === id,
-  );
-  let saved: RunEnded["saved"];
-  if (here && work && token) {
-    // Mistakes in the config must not cost the files. The run that follows reports them.
-    await site.rules().catch((error: unknown) => {
-      if (!(error instanceof Stuck)) throw error;
-    });
-    await site.restore(work);
-    const worktree = await workshop.worktrees.open(worktreeOf(site, run));
-    if (worktree.reused) {
-      const begun = await job.engine.memos.get(memoOf(job, run), begunSchema);
-      const known = begun === undefined || begun.id === conversation?.id;
-      const own =
-        conversation?.thread === id && conversation.harness === run.agent.harness ? conversation : undefined;
-      ({ saved } = await saveRun(site, run, worktree, {
-        conversation: known
-          ? own && { ...own, reportedCost: begun?.reportedCost ?? own.reportedCost }
-          : { id: begun.id, reportedCost: begun.reportedCost ?? 0 },
-      }));
-    }
-  }
-  await job.dispatch({
-    type: "run-ended",
-    thread: id,
-    run: run.number,
-    result: { kind: "interrupted", crashed: true },
-    saved,
-    usage: await job.engine.ledger.usageOf(job.issue.key, runName(id, run.number)),
-  });
 }

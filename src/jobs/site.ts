@@ -7,12 +7,14 @@ import { statusOf } from "../github/errors.ts";
 import { commitAuthor } from "../github/people.ts";
 import type { Work } from "../threads/documents.ts";
 import type { Conventions } from "../threads/wording/conventions.ts";
-import { commitGone, configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
-import type { Author, Mirror, Remote } from "../worktrees/contract.ts";
+import { commitGone, configMistakes, EMPTY_REPOSITORY, tooLargeToKeep } from "../threads/wording/notices.ts";
+import type { Author, Mirror, Remote, Worktree } from "../worktrees/contract.ts";
 import type { Included } from "../worktrees/supplies/contract.ts";
 import { authorOf, conventionsOf } from "./conventions.ts";
 import { type Errand, type Job, Stuck, type Workshop } from "./job.ts";
 import { filesAt } from "./toolchains.ts";
+import { persistently } from "../github/retry.ts";
+import { RemoteFailure } from "../worktrees/network.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
 export interface Rules {
@@ -47,18 +49,21 @@ export class Site<Of extends Errand = Job> {
     return new Site(job, workshop, repository, mirror, { ...(await commitAuthor(repository)), signer });
   }
 
-  /** Talks to the remote, with a new token if the one at hand has expired. */
+  /** Talks to the remote, with a new token if the one at hand has expired. Fetches and pushes are safe to repeat. */
   async remotely<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
     const { cloneUrl, token, dropToken } = this.repository;
     const remote = { url: cloneUrl, token };
-    this.job.task.lost.throwIfAborted();
-    try {
-      return await use(remote);
-    } catch (error) {
-      if (statusOf(error) !== 401) throw error;
-      dropToken();
+    const send = () => {
+      this.job.task.lost.throwIfAborted();
       return use(remote);
-    }
+    };
+    const renewing = () =>
+      send().catch((error: unknown) => {
+        if (statusOf(error) !== 401) throw error;
+        dropToken();
+        return send();
+      });
+    return persistently(renewing, (error) => error instanceof RemoteFailure && (error.status ?? 500) >= 500);
   }
 
   tipOf(branch: string): Promise<string | undefined> {
@@ -107,10 +112,24 @@ export class Site<Of extends Errand = Job> {
     return (tip && (await this.mirror.mergeBase(tip, head))) || commit || head;
   }
 
+  /** What `work` adds to `base`, as a bundle that Redis can hold. */
+  async pack(work: Work, base: string): Promise<Buffer | undefined> {
+    return this.withinLimit("The thread's commits have", await this.mirror.pack(work, base));
+  }
+
+  async packConversation(worktree: Worktree): Promise<Buffer> {
+    return this.withinLimit("The conversation has", await worktree.packConversation());
+  }
+
+  private withinLimit<Packed extends Buffer | undefined>(what: string, packed: Packed): Packed {
+    const most = this.workshop.limits.work;
+    if (packed && packed.length > most) throw new Stuck(tooLargeToKeep(what, packed.length, most));
+    return packed;
+  }
+
   /** Saves commits where any worker finds them. */
   async keep(this: Site, work: Work, base: string): Promise<void> {
-    const bundle = await this.mirror.pack(work, base);
-    this.job.task.lost.throwIfAborted();
+    const bundle = await this.pack(work, base);
     if (bundle)
       await this.job.engine.archive(this.job.issue.key, this.job.thread.id).putCommits(work.files, bundle);
   }

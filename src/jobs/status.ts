@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { ensureComment } from "../github/comments.ts";
 import { Paused } from "../github/errors.ts";
-import { activeRun, runName } from "../threads/state.ts";
+import { activeRun, runName, stepOf } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
 import { withCommandForm } from "../threads/wording/advice.ts";
 import { type Progress, statusOf } from "../threads/wording/status.ts";
 import type { Job } from "./job.ts";
 import { digest } from "./outcomes.ts";
+import { STOPPING } from "./worker.ts";
 
 const MOST = 65_000;
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
@@ -51,5 +52,11 @@ async function progressOf({ issue, engine }: Job): Promise<Progress> {
     if (latest && latest.type !== "child") activity.set(thread.id, latest);
     if (run) usage.set(thread.id, await engine.ledger.usageOf(issue.key, runName(thread.id, run.number)));
   }
-  return { now: await engine.now(), activity, usage };
+  const workers = issue.threads.some((thread) => stepOf(thread) === "run")
+    ? await engine.roster.workers()
+    : [];
+  const pause = workers.every(({ paused }) => paused)
+    ? workers.find(({ paused }) => paused !== STOPPING)?.paused
+    : undefined;
+  return { now: await engine.now(), activity, usage, pause };
 }

@@ -5,10 +5,11 @@ import { stepOf } from "../threads/state.ts";
 import { stillMarked } from "../threads/wording/plans.ts";
 import { catchUp } from "./catch-up.ts";
 import { check } from "./check.ts";
-import { type Job, Stuck, type Workshop } from "./job.ts";
+import { elsewhere, type Job, Stuck, type Workshop } from "./job.ts";
 import { clearForPush } from "./objections.ts";
 import { stillMarkedIn, straysOf } from "./prerequisites.ts";
 import { Site } from "./site.ts";
+import { tagsOf } from "../threads/needs.ts";
 
 export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const { id, delivery, work, verdict: last } = job.thread;
@@ -19,6 +20,8 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const site = await Site.open(job, workshop);
   const rules = await site.rules();
   const { config, commands } = rules;
+  const moved = elsewhere(workshop, tagsOf(config, job.thread));
+  if (moved) return moved;
   const caughtUp = await catchUp(site, work);
   if (!caughtUp) return undefined;
   const marked = await stillMarkedIn(site, caughtUp.work.head);

@@ -54,7 +54,7 @@ export const cardSchema = z.object({
 export type Card = z.output<typeof cardSchema>;
 export type Line = z.output<typeof line>;
 
-export function lineOf(thread: Thread): Line {
+export function lineOf(issue: Issue, thread: Thread): Line {
   const { id, agent, name, pull, source, delegation, kind } = thread;
   const delegator = delegation?.by.at(-1);
   const forkOf = source && "thread" in source ? source.thread : undefined;
@@ -63,7 +63,7 @@ export function lineOf(thread: Thread): Line {
     state: stateOf(thread),
     harness: agent.harness,
     name: name ?? (kind === "planner" ? "Planner" : undefined),
-    reason: summaryOf(thread).slice(0, LONGEST_REASON),
+    reason: summaryOf(issue, thread).slice(0, LONGEST_REASON),
     pull: pull?.number,
     from: forkOf
       ? { thread: forkOf, how: "fork" }
@@ -72,8 +72,9 @@ export function lineOf(thread: Thread): Line {
 }
 
 /** An issue lies on the shelf of its most urgent thread. Nothing for one that has no thread. */
-export function cardOf({ key, threads }: Issue): Card | undefined {
-  const lines = threads.map(lineOf);
+export function cardOf(issue: Issue): Card | undefined {
+  const { key, threads } = issue;
+  const lines = threads.map((thread) => lineOf(issue, thread));
   const shelf = SHELVES.find((one) => lines.some(({ state }) => SHELF_OF[state] === one));
   const named = threads.findLast((thread) => !isSettled(thread)) ?? threads.at(-1);
   if (!shelf || !named) return undefined;

@@ -7,8 +7,10 @@ import type { Subject } from "./inputs.ts";
 import { observed } from "./observations.ts";
 import { advanceTasks } from "./plans/advancing.ts";
 import { lookAgain } from "./repositories.ts";
-import { familyOf, stepOf, threadOf } from "./state.ts";
+import { familyOf, isSettled, stepOf, threadOf } from "./state.ts";
 import { advanceWaits, hasResult, outsideOf } from "./waits.ts";
+import type { Deed } from "./deeds.ts";
+import { lastWorkerOf, needsOf, tagsOf } from "./needs.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
 const EDIT_DELAY = 500;
@@ -45,7 +47,7 @@ const withoutClocks = (thread?: Thread) =>
 export function conclude(
   stored: Issue | undefined,
   draft: Draft,
-): { document: Issue; effects: Planned[] } | undefined {
+): { document: Issue; effects: Planned[]; deed?: Deed } | undefined {
   const { issue, now } = draft;
   if (
     draft.effects.length === 0 &&
@@ -64,9 +66,10 @@ export function conclude(
   const statuses = new Set<number>();
   for (const thread of issue.threads) {
     const before = threadOf(stored, thread.id);
-    if (same(withoutClocks(before), withoutClocks(thread))) continue;
+    const isRetagged = stored && !isSettled(thread) && !same(tagsOf(stored.config), tagsOf(issue.config));
+    if (same(withoutClocks(before), withoutClocks(thread)) && !isRetagged) continue;
     thread.touchedAt = now;
-    const had = before ? wantsOf(issue, before) : [];
+    const had = stored && before ? wantsOf(stored, before) : [];
     effects.push(
       ...wantsOf(issue, thread).filter(
         (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
@@ -81,7 +84,7 @@ export function conclude(
   if (!same(partInBatches(stored), partInBatches(issue))) effects.push(...lookAgain(issue.installation, now));
   const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
-  return { document: issue, effects };
+  return { document: issue, effects, deed: draft.deed };
 }
 
 /** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
@@ -90,16 +93,27 @@ function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: str
   const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
   const step = stepOf(thread);
   const wants: (Planned & { turn: string })[] = [];
+  const tags = tagsOf(config, thread);
+  const placed = (turn: string, harness?: string) => {
+    const needs = needsOf(tags, harness);
+    return { needs, prefers: lastWorkerOf(thread), turn: `${turn} ${needs.join()}` };
+  };
   if (step === "run") {
+    const { harness } = queue[0]?.agent ?? thread.agent;
     wants.push({
       effect: { type: "run", thread: id },
       slot,
-      turn: `${runs.length} ${queue[0]?.id} ${work?.files}`,
+      ...placed(`${runs.length} ${queue[0]?.id} ${work?.files}`, harness),
     });
   }
-  if (step === "verify" || step === "publish")
-    wants.push({ effect: { type: step, thread: id }, turn: `${delivery?.round}` });
-  if (questions[0]) wants.push({ effect: { type: "ask", thread: id }, slot, turn: `${questions[0].id}` });
+  if (step === "verify") wants.push({ effect: { type: step, thread: id }, ...placed(`${delivery?.round}`) });
+  if (step === "publish") wants.push({ effect: { type: step, thread: id }, turn: `${delivery?.round}` });
+  if (questions[0])
+    wants.push({
+      effect: { type: "ask", thread: id },
+      slot,
+      ...placed(`${questions[0].id}`, thread.agent.harness),
+    });
   if (hold && "until" in hold)
     wants.push({ effect: { type: "wake", thread: id }, at: hold.until, turn: `${hold.until}` });
   if (hold?.state === "settled" && (hold.why === "merged" || hold.why === "not-picked")) {

@@ -14,6 +14,9 @@ export const issueKeySchema = z.object({ repo: z.number(), number: z.number() })
 /** Where something was asked, and so where it is answered: an issue, a PR, or a review thread on a PR. */
 export const placeSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
 
+/** Why Coppice cannot work in a repository. GitHub does not tell a deleted one from one that is out of reach. */
+export const lossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
+
 const work = z.object({ head: z.string(), files: z.string() });
 const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
@@ -84,6 +87,7 @@ const plannedTask = z.object({
   after: z.array(z.string()),
   harness: z.string().optional(),
   role: z.string().optional(),
+  "runs-on": z.array(z.string()).optional(),
   /** The sub-issue that it stands for. */
   issue: z.number().optional(),
   /** It depends on an issue outside the plan, whose work the plan's commit may lack. */
@@ -111,6 +115,8 @@ const delegation = z.object({
   tools: z.array(z.string()).optional(),
   owns: z.array(z.string()).optional(),
   asks: z.boolean().optional(),
+  /** What its worker needs. */
+  tags: z.array(z.string()).optional(),
   /** The least `delegation.depth` of the repositories that the work has come through. */
   depth: z.number().optional(),
   /** The commit that a child starts from, which may stand for files that its parent had not saved. */
@@ -191,6 +197,8 @@ const hold = z.discriminatedUnion("state", [
     stopped: z.boolean().optional(),
     byAgent: z.boolean().optional(),
     wants: z.literal("approval").optional(),
+    /** The repository is lost. The hold ends when it is back. */
+    cutOff: z.boolean().optional(),
     /** The budget that is used up. */
     limit: limit.optional(),
   }),
@@ -395,6 +403,7 @@ export const issueSchema = z.object({
 
 export type IssueKey = z.output<typeof issueKeySchema>;
 export type Place = z.output<typeof placeSchema>;
+export type Loss = z.output<typeof lossSchema>;
 export type Work = z.output<typeof work>;
 export type Agent = z.output<typeof agent>;
 export type Merge = z.output<typeof merge>;

@@ -1,5 +1,6 @@
 import type { Issue, Place, Shown } from "./documents.ts";
 import type { Planned } from "./effects.ts";
+import type { Deed } from "./deeds.ts";
 
 /** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
 const MOST_SAID = 200;
@@ -8,6 +9,8 @@ const MOST_SAID = 200;
 export class Draft {
   readonly issue: Issue;
   readonly effects: Planned[] = [];
+  /** Who commanded the change. */
+  deed?: Deed;
 
   constructor(
     issue: Issue,

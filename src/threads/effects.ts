@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { placeSchema, unitSchema } from "./documents.ts";
+import { lossSchema, placeSchema, unitSchema } from "./documents.ts";
 import { SCHEDULE_EFFECTS } from "./schedules/documents.ts";
 
 const thread = z.string();
@@ -25,7 +25,11 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ci"), thread }),
   z.object({ type: z.literal("bot-reviews"), thread }),
   ...SCHEDULE_EFFECTS,
-  z.object({ type: z.literal("census") }),
+  z.object({ type: z.enum(["census", "failed-deliveries"]) }),
+  /** `count` is 0 at a server's start. */
+  z.object({ type: z.literal("round"), count: z.number(), retentionDays: z.number() }),
+  z.object({ type: z.literal("reconcile"), installation: z.number(), pushedAt: z.number().optional() }),
+  z.object({ type: z.literal("access"), installation: z.number(), lost: lossSchema.optional() }),
   z.object({ type: z.literal("labels"), installation: z.number() }),
   z.object({ type: z.literal("diff"), id: z.string(), from: z.string(), to: z.string() }),
   z.object({ type: z.literal("batches"), installation: z.number() }),
@@ -88,6 +92,9 @@ export interface Planned {
   at?: number;
   /** It starts only while fewer than `limit` effects hold a slot of this name. */
   slot?: { name: string; limit: number };
+  /** What its worker must have, and the worker that it goes to if that can take it soon. */
+  needs?: string[];
+  prefers?: string;
 }
 
 /** Of a document's effects with one key, the latest wins, and only one runs at a time. */
@@ -100,7 +107,11 @@ export function keyOf(effect: Effect): string {
 }
 
 /** Long work has queues of its own, so that it never holds up a status comment. Only workers have git. */
-export const QUEUES = ["runs", "checks", "batches", "landings", "pushes", "short"] as const;
+export const PLACED = ["runs", "checks", "batches", "landings"] as const;
+export const QUEUES = [...PLACED, "pushes", "short"] as const;
+/** Its effects go to a worker that is chosen for them. Those of the other queues go to whichever is first. */
+export type PlacedQueue = (typeof PLACED)[number];
+export const isPlaced = (queue: QueueName) => PLACED.some((name) => name === queue);
 export type QueueName = (typeof QUEUES)[number];
 
 export function queueOf({ type }: Effect): QueueName {

@@ -17,7 +17,8 @@ import { askToRun } from "./schedules/requests.ts";
 import { activeRun, isSettled, stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
 import { heard } from "./waits.ts";
-import { answerTo, configMistakes, LABEL_AGAIN } from "./wording/notices.ts";
+import { answerTo, configMistakes, LABEL_AGAIN, rewordedMeanwhile } from "./wording/notices.ts";
+import { accessChanged } from "./access.ts";
 
 export function applyEvent(draft: Draft, event: Event): void {
   if ("thread" in event) {
@@ -38,6 +39,8 @@ export function applyEvent(draft: Draft, event: Event): void {
         { number: draft.issue.key.number },
         `Nothing was started. ${configMistakes(event.problems)}\n\n${LABEL_AGAIN}`,
       );
+    case "reworded":
+      return draft.sayLately({ number: draft.issue.key.number }, rewordedMeanwhile(event.by));
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && changesRequested(draft, thread, event.by, event.evidence);
@@ -50,6 +53,8 @@ export function applyEvent(draft: Draft, event: Event): void {
     }
     case "batched":
       return batched(draft, { pull: event.pull, commit: event.commit, byLabel: true });
+    case "access":
+      return accessChanged(draft, event.installation, event.lost);
     case "doubted":
       draft.issue.doubtedAt = draft.now;
       return;

@@ -10,6 +10,7 @@ import type {
   Issue,
   IssueKey,
   Limit,
+  Loss,
   Merge,
   Message,
   Place,
@@ -67,7 +68,7 @@ export type RunResult =
   | ({ kind: "limited" } & Limited)
   | { kind: "overloaded"; cause: string }
   | { kind: "over-budget"; limit: Limit }
-  | { kind: "interrupted"; crashed: boolean };
+  | { kind: "interrupted"; crashed: boolean; news?: string };
 
 /** What the tools of a running agent need from its worker. */
 export interface Workplace {
@@ -131,6 +132,7 @@ export type Event =
   | { type: "observed"; seen: Observation }
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
   | { type: "misconfigured"; subject: Subject; problems: string[] }
+  | { type: "reworded"; subject: Subject; by: string }
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
   | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
@@ -177,7 +179,8 @@ export type Event =
   | { type: "base-moved"; thread: string; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; thread: string; other: string; files: string[] }
   | { type: "landed"; thread: string }
-  | { type: "batched"; subject: Subject; pull: number; commit?: string }
+  | { type: "batched"; subject: Subject; by: string; pull: number; commit?: string }
+  | { type: "access"; installation: number; lost?: Loss }
   | { type: "doubted" }
   | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
   | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }

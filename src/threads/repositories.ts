@@ -5,6 +5,7 @@ import { timetableSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
 import type { Asked } from "./schedules/requests.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
+import { deedOf } from "./deeds.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
@@ -116,7 +117,11 @@ export function decideUnposted(
   const [reply] =
     decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
   const effects = decision?.effects.filter(({ effect }) => effect.type !== "notice") ?? [];
-  return { reply, decision: decision && { ...decision, effects } };
+  const deed = deedOf(
+    { login: request.by },
+    { via: "dashboard", what: `/schedule ${request.verb}`, text: request.name },
+  );
+  return { reply, decision: decision && { ...decision, effects, deed } };
 }
 
 /** Nothing when the event changes nothing. */

@@ -15,8 +15,10 @@ import { isSameRef } from "./waits.ts";
 import { questionAsked, youAsked } from "./wording/asking.ts";
 import { paragraphs } from "./wording/figures.ts";
 import * as notices from "./wording/notices.ts";
+import { HELD_AFTER_CRASH } from "./wording/crashes.ts";
 
-const MOST_CRASHES = 3;
+/** A worker that dies takes all of its runs with it, and most of them are not to blame. */
+const MOST_CRASHES = 5;
 const MOST_RUNS = 100;
 /** This many more, where the provider turned them away. */
 const MOST_REFUSED = 200;
@@ -133,7 +135,8 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
     );
   }
 
-  const crashes = (run.message.crashes ?? 0) + Number(result.kind === "interrupted" && result.crashed);
+  const crashed = result.kind === "interrupted" && result.crashed;
+  const crashes = (run.message.crashes ?? 0) + Number(crashed);
   if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
   if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
   if (run.question && run.stop !== "drop") {
@@ -147,9 +150,12 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
     limited(draft, thread, { ...result, until: backedOff(draft, thread, result.until) });
   if (result.kind === "overloaded") overloaded(draft, thread, result.cause);
   if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
+  if (crashed && draft.issue.config["after-crash"] === "hold")
+    callForHelp(draft, thread, "needs-you", HELD_AFTER_CRASH);
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
+  if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), LONGEST_NEWS, "end");
   if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
   else if (waits.length > 0) rest.news &&= cut(rest.news, LONGEST_NEWS, "end");
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };

@@ -58,7 +58,12 @@ export function needsPerson(thread: Thread): boolean {
   if (!hold) return openRequest(thread) !== undefined;
   if (hold.state === "settled") return hold.why !== "returned" && hold.why !== "by-agent";
   if (!("reason" in hold)) return hold.state === "snoozed";
-  return hold.limit !== undefined || hold.wants !== undefined || (hold.stopped === true && !hold.byAgent);
+  return (
+    hold.cutOff === true ||
+    hold.limit !== undefined ||
+    hold.wants !== undefined ||
+    (hold.stopped === true && !hold.byAgent)
+  );
 }
 
 /** Whether it works, or could go on without a person. A person's stop takes the place of an agent's. */

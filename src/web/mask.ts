@@ -1,11 +1,11 @@
-const HIDDEN = "[hidden]";
+export const HIDDEN = "[hidden]";
 
 /** Credentials that say what they are. None can span a tag. */
-const SHAPES = [
+const TOKENS = [
   /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}/g,
   /\b(?:sk-[A-Za-z\d]{32,}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/g,
-  /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^<]*?(?=-----END |<|$)/g,
 ];
+const PRIVATE_KEY = /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^<]*?(?=-----END |<|$)/g;
 
 const ESCAPES: Record<string, string> = {
   "&": "&amp;",
@@ -15,8 +15,9 @@ const ESCAPES: Record<string, string> = {
   "'": "&#39;",
 };
 
-export const maskShapes = (text: string) =>
-  SHAPES.reduce((masked, shape) => masked.replaceAll(shape, HIDDEN), text);
+export const maskTokens = (text: string) =>
+  TOKENS.reduce((masked, shape) => masked.replaceAll(shape, HIDDEN), text);
+export const maskShapes = (text: string) => maskTokens(text).replaceAll(PRIVATE_KEY, HIDDEN);
 
 /** Works on a whole page, so that no part of one can be forgotten. It finds secrets as they are, and not encoded. */
 export function maskPage(html: string, secrets: string[]): string {

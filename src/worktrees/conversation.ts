@@ -12,7 +12,11 @@ function mounted(site: Site, source: string, writable: boolean) {
 }
 
 export function packConversation(site: Site): Promise<Buffer> {
-  return site.script(`tar -c -z -f - -C "$FOLDER" .`, mounted(site, conversationFolder(site), false));
+  // Exit code 1 is for a file that a running agent added to meanwhile.
+  return site.script(
+    `tar -c -z -f - -C "$FOLDER" . || [ $? = 1 ]`,
+    mounted(site, conversationFolder(site), false),
+  );
 }
 
 /** Unpacks beside the folder first, so that a damaged archive costs nothing. */

@@ -70,10 +70,20 @@ function statusOf({ stderr }: Reply): number | undefined {
   return status === undefined ? undefined : Number(status);
 }
 
+/** It has no status when the connection broke. */
+export class RemoteFailure extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
 export function failure(action: string, reply: Reply): Error {
   const status = statusOf(reply);
   const why = status === 401 ? "the remote refused the token." : reply.stderr.trim();
-  return Object.assign(new Error(`Could not ${action}: ${why}`), status === undefined ? {} : { status });
+  return new RemoteFailure(`Could not ${action}: ${why}`, status);
 }
 
 /** Reads the reply to `git push --porcelain` of one ref. */

@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { align, type Attachment, unlock } from "./attach.ts";
 import { importBundle } from "./bundle.ts";
-import type { Saved, Worktree } from "./contract.ts";
+import type { Saved, Work, Worktree } from "./contract.ts";
 import { identity, objectId } from "./git.ts";
 import { collectMade } from "./lfs/made.ts";
 import { filesWithMarkers } from "./markers.ts";
@@ -30,6 +30,8 @@ interface Collected {
   /** Whether the agent's git directory could be used. */
   sound: boolean;
 }
+
+export type Gathered = Collected & { work: Work };
 
 function whyUnfinished(operation: string | undefined, marked: string[]): string | undefined {
   const more = marked.length > MOST_NAMED ? ` and ${marked.length - MOST_NAMED} more` : "";
@@ -85,10 +87,10 @@ function collect(
   at: Attachment,
   found: Survey | undefined,
   sound: boolean,
-  options: SaveOptions,
+  options: SaveOptions & { live?: boolean },
 ): Promise<Collected> {
   const start = at.work.head;
-  return withSnapshot(site, { ...at, survey: found, borrow: sound }, async (snapshot) => {
+  return withSnapshot(site, { ...at, survey: found, borrow: sound, live: options.live }, async (snapshot) => {
     const { tree } = snapshot;
     const tip = sound && found !== undefined ? objectId(found.tip) : start;
     await bringIn(site, at, snapshot, tip);
@@ -106,32 +108,45 @@ function collect(
   });
 }
 
+/** What the agent has made, as commits in the mirror. With the same result as `known`, those are not made again. */
+export async function gather(
+  site: Site,
+  at: Attachment,
+  options: SaveOptions & { live?: boolean },
+  known?: Gathered,
+): Promise<Gathered> {
+  const { mirror } = site.grounds;
+  const found = await survey(site, at.ref);
+  // A history that is corrupt, or that fsck refuses, must not cost the files.
+  const filesOnly = () => collect(site, at, found, false, options);
+  const collected = await (found === undefined
+    ? filesOnly()
+    : collect(site, at, found, true, options).catch(filesOnly));
+  const { tip, tree, unfinished } = collected;
+
+  const start = at.work.head;
+  const same = known?.tip === tip && known.unfinished === unfinished ? known : undefined;
+  const head =
+    same?.work.head ??
+    (unfinished === undefined
+      ? await rewrite(mirror, { ...options, start, tip, tree, author: at.author })
+      : start);
+  let files = same?.tree === tree ? same.work.files : head;
+  if (tree !== (await mirror.tree(files))) {
+    const unchanged = head === start && tree === (await mirror.tree(at.work.files));
+    files = unchanged ? at.work.files : await mirror.commit(tree, [head], "Uncommitted files", at.author);
+  }
+  return { ...collected, work: { head, files } };
+}
+
 export async function saveWork(
   site: Site,
   thread: string,
   at: Attachment,
   options: SaveOptions,
 ): Promise<Omit<Saved, "token">> {
-  const { mirror } = site.grounds;
-  const found = await survey(site, at.ref);
-  // A history that is corrupt, or that fsck refuses, must not cost the files.
-  const filesOnly = () => collect(site, at, found, false, options);
-  const { tip, tree, unfinished, sound } = await (found === undefined
-    ? filesOnly()
-    : collect(site, at, found, true, options).catch(filesOnly));
-
-  const start = at.work.head;
-  const head =
-    unfinished === undefined
-      ? await rewrite(mirror, { ...options, start, tip, tree, author: at.author })
-      : start;
-  let files = head;
-  if (tree !== (await mirror.tree(head))) {
-    const unchanged = head === start && tree === (await mirror.tree(at.work.files));
-    files = unchanged ? at.work.files : await mirror.commit(tree, [head], "Uncommitted files", at.author);
-  }
-  const work = { head, files };
-  await mirror.keep(thread, work);
+  const { work, unfinished, sound } = await gather(site, at, options);
+  await site.grounds.mirror.keep(thread, work);
 
   // What is half done stays as it is, for the agent's next run to finish.
   await (unfinished !== undefined && sound ? unlock(site) : align(site, { ...at, work }, { sound }));

@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { align, type Attachment, build, move, unlock } from "./attach.ts";
 import type { Worktree, WorktreeRequest } from "./contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./conversation.ts";
-import { copyFiles, saveWork } from "./save.ts";
+import { copyFiles, gather, type Gathered, saveWork } from "./save.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { isManifest } from "./setup-key.ts";
 import { setUpSite, succeeded } from "./setup.ts";
@@ -108,6 +108,7 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
     });
   });
   let { state } = prepared;
+  let lastCheckpoint: Gathered | undefined;
   let lastSnapshot = request.work.files;
 
   async function record(change: Partial<State>): Promise<void> {
@@ -165,6 +166,16 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
           lastSnapshot = await mirror.commit(tree, [head], "Uncommitted files", author);
         }
         return lastSnapshot;
+      }),
+    checkpoint: (options) =>
+      whileOurs(async () => {
+        lastCheckpoint = await gather(
+          site,
+          { ...state, ref, author },
+          { ...options, live: true },
+          lastCheckpoint,
+        );
+        return lastCheckpoint.work;
       }),
     packConversation: () => whileOurs(() => packConversation(site)),
     unpackConversation: (archive) => whileOurs(() => unpackConversation(site, archive)),

@@ -76,7 +76,7 @@ export async function createWorld({ config = {}, env = {}, puppets: entries = {}
     configure({ harnesses, ...more } = {}) {
       const server = {
         concurrency: 4,
-        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 },
+        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "24h" },
         ...config,
         ...more,
         harnesses: {

@@ -11,19 +11,22 @@ import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
 import { titleFrom } from "../../threads/wording/pull.ts";
 import { delegateAsIssue, type Order } from "./delegate-issue.ts";
 import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
+import { deedOf } from "../../threads/deeds.ts";
 
 export const listAgents = defineTool({
   name: "list_agents",
   description: "List the harnesses and the roles that work can be delegated to.",
   directs: true,
   input: z.strictObject({}),
-  async call(_input, { offer, workplace }) {
+  async call(_input, { engine, offer, workplace }) {
+    const tags = new Set((await engine.roster.workers()).flatMap((worker) => worker.tags));
     const roles = (await workplace.roles()).map(
       ({ name, description }) => `- ${name}: ${cut(description, 300, "start")}`,
     );
     return {
       reply: paragraphs(
         `Harnesses: ${(await offer()).join(", ")}`,
+        tags.size > 0 && `Workers' tags: ${[...tags].join(", ")}`,
         roles.length > 0 && `Roles:\n${roles.join("\n")}`,
       ),
     };
@@ -45,9 +48,16 @@ export const delegate = defineTool({
     harness: z.string().trim().max(100).optional().describe("Yours if left out; see list_agents"),
     model: z.string().trim().min(1).max(100).optional(),
     role: z.string().trim().min(1).max(100).optional(),
+    runs_on: z
+      .string()
+      .trim()
+      .toLowerCase()
+      .max(200)
+      .optional()
+      .describe("Tags that its worker needs, with commas between them; see list_agents"),
     repository: z.string().trim().min(1).max(200).optional().describe("owner/name, for another repository"),
   }),
-  async call({ task, harness, model, role, repository }, caller) {
+  async call({ task, harness, model, role, runs_on: runsOn, repository }, caller) {
     const { issue, thread, workplace } = caller;
     const depth = Math.min(issue.config.delegation.depth, thread.delegation?.depth ?? Infinity);
     const by = [...(thread.delegation?.by ?? []), refOf(issue, thread)];
@@ -66,7 +76,13 @@ export const delegate = defineTool({
     const roles = role && !abroad ? (await workplace.roles()).map(({ name }) => name) : undefined;
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
-    const delegation = { by, depth, tools: workplace.tools, asks: workplace.asks || undefined };
+    const asked = runsOn?.split(/[\s,]+/).filter(Boolean);
+    const workers = asked ? await caller.engine.roster.workers() : [];
+    if (asked && !workers.some((worker) => asked.every((tag) => worker.tags.includes(tag))))
+      return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
+    const tags = asked ?? (abroad ? undefined : (thread.part?.["runs-on"] ?? thread.delegation?.tags));
+
+    const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
     const order = { task, title: titleFrom(task.split("\n")[0] ?? "", 100), agent, role, delegation };
     return abroad || thread.kind === "home"
       ? delegateAsIssue(caller, order, abroad)
@@ -99,6 +115,10 @@ export async function delegateHere(
         work: { head: from, files: from },
       },
       { origin: "task", by: askedBy, text },
+    );
+    draft.deed = deedOf(
+      { login: askedBy, agent: parent.id },
+      { via: "tool", on: draft.issue.key.number, what: "delegate", text },
     );
     expect(parent, refOf(draft.issue, child));
     return { reply: delegatedAs(child.id) };

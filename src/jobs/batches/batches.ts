@@ -4,7 +4,7 @@ import type { Performed } from "../../engine/perform.ts";
 import { ensureReport } from "../../github/checks.ts";
 import { readConfigOf } from "../../github/config.ts";
 import { REPORT, reportOf } from "../../threads/wording/batch.ts";
-import type { RepositoryJob, Workshop } from "../job.ts";
+import { elsewhere, type RepositoryJob, type Workshop } from "../job.ts";
 import { digest } from "../outcomes.ts";
 import { Site } from "../site.ts";
 import { keepReport } from "./report.ts";
@@ -29,6 +29,8 @@ export async function batches(job: RepositoryJob, workshop: Workshop): Promise<P
   const pulls = await survey(job);
   const config = pulls.length > 0 ? await configOf(job) : undefined;
   if (!config?.together.enabled) return undefined;
+  const moved = elsewhere(workshop, config["runs-on"]);
+  if (moved) return moved;
 
   const landings = job.document?.landings ?? [];
   const now = await job.engine.now();

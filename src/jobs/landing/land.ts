@@ -9,7 +9,7 @@ import type { Landing } from "../../threads/repositories.ts";
 import { finished, stopped, STOPS, WAITS } from "../../threads/wording/landing.ts";
 import { batchOf } from "../batches/search.ts";
 import { NotRun, Waiting } from "../batches/trials.ts";
-import { type RepositoryJob, Stuck, type Workshop } from "../job.ts";
+import { elsewhere, type RepositoryJob, Stuck, type Workshop } from "../job.ts";
 import { Site } from "../site.ts";
 import { Course } from "./course.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
@@ -22,7 +22,10 @@ export async function land(job: RepositoryJob, workshop: Workshop, base: string)
   if (!landing) return undefined;
   try {
     const site = await Site.open(job, workshop);
-    const course = new Course(site, await site.rules(), landing);
+    const rules = await site.rules();
+    const moved = elsewhere(workshop, rules.config["runs-on"]);
+    if (moved) return moved;
+    const course = new Course(site, rules, landing);
     await course.save();
     return await end(job, landing, await advance(course));
   } catch (error) {

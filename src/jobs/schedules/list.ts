@@ -26,7 +26,7 @@ export async function performForSchedules(
   job.document = await services.engine.repositories.read(task.key);
   const stop = (error: unknown) =>
     giveUp(job, effect, error instanceof Error ? error.message : String(error));
-  return attempt(task, { tries: TRIES, log: services.log, giveUp: stop }, () => work(job, effect));
+  return attempt(task, { tries: TRIES, services, giveUp: stop }, () => work(job, effect));
 }
 
 async function work(job: RepositoryJob, effect: ScheduleEffect): Promise<void> {

@@ -156,3 +156,9 @@ export const delegatedIssue = (by: string, from: string, text: string) =>
 
 export const noSuchRole = (name: string, roles: string[]) =>
   `There is no role ${code(name)} in \`.claude/agents\` of the default branch.${roles.length > 0 ? ` There are: ${roles.slice(0, 50).map(code).join(", ")}.` : ""}`;
+
+export const rewordedMeanwhile = (by: string) =>
+  `@${by} Coppice missed your request, and the text here was edited before it caught up, so nothing was started. Read it, then ask again, as by \`/agent\`.`;
+
+export const tooLargeToKeep = (what: string, size: number, most: number) =>
+  `${what} ${(size / 2 ** 20).toFixed(1)} MB when packed, and \`limits.work\` is ${(most / 2 ** 20).toFixed(1)} MB. The files stay in the worktree. \`/agent <text>\` can have large ones removed, or the operator can raise the limit.`;

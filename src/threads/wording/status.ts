@@ -13,12 +13,15 @@ import { aimedAt, WAYS_ON, waysOn } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
+import { tagsOf } from "../needs.ts";
 
 type Activity = Exclude<Entry, { type: "child" }>;
 
 /** What changes while agents work. A status rendered without it changes only when a state does. */
 export interface Progress {
   now: number;
+  /** Why a worker is paused, when all are. */
+  pause?: string;
   activity: Map<string, Activity>;
   /** Of the runs that are under way. */
   usage: Map<string, Usage | undefined>;
@@ -51,13 +54,15 @@ function blockedBy(blocked: Exclude<Thread["blocked"], { on: "answer" } | undefi
   return `It comes after ${names.map(code).join(", ")}, and starts when ${names.length > 1 ? "they have pull requests that pass" : "that has a pull request that passes"}.`;
 }
 
-export function reasonOf(thread: Thread): string {
+/** `tags` are those that its worker needs. */
+export function reasonOf(thread: Thread, tags: string[] = []): string {
   const { hold, pull, verdict } = thread;
   switch (hold?.state) {
     case "settled":
       return SETTLED[hold.why];
     case "needs-you":
     case "failed":
+      if (hold.cutOff) return hold.reason;
       // The comment that called for help has the rest.
       return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
     case "limited":
@@ -77,7 +82,8 @@ export function reasonOf(thread: Thread): string {
     return thread.proposal
       ? "`/plan go` starts its plan, and `/plan <text>` has it changed."
       : "It waits for your next `/agent <text>`.";
-  if (step === "run") return "Waiting for a free worker. `/stop` holds it back.";
+  if (step === "run")
+    return `Waiting for a free worker${tags.length > 0 ? ` that is tagged ${tags.map(code).join(" and ")}` : ""}. \`/stop\` holds it back.`;
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
   if (verdict?.strays)
@@ -86,8 +92,8 @@ export function reasonOf(thread: Thread): string {
 }
 
 /** The reason without its advice, which starts at the first sentence that names a command. */
-export function summaryOf(thread: Thread): string {
-  const reason = reasonOf(thread);
+export function summaryOf({ config }: Issue, thread: Thread): string {
+  const reason = reasonOf(thread, tagsOf(config, thread));
   const sentences = reason.split(/(?<=[.;]) /);
   const advice = sentences.findIndex((sentence) => sentence.includes("`/"));
   return advice > 0 ? sentences.slice(0, advice).join(" ").replace(/;$/, ".") : reason;
@@ -108,7 +114,7 @@ function sourceOf({ source }: Thread): string | undefined {
 const standingOf = (thread: Thread) =>
   thread.standing?.head === thread.pushed && thread.pull?.state === "open" ? thread.standing : undefined;
 
-function section(thread: Thread, progress?: Progress): string {
+function section({ config }: Issue, thread: Thread, progress?: Progress): string {
   const { id, base, pull, queue, runs, movedFrom, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
   const usage = used(thread, progress);
@@ -136,6 +142,12 @@ function section(thread: Thread, progress?: Progress): string {
     ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],
     ["Related", links?.map((number) => `#${number}`).join(", ")],
     ["Together", standing && togetherRow(standing)],
+    [
+      "Paused",
+      stepOf(thread) === "run" &&
+        progress?.pause &&
+        `No worker takes new work: ${progress.pause}. The operator can mend that.`,
+    ],
     ["Latest activity", activity && activityOf(activity)],
     [
       "Waiting",
@@ -148,7 +160,7 @@ function section(thread: Thread, progress?: Progress): string {
   ];
   const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
   return paragraphs(
-    `**Thread \`${id}\`: ${stateOf(thread)}.** ${aimedAt(thread, reasonOf(thread))}`,
+    `**Thread \`${id}\`: ${stateOf(thread)}.** ${aimedAt(thread, reasonOf(thread, tagsOf(config, thread)))}`,
     table(["", ""], filled),
   );
 }
@@ -192,7 +204,7 @@ export function statusOf(issue: Issue, number: number, progress?: Progress): str
   const standing = own ? standingOf(own) : issue.standing;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
-    ...threads.map((thread) => section(thread, progress)),
+    ...threads.map((thread) => section(issue, thread, progress)),
     standing && togetherSection(standing),
     ...[...families.values()].map(
       (family) => family.length > 1 && !family[0]?.kind && comparison(family, progress),

@@ -1,5 +1,5 @@
 import { askingOf, buttonsFor } from "../../commands/buttons.ts";
-import type { Message, Thread } from "../../threads/documents.ts";
+import type { Message } from "../../threads/documents.ts";
 import { activeRun, familyOf, isSettled, lastFinishedRun } from "../../threads/state.ts";
 import { summaryOf } from "../../threads/wording/status.ts";
 import type { Viewer } from "../context.ts";
@@ -10,12 +10,12 @@ import { LONGEST_TEXT } from "../presses.ts";
 import type { Subject } from "./subject.tsx";
 
 /** Why the thread is as it is, with all that a person must read before they answer it. */
-function Situation({ thread }: { thread: Thread }) {
+function Situation({ issue, thread }: Subject) {
   const { hold, approval, proposal, blocked } = thread;
   const question = blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
   return (
     <>
-      <Markdown text={hold && "reason" in hold ? hold.reason : summaryOf(thread)} />
+      <Markdown text={hold && "reason" in hold ? hold.reason : summaryOf(issue, thread)} />
       {question && <blockquote class="text">{question}</blockquote>}
       {approval && !approval.answer && <pre tabindex={0}>{approval.detail}</pre>}
       {proposal && !isSettled(thread) && (
@@ -58,7 +58,7 @@ export function Controls({ subject, viewer, typed }: { subject: Subject; viewer:
     <form class="card controls" method="post" action={`${path}/commands`} aria-label="Commands">
       <Proof viewer={viewer} />
       <div id="situation" data-live="">
-        <Situation thread={thread} />
+        <Situation {...subject} />
         <input type="hidden" name="saw" value={askingOf(thread)} />
         <div class="buttons">{row(false)}</div>
       </div>

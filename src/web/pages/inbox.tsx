@@ -131,6 +131,14 @@ export async function inboxPage(c: Visit): Promise<Response> {
             {workers.length === 0 ? "starts one." : "shows how to add one."}
           </p>
         )}
+        {workers.map(
+          ({ name, paused }) =>
+            paused && (
+              <p class="note refused">
+                The worker {name} takes no new work, because {paused}.
+              </p>
+            ),
+        )}
         {count === 0 && isWhole && <FirstSteps c={c} repositories={repositories} />}
         {count === 0 && query.q && <Empty>No thread matches all of those words.</Empty>}
         {count === SHOWN.found && query.q && (

@@ -141,7 +141,7 @@ function Side({ subject, shown, running }: { subject: Subject; shown?: Run; runn
           <ThreadTree
             repo={issue.key.repo}
             home={home}
-            lines={issue.threads.map(lineOf)}
+            lines={issue.threads.map((one) => lineOf(issue, one))}
             current={thread.id}
           />
         </div>

@@ -1,0 +1,27 @@
+import type { Redis } from "ioredis";
+import { PREFIX, timeOf } from "./redis.ts";
+
+/** Allows for GitHub's clock and for lists that lag. What is seen twice counts once. */
+const OVERLAP = 2 * 60_000;
+/** Less than the time for which the inbox remembers what it has seen. */
+const FURTHEST = 7 * 24 * 3600_000;
+
+const keyOf = (name: string | number) => `${PREFIX}cursor:${name}`;
+
+/** How far the search for missed events has come, for a repository or for the App's deliveries. */
+export class Cursors {
+  constructor(private readonly redis: Redis) {}
+
+  /** Nothing from before the first look is ever taken up. `last` is when the previous look began. */
+  async window(name: string | number): Promise<{ since: number; last: number; now: number }> {
+    const now = await timeOf(this.redis);
+    await this.redis.hsetnx(keyOf(name), "first", now - (now % 1000));
+    const [first, reached] = (await this.redis.hmget(keyOf(name), "first", "reached")).map(Number);
+    const last = reached || first || now;
+    return { since: Math.max(first ?? now, last - OVERLAP, now - FURTHEST), last, now };
+  }
+
+  async advance(name: string | number, time: number): Promise<void> {
+    await this.redis.hset(keyOf(name), "reached", time);
+  }
+}

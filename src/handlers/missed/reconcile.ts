@@ -1,0 +1,86 @@
+import type { Task } from "../../engine/perform.ts";
+import { type Changed, changedSince, commentsSince, deleteComment } from "../../github/activity.ts";
+import type { Repository } from "../../github/client.ts";
+import type { EffectOf } from "../../threads/effects.ts";
+import { lookAgain } from "../../threads/repositories.ts";
+import { stepOf } from "../../threads/state.ts";
+import { type Reception, storeWebhook } from "../deliveries.ts";
+import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
+import { driftOf } from "./drift.ts";
+
+/** GitHub's clock and Redis's may differ by this much. */
+const SKEW = 5000;
+/** For how long after a thread came to rest the results of its CI are looked for. */
+const CI_WATCH = 3600_000;
+
+/**
+ * Reads what has happened in a repository since the last look, and stores what no webhook told of, as the webhook
+ * that it would have been. The handlers then judge it like any other.
+ */
+export async function reconcile(
+  reception: Reception,
+  task: Task,
+  effect: EffectOf<"reconcile">,
+): Promise<void> {
+  const { engine, github } = reception;
+  const { repo } = task.key;
+  const { installation, pushedAt = 0 } = effect;
+  const { since, last, now } = await engine.cursors.window(repo);
+  const repository = await github.repository({ installation, repo, signal: task.lost });
+  const changed = await changedSince(repository, since);
+
+  if (changed.length > 0) {
+    const period = { engine, repository, since, items: new Map(changed.map((item) => [item.number, item])) };
+    const lately = changed.filter(({ updated_at }) => Date.parse(updated_at) >= last - SKEW);
+    const common = {
+      repository: { id: repo, full_name: `${repository.at.owner}/${repository.at.repo}` },
+      installation: { id: installation },
+    };
+    for (const { id, name, payload, at } of await missedIn(period, lately, now))
+      await storeWebhook(engine, { id, name, at, payload: { ...common, ...payload } }, "reconcile");
+  }
+  if (pushedAt >= last - SKEW) {
+    for (const planned of lookAgain(installation, now)) await engine.plan(task.key, planned);
+    await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
+  }
+  await lookAtCi(reception, repo, last);
+  await engine.cursors.advance(repo, now);
+}
+
+async function missedIn(period: Period, lately: Changed[], now: number): Promise<Missed[]> {
+  const comments = await commentsSince(period.repository, period.since);
+  await removeDuplicates(period.repository, comments.plain);
+  const missed = [...(await actsIn(period)), ...remarksIn(period, comments)];
+  for (const item of lately) missed.push(...(await reviewsOf(period, item)));
+  missed.sort((one, other) => one.at - other.at);
+  for (const item of period.items.values())
+    missed.push(...(await driftOf(period, item, lately.includes(item), now)));
+  return missed;
+}
+
+/** A worker that lost its lease may have had a comment on its way. */
+async function removeDuplicates(
+  repository: Repository,
+  all: Awaited<ReturnType<typeof commentsSince>>["plain"],
+) {
+  const seen = new Set<string>();
+  for (const { number, comment } of all.toSorted(
+    (one, other) => Number(one.comment.id) - Number(other.comment.id),
+  )) {
+    const marker = /^<!-- coppice:.*? -->/.exec(comment.body ?? "")?.[0];
+    if (!marker || comment.user?.login !== repository.app.login) continue;
+    if (seen.has(`${number} ${marker}`)) await deleteComment(repository, comment.id);
+    seen.add(`${number} ${marker}`);
+  }
+}
+
+/** A check's result changes neither its PR nor any list. */
+async function lookAtCi({ engine }: Reception, repo: number, last: number): Promise<void> {
+  for (const number of await engine.board.changedSince(repo, "in-review", last - CI_WATCH)) {
+    const issue = await engine.store.read({ repo, number });
+    for (const thread of issue?.threads ?? []) {
+      if (issue && thread.pull?.state === "open" && stepOf(thread) === "idle")
+        await engine.plan(issue.key, { effect: { type: "ci", thread: thread.id } });
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { processesIn } from "../sandbox/processes.ts";
+import type { Run, Work } from "../threads/documents.ts";
+import { changesNoCode } from "../threads/state.ts";
+import { plain } from "../threads/text/inert.ts";
+import type { Worktree } from "../worktrees/contract.ts";
+import { compare } from "./lookout.ts";
+import { headsOfChildren } from "./saving.ts";
+import type { Site } from "./site.ts";
+
+const RAREST = 60_000;
+
+/**
+ * While `work` goes on, saves the run's commits, files and conversation where another worker finds them, and compares
+ * its files with those of the other agents at work.
+ */
+export async function withCheckpoints<Result>(
+  site: Site,
+  run: Run,
+  worktree: Worktree,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const { job, workshop } = site;
+  const { id, kind, base, work: start } = job.thread;
+  const archive = () => job.engine.archive(job.issue.key, id);
+  const warn = (doing: string) => (error: unknown) => {
+    if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
+  };
+  let last = start;
+  let isShared = false;
+
+  async function saveWork(): Promise<Work | undefined> {
+    const now = await worktree.checkpoint({ clean: plain, others: await headsOfChildren(site) });
+    if (now.files === last?.files && now.head === last.head) return undefined;
+    const bundle = await site.pack(now, base.commit ?? run.from);
+    await archive().putCheckpoint(run.number, { work: { ...now, bundle } });
+    return (last = now);
+  }
+
+  async function save(): Promise<void> {
+    // The conversation is read first, so that it never tells of changes which the files lack.
+    const conversation = await site
+      .packConversation(worktree)
+      .catch(warn("save a conversation's checkpoint"));
+    const processes = await processesIn(worktree.place.cwd, workshop.sandbox.confined);
+    const changed = changesNoCode(job.thread) ? undefined : await saveWork();
+    await archive().putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
+    if (!changed || kind || !job.issue.config.together.enabled) return;
+    isShared = true;
+    await compare(site, run, changed.files).catch(warn("compare running worktrees"));
+  }
+
+  const ended = new AbortController();
+  const every = Math.min(RAREST, workshop.limits.snapshot);
+  const saving = (async () => {
+    for (
+      let took = 0;
+      await sleep(Math.max(every / 2, every - took), true, { signal: ended.signal }).catch(() => false);
+    ) {
+      const began = Date.now();
+      await save().catch(warn("save a checkpoint"));
+      took = Date.now() - began;
+    }
+  })();
+  try {
+    return await work();
+  } finally {
+    ended.abort();
+    await saving;
+    if (isShared)
+      await job
+        .dispatchToRepository({ type: "snapshot", thread: id })
+        .catch(warn("compare running worktrees"));
+  }
+}

@@ -1,0 +1,66 @@
+import type { Checkpoint } from "../engine/archive.ts";
+import type { Run } from "../threads/documents.ts";
+import type { RunEnded } from "../threads/inputs.ts";
+import { runName } from "../threads/state.ts";
+import { whatDied } from "../threads/wording/crashes.ts";
+import { Stuck } from "./job.ts";
+import { conversationOfRun, saveRun, worktreeOf } from "./saving.ts";
+import type { Site } from "./site.ts";
+
+type Saved = RunEnded["saved"];
+
+async function fromWorktree(site: Site, run: Run): Promise<Saved> {
+  const { job, workshop } = site;
+  const { id, work, token } = job.thread;
+  const here = (await workshop.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
+  if (!here || !work || !token || (run.where && run.where.worker !== workshop.name)) return undefined;
+  // Mistakes in the config must not cost the files. The run that follows reports them.
+  await site.rules().catch((error: unknown) => {
+    if (!(error instanceof Stuck)) throw error;
+  });
+  await site.restore(work);
+  const worktree = await workshop.worktrees.open(worktreeOf(site, run));
+  if (!worktree.reused) return undefined;
+  return (await saveRun(site, run, worktree, { conversation: await conversationOfRun(job, run) })).saved;
+}
+
+/** With no token, the next run gets a new worktree. */
+async function fromCheckpoint({ job }: Site, run: Run, { work, conversation }: Checkpoint): Promise<Saved> {
+  const { id, work: before, conversation: earlier } = job.thread;
+  const archive = () => job.engine.archive(job.issue.key, id);
+  const now = work ? { head: work.head, files: work.files } : before;
+  if (!now) return undefined;
+  if (work?.bundle) await archive().putCommits(work.files, work.bundle);
+  const own = conversation && (await conversationOfRun(job, run));
+  if (!own) return { work: now, conversation: work ? undefined : earlier };
+  await archive().putConversation(run.number, conversation);
+  return { work: now, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
+}
+
+/** Ends a run whose worker died: with all that it left if its worktree is here, and else with its last checkpoint. */
+export async function recover(site: Site, run: Run): Promise<void> {
+  const { job } = site;
+  const { id } = job.thread;
+  const archive = job.engine.archive(job.issue.key, id);
+  const [checkpoint, transcript] = await Promise.all([
+    archive.checkpoint(run.number),
+    archive.transcript(run.number),
+  ]);
+  const whole = await fromWorktree(site, run);
+  const saved = whole ?? (await fromCheckpoint(site, run, checkpoint));
+  const news = run.where && whatDied({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
+  job.services.log.warn(
+    { run: run.number, from: whole ? "worktree" : "checkpoint" },
+    "Recovered a run whose worker died",
+  );
+  job.engine.counters.count("runs", "crashed");
+  await job.dispatch({
+    type: "run-ended",
+    thread: id,
+    run: run.number,
+    result: { kind: "interrupted", crashed: true, news },
+    saved,
+    usage: await job.engine.ledger.usageOf(job.issue.key, runName(id, run.number)),
+  });
+  await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
+}

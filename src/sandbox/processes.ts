@@ -1,0 +1,26 @@
+import { readdir, readFile, readlink, stat } from "node:fs/promises";
+import { basename } from "node:path";
+import type { Mount } from "./contract.ts";
+import { contains } from "./file-system.ts";
+
+const MOST = { processes: 20, characters: 200 };
+
+/** The command lines of what runs in a checkout, apart from the sandbox's own. None where there is no /proc. */
+export async function processesIn({ source, target }: Mount, confined: boolean): Promise<string[]> {
+  const own = await stat(source);
+  async function isInside(pid: string): Promise<boolean> {
+    if (!confined) return contains(source, await readlink(`/proc/${pid}/cwd`));
+    const { dev, ino } = await stat(`/proc/${pid}/root${target}`);
+    return dev === own.dev && ino === own.ino;
+  }
+  const lines = new Set<string>();
+  for (const pid of await readdir("/proc").catch(() => [])) {
+    if (!/^\d+$/.test(pid) || !(await isInside(pid).catch(() => false))) continue;
+    const words = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
+    const line = words.join(" ").trim();
+    if (line && basename(words[0] ?? "") !== "bwrap" && !line.includes("/coppice/context"))
+      lines.add(line.replaceAll(/\s+/g, " ").slice(0, MOST.characters));
+  }
+  // The latest are the agent's own, and the earliest its harness's.
+  return [...lines].slice(-MOST.processes);
+}

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import type { Actor } from "./inputs.ts";
+
+const LONGEST_TEXT = 1000;
+
+/** One line of the record of who commanded what. */
+export const deedSchema = z.object({
+  /** A login, `the operator`, or `the agent of` a thread. */
+  by: z.string(),
+  via: z.enum(["github", "dashboard", "tool"]),
+  /** The issue or PR where it was given. */
+  on: z.number().optional(),
+  /** Such as `/retry` or `label agent`. */
+  what: z.string(),
+  text: z.string().optional(),
+  refused: z.boolean().optional(),
+});
+
+export type Deed = z.output<typeof deedSchema>;
+
+export function deedOf(
+  { login, agent, operator }: Pick<Actor, "login" | "agent" | "operator">,
+  deed: Omit<Deed, "by">,
+): Deed {
+  const by = agent ? `the agent of ${agent}` : operator ? "the operator" : login;
+  return { by, ...deed, what: deed.what.slice(0, 100), text: deed.text?.slice(0, LONGEST_TEXT) || undefined };
+}
