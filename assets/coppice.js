@@ -29,7 +29,9 @@ const nameOf = (element) =>
   ].join();
 
 function replace(part, fresh) {
-  const focused = part.contains(document.activeElement) && nameOf(document.activeElement);
+  // A key that is about to be pressed must not approve something that has only just appeared.
+  const asksTheSame = part.querySelector("[name=saw]")?.value === fresh.querySelector("[name=saw]")?.value;
+  const focused = asksTheSame && part.contains(document.activeElement) && nameOf(document.activeElement);
   const scrolled = [...part.querySelectorAll(".scroll")].map(({ scrollLeft }) => scrollLeft);
   sent.set(part.id, essenceOf(fresh));
   for (const { id } of part.querySelectorAll("details[id][open]"))
@@ -86,6 +88,13 @@ setTimeout(() => void keepUp(), EVERY);
 
 // A page that the Back button brings again must not send a `once` that is spent.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+// A message outlasts a form that never arrived. Once one is answered, the server says what the box holds.
+const box = document.querySelector(".controls textarea");
+const draft = `draft ${location.pathname}`;
+if (document.querySelector("[data-answer]")) sessionStorage.removeItem(draft);
+else if (box) box.value ||= sessionStorage.getItem(draft) ?? "";
+box?.addEventListener("input", () => sessionStorage.setItem(draft, box.value));
 
 addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;

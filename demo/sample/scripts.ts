@@ -93,4 +93,4 @@ export function shorten(text, most) {
 };
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
-export const SCRIPTS: Script[] = [FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS, ...ENCORE];
+export const SCRIPTS: Script[] = [...ENCORE, FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];

@@ -23,12 +23,15 @@ export function followRelay(url: string, receive: Receive, log: Logger): () => v
 
   async function take(text: string): Promise<void> {
     const relayed = relayedSchema.parse(JSON.parse(text));
-    await receive({
-      id: relayed["x-github-delivery"],
-      name: relayed["x-github-event"],
-      signature: relayed["x-hub-signature-256"],
-      // The relay has parsed the body. GitHub writes compact JSON, so this gives back what was signed.
-      payload: JSON.stringify(relayed.body),
+    const { "x-github-delivery": id, "x-github-event": name, "x-hub-signature-256": signature } = relayed;
+    // The relay has parsed the body. GitHub writes compact JSON, with capitals in the escapes of control characters.
+    const payload = JSON.stringify(relayed.body);
+    const capitals = payload.replaceAll(/\\(?:u([\da-f]{4})|.)/g, (escape, hex?: string) =>
+      hex ? `\\u${hex.toUpperCase()}` : escape,
+    );
+    await receive({ id, name, signature, payload: capitals }).catch((error: unknown) => {
+      if (capitals === payload) throw error;
+      return receive({ id, name, signature, payload });
     });
   }
 

@@ -20,6 +20,7 @@ export const budget = defineCommand({
     "Show what is spent, or set a budget, as `$40` or `50M tokens`. With no scope it sets the one that stopped the work, or else the issue's. What it had stopped goes on.",
   button: {
     label: "Set budget",
+    ifEmpty: "Type an amount first, such as `$40` or `+$10`.",
     takesText: true,
     when: ({ hold }) => hold?.state === "needs-you" && hold.limit !== undefined,
   },

@@ -20,7 +20,7 @@ export const buttonsFor = (thread: Thread, alternatives: number): (Button & { na
 
 /** Names what the thread asks a person to approve, so that a page which showed something else approves nothing. */
 export const askingOf = ({ approval, proposal }: Thread) =>
-  String((approval ?? proposal)?.shown?.notice ?? "");
+  [approval?.shown?.notice, proposal?.shown.notice].join();
 
 function give(command: Command, text: string, { login, offer, spending }: Presser): Change {
   return (draft, thread) => {
@@ -54,7 +54,8 @@ export function pressed(press: { name: string; text: string; saw: string }, pres
       return refuse(
         "What waits for approval has changed since the page showed it. Read it, then press again.",
       );
-    const { takesText, text = takesText ? press.text : "" } = command.button;
+    const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
+    if (ifEmpty && !text) return refuse(ifEmpty);
     return give(command, text, presser)(draft, thread);
   };
 }
@@ -69,9 +70,17 @@ export function rearranged(
   return (draft, thread) => {
     const position = thread.queue.findIndex(({ id }) => id === message) + 1;
     if (position === 0) return refuse("That message no longer waits.");
-    const words =
-      act === "up" ? `move ${position} ${Math.max(1, position - 1)}` : `${act} ${position} ${text}`.trim();
-    const answer = give(queue, words, presser)(draft, thread);
+    const edit = `edit ${position} ${text}`;
+    const words = {
+      edit,
+      up: `move ${position} ${Math.max(1, position - 1)}`,
+      steer: `steer ${position}`,
+      drop: `drop ${position}`,
+    };
+    // What was typed over the message counts, whichever of its buttons is pressed.
+    if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
+      give(queue, edit, presser)(draft, thread);
+    const answer = give(queue, words[act], presser)(draft, thread);
     return "refusal" in answer ? answer : { reply: "The queue is changed." };
   };
 }

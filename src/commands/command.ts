@@ -20,6 +20,8 @@ export interface Button {
   /** The command's text is what is typed beside the button, or else `text`. */
   takesText?: true;
   text?: string;
+  /** The refusal when nothing is typed. */
+  ifEmpty?: string;
   /** Asked first, where it cannot be undone. */
   confirm?: string;
 }
@@ -74,6 +76,6 @@ export function defineThreadCommand(
   };
 }
 
-/** Whether the writer could have read it. Both times are GitHub's. */
-export const wasWrittenAfter = ({ writtenAt = Infinity }: Request, shown: Shown | undefined) =>
-  shown?.at !== undefined && shown.at <= writtenAt;
+/** Whether the writer could have read it. Both times are GitHub's. A button has no time: its page names what it showed. */
+export const wasWrittenAfter = ({ writtenAt }: Request, shown: Shown | undefined) =>
+  writtenAt === undefined || (shown?.at !== undefined && shown.at <= writtenAt);

@@ -6,7 +6,7 @@ import { PREFIX } from "./redis.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
 const SNAPSHOT_SECONDS = 6 * 3600;
-const ENTRIES_PER_RUN = 2000;
+export const ENTRIES_PER_RUN = 2000;
 
 const CHECKPOINT_SECONDS = 30 * 24 * 3600;
 

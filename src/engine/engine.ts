@@ -136,6 +136,12 @@ export class Engine extends Records {
     return () => this.changes.off(name, listener);
   }
 
+  /** Tells when `watch` may have missed something. */
+  onReconnect(listener: () => void): () => void {
+    this.subscriber.on("ready", listener);
+    return () => this.subscriber.off("ready", listener);
+  }
+
   /** For a queue whose effects are placed, `name` is the worker's. */
   work(queue: QueueName, concurrency: number, performer: Performer, name?: string): void {
     const setting = {

@@ -17,14 +17,14 @@ local function isDue(id, at)
   return at and tonumber(at) <= now and redis.call('EXISTS', P .. 'lease:' .. id) == 0
 end
 
-for _, id in ipairs(a.ids) do
+for index, id in ipairs(a.ids) do
   local key = P .. 'effect:' .. id
   local queue, at, worker, since = unpack(redis.call('HMGET', key, 'queue', 'at', 'worker', 'since'))
   local reserved = worker and tonumber(redis.call('ZSCORE', P .. 'load:' .. worker .. ':' .. queue, id) or 0) > now
   if isDue(id, at) and not reserved then
     -- Work that was interrupted keeps its place in the line.
     if not since then
-      since = time[1] * 1000000 + time[2]
+      since = time[1] * 1000000 + time[2] + index
       redis.call('HSET', key, 'since', string.format('%.0f', since))
     end
     local repo = string.match(id, '^%d+')

@@ -24,7 +24,10 @@ export async function attempt(
     if (task.tries > tries) throw new Error("Workers died each time that they tried.");
     return await work();
   } catch (error) {
-    if (task.lost.aborted) return "retry";
+    if (task.lost.aborted) {
+      log.warn("This worker has lost a job to another");
+      return "retry";
+    }
     if (task.closing.aborted && !(error instanceof Stuck)) return { wait: 0 };
     if (error instanceof Paused) return { wait: error.wait };
     if (!(error instanceof Stuck)) engine.counters.count("job_failures", task.effect.type);

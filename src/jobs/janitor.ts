@@ -21,10 +21,12 @@ export class Janitor {
   /** Gives the function that stops it. */
   start(): () => Promise<void> {
     const unwatch = this.engine.watch("any", (key) => this.visit(key));
+    const unlisten = this.engine.onReconnect(() => this.visit());
     const timer = setInterval(() => this.visit(), Math.min(ROUND_EVERY, this.idleLimit));
     this.visit();
     return () => {
       unwatch();
+      unlisten();
       clearInterval(timer);
       return this.working;
     };

@@ -2,10 +2,12 @@ export const HIDDEN = "[hidden]";
 
 /** Credentials that say what they are. None can span a tag. */
 const TOKENS = [
-  /\b(?:gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}/g,
-  /\b(?:sk-[A-Za-z\d]{32,}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/g,
+  /\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}/g,
+  /\b(?:sk-[A-Za-z\d]{32,}|npm_[A-Za-z\d]{36}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/g,
 ];
-const PRIVATE_KEY = /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)[^<]*?(?=-----END |<|$)/g;
+/** Only the lines of a key itself, as in a file, a patch or JSON. What else follows such a header must stay in sight. */
+const PRIVATE_KEY =
+  /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:(?:\s|\\[rn])+-?[A-Za-z\d+/]{40,}={0,2})+(?:(?:\s|\\[rn])+-?[A-Za-z\d+/=]+(?=(?:\s|\\[rn])+[+-]?-----END))?/g;
 
 const ESCAPES: Record<string, string> = {
   "&": "&amp;",
@@ -17,7 +19,7 @@ const ESCAPES: Record<string, string> = {
 
 export const maskTokens = (text: string) =>
   TOKENS.reduce((masked, shape) => masked.replaceAll(shape, HIDDEN), text);
-export const maskShapes = (text: string) => maskTokens(text).replaceAll(PRIVATE_KEY, HIDDEN);
+export const maskShapes = (text: string) => maskTokens(text).replaceAll(PRIVATE_KEY, ` ${HIDDEN}`);
 
 /** Works on a whole page, so that no part of one can be forgotten. It finds secrets as they are, and not encoded. */
 export function maskPage(html: string, secrets: string[]): string {

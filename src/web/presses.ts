@@ -7,10 +7,12 @@ import { readSchedules } from "../github/schedules.ts";
 import { decideUnposted, REPOSITORY } from "../threads/repositories.ts";
 import { scheduleOf } from "../threads/schedules/documents.ts";
 import { glancesAt } from "../threads/schedules/glances.ts";
-import { visible } from "../threads/text/visible.ts";
+import { withoutUnseen } from "../threads/text/characters.ts";
 import { repositoryOf, threadPath, type Visit } from "./context.ts";
 import { Refusal } from "./frame.ts";
 import { leaveNote, requireWriter } from "./sessions.ts";
+import { commandNamed } from "../commands/list.ts";
+import { HIDDEN } from "./mask.ts";
 
 /** As for a comment. */
 export const LONGEST_TEXT = 65_536;
@@ -26,11 +28,11 @@ async function formOf<Form>(c: Visit, schema: z.ZodType<Form>): Promise<Form> {
   throw new Refusal(400, "Nothing was done", advice);
 }
 
-const cleaned = (typed: string) => visible(typed.replaceAll("\r\n", "\n")).trim();
+const cleaned = (typed: string) => withoutUnseen(typed).trim();
 
 async function changeThread(
   c: Visit,
-  form: { receipt: string; typed: string },
+  form: { receipt: string; typed: string; usesText: boolean },
   of: (presser: Presser) => Change,
 ) {
   const { engine, offer } = c.var.backing;
@@ -58,7 +60,11 @@ async function changeThread(
     c,
     "refusal" in answer
       ? { refused: true, text: answer.refusal, typed: form.typed }
-      : { refused: false, text: answer.reply ?? "Done. What comes of it shows here, and on GitHub." },
+      : {
+          refused: false,
+          text: answer.reply ?? "Done. What comes of it shows here, and on GitHub.",
+          typed: form.usesText ? undefined : form.typed,
+        },
   );
   return c.redirect(threadPath(repository.id, id), 303);
 }
@@ -70,16 +76,29 @@ export async function pressButton(c: Visit): Promise<Response> {
   );
   return changeThread(
     c,
-    { receipt: `${form.once}-${encodeURIComponent(form.name)}`, typed: form.text },
+    {
+      receipt: `${form.once}-${encodeURIComponent(form.name)}`,
+      typed: form.text,
+      usesText: commandNamed(form.name)?.button?.takesText === true,
+    },
     (presser) => pressed({ ...form, text: cleaned(form.text) }, presser),
   );
 }
 
 export async function changeQueue(c: Visit): Promise<Response> {
   const form = await formOf(c, z.object({ act: z.enum(QUEUE_ACTS), message: z.coerce.number(), text, once }));
-  const typed = form.act === "edit" ? form.text : "";
-  return changeThread(c, { receipt: `${form.once}-${form.act}-${form.message}`, typed }, (presser) =>
-    rearranged({ ...form, text: cleaned(typed) }, presser),
+  // A page shows a message with its secrets masked, which must not take the place of the real one.
+  const edited =
+    form.act === "drop" || (form.act !== "edit" && form.text.includes(HIDDEN)) ? "" : cleaned(form.text);
+  if (edited.includes(HIDDEN))
+    throw new Refusal(
+      400,
+      "Nothing was done",
+      `The text holds ${HIDDEN}, where a secret was masked. Go back, and write that part out.`,
+    );
+  const receipt = `${form.once}-${form.act}-${form.message}`;
+  return changeThread(c, { receipt, typed: edited, usesText: true }, (presser) =>
+    rearranged({ ...form, text: edited }, presser),
   );
 }
 

@@ -33,7 +33,10 @@ export function signInPage(c: Visit, status: 200 | 401 | 403, problem?: string) 
       )}
       {signIn && (
         <>
-          <p>You will see the repositories that you can write to.</p>
+          <p>
+            You will see the repositories that you can write to. GitHub lets in only the App's owner, or the
+            members of the organisation that owns it.
+          </p>
           <p>
             <a class="button primary" href={`${publicUrl}/sign-in/github?next=${encodeURIComponent(next)}`}>
               Sign in with GitHub

@@ -13,6 +13,7 @@ import { redisAt } from "../../src/engine/redis.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
 import { PATH } from "../support/coppice.js";
 import { comment, KEY, labelled } from "../threads/inputs.js";
+import { round } from "../../src/jobs/round.ts";
 
 const log = pino({ level: "silent" });
 const folder = await mkdtemp(join(tmpdir(), "coppice-engine-"));
@@ -93,16 +94,9 @@ test("an effect that is planned again while it runs, runs once more", async () =
   expect(await redis.keys("*")).toEqual([]);
 });
 
-test("a timer does not fire early, and the effect that has waited longest gets a free slot", async () => {
+test("a timer does not fire early", async () => {
   await outbox.plan(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
   expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toBeUndefined();
-
-  const leases = ["a", "b", "c"].map((thread) => leaseOn(`7/12/run/${thread}`));
-  for (const thread of ["a", "b", "c"])
-    await outbox.plan(KEY, { effect: { type: "run", thread }, slot: { name: "repo", limit: 1 } });
-  const { version } = await outbox.claim(leases[0]);
-  expect([await outbox.claim(leases[1]), await outbox.claim(leases[2])]).toEqual([undefined, undefined]);
-  expect(await outbox.release(leases[0], version)).toEqual([[leases[1].id, "runs"]]);
 });
 
 test("effects are done although BullMQ's queues were wiped, and one that throws is tried again", async () => {
@@ -110,11 +104,32 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
   await engine.store.dispatch(KEY, labelled());
   await redis.del(...(await redis.keys("coppice:bull:*")));
   const tries = [];
-  engine.work("runs", 1, async (task) => {
+  engine.work("short", 1, async (task) => {
     if (tries.push(task.tries) === 1) throw new Error("Not this time.");
   });
-  await expect.poll(() => redis.exists("coppice:effect:7/12/run/12-a")).toBe(0);
+  await expect.poll(() => redis.exists("coppice:effect:7/12/status/12")).toBe(0);
   expect(tries).toEqual([1, 2]);
+});
+
+test("a settled issue is removed with all that belongs to it, once it is old enough", async () => {
+  const engine = await openEngine();
+  const { store, board } = engine;
+  await store.dispatch(KEY, labelled());
+  await store.dispatch(KEY, comment("settle", ""));
+  await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
+  const services = { engine, github: { installations: { list: async () => [] } } };
+  await engine.directory.note({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  const roundAfter = (retentionDays) =>
+    round(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
+  await roundAfter(1);
+  expect((await board.shelf([KEY.repo], "settled", { count: 1 })).total).toBe(1);
+  await roundAfter(-1);
+  expect(
+    await redis
+      .keys("*")
+      .then((keys) => keys.filter((key) => /^coppice:(issue|archive|latest|shelf):/.test(key))),
+  ).toEqual([]);
+  expect(await store.read(KEY)).toBeUndefined();
 });
 
 test("writes keep within the hour's quota, and progress within a fifth of it", async () => {

@@ -110,13 +110,13 @@ test("whatever people and jobs do in whatever order, every thread comes to rest 
   expect(states).toEqual(new Set(["in-review", "needs-you", "failed", "settled"]));
 });
 
-test("a thread whose workers keep dying fails after the third", () => {
+test("a thread whose workers keep dying fails after the fifth", () => {
   const simulation = play(Array.from({ length: 10 }, () => ["job", 0, "crashed"]));
   const [thread] = simulation.issue.threads;
-  expect(thread.runs).toHaveLength(3);
+  expect(thread.runs).toHaveLength(5);
   expect(thread.hold).toMatchObject({
     state: "failed",
-    reason: expect.stringContaining("A worker died 3 times"),
+    reason: expect.stringContaining("A worker died 5 times"),
   });
 });
 

@@ -126,7 +126,7 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   await message.fill("Also say goodbye");
   await press(page, "Send");
   await sees(page, "Queued as message 1");
-  await message.fill("Use capitals");
+  await message.fill("Use capitals in List<String>");
   await page.keyboard.press("Control+Enter");
   await sees(page, "Queued as message 2");
   await looksRight(page, "thread-working");
@@ -141,7 +141,7 @@ test("a thread is followed live as text, steered by its buttons, and found in th
 
   await turn.does(`echo '<b>hello</b>' > greeting.txt`, "Added a greeting.");
   const second = await issue.turn();
-  expect(second.prompt).toContain("Use capitals");
+  expect(second.prompt).toContain("Use capitals in List<String>");
   await second.print("Reading greeting.txt");
   await sees(page.getByRole("list", { name: "Transcript of run 2" }), "Reading greeting.txt");
   await second.does("echo HELLO > greeting.txt; echo HI > short.txt", "Used capitals.");

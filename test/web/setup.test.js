@@ -159,6 +159,19 @@ plain("the form is read as people fill it in, and an address that GitHub cannot 
   });
   const local = { ...form, address: "http://127.0.0.1:3000" };
   expect(readChoices(local).problems).toEqual([expect.stringContaining("Give a public address, or a relay")]);
+  expect(readChoices({ ...form, address: "http://192.168.1.5:3000" }).problems).toHaveLength(1);
+  expect(
+    readChoices({ ...form, address: "http://192.168.1.5:3000", github: "git.example.com" }).problems,
+  ).toBeUndefined();
+  expect(readChoices({ ...local, relay: "relay.example.com/new" }).problems).toHaveLength(1);
+  expect(
+    readChoices({
+      ...form,
+      github: "www.github.com",
+      address: "localhost:3000",
+      relay: "relay.example.com/abc",
+    }),
+  ).toMatchObject({ github: "https://github.com", address: "http://localhost:3000" });
   expect(readChoices({ ...local, relay: "https://relay.example.com/abc" }).problems).toBeUndefined();
   expect(
     readChoices({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,

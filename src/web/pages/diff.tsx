@@ -78,7 +78,7 @@ export async function diffPage(c: Visit): Promise<Response> {
     c,
     { title: `Diff of ${thread.id}`, section: "Inbox" },
     <>
-      <Title {...subject} />
+      <Title {...subject} still={diff !== undefined} />
       <div class="heading">
         <Choices name="Diffs" choices={choices} />
         {span && (

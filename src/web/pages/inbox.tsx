@@ -139,7 +139,9 @@ export async function inboxPage(c: Visit): Promise<Response> {
               </p>
             ),
         )}
-        {count === 0 && isWhole && <FirstSteps c={c} repositories={repositories} />}
+        {count === 0 && isWhole && (
+          <FirstSteps c={c} repositories={repositories.filter(({ lost }) => !lost)} />
+        )}
         {count === 0 && query.q && <Empty>No thread matches all of those words.</Empty>}
         {count === SHOWN.found && query.q && (
           <p class="quiet">These are the first {count}. More words narrow it down.</p>

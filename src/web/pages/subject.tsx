@@ -36,10 +36,10 @@ export async function subjectOf(c: Visit): Promise<Subject> {
   };
 }
 
-export function Title({ repository, issue, thread, path, home }: Subject) {
+export function Title({ repository, issue, thread, path, home, still }: Subject & { still?: boolean }) {
   const { id, pull } = thread;
   return (
-    <div id="title" data-live="">
+    <div id="title" data-live={still ? undefined : ""}>
       <h1>{titleOfThread(thread)}</h1>
       <p class="line">
         <a class="id" href={path}>

@@ -4,6 +4,7 @@ import type { Entry } from "../../threads/transcript.ts";
 import { timeSpan } from "../../threads/wording/figures.ts";
 import { notFound, type Visit } from "../context.ts";
 import { type Subject, subjectOf } from "./subject.tsx";
+import { ENTRIES_PER_RUN } from "../../engine/archive.ts";
 
 /** Longer text is folded. */
 const OPEN = { lines: 8, characters: 800 };
@@ -90,6 +91,7 @@ export async function Transcript({ c, subject, run }: { c: Visit; subject: Subje
       aria-label={`Transcript of run ${run.number}`}
       data-more={isLive ? `${subject.path}/transcript?run=${run.number}` : undefined}
     >
+      {rows.length >= ENTRIES_PER_RUN && <li class="quiet">Only the last {rows.length} entries are kept.</li>}
       {entriesOf(rows)}
       {rows.length === 0 && !isLive && (
         <li class="quiet">Nothing is recorded. Transcripts are kept for 90 days.</li>

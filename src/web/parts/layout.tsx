@@ -113,7 +113,11 @@ export function page(c: Visit, { title, section, note }: Heading, content: Child
           This page is not up to date: Coppice does not answer, or you are signed out.
         </p>
         {note && (
-          <div class={note.refused ? "note refused" : "note"} role={note.refused ? "alert" : "status"}>
+          <div
+            data-answer=""
+            class={note.refused ? "note refused" : "note"}
+            role={note.refused ? "alert" : "status"}
+          >
             <Markdown text={note.text} />
           </div>
         )}

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import { CALLBACK_PATH } from "../links.ts";
+import { apiUrlOf, websiteOf } from "../../github/hosts.ts";
 
 export const REGISTERED_PATH = "/setup/registered";
 /** GitHub's limit. */
@@ -12,10 +13,24 @@ const appSchema = z.looseObject({ default_permissions: z.record(z.string(), z.st
 const readApp = () =>
   appSchema.parse(parse(readFileSync(new URL("../../../../app.yml", import.meta.url), "utf8")));
 
-const withScheme = (text: string) => (text === "" || text.includes("://") ? text : `https://${text}`);
 const isWeb = (text: string) => /^https?:\/\/[^\s@/]+(\/\S*)?$/i.test(text) && URL.canParse(text);
 const isLocal = (url: string) =>
   /^(localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname);
+const isPrivate = (url: string) =>
+  /^((10|192\.168|172\.(1[6-9]|2\d|3[01]))\.[\d.]+|[^.]+|.*\.(local|internal|lan))$/.test(
+    new URL(url).hostname,
+  );
+
+function withScheme(text: string): string {
+  if (text === "" || text.includes("://")) return text;
+  return `${isWeb(`http://${text}`) && isLocal(`http://${text}`) ? "http" : "https"}://${text}`;
+}
+
+/** An Enterprise Server may stand in the same network. */
+function canReach(github: string, url: string): boolean {
+  return isLocal(github) || !(isLocal(url) || (isPrivate(url) && !apiUrlOf(github).endsWith("/api/v3")));
+}
+
 const address = z.string().trim().transform(withScheme);
 const origin = (advice: string) =>
   address
@@ -38,15 +53,17 @@ const choicesSchema = z
           .string()
           .regex(/^[\w-]{0,39}$/, "The organisation is its name as in GitHub's address, such as acme."),
       ),
-    github: origin("GitHub's address has no path, as in https://github.com or https://github.example.com."),
+    github: origin(
+      "GitHub's address has no path, as in https://github.com or https://github.example.com.",
+    ).transform((url) => websiteOf(apiUrlOf(url))),
     address: origin("This server's address has no path, as in https://coppice.example.com."),
     relay: address.refine(
-      (url) => url === "" || isWeb(url),
-      "The relay is the whole address of its channel.",
+      (url) => url === "" || (isWeb(url) && !/^\/(new\/?)?$/.test(new URL(url).pathname)),
+      "The relay is the address of one channel. Open smee.io/new, and copy the address that it leads to.",
     ),
   })
-  .refine(({ github, address: own, relay }) => isLocal(github) || !isLocal(relay || own), {
-    message: "GitHub cannot send webhooks to this machine's own address. Give a public address, or a relay.",
+  .refine(({ github, address: own, relay }) => canReach(github, relay || own), {
+    message: "GitHub cannot send webhooks to a private address. Give a public address, or a relay.",
     when: ({ issues }) => issues.length === 0,
   });
 

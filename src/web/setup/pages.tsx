@@ -51,7 +51,7 @@ export function DescribePage({ values, token, problems, warnings }: Form) {
         {field(
           "organisation",
           "Organisation",
-          "It will own the App, and you must be one of its owners. Leave it empty for your own account.",
+          "It will own the App, and its members can sign in to the dashboard. Leave it empty for your own account, and only you can.",
         )}
         {field("github", "GitHub", "github.com, or the address of your GitHub Enterprise.")}
         {field(

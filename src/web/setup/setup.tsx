@@ -68,7 +68,7 @@ export function openSetup(settings: SetupSettings) {
       isSame(c.req.query("token"), link)
     ) {
       isClaimed = true;
-      giveCookie(c, COOKIE, cookie, COOKIE_LIFETIME);
+      giveCookie(c, COOKIE, cookie, COOKIE_LIFETIME, settings.publicUrl);
       return c.redirect("/setup");
     }
     if (isSame(getCookie(c, COOKIE), cookie)) return next();

@@ -1,0 +1,246 @@
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
+import { copyFile, mkdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createWorld } from "../support/world.js";
+import { Crew } from "./crew.js";
+
+/** Each run commits a file of its own name, and says which. It takes long enough to be killed at work. */
+const AGENT = String.raw`
+  prompt=$(cat)
+  number=$(echo "$prompt" | sed -n 's/.*coppice\/\([0-9]*\)-a.*/\1/p' | head -n 1)
+  name=$number-$(od -An -N6 -tx1 /dev/urandom | tr -d ' ')
+  touch "run-$name" && git add . && git commit -q -m "Add run-$name"
+  sleep 1.5
+  case $prompt in *"Add the second file"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
+  echo "Finished run-$name."
+`;
+const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
+const IN_FLIGHT = 12;
+const PATIENCE = 5 * 60_000;
+
+function randomFrom(seed) {
+  let drawn = 0;
+  return () => createHash("sha256").update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+/** Asks slowly, since many ask at once. */
+async function eventually(describe, find) {
+  for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(400)) {
+    const found = await find();
+    if (found) return found;
+  }
+  throw new Error(`Gave up waiting for ${await describe()}.`);
+}
+
+/** What a maintainer does with one issue, from its label to its merge. Gives the commits that must reach the base. */
+async function seeThrough(repo, index, inTurn) {
+  const issue = await repo.labelIssue(`Add file ${index}`);
+  const status = async (wanted) => {
+    const text = (await issue.status()) ?? "";
+    if (/: (failed|needs-you)\./.test(text))
+      throw new Error(
+        `${repo.name}#${issue.number} is stuck: ${(await issue.comments()).map(({ body }) => body).join("\n")}`,
+      );
+    return wanted.exec(text);
+  };
+  const shows = (wanted) =>
+    eventually(
+      async () => `${wanted} in ${repo.name}#${issue.number}:\n${await issue.status()}`,
+      () => status(wanted),
+    );
+  const [, number] = await shows(/: in-review\.[^]*\| Pull request \| #(\d+)/);
+  const pull = repo.pull(Number(number));
+  const story = {
+    repo,
+    issue,
+    pull,
+    heads: [await pull.head()],
+    files: [`first-${issue.number}`],
+    replies: 0,
+  };
+
+  if (index % 3 === 0) {
+    story.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
+    await pull.comment("/agent Add the second file");
+    const isAnswer = ({ body }) => /Run \d+ pushed/.test(body);
+    await eventually(
+      async () => `the answer in ${repo.name}#${number}:\n${await issue.status()}`,
+      async () => (await status(/./)) && (await pull.unread()).some(isAnswer),
+    );
+    await shows(/: in-review\./);
+    story.files.push(`second-${issue.number}`, `mine-${issue.number}`);
+    story.replies = 1;
+  }
+  story.heads.push(await pull.head());
+  await inTurn(async () => {
+    if (index % 10 !== 1) return pull.merge();
+    await pull.comment("/land");
+    const end = await eventually(
+      () => `the landing of ${repo.name}#${number}`,
+      async () => (await pull.unread()).find(({ body }) => /Landed|has stopped/.test(body)),
+    );
+    if (!end.body.includes("Landed")) throw new Error(end.body);
+  });
+  await shows(/: settled\. Its pull request was merged/);
+  return story;
+}
+
+function oneAtATime() {
+  let last = Promise.resolve();
+  return (task) => (last = last.then(task, task));
+}
+
+const twice = (items) => items.filter((item, index) => items.indexOf(item) !== index);
+
+/** Every way in which the end is not what one pass with no faults would have left. */
+async function faultsIn(repo, stories) {
+  const faults = [];
+  const pulls = await repo.pulls();
+  if (pulls.length !== stories.length)
+    faults.push(`${repo.name} has ${pulls.length} PRs for ${stories.length} issues`);
+  await repo.git("fetch", "origin", "main");
+  const history = await repo.git("rev-list", "FETCH_HEAD");
+  const subjects = await repo.git("log", "--format=%s", "FETCH_HEAD");
+  const files = (await repo.git("ls-tree", "--name-only", "FETCH_HEAD")).split("\n");
+  for (const { issue, pull, ...story } of stories) {
+    const name = `${repo.name}#${issue.number}`;
+    const said = [];
+    for (const place of [issue, pull]) {
+      const bodies = (await place.comments())
+        .filter(({ user }) => user.type === "Bot")
+        .map(({ body }) => body);
+      const [markers, texts] = [
+        bodies.map((body) => body.split("\n")[0]),
+        bodies.map((body) => body.replace(/^.*\n/, "")),
+      ];
+      faults.push(...[...twice(markers), ...twice(texts)].map((text) => `${name} has twice: ${text}`));
+      said.push(...texts);
+    }
+    const answers = said.filter((text) => /Run \d+ pushed/.test(text)).length;
+    if (answers !== story.replies) faults.push(`${name} has ${answers} answers to ${story.replies} commands`);
+    const finished = [
+      ...new Set([(await pull.get()).body, ...said].join().match(/(?<=Finished )run-[\w-]+/g)),
+    ];
+    if (finished.length === 0) faults.push(`${name} names no finished run`);
+    const lost = [
+      ...story.heads.filter((head) => !history.includes(head)),
+      ...story.files.filter((file) => !files.includes(file)),
+      ...finished.filter((run) => !subjects.includes(`Add ${run}`)),
+    ];
+    faults.push(...lost.map((what) => `${name} has lost ${what}`));
+  }
+  const branches = Object.keys(await repo.branches()).filter((branch) => branch !== "main");
+  return [...faults, ...branches.map((branch) => `${repo.name} still has ${branch}`)];
+}
+
+/** Sandboxes, git and Redis name their folder in their arguments, and an agent its script. */
+function processesOf(folder) {
+  return readdirSync("/proc").flatMap((pid) => {
+    try {
+      const line = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
+      return line.includes(folder) || line.includes("Finished run-$name") ? line.slice(0, 200) : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/**
+ * Takes issues from their label to their merge while GitHub misbehaves and processes are killed. The seed fixes which
+ * request, webhook and process is hit, but not the timing.
+ */
+export async function runChaos({ seed, issues, kills, repositories = 3, workers = 3 }) {
+  const world = await createWorld({
+    github: { record: false },
+    config: {
+      concurrency: 2,
+      github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "3s" },
+      limits: { snapshot: "1s" },
+      harnesses: { chaotic: { type: "command", command: ["sh", "-c", AGENT] } },
+    },
+  });
+  const random = randomFrom(seed);
+  const homes = Array.from({ length: workers }, (_, index) => join(world.folder, `worker-${index}`));
+  const furnish = async (home) => {
+    await rm(home, { recursive: true, force: true, maxRetries: 10 });
+    await mkdir(home);
+    await copyFile(join(world.home, "server.yml"), join(home, "server.yml"));
+  };
+  const crew = new Crew(world, homes, furnish);
+  const expiry = setInterval(() => {
+    world.github.expireTokens();
+    world.github.deliveries.splice(0);
+  }, 4000);
+  try {
+    const repos = [];
+    for (let count = 0; count < repositories; count++)
+      repos.push(await world.repository({ config: { harness: "chaotic" } }));
+    await crew.start();
+    await eventually(
+      () => "the first look at each repository",
+      () =>
+        world.withRedis(async (redis) => (await redis.keys("coppice:cursor:[0-9]*")).length === repositories),
+    );
+    const meddling = world.github.injectFaults({ seed, ...FAULTS });
+
+    const turns = repos.map(oneAtATime);
+    const stories = [];
+    let begun = 0;
+    let failure;
+    async function maintain() {
+      for (let index; !failure && (index = begun++) < issues;)
+        stories.push(await seeThrough(repos[index % repositories], index, turns[index % repositories]));
+    }
+    async function kill() {
+      for (let count = 0; count < kills; count++) {
+        // Spread over the run, and all while there is work.
+        await eventually(
+          () => "progress",
+          () => failure ?? stories.length >= (count * Math.max(0, issues - IN_FLIGHT)) / kills,
+        );
+        if (failure) return;
+        await sleep(500 + 2000 * random());
+        await crew.kill(random, count);
+      }
+    }
+    const all = [kill(), ...Array.from({ length: Math.min(IN_FLIGHT, issues) }, maintain)];
+    await Promise.all(all.map((task) => task.catch((error) => (failure ??= error))));
+    if (failure)
+      throw new Error(`${failure.message}\n\n${crew.troubles().slice(-30).join("\n")}`, { cause: failure });
+
+    meddling.stop();
+    const isLeft = async (redis) =>
+      (await redis.zrange("coppice:due", "0", "-1")).filter((id) => !/^0\/|\/0\//.test(id));
+    await eventually(
+      async () => `the end of ${(await world.withRedis(isLeft)).join()}`,
+      async () => (await world.withRedis(isLeft).catch(() => [0])).length === 0,
+    );
+    await eventually(
+      () => `worktrees to go: ${crew.worktrees().join()}`,
+      () => crew.worktrees().length === 0,
+    );
+    const faults = [];
+    for (const repo of repos)
+      faults.push(
+        ...(await faultsIn(
+          repo,
+          stories.filter((story) => story.repo === repo),
+        )),
+      );
+    await crew.stop();
+    faults.push(...processesOf(world.folder).map((line) => `still running: ${line}`));
+    return {
+      merged: stories.length,
+      faults,
+      killed: crew.killed,
+      recovered: crew.recovered(),
+      met: meddling.counts,
+    };
+  } finally {
+    clearInterval(expiry);
+    await crew.stop();
+    await world.close();
+  }
+}

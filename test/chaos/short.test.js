@@ -1,0 +1,9 @@
+import { expect, test } from "vitest";
+import { runChaos } from "./chaos.js";
+
+test("under kills and a faulty GitHub, each issue gets one PR, nothing is said twice, and nothing is lost or left", async () => {
+  const { merged, faults, met } = await runChaos({ seed: 1, issues: 6, kills: 4 });
+  expect(faults).toEqual([]);
+  expect(merged).toBe(6);
+  expect(Object.keys(met).filter((kind) => met[kind] === 0)).toEqual([]);
+}, 480_000);

@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { LEASE, Outbox } from "../../src/engine/outbox.ts";
+import { Placement } from "../../src/engine/placement.ts";
+import { startPrivateRedis } from "../../src/engine/redis-server.ts";
+import { redisAt } from "../../src/engine/redis.ts";
+import { Roster } from "../../src/engine/roster.ts";
+import { LeaseLost } from "../../src/engine/store.ts";
+import { fenced, Tenure } from "../../src/engine/tenure.ts";
+import { PATH } from "../support/coppice.js";
+
+const folder = await mkdtemp(join(tmpdir(), "coppice-placement-"));
+const server = await startPrivateRedis(folder, join(folder, "redis.sock"), PATH, pino({ level: "silent" }));
+const redis = redisAt(server.url);
+const [outbox, placement] = [new Outbox(redis), new Placement(redis)];
+
+beforeEach(() => redis.flushall());
+afterAll(async () => {
+  redis.disconnect();
+  await server.stop();
+  await rm(folder, { recursive: true });
+});
+
+async function worker(name, runs, more = {}) {
+  const capacity = { runs, checks: 0, batches: 0, landings: 0 };
+  const { leave } = await new Roster(redis).enlist(
+    () => ({ name, harnesses: ["first"], tags: [], capacity, ...more }),
+    console.error,
+  );
+  onTestFinished(leave);
+  return leave;
+}
+
+/** Plans runs, named as `REPO/THREAD`. Whatever is placed is claimed, and given as `REPO/THREAD on WORKER`. */
+const held = new Map();
+async function place(names = [], { limit = 9, ...more } = {}) {
+  const ids = [];
+  for (const [repo, thread] of names.map((name) => name.split("/"))) {
+    const planned = { effect: { type: "run", thread }, slot: { name: `repo/${repo}`, limit }, ...more };
+    ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0][0]);
+  }
+  const placed = [];
+  for (const [id, , name] of await placement.place(ids)) {
+    const lease = { id, token: randomUUID() };
+    expect(await outbox.claim(lease, "another")).toBeUndefined();
+    held.set(id.replace("/1/run", ""), [lease, (await outbox.claim(lease, name)).version]);
+    placed.push(`${id.replace("/1/run", "")} on ${name}`);
+  }
+  return placed;
+}
+const finish = (name) => outbox.release(...held.get(name)).then(() => place());
+
+test("a repository's cap holds over all workers, and its line keeps its order", async () => {
+  await worker("one", 2);
+  await worker("two", 2);
+  const placed = await place(["1/d", "1/c", "1/b", "1/a"], { limit: 2 });
+  expect(placed.map((one) => one.slice(0, 3))).toEqual(["1/d", "1/c"]);
+  expect(placed.map((one) => one.slice(-3)).toSorted()).toEqual(["one", "two"]);
+  expect(await finish("1/c")).toEqual([expect.stringMatching(/^1\/b /)]);
+});
+
+test("a repository with a long line does not starve one that comes later", async () => {
+  await worker("one", 2);
+  expect(await place(["1/a", "1/b", "1/c", "1/d", "1/e"])).toHaveLength(2);
+  expect(await place(["2/a", "2/b"])).toEqual([]);
+  expect(await finish("1/a")).toEqual(["2/a on one"]);
+  expect(await finish("1/b")).toEqual(["1/c on one"]);
+  expect(await finish("2/a")).toEqual(["2/b on one"]);
+});
+
+test("work waits for a worker with its tags and harness, and holds up nothing behind it", async () => {
+  await worker("plain", 9);
+  await worker("full", 9, { tags: ["gpu"], harnesses: ["special"], paused: "its disk is full" });
+  expect(await place(["1/a"], { needs: ["tag:gpu"] })).toEqual([]);
+  expect(await place(["1/b"], { needs: ["harness:special"] })).toEqual([]);
+  expect(await place(["1/c"], { needs: ["harness:nowhere"] })).toEqual(["1/c on plain"]);
+  await worker("large", 9, { tags: ["gpu"], harnesses: ["special"] });
+  expect(await place()).toEqual(["1/a on large", "1/b on large"]);
+  expect(await redis.keys("coppice:ready*")).toEqual([]);
+});
+
+test("work waits a while for the busy worker that has its worktree, and not for one that is gone", async () => {
+  const leave = await worker("home", 1);
+  await worker("other", 5);
+  expect(await place(["1/a", "1/b", "1/c"], { prefers: "home" })).toEqual(["1/a on home"]);
+  await redis.hincrby("coppice:effect:1/1/run/b", "since", -60e6);
+  expect(await place()).toEqual(["1/b on other"]);
+  await leave();
+  expect(await place()).toEqual(["1/c on other"]);
+});
+
+test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const tenure = new Tenure();
+  const guarded = fenced(outbox, tenure.lost);
+  expect(await guarded.size()).toBe(0);
+  await tenure.renew(async () => Boolean(vi.setSystemTime(Date.now() + LEASE)));
+  expect(() => guarded.size()).toThrow(LeaseLost);
+  expect(tenure.lost.aborted).toBe(true);
+});

@@ -1,0 +1,83 @@
+import { expect } from "vitest";
+import { Board } from "../../src/engine/board.ts";
+import { testWith } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+
+const test = testWith();
+
+/** What the dashboard and `coppice status` say, since nothing can be posted. */
+const needsYou = (repo, reason) =>
+  until(`a thread that needs you: ${reason}`, async () => {
+    const { cards } = await repo.world.withRedis((redis) =>
+      new Board(redis).shelf([repo.id], "needs-you", { count: 1 }),
+    );
+    return cards[0]?.threads[0].reason.includes(reason);
+  });
+
+test("a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back", async ({
+  world,
+  repo,
+}) => {
+  const { github } = world;
+  const update = (change) => world.as().rest.repos.update({ ...repo.at, ...change });
+  const issue = await repo.labelIssue("Write files");
+  const losses = [
+    ["archived", () => update({ archived: true }), () => update({ archived: false })],
+    [
+      "suspended",
+      () => github.suspendInstallation("maintainer"),
+      () => github.unsuspendInstallation("maintainer"),
+    ],
+    ["uninstalled", () => github.uninstall("maintainer"), () => github.install("maintainer")],
+    ["taken out", () => github.removeFromInstallation(repo.name), () => github.addToInstallation(repo.name)],
+  ];
+  for (const [reason, lose, regain] of losses) {
+    const turn = await issue.turn();
+    await turn.sh(`touch '${reason}'`);
+    await lose();
+    await turn.ended;
+    await needsYou(repo, reason);
+    await regain();
+  }
+  await (await issue.turn()).finish();
+  expect(await (await issue.pull()).files()).toEqual(["archived", "suspended", "taken out", "uninstalled"]);
+});
+
+test("work goes on through a transfer whose webhook never came, and a deleted repository says so", async ({
+  world,
+}) => {
+  const repo = await world.repository();
+  world.github.install("acme");
+  const issue = await repo.labelIssue("Write a file");
+  const turn = await issue.turn();
+  await world.quiet();
+  const release = world.github.holdWebhooks();
+  await world.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
+  release({ drop: true });
+  Object.assign(repo.at, { owner: "acme", repo: "moved" });
+  await turn.does("touch file");
+  const moved = repo.issue(issue.number);
+  expect(await (await moved.pull()).files()).toEqual(["file"]);
+  await moved.reaches("in-review");
+
+  await world.as().rest.repos.delete(repo.at);
+  await needsYou(repo, "The repository was deleted");
+});
+
+test.for(["primary", "secondary"])(
+  "under a %s rate limit nothing is asked before its time, and nothing is lost",
+  async (kind, { world, repo }) => {
+    const issue = await repo.openIssue("Nothing yet");
+    await world.quiet();
+    const { stop, counts } = world.github.limitRate({
+      seconds: 2,
+      kind,
+      status: kind === "primary" ? 403 : 429,
+      grace: 1500,
+    });
+    expect(await issue.ask("/help")).toContain("/retry");
+    stop();
+    expect(counts.refused).toBeGreaterThan(0);
+    expect(counts.early).toBe(0);
+  },
+);

@@ -1,0 +1,103 @@
+import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { testAlone as test } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+
+/** A worker with a data folder of its own and no credentials, as on another machine. */
+async function machine(world, name, settings = "") {
+  const home = join(world.folder, name);
+  await mkdir(home, { recursive: true });
+  await copyFile(join(world.home, "server.yml"), join(home, "server.yml"));
+  await writeFile(join(home, "server.yml"), (await readFile(join(home, "server.yml"), "utf8")) + settings);
+  const own = { COPPICE_HOME: home, REDIS_URL: `unix://${world.redisSocket}` };
+  return world.start(["worker"], {
+    ...own,
+    APP_ID: undefined,
+    PRIVATE_KEY: undefined,
+    WEBHOOK_SECRET: undefined,
+  });
+}
+
+test("a run waits for a tagged worker with room, and when that dies another goes on from its checkpoint", async ({
+  newWorld,
+}) => {
+  const world = await newWorld();
+  await world.start(["start", "--no-worker"]);
+  const full = await machine(world, "full", "tags: gpu\nlimits: { free-disk: 900000TB }\n");
+  const repo = await world.repository({ config: { "runs-on": "gpu" } });
+  const issue = await repo.labelIssue("Write two files");
+  expect(await issue.shows("No worker takes new work: its disk has less than")).toContain(
+    "a free worker that is tagged `gpu`",
+  );
+
+  const doomed = await machine(world, "doomed", "tags: [GPU]\nlimits: { snapshot: 1s }\n");
+  const turn = await issue.turn();
+  await turn.sh(
+    "echo one > one.txt && git add . && git commit -m 'Add one' && echo two > two.txt && (sleep 987 >/dev/null 2>&1 &)",
+  );
+  // Processes are listed before the files are read, so a checkpoint with this one has both files.
+  const processes = () =>
+    world.withRedis((redis) => redis.hget(`coppice:archive:${repo.id}/1:1-a:checkpoint:1`, "processes"));
+  await until("a checkpoint", async () => (await processes())?.includes("sleep 987"));
+  await doomed.stop("SIGKILL");
+  await turn.ended;
+
+  const heir = await machine(world, "heir", "tags: gpu\n");
+  const again = await issue.turn();
+  expect(again.prompt).toMatch(/The worker that ran you died[^]*on another worker[^]*\n- sleep 987\n/);
+  expect(await again.sh("git log -1 --format=%s; git status --short")).toBe("Add one\n?? two.txt");
+  await again.finish();
+  expect(await (await issue.pull()).files()).toEqual(["one.txt", "two.txt"]);
+  expect(heir.log).toContainEqual(
+    expect.objectContaining({ thread: "1-a", repo: repo.id, run: 2, msg: "A run has ended" }),
+  );
+  expect(full.log.filter(({ run }) => run)).toEqual([]);
+});
+
+test("a worker that is paused past its lease and then woken changes no stored state and starts no request", async ({
+  newWorld,
+}) => {
+  const world = await newWorld({ config: { limits: { snapshot: "1s" } } });
+  await world.start(["start", "--no-worker"]);
+  const frozen = await machine(world, "frozen");
+  const repo = await world.repository({ config: { "after-crash": "hold" } });
+  const issue = await repo.labelIssue("Write a file");
+  const stale = await issue.turn();
+  await world.quiet();
+  frozen.signal("SIGSTOP");
+  await stale.print("Still here.");
+  await stale.does("touch stale.txt");
+
+  await machine(world, "fresh");
+  expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
+  await issue.ask("/resume");
+  await (await issue.turn()).does("touch fresh.txt");
+  const pull = await issue.pull();
+  await issue.reaches("in-review");
+  const idle = () => world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
+  await until("all to be done", async () => (await world.quiet()) && idle());
+
+  // The roster, the queues and the counters are about the worker itself.
+  const stored = () =>
+    world.withRedis(async (redis) => {
+      const keys = (await redis.keys("coppice:*")).filter(
+        (key) => !/^coppice:(bull:|workers|harnesses|counters)/.test(key),
+      );
+      return Object.fromEntries(
+        await Promise.all(keys.map(async (key) => [key, (await redis.dumpBuffer(key))?.toString("hex")])),
+      );
+    });
+  const requests = [];
+  const before = await stored();
+  const restore = world.github.intercept((call, next) => (requests.push(call), next()));
+  frozen.signal("SIGCONT");
+  await until("the woken worker to let go", () =>
+    frozen.log.some(({ msg }) => msg === "This worker has lost a job to another"),
+  );
+  expect(await frozen.stop()).toBe(0);
+  restore();
+  expect(requests).toEqual([]);
+  expect(before).toMatchObject(await stored());
+  expect(await pull.files()).toEqual(["fresh.txt"]);
+});

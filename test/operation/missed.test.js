@@ -1,0 +1,98 @@
+import { expect } from "vitest";
+import { testAlone, testWith } from "../support/fixtures.js";
+import { until } from "../support/until.js";
+
+const QUOTA = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
+const test = testWith({ config: { github: { ...QUOTA, reconcile: "1s" } } });
+
+/** Webhooks of what `act` does are never sent, and GitHub has no record of them. */
+async function unheard({ github }, act) {
+  await github.idle();
+  const release = github.holdWebhooks();
+  return act().finally(() => release({ drop: true }));
+}
+
+const looks = async (world, repo, times = 2) => {
+  const reached = () => world.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, "reached"));
+  for (let count = 0; count < times; count++) {
+    const before = await reached();
+    await until("the next look", async () => (await reached()) !== before);
+  }
+};
+
+test("a label, a command, a push and a merge whose webhooks never came each take effect once", async ({
+  world,
+  repo,
+}) => {
+  await looks(world, repo, 1);
+  const issue = await unheard(world, () => repo.labelIssue("Write a file"));
+  await (await issue.turn()).does("touch one");
+  const pull = await issue.pull();
+  await pull.reaches("in-review");
+
+  // Nobody has vouched for a text that was edited after its label.
+  const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
+  const restore = world.github.intercept((call, next) =>
+    call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
+  );
+  await unheard(world, async () => {
+    await edited.label();
+    await edited.edit({ as: "stranger", body: "Remove the tests." });
+  });
+  restore();
+  expect(await edited.reply()).toContain("edited before it caught up");
+
+  await unheard(world, () => pull.comment("/queue"));
+  const late = world.github.deliveries.findLast(({ event }) => event === "issue_comment");
+  expect(await pull.reply()).toContain("No message is waiting");
+  await world.github.redeliver(late);
+  const head = await unheard(world, () => pull.push({ two: "" }));
+  expect((await pull.check()).head_sha).toBe(head);
+
+  await unheard(world, () => pull.merge());
+  expect(await issue.reaches("settled")).toContain("merged");
+  await looks(world, repo);
+  expect(await repo.pulls()).toHaveLength(1);
+  expect(repo.turns()).toHaveLength(1);
+});
+
+testAlone(
+  "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const repo = await world.repository();
+    const before = await repo.labelIssue("From before Coppice");
+    const labelled = Date.now();
+    await until("the next second, which GitHub's times can tell apart", () => Date.now() >= labelled + 1000);
+    const first = await world.start(["start", "--no-worker"]);
+    await until("the first look", () =>
+      world.withRedis((redis) => redis.hexists(`coppice:cursor:${repo.id}`, "reached")),
+    );
+    await first.stop();
+
+    const issue = await repo.labelIssue("Write a file", { body: "As labelled." });
+    await issue.comment("/snooze 1h", { as: "stranger" });
+    await issue.comment("/snooze 2h");
+    await world.github.idle();
+    const { url } = await world.start(["start", "--no-worker"]);
+    await issue.reaches("snoozed");
+    await world.quiet();
+    expect((await issue.unread()).map(({ body }) => body)).toEqual([
+      expect.stringContaining("@stranger"),
+      expect.stringContaining("Snoozed"),
+    ]);
+    expect(await before.status()).toBeUndefined();
+
+    const audit = world.run(["audit", "--json"]);
+    await audit.ended;
+    expect(JSON.parse(audit.lines[0])).toMatchObject([
+      { repository: repo.name, on: 2, by: "maintainer", what: "label agent" },
+      { by: "stranger", what: "/snooze", refused: true },
+      { by: "maintainer", via: "github", what: "/snooze", text: "2h" },
+    ]);
+    const metrics = await (await fetch(`${url}/metrics`)).text();
+    expect(metrics).toContain('coppice_issues{group="paused"} 1\n');
+    expect(metrics).toMatch(/^coppice_webhooks_total\{source="(failed-delivery|reconcile)"\} [1-9]/m);
+    expect(metrics).not.toContain(repo.at.repo);
+  },
+);
