@@ -14,32 +14,51 @@ export interface Attachment {
 
 const UNLOCK = `find "$COMMON" -name '*.lock' -exec rm -rf {} +`;
 
-/** Makes or mends the git directory. `worktree add` wants an empty folder, so it gets one and is then redirected. */
-const LINK = `
+const RECLAIM = `
   chmod u+rwx .
-  ${UNLOCK}
-  git init -q --bare --template= --initial-branch=unused "$COMMON"
-  export GIT_DIR="$COMMON"
-  mkdir -p "$COMMON/info" "$COMMON/hooks"
+  rm -rf .git
+`;
+
+/** A worktree's own folder is written as gitrepository-layout(5) has it, since `worktree add` wants an empty checkout. */
+const LINK = `
+  GIT_DEFAULT_REF_FORMAT=files git init -q --bare --template= --initial-branch=unused "$COMMON"
+  [ -d "$ADMIN" ] && registered=yes || registered=
+  mkdir -p "$COMMON/info" "$COMMON/hooks" "$ADMIN"
   printf '%s\\n' "$OBJECTS" > "$COMMON/objects/info/alternates"
   cat > "$COMMON/info/exclude"
-  git config user.name "$NAME"
-  git config user.email "$EMAIL"
-  git config gc.auto 0
-  git config filter.lfs.process "$LFS_FILTER"
-  git config filter.lfs.required true
-  if [ ! -d "$ADMIN" ]; then
-    git worktree add -q --detach --no-checkout "$COMMON/new/workspace" "$HEAD"
-    rm -rf "$COMMON/new"
+  if [ -z "$registered" ]; then
+    echo ../.. > "$ADMIN/commondir"
+    if [ -n "$REF" ]; then printf 'ref: %s\\n' "$REF"; else echo "$HEAD"; fi > "$ADMIN/HEAD"
   fi
-  unset GIT_DIR
-  rm -rf .git
   printf 'gitdir: %s\\n' "$ADMIN" > .git
   printf '%s/.git\\n' "$WORK" > "$ADMIN/gitdir"
+`;
+
+/** For a git directory that is empty. */
+const MAKE = `
+  ${LINK}
+  printf '%s\\n' "$SETTINGS" >> "$COMMON/config"
+  git update-ref HEAD "$HEAD"
+`;
+
+/** For one that an agent has used. Most leave our settings as they were, at the end of the file, where they prevail. */
+const MEND = `
+  ${UNLOCK}
+  ${LINK}
+  case $(cat "$COMMON/config") in
+    *"$SETTINGS") ;;
+    *)
+      git --git-dir="$COMMON" config user.name "$NAME"
+      git --git-dir="$COMMON" config user.email "$EMAIL"
+      git --git-dir="$COMMON" config gc.auto 0
+      git --git-dir="$COMMON" config filter.lfs.process "$LFS_FILTER"
+      git --git-dir="$COMMON" config filter.lfs.required true
+  esac
   if [ -n "$REF" ]; then git symbolic-ref HEAD "$REF"; fi
   git update-ref HEAD "$HEAD"
 `;
 
+const READ_FILES = `git read-tree --reset "$FILES"`;
 const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 
 /** The refresh spares files that stay the same, whose times build tools go by. */
@@ -51,8 +70,7 @@ const MOVE_FILES = `
 `;
 
 /** Leaves the changes unstaged, but for ignored files: only the index says that those belong to the work. */
-const INDEX = `
-  git read-tree --reset "$FILES"
+const UNSTAGE = `
   if [ "$FILES" != "$HEAD" ]; then
     git ls-files -z --cached --ignored --exclude-standard > "$ADMIN/forced"
     git read-tree --reset "$HEAD"
@@ -66,8 +84,20 @@ export function excludeFile({ furnished }: Site, leftovers: string[]): Buffer {
   return Buffer.from([...leftovers, ...included].map((pattern) => `${pattern}\n`).join(""), "latin1");
 }
 
+const quoted = (value: string) => `"${value.replaceAll(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+
+/** The same as MEND sets, as the text of a config file. */
+function settings(site: Site, { name, email }: Author): string {
+  return [
+    `[user]\n\tname = ${quoted(name)}\n\temail = ${quoted(email)}`,
+    "[gc]\n\tauto = 0",
+    `[filter "lfs"]\n\tprocess = ${quoted(site.paths.LFS_FILTER)}\n\trequired = true`,
+  ].join("\n");
+}
+
+/** `steps` leave the index at the work's files. */
 async function attach(site: Site, to: Attachment, steps: string[], env = {}): Promise<void> {
-  await site.script([LINK, ...steps, INDEX].join("\n"), {
+  await site.script([...steps, UNSTAGE].join("\n"), {
     input: excludeFile(site, to.leftovers),
     env: {
       HEAD: objectId(to.work.head),
@@ -75,6 +105,7 @@ async function attach(site: Site, to: Attachment, steps: string[], env = {}): Pr
       REF: to.ref ?? "",
       NAME: to.author.name,
       EMAIL: to.author.email,
+      SETTINGS: settings(site, to.author),
       ...env,
     },
   });
@@ -82,22 +113,22 @@ async function attach(site: Site, to: Attachment, steps: string[], env = {}): Pr
 
 export async function build(site: Site, to: Attachment): Promise<void> {
   await site.make();
-  await attach(site, to, [WRITE_FILES]);
+  await attach(site, to, [MAKE, WRITE_FILES]);
 }
 
 /** Replaces the files by those of other work, and keeps the ignored ones. */
 export async function move(site: Site, from: Work, to: Attachment): Promise<void> {
   await site.emptyGitDirectory();
-  await attach(site, to, [MOVE_FILES], { OLD_FILES: objectId(from.files) });
+  await attach(site, to, [RECLAIM, MAKE, MOVE_FILES], { OLD_FILES: objectId(from.files) });
 }
 
 /** Puts the branch at `to.work.head` and touches no file. A sound git directory keeps its stashes and branches. */
 export async function align(site: Site, to: Attachment, { sound }: { sound: boolean }): Promise<void> {
   const afresh = async () => {
     await site.emptyGitDirectory();
-    await attach(site, to, []);
+    await attach(site, to, [RECLAIM, MAKE, READ_FILES]);
   };
-  await (sound ? attach(site, to, []).catch(afresh) : afresh());
+  await (sound ? attach(site, to, [RECLAIM, MEND, READ_FILES]).catch(afresh) : afresh());
 }
 
 /** Removes the locks of a git that was killed. */

@@ -1,6 +1,10 @@
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir, readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import type { Site } from "./site.ts";
+
+/** A tar file with no entries is a block of zeros. */
+const EMPTY = gzipSync(Buffer.alloc(10_240));
 
 export function conversationFolder(site: Site): string {
   return join(site.folder, "conversation");
@@ -11,7 +15,10 @@ function mounted(site: Site, source: string, writable: boolean) {
   return { mounts: [mount], env: { FOLDER: site.grounds.sandbox.pathOf(mount) } };
 }
 
-export function packConversation(site: Site): Promise<Buffer> {
+export async function packConversation(site: Site): Promise<Buffer> {
+  // The folder is the host's own and no process can replace it, so its list of names is safe to read.
+  const names = await readdir(conversationFolder(site)).catch(() => undefined);
+  if (names?.length === 0) return Buffer.from(EMPTY);
   return site.script(`tar -c -z -f - -C "$FOLDER" .`, mounted(site, conversationFolder(site), false));
 }
 
@@ -21,10 +28,11 @@ export function unpackConversation(site: Site, archive: Buffer): Promise<void> {
   return scratch.use(async (folder) => {
     const unpacked = join(folder, "conversation");
     await mkdir(unpacked);
-    await site.script(`tar -x -z -f - --no-same-owner -C "$FOLDER"; chmod u+rwx "$FOLDER"`, {
-      ...mounted(site, unpacked, true),
-      input: archive,
-    });
+    if (!archive.equals(EMPTY))
+      await site.script(`tar -x -z -f - --no-same-owner -C "$FOLDER"; chmod u+rwx "$FOLDER"`, {
+        ...mounted(site, unpacked, true),
+        input: archive,
+      });
     await scratch.discard(conversationFolder(site));
     await rename(unpacked, conversationFolder(site));
   });
