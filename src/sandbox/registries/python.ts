@@ -3,14 +3,24 @@ import { entriesOf, under } from "../../config/toml.ts";
 import type { Environment } from "../contract.ts";
 import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./asking.ts";
 
-/** pip prints no default, and takes the files of its default index from a second host. */
+/**
+ * pip prints no default, and takes the files of its default index from a second host. Its commands take twice as long
+ * to load as its settings, so these are ranked here as `pip install` ranks them.
+ */
 const ASK_PIP = `
-from pip._internal.commands import create_command
+from pip._internal.configuration import Configuration
 from pip._internal.models.index import PyPI
-options = create_command("install").parse_args([])[0]
-print(options.index_url, *options.extra_index_urls)
+config = Configuration(isolated=False)
+config.load()
+values = {}
+for key, value in config.items():
+    values.update(value if isinstance(value, dict) else {key: value})
+def setting(*names):
+    found = (values.get(section + "." + name) for section in (":env:", "install", "global") for name in names)
+    return next(filter(None, found), "").split()
+print(*(setting("index-url", "pypi-url") or [PyPI.simple_url]), *setting("extra-index-url"))
 print(PyPI.simple_url, "https://" + PyPI.file_storage_domain)
-print(*options.trusted_hosts)
+print(*setting("trusted-host"))
 `;
 
 const words = (text = "") => text.split(/\s+/);
