@@ -1,3 +1,4 @@
+import { DOORMAN } from "./doorman.ts";
 import { NODE } from "./environment.ts";
 
 export interface BridgePlan {
@@ -12,13 +13,27 @@ export interface Invocation {
   env: Record<string, string>;
 }
 
-/** Puts the bridge in front of a command, if there is anything to bridge. */
-export function bridged({ command, env }: Invocation, plan: BridgePlan): Invocation {
+/** Puts the bridge in front of a command, if there is anything to bridge. With `perl`, it starts only when it is needed. */
+export function bridged({ command, env }: Invocation, plan: BridgePlan, perl?: string): Invocation {
   if (plan.sockets.length === 0) return { command, env };
+  const source = `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`;
+  // The command's variables travel as data, so that NODE_OPTIONS, PERL5OPT and the like leave the bridge alone.
+  if (perl === undefined) {
+    return {
+      command: [NODE, "-e", source, "--", ...command],
+      env: { COPPICE_BRIDGE: JSON.stringify({ ...plan, env }) },
+    };
+  }
+  const ports = [
+    ...(plan.mirrored?.addresses ?? []).map(({ port }) => `${port}:0:`),
+    ...plan.sockets.map(({ port, variables }) => `${port}:1:${variables.join(",")}`),
+  ];
   return {
-    command: [NODE, "-e", `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`, "--", ...command],
-    // The command's variables travel as data, so that NODE_OPTIONS and the like leave the bridge alone.
-    env: { COPPICE_BRIDGE: JSON.stringify({ ...plan, env }) },
+    command: [perl, "-e", DOORMAN, "--", NODE, source, ports.join(" "), ...command],
+    env: {
+      COPPICE_BRIDGE: JSON.stringify({ ...plan, env: {} }),
+      ...Object.fromEntries(Object.entries(env).map(([name, value]) => [`COPPICE_BRIDGE_${name}`, value])),
+    },
   };
 }
 
@@ -27,6 +42,8 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
   const net = process.getBuiltinModule("node:net");
   type Socket = InstanceType<typeof net.Socket>;
   const [program = "", ...args] = process.argv.slice(1);
+  // The descriptors of the ports, in the order of the plan, if the doorman has opened them and started the command.
+  const doors = process.env.COPPICE_DOORS?.split(" ");
   // Agents end their dev servers with `pkill node`.
   process.title = "coppice-bridge";
 
@@ -36,9 +53,11 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
   }
   function listen(port: number, accept: (near: Socket) => void): Promise<number | undefined> {
     return new Promise((resolve) => {
+      const door = doors?.shift();
+      if (door === "none") return resolve(undefined);
       const server = net.createServer({ allowHalfOpen: true }, accept);
       server.on("error", () => resolve(undefined));
-      server.listen(port, "127.0.0.1", () => {
+      server.listen(door === undefined ? { port, host: "127.0.0.1" } : { fd: Number(door) }, () => {
         const address = server.address();
         resolve(typeof address === "object" ? address?.port : undefined);
       });
@@ -67,6 +86,7 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
     if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
     for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
   }
+  if (doors) return;
 
   const { signals } = process.getBuiltinModule("node:os").constants;
   process

@@ -16,6 +16,7 @@ import {
   type Tree,
 } from "./confinement.ts";
 import type { Environment, Launch, Mount, SandboxSettings } from "./contract.ts";
+import { findPerl } from "./doorman.ts";
 import { ownVariables, searchPath } from "./environment.ts";
 import {
   contains,
@@ -48,6 +49,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
   const path = folders.filter((folder) => isShown(folder) || withTools.has(folder));
   const barePath = folders.filter(isShared);
+  const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
   const openNetwork = networkOpener(settings.allow, host);
 
   async function locate({ command, mountProgram }: Launch): Promise<{ command: string[]; needs: string[] }> {
@@ -103,6 +105,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
         },
       },
       { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] },
+      perl,
     );
     const links = [...tools.links]
       .filter(([link]) => fits(link) && !mounts.some(({ target }) => contains(target, link)))

@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -66,6 +67,25 @@ test("a large download arrives whole at a slow reader, though the host hangs up 
     console.log(bytes);`;
   const sandbox = await sandboxWith({ allow: [hostOf(site)] });
   expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("5000000\n");
+});
+
+test.each([
+  ["Perl", [], "0\n"],
+  ["no Perl", ["/usr/bin/perl"], "1\n"],
+])("with %s, the bridge runs when it must and leaves a command its own", async (_case, hidden, atFirst) => {
+  const [far, near] = [await serve(undefined, ELSEWHERE), await serve()];
+  const sandbox = await sandboxWith({ allow: [hostOf(far), hostOf(near)], hidden });
+  const nodes = `for p in /proc/[0-9]*; do readlink $p/exe; done | grep -c -x -F '${realpathSync(process.execPath)}'`;
+  const env = { PERL5OPT: "-Mmissing", NODE_OPTIONS: "--missing", LINES_OF: "a\nb=c" };
+  const script = `${nodes}; echo "$PERL5OPT $NODE_OPTIONS $LINES_OF"; env | grep COPPICE_; ls /proc/self/fd; exit 3`;
+  const { stdout: descriptors } = await sandbox.run(shell("ls /proc/self/fd"));
+  expect(await sandbox.run(shell(script, { network: true, env }))).toMatchObject({
+    stdout: `${atFirst}-Mmissing --missing a\nb=c\n${descriptors}`,
+    ending: { kind: "exit", code: 3 },
+  });
+  expect((await sandbox.run(askFor(far.url))).stdout).toBe("200 hello\nhello\n");
+  const direct = node(`console.log(await (await fetch("${near.url}")).text())`, { network: true });
+  expect((await sandbox.run(direct)).stdout).toBe("hello\n");
 });
 
 test("without `network`, even a listed host is out of reach", async () => {

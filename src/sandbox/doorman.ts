@@ -1,0 +1,55 @@
+import { existsSync, realpathSync } from "node:fs";
+
+const PERL = "/usr/bin/perl";
+
+/** Perl is there wherever Debian's git is, and starts some twenty times faster than Node. */
+export function findPerl(isVisible: (path: string) => boolean): string | undefined {
+  return existsSync(PERL) && isVisible(PERL) && isVisible(realpathSync(PERL)) ? PERL : undefined;
+}
+
+/**
+ * Opens the bridge's ports and becomes the command. A process that it leaves behind starts the bridge at the first
+ * connection, so a command that makes none, like most checks, costs no Node. It loads no module, since some systems
+ * package each apart; the numbers are Linux's AF_INET and SOCK_STREAM.
+ *
+ * Its arguments are Node, the bridge's source, the ports, and the command. A port is `NUMBER:NEEDED:VARIABLE,...`.
+ */
+export const DOORMAN = String.raw`
+  my ($node, $bridge, $ports, @command) = @ARGV;
+  my %env = map { /^COPPICE_BRIDGE_(.+)/s ? ($1, $ENV{$_}) : () } keys %ENV;
+  my ($watched, @doors, @descriptors) = ("");
+  $^F = 1023;
+  for (split " ", $ports) {
+    my ($port, $needed, $variables) = split /:/;
+    my $door;
+    if (socket($door, 2, 1, 0) && bind($door, pack("S n C4 x8", 2, $port, 127, 0, 0, 1)) && listen($door, 511)) {
+      $port = unpack("x2 n", getsockname($door));
+      $env{$_} = "http://127.0.0.1:$port" for split /,/, $variables;
+      vec($watched, fileno($door), 1) = 1;
+      push @doors, $door;
+      push @descriptors, fileno($door);
+    } else {
+      die "The sandbox's bridge could not listen on loopback.\n" if $needed;
+      push @descriptors, "none";
+    }
+  }
+  # Twice, so that the command has no child that it did not start.
+  my $child = fork() // die "The sandbox's bridge could not start: $!\n";
+  if ($child == 0) {
+    exit 0 if fork() // exit 1;
+    $0 = "coppice-bridge";
+    setpgrp(0, 0);
+    open(STDIN, "<", "/dev/null");
+    open(STDOUT, ">", "/dev/null");
+    1 until select(my $ready = $watched, undef, undef, undef) > 0;
+    $ENV{COPPICE_DOORS} = "@descriptors";
+    exec { $node } "coppice-bridge", "-e", $bridge;
+    die "The sandbox's bridge could not start: $!\n";
+  }
+  waitpid($child, 0);
+  die "The sandbox's bridge could not start.\n" if $?;
+  close $_ for @doors;
+  %ENV = %env;
+  exec { $command[0] } @command;
+  die "Could not start $command[0]: $!\n";
+`;
