@@ -4,12 +4,15 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
+const encode = (fields) => `${fields.map((field) => Buffer.from(String(field)).toString("hex")).join(" ")}\n`;
+const decode = (line) => line.split(" ").map((field) => Buffer.from(field, "hex").toString());
+
 /** One run of an agent, as the test plays it. */
 function turnOf(socket, lines, opening) {
-  const order = async (message) => {
-    socket.write(`${JSON.stringify(message)}\n`);
+  const order = async (...fields) => {
+    socket.write(encode(fields));
     const { value } = await lines.next();
-    return value && JSON.parse(value);
+    return value === undefined ? undefined : decode(value);
   };
   const turn = {
     ...opening,
@@ -19,16 +22,19 @@ function turnOf(socket, lines, opening) {
     /** Resolves when the agent's process is gone. */
     ended: new Promise((resolve) => socket.on("close", resolve)).then(() => void (turn.running = false)),
     /** Runs a shell command as the agent, and gives `{status, stdout, stderr}`. */
-    attempt: (sh) => order({ sh }),
+    async attempt(command) {
+      const reply = await order("sh", command);
+      return reply && { status: Number(reply[0]), stdout: reply[1], stderr: reply[2] };
+    },
     async sh(command) {
       const result = await turn.attempt(command);
       if (result?.status !== 0)
         throw new Error(`The agent could not run ${command}: ${JSON.stringify(result)}`);
       return result.stdout.trim();
     },
-    print: (text) => order({ print: `${text}\n` }),
+    print: (text) => order("print", `${text}\n`),
     async finish(summary = "Done.", exit = 0) {
-      socket.write(`${JSON.stringify({ print: summary, exit })}\n`);
+      socket.write(encode(["finish", summary, exit]));
       await turn.ended;
     },
     /** Runs a command, then ends the turn well. */
@@ -43,8 +49,8 @@ function turnOf(socket, lines, opening) {
 /** Agents that run in the real sandbox, and that a test plays through a socket in a mounted folder. */
 export async function startPuppets(folder) {
   await mkdir(folder);
-  const [script, path] = [join(folder, "agent.mjs"), join(folder, "agent.sock")];
-  await copyFile(new URL("puppet-agent.mjs", import.meta.url), script);
+  const [script, path] = [join(folder, "agent.pl"), join(folder, "agent.sock")];
+  await copyFile(new URL("puppet-agent.pl", import.meta.url), script);
   const turns = [];
   const sockets = new Set();
   const server = createServer(async (socket) => {
@@ -54,7 +60,8 @@ export async function startPuppets(folder) {
       [Symbol.asyncIterator]();
     const { value } = await lines.next();
     if (!value) return;
-    const turn = turnOf(socket, lines, JSON.parse(value));
+    const [prompt, harness, model] = decode(value);
+    const turn = turnOf(socket, lines, { prompt, harness, model });
     turns.push(turn);
     turn.alongside = turns.filter(({ running }) => running).length;
   });
@@ -64,7 +71,7 @@ export async function startPuppets(folder) {
     turns,
     harness: (name) => ({
       type: "command",
-      command: [process.execPath, script, path, name],
+      command: ["perl", script, path, name],
       mounts: [folder],
     }),
     close() {

@@ -8,6 +8,12 @@ import { issueOf, pullOf } from "./conversation.js";
 import { until } from "./until.js";
 
 const EMPTY = 409;
+/** One shell for all four, since it starts a program at a fraction of what this large process pays. */
+const COMMIT_AND_PUSH = `
+  git add --all
+  git commit --quiet --allow-empty --message "$1"
+  git push --quiet origin "HEAD:refs/heads/$2"
+  git rev-parse HEAD`;
 let made = 0;
 
 /**
@@ -29,10 +35,11 @@ export async function createRepository(
 
   const pushed = new Set();
 
-  async function git(...args) {
+  async function run(program, args) {
     const env = { PATH, HOME: clone, GIT_CONFIG_NOSYSTEM: "1" };
-    return (await promisify(execFile)("git", args, { cwd: clone, env })).stdout.trim();
+    return (await promisify(execFile)(program, args, { cwd: clone, env })).stdout.trim();
   }
+  const git = (...args) => run("git", args);
 
   const repo = {
     world,
@@ -56,10 +63,7 @@ export async function createRepository(
         await mkdir(dirname(join(clone, path)), { recursive: true });
         await (text === null ? rm(join(clone, path)) : writeFile(join(clone, path), text));
       }
-      await git("add", "--all");
-      await git("commit", "--allow-empty", "--message", message);
-      await git("push", "origin", `HEAD:refs/heads/${to}`);
-      const commit = await git("rev-parse", "HEAD");
+      const commit = await run("sh", ["-ec", COMMIT_AND_PUSH, "sh", message, to]);
       pushed.add(commit);
       return commit;
     },
