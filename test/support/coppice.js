@@ -5,15 +5,15 @@ import { fileURLToPath } from "node:url";
 
 const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
-/** These processes end before V8's optimising compiler has earned back what it costs. */
-const SHORT_LIVED = "--no-opt";
+/** These processes end before V8's optimising compiler, its helper threads and a small young heap would pay off. */
+const SHORT_LIVED = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"];
 
 /** Node and the system's programs, and nothing else of the machine's. */
 export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
 
 /** Runs the built command with only the given variables. */
 export function runCoppice(args, { env, cwd }) {
-  const child = spawn(process.execPath, [SHORT_LIVED, MAIN, ...args], {
+  const child = spawn(process.execPath, [...SHORT_LIVED, MAIN, ...args], {
     cwd,
     env: { PATH, ...env },
     stdio: ["ignore", "pipe", "pipe"],

@@ -63,7 +63,12 @@ describe("over HTTP", () => {
   });
 
   test("20 fetches of one ref at once ask the remote once", async ({ project }) => {
-    const base = await project.commit({ a: "1" });
+    await project.commit({ a: "1" });
+    // A commit that the mirror has not seen, so that git is asked whatever this machine's variables are.
+    const base = shell(
+      project.origin,
+      "git update-ref refs/heads/trunk $(git commit-tree -p trunk -m New trunk^{tree}); git rev-parse trunk",
+    );
     const { url, requests } = await serve(project);
     const remote = { url, token: async () => TOKEN };
     const fetches = Array.from({ length: 20 }, () => project.mirror.fetch(remote, "refs/heads/trunk"));
