@@ -12,5 +12,11 @@ export default defineConfig({
     maxWorkers: 4,
     // Files in one worker share a running Coppice and GitHub's OpenAPI description, which are slow to load.
     isolate: false,
+    // The cores are all busy, so V8's helper threads only cost. Node 20 also optimises code that is barely warm.
+    execArgv: [
+      "--single-threaded-gc",
+      "--min-semi-space-size=16",
+      ...(process.version.startsWith("v20.") ? ["--interrupt-budget=2000000"] : []),
+    ],
   },
 });
