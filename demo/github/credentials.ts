@@ -1,6 +1,15 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
-import type { App, Caller, Grant, Site, User } from "./model.ts";
+import { suspension } from "./access.ts";
+import {
+  permissionsOf,
+  type App,
+  type Caller,
+  type Grant,
+  type Permissions,
+  type Site,
+  type User,
+} from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
 const hour = 3_600_000;
@@ -15,6 +24,20 @@ export function issueUserToken(site: Site, user: User) {
   const token = `ghp_${randomBytes(18).toString("hex")}`;
   site.tokens.set(token, { user });
   return token;
+}
+
+/** What an App gets when a person signs in to it. */
+export function issueSignInTokens(site: Site, user: User) {
+  const token = `ghu_${randomBytes(18).toString("hex")}`;
+  site.tokens.set(token, { user, through: { app: site.app, expiresAt: Date.now() + 8 * hour } });
+  return {
+    access_token: token,
+    expires_in: 8 * 3600,
+    refresh_token: site.flows.refreshTokens.issue(user, "ghr_"),
+    refresh_token_expires_in: 184 * 24 * 3600,
+    scope: "",
+    token_type: "bearer",
+  };
 }
 
 export function issueInstallationToken(site: Site, terms: Omit<Grant, "expiresAt">) {
@@ -32,8 +55,21 @@ export function identify(site: Site, header: string | null): Caller | Refusal | 
   if (/^bearer$/i.test(scheme) && value.split(".").length === 3) return identifyApp(site, value);
   const tokens = /^basic$/i.test(scheme) ? Buffer.from(value, "base64").toString().split(":") : [value];
   const caller = tokens.map((token) => site.tokens.get(token)).findLast(Boolean);
-  const expired = caller?.grant && caller.grant.expiresAt <= Date.now();
-  return !caller || caller.user.deleted || expired ? new Refusal(401, "Bad credentials") : caller;
+  const expired = ((caller?.grant ?? caller?.through)?.expiresAt ?? Infinity) <= Date.now();
+  if (!caller || caller.user.deleted || expired) return new Refusal(401, "Bad credentials");
+  const { grant } = caller;
+  if (grant?.installation.suspended) return suspension();
+  return grant ? { ...caller, grant: { ...grant, permissions: stillHeld(grant) } } : caller;
+}
+
+/** A token loses at once what its installation loses, and never gains. */
+function stillHeld({ installation, permissions }: Grant) {
+  const held: Permissions = {};
+  for (const [scope, level] of Object.entries(permissionsOf(installation))) {
+    const minted = permissions[scope];
+    if (minted) held[scope] = level === "read" ? level : minted;
+  }
+  return held;
 }
 
 const jwtHeader = z.object({ alg: z.literal("RS256") });
@@ -48,7 +84,8 @@ function identifyApp(site: Site, jwt: string) {
     return new Refusal(401, "A JSON web token could not be decoded");
   }
   const now = Date.now() / 1000;
-  if (data.iss !== String(site.app.id)) return new Refusal(401, "'Issuer' claim ('iss') names no App");
+  if (!site.registered || data.iss !== String(site.app.id))
+    return new Refusal(401, "'Issuer' claim ('iss') names no App");
   if (data.iat > now) return new Refusal(401, "'Issued at' claim ('iat') is in the future");
   if (data.exp <= now) return new Refusal(401, "'Expiration time' claim ('exp') is in the past");
   if (data.exp > now + 600)

@@ -35,10 +35,13 @@ export const titleText = filled(256);
 export const bodyText = text(65_536);
 export const commentText = filled(65_536);
 
+const positive = (c: Call, name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
+
+export const pageSize = (c: Call) => Math.min(positive(c, "per_page") || 30, 100);
+
 export function page<T>(c: Call, items: T[]) {
-  const positive = (name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
-  const size = Math.min(positive("per_page") || 30, 100);
-  const current = positive("page") || 1;
+  const size = pageSize(c);
+  const current = positive(c, "page") || 1;
   const last = Math.ceil(items.length / size);
   const targets = {
     ...(current > 1 && { prev: current - 1, first: 1 }),
@@ -60,6 +63,7 @@ export function listed<T extends Issue>(c: Call, issues: T[]) {
     (issue) => state === "all" || state === (issue.closed ? "closed" : "open"),
   );
   if (sort === "updated") chosen.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
+  if (sort === "comments") chosen.sort((a, b) => a.comments.length - b.comments.length);
   return direction === "asc" ? chosen : chosen.reverse();
 }
 

@@ -1,17 +1,15 @@
-import { Hono } from "hono";
+import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { covers, includes, notForApps, signedIn } from "../access.ts";
+import { asApp, covers, includes, installationFor, notForApps, signedIn, suspension } from "../access.ts";
+import { suspend, uninstall, unsuspend } from "../acts/installations.ts";
 import { createRepo } from "../acts/repos.ts";
-import { installationOn, issueInstallationToken } from "../credentials.ts";
-import { findRepo, findUser, sameName, timestamp, type Caller } from "../model.ts";
+import { issueInstallationToken } from "../credentials.ts";
+import { findRepo, findUser, permissionsOf, sameName, timestamp, type Caller, type User } from "../model.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, filled, page, withId, type Api } from "../request.ts";
 import { appView, installationView, profileView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";
-
-const asApp = (caller: Caller | undefined) =>
-  found(caller?.app, "A JSON web token could not be decoded", 401);
 
 function asPerson(anyone: Caller | undefined) {
   const { user, grant } = signedIn(anyone);
@@ -44,19 +42,38 @@ accounts.get("/app/installations", (c) =>
   c.json(page(c, installationsOf(c.env)).map((each) => installationView(c.env.site, each))),
 );
 
+accounts.get("/app/installations/:id", (c) =>
+  c.json(installationView(c.env.site, withId(c, installationsOf(c.env)))),
+);
+
+accounts.delete("/app/installations/:id", (c) => {
+  const installation = withId(c, installationsOf(c.env));
+  uninstall(c.env.site, installation, installation.app.bot);
+  return c.body(null, 204);
+});
+
+accounts.on(["PUT", "DELETE"], "/app/installations/:id/suspended", (c) => {
+  const installation = withId(c, installationsOf(c.env));
+  const { bot } = installation.app;
+  if (c.req.method === "PUT") suspend(c.env.site, installation, bot);
+  else if ((installation.suspended?.by ?? bot) === bot) unsuspend(c.env.site, installation, bot);
+  else throw new Refusal(403, "Only the account that suspended this installation can lift that.");
+  return c.body(null, 204);
+});
+
 accounts.get("/repos/:owner/:name/installation", (c) => {
   const { site, caller } = c.env;
-  const app = asApp(caller);
+  asApp(caller);
   const repo = found(findRepo(site, `${c.req.param("owner")}/${c.req.param("name")}`));
-  if (repo.parent) throw new Refusal(404, "Not Found");
-  return c.json(installationView(site, installationOn(site, app, repo.owner)));
+  return c.json(installationView(site, found(installationFor(repo))));
 });
 
 accounts.post("/app/installations/:id/access_tokens", (c) => {
   const { site } = c.env;
   const installation = withId(c, installationsOf(c.env));
+  if (installation.suspended) throw suspension();
   const request = bodyOf(c, tokenRequest);
-  const held = installation.app.permissions;
+  const held = permissionsOf(installation);
   const wanted = Object.entries(request.permissions);
   if (wanted.some(([scope, level]) => !includes(held[scope], level))) {
     throw new Refusal(422, "The permissions requested are not granted to this installation.");
@@ -90,9 +107,9 @@ accounts.get("/users/:login", (c) =>
   c.json(profileView(c.env.site, found(findUser(c.env.site, c.req.param("login"))))),
 );
 
-accounts.post("/user/repos", (c) => {
+function createFor(c: Context<Api>, owner: User) {
   const { site, caller } = c.env;
-  const owner = asPerson(caller);
+  if (caller?.through) throw notForApps();
   const request = bodyOf(c, newRepo);
   const allows = allowedAfter(bodyOf(c, mergeMethods));
   const repo = createRepo(site, owner, request);
@@ -101,4 +118,14 @@ accounts.post("/user/repos", (c) => {
   const triager = findUser(site, "triager");
   if (triager && triager !== owner) repo.collaborators.set(triager, "triage");
   return c.json(repoView(repo), 201);
+}
+
+accounts.post("/user/repos", (c) => createFor(c, asPerson(c.env.caller)));
+
+accounts.post("/orgs/:org/repos", (c) => {
+  const user = asPerson(c.env.caller);
+  const organization = found(findUser(c.env.site, c.req.param("org")));
+  if (found(organization.admin) !== user)
+    throw new Refusal(403, "You need admin access to the organization.");
+  return createFor(c, organization);
 });
