@@ -18,7 +18,7 @@ const AGENT = String.raw`
 `;
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
 const IN_FLIGHT = 12;
-const PATIENCE = 5 * 60_000;
+const PATIENCE = 3 * 60_000;
 
 function randomFrom(seed) {
   let drawn = 0;
@@ -83,7 +83,7 @@ async function seeThrough(repo, index, inTurn) {
     );
     if (!end.body.includes("Landed")) throw new Error(end.body);
   });
-  await shows(/: settled\. Its pull request was merged/);
+  await shows(/: settled\.\*\* Its pull request was merged/);
   return story;
 }
 
