@@ -39,11 +39,7 @@ export async function performEffect(services: Services, task: Task, workshop?: W
   if (parked) return parked.performed;
   if (isForSchedules(effect)) return performForSchedules(services, task, effect);
   const lightly = (work: () => Promise<unknown>) =>
-    attempt(
-      task,
-      { tries: triesOf(task), services, giveUp: async () => {} },
-      async () => void (await work()),
-    );
+    attempt(task, { tries: triesOf(task), services, giveUp: async () => {} }, () => work().then(() => {}));
   if (effect.type === "census") return lightly(() => takeCensus(services, task));
   if (effect.type === "round") return lightly(() => round(services, task, effect));
   if (effect.type === "labels") return lightly(() => labels(new Errand(services, task, effect.installation)));

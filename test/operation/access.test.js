@@ -33,7 +33,7 @@ test("a repository that is archived, suspended, uninstalled or taken away stops 
   ];
   for (const [reason, lose, regain] of losses) {
     const turn = await issue.turn();
-    await turn.sh(`touch '${reason}'`);
+    await turn.sh(`touch '${String(reason)}'`);
     await lose();
     await turn.ended;
     await needsYou(repo, reason);

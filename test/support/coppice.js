@@ -11,9 +11,9 @@ const SHORT_LIVED = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"
 /** Node and the system's programs, and nothing else of the machine's. */
 export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
 
-/** Runs the built command with only the given variables. */
-export function runCoppice(args, { env, cwd }) {
-  const child = spawn(process.execPath, [...SHORT_LIVED, MAIN, ...args], {
+/** Runs the built command with only the given variables. `flags` are for Node. */
+export function runCoppice(args, { env, cwd, flags = SHORT_LIVED }) {
+  const child = spawn(process.execPath, [...flags, MAIN, ...args], {
     cwd,
     env: { PATH, ...env },
     stdio: ["ignore", "pipe", "pipe"],

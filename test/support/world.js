@@ -14,9 +14,15 @@ import { until } from "./until.js";
 /**
  * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
  * `second` are played by the test. `config` adds to server.yml, `puppets.first` to that entry, and `env` to
- * the environment. `github` has options of the local GitHub.
+ * the environment. `github` has options of the local GitHub, and `flags` are Node's.
  */
-export async function createWorld({ config = {}, env = {}, puppets: entries = {}, github: site } = {}) {
+export async function createWorld({
+  config = {},
+  env = {},
+  puppets: entries = {},
+  github: site,
+  flags,
+} = {}) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const home = join(folder, "home");
   await mkdir(home);
@@ -91,7 +97,7 @@ export async function createWorld({ config = {}, env = {}, puppets: entries = {}
 
     /** Runs any command, and does not wait for it. A variable that is `undefined` is left out. */
     run(args, variables = {}) {
-      const running = runCoppice(args, { env: { ...world.env, ...variables }, cwd: folder });
+      const running = runCoppice(args, { env: { ...world.env, ...variables }, cwd: folder, flags });
       processes.push(running);
       return running;
     },

@@ -21,7 +21,7 @@ export async function startRelay() {
     url: `http://127.0.0.1:${server.address().port}/channel`,
     listeners,
     send,
-    close() {
+    close: () => {
       server.close();
       server.closeAllConnections();
     },
