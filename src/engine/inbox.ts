@@ -11,12 +11,13 @@ export type Delivery = z.output<typeof deliverySchema>;
 
 const add = script(`
 if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
-redis.call('RPUSH', P .. 'inbox:' .. a.lane, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
+local length = redis.call('RPUSH', P .. 'inbox:' .. a.lane, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
 if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'memo:' .. a.heard.memo) or 0) then
   redis.call('SET', P .. 'memo:' .. a.heard.memo, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
 end
-${PLAN}
-return 1
+-- A lane that holds more has its effect already.
+if length == 1 then ${PLAN} end
+return length
 `);
 
 const remove = script(`
@@ -41,10 +42,10 @@ export class Inbox {
   ): Promise<boolean> {
     const effects = [entryOf(lane, { effect: { type: "deliveries" } })];
     const args = { id: encodeURIComponent(delivery.id), lane: nameOf(lane), at, heard, effects };
-    const isNew = (await add(this.redis, args, JSON.stringify(delivery))) === 1;
+    const length = await add(this.redis, args, JSON.stringify(delivery));
     // The sweeper makes up for a wake-up that is lost, so the acknowledgement does not wait for it.
-    if (isNew) void this.wake(wakeUpsOf(effects));
-    return isNew;
+    if (length === 1) void this.wake(wakeUpsOf(effects));
+    return length !== 0;
   }
 
   async first(lane: IssueKey): Promise<Delivery | undefined> {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { Redis, type RedisOptions } from "ioredis";
 
 export const PREFIX = "coppice:";
@@ -27,8 +28,15 @@ local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 /** A Lua script, which runs atomically. It sees its arguments as `a`, and long texts as ARGV[2] on. */
 export function script(source: string) {
-  return (redis: Redis, args: object, ...texts: string[]) =>
-    redis.eval(PRELUDE + source, 0, JSON.stringify(args), ...texts);
+  const whole = PRELUDE + source;
+  const digest = createHash("sha1").update(whole).digest("hex");
+  return (redis: Redis, args: object, ...texts: string[]) => {
+    const json = JSON.stringify(args);
+    return redis.evalsha(digest, 0, json, ...texts).catch((error: unknown) => {
+      if (!(error instanceof Error && error.message.startsWith("NOSCRIPT"))) throw error;
+      return redis.eval(whole, 0, json, ...texts);
+    });
+  };
 }
 
 export async function timeOf(redis: Redis): Promise<number> {

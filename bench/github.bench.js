@@ -1,0 +1,50 @@
+import { test } from "vitest";
+import { until } from "../test/support/until.js";
+import { report } from "./figures.js";
+import { benchWorld } from "./load.js";
+
+const isWrite = ({ method, path, requestBody }) =>
+  method !== "GET" && !path.endsWith("/access_tokens") && !/^\s*query/.test(requestBody?.query ?? "");
+
+/** A progress edit leaves the states and the verdicts in a status comment as they were. */
+function withoutProgress(exchanges) {
+  const shown = new Map();
+  return exchanges.filter(({ method, requestBody, responseBody }) => {
+    if (!requestBody?.body?.startsWith("<!-- coppice:status")) return true;
+    const gist = requestBody.body.match(/\*\*Thread .*?\*\*|\| Together \|.*|Checks (passed|failed)/g).join();
+    const isProgress = method === "PATCH" && shown.get(responseBody.id) === gist;
+    shown.set(responseBody.id, gist);
+    return !isProgress;
+  });
+}
+
+test("github", async () => {
+  const world = await benchWorld({ github: {} });
+  await world.start();
+  const repo = await world.repository({ config: "verify: test ! -e broken\n" });
+  const rest = () =>
+    until(
+      "all to be done",
+      async () =>
+        (await world.quiet()) && world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0),
+    );
+  await rest();
+  world.github.exchanges.length = 0;
+
+  const issue = await repo.labelIssue("Add a greeting");
+  const turn = await issue.turn();
+  await issue.reaches("working");
+  await turn.does("echo hello > greeting.txt");
+  const pull = await issue.pull();
+  await pull.reaches("in-review");
+  await rest();
+  await pull.merge();
+  await issue.reaches("settled");
+  await rest();
+
+  const all = withoutProgress(world.github.exchanges.filter(({ actor }) => actor === "coppice[bot]"));
+  if (process.env.VERBOSE) for (const { method, path } of all) console.log(method, path);
+  const writes = all.filter(isWrite).length;
+  report("github, writes", { ours: writes, target: "at most 12", met: writes <= 12 });
+  report("github, in all", { ours: all.length, target: "at most 35", met: all.length <= 35 });
+});

@@ -1,0 +1,102 @@
+import { pino } from "pino";
+import { expect, test } from "vitest";
+import { decide } from "../src/commands/decide.ts";
+import { Engine } from "../src/engine/engine.ts";
+import { median, report, round, time, timed } from "./figures.js";
+import { benchWorld } from "./load.js";
+
+const SIZES = [
+  { settled: 100, open: 10 },
+  { settled: 10_000, open: 1000 },
+];
+const TIMES = { command: 30, page: 200 };
+const HOLDS = [
+  undefined,
+  { state: "needs-you", since: 0, reason: "The agent made no change, so nothing was pushed." },
+  { state: "snoozed", since: 0, until: 2 ** 42 },
+];
+
+/** Stores copies of a thread that went to review, through the store's own write. */
+async function fill(world, key, { settled, open }) {
+  const engine = await Engine.open({
+    url: `unix://${world.redisSocket}`,
+    decide,
+    quota: {},
+    log: pino({ level: "silent" }),
+  });
+  const json = JSON.stringify(await engine.store.read(key));
+  async function copy(index) {
+    const number = 1000 + 2 * index;
+    const document = {
+      ...JSON.parse(json.replaceAll(`"${key.number}-a"`, `"${number}-a"`)),
+      key: { ...key, number },
+    };
+    const [thread] = document.threads;
+    thread.pull.number = number + 1;
+    thread.pushed = String(number).padStart(40, "0");
+    thread.hold = index < open ? HOLDS[index % HOLDS.length] : { state: "settled", since: 0, why: "merged" };
+    await engine.store.apply(document.key, () => ({ document, effects: [] }), {});
+  }
+  for (let from = 0; from < settled + open; from += 110)
+    await Promise.all(Array.from({ length: 110 }, (_, index) => copy(from + index)));
+  expect((await engine.board.shelf([key.repo], "settled", { count: 0 })).total).toBe(settled);
+  await engine.close();
+}
+
+async function open(size) {
+  const world = await benchWorld();
+  const { url } = await world.start();
+  const repo = await world.repository();
+  const { issue } = await repo.reviewable();
+  await world.quiet();
+  await fill(world, { repo: repo.id, number: issue.number }, size);
+  const link = world.run(["dashboard"]);
+  await link.ended;
+  const [cookie] = (await fetch(link.lines[0], { redirect: "manual" })).headers.getSetCookie()[0].split(";");
+
+  let replied;
+  world.github.intercept(async ({ method, path, actor }, next) => {
+    const reply = await next();
+    if (actor === "coppice[bot]" && method === "POST" && path.endsWith("/comments")) replied?.();
+    return reply;
+  });
+  const page = (path) => ({
+    times: TIMES.page,
+    act: async () =>
+      expect(await (await fetch(url + path, { headers: { cookie } })).text()).toContain("Sign out"),
+  });
+  return {
+    command: {
+      times: TIMES.command,
+      act: () => Promise.all([new Promise((resolve) => (replied = resolve)), issue.comment("/queue")]),
+      after: () => world.quiet(),
+    },
+    inbox: page("/"),
+    thread: page(`/threads/${repo.id}/1-a`),
+    batches: page("/batches"),
+    cost: page("/cost"),
+    schedules: page("/schedules"),
+    search: { ...page("/?q=1000-a"), times: TIMES.command },
+  };
+}
+
+test("history", async () => {
+  const worlds = [await open(SIZES[0]), await open(SIZES[1])];
+  for (const [name, { times }] of Object.entries(worlds[0])) {
+    const took = [[], []];
+    for (let count = 0; count < times; count++) {
+      for (const [index, world] of worlds.entries()) {
+        took[index].push(await timed(world[name].act));
+        await world[name].after?.();
+      }
+    }
+    const [small, large] = took.map(median);
+    report(`history, ${name}`, {
+      ours: time(large),
+      baseline: time(small),
+      ratio: `${round(large / small)} times`,
+      target: "at most 1.5 times",
+      met: large / small <= 1.5,
+    });
+  }
+});

@@ -1,0 +1,76 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { test } from "vitest";
+import { report, round } from "./figures.js";
+import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
+
+const [EVENTS, STEP] = [10_000, 250];
+/** V8 gives back what it no longer needs only after a quiet while. */
+const REST = 15_000;
+
+const megabytesOf = ({ pid }) =>
+  Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+
+test("memory", async () => {
+  const world = await benchWorld();
+  const server = await world.start(["start", "--no-worker"]);
+  const worker = await world.start(["worker"]);
+  const probot = await startBareProbot(world);
+  const processes = { server, worker, probot };
+  async function measure() {
+    await sleep(REST);
+    return Object.fromEntries(Object.entries(processes).map(([name, one]) => [name, megabytesOf(one)]));
+  }
+  const idle = await measure();
+
+  // What a busy repository sends most: results of CI and pushes, with some labels and edits among them.
+  const repo = await world.repository();
+  const { issue, pull } = await repo.reviewable();
+  const check = {
+    ...repo.at,
+    name: "ci",
+    head_sha: await repo.tip(),
+    status: "completed",
+    conclusion: "success",
+  };
+  const [ci, push, label, edit] = [
+    await webhookOf(world, "check_run", () => repo.as("actions").rest.checks.create(check)),
+    await webhookOf(world, "push", () => repo.push({ file: "" }, { from: "main", to: "other" })),
+    await webhookOf(world, "issues", () => issue.label("bug")),
+    await webhookOf(world, "pull_request", () =>
+      repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, title: "Edited" }),
+    ),
+  ].map((webhook) => signed(world, webhook));
+  const mix = [...Array(6).fill(ci), push, push, label, edit];
+  async function handle(count) {
+    for (let sent = 0; sent < count; sent += STEP) {
+      for (const { url } of [server, probot]) await post(url, mix, { count: STEP, atOnce: 4 });
+      await world.quiet();
+    }
+    return measure();
+  }
+  const [half, all] = [await handle(EVENTS / 2), await handle(EVENTS / 2)];
+
+  for (const name of ["server", "worker"]) {
+    for (const [when, seen] of [
+      ["idle", idle],
+      ["after 10,000 events", all],
+    ]) {
+      const ratio = seen[name] / seen.probot;
+      report(`memory, ${name}, ${when}`, {
+        ours: `${round(seen[name])} MB`,
+        baseline: `${round(seen.probot)} MB`,
+        ratio: `${round(ratio)} times`,
+        target: "at most 2 times",
+        met: ratio <= 2,
+      });
+    }
+    const growth = all[name] / half[name];
+    report(`memory, ${name}, from 5,000 events to 10,000`, {
+      ours: `${round(half[name])} MB to ${round(all[name])} MB`,
+      ratio: `${round(growth)} times`,
+      target: "flat, within 1.1 times",
+      met: growth <= 1.1,
+    });
+  }
+});

@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { median, quantile, report, round, time } from "./figures.js";
+import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
+
+const [ROUNDS, COUNT, AT_ONCE, ISSUES] = [5, 2000, 32, 200];
+
+test("webhooks", async () => {
+  const world = await benchWorld();
+  const coppice = await world.start(["start", "--no-worker"]);
+  const probot = await startBareProbot(world);
+  const repo = await world.repository();
+  const { event, payload } = await webhookOf(world, "issues", () =>
+    repo.labelIssue("A task", { body: "Some text. ".repeat(50) }),
+  );
+  const webhooks = Array.from({ length: ISSUES }, (_, index) =>
+    signed(world, { event, payload: { ...payload, issue: { ...payload.issue, number: index + 1 } } }),
+  );
+  await world.quiet();
+  // GitHub asks for a pause, so that all is still in the inbox at the end, and no stand-in takes a core.
+  world.github.limitRate({ seconds: 3600, kind: "secondary" });
+
+  const rounds = { coppice: [], probot: [] };
+  for (let count = 0; count <= ROUNDS; count++) {
+    for (const [name, { url }] of Object.entries({ coppice, probot })) {
+      const start = performance.now();
+      const times = await post(url, webhooks, { count: COUNT, atOnce: AT_ONCE });
+      // The first round warms up.
+      if (count > 0)
+        rounds[name].push({ rate: (1000 * COUNT) / (performance.now() - start), p99: quantile(times, 0.99) });
+    }
+  }
+  const [stored, [, fsync]] = await world.withRedis(async (redis) => [
+    await Promise.all((await redis.keys("coppice:inbox:*")).map((key) => redis.llen(key))),
+    await redis.config("GET", "appendfsync"),
+  ]);
+  expect([stored.reduce((sum, length) => sum + length), fsync]).toEqual([(ROUNDS + 1) * COUNT, "always"]);
+
+  const [ours, theirs] = Object.values(rounds).map((all) => ({
+    rate: median(all.map(({ rate }) => rate)),
+    p99: median(all.map(({ p99 }) => p99)),
+  }));
+  const [rate, p99] = [ours.rate / theirs.rate, ours.p99 / theirs.p99];
+  report("webhooks", {
+    ours: `${round(ours.rate)} a second`,
+    baseline: round(theirs.rate),
+    ratio: `${round(rate)} of it`,
+    target: "0.6 or more",
+    met: rate >= 0.6,
+  });
+  report("webhooks, p99", {
+    ours: time(ours.p99),
+    baseline: time(theirs.p99),
+    ratio: `${round(p99)} times`,
+    target: "under 3 times",
+    met: p99 < 3,
+  });
+});
