@@ -62,6 +62,24 @@ program
   .description("print a link that signs one browser in to the dashboard, as the operator")
   .action(async () => (await import("./dashboard.ts")).dashboard());
 
+program
+  .command("backup")
+  .description("save all that Redis holds to a file, whether or not Coppice is running")
+  .argument("<file>", "the file to make")
+  .option("--force", "overwrite the file if it exists")
+  .action(async (file: string, flags: { force?: boolean }) =>
+    (await import("./backup.ts")).backup(file, { ...flags, version: program.version() ?? "" }),
+  );
+
+program
+  .command("restore")
+  .description("put a backup into the Redis of a Coppice that is not running")
+  .argument("<file>", "a file that `coppice backup` made")
+  .option("--replace", "delete the data that is there")
+  .action(async (file: string, flags: { replace?: boolean }) =>
+    (await import("./restore.ts")).restore(file, flags),
+  );
+
 const config = program.command("config").description("check config files, and print their schemas");
 const KINDS = ["repository", "server"];
 

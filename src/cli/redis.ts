@@ -2,15 +2,27 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import type { Environment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
-import { inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
+import { checkFormat, markFormat } from "../engine/format.ts";
+import { answers, askOnce, inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
 import { lock, socketsOf } from "./home.ts";
+import { openLog } from "./log.ts";
 
 /** Without REDIS_URL, the `owner` runs the private Redis, and the others use the one that runs. */
-export async function openRedis(
-  { home, redisUrl, variables }: Environment,
-  { owner }: { owner: boolean },
-  log: Logger,
-) {
+export async function openRedis(environment: Environment, { owner }: { owner: boolean }, log: Logger) {
+  const server = await reach(environment, owner, log);
+  try {
+    await askOnce(server.url, async (redis) => {
+      await checkFormat(redis);
+      if (owner) await markFormat(redis);
+    });
+    return server;
+  } catch (error) {
+    await server.stop();
+    throw error;
+  }
+}
+
+async function reach({ home, redisUrl, variables }: Environment, owner: boolean, log: Logger) {
   const sockets = redisUrl ? "" : await socketsOf(home);
   const socket = join(sockets, "redis.sock");
   if (owner && !redisUrl) {
@@ -25,4 +37,36 @@ export async function openRedis(
     log,
   );
   return { url, stop: async () => {} };
+}
+
+/** A git bundle of some hundred megabytes may have to cross a network. */
+const PATIENCE = 5 * 60_000;
+
+/**
+ * For a backup or a restore. A private Redis that is not running is started for the while. With `alone`, no server
+ * may have this home. A first SIGINT or SIGTERM aborts the signal, so that nothing is left behind.
+ */
+export async function borrowRedis<Result>(
+  environment: Environment,
+  { alone }: { alone: boolean },
+  use: (redis: Parameters<typeof checkFormat>[0], signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const { home, redisUrl, variables } = environment;
+  const log = openLog("silent");
+  const stopping = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stopping.abort());
+
+  let own: Awaited<ReturnType<typeof startPrivateRedis>> | undefined;
+  if (!redisUrl) {
+    const sockets = await socketsOf(home);
+    const socket = join(sockets, "redis.sock");
+    const isUp = await answers(`unix://${socket}`);
+    if ((alone || !isUp) && !(await lock(sockets, "server"))) {
+      const advice = alone ? "Stop it first." : "Its Redis does not answer yet, so try again.";
+      throw new ConfigError([`Coppice is running in ${home}. ${advice} Nothing was changed.`]);
+    }
+    if (!isUp) own = await startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
+  }
+  const { url } = own ?? (await reach(environment, false, log));
+  return askOnce(url, (redis) => use(redis, stopping.signal), PATIENCE).finally(() => own?.stop());
 }

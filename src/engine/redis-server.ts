@@ -13,8 +13,13 @@ import { redisAt } from "./redis.ts";
 export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
 export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
 
-async function askOnce<Reply>(url: string, ask: (redis: Redis) => Promise<Reply>): Promise<Reply> {
-  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 5000 });
+/** On a connection of its own, which is not made again when it is lost. */
+export async function askOnce<Reply>(
+  url: string,
+  ask: (redis: Redis) => Promise<Reply>,
+  commandTimeout = 5000,
+): Promise<Reply> {
+  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout });
   let cause: unknown;
   redis.on("error", (error) => (cause ??= error));
   try {
@@ -33,7 +38,7 @@ const settingSchema = z.union([
   z.object({ appendfsync: z.string() }).transform(({ appendfsync }) => appendfsync),
 ]);
 
-const answers = (url: string) => askOnce(url, (redis) => redis.ping()).then(Boolean, () => false);
+export const answers = (url: string) => askOnce(url, (redis) => redis.ping()).then(Boolean, () => false);
 
 /** The fields of INFO, and `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
 export function factsOfRedis(url: string): Promise<Record<string, string | undefined>> {

@@ -1,0 +1,27 @@
+import type { Redis } from "ioredis";
+import { ConfigError } from "../../config/error.ts";
+import { channelOf, PREFIX } from "../redis.ts";
+
+/** Sign-ins, and what only describes the processes that run now. Any other key is kept, whatever it is. */
+const LEFT_OUT = new RegExp(
+  `^${PREFIX}(vault|lease|slots|waiting|bull|workers|harnesses|address|ready|load|cursor)(:|$)`,
+);
+
+export const isKept = (key: Buffer) => !LEFT_OUT.test(key.toString("latin1"));
+
+/** Every key of Coppice's that is there all the while, a few at a time. One may come twice. */
+export async function* keysOf(redis: Redis): AsyncGenerator<Buffer[]> {
+  let cursor = "0";
+  do {
+    const [next, keys] = await redis.scanBuffer(cursor, "MATCH", `${PREFIX}*`, "COUNT", 200);
+    cursor = next.toString();
+    if (keys.length > 0) yield keys;
+  } while (cursor !== "0");
+}
+
+/** Each server and worker listens to a channel of its database, for exactly as long as it lives. */
+export async function refuseIfRunning(redis: Redis, advice: string, own?: string): Promise<void> {
+  const channels = await redis.pubsub("CHANNELS", channelOf(redis, "*"));
+  if (channels.some((channel) => channel !== own))
+    throw new ConfigError([`A Coppice server or worker is running on this Redis. ${advice}`]);
+}

@@ -1,0 +1,76 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { Archive } from "../../src/engine/archive.ts";
+import { Records } from "../../src/engine/records.ts";
+import { SHELVES } from "../../src/threads/cards.ts";
+import { FORMAT, parseIssue } from "../../src/threads/documents.ts";
+import { effectSchema } from "../../src/threads/effects.ts";
+import { parseRepository } from "../../src/threads/repositories.ts";
+import { statusOf } from "../../src/threads/wording/status.ts";
+import { PATH } from "../support/coppice.js";
+import { scratchRedis } from "./fixtures.js";
+
+// Each .backup was made by record.js, and the .bundle beside it is its repository. Neither is ever edited.
+const here = fileURLToPath(new URL(".", import.meta.url));
+const samples = readdirSync(here).filter((name) => name.endsWith(".backup"));
+
+test("the present format has a backup", () => {
+  expect(samples).toContain(`format-${FORMAT}.backup`);
+});
+
+test.for(samples)("%s is restored, and all of it opens", async (name) => {
+  const { folder, redis, coppice } = await scratchRedis();
+  expect(gunzipSync(readFileSync(join(here, name))).toString()).not.toMatch(/\/tmp\/|127\.0\.0\.1/);
+  expect(await coppice(["restore", join(here, name)])).toMatchObject({ code: 0 });
+
+  const { board, directory } = new Records(redis);
+  const [{ id: repo }] = await directory.all();
+  const shelves = await Promise.all(SHELVES.map((shelf) => board.shelf([repo], shelf, { count: 10 })));
+  const cards = shelves.flatMap((shelf) => shelf.cards).toSorted((a, b) => a.number - b.number);
+  expect(cards.map(({ title, threads }) => [title, threads[0].state])).toEqual([
+    ["Add a greeting", "settled"],
+    ["Add a farewell", "in-review"],
+    ["Write a poem", "needs-you"],
+  ]);
+
+  const issues = [];
+  for (const { number } of cards) {
+    const json = await redis.hget(`coppice:issue:${repo}/${number}`, "json");
+    const issue = parseIssue(json);
+    const [{ id, task, work, branch }] = JSON.parse(json).threads;
+    expect(issue.threads).toMatchObject([{ id, task, work, branch, runs: [{ number: 1 }] }]);
+    expect(statusOf(issue, number)).toContain(`Thread \`${id}\``);
+    issues.push(issue);
+  }
+  expect(issues.map(({ threads }) => threads[0].pull?.state)).toEqual(["merged", "open", undefined]);
+  const archives = issues.map(({ key, threads }) => new Archive(redis, key, threads[0].id));
+  const transcripts = await Promise.all(archives.map((archive) => archive.transcript(1)));
+  expect(transcripts.map((entries) => JSON.stringify(entries))).toEqual(
+    ["Added a greeting.", "Added a greeting.", "Two lines so far."].map((text) =>
+      expect.stringContaining(text),
+    ),
+  );
+
+  const { timetable } = parseRepository(await redis.hget(`coppice:repository:${repo}/0`, "json"));
+  expect(timetable.schedules).toMatchObject([{ name: "leap", cron: "0 9 29 2 *" }]);
+  const due = await redis.zrange("coppice:due", "0", "-1");
+  expect(due).toContain(`${repo}/0/tick/leap`);
+  for (const id of due) {
+    const { effect } = JSON.parse(await redis.hget(`coppice:effect:${id}`, "body"));
+    expect(effectSchema.parse(effect)).toMatchObject(effect);
+  }
+
+  const env = { PATH, HOME: folder, GIT_CONFIG_NOSYSTEM: "1" };
+  const git = (...args) => execFileSync("git", args, { cwd: folder, env, encoding: "utf8", stdio: "pipe" });
+  const { work } = issues[2].threads[0];
+  writeFileSync(join(folder, "work.bundle"), await archives[2].commits(work.files));
+  git("init", "--template=");
+  for (const bundle of [join(here, name.replace(/backup$/, "bundle")), "work.bundle"])
+    git("bundle", "unbundle", bundle);
+  expect(git("show", `${work.files}:poem.txt`)).toBe("roses\nviolets\n");
+  expect(git("log", "--format=%s", work.head)).toContain("Begin the poem");
+});
