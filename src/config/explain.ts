@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { MOST_MISTAKES } from "./bounds.ts";
 import { keysAt, valueAt } from "./keys.ts";
 import { nearest } from "./nearest.ts";
 
@@ -14,6 +15,8 @@ export interface Mistake {
 export const UNWORDED = "valid";
 export const UNKNOWN_KEY = "is not a known key.";
 
+const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
+
 const TYPES: Record<string, string> = {
   string: "text",
   number: "a number",
@@ -27,11 +30,14 @@ const TYPES: Record<string, string> = {
 
 /** Puts zod's issues into plain words. It repeats no text value, since one may be a secret. */
 export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue[]): Mistake[] {
-  return issues.flatMap((issue): Mistake[] => {
+  // One more than is shown tells that there are more.
+  return issues.slice(0, MOST_MISTAKES + 1).flatMap((issue): Mistake[] => {
     const { path } = issue;
     if (issue.code === "unrecognized_keys") {
       const known = keysAt(schema, data, path);
-      return issue.keys.map((key) => ({ path: [...path, key], problem: unknownKey(key, known) }));
+      return issue.keys
+        .slice(0, MOST_MISTAKES + 1)
+        .map((key) => ({ path: [...path, key], problem: unknownKey(key, known) }));
     }
     if (issue.code === "invalid_key") {
       return [{ path, problem: `is not a valid name.${wordedKey(issue.issues)}` }];
@@ -142,5 +148,5 @@ function show(value: unknown): string {
 }
 
 function either(words: string[]): string {
-  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(new Set(words));
+  return EITHER.format(new Set(words));
 }

@@ -1,6 +1,15 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { Document } from "yaml";
 import type { z } from "zod";
+import {
+  excessOfText,
+  expandsTooFar,
+  isTooLarge,
+  MOST_MISTAKES,
+  TOO_FAR,
+  TOO_LARGE,
+  TOO_MANY,
+} from "./bounds.ts";
 import { ConfigError } from "./error.ts";
 import { explain, type Mistake, showPath, UNKNOWN_KEY, UNWORDED } from "./explain.ts";
 import { fit } from "./fit.ts";
@@ -11,7 +20,7 @@ import { tidyYaml } from "./typography.ts";
 /** A key at the top that only holds anchors, as Compose and GitLab name theirs. */
 export const HELPER_KEY = /^(x-|\.)/;
 
-/** Reads YAML through a schema, or throws a ConfigError that lists every mistake by its line. */
+/** Reads YAML through a schema, or throws a ConfigError that lists the mistakes by their lines. */
 export function parseConfig<Schema extends z.ZodType>(
   schema: Schema,
   text: string,
@@ -26,7 +35,12 @@ export function readYaml<Schema extends z.ZodType>(
   written: string,
   file: string,
 ): { config: z.output<Schema>; data: unknown } {
+  const unread = (why: string, line = 1) =>
+    new ConfigError([`${file}:${line}: The file is not read: ${why}`]);
+  if (isTooLarge(written)) throw unread(TOO_LARGE);
   const text = tidyYaml(written);
+  const excess = excessOfText(text);
+  if (excess) throw unread(excess.why, excess.line);
   const lineCounter = new LineCounter();
   const document = parseDocument(text, {
     lineCounter,
@@ -40,24 +54,37 @@ export function readYaml<Schema extends z.ZodType>(
     const lines = mistakes
       .toSorted((a, b) => a.offset - b.offset)
       .map((mistake) => `${file}:${lineCounter.linePos(mistake.offset).line}: ${mistake.text}`);
-    return new ConfigError([...new Set(lines)]);
+    const problems = [...new Set(lines)];
+    const more = `${file}: It has more mistakes than these ${MOST_MISTAKES}. Mend them to see the others.`;
+    return new ConfigError(
+      problems.length > MOST_MISTAKES ? [...problems.slice(0, MOST_MISTAKES), more] : problems,
+    );
   };
 
   const broken = syntaxMistakes(document, text);
   if (broken.length > 0) throw refuse(broken);
 
+  const tooFar = () => {
+    const offset = firstAlias(document);
+    return offset === undefined
+      ? unread(TOO_MANY)
+      : refuse([{ offset, text: `The file is not read: ${TOO_FAR}` }]);
+  };
+  if (expandsTooFar(document)) throw tooFar();
   let all: unknown;
   try {
     all = document.toJS({ maxAliasCount: 100 }) ?? {};
   } catch {
-    const problem = "its aliases (`*name`) cannot be expanded, or expand too far. Write the values out.";
-    throw refuse([{ offset: firstAlias(document), text: `The file is not read: ${problem}` }]);
+    throw refuse([{ offset: firstAlias(document) ?? 0, text: `The file is not read: ${TOO_FAR}` }]);
   }
 
   const fitted = fit(schema, withoutHelpers(all), (path) => hasCommentsBelow(text, locate(document, path)));
   const { data } = fitted;
   const result = schema.safeParse(data, { reportInput: true, error: () => UNWORDED });
-  const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])];
+  const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])].slice(
+    0,
+    MOST_MISTAKES + 1,
+  );
   const mistakes = [
     ...repeatedKeys(document.contents, []),
     ...wrong.map((mistake) => placed(mistake, keysAt(schema, data, mistake.path), document, text)),
@@ -94,8 +121,8 @@ function hasCommentsBelow(text: string, key: number): boolean {
   );
 }
 
-function firstAlias(document: Document): number {
-  let offset = 0;
+function firstAlias(document: Document): number | undefined {
+  let offset: number | undefined;
   visit(document, {
     Alias(_key, node) {
       offset = node.range?.[0] ?? 0;

@@ -1,4 +1,5 @@
 import { parseDocument } from "yaml";
+import { excessOfText, isTooLarge, TOO_LARGE } from "./bounds.ts";
 import { ConfigError, moreThanOne } from "./error.ts";
 import { parseConfig } from "./parse.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositoryFileSchema } from "./repository.ts";
@@ -31,7 +32,7 @@ export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
   const [{ name, text } = { name: REPOSITORY_CONFIG_PATH, text: "" }] = files;
   try {
     if (files.length > 1) throw new ConfigError([moreThanOne(files.map((file) => file.name))]);
-    if (text === undefined) throw new ConfigError([`${name} is larger than 1 MB. Make it smaller.`]);
+    if (text === undefined) throw new ConfigError([`${name}:1: The file is not read: ${TOO_LARGE}`]);
     const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
       config,
@@ -39,11 +40,15 @@ export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    const yaml = tidyYaml(text ?? "");
+    const yaml = isTooLarge(text ?? "") ? (text ?? "") : tidyYaml(text ?? "");
+    // Of a file that is too much to parse, the one line is enough.
+    const head = isTooLarge(yaml) || excessOfText(yaml) ? (/^label:.{0,100}/m.exec(yaml)?.[0] ?? "") : yaml;
     const { label } = repositoryFileSchema.shape;
     return {
       problems: error.problems,
-      label: label.safeParse(parseDocument(yaml).get("label")).data ?? label.parse(undefined),
+      label:
+        label.safeParse(parseDocument(head, { uniqueKeys: false, prettyErrors: false }).get("label")).data ??
+        label.parse(undefined),
       hasSchedules: /^["']?schedules?\b/m.test(yaml),
     };
   }

@@ -50,11 +50,19 @@ const scheduleSchema = z.strictObject({
     ),
 });
 
-export const schedulesSchema = z
-  .record(
+/** They are counted first, because judging a cron or a time zone takes milliseconds. */
+function counted(all: unknown, context: z.RefinementCtx): unknown {
+  if (typeof all === "object" && all !== null && Object.keys(all).length > MOST_SCHEDULES)
+    context.addIssue({ code: "custom", message: `at most ${MOST_SCHEDULES} schedules` });
+  return all;
+}
+
+export const schedulesSchema = z.preprocess(
+  counted,
+  z.record(
     z.string().regex(/^[a-z\d][a-z\d_-]{0,49}$/, "up to 50 small letters, digits and dashes"),
     scheduleSchema,
-  )
-  .refine((all) => Object.keys(all).length <= MOST_SCHEDULES, `at most ${MOST_SCHEDULES} schedules`);
+  ),
+);
 
 export type ScheduleConfig = z.output<typeof scheduleSchema> & { name: string };

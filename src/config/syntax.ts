@@ -1,4 +1,5 @@
 import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
+import { MOST_MISTAKES } from "./bounds.ts";
 import { isUndecoded, UNDECODED } from "./encoding.ts";
 
 export interface Located {
@@ -31,7 +32,7 @@ export function slipAt(text: string, offset: number): string | undefined {
 /** What keeps the text from being read as it was meant. */
 export function syntaxMistakes(document: Document, text: string): Located[] {
   if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${UNDECODED}` }];
-  const errors = [...document.errors, ...document.warnings];
+  const errors = [...document.errors, ...document.warnings].slice(0, 2 * MOST_MISTAKES);
   // The other errors follow from the depth that YAML took a tab for.
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   if (tabs.length > 0) return tabs.map(explainSyntax);

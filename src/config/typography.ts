@@ -56,7 +56,7 @@ export function tidyYaml(text: string): string {
     }
     const [, quoted, rest = ""] = QUOTED_VALUE.exec(value) ?? [];
     if (quoted) return head + (/^["']/.test(quoted) ? quoted : straighten(quoted)) + withPlainSpaces(rest);
-    return head + value.replace(/[\s\u200B\u2060]+(?:#\s|$)/, withPlainSpaces);
+    return head + value.replace(/(?<![\s\u200B\u2060])[\s\u200B\u2060]+(?:#\s|$)/, withPlainSpaces);
   }
 
   return lines.map(tidyLine).join("\n");
