@@ -107,7 +107,7 @@ test("a union is explained by the option that was meant", () => {
 test("aliases that multiply, or contain themselves, are refused", () => {
   const levels = Array.from({ length: 12 }, (_, n) => `k${n + 1}: &k${n + 1} [${`*k${n},`.repeat(9)}]`);
   expect(refusal(repositorySchema, ["k0: &k0 [x]", ...levels].join("\n")).message).toMatch(/:2: .*aliases/);
-  expect(refusal(repositorySchema, "verify: &a [*a]").message).toMatch("`verify[0]` must be text");
+  expect(refusal(repositorySchema, "verify: &a [*a]").message).toMatch("cannot be expanded");
 });
 
 test("nesting without end is refused as a mistake", () => {
