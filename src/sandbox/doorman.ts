@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 
 const PERL = "/usr/bin/perl";
 
-/** Perl is there wherever Debian's git is, and starts some twenty times faster than Node. */
+/** Perl is there wherever Debian's git is, and starts several times faster than Node. */
 export function findPerl(isVisible: (path: string) => boolean): string | undefined {
   return existsSync(PERL) && isVisible(PERL) && isVisible(realpathSync(PERL)) ? PERL : undefined;
 }

@@ -1,5 +1,5 @@
 # A `command` harness that does what the test at the other end of a socket tells it to. The suite starts hundreds,
-# and Perl starts some twenty times faster than Node. Each message is a line of fields in hex.
+# and Perl starts several times faster than Node. Each message is a line of fields in hex.
 use Socket;
 
 my ($path, $harness) = @ARGV;

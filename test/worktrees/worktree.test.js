@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { asItIs, inside, KINDS, REPO, shell, test } from "./fixture.js";
+import { BOT, asItIs, inside, KINDS, REPO, shell, test } from "./fixture.js";
 
 describe.for(KINDS)("with the sandbox %s", (kind) => {
   test("an agent finds its branch, the history and an identity", async ({ start }) => {
@@ -129,4 +129,21 @@ test("tidying removes a dead process's checkouts and locks, and spares a live ch
   expect(await inside(live, "git status --short; cat a")).toBe("2");
   await live.remove();
   expect(readdirSync(join(project.directory, "scratch"))).toEqual([]);
+});
+
+test("git's settings hold any author's name, and are put back after an agent has changed them", async ({
+  project,
+}) => {
+  const author = { ...BOT, name: 'A "B" \\ C #1; D' };
+  const worktree = await project.open(await project.commit({ a: "1" }), { author });
+  const names = "git config --get-all user.name; git config --get-all gc.auto";
+  for (const change of ["touch b", "git config user.name Other; git config gc.auto 1"]) {
+    expect(await inside(worktree, names)).toBe(`${author.name}\n0`);
+    await inside(worktree, change);
+    await worktree.save({ message: "Work", clean: asItIs });
+  }
+  expect(await inside(worktree, names)).toBe(`${author.name}\n0`);
+  expect(await inside(worktree, "git worktree list --porcelain")).toMatch(
+    /^worktree \/workspace\nHEAD \w+\nbranch refs\/heads\/coppice\/12-a$/m,
+  );
 });
