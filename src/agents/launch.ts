@@ -64,7 +64,8 @@ export function cutShort(ending: Ending, limits: Limits, log: string): Result {
 }
 
 function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): string {
-  if (ending.kind === "limit") return explainLimit(ending.limit, limits[ending.limit] ?? 0);
+  if (ending.kind === "limit")
+    return explainLimit(ending.limit, "amount" in ending ? ending.amount : (limits[ending.limit] ?? 0));
   if (ending.kind === "killed" || ending.code === 137) {
     const signal = ending.kind === "killed" ? ending.signal : "SIGKILL";
     return `The agent was killed by ${signal}. If the worker ran out of memory, lower \`concurrency\` in server.yml.`;
@@ -75,7 +76,7 @@ function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): 
   return `The agent exited with code ${ending.code} and gave no result. Its log says more.`;
 }
 
-function explainLimit(limit: keyof Limits, amount: number): string {
+function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount: number): string {
   switch (limit) {
     case "time":
       return `The agent was stopped at its time limit of ${duration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
@@ -83,6 +84,12 @@ function explainLimit(limit: keyof Limits, amount: number): string {
       return `The agent was stopped because it printed nothing for ${duration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
     case "output":
       return `The agent was stopped because it printed more than ${size(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
+    case "memory":
+      return `The agent was stopped because its sandbox used more than ${size(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
+    case "processes":
+      return `The agent was stopped because its sandbox had more than ${amount} processes and threads. If it needs more, raise \`limits.processes\` in server.yml.`;
+    case "disk":
+      return `The agent was stopped because its checkout and home took more than ${size(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
   }
 }
 
@@ -91,5 +98,6 @@ function duration(time: number): string {
 }
 
 function size(bytes: number): string {
+  if (bytes >= 2 ** 30) return `${Number((bytes / 2 ** 30).toFixed(1))} GB`;
   return bytes >= 2 ** 20 ? `${Math.round(bytes / 2 ** 20)} MB` : `${Math.round(bytes / 2 ** 10)} KB`;
 }

@@ -106,6 +106,7 @@ function inWords(ending: Ending): string {
     case "killed":
       return `was killed by ${ending.signal}`;
     case "limit":
+      if ("amount" in ending) return `passed \`limits.${ending.limit}\` of server.yml`;
       return ending.limit === "output" ? "printed too much" : `ran for ${LIMITS.time / 1000} s`;
     case "stopped":
       return "was stopped";

@@ -26,6 +26,7 @@ export async function backup(file: string, { force, version }: { force?: boolean
     return writeWhole(file, encode(about, snapshot(redis)), force === true, signal);
   }).catch((error: unknown) => {
     if (error instanceof ConfigError || !(error instanceof Error)) throw error;
+    if (error.name === "AbortError") throw new ConfigError(["It was interrupted, and no backup was made."]);
     throw new ConfigError([`No backup was made (${error.message}). Mend that, and try again.`]);
   });
   console.log(

@@ -17,8 +17,15 @@ export function openServerSandbox(
     ...loginsOf(config).flatMap((login) => [login, `${login}.lock`]),
     ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
   ];
+  const { memory, processes, disk } = config.limits;
   return openSandbox(
-    { kind: config.sandbox, allow: config.network.allow, mounts: config.mounts, hidden },
+    {
+      kind: config.sandbox,
+      allow: config.network.allow,
+      mounts: config.mounts,
+      hidden,
+      caps: { memory, processes, disk },
+    },
     variables,
   );
 }

@@ -7,6 +7,7 @@ import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { bridged, type Invocation } from "./bridge.ts";
+import { membersOfNamespace } from "./caps/members.ts";
 import {
   type Confinement,
   type Descriptors,
@@ -117,11 +118,11 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   return {
     confined: true,
     has,
-    async spawn(launch, scratch, stdio) {
+    async spawn(launch, scratch, stdio, entrance) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
         const { invocation, options } = await prepare(launch, scratch, network);
-        return await spawnTree(bwrap, options, invocation, stdio, network);
+        return await spawnTree([...entrance, bwrap], options, invocation, stdio, network);
       } catch (error) {
         network?.close();
         throw error;
@@ -131,7 +132,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
 }
 
 async function spawnTree(
-  bwrap: string,
+  [program = "", ...before]: string[],
   options: string[],
   { command, env }: Invocation,
   stdio: Descriptors,
@@ -144,7 +145,7 @@ async function spawnTree(
   }
 
   // The options go by a descriptor, because every user of the host can read a command line.
-  const root = spawn(bwrap, ["--args", "3", "--info-fd", "4", "--", ...command], {
+  const root = spawn(program, [...before, "--args", "3", "--info-fd", "4", "--", ...command], {
     env: {},
     detached: true,
     stdio: [...stdio, "pipe", "pipe"],
@@ -169,6 +170,7 @@ async function spawnTree(
       while (pid && (await isAlive(pid))) await delay(2);
       network?.close();
     },
+    members: () => first.then((pid) => (pid ? membersOfNamespace(pid) : undefined)),
     refusedHosts: () => network?.refusedHosts() ?? [],
   };
 }

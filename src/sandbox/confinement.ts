@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import type { Members } from "./caps/contract.ts";
 import type { Ending, Launch } from "./contract.ts";
 
 export type Descriptors = (number | "pipe")[];
@@ -11,6 +12,7 @@ export interface Tree {
   kill(): void;
   /** Called once `root` has exited. Ends what is left, and waits until it is gone. */
   clear(): Promise<void>;
+  members(this: void): Promise<Members | undefined>;
   refusedHosts(): string[];
 }
 
@@ -18,8 +20,8 @@ export interface Tree {
 export interface Confinement {
   confined: boolean;
   has(this: void, program: string): Promise<boolean>;
-  /** `scratch` is a private folder of the host, which lasts as long as the launch. */
-  spawn(launch: Launch, scratch: string, stdio: Descriptors): Promise<Tree>;
+  /** `scratch` is a private folder of the host, which lasts as long as the launch. `entrance` goes before the first program. */
+  spawn(launch: Launch, scratch: string, stdio: Descriptors, entrance: string[]): Promise<Tree>;
 }
 
 export function exitOf(child: ChildProcess): Promise<Ending> {

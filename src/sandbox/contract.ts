@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Cap, Caps, Enforcer } from "./caps/contract.ts";
 
 /** A folder or file of the host, and where it appears in the sandbox. */
 export interface Mount {
@@ -35,7 +36,7 @@ export interface Launch {
   ports?: Record<number, string>;
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
-  /** For git and the shell's tools, which need next to nothing of /etc. Each mount makes a start slower. */
+  /** For git and the shell's tools, which need next to nothing of /etc. Each mount makes a start slower. It has no cap on disk. */
   bare?: boolean;
   /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */
   input?: string | Buffer;
@@ -46,6 +47,7 @@ export type Ending =
   | { kind: "exit"; code: number }
   | { kind: "killed"; signal: string }
   | { kind: "limit"; limit: keyof Limits }
+  | { kind: "limit"; limit: Cap; amount: number }
   | { kind: "stopped" };
 
 /** When this is known, no process of the launch is left. */
@@ -73,6 +75,8 @@ export interface Running {
 export interface Sandbox {
   /** False for `sandbox: none`, where processes see the host's own paths. */
   readonly confined: boolean;
+  /** Absent when it has no caps. */
+  readonly enforcer?: Enforcer;
   /** The path by which a process knows a mount. */
   pathOf(mount: Mount): string;
   /** Whether a process finds this program on its PATH. */
@@ -89,6 +93,8 @@ export interface SandboxSettings {
   mounts: string[];
   /** Paths that no process may see, even where they lie inside a mount. */
   hidden: string[];
+  /** For each launch. */
+  caps?: Caps;
 }
 
 /** Variables of a process. */

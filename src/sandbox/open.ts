@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { openBubblewrap } from "./bubblewrap.ts";
+import { whereabouts } from "./caps/cgroup.ts";
+import { type Guard, type Guards, openGuards } from "./caps/guard.ts";
 import type { Confinement } from "./confinement.ts";
 import type { Environment, Finished, Launch, Running, Sandbox, SandboxSettings } from "./contract.ts";
 import { LogTail } from "./log-tail.ts";
@@ -20,23 +22,27 @@ export { SandboxUnavailable } from "./probe.ts";
 export async function openSandbox(
   settings: SandboxSettings,
   host: Environment = process.env,
+  where = whereabouts,
 ): Promise<Sandbox> {
-  if (settings.kind === "none") return sandboxOf(openUnconfined(settings, host));
-  return probe(settings, host, (bwrap) => sandboxOf(openBubblewrap(bwrap, settings, host)));
+  const guards = settings.caps && (await openGuards(settings.caps, where()));
+  if (settings.kind === "none") return sandboxOf(openUnconfined(settings, host), guards);
+  return probe(settings, host, (bwrap) => sandboxOf(openBubblewrap(bwrap, settings, host), guards));
 }
 
-function sandboxOf(confinement: Confinement): Sandbox {
-  return {
+function sandboxOf(confinement: Confinement, guards?: Guards): Sandbox {
+  const sandbox: Sandbox = {
+    enforcer: guards?.enforcer,
     confined: confinement.confined,
     has: confinement.has,
     pathOf: (mount) => (confinement.confined ? mount.target : mount.source),
-    start: (launch) => start(confinement, launch),
+    start: async (launch) => start(confinement, launch, await guards?.of(launch, sandbox)),
     run: async (launch, input) =>
-      collect(await start(confinement, { ...launch, input: input ?? launch.input ?? "" })),
+      collect(await sandbox.start({ ...launch, input: input ?? launch.input ?? "" })),
   };
+  return sandbox;
 }
 
-async function start(confinement: Confinement, launch: Launch): Promise<Running> {
+async function start(confinement: Confinement, launch: Launch, guard?: Guard): Promise<Running> {
   const scratch = await mkdtemp(join(tmpdir(), "coppice-launch-"));
   const removeScratch = () =>
     rmdir(scratch)
@@ -44,13 +50,16 @@ async function start(confinement: Confinement, launch: Launch): Promise<Running>
       .catch(() => {});
   try {
     const stdio = await openStdio(scratch, launch.input);
-    const tree = await confinement.spawn(launch, scratch, stdio.theirs).catch((error: unknown) => {
-      stdio.abandon();
-      throw error;
-    });
-    const running = supervise(tree, stdio.ours(tree.root), launch);
+    const tree = await confinement
+      .spawn(launch, scratch, stdio.theirs, guard?.entrance ?? [])
+      .catch((error: unknown) => {
+        stdio.abandon();
+        throw error;
+      });
+    const running = supervise(tree, stdio.ours(tree.root), launch, guard);
     return { ...running, ended: running.ended.finally(removeScratch) };
   } catch (error) {
+    await guard?.release();
     await removeScratch();
     throw error;
   }

@@ -1,4 +1,5 @@
 import { PassThrough, type Readable } from "node:stream";
+import type { Guard } from "./caps/guard.ts";
 import type { Tree } from "./confinement.ts";
 import type { Ended, Ending, Launch, Running } from "./contract.ts";
 import type { Streams } from "./stdio.ts";
@@ -7,7 +8,7 @@ import type { Streams } from "./stdio.ts";
 const LONGEST_DRAIN = 5000;
 
 /** Holds a process tree to its limits, and sees that nothing of it is left at the end. */
-export function supervise(tree: Tree, streams: Streams, { limits, signal }: Launch): Running {
+export function supervise(tree: Tree, streams: Streams, { limits, signal }: Launch, guard?: Guard): Running {
   let cause: Ending | undefined;
   let exited = false;
   let bytes = 0;
@@ -22,6 +23,7 @@ export function supervise(tree: Tree, streams: Streams, { limits, signal }: Laun
     limits[limit] === undefined ? undefined : setTimeout(() => end({ kind: "limit", limit }), limits[limit]);
   const time = timer("time");
   const silence = timer("silence");
+  guard?.watch(tree.members, end);
 
   function relay(source: Readable) {
     const output = new PassThrough();
@@ -57,6 +59,9 @@ export function supervise(tree: Tree, streams: Streams, { limits, signal }: Laun
     clearTimeout(silence);
     signal?.removeEventListener("abort", stop);
     await tree.clear();
+    // The kernel may have ended it between two looks.
+    const capped = await guard?.release();
+    cause ??= capped;
     await Promise.all(
       [stdout, stderr].map(async ({ source, closed }) => {
         const giveUp = setTimeout(() => source.destroy(), LONGEST_DRAIN);

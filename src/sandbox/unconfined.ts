@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { followSession } from "./caps/members.ts";
 import { type Confinement, exitOf, killNow, throughShell } from "./confinement.ts";
 import type { Environment, SandboxSettings } from "./contract.ts";
 import {
@@ -45,7 +46,7 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
   return {
     confined: false,
     has: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
-    async spawn(launch, scratch, stdio) {
+    async spawn(launch, scratch, stdio, entrance) {
       const { cwd, home } = launch.place;
       // Node would report a missing folder as a missing program.
       await stat(cwd.source);
@@ -64,11 +65,12 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
         COPPICE_LAUNCH: marker,
       };
 
-      const [program = "", ...rest] = throughShell([found ?? name, ...args]);
+      const [program = "", ...rest] = [...entrance, ...throughShell([found ?? name, ...args])];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = exitOf(root);
       await once(root, "spawn");
       const kill = () => root.pid !== undefined && killNow(-root.pid);
+      const members = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
       return {
         root,
         exit,
@@ -78,6 +80,7 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
           await sweep(`COPPICE_LAUNCH=${marker}`);
           own?.release();
         },
+        members: async () => members(),
         refusedHosts: () => [],
       };
     },

@@ -40,7 +40,7 @@ test("--fix installs all that is missing at once, and checks again", async ({ op
   const install = "install -y git redis-server bubblewrap";
   expect(stderr).toContain(`Running: ${SUDO}apt-get update; ${SUDO}apt-get ${install}\nReading lists`);
   expect(readFileSync(join(bin, "asked"), "utf8")).toBe(`update\n${install}\n`);
-  expect([code, faultsOf(json.findings)]).toEqual([0, ["warning credentials"]]);
+  expect([code, faultsOf(json.findings)]).toEqual([0, ["warning caps", "warning credentials"]]);
   expect(about(json, "git", "program")[0].text).toMatch(/git version \d/);
 });
 

@@ -34,6 +34,7 @@ harnesses:
     .filter(({ level }) => level !== "fine")
     .map((f) => `${f.level} ${f.subject} ${f.topic}`);
   expect(summary).toEqual([
+    "warning sandbox caps",
     "warning GitHub App credentials",
     "warning newer program",
     "warning newer price",
@@ -68,7 +69,7 @@ test("a harness that cannot run or sign in is a finding, with its fix", async ({
   expect(stdout).toMatch(/! The login .*auth\.json lies in .*\n +Fix: Move it/);
   expect(stdout).toMatch(/✗ .*broken exited with code 127.*\n +missing libfoo\n +Fix: /);
   expect(stdout).toMatch(/✗ broken@work: .*\n +Fix: .*`WORK_KEY` is not set/);
-  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 2 warnings\.$/);
+  expect(stdout).toMatch(/this worker can run no agent[^]*4 problems and 3 warnings\.$/);
 });
 
 test("with no sandbox to run it in, a harness is not run", async ({ operator, directory }) => {

@@ -17,7 +17,7 @@ test.for([
   ["more than 5000 keys and values", `x-a:\n${lines(2600, (n) => `  k${n}: 1`)}`],
   [
     "expand too far",
-    `x-a: &a {${times(300, (n) => `k${n}: 1`)}}\nschedules:\n${lines(20, (n) => `  s${n}: *a`)}`,
+    `x-a: &a {${times(300, (n) => `k${n}: 1`).join()}}\nschedules:\n${lines(20, (n) => `  s${n}: *a`)}`,
   ],
   ["expand too far", `x-0: &a0 {a: 1}\n${lines(40, (n) => `x-${n + 1}: &a${n + 1} {<<: [*a${n}, *a${n}]}`)}`],
   ["expand too far", "x-a: &a [*a]"],

@@ -1,4 +1,4 @@
-// Makes the sample of the present format, once: `vitest run` takes it when it is copied to record.test.js.
+// Makes the sample of the present format, once: copy this file to record.test.js, run that, and remove the copy.
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";

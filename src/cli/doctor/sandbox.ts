@@ -3,6 +3,7 @@ import type { Sandbox } from "../../sandbox/contract.ts";
 import { contains, systemPaths } from "../../sandbox/file-system.ts";
 import { SandboxUnavailable } from "../../sandbox/open.ts";
 import { loginsOf, openServerSandbox } from "../sandbox.ts";
+import { judgeCaps } from "./caps.ts";
 import type { Checked, Finding } from "./finding.ts";
 import type { Settings } from "./settings.ts";
 
@@ -19,7 +20,11 @@ export async function checkSandbox({ environment, config, file }: Settings): Pro
           text: "There is none: agents and tests can reach all that this user can, keys included.",
           fix: `On Linux, install bubblewrap and take \`sandbox: none\` out of ${file}.`,
         };
-    return { findings: [finding, ...(sandbox.confined ? exposedLogins(config) : [])], found: sandbox };
+    const caps = sandbox.enforcer ? judgeCaps(sandbox.enforcer) : [];
+    return {
+      findings: [finding, ...(sandbox.confined ? exposedLogins(config) : []), ...caps],
+      found: sandbox,
+    };
   } catch (error) {
     if (!(error instanceof SandboxUnavailable)) throw error;
     const text = "It cannot run here, so no worker can start, and no harness was tried.";

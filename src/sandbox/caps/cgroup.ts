@@ -1,0 +1,96 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rmdir, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Cap, Caps } from "./contract.ts";
+import { textOf } from "./members.ts";
+
+const CONTROLLERS = ["memory", "pids"];
+
+/** Who this process is, and where the cgroup tree is mounted. */
+export interface Whereabouts {
+  root: string;
+  /** The text of /proc/self/cgroup. */
+  membership: string;
+  pid: number;
+  uid: number | undefined;
+}
+
+export const whereabouts = (): Whereabouts => ({
+  root: "/sys/fs/cgroup",
+  membership: textOf("/proc/self/cgroup"),
+  pid: process.pid,
+  uid: process.getuid?.(),
+});
+
+const wordsOf = (file: string) => textOf(file).split(/\s+/).filter(Boolean);
+
+/** Makes this process's own cgroup ready to hold one for each sandbox. Nothing outside it is ever written. */
+export async function claimCgroup({
+  root,
+  membership,
+  pid,
+  uid,
+}: Whereabouts): Promise<{ folder: string } | { why: string }> {
+  const path = /^0::(\/.*)$/m.exec(membership)?.[1];
+  if (!path || !existsSync(join(root, "cgroup.controllers")))
+    return { why: "this host does not use cgroup v2" };
+  const folder = join(root, path);
+  // Root may write to any cgroup, so for root that is no sign that this one was handed over.
+  if (uid === 0) return { why: "Coppice runs as root" };
+  const owner = (await stat(folder).catch(() => undefined))?.uid;
+  if (path.split("/").includes("..") || owner !== uid) return { why: "its cgroup is not delegated to it" };
+  const lacking = CONTROLLERS.filter((name) => !wordsOf(join(folder, "cgroup.controllers")).includes(name));
+  if (lacking.length > 0) return { why: `its cgroup has no ${lacking.join(" or ")} controller` };
+  if (wordsOf(join(folder, "cgroup.procs")).join() !== String(pid))
+    return { why: "it shares its cgroup with other processes" };
+  try {
+    // A cgroup that hands controllers down may hold no process itself.
+    await mkdir(join(folder, "coppice"), { recursive: true });
+    await writeFile(join(folder, "coppice", "cgroup.procs"), String(pid));
+    await writeFile(join(folder, "cgroup.subtree_control"), CONTROLLERS.map((name) => `+${name}`).join(" "));
+    return { folder };
+  } catch (error) {
+    return { why: `its cgroup cannot be divided (${error instanceof Error ? error.message : "no reason"})` };
+  }
+}
+
+export interface Cgroup {
+  /** Goes before a command, which so is inside before it can start anything. */
+  entrance: string[];
+  /** The cap at which the kernel has stepped in, if it has. */
+  capReached(): Cap | undefined;
+  remove(): Promise<void>;
+}
+
+/** Nothing where the kernel gives no more cgroups. */
+export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | undefined> {
+  const folder = join(parent, `sandbox-${randomBytes(6).toString("hex")}`);
+  const set = (name: string, value: number) => writeFile(join(folder, name), String(value));
+  const has = (file: string, event: string) =>
+    new RegExp(`^${event} [1-9]`, "m").test(textOf(join(folder, file)));
+  // One that is still busy is removed by systemd with the service's.
+  const remove = () => rmdir(folder).catch(() => {});
+  try {
+    await mkdir(folder);
+    await Promise.all([
+      set("memory.max", caps.memory),
+      set("memory.oom.group", 1),
+      set("pids.max", caps.processes),
+      // A kernel that does not account for swap lacks this file.
+      set("memory.swap.max", 0).catch(() => {}),
+    ]);
+  } catch {
+    await remove();
+    return undefined;
+  }
+  return {
+    entrance: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
+    capReached() {
+      // A kill without `oom` is for the memory of the whole machine.
+      if (has("memory.events", "oom") && has("memory.events", "oom_kill")) return "memory";
+      return has("pids.events", "max") ? "processes" : undefined;
+    },
+    remove,
+  };
+}

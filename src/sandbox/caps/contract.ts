@@ -1,0 +1,20 @@
+/** Bytes of memory, processes with their threads, and bytes in the folders that a launch may write to. */
+export interface Caps {
+  memory: number;
+  processes: number;
+  disk: number;
+}
+
+export type Cap = keyof Caps;
+
+/** What holds sandboxes to `memory` and `processes`, and why it is not the kernel. */
+export type Enforcer = { by: "cgroup" } | { by: "watchdog" | "nothing"; why: string };
+
+/** The processes of a launch at one moment. */
+export interface Members {
+  /** The /proc that knows them by these ids. */
+  proc: string;
+  pids: string[];
+  /** Bytes of files that exist only in memory. */
+  inMemory: number;
+}
