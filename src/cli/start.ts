@@ -65,6 +65,7 @@ class Process {
         worker: tools.name,
         harnesses: [...tools.harnesses.keys()],
         concurrency: config.concurrency,
+        caps: tools.sandbox.enforcer?.by,
       };
       log.info(about, "The worker is ready");
     }
