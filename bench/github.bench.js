@@ -28,6 +28,8 @@ test("github", async () => {
       async () =>
         (await world.quiet()) && world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0),
     );
+  // What is asked only once, such as the token and the bot's id, is left out.
+  await (await repo.reviewable("Warm up", "touch warm")).pull.merge();
   await rest();
   world.github.exchanges.length = 0;
 

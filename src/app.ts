@@ -5,13 +5,14 @@ import { isCommand } from "./commands/list.ts";
 import type { AppCredentials } from "./config/credentials.ts";
 import type { ServerConfig } from "./config/server.ts";
 import { Engine } from "./engine/engine.ts";
-import type { Performer, Task } from "./engine/perform.ts";
+import type { Performed, Performer, Task } from "./engine/perform.ts";
 import { fenced } from "./engine/tenure.ts";
 import { GitHub } from "./github/client.ts";
 import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliveries.ts";
 import { catchUpOnDeliveries } from "./handlers/missed/deliveries.ts";
 import { reconcile } from "./handlers/missed/reconcile.ts";
 import { toolsFor } from "./handlers/tools/list.ts";
+import { mindingAccess } from "./jobs/access.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
@@ -97,11 +98,11 @@ export async function openApp({
   const performer: Performer = (task) => {
     const services = servicesFor(task);
     const { effect } = task;
-    const hear = (work: () => Promise<void>, giveUp = async () => {}) =>
+    const hear = (work: () => Promise<Performed>, giveUp = async () => {}) =>
       attempt(task, { tries: HEARING_TRIES, services, giveUp }, work);
     if (effect.type === "deliveries")
       return hear(
-        () => handleDelivery(services, task),
+        () => mindingAccess(services, task, () => handleDelivery(services, task)),
         () => skipDelivery(services, task),
       );
     if (effect.type === "failed-deliveries") return hear(() => catchUpOnDeliveries(services));

@@ -37,6 +37,8 @@ interface Description {
   forAgents?: true;
   /** It approves something that Coppice has posted. */
   approves?: true;
+  /** Whether it holds work back, so that a command from before it, which comes late, is not obeyed. */
+  halts?(text: string): boolean;
   /** The dashboard offers it on a thread's page. */
   button?: Button;
 }

@@ -49,6 +49,10 @@ function obey(untouched: Draft, comment: Commented): Draft {
     untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
     return untouched;
   }
+  const { writtenAt } = comment;
+  // Also when it is refused: what it was meant to stop may be still to come.
+  if (writtenAt && commandNamed(name)?.halts?.(text))
+    untouched.issue.haltedAt = Math.max(writtenAt, untouched.issue.haltedAt ?? 0);
   const changed = new Draft(untouched.issue, untouched.now);
   changed.deed = deed;
   const answer = answerOf(changed, comment);
@@ -70,6 +74,11 @@ function answerOf(draft: Draft, comment: Commented): Answer {
     return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
   }
   const { issue } = draft;
+  const isOvertaken = (comment.writtenAt ?? Infinity) < (issue.haltedAt ?? 0);
+  if (isOvertaken && !command.passive && !command.halts?.(comment.text))
+    return refuse(
+      `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
+    );
   const [word, rest] = firstWord(comment.text);
   const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
   const thread = named ? threadOf(issue, word.toLowerCase()) : undefined;

@@ -8,6 +8,7 @@ export const land = defineCommand({
   syntax: "[all|stop] [--overlap]",
   summary:
     "Verify and merge this PR with what it is stacked on, or all of the batch that passes. PRs that change the same file need `--overlap`.",
+  halts: (text) => /\bstop\b/i.test(text),
   button: {
     label: "Land",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",

@@ -35,6 +35,7 @@ const SWEEPS_PER_FLUSH = 10;
 const NO_EVENTS = { events: { maxLen: 10 } };
 /** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
 const COMMAND_TIMEOUT = 7000;
+const BULK_TIMEOUT = 120_000;
 const prefix = `${PREFIX}bull`;
 const queueOn = (queue: QueueName, worker?: string) => (worker ? `${queue}@${worker}` : queue);
 
@@ -60,6 +61,8 @@ export class Engine extends Records {
   /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
   private readonly patient: Redis;
   private readonly subscriber: Redis;
+  /** Bundles are large, and must not hold up the renewal of a lease. */
+  private readonly bulk: Redis;
   private readonly outbox: Outbox;
   private readonly log: Logger;
   private readonly queues = new Map<string, Queue>();
@@ -73,6 +76,7 @@ export class Engine extends Records {
     this.log = log;
     this.patient = redisAt(url);
     this.subscriber = redisAt(url);
+    this.bulk = redisAt(url, { commandTimeout: BULK_TIMEOUT });
     this.outbox = new Outbox(this.redis);
     const wake = (wakeUps: WakeUp[]) => this.wake(wakeUps);
     this.store = new Store(
@@ -110,7 +114,7 @@ export class Engine extends Records {
   }
 
   archive(key: IssueKey, thread: string): Archive {
-    return new Archive(this.redis, key, thread);
+    return new Archive(this.bulk, key, thread);
   }
 
   /** Plans an effect that follows from no change of a document. */
@@ -191,7 +195,7 @@ export class Engine extends Records {
     await this.drain();
     if (this.redis.status === "ready") await this.counters.flush().catch(this.warn);
     await Promise.all([...this.queues.values()].map((queue) => queue.close()));
-    for (const connection of [this.redis, this.patient, this.subscriber]) connection.disconnect();
+    for (const connection of [this.redis, this.patient, this.subscriber, this.bulk]) connection.disconnect();
   }
 
   private readonly warn = (error: unknown) => {
@@ -199,7 +203,7 @@ export class Engine extends Records {
   };
 
   private async connect(): Promise<void> {
-    for (const connection of [this.redis, this.patient, this.subscriber]) {
+    for (const connection of [this.redis, this.patient, this.subscriber, this.bulk]) {
       await connection.on("error", this.warn).connect();
     }
     this.subscriber.on("message", (_channel: string, name: string) => {

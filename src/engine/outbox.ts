@@ -91,7 +91,7 @@ if slot ~= '' then
   redis.call('ZREM', seats[1], a.id)
   if redis.call('ZCOUNT', seats[1], now + 1, '+inf') >= tonumber(limit) then return end
 end
-if a.worker then redis.call('HSET', key, 'prefers', a.worker) end
+if a.worker then redis.call('HSET', key, 'prefers', a.worker, 'reserved', 0) end
 ${HOLD}
 return { body, tonumber(version), redis.call('HINCRBY', key, 'tries', 1) }
 `);
@@ -106,7 +106,7 @@ const release = script(`${SEATS}
 if redis.call('GET', lease) ~= a.token then return {} end
 redis.call('DEL', lease)
 for _, set in ipairs(seats) do redis.call('ZREM', set, a.id) end
-redis.call('HDEL', key, 'worker')
+redis.call('HDEL', key, 'worker', 'reserved')
 local version, at = unpack(redis.call('HMGET', key, 'version', 'at'))
 at = tonumber(at)
 if tonumber(version) == a.version then

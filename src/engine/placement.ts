@@ -19,9 +19,8 @@ end
 
 for index, id in ipairs(a.ids) do
   local key = P .. 'effect:' .. id
-  local queue, at, worker, since = unpack(redis.call('HMGET', key, 'queue', 'at', 'worker', 'since'))
-  local reserved = worker and tonumber(redis.call('ZSCORE', P .. 'load:' .. worker .. ':' .. queue, id) or 0) > now
-  if isDue(id, at) and not reserved then
+  local queue, at, reserved, since = unpack(redis.call('HMGET', key, 'queue', 'at', 'reserved', 'since'))
+  if isDue(id, at) and tonumber(reserved or 0) <= now then
     -- Work that was interrupted keeps its place in the line.
     if not since then
       since = time[1] * 1000000 + time[2] + index
@@ -95,7 +94,7 @@ local function serve(queue, repo, workers)
       if w then
         w.free = w.free - 1
         redis.call('ZREM', line, id)
-        redis.call('HSET', key, 'worker', w.name)
+        redis.call('HSET', key, 'worker', w.name, 'reserved', string.format('%.0f', now + ${RESERVATION}))
         for _, set in ipairs({ w.load, slot ~= '' and slots or nil }) do
           redis.call('ZREMRANGEBYSCORE', set, '-inf', now)
           redis.call('ZADD', set, now + ${RESERVATION}, id)

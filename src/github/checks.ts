@@ -19,13 +19,17 @@ export interface CheckRun {
   actions?: { identifier: string; label: string; description: string }[];
 }
 
+/** `isNew` spares the search, where the caller knows that no earlier try can have made it. */
 export async function ensureCheck(
   { octokit, at, app }: Repository,
   { commit, id, ...check }: CheckRun,
+  { isNew = false } = {},
 ): Promise<void> {
   const { checks } = octokit.rest;
-  const latest = await checks.listForRef({ ...at, ref: commit, check_name: check.name, app_id: app.id });
-  if (latest.data.check_runs.some(({ external_id }) => external_id === id)) return;
+  const latest = isNew
+    ? undefined
+    : await checks.listForRef({ ...at, ref: commit, check_name: check.name, app_id: app.id });
+  if (latest?.data.check_runs.some(({ external_id }) => external_id === id)) return;
   await checks.create({ ...at, ...check, head_sha: commit, external_id: id, status: "completed" });
 }
 

@@ -57,8 +57,8 @@ export interface Repository {
   dropToken(this: void): void;
   /** A token that only reads another repository of the installation. A public repository gets none, since its logs are public. */
   sibling(this: void, fullName: string): Promise<Sibling | undefined>;
-  /** Always asks GitHub. */
-  defaultBranch(): Promise<string>;
+  /** As it was up to a minute ago, or with `now`, as GitHub says. */
+  defaultBranch(options?: { now: true }): Promise<string>;
   /** The config files of its owner's `.github` repository. */
   fallback(): Promise<ConfigFile[]>;
 }
@@ -105,6 +105,11 @@ export class GitHub {
       } = z.object({ id: z.number(), slug: z.string(), html_url: z.string() }).parse(data);
       return { id, login: `${slug}[bot]`, page };
     });
+  }
+
+  async repositoriesOf(installation: number) {
+    await this.unlessPaused(installation);
+    return this.paced(installation, () => this.installations.repositoriesOf(installation));
   }
 
   /** Where this App is installed on the repository that now has this `owner/name`. */
@@ -168,7 +173,10 @@ export class GitHub {
         (await (isPrivate ??= lookUp().then((now) => now.private)))
           ? this.sibling(access, fullName)
           : undefined,
-      defaultBranch: async () => (await lookUp()).default_branch,
+      defaultBranch: async (options) => {
+        if (options?.now) this.repositories.forget(key);
+        return (await this.repositories.get(key, lookUp)).default_branch;
+      },
       fallback: () => this.fallbacks.of(found.owner.login),
     };
   }
@@ -199,8 +207,7 @@ export class GitHub {
     this.asApp.hook.wrap("request", (request, options) =>
       this.paced(AS_APP, () =>
         persistently(async () => {
-          const paused = await this.pacer.pausedFor(AS_APP);
-          if (paused > 0) throw new Paused(paused);
+          await this.unlessPaused(AS_APP);
           Object.assign(options.headers, HEADERS);
           options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
           return this.counted(request(options));
@@ -249,6 +256,11 @@ export class GitHub {
     }
   }
 
+  private async unlessPaused(installation: number): Promise<void> {
+    const paused = await this.pacer.pausedFor(installation);
+    if (paused > 0) throw new Paused(paused);
+  }
+
   private async counted<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
     try {
       const reply = await sent;
@@ -264,15 +276,11 @@ export class GitHub {
     { installation, signal, progress = false }: Access,
     writes: boolean,
   ): Promise<void> {
-    const unlessPaused = async () => {
-      const paused = await this.pacer.pausedFor(installation);
-      if (paused > 0) throw new Paused(paused);
-    };
-    await unlessPaused();
+    await this.unlessPaused(installation);
     if (!writes) return;
     signal.throwIfAborted();
     const { granted, wait } = await this.pacer.reserve(installation, progress);
     if (!granted) throw new Paused(wait);
-    if (wait > 0) await sleep(wait).then(unlessPaused);
+    if (wait > 0) await sleep(wait).then(() => this.unlessPaused(installation));
   }
 }

@@ -18,17 +18,25 @@ export function isOurs({ app }: Repository, topic: string) {
   return ({ body, user }: Written) => user?.login === app.login && body?.startsWith(markerOf(topic)) === true;
 }
 
-/** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search. */
+/** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search, as does knowing that it `isNew`. */
 export async function ensureComment(
   repository: Repository,
-  { number, topic, text, known }: { number: number; topic: string; text: string; known?: number },
+  {
+    number,
+    topic,
+    text,
+    known,
+    isNew,
+  }: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
 ): Promise<number> {
   const { octokit, at } = repository;
   const { issues } = octokit.rest;
   const body = `${markerOf(topic)}\n${text}`;
   if (known && (await unless([404], issues.updateComment({ ...at, comment_id: known, body })))) return known;
 
-  const all = await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
+  const all = isNew
+    ? []
+    : await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
   const [first, ...duplicates] = all.filter(isOurs(repository, topic));
   if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });

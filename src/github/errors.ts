@@ -54,6 +54,6 @@ export function rateLimitOf(error: unknown, now: number): number | undefined {
 
 /** GraphQL answers its primary limit with 200. This gives it the form that `rateLimitOf` reads. */
 export function throwIfRateLimited(response: { data: unknown; headers: object }): void {
-  if (failedAs(["RATE_LIMITED"], response.data))
+  if (failedAs(["RATE_LIMITED", "RATE_LIMIT"], response.data))
     throw Object.assign(new Error("The rate limit is reached."), { status: 429, response });
 }

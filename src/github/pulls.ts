@@ -1,3 +1,4 @@
+import type { RestEndpointMethodTypes } from "@octokit/rest";
 import type { Repository } from "./client.ts";
 import { markerOf } from "./comments.ts";
 import { failedAs, unless } from "./errors.ts";
@@ -14,10 +15,13 @@ const DRAFT = `mutation ($id: ID!) {
 export type PullRequest = Awaited<ReturnType<typeof readPull>>;
 
 export async function readPull({ octokit, at }: Repository, number: number) {
-  const { data } = await octokit.rest.pulls.get({ ...at, pull_number: number });
+  return pullIn((await octokit.rest.pulls.get({ ...at, pull_number: number })).data);
+}
+
+function pullIn(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
   const own = data.head.repo?.id === data.base.repo.id;
   return {
-    number,
+    number: data.number,
     node: data.node_id,
     state: data.merged ? ("merged" as const) : data.state,
     draft: data.draft === true,
@@ -79,7 +83,7 @@ export async function openPull(
   const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${framed(thread, text)}` };
   // Some plans have no drafts in private repositories. The failing check still shows.
   const drafted = draft ? await unless([422], octokit.rest.pulls.create({ ...pull, draft })) : undefined;
-  return readPull(repository, (drafted ?? (await octokit.rest.pulls.create(pull))).data.number);
+  return pullIn((drafted ?? (await octokit.rest.pulls.create(pull))).data);
 }
 
 /** Replaces Coppice's part of the description, and leaves what people wrote around it. */

@@ -17,6 +17,7 @@ export interface SubIssue extends Related {
   human: boolean;
   /** False only if GitHub says that it has no blockers, open or closed. */
   blocked: boolean;
+  updatedAt: number;
 }
 
 interface Listed {
@@ -48,6 +49,7 @@ export async function subIssuesOf(repository: Repository, number: number): Promi
     body: child.body ?? "",
     author: child.user?.login ?? "ghost",
     human: child.user?.type === "User",
+    updatedAt: Date.parse(child.updated_at),
     blocked: child.issue_dependencies_summary?.total_blocked_by !== 0,
   }));
 }

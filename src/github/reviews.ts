@@ -46,8 +46,9 @@ export async function reviewThreads({ octokit, at }: Repository, number: number)
       hunk: first.diff_hunk,
       comments: all
         .filter(({ id, in_reply_to_id }) => id === first.id || in_reply_to_id === first.id)
-        .map(({ id, user, body, pull_request_review_id }) => ({
+        .map(({ id, user, body, pull_request_review_id, updated_at }) => ({
           id,
+          updatedAt: Date.parse(updated_at),
           review: pull_request_review_id,
           author: user?.login ?? "ghost",
           human: user?.type === "User",

@@ -53,14 +53,17 @@ export function onReviewComment(handling: Handling<WebhookOf<"pull_request_revie
     commit: comment.in_reply_to_id ? undefined : comment.original_commit_id,
     place: { number: pull.number, reviewComment: first },
     reactTo: { kind: "review-comment", id: comment.id },
-    // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it.
+    // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it, but for no later edit.
     async evidence(lead) {
       const threads = (await reviewThreads(await handling.repository(), pull.number)).filter(
         ({ id }) => id === first,
       );
       const above = threads.map((thread) => ({
         ...thread,
-        comments: thread.comments.filter(({ id }) => id <= comment.id),
+        comments: thread.comments.filter(
+          ({ id, updatedAt }) =>
+            id === comment.id || (id < comment.id && updatedAt <= Date.parse(comment.created_at)),
+        ),
       }));
       return evidenceOfReview(lead, above);
     },

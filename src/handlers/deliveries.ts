@@ -11,8 +11,13 @@ import { onIssue, onPull } from "./issues.ts";
 import { onPush } from "./pushes.ts";
 import { onBotReview } from "./review-bots.ts";
 import { heardIn, idOf, laneOf, readWebhook } from "./webhooks.ts";
+import { isRefusal, Paused } from "../github/errors.ts";
+import { isPassing } from "../github/retry.ts";
 
 export const ABOUT_ACCESS = ["installation", "installation_repositories", "repository"];
+
+/** A webhook was acknowledged, so it outlasts an outage of GitHub, or a repository that is out of reach for a while. */
+const PATIENCE = { time: 3 * 24 * 3600_000, afterTries: 7, pause: 60_000 };
 
 export interface Reception {
   engine: Engine;
@@ -40,7 +45,14 @@ export async function handleDelivery(reception: Reception, task: Task): Promise<
   const { inbox } = reception.engine;
   const delivery = await inbox.first(task.key);
   if (!delivery) return;
-  await handle(reception, task, delivery);
+  const age = (await reception.engine.now()) - delivery.at;
+  if (age < PATIENCE.time && (await reception.engine.directory.get(task.key.repo))?.lost)
+    throw new Paused(PATIENCE.pause);
+  await handle(reception, task, delivery).catch((error: unknown) => {
+    throw isPassing(error) && task.tries >= PATIENCE.afterTries && age < PATIENCE.time
+      ? new Paused(PATIENCE.pause)
+      : error;
+  });
   await inbox.remove(task.key, delivery);
   if (await inbox.first(task.key)) await reception.engine.plan(task.key, { effect: task.effect });
 }
@@ -64,17 +76,17 @@ function handle(
     repository: { id: repo, full_name: fullName },
   } = webhook;
   let repository: Promise<Repository> | undefined;
+  const open = (own: number) => github.repository({ installation: own, repo, fullName, signal: task.lost });
+  async function inOtherInstallation(error: unknown): Promise<Repository> {
+    const listed = isRefusal(error) ? await engine.directory.get(repo) : undefined;
+    if (!listed || listed.installation === installation.id) throw error;
+    return open(listed.installation);
+  }
   const handling: Omit<Handling, "webhook"> = {
     at,
     engine,
     offer,
-    repository: () =>
-      (repository ??= github.repository({
-        installation: installation.id,
-        repo,
-        fullName,
-        signal: task.lost,
-      })),
+    repository: () => (repository ??= open(installation.id).catch(inOtherInstallation)),
     async dispatch(key, input, step = "") {
       const receipt = encodeURIComponent(`${id} ${step}`);
       await engine.store.dispatch(key, input, { receipt, lease: task.lease });

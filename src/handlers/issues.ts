@@ -12,7 +12,7 @@ import {
   taskOf,
 } from "./handling.ts";
 import { checkProposedConfig } from "./proposed-config.ts";
-import { subIssuesFor } from "./sub-issues.ts";
+import { changedSinceLabel, subIssuesFor } from "./sub-issues.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
 
 export async function onIssue(handling: Handling<WebhookOf<"issues">>): Promise<void> {
@@ -54,13 +54,15 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   if ("problems" in reading && actor.writer) {
     return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
   }
-  if (actor.writer && subject.seen.open && (await isReworded(handling, key.number, false)))
+  const hasParts = Boolean(webhook.issue.sub_issues_summary?.total);
+  const isUnvouched = async () =>
+    (await isReworded(handling, key.number, false)) || (hasParts && (await changedSinceLabel(handling, key)));
+  if (actor.writer && subject.seen.open && (await isUnvouched()))
     return dispatch(key, { type: "reworded", subject, by: actor.login });
   const at = webhook.action === "labeled" ? handling.at : undefined;
   const task = actor.writer ? taskOf(webhook.issue) : { title: "", body: "" };
   const offer = await handling.offer();
-  const parts =
-    actor.writer && webhook.issue.sub_issues_summary?.total ? await subIssuesFor(handling, key) : {};
+  const parts = actor.writer && hasParts ? await subIssuesFor(handling, key) : {};
   for (const label of ours)
     await dispatch(key, { type: "labelled", subject, label, actor, task, offer, at, ...parts }, label);
 }

@@ -27,3 +27,16 @@ export async function subIssuesFor(
   }
   return { subIssues, leftOut };
 }
+
+const LATE = 60_000;
+
+/** No webhook holds the sub-issues' text. For a label that is handled late, any change since then could be an edit. */
+export async function changedSinceLabel(
+  { engine, repository, at }: Handling,
+  key: IssueKey,
+): Promise<boolean> {
+  if ((await engine.now()) - at < LATE) return false;
+  return (await subIssuesOf(await repository(), key.number)).some(
+    ({ open, updatedAt }) => open && updatedAt > at,
+  );
+}

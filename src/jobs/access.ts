@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { Performed, Task } from "../engine/perform.ts";
 import { isRefusal, Paused } from "../github/errors.ts";
 import type { Loss } from "../threads/documents.ts";
@@ -5,14 +6,16 @@ import { activeRun, threadOf } from "../threads/state.ts";
 import { takeCensus } from "./census.ts";
 import type { Errand, Services } from "./job.ts";
 
-/** What is to be posted waits this long for its repository to come back, and looks this often. */
-const PARKED = { most: 30 * 24 * 3600_000, every: 60_000 };
+/** What is still to be done waits this long for its repository to come back, and looks this often. */
+const PARKED = { seconds: 30 * 24 * 3600, every: 60_000 };
+const parkedMemo = (repo: number) => `parked:${repo}`;
 
 export async function changeAccess(
   job: Errand,
   { installation, lost }: { installation: number; lost?: Loss },
 ): Promise<void> {
   const { engine, task } = job;
+  if (lost) await engine.memos.set(parkedMemo(task.key.repo), true, PARKED.seconds);
   await engine.directory.setLost(task.key.repo, lost);
   for (const { key } of await engine.store.list(task.key.repo, 0))
     await job.dispatchTo(key, { type: "access", installation, lost });
@@ -28,10 +31,11 @@ export async function whileLost(
   const issue = await engine.store.dispatch(key, { type: "access", installation, lost }, { lease });
   const thread = "thread" in effect ? threadOf(issue, effect.thread) : undefined;
   const waits =
-    ("at" in effect && (await engine.now()) - effect.at < PARKED.most) ||
+    "at" in effect ||
     ["settle", "land", "ask"].includes(effect.type) ||
     (effect.type === "run" && thread !== undefined && activeRun(thread) !== undefined);
-  return { performed: waits ? { wait: PARKED.every } : undefined };
+  const isHopeful = waits && (await engine.memos.get(parkedMemo(key.repo), z.boolean()));
+  return { performed: isHopeful ? { wait: PARKED.every } : undefined };
 }
 
 /** A refusal can come before the webhook that explains it, or in its place. Then the effect is tried anew. */

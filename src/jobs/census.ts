@@ -1,7 +1,6 @@
 import type { Listed } from "../engine/directory.ts";
 import type { Task } from "../engine/perform.ts";
 import { readConfigOf } from "../github/config.ts";
-import { isRefusal } from "../github/errors.ts";
 import { ensureLabels } from "../github/labels.ts";
 import type { Loss } from "../threads/documents.ts";
 import { REPOSITORY } from "../threads/repositories.ts";
@@ -11,7 +10,7 @@ import type { Errand, Services } from "./job.ts";
 type Found = Listed & { pushedAt?: number };
 
 /** What GitHub says of each repository that Coppice knows or has been given. */
-async function countRepositories({ engine, github }: Services, { lost }: Task): Promise<Found[]> {
+async function countRepositories({ engine, github, log }: Services, { lost }: Task): Promise<Found[]> {
   // Read first: a repository that is met while GitHub is asked must not be taken for lost.
   const known = await engine.directory.all();
   const installations = await github.installations.list();
@@ -19,9 +18,9 @@ async function countRepositories({ engine, github }: Services, { lost }: Task): 
   for (const { id: installation, suspended } of installations) {
     if (suspended) continue;
     lost.throwIfAborted();
-    const repositories = await github.installations.repositoriesOf(installation).catch((error: unknown) => {
-      // One that refuses, as by a list of allowed addresses, holds up no other.
-      if (!isRefusal(error)) throw error;
+    // One that fails or refuses holds up no other.
+    const repositories = await github.repositoriesOf(installation).catch((error: unknown) => {
+      log.warn({ err: error, installation }, "Could not list an installation's repositories");
     });
     for (const { archived, ...one } of repositories ?? [])
       found.set(one.id, { ...one, installation, lost: archived ? "archived" : undefined });
@@ -48,6 +47,7 @@ export async function takeCensus(services: Services, task: Task): Promise<Found[
     if (before?.lost !== lost || (await engine.isPending(key, effect))) await engine.plan(key, { effect });
     await engine.directory.note({ id, installation, name });
     if (lost || (await engine.directory.isWelcomed(id))) continue;
+    await engine.cursors.window(id);
     await engine.plan(key, { effect: { type: "labels", installation } });
     await engine.plan(key, { effect: { type: "schedules", installation, id: "census", human: false } });
     await engine.directory.markWelcomed(id);

@@ -22,6 +22,8 @@ import type { Rules, Site } from "./site.ts";
 import { openWhole } from "./sources.ts";
 import { requireTools } from "./toolchains.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
+import { Paused } from "../github/errors.ts";
+import { isPassing } from "../github/retry.ts";
 
 interface Plan {
   harness: Harness;
@@ -32,6 +34,11 @@ interface Plan {
   accounts: Accounts;
 }
 
+function unlessPassing(error: unknown): undefined {
+  if (!(error instanceof Paused) && !isPassing(error)) throw error;
+  return undefined;
+}
+
 /** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
 export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   const { job } = site;
@@ -40,9 +47,10 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const { worktree, note } = await openWhole(site, worktreeOf(site, run));
-    const outcome = await work(site, run, plan, worktree, recorder, note);
-    if (outcome) {
+    // The run that follows waits for GitHub before it starts.
+    const { worktree, note = "" } = (await openWhole(site, worktreeOf(site, run)).catch(unlessPassing)) ?? {};
+    const outcome = worktree && (await work(site, run, plan, worktree, recorder, note));
+    if (worktree && outcome) {
       // Other threads learn of a usage limit before this one has saved its work.
       const limit =
         outcome.result.kind === "limited" &&
@@ -83,7 +91,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
   job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
-  await job.engine.archive(job.issue.key, ended.thread).dropCheckpoint(run.number);
+  if (!ended.unsaved) await job.engine.archive(job.issue.key, ended.thread).dropCheckpoint(run.number);
 }
 
 /** Nothing when the run was stopped before the agent began. */

@@ -27,21 +27,28 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   const site = await Site.open(job, workshop);
   const { repository, mirror } = site;
   await site.restore(work);
-  if (job.thread.pushed !== commit && !(await push(site, commit))) {
+  const isNew = job.thread.pushed !== commit;
+  // A branch is only taken if it never had a PR.
+  const isFirst = !job.thread.pushed && !job.thread.pull;
+  if (isNew && !(await push(site, commit))) {
     return job.dispatch({ type: "branch-moved", thread: id, round });
   }
-  await ensureCheck(repository, {
-    name: CHECK_NAME,
-    commit,
-    id: `${id}/${round}`,
-    actions: BUTTONS,
-    ...checkOf(verdict),
-  });
+  await ensureCheck(
+    repository,
+    {
+      name: CHECK_NAME,
+      commit,
+      id: `${id}/${round}`,
+      actions: BUTTONS,
+      ...checkOf(verdict),
+    },
+    { isNew },
+  );
   if (!wanted()) return undefined;
 
   const files = await mirror.changes(verdict.base, commit);
   const textOf = (templated = false) => bodyOf(job.issue, job.thread, verdict, files, templated);
-  const pull = await ensurePull(site, textOf, verdict);
+  const pull = await ensurePull(site, textOf, verdict, isFirst);
   const text = textOf(job.thread.pull?.templated);
   if (job.thread.pull?.untriaged && pull.state === "open") await triage(site, pull.number);
   const { retarget, base } = job.thread;
@@ -94,12 +101,14 @@ async function ensurePull(
   { job, repository, mirror }: Site,
   textOf: (templated: boolean) => string,
   verdict: Verdict,
+  isFirst: boolean,
 ): Promise<pulls.PullRequest> {
   const { id, branch, base, pull: known, rulesAt } = job.thread;
   if (known?.state === "open") return pulls.readPull(repository, known.number);
 
   const number =
-    (await pulls.pullsFrom(repository, branch)).find(({ thread }) => thread === id)?.number ?? known?.number;
+    (isFirst ? [] : await pulls.pullsFrom(repository, branch)).find(({ thread }) => thread === id)?.number ??
+    known?.number;
   let pull = number === undefined ? undefined : await pulls.readPull(repository, number);
   // Only a PR that the thread knew to be closed is reopened. One that was closed unseen settles the thread.
   if (pull?.state === "closed" && pull.number === known?.number) {

@@ -3,7 +3,7 @@ import type { Run } from "../threads/documents.ts";
 import type { RunEnded } from "../threads/inputs.ts";
 import { runName } from "../threads/state.ts";
 import { whatDied } from "../threads/wording/crashes.ts";
-import { Stuck } from "./job.ts";
+import { type Job, Stuck, type Workshop } from "./job.ts";
 import { conversationOfRun, saveRun, worktreeOf } from "./saving.ts";
 import type { Site } from "./site.ts";
 
@@ -25,7 +25,7 @@ async function fromWorktree(site: Site, run: Run): Promise<Saved> {
 }
 
 /** With no token, the next run gets a new worktree. */
-async function fromCheckpoint({ job }: Site, run: Run, { work, conversation }: Checkpoint): Promise<Saved> {
+async function fromCheckpoint(job: Job, run: Run, { work, conversation }: Checkpoint): Promise<Saved> {
   const { id, work: before, conversation: earlier } = job.thread;
   const archive = () => job.engine.archive(job.issue.key, id);
   const now = work ? { head: work.head, files: work.files } : before;
@@ -47,7 +47,7 @@ export async function recover(site: Site, run: Run): Promise<void> {
     archive.transcript(run.number),
   ]);
   const whole = await fromWorktree(site, run);
-  const saved = whole ?? (await fromCheckpoint(site, run, checkpoint));
+  const saved = whole ?? (await fromCheckpoint(job, run, checkpoint));
   const news = run.where && whatDied({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
   job.services.log.warn(
     { run: run.number, from: whole ? "worktree" : "checkpoint" },
@@ -63,4 +63,17 @@ export async function recover(site: Site, run: Run): Promise<void> {
     usage: await job.engine.ledger.usageOf(job.issue.key, runName(id, run.number)),
   });
   await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
+}
+
+/** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
+export async function adoptCheckpoint(job: Job, { name }: Workshop): Promise<void> {
+  const { id, unsaved, runs } = job.thread;
+  const run = runs.at(-1);
+  if (!unsaved || !run || run.where?.worker === name) return;
+  const saved = await fromCheckpoint(
+    job,
+    run,
+    await job.engine.archive(job.issue.key, id).checkpoint(run.number),
+  );
+  if (saved) await job.dispatch({ type: "checkpoint-adopted", thread: id, run: run.number, saved });
 }

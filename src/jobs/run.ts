@@ -12,7 +12,7 @@ import { RunMeter } from "./meter.ts";
 import { takePlace } from "./places.ts";
 import { openBlockers } from "./recheck.ts";
 import { powersOf } from "./roles.ts";
-import { recover } from "./recovery.ts";
+import { adoptCheckpoint, recover } from "./recovery.ts";
 import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
 import type { Agent } from "../threads/documents.ts";
@@ -49,11 +49,12 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     if (names.length > 0) return again(job);
   }
 
+  await adoptCheckpoint(job, workshop);
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
   const rules = await site.rules();
   const moved = elsewhere(workshop, tagsOf(rules.config, job.thread), agent.harness);
-  if (moved) return moved;
+  if (moved) return job.dispatch({ type: "configured", config: rules.config }).then(() => moved);
   const most = rules.config["max-open-prs"];
   if (!(await takePlace(job, job.thread, most))) {
     await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });

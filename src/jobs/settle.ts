@@ -62,7 +62,7 @@ export async function settle(job: Job): Promise<void> {
     const { part } = thread;
     for (const { part: landed } of withMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
-    if (!followed && (!part || hasLanded(job.issue, part.plan)))
+    if (issue.seen.open && !followed && (!part || hasLanded(job.issue, part.plan)))
       await closeIssue(repository, issue.key.number);
   }
   if (!(await deleteMergedBranch(repository, thread.branch, pull.head))) {

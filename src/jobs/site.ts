@@ -71,8 +71,11 @@ export class Site<Of extends Errand = Job> {
   }
 
   async rules(): Promise<Rules> {
-    const defaultBranch = await this.repository.defaultBranch();
-    const defaultTip = await this.tipOf(defaultBranch);
+    let defaultBranch = await this.repository.defaultBranch();
+    // A first push or a renaming makes another branch the default.
+    const defaultTip =
+      (await this.tipOf(defaultBranch)) ??
+      (await this.tipOf((defaultBranch = await this.repository.defaultBranch({ now: true }))));
     if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
     this.defaultTip = defaultTip;
     const read = (path: string) => this.mirror.read(defaultTip, path);

@@ -8,9 +8,16 @@ import { type Progress, statusOf } from "../threads/wording/status.ts";
 import type { Job } from "./job.ts";
 import { digest } from "./outcomes.ts";
 import { STOPPING } from "./worker.ts";
+import { statusMemo } from "../threads/indexes.ts";
 
 const MOST = 65_000;
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
+
+/** A memo outlasts this by far, so a PR that is so young and has none has no status comment either. */
+const isJustOpened = ({ threads }: Job["issue"], number: number, now: number) =>
+  threads.some(
+    ({ pull, runs: [first] }) => pull?.number === number && first && now - first.startedAt < 24 * 3600_000,
+  );
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
 export async function status(job: Job, number: number): Promise<void> {
@@ -20,19 +27,22 @@ export async function status(job: Job, number: number): Promise<void> {
     issue.config["bare-commands"],
   );
   const now = { essence: digest(statusOf(issue, number)), whole: digest(text) };
-  const memo = `status:${issue.key.repo}:${number}`;
-  const shown = await engine.memos.get(memo, shownSchema);
+  const memo = statusMemo(issue.key.repo, number);
+  const noted = await engine.memos.get(memo, z.union([shownSchema, z.literal("")]));
+  const shown = noted || undefined;
   if (shown?.whole === now.whole) return;
 
   const progress = shown?.essence === now.essence;
   try {
     // Should the edit arrive and its reply be lost, the memo must not claim the old text.
     if (shown) await engine.memos.set(memo, { ...shown, whole: "", essence: progress ? shown.essence : "" });
+    else await engine.memos.set(memo, "");
     const id = await ensureComment(await job.repository({ progress }), {
       number,
       topic: "status",
       text,
       known: shown?.id,
+      isNew: noted === undefined && isJustOpened(issue, number, await engine.now()),
     });
     await engine.memos.set(memo, { id, ...now });
   } catch (error) {

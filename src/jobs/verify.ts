@@ -21,7 +21,7 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const rules = await site.rules();
   const { config, commands } = rules;
   const moved = elsewhere(workshop, tagsOf(config, job.thread));
-  if (moved) return moved;
+  if (moved) return job.dispatch({ type: "configured", config }).then(() => moved);
   const caughtUp = await catchUp(site, work);
   if (!caughtUp) return undefined;
   const marked = await stillMarkedIn(site, caughtUp.work.head);

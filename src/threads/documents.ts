@@ -392,6 +392,8 @@ export const issueSchema = z.object({
     .optional(),
   /** When a writer last pressed "Re-run" on a batch's check. */
   doubtedAt: z.number().optional(),
+  /** When a writer last asked for work to be held back, by GitHub's clock. */
+  haltedAt: z.number().optional(),
   /** For a person's PR. */
   standing: standingSchema.optional(),
   /** Gives ids to messages, notices and deliveries. */

@@ -55,6 +55,9 @@ export function applyEvent(draft: Draft, event: Event): void {
       return batched(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
       return accessChanged(draft, event.installation, event.lost);
+    case "configured":
+      draft.issue.config = event.config;
+      return;
     case "doubted":
       draft.issue.doubtedAt = draft.now;
       return;
@@ -79,6 +82,12 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       thread.token = event.token;
       const run = activeRun(thread);
       if (run) run.where = event.where;
+      return;
+    }
+    case "checkpoint-adopted": {
+      const { work, conversation } = event.saved;
+      if (thread.unsaved && thread.runs.length === event.run)
+        Object.assign(thread, { work, conversation, token: undefined, unsaved: undefined });
       return;
     }
     case "steered":

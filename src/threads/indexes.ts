@@ -15,3 +15,6 @@ export function indexesOf({ key, threads }: Issue): string[] {
 export const awaitedMemo = (repo: number, commit: string) => `awaited:${repo}:${commit}`;
 
 export const isOpen = ({ threads }: Issue) => threads.some(({ hold }) => hold?.state !== "settled");
+
+/** The memo of what a status comment shows. */
+export const statusMemo = (repo: number, number: number) => `status:${repo}:${number}`;

@@ -181,6 +181,8 @@ export type Event =
   | { type: "landed"; thread: string }
   | { type: "batched"; subject: Subject; by: string; pull: number; commit?: string }
   | { type: "access"; installation: number; lost?: Loss }
+  | { type: "configured"; config: RepositoryConfig }
+  | { type: "checkpoint-adopted"; thread: string; run: number; saved: NonNullable<RunEnded["saved"]> }
   | { type: "doubted" }
   | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
   | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }

@@ -93,6 +93,15 @@ test("work waits a while for the busy worker that has its worktree, and not for 
   expect(await place()).toEqual(["1/c on other"]);
 });
 
+test("work whose lease has ended goes on at once, ahead of the line, although its seat is still taken", async () => {
+  const leave = await worker("dead", 1);
+  expect(await place(["1/b", "1/a"], { limit: 1 })).toEqual(["1/b on dead"]);
+  await leave();
+  await worker("heir", 1);
+  await redis.del("coppice:lease:1/1/run/b");
+  expect(await placement.place(["1/1/run/b"])).toEqual([["1/1/run/b", "runs", "heir"]]);
+});
+
 test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());

@@ -70,3 +70,14 @@ test("a fork of a person's PR goes on after that PR is closed", () => {
   simulation.comment("agent", "more", 0);
   expect(stateOf(simulation.thread(0))).toBe("queued");
 });
+
+test("a command that was written before a stop, and comes after it, starts nothing", () => {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  const give = (name, writtenAt) => simulation.apply({ ...comment(name, ""), writtenAt });
+  give("stop", 2000);
+  give("retry", 1000);
+  expect(simulation.issue.threads[0].hold).toMatchObject({ stopped: true });
+  give("retry", 2000);
+  expect(simulation.issue.threads[0].hold).toBeUndefined();
+});

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Engine } from "../../engine/engine.ts";
-import { type Changed, type commentsSince, eventsSince } from "../../github/activity.ts";
+import type { Changed, commentsSince, eventsSince } from "../../github/activity.ts";
 import type { Repository } from "../../github/client.ts";
 import { listReviews } from "../../github/reviews.ts";
 import { heardMemo } from "../webhooks.ts";
@@ -22,6 +22,7 @@ export interface Period {
   since: number;
   /** All that has changed, by number. */
   items: Map<number, Changed>;
+  events: Awaited<ReturnType<typeof eventsSince>>;
 }
 
 export const about = (item: Changed) =>
@@ -29,9 +30,15 @@ export const about = (item: Changed) =>
     ? { name: "pull_request", subject: { pull_request: item } }
     : { name: "issues", subject: { issue: item } };
 
+function missedAt(events: Period["events"], number: number, at: number) {
+  const later = events.filter(
+    ({ issue, created_at }) => issue?.number === number && Date.parse(created_at) >= at,
+  );
+  return { at, renamed: later.some(({ event }) => event === "renamed") };
+}
+
 /** Labels and reopenings, which count only by who did them. */
-export async function actsIn({ engine, repository, since, items }: Period): Promise<Missed[]> {
-  const events = await eventsSince(repository, since);
+export async function actsIn({ engine, repository, events, items }: Period): Promise<Missed[]> {
   const missed: Missed[] = [];
   for (const { id, event: action, actor: sender, label, issue, created_at } of events) {
     const item = items.get(issue?.number ?? 0);
@@ -43,18 +50,12 @@ export async function actsIn({ engine, repository, since, items }: Period): Prom
     );
     // A label on a PR approves the head that its writer saw, which only the webhook names.
     if (at <= (heard ?? 0) + SAME_ACT || (item.pull_request && action === "labeled")) continue;
-    const renamed = events.some(
-      (other) =>
-        other.event === "renamed" &&
-        other.issue?.number === item.number &&
-        Date.parse(other.created_at) >= at,
-    );
     const { name, subject } = about(item);
     missed.push({
       id: `event-${id}`,
       name,
       at,
-      payload: { action, sender, label, ...subject, missed: { at, renamed } },
+      payload: { action, sender, label, ...subject, missed: missedAt(events, item.number, at) },
     });
   }
   return missed;
@@ -62,7 +63,7 @@ export async function actsIn({ engine, repository, since, items }: Period): Prom
 
 /** An edit is no command, and what a comment said before it cannot be known. */
 export function remarksIn(
-  { items, since }: Period,
+  { items, since, events }: Period,
   { plain, inline }: Awaited<ReturnType<typeof commentsSince>>,
 ): Missed[] {
   const all = [
@@ -77,17 +78,23 @@ export function remarksIn(
       sender: comment.user,
       comment,
       [key]: items.get(number),
-      missed: { at },
+      missed: missedAt(events, number, at),
     };
     return { id: "", name, at, payload };
   });
 }
 
-export async function reviewsOf({ repository, since }: Period, item: Changed): Promise<Missed[]> {
+export async function reviewsOf({ repository, since, events }: Period, item: Changed): Promise<Missed[]> {
   if (!item.pull_request || item.state !== "open") return [];
   return (await listReviews(repository, item.number)).flatMap((review) => {
     const at = Date.parse(review.submitted_at ?? "");
-    const payload = { action: "submitted", sender: review.user, review, pull_request: item, missed: { at } };
+    const payload = {
+      action: "submitted",
+      sender: review.user,
+      review,
+      pull_request: item,
+      missed: missedAt(events, item.number, at),
+    };
     return at >= since ? { id: "", name: "pull_request_review", at, payload } : [];
   });
 }

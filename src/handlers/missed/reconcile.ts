@@ -1,12 +1,20 @@
+import { z } from "zod";
 import type { Task } from "../../engine/perform.ts";
-import { type Changed, changedSince, commentsSince, deleteComment } from "../../github/activity.ts";
-import type { Repository } from "../../github/client.ts";
+import {
+  type Changed,
+  changedSince,
+  commentsSince,
+  deleteComment,
+  eventsSince,
+} from "../../github/activity.ts";
 import type { EffectOf } from "../../threads/effects.ts";
 import { lookAgain } from "../../threads/repositories.ts";
 import { stepOf } from "../../threads/state.ts";
 import { type Reception, storeWebhook } from "../deliveries.ts";
 import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
 import { driftOf } from "./drift.ts";
+import { markerOf } from "../../github/comments.ts";
+import { byPull, statusMemo } from "../../threads/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const SKEW = 5000;
@@ -30,7 +38,13 @@ export async function reconcile(
   const changed = await changedSince(repository, since);
 
   if (changed.length > 0) {
-    const period = { engine, repository, since, items: new Map(changed.map((item) => [item.number, item])) };
+    const period = {
+      engine,
+      repository,
+      since,
+      events: await eventsSince(repository, since),
+      items: new Map(changed.map((item) => [item.number, item])),
+    };
     const lately = changed.filter(({ updated_at }) => Date.parse(updated_at) >= last - SKEW);
     const common = {
       repository: { id: repo, full_name: `${repository.at.owner}/${repository.at.repo}` },
@@ -39,17 +53,19 @@ export async function reconcile(
     for (const { id, name, payload, at } of await missedIn(period, lately, now))
       await storeWebhook(engine, { id, name, at, payload: { ...common, ...payload } }, "reconcile");
   }
-  if (pushedAt >= last - SKEW) {
+  const seenPush = await engine.memos.get(`pushed:${repo}`, z.number());
+  if (pushedAt >= last - SKEW || pushedAt !== (seenPush ?? pushedAt)) {
     for (const planned of lookAgain(installation, now)) await engine.plan(task.key, planned);
     await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
   }
+  if (pushedAt !== seenPush) await engine.memos.set(`pushed:${repo}`, pushedAt);
   await lookAtCi(reception, repo, last);
   await engine.cursors.advance(repo, now);
 }
 
 async function missedIn(period: Period, lately: Changed[], now: number): Promise<Missed[]> {
   const comments = await commentsSince(period.repository, period.since);
-  await removeDuplicates(period.repository, comments.plain);
+  await removeDuplicates(period, comments.plain);
   const missed = [...(await actsIn(period)), ...remarksIn(period, comments)];
   for (const item of lately) missed.push(...(await reviewsOf(period, item)));
   missed.sort((one, other) => one.at - other.at);
@@ -60,7 +76,7 @@ async function missedIn(period: Period, lately: Changed[], now: number): Promise
 
 /** A worker that lost its lease may have had a comment on its way. */
 async function removeDuplicates(
-  repository: Repository,
+  { engine, repository }: Period,
   all: Awaited<ReturnType<typeof commentsSince>>["plain"],
 ) {
   const seen = new Set<string>();
@@ -69,7 +85,16 @@ async function removeDuplicates(
   )) {
     const marker = /^<!-- coppice:.*? -->/.exec(comment.body ?? "")?.[0];
     if (!marker || comment.user?.login !== repository.app.login) continue;
-    if (seen.has(`${number} ${marker}`)) await deleteComment(repository, comment.id);
+    if (seen.has(`${number} ${marker}`)) {
+      await deleteComment(repository, comment.id);
+      // It may have been the status comment that was kept up to date.
+      const key = {
+        repo: repository.id,
+        number: (await engine.store.find(byPull(repository.id, number))) ?? number,
+      };
+      await engine.memos.set(statusMemo(repository.id, number), "");
+      if (marker === markerOf("status")) await engine.plan(key, { effect: { type: "status", number } });
+    }
     seen.add(`${number} ${marker}`);
   }
 }

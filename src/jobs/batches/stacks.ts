@@ -13,9 +13,10 @@ type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
 export async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
+  const doomed = job.document?.doomed ?? [];
+  if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await survey(job);
   const repository = await job.repository();
-  const doomed = job.document?.doomed ?? [];
 
   for (const pull of pulls) {
     const { issue, thread } = pull;

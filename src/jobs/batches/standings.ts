@@ -101,7 +101,7 @@ async function conflicting(
   };
 }
 
-function passing({ base }: Snapshot, proof: Proof, name: string): Verdict {
+function passing({ base, members }: Snapshot, proof: Proof, name: string): Verdict {
   const troubles = [
     ...proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut),
     ...proof.held.filter(({ why, by }) => why === "conflict" && by === name).map((held) => held.name),
@@ -112,7 +112,8 @@ function passing({ base }: Snapshot, proof: Proof, name: string): Verdict {
   const others = proof.passing.filter((one) => one !== name).map(Number);
   return {
     kind: "passes",
-    gist: `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
+    alone: members.length === 1 || undefined,
+    gist: members.length === 1 ? "alone" : `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
     text: paragraphs(
       words.passes(others, base, proof.tree ?? ""),
       troubles.length > 0 && words.troubles(troubles),

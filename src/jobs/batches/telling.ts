@@ -19,10 +19,15 @@ export async function showStanding(
   const { engine } = job;
   const id = `together/${number}/${standing.kind}/${digest([standing.head, standing.gist])}`;
   const memo = memoOf(job, number);
-  if ((await engine.memos.get(memo, z.string())) === id) return;
+  const shown = await engine.memos.get(memo, z.string());
+  if (shown === id) return;
   const check = togetherCheck({ ...standing, text: withCommandForm(standing.text, config["bare-commands"]) });
   await engine.memos.set(memo, "");
-  await ensureCheck(await job.repository(), { name: TOGETHER, commit: standing.head, id, ...check });
+  await ensureCheck(
+    await job.repository(),
+    { name: TOGETHER, commit: standing.head, id, ...check },
+    { isNew: shown !== "" },
+  );
   await engine.memos.set(memo, id);
 }
 

@@ -112,7 +112,9 @@ function sourceOf({ source }: Thread): string | undefined {
 }
 
 const standingOf = (thread: Thread) =>
-  thread.standing?.head === thread.pushed && thread.pull?.state === "open" ? thread.standing : undefined;
+  thread.standing?.head === thread.pushed && !thread.standing?.alone && thread.pull?.state === "open"
+    ? thread.standing
+    : undefined;
 
 function section({ config }: Issue, thread: Thread, progress?: Progress): string {
   const { id, base, pull, queue, runs, movedFrom, kind, name, role, links } = thread;
