@@ -4,7 +4,7 @@ import { isRefusal, Paused } from "../github/errors.ts";
 import type { Loss } from "../threads/documents.ts";
 import { activeRun, threadOf } from "../threads/state.ts";
 import { takeCensus } from "./census.ts";
-import type { Errand, Services } from "./job.ts";
+import { type Errand, Refused, type Services } from "./job.ts";
 
 /** What is still to be done waits this long for its repository to come back, and looks this often. */
 const PARKED = { seconds: 30 * 24 * 3600, every: 60_000 };
@@ -48,7 +48,7 @@ export async function mindingAccess(
   try {
     return await work();
   } catch (error) {
-    if (!isRefusal(error) || !before) throw error;
+    if (!(isRefusal(error) || error instanceof Refused) || !before) throw error;
     const now = (await takeCensus(services, task)).find(({ id }) => id === before.id);
     if (now?.installation !== before.installation || (now.lost && !before.lost)) throw new Paused(1000);
     throw error;

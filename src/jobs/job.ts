@@ -70,6 +70,9 @@ export class Stuck extends Error {
   }
 }
 
+/** GitHub said no, perhaps because the repository is lost. */
+export class Refused extends Stuck {}
+
 type WithoutInstallation<Event> = Event extends unknown ? Omit<Event, "installation"> : never;
 type Told = WithoutInstallation<RepositoryEvent>;
 

@@ -11,7 +11,7 @@ import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleFrom, titleOf } from "../thr
 import { reviewersRefused } from "../threads/wording/pushes.ts";
 import { isDraft, type Verdict } from "../verdict.ts";
 import { conventionsOf } from "./conventions.ts";
-import { type Job, Stuck, type Workshop } from "./job.ts";
+import { type Job, Refused, type Workshop } from "./job.ts";
 import { Site } from "./site.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
@@ -78,7 +78,8 @@ async function push(site: Site, commit: string): Promise<boolean> {
   const result = await site.remotely((remote) =>
     site.mirror.push(remote, commit, branch, { create: !pushed }),
   );
-  if (result.kind === "refused") throw new Stuck(pushRefused(branch, result.reason), { dropDelivery: true });
+  if (result.kind === "refused")
+    throw new Refused(pushRefused(branch, result.reason), { dropDelivery: true });
   if (result.kind === "pushed") await site.job.dispatch({ type: "pushed", thread: id, branch, commit });
   return result.kind === "pushed";
 }

@@ -45,8 +45,8 @@ test("a repository that is archived, suspended, uninstalled or taken away stops 
 
 test("work goes on through a transfer whose webhook never came, and a deleted repository says so", async ({
   world,
+  repo,
 }) => {
-  const repo = await world.repository();
   world.github.install("acme");
   const issue = await repo.labelIssue("Write a file");
   const turn = await issue.turn();
@@ -61,6 +61,7 @@ test("work goes on through a transfer whose webhook never came, and a deleted re
   await moved.reaches("in-review");
 
   await world.as().rest.repos.delete(repo.at);
+  repo.numbers.clear();
   await needsYou(repo, "The repository was deleted");
 });
 
