@@ -8,6 +8,7 @@ import { Engine } from "./engine/engine.ts";
 import type { Performed, Performer, Task } from "./engine/perform.ts";
 import { fenced } from "./engine/tenure.ts";
 import { GitHub } from "./github/client.ts";
+import { Transport } from "./github/transport.ts";
 import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliveries.ts";
 import { catchUpOnDeliveries } from "./handlers/missed/deliveries.ts";
 import { reconcile } from "./handlers/missed/reconcile.ts";
@@ -62,7 +63,12 @@ export async function openApp({
   });
   const count = (status?: number) =>
     engine.counters.count("github_requests", status ? `${String(status).charAt(0)}xx` : "none");
-  const github = new GitHub(await probot.auth(), apiUrl, engine.pacer, engine.memos, engine.directory, count);
+  const github = new GitHub(
+    await probot.auth(),
+    new Transport(apiUrl, engine.pacer, count),
+    engine.memos,
+    engine.directory,
+  );
   await probot.load((app) => app.onAny((webhook) => storeWebhook(engine, webhook)));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);

@@ -1,44 +1,23 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import type { ConfigFile } from "../config/reading.ts";
-import { Paused, rateLimitOf, statusOf, throwIfRateLimited, unless } from "./errors.ts";
+import { unless } from "./errors.ts";
 import { Fallbacks, type SharedMemos } from "./fallbacks.ts";
 import { Installations } from "./installations.ts";
 import { Kept } from "./kept.ts";
-import { HEADERS, plainOctokit, REQUEST_TIMEOUT } from "./requests.ts";
 import { Deliveries } from "./deliveries.ts";
-import { persistently } from "./retry.ts";
+import type { Access, Transport } from "./transport.ts";
 
 /** A token lasts an hour. This leaves time for a long fetch or push. */
 const TOKEN_LIFETIME = 45 * 60_000;
-/** Stands for the App itself among the installations that the pacer knows. */
-const AS_APP = 0;
 const NAME_LIFETIME = 60_000;
 /** `.` and `..` are no names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
 
-export interface Pacer {
-  reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }>;
-  pause(installation: number, time: number): Promise<void>;
-  pausedFor(installation: number): Promise<number>;
-}
-
 /** Is told of each repository that is looked up. */
 export interface Directory {
   note(seen: { id: number; installation: number; name: string }): Promise<void>;
-}
-
-export interface Access {
-  installation: number;
-  repo: number;
-  /** Once it aborts, no request starts. */
-  signal: AbortSignal;
-  /** Whether writes count against the share of the quota that progress gets. */
-  progress?: boolean;
-  /** The `owner/name` that a webhook gave. If it is news, the repository is looked up again. */
-  fullName?: string;
 }
 
 interface Sibling {
@@ -83,15 +62,13 @@ export class GitHub {
 
   constructor(
     private readonly asApp: ProbotOctokit,
-    private readonly apiUrl: string,
-    private readonly pacer: Pacer,
+    private readonly transport: Transport,
     memos: SharedMemos,
     private readonly directory: Directory,
-    private readonly onReply: (status: number | undefined) => void = () => {},
   ) {
     this.deliveries = new Deliveries(asApp);
-    this.guardAppRequests();
-    this.installations = new Installations(asApp, apiUrl);
+    transport.guard(asApp);
+    this.installations = new Installations(asApp, transport.apiUrl);
     this.fallbacks = new Fallbacks(this, memos);
   }
 
@@ -108,8 +85,8 @@ export class GitHub {
   }
 
   async repositoriesOf(installation: number) {
-    await this.unlessPaused(installation);
-    return this.paced(installation, () => this.installations.repositoriesOf(installation));
+    await this.transport.unlessPaused(installation);
+    return this.transport.paced(installation, () => this.installations.repositoriesOf(installation));
   }
 
   /** Where this App is installed on the repository that now has this `owner/name`. */
@@ -145,7 +122,7 @@ export class GitHub {
       return this.tokens.get(key, () => this.mint(access));
     };
     const dropToken = () => this.tokens.forget(key);
-    const octokit = this.octokitFor(access, token, dropToken);
+    const octokit = this.transport.octokitFor(access, token, dropToken);
     const lookUp = async () => {
       const { installation, repo: id } = access;
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
@@ -200,87 +177,5 @@ export class GitHub {
       repository_ids: [repo],
     });
     return data.token;
-  }
-
-  /** All that the App asks in its own name is safe to repeat. */
-  private guardAppRequests(): void {
-    this.asApp.hook.wrap("request", (request, options) =>
-      this.paced(AS_APP, () =>
-        persistently(async () => {
-          await this.unlessPaused(AS_APP);
-          Object.assign(options.headers, HEADERS);
-          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
-          return this.counted(request(options));
-        }),
-      ),
-    );
-  }
-
-  /** A write is never repeated here: only its job knows how to find out whether the first one arrived. */
-  private octokitFor(access: Access, token: () => Promise<string>, dropToken: () => void): Octokit {
-    const octokit = plainOctokit(this.apiUrl);
-    octokit.hook.wrap("request", async (request, options) => {
-      const isGraphql = options.url.endsWith("/graphql");
-      const query = isGraphql && String(options.query).trimStart().startsWith("query");
-      const writes = options.method !== "GET" && !query && options.url !== "/markdown";
-      const send = async () => {
-        // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
-        Object.assign(options.headers, HEADERS, { authorization: `token ${await token()}` });
-        options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
-        access.signal.throwIfAborted();
-        const response = await this.counted(request(options));
-        if (isGraphql) throwIfRateLimited(response);
-        return response;
-      };
-      const renewing = () =>
-        send().catch((error: unknown) => {
-          if (statusOf(error) !== 401) throw error;
-          dropToken();
-          return send();
-        });
-      await this.waitForTurn(access, writes);
-      return this.paced(access.installation, writes ? renewing : () => persistently(renewing));
-    });
-    return octokit;
-  }
-
-  /** A rate limit that one request meets holds back all processes. */
-  private async paced<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
-    try {
-      return await send();
-    } catch (error) {
-      const wait = rateLimitOf(error, Date.now());
-      if (wait === undefined) throw error;
-      await this.pacer.pause(installation, wait);
-      throw new Paused(wait);
-    }
-  }
-
-  private async unlessPaused(installation: number): Promise<void> {
-    const paused = await this.pacer.pausedFor(installation);
-    if (paused > 0) throw new Paused(paused);
-  }
-
-  private async counted<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
-    try {
-      const reply = await sent;
-      this.onReply(reply.status);
-      return reply;
-    } catch (error) {
-      this.onReply(statusOf(error));
-      throw error;
-    }
-  }
-
-  private async waitForTurn(
-    { installation, signal, progress = false }: Access,
-    writes: boolean,
-  ): Promise<void> {
-    await this.unlessPaused(installation);
-    if (!writes) return;
-    signal.throwIfAborted();
-    const { granted, wait } = await this.pacer.reserve(installation, progress);
-    if (!granted) throw new Paused(wait);
-    if (wait > 0) await sleep(wait).then(() => this.unlessPaused(installation));
   }
 }

@@ -106,13 +106,13 @@ test.for([
   { hook: {}, settings: { webhookSecret: undefined }, level: "warning", text: /WEBHOOK_SECRET is not set/ },
   {
     hook: {},
-    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    settings: { relay: RELAY },
     level: "problem",
     text: /is not WEBHOOK_PROXY_URL/,
   },
   {
     hook: { url: RELAY },
-    settings: { variables: { WEBHOOK_PROXY_URL: RELAY } },
+    settings: { relay: RELAY },
     level: "fine",
     text: /the relay/,
   },

@@ -6,6 +6,7 @@ import { blockersOf, subIssuesOf } from "../../src/github/relations.ts";
 import { clientsOf } from "../support/client.js";
 import { issueOf } from "../support/conversation.js";
 import { test as base } from "./fixture.js";
+import { Transport } from "../../src/github/transport.ts";
 
 const unpaced = { pausedFor: async () => 0, reserve: async () => ({ granted: true, wait: 0 }) };
 const Octokit = ProbotOctokit.defaults((options) => ({
@@ -18,7 +19,9 @@ const test = base.extend({
   async client({ github }, use) {
     const { appId, privateKey, apiUrl: baseUrl, webhookSecret: secret } = github;
     const probot = new Probot({ appId, privateKey, baseUrl, secret, Octokit, logLevel: "fatal" });
-    await use(new GitHub(await probot.auth(), baseUrl, unpaced, undefined, { note: async () => {} }));
+    await use(
+      new GitHub(await probot.auth(), new Transport(baseUrl, unpaced), undefined, { note: async () => {} }),
+    );
   },
   async repository({ client, shop }, use) {
     const found = await client.find(shop.repo.full_name);

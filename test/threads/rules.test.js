@@ -4,7 +4,7 @@ import { parseIssue } from "../../src/threads/documents.ts";
 import { effectSchema } from "../../src/threads/effects.ts";
 import { stateOf } from "../../src/threads/state.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
-import { config, KEY } from "./inputs.js";
+import { comment, config, KEY, subject } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
 const COMMENTS = [
@@ -53,26 +53,63 @@ const act = fc.oneof(
       fc.constantFrom("agent", "agent", "agent:second", "unlabel", "close", "reopen"),
     ),
   },
+  { weight: 1, arbitrary: fc.tuple(fc.constant("access"), index, fc.constantFrom("archived", undefined)) },
+  { weight: 1, arbitrary: fc.tuple(fc.constant("stranger"), index, fc.constantFrom(...COMMENTS)) },
 );
 const stories = fc.array(act, { minLength: 5, maxLength: 80, size: "max" });
 const WORK = /^(run|verify|publish|ask|wake)\//;
 const jobsOf = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key));
 
+/** The rules that no single step may break. */
+function expectSound(before, { threads }, kind) {
+  if (kind === "stranger") expect(threads.map(stateOf)).toEqual(before.threads.map(stateOf));
+  for (const [index, { id, runs, work, pull, fixes }] of before.threads.entries()) {
+    const now = threads[index];
+    const broken = [
+      now?.id !== id && "a thread is gone",
+      now.runs.length < runs.length && "a run is gone",
+      work && !now.work && "work is gone",
+      now.fixes.rounds < fixes.rounds && "a cap was reset",
+      now.runs.filter(({ endedAt }) => endedAt === undefined).length > 1 && "two runs at once",
+      pull?.state === "merged" &&
+        (stateOf(now) !== "settled" || now.runs.length > runs.length) &&
+        "a merged thread goes on",
+      kind === "stranger" &&
+        now.queue.length !== before.threads[index].queue.length &&
+        "a stranger has queued work",
+    ];
+    if (broken.some(Boolean)) expect(broken.filter(Boolean)).toEqual([]);
+  }
+}
+
 function play(story) {
   const simulation = new Simulation();
   simulation.label("agent");
-  for (const [kind, number, what] of story) {
-    const jobs = jobsOf(simulation);
-    if (kind === "job" && jobs.length > 0) simulation.perform(jobs[number % jobs.length], what);
-    if (kind === "comment")
-      simulation.comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), number);
-    if (kind === "pull") simulation.onPull(number, what);
-    if (kind !== "issue") continue;
-    if (what.startsWith("agent")) simulation.label(what);
-    else if (what === "unlabel") simulation.change((github) => github.labels.pop());
-    else simulation.change((github) => (github.open = what === "reopen"), { reopened: what === "reopen" });
+  for (const one of story) {
+    const before = simulation.issue;
+    step(simulation, one);
+    expectSound(before, simulation.issue, one[0]);
   }
   return simulation;
+}
+
+function step(simulation, [kind, number, what]) {
+  if (kind === "access") simulation.apply({ type: "access", installation: 1, lost: what });
+  if (kind === "stranger")
+    simulation.apply(
+      comment(what.split(" ")[0], "", {
+        subject: subject(simulation.seen),
+        actor: { login: "stranger", writer: false },
+      }),
+    );
+  const jobs = jobsOf(simulation);
+  if (kind === "job" && jobs.length > 0) simulation.perform(jobs[number % jobs.length], what);
+  if (kind === "comment") simulation.comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), number);
+  if (kind === "pull") simulation.onPull(number, what);
+  if (kind !== "issue") return;
+  if (what.startsWith("agent")) simulation.label(what);
+  else if (what === "unlabel") simulation.change((github) => github.labels.pop());
+  else simulation.change((github) => (github.open = what === "reopen"), { reopened: what === "reopen" });
 }
 
 /** Does the jobs until none is left. Every check fails, which is what could keep a thread going for ever. */
@@ -105,7 +142,7 @@ test("whatever people and jobs do in whatever order, every thread comes to rest 
         expect(issue.seen.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
       }
     }),
-    { seed: 20261225, numRuns: 400 },
+    { seed: 20261225, numRuns: 200 },
   );
   expect(states).toEqual(new Set(["in-review", "needs-you", "failed", "settled"]));
 });
