@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
     exclude: ["**/node_modules/**", "test/tools/**"],
+    // `script/test` keeps under 10 minutes by leaving these to `--slow` and `--all`.
+    tags: [{ name: "slow", timeout: 240_000 }],
     // Most tests start real processes. These limits catch a hang; no test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,

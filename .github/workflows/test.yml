@@ -16,7 +16,7 @@ jobs:
   test:
     name: Node ${{ matrix.node }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
@@ -34,4 +34,4 @@ jobs:
             test/tools/package-lock.json
       - name: Let bubblewrap make user namespaces, which AppArmor restricts on Ubuntu 24.04
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: script/test
+      - run: script/test --slow

@@ -39,34 +39,38 @@ test("with no list it verifies the event's stack, and edits its one comment on e
   expect(await comments(apart)).toEqual([]);
 });
 
-test("a label makes the batch, and a bystander's job stays green", async ({ shop, as, action, comments }) => {
-  const pulls = [];
-  for (const [head, file] of [
-    ["a", "a"],
-    ["b", "b"],
-    ["c", "c"],
-    ["another-a", "a"],
-  ]) {
-    pulls.push(await shop.propose(head, { [file]: head }));
-    await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
-  }
-  await shop.propose("unlabelled", { d: "" });
-  const inputs = { run: NOT_BOTH, label: "agent", token: as.other.token };
+test(
+  "a label makes the batch, and a bystander's job stays green",
+  { tags: "slow" },
+  async ({ shop, as, action, comments }) => {
+    const pulls = [];
+    for (const [head, file] of [
+      ["a", "a"],
+      ["b", "b"],
+      ["c", "c"],
+      ["another-a", "a"],
+    ]) {
+      pulls.push(await shop.propose(head, { [file]: head }));
+      await as.maintainer(`POST issues/${pulls.length}/labels`, { labels: ["Agent"] });
+    }
+    await shop.propose("unlabelled", { d: "" });
+    const inputs = { run: NOT_BOTH, label: "agent", token: as.other.token };
 
-  expect(await action(...on(pulls[2]), inputs)).toMatchObject({
-    code: 0,
-    passing: "[1,3]",
-    failing: "[[1,2]]",
-    conflicts: '[{"between":[1,4],"files":["a"]}]',
-  });
-  expect((await comments(pulls[2]))[0].body).not.toContain("#2");
-  expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
+    expect(await action(...on(pulls[2]), inputs)).toMatchObject({
+      code: 0,
+      passing: "[1,3]",
+      failing: "[[1,2]]",
+      conflicts: '[{"between":[1,4],"files":["a"]}]',
+    });
+    expect((await comments(pulls[2]))[0].body).not.toContain("#2");
+    expect((await comments(pulls[3]))[0].body).toContain("#1 and #4 conflict in `a`.");
 
-  const [{ id }] = await comments(pulls[0]);
-  await as.maintainer("PATCH pulls/2", { state: "closed" });
-  expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1, failing: "[]" });
-  expect(await comments(pulls[0])).toMatchObject([{ id, user: { login: "other[bot]" } }]);
-});
+    const [{ id }] = await comments(pulls[0]);
+    await as.maintainer("PATCH pulls/2", { state: "closed" });
+    expect(await action(...on(pulls[0]), inputs)).toMatchObject({ code: 1, failing: "[]" });
+    expect(await comments(pulls[0])).toMatchObject([{ id, user: { login: "other[bot]" } }]);
+  },
+);
 
 test("a PR from a fork runs only when it is listed, and a token that may not comment fails nothing", async ({
   shop,

@@ -57,76 +57,81 @@ async function npmSettings() {
   return { ...Object.fromEntries(settings), npm_config_update_notifier: "false" };
 }
 
-test("the steps of action.yml run from a clean clone, in a shallow workspace whose Node is too old", async ({
-  directory,
-  github,
-  shop,
-  as,
-  job: newJob,
-  comments,
-}) => {
-  const a = await shop.propose("a", { a: "a" });
-  const b = await shop.propose("b", { b: "b" });
-  await shop.git("checkout", "trunk");
-  await shop.push({ later: "later" });
+test(
+  "the steps of action.yml run from a clean clone, in a shallow workspace whose Node is too old",
+  { tags: "slow" },
+  async ({ directory, github, shop, as, job: newJob, comments }) => {
+    const a = await shop.propose("a", { a: "a" });
+    const b = await shop.propose("b", { b: "b" });
+    await shop.git("checkout", "trunk");
+    await shop.push({ later: "later" });
 
-  const job = newJob("pull_request", { pull_request: b });
-  const workspace = repositoryAt(job.workspace);
-  const header = `http.extraHeader=Authorization: Basic ${btoa(`x-access-token:${github.actionsToken}`)}`;
-  const clone = ["clone", "--depth=1", "--branch=b", "--config", header, shop.repo.clone_url, job.workspace];
-  expect(await execute("git", clone, { env: job.env })).toMatchObject({ code: 0 });
-  const refs = workspace.git("for-each-ref");
-  repositoryAt(directory).git("-c", "safe.directory=*", "clone", "--shared", ROOT, "coppice");
+    const job = newJob("pull_request", { pull_request: b });
+    const workspace = repositoryAt(job.workspace);
+    const header = `http.extraHeader=Authorization: Basic ${btoa(`x-access-token:${github.actionsToken}`)}`;
+    const clone = [
+      "clone",
+      "--depth=1",
+      "--branch=b",
+      "--config",
+      header,
+      shop.repo.clone_url,
+      job.workspace,
+    ];
+    expect(await execute("git", clone, { env: job.env })).toMatchObject({ code: 0 });
+    const refs = workspace.git("for-each-ref");
+    repositoryAt(directory).git("-c", "safe.directory=*", "clone", "--shared", ROOT, "coppice");
 
-  const [old, tools] = [join(directory, "old"), join(directory, "tools")];
-  mkdirSync(old);
-  writeFileSync(join(old, "node"), '#!/bin/sh\n[ "$1" = --version ] && echo v16.20.2\n', { mode: 0o755 });
-  mkdirSync(join(tools, "node/24.0.0/x64"), { recursive: true });
-  symlinkSync(dirname(process.execPath), join(tools, "node/24.0.0/x64/bin"));
-  Object.assign(job.env, await npmSettings(), {
-    PATH: `${old}:${PATH}`,
-    RUNNER_TOOL_CACHE: tools,
-    NODE_ENV: "production",
-  });
+    const [old, tools] = [join(directory, "old"), join(directory, "tools")];
+    mkdirSync(old);
+    writeFileSync(join(old, "node"), '#!/bin/sh\n[ "$1" = --version ] && echo v16.20.2\n', { mode: 0o755 });
+    mkdirSync(join(tools, "node/24.0.0/x64"), { recursive: true });
+    symlinkSync(dirname(process.execPath), join(tools, "node/24.0.0/x64/bin"));
+    Object.assign(job.env, await npmSettings(), {
+      PATH: `${old}:${PATH}`,
+      RUNNER_TOOL_CACHE: tools,
+      NODE_ENV: "production",
+    });
 
-  const given = {
-    "pull-requests": `${a.number}, #${b.number}`,
-    setup: 'echo "$(node --version) $PATH" > "$HOME/seen"; git config --list >> "$HOME/seen"',
-    run: `test -f later\n${NOT_BOTH}`,
-    label: "$(touch $HOME/injected)",
-  };
-  const { steps, outputs } = await runComposite(
-    join(directory, "coppice/action"),
-    job,
-    given,
-    as.actions.token,
-  );
+    const given = {
+      "pull-requests": `${a.number}, #${b.number}`,
+      setup: 'echo "$(node --version) $PATH" > "$HOME/seen"; git config --list >> "$HOME/seen"',
+      run: `test -f later\n${NOT_BOTH}`,
+      label: "$(touch $HOME/injected)",
+    };
+    const { steps, outputs } = await runComposite(
+      join(directory, "coppice/action"),
+      job,
+      given,
+      as.actions.token,
+    );
 
-  expect(steps.map(({ code }) => code)).toEqual([0, 1]);
-  expect(outputs).toEqual({
-    passing: "[1]",
-    failing: "[[1,2]]",
-    conflicts: "[]",
-    unverified: "[]",
-    baseFails: "false",
-    flaky: "false",
-    runs: String(steps[1].stdout.match(/^::group::Run /gm).length),
-    commit: expect.stringMatching(/^[0-9a-f]{40}$/),
-  });
-  expect(job.read("STEP_SUMMARY")).toContain("#1 and #2 fail together");
-  expect(await comments(b)).toMatchObject([
-    {
-      user: { login: "github-actions[bot]" },
-      body: expect.stringMatching(/fails together with #1[^]*a meets b/),
-    },
-  ]);
-  expect(job.read("seen").split("\n")[0]).toBe(`v16.20.2 ${job.env.PATH}`);
-  expect(job.read("seen")).not.toMatch(/extraheader/i);
-  expect(job.read("PATH") + job.read("ENV")).toBe("");
-  expect(existsSync(join(job.env.HOME, "injected"))).toBe(false);
-  expect(workspace.git("for-each-ref")).toBe(refs);
-  expect(workspace.git("ls-tree", "--name-only", outputs.commit)).toBe("a\nlater\nlist.txt");
-}, 300_000);
+    expect(steps.map(({ code }) => code)).toEqual([0, 1]);
+    expect(outputs).toEqual({
+      passing: "[1]",
+      failing: "[[1,2]]",
+      conflicts: "[]",
+      unverified: "[]",
+      baseFails: "false",
+      flaky: "false",
+      runs: String(steps[1].stdout.match(/^::group::Run /gm).length),
+      commit: expect.stringMatching(/^[0-9a-f]{40}$/),
+    });
+    expect(job.read("STEP_SUMMARY")).toContain("#1 and #2 fail together");
+    expect(await comments(b)).toMatchObject([
+      {
+        user: { login: "github-actions[bot]" },
+        body: expect.stringMatching(/fails together with #1[^]*a meets b/),
+      },
+    ]);
+    expect(job.read("seen").split("\n")[0]).toBe(`v16.20.2 ${job.env.PATH}`);
+    expect(job.read("seen")).not.toMatch(/extraheader/i);
+    expect(job.read("PATH") + job.read("ENV")).toBe("");
+    expect(existsSync(join(job.env.HOME, "injected"))).toBe(false);
+    expect(workspace.git("for-each-ref")).toBe(refs);
+    expect(workspace.git("ls-tree", "--name-only", outputs.commit)).toBe("a\nlater\nlist.txt");
+  },
+);
 
 plainTest("the examples use only the Action's inputs, and its page names every input and output", () => {
   const { inputs, outputs } = parse(read(ROOT, "action/action.yml"));

@@ -120,7 +120,6 @@ test.for([
   const environment = {
     apiUrl: "https://github.example",
     webhookSecret: "hunter2",
-    variables: {},
     ...settings,
   };
   const findings = judgeHook({ ...HOOK, ...hook }, environment, "its page");

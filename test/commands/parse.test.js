@@ -132,7 +132,7 @@ test("nothing that Coppice repeats is a command", () => {
   );
 });
 
-test("a hostile comment does not take quadratic time", () => {
+test("a hostile comment does not take quadratic time", { tags: "slow" }, () => {
   expect(
     superlinear((text) => find(`/x\n\n${text}`), ["- a\n", "> a\n", "\n", "/x\n", "On 1 wrote:\n> a\n\n"]),
   ).toEqual([]);

@@ -46,7 +46,7 @@ test("a fork's config is checked, and its text stays text", async ({ repo }) => 
   expect(output.summary).toMatch(/^```\n[^\n]*img src=x[^\n]*\n```\n\n[^<]*$/);
 });
 
-test("Coppice's own PR costs no request", async ({ repo, world }) => {
+test("Coppice's own PR costs no request", { tags: "slow" }, async ({ repo, world }) => {
   await repo.reviewable();
   await world.quiet();
   expect(listingsOf(repo)).toEqual([]);

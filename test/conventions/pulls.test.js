@@ -40,35 +40,37 @@ test("the config picks the base, the author, labels, reviewers and a draft", asy
   ]);
 });
 
-test("max-open-prs holds new work in order until a PR closes; a wrong reviewer holds up nothing", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { "max-open-prs": 1, "pull-requests": { reviewers: "stranger" } } });
-  const first = await repo.labelIssue("First");
-  const turn = await first.turn();
-  const waiting = [];
-  for (const title of ["Dropped", "Next", "Urgent"]) {
-    waiting.push(await repo.labelIssue(title));
-    expect(await waiting.at(-1).reaches("blocked")).toContain(
-      "waits for reviews to catch up: 1 pull request may be open",
+test(
+  "max-open-prs holds new work in order until a PR closes; a wrong reviewer holds up nothing",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { "max-open-prs": 1, "pull-requests": { reviewers: "stranger" } } });
+    const first = await repo.labelIssue("First");
+    const turn = await first.turn();
+    const waiting = [];
+    for (const title of ["Dropped", "Next", "Urgent"]) {
+      waiting.push(await repo.labelIssue(title));
+      expect(await waiting.at(-1).reaches("blocked")).toContain(
+        "waits for reviews to catch up: 1 pull request may be open",
+      );
+    }
+    const [dropped, next, urgent] = waiting;
+    await dropped.close();
+    await turn.does("touch first.txt");
+    const pull = await first.pull();
+    expect(await pull.reply()).toMatch(
+      /would not request a review from `stranger`[^]*only be requested from collaborators/,
     );
-  }
-  const [dropped, next, urgent] = waiting;
-  await dropped.close();
-  await turn.does("touch first.txt");
-  const pull = await first.pull();
-  expect(await pull.reply()).toMatch(
-    /would not request a review from `stranger`[^]*only be requested from collaborators/,
-  );
-  await repo.world.quiet();
-  expect(repo.unseenTurns()).toEqual([]);
+    await repo.world.quiet();
+    expect(repo.unseenTurns()).toEqual([]);
 
-  await pull.merge();
-  await next.turn();
-  await urgent.reaches("blocked");
-  await urgent.ask("/resume");
-  await urgent.turn();
-});
+    await pull.merge();
+    await next.turn();
+    await urgent.reaches("blocked");
+    await urgent.ask("/resume");
+    await urgent.turn();
+  },
+);
 
 test("a protected path and a large file are held back, with the reason, until the config allows them", async ({
   newRepo,
@@ -125,25 +127,27 @@ test("a secret that Coppice knows is never pushed, plain or encoded, in a file o
   expect(history).not.toContain("key.json");
 });
 
-test("a protected file may change by merges, and an agent can neither undo that nor leave its own in history", async ({
-  newRepo,
-}) => {
-  const rules = (first, last) => ({ "rules.txt": `${first}\n2\n3\n4\n5\n${last}\n` });
-  const repo = await newRepo({ config: { push: { protected: "rules.txt" } }, files: rules("a", "z") });
-  const { issue, pull } = await repo.reviewable();
-  const theirs = await pull.push(rules("A", "z"));
-  await repo.push(rules("a", "Z"));
-  await repo.world.quiet();
-  await pull.comment("/sync and tidy up");
-  await (await issue.turn()).does(`git checkout ${theirs} rules.txt`);
-  expect(await pull.reply()).toContain("`rules.txt` is protected");
+test(
+  "a protected file may change by merges, and an agent can neither undo that nor leave its own in history",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const rules = (first, last) => ({ "rules.txt": `${first}\n2\n3\n4\n5\n${last}\n` });
+    const repo = await newRepo({ config: { push: { protected: "rules.txt" } }, files: rules("a", "z") });
+    const { issue, pull } = await repo.reviewable();
+    const theirs = await pull.push(rules("A", "z"));
+    await repo.push(rules("a", "Z"));
+    await repo.world.quiet();
+    await pull.comment("/sync and tidy up");
+    await (await issue.turn()).does(`git checkout ${theirs} rules.txt`);
+    expect(await pull.reply()).toContain("`rules.txt` is protected");
 
-  await pull.comment("/agent Leave it as it was merged.");
-  await (
-    await issue.turn()
-  ).does("echo draft > rules.txt; git commit -qam Draft; git checkout HEAD~2 rules.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
-  expect(await pull.file("rules.txt")).toBe(rules("A", "Z")["rules.txt"]);
-  await repo.git("fetch", "origin", await pull.branch());
-  expect(await repo.git("log", "--patch", "FETCH_HEAD")).not.toContain("draft");
-});
+    await pull.comment("/agent Leave it as it was merged.");
+    await (
+      await issue.turn()
+    ).does("echo draft > rules.txt; git commit -qam Draft; git checkout HEAD~2 rules.txt");
+    expect(await pull.reply()).toContain("Run 3 pushed");
+    expect(await pull.file("rules.txt")).toBe(rules("A", "Z")["rules.txt"]);
+    await repo.git("fetch", "origin", await pull.branch());
+    expect(await repo.git("log", "--patch", "FETCH_HEAD")).not.toContain("draft");
+  },
+);

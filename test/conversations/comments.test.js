@@ -103,22 +103,26 @@ test("someone without write access gets one refusal for each thread, and starts 
   expect(await other.status()).toBeUndefined();
 });
 
-test("an idle thread gives up its worktree, and a command brings it back", async ({ repo, world }) => {
-  const { issue, pull } = await repo.reviewable();
-  await expect.poll(() => world.worktrees(repo)).toEqual([]);
+test(
+  "an idle thread gives up its worktree, and a command brings it back",
+  { tags: "slow" },
+  async ({ repo, world }) => {
+    const { issue, pull } = await repo.reviewable();
+    await expect.poll(() => world.worktrees(repo)).toEqual([]);
 
-  await command(pull, "/agent Say more");
-  const turn = await issue.turn();
-  expect(world.worktrees(repo)).toEqual(["1-a"]);
-  expect(await turn.sh("git branch --show-current; git rev-parse HEAD; cat greeting.txt")).toBe(
-    `${await pull.branch()}\n${await pull.head()}\nhello`,
-  );
-  expect(await transcriptOf(turn)).toContain("Added a greeting.");
-  await turn.sh("echo there >> greeting.txt");
+    await command(pull, "/agent Say more");
+    const turn = await issue.turn();
+    expect(world.worktrees(repo)).toEqual(["1-a"]);
+    expect(await turn.sh("git branch --show-current; git rev-parse HEAD; cat greeting.txt")).toBe(
+      `${await pull.branch()}\n${await pull.head()}\nhello`,
+    );
+    expect(await transcriptOf(turn)).toContain("Added a greeting.");
+    await turn.sh("echo there >> greeting.txt");
 
-  // Work that was never pushed comes back as well.
-  expect(await pull.ask("/stop")).toContain("Stopped");
-  await expect.poll(() => world.worktrees(repo)).toEqual([]);
-  expect(await pull.ask("/resume")).toContain("Resumed");
-  expect(await (await issue.turn()).sh("cat greeting.txt")).toBe("hello\nthere");
-});
+    // Work that was never pushed comes back as well.
+    expect(await pull.ask("/stop")).toContain("Stopped");
+    await expect.poll(() => world.worktrees(repo)).toEqual([]);
+    expect(await pull.ask("/resume")).toContain("Resumed");
+    expect(await (await issue.turn()).sh("cat greeting.txt")).toBe("hello\nthere");
+  },
+);

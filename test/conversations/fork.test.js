@@ -62,68 +62,74 @@ test("forks leave their source untouched, are compared, report back, and one is 
   expect(await Promise.all([source, b, c, issue].map(stateOf))).toEqual(["closed", "open", "closed", "open"]);
 });
 
-test("/fork --from starts at a failed or an interrupted run, and merging one closes the other", async ({
-  repo,
-}) => {
-  const issue = await repo.labelIssue("Add a greeting");
-  const failing = await issue.turn();
-  await failing.sh("echo one > notes.txt");
-  await failing.finish("Out of ideas", 1);
-  expect(await issue.reply()).toContain("failed");
-  await command(issue, "/retry");
-  const stopped = await issue.turn();
-  await stopped.sh("echo two >> notes.txt");
-  await stopped.print("A later idea");
-  await expectRefusal(issue, "/fork --from 2", "no finished run `2`", "`--from 1`");
-  expect(await issue.ask("/stop")).toContain("Stopped");
-  await stopped.ended;
-  await expect
-    .poll(() => issue.ask("/status"))
-    .toMatch(/\| 1 \| task \| `first` \| failed \|.*\n\| 2 \|.*\| interrupted \|/);
+test(
+  "/fork --from starts at a failed or an interrupted run, and merging one closes the other",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const issue = await repo.labelIssue("Add a greeting");
+    const failing = await issue.turn();
+    await failing.sh("echo one > notes.txt");
+    await failing.finish("Out of ideas", 1);
+    expect(await issue.reply()).toContain("failed");
+    await command(issue, "/retry");
+    const stopped = await issue.turn();
+    await stopped.sh("echo two >> notes.txt");
+    await stopped.print("A later idea");
+    await expectRefusal(issue, "/fork --from 2", "no finished run `2`", "`--from 1`");
+    expect(await issue.ask("/stop")).toContain("Stopped");
+    await stopped.ended;
+    await expect
+      .poll(() => issue.ask("/status"))
+      .toMatch(/\| 1 \| task \| `first` \| failed \|.*\n\| 2 \|.*\| interrupted \|/);
 
-  expect(await issue.ask("/fork --from 1")).toContain("Forked as `1-b`");
-  expect(await issue.ask("/fork 1-a --from 2")).toContain("Forked as `1-c`");
-  const [early, late] = [await issue.turn("b"), await issue.turn("c")];
-  expect([await early.sh("cat notes.txt"), await late.sh("cat notes.txt")]).toEqual(["one", "one\ntwo"]);
-  expect(await transcriptOf(early)).not.toContain("A later idea");
-  expect(await transcriptOf(late)).toContain("A later idea");
-  await Promise.all([early.does("echo hello > greeting.txt"), late.does("echo hi > greeting.txt")]);
-  const [b, c] = [await issue.pull("b"), await issue.pull("c")];
-  await c.reaches("in-review");
+    expect(await issue.ask("/fork --from 1")).toContain("Forked as `1-b`");
+    expect(await issue.ask("/fork 1-a --from 2")).toContain("Forked as `1-c`");
+    const [early, late] = [await issue.turn("b"), await issue.turn("c")];
+    expect([await early.sh("cat notes.txt"), await late.sh("cat notes.txt")]).toEqual(["one", "one\ntwo"]);
+    expect(await transcriptOf(early)).not.toContain("A later idea");
+    expect(await transcriptOf(late)).toContain("A later idea");
+    await Promise.all([early.does("echo hello > greeting.txt"), late.does("echo hi > greeting.txt")]);
+    const [b, c] = [await issue.pull("b"), await issue.pull("c")];
+    await c.reaches("in-review");
 
-  await b.merge();
-  await expect.poll(() => stateOf(c)).toBe("closed");
-  await issue.reaches("settled", "1-a");
-  await c.shows("An alternative was picked.");
-  await expectRefusal(b, "/fork", "is merged", "`/fork --separate <text>`");
-});
+    await b.merge();
+    await expect.poll(() => stateOf(c)).toBe("closed");
+    await issue.reaches("settled", "1-a");
+    await c.shows("An alternative was picked.");
+    await expectRefusal(b, "/fork", "is merged", "`/fork --separate <text>`");
+  },
+);
 
-test("/fork and /agent work on a person's PR, with any branch name that git takes", async ({ repo }) => {
-  const branch = "feat(x)/#1,a+b@c";
-  const head = await repo.push({ "export.txt": "rows\n" }, { from: "main", to: branch });
-  await repo.as().rest.pulls.create({ ...repo.at, title: "Export rows", head: branch, base: "main" });
-  const theirs = repo.pull(1);
+test(
+  "/fork and /agent work on a person's PR, with any branch name that git takes",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const branch = "feat(x)/#1,a+b@c";
+    const head = await repo.push({ "export.txt": "rows\n" }, { from: "main", to: branch });
+    await repo.as().rest.pulls.create({ ...repo.at, title: "Export rows", head: branch, base: "main" });
+    const theirs = repo.pull(1);
 
-  await command(theirs, "/agent Add a test");
-  await (await repo.turn("1-a")).does("echo rows > export.test.txt");
-  const addition = await repo.issue(1).pull("a");
-  expect((await addition.get()).base.ref).toBe(branch);
-  expect(await addition.files()).toEqual(["export.test.txt"]);
+    await command(theirs, "/agent Add a test");
+    await (await repo.turn("1-a")).does("echo rows > export.test.txt");
+    const addition = await repo.issue(1).pull("a");
+    expect((await addition.get()).base.ref).toBe(branch);
+    expect(await addition.files()).toEqual(["export.test.txt"]);
 
-  expect(await theirs.ask("/fork Stream the rows")).toContain("Forked as `1-b`");
-  const turn = await repo.turn("1-b");
-  expect(turn.prompt).toMatch(/Export rows[^]*Stream the rows/);
-  await turn.does("echo streamed >> export.txt");
-  const fork = await repo.issue(1).pull("b");
-  expect(await fork.get()).toMatchObject({
-    base: { ref: "main" },
-    body: expect.stringContaining("Based on #1."),
-  });
-  expect(await shasOf(fork)).toContain(head);
-  expect(await fork.file("export.txt")).toBe("rows\nstreamed\n");
-  await theirs.shows(`| Pull request | #${fork.number} |`);
-  expect(await repo.tip(branch)).toBe(head);
-});
+    expect(await theirs.ask("/fork Stream the rows")).toContain("Forked as `1-b`");
+    const turn = await repo.turn("1-b");
+    expect(turn.prompt).toMatch(/Export rows[^]*Stream the rows/);
+    await turn.does("echo streamed >> export.txt");
+    const fork = await repo.issue(1).pull("b");
+    expect(await fork.get()).toMatchObject({
+      base: { ref: "main" },
+      body: expect.stringContaining("Based on #1."),
+    });
+    expect(await shasOf(fork)).toContain(head);
+    expect(await fork.file("export.txt")).toBe("rows\nstreamed\n");
+    await theirs.shows(`| Pull request | #${fork.number} |`);
+    expect(await repo.tip(branch)).toBe(head);
+  },
+);
 
 test("/fork on an outsider's PR takes the commit that the writer saw, and pushes nothing to theirs", async ({
   repo,
@@ -156,24 +162,30 @@ test("/fork on an outsider's PR takes the commit that the writer saw, and pushes
   expect(branches.map(({ name, commit: { sha } }) => [name, sha])).toEqual([["main", head]]);
 });
 
-test("/fork --separate opens a linked issue with the context, which is no alternative", async ({ repo }) => {
-  const { pull } = await repo.reviewable();
-  await expectRefusal(pull, "/fork --separate", "`/fork --separate <text>`");
-  expect(await pull.ask("/fork --separate The README is stale\nIt names no licence.")).toContain("Opened #3");
-  const issue = repo.issue(3);
-  expect(await issue.get()).toMatchObject({
-    title: "The README is stale",
-    body: expect.stringContaining("from #2"),
-  });
+test(
+  "/fork --separate opens a linked issue with the context, which is no alternative",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const { pull } = await repo.reviewable();
+    await expectRefusal(pull, "/fork --separate", "`/fork --separate <text>`");
+    expect(await pull.ask("/fork --separate The README is stale\nIt names no licence.")).toContain(
+      "Opened #3",
+    );
+    const issue = repo.issue(3);
+    expect(await issue.get()).toMatchObject({
+      title: "The README is stale",
+      body: expect.stringContaining("from #2"),
+    });
 
-  const turn = await issue.turn();
-  expect(turn.prompt).toMatch(/It names no licence\.[^]*Added a greeting\./);
-  await turn.does("echo MIT >> README.md");
-  const separate = await issue.pull();
-  expect(await separate.files()).toEqual(["README.md"]);
-  await separate.merge();
-  await issue.reaches("settled");
-  await expectAtRest(repo, pull);
-  expect(await pull.status()).not.toContain("Alternatives");
-  expect(await stateOf(pull)).toBe("open");
-});
+    const turn = await issue.turn();
+    expect(turn.prompt).toMatch(/It names no licence\.[^]*Added a greeting\./);
+    await turn.does("echo MIT >> README.md");
+    const separate = await issue.pull();
+    expect(await separate.files()).toEqual(["README.md"]);
+    await separate.merge();
+    await issue.reaches("settled");
+    await expectAtRest(repo, pull);
+    expect(await pull.status()).not.toContain("Alternatives");
+    expect(await stateOf(pull)).toBe("open");
+  },
+);

@@ -37,25 +37,26 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   await expectAtRest(repo, pull);
 });
 
-test("summaries, approvals and stale findings start nothing, and a finding waits for a hold", async ({
-  newRepo,
-  world,
-}) => {
-  const repo = await newRepo({ config: { "review-bots": ["other[bot]", "github-actions"] } });
-  const { issue, pull } = await repo.reviewable("Count", "seq 5 > greeting.txt");
-  const older = await pull.head();
-  await pull.push({ "notes.txt": "Mine\n" });
-  await world.quiet();
-  await review(pull, { commit_id: older, comments: [at(1, "About the commit before.")] });
-  await review(pull, { body: "This adds five numbers." });
-  await review(pull, { as: "actions", event: "APPROVE", comments: [at(2, "Only a nit.")] });
-  await expectAtRest(repo, pull);
+test(
+  "summaries, approvals and stale findings start nothing, and a finding waits for a hold",
+  { tags: "slow" },
+  async ({ newRepo, world }) => {
+    const repo = await newRepo({ config: { "review-bots": ["other[bot]", "github-actions"] } });
+    const { issue, pull } = await repo.reviewable("Count", "seq 5 > greeting.txt");
+    const older = await pull.head();
+    await pull.push({ "notes.txt": "Mine\n" });
+    await world.quiet();
+    await review(pull, { commit_id: older, comments: [at(1, "About the commit before.")] });
+    await review(pull, { body: "This adds five numbers." });
+    await review(pull, { as: "actions", event: "APPROVE", comments: [at(2, "Only a nit.")] });
+    await expectAtRest(repo, pull);
 
-  expect(await pull.ask("/snooze 1h")).toContain("nooze");
-  await review(pull, { event: "REQUEST_CHANGES", body: "It must count down." });
-  await expectAtRest(repo, pull, "snoozed");
-  expect(await pull.ask("/resume")).toContain("Resumed");
-  const { prompt } = await issue.turn();
-  expect(prompt).toContain("other[bot] reviewed: It must count down.");
-  expect(prompt).not.toMatch(/commit before|five numbers|Only a nit/);
-});
+    expect(await pull.ask("/snooze 1h")).toContain("nooze");
+    await review(pull, { event: "REQUEST_CHANGES", body: "It must count down." });
+    await expectAtRest(repo, pull, "snoozed");
+    expect(await pull.ask("/resume")).toContain("Resumed");
+    const { prompt } = await issue.turn();
+    expect(prompt).toContain("other[bot] reviewed: It must count down.");
+    expect(prompt).not.toMatch(/commit before|five numbers|Only a nit/);
+  },
+);

@@ -13,26 +13,30 @@ async function isRunning(name) {
   return lines.some((line) => line.includes(name));
 }
 
-test("/agent starts a thread on any base, and #123 brings in another as context", async ({ repo }) => {
-  const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
-  const issue = await repo.openIssue("Add a greeting");
-  await expectRefusal(issue, "/agent --base", "`--base <branch>`");
-  await command(issue, "/agent --base release/1 Greet in Welsh");
-  const turn = await issue.turn();
-  expect(requestOf(turn)).toContain("Greet in Welsh");
-  expect(await turn.sh("git rev-parse HEAD")).toBe(release);
-  await turn.does("echo helo > greeting.txt", "Welsh has one l.");
-  const pull = await issue.pull();
-  expect((await pull.get()).base.ref).toBe("release/1");
-  await expectRefusal(pull, "/agent", "`/agent <text>`");
-  await expectRefusal(pull, "/agent --base main Move it", "has started already");
+test(
+  "/agent starts a thread on any base, and #123 brings in another as context",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
+    const issue = await repo.openIssue("Add a greeting");
+    await expectRefusal(issue, "/agent --base", "`--base <branch>`");
+    await command(issue, "/agent --base release/1 Greet in Welsh");
+    const turn = await issue.turn();
+    expect(requestOf(turn)).toContain("Greet in Welsh");
+    expect(await turn.sh("git rev-parse HEAD")).toBe(release);
+    await turn.does("echo helo > greeting.txt", "Welsh has one l.");
+    const pull = await issue.pull();
+    expect((await pull.get()).base.ref).toBe("release/1");
+    await expectRefusal(pull, "/agent", "`/agent <text>`");
+    await expectRefusal(pull, "/agent --base main Move it", "has started already");
 
-  const other = await repo.openIssue("Add a farewell");
-  await command(other, "/agent Do it as in #1");
-  const informed = await other.turn();
-  expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
-  expect(await informed.sh("ls")).toBe("README.md");
-});
+    const other = await repo.openIssue("Add a farewell");
+    await command(other, "/agent Do it as in #1");
+    const informed = await other.turn();
+    expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
+    expect(await informed.sh("ls")).toBe("README.md");
+  },
+);
 
 test("a mistyped base is mended as the reply advises, and the request runs once", async ({ repo }) => {
   const issue = await repo.openIssue("Add a greeting");
@@ -42,47 +46,51 @@ test("a mistyped base is mended as the reply advises, and the request runs once"
   expect(await issue.ask("/queue")).toContain("No message is waiting");
 });
 
-test("/agent works inline, with a bot's text, and in a review's body", async ({ repo, world }) => {
-  const { issue, pull } = await repo.reviewable("Add a greeting", "seq 3 > greeting.txt");
-  const finding = await pull.commentInline("This number may overflow.", {
-    path: "greeting.txt",
-    line: 2,
-    as: "bot",
-  });
-  const { id } = await pull.commentInline("/agent Mend this", { replyTo: finding });
-  const inline = await issue.turn();
-  expect(requestOf(inline)).toMatch(
-    /Mend this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
-  );
-  await inline.does("sed -i s/2/two/ greeting.txt", "It is a word now.");
-  const answer = await pull.replyInline(finding);
-  expect(answer).toContain(`pushed ${await pull.head()}`);
-  expect(answer).toContain("> It is a word now.");
-  const reactions = await repo
-    .as()
-    .rest.reactions.listForPullRequestReviewComment({ ...repo.at, comment_id: id });
-  expect(reactions.data.map(({ content }) => content)).toEqual(["eyes"]);
+test(
+  "/agent works inline, with a bot's text, and in a review's body",
+  { tags: "slow" },
+  async ({ repo, world }) => {
+    const { issue, pull } = await repo.reviewable("Add a greeting", "seq 3 > greeting.txt");
+    const finding = await pull.commentInline("This number may overflow.", {
+      path: "greeting.txt",
+      line: 2,
+      as: "bot",
+    });
+    const { id } = await pull.commentInline("/agent Mend this", { replyTo: finding });
+    const inline = await issue.turn();
+    expect(requestOf(inline)).toMatch(
+      /Mend this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
+    );
+    await inline.does("sed -i s/2/two/ greeting.txt", "It is a word now.");
+    const answer = await pull.replyInline(finding);
+    expect(answer).toContain(`pushed ${await pull.head()}`);
+    expect(answer).toContain("> It is a word now.");
+    const reactions = await repo
+      .as()
+      .rest.reactions.listForPullRequestReviewComment({ ...repo.at, comment_id: id });
+    expect(reactions.data.map(({ content }) => content)).toEqual(["eyes"]);
 
-  await pull.commentInline("/steer Faster", { replyTo: finding });
-  expect(await pull.replyInline(finding)).toContain("No turn is running");
+    await pull.commentInline("/steer Faster", { replyTo: finding });
+    expect(await pull.replyInline(finding)).toContain("No turn is running");
 
-  // The command stands for the review, so there is one run and not two.
-  const review = await pull.review({
-    event: "REQUEST_CHANGES",
-    body: "Nearly there.\n\n/agent Use words throughout",
-    comments: [{ path: "greeting.txt", line: 3, body: "This one too." }],
-  });
-  const reviewed = await issue.turn();
-  expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
-  await reviewed.does("sed -i s/3/three/ greeting.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
-  await expectAtRest(repo, pull);
-  const reacted = world.github.exchanges.filter(
-    ({ requestBody, responseBody }) =>
-      responseBody?.data?.addReaction && JSON.stringify(requestBody).includes(review.node_id),
-  );
-  expect(reacted).toHaveLength(1);
-});
+    // The command stands for the review, so there is one run and not two.
+    const review = await pull.review({
+      event: "REQUEST_CHANGES",
+      body: "Nearly there.\n\n/agent Use words throughout",
+      comments: [{ path: "greeting.txt", line: 3, body: "This one too." }],
+    });
+    const reviewed = await issue.turn();
+    expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
+    await reviewed.does("sed -i s/3/three/ greeting.txt");
+    expect(await pull.reply()).toContain("Run 3 pushed");
+    await expectAtRest(repo, pull);
+    const reacted = world.github.exchanges.filter(
+      ({ requestBody, responseBody }) =>
+        responseBody?.data?.addReaction && JSON.stringify(requestBody).includes(review.node_id),
+    );
+    expect(reacted).toHaveLength(1);
+  },
+);
 
 test("messages wait for a busy agent, /queue changes them, and /steer reaches the turn", async ({ repo }) => {
   const issue = await repo.labelIssue("Add a greeting");

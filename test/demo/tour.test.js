@@ -58,24 +58,32 @@ test.concurrent(
   },
 );
 
-test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
-  const demo = user.run(["demo"], { PATH: user.barePath() });
-  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Checks passed."));
+test.concurrent(
+  "with no sandbox it says so, and runs until SIGTERM ends it",
+  { tags: "slow" },
+  async ({ user }) => {
+    const demo = user.run(["demo"], { PATH: user.barePath() });
+    await until("a pull request", () => demo.code !== undefined || demo.said().includes("Checks passed."));
 
-  expect(await demo.stop("SIGTERM")).toBe(2);
-  expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
-  expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
-  expect(user.leftBehind()).toEqual(NOTHING);
-});
+    expect(await demo.stop("SIGTERM")).toBe(2);
+    expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
+    expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
+    expect(user.leftBehind()).toEqual(NOTHING);
+  },
+);
 
-test("when nobody reads its output, it ends the app and Redis, and removes its folder", async ({ user }) => {
-  const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
-  let output = "";
-  demo.stdout.on("data", (text) => (output += text));
-  await expect.poll(() => output).toContain("#1");
-  expect(user.leftBehind().processes.join()).toMatch(/(redis|valkey)-server/);
+test(
+  "when nobody reads its output, it ends the app and Redis, and removes its folder",
+  { tags: "slow" },
+  async ({ user }) => {
+    const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
+    let output = "";
+    demo.stdout.on("data", (text) => (output += text));
+    await expect.poll(() => output).toContain("#1");
+    expect(user.leftBehind().processes.join()).toMatch(/(redis|valkey)-server/);
 
-  demo.stdout.destroy();
-  expect(await once(demo, "exit")).toEqual([2, null]);
-  expect(user.leftBehind()).toEqual(NOTHING);
-});
+    demo.stdout.destroy();
+    expect(await once(demo, "exit")).toEqual([2, null]);
+    expect(user.leftBehind()).toEqual(NOTHING);
+  },
+);

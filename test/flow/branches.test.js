@@ -35,42 +35,50 @@ describe("a branch and a PR come of", () => {
     await expect.poll(() => world.worktrees(repo)).toEqual([]);
   });
 
-  test("an empty repository, once it has a first commit, on `trunk`", async ({ newRepo }) => {
-    const repo = await newRepo({ files: null, branch: "trunk" });
-    const issue = await repo.labelIssue("Add a greeting");
-    expect(await issue.reply()).toMatch(
-      /^@maintainer .* The repository has no commits.* Push a first commit\./,
-    );
-    expect(repo.turns()).toEqual([]);
+  test(
+    "an empty repository, once it has a first commit, on `trunk`",
+    { tags: "slow" },
+    async ({ newRepo }) => {
+      const repo = await newRepo({ files: null, branch: "trunk" });
+      const issue = await repo.labelIssue("Add a greeting");
+      expect(await issue.reply()).toMatch(
+        /^@maintainer .* The repository has no commits.* Push a first commit\./,
+      );
+      expect(repo.turns()).toEqual([]);
 
-    const start = await repo.push({ "README.md": "# A project\n" });
-    await issue.unlabel();
-    await issue.label();
-    await (await issue.turn()).does("echo hello > greeting.txt");
+      const start = await repo.push({ "README.md": "# A project\n" });
+      await issue.unlabel();
+      await issue.label();
+      await (await issue.turn()).does("echo hello > greeting.txt");
 
-    const pull = await issue.pull();
-    expect((await pull.get()).base.ref).toBe("trunk");
-    expect(await issue.reaches("in-review")).toContain(`${start.slice(0, 7)} on \`trunk\``);
-  });
+      const pull = await issue.pull();
+      expect((await pull.get()).base.ref).toBe("trunk");
+      expect(await issue.reaches("in-review")).toContain(`${start.slice(0, 7)} on \`trunk\``);
+    },
+  );
 
-  test("a run during which the token expires and the repository is renamed", async ({ newRepo, world }) => {
-    const repo = await newRepo({ private: true });
-    const issue = await repo.labelIssue("Add a greeting");
-    const turn = await issue.turn();
-    await issue.reaches("working");
-    await repo.as().rest.repos.update({ ...repo.at, name: "renamed" });
-    world.github.expireTokens();
-    await turn.does("echo hello > greeting.txt");
+  test(
+    "a run during which the token expires and the repository is renamed",
+    { tags: "slow" },
+    async ({ newRepo, world }) => {
+      const repo = await newRepo({ private: true });
+      const issue = await repo.labelIssue("Add a greeting");
+      const turn = await issue.turn();
+      await issue.reaches("working");
+      await repo.as().rest.repos.update({ ...repo.at, name: "renamed" });
+      world.github.expireTokens();
+      await turn.does("echo hello > greeting.txt");
 
-    const pull = await issue.pull();
-    expect(await pull.file("greeting.txt")).toBe("hello\n");
-    expect((await pull.get()).base.repo.full_name).toBe("maintainer/renamed");
+      const pull = await issue.pull();
+      expect(await pull.file("greeting.txt")).toBe("hello\n");
+      expect((await pull.get()).base.repo.full_name).toBe("maintainer/renamed");
 
-    await pull.merge();
-    expect(await issue.reaches("settled", "1-a")).toContain("Its pull request was merged.");
-    await expect.poll(() => branchNames(repo)).toEqual(["main"]);
-    expect(await issue.comments()).toHaveLength(1);
-  });
+      await pull.merge();
+      expect(await issue.reaches("settled", "1-a")).toContain("Its pull request was merged.");
+      await expect.poll(() => branchNames(repo)).toEqual(["main"]);
+      expect(await issue.comments()).toHaveLength(1);
+    },
+  );
 
   test("an issue with no body, whose author has deleted their account", async ({
     repo,
@@ -125,37 +133,38 @@ describe("leftovers", () => {
     expect(await repo.tip("coppice")).toBe(theirs);
   });
 
-  test("after a merge, a PR that is based on the branch stays open, and a new label gives a fresh thread", async ({
-    repo,
-    world,
-  }) => {
-    const { issue, pull } = await repo.reviewable();
-    const parent = await pull.branch();
-    const child = "feat(x)/#1,a+b@c";
-    await repo.push({ "more.txt": "more\n" }, { to: child, from: parent });
-    const { data } = await repo
-      .as()
-      .rest.pulls.create({ ...repo.at, title: "More", head: child, base: parent });
+  test(
+    "after a merge, a PR that is based on the branch stays open, and a new label gives a fresh thread",
+    { tags: "slow" },
+    async ({ repo, world }) => {
+      const { issue, pull } = await repo.reviewable();
+      const parent = await pull.branch();
+      const child = "feat(x)/#1,a+b@c";
+      await repo.push({ "more.txt": "more\n" }, { to: child, from: parent });
+      const { data } = await repo
+        .as()
+        .rest.pulls.create({ ...repo.at, title: "More", head: child, base: parent });
 
-    await pull.merge("squash");
-    await issue.reaches("settled");
-    await world.quiet();
-    expect(await repo.tip(parent)).toBeUndefined();
-    expect(await repo.pull(data.number).get()).toMatchObject({ state: "open", base: { ref: "main" } });
+      await pull.merge("squash");
+      await issue.reaches("settled");
+      await world.quiet();
+      expect(await repo.tip(parent)).toBeUndefined();
+      expect(await repo.pull(data.number).get()).toMatchObject({ state: "open", base: { ref: "main" } });
 
-    await issue.reopen();
-    await issue.unlabel();
-    await issue.label();
-    const turn = await issue.turn("b");
-    expect(await turn.sh("git rev-parse HEAD")).toBe(await repo.tip());
-    await turn.does("echo goodbye > farewell.txt");
+      await issue.reopen();
+      await issue.unlabel();
+      await issue.label();
+      const turn = await issue.turn("b");
+      expect(await turn.sh("git rev-parse HEAD")).toBe(await repo.tip());
+      await turn.does("echo goodbye > farewell.txt");
 
-    const next = await issue.pull("b");
-    expect(await next.branch()).toBe("coppice/1-b-add-a-greeting");
-    expect(await next.files()).toEqual(["farewell.txt"]);
-    expect(await issue.reaches("in-review", "1-b")).toContain("Thread `1-a`: settled.");
-    expect((await issue.get()).state).toBe("open");
-  });
+      const next = await issue.pull("b");
+      expect(await next.branch()).toBe("coppice/1-b-add-a-greeting");
+      expect(await next.files()).toEqual(["farewell.txt"]);
+      expect(await issue.reaches("in-review", "1-b")).toContain("Thread `1-a`: settled.");
+      expect((await issue.get()).state).toBe("open");
+    },
+  );
 });
 
 test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({ newRepo }) => {

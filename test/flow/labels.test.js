@@ -72,22 +72,26 @@ describe("labels choose", () => {
     }
   });
 
-  test("two harness labels race as forks, and merging one closes the other", async ({ repo }) => {
-    const issue = await repo.openIssue("Add a greeting", { labels: ["agent:first", "agent:second"] });
-    const turns = [await issue.turn("a"), await issue.turn("b")];
-    expect(turns.map(({ harness }) => harness)).toEqual(["first", "second"]);
-    await Promise.all(turns.map((turn) => turn.does(`echo hello > ${turn.harness}.txt`)));
+  test(
+    "two harness labels race as forks, and merging one closes the other",
+    { tags: "slow" },
+    async ({ repo }) => {
+      const issue = await repo.openIssue("Add a greeting", { labels: ["agent:first", "agent:second"] });
+      const turns = [await issue.turn("a"), await issue.turn("b")];
+      expect(turns.map(({ harness }) => harness)).toEqual(["first", "second"]);
+      await Promise.all(turns.map((turn) => turn.does(`echo hello > ${turn.harness}.txt`)));
 
-    const [first, second] = [await issue.pull("a"), await issue.pull("b")];
-    expect([await first.files(), await second.files()]).toEqual([["first.txt"], ["second.txt"]]);
-    await issue.reaches("in-review", "1-a");
-    expect(await issue.reaches("in-review", "1-b")).toContain("**Alternatives.**");
+      const [first, second] = [await issue.pull("a"), await issue.pull("b")];
+      expect([await first.files(), await second.files()]).toEqual([["first.txt"], ["second.txt"]]);
+      await issue.reaches("in-review", "1-a");
+      expect(await issue.reaches("in-review", "1-b")).toContain("**Alternatives.**");
 
-    await second.merge();
-    expect(await issue.reaches("settled", "1-a")).toContain("An alternative was picked.");
-    await expect.poll(first.get).toMatchObject({ state: "closed", merged: false });
-    expect(await repo.tip(await first.branch())).toBe(await first.head());
-  });
+      await second.merge();
+      expect(await issue.reaches("settled", "1-a")).toContain("An alternative was picked.");
+      await expect.poll(first.get).toMatchObject({ state: "closed", merged: false });
+      expect(await repo.tip(await first.branch())).toBe(await first.head());
+    },
+  );
 
   test("an unknown harness starts nothing, and the reply names the nearest", async ({ repo, world }) => {
     const issue = await repo.openIssue("Add a greeting", { labels: ["agent", "agent:secnod"] });

@@ -30,6 +30,7 @@ async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY
 
 testAlone(
   "a subscription's limit lifts by itself after a restart, and /fork codex carries the context",
+  { tags: "slow" },
   async ({ newWorld }) => {
     let reset;
     const { world, requests, coppice } = await worldWith(
@@ -78,6 +79,7 @@ testAlone(
 
 testAlone(
   "a request for permission outlasts its run, and a killed run's cost is counted once",
+  { tags: "slow" },
   async ({ newWorld }) => {
     let kill;
     const { world, coppice } = await worldWith(

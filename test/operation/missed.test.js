@@ -58,6 +58,7 @@ test("a label, a command, a push and a merge whose webhooks never came each take
 
 testAlone(
   "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",
+  { tags: "slow" },
   async ({ newWorld }) => {
     const world = await newWorld();
     const repo = await world.repository();

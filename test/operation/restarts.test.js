@@ -30,76 +30,80 @@ test("SIGTERM saves the work and ends Redis; the next start goes on, with the qu
   expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
 });
 
-test("after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run", async ({
-  newWorld,
-}) => {
-  const world = await newWorld({ config: { concurrency: 1 } });
-  const coppice = await world.start();
-  const repo = await world.repository();
-  const running = await repo.labelIssue("Write a file");
-  const turn = await running.turn();
-  await turn.sh("echo half > file.txt");
-  const queued = await repo.labelIssue("Never mind");
-  await queued.reaches("queued");
-  const unhandled = await repo.openIssue("Acknowledged, and no more");
-  const restore = world.github.intercept((request, next) =>
-    request.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
-  );
-  await unhandled.label();
-  await world.github.idle();
-  expect(world.github.deliveries.at(-1).status).toBe(200);
+test(
+  "after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld({ config: { concurrency: 1 } });
+    const coppice = await world.start();
+    const repo = await world.repository();
+    const running = await repo.labelIssue("Write a file");
+    const turn = await running.turn();
+    await turn.sh("echo half > file.txt");
+    const queued = await repo.labelIssue("Never mind");
+    await queued.reaches("queued");
+    const unhandled = await repo.openIssue("Acknowledged, and no more");
+    const restore = world.github.intercept((request, next) =>
+      request.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
+    );
+    await unhandled.label();
+    await world.github.idle();
+    expect(world.github.deliveries.at(-1).status).toBe(200);
 
-  const redis = Number(
-    /^process_id:(\d+)/m.exec(await world.withRedis((client) => client.info("server")))[1],
-  );
-  await coppice.stop("SIGKILL");
-  process.kill(redis, "SIGKILL");
-  await turn.ended;
-  restore();
-  await queued.close();
-  await world.github.idle();
+    const redis = Number(
+      /^process_id:(\d+)/m.exec(await world.withRedis((client) => client.info("server")))[1],
+    );
+    await coppice.stop("SIGKILL");
+    process.kill(redis, "SIGKILL");
+    await turn.ended;
+    restore();
+    await queued.close();
+    await world.github.idle();
 
-  await world.start();
-  const turns = {};
-  for (const file of ["a", "b"]) {
-    const next = await repo.turn();
-    turns[next.thread] = await next.sh("cat file.txt || echo nothing");
-    await next.does(`touch ${file}`);
-  }
-  expect(turns).toEqual({ "1-a": "half", "3-a": "nothing" });
-  expect(await queued.reaches("settled")).toContain("The issue was closed.");
-  expect(await (await running.pull()).file("file.txt")).toBe("half\n");
-  expect(repo.unseenTurns()).toEqual([]);
-});
+    await world.start();
+    const turns = {};
+    for (const file of ["a", "b"]) {
+      const next = await repo.turn();
+      turns[next.thread] = await next.sh("cat file.txt || echo nothing");
+      await next.does(`touch ${file}`);
+    }
+    expect(turns).toEqual({ "1-a": "half", "3-a": "nothing" });
+    expect(await queued.reaches("settled")).toContain("The issue was closed.");
+    expect(await (await running.pull()).file("file.txt")).toBe("half\n");
+    expect(repo.unseenTurns()).toEqual([]);
+  },
+);
 
-test("a kill as the PR opens leaves one PR and one check, and the Redis that was left is taken over", async ({
-  newWorld,
-}) => {
-  const world = await newWorld();
-  const coppice = await world.start();
-  const repo = await world.repository();
-  const restore = world.github.intercept(async ({ method, path }, next) => {
-    const response = await next();
-    if (method === "POST" && path.endsWith("/pulls")) await coppice.stop("SIGKILL");
-    return response;
-  });
-  const issue = await repo.labelIssue("Write a file");
-  await (await issue.turn()).does("touch file.txt");
-  await coppice.ended;
-  restore();
+test(
+  "a kill as the PR opens leaves one PR and one check, and the Redis that was left is taken over",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const coppice = await world.start();
+    const repo = await world.repository();
+    const restore = world.github.intercept(async ({ method, path }, next) => {
+      const response = await next();
+      if (method === "POST" && path.endsWith("/pulls")) await coppice.stop("SIGKILL");
+      return response;
+    });
+    const issue = await repo.labelIssue("Write a file");
+    await (await issue.turn()).does("touch file.txt");
+    await coppice.ended;
+    restore();
 
-  const next = await world.start();
-  await issue.reaches("in-review");
-  await world.quiet();
-  expect(await repo.pulls()).toHaveLength(1);
-  const created = world.github.exchanges.filter(
-    ({ method, path }) => method === "POST" && path.endsWith("/check-runs"),
-  );
-  expect(created).toHaveLength(1);
-  expect(repo.turns()).toHaveLength(1);
-  expect(await next.stop()).toBe(0);
-  await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
-});
+    const next = await world.start();
+    await issue.reaches("in-review");
+    await world.quiet();
+    expect(await repo.pulls()).toHaveLength(1);
+    const created = world.github.exchanges.filter(
+      ({ method, path }) => method === "POST" && path.endsWith("/check-runs"),
+    );
+    expect(created).toHaveLength(1);
+    expect(repo.turns()).toHaveLength(1);
+    expect(await next.stop()).toBe(0);
+    await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+  },
+);
 
 test("a private Redis that dies is started again, and the run goes on", async ({ newWorld }) => {
   const world = await newWorld();

@@ -21,7 +21,7 @@ async function pathWith(world, programs) {
   return folder;
 }
 
-test("what keeps Coppice from starting is named, with its fix", async ({ newWorld }) => {
+test("what keeps Coppice from starting is named, with its fix", { tags: "slow" }, async ({ newWorld }) => {
   const world = await newWorld();
   const start = (variables) => refusal(world, ["start"], variables);
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
@@ -95,12 +95,16 @@ test("a webhook that cannot be stored is not acknowledged, and its redelivery co
   expect((await issue.turn()).thread).toBe("1-a");
 });
 
-test("with `sandbox: none` an issue still becomes a PR, and the log warns", async ({ newWorld }) => {
-  const world = await newWorld({ config: { sandbox: "none" } });
-  const coppice = await world.start();
-  const { pull } = await (await world.repository()).reviewable();
-  expect(await pull.files()).toEqual(["greeting.txt"]);
-  expect(coppice.log).toContainEqual(
-    expect.objectContaining({ level: "warn", msg: expect.stringContaining("sandbox: none") }),
-  );
-});
+test(
+  "with `sandbox: none` an issue still becomes a PR, and the log warns",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld({ config: { sandbox: "none" } });
+    const coppice = await world.start();
+    const { pull } = await (await world.repository()).reviewable();
+    expect(await pull.files()).toEqual(["greeting.txt"]);
+    expect(coppice.log).toContainEqual(
+      expect.objectContaining({ level: "warn", msg: expect.stringContaining("sandbox: none") }),
+    );
+  },
+);

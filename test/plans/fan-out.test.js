@@ -98,103 +98,114 @@ test("utils/ is split four ways behind a contract; one agent strays, one asks, a
   ]);
 });
 
-test("a written plan needs no approval, and a task after two others holds both, also through squash merges", async ({
-  repo,
-}) => {
-  const body = block({
-    tasks: [
-      { id: "left", do: "Left", owns: "left" },
-      { id: "right", do: "Right", owns: "right", harness: "second" },
-      { id: "join", do: "Join", owns: ["joined.txt", "right/draft.txt"], after: ["left", "right"] },
-    ],
-  });
-  const issue = await repo.labelIssue("Two sides", {
-    body: `Please:\r\n\r\n${body.replaceAll("\n", "\r\n")}`,
-  });
-  const [left, right] = [await issue.turn("a"), await issue.turn("b")];
-  expect([left.harness, right.harness]).toEqual(["first", "second"]);
-  await left.does("mkdir left; echo l > left/a.txt");
-  await right.does("mkdir right; echo r > right/b.txt; echo d > right/draft.txt");
-  await (await issue.turn("c")).does("cat left/a.txt right/b.txt > joined.txt; rm right/draft.txt");
-  const [first, second, join] = [await issue.pull("a"), await issue.pull("b"), await issue.pull("c")];
-  expect((await join.check()).conclusion).toBe("success");
-  const baseOf = async () => (await join.get()).base.ref;
-  expect(await baseOf()).toBe(await first.branch());
+test(
+  "a written plan needs no approval, and a task after two others holds both, also through squash merges",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const body = block({
+      tasks: [
+        { id: "left", do: "Left", owns: "left" },
+        { id: "right", do: "Right", owns: "right", harness: "second" },
+        { id: "join", do: "Join", owns: ["joined.txt", "right/draft.txt"], after: ["left", "right"] },
+      ],
+    });
+    const issue = await repo.labelIssue("Two sides", {
+      body: `Please:\r\n\r\n${body.replaceAll("\n", "\r\n")}`,
+    });
+    const [left, right] = [await issue.turn("a"), await issue.turn("b")];
+    expect([left.harness, right.harness]).toEqual(["first", "second"]);
+    await left.does("mkdir left; echo l > left/a.txt");
+    await right.does("mkdir right; echo r > right/b.txt; echo d > right/draft.txt");
+    await (await issue.turn("c")).does("cat left/a.txt right/b.txt > joined.txt; rm right/draft.txt");
+    const [first, second, join] = [await issue.pull("a"), await issue.pull("b"), await issue.pull("c")];
+    expect((await join.check()).conclusion).toBe("success");
+    const baseOf = async () => (await join.get()).base.ref;
+    expect(await baseOf()).toBe(await first.branch());
 
-  await first.merge("squash");
-  await expect.poll(baseOf).toBe(await second.branch());
-  await issue.reaches("in-review", "1-c");
-  await second.merge("squash");
-  await expect.poll(baseOf).toBe("main");
-  await issue.reaches("in-review", "1-c");
-  expect(await join.files()).toEqual(["joined.txt", "right/draft.txt"]);
-  expect((await join.check()).conclusion).toBe("success");
-  expect((await issue.get()).state).toBe("open");
-  await join.merge("squash");
-  await expect.poll(async () => (await issue.get()).state).toBe("closed");
-  expect([await repo.file("joined.txt"), await repo.file("right/draft.txt")]).toEqual(["l\nr\n", undefined]);
-});
+    await first.merge("squash");
+    await expect.poll(baseOf).toBe(await second.branch());
+    await issue.reaches("in-review", "1-c");
+    await second.merge("squash");
+    await expect.poll(baseOf).toBe("main");
+    await issue.reaches("in-review", "1-c");
+    expect(await join.files()).toEqual(["joined.txt", "right/draft.txt"]);
+    expect((await join.check()).conclusion).toBe("success");
+    expect((await issue.get()).state).toBe("open");
+    await join.merge("squash");
+    await expect.poll(async () => (await issue.get()).state).toBe("closed");
+    expect([await repo.file("joined.txt"), await repo.file("right/draft.txt")]).toEqual([
+      "l\nr\n",
+      undefined,
+    ]);
+  },
+);
 
-test("changes that stay outside a task's paths make a draft with a failing check, until a person accepts them", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { plan: { shared: ["*.lock"] } } });
-  const issue = await repo.labelIssue("Stay in", {
-    body: block({ tasks: [{ id: "a", do: "Write", owns: ["a.txt"] }] }),
-  });
-  await (await issue.turn()).does("touch a.txt deps.lock; git mv README.md README.txt");
-  await (await issue.turn()).finish("The rename is needed.");
-  const pull = await issue.pull();
-  expect((await pull.get()).draft).toBe(true);
-  expect(await pull.check()).toMatchObject({
-    conclusion: "failure",
-    output: {
-      summary: expect.stringContaining("outside the task's paths are changed:** `README.txt`, `README.md`."),
-    },
-  });
-  await pull.reaches("in-review");
-  expect(await pull.ask("/plan own README.*")).toBe("Task `a` now also owns `README.*`.");
-  await expect.poll(async () => (await pull.get()).draft).toBe(false);
+test(
+  "changes that stay outside a task's paths make a draft with a failing check, until a person accepts them",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { plan: { shared: ["*.lock"] } } });
+    const issue = await repo.labelIssue("Stay in", {
+      body: block({ tasks: [{ id: "a", do: "Write", owns: ["a.txt"] }] }),
+    });
+    await (await issue.turn()).does("touch a.txt deps.lock; git mv README.md README.txt");
+    await (await issue.turn()).finish("The rename is needed.");
+    const pull = await issue.pull();
+    expect((await pull.get()).draft).toBe(true);
+    expect(await pull.check()).toMatchObject({
+      conclusion: "failure",
+      output: {
+        summary: expect.stringContaining(
+          "outside the task's paths are changed:** `README.txt`, `README.md`.",
+        ),
+      },
+    });
+    await pull.reaches("in-review");
+    expect(await pull.ask("/plan own README.*")).toBe("Task `a` now also owns `README.*`.");
+    await expect.poll(async () => (await pull.get()).draft).toBe(false);
 
-  const theirs = await pull.push({ "theirs.txt": "a person's\n" });
-  expect(await pull.check()).toMatchObject({ head_sha: theirs, conclusion: "success" });
-  await repo.world.quiet();
-  await pull.comment("/agent more");
-  await (await issue.turn()).does("touch again.txt");
-  expect(await pull.reply()).toContain("Files outside its paths are changed");
-  expect((await pull.check()).output.summary).toContain("changed:** `again.txt`.");
-  expect((await pull.get()).draft).toBe(true);
-});
+    const theirs = await pull.push({ "theirs.txt": "a person's\n" });
+    expect(await pull.check()).toMatchObject({ head_sha: theirs, conclusion: "success" });
+    await repo.world.quiet();
+    await pull.comment("/agent more");
+    await (await issue.turn()).does("touch again.txt");
+    expect(await pull.reply()).toContain("Files outside its paths are changed");
+    expect((await pull.check()).output.summary).toContain("changed:** `again.txt`.");
+    expect((await pull.get()).draft).toBe(true);
+  },
+);
 
-test("sub-issues are tasks in the order of their dependencies, also when the first lands while the next works", async ({
-  repo,
-}) => {
-  const [parent, one, two, dropped] = [
-    await repo.openIssue("Parent"),
-    await repo.openIssue("One"),
-    await repo.openIssue("Two", { body: "The second step." }),
-    await repo.openIssue("Three", { body: "Depends on #3" }),
-  ];
-  for (const child of [one, two, dropped]) await parent.addSubIssue(child);
-  await two.blockBy(one);
-  await parent.label();
-  await parent.reaches("blocked", "1-c");
-  await dropped.close();
-  await parent.reaches("settled", "1-c");
+test(
+  "sub-issues are tasks in the order of their dependencies, also when the first lands while the next works",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const [parent, one, two, dropped] = [
+      await repo.openIssue("Parent"),
+      await repo.openIssue("One"),
+      await repo.openIssue("Two", { body: "The second step." }),
+      await repo.openIssue("Three", { body: "Depends on #3" }),
+    ];
+    for (const child of [one, two, dropped]) await parent.addSubIssue(child);
+    await two.blockBy(one);
+    await parent.label();
+    await parent.reaches("blocked", "1-c");
+    await dropped.close();
+    await parent.reaches("settled", "1-c");
 
-  await (await parent.turn("a")).does("echo 1 > one.txt; echo scrap > scrap.txt");
-  const second = await parent.turn("b");
-  expect(second.prompt).toContain("The second step.");
-  const first = await parent.pull("a");
-  expect((await first.get()).body).toContain("Part of #1\n\nCloses #2");
-  await first.merge("squash");
-  await expect.poll(async () => Object.keys(await repo.branches())).toEqual(["main"]);
-  await second.does("cp one.txt two.txt; rm scrap.txt");
-  const next = await parent.pull("b");
-  expect((await next.get()).base.ref).toBe("main");
-  expect(await next.files()).toEqual(["scrap.txt", "two.txt"]);
-  expect([(await one.get()).state, (await parent.get()).state]).toEqual(["closed", "open"]);
-});
+    await (await parent.turn("a")).does("echo 1 > one.txt; echo scrap > scrap.txt");
+    const second = await parent.turn("b");
+    expect(second.prompt).toContain("The second step.");
+    const first = await parent.pull("a");
+    expect((await first.get()).body).toContain("Part of #1\n\nCloses #2");
+    await first.merge("squash");
+    await expect.poll(async () => Object.keys(await repo.branches())).toEqual(["main"]);
+    await second.does("cp one.txt two.txt; rm scrap.txt");
+    const next = await parent.pull("b");
+    expect((await next.get()).base.ref).toBe("main");
+    expect(await next.files()).toEqual(["scrap.txt", "two.txt"]);
+    expect([(await one.get()).state, (await parent.get()).state]).toEqual(["closed", "open"]);
+  },
+);
 
 test("`blocked by` and `Depends on` hold a thread until both are closed", async ({ repo }) => {
   const [one, two] = [await repo.openIssue("One"), await repo.openIssue("Two")];

@@ -212,6 +212,7 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
 
 testAlone(
   "a task cannot wait for its dependant, and merges at once a child that finished on another worker's disk",
+  { tags: "slow" },
   async ({ newWorld }) => {
     const world = await newWorld();
     await world.configure({ harnesses: { near: world.puppets.harness("near") } });

@@ -61,23 +61,25 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(report).toContain(`The repository in all | $${served + 2}.00`);
 });
 
-test("the day's budget holds every issue, also a model with no price, and one /budget frees them all", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
-  const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
-  const [first, second] = [await one.turn(), await two.turn()];
-  await first.sh(asks("unheard-of"));
-  await Promise.all([first.attempt(asks("unheard-of")), second.attempt(asks("unheard-of"))]);
-  for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
-  expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
+test(
+  "the day's budget holds every issue, also a model with no price, and one /budget frees them all",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
+    const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
+    const [first, second] = [await one.turn(), await two.turn()];
+    await first.sh(asks("unheard-of"));
+    await Promise.all([first.attempt(asks("unheard-of")), second.attempt(asks("unheard-of"))]);
+    for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
+    expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
 
-  expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
-  expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
-  expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
-  for (const issue of [one, two]) await (await issue.turn()).sh(asks("unheard-of"));
-  expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
-});
+    expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
+    expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
+    expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
+    for (const issue of [one, two]) await (await issue.turn()).sh(asks("unheard-of"));
+    expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
+  },
+);
 
 test("threads on a limited account wait without a try, and a fallback takes over where there is one", async ({
   newRepo,

@@ -131,7 +131,7 @@ test("plain leaves ordinary text as it is", () => {
   expect(plain(text)).toBe(text);
 });
 
-test("hostile text does not take quadratic time", () => {
+test("hostile text does not take quadratic time", { tags: "slow" }, () => {
   expect(
     superlinear(
       (text) => [quote, inline, code, fenced, plain].map((inert) => inert(text)),

@@ -94,6 +94,6 @@ test("blocks hundreds of lines long are each found whole", () => {
   ]);
 });
 
-test("hostile text does not take quadratic time", () => {
+test("hostile text does not take quadratic time", { tags: "slow" }, () => {
   expect(superlinear(visible, ["[a]: x\n", "[^a]: b\n", "-|-\n"])).toEqual([]);
 });

@@ -44,119 +44,130 @@ test("a conflict with the base becomes the agent's merge commit, and markers are
   expect(await pull.file("colour")).toBe("purple\n");
 });
 
-test("of two PRs that conflict, the newer is stacked on the older, within the cap on fixes", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { together: {}, autofix: { rounds: 1 } }, files });
-  const older = await member(repo, "blue", { colour: "blue\n", reason: "like the sky\n" });
-  const theirs = await older.head();
-  const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
-  const head = await pull.head();
+test(
+  "of two PRs that conflict, the newer is stacked on the older, within the cap on fixes",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { together: {}, autofix: { rounds: 1 } }, files });
+    const older = await member(repo, "blue", { colour: "blue\n", reason: "like the sky\n" });
+    const theirs = await older.head();
+    const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
+    const head = await pull.head();
 
-  const turn = await issue.turn();
-  expect((await verdict(pull, "Conflicts")).output.summary).toContain("It conflicts with #1 in `colour`.");
-  expect(await older.shows("#3 cannot be merged along with it")).toContain(PASSES);
-  expect(turn.prompt).toMatch(/Pull request #1 has been merged into your files[^]*\+like the sky/);
-  await turn.does("echo purple > colour");
+    const turn = await issue.turn();
+    expect((await verdict(pull, "Conflicts")).output.summary).toContain("It conflicts with #1 in `colour`.");
+    expect(await older.shows("#3 cannot be merged along with it")).toContain(PASSES);
+    expect(turn.prompt).toMatch(/Pull request #1 has been merged into your files[^]*\+like the sky/);
+    await turn.does("echo purple > colour");
 
-  expect((await verdict(pull, PASSES)).output.summary).toContain("It passed together with #1");
-  expect(await pull.status()).toContain("| Stacked on | #1 |");
-  expect((await pull.get()).base.ref).toBe("blue");
-  expect(await parentsOf(repo, await pull.head())).toEqual([head, theirs]);
-  expect(await pull.files()).toEqual(["colour"]);
-  expect(await older.head()).toBe(theirs);
-  await expect.poll(older.status).not.toContain("cannot be merged along with it");
+    expect((await verdict(pull, PASSES)).output.summary).toContain("It passed together with #1");
+    expect(await pull.status()).toContain("| Stacked on | #1 |");
+    expect((await pull.get()).base.ref).toBe("blue");
+    expect(await parentsOf(repo, await pull.head())).toEqual([head, theirs]);
+    expect(await pull.files()).toEqual(["colour"]);
+    expect(await older.head()).toBe(theirs);
+    await expect.poll(older.status).not.toContain("cannot be merged along with it");
 
-  const stacked = await pull.head();
-  await older.push({ colour: "navy\n" });
-  expect(await pull.reply()).toContain("conflicts with #1. The thread has had its 1 automatic fix round");
-  await expectAtRest(repo, pull, "needs-you");
-  expect(await pull.head()).toBe(stacked);
-  expect(repo.turns()).toHaveLength(2);
-});
+    const stacked = await pull.head();
+    await older.push({ colour: "navy\n" });
+    expect(await pull.reply()).toContain("conflicts with #1. The thread has had its 1 automatic fix round");
+    await expectAtRest(repo, pull, "needs-you");
+    expect(await pull.head()).toBe(stacked);
+    expect(repo.turns()).toHaveLength(2);
+  },
+);
 
-test("an approved PR and a person's are left alone and offered /stack, which mends them", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { together: {} }, files: { ...files, shape: "dot\n" } });
-  const oldest = await member(repo, "first", { notes: "" });
-  const { issue, pull: approved } = await repo.reviewable("Be red", "echo red > colour");
-  await approved.review({ event: "APPROVE" });
-  const persons = await member(repo, "square", { shape: "square\n" });
-  const heads = () => Promise.all([approved.head(), persons.head()]);
-  const before = await heads();
-  const top = await oldest.push({ colour: "blue\n", shape: "circle\n" });
+test(
+  "an approved PR and a person's are left alone and offered /stack, which mends them",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { together: {} }, files: { ...files, shape: "dot\n" } });
+    const oldest = await member(repo, "first", { notes: "" });
+    const { issue, pull: approved } = await repo.reviewable("Be red", "echo red > colour");
+    await approved.review({ event: "APPROVE" });
+    const persons = await member(repo, "square", { shape: "square\n" });
+    const heads = () => Promise.all([approved.head(), persons.head()]);
+    const before = await heads();
+    const top = await oldest.push({ colour: "blue\n", shape: "circle\n" });
 
-  expect(await approved.reply()).toContain("Coppice leaves it as it is. `/stack #1` mends it.");
-  await persons.shows("It conflicts with #1 in `shape`. `/stack #1`");
-  await expectAtRest(repo, approved);
-  expect(await heads()).toEqual(before);
-  expect(repo.turns()).toHaveLength(1);
+    expect(await approved.reply()).toContain("Coppice leaves it as it is. `/stack #1` mends it.");
+    await persons.shows("It conflicts with #1 in `shape`. `/stack #1`");
+    await expectAtRest(repo, approved);
+    expect(await heads()).toEqual(before);
+    expect(repo.turns()).toHaveLength(1);
 
-  await command(approved, "/stack #1");
-  await (await issue.turn()).does("echo purple > colour", "Mixed them.");
-  expect(await approved.reply()).toContain("Mixed them.");
-  expect(await parentsOf(repo, await approved.head())).toEqual([before[0], top]);
-  expect((await approved.get()).base.ref).toBe("first");
+    await command(approved, "/stack #1");
+    await (await issue.turn()).does("echo purple > colour", "Mixed them.");
+    expect(await approved.reply()).toContain("Mixed them.");
+    expect(await parentsOf(repo, await approved.head())).toEqual([before[0], top]);
+    expect((await approved.get()).base.ref).toBe("first");
 
-  await expectRefusal(persons, "/sync", "never pushes to a person's branch", "`/fork`");
-  await expectRefusal(persons, "/resolve ours", "never pushes to a person's branch");
-  expect(await persons.ask("/stack #1")).toContain("on top of #1, in a PR of its own");
-  await (
-    await repo.turn(persons.number)
-  ).does("grep -q circle shape && echo squircle > shape", "Rounded it.");
-  expect(await persons.reply()).toContain("Rounded it.");
-  const copy = await repo.issue(persons.number).pull();
-  expect((await copy.get()).base.ref).toBe("first");
-  expect(await parentsOf(repo, await copy.head())).toEqual([before[1], top]);
-  expect(await copy.file("shape")).toBe("squircle\n");
-  expect(await persons.head()).toBe(before[1]);
-  expect((await verdict(copy, PASSES)).output.summary).toContain("It passed together with #1 and #3");
-  await persons.shows("#5 holds its commits, and takes part instead");
-});
+    await expectRefusal(persons, "/sync", "never pushes to a person's branch", "`/fork`");
+    await expectRefusal(persons, "/resolve ours", "never pushes to a person's branch");
+    expect(await persons.ask("/stack #1")).toContain("on top of #1, in a PR of its own");
+    await (
+      await repo.turn(persons.number)
+    ).does("grep -q circle shape && echo squircle > shape", "Rounded it.");
+    expect(await persons.reply()).toContain("Rounded it.");
+    const copy = await repo.issue(persons.number).pull();
+    expect((await copy.get()).base.ref).toBe("first");
+    expect(await parentsOf(repo, await copy.head())).toEqual([before[1], top]);
+    expect(await copy.file("shape")).toBe("squircle\n");
+    expect(await persons.head()).toBe(before[1]);
+    expect((await verdict(copy, PASSES)).output.summary).toContain("It passed together with #1 and #3");
+    await persons.shows("#5 holds its commits, and takes part instead");
+  },
+);
 
-test("/sync and /resolve merge with no agent, and say why when they cannot", async ({ newRepo }) => {
-  const all = (text) => ({ one: text, two: text, three: text });
-  const repo = await newRepo({ config: { together: {}, autofix: { together: false } }, files: all("old\n") });
-  const issue = await repo.labelIssue("Rewrite it all");
-  const turn = await issue.turn();
-  await expectRefusal(issue, "/sync", "has no open PR yet");
-  await turn.does("echo mine | tee one two three");
-  const pull = await issue.pull();
-  await pull.reaches("in-review");
-  const first = await pull.head();
+test(
+  "/sync and /resolve merge with no agent, and say why when they cannot",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const all = (text) => ({ one: text, two: text, three: text });
+    const repo = await newRepo({
+      config: { together: {}, autofix: { together: false } },
+      files: all("old\n"),
+    });
+    const issue = await repo.labelIssue("Rewrite it all");
+    const turn = await issue.turn();
+    await expectRefusal(issue, "/sync", "has no open PR yet");
+    await turn.does("echo mine | tee one two three");
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
+    const first = await pull.head();
 
-  await expectRefusal(pull, "/resolve mine", "Say which side stays");
-  await expectRefusal(pull, "/stack", "as in `/stack #12`");
-  expect(await pull.ask("/stack #1")).toContain("#1 is no open pull request.");
-  expect(await pull.ask("/stack #2")).toContain("#2 is stacked on this PR, or is this PR.");
-  const outsider = await outsidersPull(repo, "gift");
-  expect(await pull.ask(`/stack #${outsider.number}`)).toContain("comes from another repository");
-  expect(await pull.ask("/sync")).toContain("holds all of `main` already");
+    await expectRefusal(pull, "/resolve mine", "Say which side stays");
+    await expectRefusal(pull, "/stack", "as in `/stack #12`");
+    expect(await pull.ask("/stack #1")).toContain("#1 is no open pull request.");
+    expect(await pull.ask("/stack #2")).toContain("#2 is stacked on this PR, or is this PR.");
+    const outsider = await outsidersPull(repo, "gift");
+    expect(await pull.ask(`/stack #${outsider.number}`)).toContain("comes from another repository");
+    expect(await pull.ask("/sync")).toContain("holds all of `main` already");
 
-  const clean = await repo.push({ other: "" });
-  expect(await pull.ask("/sync")).toContain("Merged `main` into this branch, with no agent.");
-  const synced = await headAfter(pull, first);
-  expect(await parentsOf(repo, synced)).toEqual([first, clean]);
+    const clean = await repo.push({ other: "" });
+    expect(await pull.ask("/sync")).toContain("Merged `main` into this branch, with no agent.");
+    const synced = await headAfter(pull, first);
+    expect(await parentsOf(repo, synced)).toEqual([first, clean]);
 
-  const base = await repo.push(all("yours\n"));
-  const hunk = /`two`:\s+`+\n<{7}.*\nmine\n[^`]*={7}\nyours\n>{7}/;
-  const { conclusion, output } = await verdict(pull, "Conflicts");
-  expect(conclusion).toBe("failure");
-  expect(output.text).toMatch(hunk);
-  expect(await pull.shows("It conflicts with `main` in `one`, `three` and `two`.")).toMatch(hunk);
+    const base = await repo.push(all("yours\n"));
+    const hunk = /`two`:\s+`+\n<{7}.*\nmine\n[^`]*={7}\nyours\n>{7}/;
+    const { conclusion, output } = await verdict(pull, "Conflicts");
+    expect(conclusion).toBe("failure");
+    expect(output.text).toMatch(hunk);
+    expect(await pull.shows("It conflicts with `main` in `one`, `three` and `two`.")).toMatch(hunk);
 
-  expect(await pull.ask("/resolve ours one")).toContain("because `three` and `two` still conflict.");
-  expect(await pull.ask("/resolve theirs `two`")).toContain("because `three` still conflicts.");
-  expect(await pull.ask("/resolve ours thre")).toContain("because `three` still conflicts.");
-  expect(await pull.head()).toBe(synced);
-  expect(await pull.ask("/resolve both")).toContain("with no agent");
-  expect(await parentsOf(repo, await headAfter(pull, synced))).toEqual([synced, base]);
-  expect(await Promise.all(["one", "two", "three"].map(pull.file))).toEqual([
-    "mine\n",
-    "yours\n",
-    "mine\nyours\n",
-  ]);
-  await verdict(pull, PASSES);
-  expect(repo.turns()).toHaveLength(1);
-});
+    expect(await pull.ask("/resolve ours one")).toContain("because `three` and `two` still conflict.");
+    expect(await pull.ask("/resolve theirs `two`")).toContain("because `three` still conflicts.");
+    expect(await pull.ask("/resolve ours thre")).toContain("because `three` still conflicts.");
+    expect(await pull.head()).toBe(synced);
+    expect(await pull.ask("/resolve both")).toContain("with no agent");
+    expect(await parentsOf(repo, await headAfter(pull, synced))).toEqual([synced, base]);
+    expect(await Promise.all(["one", "two", "three"].map(pull.file))).toEqual([
+      "mine\n",
+      "yours\n",
+      "mine\nyours\n",
+    ]);
+    await verdict(pull, PASSES);
+    expect(repo.turns()).toHaveLength(1);
+  },
+);

@@ -188,80 +188,84 @@ test("a thread is followed live as text, steered by its buttons, and found in th
   expect((await printed(world, ["status"])).join("\n")).toContain(`\n  ${repo.name} 1-a  in-review  PR #2`);
 });
 
-test("a batch shows its conflicts, its stacks and the runs that found the culprit", async ({
-  world,
-  newRepo,
-  operator: page,
-}) => {
-  const verify = "if test -e rename -a -e caller; then echo '<i>words is gone</i>'; exit 1; fi";
-  const repo = await newRepo({ config: { verify, together: { enabled: true } } });
-  const pulls = [
-    ["Rename words()", "main", { rename: "", "README.md": "# One\n" }],
-    ["Document the rename", "branch-0", { notes: "" }],
-    ["Call words()", "main", { caller: "" }],
-    ["Retitle the README", "main", { "README.md": "# Two\n" }],
-  ];
-  for (const [index, [title, base, files]] of pulls.entries()) {
-    await repo.push(files, { from: base, to: `branch-${index}` });
-    await world.as().rest.pulls.create({ ...repo.at, title, base, head: `branch-${index}` });
-  }
-  for (const number of [1, 2, 3, 4]) await repo.issue(number).label("together");
+test(
+  "a batch shows its conflicts, its stacks and the runs that found the culprit",
+  { tags: "slow" },
+  async ({ world, newRepo, operator: page }) => {
+    const verify = "if test -e rename -a -e caller; then echo '<i>words is gone</i>'; exit 1; fi";
+    const repo = await newRepo({ config: { verify, together: { enabled: true } } });
+    const pulls = [
+      ["Rename words()", "main", { rename: "", "README.md": "# One\n" }],
+      ["Document the rename", "branch-0", { notes: "" }],
+      ["Call words()", "main", { caller: "" }],
+      ["Retitle the README", "main", { "README.md": "# Two\n" }],
+    ];
+    for (const [index, [title, base, files]] of pulls.entries()) {
+      await repo.push(files, { from: base, to: `branch-${index}` });
+      await world.as().rest.pulls.create({ ...repo.at, title, base, head: `branch-${index}` });
+    }
+    for (const number of [1, 2, 3, 4]) await repo.issue(number).label("together");
 
-  await follow(page, "Batches");
-  const row = page.getByRole("row", { name: "2 of 4 pass together" });
-  await row.waitFor();
-  await looksRight(page, "batches");
-  await row.getByRole("link").click();
-  await page.getByRole("cell", { name: "#1 and #4 conflict in README.md" }).waitFor();
-  await page.getByRole("cell", { name: "#3 and #1 fail together" }).waitFor();
-  await sees(
-    page.getByRole("region", { name: "Stacks" }).locator(".tree .tree .tree"),
-    "Document the rename",
-  );
-  const runs = page.getByRole("region", { name: "Runs of the search" });
-  await sees(runs, "The smallest set that fails is #1, #3.");
-  await runs.getByText("Log", { exact: true }).first().click();
-  await sees(runs, "<i>words is gone</i>");
-  await looksRight(page, "batch");
-});
+    await follow(page, "Batches");
+    const row = page.getByRole("row", { name: "2 of 4 pass together" });
+    await row.waitFor();
+    await looksRight(page, "batches");
+    await row.getByRole("link").click();
+    await page.getByRole("cell", { name: "#1 and #4 conflict in README.md" }).waitFor();
+    await page.getByRole("cell", { name: "#3 and #1 fail together" }).waitFor();
+    await sees(
+      page.getByRole("region", { name: "Stacks" }).locator(".tree .tree .tree"),
+      "Document the rename",
+    );
+    const runs = page.getByRole("region", { name: "Runs of the search" });
+    await sees(runs, "The smallest set that fails is #1, #3.");
+    await runs.getByText("Log", { exact: true }).first().click();
+    await sees(runs, "<i>words is gone</i>");
+    await looksRight(page, "batch");
+  },
+);
 
-test("schedules are paused and run, and cost is charted", async ({ world, newRepo, operator: page }) => {
-  const schedules = { tidy: { cron: "0 3 1 1 *", timezone: "Europe/Oslo", task: "Tidy the README" } };
-  const repo = await newRepo({ config: { schedules } });
-  await follow(page, "Schedules");
-  await press(page, "Pause");
-  await sees(page, "paused by the operator");
-  await press(page, "Resume");
-  await sees(page, "Next tick");
-  await press(page, "Run now");
-  expect((await repo.turn()).prompt).toContain("Tidy the README");
-  expect((await repo.issue(1).get()).body).toContain("run by the operator from the dashboard");
-  await sees(page, "Last issue");
-  await press(page, "Run now");
-  await sees(page.getByRole("alert"), "#1");
-  await looksRight(page, "schedules");
+test(
+  "schedules are paused and run, and cost is charted",
+  { tags: "slow" },
+  async ({ world, newRepo, operator: page }) => {
+    const schedules = { tidy: { cron: "0 3 1 1 *", timezone: "Europe/Oslo", task: "Tidy the README" } };
+    const repo = await newRepo({ config: { schedules } });
+    await follow(page, "Schedules");
+    await press(page, "Pause");
+    await sees(page, "paused by the operator");
+    await press(page, "Resume");
+    await sees(page, "Next tick");
+    await press(page, "Run now");
+    expect((await repo.turn()).prompt).toContain("Tidy the README");
+    expect((await repo.issue(1).get()).body).toContain("run by the operator from the dashboard");
+    await sees(page, "Last issue");
+    await press(page, "Run now");
+    await sees(page.getByRole("alert"), "#1");
+    await looksRight(page, "schedules");
 
-  await follow(page, "Cost");
-  await sees(page, "Nothing was metered");
-  await world.withRedis(async (redis) => {
-    const spend = (harness, usage) =>
-      new Ledger(redis).add(
-        { key: { repo: repo.id, number: 1 }, run: "1-a/1", harness },
-        usageSchema.parse(usage),
-      );
-    await spend("first", { input: 900_000, output: 30_000, dollars: 3 });
-    await spend("second", { input: 400_000, output: 10_000, dollars: 1.5 });
-    await spend("second", { input: 70_000, unpriced: 70_000 });
-  });
-  await follow(page, "By harness");
-  await sees(page, "$4.50, and 70K tokens unpriced in 30 days");
-  const bars = await page
-    .locator(".chart rect")
-    .evaluateAll((all) => all.map((bar) => [bar.textContent.slice(12), bar.height.baseVal.value]));
-  expect(bars).toEqual([
-    ["first: $3.00", 99],
-    ["second: $1.50", 49.5],
-  ]);
-  await page.getByRole("row", { name: `${repo.name} $4.50` }).waitFor();
-  await looksRight(page, "cost");
-});
+    await follow(page, "Cost");
+    await sees(page, "Nothing was metered");
+    await world.withRedis(async (redis) => {
+      const spend = (harness, usage) =>
+        new Ledger(redis).add(
+          { key: { repo: repo.id, number: 1 }, run: "1-a/1", harness },
+          usageSchema.parse(usage),
+        );
+      await spend("first", { input: 900_000, output: 30_000, dollars: 3 });
+      await spend("second", { input: 400_000, output: 10_000, dollars: 1.5 });
+      await spend("second", { input: 70_000, unpriced: 70_000 });
+    });
+    await follow(page, "By harness");
+    await sees(page, "$4.50, and 70K tokens unpriced in 30 days");
+    const bars = await page
+      .locator(".chart rect")
+      .evaluateAll((all) => all.map((bar) => [bar.textContent.slice(12), bar.height.baseVal.value]));
+    expect(bars).toEqual([
+      ["first: $3.00", 99],
+      ["second: $1.50", 49.5],
+    ]);
+    await page.getByRole("row", { name: `${repo.name} $4.50` }).waitFor();
+    await looksRight(page, "cost");
+  },
+);

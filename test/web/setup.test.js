@@ -85,53 +85,54 @@ test("a user goes from nothing to a first pull request, with no restart", async 
   await sees(page.getByRole("banner"), "maintainer");
 });
 
-test("an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis", async ({
-  newWorld,
-  newPage,
-}) => {
-  const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"], "localhost");
-  const relay = await startRelay();
-  onTestFinished(relay.close);
-  const worker = world.run(["worker"], {
-    COPPICE_HOME: join(world.folder, "other"),
-    REDIS_URL: `unix://${world.redisSocket}`,
-  });
-  const enterprise = world.github.url;
+test(
+  "an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis",
+  { tags: "slow" },
+  async ({ newWorld, newPage }) => {
+    const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"], "localhost");
+    const relay = await startRelay();
+    onTestFinished(relay.close);
+    const worker = world.run(["worker"], {
+      COPPICE_HOME: join(world.folder, "other"),
+      REDIS_URL: `unix://${world.redisSocket}`,
+    });
+    const enterprise = world.github.url;
 
-  const page = await newPage({ javaScriptEnabled: false });
-  await page.goto(link);
-  await page.getByLabel("Organisation").fill("@acme");
-  await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
-  await page.getByLabel("Webhook relay").fill(relay.url);
-  await press(page, "Next");
-  await register(page);
-  expect(await readFile(join(world.home, "app.env"), "utf8")).toContain(
-    `GITHUB_API_URL='${enterprise}/api/v3'`,
-  );
-  await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
-  expect(await worker.stop()).toBe(0);
+    const page = await newPage({ javaScriptEnabled: false });
+    await page.goto(link);
+    await page.getByLabel("Organisation").fill("@acme");
+    await page.getByLabel("GitHub", { exact: true }).fill(enterprise);
+    await page.getByLabel("Webhook relay").fill(relay.url);
+    await press(page, "Next");
+    await register(page);
+    expect(await readFile(join(world.home, "app.env"), "utf8")).toContain(
+      `GITHUB_API_URL='${enterprise}/api/v3'`,
+    );
+    await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
+    expect(await worker.stop()).toBe(0);
 
-  await coppice.stop();
-  await until("the relay to be left", () => relay.listeners.size === 0);
-  const again = world.run(["start", "--no-worker"]);
-  await until("the relay to be followed", () => relay.listeners.size > 0);
-  await world.quiet();
-  expect(again.stderr).toBe("");
-  relay.send("not JSON");
-  relay.send(
-    JSON.stringify({
-      "x-github-delivery": "1",
-      "x-github-event": "installation",
-      "x-hub-signature-256": "sha256=00",
-      body: {},
-    }),
-  );
-  await world.as().rest.repos.createInOrg({ org: "acme", name: "site" });
-  await expect
-    .poll(() => labelsOf(world, { owner: "acme", repo: "site" }))
-    .toEqual(expect.arrayContaining(["agent", "together"]));
-  expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
-});
+    await coppice.stop();
+    await until("the relay to be left", () => relay.listeners.size === 0);
+    const again = world.run(["start", "--no-worker"]);
+    await until("the relay to be followed", () => relay.listeners.size > 0);
+    await world.quiet();
+    expect(again.stderr).toBe("");
+    relay.send("not JSON");
+    relay.send(
+      JSON.stringify({
+        "x-github-delivery": "1",
+        "x-github-event": "installation",
+        "x-hub-signature-256": "sha256=00",
+        body: {},
+      }),
+    );
+    await world.as().rest.repos.createInOrg({ org: "acme", name: "site" });
+    await expect
+      .poll(() => labelsOf(world, { owner: "acme", repo: "site" }))
+      .toEqual(expect.arrayContaining(["agent", "together"]));
+    expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
+  },
+);
 
 plain.each([
   ["https://github.com", "https://api.github.com"],

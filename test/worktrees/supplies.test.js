@@ -165,55 +165,56 @@ describe("Git LFS", () => {
   const pointerTo = (text) =>
     `version https://git-lfs.github.com/spec/v1\noid sha256:${createHash("sha256").update(text).digest("hex")}\nsize ${text.length}\n`;
 
-  test("content goes from git-lfs to a worktree, and an agent's goes back by way of another worker", async ({
-    start,
-    hosted,
-  }) => {
-    const [project, other, app] = [
-      await start(),
-      await start({ worker: "other", kind: "none" }),
-      await hosted({ private: true }),
-    ];
-    const base = await app.push(`echo raw > raw.bin; git add raw.bin; git commit -qm "Before LFS"; ${TRACK}
+  test(
+    "content goes from git-lfs to a worktree, and an agent's goes back by way of another worker",
+    { tags: "slow" },
+    async ({ start, hosted }) => {
+      const [project, other, app] = [
+        await start(),
+        await start({ worker: "other", kind: "none" }),
+        await hosted({ private: true }),
+      ];
+      const base = await app.push(`echo raw > raw.bin; git add raw.bin; git commit -qm "Before LFS"; ${TRACK}
       git update-index --assume-unchanged raw.bin
       seq 100000 > big.bin; echo old > old.bin; : > empty.bin; printf '${pointerTo("old\n")}' > example.txt`);
-    const worktree = await project.open(base, { sources: await sourcesOf(project, app) });
-    expect(
+      const worktree = await project.open(base, { sources: await sourcesOf(project, app) });
+      expect(
+        await inside(
+          worktree,
+          "seq 100000 | cmp - big.bin; grep -q ^oid example.txt; cat raw.bin; touch *; git status --short big.bin old.bin empty.bin",
+        ),
+      ).toBe("raw");
+      expect((await worktree.save(SAVE)).work.files).toBe(base);
+
       await inside(
         worktree,
-        "seq 100000 | cmp - big.bin; grep -q ^oid example.txt; cat raw.bin; touch *; git status --short big.bin old.bin empty.bin",
-      ),
-    ).toBe("raw");
-    expect((await worktree.save(SAVE)).work.files).toBe(base);
-
-    await inside(
-      worktree,
-      `echo draft > new.bin; git add new.bin; git commit -qm Draft
+        `echo draft > new.bin; git add new.bin; git commit -qm Draft
       { head -c 200000 /dev/zero; echo a-secret-value; } > new.bin; echo changed > old.bin`,
-    );
-    const { work } = await worktree.save(SAVE);
-    expect(await project.changed(base, work.head)).toEqual(["added new.bin", "modified old.bin"]);
-    expect(await project.mirror.read(work.head, "old.bin")).toBe(pointerTo("changed\n"));
+      );
+      const { work } = await worktree.save(SAVE);
+      expect(await project.changed(base, work.head)).toEqual(["added new.bin", "modified old.bin"]);
+      expect(await project.mirror.read(work.head, "old.bin")).toBe(pointerTo("changed\n"));
 
-    const sources = await sourcesOf(other, app);
-    await other.mirror.unpack(await project.mirror.pack(work, base));
-    const clean = await other.worktrees.checkout(REPO, work.head, sources);
-    expect(await inside(clean, "cat old.bin; wc -c < new.bin")).toBe("changed\n200015");
-    const found = await other.mirror.inspect({
-      commit: work.head,
-      published: [base],
-      mostSize: 1000,
-      secrets: ["a-secret-value", "absent"],
-    });
-    expect(found).toMatchObject({ large: [], secrets: [{ path: "new.bin", secret: "a-secret-value" }] });
+      const sources = await sourcesOf(other, app);
+      await other.mirror.unpack(await project.mirror.pack(work, base));
+      const clean = await other.worktrees.checkout(REPO, work.head, sources);
+      expect(await inside(clean, "cat old.bin; wc -c < new.bin")).toBe("changed\n200015");
+      const found = await other.mirror.inspect({
+        commit: work.head,
+        published: [base],
+        mostSize: 1000,
+        secrets: ["a-secret-value", "absent"],
+      });
+      expect(found).toMatchObject({ large: [], secrets: [{ path: "new.bin", secret: "a-secret-value" }] });
 
-    expect(await other.mirror.push(app.remote, work.head, "work", { create: true })).toEqual({
-      kind: "pushed",
-    });
-    const fetched =
-      "git fetch -q origin work; git checkout -q FETCH_HEAD^; cat new.bin; git checkout -q FETCH_HEAD; cat old.bin; tail -c 15 new.bin";
-    expect(await app.sh(fetched)).toBe("draft\nchanged\na-secret-value");
-  });
+      expect(await other.mirror.push(app.remote, work.head, "work", { create: true })).toEqual({
+        kind: "pushed",
+      });
+      const fetched =
+        "git fetch -q origin work; git checkout -q FETCH_HEAD^; cat new.bin; git checkout -q FETCH_HEAD; cat old.bin; tail -c 15 new.bin";
+      expect(await app.sh(fetched)).toBe("draft\nchanged\na-secret-value");
+    },
+  );
 
   test("what is missing, wrong or too large is named, and the cache keeps to its size", async ({
     start,
@@ -273,59 +274,63 @@ describe(".worktreeinclude", () => {
     included: await includedOf(project, trusted),
   });
 
-  test("its files are there for setup, are never stale, and are never committed", async ({ project }) => {
-    const base = await project.commit({
-      ".gitignore": "made\n",
-      "tracked.txt": "ours\n",
-      ".worktreeinclude": "# Local\r\n.env\r\ncerts/*\n!*.old\n/absent.json\n*.txt\n",
-    });
-    keep(project, {
-      ".env": `API_TOKEN=${TOKEN}\n`,
-      "certs/a b.pem": "pem\n",
-      "certs/a.old": "old\n",
-      "tracked.txt": "theirs\n",
-      unnamed: "no\n",
-    });
-    const sources = await sourcesAt(project, base);
-    expect(sources.included.missing).toEqual(["/absent.json"]);
-    const setup = setupOf("cat .env > made || true", base);
-    const worktree = await project.open(base, { sources });
-    await worktree.setUp(setup);
-    expect(
-      await inside(worktree, "cat made certs/* tracked.txt; test ! -e unnamed; git status --short"),
-    ).toBe(`API_TOKEN=${TOKEN}\npem\nours`);
-    expect((await worktree.run("cat .env", LIMITS, setup.signal)).log).toBe("API_TOKEN=[hidden]\n");
+  test(
+    "its files are there for setup, are never stale, and are never committed",
+    { tags: "slow" },
+    async ({ project }) => {
+      const base = await project.commit({
+        ".gitignore": "made\n",
+        "tracked.txt": "ours\n",
+        ".worktreeinclude": "# Local\r\n.env\r\ncerts/*\n!*.old\n/absent.json\n*.txt\n",
+      });
+      keep(project, {
+        ".env": `API_TOKEN=${TOKEN}\n`,
+        "certs/a b.pem": "pem\n",
+        "certs/a.old": "old\n",
+        "tracked.txt": "theirs\n",
+        unnamed: "no\n",
+      });
+      const sources = await sourcesAt(project, base);
+      expect(sources.included.missing).toEqual(["/absent.json"]);
+      const setup = setupOf("cat .env > made || true", base);
+      const worktree = await project.open(base, { sources });
+      await worktree.setUp(setup);
+      expect(
+        await inside(worktree, "cat made certs/* tracked.txt; test ! -e unnamed; git status --short"),
+      ).toBe(`API_TOKEN=${TOKEN}\npem\nours`);
+      expect((await worktree.run("cat .env", LIMITS, setup.signal)).log).toBe("API_TOKEN=[hidden]\n");
 
-    const blob = await inside(
-      worktree,
-      "echo a > a; git add -f a .env; git commit -qm All; echo '!.env' >> .gitignore; git add -f certs; git rev-parse HEAD:.env",
-    );
-    expect(await project.changed(base, await worktree.snapshot())).toEqual([
-      "modified .gitignore",
-      "added a",
-    ]);
-    const { work, token } = await worktree.save(SAVE);
-    expect(await project.changed(base, work.head)).toEqual(["modified .gitignore", "added a"]);
-    expect(project.inMirror(`git cat-file -e ${blob} || echo absent`)).toBe("absent");
+      const blob = await inside(
+        worktree,
+        "echo a > a; git add -f a .env; git commit -qm All; echo '!.env' >> .gitignore; git add -f certs; git rev-parse HEAD:.env",
+      );
+      expect(await project.changed(base, await worktree.snapshot())).toEqual([
+        "modified .gitignore",
+        "added a",
+      ]);
+      const { work, token } = await worktree.save(SAVE);
+      expect(await project.changed(base, work.head)).toEqual(["modified .gitignore", "added a"]);
+      expect(project.inMirror(`git cat-file -e ${blob} || echo absent`)).toBe("absent");
 
-    const outsider = await project.worktrees.checkout(REPO, base, { ...sources, included: NO_FILES });
-    await outsider.setUp(setup);
-    expect(await inside(outsider, "cat made; test ! -e .env")).toBe("");
+      const outsider = await project.worktrees.checkout(REPO, base, { ...sources, included: NO_FILES });
+      await outsider.setUp(setup);
+      expect(await inside(outsider, "cat made; test ! -e .env")).toBe("");
 
-    keep(project, { ".env": "API_TOKEN=new\n" });
-    const renewed = await sourcesAt(project, base);
-    const clean = await project.worktrees.checkout(REPO, base, renewed);
-    await clean.setUp(setup);
-    expect(await inside(clean, "cat made")).toBe("API_TOKEN=new");
+      keep(project, { ".env": "API_TOKEN=new\n" });
+      const renewed = await sourcesAt(project, base);
+      const clean = await project.worktrees.checkout(REPO, base, renewed);
+      await clean.setUp(setup);
+      expect(await inside(clean, "cat made")).toBe("API_TOKEN=new");
 
-    await inside(worktree, "echo unsaved > b");
-    const kept = await project.open(work, { token, sources: renewed });
-    expect(await inside(kept, "cat b .env")).toBe("unsaved\nAPI_TOKEN=new");
-    const saved = await kept.save(SAVE);
-    const rebuilt = await project.open(saved.work, { token: saved.token, sources: renewed });
-    expect(rebuilt.reused).toBe(false);
-    expect(await inside(rebuilt, "cat b .env; test ! -e made")).toBe("unsaved\nAPI_TOKEN=new");
-  });
+      await inside(worktree, "echo unsaved > b");
+      const kept = await project.open(work, { token, sources: renewed });
+      expect(await inside(kept, "cat b .env")).toBe("unsaved\nAPI_TOKEN=new");
+      const saved = await kept.save(SAVE);
+      const rebuilt = await project.open(saved.work, { token: saved.token, sources: renewed });
+      expect(rebuilt.reused).toBe(false);
+      expect(await inside(rebuilt, "cat b .env; test ! -e made")).toBe("unsaved\nAPI_TOKEN=new");
+    },
+  );
 
   test("a link does not lead a file elsewhere, and a repository that takes over the name gets nothing", async ({
     project,
