@@ -1,7 +1,10 @@
+import type { Draft } from "../worktrees/bulk.ts";
 import type { CommitFacts } from "../worktrees/contract.ts";
+import { lineageOf } from "../worktrees/lineage.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict, readable } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
+import { zip } from "./zip.ts";
 
 /** The base with some branches merged into it. It goes on past a conflict, and then holds the markers. */
 export interface Combination extends CommitFacts {
@@ -9,6 +12,15 @@ export interface Combination extends CommitFacts {
   conflict?: string[];
   /** The files in conflict in any of its merges, when one was not clean. */
   troubled?: string[];
+}
+
+/** The last merge of a sequence. */
+interface Step {
+  key: string;
+  name: string;
+  onto: Combination;
+  parents: [string, string];
+  time: number;
 }
 
 /** Merges a batch's branches, each sequence once. Commits take the time of their newer parent, so ids repeat. */
@@ -21,6 +33,7 @@ export class Combiner {
     private readonly base: CommitFacts,
     private readonly tips: Map<string, CommitFacts>,
     private readonly history: Map<string, string[]>,
+    private readonly drafting = false,
   ) {}
 
   static async open(batch: Batch): Promise<Combiner> {
@@ -39,18 +52,51 @@ export class Combiner {
     return new Combiner(batch, findStacks(branches, history), base, tips, history);
   }
 
+  /** One whose commits cost far less, but have no author, message or signature, and so must stay in the mirror. */
+  drafter(): Combiner {
+    return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
+  }
+
   tip(name: string): string {
     return known(this.tips, name).commit;
   }
 
+  /** The commits that these branches have and the base lacks. */
+  commitsOf(names: string[]): string[] {
+    const tips = names.map((name) => this.tip(name));
+    return [...lineageOf(tips, this.history)].filter((commit) => this.history.has(commit));
+  }
+
   /** `names` are in the order of the merges, with all that they are stacked on. */
   async combine(names: string[]): Promise<Combination> {
-    const name = names.at(-1);
-    if (name === undefined) return this.base;
-    const key = JSON.stringify(names);
-    const made = this.#made.get(key) ?? (await this.#merge(names.slice(0, -1), name));
-    this.#made.set(key, made);
-    return made;
+    await this.prepare([names]);
+    return this.#combination(names);
+  }
+
+  /** Makes many combinations at once, with one git for the last merges of all of them. */
+  async prepare(sequences: string[][]): Promise<void> {
+    const distinct = new Map(sequences.map((names) => [JSON.stringify(names), names]));
+    const wanted = [...distinct].filter(([key, names]) => names.length > 0 && !this.#made.has(key));
+    if (wanted.length === 0) return;
+    await this.prepare(wanted.map(([, names]) => names.slice(0, -1)));
+    const steps: Step[] = [];
+    for (const [key, names] of wanted) {
+      const [earlier, name = ""] = [names.slice(0, -1), names.at(-1)];
+      const onto = this.#combination(earlier);
+      const tip = known(this.tips, name);
+      if (!this.history.has(tip.commit) || earlier.some((other) => this.tip(other) === tip.commit)) {
+        this.#made.set(key, { ...onto, conflict: undefined });
+      } else {
+        steps.push({
+          key,
+          name,
+          onto,
+          parents: [onto.commit, tip.commit],
+          time: Math.max(onto.time, tip.time),
+        });
+      }
+    }
+    await this.#merge(steps);
   }
 
   /** For each pair of commits, the files in conflict, or nothing when they merge cleanly. */
@@ -61,35 +107,34 @@ export class Combiner {
     );
   }
 
-  /** The files that a branch changes, beyond those that it is stacked on. */
-  async ownFiles(name: string): Promise<string[]> {
-    const below = this.stacks.below(name);
-    const before = await this.combine(below);
-    const after = await this.combine([...below, name]);
-    const changes = await this.batch.mirror.changes(before.commit, after.commit);
-    return changes.flatMap(({ path, from }) => (from === undefined ? [path] : [from, path]));
+  #combination(names: string[]): Combination {
+    return names.length === 0 ? this.base : known(this.#made, JSON.stringify(names));
   }
 
-  async #merge(earlier: string[], name: string): Promise<Combination> {
-    const { mirror, author } = this.batch;
-    const onto = await this.combine(earlier);
-    const tip = known(this.tips, name);
-    if (!this.history.has(tip.commit) || earlier.some((other) => this.tip(other) === tip.commit)) {
-      return { ...onto, conflict: undefined };
+  async #merge(steps: Step[]): Promise<void> {
+    const merges = await this.batch.mirror.plumbing.merges(steps.map(({ parents }) => parents));
+    const merged = zip(steps, merges).map(([step, merge]) => ({ ...step, merge, tree: merge.tree }));
+    for (const [step, commit] of zip(merged, await this.#commit(merged))) {
+      const { key, onto, parents, merge, tree, time } = step;
+      const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(readable);
+      const troubled = conflict === undefined ? onto.troubled : [...(onto.troubled ?? []), ...conflict];
+      this.#made.set(key, { commit, tree, time, conflict, troubled });
     }
-    const parents: [string, string] = [onto.commit, tip.commit];
-    const [merge] = await mirror.plumbing.merges([parents]);
-    if (merge === undefined) throw new Error(`Git gave no result for the merge of ${name}.`);
-    const time = Math.max(onto.time, tip.time);
-    const commit = await mirror.commit(merge.tree, parents, `Merge ${name}`, author, time);
-    const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(readable);
-    const troubled = conflict === undefined ? onto.troubled : [...(onto.troubled ?? []), ...conflict];
-    return { commit, tree: merge.tree, time, conflict, troubled };
+  }
+
+  async #commit(merged: (Step & Draft)[]): Promise<string[]> {
+    const { mirror, author } = this.batch;
+    if (this.drafting) return mirror.plumbing.drafts(merged);
+    const commits = [];
+    for (const { name, tree, parents, time } of merged) {
+      commits.push(await mirror.commit(tree, parents, `Merge ${name}`, author, time));
+    }
+    return commits;
   }
 }
 
-function known(facts: Map<string, CommitFacts>, key: string): CommitFacts {
-  const found = facts.get(key);
+function known<Value>(values: Map<string, Value>, key: string): Value {
+  const found = values.get(key);
   if (found === undefined) throw new Error(`${key} is not in the batch.`);
   return found;
 }

@@ -13,6 +13,22 @@ export interface Batch {
   base: Branch;
   branches: Branch[];
   author: Author;
+  /** With these, a comparison merges only what has moved since an earlier one. */
+  compared?: { placements: Cache<Placement>; pairs: Cache<string[]> };
+}
+
+/** A branch as it merges into the base, after all that it is stacked on. */
+export interface Placement {
+  /** Only the mirror that made it has it. */
+  commit: string;
+  /** With the base, and with commits that a branch below it has gained. */
+  conflicts: Pair[];
+  /** Files that are in conflict already, which no pair is blamed for. */
+  troubled: string[];
+  /** The files that it changes, beyond those that it is stacked on. */
+  changed: string[];
+  /** Those, all other files that differ from the base's, and the folders that are gone. */
+  touched: string[];
 }
 
 /** Two branches, or the base and a branch, with the older first. */
@@ -48,10 +64,9 @@ export interface Outcome {
   flaky?: boolean;
 }
 
-/** Outcomes by tree, for one command. */
-export interface Cache {
-  get(tree: string): Promise<Outcome | undefined>;
-  set(tree: string, outcome: Outcome): Promise<void>;
+export interface Cache<Value = Outcome> {
+  get(key: string): Promise<Value | undefined>;
+  set(key: string, value: Value): Promise<void>;
 }
 
 export interface Trial {
@@ -66,6 +81,7 @@ export interface Trial {
 /** The same batch and outcomes give the same trials in the same order. An error of `check` passes through. */
 export interface Search extends Batch {
   check(trial: Trial): Promise<Outcome>;
+  /** Outcomes by tree, for one command. */
   cache: Cache;
   mostRuns: number;
   /** Branches known to fail alone. They are reported as failures, and left out with no run. */

@@ -5,6 +5,23 @@ import type { Trials } from "./trials.ts";
 const FEW = 4;
 
 /**
+ * A small set that fails: the likeliest suspect alone, or else the first few together. These are only two guesses,
+ * so that a log which misleads wastes two runs at most.
+ */
+export async function tryLikeliest(
+  trials: Trials,
+  stacks: Stacks,
+  suspects: string[],
+): Promise<string[] | undefined> {
+  if (suspects.length === 0) return undefined;
+  for (const count of [1, FEW]) {
+    const guess = stacks.whole(suspects.slice(0, count));
+    if (await trials.fails(guess)) return guess;
+  }
+  return undefined;
+}
+
+/**
  * Finds the first of `suspects` that makes `found` fail, given that all of them do and none does not.
  * The base is run only when the first half fails too: a half that passes speaks for it.
  */

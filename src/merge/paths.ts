@@ -19,3 +19,13 @@ export function pathsInConflict({ versions, conflicts }: TreeMerge, commits: str
     .filter((paths) => !paths.some((path) => files.has(path)));
   return [...new Set([...files, ...others.flat()])].toSorted();
 }
+
+export function without(paths: string[], others: string[]): string[] {
+  const gone = new Set(others);
+  return paths.filter((path) => !gone.has(path));
+}
+
+/** The folders that a path is in, at any depth. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}

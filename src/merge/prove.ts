@@ -1,6 +1,7 @@
 import { Combiner } from "./combiner.ts";
-import { compareWith } from "./conflicts.ts";
+import { comparePlaced } from "./conflicts.ts";
 import type { Proof, Search } from "./contract.ts";
+import { place } from "./placements.ts";
 import { search } from "./search.ts";
 
 /** The first of `merged` after which `name` no longer merges. */
@@ -14,11 +15,14 @@ async function obstacle(combiner: Combiner, merged: string[], name: string): Pro
 
 export async function prove(request: Search): Promise<Proof> {
   const combiner = await Combiner.open(request);
-  const comparison = await compareWith(combiner);
+  const drafter = combiner.drafter();
+  const placed = await place(drafter);
+  const comparison = await comparePlaced(drafter, placed);
   const found = await search({
     base: request.base.name,
     stacks: combiner.stacks,
     conflicts: comparison.conflicts,
+    changed: new Map(placed.map(({ name, changed }) => [name, changed])),
     cache: request.cache,
     mostRuns: request.mostRuns,
     knownFailing: request.knownFailing,

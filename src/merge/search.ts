@@ -1,6 +1,7 @@
 import type { Comparison, Failure, Pair, Proof, Search } from "./contract.ts";
-import { narrow } from "./narrow.ts";
+import { narrow, tryLikeliest } from "./narrow.ts";
 import type { Stacks } from "./stacks.ts";
+import { rankSuspects } from "./suspects.ts";
 import { Interruption, type Oracle, Trials } from "./trials.ts";
 
 /** All that the search knows of a batch. It does no I/O of its own. */
@@ -8,6 +9,8 @@ export interface Question extends Oracle, Pick<Search, "knownFailing"> {
   base: string;
   stacks: Stacks;
   conflicts: Pair[];
+  /** The files that each branch changes. */
+  changed: Map<string, string[]>;
   /** Who stands in the way of `name`, which conflicts with none of `merged` alone but does with all of them. */
   obstacle(merged: string[], name: string): Promise<string>;
 }
@@ -39,11 +42,13 @@ async function choose(question: Question, failing: Failure[]) {
 }
 
 /** Tries `taken` once. A failure that it finds is added to `failing`. */
-async function round(trials: Trials, stacks: Stacks, taken: string[], failing: Failure[]) {
+async function round(trials: Trials, { stacks, changed }: Question, taken: string[], failing: Failure[]) {
   try {
     if (stacks.order.length === 0) await trials.ruleOutBase();
-    if (taken.length === 0 || !(await trials.fails(taken))) return "done";
-    const names = await narrow(trials, stacks, taken);
+    const failure = taken.length > 0 ? await trials.failure(taken) : undefined;
+    if (failure === undefined) return "done";
+    const likely = await tryLikeliest(trials, stacks, rankSuspects(failure.log, taken, changed));
+    const names = await narrow(trials, stacks, likely ?? taken);
     const log = await trials.confirm(names);
     failing.push(...names.slice(-1).map((leftOut) => ({ names, leftOut, log })));
     return "again";
@@ -63,7 +68,7 @@ export async function search(question: Question): Promise<Omit<Proof, keyof Comp
   });
 
   let chosen = await choose(question, failing);
-  while ((await round(trials, stacks, chosen.taken, failing)) === "again") {
+  while ((await round(trials, question, chosen.taken, failing)) === "again") {
     chosen = await choose(question, failing);
   }
 

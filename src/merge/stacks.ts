@@ -1,3 +1,4 @@
+import { lineageOf } from "../worktrees/lineage.ts";
 import type { Branch } from "./contract.ts";
 
 /** Which branches are stacked on which. Every list that it gives is in the order of the merges. */
@@ -52,8 +53,7 @@ export function findStacks(branches: Branch[], history: Map<string, string[]>): 
   const named: [string, string][] = [];
   const twins: [string, string][] = [];
   for (const [index, child] of open.entries()) {
-    const ancestors = new Set(history.get(child.commit));
-    for (const commit of ancestors) for (const parent of history.get(commit) ?? []) ancestors.add(parent);
+    const ancestors = lineageOf(history.get(child.commit) ?? [], history);
     for (const [otherIndex, other] of open.entries()) {
       if (ancestors.has(other.commit)) held.push([child.name, other.name]);
       else if (child.on === other.name) named.push([child.name, other.name]);

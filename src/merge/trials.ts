@@ -30,15 +30,19 @@ export class Trials {
 
   constructor(private readonly oracle: Oracle) {}
 
-  /** Branches that cannot be merged neither pass nor fail. */
   async fails(names: string[]): Promise<boolean> {
+    return (await this.failure(names)) !== undefined;
+  }
+
+  /** The outcome of a set, if it fails. Branches that cannot be merged neither pass nor fail. */
+  async failure(names: string[]): Promise<Outcome | undefined> {
     const built = await this.oracle.build(names);
-    if (built === undefined) return false;
+    if (built === undefined) return undefined;
     let outcome = await this.#first(names, built);
     if (this.#wary) outcome = await this.#second(names, built, outcome);
     if (outcome.flaky) this.flaky = true;
     if (outcome.passed) this.passed.push({ names, commit: built.commit, tree: built.tree });
-    return !outcome.passed;
+    return outcome.passed ? undefined : outcome;
   }
 
   /** Gives the log of a set that has failed, once it has failed twice. A flake voids the round's reasoning. */

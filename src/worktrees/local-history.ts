@@ -1,5 +1,6 @@
 import { ConfigError } from "../config/error.ts";
 import type { Git } from "./git.ts";
+import { lineageOf } from "./lineage.ts";
 import type { LocalMirror } from "./local-mirror.ts";
 import type { Tip } from "./local-repository.ts";
 
@@ -15,8 +16,10 @@ export async function requireHistory(local: LocalMirror, base: Tip, branches: Ti
   const { mirror } = local;
   const shallow = await local.shallow();
   if (shallow) await requireSameEdge(mirror.git, shallow, base, branches);
+  const tips = branches.map(({ commit }) => commit);
+  const history = await mirror.plumbing.history(base.commit, tips);
   for (const branch of branches) {
-    if (await mirror.mergeBase(base.commit, branch.commit)) continue;
+    if ([...lineageOf([branch.commit], history)].some((commit) => !history.has(commit))) continue;
     throw new ConfigError([
       `\`${branch.name}\` shares no history with \`${base.name}\`, so git would not merge it. Leave it out.`,
     ]);

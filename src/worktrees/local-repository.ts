@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFile, realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { ConfigError } from "../config/error.ts";
 import { nearest } from "../config/nearest.ts";
 import type { Environment } from "../sandbox/contract.ts";
@@ -75,25 +75,32 @@ export class LocalRepository {
     return (await this.#lines(["rev-parse", "--path-format=absolute", "--git-path", name])).join("\n");
   }
 
-  async #parse(revision: string): Promise<string | undefined> {
-    const { ok, stdout } = await this.ask(["rev-parse", "--verify", "--quiet", "--end-of-options", revision]);
-    return ok && isObjectId(stdout.trim()) ? stdout.trim() : undefined;
+  /** The object that each revision names, where it names one. */
+  async #parse(revisions: string[]): Promise<(string | undefined)[]> {
+    const input = Readable.from(revisions.map((revision) => `${revision}\0`));
+    const { ok, stdout } = await this.ask(["cat-file", "--batch-check=%(objectname)", "-z"], input);
+    const lines = records(stdout, "\n");
+    if (ok && lines.length === revisions.length)
+      return lines.map((line) => (isObjectId(line) ? line : undefined));
+    if (revisions.length === 1) return [undefined];
+    // Git gives up on all for one such as `x@{upstream}`, and repeats an unknown one with its line breaks.
+    const objects = [];
+    for (const revision of revisions) objects.push(...(await this.#parse([revision])));
+    return objects;
   }
 
   /** The commit of each revision. Throws one error for all that have none. */
   async commitsOf(base: string, branches: string[]): Promise<{ base: Tip; branches: Tip[] }> {
-    const problems = new Set<string>();
-    const tipOf = async (name: string) => {
-      // In two steps, because `:/text` would take a suffix for more text.
-      const object = await this.#parse(name);
-      const commit = object && (await this.#parse(`${object}^{commit}`));
-      if (!commit) problems.add(await this.#unknown(name));
-      return { name, commit: commit ?? "" };
-    };
-    const tips: { base: Tip; branches: Tip[] } = { base: await tipOf(base), branches: [] };
-    for (const name of branches) tips.branches.push(await tipOf(name));
-    if (problems.size > 0) throw new ConfigError([...problems]);
-    return tips;
+    const names = [...new Set([base, ...branches])];
+    // In two steps, because `:/text` would take a suffix for more text.
+    const objects = await this.#parse(names);
+    const commits = await this.#parse(objects.map((object) => (object ? `${object}^{commit}` : "")));
+    const problems = [];
+    for (const [index, name] of names.entries())
+      if (!commits[index]) problems.push(await this.#unknown(name));
+    if (problems.length > 0) throw new ConfigError(problems);
+    const tipOf = (name: string) => ({ name, commit: commits[names.indexOf(name)] ?? "" });
+    return { base: tipOf(base), branches: branches.map(tipOf) };
   }
 
   async #unknown(name: string): Promise<string> {

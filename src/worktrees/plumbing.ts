@@ -1,9 +1,19 @@
 import { randomUUID } from "node:crypto";
 import { rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
+import { type Difference, type Draft, listDifferences, writeDrafts } from "./bulk.ts";
 import type { CommitFacts, Plumbing, TreeEntry } from "./contract.ts";
 import { type Git, objectId, records } from "./git.ts";
 import { mergeTrees } from "./merge-tree.ts";
+
+declare module "./contract.ts" {
+  interface Plumbing {
+    /** Writes unsigned commits that are never to be pushed, all in one process. Their ids are repeatable. */
+    drafts(drafts: Draft[]): Promise<string[]>;
+    /** Compares each pair of trees, the older first, all in one process. */
+    differences(pairs: [string, string][]): Promise<Difference[]>;
+  }
+}
 
 const NOTHING = { mode: "0", id: "0".repeat(40) };
 
@@ -75,6 +85,8 @@ export function openPlumbing(git: Git): Plumbing {
         return mergeTrees(git, pairs, { file, text });
       });
     },
+    drafts: (drafts) => writeDrafts(git, drafts),
+    differences: (pairs) => listDifferences(git, pairs),
     entries: (tree) => listEntries(git, tree),
     readBlob: async (id) => git.settled(["cat-file", "blob", objectId(id)]),
     writeBlob: (input) =>

@@ -118,6 +118,11 @@ test("what keeps it from running is said in one plain message, with exit code 2"
       {},
       /^`featuer` names no commit .* Did you mean `feature`\?\n`trunk:list.txt` names no/,
     ],
+    [
+      conflicts("feature", "a\nb", "trunk@{upstream}"),
+      {},
+      /^`a\nb` names no commit .*\n`trunk@\{upstream\}` names no.*\n$/,
+    ],
     [conflicts("feature"), { cwd: directory }, /is not in a git repository\. .*--repo/],
     [conflicts("--repo", "missing", "feature"), {}, /missing is not a folder/],
     [conflicts(orphan), {}, /shares no history with `trunk`/],

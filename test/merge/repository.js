@@ -22,7 +22,7 @@ export function memoryCache() {
 }
 
 /** A file is its text in latin1, `null` when deleted, or `{symlink}` or `{submodule}`. */
-function fileCommand([path, file]) {
+export function fileCommand([path, file]) {
   const name = `"${path.replaceAll(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   if (file === null) return `D ${name}\n`;
   if (file.submodule) return `M 160000 ${file.submodule} ${name}\n`;
@@ -81,3 +81,14 @@ export const test = plain.extend({
     rmSync(directory, { recursive: true });
   },
 });
+
+/** The pairs of commits that git is given to merge in this mirror from now on. */
+export function watchMerges({ git }) {
+  const merges = [];
+  const run = git.run.bind(git);
+  git.run = (args, call) => {
+    if (args[0] === "merge-tree") merges.push(...call.input.trimEnd().split("\n"));
+    return run(args, call);
+  };
+  return merges;
+}

@@ -12,20 +12,29 @@ const anyOf =
   (names) =>
     sets.some((set) => holds(names, set));
 
-/** Searches with no git: a tree is named after its branches. `fails` may also answer "time-out". */
-async function ask(count, fails, { links = [], conflicts = [], ...rest } = {}) {
+/**
+ * Searches with no git: a tree is named after its branches. `fails` may also answer "time-out". Each log names a
+ * file of the branches in `named`, the last of which counts as the likeliest.
+ */
+async function ask(count, fails, { links = [], conflicts = [], named = [], ...rest } = {}) {
   const trials = [];
   const proof = await search({
     base: "main",
     stacks: new Stacks(namesUpTo(count), links),
     conflicts: conflicts.map((between) => ({ between, files: ["file"] })),
+    changed: new Map(namesUpTo(count).map((name) => [name, [`src/${name}.js`]])),
     cache: memoryCache(),
     mostRuns: 10_000,
     build: async (names) => ({ commit: `commit ${names.join()}`, tree: names.join() }),
     async check(trial) {
       trials.push(trial);
       const answer = fails(trial.names, trials.length);
-      return { passed: !answer, log: `log of ${trial.tree}`, cutShort: answer === "time-out" };
+      const mentions = named.map((name, index) => `\nat src/${name}.js:1`.repeat(index + 1));
+      return {
+        passed: !answer,
+        log: `log of ${trial.tree}${mentions.join("")}`,
+        cutShort: answer === "time-out",
+      };
     },
     ...rest,
   });
@@ -72,6 +81,56 @@ test("a stack of 16 with one culprit takes 9 runs", async () => {
   }
 });
 
+test.each([4, 16, 64])(
+  "of %i branches, a culprit that the log names takes 5 runs, and a pair 6",
+  async (count) => {
+    const names = namesUpTo(count);
+    for (const [index, name] of names.entries()) {
+      const { sets, passing, trials } = await ask(count, anyOf([name]), { named: [name] });
+      expect([sets, passing]).toEqual([[[name]], names.toSpliced(index, 1)]);
+      expect(trials.map(({ tree }) => tree)).toEqual([names.join(), name, "", name, passing.join()]);
+      for (const older of names.slice(0, index)) {
+        for (const named of [
+          [older, name],
+          [name, older],
+        ]) {
+          const proof = await ask(count, anyOf([older, name]), { named });
+          expect([proof.sets, proof.runs <= 6]).toEqual([[[older, name]], true]);
+        }
+      }
+    }
+  },
+);
+
+test("a log that misleads costs at most 2 runs more than one that names nothing, and changes no verdict", async () => {
+  const names = namesUpTo(16);
+  for (const set of [...names.map((name) => [name]), ["b0", "b1"], ["b2", "b11"], ["b14", "b15"]]) {
+    const plain = await ask(16, anyOf(set));
+    for (const [index, misled] of names.entries()) {
+      for (const named of [[misled], [set[0], misled], names.slice(index, index + 6)]) {
+        const { sets, commit, runs } = await ask(16, anyOf(set), { named });
+        expect([sets, commit, runs <= plain.runs + 2]).toEqual([[set], plain.commit, true]);
+      }
+    }
+  }
+});
+
+test("a branch that the log names is blamed for neither a flake nor the base", async () => {
+  const named = ["b5"];
+  expect(await ask(16, (_, run) => run <= 2, { named })).toMatchObject({
+    passing: namesUpTo(16),
+    sets: [],
+    flaky: true,
+  });
+  expect(await ask(16, () => true, { named })).toMatchObject({ baseFails: true, sets: [], runs: 4 });
+});
+
+test("a culprit that is known takes 2 runs when another branch joins", async () => {
+  const known = { cache: memoryCache(), named: ["b5"] };
+  await ask(15, anyOf(["b5"]), known);
+  expect(await ask(16, anyOf(["b5"]), known)).toMatchObject({ sets: [["b5"]], unverified: [], runs: 2 });
+});
+
 const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
   const name = fc.constantFrom(...namesUpTo(count));
   const set = fc.uniqueArray(name, { minLength: 1, maxLength: 3 });
@@ -81,6 +140,7 @@ const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
     faults: fc.array(fc.record({ set, mendedBy: fc.option(name, { freq: 2 }) }), { maxLength: 4 }),
     links: fc.array(two, { maxLength: 5 }),
     rivals: fc.array(two, { maxLength: 2 }),
+    named: fc.uniqueArray(name, { maxLength: 5 }),
     flake: fc.nat(12),
     mostRuns: fc.oneof(fc.constant(10_000), fc.nat(15)),
   });
@@ -89,49 +149,53 @@ const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
 const subsetsOf = (names) =>
   names.reduce((sets, name) => [...sets, ...sets.map((set) => [...set, name])], [[]]);
 
-test("over random faults, stacks, conflicts, flakes and caps, all that a search says is true", async () => {
+test("over random faults, stacks, conflicts, logs, flakes and caps, all that a search says is true", async () => {
   const seen = new Set();
-  const property = fc.asyncProperty(batches, async ({ count, faults, links, rivals, flake, mostRuns }) => {
-    const stacks = new Stacks(namesUpTo(count), links);
-    const fails = (names) =>
-      faults.some(({ set, mendedBy }) => holds(names, set) && !names.includes(mendedBy));
-    const conflicts = rivals.map((two) => stacks.order.filter((name) => two.includes(name)));
-    const proof = await ask(count, (names, run) => run === flake || fails(names), {
-      links,
-      conflicts,
-      mostRuns,
-    });
-    const { passing, failing, held, unverified, trials } = proof;
-    const isWhole = (names) => stacks.whole(names).join() === names.join();
-    const taken = [...passing, ...unverified];
+  const property = fc.asyncProperty(
+    batches,
+    async ({ count, faults, links, rivals, flake, mostRuns, named }) => {
+      const stacks = new Stacks(namesUpTo(count), links);
+      const fails = (names) =>
+        faults.some(({ set, mendedBy }) => holds(names, set) && !names.includes(mendedBy));
+      const conflicts = rivals.map((two) => stacks.order.filter((name) => two.includes(name)));
+      const proof = await ask(count, (names, run) => run === flake || fails(names), {
+        links,
+        conflicts,
+        mostRuns,
+        named,
+      });
+      const { passing, failing, held, unverified, trials } = proof;
+      const isWhole = (names) => stacks.whole(names).join() === names.join();
+      const taken = [...passing, ...unverified];
 
-    const placed = [...taken, ...held.map(({ name }) => name), ...failing.map(({ leftOut }) => leftOut)];
-    expect(placed.toSorted()).toEqual(namesUpTo(count).toSorted());
-    expect(fails(passing) || proof.baseFails).toBe(false);
-    expect(proof.tree).toBe(passing.join() || undefined);
-    expect(passing.length === 0 || trials.some(({ tree }) => tree === proof.tree)).toBe(true);
-    expect(unverified.length === 0 || proof.runs === mostRuns).toBe(true);
-    expect(proof.runs).toBeLessThanOrEqual(mostRuns);
-    expect(
-      trials.filter(({ names }) => !isWhole(names) || conflicts.some((two) => holds(names, two))),
-    ).toEqual([]);
-    expect(new Set(trials.map(({ tree, repeat }) => `${tree} ${repeat}`)).size).toBe(proof.runs);
-    for (const { why, by } of held) expect(taken.includes(by)).toBe(why === "conflict");
-    for (const { names, leftOut } of failing) {
-      expect([fails(names), isWhole(names), leftOut]).toEqual([true, true, names.at(-1)]);
-      // Within a stack, a parent may fail that its child mends: there it is the tops that must be needed.
-      const mending = faults.some(({ mendedBy }) => mendedBy !== null);
-      const kept = mending ? names.filter((name) => !stacks.tops(names).includes(name)) : [];
-      const smaller = subsetsOf(names).filter(
-        (set) => set.length < names.length && holds(set, kept) && isWhole(set),
-      );
-      expect(smaller.filter(fails)).toEqual([]);
-      seen.add(`set of ${names.length}`);
-    }
-    for (const { why } of held) seen.add(why);
-    if (proof.flaky) seen.add("flake");
-    if (unverified.length > 0) seen.add("cap");
-  });
+      const placed = [...taken, ...held.map(({ name }) => name), ...failing.map(({ leftOut }) => leftOut)];
+      expect(placed.toSorted()).toEqual(namesUpTo(count).toSorted());
+      expect(fails(passing) || proof.baseFails).toBe(false);
+      expect(proof.tree).toBe(passing.join() || undefined);
+      expect(passing.length === 0 || trials.some(({ tree }) => tree === proof.tree)).toBe(true);
+      expect(unverified.length === 0 || proof.runs === mostRuns).toBe(true);
+      expect(proof.runs).toBeLessThanOrEqual(mostRuns);
+      expect(
+        trials.filter(({ names }) => !isWhole(names) || conflicts.some((two) => holds(names, two))),
+      ).toEqual([]);
+      expect(new Set(trials.map(({ tree, repeat }) => `${tree} ${repeat}`)).size).toBe(proof.runs);
+      for (const { why, by } of held) expect(taken.includes(by)).toBe(why === "conflict");
+      for (const { names, leftOut } of failing) {
+        expect([fails(names), isWhole(names), leftOut]).toEqual([true, true, names.at(-1)]);
+        // Within a stack, a parent may fail that its child mends: there it is the tops that must be needed.
+        const mending = faults.some(({ mendedBy }) => mendedBy !== null);
+        const kept = mending ? names.filter((name) => !stacks.tops(names).includes(name)) : [];
+        const smaller = subsetsOf(names).filter(
+          (set) => set.length < names.length && holds(set, kept) && isWhole(set),
+        );
+        expect(smaller.filter(fails)).toEqual([]);
+        seen.add(`set of ${names.length}`);
+      }
+      for (const { why } of held) seen.add(why);
+      if (proof.flaky) seen.add("flake");
+      if (unverified.length > 0) seen.add("cap");
+    },
+  );
   await fc.assert(property, SEEDED);
   expect([...seen]).toEqual(
     expect.arrayContaining(["set of 1", "set of 2", "set of 3", "stacked", "conflict", "flake", "cap"]),

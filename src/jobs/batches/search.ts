@@ -8,6 +8,7 @@ import { findingOf } from "../../verdict.ts";
 import type { Errand } from "../job.ts";
 import { outcomesOf, proverSchema } from "../outcomes.ts";
 import type { Site } from "../site.ts";
+import { comparedIn } from "./compared.ts";
 import { askedFor, type Known, ownVerdict } from "./survey.ts";
 import { NotRun, trialsOf } from "./trials.ts";
 
@@ -73,7 +74,7 @@ export async function batchOf(site: Site<Errand>, base: string, members: Member[
     commit: head,
     on: on?.toString(),
   }));
-  return { mirror, author, base: { name: BASE, commit: base }, branches };
+  return { mirror, author, base: { name: BASE, commit: base }, branches, compared: comparedIn(site.job) };
 }
 
 export interface Searched {
