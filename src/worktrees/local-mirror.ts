@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Remote } from "./contract.ts";
 import { Git, objectId } from "./git.ts";
 import type { LocalRepository } from "./local-repository.ts";
-import { type BareMirror, openMirror } from "./mirror.ts";
+import { BareMirror, openMirror } from "./mirror.ts";
 import { askRemote, failure } from "./network.ts";
 import { ifMissing, type Scratch } from "./scratch.ts";
 
@@ -24,8 +24,17 @@ async function lend(directory: string, { objects, shallow, tags }: Loan): Promis
   if (shallow) await writeFile(join(directory, "shallow"), shallow);
 }
 
+/** What it writes goes when the process ends, so waiting for the disk would only cost: most of a comparison's time. */
+class ScratchGit extends Git {
+  override run(...[args, call]: Parameters<Git["run"]>) {
+    const GIT_CONFIG_PARAMETERS = "'core.fsync=none' 'core.looseCompression=0'";
+    return super.run(args, { ...call, env: { ...call?.env, GIT_CONFIG_PARAMETERS } });
+  }
+}
+
 export async function openLocalMirror(scratch: Scratch, lender?: LocalRepository): Promise<LocalMirror> {
-  const mirror = await openMirror(await scratch.make());
+  const { git } = await openMirror(await scratch.make());
+  const mirror = new BareMirror(new ScratchGit(git.directory));
   const loan = {
     objects: (await lender?.objectFolders()) ?? [],
     shallow: (await lender?.shallow()) ?? "",

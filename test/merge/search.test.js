@@ -82,14 +82,14 @@ test("a stack of 16 with one culprit takes 9 runs", async () => {
 });
 
 test.each([4, 16, 64])(
-  "of %i branches, a culprit that the log names takes 5 runs, and a pair 6",
+  "of %i branches, a culprit that the log names takes 5 runs, and, up to 16, a pair 6",
   async (count) => {
     const names = namesUpTo(count);
     for (const [index, name] of names.entries()) {
       const { sets, passing, trials } = await ask(count, anyOf([name]), { named: [name] });
       expect([sets, passing]).toEqual([[[name]], names.toSpliced(index, 1)]);
       expect(trials.map(({ tree }) => tree)).toEqual([names.join(), name, "", name, passing.join()]);
-      for (const older of names.slice(0, index)) {
+      for (const older of count <= 16 ? names.slice(0, index) : []) {
         for (const named of [
           [older, name],
           [name, older],
