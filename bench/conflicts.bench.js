@@ -46,7 +46,7 @@ function mergeEvery(repo, pairs) {
 async function wholeCommand(repo, names) {
   const args = ["conflicts", "--json", "--base", "main", ...names];
   const running = runCoppice(args, { cwd: repo.folder, env: { HOME: repo.directory }, flags: [] });
-  expect(await running.ended, running.stderr).toBe(1);
+  if ((await running.ended) !== 1) throw new Error(`It found no conflict: ${running.stderr}`);
   return JSON.parse(running.lines[0]).conflicts;
 }
 
@@ -98,8 +98,9 @@ test("conflicts", async () => {
 
   const found = await wholeCommand(repo, names);
   const filesOf = (pair) => found.find(({ between }) => between.join() === pair.join())?.files ?? [];
+  const agree = (pair) => expect([pair, mergeByHand(repo, pair)]).toEqual([pair, filesOf(pair)]);
   // This also warms up the baseline.
-  for (const { between, files } of found) expect(mergeByHand(repo, between), between.join()).toEqual(files);
+  for (const { between } of found) agree(between);
 
   const [ours, sampled] = [[], []];
   const stride = pairs.length / (ROUNDS * SAMPLED_EACH_ROUND);
@@ -107,7 +108,7 @@ test("conflicts", async () => {
     ours.push(await timed(async () => expect(await wholeCommand(repo, names)).toEqual(found)));
     for (let index = 0; index < SAMPLED_EACH_ROUND; index++) {
       const pair = pairs[Math.floor((index * ROUNDS + turn) * stride)];
-      sampled.push(await timed(() => expect(mergeByHand(repo, pair), pair.join()).toEqual(filesOf(pair))));
+      sampled.push(await timed(() => agree(pair)));
     }
   }
   const baseline = median(sampled) * pairs.length;
