@@ -26,17 +26,19 @@ function randomFrom(seed) {
 }
 
 /** Asks slowly, since many ask at once. */
-async function eventually(describe, find) {
-  for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(400)) {
+async function eventually(describe, find, thread) {
+  for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(700)) {
     const found = await find();
     if (found) return found;
   }
-  throw new Error(`Gave up waiting for ${await describe()}.`);
+  throw Object.assign(new Error(`Gave up waiting for ${await describe()}.`), { thread });
 }
 
 /** What a maintainer does with one issue, from its label to its merge. Gives the commits that must reach the base. */
 async function seeThrough(repo, index, inTurn) {
   const issue = await repo.labelIssue(`Add file ${index}`);
+  const thread = { repo: repo.id, issue: issue.number };
+  const awaiting = (describe, find) => eventually(describe, find, thread);
   const status = async (wanted) => {
     const text = (await issue.status()) ?? "";
     if (/: (failed|needs-you)\./.test(text))
@@ -46,7 +48,7 @@ async function seeThrough(repo, index, inTurn) {
     return wanted.exec(text);
   };
   const shows = (wanted) =>
-    eventually(
+    awaiting(
       async () => `${wanted} in ${repo.name}#${issue.number}:\n${await issue.status()}`,
       () => status(wanted),
     );
@@ -65,7 +67,7 @@ async function seeThrough(repo, index, inTurn) {
     story.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
     await pull.comment("/agent Add the second file");
     const isAnswer = ({ body }) => /Run \d+ pushed/.test(body);
-    await eventually(
+    await awaiting(
       async () => `the answer in ${repo.name}#${number}:\n${await issue.status()}`,
       async () => (await status(/./)) && (await pull.unread()).some(isAnswer),
     );
@@ -77,7 +79,7 @@ async function seeThrough(repo, index, inTurn) {
   await inTurn(async () => {
     if (index % 10 !== 1) return pull.merge();
     await pull.comment("/land");
-    const end = await eventually(
+    const end = await awaiting(
       () => `the landing of ${repo.name}#${number}`,
       async () => (await pull.unread()).find(({ body }) => /Landed|has stopped/.test(body)),
     );
@@ -156,7 +158,7 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     github: { record: false },
     config: {
       concurrency: 2,
-      github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "3s" },
+      github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "5s" },
       limits: { snapshot: "1s" },
       harnesses: { chaotic: { type: "command", command: ["sh", "-c", AGENT] } },
     },
@@ -206,9 +208,11 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
       }
     }
     const all = [kill(), ...Array.from({ length: Math.min(IN_FLIGHT, issues) }, maintain)];
-    await Promise.all(all.map((task) => task.catch((error) => (failure ??= error))));
-    if (failure)
-      throw new Error(`${failure.message}\n\n${crew.troubles().slice(-30).join("\n")}`, { cause: failure });
+    await Promise.all(all).catch(async (error) => {
+      failure = error;
+      throw new Error([error.message, ...(await crew.findings(error.thread))].join("
+"), { cause: error });
+    });
 
     meddling.stop();
     const isLeft = async (redis) =>

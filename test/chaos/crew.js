@@ -64,10 +64,26 @@ export class Crew {
     );
   }
 
-  troubles() {
-    return this.world.processes.flatMap(({ lines, stderr }) =>
-      [...lines.filter((line) => line.includes('"error"')), stderr || []].flat(),
+  /** For a failure: the errors, what is still to be done, and all that was logged of the issue. */
+  async findings({ repo, issue } = {}) {
+    const logged = this.world.processes.flatMap(({ pid, log }) =>
+      log.map((line) => ({ pid, ...line, err: line.err?.message })),
     );
+    const telling = logged.filter(
+      (line) => line.level === "error" || (issue && line.repo === repo && line.issue === issue),
+    );
+    const effects = await this.world.withRedis(async (redis) =>
+      Promise.all((await redis.keys("coppice:effect:*")).map((key) => redis.hgetall(key))),
+    );
+    const lines = [
+      { now: Date.now() },
+      ...telling.toSorted((one, other) => one.time.localeCompare(other.time)),
+      ...effects,
+    ];
+    return [
+      ...lines.map((line) => JSON.stringify(line).slice(0, 500)),
+      ...this.world.processes.flatMap(({ stderr }) => stderr || []),
+    ];
   }
 
   /** As a service manager would, it tries again while Redis is still loading its data. */

@@ -37,15 +37,13 @@ test(
     });
     const { pull } = await repo.reviewable();
     const report = async (name, conclusion) => {
-      await repo
-        .as("bot")
-        .rest.checks.create({
-          ...repo.at,
-          name,
-          head_sha: await pull.head(),
-          status: "completed",
-          conclusion,
-        });
+      await repo.as("bot").rest.checks.create({
+        ...repo.at,
+        name,
+        head_sha: await pull.head(),
+        status: "completed",
+        conclusion,
+      });
       await world.quiet();
       return (await pull.check()).conclusion;
     };
