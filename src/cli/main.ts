@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
-import { z } from "zod";
 import { ConfigError } from "../config/error.ts";
 import { SandboxUnavailable } from "../sandbox/probe.ts";
 import { program } from "./program.ts";
@@ -9,9 +8,7 @@ import { program } from "./program.ts";
 const COULD_NOT_RUN = 2;
 // This file runs from dist/src/cli.
 const manifest = readFileSync(new URL("../../../package.json", import.meta.url), "utf8");
-const { version, description } = z
-  .object({ version: z.string(), description: z.string() })
-  .parse(JSON.parse(manifest));
+const { version, description }: { version: string; description: string } = JSON.parse(manifest);
 
 try {
   await program.description(description).version(version).parseAsync();

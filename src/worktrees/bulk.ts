@@ -1,22 +1,10 @@
 import { type Git, objectId, records } from "./git.ts";
+import type { Difference, Draft } from "./contract.ts";
 
 const FOLDER = "040000";
 const DRAFTS = "refs/coppice/drafts";
 /** Git repeats each question on a line, and then lists its entries. */
 const QUESTION_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
-
-export interface Draft {
-  tree: string;
-  parents: [string, string];
-  /** Seconds since 1970. */
-  time: number;
-}
-
-/** Paths are latin1. A file that was renamed is there by both names. */
-export interface Difference {
-  files: string[];
-  removedFolders: string[];
-}
 
 export async function writeDrafts(git: Git, drafts: Draft[]): Promise<string[]> {
   if (drafts.length === 0) return [];

@@ -84,6 +84,19 @@ export interface CommitFacts {
   time: number;
 }
 
+export interface Draft {
+  tree: string;
+  parents: [string, string];
+  /** Seconds since 1970. */
+  time: number;
+}
+
+/** Paths are latin1. A file that was renamed is there by both names. */
+export interface Difference {
+  files: string[];
+  removedFolders: string[];
+}
+
 /** What merging needs, with no checkout. */
 export interface Plumbing {
   /** Fails for a commit that the mirror lacks. The keys are spelled as they were given. */
@@ -92,6 +105,10 @@ export interface Plumbing {
   history(base: string, tips: string[]): Promise<Map<string, string[]>>;
   /** Merges each pair of commits, ours first, all in one process. */
   merges(pairs: [string, string][], options?: { markerSize: number }): Promise<TreeMerge[]>;
+  /** Writes unsigned commits that are never to be pushed, all in one process. Their ids are repeatable. */
+  drafts(drafts: Draft[]): Promise<string[]>;
+  /** Compares each pair of trees, the older first, all in one process. */
+  differences(pairs: [string, string][]): Promise<Difference[]>;
   entries(tree: string): Promise<TreeEntry[]>;
   readBlob(id: string): Promise<Buffer>;
   writeBlob(content: Buffer): Promise<string>;

@@ -1,19 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
-import { type Difference, type Draft, listDifferences, writeDrafts } from "./bulk.ts";
+import { listDifferences, writeDrafts } from "./bulk.ts";
 import type { CommitFacts, Plumbing, TreeEntry } from "./contract.ts";
 import { type Git, objectId, records } from "./git.ts";
 import { mergeTrees } from "./merge-tree.ts";
-
-declare module "./contract.ts" {
-  interface Plumbing {
-    /** Writes unsigned commits that are never to be pushed, all in one process. Their ids are repeatable. */
-    drafts(drafts: Draft[]): Promise<string[]>;
-    /** Compares each pair of trees, the older first, all in one process. */
-    differences(pairs: [string, string][]): Promise<Difference[]>;
-  }
-}
 
 const NOTHING = { mode: "0", id: "0".repeat(40) };
 

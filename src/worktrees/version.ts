@@ -3,8 +3,8 @@ import { promisify } from "node:util";
 import { ConfigError } from "../config/error.ts";
 import { howToInstall } from "../config/packages.ts";
 
-/** `merge-tree --write-tree` came with this version. */
-const OLDEST = { major: 2, minor: 38 };
+/** `merge-tree --stdin` came with this version. */
+const OLDEST = { major: 2, minor: 39 };
 const NEEDS = `Coppice needs git ${OLDEST.major}.${OLDEST.minor} or later`;
 
 /** `said` is git's own line, and is absent when no git runs. */

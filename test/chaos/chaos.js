@@ -210,8 +210,7 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     const all = [kill(), ...Array.from({ length: Math.min(IN_FLIGHT, issues) }, maintain)];
     await Promise.all(all).catch(async (error) => {
       failure = error;
-      throw new Error([error.message, ...(await crew.findings(error.thread))].join("
-"), { cause: error });
+      throw new Error([error.message, ...(await crew.findings(error.thread))].join("\n"), { cause: error });
     });
 
     meddling.stop();

@@ -129,7 +129,7 @@ test("what keeps it from running is said in one plain message, with exit code 2"
     [
       conflicts("feature"),
       { env: { PATH: `${join(directory, "old")}:${PATH}` } },
-      /needs git 2.38 .* found git version 2.30.2/,
+      /needs git 2.39 .* found git version 2.30.2/,
     ],
     [["conflicts", "feature"], {}, /required option '--base/],
   ];

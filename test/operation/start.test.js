@@ -43,7 +43,7 @@ test("what keeps Coppice from starting is named, with its fix", { tags: "slow" }
   expect(await start({ PATH: await pathWith(world, ["git", "node", "bwrap"]) })).toMatch(
     /^Neither redis-server nor valkey-server/,
   );
-  expect(await start({ PATH: await pathWith(world, ["node", "bwrap"]) })).toMatch(/git 2\.38/);
+  expect(await start({ PATH: await pathWith(world, ["node", "bwrap"]) })).toMatch(/git 2\.39/);
   expect(await refusal(world, ["worker"])).toContain("Run `coppice start` with the same COPPICE_HOME first");
   expect(await refusal(world, ["strat"])).toContain("Did you mean start?");
 
