@@ -1,4 +1,4 @@
-import type { Draft } from "../worktrees/bulk.ts";
+import type { Draft } from "../worktrees/contract.ts";
 import type { CommitFacts } from "../worktrees/contract.ts";
 import { lineageOf } from "../worktrees/lineage.ts";
 import type { Batch } from "./contract.ts";
