@@ -37,6 +37,13 @@ export async function openTools(
     cacheLimit: config.limits.cache,
     lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
     files: join(home, "files"),
+    // Spares go well before the worker would have to pause.
+    spares: {
+      most: config.limits.spares,
+      idle: config.limits.idle,
+      room: 2 * config.limits["free-disk"],
+      log,
+    },
   });
   return { name: await nameOfWorker(directory), directory, sandbox, harnesses, worktrees };
 }

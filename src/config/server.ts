@@ -106,6 +106,11 @@ export const serverSchema = z.strictObject({
         .default(90)
         .describe("How long a settled thread is [kept](limits.md#retention)"),
       cache: size.prefault("10GB").describe("The size of the setup cache"),
+      spares: z
+        .int()
+        .min(0)
+        .default(3)
+        .describe("The repositories for which a worker keeps a [spare worktree](worktrees.md#spares)"),
       lfs: size.prefault("2GB").describe("The [Git LFS](checkouts.md#git-lfs) files of one checkout"),
       "lfs-cache": size.prefault("10GB").describe("The Git LFS content that a worker keeps"),
     })

@@ -135,6 +135,9 @@ export async function runSteps(
     }
     return steps;
   } finally {
-    await checkout.remove();
+    // The verdict does not wait for this. What a worker leaves as it ends, it removes at its next start.
+    checkout
+      .remove()
+      .catch((error: unknown) => site.job.services.log.warn({ err: error }, "Could not remove a checkout"));
   }
 }

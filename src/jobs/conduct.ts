@@ -40,8 +40,10 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const { worktree, note } = await openWhole(site, worktreeOf(site, run));
-    const outcome = await work(site, run, plan, worktree, recorder, note);
+    const setup = changesNoCode(job.thread) ? undefined : setupOf(site, plan.rules);
+    const opened = await openWhole(site, { ...worktreeOf(site, run), setup });
+    const { worktree } = opened;
+    const outcome = await work(site, run, plan, opened, recorder);
     if (outcome) {
       // Other threads learn of a usage limit before this one has saved its work.
       const limit =
@@ -91,9 +93,8 @@ function work(
   site: Site,
   run: Run,
   plan: Plan,
-  worktree: Worktree,
+  { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWhole>>,
   recorder: Recorder,
-  aboutFiles: string,
 ): Promise<Outcome | undefined> {
   const { job } = site;
   const { id, conversation } = job.thread;
@@ -126,11 +127,15 @@ function work(
   }
 
   return job.watching(wanted, async (signal) => {
-    const note =
-      worktree.reused || changesNoCode(job.thread)
-        ? undefined
-        : await setUp(site, run, plan.rules, worktree, recorder, signal);
+    const isNew = !worktree.reused && !changesNoCode(job.thread);
+    const note = isNew ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
+    const { base, work: start } = job.thread;
+    // The next thread is likely to start where this one does.
+    if (isNew && base.commit && base.commit === start?.files) {
+      const setup = setupOf(site, plan.rules);
+      void site.workshop.worktrees.keepSpare({ repo: job.issue.key.repo, base: base.commit, sources, setup });
+    }
     const where = { worker: site.workshop.name, directory: worktree.place.cwd.source };
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
     const turn: TurnRequest = {
@@ -176,25 +181,31 @@ function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Work
   };
 }
 
+function setupOf({ workshop: { limits } }: Site, { commands: { setup: command, env, litter } }: Rules) {
+  return command
+    ? { command, env, litter, limits: { time: limits.setup, output: limits.output } }
+    : undefined;
+}
+
 /** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
 async function setUp(
-  { job, workshop }: Site,
+  site: Site,
   run: Run,
-  { commands }: Rules,
+  rules: Rules,
   worktree: Worktree,
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  await requireTools(workshop.sandbox, commands);
-  const { setup: command, env, litter } = commands;
-  if (!command) return undefined;
+  await requireTools(site.workshop.sandbox, rules.commands);
+  const setup = setupOf(site, rules);
+  if (!setup) return undefined;
+  const { command } = setup;
   const {
     base: { commit: base = run.from },
     work: start,
-  } = job.thread;
-  const { setup: time, output } = workshop.limits;
+  } = site.job.thread;
   recorder.add({ type: "tool", name: "setup", detail: command });
-  const done = await worktree.setUp({ command, env, litter, base, limits: { time, output }, signal });
+  const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
   const { log, refusedHosts } = done.finished;
   const ending = endingOf(done.finished, "setup");

@@ -24,11 +24,12 @@ export class Janitor {
     const unlisten = this.engine.onReconnect(() => this.visit());
     const timer = setInterval(() => this.visit(), Math.min(ROUND_EVERY, this.idleLimit));
     this.visit();
-    return () => {
+    return async () => {
       unwatch();
       unlisten();
       clearInterval(timer);
-      return this.working;
+      await this.working;
+      await this.worktrees.close();
     };
   }
 

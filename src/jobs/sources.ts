@@ -115,7 +115,7 @@ export async function tellOfEdits(site: Site, edits: SubmoduleEdits[] = []): Pro
 export async function openWhole(
   site: Site,
   request: WorktreeRequest,
-): Promise<{ worktree: Worktree; note: string }> {
+): Promise<{ worktree: Worktree; note: string; sources: Sources }> {
   const sources = await sourcesOf(site, request.work.files);
   const { missing, refused } = sources.included;
   const folder = `files/${site.repository.at.owner}/${site.repository.at.repo}`;
@@ -130,5 +130,5 @@ export async function openWhole(
     worktree.hasSubmodules && words.ABOUT_SUBMODULES,
     gapsOf(worktree.lacks, sources.withheld),
   );
-  return { worktree, note };
+  return { worktree, note, sources };
 }

@@ -1,7 +1,8 @@
 import type { Author, Work } from "./contract.ts";
+import { firstIndexOf } from "./first-index.ts";
 import { objectId } from "./git.ts";
 import { patternFor } from "./leftovers.ts";
-import type { Site } from "./site.ts";
+import type { ScriptOptions, Site } from "./site.ts";
 
 export interface Attachment {
   work: Work;
@@ -61,6 +62,16 @@ const MEND = `
 const READ_FILES = `git read-tree --reset "$FILES"`;
 const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 
+const PRINT_INDEX = `cat "$ADMIN/index"`;
+
+/** Of a spare's git directory only the index stays, which knows the files' times. */
+const REMAKE = `
+  mv "$ADMIN/index" "$COMMON/.index"
+  rm -rf "$COMMON"/*
+  ${MAKE}
+  mv "$COMMON/.index" "$ADMIN/index"
+`;
+
 /** The refresh spares files that stay the same, whose times build tools go by. */
 const MOVE_FILES = `
   git read-tree "$OLD_FILES"
@@ -96,8 +107,14 @@ function settings(site: Site, { name, email }: Author): string {
 }
 
 /** `steps` leave the index at the work's files. */
-async function attach(site: Site, to: Attachment, steps: string[], env = {}): Promise<void> {
+async function attach(
+  site: Site,
+  to: Attachment,
+  steps: string[],
+  options: ScriptOptions = {},
+): Promise<void> {
   await site.script([...steps, UNSTAGE].join("\n"), {
+    ...options,
     input: excludeFile(site, to.leftovers),
     env: {
       HEAD: objectId(to.work.head),
@@ -106,20 +123,31 @@ async function attach(site: Site, to: Attachment, steps: string[], env = {}): Pr
       NAME: to.author.name,
       EMAIL: to.author.email,
       SETTINGS: settings(site, to.author),
-      ...env,
+      ...options.env,
     },
   });
 }
 
+async function attachFirst(site: Site, to: Attachment, steps: string[]): Promise<void> {
+  await attach(site, to, [...steps, PRINT_INDEX], { outputFile: firstIndexOf(site) });
+  site.indexed = to.work.files;
+  site.untouched = to.work.files === to.work.head;
+}
+
 export async function build(site: Site, to: Attachment): Promise<void> {
   await site.make();
-  await attach(site, to, [MAKE, WRITE_FILES]);
+  await site.inLane(() => attachFirst(site, to, [MAKE, WRITE_FILES]));
+}
+
+/** For a spare, whose files are those of `commit`. */
+export function adopt(site: Site, commit: string, to: Attachment): Promise<void> {
+  return attachFirst(site, to, commit === to.work.files ? [REMAKE] : [REMAKE, WRITE_FILES]);
 }
 
 /** Replaces the files by those of other work, and keeps the ignored ones. */
 export async function move(site: Site, from: Work, to: Attachment): Promise<void> {
   await site.emptyGitDirectory();
-  await attach(site, to, [RECLAIM, MAKE, MOVE_FILES], { OLD_FILES: objectId(from.files) });
+  await attach(site, to, [RECLAIM, MAKE, MOVE_FILES], { env: { OLD_FILES: objectId(from.files) } });
 }
 
 /** Puts the branch at `to.work.head` and touches no file. A sound git directory keeps its stashes and branches. */

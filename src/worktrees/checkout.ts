@@ -1,4 +1,5 @@
 import type { Checkout } from "./contract.ts";
+import { rankNow } from "./lanes.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { cleanSite, setUpSite, type Standing } from "./setup.ts";
 import type { Grounds } from "./site.ts";
@@ -15,6 +16,7 @@ export async function openCheckout(grounds: Grounds, cache: SetupCache, commit: 
       return result;
     },
     run: (...launch) => site.run(...launch),
-    remove: () => grounds.scratch.release(site.folder),
+    remove: () =>
+      grounds.lanes.take(rankNow({ background: true }), () => grounds.scratch.release(site.folder)),
   };
 }

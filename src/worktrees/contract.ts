@@ -141,11 +141,14 @@ export interface Mirror {
   unpack(bundle: Buffer): Promise<void>;
 }
 
-export interface Setup {
+export interface Recipe {
   command: string;
   env?: Record<string, string>;
   /** Ignore patterns for what the project's tools leave, then or later. */
   litter?: string[];
+}
+
+export interface Setup extends Recipe {
   /** A commit of the base branch. Only such a commit may fill the cache. */
   base: string;
   limits: Limits;
@@ -158,7 +161,10 @@ export type SetUp = { kind: "copied" } | { kind: "ran"; finished: Finished };
 export interface Checkout {
   place: Place;
   lacks: Lack[];
-  /** Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. */
+  /**
+   * Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. In a new checkout,
+   * it comes before any process is started at `place`.
+   */
   setUp(setup: Setup): Promise<SetUp>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
   run(command: string, limits: Limits, signal: AbortSignal, env?: Setup["env"]): Promise<Finished>;
@@ -216,6 +222,16 @@ export interface WorktreeRequest {
   author: Author;
   /** Without these nothing is fetched, and a worktree that is reused keeps what it has. */
   sources?: Sources;
+  /** What `setUp` will be given. A spare that was set up in this way can then be taken. */
+  setup?: Recipe;
+}
+
+export interface SpareRequest {
+  repo: number;
+  /** A commit of the base branch. */
+  base: string;
+  sources?: Sources;
+  setup?: Omit<Setup, "base" | "signal">;
 }
 
 export interface Worktrees {
@@ -230,4 +246,8 @@ export interface Worktrees {
   remove(repo: number, thread: string): Promise<void>;
   /** Removes what dead processes left behind, and trims the caches to their caps. */
   tidy(): Promise<void>;
+  /** Has a worktree made ready for the repository's next thread, later and only if that gains time. Never throws. */
+  keepSpare(request: SpareRequest): Promise<void>;
+  /** Removes the spares, and makes no more. */
+  close(): Promise<void>;
 }

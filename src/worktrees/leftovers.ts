@@ -1,4 +1,4 @@
-import type { Snapshot } from "./snapshot.ts";
+import type { Stage } from "./snapshot.ts";
 
 /** A new folder with more files than this is ignored whole, since git tries every pattern on every path. */
 const MOST_FILES = 100;
@@ -9,6 +9,7 @@ const UNTRACKED = "git ls-files -z --others --exclude-standard";
 const RESTORE = `
   git diff-files -z --name-only --ignore-submodules > "$GIT_DIR/changed"
   git checkout-index -f -z --stdin < "$GIT_DIR/changed"
+  rm "$GIT_DIR/changed"
 `;
 
 /** A pattern cannot hold a line end, so a wildcard stands for one. */
@@ -17,7 +18,7 @@ export function patternFor(path: string): string {
 }
 
 /** Undoes what `setup` did to the files of `before`, and gives ignore patterns for those that it added. */
-export async function separateLeftovers(before: Snapshot): Promise<string[]> {
+export async function separateLeftovers(before: Stage): Promise<string[]> {
   const files = await before.paths(`${RESTORE}\n${UNTRACKED}`);
   if (files.length <= MOST_FILES) return files.map(patternFor);
   const tops = await before.paths(`${UNTRACKED} --directory --no-empty-directory`);

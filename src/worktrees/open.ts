@@ -4,10 +4,12 @@ import type { Sandbox } from "../sandbox/contract.ts";
 import { openCheckout } from "./checkout.ts";
 import type { Worktrees } from "./contract.ts";
 import type { Sources } from "./supplies/contract.ts";
+import { Lanes } from "./lanes.ts";
 import { type BareMirror, openMirror } from "./mirror.ts";
 import { namesIn, Scratch } from "./scratch.ts";
 import { SetupCache } from "./setup-cache.ts";
 import { type Grounds, Site } from "./site.ts";
+import { Spares, type SpareSettings } from "./spares.ts";
 import { readState } from "./state.ts";
 import { Depot, type LfsLimits } from "./supplies/depot.ts";
 import { readIncluded } from "./supplies/included.ts";
@@ -27,6 +29,7 @@ export interface WorktreesSettings {
   lfs: LfsLimits;
   /** Holds the operator's folders for `.worktreeinclude`, by owner and name. */
   files: string;
+  spares: SpareSettings;
 }
 
 function folderName(name: string | number, pattern: RegExp, kind: string): string {
@@ -42,7 +45,10 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
   const cache = new SetupCache(join(directory, "cache"), settings.cacheLimit, scratch);
   const depot = new Depot(join(directory, "repos"), settings.lfs);
   const mirrors = new Map<number, Promise<BareMirror>>();
+  const spares = new Spares(settings.spares, directory, scratch, cache);
   const turns = new Turns();
+  /** For each repository, so that a huge one holds up no other. */
+  const allLanes = new Map<number, Lanes>();
 
   async function mirror(repo: number): Promise<BareMirror> {
     const opening =
@@ -58,7 +64,9 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
   }
 
   async function grounds(repo: number, sources?: Sources): Promise<Grounds> {
-    return { repo, mirror: await mirror(repo), sandbox: settings.sandbox, scratch, depot, sources };
+    const lanes = allLanes.get(repo) ?? new Lanes();
+    allLanes.set(repo, lanes);
+    return { repo, mirror: await mirror(repo), sandbox: settings.sandbox, scratch, depot, lanes, sources };
   }
 
   function threadFolder(repo: number, thread: string): string {
@@ -89,11 +97,15 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       const folder = threadFolder(request.repo, request.thread);
       return openWorktree(new Site(await grounds(request.repo, request.sources), folder), request, {
         cache,
+        spares,
         inTurn: (task) => turns.take(folder, task),
         remove: () => remove(request.repo, request.thread),
       });
     },
-    checkout: async (repo, commit, sources) => openCheckout(await grounds(repo, sources), cache, commit),
+    checkout: (repo, commit, sources) =>
+      spares.yieldTo(async () => openCheckout(await grounds(repo, sources), cache, commit)),
+    keepSpare: (request) => spares.want(request, () => grounds(request.repo, request.sources)),
+    close: () => spares.close(),
     included: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
     async list(only) {
       const found = [];

@@ -52,6 +52,11 @@ export class Scratch {
     await erase(folder).finally(() => this.#live.delete(folder));
   }
 
+  /** Moves a folder out of the scratch space, to where nothing is. */
+  async handOver(folder: string, to: string): Promise<void> {
+    await rename(folder, to).finally(() => this.#live.delete(folder));
+  }
+
   async use<T>(task: (folder: string) => Promise<T>): Promise<T> {
     const folder = await this.make();
     try {

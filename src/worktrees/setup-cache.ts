@@ -77,6 +77,13 @@ export class SetupCache {
     });
   }
 
+  /** Bytes of the largest entry whose key begins so. */
+  async sizeOf(prefix: string): Promise<number> {
+    const keys = (await namesIn(this.root)).filter((key) => key.startsWith(prefix));
+    const entries = await Promise.all(keys.map((key) => this.#measure(key).catch(ifMissing)));
+    return Math.max(0, ...entries.map((entry) => entry?.size ?? 0));
+  }
+
   /** Removes the entries used longest ago, but none in use, until the rest fits. */
   trim(): Promise<void> {
     return this.#turns.take(":trim", async () => {

@@ -43,36 +43,38 @@ export function isManifest(path: string): boolean {
   return MANIFEST.test(path.split("/")[0] ?? "");
 }
 
+/** Whether the manifests make an install read other files of the project. */
+async function readsProject({ mirror }: Grounds, tree: string): Promise<boolean> {
+  const manifest = parse(manifestSchema, await mirror.read(tree, "package.json"));
+  if (manifest === undefined || Object.keys(manifest.scripts).some((key) => LIFECYCLE.test(key))) return true;
+  const dependencies = Object.entries(manifest).filter(([key]) =>
+    /dependencies$|^(overrides|resolutions|pnpm)$/i.test(key),
+  );
+  if (LOCAL_DEPENDENCY.test(JSON.stringify(dependencies))) return true;
+
+  const lockText =
+    (await mirror.read(tree, "npm-shrinkwrap.json")) ?? (await mirror.read(tree, "package-lock.json"));
+  const lock = parse(lockSchema, lockText ?? "{}");
+  return (
+    lock === undefined ||
+    Object.entries(lock.packages).some(
+      ([path, { hasInstallScript, link }]) => link || (hasInstallScript && !SELF_CONTAINED.test(path)),
+    )
+  );
+}
+
 /** The manifests' tree entries, when nothing else can change what the command does. */
-async function manifests(
-  { mirror }: Grounds,
-  command: string,
-  commit: string,
-): Promise<string[] | undefined> {
+async function manifests(grounds: Grounds, command: string, tree: string): Promise<string[] | undefined> {
   if (!PURE_INSTALL.test(command)) return undefined;
-  const top = records(await mirror.git.text(["ls-tree", "-z", commit]));
+  const { git } = grounds.mirror;
+  const top = records((await git.settled(["ls-tree", "-z", tree])).toString());
   const name = (entry: string) => entry.slice(entry.indexOf("\t") + 1);
   const inputs = top.filter((entry) => MANIFEST.test(name(entry)));
   if (top.some((entry) => BUILDS_SOURCE.test(name(entry)))) return undefined;
   if (inputs.some((entry) => entry.startsWith("120000"))) return undefined;
-
-  const manifest = parse(manifestSchema, await mirror.read(commit, "package.json"));
-  if (manifest === undefined || Object.keys(manifest.scripts).some((key) => LIFECYCLE.test(key)))
-    return undefined;
-  const dependencies = Object.entries(manifest).filter(([key]) =>
-    /dependencies$|^(overrides|resolutions|pnpm)$/i.test(key),
-  );
-  if (LOCAL_DEPENDENCY.test(JSON.stringify(dependencies))) return undefined;
-
-  const lockText =
-    (await mirror.read(commit, "npm-shrinkwrap.json")) ?? (await mirror.read(commit, "package-lock.json"));
-  const lock = parse(lockSchema, lockText ?? "{}");
-  const readsProject =
-    lock === undefined ||
-    Object.entries(lock.packages).some(
-      ([path, { hasInstallScript, link }]) => link || (hasInstallScript && !SELF_CONTAINED.test(path)),
-    );
-  return readsProject ? undefined : inputs;
+  // A lockfile is long, and most commits leave it as it was.
+  const ask = async () => String(await readsProject(grounds, tree));
+  return (await git.facts.find(`reads project ${inputs.join("\0")}`, ask)) === "true" ? undefined : inputs;
 }
 
 /** Equal keys mean equal results. Nothing when the result cannot be copied. */
@@ -84,6 +86,7 @@ export async function setupKey(
 ): Promise<string | undefined> {
   const { repo, mirror, sandbox } = grounds;
   const tree = await mirror.tree(commit);
+  mirror.git.facts.learn(`tree ${tree}`, tree);
   const configured = Object.keys(env).some((name) => LOADS_FILES.test(name));
   const inputs = configured ? undefined : await manifests(grounds, command, tree);
   // Without a sandbox every checkout has a path of its own, which most tools write into what they build.

@@ -3,11 +3,12 @@ import type { Finished } from "../sandbox/contract.ts";
 import { build, excludeFile } from "./attach.ts";
 import type { SetUp, Setup, Work } from "./contract.ts";
 import type { Lack } from "./supplies/contract.ts";
+import { confirmFirstIndex } from "./first-index.ts";
 import { separateLeftovers } from "./leftovers.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { setupKey } from "./setup-key.ts";
 import { type Grounds, Site } from "./site.ts";
-import { withSnapshot } from "./snapshot.ts";
+import { ownStage, type Stage, withSnapshot } from "./snapshot.ts";
 import { furnish, furnishedWith } from "./supplies/furnish.ts";
 import { withSupplies } from "./supplies/gather.ts";
 import { requireWhole } from "./supplies/incomplete.ts";
@@ -21,7 +22,10 @@ const PACK_WORK = `
   if [ -n "$SUBMODULES" ]; then ${LIST_PRODUCED} >> "$GIT_DIR/produced"; fi
   tar -c -f - --null -T "$GIT_DIR/produced"
 `;
-const UNPACK = "tar -x -f - --no-same-owner";
+const UNPACK = `
+  tar -x -f "$ENTRY/work.tar" --no-same-owner
+  tar -x -f "$ENTRY/home.tar" --no-same-owner -C "$HOME"
+`;
 
 export function succeeded({ ending }: Finished): boolean {
   return ending.kind === "exit" && ending.code === 0;
@@ -44,8 +48,9 @@ export async function cleanSite(grounds: Grounds, commit: string, ...borne: Lack
   }
 }
 
-/** The entry gets no included file that its first user lacks, since its key names only those. */
-function groundsFor({ grounds, furnished }: Site): Grounds {
+/** The entry gets no included file that its first user lacks, since its key names only those. Others may wait for it. */
+function groundsFor({ grounds: own, furnished }: Site): Grounds {
+  const grounds = { ...own, background: undefined };
   const { sources } = grounds;
   if (!sources) return grounds;
   const files = sources.included.files.filter(({ path }) => furnished.included.includes(path));
@@ -68,8 +73,9 @@ async function fill(grounds: Grounds, setup: Setup, entry: string): Promise<Fini
 }
 
 async function copy(site: Site, entry: string): Promise<void> {
-  await site.script(UNPACK, { input: { file: join(entry, "work.tar") } });
-  await site.script(`${UNPACK} -C "$HOME"`, { input: { file: join(entry, "home.tar") } });
+  const mount = { source: entry, target: "/coppice/cache" };
+  const env = { ENTRY: site.grounds.sandbox.pathOf(mount) };
+  await site.inLane(() => site.script(UNPACK, { mounts: [mount], env }));
 }
 
 export interface Standing {
@@ -95,8 +101,7 @@ export async function setUpSite(
     return key + site.furnished.fingerprint;
   }
 
-  return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) => {
-    const key = await sharedKey(before.tree);
+  async function perform(before: Stage, key: string | undefined) {
     const finished = await (key === undefined
       ? site.run(command, setup.limits, signal, env)
       : cache.use(key, {
@@ -106,10 +111,21 @@ export async function setUpSite(
         }));
     const leftovers = [...new Set([...standing.leftovers, ...litter, ...(await separateLeftovers(before))])];
     await separateLeftoversInSubmodules(site, standing.first);
-    // The agent's own `git add` passes over them too.
-    await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
-      input: excludeFile(site, leftovers),
-    });
-    return { result: finished === undefined ? { kind: "copied" } : { kind: "ran", finished }, leftovers };
-  });
+    // The agent's own `git add` passes over them too. A new checkout has no pattern that this would change.
+    if (leftovers.length > 0 || !site.untouched)
+      await site.script(`mkdir -p "$COMMON/info"; cat > "$COMMON/info/exclude"`, {
+        input: excludeFile(site, leftovers),
+      });
+    if (site.untouched) await confirmFirstIndex(site);
+    site.untouched = false;
+    const result: SetUp = finished === undefined ? { kind: "copied" } : { kind: "ran", finished };
+    return { result, leftovers };
+  }
+
+  // A copy runs nothing of the repository's in the checkout, so a new one needs no snapshot.
+  const key = site.untouched ? await sharedKey(await grounds.mirror.tree(standing.work.files)) : undefined;
+  if (key !== undefined) return perform(ownStage(site), key);
+  return withSnapshot(site, { ...standing, survey: await survey(site), borrow: true }, async (before) =>
+    perform(before, await sharedKey(before.tree)),
+  );
 }

@@ -6,6 +6,7 @@ import { pipeline } from "node:stream/promises";
 import type { Finished, Limits, Mount, Place, Sandbox } from "../sandbox/contract.ts";
 import type { Sources } from "./supplies/contract.ts";
 import { gitEnvironment } from "./git.ts";
+import { type Lanes, rankNow } from "./lanes.ts";
 import { filterCommand } from "./lfs/filter.ts";
 import type { BareMirror } from "./mirror.ts";
 import type { Scratch } from "./scratch.ts";
@@ -25,7 +26,10 @@ export interface Grounds {
   sandbox: Sandbox;
   scratch: Scratch;
   depot: Depot;
+  lanes: Lanes;
   sources?: Sources;
+  /** For work that nobody waits for. It has the lowest priority, and ends when this fires. */
+  background?: AbortSignal;
 }
 
 export interface ScriptOptions {
@@ -43,6 +47,11 @@ export interface ScriptOptions {
  */
 export class Site {
   furnished = UNFURNISHED;
+  /** The commit whose files the first index has. */
+  indexed?: string;
+  /** True while the folder is as our scripts checked it out, so that its own git directory can be believed. */
+  untouched = false;
+  readonly #rank: number;
   readonly #place: Place;
   readonly #git: Mount;
   readonly #objects: Mount;
@@ -51,6 +60,7 @@ export class Site {
     readonly grounds: Grounds,
     readonly folder: string,
   ) {
+    this.#rank = rankNow({ background: grounds.background !== undefined });
     this.#git = { source: join(folder, "git"), target: "/coppice/git", writable: true };
     this.#objects = { source: join(grounds.mirror.git.directory, "objects"), target: "/coppice/objects" };
     this.#place = {
@@ -100,6 +110,11 @@ export class Site {
     await mkdir(this.#git.source);
   }
 
+  /** For a task that writes many files. The checkout that was begun first goes first. */
+  inLane<T>(task: () => Promise<T>): Promise<T> {
+    return this.grounds.lanes.take(this.#rank, task);
+  }
+
   /** Runs a command of the repository's config. */
   async run(
     command: string,
@@ -107,6 +122,7 @@ export class Site {
     signal: AbortSignal,
     env?: Record<string, string>,
   ): Promise<Finished> {
+    this.untouched = false;
     const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, env, network: true };
     const finished = await this.grounds.sandbox.run(launch, "");
     const secrets = this.grounds.sources?.included.secrets ?? [];
@@ -116,11 +132,12 @@ export class Site {
 
   /** Runs a script of our own, with no network. Values reach it as variables, never as part of its text. */
   async script(source: string, options: ScriptOptions = {}): Promise<Buffer> {
-    const { sandbox } = this.grounds;
+    const { sandbox, background } = this.grounds;
     const { input = Buffer.alloc(0), outputFile, mounts = [], time = TIME_LIMIT } = options;
     const filter = { "filter.lfs.process": this.paths.LFS_FILTER, "filter.lfs.required": "true" };
     const running = await sandbox.start({
-      command: ["sh", "-euc", source],
+      command: [...(background ? ["nice", "-n", "19"] : []), "sh", "-euc", source],
+      signal: background,
       place: { ...this.place, mounts: [...this.place.mounts, ...mounts] },
       limits: { time },
       bare: true,

@@ -1,13 +1,17 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Mount } from "../sandbox/contract.ts";
 import { excludeFile } from "./attach.ts";
 import type { Work } from "./contract.ts";
+import { copyFirstIndex } from "./first-index.ts";
 import { objectId, records } from "./git.ts";
+import { holdsAttributes } from "./lfs/pointers.ts";
+import { ifMissing } from "./scratch.ts";
 import type { ScriptOptions, Site } from "./site.ts";
+import { GITLINK } from "./supplies/outline.ts";
 import { withMoves } from "./supplies/submodules.ts";
 import type { Entry, Survey } from "./survey.ts";
 
-const GITLINK = "160000";
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const MOST_NESTING = 20;
 
@@ -30,7 +34,7 @@ export interface Known {
   live?: boolean;
 }
 
-type Stage = Omit<Snapshot, "tree">;
+export type Stage = Omit<Snapshot, "tree">;
 
 const ADD_ENTRIES = "git update-index -z --index-info";
 const SKIP = "git update-index -z --skip-worktree --stdin";
@@ -46,7 +50,6 @@ const ADD_FILES = `
 
 /** All steps in one launch, for the usual checkout. Prints nothing if there is a nested repository. */
 const ADD_PLAINLY = `
-  ${ADD_ENTRIES}
   git ls-files --others --exclude-standard > "$GIT_DIR/untracked"
   if grep -q -E '/"?$' "$GIT_DIR/untracked"; then exit; fi
   ${ADD_FILES}
@@ -107,11 +110,39 @@ async function untouchedFiles(stage: Stage, before: Entry[], after: Entry[]): Pr
   return changed.filter(({ id }, index) => id === ids[index]);
 }
 
-/** Gives the tree, and then the lines of the index. */
-async function addFiles(stage: Stage, entries: Entry[], live?: boolean): Promise<string[]> {
+/** The lines that turn an index with `first` into one with `entries`. Mode 0 takes a path out. */
+function differences(first: Entry[], entries: Entry[]): string[] {
+  const gone = new Map(first.map((entry) => [entry.path, entry]));
+  const changed = entries.filter(({ mode, id, path }) => {
+    const old = gone.get(path);
+    return !gone.delete(path) || old?.id !== id || old.mode !== mode;
+  });
+  return [...[...gone.values()].map((entry) => ({ ...entry, mode: "0" })), ...changed].map(indexLine);
+}
+
+/** Starts from the first index. Nothing if that is damaged, or if other attributes call for every file to be read. */
+async function addTouchedFiles(
+  stage: Stage,
+  first: Entry[],
+  entries: Entry[],
+): Promise<string[] | undefined> {
+  const lines = differences(first, entries);
+  const steps = ['mv "$GIT_DIR/first" "$GIT_DIR/index"', lines.length > 0 ? ADD_ENTRIES : "", ADD_PLAINLY];
+  const added = await stage.paths(steps.join("\n"), lines).catch(() => []);
+  const attributes = (all: Entry[]) => all.filter(({ path }) => holdsAttributes(path));
+  const now = added.filter((line) => line.endsWith(".gitattributes")).map(readEntry);
+  if (added.length > 0 && differences(attributes(first), attributes(now)).length === 0) return added;
+  await stage.script('rm -f "$GIT_DIR/index" "$GIT_DIR/index.lock"');
+  return undefined;
+}
+
+/** Gives the tree, and then the lines of the index. `first` has the entries of the first index, if that is at hand. */
+async function addFiles(stage: Stage, entries: Entry[], first?: Entry[], live?: boolean): Promise<string[]> {
   const gitlinks = entries.filter(({ mode }) => mode === GITLINK).map(({ path }) => path);
   if (gitlinks.length === 0 && !entries.some(({ sparse }) => sparse)) {
-    const added = await stage.paths(ADD_PLAINLY, entries.map(indexLine));
+    const added =
+      (first && (await addTouchedFiles(stage, first, entries))) ??
+      (await stage.paths(`${ADD_ENTRIES}\n${ADD_PLAINLY}`, entries.map(indexLine)));
     if (added.length > 0) return added;
   }
   await fillIndex(stage, entries);
@@ -119,13 +150,20 @@ async function addFiles(stage: Stage, entries: Entry[], live?: boolean): Promise
   return stage.paths(`${SKIP}\n${ADD_FILES}`, gitlinks);
 }
 
-async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Known): Promise<string> {
-  const saved = await site.grounds.mirror.plumbing.entries(work.files);
+async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Known, indexed?: string) {
+  const { plumbing } = site.grounds.mirror;
+  const saved = await plumbing.entries(work.files);
+  const first =
+    indexed === work.files
+      ? saved
+      : indexed
+        ? await plumbing.entries(indexed).catch(() => undefined)
+        : undefined;
   const entries = await withMoves(
     site,
     await withoutNestedRepositories(stage, survey?.entries ?? saved, saved),
   );
-  const [tree = "", ...staged] = await addFiles(stage, entries, live);
+  const [tree = "", ...staged] = await addFiles(stage, entries, first, live);
   const untouched = await untouchedFiles(stage, saved, staged.map(readEntry));
   // An agent can stage an included file by force, or stop it from being ignored. Mode 0 takes it out.
   const included = new Set(site.furnished.included.map((path) => Buffer.from(path).toString("latin1")));
@@ -144,6 +182,22 @@ async function makeGitDirectory(folder: string, alternates: string[], exclude: B
   await writeFile(join(folder, "objects/info/alternates"), `${alternates.join("\n")}\n`);
 }
 
+function stageAt(site: Site, directory: string, mounts: Mount[]): Stage {
+  const env = { GIT_DIR: directory, GIT_WORK_TREE: site.paths.WORK };
+  const stage: Stage = {
+    script: (source, options) =>
+      site.script(source, { ...options, mounts, env: { ...env, ...options?.env } }),
+    async paths(source, paths = []) {
+      const input = Buffer.from(paths.map((path) => `${path}\0`).join(""), "latin1");
+      return records((await stage.script(source, { input })).toString("latin1"));
+    },
+  };
+  return stage;
+}
+
+/** For a site that is untouched, whose own index says what a snapshot would. */
+export const ownStage = (site: Site) => stageAt(site, site.paths.ADMIN, []);
+
 export function withSnapshot<T>(
   site: Site,
   known: Known,
@@ -158,15 +212,10 @@ export function withSnapshot<T>(
       known.borrow ? [OBJECTS, `${COMMON}/objects`] : [OBJECTS],
       excludeFile(site, known.leftovers),
     );
-    const env = { GIT_DIR: sandbox.pathOf(mount), GIT_WORK_TREE: sandbox.pathOf(site.place.cwd) };
-    const stage: Stage = {
-      script: (source, options) =>
-        site.script(source, { ...options, mounts: [mount], env: { ...env, ...options?.env } }),
-      async paths(source, paths = []) {
-        const input = Buffer.from(paths.map((path) => `${path}\0`).join(""), "latin1");
-        return records((await stage.script(source, { input })).toString("latin1"));
-      },
-    };
-    return use({ ...stage, tree: await stageFiles(site, stage, known) });
+    const indexed =
+      site.indexed &&
+      (await copyFirstIndex(site, join(mount.source, "first")).then(() => site.indexed, ifMissing));
+    const stage = stageAt(site, sandbox.pathOf(mount), [mount]);
+    return use({ ...stage, tree: await stageFiles(site, stage, known, indexed) });
   });
 }

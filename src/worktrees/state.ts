@@ -22,6 +22,8 @@ const stateSchema = z.object({
   /** The token and work from before the last save, until the worktree is next opened with the new ones. */
   before: z.object({ token: z.string(), files: z.string() }).optional(),
   leftovers: z.array(z.string()),
+  /** The commit whose files the first index has. */
+  indexed: z.string().optional(),
   furnished: furnishedSchema.default(UNFURNISHED),
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),

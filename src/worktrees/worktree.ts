@@ -1,13 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
 import { align, type Attachment, build, move, unlock } from "./attach.ts";
-import type { Worktree, WorktreeRequest } from "./contract.ts";
+import type { Recipe, Worktree, WorktreeRequest } from "./contract.ts";
 import { conversationFolder, packConversation, unpackConversation } from "./conversation.ts";
 import { copyFiles, gather, type Gathered, saveWork } from "./save.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { isManifest } from "./setup-key.ts";
 import { setUpSite, succeeded } from "./setup.ts";
 import type { Site } from "./site.ts";
+import { occupy } from "./spare.ts";
+import type { Spares } from "./spares.ts";
 import { dropState, readState, type State, writeState } from "./state.ts";
 import { furnish, type Furnished, furnishedWith, UNFURNISHED } from "./supplies/furnish.ts";
 import { type Supplies, withSupplies } from "./supplies/gather.ts";
@@ -32,12 +35,45 @@ async function refurnished(
   return { ...wanted, fingerprint, included: [...new Set([...included, ...wanted.included])] };
 }
 
+/** Makes the folder anew. If it was a spare, which is set up already, gives the patterns for what that left. */
+async function create(
+  site: Site,
+  request: WorktreeRequest,
+  to: Attachment,
+  supplies: Supplies | undefined,
+  spares: Spares,
+): Promise<string[] | undefined> {
+  await site.grounds.scratch.discard(site.folder);
+  const spare = await spares.take(site, request);
+  if (
+    spare &&
+    (await occupy(spare, site, to).then(
+      () => true,
+      (error: unknown) => spares.warn(error),
+    ))
+  ) {
+    await furnish(site, supplies && { ...supplies, included: [] });
+    return spare.leftovers;
+  }
+  if (spare) await site.grounds.scratch.discard(site.folder);
+  await build(site, to);
+  await furnish(site, supplies);
+  return undefined;
+}
+
 /** Makes the folder hold the request's work, with as little change as its state allows. */
-async function prepare(site: Site, request: WorktreeRequest, ref: string, supplies: Supplies | undefined) {
-  const { mirror, sandbox, scratch } = site.grounds;
+async function prepare(
+  site: Site,
+  request: WorktreeRequest,
+  ref: string,
+  supplies: Supplies | undefined,
+  spares: Spares,
+): Promise<{ state: State; reused: boolean; isSetUp?: boolean }> {
+  const { mirror, sandbox } = site.grounds;
   const { work, branch, author } = request;
   const path = sandbox.pathOf(site.place.cwd);
   const old = await readState(site.folder);
+  site.indexed = old?.indexed;
 
   // The worker died between a save and storing its result, so what was saved is still only here.
   if (old?.before && old.before.token === request.token && old.before.files === work.files) {
@@ -52,20 +88,20 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string, suppli
   const furnished = isOurs && (await refurnished(site, { ...old, ref, author }, wanted, moves));
   if (!furnished) {
     site.furnished = wanted ?? UNFURNISHED;
-    await scratch.discard(site.folder);
-    await build(site, { work, ref, author, leftovers: [] });
-    await furnish(site, supplies);
+    const leftovers = await create(site, request, { work, ref, author, leftovers: [] }, supplies, spares);
+    const isSetUp = leftovers !== undefined && request.setup !== undefined;
     await mkdir(conversationFolder(site));
     const state: State = {
       token: randomUUID(),
       branch,
       path,
       work,
-      leftovers: [],
+      leftovers: leftovers ?? [],
+      indexed: site.indexed,
       furnished: site.furnished,
-      setup: "never",
+      setup: isSetUp ? "done" : "never",
     };
-    return { state, reused: false };
+    return { state, reused: false, isSetUp };
   }
 
   const to = { work, ref, author, leftovers: old.leftovers };
@@ -86,8 +122,12 @@ async function prepare(site: Site, request: WorktreeRequest, ref: string, suppli
   return { state, reused: setup !== "due" };
 }
 
+const isSameRecipe = (one: Recipe, other?: Recipe) =>
+  isDeepStrictEqual([one.command, one.env, one.litter], [other?.command, other?.env, other?.litter]);
+
 export interface Keeper {
   cache: SetupCache;
+  spares: Spares;
   /** Runs a task while nothing else changes this thread's folder. */
   inTurn<T>(task: () => Promise<T>): Promise<T>;
   remove(): Promise<void>;
@@ -97,16 +137,20 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
   const { mirror } = site.grounds;
   const { thread, author } = request;
   const ref = await mirror.branchRef(request.branch);
-  const prepared = await keeper.inTurn(async () => {
+  const { cache, spares } = keeper;
+
+  async function open() {
     // This fails for work that the mirror lacks, before anything on disk has changed.
     await mirror.keep(thread, request.work);
     return withSupplies(site.grounds, { commit: request.work.files, refresh: true }, async (supplies) => {
       requireWhole(supplies?.lacks, "undeclared", "change");
-      const result = await prepare(site, request, ref, supplies);
+      const result = await prepare(site, request, ref, supplies, spares);
       await writeState(site.folder, result.state);
       return { ...result, lacks: supplies?.lacks ?? [] };
     });
-  });
+  }
+
+  const prepared = await spares.yieldTo(() => keeper.inTurn(open));
   let { state } = prepared;
   let lastCheckpoint: Gathered | undefined;
   let lastSnapshot = request.work.files;
@@ -139,10 +183,12 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
     conversationFolder: conversationFolder(site),
     setUp: (setup) =>
       whileOurs(async () => {
+        if (prepared.isSetUp && site.untouched && isSameRecipe(setup, request.setup))
+          return { kind: "copied" };
         // Until its leftovers are known, they could not be told from the agent's work.
         await dropState(site.folder);
         const standing = { ...state, first: state.setup === "never" };
-        const { result, leftovers } = await setUpSite(site, keeper.cache, standing, setup);
+        const { result, leftovers } = await spares.yieldTo(() => setUpSite(site, cache, standing, setup));
         await record({
           leftovers,
           setup: result.kind === "copied" || succeeded(result.finished) ? "done" : "due",

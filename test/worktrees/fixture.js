@@ -44,7 +44,10 @@ function sandboxOf(kind) {
 }
 
 /** A maintainer's repository on the branch `trunk`, and a worker that mirrors it. */
-async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs } = {}) {
+async function openProject(
+  root,
+  { kind = "bubblewrap", cacheLimit = 2 ** 30, worker = "worker", lfs, spares: own } = {},
+) {
   const origin = join(root, "origin");
   mkdirSync(origin, { recursive: true });
   shell(origin, "git init -q --initial-branch=trunk");
@@ -62,12 +65,16 @@ async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, wo
       return sandbox.run(launch, input);
     },
   };
+  const logged = [];
+  const note = (fields, text) => logged.push({ ...fields, text });
+  const spares = { most: 3, idle: 3600_000, room: 0, log: { info: note, warn: note }, ...own };
   const worktrees = await openWorktrees({
     directory,
     sandbox: counting,
     cacheLimit,
     files: join(root, "files"),
     lfs: { checkout: 2 ** 30, cache: 2 ** 30, ...lfs },
+    spares,
   });
   const mirror = await worktrees.mirror(REPO);
   const remote = { url: origin, token: async () => "unused" };
@@ -80,6 +87,8 @@ async function openProject(root, { kind = "bubblewrap", cacheLimit = 2 ** 30, wo
     mirror,
     remote,
     scripts,
+    logged,
+    spares,
     timesRun: (command) => commands.filter((one) => one === command).length,
     inMirror: (script) => shell(join(directory, "repos", String(REPO), "mirror.git"), script),
     /** Commits files on the origin's current branch, after `script`, and fetches the commit. */

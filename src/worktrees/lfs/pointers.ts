@@ -47,9 +47,12 @@ export async function pointersIn(git: Git, range: string[]): Promise<Pointer[]> 
   );
 }
 
+export const holdsAttributes = (path: string) =>
+  path === ".gitattributes" || path.endsWith("/.gitattributes");
+
 export async function usesLfs({ plumbing }: BareMirror, entries: TreeEntry[]): Promise<boolean> {
   for (const { id, path, mode } of entries) {
-    const isAttributes = mode.startsWith("100") && `/${path}`.endsWith("/.gitattributes");
+    const isAttributes = mode.startsWith("100") && holdsAttributes(path);
     if (isAttributes && (await plumbing.readBlob(id)).includes("filter=lfs")) return true;
   }
   return false;

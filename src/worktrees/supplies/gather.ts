@@ -9,8 +9,8 @@ import type { BareMirror } from "../mirror.ts";
 import type { Grounds } from "../site.ts";
 import { locate, onSameGitHub, type Origin, Refused } from "./addresses.ts";
 import { placeable } from "./included.ts";
+import { GITLINK, outlineOf } from "./outline.ts";
 
-const GITLINK = "160000";
 const MOST_SUBMODULES = 200;
 const MOST_NESTING = 8;
 const NO_ACCESS =
@@ -202,7 +202,8 @@ export function withSupplies<Result>(
   const { mirror, sources, depot } = grounds;
   if (!sources) return use(undefined);
   return depot.holding(async (held) => {
-    const entries = await mirror.plumbing.entries(commit);
+    const needsNothing = sources.included.files.length === 0 && (await outlineOf(mirror, commit)).isPlain;
+    const entries = needsNothing ? [] : await mirror.plumbing.entries(commit);
     const gathering = new Gathering(grounds, sources, held, refresh);
     const origin = { ...sources.remote, key: "" };
     await gathering.visit(

@@ -1,0 +1,55 @@
+import { expect, test } from "vitest";
+import { median, report, round, time, timed } from "./figures.js";
+import { openLargeRepository, SIZES } from "./large-repository.js";
+
+const ROUNDS = 5;
+const ROUNDS_MOVED = 3;
+const TARGET = 20;
+
+/** Its first act is to read the clock. It then shows that the files and the dependencies were there. */
+const AGENT = `now=$(date +%s%3N); mkdir notes; echo "$now" > notes/started; node test.js; echo Done.`;
+
+test("start", async () => {
+  const { repo, sh, label, rest, moveBase } = await openLargeRepository({ agent: AGENT });
+  let clones = 0;
+
+  async function ours() {
+    const issue = await repo.openIssue("Take a note");
+    const sent = await label([issue]);
+    const pull = await issue.pull();
+    const started = Number(await pull.file("notes/started"));
+    expect((await pull.check()).conclusion).toBe("success");
+    await rest();
+    return started - sent;
+  }
+  const baseline = () =>
+    timed(() => sh(`git clone -q --depth 1 "$REMOTE" clone-${++clones}; cd clone-${clones}; npm ci`));
+
+  // The first of each fills its caches.
+  await ours();
+  await baseline();
+  const times = { ours: [], baseline: [], moved: [] };
+  for (let count = 0; count < ROUNDS; count++) {
+    times.ours.push(await ours());
+    times.baseline.push(await baseline());
+  }
+  for (let count = 0; count < ROUNDS_MOVED; count++) {
+    await moveBase(count);
+    times.moved.push(await ours());
+  }
+
+  const spread = (all) => `${time(median(all))} (${time(Math.min(...all))} to ${time(Math.max(...all))})`;
+  for (const [name, all] of [
+    [`start (${SIZES})`, times.ours],
+    ["start, just after a push to the base", times.moved],
+  ]) {
+    const ratio = median(times.baseline) / median(all);
+    report(name, {
+      ours: spread(all),
+      baseline: spread(times.baseline),
+      ratio: `${round(ratio)} times faster`,
+      target: `${TARGET} times faster`,
+      met: ratio >= TARGET,
+    });
+  }
+});

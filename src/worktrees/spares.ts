@@ -1,0 +1,126 @@
+import { statfs } from "node:fs/promises";
+import type { Logger } from "pino";
+import type { SpareRequest, WorktreeRequest } from "./contract.ts";
+import type { Scratch } from "./scratch.ts";
+import type { SetupCache } from "./setup-cache.ts";
+import type { Grounds, Site } from "./site.ts";
+import { isWorthASpare, makeSpare, type Spare, suits } from "./spare.ts";
+
+/** How long no checkout must have been made before a spare is. */
+const CALM = 1000;
+const LOOK_EVERY = 5000;
+
+export interface SpareSettings {
+  /** Repositories. */
+  most: number;
+  /** Milliseconds after which one that nobody took is dropped. */
+  idle: number;
+  /** Bytes that must be free on the disk. */
+  room: number;
+  log: Pick<Logger, "info" | "warn">;
+}
+
+/** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
+export class Spares {
+  /** Both have the oldest first. */
+  readonly #ready = new Map<number, Spare & { since: number }>();
+  readonly #wanted = new Map<number, { grounds: Grounds; request: SpareRequest }>();
+  readonly #closing = new AbortController();
+  #busy = 0;
+  #timer?: NodeJS.Timeout;
+  #working = Promise.resolve();
+
+  constructor(
+    private readonly settings: SpareSettings,
+    private readonly directory: string,
+    private readonly scratch: Scratch,
+    private readonly cache: SetupCache,
+  ) {}
+
+  async want(request: SpareRequest, openGrounds: () => Promise<Grounds>): Promise<void> {
+    const { most } = this.settings;
+    try {
+      const grounds = await openGrounds();
+      if (most === 0 || !(await isWorthASpare(grounds, this.cache, request))) return;
+      this.#wanted.delete(request.repo);
+      this.#wanted.set(request.repo, { grounds, request });
+    } catch (error) {
+      return this.warn(error);
+    }
+    for (const repo of [...this.#wanted.keys()].slice(0, -most)) this.#wanted.delete(repo);
+    this.#lookIn(CALM);
+  }
+
+  /** The caller owns the folder from then on. */
+  async take(site: Site, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
+    const spare = this.#ready.get(repo);
+    if (!spare || work.head !== work.files || !(await suits(spare, site, work.head, setup))) return undefined;
+    return this.#ready.get(repo) === spare && this.#ready.delete(repo) ? spare : undefined;
+  }
+
+  /** No spare is begun during `task`, or just after it. */
+  async yieldTo<T>(task: () => Promise<T>): Promise<T> {
+    this.#busy++;
+    try {
+      return await task();
+    } finally {
+      this.#busy--;
+      if (this.#wanted.size > 0) this.#lookIn(CALM);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    clearTimeout(this.#timer);
+    await this.#working;
+    for (const repo of this.#ready.keys()) await this.#drop(repo);
+  }
+
+  warn(error: unknown): void {
+    if (!this.#closing.signal.aborted)
+      this.settings.log.warn({ err: error }, "Could not keep a spare worktree ready");
+  }
+
+  #lookIn(time: number): void {
+    clearTimeout(this.#timer);
+    if (this.#closing.signal.aborted) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#working = this.#working.then(() => this.#look());
+    }, time).unref();
+  }
+
+  async #look(): Promise<void> {
+    try {
+      const { bavail, bsize } = await statfs(this.directory);
+      const isShort = bavail * bsize < this.settings.room;
+      if (isShort) this.#wanted.clear();
+      for (const [repo, { since }] of this.#ready)
+        if (isShort || Date.now() - since >= this.settings.idle) await this.#drop(repo);
+      if (this.#busy === 0) await this.#makeNext();
+    } catch (error) {
+      this.warn(error);
+    }
+    if (this.#timer || this.#wanted.size + this.#ready.size === 0) return;
+    this.#lookIn(this.#wanted.size > 0 ? CALM : Math.min(LOOK_EVERY, this.settings.idle));
+  }
+
+  async #makeNext(): Promise<void> {
+    const [next] = this.#wanted.values();
+    if (!next || this.#closing.signal.aborted) return;
+    const { repo } = next.request;
+    this.#wanted.delete(repo);
+    const spare = await makeSpare(next.grounds, this.cache, next.request, this.#closing.signal);
+    if (!spare) return;
+    await this.#drop(repo);
+    this.#ready.set(repo, { ...spare, since: Date.now() });
+    for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.most)) await this.#drop(oldest);
+    this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
+  }
+
+  async #drop(repo: number): Promise<void> {
+    const spare = this.#ready.get(repo);
+    this.#ready.delete(repo);
+    if (spare) await this.scratch.release(spare.folder);
+  }
+}
