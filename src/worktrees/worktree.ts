@@ -139,15 +139,23 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
   const ref = await mirror.branchRef(request.branch);
   const { cache, spares } = keeper;
 
-  async function open() {
-    // This fails for work that the mirror lacks, before anything on disk has changed.
-    await mirror.keep(thread, request.work);
-    return withSupplies(site.grounds, { commit: request.work.files, refresh: true }, async (supplies) => {
+  const fill = () =>
+    withSupplies(site.grounds, { commit: request.work.files, refresh: true }, async (supplies) => {
       requireWhole(supplies?.lacks, "undeclared", "change");
       const result = await prepare(site, request, ref, supplies, spares);
       await writeState(site.folder, result.state);
       return { ...result, lacks: supplies?.lacks ?? [] };
     });
+
+  async function open() {
+    const isHere = (await mirror.has(request.work.head)) && (await mirror.has(request.work.files));
+    const keeping = mirror.keep(thread, request.work);
+    // That fails for work that the mirror lacks, before anything on disk has changed.
+    if (!isHere) await keeping;
+    const filling = fill();
+    await Promise.allSettled([keeping, filling]);
+    await keeping;
+    return filling;
   }
 
   const prepared = await spares.yieldTo(() => keeper.inTurn(open));

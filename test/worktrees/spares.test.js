@@ -1,41 +1,13 @@
-import { existsSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { Lanes } from "../../src/worktrees/lanes.ts";
-import { asItIs, inside, KINDS, LIMITS, REPO } from "./fixture.js";
-import { sourcesOf, test } from "./hosted.js";
+import { inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
+import { LARGE, SAVE, scratchOf, seen, setUp, spareOf } from "./spare.js";
 
-const SAVE = { message: "Work", clean: asItIs };
 const INSTALL = { command: "npm install --offline --no-audit", limits: LIMITS };
-/** Its result is large enough for a spare, in a repository of any size. */
-const LARGE = { command: "head -c 11000000 /dev/zero > large", limits: LIMITS };
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";
-
-const setUp = (worktree, setup, base) =>
-  worktree.setUp({ ...setup, base, signal: new AbortController().signal });
-const scratchOf = ({ directory }) =>
-  readdirSync(join(directory, "scratch")).map((name) => join(directory, "scratch", name));
-const idOf = (folder) => `${statSync(folder).ino} ${statSync(folder).birthtimeMs}`;
-
-/** Gives the spare's folder, and a way to tell whether a worktree is that spare. */
-async function spareOf(project, request) {
-  onTestFinished(() => project.worktrees.close());
-  const [logged, others] = [project.logged.length, scratchOf(project)];
-  await project.worktrees.keepSpare({ repo: REPO, ...request });
-  await expect.poll(() => project.logged.length).toBeGreaterThan(logged);
-  expect(project.logged.at(-1)).toMatchObject({ text: "A spare worktree is ready" });
-  const folder = scratchOf(project).find((one) => !others.includes(one));
-  const id = idOf(join(folder, "work"));
-  return { folder, became: (worktree) => idOf(worktree.place.cwd.source) === id };
-}
-
-/** A first thread's setup, which fills the cache. */
-async function seen(project, base, setup, sources) {
-  const worktree = await project.open(base, { thread: "1-a", sources });
-  await setUp(worktree, setup, base);
-  await worktree.remove();
-}
 
 test.for(KINDS)("with the sandbox %s, a spare follows the base, for one thread", async (kind, { start }) => {
   const project = await start({ kind });
@@ -62,45 +34,8 @@ test.for(KINDS)("with the sandbox %s, a spare follows the base, for one thread",
   expect(scratchOf(project)).toEqual([]);
 });
 
-test("a spare has its submodules, LFS content and included files, and goes only where all is alike", async ({
-  project,
-  hosted,
-}) => {
-  const [app, lib] = [await hosted(), await hosted()];
-  const base = await app.push(
-    `git lfs install --local; git lfs track '*.bin'; echo content > a.bin
-    printf '[submodule "lib"]\\npath = lib\\nurl = ../${lib.name}\\n' > .gitmodules`,
-    { lib: await lib.push("echo library > file") },
-  );
-  const including = (...texts) => {
-    const files = texts.map((text) => ({ path: ".env", content: Buffer.from(text), executable: false }));
-    return sourcesOf(project, app, { included: { files, secrets: [] } });
-  };
-  const sources = await including("secret\n");
-  await seen(project, base, LARGE, sources);
-  const spare = await spareOf(project, { base, sources, setup: LARGE });
-
-  const later = await app.push("echo later > file");
-  for (const [at, request] of [
-    [base, { sources: await including() }],
-    [base, { sources: await including("changed\n") }],
-    [base, { setup: { ...LARGE, env: { MODE: "other" } } }],
-    [base, { setup: undefined }],
-    [later, {}],
-  ]) {
-    expect(spare.became(await project.open(at, { sources, setup: LARGE, ...request }))).toBe(false);
-  }
-
-  const worktree = await project.open(base, { sources, setup: LARGE });
-  expect(spare.became(worktree)).toBe(true);
-  const look = "cat a.bin lib/file .env; wc -c < large; git status --short; git submodule status | cut -c 1";
-  expect(await inside(worktree, `${look}; echo end`)).toBe("content\nlibrary\nsecret\n11000000\n \nend");
-  expect((await worktree.save(SAVE)).work.files).toBe(base);
-});
-
 test("a spare is not moved past new ignore rules, and a damaged one costs only time", async ({ project }) => {
   const base = await project.commit({ a: "1" }, MANY);
-  await seen(project, base, { command: "true", limits: LIMITS });
   const spare = await spareOf(project, { base });
   expect(spare.became(await project.open(await project.commit({ "many/.gitignore": "x" })))).toBe(false);
 
@@ -109,20 +44,6 @@ test("a spare is not moved past new ignore rules, and a damaged one costs only t
   expect(project.logged.at(-1).text).toBe("Could not keep a spare worktree ready");
   expect(await inside(worktree, "cat a; git status --short")).toBe("1");
   expect(scratchOf(project)).toEqual([]);
-});
-
-test("spares are few, and go when they lie idle", async ({ start }) => {
-  const project = await start({ spares: { most: 1, idle: 4000 } });
-  const base = await project.commit({ a: "1" });
-  await seen(project, base, LARGE);
-  const first = await spareOf(project, { base, setup: LARGE });
-
-  await (await project.worktrees.mirror(8)).fetch(project.remote, "refs/heads/trunk");
-  const checkout = await project.worktrees.checkout(8, base);
-  await setUp(checkout, LARGE, base).finally(() => checkout.remove());
-  const second = await spareOf(project, { repo: 8, base, setup: LARGE });
-  expect([first, second].map(({ folder }) => existsSync(folder))).toEqual([false, true]);
-  await expect.poll(() => scratchOf(project)).toEqual([]);
 });
 
 test("a small repository gets no spare, and a short disk loses those that it has", async ({ project }) => {

@@ -6,7 +6,8 @@ import type { BareMirror } from "../mirror.ts";
 import type { Grounds } from "../site.ts";
 import type { Snapshot } from "../snapshot.ts";
 import { Refused } from "../supplies/addresses.ts";
-import { pointersIn, usesLfs } from "./pointers.ts";
+import { outlineOf } from "../supplies/outline.ts";
+import { pointersIn } from "./pointers.ts";
 import { readLfsConfig } from "./settings.ts";
 import { lfsUrlOf, upload } from "./transfer.ts";
 
@@ -24,7 +25,7 @@ export async function collectMade(
   tip: string,
   start: string,
 ) {
-  if (!(await usesLfs(mirror, await mirror.plumbing.entries(snapshot.tree)))) return;
+  if (!(await outlineOf(mirror, snapshot.tree)).lfs) return;
   const range = [snapshot.tree, tip, `^${start}`, `^${start}^{tree}`];
   for (const pointer of await pointersIn(mirror.git, range)) {
     if (await mirror.lfs.has(pointer)) continue;

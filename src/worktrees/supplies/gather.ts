@@ -202,7 +202,8 @@ export function withSupplies<Result>(
   const { mirror, sources, depot } = grounds;
   if (!sources) return use(undefined);
   return depot.holding(async (held) => {
-    const needsNothing = sources.included.files.length === 0 && (await outlineOf(mirror, commit)).isPlain;
+    const outline = await outlineOf(mirror, commit);
+    const needsNothing = !outline.submodules && !outline.lfs && sources.included.files.length === 0;
     const entries = needsNothing ? [] : await mirror.plumbing.entries(commit);
     const gathering = new Gathering(grounds, sources, held, refresh);
     const origin = { ...sources.remote, key: "" };

@@ -4,14 +4,15 @@ import type { BareMirror } from "../mirror.ts";
 
 export const GITLINK = "160000";
 
-const outlineSchema = z.object({ files: z.number(), isPlain: z.boolean() });
+const outlineSchema = z.object({ files: z.number(), submodules: z.boolean(), lfs: z.boolean() });
 
-/** What is worth remembering of a tree, whose list of files is long. A plain one has no submodule and no LFS pattern. */
+/** What is worth remembering of a tree, whose list of files is long. */
 export async function outlineOf(mirror: BareMirror, commit: string): Promise<z.output<typeof outlineSchema>> {
-  const known = await mirror.git.facts.find(`outline ${commit}`, async () => {
-    const entries = await mirror.plumbing.entries(commit);
-    const isPlain = !entries.some(({ mode }) => mode === GITLINK) && !(await usesLfs(mirror, entries));
-    return JSON.stringify({ files: entries.length, isPlain });
+  const tree = await mirror.tree(commit);
+  const known = await mirror.git.facts.find(`outline ${tree}`, async () => {
+    const entries = await mirror.plumbing.entries(tree);
+    const submodules = entries.some(({ mode }) => mode === GITLINK);
+    return JSON.stringify({ files: entries.length, submodules, lfs: await usesLfs(mirror, entries) });
   });
   return outlineSchema.parse(JSON.parse(known));
 }

@@ -1,0 +1,35 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { asItIs, LIMITS, REPO } from "./fixture.js";
+
+export const SAVE = { message: "Work", clean: asItIs };
+/** Its result is large enough for a spare, in a repository of any size. */
+export const LARGE = { command: "head -c 11000000 /dev/zero > large", limits: LIMITS };
+
+export const setUp = (worktree, setup, base) =>
+  worktree.setUp({ ...setup, base, signal: new AbortController().signal });
+export const scratchOf = ({ directory }) =>
+  !existsSync(join(directory, "scratch"))
+    ? []
+    : readdirSync(join(directory, "scratch")).map((name) => join(directory, "scratch", name));
+const idOf = (folder) => `${statSync(folder).ino} ${statSync(folder).birthtimeMs}`;
+
+/** Gives the spare's folder, and a way to tell whether a worktree is that spare. */
+export async function spareOf(project, request) {
+  onTestFinished(() => project.worktrees.close());
+  const [logged, others] = [project.logged.length, scratchOf(project)];
+  await project.worktrees.keepSpare({ repo: REPO, ...request });
+  await expect.poll(() => project.logged.length).toBeGreaterThan(logged);
+  expect(project.logged.at(-1)).toMatchObject({ text: "A spare worktree is ready" });
+  const folder = scratchOf(project).find((one) => !others.includes(one));
+  const id = idOf(join(folder, "work"));
+  return { folder, became: (worktree) => idOf(worktree.place.cwd.source) === id };
+}
+
+/** A first thread's setup, which fills the cache. */
+export async function seen(project, base, setup, sources) {
+  const worktree = await project.open(base, { thread: "1-a", sources });
+  await setUp(worktree, setup, base);
+  await worktree.remove();
+}
