@@ -142,7 +142,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
     repo,
     sh,
     /** Pushes a commit that changes ten source files. */
-    moveBase(seed) {
+    moveBase: (seed) => {
       const paths = range(10).map((index) => `src/area-0/part-0/module-${index}.js`);
       return push(
         commitOf(
@@ -152,7 +152,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
       );
     },
     /** Labels the issues, and gives the time at which the first of those webhooks goes out. */
-    async label(issues) {
+    label: async (issues) => {
       await world.quiet();
       const release = world.github.holdWebhooks();
       for (const issue of issues) await issue.label();
@@ -161,7 +161,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
       return sent;
     },
     /** Waits until Coppice has nothing left to do, in the background either. */
-    async rest() {
+    rest: async () => {
       const isAtRest = () => {
         const last = (text) => coppice.log.findLastIndex(({ msg }) => msg === text);
         return last("A spare worktree is ready") > last("A run has started");
