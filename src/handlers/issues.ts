@@ -48,9 +48,11 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   if (ours.length === 0) return;
 
   const key = laneOf(webhook);
-  const actor = await actorOf(handling);
   const config = "config" in reading ? reading.config : undefined;
-  const subject = await subjectOf(handling, key, { isPull: false, config });
+  const [actor, subject] = await Promise.all([
+    actorOf(handling),
+    subjectOf(handling, key, { isPull: false, config }),
+  ]);
   if ("problems" in reading && actor.writer) {
     return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
   }

@@ -1,5 +1,4 @@
-import type { Draft } from "../worktrees/contract.ts";
-import type { CommitFacts } from "../worktrees/contract.ts";
+import type { CommitFacts, Draft } from "../worktrees/contract.ts";
 import { lineageOf } from "../worktrees/lineage.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict, readable } from "./paths.ts";
