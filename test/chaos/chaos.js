@@ -6,14 +6,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createWorld } from "../support/world.js";
 import { Crew } from "./crew.js";
 
-/** Each run commits a file of its own name, and says which. It takes long enough to be killed at work. */
+/**
+ * Each run commits a file of its own name, and says which. It takes long enough to be killed at work.
+ * A prompt also quotes recent commits, so a request is known by its issue.
+ */
 const AGENT = String.raw`
   prompt=$(cat)
   number=$(echo "$prompt" | sed -n 's/.*coppice\/\([0-9]*\)-a.*/\1/p' | head -n 1)
   name=$number-$(od -An -N6 -tx1 /dev/urandom | tr -d ' ')
   touch "run-$name" && git add . && git commit -q -m "Add run-$name"
   sleep 1.5
-  case $prompt in *"Add the second file"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
+  case $prompt in *"Add the second file for issue $number now"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
   echo "Finished run-$name."
 `;
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
@@ -63,9 +66,9 @@ async function seeThrough(repo, index, inTurn) {
     replies: 0,
   };
 
-  if (index % 3 === 0) {
+  if (index % 4 === 0) {
     story.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
-    await pull.comment("/agent Add the second file");
+    await pull.comment(`/agent Add the second file for issue ${issue.number} now`);
     const isAnswer = ({ body }) => /Run \d+ pushed/.test(body);
     await awaiting(
       async () => `the answer in ${repo.name}#${number}:\n${await issue.status()}`,
