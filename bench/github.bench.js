@@ -1,4 +1,4 @@
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { until } from "../test/support/until.js";
 import { report } from "./figures.js";
 import { benchWorld } from "./load.js";
@@ -46,6 +46,7 @@ test("github", async () => {
 
   const all = withoutProgress(world.github.exchanges.filter(({ actor }) => actor === "coppice[bot]"));
   if (process.env.VERBOSE) for (const { method, path } of all) console.log(method, path);
+  expect((await pull.check("together")).conclusion).toBe("success");
   const writes = all.filter(isWrite).length;
   report("github, writes", { ours: writes, target: "at most 12", met: writes <= 12 });
   report("github, in all", { ours: all.length, target: "at most 35", met: all.length <= 35 });

@@ -39,8 +39,9 @@ async function fill(world, key, { settled, open }) {
   }
   for (let from = 0; from < settled + open; from += 110)
     await Promise.all(Array.from({ length: 110 }, (_, index) => copy(from + index)));
-  expect((await engine.board.shelf([key.repo], "settled", { count: 0 })).total).toBe(settled);
+  const { total } = await engine.board.shelf([key.repo], "settled", { count: 0 });
   await engine.close();
+  return total;
 }
 
 async function open(size) {
@@ -49,7 +50,7 @@ async function open(size) {
   const repo = await world.repository();
   const { issue } = await repo.reviewable();
   await world.quiet();
-  await fill(world, { repo: repo.id, number: issue.number }, size);
+  const settled = await fill(world, { repo: repo.id, number: issue.number }, size);
   const link = world.run(["dashboard"]);
   await link.ended;
   const [cookie] = (await fetch(link.lines[0], { redirect: "manual" })).headers.getSetCookie()[0].split(";");
@@ -65,7 +66,7 @@ async function open(size) {
     act: async () =>
       expect(await (await fetch(url + path, { headers: { cookie } })).text()).toContain("Sign out"),
   });
-  return {
+  const acts = {
     command: {
       times: TIMES.command,
       act: () => Promise.all([new Promise((resolve) => (replied = resolve)), issue.comment("/queue")]),
@@ -78,10 +79,13 @@ async function open(size) {
     schedules: page("/schedules"),
     search: { ...page("/?q=1000-a"), times: TIMES.command },
   };
+  return { settled, acts };
 }
 
 test("history", async () => {
-  const worlds = [await open(SIZES[0]), await open(SIZES[1])];
+  const opened = [await open(SIZES[0]), await open(SIZES[1])];
+  expect(opened.map(({ settled }) => settled)).toEqual(SIZES.map(({ settled }) => settled));
+  const worlds = opened.map(({ acts }) => acts);
   for (const [name, { times }] of Object.entries(worlds[0])) {
     const took = [[], []];
     for (let count = 0; count < times; count++) {

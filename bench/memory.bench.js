@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { report, round } from "./figures.js";
 import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
 
@@ -50,12 +50,11 @@ test("memory", async () => {
     return measure();
   }
   const [half, all] = [await handle(EVENTS / 2), await handle(EVENTS / 2)];
+  const stored = await world.withRedis((redis) => redis.keys("coppice:delivery:*"));
+  expect(stored.length).toBeGreaterThanOrEqual(EVENTS);
 
   for (const name of ["server", "worker"]) {
-    for (const [when, seen] of [
-      ["idle", idle],
-      ["after 10,000 events", all],
-    ]) {
+    for (const [when, seen] of Object.entries({ idle, "after 10,000 events": all })) {
       const ratio = seen[name] / seen.probot;
       report(`memory, ${name}, ${when}`, {
         ours: `${round(seen[name])} MB`,
