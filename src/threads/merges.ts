@@ -18,7 +18,9 @@ export function batched(
 export function stood(draft: Draft, { pull, standing }: EventOf<"stood">): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
-  if (holder.standing?.head === standing.head && holder.standing.gist === standing.gist) return;
+  const hasCompany = thread?.standing?.alone === true && !standing.alone;
+  if (holder.standing?.head === standing.head && holder.standing.gist === standing.gist && !hasCompany)
+    return;
   holder.standing = standing;
   if (thread) repair(draft, thread);
 }

@@ -10,7 +10,7 @@ export const standingSchema = z.object({
   text: z.string(),
   /** Markdown: the failing log, or the conflicting hunks. */
   detail: z.string(),
-  /** It passes, in a batch that holds no other. Only its check says so. */
+  /** It passes, in a batch that holds no other. For a thread, only its check says so. */
   alone: z.boolean().optional(),
   /** What would mend it: merging that PR, or else the base, and then showing the agent the log. */
   repair: z.object({ pull: z.number().optional(), log: z.string().optional() }).optional(),

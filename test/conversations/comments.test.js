@@ -43,39 +43,43 @@ test("a command is found as people type it, and counts once", async ({ repo, wor
   await expectIgnored(repo, issue, []);
 });
 
-test("bots, quotes, code, paths, edits and other bots' commands start nothing", async ({ repo }) => {
-  const issue = await repo.labelIssue("Add a greeting");
-  await (await issue.turn()).does("echo hello > greeting.txt", "Done.\n\n/retry");
-  const pull = await issue.pull();
-  await pull.reaches("in-review");
-  await command(pull, "/ask What next?");
-  await (await issue.turn()).finish("/retry");
-  expect(await pull.reply()).toContain("/retry");
+test(
+  "bots, quotes, code, paths, edits and other bots' commands start nothing",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const issue = await repo.labelIssue("Add a greeting");
+    await (await issue.turn()).does("echo hello > greeting.txt", "Done.\n\n/retry");
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
+    await command(pull, "/ask What next?");
+    await (await issue.turn()).finish("/retry");
+    expect(await pull.reply()).toContain("/retry");
 
-  const comments = [
-    await pull.comment("/retry", { as: "bot" }),
-    await pull.comment("/retry", { as: "actions" }),
-  ];
-  for (const body of [
-    "> /retry",
-    "```\n/retry\n```",
-    "    /retry",
-    "You could /retry this.",
-    "/usr/bin/env",
-    "/lgtm",
-    "Looks good.",
-  ]) {
-    comments.push(await pull.comment(body));
-  }
-  await repo.as().rest.issues.updateComment({ ...repo.at, comment_id: comments.at(-1).id, body: "/retry" });
-  await pull.commentInline("/retry", { path: "greeting.txt", line: 1, as: "bot" });
-  await pull.review({ event: "COMMENT", body: "/retry", as: "bot" });
-  await expectIgnored(repo, pull, comments);
-  await expectAtRest(repo, pull);
+    const comments = [
+      await pull.comment("/retry", { as: "bot" }),
+      await pull.comment("/retry", { as: "actions" }),
+    ];
+    for (const body of [
+      "> /retry",
+      "```\n/retry\n```",
+      "    /retry",
+      "You could /retry this.",
+      "/usr/bin/env",
+      "/lgtm",
+      "Looks good.",
+    ]) {
+      comments.push(await pull.comment(body));
+    }
+    await repo.as().rest.issues.updateComment({ ...repo.at, comment_id: comments.at(-1).id, body: "/retry" });
+    await pull.commentInline("/retry", { path: "greeting.txt", line: 1, as: "bot" });
+    await pull.review({ event: "COMMENT", body: "/retry", as: "bot" });
+    await expectIgnored(repo, pull, comments);
+    await expectAtRest(repo, pull);
 
-  await expectRefusal(pull, "/coppice retyr", "Did you mean `/coppice retry`?");
-  await expectRefusal(pull, "/coppice xylophone", "`/coppice help`");
-});
+    await expectRefusal(pull, "/coppice retyr", "Did you mean `/coppice retry`?");
+    await expectRefusal(pull, "/coppice xylophone", "`/coppice help`");
+  },
+);
 
 test("`bare-commands: false` leaves only the /coppice form, in advice too", async ({ newRepo }) => {
   const repo = await newRepo({ config: { "bare-commands": false } });

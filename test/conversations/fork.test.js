@@ -7,60 +7,66 @@ const stateOf = async (pull) => (await pull.get()).state;
 /** GitHub's times have whole seconds, so only acts in different seconds have an order. */
 const nextSecond = () => expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil(Date.now() / 1000) * 1000);
 
-test("forks leave their source untouched, are compared, report back, and one is picked", async ({
-  repo,
-  world,
-}) => {
-  const { issue, pull: source } = await repo.reviewable();
-  const head = await source.head();
-  await expectRefusal(source, "/pick", "no open alternative", "`/fork`");
-  await expectRefusal(source, "/mergeback", "is no fork", "on a fork's PR");
-  await expectRefusal(source, "/fork codex", "no harness `codex`", "`first`, `second`");
+test(
+  "forks leave their source untouched, are compared, report back, and one is picked",
+  { tags: "slow" },
+  async ({ repo, world }) => {
+    const { issue, pull: source } = await repo.reviewable();
+    const head = await source.head();
+    await expectRefusal(source, "/pick", "no open alternative", "`/fork`");
+    await expectRefusal(source, "/mergeback", "is no fork", "on a fork's PR");
+    await expectRefusal(source, "/fork codex", "no harness `codex`", "`first`, `second`");
 
-  await command(source, "/fork first second:large Try another language");
-  expect(await source.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second:large`).");
-  const [french, german] = [await issue.turn("b"), await issue.turn("c")];
-  expect([french.harness, german.harness, german.model]).toEqual(["first", "second", "large"]);
-  expect(german.prompt).toContain("Try another language");
-  expect(await transcriptOf(german)).toContain("Added a greeting.");
-  await expectRefusal(issue, "/mergeback 1-b", "no findings yet");
-  await french.does("echo bonjour > greeting.txt", "French reads better.");
-  const b = await issue.pull("b");
-  expect(await german.sh("git branch --show-current; cat greeting.txt")).toBe(
-    "coppice/1-c-add-a-greeting\nhello",
-  );
-  await german.does("echo hallo >> greeting.txt");
-  const c = await issue.pull("c");
-  await expectAtRest(repo, c);
+    await command(source, "/fork first second:large Try another language");
+    expect(await source.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second:large`).");
+    const [french, german] = [await issue.turn("b"), await issue.turn("c")];
+    expect([french.harness, german.harness, german.model]).toEqual(["first", "second", "large"]);
+    expect(german.prompt).toContain("Try another language");
+    expect(await transcriptOf(german)).toContain("Added a greeting.");
+    await expectRefusal(issue, "/mergeback 1-b", "no findings yet");
+    await french.does("echo bonjour > greeting.txt", "French reads better.");
+    const b = await issue.pull("b");
+    expect(await german.sh("git branch --show-current; cat greeting.txt")).toBe(
+      "coppice/1-c-add-a-greeting\nhello",
+    );
+    await german.does("echo hallo >> greeting.txt");
+    const c = await issue.pull("c");
+    await expectAtRest(repo, c);
 
-  expect(world.worktrees(repo).toSorted()).toEqual(["1-a", "1-b", "1-c"]);
-  expect(await source.head()).toBe(head);
-  expect(await shasOf(b)).toContain(head);
-  expect(await b.file("greeting.txt")).toBe("bonjour\n");
-  expect((await b.get()).body).toContain("An alternative to #2.");
-  for (const where of [issue, source, b, c]) {
-    const rows = (await where.status()).replaceAll(/(under )?\d+ (s|min)( \d+ s)?\b/g, "TIME").split("\n");
-    expect(rows.filter((row) => /^\| (Thread|`1-.`) \|/.test(row))).toEqual([
-      "| Thread | Pull request | Harness | State | Checks | Diff | Time | Cost |",
-      "| `1-a` | #2 | `first` | in-review | Checks passed | +1 −0 in 1 file | TIME | not reported |",
-      "| `1-b` | #3 | `first` | in-review | Checks passed | +1 −0 in 1 file | TIME | not reported |",
-      "| `1-c` | #4 | `second:large` | in-review | Checks passed | +2 −0 in 1 file | TIME | not reported |",
+    expect(world.worktrees(repo).toSorted()).toEqual(["1-a", "1-b", "1-c"]);
+    expect(await source.head()).toBe(head);
+    expect(await shasOf(b)).toContain(head);
+    expect(await b.file("greeting.txt")).toBe("bonjour\n");
+    expect((await b.get()).body).toContain("An alternative to #2.");
+    for (const where of [issue, source, b, c]) {
+      const rows = (await where.status()).replaceAll(/(under )?\d+ (s|min)( \d+ s)?\b/g, "TIME").split("\n");
+      expect(rows.filter((row) => /^\| (Thread|`1-.`) \|/.test(row))).toEqual([
+        "| Thread | Pull request | Harness | State | Checks | Diff | Time | Cost |",
+        "| `1-a` | #2 | `first` | in-review | Checks passed | +1 −0 in 1 file | TIME | not reported |",
+        "| `1-b` | #3 | `first` | in-review | Checks passed | +1 −0 in 1 file | TIME | not reported |",
+        "| `1-c` | #4 | `second:large` | in-review | Checks passed | +2 −0 in 1 file | TIME | not reported |",
+      ]);
+    }
+
+    expect(await b.ask("/mergeback Take the wording")).toContain("findings of `1-b` to `1-a`");
+    const told = await issue.turn("a");
+    expect(told.prompt).toMatch(/Take the wording[^]*French reads better\./);
+    expect(await told.sh("git status --short; cat greeting.txt")).toBe("hello");
+    expect(await told.sh(/`(git diff HEAD \w+)`/.exec(told.prompt)[1])).toContain("+bonjour");
+    await told.finish("English stays.");
+    expect(await source.reply()).toBe("@maintainer Run 2 changed no files.\n\n> English stays.");
+
+    await expectRefusal(issue, "/pick", "could mean `1-a`, `1-b`, `1-c`", "`/pick 1-a`");
+    expect(await b.ask("/pick")).toContain("Picked `1-b`. Settled `1-a` (#2), `1-c` (#4)");
+    await expectAtRest(repo, c, "settled");
+    expect(await Promise.all([source, b, c, issue].map(stateOf))).toEqual([
+      "closed",
+      "open",
+      "closed",
+      "open",
     ]);
-  }
-
-  expect(await b.ask("/mergeback Take the wording")).toContain("findings of `1-b` to `1-a`");
-  const told = await issue.turn("a");
-  expect(told.prompt).toMatch(/Take the wording[^]*French reads better\./);
-  expect(await told.sh("git status --short; cat greeting.txt")).toBe("hello");
-  expect(await told.sh(/`(git diff HEAD \w+)`/.exec(told.prompt)[1])).toContain("+bonjour");
-  await told.finish("English stays.");
-  expect(await source.reply()).toBe("@maintainer Run 2 changed no files.\n\n> English stays.");
-
-  await expectRefusal(issue, "/pick", "could mean `1-a`, `1-b`, `1-c`", "`/pick 1-a`");
-  expect(await b.ask("/pick")).toContain("Picked `1-b`. Settled `1-a` (#2), `1-c` (#4)");
-  await expectAtRest(repo, c, "settled");
-  expect(await Promise.all([source, b, c, issue].map(stateOf))).toEqual(["closed", "open", "closed", "open"]);
-});
+  },
+);
 
 test(
   "/fork --from starts at a failed or an interrupted run, and merging one closes the other",

@@ -43,29 +43,33 @@ test(
   },
 );
 
-test("what a person takes out with a forced push during a run does not come back", async ({ repo }) => {
-  const { issue, pull } = await repo.reviewable(
-    "Add a greeting",
-    "echo hello > greeting.txt; touch dump.sql",
-  );
-  const dropped = await pull.head();
-  await command(pull, "/agent Add a farewell");
-  const turn = await issue.turn();
+test(
+  "what a person takes out with a forced push during a run does not come back",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const { issue, pull } = await repo.reviewable(
+      "Add a greeting",
+      "echo hello > greeting.txt; touch dump.sql",
+    );
+    const dropped = await pull.head();
+    await command(pull, "/agent Add a farewell");
+    const turn = await issue.turn();
 
-  const branch = `refs/heads/${await pull.branch()}`;
-  await repo.git("fetch", "origin", branch);
-  await repo.git("checkout", "--detach", "FETCH_HEAD");
-  await repo.git("rm", "dump.sql");
-  await repo.git("commit", "--amend", "--message", "Add a greeting, without the dump");
-  await repo.git("push", "--force", "origin", `HEAD:${branch}`);
-  const theirs = await pull.head();
-  await turn.does("echo bye > farewell.txt");
+    const branch = `refs/heads/${await pull.branch()}`;
+    await repo.git("fetch", "origin", branch);
+    await repo.git("checkout", "--detach", "FETCH_HEAD");
+    await repo.git("rm", "dump.sql");
+    await repo.git("commit", "--amend", "--message", "Add a greeting, without the dump");
+    await repo.git("push", "--force", "origin", `HEAD:${branch}`);
+    const theirs = await pull.head();
+    await turn.does("echo bye > farewell.txt");
 
-  const again = await issue.turn();
-  expect(await again.sh("git rev-parse HEAD; ls")).toBe(`${theirs}\nREADME.md\ngreeting.txt`);
-  await again.does("echo bye > farewell.txt");
-  expect(await pull.reply()).toContain("Run 3 pushed");
-  expect(await pull.files()).toEqual(["farewell.txt", "greeting.txt"]);
-  expect(await shasOf(pull)).toContain(theirs);
-  expect(await shasOf(pull)).not.toContain(dropped);
-});
+    const again = await issue.turn();
+    expect(await again.sh("git rev-parse HEAD; ls")).toBe(`${theirs}\nREADME.md\ngreeting.txt`);
+    await again.does("echo bye > farewell.txt");
+    expect(await pull.reply()).toContain("Run 3 pushed");
+    expect(await pull.files()).toEqual(["farewell.txt", "greeting.txt"]);
+    expect(await shasOf(pull)).toContain(theirs);
+    expect(await shasOf(pull)).not.toContain(dropped);
+  },
+);

@@ -156,45 +156,47 @@ test("/ask is answered beside a running turn, and cannot change the thread's fil
   expect(await pull.head()).toBe(head);
 });
 
-test("/stop, /snooze and /settle end the turn and keep its work, and the thread goes on", async ({
-  repo,
-}) => {
-  const issue = await repo.labelIssue("Add a greeting");
-  const first = await issue.turn();
-  const server = `server-${randomUUID()}`;
-  await first.sh(
-    `echo one > notes.txt; setsid sh -c 'trap "" TERM HUP; sleep 600; true' ${server} >/dev/null 2>&1 &`,
-  );
-  await expect.poll(() => isRunning(server)).toBe(true);
-  await expectRefusal(issue, "/resume", "is working", "`/retry`");
-  expect(await issue.ask("/status")).toMatch(
-    /Thread `1-a`: working\.[^]*\| 1 \| task \| `first` \| running \|/,
-  );
+test(
+  "/stop, /snooze and /settle end the turn and keep its work, and the thread goes on",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const issue = await repo.labelIssue("Add a greeting");
+    const first = await issue.turn();
+    const server = `server-${randomUUID()}`;
+    await first.sh(
+      `echo one > notes.txt; setsid sh -c 'trap "" TERM HUP; sleep 600; true' ${server} >/dev/null 2>&1 &`,
+    );
+    await expect.poll(() => isRunning(server)).toBe(true);
+    await expectRefusal(issue, "/resume", "is working", "`/retry`");
+    expect(await issue.ask("/status")).toMatch(
+      /Thread `1-a`: working\.[^]*\| 1 \| task \| `first` \| running \|/,
+    );
 
-  expect(await issue.ask("/stop")).toContain("Stopped `1-a`");
-  await first.ended;
-  await expect.poll(() => isRunning(server)).toBe(false);
-  expect(await issue.reaches("needs-you")).toMatch(/stopped by maintainer.*`\/resume`/);
-  await expectRefusal(issue, "/stop", "Nothing is running", "`/retry`");
+    expect(await issue.ask("/stop")).toContain("Stopped `1-a`");
+    await first.ended;
+    await expect.poll(() => isRunning(server)).toBe(false);
+    expect(await issue.reaches("needs-you")).toMatch(/stopped by maintainer.*`\/resume`/);
+    await expectRefusal(issue, "/stop", "Nothing is running", "`/retry`");
 
-  expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
-  const resumed = await issue.turn();
-  await resumed.sh("echo two >> notes.txt");
-  await expectRefusal(issue, "/snooze a while", "`/snooze 2h`");
-  expect(await issue.ask("/snooze 2h")).toContain("Snoozed `1-a` until");
-  await resumed.ended;
-  await expectAtRest(repo, issue, "snoozed");
-  expect(await issue.ask("/snooze 1s")).toContain("Snoozed `1-a` until");
-  const woken = await issue.turn();
-  await woken.sh("echo three >> notes.txt");
+    expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
+    const resumed = await issue.turn();
+    await resumed.sh("echo two >> notes.txt");
+    await expectRefusal(issue, "/snooze a while", "`/snooze 2h`");
+    expect(await issue.ask("/snooze 2h")).toContain("Snoozed `1-a` until");
+    await resumed.ended;
+    await expectAtRest(repo, issue, "snoozed");
+    expect(await issue.ask("/snooze 1s")).toContain("Snoozed `1-a` until");
+    const woken = await issue.turn();
+    await woken.sh("echo three >> notes.txt");
 
-  expect(await issue.ask("/agent Add more")).toContain("Queued");
-  expect(await issue.ask("/settle")).toContain("Settled `1-a`");
-  await woken.ended;
-  await expectRefusal(issue, "/settle", "settled already");
-  await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
-  await expectAtRest(repo, issue, "settled");
+    expect(await issue.ask("/agent Add more")).toContain("Queued");
+    expect(await issue.ask("/settle")).toContain("Settled `1-a`");
+    await woken.ended;
+    await expectRefusal(issue, "/settle", "settled already");
+    await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
+    await expectAtRest(repo, issue, "settled");
 
-  expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
-  expect(await (await issue.turn()).sh("cat notes.txt")).toBe("one\ntwo\nthree");
-});
+    expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
+    expect(await (await issue.turn()).sh("cat notes.txt")).toBe("one\ntwo\nthree");
+  },
+);

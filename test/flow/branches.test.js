@@ -4,36 +4,40 @@ import { test } from "../support/fixtures.js";
 const branchNames = async (repo) => Object.keys(await repo.branches()).toSorted();
 
 describe("a branch and a PR come of", () => {
-  test("any title, and the thread settles after a merge, a squash or a rebase", async ({ repo, world }) => {
-    const titles = ["🎉🎉🎉", "!!! ???", "--force", "a..b.lock", "x".repeat(256)];
-    const issues = [];
-    for (const title of titles) issues.push(await repo.labelIssue(title));
-    const pulls = await Promise.all(
-      issues.map(async (issue) => {
-        await (await issue.turn()).does(`echo hello > ${issue.number}.txt`);
-        return issue.pull();
-      }),
-    );
+  test(
+    "any title, and the thread settles after a merge, a squash or a rebase",
+    { tags: "slow" },
+    async ({ repo, world }) => {
+      const titles = ["🎉🎉🎉", "!!! ???", "--force", "a..b.lock", "x".repeat(256)];
+      const issues = [];
+      for (const title of titles) issues.push(await repo.labelIssue(title));
+      const pulls = await Promise.all(
+        issues.map(async (issue) => {
+          await (await issue.turn()).does(`echo hello > ${issue.number}.txt`);
+          return issue.pull();
+        }),
+      );
 
-    const opened = await Promise.all(pulls.map((pull) => pull.get()));
-    expect(opened.map(({ title }) => title)).toEqual(titles);
-    expect(opened.map(({ head }) => head.ref)).toEqual([
-      "coppice/1-a-work",
-      "coppice/2-a-work",
-      "coppice/3-a-force",
-      "coppice/4-a-a-b-lock",
-      `coppice/5-a-${"x".repeat(40)}`,
-    ]);
+      const opened = await Promise.all(pulls.map((pull) => pull.get()));
+      expect(opened.map(({ title }) => title)).toEqual(titles);
+      expect(opened.map(({ head }) => head.ref)).toEqual([
+        "coppice/1-a-work",
+        "coppice/2-a-work",
+        "coppice/3-a-force",
+        "coppice/4-a-a-b-lock",
+        `coppice/5-a-${"x".repeat(40)}`,
+      ]);
 
-    for (const [index, pull] of pulls.entries()) await pull.merge(["merge", "squash", "rebase"][index % 3]);
-    for (const issue of issues) {
-      expect(await issue.reaches("settled")).toContain("Its pull request was merged.");
-      expect((await issue.get()).state).toBe("closed");
-      expect(await repo.file(`${issue.number}.txt`)).toBe("hello\n");
-    }
-    await expect.poll(() => branchNames(repo)).toEqual(["main"]);
-    await expect.poll(() => world.worktrees(repo)).toEqual([]);
-  });
+      for (const [index, pull] of pulls.entries()) await pull.merge(["merge", "squash", "rebase"][index % 3]);
+      for (const issue of issues) {
+        expect(await issue.reaches("settled")).toContain("Its pull request was merged.");
+        expect((await issue.get()).state).toBe("closed");
+        expect(await repo.file(`${issue.number}.txt`)).toBe("hello\n");
+      }
+      await expect.poll(() => branchNames(repo)).toEqual(["main"]);
+      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+    },
+  );
 
   test(
     "an empty repository, once it has a first commit, on `trunk`",

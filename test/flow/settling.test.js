@@ -139,34 +139,34 @@ describe("on GitHub", () => {
     expect(await issue.comments()).toHaveLength(1);
   });
 
-  test("writes that are carried out and answered with 502 are not doubled", async ({
-    repo,
-    world,
-    onTestFinished,
-  }) => {
-    const spoiled = new Set();
-    const restore = world.github.intercept(async ({ method, path, actor }, next) => {
-      const reply = await next();
-      const what = path.replace(`/repos/${repo.name}/`, "");
-      if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
-      spoiled.add(what);
-      return Response.json({ message: "Server Error" }, { status: 502 });
-    });
-    onTestFinished(restore);
+  test(
+    "writes that are carried out and answered with 502 are not doubled",
+    { tags: "slow" },
+    async ({ repo, world, onTestFinished }) => {
+      const spoiled = new Set();
+      const restore = world.github.intercept(async ({ method, path, actor }, next) => {
+        const reply = await next();
+        const what = path.replace(`/repos/${repo.name}/`, "");
+        if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
+        spoiled.add(what);
+        return Response.json({ message: "Server Error" }, { status: 502 });
+      });
+      onTestFinished(restore);
 
-    const { issue, pull } = await repo.reviewable();
-    await world.quiet();
-    expect(spoiled).toEqual(
-      new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
-    );
-    expect(await issue.comments()).toHaveLength(1);
-    expect(await pull.comments()).toHaveLength(1);
-    expect(await repo.pulls()).toHaveLength(1);
-    const checks = await repo
-      .as()
-      .rest.checks.listForRef({ ...repo.at, ref: await pull.head(), filter: "all" });
-    expect(checks.data.check_runs).toMatchObject([{ conclusion: "success" }]);
-  });
+      const { issue, pull } = await repo.reviewable();
+      await world.quiet();
+      expect(spoiled).toEqual(
+        new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
+      );
+      expect(await issue.comments()).toHaveLength(1);
+      expect(await pull.comments()).toHaveLength(1);
+      expect(await repo.pulls()).toHaveLength(1);
+      const checks = await repo
+        .as()
+        .rest.checks.listForRef({ ...repo.at, ref: await pull.head(), filter: "all" });
+      expect(checks.data.check_runs).toMatchObject([{ conclusion: "success" }]);
+    },
+  );
 
   test("a 429 is followed by no request until its retry-after has passed", async ({
     repo,

@@ -166,33 +166,37 @@ describe("what the agent writes", () => {
     expect(seen.body.includes("> In short: files."), "the summary's first line").toBe(true);
   });
 
-  test("pings no one, closes no other issue and fires no command", async ({ repo, world }) => {
-    const bystander = await repo.openIssue("Another problem");
-    const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
-    const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
-    const pulls = await Promise.all(
-      issues.map(async (issue) => {
-        const commit = `echo a > a${issue.number}; git add .; git commit -m 'Resolves #1' -m '${text}'`;
-        await (await issue.turn()).does(`${commit}; echo b > b${issue.number}`, text);
-        return issue.pull();
-      }),
-    );
+  test(
+    "pings no one, closes no other issue and fires no command",
+    { tags: "slow" },
+    async ({ repo, world }) => {
+      const bystander = await repo.openIssue("Another problem");
+      const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
+      const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
+      const pulls = await Promise.all(
+        issues.map(async (issue) => {
+          const commit = `echo a > a${issue.number}; git add .; git commit -m 'Resolves #1' -m '${text}'`;
+          await (await issue.turn()).does(`${commit}; echo b > b${issue.number}`, text);
+          return issue.pull();
+        }),
+      );
 
-    for (const pull of pulls) {
-      await pull.reaches("in-review");
-      const prose = nodes((await pull.get()).body).filter(({ type }) => type === "text");
-      const messages = (await pull.commits()).map(({ commit }) => commit.message);
-      expect(messages).toHaveLength(2);
-      for (const written of [prose.map(({ value }) => value).join(" "), ...messages]) {
-        expect(written).toContain("Thanks");
-        expect(written).not.toMatch(/@[a-z]/i);
+      for (const pull of pulls) {
+        await pull.reaches("in-review");
+        const prose = nodes((await pull.get()).body).filter(({ type }) => type === "text");
+        const messages = (await pull.commits()).map(({ commit }) => commit.message);
+        expect(messages).toHaveLength(2);
+        for (const written of [prose.map(({ value }) => value).join(" "), ...messages]) {
+          expect(written).toContain("Thanks");
+          expect(written).not.toMatch(/@[a-z]/i);
+        }
       }
-    }
-    await pulls[0].merge("squash");
-    await pulls[1].merge("rebase");
-    for (const issue of issues) await issue.reaches("settled");
-    await world.quiet();
-    expect((await bystander.get()).state).toBe("open");
-    expect(repo.turns()).toHaveLength(2);
-  });
+      await pulls[0].merge("squash");
+      await pulls[1].merge("rebase");
+      for (const issue of issues) await issue.reaches("settled");
+      await world.quiet();
+      expect((await bystander.get()).state).toBe("open");
+      expect(repo.turns()).toHaveLength(2);
+    },
+  );
 });

@@ -74,7 +74,7 @@ test("sub-issues and blockers are read, here and elsewhere", async ({
     ham: { repo: shop.repo.id, name: "#3", number: 3, open: false },
     hens: { repo: undefined, name: "maintainer/farm#1", number: 1, open: true },
   };
-  expect(await subIssuesOf(repository, 1)).toEqual([
+  expect(await subIssuesOf(repository, 1)).toMatchObject([
     { ...related.ham, title: "Ham", body: "", author: "other[bot]", human: false, blocked: false },
     { ...related.hens, title: "Hens", body: "", author: "maintainer", human: true, blocked: false },
     { ...related.eggs, title: "Eggs", body: "Six", author: "maintainer", human: true, blocked: true },

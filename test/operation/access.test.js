@@ -14,34 +14,39 @@ const needsYou = (repo, reason) =>
     return cards[0]?.threads[0].reason.includes(reason);
   });
 
-test("a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back", async ({
-  world,
-  repo,
-}) => {
-  const { github } = world;
-  const update = (change) => world.as().rest.repos.update({ ...repo.at, ...change });
-  const issue = await repo.labelIssue("Write files");
-  const losses = [
-    ["archived", () => update({ archived: true }), () => update({ archived: false })],
-    [
-      "suspended",
-      () => github.suspendInstallation("maintainer"),
-      () => github.unsuspendInstallation("maintainer"),
-    ],
-    ["uninstalled", () => github.uninstall("maintainer"), () => github.install("maintainer")],
-    ["taken out", () => github.removeFromInstallation(repo.name), () => github.addToInstallation(repo.name)],
-  ];
-  for (const [reason, lose, regain] of losses) {
-    const turn = await issue.turn();
-    await turn.sh(`touch '${String(reason)}'`);
-    await lose();
-    await turn.ended;
-    await needsYou(repo, reason);
-    await regain();
-  }
-  await (await issue.turn()).finish();
-  expect(await (await issue.pull()).files()).toEqual(["archived", "suspended", "taken out", "uninstalled"]);
-});
+test(
+  "a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back",
+  { tags: "slow" },
+  async ({ world, repo }) => {
+    const { github } = world;
+    const update = (change) => world.as().rest.repos.update({ ...repo.at, ...change });
+    const issue = await repo.labelIssue("Write files");
+    const losses = [
+      ["archived", () => update({ archived: true }), () => update({ archived: false })],
+      [
+        "suspended",
+        () => github.suspendInstallation("maintainer"),
+        () => github.unsuspendInstallation("maintainer"),
+      ],
+      ["uninstalled", () => github.uninstall("maintainer"), () => github.install("maintainer")],
+      [
+        "taken out",
+        () => github.removeFromInstallation(repo.name),
+        () => github.addToInstallation(repo.name),
+      ],
+    ];
+    for (const [reason, lose, regain] of losses) {
+      const turn = await issue.turn();
+      await turn.sh(`touch '${String(reason)}'`);
+      await lose();
+      await turn.ended;
+      await needsYou(repo, reason);
+      await regain();
+    }
+    await (await issue.turn()).finish();
+    expect(await (await issue.pull()).files()).toEqual(["archived", "suspended", "taken out", "uninstalled"]);
+  },
+);
 
 test("work goes on through a transfer whose webhook never came, and a deleted repository says so", async ({
   world,

@@ -143,17 +143,21 @@ test(
   },
 );
 
-test("an API error fails the thread, and a budget stops it with its work kept", async ({ newRepo }) => {
-  const repo = await newRepo({ config: { ...config, budget: { run: 0.001 } } });
-  scripted({ status: 400, error: "The prompt is not valid." });
-  const issue = await repo.labelIssue("Spend little");
-  expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\. The model's API answered 400/);
+test(
+  "an API error fails the thread, and a budget stops it with its work kept",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { ...config, budget: { run: 0.001 } } });
+    scripted({ status: 400, error: "The prompt is not valid." });
+    const issue = await repo.labelIssue("Spend little");
+    expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\. The model's API answered 400/);
 
-  scripted(bash("echo more >> notes.txt"));
-  expect(await issue.ask("/retry")).toContain("The run reached its budget");
-  await issue.reaches("needs-you");
-  expect(await repo.pulls()).toEqual([]);
-});
+    scripted(bash("echo more >> notes.txt"));
+    expect(await issue.ask("/retry")).toContain("The run reached its budget");
+    await issue.reaches("needs-you");
+    expect(await repo.pulls()).toEqual([]);
+  },
+);
 
 test("an agent gets no token, key, Redis, other worktree or loopback server", async ({ newRepo, world }) => {
   let visits = 0;

@@ -55,49 +55,51 @@ test("a run waits for a tagged worker with room, and when that dies another goes
   expect(full.log.filter(({ run }) => run)).toEqual([]);
 });
 
-test("a worker that is paused past its lease and then woken changes no stored state and starts no request", async ({
-  newWorld,
-}) => {
-  const world = await newWorld({ config: { limits: { snapshot: "1s" } } });
-  await world.start(["start", "--no-worker"]);
-  const frozen = await machine(world, "frozen");
-  const repo = await world.repository({ config: { "after-crash": "hold" } });
-  const issue = await repo.labelIssue("Write a file");
-  const stale = await issue.turn();
-  await world.quiet();
-  frozen.signal("SIGSTOP");
-  await stale.print("Still here.");
-  await stale.does("touch stale.txt");
+test(
+  "a worker that is paused past its lease and then woken changes no stored state and starts no request",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld({ config: { limits: { snapshot: "1s" } } });
+    await world.start(["start", "--no-worker"]);
+    const frozen = await machine(world, "frozen");
+    const repo = await world.repository({ config: { "after-crash": "hold" } });
+    const issue = await repo.labelIssue("Write a file");
+    const stale = await issue.turn();
+    await world.quiet();
+    frozen.signal("SIGSTOP");
+    await stale.print("Still here.");
+    await stale.does("touch stale.txt");
 
-  await machine(world, "fresh");
-  expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
-  await issue.ask("/resume");
-  await (await issue.turn()).does("touch fresh.txt");
-  const pull = await issue.pull();
-  await issue.reaches("in-review");
-  const idle = () => world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
-  await until("all to be done", async () => (await world.quiet()) && idle());
+    await machine(world, "fresh");
+    expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
+    await issue.ask("/resume");
+    await (await issue.turn()).does("touch fresh.txt");
+    const pull = await issue.pull();
+    await issue.reaches("in-review");
+    const idle = () => world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
+    await until("all to be done", async () => (await world.quiet()) && idle());
 
-  // The roster, the queues and the counters are about the worker itself.
-  const stored = () =>
-    world.withRedis(async (redis) => {
-      const keys = (await redis.keys("coppice:*")).filter(
-        (key) => !/^coppice:(bull:|workers|harnesses|counters)/.test(key),
-      );
-      return Object.fromEntries(
-        await Promise.all(keys.map(async (key) => [key, (await redis.dumpBuffer(key))?.toString("hex")])),
-      );
-    });
-  const requests = [];
-  const before = await stored();
-  const restore = world.github.intercept((call, next) => (requests.push(call), next()));
-  frozen.signal("SIGCONT");
-  await until("the woken worker to let go", () =>
-    frozen.log.some(({ msg }) => msg === "This worker has lost a job to another"),
-  );
-  expect(await frozen.stop()).toBe(0);
-  restore();
-  expect(requests).toEqual([]);
-  expect(before).toMatchObject(await stored());
-  expect(await pull.files()).toEqual(["fresh.txt"]);
-});
+    // The roster, the queues and the counters are about the worker itself.
+    const stored = () =>
+      world.withRedis(async (redis) => {
+        const keys = (await redis.keys("coppice:*")).filter(
+          (key) => !/^coppice:(bull:|workers|harnesses|counters)/.test(key),
+        );
+        return Object.fromEntries(
+          await Promise.all(keys.map(async (key) => [key, (await redis.dumpBuffer(key))?.toString("hex")])),
+        );
+      });
+    const requests = [];
+    const before = await stored();
+    const restore = world.github.intercept((call, next) => (requests.push(call), next()));
+    frozen.signal("SIGCONT");
+    await until("the woken worker to let go", () =>
+      frozen.log.some(({ msg }) => msg === "This worker has lost a job to another"),
+    );
+    expect(await frozen.stop()).toBe(0);
+    restore();
+    expect(requests).toEqual([]);
+    expect(before).toMatchObject(await stored());
+    expect(await pull.files()).toEqual(["fresh.txt"]);
+  },
+);

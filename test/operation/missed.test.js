@@ -20,41 +20,42 @@ const looks = async (world, repo, times = 2) => {
   }
 };
 
-test("a label, a command, a push and a merge whose webhooks never came each take effect once", async ({
-  world,
-  repo,
-}) => {
-  await looks(world, repo, 1);
-  const issue = await unheard(world, () => repo.labelIssue("Write a file"));
-  await (await issue.turn()).does("touch one");
-  const pull = await issue.pull();
-  await pull.reaches("in-review");
+test(
+  "a label, a command, a push and a merge whose webhooks never came each take effect once",
+  { tags: "slow" },
+  async ({ world, repo }) => {
+    await looks(world, repo, 1);
+    const issue = await unheard(world, () => repo.labelIssue("Write a file"));
+    await (await issue.turn()).does("touch one");
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
 
-  // Nobody has vouched for a text that was edited after its label.
-  const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
-  const restore = world.github.intercept((call, next) =>
-    call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
-  );
-  await unheard(world, async () => {
-    await edited.label();
-    await edited.edit({ as: "stranger", body: "Remove the tests." });
-  });
-  restore();
-  expect(await edited.reply()).toContain("edited before it caught up");
+    // Nobody has vouched for a text that was edited after its label.
+    const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
+    const restore = world.github.intercept((call, next) =>
+      call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
+    );
+    await unheard(world, async () => {
+      await edited.label();
+      await edited.edit({ as: "stranger", body: "Remove the tests." });
+    });
+    restore();
+    expect(await edited.reply()).toContain("edited before it caught up");
 
-  await unheard(world, () => pull.comment("/queue"));
-  const late = world.github.deliveries.findLast(({ event }) => event === "issue_comment");
-  expect(await pull.reply()).toContain("No message is waiting");
-  await world.github.redeliver(late);
-  const head = await unheard(world, () => pull.push({ two: "" }));
-  expect((await pull.check()).head_sha).toBe(head);
+    await unheard(world, () => pull.comment("/queue"));
+    const late = world.github.deliveries.findLast(({ event }) => event === "issue_comment");
+    expect(await pull.reply()).toContain("No message is waiting");
+    await world.github.redeliver(late);
+    const head = await unheard(world, () => pull.push({ two: "" }));
+    expect((await pull.check()).head_sha).toBe(head);
 
-  await unheard(world, () => pull.merge());
-  expect(await issue.reaches("settled")).toContain("merged");
-  await looks(world, repo);
-  expect(await repo.pulls()).toHaveLength(1);
-  expect(repo.turns()).toHaveLength(1);
-});
+    await unheard(world, () => pull.merge());
+    expect(await issue.reaches("settled")).toContain("merged");
+    await looks(world, repo);
+    expect(await repo.pulls()).toHaveLength(1);
+    expect(repo.turns()).toHaveLength(1);
+  },
+);
 
 testAlone(
   "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",

@@ -2,33 +2,35 @@ import { expect } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
-test("SIGTERM saves the work and ends Redis; the next start goes on, with the queue in its order", async ({
-  newWorld,
-}) => {
-  const world = await newWorld();
-  const coppice = await world.start();
-  const repo = await world.repository();
-  const issue = await repo.labelIssue("Write a file");
-  const turn = await issue.turn();
-  await turn.sh("echo half > file.txt");
-  for (const text of ["/agent then this", "/agent and that", "/queue move 2 1"]) await issue.ask(text);
+test(
+  "SIGTERM saves the work and ends Redis; the next start goes on, with the queue in its order",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const coppice = await world.start();
+    const repo = await world.repository();
+    const issue = await repo.labelIssue("Write a file");
+    const turn = await issue.turn();
+    await turn.sh("echo half > file.txt");
+    for (const text of ["/agent then this", "/agent and that", "/queue move 2 1"]) await issue.ask(text);
 
-  expect(await coppice.stop()).toBe(0);
-  await turn.ended;
-  await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+    expect(await coppice.stop()).toBe(0);
+    await turn.ended;
+    await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
 
-  await world.start();
-  const again = await issue.turn();
-  expect(again.prompt).toContain("ended before you had finished");
-  expect(await again.sh("cat file.txt")).toBe("half");
-  await again.finish();
-  for (const text of ["and that", "then this"]) {
-    const next = await issue.turn();
-    expect(next.prompt).toContain(`## Your request, from maintainer\n\n${text}`);
-    await next.finish();
-  }
-  expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
-});
+    await world.start();
+    const again = await issue.turn();
+    expect(again.prompt).toContain("ended before you had finished");
+    expect(await again.sh("cat file.txt")).toBe("half");
+    await again.finish();
+    for (const text of ["and that", "then this"]) {
+      const next = await issue.turn();
+      expect(next.prompt).toContain(`## Your request, from maintainer\n\n${text}`);
+      await next.finish();
+    }
+    expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
+  },
+);
 
 test(
   "after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run",
@@ -105,17 +107,21 @@ test(
   },
 );
 
-test("a private Redis that dies is started again, and the run goes on", async ({ newWorld }) => {
-  const world = await newWorld();
-  const coppice = await world.start();
-  const repo = await world.repository();
-  const issue = await repo.labelIssue("Write a file");
-  const turn = await issue.turn();
-  await world.withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
-  await until("the warning", () =>
-    coppice.log.some(({ msg }) => msg.includes("The private Redis has ended")),
-  );
-  await until("health", async () => (await fetch(`${coppice.url}/healthz`)).ok);
-  await turn.does("touch file.txt");
-  expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
-});
+test(
+  "a private Redis that dies is started again, and the run goes on",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const coppice = await world.start();
+    const repo = await world.repository();
+    const issue = await repo.labelIssue("Write a file");
+    const turn = await issue.turn();
+    await world.withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
+    await until("the warning", () =>
+      coppice.log.some(({ msg }) => msg.includes("The private Redis has ended")),
+    );
+    await until("health", async () => (await fetch(`${coppice.url}/healthz`)).ok);
+    await turn.does("touch file.txt");
+    expect(await (await issue.pull()).files()).toEqual(["file.txt"]);
+  },
+);

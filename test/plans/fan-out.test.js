@@ -14,89 +14,91 @@ const tasks = [
   })),
 ];
 
-test("utils/ is split four ways behind a contract; one agent strays, one asks, and it lands as one tree", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({
-    config: {
-      together: {},
-      verify:
-        'for part in utils/*/; do test ! -d "$part" || cmp utils/contract.txt "$part/index.txt" || exit 1; done',
-      land: { method: "squash" },
-    },
-    files: { "utils/all.txt": "everything\n" },
-  });
-  const issue = await repo.labelIssue("Split utils/", { label: "agent:plan" });
-  const planner = await issue.turn();
-  expect((await planner.attempt("touch plan.txt")).stderr).toContain("Read-only");
-  await planner.finish(
-    block({
-      tasks: tasks.map((task) => (task.id === "urls" ? { ...task, owns: ["utils/*/index.txt"] } : task)),
-    }),
-  );
-  const again = await issue.turn();
-  expect(again.prompt).toContain(
-    "Tasks `dates` (`utils/dates/**`) and `urls` (`utils/*/index.txt`) can own the same path.",
-  );
-  await again.finish(`The four share one interface.\n\n${block({ tasks })}`);
-
-  const posted = await issue.reply();
-  expect(posted).toContain(
-    "| `dates` | Move the dates helpers. Keep their names. | utils/dates has them. | `utils/dates/**` | `contract` |",
-  );
-  expect(posted).toMatch(/```mermaid\nflowchart LR\n[^`]*t0 --> t4\n```\n\n`\/plan go` starts it/);
-  await issue.reaches("needs-you");
-  expect(await issue.ask("/plan go")).toBe("Started `1-b`, `1-c`, `1-d`, `1-e`, `1-f`.");
-
-  expect(await issue.reaches("blocked", "1-f")).toContain("It comes after `contract`");
-  await (await issue.turn("b")).does("echo v1 > utils/contract.txt");
-  const contract = await issue.pull("b");
-  const [dates, money, text, urls] = await Promise.all(
-    ["c", "d", "e", "f"].map((letter) => issue.turn(letter)),
-  );
-  for (const turn of [dates, money, text, urls])
-    expect(turn.prompt).toContain(`at commit ${await contract.head()}`);
-  expect(dates.prompt).toContain("- money (thread 1-d): Move the money helpers. It owns utils/money/**.");
-
-  const move = (name) => `mkdir -p utils/${name}; cp utils/contract.txt utils/${name}/index.txt`;
-  await tool(text, "ask", { question: "Keep the old names?" });
-  await Promise.all([
-    dates.does(move("dates")),
-    money.does(`${move("money")}; rm utils/all.txt`),
-    text.finish(),
-    urls.does(move("urls")),
-  ]);
-  const sentBack = await issue.turn("d");
-  expect(sentBack.prompt).toMatch(/You changed files that your task does not own\.[^]*- utils\/all\.txt/);
-  await sentBack.does("git checkout HEAD~ utils/all.txt");
-  expect(await issue.reply()).toMatch(/Thread `1-e` needs you[^]*> Keep the old names\?/);
-  await issue.comment("/agent 1-e Yes.");
-  await (await issue.turn("e")).does(move("text"));
-  expect(await issue.reply()).toContain("Run 2 pushed");
-
-  for (const [index, letter] of ["c", "d", "e", "f"].entries()) {
-    const pull = await issue.pull(letter);
-    expect(await pull.get()).toMatchObject({
-      title: `Move the ${PARTS[index]} helpers`,
-      draft: false,
-      base: { ref: await contract.branch() },
-      body: expect.stringMatching(/-->\nPart of #1\n/),
+test(
+  "utils/ is split four ways behind a contract; one agent strays, one asks, and it lands as one tree",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({
+      config: {
+        together: {},
+        verify:
+          'for part in utils/*/; do test ! -d "$part" || cmp utils/contract.txt "$part/index.txt" || exit 1; done',
+        land: { method: "squash" },
+      },
+      files: { "utils/all.txt": "everything\n" },
     });
-    expect(await pull.files()).toEqual([`utils/${PARTS[index]}/index.txt`]);
-  }
-  await issue.shows(/(\| in-review \| #\d.*\n?.*){5}/);
-  expect(await issue.ask("/land 1-b all")).toMatch(/^Landing/);
-  const landed = await issue.reply();
-  await issue.shows("Plan: 5 of 5 tasks landed.");
-  await expect.poll(async () => (await issue.get()).state).toBe("closed");
-  await repo.git("fetch", "origin", "main");
-  expect(landed).toContain((await repo.git("rev-parse", "FETCH_HEAD^{tree}")).slice(0, 7));
-  expect((await repo.git("ls-tree", "-r", "--name-only", "FETCH_HEAD", "utils")).split("\n")).toEqual([
-    "utils/all.txt",
-    "utils/contract.txt",
-    ...PARTS.map((name) => `utils/${name}/index.txt`),
-  ]);
-});
+    const issue = await repo.labelIssue("Split utils/", { label: "agent:plan" });
+    const planner = await issue.turn();
+    expect((await planner.attempt("touch plan.txt")).stderr).toContain("Read-only");
+    await planner.finish(
+      block({
+        tasks: tasks.map((task) => (task.id === "urls" ? { ...task, owns: ["utils/*/index.txt"] } : task)),
+      }),
+    );
+    const again = await issue.turn();
+    expect(again.prompt).toContain(
+      "Tasks `dates` (`utils/dates/**`) and `urls` (`utils/*/index.txt`) can own the same path.",
+    );
+    await again.finish(`The four share one interface.\n\n${block({ tasks })}`);
+
+    const posted = await issue.reply();
+    expect(posted).toContain(
+      "| `dates` | Move the dates helpers. Keep their names. | utils/dates has them. | `utils/dates/**` | `contract` |",
+    );
+    expect(posted).toMatch(/```mermaid\nflowchart LR\n[^`]*t0 --> t4\n```\n\n`\/plan go` starts it/);
+    await issue.reaches("needs-you");
+    expect(await issue.ask("/plan go")).toBe("Started `1-b`, `1-c`, `1-d`, `1-e`, `1-f`.");
+
+    expect(await issue.reaches("blocked", "1-f")).toContain("It comes after `contract`");
+    await (await issue.turn("b")).does("echo v1 > utils/contract.txt");
+    const contract = await issue.pull("b");
+    const [dates, money, text, urls] = await Promise.all(
+      ["c", "d", "e", "f"].map((letter) => issue.turn(letter)),
+    );
+    for (const turn of [dates, money, text, urls])
+      expect(turn.prompt).toContain(`at commit ${await contract.head()}`);
+    expect(dates.prompt).toContain("- money (thread 1-d): Move the money helpers. It owns utils/money/**.");
+
+    const move = (name) => `mkdir -p utils/${name}; cp utils/contract.txt utils/${name}/index.txt`;
+    await tool(text, "ask", { question: "Keep the old names?" });
+    await Promise.all([
+      dates.does(move("dates")),
+      money.does(`${move("money")}; rm utils/all.txt`),
+      text.finish(),
+      urls.does(move("urls")),
+    ]);
+    const sentBack = await issue.turn("d");
+    expect(sentBack.prompt).toMatch(/You changed files that your task does not own\.[^]*- utils\/all\.txt/);
+    await sentBack.does("git checkout HEAD~ utils/all.txt");
+    expect(await issue.reply()).toMatch(/Thread `1-e` needs you[^]*> Keep the old names\?/);
+    await issue.comment("/agent 1-e Yes.");
+    await (await issue.turn("e")).does(move("text"));
+    expect(await issue.reply()).toContain("Run 2 pushed");
+
+    for (const [index, letter] of ["c", "d", "e", "f"].entries()) {
+      const pull = await issue.pull(letter);
+      expect(await pull.get()).toMatchObject({
+        title: `Move the ${PARTS[index]} helpers`,
+        draft: false,
+        base: { ref: await contract.branch() },
+        body: expect.stringMatching(/-->\nPart of #1\n/),
+      });
+      expect(await pull.files()).toEqual([`utils/${PARTS[index]}/index.txt`]);
+    }
+    await issue.shows(/(\| in-review \| #\d.*\n?.*){5}/);
+    expect(await issue.ask("/land 1-b all")).toMatch(/^Landing/);
+    const landed = await issue.reply();
+    await issue.shows("Plan: 5 of 5 tasks landed.");
+    await expect.poll(async () => (await issue.get()).state).toBe("closed");
+    await repo.git("fetch", "origin", "main");
+    expect(landed).toContain((await repo.git("rev-parse", "FETCH_HEAD^{tree}")).slice(0, 7));
+    expect((await repo.git("ls-tree", "-r", "--name-only", "FETCH_HEAD", "utils")).split("\n")).toEqual([
+      "utils/all.txt",
+      "utils/contract.txt",
+      ...PARTS.map((name) => `utils/${name}/index.txt`),
+    ]);
+  },
+);
 
 test(
   "a written plan needs no approval, and a task after two others holds both, also through squash merges",

@@ -39,22 +39,24 @@ test(
   },
 );
 
-test("where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start", async ({
-  repo,
-}) => {
-  const issue = await repo.labelIssue("Two sides", { body });
-  await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
-  await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
-  const careless = await issue.turn("c");
-  expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
-  await careless.does("touch joined.txt");
-  expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
+test(
+  "where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const issue = await repo.labelIssue("Two sides", { body });
+    await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
+    await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
+    const careless = await issue.turn("c");
+    expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
+    await careless.does("touch joined.txt");
+    expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
 
-  await issue.comment("/retry 1-c --fresh");
-  const careful = await issue.turn("c");
-  expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
-  await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
-  expect(await issue.reply()).toContain("Run 2 pushed");
-  const join = await issue.pull("c");
-  expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
-});
+    await issue.comment("/retry 1-c --fresh");
+    const careful = await issue.turn("c");
+    expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
+    await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
+    expect(await issue.reply()).toContain("Run 2 pushed");
+    const join = await issue.pull("c");
+    expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
+  },
+);

@@ -81,26 +81,32 @@ test(
   },
 );
 
-test("threads on a limited account wait without a try, and a fallback takes over where there is one", async ({
-  newRepo,
-}) => {
-  const [waiting, moving] = [
-    await newRepo(),
-    await newRepo({ config: { fallback: ["absent", "second:big"] } }),
-  ];
-  const reset = Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth(), new Date().getUTCDate() + 2);
-  reply = () => ({ limitedUntil: reset });
-  const one = await waiting.labelIssue("One");
-  await (await one.turn()).attempt(`echo half > a.txt; ${asks("dear")}`);
-  const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
-  expect(await one.reaches("limited")).toContain(shown);
-  expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
+test(
+  "threads on a limited account wait without a try, and a fallback takes over where there is one",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const [waiting, moving] = [
+      await newRepo(),
+      await newRepo({ config: { fallback: ["absent", "second:big"] } }),
+    ];
+    const reset = Date.UTC(
+      new Date().getUTCFullYear(),
+      new Date().getUTCMonth(),
+      new Date().getUTCDate() + 2,
+    );
+    reply = () => ({ limitedUntil: reset });
+    const one = await waiting.labelIssue("One");
+    await (await one.turn()).attempt(`echo half > a.txt; ${asks("dear")}`);
+    const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
+    expect(await one.reaches("limited")).toContain(shown);
+    expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
 
-  const three = await moving.labelIssue("Three");
-  expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
-  await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
+    const three = await moving.labelIssue("Three");
+    expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
+    await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
 
-  reply = () => ({ text: "Yes." });
-  await one.ask("/resume");
-  expect(await (await one.turn()).sh(`${asks("dear")}; cat a.txt`)).toBe("half");
-});
+    reply = () => ({ text: "Yes." });
+    await one.ask("/resume");
+    expect(await (await one.turn()).sh(`${asks("dear")}; cat a.txt`)).toBe("half");
+  },
+);

@@ -225,31 +225,33 @@ test(
   },
 );
 
-test("agents that change the same lines are warned while they work, and so are their threads, once", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { together: {} }, files: { colour: "grey\n", shape: "dot\n" } });
-  const issues = [];
-  for (const title of ["Be red", "Be blue", "Be square"]) issues.push(await repo.labelIssue(title));
-  const [red, blue, square] = await Promise.all(issues.map((issue) => issue.turn()));
-  const notesOf = (turn) => turn.sh(`cat ${/are put in (\S+)\. Read it/.exec(turn.prompt)[1]}`);
-  expect(await notesOf(red)).toBe("");
+test(
+  "agents that change the same lines are warned while they work, and so are their threads, once",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { together: {} }, files: { colour: "grey\n", shape: "dot\n" } });
+    const issues = [];
+    for (const title of ["Be red", "Be blue", "Be square"]) issues.push(await repo.labelIssue(title));
+    const [red, blue, square] = await Promise.all(issues.map((issue) => issue.turn()));
+    const notesOf = (turn) => turn.sh(`cat ${/are put in (\S+)\. Read it/.exec(turn.prompt)[1]}`);
+    expect(await notesOf(red)).toBe("");
 
-  await square.sh("echo square > shape");
-  await red.sh("echo red > colour");
-  await blue.sh("echo blue > colour");
-  expect(await issues[0].reply()).toContain("thread `2-a` of #2 are changing the same lines of `colour`");
-  expect(await issues[1].reply()).toContain("thread `1-a` of #1 are changing the same lines of `colour`");
-  await expect.poll(() => notesOf(red), { interval: 300 }).toMatch(/at work on #2, .*: colour\./);
-  await expect.poll(() => notesOf(blue), { interval: 300 }).toMatch(/at work on #1, .*: colour\./);
-  expect(await notesOf(square)).toBe("");
+    await square.sh("echo square > shape");
+    await red.sh("echo red > colour");
+    await blue.sh("echo blue > colour");
+    expect(await issues[0].reply()).toContain("thread `2-a` of #2 are changing the same lines of `colour`");
+    expect(await issues[1].reply()).toContain("thread `1-a` of #1 are changing the same lines of `colour`");
+    await expect.poll(() => notesOf(red), { interval: 300 }).toMatch(/at work on #2, .*: colour\./);
+    await expect.poll(() => notesOf(blue), { interval: 300 }).toMatch(/at work on #1, .*: colour\./);
+    expect(await notesOf(square)).toBe("");
 
-  // The new warning shows that a later snapshot was compared, in which the first two still collide.
-  await red.sh("echo crimson > colour; echo circle > shape");
-  expect(await issues[0].reply()).toContain("thread `3-a` of #3 are changing the same lines of `shape`");
-  expect(await issues[2].reply()).toContain("thread `1-a` of #1");
-  await expect.poll(() => notesOf(red), { interval: 300 }).toContain("at work on #3");
-  expect((await notesOf(red)).match(/#\d/g)).toEqual(["#2", "#3"]);
-  expect((await notesOf(blue)).match(/#\d/g)).toEqual(["#1"]);
-  expect(await repo.pulls()).toEqual([]);
-});
+    // The new warning shows that a later snapshot was compared, in which the first two still collide.
+    await red.sh("echo crimson > colour; echo circle > shape");
+    expect(await issues[0].reply()).toContain("thread `3-a` of #3 are changing the same lines of `shape`");
+    expect(await issues[2].reply()).toContain("thread `1-a` of #1");
+    await expect.poll(() => notesOf(red), { interval: 300 }).toContain("at work on #3");
+    expect((await notesOf(red)).match(/#\d/g)).toEqual(["#2", "#3"]);
+    expect((await notesOf(blue)).match(/#\d/g)).toEqual(["#1"]);
+    expect(await repo.pulls()).toEqual([]);
+  },
+);

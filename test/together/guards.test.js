@@ -21,7 +21,7 @@ test(
   },
 );
 
-test("/land on a PR for `develop` does not merge the release", async ({ repo }) => {
+test("/land on a PR for `develop` does not merge the release", { tags: "slow" }, async ({ repo }) => {
   await repo.push({ develop: "" }, { to: "develop", from: "main" });
   await (await propose(repo, "earlier", { base: "develop" })).merge();
   const { data: release } = await repo
@@ -57,12 +57,16 @@ test("the green check that a landing gave does not outlive it", { tags: "slow" }
   await turns("failure");
 });
 
-test("a PR that joins its batch loses its neutral check before there is a verdict", async ({ newRepo }) => {
-  const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
-  const pull = await propose(repo, "one");
-  expect((await pull.check("together")).conclusion).toBe("neutral");
-  await pull.ask("/verify");
-  await expect
-    .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
-    .toBe("action_required");
-});
+test(
+  "a PR that joins its batch loses its neutral check before there is a verdict",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
+    const pull = await propose(repo, "one");
+    expect((await pull.check("together")).conclusion).toBe("neutral");
+    await pull.ask("/verify");
+    await expect
+      .poll(async () => (await pull.check("together")).conclusion, { interval: 250 })
+      .toBe("action_required");
+  },
+);

@@ -124,35 +124,39 @@ test(
   },
 );
 
-test("a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change", async ({
-  repo,
-}) => {
-  await protect(repo);
-  const [pull, other] = [await propose(repo, "one"), await propose(repo, "two")];
-  const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
+test(
+  "a waiting landing keeps others off its base, and ends at /land stop or at anyone else's change",
+  { tags: "slow" },
+  async ({ repo }) => {
+    await protect(repo);
+    const [pull, other] = [await propose(repo, "one"), await propose(repo, "two")];
+    const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
 
-  await waits();
-  expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
-  await other.comment("/land stop");
-  expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
-  expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
+    await waits();
+    expect(await other.ask("/land")).toContain("Another landing on `main` is under way.");
+    await other.comment("/land stop");
+    expect(await pull.reply()).toMatch(/has stopped\. maintainer stopped it\.\s+Nothing was merged/);
+    expect(await other.ask("/land stop")).toBe("No landing on `main` is under way.");
 
-  await waits();
-  await pull.push({ unseen: "" });
-  expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
+    await waits();
+    await pull.push({ unseen: "" });
+    expect(await pull.reply()).toMatch(/has stopped\. #1 was pushed to[^]*Nothing was merged/);
 
-  await waits();
-  const tip = await repo.push({ hotfix: "" });
-  expect(await pull.reply()).toContain(`Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`);
+    await waits();
+    const tip = await repo.push({ hotfix: "" });
+    expect(await pull.reply()).toContain(
+      `Someone else pushed to \`main\`, which is now at ${tip.slice(0, 7)}`,
+    );
 
-  await repo.git("push", "origin", "HEAD:refs/heads/release");
-  await waits();
-  await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
-  await pass(repo, pull);
-  expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
-  expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
-  expect(merges(repo)).toEqual([]);
-});
+    await repo.git("push", "origin", "HEAD:refs/heads/release");
+    await waits();
+    await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
+    await pass(repo, pull);
+    expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
+    expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
+    expect(merges(repo)).toEqual([]);
+  },
+);
 
 testAlone(
   "a landing names the missing check and review, and outlasts a restart",

@@ -33,52 +33,53 @@ test("a repository that uses none of them starts no further sandbox", async ({ p
 });
 
 describe("submodules", () => {
-  test("are checked out, built by setup, moved and saved, and edits in them are handed over", async ({
-    project,
-    hosted,
-  }) => {
-    const [app, lib, inner] = [await hosted(), await hosted(), await hosted()];
-    const deep = await inner.push("echo deep > deep.txt");
-    const first = await lib.push(
-      `echo one > lib.txt; ${declare("inner", `git@127.0.0.1:maintainer/${inner.name}.git`)}`,
-      { inner: deep },
-    );
-    const second = await lib.push("echo two > lib.txt");
-    const base = await app.push(declare("vendor/my lib", `../${lib.name}`), { "vendor/my lib": first });
-    const sources = await sourcesOf(project, app);
-    const setup = setupOf(
-      "git submodule update --init --recursive && echo built > 'vendor/my lib/out [1].o'",
-      base,
-    );
+  test(
+    "are checked out, built by setup, moved and saved, and edits in them are handed over",
+    { tags: "slow" },
+    async ({ project, hosted }) => {
+      const [app, lib, inner] = [await hosted(), await hosted(), await hosted()];
+      const deep = await inner.push("echo deep > deep.txt");
+      const first = await lib.push(
+        `echo one > lib.txt; ${declare("inner", `git@127.0.0.1:maintainer/${inner.name}.git`)}`,
+        { inner: deep },
+      );
+      const second = await lib.push("echo two > lib.txt");
+      const base = await app.push(declare("vendor/my lib", `../${lib.name}`), { "vendor/my lib": first });
+      const sources = await sourcesOf(project, app);
+      const setup = setupOf(
+        "git submodule update --init --recursive && echo built > 'vendor/my lib/out [1].o'",
+        base,
+      );
 
-    const worktree = await project.open(base, { sources });
-    expect(await worktree.setUp(setup)).toEqual({ kind: "copied" });
-    const read = "cd 'vendor/my lib'; cat lib.txt inner/deep.txt out*; cd ../..; git status --short";
-    expect(await inside(worktree, read)).toBe("one\ndeep\nbuilt");
+      const worktree = await project.open(base, { sources });
+      expect(await worktree.setUp(setup)).toEqual({ kind: "copied" });
+      const read = "cd 'vendor/my lib'; cat lib.txt inner/deep.txt out*; cd ../..; git status --short";
+      expect(await inside(worktree, read)).toBe("one\ndeep\nbuilt");
 
-    await inside(worktree, "git -C 'vendor/my lib' checkout -q origin/main");
-    const moved = await worktree.save(SAVE);
-    expect(moved.edits).toBeUndefined();
-    expect(project.inMirror(`git rev-parse '${moved.work.head}:vendor/my lib'`)).toBe(second);
-    const clean = await project.worktrees.checkout(REPO, moved.work.head, sources);
-    expect(await inside(clean, "cat vendor/*/lib.txt vendor/*/inner/deep.txt")).toBe("two\ndeep");
+      await inside(worktree, "git -C 'vendor/my lib' checkout -q origin/main");
+      const moved = await worktree.save(SAVE);
+      expect(moved.edits).toBeUndefined();
+      expect(project.inMirror(`git rev-parse '${moved.work.head}:vendor/my lib'`)).toBe(second);
+      const clean = await project.worktrees.checkout(REPO, moved.work.head, sources);
+      expect(await inside(clean, "cat vendor/*/lib.txt vendor/*/inner/deep.txt")).toBe("two\ndeep");
 
-    const again = await project.open(moved.work, { sources, token: moved.token });
-    expect(again.reused).toBe(true);
-    await inside(
-      again,
-      `cd 'vendor/my lib'; echo mine > lib.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mine
+      const again = await project.open(moved.work, { sources, token: moved.token });
+      expect(again.reused).toBe(true);
+      await inside(
+        again,
+        `cd 'vendor/my lib'; echo mine > lib.txt; git -c user.name=a -c user.email=a@example.com commit -qam Mine
       echo new > new.txt; cd ../..; git commit -qam "Point at my own commit"`,
-    );
-    const edited = await again.save(SAVE);
-    expect(edited.work).toEqual(moved.work);
-    expect(edited.edits).toMatchObject([{ path: "vendor/my lib", commit: second, whole: true }]);
-    writeFileSync(join(project.root, "patch"), edited.edits[0].patch);
-    expect(await lib.sh(`git apply ${project.root}/patch; cat lib.txt new.txt`)).toBe("mine\nnew");
+      );
+      const edited = await again.save(SAVE);
+      expect(edited.work).toEqual(moved.work);
+      expect(edited.edits).toMatchObject([{ path: "vendor/my lib", commit: second, whole: true }]);
+      writeFileSync(join(project.root, "patch"), edited.edits[0].patch);
+      expect(await lib.sh(`git apply ${project.root}/patch; cat lib.txt new.txt`)).toBe("mine\nnew");
 
-    const back = await project.open(base, { sources, token: edited.token });
-    expect(await inside(back, "cat vendor/*/lib.txt")).toBe("one");
-  });
+      const back = await project.open(base, { sources, token: edited.token });
+      expect(await inside(back, "cat vendor/*/lib.txt")).toBe("one");
+    },
+  );
 
   test("come only from where the default branch says, and each that cannot be fetched is named", async ({
     project,
@@ -216,44 +217,44 @@ describe("Git LFS", () => {
     },
   );
 
-  test("what is missing, wrong or too large is named, and the cache keeps to its size", async ({
-    start,
-    hosted,
-    site,
-  }) => {
-    const [project, app] = [await start({ lfs: { checkout: 100, cache: 10 } }), await hosted()];
-    const base = await app.push(`${TRACK}; echo first > a.bin; echo second > b.bin`);
-    const sources = await sourcesOf(project, app);
-    const restore = site.github.intercept(({ path }, next) =>
-      path.startsWith("/lfs-storage/") ? new Response("other\n") : next(),
-    );
-    const wrong = await lacksOf(project.open(base, { sources })).finally(restore);
-    expect(wrong["a.bin"]).toContain("does not match the pointer");
-    expect(await inside(await project.worktrees.checkout(REPO, base, sources), "cat *.bin")).toBe(
-      "first\nsecond",
-    );
-    expect(
-      readdirSync(join(project.directory, "repos", String(REPO), "mirror.git/objects/lfs")),
-    ).toHaveLength(1);
+  test(
+    "what is missing, wrong or too large is named, and the cache keeps to its size",
+    { tags: "slow" },
+    async ({ start, hosted, site }) => {
+      const [project, app] = [await start({ lfs: { checkout: 100, cache: 10 } }), await hosted()];
+      const base = await app.push(`${TRACK}; echo first > a.bin; echo second > b.bin`);
+      const sources = await sourcesOf(project, app);
+      const restore = site.github.intercept(({ path }, next) =>
+        path.startsWith("/lfs-storage/") ? new Response("other\n") : next(),
+      );
+      const wrong = await lacksOf(project.open(base, { sources })).finally(restore);
+      expect(wrong["a.bin"]).toContain("does not match the pointer");
+      expect(await inside(await project.worktrees.checkout(REPO, base, sources), "cat *.bin")).toBe(
+        "first\nsecond",
+      );
+      expect(
+        readdirSync(join(project.directory, "repos", String(REPO), "mirror.git/objects/lfs")),
+      ).toHaveLength(1);
 
-    const broken = await app.push(`export GIT_LFS_SKIP_PUSH=1; echo lost > lost.bin; seq 100 > z.bin
+      const broken = await app.push(`export GIT_LFS_SKIP_PUSH=1; echo lost > lost.bin; seq 100 > z.bin
       git config -f .lfsconfig lfs.fetchexclude 'lost.bin, z.*'`);
-    const later = await sourcesOf(project, app);
-    expect(await lacksOf(project.worktrees.checkout(REPO, broken, sources))).toEqual({
-      "lost.bin": "the LFS server does not give it (Object does not exist on the server)",
-      "z.bin": expect.stringContaining("limits.lfs"),
-    });
-    expect(await inside(await project.worktrees.checkout(REPO, broken, later), "cat lost.bin")).toBe(
-      pointerTo("lost\n").trim(),
-    );
+      const later = await sourcesOf(project, app);
+      expect(await lacksOf(project.worktrees.checkout(REPO, broken, sources))).toEqual({
+        "lost.bin": "the LFS server does not give it (Object does not exist on the server)",
+        "z.bin": expect.stringContaining("limits.lfs"),
+      });
+      expect(await inside(await project.worktrees.checkout(REPO, broken, later), "cat lost.bin")).toBe(
+        pointerTo("lost\n").trim(),
+      );
 
-    const moved = await app.push(
-      `export GIT_LFS_SKIP_PUSH=1; echo third > c.bin
+      const moved = await app.push(
+        `export GIT_LFS_SKIP_PUSH=1; echo third > c.bin
       git config -f .lfsconfig lfs.url https://localhost:${new URL(app.url).port}/lfs`,
-    );
-    const lacks = await lacksOf(project.open(moved, { sources: await sourcesOf(project, app) }));
-    expect(lacks["c.bin"]).toContain("network.allow");
-  });
+      );
+      const lacks = await lacksOf(project.open(moved, { sources: await sourcesOf(project, app) }));
+      expect(lacks["c.bin"]).toContain("network.allow");
+    },
+  );
 });
 
 describe(".worktreeinclude", () => {

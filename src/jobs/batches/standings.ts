@@ -113,7 +113,7 @@ function passing({ base, members }: Snapshot, proof: Proof, name: string): Verdi
   return {
     kind: "passes",
     alone: members.length === 1 || undefined,
-    gist: members.length === 1 ? "alone" : `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
+    gist: `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
     text: paragraphs(
       words.passes(others, base, proof.tree ?? ""),
       troubles.length > 0 && words.troubles(troubles),
