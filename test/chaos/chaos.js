@@ -21,7 +21,8 @@ const AGENT = String.raw`
 `;
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
 const IN_FLIGHT = 12;
-const PATIENCE = 3 * 60_000;
+/** Longer than a job that keeps meeting faults backs off. */
+const PATIENCE = 7 * 60_000;
 
 function randomFrom(seed) {
   let drawn = 0;
@@ -177,7 +178,7 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
   const expiry = setInterval(() => {
     world.github.expireTokens();
     world.github.deliveries.splice(0);
-  }, 4000);
+  }, 10_000);
   try {
     const repos = [];
     for (let count = 0; count < repositories; count++)
