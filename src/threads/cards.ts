@@ -82,14 +82,22 @@ export function cardOf(issue: Issue): Card | undefined {
   return { repo: key.repo, number: key.number, title: named.task.title, shelf, at, threads: lines };
 }
 
+/** Scripts that put no space between words. Each of their characters counts as one. */
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+
+/** A text's words in lower case, each after one space. So one such text holds another where that begins a word. */
+export function termsOf(text: string): string {
+  const words = text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replaceAll(UNSPACED, " $& ")
+    .match(/[\p{L}\p{M}\p{N}]+/gu);
+  return words ? ` ${words.join(" ")}` : "";
+}
+
 /** What a search looks in. */
 export function wordsOf({ number, title, threads }: Card): string {
-  const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [
-    id,
-    state,
-    harness,
-    name,
-    pull && `#${pull}`,
-  ]);
-  return [`#${number}`, title, ...ofThreads].filter(Boolean).join(" ").toLowerCase();
+  const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [id, state, harness, name, pull]);
+  return termsOf([number, title, ...ofThreads].join(" "));
 }

@@ -12,7 +12,7 @@ import { inspectRedis, startPrivateRedis } from "../../src/engine/redis-server.t
 import { redisAt } from "../../src/engine/redis.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
 import { PATH } from "../support/coppice.js";
-import { comment, KEY, labelled } from "../threads/inputs.js";
+import { comment, KEY, labelled, subject } from "../threads/inputs.js";
 import { round } from "../../src/jobs/round.ts";
 
 const log = pino({ level: "silent" });
@@ -130,6 +130,42 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
       .then((keys) => keys.filter((key) => /^coppice:(issue|archive|latest|shelf):/.test(key))),
   ).toEqual([]);
   expect(await store.read(KEY)).toBeUndefined();
+});
+
+test("a search finds the beginnings of words, rare or common, with open issues first", async () => {
+  const { store, board } = await openEngine();
+  const file = (number, input) =>
+    store.dispatch({ ...KEY, number }, { ...input, subject: { ...subject(), key: { ...KEY, number } } });
+  const titles = ["Export CSV (as UTF-8)", "Import csv", "修复登录问题", "Größe ändern"];
+  for (const [index, title] of titles.entries())
+    await file(index + 1, labelled({ task: { title, body: "" } }));
+  await file(2, comment("settle", ""));
+  const chore = labelled({ task: { title: "A common chore", body: "" } });
+  await Promise.all(Array.from({ length: 510 }, (_, index) => file(100 + index, chore)));
+  await file(609, comment("settle", ""));
+
+  const found = async (query, most = 600) =>
+    (await board.search([{ id: KEY.repo, name: "maintainer/project" }], query, most)).map(
+      ({ number }) => number,
+    );
+  const expected = {
+    csv: [1, 2],
+    "CS ex": [1],
+    "utf-8 project": [1],
+    "csv settled": [2],
+    "csv queued": [1],
+    "2-a": [2],
+    "#609": [609],
+    登录: [3],
+    ÄND: [4],
+    port: [],
+    "csv chore": [],
+    "!?": [],
+  };
+  for (const [query, numbers] of Object.entries(expected)) expect(await found(query), query).toEqual(numbers);
+  const common = await found("chore comm");
+  expect([new Set(common).size, common.at(-1)]).toEqual([510, 609]);
+  expect(await found("project", 7)).toHaveLength(7);
 });
 
 test("writes keep within the hour's quota, and progress within a fifth of it", async () => {

@@ -37,6 +37,8 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
     ["Write a poem", "needs-you"],
   ]);
 
+  expect(await board.search([{ id: repo, name: "" }], "poem", 10)).toEqual([cards[2]]);
+
   const issues = [];
   for (const { number } of cards) {
     const json = await redis.hget(`coppice:issue:${repo}/${number}`, "json");

@@ -28,7 +28,7 @@ async function shelvesFor(
   const { board } = c.var.backing.engine;
   const ids = repositories.map(({ id }) => id);
   if (query.q) {
-    const found = await board.search(repositories, query.q.toLowerCase().split(/\s+/), SHOWN.found);
+    const found = await board.search(repositories, query.q, SHOWN.found);
     return SHELVES.map((shelf) => {
       const cards = found.filter((card) => card.shelf === shelf);
       return { shelf, total: cards.length, cards };
