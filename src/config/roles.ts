@@ -13,12 +13,42 @@ export interface Role {
 }
 
 const words = z.string().trim().min(1).optional().catch(undefined);
+const toolList = z.union([z.string(), z.array(z.string())]).nullish();
 const headSchema = z.object({
   name: words,
   description: words,
   model: words,
-  tools: z.union([z.string(), z.array(z.string())]).nullish(),
+  tools: toolList,
+  disallowedTools: toolList,
 });
+
+/** What a role that only says what it may not use is left with. */
+const USUAL = "Bash Read Edit Write NotebookEdit Glob Grep WebFetch WebSearch Skill Agent".split(" ");
+
+/** A pattern, as in `Bash(git diff:*)`, stands for its whole tool. */
+function namesIn(list: z.output<typeof toolList>): string[] | undefined {
+  if (!list) return undefined;
+  return (
+    [list]
+      .flat()
+      .join(",")
+      .replaceAll(/\([^)]*\)/g, "")
+      .match(/[\w*-]+/g) ?? []
+  );
+}
+
+/** An MCP server is given or withheld as a whole, and `Task` is the older name of `Agent`. */
+const unitOf = (tool: string) => (tool === "Task" ? "Agent" : tool.split("__").slice(0, 2).join("__"));
+
+function toolsOf({ tools, disallowedTools }: z.output<typeof headSchema>): string[] | undefined {
+  const listed = namesIn(tools);
+  const allowed = listed?.includes("*") ? undefined : listed;
+  const denied = namesIn(disallowedTools)?.map(unitOf) ?? [];
+  if (denied.length === 0) return allowed;
+  const isDenied = (tool: string) =>
+    denied.some((one) => (one.endsWith("*") ? tool.startsWith(one.slice(0, -1)) : one === unitOf(tool)));
+  return (allowed ?? USUAL).filter((tool) => !isDenied(tool));
+}
 
 /** These files often are no valid YAML, as with a colon in a description. Such a field is text, and spoils no other. */
 function fieldsOf(head: string): unknown {
@@ -43,19 +73,12 @@ export function readRole(text: string): Role | undefined {
     return undefined;
   }
   if (!fields?.name) return undefined;
-  const { name, description = "", model, tools } = fields;
-  const names = !tools
-    ? undefined
-    : [tools]
-        .flat()
-        .join(",")
-        .replaceAll(/\([^)]*\)/g, "")
-        .match(/[\w*-]+/g);
+  const { name, description = "", model } = fields;
   return {
     name,
     description,
     model: model === "inherit" ? undefined : model,
-    tools: names?.includes("*") ? undefined : names === null ? [] : names,
+    tools: toolsOf(fields),
     prompt: prompt.trim(),
   };
 }

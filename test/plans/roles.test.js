@@ -17,6 +17,13 @@ test.for([
   ["left empty", "tools:", undefined],
   ["a star", "tools: *", undefined],
   ["a quoted star", 'tools: "*"', undefined],
+  ["less those disallowed", "tools: Read, Write, Task\ndisallowedTools: Write, Agent", ["Read"]],
+  ["less an MCP server", "tools: mcp__a, mcp__b__*\ndisallowedTools: mcp__b__delete", ["mcp__a"]],
+  [
+    "the usual ones, less those disallowed",
+    "disallowedTools: [Bash(rm *), Edit, Write, NotebookEdit, Web*]",
+    ["Read", "Glob", "Grep", "Skill", "Agent"],
+  ],
 ])("a role's tools may be %s, also beside a description that is no YAML", ([, line, tools]) => {
   const text = `\uFEFF${file(`name: "critic"\n${SLOPPY}\n${String(line)}\nmodel: inherit`)}`.replaceAll(
     "\n",
