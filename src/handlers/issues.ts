@@ -12,7 +12,7 @@ import {
   taskOf,
 } from "./handling.ts";
 import { checkProposedConfig } from "./proposed-config.ts";
-import { changedSinceLabel, subIssuesFor } from "./sub-issues.ts";
+import { changedSinceLabel, parentAtWorkOn, subIssuesFor } from "./sub-issues.ts";
 import { laneOf, type WebhookOf } from "./webhooks.ts";
 
 export async function onIssue(handling: Handling<WebhookOf<"issues">>): Promise<void> {
@@ -56,6 +56,8 @@ async function onLabels(handling: Handling<WebhookOf<"issues">>, labels: { name:
   if ("problems" in reading && actor.writer) {
     return dispatch(key, { type: "misconfigured", subject, problems: reading.problems });
   }
+  const parent = actor.writer && subject.seen.open ? await parentAtWorkOn(handling, key) : undefined;
+  if (parent) return dispatch(key, { type: "is-a-task", subject, of: parent });
   const hasParts = Boolean(webhook.issue.sub_issues_summary?.total);
   const isUnvouched = async () =>
     (await isReworded(handling, key.number, false)) || (hasParts && (await changedSinceLabel(handling, key)));

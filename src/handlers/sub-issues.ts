@@ -1,7 +1,7 @@
 import { blockersOf, subIssuesOf } from "../github/relations.ts";
 import type { IssueKey } from "../threads/documents.ts";
+import { bySubIssue, isOpen } from "../threads/indexes.ts";
 import type { Labelled } from "../threads/inputs.ts";
-import { isSettled } from "../threads/state.ts";
 import { type Handling, taskOf } from "./handling.ts";
 
 /** The open sub-issues that can be tasks here, and the names of those that cannot. */
@@ -14,7 +14,7 @@ export async function subIssuesFor(
   const leftOut = [];
   for (const one of (await subIssuesOf(repository, number)).filter((sub) => sub.open)) {
     const own = one.repo === repo ? await engine.store.read({ repo, number: one.number }) : undefined;
-    if (one.repo !== repo || own?.threads.some((thread) => !isSettled(thread))) {
+    if (one.repo !== repo || (own && isOpen(own))) {
       leftOut.push(one.name);
       continue;
     }
@@ -26,6 +26,13 @@ export async function subIssuesFor(
     });
   }
   return { subIssues, leftOut };
+}
+
+/** The issue whose plan has this one as a task, unless this one has a thread of its own too. */
+export async function parentAtWorkOn({ engine }: Handling, key: IssueKey): Promise<number | undefined> {
+  const parent = await engine.store.find(bySubIssue(key.repo, key.number));
+  const own = parent === undefined ? undefined : await engine.store.read(key);
+  return own && isOpen(own) ? undefined : parent;
 }
 
 const LATE = 60_000;

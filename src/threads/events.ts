@@ -18,6 +18,7 @@ import { activeRun, isSettled, stepOf, threadOf } from "./state.ts";
 import { sum } from "./usage.ts";
 import { heard } from "./waits.ts";
 import { answerTo, configMistakes, LABEL_AGAIN, rewordedMeanwhile } from "./wording/notices.ts";
+import { isATask } from "./wording/plans.ts";
 import { accessChanged } from "./access.ts";
 
 export function applyEvent(draft: Draft, event: Event): void {
@@ -41,6 +42,8 @@ export function applyEvent(draft: Draft, event: Event): void {
       );
     case "reworded":
       return draft.sayLately({ number: draft.issue.key.number }, rewordedMeanwhile(event.by));
+    case "is-a-task":
+      return draft.sayLately({ number: draft.issue.key.number }, isATask(event.of));
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
       return thread && changesRequested(draft, thread, event.by, event.evidence);

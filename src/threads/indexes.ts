@@ -2,12 +2,14 @@ import type { Issue } from "./documents.ts";
 
 export const byPull = (repo: number, number: number) => `pull/${repo}/${number}`;
 export const byCommit = (repo: number, commit: string) => `commit/${repo}/${commit}`;
+export const bySubIssue = (repo: number, number: number) => `sub-issue/${repo}/${number}`;
 
 /** The names by which an issue's document can be found. */
 export function indexesOf({ key, threads }: Issue): string[] {
-  return threads.flatMap(({ pull, pushed, hold }) => [
+  return threads.flatMap(({ pull, pushed, hold, part }) => [
     ...(pull ? [byPull(key.repo, pull.number)] : []),
     ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
+    ...(part?.issue && hold?.state !== "settled" ? [bySubIssue(key.repo, part.issue)] : []),
   ]);
 }
 

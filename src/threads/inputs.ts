@@ -133,6 +133,7 @@ export type Event =
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
   | { type: "misconfigured"; subject: Subject; problems: string[] }
   | { type: "reworded"; subject: Subject; by: string }
+  | { type: "is-a-task"; subject: Subject; of: number }
   | { type: "rerun"; subject: Subject; thread: string }
   | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
   | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }

@@ -134,3 +134,6 @@ export const straysOf = (files: string[]) =>
 
 export const markersLeft = (files: string[]) =>
   `The tasks that yours comes after conflict with each other. First resolve the conflict markers in: ${files.join(", ")}`;
+
+export const isATask = (parent: number) =>
+  `Nothing was started, because this issue is a task of #${parent} already, whose status shows how it stands. \`/agent\` here starts a thread of its own all the same.`;
