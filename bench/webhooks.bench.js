@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { until } from "../test/support/until.js";
 import { median, quantile, report, round, time } from "./figures.js";
 import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
 
@@ -15,7 +16,8 @@ test("webhooks", async () => {
   const webhooks = Array.from({ length: ISSUES }, (_, index) =>
     signed(world, { event, payload: { ...payload, issue: { ...payload.issue, number: index + 1 } } }),
   );
-  await world.quiet();
+  const lanes = () => world.withRedis((redis) => redis.keys("coppice:inbox:*"));
+  await until("an empty inbox", async () => (await lanes()).length === 0);
   // GitHub asks for a pause, so that all is still in the inbox at the end, and no stand-in takes a core.
   world.github.limitRate({ seconds: 3600, kind: "secondary" });
 
@@ -30,7 +32,7 @@ test("webhooks", async () => {
     }
   }
   const [stored, [, fsync]] = await world.withRedis(async (redis) => [
-    await Promise.all((await redis.keys("coppice:inbox:*")).map((key) => redis.llen(key))),
+    await Promise.all((await lanes()).map((key) => redis.llen(key))),
     await redis.config("GET", "appendfsync"),
   ]);
   expect([stored.reduce((sum, length) => sum + length), fsync]).toEqual([(ROUNDS + 1) * COUNT, "always"]);
