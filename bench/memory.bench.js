@@ -5,8 +5,8 @@ import { report, round } from "./figures.js";
 import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
 
 const [EVENTS, STEP] = [10_000, 250];
-/** V8 gives back what it no longer needs only after a quiet while. */
-const REST = 15_000;
+/** V8 gives back what it no longer needs only after a quiet while, which can be 100 s. */
+const REST = 120_000;
 
 const megabytesOf = ({ pid }) =>
   Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;

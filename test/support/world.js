@@ -1,7 +1,9 @@
+import { execFile } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { Redis } from "ioredis";
 import { stringify } from "yaml";
 import { startGitHub } from "../../demo/github/start.ts";
@@ -144,7 +146,10 @@ export async function createWorld({
       await withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
       puppets.close();
       await github.close();
-      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      // Node's own is several times slower, but tries again where a dying process still writes.
+      await promisify(execFile)("rm", ["-rf", folder]).catch(() =>
+        rm(folder, { recursive: true, force: true, maxRetries: 3 }),
+      );
     },
   };
   await world.configure();
