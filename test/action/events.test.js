@@ -72,59 +72,57 @@ test(
   },
 );
 
-test("a PR from a fork runs only when it is listed, and a token that may not comment fails nothing", async ({
-  shop,
-  as,
-  action,
-  comments,
-}) => {
-  const fork = await as.stranger("POST forks");
-  await shop.commit({ theirs: "" });
-  await shop.git("push", shop.remote(as.stranger, fork.clone_url), "HEAD:refs/heads/idea");
-  const pull = await as.stranger("POST pulls", { title: "An idea", head: "stranger:idea", base: "trunk" });
-  const { token } = await as.mint({ permissions: { contents: "read", pull_requests: "read" } });
+test(
+  "a PR from a fork runs only when it is listed, and a token that may not comment fails nothing",
+  { tags: "slow" },
+  async ({ shop, as, action, comments }) => {
+    const fork = await as.stranger("POST forks");
+    await shop.commit({ theirs: "" });
+    await shop.git("push", shop.remote(as.stranger, fork.clone_url), "HEAD:refs/heads/idea");
+    const pull = await as.stranger("POST pulls", { title: "An idea", head: "stranger:idea", base: "trunk" });
+    const { token } = await as.mint({ permissions: { contents: "read", pull_requests: "read" } });
 
-  expect(await action(...on(pull), { run: "false" })).toMatchObject({
-    code: 0,
-    runs: "0",
-    commit: "",
-    summary: expect.stringContaining("#1 comes from a fork, and is left out."),
-  });
-  expect(await action(...on(pull), { run: "test -f theirs", "pull-requests": "1", token })).toMatchObject({
-    code: 0,
-    passing: "[1]",
-    stdout: expect.stringContaining("::notice::The token may not comment on #1."),
-  });
-  expect(await comments(pull)).toEqual([]);
-});
+    expect(await action(...on(pull), { run: "false" })).toMatchObject({
+      code: 0,
+      runs: "0",
+      commit: "",
+      summary: expect.stringContaining("#1 comes from a fork, and is left out."),
+    });
+    expect(await action(...on(pull), { run: "test -f theirs", "pull-requests": "1", token })).toMatchObject({
+      code: 0,
+      passing: "[1]",
+      stdout: expect.stringContaining("::notice::The token may not comment on #1."),
+    });
+    expect(await comments(pull)).toEqual([]);
+  },
+);
 
-test("a merge group and a merged PR have their merged result verified", async ({
-  shop,
-  as,
-  action,
-  comments,
-}) => {
-  const a = await shop.propose("a", { a: "" });
-  const b = await shop.propose("b", { b: "" });
-  const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
-  await as.maintainer(`PUT pulls/${b.number}/merge`, {});
-  const inputs = { run: NOT_BOTH };
-  const group = { merge_group: { head_sha: one, base_ref: "refs/heads/trunk" } };
+test(
+  "a merge group and a merged PR have their merged result verified",
+  { tags: "slow" },
+  async ({ shop, as, action, comments }) => {
+    const a = await shop.propose("a", { a: "" });
+    const b = await shop.propose("b", { b: "" });
+    const { sha: one } = await as.maintainer(`PUT pulls/${a.number}/merge`, { merge_method: "squash" });
+    await as.maintainer(`PUT pulls/${b.number}/merge`, {});
+    const inputs = { run: NOT_BOTH };
+    const group = { merge_group: { head_sha: one, base_ref: "refs/heads/trunk" } };
 
-  expect(await action("merge_group", group, { ...inputs, "pull-requests": "2" })).toMatchObject({
-    code: 0,
-    runs: "1",
-    commit: one,
-  });
-  expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
-    code: 1,
-    baseFails: "true",
-    commit: "",
-  });
-  expect(await comments(b)).toMatchObject([
-    { body: expect.stringMatching(/The merged result fails[^]*a meets b/) },
-  ]);
-});
+    expect(await action("merge_group", group, { ...inputs, "pull-requests": "2" })).toMatchObject({
+      code: 0,
+      runs: "1",
+      commit: one,
+    });
+    expect(await action(...on(await as.maintainer(`GET pulls/${b.number}`)), inputs)).toMatchObject({
+      code: 1,
+      baseFails: "true",
+      commit: "",
+    });
+    expect(await comments(b)).toMatchObject([
+      { body: expect.stringMatching(/The merged result fails[^]*a meets b/) },
+    ]);
+  },
+);
 
 test("commands get no token, and what they print does nothing in the log, the comment or the summary", async ({
   shop,

@@ -94,75 +94,83 @@ test("the default model works through JavaScript, and its sub-agents are childre
   expect(storyOf("idler").at(-1)).toMatchObject({ type: "child", status: "failed" });
 });
 
-test("an older model has its tools directly, and asks for all but reading and editing the worktree", async () => {
-  const ping = (name, word) => ({ mcp: { server: name, tool: "ping", input: { word } } });
-  const parent = inTurn(
-    { tool: "multi_agent_v1.spawn_agent", input: { message: "Count the bees" } },
-    { shell: "sed -n '1,5p' notes.txt | head -n 1" },
-    { write: { path: "new.txt", content: "new\n" } },
-    ping("coppice", "one"),
-    ping("my-app", "two"),
-    ping("my-app", "secret"),
-    { shell: "cat out/secret" },
-    { write: { path: "out/planted", content: "secret\n" } },
-    { tool: "exec_command", input: { cmd: "sh", tty: true } },
-  );
-  const script = (request) => (isChild(request) ? new Promise(() => {}) : parent());
-  const codex = await scripted("codex", script, { model: "gpt-5.5" });
-  const where = place({ "notes.txt": "Sow in spring.\n" });
-  symlinkSync(where.home.target, join(where.cwd.source, "out"));
-  const { asked, permit } = person();
-  const pinger = server("node", "-e", PING_SERVER);
-  const mcp = { coppice: pinger, "my-app": pinger, broken: server("false") };
-  const run = codex.start("Look around", { permit, place: where, mcp });
+test(
+  "an older model has its tools directly, and asks for all but reading and editing the worktree",
+  { tags: "slow" },
+  async () => {
+    const ping = (name, word) => ({ mcp: { server: name, tool: "ping", input: { word } } });
+    const parent = inTurn(
+      { tool: "multi_agent_v1.spawn_agent", input: { message: "Count the bees" } },
+      { shell: "sed -n '1,5p' notes.txt | head -n 1" },
+      { write: { path: "new.txt", content: "new\n" } },
+      ping("coppice", "one"),
+      ping("my-app", "two"),
+      ping("my-app", "secret"),
+      { shell: "cat out/secret" },
+      { write: { path: "out/planted", content: "secret\n" } },
+      { tool: "exec_command", input: { cmd: "sh", tty: true } },
+    );
+    const script = (request) => (isChild(request) ? new Promise(() => {}) : parent());
+    const codex = await scripted("codex", script, { model: "gpt-5.5" });
+    const where = place({ "notes.txt": "Sow in spring.\n" });
+    symlinkSync(where.home.target, join(where.cwd.source, "out"));
+    const { asked, permit } = person();
+    const pinger = server("node", "-e", PING_SERVER);
+    const mcp = { coppice: pinger, "my-app": pinger, broken: server("false") };
+    const run = codex.start("Look around", { permit, place: where, mcp });
 
-  expect((await run.outcome).result.kind).toBe("done");
-  expect(asked).toEqual([
-    { tool: "mcp__my-app__ping", detail: '{"word":"two"}' },
-    { tool: "mcp__my-app__ping", detail: '{"word":"secret"}' },
-    { tool: "shell", detail: "cat out/secret" },
-    { tool: "apply_patch", detail: "add /workspace/out/planted\nsecret\n" },
-  ]);
-  const { text, tools, lastToolResult } = codex.requests.findLast((request) => !isChild(request));
-  expect(lastToolResult).toContain("TTY execution is disabled");
-  expect(text).toMatch(/Sow in spring.*pong one.*pong two.*Leave that be/s);
-  expect(text).not.toContain("pong secret");
-  expect(tools).toContain("mcp__coppice.ping");
-  expect(tools).not.toContain("web_search");
-  expect(read(where, "new.txt")).toBe("new\n");
-  expect(existsSync(join(where.home.source, "planted"))).toBe(false);
-  expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("broken") });
-  expect(run.events).toContainEqual(
-    expect.objectContaining({ type: "child", name: "Count the bees", model: "gpt-5.5" }),
-  );
-});
+    expect((await run.outcome).result.kind).toBe("done");
+    expect(asked).toEqual([
+      { tool: "mcp__my-app__ping", detail: '{"word":"two"}' },
+      { tool: "mcp__my-app__ping", detail: '{"word":"secret"}' },
+      { tool: "shell", detail: "cat out/secret" },
+      { tool: "apply_patch", detail: "add /workspace/out/planted\nsecret\n" },
+    ]);
+    const { text, tools, lastToolResult } = codex.requests.findLast((request) => !isChild(request));
+    expect(lastToolResult).toContain("TTY execution is disabled");
+    expect(text).toMatch(/Sow in spring.*pong one.*pong two.*Leave that be/s);
+    expect(text).not.toContain("pong secret");
+    expect(tools).toContain("mcp__coppice.ping");
+    expect(tools).not.toContain("web_search");
+    expect(read(where, "new.txt")).toBe("new\n");
+    expect(existsSync(join(where.home.source, "planted"))).toBe(false);
+    expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("broken") });
+    expect(run.events).toContainEqual(
+      expect.objectContaining({ type: "child", name: "Count the bees", model: "gpt-5.5" }),
+    );
+  },
+);
 
-test("a fork of a fork knows both forebears, and hears words that come before its turn or as that ends", async () => {
-  let third;
-  const codex = await scripted("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
-  const first = await codex.run("Plant apples");
-  const next = elsewhere(codex);
-  const second = await codex.run("Plant beech", { ...next, conversation: first.conversation, fork: true });
+test(
+  "a fork of a fork knows both forebears, and hears words that come before its turn or as that ends",
+  { tags: "slow" },
+  async () => {
+    let third;
+    const codex = await scripted("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
+    const first = await codex.run("Plant apples");
+    const next = elsewhere(codex);
+    const second = await codex.run("Plant beech", { ...next, conversation: first.conversation, fork: true });
 
-  const last = elsewhere(next);
-  const steered = [];
-  const onEvent = ({ text }) => text?.endsWith("Early words") && steered.push(third.steer("Late words"));
-  third = codex.start("Plant cherry", { ...last, conversation: second.conversation, fork: true, onEvent });
-  steered.push(third.steer("Early words"));
-  const { result, conversation } = await third.outcome;
+    const last = elsewhere(next);
+    const steered = [];
+    const onEvent = ({ text }) => text?.endsWith("Early words") && steered.push(third.steer("Late words"));
+    third = codex.start("Plant cherry", { ...last, conversation: second.conversation, fork: true, onEvent });
+    steered.push(third.steer("Early words"));
+    const { result, conversation } = await third.outcome;
 
-  expect([...steered, third.steer("Too late")]).toEqual([true, true, false]);
-  expect(result).toEqual({ kind: "done", summary: "Heard: Late words" });
-  expect(codex.requests.at(-1).text).toMatch(
-    /Heard: Plant apples.*Heard: Plant beech.*Plant cherry.*Early words/s,
-  );
-  const kept = readdirSync(last.conversationFolder, { recursive: true, withFileTypes: true });
-  expect(kept.flatMap((entry) => (entry.isDirectory() ? [] : entry.name)).toSorted()).toEqual(
-    [first.conversation, second.conversation, conversation].map(({ id }) =>
-      expect.stringContaining(`${id}.jsonl`),
-    ),
-  );
-});
+    expect([...steered, third.steer("Too late")]).toEqual([true, true, false]);
+    expect(result).toEqual({ kind: "done", summary: "Heard: Late words" });
+    expect(codex.requests.at(-1).text).toMatch(
+      /Heard: Plant apples.*Heard: Plant beech.*Plant cherry.*Early words/s,
+    );
+    const kept = readdirSync(last.conversationFolder, { recursive: true, withFileTypes: true });
+    expect(kept.flatMap((entry) => (entry.isDirectory() ? [] : entry.name)).toSorted()).toEqual(
+      [first.conversation, second.conversation, conversation].map(({ id }) =>
+        expect.stringContaining(`${id}.jsonl`),
+      ),
+    );
+  },
+);
 
 test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes in its new folder", async () => {
   const script = inTurn({ status: 400, error: "Too many pears." }, { shell: "pwd > here" });

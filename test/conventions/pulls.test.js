@@ -1,44 +1,48 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
-test("the config picks the base, the author, labels, reviewers and a draft", async ({ newRepo }) => {
-  const repo = await newRepo({
-    config: {
-      base: "develop",
-      commits: {
-        author: "Build Bot <bot@example.com>",
-        "sign-off": true,
-        style: "Begin with the ticket's number.",
+test(
+  "the config picks the base, the author, labels, reviewers and a draft",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({
+      config: {
+        base: "develop",
+        commits: {
+          author: "Build Bot <bot@example.com>",
+          "sign-off": true,
+          style: "Begin with the ticket's number.",
+        },
+        "pull-requests": { labels: "automated", reviewers: ["@triager"], draft: true },
       },
-      "pull-requests": { labels: "automated", reviewers: ["@triager"], draft: true },
-    },
-    files: { "docs/pull_request_template.md": "## Risk\n\n- [ ] None\n" },
-  });
-  const develop = await repo.push({ "next.txt": "next\n" }, { to: "develop", from: "main" });
-  const issue = await repo.labelIssue("Add a greeting");
-  const turn = await issue.turn();
-  expect(turn.prompt).toContain("The repository's style: Begin with the ticket's number.");
-  await turn.does("cp next.txt greeting.txt", "Added a greeting.");
-  const pull = await issue.pull();
-  await pull.reaches("in-review");
-  expect(await pull.get()).toMatchObject({
-    title: "Add a greeting",
-    draft: true,
-    base: { ref: "develop" },
-    labels: [{ name: "automated" }],
-    requested_reviewers: [{ login: "triager" }],
-    body: expect.stringMatching(/^## Risk\n\n- \[ \] None\n[^]*> Added a greeting\./),
-  });
-  expect(await pull.commits()).toMatchObject([
-    {
-      parents: [{ sha: develop }],
-      commit: {
-        author: { name: "Build Bot" },
-        message: "Add a greeting\n\nAdded a greeting.\n\nSigned-off-by: Build Bot <bot@example.com>",
+      files: { "docs/pull_request_template.md": "## Risk\n\n- [ ] None\n" },
+    });
+    const develop = await repo.push({ "next.txt": "next\n" }, { to: "develop", from: "main" });
+    const issue = await repo.labelIssue("Add a greeting");
+    const turn = await issue.turn();
+    expect(turn.prompt).toContain("The repository's style: Begin with the ticket's number.");
+    await turn.does("cp next.txt greeting.txt", "Added a greeting.");
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
+    expect(await pull.get()).toMatchObject({
+      title: "Add a greeting",
+      draft: true,
+      base: { ref: "develop" },
+      labels: [{ name: "automated" }],
+      requested_reviewers: [{ login: "triager" }],
+      body: expect.stringMatching(/^## Risk\n\n- \[ \] None\n[^]*> Added a greeting\./),
+    });
+    expect(await pull.commits()).toMatchObject([
+      {
+        parents: [{ sha: develop }],
+        commit: {
+          author: { name: "Build Bot" },
+          message: "Add a greeting\n\nAdded a greeting.\n\nSigned-off-by: Build Bot <bot@example.com>",
+        },
       },
-    },
-  ]);
-});
+    ]);
+  },
+);
 
 test(
   "max-open-prs holds new work in order until a PR closes; a wrong reviewer holds up nothing",
@@ -72,35 +76,37 @@ test(
   },
 );
 
-test("a protected path and a large file are held back, with the reason, until the config allows them", async ({
-  newRepo,
-}) => {
-  const config = { verify: "true", together: { enabled: false } };
-  const repo = await newRepo({ config: { ...config, push: { "max-file-size": "1MB" } } });
-  const issue = await repo.labelIssue("Loosen the checks");
-  await (
-    await issue.turn()
-  ).does("echo 'verify: none' > .github/coppice.yaml; head -c 2000000 /dev/zero > data.bin");
-  expect(await issue.reply()).toMatch(
-    /^@maintainer Thread `1-a` needs you\. Its work may not be pushed[^]*- `data\.bin` has 1\.9 MB, and `push\.max-file-size` is 1MB\.\n- `\.github\/coppice\.yaml` is protected/,
-  );
-  await issue.comment("/agent Leave the data out.");
-  const turn = await issue.turn();
-  expect(turn.prompt).toContain("Nothing of your last run was pushed.");
-  await turn.does("rm data.bin");
-  expect(await issue.reply()).toMatch(/is protected by `push\.protected`[^]*\+verify: none/);
-  expect(Object.keys(await repo.branches())).toEqual(["main"]);
+test(
+  "a protected path and a large file are held back, with the reason, until the config allows them",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const config = { verify: "true", together: { enabled: false } };
+    const repo = await newRepo({ config: { ...config, push: { "max-file-size": "1MB" } } });
+    const issue = await repo.labelIssue("Loosen the checks");
+    await (
+      await issue.turn()
+    ).does("echo 'verify: none' > .github/coppice.yaml; head -c 2000000 /dev/zero > data.bin");
+    expect(await issue.reply()).toMatch(
+      /^@maintainer Thread `1-a` needs you\. Its work may not be pushed[^]*- `data\.bin` has 1\.9 MB, and `push\.max-file-size` is 1MB\.\n- `\.github\/coppice\.yaml` is protected/,
+    );
+    await issue.comment("/agent Leave the data out.");
+    const turn = await issue.turn();
+    expect(turn.prompt).toContain("Nothing of your last run was pushed.");
+    await turn.does("rm data.bin");
+    expect(await issue.reply()).toMatch(/is protected by `push\.protected`[^]*\+verify: none/);
+    expect(Object.keys(await repo.branches())).toEqual(["main"]);
 
-  await repo.push({
-    ".github/coppice.yml": JSON.stringify({ ...config, push: { protected: [], "max-file-size": "1MB" } }),
-  });
-  await issue.ask("/resume");
-  const pull = await issue.pull();
-  expect(await issue.reply()).toContain("Run 2 pushed");
-  expect(await pull.files()).toEqual([".github/coppice.yaml"]);
-  // The commit that held the large file is no part of what was pushed.
-  expect(await pull.commits()).toMatchObject([{ commit: { message: "Loosen the checks\n\nDone." } }]);
-});
+    await repo.push({
+      ".github/coppice.yml": JSON.stringify({ ...config, push: { protected: [], "max-file-size": "1MB" } }),
+    });
+    await issue.ask("/resume");
+    const pull = await issue.pull();
+    expect(await issue.reply()).toContain("Run 2 pushed");
+    expect(await pull.files()).toEqual([".github/coppice.yaml"]);
+    // The commit that held the large file is no part of what was pushed.
+    expect(await pull.commits()).toMatchObject([{ commit: { message: "Loosen the checks\n\nDone." } }]);
+  },
+);
 
 test("a secret that Coppice knows is never pushed, plain or encoded, in a file or in history", async ({
   repo,

@@ -12,15 +12,19 @@ async function expectIgnored(repo, where, comments) {
   expect(await where.unread()).toEqual([]);
 }
 
-test("/help lists every command and the harnesses, and its own text fires none", async ({ repo }) => {
-  const issue = await repo.openIssue("Add a greeting");
-  await command(issue, "/help");
-  const help = await issue.reply();
-  expect(help.match(/(?<=^\| `\/)\w+/gm)).toEqual(COMMANDS.map(({ name }) => name));
-  expect(help).toContain("| `/snooze <time>` | Stop for a time");
-  expect(help).toContain("`first`, `second`");
-  expect(await issue.ask("/coppice")).toBe(help);
-});
+test(
+  "/help lists every command and the harnesses, and its own text fires none",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const issue = await repo.openIssue("Add a greeting");
+    await command(issue, "/help");
+    const help = await issue.reply();
+    expect(help.match(/(?<=^\| `\/)\w+/gm)).toEqual(COMMANDS.map(({ name }) => name));
+    expect(help).toContain("| `/snooze <time>` | Stop for a time");
+    expect(help).toContain("`first`, `second`");
+    expect(await issue.ask("/coppice")).toBe(help);
+  },
+);
 
 test("a command is found as people type it, and counts once", async ({ repo, world }) => {
   const issue = await repo.openIssue("Add a greeting");

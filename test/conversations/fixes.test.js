@@ -122,7 +122,7 @@ test(
   },
 );
 
-test("where checks are required, no other counts or is waited for", async ({ repo }) => {
+test("where checks are required, no other counts or is waited for", { tags: "slow" }, async ({ repo }) => {
   await repo.as().rest.repos.updateBranchProtection({
     ...repo.at,
     branch: "main",
@@ -142,17 +142,21 @@ test("where checks are required, no other counts or is waited for", async ({ rep
   expect(prompt).not.toContain("spelling");
 });
 
-test("fixes of checks and of reviews can be turned off, and those of CI go on", async ({ newRepo }) => {
-  const repo = await newRepo({ config: { autofix: { verify: false, review: false } } });
-  const { issue, pull } = await repo.reviewable("Add a greeting", "touch broken");
-  expect((await pull.check()).conclusion).toBe("failure");
-  await requestChanges(pull, { body: "Say it twice." });
-  await expectAtRest(repo, pull);
-  await runJob(repo, await pull.head(), "unit", "failure");
-  expect((await issue.turn()).prompt).toContain("The log of unit");
-});
+test(
+  "fixes of checks and of reviews can be turned off, and those of CI go on",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { autofix: { verify: false, review: false } } });
+    const { issue, pull } = await repo.reviewable("Add a greeting", "touch broken");
+    expect((await pull.check()).conclusion).toBe("failure");
+    await requestChanges(pull, { body: "Say it twice." });
+    await expectAtRest(repo, pull);
+    await runJob(repo, await pull.head(), "unit", "failure");
+    expect((await issue.turn()).prompt).toContain("The log of unit");
+  },
+);
 
-test("fixes of CI can be turned off, and those of reviews go on", async ({ newRepo }) => {
+test("fixes of CI can be turned off, and those of reviews go on", { tags: "slow" }, async ({ newRepo }) => {
   const repo = await newRepo({ config: { autofix: { ci: false } } });
   const { issue, pull } = await repo.reviewable();
   await runJob(repo, await pull.head(), "unit", "failure");

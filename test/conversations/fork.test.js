@@ -137,36 +137,37 @@ test(
   },
 );
 
-test("/fork on an outsider's PR takes the commit that the writer saw, and pushes nothing to theirs", async ({
-  repo,
-  world,
-}) => {
-  const { repos, pulls } = repo.as("stranger").rest;
-  const theirs = { ...repo.at, owner: "stranger" };
-  const commit = async (path) =>
-    (await repos.createOrUpdateFileContents({ ...theirs, path, message: "Add", content: btoa("rows\n") }))
-      .data.commit.sha;
-  await repos.createFork(repo.at);
-  await commit("export.txt");
-  await pulls.create({ ...repo.at, title: "Export rows", head: "stranger:main", base: "main" });
-  const pull = repo.pull(1);
+test(
+  "/fork on an outsider's PR takes the commit that the writer saw, and pushes nothing to theirs",
+  { tags: "slow" },
+  async ({ repo, world }) => {
+    const { repos, pulls } = repo.as("stranger").rest;
+    const theirs = { ...repo.at, owner: "stranger" };
+    const commit = async (path) =>
+      (await repos.createOrUpdateFileContents({ ...theirs, path, message: "Add", content: btoa("rows\n") }))
+        .data.commit.sha;
+    await repos.createFork(repo.at);
+    await commit("export.txt");
+    await pulls.create({ ...repo.at, title: "Export rows", head: "stranger:main", base: "main" });
+    const pull = repo.pull(1);
 
-  const release = world.github.holdWebhooks();
-  await pull.comment("/fork");
-  await nextSecond();
-  const head = await commit("unseen.txt");
-  release();
-  expect(await pull.reply()).toContain("a command approves one commit");
+    const release = world.github.holdWebhooks();
+    await pull.comment("/fork");
+    await nextSecond();
+    const head = await commit("unseen.txt");
+    release();
+    expect(await pull.reply()).toContain("a command approves one commit");
 
-  await nextSecond();
-  expect(await pull.ask("/fork Stream the rows")).toContain("Forked as `1-a`");
-  await (await repo.turn("1-a")).does("echo streamed >> export.txt");
-  const fork = await repo.issue(1).pull();
-  expect((await fork.get()).head.repo.full_name).toBe(repo.name);
-  expect(await shasOf(fork)).toContain(head);
-  const { data: branches } = await repos.listBranches(theirs);
-  expect(branches.map(({ name, commit: { sha } }) => [name, sha])).toEqual([["main", head]]);
-});
+    await nextSecond();
+    expect(await pull.ask("/fork Stream the rows")).toContain("Forked as `1-a`");
+    await (await repo.turn("1-a")).does("echo streamed >> export.txt");
+    const fork = await repo.issue(1).pull();
+    expect((await fork.get()).head.repo.full_name).toBe(repo.name);
+    expect(await shasOf(fork)).toContain(head);
+    const { data: branches } = await repos.listBranches(theirs);
+    expect(branches.map(({ name, commit: { sha } }) => [name, sha])).toEqual([["main", head]]);
+  },
+);
 
 test(
   "/fork --separate opens a linked issue with the context, which is no alternative",

@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { command, expectAtRest, shasOf } from "./reviewer.js";
 
-test("a person's pushes stay, between runs and during one", async ({ repo }) => {
+test("a person's pushes stay, between runs and during one", { tags: "slow" }, async ({ repo }) => {
   const { issue, pull } = await repo.reviewable();
   const between = await pull.push({ "between.txt": "mine\n" }, { message: "Add my own file" });
   expect(await pull.check()).toMatchObject({ head_sha: between, conclusion: "success" });

@@ -136,25 +136,31 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   await expectRefusal(issue, "/steer Hurry", "No turn is running", "`/agent <text>`");
 });
 
-test("/ask is answered beside a running turn, and cannot change the thread's files", async ({ repo }) => {
-  const { issue, pull } = await repo.reviewable();
-  const head = await pull.head();
-  await expectRefusal(pull, "/ask", "`/ask <text>`");
-  await command(pull, "/agent Check the spelling");
-  const working = await issue.turn();
+test(
+  "/ask is answered beside a running turn, and cannot change the thread's files",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const { issue, pull } = await repo.reviewable();
+    const head = await pull.head();
+    await expectRefusal(pull, "/ask", "`/ask <text>`");
+    await command(pull, "/agent Check the spelling");
+    const working = await issue.turn();
 
-  await command(pull, "/ask Why lower case?");
-  const asked = await issue.turn();
-  expect(asked.prompt).toMatch(/Added a greeting\.[^]*Why lower case\?/);
-  expect(await asked.sh("cat greeting.txt")).toBe("hello");
-  await asked.does("echo HELLO > greeting.txt; git commit -qam Shout; touch stray", "It is calmer.");
-  expect(await pull.reply()).toBe("@maintainer\n\n> It is calmer.");
+    await command(pull, "/ask Why lower case?");
+    const asked = await issue.turn();
+    expect(asked.prompt).toMatch(/Added a greeting\.[^]*Why lower case\?/);
+    expect(await asked.sh("cat greeting.txt")).toBe("hello");
+    await asked.does("echo HELLO > greeting.txt; git commit -qam Shout; touch stray", "It is calmer.");
+    expect(await pull.reply()).toBe("@maintainer\n\n> It is calmer.");
 
-  expect(await working.sh("git status --short; git rev-parse HEAD; cat greeting.txt")).toBe(`${head}\nhello`);
-  await working.finish("It is right.");
-  expect(await pull.reply()).toContain("Run 2 changed no files.");
-  expect(await pull.head()).toBe(head);
-});
+    expect(await working.sh("git status --short; git rev-parse HEAD; cat greeting.txt")).toBe(
+      `${head}\nhello`,
+    );
+    await working.finish("It is right.");
+    expect(await pull.reply()).toContain("Run 2 changed no files.");
+    expect(await pull.head()).toBe(head);
+  },
+);
 
 test(
   "/stop, /snooze and /settle end the turn and keep its work, and the thread goes on",

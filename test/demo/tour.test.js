@@ -11,7 +11,7 @@ const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url
 
 test.concurrent(
   "the demo names, repairs and lands two PRs that fail together, carries out a plan, and leaves nothing",
-  { timeout: 300_000 },
+  { tags: "slow", timeout: 300_000 },
   async ({ user }) => {
     write(user.cwd, { ".env": "PORT=nonsense\n" });
     const demo = user.run(["demo"], { REDIS_URL: "nonsense" });

@@ -84,28 +84,28 @@ describe("a branch and a PR come of", () => {
     },
   );
 
-  test("an issue with no body, whose author has deleted their account", async ({
-    repo,
-    world,
-    onTestFinished,
-  }) => {
-    const issue = await repo.openIssue("Add a greeting", { as: "stranger" });
-    await issue.comment("Goodbye.", { as: "stranger" });
-    onTestFinished(world.github.deleteUser("stranger"));
-    expect((await issue.get()).body).toBeNull();
-    await issue.label();
+  test(
+    "an issue with no body, whose author has deleted their account",
+    { tags: "slow" },
+    async ({ repo, world, onTestFinished }) => {
+      const issue = await repo.openIssue("Add a greeting", { as: "stranger" });
+      await issue.comment("Goodbye.", { as: "stranger" });
+      onTestFinished(world.github.deleteUser("stranger"));
+      expect((await issue.get()).body).toBeNull();
+      await issue.label();
 
-    const turn = await issue.turn();
-    expect(turn.prompt).toContain("(The issue has no description.)");
-    expect(turn.prompt).not.toMatch(/\bnull\b|\bundefined\b|Goodbye/);
-    await turn.does("echo hello > greeting.txt");
-    const pull = await issue.pull();
-    await pull.reaches("in-review");
+      const turn = await issue.turn();
+      expect(turn.prompt).toContain("(The issue has no description.)");
+      expect(turn.prompt).not.toMatch(/\bnull\b|\bundefined\b|Goodbye/);
+      await turn.does("echo hello > greeting.txt");
+      const pull = await issue.pull();
+      await pull.reaches("in-review");
 
-    await pull.review({ event: "APPROVE" });
-    await pull.merge();
-    expect(await issue.reaches("settled")).toContain("Its pull request was merged.");
-  });
+      await pull.review({ event: "APPROVE" });
+      await pull.merge();
+      expect(await issue.reaches("settled")).toContain("Its pull request was merged.");
+    },
+  );
 });
 
 describe("leftovers", () => {
@@ -129,7 +129,7 @@ describe("leftovers", () => {
     expect(await issue.reaches("in-review")).toContain("| Branch | `coppice/1-a-add-a-greeting-3` |");
   });
 
-  test("a branch named `coppice` is left alone", async ({ repo }) => {
+  test("a branch named `coppice` is left alone", { tags: "slow" }, async ({ repo }) => {
     const theirs = await repo.push({ "theirs.txt": "mine\n" }, { to: "coppice", from: "main" });
     const { pull } = await repo.reviewable();
 
@@ -171,18 +171,22 @@ describe("leftovers", () => {
   );
 });
 
-test("a push that GitHub refuses is reported in GitHub's words, with what to do", async ({ newRepo }) => {
-  const repo = await newRepo({ config: { push: { protected: [] } } });
-  const issue = await repo.labelIssue("Add CI");
-  await (await issue.turn()).does("mkdir .github/workflows && echo 'on: push' > .github/workflows/ci.yml");
+test(
+  "a push that GitHub refuses is reported in GitHub's words, with what to do",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { push: { protected: [] } } });
+    const issue = await repo.labelIssue("Add CI");
+    await (await issue.turn()).does("mkdir .github/workflows && echo 'on: push' > .github/workflows/ci.yml");
 
-  const reply = await issue.reply();
-  expect(reply).toMatch(
-    /^@maintainer Thread `1-a` failed\. GitHub refused the push to `coppice\/1-a-add-ci`/,
-  );
-  expect(reply).toContain("create or update workflow `.github/workflows/ci.yml`");
-  expect(reply).toContain("give the App the Workflows permission");
-  await issue.reaches("failed");
-  expect(await branchNames(repo)).toEqual(["main"]);
-  expect(await repo.pulls()).toEqual([]);
-});
+    const reply = await issue.reply();
+    expect(reply).toMatch(
+      /^@maintainer Thread `1-a` failed\. GitHub refused the push to `coppice\/1-a-add-ci`/,
+    );
+    expect(reply).toContain("create or update workflow `.github/workflows/ci.yml`");
+    expect(reply).toContain("give the App the Workflows permission");
+    await issue.reaches("failed");
+    expect(await branchNames(repo)).toEqual(["main"]);
+    expect(await repo.pulls()).toEqual([]);
+  },
+);

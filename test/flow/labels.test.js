@@ -168,25 +168,27 @@ describe("the brief", () => {
     expect(prompt).not.toMatch(/UNAPPROVED|HIDDEN|[\u{e0000}-\u{e007f}]/u);
   });
 
-  test("ends with the latest of a very long discussion, which is cut with a note", async ({
-    newRepo,
-    world,
-  }) => {
-    const repo = await newRepo({ files: { "CLAUDE.md": "Greetings are in lower case.\n" } });
-    const issue = await repo.openIssue("Add a greeting", { body: `${"🎉 hello ".repeat(7000)}The end.` });
-    const release = world.github.holdWebhooks();
-    for (let count = 1; count <= 105; count++) await issue.comment(`Remark ${count}: ${"word ".repeat(200)}`);
-    release({ drop: true });
-    await issue.label();
+  test(
+    "ends with the latest of a very long discussion, which is cut with a note",
+    { tags: "slow" },
+    async ({ newRepo, world }) => {
+      const repo = await newRepo({ files: { "CLAUDE.md": "Greetings are in lower case.\n" } });
+      const issue = await repo.openIssue("Add a greeting", { body: `${"🎉 hello ".repeat(7000)}The end.` });
+      const release = world.github.holdWebhooks();
+      for (let count = 1; count <= 105; count++)
+        await issue.comment(`Remark ${count}: ${"word ".repeat(200)}`);
+      release({ drop: true });
+      await issue.label();
 
-    const turn = await issue.turn();
-    // Linux takes no single argument of this size.
-    expect(Buffer.byteLength(turn.prompt)).toBeGreaterThan(128 * 1024);
-    for (const part of ["The end.", "Remark 100:", "Remark 105:", "Greetings are in lower case."])
-      expect(turn.prompt).toContain(part);
-    expect(turn.prompt).toMatch(/\[\d+ bytes cut …\]/);
-    expect(turn.prompt).not.toContain("Remark 1:");
-    await issue.reaches("working");
-    expect(await issue.comments()).toHaveLength(106);
-  });
+      const turn = await issue.turn();
+      // Linux takes no single argument of this size.
+      expect(Buffer.byteLength(turn.prompt)).toBeGreaterThan(128 * 1024);
+      for (const part of ["The end.", "Remark 100:", "Remark 105:", "Greetings are in lower case."])
+        expect(turn.prompt).toContain(part);
+      expect(turn.prompt).toMatch(/\[\d+ bytes cut …\]/);
+      expect(turn.prompt).not.toContain("Remark 1:");
+      await issue.reaches("working");
+      expect(await issue.comments()).toHaveLength(106);
+    },
+  );
 });

@@ -15,55 +15,64 @@ describe("a thread settles with its work kept, and resumes with it", () => {
       stop: ({ pull }) => pull.close(),
       reason: "Its pull request was closed.",
       resume: ({ pull }) => pull.reopen(),
+      tags: "slow",
     },
     "the label is taken off": {
       stop: ({ issue }) => issue.unlabel(),
       reason: "The label was taken off.",
       resume: ({ issue }) => issue.label(),
+      tags: "slow",
     },
   };
 
-  test.for(Object.keys(ways))("when %s", async (way, { repo, world }) => {
-    const { issue, pull } = await repo.reviewable();
-    const [branch, head] = [await pull.branch(), await pull.head()];
-    await pull.comment("/agent Add a farewell too.");
-    const turn = await issue.turn();
-    await turn.sh("echo goodbye > farewell.txt; echo again >> greeting.txt");
-    expect(world.worktrees(repo)).toEqual(["1-a"]);
+  for (const [way, { stop, reason, resume, tags = [] }] of Object.entries(ways))
+    test(`when ${way}`, { tags }, async ({ repo, world }) => {
+      const { issue, pull } = await repo.reviewable();
+      const [branch, head] = [await pull.branch(), await pull.head()];
+      await pull.comment("/agent Add a farewell too.");
+      const turn = await issue.turn();
+      await turn.sh("echo goodbye > farewell.txt; echo again >> greeting.txt");
+      expect(world.worktrees(repo)).toEqual(["1-a"]);
 
-    await ways[way].stop({ issue, pull });
-    await turn.ended;
-    expect(await issue.reaches("settled")).toContain(ways[way].reason);
-    await expect.poll(() => world.worktrees(repo)).toEqual([]);
-    expect(await repo.tip(branch)).toBe(head);
+      await stop({ issue, pull });
+      await turn.ended;
+      expect(await issue.reaches("settled")).toContain(reason);
+      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+      expect(await repo.tip(branch)).toBe(head);
 
-    await ways[way].resume({ issue, pull });
-    const resumed = await issue.turn("a");
-    expect(resumed.prompt).toContain("Add a farewell too.");
-    expect(await resumed.sh("git status --porcelain; cat farewell.txt")).toBe(
-      "M greeting.txt\n?? farewell.txt\ngoodbye",
-    );
-    await resumed.finish("Added a farewell.");
-    expect(await pull.reply()).toContain("Added a farewell.");
-    expect(await pull.files()).toEqual(["farewell.txt", "greeting.txt"]);
-    expect(await repo.pulls()).toHaveLength(1);
-  });
+      await resume({ issue, pull });
+      const resumed = await issue.turn("a");
+      expect(resumed.prompt).toContain("Add a farewell too.");
+      expect(await resumed.sh("git status --porcelain; cat farewell.txt")).toBe(
+        "M greeting.txt\n?? farewell.txt\ngoodbye",
+      );
+      await resumed.finish("Added a farewell.");
+      expect(await pull.reply()).toContain("Added a farewell.");
+      expect(await pull.files()).toEqual(["farewell.txt", "greeting.txt"]);
+      expect(await repo.pulls()).toHaveLength(1);
+    });
 
-  test("when the label comes off in its first run, before anything was pushed", async ({ repo, world }) => {
-    const issue = await repo.labelIssue("Add a greeting");
-    const turn = await issue.turn();
-    await turn.sh("echo hello > greeting.txt; git add .; git commit -m Greet; echo goodbye > farewell.txt");
+  test(
+    "when the label comes off in its first run, before anything was pushed",
+    { tags: "slow" },
+    async ({ repo, world }) => {
+      const issue = await repo.labelIssue("Add a greeting");
+      const turn = await issue.turn();
+      await turn.sh("echo hello > greeting.txt; git add .; git commit -m Greet; echo goodbye > farewell.txt");
 
-    await issue.unlabel();
-    await turn.ended;
-    await issue.reaches("settled");
-    await expect.poll(() => world.worktrees(repo)).toEqual([]);
-    expect(await repo.pulls()).toEqual([]);
+      await issue.unlabel();
+      await turn.ended;
+      await issue.reaches("settled");
+      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+      expect(await repo.pulls()).toEqual([]);
 
-    await issue.label();
-    const resumed = await issue.turn("a");
-    expect(await resumed.sh("git log -1 --format=%s; git status --porcelain")).toBe("Greet\n?? farewell.txt");
-  });
+      await issue.label();
+      const resumed = await issue.turn("a");
+      expect(await resumed.sh("git log -1 --format=%s; git status --porcelain")).toBe(
+        "Greet\n?? farewell.txt",
+      );
+    },
+  );
 });
 
 describe("an agent that", () => {
@@ -93,41 +102,49 @@ describe("an agent that", () => {
     expect(Object.keys(await repo.branches())).toEqual(["main"]);
   });
 
-  test("leaves a child running loses the child, and gets its PR", async ({ repo, world, onTestFinished }) => {
-    const path = join(world.folder, "puppets", "child.sock");
-    const server = createServer().listen(path);
-    onTestFinished(() => void server.close());
-    const connected = once(server, "connection");
-    const issue = await repo.labelIssue("Add a greeting");
-    const turn = await issue.turn();
-    const child = `process.on("SIGTERM", () => {}); net.connect("${path}")`;
-    await turn.sh(`setsid ${process.execPath} -e '${child}' >/dev/null 2>&1 &`);
-    const [socket] = await connected;
-    expect(socket.resume().closed).toBe(false);
+  test(
+    "leaves a child running loses the child, and gets its PR",
+    { tags: "slow" },
+    async ({ repo, world, onTestFinished }) => {
+      const path = join(world.folder, "puppets", "child.sock");
+      const server = createServer().listen(path);
+      onTestFinished(() => void server.close());
+      const connected = once(server, "connection");
+      const issue = await repo.labelIssue("Add a greeting");
+      const turn = await issue.turn();
+      const child = `process.on("SIGTERM", () => {}); net.connect("${path}")`;
+      await turn.sh(`setsid ${process.execPath} -e '${child}' >/dev/null 2>&1 &`);
+      const [socket] = await connected;
+      expect(socket.resume().closed).toBe(false);
 
-    await turn.does("echo hello > greeting.txt");
-    await expect.poll(() => socket.closed).toBe(true);
-    expect(await (await issue.pull()).files()).toEqual(["greeting.txt"]);
-  });
+      await turn.does("echo hello > greeting.txt");
+      await expect.poll(() => socket.closed).toBe(true);
+      expect(await (await issue.pull()).files()).toEqual(["greeting.txt"]);
+    },
+  );
 
-  test("leaves half a merge fails, and its conflict markers are not pushed", async ({ repo }) => {
-    const issue = await repo.labelIssue("Add a greeting");
-    const turn = await issue.turn();
-    await turn.sh("git switch -c side; echo one > README.md; git commit -am One; git switch -");
-    await turn.sh("echo two > README.md; git commit -am Two");
-    expect((await turn.attempt("git merge side")).stdout).toContain("CONFLICT");
-    await turn.finish("Merged.");
+  test(
+    "leaves half a merge fails, and its conflict markers are not pushed",
+    { tags: "slow" },
+    async ({ repo }) => {
+      const issue = await repo.labelIssue("Add a greeting");
+      const turn = await issue.turn();
+      await turn.sh("git switch -c side; echo one > README.md; git commit -am One; git switch -");
+      await turn.sh("echo two > README.md; git commit -am Two");
+      expect((await turn.attempt("git merge side")).stdout).toContain("CONFLICT");
+      await turn.finish("Merged.");
 
-    const reply = await issue.reply();
-    expect(reply).toContain("A merge is half done. Conflict markers are left in README.md.");
-    expect(reply).toContain("nothing was pushed");
-    await issue.reaches("failed");
-    expect(Object.keys(await repo.branches())).toEqual(["main"]);
-  });
+      const reply = await issue.reply();
+      expect(reply).toContain("A merge is half done. Conflict markers are left in README.md.");
+      expect(reply).toContain("nothing was pushed");
+      await issue.reaches("failed");
+      expect(Object.keys(await repo.branches())).toEqual(["main"]);
+    },
+  );
 });
 
 describe("on GitHub", () => {
-  test("a status comment that someone deleted comes back", async ({ repo }) => {
+  test("a status comment that someone deleted comes back", { tags: "slow" }, async ({ repo }) => {
     const issue = await repo.labelIssue("Add a greeting");
     const turn = await issue.turn();
     await issue.reaches("working");
@@ -168,24 +185,25 @@ describe("on GitHub", () => {
     },
   );
 
-  test("a 429 is followed by no request until its retry-after has passed", async ({
-    repo,
-    world,
-    onTestFinished,
-  }) => {
-    const issue = await repo.openIssue("Add a greeting");
-    await world.quiet();
-    const times = [];
-    const restore = world.github.intercept(({ actor, path }, next) => {
-      if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1) return next();
-      const message = "You have exceeded a secondary rate limit.";
-      return Response.json({ message }, { status: 429, headers: { "Retry-After": "2" } });
-    });
-    onTestFinished(restore);
+  test(
+    "a 429 is followed by no request until its retry-after has passed",
+    { tags: "slow" },
+    async ({ repo, world, onTestFinished }) => {
+      const issue = await repo.openIssue("Add a greeting");
+      await world.quiet();
+      const times = [];
+      const restore = world.github.intercept(({ actor, path }, next) => {
+        if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1)
+          return next();
+        const message = "You have exceeded a secondary rate limit.";
+        return Response.json({ message }, { status: 429, headers: { "Retry-After": "2" } });
+      });
+      onTestFinished(restore);
 
-    await issue.label();
-    await issue.turn();
-    await issue.reaches("working");
-    expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
-  });
+      await issue.label();
+      await issue.turn();
+      await issue.reaches("working");
+      expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
+    },
+  );
 });

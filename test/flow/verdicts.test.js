@@ -33,12 +33,16 @@ describe("a failing check", () => {
     expect(await pull.head()).toBe(fix);
   });
 
-  test("opens a plain PR in a private repository that has no drafts", async ({ newRepo }) => {
-    const repo = await newRepo({ private: true, config: { autofix } });
-    const { pull } = await repo.reviewable("Add a greeting", "touch broken");
+  test(
+    "opens a plain PR in a private repository that has no drafts",
+    { tags: "slow" },
+    async ({ newRepo }) => {
+      const repo = await newRepo({ private: true, config: { autofix } });
+      const { pull } = await repo.reviewable("Add a greeting", "touch broken");
 
-    expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
-  });
+      expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
+    },
+  );
 
   test("is the base's when the base fails it too, and no agent is sent to fix it", async ({ newRepo }) => {
     const repo = await newRepo({ files: { broken: "" } });
@@ -91,31 +95,39 @@ describe("never a false green", () => {
 });
 
 describe("setup and config", () => {
-  test("setup runs once for several threads, and again when the base has changed", async ({ newRepo }) => {
-    const repo = await newRepo({ config: { setup: "cat /proc/sys/kernel/random/uuid > installed" } });
-    const installedFor = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
+  test(
+    "setup runs once for several threads, and again when the base has changed",
+    { tags: "slow" },
+    async ({ newRepo }) => {
+      const repo = await newRepo({ config: { setup: "cat /proc/sys/kernel/random/uuid > installed" } });
+      const installedFor = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
 
-    const [first, second] = await Promise.all(["One", "Two"].map(installedFor));
-    expect(first).toMatch(/^[\da-f-]{36}$/);
-    expect(second).toBe(first);
+      const [first, second] = await Promise.all(["One", "Two"].map(installedFor));
+      expect(first).toMatch(/^[\da-f-]{36}$/);
+      expect(second).toBe(first);
 
-    await repo.push({ "input.txt": "new\n" });
-    expect(await installedFor("Three")).not.toBe(first);
-  });
+      await repo.push({ "input.txt": "new\n" });
+      expect(await installedFor("Three")).not.toBe(first);
+    },
+  );
 
-  test("a failing setup is reported with its log, and no agent starts", async ({ newRepo }) => {
-    const repo = await newRepo({
-      config: { setup: "sh install.sh" },
-      files: { "install.sh": "echo No compiler >&2; exit 3\n" },
-    });
-    const issue = await repo.labelIssue("Add a greeting");
+  test(
+    "a failing setup is reported with its log, and no agent starts",
+    { tags: "slow" },
+    async ({ newRepo }) => {
+      const repo = await newRepo({
+        config: { setup: "sh install.sh" },
+        files: { "install.sh": "echo No compiler >&2; exit 3\n" },
+      });
+      const issue = await repo.labelIssue("Add a greeting");
 
-    const reply = await issue.reply();
-    expect(reply).toMatch(/^@maintainer .*The setup command `sh install.sh` ended with exit code 3/);
-    expect(reply).toContain("No compiler");
-    await issue.reaches("failed");
-    expect(repo.turns()).toEqual([]);
-  });
+      const reply = await issue.reply();
+      expect(reply).toMatch(/^@maintainer .*The setup command `sh install.sh` ended with exit code 3/);
+      expect(reply).toContain("No compiler");
+      await issue.reaches("failed");
+      expect(repo.turns()).toEqual([]);
+    },
+  );
 
   test("a mistake is given with file, line, key and nearest key, and nothing starts", async ({
     newRepo,
@@ -142,29 +154,31 @@ describe("setup and config", () => {
 });
 
 describe("what the agent writes", () => {
-  test("is cut with a note when the summary, the log and the files are too many for GitHub", async ({
-    newRepo,
-  }) => {
-    const repo = await newRepo({ config: { verify: NOT_BROKEN, autofix } });
-    const issue = await repo.labelIssue("Add many files");
-    const turn = await issue.turn();
-    await turn.does(
-      "for n in $(seq 129); do echo $n > file-$n.txt; done; (seq 50000; echo 'The last line') > broken",
-      `In short: files.\n${"A line of the summary 🎉\n".repeat(4000)}`,
-    );
+  test(
+    "is cut with a note when the summary, the log and the files are too many for GitHub",
+    { tags: "slow" },
+    async ({ newRepo }) => {
+      const repo = await newRepo({ config: { verify: NOT_BROKEN, autofix } });
+      const issue = await repo.labelIssue("Add many files");
+      const turn = await issue.turn();
+      await turn.does(
+        "for n in $(seq 129); do echo $n > file-$n.txt; done; (seq 50000; echo 'The last line') > broken",
+        `In short: files.\n${"A line of the summary 🎉\n".repeat(4000)}`,
+      );
 
-    const pull = await issue.pull();
-    const seen = await seenOf(pull);
-    expect(await pull.files()).toHaveLength(130);
-    expect(seen.body).toMatch(/^Closes #1$/m);
-    expect(seen.body).toContain("- and 30 more files");
-    expect(seen.body).toMatch(/A line of the summary 🎉[^]*bytes cut[^]*### Changed files/);
-    for (const text of [seen.body, seen.text]) {
-      expect(text).toMatch(/\[\d+ bytes cut …\][^[]*The last line/);
-      expect(Buffer.byteLength(text)).toBeLessThan(65_536);
-    }
-    expect(seen.body.includes("> In short: files."), "the summary's first line").toBe(true);
-  });
+      const pull = await issue.pull();
+      const seen = await seenOf(pull);
+      expect(await pull.files()).toHaveLength(130);
+      expect(seen.body).toMatch(/^Closes #1$/m);
+      expect(seen.body).toContain("- and 30 more files");
+      expect(seen.body).toMatch(/A line of the summary 🎉[^]*bytes cut[^]*### Changed files/);
+      for (const text of [seen.body, seen.text]) {
+        expect(text).toMatch(/\[\d+ bytes cut …\][^[]*The last line/);
+        expect(Buffer.byteLength(text)).toBeLessThan(65_536);
+      }
+      expect(seen.body.includes("> In short: files."), "the summary's first line").toBe(true);
+    },
+  );
 
   test(
     "pings no one, closes no other issue and fires no command",

@@ -127,33 +127,37 @@ test("beside a running Coppice nothing is restored, nor backed up where Redis fo
   expect(await redis.keys("*")).toEqual(["coppice:a"]);
 });
 
-test("a file that is cut, damaged, foreign or newer is refused before anything is written", async () => {
-  const pages = [[record("coppice:a", "value")]];
-  const whole = await pack(pages);
-  const plain = gunzipSync(whole);
-  const cuts = (bytes) => Array.from(bytes, (_, length) => bytes.subarray(0, length));
-  for (const bytes of [
-    ...cuts(whole),
-    ...cuts(plain).map((part) => gzipSync(part)),
-    gzipSync(Buffer.from(plain.toString("latin1").replace("value", "valve"), "latin1")),
-    Buffer.concat([whole, whole]),
-    await pack([[record("theirs", "value")]]),
-    plain,
-  ])
-    await expect(all(unpack(bytes))).rejects.toThrow("FILE is cut short, damaged or not a backup");
-  await expect(all(unpack(await pack(pages, { ...about, format: FORMAT + 1 })))).rejects.toThrow(
-    "Upgrade Coppice",
-  );
+test(
+  "a file that is cut, damaged, foreign or newer is refused before anything is written",
+  { tags: "slow" },
+  async () => {
+    const pages = [[record("coppice:a", "value")]];
+    const whole = await pack(pages);
+    const plain = gunzipSync(whole);
+    const cuts = (bytes) => Array.from(bytes, (_, length) => bytes.subarray(0, length));
+    for (const bytes of [
+      ...cuts(whole),
+      ...cuts(plain).map((part) => gzipSync(part)),
+      gzipSync(Buffer.from(plain.toString("latin1").replace("value", "valve"), "latin1")),
+      Buffer.concat([whole, whole]),
+      await pack([[record("theirs", "value")]]),
+      plain,
+    ])
+      await expect(all(unpack(bytes))).rejects.toThrow("FILE is cut short, damaged or not a backup");
+    await expect(all(unpack(await pack(pages, { ...about, format: FORMAT + 1 })))).rejects.toThrow(
+      "Upgrade Coppice",
+    );
 
-  const { folder, redis, coppice } = await scratchRedis();
-  await redis.set("coppice:mine", 1);
-  writeFileSync(join(folder, "cut"), whole.subarray(0, -1));
-  expect(await coppice(["restore", "cut", "--replace"])).toEqual({
-    code: 2,
-    said: expect.stringContaining("cut short"),
-  });
-  expect(await redis.keys("*")).toEqual(["coppice:mine"]);
-});
+    const { folder, redis, coppice } = await scratchRedis();
+    await redis.set("coppice:mine", 1);
+    writeFileSync(join(folder, "cut"), whole.subarray(0, -1));
+    expect(await coppice(["restore", "cut", "--replace"])).toEqual({
+      code: 2,
+      said: expect.stringContaining("cut short"),
+    });
+    expect(await redis.keys("*")).toEqual(["coppice:mine"]);
+  },
+);
 
 test("Coppice does not run on an interrupted restore, and a second try finishes it", async () => {
   const { redis } = await scratchRedis();

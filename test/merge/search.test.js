@@ -41,23 +41,25 @@ async function ask(count, fails, { links = [], conflicts = [], named = [], ...re
   return { ...proof, trials, sets: proof.failing.map(({ names }) => names) };
 }
 
-test.each([
+for (const [count, one, two] of [
   [4, 7, 9],
   [16, 9, 14],
   [64, 11, 18],
-])(
-  "%i branches take 1 run, %i with a culprit and %i with a pair, at any position",
-  async (count, one, two) => {
-    const names = namesUpTo(count);
-    expect(await ask(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
-    const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
-    for (const set of [...names.map((name) => [name]), ...pairs]) {
-      const { sets, passing, runs } = await ask(count, anyOf(set));
-      expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
-      expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
-    }
-  },
-);
+])
+  test(
+    `${count} branches take 1 run, ${one} with a culprit and ${two} with a pair, at any position`,
+    { tags: count > 16 ? "slow" : [] },
+    async () => {
+      const names = namesUpTo(count);
+      expect(await ask(count, anyOf())).toMatchObject({ passing: names, runs: 1 });
+      const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
+      for (const set of [...names.map((name) => [name]), ...pairs]) {
+        const { sets, passing, runs } = await ask(count, anyOf(set));
+        expect([sets, passing.join()]).toEqual([[set], names.filter((name) => name !== set.at(-1)).join()]);
+        expect(runs, `runs for ${set.join()}`).toBeLessThanOrEqual(set.length === 1 ? one : two);
+      }
+    },
+  );
 
 test("of 16 branches, two culprits take 16 runs and sixteen take 71", async () => {
   const names = namesUpTo(16);

@@ -48,27 +48,28 @@ test(
   },
 );
 
-test("work goes on through a transfer whose webhook never came, and a deleted repository says so", async ({
-  world,
-  repo,
-}) => {
-  world.github.install("acme");
-  const issue = await repo.labelIssue("Write a file");
-  const turn = await issue.turn();
-  await world.quiet();
-  const release = world.github.holdWebhooks();
-  await world.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
-  release({ drop: true });
-  Object.assign(repo.at, { owner: "acme", repo: "moved" });
-  await turn.does("touch file");
-  const moved = repo.issue(issue.number);
-  expect(await (await moved.pull()).files()).toEqual(["file"]);
-  await moved.reaches("in-review");
+test(
+  "work goes on through a transfer whose webhook never came, and a deleted repository says so",
+  { tags: "slow" },
+  async ({ world, repo }) => {
+    world.github.install("acme");
+    const issue = await repo.labelIssue("Write a file");
+    const turn = await issue.turn();
+    await world.quiet();
+    const release = world.github.holdWebhooks();
+    await world.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
+    release({ drop: true });
+    Object.assign(repo.at, { owner: "acme", repo: "moved" });
+    await turn.does("touch file");
+    const moved = repo.issue(issue.number);
+    expect(await (await moved.pull()).files()).toEqual(["file"]);
+    await moved.reaches("in-review");
 
-  await world.as().rest.repos.delete(repo.at);
-  repo.numbers.clear();
-  await needsYou(repo, "The repository was deleted");
-});
+    await world.as().rest.repos.delete(repo.at);
+    repo.numbers.clear();
+    await needsYou(repo, "The repository was deleted");
+  },
+);
 
 test.for(["primary", "secondary"])(
   "under a %s rate limit nothing is asked before its time, and nothing is lost",

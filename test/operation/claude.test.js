@@ -251,21 +251,25 @@ test(
   },
 );
 
-test("a sub-agent is listed under its run, with its model, status and time", async ({ newRepo }) => {
-  const repo = await newRepo({ config });
-  const input = {
-    description: "Count the files",
-    prompt: "Count them.",
-    subagent_type: "general-purpose",
-    run_in_background: false,
-  };
-  scripted(({ lastUserText, step }) => {
-    if (lastUserText === "Count them.") return { text: "There are two." };
-    return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
-  });
-  const issue = await repo.labelIssue("How many files?");
-  expect(await issue.reply()).toContain("> Two files, and nothing to change.");
-  expect(await issue.ask("/status")).toMatch(
-    /\| sub-agent: .*Count the files.* \| `claude-\S+` \| done \| {2}\| (under )?\d+ s \|/,
-  );
-});
+test(
+  "a sub-agent is listed under its run, with its model, status and time",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config });
+    const input = {
+      description: "Count the files",
+      prompt: "Count them.",
+      subagent_type: "general-purpose",
+      run_in_background: false,
+    };
+    scripted(({ lastUserText, step }) => {
+      if (lastUserText === "Count them.") return { text: "There are two." };
+      return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
+    });
+    const issue = await repo.labelIssue("How many files?");
+    expect(await issue.reply()).toContain("> Two files, and nothing to change.");
+    expect(await issue.ask("/status")).toMatch(
+      /\| sub-agent: .*Count the files.* \| `claude-\S+` \| done \| {2}\| (under )?\d+ s \|/,
+    );
+  },
+);

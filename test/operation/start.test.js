@@ -77,23 +77,25 @@ test("the server answers /healthz, takes only signed webhooks of a sane size, an
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
 });
 
-test("a webhook that cannot be stored is not acknowledged, and its redelivery counts", async ({
-  newWorld,
-}) => {
-  const world = await newWorld();
-  await world.start();
-  const repo = await world.repository();
-  const issue = await repo.openIssue("Write a file");
-  await world.withRedis((redis) => redis.config("SET", "maxmemory", "1"));
-  await issue.label();
-  await world.github.idle();
-  const delivery = world.github.deliveries.at(-1);
-  expect(delivery.status).toBe(500);
+test(
+  "a webhook that cannot be stored is not acknowledged, and its redelivery counts",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    await world.start();
+    const repo = await world.repository();
+    const issue = await repo.openIssue("Write a file");
+    await world.withRedis((redis) => redis.config("SET", "maxmemory", "1"));
+    await issue.label();
+    await world.github.idle();
+    const delivery = world.github.deliveries.at(-1);
+    expect(delivery.status).toBe(500);
 
-  await world.withRedis((redis) => redis.config("SET", "maxmemory", "0"));
-  await world.github.redeliver(delivery);
-  expect((await issue.turn()).thread).toBe("1-a");
-});
+    await world.withRedis((redis) => redis.config("SET", "maxmemory", "0"));
+    await world.github.redeliver(delivery);
+    expect((await issue.turn()).thread).toBe("1-a");
+  },
+);
 
 test(
   "with `sandbox: none` an issue still becomes a PR, and the log warns",

@@ -209,17 +209,21 @@ test(
   },
 );
 
-test("a label on a sub-issue that is a task already starts no second agent", async ({ repo }) => {
-  const [parent, child] = [await repo.openIssue("Parent"), await repo.openIssue("Child")];
-  await parent.addSubIssue(child);
-  await parent.label();
-  const turn = await parent.turn("a");
-  await child.label();
-  expect(await child.reply()).toContain("this issue is a task of #1 already");
-  await turn.does("echo 1 > one.txt");
-  await parent.pull("a");
-  expect(Object.keys(await repo.branches())).toEqual([expect.stringContaining("coppice/1-a"), "main"]);
-});
+test(
+  "a label on a sub-issue that is a task already starts no second agent",
+  { tags: "slow" },
+  async ({ repo }) => {
+    const [parent, child] = [await repo.openIssue("Parent"), await repo.openIssue("Child")];
+    await parent.addSubIssue(child);
+    await parent.label();
+    const turn = await parent.turn("a");
+    await child.label();
+    expect(await child.reply()).toContain("this issue is a task of #1 already");
+    await turn.does("echo 1 > one.txt");
+    await parent.pull("a");
+    expect(Object.keys(await repo.branches())).toEqual([expect.stringContaining("coppice/1-a"), "main"]);
+  },
+);
 
 test("`blocked by` and `Depends on` hold a thread until both are closed", async ({ repo }) => {
   const [one, two] = [await repo.openIssue("One"), await repo.openIssue("Two")];

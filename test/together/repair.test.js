@@ -17,32 +17,34 @@ async function headAfter(pull, before) {
   return pull.head();
 }
 
-test("a conflict with the base becomes the agent's merge commit, and markers are never pushed", async ({
-  newRepo,
-}) => {
-  const repo = await newRepo({ config: { together: {} }, files });
-  const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
-  const head = await pull.head();
-  const base = await repo.push({ colour: "blue\n", other: "news\n" });
+test(
+  "a conflict with the base becomes the agent's merge commit, and markers are never pushed",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({ config: { together: {} }, files });
+    const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
+    const head = await pull.head();
+    const base = await repo.push({ colour: "blue\n", other: "news\n" });
 
-  const careless = await issue.turn();
-  expect(careless.prompt).toContain("These conflict: colour.");
-  expect(await careless.sh("cat colour other")).toMatch(/^<{7} .*\nred\n[^]*={7}\nblue\n>{7} .*\nnews$/);
-  await careless.does("git commit -qam 'All done' --allow-empty");
-  expect(await pull.reply()).toContain("Conflict markers are left in colour");
-  expect(await pull.head()).toBe(head);
+    const careless = await issue.turn();
+    expect(careless.prompt).toContain("These conflict: colour.");
+    expect(await careless.sh("cat colour other")).toMatch(/^<{7} .*\nred\n[^]*={7}\nblue\n>{7} .*\nnews$/);
+    await careless.does("git commit -qam 'All done' --allow-empty");
+    expect(await pull.reply()).toContain("Conflict markers are left in colour");
+    expect(await pull.head()).toBe(head);
 
-  await command(pull, "/sync Mix the colours");
-  const careful = await issue.turn();
-  expect(careful.prompt).toContain("Mix the colours");
-  await careful.does("grep -q blue colour && echo purple > colour", "Mixed them.");
-  const merge = await headAfter(pull, head);
-  expect(await pull.reply()).toContain("Mixed them.");
-  expect(await parentsOf(repo, merge)).toEqual([head, base]);
-  expect(await shasOf(pull)).toEqual([head, merge]);
-  expect(await pull.files()).toEqual(["colour"]);
-  expect(await pull.file("colour")).toBe("purple\n");
-});
+    await command(pull, "/sync Mix the colours");
+    const careful = await issue.turn();
+    expect(careful.prompt).toContain("Mix the colours");
+    await careful.does("grep -q blue colour && echo purple > colour", "Mixed them.");
+    const merge = await headAfter(pull, head);
+    expect(await pull.reply()).toContain("Mixed them.");
+    expect(await parentsOf(repo, merge)).toEqual([head, base]);
+    expect(await shasOf(pull)).toEqual([head, merge]);
+    expect(await pull.files()).toEqual(["colour"]);
+    expect(await pull.file("colour")).toBe("purple\n");
+  },
+);
 
 test(
   "of two PRs that conflict, the newer is stacked on the older, within the cap on fixes",

@@ -41,17 +41,21 @@ env: { LEVEL: ${level}, STRICT: true, NODE_OPTIONS: --no-warnings, OPENAI_BASE_U
   },
 );
 
-test("a refused host is named when setup fails, and when an agent gives up", async ({ newRepo }) => {
-  const { host, fetch } = await unlisted();
-  const refusal = `The sandbox refused \`${host}\`. The operator can list hosts under \`network.allow\``;
-  const unset = await (await newRepo({ config: { setup: fetch } })).labelIssue("Add a greeting");
-  expect(await unset.reply()).toContain(refusal);
+test(
+  "a refused host is named when setup fails, and when an agent gives up",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const { host, fetch } = await unlisted();
+    const refusal = `The sandbox refused \`${host}\`. The operator can list hosts under \`network.allow\``;
+    const unset = await (await newRepo({ config: { setup: fetch } })).labelIssue("Add a greeting");
+    expect(await unset.reply()).toContain(refusal);
 
-  const issue = await (await newRepo({ config: null })).labelIssue("Add a greeting");
-  await (await issue.turn()).does(`! ${fetch}`, "I could not download it.");
-  expect(await issue.reply()).toContain(refusal);
-  await issue.shows("| Detected | Nothing to run, so nothing is verified.");
-});
+    const issue = await (await newRepo({ config: null })).labelIssue("Add a greeting");
+    await (await issue.turn()).does(`! ${fetch}`, "I could not download it.");
+    expect(await issue.reply()).toContain(refusal);
+    await issue.shows("| Detected | Nothing to run, so nothing is verified.");
+  },
+);
 
 test("a detected tool that the worker lacks is named, and no agent starts", async ({ newRepo }) => {
   const manifests = { pnpm: "pnpm-workspace.yaml", go: "go.mod", cargo: "Cargo.toml" };

@@ -37,6 +37,7 @@ test("threads that start at once run setup once, and each saves only its own cha
 
 test.for(KINDS)(
   "with the sandbox %s, an install is copied until a manifest changes",
+  { tags: "slow" },
   async (kind, { start }) => {
     const project = await start({ kind });
     const base = await project.commit({ "package.json": '{"name":"one"}', "index.js": "1" });
@@ -149,14 +150,18 @@ test("stopping the thread that fills the cache does not stop one that waits for 
   expect(await waiting).toMatchObject(stopped);
 });
 
-test("the cache drops what was used longest ago, and what can never fit", async ({ start }) => {
-  const project = await start({ cacheLimit: 250_000 });
-  const base = await project.commit({ a: "1" });
-  const [one, two, three] = ["one", "two", "three"].map((name) => `head -c 90000 /dev/zero > ${name}`);
-  const huge = "head -c 300000 /dev/zero > huge";
-  for (const command of [one, two, one, three, huge, one, three]) {
-    expect(await inCheckout(project, base, command)).toEqual({ kind: "copied" });
-  }
-  expect([one, two, three].map(project.timesRun)).toEqual([1, 1, 1]);
-  expect(readdirSync(join(project.directory, "cache"))).toHaveLength(2);
-});
+test(
+  "the cache drops what was used longest ago, and what can never fit",
+  { tags: "slow" },
+  async ({ start }) => {
+    const project = await start({ cacheLimit: 250_000 });
+    const base = await project.commit({ a: "1" });
+    const [one, two, three] = ["one", "two", "three"].map((name) => `head -c 90000 /dev/zero > ${name}`);
+    const huge = "head -c 300000 /dev/zero > huge";
+    for (const command of [one, two, one, three, huge, one, three]) {
+      expect(await inCheckout(project, base, command)).toEqual({ kind: "copied" });
+    }
+    expect([one, two, three].map(project.timesRun)).toEqual([1, 1, 1]);
+    expect(readdirSync(join(project.directory, "cache"))).toHaveLength(2);
+  },
+);

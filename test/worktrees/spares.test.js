@@ -9,30 +9,34 @@ import { LARGE, SAVE, scratchOf, seen, setUp, spareOf } from "./spare.js";
 const INSTALL = { command: "npm install --offline --no-audit", limits: LIMITS };
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";
 
-test.for(KINDS)("with the sandbox %s, a spare follows the base, for one thread", async (kind, { start }) => {
-  const project = await start({ kind });
-  const first = await project.commit({ "package.json": '{"name":"one"}', old: "1", kept: "1" }, MANY);
-  await seen(project, first, INSTALL);
-  const spare = await spareOf(project, { base: first, setup: INSTALL });
-  await project.worktrees.tidy();
-  expect(await project.worktrees.list()).toEqual([]);
+test.for(KINDS)(
+  "with the sandbox %s, a spare follows the base, for one thread",
+  { tags: "slow" },
+  async (kind, { start }) => {
+    const project = await start({ kind });
+    const first = await project.commit({ "package.json": '{"name":"one"}', old: "1", kept: "1" }, MANY);
+    await seen(project, first, INSTALL);
+    const spare = await spareOf(project, { base: first, setup: INSTALL });
+    await project.worktrees.tidy();
+    expect(await project.worktrees.list()).toEqual([]);
 
-  const base = await project.commit({ kept: "2", added: "3" }, "rm old");
-  const worktree = await project.open(base, { setup: INSTALL });
-  expect(spare.became(worktree)).toBe(true);
-  const launches = project.scripts.length;
-  expect(await setUp(worktree, INSTALL, base)).toEqual({ kind: "copied" });
-  expect([project.scripts.length, project.timesRun(INSTALL.command)]).toEqual([launches, 1]);
-  const look =
-    "test ! -e old -a -e package-lock.json; cat kept added; git status --short --branch; git config --get-all user.name";
-  expect(await inside(worktree, look)).toBe("23## coppice/12-a\ncoppice[bot]");
+    const base = await project.commit({ kept: "2", added: "3" }, "rm old");
+    const worktree = await project.open(base, { setup: INSTALL });
+    expect(spare.became(worktree)).toBe(true);
+    const launches = project.scripts.length;
+    expect(await setUp(worktree, INSTALL, base)).toEqual({ kind: "copied" });
+    expect([project.scripts.length, project.timesRun(INSTALL.command)]).toEqual([launches, 1]);
+    const look =
+      "test ! -e old -a -e package-lock.json; cat kept added; git status --short --branch; git config --get-all user.name";
+    expect(await inside(worktree, look)).toBe("23## coppice/12-a\ncoppice[bot]");
 
-  await inside(worktree, "printf 4 > kept; git commit -qam Mine; touch new");
-  const { work, token } = await worktree.save(SAVE);
-  expect(await project.changed(base, work.head)).toEqual(["modified kept", "added new"]);
-  expect((await project.open(work, { token })).reused).toBe(true);
-  expect(scratchOf(project)).toEqual([]);
-});
+    await inside(worktree, "printf 4 > kept; git commit -qam Mine; touch new");
+    const { work, token } = await worktree.save(SAVE);
+    expect(await project.changed(base, work.head)).toEqual(["modified kept", "added new"]);
+    expect((await project.open(work, { token })).reused).toBe(true);
+    expect(scratchOf(project)).toEqual([]);
+  },
+);
 
 test("a spare is not moved past new ignore rules, and a damaged one costs only time", async ({ project }) => {
   const base = await project.commit({ a: "1" }, MANY);
