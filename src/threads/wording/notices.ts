@@ -104,8 +104,12 @@ export const keepsCrashing = (times: number) =>
 export const tooManyRuns = (most: number) =>
   `It has had ${most} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
 
+/** A reason may quote a harness, so of its markup only a setting's name stays code. */
+const withNames = (reason: string) =>
+  inline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
+
 export function agentFailed(reason: string, log: string, refusedHosts: string[]): string {
-  return paragraphs(inline(cut(reason, 2000, "start")), logOf(log), hostsRefused(refusedHosts));
+  return paragraphs(withNames(cut(reason, 2000, "start")), logOf(log), hostsRefused(refusedHosts));
 }
 
 export function setupFailed(command: string, ending: string, log: string, refusedHosts: string[]): string {
