@@ -1,23 +1,7 @@
-import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { expect } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
+import { machine } from "../support/machine.js";
 import { until } from "../support/until.js";
-
-/** A worker with a data folder of its own and no credentials, as on another machine. */
-async function machine(world, name, settings = "") {
-  const home = join(world.folder, name);
-  await mkdir(home, { recursive: true });
-  await copyFile(join(world.home, "server.yml"), join(home, "server.yml"));
-  await writeFile(join(home, "server.yml"), (await readFile(join(home, "server.yml"), "utf8")) + settings);
-  const own = { COPPICE_HOME: home, REDIS_URL: `unix://${world.redisSocket}` };
-  return world.start(["worker"], {
-    ...own,
-    APP_ID: undefined,
-    PRIVATE_KEY: undefined,
-    WEBHOOK_SECRET: undefined,
-  });
-}
 
 test(
   "a run waits for a tagged worker with room, and when that dies another goes on from its checkpoint",

@@ -1,0 +1,40 @@
+import { expect, test } from "vitest";
+import { machine } from "../test/support/machine.js";
+import { until } from "../test/support/until.js";
+import { median, report, time, timed } from "./figures.js";
+import { benchWorld } from "./load.js";
+
+const ROUNDS = 3;
+const TARGET = 15_000;
+
+test("resume", async () => {
+  const world = await benchWorld({ config: { limits: { snapshot: "1s" } } });
+  await world.start(["start", "--no-worker"]);
+  let doomed = await machine(world, "worker-0");
+  const repo = await world.repository();
+  const times = [];
+  for (let count = 1; count <= ROUNDS; count++) {
+    const issue = await repo.labelIssue("Write a file");
+    await (await issue.turn()).sh("echo half > file.txt; (sleep 987 >/dev/null 2>&1 &)");
+    const checkpoint = `coppice:archive:${repo.id}/${issue.number}:${issue.number}-a:checkpoint:1`;
+    // Processes are listed before the files are read, so a checkpoint with this one has the file.
+    await until("a checkpoint", async () =>
+      (await world.withRedis((redis) => redis.hget(checkpoint, "processes")))?.includes("sleep 987"),
+    );
+    const heir = await machine(world, `worker-${count}`);
+
+    let again;
+    doomed.signal("SIGKILL");
+    times.push(await timed(async () => (again = await issue.turn())));
+    expect(await again.sh("cat file.txt")).toBe("half");
+    await again.finish();
+    await issue.reaches("in-review");
+    doomed = heir;
+  }
+  const longest = Math.max(...times);
+  report("resume, on another worker", {
+    ours: `${time(median(times))}, and ${time(longest)} at most`,
+    target: `within ${time(TARGET)}`,
+    met: longest <= TARGET,
+  });
+});
