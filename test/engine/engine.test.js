@@ -162,7 +162,8 @@ test("a search finds the beginnings of words, rare or common, with open issues f
     "csv chore": [],
     "!?": [],
   };
-  for (const [query, numbers] of Object.entries(expected)) expect(await found(query), query).toEqual(numbers);
+  for (const [query, numbers] of Object.entries(expected))
+    expect([query, await found(query)]).toEqual([query, numbers]);
   const common = await found("chore comm");
   expect([new Set(common).size, common.at(-1)]).toEqual([510, 609]);
   expect(await found("project", 7)).toHaveLength(7);
