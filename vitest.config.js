@@ -1,4 +1,14 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+/** With no earlier run, vitest starts the largest files first. These are small, and would keep it waiting at the end. */
+const isLong = ({ moduleId }) => /\/test\/(chaos|conformance)\//.test(moduleId);
+
+class LongFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((one, other) => isLong(other) - isLong(one));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -6,6 +16,7 @@ export default defineConfig({
     exclude: ["**/node_modules/**", "test/tools/**"],
     // `script/test` keeps under 10 minutes by leaving these to `--slow` and `--all`.
     tags: [{ name: "slow", timeout: 240_000 }],
+    sequence: { sequencer: LongFirst },
     // Most tests start real processes. These limits catch a hang; no test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,
