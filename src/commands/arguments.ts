@@ -4,7 +4,7 @@ import type { Offer } from "../threads/inputs.ts";
 import { chooseHarness } from "../threads/labels.ts";
 import { code } from "../threads/text/inert.ts";
 
-const AGENT = /^([a-z0-9][\w.-]*)(?::(\w[\w.:/@[\]-]*))?$/i;
+const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
 /** Someone who types one of these means a harness, also where the operator offers no such thing. */
 const WELL_KNOWN = ["claude", "codex", "opencode", "gemini"];
 
@@ -61,13 +61,15 @@ function readAgent(word: string, last: boolean, offer: Offer): Agent | { refusal
   if ("harness" in choice) return model === undefined ? choice : { ...choice, model };
   const mistyped =
     (last || model !== undefined) && harness.length > 3 && nearest(harness, offer) !== undefined;
-  return mistyped || WELL_KNOWN.includes(harness) ? { refusal: choice.problem } : undefined;
+  return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, ""))
+    ? { refusal: choice.problem }
+    : undefined;
 }
 
 function unknownFlag(name: string, known: string[]): string {
   const near = nearest(name, known);
   const advice = near
     ? `Did you mean \`--${near}\`?`
-    : `It takes ${known.map((flag) => `\`--${flag}\``).join(" and ")}.`;
+    : `It takes ${known.map((flag) => `\`--${flag}\``).join(" and ") || "no flags"}.`;
   return `This command has no ${code(`--${name}`)}. ${advice}`;
 }

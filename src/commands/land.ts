@@ -3,12 +3,14 @@ import { firstWord, readArguments } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { pullOf, TOGETHER_OFF } from "./verify.ts";
 
+const firstLine = (text: string) => text.split("\n")[0] ?? "";
+
 export const land = defineCommand({
   name: "land",
   syntax: "[all|stop] [--overlap]",
   summary:
     "Verify and merge this PR with what it is stacked on, or all of the batch that passes. PRs that change the same file need `--overlap`.",
-  halts: (text) => /\bstop\b/i.test(text),
+  halts: (text) => /\bstop\b/i.test(firstLine(text)),
   button: {
     label: "Land",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",
@@ -17,7 +19,7 @@ export const land = defineCommand({
   decide(request) {
     const { draft, actor, place } = request;
     const flags = { overlap: undefined };
-    const before = readArguments(request.text.split("\n")[0] ?? "", { flags });
+    const before = readArguments(firstLine(request.text), { flags });
     if ("refusal" in before) return before;
     const [word, rest] = firstWord(before.text);
     const what = (["", "all", "stop"] as const).find(

@@ -1,4 +1,5 @@
 import { activeRun } from "../threads/state.ts";
+import { paragraphs } from "../threads/wording/figures.ts";
 import { defineThreadCommand, refuse } from "./command.ts";
 import { messageOf, takeUp } from "./readiness.ts";
 
@@ -24,6 +25,7 @@ export const steer = defineThreadCommand({
       !run && !thread.hold && thread.queue[0]?.crashes !== undefined ? thread.queue[0] : undefined;
     if (restarting) {
       restarting.text = `${restarting.text}\n\n${text}`.trim();
+      restarting.evidence = paragraphs(restarting.evidence, request.evidence) || undefined;
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);

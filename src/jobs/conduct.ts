@@ -135,12 +135,12 @@ function work(
   }
 
   return job.watching(wanted, async (signal) => {
-    const isNew = !worktree.reused && !changesNoCode(job.thread);
-    const note = isNew ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
+    const isDue = worktree.needsSetUp && !changesNoCode(job.thread);
+    const note = isDue ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
-    if (isNew && base.commit && base.commit === start?.files) {
+    if (isDue && base.commit && base.commit === start?.files) {
       const setup = setupOf(site, plan.rules);
       void site.workshop.worktrees.keepSpare({ repo: job.issue.key.repo, base: base.commit, sources, setup });
     }

@@ -2,11 +2,9 @@ import type { Performed } from "../engine/perform.ts";
 import { postOnce } from "../github/comments.ts";
 import { unposted } from "../threads/approvals.ts";
 import type { EffectOf } from "../threads/effects.ts";
-import { cut } from "../threads/text/cut.ts";
-import { withCommandForm } from "../threads/wording/advice.ts";
+import { asComment } from "../threads/wording/advice.ts";
 import type { Job } from "./job.ts";
 
-const MOST = 65_000;
 const LONGEST_WAIT = 30_000;
 
 /** A document's notices are posted in the order in which they were decided. */
@@ -15,7 +13,7 @@ export async function notice(job: Job, effect: EffectOf<"notice">): Promise<Perf
   if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
     return { wait: Math.min(LONGEST_WAIT, ((await job.engine.now()) - at) / 4) };
   }
-  const text = cut(withCommandForm(body, job.issue.config["bare-commands"]), MOST, "start");
+  const text = asComment(body, job.issue.config["bare-commands"]);
   const postedAt = await postOnce(await job.repository(), place, {
     topic: `notice ${id}-${at}`,
     text,

@@ -2,15 +2,13 @@ import { z } from "zod";
 import { ensureComment } from "../github/comments.ts";
 import { Paused } from "../github/errors.ts";
 import { activeRun, runName, stepOf } from "../threads/state.ts";
-import { cut } from "../threads/text/cut.ts";
-import { withCommandForm } from "../threads/wording/advice.ts";
+import { asComment } from "../threads/wording/advice.ts";
 import { type Progress, statusOf } from "../threads/wording/status.ts";
 import type { Job } from "./job.ts";
 import { digest } from "./outcomes.ts";
 import { STOPPING } from "./worker.ts";
 import { statusMemo } from "../threads/indexes.ts";
 
-const MOST = 65_000;
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
 
 /** A memo outlasts this by far, so a PR that is so young and has none has no status comment either. */
@@ -22,10 +20,7 @@ const isJustOpened = ({ threads }: Job["issue"], number: number, now: number) =>
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
 export async function status(job: Job, number: number): Promise<void> {
   const { issue, engine } = job;
-  const text = withCommandForm(
-    cut(statusOf(issue, number, await progressOf(job)), MOST, "start"),
-    issue.config["bare-commands"],
-  );
+  const text = asComment(statusOf(issue, number, await progressOf(job)), issue.config["bare-commands"]);
   const now = { essence: digest(statusOf(issue, number)), whole: digest(text) };
   const memo = statusMemo(issue.key.repo, number);
   const noted = await engine.memos.get(memo, z.union([shownSchema, z.literal("")]));

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
-import { connect, type Socket } from "node:net";
+import { connect, type Socket, isIP } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { isLoopback, type Permit } from "./allow-list.ts";
 import type { Environment } from "./contract.ts";
 
@@ -58,3 +59,7 @@ function tunnel(proxy: URL, { host, port }: Permit, signal: AbortSignal): Promis
       .end();
   });
 }
+
+/** An address may not be sent as a server's name. */
+export const overTls = (socket: Socket, host: string) =>
+  connectTls({ socket, host, servername: isIP(host) ? undefined : host });

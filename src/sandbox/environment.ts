@@ -46,3 +46,8 @@ export function ownVariables(path: string[], home: string, temporary: string): R
 export function pickVariables(host: Environment, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (host[name] ? [[name, host[name]]] : [])));
 }
+
+export const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [
+  name,
+  name.toLowerCase(),
+]);

@@ -4,6 +4,7 @@ import type { Mount } from "./contract.ts";
 import { contains } from "./file-system.ts";
 
 const MOST = { processes: 20, characters: 200 };
+const OWN = /\/coppice\/context|^coppice-(bridge|tools)\b/;
 
 /** The command lines of what runs in a checkout, apart from the sandbox's own. None where there is no /proc. */
 export async function processesIn({ source, target }: Mount, confined: boolean): Promise<string[]> {
@@ -18,7 +19,7 @@ export async function processesIn({ source, target }: Mount, confined: boolean):
     if (!/^\d+$/.test(pid) || !(await isInside(pid).catch(() => false))) continue;
     const words = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
     const line = words.join(" ").trim();
-    if (line && basename(words[0] ?? "") !== "bwrap" && !line.includes("/coppice/context"))
+    if (line && basename(words[0] ?? "") !== "bwrap" && !OWN.test(line))
       lines.add(line.replaceAll(/\s+/g, " ").slice(0, MOST.characters));
   }
   // The latest are the agent's own, and the earliest its harness's.

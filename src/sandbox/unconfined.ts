@@ -13,6 +13,7 @@ import {
   pickVariables,
   searchPath,
   YARN_PROXY_VARIABLES,
+  PROXY_VARIABLES,
 } from "./environment.ts";
 import { reservePort } from "./free-port.ts";
 import { findProgram } from "./program.ts";
@@ -20,10 +21,6 @@ import type { Registries } from "./registries/asking.ts";
 import { findRegistries } from "./registries/list.ts";
 import { toolchainVariables } from "./toolchains.ts";
 
-const PROXY_VARIABLES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
 const MOST_SWEEPS = 500;
 
 /** `sandbox: none`. It keeps the small environment and the limits, and confines nothing. */

@@ -30,7 +30,7 @@ export interface Inspection {
 export interface Unpushed {
   /** The published commits that it builds on, none of which holds another. */
   parents: string[];
-  /** Of the files that have new content in any of its commits. */
+  /** Of the files that any of its commits changes. */
   paths: string[];
   large: { path: string; size: number }[];
   secrets: { path: string; secret: string }[];
@@ -192,15 +192,17 @@ export interface Saved {
   work: Work;
   /** Names this state of the worktree. `open` reuses a worktree only when given its last token. */
   token: string;
-  /** Why `head` was not advanced although `message` was given: a merge or rebase is half done. */
+  /** Why `head` was not advanced: a merge or rebase is half done, or conflict markers are left. */
   unfinished?: string;
   /** What was changed inside submodules, which `work` cannot hold. */
   edits?: SubmoduleEdits[];
 }
 
 export interface Worktree extends Checkout {
-  /** False when it was made anew, and so needs `setUp`. */
+  /** False when it was made anew, and so holds nothing that a run left. */
   reused: boolean;
+  /** It is new, or its last `setUp` failed or is out of date. */
+  needsSetUp: boolean;
   hasSubmodules: boolean;
   /** The secret-looking values of its included files. */
   secrets: string[];

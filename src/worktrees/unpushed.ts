@@ -5,6 +5,9 @@ import type { BareMirror } from "./mirror.ts";
 /** Bytes of objects that are read into memory at once. */
 const CHUNK = 2 ** 25;
 
+/** Of a merge, the paths that differ from all of its parents. */
+const TOUCHED = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "-c"];
+
 interface Found {
   id: string;
   size: number;
@@ -72,9 +75,11 @@ export async function inspect(
   }
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
+  // The objects do not tell: each has one name there, and the copy of a published file has none.
+  const touched = await git.text([...TOUCHED, "--stdin"], { input });
   return {
     parents,
-    paths: objects.flatMap(({ path }) => path || []),
+    paths: [...new Set(touched.split("\0").filter(Boolean))],
     large: objects.filter(isLarge).map(({ path, size }) => ({ path, size })),
     secrets: found,
   };

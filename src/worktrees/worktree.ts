@@ -119,7 +119,7 @@ async function prepare(
   await furnish(site, supplies, moves ? undefined : old.furnished);
   const setup = due && old.setup === "done" ? "due" : old.setup;
   const state: State = { ...old, branch, path, work, furnished, setup, before: undefined };
-  return { state, reused: setup !== "due" };
+  return { state, reused: true };
 }
 
 const isSameRecipe = (one: Recipe, other?: Recipe) =>
@@ -182,6 +182,7 @@ export async function openWorktree(site: Site, request: WorktreeRequest, keeper:
   return {
     place: site.place,
     reused: prepared.reused,
+    needsSetUp: !prepared.reused || state.setup === "due",
     lacks: prepared.lacks,
     hasSubmodules: site.furnished.submodules.length > 0,
     secrets: request.sources?.included.secrets.map(({ value }) => value) ?? [],

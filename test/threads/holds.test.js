@@ -81,3 +81,27 @@ test("a command that was written before a stop, and comes after it, starts nothi
   give("retry", 2000);
   expect(simulation.issue.threads[0].hold).toBeUndefined();
 });
+
+test("a late /land is refused, also when a later line of it has the word stop", () => {
+  const simulation = inReview();
+  const give = (text, writtenAt) => simulation.apply({ ...comment("land", text), writtenAt });
+  const asked = () => [...simulation.outbox.values()].flatMap(({ what }) => what ?? []);
+  give("stop", 2000);
+  give("all\nThis should stop the flake.", 1000);
+  expect(asked()).toEqual(["stop"]);
+  give("all\nThis should stop the flake.", 2000);
+  expect(asked()).toEqual(["stop", "all"]);
+});
+
+test("a /steer for a turn that is being restarted keeps its context", () => {
+  const simulation = inReview();
+  simulation.comment("agent", "first", 0);
+  simulation.perform("run/12-a");
+  simulation.perform("run/12-a", "crashed");
+  simulation.apply(
+    comment("steer", "and this", { subject: subject(simulation.seen), evidence: "See line 3." }),
+  );
+  expect(simulation.thread(0).queue).toMatchObject([
+    { text: expect.stringContaining("and this"), evidence: expect.stringContaining("See line 3.") },
+  ]);
+});

@@ -93,3 +93,17 @@ test("tidying joins packs and keeps commits that no ref holds", { tags: "slow" }
   expect(Number(project.inMirror("ls objects/pack/*.pack | wc -l"))).toBeLessThan(5);
   expect(await Promise.all(commits.map((commit) => project.mirror.has(commit)))).not.toContain(false);
 });
+
+test("an inspection names every path that a commit changed, also a copy that is gone again", async ({
+  project,
+}) => {
+  const base = await project.commit({ old: "published\n" });
+  const commit = await project.commit(
+    {},
+    `cp old "guarded é"; git add -A; git commit -q -m Copy; git rm -q "guarded é"; git commit -q -m Remove
+    git checkout -q -b side ${base}; touch side; git add -A; git commit -q -m Side; git checkout -q -
+    git merge -q --no-commit side; cp old in-merge`,
+  );
+  const { paths } = await project.mirror.inspect({ commit, published: [base], mostSize: 100, secrets: [] });
+  expect(paths.toSorted()).toEqual(["guarded é", "in-merge", "side"]);
+});

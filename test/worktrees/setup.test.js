@@ -47,7 +47,7 @@ test.for(KINDS)(
 
     const renamed = await project.commit({ "package.json": '{"name":"two"}' });
     const moved = await project.open(renamed, { token: worktree.token });
-    expect(moved.reused).toBe(false);
+    expect(moved).toMatchObject({ reused: true, needsSetUp: true });
     expect(await setUp(moved, INSTALL, base)).toMatchObject({
       kind: "ran",
       finished: { ending: { code: 0 } },
@@ -130,7 +130,10 @@ test("a failed setup is not cached, and is due again", async ({ project }) => {
   expect(await setUp(worktree, command, base)).toMatchObject(failed);
   expect(await inCheckout(project, base, command)).toMatchObject(failed);
   expect(project.timesRun(command)).toBe(2);
-  expect((await project.open(base, { token: worktree.token })).reused).toBe(false);
+  expect(await project.open(base, { token: worktree.token })).toMatchObject({
+    reused: true,
+    needsSetUp: true,
+  });
 });
 
 test("stopping the thread that fills the cache does not stop one that waits for it", async ({ project }) => {

@@ -57,7 +57,7 @@ describe.for(KINDS)("with the sandbox %s", (kind) => {
 
     const pushed = await project.commit({ a: "2\n" }, "rm gone");
     const moved = await project.open(pushed, { token });
-    expect(moved.reused).toBe(true);
+    expect(moved).toMatchObject({ reused: true, needsSetUp: false });
     expect(await inside(moved, "ls; cat a built; git status -s; git rev-parse HEAD")).toBe(
       `a\nbuilt\n2\nkept\n${pushed}`,
     );

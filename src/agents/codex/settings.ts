@@ -1,5 +1,6 @@
 import type { McpServer } from "../../config/harnesses.ts";
-import { CERTIFICATE_VARIABLES } from "../../sandbox/environment.ts";
+import { CERTIFICATE_VARIABLES, PROXY_VARIABLES, YARN_PROXY_VARIABLES } from "../../sandbox/environment.ts";
+import { REGISTRY_VARIABLES } from "../../sandbox/registries/asking.ts";
 import type { DriverTurn, ModelAccess } from "../contract.ts";
 
 type Value = string | number | boolean | Value[] | Table;
@@ -10,13 +11,11 @@ const MCP_STARTUP_SECONDS = 30;
 
 /** Codex gives an MCP server few of its own variables. These are the sandbox's way to the network and its registries. */
 const NETWORK_VARIABLES = [
-  ...["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
-  ...CERTIFICATE_VARIABLES,
+  ...PROXY_VARIABLES,
+  ...YARN_PROXY_VARIABLES,
   "NODE_USE_ENV_PROXY",
-  "npm_config_registry",
-  "COREPACK_NPM_REGISTRY",
-  "PIP_INDEX_URL",
-  "GOPROXY",
+  ...CERTIFICATE_VARIABLES,
+  ...REGISTRY_VARIABLES,
 ];
 
 /** The text of config.toml for one run. */

@@ -1,10 +1,9 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import { pipeline, type Readable } from "node:stream";
-import { connect } from "node:tls";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
 import type { Environment } from "../../sandbox/contract.ts";
-import { dial, upstreamProxy } from "../../sandbox/dial.ts";
+import { dial, upstreamProxy, overTls } from "../../sandbox/dial.ts";
 
 export interface Post {
   url: URL;
@@ -65,5 +64,5 @@ async function tunnelTo(url: URL, env: Environment, signal: AbortSignal): Promis
   const host = url.hostname;
   if (url.protocol !== "https:" || !upstreamProxy(host, true, env)) return {};
   const socket = await dial({ host, port: Number(url.port || 443) }, env, signal);
-  return { defaultPort: 443, createConnection: () => connect({ socket, host, servername: host }) };
+  return { defaultPort: 443, createConnection: () => overTls(socket, host) };
 }

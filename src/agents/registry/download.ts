@@ -1,10 +1,8 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { isIP } from "node:net";
-import { connect } from "node:tls";
 import type { Environment } from "../../sandbox/contract.ts";
-import { dial, proxyHeaders, upstreamProxy } from "../../sandbox/dial.ts";
+import { dial, proxyHeaders, upstreamProxy, overTls } from "../../sandbox/dial.ts";
 
 const MOST_REDIRECTS = 8;
 const SILENCE = 60_000;
@@ -73,7 +71,7 @@ async function open(url: URL, env: Environment, signal: AbortSignal): Promise<ht
   const host = url.hostname.replace(/^\[|\]$/g, "");
   if (url.protocol === "https:") {
     const socket = await dial({ host, port: Number(url.port || 443) }, env, signal);
-    const secure = connect({ socket, host, servername: isIP(host) ? undefined : host });
+    const secure = overTls(socket, host);
     secure.setTimeout(SILENCE, () => secure.destroy(new Error("it stopped answering")));
     await once(secure, "secureConnect");
     const headers = { ...HEADERS, host: url.host };

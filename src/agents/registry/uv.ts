@@ -5,8 +5,9 @@ import { findProgram } from "../../sandbox/program.ts";
 import { runStep, type Site } from "./site.ts";
 
 const PINNED = /^([a-z\d][\w.-]*)(\[[\w,-]+\])?(?:(?:==|@)(\d[\w.+!-]*))?$/i;
-/** uv does not read pip's settings, by which the sandbox names this machine's index. */
-const WITH_INDEX = '[ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
+/** uv does not read pip's settings, which name this machine's index where uv has none of its own. */
+const WITH_INDEX =
+  '[ -n "$UV_DEFAULT_INDEX" ] || [ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
 
 /** Gives the package's program, which as with uvx has the package's name. */
 export async function installWithUv(site: Site, wanted: string, listed: string): Promise<string> {

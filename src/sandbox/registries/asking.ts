@@ -3,6 +3,27 @@ import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import type { Environment } from "../contract.ts";
 
+/** All by which a sandbox can learn of a registry, for a harness that passes on only the variables that it is told to. */
+export const REGISTRY_VARIABLES = [
+  "npm_config_registry",
+  "npm_config_globalconfig",
+  "COREPACK_NPM_REGISTRY",
+  "pnpm_config_registry",
+  "YARN_REGISTRY",
+  "YARN_NPM_REGISTRY_SERVER",
+  "YARN_UNSAFE_HTTP_WHITELIST",
+  "PIP_INDEX_URL",
+  "PIP_EXTRA_INDEX_URL",
+  "PIP_TRUSTED_HOST",
+  "UV_DEFAULT_INDEX",
+  "UV_INDEX",
+  "GOPROXY",
+  "GOSUMDB",
+  "GONOSUMDB",
+] as const;
+
+type Variable = (typeof REGISTRY_VARIABLES)[number];
+
 /** None of this holds credentials. */
 export interface Registries {
   /** Entries for the allow-list. */
@@ -10,7 +31,7 @@ export interface Registries {
   /** Variables that point package managers at them. */
   env: Record<string, string>;
   /** Settings that no variable can hold, by their path in the sandbox, with any variable that has to name the file. */
-  files?: { target: string; text: string; variable?: string }[];
+  files?: { target: string; text: string; variable?: Variable }[];
 }
 
 /** A package manager that is missing or broken has no registry. One that would first have to be downloaded is missing. */
@@ -37,5 +58,5 @@ export function entryFor(url: URL): string {
 }
 
 /** Leaves out the variables that have no value. */
-export const variables = (all: Environment): Record<string, string> =>
+export const variables = (all: Partial<Record<Variable, string>>): Record<string, string> =>
   Object.fromEntries(Object.entries(all).flatMap(([name, value]) => (value ? [[name, value]] : [])));

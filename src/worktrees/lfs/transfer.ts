@@ -1,10 +1,8 @@
 import http, { type IncomingMessage } from "node:http";
-import { isIP } from "node:net";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { connect } from "node:tls";
 import { z } from "zod";
-import { dial, dialDirectly } from "../../sandbox/dial.ts";
+import { dial, dialDirectly, overTls } from "../../sandbox/dial.ts";
 import type { Remote } from "../contract.ts";
 import { authorization } from "../network.ts";
 import { permitOf, Refused } from "../supplies/addresses.ts";
@@ -58,7 +56,7 @@ async function send(
     : { host, port: Number(url.port || (secure ? 443 : 80)) };
   const signal = AbortSignal.timeout(TIME_LIMIT);
   const plain = await (secure ? dial(permit, process.env, signal) : dialDirectly(permit, signal));
-  const socket = secure ? connect({ socket: plain, host, servername: isIP(host) ? undefined : host }) : plain;
+  const socket = secure ? overTls(plain, host) : plain;
   socket.setTimeout(SILENCE, () => socket.destroy(new Error(`${host} was silent for a minute`)));
   const headers = { host: url.host, "user-agent": "coppice", ...action.header };
   const request = http.request({
