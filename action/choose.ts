@@ -1,8 +1,8 @@
 import { ConfigError } from "../src/config/error.ts";
+import { listOf } from "../src/config/words.ts";
 import type { Repository } from "../src/github/client.ts";
 import { unless } from "../src/github/errors.ts";
 import type { Branch } from "../src/merge/contract.ts";
-import { listOf } from "../src/merge/report.ts";
 import type { Event } from "./event.ts";
 import type { Inputs } from "./inputs.ts";
 import { openPulls, type Pull, tipOf } from "./repository.ts";

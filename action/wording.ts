@@ -1,5 +1,6 @@
+import { counted, listOf } from "../src/config/words.ts";
 import type { Pair, Proof } from "../src/merge/contract.ts";
-import { counted, failureInWords, FLAKY, listOf, standingOf } from "../src/merge/report.ts";
+import { failureInWords, FLAKY, standingOf } from "../src/merge/report.ts";
 import type { Member, Subject } from "./choose.ts";
 import type { Inputs } from "./inputs.ts";
 import { code, fenced, within } from "./markdown.ts";

@@ -35,8 +35,8 @@ const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src
 
 const PURE = inSource("threads", "commands");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
-const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "parse-duration", "picomatch"];
-const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load|registered)\.ts$/;
+const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown"];
+const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load|packages|registered|server)\.ts$/;
 
 const partOf = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
 

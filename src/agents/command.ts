@@ -1,7 +1,9 @@
 import type { HarnessConfig } from "../config/harnesses.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "./contract.ts";
-import { couldNotRun, cutShort, eachLine, launchOf } from "./launch.ts";
+import { couldNotRun, cutShort } from "./endings.ts";
+import { launchOf } from "./launch.ts";
+import { eachLine } from "./lines.ts";
 
 /** Of a long output, the summary has this many characters of the start, and the end. */
 const OPENING = 16_000;

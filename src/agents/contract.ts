@@ -60,7 +60,7 @@ interface Assignment {
   /** Go on from `conversation` under a new id, and leave it as it is. */
   fork?: boolean;
   model?: string;
-  /** Values in the worktree that must not appear in what the run says. */
+  /** Secrets, of the worktree or of the worker, that must not appear in what the run says. */
   secretsInFiles?: string[];
   /** By name. Paths are those of the sandbox. The one named `coppice` needs no permission. */
   mcp: Record<string, McpServer>;

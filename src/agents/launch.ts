@@ -1,7 +1,6 @@
-import type { Readable } from "node:stream";
 import type { HarnessConfig } from "../config/harnesses.ts";
-import type { Ending, Launch, Limits, Mount } from "../sandbox/contract.ts";
-import type { DriverTurn, Outcome, Result } from "./contract.ts";
+import type { Launch, Mount } from "../sandbox/contract.ts";
+import type { DriverTurn } from "./contract.ts";
 import { variablesFor } from "./withheld.ts";
 
 /** What the launches of all harnesses have in common. A driver says where `turn.access` goes. */
@@ -30,74 +29,3 @@ export const conversationMount = ({ conversationFolder }: DriverTurn): Mount => 
   target: "/conversation",
   writable: true,
 });
-
-/** The conversation of a run that never began one. A fork has none yet: the one that it was given is its source's. */
-export const unchanged = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
-  turn.fork ? undefined : turn.conversation;
-
-/** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
-export async function* linesOf(output: Readable): AsyncGenerator<string> {
-  let begun = "";
-  for await (const chunk of output.setEncoding("utf8")) {
-    const [first = "", ...others] = String(chunk).split("\n");
-    const lines = [begun + first, ...others];
-    begun = lines.pop() ?? "";
-    for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
-  }
-  if (begun) yield begun;
-}
-
-export async function eachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
-  for await (const line of linesOf(output)) onLine(line);
-}
-
-export function couldNotRun(error: unknown): Outcome {
-  const log = error instanceof Error ? error.message : String(error);
-  const reason =
-    "The agent could not be run. The operator can check the harness's entry in server.yml against the log.";
-  return { result: { kind: "failed", reason, log }, refusedHosts: [] };
-}
-
-/** The result of a harness that ended without giving one. */
-export function cutShort(ending: Ending, limits: Limits, log: string): Result {
-  return ending.kind === "stopped" ? ending : { kind: "failed", reason: explain(ending, limits), log };
-}
-
-function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): string {
-  if (ending.kind === "limit")
-    return explainLimit(ending.limit, "amount" in ending ? ending.amount : (limits[ending.limit] ?? 0));
-  if (ending.kind === "killed" || ending.code === 137) {
-    const signal = ending.kind === "killed" ? ending.signal : "SIGKILL";
-    return `The agent was killed by ${signal}. If the worker ran out of memory, lower \`concurrency\` in server.yml.`;
-  }
-  if (ending.code === 127) {
-    return "The agent exited with code 127, which means that a program was not found. Install it on the worker, or add its folder to `mounts` in server.yml.";
-  }
-  return `The agent exited with code ${ending.code} and gave no result. Its log says more.`;
-}
-
-function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount: number): string {
-  switch (limit) {
-    case "time":
-      return `The agent was stopped at its time limit of ${duration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
-    case "silence":
-      return `The agent was stopped because it printed nothing for ${duration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
-    case "output":
-      return `The agent was stopped because it printed more than ${size(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
-    case "memory":
-      return `The agent was stopped because its sandbox used more than ${size(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
-    case "processes":
-      return `The agent was stopped because its sandbox had more than ${amount} processes and threads. If it needs more, raise \`limits.processes\` in server.yml.`;
-    case "disk":
-      return `The agent was stopped because its checkout and home took more than ${size(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
-  }
-}
-
-function duration(time: number): string {
-  return time % 60_000 === 0 ? `${time / 60_000} min` : `${time / 1000} s`;
-}
-
-function size(bytes: number): string {
-  if (bytes >= 2 ** 30) return `${Number((bytes / 2 ** 30).toFixed(1))} GB`;
-  return bytes >= 2 ** 20 ? `${Math.round(bytes / 2 ** 20)} MB` : `${Math.round(bytes / 2 ** 10)} KB`;
-}

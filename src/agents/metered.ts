@@ -3,7 +3,7 @@ import type { HarnessConfig } from "../config/harnesses.ts";
 import { credentialsOf } from "./accounts.ts";
 import { asking } from "./asking.ts";
 import type { AgentRun, Driver, DriverTurn, Harness, Meter, Outcome, Result, Turn } from "./contract.ts";
-import { couldNotRun, unchanged } from "./launch.ts";
+import { couldNotRun, unchanged } from "./endings.ts";
 import { type ProxySettings, startModelProxy } from "./model/proxy.ts";
 import { unmetered, type Verdict } from "./model/verdict.ts";
 import { Secrets } from "./secrets.ts";

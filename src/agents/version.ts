@@ -5,7 +5,7 @@ import { z } from "zod";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import { eachLine } from "./launch.ts";
+import { eachLine, jsonOf } from "./lines.ts";
 
 const LIMITS = { time: 60_000, output: 2 ** 20 };
 const VERSION = /\d+\.\d+(\.\d+)?([-+][\w.+-]{1,40})?/;
@@ -53,7 +53,7 @@ export function greet(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSig
       eachLine(running.stderr, (line) => log.add(`${line}\n`)),
       eachLine(running.stdout, (line) => {
         log.add(`${line}\n`);
-        const message = jsonIn(line);
+        const message = jsonOf(line);
         if (!greeting.pick({ id: true }).safeParse(message).success) return;
         const result = greeting.safeParse(message).data?.result;
         if (result) answer = { runs: true, version: VERSION.exec(result.agentInfo?.version ?? "")?.[0] };
@@ -88,14 +88,6 @@ async function withLaunch(config: HarnessConfig, ask: (launch: Launch) => Promis
     return { runs: false, reason: "could not be started", log: String(error) };
   } finally {
     await rm(scratch, { recursive: true, force: true }).catch(() => {});
-  }
-}
-
-function jsonIn(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
   }
 }
 

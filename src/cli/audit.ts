@@ -1,6 +1,6 @@
 import { ConfigError } from "../config/error.ts";
 import { beside } from "./beside.ts";
-import { printable } from "./status.ts";
+import { printable } from "./terminal.ts";
 
 export interface AuditFlags {
   repo?: string;

@@ -80,7 +80,7 @@ function checkoutOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
 }
 
-/** Of `.env`, only COPPICE_HOME counts: it may be a project's, with a PORT or a key that is meant for something else. */
+/** Of `.env`, only what names the home counts: it may be a project's, with a PORT or a key that is meant for something else. */
 async function findHome(): Promise<string> {
   const { variables } = readEnvFile(await readFile(".env").then(decode, () => ""));
   const { HOME, XDG_DATA_HOME = variables.XDG_DATA_HOME, COPPICE_HOME } = process.env;

@@ -1,6 +1,6 @@
 import type { Commands } from "../config/commands.ts";
 import type { ConfigKind } from "../config/json-schema.ts";
-import { counted } from "../merge/report.ts";
+import { counted } from "../config/words.ts";
 
 /** What `coppice config check` says of one file. */
 export interface Checked {

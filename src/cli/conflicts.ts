@@ -1,5 +1,5 @@
+import { counted } from "../config/words.ts";
 import { compare } from "../merge/conflicts.ts";
-import { counted } from "../merge/report.ts";
 import { type BatchFlags, withBatch } from "./batch.ts";
 import { comparisonInWords } from "./readable.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { stepsToInstall } from "../config/packages.ts";
-import { counted, listOf } from "../merge/report.ts";
+import { counted, listOf } from "../config/words.ts";
 import { checkApp } from "./doctor/app.ts";
 import type { Finding } from "./doctor/finding.ts";
 import { checkHarnesses } from "./doctor/harnesses.ts";

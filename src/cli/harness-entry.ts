@@ -9,7 +9,7 @@ import { parseConfig } from "../config/parse.ts";
 import { serverSchema } from "../config/server.ts";
 import { tidyYaml } from "../config/typography.ts";
 
-export const nameTaken = (name: string, file: string) =>
+const nameTaken = (name: string, file: string) =>
   new ConfigError([
     `${file} already has a harness \`${name}\`. Choose another name with --name, or remove that entry first.`,
   ]);

@@ -2,7 +2,8 @@ import type { Harness } from "../agents/contract.ts";
 import { readEnvironment } from "../config/environment.ts";
 import { loadServerConfig } from "../config/load.ts";
 import { notInstalled, type Offer, offersOf } from "./harness-offers.ts";
-import { signInAsData, table } from "./harness-words.ts";
+import { signInAsData } from "./harness-words.ts";
+import { table } from "./terminal.ts";
 
 export async function list(flags: { json?: boolean }): Promise<void> {
   const { home, variables } = readEnvironment(process.env, process.cwd());

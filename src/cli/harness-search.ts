@@ -4,8 +4,8 @@ import { type ListedAgent, matching, readListing } from "../agents/registry/list
 import { type Candidate, candidateFor } from "../agents/registry/ready.ts";
 import { readEnvironment } from "../config/environment.ts";
 import { nearest } from "../config/nearest.ts";
-import { counted } from "../merge/report.ts";
-import { table } from "./harness-words.ts";
+import { counted } from "../config/words.ts";
+import { table } from "./terminal.ts";
 
 export interface SearchFlags {
   registry?: string;

@@ -1,11 +1,5 @@
 import type { Abilities, Harness, SignIn } from "../agents/contract.ts";
 
-export function table(rows: string[][]): string {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  const line = (row: string[]) => row.map((cell, column) => cell.padEnd(width(column))).join("  ");
-  return rows.map((row) => line(row).trimEnd()).join("\n");
-}
-
 export function signInInWords({ description, kind }: SignIn): string {
   return kind === "own"
     ? `It uses ${description}, and not the proxy: any secret that it has is in the sandbox, and its use is not metered.`

@@ -94,7 +94,7 @@ export async function serve(first: Routes, { host, port }: { host: string; port:
 }
 
 /** An address that a browser on this machine can open. */
-export function urlOf(host: string, port: number): string {
+function urlOf(host: string, port: number): string {
   const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }

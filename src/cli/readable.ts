@@ -1,20 +1,10 @@
+import { counted, listOf } from "../config/words.ts";
 import type { Comparison, Pair, Proof } from "../merge/contract.ts";
-import { counted, failureInWords, FLAKY, listOf, printable, standingOf } from "../merge/report.ts";
+import { failureInWords, FLAKY, printable, standingOf } from "../merge/report.ts";
+import { table } from "./terminal.ts";
 
 const MOST_LOG_LINES = 60;
 const MOST_FILES = 20;
-
-function table(rows: string[][]): string {
-  const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(width(column)))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
-}
 
 function pairs(heading: string, found: Pair[]): string[] {
   if (found.length === 0) return [];

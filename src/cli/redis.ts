@@ -3,7 +3,9 @@ import type { Logger } from "pino";
 import type { Environment } from "../config/environment.ts";
 import { ConfigError } from "../config/error.ts";
 import { checkFormat, markFormat } from "../engine/format.ts";
-import { answers, askOnce, inspectRedis, startPrivateRedis } from "../engine/redis-server.ts";
+import { answers, inspectRedis } from "../engine/redis-facts.ts";
+import { startPrivateRedis } from "../engine/redis-server.ts";
+import { askOnce } from "../engine/redis.ts";
 import { lock, socketsOf } from "./home.ts";
 import { openLog } from "./log.ts";
 

@@ -4,11 +4,9 @@ import { sum } from "../threads/usage.ts";
 import { count } from "../threads/wording/figures.ts";
 import { costIn } from "../threads/wording/spending.ts";
 import { beside } from "./beside.ts";
+import { printable } from "./terminal.ts";
 
 const MOST = { words: 20, json: 10_000 };
-
-/** Titles come from anyone, and a terminal obeys control characters. */
-export const printable = (text: string) => text.replaceAll(/[\p{Cc}\p{Cf}]+/gu, " ");
 
 async function read({ board, directory, ledger, roster }: Records, now: number, most: number) {
   const repositories = await directory.all();

@@ -1,8 +1,9 @@
 import { ConfigError } from "../config/error.ts";
 import { duration } from "../config/units.ts";
+import { counted } from "../config/words.ts";
 import type { Outcome, Trial } from "../merge/contract.ts";
 import { prove } from "../merge/prove.ts";
-import { counted, hasFinding, reportOf, trialInWords } from "../merge/report.ts";
+import { hasFinding, reportOf, trialInWords } from "../merge/report.ts";
 import { openSandbox, SandboxUnavailable } from "../sandbox/open.ts";
 import { cacheInMemory, checkLocally, usersEnvironment } from "../worktrees/local-check.ts";
 import { type BatchFlags, withBatch } from "./batch.ts";

@@ -1,13 +1,11 @@
 import type { Thread } from "../threads/documents.ts";
-import { chooseHarness } from "../threads/labels.ts";
-import { followUp, MOST_THREADS, resume, startThread, waitingMessage } from "../threads/moves.ts";
+import { followUp, resume, startThread, waitingMessage } from "../threads/moves.ts";
 import { familyOf, isMerged } from "../threads/state.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
-import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
-import { PULL_MOVED, startOfPull } from "./fork.ts";
-import { messageOf, queued, takeUp, whyClosed } from "./readiness.ts";
+import { PULL_MOVED, startOfPull } from "./pulls.ts";
+import { messageOf, queued, takeUp, agentToStart } from "./readiness.ts";
 
 export const agent = defineCommand({
   name: "agent",
@@ -57,11 +55,8 @@ function rebase(thread: Thread, branch: string | undefined): string | undefined 
 
 function start(request: Request, base: string | undefined): Answer {
   const { draft, actor, task, pull } = request;
-  const refusal = whyClosed(draft);
-  if (refusal) return refuse(refusal);
-  if (draft.issue.threads.length >= MOST_THREADS) return refuse(TOO_MANY_THREADS);
-  const choice = chooseHarness(draft.issue.config.harness, request.offer);
-  if ("problem" in choice) return refuse(choice.problem);
+  const choice = agentToStart(request);
+  if ("refusal" in choice) return choice;
   if (pull?.movedSince) return refuse(PULL_MOVED);
   if (pull && !request.text && !request.evidence)
     return refuse("Say what the agent should do: `/agent <text>`.");

@@ -1,7 +1,7 @@
 import { nearest } from "../config/nearest.ts";
 import type { Agent } from "../threads/documents.ts";
+import { chooseHarness } from "../threads/harnesses.ts";
 import type { Offer } from "../threads/inputs.ts";
-import { chooseHarness } from "../threads/labels.ts";
 import { code } from "../threads/text/inert.ts";
 
 const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;

@@ -3,6 +3,7 @@ import { amountOf, budgetRaised, limitHolding, limitOf, usageIn } from "../threa
 import type { Limit } from "../threads/documents.ts";
 import { usageOf } from "../threads/state.ts";
 import { paragraphs, table } from "../threads/wording/figures.ts";
+import { NO_THREAD } from "../threads/wording/notices.ts";
 import { amountIn, BUDGET_OF, costIn, raiseOf, tokensIn } from "../threads/wording/spending.ts";
 import { defineCommand, refuse, type Request } from "./command.ts";
 
@@ -52,8 +53,7 @@ export const budget = defineCommand({
         reply: `Set ${BUDGET_OF.day} to ${amountIn(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
       };
     }
-    if (issue.threads.length === 0)
-      return refuse("No agent has worked here yet. `/agent <text>` starts one.");
+    if (issue.threads.length === 0) return refuse(NO_THREAD);
     issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
     const freed = amount > spent ? budgetRaised(draft, limit, actor.login).map(({ id }) => `\`${id}\``) : [];
     return {

@@ -1,6 +1,7 @@
 import type { Shown, Thread } from "../threads/documents.ts";
 import type { Draft } from "../threads/draft.ts";
 import type { Commented } from "../threads/inputs.ts";
+import { NO_THREAD } from "../threads/wording/notices.ts";
 
 export interface Request extends Omit<Commented, "type" | "subject"> {
   draft: Draft;
@@ -31,7 +32,7 @@ interface Description {
   /** What follows the name, for the help. */
   syntax: string;
   summary: string;
-  /** It only looks, so a review that holds it still counts as a review. */
+  /** It asks for no change to the code, so a review that holds it still counts, and it is obeyed when it comes late. */
   passive?: true;
   /** An agent may give it, through a tool, to a thread that it directs. */
   forAgents?: true;
@@ -57,7 +58,7 @@ export function oneThread({ threads: all, name }: Request): Thread | { refusal: 
   const own = all.filter(({ kind }) => kind !== "child");
   const threads = own.length > 0 ? own : all;
   const [thread, another] = threads;
-  if (!thread) return { refusal: "No agent has worked here yet. `/agent <text>` starts one." };
+  if (!thread) return { refusal: NO_THREAD };
   if (!another) return thread;
   const ids = threads.map(({ id }) => `\`${id}\``).join(", ");
   return {

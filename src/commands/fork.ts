@@ -1,7 +1,6 @@
 import type { Agent, Thread } from "../threads/documents.ts";
 import type { Draft } from "../threads/draft.ts";
-import type { Commented } from "../threads/inputs.ts";
-import { chooseHarness } from "../threads/labels.ts";
+import { chooseHarness } from "../threads/harnesses.ts";
 import { MOST_THREADS, startThread } from "../threads/moves.ts";
 import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/state.ts";
 import { code } from "../threads/text/inert.ts";
@@ -9,10 +8,8 @@ import { agentName } from "../threads/wording/figures.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { type Arguments, readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
+import { PULL_MOVED, startOfPull } from "./pulls.ts";
 import { messageOf, whyClosed } from "./readiness.ts";
-
-export const PULL_MOVED =
-  "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
 
 type Origin = Pick<Thread, "task" | "base"> &
   Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "parent">> &
@@ -103,14 +100,6 @@ function originOfPull({ draft, pull, task }: Request): Origin | { refusal: strin
     (thread) => !isSettled(thread) && thread.base.branch === pull.base,
   );
   return { ...startOfPull(draft, pull, pull.base), task, family: rival?.family };
-}
-
-export function startOfPull({ issue }: Draft, { commit }: NonNullable<Commented["pull"]>, branch: string) {
-  return {
-    base: { branch },
-    source: { pull: issue.key.number, commit },
-    work: { head: commit, files: commit },
-  };
 }
 
 function separate({ draft, actor, place }: Request, { text, flags }: Arguments, agents: Agent[]): Answer {

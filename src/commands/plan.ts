@@ -1,6 +1,5 @@
 import { glob } from "../config/plan.ts";
 import type { Thread } from "../threads/documents.ts";
-import { chooseHarness } from "../threads/labels.ts";
 import { deliver, followUp, MOST_THREADS, releaseIfAnswered, startThread } from "../threads/moves.ts";
 import { startWritten } from "../threads/plans/labelling.ts";
 import { carryOut, inTheWay } from "../threads/plans/planner.ts";
@@ -12,7 +11,7 @@ import { stillAtWork } from "../threads/wording/plans.ts";
 import { reasonOf } from "../threads/wording/status.ts";
 import { firstWord, readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
-import { messageOf, takeUp, whyClosed } from "./readiness.ts";
+import { messageOf, takeUp, agentToStart } from "./readiness.ts";
 
 export const plan = defineCommand({
   name: "plan",
@@ -49,11 +48,8 @@ export const plan = defineCommand({
 
 function start(request: Request, chosen: Thread["agent"] | undefined): Answer {
   const { draft, actor, task, offer, text } = request;
-  const refusal =
-    whyClosed(draft) ?? (draft.issue.threads.length >= MOST_THREADS ? TOO_MANY_THREADS : undefined);
-  if (refusal) return refuse(refusal);
-  const agent = chosen ?? chooseHarness(draft.issue.config.harness, offer);
-  if ("problem" in agent) return refuse(agent.problem);
+  const agent = agentToStart(request, chosen);
+  if ("refusal" in agent) return agent;
   const commission = { askedBy: actor.login, task, agent };
   if (!text && holdsPlan(task.body)) {
     const mistakes = startWritten(draft, commission, offer);

@@ -1,7 +1,9 @@
-import type { Thread } from "../threads/documents.ts";
+import type { Thread, Agent } from "../threads/documents.ts";
 import type { Draft } from "../threads/draft.ts";
-import { MOST_QUEUED, type NewMessage } from "../threads/moves.ts";
+import { chooseHarness } from "../threads/harnesses.ts";
+import { MOST_QUEUED, type NewMessage, MOST_THREADS } from "../threads/moves.ts";
 import { activeRun, hasOpenIssue, isMerged, stepOf } from "../threads/state.ts";
+import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import type { Answer, Request } from "./command.ts";
 
 export function whyClosed({ issue }: Draft, thread?: Thread): string | undefined {
@@ -9,7 +11,16 @@ export function whyClosed({ issue }: Draft, thread?: Thread): string | undefined
   return `#${issue.key.number} is closed. Reopen it, then ask again.`;
 }
 
-/** Gives the reason why the thread can take no more work. One that can no longer depends on a label that is off. */
+/** The agent for a new thread, or why none can start. */
+export function agentToStart({ draft, offer }: Request, chosen?: Agent): Agent | { refusal: string } {
+  const { threads, config } = draft.issue;
+  const refusal = whyClosed(draft) ?? (threads.length >= MOST_THREADS ? TOO_MANY_THREADS : undefined);
+  if (refusal) return { refusal };
+  const choice = chosen ?? chooseHarness(config.harness, offer);
+  return "problem" in choice ? { refusal: choice.problem } : choice;
+}
+
+/** Why the thread can take no more work, if so. It also drops a label that has come off. */
 export function takeUp(draft: Draft, thread: Thread): string | undefined {
   if (isMerged(thread)) {
     return `Thread \`${thread.id}\` is merged. Open a new issue, or reopen #${draft.issue.key.number} and comment \`/agent <text>\` there.`;

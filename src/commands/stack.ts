@@ -1,11 +1,9 @@
-import { chooseHarness } from "../threads/labels.ts";
-import { MOST_THREADS, startThread } from "../threads/moves.ts";
-import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
+import { startThread } from "../threads/moves.ts";
 import { firstWord } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
-import { PULL_MOVED, startOfPull } from "./fork.ts";
 import { askMerge, threadToMerge } from "./merging.ts";
-import { whyClosed } from "./readiness.ts";
+import { PULL_MOVED, startOfPull } from "./pulls.ts";
+import { agentToStart } from "./readiness.ts";
 
 export const stack = defineCommand({
   name: "stack",
@@ -22,11 +20,9 @@ export const stack = defineCommand({
       return "refusal" in thread ? thread : askMerge(request, thread, { pull: onto }, text);
     }
 
-    const refusal = whyClosed(draft) ?? (pull.movedSince ? PULL_MOVED : undefined);
-    if (refusal) return refuse(refusal);
-    if (draft.issue.threads.length >= MOST_THREADS) return refuse(TOO_MANY_THREADS);
-    const agent = chooseHarness(draft.issue.config.harness, request.offer);
-    if ("problem" in agent) return refuse(agent.problem);
+    const agent = agentToStart(request);
+    if ("refusal" in agent) return agent;
+    if (pull.movedSince) return refuse(PULL_MOVED);
     const { standing } = draft.issue;
     const evidence =
       standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;

@@ -2,6 +2,7 @@ import type { Run, Thread } from "../threads/documents.ts";
 import { stateOf, timeOf, usageOfRun } from "../threads/state.ts";
 import { code, inline } from "../threads/text/inert.ts";
 import { agentName, paragraphs, short, table, timeSpan } from "../threads/wording/figures.ts";
+import { NO_THREAD } from "../threads/wording/notices.ts";
 import { costIn, tokensIn } from "../threads/wording/spending.ts";
 import { reasonOf } from "../threads/wording/status.ts";
 import { defineCommand } from "./command.ts";
@@ -14,7 +15,7 @@ export const status = defineCommand({
   summary: "Show the state, and the runs that `/fork --from` can start from.",
   passive: true,
   decide({ draft, threads }) {
-    if (threads.length === 0) return { reply: "No agent has worked here yet. `/agent <text>` starts one." };
+    if (threads.length === 0) return { reply: NO_THREAD };
     return { reply: paragraphs(...threads.map((thread) => report(thread, draft.now))) };
   },
 });

@@ -3,7 +3,7 @@ import { paragraphs } from "../threads/wording/figures.ts";
 import { defineThreadCommand, refuse } from "./command.ts";
 import { messageOf, takeUp } from "./readiness.ts";
 
-export const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
+const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
 
 export const steer = defineThreadCommand({
   name: "steer",

@@ -1,25 +1,7 @@
 import { stateOf } from "../threads/state.ts";
 import { batched } from "../threads/merges.ts";
-import { defineCommand, oneThread, refuse, type Request } from "./command.ts";
-import { PULL_MOVED } from "./fork.ts";
-
-export const TOGETHER_OFF =
-  "Batches are off here. Take `together.enabled: false` out of `.github/coppice.yml`.";
-
-/** The open PR that a request is about: a person's, with the commit that the writer saw, or a thread's. */
-export function pullOf(request: Request): { number: number; commit?: string } | { refusal: string } {
-  const { pull, named, draft } = request;
-  if (pull && !named) {
-    if (!draft.issue.seen.open) return { refusal: "This PR is not open. Reopen it, then ask again." };
-    return pull.movedSince
-      ? { refusal: PULL_MOVED }
-      : { number: draft.issue.key.number, commit: pull.commit };
-  }
-  const thread = oneThread(request);
-  if ("refusal" in thread) return thread;
-  if (thread.pull?.state === "open") return { number: thread.pull.number };
-  return { refusal: `Thread \`${thread.id}\` has no open PR. Ask again when it has one.` };
-}
+import { defineCommand, refuse } from "./command.ts";
+import { TOGETHER_OFF, pullOf } from "./pulls.ts";
 
 export const verify = defineCommand({
   name: "verify",

@@ -3,7 +3,7 @@ import { type Document, isAlias, isCollection, isNode, isPair, Lexer } from "yam
 // Anyone can send a file or a plan, and one process reads them all. So each step that costs more than a glance
 // at the text is bounded before it is taken.
 
-export const LARGEST_FILE = 128 * 1024;
+const LARGEST_FILE = 128 * 1024;
 const MOST_TOKENS = 8000;
 const MOST_ALIASES = 100;
 const MOST_VALUES = 5000;

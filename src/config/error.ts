@@ -1,3 +1,5 @@
+import { listOf } from "./words.ts";
+
 /** Mistakes that a person must mend. Each problem is one line, fit to show as it is. */
 export class ConfigError extends Error {
   readonly problems: string[];
@@ -10,4 +12,6 @@ export class ConfigError extends Error {
 }
 
 export const moreThanOne = (files: string[]) =>
-  `${new Intl.ListFormat("en-GB").format(files)} exist side by side, and only one can be the config. Keep one.`;
+  `${listOf(files)} exist side by side, and only one can be the config. Keep one.`;
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -2,6 +2,7 @@ import { EventEmitter, setMaxListeners } from "node:events";
 import { Queue, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
+import { messageOf } from "../config/error.ts";
 import { cardOf } from "../threads/cards.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
 import { type Effect, isPlaced, type Planned, type QueueName } from "../threads/effects.ts";
@@ -199,7 +200,7 @@ export class Engine extends Records {
   }
 
   private readonly warn = (error: unknown) => {
-    this.log.warn(`Redis: ${error instanceof Error ? error.message : String(error)}`);
+    this.log.warn(`Redis: ${messageOf(error)}`);
   };
 
   private async connect(): Promise<void> {

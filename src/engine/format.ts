@@ -7,7 +7,7 @@ export const FORMAT_KEY = `${PREFIX}format`;
 /** Is there from the first write of a restore to its last. */
 export const RESTORING_KEY = `${PREFIX}restoring`;
 
-export const HALF_RESTORED =
+const HALF_RESTORED =
   "A restore into this Redis is under way or was interrupted, so its data is not whole. Wait for it, or run `coppice restore FILE` again.";
 
 export const tooNew = (what: string, format: number | string, known: number) =>

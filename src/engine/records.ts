@@ -3,7 +3,7 @@ import { Audit } from "./audit.ts";
 import { Board } from "./board.ts";
 import { Directory } from "./directory.ts";
 import { Ledger } from "./ledger.ts";
-import { redisAt, timeOf } from "./redis.ts";
+import { timeOf, askOnce } from "./redis.ts";
 import { Reports } from "./reports.ts";
 import { Roster } from "./roster.ts";
 import { Vault } from "./vault.ts";
@@ -33,12 +33,5 @@ export class Records {
   }
 }
 
-export async function withRecords<Result>(url: string, use: (records: Records) => Promise<Result>) {
-  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout: 30_000 }).on("error", () => {});
-  try {
-    await redis.connect();
-    return await use(new Records(redis));
-  } finally {
-    redis.disconnect();
-  }
-}
+export const withRecords = <Result>(url: string, use: (records: Records) => Promise<Result>) =>
+  askOnce(url, (redis) => use(new Records(redis)), 30_000);

@@ -46,3 +46,22 @@ export async function timeOf(redis: Redis): Promise<number> {
 
 /** Channels are shared by all databases of a Redis, and each App has a database of its own. */
 export const channelOf = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;
+
+/** On a connection of its own, which is not made again when it is lost. */
+export async function askOnce<Reply>(
+  url: string,
+  ask: (redis: Redis) => Promise<Reply>,
+  commandTimeout = 5000,
+): Promise<Reply> {
+  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout });
+  let cause: unknown;
+  redis.on("error", (error) => (cause ??= error));
+  try {
+    await redis.connect();
+    return await ask(redis);
+  } catch (error) {
+    throw cause ?? error;
+  } finally {
+    redis.disconnect();
+  }
+}

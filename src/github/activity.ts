@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "./client.ts";
 import { isoOf } from "./comments.ts";
-import { unless } from "./errors.ts";
 
 const LAST_EDIT = `query ($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { KIND(number: $number) { lastEditedAt } }
@@ -60,10 +59,6 @@ export async function commentsSince({ octokit, at }: Repository, since: number) 
     plain: plain.map((comment) => ({ number: numberIn(comment.issue_url), comment })),
     inline: inline.map((comment) => ({ number: numberIn(comment.pull_request_url), comment })),
   };
-}
-
-export async function deleteComment({ octokit, at }: Repository, id: number | bigint): Promise<void> {
-  await unless([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
 }
 
 /** Whether its description may have changed since then. GitHub's times have whole seconds. */

@@ -1,5 +1,6 @@
 import type { Repository } from "./client.ts";
 import { unless } from "./errors.ts";
+import { authorOf } from "./people.ts";
 
 /** Allows for a clock that differs from GitHub's. */
 const CLOCK_SKEW = 10 * 60_000;
@@ -40,7 +41,7 @@ export async function ensureComment(
   const [first, ...duplicates] = all.filter(isOurs(repository, topic));
   if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });
-  for (const { id } of duplicates) await unless([404], issues.deleteComment({ ...at, comment_id: id }));
+  for (const { id } of duplicates) await deleteComment(repository, id);
   return first.id;
 }
 
@@ -86,8 +87,7 @@ export async function listComments({ octokit, at }: Repository, number: number) 
     per_page: 100,
   });
   return all.map(({ user, body, created_at }) => ({
-    author: user?.login ?? "ghost",
-    human: user?.type === "User",
+    ...authorOf(user),
     body: body ?? "",
     at: Date.parse(created_at),
   }));
@@ -110,4 +110,8 @@ export async function react(
   const reaction = { ...at, comment_id: to.id, content };
   if (to.kind === "comment") await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
   else await unless([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
+}
+
+export async function deleteComment({ octokit, at }: Repository, id: number | bigint): Promise<void> {
+  await unless([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
 }

@@ -1,6 +1,7 @@
 import type { Repository } from "./client.ts";
 import { isOurs, markerOf, sinceOf } from "./comments.ts";
 import { unless } from "./errors.ts";
+import { authorOf } from "./people.ts";
 import { readPull } from "./pulls.ts";
 
 /** Nothing for an issue that was deleted, or moved to another repository. */
@@ -13,8 +14,7 @@ export async function readIssue({ octokit, at }: Repository, number: number) {
     labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
     title,
     body: body ?? "",
-    author: user?.login ?? "ghost",
-    human: user?.type === "User",
+    ...authorOf(user),
   };
 }
 

@@ -34,3 +34,9 @@ export async function commitAuthor({
   );
   return { name: app.login, email: `${id}+${app.login}@users.noreply.${new URL(cloneUrl).hostname}` };
 }
+
+/** A deleted account shows as `ghost`, and is nobody to trust. */
+export const authorOf = (user: { login: string; type?: string } | null | undefined) => ({
+  author: user?.login ?? "ghost",
+  human: user?.type === "User",
+});

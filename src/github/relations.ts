@@ -13,8 +13,6 @@ export interface Related {
 export interface SubIssue extends Related {
   title: string;
   body: string;
-  author: string;
-  human: boolean;
   /** False only if GitHub says that it has no blockers, open or closed. */
   blocked: boolean;
   updatedAt: number;
@@ -47,8 +45,6 @@ export async function subIssuesOf(repository: Repository, number: number): Promi
     ...relatedOf(repository, child),
     title: child.title,
     body: child.body ?? "",
-    author: child.user?.login ?? "ghost",
-    human: child.user?.type === "User",
     updatedAt: Date.parse(child.updated_at),
     blocked: child.issue_dependencies_summary?.total_blocked_by !== 0,
   }));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "./client.ts";
+import { authorOf } from "./people.ts";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $repo) {
@@ -50,8 +51,7 @@ export async function reviewThreads({ octokit, at }: Repository, number: number)
           id,
           updatedAt: Date.parse(updated_at),
           review: pull_request_review_id,
-          author: user?.login ?? "ghost",
-          human: user?.type === "User",
+          ...authorOf(user),
           body,
         })),
     }));
@@ -81,8 +81,7 @@ export async function standingReviews(repository: Repository, number: number) {
   const verdicts = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
     .map(({ user, state, body }) => ({
-      author: user?.login ?? "ghost",
-      human: user?.type === "User",
+      ...authorOf(user),
       state,
       body: body ?? "",
     }));

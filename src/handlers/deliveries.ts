@@ -14,7 +14,7 @@ import { heardIn, idOf, laneOf, readWebhook } from "./webhooks.ts";
 import { isRefusal, Paused } from "../github/errors.ts";
 import { isPassing } from "../github/retry.ts";
 
-export const ABOUT_ACCESS = ["installation", "installation_repositories", "repository"];
+const ABOUT_ACCESS = ["installation", "installation_repositories", "repository"];
 
 /** A webhook was acknowledged, so it outlasts an outage of GitHub, or a repository that is out of reach for a while. */
 const PATIENCE = { time: 3 * 24 * 3600_000, afterTries: 7, pause: 60_000 };

@@ -1,11 +1,8 @@
 import type { Listed } from "../engine/directory.ts";
 import type { Task } from "../engine/perform.ts";
-import { readConfigOf } from "../github/config.ts";
-import { ensureLabels } from "../github/labels.ts";
 import type { Loss } from "../threads/documents.ts";
 import { REPOSITORY } from "../threads/repositories.ts";
-import { labelsFor } from "../threads/wording/labels.ts";
-import type { Errand, Services } from "./job.ts";
+import type { Services } from "./job.ts";
 
 type Found = Listed & { pushedAt?: number };
 
@@ -53,15 +50,4 @@ export async function takeCensus(services: Services, task: Task): Promise<Found[
     await engine.directory.markWelcomed(id);
   }
   return all;
-}
-
-/** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
-export async function labels(job: Errand): Promise<void> {
-  const repository = await job.repository({ progress: true });
-  const reading = await readConfigOf(repository);
-  const names =
-    "config" in reading
-      ? { label: reading.config.label, together: reading.config.together }
-      : { label: reading.label };
-  await ensureLabels(repository, labelsFor(names, await job.services.offer()));
 }

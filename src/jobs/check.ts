@@ -4,8 +4,9 @@ import type { Finished } from "../sandbox/contract.ts";
 import { cut } from "../threads/text/cut.ts";
 import { PROGRAM_MISSING, refusalOf } from "../threads/wording/toolchains.ts";
 import type { Step, Verdict } from "../verdict.ts";
+import { digest } from "./digest.ts";
 import type { Errand } from "./job.ts";
-import { digest, outcomesOf } from "./outcomes.ts";
+import { outcomesOf } from "./outcomes.ts";
 import type { Site } from "./site.ts";
 import { failedCheckout, gapsOf, sourcesOf } from "./sources.ts";
 

@@ -1,3 +1,4 @@
+import { messageOf } from "../config/error.ts";
 import type { Performed, Task } from "../engine/perform.ts";
 import { react } from "../github/comments.ts";
 import { type EffectOf, queueOf } from "../threads/effects.ts";
@@ -8,8 +9,9 @@ import { attempt } from "./attempt.ts";
 import { batches } from "./batches/batches.ts";
 import { stacks } from "./batches/stacks.ts";
 import { changeAccess, mindingAccess, whileLost } from "./access.ts";
+import { labels } from "./labels.ts";
 import { round } from "./round.ts";
-import { labels, takeCensus } from "./census.ts";
+import { takeCensus } from "./census.ts";
 import { ci } from "./ci.ts";
 import { diff } from "./diff.ts";
 import { Errand, Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
@@ -73,9 +75,7 @@ async function performForRepository(
 }
 
 const reasonFor = (error: unknown, doing: string) =>
-  error instanceof Stuck
-    ? error.message
-    : gaveUp(doing, error instanceof Error ? error.message : String(error));
+  error instanceof Stuck ? error.message : gaveUp(doing, messageOf(error));
 
 async function work(job: Job, workshop: Workshop | undefined): Promise<Performed> {
   const { effect } = job.task;

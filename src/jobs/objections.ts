@@ -2,7 +2,7 @@ import { size } from "../config/units.ts";
 import { update } from "../merge/update.ts";
 import type { Work } from "../threads/documents.ts";
 import { matcherOf } from "../threads/plans/globs.ts";
-import { joinedMessageOf } from "../threads/wording/pull.ts";
+import { joinedMessageOf } from "../threads/wording/commits.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
 import { conceal } from "../worktrees/supplies/secrets.ts";
 import type { Rules, Site } from "./site.ts";

@@ -1,10 +1,7 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import type { Cache, Outcome } from "../merge/contract.ts";
+import { digest } from "./digest.ts";
 import type { Errand } from "./job.ts";
-
-export const digest = (value: unknown) =>
-  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
 
 export const outcomeSchema = z.looseObject({
   passed: z.boolean(),

@@ -1,8 +1,8 @@
 import type { Permission, PermissionRequest } from "../agents/contract.ts";
 import type { Thread } from "../threads/documents.ts";
 import { denial } from "../threads/wording/asking.ts";
+import { digest } from "./digest.ts";
 import type { Job, Workshop } from "./job.ts";
-import { digest } from "./outcomes.ts";
 
 /** Bytes. What is longer could not be shown whole in a comment. */
 const LONGEST_DETAIL = 20_000;

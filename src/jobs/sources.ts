@@ -10,9 +10,9 @@ import type { Included, Sources, SubmoduleEdits } from "../worktrees/supplies/co
 import { Incomplete } from "../worktrees/supplies/incomplete.ts";
 import { conceal } from "../worktrees/supplies/secrets.ts";
 import { survey } from "./batches/survey.ts";
+import { digest } from "./digest.ts";
 import { type Errand, Job, Stuck } from "./job.ts";
 import { secretsOf } from "./objections.ts";
-import { digest } from "./outcomes.ts";
 import type { Site } from "./site.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */

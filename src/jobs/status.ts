@@ -4,8 +4,8 @@ import { Paused } from "../github/errors.ts";
 import { activeRun, runName, stepOf } from "../threads/state.ts";
 import { asComment } from "../threads/wording/advice.ts";
 import { type Progress, statusOf } from "../threads/wording/status.ts";
+import { digest } from "./digest.ts";
 import type { Job } from "./job.ts";
-import { digest } from "./outcomes.ts";
 import { STOPPING } from "./worker.ts";
 import { statusMemo } from "../threads/indexes.ts";
 

@@ -7,9 +7,10 @@ import { catchUp } from "./catch-up.ts";
 import { check } from "./check.ts";
 import { elsewhere, type Job, Stuck, type Workshop } from "./job.ts";
 import { clearForPush } from "./objections.ts";
-import { stillMarkedIn, straysOf } from "./prerequisites.ts";
+import { stillMarkedIn } from "./prerequisites.ts";
 import { Site } from "./site.ts";
 import { tagsOf } from "../threads/needs.ts";
+import { straysOf } from "./strays.ts";
 
 export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const { id, delivery, work, verdict: last } = job.thread;

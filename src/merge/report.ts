@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { listOf } from "../config/words.ts";
 import type { Pair, Proof, Trial } from "./contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
@@ -24,10 +25,6 @@ export type Show = (name: string) => string;
 
 export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 export const MOST_RUNS = 100;
-
-export const listOf = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
-export const counted = (count: number, noun: string, plural = `${noun}s`) =>
-  `${count} ${count === 1 ? noun : plural}`;
 
 /** Without terminal codes, control characters and marks that turn text around. */
 export function printable(text: string): string {

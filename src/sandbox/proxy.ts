@@ -2,6 +2,7 @@ import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import { type Duplex, pipeline } from "node:stream";
+import { messageOf } from "../config/error.ts";
 import type { AllowList, Permit } from "./allow-list.ts";
 import type { Environment } from "./contract.ts";
 import { dial, dialDirectly, proxyHeaders, upstreamProxy } from "./dial.ts";
@@ -106,6 +107,6 @@ function closing(stream: Duplex | ServerResponse): AbortSignal {
 
 function explain(error: unknown): { status: number; text: string } {
   if (error instanceof Refused) return { status: 403, text: `${error.message}\n` };
-  const cause = error instanceof Error ? error.message : String(error);
+  const cause = messageOf(error);
   return { status: 502, text: `Coppice's proxy could not pass the request on: ${cause}\n` };
 }

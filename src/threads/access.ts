@@ -13,7 +13,7 @@ const CAUSES: Record<Loss, [what: string, until: string]> = {
   ],
 };
 
-export const aboutLoss = (loss: Loss) =>
+const aboutLoss = (loss: Loss) =>
   `${CAUSES[loss][0]}. The work is kept, and goes on when ${CAUSES[loss][1]}.`;
 
 /** Agents stop at once. Nothing can be posted, so only the dashboard and `coppice status` say why. */

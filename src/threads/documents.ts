@@ -360,7 +360,7 @@ const thread = z.object({
   touchedAt: z.number(),
 });
 
-export const issueSchema = z.object({
+const issueSchema = z.object({
   format: z.literal(FORMAT),
   key: issueKeySchema,
   installation: z.number(),

@@ -8,7 +8,7 @@ const noticeId = z.union([z.number(), z.string()]);
 /** The key of effects that are about the whole App. No repository has the id. */
 export const APP = { repo: 0, number: 0 };
 
-export const reactableSchema = z.discriminatedUnion("kind", [
+const reactableSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["comment", "review-comment"]), id: z.number() }),
   z.object({ kind: z.literal("review"), node: z.string() }),
 ]);

@@ -1,19 +1,13 @@
-import { nearest } from "../config/nearest.ts";
 import type { Issue, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
+import { chooseHarness } from "./harnesses.ts";
 import type { Labelled, Offer } from "./inputs.ts";
 import { enqueue, MOST_THREADS, resume, settle, startThread } from "./moves.ts";
 import { crewOf, type Mode, startByLabel } from "./plans/labelling.ts";
 import { holdsPlan, isSamePlan } from "./plans/reading.ts";
 import { isDropped, tasksOf } from "./plans/tasks.ts";
 import { activeRun, changesNoCode, familyOf, hasServed, isMerged, isSettled } from "./state.ts";
-import {
-  LABEL_AGAIN,
-  NO_HARNESS,
-  onlyWritersLabel,
-  TOO_MANY_THREADS,
-  unknownHarness,
-} from "./wording/notices.ts";
+import { LABEL_AGAIN, onlyWritersLabel, TOO_MANY_THREADS } from "./wording/notices.ts";
 import { PLAN_EDITED, stillAtWork } from "./wording/plans.ts";
 
 const MODES: Mode[] = ["plan", "home"];
@@ -23,18 +17,6 @@ export function readLabel(name: string, label: string): { harness?: string } | u
   const [given, ours] = [name.toLowerCase(), label.toLowerCase()];
   if (given === ours) return {};
   return given.startsWith(`${ours}:`) ? { harness: given.slice(ours.length + 1).trim() } : undefined;
-}
-
-/** Gives the harness to use, or the sentence that says why there is none. */
-export function chooseHarness(
-  wanted: string | undefined,
-  offer: Offer,
-): { harness: string } | { problem: string } {
-  const harness = wanted ?? offer[0];
-  if (harness === undefined || offer.length === 0) return { problem: NO_HARNESS };
-  return offer.includes(harness)
-    ? { harness }
-    : { problem: unknownHarness(harness, offer, nearest(harness, offer)) };
 }
 
 export function labelled(draft: Draft, event: Labelled): void {

@@ -75,9 +75,9 @@ test("sub-issues and blockers are read, here and elsewhere", async ({
     hens: { repo: undefined, name: "maintainer/farm#1", number: 1, open: true },
   };
   expect(await subIssuesOf(repository, 1)).toMatchObject([
-    { ...related.ham, title: "Ham", body: "", author: "other[bot]", human: false, blocked: false },
-    { ...related.hens, title: "Hens", body: "", author: "maintainer", human: true, blocked: false },
-    { ...related.eggs, title: "Eggs", body: "Six", author: "maintainer", human: true, blocked: true },
+    { ...related.ham, title: "Ham", body: "", blocked: false },
+    { ...related.hens, title: "Hens", body: "", blocked: false },
+    { ...related.eggs, title: "Eggs", body: "Six", blocked: true },
   ]);
   // The token does not reach the private repository.
   expect(await blockersOf(repository, 2)).toEqual([related.hens, related.ham]);

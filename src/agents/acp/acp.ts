@@ -4,7 +4,7 @@ import { launchOf } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
 import { restoreRecords, saveRecords } from "./records.ts";
 import { runAgent } from "./run.ts";
-import { steerable } from "./steering.ts";
+import { steerable } from "../steering.ts";
 
 const DIALECT: Dialect = {
   title: "The agent",

@@ -11,7 +11,7 @@ import type { DriverTurn, Permission } from "../contract.ts";
 import type { Dialect } from "./dialect.ts";
 import type { Narrator } from "./narrator.ts";
 import { choose, isFree } from "./permission.ts";
-import type { Unsaid } from "./steering.ts";
+import type { Unsaid } from "../steering.ts";
 import { detailOf, hasEnded, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
 
 /** One prompt that has not been answered yet. */

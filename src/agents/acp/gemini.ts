@@ -8,8 +8,8 @@ import { conversationMount, launchOf } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
 import { inConversation } from "./records.ts";
 import { LOST, runAgent } from "./run.ts";
-import { withSettingsFolder } from "./settings-folder.ts";
-import { steerable, type Unsaid } from "./steering.ts";
+import { withSettingsFolder } from "../settings-folder.ts";
+import { steerable, type Unsaid } from "../steering.ts";
 
 const PROJECT = ".gemini/tmp/worktree";
 

@@ -5,10 +5,10 @@ import type { Launch, Mount } from "../../sandbox/contract.ts";
 import type { Driver, DriverTurn, ModelAccess } from "../contract.ts";
 import { conversationMount, launchOf } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
-import { apiOf, modelId, PROVIDERS } from "./providers.ts";
+import { apiOf, modelId, PROVIDERS } from "../providers.ts";
 import { runAgent } from "./run.ts";
-import { withSettingsFolder } from "./settings-folder.ts";
-import { steerable } from "./steering.ts";
+import { withSettingsFolder } from "../settings-folder.ts";
+import { steerable } from "../steering.ts";
 import { updateSchema } from "./updates.ts";
 
 const INSTALL = "npm install -g @opencode/cli";

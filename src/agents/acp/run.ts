@@ -2,13 +2,13 @@ import type { StopReason } from "@agentclientprotocol/sdk/unstable";
 import type { Launch } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../contract.ts";
-import { cutShort, unchanged } from "../launch.ts";
+import { cutShort, unchanged } from "../endings.ts";
 import type { Dialect } from "./dialect.ts";
 import { Dialogue } from "./dialogue.ts";
 import { Narrator } from "./narrator.ts";
-import { dismiss, interruptOn } from "./process.ts";
+import { dismiss, interruptOn } from "../process.ts";
 import { errorSchema, openSession, wantsSignIn } from "./session.ts";
-import type { Unsaid } from "./steering.ts";
+import type { Unsaid } from "../steering.ts";
 import { wireOf } from "./wire.ts";
 
 export const LOST: Outcome = { result: { kind: "conversation-lost" }, refusedHosts: [] };

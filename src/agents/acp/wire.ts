@@ -3,8 +3,7 @@ import type { AnyMessage, Stream } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { Running } from "../../sandbox/contract.ts";
 import type { LogTail } from "../../sandbox/log-tail.ts";
-import { eachLine, linesOf } from "../launch.ts";
-import { jsonOf } from "./process.ts";
+import { eachLine, linesOf, jsonOf } from "../lines.ts";
 
 const envelope = z.object({ jsonrpc: z.literal("2.0") });
 

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { HarnessConfig } from "../../config/harnesses.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { couldNotRun, cutShort, unchanged } from "../launch.ts";
+import { couldNotRun, cutShort, unchanged } from "../endings.ts";
 import { Dialogue, type Heard } from "./dialogue.ts";
 import { claudeLaunch } from "./launch.ts";
 

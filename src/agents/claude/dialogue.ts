@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Ended, Ending, Running } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { DriverTurn } from "../contract.ts";
-import { eachLine } from "../launch.ts";
+import { eachLine } from "../lines.ts";
 import { Children } from "./children.ts";
 import {
   type ClaudeLine,

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Ended, Running } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { AgentEvent, DriverTurn } from "../contract.ts";
-import { eachLine } from "../launch.ts";
+import { eachLine } from "../lines.ts";
 import { Approvals } from "./approvals.ts";
 import { Events } from "./events.ts";
 import { type CodexTurn, notification, type Notification, opened } from "./protocol.ts";

@@ -72,14 +72,6 @@ export const lenient = <T extends z.ZodType>(schema: T) => schema.optional().cat
 export const count = lenient(z.number().min(0));
 export const words = lenient(z.string());
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Seconds, as providers give times and delays, in milliseconds. */
 export function fromSeconds(value: unknown): number | undefined {
   const seconds = typeof value === "string" ? Number(value.replace(/s$/, "")) : value;

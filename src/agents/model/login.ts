@@ -3,11 +3,12 @@ import { mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
+import { messageOf } from "../../config/error.ts";
 import type { Environment } from "../../sandbox/contract.ts";
+import { jsonOf } from "../lines.ts";
 import type { Credential, Lapse } from "./account.ts";
-import { count, parseJson, words } from "./api.ts";
+import { count, words } from "./api.ts";
 import { beginningOf, post } from "./post.ts";
-import { messageOf } from "./verdict.ts";
 
 export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
 const REFRESH_URL = "https://auth.openai.com/oauth/token";
@@ -38,7 +39,7 @@ function readLogin(path: string): Login | undefined {
 
 function claimsOf({ tokens }: Login) {
   const payload = Buffer.from(tokens.access_token.split(".")[1] ?? "", "base64url");
-  return claimsSchema.parse(parseJson(payload.toString()));
+  return claimsSchema.parse(jsonOf(payload.toString()));
 }
 
 /** Whose login it is, which a refresh does not change. The people of one workspace share its account id. */
@@ -112,7 +113,7 @@ async function refresh(old: Login, file: string, lock: string, env: Environment)
     signal: AbortSignal.timeout(REFRESH_TIME),
   };
   const { status, body } = await post(request, env);
-  const fresh = refreshedSchema.safeParse(parseJson(await beginningOf(body, 2 ** 16))).data;
+  const fresh = refreshedSchema.safeParse(jsonOf(await beginningOf(body, 2 ** 16))).data;
   if (status === 400 || status === 401) return { lapsed: `The renewal was answered with ${status}.` };
   if (!fresh) throw new Error(`the renewal of the login was answered with ${status} and no token`);
 

@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
-import { type ModelApi, parseJson, type Reading } from "./api.ts";
+import { jsonOf } from "../lines.ts";
+import type { ModelApi, Reading } from "./api.ts";
 
 /** A part of a reply, to be passed on as it is once it has been read. */
 export interface Piece extends Reading {
@@ -36,7 +37,7 @@ export async function* piecesOf(body: Readable, api: ModelApi): AsyncGenerator<P
     throw error;
   }
   if (!isJson()) return yield readLine(rest, api);
-  for (const event of [parseJson(rest)].flat()) yield { ...api.read(event), text: "", last: false };
+  for (const event of [jsonOf(rest)].flat()) yield { ...api.read(event), text: "", last: false };
   yield { text: rest, written: rest.length, last: true };
 }
 
@@ -44,5 +45,5 @@ function readLine(text: string, api: ModelApi): Piece {
   // Any other line that is not a field of an event is output in a form that is not known.
   if (!text.startsWith("data:")) return { text, written: /^(\w*:|\s*$)/.test(text) ? 0 : text.length };
   const data = text.slice("data:".length).trim();
-  return { ...api.read(parseJson(data) ?? data), text };
+  return { ...api.read(jsonOf(data) ?? data), text };
 }

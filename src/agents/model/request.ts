@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { z } from "zod";
+import { jsonOf } from "../lines.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
-import { parseJson } from "./api.ts";
 
 /** A harness's request, as it is to be sent on: all but the credential. */
 export interface ModelRequest {
@@ -51,7 +51,7 @@ export async function readRequest(
   }
   const bytes = await boundedBody(incoming);
   if (!bytes) return refusal(413, `takes no request of more than ${MOST_MEGABYTES} MB`);
-  const body = bodySchema.safeParse(parseJson(bytes.toString())).data;
+  const body = bodySchema.safeParse(jsonOf(bytes.toString())).data;
   const model = body && modelSchema.safeParse(api.modelOf(path, body)).data;
   if (!body || !model) return refusal(400, "takes only a JSON object, for a model that is named");
   const needs = api.prepare?.(path, body);

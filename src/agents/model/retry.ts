@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import type { Environment } from "../../sandbox/contract.ts";
+import { jsonOf } from "../lines.ts";
 import type { Account, Credential } from "./account.ts";
-import { parseJson, type Trouble } from "./api.ts";
+import type { Trouble } from "./api.ts";
 import { concealParts } from "./conceal.ts";
 import { type Answer, beginningOf, post } from "./post.ts";
 import type { ModelRequest } from "./request.ts";
@@ -84,7 +85,7 @@ async function attempt(
     if (answer.status < 300) return { kind: "reply", answer, credential };
     const text = await beginningOf(answer.body, LONGEST_ERROR);
     const reply = { status: answer.status, headers: answer.headers };
-    const trouble = troubleOf(account, { ...reply, body: parseJson(text) });
+    const trouble = troubleOf(account, { ...reply, body: jsonOf(text) });
     return { kind: "failure", ...reply, text: conceal(text), trouble, credential };
   } catch (error) {
     if (signal.aborted) return { kind: "abandoned", delivered };

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { messageOf } from "../../config/error.ts";
 import type { Trouble } from "./api.ts";
-import { messageOf } from "./verdict.ts";
 
 const codeSchema = z.object({ code: z.string() });
 

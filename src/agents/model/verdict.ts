@@ -1,3 +1,4 @@
+import { messageOf } from "../../config/error.ts";
 import type { Result } from "../contract.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
 import { type ErrorReply, fromSeconds, type Trouble } from "./api.ts";
@@ -11,8 +12,6 @@ const FAULTS = {
   tls: "does not speak TLS as the worker does",
   protocol: "does not answer in HTTP",
 };
-
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 export function troubleOf({ api }: Account, reply: ErrorReply): Trouble {
   const { status, headers } = reply;

@@ -1,9 +1,10 @@
 import type { Launch, Running } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
-import { dismiss, interruptOn, jsonOf } from "../acp/process.ts";
-import type { Unsaid } from "../acp/steering.ts";
+import { cutShort, unchanged } from "../endings.ts";
+import { eachLine, linesOf, jsonOf } from "../lines.ts";
+import { dismiss, interruptOn } from "../process.ts";
+import type { Unsaid } from "../steering.ts";
 import type { DriverTurn, Outcome, Result } from "../contract.ts";
-import { cutShort, eachLine, linesOf, unchanged } from "../launch.ts";
 import { ALLOWED, callSchema, isFree, requestOf } from "./gate.ts";
 import { type PiRecord, recordSchema, type Reply } from "./records.ts";
 

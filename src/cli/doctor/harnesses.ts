@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { credentialsOf } from "../../agents/accounts.ts";
-import { modelId } from "../../agents/acp/providers.ts";
+import { modelId } from "../../agents/providers.ts";
 import type { Harness } from "../../agents/contract.ts";
 import { rateOf } from "../../agents/model/prices.ts";
 import { lastLines } from "../../agents/registry/foreign-text.ts";
 import { versionOf } from "../../agents/version.ts";
-import { listOf } from "../../merge/report.ts";
+import { listOf } from "../../config/words.ts";
 import type { Sandbox } from "../../sandbox/contract.ts";
 import { searchPath } from "../../sandbox/environment.ts";
 import { howToGet, type Offer, offersOf } from "../harness-offers.ts";

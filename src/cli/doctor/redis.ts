@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../../config/environment.ts";
-import { factsOfRedis } from "../../engine/redis-server.ts";
+import { factsOfRedis } from "../../engine/redis-facts.ts";
 import { socketsOf } from "../home.ts";
 import type { Finding } from "./finding.ts";
 import { checkRedisProgram } from "./programs.ts";

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
+import { listOf } from "../../config/words.ts";
 import type { Installation, RegisteredApp, Rights } from "../../github/registration.ts";
-import { listOf } from "../../merge/report.ts";
 import type { Finding } from "./finding.ts";
 
 const subject = "GitHub App";

@@ -1,6 +1,6 @@
 import type { Environment } from "../../config/environment.ts";
+import { counted } from "../../config/words.ts";
 import type { Hook, PastDelivery } from "../../github/registration.ts";
-import { counted } from "../../merge/report.ts";
 import { WEBHOOK_PATH } from "../http.ts";
 import type { Finding } from "./finding.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ABOUT_ACCESS, type Reception, storeWebhook } from "../deliveries.ts";
+import { type Reception, storeWebhook } from "../deliveries.ts";
 import { WEBHOOK_NAMES } from "../webhooks.ts";
 
 const CURSOR = "deliveries";
@@ -11,7 +11,7 @@ export async function catchUpOnDeliveries({ engine, github }: Reception): Promis
   const { since, now } = await engine.cursors.window(CURSOR);
   for (const failed of await github.deliveries.failedSince(since)) {
     const { guid: id, event: name, at } = failed;
-    const isOfConcern = WEBHOOK_NAMES.some((known) => known === name) && !ABOUT_ACCESS.includes(name);
+    const isOfConcern = WEBHOOK_NAMES.some((known) => known === name);
     if (!isOfConcern || (await engine.memos.get(`fetched:${id}`, z.boolean()))) continue;
     await storeWebhook(
       engine,

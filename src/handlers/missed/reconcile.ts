@@ -1,19 +1,13 @@
 import { z } from "zod";
 import type { Task } from "../../engine/perform.ts";
-import {
-  type Changed,
-  changedSince,
-  commentsSince,
-  deleteComment,
-  eventsSince,
-} from "../../github/activity.ts";
+import { type Changed, changedSince, commentsSince, eventsSince } from "../../github/activity.ts";
 import type { EffectOf } from "../../threads/effects.ts";
 import { lookAgain } from "../../threads/repositories.ts";
 import { stepOf } from "../../threads/state.ts";
 import { type Reception, storeWebhook } from "../deliveries.ts";
 import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
 import { driftOf } from "./drift.ts";
-import { markerOf } from "../../github/comments.ts";
+import { markerOf, deleteComment } from "../../github/comments.ts";
 import { byPull, statusMemo } from "../../threads/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */

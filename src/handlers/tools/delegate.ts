@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { agentChoice, agentOf } from "../../config/harnesses.ts";
 import type { Delegation } from "../../threads/documents.ts";
-import { chooseHarness } from "../../threads/labels.ts";
+import { chooseHarness } from "../../threads/harnesses.ts";
 import { MOST_THREADS, startThread } from "../../threads/moves.ts";
 import { cut } from "../../threads/text/cut.ts";
 import { expect, refOf } from "../../threads/waits.ts";

@@ -8,7 +8,7 @@ import { settle } from "../../commands/settle.ts";
 import { steer } from "../../commands/steer.ts";
 import { stop } from "../../commands/stop.ts";
 import { agentChoice } from "../../config/harnesses.ts";
-import { chooseHarness } from "../../threads/labels.ts";
+import { chooseHarness } from "../../threads/harnesses.ts";
 import { threadOf } from "../../threads/state.ts";
 import { expect, isLocal, isSameRef, refOf } from "../../threads/waits.ts";
 import { findDirected, threadName } from "./targets.ts";

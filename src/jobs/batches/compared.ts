@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Batch, Cache } from "../../merge/contract.ts";
+import { digest } from "../digest.ts";
 import type { Errand } from "../job.ts";
-import { digest } from "../outcomes.ts";
 
 /** They are of no use once the base has moved. */
 const KEEP_SECONDS = 24 * 3600;

@@ -1,7 +1,7 @@
 import type { Pair } from "../../merge/contract.ts";
 import type { Standing } from "../../threads/standing.ts";
+import { digest } from "../digest.ts";
 import type { Errand } from "../job.ts";
-import { digest } from "../outcomes.ts";
 import type { Searched, Snapshot } from "./search.ts";
 import type { Known } from "./survey.ts";
 

@@ -4,8 +4,8 @@ import { ensureCheck } from "../../github/checks.ts";
 import type { Standing } from "../../threads/standing.ts";
 import { withCommandForm } from "../../threads/wording/advice.ts";
 import { JOINED, TOGETHER, togetherCheck } from "../../threads/wording/batch.ts";
+import { digest } from "../digest.ts";
 import type { Errand } from "../job.ts";
-import { digest } from "../outcomes.ts";
 
 const memoOf = ({ task }: Errand, number: number) => `together:${task.key.repo}:${number}`;
 

@@ -4,7 +4,7 @@ import { observe, openIssueOnce } from "../../github/issues.ts";
 import { isWriter } from "../../github/people.ts";
 import type { Agent } from "../../threads/documents.ts";
 import type { EffectOf } from "../../threads/effects.ts";
-import { chooseHarness } from "../../threads/labels.ts";
+import { chooseHarness } from "../../threads/harnesses.ts";
 import { REPOSITORY } from "../../threads/repositories.ts";
 import * as words from "../../threads/wording/schedules.ts";
 import type { RepositoryJob } from "../job.ts";

@@ -1,3 +1,4 @@
+import { messageOf } from "../../config/error.ts";
 import type { Performed, Task } from "../../engine/perform.ts";
 import { postOnce } from "../../github/comments.ts";
 import { closeIssue, openIssueOnce } from "../../github/issues.ts";
@@ -24,8 +25,7 @@ export async function performForSchedules(
 ): Promise<Performed> {
   const job = new RepositoryJob(services, task, effect.installation);
   job.document = await services.engine.repositories.read(task.key);
-  const stop = (error: unknown) =>
-    giveUp(job, effect, error instanceof Error ? error.message : String(error));
+  const stop = (error: unknown) => giveUp(job, effect, messageOf(error));
   return attempt(task, { tries: TRIES, services, giveUp: stop }, () => work(job, effect));
 }
 

@@ -7,7 +7,7 @@ import { titleFrom } from "../wording/pull.ts";
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */
 export type Commission = Pick<Start, "askedBy" | "task" | "agent" | "label" | "instructions">;
 
-/** Starts a thread for each task of a plan that has been checked. `advance` holds back those that come after others. */
+/** Starts a thread for each task of a plan that has been checked. `advanceTasks` holds back those that come after others. */
 export function fanOut(
   draft: Draft,
   { tasks, shared }: Outline,

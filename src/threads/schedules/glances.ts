@@ -15,7 +15,7 @@ export interface Glance {
   unattended: boolean;
 }
 
-export const issuesToGlanceAt = (schedule: Schedule | undefined) => [
+const issuesToGlanceAt = (schedule: Schedule | undefined) => [
   ...new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]),
 ];
 

@@ -166,3 +166,5 @@ export const rewordedMeanwhile = (by: string) =>
 
 export const tooLargeToKeep = (what: string, size: number, most: number) =>
   `${what} ${(size / 2 ** 20).toFixed(1)} MB when packed, and \`limits.work\` is ${(most / 2 ** 20).toFixed(1)} MB. The files stay in the worktree. \`/agent <text>\` can have large ones removed, or the operator can raise the limit.`;
+
+export const NO_THREAD = "No agent has worked here yet. `/agent <text>` starts one.";

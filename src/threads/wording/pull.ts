@@ -1,9 +1,8 @@
 import { conclusionOf, headlineOf, type Step, type Verdict, WHY_UNVERIFIED } from "../../verdict.ts";
 import type { Issue, Thread } from "../documents.ts";
 import { historyOf, threadOf } from "../state.ts";
-import { cut, cutMiddle } from "../text/cut.ts";
+import { cut } from "../text/cut.ts";
 import { code, plain } from "../text/inert.ts";
-import { splitTitle } from "../text/subjects.ts";
 import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
 import { logOf, quoted } from "./notices.ts";
 import { straysOf } from "./plans.ts";
@@ -39,30 +38,6 @@ export function titleFrom(text: string, most: number): string {
 export function titleOf({ name, renamed, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
   return titleFrom((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
-}
-
-export function commitMessageOf(thread: Thread, lastMessage: string): string {
-  const { title, rest: summary } = splitTitle(lastMessage);
-  const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
-  const subjects: Partial<Record<string, string>> = {
-    merge: `Fit in with ${thread.base.branch}`,
-    fix: "Fix what failed",
-    review: "Address the review",
-    ownership: "Keep to the task's own files",
-    results: "Bring in the delegated work",
-  };
-  const asked = subjects[origin ?? ""] ?? text.trim().split("\n")[0];
-  const subject = titleFrom(title ?? ((origin !== "task" && asked) || titleOf(thread)), title ? 100 : 72);
-  return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
-}
-
-/** For one commit in place of all that are not pushed. It is named after the work, and not after what mended it. */
-export function joinedMessageOf(thread: Thread): string {
-  const { runs, pushed } = thread;
-  const since = runs.findLastIndex(({ from }) => from === pushed);
-  const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
-  const told = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
-  return commitMessageOf({ ...thread, runs: runs.slice(0, run?.number) }, told);
 }
 
 const checksOf = (verdict: Verdict) =>

@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
 import type { Logger } from "pino";
+import { messageOf } from "../../config/error.ts";
 import { newSecret, type Vault } from "../../engine/vault.ts";
 import { apiUrlOf, websiteOf } from "../../github/hosts.ts";
 import { redeem, type Registered } from "../../github/manifest-flow.ts";
@@ -30,8 +31,6 @@ export interface SetupSettings {
   /** Stores the secrets, and resolves once the server is live. If it throws, it can be called again. */
   goLive(registration: Registration): Promise<{ vault: Vault }>;
 }
-
-const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** The pages of a Coppice that has no App yet. Only the first browser to open `path` gets any further. */
 export function openSetup(settings: SetupSettings) {

@@ -21,7 +21,7 @@ export interface Pointer extends LfsObject {
 }
 
 /** Those of the git objects that are pointers. */
-export async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
+async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
   const listOf = (some: { id: string }[]) => ({ input: some.map(({ id }) => `${id}\n`).join("") });
   const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], listOf(objects));

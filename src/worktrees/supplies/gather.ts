@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { messageOf } from "../../config/error.ts";
 import { readConfig } from "../config-file.ts";
 import type { TreeEntry } from "../contract.ts";
 import type { IncludedFile, Lack, Sources } from "./contract.ts";
@@ -55,7 +56,7 @@ function explain(error: unknown, hadToken = false): Pick<Lack, "why" | "passing"
   if (error instanceof Refused) return { why: error.message };
   const status = error instanceof Error && "status" in error ? error.status : undefined;
   if ((status === 401 && !hadToken) || status === 403 || status === 404) return { why: NO_ACCESS };
-  return { why: (error instanceof Error ? error.message : String(error)).slice(0, 500), passing: true };
+  return { why: messageOf(error).slice(0, 500), passing: true };
 }
 
 /** The names of the submodules by their paths, and their settings. */

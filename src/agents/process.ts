@@ -1,4 +1,4 @@
-import type { Ended, Running } from "../../sandbox/contract.ts";
+import type { Ended, Running } from "../sandbox/contract.ts";
 
 /** Milliseconds for an agent to answer an interrupt, and to save its conversation and exit. */
 const TO_INTERRUPT = 1500;
@@ -24,12 +24,4 @@ export async function dismiss(running: Running): Promise<Ended> {
   const timer = setTimeout(() => running.stop(), TO_EXIT);
   running.stdin.end();
   return running.ended.finally(() => clearTimeout(timer));
-}
-
-export function jsonOf(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

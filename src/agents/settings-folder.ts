@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import type { Mount } from "../../sandbox/contract.ts";
+import type { Mount } from "../sandbox/contract.ts";
 
 /** A folder that is new for each run, so that it holds nothing which an agent left. `files` maps paths to text. */
 export async function withSettingsFolder<T>(

@@ -1,4 +1,4 @@
-import type { Api } from "../../config/harnesses.ts";
+import type { Api } from "../config/harnesses.ts";
 
 /** What OpenCode and Pi both call the provider of each API, and the model to use when nobody names one. */
 export const PROVIDERS: Record<Api, { name: string; path: string; model: string }> = {

@@ -1,5 +1,5 @@
-import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
-import { couldNotRun, unchanged } from "../launch.ts";
+import type { DriverRun, DriverTurn, Outcome } from "./contract.ts";
+import { couldNotRun, unchanged } from "./endings.ts";
 
 /** What is still to be said to the agent in this run. */
 export class Unsaid {

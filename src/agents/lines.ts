@@ -1,0 +1,25 @@
+import type { Readable } from "node:stream";
+
+/** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
+export async function* linesOf(output: Readable): AsyncGenerator<string> {
+  let begun = "";
+  for await (const chunk of output.setEncoding("utf8")) {
+    const [first = "", ...others] = String(chunk).split("\n");
+    const lines = [begun + first, ...others];
+    begun = lines.pop() ?? "";
+    for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
+  }
+  if (begun) yield begun;
+}
+
+export async function eachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
+  for await (const line of linesOf(output)) onLine(line);
+}
+
+export function jsonOf(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,15 @@
+import { readConfigOf } from "../github/config.ts";
+import { ensureLabels } from "../github/labels.ts";
+import { labelsFor } from "../threads/wording/labels.ts";
+import type { Errand } from "./job.ts";
+
+/** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
+export async function labels(job: Errand): Promise<void> {
+  const repository = await job.repository({ progress: true });
+  const reading = await readConfigOf(repository);
+  const names =
+    "config" in reading
+      ? { label: reading.config.label, together: reading.config.together }
+      : { label: reading.label };
+  await ensureLabels(repository, labelsFor(names, await job.services.offer()));
+}

@@ -1,0 +1,30 @@
+import type { Thread } from "../documents.ts";
+import { cutMiddle } from "../text/cut.ts";
+import { plain } from "../text/inert.ts";
+import { splitTitle } from "../text/subjects.ts";
+import { paragraphs } from "./figures.ts";
+import { titleFrom, titleOf } from "./pull.ts";
+
+export function commitMessageOf(thread: Thread, lastMessage: string): string {
+  const { title, rest: summary } = splitTitle(lastMessage);
+  const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
+  const subjects: Partial<Record<string, string>> = {
+    merge: `Fit in with ${thread.base.branch}`,
+    fix: "Fix what failed",
+    review: "Address the review",
+    ownership: "Keep to the task's own files",
+    results: "Bring in the delegated work",
+  };
+  const asked = subjects[origin ?? ""] ?? text.trim().split("\n")[0];
+  const subject = titleFrom(title ?? ((origin !== "task" && asked) || titleOf(thread)), title ? 100 : 72);
+  return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
+}
+
+/** For one commit in place of all that are not pushed. It is named after the work, and not after what mended it. */
+export function joinedMessageOf(thread: Thread): string {
+  const { runs, pushed } = thread;
+  const since = runs.findLastIndex(({ from }) => from === pushed);
+  const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
+  const told = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
+  return commitMessageOf({ ...thread, runs: runs.slice(0, run?.number) }, told);
+}
