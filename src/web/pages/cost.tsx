@@ -40,7 +40,7 @@ const Totals = ({ name, rows }: { name: string; rows: [string, Usage | undefined
     <Table name={`By ${name.toLowerCase()}`} minor={[3]} head={[name, "Cost", "Tokens"]}>
       {rows.map(([label, usage]) => (
         <tr>
-          <th scope="row">{label}</th>
+          <th scope="row">{name === "Day" ? <span class="id">{label}</span> : label}</th>
           <td class="wraps">{costIn(usage)}</td>
           <td>{tokensIn(usage)}</td>
         </tr>
