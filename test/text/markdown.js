@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 
-export const SEEDED = { seed: 20261225, numRuns: 200 };
+export const SEEDED = { seed: 20261225, numRuns: 600 };
 
 const PIECES = [
   ["\n", "\n", "\n\n", "\r\n", " ", "  ", "    ", "\t", "a", "word", "é", "🎉", "\u200b", "\0", "\x1b[31m"],

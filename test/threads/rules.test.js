@@ -142,7 +142,7 @@ test("whatever people and jobs do in whatever order, every thread comes to rest 
         expect(issue.seen.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
       }
     }),
-    { seed: 20261225, numRuns: 120 },
+    { seed: 20261225, numRuns: 200 },
   );
   expect(states).toEqual(new Set(["in-review", "needs-you", "failed", "settled"]));
 });
