@@ -3,7 +3,7 @@ import { firstWord } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { askMerge, threadToMerge } from "./merging.ts";
 import { PULL_MOVED, startOfPull } from "./pulls.ts";
-import { agentToStart } from "./readiness.ts";
+import { agentToStart, whyClosed } from "./readiness.ts";
 
 export const stack = defineCommand({
   name: "stack",
@@ -20,9 +20,9 @@ export const stack = defineCommand({
       return "refusal" in thread ? thread : askMerge(request, thread, { pull: onto }, text);
     }
 
+    if (pull.movedSince) return refuse(whyClosed(draft) ?? PULL_MOVED);
     const agent = agentToStart(request);
     if ("refusal" in agent) return agent;
-    if (pull.movedSince) return refuse(PULL_MOVED);
     const { standing } = draft.issue;
     const evidence =
       standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;
