@@ -1,9 +1,7 @@
 import { stateOf } from "../threads/state.ts";
-import { firstWord, readArguments } from "./arguments.ts";
+import { firstWord, readArguments, firstLine } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { pullOf, TOGETHER_OFF } from "./pulls.ts";
-
-const firstLine = (text: string) => text.split("\n")[0] ?? "";
 
 export const land = defineCommand({
   name: "land",

@@ -9,7 +9,7 @@ import { code } from "../threads/text/inert.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
 import { reasonOf } from "../threads/wording/status.ts";
-import { firstWord, readArguments } from "./arguments.ts";
+import { firstWord, readArguments, firstLine } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
 import { messageOf, takeUp, agentToStart } from "./readiness.ts";
 
@@ -95,7 +95,7 @@ function own(request: Request, text: string): Answer {
   const thread = oneThread(request);
   if ("refusal" in thread) return thread;
   if (!thread.part?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
-  const words = [...(text.split("\n")[0] ?? "").matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
+  const words = [...firstLine(text).matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
     ([, quoted, bare]) => quoted ?? bare,
   );
   const paths = glob.array().min(1).max(100).safeParse(words).data;

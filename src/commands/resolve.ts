@@ -1,4 +1,4 @@
-import { firstWord } from "./arguments.ts";
+import { firstWord, firstLine } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { askMerge, threadToMerge } from "./merging.ts";
 
@@ -10,7 +10,7 @@ export const resolve = defineCommand({
   syntax: "ours|theirs|both [path]",
   summary: "Settle conflicts with no agent, in one file or in all. `ours` is this PR.",
   decide(request) {
-    const [word, rest] = firstWord(request.text.split("\n")[0] ?? "");
+    const [word, rest] = firstWord(firstLine(request.text));
     const side = SIDES.find((name) => name === word.toLowerCase());
     if (!side)
       return refuse(

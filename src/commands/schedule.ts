@@ -1,5 +1,6 @@
 import { nearest } from "../config/nearest.ts";
 import { code } from "../threads/text/inert.ts";
+import { firstLine } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 
 const VERBS = ["list", "pause", "resume", "run"] as const;
@@ -12,7 +13,7 @@ export const schedule = defineCommand({
   summary: "See the repository's schedules, pause or resume one, or run one now.",
   passive: true,
   decide({ draft, text, actor, place }) {
-    const line = (text.split("\n")[0] ?? "").toLowerCase().replaceAll("`", "").trim().replace(/[.!]$/, "");
+    const line = firstLine(text).toLowerCase().replaceAll("`", "").trim().replace(/[.!]$/, "");
     const [word = "list", name, more] = line.match(/\S+/g) ?? [];
     const verb = VERBS.find((known) => known === word);
     if (!verb) {

@@ -145,7 +145,8 @@ export class Board {
     if (sought.length === 0) return [];
     const inEach = await Promise.all(
       repos.map(async ({ id, name }) => {
-        const wanted = sought.filter((terms) => !termsOf(name).includes(terms));
+        const inName = termsOf(name);
+        const wanted = sought.filter((terms) => !inName.includes(terms));
         const hits = hitsSchema.parse(await find(this.redis, { repo: String(id), wanted, most }));
         return hits.map(([number, shelf, at]) => ({ repo: id, number, shelf, at: Number(at) }));
       }),

@@ -1,8 +1,10 @@
+import { counted } from "../../config/words.ts";
 import type { Agent, Thread } from "../documents.ts";
 import { code } from "../text/inert.ts";
 
+export { counted as count } from "../../config/words.ts";
+
 export const short = (commit: string) => commit.slice(0, 7);
-export const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const moment = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const agentName = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
@@ -20,7 +22,7 @@ export function timeSpan(milliseconds: number): string {
 }
 
 export function diffSize(diff: NonNullable<Thread["diff"]>): string {
-  return `+${diff.added} −${diff.removed} in ${count(diff.files, "file")}`;
+  return `+${diff.added} −${diff.removed} in ${counted(diff.files, "file")}`;
 }
 
 export function table(head: string[], rows: string[][]): string {
