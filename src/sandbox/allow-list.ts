@@ -11,6 +11,9 @@ export interface Permit extends Destination {
   addresses?: { address: string; family: number }[];
 }
 
+/** More entries, for a client whose `User-Agent` is given. Finding them may take a request of the worker's. */
+export type Onward = (client: string) => Promise<string[]>;
+
 const WEB_PORTS = [80, 443];
 
 const PRIVATE = new BlockList();
@@ -46,16 +49,25 @@ export function isLoopback(host: string): boolean {
 /** Entries are `host`, `*.host` and either with `:port`. Without a port, an entry is for the web's two. */
 export class AllowList {
   readonly #entries: { pattern: string; ports: number[] }[];
+  readonly #onward: Onward[];
 
-  constructor(entries: string[]) {
+  constructor(entries: string[], onward: Onward[] = []) {
+    this.#onward = onward;
     this.#entries = entries.map((entry) => {
       const [pattern = "", port] = entry.toLowerCase().split(":");
       return { pattern, ports: port ? [Number(port)] : WEB_PORTS };
     });
   }
 
+  async permit(destination: Destination, client = ""): Promise<Permit | undefined> {
+    const listed = await this.#match(destination);
+    if (listed) return listed;
+    const more = await Promise.all(this.#onward.map((find) => find(client)));
+    return new AllowList(more.flat()).#match(destination);
+  }
+
   /** A name is resolved only once it has matched, since a DNS query could carry data out. */
-  async permit(destination: Destination): Promise<Permit | undefined> {
+  async #match(destination: Destination): Promise<Permit | undefined> {
     const { host, port } = destination;
     const patterns = this.#entries.filter(({ ports }) => ports.includes(port)).map(({ pattern }) => pattern);
     if (patterns.includes(host)) return destination;

@@ -25,7 +25,7 @@ export function networkOpener(
 
   return async (scratch, own = []) => {
     const registries = await (finding ??= findRegistries(host));
-    const list = new AllowList([...allow, ...own, ...registries.allow]);
+    const list = new AllowList([...allow, ...own, ...registries.allow], registries.onward);
     const socket = join(scratch, "proxy.sock");
     const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
       .filter(([, source]) => existsSync(source))

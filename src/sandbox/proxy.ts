@@ -23,9 +23,9 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
   const refused = new Set<string>();
   const clients = new Set<Duplex>();
 
-  async function admit(url: URL, defaultPort: number): Promise<Permit> {
+  async function admit({ headers }: IncomingMessage, url: URL, defaultPort: number): Promise<Permit> {
     const destination = { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || defaultPort) };
-    const permit = await list.permit(destination);
+    const permit = await list.permit(destination, headers["user-agent"]);
     if (permit) return permit;
     const name = [80, 443].includes(destination.port) ? destination.host : url.host;
     // These names are shown to people, and a URL's host may hold marks that mean something in Markdown.
@@ -35,7 +35,7 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
 
   async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     const signal = closing(client);
-    const far = await dial(await admit(new URL(`https://${request.url}`), 443), env, signal);
+    const far = await dial(await admit(request, new URL(`https://${request.url}`), 443), env, signal);
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     far.write(head);
     // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
@@ -49,7 +49,7 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
     const signal = closing(response);
     const url = new URL(request.url ?? "");
     if (url.protocol !== "http:") throw new Error("this proxy takes http: URLs and CONNECT");
-    const permit = await admit(url, 80);
+    const permit = await admit(request, url, 80);
     const { method } = request;
     const headers = { ...request.headers, host: url.host, connection: "close" };
     const proxy = upstreamProxy(permit.host, false, env);

@@ -1,28 +1,18 @@
 import { once } from "node:events";
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { findProgram } from "../../src/sandbox/program.ts";
+import { writeFiles } from "../support/files.js";
 
-/** A folder that lasts for one test. `files` maps paths to their text; a script is made executable. */
+/** A folder that lasts for one test. */
 export function folder(files = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "coppice-test-")));
   onTestFinished(() => rmSync(root, { recursive: true, force: true }));
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
-  }
+  writeFiles(root, files);
   return root;
 }
 

@@ -2,7 +2,7 @@ import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findRegistries } from "../../src/sandbox/registries/list.ts";
-import { write } from "../toolchains/all/registry.js";
+import { writeFiles } from "../support/files.js";
 import { folder, sandboxWith, shell } from "./fixtures.js";
 
 const SECRET = "s3cret";
@@ -13,7 +13,7 @@ const runs = (path) => `#!/bin/sh\nexec ${path}\n`;
 /** Each stand-in needs what the real program needs of its installation. */
 function madeUpHome() {
   const HOME = folder();
-  write(HOME, {
+  writeFiles(HOME, {
     [`${NVM}/bin/node`]: says("nvm"),
     [`${NVM}/bin/yarn`]: { link: "../lib/node_modules/yarn/bin/yarn.js" },
     [`${NVM}/lib/node_modules/yarn/bin/yarn.js`]: says("yarn"),

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { ConfigError } from "../../config/error.ts";
 import { contains } from "../../sandbox/file-system.ts";
 import { oneLine } from "./foreign-text.ts";
-import { causeOf, download, mayLeadTo, shown, TooLarge } from "./download.ts";
+import { causeOf, download, mayLeadTo, shown, TooLarge } from "../../sandbox/download.ts";
 import type { Archive } from "./listing.ts";
 import { isOwnFile, runStep, type Site } from "./site.ts";
 

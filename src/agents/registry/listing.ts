@@ -3,7 +3,7 @@ import { z } from "zod";
 import { ConfigError } from "../../config/error.ts";
 import type { Environment } from "../../sandbox/contract.ts";
 import { oneLine } from "./foreign-text.ts";
-import { causeOf, download, shown } from "./download.ts";
+import { causeOf, download, shown } from "../../sandbox/download.ts";
 
 const PUBLIC_REGISTRY = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
 const MOST_BYTES = 16 * 2 ** 20;

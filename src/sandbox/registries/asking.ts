@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
+import type { Onward } from "../allow-list.ts";
 import type { Environment } from "../contract.ts";
 
 /** All by which a sandbox can learn of a registry, for a harness that passes on only the variables that it is told to. */
@@ -28,6 +29,8 @@ type Variable = (typeof REGISTRY_VARIABLES)[number];
 export interface Registries {
   /** Entries for the allow-list. */
   allow: string[];
+  /** Entries that a registry names only when it is asked, which is done for the client that wants them. */
+  onward?: Onward[];
   /** Variables that point package managers at them. */
   env: Record<string, string>;
   /** Settings that no variable can hold, by their path in the sandbox, with any variable that has to name the file. */

@@ -1,12 +1,24 @@
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { z } from "zod";
 import { entriesOf } from "../../config/toml.ts";
+import type { Onward } from "../allow-list.ts";
 import type { Environment } from "../contract.ts";
-import { entryFor, type Registries, settingsIn, urlsIn } from "./asking.ts";
+import { download } from "../download.ts";
+import { pickVariables } from "../environment.ts";
+import { findProgram } from "../program.ts";
+import { entryFor, type Registries, settingsIn, urlsIn, ask } from "./asking.ts";
 
 /** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
 
-/** Cargo has no stable command that prints its settings, or its default. */
+const isCargo = (client = "") => /^cargo\b/.test(client);
+
+/** Cargo has no stable command that prints its settings. */
 export async function cargo(host: Environment): Promise<Registries> {
   const home = host.CARGO_HOME ?? join(host.HOME ?? "/", ".cargo");
   const text = (await settingsIn(join(home, "config"))) || (await settingsIn(join(home, "config.toml")));
@@ -17,6 +29,7 @@ export async function cargo(host: Environment): Promise<Registries> {
   }
 
   const allow: string[] = [];
+  const sparse: URL[] = [];
   const lines: string[] = [];
   for (const [key, value] of settings) {
     if (/^source\.[\w-]+\.replace-with$/.test(key)) {
@@ -26,8 +39,67 @@ export async function cargo(host: Environment): Promise<Registries> {
     }
     const [url] = urlsIn([value.replace(/^sparse\+/, "")]);
     if (!url || !/^(source\.[\w-]+\.registry|registries\.[\w-]+\.index)$/.test(key)) continue;
+    const isSparse = value.startsWith("sparse+");
     allow.push(entryFor(url));
-    lines.push(`${key} = "${value.startsWith("sparse+") ? "sparse+" : ""}${url.href}"\n`);
+    if (isSparse) sparse.push(url);
+    lines.push(`${key} = "${isSparse ? "sparse+" : ""}${url.href}"\n`);
   }
-  return { allow, env: {}, files: lines.length > 0 ? [{ target: SETTINGS, text: lines.join("") }] : [] };
+  const isReplaced = lines.some((line) => line.startsWith("source.crates-io.replace-with"));
+  const usual = isReplaced ? [] : await defaultIndex(host);
+  return {
+    allow: [...allow, ...usual.map(entryFor)],
+    onward: [...sparse, ...usual].map((index) => downloadsOf(index, host)),
+    env: {},
+    files: lines.length > 0 ? [{ target: SETTINGS, text: lines.join("") }] : [],
+  };
+}
+
+/**
+ * Cargo prints no default either. So it is given a proxy on loopback that passes nothing on, and is seen to ask for its
+ * index. One before 1.68 asks as git, for a host that holds much else, and is passed over.
+ */
+async function defaultIndex(host: Environment): Promise<URL[]> {
+  if (!(await findProgram("cargo", host.PATH ?? ""))) return [];
+  const asked: string[] = [];
+  const proxy = createServer().on("connect", ({ url, headers }, client) => {
+    if (isCargo(headers["user-agent"])) asked.push(`https://${url}/`);
+    client.destroy();
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  const { port } = z.object({ port: z.number() }).parse(proxy.address());
+  const home = await mkdtemp(join(tmpdir(), "coppice-cargo-"));
+  try {
+    const env = {
+      ...pickVariables(host, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
+      RUSTUP_AUTO_INSTALL: "0",
+      CARGO_HOME: home,
+      CARGO_HTTP_PROXY: `http://127.0.0.1:${port}`,
+      CARGO_NET_RETRY: "0",
+      CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
+    };
+    await ask(env, "cargo", ["search", "--registry", "crates-io", "any"]);
+    return urlsIn(asked.slice(0, 1));
+  } finally {
+    proxy.close();
+    await rm(home, { recursive: true, force: true });
+  }
+}
+
+/** A sparse index says in its `config.json` where its crates are. It is asked until it has answered once. */
+function downloadsOf(index: URL, env: Environment): Onward {
+  let finding: Promise<string[]> | undefined;
+  async function find(): Promise<string[]> {
+    const terms = { env, signal: AbortSignal.timeout(15_000), mostBytes: 2 ** 16 };
+    const { dl } = z
+      .object({ dl: z.string() })
+      .parse(await json(download(new URL("config.json", index), terms)));
+    return urlsIn([dl]).map(entryFor);
+  }
+  return async (client) => {
+    if (!isCargo(client)) return [];
+    return (finding ??= find()).catch(() => {
+      finding = undefined;
+      return [];
+    });
+  };
 }

@@ -10,6 +10,7 @@ export async function findRegistries(host: Environment): Promise<Required<Regist
   const found = await Promise.all([node, python, cargo, go].map((find) => find(host)));
   return {
     allow: found.flatMap(({ allow }) => allow),
+    onward: found.flatMap(({ onward = [] }) => onward),
     env: Object.fromEntries(found.flatMap(({ env }) => Object.entries(env))),
     files: found.flatMap(({ files = [] }) => files),
   };

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect } from "vitest";
 import { PATH } from "../../support/coppice.js";
+import { writeFiles } from "../../support/files.js";
 import { testWith } from "../../support/fixtures.js";
-import { archive, digest, SECRET, startOperator, write } from "./registry.js";
+import { archive, digest, SECRET, startOperator } from "./registry.js";
 
 const TOOLS = fileURLToPath(new URL("../../tools/toolchains", import.meta.url));
 const json = JSON.stringify;
@@ -25,9 +26,9 @@ const programs = {
 for (const [name, path] of Object.entries(programs)) {
   if (!existsSync(join(TOOLS, path)))
     throw new Error(`${name} is missing. Run script/bootstrap --all-test-tools.`);
-  write(home, { [`.local/bin/${name}`]: { link: join(TOOLS, path) } });
+  writeFiles(home, { [`.local/bin/${name}`]: { link: join(TOOLS, path) } });
 }
-write(home, {
+writeFiles(home, {
   ".config/uv/uv.toml": `[[index]]\nurl = "${login}/simple"\ndefault = true\n`,
   ".config/pip/pip.conf": `[global]\nindex-url = ${login}/simple\n`,
   ".config/go/env": `GOPROXY=${operator.nearLogin}/go\nGOSUMDB=off\n`,

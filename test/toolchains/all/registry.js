@@ -1,24 +1,16 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { PATH } from "../../support/coppice.js";
+import { writeFiles } from "../../support/files.js";
 
 export const SECRET = "the-operators-password";
 
 export const digest = (kind, bytes, encoding = "hex") => createHash(kind).update(bytes).digest(encoding);
-
-/** Writes files, where `{link}` is a symbolic link and a script is made executable. */
-export function write(root, files) {
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    if (typeof content === "object") symlinkSync(content.link, join(root, path));
-    else writeFileSync(join(root, path), content, { mode: content.startsWith("#!") ? 0o755 : 0o644 });
-  }
-}
 
 const ZIP = `
 import sys, zipfile
@@ -27,7 +19,7 @@ with zipfile.ZipFile(sys.argv[1], "w") as archive:
 
 export function archive(kind, files) {
   const cwd = mkdtempSync(join(tmpdir(), "coppice-package-"));
-  write(cwd, files);
+  writeFiles(cwd, files);
   const [program, ...args] = kind === "zip" ? ["python3", "-c", ZIP] : ["tar", "-czf"];
   execFileSync(program, [...args, "archive", ...Object.keys(files)], { cwd, env: { PATH } });
   const bytes = readFileSync(join(cwd, "archive"));
@@ -73,7 +65,7 @@ export async function startOperator() {
   );
 
   const home = mkdtempSync(join(tmpdir(), "coppice-operator-"));
-  write(home, { ".npmrc": `registry=${url}/npm/\n//${host}/npm/:_authToken=${SECRET}\n` });
+  writeFiles(home, { ".npmrc": `registry=${url}/npm/\n//${host}/npm/:_authToken=${SECRET}\n` });
   return {
     home,
     url,

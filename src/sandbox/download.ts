@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import type { Environment } from "../../sandbox/contract.ts";
-import { dial, proxyHeaders, upstreamProxy, overTls } from "../../sandbox/dial.ts";
+import type { Environment } from "./contract.ts";
+import { dial, proxyHeaders, upstreamProxy, overTls } from "./dial.ts";
 
 const MOST_REDIRECTS = 8;
 const SILENCE = 60_000;
