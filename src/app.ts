@@ -96,7 +96,6 @@ export async function openApp({
       ...reception,
       log: log.child(about),
       isCommand,
-      spend: (spender, usage) => engine.ledger.add(spender, usage),
       toolsFor: (task, workplace) => toolsFor(reception, task, workplace),
     };
   }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { configFile, type RepositoryConfig } from "./config/repository.ts";
 
 const step = z.object({
   command: z.string(),
@@ -59,8 +60,11 @@ export function headlineOf(verdict: Verdict): string {
   return verdict.strays ? "Files outside its paths are changed" : HEADLINES[findingOf(verdict)];
 }
 
-export const WHY_UNVERIFIED: Record<NonNullable<Verdict["unverified"]>, string> = {
-  none: "`.github/coppice.yml` has `verify: none`, so Coppice ran no checks.",
-  ci: "`.github/coppice.yml` has `verify: ci`, so the verdict comes when the checks named under `checks` there, or else the base's required checks, have ended.",
-  undetected: "Coppice found no test command. Name one under `verify` in `.github/coppice.yml`.",
-};
+export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
+  const file = configFile(config);
+  return {
+    none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
+    ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
+    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
+  }[why];
+}

@@ -45,7 +45,9 @@ export interface Charge extends Tokens {
 export interface Meter {
   /** Asked before each request. False ends the run as `over-budget`. */
   admit(priced: boolean): Promise<boolean>;
-  record(charge: Charge): Promise<void>;
+  /** Notes what a request is charged should its worker be lost before `record`. Without a charge, it has cost nothing. */
+  foresee(request: string, charge?: Charge): Promise<void>;
+  record(charge: Charge, request?: string): Promise<void>;
 }
 
 interface Assignment {

@@ -2,7 +2,17 @@ import { mkdir } from "node:fs/promises";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import { credentialsOf } from "./accounts.ts";
 import { asking } from "./asking.ts";
-import type { AgentRun, Driver, DriverTurn, Harness, Meter, Outcome, Result, Turn } from "./contract.ts";
+import type {
+  AgentRun,
+  Driver,
+  DriverTurn,
+  Harness,
+  Meter,
+  Outcome,
+  Result,
+  Turn,
+  Charge,
+} from "./contract.ts";
 import { couldNotRun, unchanged } from "./endings.ts";
 import { type ProxySettings, startModelProxy } from "./model/proxy.ts";
 import { unmetered, type Verdict } from "./model/verdict.ts";
@@ -38,9 +48,11 @@ function start(setup: Setup, turn: Turn): AgentRun {
   );
   const conceal = (text: string) => secrets.conceal(text);
   const onEvent: Turn["onEvent"] = (event) => turn.onEvent(secrets.concealEvent(event));
+  const concealed = (charge: Charge) => ({ ...charge, model: conceal(charge.model) });
   const meter: Meter = {
     admit: (priced) => turn.meter.admit(priced),
-    record: (charge) => turn.meter.record({ ...charge, model: conceal(charge.model) }),
+    foresee: (request, charge) => turn.meter.foresee(request, charge && concealed(charge)),
+    record: (charge, request) => turn.meter.record(concealed(charge), request),
   };
   // What is said before the driver starts becomes part of its message.
   const said = [turn.message];

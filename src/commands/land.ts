@@ -1,7 +1,7 @@
 import { stateOf } from "../threads/state.ts";
 import { firstWord, readArguments, firstLine } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
-import { pullOf, TOGETHER_OFF } from "./pulls.ts";
+import { pullOf, togetherOff } from "./pulls.ts";
 
 export const land = defineCommand({
   name: "land",
@@ -28,7 +28,8 @@ export const land = defineCommand({
     // A merge cannot be taken back, so nothing that is not understood is passed over.
     if (what === undefined || after.text)
       return refuse("Type `/land`, `/land all` or `/land stop`, with nothing after it but `--overlap`.");
-    if (what === "all" && !draft.issue.config.together.enabled) return refuse(TOGETHER_OFF);
+    if (what === "all" && !draft.issue.config.together.enabled)
+      return refuse(togetherOff(draft.issue.config));
 
     const pull = pullOf(request);
     if ("refusal" in pull && (what === "" || request.pull?.movedSince)) return pull;

@@ -1,3 +1,4 @@
+import { configFile, type RepositoryConfig } from "../config/repository.ts";
 import type { Draft } from "../threads/draft.ts";
 import type { Commented } from "../threads/inputs.ts";
 import { oneThread, type Request } from "./command.ts";
@@ -13,8 +14,8 @@ export function startOfPull({ issue }: Draft, { commit }: NonNullable<Commented[
   };
 }
 
-export const TOGETHER_OFF =
-  "Batches are off here. Take `together.enabled: false` out of `.github/coppice.yml`.";
+export const togetherOff = (config: RepositoryConfig) =>
+  `Batches are off here. Take \`together.enabled: false\` out of ${configFile(config)}.`;
 
 /** The open PR that a request is about: a person's, with the commit that the writer saw, or a thread's. */
 export function pullOf(request: Request): { number: number; commit?: string } | { refusal: string } {

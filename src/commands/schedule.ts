@@ -20,7 +20,7 @@ export const schedule = defineCommand({
       const near = nearest(word, VERBS);
       const advice = near
         ? `Did you mean \`/schedule ${near}\`?`
-        : `Use ${USAGE}. Schedules are added and changed in \`.github/coppice.yml\`.`;
+        : `Use ${USAGE}. Schedules are added and changed in the repository's own config file.`;
       return refuse(`\`/schedule\` cannot ${code(word.slice(0, 100))}. ${advice}`);
     }
     if (more !== undefined)

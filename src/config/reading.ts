@@ -35,7 +35,7 @@ export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
     if (text === undefined) throw new ConfigError([`${name}:1: The file is not read: ${TOO_LARGE}`]);
     const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
-      config,
+      config: name === REPOSITORY_CONFIG_PATH ? config : { ...config, file: name },
       schedules: Object.entries(schedules).map(([key, schedule]) => ({ name: key, ...schedule })),
     };
   } catch (error) {

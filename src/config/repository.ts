@@ -176,4 +176,11 @@ export const repositoryFileSchema = repositorySchema.extend({
     ),
 });
 
-export type RepositoryConfig = z.output<typeof repositorySchema>;
+/** The config as it is kept. `file` is where it was read, unless that is the usual path. */
+export const keptConfigSchema = repositorySchema.extend({ file: z.string().optional() });
+
+export type RepositoryConfig = z.output<typeof keptConfigSchema>;
+
+/** The file in which advice tells people to change a key. A new file would take the place of the whole fallback. */
+export const configFile = ({ file = REPOSITORY_CONFIG_PATH }: Pick<RepositoryConfig, "file">) =>
+  `\`${file}\``;

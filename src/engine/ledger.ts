@@ -26,11 +26,15 @@ export interface DaySpent {
 }
 
 const add = script(`
+if a.note and redis.call('HDEL', a.issue, a.note) == 0 then return end
 for _, row in ipairs(a.rows) do
   for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
 end
 redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
 `);
+
+const noteOf = (run: string, request: string) => `foreseen/${run}/${request}`;
+const noteSchema = z.object({ harness: z.string(), usage: usageSchema });
 
 const issueKey = (key: IssueKey) => `${PREFIX}spent:${nameOf(key)}`;
 const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
@@ -41,7 +45,25 @@ const dayKey = (repo: number, time: number) =>
 export class Ledger {
   constructor(private readonly redis: Redis) {}
 
-  async add({ key, run, harness, payer }: Spender, usage: Usage): Promise<void> {
+  /** Notes what a request is likely to cost, for `chargeForeseen`. Without `usage`, takes the note back. */
+  async foresee({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
+    const note = noteOf(run, request);
+    if (usage) await this.redis.hset(issueKey(key), note, JSON.stringify({ harness, usage }));
+    else await this.redis.hdel(issueKey(key), note);
+  }
+
+  /** Charges what was in flight when a worker was lost, since that worker may store nothing more. */
+  async chargeForeseen(spender: Omit<Spender, "harness">): Promise<void> {
+    const prefix = noteOf(spender.run, "");
+    for (const [field, json] of Object.entries(await this.redis.hgetall(issueKey(spender.key)))) {
+      if (!field.startsWith(prefix)) continue;
+      const { harness, usage } = noteSchema.parse(JSON.parse(json));
+      await this.add({ ...spender, harness }, usage, field.slice(prefix.length));
+    }
+  }
+
+  /** A `request` that was foreseen is charged once, by whoever comes first. */
+  async add({ key, run, harness, payer }: Spender, usage: Usage, request?: string): Promise<void> {
     const day = dayKey(key.repo, await timeOf(this.redis));
     const rows = [
       { key: issueKey(key), name: `run/${run}` },
@@ -54,7 +76,13 @@ export class Ledger {
     const amounts = PARTS.flatMap((part) =>
       usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
     );
-    await add(this.redis, { rows, day, usage: Object.fromEntries(amounts) });
+    await add(this.redis, {
+      rows,
+      day,
+      issue: issueKey(key),
+      note: request && noteOf(run, request),
+      usage: Object.fromEntries(amounts),
+    });
   }
 
   /** Where an issue's spending is kept. The repository's totals outlast it. */

@@ -7,7 +7,7 @@ import { budgetReached, raiseOf } from "../threads/wording/spending.ts";
 import { Accounts, harnessFor, withinBudget } from "./admission.ts";
 import { briefingOf } from "./briefing.ts";
 import type { Job, Workshop } from "./job.ts";
-import { RunMeter } from "./meter.ts";
+import { RunMeter, finalUsageOf } from "./meter.ts";
 import { powersOf } from "./roles.ts";
 import { otherWorker } from "./run.ts";
 import { Site } from "./site.ts";
@@ -32,7 +32,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const rules = await site.rules();
   const run = runName(id, `question-${question.id}`);
   const reply = async (answer: string, failed = true) => {
-    const usage = await job.engine.ledger.usageOf(job.issue.key, run);
+    const usage = await finalUsageOf(job, run);
     return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });
   };
   const accounts = new Accounts(job, workshop, rules.config);

@@ -13,7 +13,7 @@ import { endingOf, logWithAdvice, succeeded } from "./check.ts";
 import { withCheckpoints } from "./checkpoints.ts";
 import { hasAttachment } from "./images.ts";
 import { Stuck } from "./job.ts";
-import type { RunMeter } from "./meter.ts";
+import { type RunMeter, finalUsageOf } from "./meter.ts";
 import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
 import { type Powers, rolesOf } from "./roles.ts";
@@ -89,7 +89,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   } finally {
     await recorder.close();
   }
-  const usage = await job.engine.ledger.usageOf(job.issue.key, runName(ended.thread, run.number));
+  const usage = await finalUsageOf(job, runName(ended.thread, run.number));
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
   job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
@@ -204,7 +204,7 @@ async function setUp(
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  await requireTools(site.workshop.sandbox, rules.commands);
+  await requireTools(site.workshop.sandbox, rules.commands, rules.config);
   const setup = setupOf(site, rules);
   if (!setup) return undefined;
   const { command } = setup;
@@ -215,9 +215,9 @@ async function setUp(
   recorder.add({ type: "tool", name: "setup", detail: command });
   const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
-  const { log, refusedHosts } = done.finished;
   const ending = endingOf(done.finished, "setup");
-  if (start?.files === base) throw new Stuck(notices.setupFailed(command, ending, log, refusedHosts));
+  if (start?.files === base)
+    throw new Stuck(notices.setupFailed(command, ending, done.finished, rules.config));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
     notices.logOf(logWithAdvice(done.finished)),

@@ -3,7 +3,6 @@ import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Ledger } from "../engine/ledger.ts";
 import type { Task } from "../engine/perform.ts";
 import type { GitHub, Repository } from "../github/client.ts";
 import { observe } from "../github/issues.ts";
@@ -22,8 +21,6 @@ const REREAD = 3000;
 export interface Services {
   /** It refuses to be used once the job's lease is lost. */
   engine: Engine;
-  /** No lease guards this: money that a stale worker has spent is spent all the same. */
-  spend: Ledger["add"];
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;

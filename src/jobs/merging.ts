@@ -37,7 +37,7 @@ export async function mergeFirst(
     return decline(merge.automatic === "repair" ? words.notUnasked(other) : undefined);
   }
   const theirs = await site.tipOf(target.branch);
-  if (!theirs) return decline(noSuchBase(target.branch));
+  if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
 
   // A merge that was given up is done again from where it began, with what people have pushed since.
   const again =

@@ -11,6 +11,15 @@ function usageOf({ model: _model, price, ...tokens }: Charge): Usage {
   return { ...usage, dollars: "dollars" in price ? price.dollars : price.reported };
 }
 
+/** What a run or a side question has used, once it is over. That includes what no worker saw the end of. */
+export async function finalUsageOf(
+  { engine, issue: { key, payer } }: Job,
+  run: string,
+): Promise<Usage | undefined> {
+  await engine.ledger.chargeForeseen({ key, run, payer });
+  return engine.ledger.usageOf(key, run);
+}
+
 /** Counts what one run or side question spends, and holds it to the budgets as they stand at each request. */
 export class RunMeter implements Meter {
   /** The budget that last refused a request. */
@@ -42,8 +51,12 @@ export class RunMeter implements Meter {
     return false;
   }
 
-  record(charge: Charge): Promise<void> {
-    return this.job.services.spend(this.spender, usageOf(charge));
+  async foresee(request: string, charge?: Charge): Promise<void> {
+    await this.job.engine.ledger.foresee(this.spender, request, charge && usageOf(charge));
+  }
+
+  async record(charge: Charge, request?: string): Promise<void> {
+    await this.job.engine.ledger.add(this.spender, usageOf(charge), request);
   }
 
   private async limitOfPayer(unit: Limit["unit"]): Promise<Limit | undefined> {

@@ -143,5 +143,5 @@ export async function clearForPush(
   }
   const [from = base] = first.parents;
   const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: conceal(heldBack(objections, rules.config.push["max-file-size"], patch), secrets) };
+  return { reason: conceal(heldBack(objections, rules.config, patch), secrets) };
 }

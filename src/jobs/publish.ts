@@ -40,7 +40,7 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
       commit,
       id: `${id}/${round}`,
       actions: BUTTONS,
-      ...checkOf(verdict),
+      ...checkOf(verdict, job.issue.config),
     },
     { isNew },
   );
@@ -160,5 +160,9 @@ async function triage({ job, repository }: Site, number: number): Promise<void> 
     labels,
     reviewers,
   });
-  await job.dispatch({ type: "triaged", thread: id, say: refusal && reviewersRefused(reviewers, refusal) });
+  await job.dispatch({
+    type: "triaged",
+    thread: id,
+    say: refusal && reviewersRefused(job.issue.config, refusal),
+  });
 }

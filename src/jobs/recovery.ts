@@ -4,6 +4,7 @@ import type { RunEnded } from "../threads/inputs.ts";
 import { runName } from "../threads/state.ts";
 import { whatDied } from "../threads/wording/crashes.ts";
 import { type Job, Stuck, type Workshop } from "./job.ts";
+import { finalUsageOf } from "./meter.ts";
 import { conversationOfRun, saveRun, worktreeOf } from "./saving.ts";
 import type { Site } from "./site.ts";
 
@@ -60,7 +61,7 @@ export async function recover(site: Site, run: Run): Promise<void> {
     run: run.number,
     result: { kind: "interrupted", crashed: true, news },
     saved,
-    usage: await job.engine.ledger.usageOf(job.issue.key, runName(id, run.number)),
+    usage: await finalUsageOf(job, runName(id, run.number)),
   });
   await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
 }

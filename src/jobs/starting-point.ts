@@ -20,7 +20,7 @@ export async function baseOf(site: Site, rules: Rules): Promise<StartingPoint["b
   const { base, work } = site.job.thread;
   const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
   const tip = (branch === rules.defaultBranch ? rules.defaultTip : await site.tipOf(branch)) ?? base.commit;
-  if (!tip) throw new Stuck(noSuchBase(branch));
+  if (!tip) throw new Stuck(noSuchBase(branch, rules.config));
   if (work) await site.restore(work);
   const commit = base.commit ?? (work && (await site.mirror.mergeBase(tip, work.head))) ?? tip;
   await site.restore({ head: commit, files: commit });

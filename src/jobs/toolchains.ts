@@ -4,6 +4,7 @@ import { variablesFor } from "../agents/withheld.ts";
 import type { Commands } from "../config/commands.ts";
 import type { Files } from "../config/ecosystems/project.ts";
 import type { HarnessConfig } from "../config/harnesses.ts";
+import type { RepositoryConfig } from "../config/repository.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { toolsMissing } from "../threads/wording/toolchains.ts";
 import type { Mirror } from "../worktrees/contract.ts";
@@ -16,10 +17,14 @@ export const filesAt = (mirror: Mirror, commit: string): Files => ({
 });
 
 /** An agent's work that nothing can check would be paid for in vain. */
-export async function requireTools(sandbox: Sandbox, { tools }: Commands): Promise<void> {
+export async function requireTools(
+  sandbox: Sandbox,
+  { tools }: Commands,
+  config: RepositoryConfig,
+): Promise<void> {
   const missing = [];
   for (const tool of tools) if (!(await sandbox.has(tool))) missing.push(tool);
-  if (missing.length > 0) throw new Stuck(toolsMissing(missing));
+  if (missing.length > 0) throw new Stuck(toolsMissing(missing, config));
 }
 
 /** What an agent has to know of its variables. */

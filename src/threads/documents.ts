@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { detectedSchema } from "../config/commands.ts";
-import { repositorySchema } from "../config/repository.ts";
+import { keptConfigSchema } from "../config/repository.ts";
 import { verdictSchema } from "../verdict.ts";
 import { standingSchema } from "./standing.ts";
 import { childSchema } from "./transcript.ts";
@@ -367,7 +367,7 @@ const issueSchema = z.object({
   /** A person's PR counts as an issue, but is never closed by Coppice. */
   isPull: z.boolean(),
   seen: z.object({ at: z.number(), open: z.boolean(), labels: z.array(z.string()) }),
-  config: repositorySchema,
+  config: keptConfigSchema,
   /** The schedule that opened it. */
   schedule: z.string().optional(),
   /** What `/budget` has set, in place of the config's. */

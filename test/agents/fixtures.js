@@ -14,7 +14,12 @@ export const DELAYS = [10, 10, 10];
 /** A meter that admits all, and keeps its `charges`. */
 export function openMeter() {
   const charges = [];
-  return { charges, admit: async () => true, record: async (charge) => void charges.push(charge) };
+  return {
+    charges,
+    admit: async () => true,
+    foresee: async () => {},
+    record: async (charge) => void charges.push(charge),
+  };
 }
 
 /**

@@ -39,11 +39,13 @@ export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, 
   const upstream = await provider(...answers);
   const accounts = account ? { mine: { ...account, url: `${upstream.url}/gateway/` } } : {};
   const entry = harnessSchema.parse({ type: "command", command: ["true"], api, accounts });
-  const seen = { admitted: [], charges: [], notices: [], verdicts: [] };
+  const seen = { admitted: [], charges: [], foreseen: new Map(), notices: [], verdicts: [] };
   const proxy = await startModelProxy({
     account: credentialsOf(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
     meter: {
       admit: async (priced) => seen.admitted.push(priced) > 0,
+      foresee: async (request, charge) =>
+        void (charge ? seen.foreseen.set(request, charge) : seen.foreseen.delete(request)),
       record: async (charge) => void seen.charges.push(charge),
       ...meter,
     },

@@ -178,8 +178,20 @@ test("of 20 requests at once, a budget is overshot only by those in flight", asy
   expect(verdicts).toEqual([{ kind: "over-budget" }]);
 });
 
+test("a request is foreseen while it is in flight, and not after a try that cost nothing", async () => {
+  const inFlight = [];
+  const seeing = (answer) => (response) => (inFlight.push([...foreseen.values()]), answer(response));
+  const answers = [reply({}, 529), reply({ error: { message: "Too long." } }, 400)].map(seeing);
+  const { ask, foreseen, charges } = await proxied("anthropic", answers);
+  expect((await ask({ messages: ["word ".repeat(800)] })).status).toBe(400);
+  const estimate = expect.objectContaining({ input: expect.closeTo(1000, -2), output: 0 });
+  expect(inFlight).toEqual([[estimate], [estimate]]);
+  expect([...foreseen, ...charges]).toEqual([]);
+});
+
 test.each([
   ["admit", 0],
+  ["foresee", 0],
   ["record", 1],
 ])("when the meter cannot %s, the run fails and nothing more is sent", async (method, sent) => {
   const meter = { [method]: () => Promise.reject(new Error("Redis is gone")) };

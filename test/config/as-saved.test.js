@@ -193,7 +193,7 @@ test("no repository inherits the fallback's schedules or its consent to delegati
   const text =
     "label: bot\ndelegation: { depth: 1, from: [a/b] }\nschedules: { a: { cron: 0 9 * * 1, task: Do } }";
   expect(inherited(readRepositoryConfig([{ name: "c.yml", text }]), "a/.github")).toEqual({
-    config: repositorySchema.parse({ label: "bot", delegation: { depth: 1 } }),
+    config: { ...repositorySchema.parse({ label: "bot", delegation: { depth: 1 } }), file: "c.yml" },
     schedules: [],
   });
 });

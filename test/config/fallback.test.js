@@ -46,9 +46,16 @@ test(
     await world.quiet();
     const relabelled = exchanges.length;
     await issue.label("robot");
-    expect((await issue.turn()).prompt).toContain("- `echo café`");
+    const turn = await issue.turn();
+    expect(turn.prompt).toContain("- `echo café`");
     const again = askedSince(relabelled).filter((path) => path.endsWith("/.github/contents/coppice.yaml"));
     expect(again.length, "readings for the label and the run together").toBeLessThan(2);
+
+    // Advice names the file that holds, since a new one would take the place of all of it.
+    const inherited = "`maintainer/.github:coppice.yaml`";
+    await turn.does("mkdir -p .github/workflows && touch .github/workflows/ci.yml");
+    expect(await issue.reply()).toContain(`change that key in ${inherited} on the default branch`);
+    expect(await issue.ask("/verify")).toContain(`out of ${inherited}.`);
 
     await repo.push({ ".github/coppice.yml": "together: { enabled: false }\n", ".github/coppice.yaml": "" });
     await world.quiet();

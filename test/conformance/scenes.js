@@ -148,6 +148,7 @@ export function scenesOf(harness, archive) {
     const refusals = [];
     const meter = {
       admit: async () => charges.length < BUDGET || !refusals.push(charges.length),
+      foresee: async () => {},
       record: async (charge) => void charges.push(charge),
     };
     let round = 0;

@@ -2,14 +2,11 @@ import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { afterAll, expect, onTestFinished } from "vitest";
-import { startModel } from "../../demo/model.ts";
 import { testWith } from "../support/fixtures.js";
+import { modelFor, pinned, asks, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
-const KEY = "the-model-key-of-this-test";
-const CLAUDE = fileURLToPath(new URL("../tools/node_modules/.bin/claude", import.meta.url));
 const bash = (command) => ({ tool: "Bash", input: { command } });
 const steps =
   (...replies) =>
@@ -20,7 +17,7 @@ const steps =
 const report = ({ lastToolResult }) => ({ text: lastToolResult });
 
 let script;
-const model = await startModel({ key: KEY, script: (request) => script(request) });
+const model = await modelFor((request) => script(request));
 afterAll(() => model.close());
 
 /** Has the model follow `replies` from now on, and gives a function for the requests that it has had since. */
@@ -31,8 +28,8 @@ function scripted(...replies) {
 }
 
 const test = testWith({
-  config: { harnesses: { claude: { type: "claude", command: [CLAUDE] } } },
-  env: { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url },
+  config: { harnesses: { claude: pinned("claude") } },
+  env: model.anthropic,
 });
 const config = { harness: "claude" };
 
@@ -200,7 +197,7 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   for (const secret of [
     ...tokens,
     ...encoded,
-    KEY,
+    MODEL_KEY,
     privateKey.split("\n")[2],
     webhookSecret,
     "the-neighbours-secret",

@@ -1,17 +1,10 @@
-import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
-import { startModel } from "../../demo/model.ts";
 import { testAlone } from "../support/fixtures.js";
+import { modelFor, pinned, asks, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
-const KEY = "the-model-key-of-this-test";
-const pinned = (name, rest) => ({
-  type: name,
-  command: [fileURLToPath(new URL(`../tools/node_modules/.bin/${name}`, import.meta.url)), ...(rest ?? [])],
-});
-
 async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY") {
-  const model = await startModel({ key: KEY, script });
+  const model = await modelFor(script);
   onTestFinished(() => model.close());
   const world = await newWorld({
     config: {
@@ -19,10 +12,9 @@ async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY
       ...config,
     },
     env: {
-      [variable]: KEY,
+      [variable]: MODEL_KEY,
       ANTHROPIC_BASE_URL: model.url,
-      OPENAI_API_KEY: KEY,
-      OPENAI_BASE_URL: `${model.url}/v1`,
+      ...model.openai,
     },
   });
   return { world, requests: model.requests, coppice: await world.start() };

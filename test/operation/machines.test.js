@@ -1,6 +1,7 @@
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
 import { machine } from "../support/machine.js";
+import { asks, modelFor, PRICES } from "../support/model.js";
 import { until } from "../support/until.js";
 
 test(
@@ -45,19 +46,33 @@ test(
   "a worker that is paused past its lease and then woken changes no stored state and starts no request",
   { tags: "slow" },
   async ({ newWorld }) => {
-    const world = await newWorld({ config: { limits: { snapshot: "1s" } } });
+    let answer;
+    const model = await modelFor(() => new Promise((resolve) => (answer = resolve)));
+    onTestFinished(() => model.close());
+    const world = await newWorld({
+      puppets: { first: { api: "anthropic" } },
+      config: { prices: PRICES, limits: { snapshot: "1s" } },
+      env: model.anthropic,
+    });
     await world.start(["start", "--no-worker"]);
     const frozen = await machine(world, "frozen");
     const repo = await world.repository({ config: { "after-crash": "hold" } });
     const issue = await repo.labelIssue("Write a file");
     const stale = await issue.turn();
+    const askAside = () => stale.sh(`(${asks("dear")}) >/dev/null 2>&1 &`);
+    await askAside();
+    await until("the model to be asked", () => answer);
     await world.quiet();
     frozen.signal("SIGSTOP");
+    answer({ text: "Yes." });
+    await askAside();
     await stale.print("Still here.");
-    await stale.does("touch stale.txt");
+    await stale.sh("touch stale.txt");
 
     await machine(world, "fresh");
     expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
+    // The request that was in flight is charged by its size: 56 characters are 14 tokens.
+    await issue.shows("| Tokens | 14 in, 0 out |");
     await issue.ask("/resume");
     await (await issue.turn()).does("touch fresh.txt");
     const pull = await issue.pull();
@@ -77,6 +92,12 @@ test(
       });
     const requests = [];
     const before = await stored();
+    const lives = await world.withRedis((redis) =>
+      Promise.all(Object.keys(before).map((key) => redis.pttl(key))),
+    );
+    const lasting = Object.keys(before).filter(
+      (_key, index) => lives[index] === -1 || lives[index] > 300_000,
+    );
     const restore = world.github.intercept((call, next) => (requests.push(call), next()));
     frozen.signal("SIGCONT");
     await until("the woken worker to let go", () =>
@@ -85,7 +106,10 @@ test(
     expect(await frozen.stop()).toBe(0);
     restore();
     expect(requests).toEqual([]);
-    expect(before).toMatchObject(await stored());
+    expect(model.requests).toHaveLength(1);
+    const after = await stored();
+    expect(before).toMatchObject(after);
+    expect(lasting.filter((key) => !(key in after))).toEqual([]);
     expect(await pull.files()).toEqual(["fresh.txt"]);
   },
 );

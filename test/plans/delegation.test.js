@@ -1,25 +1,17 @@
-import { fileURLToPath } from "node:url";
 import { afterAll, expect } from "vitest";
-import { startModel } from "../../demo/model.ts";
 import { testWith } from "../support/fixtures.js";
+import { modelFor, pinned } from "../support/model.js";
 import { refusalOf, tool } from "./fixtures.js";
 
-const KEY = "the-model-key-of-this-test";
-const pinned = (type) => ({
-  type,
-  command: [fileURLToPath(new URL(`../tools/node_modules/.bin/${type}`, import.meta.url))],
-});
 let script;
-const model = await startModel({ key: KEY, script: (request) => script(request) });
+const model = await modelFor((request) => script(request));
 afterAll(() => model.close());
 
 const test = testWith({
   config: { concurrency: 1, harnesses: { claude: pinned("claude"), codex: pinned("codex") } },
   env: {
-    ANTHROPIC_API_KEY: KEY,
-    ANTHROPIC_BASE_URL: model.url,
-    OPENAI_API_KEY: KEY,
-    OPENAI_BASE_URL: `${model.url}/v1`,
+    ...model.anthropic,
+    ...model.openai,
   },
 });
 const call = (name, input) => ({ mcp: { server: "coppice", tool: name, input } });

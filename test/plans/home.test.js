@@ -1,22 +1,16 @@
 import { afterAll, expect } from "vitest";
-import { startModel } from "../../demo/model.ts";
 import { testWith } from "../support/fixtures.js";
+import { modelFor, asks, PRICES } from "../support/model.js";
 import { refusalOf, tool } from "./fixtures.js";
 
-const KEY = "the-model-key-of-this-test";
-const model = await startModel({ key: KEY, script: () => ({ text: "Yes." }) });
+const model = await modelFor(() => ({ text: "Yes." }));
 afterAll(() => model.close());
 
-// The scripted model claims 1,000 tokens in and 100 out, so each request to `dear` costs $1.
 const test = testWith({
   puppets: { first: { api: "anthropic" } },
-  config: { prices: { dear: { input: 900, output: 1000 } } },
-  env: { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url },
+  config: { prices: PRICES },
+  env: model.anthropic,
 });
-const SPEND_A_DOLLAR = `node -e '
-  const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
-  const body = JSON.stringify({ model: "dear", messages: [], tools: [{ name: "Bash" }] });
-  http.request(url + "/v1/messages", { method: "POST", headers: { "x-api-key": key } }, (r) => r.resume()).end(body);'`;
 
 const grant = (repo, username, permission) =>
   repo.as().rest.repos.addCollaborator({ ...repo.at, username, permission });
@@ -147,7 +141,7 @@ test(
     const there = other.issue(1);
     const child = await there.turn();
     expect(await refusalOf(child, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
-    await child.attempt(`${SPEND_A_DOLLAR}; ${SPEND_A_DOLLAR}`);
+    await child.attempt(`${asks("dear")}; ${asks("dear")}`);
     expect(await there.reply()).toContain(
       `${repo.name}#1, which delegated this work, has used its budget of $1.00`,
     );

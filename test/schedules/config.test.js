@@ -11,7 +11,7 @@ const file = (...lines) =>
 
 test("schedules are read beside the config that issues' documents store, and not into it", () => {
   expect(readText(file("cron: 0 9 * * MON-fri", 'notify: "@maintainer"'))).toEqual({
-    config: repositorySchema.parse({}),
+    config: { ...repositorySchema.parse({}), file: "coppice.yml" },
     schedules: [
       { name: "deps", cron: "0 9 * * MON-fri", timezone: "UTC", task: "Update.", notify: "maintainer" },
     ],

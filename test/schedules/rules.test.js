@@ -220,7 +220,10 @@ test.for([
   ["", { verb: "list" }],
   ["Pause `Deps`.\nIt is too noisy.", { verb: "pause", name: "deps" }],
   ["puase deps", { body: expect.stringContaining("Did you mean `/schedule pause`?") }],
-  ["every monday", { body: expect.stringContaining("are added and changed in `.github/coppice.yml`") }],
+  [
+    "every monday",
+    { body: expect.stringContaining("are added and changed in the repository's own config file") },
+  ],
   ["run deps docs", { body: expect.stringContaining("one name") }],
 ])("/schedule %j", ([text, effect]) => {
   expect(decide(undefined, comment("schedule", text), 5).effects).toMatchObject([{ effect }]);

@@ -1,25 +1,17 @@
-import { afterAll, expect } from "vitest";
-import { startModel } from "../../demo/model.ts";
+import { afterAll, expect, onTestFinished } from "vitest";
 import { testWith } from "../support/fixtures.js";
+import { modelFor, asks, PRICES } from "../support/model.js";
 
-const KEY = "the-model-key-of-this-test";
-let reply = () => ({ text: "Yes." });
-const model = await startModel({ key: KEY, script: (request) => reply(request) });
+const agree = () => ({ text: "Yes." });
+let reply = agree;
+const model = await modelFor((request) => reply(request));
 afterAll(() => model.close());
 
-// The scripted model claims 1,000 tokens in and 100 out, so each request to `dear` costs $1.
 const test = testWith({
   puppets: { first: { api: "anthropic" } },
-  config: { prices: { dear: { input: 900, output: 1000 } }, limits: { requests: 2 } },
-  env: { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url },
+  config: { prices: PRICES, limits: { requests: 2 } },
+  env: model.anthropic,
 });
-
-/** A shell command by which the agent asks the model, `count` times at once. */
-const asks = (name, count = 1) => `node -e '
-  const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
-  const body = JSON.stringify({ model: "${name}", messages: [], tools: [{ name: "Bash" }] });
-  for (let sent = 0; sent < ${count}; sent++)
-    http.request(url + "/v1/messages", { method: "POST", headers: { "x-api-key": key } }, (r) => r.resume()).end(body);'`;
 
 test("an issue's budget stops all of its threads, keeps their work, and /budget lets them go on", async ({
   newRepo,
@@ -95,6 +87,7 @@ test(
       new Date().getUTCDate() + 2,
     );
     reply = () => ({ limitedUntil: reset });
+    onTestFinished(() => void (reply = agree));
     const one = await waiting.labelIssue("One");
     await (await one.turn()).attempt(`echo half > a.txt; ${asks("dear")}`);
     const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
@@ -105,7 +98,7 @@ test(
     expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
     await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
 
-    reply = () => ({ text: "Yes." });
+    reply = agree;
     await one.ask("/resume");
     expect(await (await one.turn()).sh(`${asks("dear")}; cat a.txt`)).toBe("half");
   },

@@ -1,30 +1,18 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http";
-import type { Price } from "../../config/harnesses.ts";
-import type { Charge, Meter } from "../contract.ts";
 import { MODEL_APIS } from "./account.ts";
+import { admit, type Bill, type Billing } from "./bill.ts";
 import { concealParts, concealWhole } from "./conceal.ts";
-import { rateOf } from "./prices.ts";
 import { piecesOf } from "./reply.ts";
 import { type ModelRequest, OF_CONNECTION } from "./request.ts";
 import { type Failure, send, type Sender, type Sent } from "./retry.ts";
-import { Tally } from "./tally.ts";
 import { isOfOneRequest, lapsed, troubleOf, type Verdict, verdictOf } from "./verdict.ts";
 
-export interface Terms extends Sender {
-  meter: Meter;
-  prices: Record<string, Price>;
-}
+export type Terms = Sender & Billing;
 
 /** `verdict` ends the run. `setback` was left to the harness, and explains its failure if it fails. */
 export interface Exchanged {
   verdict?: Verdict;
   setback?: Verdict;
-}
-
-/** The charge of one request. It is recorded once, however often it is settled. */
-interface Bill {
-  tally: Tally;
-  settle(): Promise<void>;
 }
 
 const LONGEST_LOG = 4000;
@@ -38,7 +26,7 @@ export async function exchange(
 ): Promise<Exchanged> {
   const bill = await admit(request, terms);
   if (!bill) return { verdict: { kind: "over-budget" } };
-  const sent = await send(request, terms, signal);
+  const sent = await send(request, bill, terms, signal);
   switch (sent.kind) {
     case "reply":
       return relay(sent, request, response, bill, terms, signal);
@@ -50,24 +38,6 @@ export async function exchange(
       if (sent.delivered) await bill.settle();
       return {};
   }
-}
-
-async function admit({ model, body, paid }: ModelRequest, terms: Terms): Promise<Bill | undefined> {
-  const { account, meter, prices } = terms;
-  const tally = new Tally(body);
-  if (!paid) return { tally, settle: async () => {} };
-  const rate = account.kind === "key" ? await rateOf(model, account.api, prices) : undefined;
-  if (!(await meter.admit(rate !== undefined))) return undefined;
-
-  async function record(): Promise<void> {
-    const { usage } = tally;
-    const { input, output, cacheRead, cacheWrite } = usage;
-    const inTokens = account.kind === "key" ? "unpriced" : "subscription";
-    const price: Charge["price"] = rate ? { dollars: rate(usage) } : inTokens;
-    await meter.record({ model, input, output, cacheRead, cacheWrite, price });
-  }
-  let recorded: Promise<void> | undefined;
-  return { tally, settle: () => (recorded ??= record()) };
 }
 
 async function relay(

@@ -4,6 +4,7 @@ import type { Environment } from "../../sandbox/contract.ts";
 import { jsonOf } from "../lines.ts";
 import type { Account, Credential } from "./account.ts";
 import type { Trouble } from "./api.ts";
+import type { Bill } from "./bill.ts";
 import { concealParts } from "./conceal.ts";
 import { type Answer, beginningOf, post } from "./post.ts";
 import type { ModelRequest } from "./request.ts";
@@ -41,15 +42,27 @@ export type Sent =
   | { kind: "abandoned"; delivered: boolean };
 
 /** Sends a request until there is a reply, or an error that waiting does not mend. */
-export async function send(request: ModelRequest, sender: Sender, signal: AbortSignal): Promise<Sent> {
+export async function send(
+  request: ModelRequest,
+  bill: Bill,
+  sender: Sender,
+  signal: AbortSignal,
+): Promise<Sent> {
+  async function billed(refusal?: Failure): Promise<Sent> {
+    await bill.open();
+    const sent = await attempt(request, sender, signal, refusal);
+    const costs = sent.kind === "reply" || (sent.kind === "abandoned" && sent.delivered);
+    if (!costs) await bill.cancel();
+    return sent;
+  }
   const delays = request.paid ? [...sender.delays] : [];
   let waited = 0;
   let renewed = false;
   for (;;) {
-    let sent = await attempt(request, sender, signal);
+    let sent = await billed();
     if (sent.kind === "failure" && sent.status === 401 && !renewed) {
       renewed = true;
-      sent = await attempt(request, sender, signal, sent);
+      sent = await billed(sent);
     }
     if (sent.kind !== "failure" || sent.trouble.kind !== "busy") return sent;
 

@@ -30,7 +30,7 @@ export async function delegateAsIssue(
   const { owner, repo } = (await caller.repository()).at;
   const here = `${owner}/${repo}`;
   // One answer for a repository that is private, absent or unwilling, so that none can be told from the others.
-  const refusal = `${abroad} takes no work from here. For that, Coppice must be installed on it, its .github/coppice.yml must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
+  const refusal = `${abroad} takes no work from here. For that, Coppice must be installed on it, its own config file must list ${here} under \`delegation.from\`, and ${by} must have write access to it.`;
   const access = abroad
     ? await github.find(abroad)
     : { installation: issue.installation, repo: issue.key.repo };

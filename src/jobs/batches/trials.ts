@@ -6,8 +6,8 @@ import { deleteBranch } from "../../github/pulls.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { awaitedMemo } from "../../threads/indexes.ts";
 import { cut } from "../../threads/text/cut.ts";
-import { ciNotRun, NO_CI_NAMES, trialRefused } from "../../threads/wording/batch.ts";
-import { WHY_UNVERIFIED } from "../../verdict.ts";
+import { ciNotRun, noCiNames, trialRefused } from "../../threads/wording/batch.ts";
+import { whyUnverified } from "../../verdict.ts";
 import { MOST_LOG, runSteps, wasCutShort } from "../check.ts";
 import type { Errand } from "../job.ts";
 import { outcomeSchema, type Prover } from "../outcomes.ts";
@@ -38,9 +38,9 @@ export async function proverOf(
 ): Promise<Prover> {
   const { setup, verify, env } = commands;
   if (Array.isArray(verify)) return { kind: "commands", setup, verify, env };
-  if (verify !== "ci") return { kind: "none", why: WHY_UNVERIFIED[verify] };
+  if (verify !== "ci") return { kind: "none", why: whyUnverified(verify, config) };
   const names = config.checks ?? (await requiredOn(repository, base));
-  return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: NO_CI_NAMES };
+  return names.length > 0 ? { kind: "ci", names } : { kind: "none", why: noCiNames(config) };
 }
 
 /**

@@ -125,7 +125,7 @@ export async function requestLanding(
   }
 
   const tip = await site.tipOf(base);
-  if (!tip) throw new Stuck(noSuchBase(base));
+  if (!tip) throw new Stuck(noSuchBase(base, rules.config));
   if (!request.overlap) {
     const members = pulls.map((pull) => ({
       ...pull,

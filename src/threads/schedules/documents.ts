@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { repositorySchema } from "../../config/repository.ts";
+import { keptConfigSchema } from "../../config/repository.ts";
 import { placeSchema } from "../documents.ts";
 
 const schedule = z.object({
@@ -74,7 +74,7 @@ export const SCHEDULE_EFFECTS = [
       harness: z.string().optional(),
       notify: z.string().optional(),
     }),
-    config: repositorySchema,
+    config: keptConfigSchema,
     owner: z.string().optional(),
     /** For a run out of turn. `issue` is the document that it was asked in. */
     asked: request.extend({ issue: z.number() }).optional(),

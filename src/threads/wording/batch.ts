@@ -1,3 +1,4 @@
+import { configFile, type RepositoryConfig } from "../../config/repository.ts";
 import type { Standing } from "../standing.ts";
 import { cut } from "../text/cut.ts";
 import { code, fenced } from "../text/inert.ts";
@@ -83,8 +84,8 @@ export const baseFails = (base: string, commit: string) =>
 export const pastTheCap = (runs: number) =>
   `The search ended after ${count(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 
-export const NO_CI_NAMES =
-  "With `verify: ci`, name the checks that decide under `checks` in `.github/coppice.yml`, or require some on the base.";
+export const noCiNames = (config: RepositoryConfig) =>
+  `With \`verify: ci\`, name the checks that decide under \`checks\` in ${configFile(config)}, or require some on the base.`;
 export const ciNotRun = (names: string[]) =>
   `${listOf(names.map(code))} did not pass or fail in time on the combined commit, and so ${names.length > 1 ? "count" : "counts"} as not run. CI must run on pushes to \`coppice/batch/**\`: in a workflow, \`on: { push: { branches: ["coppice/batch/**"] } }\`. Then \`/verify\` tries again.`;
 export const trialRefused = (reason: string) =>

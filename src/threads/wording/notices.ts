@@ -1,3 +1,4 @@
+import { configFile, type RepositoryConfig } from "../../config/repository.ts";
 import { headlineOf } from "../../verdict.ts";
 import type { Call, Message, Run, Thread } from "../documents.ts";
 import { cut, cutMiddle } from "../text/cut.ts";
@@ -112,9 +113,14 @@ export function agentFailed(reason: string, log: string, refusedHosts: string[])
   return paragraphs(withNames(cut(reason, 2000, "start")), logOf(log), hostsRefused(refusedHosts));
 }
 
-export function setupFailed(command: string, ending: string, log: string, refusedHosts: string[]): string {
+export function setupFailed(
+  command: string,
+  ending: string,
+  { log, refusedHosts }: { log: string; refusedHosts: string[] },
+  config: RepositoryConfig,
+): string {
   return paragraphs(
-    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in \`.github/coppice.yml\`.`,
+    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in ${configFile(config)}.`,
     logOf(log),
     hostsRefused(refusedHosts),
   );
@@ -133,8 +139,8 @@ export const EMPTY_REPOSITORY =
 export const FRESH_BUT_SHARED =
   "A person has pushed to this branch, and `--fresh` would undo that. `/retry` goes on from their commits.";
 
-export const noSuchBase = (branch: string) =>
-  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run, and \`base\` in \`.github/coppice.yml\` names one for all threads.`;
+export const noSuchBase = (branch: string, config: RepositoryConfig) =>
+  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run, and \`base\` in ${configFile(config)} names one for all threads.`;
 
 export const commitGone = (commit: string) =>
   `Commit ${short(commit)} is no longer on GitHub, so the thread cannot go on from it.`;

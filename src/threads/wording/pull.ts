@@ -1,4 +1,5 @@
-import { conclusionOf, headlineOf, type Step, type Verdict, WHY_UNVERIFIED } from "../../verdict.ts";
+import type { RepositoryConfig } from "../../config/repository.ts";
+import { conclusionOf, headlineOf, type Step, type Verdict, whyUnverified } from "../../verdict.ts";
 import type { Issue, Thread } from "../documents.ts";
 import { historyOf, threadOf } from "../state.ts";
 import { cut } from "../text/cut.ts";
@@ -40,11 +41,11 @@ export function titleOf({ name, renamed, task, id, runs }: Thread): string {
   return titleFrom((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
 
-const checksOf = (verdict: Verdict) =>
-  paragraphs(verdict.strays && straysOf(verdict.strays), stepsOf(verdict));
+const checksOf = (verdict: Verdict, config: RepositoryConfig) =>
+  paragraphs(verdict.strays && straysOf(verdict.strays), stepsOf(verdict, config));
 
-function stepsOf(verdict: Verdict): string {
-  if (verdict.unverified) return `Not verified. ${WHY_UNVERIFIED[verdict.unverified]}`;
+function stepsOf(verdict: Verdict, config: RepositoryConfig): string {
+  if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;
   const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
     code(cut(command, 300, "start")),
     result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
@@ -113,17 +114,17 @@ export function bodyOf(
     "### Changed files",
     filesOf(files),
     "### Checks",
-    checksOf(verdict),
+    checksOf(verdict, issue.config),
     logsOf(verdict, 6000),
   );
 }
 
-export function checkOf(verdict: Verdict) {
+export function checkOf(verdict: Verdict, config: RepositoryConfig) {
   return {
     conclusion: conclusionOf(verdict),
     output: {
       title: headlineOf(verdict),
-      summary: checksOf(verdict),
+      summary: checksOf(verdict, config),
       text: logsOf(verdict, 40_000) || undefined,
     },
   };

@@ -1,3 +1,4 @@
+import { configFile, type RepositoryConfig } from "../../config/repository.ts";
 import { cut } from "../text/cut.ts";
 import { code, fenced } from "../text/inert.ts";
 import { paragraphs } from "./figures.ts";
@@ -18,7 +19,7 @@ const named = (path: string) => code(cut(path, 300, "start"));
 /** `patch` is what would change in the protected files. */
 export function heldBack(
   { protectedPaths, large, secrets }: Objections,
-  mostSize: string,
+  config: RepositoryConfig,
   patch: string,
 ): string {
   return paragraphs(
@@ -30,18 +31,18 @@ export function heldBack(
       ),
       ...large.map(
         ({ path, size }) =>
-          `${named(path)} has ${(size / 2 ** 20).toFixed(1)} MB, and \`push.max-file-size\` is ${mostSize}.`,
+          `${named(path)} has ${(size / 2 ** 20).toFixed(1)} MB, and \`push.max-file-size\` is ${config.push["max-file-size"]}.`,
       ),
       ...protectedPaths.map((path) => `${named(path)} is protected by \`push.protected\`.`),
     ]),
     patch && fenced(cut(patch, 10_000, "start")),
     secrets.length === 0 &&
-      "To push it anyway, change that key in `.github/coppice.yml` on the default branch, then comment `/resume`.",
+      `To push it anyway, change that key in ${configFile(config)} on the default branch, then comment \`/resume\`.`,
   );
 }
 
-export const reviewersRefused = (reviewers: string[], why: string) =>
+export const reviewersRefused = (config: RepositoryConfig, why: string) =>
   paragraphs(
-    `GitHub would not request a review from ${reviewers.map(code).join(", ")}. They are \`pull-requests.reviewers\` in \`.github/coppice.yml\`.`,
+    `GitHub would not request a review from ${config["pull-requests"].reviewers.map(code).join(", ")}. They are \`pull-requests.reviewers\` in ${configFile(config)}.`,
     fenced(cut(why, 1000, "start")),
   );

@@ -10,7 +10,7 @@ import { titleFrom } from "./pull.ts";
 type Commission = EffectOf<"commission">;
 
 const NO_SCHEDULES =
-  "This repository has no schedules. Add one under `schedules:` in `.github/coppice.yml` on the default branch, with a name, a `cron` and a `task`.";
+  "This repository has no schedules. Add one under `schedules:` in its own config file (`.github/coppice.yml`) on the default branch, with a name, a `cron` and a `task`.";
 const WAITING = "Schedules wait until that is done. One that has missed a tick then fires once.";
 export const CHANGED_MEANWHILE = "The config changed just now, so nothing was run. Ask again.";
 export const NO_LOOPS =
@@ -103,7 +103,7 @@ export function pausedItself({ name, last, owner }: Schedule, why: string): stri
   );
 }
 
-export const ALARM_TITLE = "Schedules wait for mistakes in .github/coppice.yml to be mended";
+export const ALARM_TITLE = "Schedules wait for mistakes in the config to be mended";
 export const alarmOf = (tell: string[], problems: string[]) =>
   paragraphs(
     [...tell.map((login) => `@${login}`), configMistakes(problems)].join(" "),
@@ -127,7 +127,7 @@ export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string
     : `which fires at ${code(cron)} in ${timezone}`;
   return paragraphs(
     quoted(task),
-    `From the schedule \`${name}\` in \`.github/coppice.yml\`, ${cause}.`,
+    `From the schedule \`${name}\` in this repository's config, ${cause}.`,
     !asked &&
       notify !== undefined &&
       notify !== askedBy &&

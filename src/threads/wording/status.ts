@@ -138,7 +138,7 @@ function section({ config }: Issue, thread: Thread, progress?: Progress): string
     ],
     ["Branch", !kind && code(thread.branch)],
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
-    ["Detected", !kind && thread.detected && detectedRow(thread.detected)],
+    ["Detected", !kind && thread.detected && detectedRow(thread.detected, config)],
     ["Fork of", sourceOf(thread)],
     ["Pull request", pull && `#${pull.number}`],
     ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],

@@ -1,4 +1,5 @@
 import type { Detected } from "../../config/commands.ts";
+import { configFile, type RepositoryConfig } from "../../config/repository.ts";
 import { cut } from "../text/cut.ts";
 import { code } from "../text/inert.ts";
 import { paragraphs } from "./figures.ts";
@@ -6,18 +7,18 @@ import { paragraphs } from "./figures.ts";
 const MOST_SHOWN = 5;
 const shown = (command: string) => code(cut(command, 300, "start"));
 
-export function detectedRow({ setup, verify }: Detected): string {
+export function detectedRow({ setup, verify }: Detected, config: RepositoryConfig): string {
   const more = (verify?.length ?? 0) - MOST_SHOWN;
   const checks = verify?.length
     ? `Verify: ${verify.slice(0, MOST_SHOWN).map(shown).join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
-    : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in \`.github/coppice.yml\` names a command.`;
+    : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in ${configFile(config)} names a command.`;
   return [setup && `Setup: ${shown(setup)}.`, verify && checks].filter(Boolean).join(" ");
 }
 
-export const toolsMissing = (tools: string[]) =>
+export const toolsMissing = (tools: string[], config: RepositoryConfig) =>
   paragraphs(
     `This project needs ${tools.map(code).join(" and ")}, which the worker lacks, so the agent did not start.`,
-    "The operator can install what is missing on the worker's `PATH`, or list its folder under `mounts` in `server.yml`, and restart the worker. Or name other commands under `setup` and `verify` in `.github/coppice.yml`.",
+    `The operator can install what is missing on the worker's \`PATH\`, or list its folder under \`mounts\` in \`server.yml\`, and restart the worker. Or name other commands under \`setup\` and \`verify\` in ${configFile(config)}.`,
   );
 
 /** The two below end a log, so they are plain text. */
