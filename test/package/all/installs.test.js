@@ -26,11 +26,7 @@ beforeAll(async () => {
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 const gitUrl = () => `git+file://${source}`;
-const FROM = {
-  "a tarball": () => tarball,
-  git: gitUrl,
-  "a packed git URL": async (folder) => join(folder, await npm(folder, "pack", "--silent", gitUrl())),
-};
+const FROM = { "a tarball": () => tarball, git: gitUrl };
 
 async function intoProject(folder, what) {
   writeFileSync(join(folder, "package.json"), "{}");
@@ -46,14 +42,14 @@ async function globally(folder, what) {
 describe.each([
   { from: "a tarball", how: "globally", install: globally, tour: true },
   { from: "a tarball", how: "into a project", install: intoProject },
-  { from: "a packed git URL", how: "globally", install: globally },
+  { from: "git", how: "globally", install: globally },
   { from: "git", how: "into a project", install: intoProject },
 ])("installed from $from $how", ({ from, how, install, tour }) => {
   let bin, root;
   beforeAll(async () => {
     const folder = join(scratch, `${from} ${how}`);
     mkdirSync(folder);
-    ({ bin, root } = await install(folder, await FROM[from](folder)));
+    ({ bin, root } = await install(folder, FROM[from]()));
   }, SLOW);
 
   cliTest("it holds the program, and no tests or source maps", () => {
@@ -120,13 +116,14 @@ describe.each([
   });
 });
 
-cliTest(
-  "a global install straight from git, which npm would leave broken, says what to type",
-  { timeout: SLOW },
-  async () => {
-    const folder = join(scratch, "refused");
-    mkdirSync(folder);
-    await expect(globally(folder, gitUrl())).rejects.toThrow("Pack it first");
-    expect(existsSync(join(folder, "bin/coppice"))).toBe(false);
-  },
-);
+cliTest("a global install from git replaces an earlier one", { timeout: SLOW }, async ({ directory }) => {
+  const folder = join(scratch, "upgraded");
+  mkdirSync(folder);
+  const { root } = await globally(folder, tarball);
+  writeFileSync(join(root, "earlier"), "");
+  const { bin } = await globally(folder, gitUrl());
+
+  expect(existsSync(join(root, "earlier"))).toBe(false);
+  const help = runInstalled(bin, ["--help"], { cwd: directory, env: { HOME: directory } });
+  expect([await help.ended, help.lines[0]]).toEqual([0, expect.stringContaining("Usage: coppice")]);
+});
