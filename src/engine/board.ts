@@ -1,10 +1,13 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { type Card, cardSchema, type Shelf, SHELVES, termsOf, wordsOf } from "../threads/cards.ts";
+import type { IssueKey } from "../threads/documents.ts";
 import { PREFIX, script } from "./redis.ts";
 
 /** A word that more issues have than this is sought along the shelves, where it soon turns up. */
 const COMMON = 500;
+/** How many issues one call looks at. Redis does nothing else meanwhile. */
+const PAGE = 100;
 
 const LUA_SHELVES = `{ ${SHELVES.map((name) => `'${name}'`).join(", ")} }`;
 
@@ -67,9 +70,9 @@ end
 return { total, cards }
 `);
 
-/** Gives the number, shelf and time of issues whose words hold all of `a.wanted`: all, or the first `a.most`. */
-const find = script(`
-local key, shelves, hits = P .. 'shelf:' .. a.repo .. ':', ${LUA_SHELVES}, {}
+/** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, shelf and time. */
+const MATCHING = `
+local key, hits = P .. 'shelf:' .. a.repo .. ':', {}
 local function matches(number)
   local words = redis.call('HGET', key .. 'words', number) or ''
   for _, terms in ipairs(a.wanted) do
@@ -77,7 +80,11 @@ local function matches(number)
   end
   return true
 end
+`;
 
+/** All the hits, or nothing if each word is common. */
+const findByRarest = script(`
+${MATCHING}
 local rarest, fewest = nil, ${COMMON + 1}
 for _, terms in ipairs(a.wanted) do
   -- Each part of a word such as 12-a keeps the space after it, so that only the last may be cut short.
@@ -86,35 +93,37 @@ for _, terms in ipairs(a.wanted) do
     if count < fewest then rarest, fewest = term, count end
   end
 end
+if not rarest then return nil end
 
-if rarest then
-  local seen = {}
-  for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
-    local number = string.match(member, '%d+$')
-    if not seen[number] and matches(number) then
-      for index, shelf in ipairs(shelves) do
-        local at = redis.call('ZSCORE', key .. shelf, number)
-        if at then table.insert(hits, { number, index, at }) end
-      end
-    end
-    seen[number] = true
-  end
-  return hits
-end
-
-for index, shelf in ipairs(shelves) do
-  for from = 0, redis.call('ZCARD', key .. shelf) - 1, a.most do
-    local rows = redis.call('ZREVRANGE', key .. shelf, from, from + a.most - 1, 'WITHSCORES')
-    for i = 1, #rows, 2 do
-      if matches(rows[i]) then table.insert(hits, { rows[i], index, rows[i + 1] }) end
-      if #hits == a.most then return hits end
+local seen = {}
+for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
+  local number = string.match(member, '%d+$')
+  if not seen[number] and matches(number) then
+    for _, shelf in ipairs(${LUA_SHELVES}) do
+      local at = redis.call('ZSCORE', key .. shelf, number)
+      if at then table.insert(hits, { number, shelf, at }) end
     end
   end
+  seen[number] = true
 end
 return hits
 `);
 
-const hitsSchema = z.array(z.tuple([z.string(), z.number(), z.string()]));
+/** Gives how many issues one page of a shelf has, and the hits among them. */
+const findInPage = script(`
+${MATCHING}
+local rows = redis.call('ZREVRANGE', key .. a.shelf, a.from, a.from + ${PAGE} - 1, 'WITHSCORES')
+for i = 1, #rows, 2 do
+  if matches(rows[i]) then table.insert(hits, { rows[i], a.shelf, rows[i + 1] }) end
+end
+return { #rows / 2, hits }
+`);
+
+const hitsSchema = z.array(
+  z
+    .tuple([z.coerce.number(), z.enum(SHELVES), z.coerce.number()])
+    .transform(([number, shelf, at]) => ({ number, rank: SHELVES.indexOf(shelf), at })),
+);
 
 const cardIn = (json: string) => cardSchema.parse(JSON.parse(json));
 
@@ -127,6 +136,11 @@ export class Board {
     const reply = await top(this.redis, { repos: repos.map(String), shelf, skip, count });
     const [total, cards] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
     return { shelf, total, cards: cards.map(cardIn) };
+  }
+
+  async card({ repo, number }: IssueKey): Promise<Card | undefined> {
+    const json = await this.redis.hget(`${PREFIX}shelf:${repo}:cards`, String(number));
+    return json ? cardIn(json) : undefined;
   }
 
   async settledBefore(repo: number, time: number, most: number): Promise<number[]> {
@@ -147,17 +161,33 @@ export class Board {
       repos.map(async ({ id, name }) => {
         const inName = termsOf(name);
         const wanted = sought.filter((terms) => !inName.includes(terms));
-        const hits = hitsSchema.parse(await find(this.redis, { repo: String(id), wanted, most }));
-        return hits.map(([number, shelf, at]) => ({ repo: id, number, shelf, at: Number(at) }));
+        return (await this.find(String(id), wanted, most)).map((hit) => ({ repo: id, ...hit }));
       }),
     );
     const cards = await Promise.all(
       inEach
         .flat()
-        .toSorted((one, other) => one.shelf - other.shelf || other.at - one.at)
+        .toSorted((one, other) => one.rank - other.rank || other.at - one.at)
         .slice(0, most)
-        .map(({ repo, number }) => this.redis.hget(`${PREFIX}shelf:${repo}:cards`, number)),
+        .map((key) => this.card(key)),
     );
-    return cards.flatMap((json) => (json ? cardIn(json) : []));
+    return cards.filter((card) => card !== undefined);
+  }
+
+  /** At least the first `most`, if there are so many. */
+  private async find(repo: string, wanted: string[], most: number) {
+    const all = await findByRarest(this.redis, { repo, wanted });
+    if (all) return hitsSchema.parse(all);
+    // An issue that changes between two pages can be met twice.
+    const found = new Map<number, z.output<typeof hitsSchema>[number]>();
+    for (const shelf of SHELVES) {
+      for (let from = 0, seen = PAGE; seen === PAGE && found.size < most; from += PAGE) {
+        const reply = await findInPage(this.redis, { repo, wanted, shelf, from });
+        const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);
+        for (const hit of hits) found.set(hit.number, hit);
+        seen = count;
+      }
+    }
+    return [...found.values()];
   }
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Issue, Thread } from "./documents.ts";
 import { isSettled, type State, STATES, stateOf } from "./state.ts";
-import { nameOfRef } from "./wording/delegation.ts";
 import { summaryOf } from "./wording/status.ts";
 
 /** The parts of the inbox, the most urgent first. */
@@ -38,7 +37,15 @@ const line = z.object({
   reason: z.string(),
   pull: z.number().optional(),
   /** The thread that it was forked from, or that delegated it. It may be of another issue. */
-  from: z.object({ thread: z.string(), how: z.enum(["fork", "child"]) }).optional(),
+  from: z
+    .object({
+      thread: z.string(),
+      how: z.enum(["fork", "child"]),
+      repo: z.number().optional(),
+      /** Its name, if that is another repository. */
+      repository: z.string().optional(),
+    })
+    .optional(),
 });
 
 /** What lists show of an issue, so that they need not read its document. */
@@ -65,9 +72,7 @@ export function lineOf(issue: Issue, thread: Thread): Line {
     name: name ?? (kind === "planner" ? "Planner" : undefined),
     reason: summaryOf(issue, thread).slice(0, LONGEST_REASON),
     pull: pull?.number,
-    from: forkOf
-      ? { thread: forkOf, how: "fork" }
-      : delegator && { thread: nameOfRef(delegator), how: "child" },
+    from: forkOf ? { thread: forkOf, how: "fork" } : delegator && { ...delegator, how: "child" },
   };
 }
 

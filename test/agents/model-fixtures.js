@@ -44,8 +44,10 @@ export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, 
     account: credentialsOf(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
     meter: {
       admit: async (priced) => seen.admitted.push(priced) > 0,
-      foresee: async (request, charge) =>
-        void (charge ? seen.foreseen.set(request, charge) : seen.foreseen.delete(request)),
+      foresee: async (request, charge) => {
+        if (charge) seen.foreseen.set(request, charge);
+        else seen.foreseen.delete(request);
+      },
       record: async (charge) => void seen.charges.push(charge),
       ...meter,
     },

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { testWith } from "../support/fixtures.js";
-import { modelFor, pinned, asks, MODEL_KEY } from "../support/model.js";
+import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
 const bash = (command) => ({ tool: "Bash", input: { command } });

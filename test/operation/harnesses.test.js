@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { testAlone } from "../support/fixtures.js";
-import { modelFor, pinned, asks, MODEL_KEY } from "../support/model.js";
+import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
 async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY") {

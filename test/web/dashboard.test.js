@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
 import { Ledger } from "../../src/engine/ledger.ts";
 import { usageSchema } from "../../src/threads/usage.ts";
+import { tool } from "../plans/fixtures.js";
 import { testWith } from "../support/fixtures.js";
 import { follow, looksRight, press, sees, withBrowser } from "./browser.js";
 
@@ -185,6 +186,38 @@ test(
       { id: "1-b", state: "needs-you", from: { thread: "1-a", how: "fork" } },
     ]);
     expect((await printed(world, ["status"])).join("\n")).toContain(`\n  ${repo.name} 1-a  in-review  PR #2`);
+  },
+);
+
+test(
+  "an issue that was delegated stands under its source, for those who may see both",
+  { tags: "slow" },
+  async ({ world, newRepo, newPage, operator: page }) => {
+    const repo = await newRepo();
+    const other = await newRepo({ config: { delegation: { from: [repo.name] } } });
+    const parent = await (await repo.labelIssue("Update the client")).turn();
+    await tool(parent, "delegate", { task: "Add the endpoint", repository: other.name });
+    await other.issue(1).turn();
+    await other.issue(1).comment("/stop");
+    expect(await other.issue(1).reply()).toContain("Stopped `1-a`");
+
+    const family = page
+      .getByRole("region", { name: "Needs you" })
+      .locator(".issue", { hasText: "the client" });
+    await sees(family.locator(".tree .tree .issue"), `child of ${repo.name}#1-a`);
+    expect(await page.locator("h3", { hasText: /the client|the endpoint/ }).allTextContents()).toEqual([
+      "Update the client",
+      "Add the endpoint",
+    ]);
+    await looksRight(page, "inbox-delegated");
+    await page.goto(`${world.coppice.url}/?q=endpoint`);
+    await sees(family, "Add the endpoint");
+
+    await world.as().rest.repos.addCollaborator({ ...other.at, username: "stranger", permission: "push" });
+    const guest = await newPage();
+    await signIn(guest, world, "stranger");
+    await sees(guest, "Add the endpoint");
+    expect(await guest.getByText("Update the client").count()).toBe(0);
   },
 );
 

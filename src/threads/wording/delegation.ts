@@ -9,7 +9,8 @@ import { paragraphs } from "./figures.ts";
 const SUMMARY = 4000;
 
 /** A thread of another repository is `owner/name#12-a`. */
-export const nameOfRef = ({ thread, repository }: Ref) => (repository ? `${repository}#${thread}` : thread);
+export const nameOfRef = ({ thread, repository }: Omit<Ref, "repo">) =>
+  repository ? `${repository}#${thread}` : thread;
 
 export const titleOfThread = ({ name, task }: Thread) => name ?? task.title;
 

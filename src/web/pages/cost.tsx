@@ -35,12 +35,12 @@ function totalsBy(all: Spent[], by: "day" | "repository" | "harness"): [string, 
 }
 
 const Totals = ({ name, rows }: { name: string; rows: [string, Usage | undefined][] }) => (
-  <section>
+  <section class={`by-${name.toLowerCase()}`}>
     <h2>By {name.toLowerCase()}</h2>
     <Table name={`By ${name.toLowerCase()}`} minor={[3]} head={[name, "Cost", "Tokens"]}>
       {rows.map(([label, usage]) => (
         <tr>
-          <th scope="row">{name === "Day" ? <span class="id">{label}</span> : label}</th>
+          <th scope="row">{label}</th>
           <td class="wraps">{costIn(usage)}</td>
           <td>{tokensIn(usage)}</td>
         </tr>

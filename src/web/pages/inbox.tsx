@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Listed } from "../../engine/directory.ts";
-import { type Card, type Shelf, SHELF_NAMES, SHELVES } from "../../threads/cards.ts";
+import { SHELF_NAMES, SHELVES } from "../../threads/cards.ts";
 import { repositoriesOf, threadPath, type Visit } from "../context.ts";
+import { type Family, inFamilies, type Shelved } from "../families.ts";
 import { Ago, Empty } from "../parts/figures.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/lines.tsx";
@@ -14,17 +15,11 @@ const querySchema = z.object({
   page: z.coerce.number().int().min(1).max(10_000).catch(1),
 });
 
-interface Shown {
-  shelf: Shelf;
-  total: number;
-  cards: Card[];
-}
-
 async function shelvesFor(
   c: Visit,
   repositories: Listed[],
   query: z.output<typeof querySchema>,
-): Promise<Shown[]> {
+): Promise<Shelved[]> {
   const { board } = c.var.backing.engine;
   const ids = repositories.map(({ id }) => id);
   if (query.q) {
@@ -40,8 +35,12 @@ async function shelvesFor(
   return [await board.shelf(ids, query.shelf, { skip: (query.page - 1) * count, count })];
 }
 
-function Issue({ card, name, website }: { card: Card; name: string; website: string }) {
-  const { repo, number, title, at, threads } = card;
+function Issue({ family, ...all }: { family: Family; names: Map<number, string>; website: string }) {
+  const { names, website } = all;
+  const { repo, number, title, at, threads } = family.card;
+  const name = names.get(repo);
+  const delegated = (thread: string) =>
+    family.children.filter(({ under }) => under === thread).map((child) => <Issue family={child} {...all} />);
   const main =
     threads.find(({ state }) => state === "needs-you" || state === "failed") ??
     threads.find(({ state }) => state !== "settled") ??
@@ -59,7 +58,7 @@ function Issue({ card, name, website }: { card: Card; name: string; website: str
           · <Ago time={at} />
         </span>
       </div>
-      <ThreadTree repo={repo} home={`${website}/${name}`} lines={threads} />
+      <ThreadTree repo={repo} home={`${website}/${name}`} lines={threads} delegated={delegated} />
     </li>
   );
 }
@@ -97,8 +96,10 @@ export async function inboxPage(c: Visit): Promise<Response> {
   const { website, engine } = c.var.backing;
   const query = querySchema.parse(c.req.query());
   const [repositories, workers] = await Promise.all([repositoriesOf(c), engine.roster.workers()]);
-  const shelves = await shelvesFor(c, repositories, query);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
+  const shelves = await inFamilies(await shelvesFor(c, repositories, query), async (key) =>
+    names.has(key.repo) ? engine.board.card(key) : undefined,
+  );
   const count = shelves.reduce((sum, { total }) => sum + total, 0);
   const isWhole = !query.q && !query.shelf;
   const before = query.shelf ? (query.page - 1) * SHOWN.ofOneShelf : 0;
@@ -147,22 +148,22 @@ export async function inboxPage(c: Visit): Promise<Response> {
           <p class="quiet">These are the first {count}. More words narrow it down.</p>
         )}
         {(count > 0 || query.shelf) &&
-          shelves.map(({ shelf, total, cards }) => (
-            <section aria-labelledby={shelf} class={total === 0 ? "shelf bare" : "shelf"}>
+          shelves.map(({ shelf, total, cards, families, moved }) => (
+            <section aria-labelledby={shelf} class={total === moved ? "shelf bare" : "shelf"}>
               <h2 id={shelf}>
-                {SHELF_NAMES[shelf]} <span class="count">{total}</span>
+                {SHELF_NAMES[shelf]} <span class="count">{total - moved}</span>
               </h2>
-              {cards.length > 0 && (
+              {families.length > 0 && (
                 <ul class="card list">
-                  {cards.map((card) => (
-                    <Issue card={card} name={names.get(card.repo) ?? ""} website={website} />
+                  {families.map((family) => (
+                    <Issue family={family} names={names} website={website} />
                   ))}
                 </ul>
               )}
               {before + cards.length < total && (
                 <p class="more">
                   <a href={`/?shelf=${shelf}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
-                    {query.shelf ? "Older" : `All ${total}`}
+                    {query.shelf ? "Older" : "More"}
                   </a>
                 </p>
               )}

@@ -1,4 +1,6 @@
+import type { Child } from "hono/jsx";
 import type { Line } from "../../threads/cards.ts";
+import { nameOfRef } from "../../threads/wording/delegation.ts";
 import { threadPath } from "../context.ts";
 import { StatePill } from "./figures.tsx";
 import { Markdown } from "./markdown.tsx";
@@ -10,14 +12,18 @@ interface Lines {
   lines: Line[];
   /** The thread whose page this is. */
   current?: string;
+  /** The other issues that a thread has started, as items of a list. */
+  delegated?: (thread: string) => Child[];
 }
 
 /** An issue's threads, with forks and children under their source. */
 export function ThreadTree({ under, ...all }: Lines & { under?: string }) {
-  const { repo, home, lines, current } = all;
-  const sourceOf = ({ from }: Line) => lines.find(({ id }) => id === from?.thread)?.id;
+  const { repo, home, lines, current, delegated } = all;
+  const sourceOf = ({ from }: Line) =>
+    from?.repository ? undefined : lines.find(({ id }) => id === from?.thread)?.id;
   const own = lines.filter((line) => sourceOf(line) === under);
-  if (own.length === 0) return null;
+  const elsewhere = (under && delegated?.(under)) || [];
+  if (own.length + elsewhere.length === 0) return null;
   return (
     <ul class="tree">
       {own.map(({ id, state, harness, name, reason, pull, from }) => (
@@ -29,7 +35,7 @@ export function ThreadTree({ under, ...all }: Lines & { under?: string }) {
             <StatePill state={state} />
             {name && <span>{name}</span>}
             <span class="quiet">
-              {from && `${from.how} of ${from.thread} · `}
+              {from && `${from.how} of ${nameOfRef(from)} · `}
               {harness}
             </span>
             {pull !== undefined && <a href={`${home}/pull/${pull}`}>PR #{pull}</a>}
@@ -42,6 +48,7 @@ export function ThreadTree({ under, ...all }: Lines & { under?: string }) {
           <ThreadTree {...all} under={id} />
         </li>
       ))}
+      {elsewhere}
     </ul>
   );
 }
