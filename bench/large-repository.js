@@ -151,10 +151,20 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
         ),
       );
     },
-    /** Labels the issues, and gives the time at which the first of those webhooks goes out. */
-    label: async (issues) => {
+    /** Waits until the spare has followed `count` pushes. */
+    followed: (count) => {
+      const moves = () => coppice.log.filter(({ msg }) => msg === "A spare worktree has followed its base");
+      return until(
+        "the spare's move",
+        () => moves().length >= count,
+        () => coppice.lines.length,
+      );
+    },
+    /** Labels the issues, and gives the time at which the first of those webhooks goes out, with those of `meanwhile`. */
+    label: async (issues, meanwhile) => {
       await world.quiet();
       const release = world.github.holdWebhooks();
+      await meanwhile?.();
       for (const issue of issues) await issue.label();
       const sent = Date.now();
       release();

@@ -10,12 +10,12 @@ const TARGET = 20;
 const AGENT = `now=$(date +%s%3N); mkdir notes; echo "$now" > notes/started; node test.js; echo Done.`;
 
 test("start", async () => {
-  const { repo, sh, label, rest, moveBase } = await openLargeRepository({ agent: AGENT });
+  const { repo, sh, label, rest, moveBase, followed } = await openLargeRepository({ agent: AGENT });
   let clones = 0;
 
-  async function ours() {
+  async function ours(meanwhile) {
     const issue = await repo.openIssue("Take a note");
-    const sent = await label([issue]);
+    const sent = await label([issue], meanwhile);
     const pull = await issue.pull();
     const started = Number(await pull.file("notes/started"));
     expect((await pull.check()).conclusion).toBe("success");
@@ -28,20 +28,24 @@ test("start", async () => {
   // The first of each fills its caches.
   await ours();
   await baseline();
-  const times = { ours: [], baseline: [], moved: [] };
+  const times = { ours: [], baseline: [], moved: [], racing: [] };
   for (let count = 0; count < ROUNDS; count++) {
     times.ours.push(await ours());
     times.baseline.push(await baseline());
   }
   for (let count = 0; count < ROUNDS_MOVED; count++) {
     await moveBase(count);
+    await followed(count + 1);
     times.moved.push(await ours());
   }
+  for (let count = 0; count < ROUNDS_MOVED; count++)
+    times.racing.push(await ours(() => moveBase(`racing ${count}`)));
 
   const spread = (all) => `${time(median(all))} (${time(Math.min(...all))} to ${time(Math.max(...all))})`;
   for (const [name, all] of [
     [`start (${SIZES})`, times.ours],
-    ["start, just after a push to the base", times.moved],
+    ["start, after a push to the base", times.moved],
+    ["start, when the push's webhook comes with the label's", times.racing],
   ]) {
     const ratio = median(times.baseline) / median(all);
     report(name, {

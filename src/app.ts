@@ -18,6 +18,7 @@ import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
 import { performEffect } from "./jobs/list.ts";
+import { followBases } from "./jobs/spares.ts";
 import { startWorker } from "./jobs/worker.ts";
 import { APP } from "./threads/effects.ts";
 
@@ -116,6 +117,7 @@ export async function openApp({
   };
 
   let worker: Awaited<ReturnType<typeof startWorker>> | undefined;
+  let stopFollowing: (() => void) | undefined;
   let rounds: NodeJS.Timeout | undefined;
   return {
     probot,
@@ -125,6 +127,7 @@ export async function openApp({
     async start(): Promise<void> {
       engine.work("short", SHORT_AT_ONCE, performer);
       worker = workshop && (await startWorker(engine, workshop, performer, log));
+      stopFollowing = workshop && followBases({ engine, github }, workshop);
     },
     /** Asks GitHub for what no webhook has told of: at once, and then now and then. */
     async keepLooking(): Promise<void> {
@@ -145,6 +148,7 @@ export async function openApp({
     /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {
       clearInterval(rounds);
+      stopFollowing?.();
       await worker?.pause();
       await engine.drain(config.limits.drain);
       await worker?.leave();

@@ -25,6 +25,7 @@ import { LEASE, nameOf, Outbox, type WakeUp } from "./outbox.ts";
 import { perform, type Performer } from "./perform.ts";
 import { Placement } from "./placement.ts";
 import { Places } from "./places.ts";
+import { Pushes } from "./pushes.ts";
 import { Records } from "./records.ts";
 import { channelOf, PREFIX, redisAt } from "./redis.ts";
 import { CHANGES, type Decide, Store } from "./store.ts";
@@ -59,6 +60,7 @@ export class Engine extends Records {
   readonly placement: Placement;
   readonly cursors: Cursors;
   readonly counters: Counters;
+  readonly pushes: Pushes;
   /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
   private readonly patient: Redis;
   private readonly subscriber: Redis;
@@ -105,6 +107,7 @@ export class Engine extends Records {
     this.placement = new Placement(this.redis);
     this.cursors = new Cursors(this.redis);
     this.counters = new Counters(this.redis);
+    this.pushes = new Pushes(this.redis, this.subscriber);
     setMaxListeners(0, this.closing.signal);
   }
 
@@ -207,11 +210,13 @@ export class Engine extends Records {
     for (const connection of [this.redis, this.patient, this.subscriber, this.bulk]) {
       await connection.on("error", this.warn).connect();
     }
-    this.subscriber.on("message", (_channel: string, name: string) => {
+    const changes = channelOf(this.subscriber, CHANGES);
+    this.subscriber.on("message", (channel: string, name: string) => {
+      if (channel !== changes) return;
       const [repo = 0, number = 0] = name.split("/").map(Number);
       for (const event of [name, "any"]) this.changes.emit(event, { repo, number });
     });
-    await this.subscriber.subscribe(channelOf(this.subscriber, CHANGES));
+    await this.subscriber.subscribe(changes, this.pushes.channel);
     let sweeps = 0;
     this.sweeper = setInterval(() => {
       if (this.redis.status !== "ready") return;

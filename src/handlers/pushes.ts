@@ -5,8 +5,11 @@ import { type Handling, readConfig } from "./handling.ts";
 import type { WebhookOf } from "./webhooks.ts";
 
 export async function onPush(handling: Handling<WebhookOf<"push">>): Promise<void> {
-  const { repository, installation, sender } = handling.webhook;
+  const { ref, repository, installation, sender } = handling.webhook;
   await forgetFallback(handling.engine.memos, repository.full_name);
+  const [, branch] = /^refs\/heads\/(.+)/.exec(ref ?? "") ?? [];
+  if (branch)
+    await handling.engine.pushes.tell({ installation: installation.id, repo: repository.id, branch });
   await wakeRepository(handling);
   if (!mayChangeConfig(handling.webhook)) return;
   await retag(handling);

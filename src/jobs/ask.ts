@@ -51,7 +51,6 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const wanted = ({ questions }: Thread) => questions[0]?.id === question.id;
   const outcome = await workshop.janitor.sparing(job.issue.key, scratch, () =>
     job.watching(wanted, async (signal) => {
-      const { limits } = workshop;
       const { worktree, note } = await openWhole(site, {
         repo: job.issue.key.repo,
         thread: scratch,
@@ -59,15 +58,8 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
         work,
         author: site.author,
       });
-      const command = rules.commands.setup;
-      if (command)
-        await worktree.setUp({
-          command,
-          env: rules.commands.env,
-          base: commit,
-          limits: { time: limits.setup, output: limits.output },
-          signal,
-        });
+      const setup = site.setupOf(rules.commands);
+      if (setup) await worktree.setUp({ ...setup, base: commit, signal });
       return takeTurn(site, {
         harness,
         agent,

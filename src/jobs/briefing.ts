@@ -12,9 +12,10 @@ import { discussionOf, whatFailed } from "./evidence.ts";
 import { imagesFor } from "./images.ts";
 import { botFindings } from "./review-bots.ts";
 import { type Powers, rolesOf } from "./roles.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 import type { StartingPoint } from "./starting-point.ts";
 import { referencesIn, storyOf } from "./stories.ts";
+import type { Rules } from "./upstream.ts";
 
 export const NOTES = "notes.md";
 const MOST_GUIDANCE = 40_000;

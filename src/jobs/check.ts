@@ -112,17 +112,11 @@ export async function runSteps(
   };
 
   try {
-    if (commands.setup) {
-      const setup = {
-        command: commands.setup,
-        env: commands.env,
-        base,
-        limits: { time: limits.setup, output: limits.output },
-        signal,
-      };
-      const done = await checkout.setUp(setup);
+    const setup = site.setupOf(commands);
+    if (setup) {
+      const done = await checkout.setUp({ ...setup, base, signal });
       if (done.kind === "ran" && !succeeded(done.finished)) {
-        record(commands.setup, done.finished, "setup");
+        record(setup.command, done.finished, "setup");
         return steps;
       }
     }

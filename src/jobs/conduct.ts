@@ -18,12 +18,13 @@ import { Permits } from "./permits.ts";
 import { Recorder } from "./recorder.ts";
 import { type Powers, rolesOf } from "./roles.ts";
 import { rememberConversation, saveRun, worktreeOf } from "./saving.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 import { openWhole } from "./sources.ts";
 import { requireTools } from "./toolchains.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
 import { Paused } from "../github/errors.ts";
 import { isPassing } from "../github/retry.ts";
+import type { Rules } from "./upstream.ts";
 
 interface Plan {
   harness: Harness;
@@ -47,7 +48,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const setup = changesNoCode(job.thread) ? undefined : setupOf(site, plan.rules);
+    const setup = changesNoCode(job.thread) ? undefined : site.setupOf(plan.rules.commands);
     // The run that follows waits for GitHub before it starts.
     const opened = await openWhole(site, { ...worktreeOf(site, run), setup }).catch(unlessPassing);
     const outcome = opened && (await work(site, run, plan, opened, recorder));
@@ -140,9 +141,15 @@ function work(
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
-    if (isDue && base.commit && base.commit === start?.files) {
-      const setup = setupOf(site, plan.rules);
-      void site.workshop.worktrees.keepSpare({ repo: job.issue.key.repo, base: base.commit, sources, setup });
+    if (isDue && base.branch && base.commit && base.commit === start?.files) {
+      const setup = site.setupOf(plan.rules.commands);
+      void site.workshop.worktrees.keepSpare({
+        repo: job.issue.key.repo,
+        branch: base.branch,
+        base: base.commit,
+        sources,
+        setup,
+      });
     }
     const where = { worker: site.workshop.name, directory: worktree.place.cwd.source };
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
@@ -189,12 +196,6 @@ function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Work
   };
 }
 
-function setupOf({ workshop: { limits } }: Site, { commands: { setup: command, env, litter } }: Rules) {
-  return command
-    ? { command, env, litter, limits: { time: limits.setup, output: limits.output } }
-    : undefined;
-}
-
 /** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
 async function setUp(
   site: Site,
@@ -205,7 +206,7 @@ async function setUp(
   signal: AbortSignal,
 ) {
   await requireTools(site.workshop.sandbox, rules.commands, rules.config);
-  const setup = setupOf(site, rules);
+  const setup = site.setupOf(rules.commands);
   if (!setup) return undefined;
   const { command } = setup;
   const {

@@ -5,7 +5,8 @@ import { matcherOf } from "../threads/plans/globs.ts";
 import { joinedMessageOf } from "../threads/wording/commits.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
 import { conceal } from "../worktrees/supplies/secrets.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
+import type { Rules } from "./upstream.ts";
 
 /** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
 const encodingsOf = (secret: string) =>

@@ -3,7 +3,8 @@ import { readRole, type Role, ROLES_FOLDER } from "../config/roles.ts";
 import { changesNoCode } from "../threads/state.ts";
 import { noSuchRole } from "../threads/wording/notices.ts";
 import { Stuck } from "./job.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
+import type { Rules } from "./upstream.ts";
 
 const MOST_ROLES = 200;
 const WRITING = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];

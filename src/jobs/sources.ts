@@ -54,17 +54,10 @@ export async function sourcesOf(
   commit: string,
   combined: number[] = [],
 ): Promise<Sources & { included: Included; withheld: boolean }> {
-  const { repository, workshop } = site;
-  const included = await site.included();
+  const sources = await site.sources();
+  const { included } = sources;
   const withheld = included.files.length > 0 && (await holdsOutsiders(site, commit, combined));
-  return {
-    trusted: await site.trusted(),
-    remote: { url: repository.cloneUrl, token: repository.token },
-    allow: workshop.allow,
-    sibling: repository.sibling,
-    included: withheld ? { ...included, files: [] } : included,
-    withheld,
-  };
+  return { ...sources, included: withheld ? { ...included, files: [] } : included, withheld };
 }
 
 /** What a checkout lacks, for whoever wonders why a command fails in it. */

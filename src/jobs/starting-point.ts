@@ -7,7 +7,8 @@ import { markersLeft } from "../threads/wording/plans.ts";
 import { catchUp } from "./catch-up.ts";
 import { Stuck } from "./job.ts";
 import { type Joined, joinPrerequisites, withPrerequisites } from "./prerequisites.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
+import type { Rules } from "./upstream.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;

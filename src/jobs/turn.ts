@@ -10,8 +10,9 @@ import { paragraphs } from "../threads/wording/figures.ts";
 import type { Worktree } from "../worktrees/contract.ts";
 import { type Briefing, NOTES } from "./briefing.ts";
 import type { Powers } from "./roles.ts";
-import type { Rules, Site } from "./site.ts";
+import type { Site } from "./site.ts";
 import { surroundingsOf } from "./toolchains.ts";
+import type { Rules } from "./upstream.ts";
 
 export interface TurnRequest {
   harness: Harness;

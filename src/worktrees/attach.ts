@@ -60,7 +60,7 @@ const MEND = `
 `;
 
 const READ_FILES = `git read-tree --reset "$FILES"`;
-const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
+export const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 
 const PRINT_INDEX = `cat "$ADMIN/index"`;
 

@@ -247,11 +247,15 @@ export interface WorktreeRequest {
 
 export interface SpareRequest {
   repo: number;
-  /** A commit of the base branch. */
+  branch: string;
+  /** A commit of that branch. */
   base: string;
   sources?: Sources;
   setup?: Omit<Setup, "base" | "signal">;
 }
+
+/** Fetches a spare's branch, and says what a thread would now begin with. Nothing if the branch is gone. */
+export type SpareUpdate = () => Promise<Omit<SpareRequest, "repo" | "branch"> | undefined>;
 
 export interface Worktrees {
   mirror(repo: number): Promise<Mirror>;
@@ -267,6 +271,8 @@ export interface Worktrees {
   tidy(): Promise<void>;
   /** Has a worktree made ready for the repository's next thread, later and only if that gains time. Never throws. */
   keepSpare(request: SpareRequest): Promise<void>;
+  /** Brings the spare to its branch's tip, if there is one and it can be moved there. Never throws. */
+  moveSpare(of: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
   /** Removes the spares, and makes no more. */
   close(): Promise<void>;
 }

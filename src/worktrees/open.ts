@@ -105,6 +105,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     checkout: (repo, commit, sources) =>
       spares.yieldTo(async () => openCheckout(await grounds(repo, sources), cache, commit)),
     keepSpare: (request) => spares.want(request, () => grounds(request.repo, request.sources)),
+    moveSpare: (of, update) => spares.follow(of, update, (sources) => grounds(of.repo, sources)),
     close: () => spares.close(),
     included: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
     async list(only) {

@@ -1,13 +1,15 @@
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { adopt, type Attachment } from "./attach.ts";
+import { adopt, type Attachment, WRITE_FILES } from "./attach.ts";
 import type { Recipe, SpareRequest } from "./contract.ts";
+import { objectId } from "./git.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { setupKey } from "./setup-key.ts";
 import { cleanSite, setUpSite } from "./setup.ts";
-import type { Grounds, Site } from "./site.ts";
-import type { Furnished } from "./supplies/furnish.ts";
+import { type Grounds, Site } from "./site.ts";
+import { type Furnished, furnishedWith } from "./supplies/furnish.ts";
+import { withSupplies } from "./supplies/gather.ts";
 import { outlineOf } from "./supplies/outline.ts";
 
 /** With fewer files, and fewer bytes made by `setup`, a checkout is about as quick as taking a spare. */
@@ -16,9 +18,13 @@ const LEAST = { files: 1000, bytes: 10 * 2 ** 20 };
 /** These decide how files that did not change are written, and which of those that `setup` made need a pattern. */
 const RULES = [".gitattributes", ".gitignore", ".lfsconfig"].map((name) => `:(glob)**/${name}`);
 
+/** Git then trusts the files' times, so that neither a move nor the agent's first `git status` reads them. */
+const REFRESH = "git update-index -q --refresh";
+
 /** A checkout of a base commit, with the result of `setup`. No process but our own scripts has seen it. */
 export interface Spare {
   folder: string;
+  branch: string;
   commit: string;
   furnished: Furnished;
   /** What `setup` was, and what it read. */
@@ -37,7 +43,7 @@ async function inputsOf(grounds: Grounds, commit: string, setup?: Recipe): Promi
 export async function makeSpare(
   grounds: Grounds,
   cache: SetupCache,
-  { base, setup }: SpareRequest,
+  { branch, base, setup }: SpareRequest,
   signal: AbortSignal,
 ): Promise<Spare | undefined> {
   const inputs = await inputsOf(grounds, base, setup);
@@ -48,10 +54,9 @@ export async function makeSpare(
     const standing = { work: { head: base, files: base }, leftovers: [], first: true };
     const done = setup && (await setUpSite(site, cache, standing, { ...setup, base, signal }));
     if (done?.result.kind === "ran") return undefined;
-    // Git then trusts the files' times, so that neither a move nor the agent's first `git status` reads them.
-    await site.script("git update-index -q --refresh");
+    await site.script(REFRESH);
     const { folder, furnished } = site;
-    return (spare = { folder, commit: base, furnished, inputs, leftovers: done?.leftovers ?? [] });
+    return (spare = { folder, branch, commit: base, furnished, inputs, leftovers: done?.leftovers ?? [] });
   } finally {
     if (!spare) await grounds.scratch.release(site.folder);
   }
@@ -73,6 +78,21 @@ export async function suits(spare: Spare, site: Site, commit: string, setup?: Re
       grounds.mirror.git.holds(["diff-tree", "--quiet", "-r", spare.commit, commit, "--", ...RULES]),
   ]);
   return inputs === spare.inputs && sameRules;
+}
+
+/** Gives the spare as it is at `base`, or nothing if it does not suit that. After an error it is damaged. */
+export function moveSpare(
+  grounds: Grounds,
+  spare: Spare,
+  { base, setup }: Pick<SpareRequest, "base" | "setup">,
+) {
+  const site = new Site(grounds, spare.folder);
+  return withSupplies(grounds, { commit: base }, async (supplies): Promise<Spare | undefined> => {
+    if (supplies) site.furnished = furnishedWith(supplies);
+    if (supplies?.lacks.length || !(await suits(spare, site, base, setup))) return undefined;
+    await site.script(`${WRITE_FILES}\n${REFRESH}`, { env: { FILES: objectId(base) } });
+    return { ...spare, commit: base };
+  });
 }
 
 /** Makes the spare the site's folder, which must not exist. */

@@ -1,10 +1,12 @@
 import { statfs } from "node:fs/promises";
 import type { Logger } from "pino";
-import type { SpareRequest, WorktreeRequest } from "./contract.ts";
+import type { SpareRequest, SpareUpdate, WorktreeRequest } from "./contract.ts";
 import type { Scratch } from "./scratch.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import type { Grounds, Site } from "./site.ts";
-import { isWorthASpare, makeSpare, type Spare, suits } from "./spare.ts";
+import { isWorthASpare, makeSpare, moveSpare, type Spare, suits } from "./spare.ts";
+import type { Sources } from "./supplies/contract.ts";
+import { Turns } from "./turns.ts";
 
 /** How long no checkout must have been made before a spare is. */
 const CALM = 1000;
@@ -20,11 +22,14 @@ export interface SpareSettings {
   log: Pick<Logger, "info" | "warn">;
 }
 
+type Ready = Spare & { since: number };
+
 /** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
 export class Spares {
   /** Both have the oldest first. */
-  readonly #ready = new Map<number, Spare & { since: number }>();
+  readonly #ready = new Map<number, Ready>();
   readonly #wanted = new Map<number, { grounds: Grounds; request: SpareRequest }>();
+  readonly #turns = new Turns();
   readonly #closing = new AbortController();
   #busy = 0;
   #timer?: NodeJS.Timeout;
@@ -51,11 +56,40 @@ export class Spares {
     this.#lookIn(CALM);
   }
 
+  /** A move does not count as a use, so a spare that nobody takes still goes in its time. */
+  async follow(
+    { repo, branch }: Pick<SpareRequest, "repo" | "branch">,
+    update: SpareUpdate,
+    openGrounds: (sources?: Sources) => Promise<Grounds>,
+  ): Promise<void> {
+    if (this.#ready.get(repo)?.branch !== branch) return;
+    try {
+      const request = await update();
+      if (!request) return;
+      const grounds = await openGrounds(request.sources);
+      await this.#inTurn(repo, async (spare) => {
+        if (spare.branch !== branch || spare.commit === request.base) return;
+        const moved = await moveSpare(grounds, spare, request).catch(async (error: unknown) => {
+          this.#ready.delete(repo);
+          await this.scratch.release(spare.folder);
+          throw error;
+        });
+        if (!moved) return;
+        this.#ready.set(repo, { ...moved, since: spare.since });
+        this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
+      });
+    } catch (error) {
+      this.warn(error);
+    }
+  }
+
   /** The caller owns the folder from then on. */
-  async take(site: Site, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
-    const spare = this.#ready.get(repo);
-    if (!spare || work.head !== work.files || !(await suits(spare, site, work.head, setup))) return undefined;
-    return this.#ready.get(repo) === spare && this.#ready.delete(repo) ? spare : undefined;
+  take(site: Site, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
+    return this.#inTurn(repo, async (spare) => {
+      if (work.head !== work.files || !(await suits(spare, site, work.head, setup))) return undefined;
+      this.#ready.delete(repo);
+      return spare;
+    });
   }
 
   /** No spare is begun during `task`, or just after it. */
@@ -118,9 +152,17 @@ export class Spares {
     this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
   }
 
+  /** Runs `task` on the repository's spare, if it has one, while nothing else takes, moves or drops that. */
+  #inTurn<T>(repo: number, task: (spare: Ready) => Promise<T>): Promise<T | undefined> {
+    return this.#turns.take(String(repo), async () => {
+      const spare = this.#ready.get(repo);
+      return spare && task(spare);
+    });
+  }
+
+  /** The files are erased after the turn, so that no thread waits for it. */
   async #drop(repo: number): Promise<void> {
-    const spare = this.#ready.get(repo);
-    this.#ready.delete(repo);
-    if (spare) await this.scratch.release(spare.folder);
+    const folder = await this.#inTurn(repo, async (spare) => this.#ready.delete(repo) && spare.folder);
+    if (folder) await this.scratch.release(folder);
   }
 }

@@ -19,7 +19,7 @@ const idOf = (folder) => `${statSync(folder).ino} ${statSync(folder).birthtimeMs
 export async function spareOf(project, request) {
   onTestFinished(() => project.worktrees.close());
   const [logged, others] = [project.logged.length, scratchOf(project)];
-  await project.worktrees.keepSpare({ repo: REPO, ...request });
+  await project.worktrees.keepSpare({ repo: REPO, branch: "trunk", ...request });
   await expect.poll(() => project.logged.length).toBeGreaterThan(logged);
   expect(project.logged.at(-1)).toMatchObject({ text: "A spare worktree is ready" });
   const folder = scratchOf(project).find((one) => !others.includes(one));

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
@@ -37,6 +37,27 @@ test.for(KINDS)(
     expect(scratchOf(project)).toEqual([]);
   },
 );
+
+test("a spare follows a push to its own branch, unless that changes how it would be made", async ({
+  project,
+}) => {
+  const spare = await spareOf(project, { base: await project.commit({ old: "1", kept: "1" }, MANY) });
+  const follow = (base, branch = "trunk") =>
+    project.worktrees.moveSpare({ repo: REPO, branch }, async () => ({ base }));
+  const files = () => readdirSync(join(spare.folder, "work")).filter((name) => name !== ".git");
+
+  const base = await project.commit({ kept: "2", added: "3" }, "rm old");
+  await follow(base, "another");
+  expect(files()).toEqual(["kept", "many", "old"]);
+  await follow(base);
+  expect(files()).toEqual(["added", "kept", "many"]);
+  await follow(await project.commit({ ".gitignore": "x" }));
+  expect(files()).toEqual(["added", "kept", "many"]);
+
+  const worktree = await project.open(base);
+  expect(spare.became(worktree)).toBe(true);
+  expect(await inside(worktree, "cat kept added; git status --short")).toBe("23");
+});
 
 test("a spare is not moved past new ignore rules, and a damaged one costs only time", async ({ project }) => {
   const base = await project.commit({ a: "1" }, MANY);

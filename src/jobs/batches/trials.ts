@@ -11,7 +11,8 @@ import { whyUnverified } from "../../verdict.ts";
 import { MOST_LOG, runSteps, wasCutShort } from "../check.ts";
 import type { Errand } from "../job.ts";
 import { outcomeSchema, type Prover } from "../outcomes.ts";
-import type { Rules, Site } from "../site.ts";
+import type { Site } from "../site.ts";
+import type { Rules } from "../upstream.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL = 60_000;

@@ -4,7 +4,8 @@ import { STOPS, waiting } from "../../threads/wording/landing.ts";
 import { proverOf, trialsOf, Waiting } from "../batches/trials.ts";
 import { type RepositoryJob, Stuck } from "../job.ts";
 import { outcomesOf } from "../outcomes.ts";
-import type { Rules, Site } from "../site.ts";
+import type { Site } from "../site.ts";
+import type { Rules } from "../upstream.ts";
 
 const LONGEST_WAIT = 7 * 24 * 3600_000;
 /** Webhooks wake a landing at once. Without them it looks ever more rarely. */
