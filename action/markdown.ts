@@ -1,3 +1,4 @@
+import { clipped } from "../src/config/words.ts";
 import { printable } from "../src/merge/report.ts";
 
 const LONGEST_SPAN = 300;
@@ -13,7 +14,7 @@ function ticksFor(content: string, least: number): string {
 /** Someone else's text as a code span on one line. Not for a table. */
 export function code(text: string): string {
   const line = inert(text).replace(/\s+/g, " ").trim();
-  const content = line.length > LONGEST_SPAN ? `${line.slice(0, LONGEST_SPAN)}…` : line;
+  const content = clipped(line, LONGEST_SPAN);
   const ticks = ticksFor(content, 1);
   return ticks.length > 1 || content === "" ? `${ticks} ${content} ${ticks}` : ticks + content + ticks;
 }

@@ -1,4 +1,4 @@
-import { counted, listOf } from "../src/config/words.ts";
+import { counted, listOf, short } from "../src/config/words.ts";
 import type { Pair, Proof } from "../src/merge/contract.ts";
 import { failureInWords, FLAKY, standingOf } from "../src/merge/report.ts";
 import type { Member, Subject } from "./choose.ts";
@@ -19,7 +19,6 @@ export interface Result {
 
 /** Pull requests go by their numbers. Every other name is someone else's text. */
 const show = (name: string) => (/^#\d+$/.test(name) ? name : code(name));
-const short = (commit: string) => commit.slice(0, 7);
 
 function standing(proof: Proof, { name, commit }: Member): string {
   const { verdict, why } = standingOf(proof, name, show);

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { configFile, type RepositoryConfig } from "./config/repository.ts";
 
 const step = z.object({
   command: z.string(),
@@ -58,13 +57,4 @@ const HEADLINES: Record<Finding, string> = {
 
 export function headlineOf(verdict: Verdict): string {
   return verdict.strays ? "Files outside its paths are changed" : HEADLINES[findingOf(verdict)];
-}
-
-export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
-  const file = configFile(config);
-  return {
-    none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
-    ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
-    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
-  }[why];
 }

@@ -63,7 +63,7 @@ interface Assignment {
   fork?: boolean;
   model?: string;
   /** Secrets, of the worktree or of the worker, that must not appear in what the run says. */
-  secretsInFiles?: string[];
+  toConceal?: string[];
   /** By name. Paths are those of the sandbox. The one named `coppice` needs no permission. */
   mcp: Record<string, McpServer>;
   /**

@@ -6,6 +6,16 @@ import type { DriverTurn, Outcome, Result } from "./contract.ts";
 export const unchanged = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
   turn.fork ? undefined : turn.conversation;
 
+/** `id` is the conversation that the harness has said it is in. */
+export function outcomeOf(
+  turn: DriverTurn,
+  result: Result,
+  { id, refusedHosts, reportedCost = 0 }: { id?: string; refusedHosts: string[]; reportedCost?: number },
+): Outcome {
+  if (result.kind === "conversation-lost") return { result, refusedHosts };
+  return { result, conversation: id === undefined ? unchanged(turn) : { id, reportedCost }, refusedHosts };
+}
+
 export function couldNotRun(error: unknown): Outcome {
   const log = messageOf(error);
   const reason =

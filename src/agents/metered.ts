@@ -41,11 +41,7 @@ export function metered(driver: Driver, config: HarnessConfig, metering: Meterin
 
 function start(setup: Setup, turn: Turn): AgentRun {
   const credentials = credentialsOf(setup.driver, setup.config, turn.model, setup.env);
-  const secrets = new Secrets(
-    "problem" in credentials ? {} : credentials.secrets,
-    turn.mcp,
-    turn.secretsInFiles,
-  );
+  const secrets = new Secrets("problem" in credentials ? {} : credentials.secrets, turn.mcp, turn.toConceal);
   const conceal = (text: string) => secrets.conceal(text);
   const onEvent: Turn["onEvent"] = (event) => turn.onEvent(secrets.concealEvent(event));
   const concealed = (charge: Charge) => ({ ...charge, model: conceal(charge.model) });

@@ -1,6 +1,6 @@
 import type { McpServer } from "../config/harnesses.ts";
+import { HIDDEN } from "../config/words.ts";
 import type { AgentEvent, Outcome, Result } from "./contract.ts";
-import { HIDDEN } from "./model/conceal.ts";
 
 /** Anything shorter would be found in any text. */
 const SHORTEST_SECRET = 4;

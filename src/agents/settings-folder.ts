@@ -7,6 +7,7 @@ import type { Mount } from "../sandbox/contract.ts";
 export async function withSettingsFolder<T>(
   files: Record<string, string>,
   use: (mount: Mount) => Promise<T>,
+  target = "/run/coppice/settings",
 ): Promise<T> {
   const source = await realpath(await mkdtemp(join(tmpdir(), "coppice-settings-")));
   try {
@@ -14,8 +15,9 @@ export async function withSettingsFolder<T>(
       await mkdir(dirname(join(source, path)), { recursive: true });
       await writeFile(join(source, path), text);
     }
-    return await use({ source, target: "/run/coppice/settings", writable: true });
+    return await use({ source, target, writable: true });
   } finally {
+    // An agent can leave a folder that cannot be removed, which must not cost the run its result.
     await rm(source, { recursive: true, force: true }).catch(() => {});
   }
 }

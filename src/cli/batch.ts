@@ -1,5 +1,5 @@
 import type { Batch } from "../merge/contract.ts";
-import { AUTHOR } from "../merge/report.ts";
+import { AUTHOR } from "../worktrees/git.ts";
 import { requireFiles, requireHistory } from "../worktrees/local-history.ts";
 import { type LocalMirror, openLocalMirror } from "../worktrees/local-mirror.ts";
 import { findRepository } from "../worktrees/local-repository.ts";

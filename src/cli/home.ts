@@ -65,3 +65,5 @@ export async function nameOfWorker(directory: string): Promise<string> {
   if (!id) await writeFile(file, (id = randomBytes(3).toString("hex")));
   return `${hostname().replaceAll(/[^\w.-]/g, "-")}-${id}`;
 }
+
+export const redisSocketIn = (sockets: string) => join(sockets, "redis.sock");

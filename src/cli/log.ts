@@ -1,5 +1,6 @@
 import { type Logger, pino } from "pino";
-import { HIDDEN, maskTokens } from "../web/mask.ts";
+import { HIDDEN } from "../config/words.ts";
+import { maskTokens } from "../web/mask.ts";
 
 let hidden: string[] = [];
 

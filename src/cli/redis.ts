@@ -6,7 +6,7 @@ import { checkFormat, markFormat } from "../engine/format.ts";
 import { answers, inspectRedis } from "../engine/redis-facts.ts";
 import { startPrivateRedis } from "../engine/redis-server.ts";
 import { askOnce } from "../engine/redis.ts";
-import { lock, socketsOf } from "./home.ts";
+import { lock, redisSocketIn, socketsOf } from "./home.ts";
 import { openLog } from "./log.ts";
 
 /** Without REDIS_URL, the `owner` runs the private Redis, and the others use the one that runs. */
@@ -26,7 +26,7 @@ export async function openRedis(environment: Environment, { owner }: { owner: bo
 
 async function reach({ home, redisUrl, variables }: Environment, owner: boolean, log: Logger) {
   const sockets = redisUrl ? "" : await socketsOf(home);
-  const socket = join(sockets, "redis.sock");
+  const socket = redisSocketIn(sockets);
   if (owner && !redisUrl) {
     if (await lock(sockets, "server"))
       return startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
@@ -61,7 +61,7 @@ export async function borrowRedis<Result>(
   let own: Awaited<ReturnType<typeof startPrivateRedis>> | undefined;
   if (!redisUrl) {
     const sockets = await socketsOf(home);
-    const socket = join(sockets, "redis.sock");
+    const socket = redisSocketIn(sockets);
     const isUp = await answers(`unix://${socket}`);
     if ((alone || !isUp) && !(await lock(sockets, "server"))) {
       const advice = alone ? "Stop it first." : "Its Redis does not answer yet, so try again.";

@@ -1,3 +1,4 @@
+import { firstLine } from "../config/words.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { answerRequest } from "./permission.ts";
 
@@ -9,7 +10,7 @@ export const allow = defineCommand({
   approves: true,
   button: { label: "Allow", when: ({ approval }) => approval !== undefined && !approval.answer },
   decide(request) {
-    const [word = ""] = request.text.toLowerCase().split("\n");
+    const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))
       return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
     return answerRequest(request, true, "", (thread) => {

@@ -15,8 +15,6 @@ export interface Arguments {
   text: string;
 }
 
-export const firstLine = (text: string) => text.split("\n")[0] ?? "";
-
 export function firstWord(text: string): [word: string, rest: string] {
   const trimmed = text.trimStart();
   const end = trimmed.search(/\s|$/);

@@ -1,4 +1,5 @@
 import { tokens } from "../config/units.ts";
+import { firstLine } from "../config/words.ts";
 import { amountOf, budgetRaised, limitHolding, limitOf, usageIn } from "../threads/budgets.ts";
 import type { Limit } from "../threads/documents.ts";
 import { usageOf } from "../threads/state.ts";
@@ -28,7 +29,7 @@ export const budget = defineCommand({
   decide(request) {
     const { draft, actor, spending } = request;
     const { issue } = draft;
-    const [line = ""] = request.text.toLowerCase().split("\n");
+    const line = firstLine(request.text).toLowerCase();
     if (!line) return { reply: report(request) };
     const stopped = [...request.threads, ...issue.threads].map(limitHolding).find(Boolean);
     const limit = readLimit(request, line.trim(), stopped);

@@ -1,5 +1,6 @@
+import { firstLine } from "../config/words.ts";
 import { stateOf } from "../threads/state.ts";
-import { firstWord, readArguments, firstLine } from "./arguments.ts";
+import { firstWord, readArguments } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { pullOf, togetherOff } from "./pulls.ts";
 

@@ -1,4 +1,5 @@
 import { glob } from "../config/plan.ts";
+import { firstLine } from "../config/words.ts";
 import type { Thread } from "../threads/documents.ts";
 import { deliver, followUp, MOST_THREADS, releaseIfAnswered, startThread } from "../threads/moves.ts";
 import { startWritten } from "../threads/plans/labelling.ts";
@@ -9,7 +10,7 @@ import { code } from "../threads/text/inert.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
 import { reasonOf } from "../threads/wording/status.ts";
-import { firstWord, readArguments, firstLine } from "./arguments.ts";
+import { firstWord, readArguments } from "./arguments.ts";
 import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
 import { messageOf, takeUp, agentToStart } from "./readiness.ts";
 

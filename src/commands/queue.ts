@@ -1,4 +1,5 @@
 import { nearest } from "../config/nearest.ts";
+import { clipped } from "../config/words.ts";
 import type { Message, Thread } from "../threads/documents.ts";
 import { resume, waitingMessage } from "../threads/moves.ts";
 import { activeRun, stepOf } from "../threads/state.ts";
@@ -74,8 +75,7 @@ function noSuchMessage({ queue: { length } }: Thread, position: string): string 
 }
 
 function lineOf({ origin, by, text, agent }: Message, index: number): string {
-  const words = Array.from(text);
-  const shown = words.length > 200 ? `${words.slice(0, 199).join("")}…` : text;
+  const shown = clipped(text, 200);
   return `${index + 1}. ${origin} from ${inline(by)}${agent ? `, with ${agentName(agent)}` : ""}${shown ? `: ${inline(shown)}` : ""}`;
 }
 

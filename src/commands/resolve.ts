@@ -1,4 +1,5 @@
-import { firstWord, firstLine } from "./arguments.ts";
+import { firstLine } from "../config/words.ts";
+import { firstWord } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 import { askMerge, threadToMerge } from "./merging.ts";
 

@@ -1,6 +1,6 @@
 import { nearest } from "../config/nearest.ts";
+import { firstLine } from "../config/words.ts";
 import { code } from "../threads/text/inert.ts";
-import { firstLine } from "./arguments.ts";
 import { defineCommand, refuse } from "./command.ts";
 
 const VERBS = ["list", "pause", "resume", "run"] as const;

@@ -1,7 +1,8 @@
+import { short } from "../config/words.ts";
 import type { Run, Thread } from "../threads/documents.ts";
 import { stateOf, timeOf, usageOfRun } from "../threads/state.ts";
 import { code, inline } from "../threads/text/inert.ts";
-import { agentName, paragraphs, short, table, timeSpan } from "../threads/wording/figures.ts";
+import { agentName, paragraphs, table, timeSpan } from "../threads/wording/figures.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import { costIn, tokensIn } from "../threads/wording/spending.ts";
 import { reasonOf } from "../threads/wording/status.ts";

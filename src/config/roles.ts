@@ -47,7 +47,9 @@ function toolsOf({ tools, disallowedTools }: z.output<typeof headSchema>): strin
   if (denied.length === 0) return allowed;
   const isDenied = (tool: string) =>
     denied.some((one) => (one.endsWith("*") ? tool.startsWith(one.slice(0, -1)) : one === unitOf(tool)));
-  return (allowed ?? USUAL).filter((tool) => !isDenied(tool));
+  // `Agent` is also what lets a role delegate through Coppice's own server.
+  const mayDelegate = !isDenied("mcp__coppice");
+  return (allowed ?? USUAL).filter((tool) => !isDenied(tool) && (mayDelegate || unitOf(tool) !== "Agent"));
 }
 
 /** These files often are no valid YAML, as with a colon in a description. Such a field is text, and spoils no other. */

@@ -1,6 +1,7 @@
 import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
 import { MOST_MISTAKES } from "./bounds.ts";
 import { isUndecoded, UNDECODED } from "./encoding.ts";
+import { firstLine } from "./words.ts";
 
 export interface Located {
   offset: number;
@@ -25,7 +26,7 @@ const SLIPS: [RegExp, string][] = [
 
 export function slipAt(text: string, offset: number): string | undefined {
   const start = text.slice(0, offset).lastIndexOf("\n") + 1;
-  const [line = ""] = text.slice(start, start + 200).split("\n");
+  const line = firstLine(text.slice(start, start + 200));
   return SLIPS.find(([pattern]) => pattern.test(line))?.[1];
 }
 

@@ -6,7 +6,7 @@ import { messageOf } from "../config/error.ts";
 import { cardOf } from "../threads/cards.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
 import { type Effect, isPlaced, type Planned, type QueueName } from "../threads/effects.ts";
-import { indexesOf, isOpen } from "../threads/indexes.ts";
+import { byPull, indexesOf, isOpen } from "../threads/indexes.ts";
 import type { Input } from "../threads/inputs.ts";
 import {
   decideRepository,
@@ -119,6 +119,11 @@ export class Engine extends Records {
 
   archive(key: IssueKey, thread: string): Archive {
     return new Archive(this.bulk, key, thread);
+  }
+
+  /** The document that an issue or a PR belongs to. A thread's PR belongs to its issue's. */
+  async keyOf(repo: number, number: number): Promise<IssueKey> {
+    return { repo, number: (await this.store.find(byPull(repo, number))) ?? number };
   }
 
   /** Plans an effect that follows from no change of a document. */

@@ -19,3 +19,13 @@ export async function persistently<Reply>(send: () => Promise<Reply>, mayPass = 
   }
   return send();
 }
+
+/** `send`, tried once more with a new token if the one at hand has expired. */
+export function renewing<Reply>(send: () => Promise<Reply>, dropToken: () => void) {
+  return () =>
+    send().catch((error: unknown) => {
+      if (statusOf(error) !== 401) throw error;
+      dropToken();
+      return send();
+    });
+}

@@ -3,7 +3,7 @@ import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { Paused, rateLimitOf, statusOf, throwIfRateLimited } from "./errors.ts";
 import { HEADERS, plainOctokit, REQUEST_TIMEOUT } from "./requests.ts";
-import { persistently } from "./retry.ts";
+import { persistently, renewing } from "./retry.ts";
 
 /** Stands for the App itself among the installations that the pacer knows. */
 const AS_APP = 0;
@@ -63,14 +63,9 @@ export class Transport {
         if (isGraphql) throwIfRateLimited(response);
         return response;
       };
-      const renewing = () =>
-        send().catch((error: unknown) => {
-          if (statusOf(error) !== 401) throw error;
-          dropToken();
-          return send();
-        });
+      const attempt = renewing(send, dropToken);
       await this.waitForTurn(access, writes);
-      return this.paced(access.installation, writes ? renewing : () => persistently(renewing));
+      return this.paced(access.installation, writes ? attempt : () => persistently(attempt));
     });
     return octokit;
   }

@@ -1,4 +1,3 @@
-import { byPull } from "../threads/indexes.ts";
 import { lookAgain, REPOSITORY } from "../threads/repositories.ts";
 import { actorOf, type Handling, keyOfPull, readConfig, subjectOf } from "./handling.ts";
 import type { WebhookOf } from "./webhooks.ts";
@@ -54,6 +53,5 @@ export async function onPullLabel(handling: Handling<WebhookOf<"pull_request">>)
 export async function onTogetherRerun(handling: Handling, pull: number): Promise<void> {
   const repo = handling.webhook.repository.id;
   if (!(await actorOf(handling)).writer) return;
-  const number = (await handling.engine.store.find(byPull(repo, pull))) ?? pull;
-  await handling.dispatch({ repo, number }, { type: "doubted" });
+  await handling.dispatch(await handling.engine.keyOf(repo, pull), { type: "doubted" });
 }

@@ -1,6 +1,7 @@
 import { briefOf, HAND_BACK, section, toolsAt } from "../agents/brief.ts";
 import { handOffOf, transcriptOf } from "../agents/hand-off.ts";
 import { TOOLS_COMMAND } from "../agents/tools/server.ts";
+import { short } from "../config/words.ts";
 import type { Message } from "../threads/documents.ts";
 import { changesNoCode, lastFinishedRun } from "../threads/state.ts";
 import { cut } from "../threads/text/cut.ts";
@@ -127,7 +128,7 @@ export async function briefingOf(
         theirs.length > 0 &&
           `People have pushed to your branch. Keep their changes:\n${theirs
             .slice(-20)
-            .map(({ sha, subject }) => `- ${sha.slice(0, 7)} ${subject}`)
+            .map(({ sha, subject }) => `- ${short(sha)} ${subject}`)
             .join("\n")}`,
         kind === "run" ? !changesNoCode(thread) && LEADS[message.origin] : QUESTION,
         message.text,

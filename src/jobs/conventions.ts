@@ -1,5 +1,6 @@
 import { personOf } from "../config/conventions.ts";
 import type { RepositoryConfig } from "../config/repository.ts";
+import { firstLine } from "../config/words.ts";
 import { Kept } from "../github/kept.ts";
 import { BREAK } from "../threads/text/defuse.ts";
 import { plain } from "../threads/text/inert.ts";
@@ -48,7 +49,7 @@ async function find(mirror: Mirror, commit: string): Promise<Found> {
     conventional: linted || isHabit(messages, isConventional),
     signsOff:
       paths.includes(".github/dco.yml") || isHabit(messages, (message) => /^Signed-off-by: /m.test(message)),
-    examples: messages.slice(0, 8).map((message) => (message.split("\n")[0] ?? "").slice(0, 120)),
+    examples: messages.slice(0, 8).map((message) => firstLine(message).slice(0, 120)),
     template: await templateOf(mirror, commit, paths),
   };
 }

@@ -4,38 +4,9 @@ import type { Work } from "../threads/documents.ts";
 import { matcherOf } from "../threads/plans/globs.ts";
 import { joinedMessageOf } from "../threads/wording/commits.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
-import { conceal } from "../worktrees/supplies/secrets.ts";
+import { concealerOf, secretsOf } from "./secrets.ts";
 import type { Site } from "./site.ts";
 import type { Rules } from "./upstream.ts";
-
-/** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
-const encodingsOf = (secret: string) =>
-  [0, 1, 2].map((shift) =>
-    Buffer.concat([Buffer.alloc(shift), Buffer.from(secret)])
-      .toString("base64")
-      .slice(shift ? 4 : 0, -4),
-  );
-
-/** By each form in which it may be written, the name of a secret and its value. */
-export async function secretsOf(site: Site): Promise<Map<string, { name: string; value: string }>> {
-  const { workshop, repository } = site;
-  const included = (await site.included()).secrets.map(({ path, value }) => ({
-    name: path,
-    value,
-  }));
-  const known = [
-    ...(await workshop.secrets()),
-    ...included,
-    { name: "the App's token", value: await repository.token() },
-  ];
-  return new Map(
-    known.flatMap((secret) =>
-      [secret.value, ...encodingsOf(secret.value).filter(({ length }) => length >= 16)].map(
-        (form) => [form, secret] as const,
-      ),
-    ),
-  );
-}
 
 /** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
 async function publishedOf(
@@ -83,6 +54,7 @@ async function objectionsTo(site: Site, { config: { push } }: Rules, commit: str
     published,
     mostSize,
     secrets: [...secrets.keys()],
+    withPaths: push.protected.length > 0,
   });
 
   const isProtected = matcherOf(push.protected);
@@ -120,14 +92,9 @@ export async function clearForPush(
   const isClean = ({ large, secrets }: Objections) => large.length + secrets.length === 0;
   let { objections } = first;
   let cleared = work;
-  const secrets = [...(await secretsOf(site)).keys()].map((value) => ({ value }));
+  const conceal = await concealerOf(site);
   if (!isClean(objections) || (first.touchesProtected && objections.protectedPaths.length === 0)) {
-    const head = await mirror.commit(
-      work.head,
-      first.parents,
-      conceal(joinedMessageOf(job.thread), secrets),
-      author,
-    );
+    const head = await mirror.commit(work.head, first.parents, conceal(joinedMessageOf(job.thread)), author);
     ({ objections } = await objectionsTo(site, rules, head, published));
     cleared = {
       head,
@@ -144,5 +111,5 @@ export async function clearForPush(
   }
   const [from = base] = first.parents;
   const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: conceal(heldBack(objections, rules.config, patch), secrets) };
+  return { reason: conceal(heldBack(objections, rules.config, patch)) };
 }

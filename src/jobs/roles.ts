@@ -2,6 +2,7 @@ import type { Harness } from "../agents/contract.ts";
 import { readRole, type Role, ROLES_FOLDER } from "../config/roles.ts";
 import { changesNoCode } from "../threads/state.ts";
 import { noSuchRole } from "../threads/wording/notices.ts";
+import { readable } from "../worktrees/paths.ts";
 import { Stuck } from "./job.ts";
 import type { Site } from "./site.ts";
 import type { Rules } from "./upstream.ts";
@@ -19,7 +20,7 @@ export async function rolesOf({ mirror }: Site, { defaultTip }: Rules): Promise<
     .filter((path) => path.startsWith(ROLES_FOLDER) && path.endsWith(".md"));
   const roles = [];
   for (const path of paths.slice(0, MOST_ROLES)) {
-    roles.push(readRole((await mirror.read(defaultTip, Buffer.from(path, "latin1").toString())) ?? ""));
+    roles.push(readRole((await mirror.read(defaultTip, readable(path))) ?? ""));
   }
   return roles.filter((role) => role !== undefined);
 }

@@ -1,3 +1,4 @@
+import { firstLine } from "../config/words.ts";
 import { observe, openIssueOnce } from "../github/issues.ts";
 import type { EffectOf } from "../threads/effects.ts";
 import { separated, separateIssue } from "../threads/wording/notices.ts";
@@ -11,7 +12,7 @@ export async function separate(
 ): Promise<void> {
   const { engine, issue } = job;
   const repository = await job.repository();
-  const title = titleFrom(text.split("\n")[0] ?? "", 100);
+  const title = titleFrom(firstLine(text), 100);
   const topic = `separate ${id}-${at}`;
   const number = await openIssueOnce(repository, {
     topic,

@@ -8,11 +8,10 @@ import type { Step } from "../verdict.ts";
 import type { Worktree, WorktreeRequest } from "../worktrees/contract.ts";
 import type { Included, Sources, SubmoduleEdits } from "../worktrees/supplies/contract.ts";
 import { Incomplete } from "../worktrees/supplies/incomplete.ts";
-import { conceal } from "../worktrees/supplies/secrets.ts";
 import { survey } from "./batches/survey.ts";
 import { digest } from "./digest.ts";
 import { type Errand, Job, Stuck } from "./job.ts";
-import { secretsOf } from "./objections.ts";
+import { concealerOf } from "./secrets.ts";
 import type { Site } from "./site.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */
@@ -95,13 +94,9 @@ async function sayOnce({ job, repository }: Site, scope: string, text: string): 
 
 export async function tellOfEdits(site: Site, edits: SubmoduleEdits[] = []): Promise<void> {
   if (edits.length === 0) return;
-  const secrets = [...(await secretsOf(site)).keys()].map((value) => ({ value }));
+  const conceal = await concealerOf(site);
   for (const edit of edits)
-    await sayOnce(
-      site,
-      site.job.thread.id,
-      words.submoduleEdited({ ...edit, patch: conceal(edit.patch, secrets) }),
-    );
+    await sayOnce(site, site.job.thread.id, words.submoduleEdited({ ...edit, patch: conceal(edit.patch) }));
 }
 
 /** Opens an agent's worktree with all that it needs. `note` is what the agent should know of it. */

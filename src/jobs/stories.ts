@@ -2,7 +2,6 @@ import type { Story } from "../agents/hand-off.ts";
 import { readIssue } from "../github/issues.ts";
 import { byWriters } from "../github/people.ts";
 import type { Issue, Thread } from "../threads/documents.ts";
-import { byPull } from "../threads/indexes.ts";
 import { historyOf, isSettled } from "../threads/state.ts";
 import { visible } from "../threads/text/visible.ts";
 import type { Site } from "./site.ts";
@@ -46,10 +45,7 @@ export async function referencesIn(site: Site, text: string): Promise<Reference[
   );
   const references: Reference[] = [];
   for (const number of [...numbers].filter((found) => !own.includes(found)).slice(0, MOST_REFERENCES)) {
-    const issue = await job.engine.store.read({
-      repo,
-      number: (await job.engine.store.find(byPull(repo, number))) ?? number,
-    });
+    const issue = await job.engine.store.read(await job.engine.keyOf(repo, number));
     const threads = issue?.threads ?? [];
     const thread =
       threads.find(({ pull }) => pull?.number === number) ??

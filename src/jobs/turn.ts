@@ -72,7 +72,7 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       model: agent.model ?? model,
       tools: allowed,
       meter: request.meter,
-      secretsInFiles: [...worktree.secrets, ...known],
+      toConceal: [...worktree.secrets, ...known],
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},

@@ -3,7 +3,6 @@ import { personOf } from "../config/conventions.ts";
 import type { RepositoryConfig } from "../config/repository.ts";
 import type { Repository } from "../github/client.ts";
 import { readConfigOf } from "../github/config.ts";
-import { statusOf } from "../github/errors.ts";
 import { commitAuthor } from "../github/people.ts";
 import type { Conventions } from "../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../threads/wording/notices.ts";
@@ -12,7 +11,7 @@ import type { Included, Sources } from "../worktrees/supplies/contract.ts";
 import { authorOf, conventionsOf } from "./conventions.ts";
 import { Stuck, type Workshop } from "./job.ts";
 import { filesAt } from "./toolchains.ts";
-import { persistently } from "../github/retry.ts";
+import { persistently, renewing } from "../github/retry.ts";
 import { RemoteFailure } from "../worktrees/network.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
@@ -63,13 +62,10 @@ export class Upstream {
       this.lost.throwIfAborted();
       return use(remote);
     };
-    const renewing = () =>
-      send().catch((error: unknown) => {
-        if (statusOf(error) !== 401) throw error;
-        dropToken();
-        return send();
-      });
-    return persistently(renewing, (error) => error instanceof RemoteFailure && (error.status ?? 500) >= 500);
+    return persistently(
+      renewing(send, dropToken),
+      (error) => error instanceof RemoteFailure && (error.status ?? 500) >= 500,
+    );
   }
 
   tipOf(branch: string): Promise<string | undefined> {

@@ -1,8 +1,7 @@
 import type { Plumbing, TreeEntry, TreeMerge } from "../worktrees/contract.ts";
+import { GITLINK, readable } from "../worktrees/paths.ts";
 import { hasHunks, showHunks } from "./hunks.ts";
-import { homeOf, pathsInConflict, readable } from "./paths.ts";
-
-const GITLINK = "160000";
+import { homeOf, pathsInConflict } from "./paths.ts";
 
 /** One path in conflict. Its paths and text are latin1, which carries any bytes there and back. */
 export interface Clash {

@@ -1,7 +1,8 @@
 import type { CommitFacts, Draft } from "../worktrees/contract.ts";
 import { lineageOf } from "../worktrees/lineage.ts";
+import { readable } from "../worktrees/paths.ts";
 import type { Batch } from "./contract.ts";
-import { pathsInConflict, readable } from "./paths.ts";
+import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
 import { zip } from "./zip.ts";
 

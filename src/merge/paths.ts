@@ -1,10 +1,5 @@
 import type { TreeMerge } from "../worktrees/contract.ts";
 
-/** A path of the plumbing, as people read it. */
-export function readable(path: string): string {
-  return Buffer.from(path, "latin1").toString();
-}
-
 /** Where a file belongs that git moved out of the way, to a name that ends in one of the merged `commits`. */
 export function homeOf(path: string, commits: string[]): string {
   const [, home = path, commit = ""] = /^(.+)~([0-9a-f]{40})$/s.exec(path) ?? [];

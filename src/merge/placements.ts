@@ -1,6 +1,7 @@
+import { readable } from "../worktrees/paths.ts";
 import type { Combiner } from "./combiner.ts";
 import type { Pair, Placement } from "./contract.ts";
-import { readable, without } from "./paths.ts";
+import { without } from "./paths.ts";
 import { zip } from "./zip.ts";
 
 export interface Placed extends Placement {

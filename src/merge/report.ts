@@ -23,7 +23,6 @@ export interface Standing {
 /** Writes the name of a branch. */
 export type Show = (name: string) => string;
 
-export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 export const MOST_RUNS = 100;
 
 /** Without terminal codes, control characters and marks that turn text around. */

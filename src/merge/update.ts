@@ -1,8 +1,8 @@
 import type { Plumbing, TreeEntry } from "../worktrees/contract.ts";
+import { readable } from "../worktrees/paths.ts";
 import { type Clash, describeClash, findClashes, markedFile, textOf } from "./clashes.ts";
 import type { Choice, Updated, UpdateRequest } from "./contract.ts";
 import { endsInHunk, hasHunks, MARKER_SIZE, settleHunks, withUsualMarkers } from "./hunks.ts";
-import { readable } from "./paths.ts";
 
 async function withText(plumbing: Plumbing, { mode, path }: TreeEntry, text: string): Promise<TreeEntry> {
   return { mode, path, id: await plumbing.writeBlob(Buffer.from(text, "latin1")) };

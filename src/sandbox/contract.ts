@@ -82,8 +82,8 @@ export interface Sandbox {
   /** Whether a process finds this program on its PATH. */
   has(this: void, program: string): Promise<boolean>;
   start(launch: Launch): Promise<Running>;
-  /** Starts a process, gives it `input` and waits for its end. */
-  run(launch: Launch, input?: string | Buffer): Promise<Finished>;
+  /** Starts a process, and waits for its end. Without `input`, it reads nothing. */
+  run(launch: Launch): Promise<Finished>;
 }
 
 export interface SandboxSettings {

@@ -36,8 +36,7 @@ function sandboxOf(confinement: Confinement, guards?: Guards): Sandbox {
     has: confinement.has,
     pathOf: (mount) => (confinement.confined ? mount.target : mount.source),
     start: async (launch) => start(confinement, launch, await guards?.of(launch, sandbox)),
-    run: async (launch, input) =>
-      collect(await sandbox.start({ ...launch, input: input ?? launch.input ?? "" })),
+    run: async (launch) => collect(await sandbox.start({ ...launch, input: launch.input ?? "" })),
   };
   return sandbox;
 }

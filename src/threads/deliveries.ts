@@ -2,14 +2,12 @@ import type { Verdict } from "../verdict.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { fix } from "./fixes.ts";
-import type { Event } from "./inputs.ts";
+import type { EventOf } from "./inputs.ts";
 import { deliver, homeOf, releaseIfAnswered } from "./moves.ts";
 import { answer } from "./runs.ts";
 import { activeRun, isSettled, stepOf } from "./state.ts";
 import { overtaken } from "./wording/evidence.ts";
 import { notRerun } from "./wording/notices.ts";
-
-type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
 export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
   if (thread.delivery?.round !== event.round || activeRun(thread)) return;

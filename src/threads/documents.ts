@@ -160,7 +160,7 @@ const run = z.object({
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
-  /** Dollars, of a run from before `usage`. */
+  /** Dollars that a harness reported. Only read, for a stored run that has no `usage`. */
   cost: z.number().optional(),
   children: z.array(childSchema).optional(),
 });
@@ -326,7 +326,7 @@ const thread = z.object({
   unfinished: message.optional(),
   questions: z.array(message),
   questionsUsage: usageSchema.optional(),
-  /** Dollars, of questions from before `questionsUsage`. */
+  /** Like a run's `cost`, for questions that `questionsUsage` does not count. */
   questionsCost: z.number(),
   approval: approval.optional(),
   /** Who has allowed all requests until the present message is done. */

@@ -1,3 +1,4 @@
+import { short } from "../config/words.ts";
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { repair } from "./merges.ts";
@@ -41,7 +42,7 @@ export function fixChecks(
   // A run that is under way or queued may make a new head.
   if (stepOf(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
-  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${head.slice(0, 7)}.`;
+  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${short(head)}.`;
   fix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
 }
 

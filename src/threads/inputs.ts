@@ -257,3 +257,5 @@ export interface Commented {
 }
 
 export type Input = Event | Commented;
+
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;

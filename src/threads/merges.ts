@@ -1,12 +1,10 @@
 import type { Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
-import type { Event } from "./inputs.ts";
+import type { EventOf } from "./inputs.ts";
 import { callForHelp, deliver, enqueue, homeOf, releaseIfAnswered, settleAsMerged } from "./moves.ts";
 import { activeRun, isSettled, stepOf } from "./state.ts";
 import { collision } from "./wording/batch.ts";
 import { outOfRounds } from "./wording/notices.ts";
-
-type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
 export function batched(
   { issue, now }: Draft,

@@ -31,6 +31,6 @@ export function sum(all: (Usage | undefined)[]): Usage | undefined {
   return total;
 }
 
-/** Runs from before the proxy metered them have only the dollars that their harness reported. */
+/** The usage of what is stored with dollars and no tokens. */
 export const reported = (dollars: number | undefined) =>
   dollars ? usageSchema.parse({ dollars }) : undefined;

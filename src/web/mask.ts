@@ -1,4 +1,4 @@
-export const HIDDEN = "[hidden]";
+import { HIDDEN } from "../config/words.ts";
 
 /** Credentials that say what they are. None can span a tag. */
 const TOKENS = [

@@ -12,7 +12,7 @@ import { repositoryOf, threadPath, type Visit } from "./context.ts";
 import { Refusal } from "./frame.ts";
 import { leaveNote, requireWriter } from "./sessions.ts";
 import { commandNamed } from "../commands/list.ts";
-import { HIDDEN } from "./mask.ts";
+import { HIDDEN } from "../config/words.ts";
 
 /** As for a comment. */
 export const LONGEST_TEXT = 65_536;

@@ -2,6 +2,7 @@ import type { Author, Work } from "./contract.ts";
 import { firstIndexOf } from "./first-index.ts";
 import { objectId } from "./git.ts";
 import { patternFor } from "./leftovers.ts";
+import { asBytes } from "./paths.ts";
 import type { ScriptOptions, Site } from "./site.ts";
 
 export interface Attachment {
@@ -91,7 +92,7 @@ const UNSTAGE = `
 `;
 
 export function excludeFile({ furnished }: Site, leftovers: string[]): Buffer {
-  const included = furnished.included.map((path) => patternFor(Buffer.from(path).toString("latin1")));
+  const included = furnished.included.map((path) => patternFor(asBytes(path)));
   return Buffer.from([...leftovers, ...included].map((pattern) => `${pattern}\n`).join(""), "latin1");
 }
 

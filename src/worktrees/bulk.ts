@@ -37,3 +37,17 @@ export async function listDifferences(git: Git, pairs: [string, string][]): Prom
   }
   return differences;
 }
+
+/** The content of each object, in one process. */
+export async function readObjects<Sized extends { id: string; size: number }>(git: Git, objects: Sized[]) {
+  const { output } = await git.run(["cat-file", "--batch=."], {
+    input: objects.map(({ id }) => `${id}\n`).join(""),
+  });
+  let end = -1;
+  return objects.map((object) => {
+    // Each is a line with the dot, the content, and a line end.
+    const start = end + 3;
+    end = start + object.size;
+    return { ...object, content: output.subarray(start, end) };
+  });
+}

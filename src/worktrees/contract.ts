@@ -24,6 +24,8 @@ export interface Inspection {
   /** Bytes. */
   mostSize: number;
   secrets: string[];
+  /** Without it, `paths` is left empty. */
+  withPaths: boolean;
 }
 
 /** What a push would add. `path` is empty for what is not a file. */

@@ -1,4 +1,6 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
 import type { Author } from "./contract.ts";
 import { Facts } from "./facts.ts";
@@ -161,3 +163,9 @@ export class Git {
     return (await this.run(args, { answers: [1] })).code === 0;
   }
 }
+
+/** Of commits that are never pushed. */
+export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
+
+/** A name in a folder of a mirror. What a crash leaves under it is removed when the mirror is next opened. */
+export const temporaryIn = (folder: string) => resolve(folder, `tmp_${randomUUID()}`);

@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Remote } from "./contract.ts";
+import { FETCH } from "./fetches.ts";
 import { Git, objectId } from "./git.ts";
 import type { LocalRepository } from "./local-repository.ts";
 import { BareMirror, openMirror } from "./mirror.ts";
@@ -63,15 +64,9 @@ export class LocalMirror {
 
   /** Fetches commits with their whole history, however shallow the lender is. */
   async fetch(remote: Remote, commits: string[]): Promise<void> {
-    const options = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-    if (await this.shallow()) options.push("--unshallow");
+    const deepen = (await this.shallow()) ? ["--unshallow"] : [];
     const refs = [...new Set(commits)].map((commit) => `+${objectId(commit)}:refs/coppice/fetched/${commit}`);
-    const reply = await askRemote(this.mirror.git.directory, remote, [
-      "fetch",
-      ...options,
-      "origin",
-      ...refs,
-    ]);
+    const reply = await askRemote(this.mirror.git.directory, remote, [...FETCH, ...deepen, ...refs]);
     // Commits that were at the edge of a shallow history have parents now.
     this.mirror.git.facts.clear();
     if (!reply.ok) throw failure("fetch the commits", reply);

@@ -1,16 +1,13 @@
-import { randomUUID } from "node:crypto";
 import { rm, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import { listDifferences, writeDrafts } from "./bulk.ts";
 import type { CommitFacts, Plumbing, TreeEntry } from "./contract.ts";
-import { type Git, objectId, records } from "./git.ts";
+import { type Git, objectId, records, temporaryIn } from "./git.ts";
 import { mergeTrees } from "./merge-tree.ts";
 
 const NOTHING = { mode: "0", id: "0".repeat(40) };
 
-/** What a crash leaves under such a name is removed when the mirror is next opened. */
 async function withFile<T>(git: Git, use: (file: string) => Promise<T>): Promise<T> {
-  const file = resolve(git.directory, `tmp_${randomUUID()}`);
+  const file = temporaryIn(git.directory);
   return use(file).finally(() => rm(file, { force: true }));
 }
 

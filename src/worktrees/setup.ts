@@ -4,6 +4,7 @@ import { build, excludeFile } from "./attach.ts";
 import type { SetUp, Setup, Work } from "./contract.ts";
 import type { Lack } from "./supplies/contract.ts";
 import { confirmFirstIndex } from "./first-index.ts";
+import { AUTHOR } from "./git.ts";
 import { separateLeftovers } from "./leftovers.ts";
 import type { SetupCache } from "./setup-cache.ts";
 import { setupKey } from "./setup-key.ts";
@@ -14,8 +15,6 @@ import { withSupplies } from "./supplies/gather.ts";
 import { requireWhole } from "./supplies/incomplete.ts";
 import { LIST_PRODUCED, pathsOf, separateLeftoversInSubmodules } from "./supplies/submodules.ts";
 import { survey } from "./survey.ts";
-
-const CHECKOUT_AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 
 const PACK_WORK = `
   git ls-files -z --others --directory > "$GIT_DIR/produced"
@@ -38,7 +37,7 @@ export async function cleanSite(grounds: Grounds, commit: string, ...borne: Lack
     return await withSupplies(grounds, { commit }, async (supplies) => {
       requireWhole(supplies?.lacks, ...borne);
       if (supplies) site.furnished = furnishedWith(supplies);
-      await build(site, { work: { head: commit, files: commit }, author: CHECKOUT_AUTHOR, leftovers: [] });
+      await build(site, { work: { head: commit, files: commit }, author: AUTHOR, leftovers: [] });
       await furnish(site, supplies);
       return { site, lacks: supplies?.lacks ?? [] };
     });

@@ -124,7 +124,7 @@ export class Site {
   ): Promise<Finished> {
     this.untouched = false;
     const launch = { command: ["sh", "-c", command], place: this.place, limits, signal, env, network: true };
-    const finished = await this.grounds.sandbox.run(launch, "");
+    const finished = await this.grounds.sandbox.run(launch);
     const secrets = this.grounds.sources?.included.secrets ?? [];
     const refusedHosts = finished.refusedHosts.map((host) => conceal(host, secrets));
     return { ...finished, log: conceal(finished.log, secrets), refusedHosts };

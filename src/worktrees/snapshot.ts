@@ -6,9 +6,9 @@ import type { Work } from "./contract.ts";
 import { copyFirstIndex } from "./first-index.ts";
 import { objectId, records } from "./git.ts";
 import { holdsAttributes } from "./lfs/pointers.ts";
+import { asBytes, GITLINK } from "./paths.ts";
 import { ifMissing } from "./scratch.ts";
 import type { ScriptOptions, Site } from "./site.ts";
-import { GITLINK } from "./supplies/outline.ts";
 import { withMoves } from "./supplies/submodules.ts";
 import type { Entry, Survey } from "./survey.ts";
 
@@ -166,7 +166,7 @@ async function stageFiles(site: Site, stage: Stage, { work, survey, live }: Know
   const [tree = "", ...staged] = await addFiles(stage, entries, first, live);
   const untouched = await untouchedFiles(stage, saved, staged.map(readEntry));
   // An agent can stage an included file by force, or stop it from being ignored. Mode 0 takes it out.
-  const included = new Set(site.furnished.included.map((path) => Buffer.from(path).toString("latin1")));
+  const included = new Set(site.furnished.included.map(asBytes));
   const forced = included.size > 0 ? staged.map(readEntry).filter(({ path }) => included.has(path)) : [];
   const mends = [...untouched, ...forced.map((entry) => ({ ...entry, mode: "0" }))];
   if (mends.length === 0) return objectId(tree);

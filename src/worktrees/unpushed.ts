@@ -1,3 +1,4 @@
+import { readObjects } from "./bulk.ts";
 import type { Inspection, Unpushed } from "./contract.ts";
 import { type Git, objectId } from "./git.ts";
 import type { BareMirror } from "./mirror.ts";
@@ -31,7 +32,7 @@ function chunksOf(objects: Found[]): Found[][] {
 /** Looks at every object that a push of `commit` would add to the `published` commits, in all of its history. */
 export async function inspect(
   { git, lfs }: BareMirror,
-  { commit, published, mostSize, secrets }: Inspection,
+  { commit, published, mostSize, secrets, withPaths }: Inspection,
 ): Promise<Unpushed> {
   const range = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`)];
   const input = [...range, ""].join("\n");
@@ -49,13 +50,7 @@ export async function inspect(
 
   const found: Unpushed["secrets"] = [];
   for (const chunk of secrets.length > 0 ? chunksOf(objects.filter((object) => !isLarge(object))) : []) {
-    const { output } = await git.run(["cat-file", "--batch=."], {
-      input: chunk.map(({ id }) => `${id}\n`).join(""),
-    });
-    let offset = 0;
-    for (const { size, path } of chunk) {
-      const content = output.subarray(offset + 2, offset + 2 + size);
-      offset += size + 3;
+    for (const { path, content } of await readObjects(git, chunk)) {
       // `base64` breaks its lines, and so does much else.
       const joined = content.toString("latin1").replaceAll(/\r?\n[ \t]*/g, "");
       for (const secret of secrets)
@@ -76,7 +71,7 @@ export async function inspect(
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
   // The objects do not tell: each has one name there, and the copy of a published file has none.
-  const touched = await git.text([...TOUCHED, "--stdin"], { input });
+  const touched = withPaths ? await git.text([...TOUCHED, "--stdin"], { input }) : "";
   return {
     parents,
     paths: [...new Set(touched.split("\0").filter(Boolean))],

@@ -2,7 +2,7 @@ import type { StopReason } from "@agentclientprotocol/sdk/unstable";
 import type { Launch } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../contract.ts";
-import { cutShort, unchanged } from "../endings.ts";
+import { cutShort, outcomeOf } from "../endings.ts";
 import type { Dialect } from "./dialect.ts";
 import { Dialogue } from "./dialogue.ts";
 import { Narrator } from "./narrator.ts";
@@ -61,12 +61,8 @@ export async function runAgent(
     const reason = dialect.diagnose?.(log.text);
     result = reason ? { kind: "failed", reason, log: "" } : cutShort(ending, turn.limits, "");
   }
-  if (result.kind === "conversation-lost") return { result, refusedHosts };
-  return {
-    result: result.kind === "failed" ? { ...result, log: log.text } : result,
-    conversation: id === undefined ? unchanged(turn) : { id, reportedCost: narrator.cost },
-    refusedHosts,
-  };
+  if (result.kind === "failed") result = { ...result, log: log.text };
+  return outcomeOf(turn, result, { id, refusedHosts, reportedCost: narrator.cost });
 }
 
 function resultOf(stopReason: StopReason, { summary }: Narrator, { title }: Dialect): Result {

@@ -1,9 +1,8 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { HarnessConfig } from "../../config/harnesses.ts";
+import type { Mount } from "../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { couldNotRun, cutShort, unchanged } from "../endings.ts";
+import { couldNotRun, cutShort, outcomeOf, unchanged } from "../endings.ts";
+import { withSettingsFolder } from "../settings-folder.ts";
 import { Dialogue, type Heard } from "./dialogue.ts";
 import { claudeLaunch } from "./launch.ts";
 
@@ -35,22 +34,12 @@ export const claude: Driver = {
 async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
-  const settings = await mkdtemp(join(tmpdir(), "coppice-claude-"));
-  try {
+  const converse = async (settings: Mount) => {
     const running = await turn.sandbox.start(await claudeLaunch(config, turn, settings));
-    return outcomeOf(await dialogue.hold(running), turn);
-  } finally {
-    // The agent can make a part of it read-only, which is no reason to fail its run.
-    await rm(settings, { recursive: true, force: true }).catch(() => {});
-  }
-}
-
-function outcomeOf(heard: Heard, turn: DriverTurn): Outcome {
-  const { id, refusedHosts } = heard;
-  const result = resultOf(heard, turn);
-  if (result.kind === "conversation-lost") return { result, refusedHosts };
-  if (id === undefined) return { result, conversation: unchanged(turn), refusedHosts };
-  return { result, conversation: { id, reportedCost: 0 }, refusedHosts };
+    const heard = await dialogue.hold(running);
+    return outcomeOf(turn, resultOf(heard, turn), heard);
+  };
+  return withSettingsFolder({}, converse, "/claude");
 }
 
 /** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */

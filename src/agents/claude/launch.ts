@@ -1,19 +1,22 @@
 import type { HarnessConfig } from "../../config/harnesses.ts";
-import type { Launch } from "../../sandbox/contract.ts";
+import type { Launch, Mount } from "../../sandbox/contract.ts";
 import type { DriverTurn, ModelAccess } from "../contract.ts";
 import { conversationMount, launchOf } from "../launch.ts";
 import { GRACE } from "./dialogue.ts";
-import { settingsMount, writeSettings } from "./settings.ts";
+import { writeSettings } from "./settings.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** `folder` is an empty folder of the host that lasts for this run. */
-export async function claudeLaunch(config: HarnessConfig, turn: DriverTurn, folder: string): Promise<Launch> {
+/** `settings` is an empty folder that lasts for this run. */
+export async function claudeLaunch(
+  config: HarnessConfig,
+  turn: DriverTurn,
+  settings: Mount,
+): Promise<Launch> {
   const launch = launchOf(config, turn);
-  const settings = settingsMount(folder);
   return {
     ...launch,
-    command: [...config.command, ...argumentsOf(turn), ...(await writeSettings(turn, folder))],
+    command: [...config.command, ...argumentsOf(turn), ...(await writeSettings(turn, settings))],
     place: { ...launch.place, mounts: [...launch.place.mounts, conversationMount(turn), settings] },
     // The dialogue interrupts at the time limit itself. This one is the backstop.
     limits: { ...turn.limits, time: Math.min(turn.limits.time + 2 * GRACE, LONGEST_TIMER) },

@@ -33,17 +33,14 @@ const UNUSABLE = [
 const FAR_REACHING = ["Bash", "WebFetch", "WebSearch"];
 const ON_FILES = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
 
-/** Claude Code's own folder. It lasts for one run, so no run can leave settings for the next. */
-export const settingsMount = (source: string): Mount => ({ source, target: "/claude", writable: true });
-
-/** Fills a fresh folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
-export async function writeSettings(turn: DriverTurn, folder: string): Promise<string[]> {
+/** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
+export async function writeSettings(turn: DriverTurn, own: Mount): Promise<string[]> {
   const { sandbox, place, mcp } = turn;
-  const inside = sandbox.pathOf(settingsMount(folder));
-  await symlink(sandbox.pathOf(conversationMount(turn)), join(folder, "projects"));
+  const inside = sandbox.pathOf(own);
+  await symlink(sandbox.pathOf(conversationMount(turn)), join(own.source, "projects"));
   await sandbox.run({
     command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
-    place: { ...place, mounts: [...place.mounts, settingsMount(folder)] },
+    place: { ...place, mounts: [...place.mounts, own] },
     limits: { time: 30_000 },
     signal: turn.signal,
   });
@@ -51,7 +48,7 @@ export async function writeSettings(turn: DriverTurn, folder: string): Promise<s
   const mcpServers = Object.fromEntries(
     Object.entries(mcp).map(([name, server]) => [name, serverOf(server)]),
   );
-  await writeFile(join(folder, "servers.json"), JSON.stringify({ mcpServers }));
+  await writeFile(join(own.source, "servers.json"), JSON.stringify({ mcpServers }));
 
   const settings = {
     // A skill or a sub-agent can bring hooks of its own.

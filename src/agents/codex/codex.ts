@@ -1,11 +1,11 @@
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { symlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { HarnessConfig } from "../../config/harnesses.ts";
-import type { Launch } from "../../sandbox/contract.ts";
+import type { Launch, Mount } from "../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { couldNotRun, cutShort, unchanged } from "../endings.ts";
+import { couldNotRun, cutShort, outcomeOf, unchanged } from "../endings.ts";
 import { conversationMount, launchOf } from "../launch.ts";
+import { withSettingsFolder } from "../settings-folder.ts";
 import { Dialogue, type Heard } from "./dialogue.ts";
 import type { CodexTurn } from "./protocol.ts";
 import { configOf, worktreeOf } from "./settings.ts";
@@ -38,34 +38,29 @@ export const codex: Driver = {
 async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
-  await mkdir(turn.conversationFolder, { recursive: true });
-  // Codex keeps settings, rules and databases beside its conversations. Only `sessions` outlives the run.
-  const home = await mkdtemp(join(tmpdir(), "coppice-codex-"));
-  try {
-    await Promise.all([
-      writeFile(join(home, "config.toml"), configOf(turn)),
-      symlink(turn.sandbox.pathOf(conversationMount(turn)), join(home, "sessions")),
-      // It ignores the AGENTS.md of a project that is not trusted, but reads its own.
-      symlink(join(worktreeOf(turn), "AGENTS.md"), join(home, "AGENTS.md")),
-    ]);
-    const heard = await dialogue.hold(await turn.sandbox.start(codexLaunch(config, turn, home)));
-    const { id, refusedHosts } = heard;
-    const result = resultOf(heard, turn);
-    if (result.kind === "conversation-lost") return { result, refusedHosts };
-    return {
-      result,
-      conversation: id === undefined ? unchanged(turn) : { id, reportedCost: 0 },
-      refusedHosts,
-    };
-  } finally {
-    // An agent can leave a folder that cannot be removed, which must not cost the run its result.
-    await rm(home, { recursive: true, force: true }).catch(() => {});
-  }
+  return withSettingsFolder(
+    { "config.toml": configOf(turn) },
+    (home) => converse(config, turn, dialogue, home),
+    "/codex",
+  );
 }
 
-function codexLaunch(config: HarnessConfig, turn: DriverTurn, source: string): Launch {
+async function converse(
+  config: HarnessConfig,
+  turn: DriverTurn,
+  dialogue: Dialogue,
+  home: Mount,
+): Promise<Outcome> {
+  // Codex keeps settings, rules and databases beside its conversations. Only `sessions` outlives the run.
+  await symlink(turn.sandbox.pathOf(conversationMount(turn)), join(home.source, "sessions"));
+  // It ignores the AGENTS.md of a project that is not trusted, but reads its own.
+  await symlink(join(worktreeOf(turn), "AGENTS.md"), join(home.source, "AGENTS.md"));
+  const heard = await dialogue.hold(await turn.sandbox.start(codexLaunch(config, turn, home)));
+  return outcomeOf(turn, resultOf(heard, turn), heard);
+}
+
+function codexLaunch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
   const launch = launchOf(config, turn);
-  const home = { source, target: "/codex", writable: true };
   return {
     ...launch,
     command: [...config.command, "app-server"],

@@ -1,4 +1,5 @@
-export const HIDDEN = "[hidden]";
+import { HIDDEN } from "../../config/words.ts";
+
 /** This many characters in a row are taken for a part of a secret. */
 const PART = 8;
 /** Providers name a key by this many of its last characters. */

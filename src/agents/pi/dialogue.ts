@@ -1,6 +1,6 @@
 import type { Launch, Running } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
-import { cutShort, unchanged } from "../endings.ts";
+import { cutShort, outcomeOf } from "../endings.ts";
 import { eachLine, linesOf, jsonOf } from "../lines.ts";
 import { dismiss, interruptOn } from "../process.ts";
 import type { Unsaid } from "../steering.ts";
@@ -34,12 +34,10 @@ export async function converse(launch: Launch, turn: DriverTurn, unsaid: Unsaid)
     ? { kind: "conversation-lost" }
     : (dialogue.result ?? cutShort(ending, turn.limits, ""));
   if (turn.signal.aborted && result.kind !== "done") result = { kind: "stopped" };
-  if (result.kind === "conversation-lost") return { result, refusedHosts };
-  return {
-    result: result.kind === "failed" ? { ...result, log: log.text } : result,
-    conversation: id === undefined ? unchanged(turn) : { id, reportedCost: 0 },
+  return outcomeOf(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
+    id,
     refusedHosts,
-  };
+  });
 }
 
 class Dialogue {
@@ -68,14 +66,13 @@ class Dialogue {
   }
 
   hear(record: PiRecord): void {
-    const { onEvent, onCost } = this.#turn;
+    const { onEvent } = this.#turn;
     switch (record.type) {
       case "response":
         return this.#hearResponse(record);
       case "message_end": {
-        const { content, usage } = (this.#last = record.message);
+        const { content } = (this.#last = record.message);
         if (content.trim()) onEvent({ type: "text", text: content.trim() });
-        if (usage?.cost.total) onCost(usage.cost.total);
         return;
       }
       case "tool_execution_start": {

@@ -62,7 +62,7 @@ function filesOf({ access, mcp }: DriverTurn): Record<string, string> {
   return {
     "gate.js": GATE,
     // The proxy retries.
-    "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: !access } }),
+    "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false } }),
     "models.json": JSON.stringify({ providers: access ? providerOf(access) : {} }),
     "mcp.json": JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
   };

@@ -9,7 +9,6 @@ const reply = z.object({
   content: text,
   stopReason: z.string(),
   errorMessage: z.string().optional(),
-  usage: z.object({ cost: z.object({ total: z.number() }) }).optional(),
 });
 
 /** The lines of Pi's RPC mode that Coppice uses. */

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { clipped } from "../../config/words.ts";
 
 /** What a stranger wrote, as one line that can neither steer a terminal nor pass for a line of ours. */
 export function oneLine(text: string, longest = 300): string {
@@ -6,7 +7,7 @@ export function oneLine(text: string, longest = 300): string {
     .replace(/\s+/g, " ")
     .replace(/\p{C}/gu, "")
     .trim();
-  return line.length > longest ? `${line.slice(0, longest - 1)}…` : line;
+  return clipped(line, longest);
 }
 
 /** The end of a program's log, indented. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../../config/environment.ts";
 import { factsOfRedis } from "../../engine/redis-facts.ts";
-import { socketsOf } from "../home.ts";
+import { redisSocketIn, socketsOf } from "../home.ts";
 import type { Finding } from "./finding.ts";
 import { checkRedisProgram } from "./programs.ts";
 
@@ -32,7 +32,7 @@ export async function checkRedis({ redisUrl, home, variables }: Environment): Pr
   // `socketsOf` makes its folder, which is not for a check to do in a home where nothing has run.
   if (!existsSync(join(home, "redis"))) return [await checkRedisProgram(variables.PATH)];
   try {
-    const facts = await factsOfRedis(`unix://${join(await socketsOf(home), "redis.sock")}`);
+    const facts = await factsOfRedis(`unix://${redisSocketIn(await socketsOf(home))}`);
     return judgeRedis(facts, "The private Redis");
   } catch (error) {
     if (/ENOENT|ECONNREFUSED/.test(reasonOf(error))) return [await checkRedisProgram(variables.PATH)];

@@ -8,7 +8,7 @@ import { type Reception, storeWebhook } from "../deliveries.ts";
 import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
 import { driftOf } from "./drift.ts";
 import { markerOf, deleteComment } from "../../github/comments.ts";
-import { byPull, statusMemo } from "../../threads/indexes.ts";
+import { statusMemo } from "../../threads/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const SKEW = 5000;
@@ -82,10 +82,7 @@ async function removeDuplicates(
     if (seen.has(`${number} ${marker}`)) {
       await deleteComment(repository, comment.id);
       // It may have been the status comment that was kept up to date.
-      const key = {
-        repo: repository.id,
-        number: (await engine.store.find(byPull(repository.id, number))) ?? number,
-      };
+      const key = await engine.keyOf(repository.id, number);
       await engine.memos.set(statusMemo(repository.id, number), "");
       if (marker === markerOf("status")) await engine.plan(key, { effect: { type: "status", number } });
     }

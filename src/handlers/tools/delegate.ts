@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentChoice, agentOf } from "../../config/harnesses.ts";
+import { firstLine } from "../../config/words.ts";
 import type { Delegation } from "../../threads/documents.ts";
 import { chooseHarness } from "../../threads/harnesses.ts";
 import { MOST_THREADS, startThread } from "../../threads/moves.ts";
@@ -83,7 +84,7 @@ export const delegate = defineTool({
     const tags = asked ?? (abroad ? undefined : (thread.part?.["runs-on"] ?? thread.delegation?.tags));
 
     const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
-    const order = { task, title: titleFrom(task.split("\n")[0] ?? "", 100), agent, role, delegation };
+    const order = { task, title: titleFrom(firstLine(task), 100), agent, role, delegation };
     return abroad || thread.kind === "home"
       ? delegateAsIssue(caller, order, abroad)
       : delegateHere(caller, order);

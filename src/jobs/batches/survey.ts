@@ -1,7 +1,6 @@
 import type { RepositoryConfig } from "../../config/repository.ts";
 import { listOpenPulls, type OpenPull, stackOf } from "../../github/open-pulls.ts";
 import type { Issue, Thread } from "../../threads/documents.ts";
-import { byPull } from "../../threads/indexes.ts";
 import { OUTSIDE } from "../../threads/wording/batch.ts";
 import { findingOf } from "../../verdict.ts";
 import type { Errand } from "../job.ts";
@@ -13,9 +12,7 @@ export interface Known extends OpenPull {
 }
 
 export async function knownOf<Pull extends { number: number }>({ engine, task }: Errand, pull: Pull) {
-  const { repo } = task.key;
-  const number = (await engine.store.find(byPull(repo, pull.number))) ?? pull.number;
-  const issue = await engine.store.read({ repo, number });
+  const issue = await engine.store.read(await engine.keyOf(task.key.repo, pull.number));
   return { ...pull, issue, thread: issue?.threads.find((thread) => thread.pull?.number === pull.number) };
 }
 

@@ -7,7 +7,7 @@ import type { Outcome, Trial } from "../../merge/contract.ts";
 import { awaitedMemo } from "../../threads/indexes.ts";
 import { cut } from "../../threads/text/cut.ts";
 import { ciNotRun, noCiNames, trialRefused } from "../../threads/wording/batch.ts";
-import { whyUnverified } from "../../verdict.ts";
+import { whyUnverified } from "../../threads/wording/pull.ts";
 import { MOST_LOG, runSteps, wasCutShort } from "../check.ts";
 import type { Errand } from "../job.ts";
 import { outcomeSchema, type Prover } from "../outcomes.ts";

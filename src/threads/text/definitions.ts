@@ -23,3 +23,6 @@ export function definitions({ lines, column }: Block): {
   }
   return { defined, rest: text.slice(position).split("\n").slice(0, -1) };
 }
+
+/** Labels that fold alike name the same definition. */
+export const fold = (label: string) => label.trim().replace(/\s+/g, " ").toLowerCase();

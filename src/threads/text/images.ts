@@ -1,8 +1,6 @@
 import { blocks } from "./blocks.ts";
-import { definitions } from "./definitions.ts";
+import { definitions, fold } from "./definitions.ts";
 import { type Span, spans } from "./spans.ts";
-
-const fold = (label: string) => label.trim().replace(/\s+/g, " ").toLowerCase();
 
 /** The addresses of the images that a reader sees, in text that `visible` gave. One in code is not shown. */
 export function imagesIn(markdown: string): string[] {

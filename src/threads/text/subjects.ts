@@ -1,3 +1,5 @@
+import { clipped } from "../../config/words.ts";
+
 const CONVENTIONAL = /^[a-z]+(\([^()\n]+\))?!?: \S/;
 const TYPES = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)[(!:]/;
 
@@ -18,8 +20,7 @@ const WIDTH = 100;
 /** Cuts the subject and wraps the body. */
 export function withinWidth(message: string): string {
   const [subject = "", ...body] = message.split("\n");
-  const cut =
-    subject.length > WIDTH ? `${subject.slice(0, WIDTH - 1).replace(/\p{Surrogate}$/u, "")}…` : subject;
+  const cut = clipped(subject, WIDTH);
   const wrapped = body.map((line) =>
     line.length > WIDTH ? line.replaceAll(/(.{1,90}|\S+)(?: +|$)/g, "$1\n").trimEnd() : line,
   );

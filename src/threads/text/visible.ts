@@ -1,6 +1,6 @@
 import { blocks, type Block } from "./blocks.ts";
 import { withoutUnseen } from "./characters.ts";
-import { definitions } from "./definitions.ts";
+import { definitions, fold } from "./definitions.ts";
 import { leavesCommentOpen, spans, type Span } from "./spans.ts";
 import { mapCells } from "./table.ts";
 
@@ -92,8 +92,4 @@ function shownEntity(entity: string): string {
 /** An address with spaces in it is a sentence, so only its first word stays. */
 function address(destination: string): string {
   return destination.replace(/^<([^\s>]*)[^]*/, "<$1>");
-}
-
-function fold(label: string): string {
-  return label.trim().replace(/\s+/g, " ").toLowerCase();
 }

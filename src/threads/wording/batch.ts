@@ -1,8 +1,9 @@
 import { configFile, type RepositoryConfig } from "../../config/repository.ts";
+import { short } from "../../config/words.ts";
 import type { Standing } from "../standing.ts";
 import { cut } from "../text/cut.ts";
 import { code, fenced } from "../text/inert.ts";
-import { count, paragraphs, short, table } from "./figures.ts";
+import { count, paragraphs, table } from "./figures.ts";
 import { logOf } from "./notices.ts";
 
 export const TOGETHER = "coppice / together";

@@ -1,3 +1,4 @@
+import { firstLine } from "../../config/words.ts";
 import type { Thread } from "../documents.ts";
 import { cutMiddle } from "../text/cut.ts";
 import { plain } from "../text/inert.ts";
@@ -15,7 +16,7 @@ export function commitMessageOf(thread: Thread, lastMessage: string): string {
     ownership: "Keep to the task's own files",
     results: "Bring in the delegated work",
   };
-  const asked = subjects[origin ?? ""] ?? text.trim().split("\n")[0];
+  const asked = subjects[origin ?? ""] ?? firstLine(text.trim());
   const subject = titleFrom(title ?? ((origin !== "task" && asked) || titleOf(thread)), title ? 100 : 72);
   return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }

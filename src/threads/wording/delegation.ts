@@ -1,3 +1,4 @@
+import { firstLine } from "../../config/words.ts";
 import { headlineOf } from "../../verdict.ts";
 import type { Ref, Thread } from "../documents.ts";
 import { lastFinishedRun, stateOf } from "../state.ts";
@@ -36,7 +37,7 @@ export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
         : `settled (${hold.why})`
       : stateOf(thread);
   const reason =
-    hold && "reason" in hold && hold.reason !== run?.summary ? hold.reason.split("\n")[0] : undefined;
+    hold && "reason" in hold && hold.reason !== run?.summary ? firstLine(hold.reason) : undefined;
   return paragraphs(
     `### Thread ${nameOfRef(ref)} (${titleOfThread(thread)}): ${state}`,
     reason,

@@ -4,7 +4,6 @@ import { code } from "../text/inert.ts";
 
 export { counted as count } from "../../config/words.ts";
 
-export const short = (commit: string) => commit.slice(0, 7);
 export const moment = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 export const agentName = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 

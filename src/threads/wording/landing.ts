@@ -1,7 +1,8 @@
+import { short } from "../../config/words.ts";
 import type { Landing } from "../repositories.ts";
 import { code, inline } from "../text/inert.ts";
 import { fileList, listOf, pullList } from "./batch.ts";
-import { paragraphs, short } from "./figures.ts";
+import { paragraphs } from "./figures.ts";
 import { logOf } from "./notices.ts";
 
 const numbersOf = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));

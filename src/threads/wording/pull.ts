@@ -1,10 +1,11 @@
-import type { RepositoryConfig } from "../../config/repository.ts";
-import { conclusionOf, headlineOf, type Step, type Verdict, whyUnverified } from "../../verdict.ts";
+import { configFile, type RepositoryConfig } from "../../config/repository.ts";
+import { clipped, short } from "../../config/words.ts";
+import { conclusionOf, headlineOf, type Step, type Verdict } from "../../verdict.ts";
 import type { Issue, Thread } from "../documents.ts";
 import { historyOf, threadOf } from "../state.ts";
 import { cut } from "../text/cut.ts";
 import { code, plain } from "../text/inert.ts";
-import { agentName, count, paragraphs, short, table, timeSpan } from "./figures.ts";
+import { agentName, count, paragraphs, table, timeSpan } from "./figures.ts";
 import { logOf, quoted } from "./notices.ts";
 import { straysOf } from "./plans.ts";
 
@@ -31,8 +32,7 @@ const RESULTS: Record<Step["result"], string> = {
 
 /** One line of at most `most` UTF-16 units, which is how GitHub may count them. */
 export function titleFrom(text: string, most: number): string {
-  const line = plain(text).replaceAll(/\s+/g, " ").trim();
-  return line.length <= most ? line : `${line.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
+  return clipped(plain(text).replaceAll(/\s+/g, " ").trim(), most);
 }
 
 /** The title that the agent gave its first finished run, unless the thread has been renamed. */
@@ -128,4 +128,13 @@ export function checkOf(verdict: Verdict, config: RepositoryConfig) {
       text: logsOf(verdict, 40_000) || undefined,
     },
   };
+}
+
+export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
+  const file = configFile(config);
+  return {
+    none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
+    ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,
+    undetected: `Coppice found no test command. Name one under \`verify\` in ${file}.`,
+  }[why];
 }

@@ -1,3 +1,4 @@
+import { short } from "../../config/words.ts";
 import { cut } from "../text/cut.ts";
 import { fenced } from "../text/inert.ts";
 import { evidenceOfReview, type ReviewThread } from "./evidence.ts";
@@ -6,7 +7,7 @@ import { outOfRounds } from "./notices.ts";
 
 const MOST = { summary: 4000, all: 60_000 };
 
-export const botsFound = (head: string) => `Review bots have findings on commit ${head.slice(0, 7)}.`;
+export const botsFound = (head: string) => `Review bots have findings on commit ${short(head)}.`;
 
 export const botsSpent = (by: string, rounds: number, head: string) =>
   `@${by} ${outOfRounds(rounds, botsFound(head))} \`/retry\` takes up these, and any later ones.`;

@@ -1,5 +1,6 @@
 import { localTime } from "../../config/cron.ts";
 import { nearest } from "../../config/nearest.ts";
+import { firstLine } from "../../config/words.ts";
 import type { EffectOf } from "../effects.ts";
 import type { Schedule, Timetable } from "../schedules/documents.ts";
 import { code, inline } from "../text/inert.ts";
@@ -111,7 +112,7 @@ export const alarmOf = (tell: string[], problems: string[]) =>
   );
 
 export function scheduledTitle({ schedule: { title, task, timezone }, at }: Commission): string {
-  const subject = titleFrom(title ?? task.split("\n")[0] ?? "", title ? 200 : 80).replace(/\.$/, "");
+  const subject = titleFrom(title ?? firstLine(task), title ? 200 : 80).replace(/\.$/, "");
   return `${subject} (${localTime(at, timezone).slice(0, 10)})`;
 }
 

@@ -1,3 +1,4 @@
+import { clipped, firstLine, short } from "../../config/words.ts";
 import { headlineOf } from "../../verdict.ts";
 import type { Issue, Settled, Thread } from "../documents.ts";
 import { activeRun, elapsedOf, familyOf, openRequest, stateOf, stepOf, timeOf, usageOf } from "../state.ts";
@@ -8,7 +9,7 @@ import { sum, type Usage } from "../usage.ts";
 import { approvalWanted } from "./asking.ts";
 import { togetherRow, togetherSection } from "./batch.ts";
 import { nameOfRef } from "./delegation.ts";
-import { agentName, count, diffSize, moment, paragraphs, short, table, timeSpan } from "./figures.ts";
+import { agentName, count, diffSize, moment, paragraphs, table, timeSpan } from "./figures.ts";
 import { aimedAt, WAYS_ON, waysOn } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
@@ -64,7 +65,7 @@ export function reasonOf(thread: Thread, tags: string[] = []): string {
     case "failed":
       if (hold.cutOff) return hold.reason;
       // The comment that called for help has the rest.
-      return `${cut(hold.reason.split("\n")[0] ?? "", 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
+      return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
     case "limited":
       return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${moment(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
@@ -102,7 +103,7 @@ export function summaryOf({ config }: Issue, thread: Thread): string {
 function activityOf(entry: Activity): string {
   const text = entry.type === "tool" ? `${entry.name} ${entry.detail}` : entry.text;
   const line = text.trim().split("\n").at(-1) ?? "";
-  return code(line.length > 120 ? `${Array.from(line).slice(0, 119).join("")}…` : line);
+  return code(clipped(line, 120));
 }
 
 function sourceOf({ source }: Thread): string | undefined {

@@ -1,6 +1,7 @@
 import type { Child } from "hono/jsx";
+import { short } from "../../config/words.ts";
 import type { State } from "../../threads/state.ts";
-import { moment, short } from "../../threads/wording/figures.ts";
+import { moment } from "../../threads/wording/figures.ts";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
 

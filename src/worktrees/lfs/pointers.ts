@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { readObjects } from "../bulk.ts";
 import type { TreeEntry } from "../contract.ts";
-import { type Git, objectId, records } from "../git.ts";
+import { type Git, objectId, records, temporaryIn } from "../git.ts";
 import type { BareMirror } from "../mirror.ts";
 
 const POINTER =
@@ -23,17 +22,19 @@ export interface Pointer extends LfsObject {
 /** Those of the git objects that are pointers. */
 async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
-  const listOf = (some: { id: string }[]) => ({ input: some.map(({ id }) => `${id}\n`).join("") });
-  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], listOf(objects));
+  const input = objects
+    .map(
+      ({ id }) => `${id}
+`,
+    )
+    .join("");
+  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input });
   const small = objects
-    .map(({ id, path }, index) => ({ id, path, length: Number(sizes[index]) }))
-    .filter(({ length }) => length >= SHORTEST && length <= LONGEST);
+    .map(({ id, path }, index) => ({ id, path, size: Number(sizes[index]) }))
+    .filter(({ size }) => size >= SHORTEST && size <= LONGEST);
   if (small.length === 0) return [];
-  const { output } = await git.run(["cat-file", "--batch=."], listOf(small));
-  let offset = 0;
-  return small.flatMap(({ id, path, length }) => {
-    const [, oid, size] = POINTER.exec(output.toString("latin1", offset + 2, offset + 2 + length)) ?? [];
-    offset += length + 3;
+  return (await readObjects(git, small)).flatMap(({ id, path, content }) => {
+    const [, oid, size] = POINTER.exec(content.toString("latin1")) ?? [];
     return oid ? { id, path, oid, size: Number(size) } : [];
   });
 }
@@ -65,7 +66,7 @@ export async function pointersOf(
   entries: TreeEntry[],
   { only, except }: { only: string[]; except: string[] },
 ): Promise<Pointer[]> {
-  const env = { GIT_INDEX_FILE: join(git.directory, `tmp_${randomUUID()}`), GIT_WORK_TREE: git.directory };
+  const env = { GIT_INDEX_FILE: temporaryIn(git.directory), GIT_WORK_TREE: git.directory };
   const ask = async (args: string[], input?: Buffer) =>
     records((await git.run(args, { env, input })).output.toString("latin1"));
   const matching = async (patterns: string[]) =>

@@ -1,10 +1,10 @@
-import { createHash, randomUUID } from "node:crypto";
+import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { mkdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { type Git, objectId } from "../git.ts";
+import { type Git, objectId, temporaryIn } from "../git.ts";
 import { ifMissing, namesIn } from "../scratch.ts";
 import { type LfsObject, type Pointer, pointersIn } from "./pointers.ts";
 
@@ -33,7 +33,7 @@ export class LfsStore {
   /** False when the content is not that of the object. No more is read than the object's size. */
   async add({ oid, size }: LfsObject, content: Readable, { made = false } = {}): Promise<boolean> {
     await mkdir(this.cache, { recursive: true });
-    const partial = join(this.git.directory, `tmp_${randomUUID()}`);
+    const partial = temporaryIn(this.git.directory);
     const hash = createHash("sha256");
     let left = size;
     async function* measured() {
@@ -56,7 +56,7 @@ export class LfsStore {
 
   async record(oid: string, blob: string): Promise<void> {
     await mkdir(this.#made, { recursive: true });
-    const partial = join(this.#made, `tmp_${randomUUID()}`);
+    const partial = temporaryIn(this.#made);
     await writeFile(partial, objectId(blob), { flush: true });
     await rename(partial, join(this.#made, oid));
   }

@@ -2,17 +2,14 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import { FETCH } from "../fetches.ts";
 import { type BareMirror, openMirror } from "../mirror.ts";
 import { askRemote, failure } from "../network.ts";
 import { ifMissing, namesIn } from "../scratch.ts";
 import { Turns } from "../turns.ts";
 import type { Origin } from "./addresses.ts";
 
-const FETCH_ALL = [
-  ..."fetch --prune --no-tags --no-write-fetch-head --no-recurse-submodules origin".split(" "),
-  "+refs/heads/*:refs/remotes/origin/*",
-  "+refs/tags/*:refs/tags/*",
-];
+const FETCH_ALL = [...FETCH, "--prune", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
 
 /** Bytes of LFS content: in one checkout, and in the cache of all repositories. */
 export interface LfsLimits {

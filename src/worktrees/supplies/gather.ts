@@ -7,10 +7,11 @@ import { pointersOf, usesLfs } from "../lfs/pointers.ts";
 import { readLfsConfig } from "../lfs/settings.ts";
 import { download, type LfsServer, lfsUrlOf } from "../lfs/transfer.ts";
 import type { BareMirror } from "../mirror.ts";
+import { GITLINK, readable } from "../paths.ts";
 import type { Grounds } from "../site.ts";
 import { locate, onSameGitHub, type Origin, Refused } from "./addresses.ts";
 import { placeable } from "./included.ts";
-import { GITLINK, outlineOf } from "./outline.ts";
+import { outlineOf } from "./outline.ts";
 
 const MOST_SUBMODULES = 200;
 const MOST_NESTING = 8;
@@ -48,8 +49,6 @@ interface Part {
   commit: string;
   trusted?: string;
 }
-
-export const readable = (path: string) => Buffer.from(path, "latin1").toString();
 
 /** A token that is refused has expired, while a request with none is refused for good. */
 function explain(error: unknown, hadToken = false): Pick<Lack, "why" | "passing"> {

@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { TreeEntry } from "../contract.ts";
 import type { Included, IncludedFile } from "./contract.ts";
-import { records } from "../git.ts";
+import { records, temporaryIn } from "../git.ts";
 import type { BareMirror } from "../mirror.ts";
+import { asBytes, readable } from "../paths.ts";
 import { ifMissing, namesIn } from "../scratch.ts";
 import { secretsIn } from "./secrets.ts";
 
@@ -29,7 +29,7 @@ async function belongsTo(folder: string, repo: number): Promise<boolean> {
 
 /** Git itself reads the patterns. */
 async function matching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
-  const file = join(git.directory, `tmp_${randomUUID()}`);
+  const file = temporaryIn(git.directory);
   await writeFile(file, patterns);
   const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${file}-none` };
   const args = ["-C", folder, "ls-files", "-z", "--others", "--ignored", `--exclude-from=${file}`];
@@ -61,9 +61,7 @@ export async function readIncluded(
   const folder = ofOwner && (await folderIn(ofOwner, name));
   if (folder && !(await belongsTo(folder, repo))) return { ...none, refused: "another-repository" };
 
-  const tracked = (await mirror.plumbing.entries(trusted)).map(({ path }) =>
-    Buffer.from(path, "latin1").toString(),
-  );
+  const tracked = (await mirror.plumbing.entries(trusted)).map(({ path }) => readable(path));
   const files: IncludedFile[] = [];
   let bytes = 0;
   for (const path of folder ? await matching(mirror, folder, patterns) : []) {
@@ -82,7 +80,7 @@ export async function readIncluded(
 /** A commit's own files win. Through a symbolic link or a submodule, a file would land where it could be committed. */
 export function placeable({ files }: Pick<Included, "files">, entries: TreeEntry[]): IncludedFile[] {
   return files.filter((file) => {
-    const own = `${Buffer.from(file.path).toString("latin1")}/`;
+    const own = `${asBytes(file.path)}/`;
     return !entries.some(({ path }) => own.startsWith(`${path}/`) || path.startsWith(own));
   });
 }

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { usesLfs } from "../lfs/pointers.ts";
 import type { BareMirror } from "../mirror.ts";
-
-export const GITLINK = "160000";
+import { GITLINK } from "../paths.ts";
 
 const outlineSchema = z.object({ files: z.number(), submodules: z.boolean(), lfs: z.boolean() });
 

@@ -1,3 +1,5 @@
+import { HIDDEN } from "../../config/words.ts";
+
 const LONGEST_FILE = 2 ** 20;
 const MOST_PER_FILE = 200;
 const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth|salt|private|dsn/i;
@@ -31,5 +33,5 @@ export function secretsIn(content: Buffer): string[] {
 export function conceal(text: string, secrets: { value: string }[]): string {
   return secrets
     .toSorted((one, other) => other.value.length - one.value.length)
-    .reduce((rest, { value }) => rest.replaceAll(value, "[hidden]"), text);
+    .reduce((rest, { value }) => rest.replaceAll(value, HIDDEN), text);
 }

@@ -1,5 +1,6 @@
 import type { SubmoduleEdits } from "./contract.ts";
 import { isObjectId, records } from "../git.ts";
+import { GITLINK, readable } from "../paths.ts";
 import type { Site } from "../site.ts";
 import type { Entry } from "../survey.ts";
 import type { Submodule } from "./gather.ts";
@@ -63,8 +64,8 @@ export async function withMoves(site: Site, entries: Entry[]): Promise<Entry[]> 
   const moved = await moves(site);
   if (moved.size === 0) return entries;
   return entries.map((entry) => {
-    const path = Buffer.from(entry.path, "latin1").toString();
-    const move = entry.mode === "160000" && moved.get(path);
+    const path = readable(entry.path);
+    const move = entry.mode === GITLINK && moved.get(path);
     const placed = move && site.furnished.submodules.find((module) => module.path === path);
     return placed ? { ...entry, id: move.published ? move.head : placed.commit } : entry;
   });
