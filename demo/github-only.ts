@@ -7,7 +7,7 @@ import { withScratch } from "./scratch.ts";
 export async function serveGitHub(webhookUrl: string): Promise<number> {
   const { signal } = watchForEnd();
   return withScratch(async (directory) => {
-    const github = await startGitHub({ directory, webhookUrl });
+    const github = await startGitHub({ directory, webhookUrl, record: false });
     const { apiUrl, appId, privateKey, webhookSecret, tokens } = github;
     process.stdout.write(`${JSON.stringify({ apiUrl, appId, privateKey, webhookSecret, tokens })}\n`);
     if (!signal.aborted) await once(signal, "abort");

@@ -77,7 +77,7 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
 
   const server = createServer((request, response) => {
     const url = new URL(request.url ?? "/", "http://model");
-    const provider = [openai, gemini].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
+    const provider = [openai, gemini, anthropic].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
     void answer(provider, url, request)
       // As a 400, so that no harness tries a broken script again and again.
       .catch((error) => provider.refuse({ status: 400, error: String(error) }))

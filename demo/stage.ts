@@ -51,7 +51,7 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
   try {
     const timer = setTimeout(() => ending.abort(new Error(late())), Math.min(timeLimit, LONGEST_TIMER));
     closings.unshift(() => clearTimeout(timer));
-    const github = await startGitHub({ directory: join(folder, "github") });
+    const github = await startGitHub({ directory: join(folder, "github"), record: false });
     closings.unshift(github.close);
     const maintainer = await createRepository(github);
     closings.unshift(() => setting.afterwards?.(maintainer));

@@ -103,3 +103,9 @@ export function requireWrite(repo: Repo, anyone: Caller | undefined, scope: Scop
   if (scope !== "issues" && scope !== "pull_requests") throw new Refusal(404, "Not Found");
   throw new Refusal(403, "Must have admin rights to Repository.");
 }
+
+/** Whether one who can see the repository may fetch from it, or push to it. */
+export function mayTransfer(repo: Repo, caller: Caller, pushes: boolean) {
+  if (pushes) return canWrite(repo, caller, "contents", "write");
+  return !repo.private || !caller.grant || includes(caller.grant.permissions.contents, "read");
+}

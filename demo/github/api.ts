@@ -14,6 +14,7 @@ import { commits } from "./routes/commits.ts";
 import { contents } from "./routes/contents.ts";
 import { graphql } from "./routes/graphql.ts";
 import { hook } from "./routes/hook.ts";
+import { installations } from "./routes/installations.ts";
 import { issues } from "./routes/issues.ts";
 import { manifests } from "./routes/manifests.ts";
 import { markdown } from "./routes/markdown.ts";
@@ -71,7 +72,7 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-for (const routes of [accounts, hook, manifests, userInstallations, graphql, markdown])
+for (const routes of [accounts, installations, hook, manifests, userInstallations, graphql, markdown])
   api.route("/", routes);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);

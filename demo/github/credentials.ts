@@ -1,24 +1,10 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
 import { suspension } from "./access.ts";
-import {
-  permissionsOf,
-  type App,
-  type Caller,
-  type Grant,
-  type Permissions,
-  type Site,
-  type User,
-} from "./model.ts";
+import { permissionsOf, type Caller, type Grant, type Permissions, type Site, type User } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
 const hour = 3_600_000;
-
-export function installationOn(site: Site, app: App, account: User) {
-  let installation = site.installations.find((each) => each.app === app && each.account === account);
-  if (!installation) site.installations.push((installation = { id: site.nextId(), app, account }));
-  return installation;
-}
 
 export function issueUserToken(site: Site, user: User) {
   const token = `ghp_${randomBytes(18).toString("hex")}`;

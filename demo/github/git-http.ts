@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { gunzipSync } from "node:zlib";
-import { canSee, canWrite, includes } from "./access.ts";
+import { canSee, mayTransfer } from "./access.ts";
 import { branchOf, refMoved, type Move } from "./acts/refs.ts";
 import { git, gitEnvironment, isAncestor, noCommit, refsOf, runGit } from "./git.ts";
 import { findRepo, fullName, type Caller, type Repo, type Site } from "./model.ts";
@@ -31,8 +31,7 @@ export async function serveGit(
   if (caller instanceof Refusal || caller?.app) return challenge();
   if (!caller && (pushing || !repo || repo.private)) return challenge();
   if (!repo || !canSee(repo, caller)) return plain(404, "Repository not found.");
-  const mayFetch = !repo.private || !caller?.grant || includes(caller.grant.permissions.contents, "read");
-  if (caller && !(pushing ? canWrite(repo, caller, "contents", "write") : mayFetch)) {
+  if (caller && !mayTransfer(repo, caller, pushing)) {
     return plain(403, `Permission to ${fullName(repo)}.git denied to ${caller.user.login}.`);
   }
   if (pushing && repo.archived) return plain(403, "This repository was archived so it is read-only.");

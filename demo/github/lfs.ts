@@ -2,7 +2,7 @@ import { createHash, createHmac } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { canSee, canWrite, includes } from "./access.ts";
+import { canSee, mayTransfer } from "./access.ts";
 import { findRepo, type Caller, type Repo, type Site } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 
@@ -98,9 +98,7 @@ export function serveLfs(site: Site, caller: Caller | Refusal | undefined, reque
   if (caller instanceof Refusal || caller?.app) return refuse(401, "Bad credentials");
   if (!caller && (uploads || !repo || repo.private)) return refuse(401, "Requires authentication");
   if (!repo || !canSee(repo, caller)) return refuse(404, "Not Found");
-  const mayRead = !repo.private || !caller?.grant || includes(caller.grant.permissions.contents, "read");
-  if (caller && !(uploads ? canWrite(repo, caller, "contents", "write") : mayRead))
-    return refuse(403, "Access denied");
+  if (caller && !mayTransfer(repo, caller, uploads)) return refuse(403, "Access denied");
   if (uploads && repo.archived) return refuse(403, "This repository was archived so it is read-only.");
   if (batch.objects.length > MOST_OBJECTS) return refuse(413, `More than ${MOST_OBJECTS} objects specified.`);
   return json(200, { objects: batch.objects.map((object) => answerTo(repo, batch.operation, object)) });

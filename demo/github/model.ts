@@ -197,7 +197,7 @@ export interface Protection {
 }
 
 /** A ruleset with one `merge_queue` rule. */
-export interface QueueRule {
+interface QueueRule {
   rulesetId: number;
   /** Full names of refs, or `~DEFAULT_BRANCH`. */
   include: string[];

@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { z } from "zod";
 import { requireRead, requireWrite, type Scope } from "./access.ts";
-import { resolveCommit } from "./git.ts";
+import { refsOf, resolveCommit } from "./git.ts";
 import { isPull, pullsOf, type Caller, type Issue, type Repo, type Role, type Site } from "./model.ts";
 import { found, Refusal } from "./refusal.ts";
 
@@ -105,3 +105,9 @@ export const commitNamed = (repo: Repo, name: string) =>
 /** Authors may change their own posts; anyone else needs the role. */
 export const unlessAuthor = (c: Call, post: Pick<Issue, "user">, role: Role): Role =>
   post.user === c.env.caller?.user ? "read" : role;
+
+export function refsUnlessEmpty(repo: Repo) {
+  const refs = refsOf(repo);
+  if (refs.size === 0) throw new Refusal(409, "Git Repository is empty.");
+  return refs;
+}

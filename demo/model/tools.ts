@@ -12,6 +12,6 @@ const FAMILIES = [claude, codex, codexInJavaScript, gemini, opencode, pi];
 export function callFor(action: Action, tools: string[]): Call {
   const family = FAMILIES.find((each) => each.offers(tools));
   if (!family) throw new Error(`No harness is known that offers these tools: ${tools.join(", ")}.`);
-  if ("shell" in action) return family.shell(action.shell, tools);
-  return "write" in action ? family.write(action.write, tools) : family.mcp(action.mcp, tools);
+  if ("shell" in action) return family.shell(action.shell);
+  return "write" in action ? family.write(action.write) : family.mcp(action.mcp);
 }

@@ -19,7 +19,7 @@ function taskOf(id: string, name: string, source: string, example: [string, stri
   };
 }
 
-export const CONTRACT = {
+const CONTRACT = {
   ...taskOf(
     "contract",
     "address",
@@ -50,7 +50,7 @@ export function html(title) {
   gate: "both-at-work",
 } satisfies Script;
 
-export const MARKDOWN = {
+const MARKDOWN = {
   ...taskOf(
     "markdown",
     "markdown",

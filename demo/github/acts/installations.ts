@@ -1,5 +1,13 @@
 import { covers, installationFor, stewardOf } from "../access.ts";
-import { fullName, timestamp, type Installation, type Repo, type Site, type User } from "../model.ts";
+import {
+  type App,
+  fullName,
+  type Installation,
+  type Repo,
+  type Site,
+  timestamp,
+  type User,
+} from "../model.ts";
 import { installationView, nodeId, userView } from "../views/accounts.ts";
 
 const briefView = (repo: Repo) => ({
@@ -59,4 +67,10 @@ export function unsuspend(site: Site, installation: Installation, by: User) {
   if (!installation.suspended) return;
   delete installation.suspended;
   announceInstallation(site, installation, by, "unsuspend");
+}
+
+export function installationOn(site: Site, app: App, account: User) {
+  let installation = site.installations.find((each) => each.app === app && each.account === account);
+  if (!installation) site.installations.push((installation = { id: site.nextId(), app, account }));
+  return installation;
 }

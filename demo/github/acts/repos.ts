@@ -1,12 +1,11 @@
 import { appendFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { installationOn } from "../credentials.ts";
 import { git } from "../git.ts";
 import { fullName, openPullsOf, sameName, timestamp, type Repo, type Site, type User } from "../model.ts";
 import { invalid } from "../refusal.ts";
 import { organizationView, userView } from "../views/accounts.ts";
 import { announce } from "./announce.ts";
-import { announceSelection } from "./installations.ts";
+import { announceSelection, installationOn } from "./installations.ts";
 import { close } from "./issues.ts";
 import { setDefaultBranch } from "./refs.ts";
 
@@ -27,7 +26,7 @@ const gitConfig = `
   allowFilter = true
 `;
 
-export function freeName(site: Site, owner: User, wanted: string) {
+function freeName(site: Site, owner: User, wanted: string) {
   const name = wanted.replaceAll(/[^\w.-]+/g, "-").replace(/\.git$/, "");
   if (/^\.{0,2}$/.test(name)) throw invalid("Repository", { field: "name", message: "name is reserved" });
   if (site.repos.some((repo) => repo.owner === owner && sameName(repo.name, name))) {

@@ -1,6 +1,6 @@
 import { filesOfPull, locateLine } from "../diff.ts";
 import { newPost, timestamp } from "../model.ts";
-import type { Anchor, Post, Pull, Repo, Review, ReviewComment, User } from "../model.ts";
+import type { Anchor, Pull, Repo, Review, ReviewComment, User } from "../model.ts";
 import { invalid } from "../refusal.ts";
 import { listedPullView, reviewCommentView, reviewView } from "../views/pulls.ts";
 import { announce } from "./announce.ts";
@@ -58,11 +58,4 @@ export function submitReview(
     announce(repo, user, "pull_request_review_comment", { action: "created", comment, pull_request });
   }
   return { review, comments };
-}
-
-export function react(repo: Repo, user: User, post: Post, content: string) {
-  const existing = post.reactions.find((each) => each.user === user && each.content === content);
-  const reaction = existing ?? { id: repo.site.nextId(), user, content, createdAt: timestamp() };
-  if (!existing) post.reactions.push(reaction);
-  return { reaction, created: !existing };
 }

@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { branchOf, moveRef } from "../acts/refs.ts";
-import { askGit, branchesOf, noCommit, readCommit, refsOf, resolveCommit, tipOf } from "../git.ts";
+import { askGit, branchesOf, noCommit, readCommit, resolveCommit, tipOf } from "../git.ts";
 import type { Repo } from "../model.ts";
 import { found, Refusal } from "../refusal.ts";
-import { bodyOf, page, reading, writing, type Api } from "../request.ts";
+import { type Api, bodyOf, page, reading, refsUnlessEmpty, writing } from "../request.ts";
 import { nodeId } from "../views/accounts.ts";
 import { apiUrlOf, commitView, encodePath, pageOf } from "../views/repos.ts";
 
@@ -40,12 +40,6 @@ function refView(repo: Repo, name: string, sha: string) {
     url: `${apiUrlOf(repo)}/git/refs/${encodePath(name)}`,
     object: { type: "commit", sha, url: `${apiUrlOf(repo)}/git/commits/${sha}` },
   };
-}
-
-export function refsUnlessEmpty(repo: Repo) {
-  const refs = refsOf(repo);
-  if (refs.size === 0) throw new Refusal(409, "Git Repository is empty.");
-  return refs;
 }
 
 const protectionRequest = z.object({

@@ -1,7 +1,7 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
 import { announce, announcedIssue } from "../acts/announce.ts";
-import { react } from "../acts/reviews.ts";
+import { react } from "../acts/reactions.ts";
 import { newPost, pullsOf, timestamp, type Comment, type Issue, type Repo, type User } from "../model.ts";
 import { found } from "../refusal.ts";
 import {

@@ -6,7 +6,7 @@ import { notForApps } from "../access.ts";
 import { moveRef } from "../acts/refs.ts";
 import { authorOf, branchesOf, git, readCommit, resolveCommit, runGit, writeCommit } from "../git.ts";
 import type { Repo } from "../model.ts";
-import { protectionAgainst } from "../protection.ts";
+import { objection } from "../protection.ts";
 import { found, Refusal } from "../refusal.ts";
 import { bodyOf, reading, writing, type Api } from "../request.ts";
 import { apiUrlOf, commitView, encodePath, pageOf } from "../views/repos.ts";
@@ -120,9 +120,6 @@ contents.put("/contents/:path{.+}", (c) => {
   if (!mayChangeWorkflows && path.startsWith(".github/workflows/")) throw notForApps();
   const branches = branchesOf(repo);
   const parent = branches.size === 0 ? undefined : found(branches.get(branch), `Branch ${branch} not found`);
-  if (protectionAgainst(repo, branch, user)?.contexts.length) {
-    throw new Refusal(409, "Could not write the file: a required status check is expected.");
-  }
   const old = parent ? entryAt(repo, parent, path) : undefined;
   if (old && !request.sha) throw new Refusal(422, `Invalid request.\n\n"sha" wasn't supplied.`);
   if (old && request.sha !== old.sha) throw new Refusal(409, `${path} does not match ${request.sha}`);
@@ -131,6 +128,8 @@ contents.put("/contents/:path{.+}", (c) => {
   const tree = treeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
   const parents = parent ? [parent] : [];
   const sha = writeCommit(repo, { tree, parents, message: request.message, author: authorOf(user) });
+  const objected = objection(repo, branch, sha, user);
+  if (objected) throw new Refusal(409, `Could not write the file: ${objected}`);
   moveRef(repo, user, `refs/heads/${branch}`, sha);
   const { commit, node_id, html_url, parents: links } = commitView(repo, readCommit(repo, sha));
   const content = entryView(repo, sha, found(entryAt(repo, sha, path)));

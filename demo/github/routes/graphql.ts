@@ -5,7 +5,7 @@ import { canSee, requireRead, requireWrite, signedIn } from "../access.ts";
 import { dequeue } from "../acts/dequeue.ts";
 import { enqueue } from "../acts/merge-queue.ts";
 import { setDraft } from "../acts/pulls.ts";
-import { react } from "../acts/reviews.ts";
+import { react } from "../acts/reactions.ts";
 import { presentLines } from "../diff.ts";
 import { entryOf, findRepo, isPull, pullsOf } from "../model.ts";
 import type { Caller, Issue, Post, Pull, Repo, ReviewComment, Site, User } from "../model.ts";

@@ -5,7 +5,7 @@ export interface Write {
   content: string;
 }
 
-export interface McpCall {
+interface McpCall {
   server: string;
   tool: string;
   input?: Record<string, unknown>;
@@ -14,10 +14,11 @@ export interface McpCall {
 /** What a script can ask of any harness. */
 export type Action = { shell: string } | { write: Write } | { mcp: McpCall };
 
-/** How the harnesses with one set of tools do each action. `tools` are the names on offer. */
+/** How the harnesses with one set of tools do each action. */
 export interface Family {
+  /** Whether the names on offer are this family's. */
   offers(tools: string[]): boolean;
-  shell(command: string, tools: string[]): Call;
-  write(file: Write, tools: string[]): Call;
-  mcp(call: McpCall, tools: string[]): Call;
+  shell(command: string): Call;
+  write(file: Write): Call;
+  mcp(call: McpCall): Call;
 }
