@@ -72,14 +72,15 @@ async function afterPush(repo, names, push) {
   try {
     const moved = { ...repo.tips, [push.branch]: repo.tips[push.to] };
     const [first, second] = [await inApp(repo.tips, compared), await inApp(moved, compared)];
-    expect(second.comparison).toEqual((await inApp(moved)).comparison);
+    const uncached = await inApp(moved);
+    expect(second.comparison).toEqual(uncached.comparison);
     expect(second.comparison.conflicts.length).toBeGreaterThan(first.comparison.conflicts.length);
 
     const holdsPush = (commit) => repo.git("-C", folder, "rev-list", commit).includes(repo.tips[push.to]);
     const others = second.merges.filter((merge) => !merge.split(" ").some(holdsPush)).length;
     report("conflicts, after one push", {
       ours: `${second.merges.length} merges, ${others} of them without the pushed branch`,
-      baseline: `${first.merges.length} merges with an empty cache`,
+      baseline: `${uncached.merges.length} merges with no cache`,
       target: "only that branch's pairs are redone",
       met: others === 0,
     });

@@ -19,3 +19,5 @@ export function report(name, { ours, baseline, ratio, target, met }) {
   const figures = [`Coppice ${ours}`, baseline && `baseline ${baseline}`, ratio].filter(Boolean).join("; ");
   console.log(`${name}: ${figures}. Target: ${target}. ${met ? "Met" : "MISSED"}.`);
 }
+
+export const range = (length) => Array.from({ length }, (_, index) => index);

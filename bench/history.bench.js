@@ -2,6 +2,7 @@ import { pino } from "pino";
 import { expect, test } from "vitest";
 import { decide } from "../src/commands/decide.ts";
 import { Engine } from "../src/engine/engine.ts";
+import { usageSchema } from "../src/threads/usage.ts";
 import { median, report, round, time, timed } from "./figures.js";
 import { benchWorld } from "./load.js";
 
@@ -10,13 +11,14 @@ const SIZES = [
   { settled: 10_000, open: 1000 },
 ];
 const TIMES = { command: 30, page: 200 };
+const USAGE = usageSchema.parse({ input: 1000, output: 100, dollars: 0.5 });
 const HOLDS = [
   undefined,
   { state: "needs-you", since: 0, reason: "The agent made no change, so nothing was pushed." },
   { state: "snoozed", since: 0, until: 2 ** 42 },
 ];
 
-/** Stores copies of a thread that went to review, through the store's own write. */
+/** Stores copies of a thread that went to review, through the store's own write, with spending and a search for each. */
 async function fill(world, key, { settled, open }) {
   const engine = await Engine.open({
     url: `unix://${world.redisSocket}`,
@@ -36,6 +38,13 @@ async function fill(world, key, { settled, open }) {
     thread.pushed = String(number).padStart(40, "0");
     thread.hold = index < open ? HOLDS[index % HOLDS.length] : { state: "settled", since: 0, why: "merged" };
     await engine.store.apply(document.key, () => ({ document, effects: [] }), {});
+    await engine.ledger.add({ key: document.key, run: `${number}-a/1`, harness: "first" }, USAGE);
+    const members = [
+      { number: number + 1, title: "A change", head: thread.pushed, kind: "passes", text: "" },
+    ];
+    const base = { branch: "main", commit: thread.pushed };
+    const found = { conflicts: [], overlaps: [], failing: [], runs: [] };
+    await engine.reports.add({ id: String(number), repo: key.repo, at: Date.now(), base, members, ...found });
   }
   for (let from = 0; from < settled + open; from += 110)
     await Promise.all(Array.from({ length: 110 }, (_, index) => copy(from + index)));
@@ -61,10 +70,9 @@ async function open(size) {
     if (actor === "coppice[bot]" && method === "POST" && path.endsWith("/comments")) replied?.();
     return reply;
   });
-  const page = (path) => ({
+  const page = (path, shown) => ({
     times: TIMES.page,
-    act: async () =>
-      expect(await (await fetch(url + path, { headers: { cookie } })).text()).toContain("Sign out"),
+    act: async () => expect(await (await fetch(url + path, { headers: { cookie } })).text()).toContain(shown),
   });
   const acts = {
     command: {
@@ -72,12 +80,12 @@ async function open(size) {
       act: () => Promise.all([new Promise((resolve) => (replied = resolve)), issue.comment("/queue")]),
       after: () => world.quiet(),
     },
-    inbox: page("/"),
-    thread: page(`/threads/${repo.id}/1-a`),
-    batches: page("/batches"),
-    cost: page("/cost"),
-    schedules: page("/schedules"),
-    search: { ...page("/?q=1000-a"), times: TIMES.command },
+    inbox: page("/", "Settled"),
+    thread: page(`/threads/${repo.id}/1-a`, "in-review"),
+    batches: page("/batches", "pass together"),
+    cost: page("/cost", "By harness</h2>"),
+    schedules: page("/schedules", "Schedules</h1>"),
+    search: { ...page("/?q=1000-a", '/1000-a"'), times: TIMES.command },
   };
   return { settled, acts };
 }

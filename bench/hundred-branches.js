@@ -1,4 +1,4 @@
-const range = (count) => Array.from({ length: count }, (_, index) => index);
+import { range } from "./figures.js";
 
 /** 20 packages of 25 folders of 20 files. */
 const folderOf = (file) => `packages/p${Math.floor(file / 500)}/src/d${Math.floor(file / 20) % 25}`;

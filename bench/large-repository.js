@@ -7,9 +7,11 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
+import { fileCommand } from "../test/merge/repository.js";
 import { PATH } from "../test/support/coppice.js";
 import { until } from "../test/support/until.js";
-import { createWorld } from "../test/support/world.js";
+import { range } from "./figures.js";
+import { benchWorld } from "./load.js";
 
 /** `SCALE=0.2` makes the inputs smaller, for a quick look while tuning. */
 const SCALE = Number(process.env.SCALE ?? 1);
@@ -29,7 +31,6 @@ assert.notEqual(require("node:fs").readdirSync("notes").length, 0);
 `;
 
 const digest = (text) => createHash("sha256").update(text).digest("hex");
-const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** From 0.5 to 4 KB of JavaScript, the same for the same name. */
 function sourceOf(name) {
@@ -107,11 +108,10 @@ function filesOf(packages, config) {
 
 /** A commit for `git fast-import`. */
 function commitOf(files, parent) {
-  const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
   return [
-    `commit refs/heads/main\ncommitter maintainer <maintainer@example.com> 1700000000 +0000\n${data("Write the project")}`,
+    `commit refs/heads/main\ncommitter maintainer <maintainer@example.com> 1700000000 +0000\ndata 17\nWrite the project\n`,
     parent ? `from ${parent}\n` : "",
-    ...files.map(([path, text]) => `M 100644 inline ${path}\n${data(text)}`),
+    ...files.map(fileCommand),
   ].join("");
 }
 
@@ -121,8 +121,7 @@ function commitOf(files, parent) {
  */
 export async function openLargeRepository({ agent, server = {}, config = {} }) {
   const harnesses = { script: { type: "command", command: ["sh", "-ec", agent] } };
-  const world = await createWorld({ flags: [], github: { record: false }, config: { ...server, harnesses } });
-  onTestFinished(() => world.close());
+  const world = await benchWorld({ config: { ...server, harnesses } });
   const folder = join(world.folder, "baseline");
   await mkdir(join(folder, "home"), { recursive: true });
   const registry = await startRegistry(folder);

@@ -19,7 +19,8 @@ export async function startBareProbot({ env }) {
     stdio: ["ignore", "pipe", "inherit"],
   });
   onTestFinished(() => void child.kill());
-  const [port] = await once(child.stdout, "data");
+  const [port] = await Promise.race([once(child.stdout, "data"), once(child, "exit").then(() => [])]);
+  if (!port) throw new Error("The bare Probot ended as it started.");
   return { pid: child.pid, url: `http://127.0.0.1:${String(port).trim()}` };
 }
 

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { machine } from "../test/support/machine.js";
-import { until } from "../test/support/until.js";
+import { checkpointWith, machine } from "../test/support/machine.js";
 import { median, report, time, timed } from "./figures.js";
 import { benchWorld } from "./load.js";
 
@@ -16,11 +15,7 @@ test("resume", async () => {
   for (let count = 1; count <= ROUNDS; count++) {
     const issue = await repo.labelIssue("Write a file");
     await (await issue.turn()).sh("echo half > file.txt; (sleep 987 >/dev/null 2>&1 &)");
-    const checkpoint = `coppice:archive:${repo.id}/${issue.number}:${issue.number}-a:checkpoint:1`;
-    // Processes are listed before the files are read, so a checkpoint with this one has the file.
-    await until("a checkpoint", async () =>
-      (await world.withRedis((redis) => redis.hget(checkpoint, "processes")))?.includes("sleep 987"),
-    );
+    await checkpointWith(world, repo, issue, "sleep 987");
     const heir = await machine(world, `worker-${count}`);
 
     let again;
