@@ -17,7 +17,7 @@ export default defineConfig({
     // `script/test` keeps under 10 minutes by leaving these to `--slow` and `--all`.
     tags: [{ name: "slow", timeout: 240_000 }],
     sequence: { sequencer: LongFirst },
-    // Most tests start real processes. These limits catch a hang; no test measures speed.
+    // Most tests start real processes. These limits only catch a hang.
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { join, posix } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -72,7 +72,6 @@ function violations(file, text) {
 
 test("every part has a rule, and imports only what its rule allows", () => {
   const files = ["src", "demo", "action"]
-    .filter((folder) => existsSync(join(ROOT, folder)))
     .flatMap((folder) =>
       readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" }).map(
         (path) => `${folder}/${path}`,

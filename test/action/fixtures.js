@@ -13,7 +13,7 @@ export const NOT_BOTH = "if [ -f a ] && [ -f b ]; then echo a meets b; exit 1; f
 export function execute(program, args, options) {
   return new Promise((resolve) =>
     execFile(program, args, { ...options, maxBuffer: Infinity }, (error, stdout, stderr) =>
-      resolve({ code: error?.code ?? 0, stdout, stderr }),
+      resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     ),
   );
 }

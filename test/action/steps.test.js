@@ -54,7 +54,11 @@ async function npmSettings() {
     `npm_config_${name}`,
     value,
   ]);
-  return { ...Object.fromEntries(settings), npm_config_update_notifier: "false" };
+  return {
+    ...Object.fromEntries(settings),
+    npm_config_update_notifier: "false",
+    npm_config_prefer_offline: "true",
+  };
 }
 
 test(

@@ -3,12 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ALMANAC } from "../conformance/scenes.js";
 import { folder, place } from "../sandbox/fixtures.js";
-import { KEY, scripted } from "./fixtures.js";
+import { inTurn, KEY, scripted } from "./fixtures.js";
 
-const inTurn =
-  (...replies) =>
-  () =>
-    replies.shift();
 const delegate = (type) => ({
   tool: "Agent",
   input: { description: "Review the graft", prompt: "Look it over", subagent_type: type },

@@ -1,15 +1,14 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { startModel } from "../../demo/model.ts";
 import { filesReadBy } from "../../src/agents/codex/reading.ts";
+import { configOf } from "../../src/agents/codex/settings.ts";
 import { folder, place } from "../sandbox/fixtures.js";
-import { agent, KEY, pinned, scripted } from "./fixtures.js";
+import { agent, inTurn, KEY, pinned, scripted } from "./fixtures.js";
 
-const inTurn =
-  (...replies) =>
-  () =>
-    replies.shift() ?? { text: "Done." };
+const thenDone = (...replies) => inTurn(...replies, { text: "Done." });
 
 const isChild = ({ headers }) => "x-openai-subagent" in headers;
 const read = (where, path) => readFileSync(join(where.cwd.source, path), "utf8");
@@ -51,7 +50,7 @@ test("the default model works through JavaScript, and its sub-agents are childre
   });
   const commit =
     "git init -q && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m Sown";
-  const parent = inTurn(
+  const parent = thenDone(
     {
       tool: "exec",
       input: `text((await tools.exec_command({ cmd: "${commit} && git log" })).output.length > 0)`,
@@ -60,7 +59,7 @@ test("the default model works through JavaScript, and its sub-agents are childre
     spawn("scout"),
     { tool: "collaboration.wait_agent", input: {} },
   );
-  const scout = inTurn({ shell: "echo $((6 * 7))" }, { text: "Scouted." });
+  const scout = thenDone({ shell: "echo $((6 * 7))" }, { text: "Scouted." });
   const codex = await scripted("codex", (request) => {
     if (!isChild(request)) return parent();
     return request.text.includes("Be the scout") ? scout() : new Promise(() => {});
@@ -99,7 +98,7 @@ test(
   { tags: "slow" },
   async () => {
     const ping = (name, word) => ({ mcp: { server: name, tool: "ping", input: { word } } });
-    const parent = inTurn(
+    const parent = thenDone(
       { tool: "multi_agent_v1.spawn_agent", input: { message: "Count the bees" } },
       { shell: "sed -n '1,5p' notes.txt | head -n 1" },
       { write: { path: "new.txt", content: "new\n" } },
@@ -173,7 +172,7 @@ test(
 );
 
 test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes in its new folder", async () => {
-  const script = inTurn({ status: 400, error: "Too many pears." }, { shell: "pwd > here" });
+  const script = thenDone({ status: 400, error: "Too many pears." }, { shell: "pwd > here" });
   const model = await startModel({ key: KEY, script });
   onTestFinished(() => model.close());
   const tokens = { access_token: KEY, refresh_token: "unused", account_id: "orchard" };
@@ -244,4 +243,17 @@ test.for([
 test("so does a shell of the model's own choosing", () => {
   expect(filesReadBy("./sh -c 'cat a'")).toBeUndefined();
   expect(filesReadBy("/bin/sh -lc 'cat a'")).toBeUndefined();
+});
+
+test("an MCP server gets the sandbox's way to the network and to its registries", () => {
+  const sandbox = { pathOf: ({ target }) => target };
+  const turn = {
+    sandbox,
+    place: place(),
+    mcp: { mine: { command: ["npx", "mine"] } },
+    limits: { time: 1000 },
+  };
+  expect(parse(configOf(turn)).mcp_servers.mine.env_vars).toEqual(
+    expect.arrayContaining(["HTTPS_PROXY", "npm_config_registry", "PIP_INDEX_URL"]),
+  );
 });

@@ -82,3 +82,8 @@ export async function scripted(type, script, { env, settings, server, ...entry }
   const mine = await agent({ type, ...entry, command }, variables, settings, server);
   return { ...mine, requests: model.requests, served: model.served };
 }
+
+/** Replies in turn, and then with the last. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
+export function inTurn(...replies) {
+  return () => (replies.length > 1 ? replies.shift() : replies[0]);
+}

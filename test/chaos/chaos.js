@@ -1,10 +1,13 @@
-import { createHash } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createWorld } from "../support/world.js";
 import { Crew } from "./crew.js";
+
+/** Tells the agents of this process from those of any other run on the machine. */
+const MARK = randomUUID();
 
 /**
  * Each run commits a file of its own name, and says which. It takes long enough to be killed at work.
@@ -17,7 +20,7 @@ const AGENT = String.raw`
   touch "run-$name" && git add . && git commit -q -m "Add run-$name"
   sleep 1.5
   case $prompt in *"Add the second file for issue $number now"*) touch "second-$number" ;; *) touch "first-$number" ;; esac
-  echo "Finished run-$name."
+  echo "Finished run-$name." # ${MARK}
 `;
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
 const IN_FLIGHT = 12;
@@ -146,7 +149,7 @@ function processesOf(folder) {
   return readdirSync("/proc").flatMap((pid) => {
     try {
       const line = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
-      return line.includes(folder) || line.includes("Finished run-$name") ? line.slice(0, 200) : [];
+      return line.includes(folder) || line.includes(MARK) ? line.slice(0, 200) : [];
     } catch {
       return [];
     }

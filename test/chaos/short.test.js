@@ -5,5 +5,6 @@ test("under kills and a faulty GitHub, each issue gets one PR, nothing is said t
   const { merged, faults, met } = await runChaos({ seed: 1, issues: 6, kills: 4 });
   expect(faults).toEqual([]);
   expect(merged).toBe(6);
+  expect(Object.keys(met)).toEqual(expect.arrayContaining(["drop", "double", "delay"]));
   expect(Object.keys(met).filter((kind) => met[kind] === 0)).toEqual([]);
 }, 480_000);

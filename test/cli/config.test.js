@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import { expect } from "vitest";
+import { writeFiles } from "../support/files.js";
 import { test } from "./fixtures.js";
-import { write } from "./harness-fixtures.js";
 
 test("with no file named, it checks the checkout and server.yml, and shows the commands", async ({
   repo,
   directory,
   coppice,
 }) => {
-  write(repo.folder, { ".github/coppice.yaml": "setup: make deps\n", Makefile: "test:\n\ttrue\n" });
+  writeFiles(repo.folder, { ".github/coppice.yaml": "setup: make deps\n", Makefile: "test:\n\ttrue\n" });
   // The rest of a project's .env is not Coppice's to judge.
-  write(repo.folder, { "docs/.env": "PORT=${WEB_PORT}\nCOPPICE_HOME=../../data\n" });
-  write(directory, { "data/server.yml": "concurrency: 2\n" });
+  writeFiles(repo.folder, { "docs/.env": "PORT=${WEB_PORT}\nCOPPICE_HOME=../../data\n" });
+  writeFiles(directory, { "data/server.yml": "concurrency: 2\n" });
   const { code, stdout } = await coppice(["config", "check"], { cwd: join(repo.folder, "docs") });
   expect(stdout.split("\n")).toEqual([
     "✓ ../.github/coppice.yaml has no mistakes.",
@@ -24,7 +24,7 @@ test("with no file named, it checks the checkout and server.yml, and shows the c
 });
 
 test("named files are told apart by name, and each mistake has its line", async ({ directory, coppice }) => {
-  write(directory, { "coppice.yml": "label: x\nverfy: y\n", "server.yaml": "sandbox: none\n" });
+  writeFiles(directory, { "coppice.yml": "label: x\nverfy: y\n", "server.yaml": "sandbox: none\n" });
   const { code, json } = await coppice(["config", "check", "--json", "coppice.yml", "server.yaml"], {
     cwd: directory,
   });

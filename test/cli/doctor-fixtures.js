@@ -1,7 +1,8 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { PATH } from "../support/coppice.js";
-import { test as base, write } from "./harness-fixtures.js";
+import { writeFiles } from "../support/files.js";
+import { test as base } from "./harness-fixtures.js";
 
 export const about = ({ findings }, subject, topic) =>
   findings.filter((finding) => finding.subject === subject && finding.topic === topic);
@@ -26,7 +27,7 @@ export const test = base.extend({
 /** Takes git and Redis away, and gives stand-ins for sudo and apt-get. */
 export function withoutPrograms({ bin }, aptGet) {
   for (const name of ["git", "redis-server"]) rmSync(join(bin, name));
-  write(bin, {
+  writeFiles(bin, {
     sudo: '#!/bin/sh\nexec "$@"\n',
     "apt-get": `#!/bin/sh\necho "$*" >> ${bin}/asked\n${aptGet}\n`,
   });

@@ -7,8 +7,8 @@ import { socketsOf } from "../../src/cli/home.ts";
 import { asTyped, stepsToInstall } from "../../src/config/packages.ts";
 import { startPrivateRedis } from "../../src/engine/redis-server.ts";
 import { redisAt } from "../../src/engine/redis.ts";
+import { writeFiles } from "../support/files.js";
 import { about, REDIS, systems, test, withoutPrograms } from "./doctor-fixtures.js";
-import { write } from "./harness-fixtures.js";
 
 const SUDO = process.getuid() === 0 ? "" : "sudo ";
 const faultsOf = (findings) =>
@@ -22,7 +22,7 @@ test.for([
   ["zypper", "sudo zypper --non-interactive install git redis"],
   ["brew", "brew install git redis"],
 ])("the command for %s has sudo only where it is needed", ([name, command], { directory }) => {
-  write(directory, { [name]: "#!/bin/sh", brew: "#!/bin/sh" });
+  writeFiles(directory, { [name]: "#!/bin/sh", brew: "#!/bin/sh" });
   const typed = (isRoot) => asTyped(stepsToInstall(["git", "redis"], directory, isRoot));
   expect([typed(false), typed(true)]).toEqual([command, command.replaceAll("sudo ", "")]);
 });
@@ -57,7 +57,7 @@ test("other commands name what they lack with its command, and install nothing",
 });
 
 test("ripgrep is looked for where sandboxes look", async ({ directory }) => {
-  write(directory, { apk: "#!/bin/sh", "tools/rg": "#!/bin/sh" });
+  writeFiles(directory, { apk: "#!/bin/sh", "tools/rg": "#!/bin/sh" });
   expect(await checkRipgrep("opencode", [join(directory, "tools")], directory)).toMatchObject({
     level: "fine",
   });

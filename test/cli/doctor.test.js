@@ -5,15 +5,16 @@ import { openServerSandbox } from "../../src/cli/sandbox.ts";
 import { serverSchema } from "../../src/config/server.ts";
 import { pinned } from "../agents/fixtures.js";
 import { place } from "../sandbox/fixtures.js";
+import { writeFiles } from "../support/files.js";
 import { about, test } from "./doctor-fixtures.js";
-import { AGENT, write } from "./harness-fixtures.js";
+import { AGENT } from "./harness-fixtures.js";
 
 test("each harness is tried in the sandbox with no secret, and warnings alone leave exit code 0", async ({
   operator,
   directory,
 }) => {
   for (const name of ["claude", "codex"]) symlinkSync(pinned(name), join(operator.bin, name));
-  write(directory, {
+  writeFiles(directory, {
     parrot: AGENT,
     newer: `#!/bin/sh\ntest -z "$ANTHROPIC_API_KEY$OWN_KEY" && test ! -e ${operator.file} && echo 99.0.1\n`,
   });
@@ -56,7 +57,7 @@ harnesses:
 });
 
 test("a harness that cannot run or sign in is a finding, with its fix", async ({ operator, directory }) => {
-  write(directory, { "tools/broken": "#!/bin/sh\necho missing libfoo >&2; exit 127\n" });
+  writeFiles(directory, { "tools/broken": "#!/bin/sh\necho missing libfoo >&2; exit 127\n" });
   operator.configure(`harnesses:
   broken:
     type: codex
@@ -74,7 +75,7 @@ test("a harness that cannot run or sign in is a finding, with its fix", async ({
 
 test("with no sandbox to run it in, a harness is not run", async ({ operator, directory }) => {
   rmSync(join(operator.bin, "bwrap"));
-  write(operator.bin, { codex: `#!/bin/sh\n: > ${join(directory, "ran")}\n` });
+  writeFiles(operator.bin, { codex: `#!/bin/sh\n: > ${join(directory, "ran")}\n` });
   const { code, json } = await operator.run(["doctor", "--json"], { OPENAI_API_KEY: "dummy" });
   expect(code).toBe(1);
   expect(about(json, "sandbox", "sandbox")).toMatchObject([
@@ -92,7 +93,7 @@ test("mistakes in server.yml are reported by their lines", async ({ operator }) 
 
 test("an account's login is hidden even in a mounted folder", async ({ operator, directory }) => {
   const tools = join(directory, "tools");
-  write(tools, { "auth.json": "the login", "readme.txt": "the rest" });
+  writeFiles(tools, { "auth.json": "the login", "readme.txt": "the rest" });
   const accounts = { plus: { login: join(tools, "auth.json") } };
   const config = serverSchema.parse({ mounts: [tools], harnesses: { codex: { type: "codex", accounts } } });
   const sandbox = await openServerSandbox(

@@ -1,18 +1,10 @@
 import { execFileSync } from "node:child_process";
-import {
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test as base, expect } from "vitest";
 import { PATH, runCoppice } from "../support/coppice.js";
+import { writeFiles } from "../support/files.js";
 
 /** Git with no settings of the machine's, and ways to make branches quickly. */
 export function repositoryAt(folder) {
@@ -22,10 +14,7 @@ export function repositoryAt(folder) {
     execFileSync("git", [...identity, ...args], { cwd: folder, env, encoding: "utf8", stdio: "pipe" }).trim();
 
   function commit(files) {
-    for (const [path, text] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), text);
-    }
+    writeFiles(folder, files);
     git("add", "--all");
     git("commit", "--message", `Write ${Object.keys(files)[0]}`);
   }

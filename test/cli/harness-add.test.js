@@ -15,7 +15,8 @@ import { openServerSandbox } from "../../src/cli/sandbox.ts";
 import { loadServerConfig } from "../../src/config/load.ts";
 import { openMeter } from "../agents/fixtures.js";
 import { folder, place } from "../sandbox/fixtures.js";
-import { AGENT, PLATFORM, stateOf, test, write } from "./harness-fixtures.js";
+import { writeFiles } from "../support/files.js";
+import { AGENT, PLATFORM, stateOf, test } from "./harness-fixtures.js";
 
 /** One turn, as a worker with this home would run it. */
 async function answerOf({ home, bin }, name, secrets = {}) {
@@ -128,6 +129,15 @@ test(
   },
 );
 
+test("uv is pointed at pip's index where it has none of its own", async ({ operator, registry }) => {
+  operator.configure("");
+  writeFiles(operator.bin, { uv: '#!/bin/sh\necho "It would ask $UV_DEFAULT_INDEX"; exit 1\n' });
+  registry.list("snake", { uvx: { package: "snake==1.2.3" } });
+  const env = { ...registry.env, PIP_INDEX_URL: `${registry.origin}/simple` };
+  const { stderr } = await operator.run(["harness", "add", "snake"], env);
+  expect(stderr).toMatch(/It would ask http:\/\/127\.0\.0\.1:\d+\/simple/);
+});
+
 const tar = (registry, command, files = { agent: AGENT }) => registry.pack(files, command);
 
 test.for([
@@ -172,7 +182,7 @@ test.for([
     "`uv` is not on PATH",
   ],
 ])("%s is refused, and nothing is left", async ([, publish, message], { operator, registry, directory }) => {
-  write(directory, { own: "private" });
+  writeFiles(directory, { own: "private" });
   publish(registry);
   const { code, stderr } = await operator.run(["harness", "add", "bad", "--max-size", "1MB"], registry.env);
   expect(stderr).toContain(message);

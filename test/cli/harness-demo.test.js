@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect } from "vitest";
-import { test, write } from "./harness-fixtures.js";
+import { writeFiles } from "../support/files.js";
+import { test } from "./harness-fixtures.js";
 
 const MODULE = new URL("../../dist/src/cli/demo-agent.js", import.meta.url).href;
 /** The demo reads its own process's variables, so it is asked in a process that has only the test's. */
@@ -10,7 +11,7 @@ const answer = (name) => ownAgent(name).then(({ env }) => Object.keys(env).sort(
 console.log(JSON.stringify(await Promise.all(process.argv.slice(2).map(answer))));`;
 
 test("the demo passes on only what the chosen harness signs in with", ({ operator }) => {
-  write(operator.bin, { codex: "#!/bin/sh\n", gemini: "#!/bin/sh\n" });
+  writeFiles(operator.bin, { codex: "#!/bin/sh\n", gemini: "#!/bin/sh\n" });
   operator.configure(`harnesses:
   paid: { type: codex, accounts: { work: { key: WORK_KEY }, home: { key: HOME_KEY } } }
   own: { type: acp, command: [sh], secrets: [OWN_KEY] }

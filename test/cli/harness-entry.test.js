@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addEntry, withEntry } from "../../src/cli/harness-entry.ts";
 import { folder } from "../sandbox/fixtures.js";
-import { write } from "./harness-fixtures.js";
+import { writeFiles } from "../support/files.js";
 
 const ENTRY = { type: "acp", command: ["run"] };
 const BLOCK = "  new:\n    type: acp\n    command: [run]\n";
@@ -54,11 +54,11 @@ test("an entry that would change the meaning of the rest is not written", () => 
 test("a file that has mistakes, or is being changed, is left alone", async () => {
   const home = folder();
   const file = join(home, "server.yml");
-  write(home, { "server.yml": "concurency: 2\n" });
+  writeFiles(home, { "server.yml": "concurency: 2\n" });
   await expect(addEntry(file, "new", ENTRY)).rejects.toThrow(/server\.yml:1: .*concurrency/);
   expect(readdirSync(home)).toEqual(["server.yml"]);
 
-  write(home, { "server.yml": "concurrency: 2\n", "server.yml.lock": "another's" });
+  writeFiles(home, { "server.yml": "concurrency: 2\n", "server.yml.lock": "another's" });
   await expect(addEntry(file, "new", ENTRY)).rejects.toThrow("is being changed by another command");
   expect([file, `${file}.lock`].map((path) => readFileSync(path, "utf8"))).toEqual([
     "concurrency: 2\n",

@@ -4,14 +4,15 @@ import { expect } from "vitest";
 import { DRIVERS } from "../../src/agents/harnesses.ts";
 import { readListing } from "../../src/agents/registry/listing.ts";
 import { candidateFor } from "../../src/agents/registry/ready.ts";
-import { test, write } from "./harness-fixtures.js";
+import { writeFiles } from "../support/files.js";
+import { test } from "./harness-fixtures.js";
 
 test("the list names harnesses, accounts and what could be installed, and runs nothing", async ({
   operator,
   directory,
 }) => {
   const ran = join(directory, "ran");
-  write(operator.bin, { codex: `#!/bin/sh\n: > ${ran}\n` });
+  writeFiles(operator.bin, { codex: `#!/bin/sh\n: > ${ran}\n` });
   operator.configure(`harnesses:
   claude: { type: claude, command: [/nowhere/claude], accounts: { work: { key: WORK_KEY }, home: { token: HOME_TOKEN } } }`);
   const env = { WORK_KEY: "secret-one", OPENAI_API_KEY: "secret-two" };

@@ -1,18 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { PATH } from "../support/coppice.js";
+import { writeFiles } from "../support/files.js";
 import { test as base } from "./fixtures.js";
 
 export const PLATFORM = `linux-${process.arch === "arm64" ? "aarch64" : "x86_64"}`;
@@ -37,13 +30,6 @@ require("node:readline").createInterface({ input: process.stdin }).on("line", (l
 });
 `;
 
-export function write(folder, files) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
-  }
-}
-
 export const test = base.extend({
   /** Someone whose PATH has no harness but those that a test puts in `bin`. */
   async operator({ directory, coppice }, use) {
@@ -62,7 +48,7 @@ export const test = base.extend({
       bin,
       home,
       file,
-      configure: (text) => write(home, { "server.yml": text }),
+      configure: (text) => writeFiles(home, { "server.yml": text }),
       run: (args, env) => coppice(args, options(env)),
       start: (args, env) => coppice.start(args, options(env)),
     });
@@ -93,7 +79,7 @@ export const test = base.extend({
     /** What a shell command prints in a folder with these files. */
     function pack(contents, command) {
       const folder = mkdtempSync(join(directory, "pack-"));
-      write(folder, contents);
+      writeFiles(folder, contents);
       return execFileSync("sh", ["-ec", command], { cwd: folder, env: { PATH }, stdio: "pipe" });
     }
     function list(id, distribution, rest) {

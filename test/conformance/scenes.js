@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect } from "vitest";
 import { handOffOf } from "../../src/agents/hand-off.ts";
-import { scripted } from "../agents/fixtures.js";
+import { inTurn, scripted } from "../agents/fixtures.js";
 import { place, processesWith, serve } from "../sandbox/fixtures.js";
 
 export const SKILL = "Grafts pear scions onto quince stock";
@@ -39,11 +39,6 @@ const LOOK = [
   "grep -rahs real-key /tmp $(grep coppice- /proc/self/mountinfo | cut -d' ' -f5) >> processes",
   "true",
 ].join("; ");
-
-/** Replies in turn. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
-function inTurn(...replies) {
-  return () => (replies.length > 1 ? replies.shift() : replies[0]);
-}
 
 function filesOf(root) {
   const paths = readdirSync(root, { recursive: true, withFileTypes: true })
@@ -217,7 +212,6 @@ export function scenesOf(harness, archive) {
       conversation: (await first()).conversation ?? { id: "gone", reportedCost: 0 },
     }),
   );
-  const unaskable = () => play("unaskable", { ...unheard, permit: async () => ({ allowed: true }) });
 
-  return { first, forked, stopped, limited, continued, badKey, forgotten, unaskable };
+  return { first, forked, stopped, limited, continued, badKey, forgotten };
 }

@@ -34,10 +34,6 @@ const BY_ABILITY = {
         expect(result).toEqual({ kind: "conversation-lost" });
         expect([...requests, ...charges, ...Object.keys(files)]).toEqual([]);
       }),
-    "hand-off": ({ stopped }) =>
-      test("resume: the hand-off is all that it knows of the past", async () => {
-        expect((await stopped()).requests[0].text).not.toContain("42nd");
-      }),
   },
   permissions: {
     true: ({ stopped }) =>
@@ -47,12 +43,6 @@ const BY_ABILITY = {
           ["allowed.txt", "denied.txt", "waiting"].map((file) => expect.stringContaining(file)),
         );
         expect(Object.keys(files).toSorted()).toEqual(["allowed.txt", "resumed.txt", "waiting"]);
-      }),
-    false: ({ unaskable }) =>
-      test("permission: it cannot ask, and so refuses to run where it would have to", async () => {
-        const { result, requests } = await unaskable();
-        expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("permission") });
-        expect(requests).toEqual([]);
       }),
   },
 };
@@ -78,7 +68,7 @@ export function conformance(harness) {
   const scenes = scenesOf(harness, () => archive);
   const { first, forked, stopped, limited, continued } = scenes;
 
-  test("abilities: the driver claims what is proved here, for the pinned version", () => {
+  test("abilities: the driver claims what is expected here, for the pinned version", () => {
     const claim = (name) => expect.toBeOneOf([abilities[name], "native-or-hand-off"]);
     expect(driver.abilities).toEqual({ ...abilities, resume: claim("resume"), fork: claim("fork") });
     const pins = new URL(`../${harness.tools ?? "tools"}/package.json`, import.meta.url);

@@ -1,4 +1,4 @@
-// What a reviewer and a repository's CI do, besides commenting.
+// What a reviewer and a repository's CI do, and what they expect of Coppice's replies.
 import { expect } from "vitest";
 
 /** The command gets a puzzled reaction, and one line that says why not and what to do instead. */

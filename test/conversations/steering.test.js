@@ -1,17 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { readdir, readFile } from "node:fs/promises";
 import { expect } from "vitest";
+import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
 import { command, expectAtRest, expectRefusal } from "./reviewer.js";
 
 const requestOf = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
 const textsOf = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
 
-async function isRunning(name) {
-  const ids = (await readdir("/proc")).filter((entry) => /^\d+$/.test(entry));
-  const lines = await Promise.all(ids.map((id) => readFile(`/proc/${id}/cmdline`, "utf8").catch(() => "")));
-  return lines.some((line) => line.includes(name));
-}
+const isRunning = (name) => processesWith(name).length > 0;
 
 test(
   "/agent starts a thread on any base, and #123 brings in another as context",

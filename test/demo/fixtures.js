@@ -1,21 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { test as base } from "vitest";
 import { stringify } from "yaml";
 import { PATH, runCoppice } from "../support/coppice.js";
+import { writeFiles } from "../support/files.js";
 
 /** An agent that runs the line of its task that begins with `$ `. */
 const OBEDIENT = { type: "command", command: ["sh", "-c", "sed -n 's/^\\$ //p' | head -n 1 | sh -e"] };
-
-export function write(folder, files) {
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-}
 
 export function fingerprint(folder) {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
@@ -53,7 +47,7 @@ function userIn(folder) {
     },
 
     configure: (server = {}) =>
-      write(home, {
+      writeFiles(home, {
         ".local/share/coppice/server.yml": stringify({
           concurrency: 6,
           harnesses: { mine: OBEDIENT },
@@ -82,7 +76,11 @@ function userIn(folder) {
     /** A repository with two commits, whose check fails when there is a file `broken`. */
     repository({ name = "project", branch = "main", config = "verify: test ! -e broken\n" } = {}) {
       const path = join(folder, name);
-      write(path, { "notes.txt": "old\n", "docs/guide.md": "A guide.\n", ".github/coppice.yml": config });
+      writeFiles(path, {
+        "notes.txt": "old\n",
+        "docs/guide.md": "A guide.\n",
+        ".github/coppice.yml": config,
+      });
       user.shell(
         path,
         `git init -qb '${branch}'; git config user.name maintainer; git config user.email maintainer@example.com

@@ -4,8 +4,9 @@ import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { startModel } from "../../demo/model.ts";
 import { PATH } from "../support/coppice.js";
+import { writeFiles } from "../support/files.js";
 import { until } from "../support/until.js";
-import { fingerprint, NOTHING, test, write } from "./fixtures.js";
+import { fingerprint, NOTHING, test } from "./fixtures.js";
 
 const TOOLS = fileURLToPath(new URL("../tools/node_modules/.bin", import.meta.url));
 
@@ -20,7 +21,7 @@ test.concurrent("a clash is repaired and landed, the rest is reported, and every
   user.configure();
   const config = "label: robot\nverify: test ! -e broken\nautofix: { verify: false }\n";
   const repo = user.repository({ name: "my project", branch: "feature/größe", config });
-  write(repo, { "notes.txt": "not committed\n" });
+  writeFiles(repo, { "notes.txt": "not committed\n" });
   const before = fingerprint(repo);
 
   // Either may be the newer, whose agent is then given the merge.
@@ -141,7 +142,7 @@ test("a real agent needs its program, its key and the sandbox", async ({ user })
   user.configure();
   const repo = user.repository();
   const bare = user.barePath();
-  write(user.cwd, { ".env": "ANTHROPIC_API_KEY=for-something-else\n" });
+  writeFiles(user.cwd, { ".env": "ANTHROPIC_API_KEY=for-something-else\n" });
   const refusal = async (harness, path) => {
     const demo = user.run(demoOf(repo, ["Do it"], harness), { PATH: path });
     expect(await demo.ended).toBe(2);

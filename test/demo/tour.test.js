@@ -1,19 +1,17 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { expect } from "vitest";
-import { PATH } from "../support/coppice.js";
+import { expect, onTestFinished } from "vitest";
+import { MAIN, PATH } from "../support/coppice.js";
+import { writeFiles } from "../support/files.js";
 import { until } from "../support/until.js";
-import { NOTHING, test, write } from "./fixtures.js";
-
-const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
   "the demo names, repairs and lands two PRs that fail together, carries out a plan, and leaves nothing",
   { tags: "slow", timeout: 300_000 },
   async ({ user }) => {
-    write(user.cwd, { ".env": "PORT=nonsense\n" });
+    writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
     const demo = user.run(["demo"], { REDIS_URL: "nonsense" });
 
     expect(await demo.ended).toBe(0);
@@ -77,6 +75,7 @@ test(
   { tags: "slow" },
   async ({ user }) => {
     const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
+    onTestFinished(() => void demo.kill());
     let output = "";
     demo.stdout.on("data", (text) => (output += text));
     await expect.poll(() => output).toContain("#1");

@@ -1,7 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { decide } from "../../src/commands/decide.ts";
@@ -9,25 +6,16 @@ import { Engine } from "../../src/engine/engine.ts";
 import { Pacer } from "../../src/engine/meters.ts";
 import { Outbox } from "../../src/engine/outbox.ts";
 import { inspectRedis } from "../../src/engine/redis-facts.ts";
-import { startPrivateRedis } from "../../src/engine/redis-server.ts";
-import { redisAt } from "../../src/engine/redis.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
-import { PATH } from "../support/coppice.js";
 import { comment, KEY, labelled, subject } from "../threads/inputs.js";
 import { round } from "../../src/jobs/round.ts";
+import { ownRedis } from "./redis.js";
 
 const log = pino({ level: "silent" });
-const folder = await mkdtemp(join(tmpdir(), "coppice-engine-"));
-const server = await startPrivateRedis(folder, join(folder, "redis.sock"), PATH, log);
-const redis = redisAt(server.url);
+const { server, redis } = await ownRedis(afterAll);
 const outbox = new Outbox(redis);
 
 beforeEach(() => redis.flushall());
-afterAll(async () => {
-  redis.disconnect();
-  await server.stop();
-  await rm(folder, { recursive: true });
-});
 
 async function openEngine() {
   const engine = await Engine.open({ url: server.url, decide, quota: { perMinute: 80, perHour: 500 }, log });
@@ -98,6 +86,8 @@ test("an effect that is planned again while it runs, runs once more", async () =
 test("a timer does not fire early", async () => {
   await outbox.plan(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
   expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toBeUndefined();
+  await outbox.plan(KEY, { effect: { type: "wake", thread: "12-b" }, at: Date.now() - 1000 });
+  expect(await outbox.claim(leaseOn("7/12/wake/12-b"))).toBeDefined();
 });
 
 test("effects are done although BullMQ's queues were wiped, and one that throws is tried again", async () => {

@@ -1,29 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { pino } from "pino";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { LEASE, Outbox } from "../../src/engine/outbox.ts";
 import { Placement } from "../../src/engine/placement.ts";
-import { startPrivateRedis } from "../../src/engine/redis-server.ts";
-import { redisAt } from "../../src/engine/redis.ts";
 import { Roster } from "../../src/engine/roster.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
 import { fenced, Tenure } from "../../src/engine/tenure.ts";
-import { PATH } from "../support/coppice.js";
+import { ownRedis } from "./redis.js";
 
-const folder = await mkdtemp(join(tmpdir(), "coppice-placement-"));
-const server = await startPrivateRedis(folder, join(folder, "redis.sock"), PATH, pino({ level: "silent" }));
-const redis = redisAt(server.url);
+const { redis } = await ownRedis(afterAll);
 const [outbox, placement] = [new Outbox(redis), new Placement(redis)];
 
 beforeEach(() => redis.flushall());
-afterAll(async () => {
-  redis.disconnect();
-  await server.stop();
-  await rm(folder, { recursive: true });
-});
 
 async function worker(name, runs, more = {}) {
   const capacity = { runs, checks: 0, batches: 0, landings: 0 };

@@ -73,13 +73,16 @@ test(
 
 test("replies keep their order when GitHub fails the first", async ({ repo, world }) => {
   const issue = await repo.openIssue("Nothing yet");
+  let failed = 0;
   const restore = world.github.intercept(({ method, path, actor }, next) => {
     if (method !== "POST" || actor !== "coppice[bot]" || !path.endsWith("/comments")) return next();
     restore();
+    failed++;
     return new Response("", { status: 503 });
   });
   await issue.comment("/status");
   await issue.comment("/stop");
   expect(await issue.reply()).toContain("No agent has worked here yet.");
   expect(await issue.reply()).toContain("Nothing is running.");
+  expect(failed).toBe(1);
 });

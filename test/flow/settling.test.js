@@ -115,7 +115,9 @@ describe("an agent that", () => {
       const child = `process.on("SIGTERM", () => {}); net.connect("${path}")`;
       await turn.sh(`setsid ${process.execPath} -e '${child}' >/dev/null 2>&1 &`);
       const [socket] = await connected;
-      expect(socket.resume().closed).toBe(false);
+      socket.resume();
+      await turn.sh("true");
+      expect(socket.closed).toBe(false);
 
       await turn.does("echo hello > greeting.txt");
       await expect.poll(() => socket.closed).toBe(true);

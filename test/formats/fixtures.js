@@ -1,22 +1,11 @@
-import { rmSync } from "node:fs";
-import { mkdtemp } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { startPrivateRedis } from "../../src/engine/redis-server.ts";
-import { redisAt } from "../../src/engine/redis.ts";
-import { PATH, runCoppice } from "../support/coppice.js";
+import { ownRedis } from "../engine/redis.js";
+import { runCoppice } from "../support/coppice.js";
 
 /** A folder and a Redis that last for one test, and the real command with that Redis as REDIS_URL. */
 export async function scratchRedis() {
-  const folder = await mkdtemp(join(tmpdir(), "coppice-"));
-  const server = await startPrivateRedis(join(folder, "redis"), join(folder, "redis.sock"), PATH, console);
-  const redis = redisAt(server.url);
-  onTestFinished(async () => {
-    redis.disconnect();
-    await server.stop();
-    rmSync(folder, { recursive: true, force: true });
-  });
+  const { folder, server, redis } = await ownRedis(onTestFinished);
   await redis.config("SET", "appendfsync", "no");
 
   async function coppice(args, variables = {}) {

@@ -65,10 +65,10 @@ test("webhooks are dropped, timed out, doubled and overtaken", async ({ github, 
 });
 
 test("a delayed webhook goes out even if none follows", async ({ github, as }) => {
-  github.injectFaults({ seed: 1, webhooks: { delay: 1 } });
+  const { counts } = github.injectFaults({ seed: 1, webhooks: { delay: 1 } });
   await as.maintainer("POST issues", { title: "Last" });
-  expect(github.deliveries.at(-1).status).toBeNull();
   await github.idle();
+  expect(counts.delay).toBe(1);
   expect(github.deliveries.at(-1).status).toBe(0);
 });
 

@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
 import { sign } from "node:crypto";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { test as base, expect } from "vitest";
 import { startGitHub } from "../../demo/github/start.ts";
+import { writeFiles } from "../support/files.js";
 import { nonconformities } from "../support/openapi.js";
 
 export function jwt({ appId, privateKey }, claims = {}) {
@@ -62,10 +63,7 @@ async function createCheckout(directory, remote) {
   await git("remote", "add", "origin", remote);
 
   async function commit(files, message = `Write ${Object.keys(files)[0]}`) {
-    for (const [path, text] of Object.entries(files)) {
-      await mkdir(dirname(join(directory, path)), { recursive: true });
-      await writeFile(join(directory, path), text);
-    }
+    writeFiles(directory, files);
     await git("add", "--all");
     await git("commit", "--message", message);
     return git("rev-parse", "HEAD");

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
-import { machine } from "../support/machine.js";
+import { checkpointWith, machine } from "../support/machine.js";
 import { asks, modelFor, PRICES } from "../support/model.js";
 import { until } from "../support/until.js";
 
@@ -10,28 +10,26 @@ test(
   async ({ newWorld }) => {
     const world = await newWorld();
     await world.start(["start", "--no-worker"]);
-    const full = await machine(world, "full", "tags: gpu\nlimits: { free-disk: 900000TB }\n");
+    const full = await machine(world, "full", { tags: "gpu", limits: { "free-disk": "900000TB" } });
     const repo = await world.repository({ config: { "runs-on": "gpu" } });
     const issue = await repo.labelIssue("Write two files");
     expect(await issue.shows("No worker takes new work: its disk has less than")).toContain(
       "a free worker that is tagged `gpu`",
     );
 
-    const doomed = await machine(world, "doomed", "tags: [GPU]\nlimits: { snapshot: 1s }\n");
+    const doomed = await machine(world, "doomed", { tags: ["GPU"], limits: { snapshot: "1s" } });
     const turn = await issue.turn();
     await turn.sh(
       "echo one > one.txt && git add . && git commit -m 'Add one' && echo two > two.txt && (sleep 987 >/dev/null 2>&1 &)",
     );
-    // Processes are listed before the files are read, so a checkpoint with this one has both files.
-    const processes = () =>
-      world.withRedis((redis) => redis.hget(`coppice:archive:${repo.id}/1:1-a:checkpoint:1`, "processes"));
-    await until("a checkpoint", async () => (await processes())?.includes("sleep 987"));
+    await checkpointWith(world, repo, issue, "sleep 987");
     await doomed.stop("SIGKILL");
     await turn.ended;
 
-    const heir = await machine(world, "heir", "tags: gpu\n");
+    const heir = await machine(world, "heir", { tags: "gpu" });
     const again = await issue.turn();
     expect(again.prompt).toMatch(/The worker that ran you died[^]*on another worker[^]*\n- sleep 987\n/);
+    expect(again.prompt).not.toMatch(/^- .*(coppice-bridge|bwrap)/m);
     expect(await again.sh("git log -1 --format=%s; git status --short")).toBe("Add one\n?? two.txt");
     await again.finish();
     expect(await (await issue.pull()).files()).toEqual(["one.txt", "two.txt"]);

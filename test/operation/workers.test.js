@@ -1,5 +1,8 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
+import { machine } from "../support/machine.js";
 import { until } from "../support/until.js";
 
 const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
@@ -74,24 +77,20 @@ test(
     await expect.poll(() => world.worktrees(repo)).toEqual([]);
     expect(await worker.stop()).toBe(0);
 
-    // Another home has another mirror, as another machine would.
-    const elsewhere = await newWorld();
-    await elsewhere.configure({ harnesses: { first: world.puppets.harness("first") } });
-    await world.start(["worker"], { COPPICE_HOME: elsewhere.home, REDIS_URL: `unix://${world.redisSocket}` });
+    await machine(world, "elsewhere");
     await issue.label();
     const again = await issue.turn();
     expect(await again.sh("git log -1 --format=%s; git status --short")).toBe("Add one\n?? two.txt");
     await again.finish();
     expect(await (await issue.pull()).files()).toEqual(["one.txt", "two.txt"]);
-    expect(elsewhere.worktrees(repo)).toEqual(["1-a"]);
+    expect(readdirSync(join(world.folder, `elsewhere/workers/1/threads/${repo.id}`))).toEqual(["1-a"]);
   },
 );
 
-test("a run waits for the worker that has its harness", { tags: "slow" }, async ({ newWorld }) => {
+test("runs go to the worker that has their harness", { tags: "slow" }, async ({ newWorld }) => {
   const world = await newWorld();
   await world.start();
-  const special = await newWorld({ config: { harnesses: { special: world.puppets.harness("special") } } });
-  await world.start(["worker"], { COPPICE_HOME: special.home, REDIS_URL: `unix://${world.redisSocket}` });
+  await machine(world, "special", { harnesses: { special: world.puppets.harness("special") } });
   const repo = await world.repository();
   const issues = [
     await repo.labelIssue("One", { label: "agent:special" }),

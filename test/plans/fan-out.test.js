@@ -241,3 +241,13 @@ test("`blocked by` and `Depends on` hold a thread until both are closed", async 
   await two.close();
   await issue.turn();
 });
+
+test(
+  "a server with no sub-issues or dependencies still gets its pull request",
+  { tags: "slow" },
+  async ({ repo, world, onTestFinished }) => {
+    onTestFinished(world.github.disableRelations());
+    const { pull } = await repo.reviewable();
+    expect((await pull.check()).conclusion).toBe("success");
+  },
+);

@@ -2,13 +2,15 @@ import { stringify } from "yaml";
 
 export const block = (plan) => `\`\`\`coppice\n${stringify(plan)}\`\`\``;
 
+/** The command by which a turn's agent reaches Coppice's tools. */
+export const toolsOf = ({ prompt }) => /\/\S+\/tools(?= NAME)/.exec(prompt)[0];
+
 /** Calls one of Coppice's tools as the agent of a turn, through the command. Gives `{status, text}`. */
 export async function attemptTool(turn, name, options = {}) {
-  const [command] = /\/\S+\/tools(?= NAME)/.exec(turn.prompt);
   const words = Object.entries(options).flatMap(([key, value]) =>
     [value].flat().map((one) => `--${key} '${String(one).replaceAll("'", `'\\''`)}'`),
   );
-  const { status, stdout, stderr } = await turn.attempt([command, name, ...words].join(" "));
+  const { status, stdout, stderr } = await turn.attempt([toolsOf(turn), name, ...words].join(" "));
   return { status, text: (stdout + stderr).trim() };
 }
 

@@ -18,6 +18,7 @@ test.for([
   ["a star", "tools: *", undefined],
   ["a quoted star", 'tools: "*"', undefined],
   ["less those disallowed", "tools: Read, Write, Task\ndisallowedTools: Write, Agent", ["Read"]],
+  ["less Coppice's server", "tools: Read, Task\ndisallowedTools: mcp__coppice", ["Read"]],
   ["less an MCP server", "tools: mcp__a, mcp__b__*\ndisallowedTools: mcp__b__delete", ["mcp__a"]],
   [
     "the usual ones, less those disallowed",

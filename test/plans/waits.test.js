@@ -4,6 +4,7 @@ import { parseIssue } from "../../src/threads/documents.ts";
 import { activeRun, needsPerson, stateOf, threadOf } from "../../src/threads/state.ts";
 import { hasResult } from "../../src/threads/waits.ts";
 import { testAlone } from "../support/fixtures.js";
+import { machine } from "../support/machine.js";
 import { ENDINGS } from "../threads/simulation.js";
 import { Family } from "./family.js";
 import { block, refusalOf, tool } from "./fixtures.js";
@@ -217,9 +218,7 @@ testAlone(
     const world = await newWorld();
     await world.configure({ harnesses: { near: world.puppets.harness("near") } });
     await world.start();
-    // Another home has another mirror, as another machine would.
-    const far = await newWorld({ config: { harnesses: { far: world.puppets.harness("far") } } });
-    await world.start(["worker"], { COPPICE_HOME: far.home, REDIS_URL: `unix://${world.redisSocket}` });
+    await machine(world, "far", { harnesses: { far: world.puppets.harness("far") } });
     const repo = await world.repository({ config: { harness: "near" } });
     const tasks = [
       { id: "api", do: "Write the API", owns: ["api*"] },

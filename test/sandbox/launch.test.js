@@ -14,7 +14,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
   test("a command works in its folder, reads its input and gives its output and exit code", async () => {
     const sandbox = await sandboxWith({ kind });
     const launch = shell("cat > note; pwd; echo $HOME; echo oops >&2; exit 3");
-    const { ending, stdout, log } = await sandbox.run(launch, "héllo");
+    const { ending, stdout, log } = await sandbox.run({ ...launch, input: "héllo" });
     expect(ending).toEqual({ kind: "exit", code: 3 });
     expect(stdout).toBe(`${sandbox.pathOf(launch.place.cwd)}\n${sandbox.pathOf(launch.place.home)}\n`);
     expect(log).toContain("oops");
@@ -24,7 +24,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
   test("scripts can open /dev/stdin, /dev/stdout and /dev/stderr", async () => {
     const sandbox = await sandboxWith({ kind });
     const script = "set -e; cat /dev/stdin > /dev/stdout; echo warned > /dev/stderr";
-    const { stdout, log } = await sandbox.run(shell(script), "given");
+    const { stdout, log } = await sandbox.run(shell(script, { input: "given" }));
     expect(stdout).toBe("given");
     expect(log).toContain("warned");
   });
@@ -32,7 +32,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
   test("launches at the same moment each have their own output", async () => {
     const sandbox = await sandboxWith({ kind });
     const names = Array.from({ length: 12 }, (_, index) => `launch ${index}`);
-    const results = await Promise.all(names.map((name) => sandbox.run(shell("cat"), name)));
+    const results = await Promise.all(names.map((name) => sandbox.run(shell("cat", { input: name }))));
     expect(results.map(({ log }) => log)).toEqual(names);
   });
 

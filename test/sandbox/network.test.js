@@ -1,8 +1,10 @@
+import { once } from "node:events";
 import { realpathSync } from "node:fs";
-import { connect } from "node:net";
+import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AllowList, isPrivate } from "../../src/sandbox/allow-list.ts";
+import { overTls } from "../../src/sandbox/dial.ts";
 import { folder, node, sandboxWith, serve, shell } from "./fixtures.js";
 
 /** Also loopback, but an address for which clients do use their proxy. */
@@ -147,6 +149,29 @@ test("an entry matches whole names only", async () => {
   for (const host of ["a.example.test", "example.test.other.test", "cdn.test", "notcdn.test"]) {
     expect(await list.permit({ host, port: 443 })).toBeUndefined();
   }
+});
+
+test("a wildcard allows a public address, and only at what it resolved to", async () => {
+  // An address of the range for documentation resolves to itself, and nothing is connected to.
+  expect(await new AllowList(["*.0.2.1"]).permit({ host: "192.0.2.1", port: 443 })).toEqual({
+    host: "192.0.2.1",
+    port: 443,
+    addresses: [{ address: "192.0.2.1", family: 4 }],
+  });
+});
+
+test.for([
+  ["name.test", true],
+  ["10.20.30.40", false],
+])("TLS to %s says that name in its greeting: %s", async ([host, isSaid], { onTestFinished }) => {
+  const server = createTcpServer();
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const client = overTls(connect(server.address().port, "127.0.0.1"), host).on("error", () => {});
+  const [socket] = await once(server, "connection");
+  const [greeting] = await once(socket, "data");
+  client.destroy();
+  expect(greeting.includes(host)).toBe(isSaid);
 });
 
 test("private addresses are known in each of their spellings", () => {

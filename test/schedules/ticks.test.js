@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
+import { toolsOf } from "../plans/fixtures.js";
 import { testAlone as test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
@@ -53,7 +54,7 @@ test(
     await tick(repo, "deps");
     const first = repo.issue(2);
     const turn = await first.turn();
-    const [tools] = /\/\S+\/tools(?= NAME)/.exec(turn.prompt);
+    const tools = toolsOf(turn);
     expect(turn.prompt).toContain(deps.task);
     expect((await first.get()).body).not.toMatch(/@\w/);
     expect(await turn.attempt(`${tools} run_schedule --name docs`)).toMatchObject({
@@ -69,7 +70,7 @@ test(
     // An agent that a person started may.
     await desk.label();
     const director = await desk.turn();
-    const [own] = /\/\S+\/tools(?= NAME)/.exec(director.prompt);
+    const own = toolsOf(director);
     expect(await director.sh(`${own} list_schedules`)).toMatch(/#2 \|[^]*The task of docs:\nMend the docs/);
     expect((await director.attempt(`${own} run_schedule --name deps`)).stderr).toContain("#2 has not ended");
     await director.sh(`${own} run_schedule --name docs`);

@@ -57,6 +57,8 @@ test(
   "the day's budget holds every issue, also a model with no price, and one /budget frees them all",
   { tags: "slow" },
   async ({ newRepo }) => {
+    // The budget begins anew at midnight, UTC.
+    await expect.poll(() => Date.now() % 86_400_000, { timeout: 120_000 }).toBeLessThan(86_400_000 - 90_000);
     const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
     const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
     const [first, second] = [await one.turn(), await two.turn()];

@@ -133,7 +133,6 @@ export function pullOf(repo, number) {
 
     review: async ({ as: who, ...review }) =>
       (await as(who).rest.pulls.createReview({ ...pull, ...review })).data,
-    reviewComments: () => list("comments"),
 
     /** Starts a review thread at `{path, line}`, or answers in the one that `replyTo` began. */
     async commentInline(body, { as: who, replyTo, ...where }) {

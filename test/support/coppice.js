@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
 /** These processes end before V8's optimising compiler, its helper threads and a small young heap would pay off. */
 const SHORT_LIVED = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"];
@@ -11,9 +11,9 @@ const SHORT_LIVED = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"
 /** Node and the system's programs, and nothing else of the machine's. */
 export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
 
-/** Runs the built command with only the given variables. `flags` are for Node. */
-export function runCoppice(args, { env, cwd, flags = SHORT_LIVED }) {
-  const child = spawn(process.execPath, [...flags, MAIN, ...args], {
+/** Runs the built command with only the given variables. `flags` are for Node. An installed `bin` is executed as a shell would. */
+export function runCoppice(args, { env, cwd, flags = SHORT_LIVED, bin }) {
+  const child = spawn(bin ?? process.execPath, bin ? args : [...flags, MAIN, ...args], {
     cwd,
     env: { PATH, ...env },
     stdio: ["ignore", "pipe", "pipe"],
@@ -36,6 +36,7 @@ export function runCoppice(args, { env, cwd, flags = SHORT_LIVED }) {
     },
   };
   createInterface({ input: child.stdout }).on("line", (line) => running.lines.push(line));
+  child.on("error", (error) => (running.stderr += error.message));
   child.stderr.on("data", (text) => (running.stderr += text));
   return running;
 }

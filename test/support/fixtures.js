@@ -1,4 +1,4 @@
-import { test as base, expect } from "vitest";
+import { expect, onTestFinished, test as base } from "vitest";
 import { nonconformities } from "./openapi.js";
 import { createWorld } from "./world.js";
 
@@ -36,6 +36,22 @@ async function close(world) {
   expectConformity(world);
 }
 
+/** A test that fails before it has undone these would break the next one in its world. */
+function undoAtTestEnd(github) {
+  for (const name of ["intercept", "holdWebhooks"]) {
+    const begin = github[name];
+    github[name] = (...given) => {
+      let undo = begin(...given);
+      function once(options) {
+        undo?.(options);
+        undo = undefined;
+      }
+      onTestFinished(() => once());
+      return once;
+    };
+  }
+}
+
 /** `scope` is that of vitest's fixtures: how long the world lasts. */
 function testIn(scope, options) {
   return base.extend({
@@ -43,6 +59,7 @@ function testIn(scope, options) {
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
       async ({}, use) => {
         const world = await createWorld(typeof options === "function" ? await options() : options);
+        undoAtTestEnd(world.github);
         try {
           world.coppice = await world.start();
           // Nothing stops this Redis, so it need not wait for the disk after each write.
@@ -91,6 +108,7 @@ export const testAlone = base.extend({
       showLogsOnFailure(world, onTestFailed);
       return world;
     });
-    for (const world of worlds) await close(world);
+    for (const world of worlds) await world.close();
+    for (const world of worlds) expectConformity(world);
   },
 });

@@ -140,7 +140,6 @@ export async function createRepository(
       url = ${data.clone_url.replace("://", `://maintainer:${github.tokens.maintainer}@`)}
       fetch = +refs/heads/*:refs/remotes/origin/*\n`,
   );
-  await as().rest.repos.addCollaborator({ ...at, username: "triager", permission: "triage" });
   if (files) {
     const text =
       typeof config === "string"

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { cut } from "../../src/threads/text/cut.ts";
+import { asComment } from "../../src/threads/wording/advice.ts";
 import { SEEDED } from "./markdown.js";
 
 test("text that fits is left alone, and a cut says how much went", () => {
@@ -34,4 +35,10 @@ test("a cut fits, keeps whole characters from the chosen side, and counts the re
     ),
     SEEDED,
   );
+});
+
+test("a comment keeps within GitHub's limit, also when its commands get their long form", () => {
+  const comment = asComment("Try `/retry`.\n".repeat(4600), false);
+  expect(comment).toMatch(/^Try `\/coppice retry`[^]*bytes cut\]$/);
+  expect(comment.length).toBeLessThanOrEqual(65_000);
 });

@@ -97,7 +97,7 @@ function step(simulation, [kind, number, what]) {
   if (kind === "access") simulation.apply({ type: "access", installation: 1, lost: what });
   if (kind === "stranger")
     simulation.apply(
-      comment(what.split(" ")[0], "", {
+      comment(what.split(" ")[0], what.split(" ").slice(1).join(" "), {
         subject: subject(simulation.seen),
         actor: { login: "stranger", writer: false },
       }),

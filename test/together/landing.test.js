@@ -1,5 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { test, testAlone } from "../support/fixtures.js";
+import { addLabel } from "./members.js";
 import { propose } from "./proposals.js";
 
 const isMerged = async (pull) => (await pull.get()).merged;
@@ -44,7 +45,7 @@ function interceptMerge(repo, pull, answer) {
 }
 
 async function joinBatch(repo, ...pulls) {
-  for (const { number } of pulls) await repo.issue(number).label("together");
+  for (const pull of pulls) await addLabel(repo, pull);
 }
 
 test("/land merges a PR with what it is stacked on, and a merge that is answered with 502 counts once", async ({

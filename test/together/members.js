@@ -1,15 +1,9 @@
 // People's pull requests, and what a reviewer sees of a batch.
 import { expect } from "vitest";
 import { runJob } from "../conversations/reviewer.js";
+import { propose } from "./proposals.js";
 
-/** The maintainer opens a PR from a new branch. */
-export async function personsPull(repo, branch, files) {
-  await repo.push(files, { to: branch, from: "main" });
-  const { data } = await repo
-    .as()
-    .rest.pulls.create({ ...repo.at, title: branch, head: branch, base: "main" });
-  return repo.pull(data.number);
-}
+export const personsPull = (repo, branch, files) => propose(repo, branch, { files, title: branch });
 
 export const addLabel = (repo, pull, options) => repo.issue(pull.number).label("together", options);
 

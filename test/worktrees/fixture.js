@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { test as base } from "vitest";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { openWorktrees } from "../../src/worktrees/open.ts";
+import { writeFiles } from "../support/files.js";
 
 export const REPO = 7;
 export const BOT = { name: "coppice[bot]", email: "bot@example.com" };
@@ -60,9 +61,9 @@ async function openProject(
   const counting = {
     ...sandbox,
     start: (launch) => scripts.push(launch.command) && sandbox.start(launch),
-    run(launch, input) {
+    run(launch) {
       if (launch.network) commands.push(launch.command.at(-1));
-      return sandbox.run(launch, input);
+      return sandbox.run(launch);
     },
   };
   const logged = [];
@@ -93,10 +94,7 @@ async function openProject(
     inMirror: (script) => shell(join(directory, "repos", String(REPO), "mirror.git"), script),
     /** Commits files on the origin's current branch, after `script`, and fetches the commit. */
     commit(files, script = "") {
-      for (const [path, content] of Object.entries(files)) {
-        mkdirSync(dirname(join(origin, path)), { recursive: true });
-        writeFileSync(join(origin, path), content);
-      }
+      writeFiles(origin, files);
       shell(origin, `${script}\ngit add -A; git commit -q --allow-empty -m "Change by hand"`);
       return mirror.fetch(remote, shell(origin, "git symbolic-ref HEAD"));
     },
@@ -128,3 +126,7 @@ export const test = base.extend({
     await use(await start());
   },
 });
+
+export const SAVE = { message: "Work", clean: asItIs };
+
+export const FINISH = { ...SAVE, message: "Finish" };

@@ -1,8 +1,7 @@
 import { expect } from "vitest";
 import { update } from "../../src/merge/update.ts";
-import { asItIs, BOT, inside, test } from "./fixture.js";
+import { BOT, FINISH, inside, test } from "./fixture.js";
 
-const FINISH = { message: "Finish", clean: asItIs };
 /** Git renews the time of an object that it finds instead of writing it again. */
 const EVERYTHING = `find /workspace /coppice/git -type f -printf '%p %s ' \\
   '(' -path '*/objects/*' -printf '\\n' -o -printf '%T@\\n' ')' | sort`;

@@ -104,6 +104,12 @@ test("an inspection names every path that a commit changed, also a copy that is 
     git checkout -q -b side ${base}; touch side; git add -A; git commit -q -m Side; git checkout -q -
     git merge -q --no-commit side; cp old in-merge`,
   );
-  const { paths } = await project.mirror.inspect({ commit, published: [base], mostSize: 100, secrets: [] });
+  const { paths } = await project.mirror.inspect({
+    commit,
+    published: [base],
+    mostSize: 100,
+    secrets: [],
+    withPaths: true,
+  });
   expect(paths.toSorted()).toEqual(["guarded é", "in-merge", "side"]);
 });

@@ -1,8 +1,6 @@
 import { existsSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { asItIs, BOT, inside, KINDS, shell, test } from "./fixture.js";
-
-const FINISH = { message: "Finish", clean: asItIs };
+import { asItIs, BOT, FINISH, inside, KINDS, shell, test } from "./fixture.js";
 
 async function subjects(project, from, to) {
   return (await project.mirror.log(from, to)).map(({ subject }) => subject);

@@ -2,9 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { setupKey } from "../../src/worktrees/setup-key.ts";
-import { asItIs, inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
+import { asItIs, FINISH, inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
 
-const FINISH = { message: "Finish", clean: asItIs };
 const INSTALL = "npm install --offline --no-audit";
 const STAMP = `node -p "crypto.randomUUID()" > stamp; cp stamp ~/stamp`;
 

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { asItIs, LIMITS, REPO } from "./fixture.js";
+import { LIMITS, REPO } from "./fixture.js";
 
-export const SAVE = { message: "Work", clean: asItIs };
 /** Its result is large enough for a spare, in a repository of any size. */
 export const LARGE = { command: "head -c 11000000 /dev/zero > large", limits: LIMITS };
 

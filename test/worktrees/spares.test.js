@@ -3,8 +3,8 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { Lanes } from "../../src/worktrees/lanes.ts";
-import { inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
-import { LARGE, SAVE, scratchOf, seen, setUp, spareOf } from "./spare.js";
+import { inside, KINDS, LIMITS, REPO, SAVE, test } from "./fixture.js";
+import { LARGE, scratchOf, seen, setUp, spareOf } from "./spare.js";
 
 const INSTALL = { command: "npm install --offline --no-audit", limits: LIMITS };
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { onSameGitHub } from "../../src/worktrees/supplies/addresses.ts";
 import { secretsIn } from "../../src/worktrees/supplies/secrets.ts";
-import { asItIs, inside, LIMITS, REPO } from "./fixture.js";
+import { writeFiles } from "../support/files.js";
+import { inside, LIMITS, REPO, SAVE } from "./fixture.js";
 import { NO_FILES, sourcesOf, test } from "./hosted.js";
 
-const SAVE = { message: "Work", clean: asItIs };
 const setupOf = (command, base) => ({ command, base, limits: LIMITS, signal: new AbortController().signal });
 const declare = (path, url, more = "") =>
   `printf '[submodule "${path}"]\\npath = ${path}\\nurl = ${url}\\n${more}\\n' >> .gitmodules`;
@@ -133,7 +133,12 @@ describe("submodules", () => {
       trusted: changed,
       sibling: withToken,
     });
-    expect(await inside(allowed, "cat lib/file; ! grep -r ghp_ . /coppice/git")).toBe("hidden");
+    expect(
+      await inside(
+        allowed,
+        "cat lib/file; ! grep -rE 'gh[ps]_|[Aa]uthorization|[Ee]xtra[Hh]eader' . /coppice/git",
+      ),
+    ).toBe("hidden");
     expect(
       await lacksOf(project.open(odd, { sources: await sourcesOf(project, app, { allow: [near] }) })),
     ).toEqual({
@@ -261,11 +266,7 @@ describe(".worktreeinclude", () => {
   const TOKEN = "s3cr3t-of-the-shop";
 
   function keep(project, files) {
-    for (const [path, text] of Object.entries(files)) {
-      const file = join(project.root, "files/Me/shop", path);
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, text);
-    }
+    writeFiles(join(project.root, "files/Me/shop"), files);
   }
   const includedOf = (project, trusted, repo = REPO) =>
     project.worktrees.included({ repo, trusted, owner: "me", name: "Shop" });

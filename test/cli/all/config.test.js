@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
+import { writeFiles } from "../../support/files.js";
 import { test } from "../fixtures.js";
-import { write } from "../harness-fixtures.js";
 
 test("what cannot be checked gives exit code 2, and --as names a kind", async ({ directory, coppice }) => {
-  write(directory, { "draft.yml": "sandbox: docker\n" });
+  writeFiles(directory, { "draft.yml": "sandbox: docker\n" });
   const runs = [["draft.yml"], ["server.yml"], ["draft.yml", "--as", "server"]];
   expect(
     await Promise.all(runs.map((args) => coppice(["config", "check", ...args], { cwd: directory }))),

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { expect } from "vitest";
+import { writeFiles } from "../../support/files.js";
 import { fault, faultsOf, test } from "../doctor-app-fixtures.js";
 import { withoutPrograms } from "../doctor-fixtures.js";
-import { write } from "../harness-fixtures.js";
 
 test("a wrong clock is not taken for a wrong key", async ({ site, operator, directory }) => {
   const { github } = site;
-  write(directory, { "ahead.cjs": "const { now } = Date; Date.now = () => now() + 900_000;" });
+  writeFiles(directory, { "ahead.cjs": "const { now } = Date; Date.now = () => now() + 900_000;" });
   const { json } = await operator.run(["doctor", "--json"], {
     APP_ID: String(github.appId),
     PRIVATE_KEY: github.privateKey,

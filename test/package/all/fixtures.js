@@ -1,8 +1,7 @@
-import { execFile, spawn } from "node:child_process";
+import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { repositoryAt } from "../../cli/fixtures.js";
@@ -35,29 +34,4 @@ export async function npm(cwd, ...args) {
   const quietly = ["--prefer-offline", "--no-audit", "--no-fund", "--no-update-notifier"];
   const { stdout } = await promisify(execFile)("npm", [...args, ...quietly], { cwd, env });
   return stdout.trim();
-}
-
-/** As `runCoppice`, but it executes the installed file itself, as a shell does. */
-export function runInstalled(bin, args, { env, cwd }) {
-  const child = spawn(bin, args, { cwd, env: { PATH, ...env }, stdio: ["ignore", "pipe", "pipe"] });
-  const running = {
-    lines: [],
-    log: [],
-    stderr: "",
-    ended: new Promise((resolve) =>
-      child.on("close", (code, signal) => resolve((running.code = code ?? signal))),
-    ),
-    signal: (name) => void child.kill(name),
-    stop() {
-      child.kill();
-      return running.ended;
-    },
-  };
-  createInterface({ input: child.stdout }).on("line", (line) => {
-    running.lines.push(line);
-    if (/^\{.*\}$/.test(line)) running.log.push(JSON.parse(line));
-  });
-  child.on("error", (error) => (running.stderr += error.message));
-  child.stderr.on("data", (text) => (running.stderr += text));
-  return running;
 }

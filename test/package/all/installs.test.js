@@ -12,8 +12,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { test as cliTest } from "../../cli/fixtures.js";
 import { test as demoTest } from "../../demo/fixtures.js";
+import { runCoppice } from "../../support/coppice.js";
 import { testAlone } from "../../support/fixtures.js";
-import { copyOfCheckout, npm, runInstalled } from "./fixtures.js";
+import { copyOfCheckout, npm } from "./fixtures.js";
 
 const SLOW = 600_000;
 let scratch, source, tarball;
@@ -77,7 +78,7 @@ describe.each([
       "c",
     ];
     const env = { HOME: directory, TMPDIR: join(directory, "tmp") };
-    const verify = runInstalled(bin, args, { cwd: repo.folder, env });
+    const verify = runCoppice(args, { bin, cwd: repo.folder, env });
 
     expect({ code: await verify.ended, stderr: verify.stderr }).toMatchObject({ code: 1 });
     expect(JSON.parse(verify.lines.join("\n"))).toMatchObject({ passing: ["a", "c"], failing: [["a", "b"]] });
@@ -86,7 +87,7 @@ describe.each([
   testAlone("start turns a labelled issue into a pull request", async ({ newWorld }) => {
     const world = await newWorld();
     world.run = (args) => {
-      world.processes.push(runInstalled(bin, args, { cwd: world.folder, env: world.env }));
+      world.processes.push(runCoppice(args, { bin, cwd: world.folder, env: world.env }));
       return world.processes.at(-1);
     };
     const coppice = await world.start();
@@ -105,7 +106,7 @@ describe.each([
     if (!tour) user.configure();
     const task = ["--harness", "mine", "--task", "Take a note\n$ echo new > notes.txt"];
     const args = tour ? ["demo"] : ["demo", "--repo", user.repository(), ...task];
-    const demo = runInstalled(bin, args, { cwd: user.cwd, env: user.env });
+    const demo = runCoppice(args, { bin, cwd: user.cwd, env: user.env });
     user.started.push(demo);
 
     expect(await demo.ended).toBe(0);
@@ -124,6 +125,6 @@ cliTest("a global install from git replaces an earlier one", { timeout: SLOW }, 
   const { bin } = await globally(folder, gitUrl());
 
   expect(existsSync(join(root, "earlier"))).toBe(false);
-  const help = runInstalled(bin, ["--help"], { cwd: directory, env: { HOME: directory } });
+  const help = runCoppice(["--help"], { bin, cwd: directory, env: { HOME: directory } });
   expect([await help.ended, help.lines[0]]).toEqual([0, expect.stringContaining("Usage: coppice")]);
 });

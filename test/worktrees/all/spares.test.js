@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect } from "vitest";
-import { inside } from "../fixture.js";
+import { inside, SAVE } from "../fixture.js";
 import { sourcesOf, test } from "../hosted.js";
-import { LARGE, SAVE, scratchOf, seen, setUp, spareOf } from "../spare.js";
+import { LARGE, scratchOf, seen, setUp, spareOf } from "../spare.js";
 
 test("a spare has its submodules, LFS content and included files, and goes only where all is alike", async ({
   project,
