@@ -1,10 +1,10 @@
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
+import { makeTemporary } from "../sandbox/temporary.ts";
 import { eachLine, jsonOf } from "./lines.ts";
 
 const LIMITS = { time: 60_000, output: 2 ** 20 };
@@ -71,7 +71,7 @@ export function greet(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSig
 
 /** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
 async function withLaunch(config: HarnessConfig, ask: (launch: Launch) => Promise<Answer>): Promise<Answer> {
-  const scratch = await mkdtemp(join(tmpdir(), "coppice-version-"));
+  const scratch = await makeTemporary("version");
   try {
     const cwd = { source: join(scratch, "work"), target: "/workspace", writable: true };
     const home = { source: join(scratch, "home"), target: "/home/coppice", writable: true };

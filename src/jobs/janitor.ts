@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Engine } from "../engine/engine.ts";
+import { sweepTemporary } from "../sandbox/temporary.ts";
 import type { IssueKey } from "../threads/documents.ts";
 import { mayDropWorktree, threadOf } from "../threads/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
@@ -60,6 +61,6 @@ export class Janitor {
         name.endsWith("-ask") || (thread && mayDropWorktree(thread, await this.engine.now(), this.idleLimit));
       if (over && !this.spared.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
-    if (!only) await this.worktrees.tidy();
+    if (!only) await Promise.all([this.worktrees.tidy(), sweepTemporary()]);
   }
 }

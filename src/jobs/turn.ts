@@ -1,10 +1,10 @@
-import { appendFile, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { appendFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../agents/contract.ts";
 import { serveTools, type Tool, TOOLS_COMMAND } from "../agents/tools/server.ts";
 import { withoutAccount } from "../config/harnesses.ts";
 import type { Mount } from "../sandbox/contract.ts";
+import { makeTemporary } from "../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../threads/documents.ts";
 import { paragraphs } from "../threads/wording/figures.ts";
 import type { Worktree } from "../worktrees/contract.ts";
@@ -43,7 +43,7 @@ export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnReq
 export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
   const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
   const { sandbox, limits } = workshop;
-  const context = { source: await mkdtemp(join(tmpdir(), "coppice-context-")), target: "/coppice/context" };
+  const context = { source: await makeTemporary("context"), target: "/coppice/context" };
   const folder = sandbox.pathOf(context);
   const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
   const { readOnly, model, tools: allowed } = request.powers;

@@ -1,6 +1,4 @@
-import { mkdtemp, rm, rmdir } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm, rmdir } from "node:fs/promises";
 import { finished } from "node:stream/promises";
 import { openBubblewrap } from "./bubblewrap.ts";
 import { whereabouts } from "./caps/cgroup.ts";
@@ -11,6 +9,7 @@ import { LogTail } from "./log-tail.ts";
 import { probe } from "./probe.ts";
 import { openStdio } from "./stdio.ts";
 import { supervise } from "./supervise.ts";
+import { makeTemporary } from "./temporary.ts";
 import { openUnconfined } from "./unconfined.ts";
 
 export { SandboxUnavailable } from "./probe.ts";
@@ -42,7 +41,7 @@ function sandboxOf(confinement: Confinement, guards?: Guards): Sandbox {
 }
 
 async function start(confinement: Confinement, launch: Launch, guard?: Guard): Promise<Running> {
-  const scratch = await mkdtemp(join(tmpdir(), "coppice-launch-"));
+  const scratch = await makeTemporary("launch");
   const removeScratch = () =>
     rmdir(scratch)
       .catch(() => rm(scratch, { recursive: true, force: true }))

@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
 import { constants, openSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { SYSTEM_PATH } from "./environment.ts";
+import { makeTemporary } from "./temporary.ts";
 
 export interface Pipe {
   readEnd: number;
@@ -24,7 +24,7 @@ export async function takePipes(count: number): Promise<Pipe[]> {
 }
 
 async function makeBatch(): Promise<void> {
-  const folder = await mkdtemp(join(tmpdir(), "coppice-pipes-"));
+  const folder = await makeTemporary("pipes");
   try {
     const fifos = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
     const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { howToInstall, type Package } from "../config/packages.ts";
 import type { Environment, Sandbox, SandboxSettings } from "./contract.ts";
 import { findProgram } from "./program.ts";
+import { makeTemporary } from "./temporary.ts";
 
 export class SandboxUnavailable extends Error {
   override name = "SandboxUnavailable";
@@ -49,7 +49,7 @@ export async function probe(
   }
 
   const sandbox = open(bwrap);
-  const source = await mkdtemp(join(tmpdir(), "coppice-probe-"));
+  const source = await makeTemporary("probe");
   try {
     const { ending, log } = await sandbox.run({
       command: ["/bin/sh", "-c", ":"],

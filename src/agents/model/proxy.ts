@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { makeTemporary } from "../../sandbox/temporary.ts";
 import type { ModelAccess } from "../contract.ts";
 import { MODEL_APIS, variablesOf } from "./account.ts";
 import { exchange, type Terms } from "./exchange.ts";
@@ -120,7 +120,7 @@ interface Address {
 
 async function listen(server: Server, confined: boolean): Promise<Address> {
   if (confined) {
-    const folder = await mkdtemp(join(tmpdir(), "coppice-model-"));
+    const folder = await makeTemporary("model");
     const socket = join(folder, "model.sock");
     await once(server.listen(socket), "listening");
     return { port: PORT, ports: { [PORT]: socket }, folder };

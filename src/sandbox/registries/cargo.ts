@@ -1,7 +1,6 @@
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
@@ -11,6 +10,7 @@ import type { Environment } from "../contract.ts";
 import { download } from "../download.ts";
 import { pickVariables } from "../environment.ts";
 import { findProgram } from "../program.ts";
+import { makeTemporary } from "../temporary.ts";
 import { entryFor, type Registries, settingsIn, urlsIn, ask } from "./asking.ts";
 
 /** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
@@ -67,7 +67,7 @@ async function defaultIndex(host: Environment): Promise<URL[]> {
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   const { port } = z.object({ port: z.number() }).parse(proxy.address());
-  const home = await mkdtemp(join(tmpdir(), "coppice-cargo-"));
+  const home = await makeTemporary("cargo");
   try {
     const env = {
       ...pickVariables(host, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),

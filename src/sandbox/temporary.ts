@@ -1,0 +1,33 @@
+import { statSync } from "node:fs";
+import { lstat, mkdtemp, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+/** Containers can share the folder, and a process id means something only in its own namespace. */
+const SPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
+const OWNED = new RegExp(`^coppice-[a-z]+-${SPACE}-(\\d+)-\\w{6}$`);
+
+/** A private folder, for the caller to remove. Its name says whose it is, in case that process is killed. */
+export const makeTemporary = (kind: string) =>
+  mkdtemp(join(tmpdir(), `coppice-${kind}-${SPACE}-${process.pid}-`));
+
+function isGone(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return error instanceof Error && "code" in error && error.code === "ESRCH";
+  }
+}
+
+/** Removes the folders that killed processes of this user have left. */
+export async function sweepTemporary(): Promise<void> {
+  for (const name of await readdir(tmpdir())) {
+    const [, pid] = OWNED.exec(name) ?? [];
+    if (!pid || !isGone(Number(pid))) continue;
+    const folder = join(tmpdir(), name);
+    // Another worker may be at it too, and an agent can leave what cannot be removed.
+    const found = await lstat(folder).catch(() => undefined);
+    if (found && found.uid === process.getuid?.())
+      await rm(folder, { recursive: true, force: true }).catch(() => {});
+  }
+}
