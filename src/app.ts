@@ -25,6 +25,19 @@ import { APP } from "./threads/effects.ts";
 const SHORT_AT_ONCE = 16;
 const HEARING_TRIES = 24;
 
+/** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
+const STORE_WITHIN = 7000;
+
+function inTime(storing: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(
+      () => reject(new Error("Redis did not store the webhook in time.")),
+      STORE_WITHIN,
+    );
+    void storing.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 export interface AppSettings {
   credentials: AppCredentials;
   /** Absent in a process that takes no webhooks. */
@@ -70,7 +83,7 @@ export async function openApp({
     engine.memos,
     engine.directory,
   );
-  await probot.load((app) => app.onAny((webhook) => storeWebhook(engine, webhook)));
+  await probot.load((app) => app.onAny((webhook) => inTime(storeWebhook(engine, webhook))));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);
   const offer = async () => [...new Set([...own, ...(await engine.roster.harnesses())])];

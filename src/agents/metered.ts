@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import type { HarnessConfig } from "../config/harnesses.ts";
 import { credentialsOf } from "./accounts.ts";
@@ -130,15 +131,12 @@ async function report(
   onVerdict: (verdict: Verdict) => void,
 ): Promise<void> {
   if (!Number.isFinite(dollars) || dollars <= 0) return;
+  const charge = { model, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, price: { reported: dollars } };
+  // Only what was foreseen is charged once when a lost connection makes Redis hear it twice.
+  const id = randomUUID();
   try {
-    await meter.record({
-      model,
-      input: 0,
-      output: 0,
-      cacheRead: 0,
-      cacheWrite: 0,
-      price: { reported: dollars },
-    });
+    await meter.foresee(id, charge);
+    await meter.record(charge, id);
     if (!(await meter.admit(true))) onVerdict({ kind: "over-budget" });
   } catch (error) {
     onVerdict(unmetered(error));

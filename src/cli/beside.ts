@@ -9,3 +9,5 @@ export async function beside<Result>(use: (records: Records, environment: Enviro
   const { url } = await openRedis(environment, { owner: false }, openLog("silent"));
   return withRecords(url, (records) => use(records, environment));
 }
+
+export const NOT_SET_UP = "Coppice is not set up yet. Open the link that `coppice start` printed.";

@@ -77,7 +77,7 @@ export async function serve(first: Routes, { host, port }: { host: string; port:
   });
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
     throw new ConfigError([
-      `Cannot listen on ${host}:${port} (${error instanceof Error ? error.message : ""}). Set another PORT or HOST.`,
+      `Cannot listen on ${host}:${port} (${error instanceof Error ? error.message : ""}). Set another PORT or HOST, and change PUBLIC_URL too if it names this one.`,
     ]);
   });
   const address = server.address();

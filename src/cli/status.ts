@@ -3,7 +3,7 @@ import { type Card, SHELF_NAMES, SHELVES } from "../threads/cards.ts";
 import { sum } from "../threads/usage.ts";
 import { count } from "../threads/wording/figures.ts";
 import { costIn } from "../threads/wording/spending.ts";
-import { beside } from "./beside.ts";
+import { beside, NOT_SET_UP } from "./beside.ts";
 import { printable } from "./terminal.ts";
 
 const MOST = { words: 20, json: 10_000 };
@@ -79,6 +79,7 @@ function inWords({
 export function status(flags: { json?: boolean }): Promise<void> {
   return beside(async (records) => {
     const found = await read(records, await records.now(), flags.json ? MOST.json : MOST.words);
-    console.log(flags.json ? JSON.stringify(found) : inWords(found));
+    const isNew = found.repositories.length === 0 && !(await records.roster.address());
+    console.log(flags.json ? JSON.stringify(found) : isNew ? NOT_SET_UP : inWords(found));
   });
 }

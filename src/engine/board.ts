@@ -143,10 +143,9 @@ export class Board {
     return json ? cardIn(json) : undefined;
   }
 
-  async settledBefore(repo: number, time: number, most: number): Promise<number[]> {
-    return (
-      await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:settled`, "-inf", time, "LIMIT", 0, most)
-    ).map(Number);
+  async changedBefore(repo: number, shelf: Shelf, time: number, most = -1): Promise<number[]> {
+    const key = `${PREFIX}shelf:${repo}:${shelf}`;
+    return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, most)).map(Number);
   }
 
   async changedSince(repo: number, shelf: Shelf, time: number): Promise<number[]> {
@@ -155,7 +154,10 @@ export class Board {
 
   /** Cards in which, or in whose repository's name, each word of the query begins a word. Open ones come first. */
   async search(repos: { id: number; name: string }[], query: string, most: number): Promise<Card[]> {
-    const sought = query.split(/\s+/).map(termsOf).filter(Boolean);
+    const sought = query
+      .split(/[\s#]+/)
+      .map(termsOf)
+      .filter(Boolean);
     if (sought.length === 0) return [];
     const inEach = await Promise.all(
       repos.map(async ({ id, name }) => {

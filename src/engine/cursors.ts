@@ -12,13 +12,19 @@ const keyOf = (name: string | number) => `${PREFIX}cursor:${name}`;
 export class Cursors {
   constructor(private readonly redis: Redis) {}
 
-  /** Nothing from before the first look is ever taken up. `last` is when the previous look began. */
-  async window(name: string | number): Promise<{ since: number; last: number; now: number }> {
+  /**
+   * Nothing from before the first look is ever taken up. `last` is when the previous look began.
+   * With `hasGap`, something may have happened between that and `since`, as before a restore.
+   */
+  async window(
+    name: string | number,
+  ): Promise<{ since: number; last: number; now: number; hasGap: boolean }> {
     const now = await timeOf(this.redis);
     await this.redis.hsetnx(keyOf(name), "first", now - (now % 1000));
     const [first, reached] = (await this.redis.hmget(keyOf(name), "first", "reached")).map(Number);
     const last = reached || first || now;
-    return { since: Math.max(first ?? now, last - OVERLAP, now - FURTHEST), last, now };
+    const since = Math.max(first ?? now, last - OVERLAP, now - FURTHEST);
+    return { since, last, now, hasGap: !reached || since > last };
   }
 
   async advance(name: string | number, time: number): Promise<void> {

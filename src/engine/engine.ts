@@ -35,8 +35,8 @@ const SWEEP_EVERY = 500;
 const SWEEPS_PER_FLUSH = 10;
 /** Nothing listens to BullMQ's events. */
 const NO_EVENTS = { events: { maxLen: 10 } };
-/** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
-const COMMAND_TIMEOUT = 7000;
+/** A job that meets it has lost its lease, and is recovered as after a crash. With a shorter one, it would fail. */
+const COMMAND_TIMEOUT = LEASE + 2000;
 const BULK_TIMEOUT = 120_000;
 const prefix = `${PREFIX}bull`;
 const queueOn = (queue: QueueName, worker?: string) => (worker ? `${queue}@${worker}` : queue);

@@ -19,7 +19,7 @@ end
 
 for index, id in ipairs(a.ids) do
   local key = P .. 'effect:' .. id
-  local queue, at, reserved, since = unpack(redis.call('HMGET', key, 'queue', 'at', 'reserved', 'since'))
+  local queue, at, reserved, since, worker = unpack(redis.call('HMGET', key, 'queue', 'at', 'reserved', 'since', 'worker'))
   if isDue(id, at) and tonumber(reserved or 0) <= now then
     -- Work that was interrupted keeps its place in the line.
     if not since then
@@ -27,7 +27,11 @@ for index, id in ipairs(a.ids) do
       redis.call('HSET', key, 'since', string.format('%.0f', since))
     end
     local repo = string.match(id, '^%d+')
-    redis.call('ZADD', P .. 'ready:' .. queue .. ':' .. repo, 'NX', string.format('%.0f', since), id)
+    if redis.call('ZADD', P .. 'ready:' .. queue .. ':' .. repo, 'NX', string.format('%.0f', since), id) == 1 then
+      redis.call('HSET', key, 'lined', string.format('%.0f', now))
+    end
+    -- Its own old seat must not make a worker that has restarted look full.
+    if worker then redis.call('ZREM', P .. 'load:' .. worker .. ':' .. queue, id) end
     redis.call('ZADD', P .. 'ready:' .. queue, 'NX', now, repo)
   end
 end
@@ -81,7 +85,7 @@ local function serve(queue, repo, workers)
   local line = P .. 'ready:' .. queue .. ':' .. repo
   for _, id in ipairs(redis.call('ZRANGE', line, 0, ${LOOK_AHEAD - 1})) do
     local key = P .. 'effect:' .. id
-    local at, slot, limit, needs, prefers, since = unpack(redis.call('HMGET', key, 'at', 'slot', 'limit', 'needs', 'prefers', 'since'))
+    local at, slot, limit, needs, prefers, lined = unpack(redis.call('HMGET', key, 'at', 'slot', 'limit', 'needs', 'prefers', 'lined'))
     if not isDue(id, at) then
       redis.call('ZREM', line, id)
     else
@@ -90,7 +94,7 @@ local function serve(queue, repo, workers)
         redis.call('ZREM', slots, id)
         if held(slots) >= tonumber(limit) then return false end
       end
-      local w = choose(workers, needs or '', prefers, now - (since or 0) / 1000)
+      local w = choose(workers, needs or '', prefers, now - (lined or 0))
       if w then
         w.free = w.free - 1
         redis.call('ZREM', line, id)

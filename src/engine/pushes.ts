@@ -5,6 +5,15 @@ import { channelOf } from "./redis.ts";
 const pushSchema = z.object({ installation: z.number(), repo: z.number(), branch: z.string() });
 type Push = z.output<typeof pushSchema>;
 
+/** Nothing for what another version of Coppice may have sent. */
+function pushIn(json: string): Push | undefined {
+  try {
+    return pushSchema.parse(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
+}
+
 /** Tells every process of a push. It is a hint: one that is missed costs only time. */
 export class Pushes {
   readonly channel: string;
@@ -22,7 +31,8 @@ export class Pushes {
 
   listen(listener: (push: Push) => void): () => void {
     const hear = (channel: string, json: string) => {
-      if (channel === this.channel) listener(pushSchema.parse(JSON.parse(json)));
+      const push = channel === this.channel && pushIn(json);
+      if (push) listener(push);
     };
     this.subscriber.on("message", hear);
     return () => this.subscriber.off("message", hear);

@@ -1,6 +1,6 @@
 import type { Performed } from "../engine/perform.ts";
 import type { Limit, Thread } from "../threads/documents.ts";
-import { runName } from "../threads/state.ts";
+import { questionName } from "../threads/state.ts";
 import { moment } from "../threads/wording/figures.ts";
 import { agentFailed, NOT_METERED } from "../threads/wording/notices.ts";
 import { budgetReached, raiseOf } from "../threads/wording/spending.ts";
@@ -30,7 +30,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
 
   const site = await Site.open(job, workshop);
   const rules = await site.rules();
-  const run = runName(id, `question-${question.id}`);
+  const run = questionName(id, question.id);
   const reply = async (answer: string, failed = true) => {
     const usage = await finalUsageOf(job, run);
     return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });

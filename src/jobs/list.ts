@@ -2,7 +2,7 @@ import { messageOf } from "../config/error.ts";
 import type { Performed, Task } from "../engine/perform.ts";
 import { react } from "../github/comments.ts";
 import { type EffectOf, queueOf } from "../threads/effects.ts";
-import { activeRun, runName } from "../threads/state.ts";
+import { activeRun, questionName, runName } from "../threads/state.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
 import { ask } from "./ask.ts";
 import { attempt } from "./attempt.ts";
@@ -17,6 +17,7 @@ import { diff } from "./diff.ts";
 import { Errand, Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
 import { giveUpLanding, land } from "./landing/land.ts";
 import { requestLanding } from "./landing/request.ts";
+import { finalUsageOf } from "./meter.ts";
 import { notice } from "./notice.ts";
 import { countOpenPulls, freePlaces } from "./places.ts";
 import { publish } from "./publish.ts";
@@ -101,6 +102,8 @@ async function work(job: Job, workshop: Workshop | undefined): Promise<Performed
       return separate(job, effect);
     case "recheck":
       return recheck(job);
+    case "observe":
+      return job.refresh();
     case "nudge":
       await countOpenPulls(job);
       await freePlaces(job);
@@ -138,6 +141,7 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
       question,
       answer: because("ask the agent"),
       failed: true,
+      usage: await finalUsageOf(job, questionName(effect.thread, question)),
     });
   }
   if (effect.type !== "run" && effect.type !== "verify" && effect.type !== "publish") return;
@@ -153,7 +157,7 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
       run: orphan.number,
       result: { kind: "failed", reason },
       unsaved: true,
-      usage: await job.engine.ledger.usageOf(job.issue.key, runName(effect.thread, orphan.number)),
+      usage: await finalUsageOf(job, runName(effect.thread, orphan.number)),
     });
   }
   const options = error instanceof Stuck ? error.options : {};

@@ -31,7 +31,7 @@ export async function round(
 
 /** Forgets the issues that have been settled since before `time`, unless a PR is open or a worktree holds the only copy. */
 async function expire({ engine }: Services, repo: number, time: number): Promise<void> {
-  for (const number of await engine.board.settledBefore(repo, time, EXPIRED_AT_ONCE)) {
+  for (const number of await engine.board.changedBefore(repo, "settled", time, EXPIRED_AT_ONCE)) {
     const key = { repo, number };
     await engine.store.remove(key, ({ threads }) => {
       const isOver = threads.every(

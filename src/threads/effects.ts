@@ -45,7 +45,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     overlap: z.boolean(),
     pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
   }),
-  z.object({ type: z.enum(["recheck", "nudge"]) }),
+  z.object({ type: z.enum(["recheck", "nudge", "observe"]) }),
   z.object({
     type: z.literal("raise"),
     unit: unitSchema,

@@ -137,3 +137,5 @@ export function pullsToObserve(issue: Issue | undefined): number[] {
 export function hasOpenIssue({ seen, isPull }: Issue, thread?: Thread): boolean {
   return seen.open || (isPull && thread?.pull !== undefined);
 }
+
+export const questionName = (thread: string, question: number) => runName(thread, `question-${question}`);

@@ -1,4 +1,4 @@
-import type { Card, Line, Shelf } from "../threads/cards.ts";
+import { type Card, type Line, type Shelf, SHELVES } from "../threads/cards.ts";
 import type { IssueKey } from "../threads/documents.ts";
 import { keyOfRef } from "../threads/waits.ts";
 
@@ -23,41 +23,47 @@ function sourceOf(card: Card) {
   return card.threads.flatMap(refOf).find((ref) => nameOf(keyOfRef(ref)) !== nameOf(card));
 }
 
+const membersOf = ({ card, children }: Family): Card[] => [card, ...children.flatMap(membersOf)];
+
 /**
- * Puts each card under its source, which is fetched if it is not among them. A family stands once, where the first of
- * its cards would. `moved` counts a shelf's cards that therefore stand on another.
+ * Puts each card under its source, which is fetched if it is not among them. A family stands once, on the most urgent
+ * shelf of its members. `moved` counts a shelf's cards that therefore stand on another.
  * @param read gives nothing for an issue that is gone, or that the visitor may not see.
  */
 export async function inFamilies(shelves: Shelved[], read: (key: IssueKey) => Promise<Card | undefined>) {
+  const shown = shelves.map(({ shelf }) => shelf);
   const fetched = new Map(shelves.flatMap(({ cards }) => cards.map((card) => [nameOf(card), card])));
-  const placed = new Map<string, { family: Family; shelf: Shelf }>();
-  const heads: { family: Family; shelf: Shelf }[] = [];
+  const placed = new Map<string, Family>();
+  const heads: Family[] = [];
 
-  async function place(card: Card, shelf: Shelf, below: string[] = []) {
+  /** Nothing that needs more attention is listed under a heading that says otherwise. */
+  const mayStandAbove = (source: Card, { shelf }: Card) =>
+    shown.includes(source.shelf) || SHELVES.indexOf(source.shelf) > SHELVES.indexOf(shelf);
+
+  async function place(card: Card, below: Card[] = []): Promise<Family> {
     const known = placed.get(nameOf(card));
     if (known) return known;
     const source = sourceOf(card);
     const key = source && keyOfRef(source);
     // Two issues may each have a thread that the other delegated.
-    const above = key && !below.includes(nameOf(key)) && (fetched.get(nameOf(key)) ?? (await read(key)));
+    const isNew = key && !below.some((one) => nameOf(one) === nameOf(key));
+    const above = isNew && (fetched.get(nameOf(key)) ?? (await read(key)));
     const parent =
-      above && above.threads.some(({ id }) => id === source.thread)
-        ? await place(above, shelf, [...below, nameOf(card)])
+      above && mayStandAbove(above, below[0] ?? card) && above.threads.some(({ id }) => id === source.thread)
+        ? await place(above, [...below, card])
         : undefined;
-    const own: { family: Family; shelf: Shelf } = {
-      family: { card, under: parent && source?.thread, children: [] },
-      shelf: parent?.shelf ?? shelf,
-    };
-    if (parent) parent.family.children.push(own.family);
-    else heads.push(own);
-    placed.set(nameOf(card), own);
-    return own;
+    const family: Family = { card, under: parent && source?.thread, children: [] };
+    (parent?.children ?? heads).push(family);
+    placed.set(nameOf(card), family);
+    return family;
   }
-  for (const { shelf, cards } of shelves) for (const card of cards) await place(card, shelf);
+  for (const { cards } of shelves) for (const card of cards) await place(card);
 
-  return shelves.map((one) => ({
-    ...one,
-    families: heads.filter(({ shelf }) => shelf === one.shelf).map(({ family }) => family),
-    moved: one.cards.filter((card) => placed.get(nameOf(card))?.shelf !== one.shelf).length,
-  }));
+  const shelfOf = (head: Family) =>
+    shown.find((shelf) => membersOf(head).some((card) => card.shelf === shelf));
+  return shelves.map((one) => {
+    const families = heads.filter((head) => shelfOf(head) === one.shelf);
+    const here = families.flatMap(membersOf);
+    return { ...one, families, moved: one.cards.filter((card) => !here.includes(card)).length };
+  });
 }

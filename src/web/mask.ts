@@ -1,13 +1,21 @@
 import { HIDDEN } from "../config/words.ts";
 
+/** A word also begins after an escaped line end, and after a terminal's colour. */
+const START = String.raw`(?<=^|\W|\\[nrt]|\[[\d;]{0,20}m)`;
 /** Credentials that say what they are. None can span a tag. */
 const TOKENS = [
-  /\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}/g,
-  /\b(?:sk-[A-Za-z\d]{32,}|npm_[A-Za-z\d]{36}|AKIA[A-Z\d]{16}|AIza[\w-]{35})/g,
-];
+  String.raw`(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(?:ant|proj)-|sk_live_)[\w.-]{20,}`,
+  String.raw`(?:sk-[A-Za-z\d]{32,}|npm_[A-Za-z\d]{36}|AKIA[A-Z\d]{16}|AIza[\w-]{35})`,
+].map((shape) => new RegExp(START + shape, "g"));
+
+/** Between two lines of a key: a line end, and what `cat -n`, `grep -n` or a patch puts before the next. */
+const BREAK = String.raw`(?:\s|\\[rn])+(?:(?:[\w./-]{1,200}[:-])?\d{1,7}(?:[:→-]|[ \t]+|\\t))?`;
 /** Only the lines of a key itself, as in a file, a patch or JSON. What else follows such a header must stay in sight. */
-const PRIVATE_KEY =
-  /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:(?:\s|\\[rn])+-?[A-Za-z\d+/]{40,}={0,2})+(?:(?:\s|\\[rn])+-?[A-Za-z\d+/=]+(?=(?:\s|\\[rn])+[+-]?-----END))?/g;
+const PRIVATE_KEY = new RegExp(
+  String.raw`(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----)(?:${BREAK}-?[A-Za-z\d+/]{40,}={0,2})+` +
+    String.raw`(?:${BREAK}-?[A-Za-z\d+/=]+(?=${BREAK}[+-]?-----END))?`,
+  "g",
+);
 
 const ESCAPES: Record<string, string> = {
   "&": "&amp;",

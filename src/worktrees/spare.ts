@@ -9,7 +9,7 @@ import { setupKey } from "./setup-key.ts";
 import { cleanSite, setUpSite } from "./setup.ts";
 import { type Grounds, Site } from "./site.ts";
 import { type Furnished, furnishedWith } from "./supplies/furnish.ts";
-import { withSupplies } from "./supplies/gather.ts";
+import type { Supplies } from "./supplies/gather.ts";
 import { outlineOf } from "./supplies/outline.ts";
 
 /** With fewer files, and fewer bytes made by `setup`, a checkout is about as quick as taking a spare. */
@@ -81,18 +81,17 @@ export async function suits(spare: Spare, site: Site, commit: string, setup?: Re
 }
 
 /** Gives the spare as it is at `base`, or nothing if it does not suit that. After an error it is damaged. */
-export function moveSpare(
+export async function moveSpare(
   grounds: Grounds,
   spare: Spare,
   { base, setup }: Pick<SpareRequest, "base" | "setup">,
-) {
+  supplies: Supplies | undefined,
+): Promise<Spare | undefined> {
   const site = new Site(grounds, spare.folder);
-  return withSupplies(grounds, { commit: base }, async (supplies): Promise<Spare | undefined> => {
-    if (supplies) site.furnished = furnishedWith(supplies);
-    if (supplies?.lacks.length || !(await suits(spare, site, base, setup))) return undefined;
-    await site.script(`${WRITE_FILES}\n${REFRESH}`, { env: { FILES: objectId(base) } });
-    return { ...spare, commit: base };
-  });
+  if (supplies) site.furnished = furnishedWith(supplies);
+  if (supplies?.lacks.length || !(await suits(spare, site, base, setup))) return undefined;
+  await site.script(`${WRITE_FILES}\n${REFRESH}`, { env: { FILES: objectId(base) } });
+  return { ...spare, commit: base };
 }
 
 /** Makes the spare the site's folder, which must not exist. */

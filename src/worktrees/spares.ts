@@ -6,6 +6,7 @@ import type { SetupCache } from "./setup-cache.ts";
 import type { Grounds, Site } from "./site.ts";
 import { isWorthASpare, makeSpare, moveSpare, type Spare, suits } from "./spare.ts";
 import type { Sources } from "./supplies/contract.ts";
+import { type Supplies, withSupplies } from "./supplies/gather.ts";
 import { Turns } from "./turns.ts";
 
 /** How long no checkout must have been made before a spare is. */
@@ -67,9 +68,9 @@ export class Spares {
       const request = await update();
       if (!request) return;
       const grounds = await openGrounds(request.sources);
-      await this.#inTurn(repo, async (spare) => {
+      const move = async (spare: Ready, supplies?: Supplies) => {
         if (spare.branch !== branch || spare.commit === request.base) return;
-        const moved = await moveSpare(grounds, spare, request).catch(async (error: unknown) => {
+        const moved = await moveSpare(grounds, spare, request, supplies).catch(async (error: unknown) => {
           this.#ready.delete(repo);
           await this.scratch.release(spare.folder);
           throw error;
@@ -77,7 +78,11 @@ export class Spares {
         if (!moved) return;
         this.#ready.set(repo, { ...moved, since: spare.since });
         this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
-      });
+      };
+      // No thread waits for the spare while submodules and LFS content are fetched.
+      await withSupplies(grounds, { commit: request.base }, (supplies) =>
+        this.#inTurn(repo, (spare) => move(spare, supplies)),
+      );
     } catch (error) {
       this.warn(error);
     }

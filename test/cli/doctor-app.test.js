@@ -101,6 +101,13 @@ test.for([
     level: "problem",
     text: /cannot reach/,
   },
+  {
+    hook: { url: "http://192.168.1.5:3000/api/github/webhooks" },
+    settings: { apiUrl: "https://api.github.com" },
+    level: "problem",
+    text: /cannot reach/,
+  },
+  { hook: {}, settings: { publicUrl: "https://new.example" }, level: "warning", text: /not at PUBLIC_URL/ },
   { hook: { secret: undefined }, settings: {}, level: "problem", text: /not signed/ },
   { hook: { content_type: "form" }, settings: {}, level: "problem", text: /as forms/ },
   { hook: {}, settings: { webhookSecret: undefined }, level: "warning", text: /WEBHOOK_SECRET is not set/ },

@@ -132,9 +132,10 @@ test(
 test("uv is pointed at pip's index where it has none of its own", async ({ operator, registry }) => {
   operator.configure("");
   writeFiles(operator.bin, { uv: '#!/bin/sh\necho "It would ask $UV_DEFAULT_INDEX"; exit 1\n' });
+  // Coppice asks Python for pip's settings.
+  writeFiles(operator.bin, { python3: `#!/bin/sh\necho ${registry.origin}/simple\n` });
   registry.list("snake", { uvx: { package: "snake==1.2.3" } });
-  const env = { ...registry.env, PIP_INDEX_URL: `${registry.origin}/simple` };
-  const { stderr } = await operator.run(["harness", "add", "snake"], env);
+  const { stderr } = await operator.run(["harness", "add", "snake"], registry.env);
   expect(stderr).toMatch(/It would ask http:\/\/127\.0\.0\.1:\d+\/simple/);
 });
 

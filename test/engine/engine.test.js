@@ -147,6 +147,7 @@ test("a search finds the beginnings of words, rare or common, with open issues f
     "csv queued": [1],
     "2-a": [2],
     "#609": [609],
+    "maintainer/project#2-a": [2],
     登录: [3],
     ÄND: [4],
     port: [],

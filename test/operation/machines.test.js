@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { block } from "../plans/fixtures.js";
 import { testAlone as test } from "../support/fixtures.js";
 import { checkpointWith, machine } from "../support/machine.js";
 import { asks, modelFor, PRICES } from "../support/model.js";
@@ -109,5 +110,91 @@ test(
     expect(before).toMatchObject(after);
     expect(lasting.filter((key) => !(key in after))).toEqual([]);
     expect(await pull.files()).toEqual(["fresh.txt"]);
+  },
+);
+
+test(
+  "a stall of Redis that is shorter than a lease fails no run, and no webhook is acknowledged in it",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const model = await modelFor(() => ({ text: "Fine." }));
+    onTestFinished(() => model.close());
+    const world = await newWorld({
+      puppets: { first: { api: "anthropic" } },
+      config: { prices: PRICES },
+      env: model.anthropic,
+    });
+    await world.start();
+    const repo = await world.repository();
+    const issue = await repo.labelIssue("Write a file");
+    const turn = await issue.turn();
+    await world.quiet();
+
+    await world.withRedis((redis) => redis.client("PAUSE", 7500));
+    await Promise.all([turn.attempt(asks("dear")), issue.label("bug")]);
+    await world.github.idle();
+    expect(world.github.deliveries.at(-1)).toMatchObject({ event: "issues", status: 500 });
+    // A lease that was near its renewal has ended in the stall, and then another run goes on.
+    const last = await Promise.race([
+      turn.sh("true").then(() => turn),
+      turn.ended.then(() => issue.turn()),
+    ]).catch(() => issue.turn());
+    await last.does("touch file");
+    await issue.reaches("in-review");
+  },
+);
+
+test(
+  "with limits.drain, a worker that is asked to stop lets its agent finish",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    await world.start(["start", "--no-worker"]);
+    const leaving = await machine(world, "leaving", { limits: { drain: "2m" } });
+    const repo = await world.repository();
+    const issue = await repo.labelIssue("Write a file");
+    const turn = await issue.turn();
+    leaving.signal("SIGTERM");
+    await until("the worker to begin its stop", () =>
+      leaving.log.some(({ msg }) => msg.startsWith("Stopping")),
+    );
+    await turn.does("touch file");
+    expect(await leaving.ended).toBe(0);
+
+    await machine(world, "next");
+    expect(await (await issue.pull()).files()).toEqual(["file"]);
+    expect(repo.turns()).toHaveLength(1);
+  },
+);
+
+test("a task's own tag sends it to its worker", { tags: "slow" }, async ({ newWorld }) => {
+  const world = await newWorld();
+  const near = await world.start();
+  const far = await machine(world, "far", { tags: "gpu", concurrency: 1 });
+  const repo = await world.repository();
+  const tasks = [
+    { id: "train", do: "Train it", owns: ["model*"], "runs-on": "gpu" },
+    { id: "docs", do: "Describe it", owns: ["docs*"] },
+  ];
+  const issue = await repo.labelIssue("Two parts", { body: block({ tasks }) });
+  await Promise.all([issue.turn("a"), issue.turn("b")]);
+  const threadsOf = ({ log }) =>
+    log.filter(({ msg }) => msg === "A run has started").map(({ thread }) => thread);
+  await expect.poll(() => [threadsOf(far), threadsOf(near)]).toEqual([["1-a"], ["1-b"]]);
+});
+
+test(
+  "with share-credentials: false, the server does not offer the App's key",
+  { tags: "slow" },
+  async ({ newWorld }) => {
+    const world = await newWorld();
+    const offers = async () =>
+      (await world.withRedis((redis) => redis.pubsub("CHANNELS", "*credentials:wanted"))).length;
+    const sharing = await world.start(["start", "--no-worker"]);
+    expect(await offers()).toBe(1);
+    await sharing.stop();
+    await world.configure({ "share-credentials": false });
+    await world.start(["start", "--no-worker"]);
+    expect(await offers()).toBe(0);
   },
 );

@@ -98,3 +98,37 @@ testAlone(
     expect(metrics).not.toContain(repo.at.repo);
   },
 );
+
+test(
+  "a merge from before the first look, as after a restore, settles its thread",
+  { tags: "slow" },
+  async ({ world, repo }) => {
+    const { issue, pull } = await repo.reviewable();
+    const cursor = `coppice:cursor:${repo.id}`;
+    // No look reaches back to the merge.
+    const later = Date.now() + 3600_000;
+    await world.withRedis((redis) => redis.hset(cursor, "first", later));
+    await looks(world, repo);
+    await unheard(world, () => pull.merge());
+    await looks(world, repo);
+    await world.withRedis((redis) => redis.hdel(cursor, "reached"));
+    expect(await issue.reaches("settled")).toContain("merged");
+  },
+);
+
+test("a comment of its own that stands twice is removed", { tags: "slow" }, async ({ world, repo }) => {
+  await looks(world, repo, 1);
+  const issue = await repo.openIssue("Nothing yet");
+  const ids = [];
+  const restore = world.github.intercept(async ({ method, path, actor }, next) => {
+    if (method !== "POST" || actor !== "coppice[bot]" || !path.endsWith("/comments")) return next();
+    restore();
+    const replies = [await next(), await next()];
+    for (const reply of replies) ids.push((await reply.clone().json()).id);
+    return replies[0];
+  });
+  await issue.comment("/queue");
+  await expect.poll(() => new Set(ids).size).toBe(2);
+  await expect.poll(async () => (await issue.unread()).map(({ id }) => id)).toEqual([ids[0]]);
+  await issue.reply();
+});

@@ -1,5 +1,7 @@
 import { createHmac, generateKeyPairSync } from "node:crypto";
+import { once } from "node:events";
 import { mkdir, symlink, writeFile } from "node:fs/promises";
+import { get } from "node:http";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { findProgram } from "../../src/sandbox/program.ts";
@@ -110,3 +112,19 @@ test(
     );
   },
 );
+
+test("PUBLIC_URL is in the links, and makes the cookie secure", { tags: "slow" }, async ({ newWorld }) => {
+  const world = await newWorld({ env: { PUBLIC_URL: "https://coppice.example" } });
+  const { url } = await world.start(["start", "--no-worker"]);
+  const dashboard = world.run(["dashboard"]);
+  await dashboard.ended;
+  const link = new URL(dashboard.lines[0]);
+  expect(link.origin).toBe("https://coppice.example");
+
+  // As a proxy passes it on.
+  const [reply] = await once(
+    get(url + link.pathname + link.search, { headers: { host: link.host } }),
+    "response",
+  );
+  expect(reply.resume().headers["set-cookie"]).toEqual([expect.stringContaining("; Secure")]);
+});

@@ -32,15 +32,17 @@ function* needsOf(node) {
 
 /** What a source file would miss in an installed package, where it runs from dist. */
 function missedBy(source, text) {
-  return [...needsOf(parseAst(text, { lang: "ts" }))].flatMap(({ module, file }) => {
-    if (file) {
-      const path = posix.join("dist", posix.dirname(source), file).replace(/\/$/, "");
-      return path === "." || (isListed(path) && !isLeftOut(path)) ? [] : `${source} reads ${path}`;
-    }
-    if (!module || module.startsWith(".") || isBuiltin(module)) return [];
-    const name = module.split("/", module.startsWith("@") ? 2 : 1).join("/");
-    return name in dependencies ? [] : `${source} imports ${name}`;
-  });
+  return [...needsOf(parseAst(text, { lang: source.endsWith("x") ? "tsx" : "ts" }))].flatMap(
+    ({ module, file }) => {
+      if (file) {
+        const path = posix.join("dist", posix.dirname(source), file).replace(/\/$/, "");
+        return path === "." || (isListed(path) && !isLeftOut(path)) ? [] : `${source} reads ${path}`;
+      }
+      if (!module || module.startsWith(".") || isBuiltin(module)) return [];
+      const name = module.split("/", module.startsWith("@") ? 2 : 1).join("/");
+      return name in dependencies ? [] : `${source} imports ${name}`;
+    },
+  );
 }
 
 test("all that is imported at run time is a dependency, and all that is read is under `files`", () => {
@@ -50,7 +52,7 @@ test("all that is imported at run time is a dependency, and all that is read is 
         (path) => `${folder}/${path}`,
       ),
     )
-    .filter((path) => path.endsWith(".ts"));
+    .filter((path) => /\.tsx?$/.test(path));
   expect(sources).toContain("src/cli/main.ts");
   expect(sources.flatMap((source) => missedBy(source, read(source)))).toEqual([]);
 });

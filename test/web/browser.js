@@ -63,7 +63,7 @@ export const press = (page, name) => page.getByRole("button", { name, exact: tru
 export const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
 export const sees = (within, text) => within.getByText(text).first().waitFor();
 
-/** Holds the page to the width of a phone. With SCREENSHOTS, it also saves pictures in that folder. */
+/** Holds the page to the width of a phone, and to the light and the dark scheme. With SCREENSHOTS, it also saves pictures in that folder. */
 export async function looksRight(page, name) {
   await page.waitForLoadState();
   for (const [size, viewport] of Object.entries(SIZES)) {
@@ -72,8 +72,10 @@ export async function looksRight(page, name) {
       await page.evaluate("document.documentElement.scrollWidth"),
       `${name} on a ${size}`,
     ).toBeLessThanOrEqual(viewport.width);
-    if (!process.env.SCREENSHOTS) continue;
     await page.emulateMedia({ colorScheme: size === "phone" ? "dark" : "light" });
+    const ink = Number(/\d+/.exec(await page.evaluate("getComputedStyle(document.body).color"))[0]);
+    expect(ink > 128, `light text in ${name} on a ${size}`).toBe(size === "phone");
+    if (!process.env.SCREENSHOTS) continue;
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${size}.png`), fullPage: true });
   }
 }

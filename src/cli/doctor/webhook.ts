@@ -1,13 +1,13 @@
 import type { Environment } from "../../config/environment.ts";
 import { counted } from "../../config/words.ts";
+import { websiteOf } from "../../github/hosts.ts";
 import type { Hook, PastDelivery } from "../../github/registration.ts";
+import { canReach } from "../../web/setup/manifest.ts";
 import { WEBHOOK_PATH } from "../http.ts";
 import type { Finding } from "./finding.ts";
 
 const subject = "GitHub App";
 
-const isLoopback = (url: string) =>
-  /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\])$/.test(new URL(url).hostname);
 /** Without its user, password and query, which may be secrets. */
 const addressOf = (url: string) =>
   URL.canParse(url) ? new URL(url).origin + new URL(url).pathname.replace(/^\/$/, "") : url;
@@ -28,15 +28,23 @@ export function judgeHook(hook: Hook | undefined, environment: Environment, sett
   const faults = [
     relay && url !== addressOf(relay) && fault("problem", `${goes}, which is not WEBHOOK_PROXY_URL.`, setUrl),
     !relay &&
-      isLoopback(url) &&
-      !isLoopback(environment.apiUrl) &&
+      !canReach(websiteOf(environment.apiUrl), url) &&
       fault("problem", `${goes}, which GitHub cannot reach.`, setUrl),
+    !relay &&
+      environment.publicUrl &&
+      url.endsWith(WEBHOOK_PATH) &&
+      !url.startsWith(`${addressOf(environment.publicUrl)}/`) &&
+      fault(
+        "warning",
+        `${goes}, which is not at PUBLIC_URL. That works only if both lead to Coppice.`,
+        setUrl,
+      ),
     !relay &&
       !url.endsWith(WEBHOOK_PATH) &&
       fault(
         "warning",
         `${goes}, but Coppice takes them at ${WEBHOOK_PATH}. That works only if a proxy rewrites the path.`,
-        setUrl,
+        `If that is a relay, set WEBHOOK_PROXY_URL to it. Otherwise: ${setUrl}`,
       ),
     hook.content_type === "form" &&
       fault(

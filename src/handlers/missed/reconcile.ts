@@ -8,6 +8,7 @@ import { type Reception, storeWebhook } from "../deliveries.ts";
 import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
 import { driftOf } from "./drift.ts";
 import { markerOf, deleteComment } from "../../github/comments.ts";
+import { SHELVES } from "../../threads/cards.ts";
 import { statusMemo } from "../../threads/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
@@ -27,7 +28,7 @@ export async function reconcile(
   const { engine, github } = reception;
   const { repo } = task.key;
   const { installation, pushedAt = 0 } = effect;
-  const { since, last, now } = await engine.cursors.window(repo);
+  const { since, last, now, hasGap } = await engine.cursors.window(repo);
   const repository = await github.repository({ installation, repo, signal: task.lost });
   const changed = await changedSince(repository, since);
 
@@ -53,6 +54,7 @@ export async function reconcile(
     await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
   }
   if (pushedAt !== seenPush) await engine.memos.set(`pushed:${repo}`, pushedAt);
+  if (hasGap) await observeOpen(reception, repo, since);
   await lookAtCi(reception, repo, last);
   await engine.cursors.advance(repo, now);
 }
@@ -99,4 +101,11 @@ async function lookAtCi({ engine }: Reception, repo: number, last: number): Prom
         await engine.plan(issue.key, { effect: { type: "ci", thread: thread.id } });
     }
   }
+}
+
+/** What was asked for in a gap is not taken up, but what was closed or merged in it still settles. */
+async function observeOpen({ engine }: Reception, repo: number, before: number): Promise<void> {
+  for (const shelf of SHELVES.filter((one) => one !== "settled"))
+    for (const number of await engine.board.changedBefore(repo, shelf, before))
+      await engine.plan({ repo, number }, { effect: { type: "observe" } });
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { counted } from "../../config/words.ts";
 import type { Listed } from "../../engine/directory.ts";
 import { SHELF_NAMES, SHELVES } from "../../threads/cards.ts";
 import { repositoriesOf, threadPath, type Visit } from "../context.ts";
@@ -15,24 +16,39 @@ const querySchema = z.object({
   page: z.coerce.number().int().min(1).max(10_000).catch(1),
 });
 
-async function shelvesFor(
-  c: Visit,
-  repositories: Listed[],
-  query: z.output<typeof querySchema>,
-): Promise<Shelved[]> {
+/** `hasMore` when the shelf holds more than is given. */
+async function shelvesFor(c: Visit, repositories: Listed[], query: z.output<typeof querySchema>) {
   const { board } = c.var.backing.engine;
   const ids = repositories.map(({ id }) => id);
+  const grouped = async (shelves: Shelved[], skipped = 0) => {
+    const all = await inFamilies(shelves, async (key) =>
+      ids.includes(key.repo) ? board.card(key) : undefined,
+    );
+    return all.map((one) => ({ ...one, hasMore: skipped + one.cards.length < one.total }));
+  };
   if (query.q) {
     const found = await board.search(repositories, query.q, SHOWN.found);
-    return SHELVES.map((shelf) => {
-      const cards = found.filter((card) => card.shelf === shelf);
-      return { shelf, total: cards.length, cards };
-    }).filter(({ total }) => total > 0);
+    return grouped(
+      SHELVES.flatMap((shelf) => {
+        const cards = found.filter((card) => card.shelf === shelf);
+        return cards.length > 0 ? { shelf, total: cards.length, cards } : [];
+      }),
+    );
   }
-  if (!query.shelf)
-    return Promise.all(SHELVES.map((shelf) => board.shelf(ids, shelf, { count: SHOWN.atFirst })));
-  const count = SHOWN.ofOneShelf;
-  return [await board.shelf(ids, query.shelf, { skip: (query.page - 1) * count, count })];
+  if (query.shelf) {
+    const skip = (query.page - 1) * SHOWN.ofOneShelf;
+    return grouped([await board.shelf(ids, query.shelf, { skip, count: SHOWN.ofOneShelf })], skip);
+  }
+  const tops = async (count: number) =>
+    grouped(await Promise.all(SHELVES.map((shelf) => board.shelf(ids, shelf, { count }))));
+  const first = await tops(SHOWN.atFirst);
+  // The children of one thread must not crowd out all other work.
+  const isCrowded = first.some(({ hasMore, families }) => hasMore && families.length < SHOWN.atFirst);
+  return (isCrowded ? await tops(SHOWN.ofOneShelf) : first).map((one) => ({
+    ...one,
+    families: one.families.slice(0, SHOWN.atFirst),
+    hasMore: one.hasMore || one.families.length > SHOWN.atFirst,
+  }));
 }
 
 function Issue({ family, ...all }: { family: Family; names: Map<number, string>; website: string }) {
@@ -97,12 +113,9 @@ export async function inboxPage(c: Visit): Promise<Response> {
   const query = querySchema.parse(c.req.query());
   const [repositories, workers] = await Promise.all([repositoriesOf(c), engine.roster.workers()]);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
-  const shelves = await inFamilies(await shelvesFor(c, repositories, query), async (key) =>
-    names.has(key.repo) ? engine.board.card(key) : undefined,
-  );
+  const shelves = await shelvesFor(c, repositories, query);
   const count = shelves.reduce((sum, { total }) => sum + total, 0);
   const isWhole = !query.q && !query.shelf;
-  const before = query.shelf ? (query.page - 1) * SHOWN.ofOneShelf : 0;
 
   return page(
     c,
@@ -148,10 +161,10 @@ export async function inboxPage(c: Visit): Promise<Response> {
           <p class="quiet">These are the first {count}. More words narrow it down.</p>
         )}
         {(count > 0 || query.shelf) &&
-          shelves.map(({ shelf, total, cards, families, moved }) => (
-            <section aria-labelledby={shelf} class={total === moved ? "shelf bare" : "shelf"}>
+          shelves.map(({ shelf, total, families, moved, hasMore }) => (
+            <section aria-labelledby={shelf} class={total === 0 ? "shelf bare" : "shelf"}>
               <h2 id={shelf}>
-                {SHELF_NAMES[shelf]} <span class="count">{total - moved}</span>
+                {SHELF_NAMES[shelf]} <span class="count">{total}</span>
               </h2>
               {families.length > 0 && (
                 <ul class="card list">
@@ -160,7 +173,10 @@ export async function inboxPage(c: Visit): Promise<Response> {
                   ))}
                 </ul>
               )}
-              {before + cards.length < total && (
+              {moved > 0 && (
+                <p class="quiet">{counted(moved, "stands", "stand")} above, with related work.</p>
+              )}
+              {hasMore && (
                 <p class="more">
                   <a href={`/?shelf=${shelf}${query.shelf ? `&page=${query.page + 1}` : ""}`}>
                     {query.shelf ? "Older" : "More"}

@@ -27,7 +27,7 @@ function withScheme(text: string): string {
 }
 
 /** An Enterprise Server may stand in the same network. */
-function canReach(github: string, url: string): boolean {
+export function canReach(github: string, url: string): boolean {
   return isLocal(github) || !(isLocal(url) || (isPrivate(url) && !apiUrlOf(github).endsWith("/api/v3")));
 }
 

@@ -22,6 +22,9 @@ let scratch, source, tarball;
 beforeAll(async () => {
   scratch = mkdtempSync(join(tmpdir(), "package-"));
   source = copyOfCheckout(join(scratch, "source"));
+  // What is built stays when node_modules goes, and the package must still get the library that it bundles.
+  await npm(source, "pack", "--silent");
+  rmSync(join(source, "node_modules"), { recursive: true });
   tarball = join(source, await npm(source, "pack", "--silent"));
 }, SLOW);
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -35,8 +38,8 @@ async function intoProject(folder, what) {
   return { bin: join(folder, "node_modules/.bin/coppice"), root: join(folder, "node_modules/coppice") };
 }
 
-async function globally(folder, what) {
-  await npm(folder, "install", "--global", "--prefix", folder, what);
+async function globally(folder, what, flag = "--global") {
+  await npm(folder, "install", flag, "--prefix", folder, what);
   return { bin: join(folder, "bin/coppice"), root: join(folder, "lib/node_modules/coppice") };
 }
 
@@ -98,6 +101,7 @@ describe.each([
     const pull = await issue.pull();
     expect(await pull.files()).toEqual(["greeting.txt"]);
     expect(await pull.check()).toMatchObject({ conclusion: "success" });
+    expect(await (await fetch(coppice.url)).text()).toContain("Sign in with GitHub");
     expect(await coppice.stop()).toBe(0);
   });
 
@@ -122,7 +126,7 @@ cliTest("a global install from git replaces an earlier one", { timeout: SLOW }, 
   mkdirSync(folder);
   const { root } = await globally(folder, tarball);
   writeFileSync(join(root, "earlier"), "");
-  const { bin } = await globally(folder, gitUrl());
+  const { bin } = await globally(folder, gitUrl(), "--location=global");
 
   expect(existsSync(join(root, "earlier"))).toBe(false);
   const help = runCoppice(["--help"], { bin, cwd: directory, env: { HOME: directory } });
