@@ -8,10 +8,13 @@ const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
 const SHORTEST = 12;
 
 /** Of a key or a login file, each long run of characters gives it away, however its lines are joined. */
-const partsOf = (text: string) =>
-  /\n|\\n/.test(text.trim())
-    ? (text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? []).slice(1, 40)
-    : [text.trim()];
+function partsOf(text: string): string[] {
+  if (!/\n|\\n/.test(text.trim())) return [text.trim()];
+  const runs = text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? [];
+  // The first of several is alike in all keys of a kind.
+  if (runs.length > 0) return runs.length > 1 ? runs.slice(1, 40) : runs;
+  return [text.trim(), text.trim().replaceAll(/\r?\n[ \t]*/g, "")];
+}
 
 /** The secrets that this worker knows, each with a name that gives nothing away. Files are read anew each time. */
 export async function secretsOf(

@@ -70,7 +70,7 @@ export const conventionKeys = {
   push: z
     .strictObject({
       protected: listOf(glob, 100)
-        .default([".github/workflows/", ".github/coppice.{yml,yaml}", "coppice.{yml,yaml}"])
+        .default([".github/workflows/", ".github/coppice.{yml,yaml}", "./coppice.{yml,yaml}"])
         .describe(
           "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",
         ),

@@ -44,8 +44,11 @@ async function find(mirror: Mirror, commit: string): Promise<Found> {
     mirror.messages(commit, COMMITS_READ),
   ]);
   const lint = paths.find((path) => COMMITLINT.test(path));
-  const linted = lint !== undefined && (await mirror.read(commit, lint))?.includes("conventional") === true;
+  const settings = lint ?? paths.find((path) => path === "package.json");
+  const rules = lint ? /conventional/ : /"commitlint":\s*\{[^}]*conventional/;
+  const linted = settings !== undefined && rules.test((await mirror.read(commit, settings)) ?? "");
   return {
+    linted,
     conventional: linted || isHabit(messages, isConventional),
     signsOff:
       paths.includes(".github/dco.yml") || isHabit(messages, (message) => /^Signed-off-by: /m.test(message)),
@@ -71,7 +74,7 @@ export async function conventionsOf(mirror: Mirror, tip: string, { commits }: Re
 export function authorOf(
   app: Author,
   { commits }: RepositoryConfig,
-  { conventional, signsOff }: Found,
+  { conventional, linted, signsOff }: Found,
 ): Author {
   const { name, email } = commits.author ? personOf(commits.author) : app;
   return {
@@ -79,7 +82,7 @@ export function authorOf(
     name,
     email,
     finish(message) {
-      const styled = conventional ? plain(withinWidth(asConventional(message))) : message;
+      const styled = conventional ? plain(withinWidth(asConventional(message, { linted }))) : message;
       if (!signsOff) return styled;
       // An agent's own sign-off has been made inert, and would only stand beside the real one.
       const unsigned = styled.replaceAll(new RegExp(`\\nSigned-off-by${BREAK}?:.*`, "gi"), "").trimEnd();

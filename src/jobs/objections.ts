@@ -1,7 +1,7 @@
 import { size } from "../config/units.ts";
 import { update } from "../merge/update.ts";
 import type { Work } from "../threads/documents.ts";
-import { matcherOf } from "../threads/plans/globs.ts";
+import { matcherAnywhere } from "../threads/plans/globs.ts";
 import { joinedMessageOf } from "../threads/wording/commits.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
 import { concealerOf, secretsOf } from "./secrets.ts";
@@ -57,7 +57,7 @@ async function objectionsTo(site: Site, { config: { push } }: Rules, commit: str
     withPaths: push.protected.length > 0,
   });
 
-  const isProtected = matcherOf(push.protected);
+  const isProtected = matcherAnywhere(push.protected);
   const changed = push.protected.length > 0 ? await ownChanges(site, parents, commit) : [];
   const protectedPaths = changed.filter(isProtected);
 

@@ -117,7 +117,7 @@ async function ensurePull(
   }
   const into = base.branch ?? (await repository.defaultBranch());
   const { config } = job.issue;
-  const { template, conventional } = await conventionsOf(
+  const { template, conventional, linted } = await conventionsOf(
     mirror,
     rulesAt && (await mirror.has(rulesAt)) ? rulesAt : verdict.base,
     config,
@@ -129,7 +129,9 @@ async function ensurePull(
   const draft = config["pull-requests"].draft || isDraft(verdict);
   pull ??= await pulls.openPull(repository, {
     thread: id,
-    title: conventional ? titleFrom(asConventional(titleOf(job.thread)), 256) : titleOf(job.thread),
+    title: conventional
+      ? titleFrom(asConventional(titleOf(job.thread), { linted }), 256)
+      : titleOf(job.thread),
     lead: template && filledIn(template, summary),
     text: textOf(templated),
     head: branch,

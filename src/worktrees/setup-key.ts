@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
+import { LIFECYCLE } from "../config/ecosystems/node.ts";
 import { records } from "./git.ts";
 import type { Grounds } from "./site.ts";
 
@@ -14,7 +15,6 @@ const MANIFEST =
   /^(package\.json|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?|bunfig\.toml|\.npmrc|\.yarnrc(\.yml)?|\.yarn|patches)$/;
 /** With one of these, an install builds or links the repository's own code. */
 const BUILDS_SOURCE = /^(binding\.gyp|pnpm-workspace\.yaml|\.pnpmfile\.[cm]js|node_modules)$/;
-const LIFECYCLE = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
 const LOCAL_DEPENDENCY = /"((git\+)?file:|link:|portal:|workspace:|patch:|\.|\/|~\/)/;
 /** Their install scripts only pick a binary. Another's may read the project, as Prisma's reads its schema. */
 const SELF_CONTAINED = /node_modules\/(esbuild|fsevents)$/;
@@ -26,9 +26,10 @@ const manifestSchema = z.looseObject({
   workspaces: z.undefined().optional(),
 });
 const lockSchema = z.object({
-  packages: z
-    .record(z.string(), z.object({ hasInstallScript: z.boolean().optional(), link: z.boolean().optional() }))
-    .default({}),
+  packages: z.record(
+    z.string(),
+    z.object({ hasInstallScript: z.boolean().optional(), link: z.boolean().optional() }),
+  ),
 });
 
 function parse<T>(schema: z.ZodType<T>, text: string | undefined): T | undefined {
@@ -44,7 +45,7 @@ export function isManifest(path: string): boolean {
 }
 
 /** Whether the manifests make an install read other files of the project. */
-async function readsProject({ mirror }: Grounds, tree: string): Promise<boolean> {
+async function readsProject({ mirror }: Grounds, command: string, tree: string): Promise<boolean> {
   const manifest = parse(manifestSchema, await mirror.read(tree, "package.json"));
   if (manifest === undefined || Object.keys(manifest.scripts).some((key) => LIFECYCLE.test(key))) return true;
   const dependencies = Object.entries(manifest).filter(([key]) =>
@@ -52,9 +53,13 @@ async function readsProject({ mirror }: Grounds, tree: string): Promise<boolean>
   );
   if (LOCAL_DEPENDENCY.test(JSON.stringify(dependencies))) return true;
 
-  const lockText =
-    (await mirror.read(tree, "npm-shrinkwrap.json")) ?? (await mirror.read(tree, "package-lock.json"));
-  const lock = parse(lockSchema, lockText ?? "{}");
+  if (command.includes("--ignore-scripts")) return false;
+  // Only npm's lockfile, from version 2, says which dependencies have install scripts.
+  const lockText = command.startsWith("npm ")
+    ? ((await mirror.read(tree, "npm-shrinkwrap.json")) ?? (await mirror.read(tree, "package-lock.json")))
+    : undefined;
+  if (lockText === undefined && dependencies.length === 0) return false;
+  const lock = parse(lockSchema, lockText);
   return (
     lock === undefined ||
     Object.entries(lock.packages).some(
@@ -73,8 +78,10 @@ async function manifests(grounds: Grounds, command: string, tree: string): Promi
   if (top.some((entry) => BUILDS_SOURCE.test(name(entry)))) return undefined;
   if (inputs.some((entry) => entry.startsWith("120000"))) return undefined;
   // A lockfile is long, and most commits leave it as it was.
-  const ask = async () => String(await readsProject(grounds, tree));
-  return (await git.facts.find(`reads project ${inputs.join("\0")}`, ask)) === "true" ? undefined : inputs;
+  const ask = async () => String(await readsProject(grounds, command, tree));
+  return (await git.facts.find(`reads project ${command} ${inputs.join("\0")}`, ask)) === "true"
+    ? undefined
+    : inputs;
 }
 
 /** Equal keys mean equal results. Nothing when the result cannot be copied. */

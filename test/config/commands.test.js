@@ -40,6 +40,46 @@ test.each([
   ["npm with no lockfile", { "package.json": withDependencies }, install, "npm test"],
   ["npm with only workspaces", { "package.json": { ...tested, workspaces: ["a"] } }, install, "npm test"],
   ["npm with no dependencies", { "package.json": { ...tested, dependencies: {} } }, undefined, "npm test"],
+  [
+    "npm with only a build",
+    { "package.json": { scripts: { test: "t", prepare: "b" } } },
+    install,
+    "npm test",
+  ],
+  [
+    "npm with tests only in its workspaces",
+    { "package.json": { workspaces: ["*"] }, "a/package.json": tested },
+    install,
+    "npm test --workspaces --if-present",
+  ],
+  ["Bun", { "package.json": withDependencies, "bun.lock": "" }, undefined, undefined],
+  [
+    "Poetry with no package",
+    { "pyproject.toml": '[tool.poetry]\npackage-mode = false\n[build-system]\nrequires = ["poetry-core"]' },
+    undefined,
+    undefined,
+  ],
+  [
+    "Python with a front end and a Makefile",
+    {
+      "package.json": { dependencies: { a: "1" } },
+      "requirements.txt": "django",
+      Makefile: "test:\n\tpython manage.py test",
+    },
+    `${venv} -r requirements.txt`,
+    ". .venv/bin/activate && make test",
+  ],
+  ...[
+    ["a TestCase with a plain test beside it", { "tests/test_b.py": "def test_b(): assert 0" }],
+    ["a TestCase with a folder of tests", { "tests/unit/test_b.py": "" }],
+    ["a TestCase with a conftest.py", { "tests/conftest.py": "" }],
+    ["a TestCase with pytest in tox.ini", { "tox.ini": "[testenv]\ndeps = pytest" }],
+  ].map(([what, files]) => [
+    what,
+    { "setup.py": "", "tests/test_a.py": "import unittest\nclass A(unittest.TestCase): pass", ...files },
+    `${venv} -e . pytest`,
+    PYTEST,
+  ]),
   ["npm beside a Makefile", { ...locked, Makefile: "test:\n" }, "npm ci", "npm test"],
   [
     "npm with tests only in a Makefile",

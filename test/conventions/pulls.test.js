@@ -157,3 +157,31 @@ test(
     expect(await repo.git("log", "--patch", "FETCH_HEAD")).not.toContain("draft");
   },
 );
+
+test(
+  "commitlint, the DCO's file and a folder with one template are each followed",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({
+      config: { "pull-requests": { assign: false } },
+      files: {
+        "package.json": JSON.stringify({ commitlint: { extends: ["@commitlint/config-conventional"] } }),
+        ".github/dco.yml": "",
+        ".github/PULL_REQUEST_TEMPLATE/only.md": "## Why\n\n## Risks\n",
+      },
+    });
+    const issue = await repo.labelIssue("Add a file");
+    await (await issue.turn()).does("touch file", "Title: feat: Add a file.\n\n## Why\n\nIt was missing.");
+    const pull = await issue.pull();
+    await pull.reaches("in-review");
+    expect(await pull.get()).toMatchObject({
+      title: "feat: add a file",
+      body: expect.stringMatching(/^## Why\n\nIt was missing\.\n\n## Risks\n/),
+      assignees: [],
+    });
+    await repo.git("fetch", "origin", await pull.branch());
+    expect(await repo.git("log", "-1", "--format=%B", "FETCH_HEAD")).toMatch(
+      /^feat: add a file\n[^]*\nSigned-off-by: /,
+    );
+  },
+);

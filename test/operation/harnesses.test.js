@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { Tally } from "../../src/agents/model/tally.ts";
 import { testAlone } from "../support/fixtures.js";
 import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
@@ -73,12 +74,13 @@ testAlone(
   "a request for permission outlasts its run, and a killed run's cost is counted once",
   { tags: "slow" },
   async ({ newWorld }) => {
-    let kill;
+    let kill, inFlight;
     const { world, coppice } = await worldWith(
       newWorld,
-      async ({ text, lastToolResult }) => {
+      async ({ text, lastToolResult, body }) => {
         if (kill) return { text: "Made it." };
         if (text.includes("made-it\n") || text.endsWith("made-it")) {
+          inFlight = new Tally(Buffer.from(JSON.stringify(body))).usage;
           kill = coppice.stop("SIGKILL");
           await kill;
           return { text: "Nobody hears this." };
@@ -102,10 +104,11 @@ testAlone(
     await world.start();
     expect(await (await issue.pull()).file("made.txt")).toBe("made-it\n");
     const runs = (await issue.ask("/status")).match(/^\| \d .*/gm).map((row) => row.split(" | "));
-    expect(runs.map((cells) => [cells[3], cells[6]])).toEqual([
-      ["interrupted", "$1.00"],
-      ["interrupted", "$1.00"],
-      ["done", "$1.00"],
+    // The request that the kill cut off counts by its size.
+    expect(runs.map((cells) => [cells[3], Number(cells[6].slice(1))])).toEqual([
+      ["interrupted", 1],
+      ["interrupted", expect.closeTo(1 + (inFlight.input * 900) / 1e6, 1)],
+      ["done", 1],
     ]);
   },
 );

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { globOf, matcherOf, overlap } from "../../src/threads/plans/globs.ts";
+import { globOf, matcherAnywhere, matcherOf, overlap } from "../../src/threads/plans/globs.ts";
 
 const SEEDED = { seed: 20261225, numRuns: 120 };
 const NAMES = ["a", "ab", ".b", "a.js", "b.js"];
@@ -59,4 +59,10 @@ test.for([
   ["utils/*/", "utils/all.js"],
 ])("%s and %s do not overlap", ([one, other]) => {
   expect(meet(one, other)).toBe(false);
+});
+
+test("a protected pattern with no slash counts at any depth, and as a folder", () => {
+  const matches = matcherAnywhere(["*.pem", "CODEOWNERS", "conf.d", "./top.yml"]);
+  const inside = ["b.pem", "a/b.pem", ".github/CODEOWNERS", "etc/conf.d/a", "top.yml"];
+  expect([...inside, "a/top.yml", "b.pem.md"].filter(matches)).toEqual(inside);
 });

@@ -51,3 +51,19 @@ test("a template keeps its own markup, takes none of the agent's, and fits whate
   );
   expect(filledIn(template, "a < ".repeat(9000)).length).toBeLessThanOrEqual(14_000);
 });
+
+test("what the agent leaves out of a template follows blank", () => {
+  const template =
+    "## Why\n\n## Testing\n\n- [ ] By hand\n- [ ] By CI\n\n## Licence\n\nRead it.\n\n- [ ] I agree";
+  expect(filledIn(template, "## Why\n\nSpeed.\n\n## Testing\n\n- [x] By hand")).toMatch(
+    /- \[x\] By hand\n\n- \[ \] By CI\n## Licence\n\nRead it\.\n\n- \[ \] I agree$/,
+  );
+});
+
+test.each([
+  ["feat: Add export.\n\nIt helps.", "feat: add export\n\nIt helps."],
+  ["API is slow", "chore: api is slow"],
+  ["fix(ui)!: wait...", "fix(ui)!: wait"],
+])("%j as commitlint wants it", (message, styled) => {
+  expect(asConventional(message, { linted: true })).toBe(styled);
+});

@@ -5,12 +5,7 @@ test(
   "with no config, an npm project with a prepare build goes green, and broken source fails in spite of the cache",
   { tags: "slow" },
   async ({ newRepo }) => {
-    // An optional peer makes it a project with dependencies, and leaves nothing to download.
-    const root = {
-      name: "app",
-      peerDependencies: { a: "1" },
-      peerDependenciesMeta: { a: { optional: true } },
-    };
+    const root = { name: "app" };
     const scripts = { prepare: "mkdir -p dist && cp src/word.js dist", test: "node test.js" };
     const repo = await newRepo({
       config: null,

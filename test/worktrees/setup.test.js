@@ -65,8 +65,19 @@ test("a copy does not hide source that breaks a lifecycle script", async ({ proj
   expect((await inCheckout(project, broken, INSTALL, base)).finished.log).toContain("SyntaxError");
 });
 
+const NEEDS = { dependencies: { a: "^1.0.0" } };
+
 test.for([
-  [true, "npm ci", { dependencies: { a: "^1.0.0" }, main: "./index.js" }, {}],
+  [true, "npm ci", { ...NEEDS, main: "./index.js" }, { "package-lock.json": '{"packages":{}}' }],
+  [false, "npm ci", NEEDS, { "package-lock.json": '{"lockfileVersion":1}' }],
+  [false, "npm install", NEEDS, {}],
+  [
+    false,
+    "yarn install --frozen-lockfile",
+    NEEDS,
+    { "yarn.lock": "", "package-lock.json": '{"packages":{}}' },
+  ],
+  [true, "pnpm install --frozen-lockfile --ignore-scripts", NEEDS, { "pnpm-lock.yaml": "" }],
   [
     true,
     "npm ci",

@@ -350,6 +350,7 @@ describe(".worktreeinclude", () => {
 
   test("values that look secret are told from settings", () => {
     const text = `PORT=3000\nNODE_ENV=development\nAUTH_URL=https://example.com/login\nKEY_FILE=/etc/shop/key.pem\nDB_PASSWORD=dev
+      AUTH_HOST=localhost:3000\nAUTHOR=somebody@example.com\nKEYCLOAK_REALM=development-realm\nTOKEN_TTL=3600000ms
       export API_KEY="two words and more"\nDATABASE_URL=postgres://shop:hunter2hunter2@db/shop\n{"clientSecret": "abcd1234"}\n${"Ab1+".repeat(16)}`;
     expect(secretsIn(Buffer.from(text))).toEqual([
       "two words and more",

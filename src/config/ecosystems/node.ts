@@ -6,11 +6,14 @@ import { type Ecosystem, type Files, isPlain, type Project } from "./project.ts"
 const MOST_FOLDERS = 200;
 const NPM_PLACEHOLDER = /^echo \W?Error: no test specified\W?( *&& *exit 1)?$/;
 
+/** Scripts that an install runs. */
+export const LIFECYCLE = /^((pre|post)?(install|prepare|dependencies)|prepublish|pnpm:devPreinstall)$/;
+
 const table = z.record(z.string(), z.unknown()).catch({});
 const manifestSchema = z.object({
   name: z.string().catch(""),
   packageManager: z.string().catch(""),
-  scripts: z.object({ test: z.string().trim() }).catch({ test: "" }),
+  scripts: z.looseObject({ test: z.string().trim().catch("") }).catch({ test: "" }),
   dependencies: table,
   devDependencies: table,
   optionalDependencies: table,
@@ -74,14 +77,17 @@ async function* testedMembers(declared: unknown, files: Files): AsyncGenerator<s
 
 type Manager = (manifest: Manifest, top: Set<string>, files: Files) => Promise<Project>;
 
-const npm: Manager = async (manifest, top) => {
+const npm: Manager = async (manifest, top, files) => {
   const { dependencies, devDependencies, optionalDependencies, peerDependencies, workspaces } = manifest;
   const needs = [dependencies, devDependencies, optionalDependencies, peerDependencies].flatMap(Object.keys);
   const install = hasNpmLock(top) ? "npm ci" : "npm install --no-package-lock";
+  const builds = Object.keys(manifest.scripts).some((name) => LIFECYCLE.test(name));
+  const ofMembers = async () =>
+    (await testedMembers(workspaces, files).next()).done ? [] : ["npm test --workspaces --if-present"];
   return {
     tool: "npm",
-    setup: workspaces || needs.length > 0 ? install : undefined,
-    verify: hasTests(manifest) ? ["npm test"] : [],
+    setup: workspaces || builds || needs.length > 0 ? install : undefined,
+    verify: hasTests(manifest) ? ["npm test"] : await ofMembers(),
     litter: ["node_modules/"],
   };
 };
@@ -121,17 +127,20 @@ const yarn: Manager = async (manifest, top, files) => {
 
 const hasNpmLock = (top: Set<string>) => top.has("package-lock.json") || top.has("npm-shrinkwrap.json");
 
-function managerOf({ packageManager }: Manifest, top: Set<string>): Manager {
+function managerOf({ packageManager }: Manifest, top: Set<string>): Manager | undefined {
   const named = Object.entries({ npm, pnpm, yarn }).find(([name]) => packageManager.startsWith(`${name}@`));
   if (named) return named[1];
+  if (packageManager.startsWith("bun@")) return undefined;
   if (hasNpmLock(top)) return npm;
   if (top.has("pnpm-lock.yaml") || top.has("pnpm-workspace.yaml")) return pnpm;
-  return top.has("yarn.lock") || top.has(".yarnrc.yml") ? yarn : npm;
+  if (top.has("yarn.lock") || top.has(".yarnrc.yml")) return yarn;
+  return top.has("bun.lock") || top.has("bun.lockb") ? undefined : npm;
 }
 
 export const node: Ecosystem = async (top, files) => {
   // A pnpm workspace needs no package at its top.
   const bare = top.has("pnpm-workspace.yaml") ? manifestSchema.parse({}) : undefined;
   const manifest = top.has("package.json") ? await manifestIn("", files) : bare;
-  return manifest && { ...(await managerOf(manifest, top)(manifest, top, files)), scripted: true };
+  const project = manifest && (await managerOf(manifest, top)?.(manifest, top, files));
+  return project && { ...project, scripted: true };
 };

@@ -18,15 +18,34 @@ function forTests(lists: Entry[]): Entry[] {
 
 const namesOf = (lists: Entry[]) => lists.map(({ key }) => key.at(-1) ?? "").filter(isPlain);
 
+const MOST_TEST_FILES = 50;
+
+/** Whether unittest would run all that is there. It passes over plain functions and folders that are no packages. */
+async function suitsUnittest(folder: string | undefined, names: string[], files: Files): Promise<boolean> {
+  const tests = names.filter((name) => TEST_FILE.test(name));
+  if (tests.length > MOST_TEST_FILES || names.includes("conftest.py")) return false;
+  for (const name of tests) {
+    const text = (await files.read(posix.join(folder ?? "", name))) ?? "";
+    const isPlainTest = /^(async )?def test|^class Test\w*(\(\))?:/m.test(text);
+    if (!name.startsWith("test") || isPlainTest || !/\bunittest\b[^]*TestCase\)/.test(text)) return false;
+  }
+  for (const name of folder ? names.filter((one) => !one.includes(".")) : []) {
+    const inside = await files.list(posix.join(folder ?? "", name));
+    if (inside.some((one) => TEST_FILE.test(one))) return false;
+  }
+  return true;
+}
+
 /** The arguments of `python -m`. Before Python 3.12 unittest passes when it finds nothing, so it needs proof of a test. */
 async function runnerOf(top: Set<string>, files: Files, pytest: boolean): Promise<string | undefined> {
   if (pytest || top.has("pytest.ini") || top.has("conftest.py")) return "pytest";
+  for (const name of ["setup.py", "setup.cfg", "tox.ini"])
+    if (top.has(name) && /\bpytest\b/.test((await files.read(name)) ?? "")) return "pytest";
   const folder = ["tests", "test"].find((name) => top.has(name));
   const names = folder ? await files.list(folder) : [...top];
-  const first = names.find((name) => TEST_FILE.test(name));
-  if (!first) return names.includes("conftest.py") ? "pytest" : undefined;
-  const text = (await files.read(posix.join(folder ?? "", first))) ?? "";
-  if (!first.startsWith("test") || !/\bunittest\b[^]*TestCase\)/.test(text)) return "pytest";
+  if (!names.some((name) => TEST_FILE.test(name)))
+    return names.includes("conftest.py") ? "pytest" : undefined;
+  if (!(await suitsUnittest(folder, names, files))) return "pytest";
   if (!folder) return "unittest discover";
   return `unittest discover -s ${folder}${names.includes("__init__.py") ? " -t ." : ""}`;
 }
@@ -66,8 +85,13 @@ export const uv: Ecosystem = async (top, files) => {
 export const pip: Ecosystem = async (top, files): Promise<Project | undefined> => {
   const { entries, extras, groups, needs, mentionsPytest } = await readProject(top, files);
   const lists = [...top].filter((name) => REQUIREMENTS.test(name)).toSorted();
+  // Poetry refuses to build a project that says it is no package.
+  const isApplication = under(entries, "tool", "poetry", "package-mode").some(
+    ({ values }) => values[0] === "false",
+  );
   const installs =
-    top.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? ""));
+    !isApplication &&
+    (top.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? "")));
   if (!installs && lists.length === 0) return undefined;
   for (const list of lists) needs.push(...((await files.read(list)) ?? "").split("\n"));
   const runner = await runnerOf(top, files, mentionsPytest || hasPytest(needs));

@@ -40,7 +40,7 @@ export async function openIntegration(
   const title = words.integrationTitle(landing);
   const pull = {
     thread: "landing",
-    title: course.rules.conventions.conventional ? asConventional(title) : title,
+    title: course.rules.conventions.conventional ? asConventional(title, course.rules.conventions) : title,
     text: words.integrationBody(landing, tree),
   };
   const [known] = await pullsFrom(repository, branch);

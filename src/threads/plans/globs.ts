@@ -90,3 +90,9 @@ export function matcherOf(globs: string[]): (path: string) => boolean {
     return patterns.some((pattern) => meet(pattern, names, namesMeet));
   };
 }
+
+/** As git reads an ignore file: a pattern with no slash counts at any depth, and each may be a folder. */
+export const matcherAnywhere = (globs: string[]) =>
+  matcherOf(
+    globs.map((glob) => (/\/./.test(glob) ? glob : `**/${glob}`)).flatMap((glob) => [glob, `${glob}/`]),
+  );

@@ -7,11 +7,20 @@ const TYPES = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)[(
 export const isConventional = (subject: string) => CONVENTIONAL.test(subject) && TYPES.test(subject);
 
 /** A subject of Coppice's own, or one that an agent got wrong, becomes a `chore`. An agent may use the project's own types. */
-export function asConventional(message: string): string {
+function withType(message: string): string {
   if (CONVENTIONAL.test(message)) return message;
   const retyped = message.replace(/^\w+/, (type) => type.toLowerCase());
   if (isConventional(retyped)) return retyped;
   return `chore: ${message.replace(/^\p{Lu}(?!\p{Lu})/u, (first) => first.toLowerCase()).replace(/^(.*?)\.(?=\n|$)/, "$1")}`;
+}
+
+/** Where it is `linted`, commitlint's conventional rules also refuse a capital at its start and a full stop at its end. */
+export function asConventional(message: string, { linted = false } = {}): string {
+  const typed = withType(message);
+  if (!linted) return typed;
+  return typed
+    .replace(/(?<=^[^\n:]*: )\p{Lu}+/u, (start) => start.toLowerCase())
+    .replace(/^(.*?)\.+(?=\n|$)/, "$1");
 }
 
 /** The longest line that commitlint's conventional rules allow. */

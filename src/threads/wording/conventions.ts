@@ -7,6 +7,8 @@ import { paragraphs } from "./figures.ts";
 /** How a repository wants its commits and PRs to read. */
 export interface Conventions {
   conventional: boolean;
+  /** The repository has commitlint with its conventional rules. */
+  linted: boolean;
   /** In the config's own words. */
   style?: string;
   /** Recent subjects. */
@@ -39,13 +41,34 @@ const wordsOf = (line: string) =>
     .replace(/\[[ x]\]/, "")
     .replaceAll(/[^\p{L}\d]/gu, "");
 
+const HEADING = /^ {0,3}#{1,6} /;
+const CHECKBOX = /^ {0,3}[-*+] \[[ x]\] /i;
+
+/** Gives a test of whether a summary has a line of the template, perhaps with more after it. */
+function linesIn(summary: string) {
+  const own = summary.split("\n").map(wordsOf);
+  return (line: string) => own.some((one) => one.startsWith(wordsOf(line)));
+}
+
+/** The sections and checkboxes that a summary has left out. */
+function leftOut(template: string, summary: string): string {
+  const has = linesIn(summary);
+  let isMissing = false;
+  const lines = visible(template)
+    .split("\n")
+    .filter((line) => {
+      if (HEADING.test(line)) isMissing = !has(line);
+      return CHECKBOX.test(line) ? !has(line) : isMissing;
+    });
+  return lines.join("\n").trim();
+}
+
 /** Whether a summary is the template, filled in: it has most of its headings and checkboxes, or else of its lines. */
 export function fills(summary: string, template: string): boolean {
   const lines = visible(template).split("\n").filter(wordsOf);
-  const landmarks = lines.filter((line) => /^ {0,3}(#{1,6} |[-*+] \[[ x]\] )/i.test(line));
-  const wanted = (landmarks.length > 0 ? landmarks : lines).map(wordsOf);
-  const own = summary.split("\n").map(wordsOf);
-  return wanted.filter((words) => own.some((line) => line.startsWith(words))).length * 2 >= wanted.length;
+  const landmarks = lines.filter((line) => HEADING.test(line) || CHECKBOX.test(line));
+  const wanted = landmarks.length > 0 ? landmarks : lines;
+  return wanted.filter(linesIn(summary)).length * 2 >= wanted.length;
 }
 
 const MOST = 14_000;
@@ -61,13 +84,17 @@ export function filledIn(template: string, summary?: string): string {
       .split("\n")
       .filter((line) => /<\/?[a-z]|!\[/i.test(line)),
   );
+  const blank = cut(defuse(leftOut(template, summary)), MOST / 2, "start");
   for (let room = MOST; ; room /= 2) {
     const parts = [""];
     for (const line of cutMiddle(visible(summary), Math.floor(room)).split("\n")) {
       if (markup.has(line)) parts.push(line, "");
       else parts.push(`${parts.pop()}${line}\n`);
     }
-    const text = paragraphs(...parts.map((part, index) => (index % 2 === 1 ? defuse(part) : unquoted(part))));
+    const text = paragraphs(
+      ...parts.map((part, index) => (index % 2 === 1 ? defuse(part) : unquoted(part))),
+      blank,
+    );
     if (Buffer.byteLength(text) <= MOST) return text;
   }
 }

@@ -2,7 +2,9 @@ import { HIDDEN } from "../../config/words.ts";
 
 const LONGEST_FILE = 2 ** 20;
 const MOST_PER_FILE = 200;
-const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth|salt|private|dsn/i;
+const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth(?!or(?!iz))|salt|private|dsn/i;
+/** Settings that only stand beside a secret. */
+const PLAIN_NAME = /(host|domain|email|realm|region|ttl|timeout|expiry|name|type|algorithm)$/i;
 /** `NAME=value`, `name: value` and `"name": "value"`. */
 const SETTING = /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',]+))/g;
 const PASSWORD_IN_URL = /:\/\/[^\s/:@]*:([^\s/@]+)@/g;
@@ -19,7 +21,7 @@ export function secretsIn(content: Buffer): string[] {
   if (content.length > LONGEST_FILE || content.includes(0)) return [];
   const text = content.toString();
   const named = [...text.matchAll(SETTING)]
-    .filter(([, name = ""]) => SECRET_NAME.test(name))
+    .filter(([, name = ""]) => SECRET_NAME.test(name) && !PLAIN_NAME.test(name))
     .map((match) => match[2] ?? match[3] ?? match[4] ?? "")
     .filter((value) => !isAddress(value));
   const passwords = [...text.matchAll(PASSWORD_IN_URL)].map(([, password = ""]) => password);
