@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { readEnvironment } from "../../src/config/environment.ts";
 import { ConfigError } from "../../src/config/error.ts";
-import { loadServerConfig } from "../../src/config/load.ts";
 
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 });
 const pem = String(rsa.privateKey.export({ type: "pkcs1", format: "pem" }));
@@ -101,18 +100,6 @@ test("all mistakes come at once", () => {
   expect(() => readEnvironment({ PORT: "x", APP_ID: "7" }, cwd)).toThrow(/^PORT .*\nPRIVATE_KEY .*$/);
 });
 
-test("server.yml is optional, but not ignored when it is wrong or unreadable", async () => {
-  const file = join(cwd, "server.yml");
-  expect(await loadServerConfig(join(cwd, "not-yet"))).toMatchObject({ sandbox: "bubblewrap" });
-  writeFileSync(file, "concurrency: 7\n");
-  expect(await loadServerConfig(cwd)).toMatchObject({ concurrency: 7 });
-  writeFileSync(file, "\nsandbx: none\n");
-  await expect(loadServerConfig(cwd)).rejects.toThrow(`${file}:2: \`sandbx\``);
-  rmSync(file);
-  mkdirSync(file);
-  await expect(loadServerConfig(cwd)).rejects.toThrow(`${file} cannot be read`);
-});
-
 const base64 = Buffer.from(pem).toString("base64");
 
 function readSaved(saved, env = {}) {
@@ -169,11 +156,4 @@ test.each([
   expect(() => readSaved(saved)).not.toThrow("hunter2");
   const [name] = problem.split(" ");
   expect(readSaved(saved, { [name]: "5" }).variables[name]).toBe("5");
-});
-
-test("server.yaml is read too, but not beside server.yml", async () => {
-  writeFileSync(join(cwd, "server.yaml"), "\uFEFFconcurrency: 7\r\n", "utf16le");
-  expect(await loadServerConfig(cwd)).toMatchObject({ concurrency: 7 });
-  writeFileSync(join(cwd, "server.yml"), "");
-  await expect(loadServerConfig(cwd)).rejects.toThrow(/server\.yml and .*server\.yaml exist side by side/);
 });

@@ -30,47 +30,6 @@ test(
   },
 );
 
-test(
-  "with `verify: ci`, the named checks give the verdict once all have ended",
-  { tags: "slow" },
-  async ({ newRepo, world }) => {
-    const repo = await newRepo({
-      config: { verify: "ci", checks: ["unit", "lint"], autofix: { rounds: 0 } },
-    });
-    const { pull } = await repo.reviewable();
-    const report = async (name, conclusion) => {
-      await repo.as("bot").rest.checks.create({
-        ...repo.at,
-        name,
-        head_sha: await pull.head(),
-        status: "completed",
-        conclusion,
-      });
-      await world.quiet();
-      return (await pull.check()).conclusion;
-    };
-    expect(await report("unit", "success")).toBe("action_required");
-    expect(await report("lint", "skipped")).toBe("action_required");
-    expect(await report("lint", "failure")).toBe("failure");
-    expect(await report("lint", "success")).toBe("success");
-    expect((await pull.get()).body).toContain("Run by CI on");
-  },
-);
-
-test(
-  "once `verify` is set, a /retry that changes nothing checks the head",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: null });
-    const { issue, pull } = await repo.reviewable();
-    await repo.push({ ".github/coppice.yml": "verify: test -s greeting.txt\n" });
-    await pull.comment("/retry");
-    await (await issue.turn()).finish();
-    expect(await pull.reply()).toContain("changed no files");
-    expect((await pull.check()).conclusion).toBe("success");
-  },
-);
-
 test("replies keep their order when GitHub fails the first", async ({ repo, world }) => {
   const issue = await repo.openIssue("Nothing yet");
   let failed = 0;

@@ -130,3 +130,10 @@ test("a unix socket of the host is a port in the sandbox", async () => {
   expect(stdout).toBe("asked /list\n");
   expect(ending).toEqual({ kind: "exit", code: 4 });
 });
+
+test("with `sandbox: none`, each launch of the repository's code has a port of its own", async () => {
+  const sandbox = await sandboxWith({ kind: "none" });
+  const launch = () => sandbox.run(shell("echo $PORT", { network: true, env: { PORT: "3000" } }));
+  const ports = (await Promise.all([launch(), launch()])).map(({ stdout }) => Number(stdout));
+  expect(new Set([0, 3000, ...ports]).size).toBe(4);
+});

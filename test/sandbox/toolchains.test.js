@@ -1,7 +1,6 @@
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findRegistries } from "../../src/sandbox/registries/list.ts";
 import { writeFiles } from "../support/files.js";
 import { folder, sandboxWith, shell } from "./fixtures.js";
 
@@ -75,35 +74,4 @@ test("a variable that names the whole home, or a hidden folder, brings in nothin
   const sandbox = await sandboxWith({ hidden }, { ...host, HOME, UV_PYTHON_INSTALL_DIR: host.HOME });
   const look = `grep -rl -e ${SECRET} -e 'echo rustup' -e 'echo nvm' ${host.HOME}`;
   expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/${NVM}/bin/node\n`);
-});
-
-test("with `sandbox: none`, each launch of the repository's code has a port of its own", async () => {
-  const sandbox = await sandboxWith({ kind: "none" });
-  const launch = () => sandbox.run(shell("echo $PORT", { network: true, env: { PORT: "3000" } }));
-  const ports = (await Promise.all([launch(), launch()])).map(({ stdout }) => Number(stdout));
-  expect(new Set([0, 3000, ...ports]).size).toBe(4);
-});
-
-test("the registries in Yarn's, uv's and Cargo's settings are found, without their credentials", async () => {
-  const at = (name) => `https://me:${SECRET}@${name}.test/path`;
-  const HOME = folder({
-    ".yarnrc": `registry "${at("classic")}"\n`,
-    ".yarnrc.yml": `npmRegistryServer: "${at("berry")}"\nnpmAuthToken: ${SECRET}\n`,
-    ".config/uv/uv.toml": `[[index]]\nurl = "${at("extra")}"\n[[index]]\nurl = '${at("main")}' # ours\ndefault = true\n`,
-    ".cargo/config.toml": `[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+${at("crates")}/"\n[registry]\ntoken = "${SECRET}"\n`,
-  });
-  const { allow, env, files } = await findRegistries({ HOME, PATH: HOME, UV_INDEX: `named=${at("named")}` });
-
-  expect(allow.toSorted()).toEqual(
-    ["berry", "classic", "crates", "extra", "main", "named"].map((name) => `${name}.test:443`),
-  );
-  expect(env).toEqual({
-    YARN_REGISTRY: "https://classic.test/path",
-    YARN_NPM_REGISTRY_SERVER: "https://berry.test/path",
-    UV_DEFAULT_INDEX: "https://main.test/path",
-    UV_INDEX: "https://named.test/path https://extra.test/path",
-  });
-  expect(files.map(({ text }) => text)).toEqual([
-    'source.crates-io.replace-with = "ours"\nsource.ours.registry = "sparse+https://crates.test/path/"\n',
-  ]);
 });

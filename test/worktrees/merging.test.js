@@ -49,14 +49,3 @@ test("a worktree opened on a conflict is unfinished until the markers are gone",
   expect(await mirror.read(saved.work.head, "a")).toBe("both\n");
   expect(project.inMirror(`git log -p ${ours}..${saved.work.head}`)).not.toContain("<<<<<<<");
 });
-
-test("a patch is text, and is cut at 200 KB", async ({ project }) => {
-  const base = await project.commit({ a: "1\n" });
-  const small = await project.commit({ a: "2\n", image: "\0" });
-  const large = await project.commit({ b: "é é é é\n".repeat(50_000) });
-  expect(await project.mirror.diff(base, small)).toMatch(/\n-1\n\+2\n.*Binary files .* differ\n$/s);
-  const cut = await project.mirror.diff(base, large);
-  expect(cut.endsWith("+é é é é\n[The rest of this patch is left out.]\n")).toBe(true);
-  expect(Buffer.byteLength(cut)).toBeGreaterThan(199_000);
-  expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(200_000);
-});

@@ -113,3 +113,14 @@ test("an inspection names every path that a commit changed, also a copy that is 
   });
   expect(paths.toSorted()).toEqual(["guarded é", "in-merge", "side"]);
 });
+
+test("a patch is text, and is cut at 200 KB", async ({ project }) => {
+  const base = await project.commit({ a: "1\n" });
+  const small = await project.commit({ a: "2\n", image: "\0" });
+  const large = await project.commit({ b: "é é é é\n".repeat(50_000) });
+  expect(await project.mirror.diff(base, small)).toMatch(/\n-1\n\+2\n.*Binary files .* differ\n$/s);
+  const cut = await project.mirror.diff(base, large);
+  expect(cut.endsWith("+é é é é\n[The rest of this patch is left out.]\n")).toBe(true);
+  expect(Buffer.byteLength(cut)).toBeGreaterThan(199_000);
+  expect(Buffer.byteLength(cut)).toBeLessThanOrEqual(200_000);
+});

@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { asItIs, BOT, FINISH, inside, KINDS, shell, test } from "./fixture.js";
+import { asItIs, BOT, FINISH, inside, KINDS, REPO, shell, test } from "./fixture.js";
 
 async function subjects(project, from, to) {
   return (await project.mirror.log(from, to)).map(({ subject }) => subject);
@@ -195,4 +196,24 @@ describe("when the base has moved on", () => {
     shell(worktree.place.cwd.source, "echo 'a conflict-marker-size=32' > .gitattributes");
     expect((await worktree.save(FINISH)).work.head).not.toBe(head);
   });
+});
+
+test("a save sees edits that keep a file's size and time, with or without the first index", async ({
+  project,
+}) => {
+  const base = await project.commit({ a: "1", b: "1", c: "1" });
+  const worktree = await project.open(base);
+  const file = join(project.directory, "threads", String(REPO), "12-a", "first-index");
+  const edit = (name) =>
+    `git update-index --assume-unchanged ${name}; cp -p ${name} ~/old; printf 2 > ${name}; touch -r ~/old ${name}`;
+  const changes = async () => project.changed(base, await worktree.snapshot());
+
+  await inside(worktree, edit("a"));
+  expect(await changes()).toEqual(["modified a"]);
+  writeFileSync(file, "damaged");
+  await inside(worktree, edit("b"));
+  expect(await changes()).toEqual(["modified a", "modified b"]);
+  rmSync(file);
+  await inside(worktree, "git rm -q c");
+  expect(await changes()).toEqual(["modified a", "modified b", "deleted c"]);
 });

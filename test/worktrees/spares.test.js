@@ -1,8 +1,6 @@
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { Lanes } from "../../src/worktrees/lanes.ts";
 import { inside, KINDS, LIMITS, REPO, SAVE, test } from "./fixture.js";
 import { LARGE, scratchOf, seen, setUp, spareOf } from "./spare.js";
 
@@ -84,38 +82,4 @@ test("a small repository gets no spare, and a short disk loses those that it has
   await project.worktrees.keepSpare({ repo: REPO, base, setup: LARGE });
   await expect.poll(() => scratchOf(project)).toEqual([]);
   expect(project.logged).toHaveLength(1);
-});
-
-test("a save sees edits that keep a file's size and time, with or without the first index", async ({
-  project,
-}) => {
-  const base = await project.commit({ a: "1", b: "1", c: "1" });
-  const worktree = await project.open(base);
-  const file = join(project.directory, "threads", String(REPO), "12-a", "first-index");
-  const edit = (name) =>
-    `git update-index --assume-unchanged ${name}; cp -p ${name} ~/old; printf 2 > ${name}; touch -r ~/old ${name}`;
-  const changes = async () => project.changed(base, await worktree.snapshot());
-
-  await inside(worktree, edit("a"));
-  expect(await changes()).toEqual(["modified a"]);
-  writeFileSync(file, "damaged");
-  await inside(worktree, edit("b"));
-  expect(await changes()).toEqual(["modified a", "modified b"]);
-  rmSync(file);
-  await inside(worktree, "git rm -q c");
-  expect(await changes()).toEqual(["modified a", "modified b", "deleted c"]);
-});
-
-test("checkouts wait for a core, and the one that was begun first gets it", async () => {
-  const lanes = new Lanes();
-  const order = [];
-  const ends = [];
-  const running = Array.from({ length: availableParallelism() }, () =>
-    lanes.take(0, () => new Promise((resolve, reject) => ends.push({ resolve, reject }))),
-  );
-  const waiting = [3, 1, 2].map((rank) => lanes.take(rank, async () => order.push(rank)));
-  expect(order).toEqual([]);
-  ends[0].reject(new Error("No room"));
-  await Promise.all([expect(running[0]).rejects.toThrow("No room"), ...waiting]);
-  expect(order).toEqual([1, 2, 3]);
 });

@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { askingOf, pressed } from "../../src/commands/buttons.ts";
+import { decideCall } from "../../src/commands/calls.ts";
+import { Simulation } from "../threads/simulation.js";
+
+test("Allow holds for the request that the page showed, also before GitHub has it, and for no other", () => {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  simulation.perform("run/12-a");
+  const ask = (digest) =>
+    simulation.apply({
+      type: "permission-asked",
+      thread: "12-a",
+      request: { digest, tool: "Bash", detail: digest },
+    });
+  const allow = (saw) =>
+    decideCall(
+      simulation.issue,
+      "12-a",
+      pressed({ name: "allow", text: "", saw }, { login: "maintainer", offer: [], spending: {} }),
+      0,
+    );
+  ask("ls");
+  const saw = askingOf(simulation.issue.threads[0]);
+  expect(allow(saw).decision).toMatchObject({
+    document: { threads: [{ approval: { answer: { allowed: true } } }] },
+    deed: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
+  });
+  ask("rm");
+  expect(allow(saw)).toEqual({
+    answer: { refusal: expect.stringContaining("has changed") },
+    decision: undefined,
+  });
+});

@@ -1,0 +1,16 @@
+import { comment, subject } from "./inputs.js";
+import { Simulation } from "./simulation.js";
+
+export function running() {
+  const simulation = new Simulation();
+  simulation.label("agent");
+  simulation.perform("run/12-a");
+  return simulation;
+}
+
+/** Gives Coppice's reply. */
+export function say(simulation, name, text, rest) {
+  simulation.outbox.clear();
+  simulation.apply(comment(name, text, { subject: subject(simulation.seen), ...rest }));
+  return [...simulation.outbox.values()].findLast(({ type }) => type === "notice")?.body;
+}
