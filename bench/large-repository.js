@@ -150,12 +150,11 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
         ),
       );
     },
-    /** Waits until the spare has followed `count` pushes. */
-    followed: (count) => {
-      const moves = () => coppice.log.filter(({ msg }) => msg === "A spare worktree has followed its base");
+    followed: (tip) => {
+      const isMove = ({ msg, commit }) => msg === "A spare worktree has followed its base" && commit === tip;
       return until(
         "the spare's move",
-        () => moves().length >= count,
+        () => coppice.log.some(isMove),
         () => coppice.lines.length,
       );
     },

@@ -7,6 +7,7 @@ import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js"
 const [EVENTS, STEP] = [10_000, 250];
 /** V8 gives back what it no longer needs only after a quiet while, which can be 100 s. */
 const REST = 120_000;
+const SOON = 15_000;
 
 const megabytesOf = ({ pid }) =>
   Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
@@ -17,11 +18,12 @@ test("memory", async () => {
   const worker = await world.start(["worker"]);
   const probot = await startBareProbot(world);
   const processes = { server, worker, probot };
-  async function measure() {
-    await sleep(REST);
+  async function measure(rest = REST) {
+    await sleep(rest);
     return Object.fromEntries(Object.entries(processes).map(([name, one]) => [name, megabytesOf(one)]));
   }
-  const idle = await measure();
+  const started = await measure(SOON);
+  const idle = await measure(REST - SOON);
 
   // What a busy repository sends most: results of CI and pushes, with some labels and edits among them.
   const repo = await world.repository();
@@ -54,7 +56,11 @@ test("memory", async () => {
   expect(stored.length).toBeGreaterThanOrEqual(EVENTS);
 
   for (const name of ["server", "worker"]) {
-    for (const [when, seen] of Object.entries({ idle, "after 10,000 events": all })) {
+    for (const [when, seen] of Object.entries({
+      "15 s after its start": started,
+      idle,
+      "after 10,000 events": all,
+    })) {
       const ratio = seen[name] / seen.probot;
       report(`memory, ${name}, ${when}`, {
         ours: `${round(seen[name])} MB`,

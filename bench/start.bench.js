@@ -2,8 +2,7 @@ import { expect, test } from "vitest";
 import { median, report, round, time, timed } from "./figures.js";
 import { openLargeRepository, SIZES } from "./large-repository.js";
 
-const ROUNDS = 5;
-const ROUNDS_MOVED = 3;
+const ROUNDS = 9;
 const TARGET = 20;
 
 /** Its first act is to read the clock. It then shows that the files and the dependencies were there. */
@@ -32,14 +31,11 @@ test("start", async () => {
   for (let count = 0; count < ROUNDS; count++) {
     times.ours.push(await ours());
     times.baseline.push(await baseline());
-  }
-  for (let count = 0; count < ROUNDS_MOVED; count++) {
     await moveBase(count);
-    await followed(count + 1);
+    await followed(await sh("git -C mirror.git rev-parse main"));
     times.moved.push(await ours());
-  }
-  for (let count = 0; count < ROUNDS_MOVED; count++)
     times.racing.push(await ours(() => moveBase(`racing ${count}`)));
+  }
 
   const spread = (all) => `${time(median(all))} (${time(Math.min(...all))} to ${time(Math.max(...all))})`;
   for (const [name, all] of [
