@@ -9,7 +9,11 @@ const TARGET = 20;
 const AGENT = `now=$(date +%s%3N); mkdir notes; echo "$now" > notes/started; node test.js; echo Done.`;
 
 test("start", async () => {
-  const { repo, sh, label, rest, moveBase, followed } = await openLargeRepository({ agent: AGENT });
+  const { repo, sh, label, rest, moveBase, followed } = await openLargeRepository({
+    agent: AGENT,
+    // Every pull request stays open.
+    config: { "max-open-prs": 100 },
+  });
   let clones = 0;
 
   async function ours(meanwhile) {
