@@ -20,6 +20,7 @@ export function runCoppice(args, { env, cwd, flags = SHORT_LIVED, bin }) {
   });
   const running = {
     pid: child.pid,
+    args,
     lines: [],
     stderr: "",
     code: undefined,

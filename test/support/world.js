@@ -51,10 +51,20 @@ export async function createWorld({
     return use(redis).finally(() => redis.disconnect());
   }
 
+  function isServerAlone() {
+    const live = processes.filter(({ code }) => code === undefined);
+    return live.length > 0 && live.every(({ args }) => args.includes("--no-worker"));
+  }
+
   /** The ids of the effects that are still to be done, without timers and agents. */
   async function pending() {
     const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
-    return ids.filter((id) => !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck)$/.test(id));
+    return (
+      ids
+        .filter((id) => !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck)$/.test(id))
+        // Any reconciling soon after a push asks for this, and only a worker does it.
+        .filter((id) => !(id.endsWith("/stacks") && isServerAlone()))
+    );
   }
 
   const world = {
