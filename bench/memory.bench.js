@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { until } from "../test/support/until.js";
 import { report, round } from "./figures.js";
 import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
 
@@ -12,8 +14,19 @@ const SOON = 15_000;
 const megabytesOf = ({ pid }) =>
   Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
+/** Megabytes that outlive a full collection. Unlike resident memory, they do not depend on when V8 shrinks its heap. */
+async function liveHeapOf(running) {
+  const seen = running.lines.length;
+  running.signal("SIGUSR2");
+  const line = await until("the heap's size", () =>
+    running.lines.slice(seen).find((text) => text.startsWith("heap ")),
+  );
+  return Number(line.split(" ")[1]) / 2 ** 20;
+}
+
 test("memory", async () => {
-  const world = await benchWorld();
+  const probe = fileURLToPath(new URL("heap-probe.cjs", import.meta.url));
+  const world = await benchWorld({ flags: ["--expose-gc", "--require", probe] });
   const server = await world.start(["start", "--no-worker"]);
   const worker = await world.start(["worker"]);
   const probot = await startBareProbot(world);
@@ -49,7 +62,8 @@ test("memory", async () => {
       for (const { url } of [server, probot]) await post(url, mix, { count: STEP, atOnce: 4 });
       await world.quiet();
     }
-    return measure();
+    const resident = await measure();
+    return { resident, heap: { server: await liveHeapOf(server), worker: await liveHeapOf(worker) } };
   }
   const [half, all] = [await handle(EVENTS / 2), await handle(EVENTS / 2)];
   const stored = await world.withRedis((redis) => redis.keys("coppice:delivery:*"));
@@ -59,7 +73,7 @@ test("memory", async () => {
     for (const [when, seen] of Object.entries({
       "15 s after its start": started,
       idle,
-      "after 10,000 events": all,
+      "after 10,000 events": all.resident,
     })) {
       const ratio = seen[name] / seen.probot;
       report(`memory, ${name}, ${when}`, {
@@ -70,12 +84,14 @@ test("memory", async () => {
         met: ratio <= 2,
       });
     }
-    const growth = all[name] / half[name];
-    report(`memory, ${name}, from 5,000 events to 10,000`, {
-      ours: `${round(half[name])} MB to ${round(all[name])} MB`,
-      ratio: `${round(growth)} times`,
-      target: "flat, within 1.1 times",
-      met: growth <= 1.1,
-    });
+    for (const [kind, what] of Object.entries({ resident: "resident", heap: "live heap" })) {
+      const [from, to] = [half[kind][name], all[kind][name]];
+      report(`memory, ${name}, ${what}, from 5,000 events to 10,000`, {
+        ours: `${round(from)} MB to ${round(to)} MB`,
+        ratio: `${round(to / from)} times`,
+        target: "flat, within 1.1 times",
+        met: to / from <= 1.1,
+      });
+    }
   }
 });
