@@ -2,7 +2,7 @@ import type { Repository } from "./client.ts";
 import { statusOf } from "./errors.ts";
 
 export interface Triage {
-  assignee?: string;
+  assign: boolean;
   labels: string[];
   /** Logins, and teams as `org/team`. */
   reviewers: string[];
@@ -12,10 +12,11 @@ export interface Triage {
 export async function triagePull(
   { octokit, at }: Repository,
   number: number,
-  { assignee, labels, reviewers }: Triage,
+  { assign, labels, reviewers }: Triage,
+  askedBy: string,
 ): Promise<string | undefined> {
   const issue = { ...at, issue_number: number };
-  if (assignee) await octokit.rest.issues.addAssignees({ ...issue, assignees: [assignee] });
+  if (assign && askedBy) await octokit.rest.issues.addAssignees({ ...issue, assignees: [askedBy] });
   if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
   if (reviewers.length === 0) return undefined;
   const names = reviewers.map((name) => name.replace(/^@/, ""));

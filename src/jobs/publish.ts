@@ -155,13 +155,8 @@ async function ensurePull(
 
 /** Once for each PR, so that what people take off again stays off. */
 async function triage({ job, repository }: Site, number: number): Promise<void> {
-  const { assign, labels, reviewers } = job.issue.config["pull-requests"];
   const { id, askedBy } = job.thread;
-  const refusal = await triagePull(repository, number, {
-    assignee: assign ? askedBy : undefined,
-    labels,
-    reviewers,
-  });
+  const refusal = await triagePull(repository, number, job.issue.config["pull-requests"], askedBy);
   await job.dispatch({
     type: "triaged",
     thread: id,

@@ -2,7 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { testAlone } from "../support/fixtures.js";
+import { test, testAlone } from "../support/fixtures.js";
+import { stackOn } from "../together/proposals.js";
 
 const TEMPLATE = `<!-- Tell us why. -->\r\n## Why\r\n\r\n## Checklist\r\n\r\n- [ ] Tests added\r\n- [ ] Docs updated\r\n`;
 const SIGNED_OFF = "\n\nSigned-off-by: maintainer <maintainer@example.com>";
@@ -80,5 +81,48 @@ testAlone(
     ]);
     for (const [, signature, committer, author, signOff] of commits)
       expect([signature, committer, signOff]).toEqual(["G", "Operator", author]);
+  },
+);
+
+test(
+  "a restack and an integration PR are signed off, and that PR gets the assignee, labels and reviewers",
+  { tags: "slow" },
+  async ({ newRepo }) => {
+    const repo = await newRepo({
+      config: {
+        together: {},
+        land: { as: "integration" },
+        commits: { author: "Build Bot <bot@example.com>", "sign-off": true },
+        "pull-requests": { labels: "automated", reviewers: ["triager"] },
+      },
+    });
+    const bottom = await repo.reviewable("Lay the ground", "touch ground");
+    const top = await stackOn(repo, bottom.pull, "Add the roof", "touch roof");
+    await repo.reviewable("Add the shed", "touch shed");
+    await bottom.pull.merge("squash");
+    await expect.poll(async () => (await top.pull.get()).base.ref, { interval: 250 }).toBe("main");
+    await repo.world.quiet();
+    const base = await repo.tip();
+
+    expect(await top.pull.ask("/land all")).toContain("as one integration PR");
+    expect(await top.pull.reply()).toContain("Landed #4 and #6.");
+    const integration = await repo.pull(7).get();
+    expect(integration).toMatchObject({
+      assignees: [{ login: "maintainer" }],
+      labels: [{ name: "automated" }],
+      requested_reviewers: [{ login: "triager" }],
+    });
+
+    await repo.git("fetch", "origin", "refs/pull/7/head");
+    const format = "--format=%P|%an <%ae>|%(trailers:key=Signed-off-by,valueonly,separator=+)";
+    const merges = (await repo.git("log", "--merges", format, `${base}..FETCH_HEAD`)).split("\n");
+    const restacked = (await top.pull.commits()).at(-1).parents.map(({ sha }) => sha);
+    expect(merges.map((line) => line.split("|")[0])).toContain(restacked.join(" "));
+    expect(merges.length).toBeGreaterThan(1);
+    for (const line of merges)
+      expect(line.split("|").slice(1)).toEqual([
+        "Build Bot <bot@example.com>",
+        "Build Bot <bot@example.com>",
+      ]);
   },
 );

@@ -2,11 +2,13 @@ import { ensureCheck } from "../../github/checks.ts";
 import type { Repository } from "../../github/client.ts";
 import { postOnce } from "../../github/comments.ts";
 import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls.ts";
+import { triagePull } from "../../github/triage.ts";
 import type { Landing } from "../../threads/repositories.ts";
 import { asConventional } from "../../threads/text/subjects.ts";
 import * as words from "../../threads/wording/landing.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/pull.ts";
+import { reviewersRefused } from "../../threads/wording/pushes.ts";
 import { knownOf } from "../batches/survey.ts";
 import { Stuck } from "../job.ts";
 import type { Course } from "./course.ts";
@@ -46,6 +48,12 @@ export async function openIntegration(
   const [known] = await pullsFrom(repository, branch);
   const { number } =
     known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
+  const { config } = course.rules;
+  const refusal = await triagePull(repository, number, config["pull-requests"], landing.by);
+  if (refusal) {
+    const text = reviewersRefused(config, refusal);
+    await postOnce(repository, { number }, { topic: "reviewers", text, since: landing.startedAt });
+  }
   landing.integration = { number, head, tree };
   await course.save();
   return landing.integration;
