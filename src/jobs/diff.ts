@@ -1,7 +1,7 @@
 import { diffMemo, type Span } from "../threads/diffs.ts";
 import { type Job, Stuck, type Workshop } from "./job.ts";
 import { Site } from "./site.ts";
-import { concealerOf } from "./secrets.ts";
+import { concealerOf, secretsOf } from "./secrets.ts";
 
 const KEEP_SECONDS = 600;
 
@@ -14,7 +14,7 @@ export async function diff(job: Job, workshop: Workshop, span: Span): Promise<vo
     if (!(error instanceof Stuck)) throw error;
     return job.engine.memos.set(memo, { gone: true }, KEEP_SECONDS);
   }
-  const conceal = await concealerOf(site);
+  const conceal = concealerOf(await secretsOf(site));
   const patch = conceal(await site.mirror.diff(span.from, span.to));
   await job.engine.memos.set(memo, { patch }, KEEP_SECONDS);
 }

@@ -4,7 +4,7 @@ import type { Work } from "../threads/documents.ts";
 import { matcherAnywhere } from "../threads/plans/globs.ts";
 import { joinedMessageOf } from "../threads/wording/commits.ts";
 import { heldBack, type Objections } from "../threads/wording/pushes.ts";
-import { concealerOf, secretsOf } from "./secrets.ts";
+import { concealerOf, type Secrets, secretsOf } from "./secrets.ts";
 import type { Site } from "./site.ts";
 import type { Rules } from "./upstream.ts";
 
@@ -45,9 +45,14 @@ async function ownChanges(
   return (await mirror.changes(ours, commit)).flatMap(({ path, from }) => (from ? [from, path] : [path]));
 }
 
-async function objectionsTo(site: Site, { config: { push } }: Rules, commit: string, published: string[]) {
+async function objectionsTo(
+  site: Site,
+  { config: { push } }: Rules,
+  commit: string,
+  published: string[],
+  secrets: Secrets,
+) {
   const { mirror } = site;
-  const secrets = await secretsOf(site);
   const mostSize = size.parse(push["max-file-size"]);
   const { parents, large, ...found } = await mirror.inspect({
     commit,
@@ -88,14 +93,15 @@ export async function clearForPush(
   const { mirror, author, job } = site;
   if (work.head === pushed) return { work };
   const published = await publishedOf(site, base, pushed);
-  const first = await objectionsTo(site, rules, work.head, published);
+  const secrets = await secretsOf(site);
+  const first = await objectionsTo(site, rules, work.head, published, secrets);
   const isClean = ({ large, secrets }: Objections) => large.length + secrets.length === 0;
   let { objections } = first;
   let cleared = work;
-  const conceal = await concealerOf(site);
+  const conceal = concealerOf(secrets);
   if (!isClean(objections) || (first.touchesProtected && objections.protectedPaths.length === 0)) {
     const head = await mirror.commit(work.head, first.parents, conceal(joinedMessageOf(job.thread)), author);
-    ({ objections } = await objectionsTo(site, rules, head, published));
+    ({ objections } = await objectionsTo(site, rules, head, published, secrets));
     cleared = {
       head,
       files:

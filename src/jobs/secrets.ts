@@ -10,7 +10,9 @@ const encodingsOf = (secret: string) =>
   );
 
 /** By each form in which it may be written, the name of a secret and its value. */
-export async function secretsOf(site: Site): Promise<Map<string, { name: string; value: string }>> {
+export type Secrets = Map<string, { name: string; value: string }>;
+
+export async function secretsOf(site: Site): Promise<Secrets> {
   const { workshop, repository } = site;
   const included = (await site.included()).secrets.map(({ path, value }) => ({
     name: path,
@@ -31,7 +33,7 @@ export async function secretsOf(site: Site): Promise<Map<string, { name: string;
 }
 
 /** Gives what hides those secrets in a text. */
-export async function concealerOf(site: Site): Promise<(text: string) => string> {
-  const forms = [...(await secretsOf(site)).keys()].map((value) => ({ value }));
+export function concealerOf(secrets: Secrets): (text: string) => string {
+  const forms = [...secrets.keys()].map((value) => ({ value }));
   return (text) => conceal(text, forms);
 }

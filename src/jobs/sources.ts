@@ -11,7 +11,7 @@ import { Incomplete } from "../worktrees/supplies/incomplete.ts";
 import { survey } from "./batches/survey.ts";
 import { digest } from "./digest.ts";
 import { type Errand, Job, Stuck } from "./job.ts";
-import { concealerOf } from "./secrets.ts";
+import { concealerOf, secretsOf } from "./secrets.ts";
 import type { Site } from "./site.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */
@@ -94,7 +94,7 @@ async function sayOnce({ job, repository }: Site, scope: string, text: string): 
 
 export async function tellOfEdits(site: Site, edits: SubmoduleEdits[] = []): Promise<void> {
   if (edits.length === 0) return;
-  const conceal = await concealerOf(site);
+  const conceal = concealerOf(await secretsOf(site));
   for (const edit of edits)
     await sayOnce(site, site.job.thread.id, words.submoduleEdited({ ...edit, patch: conceal(edit.patch) }));
 }

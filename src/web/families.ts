@@ -1,3 +1,4 @@
+import { nameOf } from "../engine/outbox.ts";
 import { type Card, type Line, type Shelf, SHELVES } from "../threads/cards.ts";
 import type { IssueKey } from "../threads/documents.ts";
 import { keyOfRef } from "../threads/waits.ts";
@@ -15,8 +16,6 @@ export interface Shelved {
   total: number;
   cards: Card[];
 }
-
-const nameOf = ({ repo, number }: IssueKey) => `${repo}/${number}`;
 
 function sourceOf(card: Card) {
   const refOf = ({ from }: Line) => (from ? { repo: from.repo ?? card.repo, thread: from.thread } : []);

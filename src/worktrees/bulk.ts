@@ -38,11 +38,12 @@ export async function listDifferences(git: Git, pairs: [string, string][]): Prom
   return differences;
 }
 
+/** What `cat-file` takes in a batch. */
+export const idLines = (objects: { id: string }[]) => objects.map(({ id }) => `${id}\n`).join("");
+
 /** The content of each object, in one process. */
 export async function readObjects<Sized extends { id: string; size: number }>(git: Git, objects: Sized[]) {
-  const { output } = await git.run(["cat-file", "--batch=."], {
-    input: objects.map(({ id }) => `${id}\n`).join(""),
-  });
+  const { output } = await git.run(["cat-file", "--batch=."], { input: idLines(objects) });
   let end = -1;
   return objects.map((object) => {
     // Each is a line with the dot, the content, and a line end.

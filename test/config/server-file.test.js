@@ -1,14 +1,11 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { loadServerConfig } from "../../src/config/load.ts";
-
-let cwd;
-beforeEach(() => void (cwd = mkdtempSync(join(tmpdir(), "coppice-config-"))));
-afterEach(() => rmSync(cwd, { recursive: true }));
+import { folder } from "../sandbox/fixtures.js";
 
 test("server.yml is optional, but not ignored when it is wrong or unreadable", async () => {
+  const cwd = folder();
   const file = join(cwd, "server.yml");
   expect(await loadServerConfig(join(cwd, "not-yet"))).toMatchObject({ sandbox: "bubblewrap" });
   writeFileSync(file, "concurrency: 7\n");
@@ -21,6 +18,7 @@ test("server.yml is optional, but not ignored when it is wrong or unreadable", a
 });
 
 test("server.yaml is read too, but not beside server.yml", async () => {
+  const cwd = folder();
   writeFileSync(join(cwd, "server.yaml"), "\uFEFFconcurrency: 7\r\n", "utf16le");
   expect(await loadServerConfig(cwd)).toMatchObject({ concurrency: 7 });
   writeFileSync(join(cwd, "server.yml"), "");

@@ -1,8 +1,6 @@
 import { expect } from "vitest";
-import { testWith } from "../support/fixtures.js";
+import { test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
-
-const test = testWith();
 
 test(
   "a push to the base reaches the spare before the next label does",

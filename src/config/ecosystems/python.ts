@@ -29,8 +29,9 @@ async function suitsUnittest(folder: string | undefined, names: string[], files:
     const isPlainTest = /^(async )?def test|^class Test\w*(\(\))?:/m.test(text);
     if (!name.startsWith("test") || isPlainTest || !/\bunittest\b[^]*TestCase\)/.test(text)) return false;
   }
-  for (const name of folder ? names.filter((one) => !one.includes(".")) : []) {
-    const inside = await files.list(posix.join(folder ?? "", name));
+  if (!folder) return true;
+  for (const name of names.filter((one) => !one.includes("."))) {
+    const inside = await files.list(posix.join(folder, name));
     if (inside.some((one) => TEST_FILE.test(one))) return false;
   }
   return true;

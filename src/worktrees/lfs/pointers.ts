@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { readObjects } from "../bulk.ts";
+import { idLines, readObjects } from "../bulk.ts";
 import type { TreeEntry } from "../contract.ts";
 import { type Git, objectId, records, temporaryIn } from "../git.ts";
 import type { BareMirror } from "../mirror.ts";
@@ -22,13 +22,7 @@ export interface Pointer extends LfsObject {
 /** Those of the git objects that are pointers. */
 async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
-  const input = objects
-    .map(
-      ({ id }) => `${id}
-`,
-    )
-    .join("");
-  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input });
+  const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input: idLines(objects) });
   const small = objects
     .map(({ id, path }, index) => ({ id, path, size: Number(sizes[index]) }))
     .filter(({ size }) => size >= SHORTEST && size <= LONGEST);
