@@ -28,7 +28,7 @@ export const agent = defineCommand({
     const refusal = takeUp(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
     const [opening] = thread.queue;
-    if (opening && (thread.hold ?? thread.blocked) && thread.runs.length === 0) {
+    if (opening && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
       // The thread never began, so this adds to its first request and is no second one.
       if (!opening.text.includes(request.text)) {
         opening.text = paragraphs(opening.text, request.text);
@@ -65,7 +65,7 @@ function start(request: Request, base: string | undefined): Answer {
   const from = pull ? startOfPull(draft, pull, base ?? pull.branch ?? pull.base) : { base: { branch: base } };
   const message = {
     ...messageOf(request, "task"),
-    place: request.place.reviewComment ? request.place : undefined,
+    replyTo: request.place.reviewComment ? request.place : undefined,
   };
   startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);
   return {};

@@ -8,13 +8,16 @@ export const allow = defineCommand({
   summary:
     "Grant the agent's request for permission. `all` also grants those that follow, until its present task is done.",
   approves: true,
-  button: { label: "Allow", when: ({ approval }) => approval !== undefined && !approval.answer },
+  button: {
+    label: "Allow",
+    when: ({ permissions: { request: approval } }) => approval !== undefined && !approval.answer,
+  },
   decide(request) {
     const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))
       return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
     return answerRequest(request, true, "", (thread) => {
-      if (word) thread.trustedBy = request.actor.login;
+      if (word) thread.permissions.allAllowedBy = request.actor.login;
     });
   },
 });

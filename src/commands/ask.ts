@@ -10,9 +10,9 @@ export const ask = defineThreadCommand({
   decide(request) {
     const { draft, thread, text } = request;
     if (!text) return refuse("Give the question: `/ask <text>`.");
-    if (thread.questions.length >= MOST_QUEUED)
+    if (thread.questions.queue.length >= MOST_QUEUED)
       return refuse("Too many questions are waiting. Ask again when they are answered.");
-    thread.questions.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
+    thread.questions.queue.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
     return {};
   },
 });

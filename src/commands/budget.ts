@@ -1,6 +1,6 @@
 import { tokens } from "../config/units.ts";
 import { firstLine } from "../config/words.ts";
-import { amountOf, budgetRaised, limitHolding, limitOf, usageIn } from "../threads/budgets.ts";
+import { amountOf, budgetRaised, limitHolding, limitOf } from "../threads/budgets.ts";
 import type { Limit } from "../threads/documents.ts";
 import { usageOf } from "../threads/state.ts";
 import { paragraphs, table } from "../threads/wording/figures.ts";
@@ -40,10 +40,9 @@ export const budget = defineCommand({
       return refuse(
         `It is the budget in ${stopped.unit} that has stopped the work. ${raiseOf(stopped)} raises that.`,
       );
-    const spent = amountOf(usageIn(issue, spending, scope), unit);
+    const spent = amountOf(spending[scope], unit);
     if (scope === stopped?.scope && amount <= spent) {
-      const used =
-        unit === "dollars" ? costIn(usageIn(issue, spending, scope)) : amountIn({ unit, amount: spent });
+      const used = unit === "dollars" ? costIn(spending[scope]) : amountIn({ unit, amount: spent });
       return refuse(
         `${used} is spent already, so that would free nothing. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
       );
@@ -76,10 +75,7 @@ function readLimit({ draft: { issue }, spending }: Request, text: string, stoppe
 
   const unit = inTokens ? "tokens" : "dollars";
   const scope = (["run", "issue", "day"] as const).find((one) => one === named) ?? stopped?.scope ?? "issue";
-  const from = Math.max(
-    limitOf(issue, spending, { scope, unit }),
-    amountOf(usageIn(issue, spending, scope), unit),
-  );
+  const from = Math.max(limitOf(issue, spending, { scope, unit }), amountOf(spending[scope], unit));
   return { scope, unit, amount: more ? Number((from + given).toFixed(6)) : given };
 }
 
@@ -94,7 +90,7 @@ function report({ draft: { issue }, spending }: Request): string {
       usage: usageOf(thread),
       budget: "",
     })),
-    { name: "This issue", usage: usageIn(issue, spending, "issue"), budget: limits("issue") },
+    { name: "This issue", usage: spending.issue, budget: limits("issue") },
     { name: "The repository today (UTC)", usage: spending.day, budget: limits("day") },
     { name: "The repository in all", usage: spending.repository, budget: "" },
   ];

@@ -19,7 +19,7 @@ export const buttonsFor = (thread: Thread, alternatives: number): (Button & { na
   COMMANDS.flatMap(({ name, button }) => (button?.when(thread, alternatives) ? { ...button, name } : []));
 
 /** Names what the thread asks a person to approve, so that a page which showed something else approves nothing. */
-export const askingOf = ({ approval, proposal }: Thread) =>
+export const askingOf = ({ permissions: { request: approval }, proposal }: Thread) =>
   [approval?.shown?.notice, proposal?.shown.notice].join();
 
 function give(command: Command, text: string, { login, offer, spending }: Presser): Change {

@@ -52,7 +52,7 @@ function obey(untouched: Draft, comment: Commented): Draft {
   const { writtenAt } = comment;
   // Also when it is refused: what it was meant to stop may be still to come.
   if (writtenAt && commandNamed(name)?.halts?.(text))
-    untouched.issue.haltedAt = Math.max(writtenAt, untouched.issue.haltedAt ?? 0);
+    untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
   const changed = new Draft(untouched.issue, untouched.now);
   changed.deed = deed;
   const answer = answerOf(changed, comment);
@@ -74,7 +74,7 @@ function answerOf(draft: Draft, comment: Commented): Answer {
     return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
   }
   const { issue } = draft;
-  const isOvertaken = (comment.writtenAt ?? Infinity) < (issue.haltedAt ?? 0);
+  const isOvertaken = (comment.writtenAt ?? Infinity) < (issue.stopRequestedAt ?? 0);
   if (isOvertaken && !command.passive && !command.halts?.(comment.text))
     return refuse(
       `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,

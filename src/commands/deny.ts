@@ -9,7 +9,7 @@ export const deny = defineCommand({
   button: {
     label: "Deny",
     takesText: true,
-    when: ({ approval }) => approval !== undefined && !approval.answer,
+    when: ({ permissions: { request: approval } }) => approval !== undefined && !approval.answer,
   },
   decide: (request) => answerRequest(request, false, request.text),
 });

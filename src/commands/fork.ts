@@ -12,8 +12,8 @@ import { PULL_MOVED, startOfPull } from "./pulls.ts";
 import { messageOf, whyClosed } from "./readiness.ts";
 
 type Origin = Pick<Thread, "task" | "base"> &
-  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "parent">> &
-  Pick<Thread, "kind" | "name" | "role" | "part" | "delegation">;
+  Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "stack">> &
+  Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
 
 export const fork = defineCommand({
   name: "fork",
@@ -41,7 +41,7 @@ export const fork = defineCommand({
     if (refusal) return refuse(refusal);
     if (draft.issue.threads.length + agents.length > MOST_THREADS) return refuse(TOO_MANY_THREADS);
 
-    const message = { ...messageOf(request, "fork"), text: args.text, place: undefined };
+    const message = { ...messageOf(request, "fork"), text: args.text, replyTo: undefined };
     const names = agents.map((agent) => {
       const thread = startThread(draft, { ...origin, askedBy: actor.login, agent }, message);
       origin.family ??= thread.family;
@@ -69,13 +69,13 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
       last === 0 ? "Leave out `--from`." : `Use \`--from 1\`${last > 1 ? ` to \`--from ${last}\`` : ""}.`;
     return { refusal: `Thread \`${source.id}\` has no finished run ${code(from)}. ${choice}` };
   }
-  if (source.merging && !run)
+  if (source.merges.unresolved && !run)
     return {
       refusal: `Thread \`${source.id}\` is in the middle of a merge. Ask again when that is done, or name a run with \`--from\`.`,
     };
   const { work, conversation } = run ?? source;
   const label = source.label && issue.seen.labels.includes(source.label) ? source.label : undefined;
-  const { task, base, family, instructions, kind, name, role, part, delegation } = source;
+  const { task, base, family, instructions, kind, name, role, planTask: part, delegation } = source;
   return {
     task,
     base,
@@ -84,9 +84,9 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
     kind,
     name,
     role,
-    part,
+    planTask: part,
     delegation,
-    parent: part && source.parent,
+    stack: { parent: part && source.stack.parent },
     label,
     work,
     conversation,

@@ -38,7 +38,7 @@ export const mergeback = defineThreadCommand({
       text,
       evidence,
       needs: thread.work,
-      place,
+      replyTo: place,
     });
     return {
       reply: `Sent the findings of \`${thread.id}\` to \`${source.id}\`, which answers in #${place.number}.`,

@@ -23,9 +23,9 @@ export function askMerge({ draft, actor, place }: Request, thread: Thread, merge
   if (refusal) return refuse(refusal);
   const halfDone =
     (thread.hold && activeRun(thread)) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
-  if (halfDone !== undefined && !thread.merging) return refuse(HALF_DONE);
+  if (halfDone !== undefined && !thread.merges.unresolved) return refuse(HALF_DONE);
 
-  const { standing, pushed } = thread;
+  const { batchStatus: standing, pushed } = thread;
   const repair =
     standing && standing.head === pushed && standing.repair?.pull === merge.pull
       ? standing.repair
@@ -39,7 +39,7 @@ export function askMerge({ draft, actor, place }: Request, thread: Thread, merge
     origin: "merge",
     by: actor.login,
     text,
-    place,
+    replyTo: place,
     merge: wanted,
     evidence: merge.choices ? undefined : repair?.log,
   });

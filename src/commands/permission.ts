@@ -11,11 +11,13 @@ export function answerRequest(
   then?: (thread: Thread) => void,
 ): Answer {
   const { draft, actor } = request;
-  const threads = request.threads.filter((one) => one.approval && !one.approval.answer && !isSettled(one));
+  const threads = request.threads.filter(
+    (one) => one.permissions.request && !one.permissions.request.answer && !isSettled(one),
+  );
   if (threads.length === 0) return refuse("No request for permission is open.");
   const thread = oneThread({ ...request, threads });
   if ("refusal" in thread) return thread;
-  if (!wasWrittenAfter(request, thread.approval?.shown))
+  if (!wasWrittenAfter(request, thread.permissions.request?.shown))
     return refuse("The open request is newer than your comment. Read it, then answer again.");
   answerPermission(draft, thread, { allowed, by: actor.login, text });
   then?.(thread);

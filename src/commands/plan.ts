@@ -95,7 +95,7 @@ function own(request: Request, text: string): Answer {
   const { draft } = request;
   const thread = oneThread(request);
   if ("refusal" in thread) return thread;
-  if (!thread.part?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
+  if (!thread.planTask?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
   const words = [...firstLine(text).matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
     ([, quoted, bare]) => quoted ?? bare,
   );
@@ -106,10 +106,10 @@ function own(request: Request, text: string): Answer {
     return refuse("Name paths or globs from the repository's root, as in `/plan own src/index.ts docs/**`.");
   const refusal = takeUp(draft, thread);
   if (refusal) return refuse(refusal);
-  thread.part.owns = [...new Set([...thread.part.owns, ...paths])];
-  if ((thread.verdict?.strays ?? thread.delivery) && !isSettled(thread)) {
+  thread.planTask.owns = [...new Set([...thread.planTask.owns, ...paths])];
+  if ((thread.checks.verdict?.strays ?? thread.publishing.pending) && !isSettled(thread)) {
     releaseIfAnswered(thread);
     deliver(draft, thread);
   }
-  return { reply: `Task ${code(thread.part.id)} now also owns ${paths.map(code).join(", ")}.` };
+  return { reply: `Task ${code(thread.planTask.id)} now also owns ${paths.map(code).join(", ")}.` };
 }

@@ -55,7 +55,7 @@ export const queue = defineThreadCommand({
       run.steering.push(...thread.queue.splice(index, 1));
     } else {
       thread.queue.splice(index, 1);
-      if (stepOf({ ...thread, blocked: undefined }) === "idle") {
+      if (stepOf({ ...thread, waits: {} }) === "idle") {
         if (thread.pull?.state !== "open" && thread.kind !== "home")
           return refuse("That is all that this thread has to do. `/settle` ends it.");
         resume(draft, thread, actor.login);

@@ -38,7 +38,7 @@ export function messageOf(
   { actor, text, evidence, place }: Request,
   origin: NewMessage["origin"],
 ): NewMessage {
-  return { origin, by: actor.login, text, evidence, place: actor.agent ? undefined : place };
+  return { origin, by: actor.login, text, evidence, replyTo: actor.agent ? undefined : place };
 }
 
 /** Says so when the thread's last message has to wait. One that starts at once is answered by its result. */

@@ -26,13 +26,13 @@ export const resolve = defineCommand({
         .trim()
         .replace(/^`(.*)`$/, "$1")
         .replace(/^\.\//, "") || undefined;
-    const named = (thread.choices ?? [])
+    const named = (thread.merges.choices ?? [])
       .filter((choice) => path !== undefined || choice.path !== undefined)
       .slice(-MOST_CHOICES);
-    thread.choices = path === undefined ? [{ side }, ...named] : [...named, { side, path }];
-    const { standing, pushed } = thread;
+    thread.merges.choices = path === undefined ? [{ side }, ...named] : [...named, { side, path }];
+    const { batchStatus: standing, pushed } = thread;
     const pull =
       standing?.kind === "conflicts" && standing.head === pushed ? standing.repair?.pull : undefined;
-    return askMerge(request, thread, { pull, choices: thread.choices });
+    return askMerge(request, thread, { pull, choices: thread.merges.choices });
   },
 });

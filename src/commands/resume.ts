@@ -10,10 +10,10 @@ export const resume = defineThreadCommand({
   summary: "Go on with a thread that is stopped, snoozed, blocked or settled.",
   button: {
     label: "Resume",
-    when: (thread) => !isMerged(thread) && (thread.hold ?? thread.blocked) !== undefined,
+    when: (thread) => !isMerged(thread) && (thread.hold ?? thread.waits.blocked) !== undefined,
   },
   decide({ draft, thread, actor }) {
-    if (!thread.hold && !thread.blocked)
+    if (!thread.hold && !thread.waits.blocked)
       return refuse(
         `Thread \`${thread.id}\` is ${stateOf(thread)}, not held. \`/retry\` starts another run.`,
       );
@@ -26,10 +26,13 @@ export const resume = defineThreadCommand({
 });
 
 function stopWaiting(thread: Thread): void {
-  const { blocked, part } = thread;
+  const {
+    waits: { blocked },
+    planTask: part,
+  } = thread;
   if (moves.waitingMessage(thread)) return moves.unblock(thread);
-  if (blocked?.on === "issues") thread.cleared = true;
-  else if (blocked?.on === "reviews") thread.placed = true;
-  else if (part) part.freed = true;
-  thread.blocked = undefined;
+  if (blocked?.on === "issues") thread.waits.ignoresBlockers = true;
+  else if (blocked?.on === "reviews") thread.waits.ignoresPullLimit = true;
+  else if (part) part.startsEarly = true;
+  thread.waits.blocked = undefined;
 }

@@ -31,7 +31,7 @@ export const retry = defineThreadCommand({
     const waiting = waitingMessage(thread);
     if (fresh || !thread.hold) unblock(thread);
     if (fresh) thread.queue = thread.queue.filter((message) => message !== waiting);
-    const pending = (thread.hold ?? thread.blocked) ? (thread.unfinished ?? thread.queue[0]) : waiting;
+    const pending = (thread.hold ?? thread.waits.blocked) ? (thread.unfinished ?? thread.queue[0]) : waiting;
     if (pending && !fresh) {
       // What failed or was stopped is tried again, with whatever this comment adds.
       pending.text = paragraphs(pending.text, args.text);
@@ -40,13 +40,13 @@ export const retry = defineThreadCommand({
         by: actor.login,
         retried: true,
         agent: agent ?? pending.agent,
-        place: pending.place ?? place,
+        replyTo: pending.replyTo ?? place,
       });
       resume(draft, thread, actor.login);
       return {};
     }
-    if ((thread.hold ?? thread.blocked) && fresh) {
-      thread.delivery = undefined;
+    if ((thread.hold ?? thread.waits.blocked) && fresh) {
+      thread.publishing.pending = undefined;
       thread.queue = thread.queue.filter(({ origin }) => origin !== "task");
     }
     release(thread);

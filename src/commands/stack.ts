@@ -23,13 +23,13 @@ export const stack = defineCommand({
     if (pull.movedSince) return refuse(whyClosed(draft) ?? PULL_MOVED);
     const agent = agentToStart(request);
     if ("refusal" in agent) return agent;
-    const { standing } = draft.issue;
+    const { batchStatus: standing } = draft.issue;
     const evidence =
       standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;
     const { id } = startThread(
       draft,
       { ...startOfPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
-      { origin: "merge", by: actor.login, text, evidence, place, merge: { pull: onto } },
+      { origin: "merge", by: actor.login, text, evidence, replyTo: place, merge: { pull: onto } },
     );
     return {
       reply: `Thread \`${id}\` puts these commits on top of #${onto}, in a PR of its own. This branch stays as it is.`,

@@ -1,6 +1,6 @@
 import { short } from "../config/words.ts";
 import type { Run, Thread } from "../threads/documents.ts";
-import { stateOf, timeOf, usageOfRun } from "../threads/state.ts";
+import { stateOf, timeOf } from "../threads/state.ts";
 import { code, inline } from "../threads/text/inert.ts";
 import { agentName, paragraphs, table, timeSpan } from "../threads/wording/figures.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
@@ -36,7 +36,7 @@ function report(thread: Thread, now: number): string {
 /** A run, and below it the harness's own sub-agents, whose cost is part of the run's. */
 function rowsOf(run: Run, now: number): string[][] {
   const { number, message, agent, outcome, work, startedAt, endedAt = now, children = [] } = run;
-  const usage = usageOfRun(run);
+  const { usage } = run;
   return [
     [
       String(number),

@@ -13,9 +13,9 @@ export const stop = defineCommand({
   button: { label: "Stop", when: (thread) => isStoppable(thread) },
   decide({ draft, threads, actor }) {
     const busy = threads.filter((thread) => isStoppable(thread, actor.agent !== undefined));
-    const asked = threads.filter(({ questions }) => questions.length > 0);
+    const asked = threads.filter(({ questions: { queue: questions } }) => questions.length > 0);
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
-    for (const thread of asked) thread.questions = [];
+    for (const thread of asked) thread.questions.queue = [];
     if (busy.length === 0) return { reply: "Dropped the open questions." };
     const person = actor.operator ? "the operator" : inline(actor.login);
     const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;

@@ -26,7 +26,7 @@ export async function onPullReopened(handling: Handling<WebhookOf<"pull_request"
   const { engine, webhook } = handling;
   const { number } = webhook.pull_request;
   const issue = await engine.store.read(await keyOfPull(handling, webhook.pull_request));
-  const { standing } = issue?.threads.find(({ pull }) => pull?.number === number) ?? issue ?? {};
+  const { batchStatus: standing } = issue?.threads.find(({ pull }) => pull?.number === number) ?? issue ?? {};
   if (standing?.kind !== "passes") return;
   const event = { type: "green-reopened", pull: { number, head: standing.head } } as const;
   await engine.repositories.dispatch(keyOfRepository(handling), {

@@ -85,6 +85,6 @@ export async function keyOfPull({ engine, webhook, repository }: Handling, pull:
   const thread = id === undefined ? undefined : threadOf(await engine.store.read(key), id);
   if (thread?.pull?.number === pull.number) return key;
   // The webhook has overtaken the job that opened the PR.
-  if (thread?.pushed && !thread.hold && thread.delivery?.stage === "publish") throw new Paused(250);
+  if (thread?.pushed && !thread.hold && thread.publishing.pending?.stage === "publish") throw new Paused(250);
   return { repo, number: pull.number };
 }

@@ -28,7 +28,7 @@ export async function adoptPulls(job: Job): Promise<void> {
 
 async function findPull(job: Job, thread: Thread, restoredAt: number) {
   const repository = await job.repository();
-  const { id, runs, touchedAt, pull: known, replaced } = thread;
+  const { id, runs, touchedAt, pull: known, replacedPull: replaced } = thread;
   // GitHub gives its times in whole seconds.
   const began = (runs[0]?.startedAt ?? touchedAt) - 1000;
   const branches = (await fetchBranchesUnder(repository, "coppice")).filter((name) =>

@@ -44,7 +44,7 @@ export const readCheckpointAside = (job: Job, run: Run, work: Work): Promise<Asi
 /** Those that this worker's mirror has or can get. */
 export async function restoreAside(site: Site): Promise<Aside[]> {
   const restored = [];
-  for (const one of site.job.thread.aside ?? []) {
+  for (const one of site.job.thread.worktree.aside ?? []) {
     await site.restore({ head: one.commit, files: one.commit }).catch(unlessStuck);
     if (await site.mirror.has(one.commit)) restored.push(one);
   }

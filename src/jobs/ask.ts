@@ -19,7 +19,9 @@ import { takeTurn } from "./turn.ts";
 export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const {
     id,
-    questions: [question],
+    questions: {
+      queue: [question],
+    },
     agent,
     branch,
     conversation,
@@ -48,7 +50,7 @@ export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const briefing = await briefingOf(site, rules, start, question, "question", powers);
 
   const scratch = `${id}-ask`;
-  const wanted = ({ questions }: Thread) => questions[0]?.id === question.id;
+  const wanted = ({ questions: { queue: questions } }: Thread) => questions[0]?.id === question.id;
   const outcome = await workshop.janitor.sparing(job.issue.key, scratch, () =>
     job.watching(wanted, async (signal) => {
       const { worktree, note } = await openWhole(site, {

@@ -18,7 +18,12 @@ import type { Site } from "./site.ts";
  */
 export async function followRename(site: Site): Promise<boolean> {
   const { job, repository, mirror } = site;
-  const { id, base, pull, parent } = job.thread;
+  const {
+    id,
+    base,
+    pull,
+    stack: { parent },
+  } = job.thread;
   const from = base.branch;
   if (!from || pull?.state === "open" || parent !== undefined) return false;
   const renamed = await fetchPresentName(repository, from);
@@ -38,7 +43,15 @@ export async function followRename(site: Site): Promise<boolean> {
  */
 export async function isClearOfPurged(site: Site, { work, pushed }: CaughtUp): Promise<boolean> {
   const { job } = site;
-  const { id, kind, parent, pull, queue, merging, work: before = work } = job.thread;
+  const {
+    id,
+    kind,
+    stack: { parent },
+    pull,
+    queue,
+    merges: { unresolved: merging },
+    work: before = work,
+  } = job.thread;
   // A parent's branch may be rebased at any time. What lands is checked against the stack's own base.
   if (kind || parent !== undefined) return true;
   const base = await fetchBase(site);
@@ -78,7 +91,7 @@ async function fetchBase(site: Site): Promise<{ branch: string; tip: string } | 
 /** GitHub is not asked where all that the work builds on is known, and is still in the base. */
 async function fetchPurgedIn(site: Site, { branch, tip }: { branch: string; tip: string }, head: string) {
   const threads = site.job.issue.threads.filter(({ base }) => base.branch === branch);
-  const builtOn = threads.flatMap(({ base, verdict }) => [base.commit, verdict?.base]);
+  const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
   const missing = await purgedIn(site, { head, tip, formerTips: builtOn });
   const { thread } = site.job;
   const hasPersonsCommits = site.job.issue.isPull || thread.shared === true;

@@ -82,7 +82,7 @@ export async function briefingOf(
     message.news,
     message.evidence,
     failures,
-    thread.part?.do,
+    thread.planTask?.do,
     thread.task.body,
     ...thread.instructions,
     discussion(0),
@@ -124,7 +124,7 @@ export async function briefingOf(
         cutOff &&
           "Your last turn on this ended before you had finished. The files are as you left them, so go on from there.",
         last?.outcome === "failed" && `The last run failed. ${last.summary}`,
-        thread.heldBack && `Nothing of your last run was pushed. ${thread.heldBack}`,
+        thread.checks.pushRefusal && `Nothing of your last run was pushed. ${thread.checks.pushRefusal}`,
         theirs.length > 0 &&
           `People have pushed to your branch. Keep their changes:\n${theirs
             .slice(-20)
@@ -136,7 +136,7 @@ export async function briefingOf(
       section(
         "What has happened meanwhile",
         message.news,
-        kind === "run" && thread.approval && lateAnswer(thread.approval),
+        kind === "run" && thread.permissions.request && lateAnswer(thread.permissions.request),
       ),
       section("What this is about", message.evidence, failures, findings),
       images.told(folder),

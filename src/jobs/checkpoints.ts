@@ -30,7 +30,7 @@ export async function withCheckpoints<Result>(
     if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
   };
   let last = start;
-  let lastAside: Aside[] | undefined = job.thread.aside;
+  let lastAside: Aside[] | undefined = job.thread.worktree.aside;
   let isShared = false;
 
   async function saveWork(): Promise<Work | undefined> {

@@ -10,7 +10,14 @@ const MAX_NAMES = 50;
 
 /** Looks at the repository's own CI on the thread's head: for the verdict with `verify: ci`, and for a failure to show and fix. */
 export async function ci(job: Job): Promise<void> {
-  const { id, pushed, pull, fixes, delivery, verdict } = job.thread;
+  const {
+    id,
+    pushed,
+    pull,
+    fixes,
+    publishing: { pending: delivery },
+    checks: { verdict },
+  } = job.thread;
   if (!pushed || pull?.state !== "open" || delivery) return;
   if (
     verdict?.commit === pushed &&

@@ -259,7 +259,7 @@ async function resultOf(
 
 /** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
 async function hasNothingNew({ job, mirror }: Site, head: string, baseTip?: string): Promise<boolean> {
-  const { base, source, pull, runs, id, part } = job.thread;
+  const { base, source, pull, runs, id, planTask: part } = job.thread;
   const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =
     runs[0]?.message.origin !== "merge" &&

@@ -12,7 +12,7 @@ const MOST_DISCUSSION = 60_000;
 
 export async function ciFailures(
   repository: Repository,
-  { pushed, base, verdict }: Thread,
+  { pushed, base, checks: { verdict } }: Thread,
   finished: boolean,
 ): Promise<string> {
   if (!pushed || !base.branch || !base.commit) return "";
@@ -22,7 +22,8 @@ export async function ciFailures(
 
 /** All that stands against the thread's PR now: failing checks, failing CI and writers' unresolved review comments. */
 export async function whatFailed(repository: Repository, thread: Thread): Promise<string> {
-  const checks = thread.verdict && !thread.verdict.byCi ? evidenceOf(thread.verdict) : "";
+  const checks =
+    thread.checks.verdict && !thread.checks.verdict.byCi ? evidenceOf(thread.checks.verdict) : "";
   if (!thread.pull) return checks;
   const threads = await reviewThreads(repository, thread.pull.number);
   const resolved = threads.length > 0 ? await resolvedThreads(repository, thread.pull.number) : new Set();

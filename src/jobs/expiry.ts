@@ -12,7 +12,7 @@ const EXPIRED_AT_ONCE = 500;
 export async function expire(engine: Engine, repo: number, time: number): Promise<void> {
   const isLost = await engine.directory.isLostSince(repo, time);
   const isOver = (one: Thread) =>
-    isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.unsaved);
+    isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
   const before = isLost ? await engine.now() : time;
   for (const shelf of isLost ? SHELVES : (["settled"] as const)) {
     for (const number of await engine.board.changedBefore(repo, shelf, before, EXPIRED_AT_ONCE)) {

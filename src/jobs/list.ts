@@ -168,7 +168,7 @@ async function giveUp(job: Job, error: unknown): Promise<void> {
   if (effect.type === "separate")
     return job.dispatch({ type: "said", place: effect.place, body: because("open the issue") });
   if (effect.type === "ask") {
-    const question = job.thread.questions[0]?.id ?? 0;
+    const question = job.thread.questions.queue[0]?.id ?? 0;
     return job.dispatch({
       type: "answered",
       thread: effect.thread,

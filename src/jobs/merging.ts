@@ -24,7 +24,14 @@ export async function mergeFirst(
   merge: Merge,
 ): Promise<ForAgent | undefined> {
   const { job, mirror, author, repository } = site;
-  const { id, pull, merging, base, branch, parent: oldParent } = job.thread;
+  const {
+    id,
+    pull,
+    merges: { unresolved: merging },
+    base,
+    branch,
+    stack: { parent: oldParent },
+  } = job.thread;
   async function decline(say: string | undefined): Promise<undefined> {
     await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
     return undefined;
@@ -122,7 +129,10 @@ async function targetOf(
   start: StartingPoint,
 ): Promise<{ branch: string; parent?: number } | { refusal: string }> {
   const { job, repository } = site;
-  const { pull, parent } = job.thread;
+  const {
+    pull,
+    stack: { parent },
+  } = job.thread;
   if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
   if (merge.pull === undefined)
     return (merge.oldTip && (await nextParent(site))) || { branch: merge.branch ?? start.base.branch };

@@ -54,10 +54,10 @@ export class Permits {
       () => void job.dispatch({ type: "permission-overdue", thread }).catch(() => {}),
       Math.min(this.limits.approval, 0.9 * this.limits.silence),
     );
-    const notice = job.thread.approval?.shown?.notice;
+    const notice = job.thread.permissions.request?.shown?.notice;
     const waiting = new AbortController();
-    const answer = await new Promise<NonNullable<Thread["approval"]>["answer"]>((resolve) => {
-      this.onChange = ({ approval }) => {
+    const answer = await new Promise<NonNullable<Thread["permissions"]["request"]>["answer"]>((resolve) => {
+      this.onChange = ({ permissions: { request: approval } }) => {
         if (approval?.digest === request.digest && approval.answer && approval.shown?.notice === notice)
           resolve(approval.answer);
       };

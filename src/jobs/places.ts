@@ -4,13 +4,13 @@ import { keyOfRef } from "../threads/waits.ts";
 import type { Job } from "./job.ts";
 
 /** Work that is on its way to a PR needs a place. What waits for a person, or for others, lets the next one go ahead. */
-const isOnItsWay = ({ hold, blocked, kind }: Thread) =>
+const isOnItsWay = ({ hold, waits: { blocked }, kind }: Thread) =>
   !kind && (!hold || "until" in hold) && (!blocked || blocked.on === "reviews");
 
 /** Whether the thread may start work that will open a PR. */
 export async function takePlace(
   job: Job,
-  { id, kind, pull, placed }: Thread,
+  { id, kind, pull, waits: { ignoresPullLimit: placed } }: Thread,
   limit: number,
 ): Promise<boolean> {
   if (kind || pull?.state === "open") return true;

@@ -75,7 +75,7 @@ export async function withPrerequisites(
 
 /** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
 export async function joinPrerequisites(site: Site): Promise<Joined | undefined> {
-  if (!site.job.thread.part?.after.length) return undefined;
+  if (!site.job.thread.planTask?.after.length) return undefined;
   await site.job.refresh();
   const first =
     (await headsOf(site, "nearest")).find(({ open }) => open) ??
@@ -88,7 +88,7 @@ export async function joinPrerequisites(site: Site): Promise<Joined | undefined>
 /** Saving a run refuses only the markers that it has added, and these were there before it. */
 export async function stillMarkedIn({ mirror, job }: Site, commit: string): Promise<string[]> {
   const marked = [];
-  for (const path of job.thread.part?.conflicts ?? [])
+  for (const path of job.thread.planTask?.conflicts ?? [])
     if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
   return marked;
 }
@@ -120,7 +120,7 @@ export async function withLanded(site: Site, ours: string, theirs: string, oldTi
     if (await hasMergeOf(site, landed.pull.number, ours)) continue;
     // What it holds of an alternative that was not picked goes the same way.
     for (const { id, pull } of familyOf(issue, landed)) {
-      if (!pull || (id !== landed.id && !thread.part?.holds?.includes(id))) continue;
+      if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
       await site.restore({ head: pull.head, files: pull.head });
       const tip = await mirror.mergeBase(ours, pull.head);
       if (tip) tips.add(tip);

@@ -19,8 +19,14 @@ import { Site } from "./site.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
 export async function publish(job: Job, workshop: Workshop): Promise<Performed> {
-  const { id, delivery, verdict, work } = job.thread;
-  const wanted = () => stepOf(job.thread) === "publish" && job.thread.delivery?.round === delivery?.round;
+  const {
+    id,
+    publishing: { pending: delivery },
+    checks: { verdict },
+    work,
+  } = job.thread;
+  const wanted = () =>
+    stepOf(job.thread) === "publish" && job.thread.publishing.pending?.round === delivery?.round;
   if (!delivery || !verdict || !work || !wanted()) return undefined;
   const { round } = delivery;
   const { commit } = verdict;
@@ -59,7 +65,10 @@ export async function publish(job: Job, workshop: Workshop): Promise<Performed> 
   });
   const text = textOf(job.thread.pull?.templated);
   if (job.thread.pull?.untriaged && pull.state === "open") await triage(site, pull.number);
-  const { retarget, base } = job.thread;
+  const {
+    stack: { needsRetarget: retarget },
+    base,
+  } = job.thread;
   if (pull.state === "open") {
     // A new parent that has merged meanwhile has no branch any more. Its restack follows.
     if (retarget && base.branch && pull.base !== base.branch && (await site.tipOf(base.branch))) {
@@ -112,7 +121,13 @@ async function ensurePull(
   verdict: Verdict,
   isFirst: boolean,
 ): Promise<pulls.PullRequest> {
-  const { id, branch, base, pull: known, rulesAt } = job.thread;
+  const {
+    id,
+    branch,
+    base,
+    pull: known,
+    checks: { rulesCommit: rulesAt },
+  } = job.thread;
   if (known?.state === "open") return pulls.readPull(repository, known.number);
 
   const number =

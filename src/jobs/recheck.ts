@@ -15,7 +15,7 @@ import { freePlaces, takePlace } from "./places.ts";
 const LOOK_AGAIN = 15 * 60_000;
 
 /** The open issues and PRs that a thread's issue, or its task's sub-issue, is blocked by or depends on. */
-export async function openBlockers(job: Job, { task, part }: Thread): Promise<string[]> {
+export async function openBlockers(job: Job, { task, planTask: part }: Thread): Promise<string[]> {
   const { engine, issue } = job;
   const { repo, number: own } = issue.key;
   const repository = await job.repository();
@@ -31,7 +31,7 @@ export async function openBlockers(job: Job, { task, part }: Thread): Promise<st
       found.push({ repo: undefined, number, name: `${fullName}#${number}` });
   }
   // The order among the tasks of one plan is the plan's affair.
-  const inPlan = [own, ...threadsOfPlan(issue, part?.plan).map((other) => other.part?.issue)];
+  const inPlan = [own, ...threadsOfPlan(issue, part?.plan).map((other) => other.planTask?.issue)];
   const open = new Set<string>();
   for (const blocker of found.filter((one) => one.repo !== repo || !inPlan.includes(one.number))) {
     // It is read after the follower is known, so that no closing is missed.
@@ -47,10 +47,10 @@ export async function recheck(job: Job): Promise<Performed> {
   const { key, threads } = job.issue;
   const open = threads.filter((thread) => !isSettled(thread));
   for (const thread of open) {
-    if (thread.blocked?.on === "issues")
+    if (thread.waits.blocked?.on === "issues")
       await job.dispatch({ type: "blocked", thread: thread.id, names: await openBlockers(job, thread) });
-    if (thread.blocked?.on === "reviews") await recheckPlace(job, thread, thread.blocked.limit);
-    for (const ref of thread.awaits?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
+    if (thread.waits.blocked?.on === "reviews") await recheckPlace(job, thread, thread.waits.blocked.limit);
+    for (const ref of thread.waits.results?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
       await engine.followers.add(keyOfRef(ref), key);
       const other = threadOf(await engine.store.read(keyOfRef(ref)), ref.thread);
       if (other && hasResult(other))
@@ -58,7 +58,7 @@ export async function recheck(job: Job): Promise<Performed> {
     }
   }
 
-  const parts = open.flatMap(({ id, part }) => (part?.issue ? [{ id, number: part.issue }] : []));
+  const parts = open.flatMap(({ id, planTask: part }) => (part?.issue ? [{ id, number: part.issue }] : []));
   for (const { number } of parts) await engine.followers.add({ repo: key.repo, number }, key);
   const subIssues = parts.length > 0 ? await subIssuesOf(await job.repository(), key.number) : [];
   const closed = parts.filter(({ number }) =>

@@ -13,7 +13,11 @@ type Saved = RunEnded["saved"];
 
 async function fromWorktree(site: Site, run: Run): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
   const { job, workshop } = site;
-  const { id, work, token } = job.thread;
+  const {
+    id,
+    work,
+    worktree: { token },
+  } = job.thread;
   const here = (await workshop.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
   if (!here || !work || !token || (run.where && run.where.worker !== workshop.name)) return undefined;
   // Mistakes in the config must not cost the files. The run that follows reports them.
@@ -70,7 +74,11 @@ export async function recover(site: Site, run: Run): Promise<void> {
 
 /** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
 export async function adoptCheckpoint(job: Job, { name }: Workshop): Promise<void> {
-  const { id, unsaved, runs } = job.thread;
+  const {
+    id,
+    worktree: { unsaved },
+    runs,
+  } = job.thread;
   const run = runs.at(-1);
   if (!unsaved || !run || run.where?.worker === name) return;
   const checkpoint = await job.engine.archive(job.issue.key, id).checkpoint(run.number);

@@ -10,13 +10,15 @@ import type { Site } from "./site.ts";
 
 const MOST_FILES_NAMED = 20;
 
-type Merging = NonNullable<Thread["merging"]>;
+type Merging = NonNullable<Thread["merges"]["unresolved"]>;
 
 export const subjectOfMerge = ({ job: { thread } }: Site) => mergeSubject(thread.base.branch, thread.branch);
 
 async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
   const { mirror, author, job } = site;
-  const { merging } = job.thread;
+  const {
+    merges: { unresolved: merging },
+  } = job.thread;
   const oldTip = await withLanded(
     site,
     ours,
@@ -37,7 +39,8 @@ export async function pendingMerge(site: Site, { head, files }: Work): Promise<P
   const [, theirs] = (await site.mirror.plumbing.history(head, [files])).get(files) ?? [];
   if (!theirs) return undefined;
   const updated = await merge(site, head, theirs);
-  const message = theirs === site.job.thread.merging?.theirs ? subjectOfMerge(site) : `Merge ${theirs}`;
+  const message =
+    theirs === site.job.thread.merges.unresolved?.theirs ? subjectOfMerge(site) : `Merge ${theirs}`;
   return updated.kind === "merged"
     ? { theirs, message, merged: updated.commit, versions: [] }
     : { theirs, message, merged: updated.marked, versions: updated.versions };
@@ -63,7 +66,10 @@ async function filesOfMerge(site: Site, files: string, { ours, theirs }: Merging
 
 /** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
 export async function withMergeBegun(site: Site, work: Work): Promise<Work> {
-  const { merging, base } = site.job.thread;
+  const {
+    merges: { unresolved: merging },
+    base,
+  } = site.job.thread;
   if (!merging) return work;
   await site.restore({ head: merging.theirs, files: merging.theirs });
   if (await site.mirror.isAncestor(merging.theirs, work.files)) return work;
@@ -76,7 +82,9 @@ export async function withMergeBegun(site: Site, work: Work): Promise<Work> {
 /** The head of a finished run, as one that holds the other side. Nothing if the agent has given the merge up. */
 export async function concludeMerge(site: Site, head: string): Promise<string | undefined> {
   const { job, mirror, author } = site;
-  const { merging } = job.thread;
+  const {
+    merges: { unresolved: merging },
+  } = job.thread;
   if (!merging || (await mirror.isAncestor(merging.theirs, head))) return head;
   const { resolved } = await filesOfMerge(site, head, merging);
   return resolved && mirror.commit(resolved, [head, merging.theirs], subjectOfMerge(site), author);
@@ -84,8 +92,8 @@ export async function concludeMerge(site: Site, head: string): Promise<string | 
 
 /** What the thread's change takes out of that which its repairs merged in. */
 export async function removedByRepairs({ job, mirror }: Site, base: string, head: string) {
-  const removed: NonNullable<Thread["removed"]> = [];
-  for (const { other, ...merged } of job.thread.repairs ?? []) {
+  const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
+  for (const { other, ...merged } of job.thread.merges.repairs ?? []) {
     const isHeld = (await mirror.has(merged.theirs)) && (await mirror.isAncestor(merged.theirs, head));
     if (!isHeld || !(await mirror.has(merged.from))) continue;
     removed.push(...(await removedLines(mirror, merged, { base, head })).map((file) => ({ other, ...file })));

@@ -28,8 +28,15 @@ export const otherWorker = ({ issue, thread }: Job, { harness }: Agent) => ({
 const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies hold back only the start of work on an issue. */
-const mayBeBlocked = ({ issue, thread: { runs, work, cleared, kind } }: Job) =>
-  runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
+const mayBeBlocked = ({
+  issue,
+  thread: {
+    runs,
+    work,
+    waits: { ignoresBlockers: cleared },
+    kind,
+  },
+}: Job) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
 export async function run(job: Job, workshop: Workshop): Promise<Performed> {
@@ -74,7 +81,7 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
     ? { ...prepared.start, work: await withMergeBegun(site, prepared.start.work) }
     : prepared.start;
   const accounts = new Accounts(job, workshop, rules.config);
-  if (job.thread.insists) await accounts.lift(agent);
+  if (job.thread.waits.ignoresUsageLimit) await accounts.lift(agent);
   const limit = await accounts.limitOf(agent);
   const meter = new RunMeter(job, rules.config, {
     run: runName(id, job.thread.runs.length + 1),
@@ -92,7 +99,8 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
       await site.restore(work);
   }
   const powers = await powersOf(site, rules, harness);
-  const unresolved = start.work.files === start.work.head ? undefined : (merged ?? job.thread).merging?.files;
+  const merging = merged ? merged.merging : job.thread.merges.unresolved;
+  const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
   const evidence = paragraphs(
     unresolved && mergeToFinish(unresolved),
     merged?.evidence ?? message.evidence,

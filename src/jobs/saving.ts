@@ -42,7 +42,12 @@ export async function conversationOfRun(job: Job, run: Run): Promise<HarnessConv
 }
 
 export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
-  const { id, branch, token, work = { head: run.from, files: run.from } } = job.thread;
+  const {
+    id,
+    branch,
+    worktree: { token },
+    work = { head: run.from, files: run.from },
+  } = job.thread;
   return { repo: job.issue.key.repo, thread: id, branch, work, token, author };
 }
 
@@ -61,7 +66,10 @@ async function saveFiles(
   worktree: Worktree,
   message: string | undefined,
 ): Promise<Saved> {
-  const { merging, base } = site.job.thread;
+  const {
+    merges: { unresolved: merging },
+    base,
+  } = site.job.thread;
   const saved = await worktree.save({
     message,
     clean: plain,

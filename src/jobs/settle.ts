@@ -18,10 +18,11 @@ function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
 
 /** Whether it was merged into the branch of a PR that does not take it to the base. */
 async function isStranded(repository: Repository, { threads }: Issue, thread: Thread): Promise<boolean> {
-  if (thread.parent === undefined) return false;
-  const { state, branch, head } = await readPull(repository, thread.parent);
+  if (thread.stack.parent === undefined) return false;
+  const { state, branch, head } = await readPull(repository, thread.stack.parent);
   if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
-  if (threads.some(({ pull }) => pull?.number === thread.parent && pull?.state === "closed")) return true;
+  if (threads.some(({ pull }) => pull?.number === thread.stack.parent && pull?.state === "closed"))
+    return true;
   // The head of a PR stays where it was when it ended, and its branch goes on.
   return ((await tipOf(repository, branch)) ?? head) !== head;
 }
@@ -49,17 +50,18 @@ export async function settle(job: Job): Promise<void> {
 
   // GitHub closes the issue itself only for a merge into the default branch. One reopened since stays open.
   const followed = issue.threads.some(
-    ({ family, kind, part }, index) =>
+    ({ family, kind, planTask: part }, index) =>
       family !== thread.family &&
       kind !== "child" &&
-      (!part || part.plan !== thread.part?.plan) &&
+      (!part || part.plan !== thread.planTask?.plan) &&
       index > issue.threads.indexOf(thread),
   );
-  const parent = thread.parent === undefined ? undefined : await readPull(repository, thread.parent);
+  const parent =
+    thread.stack.parent === undefined ? undefined : await readPull(repository, thread.stack.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
   // The issue must not close over another task's merge, whose own job may come later.
-  const last = thread.part && hasLanded(issue, thread.part.plan);
-  for (const one of last ? tasksOf(issue, thread.part?.plan) : [thread]) {
+  const last = thread.planTask && hasLanded(issue, thread.planTask.plan);
+  for (const one of last ? tasksOf(issue, thread.planTask?.plan) : [thread]) {
     if (!(await isStranded(repository, issue, one))) continue;
     await job.dispatch({ type: "stranded", thread: one.id });
     if (one.id === thread.id) return;
@@ -70,10 +72,10 @@ export async function settle(job: Job): Promise<void> {
       place: { number: issue.key.number },
       body: mergedIntoParent(pull.number, parent.number),
     } as const;
-    if (!issue.isPull && !thread.part) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
+    if (!issue.isPull && !thread.planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
-    const { part } = thread;
-    for (const { part: landed } of withMergedInto(issue, thread))
+    const { planTask: part } = thread;
+    for (const { planTask: landed } of withMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
     if (issue.seen.open && !followed && (!part || hasLanded(job.issue, part.plan)))
       await closeIssue(repository, issue.key.number);

@@ -37,7 +37,7 @@ export async function startingPoint(
   // Whatever has landed by this look is in the tip that is fetched after it.
   const stacked = site.job.thread.work ? undefined : await onPrerequisites(site);
   if (stacked) return stacked;
-  const latest = !site.job.thread.work && site.job.thread.part?.after.length ? await site.rules() : rules;
+  const latest = !site.job.thread.work && site.job.thread.planTask?.after.length ? await site.rules() : rules;
   const { tip, ...base } = await baseOf(site, latest);
   const { thread, issue } = site.job;
   const { work } = thread;
@@ -62,7 +62,10 @@ export async function startingPoint(
     return undefined;
   }
   // Without the other prerequisites' files, its PR would delete them once they have landed.
-  const { part, parent } = thread;
+  const {
+    planTask: part,
+    stack: { parent },
+  } = thread;
   const joined = part && parent !== undefined && { parent, ...(await withPrerequisites(site, tip)) };
   const start = joined ? joined.head : tip;
 

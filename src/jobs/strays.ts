@@ -12,7 +12,7 @@ export async function straysOf(
 ): Promise<string[]> {
   const { mirror, author, job } = site;
   const { thread, issue } = job;
-  if (!thread.part?.owns.length) return [];
+  if (!thread.planTask?.owns.length) return [];
   const pathsOf = async (from: string, to: string) =>
     (await mirror.changes(from, to)).flatMap(({ path, from: old }) => (old ? [path, old] : [path]));
   let strays = straysIn(issue, thread, await pathsOf(base, commit));
@@ -20,7 +20,8 @@ export async function straysOf(
 
   let inherited = base;
   for (const { head, merged } of await headsOf(site, "all")) {
-    const theirs = merged && thread.parent === undefined ? undefined : await mirror.mergeBase(commit, head);
+    const theirs =
+      merged && thread.stack.parent === undefined ? undefined : await mirror.mergeBase(commit, head);
     const joined = theirs
       ? await update({ mirror, author, ours: inherited, theirs, message: "Stand-in" })
       : undefined;

@@ -14,9 +14,14 @@ import { tagsOf } from "../threads/needs.ts";
 import { straysOf } from "./strays.ts";
 
 export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
-  const { id, delivery, work, verdict: last } = job.thread;
+  const {
+    id,
+    publishing: { pending: delivery },
+    work,
+    checks: { verdict: last },
+  } = job.thread;
   const wanted = (thread: Thread) =>
-    stepOf(thread) === "verify" && thread.delivery?.round === delivery?.round;
+    stepOf(thread) === "verify" && thread.publishing.pending?.round === delivery?.round;
   if (!delivery || !work || !wanted(job.thread)) return undefined;
 
   const site = await Site.open(job, workshop);
@@ -36,7 +41,7 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const current = { ...caughtUp, ...cleared };
   const commit = current.work.head;
   const files = (await straysOf(site, current, base)).slice(0, MOST_STRAYS);
-  if (files.length > 0 && !job.thread.part?.warned) {
+  if (files.length > 0 && !job.thread.planTask?.warned) {
     await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
     return undefined;
   }

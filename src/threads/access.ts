@@ -21,7 +21,7 @@ export function accessChanged(draft: Draft, installation: number, lost: Loss | u
   draft.issue.installation = installation;
   for (const thread of draft.issue.threads) {
     const held = thread.hold;
-    const isCutOff = held?.state === "needs-you" && held.cutOff === true;
+    const isCutOff = held?.state === "needs-you" && held.accessLost === true;
     // A thread that is held for another reason stays so. If its time comes, its job finds the repository lost.
     if (isSettled(thread) || (held && !isCutOff)) continue;
     if (lost)
@@ -29,7 +29,7 @@ export function accessChanged(draft: Draft, installation: number, lost: Loss | u
         state: "needs-you",
         since: held?.since ?? draft.now,
         reason: aboutLoss(lost),
-        cutOff: true,
+        accessLost: true,
       });
     else if (held) resume(draft, thread, thread.askedBy);
   }

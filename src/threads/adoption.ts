@@ -24,12 +24,11 @@ export function adopt(draft: Draft, thread: Thread, pull: Adopted): void {
     shared,
     queue,
     hold: undefined,
-    blocked: undefined,
+    waits: { ...thread.waits, blocked: undefined },
     unfinished: undefined,
-    approval: undefined,
-    merging: undefined,
-    token: undefined,
-    unsaved: undefined,
+    permissions: { ...thread.permissions, request: undefined },
+    merges: { ...thread.merges, unresolved: undefined },
+    worktree: { aside: thread.worktree.aside },
     conversation: undefined,
   } satisfies Partial<Thread>);
   deliver(draft, thread);

@@ -11,19 +11,22 @@ export function permissionAsked(
   request: Omit<Approval, "shown" | "answer">,
 ): void {
   const run = activeRun(thread);
-  if (!run || run.stop || thread.approval?.digest === request.digest) return;
-  thread.approval = { ...request };
-  if (thread.trustedBy) thread.approval.answer = { allowed: true, by: thread.trustedBy, text: "" };
+  if (!run || run.stop || thread.permissions.request?.digest === request.digest) return;
+  thread.permissions.request = { ...request };
+  if (thread.permissions.allAllowedBy)
+    thread.permissions.request.answer = { allowed: true, by: thread.permissions.allAllowedBy, text: "" };
   else
-    thread.approval.shown = draft.show(
-      run.message.place ?? homeOf(draft, thread),
+    thread.permissions.request.shown = draft.show(
+      run.message.replyTo ?? homeOf(draft, thread),
       permissionRequest(run.message.by, thread, request),
     );
 }
 
 /** Nobody has answered in time. The run ends and frees its worker, and the request stands. */
 export function permissionOverdue(draft: Draft, thread: Thread): void {
-  const { approval } = thread;
+  const {
+    permissions: { request: approval },
+  } = thread;
   if (!approval || approval.answer || thread.hold) return;
   hold(thread, { state: "needs-you", since: draft.now, reason: approvalWanted(approval), wants: "approval" });
 }
@@ -33,20 +36,22 @@ export function answerPermission(
   thread: Thread,
   answer: NonNullable<Approval["answer"]>,
 ): void {
-  if (!thread.approval) return;
-  thread.approval.answer = answer;
+  if (!thread.permissions.request) return;
+  thread.permissions.request.answer = answer;
   if (thread.hold?.state === "needs-you" && thread.hold.wants === "approval")
     resume(draft, thread, answer.by);
 }
 
 /** The harness no longer waits for the answer. A run that is ending leaves its request open. */
 export function permissionWithdrawn(thread: Thread): void {
-  if (!thread.hold && !thread.approval?.answer && activeRun(thread)?.stop === undefined)
-    thread.approval = undefined;
+  if (!thread.hold && !thread.permissions.request?.answer && activeRun(thread)?.stop === undefined)
+    thread.permissions.request = undefined;
 }
 
 /** What waits for approval, and is not known to be on GitHub yet. */
 export const unposted = (issue: Issue | undefined): Shown[] =>
   (issue?.threads ?? [])
-    .flatMap(({ approval, proposal }) => [approval?.shown ?? [], proposal?.shown ?? []].flat())
+    .flatMap(({ permissions: { request: approval }, proposal }) =>
+      [approval?.shown ?? [], proposal?.shown ?? []].flat(),
+    )
     .filter(({ at }) => at === undefined);

@@ -22,7 +22,15 @@ export const mayReplacePull = ({ queue }: Thread) =>
  * Its worktree holds the old base, and is not used again.
  */
 export function movedToBase(draft: Draft, thread: Thread, event: EventOf<"moved-to-base">): void {
-  const { id, pull, pushed, branch, base, delivery, queue } = thread;
+  const {
+    id,
+    pull,
+    pushed,
+    branch,
+    base,
+    publishing: { pending: delivery },
+    queue,
+  } = thread;
   if (thread.work?.files !== event.before.files || activeRun(thread)) return;
   const old = pull?.state === "open" ? { number: pull.number, branch } : undefined;
   draft.say(homeOf(draft, thread), leftPurged(id, base.branch ?? "", event, old));
@@ -33,13 +41,12 @@ export function movedToBase(draft: Draft, thread: Thread, event: EventOf<"moved-
     // No merge is left to do.
     queue: queue.filter(({ merge, text }) => !merge || merge.pull !== undefined || text !== ""),
     pull: undefined,
-    replaced: pull?.number ?? thread.replaced,
+    replacedPull: pull?.number ?? thread.replacedPull,
     pushed: undefined,
     shared: false,
-    merging: undefined,
-    repairs: undefined,
-    delivery: undefined,
-    token: undefined,
+    merges: { ...thread.merges, unresolved: undefined, repairs: undefined },
+    publishing: { ...thread.publishing, pending: undefined },
+    worktree: { ...thread.worktree, token: undefined },
   } satisfies Partial<Thread>);
   if (event.work && (delivery ?? pushed)) deliver(draft, thread);
 }

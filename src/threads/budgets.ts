@@ -1,7 +1,7 @@
 import type { Issue, Limit, Thread } from "./documents.ts";
 import type { Draft } from "./draft.ts";
 import { callForHelp, resume } from "./moves.ts";
-import { reported, sum, type Usage } from "./usage.ts";
+import type { Usage } from "./usage.ts";
 import { budgetReached } from "./wording/spending.ts";
 
 /** Whoever lowers a budget in dollars means it for a model with no price too. An agent's tokens are mostly cached ones. */
@@ -26,15 +26,6 @@ export function limitOf(issue: Issue, spending: Spending, { scope, unit }: Omit<
     : (set?.tokens ?? budget.tokens[scope] ?? Math.ceil(dollars * TOKENS_PER_DOLLAR));
 }
 
-export function usageIn({ threads }: Issue, spending: Spending, scope: Limit["scope"]): Usage | undefined {
-  if (scope !== "issue") return spending[scope];
-  const unmetered = threads.flatMap(({ runs, questionsCost }) => [
-    questionsCost,
-    ...runs.map(({ cost }) => cost),
-  ]);
-  return sum([spending.issue, ...unmetered.map(reported)]);
-}
-
 /** Tokens count against a budget only where dollars cannot. */
 export function amountOf(usage: Usage | undefined, unit: Limit["unit"]): number {
   if (!usage) return 0;
@@ -45,7 +36,7 @@ export function amountOf(usage: Usage | undefined, unit: Limit["unit"]): number 
 export function reachedLimit(issue: Issue, spending: Spending, unit: Limit["unit"]): Limit | undefined {
   return (["day", "issue", "run"] as const)
     .map((scope) => ({ scope, unit, amount: limitOf(issue, spending, { scope, unit }) }))
-    .find(({ scope, amount }) => amountOf(usageIn(issue, spending, scope), unit) >= amount);
+    .find(({ scope, amount }) => amountOf(spending[scope], unit) >= amount);
 }
 
 export function stopAtBudget(

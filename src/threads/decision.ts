@@ -33,7 +33,7 @@ export function draftOf(
     config: repositorySchema.parse({}),
     threads: [],
     counter: 0,
-    said: [],
+    postedTopics: [],
   };
   const draft = new Draft({ ...issue, installation, config: config ?? issue.config }, now);
   observed(draft, seen);
@@ -52,7 +52,7 @@ export function conclude(
   const { issue, now } = draft;
   if (
     draft.effects.length === 0 &&
-    (stored ? same(stored, issue) : issue.threads.length === 0 && !issue.batched)
+    (stored ? same(stored, issue) : issue.threads.length === 0 && !issue.addedToBatch)
   )
     return undefined;
   for (const thread of issue.threads) {
@@ -81,7 +81,7 @@ export function conclude(
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
   }
-  if (!same(stored?.standing, issue.standing)) statuses.add(issue.key.number);
+  if (!same(stored?.batchStatus, issue.batchStatus)) statuses.add(issue.key.number);
   if (!same(partInBatches(stored), partInBatches(issue))) effects.push(...lookAgain(issue.installation, now));
   const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
@@ -90,7 +90,15 @@ export function conclude(
 
 /** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
 function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: string })[] {
-  const { id, hold, delivery, queue, runs, work, questions } = thread;
+  const {
+    id,
+    hold,
+    publishing: { pending: delivery },
+    queue,
+    runs,
+    work,
+    questions: { queue: questions },
+  } = thread;
   const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
   const step = stepOf(thread);
   const wants: (Planned & { turn: string })[] = [];
@@ -132,21 +140,21 @@ function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: str
 /** What the repository's stacks and batches depend on, besides GitHub. */
 function partInBatches(issue: Issue | undefined) {
   const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
-  const parts = threads.map(({ pull, verdict, hold, retarget }) => [
+  const parts = threads.map(({ pull, checks: { verdict }, hold, stack: { needsRetarget: retarget } }) => [
     pull?.number,
     verdict,
     hold?.state === "settled",
     retarget,
   ]);
-  return [issue?.batched, issue?.doubtedAt, parts];
+  return [issue?.addedToBatch, issue?.rerunRequestedAt, parts];
 }
 
 /** Whether the places under `max-open-prs` need counting again. */
-function movesPlaces(before: Thread | undefined, { pull, hold, blocked }: Thread): boolean {
+function movesPlaces(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
   if (before?.pull?.state !== pull?.state) return true;
   if (pull?.state === "open") return false;
   return (
     before !== undefined &&
-    ((!before.hold && hold !== undefined) || (!before.blocked && blocked !== undefined))
+    ((!before.hold && hold !== undefined) || (!before.waits.blocked && blocked !== undefined))
   );
 }

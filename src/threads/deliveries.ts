@@ -10,30 +10,30 @@ import { overtaken } from "./wording/evidence.ts";
 import { notRerun } from "./wording/notices.ts";
 
 export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
-  if (thread.delivery?.round !== event.round || activeRun(thread)) return;
+  if (thread.publishing.pending?.round !== event.round || activeRun(thread)) return;
   draft.issue.config = event.config;
-  thread.detected = event.detected;
+  thread.checks.detected = event.detected;
   thread.work = event.work;
   thread.pushed = event.pushed;
   thread.shared = event.shared;
-  thread.verdict = event.verdict;
-  thread.rulesAt = event.rulesAt;
-  thread.removed = event.removed;
-  thread.heldBack = undefined;
-  thread.delivery.stage = "publish";
+  thread.checks.verdict = event.verdict;
+  thread.checks.rulesCommit = event.rulesAt;
+  thread.merges.removedLines = event.removed;
+  thread.checks.pushRefusal = undefined;
+  thread.publishing.pending.stage = "publish";
 }
 
 export function published(draft: Draft, thread: Thread, event: EventOf<"published">): void {
-  thread.diff = event.diff;
+  thread.publishing.diff = event.diff;
   if (thread.pull) thread.pull.drafted = event.drafted;
-  if (thread.delivery?.round !== event.round) return;
-  thread.delivery = undefined;
-  thread.retarget = undefined;
+  if (thread.publishing.pending?.round !== event.round) return;
+  thread.publishing.pending = undefined;
+  thread.stack.needsRetarget = undefined;
 
-  const run = thread.runs.find(({ number }) => number === thread.answerDue);
-  thread.answerDue = undefined;
+  const run = thread.runs.find(({ number }) => number === thread.publishing.runToAnswer);
+  thread.publishing.runToAnswer = undefined;
   // The PR itself answers the run that opened it. An automatic fix has nobody waiting.
-  if (run && (run.message.origin === "review" || (run.message.place && run.message.origin !== "fork"))) {
+  if (run && (run.message.origin === "review" || (run.message.replyTo && run.message.origin !== "fork"))) {
     answer(draft, thread, run);
   }
 }
@@ -41,8 +41,8 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
 export function ciJudged(draft: Draft, thread: Thread, verdict: Verdict): void {
   if (stepOf(thread) !== "idle" || thread.pushed !== verdict.commit) return;
-  thread.verdict = { ...verdict, strays: thread.verdict?.strays };
-  thread.delivery = { stage: "publish", round: draft.nextId() };
+  thread.checks.verdict = { ...verdict, strays: thread.checks.verdict?.strays };
+  thread.publishing.pending = { stage: "publish", round: draft.nextId() };
 }
 
 /** GitHub's "Re-run" runs the checks again, and no agent. */
@@ -53,7 +53,7 @@ export function rerun(draft: Draft, thread: Thread): void {
 }
 
 export function branchMoved(draft: Draft, thread: Thread, round: number): void {
-  if (thread.delivery?.round === round) deliver(draft, thread);
+  if (thread.publishing.pending?.round === round) deliver(draft, thread);
 }
 
 /** A person's commits and the agent's cannot be merged. The person's stay, and the agent does its part again. */
@@ -63,9 +63,9 @@ export function diverged(
   { ours, theirs, conflicts }: EventOf<"diverged">,
 ): void {
   if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
-  const { place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
+  const { replyTo: place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
   thread.work = { head: theirs, files: theirs };
-  thread.merging = undefined;
+  thread.merges.unresolved = undefined;
   thread.pushed = theirs;
   thread.shared = true;
   deliver(draft, thread);
@@ -73,7 +73,15 @@ export function diverged(
   fix(
     draft,
     thread,
-    { origin: "fix", by, place, text, evidence: overtaken(ours, conflicts), needs: ours, crashes: 0 },
+    {
+      origin: "fix",
+      by,
+      replyTo: place,
+      text,
+      evidence: overtaken(ours, conflicts),
+      needs: ours,
+      crashes: 0,
+    },
     "first",
   );
 }

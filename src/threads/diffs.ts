@@ -14,7 +14,7 @@ export const diffSchema = z.union([z.object({ patch: z.string() }), z.object({ g
 export const spanOfRun = ({ from, work }: Run): Span | undefined => work && { from, to: work.files };
 
 /** All that the thread has saved, pushed or not. */
-export function spanOfBranch({ verdict, base, work }: Thread): Span | undefined {
+export function spanOfBranch({ checks: { verdict }, base, work }: Thread): Span | undefined {
   const from = verdict?.base ?? base.commit;
   return from && work ? { from, to: work.files } : undefined;
 }

@@ -3,6 +3,7 @@ import { detectedSchema } from "../config/commands.ts";
 import { keptConfigSchema } from "../config/repository.ts";
 import { verdictSchema } from "../verdict.ts";
 import { FORMAT, storedAs } from "./format.ts";
+import { ISSUE_MOVES } from "./migration.ts";
 import { standingSchema } from "./standing.ts";
 import { childSchema } from "./transcript.ts";
 import { usageSchema } from "./usage.ts";
@@ -76,7 +77,7 @@ const message = z.object({
   retried: z.boolean().optional(),
   /** It has gone back to the agent because of work that was set aside, which happens once. */
   reminded: z.boolean().optional(),
-  place: placeSchema.optional(),
+  replyTo: placeSchema.optional(),
   /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
   crashes: z.number().optional(),
 });
@@ -116,9 +117,9 @@ const part = plannedTask.omit({ role: true }).extend({
   /** Its changes outside `owns` have been sent back. */
   warned: z.boolean().optional(),
   /** A person has let it start before the tasks that it comes after. */
-  freed: z.boolean().optional(),
+  startsEarly: z.boolean().optional(),
   /** The threads whose commits it started on before they had landed, and the files in which those conflict. */
-  holds: z.array(z.string()).optional(),
+  builtOn: z.array(z.string()).optional(),
   conflicts: z.array(z.string()).optional(),
 });
 
@@ -174,8 +175,6 @@ const run = z.object({
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
-  /** Dollars that a harness reported. Only read, for a stored run that has no `usage`. */
-  cost: z.number().optional(),
   children: z.array(childSchema).optional(),
 });
 
@@ -212,7 +211,7 @@ const hold = z.discriminatedUnion("state", [
     byAgent: z.boolean().optional(),
     wants: z.literal("approval").optional(),
     /** The repository is lost. The hold ends when it is back. */
-    cutOff: z.boolean().optional(),
+    accessLost: z.boolean().optional(),
     /** The budget that is used up. */
     limit: limit.optional(),
   }),
@@ -262,61 +261,22 @@ const pull = z.object({
   at: z.number(),
 });
 
-const thread = z.object({
-  id: z.string(),
-  /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
-  kind: z.enum(["planner", "home", "child"]).optional(),
-  /** In place of the issue's title. */
-  name: z.string().optional(),
-  role: z.string().optional(),
-  part: part.optional(),
-  /** A planner's plan, which waits for `/plan go`. */
-  proposal: outline.extend({ shown }).optional(),
-  delegation: delegation.optional(),
-  /** The threads of other issues that it has started. */
-  delegated: z.array(ref).optional(),
-  /** The threads whose results it is still to be told. Those of its own issue are read when they are needed. */
-  awaits: z.array(ref.extend({ result: z.string().optional() })).optional(),
-  blocked: blocked.optional(),
-  /** It no longer waits for the issues that its own depends on. */
-  cleared: z.boolean().optional(),
-  /** A person has let it start although `max-open-prs` is reached. */
-  placed: z.boolean().optional(),
-  /** An agent has chosen `name`, which then outranks any title. */
-  renamed: z.boolean().optional(),
-  /** Why its work was not pushed, for its next run to be told. */
-  heldBack: z.string().optional(),
-  detected: detectedSchema.optional(),
-  /** Related PRs. */
-  links: z.array(z.number()).optional(),
-  /** Threads of one family are alternatives. */
-  family: z.string(),
-  /** The thread settles when this label comes off. Threads that a command started have none. */
-  label: z.string().optional(),
-  askedBy: z.string(),
-  /** The issue's text as it stood when a writer asked for the work. */
-  task: z.object({ title: z.string(), body: z.string() }),
-  /** What was said in starting this thread, and those that it was forked from. It outlives any conversation. */
-  instructions: z.array(z.string()),
-  agent,
-  /** `branch` is absent until the default branch is looked up; `commit` until the first run. */
-  base: z.object({ branch: z.string().optional(), commit: z.string().optional() }),
-  source: z
-    .union([
-      z.object({ thread: z.string(), run: z.number() }),
-      z.object({ pull: z.number(), commit: z.string() }),
-    ])
-    .optional(),
+/** The thread's position in a stack of PRs. */
+const stack = z.object({
   /** The PR that it is stacked on. */
   parent: z.number().optional(),
-  /** `base` has changed, and the PR is still to be pointed at it. */
-  retarget: z.boolean().optional(),
+  /** `base` has changed, and the PR does not point at it yet. */
+  needsRetarget: z.boolean().optional(),
   /** The last change of its parent or base for which a merge was queued. */
-  mergedFor: z.string().optional(),
-  /** The heads from which `to` came by clean merges alone. A landing takes those as its own. */
-  restacked: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
+  lastMergeCause: z.string().optional(),
+  /** Only clean merges lead from each head in `from` to `to`, so a landing that pinned one of them accepts `to`. */
+  cleanMerges: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
+});
+
+/** Merges of other branches into the thread's branch. */
+const merges = z.object({
   /** A merge whose conflicts are in the files, for the agent to resolve. */
-  merging: z
+  unresolved: z
     .object({
       ours: z.string(),
       theirs: z.string(),
@@ -324,10 +284,10 @@ const thread = z.object({
       files: z.array(z.string()),
     })
     .optional(),
-  /** The latest merges that were left to the agent. Each brought what `theirs` adds to `from`. */
+  /** The latest merges that were left to the agent. Each brought in what `theirs` adds to `from`. */
   repairs: z.array(z.object({ other: otherSide, from: z.string(), theirs: z.string() })).optional(),
-  /** The lines of those that the verified commit removes. A binary file has no `count`. */
-  removed: z
+  /** The lines that those merges brought in and the verified commit removes. A binary file has no `count`. */
+  removedLines: z
     .array(
       z.object({
         other: otherSide,
@@ -337,49 +297,125 @@ const thread = z.object({
       }),
     )
     .optional(),
-  aside: z.array(asideSchema).optional(),
+  /** The sides chosen so far with `/resolve`. */
   choices: z.array(choice).optional(),
-  standing: standingSchema.optional(),
-  branch: z.string(),
-  /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
-  pushed: z.string().optional(),
-  /** Whether the branch holds commits that Coppice did not make. */
-  shared: z.boolean().optional(),
-  work: work.optional(),
-  /** Names the one worktree, on whichever worker, that holds `work`. */
+});
+
+const waits = z.object({
+  blocked: blocked.optional(),
+  /** The threads whose results its agent has not been given yet. Results from its own issue are read when needed. */
+  results: z.array(ref.extend({ result: z.string().optional() })).optional(),
+  /** It no longer waits for the issues that block its own. */
+  ignoresBlockers: z.boolean().optional(),
+  /** A person has let it start although `max-open-prs` is reached. */
+  ignoresPullLimit: z.boolean().optional(),
+  /** A person wants the next run tried, although its account was at its usage limit. */
+  ignoresUsageLimit: z.boolean().optional(),
+});
+
+const worktree = z.object({
+  /** Identifies the one worktree, on any worker, that holds `work`. */
   token: z.string().optional(),
-  /** That worktree holds files that could not be saved, so it must stay. */
+  /** That worktree holds files that could not be saved, so it must not be deleted. */
   unsaved: z.boolean().optional(),
+  aside: z.array(asideSchema).optional(),
+});
+
+/** The `/ask` questions that wait for an answer, and what all answers have used. */
+const questions = z.object({ queue: z.array(message), usage: usageSchema.optional() });
+
+const permissions = z.object({
+  request: approval.optional(),
+  /** Who has allowed all requests until the present message is done. */
+  allAllowedBy: z.string().optional(),
+});
+
+const checks = z.object({
+  verdict: verdictSchema.optional(),
+  /** The commit of the default branch whose rules gave that verdict. */
+  rulesCommit: z.string().optional(),
+  /** The setup and verify commands that were detected from the repository's files. */
+  detected: detectedSchema.optional(),
+  /** Why its work was not pushed. Its next run is told. */
+  pushRefusal: z.string().optional(),
+});
+
+const publishing = z.object({
+  /** Work on its way to the PR. `round` identifies this attempt; with `again`, no earlier result is reused. */
+  pending: z
+    .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
+    .optional(),
+  /** The run whose result is posted once the work is published. */
+  runToAnswer: z.number().optional(),
+  /** The size of the published change. */
+  diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
+});
+
+const thread = z.object({
+  id: z.string(),
+  /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
+  kind: z.enum(["planner", "home", "child"]).optional(),
+  /** In place of the issue's title. */
+  name: z.string().optional(),
+  /** An agent has chosen `name`, which then outranks any title. */
+  namedByAgent: z.boolean().optional(),
+  /** Threads of one family are alternatives. */
+  family: z.string(),
+  /** The thread settles when this label comes off. Threads that a command started have none. */
+  label: z.string().optional(),
+  askedBy: z.string(),
+  /** The issue's text as it stood when a writer asked for the work. */
+  task: z.object({ title: z.string(), body: z.string() }),
+  /** What was said in starting this thread, and those that it was forked from. It outlives any conversation. */
+  instructions: z.array(z.string()),
+
+  agent,
+  /** The harness whose usage limit moved the work to `agent`. */
+  fallbackFrom: z.string().optional(),
+  role: z.string().optional(),
   conversation: conversation.optional(),
   queue: z.array(message),
   /** The message of a run that failed or was stopped, for `/resume` and `/retry`. */
   unfinished: message.optional(),
-  questions: z.array(message),
-  questionsUsage: usageSchema.optional(),
-  /** Like a run's `cost`, for questions that `questionsUsage` does not count. */
-  questionsCost: z.number(),
-  approval: approval.optional(),
-  /** Who has allowed all requests until the present message is done. */
-  trustedBy: z.string().optional(),
-  /** The harness whose usage limit moved the work to `agent`. */
-  movedFrom: z.string().optional(),
-  /** A person wants the next run tried, although its account was at its usage limit. */
-  insists: z.boolean().optional(),
   runs: z.array(run),
-  /** Work on its way to the PR. `round` tells one delivery from the next; `again` trusts no earlier result. */
-  delivery: z
-    .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
+  hold: hold.optional(),
+
+  planTask: part.optional(),
+  /** A planner's plan, which waits for `/plan go`. */
+  proposal: outline.extend({ shown }).optional(),
+  delegation: delegation.optional(),
+  /** The threads of other issues that it has started. */
+  delegated: z.array(ref).optional(),
+
+  /** `branch` is absent until the default branch is looked up; `commit` until the first run. */
+  base: z.object({ branch: z.string().optional(), commit: z.string().optional() }),
+  source: z
+    .union([
+      z.object({ thread: z.string(), run: z.number() }),
+      z.object({ pull: z.number(), commit: z.string() }),
+    ])
     .optional(),
-  /** The run whose result is posted once the delivery is through. */
-  answerDue: z.number().optional(),
-  verdict: verdictSchema.optional(),
-  /** The commit of the default branch whose rules gave that verdict. */
-  rulesAt: z.string().optional(),
-  diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
+  branch: z.string(),
+  work: work.optional(),
+  /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
+  pushed: z.string().optional(),
+  /** Whether the branch holds commits that Coppice did not make. */
+  shared: z.boolean().optional(),
   pull: pull.optional(),
   /** The last PR that it gave up, when its base was rewritten. */
-  replaced: z.number().optional(),
-  hold: hold.optional(),
+  replacedPull: z.number().optional(),
+  /** Related PRs. */
+  links: z.array(z.number()).optional(),
+  batchStatus: standingSchema.optional(),
+
+  stack,
+  merges,
+  waits,
+  worktree,
+  questions,
+  permissions,
+  checks,
+  publishing,
   /** Automatic fixes so far, and the last heads that got one for their checks, their batch and bots' findings. */
   fixes: z.object({
     rounds: z.number(),
@@ -417,7 +453,7 @@ const issueSchema = z.object({
   payer: issueKeySchema.extend({ name: z.string() }).optional(),
   threads: z.array(thread),
   /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
-  batched: z
+  addedToBatch: z
     .array(
       z.object({
         pull: z.number(),
@@ -428,16 +464,16 @@ const issueSchema = z.object({
     )
     .optional(),
   /** When a writer last pressed "Re-run" on a batch's check. */
-  doubtedAt: z.number().optional(),
+  rerunRequestedAt: z.number().optional(),
   /** When a writer last asked for work to be held back, by GitHub's clock. */
-  haltedAt: z.number().optional(),
+  stopRequestedAt: z.number().optional(),
   /** For a person's PR. */
-  standing: standingSchema.optional(),
+  batchStatus: standingSchema.optional(),
   /** Gives ids to messages, notices and deliveries. */
   counter: z.number(),
   lastNotice: z.number().optional(),
   /** What was said here once, and is not said again. */
-  said: z.array(z.string()),
+  postedTopics: z.array(z.string()),
 });
 
 export type IssueKey = z.output<typeof issueKeySchema>;
@@ -465,4 +501,4 @@ export type Pull = z.output<typeof pull>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 
-export const parseIssue = storedAs(issueSchema);
+export const parseIssue = storedAs(issueSchema, ISSUE_MOVES);

@@ -41,7 +41,7 @@ export class Draft {
   }
 
   sayOnce(topic: string, place: Place, body: string): void {
-    const { said } = this.issue;
+    const { postedTopics: said } = this.issue;
     if (said.includes(topic) || said.length >= MOST_SAID) return;
     said.push(topic);
     this.say(place, body);

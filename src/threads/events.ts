@@ -64,7 +64,7 @@ export function applyEvent(draft: Draft, event: Event): void {
       draft.issue.config = event.config;
       return;
     case "doubted":
-      draft.issue.doubtedAt = draft.now;
+      draft.issue.rerunRequestedAt = draft.now;
       return;
     case "stood":
       draft.issue.config = event.config;
@@ -84,15 +84,16 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "run-started":
       return runStarted(draft, thread, event);
     case "worktree-opened": {
-      thread.token = event.token;
+      thread.worktree.token = event.token;
       const run = activeRun(thread);
       if (run) run.where = event.where;
       return;
     }
     case "checkpoint-adopted": {
       const { work, conversation } = event.saved;
-      if (!thread.unsaved || thread.runs.length !== event.run) return;
-      Object.assign(thread, { work, conversation, token: undefined, unsaved: undefined });
+      if (!thread.worktree.unsaved || thread.runs.length !== event.run) return;
+      Object.assign(thread, { work, conversation });
+      thread.worktree = { aside: thread.worktree.aside };
       recordAside(thread, event.aside);
       return;
     }
@@ -101,12 +102,12 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "run-ended":
       return runEnded(draft, thread, event);
     case "answered": {
-      thread.questionsUsage = sum([thread.questionsUsage, event.usage]);
-      const question = thread.questions.find(({ id }) => id === event.question);
+      thread.questions.usage = sum([thread.questions.usage, event.usage]);
+      const question = thread.questions.queue.find(({ id }) => id === event.question);
       if (!question) return;
-      thread.questions = thread.questions.filter((other) => other !== question);
+      thread.questions.queue = thread.questions.queue.filter((other) => other !== question);
       return draft.say(
-        question.place ?? homeOf(draft, thread),
+        question.replyTo ?? homeOf(draft, thread),
         answerTo(question, event.answer, event.failed),
       );
     }
@@ -119,9 +120,13 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "over-budget":
       return stepOf(thread) === "run" ? stopAtBudget(draft, thread, event.limit, thread.queue[0]) : undefined;
     case "blocked":
-      if (thread.runs.length > 0 || thread.cleared || (thread.blocked && thread.blocked.on !== "issues"))
+      if (
+        thread.runs.length > 0 ||
+        thread.waits.ignoresBlockers ||
+        (thread.waits.blocked && thread.waits.blocked.on !== "issues")
+      )
         return;
-      thread.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
+      thread.waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
     case "heard":
       return heard(thread, event.ref, event.result);
@@ -140,7 +145,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "permission-withdrawn":
       return permissionWithdrawn(thread);
     case "permission-used":
-      thread.approval = undefined;
+      thread.permissions.request = undefined;
       return;
     case "diverged":
       return diverged(draft, thread, event);
@@ -149,8 +154,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "ci-judged":
       return ciJudged(draft, thread, event.verdict);
     case "ci-seen":
-      if (thread.verdict?.commit === event.head)
-        thread.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
+      if (thread.checks.verdict?.commit === event.head)
+        thread.checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
       return;
     case "base-renamed":
       return baseRenamed(draft, thread, event);
@@ -192,14 +197,20 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       if (thread.pull) thread.pull.untriaged = undefined;
       return;
     case "waits-for-reviews":
-      if (thread.blocked ? thread.blocked.on !== "reviews" : stepOf(thread) !== "run" || thread.placed)
+      if (
+        thread.waits.blocked
+          ? thread.waits.blocked.on !== "reviews"
+          : stepOf(thread) !== "run" || thread.waits.ignoresPullLimit
+      )
         return;
-      thread.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
+      thread.waits.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
       return;
     case "published":
       return published(draft, thread, event);
     case "ci-failed":
-      return thread.delivery ? undefined : fixChecks(draft, thread, "ci", event.head, event.evidence);
+      return thread.publishing.pending
+        ? undefined
+        : fixChecks(draft, thread, "ci", event.head, event.evidence);
     case "bots-found":
       return fixFindings(draft, thread, event.head, event.evidence);
     case "stuck":
@@ -215,8 +226,8 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
 
 function stuck(draft: Draft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
   const [next] = thread.queue;
-  if (event.heldBack) thread.heldBack = event.reason;
-  if (event.dropDelivery) thread.delivery = undefined;
+  if (event.heldBack) thread.checks.pushRefusal = event.reason;
+  if (event.dropDelivery) thread.publishing.pending = undefined;
   if (event.setAside && next?.merge && !thread.hold) {
     next.merge.automatic = undefined;
     thread.unfinished = thread.queue.shift();

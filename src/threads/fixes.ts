@@ -48,7 +48,10 @@ export function fixChecks(
 
 /** A failure that came while the thread was busy is taken up when it comes to rest. */
 export function cameToRest(draft: Draft, thread: Thread): void {
-  const { verdict, kind } = thread;
+  const {
+    checks: { verdict },
+    kind,
+  } = thread;
   if (kind) return;
   if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
     fixChecks(draft, thread, "verify", verdict.commit, evidenceOf(verdict));

@@ -1,9 +1,13 @@
 import { z } from "zod";
+import { type FieldMoves, moveFields } from "./migration.ts";
 
 export const FORMAT = 2;
 
-/** Reads a stored document. Format 2 only adds to format 1, and the schemas give what is new its default. */
-export function storedAs<Document>(schema: z.ZodType<Document>): (json: string) => Document {
+/** Reads a stored document. One of format 1 has its fields moved, and the schema gives new fields their defaults. */
+export function storedAs<Document>(
+  schema: z.ZodType<Document>,
+  fromFormat1: FieldMoves,
+): (json: string) => Document {
   return (json) => {
     const stored = z.looseObject({ format: z.number() }).parse(JSON.parse(json));
     if (stored.format > FORMAT) {
@@ -11,6 +15,7 @@ export function storedAs<Document>(schema: z.ZodType<Document>): (json: string) 
         `This data has format ${stored.format}, and this Coppice reads up to ${FORMAT}. Upgrade Coppice; nothing was changed.`,
       );
     }
+    if (stored.format === 1) moveFields(stored, fromFormat1);
     return schema.parse({ ...stored, format: FORMAT });
   };
 }

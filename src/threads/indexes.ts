@@ -6,7 +6,7 @@ export const bySubIssue = (repo: number, number: number) => `sub-issue/${repo}/$
 
 /** The names by which an issue's document can be found. */
 export function indexesOf({ key, threads }: Issue): string[] {
-  return threads.flatMap(({ pull, pushed, hold, part }) => [
+  return threads.flatMap(({ pull, pushed, hold, planTask: part }) => [
     ...(pull ? [byPull(key.repo, pull.number)] : []),
     ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
     ...(part?.issue && hold?.state !== "settled" ? [bySubIssue(key.repo, part.issue)] : []),

@@ -146,8 +146,8 @@ export interface Adopted {
 
 export interface Merged {
   parent?: number;
-  merging: Thread["merging"];
-  repair?: NonNullable<Thread["repairs"]>[number];
+  merging: Thread["merges"]["unresolved"];
+  repair?: NonNullable<Thread["merges"]["repairs"]>[number];
   evidence: string;
   problem: string;
 }
@@ -187,7 +187,7 @@ export type Event =
       start: CaughtUp;
       base: Required<Thread["base"]>;
       config: RepositoryConfig;
-      detected?: Thread["detected"];
+      detected?: Thread["checks"]["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
       stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
       /** What the message's merge left for the agent. */
@@ -235,9 +235,9 @@ export type Event =
       round: number;
       verdict: Verdict;
       config: RepositoryConfig;
-      detected?: Thread["detected"];
+      detected?: Thread["checks"]["detected"];
       rulesAt: string;
-      removed?: Thread["removed"];
+      removed?: Thread["merges"]["removedLines"];
     } & CaughtUp)
   | { type: "ci-judged"; thread: string; verdict: Verdict }
   | { type: "ci-seen"; thread: string; head: string; failed: string[] }
@@ -257,7 +257,7 @@ export type Event =
     }
   | { type: "triaged"; thread: string; say?: string }
   | { type: "waits-for-reviews"; thread: string; limit?: number }
-  | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["diff"] }
+  | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
   | {
       type: "stuck";
       thread: string;

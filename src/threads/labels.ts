@@ -60,9 +60,13 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
       if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
     if (named && named === suffixOf(given)) {
       if ("problem" in agent) draft.sayOnce(agent.problem, { number: issue.key.number }, agent.problem);
-      else for (const thread of crew.filter(hasJustBegun)) if (!thread.part?.harness) switchTo(thread, agent);
+      else
+        for (const thread of crew.filter(hasJustBegun))
+          if (!thread.planTask?.harness) switchTo(thread, agent);
     }
-    if (crew.some((thread) => thread.part && isSettled(thread) && !isSamePlan(thread.task.body, task.body)))
+    if (
+      crew.some((thread) => thread.planTask && isSettled(thread) && !isSamePlan(thread.task.body, task.body))
+    )
       draft.sayLately({ number: issue.key.number }, PLAN_EDITED);
     takeUp(draft, crew, event);
     return true;
@@ -73,7 +77,7 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
   if (!mode && (open.length > 0 || !(hasSubIssues || holdsPlan(task.body)))) return false;
   // People put labels on one after the other.
   const replaces =
-    mode === "plan" && open.every((one) => one.label && !one.part && !one.kind && hasJustBegun(one));
+    mode === "plan" && open.every((one) => one.label && !one.planTask && !one.kind && hasJustBegun(one));
   const refusal =
     open.length > 0 && !replaces
       ? stillAtWork(open.map(({ id }) => id))
@@ -124,14 +128,20 @@ function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled):
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
   const own = threads.filter((thread) => thread.kind !== "child" && !isDropped(thread));
-  const tasks = tasksOf(draft.issue, own.at(-1)?.part?.plan).filter((thread) => own.includes(thread));
+  const tasks = tasksOf(draft.issue, own.at(-1)?.planTask?.plan).filter((thread) => own.includes(thread));
   const last = threads.every(isSettled)
     ? (tasks.length > 0 ? tasks : own.slice(-1)).filter(({ hold }) => (hold?.since ?? 0) < at)
     : [];
   for (const thread of waiting.length > 0 ? waiting : last) {
     const reworded = thread.task.title !== task.title || thread.task.body !== task.body;
     thread.task = task;
-    if (reworded && thread.runs.length > 0 && !thread.unfinished && !thread.part && thread.kind !== "child") {
+    if (
+      reworded &&
+      thread.runs.length > 0 &&
+      !thread.unfinished &&
+      !thread.planTask &&
+      thread.kind !== "child"
+    ) {
       enqueue(draft, thread, {
         origin: "retry",
         by: actor.login,

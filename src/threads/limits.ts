@@ -16,7 +16,7 @@ export function limited(draft: Draft, thread: Thread, { until, harness, fallback
     return;
   }
   thread.agent = fallback;
-  thread.movedFrom = harness;
+  thread.fallbackFrom = harness;
 }
 
 export const wasRefused = ({ outcome, usage }: Run) =>

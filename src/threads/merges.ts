@@ -10,22 +10,25 @@ export function batched(
   { issue, now }: Draft,
   entry: { pull: number; commit?: string; byLabel?: boolean },
 ): void {
-  issue.batched = [...(issue.batched ?? []).filter(({ pull }) => pull !== entry.pull), { ...entry, at: now }];
+  issue.addedToBatch = [
+    ...(issue.addedToBatch ?? []).filter(({ pull }) => pull !== entry.pull),
+    { ...entry, at: now },
+  ];
 }
 
 export function stood(draft: Draft, { pull, standing }: EventOf<"stood">): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
-  const hasCompany = thread?.standing?.alone === true && !standing.alone;
-  if (holder.standing?.head === standing.head && holder.standing.gist === standing.gist && !hasCompany)
+  const hasCompany = thread?.batchStatus?.alone === true && !standing.alone;
+  if (holder.batchStatus?.head === standing.head && holder.batchStatus.gist === standing.gist && !hasCompany)
     return;
-  holder.standing = standing;
+  holder.batchStatus = standing;
   if (thread) repair(draft, thread);
 }
 
 /** Mends what the batch holds against the thread's head, once for each head. */
 export function repair(draft: Draft, thread: Thread): void {
-  const { standing, pushed, fixes, askedBy } = thread;
+  const { batchStatus: standing, pushed, fixes, askedBy } = thread;
   const { rounds, together } = draft.issue.config.autofix;
   if (!standing?.repair || standing.head !== pushed || stepOf(thread) !== "idle") return;
   if (rounds === 0 || !together || fixes.repaired === pushed) return;
@@ -46,11 +49,12 @@ export function baseMoved(
   thread: Thread,
   { parent, merge, cause }: EventOf<"base-moved">,
 ): void {
-  if (isSettled(thread) || thread.retarget || (merge && thread.mergedFor === cause)) return;
-  thread.parent = parent;
+  if (isSettled(thread) || thread.stack.needsRetarget || (merge && thread.stack.lastMergeCause === cause))
+    return;
+  thread.stack.parent = parent;
   if (!merge) return;
   releaseIfAnswered(thread);
-  thread.mergedFor = cause;
+  thread.stack.lastMergeCause = cause;
   enqueue(draft, thread, { origin: "merge", by: thread.askedBy, text: "", merge });
 }
 
@@ -60,31 +64,23 @@ export function mergedIn(draft: Draft, thread: Thread, event: EventOf<"merged-in
   if (message?.id !== event.message || stepOf(thread) !== "run") return;
   thread.queue.shift();
   const { work, pushed, shared, base, parent, from } = event;
-  const retarget = thread.retarget || thread.base.branch !== base.branch || undefined;
-  const earlier = thread.restacked?.to === from ? thread.restacked.from : [];
+  const retarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
+  const earlier = thread.stack.cleanMerges?.to === from ? thread.stack.cleanMerges.from : [];
   const restacked = message.merge?.choices
     ? undefined
     : { from: [...earlier.slice(-20), from], to: work.head };
-  Object.assign(thread, {
-    work,
-    pushed,
-    shared,
-    base,
-    parent,
-    retarget,
-    restacked,
-    merging: undefined,
-    choices: undefined,
-  });
+  Object.assign(thread, { work, pushed, shared, base });
+  thread.stack = { ...thread.stack, parent, needsRetarget: retarget, cleanMerges: restacked };
+  thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
   if (retarget || work.head !== pushed) deliver(draft, thread);
-  if (message.place) draft.say(message.place, event.say);
+  if (message.replyTo) draft.say(message.replyTo, event.say);
 }
 
 export function mergeDeclined(draft: Draft, thread: Thread, event: EventOf<"merge-declined">): void {
   const [message] = thread.queue;
   if (message?.id !== event.message) return;
   thread.queue.shift();
-  if (event.say) draft.say(message.place ?? homeOf(draft, thread), event.say);
+  if (event.say) draft.say(message.replyTo ?? homeOf(draft, thread), event.say);
 }
 
 /** An automatic merge costs a round only when it needs the agent. False when there is none left. */
@@ -107,7 +103,7 @@ export function chargeMerge(draft: Draft, thread: Thread, problem: string): bool
 export function landed(draft: Draft, thread: Thread): void {
   if (!thread.pull) return;
   thread.pull.state = "merged";
-  thread.parent = undefined;
+  thread.stack.parent = undefined;
   settleAsMerged(draft, thread);
 }
 

@@ -14,9 +14,9 @@ export const MOST_QUEUED = 20;
 
 export type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
   Partial<
-    Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "parent">
+    Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
   > &
-  Pick<Thread, "kind" | "name" | "role" | "part" | "delegation">;
+  Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
@@ -31,9 +31,15 @@ export function startThread(draft: Draft, start: Start, message: NewMessage): Th
     branch: `coppice/${id}-${slug(start.name ?? start.task.title)}`,
     instructions: [...(start.instructions ?? []), message.text].filter(Boolean),
     queue: [],
-    questions: [],
-    questionsCost: 0,
     runs: [],
+    stack: { ...start.stack },
+    merges: {},
+    waits: {},
+    worktree: {},
+    questions: { queue: [] },
+    permissions: {},
+    checks: {},
+    publishing: {},
     fixes: { rounds: 0 },
     touchedAt: draft.now,
   };
@@ -48,8 +54,12 @@ export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void
   thread.queue.splice(automatic < 0 ? thread.queue.length : automatic, 0, { ...message, id: draft.nextId() });
 }
 
-export function deliver(draft: Draft, thread: Thread, { again = thread.delivery?.again } = {}): void {
-  if (!thread.kind) thread.delivery = { stage: "verify", round: draft.nextId(), again };
+export function deliver(
+  draft: Draft,
+  thread: Thread,
+  { again = thread.publishing.pending?.again } = {},
+): void {
+  if (!thread.kind) thread.publishing.pending = { stage: "verify", round: draft.nextId(), again };
 }
 
 /** Where people look for the thread: its PR while that is open, and otherwise its issue. */
@@ -65,7 +75,7 @@ export function hold(thread: Thread, reason: Hold): void {
 
 export function settle(draft: Draft, thread: Thread, why: Settled): void {
   hold(thread, { state: "settled", since: draft.now, why });
-  thread.questions = [];
+  thread.questions.queue = [];
   if (why === "merged") thread.queue = [];
 }
 
@@ -86,7 +96,7 @@ export function callForHelp(
   if (thread.hold) return;
   const call = { state, since: draft.now, reason, ...wanted };
   hold(thread, call);
-  draft.say(message?.place ?? homeOf(draft, thread), callFor(message?.by ?? thread.askedBy, thread, call));
+  draft.say(message?.replyTo ?? homeOf(draft, thread), callFor(message?.by ?? thread.askedBy, thread, call));
 }
 
 /** Lifts the hold. Whatever was left unfinished is given up. */
@@ -95,10 +105,10 @@ export function release(thread: Thread): void {
   if (run?.stop && thread.hold) run.stop = "drop";
   if (thread.unfinished) unblock(thread);
   // A restack that is given up is still due, and is queued again at the next look.
-  if (thread.unfinished?.merge) thread.mergedFor = undefined;
+  if (thread.unfinished?.merge) thread.stack.lastMergeCause = undefined;
   thread.hold = undefined;
   thread.unfinished = undefined;
-  if (!run || run.stop) Object.assign(thread, { approval: undefined, trustedBy: undefined });
+  if (!run || run.stop) thread.permissions = {};
 }
 
 /**
@@ -108,9 +118,9 @@ export function release(thread: Thread): void {
 export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
-    const { by, text, evidence, place } = message;
-    const said = thread.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
-    Object.assign(waiting, { by, place });
+    const { by, text, evidence, replyTo: place } = message;
+    const said = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    Object.assign(waiting, { by, replyTo: place });
     unblock(thread, said(by, paragraphs(text, evidence)));
     return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
   }
@@ -128,18 +138,18 @@ export function followUp(draft: Draft, thread: Thread, message: NewMessage): voi
 }
 
 /** The message whose run has ended to wait for an answer, or for other threads. */
-export const waitingMessage = ({ blocked, unfinished, queue }: Thread) =>
+export const waitingMessage = ({ waits: { blocked }, unfinished, queue }: Thread) =>
   blocked?.on === "answer" || blocked?.on === "threads" ? (unfinished ?? queue[0]) : undefined;
 
 /** Ends such a wait. Its message goes on, with the news. */
 export function unblock(
   thread: Thread,
-  news = thread.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
+  news = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
 ): void {
   const waiting = waitingMessage(thread);
   if (!waiting) return;
   waiting.news = paragraphs(waiting.news, news);
-  thread.blocked = undefined;
+  thread.waits.blocked = undefined;
 }
 
 /** A push or a review answers a thread that only waits to be told. One that is stopped or half done stays as it is. */
@@ -152,11 +162,12 @@ export function releaseIfAnswered(thread: Thread): void {
 
 /** Lifts the hold, and goes on with whatever is left to do. */
 export function resume(draft: Draft, thread: Thread, by: string): void {
-  if (thread.hold?.state === "limited" && thread.hold.until > draft.now) thread.insists = true;
+  if (thread.hold?.state === "limited" && thread.hold.until > draft.now)
+    thread.waits.ignoresUsageLimit = true;
   thread.hold = undefined;
   if (thread.unfinished) thread.queue.unshift(thread.unfinished);
   thread.unfinished = undefined;
-  if (activeRun(thread) || thread.queue.length > 0 || thread.delivery) return;
+  if (activeRun(thread) || thread.queue.length > 0 || thread.publishing.pending) return;
   const finished = lastFinishedRun(thread)?.outcome === "done";
   if (finished && (thread.kind === "home" || thread.proposal)) return;
   if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;

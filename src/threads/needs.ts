@@ -4,7 +4,7 @@ import type { Issue, Thread } from "./documents.ts";
 export const tagsOf = (config: Pick<Issue["config"], "runs-on">, thread?: Thread) => [
   ...new Set([
     ...config["runs-on"],
-    ...(thread?.part?.["runs-on"] ?? []),
+    ...(thread?.planTask?.["runs-on"] ?? []),
     ...(thread?.delegation?.tags ?? []),
   ]),
 ];

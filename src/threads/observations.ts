@@ -27,7 +27,7 @@ function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][n
   const known = thread.pull;
   if (!known || known.state === "merged" || (at < known.at && seen.state !== "merged")) return;
   thread.pull = { ...known, state: seen.state, head: seen.head, base: seen.base, at };
-  if (!thread.retarget && seen.base !== known.base) thread.base.branch = seen.base;
+  if (!thread.stack.needsRetarget && seen.base !== known.base) thread.base.branch = seen.base;
 
   if (seen.state === "merged") {
     settleAsMerged(draft, thread);

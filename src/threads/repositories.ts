@@ -2,6 +2,7 @@ import { z } from "zod";
 import { FORMAT, storedAs } from "./format.ts";
 import type { Planned } from "./effects.ts";
 import { applyToLandings, type LandingEvent, landingsSchema } from "./landings.ts";
+import { REPOSITORY_MOVES } from "./migration.ts";
 import { applyToProofs, type ProofEvent, proofsSchema, showCheck } from "./proofs.ts";
 import { timetableSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
@@ -26,15 +27,15 @@ const repositorySchema = z.object({
   format: z.literal(FORMAT),
   ...landingsSchema.shape,
   ...proofsSchema.shape,
-  doomed: z.array(doomed),
+  branchesToDelete: z.array(doomed),
   snapshots: z.array(snapshot),
-  timetable: timetableSchema.optional(),
+  scheduling: timetableSchema.optional(),
 });
 
 export type Doomed = z.output<typeof doomed>;
 export type RepositoryDocument = z.output<typeof repositorySchema>;
 
-export const parseRepository = storedAs(repositorySchema);
+export const parseRepository = storedAs(repositorySchema, REPOSITORY_MOVES);
 
 export type RepositoryEvent = { installation: number } & (
   | ScheduleEvent
@@ -61,7 +62,7 @@ export function decideRepository(
 ) {
   const document =
     structuredClone(stored) ??
-    repositorySchema.parse({ format: FORMAT, landings: [], doomed: [], snapshots: [] });
+    repositorySchema.parse({ format: FORMAT, landings: [], branchesToDelete: [], snapshots: [] });
   const effects = apply(document, event, now);
   return effects && { document, effects };
 }
@@ -110,10 +111,13 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
     case "batches-verified":
       return applyToProofs(document, event, now);
     case "doomed":
-      document.doomed = [...document.doomed.filter(({ pull }) => pull !== event.doomed.pull), event.doomed];
+      document.branchesToDelete = [
+        ...document.branchesToDelete.filter(({ pull }) => pull !== event.doomed.pull),
+        event.doomed,
+      ];
       return lookAgain(installation, now);
     case "branch-deleted":
-      document.doomed = document.doomed.filter(({ pull }) => pull !== event.pull);
+      document.branchesToDelete = document.branchesToDelete.filter(({ pull }) => pull !== event.pull);
       return [];
     case "snapshot": {
       const { thread, files } = event;

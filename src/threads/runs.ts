@@ -50,40 +50,38 @@ export function runStarted(
   // The first tasks of a plan start from the commit that the earliest of them found.
   if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
   draft.issue.config = event.config;
-  thread.detected = event.detected;
+  thread.checks.detected = event.detected;
   if (event.stacked) {
     const { parent, holds, conflicts } = event.stacked;
-    thread.parent = parent;
-    thread.part &&= { ...thread.part, holds, conflicts };
+    thread.stack.parent = parent;
+    thread.planTask &&= { ...thread.planTask, builtOn: holds, conflicts };
     message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
   }
   if (event.merged) {
     if (!chargeMerge(draft, thread, event.merged.problem)) return;
     Object.assign(message, { evidence: event.merged.evidence, merge: undefined });
-    thread.retarget ||= thread.base.branch !== event.base.branch || undefined;
-    thread.parent = event.merged.parent;
-    thread.merging = event.merged.merging;
+    thread.stack.needsRetarget ||= thread.base.branch !== event.base.branch || undefined;
+    thread.stack.parent = event.merged.parent;
+    thread.merges.unresolved = event.merged.merging;
     const { repair } = event.merged;
-    const earlier = (thread.repairs ?? []).filter(({ from }) => from !== repair?.from);
-    if (repair) thread.repairs = [...earlier, repair].slice(-MOST_REPAIRS);
+    const earlier = (thread.merges.repairs ?? []).filter(({ from }) => from !== repair?.from);
+    if (repair) thread.merges.repairs = [...earlier, repair].slice(-MOST_REPAIRS);
   }
   thread.queue.shift();
-  if (message.agent) Object.assign(thread, { agent: message.agent, movedFrom: undefined });
-  thread.insists = undefined;
+  if (message.agent) Object.assign(thread, { agent: message.agent, fallbackFrom: undefined });
+  thread.waits.ignoresUsageLimit = undefined;
   thread.proposal = undefined;
-  if (!thread.approval?.answer) thread.approval = undefined;
+  if (!thread.permissions.request?.answer) thread.permissions.request = undefined;
   thread.base = event.base;
   thread.work = event.start.work;
   thread.pushed = event.start.pushed;
   thread.shared = event.start.shared;
-  if (message.fresh)
-    Object.assign(thread, {
-      conversation: undefined,
-      merging: undefined,
-      repairs: undefined,
-      aside: undefined,
-    });
-  if (thread.delivery) deliver(draft, thread);
+  if (message.fresh) {
+    thread.conversation = undefined;
+    thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
+    thread.worktree.aside = undefined;
+  }
+  if (thread.publishing.pending) deliver(draft, thread);
   thread.runs.push({
     number: thread.runs.length + 1,
     message,
@@ -114,7 +112,7 @@ function withSteering(message: Message, steering: Message[]): Message {
     ...message,
     text: join(all.map(({ text }) => text)),
     evidence: join(all.map(({ evidence }) => evidence)) || undefined,
-    place: message.place ?? steering[0]?.place,
+    replyTo: message.replyTo ?? steering[0]?.replyTo,
   };
 }
 
@@ -128,25 +126,26 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   const steering = run.steering.splice(0);
   const ended = result.kind === "done" || result.kind === "empty";
   const waits = ended && !run.question ? waitsOf(thread, run, result.kind === "empty") : [];
-  if (waits.length > 0) thread.blocked = { on: "threads", refs: waits };
+  if (waits.length > 0) thread.waits.blocked = { on: "threads", refs: waits };
   if (waits.length > 0 && thread.kind === "home" && ended) postSummary(draft, thread, run, result.summary);
   const waiting = Boolean(run.question) || waits.length > 0;
   const untold = ended && !waiting ? takeUntold(thread) : [];
   const reminds = untold.length > 0 && !run.message.reminded && run.stop !== "drop";
   if (ended && (waiting || reminds)) run.outcome = "waiting";
   else if (ended) {
-    Object.assign(thread, { merging: undefined, approval: undefined, trustedBy: undefined });
+    thread.merges.unresolved = undefined;
+    thread.permissions = {};
     thread.queue.unshift(...steering);
     // Otherwise the PR's description names it.
     if (
       run.message.reminded &&
-      thread.aside &&
+      thread.worktree.aside &&
       (thread.kind || result.kind === "empty" || isPushed(thread, run))
     )
-      draft.say(run.message.place ?? homeOf(draft, thread), leftAside(thread.aside));
+      draft.say(run.message.replyTo ?? homeOf(draft, thread), leftAside(thread.worktree.aside));
     if (thread.kind) return served(draft, thread, run, result.summary, event);
     if (result.kind === "done") return finished(draft, thread, run, result.refusedHosts);
-    thread.delivery = undefined;
+    thread.publishing.pending = undefined;
     if (thread.queue.length > 0) return answer(draft, thread, run);
     return callForHelp(
       draft,
@@ -161,9 +160,9 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
   if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
   if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
   if (run.question && run.stop !== "drop") {
-    thread.blocked = { on: "answer" };
+    thread.waits.blocked = { on: "answer" };
     draft.say(
-      run.message.place ?? homeOf(draft, thread),
+      run.message.replyTo ?? homeOf(draft, thread),
       questionAsked(run.message.by, thread, run.question),
     );
   }
@@ -185,14 +184,18 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 }
 
 /** What is set aside and has not been spoken of. From now on it has. */
-function takeUntold({ aside = [] }: Thread): Aside[] {
+function takeUntold({ worktree: { aside = [] } }: Thread): Aside[] {
   const untold = aside.filter(({ told }) => !told);
   for (const one of untold) one.told = true;
   return untold;
 }
 
 /** An agent that has nothing to show yet, or whose parent needs all of its work, waits for its children unasked. */
-function waitsOf({ awaits = [], kind, queue }: Thread, { waits, stop }: Run, empty: boolean): Ref[] {
+function waitsOf(
+  { waits: { results: awaits = [] }, kind, queue }: Thread,
+  { waits, stop }: Run,
+  empty: boolean,
+): Ref[] {
   if (stop === "drop") return [];
   const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
   const named = awaits.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
@@ -209,12 +212,12 @@ function served(
 ): void {
   run.outcome = "done";
   if (thread.kind === "planner") return planned(draft, thread, run, summary, choices);
-  if (run.message.place ?? thread.kind === "home") postSummary(draft, thread, run, summary);
+  if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
   if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
 }
 
 function postSummary(draft: Draft, thread: Thread, { message }: Run, summary: string): void {
-  draft.say(message.place ?? homeOf(draft, thread), notices.answerTo(message, summary, false));
+  draft.say(message.replyTo ?? homeOf(draft, thread), notices.answerTo(message, summary, false));
 }
 
 function record(
@@ -236,12 +239,12 @@ function record(
   }
   if (saved) {
     thread.work = saved.work;
-    thread.token = saved.token;
+    thread.worktree.token = saved.token;
     // A conversation that missed a run would mislead its harness, which is better served by a hand-off.
     thread.conversation = saved.conversation;
   }
   recordAside(thread, aside);
-  thread.unsaved = unsaved;
+  thread.worktree.unsaved = unsaved;
   run.endedAt = draft.now;
   run.outcome = result.kind;
   run.usage = usage;
@@ -260,27 +263,30 @@ function record(
 
 export function recordAside(thread: Thread, aside?: Aside[]): void {
   if (!aside) return;
-  const told = new Set(thread.aside?.flatMap((one) => (one.told ? one.commit : [])));
+  const told = new Set(thread.worktree.aside?.flatMap((one) => (one.told ? one.commit : [])));
   // Only the save that follows a reset sees it.
-  const resets = thread.aside?.filter((one) => one.kind === "reset" && !one.told).slice(-1) ?? [];
+  const resets = thread.worktree.aside?.filter((one) => one.kind === "reset" && !one.told).slice(-1) ?? [];
   const others = aside.filter(({ commit }) => commit !== resets[0]?.commit);
   const all = [...resets, ...others].map((one) => ({ ...one, told: told.has(one.commit) }));
-  thread.aside = all.length > 0 ? all : undefined;
+  thread.worktree.aside = all.length > 0 ? all : undefined;
 }
 
-const isPushed = ({ pull, delivery, retarget, pushed }: Thread, run: Run) =>
-  pull?.state === "open" && !delivery && !retarget && run.work?.head === pushed;
+const isPushed = (
+  { pull, publishing: { pending: delivery }, stack: { needsRetarget: retarget }, pushed }: Thread,
+  run: Run,
+) => pull?.state === "open" && !delivery && !retarget && run.work?.head === pushed;
 
 function finished(draft: Draft, thread: Thread, run: Run, refusedHosts?: string[]): void {
   const unchanged = isPushed(thread, run);
   // The failure may have been a flake, or the config may have been mended since.
   const retried = run.message.origin === "retry" || run.message.retried;
-  const again = unchanged && retried && thread.verdict && findingOf(thread.verdict) !== "passed";
+  const again =
+    unchanged && retried && thread.checks.verdict && findingOf(thread.checks.verdict) !== "passed";
   if (!unchanged || again) {
-    thread.answerDue = run.number;
+    thread.publishing.runToAnswer = run.number;
     return deliver(draft, thread, again ? { again } : {});
   }
-  if (["fix", "merge"].includes(run.message.origin) && !run.message.place && thread.queue.length === 0) {
+  if (["fix", "merge"].includes(run.message.origin) && !run.message.replyTo && thread.queue.length === 0) {
     return callForHelp(
       draft,
       thread,
@@ -294,5 +300,5 @@ function finished(draft: Draft, thread: Thread, run: Run, refusedHosts?: string[
 export function answer(draft: Draft, thread: Thread, run: Run): void {
   // Earlier runs on the same message may have made the change.
   const { from } = thread.runs.find(({ message }) => message.id === run.message.id) ?? run;
-  draft.say(run.message.place ?? homeOf(draft, thread), notices.answerOf(thread, { ...run, from }));
+  draft.say(run.message.replyTo ?? homeOf(draft, thread), notices.answerOf(thread, { ...run, from }));
 }

@@ -1,5 +1,5 @@
 import type { Issue, Run, Thread } from "./documents.ts";
-import { reported, sum, type Usage } from "./usage.ts";
+import { sum, type Usage } from "./usage.ts";
 
 export const STATES = [
   "queued",
@@ -33,19 +33,20 @@ export function stepOf(
 ): "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle" {
   if (activeRun(thread)) return "running";
   if (thread.hold) return "held";
-  if (thread.blocked) return "blocked";
+  if (thread.waits.blocked) return "blocked";
   const [next] = thread.queue;
-  if (next && (!thread.delivery || next.crashes !== undefined || thread.merging)) return "run";
-  return thread.delivery?.stage ?? "idle";
+  if (next && (!thread.publishing.pending || next.crashes !== undefined || thread.merges.unresolved))
+    return "run";
+  return thread.publishing.pending?.stage ?? "idle";
 }
 
 /** The request for permission that a running agent waits on. */
 export const openRequest = (thread: Thread) =>
-  activeRun(thread) && !thread.approval?.answer ? thread.approval : undefined;
+  activeRun(thread) && !thread.permissions.request?.answer ? thread.permissions.request : undefined;
 
 export function stateOf(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
-  if (openRequest(thread) ?? thread.blocked?.on === "answer") return "needs-you";
+  if (openRequest(thread) ?? thread.waits.blocked?.on === "answer") return "needs-you";
   const step = stepOf(thread);
   if (step === "run") return "queued";
   if (step === "idle") return thread.kind ? "needs-you" : "in-review";
@@ -59,7 +60,7 @@ export function needsPerson(thread: Thread): boolean {
   if (hold.state === "settled") return hold.why !== "returned" && hold.why !== "by-agent";
   if (!("reason" in hold)) return hold.state === "snoozed";
   return (
-    hold.cutOff === true ||
+    hold.accessLost === true ||
     hold.limit !== undefined ||
     hold.wants !== undefined ||
     (hold.stopped === true && !hold.byAgent)
@@ -68,7 +69,10 @@ export function needsPerson(thread: Thread): boolean {
 
 /** Whether it works, or could go on without a person. A person's stop takes the place of an agent's. */
 export function isStoppable(thread: Thread, byAgent = false): boolean {
-  const { hold, awaits } = thread;
+  const {
+    hold,
+    waits: { results: awaits },
+  } = thread;
   if (byAgent && needsPerson(thread)) return false;
   if (!hold) return stepOf(thread) !== "idle" || awaits !== undefined;
   return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
@@ -86,11 +90,9 @@ export function familyOf(issue: Issue, { family }: Thread): Thread[] {
   return issue.threads.filter((other) => other.family === family);
 }
 
-export const usageOfRun = ({ usage, cost }: Run) => usage ?? reported(cost);
-
 /** Of the finished runs and questions. Nothing when none was metered. */
-export function usageOf({ runs, questionsUsage, questionsCost }: Thread): Usage | undefined {
-  return sum([...runs.map(usageOfRun), questionsUsage, reported(questionsCost)]);
+export function usageOf({ runs, questions }: Thread): Usage | undefined {
+  return sum([...runs, questions].map(({ usage }) => usage));
 }
 
 /** How the meter knows a run. */
@@ -124,7 +126,7 @@ export function historyOf(issue: Issue, thread: Thread, upTo = Infinity): { thre
 
 /** Whether nothing needs the thread's worktree, and all that it holds is saved elsewhere. */
 export function mayDropWorktree(thread: Thread, now: number, idleLimit: number): boolean {
-  if (activeRun(thread) || thread.unsaved) return false;
+  if (activeRun(thread) || thread.worktree.unsaved) return false;
   return isSettled(thread) || now - thread.touchedAt >= idleLimit;
 }
 

@@ -30,7 +30,3 @@ export function sum(all: (Usage | undefined)[]): Usage | undefined {
   }
   return total;
 }
-
-/** The usage of what is stored with dollars and no tokens. */
-export const reported = (dollars: number | undefined) =>
-  dollars ? usageSchema.parse({ dollars }) : undefined;

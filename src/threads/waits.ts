@@ -23,17 +23,17 @@ export function hasResult(thread: Thread): boolean {
 }
 
 export function expect(thread: Thread, ref: Ref): void {
-  thread.awaits = [...(thread.awaits ?? []).filter((other) => !isSameRef(other, ref)), ref];
+  thread.waits.results = [...(thread.waits.results ?? []).filter((other) => !isSameRef(other, ref)), ref];
 }
 
 export function forget(thread: Thread, refs: Ref[]): void {
-  const rest = thread.awaits?.filter((other) => !refs.some((ref) => isSameRef(ref, other)));
-  thread.awaits = rest?.length ? rest : undefined;
+  const rest = thread.waits.results?.filter((other) => !refs.some((ref) => isSameRef(ref, other)));
+  thread.waits.results = rest?.length ? rest : undefined;
 }
 
 /** A thread of another issue has its result. */
 export function heard(thread: Thread, ref: Ref, result: string): void {
-  const awaited = thread.awaits?.find((other) => isSameRef(other, ref));
+  const awaited = thread.waits.results?.find((other) => isSameRef(other, ref));
   if (awaited) awaited.result = result;
 }
 
@@ -44,7 +44,7 @@ export function advanceWaits(draft: Draft, stored: Issue | undefined): void {
     const parent = parentOf(issue, child);
     if (!parent) continue;
     const ref = refOf(issue, child);
-    const awaited = parent.awaits?.some((other) => isSameRef(other, ref)) ?? false;
+    const awaited = parent.waits.results?.some((other) => isSameRef(other, ref)) ?? false;
     followParent(draft, child, { parent, before: threadOf(stored, parent.id)?.hold, awaited });
     // Whoever has set it going again, its next result is for its parent.
     if (!awaited && !hasResult(child) && !isSettled(child)) expect(parent, ref);
@@ -55,7 +55,9 @@ export function advanceWaits(draft: Draft, stored: Issue | undefined): void {
 /** Once all that the thread waits for have their results, it gets all results that there are, as one message. */
 function gather(draft: Draft, thread: Thread): void {
   const { issue } = draft;
-  const { awaits = [], blocked } = thread;
+  const {
+    waits: { results: awaits = [], blocked },
+  } = thread;
   const waiting = blocked?.on === "threads";
   if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaits.length === 0 && !waiting))
     return;
@@ -72,7 +74,7 @@ function gather(draft: Draft, thread: Thread): void {
   );
   const news = paragraphs(...results.map(({ text }) => text));
   if (waiting && thread.queue[0]) return unblock(thread, news);
-  if (waiting) thread.blocked = undefined;
+  if (waiting) thread.waits.blocked = undefined;
   enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", news });
 }
 
@@ -81,7 +83,7 @@ export function outsideOf(issue: Issue | undefined): string[] {
   if (!issue) return [];
   return issue.threads
     .filter((thread) => !isSettled(thread))
-    .flatMap(({ id, blocked, awaits = [], part }) =>
+    .flatMap(({ id, waits: { blocked, results: awaits = [] }, planTask: part }) =>
       [
         ...(blocked?.on === "issues" || blocked?.on === "reviews" ? [blocked.on] : []),
         ...awaits

@@ -116,7 +116,7 @@ export async function switchSchedule(c: Visit): Promise<Response> {
   const repository = await github.repository({ installation, repo, signal: AbortSignal.timeout(60_000) });
   const readAt = await engine.now();
   const reading = await readSchedules(repository);
-  const schedule = scheduleOf((await engine.repositories.read(key))?.timetable, form.name);
+  const schedule = scheduleOf((await engine.repositories.read(key))?.scheduling, form.name);
   const glances = await glancesAt(form.verb === "run" ? schedule : undefined, (number) =>
     Promise.all([readIssue(repository, number), engine.store.read({ repo, number })]),
   );

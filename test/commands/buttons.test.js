@@ -23,7 +23,7 @@ test("Allow holds for the request that the page showed, also before GitHub has i
   ask("ls");
   const saw = askingOf(simulation.issue.threads[0]);
   expect(allow(saw).decision).toMatchObject({
-    document: { threads: [{ approval: { answer: { allowed: true } } }] },
+    document: { threads: [{ permissions: { request: { answer: { allowed: true } } } }] },
     deed: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },
   });
   ask("rm");

@@ -9,6 +9,16 @@ import { statusOf } from "../../src/threads/wording/status.ts";
 // Each file is what a running Coppice had stored. None is ever edited; a format gets one when the next begins.
 const files = readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".json"));
 
+/** The strings, numbers and booleans in a value, sorted. */
+const valuesIn = (value) =>
+  typeof value === "object"
+    ? Object.values(value ?? {})
+        .flatMap(valuesIn)
+        .toSorted()
+    : value === undefined
+      ? []
+      : [JSON.stringify(value)];
+
 test("each earlier format has a sample", () => {
   expect(files).toEqual(Array.from({ length: FORMAT - 1 }, (_, index) => `format-${index + 1}.json`));
 });
@@ -16,9 +26,13 @@ test("each earlier format has a sample", () => {
 test.for(files)("what was stored in %s opens whole", (name) => {
   const { issues, effects, deliveries } = JSON.parse(readFileSync(new URL(name, import.meta.url), "utf8"));
   expect([issues, effects, deliveries].map(({ length }) => length)).not.toContain(0);
-  for (const { format, ...stored } of issues) {
-    const issue = parseIssue(JSON.stringify({ format, ...stored }));
-    expect(issue).toMatchObject(stored);
+  for (const stored of issues) {
+    const issue = parseIssue(JSON.stringify(stored));
+    const { key, seen, config, counter } = stored;
+    expect(issue).toMatchObject({ key, seen, config, counter });
+    // Fields have moved, so the threads are compared by their values. `questionsCost` was always 0.
+    const threads = stored.threads.map((thread) => ({ ...thread, questionsCost: undefined }));
+    expect(valuesIn(issue.threads)).toEqual(valuesIn(threads));
     expect(statusOf(issue, issue.key.number)).toContain("Thread `1-a`");
   }
   for (const { effect } of effects) expect(effectSchema.parse(effect)).toMatchObject(effect);

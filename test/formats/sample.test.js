@@ -58,8 +58,8 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
     ),
   );
 
-  const { timetable } = parseRepository(await redis.hget(`coppice:repository:${repo}/0`, "json"));
-  expect(timetable.schedules).toMatchObject([{ name: "leap", cron: "0 9 29 2 *" }]);
+  const { scheduling } = parseRepository(await redis.hget(`coppice:repository:${repo}/0`, "json"));
+  expect(scheduling.schedules).toMatchObject([{ name: "leap", cron: "0 9 29 2 *" }]);
   const due = await redis.zrange("coppice:due", "0", "-1");
   expect(due).toContain(`${repo}/0/tick/leap`);
   for (const id of due) {

@@ -36,7 +36,7 @@ test.for([
   ["an HTML comment", `<!--\n\n${PLAIN}\n\n-->`],
   ["another code block", `\`\`\`\`markdown\n${PLAIN}\n\`\`\`\``],
 ])("a block in %s is no plan", ([, body]) => {
-  expect(labelled({ body }, "agent").issue.threads.map(({ part }) => part)).toEqual([undefined]);
+  expect(labelled({ body }, "agent").issue.threads.map(({ planTask }) => planTask)).toEqual([undefined]);
 });
 
 test.for([

@@ -34,7 +34,7 @@ describe("a planner", () => {
     const planning = proposed({}, "It is small.\n\n```coppice\ntasks:\n```");
     expect(planning.said[0]).toMatch(/stay as one task\.\n\n> It is small\./);
     expect(planning.type("/plan go")).toBe("Started `12-b`.");
-    expect(planning.at("b").part).toBeUndefined();
+    expect(planning.at("b").planTask).toBeUndefined();
     planning.unlabel("agent:plan");
     planning.label("agent:plan");
     expect(planning.states()).toEqual(["settled", "queued"]);

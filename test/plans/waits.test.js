@@ -194,8 +194,10 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
         !hasResult(thread) &&
         !path.includes(thread) &&
         (stateOf(thread) === "blocked"
-          ? thread.blocked.refs.some((ref) => waitsForPerson(threadOf(issue, ref.thread), [...path, thread]))
-          : needsPerson(thread) || thread.blocked?.on === "answer");
+          ? thread.waits.blocked.refs.some((ref) =>
+              waitsForPerson(threadOf(issue, ref.thread), [...path, thread]),
+            )
+          : needsPerson(thread) || thread.waits.blocked?.on === "answer");
       const restless = issue.threads.filter((thread) =>
         stateOf(thread) === "blocked"
           ? !waitsForPerson(thread, [])

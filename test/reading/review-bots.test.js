@@ -34,6 +34,8 @@ test("the review of an unlisted bot plans nothing, and asks GitHub nothing", asy
     id: "1-a",
     runs: [],
     queue: [],
+    waits: {},
+    publishing: {},
     fixes: { rounds: 0 },
     pushed: "head",
     work: { head: "head" },

@@ -29,7 +29,7 @@ function calendar(...schedules) {
     issues: [],
     take,
     look,
-    state: (name = "deps") => self.document.timetable.schedules.find((one) => one.name === name),
+    state: (name = "deps") => self.document.scheduling.schedules.find((one) => one.name === name),
     tell(event) {
       const decision = decideRepository(self.document, { ...event, installation: 1 }, self.now);
       if (!decision) return;
@@ -142,7 +142,7 @@ test.for(["heard of", "missed"])("ticks wait for mistakes to be mended, by a pus
   repo.file = BROKEN;
   expect(repo.pass(HOUR)).toEqual([]);
   expect(repo.take("alarm")).toHaveLength(1);
-  expect(repo.document.timetable.alarm.tell).toEqual(["maintainer"]);
+  expect(repo.document.scheduling.alarm.tell).toEqual(["maintainer"]);
   expect([...repo.pass(DAY), ...repo.take("alarm")]).toEqual([]);
   expect(repo.ask("list")).toMatch(/waits for the config[^]*coppice.yml:3: wrong/);
   expect(repo.ask("run", "deps")).toContain("config has mistakes");

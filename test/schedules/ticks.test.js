@@ -18,7 +18,7 @@ async function tick({ world, id }, name, justBefore = () => {}) {
   justBefore();
   await world.withRedis(async (redis) => {
     const stored = JSON.parse(await redis.hget(document, "json"));
-    stored.timetable.schedules.find((schedule) => schedule.name === name).next = due;
+    stored.scheduling.schedules.find((schedule) => schedule.name === name).next = due;
     await redis
       .multi()
       .hset(document, "json", JSON.stringify(stored))

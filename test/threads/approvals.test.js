@@ -17,7 +17,7 @@ test("an /allow that was written before the request was posted grants nothing", 
   simulation.now += 2000;
   simulation.postNotices();
   expect(say(simulation, "allow", "", { writtenAt })).toContain("newer than your comment");
-  expect(simulation.thread(0).approval.answer).toBeUndefined();
+  expect(simulation.thread(0).permissions.request.answer).toBeUndefined();
 });
 
 test("/allow all lasts until the task is done", () => {
@@ -25,7 +25,10 @@ test("/allow all lasts until the task is done", () => {
   simulation.apply(request("ls"));
   simulation.comment("allow", "all", 0);
   simulation.apply(request("make"));
-  expect(simulation.thread(0).approval).toMatchObject({ digest: "make", answer: { allowed: true } });
+  expect(simulation.thread(0).permissions.request).toMatchObject({
+    digest: "make",
+    answer: { allowed: true },
+  });
   for (const job of ["run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
   simulation.comment("agent", "more", 0);
   simulation.perform("run/12-a");

@@ -137,7 +137,7 @@ test("whatever people and jobs do in whatever order, every thread comes to rest 
         states.add(state);
         expect(["in-review", "needs-you", "failed", "settled"]).toContain(state);
         expect(thread.fixes.rounds).toBeLessThanOrEqual(config.autofix.rounds);
-        expect(thread.questions).toEqual([]);
+        expect(thread.questions.queue).toEqual([]);
         expect(state === "in-review" ? thread.pull?.state : "open").toBe("open");
         expect(issue.seen.open && thread.pull?.state !== "merged" ? "settled" : state).toBe("settled");
       }

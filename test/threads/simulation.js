@@ -100,11 +100,11 @@ export class Simulation {
     if (effect.type === "run") this.run(effect, thread, ending);
     if (effect.type === "verify" && stepOf(thread) === "verify") this.verify(thread, ending);
     if (effect.type === "publish" && stepOf(thread) === "publish") this.publish(thread);
-    if (effect.type === "ask" && thread.questions[0]) {
+    if (effect.type === "ask" && thread.questions.queue[0]) {
       this.apply({
         type: "answered",
         thread: thread.id,
-        question: thread.questions[0].id,
+        question: thread.questions.queue[0].id,
         answer: "So.",
         failed: false,
       });
@@ -160,7 +160,7 @@ export class Simulation {
     if (thread.hold) this.intrusions++;
   }
 
-  verify({ id, work, pushed, pull, delivery }, ending) {
+  verify({ id, work, pushed, pull, publishing }, ending) {
     const tip = this.github.pulls.find(({ number }) => number === pull?.number)?.head ?? pushed;
     if (tip !== pushed && ending === "crashed") {
       return this.apply({ type: "diverged", thread: id, ours: work, theirs: tip, conflicts: ["a"] });
@@ -173,7 +173,7 @@ export class Simulation {
     this.apply({
       type: "verified",
       thread: id,
-      round: delivery.round,
+      round: publishing.pending.round,
       verdict,
       config,
       work: { head, files: head },
@@ -182,7 +182,8 @@ export class Simulation {
     });
   }
 
-  publish({ id, branch, verdict: { commit: head }, pull, delivery }) {
+  publish({ id, branch, checks, pull, publishing }) {
+    const head = checks.verdict.commit;
     this.apply({ type: "pushed", thread: id, branch, commit: head });
     const number = pull?.number ?? 100 + this.github.pulls.length;
     this.github.pulls = [
@@ -193,7 +194,7 @@ export class Simulation {
     this.apply({
       type: "published",
       thread: id,
-      round: delivery.round,
+      round: publishing.pending.round,
       drafted: false,
       diff: { files: 1, added: 1, removed: 0 },
     });

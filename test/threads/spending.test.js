@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { stateOf } from "../../src/threads/state.ts";
-import { usageSchema } from "../../src/threads/usage.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
@@ -39,14 +38,6 @@ test.each([
   ["0", "more than nothing"],
 ])("/budget %j", (text, reply) => {
   expect(say(running(), "budget", text)).toContain(reply);
-});
-
-test("what a run cost before it was metered still counts for its issue", () => {
-  const simulation = running();
-  simulation.perform("run/12-a");
-  simulation.thread(0).runs[0].cost = 3;
-  const spending = { issue: usageSchema.parse({ dollars: 1 }), dayLimit: {} };
-  expect(say(simulation, "budget", "", { spending })).toContain("| This issue | $4.00 |");
 });
 
 test("elapsed time counts what ran side by side once, and leaves out the waits", () => {

@@ -81,7 +81,7 @@ export const delegate = defineTool({
     const workers = asked ? await caller.engine.roster.workers() : [];
     if (asked && !workers.some((worker) => asked.every((tag) => worker.tags.includes(tag))))
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
-    const tags = asked ?? (abroad ? undefined : (thread.part?.["runs-on"] ?? thread.delegation?.tags));
+    const tags = asked ?? (abroad ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
 
     const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
     const order = { task, title: titleFrom(firstLine(task), 100), agent, role, delegation };
@@ -99,7 +99,7 @@ export async function delegateHere(
   const from = await caller.workplace.snapshot();
   return change(caller, refOf(caller.issue, caller.thread), (draft, parent) => {
     if (draft.issue.threads.length >= MOST_THREADS) return { refusal: TOO_MANY_THREADS };
-    const { askedBy, task, base, part, work } = parent;
+    const { askedBy, task, base, planTask: part, work } = parent;
     const owns = part?.owns.length ? [...part.owns, ...part.shared] : parent.delegation?.owns;
     const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
     const child = startThread(

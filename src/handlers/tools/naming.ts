@@ -23,7 +23,7 @@ export const renameThread = defineTool({
     const target = await ownOrDirected(caller, input.thread);
     if ("refusal" in target) return target;
     return change(caller, target.ref, (_draft, renamed) => {
-      renamed.renamed = true;
+      renamed.namedByAgent = true;
       renamed.name = titleFrom(input.name, 100) || undefined;
       return {};
     });

@@ -25,7 +25,7 @@ async function threadsOf(
 }
 
 function lineOf(thread: Thread): string {
-  const { id, agent, pull, kind, part, delegation } = thread;
+  const { id, agent, pull, kind, planTask: part, delegation } = thread;
   const parent = delegation?.by.at(-1);
   const facts = [
     stateOf(thread),
@@ -98,7 +98,7 @@ export const readThread = defineTool({
       reply: paragraphs(
         resultOf(thread, ref, isLocal(caller.issue, ref)),
         withoutCommands(reasonOf(thread)),
-        `Its task:\n${cut(thread.part?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
+        `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,
         transcript.length > 0 &&
@@ -118,7 +118,7 @@ export const searchThreads = defineTool({
     const others = (await threadsOf(caller, LATEST)).filter(({ thread }) => thread.id !== caller.thread.id);
     const hits: string[] = [];
     for (const [index, { issue, thread }] of others.entries()) {
-      const { id, task, part, runs } = thread;
+      const { id, task, planTask: part, runs } = thread;
       const transcript =
         index < TRANSCRIPTS_SEARCHED
           ? await caller.engine.archive(issue.key, id).transcript(runs.length, 200)

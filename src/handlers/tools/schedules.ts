@@ -14,7 +14,7 @@ import { type Caller, defineTool } from "./tool.ts";
 const TASK_SHOWN = 1000;
 
 async function timetableOf({ engine, issue: { key } }: Caller) {
-  return (await engine.repositories.read({ repo: key.repo, number: REPOSITORY }))?.timetable;
+  return (await engine.repositories.read({ repo: key.repo, number: REPOSITORY }))?.scheduling;
 }
 
 export const listSchedules = defineTool({

@@ -13,7 +13,9 @@ const MOST_AWAITED = 30;
 /** The threads that must move before this one can have its result. */
 async function awaitedBy({ engine }: Caller, issue: Issue, thread: Thread): Promise<Ref[]> {
   if (isSettled(thread)) return [];
-  const { blocked, awaits = [] } = thread;
+  const {
+    waits: { blocked, results: awaits = [] },
+  } = thread;
   const refs: Ref[] = awaits.filter(({ result }) => !result);
   if (blocked?.on === "tasks")
     refs.push(...prerequisitesOf(issue, thread, "all").map((other) => refOf(issue, other)));
@@ -51,7 +53,9 @@ export const wait = defineTool({
   }),
   async call({ threads: names }, caller) {
     const self = refOf(caller.issue, caller.thread);
-    const { awaits = [] } = caller.thread;
+    const {
+      waits: { results: awaits = [] },
+    } = caller.thread;
     const targets: Target[] = [];
     for (const name of names.length > 0 ? names : awaits.map(nameOfRef)) {
       const target = await find(caller, name);

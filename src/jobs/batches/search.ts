@@ -57,7 +57,7 @@ export function membersOf(pulls: Known[], config: RepositoryConfig): Pick<Snapsh
         .slice(-6000),
     };
   });
-  const asked = pulls.flatMap((pull) => [askedFor(pull, config)?.at ?? 0, pull.issue?.doubtedAt ?? 0]);
+  const asked = pulls.flatMap((pull) => [askedFor(pull, config)?.at ?? 0, pull.issue?.rerunRequestedAt ?? 0]);
   return { members, askedAt: Math.max(0, ...asked) };
 }
 

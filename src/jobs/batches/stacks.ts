@@ -13,7 +13,7 @@ type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
 export async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
-  const doomed = job.document?.doomed ?? [];
+  const doomed = job.document?.branchesToDelete ?? [];
   if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await survey(job);
   const repository = await job.repository();
@@ -55,10 +55,11 @@ async function moveOf(
   doomed: Doomed[],
 ): Promise<Move | undefined> {
   const repository = await job.repository();
-  const known = pull.thread?.parent;
+  const known = pull.thread?.stack.parent;
   const merged = doomed.find(({ branch }) => branch === pull.base)?.pull;
   // A thread may have moved on to a parent that merged before its PR could follow.
-  const number = pull.thread?.mergedFor === `merged ${merged}` ? (known ?? merged) : (merged ?? known);
+  const number =
+    pull.thread?.stack.lastMergeCause === `merged ${merged}` ? (known ?? merged) : (merged ?? known);
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
     const { state, head, base, branch = "" } = await readPull(repository, number);
     // One that landed in an integration PR may be only closed, as far as GitHub knows.

@@ -29,7 +29,7 @@ export async function fetchConfig(job: Errand): Promise<RepositoryConfig> {
 }
 
 export const standingOf = ({ thread, issue, head }: Known) => {
-  const { standing } = thread ?? issue ?? {};
+  const { batchStatus: standing } = thread ?? issue ?? {};
   return standing?.head === head ? standing : undefined;
 };
 
@@ -38,11 +38,11 @@ export const isJudged = (pull: Known) => (standingOf(pull)?.kind ?? "outside") !
 
 /** The PR's own verdict, if it is about its head. */
 export const ownVerdict = ({ thread, head }: Known) =>
-  thread?.verdict?.commit === head ? thread.verdict : undefined;
+  thread?.checks.verdict?.commit === head ? thread.checks.verdict : undefined;
 
 /** A writer's asking for it. One by label lasts while the label is on. */
 export function askedFor({ issue, number, labels }: Known, { together }: RepositoryConfig) {
-  const entry = issue?.batched?.find(({ pull }) => pull === number);
+  const entry = issue?.addedToBatch?.find(({ pull }) => pull === number);
   return entry?.byLabel && !labels.includes(together.label.toLowerCase()) ? undefined : entry;
 }
 

@@ -27,7 +27,7 @@ export async function look({ site, landing }: Course, part: Part): Promise<Seen>
   );
   const redirected = pull.base !== landing.base && pull.base !== part.base && !moved;
   if (pull.state === "closed" || pull.draft || redirected) throw new Stuck(STOPS.closed(part.number));
-  const { from = [], to } = pull.thread?.restacked ?? {};
+  const { from = [], to } = pull.thread?.stack.cleanMerges ?? {};
   const ours = from.includes(part.head) && [...from, to].slice(from.indexOf(part.head)).includes(pull.head);
   if (pull.head !== part.head && !ours) throw new Stuck(STOPS.pushed(part.number));
   return { ...pull, part };
@@ -104,12 +104,14 @@ export async function blockersOf(course: Course, pull: Seen): Promise<Wait[]> {
 export function isInPlace({ landing }: Course, { number, base, thread }: Seen): boolean {
   const moving =
     thread &&
-    (thread.parent !== undefined || thread.delivery !== undefined || thread.queue.some(({ merge }) => merge));
+    (thread.stack.parent !== undefined ||
+      thread.publishing.pending !== undefined ||
+      thread.queue.some(({ merge }) => merge));
   if (base === landing.base && (!moving || thread.hold?.state === "settled")) return true;
   if (
     thread?.hold &&
     thread.hold.state !== "settled" &&
-    (thread.unfinished?.merge || thread.queue.length > 0 || thread.delivery)
+    (thread.unfinished?.merge || thread.queue.length > 0 || thread.publishing.pending)
   ) {
     throw new Stuck(STOPS.stuck(number));
   }

@@ -52,7 +52,7 @@ async function work(job: RepositoryJob, effect: ScheduleEffect): Promise<void> {
 
 /** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
 async function tick(job: RepositoryJob, name: string): Promise<void> {
-  const schedule = scheduleOf(job.document?.timetable, name);
+  const schedule = scheduleOf(job.document?.scheduling, name);
   if (schedule?.next === undefined) return;
   const glances = await glanceAtIssues(job, schedule);
   await job.dispatch({ type: "ticked", ...(await readConfig(job)), name, due: schedule.next, glances });
@@ -60,7 +60,7 @@ async function tick(job: RepositoryJob, name: string): Promise<void> {
 
 /** Keeps one issue open for as long as mistakes in the config hold the schedules up. */
 async function alarm(job: RepositoryJob): Promise<void> {
-  const { alarm: wanted, problems } = job.document?.timetable ?? {};
+  const { alarm: wanted, problems } = job.document?.scheduling ?? {};
   if (!wanted) return;
   const { at, tell, issue } = wanted;
   const repository = await job.repository();
@@ -76,7 +76,7 @@ async function alarm(job: RepositoryJob): Promise<void> {
 /** A tick that is given up still sets the next timer. */
 async function giveUp(job: RepositoryJob, effect: ScheduleEffect, error: string): Promise<void> {
   if (effect.type === "commission") return giveUpCommission(job, effect, error);
-  const { timetable } = job.document ?? {};
+  const { scheduling: timetable } = job.document ?? {};
   if (effect.type === "alarm" && timetable?.alarm && !timetable.problems)
     return job.dispatch({ type: "alarm-ended", at: timetable.alarm.at });
   if (effect.type !== "tick") return;

@@ -8,7 +8,7 @@ export async function requestSchedule(job: Job, effect: EffectOf<"schedule-reque
   const issue = job.issue.key.number;
   const read = await readConfig(job);
   const document = await job.dispatchToRepository({ type: "schedules-read", ...read });
-  const timetable = document?.timetable;
+  const timetable = document?.scheduling;
   const glances =
     effect.verb === "run" ? await glanceAtIssues(job, scheduleMeant(timetable, effect.name)) : [];
   await job.dispatchToRepository(

@@ -8,20 +8,21 @@ import { isDropped, isReady, prerequisitesOf } from "./tasks.ts";
 /** Keeps each task in step with those that it comes after. It follows every decision, so no rule can forget it. */
 export function advanceTasks(draft: Draft): void {
   for (const thread of draft.issue.threads) {
-    if (thread.part && thread.blocked?.on === "issues" && draft.issue.plan?.commit) thread.part.late = true;
-    if (!thread.part?.after.length) continue;
+    if (thread.planTask && thread.waits.blocked?.on === "issues" && draft.issue.plan?.commit)
+      thread.planTask.late = true;
+    if (!thread.planTask?.after.length) continue;
     if (thread.work) restack(draft, thread);
     else holdBack(draft, thread);
   }
 }
 
 function holdBack({ issue }: Draft, thread: Thread): void {
-  const missing = thread.part?.freed
+  const missing = thread.planTask?.startsEarly
     ? []
     : prerequisitesOf(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
-  const names = missing.flatMap(({ part }) => part?.id ?? []);
-  if (names.length > 0) thread.blocked = { on: "tasks", names };
-  else if (thread.blocked?.on === "tasks") thread.blocked = undefined;
+  const names = missing.flatMap(({ planTask: part }) => part?.id ?? []);
+  if (names.length > 0) thread.waits.blocked = { on: "tasks", names };
+  else if (thread.waits.blocked?.on === "tasks") thread.waits.blocked = undefined;
 }
 
 /**
@@ -31,20 +32,22 @@ function holdBack({ issue }: Draft, thread: Thread): void {
 function restack(draft: Draft, thread: Thread): void {
   const { issue } = draft;
   const parentOf = (child: Thread) =>
-    issue.threads.find((other) => child.parent !== undefined && other.pull?.number === child.parent);
+    issue.threads.find(
+      (other) => child.stack.parent !== undefined && other.pull?.number === child.stack.parent,
+    );
   const parent = parentOf(thread);
   const landed = parent && familyOf(issue, parent).find(isMerged);
-  const cause = `merged ${thread.parent}`;
-  if (!parent?.pull || !landed || isSettled(thread) || thread.mergedFor === cause) return;
+  const cause = `merged ${thread.stack.parent}`;
+  if (!parent?.pull || !landed || isSettled(thread) || thread.stack.lastMergeCause === cause) return;
   const busy = activeRun(thread) ?? thread.queue[0]?.crashes;
-  if (thread.pull ? landed === parent : !thread.delivery || busy !== undefined) return;
+  if (thread.pull ? landed === parent : !thread.publishing.pending || busy !== undefined) return;
   // What it was merged into may be gone as well.
   let lowest = landed;
   for (const _ of issue.threads) {
     const below = parentOf(lowest);
     if (below && isMerged(below)) lowest = below;
   }
-  thread.mergedFor = cause;
+  thread.stack.lastMergeCause = cause;
   const merge = { branch: lowest.base.branch, oldTip: parent.pull.head, automatic: "restack" } as const;
   const message = { origin: "merge", by: thread.askedBy, text: "", merge } as const;
   if (thread.pull) enqueue(draft, thread, message);
@@ -52,7 +55,7 @@ function restack(draft: Draft, thread: Thread): void {
 }
 
 /** Its PR was merged into the branch of one that had been merged or closed already. */
-export function stranded(draft: Draft, { id, part, pull, askedBy, base }: Thread): void {
+export function stranded(draft: Draft, { id, planTask: part, pull, askedBy, base }: Thread): void {
   const { plan, key } = draft.issue;
   if (!pull) return;
   if (plan && plan.id === part?.plan) plan.partial = true;

@@ -19,10 +19,10 @@ export function crewOf(issue: Issue, threads: Thread[], mode: Mode | undefined, 
   const leads = threads.filter(({ kind }) => kind !== "child");
   const latest = leads.findLast((thread) => !isSettled(thread)) ?? leads.at(-1);
   if (!latest) return [];
-  const { kind, part, family } = latest;
+  const { kind, planTask: part, family } = latest;
   const own = kind ? mode === (kind === "home" ? kind : "plan") : mode && latest.label === label;
   if (!part && !own && !(kind && !isSettled(latest))) return [];
-  const crew = leads.filter((other) => (part ? other.part?.plan === part.plan : other.family === family));
+  const crew = leads.filter((other) => (part ? other.planTask?.plan === part.plan : other.family === family));
   // A child's id comes after its parent's.
   for (const child of threads) {
     const parent = threadOf(issue, child.delegation?.by.at(-1)?.thread ?? "");

@@ -7,7 +7,7 @@ import { matcherOf } from "./globs.ts";
 export const MOST_STRAYS = 100;
 
 /** Those of the paths that the thread's task may not change. A task that names nothing owns all. */
-export function straysIn({ config }: Issue, { part }: Thread, paths: string[]): string[] {
+export function straysIn({ config }: Issue, { planTask: part }: Thread, paths: string[]): string[] {
   if (!part?.owns.length) return [];
   const owned = matcherOf([...part.owns, ...part.shared, ...config.plan.shared]);
   return [...new Set(paths)].filter((path) => !owned(path));
@@ -15,9 +15,15 @@ export function straysIn({ config }: Issue, { part }: Thread, paths: string[]): 
 
 /** Sends the changes back to the agent, before anything is pushed. That happens once in a thread's life. */
 export function strayed(draft: Draft, thread: Thread, round: number, files: string[]): void {
-  if (!thread.part || thread.part.warned || thread.delivery?.round !== round || activeRun(thread)) return;
-  thread.part.warned = true;
-  const evidence = strayedInto(files, thread.part.owns);
+  if (
+    !thread.planTask ||
+    thread.planTask.warned ||
+    thread.publishing.pending?.round !== round ||
+    activeRun(thread)
+  )
+    return;
+  thread.planTask.warned = true;
+  const evidence = strayedInto(files, thread.planTask.owns);
   thread.queue.unshift({
     id: draft.nextId(),
     origin: "ownership",

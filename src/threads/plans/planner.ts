@@ -22,7 +22,7 @@ export function planned(draft: Draft, planner: Thread, run: Run, answer: string,
   const outline = readPlan(answer);
   const problems =
     "problems" in outline ? outline.problems : problemsOf(draft.issue, outline, choices, { strict: true });
-  const { by, place } = run.message;
+  const { by, replyTo: place } = run.message;
   if ("problems" in outline || problems.length > 0) {
     // A run that was cut short has given no plan.
     const answers = planner.runs.filter(({ outcome }) => outcome === "done");
@@ -31,7 +31,7 @@ export function planned(draft: Draft, planner: Thread, run: Run, answer: string,
     return enqueue(draft, planner, {
       origin: "fix",
       by,
-      place,
+      replyTo: place,
       text: words.SENT_BACK,
       evidence: problems.join("\n"),
     });
@@ -57,6 +57,6 @@ export function carryOut(draft: Draft, planner: Thread, by: string): Thread[] {
     proposal.tasks.length > 1
       ? fanOut(draft, proposal, commission)
       : [startThread(draft, commission, { origin: "task", by, text: "" })];
-  for (const thread of threads) thread.cleared = planner.cleared;
+  for (const thread of threads) thread.waits.ignoresBlockers = planner.waits.ignoresBlockers;
   return threads;
 }

@@ -30,7 +30,7 @@ export function fanOut(
         agent: task.harness ? agentOf(task.harness) : commission.agent,
         role,
         name: nameOf(task),
-        part: { ...task, plan, shared },
+        planTask: { ...task, plan, shared },
       },
       { origin: "task", by: commission.askedBy, text: "" },
     ),

@@ -6,14 +6,18 @@ import { allBefore } from "./checking.ts";
 // How the tasks of a plan stand to each other. A task has a thread, and one more for each fork.
 
 export const threadsOfPlan = ({ threads }: Issue, plan: number | undefined) =>
-  threads.filter(({ part }) => part && part.plan === plan);
+  threads.filter(({ planTask: part }) => part && part.plan === plan);
 
 /** Nothing waits for a task whose sub-issue a person has closed. */
 export const isDropped = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "sub-issue-closed";
 
 /** Whether others can build on it: it has landed, or its PR is at rest and has not failed its checks. */
 export function isReady(thread: Thread): boolean {
-  const { pull, verdict, hold } = thread;
+  const {
+    pull,
+    checks: { verdict },
+    hold,
+  } = thread;
   if (isMerged(thread)) return true;
   return (
     pull?.state === "open" &&
@@ -30,8 +34,8 @@ export function tasksOf(issue: Issue, plan: number | undefined): Thread[] {
     [isMerged, isReady, (one: Thread) => !isSettled(one), () => true].findIndex((is) => is(thread));
   const chosen = new Map<string | undefined, Thread>();
   for (const thread of threadsOfPlan(issue, plan)) {
-    const rival = chosen.get(thread.part?.id);
-    if (!rival || rank(thread) < rank(rival)) chosen.set(thread.part?.id, thread);
+    const rival = chosen.get(thread.planTask?.id);
+    if (!rival || rank(thread) < rank(rival)) chosen.set(thread.planTask?.id, thread);
   }
   return [...chosen.values()];
 }
@@ -40,21 +44,25 @@ export function tasksOf(issue: Issue, plan: number | undefined): Thread[] {
  * The threads that a task builds on: all of them, or only the nearest. Until it begins, these are the tasks that it comes
  * after. From then on they are those that have landed, and the very alternatives whose commits it holds.
  */
-export function prerequisitesOf(issue: Issue, { part, work }: Thread, which: "all" | "nearest"): Thread[] {
+export function prerequisitesOf(
+  issue: Issue,
+  { planTask: part, work }: Thread,
+  which: "all" | "nearest",
+): Thread[] {
   if (!part) return [];
   const tasks = tasksOf(issue, part.plan);
-  const parts = tasks.flatMap((task) => task.part ?? []);
+  const parts = tasks.flatMap((task) => task.planTask ?? []);
   const ids = allBefore(parts, part);
-  const before = tasks.filter((task) => task.part && ids.has(task.part.id));
-  const holds = (work ? [part] : before.map((task) => task.part)).flatMap((one) => one?.holds ?? []);
+  const before = tasks.filter((task) => task.planTask && ids.has(task.planTask.id));
+  const holds = (work ? [part] : before.map((task) => task.planTask)).flatMap((one) => one?.builtOn ?? []);
   const all = before.flatMap((task) => {
     if (isMerged(task)) return task;
     const held = familyOf(issue, task).find(({ id }) => holds.includes(id));
     return held ?? (work || isDropped(task) ? [] : task);
   });
   if (which === "all") return all;
-  const further = new Set(all.flatMap((task) => (task.part ? [...allBefore(parts, task.part)] : [])));
-  return all.filter((task) => task.part && !further.has(task.part.id));
+  const further = new Set(all.flatMap((task) => (task.planTask ? [...allBefore(parts, task.planTask)] : [])));
+  return all.filter((task) => task.planTask && !further.has(task.planTask.id));
 }
 
 /** A plan that left out a sub-issue, or whose task was merged into a dead end, never has. */
@@ -62,5 +70,5 @@ export const hasLanded = (issue: Issue, plan: number) =>
   !(issue.plan?.id === plan && issue.plan.partial) && tasksOf(issue, plan).every(isMerged);
 
 /** Whether the thread has not begun, and its task comes after no other of that plan. */
-export const isFirstOf = (plan: number, { part, work, base }: Thread) =>
+export const isFirstOf = (plan: number, { planTask: part, work, base }: Thread) =>
   part?.plan === plan && part.after.length === 0 && !part.late && !work && base.branch === undefined;

@@ -15,15 +15,15 @@ const MOST_REMEMBERED = 10;
 
 /** Changes the repository's document. Nothing for a repository that has no schedules, and had none. */
 export function applyToSchedules(
-  document: { timetable?: Timetable },
+  document: { scheduling?: Timetable },
   event: ScheduleEvent & { installation: number },
   now: number,
 ): Planned[] | undefined {
-  const timetable = document.timetable ?? { readAt: 0, schedules: [] };
+  const timetable = document.scheduling ?? { readAt: 0, schedules: [] };
   const draft = new TimetableDraft(timetable, event.installation, now);
   apply(draft, event);
-  if (!document.timetable && draft.effects.length === 0) return undefined;
-  document.timetable = timetable;
+  if (!document.scheduling && draft.effects.length === 0) return undefined;
+  document.scheduling = timetable;
   return draft.effects;
 }
 

@@ -16,10 +16,10 @@ export interface Assignment {
 
 const bullets = (lines: string[]) => lines.map((line) => `- ${line}`).join("\n");
 
-function ofTask(issue: Issue, part: NonNullable<Thread["part"]>): Assignment {
-  const others = tasksOf(issue, part.plan).filter((other) => other.part?.id !== part.id);
+function ofTask(issue: Issue, part: NonNullable<Thread["planTask"]>): Assignment {
+  const others = tasksOf(issue, part.plan).filter((other) => other.planTask?.id !== part.id);
   const shared = [...part.shared, ...issue.config.plan.shared];
-  const lineOf = ({ id, name, part: { id: task, owns, after } = part }: Thread) => {
+  const lineOf = ({ id, name, planTask: { id: task, owns, after } = part }: Thread) => {
     const order = part.after.includes(task)
       ? "; yours comes after it"
       : after.includes(part.id)
@@ -36,7 +36,7 @@ function ofTask(issue: Issue, part: NonNullable<Thread["part"]>): Assignment {
           `You own these paths, and changes to any others are refused:\n${bullets(part.owns)}`,
         part.owns.length > 0 && shared.length > 0 && `Any task may change: ${shared.join(", ")}`,
         part.after.length > 0 &&
-          (part.freed
+          (part.startsEarly
             ? "A person has started your task early, so your worktree may lack the work of the tasks that yours comes after."
             : "The work of the tasks that yours comes after is in your worktree. Build on its interfaces as they are."),
       ),
@@ -115,6 +115,6 @@ export function assignmentOf(
       return { ...ofChild(thread), sections: { "Paths that you may change": owns && bullets(owns) } };
     }
     case undefined:
-      return thread.part && ofTask(issue, thread.part);
+      return thread.planTask && ofTask(issue, thread.planTask);
   }
 }

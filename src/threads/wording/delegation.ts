@@ -28,7 +28,11 @@ function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | 
 
 /** A child's commits are within reach only of the threads of its own issue, for which it is `local`. */
 export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
-  const { hold, pull, verdict } = thread;
+  const {
+    hold,
+    pull,
+    checks: { verdict },
+  } = thread;
   const run = lastFinishedRun(thread);
   const state =
     hold?.state === "settled"

@@ -20,7 +20,7 @@ export function timeSpan(milliseconds: number): string {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-export function diffSize(diff: NonNullable<Thread["diff"]>): string {
+export function diffSize(diff: NonNullable<Thread["publishing"]["diff"]>): string {
   return `+${diff.added} −${diff.removed} in ${counted(diff.files, "file")}`;
 }
 

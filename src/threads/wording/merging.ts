@@ -43,7 +43,7 @@ export const mergeSubject = (other: string | undefined, branch: string) => `Merg
 
 export const MERGE_ABORTED = "It aborted the merge, which begins again at its next run.";
 
-export function removedOf(removed: NonNullable<Thread["removed"]>): string {
+export function removedOf(removed: NonNullable<Thread["merges"]["removedLines"]>): string {
   let room = MAX_REMOVED_LENGTH;
   const parts = removed.map(({ other, path, count: total, lines }) =>
     total === undefined

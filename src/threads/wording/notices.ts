@@ -44,7 +44,7 @@ export function callFor(login: string, thread: Thread, call: Call): string {
   );
 }
 
-export function answerOf({ pushed, verdict, pull }: Thread, run: Run): string {
+export function answerOf({ pushed, checks: { verdict }, pull }: Thread, run: Run): string {
   const changed = pushed !== undefined && run.outcome === "done" && run.work?.head !== run.from;
   const result = changed
     ? `pushed ${pushed} to #${pull?.number}.${verdict?.commit === pushed ? ` ${headlineOf(verdict)}.` : ""}`

@@ -69,10 +69,10 @@ export function proposed(login: string, { tasks, shared }: Outline, reasons: str
 /** The plan as it stands, for the issue's status. */
 export function planStatus(issue: Issue): string | undefined {
   const threads = tasksOf(issue, issue.plan?.id);
-  const tasks = threads.flatMap(({ part }) => part ?? []);
+  const tasks = threads.flatMap(({ planTask: part }) => part ?? []);
   if (tasks.length === 0) return undefined;
   const states = threads.map((thread) => (isMerged(thread) ? "landed" : stateOf(thread)));
-  const rows = threads.map(({ id, part, pull, agent }, index) => [
+  const rows = threads.map(({ id, planTask: part, pull, agent }, index) => [
     part?.issue ? `#${part.issue}` : code(part?.id ?? ""),
     `\`${id}\``,
     states[index] ?? "",

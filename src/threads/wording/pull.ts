@@ -38,7 +38,7 @@ export function titleFrom(text: string, most: number): string {
 }
 
 /** The title that the agent gave its first finished run, unless the thread has been renamed. */
-export function titleOf({ name, renamed, task, id, runs }: Thread): string {
+export function titleOf({ name, namedByAgent: renamed, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
   return titleFrom((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
@@ -83,7 +83,7 @@ function filesOf(files: ChangedFile[]): string {
   return lines.join("\n");
 }
 
-function linksOf(issue: Issue, { source, part, links }: Thread): string {
+function linksOf(issue: Issue, { source, planTask: part, links }: Thread): string {
   const { number } = issue.key;
   const own = paragraphs(
     part ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
@@ -113,8 +113,8 @@ export function bodyOf(
     first && quoted(first.run.summary ?? "", latest ? 5000 : 20_000),
     latest && `### Latest run, by ${agentName(latest.run.agent)}`,
     latest && quoted(latest.run.summary ?? "", 15_000),
-    thread.removed && paragraphs("### Removed in a merge", removedOf(thread.removed)),
-    thread.aside && paragraphs("### Set aside", leftAside(thread.aside)),
+    thread.merges.removedLines && paragraphs("### Removed in a merge", removedOf(thread.merges.removedLines)),
+    thread.worktree.aside && paragraphs("### Set aside", leftAside(thread.worktree.aside)),
     "### Changed files",
     filesOf(files),
     "### Checks",

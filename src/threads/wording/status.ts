@@ -44,7 +44,7 @@ const SETTLED: Record<Settled, string> = {
   "not-picked": "An alternative was picked. Its branch is kept.",
 };
 
-function blockedBy(blocked: Exclude<Thread["blocked"], { on: "answer" } | undefined>): string {
+function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" } | undefined>): string {
   if (blocked.on === "threads")
     return `It waits for the results of ${blocked.refs.map((ref) => code(nameOfRef(ref))).join(", ")}.`;
   if (blocked.on === "reviews")
@@ -57,13 +57,17 @@ function blockedBy(blocked: Exclude<Thread["blocked"], { on: "answer" } | undefi
 
 /** `tags` are those that its worker needs. */
 export function reasonOf(thread: Thread, tags: string[] = []): string {
-  const { hold, pull, verdict } = thread;
+  const {
+    hold,
+    pull,
+    checks: { verdict },
+  } = thread;
   switch (hold?.state) {
     case "settled":
       return SETTLED[hold.why];
     case "needs-you":
     case "failed":
-      if (hold.cutOff) return hold.reason;
+      if (hold.accessLost) return hold.reason;
       // The comment that called for help has the rest.
       return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
     case "limited":
@@ -76,9 +80,9 @@ export function reasonOf(thread: Thread, tags: string[] = []): string {
   const request = openRequest(thread);
   if (request) return `${approvalWanted(request)} ${WAYS_ON.approval}`;
   const step = stepOf(thread);
-  if (thread.blocked?.on === "answer") return `The agent has a question. ${WAYS_ON.answer}`;
-  if (step === "blocked" && thread.blocked)
-    return `${blockedBy(thread.blocked)} \`/resume\` goes on without waiting.`;
+  if (thread.waits.blocked?.on === "answer") return `The agent has a question. ${WAYS_ON.answer}`;
+  if (step === "blocked" && thread.waits.blocked)
+    return `${blockedBy(thread.waits.blocked)} \`/resume\` goes on without waiting.`;
   if (step === "idle" && thread.kind)
     return thread.proposal
       ? "`/plan go` starts its plan, and `/plan <text>` has it changed."
@@ -115,12 +119,12 @@ function sourceOf({ source }: Thread): string | undefined {
 }
 
 const standingOf = (thread: Thread) =>
-  thread.standing?.head === thread.pushed && !thread.standing?.alone && thread.pull?.state === "open"
-    ? thread.standing
+  thread.batchStatus?.head === thread.pushed && !thread.batchStatus?.alone && thread.pull?.state === "open"
+    ? thread.batchStatus
     : undefined;
 
 function section({ config }: Issue, thread: Thread, progress?: Progress): string {
-  const { id, base, pull, queue, runs, movedFrom, kind, name, role, links } = thread;
+  const { id, base, pull, queue, runs, fallbackFrom: movedFrom, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
   const usage = used(thread, progress);
   const run = activeRun(thread);
@@ -141,10 +145,10 @@ function section({ config }: Issue, thread: Thread, progress?: Progress): string
     ],
     ["Branch", !kind && code(thread.branch)],
     ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
-    ["Detected", !kind && thread.detected && detectedRow(thread.detected, config)],
+    ["Detected", !kind && thread.checks.detected && detectedRow(thread.checks.detected, config)],
     ["Fork of", sourceOf(thread)],
     ["Pull request", pull && `#${pull.number}`],
-    ["Stacked on", thread.parent !== undefined && `#${thread.parent}`],
+    ["Stacked on", thread.stack.parent !== undefined && `#${thread.stack.parent}`],
     ["Related", links?.map((number) => `#${number}`).join(", ")],
     ["Together", standing && togetherRow(standing)],
     [
@@ -190,8 +194,8 @@ function comparison(family: Thread[], progress?: Progress): string {
     thread.pull ? `#${thread.pull.number}` : "none yet",
     agentName(thread.agent),
     stateOf(thread),
-    thread.verdict ? headlineOf(thread.verdict) : "not yet run",
-    thread.diff ? diffSize(thread.diff) : "",
+    thread.checks.verdict ? headlineOf(thread.checks.verdict) : "not yet run",
+    thread.publishing.diff ? diffSize(thread.publishing.diff) : "",
     timeSpan(spent(thread, progress)),
     costIn(used(thread, progress)),
   ]);
@@ -206,7 +210,7 @@ export function statusOf(issue: Issue, number: number, progress?: Progress): str
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
   const families = new Map(threads.map((thread) => [thread.family, familyOf(issue, thread)]));
   const own = threads.find(({ pull }) => pull?.number === number);
-  const standing = own ? standingOf(own) : issue.standing;
+  const standing = own ? standingOf(own) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
     ...threads.map((thread) => section(issue, thread, progress)),

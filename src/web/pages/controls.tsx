@@ -11,7 +11,12 @@ import type { Subject } from "./subject.tsx";
 
 /** Why the thread is as it is, with all that a person must read before they answer it. */
 function Situation({ issue, thread }: Subject) {
-  const { hold, approval, proposal, blocked } = thread;
+  const {
+    hold,
+    permissions: { request: approval },
+    proposal,
+    waits: { blocked },
+  } = thread;
   const question = blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
   return (
     <>

@@ -75,7 +75,7 @@ export async function schedulesPage(c: Visit): Promise<Response> {
   const { repositories } = c.var.backing.engine;
   const all = await Promise.all(
     (await repositoriesOf(c)).map(async (repository) => {
-      const timetable = (await repositories.read({ repo: repository.id, number: REPOSITORY }))?.timetable;
+      const timetable = (await repositories.read({ repo: repository.id, number: REPOSITORY }))?.scheduling;
       return timetable && (timetable.schedules.length > 0 || timetable.problems)
         ? { repository, timetable }
         : [];

@@ -1,7 +1,7 @@
 import { lineOf } from "../../threads/cards.ts";
 import { spanOfBranch } from "../../threads/diffs.ts";
 import type { Run, Thread } from "../../threads/documents.ts";
-import { activeRun, runName, timeOf, usageOf, usageOfRun } from "../../threads/state.ts";
+import { activeRun, runName, timeOf, usageOf } from "../../threads/state.ts";
 import { sum, type Usage } from "../../threads/usage.ts";
 import { titleOfThread } from "../../threads/wording/delegation.ts";
 import { diffSize, timeSpan } from "../../threads/wording/figures.ts";
@@ -39,7 +39,7 @@ function Runs({
     >
       {thread.runs.map((run) => {
         const { number, message, outcome, startedAt, endedAt = Date.now() } = run;
-        const usage = outcome ? usageOfRun(run) : running;
+        const usage = outcome ? run.usage : running;
         return (
           <tr class={run === shown ? "chosen" : undefined}>
             <th scope="row">
@@ -71,7 +71,15 @@ function Runs({
   );
 }
 
-function Checks({ thread: { verdict, standing, pushed } }: { thread: Thread }) {
+function Checks({
+  thread: {
+    checks: { verdict },
+    batchStatus: standing,
+    pushed,
+  },
+}: {
+  thread: Thread;
+}) {
   if (!verdict) return null;
   const finding = findingOf(verdict);
   return (
@@ -99,7 +107,14 @@ function Checks({ thread: { verdict, standing, pushed } }: { thread: Thread }) {
 function Side({ subject, shown, running }: { subject: Subject; shown?: Run; running?: Usage }) {
   const { issue, thread, path, home } = subject;
   const { where } = shown?.where ? shown : (thread.runs.findLast((run) => run.where) ?? {});
-  const { base, work, pushed, branch, kind, diff } = thread;
+  const {
+    base,
+    work,
+    pushed,
+    branch,
+    kind,
+    publishing: { diff },
+  } = thread;
   const usage = sum([usageOf(thread), running]);
   const branchPage = `${home}/tree/${branch.split("/").map(encodeURIComponent).join("/")}`;
   return (

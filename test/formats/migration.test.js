@@ -1,0 +1,88 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { parseIssue } from "../../src/threads/documents.ts";
+import { parseRepository } from "../../src/threads/repositories.ts";
+
+const [sample] = JSON.parse(readFileSync(new URL("format-1.json", import.meta.url), "utf8")).issues;
+const [thread] = sample.threads;
+const migrate = (ofThread, ofIssue) =>
+  parseIssue(JSON.stringify({ ...sample, ...ofIssue, threads: [{ ...thread, ...ofThread }] }));
+
+const status = { head: "h", kind: "passes", gist: "g", text: "t", detail: "d" };
+const task = { id: "a", do: "it", owns: [], after: [], plan: 1, shared: [] };
+const message = { id: 1, origin: "follow-up", by: "maintainer", text: "more" };
+const [before, after] = [
+  { ...message, place: { number: 2 } },
+  { ...message, replyTo: { number: 2 } },
+];
+
+test.for([
+  ["parent", "stack.parent", 7],
+  ["retarget", "stack.needsRetarget", true],
+  ["mergedFor", "stack.lastMergeCause", "merged 7"],
+  ["restacked", "stack.cleanMerges", { from: ["a"], to: "b" }],
+  ["merging", "merges.unresolved", { ours: "a", theirs: "b", files: ["c"] }],
+  ["choices", "merges.choices", [{ side: "ours" }]],
+  ["blocked", "waits.blocked", { on: "answer" }],
+  ["awaits", "waits.results", [{ repo: 1, thread: "3-a" }]],
+  ["cleared", "waits.ignoresBlockers", true],
+  ["placed", "waits.ignoresPullLimit", true],
+  ["insists", "waits.ignoresUsageLimit", true],
+  ["token", "worktree.token", "t"],
+  ["unsaved", "worktree.unsaved", true],
+  ["questions", "questions.queue", [before], [after]],
+  ["questionsUsage", "questions.usage.input", { input: 5 }, 5],
+  ["approval", "permissions.request", { digest: "d", tool: "shell", detail: "make" }],
+  ["trustedBy", "permissions.allAllowedBy", "maintainer"],
+  ["verdict", "checks.verdict", thread.verdict],
+  ["rulesAt", "checks.rulesCommit", "c"],
+  ["detected", "checks.detected", { verify: ["make test"] }],
+  ["heldBack", "checks.pushRefusal", "why"],
+  ["delivery", "publishing.pending", { stage: "verify", round: 3 }],
+  ["answerDue", "publishing.runToAnswer", 2],
+  ["diff", "publishing.diff", { files: 1, added: 2, removed: 3 }],
+  ["standing", "batchStatus", status],
+  [
+    "part",
+    "planTask",
+    { ...task, freed: true, holds: ["1-b"] },
+    { ...task, startsEarly: true, builtOn: ["1-b"] },
+  ],
+  ["movedFrom", "fallbackFrom", "second"],
+  ["renamed", "namedByAgent", true],
+  ["replaced", "replacedPull", 4],
+  ["hold", "hold.accessLost", { state: "needs-you", since: 1, reason: "r", cutOff: true }, true],
+  ["queue", "queue", [before], [after]],
+  ["unfinished", "unfinished", before, after],
+  ["runs", "runs.0.message", [{ ...thread.runs[0], message: before }], after],
+  ["runs", "runs.0.steering", [{ ...thread.runs[0], steering: [before] }], [after]],
+])("a thread's `%s` of format 1 is read as `%s`", ([from, to, value, expected = value]) => {
+  expect(migrate({ [from]: value }).threads[0]).toHaveProperty(to, expected);
+});
+
+test.for([
+  ["standing", "batchStatus", status],
+  ["doubtedAt", "rerunRequestedAt", 5],
+  ["haltedAt", "stopRequestedAt", 6],
+  ["said", "postedTopics", ["threads"]],
+  ["batched", "addedToBatch", [{ pull: 2, at: 1 }]],
+])("an issue's `%s` of format 1 is read as `%s`", ([from, to, value]) => {
+  expect(migrate({}, { [from]: value })).toHaveProperty(to, value);
+});
+
+test("a repository's fields of format 1 are read by their new names", () => {
+  const [doomed, timetable] = [
+    [{ pull: 2, branch: "b", head: "h", base: "main" }],
+    { readAt: 1, schedules: [] },
+  ];
+  const stored = { format: 1, landings: [], snapshots: [], doomed, timetable };
+  expect(parseRepository(JSON.stringify(stored))).toMatchObject({
+    branchesToDelete: doomed,
+    scheduling: timetable,
+  });
+});
+
+test("a migrated document is not migrated again", () => {
+  const issue = migrate({ parent: 7, questions: [before] });
+  expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
+});
