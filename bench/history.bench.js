@@ -1,6 +1,7 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
 import { decide } from "../src/commands/decide.ts";
+import { EFFECTS } from "../src/effects.ts";
 import { Engine } from "../src/engine/engine.ts";
 import { usageSchema } from "../src/threads/usage.ts";
 import { median, report, round, time, timed } from "./figures.js";
@@ -23,6 +24,7 @@ async function fill(world, key, { settled, open }) {
   const engine = await Engine.open({
     url: `unix://${world.redisSocket}`,
     decide,
+    effects: EFFECTS,
     quota: {},
     log: pino({ level: "silent" }),
   });

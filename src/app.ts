@@ -4,26 +4,22 @@ import { decide } from "./commands/decide.ts";
 import { isCommand } from "./commands/list.ts";
 import type { AppCredentials } from "./config/credentials.ts";
 import type { ServerConfig } from "./config/server.ts";
+import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
-import type { Performed, Performer, Task } from "./engine/perform.ts";
+import type { Performer, Task } from "./engine/perform.ts";
 import { fenced } from "./engine/tenure.ts";
 import { GitHub } from "./github/client.ts";
 import { Transport } from "./github/transport.ts";
-import { handleDelivery, skipDelivery, storeWebhook } from "./handlers/deliveries.ts";
-import { catchUpOnDeliveries } from "./handlers/missed/deliveries.ts";
-import { reconcile } from "./handlers/missed/reconcile.ts";
+import { storeWebhook } from "./handlers/deliveries.ts";
 import { toolsFor } from "./handlers/tools/list.ts";
-import { mindingAccess } from "./jobs/access.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./jobs/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
-import { performEffect } from "./jobs/list.ts";
 import { followBases } from "./jobs/spares.ts";
 import { startWorker } from "./jobs/worker.ts";
-import { APP, queueOf } from "./threads/effects.ts";
+import type { EffectOf, EffectType } from "./threads/effects.ts";
 
 const SHORT_AT_ONCE = 16;
-const HEARING_TRIES = 24;
 
 /** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
 const STORE_WITHIN = 7000;
@@ -64,6 +60,7 @@ export async function openApp({
   const engine = await Engine.open({
     url: redisUrl,
     decide,
+    effects: EFFECTS,
     quota,
     conversationLimit: config.limits.work,
     log,
@@ -121,56 +118,34 @@ export async function openApp({
   }
 
   const performer: Performer = (task) => {
-    const services = servicesFor(task);
-    const { effect } = task;
-    const hear = (work: () => Promise<Performed>, giveUp = async () => {}) =>
-      attempt(task, { tries: HEARING_TRIES, services, giveUp }, work);
-    if (effect.type === "deliveries")
-      return hear(
-        () => mindingAccess(services, task, () => handleDelivery(services, task)),
-        () => skipDelivery(services, task),
-      );
-    if (effect.type === "failed-deliveries") return hear(() => catchUpOnDeliveries(services));
-    if (effect.type === "reconcile") return hear(() => reconcile(services, task, effect));
-    const perform = () => performEffect(services, task, workshop);
-    // Short effects use no git.
-    return workshop && queueOf(effect) !== "short"
-      ? workshop.worktrees.using(task.key.repo, perform)
-      : perform();
+    const run = <Type extends EffectType>(type: Type, effect: EffectOf<Type>) =>
+      attempt(EFFECTS[type], effect, { services: servicesFor(task), task, workshop });
+    return run(task.effect.type, task.effect);
   };
 
   let worker: Awaited<ReturnType<typeof startWorker>> | undefined;
   let stopFollowing: (() => void) | undefined;
-  let rounds: NodeJS.Timeout | undefined;
   return {
     probot,
     github,
     engine,
     offer,
     async start(): Promise<void> {
-      engine.work("short", SHORT_AT_ONCE, performer);
+      engine.queues.work("short", SHORT_AT_ONCE, performer);
       worker = workshop && (await startWorker(engine, workshop, performer, log));
       stopFollowing = workshop && followBases({ engine, github }, workshop);
     },
     /** Asks GitHub for what no webhook has told of: at once, and then now and then. */
-    async keepLooking(): Promise<void> {
-      let turn = 0;
-      async function look(): Promise<void> {
-        const round = {
-          type: "round",
-          count: turn++,
-          retentionDays: config.limits["retention-days"],
-        } as const;
-        for (const effect of [{ type: "failed-deliveries" } as const, round])
-          if (round.count === 0 || !(await engine.isPending(APP, effect))) await engine.plan(APP, { effect });
-      }
-      await look();
-      const warn = (error: unknown) => log.warn({ err: error }, "Could not look for missed events");
-      rounds = setInterval(() => void look().catch(warn), config.github.reconcile);
+    keepLooking(): Promise<void> {
+      const maintenance = {
+        type: "maintenance",
+        count: 0,
+        retentionDays: config.limits["retention-days"],
+      } as const;
+      return engine.repeat([{ type: "failed-deliveries" }, maintenance], config.github.reconcile);
     },
     /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {
-      clearInterval(rounds);
       stopFollowing?.();
       await worker?.pause();
       await engine.drain(config.limits.drain);

@@ -15,6 +15,7 @@ const ANYTHING = "anything";
 const MAY_IMPORT = {
   "src/cli": ANYTHING,
   "src/app.ts": ANYTHING,
+  "src/effects.ts": ANYTHING,
   "src/handlers": inSource("commands", "threads", "engine", "github"),
   "src/web": inSource("commands", "threads", "engine", "github"),
   "src/commands": inSource("threads"),

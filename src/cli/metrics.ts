@@ -2,7 +2,7 @@ import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
 import type { Counted } from "../engine/counters.ts";
 import type { Engine } from "../engine/engine.ts";
 import { SHELVES } from "../threads/cards.ts";
-import { PLACED } from "../threads/effects.ts";
+import { LONG_QUEUES } from "../engine/queue/policy.ts";
 import { sum, tokensOf } from "../threads/usage.ts";
 
 const COUNTERS: [name: Counted, label: string, help: string][] = [
@@ -54,7 +54,7 @@ export async function metricsOf(engine: Engine): Promise<string> {
   gauge(
     "waiting",
     "Work that waits for a worker or a slot",
-    await each(PLACED, async (queue) => (await engine.placement.waiting(queue)).length),
+    await each(LONG_QUEUES, async (queue) => (await engine.placement.waiting(queue)).length),
     "queue",
   );
   gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());

@@ -29,7 +29,7 @@ export async function openRedis(
       async (redis) => {
         const format = await checkFormat(redis);
         if (!upgrades) return;
-        if (format === 1) await upgradeFromFormat1(redis);
+        if (format === 1) await upgradeFromFormat1(redis, (await import("../effects.ts")).EFFECTS);
         await markFormat(redis);
       },
       PATIENCE,

@@ -48,7 +48,7 @@ export const budget = defineCommand({
       );
     }
     if (scope === "day") {
-      draft.effects.push({ effect: { type: "raise", unit, amount, by: actor.login, at: draft.now } });
+      draft.effects.push({ effect: { type: "raise-budget", unit, amount, by: actor.login, at: draft.now } });
       return {
         reply: `Set ${BUDGET_OF.day} to ${amountIn(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
       };

@@ -114,7 +114,7 @@ function separate({ draft, actor, place }: Request, { text, flags }: Arguments, 
     );
   }
   draft.effects.push({
-    effect: { type: "separate", id: draft.nextId(), at: draft.now, by: actor.login, text, place, agent },
+    effect: { type: "fork-to-issue", id: draft.nextId(), at: draft.now, by: actor.login, text, place, agent },
   });
   return {};
 }

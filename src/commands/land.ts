@@ -57,17 +57,20 @@ export const land = defineCommand({
     // A stop holds whatever has become of the PR.
     const needsPull = wanted.what === "stack" || (wanted.what === "all" && request.pull?.movedSince);
     if ("refusal" in pull && needsPull) return pull;
+    const asked = {
+      id: draft.nextId(),
+      at: draft.now,
+      writtenAt,
+      by: actor.login,
+      place,
+      pull: "refusal" in pull ? undefined : pull,
+    };
+    const { what } = wanted;
     draft.effects.push({
-      effect: {
-        type: "landing-request",
-        id: draft.nextId(),
-        at: draft.now,
-        writtenAt,
-        by: actor.login,
-        place,
-        ...wanted,
-        pull: "refusal" in pull ? undefined : pull,
-      },
+      effect:
+        what === "stop"
+          ? { type: "landing-stop", ...asked }
+          : { type: "landing-request", ...asked, ...wanted, what },
     });
     return {};
   },

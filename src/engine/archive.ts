@@ -4,8 +4,7 @@ import { commitsNeededBy, type StoredBundle } from "../threads/bundles.ts";
 import type { IssueKey } from "../threads/documents.ts";
 import { type Entry, entrySchema } from "../threads/transcript.ts";
 import { Conversations } from "./conversations.ts";
-import { nameOf } from "./outbox.ts";
-import { PREFIX } from "./redis.ts";
+import { nameOf, PREFIX } from "./redis.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
 export const ENTRIES_PER_RUN = 2000;

@@ -6,6 +6,8 @@ const OVERLAP = 2 * 60_000;
 /** Less than the time for which the inbox remembers what it has seen. */
 const FURTHEST = 7 * 24 * 3600_000;
 
+export const MARK_SECONDS = 30 * 24 * 3600;
+
 const keyOf = (name: string | number) => `${PREFIX}cursor:${name}`;
 
 /** How far the search for missed events has come, for a repository or for the App's deliveries. */
@@ -25,6 +27,16 @@ export class Cursors {
     const last = reached || first || now;
     const since = Math.max(first ?? now, last - OVERLAP, now - FURTHEST);
     return { since, last, now, hasGap: !reached || since > last };
+  }
+
+  /** A mark is a small fact about the events seen so far, such as the time of a label's last webhook. */
+  async getMark(name: string): Promise<number | undefined> {
+    const value = await this.redis.get(`${PREFIX}mark:${name}`);
+    return value === null ? undefined : Number(value);
+  }
+
+  async setMark(name: string, value: number): Promise<void> {
+    await this.redis.set(`${PREFIX}mark:${name}`, value, "EX", MARK_SECONDS);
   }
 
   async advance(name: string | number, time: number): Promise<void> {

@@ -1,19 +1,12 @@
-import { EventEmitter, setMaxListeners } from "node:events";
-import { Queue, Worker } from "bullmq";
+import { EventEmitter } from "node:events";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { messageOf } from "../config/error.ts";
 import { cardOf } from "../threads/cards.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/documents.ts";
-import { type Effect, isPlaced, type Planned, type QueueName } from "../threads/effects.ts";
+import { APP, type Effect, type Planned } from "../threads/effects.ts";
 import { byPull, indexesOf, isOpen } from "../threads/indexes.ts";
 import type { Input } from "../threads/inputs.ts";
-import {
-  decideRepository,
-  parseRepository,
-  type RepositoryDocument,
-  type RepositoryEvent,
-} from "../threads/repositories.ts";
+import type { RepositoryDocument, RepositoryEvent } from "../threads/repositories.ts";
 import { Archive } from "./archive.ts";
 import { Counters } from "./counters.ts";
 import { Cursors } from "./cursors.ts";
@@ -21,29 +14,29 @@ import { Followers } from "./followers.ts";
 import { Inbox } from "./inbox.ts";
 import { Memos } from "./memos.ts";
 import { Pacer } from "./meters.ts";
-import { LEASE, nameOf, Outbox, type WakeUp } from "./outbox.ts";
-import { perform, type Performer } from "./perform.ts";
+import { Outbox, type Pending } from "./outbox.ts";
 import { Placement } from "./placement.ts";
 import { Places } from "./places.ts";
 import { Pushes } from "./pushes.ts";
+import { DEFAULT_TIMERS, type QueuePolicies, type Timers } from "./queue/policy.ts";
+import { Queues } from "./queue/queues.ts";
 import { Records } from "./records.ts";
-import { channelOf, PREFIX, redisAt } from "./redis.ts";
-import { CHANGES, type Decide, Store } from "./store.ts";
+import { channelOf, nameOf, redisAt } from "./redis.ts";
+import { CHANGES, type Decide, REPOSITORY_KIND, Store } from "./store.ts";
 import { UsageLimits } from "./usage-limits.ts";
 
-const SWEEP_EVERY = 500;
-const SWEEPS_PER_FLUSH = 10;
-/** Nothing listens to BullMQ's events. */
-const NO_EVENTS = { events: { maxLen: 10 } };
-/** A job that meets it has lost its lease, and is recovered as after a crash. With a shorter one, it would fail. */
-const COMMAND_TIMEOUT = LEASE + 2000;
-const BULK_TIMEOUT = 120_000;
-const prefix = `${PREFIX}bull`;
-const queueOn = (queue: QueueName, worker?: string) => (worker ? `${queue}@${worker}` : queue);
+const SWEEP_INTERVAL_MS = 500;
+/** Counters are stored, and BullMQ's schedulers checked, in one sweep of this many. */
+const SWEEPS_PER_CHECK = 10;
+/** Longer than a lease, so that a job which meets it is recovered as after a crash, and does not fail. */
+const getCommandTimeout = (lease = 0) => Math.max(lease, DEFAULT_TIMERS.lease) + 2000;
+const BULK_TIMEOUT_MS = 120_000;
 
 export interface EngineSettings {
   url: string;
   decide: Decide<Issue, Input>;
+  effects: QueuePolicies;
+  timers?: Timers;
   quota: { perMinute: number; perHour: number };
   /** Bytes of one thread's conversations. */
   conversationLimit?: number;
@@ -63,56 +56,40 @@ export class Engine extends Records {
   readonly cursors: Cursors;
   readonly counters: Counters;
   readonly pushes: Pushes;
-  /** BullMQ's workers need a connection whose commands wait for as long as it takes. */
-  private readonly patient: Redis;
+  readonly queues: Queues;
+  private readonly blocking: Redis;
   private readonly subscriber: Redis;
   /** Bundles are large, and must not hold up the renewal of a lease. */
   private readonly bulk: Redis;
   private readonly outbox: Outbox;
   private readonly conversationLimit?: number;
-  private readonly log: Logger;
-  private readonly queues = new Map<string, Queue>();
-  private readonly workers: Worker[] = [];
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
-  private readonly closing = new AbortController();
+  private periodic?: { effects: Effect[]; every: number };
   private sweeper?: NodeJS.Timeout;
 
-  private constructor({ url, decide, quota, conversationLimit, log }: EngineSettings) {
-    super(redisAt(url, { commandTimeout: COMMAND_TIMEOUT }));
-    this.log = log;
+  private constructor({ url, decide, effects, timers, quota, conversationLimit, log }: EngineSettings) {
+    super(redisAt(url, { commandTimeout: getCommandTimeout(timers?.lease) }), timers);
+    const { redis } = this;
     this.conversationLimit = conversationLimit;
-    this.patient = redisAt(url);
+    this.blocking = redisAt(url);
     this.subscriber = redisAt(url);
-    this.bulk = redisAt(url, { commandTimeout: BULK_TIMEOUT });
-    this.outbox = new Outbox(this.redis);
-    const wake = (wakeUps: WakeUp[]) => this.wake(wakeUps);
-    this.store = new Store(
-      this.redis,
-      { name: "issue", parse: parseIssue, decide, indexesOf, isOpen, cardOf },
-      wake,
-    );
-    this.repositories = new Store(
-      this.redis,
-      {
-        name: "repository",
-        parse: parseRepository,
-        decide: decideRepository,
-        indexesOf: () => [],
-        isOpen: () => true,
-      },
-      wake,
-    );
-    this.inbox = new Inbox(this.redis, wake);
+    this.bulk = redisAt(url, { commandTimeout: BULK_TIMEOUT_MS });
+    const outbox = (this.outbox = new Outbox(redis, effects, timers));
+    this.placement = new Placement(redis, timers);
+    this.queues = new Queues({ redis, blocking: this.blocking, outbox, placement: this.placement, log });
+    const enqueue = (pending: Pending[]) => this.queues.enqueue(pending);
+    const issueKind = { name: "issue", parse: parseIssue, decide, indexesOf, isOpen, cardOf } as const;
+    this.store = new Store(redis, issueKind, outbox, enqueue);
+    this.repositories = new Store(redis, REPOSITORY_KIND, outbox, enqueue);
+    this.inbox = new Inbox(redis, outbox, enqueue);
     this.pacer = new Pacer(this.redis, quota);
     this.followers = new Followers(this.redis);
     this.places = new Places(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
     this.memos = new Memos(this.redis);
-    this.placement = new Placement(this.redis);
     this.cursors = new Cursors(this.redis);
     this.counters = new Counters(this.redis);
     this.pushes = new Pushes(this.redis, this.subscriber);
-    setMaxListeners(0, this.closing.signal);
   }
 
   static async open(settings: EngineSettings): Promise<Engine> {
@@ -132,7 +109,7 @@ export class Engine extends Records {
 
   /** Plans an effect that follows from no change of a document. */
   async plan(key: IssueKey, planned: Planned): Promise<void> {
-    await this.wake(await this.outbox.plan(key, planned));
+    await this.queues.enqueue(await this.outbox.plan(key, planned));
   }
 
   /** Has all that wait for an issue or a PR look at it again. */
@@ -143,7 +120,7 @@ export class Engine extends Records {
 
   /** Whether an effect with the same key is still to be done. */
   isPending(key: IssueKey, effect: Effect): Promise<boolean> {
-    return this.outbox.holds(key, effect);
+    return this.outbox.has(key, effect);
   }
 
   /** Tells of changes to one document, or to any. It is a hint: one made while Redis is away is missed. */
@@ -159,29 +136,11 @@ export class Engine extends Records {
     return () => this.subscriber.off("ready", listener);
   }
 
-  /** For a queue whose effects are placed, `name` is the worker's. */
-  work(queue: QueueName, concurrency: number, performer: Performer, name?: string): void {
-    const setting = {
-      outbox: this.outbox,
-      performer,
-      worker: name,
-      closing: this.closing.signal,
-      log: this.log,
-    };
-    // A placed effect's end frees a seat, so others are placed even if it wakes nothing.
-    const take = async ({ name: id }: { name: string }) =>
-      this.wake(await perform(id, setting), name !== undefined);
-    const worker = new Worker(queueOn(queue, name), take, {
-      connection: this.patient,
-      prefix,
-      concurrency,
-      lockDuration: LEASE,
-      stalledInterval: 2000,
-      maxStalledCount: Number.MAX_SAFE_INTEGER,
-    });
-    worker.on("error", this.warn);
-    worker.on("failed", (_job, error) => this.warn(error));
-    this.workers.push(worker);
+  /** Plans the App's `effects` now, and has BullMQ plan them again at each interval. */
+  async repeat(effects: Effect[], every: number): Promise<void> {
+    this.periodic = { effects, every };
+    await this.schedule(this.periodic);
+    for (const effect of effects) await this.plan(APP, { effect });
   }
 
   backlog(): Promise<number> {
@@ -189,36 +148,26 @@ export class Engine extends Records {
   }
 
   async isHealthy(): Promise<boolean> {
-    if (this.closing.signal.aborted || this.redis.status !== "ready") return false;
+    if (this.queues.closing.signal.aborted || this.redis.status !== "ready") return false;
     return this.redis.ping().then(Boolean, () => false);
   }
 
   /** Takes no more jobs. Those that run get `grace` to end, and are then asked to save their work. */
   async drain(grace = 0): Promise<void> {
     clearInterval(this.sweeper);
-    const isUp = this.redis.status === "ready";
-    const timer = setTimeout(() => this.closing.abort(), isUp ? grace : 0);
-    if (grace === 0) this.closing.abort();
-    await Promise.all(this.workers.map((worker) => worker.close(!isUp)));
-    clearTimeout(timer);
-    this.closing.abort();
+    await this.queues.drain(grace);
   }
 
   async close(): Promise<void> {
     await this.drain();
-    if (this.redis.status === "ready") await this.counters.flush().catch(this.warn);
-    await Promise.all([...this.queues.values()].map((queue) => queue.close()));
-    for (const connection of [this.redis, this.patient, this.subscriber, this.bulk]) connection.disconnect();
+    if (this.redis.status === "ready") await this.counters.flush().catch(this.queues.warn);
+    await this.queues.close();
+    for (const connection of [this.redis, this.blocking, this.subscriber, this.bulk]) connection.disconnect();
   }
 
-  private readonly warn = (error: unknown) => {
-    this.log.warn(`Redis: ${messageOf(error)}`);
-  };
-
   private async connect(): Promise<void> {
-    for (const connection of [this.redis, this.patient, this.subscriber, this.bulk]) {
-      await connection.on("error", this.warn).connect();
-    }
+    for (const connection of [this.redis, this.blocking, this.subscriber, this.bulk])
+      await connection.on("error", this.queues.warn).connect();
     const changes = channelOf(this.subscriber, CHANGES);
     this.subscriber.on("message", (channel: string, name: string) => {
       if (channel !== changes) return;
@@ -226,33 +175,23 @@ export class Engine extends Records {
       for (const event of [name, "any"]) this.changes.emit(event, { repo, number });
     });
     await this.subscriber.subscribe(changes, this.pushes.channel);
-    let sweeps = 0;
+    let count = 0;
     this.sweeper = setInterval(() => {
-      if (this.redis.status !== "ready") return;
-      this.outbox.sweep().then((due) => this.wake(due, true), this.warn);
-      if (++sweeps % SWEEPS_PER_FLUSH === 0) this.counters.flush().catch(this.warn);
-    }, SWEEP_EVERY);
+      if (this.redis.status === "ready") this.sweep(++count).catch(this.queues.warn);
+    }, SWEEP_INTERVAL_MS);
   }
 
-  /** Never fails: the sweeper makes up for a wake-up that is lost. */
-  private async wake(wakeUps: WakeUp[], mayPlace = false): Promise<void> {
-    const toPlace = wakeUps.flatMap(([id, queue]) => (isPlaced(queue) ? id : []));
-    const place = async () => {
-      const placed = mayPlace || toPlace.length > 0 ? await this.placement.place(toPlace) : [];
-      await Promise.all(placed.map(([id, queue, worker]) => this.add(queueOn(queue, worker), id)));
-    };
-    const shared = wakeUps.filter(([, queue]) => !isPlaced(queue));
-    await Promise.all([
-      place(),
-      ...shared.map(([id, queue]) => this.add(queue, id, { id, keepLastIfActive: true })),
-    ]).catch(this.warn);
+  /** The safety net: gives BullMQ again what it has lost, and what dead workers held. */
+  private async sweep(count: number): Promise<void> {
+    await this.queues.enqueue(await this.outbox.sweep(), { admitAll: true });
+    if (count % SWEEPS_PER_CHECK > 0) return;
+    await this.counters.flush();
+    if (this.periodic && !(await this.queues.hasSchedulers())) await this.schedule(this.periodic);
   }
 
-  private async add(name: string, id: string, deduplication?: { id: string; keepLastIfActive: boolean }) {
-    const queue =
-      this.queues.get(name) ??
-      new Queue(name, { connection: this.redis, prefix, streams: NO_EVENTS }).on("error", this.warn);
-    this.queues.set(name, queue);
-    await queue.add(id, {}, { deduplication, removeOnComplete: true, removeOnFail: true });
+  private async schedule({ effects, every }: { effects: Effect[]; every: number }): Promise<void> {
+    // Where the schedulers are missing, so are the delayed jobs.
+    if (!(await this.queues.hasSchedulers())) await this.outbox.markAllForSweep();
+    for (const effect of effects) await this.queues.repeat(effect, every);
   }
 }

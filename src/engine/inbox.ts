@@ -1,8 +1,8 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
-import { entryOf, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
-import { PREFIX, script } from "./redis.ts";
+import { type Outbox, type Pending, PLAN, toPending } from "./outbox.ts";
+import { nameOf, PREFIX, script } from "./redis.ts";
 import { RECEIPT_SECONDS } from "./store.ts";
 
 const deliverySchema = z.object({ id: z.string(), name: z.string(), payload: z.unknown(), at: z.number() });
@@ -12,8 +12,8 @@ export type Delivery = z.output<typeof deliverySchema>;
 const add = script(`
 if not redis.call('SET', P .. 'delivery:' .. a.id, 1, 'NX', 'EX', ${RECEIPT_SECONDS}) then return 0 end
 local length = redis.call('RPUSH', P .. 'inbox:' .. a.lane, string.format('%.0f', a.at or now) .. ' ' .. a.id .. ' ' .. ARGV[2])
-if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'memo:' .. a.heard.memo) or 0) then
-  redis.call('SET', P .. 'memo:' .. a.heard.memo, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
+if a.heard and a.heard.at > tonumber(redis.call('GET', P .. 'mark:' .. a.heard.mark) or 0) then
+  redis.call('SET', P .. 'mark:' .. a.heard.mark, string.format('%.0f', a.heard.at), 'EX', ${RECEIPT_SECONDS})
 end
 -- A lane that holds more has its effect already.
 if length == 1 then ${PLAN} end
@@ -31,20 +31,21 @@ if a.forget then redis.call('DEL', P .. 'delivery:' .. a.id) end
 export class Inbox {
   constructor(
     private readonly redis: Redis,
-    private readonly wake: (wakeUps: WakeUp[]) => Promise<void>,
+    private readonly outbox: Outbox,
+    private readonly enqueue: (effects: Pending[]) => Promise<void>,
   ) {}
 
-  /** False for one that was stored before. `heard` raises a memo's time in the same step. */
+  /** False for one that was stored before. `heard` raises a mark of `Cursors` in the same write. */
   async add(
     lane: IssueKey,
     { at, ...delivery }: Omit<Delivery, "at"> & { at?: number },
-    heard?: { memo: string; at: number },
+    heard?: { mark: string; at: number },
   ): Promise<boolean> {
-    const effects = [entryOf(lane, { effect: { type: "deliveries" } })];
+    const effects = [this.outbox.buildEntry(lane, { effect: { type: "deliveries" } })];
     const args = { id: encodeURIComponent(delivery.id), lane: nameOf(lane), at, heard, effects };
     const length = await add(this.redis, args, JSON.stringify(delivery));
-    // The sweeper makes up for a wake-up that is lost, so the acknowledgement does not wait for it.
-    if (length === 1) void this.wake(wakeUpsOf(effects));
+    // The sweep makes up for a job that is lost, so the acknowledgement does not wait for BullMQ.
+    if (length === 1) void this.enqueue(toPending(effects));
     return length !== 0;
   }
 

@@ -3,8 +3,7 @@ import { z } from "zod";
 import type { Spending } from "../threads/budgets.ts";
 import type { IssueKey, Limit } from "../threads/documents.ts";
 import { type Usage, usageSchema } from "../threads/usage.ts";
-import { nameOf } from "./outbox.ts";
-import { PREFIX, script, timeOf } from "./redis.ts";
+import { nameOf, PREFIX, script, timeOf } from "./redis.ts";
 
 const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
 const PARTS = usageSchema.keyof().options;

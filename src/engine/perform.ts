@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
-import { type Claim, LEASE, type Lease, type Outbox, type WakeUp } from "./outbox.ts";
+import type { Again, Claim, Lease, Outbox, Pending } from "./outbox.ts";
 import { Tenure } from "./tenure.ts";
 
-const LONGEST_BACK_OFF = 5 * 60_000;
+const MAX_BACK_OFF_MS = 5 * 60_000;
 
 export interface Task extends Claim {
   lease: Lease;
@@ -15,53 +15,58 @@ export interface Task extends Claim {
 
 /**
  * Nothing when the effect is done. `wait` brings it back after that many milliseconds, on a worker that has what it
- * `needs`, and `retry` backs off.
+ * `needs`. `retry` and `failed` give an error: the first backs off, and the second ends the effect with a failed job.
  */
-export type Performed = void | { wait: number; needs?: string[] } | "retry";
+export type Performed = void | { wait: number; needs?: string[] } | { retry: unknown } | { failed: unknown };
 export type Performer = (task: Task) => Promise<Performed>;
 
-interface Setting {
+interface Settings {
   outbox: Outbox;
   performer: Performer;
-  /** For a queue whose effects are placed. */
+  /** The worker that admission has chosen, for long work. */
   worker?: string;
   closing: AbortSignal;
   log: Logger;
 }
 
-/** Does one effect under a lease, if it may start now. Gives the effect again if it is due again. */
+export const getBackOff = (first: number, tries: number) => Math.min(MAX_BACK_OFF_MS, first * 2 ** tries);
+
+/** Tries one effect under a lease, if it may start now. `next` is there while the effect is still to be done. */
 export async function perform(
   id: string,
-  { outbox, performer, worker, closing, log }: Setting,
-): Promise<WakeUp[]> {
+  { outbox, performer, worker, closing, log }: Settings,
+): Promise<{ next?: Pending; error?: unknown }> {
   const lease = { id, token: randomUUID() };
-  const tenure = new Tenure();
+  const tenure = new Tenure(outbox.timers.lease);
   const claim = await outbox.claim(lease, worker);
-  if (!claim) return [];
+  if (!claim || "delay" in claim) return { next: claim };
 
   const renewal = setInterval(() => {
     tenure
       .renew(() => outbox.renew(lease))
       .catch((error: unknown) => log.warn({ err: error, effect: id }, "Could not renew a lease"));
-  }, LEASE / 5);
+  }, outbox.timers.lease / 5);
 
-  let performed: Performed;
-  try {
-    performed = await performer({ ...claim, lease, lost: tenure.lost, closing });
-  } catch (error) {
-    if (!tenure.lost.aborted) log.error({ err: error, effect: id }, "A job failed, and will be tried again");
-    performed = "retry";
-  } finally {
-    clearInterval(renewal);
-  }
-  if (performed === "retry") {
-    const after = Math.min(LONGEST_BACK_OFF, 500 * 2 ** claim.tries);
-    return outbox.release(lease, claim.version, { after, counts: true });
-  }
-  const again = performed && {
-    after: Math.ceil(performed.wait),
-    counts: false,
-    needs: performed.needs?.join(" "),
-  };
-  return outbox.release(lease, claim.version, again || undefined);
+  const result = await performer({ ...claim, lease, lost: tenure.lost, closing })
+    .catch((error: unknown) => {
+      if (!tenure.lost.aborted)
+        log.error({ err: error, effect: id }, "A job failed, and will be tried again");
+      return { retry: error };
+    })
+    .finally(() => clearInterval(renewal));
+
+  const release = (again?: Again) => outbox.release(lease, claim.version, again);
+  if (!result) return { next: await release() };
+  if ("failed" in result) return { next: await release(), error: result.failed };
+  if ("wait" in result)
+    return {
+      next: await release({
+        delay: Math.ceil(result.wait),
+        isCounted: false,
+        needs: result.needs?.join(" "),
+      }),
+    };
+  const next = await release({ delay: getBackOff(outbox.timers.retry, claim.tries), isCounted: true });
+  // With no `next`, the lease was lost, and the job is another worker's.
+  return { next, error: next && result.retry };
 }

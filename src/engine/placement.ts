@@ -1,12 +1,12 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
-import { PLACED, type PlacedQueue } from "../threads/effects.ts";
+import { DEFAULT_TIMERS, LONG_QUEUES, type LongQueue } from "./queue/policy.ts";
 import { PREFIX, script } from "./redis.ts";
-import { HARNESSES, SILENCE, WORKERS } from "./roster.ts";
+import { HARNESSES, WORKERS } from "./roster.ts";
 
-/** A worker has this long to claim what it is given. */
-const RESERVATION = 4000;
+/** A worker has this share of a lease to claim what it is given. */
+const RESERVATION = 0.4;
 /** How long work waits for the busy worker that has its worktree, before another builds one. */
 const AFFINITY = 20_000;
 /** How far down a repository's line to look for work that a free worker can do. */
@@ -44,7 +44,7 @@ local function workersFor(queue)
   local workers, free = {}, 0
   for _, json in ipairs(redis.call('HVALS', '${WORKERS}')) do
     local w = cjson.decode(json)
-    if now - w.at <= ${SILENCE} and not w.paused then
+    if now <= w.expires and not w.paused then
       w.load = P .. 'load:' .. w.name .. ':' .. queue
       w.free = math.max(0, w.capacity[queue] - held(w.load))
       w.has = {}
@@ -98,12 +98,12 @@ local function serve(queue, repo, workers)
       if w then
         w.free = w.free - 1
         redis.call('ZREM', line, id)
-        redis.call('HSET', key, 'worker', w.name, 'reserved', string.format('%.0f', now + ${RESERVATION}))
+        redis.call('HSET', key, 'worker', w.name, 'reserved', string.format('%.0f', now + a.reservationMs))
         for _, set in ipairs({ w.load, slot ~= '' and slots or nil }) do
           redis.call('ZREMRANGEBYSCORE', set, '-inf', now)
-          redis.call('ZADD', set, now + ${RESERVATION}, id)
+          redis.call('ZADD', set, now + a.reservationMs, id)
         end
-        redis.call('ZADD', P .. 'due', now + ${RESERVATION}, id)
+        redis.call('ZADD', P .. 'due', now + a.reservationMs, id)
         redis.call('ZADD', P .. 'ready:' .. queue, now, repo)
         table.insert(placed, { id, queue, w.name })
         return true
@@ -113,7 +113,7 @@ local function serve(queue, repo, workers)
   return false
 end
 
-for _, queue in ipairs({ ${PLACED.map((name) => `'${name}'`).join(", ")} }) do
+for _, queue in ipairs({ ${LONG_QUEUES.map((name) => `'${name}'`).join(", ")} }) do
   local ready = P .. 'ready:' .. queue
   local workers, free = {}, 0
   if redis.call('EXISTS', ready) == 1 then workers, free = workersFor(queue) end
@@ -140,22 +140,27 @@ end
 return placed
 `);
 
-const placedSchema = z.array(z.tuple([z.string(), z.enum(PLACED), z.string()]));
+const placedSchema = z.array(z.tuple([z.string(), z.enum(LONG_QUEUES), z.string()]));
 
 /**
  * Decides which worker does which long effect. Repositories take turns, the one with the fewest runs first. An effect
  * takes its repository's slot and its worker's in one step, and holds neither while it waits.
  */
 export class Placement {
-  constructor(private readonly redis: Redis) {}
+  constructor(
+    private readonly redis: Redis,
+    private readonly timers = DEFAULT_TIMERS,
+  ) {}
 
   /** Puts effects in line, and gives all that can start now, each with its queue and its worker. */
   async place(ids: string[]): Promise<z.output<typeof placedSchema>> {
-    return placedSchema.parse(await place(this.redis, { ids }));
+    return placedSchema.parse(
+      await place(this.redis, { ids, reservationMs: Math.ceil(this.timers.lease * RESERVATION) }),
+    );
   }
 
   /** The documents whose effects wait for a worker, once for each effect. */
-  async waiting(queue: PlacedQueue): Promise<IssueKey[]> {
+  async waiting(queue: LongQueue): Promise<IssueKey[]> {
     const repos = await this.redis.zrange(`${PREFIX}ready:${queue}`, "0", "-1");
     const lines = await Promise.all(
       repos.map((repo) => this.redis.zrange(`${PREFIX}ready:${queue}:${repo}`, "0", "-1")),

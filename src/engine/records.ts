@@ -4,7 +4,8 @@ import { Board } from "./board.ts";
 import { Directory } from "./directory.ts";
 import { RESTORED_KEY } from "./format.ts";
 import { Ledger } from "./ledger.ts";
-import { timeOf, askOnce } from "./redis.ts";
+import type { Timers } from "./queue/policy.ts";
+import { askOnce, timeOf } from "./redis.ts";
 import { Reports } from "./reports.ts";
 import { Roster } from "./roster.ts";
 import { Vault } from "./vault.ts";
@@ -19,13 +20,16 @@ export class Records {
   readonly roster: Roster;
   readonly vault: Vault;
 
-  constructor(protected readonly redis: Redis) {
+  constructor(
+    protected readonly redis: Redis,
+    timers?: Timers,
+  ) {
     this.audit = new Audit(redis);
     this.board = new Board(redis);
     this.directory = new Directory(redis);
     this.ledger = new Ledger(redis);
     this.reports = new Reports(redis);
-    this.roster = new Roster(redis);
+    this.roster = new Roster(redis, timers);
     this.vault = new Vault(redis);
   }
 

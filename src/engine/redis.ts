@@ -1,7 +1,11 @@
 import { createHash } from "node:crypto";
 import { Redis, type RedisOptions } from "ioredis";
+import type { IssueKey } from "../threads/documents.ts";
 
 export const PREFIX = "coppice:";
+
+/** How a document is named in keys. */
+export const nameOf = ({ repo, number }: IssueKey) => `${repo}/${number}`;
 
 /** Takes `redis://`, `rediss://` and `unix://` URLs. It connects on `connect()`. */
 export function redisAt(

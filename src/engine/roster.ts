@@ -1,14 +1,14 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { PLACED } from "../threads/effects.ts";
+import { DEFAULT_TIMERS, LONG_QUEUES } from "./queue/policy.ts";
 import { PREFIX, script, timeOf } from "./redis.ts";
 
 export const HARNESSES = `${PREFIX}harnesses`;
 export const WORKERS = `${PREFIX}workers`;
 const ADDRESS = `${PREFIX}address`;
-const HEARTBEAT = 2000;
-/** A worker that has been silent for this long counts as gone. That is before its leases end. */
-export const SILENCE = 7000;
+/** As shares of a lease. A silent worker counts as gone before its leases end, so its work is not given back to it. */
+const HEARTBEAT = 0.2;
+const MAX_SILENCE = 0.7;
 /** Harnesses stay on offer while their worker restarts. */
 const OFFER = 60_000;
 
@@ -16,31 +16,36 @@ const workerSchema = z.object({
   name: z.string(),
   harnesses: z.array(z.string()),
   tags: z.array(z.string()),
-  capacity: z.record(z.enum(PLACED), z.number()),
+  capacity: z.record(z.enum(LONG_QUEUES), z.number()),
   /** Why it takes no new work. */
   paused: z.string().optional(),
 });
-const beatSchema = workerSchema.extend({ at: z.number() });
+const beatSchema = workerSchema.extend({ expires: z.number().default(0) });
 
 export type Enlisted = z.output<typeof workerSchema>;
 
 const beat = script(`
-redis.call('HSET', '${WORKERS}', a.name, string.format('{"at":%.0f,', now) .. string.sub(ARGV[1], 2))
+redis.call('HSET', '${WORKERS}', a.name, string.format('{"expires":%.0f,', now + a.silenceMs) .. string.sub(ARGV[1], 2))
 -- The scores fall along the list, so that a worker's first harness is listed first.
 for index, name in ipairs(a.harnesses) do redis.call('ZADD', '${HARNESSES}', now + ${OFFER} - index, name) end
 `);
 
 /** The live workers, and the harnesses that they offer. */
 export class Roster {
-  constructor(private readonly redis: Redis) {}
+  constructor(
+    private readonly redis: Redis,
+    private readonly timers = DEFAULT_TIMERS,
+  ) {}
 
   /** Keeps the worker listed until `leave`. `refresh` tells of a change at once. */
   async enlist(describe: () => Enlisted, onError: (error: unknown) => void) {
-    await beat(this.redis, describe());
+    const { lease } = this.timers;
+    const send = () => beat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
+    await send();
     const refresh = async () => {
-      if (this.redis.status === "ready") await beat(this.redis, describe()).catch(onError);
+      if (this.redis.status === "ready") await send().catch(onError);
     };
-    const timer = setInterval(() => void refresh(), HEARTBEAT);
+    const timer = setInterval(() => void refresh(), lease * HEARTBEAT);
     return {
       refresh,
       leave: async () => {
@@ -61,7 +66,7 @@ export class Roster {
 
   async workers() {
     const [now, beats] = await Promise.all([timeOf(this.redis), this.beats()]);
-    const live = beats.filter(({ at }) => now - at <= SILENCE);
+    const live = beats.filter(({ expires }) => now <= expires);
     return Promise.all(
       live.map(async ({ name, harnesses, tags, capacity, paused }) => {
         const running = await this.redis.zcount(`${PREFIX}load:${name}:runs`, now, "+inf");
@@ -70,13 +75,15 @@ export class Roster {
     );
   }
 
-  /** Removes what is left of workers that have been gone for `time`. */
-  async forgetGone(time: number): Promise<void> {
+  /** Forgets the workers that have been gone for `time`, and gives their names. */
+  async forgetGone(time: number): Promise<string[]> {
     const now = await timeOf(this.redis);
-    for (const { name } of (await this.beats()).filter(({ at }) => now - at > time))
-      await this.redis
-        .del(PLACED.map((queue) => `${PREFIX}load:${name}:${queue}`))
-        .then(() => this.redis.hdel(WORKERS, name));
+    const gone = (await this.beats()).filter(({ expires }) => now - expires > time).map(({ name }) => name);
+    for (const name of gone) {
+      await this.redis.del(LONG_QUEUES.map((queue) => `${PREFIX}load:${name}:${queue}`));
+      await this.redis.hdel(WORKERS, name);
+    }
+    return gone;
   }
 
   async harnesses(): Promise<string[]> {

@@ -1,12 +1,17 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import { z } from "zod";
 import type { IssueKey } from "../threads/documents.ts";
 import type { Planned } from "../threads/effects.ts";
-import { entryOf, type Lease, nameOf, PLAN, type WakeUp, wakeUpsOf } from "./outbox.ts";
-import { channelOf, PREFIX, script, timeOf } from "./redis.ts";
+import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./outbox.ts";
+import { channelOf, nameOf, PREFIX, script, timeOf } from "./redis.ts";
 import type { Card } from "../threads/cards.ts";
 import type { Deed } from "../threads/deeds.ts";
+import {
+  decideRepository,
+  parseRepository,
+  type RepositoryDocument,
+  type RepositoryEvent,
+} from "../threads/repositories.ts";
 import { RECORD } from "./audit.ts";
 import { filingOf, SHELVE, UNSHELVE } from "./board.ts";
 
@@ -30,6 +35,14 @@ export interface Kind<Document, Input> {
   isOpen(document: Document): boolean;
   cardOf?(document: Document): Card | undefined;
 }
+
+export const REPOSITORY_KIND: Kind<RepositoryDocument, RepositoryEvent> = {
+  name: "repository",
+  parse: parseRepository,
+  decide: decideRepository,
+  indexesOf: () => [],
+  isOpen: () => true,
+};
 
 interface Guards {
   receipt?: string;
@@ -79,7 +92,8 @@ export class Store<Document, Input> {
   constructor(
     private readonly redis: Redis,
     private readonly kind: Kind<Document, Input>,
-    private readonly wake: (wakeUps: WakeUp[]) => Promise<void>,
+    private readonly outbox: Outbox,
+    private readonly enqueue: (effects: Pending[]) => Promise<void>,
   ) {}
 
   async read(key: IssueKey): Promise<Document | undefined> {
@@ -89,7 +103,6 @@ export class Store<Document, Input> {
   /** A repository's open documents and its `latest` others, the last changed first. */
   async list(repo: number, latest: number): Promise<Document[]> {
     const list = `${this.kind.name}:${repo}`;
-    await this.listOlder(list, repo);
     const byTime = `${PREFIX}latest:${list}`;
     const recent = latest > 0 ? await this.redis.zrevrange(byTime, 0, latest - 1) : [];
     const open = await this.redis.zinter(2, byTime, `${PREFIX}open:${list}`);
@@ -126,7 +139,7 @@ export class Store<Document, Input> {
       if (!decision) return document;
       const index = this.kind.indexesOf(decision.document);
       const unindex = document ? this.kind.indexesOf(document).filter((name) => !index.includes(name)) : [];
-      const effects = decision.effects.map((planned) => entryOf(key, planned));
+      const effects = decision.effects.map((planned) => this.outbox.buildEntry(key, planned));
       const card = this.kind.cardOf?.(decision.document);
       const reply = await commit(
         this.redis,
@@ -152,7 +165,7 @@ export class Store<Document, Input> {
       if (reply === "fenced") throw new LeaseLost();
       if (reply === "repeated") return document;
       if (reply === "saved") {
-        await this.wake(wakeUpsOf(effects));
+        await this.enqueue(toPending(effects));
         return decision.document;
       }
     }
@@ -176,24 +189,6 @@ export class Store<Document, Input> {
       number: key.number,
     };
     await remove(this.redis, { ...where, revision, also, unindex: this.kind.indexesOf(document) });
-  }
-
-  /** Documents that were stored before there were lists join them when a repository's are first read. */
-  private async listOlder(list: string, repo: number): Promise<void> {
-    const done = `${PREFIX}listed:${list}`;
-    if (await this.redis.exists(done)) return;
-    for await (const names of this.redis.scanStream({ match: `${PREFIX}${list}/*`, count: 1000 })) {
-      for (const number of z
-        .array(z.string())
-        .parse(names)
-        .map((name) => Number(name.split("/").at(-1)))) {
-        const document = await this.read({ repo, number });
-        const isNew = await this.redis.zadd(`${PREFIX}latest:${list}`, "NX", number, number);
-        if (isNew && document && this.kind.isOpen(document))
-          await this.redis.sadd(`${PREFIX}open:${list}`, number);
-      }
-    }
-    await this.redis.set(done, 1);
   }
 
   private async load(key: IssueKey) {

@@ -1,4 +1,3 @@
-import { LEASE } from "./outbox.ts";
 import { LeaseLost } from "./store.ts";
 
 /** One of these stands still while a machine sleeps, and the other can be set back. */
@@ -14,7 +13,7 @@ export class Tenure {
   private since = clocks();
 
   /** To be made before the lease is asked for. */
-  constructor() {
+  constructor(private readonly leaseMs: number) {
     const { signal } = this.ending;
     const throwIfAborted = signal.throwIfAborted.bind(signal);
     this.lost = Object.assign(signal, {
@@ -36,7 +35,7 @@ export class Tenure {
 
   private check(): void {
     const { steady, wall } = clocks();
-    if (Math.max(steady - this.since.steady, wall - this.since.wall) >= LEASE)
+    if (Math.max(steady - this.since.steady, wall - this.since.wall) >= this.leaseMs)
       this.ending.abort(new LeaseLost());
   }
 }

@@ -1,13 +1,55 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
+import { issueKeySchema } from "../threads/documents.ts";
+import { type Effect, effectSchema } from "../threads/effects.ts";
 import type { LandingEvent } from "../threads/landings.ts";
-import { decideRepository, lookAgain, parseRepository, REPOSITORY } from "../threads/repositories.ts";
+import { lookAgain, REPOSITORY } from "../threads/repositories.ts";
+import { MARK_SECONDS } from "./cursors.ts";
 import { Directory } from "./directory.ts";
 import { Outbox } from "./outbox.ts";
-import { PREFIX, timeOf } from "./redis.ts";
-import { Store } from "./store.ts";
+import type { QueuePolicies } from "./queue/policy.ts";
+import { PREFIX, script, timeOf } from "./redis.ts";
+import { REPOSITORY_KIND, Store } from "./store.ts";
 
-const MEMO = new RegExp(`^${PREFIX}memo:land-(stop|pins):(\\d+):(.+)$`);
+const RENAMED_EFFECTS: Record<string, string> = {
+  census: "sync-installations",
+  round: "maintenance",
+  commission: "open-scheduled-issue",
+  raise: "raise-budget",
+  separate: "fork-to-issue",
+  nudge: "notify-waiting",
+  paused: "paused-notice",
+};
+const storedEffectSchema = z.looseObject({ type: z.string() });
+const bodySchema = z.object({ key: issueKeySchema, effect: z.unknown() });
+const MARK_MEMO = /^(heard|pushed|config-touched):/;
+const REPOSITORY_MEMO = /^land-(stop|pins):(\d+):(.+)$/;
+
+const moveEffect = script(`
+redis.call('RENAME', P .. 'effect:' .. a.from, P .. 'effect:' .. a.id)
+redis.call('HSET', P .. 'effect:' .. a.id, 'body', a.body, 'queue', a.queue)
+redis.call('ZREM', P .. 'due', a.from)
+redis.call('ZADD', P .. 'due', 0, a.id)
+`);
+
+const moveMemo = script(`
+local from, to = P .. 'memo:' .. a.name, P .. a.to .. ':' .. a.name
+if redis.call('EXISTS', from) == 1 then redis.call('RENAME', from, to) end
+if a.to == 'mark' and redis.call('GET', to) == 'true' then redis.call('SET', to, 1, 'EX', ${MARK_SECONDS}) end
+`);
+
+/** An effect of format 1, in format 2. */
+export function upgradeEffect(stored: unknown): Effect {
+  const effect = storedEffectSchema.parse(stored);
+  const type = effect.what === "stop" ? "landing-stop" : (RENAMED_EFFECTS[effect.type] ?? effect.type);
+  return effectSchema.parse({ ...effect, type });
+}
+
+/** The keys that begin with `start`, each without it. */
+async function* scan(redis: Redis, start: string): AsyncGenerator<string> {
+  for await (const keys of redis.scanStream({ match: `${PREFIX}${start}*`, count: 1000 }))
+    for (const key of z.array(z.string()).parse(keys)) yield key.slice(PREFIX.length + start.length);
+}
 
 function eventOf(kind: string, name: string, stored: unknown, now: number): LandingEvent {
   if (kind === "stop")
@@ -19,28 +61,40 @@ function eventOf(kind: string, name: string, stored: unknown, now: number): Land
   return { type: "landing-pinned", pinned: { id: name, at: now, heads } };
 }
 
-/**
- * From format 1, which kept a `/land stop` and the heads of a waiting `/land all` as memos, and had no record of what
- * green checks rest on. Safe to repeat. The sweeper wakes the effects that it plans.
- */
-export async function upgradeFromFormat1(redis: Redis): Promise<void> {
-  const kind = { name: "repository", parse: parseRepository, decide: decideRepository } as const;
-  const repositories = new Store(redis, { ...kind, indexesOf: () => [], isOpen: () => true }, async () => {});
-  const listed = await new Directory(redis).all();
-  const now = await timeOf(redis);
-  for await (const keys of redis.scanStream({ match: `${PREFIX}memo:land-*`, count: 1000 })) {
-    for (const key of z.array(z.string()).parse(keys)) {
-      const [, what = "", repo, name = ""] = MEMO.exec(key) ?? [];
-      const { id, installation } = listed.find((one) => String(one.id) === repo) ?? {};
-      const json = await redis.get(key);
-      if (id && installation && json) {
-        const event = eventOf(what, name, JSON.parse(json), now);
-        await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });
-      }
-      await redis.del(key);
-    }
+/** Each step is safe to repeat. Documents are upgraded when they are read, and the sweep gives each effect its job. */
+export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies): Promise<void> {
+  const outbox = new Outbox(redis, policies);
+  for (const from of await redis.zrange(`${PREFIX}due`, "0", "-1")) {
+    const { key, effect } = bodySchema.parse(
+      JSON.parse((await redis.hget(`${PREFIX}effect:${from}`, "body")) ?? ""),
+    );
+    const entry = outbox.buildEntry(key, { effect: upgradeEffect(effect) });
+    if (entry.id !== from) await moveEffect(redis, { ...entry, from });
   }
-  for (const { id, installation } of listed)
+  for (const start of ["bull:", "listed:", "workers"])
+    for await (const rest of scan(redis, start)) await redis.del(PREFIX + start + rest);
+  await moveMemos(redis, outbox);
+
+  // Format 1 has no record of what a green check rests on.
+  const now = await timeOf(redis);
+  for (const { id, installation } of await new Directory(redis).all())
     for (const planned of lookAgain(installation, now))
-      await new Outbox(redis).plan({ repo: id, number: REPOSITORY }, planned);
+      await outbox.plan({ repo: id, number: REPOSITORY }, planned);
+}
+
+/** Format 1 kept its cache and some state together, as `memo:` keys. */
+async function moveMemos(redis: Redis, outbox: Outbox): Promise<void> {
+  const repositories = new Store(redis, REPOSITORY_KIND, outbox, async () => {});
+  const directory = new Directory(redis);
+  const now = await timeOf(redis);
+  for await (const name of scan(redis, "memo:")) {
+    const [, what, repo, rest = ""] = REPOSITORY_MEMO.exec(name) ?? [];
+    const json = what && (await redis.get(`${PREFIX}memo:${name}`));
+    const { id, installation } = (json && (await directory.get(Number(repo)))) || {};
+    if (what && json && id && installation) {
+      const event = eventOf(what, rest, JSON.parse(json), now);
+      await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });
+    }
+    await moveMemo(redis, { name, to: MARK_MEMO.test(name) ? "mark" : "cache" });
+  }
 }

@@ -32,7 +32,7 @@ export async function storeWebhook(
   source: "webhook" | "failed-delivery" | "reconcile" = "webhook",
 ): Promise<void> {
   // These can list thousands of repositories, or be missed, so GitHub is asked instead.
-  if (ABOUT_ACCESS.includes(name)) return engine.plan(APP, { effect: { type: "census" } });
+  if (ABOUT_ACCESS.includes(name)) return engine.plan(APP, { effect: { type: "sync-installations" } });
   const webhook = readWebhook(name, payload);
   if (!webhook) return;
   const delivery = { id: idOf(webhook) ?? id, name, payload: webhook, at };

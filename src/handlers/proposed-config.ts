@@ -1,4 +1,3 @@
-import { z } from "zod";
 import { configPathsOf } from "../config/reading.ts";
 import { ensureCheck } from "../github/checks.ts";
 import { changesAny, filesAt } from "../github/proposed-config.ts";
@@ -20,7 +19,7 @@ export async function checkProposedConfig(handling: Handling<WebhookOf<"pull_req
   const touched = `config-touched:${key.repo}:${key.number}`;
 
   const isOwnPush = key.number !== pull.number && sender.login === pull.user?.login;
-  if (isOwnPush && !(await engine.memos.get(touched, z.boolean()))) {
+  if (isOwnPush && !(await engine.cursors.getMark(touched))) {
     // The push guard has let no change of a protected path through, so GitHub need not be asked.
     const isProtected = matcherAnywhere((await engine.store.read(key))?.config?.push.protected ?? []);
     if (paths.every((path) => isProtected(path))) return;
@@ -28,7 +27,7 @@ export async function checkProposedConfig(handling: Handling<WebhookOf<"pull_req
 
   const repository = await handling.repository();
   if (!(await changesAny(repository, pull.number, paths))) return;
-  await engine.memos.set(touched, true);
+  await engine.cursors.setMark(touched, 1);
   const commit = pull.head.sha;
   const isByWriter = async () => isOwnPush || (await actorOf(handling)).writer;
   const verdict = await verdictOn(await filesAt(repository, commit, paths), isByWriter);

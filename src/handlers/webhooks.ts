@@ -166,10 +166,10 @@ export const heardMemo = ({ repo, number }: IssueKey, label?: string) =>
   `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
 
 /** The act that a later look need not take up. A label that an issue is opened with gets a `labeled` too. */
-export function heardIn(webhook: Webhook): { memo: string; at: number } | undefined {
+export function heardIn(webhook: Webhook): { mark: string; at: number } | undefined {
   if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
   if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;
   const { updated_at: time = "" } = "issue" in webhook ? webhook.issue : webhook.pull_request;
   const at = webhook.missed?.at ?? Date.parse(time);
-  return at > 0 ? { memo: heardMemo(laneOf(webhook), webhook.label?.name), at } : undefined;
+  return at > 0 ? { mark: heardMemo(laneOf(webhook), webhook.label?.name), at } : undefined;
 }

@@ -14,9 +14,10 @@ import { Site } from "./site.ts";
 import { openWhole } from "./sources.ts";
 import { baseOf } from "./starting-point.ts";
 import { takeTurn } from "./turn.ts";
+import { issueEffect, explainFailure } from "./effect.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
-export async function ask(job: Job, workshop: Workshop): Promise<Performed> {
+async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   const {
     id,
     questions: {
@@ -102,3 +103,19 @@ const permit = async () => ({
 const atLimit = ({ until }: { until: number }) => `The harness is at its usage limit until ${moment(until)}.`;
 const overBudget = (limit: Limit | undefined) =>
   limit ? `${budgetReached(limit)} ${raiseOf(limit)} raises it.` : NOT_METERED;
+
+export const askEffect = issueEffect<"ask">({
+  key: ({ thread }) => thread,
+  queue: "runs",
+  priority: "normal",
+  // Each try may cost money.
+  tries: 3,
+  whileLost: "wait",
+  run: ask,
+  async giveUp(job, error, { thread }) {
+    const question = job.thread.questions.queue[0]?.id ?? 0;
+    const answer = explainFailure(error, "ask the agent");
+    const usage = await finalUsageOf(job, questionName(thread, question));
+    await job.dispatch({ type: "answered", thread, question, answer, failed: true, usage });
+  },
+});

@@ -1,42 +1,81 @@
 import type { Performed, Task } from "../engine/perform.ts";
 import { isRefusal, Paused } from "../github/errors.ts";
-import { type Services, Stuck } from "./job.ts";
+import type { EffectOf, EffectType } from "../threads/effects.ts";
+import { threadOf } from "../threads/state.ts";
+import { takeCensus } from "./census.ts";
+import type { EffectDefinition } from "./effect.ts";
+import { Refused, type Services, Stuck, type Workshop } from "./job.ts";
 
-/**
- * Does `work`, and decides what a failure means: wait for the rate limit, try again later, or give up. With the
- * engine's back-off, 12 tries last about 20 minutes and 24 about 80.
- */
-export async function attempt(
-  task: Task,
-  {
-    tries,
-    services: { log, engine },
-    giveUp,
-  }: {
-    tries: number;
-    services: Pick<Services, "log" | "engine">;
-    giveUp(this: void, error: unknown): Promise<void>;
-  },
-  work: () => Promise<Performed>,
+/** An effect waits this long for the App to get its repository back, and looks this often. */
+const MAX_WAIT_FOR_ACCESS_MS = 30 * 24 * 3600_000;
+const ACCESS_POLL_MS = 60_000;
+
+/** One try at an effect. It decides what a failure means: wait for the rate limit, try again later, or give up. */
+export async function attempt<Type extends EffectType>(
+  definition: EffectDefinition<Type>,
+  effect: EffectOf<Type>,
+  { services, task, workshop }: { services: Services; task: Task; workshop?: Workshop },
 ): Promise<Performed> {
-  const about = { tries: task.tries };
+  const { engine, log } = services;
+  const fate = await decideIfLost(services, task, definition.whileLost);
+  if (fate !== "run") return fate === "wait" ? { wait: ACCESS_POLL_MS } : undefined;
+  const job = await definition.open(services, task, effect);
+  if (!job) return undefined;
   try {
-    if (task.tries > tries) throw new Error("Workers died each time that they tried.");
-    return await work();
+    if (task.tries > definition.tries) throw new Error("Workers died each time that they tried.");
+    const run = () => job.run(workshop);
+    return await (definition.rechecksAccess ? retryOnAccessChange(services, task, run) : run());
   } catch (error) {
     if (task.lost.aborted) {
       log.warn("This worker has lost a job to another");
-      return "retry";
+      throw error;
     }
-    if (task.closing.aborted && !(error instanceof Stuck)) return { wait: 0 };
+    if (error instanceof Stuck) return job.giveUp(error);
+    if (task.closing.aborted) return { wait: 0 };
     if (error instanceof Paused) return { wait: error.wait };
-    if (!(error instanceof Stuck)) engine.counters.count("job_failures", task.effect.type);
-    if (!(error instanceof Stuck) && !isRefusal(error) && task.tries < tries) {
-      log.warn({ ...about, err: error }, "A job failed, and will be tried again");
-      return "retry";
+    engine.counters.count("job_failures", effect.type);
+    const about = { tries: task.tries, err: error };
+    if (!isRefusal(error) && task.tries < definition.tries) {
+      log.warn(about, "A job failed, and will be tried again");
+      return { retry: error };
     }
-    if (!(error instanceof Stuck)) log.error({ ...about, err: error }, "A job failed for good");
-    await giveUp(error);
-    return undefined;
+    log.error(about, "A job failed for good");
+    await job.giveUp(error);
+    return { failed: error };
+  }
+}
+
+/** Applies the effect's `whileLost`, if the App has no access to its repository, and tells its issue of the loss. */
+async function decideIfLost(
+  { engine }: Services,
+  { key, effect, lease }: Task,
+  whileLost: EffectDefinition<EffectType>["whileLost"],
+): Promise<"run" | "wait" | "drop"> {
+  if (whileLost === "run") return "run";
+  const { installation, lost } = (await engine.directory.get(key.repo)) ?? {};
+  if (!lost || !installation) return "run";
+  const issue = await engine.store.dispatch(key, { type: "access", installation, lost }, { lease });
+  const thread = "thread" in effect ? threadOf(issue, effect.thread) : undefined;
+  const wanted = typeof whileLost === "string" ? whileLost : thread && whileLost(thread);
+  if (wanted !== "wait") return "drop";
+  return (await engine.directory.isLostSince(key.repo, (await engine.now()) - MAX_WAIT_FOR_ACCESS_MS))
+    ? "drop"
+    : "wait";
+}
+
+/** GitHub can refuse a request before the webhook that says why, or without it. If the App's access has changed, the effect runs again. */
+export async function retryOnAccessChange(
+  services: Services,
+  task: Task,
+  work: () => Promise<Performed>,
+): Promise<Performed> {
+  const before = await services.engine.directory.get(task.key.repo);
+  try {
+    return await work();
+  } catch (error) {
+    if (!(isRefusal(error) || error instanceof Refused) || !before) throw error;
+    const now = (await takeCensus(services, task)).find(({ id }) => id === before.id);
+    if (now?.installation !== before.installation || (now.lost && !before.lost)) throw new Paused(1000);
+    throw error;
   }
 }

@@ -11,6 +11,7 @@ import { baseReplaced, cannotMove, holdsPurged } from "../threads/wording/histor
 import { Stuck } from "./job.ts";
 import { fetchRewrites, purgedIn } from "./purged.ts";
 import type { Site } from "./site.ts";
+import { issueEffect } from "./effect.ts";
 
 /**
  * Gives a thread whose base is gone the branch that has taken its place. False when there is none. GitHub does this
@@ -118,9 +119,19 @@ async function moveOnto({ job, mirror, author }: Site, work: Work, tip: string, 
 }
 
 /** Closes a PR that was replaced. Those that are stacked on it hold the purged commit too, and can leave it only on the base. */
-export async function retirePull(repository: Repository, number: number): Promise<void> {
+async function retirePull(repository: Repository, number: number): Promise<void> {
   const { branch, base } = await readPull(repository, number);
   for (const other of await listOpenPulls(repository))
     if (other.base === branch) await retargetPull(repository, other.number, base);
   await closePull(repository, number);
 }
+
+export const retirePullEffect = issueEffect<"retire-pull">({
+  key: ({ number }) => number,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: async (job, { number }) => retirePull(await job.repository(), number),
+  giveUp: "silently",
+});

@@ -3,6 +3,7 @@ import type { Task } from "../engine/perform.ts";
 import type { Loss } from "../threads/documents.ts";
 import { REPOSITORY } from "../threads/repositories.ts";
 import type { Services } from "./job.ts";
+import { appEffect } from "./effect.ts";
 
 type Found = Listed & { pushedAt?: number };
 
@@ -51,3 +52,13 @@ export async function takeCensus(services: Services, task: Task): Promise<Found[
   }
   return all;
 }
+
+export const syncInstallationsEffect = appEffect<"sync-installations">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "run",
+  run: async ({ services, task }) => void (await takeCensus(services, task)),
+  giveUp: "silently",
+});

@@ -5,11 +5,12 @@ import type { Step, Verdict } from "../verdict.ts";
 import { MOST_LOG } from "./check.ts";
 import { ciFailures } from "./evidence.ts";
 import type { Job } from "./job.ts";
+import { issueEffect } from "./effect.ts";
 
 const MAX_NAMES = 50;
 
 /** Looks at the repository's own CI on the thread's head: for the verdict with `verify: ci`, and for a failure to show and fix. */
-export async function ci(job: Job): Promise<void> {
+async function ci(job: Job): Promise<void> {
   const {
     id,
     pushed,
@@ -65,3 +66,13 @@ async function verdictOfCi(job: Job, { commit, tree, base }: Verdict): Promise<V
   });
   return { commit, tree, base, steps, byCi: true };
 }
+
+export const ciEffect = issueEffect<"ci">({
+  key: ({ thread }) => thread,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: ci,
+  giveUp: "silently",
+});

@@ -2,10 +2,11 @@ import { diffMemo, type Span } from "../threads/diffs.ts";
 import { type Job, Stuck, type Workshop } from "./job.ts";
 import { Site } from "./site.ts";
 import { concealerOf, secretsOf } from "./secrets.ts";
+import { issueEffect } from "./effect.ts";
 
 const KEEP_SECONDS = 600;
 
-export async function diff(job: Job, workshop: Workshop, span: Span): Promise<void> {
+async function diff(job: Job, workshop: Workshop, span: Span): Promise<void> {
   const site = await Site.open(job, workshop);
   const memo = diffMemo(job.issue.key.repo, span);
   try {
@@ -18,3 +19,13 @@ export async function diff(job: Job, workshop: Workshop, span: Span): Promise<vo
   const patch = conceal(await site.mirror.diff(span.from, span.to));
   await job.engine.memos.set(memo, { patch }, KEEP_SECONDS);
 }
+
+export const diffEffect = issueEffect<"diff">({
+  key: ({ id }) => id,
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  run: diff,
+  giveUp: "silently",
+});

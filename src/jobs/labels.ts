@@ -2,9 +2,10 @@ import { readConfigOf } from "../github/config.ts";
 import { ensureLabels } from "../github/labels.ts";
 import { labelsFor } from "../threads/wording/labels.ts";
 import type { Errand } from "./job.ts";
+import { repositoryEffect } from "./effect.ts";
 
 /** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
-export async function labels(job: Errand): Promise<void> {
+async function labels(job: Errand): Promise<void> {
   const repository = await job.repository({ progress: true });
   const reading = await readConfigOf(repository);
   const names =
@@ -13,3 +14,13 @@ export async function labels(job: Errand): Promise<void> {
       : { label: reading.label };
   await ensureLabels(repository, labelsFor(names, await job.services.offer()));
 }
+
+export const labelsEffect = repositoryEffect<"labels">({
+  key: "one per document",
+  queue: "short",
+  priority: "low",
+  tries: 24,
+  whileLost: "drop",
+  run: labels,
+  giveUp: "silently",
+});

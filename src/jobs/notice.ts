@@ -5,11 +5,12 @@ import type { EffectOf } from "../threads/effects.ts";
 import { isGone } from "../threads/state.ts";
 import { asComment } from "../threads/wording/advice.ts";
 import type { Job } from "./job.ts";
+import { issueEffect } from "./effect.ts";
 
 const LONGEST_WAIT = 30_000;
 
 /** A document's notices are posted in the order in which they were decided. */
-export async function notice(job: Job, effect: EffectOf<"notice">): Promise<Performed> {
+async function notice(job: Job, effect: EffectOf<"notice">): Promise<Performed> {
   const { id, after, place, body, at } = effect;
   if (isGone(job.issue, place.number)) return undefined;
   if (after !== undefined && (await job.engine.isPending(job.issue.key, { ...effect, id: after }))) {
@@ -25,3 +26,13 @@ export async function notice(job: Job, effect: EffectOf<"notice">): Promise<Perf
     await job.dispatch({ type: "posted", notice: id, at: postedAt });
   return undefined;
 }
+
+export const noticeEffect = issueEffect<"notice">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: notice,
+  giveUp: "silently",
+});

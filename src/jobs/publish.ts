@@ -16,9 +16,11 @@ import { followRename } from "./bases.ts";
 import { conventionsOf } from "./conventions.ts";
 import { type Job, Refused, Stuck, type Workshop } from "./job.ts";
 import { Site } from "./site.ts";
+import { issueEffect, failThread } from "./effect.ts";
+import { adoptPulls } from "./adoption.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
-export async function publish(job: Job, workshop: Workshop): Promise<Performed> {
+async function publish(job: Job, workshop: Workshop): Promise<Performed> {
   const {
     id,
     publishing: { pending: delivery },
@@ -186,3 +188,16 @@ async function triage({ job, repository }: Site, number: number): Promise<void> 
     say: refusal && reviewersRefused(job.issue.config, refusal),
   });
 }
+
+export const publishEffect = issueEffect<"publish">({
+  key: ({ thread }) => thread,
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  async run(job, workshop) {
+    await adoptPulls(job);
+    return publish(job, workshop);
+  },
+  giveUp: (job, error) => failThread(job, error, "publish the work"),
+});

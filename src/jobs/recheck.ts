@@ -10,6 +10,7 @@ import { hasResult, isLocal, keyOfRef, outsideOf } from "../threads/waits.ts";
 import { resultOf } from "../threads/wording/delegation.ts";
 import type { Job } from "./job.ts";
 import { freePlaces, takePlace } from "./places.ts";
+import { issueEffect } from "./effect.ts";
 
 /** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
 const LOOK_AGAIN = 15 * 60_000;
@@ -42,7 +43,7 @@ export async function openBlockers(job: Job, { task, planTask: part }: Thread): 
 }
 
 /** Looks at all that an issue's threads wait for outside of it. */
-export async function recheck(job: Job): Promise<Performed> {
+async function recheck(job: Job): Promise<Performed> {
   const { engine } = job;
   const { key, threads } = job.issue;
   const open = threads.filter((thread) => !isSettled(thread));
@@ -79,3 +80,13 @@ async function recheckPlace(job: Job, thread: Thread, known: number): Promise<vo
   await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: placed ? undefined : limit });
   if (placed) await freePlaces(job);
 }
+
+export const recheckEffect = issueEffect<"recheck">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: recheck,
+  giveUp: "silently",
+});

@@ -5,9 +5,10 @@ import { listReviews, resolvedThreads, reviewThreads } from "../github/reviews.t
 import { headForFindings } from "../threads/review-bots.ts";
 import { evidenceOfBots } from "../threads/wording/review-bots.ts";
 import type { Job } from "./job.ts";
+import { issueEffect } from "./effect.ts";
 
 /** Looks for what the listed bots have found on the thread's head. */
-export async function botReviews(job: Job): Promise<void> {
+async function botReviews(job: Job): Promise<void> {
   const { id, pull } = job.thread;
   const head = headForFindings(job.issue, job.thread);
   if (!head || !pull) return;
@@ -66,3 +67,13 @@ export async function botFindings(
     })),
   );
 }
+
+export const botReviewsEffect = issueEffect<"bot-reviews">({
+  key: ({ thread }) => thread,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: botReviews,
+  giveUp: "silently",
+});

@@ -4,6 +4,7 @@ import { REPOSITORY } from "../threads/repositories.ts";
 import { takeCensus } from "./census.ts";
 import { expire } from "./expiry.ts";
 import type { Services } from "./job.ts";
+import { appEffect } from "./effect.ts";
 
 const DAY = 24 * 3600_000;
 /** A repository with no open thread is reconciled in one round of this many, so that a thousand stay within the quota. */
@@ -13,7 +14,7 @@ const IDLE_ROUNDS = 6;
 export async function round(
   services: Services,
   task: Task,
-  { count, retentionDays }: EffectOf<"round">,
+  { count, retentionDays }: EffectOf<"maintenance">,
 ): Promise<void> {
   const { engine } = services;
   for (const { id: repo, installation, lost, pushedAt } of await takeCensus(services, task)) {
@@ -25,5 +26,15 @@ export async function round(
       { effect: { type: "reconcile", installation, pushedAt } },
     );
   }
-  await engine.roster.forgetGone(DAY);
+  for (const name of await engine.roster.forgetGone(DAY)) await engine.queues.removeWorker(name);
 }
+
+export const maintenanceEffect = appEffect<"maintenance">({
+  key: "one per document",
+  queue: "short",
+  priority: "low",
+  tries: 24,
+  whileLost: "run",
+  run: ({ services, task }, effect) => round(services, task, effect),
+  giveUp: "silently",
+});

@@ -8,7 +8,7 @@ import { briefingOf } from "./briefing.ts";
 import { conduct } from "./conduct.ts";
 import { elsewhere, type Job, type Workshop } from "./job.ts";
 import { mergeFirst } from "./merging.ts";
-import { RunMeter } from "./meter.ts";
+import { RunMeter, finalUsageOf } from "./meter.ts";
 import { takePlace } from "./places.ts";
 import { openBlockers } from "./recheck.ts";
 import { powersOf } from "./roles.ts";
@@ -18,6 +18,8 @@ import { Site } from "./site.ts";
 import { startingPoint } from "./starting-point.ts";
 import type { Agent } from "../threads/documents.ts";
 import { needsOf, tagsOf } from "../threads/needs.ts";
+import { issueEffect, explainFailure, failThread } from "./effect.ts";
+import { adoptPulls } from "./adoption.ts";
 
 /** For a run whose harness this worker lacks. */
 export const otherWorker = ({ issue, thread }: Job, { harness }: Agent) => ({
@@ -39,7 +41,7 @@ const mayBeBlocked = ({
 }: Job) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
-export async function run(job: Job, workshop: Workshop): Promise<Performed> {
+async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const { id } = job.thread;
   const inWorktree = (task: () => Promise<void>) => workshop.janitor.sparing(job.issue.key, id, task);
   const orphan = activeRun(job.thread);
@@ -130,3 +132,22 @@ export async function run(job: Job, workshop: Workshop): Promise<Performed> {
   await inWorktree(() => conduct(site, started, { harness, rules, powers, briefing, meter, accounts }));
   return undefined;
 }
+
+export const runEffect = issueEffect<"run">({
+  key: ({ thread }) => thread,
+  queue: "runs",
+  priority: "normal",
+  tries: 12,
+  whileLost: (thread) => (activeRun(thread) ? "wait" : "drop"),
+  async run(job, workshop) {
+    await adoptPulls(job);
+    return run(job, workshop);
+  },
+  async giveUp(job, error, { thread }) {
+    const number = activeRun(job.thread)?.number;
+    if (number === undefined) return failThread(job, error, "start the run");
+    const result = { kind: "failed", reason: explainFailure(error, "start the run") } as const;
+    const usage = await finalUsageOf(job, runName(thread, number));
+    return job.dispatch({ type: "run-ended", thread, run: number, result, unsaved: true, usage });
+  },
+});

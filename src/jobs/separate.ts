@@ -4,11 +4,12 @@ import type { EffectOf } from "../threads/effects.ts";
 import { separated, separateIssue } from "../threads/wording/notices.ts";
 import { titleFrom } from "../threads/wording/pull.ts";
 import type { Job } from "./job.ts";
+import { issueEffect, explainFailure } from "./effect.ts";
 
 /** Opens the issue of `/fork --separate`, and starts its thread. */
-export async function separate(
+async function separate(
   job: Job,
-  { id, at, by, text, place, agent }: EffectOf<"separate">,
+  { id, at, by, text, place, agent }: EffectOf<"fork-to-issue">,
 ): Promise<void> {
   const { engine, issue } = job;
   const repository = await job.repository();
@@ -33,3 +34,14 @@ export async function separate(
   await job.dispatchTo(key, { type: "commissioned", subject, ...start });
   await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
 }
+
+export const forkToIssueEffect = issueEffect<"fork-to-issue">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: separate,
+  giveUp: (job, error, { place }) =>
+    job.dispatch({ type: "said", place, body: explainFailure(error, "open the issue") }),
+});

@@ -7,6 +7,7 @@ import { hasLanded, tasksOf } from "../threads/plans/tasks.ts";
 import { activeRun, isMerged } from "../threads/state.ts";
 import { mergedIntoParent } from "../threads/wording/merging.ts";
 import type { Job } from "./job.ts";
+import { issueEffect } from "./effect.ts";
 
 /** The thread, and those whose PRs were merged into its branch. */
 function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
@@ -39,7 +40,7 @@ async function dropPublished({ engine, issue, thread }: Job, repository: Reposit
 }
 
 /** Cleans up on GitHub and in Redis after a settled thread whose PR has ended, or is to. Each worker removes its own worktree. */
-export async function settle(job: Job): Promise<void> {
+async function settle(job: Job): Promise<void> {
   const { issue, thread, engine } = job;
   const { hold, pull, work, runs } = thread;
   if (hold?.state !== "settled" || !pull) return;
@@ -90,3 +91,13 @@ export async function settle(job: Job): Promise<void> {
   if (allMerged) await engine.archive(issue.key, thread.id).dropWork(runs.map(({ number }) => number));
   else await dropPublished(job, repository, pull.number);
 }
+
+export const settleEffect = issueEffect<"settle">({
+  key: ({ thread }) => thread,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: settle,
+  giveUp: "silently",
+});

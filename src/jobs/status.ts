@@ -8,6 +8,7 @@ import { digest } from "./digest.ts";
 import type { Job } from "./job.ts";
 import { STOPPING } from "./worker.ts";
 import { statusMemo } from "../threads/indexes.ts";
+import { issueEffect } from "./effect.ts";
 
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
 
@@ -18,7 +19,7 @@ const isJustOpened = ({ threads }: Job["issue"], number: number, now: number) =>
   );
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
-export async function status(job: Job, number: number): Promise<void> {
+async function status(job: Job, number: number): Promise<void> {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
   const text = asComment(statusOf(issue, number, await progressOf(job)), issue.config["bare-commands"]);
@@ -66,3 +67,13 @@ async function progressOf({ issue, engine }: Job): Promise<Progress> {
     : undefined;
   return { now: await engine.now(), activity, usage, pause };
 }
+
+export const statusEffect = issueEffect<"status">({
+  key: ({ number }) => number,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: (job, { number }) => status(job, number),
+  giveUp: "silently",
+});

@@ -12,8 +12,10 @@ import { removedByRepairs } from "./repairs.ts";
 import { Site } from "./site.ts";
 import { tagsOf } from "../threads/needs.ts";
 import { straysOf } from "./strays.ts";
+import { issueEffect, failThread } from "./effect.ts";
+import { adoptPulls } from "./adoption.ts";
 
-export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
+async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   const {
     id,
     publishing: { pending: delivery },
@@ -66,3 +68,16 @@ export async function verify(job: Job, workshop: Workshop): Promise<Performed> {
   });
   return undefined;
 }
+
+export const verifyEffect = issueEffect<"verify">({
+  key: ({ thread }) => thread,
+  queue: "checks",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  async run(job, workshop) {
+    await adoptPulls(job);
+    return verify(job, workshop);
+  },
+  giveUp: (job, error) => failThread(job, error, "run the checks"),
+});

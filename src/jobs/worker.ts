@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import type { Engine } from "../engine/engine.ts";
 import type { Performer } from "../engine/perform.ts";
-import { PLACED } from "../threads/effects.ts";
+import { LONG_QUEUES } from "../engine/queue/policy.ts";
 import { DiskWatch } from "./disk.ts";
 import type { Workshop } from "./job.ts";
 
@@ -34,8 +34,8 @@ export async function startWorker(engine: Engine, workshop: Workshop, performer:
     else log.info("The disk has room again");
     if (listing) tellWaiting().catch(warn);
   });
-  for (const queue of PLACED) engine.work(queue, capacity[queue], performer, name);
-  engine.work("pushes", AT_ONCE.pushes, performer);
+  for (const queue of LONG_QUEUES) engine.queues.work(queue, capacity[queue], performer, name);
+  engine.queues.work("pushes", AT_ONCE.pushes, performer);
   const describe = () => ({
     name,
     tags,

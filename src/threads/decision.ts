@@ -77,7 +77,7 @@ export function conclude(
       ),
     );
     if ((hasResult(thread) && !(before && hasResult(before))) || movesPlaces(before, thread))
-      effects.push({ effect: { type: "nudge" } });
+      effects.push({ effect: { type: "notify-waiting" } });
     statuses.add(issue.key.number);
     for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
   }

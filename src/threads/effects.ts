@@ -14,7 +14,19 @@ const reactableSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("review"), node: z.string() }),
 ]);
 
-/** Most effects only name a thread: their job reads the document, and does what is still wanted by then. */
+const landingCommand = z.object({
+  id: z.number(),
+  at: z.number(),
+  writtenAt: z.number().optional(),
+  by: z.string(),
+  place: placeSchema,
+  pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
+});
+
+/**
+ * What a rule can ask to have done. Most effects only name a thread: their job reads the document, and does what is
+ * still wanted by then. src/effects.ts has the job and the policy of each.
+ */
 export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("deliveries") }),
   z.object({ type: z.literal("run"), thread }),
@@ -26,39 +38,37 @@ export const effectSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ci"), thread }),
   z.object({ type: z.literal("bot-reviews"), thread }),
   ...SCHEDULE_EFFECTS,
-  z.object({ type: z.enum(["census", "failed-deliveries"]) }),
+  z.object({ type: z.literal("sync-installations") }),
+  z.object({ type: z.literal("failed-deliveries") }),
   /** `count` is 0 at a server's start. */
-  z.object({ type: z.literal("round"), count: z.number(), retentionDays: z.number() }),
+  z.object({ type: z.literal("maintenance"), count: z.number(), retentionDays: z.number() }),
   z.object({ type: z.literal("reconcile"), installation: z.number(), pushedAt: z.number().optional() }),
   z.object({ type: z.literal("access"), installation: z.number(), lost: lossSchema.optional() }),
   z.object({ type: z.literal("labels"), installation: z.number() }),
   z.object({ type: z.literal("diff"), id: z.string(), from: z.string(), to: z.string() }),
   z.object({ type: z.literal("batches"), installation: z.number() }),
-  /** With the `id`, a server that has no git has handed it to the workers. */
-  z.object({ type: z.literal("outdated"), installation: z.number(), id: z.literal("worker").optional() }),
+  z.object({ type: z.literal("outdated"), installation: z.number() }),
+  z.object({ type: z.literal("outdated-on-worker"), installation: z.number() }),
   z.object({
-    type: z.literal("together"),
+    type: z.literal("together-check"),
     installation: z.number(),
     number: z.number(),
     check: togetherCheckSchema,
   }),
   z.object({ type: z.literal("stacks"), installation: z.number() }),
   z.object({ type: z.literal("land"), installation: z.number(), base: z.string() }),
-  z.object({
+  landingCommand.extend({
     type: z.literal("landing-request"),
-    id: z.number(),
-    at: z.number(),
-    writtenAt: z.number().optional(),
-    by: z.string(),
-    place: placeSchema,
-    what: z.enum(["stack", "all", "stop"]),
+    what: z.enum(["stack", "all"]),
     overlap: z.boolean(),
     despite: z.array(z.string()).default([]),
-    pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
   }),
-  z.object({ type: z.enum(["recheck", "nudge", "observe"]) }),
+  landingCommand.extend({ type: z.literal("landing-stop") }),
+  z.object({ type: z.literal("recheck") }),
+  z.object({ type: z.literal("notify-waiting") }),
+  z.object({ type: z.literal("observe") }),
   z.object({
-    type: z.literal("raise"),
+    type: z.literal("raise-budget"),
     unit: unitSchema,
     amount: z.number(),
     by: z.string(),
@@ -82,7 +92,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     content: z.enum(["eyes", "confused"]),
   }),
   z.object({
-    type: z.literal("separate"),
+    type: z.literal("fork-to-issue"),
     id: z.number(),
     at: z.number(),
     by: z.string(),
@@ -92,8 +102,11 @@ export const effectSchema = z.discriminatedUnion("type", [
   }),
 ]);
 
+export const effectTypeSchema = z.enum(effectSchema.options.map(({ shape }) => shape.type.value));
+
 export type Effect = z.output<typeof effectSchema>;
-export type EffectOf<Type extends Effect["type"]> = Extract<Effect, { type: Type }>;
+export type EffectType = Effect["type"];
+export type EffectOf<Type extends EffectType> = { [One in Effect as One["type"]]: One }[Type];
 export type Reactable = z.output<typeof reactableSchema>;
 
 export interface Planned {
@@ -107,35 +120,4 @@ export interface Planned {
   /** What its worker must have, and the worker that it goes to if that can take it soon. */
   needs?: string[];
   prefers?: string;
-}
-
-/** Of a document's effects with one key, the latest wins, and only one runs at a time. */
-export function keyOf(effect: Effect): string {
-  if ("thread" in effect) return `${effect.type}/${effect.thread}`;
-  if ("base" in effect) return `${effect.type}/${encodeURIComponent(effect.base)}`;
-  if ("unit" in effect) return `${effect.type}/${effect.unit}`;
-  if ("number" in effect) return `${effect.type}/${effect.number}`;
-  return "id" in effect && effect.id !== undefined ? `${effect.type}/${effect.id}` : effect.type;
-}
-
-/** Long work has queues of its own, so that it never holds up a status comment. Only workers have git. */
-export const PLACED = ["runs", "checks", "batches", "landings"] as const;
-export const QUEUES = [...PLACED, "pushes", "short"] as const;
-/** Its effects go to a worker that is chosen for them. Those of the other queues go to whichever is first. */
-export type PlacedQueue = (typeof PLACED)[number];
-export const isPlaced = (queue: QueueName) => PLACED.some((name) => name === queue);
-export type QueueName = (typeof QUEUES)[number];
-
-export function queueOf(effect: Effect): QueueName {
-  const { type } = effect;
-  // A stop must not wait for a worker.
-  if (type === "landing-request" && effect.what === "stop") return "short";
-  if (type === "outdated" && effect.id) return "pushes";
-  if (type === "run" || type === "ask") return "runs";
-  if (type === "verify") return "checks";
-  if (type === "batches") return "batches";
-  if (type === "land") return "landings";
-  // It picks a harness, and none may be on offer while no worker runs.
-  if (type === "commission") return "pushes";
-  return ["publish", "stacks", "landing-request", "diff"].includes(type) ? "pushes" : "short";
 }

@@ -41,7 +41,7 @@ export type ProofEvent =
 
 /** One effect writes a PR's check, and the latest wins, so checks reach GitHub in the order of their decisions. */
 export const showCheck = (installation: number, check: TogetherCheck): Planned => ({
-  effect: { type: "together", installation, number: check.number, check },
+  effect: { type: "together-check", installation, number: check.number, check },
 });
 
 const isGreen = ({ withdrawn, pulls }: BatchProof, pull: PullHead) => !withdrawn && includesHead(pulls, pull);

@@ -1,4 +1,4 @@
-import { nameOf } from "../engine/outbox.ts";
+import { nameOf } from "../engine/redis.ts";
 import { type Card, type Line, type Shelf, SHELVES } from "../threads/cards.ts";
 import type { IssueKey } from "../threads/documents.ts";
 import { keyOfRef } from "../threads/waits.ts";

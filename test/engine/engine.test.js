@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { pino } from "pino";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { decide } from "../../src/commands/decide.ts";
+import { EFFECTS } from "../../src/effects.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import { Pacer } from "../../src/engine/meters.ts";
 import { Outbox } from "../../src/engine/outbox.ts";
@@ -13,12 +14,18 @@ import { ownRedis } from "./redis.js";
 
 const log = pino({ level: "silent" });
 const { server, redis } = await ownRedis(afterAll);
-const outbox = new Outbox(redis);
+const outbox = new Outbox(redis, EFFECTS);
 
 beforeEach(() => redis.flushall());
 
 async function openEngine() {
-  const engine = await Engine.open({ url: server.url, decide, quota: { perMinute: 80, perHour: 500 }, log });
+  const engine = await Engine.open({
+    url: server.url,
+    decide,
+    effects: EFFECTS,
+    quota: { perMinute: 80, perHour: 500 },
+    log,
+  });
   onTestFinished(() => engine.close());
   return engine;
 }
@@ -77,17 +84,20 @@ test("an effect that is planned again while it runs, runs once more", async () =
   const first = await outbox.claim(lease);
   await outbox.plan(KEY, planned);
   await outbox.plan(KEY, planned);
-  expect(await outbox.release(lease, first.version)).toEqual([[lease.id, "short"]]);
-  expect(await outbox.release(lease, (await outbox.claim(lease)).version)).toEqual([]);
+  expect(await outbox.release(lease, first.version)).toEqual({ id: lease.id, delay: 0 });
+  expect(await outbox.release(lease, (await outbox.claim(lease)).version)).toBeUndefined();
   expect(await outbox.claim(lease)).toBeUndefined();
   expect(await redis.keys("*")).toEqual([]);
 });
 
 test("a timer does not fire early", async () => {
   await outbox.plan(KEY, { effect: { type: "wake", thread: "12-a" }, at: Date.now() + 3600_000 });
-  expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toBeUndefined();
+  expect(await outbox.claim(leaseOn("7/12/wake/12-a"))).toEqual({
+    id: "7/12/wake/12-a",
+    delay: expect.closeTo(3600_000, -5),
+  });
   await outbox.plan(KEY, { effect: { type: "wake", thread: "12-b" }, at: Date.now() - 1000 });
-  expect(await outbox.claim(leaseOn("7/12/wake/12-b"))).toBeDefined();
+  expect(await outbox.claim(leaseOn("7/12/wake/12-b"))).toMatchObject({ tries: 1 });
 });
 
 test("effects are done although BullMQ's queues were wiped, and one that throws is tried again", async () => {
@@ -95,7 +105,7 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
   await engine.store.dispatch(KEY, labelled());
   await redis.del(...(await redis.keys("coppice:bull:*")));
   const tries = [];
-  engine.work("short", 1, async (task) => {
+  engine.queues.work("short", 1, async (task) => {
     if (tries.push(task.tries) === 1) throw new Error("Not this time.");
   });
   await expect.poll(() => redis.exists("coppice:effect:7/12/status/12")).toBe(0);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { LEASE, Outbox } from "../../src/engine/outbox.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { Outbox } from "../../src/engine/outbox.ts";
 import { Placement } from "../../src/engine/placement.ts";
 import { Roster } from "../../src/engine/roster.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
@@ -8,7 +9,7 @@ import { fenced, Tenure } from "../../src/engine/tenure.ts";
 import { ownRedis } from "./redis.js";
 
 const { redis } = await ownRedis(afterAll);
-const [outbox, placement] = [new Outbox(redis), new Placement(redis)];
+const [outbox, placement] = [new Outbox(redis, EFFECTS), new Placement(redis)];
 
 beforeEach(() => redis.flushall());
 
@@ -28,7 +29,7 @@ async function place(names = [], { limit = 9, ...more } = {}) {
   const ids = [];
   for (const [repo, thread] of names.map((name) => name.split("/"))) {
     const planned = { effect: { type: "run", thread }, slot: { name: `repo/${repo}`, limit }, ...more };
-    ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0][0]);
+    ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0].id);
   }
   const placed = [];
   for (const [id, , name] of await placement.place(ids)) {
@@ -102,10 +103,10 @@ test("a long run goes back to its worker, which has restarted with no other seat
 test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());
-  const tenure = new Tenure();
+  const tenure = new Tenure(10_000);
   const guarded = fenced(outbox, tenure.lost);
   expect(await guarded.size()).toBe(0);
-  await tenure.renew(async () => Boolean(vi.setSystemTime(Date.now() + LEASE)));
+  await tenure.renew(async () => Boolean(vi.setSystemTime(Date.now() + 10_000)));
   expect(() => guarded.size()).toThrow(LeaseLost);
   expect(tenure.lost.aborted).toBe(true);
 });

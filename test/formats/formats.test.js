@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { readWebhook } from "../../src/handlers/webhooks.ts";
 import { parseIssue } from "../../src/threads/documents.ts";
 import { FORMAT } from "../../src/threads/format.ts";
-import { effectSchema } from "../../src/threads/effects.ts";
+import { upgradeEffect } from "../../src/engine/upgrade.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
 
 // Each file is what a running Coppice had stored. None is ever edited; a format gets one when the next begins.
@@ -35,7 +35,8 @@ test.for(files)("what was stored in %s opens whole", (name) => {
     expect(valuesIn(issue.threads)).toEqual(valuesIn(threads));
     expect(statusOf(issue, issue.key.number)).toContain("Thread `1-a`");
   }
-  for (const { effect } of effects) expect(effectSchema.parse(effect)).toMatchObject(effect);
+  for (const { effect } of effects)
+    expect(upgradeEffect(effect)).toMatchObject({ ...effect, type: expect.any(String) });
   for (const { name: event, payload } of deliveries)
     expect(readWebhook(event, payload)).toMatchObject(payload);
 });

@@ -2,7 +2,8 @@ import { asAgent, decideCall } from "../../src/commands/calls.ts";
 import { commandNamed } from "../../src/commands/list.ts";
 import { delegateHere } from "../../src/handlers/tools/delegate.ts";
 import { wait } from "../../src/handlers/tools/wait.ts";
-import { keyOf } from "../../src/threads/effects.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { effectKey } from "../../src/engine/queue/policy.ts";
 import { activeRun, stateOf, threadOf } from "../../src/threads/state.ts";
 import { Simulation } from "../threads/simulation.js";
 
@@ -36,7 +37,7 @@ export class Family extends Simulation {
 
   save(decision) {
     this.issue = decision?.document ?? this.issue;
-    for (const { effect } of decision?.effects ?? []) this.outbox.set(keyOf(effect), effect);
+    for (const { effect } of decision?.effects ?? []) this.outbox.set(effectKey(EFFECTS, effect), effect);
   }
 
   callerOf(letter) {

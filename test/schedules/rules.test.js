@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { decide } from "../../src/commands/decide.ts";
-import { effectSchema, keyOf } from "../../src/threads/effects.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { effectKey } from "../../src/engine/queue/policy.ts";
+import { effectSchema } from "../../src/threads/effects.ts";
 import { decideRepository, parseRepository } from "../../src/threads/repositories.ts";
 import { glanceAt } from "../../src/threads/schedules/glances.ts";
 import { scheduledIssue, scheduledTitle } from "../../src/threads/wording/schedules.ts";
@@ -35,14 +37,14 @@ function calendar(...schedules) {
       if (!decision) return;
       self.document = parseRepository(JSON.stringify(decision.document));
       for (const { effect, at } of decision.effects)
-        outbox.set(keyOf(effect), { effect: effectSchema.parse(effect), at });
+        outbox.set(effectKey(EFFECTS, effect), { effect: effectSchema.parse(effect), at });
     },
     push(file, pusher = "maintainer") {
       self.file = file;
       self.tell({ type: "schedules-read", ...look(), pusher });
     },
     open: () =>
-      take("commission").map((effect) => {
+      take("open-scheduled-issue").map((effect) => {
         const issue = self.issues.push({ number: self.issues.length + 1, ...self.fate });
         self.tell({
           type: "commission-done",
@@ -176,7 +178,7 @@ test("three unattended issues pause a schedule until a person resumes it", () =>
   for (let day = 0; day < 3; day++) repo.pass(DAY);
   expect(repo.ask("run", "deps", { agent: "9-a" })).toMatch(/Only a person .* #2, #3, #4/);
   expect(week()).toEqual([]);
-  expect(repo.take("paused")).toMatchObject([
+  expect(repo.take("paused-notice")).toMatchObject([
     {
       issue: 4,
       body: expect.stringMatching(/^@maintainer .* paused itself, because its issues #2, #3, #4 lie/),

@@ -1,13 +1,21 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { decide } from "../../src/commands/decide.ts";
+import { EFFECTS } from "../../src/effects.ts";
 import { Engine } from "../../src/engine/engine.ts";
 
 export const MB = 2 ** 20;
 export const log = pino({ level: "silent" });
 
 export async function openEngine({ url }, settings) {
-  const engine = await Engine.open({ url, decide, quota: { perMinute: 80, perHour: 500 }, log, ...settings });
+  const engine = await Engine.open({
+    url,
+    decide,
+    effects: EFFECTS,
+    quota: { perMinute: 80, perHour: 500 },
+    log,
+    ...settings,
+  });
   onTestFinished(() => engine.close());
   return engine;
 }

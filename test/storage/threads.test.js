@@ -40,7 +40,7 @@ test(
       const { threads } = JSON.parse(await redis.hget(`coppice:issue:${repo.id}/1`, "json"));
       const span = spanOfRun(threads[0].runs[2]);
       await new Outbox(redis).plan(key, { effect: { type: "diff", id: "run-3", ...span } });
-      await expect.poll(() => redis.get(`coppice:memo:${diffMemo(repo.id, span)}`)).toContain(" 1\\n+2\\n");
+      await expect.poll(() => redis.get(`coppice:cache:${diffMemo(repo.id, span)}`)).toContain(" 1\\n+2\\n");
     });
 
     await pull.comment("/agent Write a draft.");

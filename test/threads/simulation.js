@@ -1,5 +1,6 @@
 import { decide } from "../../src/commands/decide.ts";
-import { keyOf } from "../../src/threads/effects.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { effectKey } from "../../src/engine/queue/policy.ts";
 import { activeRun, stepOf, threadOf } from "../../src/threads/state.ts";
 import { comment, config, KEY, labelled, subject } from "./inputs.js";
 
@@ -30,7 +31,7 @@ export class Simulation {
   apply(input) {
     const decision = decide(this.issue, input, ++this.now);
     this.issue = decision?.document ?? this.issue;
-    for (const { effect } of decision?.effects ?? []) this.outbox.set(keyOf(effect), effect);
+    for (const { effect } of decision?.effects ?? []) this.outbox.set(effectKey(EFFECTS, effect), effect);
   }
 
   get seen() {
@@ -156,7 +157,7 @@ export class Simulation {
       config,
     });
     if (!activeRun(threadOf(this.issue, thread.id))) return;
-    this.outbox.set(keyOf(effect), effect);
+    this.outbox.set(effectKey(EFFECTS, effect), effect);
     if (thread.hold) this.intrusions++;
   }
 

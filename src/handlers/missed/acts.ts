@@ -1,4 +1,3 @@
-import { z } from "zod";
 import type { Engine } from "../../engine/engine.ts";
 import type { Changed, commentsSince, eventsSince } from "../../github/activity.ts";
 import type { Repository } from "../../github/client.ts";
@@ -44,9 +43,8 @@ export async function actsIn({ engine, repository, events, items }: Period): Pro
     const item = items.get(issue?.number ?? 0);
     if (!item || !sender || (action !== "labeled" && action !== "reopened")) continue;
     const at = Date.parse(created_at);
-    const heard = await engine.memos.get(
+    const heard = await engine.cursors.getMark(
       heardMemo({ repo: repository.id, number: item.number }, label?.name),
-      z.number(),
     );
     // A label on a PR approves the head that its writer saw, which only the webhook names.
     if (at <= (heard ?? 0) + SAME_ACT || (item.pull_request && action === "labeled")) continue;

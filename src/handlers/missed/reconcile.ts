@@ -1,4 +1,3 @@
-import { z } from "zod";
 import type { Task } from "../../engine/perform.ts";
 import { type Changed, changedSince, commentsSince, eventsSince } from "../../github/activity.ts";
 import type { EffectOf } from "../../threads/effects.ts";
@@ -48,12 +47,12 @@ export async function reconcile(
     for (const { id, name, payload, at } of await missedIn(period, lately, now))
       await storeWebhook(engine, { id, name, at, payload: { ...common, ...payload } }, "reconcile");
   }
-  const seenPush = await engine.memos.get(`pushed:${repo}`, z.number());
+  const seenPush = await engine.cursors.getMark(`pushed:${repo}`);
   if (pushedAt >= last - SKEW || pushedAt !== (seenPush ?? pushedAt)) {
     for (const planned of lookAgain(installation, now)) await engine.plan(task.key, planned);
     await engine.plan(task.key, { effect: { type: "schedules", installation, id: "census", human: false } });
   }
-  if (pushedAt !== seenPush) await engine.memos.set(`pushed:${repo}`, pushedAt);
+  if (pushedAt !== seenPush) await engine.cursors.setMark(`pushed:${repo}`, pushedAt);
   if (hasGap) await observeOpen(reception, repo, since);
   await lookAtCi(reception, repo, last);
   await engine.cursors.advance(repo, now);

@@ -6,12 +6,13 @@ import { isLanding } from "../../threads/landings.ts";
 import { digest } from "../digest.ts";
 import { elsewhere, type RepositoryJob, Stuck, type Workshop } from "../job.ts";
 import { Site } from "../site.ts";
-import { haltBatches } from "./halt.ts";
+import { haltBatches, giveUpBatches } from "./halt.ts";
 import { publishSearch } from "./publish.ts";
 import { membersOf, search, type Snapshot, snapshotSchema } from "./search.ts";
 import { batchesOf, fetchConfig, isJudged, type Known, survey, whyOutside } from "./survey.ts";
 import { showJoined, tellOutside } from "./telling.ts";
 import { proverOf, Waiting } from "./trials.ts";
+import { repositoryEffect } from "../effect.ts";
 
 /** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
 const RECENT = 3600_000;
@@ -24,7 +25,7 @@ const progressSchema = z.object({
 });
 
 /** Verifies each batch of the repository that has changed, and tells every open PR where it stands. */
-export async function batches(job: RepositoryJob, workshop: Workshop): Promise<Performed> {
+async function batches(job: RepositoryJob, workshop: Workshop): Promise<Performed> {
   const pulls = await survey(job);
   const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
   if (pulls.length === 0) return job.dispatch({ type: "batches-verified", bases: [] });
@@ -110,3 +111,13 @@ async function verifyBatch(
   await engine.memos.set(memo, isCurrent ? { done: identity(snapshot) } : {});
   return isCurrent && identity(snapshot) === identity(present);
 }
+
+export const batchesEffect = repositoryEffect<"batches">({
+  key: "one per document",
+  queue: "batches",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  run: batches,
+  giveUp: giveUpBatches,
+});

@@ -1,8 +1,10 @@
 import { isLanding } from "../../threads/landings.ts";
-import { halted } from "../../threads/wording/batch.ts";
-import type { RepositoryJob } from "../job.ts";
+import { halted, HALTS } from "../../threads/wording/batch.ts";
+import { type RepositoryJob, Stuck } from "../job.ts";
 import { survey, whyOutside } from "./survey.ts";
 import { checkOfStanding, noteStanding } from "./telling.ts";
+import { explainFailure } from "../effect.ts";
+import { isRefusal } from "../../github/errors.ts";
 
 /**
  * Nothing can be verified, so no PR of a batch keeps its verdict. Each is judged by the config that it last had, since
@@ -33,4 +35,13 @@ export async function haltBatches(job: RepositoryJob, why: string): Promise<void
     },
   });
   for (const { pull, issue, standing } of members) await noteStanding(job, pull, standing, issue.config);
+}
+
+/** The `giveUp` of the effects that keep `coppice / together` true. */
+export async function giveUpBatches(job: RepositoryJob, error: unknown): Promise<void> {
+  const why = error instanceof Stuck ? error.message : HALTS.fault(explainFailure(error, "verify the batch"));
+  // Where GitHub refuses this too, the repository is out of reach and nothing can be shown.
+  await haltBatches(job, why).catch((failure: unknown) => {
+    if (!isRefusal(failure)) throw failure;
+  });
 }

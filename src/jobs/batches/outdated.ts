@@ -3,7 +3,6 @@ import type { Performed } from "../../engine/perform.ts";
 import { allRequiredOn } from "../../github/ci.ts";
 import { tipOf } from "../../github/pulls.ts";
 import { combine } from "../../merge/combine.ts";
-import type { EffectOf } from "../../threads/effects.ts";
 import type { BatchProof } from "../../threads/proofs.ts";
 import { includesHead } from "../../threads/standing.ts";
 import { HALTS, pendingCheck, TOGETHER } from "../../threads/wording/batch.ts";
@@ -15,6 +14,8 @@ import type { Rules } from "../upstream.ts";
 import { batchOf, membersOf } from "./search.ts";
 import { batchesOf, fetchConfig, type Known, survey } from "./survey.ts";
 import { proverOf } from "./trials.ts";
+import { repositoryEffect } from "../effect.ts";
+import { giveUpBatches } from "./halt.ts";
 
 /** Where the check is not required, a verdict that comes this soon spares the writes that would withdraw the old one. */
 const GRACE_MS = 60_000;
@@ -52,16 +53,12 @@ export async function isCurrent(site: Site<RepositoryJob>, rules: Rules, proof: 
 }
 
 /** Makes green checks pending whose tree is out of date. It runs beside a search, which may take long. */
-export async function outdated(
-  job: RepositoryJob,
-  effect: EffectOf<"outdated">,
-  workshop: Workshop | undefined,
-): Promise<Performed> {
+async function outdated(job: RepositoryJob, workshop?: Workshop): Promise<Performed> {
   const { engine, task } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
   if (proofs.length === 0) return undefined;
   if (!workshop && (await engine.roster.workers()).length > 0)
-    return engine.plan(task.key, { effect: { ...effect, id: "worker" } });
+    return engine.plan(task.key, { effect: { type: "outdated-on-worker", installation: job.installation } });
 
   const repository = await job.repository();
   const open = await survey(job);
@@ -90,3 +87,24 @@ export async function outdated(
   }
   return waits.length > 0 ? { wait: Math.min(...waits) } : undefined;
 }
+
+export const outdatedEffect = repositoryEffect<"outdated">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: (job) => outdated(job),
+  giveUp: giveUpBatches,
+});
+
+/** The same with git, which can tell whether a move changes the tree. */
+export const outdatedOnWorkerEffect = repositoryEffect<"outdated-on-worker">({
+  key: "one per document",
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  run: outdated,
+  giveUp: giveUpBatches,
+});

@@ -8,11 +8,12 @@ import type { RepositoryJob, Workshop } from "../job.ts";
 import { Site } from "../site.ts";
 import { batchOf } from "./search.ts";
 import { type Known, survey } from "./survey.ts";
+import { repositoryEffect } from "../effect.ts";
 
 type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
-export async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
+async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
   const doomed = job.document?.branchesToDelete ?? [];
   if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await survey(job);
@@ -84,3 +85,14 @@ async function moveOf(
   const current = await site.mirror.isAncestor(parent.head, pull.head);
   return { parent: parent.number, cause: parent.head, merge: current ? undefined : { automatic: "follow" } };
 }
+
+export const stacksEffect = repositoryEffect<"stacks">({
+  key: "one per document",
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  run: stacks,
+  // The next change plans it again.
+  giveUp: "silently",
+});

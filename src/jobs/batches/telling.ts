@@ -9,6 +9,7 @@ import { JOINED, TOGETHER, togetherCheck } from "../../threads/wording/batch.ts"
 import { digest } from "../digest.ts";
 import type { Errand, RepositoryJob } from "../job.ts";
 import { isJudged, type Known } from "./survey.ts";
+import { repositoryEffect } from "../effect.ts";
 
 const memoOf = ({ task }: Errand, number: number) => `together:${task.key.repo}:${number}`;
 
@@ -43,7 +44,7 @@ export async function writeCheck(
 }
 
 /** The job of the effect that `showCheck` plans. A landing gives its own PRs their verdict, but they too can be pending. */
-export async function together(job: RepositoryJob, check: TogetherCheck): Promise<void> {
+async function together(job: RepositoryJob, check: TogetherCheck): Promise<void> {
   if (check.kind === "pending" || !isLanding(job.document, check.number)) await writeCheck(job, check);
 }
 
@@ -75,3 +76,14 @@ export async function showJoined(job: Errand, pull: Known): Promise<void> {
     (await engine.memos.get(memoOf(job, number), z.string()))?.includes("/outside/");
   if (mayBeNeutral) await engine.plan(task.key, planned);
 }
+
+export const togetherCheckEffect = repositoryEffect<"together-check">({
+  key: ({ number }) => number,
+  queue: "short",
+  priority: "normal",
+  // Nothing else would correct the check, so it outlasts an outage of three days.
+  tries: 900,
+  whileLost: "drop",
+  run: (job, { check }) => together(job, check),
+  giveUp: "silently",
+});

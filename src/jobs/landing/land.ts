@@ -15,12 +15,13 @@ import { Course, type Wait } from "./course.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
 import { handOver, mergeInTurn } from "./merges.ts";
 import { look, waitsForChecks } from "./readiness.ts";
+import { repositoryEffect, explainFailure } from "../effect.ts";
 
 /** A merge whose reply was lost may show on its PR this much later. */
 const MERGE_LAG_MS = 15_000;
 
 /** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
-export async function land(job: RepositoryJob, workshop: Workshop, base: string): Promise<Performed> {
+async function land(job: RepositoryJob, workshop: Workshop, base: string): Promise<Performed> {
   const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
   if (!landing) return undefined;
   try {
@@ -43,7 +44,7 @@ export async function land(job: RepositoryJob, workshop: Workshop, base: string)
 }
 
 /** GitHub cannot be asked, so this tells only what is stored. */
-export async function giveUpLanding(job: RepositoryJob, base: string, reason: string): Promise<void> {
+async function giveUpLanding(job: RepositoryJob, base: string, reason: string): Promise<void> {
   const landing = job.document?.landings.find((one) => one.base === base);
   if (!landing) return;
   const unmerged = landing.proved ? landing.pulls.filter(({ merged }) => !merged) : [];
@@ -139,3 +140,13 @@ async function proveSet(course: Course): Promise<NonNullable<Landing["proved"]>>
   await course.save();
   return landing.proved;
 }
+
+export const landEffect = repositoryEffect<"land">({
+  key: ({ base }) => encodeURIComponent(base),
+  queue: "landings",
+  priority: "normal",
+  tries: 12,
+  whileLost: "wait",
+  run: (job, workshop, { base }) => land(job, workshop, base),
+  giveUp: (job, error, { base }) => giveUpLanding(job, base, explainFailure(error, "go on")),
+});

@@ -20,6 +20,7 @@ import { fetchPurged } from "../purged.ts";
 import { Site } from "../site.ts";
 import { fetchJudgement } from "./checks.ts";
 import { closedIn, heldBy, landableStack, withPrerequisites } from "./selection.ts";
+import { issueEffect, explainFailure } from "../effect.ts";
 
 type Request = EffectOf<"landing-request">;
 type Base = { branch: string; commit: string };
@@ -28,10 +29,10 @@ type Base = { branch: string; commit: string };
 const VERDICT_WAIT_MS = 30 * 60_000;
 const { REFUSALS } = words;
 
-export const landingId = ({ issue }: Job, { id }: Request) => `${issue.key.number}-${id}`;
+const landingId = ({ issue }: Job, { id }: Request) => `${issue.key.number}-${id}`;
 
 /** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
-export async function requestLanding(job: Job, workshop: Workshop, request: Request): Promise<Performed> {
+async function requestLanding(job: Job, workshop: Workshop, request: Request): Promise<Performed> {
   const { what, by, place, at, writtenAt, despite } = request;
   const { engine, issue } = job;
   const id = landingId(job, request);
@@ -160,3 +161,20 @@ async function requireNoOverlap(site: Site, request: Request, tip: string, pulls
   if (overlaps.length > 0)
     throw new Stuck(REFUSALS.overlaps(overlaps, words.commandOf({ ...request, overlap: true })));
 }
+
+export const landingRequestEffect = issueEffect<"landing-request">({
+  key: ({ id }) => id,
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "wait",
+  run: requestLanding,
+  async giveUp(job, error, request) {
+    await job.dispatchToRepository({ type: "landing-refused", id: landingId(job, request) });
+    await job.dispatch({
+      type: "said",
+      place: request.place,
+      body: explainFailure(error, "start the landing"),
+    });
+  },
+});

@@ -5,11 +5,12 @@ import { REFUSALS } from "../../threads/wording/landing.ts";
 import { survey } from "../batches/survey.ts";
 import { type Job, Stuck } from "../job.ts";
 import { landableStack } from "./selection.ts";
+import { issueEffect, explainFailure } from "../effect.ts";
 
-type Request = EffectOf<"landing-request">;
+type Request = EffectOf<"landing-stop">;
 
 /** `/land stop`. It needs no worker and no config, and on a PR that is being landed it asks GitHub nothing. */
-export async function stopLanding(job: Job, request: Request): Promise<void> {
+async function stopLanding(job: Job, request: Request): Promise<void> {
   const { by, at, writtenAt, place, pull } = request;
   const stored = await job.engine.repositories.read({ repo: job.issue.key.repo, number: REPOSITORY });
   const own = stored?.landings.find(
@@ -36,3 +37,14 @@ async function fetchBase(job: Job, { pull }: Request): Promise<string> {
   const stack = top && (await landableStack(repository, open, top, defaultBranch));
   return stack?.[0]?.base ?? job.issue.config.base ?? defaultBranch;
 }
+
+export const landingStopEffect = issueEffect<"landing-stop">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: stopLanding,
+  giveUp: (job, error, { place }) =>
+    job.dispatch({ type: "said", place, body: explainFailure(error, "stop the landing") }),
+});

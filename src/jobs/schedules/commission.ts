@@ -8,11 +8,13 @@ import { chooseHarness } from "../../threads/harnesses.ts";
 import { REPOSITORY } from "../../threads/repositories.ts";
 import * as words from "../../threads/wording/schedules.ts";
 import type { RepositoryJob } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+import { messageOf } from "../../config/error.ts";
 
-type Commission = EffectOf<"commission">;
+type Commission = EffectOf<"open-scheduled-issue">;
 
 /** Opens a schedule's issue, and starts its thread. Each step is safe to repeat. */
-export async function commission(job: RepositoryJob, effect: Commission): Promise<void> {
+async function commission(job: RepositoryJob, effect: Commission): Promise<void> {
   const { id, at, installation, schedule, config } = effect;
   const { name } = schedule;
   const repository = await job.repository();
@@ -39,7 +41,7 @@ export async function commission(job: RepositoryJob, effect: Commission): Promis
   await tellAsker(job, effect, words.openedOutOfTurn(effect, number, problem));
 }
 
-export async function giveUpCommission(job: RepositoryJob, effect: Commission, error: string): Promise<void> {
+async function giveUpCommission(job: RepositoryJob, effect: Commission, error: string): Promise<void> {
   const reason = words.failure("open its issue", error);
   await job.dispatch({ type: "commission-failed", name: effect.schedule.name, id: effect.id, reason });
   await tellAsker(job, effect, `Schedule \`${effect.schedule.name}\` was not run. ${reason}`);
@@ -74,3 +76,14 @@ async function tellAsker(job: RepositoryJob, { id, asked }: Commission, body: st
   const key = { repo: job.task.key.repo, number: asked.issue };
   await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
 }
+
+/** It needs no git, but it picks a harness, and none may be on offer while no worker runs. */
+export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">({
+  key: ({ id }) => id,
+  queue: "pushes",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: (job, _workshop, effect) => commission(job, effect),
+  giveUp: (job, error, effect) => giveUpCommission(job, effect, messageOf(error)),
+});

@@ -2,9 +2,10 @@ import type { EffectOf } from "../../threads/effects.ts";
 import { scheduleMeant } from "../../threads/schedules/requests.ts";
 import type { Job } from "../job.ts";
 import { glanceAtIssues, readConfig } from "./looks.ts";
+import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Takes `/schedule` to the repository's document, which answers it. */
-export async function requestSchedule(job: Job, effect: EffectOf<"schedule-request">): Promise<void> {
+async function requestSchedule(job: Job, effect: EffectOf<"schedule-request">): Promise<void> {
   const issue = job.issue.key.number;
   const read = await readConfig(job);
   const document = await job.dispatchToRepository({ type: "schedules-read", ...read });
@@ -16,3 +17,14 @@ export async function requestSchedule(job: Job, effect: EffectOf<"schedule-reque
     `schedule-${issue}-${effect.id}-${effect.at}`,
   );
 }
+
+export const scheduleRequestEffect = issueEffect<"schedule-request">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: requestSchedule,
+  giveUp: (job, error, { place }) =>
+    job.dispatch({ type: "said", place, body: explainFailure(error, "read the schedules") }),
+});

@@ -61,7 +61,7 @@ export const SCHEDULE_EFFECTS = [
   /** `id` is the schedule's name. */
   z.object({ type: z.literal("tick"), installation, id }),
   z.object({
-    type: z.literal("commission"),
+    type: z.literal("open-scheduled-issue"),
     installation,
     id,
     at: z.number(),
@@ -81,7 +81,7 @@ export const SCHEDULE_EFFECTS = [
   }),
   z.object({ type: z.literal("alarm"), installation }),
   z.object({
-    type: z.literal("paused"),
+    type: z.literal("paused-notice"),
     installation,
     id,
     at: z.number(),

@@ -3,7 +3,7 @@ import type { EffectOf, Planned } from "../effects.ts";
 import { pausedItself } from "../wording/schedules.ts";
 import type { Schedule, Timetable } from "./documents.ts";
 
-export type Order = Pick<EffectOf<"commission">, "schedule" | "config">;
+export type Order = Pick<EffectOf<"open-scheduled-issue">, "schedule" | "config">;
 
 /** A repository's schedules while one decision changes them, with the effects that it asks for. */
 export class TimetableDraft {
@@ -32,13 +32,17 @@ export class TimetableDraft {
     Object.assign(schedule, { paused: { why }, next: undefined, missed: undefined });
     if (!last) return;
     const body = pausedItself(schedule, why);
-    this.effects.push({ effect: { type: "paused", installation, id: name, at, issue: last.issue, body } });
+    this.effects.push({
+      effect: { type: "paused-notice", installation, id: name, at, issue: last.issue, body },
+    });
   }
 
-  commission(schedule: Schedule, order: Order, asked?: EffectOf<"commission">["asked"]): void {
+  commission(schedule: Schedule, order: Order, asked?: EffectOf<"open-scheduled-issue">["asked"]): void {
     const { installation, now: at } = this;
     const { name, owner } = schedule;
     const id = (schedule.opening = `${name}-${at}`);
-    this.effects.push({ effect: { type: "commission", installation, id, at, ...order, owner, asked } });
+    this.effects.push({
+      effect: { type: "open-scheduled-issue", installation, id, at, ...order, owner, asked },
+    });
   }
 }

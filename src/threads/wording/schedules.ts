@@ -8,7 +8,7 @@ import { paragraphs, table } from "./figures.ts";
 import { configMistakes, quoted } from "./notices.ts";
 import { titleFrom } from "./pull.ts";
 
-type Commission = EffectOf<"commission">;
+type Commission = EffectOf<"open-scheduled-issue">;
 
 const NO_SCHEDULES =
   "This repository has no schedules. Add one under `schedules:` in its own config file (`.github/coppice.yml`) on the default branch, with a name, a `cron` and a `task`.";

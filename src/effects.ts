@@ -1,0 +1,119 @@
+import { handleDelivery, skipDelivery } from "./handlers/deliveries.ts";
+import { catchUpOnDeliveries } from "./handlers/missed/deliveries.ts";
+import { reconcile } from "./handlers/missed/reconcile.ts";
+import { retryOnAccessChange } from "./jobs/attempt.ts";
+import { appEffect, type EffectDefinition } from "./jobs/effect.ts";
+import { accessEffect } from "./jobs/access.ts";
+import { askEffect } from "./jobs/ask.ts";
+import { retirePullEffect } from "./jobs/bases.ts";
+import { batchesEffect } from "./jobs/batches/batches.ts";
+import { outdatedEffect, outdatedOnWorkerEffect } from "./jobs/batches/outdated.ts";
+import { stacksEffect } from "./jobs/batches/stacks.ts";
+import { togetherCheckEffect } from "./jobs/batches/telling.ts";
+import { syncInstallationsEffect } from "./jobs/census.ts";
+import { ciEffect } from "./jobs/ci.ts";
+import { diffEffect } from "./jobs/diff.ts";
+import { notifyWaitingEffect } from "./jobs/issue/notify-waiting.ts";
+import { observeEffect } from "./jobs/issue/observe.ts";
+import { reactEffect } from "./jobs/issue/react.ts";
+import { wakeEffect } from "./jobs/issue/wake.ts";
+import { labelsEffect } from "./jobs/labels.ts";
+import { landEffect } from "./jobs/landing/land.ts";
+import { landingRequestEffect } from "./jobs/landing/request.ts";
+import { landingStopEffect } from "./jobs/landing/stop.ts";
+import { noticeEffect } from "./jobs/notice.ts";
+import { publishEffect } from "./jobs/publish.ts";
+import { raiseBudgetEffect } from "./jobs/raise.ts";
+import { recheckEffect } from "./jobs/recheck.ts";
+import { botReviewsEffect } from "./jobs/review-bots.ts";
+import { maintenanceEffect } from "./jobs/round.ts";
+import { runEffect } from "./jobs/run.ts";
+import { alarmEffect } from "./jobs/schedules/alarm.ts";
+import { openScheduledIssueEffect } from "./jobs/schedules/commission.ts";
+import { pausedNoticeEffect } from "./jobs/schedules/paused-notice.ts";
+import { schedulesEffect } from "./jobs/schedules/read-schedules.ts";
+import { scheduleRequestEffect } from "./jobs/schedules/request.ts";
+import { tickEffect } from "./jobs/schedules/tick.ts";
+import { forkToIssueEffect } from "./jobs/separate.ts";
+import { settleEffect } from "./jobs/settle.ts";
+import { statusEffect } from "./jobs/status.ts";
+import { verifyEffect } from "./jobs/verify.ts";
+import type { EffectType } from "./threads/effects.ts";
+
+/** Every effect: how it is queued, done and given up. A new one is a schema in `effectSchema`, a file in src/jobs and a line here. */
+export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
+  // Webhooks. They are defined here, because src/handlers and src/jobs do not import each other.
+  deliveries: appEffect({
+    key: "one per document",
+    queue: "short",
+    priority: "normal",
+    tries: 24,
+    whileLost: "run",
+    run: ({ services, task }) => retryOnAccessChange(services, task, () => handleDelivery(services, task)),
+    giveUp: ({ services, task }) => skipDelivery(services, task),
+  }),
+  "failed-deliveries": appEffect({
+    key: "one per document",
+    queue: "short",
+    priority: "low",
+    tries: 24,
+    whileLost: "run",
+    run: ({ services }) => catchUpOnDeliveries(services),
+    giveUp: "silently",
+  }),
+  reconcile: appEffect<"reconcile">({
+    key: "one per document",
+    queue: "short",
+    priority: "low",
+    tries: 24,
+    whileLost: "run",
+    run: ({ services, task }, effect) => reconcile(services, task, effect),
+    giveUp: "silently",
+  }),
+
+  // From a label to its pull request
+  run: runEffect,
+  ask: askEffect,
+  verify: verifyEffect,
+  publish: publishEffect,
+  ci: ciEffect,
+  "bot-reviews": botReviewsEffect,
+  settle: settleEffect,
+  "retire-pull": retirePullEffect,
+
+  // An issue
+  status: statusEffect,
+  notice: noticeEffect,
+  react: reactEffect,
+  observe: observeEffect,
+  recheck: recheckEffect,
+  "notify-waiting": notifyWaitingEffect,
+  wake: wakeEffect,
+  "raise-budget": raiseBudgetEffect,
+  "fork-to-issue": forkToIssueEffect,
+  diff: diffEffect,
+
+  // Batches and landing
+  batches: batchesEffect,
+  outdated: outdatedEffect,
+  "outdated-on-worker": outdatedOnWorkerEffect,
+  "together-check": togetherCheckEffect,
+  stacks: stacksEffect,
+  "landing-request": landingRequestEffect,
+  "landing-stop": landingStopEffect,
+  land: landEffect,
+
+  // Schedules
+  "schedule-request": scheduleRequestEffect,
+  schedules: schedulesEffect,
+  tick: tickEffect,
+  "open-scheduled-issue": openScheduledIssueEffect,
+  alarm: alarmEffect,
+  "paused-notice": pausedNoticeEffect,
+
+  // Installations
+  "sync-installations": syncInstallationsEffect,
+  access: accessEffect,
+  labels: labelsEffect,
+  maintenance: maintenanceEffect,
+};

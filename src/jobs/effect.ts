@@ -1,0 +1,89 @@
+import { messageOf } from "../config/error.ts";
+import type { Performed, Task } from "../engine/perform.ts";
+import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
+import type { Thread } from "../threads/documents.ts";
+import type { EffectOf, EffectType } from "../threads/effects.ts";
+import { gaveUp } from "../threads/wording/notices.ts";
+import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
+
+interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
+  /** What becomes of the effect while the App has no access to its repository. A function is given the effect's thread. */
+  whileLost: "run" | "wait" | "drop" | ((thread: Thread) => "wait" | "drop");
+}
+
+/** What an effect's file writes. No part has a default, so the compiler names any that is left out. */
+type Spec<Type extends EffectType, Context> = Policy<Type> & {
+  /** Called after the last try, or at once for an error that no try would mend. It tells whoever waits for the effect. */
+  giveUp: "silently" | ((job: Context, error: unknown, effect: EffectOf<Type>) => Promise<void>);
+} & (
+    | { queue: "short"; run(job: Context, effect: EffectOf<Type>): Promise<Performed> }
+    | {
+        queue: Exclude<QueueName, "short">;
+        run(job: Context, workshop: Workshop, effect: EffectOf<Type>): Promise<Performed>;
+      }
+  );
+
+/** An entry of the table in src/effects.ts. */
+export interface EffectDefinition<Type extends EffectType> extends Policy<Type> {
+  /** Whether a refusal by GitHub may mean that the App's access has changed, and so is worth another try. */
+  rechecksAccess: boolean;
+  /** Reads the effect's document. Nothing when that is gone. */
+  open(services: Services, task: Task, effect: EffectOf<Type>): Promise<Try | undefined>;
+}
+
+interface Try {
+  run(workshop: Workshop | undefined): Promise<Performed>;
+  giveUp(error: unknown): Promise<void>;
+}
+
+function define<Type extends EffectType, Context>(
+  spec: Spec<Type, Context>,
+  rechecksAccess: boolean,
+  openJob: (services: Services, task: Task, effect: EffectOf<Type>) => Promise<Context | undefined>,
+): EffectDefinition<Type> {
+  async function open(services: Services, task: Task, effect: EffectOf<Type>): Promise<Try | undefined> {
+    const job = await openJob(services, task, effect);
+    if (!job) return undefined;
+    return {
+      run(workshop) {
+        if (spec.queue === "short") return spec.run(job, effect);
+        if (!workshop) throw new Error(`Only a worker can do the effect ${effect.type}.`);
+        return workshop.worktrees.using(task.key.repo, () => spec.run(job, workshop, effect));
+      },
+      giveUp: async (error) => (spec.giveUp === "silently" ? undefined : spec.giveUp(job, error, effect)),
+    };
+  }
+  return { ...spec, rechecksAccess, open };
+}
+
+/** An effect of an issue's document. */
+export const issueEffect = <Type extends EffectType>(spec: Spec<Type, Job>) =>
+  define(spec, true, async (services, task) => {
+    const issue = await services.engine.store.read(task.key);
+    return issue && new Job(services, task, issue);
+  });
+
+type RepositoryEffectType = Extract<EffectOf<EffectType>, { installation: number }>["type"];
+
+/** An effect of a repository's document. Its schema needs an `installation`. */
+export const repositoryEffect = <Type extends RepositoryEffectType>(spec: Spec<Type, RepositoryJob>) =>
+  define<Type, RepositoryJob>(spec, false, async (services, task, { installation }) => {
+    const job = new RepositoryJob(services, task, installation);
+    job.document = await services.engine.repositories.read(task.key);
+    return job;
+  });
+
+/** An effect that needs no document. */
+export const appEffect = <Type extends EffectType>(spec: Spec<Type, { services: Services; task: Task }>) =>
+  define(spec, false, async (services, task) => ({ services, task }));
+
+/** For people: why Coppice has given up `doing` something, as in "start the run". */
+export const explainFailure = (error: unknown, doing: string) =>
+  error instanceof Stuck ? error.message : gaveUp(doing, messageOf(error));
+
+/** Stops the effect's thread until a person acts. */
+export function failThread(job: Job, error: unknown, doing: string): Promise<void> {
+  const options = error instanceof Stuck ? error.options : {};
+  const reason = explainFailure(error, doing);
+  return job.dispatch({ type: "stuck", thread: job.thread.id, state: "failed", reason, ...options });
+}

@@ -1,0 +1,17 @@
+import { issueEffect } from "../effect.ts";
+import { countOpenPulls, freePlaces } from "../places.ts";
+
+/** Has the threads that wait for this issue, or for a slot of `max-open-prs`, look again. */
+export const notifyWaitingEffect = issueEffect<"notify-waiting">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  async run(job) {
+    await countOpenPulls(job);
+    await freePlaces(job);
+    await job.engine.nudgeFollowers(job.issue.key);
+  },
+  giveUp: "silently",
+});

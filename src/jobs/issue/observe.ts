@@ -1,0 +1,16 @@
+import { issueEffect } from "../effect.ts";
+import { adoptPulls } from "../adoption.ts";
+
+/** Reads the issue and its pull requests from GitHub, in case a webhook was missed. */
+export const observeEffect = issueEffect<"observe">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  async run(job) {
+    await adoptPulls(job);
+    await job.refresh();
+  },
+  giveUp: "silently",
+});

@@ -1,0 +1,13 @@
+import { issueEffect } from "../effect.ts";
+import { react } from "../../github/comments.ts";
+
+/** Puts a reaction on the comment or review that held a command. */
+export const reactEffect = issueEffect<"react">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: async (job, { to, content }) => react(await job.repository(), to, content),
+  giveUp: "silently",
+});

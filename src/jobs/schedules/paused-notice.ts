@@ -1,0 +1,16 @@
+import { repositoryEffect } from "../effect.ts";
+import { postOnce } from "../../github/comments.ts";
+
+/** Says on a schedule's last issue that the schedule has paused itself. */
+export const pausedNoticeEffect = repositoryEffect<"paused-notice">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  async run(job, { id, at, issue, body }) {
+    const notice = { topic: `notice paused-${id}-${at}`, text: body, since: at };
+    await postOnce(await job.repository(), { number: issue }, notice);
+  },
+  giveUp: "silently",
+});

@@ -1,0 +1,19 @@
+import { repositoryEffect } from "../effect.ts";
+import { readConfig } from "./looks.ts";
+
+/** Reads the schedules from the config on the default branch. */
+export const schedulesEffect = repositoryEffect<"schedules">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  async run(job, { id, human }) {
+    await job.dispatch({
+      type: "schedules-read",
+      ...(await readConfig(job)),
+      pusher: human ? id : undefined,
+    });
+  },
+  giveUp: "silently",
+});

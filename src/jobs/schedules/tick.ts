@@ -1,0 +1,29 @@
+import { repositoryEffect } from "../effect.ts";
+import { messageOf } from "../../config/error.ts";
+import { scheduleOf } from "../../threads/schedules/documents.ts";
+import { failure } from "../../threads/wording/schedules.ts";
+import { type RepositoryJob } from "../job.ts";
+import { glanceAtIssues, readConfig } from "./looks.ts";
+
+/** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
+async function tick(job: RepositoryJob, name: string): Promise<void> {
+  const schedule = scheduleOf(job.document?.scheduling, name);
+  if (schedule?.next === undefined) return;
+  const glances = await glanceAtIssues(job, schedule);
+  await job.dispatch({ type: "ticked", ...(await readConfig(job)), name, due: schedule.next, glances });
+}
+
+export const tickEffect = repositoryEffect<"tick">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "run",
+  run: (job, { id }) => tick(job, id),
+  // A tick that is given up still sets the next timer.
+  async giveUp(job, error, { id: name }) {
+    const due = scheduleOf(job.document?.scheduling, name)?.next;
+    const reason = failure("ask GitHub", messageOf(error));
+    if (due !== undefined) await job.dispatch({ type: "tick-failed", name, due, reason });
+  },
+});
