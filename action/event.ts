@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { ConfigError } from "../src/config/error.ts";
+import { ConfigError } from "../src/text/errors.ts";
 
 export type Event = { name: string } & Occasion;
 

@@ -1,5 +1,5 @@
 import { getInput } from "@actions/core";
-import { ConfigError } from "../src/config/error.ts";
+import { ConfigError } from "../src/text/errors.ts";
 
 export type Inputs = ReturnType<typeof readInputs>;
 

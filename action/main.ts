@@ -1,10 +1,10 @@
 import { error as logError, info, notice, warning } from "@actions/core";
-import { ConfigError } from "../src/config/error.ts";
+import { ConfigError } from "../src/text/errors.ts";
 import { FLAKY, hasFinding } from "../src/merge/report.ts";
-import { choose, nameOf } from "./choose.ts";
+import { choose, nameOf } from "./target.ts";
 import { type Event, readEvent } from "./event.ts";
 import { readInputs } from "./inputs.ts";
-import { proveSubject } from "./prove.ts";
+import { proveSubject } from "./verify.ts";
 import { postComments, setOutputs, writeSummary } from "./publish.ts";
 import { openRepository } from "./repository.ts";
 import { headlineOf, type Result } from "./wording.ts";

@@ -1,4 +1,4 @@
-import { clipped } from "../src/config/words.ts";
+import { clipped } from "../src/text/words.ts";
 import { printable } from "../src/merge/report.ts";
 
 const LONGEST_SPAN = 300;

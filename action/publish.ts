@@ -1,9 +1,9 @@
 import { setOutput, summary, warning } from "@actions/core";
-import type { Repository } from "../src/github/client.ts";
-import { ensureComment } from "../src/github/comments.ts";
+import type { Repository } from "../src/github/repository.ts";
+import { ensureComment } from "../src/github/issues/comments.ts";
 import { statusOf, unless } from "../src/github/errors.ts";
 import { reportOf } from "../src/merge/report.ts";
-import { nameOf } from "./choose.ts";
+import { nameOf } from "./target.ts";
 import { summaryUrl } from "./event.ts";
 import { commentOf, type Result, summaryOf } from "./wording.ts";
 

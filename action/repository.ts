@@ -1,6 +1,6 @@
 import { Octokit } from "@octokit/rest";
-import { ConfigError } from "../src/config/error.ts";
-import type { Repository } from "../src/github/client.ts";
+import { ConfigError } from "../src/text/errors.ts";
+import type { Repository } from "../src/github/repository.ts";
 import { unless } from "../src/github/errors.ts";
 import { fromRunner } from "./event.ts";
 

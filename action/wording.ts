@@ -1,7 +1,7 @@
-import { counted, listOf, short } from "../src/config/words.ts";
+import { counted, listOf, short } from "../src/text/words.ts";
 import type { Pair, Proof } from "../src/merge/contract.ts";
 import { failureInWords, FLAKY, standingOf } from "../src/merge/report.ts";
-import { type Member, nameOf, type Subject } from "./choose.ts";
+import { type Member, nameOf, type Subject } from "./target.ts";
 import type { Inputs } from "./inputs.ts";
 import { code, fenced, within } from "./markdown.ts";
 

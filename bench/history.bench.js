@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { decide } from "../src/commands/decide.ts";
+import { decide } from "../src/commands/shared/decide.ts";
 import { EFFECTS } from "../src/effects.ts";
 import { Engine } from "../src/engine/engine.ts";
-import { usageSchema } from "../src/threads/usage.ts";
+import { usageSchema } from "../src/threads/model/usage.ts";
 import { median, report, round, time, timed } from "./figures.js";
 import { benchWorld } from "./load.js";
 

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { createWorld } from "../test/support/world.js";
+import { createWorld } from "../test/support/testbed.js";
 
 /** A world whose Coppice runs with Node's usual flags. */
 export async function benchWorld(options) {

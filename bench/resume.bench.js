@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkpointWith, machine } from "../test/support/machine.js";
+import { checkpointWith, machine } from "../test/support/workers.js";
 import { median, report, time, timed } from "./figures.js";
 import { benchWorld } from "./load.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { EXIT, watchForEnd } from "./ending.ts";
+import { EXIT, watchForEnd } from "./runner/exit.ts";
 import { startGitHub } from "./github/start.ts";
-import { withScratch } from "./scratch.ts";
+import { withScratch } from "./runner/scratch.ts";
 
 /** Serves the local GitHub until a signal comes. Standard output holds one line, for a program to read. */
 export async function serveGitHub(webhookUrl: string): Promise<number> {

@@ -1,23 +1,23 @@
 import type { Logger } from "pino";
 import { Probot, ProbotOctokit } from "probot";
-import { decide } from "./commands/decide.ts";
-import { isCommand } from "./commands/list.ts";
-import type { AppCredentials } from "./config/credentials.ts";
-import type { ServerConfig } from "./config/server.ts";
+import { decide } from "./commands/shared/decide.ts";
+import { isCommand } from "./commands/shared/list.ts";
+import type { AppCredentials } from "./config/env/credentials.ts";
+import type { ServerConfig } from "./config/schema/server.ts";
 import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
-import type { Performer, Task } from "./engine/perform.ts";
-import { fenced } from "./engine/tenure.ts";
-import { GitHub } from "./github/client.ts";
-import { Transport } from "./github/transport.ts";
-import { storeWebhook } from "./handlers/deliveries.ts";
+import type { Performer, Task } from "./engine/queue/run-effect.ts";
+import { fenced } from "./engine/queue/lease-guard.ts";
+import { GitHub } from "./github/repository.ts";
+import { Transport } from "./github/client/transport.ts";
+import { storeWebhook } from "./handlers/inbox.ts";
 import { toolsFor } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
-import { Janitor } from "./jobs/janitor.ts";
+import { Janitor } from "./worker/janitor.ts";
 import type { Services, Workshop } from "./jobs/job.ts";
-import { followBases } from "./jobs/spares.ts";
-import { startWorker } from "./jobs/worker.ts";
-import type { EffectOf, EffectType } from "./threads/effects.ts";
+import { followBases } from "./worker/warm-pool.ts";
+import { startWorker } from "./worker/worker.ts";
+import type { EffectOf, EffectType } from "./threads/model/effects.ts";
 
 const SHORT_AT_ONCE = 16;
 

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { generatedFiles } from "../src/cli/manual.ts";
+import { generatedFiles } from "../src/cli/generate-docs.ts";
 import { plainSchemaOf } from "../src/config/json-schema.ts";
-import { WEBHOOK_NAMES } from "../src/handlers/webhooks.ts";
+import { WEBHOOK_NAMES } from "../src/handlers/webhooks/schemas.ts";
 
 const root = new URL("..", import.meta.url);
 const read = (path) => readFileSync(new URL(path, root), "utf8");

@@ -5,17 +5,17 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
-import { installationOn } from "./acts/installations.ts";
-import { createAppSettings } from "./app-settings.ts";
-import { issueInstallationToken, issueUserToken } from "./credentials.ts";
-import { injectFaults, type Faults } from "./faults.ts";
-import { createFlows } from "./flows.ts";
-import { createFront } from "./front.ts";
-import { ACTIONS, setJobLog } from "./job-logs.ts";
-import type { App, Permissions, Site, User } from "./model.ts";
-import { limitRate, type Limit } from "./rate-limit.ts";
-import { createWebhooks } from "./webhooks.ts";
-import { createWebsite } from "./website.ts";
+import { installationOn } from "./changes/installations.ts";
+import { createAppSettings } from "./controls/app-settings.ts";
+import { issueInstallationToken, issueUserToken } from "./rules/credentials.ts";
+import { injectFaults, type Faults } from "./controls/faults.ts";
+import { createFlows } from "./state/browser-flows.ts";
+import { createFront } from "./server/listener.ts";
+import { ACTIONS, setJobLog } from "./server/job-logs.ts";
+import type { App, Permissions, Site, User } from "./state/state.ts";
+import { limitRate, type Limit } from "./controls/rate-limit.ts";
+import { createWebhooks } from "./webhooks/sender.ts";
+import { createWebsite } from "./controls/website.ts";
 
 export type LocalGitHub = Awaited<ReturnType<typeof startGitHub>>;
 

@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { git } from "../git.ts";
-import { writeFiles } from "../scratch.ts";
+import { git } from "../runner/git.ts";
+import { writeFiles } from "../runner/scratch.ts";
 import type { Gate } from "./agent.ts";
 import { PROJECT } from "./project.ts";
-import { SCRIPTS } from "./scripts.ts";
+import { SCRIPTS } from "./scripts/fixes.ts";
 
 export async function installAgent(folder: string) {
   await writeFiles(folder, {

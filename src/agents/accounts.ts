@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { type Api, APIS, type HarnessConfig } from "../config/harnesses.ts";
+import { type Api, APIS, type HarnessConfig } from "../config/schema/harnesses.ts";
 import type { Environment } from "../sandbox/contract.ts";
 import type { Driver, SignIn } from "./contract.ts";
-import { type Account, MODEL_APIS, TOKEN_VARIABLE } from "./model/account.ts";
-import { CHATGPT_URL, loginCredential, ownerOf } from "./model/login.ts";
+import { type Account, MODEL_APIS, TOKEN_VARIABLE } from "./model-proxy/account.ts";
+import { CHATGPT_URL, loginCredential, ownerOf } from "./model-proxy/chatgpt-login.ts";
 
 type Entry = HarnessConfig["accounts"][string];
 type Problem = { problem: string };

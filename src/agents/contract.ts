@@ -1,4 +1,4 @@
-import type { Api, HarnessConfig, McpServer } from "../config/harnesses.ts";
+import type { Api, HarnessConfig, McpServer } from "../config/schema/harnesses.ts";
 import type { Limits, Place, Sandbox } from "../sandbox/contract.ts";
 
 /** What a harness needs to go on where it left off. Its files are in `conversationFolder`. */

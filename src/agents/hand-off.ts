@@ -1,4 +1,4 @@
-import { section } from "./brief.ts";
+import { section } from "./prompt.ts";
 import type { AgentEvent } from "./contract.ts";
 
 /** Characters for a hand-off: about 6,000 tokens. */

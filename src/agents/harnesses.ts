@@ -1,18 +1,23 @@
-import { HARNESS_TYPES, type HarnessConfig, type HarnessEntry, harnessSchema } from "../config/harnesses.ts";
-import type { ServerConfig } from "../config/server.ts";
+import {
+  HARNESS_TYPES,
+  type HarnessConfig,
+  type HarnessEntry,
+  harnessSchema,
+} from "../config/schema/harnesses.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
 import type { Environment } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
-import { acp } from "./acp/acp.ts";
-import { cursor } from "./acp/cursor.ts";
-import { gemini } from "./acp/gemini.ts";
-import { opencode } from "./acp/opencode.ts";
-import { claude } from "./claude/claude.ts";
-import { codex } from "./codex/codex.ts";
-import { command } from "./command.ts";
+import { acp } from "./drivers/acp/acp.ts";
+import { cursor } from "./drivers/acp/cursor.ts";
+import { gemini } from "./drivers/acp/gemini.ts";
+import { opencode } from "./drivers/acp/opencode.ts";
+import { claude } from "./drivers/claude/claude.ts";
+import { codex } from "./drivers/codex/codex.ts";
+import { command } from "./drivers/command.ts";
 import type { Driver, Harness } from "./contract.ts";
-import { metered } from "./metered.ts";
-import { DELAYS } from "./model/retry.ts";
-import { pi } from "./pi/pi.ts";
+import { metered } from "./create-harness.ts";
+import { DELAYS } from "./model-proxy/retry.ts";
+import { pi } from "./drivers/pi/pi.ts";
 
 export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
   claude,

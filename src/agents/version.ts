@@ -1,7 +1,7 @@
 import { mkdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
-import type { HarnessConfig } from "../config/harnesses.ts";
+import type { HarnessConfig } from "../config/schema/harnesses.ts";
 import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
 import { makeTemporary } from "../sandbox/temporary.ts";

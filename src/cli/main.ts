@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
-import { ConfigError } from "../config/error.ts";
+import { ConfigError } from "../text/errors.ts";
 import { SandboxUnavailable } from "../sandbox/probe.ts";
 import { program } from "./program.ts";
 

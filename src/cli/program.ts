@@ -1,14 +1,14 @@
 import { Argument, Command, Option } from "commander";
 import type { ConfigKind } from "../config/json-schema.ts";
 import { MOST_RUNS } from "../merge/report.ts";
-import type { AuditFlags } from "./audit.ts";
-import type { BatchFlags } from "./batch.ts";
-import type { CheckFlags } from "./config-check.ts";
-import type { DemoFlags } from "./demo.ts";
-import type { DoctorFlags } from "./doctor.ts";
-import type { AddFlags } from "./harness-add.ts";
-import type { SearchFlags } from "./harness-search.ts";
-import type { VerifyFlags } from "./verify.ts";
+import type { AuditFlags } from "./commands/audit.ts";
+import type { BatchFlags } from "./with-batch.ts";
+import type { CheckFlags } from "./commands/config/check.ts";
+import type { DemoFlags } from "./commands/demo/demo.ts";
+import type { DoctorFlags } from "./commands/doctor/doctor.ts";
+import type { AddFlags } from "./commands/harness/add.ts";
+import type { SearchFlags } from "./commands/harness/search.ts";
+import type { VerifyFlags } from "./commands/verify.ts";
 
 const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
 
@@ -21,13 +21,13 @@ program
   .description("take webhooks and run agents; without REDIS_URL, also run a private Redis")
   .option("--no-worker", "run no agents here, and leave them to `coppice worker`")
   .action(async ({ worker }: { worker: boolean }) =>
-    (await import("./start.ts")).start({ server: true, worker }),
+    (await import("../server/start.ts")).start({ server: true, worker }),
   );
 
 program
   .command("worker")
   .description("run agents for a Coppice that is started already")
-  .action(async () => (await import("./start.ts")).start({ server: false, worker: true }));
+  .action(async () => (await import("../server/start.ts")).start({ server: false, worker: true }));
 
 program
   .command("demo")
@@ -39,8 +39,8 @@ program
   .option("--github-only", "serve only the local GitHub, and print its credentials as JSON")
   .option("--webhook-url <url>", "with --github-only: where it sends webhooks")
   .action(async (flags: DemoFlags) => {
-    await (await import("./demo-needs.ts")).requireDemoPrograms(flags);
-    process.exitCode = await (await import("./demo.ts")).demo(flags);
+    await (await import("./commands/demo/requirements.ts")).requireDemoPrograms(flags);
+    process.exitCode = await (await import("./commands/demo/demo.ts")).demo(flags);
   });
 
 program
@@ -49,14 +49,14 @@ program
   .option("--fix", "install the system's programs that are missing, and check again")
   .option("--json", "print the findings as JSON")
   .action(async (flags: DoctorFlags) => {
-    process.exitCode = await (await import("./doctor.ts")).doctor(flags);
+    process.exitCode = await (await import("./commands/doctor/doctor.ts")).doctor(flags);
   });
 
 program
   .command("status")
   .description("show the workers, the threads that are not settled, and today's cost")
   .option("--json", "print them as JSON")
-  .action(async (flags: { json?: boolean }) => (await import("./status.ts")).status(flags));
+  .action(async (flags: { json?: boolean }) => (await import("./commands/status.ts")).status(flags));
 
 program
   .command("audit")
@@ -64,12 +64,12 @@ program
   .option("--repo <owner/name>", "only in this repository")
   .option("--last <n>", "how many lines", "100")
   .option("--json", "print them as JSON")
-  .action(async (flags: AuditFlags) => (await import("./audit.ts")).audit(flags));
+  .action(async (flags: AuditFlags) => (await import("./commands/audit.ts")).audit(flags));
 
 program
   .command("dashboard")
   .description("print a link that signs one browser in to the dashboard, as the operator")
-  .action(async () => (await import("./dashboard.ts")).dashboard());
+  .action(async () => (await import("./commands/dashboard.ts")).dashboard());
 
 program
   .command("backup")
@@ -77,7 +77,7 @@ program
   .argument("<file>", "the file to make")
   .option("--force", "overwrite the file if it exists")
   .action(async (file: string, flags: { force?: boolean }) =>
-    (await import("./backup.ts")).backup(file, { ...flags, version: program.version() ?? "" }),
+    (await import("./commands/backup.ts")).backup(file, { ...flags, version: program.version() ?? "" }),
   );
 
 program
@@ -86,7 +86,7 @@ program
   .argument("<file>", "a file that `coppice backup` made")
   .option("--replace", "delete the data that is there")
   .action(async (file: string, flags: { replace?: boolean }) =>
-    (await import("./restore.ts")).restore(file, flags),
+    (await import("./commands/restore.ts")).restore(file, flags),
   );
 
 const config = program.command("config").description("check config files, and print their schemas");
@@ -99,7 +99,7 @@ config
   .addOption(new Option("--as <kind>", "what the files are, if their names do not tell").choices(KINDS))
   .option("--json", "print the result as JSON")
   .action(async (files: string[], flags: CheckFlags) => {
-    process.exitCode = await (await import("./config-check.ts")).check(files, flags);
+    process.exitCode = await (await import("./commands/config/check.ts")).check(files, flags);
   });
 
 config
@@ -118,7 +118,7 @@ harness
   .command("list")
   .description("show the harnesses that this worker offers, and how to get more")
   .option("--json", "print them as JSON")
-  .action(async (flags: { json?: boolean }) => (await import("./harness-list.ts")).list(flags));
+  .action(async (flags: { json?: boolean }) => (await import("./commands/harness/list.ts")).list(flags));
 
 harness
   .command("search")
@@ -127,7 +127,7 @@ harness
   .option("--registry <url>", REGISTRY)
   .option("--json", "print them as JSON")
   .action(async (words: string[], flags: SearchFlags) => {
-    process.exitCode = await (await import("./harness-search.ts")).search(words, flags);
+    process.exitCode = await (await import("./commands/harness/search.ts")).search(words, flags);
   });
 
 harness
@@ -140,7 +140,7 @@ harness
   .option("--host <host>", "a host that the agent and its installer may reach; repeatable", repeated)
   .option("--max-size <size>", "for an archive, packed and unpacked", "2GB")
   .option("--registry <url>", REGISTRY)
-  .action(async (id: string, flags: AddFlags) => (await import("./harness-add.ts")).add(id, flags));
+  .action(async (id: string, flags: AddFlags) => (await import("./commands/harness/add.ts")).add(id, flags));
 
 function batchCommand(name: string): Command {
   return program
@@ -154,7 +154,7 @@ function batchCommand(name: string): Command {
 batchCommand("conflicts")
   .description("find the branches that conflict with the base or with each other")
   .action(async (refs: string[], flags: BatchFlags) => {
-    process.exitCode = await (await import("./conflicts.ts")).conflicts(refs, flags);
+    process.exitCode = await (await import("./commands/conflicts.ts")).conflicts(refs, flags);
   });
 
 batchCommand("verify")
@@ -165,5 +165,5 @@ batchCommand("verify")
   .option("--timeout <time>", "for each command of each run", "30m")
   .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MOST_RUNS))
   .action(async (refs: string[], flags: VerifyFlags) => {
-    process.exitCode = await (await import("./verify.ts")).verify(refs, flags);
+    process.exitCode = await (await import("./commands/verify.ts")).verify(refs, flags);
   });

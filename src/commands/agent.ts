@@ -1,11 +1,11 @@
-import type { Thread } from "../threads/documents.ts";
-import { followUp, resume, startThread, waitingMessage } from "../threads/moves.ts";
-import { familyOf, isMerged } from "../threads/state.ts";
-import { paragraphs } from "../threads/wording/figures.ts";
-import { readArguments } from "./arguments.ts";
-import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
-import { PULL_MOVED, startOfPull } from "./pulls.ts";
-import { messageOf, queued, takeUp, agentToStart } from "./readiness.ts";
+import type { Thread } from "../threads/model/documents.ts";
+import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
+import { familyOf, isMerged } from "../threads/model/state.ts";
+import { paragraphs } from "../threads/wording/format.ts";
+import { readArguments } from "./shared/arguments.ts";
+import { type Answer, defineCommand, oneThread, refuse, type Request } from "./shared/command.ts";
+import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
+import { messageOf, queued, takeUp, agentToStart } from "./shared/work.ts";
 
 export const agent = defineCommand({
   name: "agent",

@@ -1,6 +1,6 @@
-import { firstLine } from "../config/words.ts";
-import { defineCommand, refuse } from "./command.ts";
-import { answerRequest } from "./permission.ts";
+import { firstLine } from "../text/words.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
+import { answerRequest } from "./shared/permission.ts";
 
 export const allow = defineCommand({
   name: "allow",

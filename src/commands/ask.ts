@@ -1,6 +1,6 @@
-import { MOST_QUEUED } from "../threads/moves.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { messageOf } from "./readiness.ts";
+import { MOST_QUEUED } from "../threads/issue/transitions.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { messageOf } from "./shared/work.ts";
 
 export const ask = defineThreadCommand({
   name: "ask",

@@ -1,12 +1,12 @@
-import { tokens } from "../config/units.ts";
-import { firstLine } from "../config/words.ts";
-import { amountOf, budgetRaised, limitHolding, limitOf } from "../threads/budgets.ts";
-import type { Limit } from "../threads/documents.ts";
-import { usageOf } from "../threads/state.ts";
-import { paragraphs, table } from "../threads/wording/figures.ts";
+import { tokens } from "../config/schema/units.ts";
+import { firstLine } from "../text/words.ts";
+import { amountOf, budgetRaised, limitHolding, limitOf } from "../threads/issue/budgets.ts";
+import type { Limit } from "../threads/model/documents.ts";
+import { usageOf } from "../threads/model/state.ts";
+import { paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import { amountIn, BUDGET_OF, costIn, raiseOf, tokensIn } from "../threads/wording/spending.ts";
-import { defineCommand, refuse, type Request } from "./command.ts";
+import { defineCommand, refuse, type Request } from "./shared/command.ts";
 
 const SYNTAX =
   /^(?:(?<scope>run|issue|day)\s+)?(?<more>\+)?\s*(?<sign>\$)?\s*(?<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)\s*(?<times>[kmb])?\s*(?<unit>\$|usd|dollars?|tokens?)?\.?$/;

@@ -1,5 +1,5 @@
-import { defineCommand } from "./command.ts";
-import { answerRequest } from "./permission.ts";
+import { defineCommand } from "./shared/command.ts";
+import { answerRequest } from "./shared/permission.ts";
 
 export const deny = defineCommand({
   name: "deny",

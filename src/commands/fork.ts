@@ -1,15 +1,15 @@
-import type { Agent, Thread } from "../threads/documents.ts";
-import type { Draft } from "../threads/draft.ts";
-import { chooseHarness } from "../threads/harnesses.ts";
-import { MOST_THREADS, startThread } from "../threads/moves.ts";
-import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/state.ts";
-import { code } from "../threads/text/inert.ts";
-import { agentName } from "../threads/wording/figures.ts";
+import type { Agent, Thread } from "../threads/model/documents.ts";
+import type { Draft } from "../threads/issue/draft.ts";
+import { chooseHarness } from "../threads/issue/harnesses.ts";
+import { MOST_THREADS, startThread } from "../threads/issue/transitions.ts";
+import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/model/state.ts";
+import { code } from "../text/markdown/escape.ts";
+import { agentName } from "../threads/wording/format.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
-import { type Arguments, readArguments } from "./arguments.ts";
-import { type Answer, defineCommand, oneThread, refuse, type Request } from "./command.ts";
-import { PULL_MOVED, startOfPull } from "./pulls.ts";
-import { messageOf, whyClosed } from "./readiness.ts";
+import { type Arguments, readArguments } from "./shared/arguments.ts";
+import { type Answer, defineCommand, oneThread, refuse, type Request } from "./shared/command.ts";
+import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
+import { messageOf, whyClosed } from "./shared/work.ts";
 
 type Origin = Pick<Thread, "task" | "base"> &
   Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "stack">> &

@@ -1,6 +1,6 @@
-import { code } from "../threads/text/inert.ts";
-import { paragraphs, table } from "../threads/wording/figures.ts";
-import { type Command, defineCommand } from "./command.ts";
+import { code } from "../text/markdown/escape.ts";
+import { paragraphs, table } from "../threads/wording/format.ts";
+import { type Command, defineCommand } from "./shared/command.ts";
 
 export function tableOf(commands: Command[]): string {
   return table(

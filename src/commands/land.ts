@@ -1,9 +1,9 @@
-import { firstLine } from "../config/words.ts";
-import { stateOf } from "../threads/state.ts";
-import { HALTS } from "../threads/wording/batch.ts";
-import { firstWord, readArguments } from "./arguments.ts";
-import { defineCommand, refuse } from "./command.ts";
-import { pullOf } from "./pulls.ts";
+import { firstLine } from "../text/words.ts";
+import { stateOf } from "../threads/model/state.ts";
+import { HALTS } from "../threads/wording/repository/batch.ts";
+import { firstWord, readArguments } from "./shared/arguments.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
+import { pullOf } from "./shared/pulls.ts";
 
 const FLAGS = { flags: { overlap: undefined, despite: "check" } };
 /** A check's name may hold spaces, so it ends only at the next flag. Phones turn two hyphens into a dash. */

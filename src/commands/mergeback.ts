@@ -1,9 +1,9 @@
-import { followUp } from "../threads/moves.ts";
-import { isSettled, threadOf } from "../threads/state.ts";
-import { cut } from "../threads/text/cut.ts";
-import { paragraphs } from "../threads/wording/figures.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { takeUp } from "./readiness.ts";
+import { followUp } from "../threads/issue/transitions.ts";
+import { isSettled, threadOf } from "../threads/model/state.ts";
+import { cut } from "../text/cut.ts";
+import { paragraphs } from "../threads/wording/format.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { takeUp } from "./shared/work.ts";
 
 export const mergeback = defineThreadCommand({
   name: "mergeback",

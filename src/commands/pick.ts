@@ -1,7 +1,7 @@
-import { resume, settle } from "../threads/moves.ts";
-import { familyOf, isSettled } from "../threads/state.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { takeUp } from "./readiness.ts";
+import { resume, settle } from "../threads/issue/transitions.ts";
+import { familyOf, isSettled } from "../threads/model/state.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { takeUp } from "./shared/work.ts";
 
 export const pick = defineThreadCommand({
   name: "pick",

@@ -1,18 +1,31 @@
-import { glob } from "../config/globs.ts";
-import { firstLine } from "../config/words.ts";
-import type { Thread } from "../threads/documents.ts";
-import { deliver, followUp, MOST_THREADS, releaseIfAnswered, startThread } from "../threads/moves.ts";
+import { glob } from "../config/schema/globs.ts";
+import { firstLine } from "../text/words.ts";
+import type { Thread } from "../threads/model/documents.ts";
+import {
+  deliver,
+  followUp,
+  MOST_THREADS,
+  releaseIfAnswered,
+  startThread,
+} from "../threads/issue/transitions.ts";
 import { startWritten } from "../threads/plans/labelling.ts";
 import { carryOut, inTheWay } from "../threads/plans/planner.ts";
-import { holdsPlan } from "../threads/plans/reading.ts";
-import { isSettled, stepOf } from "../threads/state.ts";
-import { code } from "../threads/text/inert.ts";
+import { holdsPlan } from "../threads/plans/parse.ts";
+import { isSettled, stepOf } from "../threads/model/state.ts";
+import { code } from "../text/markdown/escape.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
 import { reasonOf } from "../threads/wording/status.ts";
-import { firstWord, readArguments } from "./arguments.ts";
-import { type Answer, defineCommand, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
-import { messageOf, takeUp, agentToStart } from "./readiness.ts";
+import { firstWord, readArguments } from "./shared/arguments.ts";
+import {
+  type Answer,
+  defineCommand,
+  oneThread,
+  refuse,
+  type Request,
+  wasWrittenAfter,
+} from "./shared/command.ts";
+import { messageOf, takeUp, agentToStart } from "./shared/work.ts";
 
 export const plan = defineCommand({
   name: "plan",

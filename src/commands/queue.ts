@@ -1,12 +1,12 @@
-import { nearest } from "../config/nearest.ts";
-import { clipped } from "../config/words.ts";
-import type { Message, Thread } from "../threads/documents.ts";
-import { resume, waitingMessage } from "../threads/moves.ts";
-import { activeRun, stepOf } from "../threads/state.ts";
-import { code, inline } from "../threads/text/inert.ts";
-import { agentName, paragraphs } from "../threads/wording/figures.ts";
-import { firstWord } from "./arguments.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
+import { nearest } from "../text/nearest.ts";
+import { clipped } from "../text/words.ts";
+import type { Message, Thread } from "../threads/model/documents.ts";
+import { resume, waitingMessage } from "../threads/issue/transitions.ts";
+import { activeRun, stepOf } from "../threads/model/state.ts";
+import { code, inline } from "../text/markdown/escape.ts";
+import { agentName, paragraphs } from "../threads/wording/format.ts";
+import { firstWord } from "./shared/arguments.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 const VERBS = ["edit", "move", "drop", "steer"];
 const USAGE = "`/queue edit <n> <text>`, `/queue move <n> <to>`, `/queue drop <n>` or `/queue steer <n>`";

@@ -1,7 +1,7 @@
-import { firstLine } from "../config/words.ts";
-import { firstWord } from "./arguments.ts";
-import { defineCommand, refuse } from "./command.ts";
-import { askMerge, threadToMerge } from "./merging.ts";
+import { firstLine } from "../text/words.ts";
+import { firstWord } from "./shared/arguments.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
+import { askMerge, threadToMerge } from "./shared/merging.ts";
 
 const SIDES = ["ours", "theirs", "both"] as const;
 const MOST_CHOICES = 100;

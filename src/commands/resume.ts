@@ -1,8 +1,8 @@
-import type { Thread } from "../threads/documents.ts";
-import * as moves from "../threads/moves.ts";
-import { isMerged, stateOf } from "../threads/state.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { takeUp } from "./readiness.ts";
+import type { Thread } from "../threads/model/documents.ts";
+import * as moves from "../threads/issue/transitions.ts";
+import { isMerged, stateOf } from "../threads/model/state.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { takeUp } from "./shared/work.ts";
 
 export const resume = defineThreadCommand({
   name: "resume",

@@ -1,10 +1,10 @@
-import { activeRun, isMerged } from "../threads/state.ts";
-import { enqueue, release, resume, unblock, waitingMessage } from "../threads/moves.ts";
-import { paragraphs } from "../threads/wording/figures.ts";
+import { activeRun, isMerged } from "../threads/model/state.ts";
+import { enqueue, release, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
+import { paragraphs } from "../threads/wording/format.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
-import { readArguments } from "./arguments.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { messageOf, queued, takeUp } from "./readiness.ts";
+import { readArguments } from "./shared/arguments.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { messageOf, queued, takeUp } from "./shared/work.ts";
 
 export const retry = defineThreadCommand({
   name: "retry",

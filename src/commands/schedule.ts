@@ -1,7 +1,7 @@
-import { nearest } from "../config/nearest.ts";
-import { firstLine } from "../config/words.ts";
-import { code } from "../threads/text/inert.ts";
-import { defineCommand, refuse } from "./command.ts";
+import { nearest } from "../text/nearest.ts";
+import { firstLine } from "../text/words.ts";
+import { code } from "../text/markdown/escape.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
 
 const VERBS = ["list", "pause", "resume", "run"] as const;
 const USAGE =

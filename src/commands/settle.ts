@@ -1,7 +1,7 @@
-import * as moves from "../threads/moves.ts";
-import { isSettled } from "../threads/state.ts";
+import * as moves from "../threads/issue/transitions.ts";
+import { isSettled } from "../threads/model/state.ts";
 import { aimedAt } from "../threads/wording/notices.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 export const settle = defineThreadCommand({
   name: "settle",

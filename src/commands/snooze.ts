@@ -1,8 +1,8 @@
-import { leadingTime } from "../config/units.ts";
-import { hold } from "../threads/moves.ts";
-import { isSettled } from "../threads/state.ts";
-import { moment } from "../threads/wording/figures.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
+import { leadingTime } from "../config/schema/units.ts";
+import { hold } from "../threads/issue/transitions.ts";
+import { isSettled } from "../threads/model/state.ts";
+import { moment } from "../threads/wording/format.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 export const snooze = defineThreadCommand({
   name: "snooze",

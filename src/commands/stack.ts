@@ -1,9 +1,9 @@
-import { startThread } from "../threads/moves.ts";
-import { firstWord } from "./arguments.ts";
-import { defineCommand, refuse } from "./command.ts";
-import { askMerge, threadToMerge } from "./merging.ts";
-import { PULL_MOVED, startOfPull } from "./pulls.ts";
-import { agentToStart, whyClosed } from "./readiness.ts";
+import { startThread } from "../threads/issue/transitions.ts";
+import { firstWord } from "./shared/arguments.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
+import { askMerge, threadToMerge } from "./shared/merging.ts";
+import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
+import { agentToStart, whyClosed } from "./shared/work.ts";
 
 export const stack = defineCommand({
   name: "stack",

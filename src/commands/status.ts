@@ -1,12 +1,12 @@
-import { short } from "../config/words.ts";
-import type { Run, Thread } from "../threads/documents.ts";
-import { stateOf, timeOf } from "../threads/state.ts";
-import { code, inline } from "../threads/text/inert.ts";
-import { agentName, paragraphs, table, timeSpan } from "../threads/wording/figures.ts";
+import { short } from "../text/words.ts";
+import type { Run, Thread } from "../threads/model/documents.ts";
+import { stateOf, timeOf } from "../threads/model/state.ts";
+import { code, inline } from "../text/markdown/escape.ts";
+import { agentName, paragraphs, table, timeSpan } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
 import { costIn, tokensIn } from "../threads/wording/spending.ts";
 import { reasonOf } from "../threads/wording/status.ts";
-import { defineCommand } from "./command.ts";
+import { defineCommand } from "./shared/command.ts";
 
 const RUNS_SHOWN = 15;
 

@@ -1,7 +1,7 @@
-import { activeRun } from "../threads/state.ts";
-import { paragraphs } from "../threads/wording/figures.ts";
-import { defineThreadCommand, refuse } from "./command.ts";
-import { messageOf, takeUp } from "./readiness.ts";
+import { activeRun } from "../threads/model/state.ts";
+import { paragraphs } from "../threads/wording/format.ts";
+import { defineThreadCommand, refuse } from "./shared/command.ts";
+import { messageOf, takeUp } from "./shared/work.ts";
 
 const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
 

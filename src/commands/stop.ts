@@ -1,8 +1,8 @@
-import { hold } from "../threads/moves.ts";
-import { isStoppable } from "../threads/state.ts";
-import { inline } from "../threads/text/inert.ts";
+import { hold } from "../threads/issue/transitions.ts";
+import { isStoppable } from "../threads/model/state.ts";
+import { inline } from "../text/markdown/escape.ts";
 import { aimedAt } from "../threads/wording/notices.ts";
-import { defineCommand, refuse } from "./command.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
 
 export const stop = defineCommand({
   name: "stop",

@@ -1,6 +1,6 @@
-import { stateOf } from "../threads/state.ts";
-import { defineCommand } from "./command.ts";
-import { askMerge, threadToMerge } from "./merging.ts";
+import { stateOf } from "../threads/model/state.ts";
+import { defineCommand } from "./shared/command.ts";
+import { askMerge, threadToMerge } from "./shared/merging.ts";
 
 export const sync = defineCommand({
   name: "sync",

@@ -1,8 +1,8 @@
-import { stateOf } from "../threads/state.ts";
-import { batched } from "../threads/merges.ts";
-import { HALTS } from "../threads/wording/batch.ts";
-import { defineCommand, refuse } from "./command.ts";
-import { pullOf } from "./pulls.ts";
+import { stateOf } from "../threads/model/state.ts";
+import { batched } from "../threads/issue/merges.ts";
+import { HALTS } from "../threads/wording/repository/batch.ts";
+import { defineCommand, refuse } from "./shared/command.ts";
+import { pullOf } from "./shared/pulls.ts";
 
 export const verify = defineCommand({
   name: "verify",

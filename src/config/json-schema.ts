@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { GROUPED, NUMERAL, TRUTH } from "./fit.ts";
-import { HELPER_KEY } from "./parse.ts";
-import { repositoryFileSchema } from "./repository.ts";
-import { serverSchema } from "./server.ts";
+import { GROUPED, NUMERAL, TRUTH } from "./read/coerce.ts";
+import { HELPER_KEY } from "./read/parse.ts";
+import { repositoryFileSchema } from "./schema/repository.ts";
+import { serverSchema } from "./schema/server.ts";
 
 declare module "zod" {
   interface GlobalMeta {

@@ -1,10 +1,10 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { commitsNeededBy, type StoredBundle } from "../threads/bundles.ts";
-import type { IssueKey } from "../threads/documents.ts";
-import { type Entry, entrySchema } from "../threads/transcript.ts";
+import { commitsNeededBy, type StoredBundle } from "../threads/model/bundles.ts";
+import type { IssueKey } from "../threads/model/documents.ts";
+import { type Entry, entrySchema } from "../threads/model/transcript.ts";
 import { Conversations } from "./conversations.ts";
-import { nameOf, PREFIX } from "./redis.ts";
+import { nameOf, PREFIX } from "./redis/client.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
 export const ENTRIES_PER_RUN = 2000;

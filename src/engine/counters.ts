@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { PREFIX } from "./redis.ts";
+import { PREFIX } from "./redis/client.ts";
 
 const KEY = `${PREFIX}counters`;
 

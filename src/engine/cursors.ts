@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { PREFIX, timeOf } from "./redis.ts";
+import { PREFIX, timeOf } from "./redis/client.ts";
 
 /** Allows for GitHub's clock and for lists that lag. What is seen twice counts once. */
 const OVERLAP = 2 * 60_000;

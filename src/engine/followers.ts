@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
-import { type IssueKey, issueKeySchema } from "../threads/documents.ts";
-import { nameOf, PREFIX } from "./redis.ts";
+import { type IssueKey, issueKeySchema } from "../threads/model/documents.ts";
+import { nameOf, PREFIX } from "./redis/client.ts";
 
 const KEEP_SECONDS = 24 * 3600;
 const keyOf = (key: IssueKey) => `${PREFIX}followers:${nameOf(key)}`;

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
-import { ConfigError } from "../config/error.ts";
-import { FORMAT } from "../threads/format.ts";
-import { PREFIX } from "./redis.ts";
+import { ConfigError } from "../text/errors.ts";
+import { FORMAT } from "../threads/model/format.ts";
+import { PREFIX } from "./redis/client.ts";
 
 export const FORMAT_KEY = `${PREFIX}format`;
 /** Is there from the first write of a restore to its last. */

@@ -1,8 +1,8 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import type { IssueKey } from "../threads/documents.ts";
-import { type Outbox, type Pending, PLAN, toPending } from "./outbox.ts";
-import { nameOf, PREFIX, script } from "./redis.ts";
+import type { IssueKey } from "../threads/model/documents.ts";
+import { type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
+import { nameOf, PREFIX, script } from "./redis/client.ts";
 import { RECEIPT_SECONDS } from "./store.ts";
 
 const deliverySchema = z.object({ id: z.string(), name: z.string(), payload: z.unknown(), at: z.number() });

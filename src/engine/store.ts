@@ -1,19 +1,19 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
-import type { IssueKey } from "../threads/documents.ts";
-import type { Planned } from "../threads/effects.ts";
-import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./outbox.ts";
-import { channelOf, nameOf, PREFIX, script, timeOf } from "./redis.ts";
-import type { Card } from "../threads/cards.ts";
-import type { Deed } from "../threads/deeds.ts";
+import type { IssueKey } from "../threads/model/documents.ts";
+import type { Planned } from "../threads/model/effects.ts";
+import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
+import { channelOf, nameOf, PREFIX, script, timeOf } from "./redis/client.ts";
+import type { Card } from "../threads/views/summaries.ts";
+import type { Deed } from "../threads/model/audit.ts";
 import {
   decideRepository,
   parseRepository,
   type RepositoryDocument,
   type RepositoryEvent,
-} from "../threads/repositories.ts";
-import { RECORD } from "./audit.ts";
-import { filingOf, SHELVE, UNSHELVE } from "./board.ts";
+} from "../threads/repository/decide.ts";
+import { RECORD } from "./records/audit.ts";
+import { filingOf, SHELVE, UNSHELVE } from "./records/dashboard-index.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
 export const RECEIPT_SECONDS = 8 * 24 * 3600;

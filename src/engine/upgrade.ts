@@ -1,14 +1,14 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { issueKeySchema } from "../threads/documents.ts";
-import { type Effect, effectSchema } from "../threads/effects.ts";
-import type { LandingEvent } from "../threads/landings.ts";
-import { lookAgain, REPOSITORY } from "../threads/repositories.ts";
+import { issueKeySchema } from "../threads/model/documents.ts";
+import { type Effect, effectSchema } from "../threads/model/effects.ts";
+import type { LandingEvent } from "../threads/repository/landings.ts";
+import { lookAgain, REPOSITORY } from "../threads/repository/decide.ts";
 import { MARK_SECONDS } from "./cursors.ts";
-import { Directory } from "./directory.ts";
-import { Outbox } from "./outbox.ts";
+import { Directory } from "./records/directory.ts";
+import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
-import { PREFIX, script, timeOf } from "./redis.ts";
+import { PREFIX, script, timeOf } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
 const RENAMED_EFFECTS: Record<string, string> = {

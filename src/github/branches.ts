@@ -1,4 +1,4 @@
-import type { Repository } from "./client.ts";
+import type { Repository } from "./repository.ts";
 import { unless } from "./errors.ts";
 
 /** Where a branch stood before each of its last 30 forced pushes. Nothing where GitHub has no such list. */

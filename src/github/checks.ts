@@ -1,4 +1,4 @@
-import type { Repository } from "./client.ts";
+import type { Repository } from "./repository.ts";
 
 export interface Annotation {
   path: string;

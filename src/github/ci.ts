@@ -1,6 +1,6 @@
-import type { Repository } from "./client.ts";
+import type { Repository } from "./repository.ts";
 import { unless } from "./errors.ts";
-import { rulesOf } from "./merges.ts";
+import { rulesOf } from "./pulls/merges.ts";
 
 const ACTIONS = "github-actions";
 

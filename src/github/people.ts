@@ -1,6 +1,6 @@
-import type { Repository } from "./client.ts";
+import type { Repository } from "./repository.ts";
 import { unless } from "./errors.ts";
-import { Kept } from "./kept.ts";
+import { Kept } from "./client/ttl-cache.ts";
 
 const botIds = new Kept<number>(24 * 3600_000);
 

@@ -1,8 +1,8 @@
-import type { Performed, Task } from "../engine/perform.ts";
+import type { Performed, Task } from "../engine/queue/run-effect.ts";
 import { isRefusal, Paused } from "../github/errors.ts";
-import type { EffectOf, EffectType } from "../threads/effects.ts";
-import { threadOf } from "../threads/state.ts";
-import { takeCensus } from "./census.ts";
+import type { EffectOf, EffectType } from "../threads/model/effects.ts";
+import { threadOf } from "../threads/model/state.ts";
+import { takeCensus } from "./installation/sync-installations.ts";
 import type { EffectDefinition } from "./effect.ts";
 import { Refused, type Services, Stuck, type Workshop } from "./job.ts";
 

@@ -1,8 +1,8 @@
-import { messageOf } from "../config/error.ts";
-import type { Performed, Task } from "../engine/perform.ts";
+import { messageOf } from "../text/errors.ts";
+import type { Performed, Task } from "../engine/queue/run-effect.ts";
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
-import type { Thread } from "../threads/documents.ts";
-import type { EffectOf, EffectType } from "../threads/effects.ts";
+import type { Thread } from "../threads/model/documents.ts";
+import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
 import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
 

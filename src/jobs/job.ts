@@ -1,19 +1,19 @@
 import type { Logger } from "pino";
 import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
-import type { ServerConfig } from "../config/server.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Task } from "../engine/perform.ts";
-import type { GitHub, Repository } from "../github/client.ts";
-import { observe } from "../github/issues.ts";
+import type { Task } from "../engine/queue/run-effect.ts";
+import type { GitHub, Repository } from "../github/repository.ts";
+import { observe } from "../github/issues/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
-import type { Issue, IssueKey, Thread } from "../threads/documents.ts";
-import type { Input, Offer, Workplace } from "../threads/inputs.ts";
-import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repositories.ts";
-import { pullsToObserve, threadOf } from "../threads/state.ts";
+import type { Issue, IssueKey, Thread } from "../threads/model/documents.ts";
+import type { Input, Offer, Workplace } from "../threads/model/inputs.ts";
+import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
+import { pullsToObserve, threadOf } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
-import type { Janitor } from "./janitor.ts";
-import { needsOf } from "../threads/needs.ts";
+import type { Janitor } from "../worker/janitor.ts";
+import { needsOf } from "../threads/model/worker-needs.ts";
 
 /** A change is also found without pub/sub, this much later. */
 const REREAD = 3000;

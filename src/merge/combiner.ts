@@ -1,6 +1,6 @@
 import type { CommitFacts, Draft } from "../worktrees/contract.ts";
-import { lineageOf } from "../worktrees/lineage.ts";
-import { readable } from "../worktrees/paths.ts";
+import { lineageOf } from "../worktrees/git/ancestors.ts";
+import { readable } from "../worktrees/git/paths.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";

@@ -1,8 +1,8 @@
 import { Combiner } from "./combiner.ts";
-import { comparePlaced } from "./conflicts.ts";
+import { comparePlaced } from "./compare.ts";
 import type { Proof, Search } from "./contract.ts";
-import { place } from "./placements.ts";
-import { search } from "./search.ts";
+import { place } from "./onto-base.ts";
+import { search } from "./search/search.ts";
 
 /** The first of `merged` after which `name` no longer merges. */
 async function obstacle(combiner: Combiner, merged: string[], name: string): Promise<string> {

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { listOf } from "../config/words.ts";
+import { listOf } from "../text/words.ts";
 import type { Pair, Proof, Trial } from "./contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */

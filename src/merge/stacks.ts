@@ -1,4 +1,4 @@
-import { lineageOf } from "../worktrees/lineage.ts";
+import { lineageOf } from "../worktrees/git/ancestors.ts";
 import type { Branch } from "./contract.ts";
 
 /** Which branches are stacked on which. Every list that it gives is in the order of the merges. */

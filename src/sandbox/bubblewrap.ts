@@ -6,19 +6,12 @@ import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { bridged, type Invocation } from "./bridge.ts";
-import { membersOfNamespace } from "./caps/members.ts";
-import {
-  type Confinement,
-  type Descriptors,
-  exitOf,
-  killNow,
-  throughShell,
-  type Tree,
-} from "./confinement.ts";
+import { bridged, type Invocation } from "./network/bridge.ts";
+import { membersOfNamespace } from "./caps/proc.ts";
+import { type Confinement, type Descriptors, exitOf, killNow, throughShell, type Tree } from "./backend.ts";
 import type { Environment, Launch, Mount, SandboxSettings } from "./contract.ts";
-import { findPerl } from "./doorman.ts";
-import { ownVariables, searchPath } from "./environment.ts";
+import { findPerl } from "./network/socket-activation.ts";
+import { ownVariables, searchPath } from "./variables.ts";
 import {
   contains,
   inventEtc,
@@ -28,7 +21,7 @@ import {
   systemPaths,
   USER_ID,
 } from "./file-system.ts";
-import { type Network, networkOpener } from "./network.ts";
+import { type Network, networkOpener } from "./network/open.ts";
 import { findProgram, packageOf } from "./program.ts";
 import { findToolchains, toolchainVariables } from "./toolchains.ts";
 

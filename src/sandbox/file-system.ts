@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Environment, Mount } from "./contract.ts";
-import { NODE } from "./environment.ts";
+import { NODE } from "./variables.ts";
 
 export const USER_ID = "1000";
 

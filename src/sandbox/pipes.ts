@@ -3,7 +3,7 @@ import { constants, openSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { SYSTEM_PATH } from "./environment.ts";
+import { SYSTEM_PATH } from "./variables.ts";
 import { makeTemporary } from "./temporary.ts";
 
 export interface Pipe {

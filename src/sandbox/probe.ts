@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { howToInstall, type Package } from "../config/packages.ts";
+import { howToInstall, type Package } from "../config/system-packages.ts";
 import type { Environment, Sandbox, SandboxSettings } from "./contract.ts";
 import { findProgram } from "./program.ts";
 import { makeTemporary } from "./temporary.ts";

@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
-import type { Descriptors } from "./confinement.ts";
+import type { Descriptors } from "./backend.ts";
 import { takePipes } from "./pipes.ts";
 
 export interface Streams {

@@ -1,6 +1,6 @@
 import { PassThrough, type Readable } from "node:stream";
 import type { Guard } from "./caps/guard.ts";
-import type { Tree } from "./confinement.ts";
+import type { Tree } from "./backend.ts";
 import type { Ended, Ending, Launch, Running } from "./contract.ts";
 import type { Streams } from "./stdio.ts";
 

@@ -4,8 +4,8 @@ import { once } from "node:events";
 import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
-import { followSession } from "./caps/members.ts";
-import { type Confinement, exitOf, killNow, throughShell } from "./confinement.ts";
+import { followSession } from "./caps/proc.ts";
+import { type Confinement, exitOf, killNow, throughShell } from "./backend.ts";
 import type { Environment, SandboxSettings } from "./contract.ts";
 import {
   CERTIFICATE_VARIABLES,
@@ -14,10 +14,10 @@ import {
   searchPath,
   YARN_PROXY_VARIABLES,
   PROXY_VARIABLES,
-} from "./environment.ts";
-import { reservePort } from "./free-port.ts";
+} from "./variables.ts";
+import { reservePort } from "./network/free-port.ts";
 import { findProgram } from "./program.ts";
-import type { Registries } from "./registries/asking.ts";
+import type { Registries } from "./registries/shared.ts";
 import { findRegistries } from "./registries/list.ts";
 import { toolchainVariables } from "./toolchains.ts";
 

@@ -1,11 +1,11 @@
 import type { Context } from "hono";
 import type { Logger } from "pino";
-import type { Listed } from "../engine/directory.ts";
+import type { Listed } from "../engine/records/directory.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { GitHub } from "../github/client.ts";
-import type { SignIn } from "../github/sign-in.ts";
-import type { Offer } from "../threads/inputs.ts";
-import { Refusal } from "./frame.ts";
+import type { GitHub } from "../github/repository.ts";
+import type { SignIn } from "../github/app/sign-in.ts";
+import type { Offer } from "../threads/model/inputs.ts";
+import { Refusal } from "./base-app.ts";
 
 export interface Backing {
   engine: Engine;

@@ -1,8 +1,8 @@
 import { Paused } from "../github/errors.ts";
-import { Kept } from "../github/kept.ts";
+import { Kept } from "../github/client/ttl-cache.ts";
 import { type Backing, type Dashboard, notFound } from "./context.ts";
-import { newFrame, ownForm, Refusal } from "./frame.ts";
-import { maskPage } from "./mask.ts";
+import { newFrame, ownForm, Refusal } from "./base-app.ts";
+import { maskPage } from "./redact.ts";
 import { batchPage, batchesPage } from "./pages/batches.tsx";
 import { costPage } from "./pages/cost.tsx";
 import { diffPage } from "./pages/diff.tsx";
@@ -11,7 +11,7 @@ import { schedulesPage } from "./pages/schedules.tsx";
 import { threadPage } from "./pages/thread.tsx";
 import { moreOfTranscript } from "./pages/transcript.tsx";
 import { refusalPage } from "./parts/layout.tsx";
-import { changeQueue, pressButton, switchSchedule } from "./presses.ts";
+import { changeQueue, pressButton, switchSchedule } from "./form-actions.ts";
 import { endSession, viewerOf } from "./sessions.ts";
 import { signInPage, signInRoutes } from "./sign-in.tsx";
 

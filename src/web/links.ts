@@ -1,4 +1,4 @@
-import { newSecret, type Vault } from "../engine/vault.ts";
+import { newSecret, type Vault } from "../engine/records/vault.ts";
 
 /** Where GitHub sends those who sign in. */
 export const CALLBACK_PATH = "/sign-in/done";

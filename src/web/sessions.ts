@@ -1,12 +1,12 @@
 import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
 import { z } from "zod";
-import { newSecret, type Vault } from "../engine/vault.ts";
+import { newSecret, type Vault } from "../engine/records/vault.ts";
 import { statusOf } from "../github/errors.ts";
 import { isWriter } from "../github/people.ts";
-import type { Listed } from "../engine/directory.ts";
+import type { Listed } from "../engine/records/directory.ts";
 import type { Viewer, Visit } from "./context.ts";
-import { giveCookie, Refusal } from "./frame.ts";
+import { giveCookie, Refusal } from "./base-app.ts";
 
 const COOKIE = "coppice-session";
 /** As long as the token that GitHub gives for a person. */

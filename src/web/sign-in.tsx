@@ -1,12 +1,12 @@
 import { Hono } from "hono";
 import { getCookie } from "hono/cookie";
 import { z } from "zod";
-import { newSecret } from "../engine/vault.ts";
+import { newSecret } from "../engine/records/vault.ts";
 import type { Dashboard, Visit } from "./context.ts";
-import { giveCookie, isFromHere, isSame, originOf } from "./frame.ts";
+import { giveCookie, isFromHere, isSame, originOf } from "./base-app.ts";
 import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
 import { Lobby, respond } from "./parts/layout.tsx";
-import { linkPage } from "./parts/link.tsx";
+import { linkPage } from "./parts/link-page.tsx";
 import { startSession } from "./sessions.ts";
 
 const COOKIE = "coppice-sign-in";

@@ -1,5 +1,5 @@
 import type { Finished, Limits, Place } from "../sandbox/contract.ts";
-import type { Included, Lack, Sources, SubmoduleEdits } from "./supplies/contract.ts";
+import type { Included, Lack, Sources, SubmoduleEdits } from "./extras/contract.ts";
 
 export interface Remote {
   url: string;

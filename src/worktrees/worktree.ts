@@ -1,23 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import { findAside, putAside } from "./aside.ts";
-import { align, type Attachment, beginMerge, build, move, reopen } from "./attach.ts";
+import { findAside, putAside } from "./save/set-aside.ts";
+import { align, type Attachment, beginMerge, build, move, reopen } from "./checkout/git-dir.ts";
 import type { Recipe, Worktree, WorktreeRequest } from "./contract.ts";
-import { conversationFolder, packConversation, unpackConversation } from "./conversation.ts";
-import { writeOrigin } from "./origin.ts";
-import { copyFiles, gather, type Gathered, saveWork } from "./save.ts";
-import type { SetupCache } from "./setup-cache.ts";
-import { isManifest } from "./setup-key.ts";
-import { setUpSite, succeeded } from "./setup.ts";
-import type { Site } from "./site.ts";
-import { occupy } from "./spare.ts";
-import type { Spares } from "./spares.ts";
-import { dropState, readState, type State, writeState } from "./state.ts";
-import { furnish, type Furnished, furnishedWith, UNFURNISHED } from "./supplies/furnish.ts";
-import { type Supplies, withSupplies } from "./supplies/gather.ts";
-import { requireWhole } from "./supplies/incomplete.ts";
-import { survey } from "./survey.ts";
+import { conversationFolder, packConversation, unpackConversation } from "./checkout/conversation.ts";
+import { writeOrigin } from "./checkout/origin.ts";
+import { copyFiles, gather, type Gathered, saveWork } from "./save/save.ts";
+import type { SetupCache } from "./setup/cache.ts";
+import { isManifest } from "./setup/cache-key.ts";
+import { setUpSite, succeeded } from "./setup/setup.ts";
+import type { Site } from "./checkout/dirs.ts";
+import { occupy } from "./setup/spare.ts";
+import type { Spares } from "./setup/warm-pool.ts";
+import { dropState, readState, type State, writeState } from "./checkout/state.ts";
+import { furnish, type Furnished, furnishedWith, UNFURNISHED } from "./extras/populate.ts";
+import { type Supplies, withSupplies } from "./extras/fetch.ts";
+import { requireWhole } from "./extras/incomplete.ts";
+import { survey } from "./save/git-state.ts";
 
 /**
  * What a worktree holds once it is reused, or nothing if it must be built anew: what `setup` made of other included

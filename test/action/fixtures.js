@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startGitHub } from "../../demo/github/start.ts";
-import { test as base } from "../github-stand-in/fixture.js";
+import { test as base } from "../local-github/fixtures.js";
 import { PATH } from "../support/coppice.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));

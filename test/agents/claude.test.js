@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ALMANAC } from "../conformance/scenes.js";
+import { ALMANAC } from "../conformance/scenarios.js";
 import { folder, place } from "../sandbox/fixtures.js";
 import { inTurn, KEY, scripted } from "./fixtures.js";
 

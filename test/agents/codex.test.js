@@ -2,9 +2,9 @@ import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
-import { startModel } from "../../demo/model.ts";
-import { filesReadBy } from "../../src/agents/codex/reading.ts";
-import { configOf } from "../../src/agents/codex/settings.ts";
+import { startModel } from "../../demo/model/start.ts";
+import { filesReadBy } from "../../src/agents/drivers/codex/read-only-commands.ts";
+import { configOf } from "../../src/agents/drivers/codex/settings.ts";
 import { folder, place } from "../sandbox/fixtures.js";
 import { agent, inTurn, KEY, pinned, scripted } from "./fixtures.js";
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { startModel } from "../../demo/model.ts";
+import { startModel } from "../../demo/model/start.ts";
 import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
-import { serverSchema } from "../../src/config/server.ts";
+import { serverSchema } from "../../src/config/schema/server.ts";
 import { folder, place, sandboxWith } from "../sandbox/fixtures.js";
 
 export const KEY = "the-real-key-of-this-test";

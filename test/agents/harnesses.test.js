@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { credentialsOf, signInVariables } from "../../src/agents/accounts.ts";
 import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
-import { serverSchema } from "../../src/config/server.ts";
+import { serverSchema } from "../../src/config/schema/server.ts";
 import { folder } from "../sandbox/fixtures.js";
 
 const own = { type: "command", command: ["true"] };

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { unanswered } from "../../src/agents/model/unanswered.ts";
+import { unanswered } from "../../src/agents/model-proxy/connection-errors.ts";
 import { folder, serve } from "../sandbox/fixtures.js";
 import { FINE, provider, proxied, reply, SECRET, sse } from "./model-fixtures.js";
 

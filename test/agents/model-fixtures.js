@@ -1,9 +1,9 @@
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { credentialsOf } from "../../src/agents/accounts.ts";
-import { command } from "../../src/agents/command.ts";
-import { startModelProxy } from "../../src/agents/model/proxy.ts";
-import { harnessSchema } from "../../src/config/harnesses.ts";
+import { command } from "../../src/agents/drivers/command.ts";
+import { startModelProxy } from "../../src/agents/model-proxy/proxy.ts";
+import { harnessSchema } from "../../src/config/schema/harnesses.ts";
 import { serve } from "../sandbox/fixtures.js";
 
 export const SECRET = "sk-Zq81mPw4Lx07VbN5cRt2Hy96";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { rateOf } from "../../src/agents/model/prices.ts";
+import { rateOf } from "../../src/agents/model-proxy/prices.ts";
 import { FINE, gate, proxied, reply, ROUTES, SECRET, sse } from "./model-fixtures.js";
 
 const START = { type: "message_start", message: { usage: { input_tokens: 700, output_tokens: 1 } } };

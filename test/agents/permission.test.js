@@ -2,9 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { expect, test } from "vitest";
-import { isFree as isFreeInAcp } from "../../src/agents/acp/permission.ts";
-import { Rpc } from "../../src/agents/codex/rpc.ts";
-import { isFree as isFreeInPi } from "../../src/agents/pi/gate.ts";
+import { isFree as isFreeInAcp } from "../../src/agents/drivers/acp/permission.ts";
+import { Rpc } from "../../src/agents/drivers/codex/rpc.ts";
+import { isFree as isFreeInPi } from "../../src/agents/drivers/pi/permission.ts";
 import { place, sandboxWith } from "../sandbox/fixtures.js";
 
 test("with Pi and ACP, a file is the worktree's only where its links stay inside and out of .git", async () => {

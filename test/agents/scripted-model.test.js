@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { startModel } from "../../demo/model.ts";
+import { startModel } from "../../demo/model/start.ts";
 
 async function scripted(script) {
   const model = await startModel({ key: "key", script });

@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createWorld } from "../support/world.js";
-import { Crew } from "./crew.js";
+import { createWorld } from "../support/testbed.js";
+import { Crew } from "./cluster.js";
 
 /** Tells the agents of this process from those of any other run on the machine. */
 const MARK = randomUUID();

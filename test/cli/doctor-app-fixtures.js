@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { createNodeMiddleware, Webhooks } from "@octokit/webhooks";
 import { expect } from "vitest";
 import { startGitHub } from "../../demo/github/start.ts";
-import { checkApp } from "../../src/cli/doctor/app.ts";
-import { WEBHOOK_PATH } from "../../src/cli/http.ts";
+import { checkApp } from "../../src/cli/commands/doctor/app.ts";
+import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { test as base } from "./doctor-fixtures.js";
 
 export const MANIFEST = readFileSync(new URL("../../app.yml", import.meta.url), "utf8");

@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect } from "vitest";
-import { rightsIn } from "../../src/cli/doctor/rights.ts";
-import { judgeHook } from "../../src/cli/doctor/webhook.ts";
-import { WEBHOOK_PATH } from "../../src/cli/http.ts";
+import { rightsIn } from "../../src/cli/commands/doctor/permissions.ts";
+import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
+import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { fault, MANIFEST, test } from "./doctor-app-fixtures.js";
 
 test("an App that is as app.yml says is fine, and doctor only reads", async ({ site, operator }) => {

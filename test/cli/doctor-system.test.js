@@ -1,12 +1,12 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { checkRipgrep } from "../../src/cli/doctor/programs.ts";
-import { checkRedis, judgeRedis } from "../../src/cli/doctor/redis.ts";
-import { socketsOf } from "../../src/cli/home.ts";
-import { asTyped, stepsToInstall } from "../../src/config/packages.ts";
-import { startPrivateRedis } from "../../src/engine/redis-server.ts";
-import { redisAt } from "../../src/engine/redis.ts";
+import { checkRipgrep } from "../../src/cli/commands/doctor/programs.ts";
+import { checkRedis, judgeRedis } from "../../src/cli/commands/doctor/redis.ts";
+import { socketsOf } from "../../src/server/home.ts";
+import { asTyped, stepsToInstall } from "../../src/config/system-packages.ts";
+import { startPrivateRedis } from "../../src/engine/redis/private-server.ts";
+import { redisAt } from "../../src/engine/redis/client.ts";
 import { writeFiles } from "../support/files.js";
 import { about, REDIS, systems, test, withoutPrograms } from "./doctor-fixtures.js";
 

@@ -1,8 +1,8 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { openServerSandbox } from "../../src/cli/sandbox.ts";
-import { serverSchema } from "../../src/config/server.ts";
+import { openServerSandbox } from "../../src/server/sandbox.ts";
+import { serverSchema } from "../../src/config/schema/server.ts";
 import { pinned } from "../agents/fixtures.js";
 import { place } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";

@@ -11,8 +11,8 @@ import {
 import { join } from "node:path";
 import { expect } from "vitest";
 import { openHarnesses } from "../../src/agents/harnesses.ts";
-import { openServerSandbox } from "../../src/cli/sandbox.ts";
-import { loadServerConfig } from "../../src/config/load.ts";
+import { openServerSandbox } from "../../src/server/sandbox.ts";
+import { loadServerConfig } from "../../src/config/read/server-file.ts";
 import { openMeter } from "../agents/fixtures.js";
 import { folder, place } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { writeFiles } from "../support/files.js";
 import { test } from "./harness-fixtures.js";
 
-const MODULE = new URL("../../dist/src/cli/demo-agent.js", import.meta.url).href;
+const MODULE = new URL("../../dist/src/cli/commands/demo/own-harness.js", import.meta.url).href;
 /** The demo reads its own process's variables, so it is asked in a process that has only the test's. */
 const ASK = `
 const { ownAgent } = await import(process.argv[1]);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { addEntry, withEntry } from "../../src/cli/harness-entry.ts";
+import { addEntry, withEntry } from "../../src/cli/commands/harness/config-entry.ts";
 import { folder } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { DRIVERS } from "../../src/agents/harnesses.ts";
 import { readListing } from "../../src/agents/registry/listing.ts";
-import { candidateFor } from "../../src/agents/registry/ready.ts";
+import { candidateFor } from "../../src/agents/registry/candidates.ts";
 import { writeFiles } from "../support/files.js";
 import { test } from "./harness-fixtures.js";
 

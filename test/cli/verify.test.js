@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test as plainTest } from "vitest";
-import { verify as verifyCommand } from "../../src/cli/verify.ts";
+import { verify as verifyCommand } from "../../src/cli/commands/verify.ts";
 import { PATH } from "../support/coppice.js";
 import { filesUnder, test } from "./fixtures.js";
 

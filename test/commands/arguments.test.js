@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readArguments } from "../../src/commands/arguments.ts";
+import { readArguments } from "../../src/commands/shared/arguments.ts";
 
 const read = (text) => readArguments(text, { flags: {}, offer: ["claude", "claude@spare"] });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { askingOf, pressed } from "../../src/commands/buttons.ts";
-import { decideCall } from "../../src/commands/calls.ts";
+import { askingOf, pressed } from "../../src/commands/shared/buttons.ts";
+import { decideCall } from "../../src/commands/shared/changes.ts";
 import { Simulation } from "../threads/simulation.js";
 
 test("Allow holds for the request that the page showed, also before GitHub has it, and for no other", () => {

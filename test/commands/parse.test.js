@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
-import { findCommand } from "../../src/commands/parse.ts";
-import { fenced, inline, quote } from "../../src/threads/text/inert.ts";
+import { findCommand } from "../../src/commands/shared/parse.ts";
+import { fenced, inline, quote } from "../../src/text/markdown/escape.ts";
 import { markdown, nodes, SEEDED, superlinear } from "../text/markdown.js";
 
 const NAMES = ["retry", "fork", "help"];

@@ -3,10 +3,10 @@ import Ajv from "ajv";
 import addFormats from "ajv-formats";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { ConfigError } from "../../src/config/error.ts";
-import { parseConfig } from "../../src/config/parse.ts";
-import { repositoryFileSchema } from "../../src/config/repository.ts";
-import { serverSchema } from "../../src/config/server.ts";
+import { ConfigError } from "../../src/text/errors.ts";
+import { parseConfig } from "../../src/config/read/parse.ts";
+import { repositoryFileSchema } from "../../src/config/schema/repository.ts";
+import { serverSchema } from "../../src/config/schema/server.ts";
 
 const schemaOf = (name) =>
   JSON.parse(readFileSync(new URL(`../../schema/${name}.schema.json`, import.meta.url), "utf8"));

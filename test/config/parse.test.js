@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { ConfigError } from "../../src/config/error.ts";
-import { nearest } from "../../src/config/nearest.ts";
-import { parseConfig } from "../../src/config/parse.ts";
-import { repositorySchema } from "../../src/config/repository.ts";
-import { serverSchema } from "../../src/config/server.ts";
+import { ConfigError } from "../../src/text/errors.ts";
+import { nearest } from "../../src/text/nearest.ts";
+import { parseConfig } from "../../src/config/read/parse.ts";
+import { repositorySchema } from "../../src/config/schema/repository.ts";
+import { serverSchema } from "../../src/config/schema/server.ts";
 
 function refusal(schema, text) {
   try {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { verdictOn } from "../../src/handlers/config-verdict.ts";
+import { verdictOn } from "../../src/handlers/webhooks/config-report.ts";
 import { test } from "../support/fixtures.js";
-import { personsPull } from "../together/members.js";
+import { personsPull } from "../together/batches.js";
 import { checksOf, GOOD, listingsOf, PATH } from "./pull-fixtures.js";
 
 test("a PR that changes the config gets one check for each head, with mistakes on their lines", async ({

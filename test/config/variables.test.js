@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { variablesFor } from "../../src/agents/withheld.ts";
-import { harnessSchema } from "../../src/config/harnesses.ts";
-import { readRepositoryConfig } from "../../src/config/reading.ts";
-import { repositorySchema } from "../../src/config/repository.ts";
+import { variablesFor } from "../../src/agents/repository-env.ts";
+import { harnessSchema } from "../../src/config/schema/harnesses.ts";
+import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { repositorySchema } from "../../src/config/schema/repository.ts";
 
 const read = (text) => readRepositoryConfig([{ name: ".github/coppice.yml", text }]);
 

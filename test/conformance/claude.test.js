@@ -1,4 +1,4 @@
-import { claude } from "../../src/agents/claude/claude.ts";
+import { claude } from "../../src/agents/drivers/claude/claude.ts";
 import { conformance } from "./suite.js";
 
 conformance({

@@ -1,4 +1,4 @@
-import { codex } from "../../src/agents/codex/codex.ts";
+import { codex } from "../../src/agents/drivers/codex/codex.ts";
 import { conformance } from "./suite.js";
 
 conformance({

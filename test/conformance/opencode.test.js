@@ -1,8 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { opencode } from "../../src/agents/acp/opencode.ts";
-import { askedAbout, mentioning } from "../agents/acp-permissions.js";
+import { opencode } from "../../src/agents/drivers/acp/opencode.ts";
+import { askedAbout, mentioning } from "./permissions.js";
 import { pinned } from "../agents/fixtures.js";
 import { folder, place } from "../sandbox/fixtures.js";
 import { conformance } from "./suite.js";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
-import { BUDGET, scenesOf, SKILL } from "./scenes.js";
+import { BUDGET, scenesOf, SKILL } from "./scenarios.js";
 
 function expectWentOn(scene, way, ...past) {
   expect(scene.way).toBe(way);

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test, testAlone } from "../support/fixtures.js";
-import { stackOn } from "../together/proposals.js";
+import { stackOn } from "../together/pulls.js";
 
 const TEMPLATE = `<!-- Tell us why. -->\r\n## Why\r\n\r\n## Checklist\r\n\r\n- [ ] Tests added\r\n- [ ] Docs updated\r\n`;
 const SIGNED_OFF = "\n\nSigned-off-by: maintainer <maintainer@example.com>";

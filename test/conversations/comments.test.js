@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { COMMANDS } from "../../src/commands/list.ts";
+import { COMMANDS } from "../../src/commands/shared/list.ts";
 import { testWith } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal, transcriptOf } from "./reviewer.js";
+import { command, expectAtRest, expectRefusal, transcriptOf } from "../support/reviewer.js";
 
 const test = testWith({ config: { limits: { idle: "1s" } } });
 

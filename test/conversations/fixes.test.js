@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, deliver, expectAtRest, runJob, startJob } from "./reviewer.js";
+import { command, deliver, expectAtRest, runJob, startJob } from "../support/reviewer.js";
 
 const checked = { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" };
 const requestChanges = (pull, review) => pull.review({ event: "REQUEST_CHANGES", ...review });

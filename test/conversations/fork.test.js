@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal, shasOf, transcriptOf } from "./reviewer.js";
+import { command, expectAtRest, expectRefusal, shasOf, transcriptOf } from "../support/reviewer.js";
 
 const stateOf = async (pull) => (await pull.get()).state;
 

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, expectAtRest, shasOf } from "./reviewer.js";
+import { command, expectAtRest, shasOf } from "../support/reviewer.js";
 
 test("a person's pushes stay, between runs and during one", { tags: "slow" }, async ({ repo }) => {
   const { issue, pull } = await repo.reviewable();

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { toolsOf } from "../plans/fixtures.js";
+import { toolsOf } from "../support/agent-tools.js";
 import { test } from "../support/fixtures.js";
 
 test(

@@ -9,7 +9,7 @@ import {
   runJob,
   shasOf,
   transcriptOf,
-} from "./reviewer.js";
+} from "../support/reviewer.js";
 
 test("/retry hands another harness all that stands against the PR, and --fresh starts over", async ({
   newRepo,

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, deliver, expectAtRest, resolveThread } from "./reviewer.js";
+import { command, deliver, expectAtRest, resolveThread } from "../support/reviewer.js";
 
 const at = (line, body) => ({ path: "greeting.txt", line, body });
 const review = (pull, rest) => pull.review({ as: "bot", event: "COMMENT", ...rest });

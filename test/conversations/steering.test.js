@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal } from "./reviewer.js";
+import { command, expectAtRest, expectRefusal } from "../support/reviewer.js";
 
 const requestOf = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
 const textsOf = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);

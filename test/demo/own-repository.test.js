@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
-import { startModel } from "../../demo/model.ts";
+import { startModel } from "../../demo/model/start.ts";
 import { PATH } from "../support/coppice.js";
 import { writeFiles } from "../support/files.js";
 import { until } from "../support/until.js";

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { pino } from "pino";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
-import { decide } from "../../src/commands/decide.ts";
+import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { Engine } from "../../src/engine/engine.ts";
-import { Pacer } from "../../src/engine/meters.ts";
-import { Outbox } from "../../src/engine/outbox.ts";
-import { inspectRedis } from "../../src/engine/redis-facts.ts";
+import { Pacer } from "../../src/engine/limits/rate-limiter.ts";
+import { Outbox } from "../../src/engine/queue/outbox.ts";
+import { inspectRedis } from "../../src/engine/redis/inspect.ts";
 import { LeaseLost } from "../../src/engine/store.ts";
 import { comment, KEY, labelled, subject } from "../threads/inputs.js";
-import { round } from "../../src/jobs/round.ts";
+import { round } from "../../src/jobs/installation/maintenance.ts";
 import { ownRedis } from "./redis.js";
 
 const log = pino({ level: "silent" });

@@ -2,8 +2,8 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
-import { startPrivateRedis } from "../../src/engine/redis-server.ts";
-import { redisAt } from "../../src/engine/redis.ts";
+import { startPrivateRedis } from "../../src/engine/redis/private-server.ts";
+import { redisAt } from "../../src/engine/redis/client.ts";
 import { PATH } from "../support/coppice.js";
 
 /** A Redis in a new folder. `atEnd` is the hook that removes both. */

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { outsidersPull } from "../together/members.js";
+import { outsidersPull } from "../together/batches.js";
 
 const TOKEN = "s3cr3t-of-the-shop";
 

@@ -1,8 +1,8 @@
 // What agents do with git, from the label to the pull request.
 import { expect } from "vitest";
-import { command } from "../conversations/reviewer.js";
+import { command } from "../support/reviewer.js";
 import { test, testAlone } from "../support/fixtures.js";
-import { checkpointWith, machine } from "../support/machine.js";
+import { checkpointWith, machine } from "../support/workers.js";
 
 async function parentsOf(repo, commit) {
   await repo.git("fetch", "origin", commit);

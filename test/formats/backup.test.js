@@ -8,7 +8,7 @@ import { decode, encode } from "../../src/engine/backup/file.ts";
 import { restoreInto } from "../../src/engine/backup/restore.ts";
 import { snapshot } from "../../src/engine/backup/snapshot.ts";
 import { checkFormat } from "../../src/engine/format.ts";
-import { FORMAT } from "../../src/threads/format.ts";
+import { FORMAT } from "../../src/threads/model/format.ts";
 import { contentsOf, scratchRedis } from "./fixtures.js";
 
 const about = { format: FORMAT, version: "0.1.0", time: "2027-01-01T00:00:00.000Z" };

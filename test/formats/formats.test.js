@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readWebhook } from "../../src/handlers/webhooks.ts";
-import { parseIssue } from "../../src/threads/documents.ts";
-import { FORMAT } from "../../src/threads/format.ts";
+import { readWebhook } from "../../src/handlers/webhooks/schemas.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
+import { FORMAT } from "../../src/threads/model/format.ts";
 import { upgradeEffect } from "../../src/engine/upgrade.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
 

@@ -1,7 +1,7 @@
 // The GitHub side of landings-1.keys, which the release stored once `/land` and `/land all` had been typed here.
 import { protect } from "../together/landings.js";
-import { member } from "../together/members.js";
-import { propose } from "../together/proposals.js";
+import { member } from "../together/batches.js";
+import { propose } from "../together/pulls.js";
 
 /** `names` are the ids and commits that differ each time that this is made. */
 export async function makeRepositories(world) {

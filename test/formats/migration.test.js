@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseIssue } from "../../src/threads/documents.ts";
-import { parseRepository } from "../../src/threads/repositories.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
+import { parseRepository } from "../../src/threads/repository/decide.ts";
 
 const [sample] = JSON.parse(readFileSync(new URL("format-1.json", import.meta.url), "utf8")).issues;
 const [thread] = sample.threads;

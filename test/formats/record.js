@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { createGzip } from "node:zlib";
 import { expect } from "vitest";
 import { decode, encode } from "../../src/engine/backup/file.ts";
-import { FORMAT } from "../../src/threads/format.ts";
+import { FORMAT } from "../../src/threads/model/format.ts";
 import { testAlone as test } from "../support/fixtures.js";
 import { makeHistory } from "./history.js";
 

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
 import { isMerged, land, merges, pass, protect } from "../together/landings.js";
-import { propose } from "../together/proposals.js";
+import { propose } from "../together/pulls.js";
 
 test("after a restore nothing merges until a writer asks again, and threads adopt their PRs", async ({
   newWorld,

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
-import { FORMAT } from "../../src/threads/format.ts";
+import { FORMAT } from "../../src/threads/model/format.ts";
 import { ownRedis } from "../engine/redis.js";
 import { testAlone as test } from "../support/fixtures.js";
 import { isMerged, merges, pass } from "../together/landings.js";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { combine } from "../../src/merge/combine.ts";
-import { compare } from "../../src/merge/conflicts.ts";
+import { compare } from "../../src/merge/compare.ts";
 import { prove } from "../../src/merge/prove.ts";
 import { lines, memoryCache, page, test } from "./repository.js";
 

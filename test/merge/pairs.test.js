@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { compare } from "../../src/merge/conflicts.ts";
-import { openMirror } from "../../src/worktrees/mirror.ts";
+import { compare } from "../../src/merge/compare.ts";
+import { openMirror } from "../../src/worktrees/mirror/mirror.ts";
 import { memoryCache, page, test, watchMerges } from "./repository.js";
 
 const text = (path) => page({ 0: path }).replaceAll("line", path);

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test as plain } from "vitest";
-import { openMirror } from "../../src/worktrees/mirror.ts";
+import { openMirror } from "../../src/worktrees/mirror/mirror.ts";
 
 export const author = { name: "coppice[bot]", email: "bot@example.com" };
 export const lines = (...all) => all.map((line) => `${line}\n`).join("");

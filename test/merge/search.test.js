@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { search } from "../../src/merge/search.ts";
+import { search } from "../../src/merge/search/search.ts";
 import { Stacks } from "../../src/merge/stacks.ts";
 import { memoryCache } from "./repository.js";
 

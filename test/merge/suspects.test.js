@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { rankSuspects } from "../../src/merge/suspects.ts";
+import { rankSuspects } from "../../src/merge/search/suspects.ts";
 
 const changed = new Map(
   Object.entries({

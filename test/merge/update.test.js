@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { update } from "../../src/merge/update.ts";
+import { update } from "../../src/merge/update/update.ts";
 import { author, lines, page, test } from "./repository.js";
 
 /** Gives a function that merges two sets of changes to `files`, with some choices. */

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { Board } from "../../src/engine/board.ts";
+import { Board } from "../../src/engine/records/dashboard-index.ts";
 import { testWith } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from "vitest";
-import { Tally } from "../../src/agents/model/tally.ts";
+import { Tally } from "../../src/agents/model-proxy/token-counter.ts";
 import { testAlone } from "../support/fixtures.js";
 import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { command } from "../conversations/reviewer.js";
+import { command } from "../support/reviewer.js";
 import { testAlone as test } from "../support/fixtures.js";
-import { machine } from "../support/machine.js";
+import { machine } from "../support/workers.js";
 
 test("another worker goes on with a merge that is half done, also after a person's push", async ({
   newWorld,

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { testAlone as test } from "../support/fixtures.js";
-import { machine } from "../support/machine.js";
+import { machine } from "../support/workers.js";
 import { until } from "../support/until.js";
 
 const range = (count) => Array.from({ length: count }, (_, index) => index + 1);

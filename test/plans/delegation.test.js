@@ -1,7 +1,7 @@
 import { afterAll, expect } from "vitest";
 import { testWith } from "../support/fixtures.js";
 import { modelFor, pinned } from "../support/model.js";
-import { refusalOf, tool } from "./fixtures.js";
+import { refusalOf, tool } from "../support/agent-tools.js";
 
 let script;
 const model = await modelFor((request) => script(request));

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { block, tool } from "./fixtures.js";
+import { block, tool } from "../support/agent-tools.js";
 
 const PARTS = ["dates", "money", "text", "urls"];
 const tasks = [

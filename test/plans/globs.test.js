@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { readRepositoryConfig } from "../../src/config/reading.ts";
-import { parseIssue } from "../../src/threads/documents.ts";
+import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
 import { globOf, matcherAnywhere, matcherOf, overlap } from "../../src/threads/plans/globs.ts";
-import { labelled, task } from "./planning.js";
+import { labelled, task } from "./plan-simulation.js";
 
 const SEEDED = { seed: 20261225, numRuns: 120 };
 const NAMES = ["a", "ab", ".b", "a.js", "b.js"];

@@ -1,7 +1,7 @@
 import { afterAll, expect } from "vitest";
 import { testWith } from "../support/fixtures.js";
 import { modelFor, asks, PRICES } from "../support/model.js";
-import { refusalOf, tool } from "./fixtures.js";
+import { refusalOf, tool } from "../support/agent-tools.js";
 
 const model = await modelFor(() => ({ text: "Yes." }));
 afterAll(() => model.close());

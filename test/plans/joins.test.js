@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { block } from "./fixtures.js";
+import { block } from "../support/agent-tools.js";
 
 const body = block({
   tasks: [

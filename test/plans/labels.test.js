@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { isSettled } from "../../src/threads/state.ts";
-import { block } from "./fixtures.js";
-import { DIAMOND, labelled, PAIR, Planning, proposed, task } from "./planning.js";
+import { isSettled } from "../../src/threads/model/state.ts";
+import { block } from "../support/agent-tools.js";
+import { DIAMOND, labelled, PAIR, Planning, proposed, task } from "./plan-simulation.js";
 
 const LABELS = ["agent", "agent:plan", "agent:second"];
 const orders = LABELS.flatMap((first) => {

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { readRole } from "../../src/config/roles.ts";
+import { readRole } from "../../src/config/schema/roles.ts";
 import { test } from "../support/fixtures.js";
-import { refusalOf, tool } from "./fixtures.js";
+import { refusalOf, tool } from "../support/agent-tools.js";
 
 const file = (head, prompt = "Be sceptical.") => `---\n${head}\n---\n${prompt}\n`;
 const SLOPPY = "description: Use it when: tests fail";

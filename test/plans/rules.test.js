@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseIssue } from "../../src/threads/documents.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
 import { hasLanded, isReady, prerequisitesOf } from "../../src/threads/plans/tasks.ts";
-import { stateOf } from "../../src/threads/state.ts";
+import { stateOf } from "../../src/threads/model/state.ts";
 import { comment, subject } from "../threads/inputs.js";
 import { ENDINGS } from "../threads/simulation.js";
-import { block } from "./fixtures.js";
-import { DIAMOND, labelled, PAIR, proposed, task } from "./planning.js";
+import { block } from "../support/agent-tools.js";
+import { DIAMOND, labelled, PAIR, proposed, task } from "./plan-simulation.js";
 
 const subIssue = (number, rest) => ({ number, title: `Step ${number}`, body: "", blockers: [], ...rest });
 const heldBy = (planning, letter) =>

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseIssue } from "../../src/threads/documents.ts";
-import { activeRun, needsPerson, stateOf, threadOf } from "../../src/threads/state.ts";
-import { hasResult } from "../../src/threads/waits.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
+import { activeRun, needsPerson, stateOf, threadOf } from "../../src/threads/model/state.ts";
+import { hasResult } from "../../src/threads/issue/waits.ts";
 import { testAlone } from "../support/fixtures.js";
-import { machine } from "../support/machine.js";
+import { machine } from "../support/workers.js";
 import { ENDINGS } from "../threads/simulation.js";
-import { Family } from "./family.js";
-import { block, refusalOf, tool } from "./fixtures.js";
+import { Family } from "./delegation-simulation.js";
+import { block, refusalOf, tool } from "../support/agent-tools.js";
 
 /** `a` waits for `b`, which is at work, and for `c`, which has finished. */
 async function waiting() {

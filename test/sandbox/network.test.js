@@ -3,8 +3,8 @@ import { realpathSync } from "node:fs";
 import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { AllowList, isPrivate } from "../../src/sandbox/allow-list.ts";
-import { overTls } from "../../src/sandbox/dial.ts";
+import { AllowList, isPrivate } from "../../src/sandbox/network/allow-list.ts";
+import { overTls } from "../../src/sandbox/network/connect.ts";
 import { folder, node, sandboxWith, serve, shell } from "./fixtures.js";
 
 /** Also loopback, but an address for which clients do use their proxy. */

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { nextTick } from "../../src/config/cron.ts";
-import { readRepositoryConfig } from "../../src/config/reading.ts";
-import { repositorySchema } from "../../src/config/repository.ts";
-import { readWebhook } from "../../src/handlers/webhooks.ts";
+import { nextTick } from "../../src/config/schema/cron.ts";
+import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { repositorySchema } from "../../src/config/schema/repository.ts";
+import { readWebhook } from "../../src/handlers/webhooks/schemas.ts";
 
 const readText = (text) => readRepositoryConfig([{ name: "coppice.yml", text }]);
 const file = (...lines) =>

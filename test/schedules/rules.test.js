@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { decide } from "../../src/commands/decide.ts";
+import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
-import { effectSchema } from "../../src/threads/effects.ts";
-import { decideRepository, parseRepository } from "../../src/threads/repositories.ts";
-import { glanceAt } from "../../src/threads/schedules/glances.ts";
-import { scheduledIssue, scheduledTitle } from "../../src/threads/wording/schedules.ts";
+import { effectSchema } from "../../src/threads/model/effects.ts";
+import { decideRepository, parseRepository } from "../../src/threads/repository/decide.ts";
+import { glanceAt } from "../../src/threads/repository/schedules/issue-status.ts";
+import { scheduledIssue, scheduledTitle } from "../../src/threads/wording/repository/schedules.ts";
 import { comment, config, labelled } from "../threads/inputs.js";
 
 const HOUR = 3600_000;

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
-import { toolsOf } from "../plans/fixtures.js";
+import { toolsOf } from "../support/agent-tools.js";
 import { testAlone as test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 

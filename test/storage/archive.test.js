@@ -4,7 +4,7 @@ import { appendFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { round } from "../../src/jobs/round.ts";
+import { round } from "../../src/jobs/installation/maintenance.ts";
 import { ownRedis } from "../engine/redis.js";
 import { KEY, labelled } from "../threads/inputs.js";
 import { archivedBytes, MB, openEngine } from "./redis.js";

@@ -1,5 +1,5 @@
 import { afterAll, beforeEach, expect } from "vitest";
-import { Site } from "../../src/jobs/site.ts";
+import { Site } from "../../src/jobs/work/stored-work.ts";
 import { ownRedis } from "../engine/redis.js";
 import { KEY } from "../threads/inputs.js";
 import { asItIs, BOT, inside, REPO, SAVE, shell } from "../worktrees/fixture.js";

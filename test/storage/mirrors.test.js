@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
-import { Janitor } from "../../src/jobs/janitor.ts";
+import { Janitor } from "../../src/worker/janitor.ts";
 import { ownRedis } from "../engine/redis.js";
 import { asItIs, inside, REPO, SAVE, shell, test } from "../worktrees/fixture.js";
 import { LARGE, scratchOf, seen, spareOf } from "../worktrees/spare.js";

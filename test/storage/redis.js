@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
-import { decide } from "../../src/commands/decide.ts";
+import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { Engine } from "../../src/engine/engine.ts";
 

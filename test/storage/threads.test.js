@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { Outbox } from "../../src/engine/outbox.ts";
-import { diffMemo, spanOfRun } from "../../src/threads/diffs.ts";
-import { command } from "../conversations/reviewer.js";
+import { Outbox } from "../../src/engine/queue/outbox.ts";
+import { diffMemo, spanOfRun } from "../../src/threads/views/diffs.ts";
+import { command } from "../support/reviewer.js";
 import { testAlone as test } from "../support/fixtures.js";
-import { machine } from "../support/machine.js";
+import { machine } from "../support/workers.js";
 import { shell } from "../worktrees/fixture.js";
 import { archivedBytes, MB } from "./redis.js";
 

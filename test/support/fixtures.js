@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test as base } from "vitest";
 import { nonconformities } from "./openapi.js";
-import { createWorld } from "./world.js";
+import { createWorld } from "./testbed.js";
 
 /** Every test ends with no reply that nobody read and no agent that nobody expected. */
 async function leave(repo) {

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { startModel } from "../../demo/model.ts";
+import { startModel } from "../../demo/model/start.ts";
 
 export const MODEL_KEY = "the-model-key-of-this-test";
 

@@ -4,7 +4,7 @@ import Ajv from "ajv";
 import Ajv2020 from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import { buildClientSchema, parse, validate } from "graphql";
-import { notServed } from "../../demo/github/api.ts";
+import { notServed } from "../../demo/github/server/api.ts";
 
 function once(make) {
   let value;

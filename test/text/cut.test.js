@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cut } from "../../src/threads/text/cut.ts";
-import { asComment } from "../../src/threads/wording/advice.ts";
+import { cut } from "../../src/text/cut.ts";
+import { asComment } from "../../src/threads/wording/comments.ts";
 import { SEEDED } from "./markdown.js";
 
 test("text that fits is left alone, and a cut says how much went", () => {

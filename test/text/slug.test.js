@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { slug } from "../../src/threads/text/slug.ts";
+import { slug } from "../../src/text/slug.ts";
 import { markdown, SEEDED } from "./markdown.js";
 
 const gitTakes = (name) =>

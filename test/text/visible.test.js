@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { blocks } from "../../src/threads/text/blocks.ts";
-import { visible } from "../../src/threads/text/visible.ts";
+import { blocks } from "../../src/text/markdown/blocks.ts";
+import { visible } from "../../src/text/markdown/visible.ts";
 import { markdown, nodes, SEEDED, superlinear } from "./markdown.js";
 
 test.each([

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/threads/state.ts";
+import { stateOf } from "../../src/threads/model/state.ts";
 import { comment, subject } from "./inputs.js";
 import { Simulation } from "./simulation.js";
 

@@ -1,4 +1,4 @@
-import { repositorySchema } from "../../src/config/repository.ts";
+import { repositorySchema } from "../../src/config/schema/repository.ts";
 
 export const KEY = { repo: 7, number: 12 };
 export const config = repositorySchema.parse({});

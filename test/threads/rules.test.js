@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseIssue } from "../../src/threads/documents.ts";
-import { effectSchema } from "../../src/threads/effects.ts";
-import { stateOf } from "../../src/threads/state.ts";
+import { parseIssue } from "../../src/threads/model/documents.ts";
+import { effectSchema } from "../../src/threads/model/effects.ts";
+import { stateOf } from "../../src/threads/model/state.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
 import { comment, config, KEY, subject } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";

@@ -1,7 +1,7 @@
-import { decide } from "../../src/commands/decide.ts";
+import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
-import { activeRun, stepOf, threadOf } from "../../src/threads/state.ts";
+import { activeRun, stepOf, threadOf } from "../../src/threads/model/state.ts";
 import { comment, config, KEY, labelled, subject } from "./inputs.js";
 
 const RESULTS = {

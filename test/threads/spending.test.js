@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/threads/state.ts";
+import { stateOf } from "../../src/threads/model/state.ts";
 import { statusOf } from "../../src/threads/wording/status.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";

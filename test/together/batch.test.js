@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { command } from "../conversations/reviewer.js";
+import { command } from "../support/reviewer.js";
 import { testWith } from "../support/fixtures.js";
 import {
   addLabel,
@@ -10,7 +10,7 @@ import {
   personsPull,
   runsOf,
   verdict,
-} from "./members.js";
+} from "./batches.js";
 
 const test = testWith({ config: { limits: { snapshot: "200ms" } } });
 

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { propose } from "./proposals.js";
+import { propose } from "./pulls.js";
 
 test(
   "a person's push outlasts a merge that was stopped and is then settled by hand",

@@ -1,9 +1,9 @@
 import { expect } from "vitest";
-import { runJob, startJob } from "../conversations/reviewer.js";
+import { runJob, startJob } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
 import { isMerged, land, merges, pass, protect } from "./landings.js";
-import { member, verdict } from "./members.js";
-import { propose } from "./proposals.js";
+import { member, verdict } from "./batches.js";
+import { propose } from "./pulls.js";
 
 test("a PR whose CI fails is not landed nor said to pass, until a writer overrides each check by name", async ({
   newRepo,

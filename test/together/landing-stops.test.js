@@ -1,9 +1,9 @@
 import { expect, test as plain } from "vitest";
-import { decideRepository } from "../../src/threads/repositories.ts";
+import { decideRepository } from "../../src/threads/repository/decide.ts";
 import { test, testAlone } from "../support/fixtures.js";
 import { interceptMerge, isMerged, land, merges } from "./landings.js";
-import { ciOf, member } from "./members.js";
-import { propose } from "./proposals.js";
+import { ciOf, member } from "./batches.js";
+import { propose } from "./pulls.js";
 
 const documentOf = (repo) =>
   repo.world.withRedis(async (redis) =>

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { test, testAlone } from "../support/fixtures.js";
 import { interceptMerge, isMerged, land, merges, pass, protect } from "./landings.js";
-import { addLabel } from "./members.js";
-import { propose } from "./proposals.js";
+import { addLabel } from "./batches.js";
+import { propose } from "./pulls.js";
 
 const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
 

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test, testAlone } from "../support/fixtures.js";
 import { protect } from "./landings.js";
-import { ciOf, member, runsOf, verdict } from "./members.js";
+import { ciOf, member, runsOf, verdict } from "./batches.js";
 
 const PASSES = "Passes with its batch";
 const PENDING = "Being verified again";

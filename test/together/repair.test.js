@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { command, expectAtRest, expectRefusal, shasOf } from "../conversations/reviewer.js";
+import { command, expectAtRest, expectRefusal, shasOf } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
-import { member, outsidersPull, verdict } from "./members.js";
+import { member, outsidersPull, verdict } from "./batches.js";
 
 const PASSES = "Passes with its batch";
 const files = { colour: "grey\n" };

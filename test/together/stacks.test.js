@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { propose, stackOn } from "./proposals.js";
+import { propose, stackOn } from "./pulls.js";
 
 const baseOf = async (pull) => (await pull.get()).base.ref;
 const stateOf = async (item) => (await item.get()).state;

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished } from "vitest";
-import { Ledger } from "../../src/engine/ledger.ts";
-import { usageSchema } from "../../src/threads/usage.ts";
-import { tool } from "../plans/fixtures.js";
+import { Ledger } from "../../src/engine/records/ledger.ts";
+import { usageSchema } from "../../src/threads/model/usage.ts";
+import { tool } from "../support/agent-tools.js";
 import { testWith } from "../support/fixtures.js";
 import { follow, looksRight, press, sees, withBrowser } from "./browser.js";
 

@@ -1,12 +1,12 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test as plain } from "vitest";
-import { apiUrlOf, websiteOf } from "../../src/github/hosts.ts";
+import { apiUrlOf, websiteOf } from "../../src/github/client/hosts.ts";
 import { readChoices } from "../../src/web/setup/manifest.ts";
 import { testAlone } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 import { looksRight, press, sees, withBrowser } from "./browser.js";
-import { startRelay } from "./relay.js";
+import { startRelay } from "../server/relay.js";
 
 const test = withBrowser(testAlone);
 const NO_APP = Object.fromEntries(

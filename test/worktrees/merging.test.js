@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { update } from "../../src/merge/update.ts";
+import { update } from "../../src/merge/update/update.ts";
 import { BOT, FINISH, inside, test } from "./fixture.js";
 
 /** Git renews the time of an object that it finds instead of writing it again. */

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, vi } from "vitest";
-import { inheritedVariables } from "../../src/worktrees/network.ts";
+import { inheritedVariables } from "../../src/worktrees/git/network.ts";
 import { BOT, shell, test } from "./fixture.js";
 
 const TOKEN = "ghs_good";

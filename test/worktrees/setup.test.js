@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { setupKey } from "../../src/worktrees/setup-key.ts";
+import { setupKey } from "../../src/worktrees/setup/cache-key.ts";
 import { asItIs, FINISH, inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
 
 const INSTALL = "npm install --offline --no-audit";

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { issueSignInTokens } from "../credentials.ts";
-import type { Site } from "../model.ts";
+import { issueSignInTokens } from "../rules/credentials.ts";
+import type { Site } from "../state/state.ts";
 import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
 
 const descriptions = {

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import type { Site } from "../model.ts";
+import type { Site } from "../state/state.ts";
 import { authorization } from "./authorization.ts";
 import { installing } from "./installing.ts";
 import { login } from "./login.ts";

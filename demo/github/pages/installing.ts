@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { installationOf, stewardOf } from "../access.ts";
-import { install } from "../acts/installations.ts";
+import { installationOf, stewardOf } from "../rules/access.ts";
+import { install } from "../changes/installations.ts";
 import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
 
 export const installing = new Hono<Pages>();

@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { setCookie } from "hono/cookie";
 import { html } from "hono/html";
-import type { Site } from "../model.ts";
+import type { Site } from "../state/state.ts";
 import { missing, SESSION, show, type Pages } from "./page.ts";
 
 const peopleOf = (site: Site) => site.users.filter(({ type, deleted }) => type === "User" && !deleted);

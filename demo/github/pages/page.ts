@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
-import type { Site } from "../model.ts";
+import type { Site } from "../state/state.ts";
 
 export interface Pages {
   /** `fields` are those of a posted form, or of posted JSON. */

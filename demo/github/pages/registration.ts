@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { stewardOf } from "../access.ts";
-import { readManifest } from "../manifest.ts";
-import { findUser } from "../model.ts";
+import { stewardOf } from "../rules/access.ts";
+import { readManifest } from "../rules/manifest.ts";
+import { findUser } from "../state/state.ts";
 import { leaveFor, missing, show, visitor, type Pages, type Visit } from "./page.ts";
 
 function refuse(c: Visit, faults: string[]) {

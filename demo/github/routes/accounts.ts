@@ -1,10 +1,10 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { notForApps, signedIn } from "../access.ts";
-import { createRepo } from "../acts/repos.ts";
-import { findUser, type Caller, type User } from "../model.ts";
-import { found, Refusal } from "../refusal.ts";
-import { bodyOf, filled, type Api } from "../request.ts";
+import { notForApps, signedIn } from "../rules/access.ts";
+import { createRepo } from "../changes/repos.ts";
+import { findUser, type Caller, type User } from "../state/state.ts";
+import { found, Refusal } from "../api-error.ts";
+import { bodyOf, filled, type Api } from "./request.ts";
 import { profileView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";

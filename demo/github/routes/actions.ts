@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { includes, notForApps, signedIn } from "../access.ts";
-import { logPath } from "../job-logs.ts";
-import { found } from "../refusal.ts";
-import { withId, type Api } from "../request.ts";
+import { includes, notForApps, signedIn } from "../rules/access.ts";
+import { logPath } from "../server/job-logs.ts";
+import { found } from "../api-error.ts";
+import { withId, type Api } from "./request.ts";
 
 export const actions = new Hono<Api>();
 

@@ -1,6 +1,6 @@
 import { Hono, type Context } from "hono";
-import { pullsOf, type Comment, type IssueEvent, type Repo } from "../model.ts";
-import { issueOf, page, reading, since, type Api } from "../request.ts";
+import { pullsOf, type Comment, type IssueEvent, type Repo } from "../state/state.ts";
+import { issueOf, page, reading, since, type Api } from "./request.ts";
 import { nodeId, userView } from "../views/accounts.ts";
 import { commentView, issueView, performerView } from "../views/issues.ts";
 import { reviewCommentView } from "../views/pulls.ts";

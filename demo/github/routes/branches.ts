@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { branchOf, moveRef, renameBranch } from "../acts/refs.ts";
-import { askGit, branchesOf, noCommit, readCommit, resolveCommit, tipOf } from "../git.ts";
-import type { Repo } from "../model.ts";
-import { found, Refusal } from "../refusal.ts";
-import { type Api, bodyOf, page, reading, refsUnlessEmpty, writing } from "../request.ts";
+import { branchOf, moveRef, renameBranch } from "../changes/refs.ts";
+import { askGit, branchesOf, noCommit, readCommit, resolveCommit, tipOf } from "../git/git.ts";
+import type { Repo } from "../state/state.ts";
+import { found, Refusal } from "../api-error.ts";
+import { type Api, bodyOf, page, reading, refsUnlessEmpty, writing } from "./request.ts";
 import { nodeId, userView } from "../views/accounts.ts";
 import { apiUrlOf, commitView, encodePath, pageOf } from "../views/repos.ts";
 

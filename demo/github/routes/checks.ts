@@ -1,11 +1,11 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { signedIn } from "../access.ts";
-import { announceRun, suiteFor } from "../acts/checks.ts";
-import { timestamp, type CheckRun } from "../model.ts";
-import { latestRuns } from "../protection.ts";
-import { found, Refusal } from "../refusal.ts";
-import { bodyOf, commitNamed, page, reading, text, withId, writing, type Api } from "../request.ts";
+import { signedIn } from "../rules/access.ts";
+import { announceRun, suiteFor } from "../changes/checks.ts";
+import { timestamp, type CheckRun } from "../state/state.ts";
+import { latestRuns } from "../rules/protection.ts";
+import { found, Refusal } from "../api-error.ts";
+import { bodyOf, commitNamed, page, reading, text, withId, writing, type Api } from "./request.ts";
 import { appView } from "../views/accounts.ts";
 import { checkRunView, suiteWithCommitView } from "../views/checks.ts";
 import { repoView } from "../views/repos.ts";

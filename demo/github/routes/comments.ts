@@ -1,9 +1,17 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { announce, announcedIssue } from "../acts/announce.ts";
-import { react } from "../acts/reactions.ts";
-import { newPost, pullsOf, timestamp, type Comment, type Issue, type Repo, type User } from "../model.ts";
-import { found } from "../refusal.ts";
+import { announce, announcedIssue } from "../webhooks/emit.ts";
+import { react } from "../changes/reactions.ts";
+import {
+  newPost,
+  pullsOf,
+  timestamp,
+  type Comment,
+  type Issue,
+  type Repo,
+  type User,
+} from "../state/state.ts";
+import { found } from "../api-error.ts";
 import {
   bodyOf,
   commentText,
@@ -14,8 +22,8 @@ import {
   since,
   unlessAuthor,
   withId,
-} from "../request.ts";
-import { writing, type Api } from "../request.ts";
+} from "./request.ts";
+import { writing, type Api } from "./request.ts";
 import { commentView, reactionKinds, reactionView } from "../views/issues.ts";
 
 const wording = z.object({ body: commentText });

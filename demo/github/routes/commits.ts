@@ -1,8 +1,8 @@
 import { Hono } from "hono";
-import { changedFiles } from "../diff.ts";
-import { mergeBase, readCommit, readCommits, resolveCommit, revList } from "../git.ts";
-import { found } from "../refusal.ts";
-import { type Api, commitNamed, page, reading, refsUnlessEmpty } from "../request.ts";
+import { changedFiles } from "../git/diff.ts";
+import { mergeBase, readCommit, readCommits, resolveCommit, revList } from "../git/git.ts";
+import { found } from "../api-error.ts";
+import { type Api, commitNamed, page, reading, refsUnlessEmpty } from "./request.ts";
 import { apiUrlOf, changedFileView, commitView, pageOf } from "../views/repos.ts";
 
 const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";

@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { canWrite, memberNamed } from "../access.ts";
-import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../acts/issues.ts";
-import { setState } from "../acts/pulls.ts";
-import { render } from "../attachments.ts";
-import { sameName, timestamp, type Label, type Repo } from "../model.ts";
-import { found, invalid } from "../refusal.ts";
+import { canWrite, memberNamed } from "../rules/access.ts";
+import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../changes/issues.ts";
+import { setState } from "../changes/pulls.ts";
+import { render } from "../server/attachments.ts";
+import { sameName, timestamp, type Label, type Repo } from "../state/state.ts";
+import { found, invalid } from "../api-error.ts";
 import {
   bodyOf,
   bodyText,
@@ -17,8 +17,8 @@ import {
   scopeOf,
   text,
   titleText,
-} from "../request.ts";
-import { unlessAuthor, writing, type Api } from "../request.ts";
+} from "./request.ts";
+import { unlessAuthor, writing, type Api } from "./request.ts";
 import { issueView, labelView } from "../views/issues.ts";
 
 const labelName = filled(50);

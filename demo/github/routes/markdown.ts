@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { render } from "../attachments.ts";
-import { bodyOf, type Api } from "../request.ts";
+import { render } from "../server/attachments.ts";
+import { bodyOf, type Api } from "./request.ts";
 
 export const markdown = new Hono<Api>();
 

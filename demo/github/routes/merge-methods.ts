@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Repo } from "../model.ts";
-import { invalid } from "../refusal.ts";
+import type { Repo } from "../state/state.ts";
+import { invalid } from "../api-error.ts";
 
 export const mergeMethods = z
   .object({

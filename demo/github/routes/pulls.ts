@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { memberNamed } from "../access.ts";
-import { reword } from "../acts/issues.ts";
-import { merge, tryMerge } from "../acts/merge.ts";
-import { commitsOfPull, openPull, retarget, setState } from "../acts/pulls.ts";
-import { filesOfPull } from "../diff.ts";
-import { readCommits } from "../git.ts";
-import { pullsOf, sameName, timestamp, type Repo } from "../model.ts";
-import { invalid, Refusal } from "../refusal.ts";
+import { memberNamed } from "../rules/access.ts";
+import { reword } from "../changes/issues.ts";
+import { merge, tryMerge } from "../changes/merge.ts";
+import { commitsOfPull, openPull, retarget, setState } from "../changes/pulls.ts";
+import { filesOfPull } from "../git/diff.ts";
+import { readCommits } from "../git/git.ts";
+import { pullsOf, sameName, timestamp, type Repo } from "../state/state.ts";
+import { invalid, Refusal } from "../api-error.ts";
 import {
   bodyOf,
   bodyText,
@@ -18,8 +18,8 @@ import {
   titleText,
   unlessAuthor,
   writing,
-} from "../request.ts";
-import type { Api } from "../request.ts";
+} from "./request.ts";
+import type { Api } from "./request.ts";
 import { listedPullView, pullView } from "../views/pulls.ts";
 import { changedFileView, commitView } from "../views/repos.ts";
 

@@ -1,10 +1,10 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { canSee } from "../access.ts";
-import { addBlocker, addSubIssue, removeBlocker } from "../acts/relations.ts";
-import { found, Refusal } from "../refusal.ts";
-import { blockersOf, childrenOf, type Located } from "../relations.ts";
-import { bodyOf, issueOf, page, writing, type Api } from "../request.ts";
+import { canSee } from "../rules/access.ts";
+import { addBlocker, addSubIssue, removeBlocker } from "../changes/relations.ts";
+import { found, Refusal } from "../api-error.ts";
+import { blockersOf, childrenOf, type Located } from "../state/relations.ts";
+import { bodyOf, issueOf, page, writing, type Api } from "./request.ts";
 import { issueView } from "../views/issues.ts";
 import { repoView } from "../views/repos.ts";
 

@@ -1,8 +1,8 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { anchorAt, submitReview } from "../acts/reviews.ts";
-import type { Pull, ReviewComment } from "../model.ts";
-import { found, invalid } from "../refusal.ts";
+import { anchorAt, submitReview } from "../changes/reviews.ts";
+import type { Pull, ReviewComment } from "../state/state.ts";
+import { found, invalid } from "../api-error.ts";
 import {
   bodyOf,
   bodyText,
@@ -13,8 +13,8 @@ import {
   since,
   withId,
   writing,
-} from "../request.ts";
-import type { Api } from "../request.ts";
+} from "./request.ts";
+import type { Api } from "./request.ts";
 import { reviewCommentView, reviewView } from "../views/pulls.ts";
 
 const remark = z.object({

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { fullName } from "../model.ts";
-import { queueRuleOf } from "../protection.ts";
-import { bodyOf, filled, writing, type Api } from "../request.ts";
+import { fullName } from "../state/state.ts";
+import { queueRuleOf } from "../rules/protection.ts";
+import { bodyOf, filled, writing, type Api } from "./request.ts";
 
 const methods = { MERGE: "merge", SQUASH: "squash", REBASE: "rebase" } as const;
 

@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { announce } from "../acts/announce.ts";
-import { branchesOf, readCommit, resolveCommit } from "../git.ts";
-import { fullName, timestamp, type Status } from "../model.ts";
-import { latestStatuses } from "../protection.ts";
-import { found } from "../refusal.ts";
-import { bodyOf, commitNamed, page, reading, text, writing, type Api } from "../request.ts";
+import { announce } from "../webhooks/emit.ts";
+import { branchesOf, readCommit, resolveCommit } from "../git/git.ts";
+import { fullName, timestamp, type Status } from "../state/state.ts";
+import { latestStatuses } from "../rules/protection.ts";
+import { found } from "../api-error.ts";
+import { bodyOf, commitNamed, page, reading, text, writing, type Api } from "./request.ts";
 import { userView } from "../views/accounts.ts";
 import { statusView } from "../views/checks.ts";
 import { apiUrlOf, commitView, repoView } from "../views/repos.ts";

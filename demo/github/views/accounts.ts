@@ -1,5 +1,12 @@
-import { permissionsOf, timestamp, type App, type Installation, type Site, type User } from "../model.ts";
-import { mayHear } from "../subscriptions.ts";
+import {
+  permissionsOf,
+  timestamp,
+  type App,
+  type Installation,
+  type Site,
+  type User,
+} from "../state/state.ts";
+import { mayHear } from "../webhooks/subscriptions.ts";
 
 const longAgo = timestamp(Date.UTC(2020, 0));
 const ghost: User = { id: 10137, login: "ghost", type: "User" };

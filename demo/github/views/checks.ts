@@ -1,6 +1,6 @@
-import { readCommit } from "../git.ts";
-import { openPullsOf, type CheckRun, type CheckSuite, type Repo, type Status } from "../model.ts";
-import { latestRuns, passes } from "../protection.ts";
+import { readCommit } from "../git/git.ts";
+import { openPullsOf, type CheckRun, type CheckSuite, type Repo, type Status } from "../state/state.ts";
+import { latestRuns, passes } from "../rules/protection.ts";
 import { appView, nodeId } from "./accounts.ts";
 import { apiUrlOf, pageOf, pushedCommitView } from "./repos.ts";
 

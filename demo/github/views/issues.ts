@@ -7,7 +7,7 @@ import {
   type Reaction,
   type Repo,
   type User,
-} from "../model.ts";
+} from "../state/state.ts";
 import { appView, linksUnder, nodeId, userOrNull } from "./accounts.ts";
 import { relationSummaries } from "./relations.ts";
 import { apiUrlOf, pageOf } from "./repos.ts";

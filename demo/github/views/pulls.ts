@@ -1,6 +1,6 @@
-import { presentLines } from "../diff.ts";
-import type { Pull, Repo, Review, ReviewComment } from "../model.ts";
-import { mergeableState } from "../protection.ts";
+import { presentLines } from "../git/diff.ts";
+import type { Pull, Repo, Review, ReviewComment } from "../state/state.ts";
+import { mergeableState } from "../rules/protection.ts";
 import { nodeId, userOrNull, userView } from "./accounts.ts";
 import { pageOfIssue, postView, reactionCounts, topicView } from "./issues.ts";
 import { apiUrlOf, repoView } from "./repos.ts";

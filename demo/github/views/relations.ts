@@ -1,5 +1,5 @@
-import { isPull, type Issue, type Repo } from "../model.ts";
-import { blockersOf, childrenOf, dependantsOf, type Located } from "../relations.ts";
+import { isPull, type Issue, type Repo } from "../state/state.ts";
+import { blockersOf, childrenOf, dependantsOf, type Located } from "../state/relations.ts";
 
 const countOpen = (all: Located[]) => all.filter(({ issue }) => !issue.closed).length;
 

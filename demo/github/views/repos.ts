@@ -1,6 +1,6 @@
-import type { ChangedFile } from "../diff.ts";
-import { authorOf, type Author, type Commit } from "../git.ts";
-import { fullName, timestamp, type Repo } from "../model.ts";
+import type { ChangedFile } from "../git/diff.ts";
+import { authorOf, type Author, type Commit } from "../git/git.ts";
+import { fullName, timestamp, type Repo } from "../state/state.ts";
 import { linksUnder, nodeId, userOrNull, userView } from "./accounts.ts";
 
 export const apiUrlOf = (repo: Repo) => `${repo.site.url}/repos/${fullName(repo)}`;

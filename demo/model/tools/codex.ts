@@ -1,4 +1,4 @@
-import type { Family, Write } from "./family.ts";
+import type { Family, Write } from "./tool-set.ts";
 
 export const codex: Family = {
   offers: (tools) => tools.includes("exec_command"),

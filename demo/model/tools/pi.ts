@@ -1,4 +1,4 @@
-import type { Family } from "./family.ts";
+import type { Family } from "./tool-set.ts";
 
 export const pi: Family = {
   offers: (tools) => tools.includes("bash"),

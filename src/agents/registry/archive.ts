@@ -3,12 +3,12 @@ import { createWriteStream } from "node:fs";
 import { chmod, copyFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { contains } from "../../sandbox/file-system.ts";
-import { oneLine } from "./foreign-text.ts";
-import { causeOf, download, mayLeadTo, shown, TooLarge } from "../../sandbox/download.ts";
+import { oneLine } from "./untrusted-text.ts";
+import { causeOf, download, mayLeadTo, shown, TooLarge } from "../../sandbox/network/download.ts";
 import type { Archive } from "./listing.ts";
-import { isOwnFile, runStep, type Site } from "./site.ts";
+import { isOwnFile, runStep, type Site } from "./install-target.ts";
 
 /** `print` writes the content of every file to standard output. */
 const FORMATS = [

@@ -1,8 +1,8 @@
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { installArchive } from "./archive.ts";
 import type { Archive, ListedAgent } from "./listing.ts";
 import { installFromNpm } from "./npm.ts";
-import { isOwnFile, type Site } from "./site.ts";
+import { isOwnFile, type Site } from "./install-target.ts";
 import { installWithUv } from "./uv.ts";
 
 const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").replace("arm64", "aarch64")}`;

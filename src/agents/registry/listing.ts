@@ -1,9 +1,9 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import type { Environment } from "../../sandbox/contract.ts";
-import { oneLine } from "./foreign-text.ts";
-import { causeOf, download, shown } from "../../sandbox/download.ts";
+import { oneLine } from "./untrusted-text.ts";
+import { causeOf, download, shown } from "../../sandbox/network/download.ts";
 
 const PUBLIC_REGISTRY = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
 const MOST_BYTES = 16 * 2 ** 20;

@@ -1,8 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
-import { ConfigError } from "../../config/error.ts";
-import { isOwnFile, runStep, type Site } from "./site.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { isOwnFile, runStep, type Site } from "./install-target.ts";
 
 /** A name and an exact version: no path, URL, alias, range or option. */
 const PINNED = /^((?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*)(?:@(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?))?$/i;

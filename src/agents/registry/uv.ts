@@ -1,8 +1,8 @@
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { findProgram } from "../../sandbox/program.ts";
-import { runStep, type Site } from "./site.ts";
+import { runStep, type Site } from "./install-target.ts";
 
 const PINNED = /^([a-z\d][\w.-]*)(\[[\w,-]+\])?(?:(?:==|@)(\d[\w.+!-]*))?$/i;
 /** uv does not read pip's settings, which name this machine's index where uv has none of its own. */

@@ -1,4 +1,4 @@
-import { NODE } from "../../sandbox/environment.ts";
+import { NODE } from "../../sandbox/variables.ts";
 
 /** The text of a program that reaches the tools from the sandbox. It finds their socket beside itself. */
 export const CLIENT = `#!${NODE}\n(${client.toString()})(process.argv[1] + ".sock", process.argv.slice(2));\n`;

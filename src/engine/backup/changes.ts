@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { ConfigError } from "../../config/error.ts";
-import { PREFIX } from "../redis.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { PREFIX } from "../redis/client.ts";
 import { isKept } from "./keys.ts";
 
 const keysSchema = z.array(z.instanceof(Buffer));

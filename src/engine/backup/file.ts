@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { z } from "zod";
-import { ConfigError } from "../../config/error.ts";
-import { FORMAT } from "../../threads/format.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { FORMAT } from "../../threads/model/format.ts";
 import { tooNew } from "../format.ts";
-import { PREFIX } from "../redis.ts";
+import { PREFIX } from "../redis/client.ts";
 
 // Inside gzip: a line of JSON, the records, a count of 0, and the SHA-256 of all that came before.
 // A record is a count of byte strings, then each with its length: the kind, the key, and the items.

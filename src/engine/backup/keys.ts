@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
-import { ConfigError } from "../../config/error.ts";
-import { channelOf, PREFIX } from "../redis.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { channelOf, PREFIX } from "../redis/client.ts";
 
 /** Sign-ins, and what only describes the processes that run now. Any other key is kept, whatever it is. */
 const LEFT_OUT = new RegExp(

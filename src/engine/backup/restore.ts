@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { FORMAT_KEY, RESTORED_KEY, RESTORING_KEY } from "../format.ts";
-import { channelOf, timeOf } from "../redis.ts";
+import { channelOf, timeOf } from "../redis/client.ts";
 import type { BackupRecord, Header } from "./file.ts";
 import { isKept, keysOf, refuseIfRunning } from "./keys.ts";
 import { commandOf } from "./values.ts";

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { checkFormat } from "../format.ts";
-import { PREFIX } from "../redis.ts";
+import { PREFIX } from "../redis/client.ts";
 import { type Changes, followChanges } from "./changes.ts";
 import type { BackupRecord } from "./file.ts";
 import { isKept, keysOf, refuseIfRunning } from "./keys.ts";

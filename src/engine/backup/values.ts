@@ -1,5 +1,5 @@
 import type { Redis } from "ioredis";
-import { ConfigError } from "../../config/error.ts";
+import { ConfigError } from "../../text/errors.ts";
 import type { BackupRecord } from "./file.ts";
 
 const PAGE = 200;

@@ -1,4 +1,4 @@
-import type { Effect, EffectOf, EffectType } from "../../threads/effects.ts";
+import type { Effect, EffectOf, EffectType } from "../../threads/model/effects.ts";
 
 /** Long work, which admission gives to one chosen worker. It never holds up a status comment. */
 export const LONG_QUEUES = ["runs", "checks", "batches", "landings"] as const;

@@ -3,12 +3,12 @@ import { DelayedError, type Job, type JobsOptions, Queue, UnrecoverableError, Wo
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { messageOf } from "../../config/error.ts";
-import { APP, type Effect, effectSchema, effectTypeSchema } from "../../threads/effects.ts";
-import type { Outbox, Pending } from "../outbox.ts";
-import { getBackOff, perform, type Performer } from "../perform.ts";
-import type { Placement } from "../placement.ts";
-import { PREFIX } from "../redis.ts";
+import { messageOf } from "../../text/errors.ts";
+import { APP, type Effect, effectSchema, effectTypeSchema } from "../../threads/model/effects.ts";
+import type { Outbox, Pending } from "./outbox.ts";
+import { getBackOff, perform, type Performer } from "./run-effect.ts";
+import type { Placement } from "./admission.ts";
+import { PREFIX } from "../redis/client.ts";
 import { isLong, LONG_QUEUES, type QueueName } from "./policy.ts";
 
 const prefix = `${PREFIX}bull`;

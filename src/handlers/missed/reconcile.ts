@@ -1,14 +1,14 @@
-import type { Task } from "../../engine/perform.ts";
-import { type Changed, changedSince, commentsSince, eventsSince } from "../../github/activity.ts";
-import type { EffectOf } from "../../threads/effects.ts";
-import { lookAgain } from "../../threads/repositories.ts";
-import { stepOf } from "../../threads/state.ts";
-import { type Reception, storeWebhook } from "../deliveries.ts";
-import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./acts.ts";
-import { driftOf } from "./drift.ts";
-import { markerOf, deleteComment } from "../../github/comments.ts";
-import { SHELVES } from "../../threads/cards.ts";
-import { statusMemo } from "../../threads/indexes.ts";
+import type { Task } from "../../engine/queue/run-effect.ts";
+import { type Changed, changedSince, commentsSince, eventsSince } from "../../github/issues/activity.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
+import { lookAgain } from "../../threads/repository/decide.ts";
+import { stepOf } from "../../threads/model/state.ts";
+import { type Reception, storeWebhook } from "../inbox.ts";
+import { actsIn, type Missed, type Period, remarksIn, reviewsOf } from "./events.ts";
+import { driftOf } from "./state-changes.ts";
+import { markerOf, deleteComment } from "../../github/issues/comments.ts";
+import { SHELVES } from "../../threads/views/summaries.ts";
+import { statusMemo } from "../../threads/model/indexes.ts";
 
 /** GitHub's clock and Redis's may differ by this much. */
 const SKEW = 5000;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { QUESTION_TAKEN } from "../../threads/wording/asking.ts";
+import { QUESTION_TAKEN } from "../../threads/wording/questions.ts";
 import { defineTool } from "./tool.ts";
 
 export const ask = defineTool({

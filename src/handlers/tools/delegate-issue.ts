@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
-import { readConfigOf } from "../../github/config.ts";
-import { observe, openIssueOnce } from "../../github/issues.ts";
+import { readConfigOf } from "../../github/config/read.ts";
+import { observe, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
-import type { Agent, Delegation } from "../../threads/documents.ts";
-import { expect, isSameRef, refOf } from "../../threads/waits.ts";
-import { delegatedAs, nameOfRef } from "../../threads/wording/delegation.ts";
+import type { Agent, Delegation } from "../../threads/model/documents.ts";
+import { expect, isSameRef, refOf } from "../../threads/issue/waits.ts";
+import { delegatedAs, nameOfRef } from "../../threads/wording/prompts/delegation.ts";
 import { delegatedIssue } from "../../threads/wording/notices.ts";
 import { type Caller, change, type ToolAnswer } from "./tool.ts";
 

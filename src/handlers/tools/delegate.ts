@@ -1,18 +1,18 @@
 import { z } from "zod";
-import { agentChoice, agentOf } from "../../config/harnesses.ts";
-import { firstLine } from "../../config/words.ts";
-import type { Delegation } from "../../threads/documents.ts";
-import { chooseHarness } from "../../threads/harnesses.ts";
-import { MOST_THREADS, startThread } from "../../threads/moves.ts";
-import { cut } from "../../threads/text/cut.ts";
-import { expect, refOf } from "../../threads/waits.ts";
-import { delegatedAs } from "../../threads/wording/delegation.ts";
-import { paragraphs } from "../../threads/wording/figures.ts";
+import { agentChoice, agentOf } from "../../config/schema/harnesses.ts";
+import { firstLine } from "../../text/words.ts";
+import type { Delegation } from "../../threads/model/documents.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
+import { MOST_THREADS, startThread } from "../../threads/issue/transitions.ts";
+import { cut } from "../../text/cut.ts";
+import { expect, refOf } from "../../threads/issue/waits.ts";
+import { delegatedAs } from "../../threads/wording/prompts/delegation.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
 import { titleFrom } from "../../threads/wording/pull.ts";
 import { delegateAsIssue, type Order } from "./delegate-issue.ts";
 import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
-import { deedOf } from "../../threads/deeds.ts";
+import { deedOf } from "../../threads/model/audit.ts";
 
 export const listAgents = defineTool({
   name: "list_agents",

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import { readIssue } from "../../github/issues.ts";
-import { readSchedules } from "../../github/schedules.ts";
-import { REPOSITORY } from "../../threads/repositories.ts";
-import { scheduleOf } from "../../threads/schedules/documents.ts";
-import { glancesAt } from "../../threads/schedules/glances.ts";
-import { whyNotRun } from "../../threads/schedules/requests.ts";
-import { cut } from "../../threads/text/cut.ts";
-import { paragraphs } from "../../threads/wording/figures.ts";
+import { readIssue } from "../../github/issues/issues.ts";
+import { readSchedules } from "../../github/config/schedules.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { scheduleOf } from "../../threads/repository/schedules/documents.ts";
+import { glancesAt } from "../../threads/repository/schedules/issue-status.ts";
+import { whyNotRun } from "../../threads/repository/schedules/requests.ts";
+import { cut } from "../../text/cut.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { listOf, NO_LOOPS, noSuchSchedule, RUN_TAKEN } from "../../threads/wording/schedules.ts";
+import { listOf, NO_LOOPS, noSuchSchedule, RUN_TAKEN } from "../../threads/wording/repository/schedules.ts";
 import { type Caller, defineTool } from "./tool.ts";
 
 const TASK_SHOWN = 1000;

@@ -1,12 +1,12 @@
 import type { z } from "zod";
-import { type Change, decideCall } from "../../commands/calls.ts";
-import type { Answer } from "../../commands/command.ts";
+import { type Change, decideCall } from "../../commands/shared/changes.ts";
+import type { Answer } from "../../commands/shared/command.ts";
 import type { Engine } from "../../engine/engine.ts";
-import type { Task } from "../../engine/perform.ts";
-import type { GitHub, Repository } from "../../github/client.ts";
-import type { Issue, IssueKey, Ref, Thread } from "../../threads/documents.ts";
-import type { Input, Offer, Workplace } from "../../threads/inputs.ts";
-import { keyOfRef } from "../../threads/waits.ts";
+import type { Task } from "../../engine/queue/run-effect.ts";
+import type { GitHub, Repository } from "../../github/repository.ts";
+import type { Issue, IssueKey, Ref, Thread } from "../../threads/model/documents.ts";
+import type { Input, Offer, Workplace } from "../../threads/model/inputs.ts";
+import { keyOfRef } from "../../threads/issue/waits.ts";
 
 /** The run whose agent calls a tool, as it stands at that call. */
 export interface Caller {

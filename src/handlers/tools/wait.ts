@@ -1,11 +1,11 @@
 import { z } from "zod";
-import type { Issue, Ref, Thread } from "../../threads/documents.ts";
+import type { Issue, Ref, Thread } from "../../threads/model/documents.ts";
 import { prerequisitesOf } from "../../threads/plans/tasks.ts";
-import { activeRun, isSettled, threadOf } from "../../threads/state.ts";
-import { expect, forget, hasResult, isLocal, isSameRef, keyOfRef, refOf } from "../../threads/waits.ts";
-import { nameOfRef, resultOf, WAIT_TAKEN } from "../../threads/wording/delegation.ts";
-import { paragraphs } from "../../threads/wording/figures.ts";
-import { find, type Target, threadName } from "./targets.ts";
+import { activeRun, isSettled, threadOf } from "../../threads/model/state.ts";
+import { expect, forget, hasResult, isLocal, isSameRef, keyOfRef, refOf } from "../../threads/issue/waits.ts";
+import { nameOfRef, resultOf, WAIT_TAKEN } from "../../threads/wording/prompts/delegation.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import { find, type Target, threadName } from "./find-thread.ts";
 import { type Caller, change, defineTool } from "./tool.ts";
 
 const MOST_AWAITED = 30;

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import type { RepositoryConfig } from "../../config/repository.ts";
-import type { Performed } from "../../engine/perform.ts";
-import { HALTS } from "../../threads/wording/batch.ts";
-import { isLanding } from "../../threads/landings.ts";
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import type { Performed } from "../../engine/queue/run-effect.ts";
+import { HALTS } from "../../threads/wording/repository/batch.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
 import { digest } from "../digest.ts";
 import { elsewhere, type RepositoryJob, Stuck, type Workshop } from "../job.ts";
-import { Site } from "../site.ts";
+import { Site } from "../work/stored-work.ts";
 import { haltBatches, giveUpBatches } from "./halt.ts";
-import { publishSearch } from "./publish.ts";
+import { publishSearch } from "./publish-search.ts";
 import { membersOf, search, type Snapshot, snapshotSchema } from "./search.ts";
-import { batchesOf, fetchConfig, isJudged, type Known, survey, whyOutside } from "./survey.ts";
-import { showJoined, tellOutside } from "./telling.ts";
+import { batchesOf, fetchConfig, isJudged, type Known, survey, whyOutside } from "./tracked-pulls.ts";
+import { showJoined, tellOutside } from "./together-check.ts";
 import { proverOf, Waiting } from "./trials.ts";
 import { repositoryEffect } from "../effect.ts";
 

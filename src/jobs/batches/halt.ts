@@ -1,8 +1,8 @@
-import { isLanding } from "../../threads/landings.ts";
-import { halted, HALTS } from "../../threads/wording/batch.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
+import { halted, HALTS } from "../../threads/wording/repository/batch.ts";
 import { type RepositoryJob, Stuck } from "../job.ts";
-import { survey, whyOutside } from "./survey.ts";
-import { checkOfStanding, noteStanding } from "./telling.ts";
+import { survey, whyOutside } from "./tracked-pulls.ts";
+import { checkOfStanding, noteStanding } from "./together-check.ts";
 import { explainFailure } from "../effect.ts";
 import { isRefusal } from "../../github/errors.ts";
 

@@ -1,9 +1,9 @@
 import type { Pair } from "../../merge/contract.ts";
-import type { Standing } from "../../threads/standing.ts";
+import type { Standing } from "../../threads/model/batch-status.ts";
 import { digest } from "../digest.ts";
 import type { Errand } from "../job.ts";
 import type { Searched, Snapshot } from "./search.ts";
-import type { Known } from "./survey.ts";
+import type { Known } from "./tracked-pulls.ts";
 
 const FILES_SHOWN = 10;
 

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import type { RepositoryConfig } from "../../config/repository.ts";
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
-import type { Report } from "../../threads/reports.ts";
-import { cut } from "../../threads/text/cut.ts";
-import { findingOf } from "../../verdict.ts";
+import type { Report } from "../../threads/model/batch-reports.ts";
+import { cut } from "../../text/cut.ts";
+import { findingOf } from "../../checks/verdict.ts";
 import type { Errand } from "../job.ts";
-import { outcomesOf, proverSchema } from "../outcomes.ts";
-import { fetchPurged } from "../purged.ts";
-import type { Site } from "../site.ts";
-import { comparedIn } from "./compared.ts";
-import { askedFor, type Known, ownVerdict } from "./survey.ts";
+import { outcomesOf, proverSchema } from "../deliver/outcomes.ts";
+import { fetchPurged } from "../repo/purged.ts";
+import type { Site } from "../work/stored-work.ts";
+import { comparedIn } from "./comparison-cache.ts";
+import { askedFor, type Known, ownVerdict } from "./tracked-pulls.ts";
 import { NotRun, trialsOf } from "./trials.ts";
 
 const LOG_SHOWN = 3000;

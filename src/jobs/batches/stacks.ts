@@ -1,13 +1,13 @@
-import { retargetPull } from "../../github/merges.ts";
-import { isLongLived } from "../../github/open-pulls.ts";
-import { deleteMergedBranch, readPull } from "../../github/pulls.ts";
-import type { Event } from "../../threads/inputs.ts";
-import type { Doomed } from "../../threads/repositories.ts";
-import { isSettled } from "../../threads/state.ts";
+import { retargetPull } from "../../github/pulls/merges.ts";
+import { isLongLived } from "../../github/pulls/open-pulls.ts";
+import { deleteMergedBranch, readPull } from "../../github/pulls/pulls.ts";
+import type { Event } from "../../threads/model/inputs.ts";
+import type { Doomed } from "../../threads/repository/decide.ts";
+import { isSettled } from "../../threads/model/state.ts";
 import type { RepositoryJob, Workshop } from "../job.ts";
-import { Site } from "../site.ts";
+import { Site } from "../work/stored-work.ts";
 import { batchOf } from "./search.ts";
-import { type Known, survey } from "./survey.ts";
+import { type Known, survey } from "./tracked-pulls.ts";
 import { repositoryEffect } from "../effect.ts";
 
 type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;

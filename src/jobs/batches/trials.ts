@@ -1,18 +1,18 @@
 import { z } from "zod";
-import type { RepositoryConfig } from "../../config/repository.ts";
-import { duration } from "../../config/units.ts";
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import { duration } from "../../config/schema/units.ts";
 import { namedChecks, requiredOn } from "../../github/ci.ts";
-import { deleteBranch } from "../../github/pulls.ts";
+import { deleteBranch } from "../../github/pulls/pulls.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
-import { awaitedMemo } from "../../threads/indexes.ts";
-import { cut } from "../../threads/text/cut.ts";
-import { ciNotRun, noCiNames, trialRefused } from "../../threads/wording/batch.ts";
+import { awaitedMemo } from "../../threads/model/indexes.ts";
+import { cut } from "../../text/cut.ts";
+import { ciNotRun, noCiNames, trialRefused } from "../../threads/wording/repository/batch.ts";
 import { whyUnverified } from "../../threads/wording/pull.ts";
-import { MOST_LOG, runSteps, wasCutShort } from "../check.ts";
+import { MOST_LOG, runSteps, wasCutShort } from "../deliver/run-checks.ts";
 import type { Errand } from "../job.ts";
-import { outcomeSchema, type Prover } from "../outcomes.ts";
-import type { Site } from "../site.ts";
-import type { Rules } from "../upstream.ts";
+import { outcomeSchema, type Prover } from "../deliver/outcomes.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL = 60_000;

@@ -1,5 +1,5 @@
 import { issueEffect } from "../effect.ts";
-import { countOpenPulls, freePlaces } from "../places.ts";
+import { countOpenPulls, freePlaces } from "../run/open-pr-slots.ts";
 
 /** Has the threads that wait for this issue, or for a slot of `max-open-prs`, look again. */
 export const notifyWaitingEffect = issueEffect<"notify-waiting">({

@@ -1,5 +1,5 @@
 import { issueEffect } from "../effect.ts";
-import { adoptPulls } from "../adoption.ts";
+import { adoptPulls } from "./adopt-pulls.ts";
 
 /** Reads the issue and its pull requests from GitHub, in case a webhook was missed. */
 export const observeEffect = issueEffect<"observe">({

@@ -1,6 +1,6 @@
 import { fetchChecks } from "../../github/ci.ts";
-import type { Repository } from "../../github/client.ts";
-import { judgeChecks } from "../../threads/head-checks.ts";
+import type { Repository } from "../../github/repository.ts";
+import { judgeChecks } from "../../threads/repository/head-checks.ts";
 
 /**
  * Judges the checks on a PR's head against those on `base`, a commit. Where Coppice's own clean merges have moved the

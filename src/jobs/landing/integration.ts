@@ -1,17 +1,17 @@
 import { ensureCheck } from "../../github/checks.ts";
-import type { Repository } from "../../github/client.ts";
-import { postOnce } from "../../github/comments.ts";
-import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls.ts";
-import { triagePull } from "../../github/triage.ts";
-import type { Landing } from "../../threads/landings.ts";
-import { asConventional } from "../../threads/text/subjects.ts";
-import * as words from "../../threads/wording/landing.ts";
+import type { Repository } from "../../github/repository.ts";
+import { postOnce } from "../../github/issues/comments.ts";
+import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls/pulls.ts";
+import { triagePull } from "../../github/pulls/triage.ts";
+import type { Landing } from "../../threads/repository/landings.ts";
+import { asConventional } from "../../text/commit-subjects.ts";
+import * as words from "../../threads/wording/repository/landing.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
-import { knownOf } from "../batches/survey.ts";
+import { knownOf } from "../batches/tracked-pulls.ts";
 import { type RepositoryJob, Stuck } from "../job.ts";
-import type { Course } from "./course.ts";
+import type { Course } from "./landing-attempt.ts";
 import type { Part } from "./readiness.ts";
 
 const branchOf = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;

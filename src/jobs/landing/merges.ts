@@ -1,10 +1,16 @@
-import { enqueuePull, mergePull, type Method, retargetPull, reviewStateOf } from "../../github/merges.ts";
-import { readPull } from "../../github/pulls.ts";
-import { isSettled } from "../../threads/state.ts";
-import { STOPS, WAITS } from "../../threads/wording/landing.ts";
+import {
+  enqueuePull,
+  mergePull,
+  type Method,
+  retargetPull,
+  reviewStateOf,
+} from "../../github/pulls/merges.ts";
+import { readPull } from "../../github/pulls/pulls.ts";
+import { isSettled } from "../../threads/model/state.ts";
+import { STOPS, WAITS } from "../../threads/wording/repository/landing.ts";
 import { batchOf } from "../batches/search.ts";
 import { Stuck } from "../job.ts";
-import type { Course, Wait } from "./course.ts";
+import type { Course, Wait } from "./landing-attempt.ts";
 import {
   blockersOf,
   isInPlace,

@@ -1,17 +1,17 @@
-import { duration } from "../../config/units.ts";
+import { duration } from "../../config/schema/units.ts";
 import { allRequiredOn, missingChecks } from "../../github/ci.ts";
-import { reviewStateOf } from "../../github/merges.ts";
-import { type PullRequest, readPull } from "../../github/pulls.ts";
-import type { Landing } from "../../threads/landings.ts";
-import { holdsPurged } from "../../threads/wording/history.ts";
-import { provedForLanding, STOPS, WAITS } from "../../threads/wording/landing.ts";
+import { reviewStateOf } from "../../github/pulls/merges.ts";
+import { type PullRequest, readPull } from "../../github/pulls/pulls.ts";
+import type { Landing } from "../../threads/repository/landings.ts";
+import { holdsPurged } from "../../threads/wording/base-changes.ts";
+import { provedForLanding, STOPS, WAITS } from "../../threads/wording/repository/landing.ts";
 import { batchOf } from "../batches/search.ts";
-import { knownOf, type Known } from "../batches/survey.ts";
-import { writeCheck } from "../batches/telling.ts";
+import { knownOf, type Known } from "../batches/tracked-pulls.ts";
+import { writeCheck } from "../batches/together-check.ts";
 import { Stuck } from "../job.ts";
-import { fetchPurged } from "../purged.ts";
+import { fetchPurged } from "../repo/purged.ts";
 import { fetchJudgement } from "./checks.ts";
-import type { Course, Wait } from "./course.ts";
+import type { Course, Wait } from "./landing-attempt.ts";
 
 export type Part = Landing["pulls"][number];
 export type Seen = PullRequest & Pick<Known, "issue" | "thread"> & { part: Part };

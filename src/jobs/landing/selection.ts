@@ -1,7 +1,7 @@
-import type { Repository } from "../../github/client.ts";
-import { isLongLived, stackOf } from "../../github/open-pulls.ts";
+import type { Repository } from "../../github/repository.ts";
+import { isLongLived, stackOf } from "../../github/pulls/open-pulls.ts";
 import { prerequisitesOf } from "../../threads/plans/tasks.ts";
-import type { Known } from "../batches/survey.ts";
+import type { Known } from "../batches/tracked-pulls.ts";
 
 /** The stack ends above a branch that others build on for good, such as one from which releases are merged. */
 export async function landableStack(

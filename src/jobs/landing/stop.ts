@@ -1,8 +1,8 @@
-import type { EffectOf } from "../../threads/effects.ts";
-import { partsOf } from "../../threads/landings.ts";
-import { REPOSITORY } from "../../threads/repositories.ts";
-import { REFUSALS } from "../../threads/wording/landing.ts";
-import { survey } from "../batches/survey.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
+import { partsOf } from "../../threads/repository/landings.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { REFUSALS } from "../../threads/wording/repository/landing.ts";
+import { survey } from "../batches/tracked-pulls.ts";
 import { type Job, Stuck } from "../job.ts";
 import { landableStack } from "./selection.ts";
 import { issueEffect, explainFailure } from "../effect.ts";

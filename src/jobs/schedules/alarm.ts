@@ -1,6 +1,6 @@
 import { repositoryEffect } from "../effect.ts";
-import { closeIssue, openIssueOnce } from "../../github/issues.ts";
-import { ALARM_TITLE, alarmOf } from "../../threads/wording/schedules.ts";
+import { closeIssue, openIssueOnce } from "../../github/issues/issues.ts";
+import { ALARM_TITLE, alarmOf } from "../../threads/wording/repository/schedules.ts";
 import { type RepositoryJob } from "../job.ts";
 
 /** Keeps one issue open for as long as mistakes in the config hold the schedules up. */

@@ -1,5 +1,5 @@
 import { repositoryEffect } from "../effect.ts";
-import { readConfig } from "./looks.ts";
+import { readConfig } from "./fetch.ts";
 
 /** Reads the schedules from the config on the default branch. */
 export const schedulesEffect = repositoryEffect<"schedules">({

@@ -1,7 +1,7 @@
-import type { EffectOf } from "../../threads/effects.ts";
-import { scheduleMeant } from "../../threads/schedules/requests.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
+import { scheduleMeant } from "../../threads/repository/schedules/requests.ts";
 import type { Job } from "../job.ts";
-import { glanceAtIssues, readConfig } from "./looks.ts";
+import { glanceAtIssues, readConfig } from "./fetch.ts";
 import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Takes `/schedule` to the repository's document, which answers it. */

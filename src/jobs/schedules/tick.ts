@@ -1,9 +1,9 @@
 import { repositoryEffect } from "../effect.ts";
-import { messageOf } from "../../config/error.ts";
-import { scheduleOf } from "../../threads/schedules/documents.ts";
-import { failure } from "../../threads/wording/schedules.ts";
+import { messageOf } from "../../text/errors.ts";
+import { scheduleOf } from "../../threads/repository/schedules/documents.ts";
+import { failure } from "../../threads/wording/repository/schedules.ts";
 import { type RepositoryJob } from "../job.ts";
-import { glanceAtIssues, readConfig } from "./looks.ts";
+import { glanceAtIssues, readConfig } from "./fetch.ts";
 
 /** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
 async function tick(job: RepositoryJob, name: string): Promise<void> {

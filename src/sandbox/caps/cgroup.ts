@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rmdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Cap, Caps } from "./contract.ts";
-import { textOf } from "./members.ts";
+import { textOf } from "./proc.ts";
 
 const CONTROLLERS = ["memory", "pids"];
 

@@ -1,6 +1,6 @@
 import { closeSync, openSync, statSync, unlinkSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import type { Tree } from "../confinement.ts";
+import type { Tree } from "../backend.ts";
 import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
 import { FreeDiskWatch } from "./free-disk.ts";
 

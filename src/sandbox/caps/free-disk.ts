@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { statfsSync } from "node:fs";
-import { SYSTEM_PATH } from "../environment.ts";
+import { SYSTEM_PATH } from "../variables.ts";
 import { pause } from "./pause.ts";
 
 const LOOK_EVERY_MS = 100;

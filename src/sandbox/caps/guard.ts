@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Tree } from "../confinement.ts";
+import type { Tree } from "../backend.ts";
 import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
 import { claimCgroup, makeCgroup, type Whereabouts } from "./cgroup.ts";
 import type { Cap, Caps, Enforcer } from "./contract.ts";

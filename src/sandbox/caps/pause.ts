@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { pidsIn, textOf } from "./members.ts";
+import { pidsIn, textOf } from "./proc.ts";
 
 /** A process may fork before it stops, and it first finishes a write that it has begun. */
 const MAX_ROUNDS = 50;

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Cap, Caps, Members } from "./contract.ts";
-import { textOf } from "./members.ts";
+import { textOf } from "./proc.ts";
 
 const field = (text: string, name: string) =>
   Number(new RegExp(String.raw`^${name}:\s*(\d+)`, "m").exec(text)?.[1] ?? 0);

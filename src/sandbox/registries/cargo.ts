@@ -4,14 +4,14 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import { entriesOf } from "../../config/toml.ts";
-import type { Onward } from "../allow-list.ts";
+import { entriesOf } from "../../config/read/toml.ts";
+import type { Onward } from "../network/allow-list.ts";
 import type { Environment } from "../contract.ts";
-import { download } from "../download.ts";
-import { pickVariables } from "../environment.ts";
+import { download } from "../network/download.ts";
+import { pickVariables } from "../variables.ts";
 import { findProgram } from "../program.ts";
 import { makeTemporary } from "../temporary.ts";
-import { entryFor, type Registries, settingsIn, urlsIn, ask } from "./asking.ts";
+import { entryFor, type Registries, settingsIn, urlsIn, ask } from "./shared.ts";
 
 /** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";

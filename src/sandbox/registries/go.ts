@@ -1,5 +1,5 @@
 import type { Environment } from "../contract.ts";
-import { ask, entryFor, type Registries, urlsIn, variables } from "./asking.ts";
+import { ask, entryFor, type Registries, urlsIn, variables } from "./shared.ts";
 
 export async function go(host: Environment): Promise<Registries> {
   const answer = await ask(host, "go", ["env", "GOPROXY", "GOSUMDB", "GONOSUMDB"]);

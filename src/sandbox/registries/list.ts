@@ -1,5 +1,5 @@
 import type { Environment } from "../contract.ts";
-import type { Registries } from "./asking.ts";
+import type { Registries } from "./shared.ts";
 import { cargo } from "./cargo.ts";
 import { go } from "./go.ts";
 import { node } from "./node.ts";

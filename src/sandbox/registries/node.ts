@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Environment } from "../contract.ts";
-import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./asking.ts";
+import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./shared.ts";
 
 const trimmed = (url?: URL) => url?.href.replace(/\/$/, "");
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { entriesOf, under } from "../../config/toml.ts";
+import { entriesOf, under } from "../../config/read/toml.ts";
 import type { Environment } from "../contract.ts";
-import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./asking.ts";
+import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./shared.ts";
 
 /**
  * pip prints no default, and takes the files of its default index from a second host. Its commands take twice as long

@@ -1,7 +1,7 @@
-import type { Thread } from "../documents.ts";
-import type { Draft } from "../draft.ts";
-import { enqueue } from "../moves.ts";
-import { activeRun, familyOf, isMerged, isSettled } from "../state.ts";
+import type { Thread } from "../model/documents.ts";
+import type { Draft } from "../issue/draft.ts";
+import { enqueue } from "../issue/transitions.ts";
+import { activeRun, familyOf, isMerged, isSettled } from "../model/state.ts";
 import { mergedIntoDeadEnd } from "../wording/plans.ts";
 import { isDropped, isReady, prerequisitesOf } from "./tasks.ts";
 

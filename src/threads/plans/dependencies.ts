@@ -1,4 +1,4 @@
-import { blocks } from "../text/blocks.ts";
+import { blocks } from "../../text/markdown/blocks.ts";
 
 const MAX_DEPENDENCIES = 20;
 const MAX_LINE_LENGTH = 2000;

@@ -1,5 +1,5 @@
 // No library tells whether two globs can match one path, and matching must agree with that, so both are here.
-import { withoutBraces } from "../../config/globs.ts";
+import { withoutBraces } from "../../config/schema/globs.ts";
 
 const ANY_FOLDERS = "**";
 

@@ -1,12 +1,12 @@
-import type { Issue, Thread } from "../documents.ts";
-import type { Draft } from "../draft.ts";
-import type { Labelled } from "../inputs.ts";
-import { MOST_THREADS, startThread } from "../moves.ts";
-import { isSettled, threadOf } from "../state.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import type { Draft } from "../issue/draft.ts";
+import type { Labelled } from "../model/inputs.ts";
+import { MOST_THREADS, startThread } from "../issue/transitions.ts";
+import { isSettled, threadOf } from "../model/state.ts";
 import { TOO_MANY_THREADS } from "../wording/notices.ts";
 import { leftOut, planMistakes } from "../wording/plans.ts";
-import { problemsOf } from "./checking.ts";
-import { holdsPlan, outlineOf, readPlan } from "./reading.ts";
+import { problemsOf } from "./validation.ts";
+import { holdsPlan, outlineOf, readPlan } from "./parse.ts";
 import { type Commission, fanOut } from "./starting.ts";
 
 export type Mode = "plan" | "home";

@@ -1,6 +1,6 @@
-import type { Issue, Thread } from "../documents.ts";
-import type { Draft } from "../draft.ts";
-import { activeRun } from "../state.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import type { Draft } from "../issue/draft.ts";
+import { activeRun } from "../model/state.ts";
 import { strayedInto, STRAYED } from "../wording/plans.ts";
 import { matcherOf } from "./globs.ts";
 

@@ -1,10 +1,10 @@
-import type { Issue, Run, Thread } from "../documents.ts";
-import type { Draft } from "../draft.ts";
-import { callForHelp, enqueue, homeOf, settle, startThread } from "../moves.ts";
-import { isSettled } from "../state.ts";
+import type { Issue, Run, Thread } from "../model/documents.ts";
+import type { Draft } from "../issue/draft.ts";
+import { callForHelp, enqueue, homeOf, settle, startThread } from "../issue/transitions.ts";
+import { isSettled } from "../model/state.ts";
 import * as words from "../wording/plans.ts";
-import { type Choices, problemsOf } from "./checking.ts";
-import { readPlan, withoutPlan } from "./reading.ts";
+import { type Choices, problemsOf } from "./validation.ts";
+import { readPlan, withoutPlan } from "./parse.ts";
 import { fanOut } from "./starting.ts";
 
 /** How often in a row a plan that fails its check goes back to the planner. */

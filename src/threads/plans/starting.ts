@@ -1,7 +1,7 @@
-import { agentOf } from "../../config/harnesses.ts";
-import type { Outline, PlannedTask, Thread } from "../documents.ts";
-import type { Draft } from "../draft.ts";
-import { type Start, startThread } from "../moves.ts";
+import { agentOf } from "../../config/schema/harnesses.ts";
+import type { Outline, PlannedTask, Thread } from "../model/documents.ts";
+import type { Draft } from "../issue/draft.ts";
+import { type Start, startThread } from "../issue/transitions.ts";
 import { titleFrom } from "../wording/pull.ts";
 
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */

@@ -1,7 +1,7 @@
-import { findingOf } from "../../verdict.ts";
-import type { Issue, Thread } from "../documents.ts";
-import { familyOf, isMerged, isSettled, stepOf } from "../state.ts";
-import { allBefore } from "./checking.ts";
+import { findingOf } from "../../checks/verdict.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import { familyOf, isMerged, isSettled, stepOf } from "../model/state.ts";
+import { allBefore } from "./validation.ts";
 
 // How the tasks of a plan stand to each other. A task has a thread, and one more for each fork.
 

@@ -1,5 +1,5 @@
-import { code, fenced, inline } from "../text/inert.ts";
-import { paragraphs } from "./figures.ts";
+import { code, fenced, inline } from "../../text/markdown/escape.ts";
+import { paragraphs } from "./format.ts";
 
 const MOST_NAMED = 10;
 

@@ -1,9 +1,9 @@
-import { firstLine } from "../../config/words.ts";
-import type { Thread } from "../documents.ts";
-import { cutMiddle } from "../text/cut.ts";
-import { plain } from "../text/inert.ts";
-import { splitTitle } from "../text/subjects.ts";
-import { paragraphs } from "./figures.ts";
+import { firstLine } from "../../text/words.ts";
+import type { Thread } from "../model/documents.ts";
+import { cutMiddle } from "../../text/cut.ts";
+import { plain } from "../../text/markdown/escape.ts";
+import { splitTitle } from "../../text/commit-subjects.ts";
+import { paragraphs } from "./format.ts";
 import { titleFrom, titleOf } from "./pull.ts";
 
 export function commitMessageOf(thread: Thread, lastMessage: string): string {

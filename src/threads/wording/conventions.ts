@@ -1,8 +1,8 @@
-import { cut, cutMiddle } from "../text/cut.ts";
-import { defuse } from "../text/defuse.ts";
-import { fenced, unquoted } from "../text/inert.ts";
-import { visible } from "../text/visible.ts";
-import { paragraphs } from "./figures.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
+import { defuse } from "../../text/triggers.ts";
+import { fenced, unquoted } from "../../text/markdown/escape.ts";
+import { visible } from "../../text/markdown/visible.ts";
+import { paragraphs } from "./format.ts";
 
 /** How a repository wants its commits and PRs to read. */
 export interface Conventions {

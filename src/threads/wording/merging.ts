@@ -1,8 +1,8 @@
-import type { Thread } from "../documents.ts";
-import { cut } from "../text/cut.ts";
-import { code, fenced } from "../text/inert.ts";
-import { fileList, hunksOf } from "./batch.ts";
-import { count, paragraphs } from "./figures.ts";
+import type { Thread } from "../model/documents.ts";
+import { cut } from "../../text/cut.ts";
+import { code, fenced } from "../../text/markdown/escape.ts";
+import { fileList, hunksOf } from "./repository/batch.ts";
+import { count, paragraphs } from "./format.ts";
 
 /** A PR by its number, or a branch by its name. */
 type Other = number | string;

@@ -1,10 +1,10 @@
-import { configFile, type RepositoryConfig } from "../../config/repository.ts";
-import { short } from "../../config/words.ts";
-import { headlineOf } from "../../verdict.ts";
-import type { Call, Message, Run, Thread } from "../documents.ts";
-import { cut, cutMiddle } from "../text/cut.ts";
-import { code, fenced, inline, quote } from "../text/inert.ts";
-import { count, paragraphs } from "./figures.ts";
+import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { short } from "../../text/words.ts";
+import { headlineOf } from "../../checks/verdict.ts";
+import type { Call, Message, Run, Thread } from "../model/documents.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
+import { code, fenced, inline, quote } from "../../text/markdown/escape.ts";
+import { count, paragraphs } from "./format.ts";
 import { waysPast } from "./spending.ts";
 
 const COMMENT_TEXT = 50_000;

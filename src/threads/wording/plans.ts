@@ -1,9 +1,9 @@
-import type { Issue, Outline, PlannedTask } from "../documents.ts";
+import type { Issue, Outline, PlannedTask } from "../model/documents.ts";
 import { tasksOf } from "../plans/tasks.ts";
-import { isMerged, isSettled, stateOf } from "../state.ts";
-import { cut } from "../text/cut.ts";
-import { code, fenced, inline } from "../text/inert.ts";
-import { agentName, count, paragraphs, table } from "./figures.ts";
+import { isMerged, isSettled, stateOf } from "../model/state.ts";
+import { cut } from "../../text/cut.ts";
+import { code, fenced, inline } from "../../text/markdown/escape.ts";
+import { agentName, count, paragraphs, table } from "./format.ts";
 import { quoted } from "./notices.ts";
 
 /** Bytes. A plan that is put to people is shown whole if it fits in a comment, and otherwise its longest cells are cut. */

@@ -1,7 +1,7 @@
-import { configFile, type RepositoryConfig } from "../../config/repository.ts";
-import { cut } from "../text/cut.ts";
-import { code, fenced } from "../text/inert.ts";
-import { paragraphs } from "./figures.ts";
+import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { cut } from "../../text/cut.ts";
+import { code, fenced } from "../../text/markdown/escape.ts";
+import { paragraphs } from "./format.ts";
 
 /** Why work may not be pushed. A secret is named by where Coppice has it from, and never shown. */
 export interface Objections {

@@ -1,6 +1,6 @@
-import type { Limit } from "../documents.ts";
-import { tokensOf, type Usage } from "../usage.ts";
-import { dollars } from "./figures.ts";
+import type { Limit } from "../model/documents.ts";
+import { tokensOf, type Usage } from "../model/usage.ts";
+import { dollars } from "./format.ts";
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 

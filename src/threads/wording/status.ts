@@ -1,20 +1,29 @@
-import { clipped, firstLine, short } from "../../config/words.ts";
-import { findingOf, headlineOf } from "../../verdict.ts";
-import type { Issue, Settled, Thread } from "../documents.ts";
-import { activeRun, elapsedOf, familyOf, openRequest, stateOf, stepOf, timeOf, usageOf } from "../state.ts";
-import { cut } from "../text/cut.ts";
-import { code, inline } from "../text/inert.ts";
-import type { Entry } from "../transcript.ts";
-import { sum, type Usage } from "../usage.ts";
-import { approvalWanted } from "./asking.ts";
-import { listOf, togetherRow, togetherSection } from "./batch.ts";
-import { nameOfRef } from "./delegation.ts";
-import { agentName, count, diffSize, moment, paragraphs, table, timeSpan } from "./figures.ts";
+import { clipped, firstLine, short } from "../../text/words.ts";
+import { findingOf, headlineOf } from "../../checks/verdict.ts";
+import type { Issue, Settled, Thread } from "../model/documents.ts";
+import {
+  activeRun,
+  elapsedOf,
+  familyOf,
+  openRequest,
+  stateOf,
+  stepOf,
+  timeOf,
+  usageOf,
+} from "../model/state.ts";
+import { cut } from "../../text/cut.ts";
+import { code, inline } from "../../text/markdown/escape.ts";
+import type { Entry } from "../model/transcript.ts";
+import { sum, type Usage } from "../model/usage.ts";
+import { approvalWanted } from "./questions.ts";
+import { listOf, togetherRow, togetherSection } from "./repository/batch.ts";
+import { nameOfRef } from "./prompts/delegation.ts";
+import { agentName, count, diffSize, moment, paragraphs, table, timeSpan } from "./format.ts";
 import { aimedAt, WAYS_ON, waysOn } from "./notices.ts";
 import { planStatus } from "./plans.ts";
 import { costIn, tokensIn } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
-import { tagsOf } from "../needs.ts";
+import { tagsOf } from "../model/worker-needs.ts";
 
 type Activity = Exclude<Entry, { type: "child" }>;
 

@@ -1,8 +1,8 @@
-import type { Detected } from "../../config/commands.ts";
-import { configFile, type RepositoryConfig } from "../../config/repository.ts";
-import { cut } from "../text/cut.ts";
-import { code } from "../text/inert.ts";
-import { paragraphs } from "./figures.ts";
+import type { Detected } from "../../config/schema/commands.ts";
+import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { cut } from "../../text/cut.ts";
+import { code } from "../../text/markdown/escape.ts";
+import { paragraphs } from "./format.ts";
 
 const MOST_SHOWN = 5;
 const shown = (command: string) => code(cut(command, 300, "start"));

@@ -1,6 +1,6 @@
-import type { Report } from "../../threads/reports.ts";
+import type { Report } from "../../threads/model/batch-reports.ts";
 import { threadPath } from "../context.ts";
-import { Commit, Empty, Pill, Table, type Tone } from "../parts/figures.tsx";
+import { Commit, Empty, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 
 /** Beyond this, the matrix has only the PRs that meet another. */

@@ -1,7 +1,7 @@
-import type { Report } from "../../threads/reports.ts";
-import { count } from "../../threads/wording/figures.ts";
+import type { Report } from "../../threads/model/batch-reports.ts";
+import { count } from "../../threads/wording/format.ts";
 import { notFound, repositoriesOf, repositoryOf, type Visit } from "../context.ts";
-import { Ago, Commit, Empty, Pill, Table } from "../parts/figures.tsx";
+import { Ago, Commit, Empty, Pill, Table } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ConflictMatrix, SearchRuns, StackGraph } from "./batch-parts.tsx";
 

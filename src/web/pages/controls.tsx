@@ -1,13 +1,13 @@
-import { askingOf, buttonsFor } from "../../commands/buttons.ts";
-import type { Message } from "../../threads/documents.ts";
-import { activeRun, familyOf, isSettled, lastFinishedRun } from "../../threads/state.ts";
+import { askingOf, buttonsFor } from "../../commands/shared/buttons.ts";
+import type { Message } from "../../threads/model/documents.ts";
+import { activeRun, familyOf, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
 import { summaryOf } from "../../threads/wording/status.ts";
 import type { Viewer } from "../context.ts";
-import { Table } from "../parts/figures.tsx";
+import { Table } from "../parts/basics.tsx";
 import { Proof } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { LONGEST_TEXT } from "../presses.ts";
-import type { Subject } from "./subject.tsx";
+import { LONGEST_TEXT } from "../form-actions.ts";
+import type { Subject } from "./thread-view.tsx";
 
 /** Why the thread is as it is, with all that a person must read before they answer it. */
 function Situation({ issue, thread }: Subject) {

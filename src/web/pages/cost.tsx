@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { sum, tokensOf, type Usage } from "../../threads/usage.ts";
-import { dollars } from "../../threads/wording/figures.ts";
+import { sum, tokensOf, type Usage } from "../../threads/model/usage.ts";
+import { dollars } from "../../threads/wording/format.ts";
 import { costIn, tokens, tokensIn } from "../../threads/wording/spending.ts";
 import { repositoriesOf, type Visit } from "../context.ts";
 import { BarChart, MOST_SERIES } from "../parts/chart.tsx";
-import { Choices, Empty, Table } from "../parts/figures.tsx";
+import { Choices, Empty, Table } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 
 const DAY = 24 * 3600_000;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { diffMemo, diffSchema, type Span, spanOfBranch, spanOfRun } from "../../threads/diffs.ts";
-import type { IssueKey } from "../../threads/documents.ts";
+import { diffMemo, diffSchema, type Span, spanOfBranch, spanOfRun } from "../../threads/views/diffs.ts";
+import type { IssueKey } from "../../threads/model/documents.ts";
 import type { Visit } from "../context.ts";
-import { maskShapes } from "../mask.ts";
-import { Choices, Commit, Empty } from "../parts/figures.tsx";
+import { maskShapes } from "../redact.ts";
+import { Choices, Commit, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
-import { subjectOf, Title } from "./subject.tsx";
+import { subjectOf, Title } from "./thread-view.tsx";
 
 /** After this the page is sent without the diff, and fills itself in. */
 const PATIENCE = { times: 30, each: 50 };

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { counted } from "../../config/words.ts";
-import type { Listed } from "../../engine/directory.ts";
-import { SHELF_NAMES, SHELVES } from "../../threads/cards.ts";
+import { counted } from "../../text/words.ts";
+import type { Listed } from "../../engine/records/directory.ts";
+import { SHELF_NAMES, SHELVES } from "../../threads/views/summaries.ts";
 import { repositoriesOf, threadPath, type Visit } from "../context.ts";
-import { type Family, inFamilies, type Shelved } from "../families.ts";
-import { Ago, Empty } from "../parts/figures.tsx";
+import { type Family, inFamilies, type Shelved } from "../issue-trees.ts";
+import { Ago, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
-import { ThreadTree } from "../parts/lines.tsx";
+import { ThreadTree } from "../parts/thread-tree.tsx";
 
 const SHOWN = { atFirst: 6, ofOneShelf: 50, found: 100 };
 

@@ -1,10 +1,10 @@
-import type { Listed } from "../../engine/directory.ts";
-import { REPOSITORY } from "../../threads/repositories.ts";
-import type { Schedule, Timetable } from "../../threads/schedules/documents.ts";
+import type { Listed } from "../../engine/records/directory.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import type { Schedule, Timetable } from "../../threads/repository/schedules/documents.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { nextOf, stateOfSchedule } from "../../threads/wording/schedules.ts";
+import { nextOf, stateOfSchedule } from "../../threads/wording/repository/schedules.ts";
 import { repositoriesOf, type Visit } from "../context.ts";
-import { Ago, Empty, Facts, Pill } from "../parts/figures.tsx";
+import { Ago, Empty, Facts, Pill } from "../parts/basics.tsx";
 import { page, Proof } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { takeNote } from "../sessions.ts";

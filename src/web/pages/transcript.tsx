@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Run } from "../../threads/documents.ts";
-import type { Entry } from "../../threads/transcript.ts";
-import { timeSpan } from "../../threads/wording/figures.ts";
+import type { Run } from "../../threads/model/documents.ts";
+import type { Entry } from "../../threads/model/transcript.ts";
+import { timeSpan } from "../../threads/wording/format.ts";
 import { notFound, type Visit } from "../context.ts";
-import { type Subject, subjectOf } from "./subject.tsx";
+import { type Subject, subjectOf } from "./thread-view.tsx";
 import { ENTRIES_PER_RUN } from "../../engine/archive.ts";
 
 /** Longer text is folded. */

@@ -4,7 +4,7 @@ import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Viewer, Visit } from "../context.ts";
-import { assetAt, type Refusal } from "../frame.ts";
+import { assetAt, type Refusal } from "../base-app.ts";
 import type { Note } from "../sessions.ts";
 import { Markdown } from "./markdown.tsx";
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import { CALLBACK_PATH } from "../links.ts";
-import { apiUrlOf, websiteOf } from "../../github/hosts.ts";
+import { apiUrlOf, websiteOf } from "../../github/client/hosts.ts";
 
 export const REGISTERED_PATH = "/setup/registered";
 /** GitHub's limit. */

@@ -1,5 +1,5 @@
 import type { Child } from "hono/jsx";
-import { Facts } from "../parts/figures.tsx";
+import { Facts } from "../parts/basics.tsx";
 import { Lobby } from "../parts/layout.tsx";
 import type { Choices, manifestOf } from "./manifest.ts";
 

@@ -1,6 +1,6 @@
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { NODE } from "../../sandbox/environment.ts";
+import { NODE } from "../../sandbox/variables.ts";
 
 const FILE = "lfs-filter.cjs";
 

@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
-import { idLines, readObjects } from "../bulk.ts";
+import { idLines, readObjects } from "../mirror/bulk.ts";
 import type { TreeEntry } from "../contract.ts";
-import { type Git, objectId, records, temporaryIn } from "../git.ts";
-import type { BareMirror } from "../mirror.ts";
+import { type Git, objectId, records, temporaryIn } from "../git/git.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
 
 const POINTER =
   /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;

@@ -1,6 +1,6 @@
-import { readConfig } from "../config-file.ts";
-import type { BareMirror } from "../mirror.ts";
-import { onSameGitHub } from "../supplies/addresses.ts";
+import { readConfig } from "../git/config-file.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
+import { onSameGitHub } from "../extras/addresses.ts";
 
 const listOf = (text = "") => text.split(",").flatMap((pattern) => pattern.trim() || []);
 

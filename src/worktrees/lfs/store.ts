@@ -4,7 +4,7 @@ import { mkdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { type Git, objectId, temporaryIn } from "../git.ts";
+import { type Git, objectId, temporaryIn } from "../git/git.ts";
 import { ifMissing, namesIn } from "../scratch.ts";
 import { type LfsObject, type Pointer, pointersIn } from "./pointers.ts";
 

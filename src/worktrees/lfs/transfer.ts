@@ -2,10 +2,10 @@ import http, { type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { dial, dialDirectly, overTls } from "../../sandbox/dial.ts";
+import { dial, dialDirectly, overTls } from "../../sandbox/network/connect.ts";
 import type { Remote } from "../contract.ts";
-import { authorization } from "../network.ts";
-import { permitOf, Refused } from "../supplies/addresses.ts";
+import { authorization } from "../git/network.ts";
+import { permitOf, Refused } from "../extras/addresses.ts";
 import type { LfsObject } from "./pointers.ts";
 
 const MEDIA = "application/vnd.git-lfs+json";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../../support/fixtures.js";
-import { personsPull } from "../../together/members.js";
+import { personsPull } from "../../together/batches.js";
 import { checksOf, GOOD, listingsOf, PATH } from "../pull-fixtures.js";
 
 test("once a person changes the config on Coppice's PR, Coppice's pushes are checked too", async ({

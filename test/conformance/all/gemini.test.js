@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { gemini } from "../../../src/agents/acp/gemini.ts";
-import { askedAbout, mentioning } from "../../agents/acp-permissions.js";
+import { gemini } from "../../../src/agents/drivers/acp/gemini.ts";
+import { askedAbout, mentioning } from "../permissions.js";
 import { folder, place } from "../../sandbox/fixtures.js";
 import { conformance } from "../suite.js";
 

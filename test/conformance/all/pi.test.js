@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { pi } from "../../../src/agents/pi/pi.ts";
+import { pi } from "../../../src/agents/drivers/pi/pi.ts";
 import { pinned, scripted } from "../../agents/fixtures.js";
-import { askedAbout, mentioning } from "../../agents/acp-permissions.js";
+import { askedAbout, mentioning } from "../permissions.js";
 import { conformance } from "../suite.js";
 
 // It needs a newer Node than Coppice does.

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Repository } from "../src/github/repository.ts";
+import type { Proof } from "../src/merge/contract.ts";
+import { prove } from "../src/merge/prove.ts";
+import { MOST_RUNS, trialInWords } from "../src/merge/report.ts";
+import { AUTHOR } from "../src/worktrees/git/git.ts";
+import { cacheInMemory } from "../src/worktrees/local/check.ts";
+import { requireHistory } from "../src/worktrees/local/history.ts";
+import { openLocalMirror } from "../src/worktrees/local/mirror.ts";
+import { findRepository, type LocalRepository } from "../src/worktrees/local/repository.ts";
+import { inScratch } from "../src/worktrees/local/scratch.ts";
+import { requireGit } from "../src/worktrees/git/version.ts";
+import type { Subject } from "./target.ts";
+import { openRunner } from "./runner.ts";
+import type { Inputs } from "./inputs.ts";
+
+const NO_PROOF: Proof = {
+  passing: [],
+  failing: [],
+  held: [],
+  unverified: [],
+  conflicts: [],
+  overlaps: [],
+  baseFails: false,
+  flaky: false,
+  runs: 0,
+};
+
+/** Borrowing from it only saves time, so one that is missing, unreadable or partial is passed over. */
+async function findWorkspace(): Promise<LocalRepository | undefined> {
+  const folder = process.env.GITHUB_WORKSPACE;
+  if (!folder || !existsSync(join(folder, ".git"))) return undefined;
+  const workspace = await findRepository(folder).catch(() => undefined);
+  return (await workspace?.isPartial()) ? undefined : workspace;
+}
+
+export async function proveSubject(repository: Repository, subject: Subject, inputs: Inputs): Promise<Proof> {
+  if (subject.kind === "nothing") return NO_PROOF;
+  const { base } = subject;
+  // With no branches, the search proves the base, which is then the merged result.
+  const branches = subject.kind === "batch" ? subject.members : [];
+  await requireGit();
+  return inScratch(async (scratch, signal) => {
+    const local = await openLocalMirror(scratch, await findWorkspace());
+    const commits = [base, ...branches].map(({ commit }) => commit);
+    await local.fetch({ url: repository.cloneUrl, token: repository.token }, commits);
+    await requireHistory(local, base, branches);
+    const run = await openRunner(inputs, { local, scratch, signal });
+    const proof = await prove({
+      mirror: local.mirror,
+      base,
+      branches,
+      author: AUTHOR,
+      check: (trial) => run(trialInWords(trial, base.name), trial.commit),
+      cache: cacheInMemory(),
+      mostRuns: MOST_RUNS,
+    });
+    if (proof.commit) await local.handBack(proof.commit, []);
+    return proof;
+  });
+}

@@ -1,0 +1,127 @@
+import { fullName, isPull, newPost, sameName, timestamp } from "../state/state.ts";
+import type { Issue, IssueEvent, Label, Repo, User } from "../state/state.ts";
+import { labelView } from "../views/issues.ts";
+import { pageOf, repoView } from "../views/repos.ts";
+import { announceChange, announcedIssue } from "../webhooks/emit.ts";
+import { dequeue } from "./dequeue.ts";
+
+export interface Wording {
+  title: string;
+  body?: string | null;
+}
+
+export const findLabel = (repo: Repo, name: string) =>
+  repo.labels.find((label) => sameName(label.name, name));
+
+export function createLabel(repo: Repo, name: string, color = "ededed", description: string | null = null) {
+  const label = { id: repo.site.nextId(), name, color, description };
+  repo.labels.push(label);
+  return label;
+}
+
+/** Naming a label that does not exist makes it. */
+export function labelsNamed(repo: Repo, names: string[]) {
+  return [...new Set(names.map((name) => findLabel(repo, name) ?? createLabel(repo, name)))];
+}
+
+export function newIssue(repo: Repo, user: User, { title, body }: Wording): Issue {
+  const number = repo.issues.length + 1;
+  return {
+    ...newPost(repo.site, user),
+    number,
+    title,
+    body: body || null,
+    labels: [],
+    comments: [],
+    stateReason: null,
+  };
+}
+
+function logEvent(
+  repo: Repo,
+  actor: User,
+  issue: Issue,
+  what: Pick<IssueEvent, "event" | "commit" | "details">,
+) {
+  repo.events.push({ id: repo.site.nextId(), issue, actor, createdAt: timestamp(), ...what });
+}
+
+function tellOfLabel(repo: Repo, user: User, issue: Issue, event: "labeled" | "unlabeled", label: Label) {
+  logEvent(repo, user, issue, { event, details: { label: { name: label.name, color: label.color } } });
+  announceChange(repo, user, issue, event, { label: labelView(repo, label) });
+}
+
+export function openIssue(repo: Repo, user: User, wording: Wording, labels: Label[]) {
+  const issue = { ...newIssue(repo, user, wording), labels };
+  repo.issues.push(issue);
+  announceChange(repo, user, issue, "opened");
+  for (const label of labels) tellOfLabel(repo, user, issue, "labeled", label);
+  return issue;
+}
+
+export function setLabels(repo: Repo, user: User, issue: Issue, labels: Label[]) {
+  const before = issue.labels;
+  issue.labels = [...new Set(labels)];
+  for (const label of before) if (!labels.includes(label)) tellOfLabel(repo, user, issue, "unlabeled", label);
+  for (const label of issue.labels)
+    if (!before.includes(label)) tellOfLabel(repo, user, issue, "labeled", label);
+}
+
+export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wording>) {
+  const title = wording.title ?? issue.title;
+  const body = wording.body === undefined ? issue.body : wording.body || null;
+  const changes = {
+    ...(title !== issue.title && { title: { from: issue.title } }),
+    ...(body !== issue.body && { body: { from: issue.body ?? "" } }),
+  };
+  if (changes.title)
+    logEvent(repo, user, issue, { event: "renamed", details: { rename: { from: issue.title, to: title } } });
+  if (changes.body) issue.edited = { at: timestamp(), by: user };
+  issue.title = title;
+  issue.body = body;
+  if (Object.keys(changes).length > 0) announceChange(repo, user, issue, "edited", { changes });
+}
+
+export function close(repo: Repo, user: User, issue: Issue, reason = "completed") {
+  if (issue.closed) return;
+  issue.closed = { at: timestamp(), by: user };
+  if (isPull(issue)) delete issue.testMerge;
+  else issue.stateReason = reason;
+  dequeue(repo, user, issue, isPull(issue) && issue.merged ? "MERGE" : "MANUAL");
+  if (isPull(issue) && issue.merged)
+    logEvent(repo, user, issue, { event: "merged", commit: issue.merged.sha });
+  logEvent(repo, user, issue, { event: "closed" });
+  announceChange(repo, user, issue, "closed");
+}
+
+export function reopen(repo: Repo, user: User, issue: Issue) {
+  if (!issue.closed) return;
+  delete issue.closed;
+  issue.stateReason = "reopened";
+  logEvent(repo, user, issue, { event: "reopened" });
+  announceChange(repo, user, issue, "reopened");
+}
+
+/** The issue gets a new number there, and keeps the labels that exist there. */
+export function transferIssue(repo: Repo, user: User, issue: Issue, to: Repo) {
+  const labels = issue.labels.flatMap(({ name }) => findLabel(to, name) ?? []);
+  const moved = { ...issue, id: repo.site.nextId(), number: to.issues.length + 1, labels };
+  to.issues.push(moved);
+  const changes = { new_issue: announcedIssue(to, moved), new_repository: repoView(to) };
+  announceChange(repo, user, issue, "transferred", { changes });
+  announceChange(to, user, moved, "opened");
+  issue.comments = [];
+  issue.movedTo = { repo: to, number: moved.number };
+  repo.events = repo.events.filter((event) => event.issue !== issue);
+  return moved;
+}
+
+const closingKeyword = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S*?)(?:#|GH-|\/issues\/)(\d+)\b/gi;
+
+export function closeByKeyword(repo: Repo, user: User, text: string) {
+  for (const [, place = "", number] of text.matchAll(closingKeyword)) {
+    const here = ["", fullName(repo), pageOf(repo)].some((name) => sameName(name, place));
+    const issue = repo.issues.find((each) => each.number === Number(number));
+    if (here && issue && !issue.movedTo) close(repo, user, issue);
+  }
+}

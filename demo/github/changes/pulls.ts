@@ -1,0 +1,136 @@
+import { filesOfPull } from "../git/diff.ts";
+import { copyCommit, git, isAncestor, mergeBase, revList, tipOf } from "../git/git.ts";
+import { entryOf, isPull, openPullsOf, type Issue, type Pull, type Repo, type User } from "../state/state.ts";
+import { invalid } from "../api-error.ts";
+import { announceChange } from "../webhooks/emit.ts";
+import { dequeue } from "./dequeue.ts";
+import { close, closeByKeyword, newIssue, reopen, type Wording } from "./issues.ts";
+
+const refuse = (message: string) => invalid("PullRequest", { message });
+
+function tipFor(field: "head" | "base", repo: Repo, ref: string) {
+  const sha = tipOf(repo, ref);
+  if (!sha) throw invalid("PullRequest", { field, code: "invalid" });
+  return sha;
+}
+
+function refuseDuplicate(repo: Repo, head: Omit<Pull["head"], "sha">, base: string) {
+  const same = (pull: Pull) =>
+    pull.head.repo === head.repo && pull.head.ref === head.ref && pull.base.ref === base;
+  if (openPullsOf(repo).some(same)) {
+    throw refuse(`A pull request already exists for ${head.repo.owner.login}:${head.ref}.`);
+  }
+}
+
+function checkedBase(repo: Repo, head: Pull["head"], ref: string) {
+  const sha = tipFor("base", repo, ref);
+  refuseDuplicate(repo, head, ref);
+  const shared = mergeBase(repo, sha, head.sha);
+  if (!shared) throw refuse(`The ${head.ref} branch has no history in common with ${ref}`);
+  if (shared === head.sha) throw refuse(`No commits between ${ref} and ${head.ref}`);
+  return { ref, sha };
+}
+
+export const commitsOfPull = (repo: Repo, { base, head }: Pull) => revList(repo, `${base.sha}..${head.sha}`);
+
+/** Brings what is derived from the two ends up to date. */
+function refresh(repo: Repo, pull: Pull) {
+  git(repo, ["update-ref", `refs/pull/${pull.number}/head`, pull.head.sha]);
+  pull.base.sha = tipOf(repo, pull.base.ref) ?? pull.base.sha;
+  const files = filesOfPull(repo, pull);
+  pull.size = {
+    commits: commitsOfPull(repo, pull).length,
+    additions: files.reduce((sum, file) => sum + file.additions, 0),
+    deletions: files.reduce((sum, file) => sum + file.deletions, 0),
+    changed_files: files.length,
+  };
+  delete pull.testMerge;
+}
+
+interface Proposal extends Wording {
+  from: Repo;
+  head: string;
+  base: string;
+  draft: boolean;
+}
+
+export function openPull(repo: Repo, user: User, proposal: Proposal) {
+  const { from, draft } = proposal;
+  const head = { repo: from, ref: proposal.head, sha: tipFor("head", from, proposal.head) };
+  copyCommit(from, repo, head.sha);
+  const base = checkedBase(repo, head, proposal.base);
+  if (draft && repo.private) throw refuse("Draft pull requests are not supported in this repository.");
+  const pull: Pull = {
+    ...newIssue(repo, user, proposal),
+    pullId: repo.site.nextId(),
+    head,
+    base,
+    draft,
+    size: { commits: 0, additions: 0, deletions: 0, changed_files: 0 },
+    reviews: [],
+    reviewComments: [],
+  };
+  repo.issues.push(pull);
+  refresh(repo, pull);
+  announceChange(repo, user, pull, "opened");
+  return pull;
+}
+
+export function synchronize(repo: Repo, user: User, pull: Pull, after: string) {
+  const before = pull.head.sha;
+  dequeue(repo, user, pull, "MANUAL");
+  copyCommit(pull.head.repo, repo, after);
+  pull.head.sha = after;
+  refresh(repo, pull);
+  announceChange(repo, user, pull, "synchronize", { before, after });
+  if (pull.size.commits === 0) close(repo, user, pull);
+}
+
+export function retarget(repo: Repo, user: User, pull: Pull, ref: string) {
+  if (ref === pull.base.ref) return;
+  if (pull.closed) throw refuse("Cannot change the base branch of a closed pull request.");
+  if (entryOf(repo, pull)) throw refuse("Cannot change the base branch of a queued pull request.");
+  const changes = { base: { ref: { from: pull.base.ref }, sha: { from: pull.base.sha } } };
+  pull.base = checkedBase(repo, pull.head, ref);
+  refresh(repo, pull);
+  announceChange(repo, user, pull, "edited", { changes });
+}
+
+export function setDraft(repo: Repo, user: User, pull: Pull, draft: boolean) {
+  if (pull.closed) throw refuse("The pull request is closed.");
+  if (draft && repo.private) throw refuse("Draft pull requests are not supported in this repository.");
+  if (pull.draft === draft) return;
+  dequeue(repo, user, pull, "MANUAL");
+  pull.draft = draft;
+  announceChange(repo, user, pull, draft ? "converted_to_draft" : "ready_for_review");
+}
+
+function prepareToReopen(repo: Repo, pull: Pull) {
+  const { head, base } = pull;
+  const cannot = (why: string) => refuse(`state cannot be changed. ${why}`);
+  if (pull.merged) throw cannot("The pull request has been merged.");
+  if (!tipOf(repo, base.ref)) throw cannot(`The ${base.ref} branch has been deleted.`);
+  const tip = tipOf(head.repo, head.ref);
+  if (!tip) throw cannot(`The ${head.ref} branch has been deleted.`);
+  copyCommit(head.repo, repo, tip);
+  if (!isAncestor(repo, head.sha, tip)) throw cannot(`The ${head.ref} branch was force-pushed or recreated.`);
+  checkedBase(repo, { ...head, sha: tip }, base.ref);
+  head.sha = tip;
+  refresh(repo, pull);
+}
+
+export function setState(repo: Repo, user: User, issue: Issue, state: "open" | "closed", reason?: string) {
+  if (state === "closed") return close(repo, user, issue, reason);
+  if (issue.closed && isPull(issue)) prepareToReopen(repo, issue);
+  return reopen(repo, user, issue);
+}
+
+const codeAndComments = /```.*?```|`[^`\n]*`|<!--.*?-->/gs;
+
+export function markMerged(repo: Repo, user: User, pull: Pull, sha: string) {
+  pull.merged = { sha, by: user };
+  close(repo, user, pull);
+  if (pull.base.ref === repo.defaultBranch) {
+    closeByKeyword(repo, user, (pull.body ?? "").replaceAll(codeAndComments, "_"));
+  }
+}

@@ -1,0 +1,61 @@
+import { filesOfPull, locateLine } from "../git/diff.ts";
+import { newPost, timestamp } from "../state/state.ts";
+import type { Anchor, Pull, Repo, Review, ReviewComment, User } from "../state/state.ts";
+import { invalid } from "../api-error.ts";
+import { listedPullView, reviewCommentView, reviewView } from "../views/pulls.ts";
+import { announce } from "../webhooks/emit.ts";
+
+interface Place {
+  path: string;
+  side: Anchor["side"];
+  line: number;
+  start_line?: number;
+}
+
+/** A comment can only be on lines that the pull request's diff shows. */
+export function anchorAt(
+  repo: Repo,
+  pull: Pull,
+  commit: string,
+  { path, side, line, start_line }: Place,
+): Anchor {
+  const refuse = (field: string) =>
+    invalid("PullRequestReviewComment", { field, message: `${field} must be part of the diff` });
+  const patch = filesOfPull(repo, pull, commit).find(({ filename }) => filename === path)?.patch;
+  if (!patch) throw refuse("path");
+  const located = locateLine(patch, side, line);
+  if (!located) throw refuse("line");
+  if (start_line !== undefined && (start_line >= line || !locateLine(patch, side, start_line))) {
+    throw refuse("start_line");
+  }
+  return { commit, path, side, line, startLine: start_line ?? null, ...located };
+}
+
+/** Every inline comment belongs to a review: a lone comment or a reply gets one with no body. */
+export function submitReview(
+  repo: Repo,
+  user: User,
+  pull: Pull,
+  verdict: Pick<Review, "state" | "body" | "commit">,
+  remarks: Pick<ReviewComment, "body" | "anchor" | "replyTo">[],
+) {
+  const review = { ...newPost(repo.site, user), ...verdict };
+  const comments = remarks.map((remark) => ({ ...newPost(repo.site, user), ...remark, reviewId: review.id }));
+  pull.reviews.push(review);
+  pull.reviewComments.push(...comments);
+  pull.updatedAt = timestamp();
+
+  const pull_request = listedPullView(repo, pull);
+  // Unlike the REST API, the webhook has the state in lower case, and null for no body.
+  const shown = {
+    ...reviewView(repo, pull, review),
+    state: review.state.toLowerCase(),
+    body: review.body || null,
+  };
+  announce(repo, user, "pull_request_review", { action: "submitted", review: shown, pull_request });
+  for (const each of comments) {
+    const comment = reviewCommentView(repo, pull, each);
+    announce(repo, user, "pull_request_review_comment", { action: "created", comment, pull_request });
+  }
+  return { review, comments };
+}

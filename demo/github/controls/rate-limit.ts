@@ -1,0 +1,59 @@
+import type { Intercept } from "../server/listener.ts";
+import { gitPath } from "../git/smart-http.ts";
+import { lfsPath } from "../git/lfs.ts";
+import type { Installation, Site } from "../state/state.ts";
+
+export interface Limit {
+  seconds: number;
+  kind: "primary" | "secondary";
+  /** GitHub uses both. */
+  status?: 403 | 429;
+  /** For this many milliseconds after the first refusal, a request may have been on its way, and is not early. */
+  grace?: number;
+}
+
+const documentation_url = "https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api";
+const QUOTA = 5000;
+
+function refusal({ kind, status = 403 }: Limit, { id }: Installation, endsAt: number, isGraphql: boolean) {
+  const remaining = kind === "primary" ? 0 : QUOTA - 1;
+  const headers = {
+    "X-RateLimit-Limit": String(QUOTA),
+    "X-RateLimit-Remaining": String(remaining),
+    "X-RateLimit-Used": String(QUOTA - remaining),
+    "X-RateLimit-Reset": String(Math.ceil(endsAt / 1000) + (kind === "primary" ? 0 : 3600)),
+    "X-RateLimit-Resource": isGraphql ? "graphql" : "core",
+  };
+  if (kind === "secondary") {
+    const wait = { "Retry-After": String(Math.ceil((endsAt - Date.now()) / 1000)) };
+    const message = "You have exceeded a secondary rate limit.";
+    return Response.json({ message, documentation_url }, { status, headers: { ...headers, ...wait } });
+  }
+  const message = `API rate limit exceeded for installation ID ${id}.`;
+  if (isGraphql) return Response.json({ errors: [{ type: "RATE_LIMITED", message }] }, { headers });
+  return Response.json({ message, documentation_url }, { status, headers });
+}
+
+/**
+ * Each installation of the App hits the limit with its next request, and is then refused for `seconds`.
+ * As on GitHub, git and the App's JWT do not share an installation's limit.
+ */
+export function limitRate(site: Site, intercept: Intercept, limit: Limit) {
+  const { seconds, kind, grace = 0 } = limit;
+  const counts = { refused: 0, early: 0 };
+  const hits = new Map<Installation, number>();
+  const stop = intercept(({ path }, next, caller) => {
+    const installation = caller?.grant?.installation;
+    if (installation?.app !== site.app || gitPath.test(path) || lfsPath.test(path)) return next();
+    const now = Date.now();
+    const hitAt = hits.get(installation);
+    const end = (hitAt ?? now) + seconds * 1000;
+    const endsAt = kind === "primary" ? Math.ceil(end / 1000) * 1000 : end;
+    if (now >= endsAt) return next();
+    counts.refused++;
+    if (hitAt === undefined) hits.set(installation, now);
+    else if (now >= hitAt + grace) counts.early++;
+    return refusal(limit, installation, endsAt, path === "/graphql");
+  });
+  return { stop, counts };
+}

@@ -1,0 +1,105 @@
+import { createHash, createHmac } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { canSee, mayTransfer } from "../rules/access.ts";
+import { findRepo, type Caller, type Repo, type Site } from "../state/state.ts";
+import { Refusal } from "../api-error.ts";
+
+export const lfsPath =
+  /^\/(?:([^/]+\/[^/]+?)(?:\.git)?\/info\/lfs\/(.+)|lfs-storage\/(\d+)\/([0-9a-f]{64}))$/;
+
+const MEDIA = "application/vnd.git-lfs+json";
+const MOST_OBJECTS = 100;
+const LARGEST = 2 ** 31;
+
+const objectSchema = z.object({ oid: z.string().regex(/^[0-9a-f]{64}$/), size: z.int().min(0) });
+const batchSchema = z.object({ operation: z.enum(["download", "upload"]), objects: z.array(objectSchema) });
+
+const json = (status: number, body: unknown, headers = {}) =>
+  new Response(JSON.stringify(body), { status, headers: { "Content-Type": MEDIA, ...headers } });
+const refuse = (status: number, message: string) =>
+  json(status, { message }, status === 401 ? { "LFS-Authenticate": 'Basic realm="GitHub"' } : {});
+
+/** A repository and its forks share their objects. */
+const rootOf = (repo: Repo): Repo => (repo.parent ? rootOf(repo.parent) : repo);
+const fileOf = (repo: Repo, oid: string) => join(rootOf(repo).gitDir, "lfs", oid);
+
+const signatureOf = (repo: Repo, method: string, oid: string) =>
+  createHmac("sha256", repo.gitDir).update(`${method} ${oid}`).digest("hex");
+
+function parsed<Value>(schema: z.ZodType<Value>, body: Buffer): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(body.toString()));
+  } catch {
+    return undefined;
+  }
+}
+
+function answerTo(repo: Repo, operation: string, { oid, size }: z.output<typeof objectSchema>) {
+  const action = (method: string) => ({
+    href: `${repo.site.url}/lfs-storage/${repo.id}/${oid}?signature=${signatureOf(repo, method, oid)}`,
+    expires_in: 3600,
+  });
+  const stored = existsSync(fileOf(repo, oid));
+  if (operation === "download") {
+    return stored
+      ? { oid, size, authenticated: true, actions: { download: action("GET") } }
+      : { oid, size, error: { code: 404, message: "Object does not exist on the server" } };
+  }
+  if (size > LARGEST)
+    return { oid, size, error: { code: 422, message: `Size must be less than or equal to ${LARGEST}` } };
+  if (stored) return { oid, size };
+  const verify = {
+    ...action("POST"),
+    header: { Authorization: `RemoteAuth ${signatureOf(repo, "verify", oid)}` },
+  };
+  return { oid, size, authenticated: true, actions: { upload: action("PUT"), verify } };
+}
+
+/** As at GitHub, content lies in a storage that goes by signed URLs, and refuses a request that brings a token too. */
+function serveStorage(repo: Repo | undefined, oid: string, request: Request, body: Buffer): Response {
+  const { method, headers } = request;
+  if (!repo || new URL(request.url).searchParams.get("signature") !== signatureOf(repo, method, oid))
+    return refuse(403, "The signature does not match");
+  const file = fileOf(repo, oid);
+  if (method === "POST") {
+    if (headers.get("Authorization") !== `RemoteAuth ${signatureOf(repo, "verify", oid)}`)
+      return refuse(403, "Bad credentials");
+    const stored = existsSync(file) && statSync(file).size === parsed(objectSchema, body)?.size;
+    return stored ? json(200, {}) : refuse(404, "Object does not exist on the server");
+  }
+  if (headers.has("Authorization")) return refuse(400, "Only one way of signing in is allowed");
+  if (method === "GET") return new Response(readFileSync(file));
+  if (createHash("sha256").update(body).digest("hex") !== oid)
+    return refuse(400, "The content does not match");
+  mkdirSync(join(file, ".."), { recursive: true });
+  writeFileSync(file, body);
+  return new Response(null);
+}
+
+/** The batch API of Git LFS, with its basic transfer. */
+export function serveLfs(site: Site, caller: Caller | Refusal | undefined, request: Request, body: Buffer) {
+  const [, name = "", route, id, oid] = lfsPath.exec(new URL(request.url).pathname) ?? [];
+  if (oid)
+    return serveStorage(
+      site.repos.find((repo) => repo.id === Number(id)),
+      oid,
+      request,
+      body,
+    );
+  if (route !== "objects/batch" || request.method !== "POST") return refuse(404, "Not Found");
+  if (!request.headers.get("Accept")?.includes(MEDIA)) return refuse(406, "Not Acceptable");
+  const batch = parsed(batchSchema, body);
+  if (!batch) return refuse(422, "Validation Failed");
+
+  const repo = findRepo(site, name);
+  const uploads = batch.operation === "upload";
+  if (caller instanceof Refusal || caller?.app) return refuse(401, "Bad credentials");
+  if (!caller && (uploads || !repo || repo.private)) return refuse(401, "Requires authentication");
+  if (!repo || !canSee(repo, caller)) return refuse(404, "Not Found");
+  if (caller && !mayTransfer(repo, caller, uploads)) return refuse(403, "Access denied");
+  if (uploads && repo.archived) return refuse(403, "This repository was archived so it is read-only.");
+  if (batch.objects.length > MOST_OBJECTS) return refuse(413, `More than ${MOST_OBJECTS} objects specified.`);
+  return json(200, { objects: batch.objects.map((object) => answerTo(repo, batch.operation, object)) });
+}

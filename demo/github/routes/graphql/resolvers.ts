@@ -1,0 +1,235 @@
+import { graphql as execute, type GraphQLError } from "graphql";
+import { Hono } from "hono";
+import { z } from "zod";
+import { canSee, requireRead, requireWrite, signedIn } from "../../rules/access.ts";
+import { dequeue } from "../../changes/dequeue.ts";
+import { transferIssue } from "../../changes/issues.ts";
+import { enqueue } from "../../changes/merge-queue.ts";
+import { setDraft } from "../../changes/pulls.ts";
+import { react } from "../../changes/reactions.ts";
+import { presentLines } from "../../git/diff.ts";
+import { entryOf, findRepo, isPull, pullsOf } from "../../state/state.ts";
+import type { Caller, Issue, Post, Pull, Repo, ReviewComment, Site, User } from "../../state/state.ts";
+import { queueRuleOf, reviewDecision } from "../../rules/protection.ts";
+import { found, Refusal } from "../../api-error.ts";
+import { bodyOf, scopeOf, type Api } from "../request.ts";
+import { nodeId } from "../../views/accounts.ts";
+import { schema } from "./schema.ts";
+
+interface Slice {
+  first?: number | null;
+  after?: string | null;
+}
+
+type Input<Fields> = { input: Fields & { clientMutationId?: string } };
+
+function connection<T>(items: T[], { first, after }: Slice, node: (item: T) => object) {
+  if (!first || first < 0 || first > 100)
+    throw new Refusal(400, "A connection needs a `first` from 1 to 100.");
+  const start = after ? Number(atob(after)) : 0;
+  const slice = items.slice(start, start + first);
+  const end = start + slice.length;
+  const pageInfo = {
+    hasNextPage: end < items.length,
+    endCursor: slice.length > 0 ? btoa(String(end)) : null,
+  };
+  return { totalCount: items.length, pageInfo, nodes: slice.map(node) };
+}
+
+/** GraphQL names a bot without the `[bot]` that REST adds. */
+const actorNode = ({ deleted, type, login }: User) =>
+  deleted ? null : { __typename: type, login: login.replace(/\[bot\]$/, "") };
+
+function commentNode({ id, body, anchor, user }: ReviewComment) {
+  const ids = { id: nodeId("PRRC", id), databaseId: id, fullDatabaseId: String(id) };
+  return { ...ids, body, diffHunk: anchor.diffHunk, author: actorNode(user) };
+}
+
+function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
+  const lines = presentLines(repo, pull, root.anchor);
+  const comments = pull.reviewComments.filter((each) => each === root || each.replyTo === root.id);
+  return {
+    id: nodeId("PRRT", root.id),
+    isResolved: root.resolved ?? false,
+    isOutdated: lines.line === null,
+    path: root.anchor.path,
+    ...lines,
+    originalLine: root.anchor.line,
+    originalStartLine: root.anchor.startLine,
+    comments: (slice: Slice) => connection(comments, slice, commentNode),
+  };
+}
+
+const threadsOf = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
+
+const issueNode = ({ id, number, edited }: Issue) => ({
+  __typename: "Issue",
+  id: nodeId("I", id),
+  number,
+  lastEditedAt: edited?.at ?? null,
+  editor: edited ? actorNode(edited.by) : null,
+});
+
+function pullNode(repo: Repo, pull: Pull) {
+  return {
+    ...issueNode(pull),
+    __typename: "PullRequest",
+    id: nodeId("PR", pull.pullId),
+    isDraft: pull.draft,
+    isInMergeQueue: entryOf(repo, pull) !== undefined,
+    isMergeQueueEnabled: queueRuleOf(repo, pull.base.ref) !== undefined,
+    reviewDecision: reviewDecision(repo, pull),
+    reviewThreads: (slice: Slice) =>
+      connection(threadsOf(pull), slice, (root) => threadNode(repo, pull, root)),
+  };
+}
+
+function resolvers(site: Site, caller: Caller) {
+  const repos = site.repos.filter((repo) => canSee(repo, caller));
+  const pulls = repos.flatMap((repo) => pullsOf(repo).map((pull) => ({ repo, pull })));
+  const withNodeId = <T extends { id: string }>(id: string, nodes: T[]) =>
+    found(
+      nodes.find((node) => node.id === id),
+      `Could not resolve to a node with the global id of '${id}'`,
+    );
+  const pullWithId = (id: string) =>
+    withNodeId(
+      id,
+      pulls.map((each) => ({ ...each, id: nodeId("PR", each.pull.pullId) })),
+    );
+  const asAuthorOrWriter = (repo: Repo, pull: Pull) =>
+    requireWrite(repo, caller, "pull_requests", pull.user === caller.user ? "read" : "write");
+
+  const draftMutation =
+    (draft: boolean) =>
+    ({ input }: Input<{ pullRequestId: string }>) => {
+      const { repo, pull } = pullWithId(input.pullRequestId);
+      asAuthorOrWriter(repo, pull);
+      setDraft(repo, caller.user, pull, draft);
+      return { ...input, pullRequest: pullNode(repo, pull) };
+    };
+
+  return {
+    markPullRequestReadyForReview: draftMutation(false),
+    convertPullRequestToDraft: draftMutation(true),
+
+    enqueuePullRequest({ input }: Input<{ pullRequestId: string; expectedHeadOid?: string | null }>) {
+      const { repo, pull } = pullWithId(input.pullRequestId);
+      requireWrite(repo, caller, "contents", "write");
+      const entry = enqueue(repo, caller.user, pull, input.expectedHeadOid);
+      return { ...input, mergeQueueEntry: { id: nodeId("MQE", entry.id) } };
+    },
+
+    dequeuePullRequest({ input }: Input<{ id: string }>) {
+      const { repo, pull } = pullWithId(input.id);
+      requireWrite(repo, caller, "contents", "write");
+      const entry = found(
+        dequeue(repo, caller.user, pull, "MANUAL"),
+        `Failed to remove PR #${pull.number}`,
+        422,
+      );
+      return { ...input, mergeQueueEntry: { id: nodeId("MQE", entry.id) } };
+    },
+
+    repository({ owner, name }: { owner: string; name: string }) {
+      const named = findRepo(site, `${owner}/${name}`);
+      const missing = `Could not resolve to a Repository with the name '${owner}/${name}'.`;
+      const repo = found(
+        repos.find((each) => each === named),
+        missing,
+      );
+      return {
+        issue({ number }: { number: number }) {
+          requireRead(repo, caller, "issues");
+          const issue = repo.issues.find((each) => each.number === number && !isPull(each));
+          return issueNode(found(issue, `Could not resolve to an Issue with the number of ${number}.`));
+        },
+        issueOrPullRequest({ number }: { number: number }) {
+          const issue = found(
+            repo.issues.find((each) => each.number === number),
+            `Could not resolve to an issue or pull request with the number of ${number}.`,
+          );
+          requireRead(repo, caller, scopeOf(issue));
+          return isPull(issue) ? pullNode(repo, issue) : issueNode(issue);
+        },
+        pullRequest({ number }: { number: number }) {
+          requireRead(repo, caller, "pull_requests");
+          const pull = pullsOf(repo).find((each) => each.number === number);
+          return pullNode(
+            repo,
+            found(pull, `Could not resolve to a PullRequest with the number of ${number}.`),
+          );
+        },
+      };
+    },
+
+    resolveReviewThread({ input }: Input<{ threadId: string }>) {
+      const nodes = pulls.flatMap((each) =>
+        threadsOf(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
+      );
+      const { repo, pull, root } = withNodeId(input.threadId, nodes);
+      asAuthorOrWriter(repo, pull);
+      root.resolved = true;
+      return { ...input, thread: threadNode(repo, pull, root) };
+    },
+
+    transferIssue({ input }: Input<{ issueId: string; repositoryId: string }>) {
+      const issues = repos.flatMap((repo) =>
+        repo.issues.map((issue) => ({ repo, issue, id: nodeId("I", issue.id) })),
+      );
+      const { repo, issue } = withNodeId(input.issueId, issues);
+      const { to } = withNodeId(
+        input.repositoryId,
+        repos.map((each) => ({ to: each, id: nodeId("R", each.id) })),
+      );
+      for (const each of [repo, to]) requireWrite(each, caller, "issues", "write");
+      return { ...input, issue: issueNode(transferIssue(repo, caller.user, issue, to)) };
+    },
+
+    addReaction({ input }: Input<{ subjectId: string; content: string }>) {
+      const { repo, post, scope } = withNodeId(input.subjectId, repos.flatMap(reactables));
+      requireWrite(repo, caller, scope, "read");
+      const content = thumbs[input.content] ?? input.content.toLowerCase();
+      const { reaction } = react(repo, caller.user, post, content);
+      return { ...input, reaction: { id: nodeId("REA", reaction.id), content: input.content } };
+    },
+  };
+}
+
+const thumbs: Record<string, string> = { THUMBS_UP: "+1", THUMBS_DOWN: "-1" };
+
+function reactables(repo: Repo) {
+  return repo.issues.flatMap((issue) => {
+    const nodes = (kind: string, posts: Post[]) =>
+      posts.map((post) => ({ id: nodeId(kind, post.id), repo, post, scope: scopeOf(issue) }));
+    const inReviews =
+      "pullId" in issue ? [...nodes("PRR", issue.reviews), ...nodes("PRRC", issue.reviewComments)] : [];
+    return [...nodes("I", [issue]), ...nodes("IC", issue.comments), ...inReviews];
+  });
+}
+
+const errorTypes: Record<number, string> = { 403: "FORBIDDEN", 404: "NOT_FOUND", 422: "UNPROCESSABLE" };
+
+function errorView(error: GraphQLError) {
+  const cause = error.originalError;
+  if (!(cause instanceof Refusal)) return error.toJSON();
+  return {
+    ...error.toJSON(),
+    type: errorTypes[cause.status],
+    message: cause.errors?.[0]?.message ?? cause.message,
+  };
+}
+
+const operation = z.object({
+  query: z.string(),
+  variables: z.record(z.string(), z.unknown()).nullish(),
+  operationName: z.string().nullish(),
+});
+
+// A failed operation is still a 200.
+export const graphql = new Hono<Api>().post("/graphql", async (c) => {
+  const rootValue = resolvers(c.env.site, signedIn(c.env.caller));
+  const { query: source, variables: variableValues, operationName } = bodyOf(c, operation);
+  const { data, errors } = await execute({ schema, source, rootValue, variableValues, operationName });
+  return c.json({ data, errors: errors?.map(errorView) });
+});

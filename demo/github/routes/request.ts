@@ -1,0 +1,113 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { requireRead, requireWrite, type Scope } from "../rules/access.ts";
+import { refsOf, resolveCommit } from "../git/git.ts";
+import { isPull, pullsOf, type Caller, type Issue, type Repo, type Role, type Site } from "../state/state.ts";
+import { found, Refusal } from "../api-error.ts";
+
+export interface Api {
+  Bindings: { site: Site; caller: Caller | undefined; body: unknown };
+  Variables: { repo: Repo };
+}
+
+type Call = Context<Api>;
+
+/** Unknown keys are ignored, as GitHub ignores them. The tests find them in the recorded exchanges. */
+export function bodyOf<Schema extends z.ZodType>(c: Call, schema: Schema): z.output<Schema> {
+  if (typeof c.env.body === "string") throw new Refusal(400, "Problems parsing JSON");
+  const result = schema.safeParse(c.env.body ?? {});
+  if (result.success) return result.data;
+  const errors = result.error.issues.map(({ path, message }) => ({
+    code: "invalid",
+    field: path.join("."),
+    message: `${path.join(".")} ${message}`,
+  }));
+  throw new Refusal(422, "Validation Failed", errors);
+}
+
+export const text = (limit: number) =>
+  z
+    .string()
+    .refine((value) => Array.from(value).length <= limit, `is too long (maximum is ${limit} characters)`);
+
+export const filled = (limit: number) => text(limit).regex(/\S/, "cannot be blank");
+export const titleText = filled(256);
+export const bodyText = text(65_536);
+export const commentText = filled(65_536);
+
+const positive = (c: Call, name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
+
+export const pageSize = (c: Call) => Math.min(positive(c, "per_page") || 30, 100);
+
+export function page<T>(c: Call, items: T[]) {
+  const size = pageSize(c);
+  const current = positive(c, "page") || 1;
+  const last = Math.ceil(items.length / size);
+  const targets = {
+    ...(current > 1 && { prev: current - 1, first: 1 }),
+    ...(current < last && { next: current + 1, last }),
+  };
+  const links = Object.entries(targets).map(([relation, number]) => {
+    const url = new URL(c.req.url);
+    url.searchParams.set("page", String(number));
+    return `<${url.href}>; rel="${relation}"`;
+  });
+  if (links.length > 0) c.header("Link", links.join(", "));
+  return items.slice((current - 1) * size, current * size);
+}
+
+/** The `state`, `since`, `sort` and `direction` that lists of issues and of pull requests share. */
+export function listed<T extends Issue>(c: Call, issues: T[]) {
+  const { state = "open", sort, direction } = c.req.query();
+  const chosen = since(c, issues).filter(
+    (issue) => !issue.movedTo && (state === "all" || state === (issue.closed ? "closed" : "open")),
+  );
+  if (sort === "updated") chosen.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
+  if (sort === "comments") chosen.sort((a, b) => a.comments.length - b.comments.length);
+  return direction === "asc" ? chosen : chosen.reverse();
+}
+
+export function since<T extends { updatedAt: string }>(c: Call, posts: T[]) {
+  const earliest = Date.parse(c.req.query("since") ?? "") || 0;
+  return posts.filter((post) => Date.parse(post.updatedAt) >= earliest);
+}
+
+export function reading(c: Call, scope: Scope) {
+  requireRead(c.var.repo, c.env.caller, scope);
+  return c.var.repo;
+}
+
+export function writing(c: Call, scope: Scope, role: Role) {
+  const caller = requireWrite(c.var.repo, c.env.caller, scope, role);
+  return { repo: c.var.repo, caller, user: caller.user };
+}
+
+export const scopeOf = (issue: Issue): Scope => (isPull(issue) ? "pull_requests" : "issues");
+
+/** The issue that the path names. A pull request is an issue too. */
+export function issueOf(c: Call) {
+  const issue = found(c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")));
+  reading(c, scopeOf(issue));
+  return issue;
+}
+
+export function pullOf(c: Call) {
+  const pulls = pullsOf(reading(c, "pull_requests"));
+  return found(pulls.find(({ number }) => String(number) === c.req.param("number")));
+}
+
+export const withId = <T extends { id: number }>(c: Call, items: T[]) =>
+  found(items.find(({ id }) => String(id) === c.req.param("id")));
+
+export const commitNamed = (repo: Repo, name: string) =>
+  found(resolveCommit(repo, name), `No commit found for SHA: ${name}`, 422);
+
+/** Authors may change their own posts; anyone else needs the role. */
+export const unlessAuthor = (c: Call, post: Pick<Issue, "user">, role: Role): Role =>
+  post.user === c.env.caller?.user ? "read" : role;
+
+export function refsUnlessEmpty(repo: Repo) {
+  const refs = refsOf(repo);
+  if (refs.size === 0) throw new Refusal(409, "Git Repository is empty.");
+  return refs;
+}

@@ -1,0 +1,114 @@
+import { hasRole, roleOf } from "./access.ts";
+import type { CheckRun, Protection, Pull, Repo, User } from "../state/state.ts";
+
+/** The newest run of each name in each App's suite. */
+export function latestRuns(runs: CheckRun[]) {
+  return [...new Map(runs.map((run) => [`${run.suite.id} ${run.name}`, run])).values()];
+}
+
+export function latestStatuses(repo: Repo, sha: string) {
+  const statuses = repo.statuses.filter((status) => status.sha === sha);
+  return [...new Map(statuses.map((status) => [status.context.toLowerCase(), status])).values()];
+}
+
+export const passes = ({ conclusion }: CheckRun) =>
+  ["success", "neutral", "skipped"].includes(conclusion ?? "");
+
+/** Each check and status of a commit, in the words that GitHub's refusals have for one that has not passed. */
+function resultsOf(repo: Repo, sha: string) {
+  const runs = latestRuns(repo.checkRuns.filter((run) => run.suite.sha === sha));
+  const ofRun = (run: CheckRun) => {
+    if (run.status !== "completed") return run.status.replace("_", " ");
+    return passes(run) ? "passed" : "failing";
+  };
+  const ofStatus = { success: "passed", pending: "pending", failure: "failing", error: "errored" };
+  return [
+    ...runs.map((run) => ({ name: run.name, state: ofRun(run) })),
+    ...latestStatuses(repo, sha).map(({ context, state }) => ({ name: context, state: ofStatus[state] })),
+  ];
+}
+
+function checkObjection({ contexts }: Protection, results: ReturnType<typeof resultsOf>) {
+  const unmet = contexts.flatMap((name) => {
+    const named = results.filter((result) => result.name === name);
+    if (named.length === 0) return { name, state: "expected" };
+    return named.find(({ state }) => state !== "passed") ?? [];
+  });
+  const [first] = unmet;
+  if (!first) return undefined;
+  if (unmet.length === 1) return `Required status check "${first.name}" is ${first.state}.`;
+  const alike = unmet.every(({ state }) => state === first.state);
+  const verdict = alike ? `are ${first.state}` : "have not succeeded";
+  return `${unmet.length} of ${contexts.length} required status checks ${verdict}.`;
+}
+
+/** Only writers count, each with their last review that was more than a comment. */
+function verdicts(repo: Repo, pull: Pull) {
+  const counted = pull.reviews.filter(
+    ({ user, state }) => state !== "COMMENTED" && (user.type === "Bot" || hasRole(repo, user, "write")),
+  );
+  const states = [...new Map(counted.map(({ user, state }) => [user, state])).values()];
+  const approved = states.filter((state) => state === "APPROVED").length;
+  return { approved, opposed: states.length - approved };
+}
+
+function reviewObjection(repo: Repo, pull: Pull, { approvals }: Protection) {
+  if (approvals === undefined) return undefined;
+  const { approved, opposed } = verdicts(repo, pull);
+  const writers = "by reviewers with write access.";
+  if (opposed > 0) return `${opposed} ${opposed === 1 ? "review" : "reviews"} requesting changes ${writers}`;
+  if (approved >= approvals) return undefined;
+  return `At least ${approvals} approving ${approvals === 1 ? "review is" : "reviews are"} required ${writers}`;
+}
+
+export function reviewDecision(repo: Repo, pull: Pull) {
+  const approvals = repo.protections.get(pull.base.ref)?.approvals;
+  if (approvals === undefined) return null;
+  const { approved, opposed } = verdicts(repo, pull);
+  if (opposed > 0) return "CHANGES_REQUESTED";
+  if (approvals === 0) return null;
+  return approved >= approvals ? "APPROVED" : "REVIEW_REQUIRED";
+}
+
+/** Administrators pass a branch's protection unless it says otherwise. */
+export function protectionAgainst(repo: Repo, branch: string, user: User) {
+  const protection = repo.protections.get(branch);
+  return roleOf(repo, user) !== "admin" || protection?.enforceAdmins ? protection : undefined;
+}
+
+export function queueRuleOf(repo: Repo, branch: string) {
+  const names = [`refs/heads/${branch}`, ...(branch === repo.defaultBranch ? ["~DEFAULT_BRANCH"] : [])];
+  return repo.queueRules.find(({ include }) => names.some((name) => include.includes(name)));
+}
+
+export const queueOnly =
+  "Repository rule violations found\n\nChanges must be made through the merge queue\n\n";
+
+/** Why this user may not put the commit straight on the branch, if they may not. */
+export function objection(repo: Repo, branch: string, sha: string, user: User) {
+  if (queueRuleOf(repo, branch)) return queueOnly;
+  const protection = protectionAgainst(repo, branch, user);
+  if (protection?.approvals !== undefined) return "Changes must be made through a pull request.";
+  return protection && checkObjection(protection, resultsOf(repo, sha));
+}
+
+/** Under `strict`, the checks of a head that is behind count as never having run. */
+export function mergeObjection(repo: Repo, pull: Pull, protection: Protection | undefined, behind = false) {
+  if (!protection) return undefined;
+  const results = behind && protection.strict ? [] : resultsOf(repo, pull.head.sha);
+  const reasons = [reviewObjection(repo, pull, protection), checkObjection(protection, results)];
+  return reasons.filter(Boolean).join(" ") || undefined;
+}
+
+/** The same for everyone, also for an administrator who could merge regardless. */
+export function mergeableState(repo: Repo, pull: Pull) {
+  if (!pull.testMerge) return "unknown";
+  if (!pull.testMerge.sha) return "dirty";
+  if (pull.draft) return "draft";
+  const protection = repo.protections.get(pull.base.ref);
+  // `strict` has no effect without a required check, and a merge queue does the updating itself.
+  const strict = protection?.strict && protection.contexts.length > 0 && !queueRuleOf(repo, pull.base.ref);
+  if (strict && pull.testMerge.behind) return "behind";
+  if (mergeObjection(repo, pull, protection)) return "blocked";
+  return resultsOf(repo, pull.head.sha).every(({ state }) => state === "passed") ? "clean" : "unstable";
+}

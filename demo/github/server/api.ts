@@ -1,0 +1,96 @@
+import { Hono, type Context, type Next } from "hono";
+import { PatternRouter } from "hono/router/pattern-router";
+import { canSee, signedIn } from "../rules/access.ts";
+import { findRepo, fullName, sameName, type Repo } from "../state/state.ts";
+import { Refusal } from "../api-error.ts";
+import type { Api } from "../routes/request.ts";
+import { accounts } from "../routes/accounts.ts";
+import { actions } from "../routes/actions.ts";
+import { activity } from "../routes/activity.ts";
+import { branches } from "../routes/branches.ts";
+import { checks } from "../routes/checks.ts";
+import { comments } from "../routes/comments.ts";
+import { commits } from "../routes/commits.ts";
+import { contents } from "../routes/contents.ts";
+import { graphql } from "../routes/graphql/resolvers.ts";
+import { hook } from "../routes/app/deliveries.ts";
+import { installations } from "../routes/app/installations.ts";
+import { issues } from "../routes/issues.ts";
+import { manifests } from "../routes/app/manifests.ts";
+import { markdown } from "../routes/markdown.ts";
+import { pulls } from "../routes/pulls.ts";
+import { relations } from "../routes/relations.ts";
+import { repos } from "../routes/repos.ts";
+import { reviews } from "../routes/reviews.ts";
+import { rulesets } from "../routes/rulesets.ts";
+import { statuses } from "../routes/statuses.ts";
+import { userInstallations } from "../routes/app/user-installations.ts";
+
+/** Tells a route that is missing here from a thing that is missing on GitHub. */
+export const notServed = "Not Found: the local GitHub does not serve this route";
+
+function enter(c: Context<Api>, repo: Repo | undefined) {
+  const { caller } = c.env;
+  if (caller) signedIn(caller);
+  if (!repo || !canSee(repo, caller)) throw new Refusal(404, "Not Found");
+  c.set("repo", repo);
+  return repo;
+}
+
+const redirect = (c: Context<Api>, url: string) =>
+  c.json({ message: "Moved Permanently", url }, c.req.method === "GET" ? 301 : 307, { Location: url });
+
+async function byName(c: Context<Api>, next: Next) {
+  const name = `${c.req.param("owner")}/${c.req.param("repo")}`;
+  const repo = enter(c, findRepo(c.env.site, name));
+  if (sameName(fullName(repo), name)) return next();
+  return redirect(c, c.req.url.replace(/\/repos\/[^/]+\/[^/?]+/, `/repositories/${repo.id}`));
+}
+
+async function byId(c: Context<Api>, next: Next) {
+  enter(
+    c,
+    c.env.site.repos.find(({ id }) => String(id) === c.req.param("repoId")),
+  );
+  return next();
+}
+
+/** A transferred issue is found only by those who can see where it is now. */
+const transferred = new Hono<Api>().use("/issues/:number/*", async (c, next) => {
+  const { movedTo } = c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")) ?? {};
+  if (!movedTo) return next();
+  if (!canSee(movedTo.repo, c.env.caller)) throw new Refusal(404, "Not Found");
+  const path = `/repositories/${movedTo.repo.id}/issues/${movedTo.number}`;
+  return redirect(c, c.req.url.replace(/\/(repos\/[^/]+\/[^/]+|repositories\/\d+)\/issues\/\d+/, path));
+});
+
+// Branch names hold slashes, so the first route that matches wins: `/commits/:ref` comes after its sub-routes.
+const inRepo = [
+  transferred,
+  repos,
+  actions,
+  contents,
+  rulesets,
+  branches,
+  checks,
+  statuses,
+  commits,
+  activity,
+  comments,
+  issues,
+  relations,
+  pulls,
+  reviews,
+];
+
+export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
+for (const routes of [accounts, installations, hook, manifests, userInstallations, graphql, markdown])
+  api.route("/", routes);
+api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
+for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
+
+api.notFound(() => new Refusal(404, notServed).reply());
+api.onError((error, c) => {
+  const refusal = error instanceof Refusal ? error : new Refusal(500, error.message);
+  return refusal.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
+});

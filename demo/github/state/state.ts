@@ -1,0 +1,310 @@
+// What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
+// Handlers never wait between reading and changing it, so each request is atomic.
+
+import type { Flows } from "./browser-flows.ts";
+import type { Relations } from "./relations.ts";
+import type { Hook } from "../webhooks/sender.ts";
+
+export type Level = "read" | "write";
+export type Permissions = Record<string, Level>;
+
+export const roles = ["none", "read", "triage", "write", "maintain", "admin"] as const;
+export type Role = (typeof roles)[number];
+
+export interface User {
+  id: number;
+  login: string;
+  type: "User" | "Bot" | "Organization";
+  /** Of an organisation: the person who owns it. */
+  admin?: User;
+  deleted?: true;
+}
+
+export interface App {
+  id: number;
+  slug: string;
+  name: string;
+  description?: string;
+  homepage?: string;
+  bot: User;
+  owner: User;
+  permissions: Permissions;
+  events: string[];
+  clientId: string;
+  clientSecret: string;
+  callbackUrls: string[];
+  setup?: { url: string; onUpdate: boolean };
+}
+
+export interface Installation {
+  id: number;
+  app: App;
+  account: User;
+  /** Set while the account has agreed to other permissions than the App asks for. */
+  accepted?: Permissions;
+  /** It covers the account's other repositories, apart from forks. */
+  without?: Set<Repo>;
+  suspended?: { at: string; by: User };
+}
+
+/** What an installation token may do. */
+export interface Grant {
+  installation: Installation;
+  permissions: Permissions;
+  repositoryIds?: number[];
+  expiresAt: number;
+}
+
+export interface Caller {
+  user: User;
+  grant?: Grant;
+  /** Set when the caller showed the App's JWT, which opens only the App's own routes. */
+  app?: App;
+  /** Set when a person signed in to an App. The token can do only what both of them can. */
+  through?: { app: App; expiresAt: number };
+}
+
+export interface Label {
+  id: number;
+  name: string;
+  color: string;
+  description: string | null;
+}
+
+export interface Reaction {
+  id: number;
+  user: User;
+  content: string;
+  createdAt: string;
+}
+
+export interface Post {
+  id: number;
+  user: User;
+  createdAt: string;
+  updatedAt: string;
+  reactions: Reaction[];
+}
+
+export interface Comment extends Post {
+  body: string;
+}
+
+export interface Issue extends Post {
+  number: number;
+  title: string;
+  body: string | null;
+  labels: Label[];
+  assignees?: User[];
+  comments: Comment[];
+  closed?: { at: string; by: User };
+  stateReason: string | null;
+  /** Of the body. A new title is an event instead. */
+  edited?: { at: string; by: User };
+  /** It was transferred, and only keeps its number from being used again. */
+  movedTo?: { repo: Repo; number: number };
+}
+
+export interface IssueEvent {
+  id: number;
+  issue: Issue;
+  actor: User;
+  event: "labeled" | "unlabeled" | "closed" | "reopened" | "merged" | "renamed";
+  createdAt: string;
+  commit?: string;
+  details?: { label: Pick<Label, "name" | "color"> } | { rename: { from: string; to: string } };
+}
+
+export interface Pull extends Issue {
+  pullId: number;
+  head: { repo: Repo; ref: string; sha: string };
+  /** As on GitHub, `sha` is where the base stood when the head last moved, not its present tip. */
+  base: { ref: string; sha: string };
+  draft: boolean;
+  size: { commits: number; additions: number; deletions: number; changed_files: number };
+  /** Forgotten whenever the head or the base moves. */
+  testMerge?: { sha: string | null; behind: boolean };
+  merged?: { sha: string; by: User };
+  requestedReviewers?: User[];
+  reviews: Review[];
+  reviewComments: ReviewComment[];
+}
+
+export interface Review extends Comment {
+  state: "APPROVED" | "CHANGES_REQUESTED" | "COMMENTED";
+  commit: string;
+}
+
+export interface Anchor {
+  commit: string;
+  path: string;
+  side: "LEFT" | "RIGHT";
+  line: number;
+  startLine: number | null;
+  position: number;
+  diffHunk: string;
+}
+
+export interface ReviewComment extends Comment {
+  reviewId: number;
+  anchor: Anchor;
+  replyTo?: number;
+  resolved?: true;
+}
+
+export interface CheckSuite {
+  id: number;
+  app: App;
+  sha: string;
+  branch: string | null;
+  createdAt: string;
+}
+
+export interface CheckRun {
+  id: number;
+  suite: CheckSuite;
+  name: string;
+  status: "queued" | "in_progress" | "completed";
+  conclusion: string | null;
+  startedAt: string;
+  completedAt: string | null;
+  externalId: string;
+  detailsUrl: string;
+  output: { title: string | null; summary: string | null; text: string | null };
+  annotations: number;
+  actions: { identifier: string }[];
+  /** Of a job of GitHub Actions. Whoever knows the key may download it. */
+  log?: { key: string; text: string };
+}
+
+export interface Status {
+  id: number;
+  sha: string;
+  user: User;
+  state: "error" | "failure" | "pending" | "success";
+  context: string;
+  description: string | null;
+  targetUrl: string | null;
+  createdAt: string;
+}
+
+export type MergeMethod = "merge" | "squash" | "rebase";
+
+export interface Protection {
+  contexts: string[];
+  strict: boolean;
+  enforceAdmins: boolean;
+  /** Absent where changes need no pull request. Zero asks for one, but for no approval. */
+  approvals?: number;
+}
+
+/** A ruleset with one `merge_queue` rule. */
+interface QueueRule {
+  rulesetId: number;
+  /** Full names of refs, or `~DEFAULT_BRANCH`. */
+  include: string[];
+  method: MergeMethod;
+  parameters: object;
+}
+
+export interface QueueEntry {
+  id: number;
+  pull: Pull;
+  by: User;
+}
+
+export interface ForcePush {
+  id: number;
+  user: User;
+  ref: string;
+  before: string;
+  after: string;
+  at: string;
+}
+
+export interface Repo {
+  site: Site;
+  id: number;
+  owner: User;
+  name: string;
+  formerNames: string[];
+  private: boolean;
+  archived?: boolean;
+  /** Apps are installed on every repository but forks. */
+  parent?: Repo;
+  gitDir: string;
+  createdAt: string;
+  pushedAt: string;
+  defaultBranch: string;
+  /** The present name of each branch that was renamed, by its old one. */
+  renamedBranches: Map<string, string>;
+  /** Oldest first. */
+  forcePushes: ForcePush[];
+  deleteBranchOnMerge: boolean;
+  collaborators: Map<User, Role>;
+  allows: Record<MergeMethod, boolean>;
+  protections: Map<string, Protection>;
+  queueRules: QueueRule[];
+  /** Of all branches, oldest first. */
+  queue: QueueEntry[];
+  labels: Label[];
+  issues: (Issue | Pull)[];
+  /** Oldest first. */
+  events: IssueEvent[];
+  checkSuites: CheckSuite[];
+  checkRuns: CheckRun[];
+  statuses: Status[];
+  attachments?: Map<string, { user: User; bytes: Uint8Array<ArrayBuffer> }>;
+}
+
+export interface Site {
+  url: string;
+  directory: string;
+  /** The App that receives the webhooks. */
+  app: App;
+  /** Until it is, nobody can act as that App. */
+  registered: boolean;
+  publicKey: string;
+  privateKey: string;
+  /** Whether a manifest's webhook address must be a public one, as on github.com. */
+  strictHookUrl: boolean;
+  flows: Flows;
+  /** The accounts that get the App, unannounced, when they make a repository. */
+  installsWithFirstRepo: Set<User>;
+  /** Whether an installation hears of a repository that is made after it. */
+  announcesNewRepos: boolean;
+  users: User[];
+  installations: Installation[];
+  tokens: Map<string, Caller>;
+  repos: Repo[];
+  relations: Relations;
+  nextId(): number;
+  hook: Hook;
+}
+
+/** GitHub's times have whole seconds, so two acts often share one. */
+export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
+
+export const sameName = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
+export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
+export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
+export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+
+export const permissionsOf = ({ accepted, app }: Installation) => accepted ?? app.permissions;
+
+export const entryOf = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
+
+export const findUser = (site: Site, login: string) =>
+  site.users.find((user) => !user.deleted && sameName(user.login, login));
+
+export function findRepo(site: Site, name: string) {
+  return (
+    site.repos.find((repo) => sameName(fullName(repo), name)) ??
+    site.repos.find((repo) => repo.formerNames.some((former) => sameName(former, name)))
+  );
+}
+
+export function newPost(site: Site, user: User): Post {
+  return { id: site.nextId(), user, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
+}

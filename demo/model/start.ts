@@ -1,0 +1,113 @@
+import { once } from "node:events";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { json } from "node:stream/consumers";
+import { z } from "zod";
+import { anthropic } from "./providers/anthropic.ts";
+import { gemini } from "./providers/gemini.ts";
+import { openai } from "./providers/openai.ts";
+import type { Answer, Asked, Call, Part, Provider, Refusal } from "./providers/provider.ts";
+import { callFor } from "./tools/list.ts";
+import type { Action } from "./tools/tool-set.ts";
+
+export interface ModelRequest {
+  api: Provider["api"];
+  /** Gemini has it in the address, and not in the body. */
+  model: string;
+  body: Record<string, unknown>;
+  headers: IncomingHttpHeaders;
+  /** All the text of the request's messages, with the results of tools. */
+  text: string;
+  /** What the user last wrote, without the harness's own reminders. */
+  lastUserText: string;
+  /** Tool calls since then. */
+  step: number;
+  lastToolResult: string | undefined;
+  /** The names of the tools on offer. One inside a namespace is `namespace.name`. */
+  tools: string[];
+}
+
+/** `limitedUntil` is in milliseconds since 1970. */
+export type Reply = { text: string } | Call | Action | Refusal | { limitedUntil: number };
+
+export interface ScriptedModel {
+  url: string;
+  /** The requests that the script was asked about. */
+  requests: ModelRequest[];
+  /** Each reply that claimed tokens, those to side requests included. */
+  served: { api: Provider["api"]; model: string }[];
+  close(): Promise<void>;
+}
+
+export interface ModelOptions {
+  key: string;
+  script: (request: ModelRequest) => Reply | Promise<Reply>;
+}
+
+const anyObject = z.record(z.string(), z.unknown());
+
+/** A stand-in on loopback for the APIs of Anthropic, OpenAI and Gemini, which says what a script tells it to. */
+export async function startModel({ key, script }: ModelOptions): Promise<ScriptedModel> {
+  const requests: ModelRequest[] = [];
+  const served: ScriptedModel["served"] = [];
+
+  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<Answer> {
+    const { headers, method } = request;
+    if (!provider.keysOf(headers, url).includes(key)) return provider.refuse(provider.badKey);
+    const asked = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
+    if (!asked) return provider.refuse({ status: 404, error: `No route ${method} ${url.pathname}.` });
+    if ("status" in asked) return asked;
+
+    const { model, body, parts, tools, wantsJson } = asked;
+    const say: Asked["say"] = (reply) => {
+      const said = asked.say(reply);
+      served.push({ api: provider.api, model });
+      return said;
+    };
+    // A harness that only wants a title or the like offers no tools, or asks for JSON. That is no step of the script.
+    if (wantsJson) return say({ text: JSON.stringify({ title: "Scripted work" }) });
+    if (tools.length === 0) return say({ text: "Scripted work" });
+
+    const modelRequest = { api: provider.api, model, body, headers, tools, ...progress(parts) };
+    requests.push(modelRequest);
+    const reply = await script(modelRequest);
+    if ("status" in reply) return provider.refuse(reply);
+    if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
+    return say("text" in reply || "tool" in reply ? reply : callFor(reply, tools));
+  }
+
+  const server = createServer((request, response) => {
+    const url = new URL(request.url ?? "/", "http://model");
+    const provider = [openai, gemini, anthropic].find(({ paths }) => paths.test(url.pathname)) ?? anthropic;
+    void answer(provider, url, request)
+      // As a 400, so that no harness tries a broken script again and again.
+      .catch((error) => provider.refuse({ status: 400, error: String(error) }))
+      .then(({ status, headers, text }) => response.writeHead(status, headers).end(text));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = z.object({ port: z.number() }).parse(server.address());
+  return {
+    url: `http://127.0.0.1:${port}`,
+    requests,
+    served,
+    close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+  };
+}
+
+function progress(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | "step" | "lastToolResult"> {
+  const lastUser = parts.findLastIndex((part) => ownWords(part) !== "");
+  const since = parts.slice(lastUser + 1);
+  return {
+    text: parts.map(({ text }) => text).join("\n"),
+    lastUserText: ownWords(parts[lastUser]),
+    step: since.filter(({ kind }) => kind === "call").length,
+    lastToolResult: since.findLast(({ kind }) => kind === "result")?.text,
+  };
+}
+
+/** The tags in which harnesses speak in the user's name. */
+const REMINDERS =
+  /<(system-reminder|environment_context|turn_aborted|subagent_notification|session_context)>.*?<\/\1>/gs;
+
+function ownWords(part: Part | undefined): string {
+  return part?.kind === "user" ? part.text.replaceAll(REMINDERS, "").trim() : "";
+}

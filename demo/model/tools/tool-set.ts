@@ -1,0 +1,24 @@
+import type { Call } from "../providers/provider.ts";
+
+export interface Write {
+  path: string;
+  content: string;
+}
+
+interface McpCall {
+  server: string;
+  tool: string;
+  input?: Record<string, unknown>;
+}
+
+/** What a script can ask of any harness. */
+export type Action = { shell: string } | { write: Write } | { mcp: McpCall };
+
+/** How the harnesses with one set of tools do each action. */
+export interface Family {
+  /** Whether the names on offer are this family's. */
+  offers(tools: string[]): boolean;
+  shell(command: string): Call;
+  write(file: Write): Call;
+  mcp(call: McpCall): Call;
+}

@@ -1,0 +1,93 @@
+import { chmod, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { CannotRun, messageOf } from "../runner/exit.ts";
+import { git, linesOf } from "../runner/git.ts";
+import type { Maintainer } from "../runner/maintainer.ts";
+import { READ_ONLY, type Source } from "./source.ts";
+
+export const MERGED = "merged";
+
+/** A bare repository that carries the user's commit to the local GitHub, and the agents' branches back. */
+export interface Copy {
+  source: Source;
+  path: string;
+  /** The default branch on the local GitHub, and its first tip. */
+  branch: string;
+  start: string;
+}
+
+export async function makeCopy(source: Source, folder: string, signal: AbortSignal): Promise<Copy> {
+  const path = join(folder, "copy.git");
+  // A branch of that name would stand in the way of the threads' own, `coppice/…`.
+  const branch = source.branch === undefined || /^coppice(\/|$)/.test(source.branch) ? "main" : source.branch;
+  await git(folder, ["init", "--bare", "--template=", path]);
+  const fetch = ["fetch", "--no-tags", "--no-auto-gc", "--update-shallow", source.root, "HEAD:refs/source"];
+  await git(path, ["-c", "core.hooksPath=/dev/null", ...fetch], { env: READ_ONLY, signal }).catch(
+    (error: unknown) => {
+      throw new CannotRun(
+        signal.aborted
+          ? messageOf(signal.reason)
+          : `Cannot copy ${source.root}. If it is a partial clone, use a full one. git says:\n${messageOf(error)}`,
+      );
+    },
+  );
+  // GitHub takes no history with a piece missing, so there the same files become a first commit.
+  const start = source.isShallow
+    ? await git(path, ["commit-tree", "-m", `The files of ${source.commit}`, `${source.commit}^{tree}`])
+    : source.commit;
+  return { source, path, branch, start };
+}
+
+export async function pushCopy({ path, branch, start }: Copy, remote: string, signal: AbortSignal) {
+  await git(path, ["push", remote, `${start}:refs/heads/${branch}`], { signal });
+}
+
+/** Moves the copy to `place`, with every PR's branch and the merged result. Nothing when no PR was opened. */
+export async function keepBranches(copy: Copy, maintainer: Maintainer, place: string) {
+  const { path, source } = copy;
+  const pulls = await maintainer.pulls();
+  if (pulls.length === 0) return undefined;
+  // A merged PR's branch is deleted, but GitHub keeps its head.
+  const refs = new Map(
+    pulls
+      .toReversed()
+      .map(({ number, head }) => [head.ref.replace(/^coppice\//, ""), `refs/pull/${number}/head`]),
+  );
+  if (pulls.some((pull) => pull.merged_at)) refs.set(MERGED, `refs/heads/${copy.branch}`);
+  const specs = [...refs].map(([name, ref]) => `${ref}:refs/heads/coppice/${name}`);
+  await git(path, ["fetch", "--no-tags", "--no-auto-gc", maintainer.remote, ...specs]);
+  if (copy.start !== source.commit) await reattach(copy);
+  await chmod(path, 0o700);
+  await rename(path, place);
+
+  const prefix = freePrefix(await source.branches().catch(() => []));
+  return {
+    branches: [...refs.keys()].toSorted().map((name) => `${prefix}/${name}`),
+    command: `git fetch ${quoted(place)} ${quoted(`refs/heads/coppice/*:refs/heads/${prefix}/*`)}`,
+  };
+}
+
+/** Puts the branches on the user's own commit, in place of the first commit that stood for it. */
+async function reattach({ path, start, source }: Copy): Promise<void> {
+  const twins = new Map([[start, source.commit]]);
+  const commits = await git(path, ["rev-list", "--topo-order", "--reverse", "--branches", `^${start}`]);
+  for (const commit of linesOf(commits)) {
+    const text = await git(path, ["cat-file", "commit", commit]);
+    const input = `${text.replaceAll(/(?<=^parent )[\da-f]{40}$/gm, (old) => twins.get(old) ?? old)}\n`;
+    twins.set(commit, await git(path, ["hash-object", "-t", "commit", "-w", "--stdin"], { input }));
+  }
+  const tips = await git(path, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads"]);
+  for (const [tip = "", ref = ""] of linesOf(tips).map((line) => line.split(" "))) {
+    await git(path, ["update-ref", ref, twins.get(tip) ?? tip]);
+  }
+}
+
+/** The fetch must neither move a branch of the user's nor fail on one, such as those of an earlier demo. */
+function freePrefix(branches: string[]): string {
+  const taken = new Set(branches.map((name) => name.split("/")[0]));
+  let prefix = "coppice";
+  for (let number = 2; taken.has(prefix); number++) prefix = `coppice-${number}`;
+  return prefix;
+}
+
+const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);

@@ -1,0 +1,58 @@
+import { verdictOf } from "../runner/batch.ts";
+import type { Stage } from "../runner/run-demo.ts";
+import { gistOf, type Thread } from "../runner/status-comment.ts";
+
+const LONGEST_WAIT = 10_000;
+
+/** Says what became of a task, and tells whether it was merged. */
+export async function conclude(stage: Stage, thread: Thread, landed: number[]): Promise<boolean> {
+  const { screen, maintainer } = stage;
+  const { title } = await maintainer.issue(thread.issue);
+  const name = `#${thread.issue} ${title}${thread.task ? ` (${thread.task})` : ""}`;
+  const leave = (outcome: string, why: string) => {
+    screen.item("✗", `${name}: ${outcome}${thread.pull === undefined ? "" : `, PR #${thread.pull}`}`, "red");
+    screen.quote(why);
+    return false;
+  };
+
+  if (thread.pull !== undefined && landed.includes(thread.pull)) {
+    const files = await maintainer.files(thread.pull);
+    const changed = files.length > 5 ? `${files.length} files` : files.join(", ");
+    screen.item("✓", `${name}: merged, PR #${thread.pull}. Changed ${changed}.`, "green");
+    return true;
+  }
+  if (thread.state !== "in-review" || thread.pull === undefined) {
+    const draft = thread.pull !== undefined && (await maintainer.pull(thread.pull)).draft;
+    const why = await callOf(stage, thread);
+    return leave(draft ? `${thread.state}, draft` : thread.state, why);
+  }
+  const { draft, head } = await maintainer.pull(thread.pull);
+  const [check] = await maintainer.checks(head.sha, "agent");
+  if (draft || check?.conclusion !== "success") {
+    const why = [check?.output.summary ?? thread.reason, check?.output.text].filter(Boolean).join("\n\n");
+    return leave(draft ? "draft" : "not verified", why);
+  }
+  const [together] = await maintainer.checks(head.sha, "together");
+  return together && together.conclusion !== "success"
+    ? leave("left out", verdictOf(together))
+    : leave(
+        "not landed",
+        "It passes `verify`, but the landing did not merge it. Coppice's comment above says why.",
+      );
+}
+
+/** The comment in which Coppice called for help has the agent's answer or log. It can come after the status. */
+async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<string> {
+  if (thread.state === "blocked") return gistOf(thread);
+  if (thread.state !== "failed" && thread.state !== "needs-you") return thread.reason;
+  const opening = new RegExp(`^@\\S+ Thread \`${thread.id}\` (failed|needs you)\\. `, "m");
+  const places = [thread.issue, thread.pull ?? []].flat();
+  const end = Date.now() + LONGEST_WAIT;
+  const call = await until(`the reason why ${thread.id} stopped`, async () => {
+    const heard = await Promise.all(places.map((number) => maintainer.heard(number)));
+    const found = heard.flatMap(({ notices }) => notices).findLast((text) => opening.test(text));
+    return found ?? (Date.now() > end && thread.reason);
+  });
+  // Its last paragraph names commands, which nobody can type into the demo.
+  return call.replace(opening, "").replace(/\n\n`\/.*\s*$/, "");
+}

@@ -1,0 +1,113 @@
+import type { AppSettings } from "../runner/app.ts";
+import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
+import { costOf } from "./cost.ts";
+import { CannotRun, watchForEnd } from "../runner/exit.ts";
+import { follow } from "../runner/follow.ts";
+import { landTasks } from "./landing.ts";
+import type { Maintainer } from "../runner/maintainer.ts";
+import { withScratch } from "../runner/scratch.ts";
+import { Screen } from "../terminal/screen.ts";
+import { readSource } from "./source.ts";
+import { onStage } from "../runner/run-demo.ts";
+import { isResting, tasksAmong, threadsIn } from "../runner/status-comment.ts";
+
+const LONGEST_TITLE = 72;
+
+/** What the repository's own config says. */
+interface Rules {
+  label: string;
+  mostTasks: number;
+  together: boolean;
+  /** Dollars for one issue. */
+  budget: number;
+  /** Milliseconds that one task can take within the limits. */
+  timeLimit: number;
+}
+
+export interface Trial extends AppSettings {
+  repo: string;
+  tasks: string[];
+  harness: string;
+  confined: boolean;
+  /** Reads the text of .github/coppice.yml, and throws if it has mistakes. */
+  rulesOf(this: void, config: string): Rules;
+}
+
+/** The demo on a copy of the user's repository, with their own agent. Gives the exit code. */
+export async function runTrial(trial: Trial): Promise<number> {
+  const { tasks, harness } = trial;
+  const ending = watchForEnd();
+  const screen = new Screen();
+  const source = await readSource(trial.repo);
+  const rules = trial.rulesOf(source.config ?? "");
+  if (tasks.length > rules.mostTasks) {
+    throw new CannotRun(
+      `The repository's \`max-open-prs\` is ${rules.mostTasks}. Give no more tasks than that.`,
+    );
+  }
+
+  return withScratch(async (folder) => {
+    const copy = await makeCopy(source, folder, ending.signal);
+    introduce(screen, trial, copy, rules);
+    const issues: number[] = [];
+    const afterwards = async (maintainer: Maintainer) => {
+      if (issues.length > 0) await handBack(screen, maintainer, issues, copy, `${folder}.git`);
+    };
+    const timeLimit = rules.timeLimit * tasks.length;
+    return onStage({ ...trial, folder, screen, ending, timeLimit, afterwards }, async (stage) => {
+      await pushCopy(copy, stage.maintainer.remote, ending.signal);
+      const label = `${rules.label}:${harness}`;
+      screen.heading(`1. Each task becomes an issue with the label \`${label}\``);
+      for (const issue of tasks.map(issueOf)) {
+        issues.push(await stage.maintainer.labelIssue(issue, label));
+        screen.item(`#${issues.at(-1)}`, issue.title, "bold");
+      }
+      screen.verbatim("");
+      const threads = await follow(stage, issues, "the agents", (all) => all.every(isResting));
+      return landTasks(stage, tasksAmong(threads), rules.together);
+    });
+  });
+}
+
+function introduce(screen: Screen, { harness, confined }: Trial, { source }: Copy, { budget }: Rules): void {
+  const commit = source.commit.slice(0, 7);
+  const from = source.branch === undefined ? `the detached HEAD ${commit}` : `${source.branch} at ${commit}`;
+  const warn = (text: string) => screen.item("Note:     ", text, "yellow");
+  screen.heading("Coppice demo, on a copy of your repository");
+  screen.item("Copy of:  ", `${source.root}, ${from}. Yours is only read.`);
+  screen.item(
+    "Real:     ",
+    `\`coppice start\`, your checks and the harness \`${harness}\`. What it spends is real too; where it reports a cost, a task's budget is $${budget}.`,
+    "green",
+  );
+  screen.item("Stand-ins:", "GitHub is a local imitation, and the demo acts as the maintainer.", "yellow");
+  if (source.isSubfolder) warn("The path is a subfolder. The agents get the whole repository.");
+  if (source.hasChanges) warn("It has uncommitted changes, which are not in the copy.");
+  if (source.isShallow) warn("It is a shallow clone, so the agents see its files and none of its history.");
+  if (!confined) warn("Your server.yml has `sandbox: none`, so agents and tests have all of your rights.");
+}
+
+function issueOf(task: string): { title: string; body: string } {
+  const letters = Array.from(task.trim().split("\n")[0]?.trim() ?? "");
+  const title = letters.length > LONGEST_TITLE ? [...letters.slice(0, LONGEST_TITLE - 1), "…"] : letters;
+  return { title: title.join(""), body: task };
+}
+
+async function handBack(screen: Screen, maintainer: Maintainer, issues: number[], copy: Copy, place: string) {
+  const kept = await keepBranches(copy, maintainer, place);
+  const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
+  const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
+  screen.heading("What it cost, and what is kept");
+  screen.item("Cost:", costOf(threads));
+  if (!threads.every(isResting))
+    screen.say("Some agents had not finished. What was not in a PR yet is not kept.");
+  if (!kept) return screen.say("No pull request was opened, so there are no branches to fetch.");
+  screen.say("Branches:");
+  for (const name of kept.branches) {
+    screen.verbatim(`    ${name}${name.endsWith(`/${MERGED}`) ? "  (all that was merged)" : ""}`);
+  }
+  screen.verbatim("");
+  screen.say(`To fetch these branches, run this in ${copy.source.root}:`);
+  screen.verbatim(`  ${kept.command}`);
+  if (!(await screen.finish())) console.error(`To fetch the branches: ${kept.command}`);
+}

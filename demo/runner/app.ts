@@ -1,0 +1,119 @@
+import { execFile, spawn } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { stringify } from "yaml";
+import { z } from "zod";
+import { CannotRun } from "./exit.ts";
+import type { LocalGitHub } from "../github/start.ts";
+
+const LOG_LINES = 40;
+const TIME_TO_STOP = 20_000;
+/** The local GitHub has no quota to spare. */
+const QUOTAS = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
+const announcement = z.object({ url: z.string(), msg: z.string().startsWith("Coppice takes webhooks") });
+
+export interface AppSettings {
+  /** The file of the `coppice` command. */
+  main: string;
+  /** The contents of server.yml. */
+  server: Record<string, unknown>;
+  /** All that the app gets of the user's environment, besides PATH. */
+  env?: Record<string, string>;
+  /** Whether the demo shows the dashboard, and stays up until it is stopped. */
+  serve?: boolean;
+}
+
+export type App = Awaited<ReturnType<typeof startApp>>;
+
+/** Runs the real `coppice start`, with its data, its working folder and its temporary files in `folder`. */
+export async function startApp(folder: string, github: LocalGitHub, { main, server, env }: AppSettings) {
+  const home = join(folder, "home");
+  const temporary = join(folder, "tmp");
+  for (const path of [home, temporary]) await mkdir(path);
+  await writeFile(join(home, "server.yml"), stringify({ ...server, github: QUOTAS }));
+
+  const child = spawn(process.execPath, [main, "start"], {
+    cwd: folder,
+    env: {
+      PATH: process.env.PATH,
+      HOME: temporary,
+      ...env,
+      TMPDIR: temporary,
+      COPPICE_HOME: home,
+      APP_ID: String(github.appId),
+      PRIVATE_KEY: github.privateKey,
+      WEBHOOK_SECRET: github.webhookSecret,
+      GITHUB_API_URL: github.apiUrl,
+      PORT: "0",
+    },
+    // A Ctrl-C that reached it too would make ours its second signal, at which it ends without cleaning up.
+    detached: true,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const ended = new Promise<void>((resolve) =>
+    child.on("close", () => resolve()).on("error", () => resolve()),
+  );
+
+  const log: string[] = [];
+  const ready = new Promise<void>((resolve, reject) => {
+    for (const input of [child.stdout, child.stderr]) {
+      createInterface({ input }).on("line", (line) => {
+        if (log.push(line) > LOG_LINES) log.shift();
+        const url = urlIn(line);
+        if (url === undefined) return;
+        github.setWebhookUrl(`${url}/api/github/webhooks`);
+        resolve();
+      });
+    }
+    void ended.then(() => reject(new CannotRun(`Coppice ended as it started:\n${log.join("\n")}`)));
+  });
+
+  return {
+    ready,
+    ended,
+    /** The end of what it printed. */
+    log,
+    /** A link that signs one browser in. */
+    async dashboard(): Promise<string> {
+      const options = { cwd: folder, env: { TMPDIR: temporary, COPPICE_HOME: home } };
+      return (await promisify(execFile)(process.execPath, [main, "dashboard"], options)).stdout.trim();
+    },
+    /** The threads that have a worktree on disk. */
+    worktrees: () =>
+      namesIn(join(home, "workers")).flatMap((worker) => {
+        const threads = join(home, "workers", worker, "threads");
+        return namesIn(threads).flatMap((repo) => namesIn(join(threads, repo)));
+      }),
+    async stop(): Promise<void> {
+      const timer = setTimeout(() => child.kill("SIGKILL"), TIME_TO_STOP);
+      child.kill("SIGTERM");
+      await ended;
+      clearTimeout(timer);
+      await endRedis(join(home, "sockets", "redis.sock"));
+    },
+  };
+}
+
+const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+
+function urlIn(line: string): string | undefined {
+  try {
+    return announcement.parse(JSON.parse(line)).url;
+  } catch {
+    return undefined;
+  }
+}
+
+/** An app that was killed leaves its Redis running, for the next start to adopt. Here there is no next start. */
+function endRedis(path: string): Promise<void> {
+  return new Promise((resolve) => {
+    const socket = connect(path).resume();
+    socket.setTimeout(5000, () => socket.destroy());
+    socket.on("error", () => {}).on("close", () => resolve());
+    socket.write("SHUTDOWN NOSAVE\r\n");
+  });
+}

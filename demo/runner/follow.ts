@@ -1,0 +1,44 @@
+import { withoutMarkup } from "../terminal/markdown.ts";
+import type { Row, Style } from "../terminal/screen.ts";
+import type { Stage } from "./run-demo.ts";
+import { gistOf, type Thread, threadsIn } from "./status-comment.ts";
+
+const STYLES: Record<string, Style> = {
+  queued: "dim",
+  working: "cyan",
+  blocked: "dim",
+  "needs-you": "yellow",
+  "in-review": "green",
+  settled: "dim",
+};
+
+/** Shows the issues' status comments as they change, until `isDone`. Throws if Coppice refuses an issue. */
+export function follow(
+  { screen, maintainer, until }: Stage,
+  issues: number[],
+  what: string,
+  isDone: (threads: Thread[]) => boolean | Promise<boolean>,
+): Promise<Thread[]> {
+  return until(what, async () => {
+    const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
+    const refusal = heard.find(({ status }) => !status)?.notices.find((text) => !text.includes("Thread `"));
+    if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
+    const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
+    screen.progress(threads.map(rowOf));
+    return heard.every(({ status }) => status) && (await isDone(threads)) && threads;
+  });
+}
+
+function rowOf(thread: Thread): Row {
+  const { id, state, pull, task, together, activity, time } = thread;
+  const standing = state === "in-review" && together ? ` ${together}.` : "";
+  const doing = activity?.replace(/^- /, "") ?? gistOf(thread) + standing;
+  const subject = [task, pull !== undefined && `PR #${pull}`].filter(Boolean).join(", ");
+  return {
+    name: id,
+    state,
+    style: STYLES[state] ?? "red",
+    detail: subject ? `${subject}: ${doing}` : doing,
+    clock: time ?? "",
+  };
+}

@@ -1,0 +1,96 @@
+import type { Script } from "../agent.ts";
+import { PLANNER, TASKS } from "./plan.ts";
+import { testsOf } from "../project.ts";
+import { ENCORE } from "./dashboard.ts";
+
+const wordsSource = (spelled: string) => `export function plainWords(text) {
+  const plain = text.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
+  return plain.match(/[a-z0-9]+/g) ?? [];
+}
+`;
+
+/** Renames words(), which COUNT starts to use. The two share no file, so git sees nothing wrong. */
+export const SLUG = {
+  cue: "slug() drops letters with accents",
+  body: '`slug("Crème brûlée")` gives `cr-me-br-l-e`. It should give `creme-brulee`.',
+  tests: { "test/slug-accents.test.js": testsOf("slug", [[["Crème brûlée"], "creme-brulee"]]) },
+  change: {
+    "src/words.js": wordsSource(""),
+    "src/slug.js": `import { plainWords } from "./words.js";
+
+export function slug(title) {
+  return plainWords(title).join("-");
+}
+`,
+  },
+  summary: "The helper words() now takes the accents off letters, so I renamed it plainWords().",
+};
+
+export const SHORTEN = {
+  cue: "shorten() cuts words in half",
+  body: '`shorten("Pruning hazel in winter", 12)` gives `Pruning haz…`. It should give `Pruning…`.',
+  tests: {
+    "test/shorten-words.test.js": testsOf("shorten", [[["Pruning hazel in winter", 12], "Pruning…"]]),
+  },
+  change: {
+    "src/shorten.js": `export function shorten(text, most) {
+  if (text.length <= most) return text;
+  const space = text.lastIndexOf(" ", most - 1);
+  return text.slice(0, space > 0 ? space : most - 1) + "…";
+}
+`,
+  },
+  summary: "shorten() now cuts at the last space that fits.",
+};
+
+const countSource = (helper: string) => `import { ${helper} } from "./words.js";
+
+export function count(text) {
+  return ${helper}(text).length;
+}
+`;
+
+export const COUNT = {
+  cue: "count() takes extra spaces for words",
+  body: '`count("two  words")` gives 3, and `count("")` gives 1. They should give 2 and 0.',
+  tests: {
+    "test/count-spaces.test.js": testsOf("count", [
+      [["two  words"], 2],
+      [[""], 0],
+    ]),
+  },
+  change: { "src/count.js": countSource("words") },
+  summary: "count() now uses the helper words(), as slug() does.",
+  last: true,
+};
+
+/** What the repair must arrive at. The agent is not given it, and works it out from its prompt. */
+export const MENDED = { tests: {}, change: { "src/count.js": countSource("plainWords") } };
+
+export const RETRY = {
+  cue: "ß has no accent to take off. Spell it ss.",
+  tests: { "test/slug-sharp-s.test.js": testsOf("slug", [[["Große Straße"], "grosse-strasse"]]) },
+  change: { "src/words.js": wordsSource('.replaceAll("ß", "ss")') },
+  summary: "slug() now spells ß as ss, as the review asks.",
+};
+
+export const FORK = {
+  cue: "Try Intl.Segmenter, so that dashes end words too.",
+  tests: { "test/shorten-dashes.test.js": testsOf("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
+  change: {
+    "src/shorten.js": `const words = new Intl.Segmenter("en", { granularity: "word" });
+
+export function shorten(text, most) {
+  if (text.length <= most) return text;
+  const ends = [...words.segment(text)]
+    .filter(({ isWordLike }) => isWordLike)
+    .map(({ index, segment }) => index + segment.length);
+  return text.slice(0, ends.findLast((end) => end < most) ?? most - 1) + "…";
+}
+`,
+  },
+  summary: "shorten() now asks Intl.Segmenter where words end, so it needs no spaces to find them.",
+};
+
+/** A later request's prompt repeats the issue, so the later script comes first. */
+export const SCRIPTS: Script[] = [...ENCORE, FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];

@@ -1,0 +1,120 @@
+import { follow } from "../../runner/follow.ts";
+import type { Stage } from "../../runner/run-demo.ts";
+import { comparisonIn, isResting } from "../../runner/status-comment.ts";
+import type { Gate } from "../agent.ts";
+import { claim, type Pulls, pullsOf, readyWith, sight } from "./claims.ts";
+import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
+
+export async function labelIssues(stage: Stage, release: (gate: Gate) => void): Promise<Pulls> {
+  const { screen, maintainer, app } = stage;
+  screen.heading("1. The maintainer puts the label `agent` on three issues");
+  const issues = [];
+  for (const { cue: title, body } of [SLUG, SHORTEN, COUNT]) {
+    issues.push(await maintainer.labelIssue({ title, body }, "agent"));
+    screen.item(`#${issues.at(-1)}`, title, "bold");
+  }
+  screen.verbatim("");
+  const atOnce = await follow(
+    stage,
+    issues,
+    "the agents to start",
+    (threads) => threads.every(({ activity }) => activity) || threads.some(isResting),
+  );
+  const working = atOnce.filter(({ activity }) => activity).map(({ id }) => id);
+  const worktrees = app.worktrees().toSorted();
+  release("all-at-work");
+  await follow(stage, issues, "two pull requests", (all) => all.slice(0, 2).every(isResting));
+  release("others-in-review");
+  // A second run is the repair, which pushes nothing until its gate is opened.
+  const threads = await follow(stage, issues, "the third pull request", (all) =>
+    all.every((thread) => isResting(thread) || thread.runs > 1),
+  );
+  const pulls = pullsOf(threads);
+  const ids = threads.map(({ id }) => id);
+
+  screen.verbatim("");
+  claim(stage, "Three agents worked at once, each in its own worktree.", [working, worktrees], [ids, ids]);
+  claim(
+    stage,
+    "Each PR holds only its own change, and its check `coppice / agent` passed.",
+    await Promise.all(pulls.map((pull) => sight(stage, pull))),
+    [SLUG, SHORTEN, COUNT].map((script) => readyWith(script)),
+  );
+  const [slug = 0, shorten = 0, count = 0] = pulls;
+  return { issues, slug, shorten, count };
+}
+
+/** Gives the number of the fork's pull request. */
+export async function review(stage: Stage, { issues, slug, shorten, count }: Pulls): Promise<number> {
+  const { screen, maintainer, until } = stage;
+  screen.heading("4. The reviewer comments on two pull requests");
+  const source = (await maintainer.pull(shorten)).head.sha;
+  for (const [pull, comment] of [
+    [slug, `/retry ${RETRY.cue}`],
+    [shorten, `/fork ${FORK.cue}`],
+  ] as const) {
+    await maintainer.comment(pull, comment);
+    screen.item(`PR #${pull}`, comment, "bold");
+  }
+  screen.verbatim("");
+  const holds = async (child: number, parent: number) => {
+    const { head } = await maintainer.pull(parent);
+    return (await maintainer.commits(child)).some(({ parents }) =>
+      parents.some(({ sha }) => sha === head.sha),
+    );
+  };
+  const threads = await follow(
+    stage,
+    issues,
+    "the retry, the fork, and the stacked PR to follow its parent",
+    async (all) =>
+      all.length === 4 && all[0]?.runs === 2 && all.every(isResting) && pullsOf(all) && holds(count, slug),
+  );
+  const [, , fork = 0] = pullsOf(threads);
+
+  screen.verbatim("");
+  const retried = await sight(stage, slug);
+  claim(stage, `/retry added to PR #${slug}, whose check passed again.`, retried, readyWith(SLUG, RETRY));
+  claim(
+    stage,
+    `PR #${count}, which is stacked on it, took in the new commit with no agent, and still passes.`,
+    [await sight(stage, count), threads.at(-1)?.runs],
+    [readyWith(COUNT), 2],
+  );
+  claim(
+    stage,
+    `/fork opened PR #${fork} on top of the work of PR #${shorten}, which is unchanged.`,
+    [await sight(stage, fork), (await maintainer.pull(shorten)).head.sha],
+    [readyWith(SHORTEN, FORK), source],
+  );
+
+  const comparison = await until("the table of alternatives", async () => {
+    const table = comparisonIn((await maintainer.heard(fork)).status ?? "");
+    return table?.match(/in-review/g)?.length === 2 && table;
+  });
+  const { title, body } = await maintainer.pull(slug);
+  screen.heading(`5. The description of PR #${slug}, “${title}”`);
+  screen.quote(body ?? "");
+  screen.heading(
+    `6. The status comment of PR #${fork} compares the alternatives, and the reviewer picks one`,
+  );
+  screen.quote(comparison);
+  return fork;
+}
+
+export async function pick(stage: Stage, { shorten }: Pulls, fork: number): Promise<void> {
+  const { screen, maintainer, until } = stage;
+  screen.verbatim("");
+  await maintainer.comment(fork, "/pick");
+  screen.item(`PR #${fork}`, "/pick", "bold");
+  const { state, merged } = await until("the alternative to be closed", async () => {
+    const pull = await maintainer.pull(shorten);
+    return pull.closed_at !== null && pull;
+  });
+  claim(
+    stage,
+    `The alternative, PR #${shorten}, is closed unmerged, and PR #${fork} stays open.`,
+    [state, merged, (await maintainer.pull(fork)).state],
+    ["closed", false, "open"],
+  );
+}

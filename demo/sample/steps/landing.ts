@@ -1,0 +1,107 @@
+import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { askToLand, isJudged } from "../../runner/batch.ts";
+import { follow } from "../../runner/follow.ts";
+import { git } from "../../runner/git.ts";
+import type { Stage } from "../../runner/run-demo.ts";
+import { planIn } from "../../runner/status-comment.ts";
+import { claim, filesOf, type Planned, type Pulls } from "./claims.ts";
+import { TASKS } from "../scripts/plan.ts";
+import { VERIFY } from "../project.ts";
+import { COUNT, FORK, MENDED, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
+
+export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Planned) {
+  const { screen, maintainer, app, until } = stage;
+  const { slug, shorten, count } = fixes;
+  const issues = [...fixes.issues, planned.issue];
+  const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
+  const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
+  screen.heading("9. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
+  await follow(stage, issues, "the batch", (threads) => isJudged(stage, threads));
+  const verdicts = pulls.map(async (pull) => {
+    const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
+    return check?.conclusion;
+  });
+  screen.verbatim("");
+  claim(
+    stage,
+    `${named} now pass \`coppice / together\`.`,
+    await Promise.all(verdicts),
+    pulls.map(() => "success"),
+  );
+
+  screen.verbatim("");
+  const before = (await maintainer.issue(planned.issue)).state;
+  const closing = await askToLand(stage, fork, "/land all");
+  const [, tip] = /is at (\w+), and passes/.exec(closing) ?? [];
+  const merged = await Promise.all(pulls.map(async (pull) => (await maintainer.pull(pull)).merged));
+  screen.verbatim("");
+  claim(
+    stage,
+    `${named} are merged, and main is at the commit that Coppice says has passed.`,
+    [merged, await maintainer.tip("main")],
+    [pulls.map(() => true), tip],
+  );
+
+  screen.verbatim("");
+  await follow(stage, issues, "the threads to settle", (all) =>
+    all.every(({ state }) => state === "settled"),
+  );
+  await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
+  await until("the worktrees to go", async () => app.worktrees().length === 0);
+  const stateOf = async (number: number) => (await maintainer.issue(number)).state;
+  await until("the plan's issue to close", async () => (await stateOf(planned.issue)) === "closed");
+
+  screen.verbatim("");
+  const states = await Promise.all(fixes.issues.map(stateOf));
+  claim(stage, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
+  const plan = planIn((await maintainer.heard(planned.issue)).status ?? "") ?? "";
+  claim(
+    stage,
+    `#${planned.issue} was open until the landing. All three of its tasks have landed, so Coppice has closed it.`,
+    [before, /\d+ of \d+ tasks landed/.exec(plan)?.[0], await stateOf(planned.issue)],
+    ["open", "3 of 3 tasks landed", "closed"],
+  );
+  claim(
+    stage,
+    "The merged branches and all worktrees are gone. The alternative's branch is kept.",
+    [(await maintainer.branches()).toSorted(), app.worktrees()],
+    [[(await maintainer.pull(shorten)).head.ref, "main"], []],
+  );
+}
+
+export async function testMain(stage: Stage): Promise<void> {
+  const { folder, maintainer, signal } = stage;
+  const clone = join(folder, "merged");
+  await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
+  const wanted = filesOf(SLUG, SHORTEN, COUNT, MENDED, RETRY, FORK, ...TASKS);
+  const missing = [];
+  for (const [path, text] of Object.entries(wanted)) {
+    if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
+  }
+  claim(
+    stage,
+    "A new clone of main has all three fixes, with the repair, the retry and the fork, and all three tasks.",
+    missing,
+    [],
+  );
+
+  const { stdout } = await promisify(execFile)(process.execPath, ["--test", "--test-reporter=tap"], {
+    cwd: clone,
+    env: {},
+    signal,
+  }).catch((error: { stdout?: string }) => ({ stdout: error.stdout ?? "" }));
+  const tally = (name: string) => Number(new RegExp(`^# ${name} (\\d+)$`, "m").exec(stdout)?.[1]);
+  const written =
+    Object.values(wanted)
+      .join("")
+      .match(/^test\(/gm)?.length ?? 0;
+  claim(
+    stage,
+    `\`${VERIFY}\` passes there: ${tally("pass")} of ${tally("tests")} tests, ${written} of them new.`,
+    { failed: tally("fail"), ranOldAndNew: tally("pass") > written },
+    { failed: 0, ranOldAndNew: true },
+  );
+}

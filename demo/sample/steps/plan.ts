@@ -1,0 +1,103 @@
+import { follow } from "../../runner/follow.ts";
+import type { Stage } from "../../runner/run-demo.ts";
+import { isResting, planIn, type Thread } from "../../runner/status-comment.ts";
+import type { Gate } from "../agent.ts";
+import { claim, type Planned, pullsOf, readyWith, sight } from "./claims.ts";
+import { LINKS, TASKS } from "../scripts/plan.ts";
+
+/** Its agent is at its gate, or has ended before it got there. */
+const hasBegun = (thread: Thread) =>
+  thread.activity !== undefined || (isResting(thread) && thread.state !== "blocked");
+
+/** Gives the number of the issue. */
+export async function askForPlan(stage: Stage): Promise<number> {
+  const { screen, maintainer, until } = stage;
+  screen.heading("7. A larger issue gets the label `agent:plan`, and a planner splits it into tasks");
+  const before = (await maintainer.pulls()).length;
+  const issue = await maintainer.labelIssue(LINKS, "agent:plan");
+  screen.item(`#${issue}`, LINKS.title, "bold");
+  screen.verbatim("");
+  const threads = await follow(stage, [issue], "the planner", (all) => all.every(isResting));
+  const posted = await until("the plan", async () => (await maintainer.heard(issue)).notices[0]);
+
+  screen.verbatim("");
+  screen.quote(posted);
+  screen.verbatim("");
+  claim(
+    stage,
+    "The plan is posted. No task has started, since it waits for a person to agree.",
+    [
+      /A plan of (\d+) tasks/.exec(posted)?.[1],
+      threads.map(({ state, opensPull }) => ({ state, opensPull })),
+      (await maintainer.pulls()).length,
+    ],
+    [String(TASKS.length), [{ state: "needs-you", opensPull: false }], before],
+  );
+  return issue;
+}
+
+export async function fanOut(stage: Stage, issue: number, release: (gate: Gate) => void): Promise<Planned> {
+  const { screen, maintainer, app } = stage;
+  screen.heading("8. The maintainer agrees. The contract goes first, and then the other two work at once");
+  await maintainer.comment(issue, "/plan go");
+  screen.item(`#${issue}`, "/plan go", "bold");
+  screen.verbatim("");
+  // The first thread is the planner's.
+  const [, ...started] = await follow(
+    stage,
+    [issue],
+    "the contract's agent",
+    ([, contract]) => contract !== undefined && hasBegun(contract),
+  );
+  release("others-blocked");
+  const [, , ...atOnce] = await follow(
+    stage,
+    [issue],
+    "the two tasks after the contract",
+    (all) => all.slice(2).every(hasBegun) || all.every(isResting),
+  );
+  const worktrees = app.worktrees();
+  release("both-at-work");
+  const [, ...threads] = await follow(stage, [issue], "the tasks' pull requests", (all) =>
+    all.every(isResting),
+  );
+  const pulls = pullsOf(threads);
+  const [contract = 0, ...after] = pulls.toSorted((one, other) => one - other);
+
+  screen.verbatim("");
+  screen.say(`The status comment of #${issue}:`);
+  screen.quote(planIn((await maintainer.heard(issue)).status ?? "") ?? "");
+  screen.verbatim("");
+  claim(
+    stage,
+    "Two tasks were blocked while the contract was written, and then worked at once in their own worktrees.",
+    [
+      started.map(({ state }) => state),
+      atOnce.map(({ id, activity }) => activity !== undefined && worktrees.includes(id)),
+    ],
+    [
+      ["working", "blocked", "blocked"],
+      [true, true],
+    ],
+  );
+  const { head } = await maintainer.pull(contract);
+  const footOf = async (pull: number) => [
+    (await maintainer.pull(pull)).base.ref,
+    (await maintainer.commits(pull))[0]?.parents[0]?.sha,
+  ];
+  claim(
+    stage,
+    `PRs #${after.join(" and #")} start from the contract's commit, and are stacked on its PR #${contract}.`,
+    await Promise.all(after.map(footOf)),
+    after.map(() => [head.ref, head.sha]),
+  );
+  const partOf = async (pull: number) =>
+    /^Part of #(\d+)$/m.exec((await maintainer.pull(pull)).body ?? "")?.[1];
+  claim(
+    stage,
+    `Each PR changes only the paths that its task owns, passes, and says “Part of #${issue}”.`,
+    await Promise.all(pulls.map(async (pull) => [await sight(stage, pull), await partOf(pull)])),
+    TASKS.map((task) => [readyWith(task), String(issue)]),
+  );
+  return { issue, pulls };
+}

@@ -1,0 +1,85 @@
+import { verdictOf } from "../../runner/batch.ts";
+import { follow } from "../../runner/follow.ts";
+import type { Stage } from "../../runner/run-demo.ts";
+import { isResting } from "../../runner/status-comment.ts";
+import { claim, type Pulls, pullsOf, readyWith, sight } from "./claims.ts";
+import { COUNT, MENDED } from "../scripts/fixes.ts";
+
+/** Of a long log, the lines that lead up to its first error. */
+function excerptOf(log: string): string {
+  const lines = log.split("\n").filter((line) => !line.startsWith("```"));
+  const error = lines.findIndex((line) => line.includes("SyntaxError"));
+  const shown = error < 0 ? lines : lines.slice(Math.max(0, error - 2), error + 1);
+  return `From its log of ${lines.length} lines:\n\n\`\`\`\n${shown.join("\n")}\n\`\`\``;
+}
+
+export async function showClash(stage: Stage, { slug, shorten, count }: Pulls): Promise<void> {
+  const { screen, maintainer, until } = stage;
+  screen.heading("2. Coppice merges the three in private, and runs the tests on the result");
+  // The check runs of the first head outlast a repair, which replaces the verdict in the status comment.
+  const checksOf = async (pull: number) =>
+    maintainer.checks((await maintainer.commits(pull))[0]?.sha ?? "", "together");
+  // Older PRs are told first, so the other two have their verdicts by then.
+  const newer = await until("`coppice / together`", async () => (await checksOf(count)).at(-1));
+  const [older, bystander] = [await checksOf(slug), await checksOf(shorten)];
+
+  screen.item(`PR #${count}`, `\`coppice / together\`: ${newer.conclusion}`, "red");
+  screen.quote(`${verdictOf(newer)}\n\n${excerptOf(newer.output.text ?? "")}`);
+  for (const [pull, [check]] of [
+    [slug, older],
+    [shorten, bystander],
+  ] as const) {
+    screen.item(`PR #${pull}`, `\`coppice / together\`: ${check?.conclusion}`, "green");
+  }
+
+  screen.verbatim("");
+  const files = [...(await maintainer.files(slug)), ...(await maintainer.files(count))];
+  claim(
+    stage,
+    `PR #${slug} renames words(), and PR #${count} starts to call it. They share no file, so git sees no conflict.`,
+    files,
+    [...new Set(files)],
+  );
+  claim(
+    stage,
+    `PR #${count} is the newer of the two, so its check fails, with the other's number and the log.`,
+    [
+      newer.conclusion,
+      /It and #(\d+) pass alone, and fail together/.exec(newer.output.summary ?? "")?.[1],
+      /does not provide an export named '(\w+)'/.exec(newer.output.text ?? "")?.[1],
+      older[0]?.conclusion,
+    ],
+    ["failure", String(slug), "words", "success"],
+  );
+  claim(
+    stage,
+    `PR #${shorten} has no part in it, and stays green.`,
+    [...new Set(bystander.map(({ conclusion }) => conclusion))],
+    ["success"],
+  );
+}
+
+export async function repair(stage: Stage, { issues, slug, count }: Pulls): Promise<void> {
+  const { screen, maintainer } = stage;
+  screen.heading(
+    `3. Unasked, Coppice stacks PR #${count} on PR #${slug}, and gives its agent the log and the diff`,
+  );
+  pullsOf(
+    await follow(stage, issues.slice(2), "the repair", (all) =>
+      all.every((thread) => isResting(thread) && (thread.runs > 1 || thread.state !== "in-review")),
+    ),
+  );
+
+  const [parent, child] = [await maintainer.pull(slug), await maintainer.pull(count)];
+  const changes = await maintainer.changes(child.head.sha);
+  screen.verbatim("");
+  screen.say("The agent's commit:");
+  screen.quote(`\`\`\`\n${changes.map(({ filename, patch }) => `${filename}\n${patch}`).join("\n")}\n\`\`\``);
+  screen.verbatim("");
+  claim(
+    stage,
+    `PR #${count} is stacked on PR #${slug}, shows only its own change, and passes on top of it.`,
+    [child.base.ref, await sight(stage, count), changes.map(({ filename }) => filename)],
+    [parent.head.ref, readyWith(COUNT), Object.keys(MENDED.change)],
+  );
+}

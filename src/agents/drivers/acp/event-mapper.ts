@@ -1,0 +1,127 @@
+import type { AgentEvent, DriverTurn } from "../../contract.ts";
+import { detailOf, hasEnded, nameOf, outputOf, type ToolCall, type Update } from "./updates.ts";
+
+type Child = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
+
+/** Turns an agent's updates into events. `child` is undefined for the agent itself. */
+export class Narrator {
+  /** The agent's last message. */
+  summary = "";
+  /** The agent's running total for the conversation, in dollars. */
+  cost: number;
+  readonly #turn: DriverTurn;
+  readonly #messages = new Map<string | undefined, { id?: string | null; text: string }>();
+  readonly #calls = new Map<string, { call: ToolCall; shown: boolean }>();
+  readonly #children = new Map<string, Child["status"]>();
+  #conversation?: string;
+
+  constructor(turn: DriverTurn) {
+    this.#turn = turn;
+    this.cost = turn.conversation?.reportedCost ?? 0;
+  }
+
+  begin(conversation: string): void {
+    this.#conversation = conversation;
+    this.#tellConversation();
+  }
+
+  hear(update: Update, child?: string): void {
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+        return this.#addText(update.content.text ?? "", update.messageId, child);
+      case "agent_thought_chunk":
+        return;
+      case "tool_call":
+      case "tool_call_update":
+        return this.#followCall(update, child);
+      case "usage_update":
+        if (child === undefined && update.cost?.currency === "USD") this.#charge(update.cost.amount);
+        return;
+      case "notice":
+        return this.#turn.onEvent({
+          type: "notice",
+          text: [update.title, update.description].filter(Boolean).join(": "),
+        });
+      case "subagent_update": {
+        const { sessionId: id, title, state } = update;
+        const ended = (state?.stopReason ?? "end_turn") === "end_turn" ? "done" : "failed";
+        const status = state?.state === "idle" ? ended : "running";
+        if (state || !this.#children.has(id)) this.child({ id, status, name: title ?? undefined });
+      }
+    }
+  }
+
+  child(child: Child): void {
+    if (this.#children.get(child.id) === child.status) return;
+    this.#children.set(child.id, child.status);
+    this.endMessage(child.id);
+    this.#turn.onEvent({ type: "child", ...child });
+  }
+
+  get openCalls(): ToolCall[] {
+    return [...this.#calls.values()].map(({ call }) => call);
+  }
+
+  /** The call with all that earlier updates said of it. */
+  known(update: ToolCall): ToolCall {
+    const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+    const before = this.#calls.get(update.toolCallId)?.call;
+    return { ...before, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
+  }
+
+  endMessage(child?: string): void {
+    const text = this.#messages.get(child)?.text.trim();
+    this.#messages.delete(child);
+    if (!text) return;
+    if (child === undefined) this.summary = text;
+    this.#turn.onEvent({ type: "text", text, ...mark(child) });
+  }
+
+  /** A sub-agent does not outlive the process. */
+  end(): void {
+    this.endMessage();
+    for (const [id, status] of this.#children) if (status === "running") this.child({ id, status: "failed" });
+  }
+
+  #addText(text: string, id: string | null | undefined, child?: string): void {
+    if (id && id !== this.#messages.get(child)?.id) this.endMessage(child);
+    const begun = this.#messages.get(child) ?? { id, text: "" };
+    this.#messages.set(child, { ...begun, text: begun.text + text });
+  }
+
+  /** A call is shown once it is no longer pending, since until then its input may still be arriving. */
+  #followCall(update: ToolCall, child?: string): void {
+    const call = this.known(update);
+    const before = this.#calls.get(call.toolCallId);
+    if (!before) this.endMessage(child);
+    const shown = before?.shown || (call.status ?? "pending") !== "pending";
+    const ended = hasEnded(call);
+    const { sandbox, place, onEvent } = this.#turn;
+    if (shown && !before?.shown) {
+      const detail = detailOf(
+        ended && before ? { ...call, ...before.call } : call,
+        sandbox.pathOf(place.cwd),
+      );
+      onEvent({ type: "tool", name: nameOf(call), detail, ...mark(child) });
+    }
+    if (!ended) return void this.#calls.set(call.toolCallId, { call, shown });
+    this.#calls.delete(call.toolCallId);
+    onEvent({ type: "tool-result", text: outputOf(call), failed: call.status === "failed", ...mark(child) });
+  }
+
+  /** Where the total has fallen, the agent began again at nothing. */
+  #charge(total: number): void {
+    if (total === this.cost) return;
+    const dollars = total >= this.cost ? total - this.cost : total;
+    this.cost = total;
+    if (dollars > 0) this.#turn.onCost(dollars);
+    this.#tellConversation();
+  }
+
+  #tellConversation(): void {
+    const id = this.#conversation;
+    if (id !== undefined) this.#turn.onEvent({ type: "conversation", id, reportedCost: this.cost });
+  }
+}
+
+const mark = (child?: string) => (child === undefined ? {} : { child });

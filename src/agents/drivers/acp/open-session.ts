@@ -1,0 +1,101 @@
+import type {
+  AgentCapabilities,
+  ClientContext,
+  McpServer,
+  SessionConfigOption,
+} from "@agentclientprotocol/sdk/unstable";
+import { z } from "zod";
+import type { DriverTurn, Result } from "../../contract.ts";
+import type { Dialect } from "./dialect.ts";
+
+const PROTOCOL = 1;
+const AUTH_REQUIRED = -32000;
+
+export const errorSchema = z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() });
+
+export const wantsSignIn = (error: unknown) => errorSchema.safeParse(error).data?.code === AUTH_REQUIRED;
+
+interface Session {
+  sessionId: string;
+  configOptions?: SessionConfigOption[] | null;
+}
+
+const failed = (reason: string): Result => ({ kind: "failed", reason, log: "" });
+
+/** Gives the id of a session that is ready for a prompt, or the result of a run that cannot have one. */
+export async function openSession(
+  agent: ClientContext,
+  turn: DriverTurn,
+  dialect: Dialect,
+): Promise<string | Result> {
+  // No `fs` and no `terminal`: those would act on the host.
+  const hello = await agent.request("initialize", {
+    protocolVersion: PROTOCOL,
+    clientCapabilities: { subagents: {}, session: { notices: {} }, _meta: dialect.capabilities },
+  });
+  if (hello.protocolVersion !== PROTOCOL) {
+    return failed(
+      `${dialect.title} speaks version ${hello.protocolVersion} of ACP, and Coppice speaks version ${PROTOCOL}. Install a release of it that does too.`,
+    );
+  }
+  const objection = dialect.objection?.(hello);
+  if (objection) return failed(objection);
+
+  const abilities = hello.agentCapabilities ?? {};
+  const cwd = turn.sandbox.pathOf(turn.place.cwd);
+  const where = { cwd, mcpServers: dialect.hasServers ? [] : serversOf(turn, abilities) };
+  const sessionId = dialect.session ?? turn.conversation?.id;
+
+  const begin = (): Promise<Session> => agent.request("session/new", where);
+  async function goOn(id: string): Promise<Session | undefined> {
+    const request = { ...where, sessionId: id };
+    const { fork, resume } = abilities.sessionCapabilities ?? {};
+    if (turn.fork && !dialect.session) return fork ? agent.request("session/fork", request) : undefined;
+    if (!resume && !abilities.loadSession) return undefined;
+    return { ...(await agent.request(resume ? "session/resume" : "session/load", request)), sessionId: id };
+  }
+  function lose(error: unknown): undefined {
+    if (!turn.conversation || wantsSignIn(error) || !errorSchema.safeParse(error).success) throw error;
+  }
+
+  const session = sessionId === undefined ? await begin() : await goOn(sessionId).catch(lose);
+  if (!session) return { kind: "conversation-lost" };
+  const model = dialect.model ?? turn.model;
+  if (model && !(await selectModel(agent, session, model))) {
+    return failed(
+      `${dialect.title} does not offer the model \`${model}\`. Name one of its models, or none to use its default.`,
+    );
+  }
+  return session.sessionId;
+}
+
+function serversOf({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: AgentCapabilities): McpServer[] {
+  const pairs = (values: Record<string, string>) =>
+    Object.entries(values).map(([name, value]) => ({ name, value }));
+  return Object.entries(mcp).flatMap(([name, server]): McpServer[] => {
+    if ("command" in server) {
+      const [command = "", ...args] = server.command;
+      return [{ name, command, args, env: pairs(server.env) }];
+    }
+    if (mcpCapabilities?.http)
+      return [{ type: "http", name, url: server.url, headers: pairs(server.headers) }];
+    onEvent({ type: "notice", text: `This agent takes no MCP server by URL, so it lacks \`${name}\`.` });
+    return [];
+  });
+}
+
+/** Agents from before config options have a method for it, which the protocol has since dropped. */
+async function selectModel(agent: ClientContext, session: Session, model: string): Promise<boolean> {
+  const { sessionId, configOptions } = session;
+  const option = configOptions?.find(({ category, id }) => (category ?? id) === "model");
+  if (option?.currentValue === model) return true;
+  try {
+    await (option
+      ? agent.request("session/set_config_option", { sessionId, configId: option.id, value: model })
+      : agent.request("session/set_model", { sessionId, modelId: model }));
+    return true;
+  } catch (error) {
+    if (wantsSignIn(error) || !errorSchema.safeParse(error).success) throw error;
+    return false;
+  }
+}

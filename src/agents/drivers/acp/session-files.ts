@@ -1,0 +1,69 @@
+import type { DriverTurn } from "../../contract.ts";
+import { conversationMount } from "../launch.ts";
+
+/**
+ * An agent keeps its conversations somewhere in its home, among caches and toolchains of any size. Its records are
+ * taken to be the files which changed during a run and name the session, in their path or their content.
+ */
+const SAVE = String.raw`
+cd "$HOME" || exit
+{
+  cat "$FOLDER/records.list"
+  find . \( -name node_modules -o -name .cache -o -name .npm -o -name log -o -name logs \) -prune \
+    -o -type f -mmin "-$MINUTES" ! -name '*.log' -print |
+    while IFS= read -r file; do
+      case $file in *"$SESSION"*) ;; *) grep -qF -e "$SESSION" "$file" || continue ;; esac
+      # A SQLite database and its write-ahead log are of use only together.
+      file=$(printf %s "$file" | sed 's/-wal$//')
+      printf '%s\n' "$file" "$file-wal"
+    done
+} | sort -u | while IFS= read -r file; do
+  [ -f "$file" ] || continue
+  if [ -n "$SECRETS" ] && grep -qF -e "$SECRETS" "$file"; then continue; fi
+  printf '%s\n' "$file"
+done >"$TMPDIR/records.list"
+rm -f "$FOLDER/records.list" "$FOLDER/records.tar"
+[ -s "$TMPDIR/records.list" ] || exit 0
+tar -c -f - -T "$TMPDIR/records.list" | head -c "$MOST" >"$TMPDIR/records.tar"
+[ "$(wc -c <"$TMPDIR/records.tar")" -lt "$MOST" ] || exit 0
+mv "$TMPDIR/records.list" "$TMPDIR/records.tar" "$FOLDER"
+`;
+
+const RESTORE = `
+cd "$HOME" && [ -f "$FOLDER/records.tar" ] || exit 0
+while IFS= read -r file; do rm -f "$file-wal" "$file-shm"; done <"$FOLDER/records.list"
+tar -x -f "$FOLDER/records.tar"
+`;
+
+/** Larger records are not saved, so that another worker goes on by a hand-off. */
+const MOST_BYTES = 32 * 2 ** 20;
+/** A shorter value is a setting, and would be found in any file. */
+const SHORTEST_SECRET = 8;
+
+/** Runs a script in the sandbox, where `$FOLDER` is the conversation's folder. True when it succeeded. */
+export async function inConversation(
+  turn: DriverTurn,
+  script: string,
+  env: Record<string, string> = {},
+): Promise<boolean> {
+  const folder = conversationMount(turn);
+  const { ending } = await turn.sandbox.run({
+    command: ["sh", "-c", script],
+    place: { ...turn.place, mounts: [...turn.place.mounts, folder] },
+    limits: { time: 30_000 },
+    env: { ...env, FOLDER: turn.sandbox.pathOf(folder) },
+  });
+  return ending.kind === "exit" && ending.code === 0;
+}
+
+export const restoreRecords = (turn: DriverTurn) => inConversation(turn, RESTORE);
+
+export function saveRecords(turn: DriverTurn, session: string, began: number): Promise<boolean> {
+  const secrets = Object.values(turn.secrets).flatMap((secret) => secret.split("\n"));
+  return inConversation(turn, SAVE, {
+    SESSION: session,
+    MINUTES: String(Math.ceil((Date.now() - began) / 60_000) + 1),
+    SECRETS: secrets.filter((secret) => secret.length >= SHORTEST_SECRET).join("\n"),
+    MOST: String(MOST_BYTES),
+  });
+}

@@ -1,0 +1,143 @@
+import { once } from "node:events";
+import { setImmediate } from "node:timers/promises";
+import type {
+  ClientContext,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  SessionNotification,
+  StopReason,
+} from "@agentclientprotocol/sdk/unstable";
+import type { DriverTurn, Permission } from "../../contract.ts";
+import type { Dialect } from "./dialect.ts";
+import type { Narrator } from "./event-mapper.ts";
+import { choose, isFree } from "./permission.ts";
+import type { Unsaid } from "../steering.ts";
+import { detailOf, hasEnded, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
+
+/** One prompt that has not been answered yet. */
+interface Prompt {
+  cancel(): void;
+  cancelled: AbortController;
+  /** Whether the model has begun to reply. An agent that is cancelled sooner may forget the prompt. */
+  underway: boolean;
+  /** Tool calls that have not ended. Steering waits for them, so that it leaves no command half done. */
+  calls: Set<string>;
+}
+
+/** The prompts of one run. ACP cannot add to a running prompt, so steering cancels it and sends another. */
+export class Dialogue {
+  readonly #turn: DriverTurn;
+  readonly #unsaid: Unsaid;
+  readonly #narrator: Narrator;
+  readonly #dialect: Dialect;
+  /** The requests for permission that have no answer yet, each with the id of its call. */
+  readonly #asked = new Map<AbortController, string>();
+  #session?: string;
+  #prompt?: Prompt;
+
+  constructor(turn: DriverTurn, unsaid: Unsaid, narrator: Narrator, dialect: Dialect) {
+    this.#turn = turn;
+    this.#unsaid = unsaid;
+    this.#narrator = narrator;
+    this.#dialect = dialect;
+    unsaid.onAdd = () => this.#steer();
+  }
+
+  async hold(agent: ClientContext, sessionId: string): Promise<StopReason> {
+    // Updates that came before a response may be handled just after it.
+    await setImmediate();
+    this.#session = sessionId;
+    let stopReason: StopReason = "cancelled";
+    while (this.#unsaid.waiting && !this.#turn.signal.aborted) {
+      const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
+      const prompt = { cancel, cancelled: new AbortController(), underway: false, calls: new Set<string>() };
+      this.#prompt = prompt;
+      try {
+        const text = this.#unsaid.take();
+        ({ stopReason } = await agent.request("session/prompt", {
+          sessionId,
+          prompt: [{ type: "text", text }],
+        }));
+      } catch (error) {
+        if (!prompt.cancelled.signal.aborted) throw error;
+      } finally {
+        this.#prompt = undefined;
+        this.#withdraw();
+        await setImmediate();
+        this.#narrator.endMessage();
+      }
+      // Some agents answer a cancelled prompt with an error, and some as if they had finished.
+      if (prompt.cancelled.signal.aborted) stopReason = "cancelled";
+    }
+    this.#unsaid.close();
+    return this.#unsaid.waiting ? "cancelled" : stopReason;
+  }
+
+  /** False when there is no prompt to cancel. */
+  cancel(): boolean {
+    if (!this.#prompt) return false;
+    if (!this.#prompt.cancelled.signal.aborted) this.#prompt.cancel();
+    this.#prompt.cancelled.abort();
+    this.#withdraw();
+    return true;
+  }
+
+  /** What comes before the first prompt is the replay of earlier runs. */
+  hear(notification: SessionNotification): void {
+    const update = updateSchema.safeParse(notification.update).data;
+    if (!update || this.#session === undefined) return;
+    this.#narrator.hear(
+      update,
+      notification.sessionId === this.#session ? undefined : notification.sessionId,
+    );
+    if (!this.#prompt || update.sessionUpdate === "usage_update" || update.sessionUpdate === "notice") return;
+    this.#prompt.underway = true;
+    if ("toolCallId" in update) {
+      if (hasEnded(update)) {
+        this.#prompt.calls.delete(update.toolCallId);
+        this.#withdraw(update.toolCallId);
+      } else if (update.sessionUpdate === "tool_call") this.#prompt.calls.add(update.toolCallId);
+    }
+    this.#steer();
+  }
+
+  /** `signal` is aborted when the agent takes its request back. */
+  async decide(
+    { toolCall, options }: RequestPermissionRequest,
+    signal: AbortSignal,
+  ): Promise<RequestPermissionResponse> {
+    const { permit, sandbox, place } = this.#turn;
+    const prompt = this.#prompt;
+    if (!prompt || prompt.cancelled.signal.aborted || signal.aborted) return choose(options, "none");
+    if (!permit) return choose(options, "allow_once");
+
+    const call = this.#narrator.known(toolCallSchema.parse(toolCall));
+    const request = { tool: nameOf(call), detail: detailOf(call, sandbox.pathOf(place.cwd)) };
+    const withdrawal = new AbortController();
+    const withdrawn = once(withdrawal.signal, "abort").then(() => undefined);
+    signal.addEventListener("abort", () => withdrawal.abort());
+    const decided = async (): Promise<Permission> =>
+      (await isFree(call, this.#turn, this.#dialect.searches))
+        ? { allowed: true }
+        : permit(request, withdrawal.signal);
+    this.#asked.set(withdrawal, call.toolCallId);
+    const permission = await Promise.race([withdrawn, decided()]);
+    this.#asked.delete(withdrawal);
+    if (!permission || withdrawal.signal.aborted) return choose(options, "none");
+    if (permission.allowed) return choose(options, "allow_once");
+
+    // An answer has no room for a reason, and some agents end their turn at a refusal. So the reason is a new prompt.
+    this.#unsaid.add(`This was not allowed, and was not done:\n${request.detail}\n\n${permission.reason}`);
+    this.cancel();
+    return choose(options, "reject_once");
+  }
+
+  /** The requests about one call, or all. */
+  #withdraw(call?: string): void {
+    for (const [withdrawal, id] of this.#asked) if ((call ?? id) === id) withdrawal.abort();
+  }
+
+  #steer(): void {
+    if (this.#unsaid.waiting && this.#prompt?.underway && this.#prompt.calls.size === 0) this.cancel();
+  }
+}

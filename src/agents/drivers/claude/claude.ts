@@ -1,0 +1,62 @@
+import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
+import type { Mount } from "../../../sandbox/contract.ts";
+import type { Driver, DriverTurn, Outcome, Result } from "../../contract.ts";
+import { couldNotRun, cutShort, outcomeOf, unchanged } from "../outcomes.ts";
+import { withSettingsFolder } from "../settings-folder.ts";
+import { Dialogue, type Heard } from "./session.ts";
+import { claudeLaunch } from "./launch.ts";
+
+/** Claude Code, driven by stream-json. */
+export const claude: Driver = {
+  title: "Claude Code",
+  command: ["claude"],
+  install: "npm install --global @anthropic-ai/claude-code",
+  tested: ["2.1.358"],
+  apis: ["anthropic"],
+  subscription: "anthropic",
+  abilities: {
+    resume: "native",
+    fork: "native",
+    steer: "native",
+    permissions: true,
+    mcp: true,
+    children: true,
+  },
+  start(config, turn) {
+    const dialogue = new Dialogue(turn);
+    const outcome = run(config, turn, dialogue)
+      .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+      .finally(() => dialogue.close());
+    return { outcome, steer: (text) => dialogue.say(text) };
+  },
+};
+
+async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
+  if (turn.signal.aborted)
+    return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
+  const converse = async (settings: Mount) => {
+    const running = await turn.sandbox.start(await claudeLaunch(config, turn, settings));
+    const heard = await dialogue.hold(running);
+    return outcomeOf(turn, resultOf(heard, turn), heard);
+  };
+  return withSettingsFolder({}, converse, "/claude");
+}
+
+/** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */
+function resultOf({ result, ending, id, log }: Heard, turn: DriverTurn): Result {
+  const evidence = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
+  if (turn.conversation && id === undefined && evidence.includes("No conversation found")) {
+    return { kind: "conversation-lost" };
+  }
+  if (!result) return cutShort(ending, turn.limits, evidence);
+  if (result.subtype === "success" && !result.is_error) return { kind: "done", summary: result.result };
+  return { kind: "failed", reason: explainError(result.api_error_status), log: evidence || result.result };
+}
+
+function explainError(status: number | null | undefined): string {
+  if (!status) return "Claude Code ended with an error. Its log says more.";
+  const answer = `The model's API answered ${status}`;
+  if (status === 404) return `${answer}. Check the model's name, and \`ANTHROPIC_BASE_URL\` if it is set.`;
+  if (status >= 500) return `${answer}: it is down, overloaded or out of reach. Try again later.`;
+  return `${answer}: it refused the request. The log gives its reason.`;
+}

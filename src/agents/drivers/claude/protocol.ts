@@ -1,0 +1,143 @@
+import { z } from "zod";
+import type { AgentEvent, Permission, PermissionRequest } from "../../contract.ts";
+
+const LONGEST_DETAIL = 200;
+const LONGEST_TOOL_RESULT = 2000;
+
+const text = z.object({ type: z.literal("text"), text: z.string() });
+const toolUse = z.object({
+  type: z.literal("tool_use"),
+  name: z.string(),
+  input: z.record(z.string(), z.unknown()),
+});
+const toolResult = z.object({
+  type: z.literal("tool_result"),
+  content: z.union([z.string(), z.array(text.nullable().catch(null))]).default(""),
+  is_error: z.boolean().default(false),
+});
+/** Kinds of block that we do not show, such as thinking, become null. */
+const message = z.object({
+  model: z.string().optional(),
+  content: z
+    .array(z.discriminatedUnion("type", [text, toolUse, toolResult]).nullable().catch(null))
+    .catch([]),
+});
+
+const result = z.object({
+  type: z.literal("result"),
+  subtype: z.string(),
+  is_error: z.boolean(),
+  result: z.string().default(""),
+  errors: z.array(z.string()).catch([]),
+  api_error_status: z.number().nullish(),
+});
+
+const request = z.object({
+  type: z.literal("control_request"),
+  request_id: z.string(),
+  request: z.object({
+    subtype: z.literal("can_use_tool"),
+    tool_name: z.string(),
+    input: z.record(z.string(), z.unknown()),
+  }),
+});
+
+const line = z.union([
+  // The id comes back as an argument on the next run, so it must not look like an option.
+  z.object({ type: z.literal("system"), subtype: z.literal("init"), session_id: z.guid() }),
+  z.object({
+    type: z.literal("system"),
+    subtype: z.literal("api_retry"),
+    attempt: z.number(),
+    max_retries: z.number(),
+    error_status: z.number().nullish(),
+  }),
+  z.object({
+    type: z.literal("system"),
+    subtype: z.literal("task_started"),
+    task_id: z.string(),
+    task_type: z.string(),
+    description: z.string(),
+  }),
+  z.object({
+    type: z.literal("system"),
+    subtype: z.literal("task_notification"),
+    task_id: z.string(),
+    status: z.string(),
+  }),
+  z.object({ type: z.literal("assistant"), message, agent_id: z.string().nullish() }),
+  z.object({ type: z.literal("user"), message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
+  request,
+  z.object({ type: z.literal("control_cancel_request"), request_id: z.string() }),
+  result,
+]);
+
+export type ClaudeLine = z.output<typeof line>;
+export type ClaudeRequest = z.output<typeof request>;
+export type ClaudeResult = z.output<typeof result>;
+
+/** One line of Claude Code's stream-json. A kind that we do not use is "other". */
+export function parseLine(json: string): ClaudeLine | "other" | "not-json" {
+  try {
+    return line.safeParse(JSON.parse(json)).data ?? "other";
+  } catch {
+    return "not-json";
+  }
+}
+
+export function eventsOf(said: ClaudeLine): AgentEvent[] {
+  if (said.type === "system" && said.subtype === "api_retry") {
+    const cause = said.error_status ? `answered ${said.error_status}` : "did not answer";
+    return [{ type: "notice", text: `The model ${cause}. Retry ${said.attempt} of ${said.max_retries}.` }];
+  }
+  if (said.type !== "assistant" && said.type !== "user") return [];
+  const from = said.agent_id ? { child: said.agent_id } : {};
+  return said.message.content.flatMap((block): AgentEvent[] => {
+    switch (block?.type) {
+      case "text":
+        return said.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
+      case "tool_use":
+        return [{ type: "tool", name: block.name, detail: detailOf(block.input), ...from }];
+      case "tool_result":
+        return [{ type: "tool-result", text: resultText(block.content), failed: block.is_error, ...from }];
+      default:
+        return [];
+    }
+  });
+}
+
+function detailOf(input: Record<string, unknown>): string {
+  const main = input.command ?? input.file_path ?? input.pattern ?? input.url ?? input.description;
+  return (typeof main === "string" ? main : JSON.stringify(input)).slice(0, LONGEST_DETAIL);
+}
+
+function resultText(content: z.output<typeof toolResult>["content"]): string {
+  const whole =
+    typeof content === "string" ? content : content.flatMap((part) => part?.text ?? []).join("\n");
+  return whole.slice(0, LONGEST_TOOL_RESULT);
+}
+
+export function userLine(words: string, uuid: string): string {
+  // Claude Code would take a leading slash for one of its own commands, such as /clear.
+  const content = /^\s*\//.test(words) ? `Message:\n${words}` : words;
+  return `${JSON.stringify({ type: "user", uuid, message: { role: "user", content } })}\n`;
+}
+
+export function interruptLine(): string {
+  return `${JSON.stringify({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } })}\n`;
+}
+
+export function permissionRequestOf({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {
+  const { command } = input;
+  return {
+    tool: tool_name,
+    detail: tool_name === "Bash" && typeof command === "string" ? command : JSON.stringify(input, null, 2),
+  };
+}
+
+export function permissionLine(id: string, input: unknown, permission: Permission): string {
+  const response = permission.allowed
+    ? { behavior: "allow", updatedInput: input }
+    : { behavior: "deny", message: permission.reason };
+  return `${JSON.stringify({ type: "control_response", response: { subtype: "success", request_id: id, response } })}\n`;
+}

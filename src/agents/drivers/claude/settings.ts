@@ -1,0 +1,85 @@
+import { symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { McpServer } from "../../../config/schema/harnesses.ts";
+import type { Mount } from "../../../sandbox/contract.ts";
+import type { DriverTurn } from "../../contract.ts";
+import { conversationMount } from "../launch.ts";
+
+/**
+ * Turning off a repository's settings turns off its skills, sub-agents and rules too, so they come in as the user's. A
+ * skill's folder that is a plugin stays out, since it could start programs. This runs in the sandbox, to look for those.
+ */
+const LINK_REPOSITORY = `
+  from=$PWD/.claude
+  mkdir "$1/skills" && ln -s "$from/agents" "$from/commands" "$from/rules" "$from/CLAUDE.md" "$1" || exit
+  for skill in "$from"/skills/*; do
+    if [ -d "$skill" ] && [ ! -e "$skill/.claude-plugin" ]; then ln -s "$skill" "$1/skills"; fi
+  done`;
+
+/** Tools that would wait for a person at a terminal, act after the run's end, or leave the thread's worktree. */
+const UNUSABLE = [
+  "AskUserQuestion",
+  "EnterPlanMode",
+  "ExitPlanMode",
+  "ScheduleWakeup",
+  "CronCreate",
+  "CronDelete",
+  "CronList",
+  "Monitor",
+  "Workflow",
+  "EnterWorktree",
+  "ExitWorktree",
+];
+const FAR_REACHING = ["Bash", "WebFetch", "WebSearch"];
+const ON_FILES = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
+
+/** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
+export async function writeSettings(turn: DriverTurn, own: Mount): Promise<string[]> {
+  const { sandbox, place, mcp } = turn;
+  const inside = sandbox.pathOf(own);
+  await symlink(sandbox.pathOf(conversationMount(turn)), join(own.source, "projects"));
+  await sandbox.run({
+    command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
+    place: { ...place, mounts: [...place.mounts, own] },
+    limits: { time: 30_000 },
+    signal: turn.signal,
+  });
+  // In a file, since a server's variables and headers may be secret, and any user of the host can read arguments.
+  const mcpServers = Object.fromEntries(
+    Object.entries(mcp).map(([name, server]) => [name, serverOf(server)]),
+  );
+  await writeFile(join(own.source, "servers.json"), JSON.stringify({ mcpServers }));
+
+  const settings = {
+    // A skill or a sub-agent can bring hooks of its own.
+    disableAllHooks: true,
+    // Claude Code cannot ask about the commands in a skill's text, and would fail the whole skill.
+    disableSkillShellExecution: turn.permit !== undefined,
+    permissions: { deny: UNUSABLE, ...rulesOf(turn, inside) },
+  };
+  return [
+    "--setting-sources=user",
+    `--settings=${JSON.stringify(settings)}`,
+    "--strict-mcp-config",
+    `--mcp-config=${join(inside, "servers.json")}`,
+    sandbox.confined && !turn.permit ? "--dangerously-skip-permissions" : "--permission-mode=acceptEdits",
+    ...(turn.permit ? ["--permission-prompt-tool=stdio"] : []),
+  ];
+}
+
+function rulesOf({ permit, mcp, sandbox, place }: DriverTurn, inside: string) {
+  const servers = Object.keys(mcp).map((name) => `mcp__${name}`);
+  if (!permit) return { allow: [...FAR_REACHING, ...ON_FILES, ...servers] };
+  return {
+    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathOf(place.cwd)}/**)`],
+    // These rules beat a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
+    ask: [...FAR_REACHING, ...servers.filter((server) => server !== "mcp__coppice")],
+  };
+}
+
+/** Without `alwaysLoad`, the model would have to search for the server's tools. */
+function serverOf(server: McpServer) {
+  if ("url" in server) return { type: "http", url: server.url, headers: server.headers, alwaysLoad: true };
+  const [command, ...args] = server.command;
+  return { type: "stdio", command, args, env: server.env, alwaysLoad: true };
+}

@@ -1,0 +1,77 @@
+import type { DriverTurn, PermissionRequest } from "../../contract.ts";
+import { inWorktree } from "../in-worktree.ts";
+import { type Change, type Notification, question, type Question } from "./protocol.ts";
+import { filesReadBy, scriptOf } from "./read-only-commands.ts";
+import type { Call, Rpc } from "./rpc.ts";
+import { worktreeOf } from "./settings.ts";
+
+/** Answers Codex, which in `permissions: ask` mode asks before every command, edit and tool of an MCP server. */
+export class Approvals {
+  readonly #turn: DriverTurn;
+  readonly #rpc: Rpc;
+  /** The edits under way. A question about one gives only its id. */
+  readonly #edits = new Map<string, Change[]>();
+
+  constructor(turn: DriverTurn, rpc: Rpc) {
+    this.#turn = turn;
+    this.#rpc = rpc;
+  }
+
+  note({ method, params }: Notification): void {
+    if (!("item" in params) || params.item.type !== "fileChange") return;
+    const key = `${params.threadId} ${params.item.id}`;
+    if (method === "item/started") this.#edits.set(key, params.item.changes);
+    else this.#edits.delete(key);
+  }
+
+  /** Codex takes no answer as a refusal. */
+  async answer(call: Call, signal: AbortSignal): Promise<object | undefined> {
+    const asked = question.safeParse(call).data;
+    if (!asked) return undefined;
+    const decision = (await this.#allows(asked, signal)) ? "accept" : "decline";
+    return asked.method === "mcpServer/elicitation/request" ? { action: decision } : { decision };
+  }
+
+  async #allows({ method, params }: Question, signal: AbortSignal): Promise<boolean> {
+    const ask = (request: PermissionRequest) => this.#ask(params.threadId, request, signal);
+    switch (method) {
+      case "item/commandExecution/requestApproval": {
+        const { kind, command, cwd } = params;
+        const files = kind === "command" ? filesReadBy(command) : undefined;
+        if (files && (await inWorktree(this.#turn, [".", ...files], cwd))) return true;
+        const where = cwd === worktreeOf(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
+        return ask({ tool: "shell", detail: where + (scriptOf(command) ?? command) });
+      }
+      case "item/fileChange/requestApproval": {
+        const changes = this.#edits.get(`${params.threadId} ${params.itemId}`);
+        if (!changes) return false;
+        const paths = changes.flatMap(({ path, kind }) => [path, kind.move_path ?? path]);
+        if (await inWorktree(this.#turn, paths)) return true;
+        return ask({ tool: "apply_patch", detail: changes.map(describe).join("\n") });
+      }
+      case "mcpServer/elicitation/request": {
+        const { serverName, message, _meta: meta } = params;
+        // Anything else is the server's own question to a person.
+        if (meta?.codex_approval_kind !== "mcp_tool_call") return false;
+        const input = JSON.stringify(meta.tool_params ?? {});
+        if (meta.tool_name === undefined) return ask({ tool: serverName, detail: `${message}\n${input}` });
+        return ask({ tool: `mcp__${serverName}__${meta.tool_name}`, detail: input });
+      }
+    }
+  }
+
+  async #ask(threadId: string, request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
+    const permission = (await this.#turn.permit?.(request, signal)) ?? { allowed: true };
+    if (permission.allowed) return true;
+    if (signal.aborted) return false;
+    // A refusal has no room for its reason.
+    const content = [{ type: "input_text", text: `Permission was denied. ${permission.reason}` }];
+    const items = [{ type: "message", role: "developer", content }];
+    await this.#rpc.request("thread/inject_items", { threadId, items });
+    return false;
+  }
+}
+
+function describe({ path, kind, diff }: Change): string {
+  return `${kind.type} ${path}${kind.move_path ? ` and move it to ${kind.move_path}` : ""}\n${diff}`;
+}

@@ -1,0 +1,111 @@
+import type { AgentEvent } from "../../contract.ts";
+import type { Item, Notification } from "./protocol.ts";
+import { scriptOf } from "./read-only-commands.ts";
+
+type Child = Extract<AgentEvent, { type: "child" }>;
+type Step = Extract<AgentEvent, { type: "text" | "tool" | "tool-result" }>;
+
+const LONGEST_NAME = 80;
+
+/** Turns what Codex says into the transcript's events. To Codex, a sub-agent is one more thread. */
+export class Events {
+  readonly #children = new Map<string, Child["status"]>();
+  /** A sub-agent of an earlier run is not born again. Its name is heard when it is spoken to. */
+  readonly #names = new Map<string, string>();
+
+  of({ method, params }: Notification, ownId: string | undefined): AgentEvent[] {
+    const child = params.threadId === ownId ? undefined : params.threadId;
+    const marked = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
+    switch (method) {
+      case "turn/started":
+        return child && !this.#isRunning(child) ? [this.#became(child, "running")] : [];
+      case "turn/completed":
+        return child ? [this.#became(child, params.turn.status === "completed" ? "done" : "failed")] : [];
+      case "item/started":
+        return marked(beginningOf(params.item));
+      case "item/completed":
+        if (params.item.type === "contextCompaction") return notice("Codex compacted the conversation.");
+        return [...this.#born(params.item), ...marked(endOf(params.item))];
+      case "error":
+        return params.willRetry ? notice(params.error.additionalDetails ?? params.error.message) : [];
+      case "warning":
+        return notice(params.message);
+      case "mcpServer/startupStatus/updated":
+        return params.error ? notice(params.error) : [];
+    }
+  }
+
+  /** Sub-agents end with the run, finished or not. */
+  cutOff(): AgentEvent[] {
+    return [...this.#children.keys()]
+      .filter((id) => this.#isRunning(id))
+      .map((id) => this.#became(id, "failed"));
+  }
+
+  #isRunning(id: string): boolean {
+    return this.#children.get(id) === "running";
+  }
+
+  #became(id: string, status: Child["status"]): Child {
+    this.#children.set(id, status);
+    return { type: "child", id, status, name: this.#names.get(id) };
+  }
+
+  /** A sub-agent may be heard from, or even be done, before its parent tells of it. */
+  #born(item: Item): Child[] {
+    const named = (id: string, name?: string, model?: string | null) => ({
+      ...this.#became(id, this.#children.get(id) ?? "running"),
+      name,
+      model: model || undefined,
+    });
+    if (item.type === "subAgentActivity") {
+      const name = item.agentPath.replace(/^\/root\//, "");
+      this.#names.set(item.agentThreadId, name);
+      return item.kind === "started" ? [named(item.agentThreadId, name, item.model)] : [];
+    }
+    if (item.type !== "collabAgentToolCall" || item.tool !== "spawnAgent") return [];
+    const task = item.prompt?.split("\n")[0]?.slice(0, LONGEST_NAME);
+    return item.receiverThreadIds.map((id) => named(id, task, item.model));
+  }
+}
+
+const notice = (text: string): AgentEvent[] => [{ type: "notice", text }];
+const tool = (name: string, detail: string): Step[] => [{ type: "tool", name, detail }];
+
+function beginningOf(item: Item): Step[] {
+  switch (item.type) {
+    case "commandExecution":
+      return tool("shell", scriptOf(item.command) ?? item.command);
+    case "fileChange":
+      return tool("apply_patch", item.changes.map(({ path }) => path).join(", "));
+    case "mcpToolCall":
+      return tool(`mcp__${item.server}__${item.tool}`, JSON.stringify(item.arguments ?? {}));
+    case "imageView":
+      return tool("view_image", item.path);
+    default:
+      return [];
+  }
+}
+
+function endOf(item: Item): Step[] {
+  const result = (status: string, text: string): Step[] => [
+    { type: "tool-result", text: status === "declined" ? "Denied." : text, failed: status !== "completed" },
+  ];
+  switch (item.type) {
+    case "agentMessage":
+      return item.text.trim() === "" ? [] : [{ type: "text", text: item.text }];
+    case "commandExecution":
+      return result(item.status, item.aggregatedOutput ?? "");
+    case "fileChange":
+      return result(item.status, item.changes.map(({ kind, path }) => `${kind.type} ${path}`).join("\n"));
+    case "mcpToolCall": {
+      const texts = item.result?.content.flatMap(({ text }) => text ?? []) ?? [];
+      return result(item.status, item.error?.message ?? texts.join("\n"));
+    }
+    // The query is known only at the end.
+    case "webSearch":
+      return tool("web_search", item.query);
+    default:
+      return [];
+  }
+}

@@ -1,0 +1,184 @@
+import { stripVTControlCharacters } from "node:util";
+import type { Ended, Running } from "../../../sandbox/contract.ts";
+import { LogTail } from "../../../sandbox/log-tail.ts";
+import type { AgentEvent, DriverTurn } from "../../contract.ts";
+import { eachLine } from "../../lines.ts";
+import { Approvals } from "./approvals.ts";
+import { Events } from "./event-mapper.ts";
+import { type CodexTurn, notification, type Notification, opened } from "./protocol.ts";
+import { type Response, Rpc } from "./rpc.ts";
+import { threadSettingsOf } from "./settings.ts";
+import { Steering } from "./steering.ts";
+
+/** How long Codex gets to note an interrupt in the conversation. */
+const GRACE = 2500;
+
+export type Ending =
+  | { kind: "turn"; turn: CodexTurn; summary: string }
+  | { kind: "refused"; method: string; error: string }
+  | { kind: "stopped" };
+
+/** What Codex said in one run. */
+export interface Heard extends Ended {
+  /** Absent until the conversation holds the run's message. Before that, a new one has no file to resume. */
+  id: string | undefined;
+  /** Absent when the process ended first. */
+  end: Ending | undefined;
+  log: string;
+}
+
+/** Both sides of one run's talk with the app server. What is said before its turn has started is kept for that. */
+export class Dialogue {
+  readonly #turn: DriverTurn;
+  readonly #log = new LogTail();
+  readonly #events = new Events();
+  readonly #steering = new Steering();
+  #server: { running: Running; rpc: Rpc } | undefined;
+  #threadId: string | undefined;
+  /** Of the turn under way. */
+  #turnId: string | undefined;
+  #recorded = false;
+  #summary = "";
+  #open = true;
+  #end: Ending | undefined;
+  #killer: NodeJS.Timeout | undefined;
+
+  constructor(turn: DriverTurn) {
+    this.#turn = turn;
+  }
+
+  say(text: string): boolean {
+    if (!this.#open || this.#turn.signal.aborted) return false;
+    this.#steering.add(text);
+    this.#steer();
+    return true;
+  }
+
+  close(): void {
+    this.#open = false;
+  }
+
+  async hold(running: Running): Promise<Heard> {
+    const { signal } = this.#turn;
+    const stray = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
+    const rpc: Rpc = new Rpc(running.stdin, {
+      stray,
+      asked: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
+      notified: (call) => {
+        const said = notification.safeParse(call).data;
+        if (!said) return;
+        approvals.note(said);
+        this.#hear(said);
+      },
+    });
+    const approvals = new Approvals(this.#turn, rpc);
+    this.#server = { running, rpc };
+
+    const stop = () => this.#interrupt();
+    signal.addEventListener("abort", stop);
+    if (signal.aborted) stop();
+    void this.#begin(rpc);
+    try {
+      await Promise.all([
+        eachLine(running.stdout, (line) => rpc.read(line)),
+        eachLine(running.stderr, stray),
+      ]);
+      this.#report(this.#events.cutOff());
+      const id = this.#recorded ? this.#threadId : undefined;
+      return { ...(await running.ended), id, end: this.#end, log: this.#log.text };
+    } finally {
+      this.close();
+      signal.removeEventListener("abort", stop);
+      clearTimeout(this.#killer);
+      running.stop();
+      await running.ended;
+    }
+  }
+
+  async #begin(rpc: Rpc): Promise<void> {
+    const { conversation, fork, message } = this.#turn;
+    await this.#need("initialize", { clientInfo: { name: "coppice", version: "1" } });
+    rpc.notify("initialized");
+    const settings = threadSettingsOf(this.#turn);
+    const method = conversation ? (fork ? "thread/fork" : "thread/resume") : "thread/start";
+    const source = conversation && { threadId: conversation.id, excludeTurns: true };
+    const response = await this.#need(method, { ...settings, ...source });
+    this.#threadId = opened.safeParse(response).data?.result.thread.id;
+    if (this.#threadId === undefined) this.#finish({ kind: "refused", method, error: "It named no thread." });
+    else this.#startTurn([message, ...this.#steering.takeRest()]);
+  }
+
+  /** A request without which the run cannot go on. */
+  async #need(method: string, params: object): Promise<Response | undefined> {
+    const response = this.#open ? await this.#server?.rpc.request(method, params) : undefined;
+    if (response && "error" in response) this.#finish({ kind: "refused", method, error: response.error });
+    return response;
+  }
+
+  #startTurn(texts: string[]): void {
+    void this.#need("turn/start", { threadId: this.#threadId, input: [inputOf(texts.join("\n\n"))] });
+  }
+
+  #steer(): void {
+    if (this.#turnId === undefined) return;
+    const turn = { threadId: this.#threadId, expectedTurnId: this.#turnId };
+    for (const { id, text } of this.#steering.toSend()) {
+      void this.#server?.rpc.request("turn/steer", {
+        ...turn,
+        clientUserMessageId: id,
+        input: [inputOf(text)],
+      });
+    }
+  }
+
+  #interrupt(): void {
+    if (!this.#open) return;
+    if (this.#turnId === undefined) return this.#finish({ kind: "stopped" });
+    this.close();
+    this.#end = { kind: "stopped" };
+    void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
+    this.#killer = setTimeout(() => this.#server?.running.stop(), GRACE);
+  }
+
+  /** Codex has saved the conversation by the time that it tells of a turn's end, and would take 2 s more to exit. */
+  #finish(end: Ending): void {
+    this.close();
+    this.#end ??= end;
+    this.#server?.running.stop();
+  }
+
+  #hear(said: Notification): void {
+    this.#report(this.#events.of(said, this.#threadId));
+    if (said.params.threadId !== this.#threadId) return;
+    const { method, params } = said;
+    if (method === "turn/started") {
+      this.#turnId = params.turn.id;
+      this.#steer();
+    } else if (method === "item/started") {
+      this.#steering.began(params.item);
+    } else if (method === "item/completed") {
+      const { item } = params;
+      // A message with a `delivery` is an aside in the middle of the work.
+      if (item.type === "agentMessage" && !item.delivery && item.text.trim() !== "")
+        this.#summary = item.text;
+      if (item.type === "userMessage" && !this.#recorded) {
+        this.#recorded = true;
+        this.#report([{ type: "conversation", id: params.threadId, reportedCost: 0 }]);
+      }
+    } else if (method === "turn/completed") {
+      this.#turnId = undefined;
+      const rest = this.#steering.takeRest();
+      if (this.#open && params.turn.status === "completed" && rest.length > 0) this.#startTurn(rest);
+      else this.#finish({ kind: "turn", turn: params.turn, summary: this.#summary });
+    }
+  }
+
+  #report(events: AgentEvent[]): void {
+    for (const event of events) {
+      if ("text" in event) this.#log.add(`${event.text}\n`);
+      this.#turn.onEvent(event);
+    }
+  }
+}
+
+const inputOf = (text: string) => ({ type: "text", text });

@@ -1,0 +1,125 @@
+import type { McpServer } from "../../../config/schema/harnesses.ts";
+import { CERTIFICATE_VARIABLES, PROXY_VARIABLES, YARN_PROXY_VARIABLES } from "../../../sandbox/variables.ts";
+import { REGISTRY_VARIABLES } from "../../../sandbox/registries/shared.ts";
+import type { DriverTurn, ModelAccess } from "../../contract.ts";
+
+type Value = string | number | boolean | Value[] | Table;
+type Table = { [key: string]: Value | undefined };
+
+const PROVIDER = "coppice";
+const MCP_STARTUP_SECONDS = 30;
+
+/** Codex gives an MCP server few of its own variables. These are the sandbox's way to the network and its registries. */
+const NETWORK_VARIABLES = [
+  ...PROXY_VARIABLES,
+  ...YARN_PROXY_VARIABLES,
+  "NODE_USE_ENV_PROXY",
+  ...CERTIFICATE_VARIABLES,
+  ...REGISTRY_VARIABLES,
+];
+
+/** The text of config.toml for one run. */
+export function configOf(turn: DriverTurn): string {
+  const asks = turn.permit !== undefined;
+  const servers = Object.entries(turn.mcp).map(
+    ([name, server]) => [name, serverOf(name, server, turn)] as const,
+  );
+  const config: Table = {
+    ...(turn.access && providerOf(turn.access)),
+    // Unless told so, the app server trusts the project, and starts the MCP servers that its files name.
+    projects: { [worktreeOf(turn)]: { trust_level: "untrusted" } },
+    mcp_servers: Object.fromEntries(servers),
+    mcp_optional_startup_grace_ms: MCP_STARTUP_SECONDS * 1000,
+    // A login shell would run the home's profile, and the system's would reset PATH.
+    allow_login_shell: false,
+    check_for_update_on_startup: false,
+    analytics: { enabled: false },
+    skills: { bundled: { enabled: false } },
+    tools: { experimental_request_user_input: { enabled: false } },
+    web_search: asks ? "disabled" : undefined,
+    features: {
+      // These run code from elsewhere, or call other services than the model.
+      apps: false,
+      plugins: false,
+      hooks: false,
+      shell_snapshot: false,
+      skill_mcp_dependency_install: false,
+      api_key_model_discovery: false,
+      image_generation: false,
+      // Otherwise the model is told only the names of the repository's skills.
+      omit_skill_descriptions: false,
+      // These work on outside the turn.
+      goals: false,
+      memories: false,
+      // The proxy reads the requests, and does the retrying.
+      enable_request_compression: false,
+      unbounded_connection_retries: false,
+      // Like a web search, these never ask: to look at any picture, and to type into a command that was allowed.
+      view_image: !asks,
+      unified_exec_tty: !asks,
+    },
+  };
+  return entriesOf(config).join("\n");
+}
+
+/** What overrides the settings that a saved conversation holds, which an earlier run's agent could have changed. */
+export function threadSettingsOf(turn: DriverTurn) {
+  return {
+    cwd: worktreeOf(turn),
+    model: turn.model,
+    modelProvider: turn.access && PROVIDER,
+    approvalPolicy: turn.permit ? "untrusted" : "never",
+    approvalsReviewer: "user",
+    // Coppice's sandbox confines it. In Codex's own, `git commit` fails.
+    sandbox: "danger-full-access",
+  };
+}
+
+export const worktreeOf = ({ sandbox, place }: DriverTurn) => sandbox.pathOf(place.cwd);
+
+/** A subscription looks like a key from here: the proxy signs in, and knows where its requests go. */
+function providerOf({ url, token }: ModelAccess): Table {
+  const provider = {
+    name: "Coppice",
+    base_url: `${url}/v1`,
+    wire_api: "responses",
+    http_headers: { Authorization: `Bearer ${token}` },
+    supports_websockets: false,
+    request_max_retries: 0,
+    // The proxy cannot try again once a reply has begun.
+    stream_max_retries: 1,
+  };
+  return { model_provider: PROVIDER, model_providers: { [PROVIDER]: provider } };
+}
+
+function serverOf(name: string, server: McpServer, { permit, limits }: DriverTurn): Table {
+  const transport =
+    "url" in server
+      ? { url: server.url, http_headers: server.headers }
+      : {
+          command: server.command[0],
+          args: server.command.slice(1),
+          env: server.env,
+          env_vars: NETWORK_VARIABLES,
+        };
+  return {
+    ...transport,
+    required: name === "coppice",
+    startup_timeout_sec: MCP_STARTUP_SECONDS,
+    tool_timeout_sec: Math.ceil(limits.time / 1000),
+    default_tools_approval_mode: permit && name !== "coppice" ? "prompt" : "approve",
+    // Otherwise the model would have to search for the server's tools.
+    omit_tools_from: ["deferred"],
+  };
+}
+
+function entriesOf(table: Table): string[] {
+  return Object.entries(table).flatMap(([key, value]) =>
+    value === undefined ? [] : `${tomlOf(key)} = ${tomlOf(value)}`,
+  );
+}
+
+function tomlOf(value: Value): string {
+  if (Array.isArray(value)) return `[${value.map(tomlOf).join(", ")}]`;
+  return typeof value === "object" ? `{ ${entriesOf(value).join(", ")} }` : JSON.stringify(value);
+}

@@ -1,0 +1,148 @@
+import type { Launch, Running } from "../../../sandbox/contract.ts";
+import { LogTail } from "../../../sandbox/log-tail.ts";
+import { cutShort, outcomeOf } from "../outcomes.ts";
+import { eachLine, linesOf, jsonOf } from "../../lines.ts";
+import { dismiss, interruptOn } from "../process.ts";
+import type { Unsaid } from "../steering.ts";
+import type { DriverTurn, Outcome, Result } from "../../contract.ts";
+import { ALLOWED, callSchema, isFree, requestOf } from "./permission.ts";
+import { type PiRecord, recordSchema, type Reply } from "./protocol.ts";
+
+type Of<Type> = Extract<PiRecord, { type: Type }>;
+
+export async function converse(launch: Launch, turn: DriverTurn, unsaid: Unsaid): Promise<Outcome> {
+  const running = await turn.sandbox.start(launch);
+  const log = new LogTail();
+  const dialogue = new Dialogue(running, turn, unsaid, log);
+  async function listen(): Promise<void> {
+    for await (const line of linesOf(running.stdout)) {
+      const json = jsonOf(line);
+      const record = recordSchema.safeParse(json).data;
+      if (record) dialogue.hear(record);
+      else if (json === undefined) log.add(`${line}\n`);
+    }
+  }
+  await Promise.allSettled([
+    listen().finally(() => dismiss(running)),
+    eachLine(running.stderr, (line) => log.add(`${line}\n`)),
+  ]);
+
+  const { ending, refusedHosts } = await running.ended;
+  const { id } = dialogue;
+  const noSource = turn.fork && id === undefined && log.text.includes("No session found");
+  let result: Result = noSource
+    ? { kind: "conversation-lost" }
+    : (dialogue.result ?? cutShort(ending, turn.limits, ""));
+  if (turn.signal.aborted && result.kind !== "done") result = { kind: "stopped" };
+  return outcomeOf(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
+    id,
+    refusedHosts,
+  });
+}
+
+class Dialogue {
+  id?: string;
+  result?: Result;
+  readonly #running: Running;
+  readonly #turn: DriverTurn;
+  readonly #unsaid: Unsaid;
+  readonly #log: LogTail;
+  /** Prompts that Pi has not yet acknowledged. One that it gets after it has settled starts it again. */
+  #inFlight = 0;
+  #last?: Reply;
+
+  constructor(running: Running, turn: DriverTurn, unsaid: Unsaid, log: LogTail) {
+    this.#running = running;
+    this.#turn = turn;
+    this.#unsaid = unsaid;
+    this.#log = log;
+    unsaid.onAdd = () => this.#say();
+    interruptOn(turn.signal, running, () => {
+      if (this.id === undefined) return running.stop();
+      this.#send({ type: "clear_queue" });
+      this.#send({ type: "abort" });
+    });
+    this.#send({ type: "get_state" });
+  }
+
+  hear(record: PiRecord): void {
+    const { onEvent } = this.#turn;
+    switch (record.type) {
+      case "response":
+        return this.#hearResponse(record);
+      case "message_end": {
+        const { content } = (this.#last = record.message);
+        if (content.trim()) onEvent({ type: "text", text: content.trim() });
+        return;
+      }
+      case "tool_execution_start": {
+        const { tool, detail } = requestOf({ toolName: record.toolName, input: record.args });
+        return onEvent({ type: "tool", name: tool, detail });
+      }
+      case "tool_execution_end":
+        return onEvent({ type: "tool-result", text: record.result.content, failed: record.isError });
+      case "extension_ui_request":
+        return void this.#answer(record);
+      case "agent_settled":
+        if (this.#inFlight === 0) this.#end(this.#resultOfLastReply());
+    }
+  }
+
+  #hearResponse({ command, success, error, data }: Of<"response">): void {
+    if (!success) {
+      this.#log.add(`${error}\n`);
+      return this.#end(failed("Pi refused the task. Its log says why."));
+    }
+    if (command === "get_state" && data?.sessionId) {
+      // Given an id that it does not know, Pi begins a new session under it.
+      if (this.#turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
+      this.id = data.sessionId;
+      this.#turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
+      this.#say();
+    } else if (command === "prompt") {
+      this.#inFlight -= 1;
+      this.#say();
+    }
+  }
+
+  /** One at a time, so that they keep their order. */
+  #say(): void {
+    if (this.id === undefined || this.#inFlight > 0 || !this.#unsaid.waiting || this.#turn.signal.aborted)
+      return;
+    this.#inFlight += 1;
+    this.#send({ type: "prompt", message: this.#unsaid.take(), streamingBehavior: "steer" });
+  }
+
+  async #answer({ id, method, title = "", message }: Of<"extension_ui_request">): Promise<void> {
+    const { permit, onEvent, signal } = this.#turn;
+    if (method === "notify") return message ? onEvent({ type: "notice", text: message }) : undefined;
+    const call = callSchema.safeParse(jsonOf(title)).data;
+    if (!call || !permit) return this.#send({ type: "extension_ui_response", id, cancelled: true });
+    // Pi waits for each answer until it is interrupted.
+    const permission = (await isFree(call, this.#turn)) ? undefined : await permit(requestOf(call), signal);
+    const value = permission?.allowed === false ? `Not allowed. ${permission.reason}` : ALLOWED;
+    this.#send({ type: "extension_ui_response", id, value });
+  }
+
+  /** Pi settles in the same way after an error. */
+  #resultOfLastReply(): Result {
+    const { stopReason, content = "", errorMessage = "" } = this.#last ?? {};
+    if (stopReason === "stop") return { kind: "done", summary: content.trim() };
+    this.#log.add(`${errorMessage}\n`);
+    return stopReason === "length"
+      ? failed("Pi reached the model's limit of tokens. Split the task, or tell it to go on.")
+      : failed("Pi ended with an error. Its log says more.");
+  }
+
+  #end(result: Result): void {
+    this.result ??= result;
+    this.#unsaid.close();
+    void dismiss(this.#running);
+  }
+
+  #send(command: object): void {
+    this.#running.stdin.write(`${JSON.stringify(command)}\n`);
+  }
+}
+
+const failed = (reason: string): Result => ({ kind: "failed", reason, log: "" });

@@ -1,0 +1,27 @@
+import type { Ended, Running } from "../../sandbox/contract.ts";
+
+/** Milliseconds for an agent to answer an interrupt, and to save its conversation and exit. */
+const TO_INTERRUPT = 1500;
+const TO_EXIT = 1200;
+
+/** Calls `interrupt` on the signal, and ends the process if that does not. */
+export function interruptOn(signal: AbortSignal, running: Running, interrupt: () => void): void {
+  let timer: NodeJS.Timeout | undefined;
+  function onAbort(): void {
+    timer = setTimeout(() => running.stop(), TO_INTERRUPT);
+    interrupt();
+  }
+  if (signal.aborted) onAbort();
+  else signal.addEventListener("abort", onAbort);
+  void running.ended.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", onAbort);
+  });
+}
+
+/** Asks the process to exit by closing its input, and ends it if it does not. */
+export async function dismiss(running: Running): Promise<Ended> {
+  const timer = setTimeout(() => running.stop(), TO_EXIT);
+  running.stdin.end();
+  return running.ended.finally(() => clearTimeout(timer));
+}

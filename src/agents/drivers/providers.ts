@@ -1,0 +1,20 @@
+import type { Api } from "../../config/schema/harnesses.ts";
+
+/** What OpenCode and Pi both call the provider of each API, and the model to use when nobody names one. */
+export const PROVIDERS: Record<Api, { name: string; path: string; model: string }> = {
+  anthropic: { name: "anthropic", path: "/v1", model: "claude-sonnet-4-6" },
+  openai: { name: "openai", path: "/v1", model: "gpt-5.5" },
+  gemini: { name: "google", path: "/v1beta", model: "gemini-2.5-pro" },
+};
+
+export function apiOf(model: string): Api | undefined {
+  if (/^(anthropic\/|claude-)/.test(model)) return "anthropic";
+  if (/^(openai\/|gpt-)/.test(model)) return "openai";
+  return /^(google\/|gemini-)/.test(model) ? "gemini" : undefined;
+}
+
+/** The provider's own name for the model. */
+export function modelId(api: Api, model = PROVIDERS[api].model): string {
+  const prefix = `${PROVIDERS[api].name}/`;
+  return model.startsWith(prefix) ? model.slice(prefix.length) : model;
+}

@@ -1,0 +1,46 @@
+import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
+import { couldNotRun, unchanged } from "./outcomes.ts";
+
+/** What is still to be said to the agent in this run. */
+export class Unsaid {
+  #texts: string[];
+  /** While the conversation may turn out to be lost, added text would be lost with it. */
+  #unsure: boolean;
+  #closed = false;
+  onAdd = () => {};
+
+  constructor({ message, conversation }: DriverTurn) {
+    this.#unsure = conversation !== undefined;
+    this.#texts = [message];
+  }
+
+  get waiting(): boolean {
+    return this.#texts.length > 0;
+  }
+
+  add(text: string): boolean {
+    if (this.#closed || this.#unsure) return false;
+    this.#texts.push(text);
+    this.onAdd();
+    return true;
+  }
+
+  /** All of it as one message, which no agent takes for a command of its own. */
+  take(): string {
+    this.#unsure = false;
+    const text = this.#texts.splice(0).join("\n\n");
+    return /^\s*[/$]/.test(text) ? `Message:\n${text}` : text;
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+}
+
+export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): DriverRun {
+  const unsaid = new Unsaid(turn);
+  const outcome = run(unsaid)
+    .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+    .finally(() => unsaid.close());
+  return { outcome, steer: (text) => !turn.signal.aborted && unsaid.add(text) };
+}

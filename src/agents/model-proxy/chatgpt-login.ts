@@ -1,0 +1,136 @@
+import { readFileSync } from "node:fs";
+import { mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { z } from "zod";
+import { messageOf } from "../../text/errors.ts";
+import type { Environment } from "../../sandbox/contract.ts";
+import { jsonOf } from "../lines.ts";
+import type { Credential, Lapse } from "./account.ts";
+import { count, words } from "./apis/api.ts";
+import { beginningOf, post } from "./post.ts";
+
+export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
+const REFRESH_URL = "https://auth.openai.com/oauth/token";
+/** Codex's public OAuth client, to which its refresh tokens are bound. */
+const CLIENT_ID = "app_EMoamEEZ73f0CkXaXp7hrann";
+const MARGIN = 5 * 60_000;
+const REFRESH_TIME = 20_000;
+/** No holder needs the lock for this long, so one that is older was left by a worker that died. */
+const LOCK_TIME = 3 * REFRESH_TIME;
+
+const token = z.string().regex(/^[!-~]+$/);
+const loginSchema = z.looseObject({
+  tokens: z.looseObject({ access_token: token, refresh_token: z.string(), account_id: token }),
+});
+const refreshedSchema = z.object({ access_token: token, refresh_token: words, id_token: words });
+const claimsSchema = z.object({ exp: count, sub: words }).catch({});
+
+type Login = z.output<typeof loginSchema>;
+
+/** Codex's auth.json. Undefined when it cannot be read, or holds no ChatGPT login. */
+function readLogin(path: string): Login | undefined {
+  try {
+    return loginSchema.parse(JSON.parse(readFileSync(path, "utf8")));
+  } catch {
+    return undefined;
+  }
+}
+
+function claimsOf({ tokens }: Login) {
+  const payload = Buffer.from(tokens.access_token.split(".")[1] ?? "", "base64url");
+  return claimsSchema.parse(jsonOf(payload.toString()));
+}
+
+/** Whose login it is, which a refresh does not change. The people of one workspace share its account id. */
+export function ownerOf(path: string): string | undefined {
+  const login = readLogin(path);
+  return login && `${login.tokens.account_id} ${claimsOf(login).sub ?? ""}`;
+}
+
+/** A refresh token is good once, so one run refreshes while all others, of any process, wait and read the file again. */
+export async function loginCredential(
+  path: string,
+  env: Environment,
+  refused?: Credential,
+): Promise<Credential | Lapse> {
+  const isStale = (login: Login) =>
+    login.tokens.access_token === refused?.secret ||
+    (claimsOf(login).exp ?? Infinity) * 1000 < Date.now() + MARGIN;
+
+  let login: Login | Lapse | undefined = readLogin(path);
+  if (login && isStale(login)) {
+    const file = await realpath(path);
+    const lock = `${file}.lock`;
+    const trouble = await take(lock).catch(messageOf);
+    if (trouble) return { lapsed: `The worker must be able to write to the login's folder. ${trouble}` };
+    try {
+      login = readLogin(file);
+      if (login && isStale(login)) login = await refresh(login, file, lock, env);
+    } finally {
+      await rm(lock, { recursive: true, force: true });
+    }
+  }
+  if (!login) return { lapsed: "The file cannot be read, or holds no ChatGPT login." };
+  if (!("tokens" in login)) return login;
+  const { access_token: secret, account_id: account } = login.tokens;
+  return { secret, headers: { authorization: `Bearer ${secret}`, "chatgpt-account-id": account } };
+}
+
+/** Taking it also proves that a new login can be saved, before the old one is spent. */
+async function take(lock: string): Promise<void> {
+  while (!(await claim(lock))) {
+    const since = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
+    // Of all who find it abandoned, one can make this folder, which also makes the lock new again.
+    const isAbandoned = since < Date.now() - LOCK_TIME;
+    if (isAbandoned && (await claim(join(lock, `after-${since}`)).catch(() => false))) return;
+    await setTimeout(50);
+  }
+}
+
+/** False when another has made the folder first. */
+async function claim(folder: string): Promise<boolean> {
+  try {
+    await mkdir(folder, { mode: 0o700 });
+    return true;
+  } catch (error) {
+    if (error instanceof Error && "code" in error && error.code === "EEXIST") return false;
+    throw error;
+  }
+}
+
+/** No run's signal ends it: a new login that was given out and not saved is lost. */
+async function refresh(old: Login, file: string, lock: string, env: Environment): Promise<Login | Lapse> {
+  const grant = {
+    client_id: CLIENT_ID,
+    grant_type: "refresh_token",
+    refresh_token: old.tokens.refresh_token,
+  };
+  const request = {
+    url: new URL(env.CODEX_REFRESH_TOKEN_URL_OVERRIDE || REFRESH_URL),
+    headers: { "content-type": "application/json" },
+    body: Buffer.from(JSON.stringify(grant)),
+    signal: AbortSignal.timeout(REFRESH_TIME),
+  };
+  const { status, body } = await post(request, env);
+  const fresh = refreshedSchema.safeParse(jsonOf(await beginningOf(body, 2 ** 16))).data;
+  if (status === 400 || status === 401) return { lapsed: `The renewal was answered with ${status}.` };
+  if (!fresh) throw new Error(`the renewal of the login was answered with ${status} and no token`);
+
+  const tokens = {
+    ...old.tokens,
+    access_token: fresh.access_token,
+    refresh_token: fresh.refresh_token ?? old.tokens.refresh_token,
+    id_token: fresh.id_token ?? old.tokens.id_token,
+  };
+  const login = { ...old, tokens, last_refresh: new Date().toISOString() };
+  const draft = await open(join(lock, "auth.json"), "w", 0o600);
+  try {
+    await draft.writeFile(JSON.stringify(login, undefined, 2));
+    await draft.sync();
+  } finally {
+    await draft.close();
+  }
+  await rename(join(lock, "auth.json"), file);
+  return login;
+}

@@ -1,0 +1,68 @@
+import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import https from "node:https";
+import { pipeline, type Readable } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
+import type { Environment } from "../../sandbox/contract.ts";
+import { dial, upstreamProxy, overTls } from "../../sandbox/network/connect.ts";
+
+export interface Post {
+  url: URL;
+  headers: OutgoingHttpHeaders;
+  body: Buffer;
+  signal: AbortSignal;
+  /** Called once all of the request has left this machine. */
+  onSent?(this: void): void;
+}
+
+export interface Answer {
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** Text, no longer compressed. */
+  body: Readable;
+}
+
+/** Goes through this machine's own proxy, if it has one, and follows no redirect. */
+export async function post({ url, headers, body, signal, onSent }: Post, env: Environment): Promise<Answer> {
+  signal.throwIfAborted();
+  const request = (url.protocol === "https:" ? https : http).request(url, {
+    method: "POST",
+    headers: { ...headers, "accept-encoding": "identity", "content-length": body.length },
+    signal,
+    ...(await tunnelTo(url, env, signal)),
+  });
+  const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+    request.on("response", resolve).on("error", reject).end(body, onSent);
+  });
+  return {
+    status: answer.statusCode ?? 502,
+    headers: answer.headers,
+    body: plain(answer).setEncoding("utf8"),
+  };
+}
+
+/** The first `most` characters of a body, or as many as came. */
+export async function beginningOf(body: Readable, most: number): Promise<string> {
+  let text = "";
+  try {
+    for await (const chunk of body) {
+      text += String(chunk);
+      if (text.length >= most) break;
+    }
+  } catch {
+    // The status has come, and says enough.
+  }
+  return text.slice(0, most);
+}
+
+function plain(answer: IncomingMessage): Readable {
+  const encoding = answer.headers["content-encoding"] ?? "identity";
+  if (encoding === "identity") return answer;
+  return pipeline(answer, encoding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
+}
+
+async function tunnelTo(url: URL, env: Environment, signal: AbortSignal): Promise<http.RequestOptions> {
+  const host = url.hostname;
+  if (url.protocol !== "https:" || !upstreamProxy(host, true, env)) return {};
+  const socket = await dial({ host, port: Number(url.port || 443) }, env, signal);
+  return { defaultPort: 443, createConnection: () => overTls(socket, host) };
+}

@@ -1,0 +1,57 @@
+import type { PriceOptions } from "@pydantic/genai-prices";
+import type { Api, Price } from "../../config/schema/harnesses.ts";
+import type { Usage } from "./apis/api.ts";
+import { RECENT_PRICES } from "./recent-prices.ts";
+
+/** The dollars of one request. */
+export type Rate = (usage: Usage) => number;
+
+const PROVIDERS: Record<Api, string> = { anthropic: "anthropic", openai: "openai", gemini: "google" };
+
+/** The operator's price for a model, or else the published one. Undefined when neither is known. */
+export async function rateOf(
+  model: string,
+  api: Api,
+  prices: Record<string, Price>,
+): Promise<Rate | undefined> {
+  const price = operatorsPrice(model, prices);
+  if (!price) {
+    const id = PROVIDERS[api];
+    const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
+    return (await publishedRate(model, { providerId: id })) ?? publishedRate(model, { provider });
+  }
+  return ({ input, output, cacheRead, cacheWrite }) =>
+    (input * price.input +
+      output * price.output +
+      cacheRead * (price["cache-read"] ?? price.input) +
+      cacheWrite * (price["cache-write"] ?? price.input)) /
+    1e6;
+}
+
+/** The exact name wins, and then the longest pattern. */
+function operatorsPrice(model: string, prices: Record<string, Price>): Price | undefined {
+  if (Object.hasOwn(prices, model)) return prices[model];
+  return Object.entries(prices)
+    .filter(([name]) => name.endsWith("*") && model.startsWith(name.slice(0, -1)))
+    .toSorted(([a], [b]) => b.length - a.length)[0]?.[1];
+}
+
+/** The package has its table bundled, and fetches nothing unless it is told to. */
+async function publishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
+  const { calcPrice } = await import("@pydantic/genai-prices");
+  const rate: Rate = ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
+    const usage = {
+      // The table's input includes cached tokens, and that sum picks the price of a long prompt.
+      input_tokens: input + cacheRead + cacheWrite,
+      output_tokens: output,
+      cache_read_tokens: cacheRead,
+      cache_write_tokens: cacheWrite,
+      cache_write_1h_tokens: Math.min(longCacheWrite, cacheWrite),
+      web_searches: searches,
+    };
+    const priceContext = tier === undefined ? undefined : { service_tier: tier };
+    return calcPrice(usage, model, { ...table, priceContext })?.total_price ?? 0;
+  };
+  // The table also lists models for which it has no price.
+  return rate({ input: 1000, output: 1000, cacheRead: 0, cacheWrite: 0 }) > 0 ? rate : undefined;
+}

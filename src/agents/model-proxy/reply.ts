@@ -1,0 +1,49 @@
+import type { Readable } from "node:stream";
+import { jsonOf } from "../lines.ts";
+import type { ModelApi, Reading } from "./apis/api.ts";
+
+/** A part of a reply, to be passed on as it is once it has been read. */
+export interface Piece extends Reading {
+  text: string;
+}
+
+/** Characters. It also bounds what is held for a harness that does not read. */
+const LONGEST_REPLY = 2 ** 27;
+
+/**
+ * A stream of events line by line, and JSON as one last piece. The first character tells which it is, since some
+ * servers name no content type. It throws when the reply is cut off.
+ */
+export async function* piecesOf(body: Readable, api: ModelApi): AsyncGenerator<Piece> {
+  let rest = "";
+  let length = 0;
+  let first: string | undefined;
+  const isJson = () => first === "{" || first === "[";
+  try {
+    for await (const chunk of body) {
+      const text = String(chunk);
+      length += text.length;
+      if (length > LONGEST_REPLY) throw new Error("the reply is too long");
+      first ??= text.trimStart()[0];
+      rest += text;
+      if (isJson() || !text.includes("\n")) continue;
+      const end = rest.lastIndexOf("\n") + 1;
+      const lines = rest.slice(0, end).split(/(?<=\n)/);
+      rest = rest.slice(end);
+      for (const line of lines) yield readLine(line, api);
+    }
+  } catch (error) {
+    yield { text: "", written: rest.length };
+    throw error;
+  }
+  if (!isJson()) return yield readLine(rest, api);
+  for (const event of [jsonOf(rest)].flat()) yield { ...api.read(event), text: "", last: false };
+  yield { text: rest, written: rest.length, last: true };
+}
+
+function readLine(text: string, api: ModelApi): Piece {
+  // Any other line that is not a field of an event is output in a form that is not known.
+  if (!text.startsWith("data:")) return { text, written: /^(\w*:|\s*$)/.test(text) ? 0 : text.length };
+  const data = text.slice("data:".length).trim();
+  return { ...api.read(jsonOf(data) ?? data), text };
+}

@@ -1,0 +1,32 @@
+import type { Permission, Turn } from "./contract.ts";
+import type { Secrets } from "./redactor.ts";
+
+type Permit = NonNullable<Turn["permit"]>;
+
+const WITHDRAWN: Permission = { allowed: false, reason: "The request was withdrawn." };
+const HOLDS_SECRET: Permission = {
+  allowed: false,
+  reason:
+    "The call holds the value of a secret, so it cannot be shown to a person for approval. Refer to the secret by its variable.",
+};
+
+/**
+ * What lies between a driver and the people. A request with a secret in it is denied: concealed, it would no longer
+ * be what they approve. One that is still open is withdrawn when the driver says so, or else at `over`.
+ */
+export function asking(permit: Permit, secrets: Secrets, over: AbortSignal): Permit {
+  return async (request, signal) => {
+    const causes = [signal, over];
+    if (causes.some(({ aborted }) => aborted)) return WITHDRAWN;
+    if ([request.tool, request.detail].some((text) => secrets.conceal(text) !== text)) return HOLDS_SECRET;
+
+    const withdrawal = new AbortController();
+    const withdraw = () => withdrawal.abort();
+    for (const cause of causes) cause.addEventListener("abort", withdraw);
+    try {
+      return await permit(request, withdrawal.signal);
+    } finally {
+      for (const cause of causes) cause.removeEventListener("abort", withdraw);
+    }
+  };
+}

@@ -1,0 +1,61 @@
+import { realpath, stat } from "node:fs/promises";
+import { ConfigError } from "../../text/errors.ts";
+import type { Environment, Launch, Mount, Sandbox } from "../../sandbox/contract.ts";
+import { contains } from "../../sandbox/file-system.ts";
+import { lastLines, oneLine } from "./untrusted-text.ts";
+
+/** Where one agent is being installed. */
+export interface Site {
+  sandbox: Sandbox;
+  /** Empty at first. It has the same path in the sandbox, because installers write that path into files. */
+  folder: string;
+  /** For downloads and caches. It is deleted afterwards. */
+  scratch: Mount;
+  env: Environment;
+  /** Hosts that install scripts may reach, besides those that all sandboxes may. */
+  hosts: string[];
+  /** For an archive, both packed and unpacked. */
+  mostBytes: number;
+  /** Milliseconds for one step. */
+  time: number;
+  signal: AbortSignal;
+}
+
+type Step = Pick<Launch, "command" | "env" | "network"> & { mounts?: Mount[] };
+
+/** Runs one step of an installation in the sandbox, and gives its output. `doing` begins the sentence of its failure. */
+export async function runStep(site: Site, doing: string, { mounts = [], ...step }: Step): Promise<string> {
+  const { sandbox, folder, scratch, hosts, time, signal } = site;
+  const { ending, stdout, log, refusedHosts } = await sandbox.run({
+    ...step,
+    place: {
+      cwd: { source: folder, target: folder, writable: true },
+      home: scratch,
+      mounts,
+    },
+    allow: hosts,
+    limits: { time, output: 2 ** 24 },
+    signal,
+  });
+  signal.throwIfAborted();
+  if (ending.kind === "exit" && ending.code === 0) return stdout;
+  const isLate = ending.kind === "limit" && ending.limit === "time";
+  throw new ConfigError([
+    isLate ? `${doing} took longer than \`limits.setup\` of server.yml allows.` : `${doing} failed:`,
+    // npm points to a log in the scratch folder, which is about to go.
+    ...lastLines(log.replace(/^.*A complete log of this run.*$/m, "")),
+    ...refusedHosts.map(
+      (host) => `The sandbox kept it from ${oneLine(host)}. If you trust that host, allow it with --host.`,
+    ),
+  ]);
+}
+
+/** An installer may leave a link to any file of this machine, which the host would then read or mount. */
+export async function isOwnFile({ folder }: Site, path: string): Promise<boolean> {
+  try {
+    const real = await realpath(path);
+    return contains(await realpath(folder), real) && (await stat(real)).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,20 @@
+import { stripVTControlCharacters } from "node:util";
+import { clipped } from "../../text/words.ts";
+
+/** What a stranger wrote, as one line that can neither steer a terminal nor pass for a line of ours. */
+export function oneLine(text: string, longest = 300): string {
+  const line = stripVTControlCharacters(text.slice(0, longest * 4))
+    .replace(/\s+/g, " ")
+    .replace(/\p{C}/gu, "")
+    .trim();
+  return clipped(line, longest);
+}
+
+/** The end of a program's log, indented. */
+export const lastLines = (log: string, count = 12) =>
+  log
+    .split("\n")
+    .map((line) => oneLine(line))
+    .filter(Boolean)
+    .slice(-count)
+    .map((line) => `  ${line}`);

@@ -1,0 +1,37 @@
+import { basename } from "node:path";
+import type { HarnessConfig } from "../config/schema/harnesses.ts";
+
+const WITHHELD = [
+  // These make a loader, a runtime, a shell or git run other code, or read other settings.
+  /^(LD|DYLD|GLIBC|GCONV|MALLOC|OPENSSL|BUN|DENO|JSC|ELECTRON|COREPACK|NPM|PNPM|YARN|UV|PIP|PIPX|GEM|BUNDLE)_/,
+  /^(GIT|SSH|XDG|RIPGREP|DOTNET|CORECLR|JDK|DOTENV|TAR|PYENV|RUSTUP)_/,
+  /^(NODE_(?!ENV$)|PYTHON(?!(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED)$)|PERL|RUBY|_?JAVA_|BASH|ZSH|LESS)/,
+  /^(ENV|SHELL|SHELLOPTS|ZDOTDIR|IFS|CDPATH|PS\d|PROMPT_COMMAND|CLASSPATH|LOCPATH|NLSPATH|GODEBUG)$/,
+  /^(EDITOR|VISUAL|PAGER|BROWSER|HOSTALIASES|LOCALDOMAIN|RES_OPTIONS|PWD)$/,
+  // These belong to a harness or a model's provider.
+  /^_*(ANTHROPIC|CLAUDE|OPENAI|CHATGPT|CODEX|GEMINI|GOOGLE|GCLOUD|VERTEX|CLOUD_ML|CODE_ASSIST|OPENCODE|CURSOR)/,
+  /^(PI|AWS|AZURE|BEDROCK|OPENROUTER|OLLAMA|LITELLM|LLM|MCP|ACP|OTEL|SANDBOX|SEATBELT|DISABLE|ENABLE|USE|MAX)_/,
+  /^(IS_SANDBOX|SANDBOX|DEBUG|DEV|API_TIMEOUT_MS)$/,
+  // These may be anyone's key, model address, proxy or trust.
+  /(^|_)(API_?KEY|(AUTH|ACCESS|OAUTH)_TOKEN|BASE_URL|API_(BASE|URL|HOST)|ENDPOINT|MODEL)$/,
+  /PROXY$|^SSL|_CA_?(BUNDLE|INFO|CERTS)$/,
+];
+
+/**
+ * Parts a repository's `env`. A harness holds the way to the model and asks for permissions, so its process gets
+ * nothing that could redirect it or run code in it.
+ */
+export function variablesFor(config: HarnessConfig, env: Record<string, string> = {}) {
+  // By custom, a program's variables begin with its name.
+  const own = /^[A-Z\d]+/.exec(basename(config.command[0] ?? "").toUpperCase())?.[0];
+  const isWithheld = (name: string) =>
+    name in config.env ||
+    config.secrets.includes(name) ||
+    (name !== "NODE_ENV" && name.startsWith(`${own}_`)) ||
+    WITHHELD.some((pattern) => pattern.test(name.toUpperCase()));
+  const entries = Object.entries(env);
+  return {
+    given: Object.fromEntries(entries.filter(([name]) => !isWithheld(name))),
+    withheld: Object.fromEntries(entries.filter(([name]) => isWithheld(name))),
+  };
+}

@@ -1,0 +1,64 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { link, open, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
+import { readEnvironment } from "../../config/env/env-config.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { encode } from "../../engine/backup/file.ts";
+import { snapshot } from "../../engine/backup/snapshot.ts";
+import { checkFormat } from "../../engine/format.ts";
+import { borrowRedis } from "../../server/redis.ts";
+
+const taken = (file: string) =>
+  new ConfigError([`${file} exists already. Choose another name, or overwrite it with \`--force\`.`]);
+
+export async function backup(file: string, { force, version }: { force?: boolean; version: string }) {
+  const environment = readEnvironment(process.env, process.cwd());
+  const { home, redisUrl } = environment;
+  if (!force && existsSync(file)) throw taken(file);
+  if (!redisUrl && !existsSync(join(home, "redis")))
+    throw new ConfigError([`${home} holds no data. Set COPPICE_HOME or REDIS_URL as for \`coppice start\`.`]);
+
+  const size = await borrowRedis(environment, { alone: false }, async (redis, signal) => {
+    const about = { format: await checkFormat(redis), version, time: new Date().toISOString() };
+    return writeWhole(file, encode(about, snapshot(redis)), force === true, signal);
+  }).catch((error: unknown) => {
+    if (error instanceof ConfigError || !(error instanceof Error)) throw error;
+    if (error.name === "AbortError") throw new ConfigError(["It was interrupted, and no backup was made."]);
+    throw new ConfigError([`No backup was made (${error.message}). Mend that, and try again.`]);
+  });
+  console.log(
+    `Saved ${file} (${Math.ceil(size / 1024).toLocaleString("en")} KB). It holds code and conversations, so keep it private.\n` +
+      `It holds no keys or sign-ins. Also keep app.env, server.yml and files/ of ${home}, and the secrets in your environment.`,
+  );
+}
+
+/** The name appears only once all is on disk. Gives the size. */
+async function writeWhole(file: string, bytes: AsyncIterable<Buffer>, force: boolean, signal: AbortSignal) {
+  const partial = `${file}.${randomBytes(4).toString("hex")}.partial`;
+  const handle = await open(partial, "wx", 0o600);
+  try {
+    // The quickest level, since bundles are compressed already and a round of reading should be short.
+    await pipeline(bytes, createGzip({ level: 1 }), (packed) => writeFile(handle, packed), { signal });
+    await handle.sync();
+    // A link fails where the name was taken meanwhile. It also does on a file system that has no links.
+    if (
+      force ||
+      !(await link(partial, file).then(
+        () => true,
+        () => false,
+      ))
+    ) {
+      if (!force && existsSync(file)) throw taken(file);
+      await rename(partial, file);
+    }
+    const folder = await open(dirname(file));
+    await folder.sync().finally(() => folder.close());
+    return (await handle.stat()).size;
+  } finally {
+    await handle.close();
+    await rm(partial, { force: true });
+  }
+}

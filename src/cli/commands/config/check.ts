@@ -1,0 +1,119 @@
+import { existsSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { resolveCommands } from "../../../config/schema/commands.ts";
+import { readEnvFile } from "../../../config/env/env-file.ts";
+import { decode } from "../../../config/read/encoding.ts";
+import { readEnvironment } from "../../../config/env/env-config.ts";
+import { ConfigError } from "../../../text/errors.ts";
+import { readIfPresent } from "../../../config/read/file.ts";
+import type { ConfigKind } from "../../../config/json-schema.ts";
+import { serverFileIn } from "../../../config/read/server-file.ts";
+import { parseConfig } from "../../../config/read/parse.ts";
+import { configPathsOf, readRepositoryConfig } from "../../../config/read/repository-file.ts";
+import { REPOSITORY_CONFIG_PATH } from "../../../config/schema/repository.ts";
+import { serverSchema } from "../../../config/schema/server.ts";
+import { type Checked, checkedInWords } from "./format.ts";
+
+export interface CheckFlags {
+  as?: ConfigKind;
+  json?: boolean;
+}
+
+export async function check(named: string[], flags: CheckFlags): Promise<number> {
+  const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkUsual(flags.as));
+  const ok = files.every(({ problems }) => problems.length === 0);
+  console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(checkedInWords).join("\n\n"));
+  return ok ? 0 : 1;
+}
+
+async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<Checked[]> {
+  const checked: Checked[] = [];
+  for (const file of files) {
+    const text = readIfPresent(file);
+    if (text === undefined)
+      throw new ConfigError([`There is no ${file}. With no file named, the usual ones are checked.`]);
+    const folder = dirname(resolve(file));
+    const top = checkoutOf(folder) ?? (basename(folder) === ".github" ? dirname(folder) : folder);
+    checked.push(
+      (as ?? kindOf(file)) === "server"
+        ? checkServer(() => file)
+        : await checkRepository(top, [{ name: file, text }]),
+    );
+  }
+  return checked;
+}
+
+function kindOf(file: string): ConfigKind {
+  if (/^server\.ya?ml$/.test(basename(file))) return "server";
+  if (/^coppice\.ya?ml$/.test(basename(file))) return "repository";
+  throw new ConfigError([
+    `The name of ${file} does not tell which config it is. Add \`--as repository\` or \`--as server\`.`,
+  ]);
+}
+
+async function checkUsual(only: ConfigKind | undefined): Promise<Checked[]> {
+  const checked: Checked[] = [];
+  const top = only === "server" ? undefined : checkoutOf(process.cwd());
+  if (top) {
+    const files = configPathsOf(basename(top)).flatMap((path) => {
+      const text = readIfPresent(join(top, path));
+      return text === undefined ? [] : { name: relative(".", join(top, path)), text };
+    });
+    checked.push(await checkRepository(top, files));
+  }
+  const home = only === "repository" ? undefined : await findHome();
+  if (home) checked.push(checkServer(() => serverFileIn(home), join(home, "server.yml")));
+  if (top || checked.some(({ exists }) => exists)) return checked;
+  const lacks = [
+    only !== "server" && "this is no git checkout",
+    home && `there is no ${join(home, "server.yml")}`,
+  ];
+  throw new ConfigError([
+    `Nothing to check: ${lacks.filter(Boolean).join(", and ")}. Name a file, as in \`coppice config check server.yml\`.`,
+  ]);
+}
+
+function checkoutOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
+}
+
+/** Of `.env`, only what names the home counts: it may be a project's, with a PORT or a key that is meant for something else. */
+async function findHome(): Promise<string> {
+  const { variables } = readEnvFile(await readFile(".env").then(decode, () => ""));
+  const { HOME, XDG_DATA_HOME = variables.XDG_DATA_HOME, COPPICE_HOME } = process.env;
+  const chosen = COPPICE_HOME || variables.COPPICE_HOME;
+  const absolute = chosen && !chosen.startsWith("~") ? resolve(chosen) : chosen;
+  return readEnvironment(
+    { HOME, XDG_DATA_HOME, COPPICE_HOME: absolute },
+    fileURLToPath(new URL(".", import.meta.url)),
+  ).home;
+}
+
+/** Finding the file can be the mistake, when it is there under both of its names. */
+function checkServer(find: () => string, usual = ""): Checked {
+  let file = usual;
+  try {
+    file = find();
+    const text = readIfPresent(file);
+    parseConfig(serverSchema, text ?? "", file);
+    return { file, kind: "server", exists: text !== undefined, problems: [] };
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { file, kind: "server", exists: true, problems: error.problems };
+  }
+}
+
+async function checkRepository(top: string, files: { name: string; text: string }[]): Promise<Checked> {
+  const file = files[0]?.name ?? relative(".", join(top, REPOSITORY_CONFIG_PATH));
+  const about = { file, kind: "repository", exists: files.length > 0 } as const;
+  const reading = readRepositoryConfig(files);
+  if ("problems" in reading) return { ...about, problems: reading.problems };
+  const { setup, verify, detected } = await resolveCommands(reading.config, {
+    read: (path) => readFile(join(top, path)).then(decode, () => undefined),
+    list: (folder) => readdir(join(top, folder)).catch(() => []),
+  });
+  return { ...about, problems: [], commands: { setup, verify, detected } };
+}

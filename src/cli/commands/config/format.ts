@@ -1,0 +1,41 @@
+import type { Commands } from "../../../config/schema/commands.ts";
+import type { ConfigKind } from "../../../config/json-schema.ts";
+import { counted } from "../../../text/words.ts";
+
+/** What `coppice config check` says of one file. */
+export interface Checked {
+  file: string;
+  kind: ConfigKind;
+  exists: boolean;
+  problems: string[];
+  /** Of a repository's config that has no mistakes. */
+  commands?: Pick<Commands, "setup" | "verify" | "detected">;
+}
+
+const WITHOUT_COMMAND = {
+  ci: "the repository's CI decides",
+  none: "none",
+  undetected: "no tests were detected. Set `verify` to a command, `ci` or `none`.",
+};
+
+export function checkedInWords({ file, kind, exists, problems, commands }: Checked): string {
+  // Mistakes start their lines, where editors and CI look for `file:line:`.
+  if (problems.length > 0)
+    return [`✗ ${file} has ${counted(problems.length, "mistake")}:`, ...problems].join("\n");
+  const otherwise =
+    kind === "server"
+      ? "the defaults hold"
+      : "the file of the owner's .github repository holds, or else the defaults";
+  const verdict = exists ? `✓ ${file} has no mistakes.` : `✓ There is no ${file}, so ${otherwise}.`;
+  if (!commands) return verdict;
+  const { setup, verify, detected } = commands;
+  const line = (key: string, text: string, found?: unknown) =>
+    `  ${`${key}:`.padEnd(8)}${text.replaceAll("\n", `\n${" ".repeat(10)}`)}${found ? "  (detected)" : ""}`;
+  return [
+    verdict,
+    line("setup", setup ?? "none", detected?.setup),
+    ...(typeof verify === "string"
+      ? [line("verify", WITHOUT_COMMAND[verify])]
+      : verify.map((command) => line("verify", command, detected?.verify))),
+  ].join("\n");
+}

@@ -1,0 +1,75 @@
+import { fileURLToPath } from "node:url";
+import { CannotRun } from "../../../../demo/runner/exit.ts";
+import { serveGitHub } from "../../../../demo/github-only.ts";
+import { runTour } from "../../../../demo/sample/run.ts";
+import { runTrial } from "../../../../demo/own-repo/run.ts";
+import { ConfigError } from "../../../text/errors.ts";
+import { ownAgent, whyNoSandbox } from "./own-harness.ts";
+
+export interface DemoFlags {
+  repo?: string;
+  task?: string[];
+  harness?: string;
+  serve?: boolean;
+  githubOnly?: boolean;
+  webhookUrl?: string;
+}
+
+const main = fileURLToPath(new URL("../../main.js", import.meta.url));
+/** GitHub's limit for the body of an issue. */
+const LONGEST_TASK = 65_536;
+const OWN_REPOSITORY = 'coppice demo --repo PATH --task "…" --harness claude';
+const GITHUB_ONLY = "coppice demo --github-only --webhook-url http://127.0.0.1:3000/api/github/webhooks";
+
+const mistake = (what: string, example: string) => new ConfigError([`${what} For example:`, `  ${example}`]);
+
+/** Runs the form of the demo that the flags ask for, and gives its exit code. */
+export async function demo(flags: DemoFlags): Promise<number> {
+  try {
+    if (flags.githubOnly || flags.webhookUrl !== undefined) return await githubOnly(flags);
+    if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await ownRepository(flags);
+    return await runTour({ main, serve: flags.serve, whyNoSandbox: () => whyNoSandbox([]) });
+  } catch (error) {
+    throw error instanceof CannotRun ? new ConfigError([error.message]) : error;
+  }
+}
+
+function githubOnly({
+  githubOnly: asked,
+  webhookUrl,
+  repo,
+  task,
+  harness,
+  serve,
+}: DemoFlags): Promise<number> {
+  if (!asked) throw mistake("--webhook-url goes with --github-only.", GITHUB_ONLY);
+  if ((repo ?? task ?? harness ?? serve) !== undefined) {
+    throw mistake(
+      "--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.",
+      GITHUB_ONLY,
+    );
+  }
+  if (
+    webhookUrl === undefined ||
+    !/^https?:\/\/[^@/]+(\/|$)/i.test(webhookUrl) ||
+    !URL.canParse(webhookUrl)
+  ) {
+    throw mistake(
+      "--github-only needs --webhook-url, with the http or https URL of your Coppice.",
+      GITHUB_ONLY,
+    );
+  }
+  return serveGitHub(webhookUrl);
+}
+
+async function ownRepository({ repo, task: tasks, harness, serve }: DemoFlags): Promise<number> {
+  if (!repo || !tasks || !harness) {
+    const missing = Object.entries({ repo, task: tasks, harness }).filter(([, value]) => !value);
+    const names = missing.map(([name]) => `--${name}`).join(" and ");
+    throw mistake(`The demo on your own repository also needs ${names}.`, OWN_REPOSITORY);
+  }
+  if (tasks.some((task) => task.trim() === "" || task.length > LONGEST_TASK)) {
+    throw mistake(`A --task says what to do, in 1 to ${LONGEST_TASK} characters.`, OWN_REPOSITORY);
+  }
+  return runTrial({ main, serve, repo, tasks, harness, ...(await ownAgent(harness)) });
+}

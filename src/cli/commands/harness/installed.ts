@@ -1,0 +1,54 @@
+import type { Harness } from "../../../agents/contract.ts";
+import { DRIVERS, openHarnesses } from "../../../agents/harnesses.ts";
+import { withoutAccount } from "../../../config/schema/harnesses.ts";
+import type { ServerConfig } from "../../../config/schema/server.ts";
+import type { Environment } from "../../../sandbox/contract.ts";
+import { searchPath } from "../../../sandbox/variables.ts";
+import { findProgram } from "../../../sandbox/program.ts";
+
+export interface Offer {
+  name: string;
+  harness: Harness;
+  program: string;
+  /** `checkout`: a relative path, which only a repository can have. */
+  found: "yes" | "no" | "checkout";
+  /** Whether server.yml names it. Otherwise it was found on PATH. */
+  configured: boolean;
+  /** By the names that people pick, such as `claude@work`. */
+  accounts: [string, Harness][];
+}
+
+/** The harnesses that a worker with these settings would have. No program is run. */
+export async function offersOf(config: ServerConfig, env: Environment): Promise<Offer[]> {
+  const all = [...(await openHarnesses(config, env))];
+  const path = searchPath(env, config.mounts).join(":");
+  const offers: Offer[] = [];
+  for (const [name, harness] of all.filter(([choice]) => choice === withoutAccount(choice))) {
+    const [named = ""] = harness.config.command;
+    const program = await findProgram(named, path);
+    const inCheckout = named.includes("/") && !named.startsWith("/");
+    offers.push({
+      name,
+      harness,
+      program: program ?? named,
+      found: inCheckout ? "checkout" : program ? "yes" : "no",
+      configured: Object.hasOwn(config.harnesses, name),
+      accounts: all.filter(([choice]) => choice.startsWith(`${name}@`)),
+    });
+  }
+  return offers;
+}
+
+/** The ready types of which no harness has its program. */
+export function notInstalled(offers: Offer[]) {
+  const isThere = (type: string) =>
+    offers.some(({ harness, found }) => harness.config.type === type && found !== "no");
+  return Object.entries(DRIVERS).flatMap(([type, { title, command, install }]) =>
+    command && !isThere(type) ? [{ type, title, program: command[0], install }] : [],
+  );
+}
+
+export function howToGet({ name, harness: { driver }, program }: Offer, file: string): string {
+  const install = driver.install && !program.includes("/") ? `Run \`${driver.install}\`` : "Install it";
+  return `${install}, or correct \`harnesses.${name}.command\` in ${file}.`;
+}

@@ -1,0 +1,67 @@
+import { sourceOf } from "../../../agents/registry/install.ts";
+import { oneLine } from "../../../agents/registry/untrusted-text.ts";
+import { type ListedAgent, matching, readListing } from "../../../agents/registry/listing.ts";
+import { type Candidate, candidateFor } from "../../../agents/registry/candidates.ts";
+import { readEnvironment } from "../../../config/env/env-config.ts";
+import { nearest } from "../../../text/nearest.ts";
+import { counted } from "../../../text/words.ts";
+import { table } from "../../terminal.ts";
+
+export interface SearchFlags {
+  registry?: string;
+  json?: boolean;
+}
+
+/** Exits with 1 when nothing is found. */
+export async function search(words: string[], flags: SearchFlags): Promise<number> {
+  const { variables } = readEnvironment(process.env, process.cwd());
+  const { agents, unreadable } = await readListing(flags.registry, variables, AbortSignal.timeout(60_000));
+  const query = words.flatMap((word) => word.split(/\s+/));
+  const found = matching(agents.map(candidateFor), query).map(describe);
+  if (unreadable > 0) {
+    console.error(`Left out: ${counted(unreadable, "entry", "entries")} that Coppice cannot read.`);
+  }
+
+  if (flags.json) console.log(JSON.stringify({ agents: found }));
+  else if (found.length > 0) console.log(inWords(found));
+  if (found.length === 0) console.error(notFound(query.join(" "), agents));
+  return found.length > 0 ? 0 : 1;
+}
+
+export function notFound(typed: string, agents: ListedAgent[]): string {
+  if (agents.length === 0) return "The registry lists no agents.";
+  const ids = agents.map(({ id }) => id);
+  // Nobody remembers that it is `claude-acp`, or `github-copilot-cli`.
+  const part = nearest(
+    typed,
+    ids.flatMap((id) => id.split("-")),
+  );
+  const meant = nearest(typed, ids) ?? ids.find((id) => part !== undefined && id.split("-").includes(part));
+  const hint = meant ? `Did you mean \`${meant}\`?` : "`coppice harness search` lists them all.";
+  return `The registry has no agent \`${oneLine(typed)}\`. ${hint}`;
+}
+
+function describe(agent: Candidate) {
+  const { id, name, version, description, license } = agent;
+  return {
+    id,
+    name,
+    version,
+    description,
+    license: license ?? null,
+    website: agent.website ?? agent.repository ?? null,
+    type: agent.type,
+    source: sourceOf(agent)?.kind ?? null,
+  };
+}
+
+function inWords(found: ReturnType<typeof describe>[]): string {
+  const rows = found.map(({ id, version, source, description }) => [
+    id,
+    version,
+    source ?? "no build here",
+    oneLine(description, 70),
+  ]);
+  const example = found.length === 1 ? found[0]?.id : "ID";
+  return `${table([["ID", "VERSION", "FROM", "DESCRIPTION"], ...rows])}\n\nTo install one: coppice harness add ${example}`;
+}

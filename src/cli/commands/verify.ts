@@ -1,0 +1,81 @@
+import { ConfigError } from "../../text/errors.ts";
+import { duration } from "../../config/schema/units.ts";
+import { counted } from "../../text/words.ts";
+import type { Outcome, Trial } from "../../merge/contract.ts";
+import { prove } from "../../merge/prove.ts";
+import { hasFinding, reportOf, trialInWords } from "../../merge/report.ts";
+import { openSandbox, SandboxUnavailable } from "../../sandbox/open.ts";
+import { cacheInMemory, checkLocally, usersEnvironment } from "../../worktrees/local/check.ts";
+import { type BatchFlags, withBatch } from "../with-batch.ts";
+import { proofInWords } from "../format-report.ts";
+
+export interface VerifyFlags extends BatchFlags {
+  setup?: string;
+  run: string;
+  sandbox?: boolean;
+  timeout: string;
+  maxRuns: string;
+}
+
+function limitsOf({ run, timeout, maxRuns }: VerifyFlags): { time: number; mostRuns: number } {
+  const time = duration.safeParse(/^[\d.]+$/.test(timeout) ? `${timeout}s` : timeout).data;
+  if (run.trim() === "")
+    throw new ConfigError(["--run is empty. Give it a command, as in --run 'npm test'."]);
+  if (!time)
+    throw new ConfigError([`--timeout takes a time such as 90s, 30m or 2h, and got \`${timeout}\`.`]);
+  if (!/^[1-9]\d*$/.test(maxRuns)) {
+    throw new ConfigError([`--max-runs takes a whole number of 1 or more, and got \`${maxRuns}\`.`]);
+  }
+  return { time, mostRuns: Number(maxRuns) };
+}
+
+async function sandboxFor(flags: VerifyFlags) {
+  try {
+    return await openSandbox({
+      kind: flags.sandbox ? "bubblewrap" : "none",
+      allow: [],
+      mounts: [],
+      hidden: [],
+    });
+  } catch (error) {
+    if (!(error instanceof SandboxUnavailable)) throw error;
+    throw new ConfigError([
+      `The sandbox cannot run here. ${error.reason}`,
+      "Without --sandbox, the command runs with all of your rights.",
+    ]);
+  }
+}
+
+export function verify(refs: string[], flags: VerifyFlags): Promise<number> {
+  const { time, mostRuns } = limitsOf(flags);
+  return withBatch(refs, flags, async ({ batch, local, scratch, signal }) => {
+    const { base, branches } = batch;
+    const { setup, run } = flags;
+    const sandbox = await sandboxFor(flags);
+    const env = () => (sandbox.confined ? {} : usersEnvironment(process.env));
+    const settings = { local, scratch, sandbox, shell: ["sh", "-c"], setup, run, time, env, signal };
+    let runs = 0;
+
+    async function check(trial: Trial): Promise<Outcome> {
+      const since = Date.now();
+      console.error(`Run ${++runs}: ${trialInWords(trial, base.name)}`);
+      const outcome = await checkLocally(settings, trial.commit);
+      const result = outcome.passed ? "passed" : outcome.cutShort ? "cut short" : "failed";
+      console.error(`  ${result} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
+      return outcome;
+    }
+
+    console.error(`Verifying ${counted(branches.length, "branch", "branches")} on ${base.name}`);
+    const proof = await prove({ ...batch, check, cache: cacheInMemory(), mostRuns });
+    signal.throwIfAborted();
+    const held = [base, ...branches].map(({ commit }) => commit);
+    if (proof.commit && !(await local.handBack(proof.commit, held))) {
+      console.error("The repository cannot be written to, so `git show` will not find the combined commit.");
+    }
+    const names = branches.map(({ name }) => name);
+    console.log(
+      flags.json ? JSON.stringify(reportOf(proof, names)) : proofInWords(proof, base.name, names, mostRuns),
+    );
+    return hasFinding(proof) ? 1 : 0;
+  });
+}

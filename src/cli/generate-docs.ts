@@ -1,0 +1,100 @@
+import type { Command } from "commander";
+import { tableOf } from "../commands/help.ts";
+import { COMMANDS } from "../commands/shared/list.ts";
+import { type ConfigKind, editorSchemaOf, type JsonSchema, plainSchemaOf } from "../config/json-schema.ts";
+import { table } from "../threads/wording/format.ts";
+import { program } from "./program.ts";
+
+const PARTS: Record<string, Record<string, () => string>> = {
+  "docs/configuration.md": {
+    "server-keys": () => keyTable("server"),
+    "repository-keys": () => keyTable("repository"),
+  },
+  "docs/commands.md": { "slash-commands": () => tableOf(COMMANDS) },
+  "docs/cli.md": { "command-line": () => commandLine() },
+};
+
+/** The files that `script/docs` writes, by their paths, as they should be. `read` gives a page as it is. */
+export function generatedFiles(read: (path: string) => string): Record<string, string> {
+  const json = (kind: ConfigKind) => `${JSON.stringify(editorSchemaOf(kind), null, 2)}\n`;
+  const pages = Object.entries(PARTS).map(([path, parts]) => [
+    path,
+    Object.entries(parts).reduce((page, [name, write]) => withPart(page, name, write()), read(path)),
+  ]);
+  return {
+    ...Object.fromEntries(pages),
+    "schema/coppice.schema.json": json("repository"),
+    "schema/server.schema.json": json("server"),
+  };
+}
+
+function withPart(page: string, name: string, text: string): string {
+  const [opening, closing] = [`<!-- script/docs writes this: ${name} -->`, "<!-- end -->"];
+  const start = page.indexOf(opening);
+  const end = page.indexOf(closing, start);
+  if (start < 0 || end < 0)
+    throw new Error(`A page has lost the line ${opening}, or the ${closing} after it.`);
+  return `${page.slice(0, start)}${opening}\n\n${text}\n\n${page.slice(end)}`;
+}
+
+const cells = (row: string[]) => row.map((cell) => cell.replaceAll("|", "\\|"));
+const literal = (value: unknown) => `\`${typeof value === "string" ? value : JSON.stringify(value)}\``;
+
+const keyTable = (kind: ConfigKind) =>
+  table(["Key", "Default", "Meaning"], keyRows(plainSchemaOf(kind)).map(cells));
+
+function keyRows({ properties = {} }: JsonSchema, prefix = ""): string[][] {
+  return Object.entries(properties).flatMap(([name, key]) => {
+    if (typeof key === "boolean") return [];
+    if (key.properties) return keyRows(key, `${prefix}${name}.`);
+    return [[literal(prefix + name), defaultOf(key), key.description ?? ""]];
+  });
+}
+
+function defaultOf({ byDefault, default: value, type }: JsonSchema): string {
+  if (typeof byDefault === "string") return byDefault;
+  if (value === undefined || type === "object") return "None";
+  return Array.isArray(value) && value.length > 0 ? value.map(literal).join(", ") : literal(value);
+}
+
+const leavesOf = (command: Command): Command[] =>
+  command.commands.length > 0 ? command.commands.flatMap(leavesOf) : [command];
+const nameOf = (command: Command): string =>
+  command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name();
+/** Help texts are not Markdown, where `<name>` outside code would vanish. */
+const sentence = (text: string) =>
+  text
+    .replaceAll(/`[^`]*`|</g, (part) => (part === "<" ? "&lt;" : part))
+    .replace(/^[a-z]/, (first) => first.toUpperCase());
+
+function commandLine(): string {
+  const commands = leavesOf(program);
+  const overview = commands.map((command) =>
+    cells([literal(nameOf(command)), sentence(command.description())]),
+  );
+  const sections = commands.flatMap((command) => {
+    const rows = flagRows(command).map(cells);
+    return rows.length > 0
+      ? [`## ${nameOf(command)}`, table(["Argument or flag", "Default", "Meaning"], rows)]
+      : [];
+  });
+  return [table(["Command", "What it does"], overview), ...sections].join("\n\n");
+}
+
+function flagRows({ registeredArguments, options }: Command): string[][] {
+  const row = (
+    term: string,
+    required: boolean,
+    about: { description: string; defaultValue?: unknown; argChoices?: string[] },
+  ) => [
+    literal(term),
+    required ? "Required" : about.defaultValue === undefined ? "" : literal(about.defaultValue),
+    sentence(about.description) + (about.argChoices ? `: ${about.argChoices.map(literal).join(" or ")}` : ""),
+  ];
+  return [
+    ...registeredArguments.map((one) =>
+      row(`<${one.name()}${one.variadic ? "..." : ""}>`, one.required, one),
+    ),
+    ...options.filter(({ hidden }) => !hidden).map((one) => row(one.flags, one.mandatory, one)),
+  ];
+}

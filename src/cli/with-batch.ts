@@ -1,0 +1,51 @@
+import type { Batch } from "../merge/contract.ts";
+import { AUTHOR } from "../worktrees/git/git.ts";
+import { requireFiles, requireHistory } from "../worktrees/local/history.ts";
+import { type LocalMirror, openLocalMirror } from "../worktrees/local/mirror.ts";
+import { findRepository } from "../worktrees/local/repository.ts";
+import { inScratch, Interrupted } from "../worktrees/local/scratch.ts";
+import type { Scratch } from "../worktrees/scratch.ts";
+import { requireGit } from "../worktrees/git/version.ts";
+
+export interface BatchFlags {
+  repo?: string;
+  base: string;
+  json?: boolean;
+}
+
+interface Opened {
+  batch: Batch;
+  local: LocalMirror;
+  scratch: Scratch;
+  signal: AbortSignal;
+}
+
+/** Gives a command the batch that its arguments name, in a scratch mirror, and passes on its exit code. */
+export async function withBatch(
+  refs: string[],
+  flags: BatchFlags,
+  command: (opened: Opened) => Promise<number>,
+): Promise<number> {
+  // A reader that leaves early, as `head` does, must not keep the scratch files from being removed.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  await requireGit();
+  const repository = await findRepository(flags.repo);
+  const { base, branches } = await repository.commitsOf(flags.base, [...new Set(refs)]);
+  try {
+    return await inScratch(async (scratch, signal) => {
+      const local = await openLocalMirror(scratch, repository);
+      await requireHistory(local, base, branches);
+      if (await repository.isPartial()) await requireFiles(local, [base, ...branches]);
+      return command({
+        batch: { mirror: local.mirror, base, branches, author: AUTHOR },
+        local,
+        scratch,
+        signal,
+      });
+    });
+  } catch (error) {
+    if (!(error instanceof Interrupted)) throw error;
+    console.error(error.message);
+    return error.exitCode;
+  }
+}

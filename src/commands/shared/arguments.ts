@@ -1,0 +1,75 @@
+import { nearest } from "../../text/nearest.ts";
+import type { Agent } from "../../threads/model/documents.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
+import type { Offer } from "../../threads/model/inputs.ts";
+import { code } from "../../text/markdown/escape.ts";
+
+const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
+/** Someone who types one of these means a harness, also where the operator offers no such thing. */
+const WELL_KNOWN = ["claude", "codex", "opencode", "gemini"];
+
+export interface Arguments {
+  agents: Agent[];
+  /** By flag, without its dashes. A flag that takes no value has an empty one. */
+  flags: Map<string, string>;
+  text: string;
+}
+
+export function firstWord(text: string): [word: string, rest: string] {
+  const trimmed = text.trimStart();
+  const end = trimmed.search(/\s|$/);
+  return [trimmed.slice(0, end), trimmed.slice(end).trimStart()];
+}
+
+/**
+ * Reads harnesses and flags from the start of a command's text; the first other word begins the free text.
+ * `flags` names the value that each flag takes, if any. Without an `offer`, no word is a harness.
+ */
+export function readArguments(
+  input: string,
+  syntax: { flags: Record<string, string | undefined>; offer?: Offer },
+): Arguments | { refusal: string } {
+  const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
+  for (;;) {
+    let [word, rest] = firstWord(found.text);
+    // Phones turn two hyphens into a dash.
+    const flag = /^(?:--|—|–)([a-z][a-z-]*)(?:=(.*))?$/i.exec(word);
+    if (flag) {
+      const name = flag[1]?.toLowerCase() ?? "";
+      if (!Object.hasOwn(syntax.flags, name))
+        return { refusal: unknownFlag(name, Object.keys(syntax.flags)) };
+      let value = flag[2] ?? "";
+      if (syntax.flags[name] && !value) [value, rest] = firstWord(rest);
+      if (syntax.flags[name] && !value)
+        return { refusal: `\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.` };
+      found.flags.set(name, value);
+    } else {
+      const agent = syntax.offer && readAgent(word, rest === "", syntax.offer);
+      if (!agent) return found;
+      if ("refusal" in agent) return agent;
+      found.agents.push(agent);
+    }
+    found.text = rest;
+  }
+}
+
+function readAgent(word: string, last: boolean, offer: Offer): Agent | { refusal: string } | undefined {
+  const [, name, model] = AGENT.exec(word) ?? [];
+  if (name === undefined) return undefined;
+  const harness = name.toLowerCase();
+  const choice = chooseHarness(harness, offer);
+  if ("harness" in choice) return model === undefined ? choice : { ...choice, model };
+  const mistyped =
+    (last || model !== undefined) && harness.length > 3 && nearest(harness, offer) !== undefined;
+  return mistyped || WELL_KNOWN.includes(harness.replace(/@.*/, ""))
+    ? { refusal: choice.problem }
+    : undefined;
+}
+
+function unknownFlag(name: string, known: string[]): string {
+  const near = nearest(name, known);
+  const advice = near
+    ? `Did you mean \`--${near}\`?`
+    : `It takes ${known.map((flag) => `\`--${flag}\``).join(" and ") || "no flags"}.`;
+  return `This command has no ${code(`--${name}`)}. ${advice}`;
+}

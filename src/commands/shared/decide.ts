@@ -1,0 +1,98 @@
+import { nearest } from "../../text/nearest.ts";
+import { conclude, draftOf } from "../../threads/issue/decision.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
+import { Draft } from "../../threads/issue/draft.ts";
+import { applyEvent } from "../../threads/issue/events.ts";
+import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
+import { isSettled, threadOf } from "../../threads/model/state.ts";
+import { code } from "../../text/markdown/escape.ts";
+import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
+import { firstWord } from "./arguments.ts";
+import { type Answer, refuse } from "./command.ts";
+import { COMMAND_NAMES, commandNamed } from "./list.ts";
+import { type Deed, deedOf } from "../../threads/model/audit.ts";
+
+/** What an input does to a document, and the effects that follow. Pure. */
+export function decide(stored: Issue | undefined, input: Input, now: number) {
+  const draft = draftOf(stored, "subject" in input ? input.subject : undefined, now);
+  if (!draft) return undefined;
+  if (input.type === "commented") return conclude(stored, obey(draft, input));
+  applyEvent(draft, input);
+  draft.deed = deedIn(input, draft.issue.key.number);
+  return conclude(stored, draft);
+}
+
+/** The events by which a person starts or approves work. */
+function deedIn(event: Event, number: number): Deed | undefined {
+  const of = (login: string, what: string, on = number, refused?: true) =>
+    deedOf({ login }, { via: "github", on, what, refused });
+  switch (event.type) {
+    case "labelled":
+      return of(event.actor.login, `label ${event.label}`, number, event.actor.writer ? undefined : true);
+    case "reopened":
+      return of(event.by, "reopen", event.pull);
+    case "changes-requested":
+      return of(event.by, "request changes", event.pull);
+    case "batched":
+      return of(event.by, "add to the batch", event.pull);
+    default:
+      return undefined;
+  }
+}
+
+function obey(untouched: Draft, comment: Commented): Draft {
+  const { actor, place, reactTo, name, text } = comment;
+  const deed = deedOf(actor, { via: "github", on: place.number, what: `/${name}`, text });
+  untouched.deed = { ...deed, refused: true };
+  if (!actor.writer) {
+    const topic = threadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
+    untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
+    return untouched;
+  }
+  const { writtenAt } = comment;
+  // Also when it is refused: what it was meant to stop may be still to come.
+  if (writtenAt && commandNamed(name)?.halts?.(text))
+    untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
+  const changed = new Draft(untouched.issue, untouched.now);
+  changed.deed = deed;
+  const answer = answerOf(changed, comment);
+  const draft = "refusal" in answer ? untouched : changed;
+  if (reactTo) {
+    const content = "refusal" in answer ? "confused" : "eyes";
+    draft.effects.unshift({ effect: { type: "react", id: draft.nextId(), to: reactTo, content } });
+  }
+  const reply = "refusal" in answer ? answer.refusal : answer.reply;
+  if (reply) draft.say(place, reply);
+  return draft;
+}
+
+function answerOf(draft: Draft, comment: Commented): Answer {
+  const command = commandNamed(comment.name);
+  if (!command) {
+    const near = nearest(comment.name, COMMAND_NAMES);
+    const advice = near ? `Did you mean \`/coppice ${near}\`?` : "`/coppice help` lists the commands.";
+    return refuse(`There is no command ${code(comment.name.slice(0, 100))}. ${advice}`);
+  }
+  const { issue } = draft;
+  const isOvertaken = (comment.writtenAt ?? Infinity) < (issue.stopRequestedAt ?? 0);
+  if (isOvertaken && !command.passive && !command.halts?.(comment.text))
+    return refuse(
+      `This \`/${command.name}\` came late, and work was stopped after it was written. Give it again if it still holds.`,
+    );
+  const [word, rest] = firstWord(comment.text);
+  const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
+  const thread = named ? threadOf(issue, word.toLowerCase()) : undefined;
+  if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
+  const threads = thread ? [thread] : threadsAt(issue, comment.place.number);
+  for (const touched of threads) touched.touchedAt = draft.now;
+  return command.decide({ ...comment, text: named ? rest : comment.text, draft, threads, named });
+}
+
+/** On a thread's PR, that thread. On the issue, those that are not settled, or else the latest. */
+function threadsAt({ threads }: Issue, number: number): Thread[] {
+  const own = threads.filter(({ pull }) => pull?.number === number);
+  const open = threads.filter((thread) => !isSettled(thread));
+  return (
+    [own, open].find(({ length }) => length > 0) ?? threads.filter(({ kind }) => kind !== "child").slice(-1)
+  );
+}

@@ -1,0 +1,60 @@
+import { agent } from "../agent.ts";
+import { allow } from "../allow.ts";
+import { ask } from "../ask.ts";
+import { budget } from "../budget.ts";
+import type { Command } from "./command.ts";
+import { deny } from "../deny.ts";
+import { fork } from "../fork.ts";
+import { helpFor } from "../help.ts";
+import { land } from "../land.ts";
+import { mergeback } from "../mergeback.ts";
+import { findCommand } from "./parse.ts";
+import { pick } from "../pick.ts";
+import { plan } from "../plan.ts";
+import { queue } from "../queue.ts";
+import { resolve } from "../resolve.ts";
+import { resume } from "../resume.ts";
+import { retry } from "../retry.ts";
+import { schedule } from "../schedule.ts";
+import { settle } from "../settle.ts";
+import { snooze } from "../snooze.ts";
+import { stack } from "../stack.ts";
+import { status } from "../status.ts";
+import { steer } from "../steer.ts";
+import { stop } from "../stop.ts";
+import { sync } from "../sync.ts";
+import { verify } from "../verify.ts";
+
+export const COMMANDS: Command[] = [
+  agent,
+  plan,
+  retry,
+  fork,
+  pick,
+  mergeback,
+  steer,
+  queue,
+  ask,
+  allow,
+  deny,
+  budget,
+  stop,
+  resume,
+  snooze,
+  settle,
+  verify,
+  sync,
+  resolve,
+  stack,
+  land,
+  schedule,
+  status,
+  helpFor(() => COMMANDS),
+];
+
+export const COMMAND_NAMES = COMMANDS.map(({ name }) => name);
+
+export const commandNamed = (name: string) => COMMANDS.find((command) => command.name === name);
+
+export const isCommand = (comment: string) =>
+  findCommand(comment, COMMAND_NAMES, { bare: true }) !== undefined;

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import type { Mistake } from "./explain.ts";
+import { optionsFor, schemaAt } from "./schema-paths.ts";
+import { readCommand, shellCommand } from "../schema/shell.ts";
+
+type Schema = z.core.$ZodType;
+
+export const TRUTH = new Map([
+  ...["true", "yes", "on"].map((word) => [word, true] as const),
+  ...["false", "no", "off"].map((word) => [word, false] as const),
+]);
+export const NUMERAL = /^[+-]?(\d+|\d*\.\d+)$/;
+export const GROUPED = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
+/** An alias can make data contain itself. No schema is nearly this deep. */
+const DEEPEST = 20;
+
+/**
+ * Gives values the types that the schema asks for, where they can mean one thing only. Anything else is left for the
+ * schema to refuse. `isCommentedOut` says whether comments stand where a key's value would.
+ */
+export function fit(
+  root: Schema,
+  written: unknown,
+  isCommentedOut: (path: PropertyKey[]) => boolean,
+): { data: unknown; mistakes: Mistake[] } {
+  const mistakes: Mistake[] = [];
+
+  function fitValue(schema: Schema | undefined, value: unknown, path: PropertyKey[]): unknown {
+    if (!schema || path.length > DEEPEST) return value;
+    const options = optionsFor(schema, value);
+    const at = (step: PropertyKey) => options.map((option) => schemaAt(option, step)).find(Boolean);
+    if (typeof value === "string") {
+      if (!options.includes(shellCommand)) return fitText(options, value);
+      const command = readCommand(value);
+      if ("value" in command) return command.value;
+      mistakes.push({ path, problem: command.problem });
+    }
+    if (Array.isArray(value)) return value.map((item, index) => fitValue(at(index), item, [...path, index]));
+    if (typeof value !== "object" || value === null) return value;
+    const kept = Object.entries(value).filter(
+      ([key, inner]) => inner !== null || !isLeftOut(at(key), [...path, key]),
+    );
+    return Object.fromEntries(kept.map(([key, inner]) => [key, fitValue(at(key), inner, [...path, key])]));
+  }
+
+  /** Whether a key with no value is as good as none. */
+  function isLeftOut(schema: Schema | undefined, path: PropertyKey[]): boolean {
+    const absent = schema && z.safeParse(schema, undefined);
+    if (!schema || !absent?.success) return false;
+    if (Array.isArray(absent.data) && absent.data.length > 0) {
+      const problem =
+        "has no items, which could mean none or the default ones. Write `[]`, or remove the key.";
+      mistakes.push({ path, problem });
+      return true;
+    }
+    return optionsFor(schema, undefined).every(holdsOthers) || isCommentedOut(path);
+  }
+
+  return { data: fitValue(root, written, []), mistakes };
+}
+
+function holdsOthers(schema: Schema): boolean {
+  return schema instanceof z.ZodObject || schema instanceof z.ZodRecord || schema instanceof z.ZodArray;
+}
+
+function fitText(options: Schema[], text: string): unknown {
+  if (options.some((option) => option instanceof z.ZodString)) return text;
+  const word = text.normalize("NFKC").trim().toLowerCase();
+  if (options.some((option) => option instanceof z.ZodBoolean)) return TRUTH.get(word) ?? text;
+  const number = options.find((option) => option instanceof z.ZodNumber);
+  if (!number) return text;
+  if (NUMERAL.test(word)) return Number(word);
+  // Only in a whole number is a comma sure to stand between thousands.
+  const isGrouped = number.format === "safeint" && GROUPED.test(word);
+  return isGrouped ? Number(word.replaceAll(/\D/g, "")) : text;
+}

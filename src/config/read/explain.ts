@@ -1,0 +1,152 @@
+import type { z } from "zod";
+import { MOST_MISTAKES } from "./limits.ts";
+import { keysAt, valueAt } from "./schema-paths.ts";
+import { nearest } from "../../text/nearest.ts";
+
+type Issue = z.core.$ZodIssue;
+
+export interface Mistake {
+  path: PropertyKey[];
+  /** Continues a sentence that starts with the path. */
+  problem: string;
+}
+
+/** The message of an issue whose schema has no wording of its own. A schema's wording completes "must be". */
+export const UNWORDED = "valid";
+export const UNKNOWN_KEY = "is not a known key.";
+
+const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
+
+const TYPES: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "`true` or `false`",
+  array: "a list",
+  tuple: "a list",
+  object: "a set of `key: value` lines",
+  record: "a set of `key: value` lines",
+};
+
+/** Puts zod's issues into plain words. It repeats no text value, since one may be a secret. */
+export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue[]): Mistake[] {
+  // One more than is shown tells that there are more.
+  return issues.slice(0, MOST_MISTAKES + 1).flatMap((issue): Mistake[] => {
+    const { path } = issue;
+    if (issue.code === "unrecognized_keys") {
+      const known = keysAt(schema, data, path);
+      return issue.keys
+        .slice(0, MOST_MISTAKES + 1)
+        .map((key) => ({ path: [...path, key], problem: unknownKey(key, known) }));
+    }
+    if (issue.code === "invalid_key") {
+      return [{ path, problem: `is not a valid name.${wordedKey(issue.issues)}` }];
+    }
+    if (issue.code === "invalid_union") {
+      // The option of the right type is the one that the writer meant.
+      const meant = issue.errors.filter((option) => !option.some(isWrongKind));
+      const [closest] = meant.toSorted((a, b) => a.length - b.length);
+      if (closest) {
+        const inner = closest.map((each) => ({ ...each, path: [...path, ...each.path] }));
+        return explain(schema, data, inner);
+      }
+    }
+    const value = valueAt(data, path);
+    const isBare =
+      path.length > 0 && issue.code === "invalid_type" && /string|number|boolean/.test(typeof value);
+    const keys = isBare ? keysAt(schema, data, path) : [];
+    const hint = keys.length > 0 ? ` Say which key the value is for: ${either(keys.map(show))}.` : "";
+    return [{ path, problem: wrongValue(issue, value) + hint }];
+  });
+}
+
+export function showPath(path: PropertyKey[]): string {
+  if (path.length === 0) return "The file";
+  const steps = path.map((step) =>
+    typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 60)}`,
+  );
+  const shown = steps.join("").replace(/^\./, "");
+  return `\`${shown.replace(/[\p{C}`]/gu, "?")}\``;
+}
+
+function unknownKey(key: string, known: string[]): string {
+  if (/^\d+$/.test(key))
+    return `${UNKNOWN_KEY} Between braces a comma ends a value, so write numbers without one.`;
+  const guess = nearest(key, known);
+  if (guess !== undefined) return `${UNKNOWN_KEY} Did you mean \`${guess}\`?`;
+  return `${UNKNOWN_KEY} ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
+}
+
+function wordedKey(issues: Issue[]): string {
+  const worded = issues.find(({ message }) => message !== UNWORDED);
+  return worded ? ` Use ${worded.message}.` : " Use letters, digits and underscores.";
+}
+
+function isWrongKind({ code, path }: Issue): boolean {
+  return path.length === 0 && (code === "invalid_type" || code === "invalid_value");
+}
+
+function wrongValue(issue: Issue, value: unknown): string {
+  const wanted = expectation(issue);
+  if (value === undefined) return `is missing. Set it to ${wanted}.`;
+  if (value === null) return `has no value. Set it to ${wanted}, or remove it.`;
+  if (typeof value === "string") {
+    const guess = nearest(value, choices(issue).map(String));
+    if (guess !== undefined) return `must be ${wanted}. Did you mean \`${guess}\`?`;
+  }
+  const mistyped = issue.code === "invalid_type" || issue.code === "invalid_union";
+  if (typeof value === "object") {
+    const kind = Array.isArray(value) ? TYPES.array : TYPES.object;
+    return mistyped ? `must be ${wanted}, not ${kind}.` : `must be ${wanted}.`;
+  }
+  if (typeof value === "string") {
+    if (issue.code === "invalid_type" && issue.expected === "array")
+      return `must be ${wanted}, not text. Write it in brackets, as \`[a, b]\`.`;
+    return issue.code === "invalid_type" ? `must be ${wanted}, not text.` : `must be ${wanted}.`;
+  }
+  const hint = mistyped && wanted.startsWith("text") ? " If you mean it as text, put it in quotes." : "";
+  return `must be ${wanted}, not ${show(value)}.${hint}`;
+}
+
+function expectation(issue: Issue): string {
+  if (issue.message !== UNWORDED) return issue.message;
+  switch (issue.code) {
+    case "invalid_type":
+      return TYPES[issue.expected] ?? issue.expected;
+    case "invalid_value":
+      return either(issue.values.map(show));
+    case "invalid_union":
+      return either(
+        issue.errors.length > 0 ? issue.errors.flat().map(expectation) : choices(issue).map(show),
+      );
+    case "too_small":
+      return bounded(issue.origin, issue.inclusive ? "at least" : "more than", issue.minimum);
+    case "too_big":
+      return bounded(issue.origin, issue.inclusive ? "at most" : "less than", issue.maximum);
+    case "invalid_format":
+      return issue.pattern ? `text that matches \`${issue.pattern}\`` : `a valid ${issue.format}`;
+    default:
+      return UNWORDED;
+  }
+}
+
+function choices(issue: Issue): readonly unknown[] {
+  if (issue.code === "invalid_value") return issue.values;
+  if (issue.code !== "invalid_union") return [];
+  return ("options" in issue ? issue.options : undefined) ?? issue.errors.flat().flatMap(choices);
+}
+
+function bounded(origin: string, relation: string, limit: number | bigint): string {
+  const plural = limit === 1 ? "" : "s";
+  if (origin === "string") return `text of ${relation} ${limit} character${plural}`;
+  if (origin === "array") return `a list of ${relation} ${limit} item${plural}`;
+  return `${relation} ${limit}`;
+}
+
+function show(value: unknown): string {
+  return `\`${String(value)}\``;
+}
+
+function either(words: string[]): string {
+  return EITHER.format(new Set(words));
+}

@@ -1,0 +1,92 @@
+import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
+import { MOST_MISTAKES } from "./limits.ts";
+import { isUndecoded, UNDECODED } from "./encoding.ts";
+import { firstLine } from "../../text/words.ts";
+
+export interface Located {
+  offset: number;
+  text: string;
+}
+
+const READ_AS_TAG = "YAML reads a value that starts with `!` as a tag. Put the value in quotes.";
+const READ_AS_ALIAS = "YAML reads a value that starts with `*` as an alias. Put the value in quotes.";
+const READ_AS_COMMENT =
+  "YAML reads `#` and the number after it as a comment. Put the value in quotes, or a space after the `#`.";
+
+/** How a line that YAML cannot read begins, and why that is. */
+const SLIPS: [RegExp, string][] = [
+  [/^(<{7}|={7}|>{7})/, "This line is left from a merge conflict. Keep one side, and remove the markers."],
+  [/^\s*(```|~~~)/, "This line is a Markdown code fence. Remove it."],
+  [/^[\s-]*[\w-]+\s*：/, "This key ends in a full-width colon. Type `: ` in its place."],
+  [/^[\s-]*[\w-]+:[^\s/]/, "This key has no space after its colon. Write `key: value`."],
+  [/^[\s-]*[\w-]+\s*=/, "This key is followed by `=`. Write `key: value`."],
+  [/^\s*[–—•]\s/, "This item starts with a long dash or a bullet. Type `- ` in its place."],
+  [/^\s*\/\//, "This comment starts with `//`. Start it with `#`."],
+];
+
+export function slipAt(text: string, offset: number): string | undefined {
+  const start = text.slice(0, offset).lastIndexOf("\n") + 1;
+  const line = firstLine(text.slice(start, start + 200));
+  return SLIPS.find(([pattern]) => pattern.test(line))?.[1];
+}
+
+/** What keeps the text from being read as it was meant. */
+export function syntaxMistakes(document: Document, text: string): Located[] {
+  if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${UNDECODED}` }];
+  const errors = [...document.errors, ...document.warnings].slice(0, 2 * MOST_MISTAKES);
+  // The other errors follow from the depth that YAML took a tab for.
+  const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
+  if (tabs.length > 0) return tabs.map(explainSyntax);
+  const misread = misreadValues(document, text);
+  const lineOf = ({ offset }: Located) => text.lastIndexOf("\n", offset - 1);
+  const explained = new Set(misread.map(lineOf));
+  // A cron without quotes is both an alias and bad syntax, and only the first says what to do.
+  return errors
+    .map(explainSyntax)
+    .filter((mistake) => !explained.has(lineOf(mistake)))
+    .map(({ offset, text: said }) => ({ offset, text: slipAt(text, offset) ?? said }))
+    .concat(misread);
+}
+
+function explainSyntax({ code, message, pos: [offset] }: YAMLError): Located {
+  switch (code) {
+    case "TAB_AS_INDENT":
+      return { offset, text: "This line is indented with a tab, and others with spaces. Use spaces." };
+    case "MULTIPLE_DOCS":
+      return { offset, text: "A second YAML document starts here, and only one is read. Remove the `---`." };
+    case "BLOCK_AS_IMPLICIT_KEY":
+      return {
+        offset,
+        text: "This is not valid YAML. Put a value that holds `: ` in quotes, and check the next line's indentation.",
+      };
+    case "BAD_SCALAR_START":
+      return {
+        offset,
+        text: "YAML lets no value start with `@`, `%`, a comma or a backtick. Put it in quotes.",
+      };
+    case "TAG_RESOLVE_FAILED":
+      return { offset, text: READ_AS_TAG };
+    default:
+      return { offset, text: `This is not valid YAML: ${message.replace(/\s+/g, " ").slice(0, 200)}.` };
+  }
+}
+
+/** YAML takes `! grep x` for `grep x`, and `Fix #12` for `Fix`, without a word. */
+function misreadValues(document: Document, text: string): Located[] {
+  const anchors = new Set<string>();
+  const misread: Located[] = [];
+  visit(document, {
+    Node(_key, node) {
+      const [offset = 0, end = 0] = node.range ?? [];
+      if (node.anchor) anchors.add(node.anchor);
+      if (node.tag === "!") misread.push({ offset, text: READ_AS_TAG });
+      if (isAlias(node) && !anchors.has(node.source)) misread.push({ offset, text: READ_AS_ALIAS });
+      if (!isScalar(node) || typeof node.value !== "string") return;
+      if (isUndecoded(node.value) && isUndecoded(text.slice(offset, end)))
+        misread.push({ offset, text: `This value ${UNDECODED}` });
+      if (node.type === "PLAIN" && /^ #\d/.test(text.slice(end, end + 3)))
+        misread.push({ offset: end, text: READ_AS_COMMENT });
+    },
+  });
+  return misread;
+}

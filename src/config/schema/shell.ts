@@ -1,0 +1,24 @@
+import { z } from "zod";
+import { CURLY, withPlainSpaces } from "../read/pasted-text.ts";
+
+export const shellCommand = z.string().trim().min(1);
+
+/** What a shell takes letter for letter, or skips. */
+const LITERAL = /("(?:[^"\\]|\\.)*"|'[^']*'|(?<=^|\s)#[^\n]*)/s;
+
+/** The time that it takes to pair quotes grows with the square of the length. */
+const LONGEST = 20_000;
+
+/** A shell splits no words at a no-break space, and joins none between curly quotes. */
+export function readCommand(text: string): { value: string } | { problem: string } {
+  if (text.length > LONGEST) return { value: text };
+  const parts = text.split(LITERAL);
+  const bare = parts.filter((_, index) => index % 2 === 0).join("");
+  if (new RegExp(CURLY, "u").test(bare)) {
+    return {
+      problem:
+        "has curly quotes, which a shell does not read as quotes. Type straight ones, or put straight ones around them.",
+    };
+  }
+  return { value: parts.map((part, index) => (index % 2 === 0 ? withPlainSpaces(part) : part)).join("") };
+}

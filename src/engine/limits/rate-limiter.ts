@@ -1,0 +1,58 @@
+import { randomUUID } from "node:crypto";
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import { PREFIX, script } from "../redis/client.ts";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+/** A write waits for its turn at most this long. Beyond that its job gives up the worker, and comes back. */
+const LONGEST_WAIT = 5000;
+const PROGRESS_SHARE = 1 / 5;
+
+const reserve = script(`
+local key = P .. 'pace:' .. a.installation
+local writes, progress = key .. ':writes', key .. ':progress'
+redis.call('ZREMRANGEBYSCORE', writes, '-inf', now - ${HOUR})
+redis.call('ZREMRANGEBYSCORE', progress, '-inf', now - ${HOUR})
+local turn = now
+local last = redis.call('ZRANGE', writes, -1, -1, 'WITHSCORES')[2]
+if last then turn = math.max(turn, last + ${MINUTE} / a.perMinute) end
+local limiting = redis.call('ZRANGE', writes, -a.perHour, -a.perHour, 'WITHSCORES')[2]
+if limiting then turn = math.max(turn, limiting + ${HOUR}) end
+local wait = math.ceil(turn - now)
+if wait > ${LONGEST_WAIT} then return { 0, wait } end
+if a.progress then
+  if redis.call('ZCARD', progress) + 1 > a.perHour * ${PROGRESS_SHARE}
+    or redis.call('ZCOUNT', progress, now - ${MINUTE}, '+inf') + 1 > a.perMinute * ${PROGRESS_SHARE} then
+    return { 0, ${MINUTE} }
+  end
+  redis.call('ZADD', progress, turn, a.id)
+  redis.call('PEXPIRE', progress, ${2 * HOUR})
+end
+redis.call('ZADD', writes, turn, a.id)
+redis.call('PEXPIRE', writes, ${2 * HOUR})
+return { 1, wait }
+`);
+
+/** Keeps all processes together within one installation's quota of writes. Times are in milliseconds. */
+export class Pacer {
+  constructor(
+    private readonly redis: Redis,
+    private readonly quota: { perMinute: number; perHour: number },
+  ) {}
+
+  /** When `granted`, the write may go after `wait`. Otherwise, ask again after `wait`. */
+  async reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }> {
+    const reply = await reserve(this.redis, { ...this.quota, installation, progress, id: randomUUID() });
+    const [granted, wait] = z.tuple([z.number(), z.number()]).parse(reply);
+    return { granted: granted === 1, wait };
+  }
+
+  async pause(installation: number, time: number): Promise<void> {
+    await this.redis.set(`${PREFIX}pace:${installation}:paused`, 1, "PX", Math.ceil(time));
+  }
+
+  async pausedFor(installation: number): Promise<number> {
+    return Math.max(0, await this.redis.pttl(`${PREFIX}pace:${installation}:paused`));
+  }
+}

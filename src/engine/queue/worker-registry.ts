@@ -1,0 +1,97 @@
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import { DEFAULT_TIMERS, LONG_QUEUES } from "./policy.ts";
+import { PREFIX, script, timeOf } from "../redis/client.ts";
+
+export const HARNESSES = `${PREFIX}harnesses`;
+export const WORKERS = `${PREFIX}workers`;
+const ADDRESS = `${PREFIX}address`;
+/** As shares of a lease. A silent worker counts as gone before its leases end, so its work is not given back to it. */
+const HEARTBEAT = 0.2;
+const MAX_SILENCE = 0.7;
+/** Harnesses stay on offer while their worker restarts. */
+const OFFER = 60_000;
+
+const workerSchema = z.object({
+  name: z.string(),
+  harnesses: z.array(z.string()),
+  tags: z.array(z.string()),
+  capacity: z.record(z.enum(LONG_QUEUES), z.number()),
+  /** Why it takes no new work. */
+  paused: z.string().optional(),
+});
+const beatSchema = workerSchema.extend({ expires: z.number().default(0) });
+
+export type Enlisted = z.output<typeof workerSchema>;
+
+const beat = script(`
+redis.call('HSET', '${WORKERS}', a.name, string.format('{"expires":%.0f,', now + a.silenceMs) .. string.sub(ARGV[1], 2))
+-- The scores fall along the list, so that a worker's first harness is listed first.
+for index, name in ipairs(a.harnesses) do redis.call('ZADD', '${HARNESSES}', now + ${OFFER} - index, name) end
+`);
+
+/** The live workers, and the harnesses that they offer. */
+export class Roster {
+  constructor(
+    private readonly redis: Redis,
+    private readonly timers = DEFAULT_TIMERS,
+  ) {}
+
+  /** Keeps the worker listed until `leave`. `refresh` tells of a change at once. */
+  async enlist(describe: () => Enlisted, onError: (error: unknown) => void) {
+    const { lease } = this.timers;
+    const send = () => beat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
+    await send();
+    const refresh = async () => {
+      if (this.redis.status === "ready") await send().catch(onError);
+    };
+    const timer = setInterval(() => void refresh(), lease * HEARTBEAT);
+    return {
+      refresh,
+      leave: async () => {
+        clearInterval(timer);
+        if (this.redis.status === "ready") await this.redis.hdel(WORKERS, describe().name).catch(onError);
+      },
+    };
+  }
+
+  /** Where the server listens, for the commands that run beside it. */
+  async noteAddress(url: string): Promise<void> {
+    await this.redis.set(ADDRESS, url);
+  }
+
+  async address(): Promise<string | undefined> {
+    return (await this.redis.get(ADDRESS)) ?? undefined;
+  }
+
+  async workers() {
+    const [now, beats] = await Promise.all([timeOf(this.redis), this.beats()]);
+    const live = beats.filter(({ expires }) => now <= expires);
+    return Promise.all(
+      live.map(async ({ name, harnesses, tags, capacity, paused }) => {
+        const running = await this.redis.zcount(`${PREFIX}load:${name}:runs`, now, "+inf");
+        return { name, harnesses, tags, paused, concurrency: capacity.runs, running };
+      }),
+    );
+  }
+
+  /** Forgets the workers that have been gone for `time`, and gives their names. */
+  async forgetGone(time: number): Promise<string[]> {
+    const now = await timeOf(this.redis);
+    const gone = (await this.beats()).filter(({ expires }) => now - expires > time).map(({ name }) => name);
+    for (const name of gone) {
+      await this.redis.del(LONG_QUEUES.map((queue) => `${PREFIX}load:${name}:${queue}`));
+      await this.redis.hdel(WORKERS, name);
+    }
+    return gone;
+  }
+
+  async harnesses(): Promise<string[]> {
+    return this.redis.zrevrangebyscore(HARNESSES, "+inf", await timeOf(this.redis));
+  }
+
+  private async beats() {
+    const beats = (await this.redis.hvals(WORKERS)).map((json) => beatSchema.parse(JSON.parse(json)));
+    return beats.toSorted((one, other) => one.name.localeCompare(other.name));
+  }
+}

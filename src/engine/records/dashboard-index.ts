@@ -1,0 +1,202 @@
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import {
+  type Card,
+  cardSchema,
+  type Shelf,
+  SHELVES,
+  termsOf,
+  wordsOf,
+} from "../../threads/views/summaries.ts";
+import type { IssueKey } from "../../threads/model/documents.ts";
+import { PREFIX, script } from "../redis/client.ts";
+
+/** A word that more issues have than this is sought along the shelves, where it soon turns up. */
+const COMMON = 500;
+/** How many issues one call looks at. Redis does nothing else meanwhile. */
+const PAGE = 100;
+
+const LUA_SHELVES = `{ ${SHELVES.map((name) => `'${name}'`).join(", ")} }`;
+
+/** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, in the order of the alphabet. */
+const REWORD = `
+local function reword(shelf, number, words)
+  local old = redis.call('HGET', shelf .. 'words', number) or ''
+  if old == words then return end
+  local suffix = string.format(' %d', number)
+  for word in string.gmatch(old, '[^ ]+') do redis.call('ZREM', shelf .. 'terms', word .. suffix) end
+  for word in string.gmatch(words or '', '[^ ]+') do redis.call('ZADD', shelf .. 'terms', 0, word .. suffix) end
+  if words then redis.call('HSET', shelf .. 'words', number, words) else redis.call('HDEL', shelf .. 'words', number) end
+end
+`;
+
+/** What `SHELVE` takes as `a.card`. */
+export function filingOf(card: Card) {
+  const { repo, number, shelf, at } = card;
+  return { repo, number, shelf, at, json: JSON.stringify(card), words: wordsOf(card) };
+}
+
+/** Lua: files `a.card`, if there is one. */
+export const SHELVE = `
+${REWORD}
+if a.card then
+  local c, shelf = a.card, P .. 'shelf:' .. string.format('%d', a.card.repo) .. ':'
+  for _, name in ipairs(${LUA_SHELVES}) do
+    if name ~= c.shelf then redis.call('ZREM', shelf .. name, c.number) end
+  end
+  redis.call('ZADD', shelf .. c.shelf, c.at, c.number)
+  redis.call('HSET', shelf .. 'cards', c.number, c.json)
+  reword(shelf, c.number, c.words)
+end
+`;
+
+/** Lua: takes the card of `a.number` in `a.repo` off its shelf. */
+export const UNSHELVE = `
+${REWORD}
+for _, name in ipairs(${LUA_SHELVES}) do redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':' .. name, a.number) end
+redis.call('HDEL', P .. 'shelf:' .. a.repo .. ':cards', a.number)
+reword(P .. 'shelf:' .. a.repo .. ':', a.number)
+`;
+
+const top = script(`
+local total, rows = 0, {}
+for _, repo in ipairs(a.repos) do
+  local key = P .. 'shelf:' .. repo .. ':' .. a.shelf
+  total = total + redis.call('ZCARD', key)
+  local found = a.count > 0 and redis.call('ZREVRANGE', key, 0, a.skip + a.count - 1, 'WITHSCORES') or {}
+  for i = 1, #found, 2 do table.insert(rows, { repo, found[i], tonumber(found[i + 1]) }) end
+end
+table.sort(rows, function(x, y)
+  if x[3] ~= y[3] then return x[3] > y[3] end
+  return x[1] .. '/' .. x[2] > y[1] .. '/' .. y[2]
+end)
+local cards = {}
+for i = a.skip + 1, math.min(#rows, a.skip + a.count) do
+  table.insert(cards, redis.call('HGET', P .. 'shelf:' .. rows[i][1] .. ':cards', rows[i][2]))
+end
+return { total, cards }
+`);
+
+/** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, shelf and time. */
+const MATCHING = `
+local key, hits = P .. 'shelf:' .. a.repo .. ':', {}
+local function matches(number)
+  local words = redis.call('HGET', key .. 'words', number) or ''
+  for _, terms in ipairs(a.wanted) do
+    if not string.find(words, terms, 1, true) then return false end
+  end
+  return true
+end
+`;
+
+/** All the hits, or nothing if each word is common. */
+const findByRarest = script(`
+${MATCHING}
+local rarest, fewest = nil, ${COMMON + 1}
+for _, terms in ipairs(a.wanted) do
+  -- Each part of a word such as 12-a keeps the space after it, so that only the last may be cut short.
+  for term in string.gmatch(terms, '[^ ]+ ?') do
+    local count = redis.call('ZLEXCOUNT', key .. 'terms', '[' .. term, '(' .. term .. '\\255')
+    if count < fewest then rarest, fewest = term, count end
+  end
+end
+if not rarest then return nil end
+
+local seen = {}
+for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
+  local number = string.match(member, '%d+$')
+  if not seen[number] and matches(number) then
+    for _, shelf in ipairs(${LUA_SHELVES}) do
+      local at = redis.call('ZSCORE', key .. shelf, number)
+      if at then table.insert(hits, { number, shelf, at }) end
+    end
+  end
+  seen[number] = true
+end
+return hits
+`);
+
+/** Gives how many issues one page of a shelf has, and the hits among them. */
+const findInPage = script(`
+${MATCHING}
+local rows = redis.call('ZREVRANGE', key .. a.shelf, a.from, a.from + ${PAGE} - 1, 'WITHSCORES')
+for i = 1, #rows, 2 do
+  if matches(rows[i]) then table.insert(hits, { rows[i], a.shelf, rows[i + 1] }) end
+end
+return { #rows / 2, hits }
+`);
+
+const hitsSchema = z.array(
+  z
+    .tuple([z.coerce.number(), z.enum(SHELVES), z.coerce.number()])
+    .transform(([number, shelf, at]) => ({ number, rank: SHELVES.indexOf(shelf), at })),
+);
+
+const cardIn = (json: string) => cardSchema.parse(JSON.parse(json));
+
+/** The issues' cards, by repository and shelf. The store files them with each change. */
+export class Board {
+  constructor(private readonly redis: Redis) {}
+
+  /** The last changed first. Its cost does not depend on how many lie on the shelf. */
+  async shelf(repos: number[], shelf: Shelf, { skip = 0, count }: { skip?: number; count: number }) {
+    const reply = await top(this.redis, { repos: repos.map(String), shelf, skip, count });
+    const [total, cards] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
+    return { shelf, total, cards: cards.map(cardIn) };
+  }
+
+  async card({ repo, number }: IssueKey): Promise<Card | undefined> {
+    const json = await this.redis.hget(`${PREFIX}shelf:${repo}:cards`, String(number));
+    return json ? cardIn(json) : undefined;
+  }
+
+  async changedBefore(repo: number, shelf: Shelf, time: number, most = -1): Promise<number[]> {
+    const key = `${PREFIX}shelf:${repo}:${shelf}`;
+    return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, most)).map(Number);
+  }
+
+  async changedSince(repo: number, shelf: Shelf, time: number): Promise<number[]> {
+    return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${shelf}`, time, "+inf")).map(Number);
+  }
+
+  /** Cards in which, or in whose repository's name, each word of the query begins a word. Open ones come first. */
+  async search(repos: { id: number; name: string }[], query: string, most: number): Promise<Card[]> {
+    const sought = query
+      .split(/[\s#]+/)
+      .map(termsOf)
+      .filter(Boolean);
+    if (sought.length === 0) return [];
+    const inEach = await Promise.all(
+      repos.map(async ({ id, name }) => {
+        const inName = termsOf(name);
+        const wanted = sought.filter((terms) => !inName.includes(terms));
+        return (await this.find(String(id), wanted, most)).map((hit) => ({ repo: id, ...hit }));
+      }),
+    );
+    const cards = await Promise.all(
+      inEach
+        .flat()
+        .toSorted((one, other) => one.rank - other.rank || other.at - one.at)
+        .slice(0, most)
+        .map((key) => this.card(key)),
+    );
+    return cards.filter((card) => card !== undefined);
+  }
+
+  /** At least the first `most`, if there are so many. */
+  private async find(repo: string, wanted: string[], most: number) {
+    const all = await findByRarest(this.redis, { repo, wanted });
+    if (all) return hitsSchema.parse(all);
+    // An issue that changes between two pages can be met twice.
+    const found = new Map<number, z.output<typeof hitsSchema>[number]>();
+    for (const shelf of SHELVES) {
+      for (let from = 0, seen = PAGE; seen === PAGE && found.size < most; from += PAGE) {
+        const reply = await findInPage(this.redis, { repo, wanted, shelf, from });
+        const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);
+        for (const hit of hits) found.set(hit.number, hit);
+        seen = count;
+      }
+    }
+    return [...found.values()];
+  }
+}

@@ -1,0 +1,152 @@
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import type { Spending } from "../../threads/issue/budgets.ts";
+import type { IssueKey, Limit } from "../../threads/model/documents.ts";
+import { type Usage, usageSchema } from "../../threads/model/usage.ts";
+import { nameOf, PREFIX, script, timeOf } from "../redis/client.ts";
+
+const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
+const PARTS = usageSchema.keyof().options;
+
+/** Who spends: `run` is a run or a side question, unique within its issue. */
+export interface Spender {
+  key: IssueKey;
+  run: string;
+  harness: string;
+  /** The issue that delegated the work, whose total counts it too. */
+  payer?: IssueKey;
+}
+
+export interface DaySpent {
+  repo: number;
+  time: number;
+  harness: string;
+  usage: Usage;
+}
+
+const add = script(`
+if a.note and redis.call('HDEL', a.issue, a.note) == 0 then return end
+for _, row in ipairs(a.rows) do
+  for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
+end
+redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
+`);
+
+const noteOf = (run: string, request: string) => `foreseen/${run}/${request}`;
+const noteSchema = z.object({ harness: z.string(), usage: usageSchema });
+
+const issueKey = (key: IssueKey) => `${PREFIX}spent:${nameOf(key)}`;
+const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
+const dayKey = (repo: number, time: number) =>
+  `${repositoryKey(repo)}:${new Date(time).toISOString().slice(0, 10)}`;
+
+/** What is spent, counted request by request, so that it holds for runs that are under way or were killed. */
+export class Ledger {
+  constructor(private readonly redis: Redis) {}
+
+  /** Notes what a request is likely to cost, for `chargeForeseen`. Without `usage`, takes the note back. */
+  async foresee({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
+    const note = noteOf(run, request);
+    if (usage) await this.redis.hset(issueKey(key), note, JSON.stringify({ harness, usage }));
+    else await this.redis.hdel(issueKey(key), note);
+  }
+
+  /** Charges what was in flight when a worker was lost, since that worker may store nothing more. */
+  async chargeForeseen(spender: Omit<Spender, "harness">): Promise<void> {
+    const prefix = noteOf(spender.run, "");
+    for (const [field, json] of Object.entries(await this.redis.hgetall(issueKey(spender.key)))) {
+      if (!field.startsWith(prefix)) continue;
+      const { harness, usage } = noteSchema.parse(JSON.parse(json));
+      await this.add({ ...spender, harness }, usage, field.slice(prefix.length));
+    }
+  }
+
+  /** A `request` that was foreseen is charged once, by whoever comes first. */
+  async add({ key, run, harness, payer }: Spender, usage: Usage, request?: string): Promise<void> {
+    const day = dayKey(key.repo, await timeOf(this.redis));
+    const rows = [
+      { key: issueKey(key), name: `run/${run}` },
+      { key: issueKey(key), name: "all" },
+      { key: repositoryKey(key.repo), name: "all" },
+      ...(payer ? [{ key: issueKey(payer), name: "all" }] : []),
+      { key: day, name: "all" },
+      { key: day, name: `harness/${harness}` },
+    ];
+    const amounts = PARTS.flatMap((part) =>
+      usage[part] === undefined ? [] : [[part, usage[part].toFixed(9)]],
+    );
+    await add(this.redis, {
+      rows,
+      day,
+      issue: issueKey(key),
+      note: request && noteOf(run, request),
+      usage: Object.fromEntries(amounts),
+    });
+  }
+
+  /** Where an issue's spending is kept. The repository's totals outlast it. */
+  keyOf(key: IssueKey): string {
+    return issueKey(key);
+  }
+
+  usageOf(key: IssueKey, run: string): Promise<Usage | undefined> {
+    return this.row(issueKey(key), `run/${run}`);
+  }
+
+  async spending(key: IssueKey, spender?: string): Promise<Spending> {
+    const today = dayKey(key.repo, await timeOf(this.redis));
+    const [run, issue, day, repository, limits] = await Promise.all([
+      spender === undefined ? undefined : this.usageOf(key, spender),
+      this.row(issueKey(key), "all"),
+      this.row(today, "all"),
+      this.row(repositoryKey(key.repo), "all"),
+      this.redis.hmget(today, "limit:dollars", "limit:tokens"),
+    ]);
+    const [dollars, tokens] = limits.map((limit) => (limit === null ? undefined : Number(limit)));
+    return { run, issue, day, repository, dayLimit: { dollars, tokens } };
+  }
+
+  /** What each harness has used in each of the repositories on the days of `times`. */
+  async byDay(repos: number[], times: number[]): Promise<DaySpent[]> {
+    const places = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
+    const hashes = await Promise.all(places.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
+    return places.flatMap(({ repo, time }, index) => {
+      const harnesses = new Map<string, Record<string, number>>();
+      for (const [field, amount] of Object.entries(hashes[index] ?? {})) {
+        const [, harness, part] = /^harness\/(.+):(\w+)$/.exec(field) ?? [];
+        if (harness && part) harnesses.set(harness, { ...harnesses.get(harness), [part]: Number(amount) });
+      }
+      return [...harnesses].map(([harness, parts]) => ({
+        repo,
+        time,
+        harness,
+        usage: usageSchema.parse(parts),
+      }));
+    });
+  }
+
+  /** Remembers an issue that the day's budget has stopped, for `setDayLimit`. */
+  async noteStopped({ repo, number }: IssueKey): Promise<void> {
+    const key = `${repositoryKey(repo)}:stopped`;
+    await this.redis
+      .multi()
+      .sadd(key, number)
+      .expire(key, 30 * 24 * 3600)
+      .exec();
+  }
+
+  /** For the day of `time`. Gives the numbers of the issues that its budget has stopped. */
+  async setDayLimit(repo: number, time: number, { unit, amount }: Omit<Limit, "scope">): Promise<number[]> {
+    const key = dayKey(repo, time);
+    await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
+    return z.array(z.coerce.number()).parse(await this.redis.smembers(`${repositoryKey(repo)}:stopped`));
+  }
+
+  private async row(key: string, name: string): Promise<Usage | undefined> {
+    const values = await this.redis.hmget(key, ...PARTS.map((part) => `${name}:${part}`));
+    const known = PARTS.flatMap((part, index) =>
+      values[index] === null ? [] : [[part, Number(values[index])]],
+    );
+    return known.length > 0 ? usageSchema.parse(Object.fromEntries(known)) : undefined;
+  }
+}

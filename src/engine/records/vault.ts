@@ -1,0 +1,44 @@
+import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
+import type { Redis } from "ioredis";
+import type { z } from "zod";
+import { PREFIX } from "../redis/client.ts";
+
+const CIPHER = "aes-256-gcm";
+const [NONCE, TAG] = [12, 16];
+
+const derive = (secret: string, purpose: string) => createHmac("sha256", secret).update(purpose).digest();
+const keyOf = (kind: string, secret: string) => `${PREFIX}vault:${derive(secret, kind).toString("hex")}`;
+
+export const newSecret = () => randomBytes(32).toString("base64url");
+
+/** Sessions and one-time links. Each is named and sealed by a secret that only its holder has, so Redis gives none away. */
+export class Vault {
+  constructor(private readonly redis: Redis) {}
+
+  async put(kind: string, secret: string, value: unknown, milliseconds: number): Promise<void> {
+    const nonce = randomBytes(NONCE);
+    const cipher = createCipheriv(CIPHER, derive(secret, "seal"), nonce);
+    const text = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
+    const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]);
+    await this.redis.set(keyOf(kind, secret), sealed, "PX", Math.max(1, Math.ceil(milliseconds)));
+  }
+
+  async get<Value>(kind: string, secret: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
+    const sealed = await this.redis.getBuffer(keyOf(kind, secret));
+    if (!sealed) return undefined;
+    const decipher = createDecipheriv(CIPHER, derive(secret, "seal"), sealed.subarray(0, NONCE));
+    decipher.setAuthTag(sealed.subarray(NONCE, NONCE + TAG));
+    const text = Buffer.concat([decipher.update(sealed.subarray(NONCE + TAG)), decipher.final()]);
+    return schema.safeParse(JSON.parse(text.toString())).data;
+  }
+
+  /** Of all who ask, one gets it. */
+  async take<Value>(kind: string, secret: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
+    const value = await this.get(kind, secret, schema);
+    return value !== undefined && (await this.remove(kind, secret)) ? value : undefined;
+  }
+
+  async remove(kind: string, secret: string): Promise<boolean> {
+    return (await this.redis.del(keyOf(kind, secret))) === 1;
+  }
+}

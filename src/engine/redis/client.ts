@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import { Redis, type RedisOptions } from "ioredis";
+import type { IssueKey } from "../../threads/model/documents.ts";
+
+export const PREFIX = "coppice:";
+
+/** How a document is named in keys. */
+export const nameOf = ({ repo, number }: IssueKey) => `${repo}/${number}`;
+
+/** Takes `redis://`, `rediss://` and `unix://` URLs. It connects on `connect()`. */
+export function redisAt(
+  url: string,
+  options: Pick<RedisOptions, "commandTimeout" | "retryStrategy"> = {},
+): Redis {
+  const address = url.startsWith("unix://") ? url.slice("unix://".length) : url;
+  // ioredis waits this long for a connection to close, even for one that has, and that keeps the process alive.
+  return new Redis(address, {
+    lazyConnect: true,
+    disconnectTimeout: 100,
+    maxRetriesPerRequest: null,
+    ...options,
+  });
+}
+
+/** Every script tells the time by Redis's clock, so that machines need not agree on it. */
+const PRELUDE = `
+local P = '${PREFIX}'
+local a = cjson.decode(ARGV[1])
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+`;
+
+/** A Lua script, which runs atomically. It sees its arguments as `a`, and long texts as ARGV[2] on. */
+export function script(source: string) {
+  const whole = PRELUDE + source;
+  const digest = createHash("sha1").update(whole).digest("hex");
+  return (redis: Redis, args: object, ...texts: string[]) => {
+    const json = JSON.stringify(args);
+    return redis.evalsha(digest, 0, json, ...texts).catch((error: unknown) => {
+      if (!(error instanceof Error && error.message.startsWith("NOSCRIPT"))) throw error;
+      return redis.eval(whole, 0, json, ...texts);
+    });
+  };
+}
+
+export async function timeOf(redis: Redis): Promise<number> {
+  const [seconds, microseconds] = await redis.time();
+  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}
+
+/** Channels are shared by all databases of a Redis, and each App has a database of its own. */
+export const channelOf = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;
+
+/** On a connection of its own, which is not made again when it is lost. */
+export async function askOnce<Reply>(
+  url: string,
+  ask: (redis: Redis) => Promise<Reply>,
+  commandTimeout = 5000,
+): Promise<Reply> {
+  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout });
+  let cause: unknown;
+  redis.on("error", (error) => (cause ??= error));
+  try {
+    await redis.connect();
+    return await ask(redis);
+  } catch (error) {
+    throw cause ?? error;
+  } finally {
+    redis.disconnect();
+  }
+}

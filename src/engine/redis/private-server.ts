@@ -1,0 +1,77 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { ConfigError } from "../../text/errors.ts";
+import { howToInstall } from "../../config/system-packages.ts";
+import { answers } from "./inspect.ts";
+import { askOnce } from "./client.ts";
+
+export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
+export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
+
+async function launch(folder: string, socket: string, path: string | undefined): Promise<ChildProcess> {
+  const settings = {
+    port: "0",
+    unixsocket: socket,
+    unixsocketperm: "700",
+    dir: folder,
+    save: "",
+    appendonly: "yes",
+    appendfsync: "always",
+    "maxmemory-policy": "noeviction",
+    logfile: join(folder, "redis.log"),
+    loglevel: "warning",
+  };
+  const args = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]);
+  for (const program of REDIS_PROGRAMS) {
+    // In a group of its own, so that Ctrl-C reaches only Coppice, which needs Redis to save its work.
+    const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
+    if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
+    while (child.exitCode === null && child.signalCode === null) {
+      if (await answers(`unix://${socket}`)) return child;
+      await sleep(25);
+    }
+    throw new ConfigError([`${program} ended as it started. ${settings.logfile} says why.`]);
+  }
+  throw new ConfigError([`${NO_REDIS} ${howToInstall("redis", path)} With REDIS_URL, neither is needed.`]);
+}
+
+/** Starts the Redis of COPPICE_HOME, or adopts the one that a killed Coppice left, and keeps it running. */
+export async function startPrivateRedis(
+  folder: string,
+  socket: string,
+  path: string | undefined,
+  log: Logger,
+) {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const url = `unix://${socket}`;
+  let child = (await answers(url)) ? undefined : await launch(folder, socket, path);
+
+  const stopping = new AbortController();
+  const kept = (async () => {
+    while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
+      const alive = child ? child.exitCode === null && child.signalCode === null : await answers(url);
+      if (alive) continue;
+      log.warn("The private Redis has ended. Starting it again.");
+      child = await launch(folder, socket, path).catch((error: unknown) => {
+        log.error(error);
+        return undefined;
+      });
+    }
+  })();
+
+  return {
+    url,
+    async stop(): Promise<void> {
+      stopping.abort();
+      await kept;
+      const ended = child?.exitCode === null && child.signalCode === null ? once(child, "exit") : undefined;
+      // Redis closes the connection instead of answering.
+      await askOnce(url, (redis) => redis.shutdown()).catch(() => child?.kill());
+      await ended;
+    },
+  };
+}

@@ -1,0 +1,19 @@
+import { z } from "zod";
+import { plainOctokit, requestOptions } from "../client/requests.ts";
+
+const registeredSchema = z.object({
+  id: z.number(),
+  html_url: z.url({ protocol: /^https?$/ }),
+  pem: z.string(),
+  webhook_secret: z.string(),
+  client_id: z.string(),
+  client_secret: z.string(),
+});
+
+export type Registered = z.output<typeof registeredSchema>;
+
+/** Ends GitHub's manifest flow. It gives the App's secrets this once. */
+export async function redeem(apiUrl: string, code: string): Promise<Registered> {
+  const { data } = await plainOctokit(apiUrl).rest.apps.createFromManifest({ ...requestOptions(), code });
+  return registeredSchema.parse(data);
+}

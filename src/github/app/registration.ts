@@ -1,0 +1,105 @@
+import { sign } from "node:crypto";
+import type { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import type { AppCredentials } from "../../config/env/credentials.ts";
+import { statusOf, unless } from "../errors.ts";
+import { HEADERS, plainOctokit } from "../client/requests.ts";
+
+const TIMEOUT = 15_000;
+
+const rights = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
+/** An enterprise has a slug, and no login. */
+const account = z.object({
+  login: z.string().optional(),
+  slug: z.string().optional(),
+  type: z.string().optional(),
+});
+const appSchema = rights.extend({ slug: z.string(), html_url: z.url(), owner: account.nullish() });
+const installationSchema = rights.extend({
+  account: account.nullable(),
+  html_url: z.string(),
+  suspended_at: z.string().nullish(),
+});
+const hookSchema = z.object({
+  url: z.string().optional(),
+  content_type: z.string().optional(),
+  secret: z.string().nullish(),
+});
+/** A delivery's `id` is too large for a number, so it is known by its `guid`, which a redelivery keeps. */
+const deliverySchema = z.object({
+  guid: z.string(),
+  delivered_at: z.string(),
+  status: z.string(),
+  status_code: z.number(),
+  event: z.string(),
+});
+const dated = z.object({ headers: z.object({ date: z.string() }) });
+
+export type Rights = z.output<typeof rights>;
+export type RegisteredApp = z.output<typeof appSchema>;
+export type Installation = z.output<typeof installationSchema>;
+export type Hook = z.output<typeof hookSchema>;
+export type PastDelivery = z.output<typeof deliverySchema>;
+
+/** What GitHub knows of the App itself. It only reads, and needs neither Probot nor Redis. */
+export class Registration {
+  /** Milliseconds by which this machine's clock is ahead of GitHub's. Known once `app` has had a reply. */
+  skew: number | undefined;
+  private readonly octokit: Octokit;
+
+  constructor(
+    private readonly credentials: AppCredentials,
+    apiUrl: string,
+  ) {
+    this.octokit = plainOctokit(apiUrl);
+    this.octokit.hook.before("request", (options) => {
+      Object.assign(options.headers, HEADERS, { authorization: `Bearer ${this.token()}` });
+      options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT) };
+    });
+  }
+
+  /** A refusal is tried again by GitHub's clock, so that a wrong clock is not taken for a wrong key. */
+  async app(): Promise<RegisteredApp> {
+    const reply = await this.octokit.request("GET /app").catch((error: unknown) => {
+      this.readClock(z.object({ response: z.unknown() }).safeParse(error).data?.response);
+      if (statusOf(error) !== 401 || this.skew === undefined) throw error;
+      return this.octokit.request("GET /app");
+    });
+    this.readClock(reply);
+    return appSchema.parse(reply.data);
+  }
+
+  async installations(): Promise<Installation[]> {
+    return z
+      .array(installationSchema)
+      .parse(await this.octokit.paginate("GET /app/installations", { per_page: 100 }));
+  }
+
+  /** Nothing when the App has no webhook. */
+  async hook(): Promise<Hook | undefined> {
+    return hookSchema
+      .optional()
+      .parse((await unless([404], this.octokit.request("GET /app/hook/config")))?.data);
+  }
+
+  /** The last 100, newest first. */
+  async deliveries(): Promise<PastDelivery[]> {
+    return z
+      .array(deliverySchema)
+      .parse((await this.octokit.request("GET /app/hook/deliveries", { per_page: 100 })).data);
+  }
+
+  private readClock(reply: unknown): void {
+    const theirs = Date.parse(dated.safeParse(reply).data?.headers.date ?? "");
+    if (!Number.isNaN(theirs)) this.skew = Date.now() - theirs;
+  }
+
+  private token(): string {
+    const now = Math.floor((Date.now() - (this.skew ?? 0)) / 1000);
+    const claims = { iss: this.credentials.id, iat: now - 60, exp: now + 300 };
+    const signed = [{ alg: "RS256", typ: "JWT" }, claims]
+      .map((part) => Buffer.from(JSON.stringify(part)).toString("base64url"))
+      .join(".");
+    return `${signed}.${sign("sha256", Buffer.from(signed), this.credentials.privateKey).toString("base64url")}`;
+  }
+}

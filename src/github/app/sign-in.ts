@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import { websiteOf } from "../client/hosts.ts";
+import { allPages } from "./installations.ts";
+import { plainOctokit, REQUEST_TIMEOUT, requestOptions } from "../client/requests.ts";
+
+/** GitHub answers a refusal with 200 too. */
+const grantSchema = z.union([
+  z.object({ access_token: z.string() }),
+  z.object({ error: z.string(), error_description: z.string().optional() }),
+]);
+
+export interface Attempt {
+  state: string;
+  /** PKCE's. */
+  verifier: string;
+  redirect: string;
+}
+
+/** Signs people in through the App, by GitHub's web flow. */
+export class SignIn {
+  constructor(
+    private readonly apiUrl: string,
+    private readonly client: { id: string; secret: string },
+  ) {}
+
+  addressFor({ state, verifier, redirect }: Attempt): string {
+    const query = new URLSearchParams({
+      client_id: this.client.id,
+      redirect_uri: redirect,
+      state,
+      code_challenge: createHash("sha256").update(verifier).digest("base64url"),
+      code_challenge_method: "S256",
+    });
+    return `${websiteOf(this.apiUrl)}/login/oauth/authorize?${query.toString()}`;
+  }
+
+  async finish(
+    code: string,
+    attempt: Attempt,
+  ): Promise<{ login: string; token: string } | { refusal: string }> {
+    const reply = await fetch(`${websiteOf(this.apiUrl)}/login/oauth/access_token`, {
+      method: "POST",
+      headers: { accept: "application/json" },
+      body: new URLSearchParams({
+        client_id: this.client.id,
+        client_secret: this.client.secret,
+        code,
+        code_verifier: attempt.verifier,
+        redirect_uri: attempt.redirect,
+      }),
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT),
+    });
+    if (!reply.ok) return { refusal: `status ${reply.status}` };
+    const grant = grantSchema.parse(await reply.json());
+    if ("error" in grant) return { refusal: grant.error_description ?? grant.error };
+    const token = grant.access_token;
+    const { data } = await plainOctokit(this.apiUrl, token).rest.users.getAuthenticated(requestOptions());
+    return { login: data.login, token };
+  }
+
+  /** The ids of the repositories that have the App, and that the token's person can write to. */
+  async writable(token: string): Promise<number[]> {
+    const { apps } = plainOctokit(this.apiUrl, token).rest;
+    const installations = await allPages(
+      async (page) =>
+        (await apps.listInstallationsForAuthenticatedUser({ ...requestOptions(), ...page })).data
+          .installations,
+    );
+    const ids: number[] = [];
+    for (const { id, suspended_at } of installations) {
+      if (suspended_at) continue;
+      const repositories = await allPages(async (page) => {
+        const request = { ...requestOptions(), ...page, installation_id: Number(id) };
+        return (await apps.listInstallationReposForAuthenticatedUser(request)).data.repositories;
+      });
+      ids.push(...repositories.filter(({ permissions }) => permissions?.push).map((one) => Number(one.id)));
+    }
+    return ids;
+  }
+}

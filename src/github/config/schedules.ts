@@ -1,0 +1,16 @@
+import { createHash } from "node:crypto";
+import type { Repository } from "../repository.ts";
+import { readConfigOf } from "./read.ts";
+
+/** The default branch's schedules. `digest` tells one wording of a schedule from the next. */
+export async function readSchedules(repository: Repository) {
+  const reading = await readConfigOf(repository, { inherit: false });
+  if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
+  return {
+    config: reading.config,
+    schedules: reading.schedules.map((schedule) => ({
+      ...schedule,
+      digest: createHash("sha256").update(JSON.stringify(schedule)).digest("hex").slice(0, 16),
+    })),
+  };
+}

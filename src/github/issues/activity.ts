@@ -1,0 +1,76 @@
+import { z } from "zod";
+import type { Repository } from "../repository.ts";
+import { isoOf } from "./comments.ts";
+
+const LAST_EDIT = `query ($owner: String!, $repo: String!, $number: Int!) {
+  repository(owner: $owner, name: $repo) { KIND(number: $number) { lastEditedAt } }
+}`;
+const editSchema = z.object({
+  repository: z.record(z.string(), z.object({ lastEditedAt: z.string().nullable() })),
+});
+const eventSchema = z.object({
+  id: z.coerce.string(),
+  event: z.string(),
+  created_at: z.string(),
+  actor: z.object({ login: z.string(), type: z.string() }).nullable(),
+  label: z.object({ name: z.string() }).optional(),
+  issue: z.object({ number: z.number() }).nullish(),
+});
+
+export type Changed = Awaited<ReturnType<typeof changedSince>>[number];
+
+/** The issues and PRs that anything has happened to. In a quiet repository this one request is all. */
+export function changedSince({ octokit, at }: Repository, since: number) {
+  // By creation, since an order by update would shift between the pages.
+  const order = { sort: "created", direction: "asc" } as const;
+  return octokit.paginate(octokit.rest.issues.listForRepo, {
+    ...at,
+    ...order,
+    state: "all",
+    since: isoOf(since),
+    per_page: 100,
+  });
+}
+
+/** Labels, closings, reopenings and renamings, oldest first. */
+export async function eventsSince({ octokit, at }: Repository, since: number) {
+  const all = await octokit.paginate(
+    octokit.rest.issues.listEventsForRepo,
+    { ...at, per_page: 100 },
+    ({ data }, done) => {
+      const events = z.array(eventSchema).parse(data);
+      const recent = events.filter(({ created_at }) => Date.parse(created_at) >= since);
+      if (recent.length < events.length) done();
+      return recent;
+    },
+  );
+  return all.toReversed();
+}
+
+const numberIn = (url: string) => Number(url.split("/").at(-1));
+
+export async function commentsSince({ octokit, at }: Repository, since: number) {
+  const recent = { ...at, since: isoOf(since), per_page: 100 };
+  const [plain, inline] = await Promise.all([
+    octokit.paginate(octokit.rest.issues.listCommentsForRepo, recent),
+    octokit.paginate(octokit.rest.pulls.listReviewCommentsForRepo, recent),
+  ]);
+  return {
+    plain: plain.map((comment) => ({ number: numberIn(comment.issue_url), comment })),
+    inline: inline.map((comment) => ({ number: numberIn(comment.pull_request_url), comment })),
+  };
+}
+
+/** Whether its description may have changed since then. GitHub's times have whole seconds. */
+export async function wasEditedSince(
+  { octokit, at }: Repository,
+  { number, isPull }: { number: number; isPull: boolean },
+  time: number,
+) {
+  const reply = await octokit.graphql(LAST_EDIT.replace("KIND", isPull ? "pullRequest" : "issue"), {
+    ...at,
+    number,
+  });
+  const [{ lastEditedAt } = { lastEditedAt: null }] = Object.values(editSchema.parse(reply).repository);
+  return lastEditedAt !== null && Date.parse(lastEditedAt) >= time;
+}

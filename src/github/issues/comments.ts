@@ -1,0 +1,115 @@
+import type { Repository } from "../repository.ts";
+import { unless } from "../errors.ts";
+import { authorOf } from "../people.ts";
+
+/** Allows for a clock that differs from GitHub's. */
+const CLOCK_SKEW = 10 * 60_000;
+
+export const markerOf = (topic: string) => `<!-- coppice:${topic} -->`;
+export const isoOf = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "");
+export const sinceOf = (time: number) => isoOf(time - CLOCK_SKEW);
+
+interface Written {
+  body?: string | null;
+  user: { login: string } | null;
+}
+
+/** Anyone can type a marker, so the author counts too. */
+export function isOurs({ app }: Repository, topic: string) {
+  return ({ body, user }: Written) => user?.login === app.login && body?.startsWith(markerOf(topic)) === true;
+}
+
+/** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search, as does knowing that it `isNew`. */
+export async function ensureComment(
+  repository: Repository,
+  {
+    number,
+    topic,
+    text,
+    known,
+    isNew,
+  }: { number: number; topic: string; text: string; known?: number; isNew?: boolean },
+): Promise<number> {
+  const { octokit, at } = repository;
+  const { issues } = octokit.rest;
+  const body = `${markerOf(topic)}\n${text}`;
+  if (known && (await unless([404], issues.updateComment({ ...at, comment_id: known, body })))) return known;
+
+  const all = isNew
+    ? []
+    : await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
+  const [first, ...duplicates] = all.filter(isOurs(repository, topic));
+  if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
+  if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });
+  for (const { id } of duplicates) await deleteComment(repository, id);
+  return first.id;
+}
+
+/**
+ * Posts a comment, or a reply in a review thread, unless one on that topic has been posted since `since`.
+ * Gives the time at which GitHub took it.
+ */
+export async function postOnce(
+  repository: Repository,
+  place: { number: number; reviewComment?: number },
+  { topic, text, since }: { topic: string; text: string; since: number },
+): Promise<number> {
+  const { octokit, at } = repository;
+  const { issues, pulls } = octokit.rest;
+  const body = `${markerOf(topic)}\n${text}`;
+  const recent = { ...at, since: sinceOf(since), per_page: 100 };
+  if (place.reviewComment !== undefined) {
+    const pull = { pull_number: place.number };
+    const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
+    const found = replies.find(isOurs(repository, topic));
+    if (found) return Date.parse(found.created_at);
+    const reply = pulls.createReplyForReviewComment({
+      ...at,
+      ...pull,
+      comment_id: place.reviewComment,
+      body,
+    });
+    // When the review thread has been deleted, the PR's conversation gets the answer.
+    const made = await unless([404, 422], reply);
+    if (made) return Date.parse(made.data.created_at);
+  }
+  const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: place.number });
+  const comment =
+    comments.find(isOurs(repository, topic)) ??
+    (await issues.createComment({ ...at, issue_number: place.number, body })).data;
+  return Date.parse(comment.created_at);
+}
+
+/** None for an issue that is gone. */
+export async function listComments({ octokit, at }: Repository, number: number) {
+  const query = { ...at, issue_number: number, per_page: 100 };
+  const all = await unless([404, 410], octokit.paginate(octokit.rest.issues.listComments, query));
+  return (all ?? []).map(({ user, body, created_at }) => ({
+    ...authorOf(user),
+    body: body ?? "",
+    at: Date.parse(created_at),
+  }));
+}
+
+const REACT = `mutation ($subjectId: ID!, $content: ReactionContent!) {
+  addReaction(input: { subjectId: $subjectId, content: $content }) { reaction { id } }
+}`;
+
+/** GitHub keeps one reaction of a kind from each user, so this is safe to repeat. Reviews have none over REST. */
+export async function react(
+  { octokit, at }: Repository,
+  to: { kind: "comment" | "review-comment"; id: number } | { kind: "review"; node: string },
+  content: "eyes" | "confused",
+): Promise<void> {
+  if (to.kind === "review") {
+    await octokit.graphql(REACT, { subjectId: to.node, content: content.toUpperCase() });
+    return;
+  }
+  const reaction = { ...at, comment_id: to.id, content };
+  if (to.kind === "comment") await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
+  else await unless([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
+}
+
+export async function deleteComment({ octokit, at }: Repository, id: number | bigint): Promise<void> {
+  await unless([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
+}

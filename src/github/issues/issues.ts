@@ -1,0 +1,64 @@
+import type { Repository } from "../repository.ts";
+import { isOurs, markerOf, sinceOf } from "./comments.ts";
+import { unless } from "../errors.ts";
+import { authorOf } from "../people.ts";
+import { readPull } from "../pulls/pulls.ts";
+
+/** Nothing for an issue that was deleted, or moved to another repository. */
+export async function readIssue({ octokit, at, id }: Repository, number: number) {
+  const reply = await unless([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
+  if (reply?.data.number !== number) return undefined;
+  // GitHub redirects to where the issue is now, and by the id where only the repository has a new name.
+  const isHere =
+    reply.data.repository_url.toLowerCase().endsWith(`/${at.owner}/${at.repo}`.toLowerCase()) ||
+    reply.url.includes(`/repositories/${id}/`);
+  if (!isHere) return undefined;
+  const { state, labels, title, body, user } = reply.data;
+  return {
+    open: state === "open",
+    labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
+    title,
+    body: body ?? "",
+    ...authorOf(user),
+  };
+}
+
+/** The issue is read first: when a merge has closed it, the PR then shows as merged too. */
+export async function observe(repository: Repository, number: number, pullNumbers: number[], at: number) {
+  const issue = await readIssue(repository, number);
+  const pulls = await Promise.all(pullNumbers.map((pull) => readPull(repository, pull)));
+  return {
+    at,
+    open: issue?.open ?? false,
+    gone: issue ? undefined : true,
+    labels: issue?.labels ?? [],
+    pulls: pulls.map(({ number, state, head, base }) => ({ number, state, head, base })),
+  };
+}
+
+export async function closeIssue(repository: Repository, number: number): Promise<void> {
+  const { octokit, at } = repository;
+  if (!(await readIssue(repository, number))?.open) return;
+  await octokit.rest.issues.update({
+    ...at,
+    issue_number: number,
+    state: "closed",
+    state_reason: "completed",
+  });
+}
+
+export async function openIssueOnce(
+  repository: Repository,
+  { topic, title, text, since }: { topic: string; title: string; text: string; since: number },
+): Promise<number> {
+  const { octokit, at } = repository;
+  const { issues } = octokit.rest;
+  const recent = await octokit.paginate(issues.listForRepo, {
+    ...at,
+    state: "all",
+    since: sinceOf(since),
+    per_page: 100,
+  });
+  const found = recent.find(isOurs(repository, topic));
+  return (found ?? (await issues.create({ ...at, title, body: `${markerOf(topic)}\n${text}` })).data).number;
+}

@@ -1,0 +1,18 @@
+import type { Repository } from "../repository.ts";
+import { unless } from "../errors.ts";
+
+export interface Label {
+  name: string;
+  color: string;
+  description: string;
+}
+
+/** Makes those that are missing, and leaves the others as people have set them. GitHub ignores a label's case. */
+export async function ensureLabels({ octokit, at }: Repository, labels: Label[]): Promise<void> {
+  const { issues } = octokit.rest;
+  const present = await octokit.paginate(issues.listLabelsForRepo, { ...at, per_page: 100 });
+  for (const label of labels) {
+    if (present.some(({ name }) => name.toLowerCase() === label.name.toLowerCase())) continue;
+    await unless([422], issues.createLabel({ ...at, ...label }));
+  }
+}

@@ -1,0 +1,65 @@
+import type { Repository } from "../repository.ts";
+import { unless } from "../errors.ts";
+
+export interface Related {
+  /** The repository's id where it is this repository. */
+  repo: number | undefined;
+  /** `#12` here, and `owner/repo#12` elsewhere. */
+  name: string;
+  number: number;
+  open: boolean;
+}
+
+export interface SubIssue extends Related {
+  title: string;
+  body: string;
+  /** False only if GitHub says that it has no blockers, open or closed. */
+  blocked: boolean;
+  updatedAt: number;
+}
+
+interface Listed {
+  number: number;
+  state: string;
+  repository_url: string;
+  repository?: { id: number };
+}
+
+/** An older Enterprise Server lacks the route, or the issue is deleted. */
+const ABSENT = [404, 410];
+
+/** Closed ones too. */
+export async function blockersOf(repository: Repository, number: number): Promise<Related[]> {
+  const { octokit, at } = repository;
+  const issue = { ...at, issue_number: number, per_page: 100 };
+  const all = await unless(ABSENT, octokit.paginate(octokit.rest.issues.listDependenciesBlockedBy, issue));
+  return (all ?? []).map((blocker) => relatedOf(repository, blocker));
+}
+
+/** In GitHub's order, closed ones too. */
+export async function subIssuesOf(repository: Repository, number: number): Promise<SubIssue[]> {
+  const { octokit, at } = repository;
+  const issue = { ...at, issue_number: number, per_page: 100 };
+  const all = await unless(ABSENT, octokit.paginate(octokit.rest.issues.listSubIssues, issue));
+  return (all ?? []).map((child) => ({
+    ...relatedOf(repository, child),
+    title: child.title,
+    body: child.body ?? "",
+    updatedAt: Date.parse(child.updated_at),
+    blocked: child.issue_dependencies_summary?.total_blocked_by !== 0,
+  }));
+}
+
+function relatedOf({ id, at }: Repository, { number, state, repository, repository_url }: Listed): Related {
+  const fullName = repository_url.split("/").slice(-2).join("/");
+  // The id outlasts a rename, but GitHub promises only the address.
+  const here = repository
+    ? repository.id === id
+    : fullName.toLowerCase() === `${at.owner}/${at.repo}`.toLowerCase();
+  return {
+    repo: here ? id : undefined,
+    name: `${here ? "" : fullName}#${number}`,
+    number,
+    open: state === "open",
+  };
+}

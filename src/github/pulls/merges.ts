@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { Repository } from "../repository.ts";
+import { statusOf, unless } from "../errors.ts";
+import { byWriters } from "../people.ts";
+import type { PullRequest } from "./pulls.ts";
+import { standingReviews } from "./reviews.ts";
+
+const METHODS = ["merge", "squash", "rebase"] as const;
+export type Method = (typeof METHODS)[number];
+
+const REVIEW_STATE = `query ($owner: String!, $repo: String!, $number: Int!) {
+  repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewDecision isInMergeQueue isMergeQueueEnabled } }
+}`;
+const ENQUEUE = `mutation ($id: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: { pullRequestId: $id, expectedHeadOid: $head }) { mergeQueueEntry { id } }
+}`;
+const reviewState = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      reviewDecision: z.string().nullable(),
+      isInMergeQueue: z.boolean(),
+      isMergeQueueEnabled: z.boolean(),
+    }),
+  }),
+});
+
+export async function rulesOf({ octokit, at }: Repository, branch: string) {
+  return (
+    (await unless(
+      [403, 404],
+      octokit.paginate(octokit.rest.repos.getBranchRules, { ...at, branch, per_page: 100 }),
+    )) ?? []
+  );
+}
+
+/** How PRs may be merged into a branch. The methods are in the order of GitHub's own button. */
+export async function policyOf(
+  repository: Repository,
+  branch: string,
+  /** A PR that is bound for it. A queue of classic branch protection shows only there. */
+  pull: number,
+): Promise<{ methods: Method[]; queue: boolean }> {
+  const { data } = await repository.octokit.rest.repos.get(repository.at);
+  const rules = await rulesOf(repository, branch);
+  const allowed = {
+    merge: data.allow_merge_commit,
+    squash: data.allow_squash_merge,
+    rebase: data.allow_rebase_merge,
+  };
+  const forbids = (method: Method) => (rule: (typeof rules)[number]) =>
+    rule.type === "pull_request"
+      ? rule.parameters?.allowed_merge_methods?.includes(method) === false
+      : rule.type === "required_linear_history" && method === "merge";
+  return {
+    methods: METHODS.filter((method) => allowed[method] !== false && !rules.some(forbids(method))),
+    queue:
+      (await reviewStateOf(repository, pull)).isMergeQueueEnabled ||
+      rules.some(({ type }) => type === "merge_queue"),
+  };
+}
+
+export async function reviewStateOf({ octokit, at }: Repository, number: number) {
+  return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...at, number })).repository.pullRequest;
+}
+
+/** Whether people have decided on the PR as it is. `reviewDecision` is empty where no review is required. */
+export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
+  if ((await reviewStateOf(repository, number)).isInMergeQueue) return true;
+  const approvals = (await standingReviews(repository, number)).filter(({ state }) => state === "APPROVED");
+  return (await byWriters(repository, approvals)).length > 0;
+}
+
+/** Merges exactly that head. Gives GitHub's reason when it will not. */
+export async function mergePull(
+  { octokit, at }: Repository,
+  { number, head }: PullRequest,
+  method: Method,
+): Promise<string | undefined> {
+  try {
+    await octokit.rest.pulls.merge({ ...at, pull_number: number, sha: head, merge_method: method });
+    return undefined;
+  } catch (error) {
+    if (statusOf(error) !== 405 && statusOf(error) !== 409) throw error;
+    return error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
+  }
+}
+
+export async function enqueuePull({ octokit }: Repository, { node, head }: PullRequest): Promise<void> {
+  await octokit.graphql(ENQUEUE, { id: node, head });
+}
+
+export async function retargetPull({ octokit, at }: Repository, number: number, base: string): Promise<void> {
+  await octokit.rest.pulls.update({ ...at, pull_number: number, base });
+}

@@ -1,0 +1,60 @@
+import type { Repository } from "../repository.ts";
+import { unless } from "../errors.ts";
+
+export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
+
+/** Oldest first. */
+export async function listOpenPulls({ octokit, at }: Repository) {
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 });
+  return pulls
+    .map(({ number, title, head, base, draft, labels, updated_at }) => ({
+      number,
+      title,
+      head: head.sha,
+      /** Absent when the head is in another repository. */
+      branch: head.repo?.id === base.repo.id ? head.ref : undefined,
+      base: base.ref,
+      /** A commit that the base has had. */
+      baseCommit: base.sha,
+      draft: draft === true,
+      labels: labels.map(({ name }) => name.toLowerCase()),
+      updatedAt: Date.parse(updated_at),
+    }))
+    .toSorted((one, other) => one.number - other.number);
+}
+
+/** A PR and those that it is stacked on, the lowest first. It ends where PRs are based on each other in a circle. */
+export function stackOf<Pull extends Pick<OpenPull, "branch" | "base">>(
+  pulls: Pull[],
+  top: Pull,
+): [Pull, ...Pull[]] {
+  let stack: [Pull, ...Pull[]] = [top];
+  for (;;) {
+    const { base } = stack[0];
+    const parent = pulls.find(({ branch }) => branch === base);
+    if (!parent || stack.includes(parent)) return stack;
+    stack = [parent, ...stack];
+  }
+}
+
+/**
+ * Whether a PR's branch is a line of development, and no feature: the default one, a protected one, or one that older
+ * PRs were merged into.
+ */
+export async function isLongLived(
+  { octokit, at }: Repository,
+  { number, branch }: Pick<OpenPull, "number" | "branch">,
+  defaultBranch: string,
+): Promise<boolean> {
+  if (branch === undefined || branch === defaultBranch) return true;
+  if ((await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected) return true;
+  const closed = await octokit.rest.pulls.list({
+    ...at,
+    base: branch,
+    state: "closed",
+    sort: "created",
+    direction: "asc",
+    per_page: 20,
+  });
+  return closed.data.some((older) => older.merged_at && older.number < number);
+}

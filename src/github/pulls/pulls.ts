@@ -1,0 +1,157 @@
+import type { RestEndpointMethodTypes } from "@octokit/rest";
+import type { Repository } from "../repository.ts";
+import { markerOf } from "../issues/comments.ts";
+import { failedAs, unless } from "../errors.ts";
+
+const END = markerOf("end");
+const BODY_LIMIT = 65_536;
+const READY = `mutation ($id: ID!) {
+  markPullRequestReadyForReview(input: { pullRequestId: $id }) { pullRequest { id } }
+}`;
+const DRAFT = `mutation ($id: ID!) {
+  convertPullRequestToDraft(input: { pullRequestId: $id }) { pullRequest { id } }
+}`;
+
+export type PullRequest = Awaited<ReturnType<typeof readPull>>;
+
+export async function readPull({ octokit, at }: Repository, number: number) {
+  return pullIn((await octokit.rest.pulls.get({ ...at, pull_number: number })).data);
+}
+
+function pullIn(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
+  const own = data.head.repo?.id === data.base.repo.id;
+  return {
+    number: data.number,
+    node: data.node_id,
+    state: data.merged ? ("merged" as const) : data.state,
+    draft: data.draft === true,
+    body: data.body ?? "",
+    head: data.head.sha,
+    base: data.base.ref,
+    /** Until the merge, `merge_commit_sha` is only a test merge. */
+    mergeCommit: (data.merged && data.merge_commit_sha) || undefined,
+    /** Branch protection wants it up to date with its base. */
+    behind: data.mergeable_state === "behind",
+    rebaseable: data.rebaseable !== false,
+    undecided: data.mergeable === null,
+    /** Absent when the head is in another repository. */
+    branch: own ? data.head.ref : undefined,
+    /** When that other repository was last pushed to. */
+    pushedAt: own ? undefined : Date.parse(data.head.repo?.pushed_at ?? ""),
+  };
+}
+
+/** The thread that a PR of this App's says that it belongs to. */
+export function threadNamedIn(
+  { app }: Repository,
+  pull: { body?: string | null; user: { login: string } | null },
+) {
+  return pull.user?.login === app.login
+    ? /<!-- coppice:thread (\d+-[a-z]) -->/.exec(pull.body ?? "")?.[1]
+    : undefined;
+}
+
+/** All PRs that were ever opened from a branch, newest first. */
+export async function pullsFrom(repository: Repository, branch: string) {
+  const { octokit, at } = repository;
+  const head = `${at.owner}:${branch}`;
+  const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, head, state: "all", per_page: 100 });
+  return pulls.map((pull) => ({
+    number: pull.number,
+    thread: threadNamedIn(repository, pull),
+    isOpen: pull.state === "open",
+    openedAt: Date.parse(pull.created_at),
+  }));
+}
+
+const framed = (thread: string, text: string) => `${markerOf(`thread ${thread}`)}\n${text}\n\n${END}`;
+
+export async function openPull(
+  repository: Repository,
+  {
+    thread,
+    lead,
+    text,
+    draft,
+    ...rest
+  }: {
+    thread: string;
+    title: string;
+    lead?: string;
+    text: string;
+    head: string;
+    base: string;
+    draft: boolean;
+  },
+): Promise<PullRequest> {
+  const { octokit, at } = repository;
+  const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${framed(thread, text)}` };
+  // Some plans have no drafts in private repositories. The failing check still shows.
+  const drafted = draft ? await unless([422], octokit.rest.pulls.create({ ...pull, draft })) : undefined;
+  return pullIn((drafted ?? (await octokit.rest.pulls.create(pull))).data);
+}
+
+/** Replaces Coppice's part of the description, and leaves what people wrote around it. */
+export async function describePull(
+  { octokit, at }: Repository,
+  pull: PullRequest,
+  thread: string,
+  text: string,
+) {
+  const [start, end] = [pull.body.indexOf(markerOf(`thread ${thread}`)), pull.body.indexOf(END)];
+  if (start < 0 || end < start) return;
+  const body = pull.body.slice(0, start) + framed(thread, text) + pull.body.slice(end + END.length);
+  if (body === pull.body || body.length > BODY_LIMIT) return;
+  await octokit.rest.pulls.update({ ...at, pull_number: pull.number, body });
+}
+
+/** False when GitHub will not, as after the branch was deleted and made anew. */
+export async function reopenPull({ octokit, at }: Repository, number: number): Promise<boolean> {
+  return (
+    (await unless([422], octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" }))) !==
+    undefined
+  );
+}
+
+export async function closePull(repository: Repository, number: number): Promise<void> {
+  const { octokit, at } = repository;
+  if ((await readPull(repository, number)).state !== "open") return;
+  await octokit.rest.pulls.update({ ...at, pull_number: number, state: "closed" });
+}
+
+export async function markReady({ octokit }: Repository, { node }: PullRequest): Promise<void> {
+  await octokit.graphql(READY, { id: node });
+}
+
+/** False when GitHub will not: the plan has no drafts, which it may word as a lack of permission, or the PR is closed. */
+export async function markDraft({ octokit }: Repository, { node }: PullRequest): Promise<boolean> {
+  try {
+    await octokit.graphql(DRAFT, { id: node });
+    return true;
+  } catch (error) {
+    if (failedAs(["UNPROCESSABLE", "FORBIDDEN"], error)) return false;
+    throw error;
+  }
+}
+
+export async function tipOf({ octokit, at }: Repository, branch: string): Promise<string | undefined> {
+  return (await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` })))?.data.object.sha;
+}
+
+/** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
+export async function deleteMergedBranch(
+  repository: Repository,
+  branch: string,
+  merged: string,
+): Promise<boolean> {
+  const { octokit, at } = repository;
+  if ((await tipOf(repository, branch)) !== merged) return true;
+  const dependants = await octokit.rest.pulls.list({ ...at, base: branch, state: "open", per_page: 1 });
+  if (dependants.data.length > 0) return false;
+  await deleteBranch(repository, branch);
+  return true;
+}
+
+export async function deleteBranch({ octokit, at }: Repository, branch: string): Promise<void> {
+  await unless([404, 422], octokit.rest.git.deleteRef({ ...at, ref: `heads/${branch}` }));
+}

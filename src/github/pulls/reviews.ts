@@ -1,0 +1,89 @@
+import { z } from "zod";
+import type { Repository } from "../repository.ts";
+import { authorOf } from "../people.ts";
+
+const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $repo) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}`;
+
+const page = z.object({
+  repository: z.object({
+    pullRequest: z.object({
+      reviewThreads: z.object({
+        pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullable() }),
+        nodes: z.array(
+          z.object({
+            isResolved: z.boolean(),
+            comments: z.object({ nodes: z.array(z.object({ fullDatabaseId: z.coerce.number() })) }),
+          }),
+        ),
+      }),
+    }),
+  }),
+});
+
+/** A PR's inline conversations. Each has the id of its first comment. */
+export async function reviewThreads({ octokit, at }: Repository, number: number) {
+  const all = await octokit.paginate(octokit.rest.pulls.listReviewComments, {
+    ...at,
+    pull_number: number,
+    per_page: 100,
+  });
+  return all
+    .filter(({ in_reply_to_id }) => !in_reply_to_id)
+    .map((first) => ({
+      id: first.id,
+      path: first.path,
+      // A comment on lines that have changed since has only its original ones.
+      line: first.line ?? first.original_line ?? undefined,
+      startLine: (first.line ? first.start_line : first.original_start_line) ?? undefined,
+      hunk: first.diff_hunk,
+      comments: all
+        .filter(({ id, in_reply_to_id }) => id === first.id || in_reply_to_id === first.id)
+        .map(({ id, user, body, pull_request_review_id, updated_at }) => ({
+          id,
+          updatedAt: Date.parse(updated_at),
+          review: pull_request_review_id,
+          ...authorOf(user),
+          body,
+        })),
+    }));
+}
+
+/** Only GraphQL knows which conversations are resolved. */
+export async function resolvedThreads({ octokit, at }: Repository, number: number): Promise<Set<number>> {
+  const resolved = new Set<number>();
+  for (let after: string | null = null; ;) {
+    const reply: z.output<typeof page> = page.parse(await octokit.graphql(THREADS, { ...at, number, after }));
+    const { nodes, pageInfo } = reply.repository.pullRequest.reviewThreads;
+    for (const { isResolved, comments } of nodes) {
+      if (isResolved && comments.nodes[0]) resolved.add(comments.nodes[0].fullDatabaseId);
+    }
+    if (!pageInfo.hasNextPage) return resolved;
+    after = pageInfo.endCursor;
+  }
+}
+
+export function listReviews({ octokit, at }: Repository, number: number) {
+  return octokit.paginate(octokit.rest.pulls.listReviews, { ...at, pull_number: number, per_page: 100 });
+}
+
+/** Each reviewer's latest verdict. A review that only comments changes none. */
+export async function standingReviews(repository: Repository, number: number) {
+  const all = await listReviews(repository, number);
+  const verdicts = all
+    .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
+    .map(({ user, state, body }) => ({
+      ...authorOf(user),
+      state,
+      body: body ?? "",
+    }));
+  return [...new Map(verdicts.map((review) => [review.author, review])).values()];
+}

@@ -1,0 +1,35 @@
+import type { Repository } from "../repository.ts";
+import { statusOf } from "../errors.ts";
+
+export interface Triage {
+  assign: boolean;
+  labels: string[];
+  /** Logins, and teams as `org/team`. */
+  reviewers: string[];
+}
+
+/** Each of these only adds, and so is safe to repeat. Gives GitHub's words if it refuses the reviewers. */
+export async function triagePull(
+  { octokit, at }: Repository,
+  number: number,
+  { assign, labels, reviewers }: Triage,
+  askedBy: string,
+): Promise<string | undefined> {
+  const issue = { ...at, issue_number: number };
+  if (assign && askedBy) await octokit.rest.issues.addAssignees({ ...issue, assignees: [askedBy] });
+  if (labels.length > 0) await octokit.rest.issues.addLabels({ ...issue, labels });
+  if (reviewers.length === 0) return undefined;
+  const names = reviewers.map((name) => name.replace(/^@/, ""));
+  try {
+    await octokit.rest.pulls.requestReviewers({
+      ...at,
+      pull_number: number,
+      reviewers: names.filter((name) => !name.includes("/")),
+      team_reviewers: names.flatMap((name) => name.split("/")[1] ?? []),
+    });
+    return undefined;
+  } catch (error) {
+    if (error instanceof Error && [403, 422].includes(statusOf(error) ?? 0)) return error.message;
+    throw error;
+  }
+}

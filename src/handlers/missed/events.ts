@@ -1,0 +1,98 @@
+import type { Engine } from "../../engine/engine.ts";
+import type { Changed, commentsSince, eventsSince } from "../../github/issues/activity.ts";
+import type { Repository } from "../../github/repository.ts";
+import { listReviews } from "../../github/pulls/reviews.ts";
+import { heardMemo } from "../webhooks/schemas.ts";
+
+/** A webhook's time for an act, and the list's, can lie this far apart. */
+const SAME_ACT = 1000;
+
+/** A webhook that was never received, without its repository and installation. */
+export interface Missed {
+  id: string;
+  name: string;
+  at: number;
+  payload: object;
+}
+
+export interface Period {
+  engine: Engine;
+  repository: Repository;
+  since: number;
+  /** All that has changed, by number. */
+  items: Map<number, Changed>;
+  events: Awaited<ReturnType<typeof eventsSince>>;
+}
+
+export const about = (item: Changed) =>
+  item.pull_request
+    ? { name: "pull_request", subject: { pull_request: item } }
+    : { name: "issues", subject: { issue: item } };
+
+function missedAt(events: Period["events"], number: number, at: number) {
+  const later = events.filter(
+    ({ issue, created_at }) => issue?.number === number && Date.parse(created_at) >= at,
+  );
+  return { at, renamed: later.some(({ event }) => event === "renamed") };
+}
+
+/** Labels and reopenings, which count only by who did them. */
+export async function actsIn({ engine, repository, events, items }: Period): Promise<Missed[]> {
+  const missed: Missed[] = [];
+  for (const { id, event: action, actor: sender, label, issue, created_at } of events) {
+    const item = items.get(issue?.number ?? 0);
+    if (!item || !sender || (action !== "labeled" && action !== "reopened")) continue;
+    const at = Date.parse(created_at);
+    const heard = await engine.cursors.getMark(
+      heardMemo({ repo: repository.id, number: item.number }, label?.name),
+    );
+    // A label on a PR approves the head that its writer saw, which only the webhook names.
+    if (at <= (heard ?? 0) + SAME_ACT || (item.pull_request && action === "labeled")) continue;
+    const { name, subject } = about(item);
+    missed.push({
+      id: `event-${id}`,
+      name,
+      at,
+      payload: { action, sender, label, ...subject, missed: missedAt(events, item.number, at) },
+    });
+  }
+  return missed;
+}
+
+/** An edit is no command, and what a comment said before it cannot be known. */
+export function remarksIn(
+  { items, since, events }: Period,
+  { plain, inline }: Awaited<ReturnType<typeof commentsSince>>,
+): Missed[] {
+  const all = [
+    ...plain.map((one) => ({ ...one, name: "issue_comment", key: "issue" })),
+    ...inline.map((one) => ({ ...one, name: "pull_request_review_comment", key: "pull_request" })),
+  ];
+  return all.flatMap(({ number, comment, name, key }) => {
+    const at = Date.parse(comment.created_at);
+    if (!items.has(number) || at < since || comment.updated_at !== comment.created_at) return [];
+    const payload = {
+      action: "created",
+      sender: comment.user,
+      comment,
+      [key]: items.get(number),
+      missed: missedAt(events, number, at),
+    };
+    return { id: "", name, at, payload };
+  });
+}
+
+export async function reviewsOf({ repository, since, events }: Period, item: Changed): Promise<Missed[]> {
+  if (!item.pull_request || item.state !== "open") return [];
+  return (await listReviews(repository, item.number)).flatMap((review) => {
+    const at = Date.parse(review.submitted_at ?? "");
+    const payload = {
+      action: "submitted",
+      sender: review.user,
+      review,
+      pull_request: item,
+      missed: missedAt(events, item.number, at),
+    };
+    return at >= since ? { id: "", name: "pull_request_review", at, payload } : [];
+  });
+}

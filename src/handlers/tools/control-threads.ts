@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { agent } from "../../commands/agent.ts";
+import { asAgent } from "../../commands/shared/changes.ts";
+import type { Command } from "../../commands/shared/command.ts";
+import { fork } from "../../commands/fork.ts";
+import { queue } from "../../commands/queue.ts";
+import { settle } from "../../commands/settle.ts";
+import { steer } from "../../commands/steer.ts";
+import { stop } from "../../commands/stop.ts";
+import { agentChoice } from "../../config/schema/harnesses.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
+import { threadOf } from "../../threads/model/state.ts";
+import { expect, isLocal, isSameRef, refOf } from "../../threads/issue/waits.ts";
+import { findDirected, threadName } from "./find-thread.ts";
+import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
+
+const words = z.string().trim().min(1).max(20_000);
+
+/** Its opening also keeps the text from being read as a command's flags. */
+const signed = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
+
+/** Gives a command to a thread that the caller directs. With `reports`, a child's next result comes back to the caller. */
+async function give(
+  caller: Caller,
+  name: string,
+  command: Command,
+  text: string,
+  reports = false,
+): Promise<ToolAnswer> {
+  const target = await findDirected(caller, name);
+  if ("refusal" in target) return target;
+  const self = refOf(caller.issue, caller.thread);
+  const actor = { login: caller.by, writer: true, agent: caller.thread.id };
+  const obey = asAgent(command, text, actor, await caller.offer());
+  const parent = target.thread.delegation?.by.at(-1);
+  let { ref } = target;
+  const answer = await change(caller, target.ref, (draft, thread) => {
+    const known = draft.issue.threads.length;
+    const given = obey(draft, thread);
+    ref = { ...target.ref, thread: draft.issue.threads[known]?.id ?? thread.id };
+    return given;
+  });
+  if ("refusal" in answer || !reports || !parent || !isSameRef(parent, self)) return answer;
+  await change(caller, self, (draft, thread) => {
+    expect(thread, ref);
+    if (!isLocal(draft.issue, ref) && !threadOf(target.issue, ref.thread)) thread.delegated?.push(ref);
+    return {};
+  });
+  return answer;
+}
+
+export const messageThread = defineTool({
+  name: "message_thread",
+  description:
+    "Give a thread's agent a follow-up, or answer its question. It waits in the queue if that agent is busy.",
+  directs: true,
+  input: z.strictObject({
+    thread: threadName,
+    text: words,
+    steer: z.boolean().default(false).describe("Put it into the running turn"),
+  }),
+  call: (input, caller) =>
+    give(caller, input.thread, input.steer ? steer : agent, signed(caller, input.text), true),
+});
+
+export const interruptThread = defineTool({
+  name: "interrupt_thread",
+  description: "Stop a thread's agent and keep its work. message_thread starts it again.",
+  directs: true,
+  input: z.strictObject({ thread: threadName }),
+  call: (input, caller) => give(caller, input.thread, stop, ""),
+});
+
+export const forkThread = defineTool({
+  name: "fork_thread",
+  description: "Try an alternative from where a thread stands, with its context, in a worktree of its own.",
+  directs: true,
+  input: z.strictObject({
+    thread: threadName,
+    text: words.describe("What to do differently"),
+    harness: agentChoice.optional().describe("Such as codex or codex:MODEL; the source's if left out"),
+  }),
+  async call({ thread, text, harness = "" }, caller) {
+    const choice = harness ? chooseHarness(harness.split(":")[0], await caller.offer()) : undefined;
+    if (choice && "problem" in choice) return { refusal: choice.problem };
+    return give(caller, thread, fork, `${harness} ${signed(caller, text)}`, true);
+  },
+});
+
+export const settleThread = defineTool({
+  name: "settle_thread",
+  description: "End a thread: nothing more runs for it. Its work and its pull request stay as they are.",
+  directs: true,
+  input: z.strictObject({ thread: threadName }),
+  call: (input, caller) => give(caller, input.thread, settle, ""),
+});
+
+export const editQueue = defineTool({
+  name: "edit_queue",
+  description: "Change the messages that wait for a thread. read_thread shows them with their positions.",
+  directs: true,
+  input: z.strictObject({
+    thread: threadName,
+    action: z.enum(["edit", "move", "drop", "steer"]).describe("edit, move, drop or steer"),
+    position: z.int().min(1),
+    text: words.optional().describe("For edit"),
+    to: z.int().min(1).optional().describe("For move"),
+  }),
+  async call({ thread, action, position, text, to }, caller) {
+    const rest = action === "edit" ? text && signed(caller, text) : to;
+    if (!rest && (action === "edit" || action === "move"))
+      return { refusal: `To ${action} a message, give \`${action === "edit" ? "text" : "to"}\`.` };
+    return give(caller, thread, queue, `${action} ${position} ${rest ?? ""}`);
+  },
+});

@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { refuse } from "../../commands/shared/command.ts";
+import { unless } from "../../github/errors.ts";
+import { readPull } from "../../github/pulls/pulls.ts";
+import { refOf } from "../../threads/issue/waits.ts";
+import { titleFrom } from "../../threads/wording/pull.ts";
+import { findDirected, threadName } from "./find-thread.ts";
+import { type Caller, change, defineTool } from "./tool.ts";
+
+const MOST_LINKS = 20;
+const thread = threadName.optional().describe("Your own if left out");
+
+const ownOrDirected = async (caller: Caller, name = caller.thread.id) =>
+  name === caller.thread.id ? { ref: refOf(caller.issue, caller.thread) } : findDirected(caller, name);
+
+export const renameThread = defineTool({
+  name: "rename_thread",
+  description:
+    "Give a thread a name. It is shown in its status, and is the title of a pull request that it opens later.",
+  directs: true,
+  input: z.strictObject({ name: z.string().trim().min(1).max(200), thread }),
+  async call(input, caller) {
+    const target = await ownOrDirected(caller, input.thread);
+    if ("refusal" in target) return target;
+    return change(caller, target.ref, (_draft, renamed) => {
+      renamed.namedByAgent = true;
+      renamed.name = titleFrom(input.name, 100) || undefined;
+      return {};
+    });
+  },
+});
+
+export const linkPull = defineTool({
+  name: "link_pull_request",
+  description:
+    "Link a pull request of this repository to a thread, as related work. It is shown in the thread's status and description.",
+  directs: true,
+  input: z.strictObject({ number: z.int().min(1), thread }),
+  async call({ number, thread: name }, caller) {
+    const target = await ownOrDirected(caller, name);
+    if ("refusal" in target) return target;
+    if (target.ref.repository) return { refusal: "That thread is in another repository." };
+    if (!(await unless([404], readPull(await caller.repository(), number))))
+      return { refusal: `There is no pull request #${number}.` };
+    return change(caller, target.ref, (_draft, linked) => {
+      linked.links = [...new Set([...(linked.links ?? []), number])];
+      return linked.links.length > MOST_LINKS ? refuse(`A thread has at most ${MOST_LINKS} links.`) : {};
+    });
+  },
+});

@@ -1,0 +1,149 @@
+import { z } from "zod";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
+import { isSettled, stateOf } from "../../threads/model/state.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
+import type { Entry } from "../../threads/model/transcript.ts";
+import { isLocal } from "../../threads/issue/waits.ts";
+import {
+  nameOfRef,
+  resultOf,
+  titleOfThread,
+  withoutCommands,
+} from "../../threads/wording/prompts/delegation.ts";
+import { count, paragraphs } from "../../threads/wording/format.ts";
+import { reasonOf } from "../../threads/wording/status.ts";
+import { find, threadName } from "./find-thread.ts";
+import { type Caller, defineTool } from "./tool.ts";
+
+/** Besides those with open threads, this many of the issues that changed last are looked at. */
+const LATEST = 200;
+const MOST_LINES = 200;
+const MOST_HITS = 30;
+const TRANSCRIPTS_SEARCHED = 50;
+
+async function threadsOf(
+  { engine, issue }: Caller,
+  latest: number,
+): Promise<{ issue: Issue; thread: Thread }[]> {
+  const issues = await engine.store.list(issue.key.repo, latest);
+  return issues.flatMap((one) => one.threads.map((thread) => ({ issue: one, thread })));
+}
+
+function lineOf(thread: Thread): string {
+  const { id, agent, pull, kind, planTask: part, delegation } = thread;
+  const parent = delegation?.by.at(-1);
+  const facts = [
+    stateOf(thread),
+    agent.harness,
+    pull && `PR #${pull.number}`,
+    kind !== "child" && kind,
+    part && `task ${part.id}`,
+    parent && `delegated by ${nameOfRef(parent)}`,
+  ];
+  return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(titleOfThread(thread), 200, "start")}`;
+}
+
+function textOf(entry: Entry): string {
+  if (entry.type === "child") return `[sub-agent] ${entry.name ?? ""} ${entry.status}`;
+  return entry.type === "tool" ? `[${entry.name}] ${entry.detail}` : `[${entry.type}] ${entry.text}`;
+}
+
+export const listThreads = defineTool({
+  name: "list_threads",
+  description: "List the threads of this repository with their states, the latest first.",
+  input: z.strictObject({
+    settled: z.boolean().default(false).describe("Also those that have ended lately"),
+  }),
+  async call({ settled }, caller) {
+    const threads = (await threadsOf(caller, settled ? LATEST : 0)).filter(
+      ({ thread }) => settled || !isSettled(thread),
+    );
+    const abroad = caller.thread.delegated?.filter(({ repository }) => repository).map(nameOfRef) ?? [];
+    return {
+      reply: paragraphs(
+        `Yours is ${caller.thread.id}.`,
+        threads
+          .slice(0, MOST_LINES)
+          .map(({ thread }) => lineOf(thread))
+          .join("\n"),
+        threads.length > MOST_LINES &&
+          `${threads.length - MOST_LINES} more are left out. search_threads finds them.`,
+        abroad.length > 0 && `In other repositories, you have delegated: ${abroad.join(", ")}`,
+      ),
+    };
+  },
+});
+
+export const readThread = defineTool({
+  name: "read_thread",
+  description: "Read a thread: its state, its runs, what waits in its queue, and the end of its transcript.",
+  input: z.strictObject({
+    thread: threadName,
+    run: z.int().min(1).optional().describe("Whose transcript; the last run's if left out"),
+    entries: z.int().min(0).max(200).default(20).describe("How many entries of the transcript"),
+  }),
+  async call({ thread: name, run: wanted, entries }, caller) {
+    const target = await find(caller, name);
+    if ("refusal" in target) return target;
+    const { ref, issue, thread } = target;
+    const number = wanted ?? thread.runs.length;
+    if (number > thread.runs.length)
+      return { refusal: `Thread ${name} has had ${count(thread.runs.length, "run")}.` };
+    if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
+      await caller.workplace.restore(thread.work);
+    const transcript =
+      entries > 0 ? await caller.engine.archive(issue.key, thread.id).transcript(number, entries) : [];
+    const runs = thread.runs
+      .slice(-20)
+      .map((run) => `- Run ${run.number}, ${run.message.origin}: ${run.outcome ?? "running"}`);
+    const queue = thread.queue.map(
+      ({ origin, text }, index) => `${index + 1}. ${origin}: ${cut(text, 500, "start")}`,
+    );
+    return {
+      reply: paragraphs(
+        resultOf(thread, ref, isLocal(caller.issue, ref)),
+        withoutCommands(reasonOf(thread)),
+        `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
+        runs.join("\n"),
+        queue.length > 0 && `Its queue:\n${queue.join("\n")}`,
+        transcript.length > 0 &&
+          `The end of run ${number}:\n${cut(transcript.map((entry) => cutMiddle(textOf(entry), 1000)).join("\n"), 30_000, "end")}`,
+      ),
+    };
+  },
+});
+
+export const searchThreads = defineTool({
+  name: "search_threads",
+  description:
+    "Find threads of this repository by words in their tasks, requests, summaries and latest transcripts.",
+  input: z.strictObject({ words: z.string().trim().min(1).max(200).describe("All must occur, in any case") }),
+  async call(input, caller) {
+    const words = input.words.toLowerCase().split(/\s+/);
+    const others = (await threadsOf(caller, LATEST)).filter(({ thread }) => thread.id !== caller.thread.id);
+    const hits: string[] = [];
+    for (const [index, { issue, thread }] of others.entries()) {
+      const { id, task, planTask: part, runs } = thread;
+      const transcript =
+        index < TRANSCRIPTS_SEARCHED
+          ? await caller.engine.archive(issue.key, id).transcript(runs.length, 200)
+          : [];
+      const text = paragraphs(
+        titleOfThread(thread),
+        task.body,
+        part?.do,
+        ...runs.flatMap(({ message, summary }) => [message.text, summary]),
+        // A brief names other threads, and holds words that every thread has.
+        ...transcript.filter(({ type }) => type !== "message").map(textOf),
+      );
+      const places = words.map((word) => text.toLowerCase().indexOf(word));
+      const [place = 0] = places;
+      if (places.includes(-1)) continue;
+      hits.push(
+        `${lineOf(thread)}\n  ${text.slice(Math.max(0, place - 80), place + 160).replaceAll(/\s+/g, " ")}`,
+      );
+      if (hits.length === MOST_HITS) break;
+    }
+    return { reply: hits.join("\n") || "No thread has all of those words." };
+  },
+});

@@ -1,0 +1,175 @@
+import { z } from "zod";
+import { FALLBACK_PATHS } from "../../config/read/repository-file.ts";
+import { REPOSITORY_CONFIG_PATH } from "../../config/schema/repository.ts";
+import type { IssueKey } from "../../threads/model/documents.ts";
+
+// The webhooks that Coppice acts on, with only the fields that it reads. Only these are stored.
+
+const user = z.object({ login: z.string(), type: z.string() });
+const common = z.object({
+  repository: z.object({ id: z.number(), full_name: z.string() }),
+  installation: z.object({ id: z.number() }),
+  sender: user,
+  /** It was found later, so its issue's text is not as the sender saw it. Never from GitHub. */
+  missed: z.object({ at: z.number(), renamed: z.boolean().optional() }).optional(),
+});
+const item = z.object({
+  number: z.number(),
+  title: z.string(),
+  body: z.string().nullish(),
+  user: user.nullable(),
+  updated_at: z.string().optional(),
+});
+const labels = z.array(z.object({ name: z.string() }));
+const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
+const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
+const mayCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
+
+/** A push lists no more commits than this, and a commit may list no more files. */
+const MOST_LISTED = { commits: 2048, files: 3000 };
+const paths = z.array(z.string()).max(MOST_LISTED.files - 1);
+/** Cut down to at most one change of the config, which reads the same when stored. Absent when the list cannot tell. */
+const configCommits = z
+  .array(z.object({ added: paths, modified: paths, removed: paths }))
+  .max(MOST_LISTED.commits - 1)
+  .transform((commits) =>
+    commits.some((commit) =>
+      Object.values(commit)
+        .flat()
+        .some((path) => FALLBACK_PATHS.includes(path)),
+    )
+      ? [{ added: [], modified: [REPOSITORY_CONFIG_PATH], removed: [] }]
+      : [],
+  )
+  .optional()
+  .catch(undefined);
+
+const webhookSchema = z.discriminatedUnion("name", [
+  common.extend({
+    name: z.literal("issues"),
+    action: z.enum(["opened", "labeled", "unlabeled", "closed", "reopened", "deleted", "transferred"]),
+    issue: item.extend({
+      labels: labels.default([]),
+      sub_issues_summary: z.object({ total: z.number() }).nullish(),
+    }),
+    label: labels.element.optional(),
+  }),
+  common.extend({
+    name: z.literal("pull_request"),
+    action: z.enum([
+      "closed",
+      "reopened",
+      "synchronize",
+      "edited",
+      "opened",
+      "ready_for_review",
+      "converted_to_draft",
+      "labeled",
+      "unlabeled",
+      "dequeued",
+    ]),
+    pull_request: item.extend({ head: z.object({ sha: z.string() }).optional() }),
+    label: labels.element.optional(),
+  }),
+  // An edit is no command: only `created` and `submitted` are heard.
+  fromPerson.extend({
+    name: z.literal("issue_comment"),
+    action: z.literal("created"),
+    issue: item.extend({ pull_request: z.object({}).optional() }),
+    comment: comment.refine(({ body }) => mayCommand(body)),
+  }),
+  fromPerson.extend({
+    name: z.literal("pull_request_review_comment"),
+    action: z.literal("created"),
+    pull_request: item,
+    comment: comment
+      .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
+      .refine(({ body }) => mayCommand(body)),
+  }),
+  common
+    .extend({
+      name: z.literal("pull_request_review"),
+      action: z.literal("submitted"),
+      pull_request: item,
+      review: z.object({
+        id: z.number(),
+        node_id: z.string(),
+        body: z.string().nullable(),
+        state: z.string(),
+        submitted_at: z.string(),
+        commit_id: z.string().nullish(),
+      }),
+    })
+    .refine(({ sender, pull_request: { user: author }, review: { body, state } }) =>
+      // A bot's inline comments all come with a review. A thread's PR is by Coppice, whose own reviews are not heard.
+      sender.type === "Bot"
+        ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
+        : mayCommand(body) || state.toLowerCase() !== "commented",
+    ),
+  common.extend({
+    name: z.literal("check_run"),
+    action: z.enum(["completed", "requested_action", "rerequested"]),
+    check_run: z.object({
+      head_sha: z.string(),
+      external_id: z.string().nullish(),
+      app: z.object({ id: z.number() }),
+    }),
+    requested_action: z.object({ identifier: z.string() }).optional(),
+  }),
+  // A push to one of Coppice's own branches comes as its PR's `synchronize`.
+  common.extend({
+    name: z.literal("push"),
+    ref: z.string().regex(/^refs\/heads\/(?!coppice\/)/),
+    repository: common.shape.repository.extend({ default_branch: z.string().optional() }),
+    forced: z.boolean().optional(),
+    created: z.boolean().optional(),
+    commits: configCommits,
+  }),
+  common.extend({
+    name: z.literal("check_suite"),
+    action: z.literal("rerequested"),
+    check_suite: z.object({ head_sha: z.string(), app: z.object({ id: z.number() }) }),
+  }),
+  common.extend({
+    name: z.literal("status"),
+    sha: z.string(),
+    state: z.enum(["success", "failure", "error"]),
+  }),
+]);
+
+export const WEBHOOK_NAMES = webhookSchema.options.map(({ shape }) => shape.name.value);
+
+export type Webhook = z.output<typeof webhookSchema>;
+export type WebhookOf<Name extends Webhook["name"]> = Extract<Webhook, { name: Name }>;
+export type Item = z.output<typeof item>;
+
+/** Nothing for a webhook that is of no concern. */
+export function readWebhook(name: string, payload: unknown): Webhook | undefined {
+  return typeof payload === "object" ? webhookSchema.safeParse({ ...payload, name }).data : undefined;
+}
+
+/** Webhooks of one lane are handled in order. Those about a commit share the repository's lane 0. */
+export function laneOf(webhook: Webhook): IssueKey {
+  const subject =
+    "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
+  return { repo: webhook.repository.id, number: subject?.number ?? 0 };
+}
+
+/** A comment or a review is one event, whether its webhook brought it or a later look. */
+export function idOf(webhook: Webhook): string | undefined {
+  if ("comment" in webhook) return `${webhook.name}-${webhook.comment.id}`;
+  return "review" in webhook ? `${webhook.name}-${webhook.review.id}` : undefined;
+}
+
+/** Holds GitHub's time of the last webhook for a label on an issue or, with no label, for its reopening. */
+export const heardMemo = ({ repo, number }: IssueKey, label?: string) =>
+  `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
+
+/** The act that a later look need not take up. A label that an issue is opened with gets a `labeled` too. */
+export function heardIn(webhook: Webhook): { mark: string; at: number } | undefined {
+  if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
+  if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;
+  const { updated_at: time = "" } = "issue" in webhook ? webhook.issue : webhook.pull_request;
+  const at = webhook.missed?.at ?? Date.parse(time);
+  return at > 0 ? { mark: heardMemo(laneOf(webhook), webhook.label?.name), at } : undefined;
+}

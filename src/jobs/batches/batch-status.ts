@@ -1,0 +1,147 @@
+import type { Failure, Proof } from "../../merge/contract.ts";
+import { update } from "../../merge/update/update.ts";
+import type { Standing } from "../../threads/model/batch-status.ts";
+import * as words from "../../threads/wording/repository/batch.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import { holdsPurged } from "../../threads/wording/base-changes.ts";
+import { logOf } from "../../threads/wording/notices.ts";
+import type { Errand } from "../job.ts";
+import type { Site } from "../work/stored-work.ts";
+import { BASE, type Member, type Searched, type Snapshot } from "./search.ts";
+
+type Verdict = Omit<Standing, "head" | "detail"> & { detail?: string };
+
+/** What a proof means for one PR. */
+export async function standingIn(
+  site: Site<Errand>,
+  snapshot: Snapshot,
+  searched: Searched,
+  member: Member,
+): Promise<Standing> {
+  const { proof } = searched;
+  const name = String(member.number);
+  const failure = proof.failing.find(({ leftOut }) => leftOut === name);
+  const held = proof.held.find((one) => one.name === name);
+  let verdict: Verdict;
+  const purged = searched.purged.get(member.number);
+  if (purged)
+    verdict = {
+      kind: "unverified",
+      gist: purged,
+      text: holdsPurged(member.number, snapshot.base.branch, purged),
+    };
+  else if (failure) verdict = failing(snapshot, member, failure);
+  else if (held?.why === "conflict") verdict = await conflicting(site, snapshot, proof, member, held.by);
+  else if (held) verdict = { kind: "blocked", gist: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
+  else if (proof.passing.includes(name)) verdict = passing(snapshot, proof, name);
+  else verdict = unproved(snapshot, searched);
+  return {
+    ...verdict,
+    head: member.head,
+    gist: `${verdict.kind} ${verdict.gist}`,
+    detail: verdict.detail ?? "",
+  };
+}
+
+function ancestorsOf({ members }: Snapshot, number: number | undefined): number[] {
+  const found: number[] = [];
+  for (let at = number; at !== undefined && !found.includes(at);) {
+    found.push(at);
+    const known = at;
+    at = members.find((member) => member.number === known)?.on;
+  }
+  return found;
+}
+
+/** A PR has one parent, so it can go only on top of a stack that holds all the others and its present parent. */
+function topOf(snapshot: Snapshot, member: Member, others: number[]): number | undefined {
+  const needed = [...others, ...ancestorsOf(snapshot, member.on)];
+  return others.find((top) => needed.every((number) => ancestorsOf(snapshot, top).includes(number)));
+}
+
+function failing(snapshot: Snapshot, member: Member, { names, log }: Failure): Verdict {
+  const own = ancestorsOf(snapshot, member.number);
+  const others = names.map(Number).filter((number) => !own.includes(number));
+  const verdict = { kind: "fails" as const, gist: others.join(), detail: logOf(log, 4000) };
+  if (others.length === 0) {
+    const known = member.fails !== undefined;
+    return {
+      ...verdict,
+      text: words.failsAlone(snapshot.base.branch, known),
+      repair: known || member.on ? undefined : { log },
+    };
+  }
+  const pull = topOf(snapshot, member, others);
+  return { ...verdict, text: words.failsWith(others, pull), repair: pull ? { pull, log } : undefined };
+}
+
+async function conflicting(
+  { mirror, author }: Site<Errand>,
+  snapshot: Snapshot,
+  proof: Proof,
+  member: Member,
+  by: string,
+): Promise<Verdict> {
+  const { base, members } = snapshot;
+  const other = members.find(({ number }) => String(number) === by);
+  const files =
+    proof.conflicts.find(({ between }) => between.includes(by) && between.includes(String(member.number)))
+      ?.files ?? [];
+  const tried = await update({
+    mirror,
+    author,
+    ours: member.head,
+    theirs: other?.head ?? base.commit,
+    message: "Trial",
+  });
+  const shown =
+    tried.kind === "conflicts"
+      ? tried.files.filter(({ path }) => files.length === 0 || files.includes(path))
+      : [];
+  const pull = other && topOf(snapshot, member, [other.number]);
+  const mendable = by === BASE ? member.on === undefined : pull !== undefined;
+  return {
+    kind: "conflicts",
+    gist: `${by} ${files.slice(0, 20).join()}`,
+    text: words.conflictsWith(other?.number ?? base.branch, files),
+    detail: words.hunksOf(shown),
+    repair: mendable ? { pull } : undefined,
+  };
+}
+
+function passing({ base, members }: Snapshot, proof: Proof, name: string): Verdict {
+  const troubles = [
+    ...proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut),
+    ...proof.held.filter(({ why, by }) => why === "conflict" && by === name).map((held) => held.name),
+  ].map(Number);
+  const overlaps = proof.overlaps
+    .filter(({ between }) => between.includes(name) && between.every((one) => proof.passing.includes(one)))
+    .map(({ between, files }) => ({ other: Number(between.find((one) => one !== name)), files }));
+  const others = proof.passing.filter((one) => one !== name).map(Number);
+  return {
+    kind: "passes",
+    alone: members.length === 1 || undefined,
+    gist: `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
+    text: paragraphs(
+      words.passes(others, base, proof.tree ?? ""),
+      troubles.length > 0 && words.troubles(troubles),
+      ...overlaps.slice(0, 10).map(({ other, files }) => words.overlapsWith(other, files)),
+    ),
+  };
+}
+
+function unproved({ base }: Snapshot, { proof, notRun }: Searched): Verdict {
+  if (proof.baseFails) {
+    return {
+      kind: "base-fails",
+      gist: "",
+      text: words.baseFails(base.branch, base.commit),
+      detail: logOf(proof.baseLog ?? "", 4000),
+    };
+  }
+  return {
+    kind: "unverified",
+    gist: notRun?.slice(0, 100) ?? "",
+    text: notRun ?? words.pastTheCap(proof.runs),
+  };
+}

@@ -1,0 +1,45 @@
+import { update } from "../../merge/update/update.ts";
+import type { CaughtUp } from "../../threads/model/inputs.ts";
+import { straysIn } from "../../threads/plans/ownership.ts";
+import { headsOf } from "../work/prerequisites.ts";
+import type { Site } from "../work/stored-work.ts";
+
+/** The files that the agent has changed outside its task's paths. Its prerequisites' changes and people's are not its own. */
+export async function straysOf(
+  site: Site,
+  { work: { head: commit }, shared }: CaughtUp,
+  base: string,
+): Promise<string[]> {
+  const { mirror, author, job } = site;
+  const { thread, issue } = job;
+  if (!thread.planTask?.owns.length) return [];
+  const pathsOf = async (from: string, to: string) =>
+    (await mirror.changes(from, to)).flatMap(({ path, from: old }) => (old ? [path, old] : [path]));
+  let strays = straysIn(issue, thread, await pathsOf(base, commit));
+  if (strays.length === 0) return [];
+
+  let inherited = base;
+  for (const { head, merged } of await headsOf(site, "all")) {
+    const theirs =
+      merged && thread.stack.parent === undefined ? undefined : await mirror.mergeBase(commit, head);
+    const joined = theirs
+      ? await update({ mirror, author, ours: inherited, theirs, message: "Stand-in" })
+      : undefined;
+    if (joined?.kind === "merged") inherited = joined.commit;
+    else if (joined && theirs) {
+      // Whoever resolves a conflict between two prerequisites has to change that file.
+      strays = strays.filter((path) => !joined.files.some((file) => file.path === path));
+      inherited = await mirror.commit(joined.marked, [inherited, theirs], "Stand-in", author);
+    }
+  }
+  const own = new Set(await pathsOf(inherited, commit));
+  if (shared) {
+    const parents = await mirror.plumbing.history(inherited, [commit]);
+    for (const { sha, author: by } of await mirror.log(inherited, commit)) {
+      const [parent, second] = parents.get(sha) ?? [];
+      if (by.email !== author.email && parent && !second)
+        for (const path of await pathsOf(parent, sha)) own.delete(path);
+    }
+  }
+  return strays.filter((path) => own.has(path));
+}

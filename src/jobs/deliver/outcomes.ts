@@ -1,0 +1,38 @@
+import { z } from "zod";
+import type { Cache, Outcome } from "../../merge/contract.ts";
+import { digest } from "../digest.ts";
+import type { Errand } from "../job.ts";
+
+export const outcomeSchema = z.looseObject({
+  passed: z.boolean(),
+  log: z.string(),
+  cutShort: z.boolean().optional(),
+});
+
+/** What decides whether a tree passes. */
+export const proverSchema = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("commands"),
+    setup: z.string().optional(),
+    verify: z.array(z.string()),
+    env: z.record(z.string(), z.string()).optional(),
+  }),
+  z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
+  z.object({ kind: z.literal("none"), why: z.string() }),
+]);
+export type Prover = z.output<typeof proverSchema>;
+
+const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
+
+/** Outcomes by tree and prover, for threads, batches and landings alike. A failure from before `doubtedAt` is forgotten. */
+export function outcomesOf({ engine, task }: Errand, prover: Prover, doubtedAt = 0): Cache {
+  const how = digest(prover.kind === "commands" ? [prover.setup, prover.verify, prover.env] : prover);
+  const memo = (tree: string) => `outcome:${task.key.repo}:${how}:${tree}`;
+  return {
+    async get(tree: string): Promise<Outcome | undefined> {
+      const stored = await engine.memos.get(memo(tree), storedSchema);
+      return stored && (stored.outcome.passed || stored.at >= doubtedAt) ? stored.outcome : undefined;
+    },
+    set: async (tree, outcome) => engine.memos.set(memo(tree), { outcome, at: await engine.now() }),
+  };
+}

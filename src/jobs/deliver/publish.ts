@@ -1,0 +1,203 @@
+import type { Performed } from "../../engine/queue/run-effect.ts";
+import { ensureCheck } from "../../github/checks.ts";
+import { statusOf } from "../../github/errors.ts";
+import { retargetPull } from "../../github/pulls/merges.ts";
+import * as pulls from "../../github/pulls/pulls.ts";
+import { triagePull } from "../../github/pulls/triage.ts";
+import { historyOf, stepOf } from "../../threads/model/state.ts";
+import { asConventional } from "../../text/commit-subjects.ts";
+import { filledIn, fills } from "../../threads/wording/conventions.ts";
+import { baseDeleted } from "../../threads/wording/base-changes.ts";
+import { pushRefused } from "../../threads/wording/notices.ts";
+import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleFrom, titleOf } from "../../threads/wording/pull.ts";
+import { reviewersRefused } from "../../threads/wording/pushes.ts";
+import { isDraft, type Verdict } from "../../checks/verdict.ts";
+import { followRename } from "../work/base-changes.ts";
+import { conventionsOf } from "../repo/conventions.ts";
+import { type Job, Refused, Stuck, type Workshop } from "../job.ts";
+import { Site } from "../work/stored-work.ts";
+import { issueEffect, failThread } from "../effect.ts";
+import { adoptPulls } from "../issue/adopt-pulls.ts";
+
+/** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
+async function publish(job: Job, workshop: Workshop): Promise<Performed> {
+  const {
+    id,
+    publishing: { pending: delivery },
+    checks: { verdict },
+    work,
+  } = job.thread;
+  const wanted = () =>
+    stepOf(job.thread) === "publish" && job.thread.publishing.pending?.round === delivery?.round;
+  if (!delivery || !verdict || !work || !wanted()) return undefined;
+  const { round } = delivery;
+  const { commit } = verdict;
+  await job.refresh();
+  if (!wanted()) return undefined;
+
+  const site = await Site.open(job, workshop);
+  const { repository, mirror } = site;
+  await site.restore(work);
+  const isNew = job.thread.pushed !== commit;
+  // A branch is only taken if it never had a PR.
+  const isFirst = !job.thread.pushed && !job.thread.pull;
+  if (isNew && !(await push(site, commit))) {
+    return job.dispatch({ type: "branch-moved", thread: id, round });
+  }
+  await ensureCheck(
+    repository,
+    {
+      name: CHECK_NAME,
+      commit,
+      id: `${id}/${round}`,
+      actions: BUTTONS,
+      ...checkOf(verdict, job.issue.config),
+    },
+    { isNew },
+  );
+  if (!wanted()) return undefined;
+
+  const files = await mirror.changes(verdict.base, commit);
+  const textOf = (templated = false) => bodyOf(job.issue, job.thread, verdict, files, templated);
+  const pull = await ensurePull(site, textOf, verdict, isFirst).catch(async (error: unknown) => {
+    const { branch } = job.thread.base;
+    if (statusOf(error) !== 422 || !branch || (await site.tipOf(branch))) throw error;
+    if (!(await followRename(site))) throw new Stuck(baseDeleted(branch), { state: "needs-you" });
+    return ensurePull(site, textOf, verdict, isFirst);
+  });
+  const text = textOf(job.thread.pull?.templated);
+  if (job.thread.pull?.untriaged && pull.state === "open") await triage(site, pull.number);
+  const {
+    stack: { needsRetarget: retarget },
+    base,
+  } = job.thread;
+  if (pull.state === "open") {
+    // A new parent that has merged meanwhile has no branch any more. Its restack follows.
+    if (retarget && base.branch && pull.base !== base.branch && (await site.tipOf(base.branch))) {
+      await retargetPull(repository, pull.number, base.branch);
+    }
+    if (job.thread.pull?.adopted !== commit) await pulls.describePull(repository, pull, id, text);
+  }
+  const demoted =
+    verdict.strays && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
+  const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
+  if (drafted && !isDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
+
+  const sum = (side: "added" | "removed") =>
+    files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
+  const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
+  await job.dispatch({ type: "published", thread: id, round, drafted: drafted && isDraft(verdict), diff });
+  return undefined;
+}
+
+/** False when someone else moved the branch first. */
+async function push(site: Site, commit: string): Promise<boolean> {
+  const { id, pushed, pull } = site.job.thread;
+  const branch = pushed || pull ? site.job.thread.branch : await freeBranch(site, commit);
+  const result = await site.remotely((remote) =>
+    site.mirror.push(remote, commit, branch, { create: !pushed }),
+  );
+  if (result.kind === "refused")
+    throw new Refused(pushRefused(branch, result.reason), { dropDelivery: true });
+  if (result.kind === "pushed") await site.job.dispatch({ type: "pushed", thread: id, branch, commit });
+  return result.kind === "pushed";
+}
+
+/** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
+async function freeBranch(site: Site, commit: string): Promise<string> {
+  const branches = await site.remotely((remote) => site.mirror.branches(remote));
+  // Git cannot have both a branch `coppice` and branches under `coppice/`.
+  const stem = branches.has("coppice") ? site.job.thread.branch.replace("/", "-") : site.job.thread.branch;
+  for (let count = 1; ; count++) {
+    const name = count === 1 ? stem : `${stem}-${count}`;
+    const taken =
+      (branches.get(name) ?? commit) !== commit ||
+      [...branches.keys()].some((other) => other.startsWith(`${name}/`));
+    if (!taken && (await pulls.pullsFrom(site.repository, name)).length === 0) return name;
+  }
+}
+
+async function ensurePull(
+  { job, repository, mirror }: Site,
+  textOf: (templated: boolean) => string,
+  verdict: Verdict,
+  isFirst: boolean,
+): Promise<pulls.PullRequest> {
+  const {
+    id,
+    branch,
+    base,
+    pull: known,
+    checks: { rulesCommit: rulesAt },
+  } = job.thread;
+  if (known?.state === "open") return pulls.readPull(repository, known.number);
+
+  const number =
+    (isFirst ? [] : await pulls.pullsFrom(repository, branch)).find(({ thread }) => thread === id)?.number ??
+    known?.number;
+  let pull = number === undefined ? undefined : await pulls.readPull(repository, number);
+  // Only a PR that the thread knew to be closed is reopened. One that was closed unseen settles the thread.
+  if (pull?.state === "closed" && pull.number === known?.number) {
+    pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
+  }
+  const into = base.branch ?? (await repository.defaultBranch());
+  const { config } = job.issue;
+  const { template, conventional, linted } = await conventionsOf(
+    mirror,
+    rulesAt && (await mirror.has(rulesAt)) ? rulesAt : verdict.base,
+    config,
+  );
+  const summary = historyOf(job.issue, job.thread).findLast(
+    ({ run }) => run.outcome === "done" && template && fills(run.summary ?? "", template),
+  )?.run.summary;
+  const templated = summary !== undefined;
+  const draft = config["pull-requests"].draft || isDraft(verdict);
+  pull ??= await pulls.openPull(repository, {
+    thread: id,
+    title: conventional
+      ? titleFrom(asConventional(titleOf(job.thread), { linted }), 256)
+      : titleOf(job.thread),
+    lead: template && filledIn(template, summary),
+    text: textOf(templated),
+    head: branch,
+    base: into,
+    draft,
+  });
+
+  const drafted =
+    pull.number === known?.number ? known.drafted : pull.draft && !config["pull-requests"].draft;
+  await job.dispatch({
+    type: "pull-opened",
+    thread: id,
+    number: pull.number,
+    head: job.thread.pushed ?? pull.head,
+    drafted,
+    templated,
+  });
+  if (pull.state !== "open") await job.refresh();
+  return pull;
+}
+
+/** Once for each PR, so that what people take off again stays off. */
+async function triage({ job, repository }: Site, number: number): Promise<void> {
+  const { id, askedBy } = job.thread;
+  const refusal = await triagePull(repository, number, job.issue.config["pull-requests"], askedBy);
+  await job.dispatch({
+    type: "triaged",
+    thread: id,
+    say: refusal && reviewersRefused(job.issue.config, refusal),
+  });
+}
+
+export const publishEffect = issueEffect<"publish">({
+  key: ({ thread }) => thread,
+  queue: "pushes",
+  priority: "normal",
+  tries: 12,
+  whileLost: "drop",
+  async run(job, workshop) {
+    await adoptPulls(job);
+    return publish(job, workshop);
+  },
+  giveUp: (job, error) => failThread(job, error, "publish the work"),
+});

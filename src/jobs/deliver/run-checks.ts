@@ -1,0 +1,143 @@
+import { z } from "zod";
+import type { Commands } from "../../config/schema/commands.ts";
+import type { Finished } from "../../sandbox/contract.ts";
+import { cut } from "../../text/cut.ts";
+import { PROGRAM_MISSING, refusalOf } from "../../threads/wording/toolchains.ts";
+import type { Step, Verdict } from "../../checks/verdict.ts";
+import { digest } from "../digest.ts";
+import type { Errand } from "../job.ts";
+import { outcomesOf } from "./outcomes.ts";
+import type { Site } from "../work/stored-work.ts";
+import { failedCheckout, gapsOf, sourcesOf } from "../repo/checkout-sources.ts";
+
+export const MOST_LOG = 12_000;
+/** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
+const BASE_SECONDS = 3600;
+
+export const succeeded = ({ ending }: Finished) => ending.kind === "exit" && ending.code === 0;
+
+export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): string {
+  if (ending.kind === "exit") return `exit code ${ending.code}`;
+  if (ending.kind === "killed") return `signal ${ending.signal}`;
+  if (ending.kind === "stopped") return "a stop";
+  return `the limit \`limits.${ending.limit === "time" ? timeLimit : ending.limit}\` of server.yml`;
+}
+
+export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
+  const missing = ending.kind === "exit" && ending.code === 127;
+  return [log, missing && PROGRAM_MISSING, refusedHosts.length > 0 && refusalOf(refusedHosts)]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** A time-out or a kill says nothing lasting of a tree. The sandbox reports a kill as exit code 137. */
+export const wasCutShort = ({ ending }: Step) =>
+  !ending.startsWith("exit code") || ending === "exit code 137";
+
+interface Request {
+  commit: string;
+  /** The commit of the base branch that `commit` builds on. */
+  base: string;
+  commands: Commands;
+  /** Trust no earlier result of the base. */
+  again: boolean;
+  signal: AbortSignal;
+}
+
+/** Runs `setup` and `verify` in a clean checkout. A step that fails is run on the base too, to learn whose failure it is. */
+export async function check(site: Site, request: Request): Promise<Verdict> {
+  const {
+    commit,
+    base,
+    commands: { setup, verify, env },
+  } = request;
+  const about = { commit, base, tree: await site.mirror.tree(commit) };
+  if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
+  const steps = await runSteps(site, request, commit, verify);
+  if (steps.every(({ result }) => result === "passed")) {
+    const outcomes = outcomesOf(site.job, { kind: "commands", setup, verify, env });
+    await outcomes.set(about.tree, { passed: true, log: "" });
+    return { ...about, steps };
+  }
+  const broken = await failuresOfBase(site, request, verify);
+  const blame = (step: Step): Step =>
+    step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
+  return { ...about, steps: steps.map(blame) };
+}
+
+async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
+  const { engine, issue } = site.job;
+  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
+  const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
+  if (known) return known;
+  const failed = (await runSteps(site, request, request.base, verify)).filter(
+    ({ result }) => result === "failed",
+  );
+  const commands = failed.map(({ command }) => command);
+  if (!failed.some(wasCutShort)) await engine.memos.set(memo, commands, BASE_SECONDS);
+  return commands;
+}
+
+/** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
+export async function runSteps(
+  site: Site<Errand>,
+  {
+    base,
+    commands,
+    signal,
+    ...batch
+  }: Pick<Request, "base" | "signal"> & {
+    commands: Pick<Commands, "setup" | "env">;
+    /** The PRs of a batch, and their base. */
+    combined?: number[];
+    branch?: string;
+  },
+  commit: string,
+  verify: string[],
+) {
+  const { worktrees, limits } = site.workshop;
+  const sources = await sourcesOf(site, commit, batch);
+  const checkout = await worktrees.checkout(site.job.task.key.repo, commit, sources).catch(failedCheckout);
+  if (Array.isArray(checkout)) return checkout;
+  const gaps = gapsOf(checkout.lacks, sources.withheld);
+  const steps: Step[] = [];
+  let since = Date.now();
+  const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
+    signal.throwIfAborted();
+    const passed = succeeded(finished);
+    const log = passed ? "" : cut(logWithAdvice(finished) + (gaps && `\n${gaps}`), MOST_LOG, "end");
+    const seconds = (Date.now() - since) / 1000;
+    steps.push({
+      command,
+      result: passed ? "passed" : "failed",
+      ending: endingOf(finished, limit),
+      seconds,
+      log,
+    });
+  };
+
+  try {
+    const setup = site.setupOf(commands);
+    if (setup) {
+      const done = await checkout.setUp({ ...setup, base, signal });
+      if (done.kind === "ran" && !succeeded(done.finished)) {
+        record(setup.command, done.finished, "setup");
+        return steps;
+      }
+    }
+    for (const command of verify) {
+      since = Date.now();
+      record(
+        command,
+        await checkout.run(command, { time: limits.verify, output: limits.output }, signal, commands.env),
+        "verify",
+      );
+    }
+    return steps;
+  } finally {
+    // The verdict does not wait for this. What a worker leaves as it ends, it removes at its next start.
+    checkout
+      .remove()
+      .catch((error: unknown) => site.job.services.log.warn({ err: error }, "Could not remove a checkout"));
+  }
+}

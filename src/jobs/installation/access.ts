@@ -1,0 +1,17 @@
+import { repositoryEffect } from "../effect.ts";
+
+/** Records that the App has lost a repository or has it again, and tells its open issues. */
+export const accessEffect = repositoryEffect<"access">({
+  key: "one per document",
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "run",
+  async run(job, { installation, lost }) {
+    const { engine, task } = job;
+    await engine.directory.setLost(task.key.repo, lost);
+    for (const { key } of await engine.store.list(task.key.repo, 0))
+      await job.dispatchTo(key, { type: "access", installation, lost });
+  },
+  giveUp: "silently",
+});

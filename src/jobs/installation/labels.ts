@@ -1,0 +1,26 @@
+import { readConfigOf } from "../../github/config/read.ts";
+import { ensureLabels } from "../../github/issues/labels.ts";
+import { labelsFor } from "../../threads/wording/repository/labels.ts";
+import type { Errand } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+
+/** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
+async function labels(job: Errand): Promise<void> {
+  const repository = await job.repository({ progress: true });
+  const reading = await readConfigOf(repository);
+  const names =
+    "config" in reading
+      ? { label: reading.config.label, together: reading.config.together }
+      : { label: reading.label };
+  await ensureLabels(repository, labelsFor(names, await job.services.offer()));
+}
+
+export const labelsEffect = repositoryEffect<"labels">({
+  key: "one per document",
+  queue: "short",
+  priority: "low",
+  tries: 24,
+  whileLost: "drop",
+  run: labels,
+  giveUp: "silently",
+});

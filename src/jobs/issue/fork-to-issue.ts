@@ -1,0 +1,47 @@
+import { firstLine } from "../../text/words.ts";
+import { observe, openIssueOnce } from "../../github/issues/issues.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
+import { separated, separateIssue } from "../../threads/wording/notices.ts";
+import { titleFrom } from "../../threads/wording/pull.ts";
+import type { Job } from "../job.ts";
+import { issueEffect, explainFailure } from "../effect.ts";
+
+/** Opens the issue of `/fork --separate`, and starts its thread. */
+async function separate(
+  job: Job,
+  { id, at, by, text, place, agent }: EffectOf<"fork-to-issue">,
+): Promise<void> {
+  const { engine, issue } = job;
+  const repository = await job.repository();
+  const title = titleFrom(firstLine(text), 100);
+  const topic = `separate ${id}-${at}`;
+  const number = await openIssueOnce(repository, {
+    topic,
+    title,
+    text: separateIssue(by, place.number, text),
+    since: at,
+  });
+
+  const key = { repo: issue.key.repo, number };
+  const seen = await observe(repository, number, [], await engine.now());
+  const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
+  const start = {
+    by,
+    agent,
+    task: { title, body: text },
+    text: `This came up in #${place.number}, and is a problem of its own.`,
+  };
+  await job.dispatchTo(key, { type: "commissioned", subject, ...start });
+  await job.dispatchTo(issue.key, { type: "said", place, body: separated(number) }, topic);
+}
+
+export const forkToIssueEffect = issueEffect<"fork-to-issue">({
+  key: ({ id }) => id,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: separate,
+  giveUp: (job, error, { place }) =>
+    job.dispatch({ type: "said", place, body: explainFailure(error, "open the issue") }),
+});

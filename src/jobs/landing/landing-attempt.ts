@@ -1,0 +1,84 @@
+import type { Outcome } from "../../merge/contract.ts";
+import { type Landing, LONGEST_WAIT_MS } from "../../threads/repository/landings.ts";
+import { STOPS, waiting } from "../../threads/wording/repository/landing.ts";
+import { proverOf, trialsOf, Waiting } from "../batches/trials.ts";
+import { type RepositoryJob, Stuck } from "../job.ts";
+import { outcomesOf } from "../deliver/outcomes.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+
+/** Webhooks wake a landing at once. Without them it looks ever more rarely. */
+const POLL = { least: 2000, most: 10 * 60_000 };
+const MOST_SAID = 10;
+
+/** Something that a landing waits for. One whose words change as it goes on has a `topic`, and may have a deadline. */
+export type Wait = string | { topic: string; text: string; until: number };
+
+/** One try at a landing. Whatever is changed in `landing` lasts only once it is saved. */
+export class Course {
+  constructor(
+    readonly site: Site<RepositoryJob>,
+    readonly rules: Rules,
+    readonly landing: Landing,
+  ) {}
+
+  /** Throws when someone has asked to stop, so call it before anything that cannot be taken back. */
+  async save(say?: string): Promise<void> {
+    const { job } = this.site;
+    await job.dispatch({ type: "landing-moved", landing: this.landing, say });
+    const by = job.document?.landings.find(({ id }) => id === this.landing.id)?.stoppedBy;
+    if (by) throw new Stuck(STOPS.asked(by));
+  }
+
+  /** The last step before a merge is sent. With a stop, it is not sent. */
+  async saveAsSent(part: Landing["pulls"][number]): Promise<void> {
+    const earlier = part.mergeSentAt;
+    part.mergeSentAt = await this.site.job.engine.now();
+    await this.save().catch((error: unknown) => {
+      part.mergeSentAt = earlier;
+      throw error;
+    });
+  }
+
+  /** Ends this try. What it waits for is said once. */
+  async wait(waits: Wait[]): Promise<never> {
+    const { said, startedAt } = this.landing;
+    const now = await this.site.job.engine.now();
+    if (now - startedAt > LONGEST_WAIT_MS) throw new Stuck(STOPS.tooLong);
+    const all = waits.map((one) =>
+      typeof one === "string" ? { topic: one, text: one, until: Infinity } : one,
+    );
+    const news = all.map(({ topic }) => topic).filter((topic) => !said.includes(topic));
+    if (news.length > 0 && said.length < MOST_SAID) {
+      said.push(...news);
+      await this.save(waiting(all.map(({ text }) => text)));
+    }
+    const poll = Math.min(POLL.most, Math.max(POLL.least, (now - startedAt) / 5));
+    throw new Waiting(Math.min(poll, ...all.map(({ until }) => until - now)));
+  }
+
+  async requireTip(): Promise<void> {
+    const { site, landing } = this;
+    const tip = await site.tipOf(landing.base);
+    if (tip !== landing.tip) throw new Stuck(STOPS.baseMoved(landing.base, tip ?? ""));
+  }
+
+  /** A tree that has passed is not run again. One that has failed is, since someone has asked. */
+  async verify(commit: string): Promise<Outcome & { tree: string }> {
+    const { site, rules, landing } = this;
+    const prover = await proverOf(site, rules, landing.base);
+    const tree = await site.mirror.tree(commit);
+    const cache = outcomesOf(site.job, prover, Infinity);
+    const trial = trialsOf(site, {
+      journal: `landing-${landing.id}`,
+      prover,
+      base: landing.tip,
+      branch: landing.base,
+      config: rules.config,
+    });
+    const names = landing.pulls.map(({ number }) => String(number));
+    const outcome = (await cache.get(tree)) ?? (await trial({ commit, tree, names, repeat: false }));
+    if (outcome.passed) await cache.set(tree, outcome);
+    return { ...outcome, tree };
+  }
+}

@@ -1,0 +1,201 @@
+import { briefOf, HAND_BACK, section, toolsAt } from "../../agents/prompt.ts";
+import { handOffOf, transcriptOf } from "../../agents/hand-off.ts";
+import { TOOLS_COMMAND } from "../../agents/tools/server.ts";
+import { short } from "../../text/words.ts";
+import type { Message } from "../../threads/model/documents.ts";
+import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
+import { cut } from "../../text/cut.ts";
+import { lateAnswer } from "../../threads/wording/questions.ts";
+import { assignmentOf } from "../../threads/wording/prompts/assignments.ts";
+import { askedOf } from "../../threads/wording/conventions.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import { discussionOf, whatFailed } from "./feedback.ts";
+import { imagesFor } from "./images.ts";
+import { botFindings } from "../deliver/bot-reviews.ts";
+import { type Powers, rolesOf } from "../run/roles.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { StartingPoint } from "../run/starting-point.ts";
+import { referencesIn, storyOf } from "./run-history.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+
+export const NOTES = "notes.md";
+const MOST_GUIDANCE = 40_000;
+const REFERENCE_BUDGET = 8000;
+
+/** What an agent is told. Both forms take the folder in which it finds `files`. */
+export interface Briefing {
+  /** For an agent with no conversation to go on from. */
+  whole(folder: string): string;
+  /** For one that has. */
+  next(folder: string): string;
+  files: Map<string, string | Buffer>;
+}
+
+const LEADS: Record<Message["origin"], string> = {
+  task: "",
+  "follow-up": "",
+  retry: "Have another go: mend whatever is wrong or missing.",
+  fork: "This is a fork: an alternative to the work so far. Unless you are told how, find a better way to solve the problem.",
+  review: "Deal with every point of the review.",
+  fix: "Find the cause, and fix it.",
+  merge: "Make your work fit with what has been merged into it, so that the checks pass.",
+  ownership: "",
+  results: "Work that you delegated has finished. Bring in what is good of it, and check the whole.",
+  findings: "A fork of this thread tried another way. Take from its findings what makes this work better.",
+};
+
+const QUESTION =
+  "This is a side question. Answer it in your final message. You are in a scratch copy, so no change that you make is kept.";
+
+export async function briefingOf(
+  site: Site,
+  rules: Rules,
+  start: StartingPoint,
+  message: Message,
+  kind: "run" | "question",
+  { role, tools, readOnly }: Powers,
+): Promise<Briefing> {
+  const { job, repository, mirror } = site;
+  const { issue, thread } = job;
+  const last = lastFinishedRun(thread);
+  const { commands } = rules;
+  const plans = thread.kind === "planner";
+  const assignment = assignmentOf(issue, thread, {
+    offer: plans ? await job.services.offer() : [],
+    roles: plans ? await rolesOf(site, rules) : [],
+  });
+  const retries = message.origin === "retry" || message.retried;
+  const [discussion, failures, findings, references, story, guidance] = await Promise.all([
+    discussionOf(
+      repository,
+      [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
+      job.services.isCommand,
+    ),
+    retries ? whatFailed(repository, thread) : "",
+    retries && thread.pull ? botFindings(repository, thread.pull.number, rules.config["review-bots"]) : "",
+    referencesIn(site, message.text),
+    message.fresh ? undefined : storyOf(site, issue, thread),
+    guidanceOf(site, start.base.commit),
+  ]);
+  const images = await imagesFor(repository, issue.key.number, [
+    message.text,
+    message.news,
+    message.evidence,
+    failures,
+    thread.planTask?.do,
+    thread.task.body,
+    ...thread.instructions,
+    discussion(0),
+    ...references.map(({ task }) => task.body),
+  ]);
+  const files: Briefing["files"] = new Map(images.files);
+  if (story?.runs.length) files.set("transcript.md", transcriptOf(story));
+  files.set(NOTES, "");
+  for (const reference of references) {
+    if (reference.story) files.set(`transcript-${reference.number}.md`, transcriptOf(reference.story));
+  }
+  const theirs =
+    thread.work && start.shared && !message.fresh && !message.merge
+      ? await mirror.log(thread.work.head, start.work.head)
+      : [];
+  const cutOff =
+    message.crashes !== undefined &&
+    last &&
+    last.outcome !== "done" &&
+    last.outcome !== "waiting" &&
+    !message.needs;
+
+  const request = (folder: string) =>
+    paragraphs(
+      ...references.map(({ number, task, story: told }) =>
+        paragraphs(
+          section(`For context: #${number}`, `### ${task.title}`, cut(task.body, REFERENCE_BUDGET, "start")),
+          told &&
+            handOffOf(
+              `What was done for #${number}`,
+              told,
+              `${folder}/transcript-${number}.md`,
+              REFERENCE_BUDGET,
+            ),
+        ),
+      ),
+      section(
+        kind === "run" ? `Your request, from ${message.by}` : `A question from ${message.by}`,
+        cutOff &&
+          "Your last turn on this ended before you had finished. The files are as you left them, so go on from there.",
+        last?.outcome === "failed" && `The last run failed. ${last.summary}`,
+        thread.checks.pushRefusal && `Nothing of your last run was pushed. ${thread.checks.pushRefusal}`,
+        theirs.length > 0 &&
+          `People have pushed to your branch. Keep their changes:\n${theirs
+            .slice(-20)
+            .map(({ sha, subject }) => `- ${short(sha)} ${subject}`)
+            .join("\n")}`,
+        kind === "run" ? !changesNoCode(thread) && LEADS[message.origin] : QUESTION,
+        message.text,
+      ),
+      section(
+        "What has happened meanwhile",
+        message.news,
+        kind === "run" && thread.permissions.request && lateAnswer(thread.permissions.request),
+      ),
+      section("What this is about", message.evidence, failures, findings),
+      images.told(folder),
+      kind === "run" && toolsAt(`${folder}/${TOOLS_COMMAND}`),
+      kind === "run" &&
+        section(
+          "What to hand back",
+          `Notes that come while you work are put in ${folder}/${NOTES}. Read it before you finish.`,
+          assignment?.handBack ?? HAND_BACK,
+          !thread.kind && askedOf(rules.conventions, { opens: !thread.pull }),
+        ),
+    );
+
+  const brief = briefOf({
+    repository: `${repository.at.owner}/${repository.at.repo}`,
+    issue: { number: issue.key.number, isPull: issue.isPull, ...thread.task },
+    branch: thread.branch,
+    commit: start.work.head,
+    base: start.base.branch,
+    checks: Array.isArray(commands.verify) ? commands.verify : [],
+    guidance,
+    goal: assignment?.goal,
+    readOnly,
+    opensPull: !thread.kind,
+    sections: {
+      [`Your role: ${role?.name}`]: role && cut(role.prompt || role.description, MOST_GUIDANCE, "start"),
+      "Your tools": tools && `Use only these, or their like: ${tools.join(", ")}`,
+      ...assignment?.sections,
+    },
+  });
+  return {
+    files,
+    whole: (folder) =>
+      paragraphs(
+        brief,
+        section(
+          "Said when the work began",
+          ...thread.instructions.filter((text) => !message.text.includes(text)),
+        ),
+        section("Comments by people with write access", discussion(0)),
+        story && story.runs.length > 0 && handOffOf("Work so far", story, `${folder}/transcript.md`),
+        request(folder),
+      ),
+    next: (folder) =>
+      paragraphs(
+        `You are in the worktree of thread ${thread.id}, on branch \`${thread.branch}\` at commit ${start.work.head}.`,
+        (message.origin === "retry" || message.origin === "task") &&
+          section("The problem, as it stands", `### ${thread.task.title}`, thread.task.body),
+        // GitHub gives times in whole seconds.
+        section("New comments by people with write access", discussion((last?.startedAt ?? 0) - 1000)),
+        request(folder),
+      ),
+  };
+}
+
+async function guidanceOf({ mirror }: Site, commit: string) {
+  for (const path of ["AGENTS.md", "CLAUDE.md"]) {
+    const text = await mirror.read(commit, path);
+    if (text?.trim()) return { path, text: cut(text, MOST_GUIDANCE, "start") };
+  }
+  return undefined;
+}

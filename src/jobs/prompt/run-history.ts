@@ -1,0 +1,64 @@
+import type { Story } from "../../agents/hand-off.ts";
+import { readIssue } from "../../github/issues/issues.ts";
+import { byWriters } from "../../github/people.ts";
+import type { Issue, Thread } from "../../threads/model/documents.ts";
+import { historyOf, isSettled } from "../../threads/model/state.ts";
+import { visible, visibleTitle } from "../../text/markdown/visible.ts";
+import type { Site } from "../work/stored-work.ts";
+
+const MOST_REFERENCES = 5;
+const RUNS_TOLD = 20;
+
+export async function storyOf({ job, mirror }: Site, issue: Issue, thread: Thread): Promise<Story> {
+  const runs = historyOf(issue, thread)
+    .slice(-RUNS_TOLD)
+    .map(async ({ thread: id, run }) => ({
+      name: `Thread ${id}, run ${run.number}, by ${run.agent.harness}`,
+      request:
+        run.message.text || (run.message.origin === "task" ? "the problem above" : `a ${run.message.origin}`),
+      outcome: run.outcome ?? "running",
+      summary: run.summary ?? "",
+      transcript: await job.engine.archive(issue.key, id).transcript(run.number),
+    }));
+  const { work, base } = thread;
+  const here = work && base.commit && (await mirror.has(work.files)) && (await mirror.has(base.commit));
+  const changes = here && base.commit ? await mirror.changes(base.commit, work.files) : [];
+  return {
+    runs: await Promise.all(runs),
+    changedFiles: changes.map(({ path, status }) => `${path} (${status})`),
+  };
+}
+
+export interface Reference {
+  number: number;
+  task: Thread["task"];
+  story?: Story;
+}
+
+/** What each `#123` of a message stands for: a thread, or else an issue that a writer wrote. */
+export async function referencesIn(site: Site, text: string): Promise<Reference[]> {
+  const { job, repository } = site;
+  const { repo } = job.issue.key;
+  const own = [job.issue.key.number, job.thread.pull?.number];
+  const numbers = new Set(
+    [...text.matchAll(/(?<![\w/&])#([1-9]\d{0,8})\b/g)].map(([, number]) => Number(number)),
+  );
+  const references: Reference[] = [];
+  for (const number of [...numbers].filter((found) => !own.includes(found)).slice(0, MOST_REFERENCES)) {
+    const issue = await job.engine.store.read(await job.engine.keyOf(repo, number));
+    const threads = issue?.threads ?? [];
+    const thread =
+      threads.find(({ pull }) => pull?.number === number) ??
+      threads.findLast((one) => one.pull?.state === "merged" || !isSettled(one)) ??
+      threads.at(-1);
+    if (issue && thread) {
+      references.push({ number, task: thread.task, story: await storyOf(site, issue, thread) });
+      continue;
+    }
+    const found = await readIssue(repository, number);
+    for (const { title, body } of await byWriters(repository, found ? [found] : [])) {
+      references.push({ number, task: { title: visibleTitle(title), body: visible(body) } });
+    }
+  }
+  return references;
+}

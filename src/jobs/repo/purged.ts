@@ -1,0 +1,44 @@
+import { fetchFormerTips } from "../../github/branches.ts";
+import type { Upstream } from "./repo-mirror.ts";
+
+/**
+ * The newest commits that `head` shares with one of a branch's former tips, and that its present `tip` lacks. A forced
+ * push took them out of the branch, so merging `head` would put them back.
+ */
+export async function purgedIn(
+  upstream: Upstream,
+  { head, tip, formerTips }: { head: string; tip: string; formerTips: (string | undefined)[] },
+): Promise<string[]> {
+  const { mirror } = upstream;
+  const purged = new Set<string>();
+  for (const former of new Set(formerTips)) {
+    if (!former || !(await mirror.has(former))) continue;
+    const shared = await mirror.mergeBase(former, head);
+    if (shared && !(await mirror.isAncestor(shared, tip))) purged.add(shared);
+  }
+  return [...purged];
+}
+
+/** Asks GitHub where a branch stood before its forced pushes, and brings those commits into the mirror. */
+export async function fetchRewrites(upstream: Upstream, branch: string): Promise<string[] | undefined> {
+  const tips = await fetchFormerTips(upstream.repository, branch);
+  for (const tip of tips ?? []) await upstream.remotely((remote) => upstream.mirror.fetchCommit(remote, tip));
+  return tips;
+}
+
+/** For each PR that holds a purged commit of `base`, one such commit. The heads are in the mirror. */
+export async function fetchPurged(
+  upstream: Upstream,
+  base: { branch: string; commit: string },
+  pulls: { number: number; head: string; base?: string; baseCommit?: string }[],
+): Promise<Map<number, string>> {
+  const rewrites = (await fetchRewrites(upstream, base.branch)) ?? [];
+  const found = new Map<number, string>();
+  for (const { number, head, base: own, baseCommit } of pulls) {
+    // GitHub's list can lag behind the push.
+    const formerTips = [...rewrites, own === base.branch ? baseCommit : undefined];
+    const [purged] = await purgedIn(upstream, { head, tip: base.commit, formerTips });
+    if (purged) found.set(number, purged);
+  }
+  return found;
+}

@@ -1,0 +1,39 @@
+import { conceal } from "../../worktrees/extras/secrets.ts";
+import type { Site } from "../work/stored-work.ts";
+
+/** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
+const encodingsOf = (secret: string) =>
+  [0, 1, 2].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), Buffer.from(secret)])
+      .toString("base64")
+      .slice(shift ? 4 : 0, -4),
+  );
+
+/** By each form in which it may be written, the name of a secret and its value. */
+export type Secrets = Map<string, { name: string; value: string }>;
+
+export async function secretsOf(site: Site): Promise<Secrets> {
+  const { workshop, repository } = site;
+  const included = (await site.included()).secrets.map(({ path, value }) => ({
+    name: path,
+    value,
+  }));
+  const known = [
+    ...(await workshop.secrets()),
+    ...included,
+    { name: "the App's token", value: await repository.token() },
+  ];
+  return new Map(
+    known.flatMap((secret) =>
+      [secret.value, ...encodingsOf(secret.value).filter(({ length }) => length >= 16)].map(
+        (form) => [form, secret] as const,
+      ),
+    ),
+  );
+}
+
+/** Gives what hides those secrets in a text. */
+export function concealerOf(secrets: Secrets): (text: string) => string {
+  const forms = [...secrets.keys()].map((value) => ({ value }));
+  return (text) => conceal(text, forms);
+}

@@ -1,0 +1,42 @@
+import { posix } from "node:path";
+import { section } from "../../agents/prompt.ts";
+import { variablesFor } from "../../agents/repository-env.ts";
+import type { Commands } from "../../config/schema/commands.ts";
+import type { Files } from "../../environment/project.ts";
+import type { HarnessConfig } from "../../config/schema/harnesses.ts";
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import type { Sandbox } from "../../sandbox/contract.ts";
+import { toolsMissing } from "../../threads/wording/toolchains.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
+import { Stuck } from "../job.ts";
+
+export const filesAt = (mirror: Mirror, commit: string): Files => ({
+  read: (path) => mirror.read(commit, path),
+  list: async (folder) =>
+    (await mirror.list(commit, [folder ? `${folder}/` : "."])).map((path) => posix.basename(path)),
+});
+
+/** An agent's work that nothing can check would be paid for in vain. */
+export async function requireTools(
+  sandbox: Sandbox,
+  { tools }: Commands,
+  config: RepositoryConfig,
+): Promise<void> {
+  const missing = [];
+  for (const tool of tools) if (!(await sandbox.has(tool))) missing.push(tool);
+  if (missing.length > 0) throw new Stuck(toolsMissing(missing, config));
+}
+
+/** What an agent has to know of its variables. */
+export function surroundingsOf(sandbox: Sandbox, harness: HarnessConfig, { env }: Commands): string {
+  const withheld = Object.entries(variablesFor(harness, env).withheld);
+  return section(
+    "Your variables",
+    !sandbox.confined &&
+      "Other agents share this machine's ports. `PORT` holds one that is yours alone: start any server on it.",
+    withheld.length > 0 &&
+      `The checks run with these, which you do not have. Set them on the commands that need them:\n${withheld
+        .map(([name, value]) => `- ${name}='${value.replaceAll("'", `'\\''`)}'`)
+        .join("\n")}`,
+  );
+}

@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { processesIn } from "../../sandbox/processes.ts";
+import type { Aside, Run, Work } from "../../threads/model/documents.ts";
+import { changesNoCode } from "../../threads/model/state.ts";
+import { plain } from "../../text/markdown/escape.ts";
+import type { Worktree } from "../../worktrees/contract.ts";
+import { keepCheckpointAside } from "../work/set-aside.ts";
+import { compare } from "./detect-collisions.ts";
+import { headsOfChildren } from "./save-run.ts";
+import type { Site } from "../work/stored-work.ts";
+
+const RAREST = 60_000;
+
+const commitsOf = (aside: Aside[]) => aside.map(({ commit }) => commit).join();
+
+/**
+ * While `work` goes on, saves the run's commits, files, stashes and conversation where another worker finds them, and compares
+ * its files with those of the other agents at work.
+ */
+export async function withCheckpoints<Result>(
+  site: Site,
+  run: Run,
+  worktree: Worktree,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const { job, workshop } = site;
+  const { id, kind, base, work: start } = job.thread;
+  const archive = () => job.engine.archive(job.issue.key, id);
+  const warn = (doing: string) => (error: unknown) => {
+    if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
+  };
+  let last = start;
+  let lastAside: Aside[] | undefined = job.thread.worktree.aside;
+  let isShared = false;
+
+  async function saveWork(): Promise<Work | undefined> {
+    const others = await headsOfChildren(site);
+    const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: plain, others });
+    const isSameWork = now.files === last?.files && now.head === last.head;
+    if (isSameWork && commitsOf(aside) === commitsOf(lastAside ?? [])) return undefined;
+    if (lastAside || aside.length > 0) await keepCheckpointAside(site, run, now, aside);
+    const bundle = await site.pack(now, base.commit ?? run.from);
+    await archive().putCheckpoint(run.number, { work: { ...now, bundle } });
+    if (lastAside || aside.length > 0) lastAside = aside;
+    return (last = now);
+  }
+
+  async function save(): Promise<void> {
+    // The conversation is read first, so that it never tells of changes which the files lack.
+    const conversation = await site
+      .packConversation(worktree)
+      .catch(warn("save a conversation's checkpoint"));
+    const processes = await processesIn(worktree.place.cwd, workshop.sandbox.confined);
+    const changed = changesNoCode(job.thread) ? undefined : await saveWork();
+    await archive().putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
+    if (!changed || kind || !job.issue.config.together.enabled) return;
+    isShared = true;
+    await compare(site, run, changed.files).catch(warn("compare running worktrees"));
+  }
+
+  const ended = new AbortController();
+  const every = Math.min(RAREST, workshop.limits.snapshot);
+  const saving = (async () => {
+    for (
+      let took = 0;
+      await sleep(Math.max(every / 2, every - took), true, { signal: ended.signal }).catch(() => false);
+    ) {
+      const began = Date.now();
+      await save().catch(warn("save a checkpoint"));
+      took = Date.now() - began;
+    }
+  })();
+  try {
+    return await work();
+  } finally {
+    ended.abort();
+    await saving;
+    if (isShared)
+      await job
+        .dispatchToRepository({ type: "snapshot", thread: id })
+        .catch(warn("compare running worktrees"));
+  }
+}

@@ -1,0 +1,41 @@
+import type { Run } from "../../threads/model/documents.ts";
+import { activeRun, threadOf } from "../../threads/model/state.ts";
+import type { Site } from "../work/stored-work.ts";
+
+/** Compares the files of a running agent's checkpoint with those of the other agents at work, and warns both of a collision. */
+export async function compare(site: Site, run: Run, files: string): Promise<void> {
+  const { job, mirror, author } = site;
+  const { engine, issue } = job;
+  const { id, family, base } = job.thread;
+  const from = base.commit ?? run.from;
+  const document = await job.dispatchToRepository({ type: "snapshot", thread: id, files });
+  const pathsOf = async (one: string, other: string) =>
+    (await mirror.changes(one, other)).flatMap(({ path, from: old }) => [path, old]);
+
+  for (const snapshot of document?.snapshots ?? []) {
+    const key = { repo: issue.key.repo, number: parseInt(snapshot.thread) };
+    const theirIssue = await engine.store.read(key);
+    const other = threadOf(theirIssue, snapshot.thread);
+    const theirRun = other && activeRun(other);
+    if (!theirIssue || !other?.base.commit || !theirRun) {
+      await job.dispatchToRepository({ type: "snapshot", thread: snapshot.thread });
+      continue;
+    }
+    if (other.family === family || other.base.branch !== base.branch) continue;
+    if (!(await mirror.has(snapshot.files))) {
+      const theirs = await engine.archive(key, other.id).checkpointedWork(theirRun.number);
+      if (theirs?.bundle) await site.unpack(theirIssue, theirs.bundle);
+      // It has made a newer checkpoint since, and compares that one itself.
+      if (!(await site.fromArchives(theirIssue, snapshot.files))) continue;
+    }
+    const merged = await mirror.merge(files, snapshot.files, "Trial", author);
+    if (!("conflicts" in merged)) continue;
+    await site.restore({ head: other.base.commit, files: other.base.commit });
+    // The two may have begun on different commits of the base, whose changes are neither's doing.
+    const [mine, others] = [await pathsOf(from, files), await pathsOf(other.base.commit, snapshot.files)];
+    const both = merged.conflicts.filter((path) => mine.includes(path) && others.includes(path)).slice(0, 20);
+    if (both.length === 0) continue;
+    await job.dispatch({ type: "collided", thread: id, other: other.id, files: both });
+    await job.dispatchTo(key, { type: "collided", thread: other.id, other: id, files: both });
+  }
+}

@@ -1,0 +1,277 @@
+import type { AgentRun, Harness, Outcome } from "../../agents/contract.ts";
+import type { Run, Thread } from "../../threads/model/documents.ts";
+import type { RunEnded, RunResult, Workplace } from "../../threads/model/inputs.ts";
+import { activeRun, changesNoCode, historyOf, runName, threadOf } from "../../threads/model/state.ts";
+import { collisionNote } from "../../threads/wording/repository/batch.ts";
+import { commitMessageOf } from "../../threads/wording/commits.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import * as notices from "../../threads/wording/notices.ts";
+import type { Worktree } from "../../worktrees/contract.ts";
+import type { Accounts } from "./accounts.ts";
+import type { Briefing } from "../prompt/prompt.ts";
+import { endingOf, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
+import { withCheckpoints } from "./checkpoints.ts";
+import { hasAttachment } from "../prompt/images.ts";
+import { Stuck } from "../job.ts";
+import { type RunMeter, finalUsageOf } from "./meter.ts";
+import { Permits } from "./permission-requests.ts";
+import { Recorder } from "./recorder.ts";
+import { type Powers, rolesOf } from "./roles.ts";
+import { rememberConversation, saveRun, worktreeOf } from "./save-run.ts";
+import type { Site } from "../work/stored-work.ts";
+import { openWhole } from "../repo/checkout-sources.ts";
+import { requireTools } from "../repo/toolchains.ts";
+import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
+import { Paused } from "../../github/errors.ts";
+import { isPassing } from "../../github/client/retry.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+
+interface Plan {
+  harness: Harness;
+  rules: Rules;
+  powers: Powers;
+  briefing: Briefing;
+  meter: RunMeter;
+  accounts: Accounts;
+}
+
+function unlessPassing(error: unknown): undefined {
+  if (!(error instanceof Paused) && !isPassing(error)) throw error;
+  return undefined;
+}
+
+/** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
+export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
+  const { job } = site;
+  const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
+  const recorder = new Recorder(job, run.number);
+  let result: RunResult = { kind: "interrupted", crashed: false };
+  job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
+  try {
+    const setup = changesNoCode(job.thread) ? undefined : site.setupOf(plan.rules.commands);
+    // The run that follows waits for GitHub before it starts.
+    const opened = await openWhole(site, { ...worktreeOf(site, run), setup }).catch(unlessPassing);
+    const outcome = opened && (await work(site, run, plan, opened, recorder));
+    if (opened && outcome) {
+      const { worktree, baseTip } = opened;
+      // Other threads learn of a usage limit before this one has saved its work.
+      const limit =
+        outcome.result.kind === "limited" &&
+        (await plan.accounts.reached(run.agent, outcome.result.resetsAt));
+      ended.unsaved = true;
+      const now = activeRun(threadOf(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread);
+      const waits = now?.question ?? now?.waits;
+      const summary = outcome.result.kind === "done" && !waits ? outcome.result.summary : undefined;
+      const message = summary === undefined ? undefined : commitMessageOf(job.thread, summary);
+      const { saved, aside, unfinished } = await saveRun(site, run, worktree, {
+        message,
+        conversation: outcome.conversation,
+      });
+      Object.assign(ended, { saved, aside, unsaved: undefined });
+      if (job.thread.kind === "planner")
+        ended.choices = {
+          offer: await job.services.offer(),
+          roles: (await rolesOf(site, plan.rules)).map(({ name }) => name),
+        };
+      if (limit) result = { kind: "limited", ...limit };
+      else if (summary !== undefined && unfinished)
+        result = {
+          kind: "failed",
+          reason: paragraphs(notices.leftUnfinished(unfinished), notices.quoted(summary, 30_000)),
+        };
+      else result = await resultOf(site, outcome, { ...saved.work, baseTip }, plan.meter);
+    }
+  } catch (error) {
+    job.task.lost.throwIfAborted();
+    if (!(error instanceof Stuck)) job.services.log.error({ err: error }, "A run failed");
+    const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
+    result = {
+      kind: "failed",
+      reason: error instanceof Stuck ? error.message : notices.gaveUp(doing, String(error)),
+    };
+  } finally {
+    await recorder.close();
+  }
+  const usage = await finalUsageOf(job, runName(ended.thread, run.number));
+  await job.dispatch({ ...ended, result, usage, children: recorder.children });
+  job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
+  job.engine.counters.count("runs", result.kind);
+  if (!ended.unsaved) await job.engine.archive(job.issue.key, ended.thread).dropCheckpoint(run.number);
+}
+
+/** Nothing when the run was stopped before the agent began. */
+function work(
+  site: Site,
+  run: Run,
+  plan: Plan,
+  { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWhole>>,
+  recorder: Recorder,
+): Promise<Outcome | undefined> {
+  const { job } = site;
+  const { id, conversation } = job.thread;
+  let agent: AgentRun | undefined;
+  let tell: ((text: string) => Promise<void>) | undefined;
+  const steered = new Set<number>();
+  const warnedOf = new Set<string>();
+  const permits = new Permits(job, site.workshop.limits);
+
+  async function wanted(thread: Thread): Promise<boolean> {
+    const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
+    if (stop) return false;
+    permits.see(thread);
+    for (const { other, files } of collisions) {
+      if (!tell || warnedOf.has(other)) continue;
+      warnedOf.add(other);
+      await tell(collisionNote(other, files));
+    }
+    for (const message of steering.filter((waiting) => !steered.has(waiting.id))) {
+      if (!agent) break;
+      // The run is interrupted, and its message is taken up again with the text added. Only a briefing brings images.
+      const text = paragraphs(message.text, message.evidence);
+      if (!agent.steer || hasAttachment(site.repository, text)) return false;
+      if (!agent.steer(text)) break;
+      steered.add(message.id);
+      recorder.add({ type: "message", text });
+      await job.dispatch({ type: "steered", thread: id, message: message.id });
+    }
+    return true;
+  }
+
+  return job.watching(wanted, async (signal) => {
+    const isDue = worktree.needsSetUp && !changesNoCode(job.thread);
+    const note = isDue ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
+    if (signal.aborted) return undefined;
+    const { base, work: start } = job.thread;
+    // The next thread is likely to start where this one does.
+    if (isDue && base.branch && base.commit && base.commit === start?.files) {
+      const setup = site.setupOf(plan.rules.commands);
+      void site.workshop.worktrees.keepSpare({
+        repo: job.issue.key.repo,
+        branch: base.branch,
+        base: base.commit,
+        sources,
+        setup,
+      });
+    }
+    const where = { worker: site.workshop.name, directory: worktree.place.cwd.source };
+    await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
+    const turn: TurnRequest = {
+      ...plan,
+      agent: run.agent,
+      worktree,
+      note: paragraphs(aboutFiles, note),
+      conversation,
+      fork: conversation?.thread !== id,
+      tools: job.services.toolsFor(job.task, workplaceOf(site, run, plan, worktree)),
+      permit: (request, wants) => permits.permit(request, AbortSignal.any([signal, wants])),
+      signal,
+      onStart(started, text, noteTo) {
+        agent = started;
+        tell = noteTo;
+        recorder.add({ type: "message", text });
+      },
+      onEvent: (event) =>
+        event.type === "conversation" ? void rememberConversation(job, run, event) : recorder.add(event),
+    };
+    return withCheckpoints(site, run, worktree, () => takeTurn(site, turn));
+  });
+}
+
+function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Workplace {
+  const { thread } = site.job;
+  return {
+    thread: thread.id,
+    directs: plan.powers.directs,
+    tools: plan.powers.tools,
+    asks: mustAsk(thread, plan),
+    async snapshot() {
+      const files = await worktree.snapshot();
+      await site.keep({ head: files, files }, thread.base.commit ?? run.from);
+      return files;
+    },
+    async restore(theirs) {
+      // The thread that saved these commits may be younger than this run.
+      await site.job.refresh();
+      await site.restore(theirs);
+    },
+    roles: () => rolesOf(site, plan.rules),
+  };
+}
+
+/** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
+async function setUp(
+  site: Site,
+  run: Run,
+  rules: Rules,
+  worktree: Worktree,
+  recorder: Recorder,
+  signal: AbortSignal,
+) {
+  await requireTools(site.workshop.sandbox, rules.commands, rules.config);
+  const setup = site.setupOf(rules.commands);
+  if (!setup) return undefined;
+  const { command } = setup;
+  const {
+    base: { commit: base = run.from },
+    work: start,
+  } = site.job.thread;
+  recorder.add({ type: "tool", name: "setup", detail: command });
+  const done = await worktree.setUp({ ...setup, base, signal });
+  if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
+  const ending = endingOf(done.finished, "setup");
+  if (start?.files === base)
+    throw new Stuck(notices.setupFailed(command, ending, done.finished, rules.config));
+  return paragraphs(
+    `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
+    notices.logOf(logWithAdvice(done.finished)),
+  );
+}
+
+async function resultOf(
+  site: Site,
+  { result, refusedHosts }: Outcome,
+  { head, baseTip }: { head: string; baseTip?: string },
+  meter: RunMeter,
+): Promise<RunResult> {
+  switch (result.kind) {
+    case "done":
+      return {
+        kind: (await hasNothingNew(site, head, baseTip)) ? "empty" : "done",
+        summary: result.summary,
+        refusedHosts,
+      };
+    case "failed":
+      return { kind: "failed", reason: notices.agentFailed(result.reason, result.log, refusedHosts) };
+    case "overloaded":
+      return result;
+    case "over-budget":
+      if (!meter.reached) return { kind: "failed", reason: notices.NOT_METERED };
+      // The budget may have been raised while the work was being saved.
+      if (await meter.admit(meter.reached.unit === "dollars")) return { kind: "interrupted", crashed: false };
+      return { kind: "over-budget", limit: meter.reached };
+    case "conversation-lost":
+      return { kind: "failed", reason: "The harness lost its conversation as it began." };
+    case "limited":
+    case "stopped":
+      return { kind: "interrupted", crashed: false };
+  }
+}
+
+/** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
+async function hasNothingNew({ job, mirror }: Site, head: string, baseTip?: string): Promise<boolean> {
+  const { base, source, pull, runs, id, planTask: part } = job.thread;
+  const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
+  const copied =
+    runs[0]?.message.origin !== "merge" &&
+    source &&
+    !pull &&
+    ("pull" in source || inherited?.outcome === "done")
+      ? runs[0]?.from
+      : undefined;
+  const tree = await mirror.tree(head);
+  // The agent may have merged a newer base, and done nothing else.
+  const fork = baseTip && baseTip !== base.commit ? await mirror.mergeBase(baseTip, head) : undefined;
+  for (const commit of [base.commit, fork, copied, part && !source && !pull ? runs[0]?.from : undefined])
+    if (commit && (await mirror.tree(commit)) === tree) return true;
+  return false;
+}

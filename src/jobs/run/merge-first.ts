@@ -1,0 +1,147 @@
+import { isApprovedOrQueued } from "../../github/pulls/merges.ts";
+import { listOpenPulls, stackOf } from "../../github/pulls/open-pulls.ts";
+import { update } from "../../merge/update/update.ts";
+import type { Merge, Message } from "../../threads/model/documents.ts";
+import type { Merged } from "../../threads/model/inputs.ts";
+import * as words from "../../threads/wording/merging.ts";
+import { noSuchBase } from "../../threads/wording/notices.ts";
+import { nextParent, withLanded } from "../work/prerequisites.ts";
+import { duringMerge } from "../work/pending-merge.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { StartingPoint } from "./starting-point.ts";
+
+/** A merge that is left to the agent to finish, or whose result fails. */
+export interface ForAgent {
+  start: StartingPoint;
+  merged: Merged;
+}
+
+/** Does the merge that a message asks for. Gives nothing when that is all, and the thread has been told. */
+export async function mergeFirst(
+  site: Site,
+  start: StartingPoint,
+  message: Message,
+  merge: Merge,
+): Promise<ForAgent | undefined> {
+  const { job, mirror, author, repository } = site;
+  const {
+    id,
+    pull,
+    merges: { unresolved: merging },
+    base,
+    branch,
+    stack: { parent: oldParent },
+  } = job.thread;
+  async function decline(say: string | undefined): Promise<undefined> {
+    await job.dispatch({ type: "merge-declined", thread: id, message: message.id, say });
+    return undefined;
+  }
+  if (!merging && start.work.files !== start.work.head) return decline(words.HALF_DONE);
+
+  const target = await targetOf(site, merge, start);
+  if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
+  const other = target.parent ?? target.branch;
+  const unasked = merge.automatic === "repair" || merge.automatic === "follow";
+  if (unasked && pull && (await isApprovedOrQueued(repository, pull.number))) {
+    return decline(merge.automatic === "repair" ? words.notUnasked(other) : undefined);
+  }
+  const theirs = await site.tipOf(target.branch);
+  if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
+
+  // A merge that was given up is done again from where it began, with what people have pushed since.
+  const again =
+    merging && start.pushed
+      ? await mirror.merge(merging.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
+      : undefined;
+  const ours = again && "commit" in again ? again.commit : start.work.head;
+  if (merge.oldTip) await site.restore({ head: merge.oldTip, files: merge.oldTip });
+  const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
+  // Another prerequisite's branch need not hold the parent that has merged.
+  const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
+  const oldTip = merging?.oldTip ?? (landed ? await mirror.mergeBase(ours, landed) : sameParent);
+  const updated = await update({
+    mirror,
+    author,
+    ours,
+    theirs,
+    oldTip: await withLanded(site, ours, theirs, oldTip),
+    choices: merge.choices,
+    message: words.mergeSubject(target.branch, branch),
+  });
+  const conflicts = updated.kind === "conflicts" ? updated.files : [];
+  if (conflicts.length > 0 && merge.choices) return decline(words.stillConflicts(conflicts));
+  if (
+    conflicts.length > 0 &&
+    merge.automatic &&
+    pull &&
+    (await isApprovedOrQueued(repository, pull.number))
+  ) {
+    await job.dispatch({
+      type: "stuck",
+      thread: id,
+      state: "needs-you",
+      reason: words.notUnasked(target.branch),
+      setAside: true,
+    });
+    return undefined;
+  }
+
+  const work =
+    updated.kind === "merged"
+      ? { head: updated.commit, files: updated.commit }
+      : await duringMerge(site, ours, theirs, updated.marked);
+  const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
+  await site.keep(work, theirs);
+  if (conflicts.length === 0 && !message.evidence && !message.text) {
+    const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch);
+    await job.dispatch({
+      type: "merged-in",
+      thread: id,
+      message: message.id,
+      ...next,
+      parent: target.parent,
+      from: ours,
+      say,
+    });
+    return undefined;
+  }
+
+  const fork = await mirror.mergeBase(ours, theirs);
+  const diff = fork && merge.pull !== undefined ? await mirror.diff(fork, theirs) : undefined;
+  const facts = { conflicts, log: message.evidence, diff };
+  const from = oldTip ?? fork;
+  const files = conflicts.map(({ path }) => path).slice(0, 100);
+  return {
+    start: next,
+    merged: {
+      parent: target.parent,
+      merging: files.length > 0 ? { ours, theirs, oldTip, files } : undefined,
+      repair: from ? { other, from, theirs } : undefined,
+      evidence: words.mergeEvidence(other, facts),
+      problem: words.problemWith(other, files.length > 0),
+    },
+  };
+}
+
+async function targetOf(
+  site: Site,
+  merge: Merge,
+  start: StartingPoint,
+): Promise<{ branch: string; parent?: number } | { refusal: string }> {
+  const { job, repository } = site;
+  const {
+    pull,
+    stack: { parent },
+  } = job.thread;
+  if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
+  if (merge.pull === undefined)
+    return (merge.oldTip && (await nextParent(site))) || { branch: merge.branch ?? start.base.branch };
+  const pulls = await listOpenPulls(repository);
+  const onto = pulls.find(({ number }) => number === merge.pull);
+  if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };
+  if (onto.branch === undefined) return { refusal: words.notStackable(merge.pull, "outside") };
+  const circle = stackOf(pulls, onto).some(({ number }) => number === (pull?.number ?? job.issue.key.number));
+  return circle
+    ? { refusal: words.notStackable(merge.pull, "circle") }
+    : { branch: onto.branch, parent: onto.number };
+}

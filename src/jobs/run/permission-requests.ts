@@ -1,0 +1,76 @@
+import type { Permission, PermissionRequest } from "../../agents/contract.ts";
+import type { Thread } from "../../threads/model/documents.ts";
+import { denial } from "../../threads/wording/questions.ts";
+import { digest } from "../digest.ts";
+import type { Job, Workshop } from "../job.ts";
+
+/** Bytes. What is longer could not be shown whole in a comment. */
+const LONGEST_DETAIL = 20_000;
+/** What a comment would drop or hide is spelled out, since a shell would still read it. */
+const UNSEEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+const ENDING: Permission = {
+  allowed: false,
+  reason: "Nobody has answered yet. This turn ends, and you go on when they have.",
+};
+
+/** Takes a run's requests for permission to people, one at a time, and waits for each answer. */
+export class Permits {
+  private last: Promise<unknown> = Promise.resolve();
+  private onChange?: (thread: Thread) => void;
+
+  constructor(
+    private readonly job: Job,
+    private readonly limits: Workshop["limits"],
+  ) {}
+
+  /** To be called with each new state of the thread. */
+  see(thread: Thread): void {
+    this.onChange?.(thread);
+  }
+
+  permit(request: PermissionRequest, signal: AbortSignal): Promise<Permission> {
+    const answered = this.last
+      .then(() => this.ask(request, signal))
+      .catch((error: unknown): Permission => {
+        this.job.services.log.warn({ err: error }, "Could not ask for a permission");
+        return { allowed: false, reason: "The request could not be put to anyone. Try again." };
+      });
+    this.last = answered;
+    return answered;
+  }
+
+  private async ask({ tool, detail }: PermissionRequest, signal: AbortSignal): Promise<Permission> {
+    if (signal.aborted) return ENDING;
+    const shown = detail.replaceAll(UNSEEN, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+    if (Buffer.byteLength(shown) > LONGEST_DETAIL)
+      return { allowed: false, reason: "This is too long for a person to approve. Do it in smaller steps." };
+    const { job } = this;
+    const thread = job.thread.id;
+    const request = { digest: digest([tool, detail]), tool: tool.slice(0, 200), detail: shown };
+    await job.dispatch({ type: "permission-asked", thread, request });
+
+    // A harness that waits prints nothing, which must not be taken for a hang.
+    const overdue = setTimeout(
+      () => void job.dispatch({ type: "permission-overdue", thread }).catch(() => {}),
+      Math.min(this.limits.approval, 0.9 * this.limits.silence),
+    );
+    const notice = job.thread.permissions.request?.shown?.notice;
+    const waiting = new AbortController();
+    const answer = await new Promise<NonNullable<Thread["permissions"]["request"]>["answer"]>((resolve) => {
+      this.onChange = ({ permissions: { request: approval } }) => {
+        if (approval?.digest === request.digest && approval.answer && approval.shown?.notice === notice)
+          resolve(approval.answer);
+      };
+      signal.addEventListener("abort", () => resolve(undefined), { signal: waiting.signal });
+      if (signal.aborted) resolve(undefined);
+      else this.see(job.thread);
+    });
+    clearTimeout(overdue);
+    waiting.abort();
+    this.onChange = undefined;
+    // An answer is good for one call.
+    await job.dispatch({ type: answer ? "permission-used" : "permission-withdrawn", thread });
+    if (!answer) return ENDING;
+    return answer.allowed ? { allowed: true } : { allowed: false, reason: denial(answer) };
+  }
+}

@@ -1,0 +1,88 @@
+import type { Checkpoint } from "../../engine/archive.ts";
+import type { Run } from "../../threads/model/documents.ts";
+import type { RunEnded } from "../../threads/model/inputs.ts";
+import { runName } from "../../threads/model/state.ts";
+import { whatDied } from "../../threads/wording/prompts/crashes.ts";
+import { readCheckpointAside } from "../work/set-aside.ts";
+import { type Job, Stuck, type Workshop } from "../job.ts";
+import { finalUsageOf } from "./meter.ts";
+import { conversationOfRun, saveRun, worktreeOf } from "./save-run.ts";
+import type { Site } from "../work/stored-work.ts";
+
+type Saved = RunEnded["saved"];
+
+async function fromWorktree(site: Site, run: Run): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
+  const { job, workshop } = site;
+  const {
+    id,
+    work,
+    worktree: { token },
+  } = job.thread;
+  const here = (await workshop.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
+  if (!here || !work || !token || (run.where && run.where.worker !== workshop.name)) return undefined;
+  // Mistakes in the config must not cost the files. The run that follows reports them.
+  await site.rules().catch((error: unknown) => {
+    if (!(error instanceof Stuck)) throw error;
+  });
+  await site.restore(work);
+  const worktree = await workshop.worktrees.open(worktreeOf(site, run));
+  if (!worktree.reused) return undefined;
+  return saveRun(site, run, worktree, { conversation: await conversationOfRun(job, run) });
+}
+
+/** With no token, the next run gets a new worktree. */
+async function fromCheckpoint(job: Job, run: Run, { work, conversation }: Checkpoint): Promise<Saved> {
+  const { id, work: before, conversation: earlier } = job.thread;
+  const archive = () => job.engine.archive(job.issue.key, id);
+  const now = work ? { head: work.head, files: work.files } : before;
+  if (!now) return undefined;
+  if (work?.bundle) await archive().putCommits(work.files, work.bundle);
+  const own = conversation && (await conversationOfRun(job, run));
+  if (!own) return { work: now, conversation: work ? undefined : earlier };
+  await archive().putConversation(run.number, conversation);
+  return { work: now, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
+}
+
+/** Ends a run whose worker died: with all that it left if its worktree is here, and else with its last checkpoint. */
+export async function recover(site: Site, run: Run): Promise<void> {
+  const { job } = site;
+  const { id } = job.thread;
+  const archive = job.engine.archive(job.issue.key, id);
+  const [checkpoint, transcript] = await Promise.all([
+    archive.checkpoint(run.number),
+    archive.transcript(run.number),
+  ]);
+  const whole = await fromWorktree(site, run);
+  const saved = whole?.saved ?? (await fromCheckpoint(job, run, checkpoint));
+  const news = run.where && whatDied({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
+  job.services.log.warn(
+    { run: run.number, from: whole ? "worktree" : "checkpoint" },
+    "Recovered a run whose worker died",
+  );
+  job.engine.counters.count("runs", "crashed");
+  await job.dispatch({
+    type: "run-ended",
+    thread: id,
+    run: run.number,
+    result: { kind: "interrupted", crashed: true, news },
+    saved,
+    aside: whole ? whole.aside : checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work)),
+    usage: await finalUsageOf(job, runName(id, run.number)),
+  });
+  await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
+}
+
+/** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
+export async function adoptCheckpoint(job: Job, { name }: Workshop): Promise<void> {
+  const {
+    id,
+    worktree: { unsaved },
+    runs,
+  } = job.thread;
+  const run = runs.at(-1);
+  if (!unsaved || !run || run.where?.worker === name) return;
+  const checkpoint = await job.engine.archive(job.issue.key, id).checkpoint(run.number);
+  const saved = await fromCheckpoint(job, run, checkpoint);
+  const aside = checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work));
+  if (saved) await job.dispatch({ type: "checkpoint-adopted", thread: id, run: run.number, saved, aside });
+}

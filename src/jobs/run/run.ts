@@ -1,0 +1,153 @@
+import type { Performed } from "../../engine/queue/run-effect.ts";
+import { parentOf } from "../../threads/issue/children.ts";
+import { activeRun, runName, stepOf } from "../../threads/model/state.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import { mergeToFinish } from "../../threads/wording/merging.ts";
+import { Accounts, harnessFor, withinBudget } from "./accounts.ts";
+import { briefingOf } from "../prompt/prompt.ts";
+import { conduct } from "./execute-run.ts";
+import { elsewhere, type Job, type Workshop } from "../job.ts";
+import { mergeFirst } from "./merge-first.ts";
+import { RunMeter, finalUsageOf } from "./meter.ts";
+import { takePlace } from "./open-pr-slots.ts";
+import { openBlockers } from "../issue/recheck.ts";
+import { powersOf } from "./roles.ts";
+import { adoptCheckpoint, recover } from "./recovery.ts";
+import { withMergeBegun } from "../work/pending-merge.ts";
+import { Site } from "../work/stored-work.ts";
+import { startingPoint } from "./starting-point.ts";
+import type { Agent } from "../../threads/model/documents.ts";
+import { needsOf, tagsOf } from "../../threads/model/worker-needs.ts";
+import { issueEffect, explainFailure, failThread } from "../effect.ts";
+import { adoptPulls } from "../issue/adopt-pulls.ts";
+
+/** For a run whose harness this worker lacks. */
+export const otherWorker = ({ issue, thread }: Job, { harness }: Agent) => ({
+  wait: 500,
+  needs: needsOf(tagsOf(issue.config, thread), harness),
+});
+
+const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
+
+/** Dependencies hold back only the start of work on an issue. */
+const mayBeBlocked = ({
+  issue,
+  thread: {
+    runs,
+    work,
+    waits: { ignoresBlockers: cleared },
+    kind,
+  },
+}: Job) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
+
+/** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
+async function run(job: Job, workshop: Workshop): Promise<Performed> {
+  const { id } = job.thread;
+  const inWorktree = (task: () => Promise<void>) => workshop.janitor.sparing(job.issue.key, id, task);
+  const orphan = activeRun(job.thread);
+  if (orphan) return inWorktree(async () => recover(await Site.open(job, workshop), orphan));
+
+  const [message] = job.thread.queue;
+  if (!message || stepOf(job.thread) !== "run") return undefined;
+  const agent = message.agent ?? job.thread.agent;
+  const harness = await harnessFor(job, workshop, agent);
+  if (!harness) return otherWorker(job, agent);
+
+  if (mayBeBlocked(job)) {
+    const names = await openBlockers(job, job.thread);
+    if (names.length > 0) await job.dispatch({ type: "blocked", thread: id, names });
+    if (names.length > 0) return again(job);
+  }
+
+  await adoptCheckpoint(job, workshop);
+  const site = await Site.open(job, workshop);
+  const before = job.thread.work;
+  const rules = await site.rules();
+  const moved = elsewhere(workshop, tagsOf(rules.config, job.thread), agent.harness);
+  if (moved) return job.dispatch({ type: "configured", config: rules.config }).then(() => moved);
+  const most = rules.config["max-open-prs"];
+  if (!(await takePlace(job, job.thread, most))) {
+    await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });
+    return again(job);
+  }
+  const found = await startingPoint(site, rules, message.fresh === true);
+  const prepared =
+    found &&
+    (message.merge
+      ? await mergeFirst(site, found, message, message.merge)
+      : { start: found, merged: undefined });
+  if (!prepared) return undefined;
+  const { merged } = prepared;
+  const resumes = !merged && !message.fresh;
+  const start = resumes
+    ? { ...prepared.start, work: await withMergeBegun(site, prepared.start.work) }
+    : prepared.start;
+  const accounts = new Accounts(job, workshop, rules.config);
+  if (job.thread.waits.ignoresUsageLimit) await accounts.lift(agent);
+  const limit = await accounts.limitOf(agent);
+  const meter = new RunMeter(job, rules.config, {
+    run: runName(id, job.thread.runs.length + 1),
+    harness: agent.harness,
+  });
+  if (limit) await job.dispatch({ type: "limited", thread: id, message: message.id, ...limit });
+  else if (!(await withinBudget(harness, agent, meter)) && meter.reached)
+    await job.dispatch({ type: "over-budget", thread: id, limit: meter.reached });
+  if (limit ?? meter.reached) return again(job);
+
+  if (message.needs) await site.restore(message.needs);
+  for (const other of job.issue.threads) {
+    const { work } = other;
+    if (work && (parentOf(job.issue, other)?.id === id || message.news?.includes(work.files)))
+      await site.restore(work);
+  }
+  const powers = await powersOf(site, rules, harness);
+  const merging = merged ? merged.merging : job.thread.merges.unresolved;
+  const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
+  const evidence = paragraphs(
+    unresolved && mergeToFinish(unresolved),
+    merged?.evidence ?? message.evidence,
+    start.stacked?.evidence,
+  );
+  const briefing = await briefingOf(site, rules, start, { ...message, evidence }, "run", powers);
+
+  await job.refresh();
+  if (job.task.closing.aborted) return { wait: 0 };
+  const { base, stacked, ...caughtUp } = start;
+  await job.dispatch({
+    type: "run-started",
+    thread: id,
+    message,
+    agent,
+    before,
+    start: caughtUp,
+    base,
+    config: rules.config,
+    detected: rules.commands.detected,
+    stacked,
+    merged,
+  });
+  const started = activeRun(job.thread);
+  // If it was refused, the thread has changed since the briefing was made.
+  if (!started) return again(job);
+  await inWorktree(() => conduct(site, started, { harness, rules, powers, briefing, meter, accounts }));
+  return undefined;
+}
+
+export const runEffect = issueEffect<"run">({
+  key: ({ thread }) => thread,
+  queue: "runs",
+  priority: "normal",
+  tries: 12,
+  whileLost: (thread) => (activeRun(thread) ? "wait" : "drop"),
+  async run(job, workshop) {
+    await adoptPulls(job);
+    return run(job, workshop);
+  },
+  async giveUp(job, error, { thread }) {
+    const number = activeRun(job.thread)?.number;
+    if (number === undefined) return failThread(job, error, "start the run");
+    const result = { kind: "failed", reason: explainFailure(error, "start the run") } as const;
+    const usage = await finalUsageOf(job, runName(thread, number));
+    return job.dispatch({ type: "run-ended", thread, run: number, result, unsaved: true, usage });
+  },
+});

@@ -1,0 +1,102 @@
+import type { Thread } from "../../threads/model/documents.ts";
+import type { CaughtUp } from "../../threads/model/inputs.ts";
+import { isFirstOf } from "../../threads/plans/tasks.ts";
+import { changesNoCode } from "../../threads/model/state.ts";
+import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
+import { markersLeft } from "../../threads/wording/plans.ts";
+import { catchUp } from "../work/catch-up.ts";
+import { Stuck } from "../job.ts";
+import { type Joined, joinPrerequisites, withPrerequisites } from "../work/prerequisites.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+
+export interface StartingPoint extends CaughtUp {
+  base: Required<Thread["base"]>;
+  /** For a task that starts on top of others. */
+  stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
+}
+
+/** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
+export async function baseOf(site: Site, rules: Rules): Promise<StartingPoint["base"] & { tip: string }> {
+  const { base, work } = site.job.thread;
+  const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
+  const tip = (branch === rules.defaultBranch ? rules.defaultTip : await site.tipOf(branch)) ?? base.commit;
+  if (!tip) throw new Stuck(noSuchBase(branch, rules.config));
+  if (work) await site.restore(work);
+  const commit = base.commit ?? (work && (await site.mirror.mergeBase(tip, work.head))) ?? tip;
+  await site.restore({ head: commit, files: commit });
+  return { branch, commit, tip };
+}
+
+/** The commit and files that the next run begins with. Nothing when the thread has other things to do first. */
+export async function startingPoint(
+  site: Site,
+  rules: Rules,
+  fresh: boolean,
+): Promise<StartingPoint | undefined> {
+  // Whatever has landed by this look is in the tip that is fetched after it.
+  const stacked = site.job.thread.work ? undefined : await onPrerequisites(site);
+  if (stacked) return stacked;
+  const latest = !site.job.thread.work && site.job.thread.planTask?.after.length ? await site.rules() : rules;
+  const { tip, ...base } = await baseOf(site, latest);
+  const { thread, issue } = site.job;
+  const { work } = thread;
+  const on = (commit: string) => ({
+    work: { head: commit, files: commit },
+    shared: false,
+    base: { ...base, commit },
+  });
+  const onBase = on(tip);
+  if (changesNoCode(thread)) return onBase;
+  if (issue.plan?.commit && isFirstOf(issue.plan.id, thread)) {
+    await site.restore(on(issue.plan.commit).work);
+    return on(issue.plan.commit);
+  }
+  if (!work) return onBase;
+  const current = await catchUp(site, work);
+  if (!current || !fresh) return current && { ...current, base };
+  if (current.shared) {
+    // The push was not examined yet when the command came, so it is refused here.
+    const message = thread.queue[0]?.id ?? 0;
+    await site.job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
+    return undefined;
+  }
+  // Without the other prerequisites' files, its PR would delete them once they have landed.
+  const {
+    planTask: part,
+    stack: { parent },
+  } = thread;
+  const joined = part && parent !== undefined && { parent, ...(await withPrerequisites(site, tip)) };
+  const start = joined ? joined.head : tip;
+
+  // Pushes are fast-forward only, so starting over is one more commit.
+  const { mirror, author } = site;
+  const { pushed } = current;
+  const head = pushed
+    ? await mirror.commit(
+        start,
+        (await mirror.isAncestor(start, pushed)) ? [pushed] : [pushed, start],
+        `Restore the files of ${base.branch}, to start afresh`,
+        author,
+      )
+    : start;
+  if (head !== tip) await site.keep({ head, files: head }, tip);
+  return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? stackOf(joined) : undefined };
+}
+
+function stackOf({
+  parent,
+  holds,
+  conflicts,
+}: Pick<Joined, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
+  return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
+}
+
+async function onPrerequisites(site: Site): Promise<StartingPoint | undefined> {
+  const joined = await joinPrerequisites(site);
+  if (!joined) return undefined;
+  const { head, tip, branch } = joined;
+  const work = { head, files: head };
+  await site.keep(work, tip);
+  return { work, shared: false, base: { branch, commit: tip }, stacked: stackOf(joined) };
+}

@@ -1,0 +1,114 @@
+import { appendFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../agents/contract.ts";
+import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
+import { withoutAccount } from "../../config/schema/harnesses.ts";
+import type { Mount } from "../../sandbox/contract.ts";
+import { makeTemporary } from "../../sandbox/temporary.ts";
+import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
+import type { Worktree } from "../../worktrees/contract.ts";
+import { type Briefing, NOTES } from "../prompt/prompt.ts";
+import type { Powers } from "./roles.ts";
+import type { Site } from "../work/stored-work.ts";
+import { surroundingsOf } from "../repo/toolchains.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+
+export interface TurnRequest {
+  harness: Harness;
+  agent: Agent;
+  rules: Rules;
+  powers: Powers;
+  worktree: Worktree;
+  briefing: Briefing;
+  /** Said after the briefing. */
+  note?: string;
+  conversation?: Conversation;
+  fork: boolean;
+  meter: Meter;
+  tools?: Tool[];
+  /** Used if the repository or the operator wants permission to be asked. */
+  permit: NonNullable<Turn["permit"]>;
+  signal: AbortSignal;
+  /** `note` tells the agent something without interrupting it. */
+  onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
+  onEvent?(this: void, event: AgentEvent): void;
+}
+
+export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnRequest, "rules" | "harness">) =>
+  delegation?.asks === true ||
+  [rules.config, harness.config].some(({ permissions }) => permissions === "ask");
+
+/** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
+export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
+  const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
+  const { sandbox, limits } = workshop;
+  const context = { source: await makeTemporary("context"), target: "/coppice/context" };
+  const folder = sandbox.pathOf(context);
+  const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
+  const { readOnly, model, tools: allowed } = request.powers;
+  const fixed = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
+  const { cwd, home, mounts } = worktree.place;
+  const servers = Object.entries(workshop.mcp).filter(
+    ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
+  );
+  const { commands } = request.rules;
+  const surroundings = surroundingsOf(sandbox, harness.config, commands);
+  // The agent is given none of these, but may come by one, as from the text of an issue.
+  const known = (await workshop.secrets()).map(({ value }) => value);
+  const steered: string[] = [];
+  let conceal = (text: string) => text;
+  const start = (told: string, from?: Conversation) => {
+    // What was steered into an attempt that found no conversation was never read.
+    const message = paragraphs(told, surroundings, request.note, ...steered.splice(0));
+    const run = harness.start({
+      sandbox,
+      place: { cwd: fixed(cwd), home, mounts: [...mounts.map(fixed), context] },
+      conversationFolder: worktree.conversationFolder,
+      message,
+      env: commands.env,
+      conversation: from,
+      fork: from && request.fork,
+      model: agent.model ?? model,
+      tools: allowed,
+      meter: request.meter,
+      toConceal: [...worktree.secrets, ...known],
+      mcp: harness.driver.abilities.mcp
+        ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
+        : {},
+      permit: mustAsk(job.thread, request) ? request.permit : undefined,
+      limits: { time: limits.run, silence: limits.silence, output: limits.output },
+      signal,
+      onEvent,
+    });
+    conceal = run.conceal ?? conceal;
+    const { steer: say } = run;
+    const steer = say && ((text: string) => say(text) && steered.push(text) > 0);
+    request.onStart?.({ ...run, steer }, message, async (text) => {
+      steer?.(text);
+      await appendFile(join(context.source, NOTES), `${text}\n`);
+    });
+    return run.outcome;
+  };
+
+  let server: Awaited<ReturnType<typeof serveTools>> | undefined;
+  try {
+    for (const [name, text] of briefing.files) await writeFile(join(context.source, name), text);
+    server = tools && (await serveTools(context.source, tools, (text) => conceal(text)));
+    const native = harness.driver.abilities[request.fork ? "fork" : "resume"] !== "hand-off";
+    if (native && conversation && withoutAccount(conversation.harness) === withoutAccount(agent.harness)) {
+      const saved = await job.engine
+        .archive(job.issue.key, conversation.thread)
+        .conversation(conversation.run);
+      if (saved) {
+        await worktree.unpackConversation(saved);
+        const outcome = await start(briefing.next(folder), conversation);
+        if (outcome.result.kind !== "conversation-lost") return outcome;
+      }
+    }
+    return await start(briefing.whole(folder));
+  } finally {
+    await server?.close();
+    await rm(context.source, { recursive: true, force: true });
+  }
+}

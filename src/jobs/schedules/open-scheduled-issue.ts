@@ -1,0 +1,89 @@
+import { agentOf } from "../../config/schema/harnesses.ts";
+import type { Repository } from "../../github/repository.ts";
+import { observe, openIssueOnce } from "../../github/issues/issues.ts";
+import { isWriter } from "../../github/people.ts";
+import type { Agent } from "../../threads/model/documents.ts";
+import type { EffectOf } from "../../threads/model/effects.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import * as words from "../../threads/wording/repository/schedules.ts";
+import type { RepositoryJob } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+import { messageOf } from "../../text/errors.ts";
+
+type Commission = EffectOf<"open-scheduled-issue">;
+
+/** Opens a schedule's issue, and starts its thread. Each step is safe to repeat. */
+async function commission(job: RepositoryJob, effect: Commission): Promise<void> {
+  const { id, at, installation, schedule, config } = effect;
+  const { name } = schedule;
+  const repository = await job.repository();
+  const askedBy = await personFor(repository, effect);
+  const start = startOf(effect, askedBy, await job.services.offer());
+  const problem = "problem" in start ? start.problem : undefined;
+  const title = words.scheduledTitle(effect);
+  const text = words.scheduledIssue(effect, askedBy, problem);
+  const number = await openIssueOnce(repository, { topic: `schedule ${id}`, title, text, since: at });
+
+  if ("agent" in start) {
+    const key = { repo: job.task.key.repo, number };
+    const seen = await observe(repository, number, [], await job.engine.now());
+    await job.dispatchTo(key, {
+      type: "commissioned",
+      subject: { key, installation, isPull: false, config, seen },
+      ...start,
+      task: { title, body: schedule.task },
+      text: words.scheduledRequest(name),
+      schedule: name,
+    });
+  }
+  await job.dispatch({ type: "commission-done", name, id, issue: number, askedBy });
+  await tellAsker(job, effect, words.openedOutOfTurn(effect, number, problem));
+}
+
+async function giveUpCommission(job: RepositoryJob, effect: Commission, error: string): Promise<void> {
+  const reason = words.failure("open its issue", error);
+  await job.dispatch({ type: "commission-failed", name: effect.schedule.name, id: effect.id, reason });
+  await tellAsker(job, effect, `Schedule \`${effect.schedule.name}\` was not run. ${reason}`);
+}
+
+/** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
+async function personFor(repository: Repository, { asked, schedule, owner }: Commission) {
+  for (const login of new Set([
+    asked?.operator ? undefined : asked?.by,
+    schedule.notify,
+    owner,
+    repository.at.owner,
+  ])) {
+    if (login !== undefined && (await isWriter(repository, login))) return login;
+  }
+  return undefined;
+}
+
+function startOf(
+  { schedule, config }: Commission,
+  by: string | undefined,
+  offer: string[],
+): { by: string; agent: Agent } | { problem: string } {
+  if (by === undefined) return { problem: words.NOBODY_TO_TELL };
+  const wanted = schedule.harness === undefined ? undefined : agentOf(schedule.harness);
+  const choice = chooseHarness(wanted?.harness ?? config.harness, offer);
+  return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
+}
+
+async function tellAsker(job: RepositoryJob, { id, asked }: Commission, body: string): Promise<void> {
+  if (!asked || asked.issue === REPOSITORY) return;
+  const key = { repo: job.task.key.repo, number: asked.issue };
+  await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
+}
+
+/** It needs no git, but it picks a harness, and none may be on offer while no worker runs. */
+export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">({
+  key: ({ id }) => id,
+  queue: "pushes",
+  priority: "normal",
+  tries: 24,
+  whileLost: "wait",
+  run: (job, _workshop, effect) => commission(job, effect),
+  giveUp: (job, error, effect) => giveUpCommission(job, effect, messageOf(error)),
+});

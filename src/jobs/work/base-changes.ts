@@ -1,0 +1,137 @@
+import { fetchPresentName } from "../../github/branches.ts";
+import type { CaughtUp } from "../../threads/model/inputs.ts";
+import type { Work } from "../../threads/model/documents.ts";
+import type { Repository } from "../../github/repository.ts";
+import { retargetPull } from "../../github/pulls/merges.ts";
+import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import { closePull, readPull } from "../../github/pulls/pulls.ts";
+import { mayReplacePull } from "../../threads/issue/bases.ts";
+import { joinedMessageOf } from "../../threads/wording/commits.ts";
+import { baseReplaced, cannotMove, holdsPurged } from "../../threads/wording/base-changes.ts";
+import { Stuck } from "../job.ts";
+import { fetchRewrites, purgedIn } from "../repo/purged.ts";
+import type { Site } from "./stored-work.ts";
+import { issueEffect } from "../effect.ts";
+
+/**
+ * Gives a thread whose base is gone the branch that has taken its place. False when there is none. GitHub does this
+ * for an open PR, and a stacked thread moves when its parent merges.
+ */
+export async function followRename(site: Site): Promise<boolean> {
+  const { job, repository, mirror } = site;
+  const {
+    id,
+    base,
+    pull,
+    stack: { parent },
+  } = job.thread;
+  const from = base.branch;
+  if (!from || pull?.state === "open" || parent !== undefined) return false;
+  const renamed = await fetchPresentName(repository, from);
+  if (renamed === from) return false;
+  // People also rename by hand: they push the new name, make it the default, and delete the old.
+  const to = renamed ?? (await repository.defaultBranch({ now: true }));
+  const tip = await site.tipOf(to);
+  if (!renamed && !(tip && base.commit && (await mirror.isAncestor(base.commit, tip)))) return false;
+  const say = renamed ? undefined : baseReplaced(id, from, to);
+  await job.dispatch({ type: "base-renamed", thread: id, from, to, say });
+  return true;
+}
+
+/**
+ * Keeps a commit that a forced push took out of the base from coming back. The work moves onto the new base, and
+ * this gives false. Work that is pushed needs a new PR for that, and is `Stuck` until a person asks.
+ */
+export async function isClearOfPurged(site: Site, { work, pushed }: CaughtUp): Promise<boolean> {
+  const { job } = site;
+  const {
+    id,
+    kind,
+    stack: { parent },
+    pull,
+    queue,
+    merges: { unresolved: merging },
+    work: before = work,
+  } = job.thread;
+  // A parent's branch may be rebased at any time. What lands is checked against the stack's own base.
+  if (kind || parent !== undefined) return true;
+  const base = await fetchBase(site);
+  const purged = base ? await fetchPurgedIn(site, base, work.files) : [];
+  const [commit] = purged;
+  if (!base || !commit) return true;
+  if (pushed && !mayReplacePull(job.thread))
+    throw new Stuck(holdsPurged(pull?.number ?? job.issue.key.number, base.branch, commit), {
+      state: "needs-you",
+    });
+
+  const isFresh = queue.some(({ fresh }) => fresh);
+  // A merge that was left half done is given up.
+  const own = merging ? { head: work.head, files: work.head } : work;
+  const moved = isFresh ? undefined : await moveOnto(site, own, base.tip, purged);
+  if (!moved && !isFresh) throw new Stuck(cannotMove(base.branch, commit), { state: "needs-you" });
+  if (moved) await site.keep(moved, base.tip);
+  await job.dispatch({
+    type: "moved-to-base",
+    thread: id,
+    before,
+    work: moved,
+    commit: base.tip,
+    purged: commit,
+  });
+  return false;
+}
+
+async function fetchBase(site: Site): Promise<{ branch: string; tip: string } | undefined> {
+  const { branch } = site.job.thread.base;
+  if (!branch) return undefined;
+  const tip = await site.baseTip(branch);
+  if (tip) return { branch, tip };
+  return (await followRename(site)) ? fetchBase(site) : undefined;
+}
+
+/** GitHub is not asked where all that the work builds on is known, and is still in the base. */
+async function fetchPurgedIn(site: Site, { branch, tip }: { branch: string; tip: string }, head: string) {
+  const threads = site.job.issue.threads.filter(({ base }) => base.branch === branch);
+  const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
+  const missing = await purgedIn(site, { head, tip, formerTips: builtOn });
+  const { thread } = site.job;
+  const hasPersonsCommits = site.job.issue.isPull || thread.shared === true;
+  if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
+  const rewrites = await fetchRewrites(site, branch);
+  // A PR may have been pointed at this base from another, whose commits this one never had.
+  const isSure = !rewrites || !threads.some(({ pull }) => pull);
+  return purgedIn(site, { head, tip, formerTips: [...(rewrites ?? []), ...(isSure ? builtOn : [])] });
+}
+
+/** The changes that `work` makes to the purged commits, as one commit on `tip`. Nothing when they conflict with it. */
+async function moveOnto({ job, mirror, author }: Site, work: Work, tip: string, purged: string[]) {
+  // With the purged commits as its parents, a merge with it counts their changes as taken back.
+  const standIn = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
+  async function move(commit: string, parent: string, message: string): Promise<string | undefined> {
+    const merged = await mirror.merge(commit, standIn, "Stand-in", author);
+    if (!("commit" in merged)) return undefined;
+    const isSame = (await mirror.tree(merged.commit)) === (await mirror.tree(parent));
+    return isSame ? parent : mirror.commit(merged.commit, [parent], message, author);
+  }
+  const head = await move(work.head, tip, joinedMessageOf(job.thread));
+  const files = head && (await move(work.files, head, "Uncommitted files"));
+  return head && files ? { head, files } : undefined;
+}
+
+/** Closes a PR that was replaced. Those that are stacked on it hold the purged commit too, and can leave it only on the base. */
+async function retirePull(repository: Repository, number: number): Promise<void> {
+  const { branch, base } = await readPull(repository, number);
+  for (const other of await listOpenPulls(repository))
+    if (other.base === branch) await retargetPull(repository, other.number, base);
+  await closePull(repository, number);
+}
+
+export const retirePullEffect = issueEffect<"retire-pull">({
+  key: ({ number }) => number,
+  queue: "short",
+  priority: "normal",
+  tries: 24,
+  whileLost: "drop",
+  run: async (job, { number }) => retirePull(await job.repository(), number),
+  giveUp: "silently",
+});

@@ -1,0 +1,51 @@
+import { openableWith, type StoredBundle } from "../../threads/model/bundles.ts";
+import type { Work } from "../../threads/model/documents.ts";
+import type { Mirror } from "../../worktrees/contract.ts";
+
+export interface Addition {
+  /** Nothing when the work is stored already, or is the base. */
+  bundle?: Buffer;
+  /** The stored bundles whose commits it holds, which can go. */
+  replaces: string[];
+  /** Bytes of all the thread's bundles with it. */
+  total: number;
+}
+
+/** Those of `commits` that are in the history of one of `tips`, as far as the mirror knows. */
+export async function ancestorsAmong(
+  mirror: Mirror,
+  tips: string[],
+  commits: Iterable<string>,
+): Promise<string[]> {
+  const held = [];
+  for (const commit of new Set(commits)) {
+    if (!(await mirror.has(commit))) continue;
+    const answers = await Promise.all(tips.map((tip) => mirror.isAncestor(commit, tip)));
+    if (answers.includes(true)) held.push(commit);
+  }
+  return held;
+}
+
+/** Packs what `work` adds to the stored bundles, to `base` and to what is `pushed`. */
+export async function packAddition(
+  mirror: Mirror,
+  stored: Map<string, StoredBundle>,
+  { work, base, pushed = [] }: { work: Work; base: string; pushed?: string[] },
+): Promise<Addition> {
+  const onGitHub = [base, ...pushed];
+  const outside = [...stored.values()].flatMap(({ needs = [] }) => needs.filter((one) => !stored.has(one)));
+  const openable = openableWith(stored, new Set(await ancestorsAmong(mirror, onGitHub, outside)));
+  if (openable.has(work.files)) return { replaces: [], total: 0 };
+
+  const known = [...pushed];
+  for (const tip of openable) if (await mirror.has(tip)) known.push(tip);
+  const bundle = await mirror.pack(work, base, known);
+  if (!bundle) return { replaces: [], total: 0 };
+  const others = [...stored.keys()].filter((tip) => !openable.has(tip));
+  const published = await ancestorsAmong(mirror, onGitHub, others);
+  const replaces = (await ancestorsAmong(mirror, [work.files], others)).filter(
+    (tip) => !published.includes(tip),
+  );
+  const kept = [...stored].filter(([tip]) => !replaces.includes(tip));
+  return { bundle, replaces, total: kept.reduce((sum, [, { size }]) => sum + size, bundle.length) };
+}

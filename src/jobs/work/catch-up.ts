@@ -1,0 +1,62 @@
+import type { Work } from "../../threads/model/documents.ts";
+import type { CaughtUp } from "../../threads/model/inputs.ts";
+import { isClearOfPurged } from "./base-changes.ts";
+import type { Site } from "./stored-work.ts";
+
+/**
+ * Brings the thread's work up to date with what people did to its branch and its base. Gives nothing when the thread
+ * has something else to do first; it has then been told.
+ */
+export async function catchUp(site: Site, work: Work): Promise<CaughtUp | undefined> {
+  const current = await withPushes(site, work);
+  return current && (await isClearOfPurged(site, current)) ? current : undefined;
+}
+
+/** Whether `tip` has only what `known` and the base give together, as after GitHub's "Update branch" by either method. */
+async function onlyTakesInBase(site: Site, known: string, tip: string): Promise<boolean> {
+  const { mirror, author, job } = site;
+  const { branch } = job.thread.base;
+  const baseTip = branch && (await mirror.has(known)) && (await site.tipOf(branch));
+  const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
+  if (!taken || (await mirror.isAncestor(taken, known))) return false;
+  const merged = await mirror.merge(known, taken, "Stand-in", author);
+  return "commit" in merged && (await mirror.tree(merged.commit)) === (await mirror.tree(tip));
+}
+
+/** Merges what people pushed to the thread's branch into its work. Nothing when the two conflict. */
+async function withPushes(site: Site, work: Work): Promise<CaughtUp | undefined> {
+  const { job, mirror, author } = site;
+  const { id, branch, pushed, pull, base, shared = false } = job.thread;
+  await site.restore(work);
+  const known = pushed ?? pull?.head;
+  const tip = known && (await site.tipOf(branch));
+  if (!known || !tip) return { work, shared };
+  if (tip === known) return { work, pushed: tip, shared };
+
+  const rewritten = !(await mirror.has(known)) || !(await mirror.isAncestor(known, tip));
+  if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
+  const hasPersonsWork = shared || !(await onlyTakesInBase(site, known, tip));
+  if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: hasPersonsWork };
+
+  // Merging with a branch that was rewritten would bring back what the person took out.
+  const message = `Merge what was pushed to ${branch}`;
+  const head = rewritten ? { conflicts: [] } : await mirror.merge(work.head, tip, message, author);
+  const files =
+    "commit" in head && work.files !== work.head
+      ? await mirror.merge(work.files, head.commit, message, author)
+      : head;
+  if ("conflicts" in head || "conflicts" in files) {
+    const conflicts = "conflicts" in files ? files.conflicts : [];
+    await job.dispatch({ type: "diverged", thread: id, ours: work, theirs: tip, conflicts });
+    return undefined;
+  }
+  const merged = {
+    head: head.commit,
+    files:
+      files === head
+        ? head.commit
+        : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
+  };
+  await site.keep(merged, base.commit ?? known);
+  return { work: merged, pushed: tip, shared: hasPersonsWork };
+}

@@ -1,0 +1,102 @@
+import { removedLines } from "../../merge/update/removed-lines.ts";
+import { update } from "../../merge/update/update.ts";
+import type { Thread, Work } from "../../threads/model/documents.ts";
+import { mergeSubject } from "../../threads/wording/merging.ts";
+import type { PendingMerge } from "../../worktrees/contract.ts";
+import { withLanded } from "./prerequisites.ts";
+import type { Site } from "./stored-work.ts";
+
+// A merge that conflicts is a real one in the agent's worktree, so the agent can commit it, abort it or lose track of it.
+
+const MOST_FILES_NAMED = 20;
+
+type Merging = NonNullable<Thread["merges"]["unresolved"]>;
+
+export const subjectOfMerge = ({ job: { thread } }: Site) => mergeSubject(thread.base.branch, thread.branch);
+
+async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
+  const { mirror, author, job } = site;
+  const {
+    merges: { unresolved: merging },
+  } = job.thread;
+  const oldTip = await withLanded(
+    site,
+    ours,
+    theirs,
+    merging?.theirs === theirs ? merging.oldTip : undefined,
+  );
+  return update({ mirror, author, ours, theirs, oldTip, choices: side && [{ side }], message: "Stand-in" });
+}
+
+/** Work whose files are those of `filesOf`, in the middle of merging `theirs`. */
+export async function duringMerge({ mirror, author }: Site, head: string, theirs: string, filesOf: string) {
+  return { head, files: await mirror.commit(filesOf, [head, theirs], "Unresolved conflicts", author) };
+}
+
+/** The merge that `work` is in the middle of, for a worktree that is made anew. */
+export async function pendingMerge(site: Site, { head, files }: Work): Promise<PendingMerge | undefined> {
+  if (head === files) return undefined;
+  const [, theirs] = (await site.mirror.plumbing.history(head, [files])).get(files) ?? [];
+  if (!theirs) return undefined;
+  const updated = await merge(site, head, theirs);
+  const message =
+    theirs === site.job.thread.merges.unresolved?.theirs ? subjectOfMerge(site) : `Merge ${theirs}`;
+  return updated.kind === "merged"
+    ? { theirs, message, merged: updated.commit, versions: [] }
+    : { theirs, message, merged: updated.marked, versions: updated.versions };
+}
+
+/**
+ * For files whose history lacks the other side. `git reset` and `git stash` forget a merge and keep its files, while
+ * `git merge --abort` keeps neither. Gives the merged files, unless there are conflicts that nobody has resolved.
+ */
+async function filesOfMerge(site: Site, files: string, { ours, theirs }: Merging) {
+  const { mirror } = site;
+  const again = await merge(site, files, theirs);
+  if (again.kind === "merged") return { resolved: again.commit };
+  const kept = await merge(site, files, theirs, "ours");
+  const hasTheRest =
+    kept.kind === "merged" && (await mirror.tree(kept.commit)) === (await mirror.tree(files));
+  const changed = new Set((await mirror.changes(ours, files)).map(({ path }) => path));
+  const original = await merge(site, ours, theirs);
+  const brought = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
+  const isTouched = brought.some(({ path }) => changed.has(path));
+  return hasTheRest && isTouched ? { resolved: files } : { marked: again.marked };
+}
+
+/** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
+export async function withMergeBegun(site: Site, work: Work): Promise<Work> {
+  const {
+    merges: { unresolved: merging },
+    base,
+  } = site.job.thread;
+  if (!merging) return work;
+  await site.restore({ head: merging.theirs, files: merging.theirs });
+  if (await site.mirror.isAncestor(merging.theirs, work.files)) return work;
+  const found = await filesOfMerge(site, work.files, merging);
+  const begun = await duringMerge(site, work.head, merging.theirs, found.resolved ?? found.marked);
+  await site.keep(begun, base.commit ?? merging.theirs);
+  return begun;
+}
+
+/** The head of a finished run, as one that holds the other side. Nothing if the agent has given the merge up. */
+export async function concludeMerge(site: Site, head: string): Promise<string | undefined> {
+  const { job, mirror, author } = site;
+  const {
+    merges: { unresolved: merging },
+  } = job.thread;
+  if (!merging || (await mirror.isAncestor(merging.theirs, head))) return head;
+  const { resolved } = await filesOfMerge(site, head, merging);
+  return resolved && mirror.commit(resolved, [head, merging.theirs], subjectOfMerge(site), author);
+}
+
+/** What the thread's change takes out of that which its repairs merged in. */
+export async function removedByRepairs({ job, mirror }: Site, base: string, head: string) {
+  const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
+  for (const { other, ...merged } of job.thread.merges.repairs ?? []) {
+    const isHeld = (await mirror.has(merged.theirs)) && (await mirror.isAncestor(merged.theirs, head));
+    if (!isHeld || !(await mirror.has(merged.from))) continue;
+    removed.push(...(await removedLines(mirror, merged, { base, head })).map((file) => ({ other, ...file })));
+  }
+  return removed.length > 0 ? removed.slice(0, MOST_FILES_NAMED) : undefined;
+}

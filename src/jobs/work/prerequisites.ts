@@ -1,0 +1,130 @@
+import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
+import { readPull } from "../../github/pulls/pulls.ts";
+import { update } from "../../merge/update/update.ts";
+import { prerequisitesOf } from "../../threads/plans/tasks.ts";
+import { familyOf, isMerged } from "../../threads/model/state.ts";
+import type { Site } from "./stored-work.ts";
+
+// A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
+
+export interface Joined {
+  branch: string;
+  /** The PR of that branch, and its tip. */
+  parent: number;
+  tip: string;
+  head: string;
+  /** The threads whose commits `head` holds, and the base does not. */
+  holds: string[];
+  /** Files in `head` that hold conflict markers. */
+  conflicts: string[];
+}
+
+export async function headsOf(site: Site, which: "all" | "nearest") {
+  const { issue, thread } = site.job;
+  const heads = [];
+  for (const other of prerequisitesOf(issue, thread, which)) {
+    const { id, pull, branch } = other;
+    // One that was closed after the task began is still among its commits.
+    if (!pull || (pull.state === "closed" && !thread.work)) continue;
+    const head = isMerged(other) ? pull.head : (other.pushed ?? pull.head);
+    await site.restore({ head, files: head });
+    heads.push({
+      id,
+      head,
+      number: pull.number,
+      branch,
+      merged: isMerged(other),
+      open: pull.state === "open",
+    });
+  }
+  return heads;
+}
+
+/** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
+async function hasMergeOf({ mirror, repository }: Site, pull: number, commit: string): Promise<boolean> {
+  const { mergeCommit, state } = await readPull(repository, pull);
+  if (state !== "merged" || !mergeCommit || !(await mirror.has(mergeCommit))) return false;
+  return mirror.isAncestor(mergeCommit, commit);
+}
+
+/** `tip` with the work of all that the task builds on. */
+export async function withPrerequisites(
+  site: Site,
+  tip: string,
+): Promise<Pick<Joined, "head" | "holds" | "conflicts">> {
+  const { mirror, author } = site;
+  const nearest = await headsOf(site, "nearest");
+  const open = (await headsOf(site, "all")).filter((one) => one.open);
+  const conflicts = new Set<string>();
+  let head = tip;
+  for (const { head: theirs, branch, merged, number } of [
+    ...nearest.filter((one) => one.open || one.merged),
+    ...open,
+  ]) {
+    if (merged && (await hasMergeOf(site, number, head))) continue;
+    const message = `Merge ${branch}`;
+    const updated = await update({ mirror, author, ours: head, theirs, message });
+    if (updated.kind === "conflicts") for (const { path } of updated.files) conflicts.add(path);
+    head =
+      updated.kind === "merged"
+        ? updated.commit
+        : await mirror.commit(updated.marked, [head, theirs], message, author);
+  }
+  return { head, holds: open.map(({ id }) => id), conflicts: [...conflicts].slice(0, 100) };
+}
+
+/** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
+export async function joinPrerequisites(site: Site): Promise<Joined | undefined> {
+  if (!site.job.thread.planTask?.after.length) return undefined;
+  await site.job.refresh();
+  const first =
+    (await headsOf(site, "nearest")).find(({ open }) => open) ??
+    (await headsOf(site, "all")).findLast(({ open }) => open);
+  if (!first) return undefined;
+  const { branch, number: parent, head: tip } = first;
+  return { branch, parent, tip, ...(await withPrerequisites(site, tip)) };
+}
+
+/** Saving a run refuses only the markers that it has added, and these were there before it. */
+export async function stillMarkedIn({ mirror, job }: Site, commit: string): Promise<string[]> {
+  const marked = [];
+  for (const path of job.thread.planTask?.conflicts ?? [])
+    if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
+  return marked;
+}
+
+/** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
+export async function nextParent({
+  job,
+  repository,
+}: Site): Promise<{ branch: string; parent: number } | undefined> {
+  const before = prerequisitesOf(job.issue, job.thread, "all");
+  if (before.length < 2) return undefined;
+  const open = await listOpenPulls(repository);
+  const next = [...prerequisitesOf(job.issue, job.thread, "nearest"), ...before]
+    .map(({ pull }) => open.find(({ number }) => number === pull?.number))
+    .find((pull) => pull?.branch);
+  return next?.branch ? { branch: next.branch, parent: next.number } : undefined;
+}
+
+/**
+ * A commit that descends from `oldTip`, and from what `ours` has of each prerequisite that `theirs` has by a squash or
+ * a rebase. As a merge base, it keeps their files from coming back where the task has changed them.
+ */
+export async function withLanded(site: Site, ours: string, theirs: string, oldTip: string | undefined) {
+  const { mirror, author, job } = site;
+  const { issue, thread } = job;
+  const tips = new Set(oldTip ? [oldTip] : []);
+  for (const landed of prerequisitesOf(issue, thread, "all")) {
+    if (!landed.pull || !(await hasMergeOf(site, landed.pull.number, theirs))) continue;
+    if (await hasMergeOf(site, landed.pull.number, ours)) continue;
+    // What it holds of an alternative that was not picked goes the same way.
+    for (const { id, pull } of familyOf(issue, landed)) {
+      if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
+      await site.restore({ head: pull.head, files: pull.head });
+      const tip = await mirror.mergeBase(ours, pull.head);
+      if (tip) tips.add(tip);
+    }
+  }
+  return tips.size > 1 ? mirror.commit(theirs, [...tips], "Stand-in", author) : [...tips][0];
+}

@@ -1,0 +1,81 @@
+import type { Stacks } from "../stacks.ts";
+import type { Trials } from "./trials.ts";
+
+/** Up to this many branches, trying their subsets costs only a few runs. */
+const FEW = 4;
+
+/**
+ * A small set that fails: the likeliest suspect alone, or else the first few together. These are only two guesses,
+ * so that a log which misleads wastes two runs at most.
+ */
+export async function tryLikeliest(
+  trials: Trials,
+  stacks: Stacks,
+  suspects: string[],
+): Promise<string[] | undefined> {
+  if (suspects.length === 0) return undefined;
+  for (const count of [1, FEW]) {
+    const guess = stacks.whole(suspects.slice(0, count));
+    if (await trials.fails(guess)) return guess;
+  }
+  return undefined;
+}
+
+/**
+ * Finds the first of `suspects` that makes `found` fail, given that all of them do and none does not.
+ * The base is run only when the first half fails too: a half that passes speaks for it.
+ */
+async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects: string[]): Promise<number> {
+  let passing = 0;
+  let failing = suspects.length;
+  while (failing - passing > 1) {
+    const middle = Math.floor((passing + failing) / 2);
+    if (await trials.fails(stacks.whole([...found, ...suspects.slice(0, middle)]))) {
+      if (found.length === 0 && passing === 0) await trials.ruleOutBase();
+      failing = middle;
+    } else {
+      passing = middle;
+    }
+  }
+  return failing - 1;
+}
+
+/** Gathers the members of a failing subset, newest first, by one bisection for each. */
+async function gather(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
+  let found: string[] = [];
+  let suspects = failing;
+  for (let round = 0; suspects.length > 0; round++) {
+    // A flake looks like a failure that needs every branch, and would be chased through all of them.
+    if (round >= 2) await trials.confirm(stacks.whole([...found, ...suspects]));
+    const index = await bisect(trials, stacks, found, suspects);
+    if (index === failing.length - 1 && failing.length > FEW) await trials.confirm(failing);
+
+    found = stacks.whole([...found, ...suspects.slice(index, index + 1)]);
+    suspects = suspects.slice(0, index).filter((name) => !found.includes(name));
+    if (await trials.fails(found)) break;
+  }
+  return found;
+}
+
+/** What is left when one top is taken away, or, where the tops are few, any number of them. Never nothing. */
+function smallerSets(stacks: Stacks, names: string[]): string[][] {
+  const tops = stacks.tops(names);
+  const removals =
+    tops.length > FEW
+      ? tops.map((top) => [top])
+      : tops.reduce<string[][]>((sets, top) => [...sets, [top], ...sets.map((set) => [...set, top])], []);
+  return removals.map((gone) => names.filter((name) => !gone.includes(name))).filter((set) => set.length > 0);
+}
+
+/**
+ * Narrows a failing set to a minimal one. Bisection alone is not enough, since one branch may mend another: a
+ * member that passed among others can still fail without them.
+ */
+export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
+  const found = await gather(trials, stacks, failing);
+  for (const smaller of smallerSets(stacks, found)) {
+    if (await trials.fails(smaller)) return narrow(trials, stacks, smaller);
+  }
+  if (found.length <= 1) await trials.ruleOutBase();
+  return found;
+}

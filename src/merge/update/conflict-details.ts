@@ -1,0 +1,74 @@
+import type { Plumbing, TreeEntry, TreeMerge } from "../../worktrees/contract.ts";
+import { GITLINK, readable } from "../../worktrees/git/paths.ts";
+import { hasHunks, showHunks } from "./hunks.ts";
+import { homeOf, pathsInConflict } from "../paths.ts";
+
+/** One path in conflict. Its paths and text are latin1, which carries any bytes there and back. */
+export interface Clash {
+  path: string;
+  ours?: TreeEntry;
+  theirs?: TreeEntry;
+  /** What the merged tree holds for it, with the text of a file that has hunks. */
+  merged: (TreeEntry & { marked?: string })[];
+  kinds: string[];
+  /** The paths that stand or fall with it, such as the names of a file that both sides renamed, and its own. */
+  related: string[];
+}
+
+export async function textOf(plumbing: Plumbing, entry: TreeEntry | undefined): Promise<string> {
+  if (entry === undefined || entry.mode === GITLINK) return "";
+  return (await plumbing.readBlob(entry.id)).toString("latin1");
+}
+
+export async function findClashes(plumbing: Plumbing, merge: TreeMerge, commits: string[]): Promise<Clash[]> {
+  const home = (path: string) => homeOf(path, commits);
+  const paths = pathsInConflict(merge, commits);
+  const inTree = (await plumbing.entries(merge.tree)).filter(({ path }) =>
+    merge.versions.some((version) => version.path === path),
+  );
+  const clashes = [];
+  for (const path of paths) {
+    const versions = merge.versions.filter((version) => home(version.path) === path);
+    const conflicts = merge.conflicts.filter((conflict) => conflict.paths.map(home).includes(path));
+    const merged = [];
+    for (const entry of inTree.filter((one) => home(one.path) === path)) {
+      const text = await textOf(plumbing, entry);
+      merged.push(hasHunks(text) ? { ...entry, marked: text } : entry);
+    }
+    const nested = paths.filter((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`));
+    clashes.push({
+      path,
+      ours: versions.find(({ side }) => side === "ours"),
+      theirs: versions.find(({ side }) => side === "theirs"),
+      merged,
+      kinds: conflicts.map(({ kind }) => kind),
+      related: [path, ...nested, ...conflicts.flatMap((conflict) => conflict.paths.map(home))],
+    });
+  }
+  return clashes;
+}
+
+/** The file with hunks, when both sides have it, so that it can be settled hunk by hunk. */
+export function markedFile({ ours, theirs, merged }: Clash): (TreeEntry & { marked: string }) | undefined {
+  const [file] = merged;
+  return ours && theirs && file?.marked !== undefined ? { ...file, marked: file.marked } : undefined;
+}
+
+function sentence({ path, ours, kinds, related }: Clash): string {
+  const [has, lacks] = ours === undefined ? ["theirs", "ours"] : ["ours", "theirs"];
+  const names = [...new Set(related)].filter((other) => other !== path).join(", ");
+  const is = (kind: string) => kinds.some((one) => one.includes(kind));
+  if (is("file/directory")) return `This is a file in ${has} and a folder in ${lacks}.`;
+  if (is("rename/rename")) return `The two sides gave one file different names. See also ${names}.`;
+  if (is("rename/delete")) return `This file was renamed from ${names} in ${has} and deleted in ${lacks}.`;
+  if (is("modify/delete")) return `This file was changed in ${has} and deleted in ${lacks}.`;
+  if (is("dir")) return "One side moved a folder, and the other put a file in it.";
+  if (is("binary")) return "Both sides changed this binary file.";
+  if (is("submodule")) return "The two sides point this submodule at different commits.";
+  return "The two sides differ in this file's type, mode or link target.";
+}
+
+export function describeClash(clash: Clash): { path: string; hunks: string } {
+  const file = markedFile(clash);
+  return { path: readable(clash.path), hunks: readable(file ? showHunks(file.marked) : sentence(clash)) };
+}

@@ -1,0 +1,96 @@
+import { DOORMAN } from "./socket-activation.ts";
+import { NODE } from "../variables.ts";
+
+export interface BridgePlan {
+  /** Each unix socket gets its port on loopback, or for 0 a free one, whose URL goes into these variables. */
+  sockets: { path: string; port: number; variables: string[] }[];
+  /** Ports of the host's loopback on the allow-list. Clients skip a proxy for these, so they are mirrored. */
+  mirrored?: { proxy: string; addresses: { host: string; port: number }[] };
+}
+
+export interface Invocation {
+  command: string[];
+  env: Record<string, string>;
+}
+
+/** Puts the bridge in front of a command, if there is anything to bridge. With `perl`, it starts only when it is needed. */
+export function bridged({ command, env }: Invocation, plan: BridgePlan, perl?: string): Invocation {
+  if (plan.sockets.length === 0) return { command, env };
+  const source = `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`;
+  // The command's variables travel as data, so that NODE_OPTIONS, PERL5OPT and the like leave the bridge alone.
+  if (perl === undefined) {
+    return {
+      command: [NODE, "-e", source, "--", ...command],
+      env: { COPPICE_BRIDGE: JSON.stringify({ ...plan, env }) },
+    };
+  }
+  const ports = [
+    ...(plan.mirrored?.addresses ?? []).map(({ port }) => `${port}:0:`),
+    ...plan.sockets.map(({ port, variables }) => `${port}:1:${variables.join(",")}`),
+  ];
+  return {
+    command: [perl, "-e", DOORMAN, "--", NODE, source, ports.join(" "), ...command],
+    env: {
+      COPPICE_BRIDGE: JSON.stringify({ ...plan, env: {} }),
+      ...Object.fromEntries(Object.entries(env).map(([name, value]) => [`COPPICE_BRIDGE_${name}`, value])),
+    },
+  };
+}
+
+/** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
+async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, "env">): Promise<void> {
+  const net = process.getBuiltinModule("node:net");
+  type Socket = InstanceType<typeof net.Socket>;
+  const [program = "", ...args] = process.argv.slice(1);
+  // The descriptors of the ports, in the order of the plan, if the doorman has opened them and started the command.
+  const doors = process.env.COPPICE_DOORS?.split(" ");
+  // Agents end their dev servers with `pkill node`.
+  process.title = "coppice-bridge";
+
+  function splice(near: Socket, far: Socket): void {
+    near.on("error", () => far.destroy()).pipe(far);
+    far.on("error", () => near.destroy()).pipe(near);
+  }
+  function listen(port: number, accept: (near: Socket) => void): Promise<number | undefined> {
+    return new Promise((resolve) => {
+      const door = doors?.shift();
+      if (door === "none") return resolve(undefined);
+      const server = net.createServer({ allowHalfOpen: true }, accept);
+      server.on("error", () => resolve(undefined));
+      server.listen(door === undefined ? { port, host: "127.0.0.1" } : { fd: Number(door) }, () => {
+        const address = server.address();
+        resolve(typeof address === "object" ? address?.port : undefined);
+      });
+    });
+  }
+
+  for (const { host, port } of mirrored?.addresses ?? []) {
+    await listen(port, (near) => {
+      near.on("error", () => near.destroy());
+      process
+        .getBuiltinModule("node:http")
+        .request({ socketPath: mirrored?.proxy, method: "CONNECT", path: `${host}:${port}` })
+        .on("connect", (response, far, head) => {
+          splice(near, far);
+          if (response.statusCode === 200) near.write(head);
+          else far.destroy(new Error("The proxy refused."));
+        })
+        .on("error", () => near.destroy())
+        .end();
+    });
+  }
+  for (const { path, variables, ...wanted } of sockets) {
+    const port = await listen(wanted.port, (near) =>
+      splice(near, net.connect({ path, allowHalfOpen: true })),
+    );
+    if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
+    for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
+  }
+  if (doors) return;
+
+  const { signals } = process.getBuiltinModule("node:os").constants;
+  process
+    .getBuiltinModule("node:child_process")
+    .spawn(program, args, { env, stdio: "inherit" })
+    .on("exit", (code, signal) => process.exit(signal ? 128 + signals[signal] : code));
+}

@@ -1,0 +1,65 @@
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import { connect, type Socket, isIP } from "node:net";
+import { connect as connectTls } from "node:tls";
+import { isLoopback, type Permit } from "./allow-list.ts";
+import type { Environment } from "../contract.ts";
+
+/** The proxy through which this machine reaches a host, if it has one. */
+export function upstreamProxy(host: string, secure: boolean, env: Environment): URL | undefined {
+  const proxy = secure ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
+  if (!proxy || isLoopback(host)) return undefined;
+  const exempt = (env.no_proxy || env.NO_PROXY || "")
+    .split(/[\s,]+/)
+    .map((entry) => entry.toLowerCase().replace(/^\*?\./, ""))
+    .some((entry) => entry === "*" || (entry !== "" && `.${host}`.endsWith(`.${entry}`)));
+  return exempt ? undefined : new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
+}
+
+export function proxyHeaders({ username, password }: URL): Record<string, string> {
+  if (!username) return {};
+  const pair = Buffer.from(decodeURIComponent(`${username}:${password}`));
+  return { "proxy-authorization": `Basic ${pair.toString("base64")}` };
+}
+
+/** Opens a TCP connection, through this machine's own proxy if it has one. */
+export async function dial(permit: Permit, env: Environment, signal: AbortSignal): Promise<Socket> {
+  const proxy = upstreamProxy(permit.host, true, env);
+  return proxy ? tunnel(proxy, permit, signal) : dialDirectly(permit, signal);
+}
+
+export async function dialDirectly({ host, port, addresses }: Permit, signal: AbortSignal): Promise<Socket> {
+  const socket = connect({
+    host,
+    port,
+    signal,
+    autoSelectFamily: true,
+    lookup: addresses && ((_host, _options, answer) => answer(null, addresses)),
+  });
+  await once(socket, "connect");
+  return socket;
+}
+
+function tunnel(proxy: URL, { host, port }: Permit, signal: AbortSignal): Promise<Socket> {
+  const path = `${host}:${port}`;
+  const options = { method: "CONNECT", path, headers: { host: path, ...proxyHeaders(proxy) }, signal };
+  return new Promise((resolve, reject) => {
+    (proxy.protocol === "https:" ? https : http)
+      .request(proxy.origin, options)
+      .on("connect", ({ statusCode }, socket, head) => {
+        if (statusCode === 200) {
+          socket.unshift(head);
+          return resolve(socket);
+        }
+        socket.destroy();
+        reject(new Error(`this machine's proxy answered ${statusCode}`));
+      })
+      .on("error", reject)
+      .end();
+  });
+}
+
+/** An address may not be sent as a server's name. */
+export const overTls = (socket: Socket, host: string) =>
+  connectTls({ socket, host, servername: isIP(host) ? undefined : host });

@@ -1,0 +1,64 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { AllowList } from "./allow-list.ts";
+import type { BridgePlan } from "./bridge.ts";
+import type { Environment, Mount } from "../contract.ts";
+import { CERTIFICATE_VARIABLES, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
+import { type Proxy, startProxy } from "./proxy.ts";
+import { findRegistries } from "../registries/list.ts";
+
+const PROXY_INSIDE = "/run/coppice/proxy.sock";
+const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+
+/** One launch's proxy, with all that the sandbox needs in order to use it. */
+export interface Network extends Proxy {
+  mounts: Mount[];
+  env: Record<string, string>;
+  bridge: BridgePlan;
+}
+
+export function networkOpener(
+  allow: string[],
+  host: Environment,
+): (scratch: string, own?: string[]) => Promise<Network> {
+  let finding: ReturnType<typeof findRegistries> | undefined;
+
+  return async (scratch, own = []) => {
+    const registries = await (finding ??= findRegistries(host));
+    const list = new AllowList([...allow, ...own, ...registries.allow], registries.onward);
+    const socket = join(scratch, "proxy.sock");
+    const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
+      .filter(([, source]) => existsSync(source))
+      .map(([variable, source]) => ({ variable, source, target: `/run/coppice/${variable}.pem` }));
+    const settings = registries.files.map(({ text, ...file }, index) => {
+      const source = join(scratch, `settings-${index}`);
+      writeFileSync(source, text);
+      return { ...file, source };
+    });
+    const files = [...certificates, ...settings];
+
+    return {
+      ...(await startProxy(socket, list, host)),
+      mounts: [{ source: socket, target: PROXY_INSIDE }, ...files],
+      env: {
+        ...registries.env,
+        ...Object.fromEntries(
+          files.flatMap(({ variable, target }) => (variable ? [[variable, target]] : [])),
+        ),
+        NO_PROXY: OWN_LOOPBACK,
+        no_proxy: OWN_LOOPBACK,
+        NODE_USE_ENV_PROXY: "1",
+      },
+      bridge: {
+        sockets: [
+          {
+            path: PROXY_INSIDE,
+            port: 0,
+            variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", ...YARN_PROXY_VARIABLES],
+          },
+        ],
+        mirrored: { proxy: PROXY_INSIDE, addresses: list.onLoopback() },
+      },
+    };
+  };
+}

@@ -1,0 +1,112 @@
+import { once } from "node:events";
+import http, { type IncomingMessage, type ServerResponse } from "node:http";
+import https from "node:https";
+import { type Duplex, pipeline } from "node:stream";
+import { messageOf } from "../../text/errors.ts";
+import type { AllowList, Permit } from "./allow-list.ts";
+import type { Environment } from "../contract.ts";
+import { dial, dialDirectly, proxyHeaders, upstreamProxy } from "./connect.ts";
+
+const MOST_REFUSALS_KEPT = 20;
+/** Each costs the worker two descriptors. */
+const MOST_CONNECTIONS = 512;
+
+export interface Proxy {
+  refusedHosts(): string[];
+  close(): void;
+}
+
+class Refused extends Error {}
+
+/** An HTTP proxy on a unix socket, for one launch. It is that launch's only way out. */
+export async function startProxy(socketPath: string, list: AllowList, env: Environment): Promise<Proxy> {
+  const refused = new Set<string>();
+  const clients = new Set<Duplex>();
+
+  async function admit({ headers }: IncomingMessage, url: URL, defaultPort: number): Promise<Permit> {
+    const destination = { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || defaultPort) };
+    const permit = await list.permit(destination, headers["user-agent"]);
+    if (permit) return permit;
+    const name = [80, 443].includes(destination.port) ? destination.host : url.host;
+    // These names are shown to people, and a URL's host may hold marks that mean something in Markdown.
+    if (refused.size < MOST_REFUSALS_KEPT && /^[\w.:[\]-]{1,260}$/.test(name)) refused.add(name);
+    throw new Refused(`Coppice's sandbox does not allow ${name}. Add it to network.allow in server.yml.`);
+  }
+
+  async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+    const signal = closing(client);
+    const far = await dial(await admit(request, new URL(`https://${request.url}`), 443), env, signal);
+    client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+    far.write(head);
+    // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
+    far.on("error", () => client.destroy()).pipe(client);
+    client.on("close", () => far.destroy()).pipe(far);
+    // A client that nobody reads would never be seen to end.
+    far.on("close", () => client.resume());
+  }
+
+  async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const signal = closing(response);
+    const url = new URL(request.url ?? "");
+    if (url.protocol !== "http:") throw new Error("this proxy takes http: URLs and CONNECT");
+    const permit = await admit(request, url, 80);
+    const { method } = request;
+    const headers = { ...request.headers, host: url.host, connection: "close" };
+    const proxy = upstreamProxy(permit.host, false, env);
+    const socket = proxy ? undefined : await dialDirectly(permit, signal);
+    const path = url.pathname + url.search;
+    const outgoing = proxy
+      ? (proxy.protocol === "https:" ? https : http).request(proxy.origin, {
+          method,
+          path: url.origin + path,
+          headers: { ...headers, ...proxyHeaders(proxy) },
+          signal,
+        })
+      : http.request({ method, path, headers, createConnection: () => socket });
+    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+      request.pipe(outgoing.on("response", resolve).on("error", reject));
+    });
+    response.writeHead(answer.statusCode ?? 502, answer.headers);
+    pipeline(answer, response, () => {});
+  }
+
+  const server = http.createServer({ requestTimeout: 0 }, (request, response) => {
+    forward(request, response).catch((error: unknown) => {
+      const { status, text } = explain(error);
+      response.statusCode = status;
+      response.end(text);
+    });
+  });
+  server.on("connect", (request, client, head) => {
+    client.on("error", () => client.destroy());
+    tunnel(request, client, head).catch((error: unknown) => {
+      const { status, text } = explain(error);
+      client
+        .resume()
+        .end(`HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nconnection: close\r\n\r\n${text}`);
+    });
+  });
+  server.on("connection", (client) => clients.add(client.on("close", () => clients.delete(client))));
+  server.maxConnections = MOST_CONNECTIONS;
+  await once(server.listen(socketPath), "listening");
+
+  return {
+    refusedHosts: () => [...refused],
+    close() {
+      server.close();
+      for (const client of clients) client.destroy();
+    },
+  };
+}
+
+function closing(stream: Duplex | ServerResponse): AbortSignal {
+  const controller = new AbortController();
+  stream.once("close", () => controller.abort());
+  return controller.signal;
+}
+
+function explain(error: unknown): { status: number; text: string } {
+  if (error instanceof Refused) return { status: 403, text: `${error.message}\n` };
+  const cause = messageOf(error);
+  return { status: 502, text: `Coppice's proxy could not pass the request on: ${cause}\n` };
+}

@@ -1,0 +1,69 @@
+import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { connect, createServer } from "node:net";
+import { hostname, tmpdir } from "node:os";
+import { join } from "node:path";
+import { ConfigError } from "../text/errors.ts";
+
+/** A unix socket's path holds about 100 bytes, and the names in this folder take some of them. */
+const LONGEST_FOLDER = 80;
+
+/** The private folder for the sockets of one COPPICE_HOME. */
+export async function socketsOf(home: string): Promise<string> {
+  const own = join(home, "sockets");
+  const hash = createHash("sha256").update(home).digest("hex").slice(0, 16);
+  const folder = Buffer.byteLength(own) <= LONGEST_FOLDER ? own : join(tmpdir(), `coppice-${hash}`);
+  try {
+    for (const path of [home, folder]) await mkdir(path, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new ConfigError([
+      `Cannot make Coppice's data folder (${String(error)}). Set COPPICE_HOME to one that you may write to.`,
+    ]);
+  }
+  if ((await stat(folder)).uid !== process.getuid?.()) {
+    throw new ConfigError([
+      `${folder} belongs to another user. Run Coppice as that user, or change COPPICE_HOME.`,
+    ]);
+  }
+  return folder;
+}
+
+/** Holds a name for as long as this process lives, however it ends. False when another process holds it. */
+export async function lock(sockets: string, name: string): Promise<boolean> {
+  const path = join(sockets, `${name}.lock`);
+  const listen = () =>
+    once(
+      createServer((socket) => socket.destroy())
+        .listen(path)
+        .unref(),
+      "listening",
+    ).then(Boolean, () => false);
+  if (await listen()) return true;
+  const probe = connect(path);
+  const held = await once(probe, "connect").then(Boolean, () => false);
+  probe.destroy();
+  if (held) return false;
+  await rm(path, { force: true });
+  return listen();
+}
+
+/** The first folder that no live worker has. A worker that restarts so finds the worktrees that it left. */
+export async function claimWorkerFolder(home: string, sockets: string): Promise<string> {
+  for (let number = 1; number <= 1000; number++) {
+    if (await lock(sockets, `worker-${number}`)) return join(home, "workers", String(number));
+  }
+  throw new ConfigError([
+    `Cannot make a lock in ${sockets}. COPPICE_HOME must be on a file system that has unix sockets.`,
+  ]);
+}
+
+/** Machines can share a host name, and one machine can run many workers, so each folder has an id of its own. */
+export async function nameOfWorker(directory: string): Promise<string> {
+  const file = join(directory, "id");
+  let id = (await readFile(file, "utf8").catch(() => "")).trim();
+  if (!id) await writeFile(file, (id = randomBytes(3).toString("hex")));
+  return `${hostname().replaceAll(/[^\w.-]/g, "-")}-${id}`;
+}
+
+export const redisSocketIn = (sockets: string) => join(sockets, "redis.sock");

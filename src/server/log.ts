@@ -1,0 +1,28 @@
+import { type Logger, pino } from "pino";
+import { HIDDEN } from "../text/words.ts";
+import { maskTokens } from "../web/redact.ts";
+
+let hidden: string[] = [];
+
+/** An error can quote a header, an address or a program's output. */
+export function hideInLog(secrets: string[]): void {
+  hidden = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
+}
+
+/** One JSON line for each event, on standard output. An error is logged without the request that it may carry. */
+export function openLog(level: string): Logger {
+  return pino({
+    level,
+    base: undefined,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (label) => ({ level: label }) },
+    hooks: {
+      streamWrite: (line) =>
+        maskTokens(hidden.reduce((text, secret) => text.replaceAll(secret, HIDDEN), line)),
+    },
+    serializers: {
+      err: (error: unknown) =>
+        error instanceof Error ? { message: error.message, stack: error.stack } : error,
+    },
+  });
+}

@@ -1,0 +1,68 @@
+import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
+import type { Counted } from "../engine/counters.ts";
+import type { Engine } from "../engine/engine.ts";
+import { SHELVES } from "../threads/views/summaries.ts";
+import { LONG_QUEUES } from "../engine/queue/policy.ts";
+import { sum, tokensOf } from "../threads/model/usage.ts";
+
+const COUNTERS: [name: Counted, label: string, help: string][] = [
+  ["webhooks", "source", "Events that were stored, by how they came"],
+  ["github_requests", "status", "Requests to GitHub's API, by the class of their reply"],
+  ["runs", "outcome", "Runs that have ended"],
+  ["job_failures", "effect", "Tries of a job that failed"],
+];
+
+const own = new Registry();
+collectDefaultMetrics({ register: own });
+
+/** All but the process's own come from Redis, and so cover every worker. None names a repository. */
+export async function metricsOf(engine: Engine): Promise<string> {
+  const registers = [new Registry()];
+  function gauge(name: string, help: string, values: number | Record<string, number>, label = "") {
+    const made = new Gauge({ name: `coppice_${name}`, help, labelNames: label ? [label] : [], registers });
+    if (typeof values === "number") made.set(values);
+    else for (const [key, value] of Object.entries(values)) made.set({ [label]: key }, value);
+  }
+  const each = async <Key extends string>(keys: readonly Key[], count: (key: Key) => Promise<number>) =>
+    Object.fromEntries(await Promise.all(keys.map(async (key) => [key, await count(key)] as const)));
+
+  const [repositories, workers, now] = await Promise.all([
+    engine.directory.all(),
+    engine.roster.workers(),
+    engine.now(),
+  ]);
+  const ids = repositories.map(({ id }) => id);
+  const paused = workers.filter((worker) => worker.paused).length;
+  const lost = repositories.filter((listed) => listed.lost).length;
+  const today = sum((await engine.ledger.byDay(ids, [now])).map(({ usage }) => usage));
+  const total = (part: "running" | "concurrency") => workers.reduce((all, worker) => all + worker[part], 0);
+  gauge(
+    "repositories",
+    "Repositories, by whether Coppice can work in them",
+    { reachable: ids.length - lost, lost },
+    "state",
+  );
+  gauge(
+    "issues",
+    "Issues, by their part of the inbox",
+    await each(SHELVES, async (shelf) => (await engine.board.shelf(ids, shelf, { count: 0 })).total),
+    "group",
+  );
+  gauge("workers", "Live workers", { ready: workers.length - paused, paused }, "state");
+  gauge("runs_active", "Agents at work", total("running"));
+  gauge("run_slots", "Agents that the live workers can run at once", total("concurrency"));
+  gauge(
+    "waiting",
+    "Work that waits for a worker or a slot",
+    await each(LONG_QUEUES, async (queue) => (await engine.placement.waiting(queue)).length),
+    "queue",
+  );
+  gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());
+  gauge("spent_today_dollars", "Estimated, since 00:00 UTC", today?.dollars ?? 0);
+  gauge("spent_today_tokens", "Since 00:00 UTC", today ? tokensOf(today) : 0);
+  for (const [name, label, help] of COUNTERS) {
+    const counter = new Counter({ name: `coppice_${name}_total`, help, labelNames: [label], registers });
+    for (const [key, value] of await engine.counters.totals(name)) counter.inc({ [label]: key }, value);
+  }
+  return Registry.merge([...registers, own]).metrics();
+}

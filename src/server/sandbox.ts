@@ -1,0 +1,39 @@
+import type { Environment } from "../config/env/env-config.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
+import type { Sandbox } from "../sandbox/contract.ts";
+import { openSandbox } from "../sandbox/open.ts";
+import { makeRoom } from "../worktrees/checkout/free-disk.ts";
+
+/** The sandbox that server.yml asks for, from which Coppice's data and every file with a secret are hidden. */
+export function openServerSandbox(
+  { home, variables, secretFiles, redisUrl }: Environment,
+  config: ServerConfig,
+  alsoHidden: string[] = [],
+): Promise<Sandbox> {
+  const hidden = [
+    home,
+    ...alsoHidden,
+    ...secretFiles,
+    ...(config.signing ? [config.signing.key] : []),
+    ...loginsOf(config).flatMap((login) => [login, `${login}.lock`]),
+    ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
+  ];
+  const { memory, processes, disk, "free-disk": least, work } = config.limits;
+  const keep = Math.min(work, least / 8);
+  return openSandbox(
+    {
+      kind: config.sandbox,
+      allow: config.network.allow,
+      mounts: config.mounts,
+      hidden,
+      caps: { memory, processes, disk },
+      freeDisk: { least, makeRoom: (sandbox, place, since) => makeRoom(sandbox, place, since, keep) },
+    },
+    variables,
+  );
+}
+
+export const loginsOf = ({ harnesses }: ServerConfig): string[] =>
+  Object.values(harnesses)
+    .flatMap(({ accounts }) => Object.values(accounts))
+    .flatMap(({ login }) => login ?? []);

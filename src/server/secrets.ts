@@ -1,0 +1,51 @@
+import { readFile } from "node:fs/promises";
+import type { Environment } from "../config/env/env-config.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
+import { loginsOf } from "./sandbox.ts";
+
+const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
+/** Anything shorter would turn up in files by chance. */
+const SHORTEST = 12;
+
+/** Of a key or a login file, each long run of characters gives it away, however its lines are joined. */
+function partsOf(text: string): string[] {
+  if (!/\n|\\n/.test(text.trim())) return [text.trim()];
+  const runs = text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? [];
+  // The first of several is alike in all keys of a kind.
+  if (runs.length > 0) return runs.length > 1 ? runs.slice(1, 40) : runs;
+  return [text.trim(), text.trim().replaceAll(/\r?\n[ \t]*/g, "")];
+}
+
+/** The secrets that this worker knows, each with a name that gives nothing away. Files are read anew each time. */
+export async function secretsOf(
+  { variables, app, redisUrl }: Environment,
+  config: ServerConfig,
+): Promise<{ name: string; value: string }[]> {
+  const harnesses = Object.values(config.harnesses);
+  const named = harnesses.flatMap(({ secrets, accounts }) => [
+    ...secrets,
+    ...Object.values(accounts).flatMap(({ key, token }) => [key, token]),
+  ]);
+  const given = [
+    ...harnesses.map(({ env }) => env),
+    ...Object.values(config.mcp).map((server) => ("url" in server ? server.headers : server.env)),
+  ];
+  const read = (path: string) => readFile(path, "utf8").catch(() => "");
+  const texts: [name: string, text: string | undefined][] = [
+    ...[variables, ...given]
+      .flatMap((table) => Object.entries(table))
+      .filter(([name]) => SECRET_NAME.test(name.replaceAll("-", "_")) || named.includes(name)),
+    ["the App's private key", app?.privateKey],
+    ["the password of REDIS_URL", redisUrl && new URL(redisUrl).password],
+    ["the signing key", config.signing && (await read(config.signing.key))],
+  ];
+  for (const login of loginsOf(config)) {
+    for (const [token] of (await read(login)).matchAll(/[\w.-]{60,}/g))
+      texts.push(["an account's login", token]);
+  }
+  return texts.flatMap(([name, text = ""]) =>
+    partsOf(text.replace(/^Bearer /, ""))
+      .filter(({ length }) => length >= SHORTEST)
+      .map((value) => ({ name, value })),
+  );
+}

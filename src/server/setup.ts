@@ -1,0 +1,49 @@
+import { type Environment, readEnvironment } from "../config/env/env-config.ts";
+import { registeredFileIn, storeRegistered } from "../config/env/app-file.ts";
+import type { Vault } from "../engine/records/vault.ts";
+import { openSetup, type Registration } from "../web/setup/setup.tsx";
+import { pagesOf, type Routes, WEBHOOK_PATH } from "./http.ts";
+import type { Ground } from "./running-app.ts";
+
+const NO_HARNESS =
+  "No coding agent is installed on this machine. You can register the App now. Then “coppice harness list” shows how to add one.";
+
+/** The routes of a server that has no App yet, and the path of its one-time link. */
+export function setupOf(
+  { home, apiUrl, publicUrl, relay }: Environment,
+  { tools, log }: Ground,
+  begin: (registered: Environment) => Promise<{ vault: Vault }>,
+): { routes: Routes; path: string } {
+  async function store({ app, ...addresses }: Registration) {
+    await storeRegistered(home, {
+      APP_ID: String(app.id),
+      PRIVATE_KEY: Buffer.from(app.pem).toString("base64"),
+      WEBHOOK_SECRET: app.webhook_secret,
+      GITHUB_CLIENT_ID: app.client_id,
+      GITHUB_CLIENT_SECRET: app.client_secret,
+      GITHUB_API_URL: addresses.apiUrl,
+      PUBLIC_URL: addresses.publicUrl,
+      WEBHOOK_PROXY_URL: addresses.relay,
+    });
+    log.info(`The App is registered, and its secrets are in ${registeredFileIn(home)}`);
+    const stored = readEnvironment(process.env, process.cwd());
+    return begin({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay });
+  }
+
+  let going: ReturnType<typeof store> | undefined;
+  const { pages, path } = openSetup({
+    apiUrl,
+    publicUrl,
+    relay,
+    log,
+    webhookPath: WEBHOOK_PATH,
+    warnings: tools?.harnesses.size === 0 ? [NO_HARNESS] : [],
+    goLive: (registration) =>
+      (going ??= store(registration).catch((error: unknown) => {
+        going = undefined;
+        throw error;
+      })),
+  });
+  const ailment = async () => "Coppice is not set up yet. Open the link that it printed as it started.";
+  return { routes: { ailment, pages: pagesOf(async () => pages) }, path };
+}

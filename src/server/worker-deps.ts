@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { openHarnesses } from "../agents/harnesses.ts";
+import type { Environment } from "../config/env/env-config.ts";
+import { serverFileIn } from "../config/read/server-file.ts";
+import type { ServerConfig } from "../config/schema/server.ts";
+import { openWorktrees } from "../worktrees/open.ts";
+import { checkSigningKey } from "../worktrees/git/signing.ts";
+import { claimWorkerFolder, nameOfWorker } from "./home.ts";
+import { openServerSandbox } from "./sandbox.ts";
+
+export type Tools = Awaited<ReturnType<typeof openTools>>;
+
+/** What a worker needs of its machine. */
+export async function openTools(
+  environment: Environment,
+  config: ServerConfig,
+  sockets: string,
+  log: Logger,
+) {
+  const { home, variables } = environment;
+  const sandbox = await openServerSandbox(environment, config, [sockets]);
+  if (!sandbox.confined)
+    log.warn(
+      "With `sandbox: none`, agents and tests can reach all that this user can, the App's key included.",
+    );
+  const harnesses = await openHarnesses(config, variables);
+  if (harnesses.size === 0)
+    log.warn(
+      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${serverFileIn(home)}.`,
+    );
+  if (config.signing) await checkSigningKey(config.signing.key);
+  const directory = await claimWorkerFolder(home, sockets);
+  const worktrees = await openWorktrees({
+    directory,
+    sandbox,
+    cacheLimit: config.limits.cache,
+    lfs: { checkout: config.limits.lfs, cache: config.limits["lfs-cache"] },
+    files: join(home, "files"),
+    // Spares go well before the worker would have to pause.
+    spares: {
+      most: config.limits.spares,
+      idle: config.limits.idle,
+      room: 2 * config.limits["free-disk"],
+      log,
+    },
+  });
+  return { name: await nameOfWorker(directory), directory, sandbox, harnesses, worktrees };
+}

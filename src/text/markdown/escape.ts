@@ -1,0 +1,115 @@
+import { blocks, type Block } from "./blocks.ts";
+import { printable } from "../printable.ts";
+import { BREAK, defuse, withoutPings } from "../triggers.ts";
+import { inertProse } from "./escape-line.ts";
+import { isTableRule } from "./table.ts";
+
+const TRAILER = /^([ \t]*(?:[a-z-]+-by|on-behalf-of|skip-checks))(?=[ \t]*:)/gim;
+const CONTAINER_MARKS = /^[ \t>*+\d.)-]*/;
+
+/** Someone else's Markdown as a blockquote that keeps its formatting and does nothing. Leave a blank line after it. */
+export function quote(markdown: string): string {
+  return inertLines(markdown)
+    .map((line) => (line === "" ? ">" : `> ${line}`))
+    .join("\n");
+}
+
+/** The same with no marks of a quotation, for where a form is expected. No line of it is another bot's command, or a trailer. */
+export function unquoted(markdown: string): string {
+  const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${BREAK}/`);
+  return inertLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${BREAK}`);
+}
+
+function inertLines(markdown: string, ofProse = (line: string) => line): string[] {
+  const text = defuse(printable(markdown))
+    .replace(/^(?:[ \t]*\n)+/, "")
+    .trimEnd();
+  return blocks(text, { html: false }).flatMap((block) =>
+    block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(ofProse),
+  );
+}
+
+/** One line of literal text, safe in a table cell and as a link's text. */
+export function inline(text: string): string {
+  return withoutPings(defuse(oneLine(text)))
+    .replace(/[\\`*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])|^[#+=/-]|(?<=^\d{1,9})[.)](?= |$)|!$/gi, "\\$&")
+    .replace(/&(?=#?\w+;)/g, "&amp;")
+    .replaceAll("<", "&lt;")
+    .replaceAll(">", "&gt;");
+}
+
+/** An inline code span, safe in a table cell. Outside a table, a `|` shows with its backslash. */
+export function code(text: string): string {
+  const content = defuse(oneLine(text)).replaceAll("\\|", `\\${BREAK}|`).replaceAll("|", "\\|");
+  const ticks = "`".repeat(longestTicks(content) + 1);
+  const padding = /^`|`$/.test(content) ? " " : "";
+  return `${ticks}${padding}${content || " "}${padding}${ticks}`;
+}
+
+/** A code block for a log. It must start a line. */
+export function fenced(text: string): string {
+  const content = defuse(printable(text)).trimEnd();
+  const fence = fenceFor(content);
+  return `${fence}\n${content}\n${fence}`;
+}
+
+/** Text for a commit message or a title, where there is no markup to escape with. */
+export function plain(text: string): string {
+  // The type of a conventional commit must stay whole, so there it is the reference that is broken.
+  const typed = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
+    start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${BREAK}`),
+  );
+  return withoutPings(defuse(typed)).replace(TRAILER, `$1${BREAK}`);
+}
+
+function prose({ lines }: Block): string[] {
+  const table = lines.some(isTableRule);
+  return lines.map((line) => inertProse(expandTabs(line), { table }));
+}
+
+/**
+ * Writes a code block anew: after a blank line, evenly indented, in a fence that nothing in it
+ * closes. It is then code even to a parser that disagrees about the lists around it.
+ */
+function refence({ kind, lines, column, nested }: Block): string[] {
+  const [opening = ""] = lines;
+  const marks = expandTabs(CONTAINER_MARKS.exec(opening.slice(0, column))?.[0] ?? "");
+  const [, oldFence = "", language = ""] = /^(`+|~+)[ \t]*([\w+#.-]*)/.exec(opening.slice(column)) ?? [];
+  const margin = new RegExp(`^[ ${nested ? ">" : ""}]{0,${marks.length + (kind === "indented" ? 4 : 0)}}`);
+  const body =
+    kind === "fenced"
+      ? lines.slice(1)
+      : [marks.replace(/./g, " ") + opening.slice(column), ...lines.slice(1)];
+  const content = body.map((line) =>
+    (marks || kind === "indented" ? expandTabs(line) : line).replace(margin, ""),
+  );
+  const closing = content.at(-1)?.trim() ?? "";
+  if (kind === "fenced" && closing.startsWith(oldFence) && /^(`+|~+)$/.test(closing)) content.pop();
+
+  const fence = fenceFor(content.join("\n"));
+  const first = nested ? marks.replace(/[^ ]$/, "$& ") : "";
+  const indent = first.replace(/[^>]/g, " ");
+  const blank = /^[ >]*/.exec(first)?.[0].trimEnd() ?? "";
+  return [blank, first + fence + language, ...[...content, fence].map((line) => indent + line)];
+}
+
+/** A quote's mark moves the tab stops, and with them what a tab means. */
+function expandTabs(line: string): string {
+  return line.replace(CONTAINER_MARKS, (marks) =>
+    marks.replace(/([^\t]*)(\t|$)/g, (_, text: string, tab: string) =>
+      tab ? text + " ".repeat(4 - (text.length % 4)) : text,
+    ),
+  );
+}
+
+function oneLine(text: string): string {
+  return printable(text).replace(/\s+/g, " ").trim();
+}
+
+function fenceFor(content: string): string {
+  return "`".repeat(Math.max(3, longestTicks(content) + 1));
+}
+
+function longestTicks(text: string): number {
+  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+}

@@ -1,0 +1,98 @@
+import { blocks, type Block } from "./blocks.ts";
+import { withoutUnseen } from "../printable.ts";
+import { definitions, fold } from "./definitions.ts";
+import { leavesCommentOpen, spans, type Span } from "./spans.ts";
+import { mapCells } from "./table.ts";
+
+/** GitHub renders these tags, or prints them as text. It drops any other without a trace. */
+const SHOWN_TAGS = new Set(
+  `a b blockquote br code dd del details div dl dt em h1 h2 h3 h4 h5 h6 hr i img ins kbd li ol p pre q s samp
+   strike strong sub summary sup table tbody td tfoot th thead tr tt ul var
+   iframe script style textarea title`.split(/\s+/),
+);
+const UNSEEN_NAMES = /^&(?:zwn?j|lrm|rlm|shy|ZeroWidthSpace|NoBreak|Invisible\w+|Negative\w+Space);$/;
+
+/** A definition shows only through the links that use its label. */
+interface Piece {
+  text: string;
+  label?: string;
+}
+
+/** What a reader of the rendered page sees, still as Markdown. Nobody approved the rest. */
+export function visible(markdown: string): string {
+  const pieces: Piece[] = [];
+  for (const block of blocks(markdown, { html: true })) {
+    const text = block.lines.join("\n");
+    if (block.kind === "indented") {
+      pieces.push({ text });
+    } else if (block.kind === "fenced") {
+      // Of the words after an opening fence, only the language has an effect.
+      pieces.push({ text: text.replace(/^([^`~]*[`~]+[ \t]*\S{0,30})[^\n]*/, "$1") });
+    } else if (block.kind === "html") {
+      const found = spans(text, { html: true });
+      pieces.push({ text: shown(found) });
+      if (leavesCommentOpen(found)) break;
+    } else {
+      for (const piece of paragraph(block)) pieces.push(piece);
+    }
+  }
+
+  const body = pieces.flatMap(({ text, label }) => (label === undefined ? [text] : [])).join("\n");
+  const unclaimed = new Set(
+    Array.from(body.matchAll(/\[([^[\]]+)\](?!\()/g), ([, label = ""]) => fold(label)),
+  );
+  const kept = pieces.filter(({ label }) => label === undefined || unclaimed.delete(fold(label)));
+  return withoutUnseen(kept.map(({ text }) => text).join("\n"))
+    .replace(/^(?:[ \t]*\n)+/, "")
+    .trimEnd();
+}
+
+/** GitHub shows a title as plain text, so tags and brackets in it are part of what was approved. */
+export const visibleTitle = (title: string) => withoutUnseen(title).replaceAll(/\s+/g, " ").trim();
+
+function paragraph(block: Block): Piece[] {
+  const seen = (lines: string[]) => mapCells(lines, (source) => shown(spans(source, { html: false })));
+  const text = block.lines.join("\n");
+  if (/^\[\^[^\]\s]+\]:/.test(text.slice(block.column))) {
+    const footnotes = text.split(/\n(?=\[\^[^\]\s]+\]:)/);
+    return footnotes.map((note) => ({ label: /\[(\^[^\]]+)/.exec(note)?.[1], text: seen(note.split("\n")) }));
+  }
+  const { defined, rest } = definitions(block);
+  const pieces = defined.map(({ label, destination }) => ({
+    label,
+    text: `[${label}]: ${address(destination)}`,
+  }));
+  return rest.length === 0 ? pieces : [...pieces, { text: seen(rest) }];
+}
+
+function shown(found: Span[]): string {
+  const kept: string[] = [];
+  for (const { kind, source, destination } of found) {
+    if (kind === "hidden") continue;
+    if (kind === "tag") kept.push(shownTag(source));
+    else if (kind === "text") kept.push(source.replace(/&#?\w+;/g, shownEntity));
+    else if (destination === undefined) kept.push(source);
+    else if (kept.at(-1) === "[") kept.pop();
+    else kept.push(`](${address(destination)})`);
+  }
+  return kept.join("");
+}
+
+function shownTag(tag: string): string {
+  const [, slash = "", name = ""] = /^<(\/?)([^\s/>]+)/.exec(tag) ?? [];
+  if (!SHOWN_TAGS.has(name.toLowerCase())) return "";
+  const target = /^(?:a|img)$/i.test(name) ? /\s(href|src)=["']?(https?:\/\/[^\s"'<>]+)/i.exec(tag) : null;
+  return target && !slash ? `<${name} ${target[1]}="${target[2]}">` : `<${slash}${name}>`;
+}
+
+function shownEntity(entity: string): string {
+  if (UNSEEN_NAMES.test(entity)) return "";
+  const point = Number(entity.slice(2, -1).replace(/^x/i, "0x"));
+  if (!entity.startsWith("&#") || !Number.isInteger(point) || point > 0x10ffff) return entity;
+  return withoutUnseen(String.fromCodePoint(point)) === "" ? "" : entity;
+}
+
+/** An address with spaces in it is a sentence, so only its first word stays. */
+function address(destination: string): string {
+  return destination.replace(/^<([^\s>]*)[^]*/, "<$1>");
+}

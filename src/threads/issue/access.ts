@@ -1,0 +1,36 @@
+import type { Loss } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import { hold, resume } from "./transitions.ts";
+import { isSettled } from "../model/state.ts";
+
+const CAUSES: Record<Loss, [what: string, until: string]> = {
+  archived: ["The repository is archived", "it is unarchived"],
+  suspended: ["The App's installation is suspended", "that is lifted"],
+  uninstalled: ["The App was uninstalled", "it is installed again"],
+  removed: [
+    "The repository was deleted, moved to another owner, or taken out of the App's installation",
+    "the App has it again",
+  ],
+};
+
+const aboutLoss = (loss: Loss) =>
+  `${CAUSES[loss][0]}. The work is kept for \`limits.retention-days\`, and goes on when ${CAUSES[loss][1]}.`;
+
+/** Agents stop at once. Nothing can be posted, so only the dashboard and `coppice status` say why. */
+export function accessChanged(draft: Draft, installation: number, lost: Loss | undefined): void {
+  draft.issue.installation = installation;
+  for (const thread of draft.issue.threads) {
+    const held = thread.hold;
+    const isCutOff = held?.state === "needs-you" && held.accessLost === true;
+    // A thread that is held for another reason stays so. If its time comes, its job finds the repository lost.
+    if (isSettled(thread) || (held && !isCutOff)) continue;
+    if (lost)
+      hold(thread, {
+        state: "needs-you",
+        since: held?.since ?? draft.now,
+        reason: aboutLoss(lost),
+        accessLost: true,
+      });
+    else if (held) resume(draft, thread, thread.askedBy);
+  }
+}

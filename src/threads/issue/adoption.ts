@@ -1,0 +1,36 @@
+import type { Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Adopted } from "../model/inputs.ts";
+import { deliver } from "./transitions.ts";
+import { activeRun } from "../model/state.ts";
+import { adoptedPull } from "../wording/base-changes.ts";
+
+/** The PR is what became of the work that the backup shows as under way, so that work is not done again. */
+export function adopt(draft: Draft, thread: Thread, pull: Adopted): void {
+  if (thread.pull && thread.pull.number >= pull.number) return;
+  const { number, branch, head, base, drafted, shared, isOlder } = pull;
+  const work = { head, files: head };
+  const run = activeRun(thread);
+  if (run) Object.assign(run, { endedAt: draft.now, outcome: "interrupted", work });
+  const queue = thread.queue.filter(
+    ({ origin, text }) => (origin !== "task" && origin !== "fork") || (isOlder && text !== ""),
+  );
+  Object.assign(thread, {
+    pull: { number, state: "open", head, base, drafted, adopted: head, at: draft.now },
+    base: { ...thread.base, branch: base },
+    branch,
+    work,
+    pushed: head,
+    shared,
+    queue,
+    hold: undefined,
+    waits: { ...thread.waits, blocked: undefined },
+    unfinished: undefined,
+    permissions: { ...thread.permissions, request: undefined },
+    merges: { ...thread.merges, unresolved: undefined },
+    worktree: { aside: thread.worktree.aside },
+    conversation: undefined,
+  } satisfies Partial<Thread>);
+  deliver(draft, thread);
+  draft.say({ number }, adoptedPull(thread.id));
+}

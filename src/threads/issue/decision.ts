@@ -1,0 +1,160 @@
+import { repositorySchema } from "../../config/schema/repository.ts";
+import type { Issue, Thread } from "../model/documents.ts";
+import { FORMAT } from "../model/format.ts";
+import { Draft } from "./draft.ts";
+import type { Planned } from "../model/effects.ts";
+import { cameToRest } from "./fixes.ts";
+import type { Subject } from "../model/inputs.ts";
+import { observed } from "./observations.ts";
+import { advanceTasks } from "../plans/advancing.ts";
+import { lookAgain } from "../repository/decide.ts";
+import { familyOf, isSettled, stepOf, threadOf } from "../model/state.ts";
+import { advanceWaits, hasResult, outsideOf } from "./waits.ts";
+import type { Deed } from "../model/audit.ts";
+import { lastWorkerOf, needsOf, tagsOf } from "../model/worker-needs.ts";
+
+/** Changes that follow each other within this time share one edit of the status comment. */
+const EDIT_DELAY = 500;
+
+/** A draft of the stored document, or of a new one, with what GitHub says of it now. */
+export function draftOf(
+  stored: Issue | undefined,
+  subject: Subject | undefined,
+  now: number,
+): Draft | undefined {
+  if (!subject) return stored && new Draft(stored, now);
+  const { key, installation, isPull, config, seen } = subject;
+  const issue: Issue = stored ?? {
+    format: FORMAT,
+    key,
+    installation,
+    isPull,
+    seen: { at: 0, open: true, labels: [] },
+    config: repositorySchema.parse({}),
+    threads: [],
+    counter: 0,
+    postedTopics: [],
+  };
+  const draft = new Draft({ ...issue, installation, config: config ?? issue.config }, now);
+  observed(draft, seen);
+  return draft;
+}
+
+const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+const withoutClocks = (thread?: Thread) =>
+  thread && { ...thread, touchedAt: 0, pull: { ...thread.pull, at: 0 } };
+
+/** No rule plans a run or an edit itself. They follow from how the threads changed, so none can be forgotten. */
+export function conclude(
+  stored: Issue | undefined,
+  draft: Draft,
+): { document: Issue; effects: Planned[]; deed?: Deed } | undefined {
+  const { issue, now } = draft;
+  if (
+    draft.effects.length === 0 &&
+    (stored ? same(stored, issue) : issue.threads.length === 0 && !issue.addedToBatch)
+  )
+    return undefined;
+  for (const thread of issue.threads) {
+    const before = threadOf(stored, thread.id);
+    if (before && stepOf(before) !== "idle" && stepOf(thread) === "idle") cameToRest(draft, thread);
+  }
+  advanceTasks(draft);
+  advanceWaits(draft, stored);
+  const effects = [...draft.effects];
+  const known = outsideOf(stored);
+  if (outsideOf(issue).some((wait) => !known.includes(wait))) effects.push({ effect: { type: "recheck" } });
+  const statuses = new Set<number>();
+  for (const thread of issue.threads) {
+    const before = threadOf(stored, thread.id);
+    const isRetagged = stored && !isSettled(thread) && !same(tagsOf(stored.config), tagsOf(issue.config));
+    if (same(withoutClocks(before), withoutClocks(thread)) && !isRetagged) continue;
+    thread.touchedAt = now;
+    const had = stored && before ? wantsOf(stored, before) : [];
+    effects.push(
+      ...wantsOf(issue, thread).filter(
+        (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
+      ),
+    );
+    if ((hasResult(thread) && !(before && hasResult(before))) || movesPlaces(before, thread))
+      effects.push({ effect: { type: "notify-waiting" } });
+    statuses.add(issue.key.number);
+    for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
+  }
+  if (!same(stored?.batchStatus, issue.batchStatus)) statuses.add(issue.key.number);
+  if (!same(partInBatches(stored), partInBatches(issue))) effects.push(...lookAgain(issue.installation, now));
+  const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
+  for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
+  return { document: issue, effects, deed: draft.deed };
+}
+
+/** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
+function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: string })[] {
+  const {
+    id,
+    hold,
+    publishing: { pending: delivery },
+    queue,
+    runs,
+    work,
+    questions: { queue: questions },
+  } = thread;
+  const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
+  const step = stepOf(thread);
+  const wants: (Planned & { turn: string })[] = [];
+  const tags = tagsOf(config, thread);
+  const placed = (turn: string, harness?: string) => {
+    const needs = needsOf(tags, harness);
+    return { needs, prefers: lastWorkerOf(thread), turn: `${turn} ${needs.join()}` };
+  };
+  if (step === "run") {
+    const { harness } = queue[0]?.agent ?? thread.agent;
+    wants.push({
+      effect: { type: "run", thread: id },
+      slot,
+      ...placed(`${runs.length} ${queue[0]?.id} ${work?.files}`, harness),
+    });
+  }
+  if (step === "verify") wants.push({ effect: { type: step, thread: id }, ...placed(`${delivery?.round}`) });
+  if (step === "publish") wants.push({ effect: { type: step, thread: id }, turn: `${delivery?.round}` });
+  if (questions[0])
+    wants.push({
+      effect: { type: "ask", thread: id },
+      slot,
+      ...placed(`${questions[0].id}`, thread.agent.harness),
+    });
+  if (hold && "until" in hold)
+    wants.push({ effect: { type: "wake", thread: id }, at: hold.until, turn: `${hold.until}` });
+  if (
+    hold?.state === "settled" &&
+    (hold.why === "merged" || hold.why === "not-picked" || thread.pull?.state === "closed")
+  ) {
+    wants.push({
+      effect: { type: "settle", thread: id },
+      turn: `${hold.why} ${step} ${thread.pull?.number} ${thread.pull?.state}`,
+    });
+  }
+  return wants;
+}
+
+/** What the repository's stacks and batches depend on, besides GitHub. */
+function partInBatches(issue: Issue | undefined) {
+  const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
+  const parts = threads.map(({ pull, checks: { verdict }, hold, stack: { needsRetarget: retarget } }) => [
+    pull?.number,
+    verdict,
+    hold?.state === "settled",
+    retarget,
+  ]);
+  return [issue?.addedToBatch, issue?.rerunRequestedAt, parts];
+}
+
+/** Whether the places under `max-open-prs` need counting again. */
+function movesPlaces(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
+  if (before?.pull?.state !== pull?.state) return true;
+  if (pull?.state === "open") return false;
+  return (
+    before !== undefined &&
+    ((!before.hold && hold !== undefined) || (!before.waits.blocked && blocked !== undefined))
+  );
+}

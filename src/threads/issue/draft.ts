@@ -1,0 +1,49 @@
+import type { Issue, Place, Shown } from "../model/documents.ts";
+import type { Planned } from "../model/effects.ts";
+import type { Deed } from "../model/audit.ts";
+
+/** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
+const MOST_SAID = 200;
+
+/** A private copy of a document that one decision changes, with the effects that it asks for. */
+export class Draft {
+  readonly issue: Issue;
+  readonly effects: Planned[] = [];
+  /** Who commanded the change. */
+  deed?: Deed;
+
+  constructor(
+    issue: Issue,
+    readonly now: number,
+  ) {
+    this.issue = structuredClone(issue);
+  }
+
+  nextId(): number {
+    return ++this.issue.counter;
+  }
+
+  /** Says something that a command will approve. */
+  show(place: Place, body: string): Shown {
+    this.say(place, body);
+    return { notice: this.issue.counter };
+  }
+
+  say(place: Place, body: string): void {
+    const [after, id] = [this.issue.lastNotice, this.nextId()];
+    this.issue.lastNotice = id;
+    this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
+  }
+
+  /** One act can send several webhooks, so the same is said once in a minute. */
+  sayLately(place: Place, body: string): void {
+    this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, place, body);
+  }
+
+  sayOnce(topic: string, place: Place, body: string): void {
+    const { postedTopics: said } = this.issue;
+    if (said.includes(topic) || said.length >= MOST_SAID) return;
+    said.push(topic);
+    this.say(place, body);
+  }
+}

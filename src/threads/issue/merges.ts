@@ -1,0 +1,115 @@
+import type { Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import type { EventOf } from "../model/inputs.ts";
+import { callForHelp, deliver, enqueue, homeOf, releaseIfAnswered, settleAsMerged } from "./transitions.ts";
+import { activeRun, isSettled, stepOf } from "../model/state.ts";
+import { collision } from "../wording/repository/batch.ts";
+import { outOfRounds } from "../wording/notices.ts";
+
+export function batched(
+  { issue, now }: Draft,
+  entry: { pull: number; commit?: string; byLabel?: boolean },
+): void {
+  issue.addedToBatch = [
+    ...(issue.addedToBatch ?? []).filter(({ pull }) => pull !== entry.pull),
+    { ...entry, at: now },
+  ];
+}
+
+export function stood(draft: Draft, { pull, standing }: EventOf<"stood">): void {
+  const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
+  const holder = thread ?? draft.issue;
+  const hasCompany = thread?.batchStatus?.alone === true && !standing.alone;
+  if (holder.batchStatus?.head === standing.head && holder.batchStatus.gist === standing.gist && !hasCompany)
+    return;
+  holder.batchStatus = standing;
+  if (thread) repair(draft, thread);
+}
+
+/** Mends what the batch holds against the thread's head, once for each head. */
+export function repair(draft: Draft, thread: Thread): void {
+  const { batchStatus: standing, pushed, fixes, askedBy } = thread;
+  const { rounds, together } = draft.issue.config.autofix;
+  if (!standing?.repair || standing.head !== pushed || stepOf(thread) !== "idle") return;
+  if (rounds === 0 || !together || fixes.repaired === pushed) return;
+  fixes.repaired = pushed;
+  const { pull, log } = standing.repair;
+  enqueue(draft, thread, {
+    origin: "merge",
+    by: askedBy,
+    text: "",
+    evidence: log,
+    merge: { pull, automatic: "repair" },
+  });
+}
+
+/** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
+export function baseMoved(
+  draft: Draft,
+  thread: Thread,
+  { parent, merge, cause }: EventOf<"base-moved">,
+): void {
+  if (isSettled(thread) || thread.stack.needsRetarget || (merge && thread.stack.lastMergeCause === cause))
+    return;
+  thread.stack.parent = parent;
+  if (!merge) return;
+  releaseIfAnswered(thread);
+  thread.stack.lastMergeCause = cause;
+  enqueue(draft, thread, { origin: "merge", by: thread.askedBy, text: "", merge });
+}
+
+/** A merge that needed no agent. */
+export function mergedIn(draft: Draft, thread: Thread, event: EventOf<"merged-in">): void {
+  const [message] = thread.queue;
+  if (message?.id !== event.message || stepOf(thread) !== "run") return;
+  thread.queue.shift();
+  const { work, pushed, shared, base, parent, from } = event;
+  const retarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
+  const earlier = thread.stack.cleanMerges?.to === from ? thread.stack.cleanMerges.from : [];
+  const restacked = message.merge?.choices
+    ? undefined
+    : { from: [...earlier.slice(-20), from], to: work.head };
+  Object.assign(thread, { work, pushed, shared, base });
+  thread.stack = { ...thread.stack, parent, needsRetarget: retarget, cleanMerges: restacked };
+  thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
+  if (retarget || work.head !== pushed) deliver(draft, thread);
+  if (message.replyTo) draft.say(message.replyTo, event.say);
+}
+
+export function mergeDeclined(draft: Draft, thread: Thread, event: EventOf<"merge-declined">): void {
+  const [message] = thread.queue;
+  if (message?.id !== event.message) return;
+  thread.queue.shift();
+  if (event.say) draft.say(message.replyTo ?? homeOf(draft, thread), event.say);
+}
+
+/** An automatic merge costs a round only when it needs the agent. False when there is none left. */
+export function chargeMerge(draft: Draft, thread: Thread, problem: string): boolean {
+  const [message] = thread.queue;
+  if (!message?.merge?.automatic) return true;
+  const { rounds } = draft.issue.config.autofix;
+  // From here on it is paid for, or else it is a person who resumes it.
+  message.merge.automatic = undefined;
+  if (thread.fixes.rounds < rounds) {
+    thread.fixes.rounds += 1;
+    return true;
+  }
+  thread.unfinished = thread.queue.shift();
+  callForHelp(draft, thread, "needs-you", outOfRounds(rounds, problem), message);
+  return false;
+}
+
+/** Its commits reached the base in an integration PR, which GitHub may not count as its merge. */
+export function landed(draft: Draft, thread: Thread): void {
+  if (!thread.pull) return;
+  thread.pull.state = "merged";
+  thread.stack.parent = undefined;
+  settleAsMerged(draft, thread);
+}
+
+export function collided(draft: Draft, thread: Thread, { other, files }: EventOf<"collided">): void {
+  const run = activeRun(thread);
+  if (!run || run.collisions?.some((known) => known.other === other)) return;
+  run.collisions = [...(run.collisions ?? []), { other, files }];
+  draft.sayOnce(`collision ${thread.id} ${other}`, homeOf(draft, thread), collision(thread.id, other, files));
+}

@@ -1,0 +1,57 @@
+import type { Approval, Issue, Shown, Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import { hold, homeOf, resume } from "./transitions.ts";
+import { activeRun } from "../model/state.ts";
+import { approvalWanted, permissionRequest } from "../wording/questions.ts";
+
+/** A request that was made before, by this run or by one that was cut off, is not posted again. */
+export function permissionAsked(
+  draft: Draft,
+  thread: Thread,
+  request: Omit<Approval, "shown" | "answer">,
+): void {
+  const run = activeRun(thread);
+  if (!run || run.stop || thread.permissions.request?.digest === request.digest) return;
+  thread.permissions.request = { ...request };
+  if (thread.permissions.allAllowedBy)
+    thread.permissions.request.answer = { allowed: true, by: thread.permissions.allAllowedBy, text: "" };
+  else
+    thread.permissions.request.shown = draft.show(
+      run.message.replyTo ?? homeOf(draft, thread),
+      permissionRequest(run.message.by, thread, request),
+    );
+}
+
+/** Nobody has answered in time. The run ends and frees its worker, and the request stands. */
+export function permissionOverdue(draft: Draft, thread: Thread): void {
+  const {
+    permissions: { request: approval },
+  } = thread;
+  if (!approval || approval.answer || thread.hold) return;
+  hold(thread, { state: "needs-you", since: draft.now, reason: approvalWanted(approval), wants: "approval" });
+}
+
+export function answerPermission(
+  draft: Draft,
+  thread: Thread,
+  answer: NonNullable<Approval["answer"]>,
+): void {
+  if (!thread.permissions.request) return;
+  thread.permissions.request.answer = answer;
+  if (thread.hold?.state === "needs-you" && thread.hold.wants === "approval")
+    resume(draft, thread, answer.by);
+}
+
+/** The harness no longer waits for the answer. A run that is ending leaves its request open. */
+export function permissionWithdrawn(thread: Thread): void {
+  if (!thread.hold && !thread.permissions.request?.answer && activeRun(thread)?.stop === undefined)
+    thread.permissions.request = undefined;
+}
+
+/** What waits for approval, and is not known to be on GitHub yet. */
+export const unposted = (issue: Issue | undefined): Shown[] =>
+  (issue?.threads ?? [])
+    .flatMap(({ permissions: { request: approval }, proposal }) =>
+      [approval?.shown ?? [], proposal?.shown ?? []].flat(),
+    )
+    .filter(({ at }) => at === undefined);

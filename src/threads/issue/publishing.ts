@@ -1,0 +1,87 @@
+import type { Verdict } from "../../checks/verdict.ts";
+import type { Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import { fix } from "./fixes.ts";
+import type { EventOf } from "../model/inputs.ts";
+import { deliver, homeOf, releaseIfAnswered } from "./transitions.ts";
+import { answer } from "./runs.ts";
+import { activeRun, isSettled, stepOf } from "../model/state.ts";
+import { overtaken } from "../wording/prompts/evidence.ts";
+import { notRerun } from "../wording/notices.ts";
+
+export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
+  if (thread.publishing.pending?.round !== event.round || activeRun(thread)) return;
+  draft.issue.config = event.config;
+  thread.checks.detected = event.detected;
+  thread.work = event.work;
+  thread.pushed = event.pushed;
+  thread.shared = event.shared;
+  thread.checks.verdict = event.verdict;
+  thread.checks.rulesCommit = event.rulesAt;
+  thread.merges.removedLines = event.removed;
+  thread.checks.pushRefusal = undefined;
+  thread.publishing.pending.stage = "publish";
+}
+
+export function published(draft: Draft, thread: Thread, event: EventOf<"published">): void {
+  thread.publishing.diff = event.diff;
+  if (thread.pull) thread.pull.drafted = event.drafted;
+  if (thread.publishing.pending?.round !== event.round) return;
+  thread.publishing.pending = undefined;
+  thread.stack.needsRetarget = undefined;
+
+  const run = thread.runs.find(({ number }) => number === thread.publishing.runToAnswer);
+  thread.publishing.runToAnswer = undefined;
+  // The PR itself answers the run that opened it. An automatic fix has nobody waiting.
+  if (run && (run.message.origin === "review" || (run.message.replyTo && run.message.origin !== "fork"))) {
+    answer(draft, thread, run);
+  }
+}
+
+/** With `verify: ci`, the verdict comes after the push, and is published like any other. */
+export function ciJudged(draft: Draft, thread: Thread, verdict: Verdict): void {
+  if (stepOf(thread) !== "idle" || thread.pushed !== verdict.commit) return;
+  thread.checks.verdict = { ...verdict, strays: thread.checks.verdict?.strays };
+  thread.publishing.pending = { stage: "publish", round: draft.nextId() };
+}
+
+/** GitHub's "Re-run" runs the checks again, and no agent. */
+export function rerun(draft: Draft, thread: Thread): void {
+  releaseIfAnswered(thread);
+  if (thread.hold) return draft.say(homeOf(draft, thread), notRerun(thread));
+  deliver(draft, thread, { again: true });
+}
+
+export function branchMoved(draft: Draft, thread: Thread, round: number): void {
+  if (thread.publishing.pending?.round === round) deliver(draft, thread);
+}
+
+/** A person's commits and the agent's cannot be merged. The person's stay, and the agent does its part again. */
+export function diverged(
+  draft: Draft,
+  thread: Thread,
+  { ours, theirs, conflicts }: EventOf<"diverged">,
+): void {
+  if (thread.work?.files !== ours.files || activeRun(thread) || isSettled(thread)) return;
+  const { replyTo: place, by } = thread.runs.at(-1)?.message ?? { by: thread.askedBy };
+  thread.work = { head: theirs, files: theirs };
+  thread.merges.unresolved = undefined;
+  thread.pushed = theirs;
+  thread.shared = true;
+  deliver(draft, thread);
+  const text = "A person pushed commits that conflict with the agent's.";
+  fix(
+    draft,
+    thread,
+    {
+      origin: "fix",
+      by,
+      replyTo: place,
+      text,
+      evidence: overtaken(ours, conflicts),
+      needs: ours,
+      crashes: 0,
+    },
+    "first",
+  );
+}

@@ -1,0 +1,304 @@
+import { findingOf } from "../../checks/verdict.ts";
+import { stopAtBudget } from "./budgets.ts";
+import type { Aside, Message, Ref, Run, Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import type { Event, RunEnded } from "../model/inputs.ts";
+import { backedOff, limited, overloaded, wasRefused } from "./usage-limits.ts";
+import { chargeMerge } from "./merges.ts";
+import { callForHelp, deliver, homeOf, settle } from "./transitions.ts";
+import { planned } from "../plans/planner.ts";
+import { isFirstOf } from "../plans/tasks.ts";
+import { activeRun, isMerged, stepOf } from "../model/state.ts";
+import { cut, cutMiddle } from "../../text/cut.ts";
+import { splitTitle } from "../../text/commit-subjects.ts";
+import { isSameRef } from "./waits.ts";
+import { leftAside, reminderOf } from "../wording/set-aside.ts";
+import { questionAsked, youAsked } from "../wording/questions.ts";
+import { paragraphs } from "../wording/format.ts";
+import * as notices from "../wording/notices.ts";
+import { HELD_AFTER_CRASH } from "../wording/prompts/crashes.ts";
+
+/** A worker that dies takes all of its runs with it, and most of them are not to blame. */
+const MOST_CRASHES = 5;
+const MOST_RUNS = 100;
+/** This many more, where the provider turned them away. */
+const MOST_REFUSED = 200;
+const MOST_REPAIRS = 10;
+const LONGEST_NEWS = 40_000;
+/** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
+const SUMMARY = { latest: 30_000, older: 2000 };
+
+export function runStarted(
+  draft: Draft,
+  thread: Thread,
+  event: Extract<Event, { type: "run-started" }>,
+): void {
+  const [message] = thread.queue;
+  if (
+    !message ||
+    stepOf(thread) !== "run" ||
+    (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch)
+  )
+    return;
+  const read = JSON.stringify([event.message, event.agent, event.before]);
+  if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
+  const refused = thread.runs.filter(wasRefused).length;
+  if (thread.runs.length - Math.min(refused, MOST_REFUSED) >= MOST_RUNS) {
+    return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
+  }
+  const { plan } = draft.issue;
+  // The first tasks of a plan start from the commit that the earliest of them found.
+  if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
+  draft.issue.config = event.config;
+  thread.checks.detected = event.detected;
+  if (event.stacked) {
+    const { parent, holds, conflicts } = event.stacked;
+    thread.stack.parent = parent;
+    thread.planTask &&= { ...thread.planTask, builtOn: holds, conflicts };
+    message.evidence = paragraphs(message.evidence, event.stacked.evidence) || undefined;
+  }
+  if (event.merged) {
+    if (!chargeMerge(draft, thread, event.merged.problem)) return;
+    Object.assign(message, { evidence: event.merged.evidence, merge: undefined });
+    thread.stack.needsRetarget ||= thread.base.branch !== event.base.branch || undefined;
+    thread.stack.parent = event.merged.parent;
+    thread.merges.unresolved = event.merged.merging;
+    const { repair } = event.merged;
+    const earlier = (thread.merges.repairs ?? []).filter(({ from }) => from !== repair?.from);
+    if (repair) thread.merges.repairs = [...earlier, repair].slice(-MOST_REPAIRS);
+  }
+  thread.queue.shift();
+  if (message.agent) Object.assign(thread, { agent: message.agent, fallbackFrom: undefined });
+  thread.waits.ignoresUsageLimit = undefined;
+  thread.proposal = undefined;
+  if (!thread.permissions.request?.answer) thread.permissions.request = undefined;
+  thread.base = event.base;
+  thread.work = event.start.work;
+  thread.pushed = event.start.pushed;
+  thread.shared = event.start.shared;
+  if (message.fresh) {
+    thread.conversation = undefined;
+    thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
+    thread.worktree.aside = undefined;
+  }
+  if (thread.publishing.pending) deliver(draft, thread);
+  thread.runs.push({
+    number: thread.runs.length + 1,
+    message,
+    agent: thread.agent,
+    startedAt: draft.now,
+    from: event.start.work.head,
+    steering: [],
+  });
+}
+
+export function asked(thread: Thread, question: string): void {
+  const run = activeRun(thread);
+  if (run) run.question = cut(paragraphs(run.question, question), LONGEST_NEWS, "start");
+}
+
+export function steered(thread: Thread, id: number): void {
+  const run = activeRun(thread);
+  const message = run?.steering.find((waiting) => waiting.id === id);
+  if (!run || !message) return;
+  run.steering = run.steering.filter((waiting) => waiting !== message);
+  run.message = withSteering(run.message, [message]);
+}
+
+function withSteering(message: Message, steering: Message[]): Message {
+  const join = (texts: (string | undefined)[]) => texts.filter(Boolean).join("\n\n");
+  const all = [message, ...steering];
+  return {
+    ...message,
+    text: join(all.map(({ text }) => text)),
+    evidence: join(all.map(({ evidence }) => evidence)) || undefined,
+    replyTo: message.replyTo ?? steering[0]?.replyTo,
+  };
+}
+
+export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
+  const run = activeRun(thread);
+  if (run?.number !== event.run) return;
+  record(draft, thread, run, event);
+  if (isMerged(thread)) return;
+
+  const { result } = event;
+  const steering = run.steering.splice(0);
+  const ended = result.kind === "done" || result.kind === "empty";
+  const waits = ended && !run.question ? waitsOf(thread, run, result.kind === "empty") : [];
+  if (waits.length > 0) thread.waits.blocked = { on: "threads", refs: waits };
+  if (waits.length > 0 && thread.kind === "home" && ended) postSummary(draft, thread, run, result.summary);
+  const waiting = Boolean(run.question) || waits.length > 0;
+  const untold = ended && !waiting ? takeUntold(thread) : [];
+  const reminds = untold.length > 0 && !run.message.reminded && run.stop !== "drop";
+  if (ended && (waiting || reminds)) run.outcome = "waiting";
+  else if (ended) {
+    thread.merges.unresolved = undefined;
+    thread.permissions = {};
+    thread.queue.unshift(...steering);
+    // Otherwise the PR's description names it.
+    if (
+      run.message.reminded &&
+      thread.worktree.aside &&
+      (thread.kind || result.kind === "empty" || isPushed(thread, run))
+    )
+      draft.say(run.message.replyTo ?? homeOf(draft, thread), leftAside(thread.worktree.aside));
+    if (thread.kind) return served(draft, thread, run, result.summary, event);
+    if (result.kind === "done") return finished(draft, thread, run, result.refusedHosts);
+    thread.publishing.pending = undefined;
+    if (thread.queue.length > 0) return answer(draft, thread, run);
+    return callForHelp(
+      draft,
+      thread,
+      "needs-you",
+      notices.changedNothing(run.summary ?? "", result.refusedHosts),
+    );
+  }
+
+  const crashed = result.kind === "interrupted" && result.crashed;
+  const crashes = (run.message.crashes ?? 0) + Number(crashed);
+  if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
+  if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
+  if (run.question && run.stop !== "drop") {
+    thread.waits.blocked = { on: "answer" };
+    draft.say(
+      run.message.replyTo ?? homeOf(draft, thread),
+      questionAsked(run.message.by, thread, run.question),
+    );
+  }
+  if (result.kind === "limited")
+    limited(draft, thread, { ...result, until: backedOff(draft, thread, result.until) });
+  if (result.kind === "overloaded") overloaded(draft, thread, result.cause);
+  if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
+  if (crashed && draft.issue.config["after-crash"] === "hold")
+    callForHelp(draft, thread, "needs-you", HELD_AFTER_CRASH);
+  if (run.stop === "drop") return void thread.queue.unshift(...steering);
+
+  const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
+  if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), LONGEST_NEWS, "end");
+  if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
+  else if (waits.length > 0) rest.news &&= cut(rest.news, LONGEST_NEWS, "end");
+  if (reminds) Object.assign(rest, { reminded: true, news: paragraphs(rest.news, reminderOf(untold)) });
+  if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
+  else thread.queue.unshift({ ...rest, crashes });
+}
+
+/** What is set aside and has not been spoken of. From now on it has. */
+function takeUntold({ worktree: { aside = [] } }: Thread): Aside[] {
+  const untold = aside.filter(({ told }) => !told);
+  for (const one of untold) one.told = true;
+  return untold;
+}
+
+/** An agent that has nothing to show yet, or whose parent needs all of its work, waits for its children unasked. */
+function waitsOf(
+  { waits: { results: awaits = [] }, kind, queue }: Thread,
+  { waits, stop }: Run,
+  empty: boolean,
+): Ref[] {
+  if (stop === "drop") return [];
+  const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
+  const named = awaits.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
+  return (named.length === 0 && unasked ? awaits : named).map(({ result: _result, ...ref }) => ref);
+}
+
+/** The end of a turn of a thread that opens no PR. */
+function served(
+  draft: Draft,
+  thread: Thread,
+  run: Run,
+  summary: string,
+  { choices = { offer: [], roles: [] } }: RunEnded,
+): void {
+  run.outcome = "done";
+  if (thread.kind === "planner") return planned(draft, thread, run, summary, choices);
+  if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
+  if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
+}
+
+function postSummary(draft: Draft, thread: Thread, { message }: Run, summary: string): void {
+  draft.say(message.replyTo ?? homeOf(draft, thread), notices.answerTo(message, summary, false));
+}
+
+function record(
+  draft: Draft,
+  thread: Thread,
+  run: Run,
+  { result, saved, aside, unsaved, usage, children }: RunEnded,
+): void {
+  const previous = thread.runs.at(-2);
+  if (previous) {
+    previous.summary &&= cutMiddle(previous.summary, SUMMARY.older);
+    previous.message = {
+      ...previous.message,
+      text: cut(previous.message.text, SUMMARY.older, "start"),
+      evidence: undefined,
+      news: previous.message.news && cut(previous.message.news, SUMMARY.older, "end"),
+    };
+    previous.question &&= cut(previous.question, SUMMARY.older, "start");
+  }
+  if (saved) {
+    thread.work = saved.work;
+    thread.worktree.token = saved.token;
+    // A conversation that missed a run would mislead its harness, which is better served by a hand-off.
+    thread.conversation = saved.conversation;
+  }
+  recordAside(thread, aside);
+  thread.worktree.unsaved = unsaved;
+  run.endedAt = draft.now;
+  run.outcome = result.kind;
+  run.usage = usage;
+  run.children = children;
+  run.work = thread.work;
+  run.conversation = thread.conversation;
+  if ("summary" in result) {
+    const { title, rest } = thread.kind
+      ? { title: undefined, rest: result.summary }
+      : splitTitle(result.summary);
+    run.title = title && cut(title, 500, "start");
+    run.summary = cutMiddle(rest, SUMMARY.latest);
+  }
+  if ("reason" in result) run.summary = result.reason;
+}
+
+export function recordAside(thread: Thread, aside?: Aside[]): void {
+  if (!aside) return;
+  const told = new Set(thread.worktree.aside?.flatMap((one) => (one.told ? one.commit : [])));
+  // Only the save that follows a reset sees it.
+  const resets = thread.worktree.aside?.filter((one) => one.kind === "reset" && !one.told).slice(-1) ?? [];
+  const others = aside.filter(({ commit }) => commit !== resets[0]?.commit);
+  const all = [...resets, ...others].map((one) => ({ ...one, told: told.has(one.commit) }));
+  thread.worktree.aside = all.length > 0 ? all : undefined;
+}
+
+const isPushed = (
+  { pull, publishing: { pending: delivery }, stack: { needsRetarget: retarget }, pushed }: Thread,
+  run: Run,
+) => pull?.state === "open" && !delivery && !retarget && run.work?.head === pushed;
+
+function finished(draft: Draft, thread: Thread, run: Run, refusedHosts?: string[]): void {
+  const unchanged = isPushed(thread, run);
+  // The failure may have been a flake, or the config may have been mended since.
+  const retried = run.message.origin === "retry" || run.message.retried;
+  const again =
+    unchanged && retried && thread.checks.verdict && findingOf(thread.checks.verdict) !== "passed";
+  if (!unchanged || again) {
+    thread.publishing.runToAnswer = run.number;
+    return deliver(draft, thread, again ? { again } : {});
+  }
+  if (["fix", "merge"].includes(run.message.origin) && !run.message.replyTo && thread.queue.length === 0) {
+    return callForHelp(
+      draft,
+      thread,
+      "needs-you",
+      notices.fixChangedNothing(run.summary ?? "", refusedHosts),
+    );
+  }
+  answer(draft, thread, run);
+}
+
+export function answer(draft: Draft, thread: Thread, run: Run): void {
+  // Earlier runs on the same message may have made the change.
+  const { from } = thread.runs.find(({ message }) => message.id === run.message.id) ?? run;
+  draft.say(run.message.replyTo ?? homeOf(draft, thread), notices.answerOf(thread, { ...run, from }));
+}

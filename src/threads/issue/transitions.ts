@@ -1,0 +1,176 @@
+import type { Call, Hold, Message, Place, Settled, Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import { activeRun, familyOf, isMerged, lastFinishedRun } from "../model/state.ts";
+import { slug } from "../../text/slug.ts";
+import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
+import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
+import { withReplaced } from "../wording/prompts/evidence.ts";
+import { paragraphs } from "../wording/format.ts";
+import { callFor } from "../wording/notices.ts";
+
+const LETTERS = "abcdefghijklmnopqrstuvwxyz";
+export const MOST_THREADS = LETTERS.length;
+export const MOST_QUEUED = 20;
+
+export type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
+  Partial<
+    Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
+  > &
+  Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
+export type NewMessage = Omit<Message, "id">;
+
+/** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
+export function startThread(draft: Draft, start: Start, message: NewMessage): Thread {
+  const { key, threads } = draft.issue;
+  const id = `${key.number}-${LETTERS.charAt(threads.length)}`;
+  const thread: Thread = {
+    ...structuredClone(start),
+    id,
+    family: start.family ?? id,
+    base: { ...start.base },
+    branch: `coppice/${id}-${slug(start.name ?? start.task.title)}`,
+    instructions: [...(start.instructions ?? []), message.text].filter(Boolean),
+    queue: [],
+    runs: [],
+    stack: { ...start.stack },
+    merges: {},
+    waits: {},
+    worktree: {},
+    questions: { queue: [] },
+    permissions: {},
+    checks: {},
+    publishing: {},
+    fixes: { rounds: 0 },
+    touchedAt: draft.now,
+  };
+  threads.push(thread);
+  enqueue(draft, thread, message);
+  return thread;
+}
+
+/** A merge that nobody asked for stays last, so that it finds the files with nothing half done. */
+export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void {
+  const automatic = message.merge ? -1 : thread.queue.findIndex(({ merge }) => merge?.automatic);
+  thread.queue.splice(automatic < 0 ? thread.queue.length : automatic, 0, { ...message, id: draft.nextId() });
+}
+
+export function deliver(
+  draft: Draft,
+  thread: Thread,
+  { again = thread.publishing.pending?.again } = {},
+): void {
+  if (!thread.kind) thread.publishing.pending = { stage: "verify", round: draft.nextId(), again };
+}
+
+/** Where people look for the thread: its PR while that is open, and otherwise its issue. */
+export function homeOf({ issue }: Draft, { pull }: Thread): Place {
+  return { number: pull?.state === "open" ? pull.number : issue.key.number };
+}
+
+export function hold(thread: Thread, reason: Hold): void {
+  thread.hold = reason;
+  const run = activeRun(thread);
+  if (run) run.stop ??= "pause";
+}
+
+export function settle(draft: Draft, thread: Thread, why: Settled): void {
+  hold(thread, { state: "settled", since: draft.now, why });
+  thread.questions.queue = [];
+  if (why === "merged") thread.queue = [];
+}
+
+export function settleAsMerged(draft: Draft, thread: Thread): void {
+  settle(draft, thread, "merged");
+  for (const other of familyOf(draft.issue, thread)) if (!isMerged(other)) settle(draft, other, "not-picked");
+}
+
+/** Holds the thread, with a new comment for whoever asked, since an edit notifies no one. */
+export function callForHelp(
+  draft: Draft,
+  thread: Thread,
+  state: "needs-you" | "failed",
+  reason: string,
+  message = thread.runs.at(-1)?.message,
+  wanted: Pick<Call, "wants" | "limit"> = {},
+): void {
+  if (thread.hold) return;
+  const call = { state, since: draft.now, reason, ...wanted };
+  hold(thread, call);
+  draft.say(message?.replyTo ?? homeOf(draft, thread), callFor(message?.by ?? thread.askedBy, thread, call));
+}
+
+/** Lifts the hold. Whatever was left unfinished is given up. */
+export function release(thread: Thread): void {
+  const run = activeRun(thread);
+  if (run?.stop && thread.hold) run.stop = "drop";
+  if (thread.unfinished) unblock(thread);
+  // A restack that is given up is still due, and is queued again at the next look.
+  if (thread.unfinished?.merge) thread.stack.lastMergeCause = undefined;
+  thread.hold = undefined;
+  thread.unfinished = undefined;
+  if (!run || run.stop) thread.permissions = {};
+}
+
+/**
+ * Queues a person's message. On a thread that failed or was stopped, it takes the place of the unfinished request,
+ * which it carries along as context. A request that was only paused, or that holds work to redo, still goes first.
+ */
+export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
+  const waiting = waitingMessage(thread);
+  if (waiting && !message.agent) {
+    const { by, text, evidence, replyTo: place } = message;
+    const said = thread.waits.blocked?.on === "answer" ? theyAnswered : saidMeanwhile;
+    Object.assign(waiting, { by, replyTo: place });
+    unblock(thread, said(by, paragraphs(text, evidence)));
+    return thread.hold?.state === "limited" ? undefined : resume(draft, thread, by);
+  }
+  if (thread.hold?.state === "limited") return enqueue(draft, thread, message);
+  const left = thread.unfinished ?? (thread.hold && activeRun(thread)?.message);
+  if (
+    left &&
+    (thread.hold?.state === "snoozed" || left.needs || left.merge?.oldTip || message.origin === "findings")
+  ) {
+    enqueue(draft, thread, message);
+    return resume(draft, thread, message.by);
+  }
+  release(thread);
+  enqueue(draft, thread, { ...message, evidence: withReplaced(message.evidence, left) });
+}
+
+/** The message whose run has ended to wait for an answer, or for other threads. */
+export const waitingMessage = ({ waits: { blocked }, unfinished, queue }: Thread) =>
+  blocked?.on === "answer" || blocked?.on === "threads" ? (unfinished ?? queue[0]) : undefined;
+
+/** Ends such a wait. Its message goes on, with the news. */
+export function unblock(
+  thread: Thread,
+  news = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
+): void {
+  const waiting = waitingMessage(thread);
+  if (!waiting) return;
+  waiting.news = paragraphs(waiting.news, news);
+  thread.waits.blocked = undefined;
+}
+
+/** A push or a review answers a thread that only waits to be told. One that is stopped or half done stays as it is. */
+export function releaseIfAnswered(thread: Thread): void {
+  const { hold: held, unfinished, queue } = thread;
+  const waits = (held?.state === "needs-you" || held?.state === "failed") && !held.stopped;
+  const halfDone = activeRun(thread) ?? unfinished?.crashes ?? unfinished?.needs;
+  if (waits && halfDone === undefined && queue.length === 0) release(thread);
+}
+
+/** Lifts the hold, and goes on with whatever is left to do. */
+export function resume(draft: Draft, thread: Thread, by: string): void {
+  if (thread.hold?.state === "limited" && thread.hold.until > draft.now)
+    thread.waits.ignoresUsageLimit = true;
+  thread.hold = undefined;
+  if (thread.unfinished) thread.queue.unshift(thread.unfinished);
+  thread.unfinished = undefined;
+  if (activeRun(thread) || thread.queue.length > 0 || thread.publishing.pending) return;
+  const finished = lastFinishedRun(thread)?.outcome === "done";
+  if (finished && (thread.kind === "home" || thread.proposal)) return;
+  if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;
+  if (finished && !thread.kind) deliver(draft, thread);
+  else enqueue(draft, thread, { origin: "retry", by, text: "" });
+}

@@ -1,0 +1,95 @@
+import { followParent, parentOf } from "./children.ts";
+import type { Issue, Ref, Thread } from "../model/documents.ts";
+import type { Draft } from "./draft.ts";
+import { enqueue, unblock } from "./transitions.ts";
+import { activeRun, isSettled, needsPerson, stepOf, threadOf } from "../model/state.ts";
+import { resultOf } from "../wording/prompts/delegation.ts";
+import { paragraphs } from "../wording/format.ts";
+
+// Threads wait for threads. A wait holds no worker: the run ends, and the results start the next.
+
+export const refOf = ({ key }: Issue, { id }: Thread): Ref => ({ repo: key.repo, thread: id });
+export const isSameRef = (one: Ref, other: Ref) => one.repo === other.repo && one.thread === other.thread;
+export const keyOfRef = ({ repo, thread }: Ref) => ({ repo, number: parseInt(thread) });
+export const isLocal = ({ key }: Issue, ref: Ref) =>
+  ref.repo === key.repo && parseInt(ref.thread) === key.number;
+
+/** Whether it has a result for whoever waits. One that only a person can move on has none yet, unless it is settled. */
+export function hasResult(thread: Thread): boolean {
+  const { hold } = thread;
+  if (activeRun(thread)) return false;
+  if (!hold) return stepOf(thread) === "idle";
+  return hold.state === "settled" || ("reason" in hold && !needsPerson(thread));
+}
+
+export function expect(thread: Thread, ref: Ref): void {
+  thread.waits.results = [...(thread.waits.results ?? []).filter((other) => !isSameRef(other, ref)), ref];
+}
+
+export function forget(thread: Thread, refs: Ref[]): void {
+  const rest = thread.waits.results?.filter((other) => !refs.some((ref) => isSameRef(ref, other)));
+  thread.waits.results = rest?.length ? rest : undefined;
+}
+
+/** A thread of another issue has its result. */
+export function heard(thread: Thread, ref: Ref, result: string): void {
+  const awaited = thread.waits.results?.find((other) => isSameRef(other, ref));
+  if (awaited) awaited.result = result;
+}
+
+/** Follows every decision, so no rule can forget it. A child's id comes after its parent's. */
+export function advanceWaits(draft: Draft, stored: Issue | undefined): void {
+  const { issue } = draft;
+  for (const child of issue.threads) {
+    const parent = parentOf(issue, child);
+    if (!parent) continue;
+    const ref = refOf(issue, child);
+    const awaited = parent.waits.results?.some((other) => isSameRef(other, ref)) ?? false;
+    followParent(draft, child, { parent, before: threadOf(stored, parent.id)?.hold, awaited });
+    // Whoever has set it going again, its next result is for its parent.
+    if (!awaited && !hasResult(child) && !isSettled(child)) expect(parent, ref);
+  }
+  for (const thread of issue.threads.toReversed()) gather(draft, thread);
+}
+
+/** Once all that the thread waits for have their results, it gets all results that there are, as one message. */
+function gather(draft: Draft, thread: Thread): void {
+  const { issue } = draft;
+  const {
+    waits: { results: awaits = [], blocked },
+  } = thread;
+  const waiting = blocked?.on === "threads";
+  if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaits.length === 0 && !waiting))
+    return;
+  const results = awaits.map((ref) => {
+    const other = isLocal(issue, ref) ? threadOf(issue, ref.thread) : undefined;
+    return { ref, text: other ? hasResult(other) && resultOf(other, ref, true) : ref.result };
+  });
+  const needed = results.filter(({ ref }) => !waiting || blocked.refs.some((other) => isSameRef(other, ref)));
+  if (needed.some(({ text }) => !text)) return;
+
+  forget(
+    thread,
+    results.flatMap(({ ref, text }) => (text ? [ref] : [])),
+  );
+  const news = paragraphs(...results.map(({ text }) => text));
+  if (waiting && thread.queue[0]) return unblock(thread, news);
+  if (waiting) thread.waits.blocked = undefined;
+  enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", news });
+}
+
+/** All that an issue's threads wait for, or follow, outside of it. */
+export function outsideOf(issue: Issue | undefined): string[] {
+  if (!issue) return [];
+  return issue.threads
+    .filter((thread) => !isSettled(thread))
+    .flatMap(({ id, waits: { blocked, results: awaits = [] }, planTask: part }) =>
+      [
+        ...(blocked?.on === "issues" || blocked?.on === "reviews" ? [blocked.on] : []),
+        ...awaits
+          .filter((ref) => !isLocal(issue, ref) && !ref.result)
+          .map(({ repo, thread }) => `${repo}/${thread}`),
+        ...(part?.issue ? ["sub-issue"] : []),
+      ].map((what) => `${id} ${what}`),
+    );
+}

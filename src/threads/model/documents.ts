@@ -1,0 +1,504 @@
+import { z } from "zod";
+import { detectedSchema } from "../../config/schema/commands.ts";
+import { keptConfigSchema } from "../../config/schema/repository.ts";
+import { verdictSchema } from "../../checks/verdict.ts";
+import { FORMAT, storedAs } from "./format.ts";
+import { ISSUE_MOVES } from "./migration.ts";
+import { standingSchema } from "./batch-status.ts";
+import { childSchema } from "./transcript.ts";
+import { usageSchema } from "./usage.ts";
+
+/** Repositories are known by id, so that a rename is harmless. */
+export const issueKeySchema = z.object({ repo: z.number(), number: z.number() });
+
+/** Where something was asked, and so where it is answered: an issue, a PR, or a review thread on a PR. */
+export const placeSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
+
+/** Why Coppice cannot work in a repository. GitHub does not tell a deleted one from one that is out of reach. */
+export const lossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
+
+const work = z.object({ head: z.string(), files: z.string() });
+const agent = z.object({ harness: z.string(), model: z.string().optional() });
+
+/** Changes that an agent has made, and that its work lacks. */
+export const asideSchema = z.object({
+  kind: z.enum(["stash", "branch", "reset"]),
+  name: z.string(),
+  commit: z.string(),
+  paths: z.array(z.string()),
+  /** The agent has been reminded of it. */
+  told: z.boolean().optional(),
+});
+
+/** A PR by its number, or a branch by its name. */
+const otherSide = z.union([z.number(), z.string()]);
+
+const choice = z.object({ side: z.enum(["ours", "theirs", "both"]), path: z.string().optional() });
+
+/** Merges another branch into the thread's, which is then based on it: a PR's, the named one, or else its base. */
+const merge = z.object({
+  pull: z.number().optional(),
+  branch: z.string().optional(),
+  /** The last head of a parent that has been merged. */
+  oldTip: z.string().optional(),
+  /** Settle conflicts by these, with no agent. */
+  choices: z.array(choice).optional(),
+  /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land without it. */
+  automatic: z.enum(["repair", "follow", "restack"]).optional(),
+});
+
+const message = z.object({
+  id: z.number(),
+  origin: z.enum([
+    "task",
+    "follow-up",
+    "retry",
+    "fork",
+    "review",
+    "fix",
+    "findings",
+    "merge",
+    "ownership",
+    "results",
+  ]),
+  by: z.string(),
+  text: z.string(),
+  /** What came with the text: a review thread, a failing log. */
+  evidence: z.string().optional(),
+  /** What has happened since a run on it stopped to wait: its question and the answer, or the results of other threads. */
+  news: z.string().optional(),
+  /** Commits that the evidence names, which the agent must be able to read. */
+  needs: work.optional(),
+  /** Changes the thread's agent from this message on. */
+  agent: agent.optional(),
+  merge: merge.optional(),
+  fresh: z.boolean().optional(),
+  /** Taken up again by `/retry`, so it gets the same evidence as a retry. */
+  retried: z.boolean().optional(),
+  /** It has gone back to the agent because of work that was set aside, which happens once. */
+  reminded: z.boolean().optional(),
+  replyTo: placeSchema.optional(),
+  /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
+  crashes: z.number().optional(),
+});
+
+/** A harness's own record of a conversation, saved as a blob of the given thread and run. */
+const conversation = z.object({
+  harness: z.string(),
+  id: z.string(),
+  reportedCost: z.number(),
+  thread: z.string(),
+  run: z.number(),
+});
+
+/** A thread of any issue. `repository` is the name of one in another repository. */
+const ref = z.object({ repo: z.number(), thread: z.string(), repository: z.string().optional() });
+
+const plannedTask = z.object({
+  id: z.string(),
+  do: z.string(),
+  done: z.string().optional(),
+  owns: z.array(z.string()),
+  after: z.array(z.string()),
+  harness: z.string().optional(),
+  role: z.string().optional(),
+  "runs-on": z.array(z.string()).optional(),
+  /** The sub-issue that it stands for. */
+  issue: z.number().optional(),
+  /** It depends on an issue outside the plan, whose work the plan's commit may lack. */
+  late: z.boolean().optional(),
+});
+const outline = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string()) });
+
+/** A thread's task in a plan. Forks of the thread have the same. */
+const part = plannedTask.omit({ role: true }).extend({
+  plan: z.number(),
+  shared: z.array(z.string()),
+  /** Its changes outside `owns` have been sent back. */
+  warned: z.boolean().optional(),
+  /** A person has let it start before the tasks that it comes after. */
+  startsEarly: z.boolean().optional(),
+  /** The threads whose commits it started on before they had landed, and the files in which those conflict. */
+  builtOn: z.array(z.string()).optional(),
+  conflicts: z.array(z.string()).optional(),
+});
+
+/** Who gave a thread its work, and the limits that it has from them. */
+const delegation = z.object({
+  /** From the thread that a person started to its parent. */
+  by: z.array(ref),
+  tools: z.array(z.string()).optional(),
+  owns: z.array(z.string()).optional(),
+  asks: z.boolean().optional(),
+  /** What its worker needs. */
+  tags: z.array(z.string()).optional(),
+  /** The least `delegation.depth` of the repositories that the work has come through. */
+  depth: z.number().optional(),
+  /** The commit that a child starts from, which may stand for files that its parent had not saved. */
+  from: z.string().optional(),
+  fromSnapshot: z.boolean().optional(),
+});
+
+/** What a thread waits for. A hold hides it, and does not end it. */
+const blocked = z.discriminatedUnion("on", [
+  z.object({ on: z.enum(["tasks", "issues"]), names: z.array(z.string()) }),
+  z.object({ on: z.literal("answer") }),
+  z.object({ on: z.literal("reviews"), limit: z.number() }),
+  z.object({ on: z.literal("threads"), refs: z.array(ref) }),
+]);
+
+const run = z.object({
+  number: z.number(),
+  message,
+  agent,
+  startedAt: z.number(),
+  from: z.string(),
+  where: z.object({ worker: z.string(), directory: z.string() }).optional(),
+  /** Asks the run to end. After `pause` its message is taken up again; after `drop` it is not. */
+  stop: z.enum(["pause", "drop"]).optional(),
+  /** Text that waits to reach the running turn. */
+  steering: z.array(message),
+  /** Other threads whose agents are changing the same lines. */
+  collisions: z.array(z.object({ other: z.string(), files: z.array(z.string()) })).optional(),
+  endedAt: z.number().optional(),
+  /** What the agent wants to know from a person. It is posted when the run ends. */
+  question: z.string().optional(),
+  /** The threads that it waits for once the run ends. */
+  waits: z.array(ref).optional(),
+  /** `empty`: it finished, and there is nothing to put in a PR. `waiting`: it ended its turn to wait, or with work set aside. */
+  outcome: z
+    .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
+    .optional(),
+  /** The agent's own, for its commit and its PR. */
+  title: z.string().optional(),
+  summary: z.string().optional(),
+  work: work.optional(),
+  conversation: conversation.optional(),
+  usage: usageSchema.optional(),
+  children: z.array(childSchema).optional(),
+});
+
+export const unitSchema = z.enum(["dollars", "tokens"]);
+const limit = z.object({
+  scope: z.enum(["run", "issue", "day"]),
+  unit: unitSchema,
+  amount: z.number(),
+  /** The issue that it belongs to, if that is a payer. */
+  of: z.string().optional(),
+});
+const amounts = z.partialRecord(unitSchema, z.number());
+
+/** The notice that puts something to people for approval, and when GitHub took it. */
+const shown = z.object({ notice: z.number(), at: z.number().optional() });
+
+/** A harness's request for permission. `digest` tells whether a later request is the same one. */
+const approval = z.object({
+  digest: z.string(),
+  tool: z.string(),
+  detail: z.string(),
+  shown: shown.optional(),
+  answer: z.object({ allowed: z.boolean(), by: z.string(), text: z.string() }).optional(),
+});
+
+/** Why a thread does not move. Without a hold, its state follows from the work that is left. */
+const hold = z.discriminatedUnion("state", [
+  z.object({
+    state: z.enum(["needs-you", "failed"]),
+    since: z.number(),
+    reason: z.string(),
+    /** By `/stop`, which only a command undoes. */
+    stopped: z.boolean().optional(),
+    byAgent: z.boolean().optional(),
+    wants: z.literal("approval").optional(),
+    /** The repository is lost. The hold ends when it is back. */
+    accessLost: z.boolean().optional(),
+    /** The budget that is used up. */
+    limit: limit.optional(),
+  }),
+  z.object({
+    state: z.enum(["limited", "snoozed"]),
+    since: z.number(),
+    until: z.number(),
+
+    /** What the provider did, where it is overloaded and not at a limit. */
+    overloaded: z.string().optional(),
+  }),
+  z.object({
+    state: z.literal("settled"),
+    since: z.number(),
+    why: z.enum([
+      "merged",
+      "issue-closed",
+      "pull-closed",
+      "unlabelled",
+      "by-hand",
+      "not-picked",
+      "by-agent",
+      "planned",
+      "replaced",
+      "sub-issue-closed",
+      "returned",
+      "orphaned",
+    ]),
+  }),
+]);
+
+const pull = z.object({
+  number: z.number(),
+  state: z.enum(["open", "closed", "merged"]),
+  head: z.string(),
+  /** Its base as last seen. The thread follows a change of it, and a late look at the old one is none. */
+  base: z.string().optional(),
+  /** Whether Coppice made it a draft. A draft that a person made stays one. */
+  drafted: z.boolean(),
+  /** It is still to get its assignee, labels and reviewers. */
+  untriaged: z.boolean().optional(),
+  /** The repository's template holds the first summary, outside Coppice's part of the description. */
+  templated: z.boolean().optional(),
+  /** Its head when the thread adopted it after a restore. Its description knows more of that head than the thread does. */
+  adopted: z.string().optional(),
+  /** When this was true. Anything read from GitHub earlier is stale. */
+  at: z.number(),
+});
+
+/** The thread's position in a stack of PRs. */
+const stack = z.object({
+  /** The PR that it is stacked on. */
+  parent: z.number().optional(),
+  /** `base` has changed, and the PR does not point at it yet. */
+  needsRetarget: z.boolean().optional(),
+  /** The last change of its parent or base for which a merge was queued. */
+  lastMergeCause: z.string().optional(),
+  /** Only clean merges lead from each head in `from` to `to`, so a landing that pinned one of them accepts `to`. */
+  cleanMerges: z.object({ from: z.array(z.string()), to: z.string() }).optional(),
+});
+
+/** Merges of other branches into the thread's branch. */
+const merges = z.object({
+  /** A merge whose conflicts are in the files, for the agent to resolve. */
+  unresolved: z
+    .object({
+      ours: z.string(),
+      theirs: z.string(),
+      oldTip: z.string().optional(),
+      files: z.array(z.string()),
+    })
+    .optional(),
+  /** The latest merges that were left to the agent. Each brought in what `theirs` adds to `from`. */
+  repairs: z.array(z.object({ other: otherSide, from: z.string(), theirs: z.string() })).optional(),
+  /** The lines that those merges brought in and the verified commit removes. A binary file has no `count`. */
+  removedLines: z
+    .array(
+      z.object({
+        other: otherSide,
+        path: z.string(),
+        count: z.number().optional(),
+        lines: z.array(z.string()),
+      }),
+    )
+    .optional(),
+  /** The sides chosen so far with `/resolve`. */
+  choices: z.array(choice).optional(),
+});
+
+const waits = z.object({
+  blocked: blocked.optional(),
+  /** The threads whose results its agent has not been given yet. Results from its own issue are read when needed. */
+  results: z.array(ref.extend({ result: z.string().optional() })).optional(),
+  /** It no longer waits for the issues that block its own. */
+  ignoresBlockers: z.boolean().optional(),
+  /** A person has let it start although `max-open-prs` is reached. */
+  ignoresPullLimit: z.boolean().optional(),
+  /** A person wants the next run tried, although its account was at its usage limit. */
+  ignoresUsageLimit: z.boolean().optional(),
+});
+
+const worktree = z.object({
+  /** Identifies the one worktree, on any worker, that holds `work`. */
+  token: z.string().optional(),
+  /** That worktree holds files that could not be saved, so it must not be deleted. */
+  unsaved: z.boolean().optional(),
+  aside: z.array(asideSchema).optional(),
+});
+
+/** The `/ask` questions that wait for an answer, and what all answers have used. */
+const questions = z.object({ queue: z.array(message), usage: usageSchema.optional() });
+
+const permissions = z.object({
+  request: approval.optional(),
+  /** Who has allowed all requests until the present message is done. */
+  allAllowedBy: z.string().optional(),
+});
+
+const checks = z.object({
+  verdict: verdictSchema.optional(),
+  /** The commit of the default branch whose rules gave that verdict. */
+  rulesCommit: z.string().optional(),
+  /** The setup and verify commands that were detected from the repository's files. */
+  detected: detectedSchema.optional(),
+  /** Why its work was not pushed. Its next run is told. */
+  pushRefusal: z.string().optional(),
+});
+
+const publishing = z.object({
+  /** Work on its way to the PR. `round` identifies this attempt; with `again`, no earlier result is reused. */
+  pending: z
+    .object({ stage: z.enum(["verify", "publish"]), round: z.number(), again: z.boolean().optional() })
+    .optional(),
+  /** The run whose result is posted once the work is published. */
+  runToAnswer: z.number().optional(),
+  /** The size of the published change. */
+  diff: z.object({ files: z.number(), added: z.number(), removed: z.number() }).optional(),
+});
+
+const thread = z.object({
+  id: z.string(),
+  /** These open no PR. A planner and a home thread change no code, and a child's commits are for its parent. */
+  kind: z.enum(["planner", "home", "child"]).optional(),
+  /** In place of the issue's title. */
+  name: z.string().optional(),
+  /** An agent has chosen `name`, which then outranks any title. */
+  namedByAgent: z.boolean().optional(),
+  /** Threads of one family are alternatives. */
+  family: z.string(),
+  /** The thread settles when this label comes off. Threads that a command started have none. */
+  label: z.string().optional(),
+  askedBy: z.string(),
+  /** The issue's text as it stood when a writer asked for the work. */
+  task: z.object({ title: z.string(), body: z.string() }),
+  /** What was said in starting this thread, and those that it was forked from. It outlives any conversation. */
+  instructions: z.array(z.string()),
+
+  agent,
+  /** The harness whose usage limit moved the work to `agent`. */
+  fallbackFrom: z.string().optional(),
+  role: z.string().optional(),
+  conversation: conversation.optional(),
+  queue: z.array(message),
+  /** The message of a run that failed or was stopped, for `/resume` and `/retry`. */
+  unfinished: message.optional(),
+  runs: z.array(run),
+  hold: hold.optional(),
+
+  planTask: part.optional(),
+  /** A planner's plan, which waits for `/plan go`. */
+  proposal: outline.extend({ shown }).optional(),
+  delegation: delegation.optional(),
+  /** The threads of other issues that it has started. */
+  delegated: z.array(ref).optional(),
+
+  /** `branch` is absent until the default branch is looked up; `commit` until the first run. */
+  base: z.object({ branch: z.string().optional(), commit: z.string().optional() }),
+  source: z
+    .union([
+      z.object({ thread: z.string(), run: z.number() }),
+      z.object({ pull: z.number(), commit: z.string() }),
+    ])
+    .optional(),
+  branch: z.string(),
+  work: work.optional(),
+  /** The branch's tip on GitHub, as last merged into `work`. Absent until the first push. */
+  pushed: z.string().optional(),
+  /** Whether the branch holds commits that Coppice did not make. */
+  shared: z.boolean().optional(),
+  pull: pull.optional(),
+  /** The last PR that it gave up, when its base was rewritten. */
+  replacedPull: z.number().optional(),
+  /** Related PRs. */
+  links: z.array(z.number()).optional(),
+  batchStatus: standingSchema.optional(),
+
+  stack,
+  merges,
+  waits,
+  worktree,
+  questions,
+  permissions,
+  checks,
+  publishing,
+  /** Automatic fixes so far, and the last heads that got one for their checks, their batch and bots' findings. */
+  fixes: z.object({
+    rounds: z.number(),
+    head: z.string().optional(),
+    repaired: z.string().optional(),
+    reviewed: z.string().optional(),
+    /** People have been told that no round is left for bots' findings. */
+    botsSpent: z.boolean().optional(),
+  }),
+  touchedAt: z.number(),
+});
+
+const issueSchema = z.object({
+  format: z.literal(FORMAT),
+  key: issueKeySchema,
+  installation: z.number(),
+  /** A person's PR counts as an issue, but is never closed by Coppice. */
+  isPull: z.boolean(),
+  seen: z.object({
+    at: z.number(),
+    open: z.boolean(),
+    gone: z.boolean().optional(),
+    labels: z.array(z.string()),
+  }),
+  config: keptConfigSchema,
+  /** The schedule that opened it. */
+  schedule: z.string().optional(),
+  /** What `/budget` has set, in place of the config's. */
+  limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
+  /** The latest plan. Its first tasks all start from `commit`. A person closes the issue of a `partial` one. */
+  plan: z
+    .object({ id: z.number(), commit: z.string().optional(), partial: z.boolean().optional() })
+    .optional(),
+  /** The issue whose agent opened this one. Its budget holds this work too. */
+  payer: issueKeySchema.extend({ name: z.string() }).optional(),
+  threads: z.array(thread),
+  /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
+  addedToBatch: z
+    .array(
+      z.object({
+        pull: z.number(),
+        commit: z.string().optional(),
+        byLabel: z.boolean().optional(),
+        at: z.number(),
+      }),
+    )
+    .optional(),
+  /** When a writer last pressed "Re-run" on a batch's check. */
+  rerunRequestedAt: z.number().optional(),
+  /** When a writer last asked for work to be held back, by GitHub's clock. */
+  stopRequestedAt: z.number().optional(),
+  /** For a person's PR. */
+  batchStatus: standingSchema.optional(),
+  /** Gives ids to messages, notices and deliveries. */
+  counter: z.number(),
+  lastNotice: z.number().optional(),
+  /** What was said here once, and is not said again. */
+  postedTopics: z.array(z.string()),
+});
+
+export type IssueKey = z.output<typeof issueKeySchema>;
+export type Place = z.output<typeof placeSchema>;
+export type Loss = z.output<typeof lossSchema>;
+export type Work = z.output<typeof work>;
+export type Agent = z.output<typeof agent>;
+export type Aside = z.output<typeof asideSchema>;
+export type Merge = z.output<typeof merge>;
+export type Message = z.output<typeof message>;
+export type Conversation = z.output<typeof conversation>;
+export type Run = z.output<typeof run>;
+export type Shown = z.output<typeof shown>;
+export type Ref = z.output<typeof ref>;
+export type PlannedTask = z.output<typeof plannedTask>;
+export type Outline = z.output<typeof outline>;
+export type Delegation = z.output<typeof delegation>;
+export type Limit = z.output<typeof limit>;
+export type Approval = z.output<typeof approval>;
+export type Hold = z.output<typeof hold>;
+/** A hold that waits for a person. */
+export type Call = Extract<Hold, { reason: string }>;
+export type Settled = Extract<Hold, { state: "settled" }>["why"];
+export type Pull = z.output<typeof pull>;
+export type Thread = z.output<typeof thread>;
+export type Issue = z.output<typeof issueSchema>;
+
+export const parseIssue = storedAs(issueSchema, ISSUE_MOVES);

@@ -1,0 +1,298 @@
+import type { RepositoryConfig } from "../../config/schema/repository.ts";
+import type { Role } from "../../config/schema/roles.ts";
+import type { Verdict } from "../../checks/verdict.ts";
+import type { Spending } from "../issue/budgets.ts";
+import type {
+  Agent,
+  Approval,
+  Aside,
+  Conversation,
+  Delegation,
+  Issue,
+  IssueKey,
+  Limit,
+  Loss,
+  Merge,
+  Message,
+  Place,
+  Pull,
+  Ref,
+  Run,
+  Thread,
+  Work,
+} from "./documents.ts";
+import type { Reactable } from "./effects.ts";
+import type { Standing } from "./batch-status.ts";
+import type { Child } from "./transcript.ts";
+import type { Usage } from "./usage.ts";
+
+/** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
+export interface Observation {
+  at: number;
+  open: boolean;
+  /** It was transferred to another repository, or deleted. */
+  gone?: boolean;
+  labels: string[];
+  pulls: (Pick<Pull, "number" | "state" | "head"> & { base: string })[];
+}
+
+/** All that a new document needs, and that an old one is brought up to date with. */
+export interface Subject {
+  key: IssueKey;
+  installation: number;
+  isPull: boolean;
+  /** Absent when the repository's file has mistakes. */
+  config?: RepositoryConfig;
+  seen: Observation;
+}
+
+export interface Actor {
+  login: string;
+  writer: boolean;
+  /** The thread whose agent acts, with the rights of `login`. */
+  agent?: string;
+  /** The operator acts, from the dashboard, in the name of `login`. */
+  operator?: true;
+}
+
+/** The harnesses that workers offer. The first is the default. */
+export type Offer = string[];
+
+/** `harness` is at its usage limit. `until` is when it, or a fallback, is free again; `fallback` is free now. */
+export interface Limited {
+  harness: string;
+  until: number;
+  fallback?: Agent;
+}
+
+export type RunResult =
+  | { kind: "done" | "empty"; summary: string; refusedHosts?: string[] }
+  | { kind: "failed"; reason: string }
+  | ({ kind: "limited" } & Limited)
+  | { kind: "overloaded"; cause: string }
+  | { kind: "over-budget"; limit: Limit }
+  | { kind: "interrupted"; crashed: boolean; news?: string };
+
+/** What the tools of a running agent need from its worker. */
+export interface Workplace {
+  thread: string;
+  directs: boolean;
+  /** Limits of the run, which its children inherit. */
+  tools?: string[];
+  asks: boolean;
+  /** A commit with the files as they stand, which any worker finds. */
+  snapshot(): Promise<string>;
+  /** Makes commits readable in the agent's worktree. */
+  restore(work: Work): Promise<void>;
+  roles(): Promise<Role[]>;
+}
+
+export interface SubIssue {
+  number: number;
+  title: string;
+  body: string;
+  blockers: number[];
+}
+
+export interface Labelled {
+  type: "labelled";
+  subject: Subject;
+  label: string;
+  actor: Actor;
+  task: Thread["task"];
+  offer: Offer;
+  /** When the webhook came. Absent for a label that the issue was opened with. */
+  at?: number;
+  /** The open sub-issues that can be tasks, and the names of the others. */
+  subIssues?: SubIssue[];
+  leftOut?: string[];
+}
+
+export interface RunEnded {
+  type: "run-ended";
+  thread: string;
+  run: number;
+  result: RunResult;
+  saved?: { work: Work; token?: string; conversation?: Conversation };
+  /** What the saved work leaves out. Absent where the worktree was not looked at. */
+  aside?: Aside[];
+  /** The worktree holds files that could not be saved. */
+  unsaved?: boolean;
+  usage?: Usage;
+  children?: Child[];
+  /** For a planner: what its tasks may name. */
+  choices?: { offer: Offer; roles: string[] };
+}
+
+/** The thread's work with what people pushed to its branch merged in. */
+export interface CaughtUp {
+  work: Work;
+  pushed?: string;
+  shared: boolean;
+}
+
+/** A PR with a thread's marker, which the backup that was restored does not know. */
+export interface Adopted {
+  number: number;
+  branch: string;
+  head: string;
+  base: string;
+  drafted: boolean;
+  /** People have pushed to it. */
+  shared: boolean;
+  /** It was opened before this thread began, by one of the same id that the backup does not have. */
+  isOlder: boolean;
+}
+
+export interface Merged {
+  parent?: number;
+  merging: Thread["merges"]["unresolved"];
+  repair?: NonNullable<Thread["merges"]["repairs"]>[number];
+  evidence: string;
+  problem: string;
+}
+
+export type Event =
+  | Labelled
+  | RunEnded
+  | { type: "observed"; seen: Observation }
+  | { type: "reopened"; seen: Observation; by: string; pull?: number }
+  | { type: "misconfigured"; subject: Subject; problems: string[] }
+  | { type: "reworded"; subject: Subject; by: string }
+  | { type: "is-a-task"; subject: Subject; of: number }
+  | { type: "rerun"; subject: Subject; thread: string }
+  | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
+  | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
+  | {
+      type: "commissioned";
+      subject: Subject;
+      by: string;
+      task: Thread["task"];
+      agent: Agent;
+      text: string;
+      schedule?: string;
+      delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
+    }
+  | { type: "blocked"; thread: string; names: string[] }
+  | { type: "heard"; thread: string; ref: Ref; result: string }
+  | { type: "sub-issue-closed" | "stranded"; thread: string }
+  | { type: "strayed"; thread: string; round: number; files: string[] }
+  | {
+      type: "run-started";
+      thread: string;
+      /** The message, agent and work as the job read them. If one has changed since, the run does not start. */
+      message: Message;
+      agent: Agent;
+      before?: Work;
+      start: CaughtUp;
+      base: Required<Thread["base"]>;
+      config: RepositoryConfig;
+      detected?: Thread["checks"]["detected"];
+      /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
+      stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
+      /** What the message's merge left for the agent. */
+      merged?: Merged;
+    }
+  | ({
+      type: "merged-in";
+      thread: string;
+      message: number;
+      base: Thread["base"];
+      parent?: number;
+      from: string;
+      say: string;
+    } & CaughtUp)
+  | { type: "merge-declined"; thread: string; message: number; say?: string }
+  | { type: "base-moved"; thread: string; parent?: number; merge?: Merge; cause: string }
+  | { type: "collided"; thread: string; other: string; files: string[] }
+  | { type: "landed"; thread: string }
+  | { type: "batched"; subject: Subject; by: string; pull: number; commit?: string }
+  | { type: "access"; installation: number; lost?: Loss }
+  | { type: "configured"; config: RepositoryConfig }
+  | {
+      type: "checkpoint-adopted";
+      thread: string;
+      run: number;
+      saved: NonNullable<RunEnded["saved"]>;
+      aside?: Aside[];
+    }
+  | { type: "doubted" }
+  | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
+  | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }
+  | { type: "steered"; thread: string; message: number }
+  | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; usage?: Usage }
+  | ({ type: "limited"; thread: string; message: number } & Limited)
+  | { type: "over-budget"; thread: string; limit: Limit }
+  | { type: "day-raised"; unit: Limit["unit"]; by: string }
+  | { type: "asked"; thread: string; question: string }
+  | { type: "permission-asked"; thread: string; request: Omit<Approval, "shown" | "answer"> }
+  | { type: "permission-overdue" | "permission-used" | "permission-withdrawn"; thread: string }
+  | { type: "posted"; notice: number | string; at: number }
+  | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
+  | ({
+      type: "verified";
+      thread: string;
+      round: number;
+      verdict: Verdict;
+      config: RepositoryConfig;
+      detected?: Thread["checks"]["detected"];
+      rulesAt: string;
+      removed?: Thread["merges"]["removedLines"];
+    } & CaughtUp)
+  | { type: "ci-judged"; thread: string; verdict: Verdict }
+  | { type: "ci-seen"; thread: string; head: string; failed: string[] }
+  | { type: "base-renamed"; thread: string; from: string; to: string; say?: string }
+  /** Without `work`, the thread starts afresh from `commit`, the base's tip. */
+  | { type: "moved-to-base"; thread: string; before: Work; work?: Work; commit: string; purged: string }
+  | { type: "adopted"; thread: string; pull: Adopted }
+  | { type: "branch-moved"; thread: string; round: number }
+  | { type: "pushed"; thread: string; branch: string; commit: string }
+  | {
+      type: "pull-opened";
+      thread: string;
+      number: number;
+      head: string;
+      drafted: boolean;
+      templated?: boolean;
+    }
+  | { type: "triaged"; thread: string; say?: string }
+  | { type: "waits-for-reviews"; thread: string; limit?: number }
+  | { type: "published"; thread: string; round: number; drafted: boolean; diff: Thread["publishing"]["diff"] }
+  | {
+      type: "stuck";
+      thread: string;
+      state: "failed" | "needs-you";
+      reason: string;
+      dropDelivery?: boolean;
+      /** The work may not be pushed. */
+      heldBack?: boolean;
+      /** The next message waits for `/resume`, and is then no longer automatic. */
+      setAside?: boolean;
+    }
+  | { type: "schedule-wanted"; thread: string; by: string; name: string }
+  | { type: "woke"; thread: string }
+  | { type: "said"; place: Place; body: string };
+
+/** A slash command, or a button that stands for one. */
+export interface Commented {
+  type: "commented";
+  subject: Subject;
+  actor: Actor;
+  name: string;
+  text: string;
+  place: Place;
+  reactTo?: Reactable;
+  /** What stands above the command, and the review or review thread that it is part of. */
+  evidence?: string;
+  task: Thread["task"];
+  /** For a person's PR. `branch` is absent when its head is in another repository. */
+  pull?: { commit: string; base: string; branch?: string; movedSince: boolean };
+  offer: Offer;
+  spending: Spending;
+  /** By GitHub's clock. Absent for a button. */
+  writtenAt?: number;
+}
+
+export type Input = Event | Commented;
+
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;

@@ -1,0 +1,131 @@
+import { z } from "zod";
+import { FORMAT, storedAs } from "../model/format.ts";
+import type { Planned } from "../model/effects.ts";
+import { applyToLandings, type LandingEvent, landingsSchema } from "./landings.ts";
+import { REPOSITORY_MOVES } from "../model/migration.ts";
+import { applyToProofs, type ProofEvent, proofsSchema, showCheck } from "./proofs.ts";
+import { timetableSchema } from "./schedules/documents.ts";
+import type { ScheduleEvent } from "./schedules/inputs.ts";
+import type { Asked } from "./schedules/requests.ts";
+import { applyToSchedules } from "./schedules/rules.ts";
+import { deedOf } from "../model/audit.ts";
+import { landingStoppedCheck } from "../wording/repository/landing.ts";
+
+/** The key number of a repository's own document and effects. No issue has it. */
+export const REPOSITORY = 0;
+/** A batch is verified again once nothing has moved for this long. */
+const QUIET = 3000;
+const STACKS_QUIET = 300;
+
+/** The branch of a merged PR, which stays until the PRs that are based on it have moved. */
+const doomed = z.object({ pull: z.number(), branch: z.string(), head: z.string(), base: z.string() });
+
+/** The files of a worktree in which an agent is at work. */
+const snapshot = z.object({ thread: z.string(), files: z.string() });
+
+const repositorySchema = z.object({
+  format: z.literal(FORMAT),
+  ...landingsSchema.shape,
+  ...proofsSchema.shape,
+  branchesToDelete: z.array(doomed),
+  snapshots: z.array(snapshot),
+  scheduling: timetableSchema.optional(),
+});
+
+export type Doomed = z.output<typeof doomed>;
+export type RepositoryDocument = z.output<typeof repositorySchema>;
+
+export const parseRepository = storedAs(repositorySchema, REPOSITORY_MOVES);
+
+export type RepositoryEvent = { installation: number } & (
+  | ScheduleEvent
+  | LandingEvent
+  | ProofEvent
+  | { type: "doomed"; doomed: Doomed }
+  | { type: "branch-deleted"; pull: number }
+  | { type: "snapshot"; thread: string; files?: string }
+);
+
+/** Has the repository's stacks and batches looked at again. A search that runs meanwhile gets one successor. */
+export function lookAgain(installation: number, now: number): Planned[] {
+  return [
+    { on: REPOSITORY, effect: { type: "outdated", installation } },
+    { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_QUIET },
+    { on: REPOSITORY, effect: { type: "batches", installation }, at: now + QUIET },
+  ];
+}
+
+export function decideRepository(
+  stored: RepositoryDocument | undefined,
+  event: RepositoryEvent,
+  now: number,
+) {
+  const document =
+    structuredClone(stored) ??
+    repositorySchema.parse({ format: FORMAT, landings: [], branchesToDelete: [], snapshots: [] });
+  const effects = apply(document, event, now);
+  return effects && { document, effects };
+}
+
+/** `/schedule` as a button gives it, in no issue. The reply is for the page, and is not posted. */
+export function decideUnposted(
+  stored: RepositoryDocument | undefined,
+  asked: Omit<Asked, "type" | "request"> & {
+    installation: number;
+    request: Omit<Asked["request"], "issue" | "place">;
+  },
+  now: number,
+) {
+  const request = { ...asked.request, issue: REPOSITORY, place: { number: REPOSITORY } };
+  const decision = decideRepository(stored, { ...asked, type: "schedule-asked", request }, now);
+  const [reply] =
+    decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
+  const effects = decision?.effects.filter(({ effect }) => effect.type !== "notice") ?? [];
+  const deed = deedOf(
+    { login: request.by },
+    { via: "dashboard", what: `/schedule ${request.verb}`, text: request.name },
+  );
+  return { reply, decision: decision && { ...decision, effects, deed } };
+}
+
+/** Nothing when the event changes nothing. */
+function apply(document: RepositoryDocument, event: RepositoryEvent, now: number): Planned[] | undefined {
+  const { installation } = event;
+  switch (event.type) {
+    case "landing-pinned":
+    case "landing-refused":
+    case "landing-asked":
+    case "landing-moved":
+    case "landing-stop-asked":
+      return applyToLandings(document, event, now);
+    case "landing-ended": {
+      const effects = applyToLandings(document, event, now);
+      // The green checks that it gave must not outlive it.
+      const checks = event.unmerged.map((pull) => showCheck(installation, landingStoppedCheck(pull)));
+      return effects && [...effects, ...checks, ...lookAgain(installation, now)];
+    }
+    case "batch-searched":
+    case "proof-outdated":
+    case "batches-halted":
+    case "green-reopened":
+    case "batches-verified":
+      return applyToProofs(document, event, now);
+    case "doomed":
+      document.branchesToDelete = [
+        ...document.branchesToDelete.filter(({ pull }) => pull !== event.doomed.pull),
+        event.doomed,
+      ];
+      return lookAgain(installation, now);
+    case "branch-deleted":
+      document.branchesToDelete = document.branchesToDelete.filter(({ pull }) => pull !== event.pull);
+      return [];
+    case "snapshot": {
+      const { thread, files } = event;
+      document.snapshots = document.snapshots.filter((other) => other.thread !== thread);
+      if (files) document.snapshots.push({ thread, files });
+      return [];
+    }
+    default:
+      return applyToSchedules(document, event, now);
+  }
+}

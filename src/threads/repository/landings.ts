@@ -1,0 +1,161 @@
+import { z } from "zod";
+import { placeSchema } from "../model/documents.ts";
+import type { Planned } from "../model/effects.ts";
+import { busy, REFUSALS, started } from "../wording/repository/landing.ts";
+
+/** Neither a landing nor the request for one waits longer than this. */
+export const LONGEST_WAIT_MS = 7 * 24 * 3600_000;
+
+const part = z.object({
+  number: z.number(),
+  /** The head that was asked for. */
+  head: z.string(),
+  /** The branch that it was bound for then. */
+  base: z.string().optional(),
+  /** The tree that the base must have after its merge. */
+  tree: z.string().optional(),
+  /** When GitHub was asked to merge it, unless it refused. A merge may happen although its reply is lost. */
+  mergeSentAt: z.number().optional(),
+  merged: z.boolean().optional(),
+  enqueued: z.boolean().optional(),
+  /** The checks that had not passed on it, and were overridden or failed on the base too. */
+  excused: z.array(z.string()).optional(),
+});
+
+const landing = z.object({
+  id: z.string(),
+  base: z.string(),
+  by: z.string(),
+  /** Where it was asked for, and the issue whose document that belongs to. */
+  place: placeSchema,
+  issue: z.number(),
+  startedAt: z.number(),
+  /** In the order of their merges. */
+  pulls: z.array(part),
+  /** Where the base must stand: where it stood when asked, or after the latest of these merges. */
+  tip: z.string(),
+  /** Where it stood before the first merge. Absent until then. */
+  firstTip: z.string().optional(),
+  /** The command that asked for it, for advice on what to type next. */
+  command: z.string().default("/land"),
+  /** The checks that `--despite` names. */
+  despite: z.array(z.string()).default([]),
+  /** The combined commit, once it has passed. */
+  proved: z.object({ commit: z.string(), tree: z.string() }).optional(),
+  asOne: z.boolean(),
+  integration: part.optional(),
+  /** What it has said that it waits for. */
+  said: z.array(z.string()),
+  lastNotice: z.string().optional(),
+  stoppedBy: z.string().optional(),
+});
+
+/** When a command was taken, by Coppice's clock, and when it was written, by GitHub's. A button has only the first. */
+const asked = z.object({ at: z.number(), writtenAt: z.number().optional() });
+
+/** A `/land all` that waits for verdicts, and the heads that it is about. */
+const pinned = z.object({
+  id: z.string(),
+  base: z.string().optional(),
+  at: z.number(),
+  heads: z.array(z.object({ number: z.number(), head: z.string() })),
+});
+
+export const landingsSchema = z.object({
+  landings: z.array(landing),
+  landingsEnded: z.number().default(0),
+  pinned: z.array(pinned).default([]),
+  /** The latest `/land stop` for each base. It also holds for an earlier `/land` whose landing has not begun. */
+  stops: z.array(asked.extend({ base: z.string() })).default([]),
+});
+
+export type Landing = z.output<typeof landing>;
+export type Asked = z.output<typeof asked>;
+export type Pinned = z.output<typeof pinned>;
+type Landings = z.output<typeof landingsSchema>;
+
+export type LandingEvent =
+  | { type: "landing-pinned"; pinned: Pinned }
+  | { type: "landing-refused"; id: string }
+  | { type: "landing-asked"; landing: Landing; asked: Asked; leftOut?: string }
+  | { type: "landing-moved"; landing: Landing; say?: string }
+  /** Without `by`, it only refuses earlier requests, and a landing that is under way goes on. */
+  | { type: "landing-stop-asked"; base: string; by?: string; asked: Asked }
+  /** `unmerged`: the open PRs that have the landing's green check. */
+  | { type: "landing-ended"; id: string; say: string; unmerged: Pinned["heads"] };
+
+/** Comments on different PRs can be taken out of order, so a stop counts if it is the later by either clock. */
+export function wasStopped(document: Landings | undefined, base: string, { at, writtenAt }: Asked): boolean {
+  const stop = document?.stops.find((one) => one.base === base);
+  return stop !== undefined && (stop.at >= at || (stop.writtenAt ?? 0) > (writtenAt ?? Infinity));
+}
+
+/** Its PRs, and the integration PR once there is one. */
+export const partsOf = ({ pulls, integration }: Landing) => (integration ? [...pulls, integration] : pulls);
+
+/** A landing gives its own PRs their `coppice / together`. */
+export function isLanding(document: Landings | undefined, number: number): boolean {
+  return (document?.landings ?? []).flatMap(partsOf).some((one) => one.number === number);
+}
+
+/** Nothing when the event changes nothing. */
+export function applyToLandings(
+  document: Landings,
+  event: LandingEvent & { installation: number },
+  now: number,
+): Planned[] | undefined {
+  const { installation } = event;
+  const { landings } = document;
+  const land = (base: string): Planned => ({ effect: { type: "land", installation, base } });
+  const say = (speaker: Landing, topic: string | number, body: string): Planned => {
+    const { issue, place, lastNotice: after } = speaker;
+    const id = (speaker.lastNotice = `${speaker.id}-${topic}`);
+    return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };
+  };
+  const isRecent = ({ at }: { at: number }) => now - at <= LONGEST_WAIT_MS;
+  const pinnedBut = (id: string) => document.pinned.filter((one) => one.id !== id && isRecent(one));
+
+  switch (event.type) {
+    case "landing-pinned":
+      document.pinned = [...pinnedBut(event.pinned.id), event.pinned];
+      return [];
+    case "landing-refused":
+      if (!document.pinned.some(({ id }) => id === event.id)) return undefined;
+      document.pinned = pinnedBut(event.id);
+      return [];
+    case "landing-asked": {
+      const wanted = { ...event.landing };
+      document.pinned = pinnedBut(wanted.id);
+      if (wasStopped(document, wanted.base, event.asked)) return [say(wanted, "stopped", REFUSALS.stopped)];
+      if (landings.some(({ base }) => base === wanted.base)) return [say(wanted, "busy", busy(wanted.base))];
+      landings.push(wanted);
+      return [say(wanted, "started", started(wanted, event.leftOut)), land(wanted.base)];
+    }
+    case "landing-moved": {
+      const known = landings.find(({ id }) => id === event.landing.id);
+      if (!known) return undefined;
+      Object.assign(known, event.landing, { stoppedBy: known.stoppedBy, lastNotice: known.lastNotice });
+      return event.say ? [say(known, known.said.length, event.say)] : [];
+    }
+    case "landing-stop-asked": {
+      const { base, asked: stop } = event;
+      const earlier = document.stops.find((one) => one.base === base);
+      const at = Math.max(stop.at, earlier?.at ?? 0);
+      const writtenAt = Math.max(stop.writtenAt ?? 0, earlier?.writtenAt ?? 0);
+      document.stops = [
+        ...document.stops.filter((one) => one !== earlier && isRecent(one)),
+        { base, at, writtenAt },
+      ];
+      const known = landings.find((one) => one.base === base);
+      if (!known || !event.by) return [];
+      known.stoppedBy = event.by;
+      return [land(base)];
+    }
+    case "landing-ended": {
+      const known = landings.find(({ id }) => id === event.id);
+      document.landings = landings.filter((other) => other !== known);
+      document.landingsEnded += 1;
+      return known && [say(known, "ended", event.say)];
+    }
+  }
+}

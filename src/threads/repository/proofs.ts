@@ -1,0 +1,108 @@
+import { z } from "zod";
+import type { Planned } from "../model/effects.ts";
+import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
+import { pendingCheck } from "../wording/repository/batch.ts";
+
+/** What the green `coppice / together` checks of one base rest on. */
+const proof = z.object({
+  base: z.string(),
+  commit: z.string(),
+  /** The commit of the base that the checks name. They are not rewritten for a base that gives the same tree. */
+  named: z.string(),
+  /** The PRs that passed, and the tree that they make with the base. */
+  pulls: z.array(z.object({ number: z.number(), head: z.string() })),
+  tree: z.string().optional(),
+  /** A digest of the commands or CI checks that it passed. */
+  prover: z.string(),
+  /** When those PRs were first seen to make a tree that has not passed. */
+  outdatedAt: z.number().optional(),
+  /** Their checks are no longer green. */
+  withdrawn: z.boolean().optional(),
+});
+
+export const proofsSchema = z.object({
+  proofs: z.array(proof).default([]),
+  /** Nothing can be verified, and people have been told. */
+  halted: z.boolean().optional(),
+});
+
+export type BatchProof = z.output<typeof proof>;
+type Proofs = z.output<typeof proofsSchema>;
+
+export type ProofEvent =
+  /** `isCurrent`: nothing that moved during the search has changed the tree that passed. */
+  | { type: "batch-searched"; proof: Omit<BatchProof, "named">; isCurrent: boolean; checks: TogetherCheck[] }
+  /** With `withdraw`, the checks of those PRs become pending. */
+  | { type: "proof-outdated"; proof: BatchProof; withdraw?: TogetherCheck[] }
+  | { type: "batches-halted"; checks: TogetherCheck[]; tell: { issue: number; pull: number; body: string } }
+  /** A PR whose last verdict was a pass is open again. */
+  | { type: "green-reopened"; pull: PullHead }
+  | { type: "batches-verified"; bases: string[] };
+
+/** One effect writes a PR's check, and the latest wins, so checks reach GitHub in the order of their decisions. */
+export const showCheck = (installation: number, check: TogetherCheck): Planned => ({
+  effect: { type: "together-check", installation, number: check.number, check },
+});
+
+const isGreen = ({ withdrawn, pulls }: BatchProof, pull: PullHead) => !withdrawn && includesHead(pulls, pull);
+
+/** Nothing when the event changes nothing. */
+export function applyToProofs(
+  document: Proofs,
+  event: ProofEvent & { installation: number },
+  now: number,
+): Planned[] | undefined {
+  const { installation } = event;
+  const show = (checks: TogetherCheck[]) => checks.map((check) => showCheck(installation, check));
+
+  switch (event.type) {
+    case "batch-searched":
+      // The base may have moved since the job looked.
+      return [...show(searched(document, event)), { effect: { type: "outdated", installation } }];
+    case "proof-outdated": {
+      const known = document.proofs.find(({ base }) => base === event.proof.base);
+      if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;
+      known.outdatedAt ??= now;
+      if (!event.withdraw) return [];
+      known.withdrawn = true;
+      return [...show(event.withdraw), { effect: { type: "batches", installation } }];
+    }
+    case "batches-halted": {
+      const { issue, pull, body } = event.tell;
+      const notice = { type: "notice", id: `halted-${now}`, place: { number: pull }, body, at: now } as const;
+      const told = document.halted ? [] : [{ on: issue, effect: notice }];
+      document.halted = true;
+      document.proofs = [];
+      return [...show(event.checks), ...told];
+    }
+    case "green-reopened":
+      if (document.proofs.some((one) => isGreen(one, event.pull))) return undefined;
+      return show([pendingCheck(event.pull)]);
+    case "batches-verified": {
+      const proofs = document.proofs.filter(({ base }) => event.bases.includes(base));
+      if (!document.halted && proofs.length === document.proofs.length) return undefined;
+      document.halted = undefined;
+      document.proofs = proofs;
+      return [];
+    }
+  }
+}
+
+/** Gives the checks to show. A pass that is out of date as it comes turns nothing green. */
+function searched(
+  document: Proofs,
+  { proof: found, isCurrent, checks }: Extract<ProofEvent, { type: "batch-searched" }>,
+): TogetherCheck[] {
+  const old = document.proofs.find(({ base }) => base === found.base);
+  const isSame = old && (old.commit === found.commit || old.tree === found.tree);
+  const named = isSame ? old.named : found.commit;
+  const shown = checks.flatMap((check) => {
+    if (check.kind !== "passes") return check;
+    if (isCurrent) return { ...check, gist: `${check.gist} on ${named}` };
+    return old && isGreen(old, check) ? [] : pendingCheck(check);
+  });
+  for (const other of document.proofs)
+    other.pulls = other.pulls.filter(({ number }) => !shown.some((check) => check.number === number));
+  if (isCurrent) document.proofs = [...document.proofs.filter((other) => other !== old), { ...found, named }];
+  return shown;
+}

@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { keptConfigSchema } from "../../../config/schema/repository.ts";
+import { placeSchema } from "../../model/documents.ts";
+
+const schedule = z.object({
+  name: z.string(),
+  cron: z.string(),
+  timezone: z.string(),
+  notify: z.string().optional(),
+  /** The writer who last pushed a change to it, and the digest of what they pushed. */
+  owner: z.string().optional(),
+  digest: z.string().optional(),
+  /** When its tick is due. Absent while it is paused. */
+  next: z.number().optional(),
+  /** Without `by`, it paused itself. */
+  paused: z.object({ by: z.string().optional(), why: z.string().optional() }).optional(),
+  /** When the last pause or resume was asked for. An earlier one that comes later is stale. */
+  switchedAt: z.number().optional(),
+  /** The id of the `commission` effect that is under way. */
+  opening: z.string().optional(),
+  last: z.object({ issue: z.number(), askedBy: z.string().optional() }).optional(),
+  /** Its issues that were open and unattended at the last look, and those opened since. */
+  issues: z.array(z.number()),
+  /** Why its last tick opened no issue. */
+  missed: z.string().optional(),
+  /** Ticks in a row that GitHub let down. */
+  failures: z.number(),
+});
+
+/** The schedules' part of a repository's document. Tasks are not stored: each tick reads its own. */
+export const timetableSchema = z.object({
+  /** From before the config was read. An earlier reading never undoes a later one. */
+  readAt: z.number(),
+  schedules: z.array(schedule),
+  /** The config's mistakes. While there are any, the schedules stay as they were and their ticks wait. */
+  problems: z.array(z.string()).optional(),
+  /** The issue that reports the mistakes, from when it is wanted until it is closed. */
+  alarm: z.object({ at: z.number(), tell: z.array(z.string()), issue: z.number().optional() }).optional(),
+});
+
+const request = z.object({
+  at: z.number(),
+  by: z.string(),
+  /** The thread whose agent asks, in the name of `by`. */
+  agent: z.string().optional(),
+  /** The operator asks, from the dashboard, and `by` is no login. */
+  operator: z.boolean().optional(),
+  place: placeSchema,
+  verb: z.enum(["list", "pause", "resume", "run"]),
+  name: z.string().optional(),
+});
+
+const installation = z.number();
+const id = z.string();
+
+export const SCHEDULE_EFFECTS = [
+  /** An issue's effect. The others are the repository's. */
+  request.extend({ type: z.literal("schedule-request"), id }),
+  /** `id` is whoever pushed. */
+  z.object({ type: z.literal("schedules"), installation, id, human: z.boolean() }),
+  /** `id` is the schedule's name. */
+  z.object({ type: z.literal("tick"), installation, id }),
+  z.object({
+    type: z.literal("open-scheduled-issue"),
+    installation,
+    id,
+    at: z.number(),
+    schedule: z.object({
+      name: z.string(),
+      cron: z.string(),
+      timezone: z.string(),
+      task: z.string(),
+      title: z.string().optional(),
+      harness: z.string().optional(),
+      notify: z.string().optional(),
+    }),
+    config: keptConfigSchema,
+    owner: z.string().optional(),
+    /** For a run out of turn. `issue` is the document that it was asked in. */
+    asked: request.extend({ issue: z.number() }).optional(),
+  }),
+  z.object({ type: z.literal("alarm"), installation }),
+  z.object({
+    type: z.literal("paused-notice"),
+    installation,
+    id,
+    at: z.number(),
+    issue: z.number(),
+    body: z.string(),
+  }),
+] as const;
+
+export type Schedule = z.output<typeof schedule>;
+export type Timetable = z.output<typeof timetableSchema>;
+export type ScheduleRequest = z.output<typeof request>;
+
+export const scheduleOf = (timetable: Timetable | undefined, name: string | undefined) =>
+  timetable?.schedules.find((known) => known.name === name);

@@ -1,0 +1,48 @@
+import { nextTick } from "../../../config/schema/cron.ts";
+import type { EffectOf, Planned } from "../../model/effects.ts";
+import { pausedItself } from "../../wording/repository/schedules.ts";
+import type { Schedule, Timetable } from "./documents.ts";
+
+export type Order = Pick<EffectOf<"open-scheduled-issue">, "schedule" | "config">;
+
+/** A repository's schedules while one decision changes them, with the effects that it asks for. */
+export class TimetableDraft {
+  readonly effects: Planned[] = [];
+
+  constructor(
+    readonly timetable: Timetable,
+    readonly installation: number,
+    readonly now: number,
+  ) {}
+
+  /** Counts from now and not from the last tick, so that any number of missed ticks fire as one. */
+  advance(schedule: Schedule): void {
+    schedule.next = nextTick(schedule, this.now);
+    this.setTimer(schedule);
+  }
+
+  setTimer({ name, next }: Schedule, at = next): void {
+    if (at === undefined) return;
+    this.effects.push({ effect: { type: "tick", installation: this.installation, id: name }, at });
+  }
+
+  pauseItself(schedule: Schedule, why: string): void {
+    const { name, last } = schedule;
+    const { installation, now: at } = this;
+    Object.assign(schedule, { paused: { why }, next: undefined, missed: undefined });
+    if (!last) return;
+    const body = pausedItself(schedule, why);
+    this.effects.push({
+      effect: { type: "paused-notice", installation, id: name, at, issue: last.issue, body },
+    });
+  }
+
+  commission(schedule: Schedule, order: Order, asked?: EffectOf<"open-scheduled-issue">["asked"]): void {
+    const { installation, now: at } = this;
+    const { name, owner } = schedule;
+    const id = (schedule.opening = `${name}-${at}`);
+    this.effects.push({
+      effect: { type: "open-scheduled-issue", installation, id, at, ...order, owner, asked },
+    });
+  }
+}

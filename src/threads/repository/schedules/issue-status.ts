@@ -1,0 +1,57 @@
+import type { Issue, Message, Thread } from "../../model/documents.ts";
+import { isSettled, type State, stateOf } from "../../model/state.ts";
+import type { Schedule } from "./documents.ts";
+
+/** With this many of its issues unattended, a schedule opens no more by itself. */
+export const MOST_UNATTENDED = 3;
+
+const AT_REST: State[] = ["needs-you", "failed", "snoozed", "in-review", "settled"];
+const FROM_PEOPLE: Message["origin"][] = ["follow-up", "retry", "fork", "review"];
+
+/** How one of a schedule's issues stands. */
+export interface Glance {
+  number: number;
+  busy: boolean;
+  unattended: boolean;
+}
+
+const issuesToGlanceAt = (schedule: Schedule | undefined) => [
+  ...new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]),
+];
+
+/** `open` is GitHub's word. An issue on which nothing could be started has no document. */
+export function glanceAt(number: number, open: boolean, issue: Issue | undefined): Glance {
+  const threads = issue?.threads ?? [];
+  const attended = threads.some(wasAnswered) || (threads.length > 0 && threads.every(isSettled));
+  return {
+    number,
+    busy: open && threads.some((thread) => !AT_REST.includes(stateOf(thread))),
+    unattended: open && !attended,
+  };
+}
+
+function wasAnswered({ runs, queue }: Thread): boolean {
+  return [...runs.map(({ message }) => message), ...queue].some(({ origin }) => FROM_PEOPLE.includes(origin));
+}
+
+/** An issue with no glance was opened after the look, and so has only just started. */
+export function isBusy({ opening, last }: Schedule, glances: Glance[]): boolean {
+  if (opening !== undefined) return true;
+  return last !== undefined && (glances.find(({ number }) => number === last.issue)?.busy ?? true);
+}
+
+export const unattendedOf = ({ issues }: Schedule, glances: Glance[]) =>
+  issues.filter((issue) => glances.find(({ number }) => number === issue)?.unattended ?? true);
+
+/** The caller does the reading. */
+export function glancesAt(
+  schedule: Schedule | undefined,
+  look: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
+): Promise<Glance[]> {
+  return Promise.all(
+    issuesToGlanceAt(schedule).map(async (number) => {
+      const [onGitHub, stored] = await look(number);
+      return glanceAt(number, onGitHub?.open ?? false, stored);
+    }),
+  );
+}

@@ -1,0 +1,108 @@
+import { z } from "zod";
+import type { Issue, Thread } from "../model/documents.ts";
+import { isSettled, type State, STATES, stateOf } from "../model/state.ts";
+import { summaryOf } from "../wording/status.ts";
+
+/** The parts of the inbox, the most urgent first. */
+export const SHELVES = ["needs-you", "working", "in-review", "paused", "settled"] as const;
+export type Shelf = (typeof SHELVES)[number];
+
+export const SHELF_NAMES: Record<Shelf, string> = {
+  "needs-you": "Needs you",
+  working: "Working",
+  "in-review": "In review",
+  paused: "Limited and snoozed",
+  settled: "Settled",
+};
+
+const SHELF_OF: Record<State, Shelf> = {
+  "needs-you": "needs-you",
+  failed: "needs-you",
+  queued: "working",
+  blocked: "working",
+  working: "working",
+  "in-review": "in-review",
+  limited: "paused",
+  snoozed: "paused",
+  settled: "settled",
+};
+const LONGEST_REASON = 300;
+
+const line = z.object({
+  id: z.string(),
+  state: z.enum(STATES),
+  harness: z.string(),
+  name: z.string().optional(),
+  /** Markdown. */
+  reason: z.string(),
+  pull: z.number().optional(),
+  /** The thread that it was forked from, or that delegated it. It may be of another issue. */
+  from: z
+    .object({
+      thread: z.string(),
+      how: z.enum(["fork", "child"]),
+      repo: z.number().optional(),
+      /** Its name, if that is another repository. */
+      repository: z.string().optional(),
+    })
+    .optional(),
+});
+
+/** What lists show of an issue, so that they need not read its document. */
+export const cardSchema = z.object({
+  repo: z.number(),
+  number: z.number(),
+  title: z.string(),
+  shelf: z.enum(SHELVES),
+  at: z.number(),
+  threads: z.array(line),
+});
+
+export type Card = z.output<typeof cardSchema>;
+export type Line = z.output<typeof line>;
+
+export function lineOf(issue: Issue, thread: Thread): Line {
+  const { id, agent, name, pull, source, delegation, kind } = thread;
+  const delegator = delegation?.by.at(-1);
+  const forkOf = source && "thread" in source ? source.thread : undefined;
+  return {
+    id,
+    state: stateOf(thread),
+    harness: agent.harness,
+    name: name ?? (kind === "planner" ? "Planner" : undefined),
+    reason: summaryOf(issue, thread).slice(0, LONGEST_REASON),
+    pull: pull?.number,
+    from: forkOf ? { thread: forkOf, how: "fork" } : delegator && { ...delegator, how: "child" },
+  };
+}
+
+/** An issue lies on the shelf of its most urgent thread. Nothing for one that has no thread. */
+export function cardOf(issue: Issue): Card | undefined {
+  const { key, threads } = issue;
+  const lines = threads.map((thread) => lineOf(issue, thread));
+  const shelf = SHELVES.find((one) => lines.some(({ state }) => SHELF_OF[state] === one));
+  const named = threads.findLast((thread) => !isSettled(thread)) ?? threads.at(-1);
+  if (!shelf || !named) return undefined;
+  const at = Math.max(...threads.map(({ touchedAt }) => touchedAt));
+  return { repo: key.repo, number: key.number, title: named.task.title, shelf, at, threads: lines };
+}
+
+/** Scripts that put no space between words. Each of their characters counts as one. */
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+
+/** A text's words in lower case, each after one space. So one such text holds another where that begins a word. */
+export function termsOf(text: string): string {
+  const words = text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replaceAll(UNSPACED, " $& ")
+    .match(/[\p{L}\p{M}\p{N}]+/gu);
+  return words ? ` ${words.join(" ")}` : "";
+}
+
+/** What a search looks in. */
+export function wordsOf({ number, title, threads }: Card): string {
+  const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [id, state, harness, name, pull]);
+  return termsOf([number, title, ...ofThreads].join(" "));
+}

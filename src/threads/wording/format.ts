@@ -1,0 +1,33 @@
+import { counted } from "../../text/words.ts";
+import type { Agent, Thread } from "../model/documents.ts";
+import { code } from "../../text/markdown/escape.ts";
+
+export { counted as count } from "../../text/words.ts";
+
+export const moment = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+export const agentName = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
+
+export function dollars(amount: number): string {
+  return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
+}
+
+export function timeSpan(milliseconds: number): string {
+  const seconds = Math.round(milliseconds / 1000);
+  if (seconds < 1) return "under 1 s";
+  if (seconds < 60) return `${seconds} s`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return seconds % 60 === 0 ? `${minutes} min` : `${minutes} min ${seconds % 60} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function diffSize(diff: NonNullable<Thread["publishing"]["diff"]>): string {
+  return `+${diff.added} −${diff.removed} in ${counted(diff.files, "file")}`;
+}
+
+export function table(head: string[], rows: string[][]): string {
+  return [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}

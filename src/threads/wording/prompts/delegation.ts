@@ -1,0 +1,66 @@
+import { firstLine } from "../../../text/words.ts";
+import { headlineOf } from "../../../checks/verdict.ts";
+import type { Ref, Thread } from "../../model/documents.ts";
+import { lastFinishedRun, stateOf } from "../../model/state.ts";
+import { cutMiddle } from "../../../text/cut.ts";
+import { paragraphs } from "../format.ts";
+
+// What agents are told of other threads.
+
+const SUMMARY = 4000;
+
+/** A thread of another repository is `owner/name#12-a`. */
+export const nameOfRef = ({ thread, repository }: Omit<Ref, "repo">) =>
+  repository ? `${repository}#${thread}` : thread;
+
+export const titleOfThread = ({ name, task }: Thread) => name ?? task.title;
+
+function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | undefined {
+  if (kind !== "child" || !work || !first) return undefined;
+  const from = delegation?.from ?? first.from;
+  if (work.files === from) return "It changed no files.";
+  if (work.files === work.head && !delegation?.fromSnapshot)
+    return `Its commits are in your repository. \`git merge ${work.head}\` brings them in.`;
+  const state =
+    work.files === work.head ? "It began from your files as they then stood" : "Its work is half done";
+  return `${state}. \`git add --all && git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
+}
+
+/** A child's commits are within reach only of the threads of its own issue, for which it is `local`. */
+export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
+  const {
+    hold,
+    pull,
+    checks: { verdict },
+  } = thread;
+  const run = lastFinishedRun(thread);
+  const state =
+    hold?.state === "settled"
+      ? hold.why === "returned"
+        ? "finished"
+        : `settled (${hold.why})`
+      : stateOf(thread);
+  const reason =
+    hold && "reason" in hold && hold.reason !== run?.summary ? firstLine(hold.reason) : undefined;
+  return paragraphs(
+    `### Thread ${nameOfRef(ref)} (${titleOfThread(thread)}): ${state}`,
+    reason,
+    run?.summary && cutMiddle(run.summary, SUMMARY),
+    pull &&
+      `Its pull request ${ref.repository ?? ""}#${pull.number} is ${pull.state}.${verdict ? ` ${headlineOf(verdict)}.` : ""}`,
+    local && commitsOf(thread),
+  );
+}
+
+/** What people are told ends with the commands that they can type, which an agent cannot. */
+export const withoutCommands = (text: string) =>
+  text.replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".").replace(/^`\/[a-z][^]*$/, "");
+
+export const WAIT_TAKEN =
+  "End your turn now, with no further work. Your files are kept, and you go on with all the results once they are in.";
+export const NOT_WAITING =
+  "You were told to go on without waiting. Results that come later reach you as a message.";
+export const saidMeanwhile = (by: string, text: string) =>
+  paragraphs(`What you waited for is not finished yet, but ${by} says:`, text);
+export const delegatedAs = (name: string) =>
+  `Delegated as thread ${name}. Its result reaches you as a message. If you need it before you can finish, call \`wait\`.`;

@@ -1,0 +1,158 @@
+import { configFile, type RepositoryConfig } from "../../../config/schema/repository.ts";
+import { short } from "../../../text/words.ts";
+import type { Standing, TogetherCheck } from "../../model/batch-status.ts";
+import { cut } from "../../../text/cut.ts";
+import { code, fenced } from "../../../text/markdown/escape.ts";
+import { count, paragraphs, table } from "../format.ts";
+import { logOf } from "../notices.ts";
+
+export const TOGETHER = "coppice / together";
+export const REPORT = "coppice / batch report";
+
+export function listOf(items: string[], most = 30): string {
+  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
+  return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
+}
+
+export const pullList = (numbers: number[]) => listOf(numbers.map((number) => `#${number}`));
+export const fileList = (paths: string[]) =>
+  listOf(
+    paths.map((path) => code(cut(path, 200, "start"))),
+    10,
+  );
+
+const CHECKS: Record<
+  TogetherCheck["kind"],
+  { title: string; conclusion?: "success" | "failure" | "action_required" | "neutral" }
+> = {
+  passes: { title: "Passes with its batch", conclusion: "success" },
+  fails: { title: "Fails in its batch", conclusion: "failure" },
+  conflicts: { title: "Conflicts", conclusion: "failure" },
+  blocked: { title: "Blocked by what it is stacked on", conclusion: "action_required" },
+  "base-fails": { title: "The base fails", conclusion: "action_required" },
+  unverified: { title: "Not verified", conclusion: "action_required" },
+  joined: { title: "Waiting for its batch", conclusion: "action_required" },
+  pending: { title: "Being verified again" },
+  // Nothing is claimed of a PR outside the batch, so nothing holds it back.
+  outside: { title: "Not in the batch", conclusion: "neutral" },
+};
+
+export function togetherCheck({ kind, text, detail }: TogetherCheck) {
+  const { title, conclusion } = CHECKS[kind];
+  return { conclusion, output: { title, summary: text, text: detail || undefined } };
+}
+
+export const togetherRow = ({ kind }: Standing) => CHECKS[kind].title;
+export const togetherSection = (standing: Standing) =>
+  paragraphs(`**${togetherRow(standing)}.** ${standing.text}`, standing.detail);
+
+export const OUTSIDE = {
+  draft: "It is a draft. It joins the batch when it is ready, or by `/verify`.",
+  person: (label: string) =>
+    `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
+  moved: "It has new commits from outside this repository. `/verify` approves them.",
+  alternative: (other: number) =>
+    `Its alternative #${other} takes part instead. \`/pick\` or \`/verify\` changes that.`,
+  copied: (copy: number) => `#${copy} holds its commits, and takes part instead for as long as it is open.`,
+  ci: "With `verify: ci`, its commits would run in this repository's CI. `together.outsiders: true` allows that.",
+};
+
+export const JOINED = "It has joined its batch, whose search has not ended yet.";
+
+export const pendingCheck = ({ number, head }: { number: number; head: string }): TogetherCheck => ({
+  number,
+  head,
+  kind: "pending",
+  gist: "pending",
+  text: "Its base or another PR of its batch has changed. A worker verifies the batch again, and the verdict follows here.",
+  detail: "",
+});
+
+export const HALTS = {
+  off: (config: RepositoryConfig) =>
+    `Batches are off here. Take \`together.enabled: false\` out of ${configFile(config)}.`,
+  noWorker: (tags: string[]) =>
+    `No worker has all the tags of \`runs-on\`: ${listOf(tags.map(code))}. The operator can start one.`,
+  fault: (reason: string) => paragraphs(reason, "`/verify` tries again."),
+};
+
+export const halted = (pulls: number[], why: string) =>
+  paragraphs(
+    `Coppice cannot verify the open pull requests together, so \`${TOGETHER}\` needs action on ${pullList(pulls)}.`,
+    why,
+  );
+
+export const passes = (others: number[], base: { branch: string; commit: string }, tree: string) =>
+  `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${short(base.commit)} (tree \`${short(tree)}\`).`;
+
+export const troubles = (others: number[]) =>
+  `${pullList(others)} cannot be merged along with it, and ${others.length > 1 ? "are" : "is"} left out.`;
+
+export const overlapsWith = (other: number, files: string[]) =>
+  `It and #${other} both change ${fileList(files)}, so landing them together needs \`/land --overlap\`.`;
+
+export const failsAlone = (base: string, known: boolean) =>
+  known
+    ? "It fails its own checks, so it was left out with no search. `/retry` has the agent mend it."
+    : `It fails on ${code(base)} as that is now, with no other PR. \`/sync\` merges that in and has the agent mend it.`;
+
+export const failsWith = (others: number[], onto: number | undefined) =>
+  `${others.length === 1 ? `It and #${others[0]} pass alone, and fail together.` : `It fails together with ${pullList(others)}, and no smaller set of them fails.`} It is the newest, so it is left out.${onto ? ` \`/stack #${onto}\` puts it on top, and has the agent mend it.` : ""}`;
+
+export const conflictsWith = (other: number | string, files: string[]) =>
+  `It conflicts with ${typeof other === "number" ? `#${other}` : code(other)}${files.length > 0 ? ` in ${fileList(files)}` : ""}. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` gives the agent the merge, and \`/resolve ours|theirs|both [path]\` settles it with no agent.`;
+
+export const blockedBy = (parent: number) =>
+  `It is stacked on #${parent}, which is left out. Mend that one first.`;
+export const baseFails = (base: string, commit: string) =>
+  `${code(base)} fails by itself at ${short(commit)}, so nothing can be proved until it is mended.`;
+export const pastTheCap = (runs: number) =>
+  `The search ended after ${count(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
+
+export const noCiNames = (config: RepositoryConfig) =>
+  `With \`verify: ci\`, name the checks that decide under \`checks\` in ${configFile(config)}, or require some on the base.`;
+export const ciNotRun = (names: string[]) =>
+  `${listOf(names.map(code))} did not pass or fail in time on the combined commit, and so ${names.length > 1 ? "count" : "counts"} as not run. CI must run on pushes to \`coppice/batch/**\`: in a workflow, \`on: { push: { branches: ["coppice/batch/**"] } }\`. Then \`/verify\` tries again.`;
+export const trialRefused = (reason: string) =>
+  paragraphs("GitHub refused the push of the combined commit:", logOf(reason, 2000));
+
+export function hunksOf(files: { path: string; hunks: string }[]): string {
+  return paragraphs(
+    ...files
+      .slice(0, 5)
+      .map(({ path, hunks }) => paragraphs(`${fileList([path])}:`, fenced(cut(hunks, 1500, "start")))),
+    files.length > 5 && `And ${count(files.length - 5, "more file")}.`,
+  );
+}
+
+export function reportOf(
+  base: { branch: string; commit: string },
+  rows: { number: number; standing: Standing }[],
+  search: { runs: number; flaky: boolean; tree?: string },
+) {
+  const passing = rows.filter(({ standing }) => standing.kind === "passes").length;
+  const lines = rows
+    .slice(0, 300)
+    .map(({ number, standing }) => [`#${number}`, standing.head, togetherRow(standing)]);
+  const problems = rows.filter(({ standing }) => standing.kind === "fails" || standing.kind === "conflicts");
+  return {
+    title: `${passing} of ${count(rows.length, "pull request")} pass together`,
+    summary: paragraphs(
+      `On ${code(base.branch)} at ${base.commit}, after ${count(search.runs, "run")}.${search.tree ? ` Those that pass make the tree \`${search.tree}\`.` : ""}`,
+      search.flaky && "One tree failed and then passed. That flake is held against no one.",
+      table(["Pull request", "Head", "Verdict"], lines),
+    ),
+    text:
+      paragraphs(
+        ...problems
+          .slice(0, 20)
+          .map(({ number, standing }) => `**#${number}.** ${cut(standing.text, 3000, "start")}`),
+      ) || undefined,
+  };
+}
+
+export const collision = (thread: string, other: string, files: string[]) =>
+  `Thread \`${thread}\` and thread \`${other}\` of #${parseInt(other)} are changing the same lines of ${fileList(files)}. Both agents have been told. \`/steer <text>\` or \`/stop\` keeps them apart; otherwise the newer PR will have to be stacked on the older.`;
+
+export const collisionNote = (other: string, files: string[]) =>
+  `Another agent, at work on #${parseInt(other)}, is changing the same lines of: ${files.slice(0, 20).join(", ")}. Go on with your task, and keep your changes there as small as it allows.`;

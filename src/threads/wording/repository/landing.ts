@@ -1,0 +1,162 @@
+import { short } from "../../../text/words.ts";
+import type { Landing } from "../../repository/landings.ts";
+import type { TogetherCheck } from "../../model/batch-status.ts";
+import { code, inline } from "../../../text/markdown/escape.ts";
+import { fileList, listOf, pullList } from "./batch.ts";
+import { moment, paragraphs } from "../format.ts";
+import { logOf } from "../notices.ts";
+
+const numbersOf = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
+
+const checkList = (names: string[]) => listOf(names.map(code), 10);
+const despite = (names: string[]) => names.map((name) => ` --despite ${name}`).join("");
+
+/** The command that would land the same PRs, with these checks overridden too. */
+const override = (command: string, names: string[]) => code(`${command}${despite(names)}`);
+
+export const commandOf = (request: { what: string; overlap: boolean; despite: string[] }) =>
+  `/land${request.what === "all" ? " all" : ""}${request.overlap ? " --overlap" : ""}${despite(request.despite)}`;
+
+export const started = ({ pulls, base, asOne }: Landing, leftOut?: string) =>
+  paragraphs(
+    `Landing ${numbersOf(pulls)} on ${code(base)}${asOne ? ", as one integration PR" : ""}, once exactly that set has passed. \`/land stop\` stops it.`,
+    leftOut,
+  );
+
+export const leftOut = (failures: { number: number; failed: string[] }[]) =>
+  `Left out, with what is stacked on ${failures.length > 1 ? "them" : "it"}: ${listOf(
+    failures.map(({ number, failed }) => `#${number}, which fails ${checkList(failed)}`),
+    10,
+  )}. \`/land all --despite <check>\` overrides a check.`;
+
+export const busy = (base: string) =>
+  `Another landing on ${code(base)} is under way. Ask again when it has ended, or end it with \`/land stop\`.`;
+
+export const REFUSALS = {
+  notOpen: (pull: number) => `#${pull} is not open, so there is nothing to land.`,
+  nothingToStop: (base: string) => `No landing on ${code(base)} is under way.`,
+  stopped: "The landing was stopped before it began. Nothing was merged.",
+  because: (why: string) => `Nothing was merged. ${why}`,
+  restored:
+    "Coppice was restored from a backup after this landing was asked for. Nothing was merged; `/land` asks again.",
+  tooOld: "This `/land` could not be taken up for a week. Nothing was merged; ask again if it still holds.",
+  noSuchCheck: (name: string, known: string[]) =>
+    `No check on what would land is named ${code(name)}. ${known.length > 0 ? `There ${known.length > 1 ? "are" : "is"} ${checkList(known)}.` : "Leave out `--despite`."}`,
+  required: (name: string, base: string) =>
+    `GitHub requires ${code(name)} on ${code(base)}, so \`--despite\` cannot override it. Have it pass, or change the branch's rules.`,
+  unprovable: (why: string) => `Coppice lands only what it has verified. ${why}`,
+  nothingPasses: (base: string) =>
+    `No PR for ${code(base)} passes with its batch. Their \`coppice / together\` checks say why.`,
+  draft: (pull: number) => `#${pull} is a draft. Mark it ready, then ask again.`,
+  working: (pull: number) =>
+    `The thread of #${pull} has work on its way. Ask again when it is in review, or \`/stop\` it.`,
+  moved: (pull: number) =>
+    `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
+  overlaps: (pairs: { between: string[]; files: string[] }[], command: string) =>
+    `${listOf(
+      pairs.map(({ between, files }) => `#${between.join(" and #")} both change ${fileList(files)}`),
+      5,
+    )}. If that is meant, type ${code(command)}.`,
+};
+
+export const STOPS = {
+  asked: (by: string) => `${inline(by)} stopped it.`,
+  restored: "Coppice was restored from a backup, which cannot know whether this landing is still wanted.",
+  checksFail: (pull: number, names: string[], base: string, command: string) =>
+    `${checkList(names)} did not pass on #${pull}, and ${names.length > 1 ? "do" : "does"} not fail on ${code(base)}. Fix or re-run ${names.length > 1 ? "them" : "it"} and ask again, or type ${override(command, names)}.`,
+  checksOverdue: (pull: number, names: string[], command: string) =>
+    `${checkList(names)} on #${pull} did not end within \`together.deadline\`. Ask again when there is a result, or type ${override(command, names)}.`,
+  pushed: (pull: number) => `#${pull} was pushed to, and its new head is not what was asked for.`,
+  closed: (pull: number) => `#${pull} was closed, made a draft or pointed at another branch.`,
+  baseMoved: (base: string, tip: string) =>
+    `Someone else pushed to ${code(base)}, which is now at ${short(tip)}.`,
+  conflict: (pull: number, files: string[]) =>
+    `#${pull} conflicts with what is merged before it, in ${fileList(files)}.`,
+  fails: (log: string) => paragraphs("Exactly this set fails its checks:", logOf(log)),
+  stuck: (pull: number) =>
+    `The thread of #${pull} could not bring its branch up to date. Its status says why.`,
+  wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,
+  differs: (pull: number, real: string, predicted: string) =>
+    `After the merge of #${pull} the base has the tree \`${short(real)}\`, and \`${short(predicted)}\` was predicted. That tree is not verified; check the base.`,
+  dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
+  noMethod: (method: string) => `The repository does not allow ${code(method)}, which \`land.method\` names.`,
+  queueWantsOurChecks:
+    "The merge queue would wait for Coppice's checks, which are not reported on the queue's own commits. Stop requiring them on this branch.",
+  notRebaseable: (pull: number) =>
+    `GitHub cannot rebase #${pull}, as happens when a merge commit resolved a conflict. Use \`merge\` or \`squash\` as \`land.method\`.`,
+  outsider: (pull: number) =>
+    `The commits of #${pull} come from outside, and would be pushed to this repository, whose CI would run them. \`together.outsiders: true\` allows that.`,
+  tooLong: "It has waited for a week.",
+};
+
+export const WAITS = {
+  checks: (pull: number, names: string[]) =>
+    `the required check${names.length > 1 ? "s" : ""} ${listOf(names.map(code))} on #${pull}`,
+  running: (pull: number, names: string[], until: number) =>
+    `${checkList(names)} to end on #${pull} (until ${moment(until)})`,
+  review: (pull: number) => `an approving review of #${pull}`,
+  changes: (pull: number) => `the review of #${pull} that requests changes to be withdrawn`,
+  behind: (pull: number) => `#${pull} to be brought up to date, after which it needs a new \`/land\``,
+  queue: (pulls: number[]) => `the merge queue, which now has ${pullList(pulls)}`,
+  github: (pull: number, reason: string) =>
+    `GitHub to allow the merge of #${pull}: ${inline(reason.slice(0, 500)).replace(/\.$/, "")}`,
+};
+
+export const waiting = (what: string[]) =>
+  `The landing waits for ${listOf(what, 10)}. It goes on by itself; \`/land stop\` stops it.`;
+
+export function stopped({ by, pulls, base, integration }: Landing, why: string): string {
+  const [merged, left] = [pulls.filter((pull) => pull.merged), pulls.filter((pull) => !pull.merged)];
+  const unanswered = [...pulls, ...(integration ? [integration] : [])].filter(
+    (pull) => pull.mergeSentAt !== undefined && !pull.merged,
+  );
+  const queued = left.filter(({ enqueued }) => enqueued);
+  const sentences = [
+    merged.length > 0 && `Merged: ${numbersOf(merged)}.`,
+    merged.length === 0 && unanswered.length === 0 && "Nothing was merged.",
+    unanswered.length > 0 &&
+      `GitHub did not answer whether it merged ${numbersOf(unanswered)}, so look there.`,
+    merged.length > 0 &&
+      left.length > 0 &&
+      `Not merged: ${numbersOf(left)}. What ${code(base)} now holds was not verified without the rest.`,
+    queued.length > 0 && `${numbersOf(queued)} may still be in the merge queue.`,
+    left.length > 0 && "`/land` starts anew.",
+  ];
+  return paragraphs(`@${by} The landing has stopped. ${why}`, sentences.filter(Boolean).join(" "));
+}
+
+/** It speaks of `verify` alone, since CI has not run on the merged base yet. */
+export function finished(
+  { by, pulls, base, tip, integration }: Landing,
+  result: { passed: boolean; log: string },
+): string {
+  const excused = [...pulls, ...(integration ? [integration] : [])].flatMap(({ number, excused: names }) =>
+    names?.length ? `${checkList(names)} on #${number}` : [],
+  );
+  return paragraphs(
+    `@${by} Landed ${numbersOf(pulls)}. ${code(base)} is at ${tip}, and ${result.passed ? "passes `verify`." : "**fails `verify`.**"}`,
+    excused.length > 0 &&
+      `Not passed, but overridden or failing on ${code(base)} too: ${listOf(excused, 10)}.`,
+    !result.passed && logOf(result.log),
+  );
+}
+
+export const landingStoppedCheck = ({ number, head }: { number: number; head: string }): TogetherCheck => ({
+  number,
+  head,
+  kind: "unverified",
+  gist: "landing stopped",
+  text: "It passed for a landing, which has stopped. The landing's comment says why.",
+  detail: "",
+});
+
+export const PASSED_AS_ONE = "Its pull requests pass `verify` together";
+export const integrationTitle = ({ pulls }: Landing) => `Land ${numbersOf(pulls)}`.slice(0, 250);
+export const integrationBody = ({ pulls }: Landing, tree: string) =>
+  paragraphs(
+    `These passed together, as the tree \`${short(tree)}\`:`,
+    pulls.map(({ number, head }) => `- #${number} at ${head}`).join("\n"),
+  );
+export const provedForLanding = ({ pulls, base, tip, firstTip = tip }: Landing, tree: string) =>
+  `It is being landed on ${code(base)} at ${short(firstTip)}. Exactly ${numbersOf(pulls)} passed \`verify\`, as the tree \`${short(tree)}\`.`;
+export const landedIn = (integration: number) => `This was landed as part of #${integration}.`;

@@ -1,0 +1,149 @@
+import { localTime } from "../../../config/schema/cron.ts";
+import { nearest } from "../../../text/nearest.ts";
+import { firstLine } from "../../../text/words.ts";
+import type { EffectOf } from "../../model/effects.ts";
+import type { Schedule, Timetable } from "../../repository/schedules/documents.ts";
+import { code, inline } from "../../../text/markdown/escape.ts";
+import { paragraphs, table } from "../format.ts";
+import { configMistakes, quoted } from "../notices.ts";
+import { titleFrom } from "../pull.ts";
+
+type Commission = EffectOf<"open-scheduled-issue">;
+
+const NO_SCHEDULES =
+  "This repository has no schedules. Add one under `schedules:` in its own config file (`.github/coppice.yml`) on the default branch, with a name, a `cron` and a `task`.";
+const WAITING = "Schedules wait until that is done. One that has missed a tick then fires once.";
+export const CHANGED_MEANWHILE = "The config changed just now, so nothing was run. Ask again.";
+export const NO_LOOPS =
+  "A schedule opened this issue, so its agents cannot run one: that could go on for ever.";
+export const RUN_TAKEN =
+  "Asked for. The result is posted on your issue, and list_schedules shows the new issue once it is open.";
+
+const numbers = (issues: number[]) => issues.map((issue) => `#${issue}`).join(", ");
+export const nextOf = ({ next, timezone }: Schedule) =>
+  next === undefined ? "none" : localTime(next, timezone);
+const nextTickOf = (schedule: Schedule) => `Its next tick is at ${nextOf(schedule)} ${schedule.timezone}.`;
+
+export function stateOfSchedule({ paused: pause, missed }: Schedule, { problems }: Timetable): string {
+  if (pause) return pause.by ? `paused by ${inline(pause.by)}` : `paused itself: ${pause.why}`;
+  if (problems) return "waits for the config to be mended";
+  return missed ? `active; its last tick opened nothing: ${missed}` : "active";
+}
+
+export function listOf(timetable: Timetable | undefined): string {
+  if (!timetable?.schedules.length) return NO_SCHEDULES;
+  const rows = timetable.schedules.map((schedule) => [
+    code(schedule.name),
+    code(schedule.cron),
+    schedule.timezone,
+    nextOf(schedule),
+    stateOfSchedule(schedule, timetable),
+    schedule.last ? `#${schedule.last.issue}` : "none",
+  ]);
+  return paragraphs(
+    table(["Schedule", "Cron", "Time zone", "Next tick", "State", "Last issue"], rows),
+    timetable.problems && paragraphs(configMistakes(timetable.problems), WAITING),
+  );
+}
+
+export function noSuchSchedule(timetable: Timetable | undefined, name: string, form = code): string {
+  const names = timetable?.schedules.map((schedule) => schedule.name) ?? [];
+  if (names.length === 0) return NO_SCHEDULES;
+  const near = nearest(name, names);
+  const advice = near ? `Did you mean ${form(near)}?` : `The schedules are ${names.map(code).join(", ")}.`;
+  return `There is no schedule ${code(name)}. ${advice}`;
+}
+
+export function whichSchedule(timetable: Timetable, verb: string, name: string | undefined): string {
+  const command = (meant: string) => `\`/schedule ${verb} ${meant}\``;
+  if (name !== undefined) return noSuchSchedule(timetable, name, command);
+  const names = timetable.schedules.map((schedule) => schedule.name);
+  if (names[0] === undefined) return NO_SCHEDULES;
+  return `This could mean ${names.map(code).join(", ")}. Name one, as in ${command(names[0])}.`;
+}
+
+export const paused = ({ name }: Schedule) =>
+  `Schedule \`${name}\` is paused; a thread that it has started goes on. \`/schedule resume ${name}\` takes it up again.`;
+export const alreadyPaused = ({ name }: Schedule) =>
+  `Schedule \`${name}\` is paused already. \`/schedule resume ${name}\` takes it up again.`;
+export const notPaused = (schedule: Schedule) =>
+  `Schedule \`${schedule.name}\` is not paused. ${nextTickOf(schedule)}`;
+export const resumed = (schedule: Schedule, { problems }: Timetable) =>
+  paragraphs(
+    `Schedule \`${schedule.name}\` is resumed. ${nextTickOf(schedule)}`,
+    problems && paragraphs(configMistakes(problems), WAITING),
+  );
+export const overtaken = ({ name, paused: pause }: Schedule) =>
+  `A later command has overtaken this one, and schedule \`${name}\` stays ${pause ? "paused" : "active"}.`;
+
+export const stillBusy = ({ opening, last }: Schedule) =>
+  opening === undefined && last
+    ? `the work on #${last.issue} had not ended`
+    : "an issue was being opened for it";
+export const lieUnattended = (issues: number[]) => `its issues ${numbers(issues)} lie open and unattended`;
+export const keptFailing = (times: number, reason: string) => `${times} ticks in a row failed (${reason})`;
+export const failure = (doing: string, error: string) =>
+  `Coppice could not ${doing}: ${code(error.slice(0, 200))}`;
+
+export const notWhileBusy = ({ name, opening, last }: Schedule) =>
+  opening === undefined && last
+    ? `Schedule \`${name}\` was not run, because the work on #${last.issue} has not ended. Ask again when it has; \`/stop\` there ends it.`
+    : `Schedule \`${name}\` was not run again, because an issue is being opened for it just now.`;
+export const notWhilePaused = ({ name }: Schedule) =>
+  `Schedule \`${name}\` is paused, so only a person can run it.`;
+export const notWhileUnattended = ({ name }: Schedule, issues: number[]) =>
+  `Only a person can run schedule \`${name}\` while ${lieUnattended(issues)}.`;
+
+// What follows is posted with no issue's config at hand, so it names the form of a command that always works.
+
+export function pausedItself({ name, last, owner }: Schedule, why: string): string {
+  const person = last?.askedBy ?? owner;
+  return paragraphs(
+    `${person ? `@${person} ` : ""}Schedule \`${name}\` has paused itself, because ${why}.`,
+    `\`/coppice schedule resume ${name}\` takes it up again.`,
+  );
+}
+
+export const ALARM_TITLE = "Schedules wait for mistakes in the config to be mended";
+export const alarmOf = (tell: string[], problems: string[]) =>
+  paragraphs(
+    [...tell.map((login) => `@${login}`), configMistakes(problems)].join(" "),
+    `${WAITING} This issue closes by itself.`,
+  );
+
+export function scheduledTitle({ schedule: { title, task, timezone }, at }: Commission): string {
+  const subject = titleFrom(title ?? firstLine(task), title ? 200 : 80).replace(/\.$/, "");
+  return `${subject} (${localTime(at, timezone).slice(0, 10)})`;
+}
+
+export const NOBODY_TO_TELL =
+  "Coppice knows no one with write access to tell if the work needs a person. Name one as the schedule's `notify`.";
+
+/** It mentions someone only when nothing was started, which no later comment would tell them. */
+export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string, problem?: string): string {
+  const { name, cron, timezone, task, notify } = schedule;
+  const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && inline(asked.by);
+  const cause = asked
+    ? `run by ${asker} ${asked.place.number > 0 ? `in #${asked.place.number}` : "from the dashboard"}`
+    : `which fires at ${code(cron)} in ${timezone}`;
+  return paragraphs(
+    quoted(task),
+    `From the schedule \`${name}\` in this repository's config, ${cause}.`,
+    !asked &&
+      notify !== undefined &&
+      notify !== askedBy &&
+      `Its \`notify\`, ${code(notify)}, has no write access here.`,
+    problem === undefined
+      ? `If the work needs a person, ${inline(askedBy ?? "")} is told.`
+      : `${askedBy ? `@${askedBy} ` : ""}Nothing was started. ${problem} \`/coppice agent <text>\` starts an agent here.`,
+  );
+}
+
+export const scheduledRequest = (name: string) =>
+  `This is the recurring task \`${name}\`. Do it for the repository as it is now.`;
+
+export function openedOutOfTurn({ schedule, asked }: Commission, issue: number, problem?: string): string {
+  const lead = asked?.agent ? `At the request of thread \`${asked.agent}\`, opened` : "Opened";
+  const outcome = problem === undefined ? "An agent starts there." : `Nothing was started. ${problem}`;
+  return `${lead} #${issue} for schedule \`${schedule.name}\`. ${outcome}`;
+}

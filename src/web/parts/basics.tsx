@@ -1,0 +1,103 @@
+import type { Child } from "hono/jsx";
+import { short } from "../../text/words.ts";
+import type { State } from "../../threads/model/state.ts";
+import { moment } from "../../threads/wording/format.ts";
+
+export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
+
+const TONES: Record<State, Tone> = {
+  queued: "calm",
+  blocked: "calm",
+  working: "busy",
+  "needs-you": "warn",
+  limited: "calm",
+  snoozed: "calm",
+  "in-review": "good",
+  failed: "bad",
+  settled: "calm",
+};
+const UNITS = [
+  ["d", 24 * 3600_000],
+  ["h", 3600_000],
+  ["min", 60_000],
+] as const;
+
+export const Pill = ({ tone, children }: { tone: Tone; children: Child }) => (
+  <span class={`pill ${tone}`}>{children}</span>
+);
+
+export const StatePill = ({ state }: { state: State }) => <Pill tone={TONES[state]}>{state}</Pill>;
+
+export function Ago({ time }: { time: number }) {
+  const span = Date.now() - time;
+  const [unit, length] = UNITS.find(([, least]) => Math.abs(span) >= least) ?? [];
+  const amount = length && `${Math.floor(Math.abs(span) / length)} ${unit}`;
+  const words = span < -60_000 ? `in ${amount}` : amount ? `${amount} ago` : "now";
+  return (
+    <time datetime={new Date(time).toISOString()} title={moment(time)}>
+      {words}
+    </time>
+  );
+}
+
+export const Commit = ({ id }: { id: string }) => <code title={id}>{short(id)}</code>;
+
+interface Columns {
+  name: string;
+  head: Child[];
+  /** Those that a phone leaves out, counted from 1. */
+  minor?: (3 | 4 | 5 | 6)[];
+  children: Child;
+}
+
+/** A table that is wider than the screen scrolls by itself, also by keyboard. */
+export function Table({ name, head, minor = [], children }: Columns) {
+  return (
+    <div class="scroll" tabindex={0} role="region" aria-label={name}>
+      <table class={minor.map((column) => `minor-${column}`).join(" ")}>
+        <thead>
+          <tr>
+            {head.map((cell) => (
+              <th scope="col">{cell}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+/** Rows with no value are left out. */
+export const Facts = ({ rows }: { rows: [string, Child][] }) => (
+  <dl class="facts">
+    {rows
+      .filter(([, value]) => Boolean(value))
+      .map(([name, value]) => (
+        <>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </>
+      ))}
+  </dl>
+);
+
+export function Choices({
+  name,
+  choices,
+}: {
+  name: string;
+  choices: { label: Child; href: string; chosen: boolean }[];
+}) {
+  return (
+    <nav class="choices" aria-label={name}>
+      {choices.map(({ label, href, chosen }) => (
+        <a href={href} aria-current={chosen ? "true" : undefined}>
+          {label}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+export const Empty = ({ children }: { children: Child }) => <p class="empty">{children}</p>;

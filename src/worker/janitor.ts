@@ -1,0 +1,97 @@
+import type { Logger } from "pino";
+import type { ServerConfig } from "../config/schema/server.ts";
+import type { Engine } from "../engine/engine.ts";
+import { sweepTemporary } from "../sandbox/temporary.ts";
+import type { IssueKey } from "../threads/model/documents.ts";
+import { mayDropWorktree, threadOf } from "../threads/model/state.ts";
+import type { Worktrees } from "../worktrees/contract.ts";
+
+const ROUND_EVERY = 10 * 60_000;
+const DAY = 24 * 3600_000;
+const UNUSED_MIRROR_KEPT = 30 * DAY;
+
+/**
+ * Removes this worker's worktrees once their threads have settled or lain idle. Their work is saved elsewhere by then.
+ * It also prunes the mirrors, and removes those that are of no more use.
+ */
+export class Janitor {
+  private readonly spared = new Set<string>();
+  private working = Promise.resolve();
+  private isStopping = false;
+  private isRoundDue = false;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly worktrees: Worktrees,
+    private readonly limits: Pick<ServerConfig["limits"], "idle" | "retention-days">,
+    private readonly log: Logger,
+  ) {}
+
+  /** Gives the function that stops it. */
+  start(): () => Promise<void> {
+    const unwatch = this.engine.watch("any", (key) => this.visit(key));
+    const unlisten = this.engine.onReconnect(() => this.visit());
+    const timer = setInterval(() => this.visit(), Math.min(ROUND_EVERY, this.limits.idle));
+    this.visit();
+    return async () => {
+      this.isStopping = true;
+      unwatch();
+      unlisten();
+      clearInterval(timer);
+      await this.working;
+      await this.worktrees.close();
+    };
+  }
+
+  /** Leaves a worktree alone while `task` uses it. */
+  async sparing<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result> {
+    this.spared.add(`${key.repo}/${name}`);
+    try {
+      return await task();
+    } finally {
+      this.spared.delete(`${key.repo}/${name}`);
+      this.visit(key);
+    }
+  }
+
+  private visit(only?: IssueKey): void {
+    // Pruning can take longer than the time between two rounds.
+    if (!only && this.isRoundDue) return;
+    this.isRoundDue ||= !only;
+    this.working = this.working
+      .then(() => this.clean(only))
+      .catch((error: unknown) => this.log.warn({ err: error }, "Could not remove worktrees"));
+  }
+
+  private async clean(only?: IssueKey): Promise<void> {
+    if (!only) this.isRoundDue = false;
+    for (const { repo, thread: name } of await this.worktrees.list(only?.repo)) {
+      const number = parseInt(name);
+      if (only && only.number !== number) continue;
+      const thread = threadOf(await this.engine.store.read({ repo, number }), name);
+      const now = await this.engine.now();
+      // A worktree whose thread is unknown may hold the only copy of its work, unless the thread has expired.
+      const over =
+        name.endsWith("-ask") ||
+        (thread
+          ? mayDropWorktree(thread, now, this.limits.idle)
+          : await this.engine.directory.isLostSince(repo, now - this.limits["retention-days"] * DAY));
+      if (over && !this.spared.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
+    }
+    if (only) return;
+    await Promise.all([this.worktrees.tidy(), sweepTemporary()]);
+    for (const mirror of await this.worktrees.mirrors()) {
+      if (this.isStopping) return;
+      await this.cleanMirror(mirror).catch((error: unknown) =>
+        this.log.warn({ err: error, repo: mirror.repo }, "Could not prune a mirror"),
+      );
+    }
+  }
+
+  private async cleanMirror({ repo, used, pruned }: { repo: number; used: number; pruned: number }) {
+    const { idle } = this.limits;
+    const isLost = (await this.engine.directory.get(repo))?.lost !== undefined;
+    if (isLost || Date.now() - used >= UNUSED_MIRROR_KEPT) await this.worktrees.removeMirror(repo);
+    else if (Date.now() - pruned >= idle) await this.worktrees.prune(repo, idle);
+  }
+}

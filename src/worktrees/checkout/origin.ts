@@ -1,0 +1,93 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { quoted } from "../git/config-file.ts";
+import type { Site } from "./dirs.ts";
+
+/** Git runs this in place of the program that takes a push. */
+const NO_PUSH = "echo 'There is no need to push: Coppice pushes the branch when your turn ends.' >&2; false";
+
+const POINT_AT_DEFAULT = `
+  mkdir -p "$COMMON/refs/remotes/origin"
+  cat "$ORIGIN/default" > "$COMMON/refs/remotes/origin/HEAD"
+`;
+
+/** For a git directory with no refs. All but one are in one file, however many tags there are. */
+export const CLONE_REFS = `
+  if [ -f "$ORIGIN/cloned" ]; then
+    cat "$ORIGIN/cloned" > "$COMMON/packed-refs"
+    ${POINT_AT_DEFAULT}
+  fi
+`;
+
+/** Each save removes the reflog of HEAD, so a commit in it is one that no save has seen. */
+const LIST_UNSAVED_BRANCHES = `
+  while [ -s "$ADMIN/logs/HEAD" ] && read -r _ ref && [ "\${ref#refs/heads/}" != "$ref" ]; do
+    tip=$(git rev-parse --quiet --verify "$ref") || continue
+    remote=$(git rev-parse --quiet --verify "refs/remotes/origin/\${ref#refs/heads/}") || true
+    if [ "$tip" != "$remote" ] && grep -q "$tip" "$ADMIN/logs/HEAD"; then echo "update $ref $tip"; fi
+  done < "$ORIGIN/cloned"
+`;
+
+/** If its branch moved under a worktree that the agent has added, its files would look edited. */
+const DETACH_LINKED = `
+  for admin in "$COMMON"/worktrees/*; do
+    if [ "$admin" != "$ADMIN" ] && read -r _ ref < "$admin/HEAD" && cut -c 42- "$ORIGIN/cloned" | grep -qxF "$ref"; then
+      git --git-dir="$admin" update-ref --no-deref HEAD HEAD || true
+    fi
+  done
+`;
+
+/** For one that an agent has used. Its own branches, stashes and unsaved commits stay, and no HEAD moves. */
+export const RENEW_REFS = `
+  if [ -f "$ORIGIN/cloned" ]; then
+    head=$(git rev-parse --quiet --verify HEAD) || head=
+    unsaved=$(${LIST_UNSAVED_BRANCHES})
+    ${DETACH_LINKED}
+    : >> "$COMMON/packed-refs"
+    awk 'NR == FNR { ours[$2]; print; next }
+      /^[0-9a-f]/ && !($2 in ours) && $2 !~ "^refs/(tags|remotes/origin)/"' \\
+      "$ORIGIN/cloned" "$COMMON/packed-refs" > "$COMMON/renewed-refs"
+    mv "$COMMON/renewed-refs" "$COMMON/packed-refs"
+    rm -rf "$COMMON/refs/tags" "$COMMON/refs/remotes/origin"
+    while read -r _ ref && [ "\${ref#refs/heads/}" != "$ref" ]; do rm -rf "$COMMON/$ref"; done < "$ORIGIN/cloned"
+    ${POINT_AT_DEFAULT}
+    git --git-dir="$COMMON" config includeIf.gitdir:/.path "$ORIGIN/clone.config"
+    if [ -n "$unsaved" ]; then printf '%s\\n' "$unsaved" | git update-ref --stdin; fi
+    if [ -n "$head" ]; then git update-ref HEAD "$head"; fi
+  fi
+`;
+
+/**
+ * Writes the bare repository that a checkout knows as `origin`, and what a clone of it would have. The checkout can only
+ * read it. `ref` is the checkout's branch. With no refs to go by, the last ones stay.
+ */
+export async function writeOrigin(site: Site, ref = ""): Promise<void> {
+  const folder = site.originFolder;
+  const refs = site.grounds.sources?.refs;
+  await mkdir(join(folder, "refs"), { recursive: true });
+  if (!refs) return;
+  const { ORIGIN, OBJECTS } = site.paths;
+  const branches = [...refs.branches];
+  // Git cannot have both a branch `a` and a branch `a/b`.
+  const local = branches.filter(([name]) => !`${ref}/`.startsWith(`refs/heads/${name}/`));
+  const lines = (named: [string, string][], prefix: string) =>
+    named.map(([name, id]) => `${id} refs/${prefix}/${name}\n`).join("");
+  const tags = lines([...refs.tags], "tags");
+  const config = [
+    `[remote "origin"]\n\turl = ${quoted(ORIGIN)}\n\treceivepack = ${quoted(NO_PUSH)}`,
+    "\tfetch = +refs/heads/*:refs/remotes/origin/*",
+    ...local.map(
+      ([name]) => `[branch ${quoted(name)}]\n\tremote = origin\n\tmerge = ${quoted(`refs/heads/${name}`)}`,
+    ),
+  ];
+  const files = {
+    HEAD: `ref: refs/heads/${refs.defaultBranch}\n`,
+    "packed-refs": lines(branches, "heads") + tags,
+    "objects/info/alternates": `${OBJECTS}\n`,
+    cloned: lines(local, "heads") + lines(branches, "remotes/origin") + tags,
+    default: `ref: refs/remotes/origin/${refs.defaultBranch}\n`,
+    "clone.config": `${config.join("\n")}\n`,
+  };
+  await mkdir(join(folder, "objects/info"), { recursive: true });
+  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(folder, name), text)));
+}

@@ -1,0 +1,103 @@
+import { createHash } from "node:crypto";
+import { rmSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { FETCH } from "../mirror/ref-fetcher.ts";
+import { type BareMirror, openMirror } from "../mirror/mirror.ts";
+import { askRemote, failure } from "../git/network.ts";
+import { ifMissing, namesIn } from "../scratch.ts";
+import { Turns } from "../git/keyed-mutex.ts";
+import type { Origin } from "./addresses.ts";
+
+const FETCH_ALL = [...FETCH, "--prune", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
+
+/** Bytes of LFS content: in one checkout, and in the cache of all repositories. */
+export interface LfsLimits {
+  checkout: number;
+  cache: number;
+}
+
+/** A worker's mirrors of submodules, and its LFS cache. Repositories share neither, since their rights differ. */
+export class Depot {
+  readonly #mirrors = new Map<string, BareMirror>();
+  readonly #holds = new Set<Set<string>>();
+  readonly turns = new Turns();
+
+  constructor(
+    private readonly repos: string,
+    readonly limits: LfsLimits,
+  ) {}
+
+  nameOf({ key }: Origin): string {
+    return createHash("sha256").update(key).digest("hex").slice(0, 32);
+  }
+
+  folderOf(repo: number, name: string): string {
+    return join(this.repos, String(repo), "modules", name);
+  }
+
+  mirror(repo: number, name: string): Promise<BareMirror> {
+    const folder = this.folderOf(repo, name);
+    return this.turns.take(folder, async () => {
+      const mirror = this.#mirrors.get(folder) ?? (await openMirror(folder));
+      this.#mirrors.set(folder, mirror);
+      return mirror;
+    });
+  }
+
+  /** For a repository whose folder is removed. */
+  forget(repo: number): void {
+    for (const folder of this.#mirrors.keys())
+      if (folder.startsWith(`${this.folderOf(repo, "")}/`)) this.#mirrors.delete(folder);
+  }
+
+  /** Fetches every branch and tag, so that an agent can move the submodule. */
+  async refresh({ git }: BareMirror, origin: Origin): Promise<void> {
+    const reply = await this.turns.take(`fetch ${git.directory}`, () =>
+      askRemote(git.directory, origin, FETCH_ALL),
+    );
+    if (!reply.ok) throw failure("fetch it", reply);
+  }
+
+  /** The objects that `task` adds to `held` stay in the cache until it ends. */
+  async holding<Result>(task: (held: Set<string>) => Promise<Result>): Promise<Result> {
+    const held = new Set<string>();
+    this.#holds.add(held);
+    try {
+      return await task(held);
+    } finally {
+      this.#holds.delete(held);
+      if (held.size > 0) await this.trim();
+    }
+  }
+
+  /** Removes the LFS objects that were used longest ago, until the rest fits. */
+  trim(): Promise<void> {
+    return this.turns.take(":trim", async () => {
+      const objects = [];
+      for (const cache of await this.#caches()) {
+        for (const oid of await namesIn(cache)) {
+          const found = await stat(join(cache, oid)).catch(ifMissing);
+          if (found) objects.push({ file: join(cache, oid), oid, size: found.size, used: found.mtimeMs });
+        }
+      }
+      let total = objects.reduce((sum, { size }) => sum + size, 0);
+      for (const { file, oid, size } of objects.toSorted((one, other) => one.used - other.used)) {
+        if (total <= this.limits.cache) break;
+        if ([...this.#holds].some((held) => held.has(oid))) continue;
+        // At once, so that no checkout can begin to hold it in between.
+        rmSync(file, { force: true });
+        total -= size;
+      }
+    });
+  }
+
+  async #caches(): Promise<string[]> {
+    const mirrors = [];
+    for (const repo of (await namesIn(this.repos)).map((name) => join(this.repos, name))) {
+      const modules = await namesIn(join(repo, "modules"));
+      mirrors.push(join(repo, "mirror.git"), ...modules.map((name) => join(repo, "modules", name)));
+    }
+    return mirrors.map((mirror) => join(mirror, "objects", "lfs"));
+  }
+}

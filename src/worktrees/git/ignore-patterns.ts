@@ -1,0 +1,55 @@
+import { posix } from "node:path";
+import { patternFor } from "../setup/leftovers.ts";
+
+/** What tools leave under names that no project gives to its own files. */
+const CACHES = [
+  "node_modules/",
+  ".pnpm-store/",
+  "**/.yarn/install-state.gz",
+  "**/.yarn/unplugged/",
+  ".eslintcache",
+  ".stylelintcache",
+  "*.tsbuildinfo",
+  ".nyc_output/",
+  "**/coverage/lcov.info",
+  "**/coverage/lcov-report/",
+  "**/coverage/clover.xml",
+  "**/coverage/coverage-final.json",
+  "**/coverage/tmp/coverage-*.json",
+  ".parcel-cache/",
+  ".next/",
+  "**/.turbo/cache/",
+  "__pycache__/",
+  ".venv/",
+  "*.egg-info/",
+  ".pytest_cache/",
+  ".mypy_cache/",
+  ".ruff_cache/",
+  ".hypothesis/",
+  ".tox/",
+  ".nox/",
+  ".coverage",
+  ".gradle/",
+  ".phpunit.cache/",
+  ".phpunit.result.cache",
+];
+
+/** The folder that a build tool makes beside its manifest. */
+const BUILT = new Map([
+  ["Cargo.toml", "target"],
+  ["pom.xml", "target"],
+  ["build.gradle", "build"],
+  ["build.gradle.kts", "build"],
+]);
+
+/** Ignore patterns for what tools leave in a checkout with these files, whichever commands run there. */
+export function litterAmong(paths: string[]): string[] {
+  const built = paths.flatMap((path) => {
+    const name = BUILT.get(posix.basename(path));
+    return name ? [`${posix.join(posix.dirname(path), name)}/`] : [];
+  });
+  const unused = [...new Set(built)].filter((folder) => !paths.some((path) => path.startsWith(folder)));
+  // Tests of resolvers and bundlers have such folders as fixtures.
+  const fixtures = new Set(paths.flatMap((path) => /^.+?\/node_modules\//.exec(path) ?? []));
+  return [...CACHES, ...unused.map(patternFor), ...[...fixtures].map((folder) => `!${patternFor(folder)}`)];
+}

@@ -1,0 +1,102 @@
+import { simpleGit } from "simple-git";
+import type { Pushed, Remote } from "../contract.ts";
+import { mirrorEnvironment } from "./git.ts";
+
+const TIME_LIMIT = 30 * 60_000;
+const SILENCE_SECONDS = 120;
+
+/** How this machine reaches the outside, which is all that git inherits. */
+const INHERITED = /^(https_proxy|no_proxy|ssl_cert_file|ssl_cert_dir|git_ssl_cainfo)$/i;
+
+export interface Reply {
+  ok: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+export function inheritedVariables() {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+}
+
+export async function authorization(remote: Remote): Promise<string | undefined> {
+  if (!remote.token) return undefined;
+  return `Basic ${Buffer.from(`x-access-token:${await remote.token()}`).toString("base64")}`;
+}
+
+/** Runs a command that talks to the remote, which `args` calls `origin`. */
+export async function askRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
+  const credentials = await authorization(remote);
+  const env = {
+    ...inheritedVariables(),
+    ...mirrorEnvironment(directory, {
+      "remote.origin.url": remote.url,
+      ...(credentials && { "http.extraHeader": `Authorization: ${credentials}` }),
+      ...remote.settings,
+      "http.lowSpeedLimit": "1",
+      "http.lowSpeedTime": String(SILENCE_SECONDS),
+      // A pack appears whole, so no task sees a commit before its files.
+      "fetch.unpackLimit": "1",
+    }),
+    GIT_ALLOW_PROTOCOL: "https:http:file",
+  };
+  const abort = AbortSignal.timeout(TIME_LIMIT);
+  let reply: Reply = { ok: false, stdout: "", stderr: "" };
+  await simpleGit({
+    baseDir: directory,
+    abort,
+    allowEnvironment: Object.keys(env),
+    allowConfig: ["core.*", "gc.auto", "maintenance.auto", "remote.origin.url", "http.*", "fetch.*"],
+    // simple-git takes a silent failure for a success, so the exit code decides here.
+    errors(error, { exitCode, stdOut, stdErr }) {
+      if (abort.aborted) return new Error(`git ${args[0]} did not finish in ${TIME_LIMIT / 60_000} minutes.`);
+      reply = {
+        ok: exitCode === 0,
+        stdout: Buffer.concat(stdOut).toString(),
+        stderr: Buffer.concat(stdErr).toString(),
+      };
+      return error instanceof Error && stdErr.length === 0 ? error : undefined;
+    },
+  })
+    .env(env)
+    .raw(args);
+  return reply;
+}
+
+/** Git tells an HTTP status only in its words, which LC_ALL=C keeps in English. */
+function statusOf({ stderr }: Reply): number | undefined {
+  if (/^fatal: (could not read (Username|Password)|Authentication failed)/m.test(stderr)) return 401;
+  if (/^fatal: repository '.*' not found/m.test(stderr)) return 404;
+  const status = /The requested URL returned error: (\d{3})/.exec(stderr)?.[1];
+  return status === undefined ? undefined : Number(status);
+}
+
+/** It has no status when the connection broke. */
+export class RemoteFailure extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function failure(action: string, reply: Reply): Error {
+  const status = statusOf(reply);
+  const why = status === 401 ? "the remote refused the token." : reply.stderr.trim();
+  return new RemoteFailure(`Could not ${action}: ${why}`, status);
+}
+
+/** Reads the reply to `git push --porcelain` of one ref. */
+export function readPush(branch: string, reply: Reply): Pushed {
+  if (reply.ok) return { kind: "pushed" };
+  const [, verdict, summary] = /^!\t\S+\t\[(rejected|remote rejected)\] \((.*)\)$/m.exec(reply.stdout) ?? [];
+  const words = [...reply.stderr.matchAll(/^remote: (.*\S)/gm)].map((match) => match[1]);
+  const reason = [...words, summary].join("\n").trim();
+  const lostRace = /cannot lock ref .*(but expected|reference already exists)|incorrect old value/.test(
+    reason,
+  );
+  if (verdict === "rejected" || lostRace) return { kind: "moved" };
+  if (verdict !== undefined) return { kind: "refused", reason };
+  if (statusOf(reply) === 403) return { kind: "refused", reason: reason || reply.stderr.trim() };
+  throw failure(`push ${branch}`, reply);
+}

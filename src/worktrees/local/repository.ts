@@ -1,0 +1,152 @@
+import { execFile } from "node:child_process";
+import { readFile, realpath, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { Readable } from "node:stream";
+import { ConfigError } from "../../text/errors.ts";
+import { nearest } from "../../text/nearest.ts";
+import type { Environment } from "../../sandbox/contract.ts";
+import { isObjectId, records } from "../git/git.ts";
+import { ifMissing } from "../scratch.ts";
+
+/** A hook or an alias gets these, and they would lead any git to the user's own repository. */
+const POINTS_AT_REPOSITORY =
+  /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|(INDEX|GRAFT|SHALLOW)_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|NAMESPACE|PREFIX|CONFIG)$/;
+
+export interface Tip {
+  name: string;
+  commit: string;
+}
+
+export function withoutRepository(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !POINTS_AT_REPOSITORY.test(name)));
+}
+
+/** The repository in or above `folder`; without one, wherever git would look. */
+export async function findRepository(folder?: string): Promise<LocalRepository> {
+  const cwd = resolve(folder ?? ".");
+  const advice = "Run this in a git repository, or name one with --repo.";
+  if (!(await stat(cwd).catch(() => undefined))?.isDirectory()) {
+    throw new ConfigError([`${cwd} is not a folder. ${advice}`]);
+  }
+  const repository = new LocalRepository(
+    cwd,
+    folder === undefined ? process.env : withoutRepository(process.env),
+  );
+  const { ok, stdout, stderr } = await repository.ask(["rev-parse", "--show-object-format"]);
+  if (!ok && stderr.includes("not a git repository")) {
+    throw new ConfigError([`${cwd} is not in a git repository. ${advice}`]);
+  }
+  if (!ok) throw new ConfigError([`Git cannot read the repository at ${cwd}:`, stderr.trim()]);
+  if (stdout.trim() !== "sha1") {
+    throw new ConfigError([
+      `${cwd} has ${stdout.trim()} object ids, and Coppice reads only sha1 repositories.`,
+    ]);
+  }
+  return repository;
+}
+
+/** A repository that is not ours. It is read with its owner's git settings, and nothing but objects is ever added. */
+export class LocalRepository {
+  constructor(
+    readonly folder: string,
+    private readonly env: Environment,
+  ) {}
+
+  ask(args: string[], input?: Readable): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+    const options = { cwd: this.folder, env: { ...this.env, LC_ALL: "C" }, maxBuffer: Infinity };
+    return new Promise((done) => {
+      const { stdin } = execFile("git", args, options, (error, stdout, stderr) =>
+        done({ ok: error === null, stdout, stderr }),
+      );
+      // A git that stops reading says why by its exit code.
+      stdin?.on("error", () => {});
+      if (input && stdin) input.pipe(stdin);
+      else stdin?.end();
+    });
+  }
+
+  async #lines(args: string[]): Promise<string[]> {
+    const { ok, stdout, stderr } = await this.ask(args);
+    if (!ok) throw new ConfigError([`Git cannot read the repository at ${this.folder}:`, stderr.trim()]);
+    return records(stdout, "\n");
+  }
+
+  async #path(name: string): Promise<string> {
+    return (await this.#lines(["rev-parse", "--path-format=absolute", "--git-path", name])).join("\n");
+  }
+
+  /** The object that each revision names, where it names one. */
+  async #parse(revisions: string[]): Promise<(string | undefined)[]> {
+    const input = Readable.from(revisions.map((revision) => `${revision}\0`));
+    const { ok, stdout } = await this.ask(["cat-file", "--batch-check=%(objectname)", "-z"], input);
+    const lines = records(stdout, "\n");
+    if (ok && lines.length === revisions.length)
+      return lines.map((line) => (isObjectId(line) ? line : undefined));
+    if (revisions.length === 1) return [undefined];
+    // Git gives up on all for one such as `x@{upstream}`, and repeats an unknown one with its line breaks.
+    const objects = [];
+    for (const revision of revisions) objects.push(...(await this.#parse([revision])));
+    return objects;
+  }
+
+  /** The commit of each revision. Throws one error for all that have none. */
+  async commitsOf(base: string, branches: string[]): Promise<{ base: Tip; branches: Tip[] }> {
+    const names = [...new Set([base, ...branches])];
+    // In two steps, because `:/text` would take a suffix for more text.
+    const objects = await this.#parse(names);
+    const commits = await this.#parse(objects.map((object) => (object ? `${object}^{commit}` : "")));
+    const problems = [];
+    for (const [index, name] of names.entries())
+      if (!commits[index]) problems.push(await this.#unknown(name));
+    if (problems.length > 0) throw new ConfigError(problems);
+    const tipOf = (name: string) => ({ name, commit: commits[names.indexOf(name)] ?? "" });
+    return { base: tipOf(base), branches: branches.map(tipOf) };
+  }
+
+  async #unknown(name: string): Promise<string> {
+    const refs = await this.#lines(["for-each-ref", "--format=%(refname:short)"]);
+    const meant = refs.find((ref) => ref.endsWith(`/${name}`)) ?? nearest(name, refs);
+    const advice = meant
+      ? `Did you mean \`${meant}\`?`
+      : refs.length === 0
+        ? "The repository has no branches yet."
+        : "`git branch --all` lists the branches, and `git fetch` brings new ones.";
+    return `\`${name}\` names no commit in ${this.folder}. ${advice}`;
+  }
+
+  /** Its own folder of objects, and those that it borrows from. */
+  async objectFolders(): Promise<string[]> {
+    const counts = await this.#lines(["-c", "core.quotePath=false", "count-objects", "-v"]);
+    const borrowed = counts.flatMap((line) => /^alternate: (.*)/.exec(line)?.[1] ?? []);
+    const unquoted = borrowed.map((path) => (path.startsWith('"') ? String(JSON.parse(path)) : path));
+    return Promise.all(
+      [await this.#path("objects"), ...unquoted].map((path) => realpath(resolve(this.folder, path))),
+    );
+  }
+
+  /** The text of its `shallow` file: the commits whose parents were not fetched. */
+  async shallow(): Promise<string> {
+    return (await readFile(await this.#path("shallow"), "utf8").catch(ifMissing)) ?? "";
+  }
+
+  async isPartial(): Promise<boolean> {
+    return (
+      await this.ask([
+        "config",
+        "--get-regexp",
+        String.raw`^(extensions\.partialclone|remote\..*\.promisor)$`,
+      ])
+    ).ok;
+  }
+
+  /** Its branches, its remotes' and its tags, as lines of `packed-refs`. */
+  refs(): Promise<string[]> {
+    return this.#lines([
+      "for-each-ref",
+      "--format=%(objectname) %(refname)",
+      "refs/heads",
+      "refs/remotes",
+      "refs/tags",
+    ]);
+  }
+}

@@ -1,0 +1,64 @@
+import { objectId } from "../git/git.ts";
+import type { Stage } from "./snapshot.ts";
+import type { Entry, Survey } from "./git-state.ts";
+
+const PLAIN_FILE = "100644";
+
+/** The last step asks the agent's own git, with its filters and settings. */
+const COMPARE = `
+  cat > "$GIT_DIR/paths"
+  xargs -0 git hash-object --no-filters -- < "$GIT_DIR/paths" | tr '\\n' '\\0'
+  if [ -n "$ASK_AGENT" ]; then
+    GIT_DIR="$ADMIN" xargs -0 git --literal-pathspecs diff-files -z --name-only -- < "$GIT_DIR/paths" 2>/dev/null ||
+      cat "$GIT_DIR/paths"
+  fi
+`;
+
+const DELETED = `git log -z --format= --raw --no-abbrev -M --diff-filter=D "$TIP" "^$START"`;
+
+const isFile = (entry?: Entry) => entry?.mode.startsWith("100") === true;
+
+/**
+ * The entries of the index that outrank what `git add` has made of their files. A file that nobody touched looks changed
+ * where line ends or a filter are at work, and `git add --chmod` leaves the file's own mode as it was. `before` has
+ * the commits that the worktree was opened at.
+ */
+export async function indexedOverFiles(
+  stage: Stage,
+  { before, index, added }: { before: Entry[][]; index: Entry[]; added: Entry[] },
+  askAgent: boolean,
+): Promise<Entry[]> {
+  const indexed = new Map(index.map((entry) => [entry.path, entry]));
+  const differing = added.flatMap((file) => {
+    const entry = indexed.get(file.path);
+    const differs = entry && (entry.id !== file.id || entry.mode !== file.mode);
+    return differs && isFile(entry) && isFile(file) ? [{ file, entry }] : [];
+  });
+  if (differing.length === 0) return [];
+  const paths = differing.map(({ file }) => file.path);
+  const output = await stage.paths(COMPARE, paths, { ASK_AGENT: askAgent ? "yes" : "" });
+  const touched = new Set(output.slice(paths.length));
+  const modes = before.map((entries) => new Map(entries.map(({ path, mode }) => [path, mode])));
+
+  return differing.flatMap(({ file, entry }, at) => {
+    const { path } = file;
+    const untouched = entry.id === output[at] || (askAgent && !entry.unchecked && !touched.has(path));
+    const id = untouched ? entry.id : file.id;
+    const isStaged = !entry.unchecked && modes.every((old) => entry.mode !== (old.get(path) ?? PLAIN_FILE));
+    const mode = isStaged ? entry.mode : file.mode;
+    return id === file.id && mode === file.mode ? [] : [{ mode, id, path }];
+  });
+}
+
+/** The files that are there, untracked, just as they were when a commit of the agent's deleted them. */
+export async function deletedButPresent(stage: Stage, start: string, survey: Survey, added: Entry[]) {
+  const { head, descends, entries } = survey;
+  if (!head || head === start || !descends) return [];
+  const indexed = new Set(entries.map(({ path }) => path));
+  const untracked = added.filter(({ path }) => !indexed.has(path));
+  if (untracked.length === 0) return [];
+  const fields = await stage.paths(DELETED, [], { TIP: head, START: objectId(start) });
+  // Each is a line with its modes and ids, and then its path.
+  const deleted = new Set(fields.map((path, at) => `${fields[at - 1]?.split(" ")[2]} ${path}`));
+  return untracked.filter(({ id, path }) => deleted.has(`${id} ${path}`)).map(({ path }) => path);
+}

@@ -1,0 +1,82 @@
+import type { Author } from "../contract.ts";
+import { MARKER } from "./markers.ts";
+import type { BareMirror } from "../mirror/mirror.ts";
+
+const MOST_COMMITS = 100;
+
+export interface Rewrite {
+  /** The head that the result must descend from. */
+  start: string;
+  /** The agent's last commit, and the tree of its files. */
+  tip: string;
+  tree: string;
+  author: Author;
+  message?: string;
+  others?: string[];
+  /** The folders among these are copies of the repository, which `git add` takes for submodules. */
+  copies: string[];
+  clean(message: string): string;
+}
+
+export const messageOf = ({ git }: BareMirror, commit: string) =>
+  git.text(["log", "-1", "--format=%B", commit]);
+
+/** The agent's own commits up to `tips`, oldest first and with their parents, and the others that it has merged. */
+export async function splitHistory(
+  { git }: BareMirror,
+  start: string,
+  tips: string[],
+  others: string[] = [],
+) {
+  // No ref holds an agent's own commits. What a ref does hold was merged in, and keeps its identity.
+  const range = [...tips, "--not", start, ...others, "--glob=refs/coppice/*"];
+  const lines = tips.every((tip) => tip === start)
+    ? []
+    : await git.lines(["rev-list", "--reverse", "--topo-order", "--parents", ...range]);
+  const own = new Map(lines.map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+  const foreign = new Set(
+    [...tips, ...[...own.values()].flat()].filter((id) => !own.has(id) && id !== start),
+  );
+  const independent =
+    foreign.size === 0 ? [] : await git.lines(["merge-base", "--independent", start, ...foreign]);
+  return { range, own, merged: independent.filter((id) => id !== start) };
+}
+
+/** Gives the thread's new head. */
+export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<string> {
+  const { start, tip, author, message } = request;
+  const { git } = mirror;
+  const links = request.copies.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
+  const commit = async (files: string, parents: string[], text: string) => {
+    const tree = links.length > 0 ? await mirror.plumbing.editTree(files, links, []) : files;
+    const [only, ...others] = new Set(parents);
+    if (only !== undefined && others.length === 0 && (await mirror.tree(only)) === tree) return only;
+    return mirror.commit(tree, [...new Set(parents)], request.clean(text).trim() || "Change files", author);
+  };
+  const { range, own, merged } = await splitHistory(mirror, start, [tip], request.others);
+
+  const tree = message === undefined ? await mirror.tree(tip) : request.tree;
+  if (merged.length === 0 && tree === (await mirror.tree(start))) return start;
+  // Markers that were committed and then resolved would still be pushed, as history.
+  const withMarkers = [
+    "log",
+    "-1",
+    "--format=%H",
+    "--diff-merges=first-parent",
+    "-s",
+    `-G${MARKER}`,
+    ...range,
+  ];
+  const hadMarkers = async () => own.size > 0 && (await git.line(withMarkers)) !== "";
+  if (own.size > MOST_COMMITS || !(await mirror.isAncestor(start, tip)) || (await hadMarkers())) {
+    return commit(tree, [start, ...merged], message ?? (await messageOf(mirror, tip)));
+  }
+
+  const rewritten = new Map<string, string>();
+  for (const [id, parents] of own) {
+    const newParents = parents.map((parent) => rewritten.get(parent) ?? parent);
+    rewritten.set(id, await commit(await mirror.tree(id), newParents, await messageOf(mirror, id)));
+  }
+  const head = rewritten.get(tip) ?? tip;
+  return message === undefined ? head : commit(tree, [head], message);
+}

@@ -1,0 +1,241 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { findAside, MOST_ASIDE, putAside } from "./set-aside.ts";
+import { align, type Attachment, unlock } from "../checkout/git-dir.ts";
+import { importBundle } from "../mirror/bundle.ts";
+import type { Saved, Work, Worktree, WorktreeRequest } from "../contract.ts";
+import { AUTHOR, identity } from "../git/git.ts";
+import { collectMade } from "../lfs/new-content.ts";
+import { findMade, lastTips, type Made } from "./agent-work.ts";
+import { filesWithMarkers } from "./markers.ts";
+import { patternFor } from "../setup/leftovers.ts";
+import { rewrite, splitHistory } from "./rewrite.ts";
+import type { Site } from "../checkout/dirs.ts";
+import { type Snapshot, withSnapshot } from "./snapshot.ts";
+import { editsInSubmodules } from "../extras/submodules.ts";
+import { survey, type Survey } from "./git-state.ts";
+
+const MOST_NAMED = 10;
+const NOTHING_ELSEWHERE = {
+  elsewhere: new Map<string, string[]>(),
+  tips: [],
+  linked: [],
+  wasAside: [],
+  remoteTips: [],
+  stashes: [],
+  resets: [],
+  entries: [],
+};
+
+export type SaveOptions = Parameters<Worktree["save"]>[0];
+type Options = SaveOptions & { live?: boolean };
+
+const BUNDLE = `
+  git update-ref refs/heads/files "$(git commit-tree -p "$TIP" -m Files "$TREE")"
+  git bundle create -q - refs/heads/files "^$START"
+`;
+
+const TOUCHES = `xargs -0 git --literal-pathspecs rev-list -1 --full-history "$TIP" "^$START" --`;
+
+interface Collected extends Made, Pick<Snapshot, "ignored"> {
+  /** The tree of the files as they stand. */
+  files: string;
+  /** The commits that are being merged into `tip`. */
+  merging: string[];
+  unfinished?: string;
+  /** Absent if the agent's git directory could not be used. */
+  survey?: Survey;
+  excludes: string[];
+}
+
+export type Gathered = Collected & { work: Work };
+
+function whyUnfinished(operation: string | undefined, marked: string[]): string | undefined {
+  const more = marked.length > MOST_NAMED ? ` and ${marked.length - MOST_NAMED} more` : "";
+  const reasons = [
+    ...(operation === undefined ? [] : [`A ${operation} is half done.`]),
+    ...(marked.length === 0
+      ? []
+      : [`Conflict markers are left in ${marked.slice(0, MOST_NAMED).join(", ")}${more}.`]),
+  ];
+  return reasons.join(" ") || undefined;
+}
+
+/** Brings the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
+async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: string): Promise<void> {
+  const { mirror, scratch } = site.grounds;
+  const start = (await mirror.has(tip)) ? tip : at.work.head;
+  if (tip === start && snapshot.tree === (await mirror.tree(tip === at.work.head ? at.work.files : tip)))
+    return;
+  const { included } = site.furnished;
+  if (tip !== start && included.length > 0) {
+    // Other checkouts read the mirror, so such a commit must not even get there.
+    const input = Buffer.from(included.map((path) => `${path}\0`).join(""));
+    const touching = await snapshot.script(TOUCHES, { input, env: { TIP: tip, START: start } });
+    if (touching.length > 0) throw new Error("A commit holds a file of .worktreeinclude.");
+  }
+  await scratch.use(async (folder) => {
+    const file = join(folder, "bundle");
+    const env = { ...identity(at.author), TIP: tip, TREE: snapshot.tree, START: start };
+    await snapshot.script(BUNDLE, { env, outputFile: file });
+    await importBundle(mirror, { file });
+    await rm(file);
+  });
+  mirror.git.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
+  await collectMade(site.grounds, snapshot, tip, start);
+}
+
+/** Brings in all that the survey names, and gives it without the other branches that the mirror has refused. */
+async function bringInAll(site: Site, at: Attachment, snapshot: Snapshot, found: Survey) {
+  const { mirror } = site.grounds;
+  const bring = async (commit: string) => {
+    if (!(await mirror.has(commit))) await bringIn(site, at, snapshot, commit);
+    return true;
+  };
+  await bringIn(site, at, snapshot, found.head ?? at.work.head);
+  for (const commit of [found.branch ?? at.work.head, ...found.merging]) await bring(commit);
+  const tips = [];
+  for (const tip of lastTips(found).slice(0, MOST_ASIDE))
+    if (await bring(tip.commit).catch(() => false)) tips.push(tip);
+  for (const { commit } of found.stashes.slice(0, MOST_ASIDE)) await bring(commit).catch(() => false);
+  return { ...found, tips };
+}
+
+/** Without the agent's commits, only a checkout of a known commit can be told from a change. */
+async function bringInFiles(site: Site, at: Attachment, snapshot: Snapshot, found?: Survey) {
+  await bringIn(site, at, snapshot, at.work.head);
+  const isVisit =
+    found?.head && !found.onBranch && !found.descends && (await site.grounds.mirror.has(found.head));
+  return { head: isVisit ? found.head : at.work.head, onBranch: !isVisit, ...NOTHING_ELSEWHERE };
+}
+
+/** Gives the tree of what the agent has made so far, in the mirror, and writes nothing in the worktree. */
+export async function copyFiles(site: Site, at: Attachment): Promise<string> {
+  return (await collect(site, at, { clean: String, live: true })).tree;
+}
+
+/** An operation that only lacks its commit is concluded like any uncommitted change. */
+function isHalfDone({ operation, unmerged, merging, head }: Survey, made: Made, options: Options): boolean {
+  if (!operation) return false;
+  if (options.message === undefined || head !== made.tip) return true;
+  const isAskedFor = options.merging !== undefined && merging.includes(options.merging.theirs);
+  return !["merge", "cherry-pick", "revert"].includes(operation) || (unmerged && !isAskedFor);
+}
+
+async function collect(site: Site, at: Attachment, options: Options): Promise<Collected> {
+  const { mirror } = site.grounds;
+  const { message, live } = options;
+  const start = at.work.head;
+
+  const from = (found: Survey | undefined, sound?: Survey) =>
+    withSnapshot(site, { ...at, survey: found, borrow: sound !== undefined, live }, async (snapshot) => {
+      const { tree: files, ignored, deleted } = snapshot;
+      const known = await (sound
+        ? bringInAll(site, at, snapshot, sound)
+        : bringInFiles(site, at, snapshot, found));
+      const finished = message !== undefined && options.merging === undefined;
+      const made = await findMade(mirror, { start, base: at.base, survey: known, files, deleted }, finished);
+
+      const unchanged = made.tree === (await mirror.tree(start));
+      const marked = new Set(unchanged ? [] : await filesWithMarkers(snapshot, start, made.tree));
+      if (message === undefined && made.tip !== start) {
+        for (const path of await filesWithMarkers(snapshot, start, made.tip)) marked.add(path);
+      }
+      const halfDone = found?.operation && (!sound || marked.size > 0 || isHalfDone(found, made, options));
+      return {
+        ...made,
+        files,
+        ignored,
+        merging: sound?.head === made.tip ? sound.merging : [],
+        survey: sound,
+        excludes: found?.excludes ?? [],
+        unfinished: whyUnfinished(halfDone ? found.operation : undefined, [...marked]),
+      };
+    });
+
+  // A history that is corrupt, or that fsck refuses, must not cost the files. Nor must an index that names lost objects.
+  const found = await survey(site, at, options);
+  if (!found) return from(undefined);
+  return from(found, found)
+    .catch(() => from(found))
+    .catch(() => from(undefined));
+}
+
+/** The thread's new head, and the other commits whose changes its files hold. */
+async function headOfWork(site: Site, at: Attachment, collected: Collected, options: Options) {
+  const { mirror } = site.grounds;
+  const { tree, merging, unfinished, ignored } = collected;
+  const start = at.work.head;
+  if (unfinished !== undefined) {
+    const { merged } = await splitHistory(mirror, start, [collected.tip, ...merging], options.others);
+    return { head: start, merged };
+  }
+  const message = options.merging?.message ?? options.message ?? "Merge";
+  const tip =
+    merging.length > 0
+      ? await mirror.commit(tree, [collected.tip, ...merging], message, AUTHOR)
+      : collected.tip;
+  const head = await rewrite(mirror, { ...options, start, tip, tree, author: at.author, copies: ignored });
+  return { head, merged: [] };
+}
+
+/** What the agent has made, as commits in the mirror. With the same result as `known`, those are not made again. */
+export async function gather(
+  site: Site,
+  at: Attachment,
+  options: Options,
+  known?: Gathered,
+): Promise<Gathered> {
+  const { mirror } = site.grounds;
+  const collected = await collect(site, at, options);
+  const { tip, tree, unfinished, merging } = collected;
+  const isSame =
+    known?.tip === tip && known.unfinished === unfinished && known.merging.join() === merging.join();
+  if (isSame && known.tree === tree) return { ...collected, work: known.work };
+
+  const { head, merged } =
+    isSame && unfinished === undefined
+      ? { head: known.work.head, merged: [] }
+      : await headOfWork(site, at, collected, options);
+  let files = head;
+  if (merged.length > 0 || tree !== (await mirror.tree(head))) {
+    const before = at.work.files;
+    const unchanged =
+      head === at.work.head &&
+      tree === (await mirror.tree(before)) &&
+      (await Promise.all(merged.map((commit) => mirror.isAncestor(commit, before)))).every(Boolean);
+    files = unchanged ? before : await mirror.commit(tree, [head, ...merged], "Uncommitted files", at.author);
+  }
+  return { ...collected, work: { head, files } };
+}
+
+export async function saveWork(
+  site: Site,
+  thread: string,
+  at: Attachment & Pick<WorktreeRequest, "aside">,
+  options: SaveOptions,
+): Promise<Omit<Saved, "token">> {
+  const { mirror } = site.grounds;
+  const gathered = await gather(site, at, options);
+  const { work, unfinished, survey: found, tree, files } = gathered;
+  await mirror.keep(thread, work);
+  const { aside, taken } = await findAside(mirror, found ?? NOTHING_ELSEWHERE, gathered, at.shared ?? []);
+  if (!found) aside.push(...(at.aside ?? []));
+
+  // What is half done stays as it is, for the agent's next run to finish.
+  if (unfinished !== undefined && found) await unlock(site);
+  else {
+    const leftovers = [...at.leftovers, ...gathered.excludes, ...gathered.ignored.map(patternFor)];
+    const from = files === tree ? undefined : files;
+    if (found?.branch && found.branch !== at.work.head) taken.push(found.branch);
+    await align(site, { ...at, work, leftovers }, { sound: found !== undefined, from, taken });
+    await putAside(site, aside);
+  }
+  const edits = await editsInSubmodules(site);
+  return {
+    work,
+    ...(unfinished !== undefined && { unfinished }),
+    ...(aside.length > 0 && { aside }),
+    ...(edits.length > 0 && { edits }),
+  };
+}

@@ -1,0 +1,109 @@
+import { mkdir, rename, stat, utimes } from "node:fs/promises";
+import { join } from "node:path";
+import type { Finished } from "../../sandbox/contract.ts";
+import { ifMissing, namesIn, type Scratch } from "../scratch.ts";
+import { Turns } from "../git/keyed-mutex.ts";
+
+const STOPPED: Finished = { ending: { kind: "stopped" }, refusedHosts: [], stdout: "", log: "" };
+
+interface Use {
+  /** Writes the entry's files into a folder, or gives the run that failed. Ends when `signal` fires. */
+  fill(folder: string): Promise<Finished | undefined>;
+  copy(folder: string): Promise<void>;
+  signal: AbortSignal;
+}
+
+function unlessStopped(
+  fill: Promise<Finished | undefined>,
+  signal: AbortSignal,
+): Promise<Finished | undefined> {
+  return new Promise((resolve, reject) => {
+    const stop = () => resolve(STOPPED);
+    signal.addEventListener("abort", stop, { once: true });
+    fill.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+  });
+}
+
+/** One folder for each key, which appears whole or not at all. Its time is that of its last use. */
+export class SetupCache {
+  readonly #fills = new Map<string, Promise<Finished | undefined>>();
+  readonly #users = new Set<{ key: string }>();
+  readonly #turns = new Turns();
+
+  constructor(
+    private readonly root: string,
+    private readonly limit: number,
+    private readonly scratch: Scratch,
+  ) {}
+
+  /** Copies the entry, filling it first if need be. Gives the run that failed, to all who waited for it. */
+  async use(key: string, use: Use): Promise<Finished | undefined> {
+    const user = { key };
+    this.#users.add(user);
+    try {
+      const failed = await this.#ensure(key, use);
+      if (failed === undefined) await use.copy(join(this.root, key));
+      return failed;
+    } finally {
+      this.#users.delete(user);
+      await this.trim();
+    }
+  }
+
+  async #ensure(key: string, use: Use): Promise<Finished | undefined> {
+    while (!use.signal.aborted) {
+      const shared = this.#fills.get(key);
+      if (shared === undefined) {
+        const fill = this.#turns.take(key, () => this.#fill(key, use)).finally(() => this.#fills.delete(key));
+        this.#fills.set(key, fill);
+        return fill;
+      }
+      // When the one who started the fill is stopped, another takes over.
+      const failed = await unlessStopped(shared, use.signal);
+      if (failed?.ending.kind !== "stopped") return failed;
+    }
+    return STOPPED;
+  }
+
+  async #fill(key: string, use: Use): Promise<Finished | undefined> {
+    const entry = join(this.root, key);
+    if (await utimes(entry, new Date(), new Date()).then(() => true, ifMissing)) return undefined;
+    return this.scratch.use(async (folder) => {
+      const failed = await use.fill(folder);
+      if (failed !== undefined) return failed;
+      await mkdir(this.root, { recursive: true });
+      await rename(folder, entry);
+      return undefined;
+    });
+  }
+
+  /** Bytes of the largest entry whose key begins so. */
+  async sizeOf(prefix: string): Promise<number> {
+    const keys = (await namesIn(this.root)).filter((key) => key.startsWith(prefix));
+    const entries = await Promise.all(keys.map((key) => this.#measure(key).catch(ifMissing)));
+    return Math.max(0, ...entries.map((entry) => entry?.size ?? 0));
+  }
+
+  /** Removes the entries used longest ago, but none in use, until the rest fits. */
+  trim(): Promise<void> {
+    return this.#turns.take(":trim", async () => {
+      const entries = await Promise.all((await namesIn(this.root)).map((key) => this.#measure(key)));
+      // An entry that can never fit goes first, so that it does not push out the others.
+      const age = ({ size, used }: { size: number; used: number }) => (size > this.limit ? 0 : used);
+      let total = entries.reduce((sum, { size }) => sum + size, 0);
+      for (const { key, size } of entries.toSorted((one, other) => age(one) - age(other))) {
+        if (total <= this.limit) break;
+        total -= size;
+        // Its last user trims again.
+        if ([...this.#users].some((user) => user.key === key)) continue;
+        await this.#turns.take(key, () => this.scratch.discard(join(this.root, key)));
+      }
+    });
+  }
+
+  async #measure(key: string) {
+    const entry = join(this.root, key);
+    const files = await Promise.all((await namesIn(entry)).map((name) => stat(join(entry, name))));
+    return { key, used: (await stat(entry)).mtimeMs, size: files.reduce((sum, { size }) => sum + size, 0) };
+  }
+}

@@ -1,0 +1,180 @@
+import { statfs } from "node:fs/promises";
+import type { Logger } from "pino";
+import type { SpareRequest, SpareUpdate, WorktreeRequest } from "../contract.ts";
+import type { Scratch } from "../scratch.ts";
+import type { SetupCache } from "./cache.ts";
+import type { Grounds, Site } from "../checkout/dirs.ts";
+import { isWorthASpare, makeSpare, moveSpare, type Spare, suits } from "./spare.ts";
+import type { Sources } from "../extras/contract.ts";
+import { type Supplies, withSupplies } from "../extras/fetch.ts";
+import { Turns } from "../git/keyed-mutex.ts";
+
+/** How long no checkout must have been made before a spare is. */
+const CALM = 1000;
+const LOOK_EVERY = 5000;
+
+export interface SpareSettings {
+  /** Repositories. */
+  most: number;
+  /** Milliseconds after which one that nobody took is dropped. */
+  idle: number;
+  /** Bytes that must be free on the disk. */
+  room: number;
+  log: Pick<Logger, "info" | "warn">;
+}
+
+type Ready = Spare & { since: number };
+
+/** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
+export class Spares {
+  /** Both have the oldest first. */
+  readonly #ready = new Map<number, Ready>();
+  readonly #wanted = new Map<number, { grounds: Grounds; request: SpareRequest }>();
+  readonly #turns = new Turns();
+  readonly #closing = new AbortController();
+  #busy = 0;
+  #timer?: NodeJS.Timeout;
+  #working = Promise.resolve();
+
+  constructor(
+    private readonly settings: SpareSettings,
+    private readonly directory: string,
+    private readonly scratch: Scratch,
+    private readonly cache: SetupCache,
+  ) {}
+
+  async want(request: SpareRequest, openGrounds: () => Promise<Grounds>): Promise<void> {
+    const { most } = this.settings;
+    try {
+      const grounds = await openGrounds();
+      if (most === 0 || !(await isWorthASpare(grounds, this.cache, request))) return;
+      this.#wanted.delete(request.repo);
+      this.#wanted.set(request.repo, { grounds, request });
+    } catch (error) {
+      return this.warn(error);
+    }
+    for (const repo of [...this.#wanted.keys()].slice(0, -most)) this.#wanted.delete(repo);
+    this.#lookIn(CALM);
+  }
+
+  /** A move does not count as a use, so a spare that nobody takes still goes in its time. */
+  async follow(
+    { repo, branch }: Pick<SpareRequest, "repo" | "branch">,
+    update: SpareUpdate,
+    openGrounds: (sources?: Sources) => Promise<Grounds>,
+  ): Promise<void> {
+    if (this.#ready.get(repo)?.branch !== branch) return;
+    try {
+      const request = await update();
+      if (!request) return;
+      const grounds = await openGrounds(request.sources);
+      const move = async (spare: Ready, supplies?: Supplies) => {
+        if (spare.branch !== branch || spare.commit === request.base) return;
+        const moved = await moveSpare(grounds, spare, request, supplies).catch(async (error: unknown) => {
+          this.#ready.delete(repo);
+          await this.scratch.release(spare.folder);
+          throw error;
+        });
+        if (!moved) return;
+        this.#ready.set(repo, { ...moved, since: spare.since });
+        this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
+      };
+      // No thread waits for the spare while submodules and LFS content are fetched.
+      await withSupplies(grounds, { commit: request.base }, (supplies) =>
+        this.#inTurn(repo, (spare) => move(spare, supplies)),
+      );
+    } catch (error) {
+      this.warn(error);
+    }
+  }
+
+  /** The caller owns the folder from then on. */
+  take(site: Site, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
+    return this.#inTurn(repo, async (spare) => {
+      if (work.head !== work.files || !(await suits(spare, site, work.head, setup))) return undefined;
+      this.#ready.delete(repo);
+      return spare;
+    });
+  }
+
+  /** No spare is begun during `task`, or just after it. */
+  async yieldTo<T>(task: () => Promise<T>): Promise<T> {
+    this.#busy++;
+    try {
+      return await task();
+    } finally {
+      this.#busy--;
+      if (this.#wanted.size > 0) this.#lookIn(CALM);
+    }
+  }
+
+  /** Ends once the repository has no spare, and none is being made. */
+  async clear(repo: number): Promise<void> {
+    this.#wanted.delete(repo);
+    await this.#working;
+    await this.#drop(repo);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    clearTimeout(this.#timer);
+    await this.#working;
+    for (const repo of this.#ready.keys()) await this.#drop(repo);
+  }
+
+  warn(error: unknown): void {
+    if (!this.#closing.signal.aborted)
+      this.settings.log.warn({ err: error }, "Could not keep a spare worktree ready");
+  }
+
+  #lookIn(time: number): void {
+    clearTimeout(this.#timer);
+    if (this.#closing.signal.aborted) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#working = this.#working.then(() => this.#look());
+    }, time).unref();
+  }
+
+  async #look(): Promise<void> {
+    try {
+      const { bavail, bsize } = await statfs(this.directory);
+      const isShort = bavail * bsize < this.settings.room;
+      if (isShort) this.#wanted.clear();
+      for (const [repo, { since }] of this.#ready)
+        if (isShort || Date.now() - since >= this.settings.idle) await this.#drop(repo);
+      if (this.#busy === 0) await this.#makeNext();
+    } catch (error) {
+      this.warn(error);
+    }
+    if (this.#timer || this.#wanted.size + this.#ready.size === 0) return;
+    this.#lookIn(this.#wanted.size > 0 ? CALM : Math.min(LOOK_EVERY, this.settings.idle));
+  }
+
+  async #makeNext(): Promise<void> {
+    const [next] = this.#wanted.values();
+    if (!next || this.#closing.signal.aborted) return;
+    const { repo } = next.request;
+    this.#wanted.delete(repo);
+    const spare = await makeSpare(next.grounds, this.cache, next.request, this.#closing.signal);
+    if (!spare) return;
+    await this.#drop(repo);
+    this.#ready.set(repo, { ...spare, since: Date.now() });
+    for (const oldest of [...this.#ready.keys()].slice(0, -this.settings.most)) await this.#drop(oldest);
+    this.settings.log.info({ repo, commit: spare.commit }, "A spare worktree is ready");
+  }
+
+  /** Runs `task` on the repository's spare, if it has one, while nothing else takes, moves or drops that. */
+  #inTurn<T>(repo: number, task: (spare: Ready) => Promise<T>): Promise<T | undefined> {
+    return this.#turns.take(String(repo), async () => {
+      const spare = this.#ready.get(repo);
+      return spare && task(spare);
+    });
+  }
+
+  /** The files are erased after the turn, so that no thread waits for it. */
+  async #drop(repo: number): Promise<void> {
+    const folder = await this.#inTurn(repo, async (spare) => this.#ready.delete(repo) && spare.folder);
+    if (folder) await this.scratch.release(folder);
+  }
+}

@@ -1,0 +1,112 @@
+import { randomUUID } from "node:crypto";
+import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { EFFECTS } from "../../src/effects.ts";
+import { Outbox } from "../../src/engine/queue/outbox.ts";
+import { Placement } from "../../src/engine/queue/admission.ts";
+import { Roster } from "../../src/engine/queue/worker-registry.ts";
+import { LeaseLost } from "../../src/engine/store.ts";
+import { fenced, Tenure } from "../../src/engine/queue/lease-guard.ts";
+import { ownRedis } from "./redis.js";
+
+const { redis } = await ownRedis(afterAll);
+const [outbox, placement] = [new Outbox(redis, EFFECTS), new Placement(redis)];
+
+beforeEach(() => redis.flushall());
+
+async function worker(name, runs, more = {}) {
+  const capacity = { runs, checks: 0, batches: 0, landings: 0 };
+  const { leave } = await new Roster(redis).enlist(
+    () => ({ name, harnesses: ["first"], tags: [], capacity, ...more }),
+    console.error,
+  );
+  onTestFinished(leave);
+  return leave;
+}
+
+/** Plans runs, named as `REPO/THREAD`. Whatever is placed is claimed, and given as `REPO/THREAD on WORKER`. */
+const held = new Map();
+async function place(names = [], { limit = 9, ...more } = {}) {
+  const ids = [];
+  for (const [repo, thread] of names.map((name) => name.split("/"))) {
+    const planned = { effect: { type: "run", thread }, slot: { name: `repo/${repo}`, limit }, ...more };
+    ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0].id);
+  }
+  const placed = [];
+  for (const [id, , name] of await placement.place(ids)) {
+    const lease = { id, token: randomUUID() };
+    expect(await outbox.claim(lease, "another")).toBeUndefined();
+    held.set(id.replace("/1/run", ""), [lease, (await outbox.claim(lease, name)).version]);
+    placed.push(`${id.replace("/1/run", "")} on ${name}`);
+  }
+  return placed;
+}
+const finish = (name) => outbox.release(...held.get(name)).then(() => place());
+
+test("a repository's cap holds over all workers, and its line keeps its order", async () => {
+  await worker("one", 2);
+  await worker("two", 2);
+  const placed = await place(["1/d", "1/c", "1/b", "1/a"], { limit: 2 });
+  expect(placed.map((one) => one.slice(0, 3))).toEqual(["1/d", "1/c"]);
+  expect(placed.map((one) => one.slice(-3)).toSorted()).toEqual(["one", "two"]);
+  expect(await finish("1/c")).toEqual([expect.stringMatching(/^1\/b /)]);
+});
+
+test("a repository with a long line does not starve one that comes later", async () => {
+  await worker("one", 2);
+  expect(await place(["1/a", "1/b", "1/c", "1/d", "1/e"])).toHaveLength(2);
+  expect(await place(["2/a", "2/b"])).toEqual([]);
+  expect(await finish("1/a")).toEqual(["2/a on one"]);
+  expect(await finish("1/b")).toEqual(["1/c on one"]);
+  expect(await finish("2/a")).toEqual(["2/b on one"]);
+});
+
+test("work waits for a worker with its tags and harness, and holds up nothing behind it", async () => {
+  await worker("plain", 9);
+  await worker("full", 9, { tags: ["gpu"], harnesses: ["special"], paused: "its disk is full" });
+  expect(await place(["1/a"], { needs: ["tag:gpu"] })).toEqual([]);
+  expect(await place(["1/b"], { needs: ["harness:special"] })).toEqual([]);
+  expect(await place(["1/c"], { needs: ["harness:nowhere"] })).toEqual(["1/c on plain"]);
+  await worker("large", 9, { tags: ["gpu"], harnesses: ["special"] });
+  expect(await place()).toEqual(["1/a on large", "1/b on large"]);
+  expect(await redis.keys("coppice:ready*")).toEqual([]);
+});
+
+test("work waits a while for the busy worker that has its worktree, and not for one that is gone", async () => {
+  const leave = await worker("home", 1);
+  await worker("other", 5);
+  expect(await place(["1/a", "1/b", "1/c"], { prefers: "home" })).toEqual(["1/a on home"]);
+  await redis.hincrby("coppice:effect:1/1/run/b", "lined", -60_000);
+  expect(await place()).toEqual(["1/b on other"]);
+  await leave();
+  expect(await place()).toEqual(["1/c on other"]);
+});
+
+test("work whose lease has ended goes on at once, ahead of the line, although its seat is still taken", async () => {
+  const leave = await worker("dead", 1);
+  expect(await place(["1/b", "1/a"], { limit: 1 })).toEqual(["1/b on dead"]);
+  await leave();
+  await worker("heir", 1);
+  await redis.del("coppice:lease:1/1/run/b");
+  expect(await placement.place(["1/1/run/b"])).toEqual([["1/1/run/b", "runs", "heir"]]);
+});
+
+test("a long run goes back to its worker, which has restarted with no other seat", async () => {
+  await worker("home", 1);
+  expect(await place(["1/a"])).toEqual(["1/a on home"]);
+  await worker("other", 5);
+  await redis.hincrby("coppice:effect:1/1/run/a", "since", -60e6);
+  await redis.hincrby("coppice:effect:1/1/run/a", "lined", -60_000);
+  await redis.del("coppice:lease:1/1/run/a");
+  expect(await placement.place(["1/1/run/a"])).toEqual([["1/1/run/a", "runs", "home"]]);
+});
+
+test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  const tenure = new Tenure(10_000);
+  const guarded = fenced(outbox, tenure.lost);
+  expect(await guarded.size()).toBe(0);
+  await tenure.renew(async () => Boolean(vi.setSystemTime(Date.now() + 10_000)));
+  expect(() => guarded.size()).toThrow(LeaseLost);
+  expect(tenure.lost.aborted).toBe(true);
+});

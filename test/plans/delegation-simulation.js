@@ -1,0 +1,72 @@
+import { asAgent, decideCall } from "../../src/commands/shared/changes.ts";
+import { commandNamed } from "../../src/commands/shared/list.ts";
+import { delegateHere } from "../../src/handlers/tools/delegate.ts";
+import { wait } from "../../src/handlers/tools/wait.ts";
+import { EFFECTS } from "../../src/effects.ts";
+import { effectKey } from "../../src/engine/queue/policy.ts";
+import { activeRun, stateOf, threadOf } from "../../src/threads/model/state.ts";
+import { Simulation } from "../threads/simulation.js";
+
+/** A labelled issue whose agents use the real tools, on a document that is kept in memory. */
+export class Family extends Simulation {
+  constructor() {
+    super();
+    this.label("agent");
+  }
+
+  of = (letter) => threadOf(this.issue, `12-${letter}`);
+  states = () => this.issue.threads.map(stateOf).join(" ");
+  notices = () => [...this.outbox.values()].filter(({ type }) => type === "notice").map(({ body }) => body);
+
+  /** A person comments on the issue. */
+  says(line) {
+    const [name, ...words] = line.slice(1).split(" ");
+    this.comment(name, words.join(" "));
+  }
+
+  /** Starts the thread's next run, unless one is under way, and gives it. */
+  start(letter) {
+    if (!activeRun(this.of(letter))) this.perform(`run/12-${letter}`);
+    return activeRun(this.of(letter));
+  }
+
+  end(letter, ending = "done") {
+    this.start(letter);
+    this.perform(`run/12-${letter}`, ending);
+  }
+
+  save(decision) {
+    this.issue = decision?.document ?? this.issue;
+    for (const { effect } of decision?.effects ?? []) this.outbox.set(effectKey(EFFECTS, effect), effect);
+  }
+
+  callerOf(letter) {
+    this.start(letter);
+    const store = {
+      read: async () => this.issue,
+      apply: async (_key, decide) => this.save(decide(this.issue, ++this.now)),
+    };
+    const workplace = { snapshot: async () => "base", restore: async () => {} };
+    return { engine: { store }, task: {}, workplace, issue: this.issue, thread: this.of(letter) };
+  }
+
+  delegate(letter) {
+    const caller = this.callerOf(letter);
+    const { agent, delegation, id } = caller.thread;
+    const by = [...(delegation?.by ?? []), { repo: this.issue.key.repo, thread: id }];
+    return delegateHere(caller, { task: "Help", title: "Help", agent, delegation: { by } });
+  }
+
+  wait(letter, ...others) {
+    return wait.call({ threads: others.map((other) => `12-${other}`) }, this.callerOf(letter));
+  }
+
+  /** The agent of a home thread gives a command. */
+  directs(letter, name, text = "") {
+    const actor = { login: "maintainer", writer: true, agent: "1-a" };
+    const change = asAgent(commandNamed(name), text, actor, ["first"]);
+    const { answer, decision } = decideCall(this.issue, `12-${letter}`, change, ++this.now);
+    this.save(decision);
+    return answer;
+  }
+}

@@ -1,0 +1,102 @@
+import { repositorySchema } from "../../src/config/schema/repository.ts";
+import { prerequisitesOf } from "../../src/threads/plans/tasks.ts";
+import { activeRun, stateOf, threadOf } from "../../src/threads/model/state.ts";
+import { statusOf } from "../../src/threads/wording/status.ts";
+import { comment, KEY, subject } from "../threads/inputs.js";
+import { Simulation } from "../threads/simulation.js";
+import { block } from "../support/agent-tools.js";
+
+export const task = (id, rest) => ({ id, do: `Do ${id}.`, done: "It works.", owns: [`${id}/`], ...rest });
+export const PAIR = [task("a"), task("b", { after: ["a"] })];
+/** `b` and `c` come after `a`, and `d` after both. */
+export const DIAMOND = [
+  task("a"),
+  task("b", { after: ["a"] }),
+  task("c", { after: ["a"] }),
+  task("d", { after: ["b", "c"] }),
+];
+
+/** A simulation of an issue with a text, sub-issues and settings of its own, whose planners give `answer`. */
+export class Planning extends Simulation {
+  said = [];
+  answer = block({ tasks: DIAMOND });
+  tip = "base";
+
+  constructor({ tasks, body = tasks ? block({ tasks }) : "Split it.", subIssues, plan } = {}) {
+    super();
+    Object.assign(this, { body, subIssues, config: repositorySchema.parse({ plan }) });
+  }
+
+  apply(given) {
+    const input = { ...given };
+    const thread = threadOf(this.issue, input.thread);
+    if (input.subject) input.subject = { ...input.subject, config: this.config };
+    if (input.config) input.config = this.config;
+    if (input.task)
+      Object.assign(input, { task: { title: "Split", body: this.body }, subIssues: this.subIssues });
+    if (input.type === "run-started") Object.assign(input, this.startOf(thread));
+    if (input.type === "run-ended" && thread.kind === "planner" && input.result.kind === "done") {
+      input.result = { kind: "done", summary: this.answer };
+      input.choices = { offer: ["first", "second"], roles: ["reviewer"] };
+    }
+    const known = new Set(this.outbox.keys());
+    super.apply(input);
+    for (const [key, effect] of this.outbox)
+      if (effect.type === "notice" && !known.has(key)) this.said.push(effect.body);
+  }
+
+  /** Where the job would start it. */
+  startOf(thread) {
+    if (thread.work) return {};
+    const before = prerequisitesOf(this.issue, thread, "all").filter(({ pull }) => pull?.state === "open");
+    const stacked = before[0] && {
+      parent: before.at(-1).pull.number,
+      holds: before.map(({ id }) => id),
+      conflicts: [],
+    };
+    return { base: { branch: "main", commit: this.tip }, stacked };
+  }
+
+  at = (letter) => threadOf(this.issue, `${KEY.number}-${letter}`);
+  states = () => this.issue?.threads.map(stateOf) ?? [];
+  status = () => statusOf(this.issue, KEY.number);
+
+  unlabel(name) {
+    this.change((github) => (github.labels = github.labels.filter((other) => other !== name)));
+  }
+
+  /** Comments on the issue, and gives the reply. */
+  type(line) {
+    const [, name, text] = /^\/(\w+) ?(.*)$/s.exec(line);
+    const count = this.said.length;
+    this.postNotices();
+    this.apply(comment(name, text, { subject: subject(this.seen) }));
+    return this.said[count];
+  }
+
+  /** One run of the thread, and its delivery. */
+  work(letter, { run = "done", verify = "done" } = {}) {
+    const { id } = this.at(letter);
+    if (!activeRun(this.at(letter))) this.perform(`run/${id}`);
+    this.perform(`run/${id}`, run);
+    for (const step of ["verify", "publish"])
+      if (this.outbox.has(`${step}/${id}`)) this.perform(`${step}/${id}`, verify);
+  }
+
+  merge(letter) {
+    this.onPull(this.issue.threads.indexOf(this.at(letter)), "merged");
+  }
+}
+
+export function labelled(options, ...labels) {
+  const planning = new Planning(options);
+  for (const label of labels) planning.label(label);
+  return planning;
+}
+
+export function proposed(options, answer) {
+  const planning = labelled(options, "agent:plan");
+  planning.answer = answer ?? planning.answer;
+  planning.work("a");
+  return planning;
+}

@@ -1,0 +1,17 @@
+import { generateKeyPairSync } from "node:crypto";
+import { expect, test } from "vitest";
+import { secretsOf } from "../../src/server/secrets.ts";
+
+test("a secret of several lines is known, also when it has one long line or none", async () => {
+  const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  const json = JSON.stringify({ secret: "thirty-characters-or-so" }, null, 2);
+  const known = await secretsOf(
+    { variables: { JWT_KEY: key, B_SECRET: json, OTHER: json } },
+    { harnesses: {}, mcp: {} },
+  );
+  expect(known).toEqual([
+    { name: "JWT_KEY", value: key.split("\n")[1] },
+    { name: "B_SECRET", value: json },
+    { name: "B_SECRET", value: '{"secret": "thirty-characters-or-so"}' },
+  ]);
+});

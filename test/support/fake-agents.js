@@ -1,0 +1,82 @@
+import { once } from "node:events";
+import { copyFile, mkdir } from "node:fs/promises";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+const encode = (fields) => `${fields.map((field) => Buffer.from(String(field)).toString("hex")).join(" ")}\n`;
+const decode = (line) => line.split(" ").map((field) => Buffer.from(field, "hex").toString());
+
+/** One run of an agent, as the test plays it. */
+function turnOf(socket, lines, opening) {
+  const order = async (...fields) => {
+    socket.write(encode(fields));
+    const { value } = await lines.next();
+    return value === undefined ? undefined : decode(value);
+  };
+  const turn = {
+    ...opening,
+    thread: /on branch `coppice[/-](\d+-[a-z])/.exec(opening.prompt)?.[1],
+    repo: /#\d+ of (\S+)\. /.exec(opening.prompt)?.[1],
+    running: true,
+    /** Resolves when the agent's process is gone. */
+    ended: new Promise((resolve) => socket.on("close", resolve)).then(() => void (turn.running = false)),
+    /** Runs a shell command as the agent, and gives `{status, stdout, stderr}`. */
+    async attempt(command) {
+      const reply = await order("sh", command);
+      return reply && { status: Number(reply[0]), stdout: reply[1], stderr: reply[2] };
+    },
+    async sh(command) {
+      const result = await turn.attempt(command);
+      if (result?.status !== 0)
+        throw new Error(`The agent could not run ${command}: ${JSON.stringify(result)}`);
+      return result.stdout.trim();
+    },
+    print: (text) => order("print", `${text}\n`),
+    async finish(summary = "Done.", exit = 0) {
+      socket.write(encode(["finish", summary, exit]));
+      await turn.ended;
+    },
+    /** Runs a command, then ends the turn well. */
+    async does(command, summary) {
+      await turn.sh(command);
+      await turn.finish(summary);
+    },
+  };
+  return turn;
+}
+
+/** Agents that run in the real sandbox, and that a test plays through a socket in a mounted folder. */
+export async function startPuppets(folder) {
+  await mkdir(folder);
+  const [script, path] = [join(folder, "agent.pl"), join(folder, "agent.sock")];
+  await copyFile(new URL("fake-agent.pl", import.meta.url), script);
+  const turns = [];
+  const sockets = new Set();
+  const server = createServer(async (socket) => {
+    sockets.add(socket.on("error", () => {}));
+    const lines = createInterface({ input: socket })
+      .on("error", () => {})
+      [Symbol.asyncIterator]();
+    const { value } = await lines.next();
+    if (!value) return;
+    const [prompt, harness, model] = decode(value);
+    const turn = turnOf(socket, lines, { prompt, harness, model });
+    turns.push(turn);
+    turn.alongside = turns.filter(({ running }) => running).length;
+  });
+  await once(server.listen(path), "listening");
+  return {
+    /** Every turn so far. `alongside` counts the agents that ran when it began, with itself. */
+    turns,
+    harness: (name) => ({
+      type: "command",
+      command: ["perl", script, path, name],
+      mounts: [folder],
+    }),
+    close() {
+      for (const socket of sockets) socket.destroy();
+      server.close();
+    },
+  };
+}

@@ -1,0 +1,167 @@
+import { execFile } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { Redis } from "ioredis";
+import { stringify } from "yaml";
+import { startGitHub } from "../../demo/github/start.ts";
+import { clientsOf } from "./client.js";
+import { runCoppice } from "./coppice.js";
+import { startPuppets } from "./fake-agents.js";
+import { createRepository } from "./repository.js";
+import { until } from "./until.js";
+
+/**
+ * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
+ * `second` are played by the test. `config` adds to server.yml, `puppets.first` to that entry, and `env` to
+ * the environment. `github` has options of the local GitHub, and `flags` are Node's.
+ */
+export async function createWorld({
+  config = {},
+  env = {},
+  puppets: entries = {},
+  github: site,
+  flags,
+} = {}) {
+  const folder = await mkdtemp(join(tmpdir(), "coppice-"));
+  const home = join(folder, "home");
+  await mkdir(home);
+  const github = await startGitHub({ directory: join(folder, "github"), ...site });
+  const puppets = await startPuppets(join(folder, "puppets"));
+  const redisSocket = join(home, "sockets", "redis.sock");
+  const processes = [];
+  let writes = 0;
+  github.intercept(async ({ method, path }, next) => {
+    const reply = await next();
+    if (method !== "GET" && !path.endsWith("/git-upload-pack")) writes++;
+    return reply;
+  });
+
+  async function withRedis(use) {
+    const settings = {
+      lazyConnect: true,
+      retryStrategy: () => null,
+      enableReadyCheck: false,
+      disableClientInfo: true,
+    };
+    const redis = new Redis(redisSocket, settings).on("error", () => {});
+    await redis.connect();
+    return use(redis).finally(() => redis.disconnect());
+  }
+
+  function isServerAlone() {
+    const live = processes.filter(({ code }) => code === undefined);
+    return live.length > 0 && live.every(({ args }) => args.includes("--no-worker"));
+  }
+
+  /** The ids of the effects that are still to be done, without timers and agents. */
+  async function pending() {
+    const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
+    return (
+      ids
+        .filter((id) => !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck|outdated)$/.test(id))
+        // Any reconciling soon after a push asks for this, and only a worker does it.
+        .filter((id) => !(id.endsWith("/stacks") && isServerAlone()))
+    );
+  }
+
+  const world = {
+    folder,
+    home,
+    github,
+    puppets,
+    redisSocket,
+    processes,
+    withRedis,
+    as: clientsOf(github),
+    /** Waits for something that shows on GitHub, and so looks again only after a change there. */
+    until: (describe, find) => until(describe, find, () => writes + github.deliveries.length),
+    env: {
+      HOME: join(folder, "user"),
+      COPPICE_HOME: home,
+      APP_ID: String(github.appId),
+      PRIVATE_KEY: github.privateKey,
+      WEBHOOK_SECRET: github.webhookSecret,
+      GITHUB_CLIENT_ID: github.clientId,
+      GITHUB_CLIENT_SECRET: github.clientSecret,
+      GITHUB_API_URL: github.apiUrl,
+      PORT: "0",
+      ...env,
+    },
+
+    configure({ harnesses, ...more } = {}) {
+      const server = {
+        concurrency: 4,
+        github: { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000, reconcile: "24h" },
+        ...config,
+        ...more,
+        harnesses: {
+          first: { ...puppets.harness("first"), ...entries.first },
+          second: puppets.harness("second"),
+          ...config.harnesses,
+          ...harnesses,
+        },
+      };
+      return writeFile(join(home, "server.yml"), stringify(server));
+    },
+
+    /** Runs any command, and does not wait for it. A variable that is `undefined` is left out. */
+    run(args, variables = {}) {
+      const running = runCoppice(args, { env: { ...world.env, ...variables }, cwd: folder, flags });
+      processes.push(running);
+      return running;
+    },
+
+    /** Runs `coppice start` or `coppice worker`, and waits until it is ready. */
+    async start(args = ["start"], variables = {}) {
+      const running = world.run(args, variables);
+      const isReady = ({ url, harnesses }) => (args[0] === "start" ? url : harnesses);
+      const isOver = () => running.code !== undefined || running.log.some(isReady);
+      await until("Coppice to start", isOver, () => running.code ?? running.lines.join());
+      if (running.code !== undefined) throw new Error(`Coppice ended as it started: ${running.stderr}`);
+      running.url = running.log.find(isReady).url;
+      if (running.url) github.setWebhookUrl(`${running.url}/api/github/webhooks`);
+      return running;
+    },
+
+    repository: (options) => createRepository(world, options),
+
+    /** Waits until every webhook is handled and all that follows is done, apart from agents' runs, timers, batches and landings. */
+    quiet() {
+      return until(
+        async () => `Coppice to finish ${(await pending()).join(", ")}`,
+        async () => {
+          await github.idle();
+          const sent = github.deliveries.length;
+          return (await pending()).length === 0 && github.deliveries.length === sent;
+        },
+      );
+    },
+
+    /** The threads that have a worktree, on any worker of this home. */
+    worktrees(repo) {
+      const list = (path) => (existsSync(path) ? readdirSync(path) : []);
+      const workers = join(home, "workers");
+      return list(workers).flatMap((worker) => list(join(workers, worker, "threads", String(repo.id))));
+    },
+
+    async close() {
+      for (const running of processes.toReversed()) {
+        running.signal("SIGCONT");
+        await running.stop();
+      }
+      // A Coppice that was killed leaves its Redis running.
+      await withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
+      puppets.close();
+      await github.close();
+      // Node's own is several times slower, but tries again where a dying process still writes.
+      await promisify(execFile)("rm", ["-rf", folder]).catch(() =>
+        rm(folder, { recursive: true, force: true, maxRetries: 3 }),
+      );
+    },
+  };
+  await world.configure();
+  return world;
+}
