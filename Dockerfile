@@ -1,4 +1,4 @@
-# One image for the server and the workers. See docs/production.md.
+# One image for the server and the workers. See docs/operate/production.md.
 FROM node:24-bookworm-slim AS build
 WORKDIR /source
 COPY package.json package-lock.json .npmrc ./

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { ConfigError } from "../src/text/errors.ts";
 
-export type Event = { name: string } & Occasion;
+export type Event = { name: string } & Trigger;
 
-type Occasion =
+type Trigger =
   /** `head` is the commit that the job's check belongs to. The branch may have moved on. */
   | { kind: "pull"; number: number; head?: string }
   | { kind: "merged"; queued: boolean; branch: string; commit: string; number?: number }
@@ -28,32 +28,33 @@ const payloadSchema = z.object({
     .optional(),
 });
 
-const short = (ref: string) => ref.replace(/^refs\/(heads|tags)\//, "");
+const stripRefPrefix = (ref: string) => ref.replace(/^refs\/(heads|tags)\//, "");
 
-export function fromRunner(name: string): string {
+export function requireVariable(name: string): string {
   const value = process.env[name];
   if (!value) throw new ConfigError([`${name} is not set. Outside GitHub Actions, use \`coppice verify\`.`]);
   return value;
 }
 
 /** The page of this run, which shows the job's summary. */
-export function summaryUrl(): string | undefined {
+export function getSummaryUrl(): string | undefined {
   const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run } = process.env;
   return server && run && `${server}/${repository}/actions/runs/${run}`;
 }
 
 export function readEvent(): Event {
-  const name = fromRunner("GITHUB_EVENT_NAME");
-  return { name, ...readOccasion(name) };
+  const name = requireVariable("GITHUB_EVENT_NAME");
+  return { name, ...readTrigger(name) };
 }
 
-function readOccasion(name: string): Occasion {
-  const payload = payloadSchema.parse(JSON.parse(readFileSync(fromRunner("GITHUB_EVENT_PATH"), "utf8")));
+function readTrigger(name: string): Trigger {
+  const payload = payloadSchema.parse(JSON.parse(readFileSync(requireVariable("GITHUB_EVENT_PATH"), "utf8")));
   const { merge_group: group, pull_request: pull } = payload;
-  if (group) return { kind: "merged", queued: true, branch: short(group.base_ref), commit: group.head_sha };
+  if (group)
+    return { kind: "merged", queued: true, branch: stripRefPrefix(group.base_ref), commit: group.head_sha };
   if (name === "push") {
-    const commit = payload.after ?? fromRunner("GITHUB_SHA");
-    const branch = short(payload.ref ?? fromRunner("GITHUB_REF"));
+    const commit = payload.after ?? requireVariable("GITHUB_SHA");
+    const branch = stripRefPrefix(payload.ref ?? requireVariable("GITHUB_REF"));
     return /^0+$/.test(commit)
       ? { kind: "over", why: "The push deleted its branch or tag." }
       : { kind: "merged", queued: false, branch, commit };

@@ -3,7 +3,7 @@ import { ConfigError } from "../src/text/errors.ts";
 
 export type Inputs = ReturnType<typeof readInputs>;
 
-function numbersIn(list: string): number[] {
+function parsePullNumbers(list: string): number[] {
   // Brackets are let through, so that the output `passing` can be an input.
   const words = list.split(/[\s,[\]]+/).filter(Boolean);
   const wrong = words.find((word) => !/^#?[1-9]\d{0,9}$/.test(word));
@@ -26,6 +26,6 @@ export function readInputs() {
     setup: getInput("setup") || undefined,
     base: getInput("base").replace(/^refs\/heads\//, "") || undefined,
     label: getInput("label") || undefined,
-    listed: numbersIn(getInput("pull-requests")),
+    listed: parsePullNumbers(getInput("pull-requests")),
   };
 }

@@ -1,13 +1,13 @@
 import { error as logError, info, notice, warning } from "@actions/core";
 import { ConfigError } from "../src/text/errors.ts";
-import { FLAKY, hasFinding } from "../src/merge/report.ts";
-import { choose, nameOf } from "./target.ts";
+import { FLAKY_NOTE, hasFinding } from "../src/merge/report.ts";
+import { chooseTarget, pullName } from "./target.ts";
 import { type Event, readEvent } from "./event.ts";
 import { readInputs } from "./inputs.ts";
-import { proveSubject } from "./verify.ts";
+import { verifyTarget } from "./verify.ts";
 import { postComments, setOutputs, writeSummary } from "./publish.ts";
 import { openRepository } from "./repository.ts";
-import { headlineOf, type Result } from "./wording.ts";
+import { formatHeadline, type Result } from "./wording.ts";
 
 const FINDING = 1;
 const COULD_NOT_RUN = 2;
@@ -16,10 +16,10 @@ const COULD_NOT_RUN = 2;
  * On a pull request's event, the job's check belongs to that one: in a label's batch a bystander stays green, and a
  * fork's PR that was skipped is not held against it.
  */
-function failsJob({ subject, proof, inputs }: Result, event: Event): boolean {
-  if (event.kind !== "pull") return hasFinding(proof) || Boolean(subject.skipped?.length);
+function failsJob({ target, proof, inputs }: Result, event: Event): boolean {
+  if (event.kind !== "pull") return hasFinding(proof) || Boolean(target.skipped?.length);
   if (!inputs.label || inputs.listed.length > 0) return hasFinding(proof);
-  const own = nameOf(event.number);
+  const own = pullName(event.number);
   const sets = [...proof.failing.map(({ names }) => names), ...proof.conflicts.map(({ between }) => between)];
   return !proof.passing.includes(own) || sets.some((names) => names.includes(own));
 }
@@ -28,16 +28,16 @@ async function main(): Promise<number> {
   const inputs = readInputs();
   const event = readEvent();
   const repository = await openRepository(inputs.token);
-  const subject = await choose(repository, event, inputs);
-  const result = { subject, inputs, proof: await proveSubject(repository, subject, inputs) };
+  const target = await chooseTarget(repository, event, inputs);
+  const result = { target, inputs, proof: await verifyTarget(repository, target, inputs) };
   setOutputs(result);
-  subject.notes.push(...(await postComments(repository, result)));
+  target.notes.push(...(await postComments(repository, result)));
   await writeSummary(result);
 
-  for (const note of subject.notes) notice(note);
-  if (result.proof.flaky) warning(FLAKY);
+  for (const note of target.notes) notice(note);
+  if (result.proof.flaky) warning(FLAKY_NOTE);
   const fails = failsJob(result, event);
-  (fails ? logError : info)(headlineOf(result));
+  (fails ? logError : info)(formatHeadline(result));
   return fails ? FINDING : 0;
 }
 

@@ -1,7 +1,7 @@
-import { clipped } from "../src/text/words.ts";
+import { truncate } from "../src/text/words.ts";
 import { printable } from "../src/merge/report.ts";
 
-const LONGEST_SPAN = 300;
+const MAX_SPAN_LENGTH = 300;
 
 /** Markers are found in a comment's raw text, where code hides nothing. U+2060 takes no room. */
 const inert = (text: string) => printable(text).replaceAll("<!--", "<!\u2060--");
@@ -14,7 +14,7 @@ function ticksFor(content: string, least: number): string {
 /** Someone else's text as a code span on one line. Not for a table. */
 export function code(text: string): string {
   const line = inert(text).replace(/\s+/g, " ").trim();
-  const content = clipped(line, LONGEST_SPAN);
+  const content = truncate(line, MAX_SPAN_LENGTH);
   const ticks = ticksFor(content, 1);
   return ticks.length > 1 || content === "" ? `${ticks} ${content} ${ticks}` : ticks + content + ticks;
 }
@@ -35,7 +35,7 @@ export function fenced(log: string, bytes: number): string {
 }
 
 /** As many whole blocks as fit, so that a cut never leaves a fence open. */
-export function within(bytes: number, blocks: string[]): string {
+export function joinWithinLimit(bytes: number, blocks: string[]): string {
   const note = "_The rest is left out for its size. The job's log and outputs have it._";
   let room = bytes - note.length - 1;
   const kept = blocks.filter((block) => (room -= Buffer.byteLength(block) + 2) >= 0);

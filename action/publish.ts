@@ -1,17 +1,17 @@
 import { setOutput, summary, warning } from "@actions/core";
 import type { Repository } from "../src/github/repository.ts";
 import { ensureComment } from "../src/github/issues/comments.ts";
-import { statusOf, unless } from "../src/github/errors.ts";
-import { reportOf } from "../src/merge/report.ts";
-import { nameOf } from "./target.ts";
-import { summaryUrl } from "./event.ts";
-import { commentOf, type Result, summaryOf } from "./wording.ts";
+import { getHttpStatus, ignoreStatus } from "../src/github/errors.ts";
+import { buildReport } from "../src/merge/report.ts";
+import { pullName } from "./target.ts";
+import { getSummaryUrl } from "./event.ts";
+import { formatComment, type Result, formatSummary } from "./wording.ts";
 
-export function setOutputs({ subject, proof }: Result): void {
+export function setOutputs({ target: subject, proof }: Result): void {
   const members = subject.kind === "batch" ? subject.members : [];
   const numbers = new Map(members.map(({ name, number }) => [name, number]));
   const numbered = (names: string[]) => names.map((name) => numbers.get(name) ?? name);
-  const report = reportOf(proof, [...numbers.keys()]);
+  const report = buildReport(proof, [...numbers.keys()]);
   const outputs = {
     ...report,
     passing: numbered(report.passing),
@@ -22,7 +22,7 @@ export function setOutputs({ subject, proof }: Result): void {
   for (const [name, value] of Object.entries(outputs)) setOutput(name, value);
 }
 
-function addressees({ subject }: Result): number[] {
+function getPullsToCommentOn({ target: subject }: Result): number[] {
   if (subject.kind === "batch")
     return subject.members.filter(({ stale }) => !stale).map(({ number }) => number);
   return subject.kind === "merged" && subject.number ? [subject.number] : [];
@@ -33,7 +33,7 @@ async function comment(repository: Repository, what: { number: number; text: str
   const { octokit, at, app } = repository;
   const ensure = (login: string) =>
     ensureComment({ ...repository, app: { ...app, login } }, { ...what, topic: "action" });
-  const login = known ?? (await unless([403], octokit.rest.users.getAuthenticated()))?.data.login;
+  const login = known ?? (await ignoreStatus([403], octokit.rest.users.getAuthenticated()))?.data.login;
   const id = await ensure(login ?? app.login);
   if (login) return login;
   // An App's token may not ask who it is. If it is not the job's own, the comment says so, and may be a second one.
@@ -47,19 +47,19 @@ async function comment(repository: Repository, what: { number: number; text: str
 export async function postComments(repository: Repository, result: Result): Promise<string[]> {
   const notes = [];
   let login: string | undefined;
-  for (const number of addressees(result)) {
+  for (const number of getPullsToCommentOn(result)) {
     try {
       login = await comment(
         repository,
-        { number, text: commentOf(result, nameOf(number), summaryUrl()) },
+        { number, text: formatComment(result, pullName(number), getSummaryUrl()) },
         login,
       );
     } catch (error) {
-      const status = statusOf(error);
+      const status = getHttpStatus(error);
       notes.push(
         status === 403
-          ? `The token may not comment on ${nameOf(number)}. That takes \`pull-requests: write\`, which a job started by a fork never has.`
-          : `The comment on ${nameOf(number)} could not be posted (status ${status ?? "unknown"}). Run the job again to post it.`,
+          ? `The token may not comment on ${pullName(number)}. That takes \`pull-requests: write\`, which a job started by a fork never has.`
+          : `The comment on ${pullName(number)} could not be posted (status ${status ?? "unknown"}). Run the job again to post it.`,
       );
     }
   }
@@ -68,7 +68,7 @@ export async function postComments(repository: Repository, result: Result): Prom
 
 export async function writeSummary(result: Result): Promise<void> {
   await summary
-    .addRaw(summaryOf(result))
+    .addRaw(formatSummary(result))
     .write()
     .catch((error: unknown) => warning(`The job summary could not be written: ${String(error)}`));
 }

@@ -1,10 +1,10 @@
 import { Octokit } from "@octokit/rest";
 import { ConfigError } from "../src/text/errors.ts";
 import type { Repository } from "../src/github/repository.ts";
-import { unless } from "../src/github/errors.ts";
-import { fromRunner } from "./event.ts";
+import { ignoreStatus } from "../src/github/errors.ts";
+import { requireVariable } from "./event.ts";
 
-const REQUEST_TIMEOUT = 60_000;
+const REQUEST_TIMEOUT_MS = 60_000;
 const ACTIONS = { id: 15368, login: "github-actions[bot]" };
 const silent = () => {};
 
@@ -18,7 +18,7 @@ export interface Pull {
   open: boolean;
 }
 
-interface Listed {
+interface ApiPull {
   number: number;
   state: string;
   head: { sha: string; ref: string; repo: { id: number } | null };
@@ -26,7 +26,7 @@ interface Listed {
   labels: { name: string }[];
 }
 
-const pullOf = ({ number, state, head, base, labels }: Listed): Pull => ({
+const toPull = ({ number, state, head, base, labels }: ApiPull): Pull => ({
   number,
   head: head.sha,
   base: base.ref,
@@ -36,19 +36,19 @@ const pullOf = ({ number, state, head, base, labels }: Listed): Pull => ({
 });
 
 export async function openRepository(token: string): Promise<Repository> {
-  const [owner = "", repo = ""] = fromRunner("GITHUB_REPOSITORY").split("/");
+  const [owner = "", repo = ""] = requireVariable("GITHUB_REPOSITORY").split("/");
   const log = { debug: silent, info: silent, warn: silent, error: silent };
   const octokit = new Octokit({
     auth: token,
-    baseUrl: fromRunner("GITHUB_API_URL"),
+    baseUrl: requireVariable("GITHUB_API_URL"),
     userAgent: "coppice",
     log,
   });
   octokit.hook.before("request", (options) => {
     options.headers["x-github-api-version"] = "2022-11-28";
-    options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
+    options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
   });
-  const found = await unless([401, 404], octokit.rest.repos.get({ owner, repo }));
+  const found = await ignoreStatus([401, 404], octokit.rest.repos.get({ owner, repo }));
   if (!found) {
     throw new ConfigError([
       `\`token\` cannot read ${owner}/${repo}. Leave it out to use the job's own token.`,
@@ -65,13 +65,13 @@ export async function openRepository(token: string): Promise<Repository> {
     dropToken: silent,
     defaultBranch: async () => found.data.default_branch,
     // The job's token reaches no other repository.
-    fallback: async () => [],
+    fetchFallbackConfig: async () => [],
   };
 }
 
 /** Oldest first. */
-export async function openPulls({ octokit, at }: Repository): Promise<Pull[]> {
-  const all = await unless(
+export async function fetchOpenPulls({ octokit, at }: Repository): Promise<Pull[]> {
+  const all = await ignoreStatus(
     [403],
     octokit.paginate(octokit.rest.pulls.list, { ...at, state: "open", per_page: 100 }),
   );
@@ -80,17 +80,17 @@ export async function openPulls({ octokit, at }: Repository): Promise<Pull[]> {
       "GitHub would not list the pull requests. See that the job has the permission `pull-requests: write`, or `read`.",
     ]);
   }
-  return all.map(pullOf).sort((one, other) => one.number - other.number);
+  return all.map(toPull).sort((one, other) => one.number - other.number);
 }
 
 /** Open or not. Nothing when the repository has no such pull request. */
-export async function readPull({ octokit, at }: Repository, number: number): Promise<Pull | undefined> {
-  const found = await unless([404], octokit.rest.pulls.get({ ...at, pull_number: number }));
-  return found && pullOf(found.data);
+export async function fetchPull({ octokit, at }: Repository, number: number): Promise<Pull | undefined> {
+  const found = await ignoreStatus([404], octokit.rest.pulls.get({ ...at, pull_number: number }));
+  return found && toPull(found.data);
 }
 
-export async function tipOf({ octokit, at }: Repository, branch: string): Promise<string> {
-  const found = await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
+export async function fetchBranchHead({ octokit, at }: Repository, branch: string): Promise<string> {
+  const found = await ignoreStatus([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` }));
   if (!found)
     throw new ConfigError([`The repository has no branch \`${branch}\`. Correct the input \`base\`.`]);
   return found.data.object.sha;

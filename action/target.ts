@@ -1,10 +1,10 @@
 import { ConfigError } from "../src/text/errors.ts";
-import { listOf } from "../src/text/words.ts";
+import { formatList } from "../src/text/words.ts";
 import type { Repository } from "../src/github/repository.ts";
 import type { Branch } from "../src/merge/contract.ts";
 import type { Event } from "./event.ts";
 import type { Inputs } from "./inputs.ts";
-import { openPulls, type Pull, readPull, tipOf } from "./repository.ts";
+import { fetchOpenPulls, type Pull, fetchPull, fetchBranchHead } from "./repository.ts";
 
 export interface Member extends Branch {
   number: number;
@@ -13,7 +13,7 @@ export interface Member extends Branch {
 }
 
 /** What the job verifies. `notes` say what is left out, and why. `skipped` are the forks' PRs that have the label and may not run. */
-export type Subject = { notes: string[]; skipped?: number[] } & (
+export type Target = { notes: string[]; skipped?: number[] } & (
   | { kind: "batch"; base: Branch; members: Member[] }
   | { kind: "merged"; base: Branch; number?: number }
   | { kind: "nothing" }
@@ -24,9 +24,9 @@ const WITHOUT_SECRETS = ["pull_request", "pull_request_review", "pull_request_re
 /** The events that only people with write access can cause, so that they chose what is listed. */
 const BY_WRITERS = ["workflow_dispatch", "repository_dispatch", "schedule", "push"];
 
-export const nameOf = (number: number) => `#${number}`;
+export const pullName = (number: number) => `#${number}`;
 
-export async function choose(repository: Repository, event: Event, inputs: Inputs): Promise<Subject> {
+export async function chooseTarget(repository: Repository, event: Event, inputs: Inputs): Promise<Target> {
   const { listed, label } = inputs;
   // A merge queue takes this job's result as being about its own commit, whatever the list says.
   if (event.kind === "merged" && (event.queued || listed.length === 0)) {
@@ -49,7 +49,7 @@ export async function choose(repository: Repository, event: Event, inputs: Input
 }
 
 /** Gives a pull request and those that it is stacked on, top first. Nothing is stacked on a trunk. */
-function stacker(open: Pull[], trunks: (string | undefined)[]): (pull: Pull) => Pull[] {
+function createStackFinder(open: Pull[], trunks: (string | undefined)[]): (pull: Pull) => Pull[] {
   return (pull) => {
     const stack = [pull];
     for (let { base } = pull; !trunks.includes(base);) {
@@ -62,25 +62,25 @@ function stacker(open: Pull[], trunks: (string | undefined)[]): (pull: Pull) => 
   };
 }
 
-async function chooseBatch(repository: Repository, event: Event, inputs: Inputs): Promise<Subject> {
+async function chooseBatch(repository: Repository, event: Event, inputs: Inputs): Promise<Target> {
   const { label } = inputs;
-  const [open, defaultBranch] = [await openPulls(repository), await repository.defaultBranch()];
+  const [open, defaultBranch] = [await fetchOpenPulls(repository), await repository.defaultBranch()];
   // The job's check goes on its own pull request's commit, so that is verified even if GitHub's list lacks it.
-  const own = event.kind === "pull" ? await ownPull(repository, event.number, open) : undefined;
+  const own = event.kind === "pull" ? await fetchOwnPull(repository, event.number, open) : undefined;
   const known = [...new Set([...open, ...(own ? [own] : [])])].sort(
     (one, other) => one.number - other.number,
   );
-  const stackOf = stacker(open, [defaultBranch, inputs.base]);
+  const stackOf = createStackFinder(open, [defaultBranch, inputs.base]);
   const boundFor = (pull: Pull) => (stackOf(pull).at(-1) ?? pull).base;
   const listed = open.filter(({ number }) => inputs.listed.includes(number));
   const named = [...new Set([...listed, ...(own ? [own] : [])])];
   refuseUnsafe(event, named);
-  const notes = await notesOnClosed(repository, inputs.listed, known);
+  const notes = await describeClosedPulls(repository, inputs.listed, known);
 
   const bases = [...new Set(named.map(boundFor))];
   if (!inputs.base && bases.length > 1) {
     throw new ConfigError([
-      `The pull requests to verify are bound for ${listOf(bases)}. List those of one base, or set \`base\`.`,
+      `The pull requests to verify are bound for ${formatList(bases)}. List those of one base, or set \`base\`.`,
     ]);
   }
   const base = inputs.base ?? bases[0] ?? defaultBranch;
@@ -95,7 +95,7 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
   const skipped = wanted.filter((pull) => !pull.branch && !named.includes(pull)).map(({ number }) => number);
   for (const number of skipped) {
     notes.push(
-      `${nameOf(number)} comes from a fork, and is not verified here. Its own \`pull_request\` job does that, as does a run by hand that lists it in \`pull-requests\`.`,
+      `${pullName(number)} comes from a fork, and is not verified here. Its own \`pull_request\` job does that, as does a run by hand that lists it in \`pull-requests\`.`,
     );
   }
 
@@ -105,10 +105,10 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
     .map((pull) => {
       const commit = (pull === own && event.kind === "pull" && event.head) || pull.head;
       const parent = stackOf(pull)[1];
-      const on = parent && nameOf(parent.number);
+      const on = parent && pullName(parent.number);
       return {
         number: pull.number,
-        name: nameOf(pull.number),
+        name: pullName(pull.number),
         commit,
         on,
         stale: commit !== pull.head || !pull.open,
@@ -117,34 +117,39 @@ async function chooseBatch(repository: Repository, event: Event, inputs: Inputs)
   if (members.length === 0) return { kind: "nothing", notes, skipped };
   return {
     kind: "batch",
-    base: { name: base, commit: await tipOf(repository, base) },
+    base: { name: base, commit: await fetchBranchHead(repository, base) },
     members,
     notes,
     skipped,
   };
 }
 
-async function ownPull(repository: Repository, number: number, open: Pull[]): Promise<Pull> {
-  const own = open.find((pull) => pull.number === number) ?? (await readPull(repository, number));
-  if (!own) throw new Error(`GitHub does not know ${nameOf(number)}, which started this job. Run it again.`);
+async function fetchOwnPull(repository: Repository, number: number, open: Pull[]): Promise<Pull> {
+  const own = open.find((pull) => pull.number === number) ?? (await fetchPull(repository, number));
+  if (!own)
+    throw new Error(`GitHub does not know ${pullName(number)}, which started this job. Run it again.`);
   return own;
 }
 
 function refuseUnsafe({ name }: Event, pulls: Pull[]): void {
-  const forks = pulls.filter(({ branch }) => !branch).map(({ number }) => nameOf(number));
+  const forks = pulls.filter(({ branch }) => !branch).map(({ number }) => pullName(number));
   if (forks.length === 0 || [...WITHOUT_SECRETS, ...BY_WRITERS].includes(name)) return;
   throw new ConfigError([
-    `Nothing was verified. The code of ${listOf(forks)} comes from a fork, and on \`${name}\` it would run with the repository's secrets and a token that can write. Run this workflow on \`pull_request\` instead.`,
+    `Nothing was verified. The code of ${formatList(forks)} comes from a fork, and on \`${name}\` it would run with the repository's secrets and a token that can write. Run this workflow on \`pull_request\` instead.`,
   ]);
 }
 
-async function notesOnClosed(repository: Repository, listed: number[], open: Pull[]): Promise<string[]> {
+async function describeClosedPulls(
+  repository: Repository,
+  listed: number[],
+  open: Pull[],
+): Promise<string[]> {
   const closed = listed.filter((number) => !open.some((pull) => pull.number === number));
   for (const number of closed) {
-    if (await readPull(repository, number)) continue;
+    if (await fetchPull(repository, number)) continue;
     throw new ConfigError([
       `\`pull-requests\` lists ${number}, and the repository has no such pull request.`,
     ]);
   }
-  return closed.map((number) => `${nameOf(number)} is closed, and is left out.`);
+  return closed.map((number) => `${pullName(number)} is closed, and is left out.`);
 }

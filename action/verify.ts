@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Repository } from "../src/github/repository.ts";
 import type { Proof } from "../src/merge/contract.ts";
 import { prove } from "../src/merge/prove.ts";
-import { MOST_RUNS, trialInWords } from "../src/merge/report.ts";
+import { MAX_RUNS, describeTrial } from "../src/merge/report.ts";
 import { AUTHOR } from "../src/worktrees/git/git.ts";
 import { cacheInMemory } from "../src/worktrees/local/check.ts";
 import { requireHistory } from "../src/worktrees/local/history.ts";
@@ -11,7 +11,7 @@ import { openLocalMirror } from "../src/worktrees/local/mirror.ts";
 import { findRepository, type LocalRepository } from "../src/worktrees/local/repository.ts";
 import { inScratch } from "../src/worktrees/local/scratch.ts";
 import { requireGit } from "../src/worktrees/git/version.ts";
-import type { Subject } from "./target.ts";
+import type { Target } from "./target.ts";
 import { openRunner } from "./runner.ts";
 import type { Inputs } from "./inputs.ts";
 
@@ -35,7 +35,7 @@ async function findWorkspace(): Promise<LocalRepository | undefined> {
   return (await workspace?.isPartial()) ? undefined : workspace;
 }
 
-export async function proveSubject(repository: Repository, subject: Subject, inputs: Inputs): Promise<Proof> {
+export async function verifyTarget(repository: Repository, subject: Target, inputs: Inputs): Promise<Proof> {
   if (subject.kind === "nothing") return NO_PROOF;
   const { base } = subject;
   // With no branches, the search proves the base, which is then the merged result.
@@ -52,11 +52,11 @@ export async function proveSubject(repository: Repository, subject: Subject, inp
       base,
       branches,
       author: AUTHOR,
-      check: (trial) => run(trialInWords(trial, base.name), trial.commit),
+      check: (trial) => run(describeTrial(trial, base.name), trial.commit),
       cache: cacheInMemory(),
-      mostRuns: MOST_RUNS,
+      maxRuns: MAX_RUNS,
     });
-    if (proof.commit) await local.handBack(proof.commit, []);
+    if (proof.commit) await local.copyToSource(proof.commit, []);
     return proof;
   });
 }

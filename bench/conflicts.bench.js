@@ -2,10 +2,10 @@ import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { pino } from "pino";
 import { expect, test } from "vitest";
-import { Memos } from "../src/engine/cache.ts";
+import { Cache } from "../src/engine/cache.ts";
 import { startPrivateRedis } from "../src/engine/redis/private-server.ts";
-import { redisAt } from "../src/engine/redis/client.ts";
-import { comparedIn } from "../src/jobs/batches/comparison-cache.ts";
+import { createRedis } from "../src/engine/redis/client.ts";
+import { openComparisonCache } from "../src/jobs/batches/comparison-cache.ts";
 import { compare } from "../src/merge/compare.ts";
 import { openMirror } from "../src/worktrees/mirror/mirror.ts";
 import { author, watchMerges } from "../test/merge/repository.js";
@@ -58,8 +58,8 @@ async function afterPush(repo, names, push) {
     PATH,
     pino({ level: "silent" }),
   );
-  const redis = redisAt(server.url);
-  const compared = comparedIn({ engine: { memos: new Memos(redis) }, task: { key: { repo: 1 } } });
+  const redis = createRedis(server.url);
+  const compared = openComparisonCache({ engine: { cache: new Cache(redis) }, task: { key: { repo: 1 } } });
   const folder = join(repo.directory, "mirror.git");
   repo.git("clone", "--quiet", "--bare", "--no-local", ".", folder);
 
@@ -67,7 +67,7 @@ async function afterPush(repo, names, push) {
     const mirror = await openMirror(folder);
     const merges = watchMerges(mirror);
     const [base, ...branches] = ["main", ...names].map((name) => ({ name, commit: tips[name] }));
-    return { comparison: await compare({ mirror, author, base, branches, compared: cache }), merges };
+    return { comparison: await compare({ mirror, author, base, branches, comparisonCache: cache }), merges };
   }
   try {
     const moved = { ...repo.tips, [push.branch]: repo.tips[push.to] };

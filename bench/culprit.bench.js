@@ -66,7 +66,7 @@ test("culprit", async () => {
       })),
       check: (trial) => runTests(trial).then(({ passed, log }) => ({ passed, log: rewrite(log) })),
       cache: memoryCache(),
-      mostRuns: 100,
+      maxRuns: 100,
     });
     expect(proof.failing.map((failure) => failure.names)).toEqual([[culprit]]);
     expect(proof.passing).toEqual(NAMES.filter((name) => name !== culprit));

@@ -34,7 +34,7 @@ const BASELINE = `
 test("fanout", async () => {
   const settings = { concurrency: ISSUES };
   const large = await openLargeRepository({ agent: AGENT, server: settings, config: settings });
-  const { world, repo, sh, label, rest } = large;
+  const { testbed, repo, sh, label, rest } = large;
 
   // Both have seen the repository before.
   const first = await repo.openIssue("Take the first note");
@@ -50,7 +50,7 @@ test("fanout", async () => {
   const issues = [];
   for (let count = 0; count < ISSUES; count++) issues.push(await repo.openIssue(`Take note ${count}`));
   const opened = [];
-  world.github.intercept(async ({ method, path }, next) => {
+  testbed.github.intercept(async ({ method, path }, next) => {
     const reply = await next();
     if (method === "POST" && path.endsWith("/pulls") && reply.status === 201) opened.push(Date.now());
     return reply;
@@ -58,7 +58,7 @@ test("fanout", async () => {
   await sh("sync");
   const sent = await label(issues);
   for (let count = 1; count <= ISSUES; count++)
-    await world.until(`pull request ${count} of ${ISSUES}`, () => opened.length >= count);
+    await testbed.until(`pull request ${count} of ${ISSUES}`, () => opened.length >= count);
   const ours = Math.max(...opened) - sent;
   for (const issue of issues) expect((await (await issue.pull()).check()).conclusion).toBe("success");
 

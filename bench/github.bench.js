@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { until } from "../test/support/until.js";
 import { report } from "./figures.js";
-import { benchWorld } from "./load.js";
+import { benchTestbed } from "./load.js";
 
 const isWrite = ({ method, path, requestBody }) =>
   method !== "GET" && !path.endsWith("/access_tokens") && !/^\s*query/.test(requestBody?.query ?? "");
@@ -19,19 +19,20 @@ function withoutProgress(exchanges) {
 }
 
 test("github", async () => {
-  const world = await benchWorld({ github: {} });
-  await world.start();
-  const repo = await world.repository({ config: "verify: test ! -e broken\n" });
+  const testbed = await benchTestbed({ github: {} });
+  await testbed.start();
+  const repo = await testbed.repository({ config: "verify: test ! -e broken\n" });
   const rest = () =>
     until(
       "all to be done",
       async () =>
-        (await world.quiet()) && world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0),
+        (await testbed.idle()) &&
+        testbed.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0),
     );
   // What is asked only once, such as the token and the bot's id, is left out.
-  await (await repo.reviewable("Warm up", "touch warm")).pull.merge();
+  await (await repo.openAgentPull("Warm up", "touch warm")).pull.merge();
   await rest();
-  world.github.exchanges.length = 0;
+  testbed.github.exchanges.length = 0;
 
   const issue = await repo.labelIssue("Add a greeting");
   const turn = await issue.turn();
@@ -44,7 +45,7 @@ test("github", async () => {
   await issue.reaches("settled");
   await rest();
 
-  const all = withoutProgress(world.github.exchanges.filter(({ actor }) => actor === "coppice[bot]"));
+  const all = withoutProgress(testbed.github.exchanges.filter(({ actor }) => actor === "coppice[bot]"));
   if (process.env.VERBOSE) for (const { method, path } of all) console.log(method, path);
   expect((await pull.check("together")).conclusion).toBe("success");
   const writes = all.filter(isWrite).length;

@@ -5,7 +5,7 @@ import { EFFECTS } from "../src/effects.ts";
 import { Engine } from "../src/engine/engine.ts";
 import { usageSchema } from "../src/threads/model/usage.ts";
 import { median, report, round, time, timed } from "./figures.js";
-import { benchWorld } from "./load.js";
+import { benchTestbed } from "./load.js";
 
 const SIZES = [
   { settled: 100, open: 10 },
@@ -20,9 +20,9 @@ const HOLDS = [
 ];
 
 /** Stores copies of a thread that went to review, through the store's own write, with spending and a search for each. */
-async function fill(world, key, { settled, open }) {
+async function fill(testbed, key, { settled, open }) {
   const engine = await Engine.open({
-    url: `unix://${world.redisSocket}`,
+    url: `unix://${testbed.redisSocket}`,
     decide,
     effects: EFFECTS,
     quota: {},
@@ -50,26 +50,26 @@ async function fill(world, key, { settled, open }) {
   }
   for (let from = 0; from < settled + open; from += 110)
     await Promise.all(Array.from({ length: 110 }, (_, index) => copy(from + index)));
-  const { total } = await engine.board.shelf([key.repo], "settled", { count: 0 });
+  const { total } = await engine.dashboard.section([key.repo], "settled", { count: 0 });
   await engine.close();
   return total;
 }
 
 async function open(size) {
-  const world = await benchWorld();
-  const { url } = await world.start();
-  const repo = await world.repository();
-  const { issue } = await repo.reviewable();
-  await world.quiet();
-  const settled = await fill(world, { repo: repo.id, number: issue.number }, size);
-  const link = world.run(["dashboard"]);
+  const testbed = await benchTestbed();
+  const { url } = await testbed.start();
+  const repo = await testbed.repository();
+  const { issue } = await repo.openAgentPull();
+  await testbed.idle();
+  const settled = await fill(testbed, { repo: repo.id, number: issue.number }, size);
+  const link = testbed.run(["dashboard"]);
   await link.ended;
   const [cookie] = (await fetch(link.lines[0], { method: "POST", redirect: "manual" })).headers
     .getSetCookie()[0]
     .split(";");
 
   let replied;
-  world.github.intercept(async ({ method, path, actor }, next) => {
+  testbed.github.intercept(async ({ method, path, actor }, next) => {
     const reply = await next();
     if (actor === "coppice[bot]" && method === "POST" && path.endsWith("/comments")) replied?.();
     return reply;
@@ -82,7 +82,7 @@ async function open(size) {
     command: {
       times: TIMES.command,
       act: () => Promise.all([new Promise((resolve) => (replied = resolve)), issue.comment("/queue")]),
-      after: () => world.quiet(),
+      after: () => testbed.idle(),
     },
     inbox: page("/", "Settled"),
     thread: page(`/threads/${repo.id}/1-a`, "in-review"),
@@ -97,13 +97,13 @@ async function open(size) {
 test("history", async () => {
   const opened = [await open(SIZES[0]), await open(SIZES[1])];
   expect(opened.map(({ settled }) => settled)).toEqual(SIZES.map(({ settled }) => settled));
-  const worlds = opened.map(({ acts }) => acts);
-  for (const [name, { times }] of Object.entries(worlds[0])) {
+  const testbeds = opened.map(({ acts }) => acts);
+  for (const [name, { times }] of Object.entries(testbeds[0])) {
     const took = [[], []];
     for (let count = 0; count < times; count++) {
-      for (const [index, world] of worlds.entries()) {
-        took[index].push(await timed(world[name].act));
-        await world[name].after?.();
+      for (const [index, testbed] of testbeds.entries()) {
+        took[index].push(await timed(testbed[name].act));
+        await testbed[name].after?.();
       }
     }
     const [small, large] = took.map(median);

@@ -11,7 +11,7 @@ import { fileCommand } from "../test/merge/repository.js";
 import { PATH } from "../test/support/coppice.js";
 import { until } from "../test/support/until.js";
 import { range } from "./figures.js";
-import { benchWorld } from "./load.js";
+import { benchTestbed } from "./load.js";
 
 /** `SCALE=0.2` makes the inputs smaller, for a quick look while tuning. */
 const SCALE = Number(process.env.SCALE ?? 1);
@@ -121,14 +121,14 @@ function commitOf(files, parent) {
  */
 export async function openLargeRepository({ agent, server = {}, config = {} }) {
   const harnesses = { script: { type: "command", command: ["sh", "-ec", agent] } };
-  const world = await benchWorld({ config: { ...server, harnesses } });
-  const folder = join(world.folder, "baseline");
+  const testbed = await benchTestbed({ config: { ...server, harnesses } });
+  const folder = join(testbed.folder, "baseline");
   await mkdir(join(folder, "home"), { recursive: true });
   const registry = await startRegistry(folder);
   const variables = { npm_config_registry: `${registry.url}/` };
-  const coppice = await world.start(["start"], variables);
+  const coppice = await testbed.start(["start"], variables);
 
-  const repo = await world.repository({ files: null });
+  const repo = await testbed.repository({ files: null });
   const REMOTE = await repo.git("remote", "get-url", "origin");
   /** Runs a script in the baseline's folder, where `mirror.git` has the repository and `$REMOTE` is its URL. */
   const sh = (script, input) => shell(folder, script, { ...variables, REMOTE }, input);
@@ -137,7 +137,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
   await push(commitOf(filesOf(registry.packages, { harness: "script", ...config })));
 
   return {
-    world,
+    testbed,
     repo,
     sh,
     /** Pushes a commit that changes ten source files. */
@@ -160,8 +160,8 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
     },
     /** Labels the issues, and gives the time at which the first of those webhooks goes out, with those of `meanwhile`. */
     label: async (issues, meanwhile) => {
-      await world.quiet();
-      const release = world.github.holdWebhooks();
+      await testbed.idle();
+      const release = testbed.github.holdWebhooks();
       await meanwhile?.();
       for (const issue of issues) await issue.label();
       const sent = Date.now();
@@ -175,7 +175,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
         return last("A spare worktree is ready") > last("A run has started");
       };
       await until("a spare worktree", isAtRest, () => coppice.lines.length);
-      await world.quiet();
+      await testbed.idle();
     },
   };
 }

@@ -4,13 +4,13 @@ import { once } from "node:events";
 import { Agent, request } from "node:http";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { createWorld } from "../test/support/testbed.js";
+import { createTestbed } from "../test/support/testbed.js";
 
-/** A world whose Coppice runs with Node's usual flags. */
-export async function benchWorld(options) {
-  const world = await createWorld({ flags: [], github: { record: false }, ...options });
-  onTestFinished(() => world.close());
-  return world;
+/** A testbed whose Coppice runs with Node's usual flags. */
+export async function benchTestbed(options) {
+  const testbed = await createTestbed({ flags: [], github: { record: false }, ...options });
+  onTestFinished(() => testbed.close());
+  return testbed;
 }
 
 export async function startBareProbot({ env }) {
@@ -25,7 +25,7 @@ export async function startBareProbot({ env }) {
 }
 
 /** The webhook that `act` causes, which is not delivered. */
-export async function webhookOf({ github }, event, act) {
+export async function captureWebhook({ github }, event, act) {
   await github.idle();
   const release = github.holdWebhooks();
   await act();
@@ -33,7 +33,7 @@ export async function webhookOf({ github }, event, act) {
   return { event, payload: github.deliveries.findLast((delivery) => delivery.event === event).payload };
 }
 
-export function signed({ github }, { event, payload }) {
+export function signWebhook({ github }, { event, payload }) {
   const body = Buffer.from(JSON.stringify(payload));
   const signature = `sha256=${createHmac("sha256", github.webhookSecret).update(body).digest("hex")}`;
   return {

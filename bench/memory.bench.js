@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { until } from "../test/support/until.js";
 import { report, round } from "./figures.js";
-import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
+import { benchTestbed, post, signWebhook, startBareProbot, captureWebhook } from "./load.js";
 
 const [EVENTS, STEP] = [10_000, 250];
 /** V8 gives back what it no longer needs only after a quiet while, which can be 100 s. */
@@ -26,10 +26,10 @@ async function liveHeapOf(running) {
 
 test("memory", async () => {
   const probe = fileURLToPath(new URL("heap-probe.cjs", import.meta.url));
-  const world = await benchWorld({ flags: ["--expose-gc", "--require", probe] });
-  const server = await world.start(["start", "--no-worker"]);
-  const worker = await world.start(["worker"]);
-  const probot = await startBareProbot(world);
+  const testbed = await benchTestbed({ flags: ["--expose-gc", "--require", probe] });
+  const server = await testbed.start(["start", "--no-worker"]);
+  const worker = await testbed.start(["worker"]);
+  const probot = await startBareProbot(testbed);
   const processes = { server, worker, probot };
   async function measure(rest = REST) {
     await sleep(rest);
@@ -39,8 +39,8 @@ test("memory", async () => {
   const idle = await measure(REST - SOON);
 
   // What a busy repository sends most: results of CI and pushes, with some labels and edits among them.
-  const repo = await world.repository();
-  const { issue, pull } = await repo.reviewable();
+  const repo = await testbed.repository();
+  const { issue, pull } = await repo.openAgentPull();
   const check = {
     ...repo.at,
     name: "ci",
@@ -49,24 +49,24 @@ test("memory", async () => {
     conclusion: "success",
   };
   const [ci, push, label, edit] = [
-    await webhookOf(world, "check_run", () => repo.as("actions").rest.checks.create(check)),
-    await webhookOf(world, "push", () => repo.push({ file: "" }, { from: "main", to: "other" })),
-    await webhookOf(world, "issues", () => issue.label("bug")),
-    await webhookOf(world, "pull_request", () =>
+    await captureWebhook(testbed, "check_run", () => repo.as("actions").rest.checks.create(check)),
+    await captureWebhook(testbed, "push", () => repo.push({ file: "" }, { from: "main", to: "other" })),
+    await captureWebhook(testbed, "issues", () => issue.label("bug")),
+    await captureWebhook(testbed, "pull_request", () =>
       repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, title: "Edited" }),
     ),
-  ].map((webhook) => signed(world, webhook));
+  ].map((webhook) => signWebhook(testbed, webhook));
   const mix = [...Array(6).fill(ci), push, push, label, edit];
   async function handle(count) {
     for (let sent = 0; sent < count; sent += STEP) {
       for (const { url } of [server, probot]) await post(url, mix, { count: STEP, atOnce: 4 });
-      await world.quiet();
+      await testbed.idle();
     }
     const resident = await measure();
     return { resident, heap: { server: await liveHeapOf(server), worker: await liveHeapOf(worker) } };
   }
   const [half, all] = [await handle(EVENTS / 2), await handle(EVENTS / 2)];
-  const stored = await world.withRedis((redis) => redis.keys("coppice:delivery:*"));
+  const stored = await testbed.withRedis((redis) => redis.keys("coppice:delivery:*"));
   expect(stored.length).toBeGreaterThanOrEqual(EVENTS);
 
   for (const name of ["server", "worker"]) {

@@ -1,22 +1,22 @@
 import { expect, test } from "vitest";
-import { checkpointWith, machine } from "../test/support/workers.js";
+import { waitForCheckpoint, startRemoteWorker } from "../test/support/workers.js";
 import { median, report, time, timed } from "./figures.js";
-import { benchWorld } from "./load.js";
+import { benchTestbed } from "./load.js";
 
 const ROUNDS = 3;
 const TARGET = 15_000;
 
 test("resume", async () => {
-  const world = await benchWorld({ config: { limits: { snapshot: "1s" } } });
-  await world.start(["start", "--no-worker"]);
-  let doomed = await machine(world, "worker-0");
-  const repo = await world.repository();
+  const testbed = await benchTestbed({ config: { limits: { snapshot: "1s" } } });
+  await testbed.start(["start", "--no-worker"]);
+  let doomed = await startRemoteWorker(testbed, "worker-0");
+  const repo = await testbed.repository();
   const times = [];
   for (let count = 1; count <= ROUNDS; count++) {
     const issue = await repo.labelIssue("Write a file");
     await (await issue.turn()).sh("echo half > file.txt; (sleep 987 >/dev/null 2>&1 &)");
-    await checkpointWith(world, repo, issue, "sleep 987");
-    const heir = await machine(world, `worker-${count}`);
+    await waitForCheckpoint(testbed, repo, issue, "sleep 987");
+    const heir = await startRemoteWorker(testbed, `worker-${count}`);
 
     let again;
     doomed.signal("SIGKILL");

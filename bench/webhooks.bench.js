@@ -1,25 +1,25 @@
 import { expect, test } from "vitest";
 import { until } from "../test/support/until.js";
 import { median, quantile, report, round, time } from "./figures.js";
-import { benchWorld, post, signed, startBareProbot, webhookOf } from "./load.js";
+import { benchTestbed, post, signWebhook, startBareProbot, captureWebhook } from "./load.js";
 
 const [ROUNDS, COUNT, AT_ONCE, ISSUES] = [5, 2000, 32, 200];
 
 test("webhooks", async () => {
-  const world = await benchWorld();
-  const coppice = await world.start(["start", "--no-worker"]);
-  const probot = await startBareProbot(world);
-  const repo = await world.repository();
-  const { event, payload } = await webhookOf(world, "issues", () =>
+  const testbed = await benchTestbed();
+  const coppice = await testbed.start(["start", "--no-worker"]);
+  const probot = await startBareProbot(testbed);
+  const repo = await testbed.repository();
+  const { event, payload } = await captureWebhook(testbed, "issues", () =>
     repo.labelIssue("A task", { body: "Some text. ".repeat(50) }),
   );
   const webhooks = Array.from({ length: ISSUES }, (_, index) =>
-    signed(world, { event, payload: { ...payload, issue: { ...payload.issue, number: index + 1 } } }),
+    signWebhook(testbed, { event, payload: { ...payload, issue: { ...payload.issue, number: index + 1 } } }),
   );
-  const lanes = () => world.withRedis((redis) => redis.keys("coppice:inbox:*"));
+  const lanes = () => testbed.withRedis((redis) => redis.keys("coppice:inbox:*"));
   await until("an empty inbox", async () => (await lanes()).length === 0);
   // GitHub asks for a pause, so that all is still in the inbox at the end, and no stand-in takes a core.
-  world.github.limitRate({ seconds: 3600, kind: "secondary" });
+  testbed.github.limitRate({ seconds: 3600, kind: "secondary" });
 
   const rounds = { coppice: [], probot: [] };
   for (let count = 0; count <= ROUNDS; count++) {
@@ -31,7 +31,7 @@ test("webhooks", async () => {
         rounds[name].push({ rate: (1000 * COUNT) / (performance.now() - start), p99: quantile(times, 0.99) });
     }
   }
-  const [stored, [, fsync]] = await world.withRedis(async (redis) => [
+  const [stored, [, fsync]] = await testbed.withRedis(async (redis) => [
     await Promise.all((await lanes()).map((key) => redis.llen(key))),
     await redis.config("GET", "appendfsync"),
   ]);

@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { EXIT, watchForEnd } from "./runner/exit.ts";
+import { EXIT, abortOnSignals } from "./runner/exit.ts";
 import { startGitHub } from "./github/start.ts";
 import { withScratch } from "./runner/scratch.ts";
 
 /** Serves the local GitHub until a signal comes. Standard output holds one line, for a program to read. */
 export async function serveGitHub(webhookUrl: string): Promise<number> {
-  const { signal } = watchForEnd();
+  const { signal } = abortOnSignals();
   return withScratch(async (directory) => {
     const github = await startGitHub({ directory, webhookUrl, record: false });
     const { apiUrl, appId, privateKey, webhookSecret, tokens } = github;

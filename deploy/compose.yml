@@ -1,4 +1,4 @@
-# A server, workers and Redis. Their variables are in deploy/.env. See docs/production.md.
+# A server, workers and Redis. Their variables are in deploy/.env. See docs/operate/production.md.
 name: coppice
 
 x-coppice: &coppice

@@ -6,29 +6,29 @@ import type { AppCredentials } from "./config/env/credentials.ts";
 import type { ServerConfig } from "./config/schema/server.ts";
 import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
-import type { Performer, Task } from "./engine/queue/run-effect.ts";
+import type { JobHandler, Task } from "./engine/queue/run-effect.ts";
 import { fenced } from "./engine/queue/lease-guard.ts";
 import { GitHub } from "./github/repository.ts";
 import { Transport } from "./github/client/transport.ts";
 import { storeWebhook } from "./handlers/inbox.ts";
-import { toolsFor } from "./handlers/tools/list.ts";
+import { buildTools } from "./handlers/tools/list.ts";
 import { attempt } from "./jobs/attempt.ts";
 import { Janitor } from "./worker/janitor.ts";
-import type { Services, Workshop } from "./jobs/job.ts";
-import { followBases } from "./worker/warm-pool.ts";
+import type { Services, WorkerContext } from "./jobs/job.ts";
+import { keepPoolWarm } from "./worker/warm-pool.ts";
 import { startWorker } from "./worker/worker.ts";
 import type { EffectOf, EffectType } from "./threads/model/effects.ts";
 
-const SHORT_AT_ONCE = 16;
+const SHORT_CONCURRENCY = 16;
 
 /** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
-const STORE_WITHIN = 7000;
+const STORE_TIMEOUT_MS = 7000;
 
 function inTime(storing: Promise<void>): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(
       () => reject(new Error("Redis did not store the webhook in time.")),
-      STORE_WITHIN,
+      STORE_TIMEOUT_MS,
     );
     void storing.then(resolve, reject).finally(() => clearTimeout(timer));
   });
@@ -42,7 +42,7 @@ export interface AppSettings {
   redisUrl: string;
   config: ServerConfig;
   /** Absent in a process that runs no agents. */
-  tools?: Pick<Workshop, "name" | "directory" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
+  workerDeps?: Pick<WorkerContext, "name" | "directory" | "sandbox" | "worktrees" | "harnesses" | "secrets">;
   log: Logger;
 }
 
@@ -53,7 +53,7 @@ export async function openApp({
   apiUrl,
   redisUrl,
   config,
-  tools,
+  workerDeps: tools,
   log,
 }: AppSettings) {
   const quota = { perMinute: config.github["writes-per-minute"], perHour: config.github["writes-per-hour"] };
@@ -62,7 +62,7 @@ export async function openApp({
     decide,
     effects: EFFECTS,
     quota,
-    conversationLimit: config.limits.work,
+    archiveLimit: config.limits.work,
     log,
   });
   const probot = new Probot({
@@ -82,15 +82,15 @@ export async function openApp({
     engine.counters.count("github_requests", status ? `${String(status).charAt(0)}xx` : "none");
   const github = new GitHub(
     await probot.auth(),
-    new Transport(apiUrl, engine.pacer, count),
-    engine.memos,
+    new Transport(apiUrl, engine.rateLimiter, count),
+    engine.cache,
     engine.directory,
   );
   await probot.load((app) => app.onAny((webhook) => inTime(storeWebhook(engine, webhook))));
 
   const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);
-  const offer = async () => [...new Set([...own, ...(await engine.roster.harnesses())])];
-  const workshop: Workshop | undefined = tools && {
+  const offer = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
+  const workshop: WorkerContext | undefined = tools && {
     ...tools,
     tags: config.tags,
     concurrency: config.concurrency,
@@ -113,11 +113,11 @@ export async function openApp({
       ...reception,
       log: log.child(about),
       isCommand,
-      toolsFor: (task, workplace) => toolsFor(reception, task, workplace),
+      toolsFor: (task, workplace) => buildTools(reception, task, workplace),
     };
   }
 
-  const performer: Performer = (task) => {
+  const handler: JobHandler = (task) => {
     const run = <Type extends EffectType>(type: Type, effect: EffectOf<Type>) =>
       attempt(EFFECTS[type], effect, { services: servicesFor(task), task, workshop });
     return run(task.effect.type, task.effect);
@@ -131,9 +131,9 @@ export async function openApp({
     engine,
     offer,
     async start(): Promise<void> {
-      engine.queues.work("short", SHORT_AT_ONCE, performer);
-      worker = workshop && (await startWorker(engine, workshop, performer, log));
-      stopFollowing = workshop && followBases({ engine, github }, workshop);
+      engine.queues.work("short", SHORT_CONCURRENCY, handler);
+      worker = workshop && (await startWorker(engine, workshop, handler, log));
+      stopFollowing = workshop && keepPoolWarm({ engine, github }, workshop);
     },
     /** Asks GitHub for what no webhook has told of: at once, and then now and then. */
     keepLooking(): Promise<void> {

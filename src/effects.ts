@@ -1,5 +1,5 @@
 import { handleDelivery, skipDelivery } from "./handlers/inbox.ts";
-import { catchUpOnDeliveries } from "./handlers/missed/failed-deliveries.ts";
+import { recoverFailedDeliveries } from "./handlers/missed/failed-deliveries.ts";
 import { reconcile } from "./handlers/missed/reconcile.ts";
 import { retryOnAccessChange } from "./jobs/attempt.ts";
 import { appEffect, type EffectDefinition } from "./jobs/effect.ts";
@@ -58,7 +58,7 @@ export const EFFECTS: { [Type in EffectType]: EffectDefinition<Type> } = {
     priority: "low",
     tries: 24,
     whileLost: "run",
-    run: ({ services }) => catchUpOnDeliveries(services),
+    run: ({ services }) => recoverFailedDeliveries(services),
     giveUp: "silently",
   }),
   reconcile: appEffect<"reconcile">({

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { generatedFiles } from "../src/cli/generate-docs.ts";
-import { plainSchemaOf } from "../src/config/json-schema.ts";
+import { buildStrictSchema } from "../src/config/json-schema.ts";
 import { WEBHOOK_NAMES } from "../src/handlers/webhooks/schemas.ts";
 
 const root = new URL("..", import.meta.url);
@@ -23,7 +23,7 @@ function keysOf(node, path) {
 }
 
 test("every config key has a description", () => {
-  const keys = ["server", "repository"].flatMap((kind) => keysOf(plainSchemaOf(kind), kind));
+  const keys = ["server", "repository"].flatMap((kind) => keysOf(buildStrictSchema(kind), kind));
   expect(keys.map(([path]) => path)).toEqual(
     expect.arrayContaining([
       "server.limits.run",

@@ -8,7 +8,7 @@ import { expect, test } from "vitest";
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
 const inSource = (...names) => names.map((name) => `src/${name}`);
-const SHARED = inSource("config", "verdict.ts");
+const SHARED = inSource("config", "text", "checks");
 const ANYTHING = "anything";
 
 /** What each part may import, besides itself and, outside the demo, the shared parts. */
@@ -16,6 +16,8 @@ const MAY_IMPORT = {
   "src/cli": ANYTHING,
   "src/app.ts": ANYTHING,
   "src/effects.ts": ANYTHING,
+  "src/server": ANYTHING,
+  "src/worker": ANYTHING,
   "src/handlers": inSource("commands", "threads", "engine", "github"),
   "src/web": inSource("commands", "threads", "engine", "github"),
   "src/commands": inSource("threads"),
@@ -28,7 +30,9 @@ const MAY_IMPORT = {
   "src/github": [],
   "src/sandbox": [],
   "src/config": [],
-  "src/verdict.ts": [],
+  "src/text": [],
+  "src/checks": [],
+  "src/environment": inSource("sandbox"),
   action: inSource("merge", "worktrees", "sandbox", "github"),
   demo: [],
 };
@@ -37,7 +41,7 @@ const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src
 const PURE = inSource("threads", "commands");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
 const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown"];
-const CONFIG_WITH_IO = /^src\/config\/(credentials|environment|file|load|packages|registered|server)\.ts$/;
+const CONFIG_WITH_IO = /^src\/config\/(env\/.*|read\/(file|server-file)|schema\/server|system-packages)\.ts$/;
 
 const partOf = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
 
@@ -79,7 +83,7 @@ test("every part has a rule, and imports only what its rule allows", () => {
       ),
     )
     .filter((path) => /\.[cm]?[jt]sx?$/.test(path) && !/\/(node_modules|dist)\//.test(path));
-  expect(files).toContain("src/config/parse.ts");
+  expect(files).toContain("src/config/read/parse.ts");
   expect(files.flatMap((file) => violations(file, readFileSync(join(ROOT, file), "utf8")))).toEqual([]);
 });
 
@@ -94,7 +98,7 @@ test.each([
   ["src/cli/a.ts", 'import "bullmq/dist/a.js";', "only src/engine may"],
   ["src/merge/a.ts", 'import git from "simple-git";', "only src/worktrees may"],
   ["src/commands/a.ts", 'import "node:fs/promises";', "src/commands does no I/O"],
-  ["src/threads/a.ts", 'import "../config/load.ts";', "src/threads does no I/O"],
+  ["src/threads/a.ts", 'import "../config/read/server-file.ts";', "src/threads does no I/O"],
   ["src/extra/a.ts", "", "src/extra has no rule"],
 ])("the check catches %s with %j", (file, text, reason) => {
   expect(violations(file, text)).toEqual([expect.stringContaining(reason)]);

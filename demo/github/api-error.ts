@@ -1,6 +1,6 @@
 const documentation_url = "https://docs.github.com/rest";
 
-interface Fault {
+interface FieldError {
   resource?: string;
   field?: string;
   code?: string;
@@ -8,11 +8,11 @@ interface Fault {
 }
 
 /** An error reply in GitHub's shape. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   readonly status: number;
-  readonly errors: Fault[] | undefined;
+  readonly errors: FieldError[] | undefined;
 
-  constructor(status: number, message: string, errors?: Fault[]) {
+  constructor(status: number, message: string, errors?: FieldError[]) {
     super(message);
     this.status = status;
     this.errors = errors;
@@ -26,11 +26,11 @@ export class Refusal extends Error {
   }
 }
 
-export function invalid(resource: string, error: Fault) {
-  return new Refusal(422, "Validation Failed", [{ resource, code: "custom", ...error }]);
+export function validationError(resource: string, error: FieldError) {
+  return new ApiError(422, "Validation Failed", [{ resource, code: "custom", ...error }]);
 }
 
-export function found<T>(value: T | undefined, message = "Not Found", status = 404): T {
-  if (value === undefined) throw new Refusal(status, message);
+export function orThrow<T>(value: T | undefined, message = "Not Found", status = 404): T {
+  if (value === undefined) throw new ApiError(status, message);
   return value;
 }

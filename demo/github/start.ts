@@ -5,14 +5,14 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { getRequestListener } from "@hono/node-server";
-import { installationOn } from "./changes/installations.ts";
+import { ensureInstallation } from "./changes/installations.ts";
 import { createAppSettings } from "./controls/app-settings.ts";
 import { issueInstallationToken, issueUserToken } from "./rules/credentials.ts";
 import { injectFaults, type Faults } from "./controls/faults.ts";
 import { createFlows } from "./state/browser-flows.ts";
-import { createFront } from "./server/listener.ts";
+import { createListener } from "./server/listener.ts";
 import { ACTIONS, setJobLog } from "./server/job-logs.ts";
-import type { App, Permissions, Site, User } from "./state/state.ts";
+import type { App, Permissions, GitHubState, User } from "./state/state.ts";
 import { limitRate, type Limit } from "./controls/rate-limit.ts";
 import { createWebhooks } from "./webhooks/sender.ts";
 import { createWebsite } from "./controls/website.ts";
@@ -107,7 +107,7 @@ export async function startGitHub(options: Options) {
   const address = server.address();
   if (address === null || typeof address === "string") throw new Error("The local GitHub got no port.");
 
-  const site: Site = {
+  const site: GitHubState = {
     url: `http://127.0.0.1:${address.port}`,
     directory: resolve(directory),
     app,
@@ -126,9 +126,12 @@ export async function startGitHub(options: Options) {
     nextId,
     hook,
   };
-  if (registered) installationOn(site, app, maintainer);
+  if (registered) ensureInstallation(site, app, maintainer);
   function tokenOf(owner: App) {
-    const terms = { installation: installationOn(site, owner, maintainer), permissions: owner.permissions };
+    const terms = {
+      installation: ensureInstallation(site, owner, maintainer),
+      permissions: owner.permissions,
+    };
     let held = issueInstallationToken(site, terms);
     return () => {
       if (held.grant.expiresAt <= Date.now()) held = issueInstallationToken(site, terms);
@@ -137,7 +140,7 @@ export async function startGitHub(options: Options) {
   }
   const [otherBotToken, actionsToken] = [tokenOf(other), tokenOf(actions)];
 
-  const { answer, ...front } = createFront(site, record);
+  const { answer, ...front } = createListener(site, record);
   const listener = getRequestListener(answer, { overrideGlobalObjects: false });
   server.on("request", (request, response) => void listener(request, response));
 

@@ -5,8 +5,8 @@ import { z } from "zod";
 import { anthropic } from "./providers/anthropic.ts";
 import { gemini } from "./providers/gemini.ts";
 import { openai } from "./providers/openai.ts";
-import type { Answer, Asked, Call, Part, Provider, Refusal } from "./providers/provider.ts";
-import { callFor } from "./tools/list.ts";
+import type { HttpReply, ParsedRequest, Call, Part, Provider, ApiFailure } from "./providers/provider.ts";
+import { toToolCall } from "./tools/list.ts";
 import type { Action } from "./tools/tool-set.ts";
 
 export interface ModelRequest {
@@ -27,7 +27,7 @@ export interface ModelRequest {
 }
 
 /** `limitedUntil` is in milliseconds since 1970. */
-export type Reply = { text: string } | Call | Action | Refusal | { limitedUntil: number };
+export type Reply = { text: string } | Call | Action | ApiFailure | { limitedUntil: number };
 
 export interface ScriptedModel {
   url: string;
@@ -50,15 +50,15 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   const requests: ModelRequest[] = [];
   const served: ScriptedModel["served"] = [];
 
-  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<Answer> {
+  async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<HttpReply> {
     const { headers, method } = request;
-    if (!provider.keysOf(headers, url).includes(key)) return provider.refuse(provider.badKey);
+    if (!provider.getKeys(headers, url).includes(key)) return provider.refuse(provider.badKey);
     const asked = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
     if (!asked) return provider.refuse({ status: 404, error: `No route ${method} ${url.pathname}.` });
     if ("status" in asked) return asked;
 
     const { model, body, parts, tools, wantsJson } = asked;
-    const say: Asked["say"] = (reply) => {
+    const say: ParsedRequest["say"] = (reply) => {
       const said = asked.say(reply);
       served.push({ api: provider.api, model });
       return said;
@@ -67,12 +67,12 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
     if (wantsJson) return say({ text: JSON.stringify({ title: "Scripted work" }) });
     if (tools.length === 0) return say({ text: "Scripted work" });
 
-    const modelRequest = { api: provider.api, model, body, headers, tools, ...progress(parts) };
+    const modelRequest = { api: provider.api, model, body, headers, tools, ...summarize(parts) };
     requests.push(modelRequest);
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
-    return say("text" in reply || "tool" in reply ? reply : callFor(reply, tools));
+    return say("text" in reply || "tool" in reply ? reply : toToolCall(reply, tools));
   }
 
   const server = createServer((request, response) => {
@@ -93,12 +93,12 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   };
 }
 
-function progress(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | "step" | "lastToolResult"> {
-  const lastUser = parts.findLastIndex((part) => ownWords(part) !== "");
+function summarize(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | "step" | "lastToolResult"> {
+  const lastUser = parts.findLastIndex((part) => getUserText(part) !== "");
   const since = parts.slice(lastUser + 1);
   return {
     text: parts.map(({ text }) => text).join("\n"),
-    lastUserText: ownWords(parts[lastUser]),
+    lastUserText: getUserText(parts[lastUser]),
     step: since.filter(({ kind }) => kind === "call").length,
     lastToolResult: since.findLast(({ kind }) => kind === "result")?.text,
   };
@@ -108,6 +108,6 @@ function progress(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | "
 const REMINDERS =
   /<(system-reminder|environment_context|turn_aborted|subagent_notification|session_context)>.*?<\/\1>/gs;
 
-function ownWords(part: Part | undefined): string {
+function getUserText(part: Part | undefined): string {
   return part?.kind === "user" ? part.text.replaceAll(REMINDERS, "").trim() : "";
 }

@@ -1,7 +1,7 @@
 import { chmod, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { CannotRun, messageOf } from "../runner/exit.ts";
-import { git, linesOf } from "../runner/git.ts";
+import { CannotRunError, errorMessage } from "../runner/exit.ts";
+import { git, splitLines } from "../runner/git.ts";
 import type { Maintainer } from "../runner/maintainer.ts";
 import { READ_ONLY, type Source } from "./source.ts";
 
@@ -24,10 +24,10 @@ export async function makeCopy(source: Source, folder: string, signal: AbortSign
   const fetch = ["fetch", "--no-tags", "--no-auto-gc", "--update-shallow", source.root, "HEAD:refs/source"];
   await git(path, ["-c", "core.hooksPath=/dev/null", ...fetch], { env: READ_ONLY, signal }).catch(
     (error: unknown) => {
-      throw new CannotRun(
+      throw new CannotRunError(
         signal.aborted
-          ? messageOf(signal.reason)
-          : `Cannot copy ${source.root}. If it is a partial clone, use a full one. git says:\n${messageOf(error)}`,
+          ? errorMessage(signal.reason)
+          : `Cannot copy ${source.root}. If it is a partial clone, use a full one. git says:\n${errorMessage(error)}`,
       );
     },
   );
@@ -60,10 +60,10 @@ export async function keepBranches(copy: Copy, maintainer: Maintainer, place: st
   await chmod(path, 0o700);
   await rename(path, place);
 
-  const prefix = freePrefix(await source.branches().catch(() => []));
+  const prefix = findFreePrefix(await source.branches().catch(() => []));
   return {
     branches: [...refs.keys()].toSorted().map((name) => `${prefix}/${name}`),
-    command: `git fetch ${quoted(place)} ${quoted(`refs/heads/coppice/*:refs/heads/${prefix}/*`)}`,
+    command: `git fetch ${shellQuote(place)} ${shellQuote(`refs/heads/coppice/*:refs/heads/${prefix}/*`)}`,
   };
 }
 
@@ -71,23 +71,23 @@ export async function keepBranches(copy: Copy, maintainer: Maintainer, place: st
 async function reattach({ path, start, source }: Copy): Promise<void> {
   const twins = new Map([[start, source.commit]]);
   const commits = await git(path, ["rev-list", "--topo-order", "--reverse", "--branches", `^${start}`]);
-  for (const commit of linesOf(commits)) {
+  for (const commit of splitLines(commits)) {
     const text = await git(path, ["cat-file", "commit", commit]);
     const input = `${text.replaceAll(/(?<=^parent )[\da-f]{40}$/gm, (old) => twins.get(old) ?? old)}\n`;
     twins.set(commit, await git(path, ["hash-object", "-t", "commit", "-w", "--stdin"], { input }));
   }
   const tips = await git(path, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads"]);
-  for (const [tip = "", ref = ""] of linesOf(tips).map((line) => line.split(" "))) {
+  for (const [tip = "", ref = ""] of splitLines(tips).map((line) => line.split(" "))) {
     await git(path, ["update-ref", ref, twins.get(tip) ?? tip]);
   }
 }
 
 /** The fetch must neither move a branch of the user's nor fail on one, such as those of an earlier demo. */
-function freePrefix(branches: string[]): string {
+function findFreePrefix(branches: string[]): string {
   const taken = new Set(branches.map((name) => name.split("/")[0]));
   let prefix = "coppice";
   for (let number = 2; taken.has(prefix); number++) prefix = `coppice-${number}`;
   return prefix;
 }
 
-const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+const shellQuote = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);

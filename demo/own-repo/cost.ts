@@ -5,19 +5,19 @@ const SCALES: Record<string, number> = { K: 1e3, M: 1e6, B: 1e9, T: 1e12 };
 const NONE = "not reported";
 
 /** The sum of what the status comments show, which is rounded. What has no price is never counted as $0. */
-export function costOf(threads: Thread[]): string {
+export function formatTotalCost(threads: Thread[]): string {
   // A thread that has not run has cost nothing.
   const spenders = threads.filter(({ runs, cost }) => runs > 0 || cost !== undefined);
   const costs = spenders.flatMap(({ cost = NONE }) => (cost === NONE ? [] : [cost]));
   if (costs.length === 0) return "none was reported";
   if (spenders.length === 1) return costs.join();
 
-  const total = [dollarsIn(costs), tokensIn(costs, "unpriced"), tokensIn(costs, "on a subscription")];
+  const total = [sumDollars(costs), sumTokens(costs, "unpriced"), sumTokens(costs, "on a subscription")];
   const parts = spenders.map(({ id, cost = NONE }) => `${id}: ${cost}`);
   return `${total.filter(Boolean).join(", and ")} (${parts.join("; ")})`;
 }
 
-function dollarsIn(costs: string[]): string | undefined {
+function sumDollars(costs: string[]): string | undefined {
   const sum = costs.reduce((total, cost) => total + Number(/^\$([\d.]+)/.exec(cost)?.[1] ?? 0), 0);
   if (sum > 0) return `about $${sum.toFixed(2)}`;
   const small = costs.filter((cost) => cost.startsWith("under $")).length;
@@ -26,7 +26,7 @@ function dollarsIn(costs: string[]): string | undefined {
   return costs.some((cost) => cost.startsWith("$")) ? "$0.00" : undefined;
 }
 
-function tokensIn(costs: string[], kind: string): string | undefined {
+function sumTokens(costs: string[], kind: string): string | undefined {
   const sum = costs.reduce((total, cost) => {
     const [, amount = 0, scale = ""] = new RegExp(`([\\d.]+)([KMBT]?) tokens ${kind}`).exec(cost) ?? [];
     return total + Number(amount) * (SCALES[scale] ?? 1);

@@ -1,21 +1,21 @@
-import { askToLand, isJudged, verdictOf } from "../runner/batch.ts";
-import { follow } from "../runner/follow.ts";
-import { conclude } from "./outcomes.ts";
-import type { Stage } from "../runner/run-demo.ts";
-import { tasksAmong, type Thread } from "../runner/status-comment.ts";
+import { askToLand, isBatchDone, formatVerdict } from "../runner/batch.ts";
+import { followThreads } from "../runner/follow.ts";
+import { reportOutcome } from "./outcomes.ts";
+import type { Demo } from "../runner/run-demo.ts";
+import { filterTasks, type Thread } from "../runner/status-comment.ts";
 
 /** Lands what passes of the user's tasks, and reports on each. True when all landed, and the result passed. */
-export async function landTasks(stage: Stage, finished: Thread[], together: boolean): Promise<boolean> {
+export async function landTasks(stage: Demo, finished: Thread[], together: boolean): Promise<boolean> {
   const { screen, maintainer } = stage;
   let step = 1;
   const heading = (text: string) => screen.heading(`${++step}. ${text}`);
   let threads = finished;
-  let ready = await readyOf(stage, threads);
+  let ready = await listReadyPulls(stage, threads);
   const batched = threads.length > 1 && ready.length > 0 && together;
   if (batched) {
     heading("Coppice verifies the pull requests together, and has the agents repair what does not fit");
     threads = await watchBatch(stage, threads);
-    ready = (await readyOf(stage, threads)).slice(0, 1);
+    ready = (await listReadyPulls(stage, threads)).slice(0, 1);
   }
 
   const answers = [];
@@ -32,7 +32,7 @@ export async function landTasks(stage: Stage, finished: Thread[], together: bool
 
   heading("What became of each task");
   let merged = 0;
-  for (const thread of threads) if (await conclude(stage, thread, landed)) merged++;
+  for (const thread of threads) if (await reportOutcome(stage, thread, landed)) merged++;
   const passed = answers
     .findLast((text) => !text.includes("Nothing was merged"))
     ?.includes("passes `verify`.");
@@ -45,7 +45,7 @@ export async function landTasks(stage: Stage, finished: Thread[], together: bool
 }
 
 /** The PRs that pass their own checks. */
-async function readyOf({ maintainer }: Stage, threads: Thread[]): Promise<number[]> {
+async function listReadyPulls({ maintainer }: Demo, threads: Thread[]): Promise<number[]> {
   const ready = [];
   for (const { pull } of threads) {
     if (pull === undefined) continue;
@@ -57,7 +57,7 @@ async function readyOf({ maintainer }: Stage, threads: Thread[]): Promise<number
 }
 
 /** Follows the batch until no repair is left, and shows each failing verdict and then where the PRs stand. */
-async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
+async function watchBatch(stage: Demo, finished: Thread[]): Promise<Thread[]> {
   const { screen, maintainer } = stage;
   const shown = new Set<number>();
   // A repair replaces the verdict in the status comment. The check run stays on the old head.
@@ -68,7 +68,7 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
           if (check.conclusion !== "failure" || shown.has(check.id)) continue;
           shown.add(check.id);
           screen.item(`PR #${pull}`, `\`coppice / together\` at ${sha.slice(0, 7)}:`, "red");
-          screen.quote([verdictOf(check), check.output.text].filter(Boolean).join("\n\n"));
+          screen.quote([formatVerdict(check), check.output.text].filter(Boolean).join("\n\n"));
         }
       }
     }
@@ -76,11 +76,11 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
 
   let seen = "";
   const issues = [...new Set(finished.map(({ issue }) => issue))];
-  const threads = await follow(stage, issues, "`coppice / together`", async (all) => {
+  const threads = await followThreads(stage, issues, "`coppice / together`", async (all) => {
     const now = all.map(({ state, together }) => `${state} ${together}`).join();
     if (now !== seen) await showFailures(all);
     seen = now;
-    return isJudged(stage, all);
+    return isBatchDone(stage, all);
   });
   await showFailures(threads);
 
@@ -97,5 +97,5 @@ async function watchBatch(stage: Stage, finished: Thread[]): Promise<Thread[]> {
       passes ? "green" : "red",
     );
   }
-  return tasksAmong(threads);
+  return filterTasks(threads);
 }

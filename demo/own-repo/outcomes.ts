@@ -1,11 +1,11 @@
-import { verdictOf } from "../runner/batch.ts";
-import type { Stage } from "../runner/run-demo.ts";
-import { gistOf, type Thread } from "../runner/status-comment.ts";
+import { formatVerdict } from "../runner/batch.ts";
+import type { Demo } from "../runner/run-demo.ts";
+import { getShortReason, type Thread } from "../runner/status-comment.ts";
 
-const LONGEST_WAIT = 10_000;
+const TIMEOUT_MS = 10_000;
 
 /** Says what became of a task, and tells whether it was merged. */
-export async function conclude(stage: Stage, thread: Thread, landed: number[]): Promise<boolean> {
+export async function reportOutcome(stage: Demo, thread: Thread, landed: number[]): Promise<boolean> {
   const { screen, maintainer } = stage;
   const { title } = await maintainer.issue(thread.issue);
   const name = `#${thread.issue} ${title}${thread.task ? ` (${thread.task})` : ""}`;
@@ -23,7 +23,7 @@ export async function conclude(stage: Stage, thread: Thread, landed: number[]): 
   }
   if (thread.state !== "in-review" || thread.pull === undefined) {
     const draft = thread.pull !== undefined && (await maintainer.pull(thread.pull)).draft;
-    const why = await callOf(stage, thread);
+    const why = await fetchStopReason(stage, thread);
     return leave(draft ? `${thread.state}, draft` : thread.state, why);
   }
   const { draft, head } = await maintainer.pull(thread.pull);
@@ -34,7 +34,7 @@ export async function conclude(stage: Stage, thread: Thread, landed: number[]): 
   }
   const [together] = await maintainer.checks(head.sha, "together");
   return together && together.conclusion !== "success"
-    ? leave("left out", verdictOf(together))
+    ? leave("left out", formatVerdict(together))
     : leave(
         "not landed",
         "It passes `verify`, but the landing did not merge it. Coppice's comment above says why.",
@@ -42,12 +42,12 @@ export async function conclude(stage: Stage, thread: Thread, landed: number[]): 
 }
 
 /** The comment in which Coppice called for help has the agent's answer or log. It can come after the status. */
-async function callOf({ maintainer, until }: Stage, thread: Thread): Promise<string> {
-  if (thread.state === "blocked") return gistOf(thread);
+async function fetchStopReason({ maintainer, until }: Demo, thread: Thread): Promise<string> {
+  if (thread.state === "blocked") return getShortReason(thread);
   if (thread.state !== "failed" && thread.state !== "needs-you") return thread.reason;
   const opening = new RegExp(`^@\\S+ Thread \`${thread.id}\` (failed|needs you)\\. `, "m");
   const places = [thread.issue, thread.pull ?? []].flat();
-  const end = Date.now() + LONGEST_WAIT;
+  const end = Date.now() + TIMEOUT_MS;
   const call = await until(`the reason why ${thread.id} stopped`, async () => {
     const heard = await Promise.all(places.map((number) => maintainer.heard(number)));
     const found = heard.flatMap(({ notices }) => notices).findLast((text) => opening.test(text));

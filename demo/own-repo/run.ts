@@ -1,17 +1,17 @@
 import type { AppSettings } from "../runner/app.ts";
 import { type Copy, keepBranches, makeCopy, MERGED, pushCopy } from "./copy.ts";
-import { costOf } from "./cost.ts";
-import { CannotRun, watchForEnd } from "../runner/exit.ts";
-import { follow } from "../runner/follow.ts";
+import { formatTotalCost } from "./cost.ts";
+import { CannotRunError, abortOnSignals } from "../runner/exit.ts";
+import { followThreads } from "../runner/follow.ts";
 import { landTasks } from "./landing.ts";
 import type { Maintainer } from "../runner/maintainer.ts";
 import { withScratch } from "../runner/scratch.ts";
 import { Screen } from "../terminal/screen.ts";
 import { readSource } from "./source.ts";
-import { onStage } from "../runner/run-demo.ts";
-import { isResting, tasksAmong, threadsIn } from "../runner/status-comment.ts";
+import { runDemo } from "../runner/run-demo.ts";
+import { isIdle, filterTasks, parseThreads } from "../runner/status-comment.ts";
 
-const LONGEST_TITLE = 72;
+const MAX_TITLE_LENGTH = 72;
 
 /** What the repository's own config says. */
 interface Rules {
@@ -24,7 +24,7 @@ interface Rules {
   timeLimit: number;
 }
 
-export interface Trial extends AppSettings {
+export interface OwnRepoOptions extends AppSettings {
   repo: string;
   tasks: string[];
   harness: string;
@@ -34,14 +34,14 @@ export interface Trial extends AppSettings {
 }
 
 /** The demo on a copy of the user's repository, with their own agent. Gives the exit code. */
-export async function runTrial(trial: Trial): Promise<number> {
+export async function runOwnRepoDemo(trial: OwnRepoOptions): Promise<number> {
   const { tasks, harness } = trial;
-  const ending = watchForEnd();
+  const ending = abortOnSignals();
   const screen = new Screen();
   const source = await readSource(trial.repo);
   const rules = trial.rulesOf(source.config ?? "");
   if (tasks.length > rules.mostTasks) {
-    throw new CannotRun(
+    throw new CannotRunError(
       `The repository's \`max-open-prs\` is ${rules.mostTasks}. Give no more tasks than that.`,
     );
   }
@@ -51,25 +51,30 @@ export async function runTrial(trial: Trial): Promise<number> {
     introduce(screen, trial, copy, rules);
     const issues: number[] = [];
     const afterwards = async (maintainer: Maintainer) => {
-      if (issues.length > 0) await handBack(screen, maintainer, issues, copy, `${folder}.git`);
+      if (issues.length > 0) await reportCostAndBranches(screen, maintainer, issues, copy, `${folder}.git`);
     };
     const timeLimit = rules.timeLimit * tasks.length;
-    return onStage({ ...trial, folder, screen, ending, timeLimit, afterwards }, async (stage) => {
+    return runDemo({ ...trial, folder, screen, ending, timeLimit, afterwards }, async (stage) => {
       await pushCopy(copy, stage.maintainer.remote, ending.signal);
       const label = `${rules.label}:${harness}`;
       screen.heading(`1. Each task becomes an issue with the label \`${label}\``);
-      for (const issue of tasks.map(issueOf)) {
+      for (const issue of tasks.map(toIssue)) {
         issues.push(await stage.maintainer.labelIssue(issue, label));
         screen.item(`#${issues.at(-1)}`, issue.title, "bold");
       }
       screen.verbatim("");
-      const threads = await follow(stage, issues, "the agents", (all) => all.every(isResting));
-      return landTasks(stage, tasksAmong(threads), rules.together);
+      const threads = await followThreads(stage, issues, "the agents", (all) => all.every(isIdle));
+      return landTasks(stage, filterTasks(threads), rules.together);
     });
   });
 }
 
-function introduce(screen: Screen, { harness, confined }: Trial, { source }: Copy, { budget }: Rules): void {
+function introduce(
+  screen: Screen,
+  { harness, confined }: OwnRepoOptions,
+  { source }: Copy,
+  { budget }: Rules,
+): void {
   const commit = source.commit.slice(0, 7);
   const from = source.branch === undefined ? `the detached HEAD ${commit}` : `${source.branch} at ${commit}`;
   const warn = (text: string) => screen.item("Note:     ", text, "yellow");
@@ -87,19 +92,26 @@ function introduce(screen: Screen, { harness, confined }: Trial, { source }: Cop
   if (!confined) warn("Your server.yml has `sandbox: none`, so agents and tests have all of your rights.");
 }
 
-function issueOf(task: string): { title: string; body: string } {
+function toIssue(task: string): { title: string; body: string } {
   const letters = Array.from(task.trim().split("\n")[0]?.trim() ?? "");
-  const title = letters.length > LONGEST_TITLE ? [...letters.slice(0, LONGEST_TITLE - 1), "…"] : letters;
+  const title =
+    letters.length > MAX_TITLE_LENGTH ? [...letters.slice(0, MAX_TITLE_LENGTH - 1), "…"] : letters;
   return { title: title.join(""), body: task };
 }
 
-async function handBack(screen: Screen, maintainer: Maintainer, issues: number[], copy: Copy, place: string) {
+async function reportCostAndBranches(
+  screen: Screen,
+  maintainer: Maintainer,
+  issues: number[],
+  copy: Copy,
+  place: string,
+) {
   const kept = await keepBranches(copy, maintainer, place);
   const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
-  const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
+  const threads = heard.flatMap(({ status }) => parseThreads(status ?? ""));
   screen.heading("What it cost, and what is kept");
-  screen.item("Cost:", costOf(threads));
-  if (!threads.every(isResting))
+  screen.item("Cost:", formatTotalCost(threads));
+  if (!threads.every(isIdle))
     screen.say("Some agents had not finished. What was not in a PR yet is not kept.");
   if (!kept) return screen.say("No pull request was opened, so there are no branches to fetch.");
   screen.say("Branches:");

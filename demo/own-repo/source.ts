@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { CannotRun, messageOf } from "../runner/exit.ts";
-import { git, linesOf } from "../runner/git.ts";
+import { CannotRunError, errorMessage } from "../runner/exit.ts";
+import { git, splitLines } from "../runner/git.ts";
 
 /** The user's own settings tell which folders git trusts and which files it ignores. The rest keep it from writing. */
 export const READ_ONLY = {
@@ -18,28 +18,32 @@ export type Source = Awaited<ReturnType<typeof readSource>>;
 export async function readSource(given: string) {
   const path = resolve(given);
   if (!(await stat(path).catch(() => undefined))?.isDirectory()) {
-    throw new CannotRun(`${path} is not a folder. Give --repo the path of a git repository on this machine.`);
+    throw new CannotRunError(
+      `${path} is not a folder. Give --repo the path of a git repository on this machine.`,
+    );
   }
   const read = (...args: string[]) => git(path, ["-c", "core.fsmonitor=false", ...args], { env: READ_ONLY });
   const ask = (...args: string[]) => read(...args).catch(() => undefined);
 
   const gitFolder = await read("rev-parse", "--absolute-git-dir").catch((error: unknown) => {
-    throw new CannotRun(
-      messageOf(error).includes("not a git repository")
+    throw new CannotRunError(
+      errorMessage(error).includes("not a git repository")
         ? `${path} is not in a git repository. Give --repo one, or run \`git init\` there and commit the files.`
-        : `git cannot read ${path}:\n${messageOf(error)}`,
+        : `git cannot read ${path}:\n${errorMessage(error)}`,
     );
   });
   const top = await ask("rev-parse", "--show-toplevel");
   const root = top ?? gitFolder;
   const commit = await ask("rev-parse", "--verify", "HEAD^{commit}");
   if (!commit) {
-    throw new CannotRun(
+    throw new CannotRunError(
       `The current branch of ${root} has no commits, and agents start from one. Commit first.`,
     );
   }
   if ((await read("rev-parse", "--show-object-format")) !== "sha1") {
-    throw new CannotRun(`${root} uses SHA-256, which the local GitHub does not. Try a SHA-1 repository.`);
+    throw new CannotRunError(
+      `${root} uses SHA-256, which the local GitHub does not. Try a SHA-1 repository.`,
+    );
   }
   return {
     root,
@@ -52,6 +56,6 @@ export async function readSource(given: string) {
     config:
       (await ask("cat-file", "blob", `${commit}:.github/coppice.yml`)) ??
       (await ask("cat-file", "blob", `${commit}:.github/coppice.yaml`)),
-    branches: async () => linesOf(await read("for-each-ref", "--format=%(refname:strip=2)", "refs/heads")),
+    branches: async () => splitLines(await read("for-each-ref", "--format=%(refname:strip=2)", "refs/heads")),
   };
 }

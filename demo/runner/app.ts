@@ -7,14 +7,14 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { CannotRun } from "./exit.ts";
+import { CannotRunError } from "./exit.ts";
 import type { LocalGitHub } from "../github/start.ts";
 
 const LOG_LINES = 40;
-const TIME_TO_STOP = 20_000;
+const STOP_TIMEOUT_MS = 20_000;
 /** The local GitHub has no quota to spare. */
 const QUOTAS = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
-const announcement = z.object({ url: z.string(), msg: z.string().startsWith("Coppice takes webhooks") });
+const readyLine = z.object({ url: z.string(), msg: z.string().startsWith("Coppice takes webhooks") });
 
 export interface AppSettings {
   /** The file of the `coppice` command. */
@@ -63,13 +63,13 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on("line", (line) => {
         if (log.push(line) > LOG_LINES) log.shift();
-        const url = urlIn(line);
+        const url = parseReadyUrl(line);
         if (url === undefined) return;
         github.setWebhookUrl(`${url}/api/github/webhooks`);
         resolve();
       });
     }
-    void ended.then(() => reject(new CannotRun(`Coppice ended as it started:\n${log.join("\n")}`)));
+    void ended.then(() => reject(new CannotRunError(`Coppice ended as it started:\n${log.join("\n")}`)));
   });
 
   return {
@@ -84,32 +84,32 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
     },
     /** The threads that have a worktree on disk. */
     worktrees: () =>
-      namesIn(join(home, "workers")).flatMap((worker) => {
+      listFolder(join(home, "workers")).flatMap((worker) => {
         const threads = join(home, "workers", worker, "threads");
-        return namesIn(threads).flatMap((repo) => namesIn(join(threads, repo)));
+        return listFolder(threads).flatMap((repo) => listFolder(join(threads, repo)));
       }),
     async stop(): Promise<void> {
-      const timer = setTimeout(() => child.kill("SIGKILL"), TIME_TO_STOP);
+      const timer = setTimeout(() => child.kill("SIGKILL"), STOP_TIMEOUT_MS);
       child.kill("SIGTERM");
       await ended;
       clearTimeout(timer);
-      await endRedis(join(home, "sockets", "redis.sock"));
+      await stopRedis(join(home, "sockets", "redis.sock"));
     },
   };
 }
 
-const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 
-function urlIn(line: string): string | undefined {
+function parseReadyUrl(line: string): string | undefined {
   try {
-    return announcement.parse(JSON.parse(line)).url;
+    return readyLine.parse(JSON.parse(line)).url;
   } catch {
     return undefined;
   }
 }
 
 /** An app that was killed leaves its Redis running, for the next start to adopt. Here there is no next start. */
-function endRedis(path: string): Promise<void> {
+function stopRedis(path: string): Promise<void> {
   return new Promise((resolve) => {
     const socket = connect(path).resume();
     socket.setTimeout(5000, () => socket.destroy());

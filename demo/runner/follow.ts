@@ -1,7 +1,7 @@
 import { withoutMarkup } from "../terminal/markdown.ts";
 import type { Row, Style } from "../terminal/screen.ts";
-import type { Stage } from "./run-demo.ts";
-import { gistOf, type Thread, threadsIn } from "./status-comment.ts";
+import type { Demo } from "./run-demo.ts";
+import { getShortReason, type Thread, parseThreads } from "./status-comment.ts";
 
 const STYLES: Record<string, Style> = {
   queued: "dim",
@@ -13,8 +13,8 @@ const STYLES: Record<string, Style> = {
 };
 
 /** Shows the issues' status comments as they change, until `isDone`. Throws if Coppice refuses an issue. */
-export function follow(
-  { screen, maintainer, until }: Stage,
+export function followThreads(
+  { screen, maintainer, until }: Demo,
   issues: number[],
   what: string,
   isDone: (threads: Thread[]) => boolean | Promise<boolean>,
@@ -23,16 +23,16 @@ export function follow(
     const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
     const refusal = heard.find(({ status }) => !status)?.notices.find((text) => !text.includes("Thread `"));
     if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
-    const threads = heard.flatMap(({ status }) => threadsIn(status ?? ""));
-    screen.progress(threads.map(rowOf));
+    const threads = heard.flatMap(({ status }) => parseThreads(status ?? ""));
+    screen.progress(threads.map(toRow));
     return heard.every(({ status }) => status) && (await isDone(threads)) && threads;
   });
 }
 
-function rowOf(thread: Thread): Row {
+function toRow(thread: Thread): Row {
   const { id, state, pull, task, together, activity, time } = thread;
   const standing = state === "in-review" && together ? ` ${together}.` : "";
-  const doing = activity?.replace(/^- /, "") ?? gistOf(thread) + standing;
+  const doing = activity?.replace(/^- /, "") ?? getShortReason(thread) + standing;
   const subject = [task, pull !== undefined && `PR #${pull}`].filter(Boolean).join(", ");
   return {
     name: id,

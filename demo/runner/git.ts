@@ -33,4 +33,4 @@ export async function git(folder: string, args: string[], { env = ISOLATED, inpu
   return stdout.replace(/\n$/, "");
 }
 
-export const linesOf = (output: string) => output.split("\n").filter(Boolean);
+export const splitLines = (output: string) => output.split("\n").filter(Boolean);

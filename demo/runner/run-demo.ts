@@ -2,16 +2,16 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type App, type AppSettings, startApp } from "./app.ts";
-import { CannotRun, EXIT, Interrupted, messageOf } from "./exit.ts";
+import { CannotRunError, EXIT, InterruptedError, errorMessage } from "./exit.ts";
 import { startGitHub } from "../github/start.ts";
 import { createRepository, type Maintainer } from "./maintainer.ts";
 import type { Screen } from "../terminal/screen.ts";
 
-const POLL = 400;
-const LONGEST_TIMER = 2 ** 31 - 1;
+const POLL_MS = 400;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** A local GitHub with one empty repository, and the real app installed on it. */
-export interface Stage {
+export interface Demo {
   folder: string;
   screen: Screen;
   app: App;
@@ -21,7 +21,7 @@ export interface Stage {
   until<Found>(this: void, what: string, ask: () => Promise<Found | false | undefined>): Promise<Found>;
 }
 
-interface Setting extends AppSettings {
+interface DemoSettings extends AppSettings {
   folder: string;
   screen: Screen;
   ending: AbortController;
@@ -32,16 +32,19 @@ interface Setting extends AppSettings {
 }
 
 /** Gives the exit code. `play` tells whether all went well. */
-export async function onStage(setting: Setting, play: (stage: Stage) => Promise<boolean>): Promise<number> {
+export async function runDemo(
+  setting: DemoSettings,
+  play: (stage: Demo) => Promise<boolean>,
+): Promise<number> {
   const { folder, screen, ending, timeLimit } = setting;
   const { signal } = ending;
   let awaited = "Coppice to start";
-  const until: Stage["until"] = async (what, ask) => {
+  const until: Demo["until"] = async (what, ask) => {
     awaited = what;
     for (;;) {
       const found = await ask();
       if (found) return found;
-      await sleep(POLL, undefined, { signal });
+      await sleep(POLL_MS, undefined, { signal });
     }
   };
   const late = () => `The demo reached its time limit of ${timeLimit / 60_000} min, waiting for ${awaited}.`;
@@ -49,7 +52,7 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
   const closings: (() => void | Promise<void>)[] = [];
   let app: App | undefined;
   try {
-    const timer = setTimeout(() => ending.abort(new Error(late())), Math.min(timeLimit, LONGEST_TIMER));
+    const timer = setTimeout(() => ending.abort(new Error(late())), Math.min(timeLimit, MAX_TIMER_MS));
     closings.unshift(() => clearTimeout(timer));
     const github = await startGitHub({ directory: join(folder, "github"), record: false });
     closings.unshift(github.close);
@@ -61,19 +64,19 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
     await Promise.race([app.ready, signal.aborted || once(signal, "abort")]);
     signal.throwIfAborted();
     void app.ended.then(() => ending.abort(new Error("Coppice ended before the demo did.")));
-    if (setting.serve) await invite(screen, app, "Watch it in the dashboard");
+    if (setting.serve) await showDashboardLink(screen, app, "Watch it in the dashboard");
     const wentWell = await play({ folder, screen, app, maintainer, signal, until });
     if (setting.serve) {
       clearTimeout(timer);
-      await invite(screen, app, "The dashboard stays up until Ctrl-C");
+      await showDashboardLink(screen, app, "The dashboard stays up until Ctrl-C");
       if (!signal.aborted) await once(signal, "abort");
-      if (!(signal.reason instanceof Interrupted)) throw signal.reason;
+      if (!(signal.reason instanceof InterruptedError)) throw signal.reason;
     }
     return wentWell ? EXIT.fine : EXIT.finding;
   } catch (error) {
     const cause: unknown = signal.aborted ? signal.reason : error;
-    console.error(`\n${messageOf(cause)}`);
-    if (cause instanceof CannotRun || cause instanceof Interrupted || !app) return EXIT.couldNotRun;
+    console.error(`\n${errorMessage(cause)}`);
+    if (cause instanceof CannotRunError || cause instanceof InterruptedError || !app) return EXIT.couldNotRun;
     console.error(`\nThe end of Coppice's log:\n${app.log.join("\n")}`);
     return EXIT.finding;
   } finally {
@@ -81,7 +84,7 @@ export async function onStage(setting: Setting, play: (stage: Stage) => Promise<
   }
 }
 
-async function invite(screen: Screen, app: App, heading: string): Promise<void> {
+async function showDashboardLink(screen: Screen, app: App, heading: string): Promise<void> {
   const link = await app.dashboard();
   screen.heading(`${heading}. This link signs one browser in:`);
   screen.verbatim(`  ${link}`);

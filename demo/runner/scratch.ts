@@ -1,30 +1,30 @@
 import { mkdir, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { CannotRun, messageOf } from "./exit.ts";
+import { CannotRunError, errorMessage } from "./exit.ts";
 
 /** The app makes unix sockets in the scratch folder, and a socket's path holds about 100 bytes. */
-const LONGEST_PARENT = 40;
+const MAX_PARENT_LENGTH = 40;
 
 /** A private folder for all that the demo writes, removed however `use` ends. */
 export async function withScratch<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
   const folder = await makeFolder().catch((error: unknown) => {
-    throw new CannotRun(
-      `Cannot make a scratch folder (${messageOf(error)}). Set TMPDIR to a folder that you may write to.`,
+    throw new CannotRunError(
+      `Cannot make a scratch folder (${errorMessage(error)}). Set TMPDIR to a folder that you may write to.`,
     );
   });
   try {
     return await use(folder);
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 5 }).catch((error: unknown) =>
-      console.error(`Could not remove ${folder} (${messageOf(error)}). It is safe to delete.`),
+      console.error(`Could not remove ${folder} (${errorMessage(error)}). It is safe to delete.`),
     );
   }
 }
 
 async function makeFolder(): Promise<string> {
   const usual = await realpath(tmpdir());
-  const parent = Buffer.byteLength(usual) <= LONGEST_PARENT ? usual : await realpath("/tmp");
+  const parent = Buffer.byteLength(usual) <= MAX_PARENT_LENGTH ? usual : await realpath("/tmp");
   return mkdtemp(join(parent, "coppice-demo-"));
 }
 

@@ -1,4 +1,4 @@
-import { cellsOf, withoutMarkup } from "../terminal/markdown.ts";
+import { parseCells, withoutMarkup } from "../terminal/markdown.ts";
 
 /** A thread as its status comment shows it. The demo knows no more than a person who reads the comment. */
 export interface Thread {
@@ -22,12 +22,12 @@ export interface Thread {
 
 const HEADING = /^\*\*Thread `((\d+)-[a-z]+)`: ([a-z-]+)\.\*\* (.*)$/m;
 
-export function threadsIn(status: string): Thread[] {
-  const tasks = (planIn(status) ?? "").split("\n").map(cellsOf);
+export function parseThreads(status: string): Thread[] {
+  const tasks = (parsePlan(status) ?? "").split("\n").map(parseCells);
   return status.split(/^(?=\*\*(?:Thread `|Alternatives))/m).flatMap((section) => {
     const [, id, issue, state, reason] = HEADING.exec(section) ?? [];
     if (!id || !state || !reason) return [];
-    const rows = section.split("\n").map(cellsOf);
+    const rows = section.split("\n").map(parseCells);
     const row = (name: string) => rows.find(([first]) => first === name)?.[1];
     const [, time, runs = 0] = /^(.*) in (\d+) runs?$/.exec(row("Time") ?? "") ?? [];
     const pull = row("Pull request");
@@ -52,16 +52,17 @@ export function threadsIn(status: string): Thread[] {
  * When all threads of an issue rest, nothing more happens there until a person acts, or much time passes. That holds for
  * `blocked` too: a thread is queued in the same step in which the one that it waits for is done.
  */
-export const isResting = ({ state }: Thread) => state !== "queued" && state !== "working";
+export const isIdle = ({ state }: Thread) => state !== "queued" && state !== "working";
 
 /** The threads whose work is to be merged. A delegated child's is merged by its parent, and a planner has none. */
-export const tasksAmong = (threads: Thread[]) => threads.filter(({ opensPull }) => opensPull);
+export const filterTasks = (threads: Thread[]) => threads.filter(({ opensPull }) => opensPull);
 
 /** How many of the plan's tasks have landed, with their graph and their table. */
-export const planIn = (status: string) => /^\*\*Plan: [^]*?(?=\n\n\*\*Thread `)/m.exec(status)?.[0];
+export const parsePlan = (status: string) => /^\*\*Plan: [^]*?(?=\n\n\*\*Thread `)/m.exec(status)?.[0];
 
 /** The table that compares a thread with its forks. */
-export const comparisonIn = (status: string) => /^\*\*Alternatives\.\*\*.*\n\n(\|.*\n?)+/m.exec(status)?.[0];
+export const parseComparison = (status: string) =>
+  /^\*\*Alternatives\.\*\*.*\n\n(\|.*\n?)+/m.exec(status)?.[0];
 
 /** The first sentence. What follows it names commands, which nobody can type into the demo. */
-export const gistOf = ({ reason }: Thread) => reason.split(/(?<=\.) /)[0] ?? "";
+export const getShortReason = ({ reason }: Thread) => reason.split(/(?<=\.) /)[0] ?? "";

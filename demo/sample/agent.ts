@@ -27,13 +27,13 @@ export type Gate =
   | "never";
 
 /** Slow enough for a person to follow. */
-const PAUSE = 600;
+const PAUSE_MS = 600;
 /** The demo has ended by then. */
-const LONGEST_WAIT = 5 * 60_000;
+const TIMEOUT_MS = 5 * 60_000;
 
 async function report(step: string): Promise<void> {
   console.log(`- ${step}`);
-  await sleep(PAUSE);
+  await sleep(PAUSE_MS);
 }
 
 function write(files: Record<string, string>): string {
@@ -48,7 +48,7 @@ function runTests(): string {
 }
 
 async function waitAt(gate: Gate): Promise<void> {
-  const end = Date.now() + LONGEST_WAIT;
+  const end = Date.now() + TIMEOUT_MS;
   while (!existsSync(new URL(gate, import.meta.url)) && Date.now() < end) await sleep(50);
 }
 
@@ -69,7 +69,7 @@ async function play(prompt: string): Promise<string> {
 }
 
 /** Follows a rename. The log tells which name is gone, and the other pull request's diff what it has become. */
-async function mend(prompt: string): Promise<string> {
+async function repair(prompt: string): Promise<string> {
   const gone = /does not provide an export named '(\w+)'/.exec(prompt)?.[1];
   if (!gone) throw new Error("The prompt has no log that names a missing export.");
   const name = new RegExp(`^-export function ${gone}\\([^]*?^\\+export function (\\w+)`, "m").exec(
@@ -91,4 +91,4 @@ async function mend(prompt: string): Promise<string> {
 
 const prompt = await text(process.stdin);
 const isRepair = prompt.includes("The checks fail on the two together");
-console.log(`\n${await (isRepair ? mend(prompt) : play(prompt))}`);
+console.log(`\n${await (isRepair ? repair(prompt) : play(prompt))}`);

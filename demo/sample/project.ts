@@ -1,7 +1,7 @@
 export const VERIFY = "node --test";
 
 /** A test file that holds `name`, from src/name.js, to a table of arguments and results. */
-export function testsOf(name: string, cases: [args: unknown[], result: unknown][]): string {
+export function buildTestFile(name: string, cases: [args: unknown[], result: unknown][]): string {
   const tests = cases.map(([args, result]) => {
     const call = `${name}(${args.map((value) => JSON.stringify(value)).join(", ")})`;
     return `test(\`${call}\`, () => {\n  assert.equal(${call}, ${JSON.stringify(result)});\n});\n`;
@@ -38,7 +38,7 @@ export function slug(title) {
   return text.split(" ").length;
 }
 `,
-  "test/slug.test.js": testsOf("slug", [[["Hello, World"], "hello-world"]]),
-  "test/shorten.test.js": testsOf("shorten", [[["Short", 10], "Short"]]),
-  "test/count.test.js": testsOf("count", [[["two words"], 2]]),
+  "test/slug.test.js": buildTestFile("slug", [[["Hello, World"], "hello-world"]]),
+  "test/shorten.test.js": buildTestFile("shorten", [[["Short", 10], "Short"]]),
+  "test/count.test.js": buildTestFile("count", [[["two words"], 2]]),
 };

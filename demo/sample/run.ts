@@ -1,18 +1,18 @@
 import { join } from "node:path";
-import { watchForEnd } from "../runner/exit.ts";
+import { abortOnSignals } from "../runner/exit.ts";
 import { labelIssues, pick, review } from "./steps/fixes.ts";
-import { repair, showClash } from "./steps/repair.ts";
+import { repair, showFailureTogether } from "./steps/repair.ts";
 import { installAgent, pushProject } from "./install.ts";
 import { land, testMain } from "./steps/landing.ts";
-import { askForPlan, fanOut } from "./steps/plan.ts";
+import { askForPlan, runPlan } from "./steps/plan.ts";
 import { withScratch } from "../runner/scratch.ts";
 import { Screen } from "../terminal/screen.ts";
-import { onStage } from "../runner/run-demo.ts";
-import { ENCORE } from "./scripts/dashboard.ts";
+import { runDemo } from "../runner/run-demo.ts";
+import { DASHBOARD_ISSUES } from "./scripts/dashboard.ts";
 
-const TIME_LIMIT = 5 * 60_000;
+const TIME_LIMIT_MS = 5 * 60_000;
 
-export interface Tour {
+export interface SampleDemoOptions {
   /** The file of the `coppice` command. */
   main: string;
   serve?: boolean;
@@ -21,9 +21,9 @@ export interface Tour {
 }
 
 /** The plain demo: four issues of a sample project, from their label to their merge. Gives the exit code. */
-export async function runTour({ main, serve, whyNoSandbox }: Tour): Promise<number> {
+export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOptions): Promise<number> {
   const began = Date.now();
-  const ending = watchForEnd();
+  const ending = abortOnSignals();
   const screen = new Screen();
   const unconfined = await whyNoSandbox();
 
@@ -51,24 +51,27 @@ export async function runTour({ main, serve, whyNoSandbox }: Tour): Promise<numb
       sandbox: unconfined ? "none" : "bubblewrap",
       harnesses: { scripted: harness },
     };
-    return onStage({ main, serve, server, folder, screen, ending, timeLimit: TIME_LIMIT }, async (stage) => {
-      await pushProject(join(folder, "project"), stage.maintainer.remote);
-      const pulls = await labelIssues(stage, release);
-      await showClash(stage, pulls);
-      release("verdict-shown");
-      await repair(stage, pulls);
-      const fork = await review(stage, pulls);
-      await pick(stage, pulls, fork);
-      const planned = await fanOut(stage, await askForPlan(stage), release);
-      await land(stage, pulls, fork, planned);
-      await testMain(stage);
+    return runDemo(
+      { main, serve, server, folder, screen, ending, timeLimit: TIME_LIMIT_MS },
+      async (stage) => {
+        await pushProject(join(folder, "project"), stage.maintainer.remote);
+        const pulls = await labelIssues(stage, release);
+        await showFailureTogether(stage, pulls);
+        release("verdict-shown");
+        await repair(stage, pulls);
+        const fork = await review(stage, pulls);
+        await pick(stage, pulls, fork);
+        const planned = await runPlan(stage, await askForPlan(stage), release);
+        await land(stage, pulls, fork, planned);
+        await testMain(stage);
 
-      screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
-      screen.say("Next, try your own agent on a copy of your own repository:");
-      screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
-      for (const { cue: title, body } of serve ? ENCORE : [])
-        await stage.maintainer.labelIssue({ title, body }, "agent");
-      return true;
-    });
+        screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
+        screen.say("Next, try your own agent on a copy of your own repository:");
+        screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
+        for (const { cue: title, body } of serve ? DASHBOARD_ISSUES : [])
+          await stage.maintainer.labelIssue({ title, body }, "agent");
+        return true;
+      },
+    );
   });
 }

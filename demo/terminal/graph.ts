@@ -2,7 +2,7 @@
  * Draws one of Coppice's Mermaid flowcharts from left to right. A node with several arrows to it is shown at the end of
  * each, and what follows it only once. Gives nothing for a chart with any other kind of line.
  */
-export function linesOfGraph(mermaid: string): string[] | undefined {
+export function renderGraph(mermaid: string): string[] | undefined {
   const labels = new Map<string, string>();
   const arrows: { from: string; to: string }[] = [];
   for (const line of mermaid.split("\n").slice(1)) {

@@ -1,5 +1,5 @@
-import { linesOfGraph } from "./graph.ts";
-import { tableOf } from "./layout.ts";
+import { renderGraph } from "./graph.ts";
+import { renderTable } from "./layout.ts";
 
 /** Enough Markdown to show Coppice's own comments in a terminal. */
 export function withoutMarkup(text: string): string {
@@ -9,25 +9,25 @@ export function withoutMarkup(text: string): string {
   );
 }
 
-export function cellsOf(line: string): string[] {
+export function parseCells(line: string): string[] {
   if (!line.startsWith("|")) return [];
   const cells = line.split(/(?<!\\)\|/).slice(1, -1);
   return cells.map((cell) => withoutMarkup(cell.trim().replaceAll("\\|", "|")));
 }
 
-export function linesOfMarkdown(markdown: string, width: number): string[] {
+export function renderMarkdown(markdown: string, width: number): string[] {
   const fence = /^(`{3,})(\w*)\n([^]*?)\n\1$/m.exec(markdown);
-  if (!fence) return linesOfProse(markdown, width);
+  if (!fence) return renderProse(markdown, width);
   const [, , language, text = ""] = fence;
-  const graph = language === "mermaid" ? linesOfGraph(text) : undefined;
+  const graph = language === "mermaid" ? renderGraph(text) : undefined;
   const block = (graph ?? text.split("\n")).map((line) => `  ${line}`);
-  const before = linesOfProse(markdown.slice(0, fence.index), width);
+  const before = renderProse(markdown.slice(0, fence.index), width);
   const after = markdown.slice(fence.index + fence[0].length);
-  const rest = after.trim() ? ["", ...linesOfMarkdown(after, width)] : [];
+  const rest = after.trim() ? ["", ...renderMarkdown(after, width)] : [];
   return [...before, ...(graph && before.length > 0 ? [""] : []), ...block, ...rest];
 }
 
-function linesOfProse(markdown: string, width: number): string[] {
+function renderProse(markdown: string, width: number): string[] {
   if (!markdown.trim()) return [];
   const blocks = markdown
     .replaceAll(/^<!--.*?-->$/gm, "")
@@ -37,6 +37,6 @@ function linesOfProse(markdown: string, width: number): string[] {
     const lines = block.split("\n");
     const gap = index === 0 || blocks[index - 1]?.startsWith("#") ? [] : [""];
     if (!block.startsWith("|")) return [...gap, ...lines.map(withoutMarkup)];
-    return [...gap, ...tableOf(lines.toSpliced(1, 1).map(cellsOf), width)];
+    return [...gap, ...renderTable(lines.toSpliced(1, 1).map(parseCells), width)];
   });
 }

@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
-import { wrapped } from "./layout.ts";
-import { linesOfMarkdown } from "./markdown.ts";
+import { wrap } from "./layout.ts";
+import { renderMarkdown } from "./markdown.ts";
 
 const STYLES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-const WIDEST = 110;
-const NARROWEST = 20;
+const MAX_WIDTH = 110;
+const MIN_WIDTH = 20;
 
 export type Style = keyof typeof STYLES;
 
@@ -30,7 +30,7 @@ export class Screen {
   #drawn: string[] = [];
 
   get #width(): number {
-    return Math.max(NARROWEST, Math.min(WIDEST, this.#out.columns || WIDEST)) - 1;
+    return Math.max(MIN_WIDTH, Math.min(MAX_WIDTH, this.#out.columns || MAX_WIDTH)) - 1;
   }
 
   heading(text: string): void {
@@ -44,7 +44,7 @@ export class Screen {
 
   /** A line with a label, under which its further lines are indented. */
   item(label: string, text: string, style: Style = "plain"): void {
-    const lines = wrapped(printable(text), this.#width - label.length - 3);
+    const lines = wrap(printable(text), this.#width - label.length - 3);
     const lead = (index: number) => (index === 0 ? this.#paint(label, style) : " ".repeat(label.length));
     this.verbatim(lines.map((line, index) => `  ${lead(index)} ${line}`).join("\n"));
   }
@@ -52,7 +52,7 @@ export class Screen {
   quote(markdown: string): void {
     const bar = this.#paint("  │", "dim");
     const width = this.#width - 4;
-    const lines = linesOfMarkdown(markdown, width).flatMap((line) => wrapped(printable(line), width));
+    const lines = renderMarkdown(markdown, width).flatMap((line) => wrap(printable(line), width));
     this.verbatim(lines.map((line) => `${bar} ${line}`.trimEnd()).join("\n"));
   }
 
@@ -99,7 +99,7 @@ export class Screen {
   }
 
   #print(text: string, indent: string, style: Style): void {
-    const lines = wrapped(printable(text), this.#width - indent.length);
+    const lines = wrap(printable(text), this.#width - indent.length);
     this.verbatim(lines.map((line) => indent + this.#paint(line, style)).join("\n"));
   }
 

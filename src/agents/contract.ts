@@ -1,5 +1,5 @@
 import type { Api, HarnessConfig, McpServer } from "../config/schema/harnesses.ts";
-import type { Limits, Place, Sandbox } from "../sandbox/contract.ts";
+import type { Limits, Mounts, Sandbox } from "../sandbox/contract.ts";
 
 /** What a harness needs to go on where it left off. Its files are in `conversationFolder`. */
 export interface Conversation {
@@ -44,15 +44,15 @@ export interface Charge extends Tokens {
 /** What a run may spend. `priced` says whether dollars hold the request, or tokens. */
 export interface Meter {
   /** Asked before each request. False ends the run as `over-budget`. */
-  admit(priced: boolean): Promise<boolean>;
+  canSpend(priced: boolean): Promise<boolean>;
   /** Notes what a request is charged should its worker be lost before `record`. Without a charge, it has cost nothing. */
-  foresee(request: string, charge?: Charge): Promise<void>;
+  reserve(request: string, charge?: Charge): Promise<void>;
   record(charge: Charge, request?: string): Promise<void>;
 }
 
-interface Assignment {
+interface BaseTurn {
   sandbox: Sandbox;
-  place: Place;
+  mounts: Mounts;
   /** A folder of the host for the harness's record of the conversation. It is saved after each run. */
   conversationFolder: string;
   message: string;
@@ -63,14 +63,14 @@ interface Assignment {
   fork?: boolean;
   model?: string;
   /** Secrets, of the worktree or of the worker, that must not appear in what the run says. */
-  toConceal?: string[];
+  toRedact?: string[];
   /** By name. Paths are those of the sandbox. The one named `coppice` needs no permission. */
   mcp: Record<string, McpServer>;
   /**
    * Present in `permissions: ask` mode, where all but reading and editing files of the worktree needs it. It never
    * rejects, and may take minutes. `signal` is aborted when the harness no longer waits for the answer.
    */
-  permit?(this: void, request: PermissionRequest, signal: AbortSignal): Promise<Permission>;
+  askPermission?(this: void, request: PermissionRequest, signal: AbortSignal): Promise<Permission>;
   /**
    * A role's allow-list, in Claude Code's names. Only Claude Code is held to it, and only for its own tools: names that
    * begin with `mcp__` are the caller's to enforce.
@@ -82,7 +82,7 @@ interface Assignment {
 }
 
 /** What a harness is given. */
-export interface Turn extends Assignment {
+export interface Turn extends BaseTurn {
   meter: Meter;
 }
 
@@ -104,7 +104,7 @@ export interface ModelAccess {
  * What a driver is given. `model` is the thread's or else the entry's. The proxy meters, retries, and aborts `signal`
  * when it sees a usage limit, a refused key or a spent budget, so a driver need not tell those apart.
  */
-export interface DriverTurn extends Assignment {
+export interface DriverTurn extends BaseTurn {
   /** Absent for a harness that signs in by itself. */
   access?: ModelAccess;
   /** The values of the entry's `secrets`. */
@@ -142,7 +142,7 @@ export interface DriverRun {
 /** Its events, permission requests and outcome hold none of the secrets that the sandbox was given. */
 export interface AgentRun extends DriverRun {
   /** Hides those secrets in what leaves the run by another way, such as a call of Coppice's tools. */
-  conceal(this: void, text: string): string;
+  redact(this: void, text: string): string;
 }
 
 export interface Abilities {
@@ -169,7 +169,7 @@ export interface Driver {
   /** The API whose subscription it can use. */
   subscription?: Api;
   /** The API that a model's name asks for, if it does. */
-  apiOf?(model: string): Api | undefined;
+  getModelApi?(model: string): Api | undefined;
   /** For one that cannot use the proxy: added to the entry's `secrets` and `hosts`. */
   direct?: { secrets: string[]; hosts: string[] };
   abilities: Abilities;

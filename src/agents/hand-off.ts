@@ -2,9 +2,9 @@ import { section } from "./prompt.ts";
 import type { AgentEvent } from "./contract.ts";
 
 /** Characters for a hand-off: about 6,000 tokens. */
-const BUDGET = 24_000;
+const MAX_HAND_OFF_LENGTH = 24_000;
 
-type Said =
+type TranscriptEntry =
   | Exclude<AgentEvent, { type: "conversation" | "child" }>
   | { type: "message" | "notice"; text: string; child?: string }
   | { type: "child"; name?: string; model?: string; status: string; time?: number };
@@ -14,10 +14,10 @@ export interface PastRun {
   request: string;
   outcome: string;
   summary: string;
-  transcript: Said[];
+  transcript: TranscriptEntry[];
 }
 
-export interface Story {
+export interface RunHistory {
   runs: PastRun[];
   changedFiles: string[];
 }
@@ -28,7 +28,7 @@ function shorten(text: string, most: number): string {
 }
 
 /** The latest items that fit, since those matter most. */
-function latest(items: string[], room: number, noun: string): string {
+function keepLatest(items: string[], room: number, noun: string): string {
   const kept: string[] = [];
   for (const item of items.toReversed()) {
     room -= item.length + 2;
@@ -39,7 +39,7 @@ function latest(items: string[], room: number, noun: string): string {
   return [...(left > 0 ? [`(${left} more ${noun} left out.)`] : []), ...kept].join("\n");
 }
 
-function commandsOf({ transcript }: PastRun): string[] {
+function formatCommands({ transcript }: PastRun): string[] {
   const own = transcript.filter((said) => said.type !== "child" && !("child" in said && said.child));
   return own.flatMap((said, index) => {
     if (said.type !== "tool") return [];
@@ -53,33 +53,33 @@ function commandsOf({ transcript }: PastRun): string[] {
 }
 
 /** What earlier runs did, for an agent that was not there. `file` is where it finds `transcriptOf` the same story. */
-export function handOffOf(
+export function buildHandOff(
   title: string,
-  { runs, changedFiles }: Story,
+  { runs, changedFiles }: RunHistory,
   file: string,
-  budget = BUDGET,
+  budget = MAX_HAND_OFF_LENGTH,
 ): string {
   const reports = runs.map(
     ({ name, request, outcome, summary }) =>
       `### ${name} (${outcome})\nAsked: ${shorten(request, budget / 16)}\nReported: ${shorten(summary, budget / 6) || "(nothing)"}\n`,
   );
-  const commands = runs.flatMap(commandsOf);
+  const commands = runs.flatMap(formatCommands);
   return section(
     title,
-    latest(reports, budget * 0.55, "runs"),
+    keepLatest(reports, budget * 0.55, "runs"),
     changedFiles.length > 0 &&
-      `Changed files:\n${latest(
+      `Changed files:\n${keepLatest(
         changedFiles.map((path) => `- ${path}`),
         budget * 0.1,
         "files",
       )}`,
-    commands.length > 0 && `Commands and their results:\n${latest(commands, budget * 0.3, "commands")}`,
+    commands.length > 0 && `Commands and their results:\n${keepLatest(commands, budget * 0.3, "commands")}`,
     `The full transcript is in ${file}.`,
   );
 }
 
 /** What a sub-agent said and did is indented. */
-function line(said: Said): string {
+function formatEntry(said: TranscriptEntry): string {
   if (said.type === "child") {
     const facts = [said.model, said.status, said.time !== undefined && `${Math.round(said.time / 1000)} s`];
     return `[sub-agent] ${said.name ?? "unnamed"} (${facts.filter(Boolean).join(", ")})`;
@@ -88,10 +88,10 @@ function line(said: Said): string {
   return "child" in said && said.child ? text.replaceAll(/^/gm, "    ") : text;
 }
 
-export function transcriptOf({ runs }: Story): string {
+export function formatTranscript({ runs }: RunHistory): string {
   return runs
     .map(({ name, outcome, summary, transcript }) =>
-      [`# ${name} (${outcome})`, ...transcript.map(line), `[summary] ${summary}`].join("\n"),
+      [`# ${name} (${outcome})`, ...transcript.map(formatEntry), `[summary] ${summary}`].join("\n"),
     )
     .join("\n\n");
 }

@@ -5,7 +5,7 @@ import {
   harnessSchema,
 } from "../config/schema/harnesses.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
-import type { Environment } from "../sandbox/contract.ts";
+import type { EnvVars } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
 import { acp } from "./drivers/acp/acp.ts";
 import { cursor } from "./drivers/acp/cursor.ts";
@@ -15,8 +15,8 @@ import { claude } from "./drivers/claude/claude.ts";
 import { codex } from "./drivers/codex/codex.ts";
 import { command } from "./drivers/command.ts";
 import type { Driver, Harness } from "./contract.ts";
-import { metered } from "./create-harness.ts";
-import { DELAYS } from "./model-proxy/retry.ts";
+import { createHarness } from "./create-harness.ts";
+import { RETRY_DELAYS_MS } from "./model-proxy/retry.ts";
 import { pi } from "./drivers/pi/pi.ts";
 
 export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
@@ -36,8 +36,8 @@ export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
  */
 export async function openHarnesses(
   { harnesses: entries, prices, limits }: ServerConfig,
-  env: Environment,
-  delays = DELAYS,
+  env: EnvVars,
+  delays = RETRY_DELAYS_MS,
 ): Promise<Map<string, Harness>> {
   const metering = { env, prices, requests: limits.requests, delays };
   const unlisted = HARNESS_TYPES.filter((type) => !Object.hasOwn(entries, type)).map(
@@ -56,11 +56,11 @@ export async function openHarnesses(
       secrets: [...new Set([...entry.secrets, ...(driver.direct?.secrets ?? [])])],
       hosts: [...new Set([...entry.hosts, ...(driver.direct?.hosts ?? [])])],
     };
-    harnesses.set(name, metered(driver, config, metering));
+    harnesses.set(name, createHarness(driver, config, metering));
     for (const [label, account] of Object.entries(entry.accounts)) {
       harnesses.set(
         `${name}@${label}`,
-        metered(driver, { ...config, accounts: { [label]: account } }, metering),
+        createHarness(driver, { ...config, accounts: { [label]: account } }, metering),
       );
     }
   }

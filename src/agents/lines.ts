@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 
 /** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
-export async function* linesOf(output: Readable): AsyncGenerator<string> {
+export async function* readLines(output: Readable): AsyncGenerator<string> {
   let begun = "";
   for await (const chunk of output.setEncoding("utf8")) {
     const [first = "", ...others] = String(chunk).split("\n");
@@ -12,11 +12,11 @@ export async function* linesOf(output: Readable): AsyncGenerator<string> {
   if (begun) yield begun;
 }
 
-export async function eachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
-  for await (const line of linesOf(output)) onLine(line);
+export async function forEachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
+  for await (const line of readLines(output)) onLine(line);
 }
 
-export function jsonOf(line: string): unknown {
+export function tryParseJson(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch {

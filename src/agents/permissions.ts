@@ -1,7 +1,7 @@
 import type { Permission, Turn } from "./contract.ts";
-import type { Secrets } from "./redactor.ts";
+import type { RunRedactor } from "./redactor.ts";
 
-type Permit = NonNullable<Turn["permit"]>;
+type AskPermission = NonNullable<Turn["askPermission"]>;
 
 const WITHDRAWN: Permission = { allowed: false, reason: "The request was withdrawn." };
 const HOLDS_SECRET: Permission = {
@@ -14,11 +14,15 @@ const HOLDS_SECRET: Permission = {
  * What lies between a driver and the people. A request with a secret in it is denied: concealed, it would no longer
  * be what they approve. One that is still open is withdrawn when the driver says so, or else at `over`.
  */
-export function asking(permit: Permit, secrets: Secrets, over: AbortSignal): Permit {
+export function guardPermissions(
+  permit: AskPermission,
+  secrets: RunRedactor,
+  over: AbortSignal,
+): AskPermission {
   return async (request, signal) => {
     const causes = [signal, over];
     if (causes.some(({ aborted }) => aborted)) return WITHDRAWN;
-    if ([request.tool, request.detail].some((text) => secrets.conceal(text) !== text)) return HOLDS_SECRET;
+    if ([request.tool, request.detail].some((text) => secrets.redact(text) !== text)) return HOLDS_SECRET;
 
     const withdrawal = new AbortController();
     const withdraw = () => withdrawal.abort();

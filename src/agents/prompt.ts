@@ -1,4 +1,4 @@
-export interface Brief {
+export interface PromptInput {
   repository: string;
   issue: { number: number; isPull: boolean; title: string; body: string };
   branch: string;
@@ -20,17 +20,17 @@ export const section = (title: string, ...parts: (string | false | undefined)[])
   return text && `## ${title}\n\n${text}`;
 };
 
-export const HAND_BACK =
+export const SUMMARY_REQUEST =
   "End with a summary for the reviewer: what you changed, why, and how you checked it. If no change is right, change nothing and say so.";
 
-export const toolsAt = (command: string) =>
+export const buildToolsSection = (command: string) =>
   section(
     "Coppice's tools",
     `They are on the MCP server \`coppice\`. Without that, run \`${command} NAME --option value\`; alone, it lists them. If only a person can decide something, use \`ask\` and end your turn.`,
   );
 
 /** All that an agent needs to know when it has no conversation to go on from. */
-export function briefOf({
+export function formatPrompt({
   repository,
   issue,
   branch,
@@ -42,7 +42,7 @@ export function briefOf({
   readOnly,
   opensPull,
   sections,
-}: Brief): string {
+}: PromptInput): string {
   const kind = issue.isPull ? "pull request" : "issue";
   return [
     `You are working on ${kind} #${issue.number} of ${repository}. Nobody is watching, so decide for yourself whatever you can.`,

@@ -21,7 +21,7 @@ const WITHHELD = [
  * Parts a repository's `env`. A harness holds the way to the model and asks for permissions, so its process gets
  * nothing that could redirect it or run code in it.
  */
-export function variablesFor(config: HarnessConfig, env: Record<string, string> = {}) {
+export function splitRepositoryEnv(config: HarnessConfig, env: Record<string, string> = {}) {
   // By custom, a program's variables begin with its name.
   const own = /^[A-Z\d]+/.exec(basename(config.command[0] ?? "").toUpperCase())?.[0];
   const isWithheld = (name: string) =>

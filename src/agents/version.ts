@@ -4,20 +4,20 @@ import { z } from "zod";
 import type { HarnessConfig } from "../config/schema/harnesses.ts";
 import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import { makeTemporary } from "../sandbox/temporary.ts";
-import { eachLine, jsonOf } from "./lines.ts";
+import { makeTempFolder } from "../sandbox/temporary.ts";
+import { forEachLine, tryParseJson } from "./lines.ts";
 
 const LIMITS = { time: 60_000, output: 2 ** 20 };
 const VERSION = /\d+\.\d+(\.\d+)?([-+][\w.+-]{1,40})?/;
 /** These fetch the agent each time that they start. */
-const FETCHERS = ["npx", "pnpx", "bunx", "uvx"];
+const PACKAGE_RUNNERS = ["npx", "pnpx", "bunx", "uvx"];
 const INITIALIZE = {
   jsonrpc: "2.0",
   id: 0,
   method: "initialize",
   params: { protocolVersion: 1, clientCapabilities: {} },
 };
-const greeting = z.object({
+const initializeResponse = z.object({
   id: z.literal(INITIALIZE.id),
   result: z.object({
     protocolVersion: z.number(),
@@ -26,36 +26,41 @@ const greeting = z.object({
 });
 
 /** `reason` ends a sentence about the program. `log` is its own text. */
-export type Answer = { runs: true; version?: string } | { runs: false; reason: string; log: string };
+export type StartCheck = { runs: true; version?: string } | { runs: false; reason: string; log: string };
 
 /** Starts a harness, but gives it no work. ACP has no `--version`: there the greeting names it. */
-export function versionOf(config: HarnessConfig, sandbox: Sandbox): Promise<Answer> {
-  if (config.type === "acp") return greet(config, sandbox);
+export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<StartCheck> {
+  if (config.type === "acp") return checkAcpHandshake(config, sandbox);
   return withLaunch(config, async (launch) => {
     const { ending, stdout, log } = await sandbox.run({
       ...launch,
       command: [...config.command, "--version"],
     });
-    if (ending.kind !== "exit" || ending.code !== 0) return { runs: false, reason: inWords(ending), log };
+    if (ending.kind !== "exit" || ending.code !== 0)
+      return { runs: false, reason: describeEnding(ending), log };
     return { runs: true, version: (VERSION.exec(stdout) ?? VERSION.exec(log))?.[0] };
   });
 }
 
 /** Whether an agent answers ACP's first request. */
-export function greet(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSignal): Promise<Answer> {
+export function checkAcpHandshake(
+  config: HarnessConfig,
+  sandbox: Sandbox,
+  signal?: AbortSignal,
+): Promise<StartCheck> {
   return withLaunch(config, async (launch) => {
     const running = await sandbox.start({ ...launch, signal });
     const log = new LogTail();
-    let answer: Answer | undefined;
+    let answer: StartCheck | undefined;
     let refused = false;
     running.stdin.on("error", () => {}).write(`${JSON.stringify(INITIALIZE)}\n`);
     await Promise.all([
-      eachLine(running.stderr, (line) => log.add(`${line}\n`)),
-      eachLine(running.stdout, (line) => {
+      forEachLine(running.stderr, (line) => log.add(`${line}\n`)),
+      forEachLine(running.stdout, (line) => {
         log.add(`${line}\n`);
-        const message = jsonOf(line);
-        if (!greeting.pick({ id: true }).safeParse(message).success) return;
-        const result = greeting.safeParse(message).data?.result;
+        const message = tryParseJson(line);
+        if (!initializeResponse.pick({ id: true }).safeParse(message).success) return;
+        const result = initializeResponse.safeParse(message).data?.result;
         if (result) answer = { runs: true, version: VERSION.exec(result.agentInfo?.version ?? "")?.[0] };
         refused = !result;
         running.stop();
@@ -64,24 +69,27 @@ export function greet(config: HarnessConfig, sandbox: Sandbox, signal?: AbortSig
     const { ending } = await running.ended;
     const reason = refused
       ? "refused ACP's greeting"
-      : `${inWords(ending)} and did not answer ACP's greeting`;
+      : `${describeEnding(ending)} and did not answer ACP's greeting`;
     return answer ?? { runs: false, reason, log: log.text };
   });
 }
 
 /** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
-async function withLaunch(config: HarnessConfig, ask: (launch: Launch) => Promise<Answer>): Promise<Answer> {
-  const scratch = await makeTemporary("version");
+async function withLaunch(
+  config: HarnessConfig,
+  ask: (launch: Launch) => Promise<StartCheck>,
+): Promise<StartCheck> {
+  const scratch = await makeTempFolder("version");
   try {
     const cwd = { source: join(scratch, "work"), target: "/workspace", writable: true };
     const home = { source: join(scratch, "home"), target: "/home/coppice", writable: true };
     for (const { source } of [cwd, home]) await mkdir(source);
     return await ask({
       command: config.command,
-      place: { cwd, home, mounts: config.mounts.map((source) => ({ source, target: source })) },
+      mounts: { cwd, home, extra: config.mounts.map((source) => ({ source, target: source })) },
       limits: LIMITS,
       env: config.env,
-      network: FETCHERS.includes(basename(config.command[0] ?? "")),
+      network: PACKAGE_RUNNERS.includes(basename(config.command[0] ?? "")),
       mountProgram: true,
     });
   } catch (error) {
@@ -91,7 +99,7 @@ async function withLaunch(config: HarnessConfig, ask: (launch: Launch) => Promis
   }
 }
 
-function inWords(ending: Ending): string {
+function describeEnding(ending: Ending): string {
   switch (ending.kind) {
     case "exit":
       return `exited with code ${ending.code}`;

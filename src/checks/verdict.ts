@@ -32,7 +32,7 @@ export type Step = z.output<typeof step>;
 export type Verdict = z.output<typeof verdictSchema>;
 export type Finding = Step["result"] | "unverified";
 
-export function findingOf({ steps, strays }: Verdict): Finding {
+export function getFinding({ steps, strays }: Verdict): Finding {
   if (strays) return "failed";
   if (steps.length === 0) return "unverified";
   if (steps.some(({ result }) => result === "failed")) return "failed";
@@ -40,13 +40,13 @@ export function findingOf({ steps, strays }: Verdict): Finding {
 }
 
 /** GitHub counts `neutral` and `skipped` as passing, so what is unproved asks for action instead. */
-export function conclusionOf(verdict: Verdict): "success" | "failure" | "action_required" {
-  const finding = findingOf(verdict);
+export function getCheckConclusion(verdict: Verdict): "success" | "failure" | "action_required" {
+  const finding = getFinding(verdict);
   if (finding === "passed") return "success";
   return finding === "failed" ? "failure" : "action_required";
 }
 
-export function isDraft(verdict: Verdict): boolean {
+export function shouldBeDraft(verdict: Verdict): boolean {
   return verdict.strays !== undefined || verdict.steps.some(({ result }) => result !== "passed");
 }
 
@@ -58,8 +58,8 @@ const HEADLINES: Record<Finding, string> = {
   unverified: "Not verified",
 };
 
-export function headlineOf(verdict: Verdict): string {
+export function formatHeadline(verdict: Verdict): string {
   if (verdict.strays) return "Files outside its paths are changed";
-  const finding = findingOf(verdict);
+  const finding = getFinding(verdict);
   return finding === "passed" && verdict.failedInCi ? "Passes verify, but fails in CI" : HEADLINES[finding];
 }

@@ -1,25 +1,30 @@
 import type { Command } from "commander";
-import { tableOf } from "../commands/help.ts";
+import { formatCommandTable } from "../commands/help.ts";
 import { COMMANDS } from "../commands/shared/list.ts";
-import { type ConfigKind, editorSchemaOf, type JsonSchema, plainSchemaOf } from "../config/json-schema.ts";
+import {
+  type ConfigKind,
+  buildEditorSchema,
+  type JsonSchema,
+  buildStrictSchema,
+} from "../config/json-schema.ts";
 import { table } from "../threads/wording/format.ts";
 import { program } from "./program.ts";
 
 const PARTS: Record<string, Record<string, () => string>> = {
-  "docs/configuration.md": {
+  "docs/reference/configuration.md": {
     "server-keys": () => keyTable("server"),
     "repository-keys": () => keyTable("repository"),
   },
-  "docs/commands.md": { "slash-commands": () => tableOf(COMMANDS) },
-  "docs/cli.md": { "command-line": () => commandLine() },
+  "docs/reference/commands.md": { "slash-commands": () => formatCommandTable(COMMANDS) },
+  "docs/reference/cli.md": { "command-line": () => commandLine() },
 };
 
 /** The files that `script/docs` writes, by their paths, as they should be. `read` gives a page as it is. */
 export function generatedFiles(read: (path: string) => string): Record<string, string> {
-  const json = (kind: ConfigKind) => `${JSON.stringify(editorSchemaOf(kind), null, 2)}\n`;
+  const json = (kind: ConfigKind) => `${JSON.stringify(buildEditorSchema(kind), null, 2)}\n`;
   const pages = Object.entries(PARTS).map(([path, parts]) => [
     path,
-    Object.entries(parts).reduce((page, [name, write]) => withPart(page, name, write()), read(path)),
+    Object.entries(parts).reduce((page, [name, write]) => replacePart(page, name, write()), read(path)),
   ]);
   return {
     ...Object.fromEntries(pages),
@@ -28,7 +33,7 @@ export function generatedFiles(read: (path: string) => string): Record<string, s
   };
 }
 
-function withPart(page: string, name: string, text: string): string {
+function replacePart(page: string, name: string, text: string): string {
   const [opening, closing] = [`<!-- script/docs writes this: ${name} -->`, "<!-- end -->"];
   const start = page.indexOf(opening);
   const end = page.indexOf(closing, start);
@@ -37,30 +42,30 @@ function withPart(page: string, name: string, text: string): string {
   return `${page.slice(0, start)}${opening}\n\n${text}\n\n${page.slice(end)}`;
 }
 
-const cells = (row: string[]) => row.map((cell) => cell.replaceAll("|", "\\|"));
+const escapeCells = (row: string[]) => row.map((cell) => cell.replaceAll("|", "\\|"));
 const literal = (value: unknown) => `\`${typeof value === "string" ? value : JSON.stringify(value)}\``;
 
 const keyTable = (kind: ConfigKind) =>
-  table(["Key", "Default", "Meaning"], keyRows(plainSchemaOf(kind)).map(cells));
+  table(["Key", "Default", "Meaning"], keyRows(buildStrictSchema(kind)).map(escapeCells));
 
 function keyRows({ properties = {} }: JsonSchema, prefix = ""): string[][] {
   return Object.entries(properties).flatMap(([name, key]) => {
     if (typeof key === "boolean") return [];
     if (key.properties) return keyRows(key, `${prefix}${name}.`);
-    return [[literal(prefix + name), defaultOf(key), key.description ?? ""]];
+    return [[literal(prefix + name), formatDefault(key), key.description ?? ""]];
   });
 }
 
-function defaultOf({ byDefault, default: value, type }: JsonSchema): string {
+function formatDefault({ byDefault, default: value, type }: JsonSchema): string {
   if (typeof byDefault === "string") return byDefault;
   if (value === undefined || type === "object") return "None";
   return Array.isArray(value) && value.length > 0 ? value.map(literal).join(", ") : literal(value);
 }
 
-const leavesOf = (command: Command): Command[] =>
-  command.commands.length > 0 ? command.commands.flatMap(leavesOf) : [command];
-const nameOf = (command: Command): string =>
-  command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name();
+const listLeafCommands = (command: Command): Command[] =>
+  command.commands.length > 0 ? command.commands.flatMap(listLeafCommands) : [command];
+const getFullName = (command: Command): string =>
+  command.parent ? `${getFullName(command.parent)} ${command.name()}` : command.name();
 /** Help texts are not Markdown, where `<name>` outside code would vanish. */
 const sentence = (text: string) =>
   text
@@ -68,14 +73,14 @@ const sentence = (text: string) =>
     .replace(/^[a-z]/, (first) => first.toUpperCase());
 
 function commandLine(): string {
-  const commands = leavesOf(program);
+  const commands = listLeafCommands(program);
   const overview = commands.map((command) =>
-    cells([literal(nameOf(command)), sentence(command.description())]),
+    escapeCells([literal(getFullName(command)), sentence(command.description())]),
   );
   const sections = commands.flatMap((command) => {
-    const rows = flagRows(command).map(cells);
+    const rows = flagRows(command).map(escapeCells);
     return rows.length > 0
-      ? [`## ${nameOf(command)}`, table(["Argument or flag", "Default", "Meaning"], rows)]
+      ? [`## ${getFullName(command)}`, table(["Argument or flag", "Default", "Meaning"], rows)]
       : [];
   });
   return [table(["Command", "What it does"], overview), ...sections].join("\n\n");

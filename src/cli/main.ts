@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { CommanderError } from "commander";
 import { ConfigError } from "../text/errors.ts";
-import { SandboxUnavailable } from "../sandbox/probe.ts";
+import { SandboxUnavailableError } from "../sandbox/probe.ts";
 import { program } from "./program.ts";
 
 const COULD_NOT_RUN = 2;
@@ -17,7 +17,7 @@ try {
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
   } else {
     console.error(
-      error instanceof ConfigError || error instanceof SandboxUnavailable ? error.message : error,
+      error instanceof ConfigError || error instanceof SandboxUnavailableError ? error.message : error,
     );
     process.exitCode = COULD_NOT_RUN;
   }

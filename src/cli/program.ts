@@ -1,6 +1,6 @@
 import { Argument, Command, Option } from "commander";
 import type { ConfigKind } from "../config/json-schema.ts";
-import { MOST_RUNS } from "../merge/report.ts";
+import { MAX_RUNS } from "../merge/report.ts";
 import type { AuditFlags } from "./commands/audit.ts";
 import type { BatchFlags } from "./with-batch.ts";
 import type { CheckFlags } from "./commands/config/check.ts";
@@ -12,7 +12,7 @@ import type { VerifyFlags } from "./commands/verify.ts";
 
 const repeated = (value: string, earlier?: string[]) => [...(earlier ?? []), value];
 
-/** Every command and flag. `script/docs` writes docs/cli.md from it. */
+/** Every command and flag. `script/docs` writes docs/reference/cli.md from it. */
 export const program = new Command("coppice").exitOverride();
 
 // Each command loads its own code, so that `--help` and mistakes are answered at once.
@@ -99,7 +99,7 @@ config
   .addOption(new Option("--as <kind>", "what the files are, if their names do not tell").choices(KINDS))
   .option("--json", "print the result as JSON")
   .action(async (files: string[], flags: CheckFlags) => {
-    process.exitCode = await (await import("./commands/config/check.ts")).check(files, flags);
+    process.exitCode = await (await import("./commands/config/check.ts")).checkConfig(files, flags);
   });
 
 config
@@ -107,7 +107,7 @@ config
   .description("print a JSON Schema, with which an editor completes and checks the file")
   .addArgument(new Argument("[kind]", "of which file").choices(KINDS).default("repository"))
   .action(async (kind: ConfigKind) => {
-    const { editorSchemaOf } = await import("../config/json-schema.ts");
+    const { buildEditorSchema: editorSchemaOf } = await import("../config/json-schema.ts");
     console.log(JSON.stringify(editorSchemaOf(kind), null, 2));
   });
 
@@ -163,7 +163,7 @@ batchCommand("verify")
   .requiredOption("--run <cmd>", "the shell command that must pass, such as `npm test`")
   .option("--sandbox", "run the commands in bubblewrap, not with your own rights and environment")
   .option("--timeout <time>", "for each command of each run", "30m")
-  .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MOST_RUNS))
+  .option("--max-runs <n>", "after this many runs, what is left is unverified", String(MAX_RUNS))
   .action(async (refs: string[], flags: VerifyFlags) => {
     process.exitCode = await (await import("./commands/verify.ts")).verify(refs, flags);
   });

@@ -3,7 +3,7 @@ import { AUTHOR } from "../worktrees/git/git.ts";
 import { requireFiles, requireHistory } from "../worktrees/local/history.ts";
 import { type LocalMirror, openLocalMirror } from "../worktrees/local/mirror.ts";
 import { findRepository } from "../worktrees/local/repository.ts";
-import { inScratch, Interrupted } from "../worktrees/local/scratch.ts";
+import { inScratch, InterruptedError } from "../worktrees/local/scratch.ts";
 import type { Scratch } from "../worktrees/scratch.ts";
 import { requireGit } from "../worktrees/git/version.ts";
 
@@ -13,7 +13,7 @@ export interface BatchFlags {
   json?: boolean;
 }
 
-interface Opened {
+interface LocalBatch {
   batch: Batch;
   local: LocalMirror;
   scratch: Scratch;
@@ -24,13 +24,13 @@ interface Opened {
 export async function withBatch(
   refs: string[],
   flags: BatchFlags,
-  command: (opened: Opened) => Promise<number>,
+  command: (opened: LocalBatch) => Promise<number>,
 ): Promise<number> {
   // A reader that leaves early, as `head` does, must not keep the scratch files from being removed.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   await requireGit();
   const repository = await findRepository(flags.repo);
-  const { base, branches } = await repository.commitsOf(flags.base, [...new Set(refs)]);
+  const { base, branches } = await repository.resolveCommits(flags.base, [...new Set(refs)]);
   try {
     return await inScratch(async (scratch, signal) => {
       const local = await openLocalMirror(scratch, repository);
@@ -44,7 +44,7 @@ export async function withBatch(
       });
     });
   } catch (error) {
-    if (!(error instanceof Interrupted)) throw error;
+    if (!(error instanceof InterruptedError)) throw error;
     console.error(error.message);
     return error.exitCode;
   }

@@ -1,11 +1,11 @@
 import type { Thread } from "../threads/model/documents.ts";
 import { followUp, resume, startThread, waitingMessage } from "../threads/issue/transitions.ts";
-import { familyOf, isMerged } from "../threads/model/state.ts";
+import { getFamily, isMerged } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
-import { readArguments } from "./shared/arguments.ts";
-import { type Answer, defineCommand, oneThread, refuse, type Request } from "./shared/command.ts";
-import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
-import { messageOf, queued, takeUp, agentToStart } from "./shared/work.ts";
+import { parseArguments } from "./shared/arguments.ts";
+import { type Answer, defineCommand, resolveThread, refuse, type CommandRequest } from "./shared/command.ts";
+import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
+import { buildMessage, replyIfQueued, prepareForWork, agentToStart } from "./shared/work.ts";
 
 export const agent = defineCommand({
   name: "agent",
@@ -15,17 +15,17 @@ export const agent = defineCommand({
   forAgents: true,
   button: { label: "Send", takesText: true, when: (thread) => !isMerged(thread) },
   decide(given) {
-    const args = readArguments(given.text, { flags: { base: "branch" } });
+    const args = parseArguments(given.text, { flags: { base: "branch" } });
     if ("refusal" in args) return args;
     const request = { ...given, text: args.text };
     const { draft, threads, place } = request;
     const base = args.flags.get("base");
-    const over = threads.every((thread) => familyOf(draft.issue, thread).some(isMerged));
+    const over = threads.every((thread) => getFamily(draft.issue, thread).some(isMerged));
     if (over && !request.actor.agent && place.number === draft.issue.key.number) return start(request, base);
 
-    const thread = oneThread(request);
+    const thread = resolveThread(request);
     if ("refusal" in thread) return thread;
-    const refusal = takeUp(draft, thread) ?? rebase(thread, base);
+    const refusal = prepareForWork(draft, thread) ?? rebase(thread, base);
     if (refusal) return refuse(refusal);
     const [opening] = thread.queue;
     if (opening && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
@@ -40,8 +40,8 @@ export const agent = defineCommand({
     }
     if (!request.text && !request.evidence) return refuse("Say what the agent should do: `/agent <text>`.");
     const answers = waitingMessage(thread);
-    followUp(draft, thread, messageOf(request, "follow-up"));
-    return answers ? {} : queued(thread);
+    followUp(draft, thread, buildMessage(request, "follow-up"));
+    return answers ? {} : replyIfQueued(thread);
   },
 });
 
@@ -53,7 +53,7 @@ function rebase(thread: Thread, branch: string | undefined): string | undefined 
   return undefined;
 }
 
-function start(request: Request, base: string | undefined): Answer {
+function start(request: CommandRequest, base: string | undefined): Answer {
   const { draft, actor, task, pull } = request;
   const choice = agentToStart(request);
   if ("refusal" in choice) return choice;
@@ -62,9 +62,11 @@ function start(request: Request, base: string | undefined): Answer {
     return refuse("Say what the agent should do: `/agent <text>`.");
 
   // A follow-up to a person's PR goes into their branch, where Coppice can open a PR against it.
-  const from = pull ? startOfPull(draft, pull, base ?? pull.branch ?? pull.base) : { base: { branch: base } };
+  const from = pull
+    ? originFromPull(draft, pull, base ?? pull.branch ?? pull.base)
+    : { base: { branch: base } };
   const message = {
-    ...messageOf(request, "task"),
+    ...buildMessage(request, "task"),
     replyTo: request.place.reviewComment ? request.place : undefined,
   };
   startThread(draft, { ...from, askedBy: actor.login, task, agent: choice }, message);

@@ -1,6 +1,6 @@
 import { firstLine } from "../text/words.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
-import { answerRequest } from "./shared/permission.ts";
+import { answerOpenRequest } from "./shared/permission.ts";
 
 export const allow = defineCommand({
   name: "allow",
@@ -16,7 +16,7 @@ export const allow = defineCommand({
     const word = firstLine(request.text).toLowerCase();
     if (!["", "all"].includes(word.trim()))
       return refuse("`/allow` takes no text but `all`. To have it done differently, use `/deny <text>`.");
-    return answerRequest(request, true, "", (thread) => {
+    return answerOpenRequest(request, true, "", (thread) => {
       if (word) thread.permissions.allAllowedBy = request.actor.login;
     });
   },

@@ -1,6 +1,6 @@
-import { MOST_QUEUED } from "../threads/issue/transitions.ts";
+import { MAX_QUEUED } from "../threads/issue/transitions.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { messageOf } from "./shared/work.ts";
+import { buildMessage } from "./shared/work.ts";
 
 export const ask = defineThreadCommand({
   name: "ask",
@@ -10,9 +10,9 @@ export const ask = defineThreadCommand({
   decide(request) {
     const { draft, thread, text } = request;
     if (!text) return refuse("Give the question: `/ask <text>`.");
-    if (thread.questions.queue.length >= MOST_QUEUED)
+    if (thread.questions.queue.length >= MAX_QUEUED)
       return refuse("Too many questions are waiting. Ask again when they are answered.");
-    thread.questions.queue.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
+    thread.questions.queue.push({ ...buildMessage(request, "follow-up"), id: draft.nextId() });
     return {};
   },
 });

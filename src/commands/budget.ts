@@ -1,19 +1,30 @@
 import { tokens } from "../config/schema/units.ts";
 import { firstLine } from "../text/words.ts";
-import { amountOf, budgetRaised, limitHolding, limitOf } from "../threads/issue/budgets.ts";
-import type { Limit } from "../threads/model/documents.ts";
-import { usageOf } from "../threads/model/state.ts";
+import {
+  getAmountSpent,
+  resumeAfterRaise,
+  getBlockingLimit,
+  getBudgetLimit,
+} from "../threads/issue/budgets.ts";
+import type { BudgetLimit } from "../threads/model/documents.ts";
+import { getUsage } from "../threads/model/state.ts";
 import { paragraphs, table } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
-import { amountIn, BUDGET_OF, costIn, raiseOf, tokensIn } from "../threads/wording/spending.ts";
-import { defineCommand, refuse, type Request } from "./shared/command.ts";
+import {
+  formatAmount,
+  BUDGET_NAMES,
+  formatCost,
+  formatRaiseCommand,
+  formatTokenUsage,
+} from "../threads/wording/spending.ts";
+import { defineCommand, refuse, type CommandRequest } from "./shared/command.ts";
 
 const SYNTAX =
   /^(?:(?<scope>run|issue|day)\s+)?(?<more>\+)?\s*(?<sign>\$)?\s*(?<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)\s*(?<times>[kmb])?\s*(?<unit>\$|usd|dollars?|tokens?)?\.?$/;
 const USAGE =
   "Give an amount, as in `/budget $40`, `/budget run +$5` or `/budget day 500M tokens`. `/budget` alone shows what is spent.";
 /** A larger number with no unit was probably meant as tokens. */
-const MOST_PLAIN_DOLLARS = 9999;
+const MAX_UNITLESS_DOLLARS = 9999;
 
 export const budget = defineCommand({
   name: "budget",
@@ -31,18 +42,18 @@ export const budget = defineCommand({
     const { issue } = draft;
     const line = firstLine(request.text).toLowerCase();
     if (!line) return { reply: report(request) };
-    const stopped = [...request.threads, ...issue.threads].map(limitHolding).find(Boolean);
-    const limit = readLimit(request, line.trim(), stopped);
+    const stopped = [...request.threads, ...issue.threads].map(getBlockingLimit).find(Boolean);
+    const limit = parseLimit(request, line.trim(), stopped);
     if (typeof limit === "string") return refuse(limit);
 
     const { scope, unit, amount } = limit;
     if (scope === stopped?.scope && unit !== stopped.unit)
       return refuse(
-        `It is the budget in ${stopped.unit} that has stopped the work. ${raiseOf(stopped)} raises that.`,
+        `It is the budget in ${stopped.unit} that has stopped the work. ${formatRaiseCommand(stopped)} raises that.`,
       );
-    const spent = amountOf(spending[scope], unit);
+    const spent = getAmountSpent(spending[scope], unit);
     if (scope === stopped?.scope && amount <= spent) {
-      const used = unit === "dollars" ? costIn(spending[scope]) : amountIn({ unit, amount: spent });
+      const used = unit === "dollars" ? formatCost(spending[scope]) : formatAmount({ unit, amount: spent });
       return refuse(
         `${used} is spent already, so that would free nothing. Name more, or add to it, as in \`/budget +${unit === "dollars" ? "$10" : "10M tokens"}\`.`,
       );
@@ -50,19 +61,24 @@ export const budget = defineCommand({
     if (scope === "day") {
       draft.effects.push({ effect: { type: "raise-budget", unit, amount, by: actor.login, at: draft.now } });
       return {
-        reply: `Set ${BUDGET_OF.day} to ${amountIn(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
+        reply: `Set ${BUDGET_NAMES.day} to ${formatAmount(limit)}.${amount > spent ? " Threads that it had stopped go on." : ""}`,
       };
     }
     if (issue.threads.length === 0) return refuse(NO_THREAD);
     issue.limits = { ...issue.limits, [scope]: { ...issue.limits?.[scope], [unit]: amount } };
-    const freed = amount > spent ? budgetRaised(draft, limit, actor.login).map(({ id }) => `\`${id}\``) : [];
+    const freed =
+      amount > spent ? resumeAfterRaise(draft, limit, actor.login).map(({ id }) => `\`${id}\``) : [];
     return {
-      reply: `Set ${BUDGET_OF[scope]} to ${amountIn(limit)}.${freed.length > 0 ? ` Resumed ${freed.join(", ")}.` : ""}`,
+      reply: `Set ${BUDGET_NAMES[scope]} to ${formatAmount(limit)}.${freed.length > 0 ? ` Resumed ${freed.join(", ")}.` : ""}`,
     };
   },
 });
 
-function readLimit({ draft: { issue }, spending }: Request, text: string, stopped?: Limit): Limit | string {
+function parseLimit(
+  { draft: { issue }, spending }: CommandRequest,
+  text: string,
+  stopped?: BudgetLimit,
+): BudgetLimit | string {
   const { scope: named, more, sign, number, times = "", unit: word } = SYNTAX.exec(text)?.groups ?? {};
   if (!number) return USAGE;
   const digits = number.replaceAll(",", "");
@@ -70,24 +86,27 @@ function readLimit({ draft: { issue }, spending }: Request, text: string, stoppe
   if (inTokens ? sign : times) return USAGE;
   const given = inTokens ? tokens.safeParse(digits + times).data : Number(digits);
   if (!given) return "A budget must be more than nothing. `/stop` stops the work.";
-  if (!sign && !word && !times && (stopped?.unit === "tokens" || given > MOST_PLAIN_DOLLARS))
+  if (!sign && !word && !times && (stopped?.unit === "tokens" || given > MAX_UNITLESS_DOLLARS))
     return `That could be dollars or tokens. Write \`$${digits}\` or \`${digits} tokens\`.`;
 
   const unit = inTokens ? "tokens" : "dollars";
   const scope = (["run", "issue", "day"] as const).find((one) => one === named) ?? stopped?.scope ?? "issue";
-  const from = Math.max(limitOf(issue, spending, { scope, unit }), amountOf(spending[scope], unit));
+  const from = Math.max(
+    getBudgetLimit(issue, spending, { scope, unit }),
+    getAmountSpent(spending[scope], unit),
+  );
   return { scope, unit, amount: more ? Number((from + given).toFixed(6)) : given };
 }
 
-function report({ draft: { issue }, spending }: Request): string {
-  const limits = (scope: Limit["scope"]) =>
+function report({ draft: { issue }, spending }: CommandRequest): string {
+  const limits = (scope: BudgetLimit["scope"]) =>
     (["dollars", "tokens"] as const)
-      .map((unit) => amountIn({ unit, amount: limitOf(issue, spending, { scope, unit }) }))
+      .map((unit) => formatAmount({ unit, amount: getBudgetLimit(issue, spending, { scope, unit }) }))
       .join(" and ");
   const rows = [
     ...issue.threads.map((thread) => ({
       name: `Thread \`${thread.id}\``,
-      usage: usageOf(thread),
+      usage: getUsage(thread),
       budget: "",
     })),
     { name: "This issue", usage: spending.issue, budget: limits("issue") },
@@ -99,8 +118,8 @@ function report({ draft: { issue }, spending }: Request): string {
       ["", "Cost", "Tokens", "Budget"],
       rows.map(({ name, usage, budget: most }) => [
         name,
-        usage ? costIn(usage) : "nothing metered",
-        tokensIn(usage),
+        usage ? formatCost(usage) : "nothing metered",
+        formatTokenUsage(usage),
         most,
       ]),
     ),

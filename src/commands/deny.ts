@@ -1,5 +1,5 @@
 import { defineCommand } from "./shared/command.ts";
-import { answerRequest } from "./shared/permission.ts";
+import { answerOpenRequest } from "./shared/permission.ts";
 
 export const deny = defineCommand({
   name: "deny",
@@ -11,5 +11,5 @@ export const deny = defineCommand({
     takesText: true,
     when: ({ permissions: { request: approval } }) => approval !== undefined && !approval.answer,
   },
-  decide: (request) => answerRequest(request, false, request.text),
+  decide: (request) => answerOpenRequest(request, false, request.text),
 });

@@ -1,15 +1,15 @@
 import type { Agent, Thread } from "../threads/model/documents.ts";
-import type { Draft } from "../threads/issue/draft.ts";
+import type { IssueDraft } from "../threads/issue/draft.ts";
 import { chooseHarness } from "../threads/issue/harnesses.ts";
-import { MOST_THREADS, startThread } from "../threads/issue/transitions.ts";
+import { MAX_THREADS, startThread } from "../threads/issue/transitions.ts";
 import { changesNoCode, isMerged, isSettled, lastFinishedRun } from "../threads/model/state.ts";
 import { code } from "../text/markdown/escape.ts";
-import { agentName } from "../threads/wording/format.ts";
+import { formatAgent } from "../threads/wording/format.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
-import { type Arguments, readArguments } from "./shared/arguments.ts";
-import { type Answer, defineCommand, oneThread, refuse, type Request } from "./shared/command.ts";
-import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
-import { messageOf, whyClosed } from "./shared/work.ts";
+import { type Arguments, parseArguments } from "./shared/arguments.ts";
+import { type Answer, defineCommand, resolveThread, refuse, type CommandRequest } from "./shared/command.ts";
+import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
+import { buildMessage, whyClosed } from "./shared/work.ts";
 
 type Origin = Pick<Thread, "task" | "base"> &
   Partial<Pick<Thread, "family" | "label" | "source" | "work" | "conversation" | "instructions" | "stack">> &
@@ -24,35 +24,39 @@ export const fork = defineCommand({
   button: { label: "Fork", takesText: true, when: (thread) => !isMerged(thread) && !changesNoCode(thread) },
   decide(request) {
     const { draft, actor, offer } = request;
-    const args = readArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
+    const args = parseArguments(request.text, { flags: { from: "run", separate: undefined }, offer });
     if ("refusal" in args) return args;
     // On a person's PR, `/fork` means the PR itself, unless it names a thread or a run.
     const ofPull = request.pull && !request.named && !args.flags.has("from");
-    const source = ofPull ? undefined : oneThread(request);
+    const source = ofPull ? undefined : resolveThread(request);
     if (source && "refusal" in source) return source;
     const usual = source?.agent ?? chooseHarness(draft.issue.config.harness, offer);
     if ("problem" in usual && args.agents.length === 0) return refuse(usual.problem);
     const agents = args.agents.length > 0 || "problem" in usual ? args.agents : [usual];
     if (args.flags.has("separate")) return separate(request, args, agents);
 
-    const origin = source ? originOf(draft, source, args.flags.get("from")) : originOfPull(request);
+    const origin = source ? forkFromThread(draft, source, args.flags.get("from")) : forkFromPull(request);
     if ("refusal" in origin) return origin;
     const refusal = whyClosed(draft);
     if (refusal) return refuse(refusal);
-    if (draft.issue.threads.length + agents.length > MOST_THREADS) return refuse(TOO_MANY_THREADS);
+    if (draft.issue.threads.length + agents.length > MAX_THREADS) return refuse(TOO_MANY_THREADS);
 
-    const message = { ...messageOf(request, "fork"), text: args.text, replyTo: undefined };
+    const message = { ...buildMessage(request, "fork"), text: args.text, replyTo: undefined };
     const names = agents.map((agent) => {
       const thread = startThread(draft, { ...origin, askedBy: actor.login, agent }, message);
       origin.family ??= thread.family;
-      return `\`${thread.id}\` (${agentName(agent)})`;
+      return `\`${thread.id}\` (${formatAgent(agent)})`;
     });
     const own = origin.kind ? "" : names.length > 1 ? " Each gets its own PR." : " It gets its own PR.";
     return { reply: `Forked as ${names.join(", ")}.${own}` };
   },
 });
 
-function originOf({ issue }: Draft, source: Thread, from: string | undefined): Origin | { refusal: string } {
+function forkFromThread(
+  { issue }: IssueDraft,
+  source: Thread,
+  from: string | undefined,
+): Origin | { refusal: string } {
   if (changesNoCode(source))
     return {
       refusal: `Thread \`${source.id}\` changes no code, so there is nothing to fork. \`/agent <text>\` gives it a message.`,
@@ -94,15 +98,19 @@ function originOf({ issue }: Draft, source: Thread, from: string | undefined): O
   };
 }
 
-function originOfPull({ draft, pull, task }: Request): Origin | { refusal: string } {
+function forkFromPull({ draft, pull, task }: CommandRequest): Origin | { refusal: string } {
   if (!pull || pull.movedSince) return { refusal: PULL_MOVED };
   const rival = draft.issue.threads.findLast(
     (thread) => !isSettled(thread) && thread.base.branch === pull.base,
   );
-  return { ...startOfPull(draft, pull, pull.base), task, family: rival?.family };
+  return { ...originFromPull(draft, pull, pull.base), task, family: rival?.family };
 }
 
-function separate({ draft, actor, place }: Request, { text, flags }: Arguments, agents: Agent[]): Answer {
+function separate(
+  { draft, actor, place }: CommandRequest,
+  { text, flags }: Arguments,
+  agents: Agent[],
+): Answer {
   const [agent, another] = agents;
   if (!text)
     return refuse(

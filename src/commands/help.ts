@@ -2,14 +2,14 @@ import { code } from "../text/markdown/escape.ts";
 import { paragraphs, table } from "../threads/wording/format.ts";
 import { type Command, defineCommand } from "./shared/command.ts";
 
-export function tableOf(commands: Command[]): string {
+export function formatCommandTable(commands: Command[]): string {
   return table(
     ["Command", "What it does"],
     commands.map(({ name, syntax, summary }) => [code(`/${name} ${syntax}`.trim()), summary]),
   );
 }
 
-export function helpFor(commands: () => Command[]): Command {
+export function createHelpCommand(commands: () => Command[]): Command {
   return defineCommand({
     name: "help",
     syntax: "",
@@ -17,7 +17,7 @@ export function helpFor(commands: () => Command[]): Command {
     passive: true,
     decide: ({ offer }) => ({
       reply: paragraphs(
-        tableOf(commands()),
+        formatCommandTable(commands()),
         "Each also works as `/coppice <name>`. Where an issue has several threads, put a thread's id after the name.",
         offer.length > 0 && `Harnesses here: ${offer.map(code).join(", ")}.`,
       ),

@@ -1,9 +1,9 @@
 import { firstLine } from "../text/words.ts";
-import { stateOf } from "../threads/model/state.ts";
-import { HALTS } from "../threads/wording/repository/batch.ts";
-import { firstWord, readArguments } from "./shared/arguments.ts";
+import { getState } from "../threads/model/state.ts";
+import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
+import { firstWord, parseArguments } from "./shared/arguments.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
-import { pullOf } from "./shared/pulls.ts";
+import { resolvePull } from "./shared/pulls.ts";
 
 const FLAGS = { flags: { overlap: undefined, despite: "check" } };
 /** A check's name may hold spaces, so it ends only at the next flag. Phones turn two hyphens into a dash. */
@@ -14,17 +14,17 @@ const USAGE =
 
 const withoutDespite = (text: string) => firstLine(text).trim().replaceAll(DESPITE, "");
 
-function readLand(text: string) {
+function parseLand(text: string) {
   const despite = [...firstLine(text).trim().matchAll(DESPITE)].map(([, name = ""]) =>
     name.trim().replace(QUOTED, "$1"),
   );
-  const before = readArguments(withoutDespite(text), FLAGS);
+  const before = parseArguments(withoutDespite(text), FLAGS);
   if ("refusal" in before) return before;
   const [word, rest] = firstWord(before.text);
   const what = (["", "all", "stop"] as const).find(
     (name) => name === word.toLowerCase().replace(/[.!]$/, ""),
   );
-  const after = readArguments(rest, FLAGS);
+  const after = parseArguments(rest, FLAGS);
   if ("refusal" in after) return after;
   // A merge cannot be taken back, so nothing that is not understood is passed over.
   if (what === undefined || after.text || despite.includes("")) return { refusal: USAGE };
@@ -44,16 +44,16 @@ export const land = defineCommand({
   button: {
     label: "Land",
     confirm: "Verify this pull request with what it is stacked on, and merge them?",
-    when: (thread) => stateOf(thread) === "in-review",
+    when: (thread) => getState(thread) === "in-review",
   },
   decide(request) {
     const { draft, actor, place, writtenAt } = request;
-    const wanted = readLand(request.text);
+    const wanted = parseLand(request.text);
     if ("refusal" in wanted) return wanted;
     const { config } = draft.issue;
-    if (wanted.what === "all" && !config.together.enabled) return refuse(HALTS.off(config));
+    if (wanted.what === "all" && !config.together.enabled) return refuse(HALT_REASONS.off(config));
 
-    const pull = pullOf(request);
+    const pull = resolvePull(request);
     // A stop holds whatever has become of the PR.
     const needsPull = wanted.what === "stack" || (wanted.what === "all" && request.pull?.movedSince);
     if ("refusal" in pull && needsPull) return pull;

@@ -1,9 +1,9 @@
 import { followUp } from "../threads/issue/transitions.ts";
-import { isSettled, threadOf } from "../threads/model/state.ts";
+import { isSettled, getThread } from "../threads/model/state.ts";
 import { cut } from "../text/cut.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { takeUp } from "./shared/work.ts";
+import { prepareForWork } from "./shared/work.ts";
 
 export const mergeback = defineThreadCommand({
   name: "mergeback",
@@ -11,7 +11,7 @@ export const mergeback = defineThreadCommand({
   summary: "Give this fork's findings to the thread that it came from, as a message.",
   decide({ draft, thread, actor, text }) {
     const source =
-      thread.source && "thread" in thread.source ? threadOf(draft.issue, thread.source.thread) : undefined;
+      thread.source && "thread" in thread.source ? getThread(draft.issue, thread.source.thread) : undefined;
     if (!source)
       return refuse(
         `Thread \`${thread.id}\` is no fork of another thread. Comment \`/mergeback\` on a fork's PR.`,
@@ -21,7 +21,7 @@ export const mergeback = defineThreadCommand({
       return refuse("This fork has no findings yet. Ask again when its run has ended.");
     if (isSettled(source))
       return refuse(`Thread \`${source.id}\` is settled. \`/resume ${source.id}\` takes it up again.`);
-    const refusal = takeUp(draft, source);
+    const refusal = prepareForWork(draft, source);
     if (refusal) return refuse(refusal);
 
     const reports = runs.map(({ number, message, outcome, summary }) =>

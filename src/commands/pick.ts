@@ -1,7 +1,7 @@
 import { resume, settle } from "../threads/issue/transitions.ts";
-import { familyOf, isSettled } from "../threads/model/state.ts";
+import { getFamily, isSettled } from "../threads/model/state.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { takeUp } from "./shared/work.ts";
+import { prepareForWork } from "./shared/work.ts";
 
 export const pick = defineThreadCommand({
   name: "pick",
@@ -13,9 +13,9 @@ export const pick = defineThreadCommand({
     when: (thread, alternatives) => alternatives > 0 && !thread.kind,
   },
   decide({ draft, thread, actor }) {
-    const refusal = takeUp(draft, thread);
+    const refusal = prepareForWork(draft, thread);
     if (refusal) return refuse(refusal);
-    const others = familyOf(draft.issue, thread).filter(
+    const others = getFamily(draft.issue, thread).filter(
       (other) =>
         other !== thread &&
         other.pull?.state !== "merged" &&

@@ -2,30 +2,30 @@ import { glob } from "../config/schema/globs.ts";
 import { firstLine } from "../text/words.ts";
 import type { Thread } from "../threads/model/documents.ts";
 import {
-  deliver,
+  startPublishing,
   followUp,
-  MOST_THREADS,
+  MAX_THREADS,
   releaseIfAnswered,
   startThread,
 } from "../threads/issue/transitions.ts";
-import { startWritten } from "../threads/plans/labelling.ts";
-import { carryOut, inTheWay } from "../threads/plans/planner.ts";
-import { holdsPlan } from "../threads/plans/parse.ts";
-import { isSettled, stepOf } from "../threads/model/state.ts";
+import { startWrittenPlan } from "../threads/plans/labelling.ts";
+import { startProposal, getActiveThreadIds } from "../threads/plans/planner.ts";
+import { containsPlan } from "../threads/plans/parse.ts";
+import { isSettled, getStep } from "../threads/model/state.ts";
 import { code } from "../text/markdown/escape.ts";
 import { TOO_MANY_THREADS } from "../threads/wording/notices.ts";
 import { stillAtWork } from "../threads/wording/plans.ts";
-import { reasonOf } from "../threads/wording/status.ts";
-import { firstWord, readArguments } from "./shared/arguments.ts";
+import { explainState } from "../threads/wording/status.ts";
+import { firstWord, parseArguments } from "./shared/arguments.ts";
 import {
   type Answer,
   defineCommand,
-  oneThread,
+  resolveThread,
   refuse,
-  type Request,
+  type CommandRequest,
   wasWrittenAfter,
 } from "./shared/command.ts";
-import { messageOf, takeUp, agentToStart } from "./shared/work.ts";
+import { buildMessage, prepareForWork, agentToStart } from "./shared/work.ts";
 
 export const plan = defineCommand({
   name: "plan",
@@ -49,9 +49,9 @@ export const plan = defineCommand({
       );
     if (word.toLowerCase() === "own" && issue.plan && !planner) return own(request, rest);
     if (issue.isPull) return refuse("A plan splits an issue. Open one, and comment `/plan` there.");
-    const others = inTheWay(issue);
+    const others = getActiveThreadIds(issue);
     if (others.length > 0) return refuse(stillAtWork(others));
-    const args = readArguments(request.text, { flags: {}, offer: request.offer });
+    const args = parseArguments(request.text, { flags: {}, offer: request.offer });
     if ("refusal" in args) return args;
     if (args.agents.length > 1) return refuse("A plan has one planner. Name one harness.");
     return planner
@@ -60,53 +60,53 @@ export const plan = defineCommand({
   },
 });
 
-function start(request: Request, chosen: Thread["agent"] | undefined): Answer {
+function start(request: CommandRequest, chosen: Thread["agent"] | undefined): Answer {
   const { draft, actor, task, offer, text } = request;
   const agent = agentToStart(request, chosen);
   if ("refusal" in agent) return agent;
   const commission = { askedBy: actor.login, task, agent };
-  if (!text && holdsPlan(task.body)) {
-    const mistakes = startWritten(draft, commission, offer);
+  if (!text && containsPlan(task.body)) {
+    const mistakes = startWrittenPlan(draft, commission, offer);
     return mistakes ? refuse(mistakes) : {};
   }
-  startThread(draft, { ...commission, kind: "planner" }, messageOf(request, "task"));
+  startThread(draft, { ...commission, kind: "planner" }, buildMessage(request, "task"));
   return {};
 }
 
-function revise(request: Request, planner: Thread, agent: Thread["agent"] | undefined): Answer {
+function revise(request: CommandRequest, planner: Thread, agent: Thread["agent"] | undefined): Answer {
   const { draft, text, evidence } = request;
   if (!text && !evidence && !agent)
     return refuse(
       planner.proposal
         ? "`/plan go` starts the plan, and `/plan <text>` has it changed."
-        : `Planner \`${planner.id}\` has no plan yet. ${reasonOf(planner)}`,
+        : `Planner \`${planner.id}\` has no plan yet. ${explainState(planner)}`,
     );
-  const refusal = takeUp(draft, planner);
+  const refusal = prepareForWork(draft, planner);
   if (refusal) return refuse(refusal);
-  followUp(draft, planner, { ...messageOf(request, "follow-up"), agent });
+  followUp(draft, planner, { ...buildMessage(request, "follow-up"), agent });
   return {};
 }
 
-function go(request: Request, planner: Thread | undefined): Answer {
+function go(request: CommandRequest, planner: Thread | undefined): Answer {
   const { draft, actor } = request;
   if (!planner) return refuse("No plan waits. `/plan` has one made.");
-  if (!planner.proposal || !["idle", "held"].includes(stepOf(planner)) || planner.queue.length > 0)
+  if (!planner.proposal || !["idle", "held"].includes(getStep(planner)) || planner.queue.length > 0)
     return refuse("The plan is not ready. Ask again when it has been posted.");
   if (!wasWrittenAfter(request, planner.proposal.shown))
     return refuse("The plan is newer than your comment. Read it, then ask again.");
-  const others = inTheWay(draft.issue);
+  const others = getActiveThreadIds(draft.issue);
   if (others.length > 0) return refuse(stillAtWork(others));
-  if (draft.issue.threads.length + Math.max(1, planner.proposal.tasks.length) > MOST_THREADS)
+  if (draft.issue.threads.length + Math.max(1, planner.proposal.tasks.length) > MAX_THREADS)
     return refuse(TOO_MANY_THREADS);
-  const refusal = takeUp(draft, planner);
+  const refusal = prepareForWork(draft, planner);
   if (refusal) return refuse(refusal);
-  const ids = carryOut(draft, planner, actor.login).map(({ id }) => `\`${id}\``);
+  const ids = startProposal(draft, planner, actor.login).map(({ id }) => `\`${id}\``);
   return { reply: `Started ${ids.join(", ")}.` };
 }
 
-function own(request: Request, text: string): Answer {
+function own(request: CommandRequest, text: string): Answer {
   const { draft } = request;
-  const thread = oneThread(request);
+  const thread = resolveThread(request);
   if ("refusal" in thread) return thread;
   if (!thread.planTask?.owns.length) return refuse(`Thread \`${thread.id}\` is not held to any paths.`);
   const words = [...firstLine(text).matchAll(/`([^`]+)`,?|(\S+?),?(?=\s|$)/g)].map(
@@ -117,12 +117,12 @@ function own(request: Request, text: string): Answer {
   if (mistake) return refuse(`${code(words[Number(mistake.path[0])] ?? "")} must be ${mistake.message}.`);
   if (!paths)
     return refuse("Name paths or globs from the repository's root, as in `/plan own src/index.ts docs/**`.");
-  const refusal = takeUp(draft, thread);
+  const refusal = prepareForWork(draft, thread);
   if (refusal) return refuse(refusal);
   thread.planTask.owns = [...new Set([...thread.planTask.owns, ...paths])];
   if ((thread.checks.verdict?.strays ?? thread.publishing.pending) && !isSettled(thread)) {
     releaseIfAnswered(thread);
-    deliver(draft, thread);
+    startPublishing(draft, thread);
   }
   return { reply: `Task ${code(thread.planTask.id)} now also owns ${paths.map(code).join(", ")}.` };
 }

@@ -1,10 +1,10 @@
 import { nearest } from "../text/nearest.ts";
-import { clipped } from "../text/words.ts";
+import { truncate } from "../text/words.ts";
 import type { Message, Thread } from "../threads/model/documents.ts";
 import { resume, waitingMessage } from "../threads/issue/transitions.ts";
-import { activeRun, stepOf } from "../threads/model/state.ts";
-import { code, inline } from "../text/markdown/escape.ts";
-import { agentName, paragraphs } from "../threads/wording/format.ts";
+import { activeRun, getStep } from "../threads/model/state.ts";
+import { code, escapeInline } from "../text/markdown/escape.ts";
+import { formatAgent, paragraphs } from "../threads/wording/format.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 
@@ -20,7 +20,7 @@ export const queue = defineThreadCommand({
   decide({ draft, thread, text, actor }) {
     const [word, afterVerb] = firstWord(text);
     const verb = word.toLowerCase();
-    if (!verb) return { reply: listOf(thread) };
+    if (!verb) return { reply: formatQueue(thread) };
     if (!VERBS.includes(verb)) {
       const near = nearest(verb, VERBS);
       return refuse(
@@ -28,7 +28,7 @@ export const queue = defineThreadCommand({
       );
     }
     const [position, rest] = firstWord(afterVerb);
-    const index = indexOf(thread, position);
+    const index = parsePosition(thread, position);
     const message = thread.queue[index];
     if (!message) return refuse(noSuchMessage(thread, position));
 
@@ -40,7 +40,7 @@ export const queue = defineThreadCommand({
       Object.assign(message, { text: rest, by: actor.login });
     } else if (verb === "move") {
       const [to] = firstWord(rest.replace(/^to\s/i, ""));
-      const target = indexOf(thread, to);
+      const target = parsePosition(thread, to);
       if (!thread.queue[target]) return refuse(noSuchMessage(thread, to));
       thread.queue.splice(target, 0, ...thread.queue.splice(index, 1));
     } else if (verb === "steer") {
@@ -55,17 +55,17 @@ export const queue = defineThreadCommand({
       run.steering.push(...thread.queue.splice(index, 1));
     } else {
       thread.queue.splice(index, 1);
-      if (stepOf({ ...thread, waits: {} }) === "idle") {
+      if (getStep({ ...thread, waits: {} }) === "idle") {
         if (thread.pull?.state !== "open" && thread.kind !== "home")
           return refuse("That is all that this thread has to do. `/settle` ends it.");
         resume(draft, thread, actor.login);
       }
     }
-    return { reply: listOf(thread) };
+    return { reply: formatQueue(thread) };
   },
 });
 
-const indexOf = (thread: Thread, position: string) =>
+const parsePosition = (thread: Thread, position: string) =>
   /^\d+$/.test(position) ? Number(position) - 1 : thread.queue.length;
 
 function noSuchMessage({ queue: { length } }: Thread, position: string): string {
@@ -74,12 +74,12 @@ function noSuchMessage({ queue: { length } }: Thread, position: string): string 
   return `${position ? `There is no message ${code(position)}. ` : ""}${range}; use ${USAGE}.`;
 }
 
-function lineOf({ origin, by, text, agent }: Message, index: number): string {
-  const shown = clipped(text, 200);
-  return `${index + 1}. ${origin} from ${inline(by)}${agent ? `, with ${agentName(agent)}` : ""}${shown ? `: ${inline(shown)}` : ""}`;
+function formatMessage({ origin, by, text, agent }: Message, index: number): string {
+  const shown = truncate(text, 200);
+  return `${index + 1}. ${origin} from ${escapeInline(by)}${agent ? `, with ${formatAgent(agent)}` : ""}${shown ? `: ${escapeInline(shown)}` : ""}`;
 }
 
-function listOf({ id, queue: messages }: Thread): string {
+function formatQueue({ id, queue: messages }: Thread): string {
   if (messages.length === 0) return `No message is waiting for thread \`${id}\`.`;
-  return paragraphs(`Waiting for thread \`${id}\`:`, messages.map(lineOf).join("\n"));
+  return paragraphs(`Waiting for thread \`${id}\`:`, messages.map(formatMessage).join("\n"));
 }

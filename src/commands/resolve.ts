@@ -1,10 +1,10 @@
 import { firstLine } from "../text/words.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
-import { askMerge, threadToMerge } from "./shared/merging.ts";
+import { queueMerge, threadToMerge } from "./shared/merging.ts";
 
 const SIDES = ["ours", "theirs", "both"] as const;
-const MOST_CHOICES = 100;
+const MAX_CHOICES = 100;
 
 export const resolve = defineCommand({
   name: "resolve",
@@ -28,11 +28,11 @@ export const resolve = defineCommand({
         .replace(/^\.\//, "") || undefined;
     const named = (thread.merges.choices ?? [])
       .filter((choice) => path !== undefined || choice.path !== undefined)
-      .slice(-MOST_CHOICES);
+      .slice(-MAX_CHOICES);
     thread.merges.choices = path === undefined ? [{ side }, ...named] : [...named, { side, path }];
     const { batchStatus: standing, pushed } = thread;
     const pull =
       standing?.kind === "conflicts" && standing.head === pushed ? standing.repair?.pull : undefined;
-    return askMerge(request, thread, { pull, choices: thread.merges.choices });
+    return queueMerge(request, thread, { pull, choices: thread.merges.choices });
   },
 });

@@ -1,8 +1,8 @@
 import type { Thread } from "../threads/model/documents.ts";
 import * as moves from "../threads/issue/transitions.ts";
-import { isMerged, stateOf } from "../threads/model/state.ts";
+import { isMerged, getState } from "../threads/model/state.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { takeUp } from "./shared/work.ts";
+import { prepareForWork } from "./shared/work.ts";
 
 export const resume = defineThreadCommand({
   name: "resume",
@@ -15,9 +15,9 @@ export const resume = defineThreadCommand({
   decide({ draft, thread, actor }) {
     if (!thread.hold && !thread.waits.blocked)
       return refuse(
-        `Thread \`${thread.id}\` is ${stateOf(thread)}, not held. \`/retry\` starts another run.`,
+        `Thread \`${thread.id}\` is ${getState(thread)}, not held. \`/retry\` starts another run.`,
       );
-    const refusal = takeUp(draft, thread);
+    const refusal = prepareForWork(draft, thread);
     if (refusal) return refuse(refusal);
     if (thread.hold) moves.resume(draft, thread, actor.login);
     else stopWaiting(thread);

@@ -1,10 +1,10 @@
 import { activeRun, isMerged } from "../threads/model/state.ts";
-import { enqueue, release, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
+import { enqueue, releaseHold, resume, unblock, waitingMessage } from "../threads/issue/transitions.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { FRESH_BUT_SHARED } from "../threads/wording/notices.ts";
-import { readArguments } from "./shared/arguments.ts";
+import { parseArguments } from "./shared/arguments.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { messageOf, queued, takeUp } from "./shared/work.ts";
+import { buildMessage, replyIfQueued, prepareForWork } from "./shared/work.ts";
 
 export const retry = defineThreadCommand({
   name: "retry",
@@ -19,13 +19,13 @@ export const retry = defineThreadCommand({
   },
   decide(request) {
     const { draft, thread, actor, offer, place, evidence } = request;
-    const args = readArguments(request.text, { flags: { fresh: undefined }, offer });
+    const args = parseArguments(request.text, { flags: { fresh: undefined }, offer });
     if ("refusal" in args) return args;
     const [agent, another] = args.agents;
     if (another) return refuse("A retry has one harness. `/fork` tries several side by side.");
     const fresh = args.flags.has("fresh") || undefined;
     if (fresh && thread.shared) return refuse(FRESH_BUT_SHARED);
-    const refusal = takeUp(draft, thread);
+    const refusal = prepareForWork(draft, thread);
     if (refusal) return refuse(refusal);
 
     const waiting = waitingMessage(thread);
@@ -49,8 +49,8 @@ export const retry = defineThreadCommand({
       thread.publishing.pending = undefined;
       thread.queue = thread.queue.filter(({ origin }) => origin !== "task");
     }
-    release(thread);
-    enqueue(draft, thread, { ...messageOf(request, "retry"), text: args.text, agent, fresh });
-    return queued(thread);
+    releaseHold(thread);
+    enqueue(draft, thread, { ...buildMessage(request, "retry"), text: args.text, agent, fresh });
+    return replyIfQueued(thread);
   },
 });

@@ -1,6 +1,6 @@
 import * as moves from "../threads/issue/transitions.ts";
 import { isSettled } from "../threads/model/state.ts";
-import { aimedAt } from "../threads/wording/notices.ts";
+import { withThreadId } from "../threads/wording/notices.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 export const settle = defineThreadCommand({
@@ -14,7 +14,7 @@ export const settle = defineThreadCommand({
     if (isSettled(thread)) return refuse(`Thread \`${thread.id}\` is settled already. \`/status\` says why.`);
     moves.settle(draft, thread, actor.agent ? "by-agent" : "by-hand");
     return {
-      reply: `Settled \`${thread.id}\`. Its work is kept, and ${aimedAt(thread, "`/resume` takes it up again.")}`,
+      reply: `Settled \`${thread.id}\`. Its work is kept, and ${withThreadId(thread, "`/resume` takes it up again.")}`,
     };
   },
 });

@@ -1,7 +1,7 @@
-import { leadingTime } from "../config/schema/units.ts";
+import { parseLeadingDuration } from "../config/schema/units.ts";
 import { hold } from "../threads/issue/transitions.ts";
 import { isSettled } from "../threads/model/state.ts";
-import { moment } from "../threads/wording/format.ts";
+import { formatTime } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
 
 export const snooze = defineThreadCommand({
@@ -17,13 +17,13 @@ export const snooze = defineThreadCommand({
   decide({ draft, thread, text }) {
     if (isSettled(thread))
       return refuse(`Thread \`${thread.id}\` is settled. \`/resume\` takes it up again.`);
-    const time = leadingTime(text.replace(/^for\s+/i, ""))?.time;
+    const time = parseLeadingDuration(text.replace(/^for\s+/i, ""))?.time;
     if (time === undefined)
       return refuse(
         "Say for how long, with a unit after each number and up to 24 days: `/snooze 30m`, `/snooze 2h` or `/snooze 3d`.",
       );
     const until = draft.now + Math.ceil(time);
     hold(thread, { state: "snoozed", since: draft.now, until });
-    return { reply: `Snoozed \`${thread.id}\` until ${moment(until)}. \`/resume\` goes on sooner.` };
+    return { reply: `Snoozed \`${thread.id}\` until ${formatTime(until)}. \`/resume\` goes on sooner.` };
   },
 });

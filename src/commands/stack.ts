@@ -1,8 +1,8 @@
 import { startThread } from "../threads/issue/transitions.ts";
 import { firstWord } from "./shared/arguments.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
-import { askMerge, threadToMerge } from "./shared/merging.ts";
-import { PULL_MOVED, startOfPull } from "./shared/pulls.ts";
+import { queueMerge, threadToMerge } from "./shared/merging.ts";
+import { PULL_MOVED, originFromPull } from "./shared/pulls.ts";
 import { agentToStart, whyClosed } from "./shared/work.ts";
 
 export const stack = defineCommand({
@@ -17,7 +17,7 @@ export const stack = defineCommand({
     if (!onto) return refuse("Name the PR that this one goes on top of, as in `/stack #12`.");
     if (!pull || request.named) {
       const thread = threadToMerge(request);
-      return "refusal" in thread ? thread : askMerge(request, thread, { pull: onto }, text);
+      return "refusal" in thread ? thread : queueMerge(request, thread, { pull: onto }, text);
     }
 
     if (pull.movedSince) return refuse(whyClosed(draft) ?? PULL_MOVED);
@@ -28,7 +28,7 @@ export const stack = defineCommand({
       standing?.head === pull.commit && standing.repair?.pull === onto ? standing.repair.log : undefined;
     const { id } = startThread(
       draft,
-      { ...startOfPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
+      { ...originFromPull(draft, pull, pull.base), askedBy: actor.login, task, agent },
       { origin: "merge", by: actor.login, text, evidence, replyTo: place, merge: { pull: onto } },
     );
     return {

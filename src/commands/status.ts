@@ -1,11 +1,11 @@
-import { short } from "../text/words.ts";
+import { shortSha } from "../text/words.ts";
 import type { Run, Thread } from "../threads/model/documents.ts";
-import { stateOf, timeOf } from "../threads/model/state.ts";
-import { code, inline } from "../text/markdown/escape.ts";
-import { agentName, paragraphs, table, timeSpan } from "../threads/wording/format.ts";
+import { getState, getAgentTime } from "../threads/model/state.ts";
+import { code, escapeInline } from "../text/markdown/escape.ts";
+import { formatAgent, paragraphs, table, formatDuration } from "../threads/wording/format.ts";
 import { NO_THREAD } from "../threads/wording/notices.ts";
-import { costIn, tokensIn } from "../threads/wording/spending.ts";
-import { reasonOf } from "../threads/wording/status.ts";
+import { formatCost, formatTokenUsage } from "../threads/wording/spending.ts";
+import { explainState } from "../threads/wording/status.ts";
 import { defineCommand } from "./shared/command.ts";
 
 const RUNS_SHOWN = 15;
@@ -22,39 +22,39 @@ export const status = defineCommand({
 });
 
 function report(thread: Thread, now: number): string {
-  const rows = thread.runs.slice(-RUNS_SHOWN).flatMap((run) => rowsOf(run, now));
+  const rows = thread.runs.slice(-RUNS_SHOWN).flatMap((run) => formatRunRows(run, now));
   const since = thread.runs[0]?.startedAt ?? now;
   const until = thread.runs.at(-1)?.endedAt ?? now;
   return paragraphs(
-    `**Thread \`${thread.id}\`: ${stateOf(thread)}.** ${reasonOf(thread)}`,
+    `**Thread \`${thread.id}\`: ${getState(thread)}.** ${explainState(thread)}`,
     rows.length > 0 && table(["Run", "For", "Harness", "Outcome", "Commit", "Time", "Cost", "Tokens"], rows),
     rows.length > 1 &&
-      `${timeSpan(timeOf(thread, now))} of agent time, and ${timeSpan(until - since)} from the first run to the last.`,
+      `${formatDuration(getAgentTime(thread, now))} of agent time, and ${formatDuration(until - since)} from the first run to the last.`,
   );
 }
 
 /** A run, and below it the harness's own sub-agents, whose cost is part of the run's. */
-function rowsOf(run: Run, now: number): string[][] {
+function formatRunRows(run: Run, now: number): string[][] {
   const { number, message, agent, outcome, work, startedAt, endedAt = now, children = [] } = run;
   const { usage } = run;
   return [
     [
       String(number),
       message.origin,
-      agentName(agent),
+      formatAgent(agent),
       outcome ?? "running",
-      work ? `\`${short(work.head)}\`` : "",
-      timeSpan(endedAt - startedAt),
-      outcome ? costIn(usage) : "",
-      tokensIn(usage),
+      work ? `\`${shortSha(work.head)}\`` : "",
+      formatDuration(endedAt - startedAt),
+      outcome ? formatCost(usage) : "",
+      formatTokenUsage(usage),
     ],
     ...children.map(({ name = "unnamed", model, status: state, time = 0 }) => [
       "",
-      `sub-agent: ${inline(name)}`,
+      `sub-agent: ${escapeInline(name)}`,
       model ? code(model) : "",
       state,
       "",
-      timeSpan(time),
+      formatDuration(time),
       "",
       "",
     ]),

@@ -1,7 +1,7 @@
 import { activeRun } from "../threads/model/state.ts";
 import { paragraphs } from "../threads/wording/format.ts";
 import { defineThreadCommand, refuse } from "./shared/command.ts";
-import { messageOf, takeUp } from "./shared/work.ts";
+import { buildMessage, prepareForWork } from "./shared/work.ts";
 
 const NOT_RUNNING = "No turn is running. `/agent <text>` gives the agent a follow-up.";
 
@@ -29,9 +29,9 @@ export const steer = defineThreadCommand({
       return {};
     }
     if (!run || thread.hold) return refuse(NOT_RUNNING);
-    const refusal = takeUp(draft, thread);
+    const refusal = prepareForWork(draft, thread);
     if (refusal) return refuse(refusal);
-    run.steering.push({ ...messageOf(request, "follow-up"), id: draft.nextId() });
+    run.steering.push({ ...buildMessage(request, "follow-up"), id: draft.nextId() });
     return {};
   },
 });

@@ -1,7 +1,7 @@
 import { hold } from "../threads/issue/transitions.ts";
 import { isStoppable } from "../threads/model/state.ts";
-import { inline } from "../text/markdown/escape.ts";
-import { aimedAt } from "../threads/wording/notices.ts";
+import { escapeInline } from "../text/markdown/escape.ts";
+import { withThreadId } from "../threads/wording/notices.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
 
 export const stop = defineCommand({
@@ -17,7 +17,7 @@ export const stop = defineCommand({
     if (busy.length + asked.length === 0) return refuse("Nothing is running. `/retry` starts a new run.");
     for (const thread of asked) thread.questions.queue = [];
     if (busy.length === 0) return { reply: "Dropped the open questions." };
-    const person = actor.operator ? "the operator" : inline(actor.login);
+    const person = actor.operator ? "the operator" : escapeInline(actor.login);
     const reason = `It was stopped by ${actor.agent ? `the agent of \`${actor.agent}\`` : person}, and its work is kept.`;
     for (const thread of busy)
       hold(thread, {
@@ -28,7 +28,7 @@ export const stop = defineCommand({
         byAgent: actor.agent ? true : undefined,
       });
     return {
-      reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and ${aimedAt(busy[0], "`/resume` goes on.")}`,
+      reply: `Stopped ${busy.map(({ id }) => `\`${id}\``).join(", ")}. The work is kept, and ${withThreadId(busy[0], "`/resume` goes on.")}`,
     };
   },
 });

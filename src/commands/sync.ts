@@ -1,14 +1,14 @@
-import { stateOf } from "../threads/model/state.ts";
+import { getState } from "../threads/model/state.ts";
 import { defineCommand } from "./shared/command.ts";
-import { askMerge, threadToMerge } from "./shared/merging.ts";
+import { queueMerge, threadToMerge } from "./shared/merging.ts";
 
 export const sync = defineCommand({
   name: "sync",
   syntax: "[text]",
   summary: "Merge the base into this PR. The agent resolves any conflicts.",
-  button: { label: "Merge the base in", when: (thread) => stateOf(thread) === "in-review" },
+  button: { label: "Merge the base in", when: (thread) => getState(thread) === "in-review" },
   decide(request) {
     const thread = threadToMerge(request);
-    return "refusal" in thread ? thread : askMerge(request, thread, {}, request.text);
+    return "refusal" in thread ? thread : queueMerge(request, thread, {}, request.text);
   },
 });

@@ -1,21 +1,21 @@
-import { stateOf } from "../threads/model/state.ts";
-import { batched } from "../threads/issue/merges.ts";
-import { HALTS } from "../threads/wording/repository/batch.ts";
+import { getState } from "../threads/model/state.ts";
+import { addToBatch } from "../threads/issue/merges.ts";
+import { HALT_REASONS } from "../threads/wording/repository/batch.ts";
 import { defineCommand, refuse } from "./shared/command.ts";
-import { pullOf } from "./shared/pulls.ts";
+import { resolvePull } from "./shared/pulls.ts";
 
 export const verify = defineCommand({
   name: "verify",
   syntax: "",
   summary: "Add this PR to the batch that is verified together, or verify the batch again.",
   passive: true,
-  button: { label: "Verify together", when: (thread) => stateOf(thread) === "in-review" },
+  button: { label: "Verify together", when: (thread) => getState(thread) === "in-review" },
   decide(request) {
     const { draft } = request;
-    if (!draft.issue.config.together.enabled) return refuse(HALTS.off(draft.issue.config));
-    const pull = pullOf(request);
+    if (!draft.issue.config.together.enabled) return refuse(HALT_REASONS.off(draft.issue.config));
+    const pull = resolvePull(request);
     if ("refusal" in pull) return pull;
-    batched(draft, { pull: pull.number, commit: pull.commit });
+    addToBatch(draft, { pull: pull.number, commit: pull.commit });
     return {
       reply: `#${pull.number} is in the batch. Its check \`coppice / together\` will have the verdict.`,
     };

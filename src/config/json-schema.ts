@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { GROUPED, NUMERAL, TRUTH } from "./read/coerce.ts";
-import { HELPER_KEY } from "./read/parse.ts";
+import { GROUPED_NUMERAL, NUMERAL, BOOLEAN_WORDS } from "./read/coerce.ts";
+import { ANCHOR_KEY } from "./read/parse.ts";
 import { repositoryFileSchema } from "./schema/repository.ts";
 import { serverSchema } from "./schema/server.ts";
 
@@ -23,7 +23,7 @@ const FILES = {
 const LINK = /\[([^\]]+)\]\(([^)]+)\)/g;
 
 /** The schema of a clean file. Its descriptions are Markdown, with links from docs/. */
-export function plainSchemaOf(kind: ConfigKind): JsonSchema {
+export function buildStrictSchema(kind: ConfigKind): JsonSchema {
   return z.toJSONSchema(FILES[kind].schema, {
     io: "input",
     target: "draft-7",
@@ -37,31 +37,31 @@ export function plainSchemaOf(kind: ConfigKind): JsonSchema {
       if (jsonSchema.format === "starts_with") delete jsonSchema.format;
       for (const check of zodSchema._zod.def.checks ?? []) {
         if (check instanceof z.core.$ZodCheckRegex && check._zod.def.pattern.ignoreCase)
-          jsonSchema.pattern = inEitherCase(check._zod.def.pattern.source);
+          jsonSchema.pattern = ignoreCase(check._zod.def.pattern.source);
       }
     },
   });
 }
 
 /** For editors. It also takes the other ways to write a value that `fit` and the units read. */
-export function editorSchemaOf(kind: ConfigKind): JsonSchema {
-  const { $schema, ...plain } = plainSchemaOf(kind);
+export function buildEditorSchema(kind: ConfigKind): JsonSchema {
+  const { $schema, ...plain } = buildStrictSchema(kind);
   return {
     $schema,
     title: FILES[kind].title,
-    ...loosened(plain, true),
-    patternProperties: { [HELPER_KEY.source]: {} },
+    ...allowOtherForms(plain, true),
+    patternProperties: { [ANCHOR_KEY.source]: {} },
   };
 }
 
 /** The schemas that stand directly in one, besides those of its keys. */
 const NESTED = ["items", "additionalProperties", "anyOf", "oneOf"] as const;
 
-function loosened({ asText, byDefault, ...plain }: JsonSchema, mayBeEmpty = false): JsonSchema {
+function allowOtherForms({ asText, byDefault, ...plain }: JsonSchema, mayBeEmpty = false): JsonSchema {
   const { type, properties, required = [], description } = plain;
   const node: JsonSchema = { ...plain };
   const loosen = (inner: JsonSchema | boolean, empty?: boolean) =>
-    typeof inner === "boolean" ? inner : loosened(inner, empty);
+    typeof inner === "boolean" ? inner : allowOtherForms(inner, empty);
   for (const key of NESTED) {
     const inner = plain[key];
     if (inner)
@@ -72,34 +72,34 @@ function loosened({ asText, byDefault, ...plain }: JsonSchema, mayBeEmpty = fals
       Object.entries(properties).map(([key, inner]) => [key, loosen(inner, !required.includes(key))]),
     );
   }
-  if (description) node.description = asProse(description, byDefault);
+  if (description) node.description = toPlainText(description, byDefault);
   if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
 
-  const text = typeof asText === "string" ? asText : textFor(type);
+  const text = typeof asText === "string" ? asText : getTextPattern(type);
   // An empty list could mean none or the default ones, so the parser refuses it where those differ.
   const hasItems = Array.isArray(plain.default) && plain.default.length > 0;
   const isSection = (type === "object" || type === "array") && mayBeEmpty && !hasItems;
   const types = new Set([type ?? [], text === undefined ? [] : "string", isSection ? "null" : []].flat(2));
-  return Object.assign(node, types.size > 1 && { type: [...types] }, text && { pattern: inEitherCase(text) });
+  return Object.assign(node, types.size > 1 && { type: [...types] }, text && { pattern: ignoreCase(text) });
 }
 
-function textFor(type: JsonSchema["type"]): string | undefined {
-  if (type === "boolean") return `^(${[...TRUTH.keys()].join("|")})$`;
-  if (type === "integer") return `${NUMERAL.source}|${GROUPED.source}`;
+function getTextPattern(type: JsonSchema["type"]): string | undefined {
+  if (type === "boolean") return `^(${[...BOOLEAN_WORDS.keys()].join("|")})$`;
+  if (type === "integer") return `${NUMERAL.source}|${GROUPED_NUMERAL.source}`;
   return type === "number" ? NUMERAL.source : undefined;
 }
 
 /** An editor has no docs/ to follow a link into, so the page is named. */
-function asProse(description: string, byDefault: unknown): string {
+function toPlainText(description: string, byDefault: unknown): string {
   const unset =
     typeof byDefault === "string" ? byDefault.replace(/^[A-Z]/, (first) => first.toLowerCase()) : "";
   const text = `${description.replace(/\.?$/, ".")}${unset && ` Default: ${unset}.`}`;
-  const pages = [...text.matchAll(LINK)].map(([, , page]) => ` See Coppice's docs/${page}`);
+  const pages = [...text.matchAll(LINK)].map(([, , page]) => ` See Coppice's docs/reference/${page}`);
   return text.replaceAll(LINK, "$1") + (pages[0] ?? "");
 }
 
 /** JSON Schema has no flags for patterns. */
-function inEitherCase(pattern: string): string {
+function ignoreCase(pattern: string): string {
   return pattern.replaceAll(/\\.|\[(?:\\.|[^\]])*\]|[a-z]/g, (part) => {
     if (part.startsWith("\\")) return part;
     if (!part.startsWith("[")) return `[${part}${part.toUpperCase()}]`;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 
 /** What Coppice needs of the system. Only Redis has different names in different systems. */
-export type Package = "git" | "redis" | "bubblewrap" | "ripgrep";
+export type SystemPackage = "git" | "redis" | "bubblewrap" | "ripgrep";
 
 interface Installer {
   program: string;
@@ -23,33 +23,33 @@ const INSTALLERS: Installer[] = [
   { program: "brew", install: ["install"], redis: "redis", refusesRoot: true },
 ];
 
-export type Step = [program: string, ...args: string[]];
+export type InstallStep = [program: string, ...args: string[]];
 
 /** The commands that install the packages here. Nothing when no package manager is on `path`. */
-export function stepsToInstall(
-  packages: Package[],
+export function findInstallSteps(
+  packages: SystemPackage[],
   path: string | undefined,
   isRoot = process.getuid?.() === 0,
-): Step[] | undefined {
+): InstallStep[] | undefined {
   const folders = (path ?? "").split(":").filter((folder) => isAbsolute(folder));
   const installer = INSTALLERS.find(({ program }) =>
     folders.some((folder) => existsSync(join(folder, program))),
   );
   if (!installer) return undefined;
   const { program, refresh, install, redis, refusesRoot } = installer;
-  const step = (args: string[]): Step =>
+  const step = (args: string[]): InstallStep =>
     isRoot || refusesRoot ? [program, ...args] : ["sudo", program, ...args];
   const names = packages.map((name) => (name === "redis" ? redis : name));
   return [...(refresh ? [step(refresh)] : []), step([...install, ...names])];
 }
 
 /** Not `&&`: one unreachable source fails a refresh, while the others may still hold what is needed. */
-export const asTyped = (steps: Step[]) => steps.map((step) => step.join(" ")).join("; ");
+export const formatSteps = (steps: InstallStep[]) => steps.map((step) => step.join(" ")).join("; ");
 
 /** A sentence, to follow one that says what is missing. */
-export function howToInstall(name: Package, path: string | undefined): string {
-  const steps = stepsToInstall([name], path);
+export function howToInstall(name: SystemPackage, path: string | undefined): string {
+  const steps = findInstallSteps([name], path);
   return steps
-    ? `Install it with \`${asTyped(steps)}\`.`
+    ? `Install it with \`${formatSteps(steps)}\`.`
     : `Install the package \`${name}\` with your system's package manager.`;
 }

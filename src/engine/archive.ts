@@ -2,9 +2,9 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { commitsNeededBy, type StoredBundle } from "../threads/model/bundles.ts";
 import type { IssueKey } from "../threads/model/documents.ts";
-import { type Entry, entrySchema } from "../threads/model/transcript.ts";
+import { type TranscriptEntry, entrySchema } from "../threads/model/transcript.ts";
 import { Conversations } from "./conversations.ts";
-import { nameOf, PREFIX } from "./redis/client.ts";
+import { formatKey, PREFIX } from "./redis/client.ts";
 
 const KEEP_SECONDS = 90 * 24 * 3600;
 export const ENTRIES_PER_RUN = 2000;
@@ -17,7 +17,7 @@ const storedSchema = z.object({
   needs: z.array(z.string()),
   within: z.string().optional(),
 });
-const storedIn = (json: string) => storedSchema.parse(JSON.parse(json));
+const parseStored = (json: string) => storedSchema.parse(JSON.parse(json));
 
 /** With no revision, a bundle that is there stays. */
 const PUT_BUNDLE = `
@@ -57,7 +57,7 @@ export class Archive {
     thread: string,
     limit = Infinity,
   ) {
-    this.prefix = `${PREFIX}archive:${nameOf(key)}:${thread}`;
+    this.prefix = `${PREFIX}archive:${formatKey(key)}:${thread}`;
     this.conversations = new Conversations(redis, `${this.prefix}:conversations`, {
       bytes: limit,
       seconds: KEEP_SECONDS,
@@ -69,7 +69,7 @@ export class Archive {
     const { revision = "0", ...index } = await this.redis.hgetall(`${this.prefix}:bundles`);
     const tips = await this.redis.hkeys(`${this.prefix}:commits`);
     const stored = new Map<string, StoredBundle>(tips.map((tip) => [tip, { size: 0 }]));
-    for (const [tip, json] of Object.entries(index)) stored.set(tip, storedIn(json));
+    for (const [tip, json] of Object.entries(index)) stored.set(tip, parseStored(json));
     return { revision, stored };
   }
 
@@ -94,7 +94,7 @@ export class Archive {
     const bundle = await this.redis.hgetBuffer(`${this.prefix}:commits`, tip);
     if (bundle) return bundle;
     const json = await this.redis.hget(`${this.prefix}:bundles`, tip);
-    const within = json && storedIn(json).within;
+    const within = json && parseStored(json).within;
     return within ? this.commits(within) : undefined;
   }
 
@@ -158,7 +158,7 @@ export class Archive {
     );
   }
 
-  async append(run: number, entries: Entry[]): Promise<void> {
+  async append(run: number, entries: TranscriptEntry[]): Promise<void> {
     const key = `${this.prefix}:transcript:${run}`;
     const writes = this.redis.multi();
     for (const entry of entries.slice(-ENTRIES_PER_RUN)) {
@@ -168,13 +168,13 @@ export class Archive {
   }
 
   /** The last entries of a run, oldest first. */
-  async transcript(run: number, count = ENTRIES_PER_RUN): Promise<Entry[]> {
+  async transcript(run: number, count = ENTRIES_PER_RUN): Promise<TranscriptEntry[]> {
     const rows = await this.redis.xrevrange(`${this.prefix}:transcript:${run}`, "+", "-", "COUNT", count);
     return rows.reverse().map(([, [, json = ""]]) => entrySchema.parse(JSON.parse(json)));
   }
 
   /** The entries that follow the one with the id `after`, or all. */
-  async transcriptAfter(run: number, after?: string): Promise<{ id: string; entry: Entry }[]> {
+  async transcriptAfter(run: number, after?: string): Promise<{ id: string; entry: TranscriptEntry }[]> {
     const rows = await this.redis.xrange(`${this.prefix}:transcript:${run}`, after ?? "-", "+");
     return rows
       .filter(([id]) => id !== after)
@@ -183,15 +183,15 @@ export class Archive {
 
   /** All that it can hold. */
   keys(runs: number[]): string[] {
-    return [...this.keysOfWork(runs), ...runs.map((run) => `${this.prefix}:transcript:${run}`)];
+    return [...this.getWorkKeys(runs), ...runs.map((run) => `${this.prefix}:transcript:${run}`)];
   }
 
   /** Transcripts stay until they expire. */
   async dropWork(runs: number[]): Promise<void> {
-    await this.redis.del(this.keysOfWork(runs));
+    await this.redis.del(this.getWorkKeys(runs));
   }
 
-  private keysOfWork(runs: number[]): string[] {
+  private getWorkKeys(runs: number[]): string[] {
     const ofRuns = runs.flatMap((run) => [`conversation:${run}`, `checkpoint:${run}`]);
     return ["commits", "bundles", "conversations", ...ofRuns].map((part) => `${this.prefix}:${part}`);
   }

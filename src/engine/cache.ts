@@ -5,7 +5,7 @@ import { PREFIX } from "./redis/client.ts";
 const KEEP_SECONDS = 30 * 24 * 3600;
 
 /** Saves requests and work. It may be emptied at any moment, so nothing that must last belongs here. */
-export class Memos {
+export class Cache {
   constructor(private readonly redis: Redis) {}
 
   async get<Value>(name: string, schema: z.ZodType<Value>): Promise<Value | undefined> {

@@ -19,10 +19,10 @@ const listSchema = z.array(z.tuple([z.string(), z.number()]));
 type List = z.output<typeof listSchema>;
 type Name = `${"run" | "checkpoint"}:${number}`;
 
-const runOf = (name: string) => Number(LIST.exec(name)?.[2]);
+const getRun = (name: string) => Number(LIST.exec(name)?.[2]);
 
 /** Cuts where the content says, so that what has not changed gives the same chunks wherever it has moved to. */
-async function* chunksOf(archive: Buffer): AsyncGenerator<Buffer> {
+async function* splitIntoChunks(archive: Buffer): AsyncGenerator<Buffer> {
   const tar: AsyncIterable<Buffer> = createGunzip({ chunkSize: 2 ** 18 }).end(archive);
   let rest = Buffer.alloc(0);
   let blocks = 0;
@@ -39,7 +39,7 @@ async function* chunksOf(archive: Buffer): AsyncGenerator<Buffer> {
   if (rest.length > 0) yield rest;
 }
 
-function sizeOf(lists: List[]): number {
+function getSize(lists: List[]): number {
   const entries = lists.flat();
   return [...new Map(entries).values()].reduce((sum, size) => sum + size, entries.length * ENTRY_SIZE);
 }
@@ -61,18 +61,18 @@ export class Conversations {
     const sizes = new Map([...lists.values()].flat());
     const added = new Map<string, Buffer>();
     const list: List = [];
-    for await (const chunk of chunksOf(archive)) {
+    for await (const chunk of splitIntoChunks(archive)) {
       const id = createHash("sha256").update(chunk).digest("base64url");
       if (!sizes.has(id)) added.set(id, await compress(chunk));
       const size = sizes.get(id) ?? added.get(id)?.length ?? 0;
       sizes.set(id, size);
       list.push([id, size]);
     }
-    if (sizeOf([list]) > this.limits.bytes) return this.drop((other) => other === name);
+    if (getSize([list]) > this.limits.bytes) return this.drop((other) => other === name);
 
     lists.delete(name);
-    const others = [...lists].toSorted(([one], [other]) => runOf(one) - runOf(other));
-    while (sizeOf([list, ...others.map(([, chunks]) => chunks)]) > this.limits.bytes) others.shift();
+    const others = [...lists].toSorted(([one], [other]) => getRun(one) - getRun(other));
+    while (getSize([list, ...others.map(([, chunks]) => chunks)]) > this.limits.bytes) others.shift();
     await this.keepingOnly(fields, new Map(others).set(name, list))
       .hset(this.key, added.set(name, Buffer.from(JSON.stringify(list))))
       .expire(this.key, this.limits.seconds)
@@ -88,7 +88,10 @@ export class Conversations {
 
   async drop(isOver: (name: string, run: number) => boolean): Promise<void> {
     const { fields, lists } = await this.read();
-    await this.keepingOnly(fields, new Map([...lists].filter(([name]) => !isOver(name, runOf(name))))).exec();
+    await this.keepingOnly(
+      fields,
+      new Map([...lists].filter(([name]) => !isOver(name, getRun(name)))),
+    ).exec();
   }
 
   private keepingOnly(fields: string[], lists: Map<string, List>) {

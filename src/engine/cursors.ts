@@ -1,14 +1,14 @@
 import type { Redis } from "ioredis";
-import { PREFIX, timeOf } from "./redis/client.ts";
+import { PREFIX, readTime } from "./redis/client.ts";
 
 /** Allows for GitHub's clock and for lists that lag. What is seen twice counts once. */
-const OVERLAP = 2 * 60_000;
+const OVERLAP_MS = 2 * 60_000;
 /** Less than the time for which the inbox remembers what it has seen. */
-const FURTHEST = 7 * 24 * 3600_000;
+const MAX_LOOK_BACK_MS = 7 * 24 * 3600_000;
 
 export const MARK_SECONDS = 30 * 24 * 3600;
 
-const keyOf = (name: string | number) => `${PREFIX}cursor:${name}`;
+const getKey = (name: string | number) => `${PREFIX}cursor:${name}`;
 
 /** How far the search for missed events has come, for a repository or for the App's deliveries. */
 export class Cursors {
@@ -21,11 +21,11 @@ export class Cursors {
   async window(
     name: string | number,
   ): Promise<{ since: number; last: number; now: number; hasGap: boolean }> {
-    const now = await timeOf(this.redis);
-    await this.redis.hsetnx(keyOf(name), "first", now - (now % 1000));
-    const [first, reached] = (await this.redis.hmget(keyOf(name), "first", "reached")).map(Number);
+    const now = await readTime(this.redis);
+    await this.redis.hsetnx(getKey(name), "first", now - (now % 1000));
+    const [first, reached] = (await this.redis.hmget(getKey(name), "first", "reached")).map(Number);
     const last = reached || first || now;
-    const since = Math.max(first ?? now, last - OVERLAP, now - FURTHEST);
+    const since = Math.max(first ?? now, last - OVERLAP_MS, now - MAX_LOOK_BACK_MS);
     return { since, last, now, hasGap: !reached || since > last };
   }
 
@@ -40,6 +40,6 @@ export class Cursors {
   }
 
   async advance(name: string | number, time: number): Promise<void> {
-    await this.redis.hset(keyOf(name), "reached", time);
+    await this.redis.hset(getKey(name), "reached", time);
   }
 }

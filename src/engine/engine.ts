@@ -1,10 +1,10 @@
 import { EventEmitter } from "node:events";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { cardOf } from "../threads/views/summaries.ts";
+import { summarizeIssue } from "../threads/views/summaries.ts";
 import { type Issue, type IssueKey, parseIssue } from "../threads/model/documents.ts";
-import { APP, type Effect, type Planned } from "../threads/model/effects.ts";
-import { byPull, indexesOf, isOpen } from "../threads/model/indexes.ts";
+import { APP, type Effect, type PlannedEffect } from "../threads/model/effects.ts";
+import { byPull, getIndexKeys, isOpen } from "../threads/model/indexes.ts";
 import type { Input } from "../threads/model/inputs.ts";
 import type { RepositoryDocument, RepositoryEvent } from "../threads/repository/decide.ts";
 import { Archive } from "./archive.ts";
@@ -12,16 +12,16 @@ import { Counters } from "./counters.ts";
 import { Cursors } from "./cursors.ts";
 import { Followers } from "./followers.ts";
 import { Inbox } from "./inbox.ts";
-import { Memos } from "./cache.ts";
-import { Pacer } from "./limits/rate-limiter.ts";
+import { Cache } from "./cache.ts";
+import { RateLimiter } from "./limits/rate-limiter.ts";
 import { Outbox, type Pending } from "./queue/outbox.ts";
-import { Placement } from "./queue/admission.ts";
-import { Places } from "./limits/open-pr-slots.ts";
-import { Pushes } from "./redis/push-channel.ts";
+import { Admission } from "./queue/admission.ts";
+import { OpenPullSlots } from "./limits/open-pr-slots.ts";
+import { PushChannel } from "./redis/push-channel.ts";
 import { DEFAULT_TIMERS, type QueuePolicies, type Timers } from "./queue/policy.ts";
 import { Queues } from "./queue/queues.ts";
 import { Records } from "./records/records.ts";
-import { channelOf, nameOf, redisAt } from "./redis/client.ts";
+import { getChannel, formatKey, createRedis } from "./redis/client.ts";
 import { CHANGES, type Decide, REPOSITORY_KIND, Store } from "./store.ts";
 import { UsageLimits } from "./limits/usage-limits.ts";
 
@@ -39,7 +39,7 @@ export interface EngineSettings {
   timers?: Timers;
   quota: { perMinute: number; perHour: number };
   /** Bytes of one thread's conversations. */
-  conversationLimit?: number;
+  archiveLimit?: number;
   log: Logger;
 }
 
@@ -47,49 +47,64 @@ export class Engine extends Records {
   readonly store: Store<Issue, Input>;
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
   readonly inbox: Inbox;
-  readonly pacer: Pacer;
+  readonly rateLimiter: RateLimiter;
   readonly followers: Followers;
-  readonly places: Places;
+  readonly pullSlots: OpenPullSlots;
   readonly usageLimits: UsageLimits;
-  readonly memos: Memos;
-  readonly placement: Placement;
+  readonly cache: Cache;
+  readonly admission: Admission;
   readonly cursors: Cursors;
   readonly counters: Counters;
-  readonly pushes: Pushes;
+  readonly pushes: PushChannel;
   readonly queues: Queues;
   private readonly blocking: Redis;
   private readonly subscriber: Redis;
   /** Bundles are large, and must not hold up the renewal of a lease. */
   private readonly bulk: Redis;
   private readonly outbox: Outbox;
-  private readonly conversationLimit?: number;
+  private readonly archiveLimit?: number;
   private readonly changes = new EventEmitter<Record<string, [IssueKey]>>().setMaxListeners(0);
   private periodic?: { effects: Effect[]; every: number };
   private sweeper?: NodeJS.Timeout;
 
-  private constructor({ url, decide, effects, timers, quota, conversationLimit, log }: EngineSettings) {
-    super(redisAt(url, { commandTimeout: getCommandTimeout(timers?.lease) }), timers);
+  private constructor({
+    url,
+    decide,
+    effects,
+    timers,
+    quota,
+    archiveLimit: conversationLimit,
+    log,
+  }: EngineSettings) {
+    super(createRedis(url, { commandTimeout: getCommandTimeout(timers?.lease) }), timers);
     const { redis } = this;
-    this.conversationLimit = conversationLimit;
-    this.blocking = redisAt(url);
-    this.subscriber = redisAt(url);
-    this.bulk = redisAt(url, { commandTimeout: BULK_TIMEOUT_MS });
+    this.archiveLimit = conversationLimit;
+    this.blocking = createRedis(url);
+    this.subscriber = createRedis(url);
+    this.bulk = createRedis(url, { commandTimeout: BULK_TIMEOUT_MS });
     const outbox = (this.outbox = new Outbox(redis, effects, timers));
-    this.placement = new Placement(redis, timers);
-    this.queues = new Queues({ redis, blocking: this.blocking, outbox, placement: this.placement, log });
+    this.admission = new Admission(redis, timers);
+    this.queues = new Queues({ redis, blocking: this.blocking, outbox, admission: this.admission, log });
     const enqueue = (pending: Pending[]) => this.queues.enqueue(pending);
-    const issueKind = { name: "issue", parse: parseIssue, decide, indexesOf, isOpen, cardOf } as const;
+    const issueKind = {
+      name: "issue",
+      parse: parseIssue,
+      decide,
+      getIndexKeys,
+      isOpen,
+      summarize: summarizeIssue,
+    } as const;
     this.store = new Store(redis, issueKind, outbox, enqueue);
     this.repositories = new Store(redis, REPOSITORY_KIND, outbox, enqueue);
     this.inbox = new Inbox(redis, outbox, enqueue);
-    this.pacer = new Pacer(this.redis, quota);
+    this.rateLimiter = new RateLimiter(this.redis, quota);
     this.followers = new Followers(this.redis);
-    this.places = new Places(this.redis);
+    this.pullSlots = new OpenPullSlots(this.redis);
     this.usageLimits = new UsageLimits(this.redis);
-    this.memos = new Memos(this.redis);
+    this.cache = new Cache(this.redis);
     this.cursors = new Cursors(this.redis);
     this.counters = new Counters(this.redis);
-    this.pushes = new Pushes(this.redis, this.subscriber);
+    this.pushes = new PushChannel(this.redis, this.subscriber);
   }
 
   static async open(settings: EngineSettings): Promise<Engine> {
@@ -99,22 +114,22 @@ export class Engine extends Records {
   }
 
   archive(key: IssueKey, thread: string): Archive {
-    return new Archive(this.bulk, key, thread, this.conversationLimit);
+    return new Archive(this.bulk, key, thread, this.archiveLimit);
   }
 
   /** The document that an issue or a PR belongs to. A thread's PR belongs to its issue's. */
-  async keyOf(repo: number, number: number): Promise<IssueKey> {
+  async findKey(repo: number, number: number): Promise<IssueKey> {
     return { repo, number: (await this.store.find(byPull(repo, number))) ?? number };
   }
 
   /** Plans an effect that follows from no change of a document. */
-  async plan(key: IssueKey, planned: Planned): Promise<void> {
+  async plan(key: IssueKey, planned: PlannedEffect): Promise<void> {
     await this.queues.enqueue(await this.outbox.plan(key, planned));
   }
 
   /** Has all that wait for an issue or a PR look at it again. */
-  async nudgeFollowers(key: IssueKey): Promise<void> {
-    for (const follower of await this.followers.of(key))
+  async notifyFollowers(key: IssueKey): Promise<void> {
+    for (const follower of await this.followers.list(key))
       await this.plan(follower, { effect: { type: "recheck" } });
   }
 
@@ -125,7 +140,7 @@ export class Engine extends Records {
 
   /** Tells of changes to one document, or to any. It is a hint: one made while Redis is away is missed. */
   watch(key: IssueKey | "any", listener: (key: IssueKey) => void): () => void {
-    const name = key === "any" ? key : nameOf(key);
+    const name = key === "any" ? key : formatKey(key);
     this.changes.on(name, listener);
     return () => this.changes.off(name, listener);
   }
@@ -168,7 +183,7 @@ export class Engine extends Records {
   private async connect(): Promise<void> {
     for (const connection of [this.redis, this.blocking, this.subscriber, this.bulk])
       await connection.on("error", this.queues.warn).connect();
-    const changes = channelOf(this.subscriber, CHANGES);
+    const changes = getChannel(this.subscriber, CHANGES);
     this.subscriber.on("message", (channel: string, name: string) => {
       if (channel !== changes) return;
       const [repo = 0, number = 0] = name.split("/").map(Number);

@@ -2,7 +2,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { IssueKey } from "../threads/model/documents.ts";
 import { type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
-import { nameOf, PREFIX, script } from "./redis/client.ts";
+import { formatKey, PREFIX, script } from "./redis/client.ts";
 import { RECEIPT_SECONDS } from "./store.ts";
 
 const deliverySchema = z.object({ id: z.string(), name: z.string(), payload: z.unknown(), at: z.number() });
@@ -42,7 +42,7 @@ export class Inbox {
     heard?: { mark: string; at: number },
   ): Promise<boolean> {
     const effects = [this.outbox.buildEntry(lane, { effect: { type: "deliveries" } })];
-    const args = { id: encodeURIComponent(delivery.id), lane: nameOf(lane), at, heard, effects };
+    const args = { id: encodeURIComponent(delivery.id), lane: formatKey(lane), at, heard, effects };
     const length = await add(this.redis, args, JSON.stringify(delivery));
     // The sweep makes up for a job that is lost, so the acknowledgement does not wait for BullMQ.
     if (length === 1) void this.enqueue(toPending(effects));
@@ -50,13 +50,13 @@ export class Inbox {
   }
 
   async first(lane: IssueKey): Promise<Delivery | undefined> {
-    const entry = await this.redis.lindex(`${PREFIX}inbox:${nameOf(lane)}`, 0);
+    const entry = await this.redis.lindex(`${PREFIX}inbox:${formatKey(lane)}`, 0);
     if (entry === null) return undefined;
     return deliverySchema.parse({ ...JSON.parse(entry.slice(entry.indexOf(" {"))), at: parseInt(entry) });
   }
 
   /** With `forget`, a redelivery of it is taken as new. */
   async remove(lane: IssueKey, { id }: Delivery, { forget = false } = {}): Promise<void> {
-    await remove(this.redis, { lane: nameOf(lane), id: encodeURIComponent(id), forget });
+    await remove(this.redis, { lane: formatKey(lane), id: encodeURIComponent(id), forget });
   }
 }

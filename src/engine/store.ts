@@ -1,19 +1,19 @@
 import { randomUUID } from "node:crypto";
 import type { Redis } from "ioredis";
 import type { IssueKey } from "../threads/model/documents.ts";
-import type { Planned } from "../threads/model/effects.ts";
+import type { PlannedEffect } from "../threads/model/effects.ts";
 import { type Lease, type Outbox, type Pending, PLAN, toPending } from "./queue/outbox.ts";
-import { channelOf, nameOf, PREFIX, script, timeOf } from "./redis/client.ts";
-import type { Card } from "../threads/views/summaries.ts";
-import type { Deed } from "../threads/model/audit.ts";
+import { getChannel, formatKey, PREFIX, script, readTime } from "./redis/client.ts";
+import type { IssueSummary } from "../threads/views/summaries.ts";
+import type { AuditEntry } from "../threads/model/audit.ts";
 import {
   decideRepository,
   parseRepository,
   type RepositoryDocument,
   type RepositoryEvent,
 } from "../threads/repository/decide.ts";
-import { RECORD } from "./records/audit.ts";
-import { filingOf, SHELVE, UNSHELVE } from "./records/dashboard-index.ts";
+import { ADD_AUDIT_ENTRY } from "./records/audit.ts";
+import { buildIndexEntry, INDEX_SUMMARY, UNINDEX_SUMMARY } from "./records/dashboard-index.ts";
 
 /** Longer than GitHub lets anyone redeliver a webhook. */
 export const RECEIPT_SECONDS = 8 * 24 * 3600;
@@ -24,23 +24,23 @@ export type Decide<Document, Input> = (
   document: Document | undefined,
   input: Input,
   now: number,
-) => { document: Document; effects: Planned[]; deed?: Deed } | undefined;
+) => { document: Document; effects: PlannedEffect[]; deed?: AuditEntry } | undefined;
 
 export interface Kind<Document, Input> {
   name: "issue" | "repository";
   parse(json: string): Document;
   decide: Decide<Document, Input>;
-  indexesOf(document: Document): string[];
+  getIndexKeys(document: Document): string[];
   /** Whether `list` always gives it. */
   isOpen(document: Document): boolean;
-  cardOf?(document: Document): Card | undefined;
+  summarize?(document: Document): IssueSummary | undefined;
 }
 
 export const REPOSITORY_KIND: Kind<RepositoryDocument, RepositoryEvent> = {
   name: "repository",
   parse: parseRepository,
   decide: decideRepository,
-  indexesOf: () => [],
+  getIndexKeys: () => [],
   isOpen: () => true,
 };
 
@@ -49,7 +49,7 @@ interface Guards {
   lease?: Lease;
 }
 
-export class LeaseLost extends Error {
+export class LeaseLostError extends Error {
   constructor() {
     super("Another worker has taken this job over.");
   }
@@ -71,8 +71,8 @@ for _, index in ipairs(a.index) do redis.call('HSET', P .. 'index', index, a.num
 redis.call('ZADD', P .. 'latest:' .. a.list, now, a.number)
 redis.call(a.open and 'SADD' or 'SREM', P .. 'open:' .. a.list, a.number)
 ${PLAN}
-${SHELVE}
-${RECORD}
+${INDEX_SUMMARY}
+${ADD_AUDIT_ENTRY}
 redis.call('PUBLISH', a.channel, a.name)
 return 'saved'
 `);
@@ -85,7 +85,7 @@ for _, other in ipairs(a.also) do redis.call('DEL', other) end
 for _, index in ipairs(a.unindex) do redis.call('HDEL', P .. 'index', index) end
 redis.call('ZREM', P .. 'latest:' .. a.list, a.number)
 redis.call('SREM', P .. 'open:' .. a.list, a.number)
-${UNSHELVE}
+${UNINDEX_SUMMARY}
 `);
 
 export class Store<Document, Input> {
@@ -134,23 +134,25 @@ export class Store<Document, Input> {
     guards: Guards,
   ): Promise<Document | undefined> {
     for (;;) {
-      const [{ document, revision }, now] = await Promise.all([this.load(key), timeOf(this.redis)]);
+      const [{ document, revision }, now] = await Promise.all([this.load(key), readTime(this.redis)]);
       const decision = decide(document, now);
       if (!decision) return document;
-      const index = this.kind.indexesOf(decision.document);
-      const unindex = document ? this.kind.indexesOf(document).filter((name) => !index.includes(name)) : [];
+      const index = this.kind.getIndexKeys(decision.document);
+      const unindex = document
+        ? this.kind.getIndexKeys(document).filter((name) => !index.includes(name))
+        : [];
       const effects = decision.effects.map((planned) => this.outbox.buildEntry(key, planned));
-      const card = this.kind.cardOf?.(decision.document);
+      const card = this.kind.summarize?.(decision.document);
       const reply = await commit(
         this.redis,
         {
           ...guards,
           kind: this.kind.name,
-          name: nameOf(key),
+          name: formatKey(key),
           number: key.number,
           list: `${this.kind.name}:${key.repo}`,
           open: this.kind.isOpen(decision.document),
-          channel: channelOf(this.redis, CHANGES),
+          channel: getChannel(this.redis, CHANGES),
           write: randomUUID(),
           repo: String(key.repo),
           deed: decision.deed && JSON.stringify(decision.deed),
@@ -158,11 +160,11 @@ export class Store<Document, Input> {
           index,
           unindex,
           effects,
-          card: card && filingOf(card),
+          card: card && buildIndexEntry(card),
         },
         JSON.stringify(decision.document),
       );
-      if (reply === "fenced") throw new LeaseLost();
+      if (reply === "fenced") throw new LeaseLostError();
       if (reply === "repeated") return document;
       if (reply === "saved") {
         await this.enqueue(toPending(effects));
@@ -183,17 +185,17 @@ export class Store<Document, Input> {
     const { name: kind } = this.kind;
     const where = {
       kind,
-      name: nameOf(key),
+      name: formatKey(key),
       list: `${kind}:${key.repo}`,
       repo: String(key.repo),
       number: key.number,
     };
-    await remove(this.redis, { ...where, revision, also, unindex: this.kind.indexesOf(document) });
+    await remove(this.redis, { ...where, revision, also, unindex: this.kind.getIndexKeys(document) });
   }
 
   private async load(key: IssueKey) {
     const [json, revision] = await this.redis.hmget(
-      `${PREFIX}${this.kind.name}:${nameOf(key)}`,
+      `${PREFIX}${this.kind.name}:${formatKey(key)}`,
       "json",
       "revision",
     );

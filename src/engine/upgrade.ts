@@ -3,12 +3,12 @@ import { z } from "zod";
 import { issueKeySchema } from "../threads/model/documents.ts";
 import { type Effect, effectSchema } from "../threads/model/effects.ts";
 import type { LandingEvent } from "../threads/repository/landings.ts";
-import { lookAgain, REPOSITORY } from "../threads/repository/decide.ts";
+import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
 import { MARK_SECONDS } from "./cursors.ts";
 import { Directory } from "./records/directory.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
-import { PREFIX, script, timeOf } from "./redis/client.ts";
+import { PREFIX, script, readTime } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
 const RENAMED_EFFECTS: Record<string, string> = {
@@ -51,7 +51,7 @@ async function* scan(redis: Redis, start: string): AsyncGenerator<string> {
     for (const key of z.array(z.string()).parse(keys)) yield key.slice(PREFIX.length + start.length);
 }
 
-function eventOf(kind: string, name: string, stored: unknown, now: number): LandingEvent {
+function toEvent(kind: string, name: string, stored: unknown, now: number): LandingEvent {
   if (kind === "stop")
     return { type: "landing-stop-asked", base: name, asked: { at: z.number().parse(stored) } };
   const heads = z
@@ -76,9 +76,9 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
   await moveMemos(redis, outbox);
 
   // Format 1 has no record of what a green check rests on.
-  const now = await timeOf(redis);
+  const now = await readTime(redis);
   for (const { id, installation } of await new Directory(redis).all())
-    for (const planned of lookAgain(installation, now))
+    for (const planned of planBatchRefresh(installation, now))
       await outbox.plan({ repo: id, number: REPOSITORY }, planned);
 }
 
@@ -86,13 +86,13 @@ export async function upgradeFromFormat1(redis: Redis, policies: QueuePolicies):
 async function moveMemos(redis: Redis, outbox: Outbox): Promise<void> {
   const repositories = new Store(redis, REPOSITORY_KIND, outbox, async () => {});
   const directory = new Directory(redis);
-  const now = await timeOf(redis);
+  const now = await readTime(redis);
   for await (const name of scan(redis, "memo:")) {
     const [, what, repo, rest = ""] = REPOSITORY_MEMO.exec(name) ?? [];
     const json = what && (await redis.get(`${PREFIX}memo:${name}`));
     const { id, installation } = (json && (await directory.get(Number(repo)))) || {};
     if (what && json && id && installation) {
-      const event = eventOf(what, rest, JSON.parse(json), now);
+      const event = toEvent(what, rest, JSON.parse(json), now);
       await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });
     }
     await moveMemo(redis, { name, to: MARK_MEMO.test(name) ? "mark" : "cache" });

@@ -1,16 +1,16 @@
 import { cargo } from "./ecosystems/cargo.ts";
 import { go } from "./ecosystems/go.ts";
-import { makefileOf, targetsOf } from "./ecosystems/make.ts";
+import { readMakefile, parseTargets } from "./ecosystems/make.ts";
 import { node } from "./ecosystems/node.ts";
 import type { Ecosystem, Files, Project } from "./project.ts";
 import { pip, uv } from "./ecosystems/python.ts";
 
 const python: Ecosystem = async (top, files) => (await uv(top, files)) ?? pip(top, files);
 const ECOSYSTEMS: Ecosystem[] = [node, python, cargo, go];
-const USES = { python: /\b(python3?|pytest|uv)\b/i, node: /\b(node|np[mx]|pnpm|yarn)\b/i };
+const MENTIONS = { python: /\b(python3?|pytest|uv)\b/i, node: /\b(node|np[mx]|pnpm|yarn)\b/i };
 
 /** The first with tests decides, since many projects have a second manifest only for a formatter or their docs. */
-async function projectOf(top: Set<string>, files: Files): Promise<Project | undefined> {
+async function findProject(top: Set<string>, files: Files): Promise<Project | undefined> {
   let untested: Project | undefined;
   for (const recognise of ECOSYSTEMS) {
     const project = await recognise(top, files);
@@ -21,30 +21,35 @@ async function projectOf(top: Set<string>, files: Files): Promise<Project | unde
 }
 
 /** A package.json with no tests may be only the front end of a Python project. */
-async function usedBy(makefile: string, front: Project, top: Set<string>, files: Files): Promise<Project> {
-  const back = USES.python.test(makefile) ? await python(top, files) : undefined;
+async function findProjectForMakefile(
+  makefile: string,
+  front: Project,
+  top: Set<string>,
+  files: Files,
+): Promise<Project> {
+  const back = MENTIONS.python.test(makefile) ? await python(top, files) : undefined;
   if (!back) return front;
-  if (!front.setup || !USES.node.test(makefile)) return back;
+  if (!front.setup || !MENTIONS.node.test(makefile)) return back;
   return { ...back, setup: `${front.setup} && ${back.setup}` };
 }
 
 /** `byMake` tells that `verify` is a target of the Makefile. */
-export async function detect(files: Files): Promise<(Project & { byMake?: boolean }) | undefined> {
+export async function detectProject(files: Files): Promise<(Project & { byMake?: boolean }) | undefined> {
   const top = new Set(await files.list(""));
-  const project = await projectOf(top, files);
+  const project = await findProject(top, files);
   const tested = project !== undefined && project.verify.length > 0;
-  if (tested && project.scripted) return project;
-  const makefile = await makefileOf(top, files);
-  const targets = targetsOf(makefile);
+  if (tested && project.hasOwnScripts) return project;
+  const makefile = await readMakefile(top, files);
+  const targets = parseTargets(makefile);
   // Beside tests that a tool finds by itself, `check` is mostly a linter.
   const target = (tested ? ["test"] : ["test", "check"]).find((name) => targets.includes(name));
   if (!target) return project;
   const command = `make ${target}`;
-  const used = project?.scripted ? await usedBy(makefile, project, top, files) : project;
+  const used = project?.hasOwnScripts ? await findProjectForMakefile(makefile, project, top, files) : project;
   return {
     tool: "make",
     ...used,
-    verify: [used?.within?.(command) ?? command],
+    verify: [used?.wrapCommand?.(command) ?? command],
     byMake: true,
   };
 }

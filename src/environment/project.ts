@@ -12,13 +12,13 @@ export interface Project {
   setup?: string;
   verify: string[];
   /** The project's own files spell its tests out, so a Makefile does not outrank them. */
-  scripted?: boolean;
+  hasOwnScripts?: boolean;
   /** Runs a command where it finds what `setup` installed. */
-  within?(command: string): string;
+  wrapCommand?(command: string): string;
 }
 
 /** `top` holds the names at the top of the repository. Gives nothing when the project is of another kind. */
 export type Ecosystem = (top: Set<string>, files: Files) => Promise<Project | undefined>;
 
 /** Whether a name from the project's files can go into a command as it is. */
-export const isPlain = (name: string) => /^[\w@][\w@./-]*$/.test(name);
+export const isShellSafe = (name: string) => /^[\w@][\w@./-]*$/.test(name);

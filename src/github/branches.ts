@@ -1,5 +1,5 @@
 import type { Repository } from "./repository.ts";
-import { unless } from "./errors.ts";
+import { ignoreStatus } from "./errors.ts";
 
 /** Where a branch stood before each of its last 30 forced pushes. Nothing where GitHub has no such list. */
 export async function fetchFormerTips(
@@ -7,7 +7,7 @@ export async function fetchFormerTips(
   branch: string,
 ): Promise<string[] | undefined> {
   const query = { ...at, ref: `refs/heads/${branch}`, activity_type: "force_push", per_page: 30 } as const;
-  const reply = await unless([404], octokit.rest.repos.listActivities(query));
+  const reply = await ignoreStatus([404], octokit.rest.repos.listActivities(query));
   return reply?.data.map(({ before }) => before);
 }
 
@@ -16,7 +16,7 @@ export async function fetchPresentName(
   { octokit, at }: Repository,
   branch: string,
 ): Promise<string | undefined> {
-  return (await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.name;
+  return (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.name;
 }
 
 export async function fetchBranchesUnder({ octokit, at }: Repository, prefix: string): Promise<string[]> {

@@ -1,10 +1,10 @@
 import type { Repository } from "./repository.ts";
-import { unless } from "./errors.ts";
-import { rulesOf } from "./pulls/merges.ts";
+import { ignoreStatus } from "./errors.ts";
+import { fetchBranchRules } from "./pulls/merges.ts";
 
 const ACTIONS = "github-actions";
 
-interface Result {
+interface CheckResult {
   name: string;
   /** Neither `skipped` nor `stopped` proves anything. GitHub counts the first as passing, and not the second. */
   state: "pending" | "passed" | "failed" | "skipped" | "stopped";
@@ -15,7 +15,7 @@ interface Result {
   job?: number;
 }
 
-const STATES: Record<string, Result["state"]> = {
+const STATES: Record<string, CheckResult["state"]> = {
   success: "passed",
   failure: "failed",
   timed_out: "failed",
@@ -24,11 +24,11 @@ const STATES: Record<string, Result["state"]> = {
 };
 
 /** The repository's own CI on a commit, from check runs and commit statuses. A cancelled run is no failure. */
-async function resultsOf(
+async function fetchResults(
   { octokit, at, app }: Repository,
   ref: string,
   { ours = false } = {},
-): Promise<Result[]> {
+): Promise<CheckResult[]> {
   const runs = await octokit.paginate(octokit.rest.checks.listForRef, { ...at, ref, per_page: 100 });
   const results = runs
     .filter((run) => ours || run.app?.id !== app.id)
@@ -37,7 +37,7 @@ async function resultsOf(
       ({ id, name, conclusion }) =>
         conclusion !== "cancelled" || !runs.some((later) => later.name === name && later.id > id),
     )
-    .map(({ id, name, status, conclusion, output, app, started_at, check_suite }): Result => {
+    .map(({ id, name, status, conclusion, output, app, started_at, check_suite }): CheckResult => {
       return {
         name,
         state: status === "completed" ? (STATES[conclusion ?? ""] ?? "stopped") : "pending",
@@ -48,7 +48,7 @@ async function resultsOf(
       };
     });
   for (let page = 1; ; page++) {
-    const reply = await unless(
+    const reply = await ignoreStatus(
       [403],
       octokit.rest.repos.getCombinedStatusForRef({ ...at, ref, page, per_page: 100 }),
     );
@@ -67,10 +67,11 @@ async function resultsOf(
 }
 
 /** From branch protection and from rulesets. */
-export async function allRequiredOn(repository: Repository, branch: string): Promise<string[]> {
+export async function fetchRequiredChecks(repository: Repository, branch: string): Promise<string[]> {
   const { octokit, at } = repository;
-  const protection = (await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protection;
-  const names = (await rulesOf(repository, branch)).flatMap((rule) =>
+  const protection = (await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data
+    .protection;
+  const names = (await fetchBranchRules(repository, branch)).flatMap((rule) =>
     rule.type === "required_status_checks" ? (rule.parameters?.required_status_checks ?? []) : [],
   );
   return [
@@ -81,24 +82,24 @@ export async function allRequiredOn(repository: Repository, branch: string): Pro
   ];
 }
 
-const isOurs = (check: string) => check.startsWith("coppice / ");
+const isOwnCheck = (check: string) => check.startsWith("coppice / ");
 
 export async function requiresOurChecks(repository: Repository, branch: string): Promise<boolean> {
-  return (await allRequiredOn(repository, branch)).some(isOurs);
+  return (await fetchRequiredChecks(repository, branch)).some(isOwnCheck);
 }
 
 /** Coppice's own checks are not CI. */
-export async function requiredOn(repository: Repository, branch: string): Promise<string[]> {
-  return (await allRequiredOn(repository, branch)).filter((name) => !isOurs(name));
+export async function fetchRequiredCiChecks(repository: Repository, branch: string): Promise<string[]> {
+  return (await fetchRequiredChecks(repository, branch)).filter((name) => !isOwnCheck(name));
 }
 
 /** The checks among `required` that have not come, not ended or not passed on a commit. */
-export async function missingChecks(
+export async function fetchMissingChecks(
   repository: Repository,
   commit: string,
   required: string[],
 ): Promise<string[]> {
-  const results = required.length > 0 ? await resultsOf(repository, commit, { ours: true }) : [];
+  const results = required.length > 0 ? await fetchResults(repository, commit, { ours: true }) : [];
   return required.filter(
     (wanted) =>
       !results.some(({ name, state }) => name === wanted && (state === "passed" || state === "skipped")),
@@ -108,8 +109,8 @@ export async function missingChecks(
 /** All that has reported on a commit, as GitHub reads it. Of Coppice's own checks, only those that failed, and never the batch's. */
 export async function fetchChecks(repository: Repository, ref: string) {
   const { octokit, at } = repository;
-  const results = await resultsOf(repository, ref, { ours: true });
-  const suites = await unless(
+  const results = await fetchResults(repository, ref, { ours: true });
+  const suites = await ignoreStatus(
     [404],
     octokit.paginate(octokit.rest.checks.listSuitesForRef, { ...at, ref, per_page: 100 }),
   );
@@ -129,7 +130,7 @@ export async function fetchChecks(repository: Repository, ref: string) {
   } as const;
   return [
     ...results
-      .filter(({ name, state }) => !isOurs(name) || (state === "failed" && name !== "coppice / together"))
+      .filter(({ name, state }) => !isOwnCheck(name) || (state === "failed" && name !== "coppice / together"))
       .map(({ name, state, startedAt }) => ({ name, state: states[state], startedAt })),
     ...betweenJobs.map(({ updated_at }) => ({
       name: "GitHub Actions",
@@ -139,9 +140,9 @@ export async function fetchChecks(repository: Repository, ref: string) {
   ];
 }
 
-async function logOf({ octokit, at }: Repository, { report, job }: Result): Promise<string> {
+async function fetchLog({ octokit, at }: Repository, { report, job }: CheckResult): Promise<string> {
   if (job === undefined) return report;
-  const reply = await unless(
+  const reply = await ignoreStatus(
     [403, 404, 410],
     octokit.rest.actions.downloadJobLogsForWorkflowRun({ ...at, job_id: job }),
   );
@@ -157,13 +158,13 @@ async function logOf({ octokit, at }: Repository, { report, job }: Result): Prom
  * The CI checks that a commit fails and its base does not; only the required ones, if the base has any.
  * With `finished`, none until all that count have ended.
  */
-export async function failedChecks(
+export async function fetchNewFailures(
   repository: Repository,
   { commit, base, finished }: { commit: string; base: { branch: string; commit: string }; finished: boolean },
 ): Promise<{ name: string; log: string }[]> {
-  const all = await resultsOf(repository, commit);
+  const all = await fetchResults(repository, commit);
   if (!all.some(({ state }) => state === "failed")) return [];
-  const required = await requiredOn(repository, base.branch);
+  const required = await fetchRequiredCiChecks(repository, base.branch);
   const counted = required.length > 0 ? all.filter(({ name }) => required.includes(name)) : all;
   const waiting =
     counted.some(({ state }) => state === "pending") ||
@@ -171,29 +172,31 @@ export async function failedChecks(
   if (finished && waiting) return [];
 
   // CI runs on the merge with the base as it is now, so that counts as well as where the work began.
-  const tip = await unless([404, 422], resultsOf(repository, `heads/${base.branch}`));
-  const onBase = [...(await resultsOf(repository, base.commit)), ...(tip ?? [])];
+  const tip = await ignoreStatus([404, 422], fetchResults(repository, `heads/${base.branch}`));
+  const onBase = [...(await fetchResults(repository, base.commit)), ...(tip ?? [])];
   const broken = new Set(onBase.filter(({ state }) => state === "failed").map(({ name }) => name));
   const failed = counted.filter(({ name, state }) => state === "failed" && !broken.has(name));
   return Promise.all(
-    failed.slice(0, 20).map(async (result) => ({ name: result.name, log: await logOf(repository, result) })),
+    failed
+      .slice(0, 20)
+      .map(async (result) => ({ name: result.name, log: await fetchLog(repository, result) })),
   );
 }
 
 /** The names of all that fails on a commit in the repository's own CI, whoever is to blame. */
 export async function fetchFailingNames(repository: Repository, commit: string): Promise<string[]> {
-  const failed = (await resultsOf(repository, commit)).filter(({ state }) => state === "failed");
+  const failed = (await fetchResults(repository, commit)).filter(({ state }) => state === "failed");
   return [...new Set(failed.map(({ name }) => name))].toSorted();
 }
 
 /** The named checks of a commit. One that has not come, or has not ended in a pass or a failure, is `pending`. */
-export async function namedChecks(repository: Repository, commit: string, names: string[]) {
-  const all = await resultsOf(repository, commit);
+export async function fetchNamedChecks(repository: Repository, commit: string, names: string[]) {
+  const all = await fetchResults(repository, commit);
   return Promise.all(
     names.map(async (name) => {
       const results = all.filter((result) => result.name === name);
       const failed = results.find(({ state }) => state === "failed");
-      if (failed) return { name, state: "failed" as const, log: await logOf(repository, failed) };
+      if (failed) return { name, state: "failed" as const, log: await fetchLog(repository, failed) };
       const passed = results.length > 0 && results.every(({ state }) => state === "passed");
       return { name, state: passed ? ("passed" as const) : ("pending" as const), log: "" };
     }),

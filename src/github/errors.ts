@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** The installation may not call GitHub for `wait` milliseconds. */
-export class Paused extends Error {
+export class RetryLaterError extends Error {
   constructor(readonly wait: number) {
     super("GitHub's rate limit is reached.");
   }
@@ -13,34 +13,37 @@ const httpError = z.object({
 });
 const graphqlError = z.object({ errors: z.array(z.object({ type: z.string().optional() })) });
 
-export function statusOf(error: unknown): number | undefined {
+export function getHttpStatus(error: unknown): number | undefined {
   return httpError.safeParse(error).data?.status;
 }
 
 /** Gives nothing when the request fails with one of the statuses. */
-export async function unless<Reply>(statuses: number[], request: Promise<Reply>): Promise<Reply | undefined> {
+export async function ignoreStatus<Reply>(
+  statuses: number[],
+  request: Promise<Reply>,
+): Promise<Reply | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (statuses.includes(statusOf(error) ?? 0)) return undefined;
+    if (statuses.includes(getHttpStatus(error) ?? 0)) return undefined;
     throw error;
   }
 }
 
 /** Whether a GraphQL operation failed with one of the types. */
-export function failedAs(types: string[], error: unknown): boolean {
+export function hasGraphqlError(types: string[], error: unknown): boolean {
   return graphqlError.safeParse(error).data?.errors.some(({ type = "" }) => types.includes(type)) ?? false;
 }
 
 /** Whether asking again would get the same refusal. */
-export function isRefusal(error: unknown): boolean {
+export function isPermanent(error: unknown): boolean {
   const types = graphqlError.safeParse(error).data?.errors.map(({ type }) => type);
   if (types) return types.some((type) => type === "NOT_FOUND" || type === "FORBIDDEN");
-  return [400, 403, 404, 410, 422, 451].includes(statusOf(error) ?? 0);
+  return [400, 403, 404, 410, 422, 451].includes(getHttpStatus(error) ?? 0);
 }
 
 /** Milliseconds to wait, when the error is one of GitHub's rate limits. */
-export function rateLimitOf(error: unknown, now: number): number | undefined {
+export function getRateLimitWait(error: unknown, now: number): number | undefined {
   const { status, response } = httpError.safeParse(error).data ?? {};
   if (status !== 403 && status !== 429) return undefined;
   const header = (name: string) => Number(response?.headers[name] ?? NaN);
@@ -54,6 +57,6 @@ export function rateLimitOf(error: unknown, now: number): number | undefined {
 
 /** GraphQL answers its primary limit with 200. This gives it the form that `rateLimitOf` reads. */
 export function throwIfRateLimited(response: { data: unknown; headers: object }): void {
-  if (failedAs(["RATE_LIMITED", "RATE_LIMIT"], response.data))
+  if (hasGraphqlError(["RATE_LIMITED", "RATE_LIMIT"], response.data))
     throw Object.assign(new Error("The rate limit is reached."), { status: 429, response });
 }

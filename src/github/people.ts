@@ -1,17 +1,20 @@
 import type { Repository } from "./repository.ts";
-import { unless } from "./errors.ts";
-import { Kept } from "./client/ttl-cache.ts";
+import { ignoreStatus } from "./errors.ts";
+import { TtlCache } from "./client/ttl-cache.ts";
 
-const botIds = new Kept<number>(24 * 3600_000);
+const botIds = new TtlCache<number>(24 * 3600_000);
 
 /** `author_association` is no permission, and neither is being able to put a label on. */
 export async function isWriter({ octokit, at }: Repository, username: string): Promise<boolean> {
-  const reply = await unless([404], octokit.rest.repos.getCollaboratorPermissionLevel({ ...at, username }));
+  const reply = await ignoreStatus(
+    [404],
+    octokit.rest.repos.getCollaboratorPermissionLevel({ ...at, username }),
+  );
   return reply?.data.permission === "admin" || reply?.data.permission === "write";
 }
 
 /** Keeps what people with write access wrote. */
-export async function byWriters<Item extends { author: string; human: boolean }>(
+export async function filterByWriters<Item extends { author: string; human: boolean }>(
   repository: Repository,
   items: Item[],
 ): Promise<Item[]> {
@@ -23,7 +26,7 @@ export async function byWriters<Item extends { author: string; human: boolean }>
 }
 
 /** The name and address by which GitHub shows a commit as the App's. */
-export async function commitAuthor({
+export async function fetchCommitAuthor({
   octokit,
   app,
   cloneUrl,
@@ -36,7 +39,7 @@ export async function commitAuthor({
 }
 
 /** A deleted account shows as `ghost`, and is nobody to trust. */
-export const authorOf = (user: { login: string; type?: string } | null | undefined) => ({
+export const toAuthor = (user: { login: string; type?: string } | null | undefined) => ({
   author: user?.login ?? "ghost",
   human: user?.type === "User",
 });

@@ -2,22 +2,22 @@ import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
 import type { ConfigFile } from "../config/read/repository-file.ts";
-import { unless } from "./errors.ts";
-import { Fallbacks, type SharedMemos } from "./config/fallbacks.ts";
+import { ignoreStatus } from "./errors.ts";
+import { Fallbacks, type SharedCache } from "./config/fallbacks.ts";
 import { Installations } from "./app/installations.ts";
-import { Kept } from "./client/ttl-cache.ts";
+import { TtlCache } from "./client/ttl-cache.ts";
 import { Deliveries } from "./app/deliveries.ts";
-import type { Access, Transport } from "./client/transport.ts";
+import type { RepoAccess, Transport } from "./client/transport.ts";
 
 /** A token lasts an hour. This leaves time for a long fetch or push. */
-const TOKEN_LIFETIME = 45 * 60_000;
-const NAME_LIFETIME = 60_000;
+const TOKEN_TTL_MS = 45 * 60_000;
+const REPOSITORY_TTL_MS = 60_000;
 /** `.` and `..` are no names, and in a URL they would lead to another route. */
 const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
 
 /** Is told of each repository that is looked up. */
 export interface Directory {
-  note(seen: { id: number; installation: number; name: string }): Promise<void>;
+  record(seen: { id: number; installation: number; name: string }): Promise<void>;
 }
 
 interface Sibling {
@@ -39,7 +39,7 @@ export interface Repository {
   /** As it was up to a minute ago, or with `now`, as GitHub says. */
   defaultBranch(options?: { now: true }): Promise<string>;
   /** The config files of its owner's `.github` repository. */
-  fallback(): Promise<ConfigFile[]>;
+  fetchFallbackConfig(): Promise<ConfigFile[]>;
 }
 
 const repositorySchema = z.object({
@@ -54,20 +54,20 @@ const repositorySchema = z.object({
 export class GitHub {
   readonly installations: Installations;
   readonly deliveries: Deliveries;
-  private readonly tokens = new Kept<string>(TOKEN_LIFETIME);
-  private readonly repositories = new Kept<z.output<typeof repositorySchema>>(NAME_LIFETIME);
-  private readonly siblings = new Kept<Sibling | undefined>(NAME_LIFETIME);
-  private readonly apps = new Kept<Repository["app"] & { page: string }>(TOKEN_LIFETIME);
+  private readonly tokens = new TtlCache<string>(TOKEN_TTL_MS);
+  private readonly repositories = new TtlCache<z.output<typeof repositorySchema>>(REPOSITORY_TTL_MS);
+  private readonly siblings = new TtlCache<Sibling | undefined>(REPOSITORY_TTL_MS);
+  private readonly apps = new TtlCache<Repository["app"] & { page: string }>(TOKEN_TTL_MS);
   private readonly fallbacks: Fallbacks;
 
   constructor(
     private readonly asApp: ProbotOctokit,
     private readonly transport: Transport,
-    memos: SharedMemos,
+    memos: SharedCache,
     private readonly directory: Directory,
   ) {
     this.deliveries = new Deliveries(asApp);
-    transport.guard(asApp);
+    transport.wrapAppClient(asApp);
     this.installations = new Installations(asApp, transport.apiUrl);
     this.fallbacks = new Fallbacks(this, memos);
   }
@@ -84,23 +84,25 @@ export class GitHub {
     });
   }
 
-  async repositoriesOf(installation: number) {
-    await this.transport.unlessPaused(installation);
-    return this.transport.paced(installation, () => this.installations.repositoriesOf(installation));
+  async listRepositories(installation: number) {
+    await this.transport.throwIfPaused(installation);
+    return this.transport.pauseOnRateLimit(installation, () =>
+      this.installations.listRepositories(installation),
+    );
   }
 
   /** Where this App is installed on the repository that now has this `owner/name`. */
   async find(fullName: string): Promise<{ installation: number; repo: number } | undefined> {
     const [, owner, repo] = FULL_NAME.exec(fullName) ?? [];
     if (!owner || !repo) return undefined;
-    const installed = await unless(
+    const installed = await ignoreStatus(
       [404],
       this.asApp.request("GET /repos/{owner}/{repo}/installation", { owner, repo }),
     );
     if (!installed || installed.data.suspended_at) return undefined;
     const installation = installed.data.id;
     // The App's own key cannot read a repository, but a narrowed token comes with the ids of those that it reaches.
-    const minted = await unless(
+    const minted = await ignoreStatus(
       [404, 422],
       this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
         installation_id: installation,
@@ -114,20 +116,20 @@ export class GitHub {
     return found && { installation, repo: Number(found.id) };
   }
 
-  async repository(access: Access): Promise<Repository> {
+  async repository(access: RepoAccess): Promise<Repository> {
     access.signal.throwIfAborted();
     const key = `${access.installation}/${access.repo}`;
     const token = async () => {
       access.signal.throwIfAborted();
-      return this.tokens.get(key, () => this.mint(access));
+      return this.tokens.get(key, () => this.createToken(access));
     };
     const dropToken = () => this.tokens.forget(key);
-    const octokit = this.transport.octokitFor(access, token, dropToken);
+    const octokit = this.transport.createRepoClient(access, token, dropToken);
     const lookUp = async () => {
       const { installation, repo: id } = access;
       const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
       access.signal.throwIfAborted();
-      await this.directory.note({ id, installation, name: found.full_name });
+      await this.directory.record({ id, installation, name: found.full_name });
       return found;
     };
 
@@ -154,11 +156,11 @@ export class GitHub {
         if (options?.now) this.repositories.forget(key);
         return (await this.repositories.get(key, lookUp)).default_branch;
       },
-      fallback: () => this.fallbacks.of(found.owner.login),
+      fetchFallbackConfig: () => this.fallbacks.get(found.owner.login),
     };
   }
 
-  private sibling({ installation }: Access, fullName: string): Promise<Sibling | undefined> {
+  private sibling({ installation }: RepoAccess, fullName: string): Promise<Sibling | undefined> {
     return this.siblings.get(`${installation}/${fullName}`, async () => {
       const found = await this.find(fullName);
       if (found?.installation !== installation) return undefined;
@@ -171,7 +173,7 @@ export class GitHub {
     });
   }
 
-  private async mint({ installation, repo }: Access): Promise<string> {
+  private async createToken({ installation, repo }: RepoAccess): Promise<string> {
     const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
       installation_id: installation,
       repository_ids: [repo],

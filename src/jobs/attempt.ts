@@ -1,10 +1,10 @@
-import type { Performed, Task } from "../engine/queue/run-effect.ts";
-import { isRefusal, Paused } from "../github/errors.ts";
+import type { JobResult, Task } from "../engine/queue/run-effect.ts";
+import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
-import { threadOf } from "../threads/model/state.ts";
-import { takeCensus } from "./installation/sync-installations.ts";
+import { getThread } from "../threads/model/state.ts";
+import { syncInstallations } from "./installation/sync-installations.ts";
 import type { EffectDefinition } from "./effect.ts";
-import { Refused, type Services, Stuck, type Workshop } from "./job.ts";
+import { PushRefusedError, type Services, NeedsHumanError, type WorkerContext } from "./job.ts";
 
 /** An effect waits this long for the App to get its repository back, and looks this often. */
 const MAX_WAIT_FOR_ACCESS_MS = 30 * 24 * 3600_000;
@@ -14,8 +14,8 @@ const ACCESS_POLL_MS = 60_000;
 export async function attempt<Type extends EffectType>(
   definition: EffectDefinition<Type>,
   effect: EffectOf<Type>,
-  { services, task, workshop }: { services: Services; task: Task; workshop?: Workshop },
-): Promise<Performed> {
+  { services, task, workshop }: { services: Services; task: Task; workshop?: WorkerContext },
+): Promise<JobResult> {
   const { engine, log } = services;
   const fate = await decideIfLost(services, task, definition.whileLost);
   if (fate !== "run") return fate === "wait" ? { wait: ACCESS_POLL_MS } : undefined;
@@ -30,12 +30,12 @@ export async function attempt<Type extends EffectType>(
       log.warn("This worker has lost a job to another");
       throw error;
     }
-    if (error instanceof Stuck) return job.giveUp(error);
+    if (error instanceof NeedsHumanError) return job.giveUp(error);
     if (task.closing.aborted) return { wait: 0 };
-    if (error instanceof Paused) return { wait: error.wait };
+    if (error instanceof RetryLaterError) return { wait: error.wait };
     engine.counters.count("job_failures", effect.type);
     const about = { tries: task.tries, err: error };
-    if (!isRefusal(error) && task.tries < definition.tries) {
+    if (!isPermanent(error) && task.tries < definition.tries) {
       log.warn(about, "A job failed, and will be tried again");
       return { retry: error };
     }
@@ -55,7 +55,7 @@ async function decideIfLost(
   const { installation, lost } = (await engine.directory.get(key.repo)) ?? {};
   if (!lost || !installation) return "run";
   const issue = await engine.store.dispatch(key, { type: "access", installation, lost }, { lease });
-  const thread = "thread" in effect ? threadOf(issue, effect.thread) : undefined;
+  const thread = "thread" in effect ? getThread(issue, effect.thread) : undefined;
   const wanted = typeof whileLost === "string" ? whileLost : thread && whileLost(thread);
   if (wanted !== "wait") return "drop";
   return (await engine.directory.isLostSince(key.repo, (await engine.now()) - MAX_WAIT_FOR_ACCESS_MS))
@@ -67,15 +67,16 @@ async function decideIfLost(
 export async function retryOnAccessChange(
   services: Services,
   task: Task,
-  work: () => Promise<Performed>,
-): Promise<Performed> {
+  work: () => Promise<JobResult>,
+): Promise<JobResult> {
   const before = await services.engine.directory.get(task.key.repo);
   try {
     return await work();
   } catch (error) {
-    if (!(isRefusal(error) || error instanceof Refused) || !before) throw error;
-    const now = (await takeCensus(services, task)).find(({ id }) => id === before.id);
-    if (now?.installation !== before.installation || (now.lost && !before.lost)) throw new Paused(1000);
+    if (!(isPermanent(error) || error instanceof PushRefusedError) || !before) throw error;
+    const now = (await syncInstallations(services, task)).find(({ id }) => id === before.id);
+    if (now?.installation !== before.installation || (now.lost && !before.lost))
+      throw new RetryLaterError(1000);
     throw error;
   }
 }

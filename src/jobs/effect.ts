@@ -1,10 +1,10 @@
-import { messageOf } from "../text/errors.ts";
-import type { Performed, Task } from "../engine/queue/run-effect.ts";
+import { errorMessage } from "../text/errors.ts";
+import type { JobResult, Task } from "../engine/queue/run-effect.ts";
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
 import type { Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
-import { Job, RepositoryJob, type Services, Stuck, type Workshop } from "./job.ts";
+import { IssueJob, RepositoryJob, type Services, NeedsHumanError, type WorkerContext } from "./job.ts";
 
 interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
   /** What becomes of the effect while the App has no access to its repository. A function is given the effect's thread. */
@@ -16,10 +16,10 @@ type Spec<Type extends EffectType, Context> = Policy<Type> & {
   /** Called after the last try, or at once for an error that no try would mend. It tells whoever waits for the effect. */
   giveUp: "silently" | ((job: Context, error: unknown, effect: EffectOf<Type>) => Promise<void>);
 } & (
-    | { queue: "short"; run(job: Context, effect: EffectOf<Type>): Promise<Performed> }
+    | { queue: "short"; run(job: Context, effect: EffectOf<Type>): Promise<JobResult> }
     | {
         queue: Exclude<QueueName, "short">;
-        run(job: Context, workshop: Workshop, effect: EffectOf<Type>): Promise<Performed>;
+        run(job: Context, workshop: WorkerContext, effect: EffectOf<Type>): Promise<JobResult>;
       }
   );
 
@@ -32,7 +32,7 @@ export interface EffectDefinition<Type extends EffectType> extends Policy<Type> 
 }
 
 interface Try {
-  run(workshop: Workshop | undefined): Promise<Performed>;
+  run(workshop: WorkerContext | undefined): Promise<JobResult>;
   giveUp(error: unknown): Promise<void>;
 }
 
@@ -57,10 +57,10 @@ function define<Type extends EffectType, Context>(
 }
 
 /** An effect of an issue's document. */
-export const issueEffect = <Type extends EffectType>(spec: Spec<Type, Job>) =>
+export const issueEffect = <Type extends EffectType>(spec: Spec<Type, IssueJob>) =>
   define(spec, true, async (services, task) => {
     const issue = await services.engine.store.read(task.key);
-    return issue && new Job(services, task, issue);
+    return issue && new IssueJob(services, task, issue);
   });
 
 type RepositoryEffectType = Extract<EffectOf<EffectType>, { installation: number }>["type"];
@@ -79,11 +79,11 @@ export const appEffect = <Type extends EffectType>(spec: Spec<Type, { services: 
 
 /** For people: why Coppice has given up `doing` something, as in "start the run". */
 export const explainFailure = (error: unknown, doing: string) =>
-  error instanceof Stuck ? error.message : gaveUp(doing, messageOf(error));
+  error instanceof NeedsHumanError ? error.message : gaveUp(doing, errorMessage(error));
 
 /** Stops the effect's thread until a person acts. */
-export function failThread(job: Job, error: unknown, doing: string): Promise<void> {
-  const options = error instanceof Stuck ? error.options : {};
+export function failThread(job: IssueJob, error: unknown, doing: string): Promise<void> {
+  const options = error instanceof NeedsHumanError ? error.options : {};
   const reason = explainFailure(error, doing);
   return job.dispatch({ type: "stuck", thread: job.thread.id, state: "failed", reason, ...options });
 }

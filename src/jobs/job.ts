@@ -5,18 +5,18 @@ import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Task } from "../engine/queue/run-effect.ts";
 import type { GitHub, Repository } from "../github/repository.ts";
-import { observe } from "../github/issues/issues.ts";
+import { observeIssue } from "../github/issues/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import type { Issue, IssueKey, Thread } from "../threads/model/documents.ts";
-import type { Input, Offer, Workplace } from "../threads/model/inputs.ts";
+import type { Input, HarnessNames, RunWorkspace } from "../threads/model/inputs.ts";
 import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
-import { pullsToObserve, threadOf } from "../threads/model/state.ts";
+import { pullsToObserve, getThread } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 import type { Janitor } from "../worker/janitor.ts";
-import { needsOf } from "../threads/model/worker-needs.ts";
+import { buildWorkerNeeds } from "../threads/model/worker-needs.ts";
 
 /** A change is also found without pub/sub, this much later. */
-const REREAD = 3000;
+const REREAD_MS = 3000;
 
 export interface Services {
   /** It refuses to be used once the job's lease is lost. */
@@ -24,12 +24,12 @@ export interface Services {
   github: GitHub;
   log: Logger;
   isCommand(this: void, comment: string): boolean;
-  offer(this: void): Promise<Offer>;
-  toolsFor(this: void, task: Task, workplace: Workplace): Tool[];
+  offer(this: void): Promise<HarnessNames>;
+  toolsFor(this: void, task: Task, workplace: RunWorkspace): Tool[];
 }
 
 /** What only a worker has. */
-export interface Workshop {
+export interface WorkerContext {
   /** The worker's. It stays the same for as long as its data folder does. */
   name: string;
   directory: string;
@@ -48,12 +48,14 @@ export interface Workshop {
 }
 
 /** Nothing when this worker has the tags. Otherwise, what sends the effect to one that has. */
-export function elsewhere({ tags }: Workshop, needed: string[], harness?: string) {
-  return needed.every((tag) => tags.includes(tag)) ? undefined : { wait: 0, needs: needsOf(needed, harness) };
+export function redirectIfTagsMissing({ tags }: WorkerContext, needed: string[], harness?: string) {
+  return needed.every((tag) => tags.includes(tag))
+    ? undefined
+    : { wait: 0, needs: buildWorkerNeeds(needed, harness) };
 }
 
 /** The thread cannot go on until a person acts. The message is Markdown, and says what to do. */
-export class Stuck extends Error {
+export class NeedsHumanError extends Error {
   constructor(
     reason: string,
     readonly options: {
@@ -67,13 +69,13 @@ export class Stuck extends Error {
 }
 
 /** GitHub said no, perhaps because the repository is lost. */
-export class Refused extends Stuck {}
+export class PushRefusedError extends NeedsHumanError {}
 
 type WithoutInstallation<Event> = Event extends unknown ? Omit<Event, "installation"> : never;
-type Told = WithoutInstallation<RepositoryEvent>;
+type RepositoryInput = WithoutInstallation<RepositoryEvent>;
 
 /** One try at one effect. */
-export class Errand {
+export class Job {
   private opened?: Promise<Repository>;
 
   constructor(
@@ -102,7 +104,10 @@ export class Errand {
     return this.engine.store.dispatch(key, input, { lease: this.task.lease, receipt });
   }
 
-  async dispatchToRepository(event: Told, receipt?: string): Promise<RepositoryDocument | undefined> {
+  async dispatchToRepository(
+    event: RepositoryInput,
+    receipt?: string,
+  ): Promise<RepositoryDocument | undefined> {
     const { key, lease } = this.task;
     const input = { ...event, installation: this.installation };
     return this.engine.repositories.dispatch({ repo: key.repo, number: REPOSITORY }, input, {
@@ -126,16 +131,16 @@ export class Errand {
 }
 
 /** The job of a repository's effect. `document` is as this job last saw it. */
-export class RepositoryJob extends Errand {
+export class RepositoryJob extends Job {
   document?: RepositoryDocument;
 
-  async dispatch(event: Told): Promise<void> {
+  async dispatch(event: RepositoryInput): Promise<void> {
     this.document = await this.dispatchToRepository(event);
   }
 }
 
 /** The job of an issue's effect. `issue` is the document as this job last saw it. */
-export class Job extends Errand {
+export class IssueJob extends Job {
   constructor(
     services: Services,
     task: Task,
@@ -147,7 +152,7 @@ export class Job extends Errand {
   /** The thread that the effect names. Threads are never removed. */
   get thread(): Thread {
     const { effect } = this.task;
-    const thread = "thread" in effect ? threadOf(this.issue, effect.thread) : undefined;
+    const thread = "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
     if (!thread) throw new Error(`The effect ${effect.type} names no thread of its issue.`);
     return thread;
   }
@@ -159,7 +164,7 @@ export class Job extends Errand {
   /** Asks GitHub, since a webhook that would have settled the thread may have been missed. */
   async refresh(): Promise<void> {
     const repository = await this.repository();
-    const seen = await observe(
+    const seen = await observeIssue(
       repository,
       this.issue.key.number,
       pullsToObserve(this.issue),
@@ -172,7 +177,7 @@ export class Job extends Errand {
    * Does `work` with a signal that aborts when the lease is lost, when the process stops, or when `wanted`
    * says no. That is asked about the thread as it is now, at once and after each change.
    */
-  async watching<Result>(
+  async watchThread<Result>(
     wanted: (thread: Thread) => boolean | Promise<boolean>,
     work: (signal: AbortSignal) => Promise<Result>,
   ): Promise<Result> {
@@ -183,7 +188,7 @@ export class Job extends Errand {
       const look = () => {
         looking = looking
           .then(async () => {
-            const thread = threadOf(await this.engine.store.read(key), id);
+            const thread = getThread(await this.engine.store.read(key), id);
             if (!signal.aborted && thread && !(await wanted(thread))) abort();
           })
           .catch((error: unknown) =>
@@ -191,7 +196,7 @@ export class Job extends Errand {
           );
       };
       const unwatch = this.engine.watch(key, look);
-      const timer = setInterval(look, REREAD);
+      const timer = setInterval(look, REREAD_MS);
       look();
       return work(signal).finally(() => {
         unwatch();

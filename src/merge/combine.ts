@@ -1,8 +1,8 @@
 import { Combiner } from "./combiner.ts";
-import type { Batch, Combined } from "./contract.ts";
+import type { Batch, CombineResult } from "./contract.ts";
 
 /** A branch that is merged already gets no commit: its step repeats the one before. */
-export async function combine(batch: Batch): Promise<Combined> {
+export async function combine(batch: Batch): Promise<CombineResult> {
   const combiner = await Combiner.open(batch);
   const { order } = combiner.stacks;
   const steps = [];

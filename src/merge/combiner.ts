@@ -1,17 +1,17 @@
-import type { CommitFacts, Draft } from "../worktrees/contract.ts";
-import { lineageOf } from "../worktrees/git/ancestors.ts";
-import { readable } from "../worktrees/git/paths.ts";
+import type { CommitInfo, DraftCommit } from "../worktrees/contract.ts";
+import { withAncestors } from "../worktrees/git/ancestors.ts";
+import { decodePath } from "../worktrees/git/paths.ts";
 import type { Batch } from "./contract.ts";
 import { pathsInConflict } from "./paths.ts";
 import { findStacks, type Stacks } from "./stacks.ts";
 import { zip } from "./zip.ts";
 
 /** The base with some branches merged into it. It goes on past a conflict, and then holds the markers. */
-export interface Combination extends CommitFacts {
+export interface Combination extends CommitInfo {
   /** The files in conflict in its last merge, when that was not clean. */
   conflict?: string[];
   /** The files in conflict in any of its merges, when one was not clean. */
-  troubled?: string[];
+  conflicted?: string[];
 }
 
 /** The last merge of a sequence. */
@@ -30,8 +30,8 @@ export class Combiner {
   private constructor(
     readonly batch: Batch,
     readonly stacks: Stacks,
-    private readonly base: CommitFacts,
-    private readonly tips: Map<string, CommitFacts>,
+    private readonly base: CommitInfo,
+    private readonly tips: Map<string, CommitInfo>,
     private readonly history: Map<string, string[]>,
     private readonly drafting = false,
   ) {}
@@ -42,9 +42,9 @@ export class Combiner {
       ({ name }, index, all) => all.findIndex((other) => other.name === name) === index,
     );
     const facts = await plumbing.describe([batch.base, ...given].map(({ commit }) => commit));
-    const base = known(facts, batch.base.commit);
-    const tips = new Map(given.map(({ name, commit }) => [name, known(facts, commit)]));
-    const branches = given.map((branch) => ({ ...branch, commit: known(tips, branch.name).commit }));
+    const base = getOrThrow(facts, batch.base.commit);
+    const tips = new Map(given.map(({ name, commit }) => [name, getOrThrow(facts, commit)]));
+    const branches = given.map((branch) => ({ ...branch, commit: getOrThrow(tips, branch.name).commit }));
     const history = await plumbing.history(
       base.commit,
       branches.map(({ commit }) => commit),
@@ -53,18 +53,18 @@ export class Combiner {
   }
 
   /** One whose commits cost far less, but have no author, message or signature, and so must stay in the mirror. */
-  drafter(): Combiner {
+  forDrafts(): Combiner {
     return new Combiner(this.batch, this.stacks, this.base, this.tips, this.history, true);
   }
 
   tip(name: string): string {
-    return known(this.tips, name).commit;
+    return getOrThrow(this.tips, name).commit;
   }
 
   /** The commits that these branches have and the base lacks. */
-  commitsOf(names: string[]): string[] {
+  newCommits(names: string[]): string[] {
     const tips = names.map((name) => this.tip(name));
-    return [...lineageOf(tips, this.history)].filter((commit) => this.history.has(commit));
+    return [...withAncestors(tips, this.history)].filter((commit) => this.history.has(commit));
   }
 
   /** `names` are in the order of the merges, with all that they are stacked on. */
@@ -83,7 +83,7 @@ export class Combiner {
     for (const [key, names] of wanted) {
       const [earlier, name = ""] = [names.slice(0, -1), names.at(-1)];
       const onto = this.#combination(earlier);
-      const tip = known(this.tips, name);
+      const tip = getOrThrow(this.tips, name);
       if (!this.history.has(tip.commit) || earlier.some((other) => this.tip(other) === tip.commit)) {
         this.#made.set(key, { ...onto, conflict: undefined });
       } else {
@@ -101,30 +101,30 @@ export class Combiner {
 
   /** For each pair of commits, the files in conflict, or nothing when they merge cleanly. */
   async conflicts(pairs: [string, string][]): Promise<(string[] | undefined)[]> {
-    const merges = await this.batch.mirror.plumbing.merges(pairs);
+    const merges = await this.batch.mirror.plumbing.mergePairs(pairs);
     return merges.map((merge, index) =>
-      merge.clean ? undefined : pathsInConflict(merge, pairs[index] ?? []).map(readable),
+      merge.clean ? undefined : pathsInConflict(merge, pairs[index] ?? []).map(decodePath),
     );
   }
 
   #combination(names: string[]): Combination {
-    return names.length === 0 ? this.base : known(this.#made, JSON.stringify(names));
+    return names.length === 0 ? this.base : getOrThrow(this.#made, JSON.stringify(names));
   }
 
   async #merge(steps: Step[]): Promise<void> {
-    const merges = await this.batch.mirror.plumbing.merges(steps.map(({ parents }) => parents));
+    const merges = await this.batch.mirror.plumbing.mergePairs(steps.map(({ parents }) => parents));
     const merged = zip(steps, merges).map(([step, merge]) => ({ ...step, merge, tree: merge.tree }));
     for (const [step, commit] of zip(merged, await this.#commit(merged))) {
       const { key, onto, parents, merge, tree, time } = step;
-      const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(readable);
-      const troubled = conflict === undefined ? onto.troubled : [...(onto.troubled ?? []), ...conflict];
-      this.#made.set(key, { commit, tree, time, conflict, troubled });
+      const conflict = merge.clean ? undefined : pathsInConflict(merge, parents).map(decodePath);
+      const troubled = conflict === undefined ? onto.conflicted : [...(onto.conflicted ?? []), ...conflict];
+      this.#made.set(key, { commit, tree, time, conflict, conflicted: troubled });
     }
   }
 
-  async #commit(merged: (Step & Draft)[]): Promise<string[]> {
+  async #commit(merged: (Step & DraftCommit)[]): Promise<string[]> {
     const { mirror, author } = this.batch;
-    if (this.drafting) return mirror.plumbing.drafts(merged);
+    if (this.drafting) return mirror.plumbing.writeDrafts(merged);
     const commits = [];
     for (const { name, tree, parents, time } of merged) {
       commits.push(await mirror.commit(tree, parents, `Merge ${name}`, author, time));
@@ -133,7 +133,7 @@ export class Combiner {
   }
 }
 
-function known<Value>(values: Map<string, Value>, key: string): Value {
+function getOrThrow<Value>(values: Map<string, Value>, key: string): Value {
   const found = values.get(key);
   if (found === undefined) throw new Error(`${key} is not in the batch.`);
   return found;

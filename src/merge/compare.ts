@@ -1,12 +1,12 @@
 import { Combiner } from "./combiner.ts";
 import type { Batch, Comparison, Pair } from "./contract.ts";
-import { findMeetings } from "./candidate-pairs.ts";
+import { findCandidatePairs } from "./candidate-pairs.ts";
 import { without } from "./paths.ts";
-import { commitOf, place, type Placed } from "./onto-base.ts";
+import { ensureCommit, mergeOntoBase, type MergedBranch } from "./onto-base.ts";
 
 /** Each pair with its files in conflict. Only those that the cache lacks are merged. */
-async function mergePairs(combiner: Combiner, pairs: [Placed, Placed][]) {
-  const cache = combiner.batch.compared?.pairs;
+async function mergePairs(combiner: Combiner, pairs: [MergedBranch, MergedBranch][]) {
+  const cache = combiner.batch.comparisonCache?.pairs;
   const results = await Promise.all(
     pairs.map(async ([older, newer]) => {
       const key = older.key + newer.key;
@@ -16,7 +16,7 @@ async function mergePairs(combiner: Combiner, pairs: [Placed, Placed][]) {
   const lacking = results.filter(({ clashing }) => clashing === undefined);
   const commits: [string, string][] = [];
   for (const { older, newer } of lacking) {
-    commits.push([await commitOf(combiner, older), await commitOf(combiner, newer)]);
+    commits.push([await ensureCommit(combiner, older), await ensureCommit(combiner, newer)]);
   }
   const found = await combiner.conflicts(commits);
   await Promise.all(
@@ -28,15 +28,18 @@ async function mergePairs(combiner: Combiner, pairs: [Placed, Placed][]) {
   return results;
 }
 
-export async function comparePlaced(combiner: Combiner, placed: Placed[]): Promise<Comparison> {
+export async function compareMerged(combiner: Combiner, placed: MergedBranch[]): Promise<Comparison> {
   const conflicts = placed.flatMap((branch) => branch.conflicts);
   const overlaps: Pair[] = [];
   // Parents come first, so a conflict is blamed on the lowest pair that has it.
-  for (const { older, newer, clashing = [] } of await mergePairs(combiner, findMeetings(combiner, placed))) {
+  for (const { older, newer, clashing = [] } of await mergePairs(
+    combiner,
+    findCandidatePairs(combiner, placed),
+  )) {
     const between: Pair["between"] = [older.name, newer.name];
-    const involved = combiner.stacks.whole(between);
+    const involved = combiner.stacks.withParents(between);
     const blamed = conflicts.filter((pair) => pair.between.every((name) => involved.includes(name)));
-    const explained = [...older.troubled, ...newer.troubled, ...blamed.flatMap(({ files }) => files)];
+    const explained = [...older.conflicted, ...newer.conflicted, ...blamed.flatMap(({ files }) => files)];
     const files = without(clashing, explained);
     const shared = without(older.changed, [...without(older.changed, newer.changed), ...explained]);
     if (files.length > 0) conflicts.push({ between, files });
@@ -46,6 +49,6 @@ export async function comparePlaced(combiner: Combiner, placed: Placed[]): Promi
 }
 
 export async function compare(batch: Batch): Promise<Comparison> {
-  const drafter = (await Combiner.open(batch)).drafter();
-  return comparePlaced(drafter, await place(drafter));
+  const drafter = (await Combiner.open(batch)).forDrafts();
+  return compareMerged(drafter, await mergeOntoBase(drafter));
 }

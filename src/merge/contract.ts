@@ -14,17 +14,17 @@ export interface Batch {
   branches: Branch[];
   author: Author;
   /** With these, a comparison merges only what has moved since an earlier one. */
-  compared?: { placements: Cache<Placement>; pairs: Cache<string[]> };
+  comparisonCache?: { branches: Cache<BranchOnBase>; pairs: Cache<string[]> };
 }
 
 /** A branch as it merges into the base, after all that it is stacked on. */
-export interface Placement {
+export interface BranchOnBase {
   /** Only the mirror that made it has it. */
   commit: string;
   /** With the base, and with commits that a branch below it has gained. */
   conflicts: Pair[];
   /** Files that are in conflict already, which no pair is blamed for. */
-  troubled: string[];
+  conflicted: string[];
   /** The files that it changes, beyond those that it is stacked on. */
   changed: string[];
   /** Those, all other files that differ from the base's, and the folders that are gone. */
@@ -44,7 +44,7 @@ export interface Comparison {
 }
 
 /** One `--no-ff` merge for each branch, dependencies first. */
-export type Combined =
+export type CombineResult =
   | {
       kind: "combined";
       commit: string;
@@ -79,11 +79,11 @@ export interface Trial {
 }
 
 /** The same batch and outcomes give the same trials in the same order. An error of `check` passes through. */
-export interface Search extends Batch {
+export interface SearchRequest extends Batch {
   check(trial: Trial): Promise<Outcome>;
   /** Outcomes by tree, for one command. */
   cache: Cache;
-  mostRuns: number;
+  maxRuns: number;
   /** Branches known to fail alone. They are reported as failures, and left out with no run. */
   knownFailing?: { name: string; log: string }[];
 }
@@ -115,7 +115,7 @@ export interface Proof extends Comparison {
 }
 
 /** How to settle conflicts with no agent: in one path, or in all. A later choice wins. */
-export interface Choice {
+export interface ConflictChoice {
   side: "ours" | "theirs" | "both";
   path?: string;
 }
@@ -126,12 +126,12 @@ export interface UpdateRequest {
   theirs: string;
   /** The old tip of the branch that `ours` is stacked on. Its changes count as part of `theirs`, even after a squash. */
   oldTip?: string;
-  choices?: Choice[];
+  choices?: ConflictChoice[];
   message: string;
   author: Author;
 }
 
-export type Updated =
+export type UpdateResult =
   /** A merge commit of `ours` and `theirs`, or `ours` itself when it holds `theirs` already. */
   | { kind: "merged"; commit: string }
   /** `marked` is a private commit on top of `ours` alone, with the merged files and their conflict markers. */

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { listOf } from "../text/words.ts";
+import { formatList } from "../text/words.ts";
 import type { Pair, Proof, Trial } from "./contract.ts";
 
 /** The JSON of `coppice verify`, and the outputs of the Action. */
@@ -14,16 +14,16 @@ export interface Report {
   commit: string | null;
 }
 
-export interface Standing {
+export interface BranchVerdict {
   verdict: "passes" | "fails" | "conflicts" | "unverified";
   /** Goes on from the verdict, as in "fails" and "on its own". */
   why: string;
 }
 
 /** Writes the name of a branch. */
-export type Show = (name: string) => string;
+export type FormatName = (name: string) => string;
 
-export const MOST_RUNS = 100;
+export const MAX_RUNS = 100;
 
 /** Without terminal codes, control characters and marks that turn text around. */
 export function printable(text: string): string {
@@ -33,11 +33,11 @@ export function printable(text: string): string {
 }
 
 /** `names` are the branches as they were given. */
-export function reportOf(proof: Proof, names: string[]): Report {
+export function buildReport(proof: Proof, names: string[]): Report {
   const conflicts = proof.conflicts.map(({ between, files }) => ({ between, files }));
   // A branch can merge with each of two others and not with both, and then no pair accounts for it.
   const isUnverified = (name: string) => {
-    const { verdict } = standingOf(proof, name, String);
+    const { verdict } = getBranchVerdict(proof, name, String);
     const paired = conflicts.some(({ between }) => between.includes(name));
     return verdict === "unverified" || (verdict === "conflicts" && !paired);
   };
@@ -61,8 +61,8 @@ export function hasFinding(proof: Proof): boolean {
 }
 
 /** What became of one branch. */
-export function standingOf(proof: Proof, name: string, show: Show): Standing {
-  const others = (names: string[]) => listOf(names.filter((other) => other !== name).map(show));
+export function getBranchVerdict(proof: Proof, name: string, show: FormatName): BranchVerdict {
+  const others = (names: string[]) => formatList(names.filter((other) => other !== name).map(show));
   if (proof.passing.includes(name)) {
     const rivals = proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut);
     return { verdict: "passes", why: rivals.length > 0 ? `without ${others(rivals)}` : "" };
@@ -87,14 +87,14 @@ export function standingOf(proof: Proof, name: string, show: Show): Standing {
   };
 }
 
-export function failureInWords(names: string[], show: Show): string {
-  return `${listOf(names.map(show))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
+export function describeFailure(names: string[], show: FormatName): string {
+  return `${formatList(names.map(show))} ${names.length === 1 ? "fails on its own" : "fail together"}`;
 }
 
-export function trialInWords({ names, repeat }: Pick<Trial, "names" | "repeat">, base: string): string {
+export function describeTrial({ names, repeat }: Pick<Trial, "names" | "repeat">, base: string): string {
   const what = names.length === 0 ? `${base} alone` : [base, ...names].join(" + ");
   return repeat ? `${what}, again, to rule out a flake` : what;
 }
 
-export const FLAKY =
+export const FLAKY_NOTE =
   "The command is flaky: it failed and passed on the same files. No branch is blamed for that.";

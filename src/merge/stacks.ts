@@ -1,4 +1,4 @@
-import { lineageOf } from "../worktrees/git/ancestors.ts";
+import { withAncestors } from "../worktrees/git/ancestors.ts";
 import type { Branch } from "./contract.ts";
 
 /** Which branches are stacked on which. Every list that it gives is in the order of the merges. */
@@ -34,7 +34,7 @@ export class Stacks {
   }
 
   /** The branches with all that they are stacked on. */
-  whole(names: string[]): string[] {
+  withParents(names: string[]): string[] {
     const all = new Set(names);
     for (const name of names) for (const other of this.#below.get(name) ?? []) all.add(other);
     return this.order.filter((name) => all.has(name));
@@ -53,7 +53,7 @@ export function findStacks(branches: Branch[], history: Map<string, string[]>): 
   const named: [string, string][] = [];
   const twins: [string, string][] = [];
   for (const [index, child] of open.entries()) {
-    const ancestors = lineageOf(history.get(child.commit) ?? [], history);
+    const ancestors = withAncestors(history.get(child.commit) ?? [], history);
     for (const [otherIndex, other] of open.entries()) {
       if (ancestors.has(other.commit)) held.push([child.name, other.name]);
       else if (child.on === other.name) named.push([child.name, other.name]);

@@ -1,30 +1,30 @@
 import type { ChildProcess } from "node:child_process";
-import type { Members } from "./caps/contract.ts";
+import type { ProcessList } from "./caps/contract.ts";
 import type { Ending, Launch } from "./contract.ts";
 
 export type Descriptors = (number | "pipe")[];
 
 /** All the processes of one launch. */
-export interface Tree {
+export interface ProcessTree {
   root: ChildProcess;
   exit: Promise<Ending>;
   /** Makes `root` exit. */
   kill(): void;
   /** Called once `root` has exited. Ends what is left, and waits until it is gone. */
-  clear(): Promise<void>;
-  members(this: void): Promise<Members | undefined>;
+  cleanUp(): Promise<void>;
+  listProcesses(this: void): Promise<ProcessList | undefined>;
   refusedHosts(): string[];
 }
 
 /** What differs between bubblewrap and `sandbox: none`. */
-export interface Confinement {
+export interface Backend {
   confined: boolean;
-  has(this: void, program: string): Promise<boolean>;
+  hasProgram(this: void, program: string): Promise<boolean>;
   /** `scratch` is a private folder of the host, which lasts as long as the launch. `entrance` goes before the first program. */
-  spawn(launch: Launch, scratch: string, stdio: Descriptors, entrance: string[]): Promise<Tree>;
+  spawn(launch: Launch, scratch: string, stdio: Descriptors, entrance: string[]): Promise<ProcessTree>;
 }
 
-export function exitOf(child: ChildProcess): Promise<Ending> {
+export function waitForExit(child: ChildProcess): Promise<Ending> {
   return new Promise((resolve) => {
     child.once("exit", (code, signal) =>
       resolve(code === null ? { kind: "killed", signal: String(signal) } : { kind: "exit", code }),

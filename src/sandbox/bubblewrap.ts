@@ -6,24 +6,31 @@ import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { bridged, type Invocation } from "./network/bridge.ts";
-import { membersOfNamespace } from "./caps/proc.ts";
-import { type Confinement, type Descriptors, exitOf, killNow, throughShell, type Tree } from "./backend.ts";
-import type { Environment, Launch, Mount, SandboxSettings } from "./contract.ts";
+import { wrapWithBridge, type Invocation } from "./network/bridge.ts";
+import { listNamespaceProcesses } from "./caps/proc.ts";
+import {
+  type Backend,
+  type Descriptors,
+  waitForExit,
+  killNow,
+  throughShell,
+  type ProcessTree,
+} from "./backend.ts";
+import type { EnvVars, Launch, Mount, SandboxSettings } from "./contract.ts";
 import { findPerl } from "./network/socket-activation.ts";
-import { ownVariables, searchPath } from "./variables.ts";
+import { buildBaseVariables, buildSearchPath } from "./variables.ts";
 import {
   contains,
-  inventEtc,
-  isBasic,
-  mountArguments,
-  npmSettings,
-  systemPaths,
+  writeEtcFiles,
+  isNeededInternally,
+  buildMountArguments,
+  getNpmSettingsFiles,
+  findSystemPaths,
   USER_ID,
 } from "./file-system.ts";
-import { type Network, networkOpener } from "./network/open.ts";
-import { findProgram, packageOf } from "./program.ts";
-import { findToolchains, toolchainVariables } from "./toolchains.ts";
+import { type Network, createNetworkOpener } from "./network/open.ts";
+import { findProgram, findPackageRoot } from "./program.ts";
+import { findToolchains, findToolchainVariables } from "./toolchains.ts";
 
 const ISOLATION = [
   ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
@@ -32,19 +39,19 @@ const ISOLATION = [
   ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
 ].flat();
 
-export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: Environment): Confinement {
-  const shared = [...systemPaths(), ...settings.mounts];
+export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: EnvVars): Backend {
+  const shared = [...findSystemPaths(), ...settings.mounts];
   const isShared = (path: string) => shared.some((folder) => contains(folder, path));
-  const folders = searchPath(host, settings.mounts);
+  const folders = buildSearchPath(host, settings.mounts);
   const tools = findToolchains(host, folders, isShared, settings.hidden);
-  const toolVariables = toolchainVariables(host);
-  const hidden = [...settings.hidden, ...npmSettings(host), ...tools.hidden];
+  const toolVariables = findToolchainVariables(host);
+  const hidden = [...settings.hidden, ...getNpmSettingsFiles(host), ...tools.hidden];
   const isShown = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
   const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
   const path = folders.filter((folder) => isShown(folder) || withTools.has(folder));
   const barePath = folders.filter(isShared);
   const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
-  const openNetwork = networkOpener(settings.allow, host);
+  const openNetwork = createNetworkOpener(settings.allow, host);
 
   async function locate({ command, mountProgram }: Launch): Promise<{ command: string[]; needs: string[] }> {
     const [name = "", ...args] = command;
@@ -52,7 +59,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     if (found === undefined) return { command, needs: [] };
     const real = await realpath(found);
     if (isShared(real)) return { command: [isShared(found) ? found : real, ...args], needs: [] };
-    return { command: [real, ...args], needs: [await packageOf(real)] };
+    return { command: [real, ...args], needs: [await findPackageRoot(real)] };
   }
 
   async function has(name: string): Promise<boolean> {
@@ -64,7 +71,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   }
 
   async function prepare(launch: Launch, scratch: string, network: Network | undefined) {
-    const { cwd, home } = launch.place;
+    const { cwd, home } = launch.mounts;
     const program = await locate(launch);
     const services = Object.entries(launch.ports ?? {}).map(([port, source]) => ({
       source,
@@ -73,27 +80,27 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     }));
     // Nothing is mounted within what a process can write to, and a toolchain may have been removed since.
     const fits = (part: string) =>
-      !launch.bare && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
-    const system = launch.bare ? shared.filter(isBasic) : shared;
+      !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
+    const system = launch.internal ? shared.filter(isNeededInternally) : shared;
     const mounts: Mount[] = [
       ...[...system, ...tools.paths.filter(fits), ...program.needs].map((source) => ({
         source,
         target: source,
       })),
-      ...(launch.bare ? [] : inventEtc(scratch, home.target)),
+      ...(launch.internal ? [] : writeEtcFiles(scratch, home.target)),
       ...services,
       ...(network?.mounts ?? []),
       home,
       cwd,
-      ...launch.place.mounts,
+      ...launch.mounts.extra,
     ];
     const sockets = services.map(({ target, port }) => ({ path: target, port, variables: [] }));
-    const invocation = bridged(
+    const invocation = wrapWithBridge(
       {
         command: throughShell(program.command),
         env: {
-          ...ownVariables(launch.bare ? barePath : path, home.target, "/tmp"),
-          ...(!launch.bare && toolVariables),
+          ...buildBaseVariables(launch.internal ? barePath : path, home.target, "/tmp"),
+          ...(!launch.internal && toolVariables),
           ...network?.env,
           ...launch.env,
         },
@@ -104,13 +111,13 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     const links = [...tools.links]
       .filter(([link]) => fits(link) && !mounts.some(({ target }) => contains(target, link)))
       .flatMap(([link, real]) => ["--symlink", real, link]);
-    const layout = [...mountArguments(mounts, hidden, scratch), ...links, "--remount-ro", "/"];
+    const layout = [...buildMountArguments(mounts, hidden, scratch), ...links, "--remount-ro", "/"];
     return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
   }
 
   return {
     confined: true,
-    has,
+    hasProgram: has,
     async spawn(launch, scratch, stdio, entrance) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
@@ -130,7 +137,7 @@ async function spawnTree(
   { command, env }: Invocation,
   stdio: Descriptors,
   network: Network | undefined,
-): Promise<Tree> {
+): Promise<ProcessTree> {
   const all = [...options, ...Object.entries(env).flatMap((variable) => ["--setenv", ...variable])];
   // NUL ends an argument, so a value that held one could add options of its own.
   if (all.some((option) => option.includes("\0"))) {
@@ -143,7 +150,7 @@ async function spawnTree(
     detached: true,
     stdio: [...stdio, "pipe", "pipe"],
   });
-  const exit = exitOf(root);
+  const exit = waitForExit(root);
   await once(root, "spawn");
   const [, , , args, info] = root.stdio;
   if (!(args instanceof Writable && info instanceof Readable)) throw new Error("bwrap has no descriptors.");
@@ -158,12 +165,12 @@ async function spawnTree(
     root,
     exit,
     kill: () => void first.then((pid) => (pid ? killNow(Number(pid)) : root.kill("SIGKILL"))),
-    async clear() {
+    async cleanUp() {
       const pid = await first;
       while (pid && (await isAlive(pid))) await delay(2);
       network?.close();
     },
-    members: () => first.then((pid) => (pid ? membersOfNamespace(pid) : undefined)),
+    listProcesses: () => first.then((pid) => (pid ? listNamespaceProcesses(pid) : undefined)),
     refusedHosts: () => network?.refusedHosts() ?? [],
   };
 }

@@ -9,10 +9,10 @@ export interface Mount {
 }
 
 /** Where a process works: all that it sees besides the system's own folders. */
-export interface Place {
+export interface Mounts {
   cwd: Mount;
   home: Mount;
-  mounts: Mount[];
+  extra: Mount[];
 }
 
 /** Milliseconds, and bytes of standard output and error together. */
@@ -24,7 +24,7 @@ export interface Limits {
 
 export interface Launch {
   command: string[];
-  place: Place;
+  mounts: Mounts;
   limits: Limits;
   /** Added to the sandbox's own few variables. Nothing is inherited. */
   env?: Record<string, string>;
@@ -37,7 +37,7 @@ export interface Launch {
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
   /** For git and the shell's tools, which need next to nothing of /etc. Each mount makes a start slower. It has no cap on its size. */
-  bare?: boolean;
+  internal?: boolean;
   /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */
   input?: string | Buffer;
   signal?: AbortSignal;
@@ -78,9 +78,9 @@ export interface Sandbox {
   /** Absent when it has no caps. */
   readonly enforcer?: Enforcer;
   /** The path by which a process knows a mount. */
-  pathOf(mount: Mount): string;
+  pathInside(mount: Mount): string;
   /** Whether a process finds this program on its PATH. */
-  has(this: void, program: string): Promise<boolean>;
+  hasProgram(this: void, program: string): Promise<boolean>;
   start(launch: Launch): Promise<Running>;
   /** Starts a process, and waits for its end. Without `input`, it reads nothing. */
   run(launch: Launch): Promise<Finished>;
@@ -101,10 +101,10 @@ export interface SandboxSettings {
 
 export interface FreeDisk {
   /** The launch that leaves fewer bytes than this free on its disk is ended. */
-  least: number;
+  minBytes: number;
   /** Deletes what that launch has written since a time and can do without. Its ending waits for this. */
-  makeRoom(sandbox: Sandbox, place: Place, since: number): Promise<void>;
+  makeRoom(sandbox: Sandbox, place: Mounts, since: number): Promise<void>;
 }
 
 /** Variables of a process. */
-export type Environment = Record<string, string | undefined>;
+export type EnvVars = Record<string, string | undefined>;

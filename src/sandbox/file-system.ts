@@ -1,7 +1,7 @@
 // The calls here are synchronous: there are dozens for each launch, and a promise costs more than any of them.
 import { existsSync, readdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import type { Environment, Mount } from "./contract.ts";
+import type { EnvVars, Mount } from "./contract.ts";
 import { NODE } from "./variables.ts";
 
 export const USER_ID = "1000";
@@ -35,7 +35,7 @@ export function contains(folder: string, path: string): boolean {
 }
 
 /** The host's paths that every process may read, each under its own name. */
-export function systemPaths(): string[] {
+export function findSystemPaths(): string[] {
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => LANGUAGE_IN_ETC.test(name))];
   // Not Node's whole prefix: for ~/bin/node that is the operator's home.
   const node = [dirname(NODE), join(NODE_PREFIX, "lib/node_modules"), join(NODE_PREFIX, "include/node")];
@@ -47,12 +47,12 @@ export function systemPaths(): string[] {
 }
 
 /** Whether a bare launch gets this path: of /etc, it gets only what finds programs and their libraries. */
-export function isBasic(path: string): boolean {
+export function isNeededInternally(path: string): boolean {
   return !path.startsWith("/etc/") || path === "/etc/ld.so.cache" || path === "/etc/alternatives";
 }
 
 /** npm's settings may hold tokens, and the global ones lie among the system's folders. */
-export function npmSettings(host: Environment): string[] {
+export function getNpmSettingsFiles(host: EnvVars): string[] {
   const prefixes = [NODE_PREFIX, "/usr", "/usr/local", host.npm_config_prefix, host.NPM_CONFIG_PREFIX];
   return [
     ...prefixes.map((prefix) => prefix && join(prefix, "etc/npmrc")),
@@ -63,7 +63,7 @@ export function npmSettings(host: Environment): string[] {
 }
 
 /** Files of /etc that describe the sandbox, where the host's own would describe the host. */
-export function inventEtc(scratch: string, home: string): Mount[] {
+export function writeEtcFiles(scratch: string, home: string): Mount[] {
   const files = {
     passwd: `coppice:x:${USER_ID}:${USER_ID}:Coppice:${home}:/bin/sh\n`,
     group: `coppice:x:${USER_ID}:\n`,
@@ -80,12 +80,12 @@ export function inventEtc(scratch: string, home: string): Mount[] {
  * Outer mounts come first, each followed by the masks for what is hidden in it. So a mount that is
  * asked for by name may lie inside a hidden folder, as a worktree does in Coppice's home.
  */
-export function mountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
+export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
   const emptyFile = () => {
     writeFileSync(join(scratch, "empty"), "");
     return join(scratch, "empty");
   };
-  const secrets = hidden.flatMap(describe);
+  const secrets = hidden.flatMap(resolveHidden);
   const outerFirst = mounts.toSorted((a, b) => a.target.length - b.target.length);
 
   return outerFirst.flatMap(({ source, target, writable }) => {
@@ -105,7 +105,7 @@ export function mountArguments(mounts: Mount[], hidden: string[], scratch: strin
   });
 }
 
-function describe(path: string): { path: string; isFolder: boolean }[] {
+function resolveHidden(path: string): { path: string; isFolder: boolean }[] {
   try {
     if (!existsSync(path)) return [];
     return [{ path: realpathSync.native(path), isFolder: statSync(path).isDirectory() }];

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
-import { textOf } from "./caps/proc.ts";
-import type { Environment } from "./contract.ts";
+import { readProcFile } from "./caps/proc.ts";
+import type { EnvVars } from "./contract.ts";
 import { SYSTEM_PATH } from "./variables.ts";
 import { findProgram } from "./program.ts";
 
@@ -9,10 +9,10 @@ const FOLDER = "/proc/self/fdinfo";
 const CLOSE_ON_EXEC = 0o2000000;
 
 /** The descriptors that whoever started this process left open, and that each child would get in turn. */
-function inheritedDescriptors(): string[] {
+function listInheritedDescriptors(): string[] {
   if (!existsSync(FOLDER)) return [];
   return readdirSync(FOLDER).filter((descriptor) => {
-    const flags = /^flags:\s*(\d+)/m.exec(textOf(`${FOLDER}/${descriptor}`))?.[1];
+    const flags = /^flags:\s*(\d+)/m.exec(readProcFile(`${FOLDER}/${descriptor}`))?.[1];
     return Number(descriptor) > 2 && flags !== undefined && (parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
   });
 }
@@ -21,8 +21,8 @@ function inheritedDescriptors(): string[] {
  * Goes before a command, and closes the inherited descriptors for it. They stay open in this process, since one may
  * hold a wrapper's lock. Node cannot close them for a child, and dash cannot name one above 9.
  */
-export async function closingInherited(host: Environment): Promise<string[]> {
-  const inherited = inheritedDescriptors();
+export async function buildClosingPrefix(host: EnvVars): Promise<string[]> {
+  const inherited = listInheritedDescriptors();
   if (inherited.length === 0) return [];
   const closing = inherited.map((descriptor) => `${descriptor}>&-`).join(" ");
   const bash = await findProgram("bash", [...SYSTEM_PATH, host.PATH].join(":"));

@@ -1,19 +1,19 @@
 import { rm, rmdir } from "node:fs/promises";
 import { finished } from "node:stream/promises";
 import { openBubblewrap } from "./bubblewrap.ts";
-import { whereabouts } from "./caps/cgroup.ts";
+import { readCgroupContext } from "./caps/cgroup.ts";
 import { type Guard, type Guards, openGuards } from "./caps/guard.ts";
-import type { Confinement } from "./backend.ts";
-import type { Environment, Finished, Launch, Running, Sandbox, SandboxSettings } from "./contract.ts";
-import { closingInherited } from "./inherited-descriptors.ts";
+import type { Backend } from "./backend.ts";
+import type { EnvVars, Finished, Launch, Running, Sandbox, SandboxSettings } from "./contract.ts";
+import { buildClosingPrefix } from "./inherited-descriptors.ts";
 import { LogTail } from "./log-tail.ts";
 import { probe } from "./probe.ts";
 import { openStdio } from "./stdio.ts";
 import { supervise } from "./supervise.ts";
-import { makeTemporary } from "./temporary.ts";
+import { makeTempFolder } from "./temporary.ts";
 import { openUnconfined } from "./unconfined.ts";
 
-export { SandboxUnavailable } from "./probe.ts";
+export { SandboxUnavailableError } from "./probe.ts";
 
 /**
  * Throws `SandboxUnavailable` where bubblewrap cannot run; it never falls back to `none`.
@@ -21,21 +21,23 @@ export { SandboxUnavailable } from "./probe.ts";
  */
 export async function openSandbox(
   settings: SandboxSettings,
-  host: Environment = process.env,
-  where = whereabouts,
+  host: EnvVars = process.env,
+  where = readCgroupContext,
 ): Promise<Sandbox> {
   const guards = settings.caps && (await openGuards(settings.caps, where(), settings.freeDisk));
-  const closing = await closingInherited(host);
-  if (settings.kind === "none") return sandboxOf(openUnconfined(settings, host), closing, guards);
-  return probe(settings, host, (bwrap) => sandboxOf(openBubblewrap(bwrap, settings, host), closing, guards));
+  const closing = await buildClosingPrefix(host);
+  if (settings.kind === "none") return createSandbox(openUnconfined(settings, host), closing, guards);
+  return probe(settings, host, (bwrap) =>
+    createSandbox(openBubblewrap(bwrap, settings, host), closing, guards),
+  );
 }
 
-function sandboxOf(confinement: Confinement, closing: string[], guards?: Guards): Sandbox {
+function createSandbox(confinement: Backend, closing: string[], guards?: Guards): Sandbox {
   const sandbox: Sandbox = {
     enforcer: guards?.enforcer,
     confined: confinement.confined,
-    has: confinement.has,
-    pathOf: (mount) => (confinement.confined ? mount.target : mount.source),
+    hasProgram: confinement.hasProgram,
+    pathInside: (mount) => (confinement.confined ? mount.target : mount.source),
     start: async (launch) => start(confinement, launch, closing, await guards?.of(launch, sandbox)),
     run: async (launch) => collect(await sandbox.start({ ...launch, input: launch.input ?? "" })),
   };
@@ -43,12 +45,12 @@ function sandboxOf(confinement: Confinement, closing: string[], guards?: Guards)
 }
 
 async function start(
-  confinement: Confinement,
+  confinement: Backend,
   launch: Launch,
   closing: string[],
   guard?: Guard,
 ): Promise<Running> {
-  const scratch = await makeTemporary("launch");
+  const scratch = await makeTempFolder("launch");
   const removeScratch = () =>
     rmdir(scratch)
       .catch(() => rm(scratch, { recursive: true, force: true }))
@@ -57,12 +59,12 @@ async function start(
     guard?.prepare(scratch);
     const stdio = await openStdio(scratch, launch.input);
     const tree = await confinement
-      .spawn(launch, scratch, stdio.theirs, [...closing, ...(guard?.entrance ?? [])])
+      .spawn(launch, scratch, stdio.childEnds, [...closing, ...(guard?.commandPrefix ?? [])])
       .catch((error: unknown) => {
-        stdio.abandon();
+        stdio.closeAll();
         throw error;
       });
-    const running = supervise(tree, stdio.ours(tree.root), launch, guard);
+    const running = supervise(tree, stdio.takeParentEnds(tree.root), launch, guard);
     return { ...running, ended: running.ended.finally(removeScratch) };
   } catch (error) {
     await guard?.release();

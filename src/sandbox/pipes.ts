@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { SYSTEM_PATH } from "./variables.ts";
-import { makeTemporary } from "./temporary.ts";
+import { makeTempFolder } from "./temporary.ts";
 
 export interface Pipe {
   readEnd: number;
@@ -12,7 +12,7 @@ export interface Pipe {
 }
 
 /** Node cannot make a FIFO, and starting `mkfifo` costs far more than what it makes. */
-const BATCH = 48;
+const BATCH_SIZE = 48;
 
 const unused: Pipe[] = [];
 let making: Promise<void> | undefined;
@@ -24,9 +24,9 @@ export async function takePipes(count: number): Promise<Pipe[]> {
 }
 
 async function makeBatch(): Promise<void> {
-  const folder = await makeTemporary("pipes");
+  const folder = await makeTempFolder("pipes");
   try {
-    const fifos = Array.from({ length: BATCH }, (_, index) => join(folder, String(index)));
+    const fifos = Array.from({ length: BATCH_SIZE }, (_, index) => join(folder, String(index)));
     const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
     await promisify(execFile)("mkfifo", fifos, { env: { PATH } });
     for (const fifo of fifos) {

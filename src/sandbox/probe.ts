@@ -1,90 +1,90 @@
 import { existsSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { howToInstall, type Package } from "../config/system-packages.ts";
-import type { Environment, Sandbox, SandboxSettings } from "./contract.ts";
+import { howToInstall, type SystemPackage } from "../config/system-packages.ts";
+import type { EnvVars, Sandbox, SandboxSettings } from "./contract.ts";
 import { findProgram } from "./program.ts";
-import { makeTemporary } from "./temporary.ts";
+import { makeTempFolder } from "./temporary.ts";
 
-export class SandboxUnavailable extends Error {
+export class SandboxUnavailableError extends Error {
   override name = "SandboxUnavailable";
   /** The cause and its mend, without the offer of `sandbox: none`. */
   readonly reason: string;
   /** What would mend it, when the cause is a program that is not installed. */
-  readonly lacks?: Package;
+  readonly missingPackage?: SystemPackage;
 
-  constructor(reason: string, lacks?: Package) {
+  constructor(reason: string, lacks?: SystemPackage) {
     super(
       `The sandbox cannot run here. ${reason}\n` +
         "To run agents with no sandbox, and so with all the rights of this user, put `sandbox: none` in server.yml.",
     );
     this.reason = reason;
-    this.lacks = lacks;
+    this.missingPackage = lacks;
   }
 }
 
 /** Gives a sandbox only after a process has run in it. */
 export async function probe(
   settings: SandboxSettings,
-  host: Environment,
+  host: EnvVars,
   open: (bwrap: string) => Sandbox,
 ): Promise<Sandbox> {
   if (process.platform !== "linux") {
-    throw new SandboxUnavailable(
+    throw new SandboxUnavailableError(
       `bubblewrap needs Linux, and this is ${process.platform}. Run the worker on Linux, in a virtual machine if need be.`,
     );
   }
   const bwrap = await findProgram("bwrap", host.PATH);
   if (bwrap === undefined) {
-    throw new SandboxUnavailable(
+    throw new SandboxUnavailableError(
       `\`bwrap\` is not on PATH. ${howToInstall("bubblewrap", host.PATH)}`,
       "bubblewrap",
     );
   }
   const missing = settings.mounts.find((path) => !existsSync(path));
   if (missing !== undefined) {
-    throw new SandboxUnavailable(
+    throw new SandboxUnavailableError(
       `\`mounts\` in server.yml names ${missing}, which does not exist. Create it, or take it off the list.`,
     );
   }
 
   const sandbox = open(bwrap);
-  const source = await makeTemporary("probe");
+  const source = await makeTempFolder("probe");
   try {
     const { ending, log } = await sandbox.run({
       command: ["/bin/sh", "-c", ":"],
-      place: { cwd: { source, target: "/probe" }, home: { source, target: "/home/probe" }, mounts: [] },
+      mounts: { cwd: { source, target: "/probe" }, home: { source, target: "/home/probe" }, extra: [] },
       limits: { time: 60_000 },
     });
     if (ending.kind === "exit" && ending.code === 0) return sandbox;
-    throw new SandboxUnavailable(`bubblewrap failed with "${log.trim()}". ${await mendFor(bwrap)}`);
+    throw new SandboxUnavailableError(`bubblewrap failed with "${log.trim()}". ${await suggestFix(bwrap)}`);
   } finally {
     await rm(source, { recursive: true, force: true });
   }
 }
 
-async function mendFor(bwrap: string): Promise<string> {
+async function suggestFix(bwrap: string): Promise<string> {
   if (existsSync("/.dockerenv") || existsSync("/run/.containerenv")) {
     return (
       "This is a container, and containers forbid user namespaces by default. Start it with " +
       "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
     );
   }
-  if ((await kernelSetting("kernel/apparmor_restrict_unprivileged_userns")) === "1") {
+  if ((await readKernelSetting("kernel/apparmor_restrict_unprivileged_userns")) === "1") {
     return (
       `AppArmor restricts user namespaces. Give ${bwrap} a profile that allows \`userns\`, or run ` +
       "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
     );
   }
-  if ((await kernelSetting("kernel/unprivileged_userns_clone")) === "0") {
+  if ((await readKernelSetting("kernel/unprivileged_userns_clone")) === "0") {
     return "User namespaces are off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
   }
-  if ((await kernelSetting("user/max_user_namespaces")) === "0") {
+  if ((await readKernelSetting("user/max_user_namespaces")) === "0") {
     return "User namespaces are off. Run `sudo sysctl user.max_user_namespaces=15000`.";
   }
   return "It needs user namespaces. See that no container, seccomp filter or `RestrictNamespaces=` of systemd forbids them.";
 }
 
-async function kernelSetting(name: string): Promise<string> {
+async function readKernelSetting(name: string): Promise<string> {
   return (await readFile(join("/proc/sys", name), "utf8").catch(() => "")).trim();
 }

@@ -3,11 +3,11 @@ import { basename } from "node:path";
 import type { Mount } from "./contract.ts";
 import { contains } from "./file-system.ts";
 
-const MOST = { processes: 20, characters: 200 };
-const OWN = /\/coppice\/context|^coppice-(bridge|tools)\b/;
+const MAX = { processes: 20, characters: 200 };
+const OWN_PROCESSES = /\/coppice\/context|^coppice-(bridge|tools)\b/;
 
 /** The command lines of what runs in a checkout, apart from the sandbox's own. None where there is no /proc. */
-export async function processesIn({ source, target }: Mount, confined: boolean): Promise<string[]> {
+export async function listCommandLines({ source, target }: Mount, confined: boolean): Promise<string[]> {
   const own = await stat(source);
   async function isInside(pid: string): Promise<boolean> {
     if (!confined) return contains(source, await readlink(`/proc/${pid}/cwd`));
@@ -19,9 +19,9 @@ export async function processesIn({ source, target }: Mount, confined: boolean):
     if (!/^\d+$/.test(pid) || !(await isInside(pid).catch(() => false))) continue;
     const words = (await readFile(`/proc/${pid}/cmdline`, "utf8").catch(() => "")).split("\0");
     const line = words.join(" ").trim();
-    if (line && basename(words[0] ?? "") !== "bwrap" && !OWN.test(line))
-      lines.add(line.replaceAll(/\s+/g, " ").slice(0, MOST.characters));
+    if (line && basename(words[0] ?? "") !== "bwrap" && !OWN_PROCESSES.test(line))
+      lines.add(line.replaceAll(/\s+/g, " ").slice(0, MAX.characters));
   }
   // The latest are the agent's own, and the earliest its harness's.
-  return [...lines].slice(-MOST.processes);
+  return [...lines].slice(-MAX.processes);
 }

@@ -25,7 +25,7 @@ async function isProgram(file: string): Promise<boolean> {
  * What a program needs in order to run: the `node_modules` or the Python environment that holds it.
  * Otherwise the file alone, because the folder of a loose script may be somebody's home.
  */
-export async function packageOf(file: string): Promise<string> {
+export async function findPackageRoot(file: string): Promise<string> {
   const modules = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
   if (modules) return modules;
   const prefix = dirname(dirname(file));

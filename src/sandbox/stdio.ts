@@ -14,10 +14,10 @@ export interface Streams {
 }
 
 export interface Stdio {
-  theirs: Descriptors;
+  childEnds: Descriptors;
   /** Our ends, once the child holds its own. */
-  ours(child: ChildProcess): Streams;
-  abandon(): void;
+  takeParentEnds(child: ChildProcess): Streams;
+  closeAll(): void;
 }
 
 /**
@@ -33,8 +33,8 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
   const [stdout = "pipe", stderr = "pipe"] = pipes.map(({ writeEnd }) => writeEnd);
   const theirs: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
   return {
-    theirs,
-    ours(child) {
+    childEnds: theirs,
+    takeParentEnds(child) {
       close(theirs);
       const [out, err] = readEnds.map((fd) => new Socket({ fd, readable: true, writable: false }));
       return {
@@ -43,7 +43,7 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
         stderr: err ?? child.stderr ?? Readable.from([]),
       };
     },
-    abandon: () => close([...theirs, ...readEnds]),
+    closeAll: () => close([...theirs, ...readEnds]),
   };
 }
 

@@ -1,14 +1,19 @@
 import { PassThrough, type Readable } from "node:stream";
 import type { Guard } from "./caps/guard.ts";
-import type { Tree } from "./backend.ts";
+import type { ProcessTree } from "./backend.ts";
 import type { Ended, Ending, Launch, Running } from "./contract.ts";
 import type { Streams } from "./stdio.ts";
 
 /** Without confinement, a process that we cannot find may hold the output open for ever. */
-const LONGEST_DRAIN = 5000;
+const DRAIN_TIMEOUT_MS = 5000;
 
 /** Holds a process tree to its limits, and sees that nothing of it is left at the end. */
-export function supervise(tree: Tree, streams: Streams, { limits, signal }: Launch, guard?: Guard): Running {
+export function supervise(
+  tree: ProcessTree,
+  streams: Streams,
+  { limits, signal }: Launch,
+  guard?: Guard,
+): Running {
   let cause: Ending | undefined;
   let exited = false;
   let bytes = 0;
@@ -58,13 +63,13 @@ export function supervise(tree: Tree, streams: Streams, { limits, signal }: Laun
     clearTimeout(time);
     clearTimeout(silence);
     signal?.removeEventListener("abort", stop);
-    await tree.clear();
+    await tree.cleanUp();
     // The kernel may have ended it, or it may have filled the disk, between two looks.
     const capped = await guard?.release();
     cause ??= capped;
     await Promise.all(
       [stdout, stderr].map(async ({ source, closed }) => {
-        const giveUp = setTimeout(() => source.destroy(), LONGEST_DRAIN);
+        const giveUp = setTimeout(() => source.destroy(), DRAIN_TIMEOUT_MS);
         source.resume();
         await closed;
         clearTimeout(giveUp);

@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 /** Containers can share the folder, and a process id means something only in its own namespace. */
-const SPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
-const OWNED = new RegExp(`^coppice-[a-z]+-${SPACE}-(\\d+)-\\w{6}$`);
+const PID_NAMESPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
+const FOLDER_NAME = new RegExp(`^coppice-[a-z]+-${PID_NAMESPACE}-(\\d+)-\\w{6}$`);
 
 /** A private folder, for the caller to remove. Its name says whose it is, in case that process is killed. */
-export const makeTemporary = (kind: string) =>
-  mkdtemp(join(tmpdir(), `coppice-${kind}-${SPACE}-${process.pid}-`));
+export const makeTempFolder = (kind: string) =>
+  mkdtemp(join(tmpdir(), `coppice-${kind}-${PID_NAMESPACE}-${process.pid}-`));
 
 function isGone(pid: number): boolean {
   try {
@@ -20,9 +20,9 @@ function isGone(pid: number): boolean {
 }
 
 /** Removes the folders that killed processes of this user have left. */
-export async function sweepTemporary(): Promise<void> {
+export async function removeOrphanedTempFolders(): Promise<void> {
   for (const name of await readdir(tmpdir())) {
-    const [, pid] = OWNED.exec(name) ?? [];
+    const [, pid] = FOLDER_NAME.exec(name) ?? [];
     if (!pid || !isGone(Number(pid))) continue;
     const folder = join(tmpdir(), name);
     // Another worker may be at it too, and an agent can leave what cannot be removed.

@@ -1,7 +1,7 @@
 // The calls here are synchronous, and made once, as the sandbox is opened.
 import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Environment } from "./contract.ts";
+import type { EnvVars } from "./contract.ts";
 import { contains } from "./file-system.ts";
 
 /** What the sandbox needs of the toolchains that lie outside the system's folders. */
@@ -20,11 +20,11 @@ const PROGRAMS = [
   ["cargo", "rustc", "rustdoc", "rustup", "go", "gofmt", "make"],
 ].flat();
 /** These are whole in one file. */
-const ALONE = /^(node|pnpm|uvx?|rustup|make)$/;
+const SINGLE_FILE_PROGRAMS = /^(node|pnpm|uvx?|rustup|make)$/;
 
-const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
-const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
-const resolved = (path: string) => (existsSync(path) ? realpathSync(path) : path);
+const joinEach = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
+const listFolder = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
+const resolveLinks = (path: string) => (existsSync(path) ? realpathSync(path) : path);
 
 function isBinary(file: string): boolean {
   const start = Buffer.alloc(4);
@@ -35,7 +35,7 @@ function isBinary(file: string): boolean {
 }
 
 /** The variables by which tools find their installations, which they would look for in the sandbox's own home. */
-export function toolchainVariables(host: Environment): Record<string, string> {
+export function findToolchainVariables(host: EnvVars): Record<string, string> {
   const { HOME = "/nonexistent", XDG_DATA_HOME = join(HOME, ".local/share") } = host;
   const folders = {
     RUSTUP_HOME: host.RUSTUP_HOME ?? join(HOME, ".rustup"),
@@ -52,46 +52,46 @@ export function toolchainVariables(host: Environment): Record<string, string> {
  * What a program needs in order to run, by the layout of its installation. Nothing for an unknown one: half of it
  * would only stand in front of the system's program, which works.
  */
-function partsOf(found: string, real: string, host: Environment): string[] {
+function findRequiredPaths(found: string, real: string, host: EnvVars): string[] {
   const { HOME = "/" } = host;
   const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
   const has = (path: string) => existsSync(join(prefix, path));
-  const isOwn = !contains(prefix, resolved(HOME)) && prefix !== resolved(join(HOME, ".local"));
+  const isOwn = !contains(prefix, resolveLinks(HOME)) && prefix !== resolveLinks(join(HOME, ".local"));
 
   if (basename(folder) === "shims" && existsSync(join(root, "versions")))
-    return within(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
+    return joinEach(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
   if (folder === join(host.CARGO_HOME ?? join(HOME, ".cargo"), "bin")) return [folder];
   const pnpm = host.PNPM_HOME ?? join(HOME, ".local/share/pnpm");
-  if (contains(pnpm, found)) return [real, ...within(pnpm, ".tools", "global", "nodejs")];
+  if (contains(pnpm, found)) return [real, ...joinEach(pnpm, ".tools", "global", "nodejs")];
   const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
   if (modules) return [modules];
   if (isOwn && basename(dirname(real)) === "bin") {
     const name = basename(real);
-    if (name === "node" && has("lib/node_modules")) return within(prefix, "bin", "lib", "include");
-    if (name === "yarn" && has("lib/cli.js")) return within(prefix, "bin", "lib", "package.json");
+    if (name === "node" && has("lib/node_modules")) return joinEach(prefix, "bin", "lib", "include");
+    if (name === "yarn" && has("lib/cli.js")) return joinEach(prefix, "bin", "lib", "package.json");
     if (name.startsWith("go") && has("pkg/tool"))
-      return within(prefix, "bin", "pkg", "src", "lib", "go.env", "VERSION");
-    if (/^(cargo|rust)/.test(name) && has("lib/rustlib")) return within(prefix, "bin", "lib", "libexec");
-    if (name.startsWith("python") && namesIn(join(prefix, "lib")).some((lib) => has(`lib/${lib}/os.py`)))
-      return within(prefix, "bin", "lib", "include");
+      return joinEach(prefix, "bin", "pkg", "src", "lib", "go.env", "VERSION");
+    if (/^(cargo|rust)/.test(name) && has("lib/rustlib")) return joinEach(prefix, "bin", "lib", "libexec");
+    if (name.startsWith("python") && listFolder(join(prefix, "lib")).some((lib) => has(`lib/${lib}/os.py`)))
+      return joinEach(prefix, "bin", "lib", "include");
   }
-  return ALONE.test(basename(real)) && isBinary(real) ? [real] : [];
+  return SINGLE_FILE_PROGRAMS.test(basename(real)) && isBinary(real) ? [real] : [];
 }
 
 /** Goes by the worker's PATH and the tools' own variables, and runs nothing. */
 export function findToolchains(
-  host: Environment,
+  host: EnvVars,
   path: string[],
   isShared: (path: string) => boolean,
   secret: string[],
 ): Toolchains {
   const mayShow = (part: string) =>
     existsSync(part) &&
-    !contains(realpathSync(part), resolved(host.HOME ?? "/")) &&
-    !secret.some((hidden) => contains(hidden, part) || contains(resolved(hidden), realpathSync(part)));
-  const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = toolchainVariables(host);
+    !contains(realpathSync(part), resolveLinks(host.HOME ?? "/")) &&
+    !secret.some((hidden) => contains(hidden, part) || contains(resolveLinks(hidden), realpathSync(part)));
+  const { RUSTUP_HOME, UV_PYTHON_INSTALL_DIR } = findToolchainVariables(host);
   const parts = [
-    ...(RUSTUP_HOME ? within(RUSTUP_HOME, "toolchains", "update-hashes", "settings.toml") : []),
+    ...(RUSTUP_HOME ? joinEach(RUSTUP_HOME, "toolchains", "update-hashes", "settings.toml") : []),
     ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
   ].filter(mayShow);
   const programs = new Map<string, string>();
@@ -100,7 +100,7 @@ export function findToolchains(
     try {
       const real = realpathSync(found);
       if (isShared(found) && isShared(real)) return true;
-      const needs = isShared(real) ? [] : partsOf(found, real, host).filter(mayShow);
+      const needs = isShared(real) ? [] : findRequiredPaths(found, real, host).filter(mayShow);
       if (needs.length === 0 && !isShared(real)) return false;
       parts.push(...needs);
       programs.set(found, real);
@@ -118,10 +118,10 @@ export function findToolchains(
   const isShown = (file: string) => isShared(file) || paths.some((part) => contains(part, file));
   const installations = paths
     .filter((part) => basename(part) === "versions" || part === UV_PYTHON_INSTALL_DIR)
-    .flatMap((part) => within(part, ...namesIn(part)));
+    .flatMap((part) => joinEach(part, ...listFolder(part)));
   const settings = [
-    ...installations.flatMap((prefix) => within(prefix, "pip.conf", "etc/npmrc")),
-    ...paths.flatMap((part) => within(part, "node_modules/npm/npmrc", "npm/npmrc", ".npmrc")),
+    ...installations.flatMap((prefix) => joinEach(prefix, "pip.conf", "etc/npmrc")),
+    ...paths.flatMap((part) => joinEach(part, "node_modules/npm/npmrc", "npm/npmrc", ".npmrc")),
   ];
   return {
     paths,

@@ -5,13 +5,13 @@ import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { followSession } from "./caps/proc.ts";
-import { type Confinement, exitOf, killNow, throughShell } from "./backend.ts";
-import type { Environment, SandboxSettings } from "./contract.ts";
+import { type Backend, waitForExit, killNow, throughShell } from "./backend.ts";
+import type { EnvVars, SandboxSettings } from "./contract.ts";
 import {
   CERTIFICATE_VARIABLES,
-  ownVariables,
+  buildBaseVariables,
   pickVariables,
-  searchPath,
+  buildSearchPath,
   YARN_PROXY_VARIABLES,
   PROXY_VARIABLES,
 } from "./variables.ts";
@@ -19,14 +19,14 @@ import { reservePort } from "./network/free-port.ts";
 import { findProgram } from "./program.ts";
 import type { Registries } from "./registries/shared.ts";
 import { findRegistries } from "./registries/list.ts";
-import { toolchainVariables } from "./toolchains.ts";
+import { findToolchainVariables } from "./toolchains.ts";
 
-const MOST_SWEEPS = 500;
+const MAX_KILL_ROUNDS = 500;
 
 /** `sandbox: none`. It keeps the small environment and the limits, and confines nothing. */
-export function openUnconfined(settings: SandboxSettings, host: Environment): Confinement {
-  const path = searchPath(host, settings.mounts);
-  const toolVariables = toolchainVariables(host);
+export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backend {
+  const path = buildSearchPath(host, settings.mounts);
+  const toolVariables = findToolchainVariables(host);
   let registries: Promise<Registries> | undefined;
 
   async function networkVariables(): Promise<Record<string, string>> {
@@ -42,9 +42,9 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
 
   return {
     confined: false,
-    has: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
+    hasProgram: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
     async spawn(launch, scratch, stdio, entrance) {
-      const { cwd, home } = launch.place;
+      const { cwd, home } = launch.mounts;
       // Node would report a missing folder as a missing program.
       await stat(cwd.source);
       const temporary = join(scratch, "tmp");
@@ -54,8 +54,8 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
       const marker = randomUUID();
       const own = launch.network ? await reservePort() : undefined;
       const env = {
-        ...ownVariables(path, home.source, temporary),
-        ...(!launch.bare && toolVariables),
+        ...buildBaseVariables(path, home.source, temporary),
+        ...(!launch.internal && toolVariables),
         ...(launch.network ? await networkVariables() : {}),
         ...launch.env,
         ...(own && { PORT: String(own.port) }),
@@ -64,7 +64,7 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
 
       const [program = "", ...rest] = [...entrance, ...throughShell([found ?? name, ...args])];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
-      const exit = exitOf(root);
+      const exit = waitForExit(root);
       await once(root, "spawn");
       const kill = () => root.pid !== undefined && killNow(-root.pid);
       const members = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
@@ -72,12 +72,12 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
         root,
         exit,
         kill,
-        async clear() {
+        async cleanUp() {
           kill();
-          await sweep(`COPPICE_LAUNCH=${marker}`);
+          await killDaemons(`COPPICE_LAUNCH=${marker}`);
           own?.release();
         },
-        members: async () => members(),
+        listProcesses: async () => members(),
         refusedHosts: () => [],
       };
     },
@@ -85,16 +85,16 @@ export function openUnconfined(settings: SandboxSettings, host: Environment): Co
 }
 
 /** A daemon leaves its process group, but keeps its environment. */
-async function sweep(marker: string): Promise<void> {
-  for (let round = 0; round < MOST_SWEEPS; round++) {
-    const left = await processesWith(marker);
+async function killDaemons(marker: string): Promise<void> {
+  for (let round = 0; round < MAX_KILL_ROUNDS; round++) {
+    const left = await findMarkedProcesses(marker);
     if (left.length === 0) return;
     left.forEach(killNow);
     await delay(10);
   }
 }
 
-async function processesWith(marker: string): Promise<number[]> {
+async function findMarkedProcesses(marker: string): Promise<number[]> {
   const entries = await readdir("/proc").catch(() => []);
   const found = [];
   for (const pid of entries.filter((entry) => /^\d+$/.test(entry))) {

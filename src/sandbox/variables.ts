@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import type { Environment } from "./contract.ts";
+import type { EnvVars } from "./contract.ts";
 
 export const NODE = realpathSync(process.execPath);
 export const SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin"];
@@ -20,7 +20,7 @@ export const CERTIFICATE_VARIABLES = [
 export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 
 /** The folders of the host's PATH, less those by which npm offers Coppice's own packages. */
-export function searchPath(host: Environment, toolchains: string[]): string[] {
+export function buildSearchPath(host: EnvVars, toolchains: string[]): string[] {
   const folders = [
     ...toolchains.map((folder) => join(folder, "bin")).filter((folder) => existsSync(folder)),
     ...(host.PATH ?? "").split(":"),
@@ -30,7 +30,7 @@ export function searchPath(host: Environment, toolchains: string[]): string[] {
   return [...new Set(folders)].filter((folder) => isAbsolute(folder) && !folder.includes("/node_modules/"));
 }
 
-export function ownVariables(path: string[], home: string, temporary: string): Record<string, string> {
+export function buildBaseVariables(path: string[], home: string, temporary: string): Record<string, string> {
   return {
     PATH: path.join(":"),
     HOME: home,
@@ -43,7 +43,7 @@ export function ownVariables(path: string[], home: string, temporary: string): R
   };
 }
 
-export function pickVariables(host: Environment, names: string[]): Record<string, string> {
+export function pickVariables(host: EnvVars, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (host[name] ? [[name, host[name]]] : [])));
 }
 

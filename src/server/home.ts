@@ -7,13 +7,13 @@ import { join } from "node:path";
 import { ConfigError } from "../text/errors.ts";
 
 /** A unix socket's path holds about 100 bytes, and the names in this folder take some of them. */
-const LONGEST_FOLDER = 80;
+const MAX_FOLDER_LENGTH = 80;
 
 /** The private folder for the sockets of one COPPICE_HOME. */
-export async function socketsOf(home: string): Promise<string> {
+export async function ensureSocketFolder(home: string): Promise<string> {
   const own = join(home, "sockets");
   const hash = createHash("sha256").update(home).digest("hex").slice(0, 16);
-  const folder = Buffer.byteLength(own) <= LONGEST_FOLDER ? own : join(tmpdir(), `coppice-${hash}`);
+  const folder = Buffer.byteLength(own) <= MAX_FOLDER_LENGTH ? own : join(tmpdir(), `coppice-${hash}`);
   try {
     for (const path of [home, folder]) await mkdir(path, { recursive: true, mode: 0o700 });
   } catch (error) {
@@ -30,7 +30,7 @@ export async function socketsOf(home: string): Promise<string> {
 }
 
 /** Holds a name for as long as this process lives, however it ends. False when another process holds it. */
-export async function lock(sockets: string, name: string): Promise<boolean> {
+export async function tryLock(sockets: string, name: string): Promise<boolean> {
   const path = join(sockets, `${name}.lock`);
   const listen = () =>
     once(
@@ -51,7 +51,7 @@ export async function lock(sockets: string, name: string): Promise<boolean> {
 /** The first folder that no live worker has. A worker that restarts so finds the worktrees that it left. */
 export async function claimWorkerFolder(home: string, sockets: string): Promise<string> {
   for (let number = 1; number <= 1000; number++) {
-    if (await lock(sockets, `worker-${number}`)) return join(home, "workers", String(number));
+    if (await tryLock(sockets, `worker-${number}`)) return join(home, "workers", String(number));
   }
   throw new ConfigError([
     `Cannot make a lock in ${sockets}. COPPICE_HOME must be on a file system that has unix sockets.`,
@@ -59,11 +59,11 @@ export async function claimWorkerFolder(home: string, sockets: string): Promise<
 }
 
 /** Machines can share a host name, and one machine can run many workers, so each folder has an id of its own. */
-export async function nameOfWorker(directory: string): Promise<string> {
+export async function ensureWorkerName(directory: string): Promise<string> {
   const file = join(directory, "id");
   let id = (await readFile(file, "utf8").catch(() => "")).trim();
   if (!id) await writeFile(file, (id = randomBytes(3).toString("hex")));
   return `${hostname().replaceAll(/[^\w.-]/g, "-")}-${id}`;
 }
 
-export const redisSocketIn = (sockets: string) => join(sockets, "redis.sock");
+export const getRedisSocketPath = (sockets: string) => join(sockets, "redis.sock");

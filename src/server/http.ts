@@ -5,38 +5,38 @@ import { ConfigError } from "../text/errors.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 /** GitHub sends no more than this. */
-const LARGEST_WEBHOOK = 25 * 2 ** 20;
+const MAX_WEBHOOK_BYTES = 25 * 2 ** 20;
 
 type Listener = (request: IncomingMessage, response: ServerResponse) => Promise<unknown>;
 
 /** What the server answers with. It changes when the setup is done. */
 export interface Routes {
   /** Nothing when it can take work. */
-  ailment(): Promise<string | undefined>;
+  healthError(): Promise<string | undefined>;
   metrics?(): Promise<string>;
   /** Is given the request with its `body`. */
   webhooks?: Listener;
   pages: Listener;
 }
 
-function answer(response: ServerResponse, status: number, text: string): void {
+function sendText(response: ServerResponse, status: number, text: string): void {
   response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(`${text}\n`);
 }
 
 /** A body is read whole before its signature can be checked, so anyone can send one. Nothing when it is too large. */
-async function bodyOf(request: IncomingMessage): Promise<string | undefined> {
+async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
-    if (size > LARGEST_WEBHOOK) return undefined;
+    if (size > MAX_WEBHOOK_BYTES) return undefined;
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
 }
 
 /** Pages are loaded when the first is asked for, so that a Coppice which nobody looks at does not pay for them. */
-export function pagesOf(
+export function loadPagesLazily(
   open: () => Promise<{ fetch(request: Request): Response | Promise<Response> }>,
 ): Listener {
   const load = async () => {
@@ -50,18 +50,18 @@ export function pagesOf(
 async function route(routes: Routes, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
   const path = request.url?.split("?")[0];
   if (path === "/healthz") {
-    const ailment = await routes.ailment();
-    return answer(response, ailment ? 503 : 200, ailment ?? "ok");
+    const ailment = await routes.healthError();
+    return sendText(response, ailment ? 503 : 200, ailment ?? "ok");
   }
   if (path === "/metrics" && routes.metrics) {
     const text = await routes.metrics();
     return response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(text);
   }
   if (path !== WEBHOOK_PATH) return routes.pages(request, response);
-  if (!routes.webhooks) return answer(response, 503, "Coppice is not set up yet.");
-  const body = await bodyOf(request);
+  if (!routes.webhooks) return sendText(response, 503, "Coppice is not set up yet.");
+  const body = await readBody(request);
   if (body === undefined)
-    return answer(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");
+    return sendText(response.setHeader("connection", "close"), 413, "A webhook has at most 25 MB.");
   return routes.webhooks(Object.assign(request, { body }), response);
 }
 
@@ -82,7 +82,7 @@ export async function serve(first: Routes, { host, port }: { host: string; port:
   });
   const address = server.address();
   return {
-    url: urlOf(host, typeof address === "object" && address ? address.port : port),
+    url: buildLocalUrl(host, typeof address === "object" && address ? address.port : port),
     switchTo: (next: Routes) => void (routes = next),
     /** Webhooks that are being stored get a moment to be answered. */
     async close(): Promise<void> {
@@ -94,7 +94,7 @@ export async function serve(first: Routes, { host, port }: { host: string; port:
 }
 
 /** An address that a browser on this machine can open. */
-function urlOf(host: string, port: number): string {
+function buildLocalUrl(host: string, port: number): string {
   const reachable = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }

@@ -1,11 +1,11 @@
 import { type Logger, pino } from "pino";
-import { HIDDEN } from "../text/words.ts";
-import { maskTokens } from "../web/redact.ts";
+import { REDACTED } from "../text/words.ts";
+import { redactTokens } from "../web/redact.ts";
 
 let hidden: string[] = [];
 
 /** An error can quote a header, an address or a program's output. */
-export function hideInLog(secrets: string[]): void {
+export function redactInLog(secrets: string[]): void {
   hidden = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
 }
 
@@ -18,7 +18,7 @@ export function openLog(level: string): Logger {
     formatters: { level: (label) => ({ level: label }) },
     hooks: {
       streamWrite: (line) =>
-        maskTokens(hidden.reduce((text, secret) => text.replaceAll(secret, HIDDEN), line)),
+        redactTokens(hidden.reduce((text, secret) => text.replaceAll(secret, REDACTED), line)),
     },
     serializers: {
       err: (error: unknown) =>

@@ -1,9 +1,9 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
 import type { Counted } from "../engine/counters.ts";
 import type { Engine } from "../engine/engine.ts";
-import { SHELVES } from "../threads/views/summaries.ts";
+import { SECTIONS } from "../threads/views/summaries.ts";
 import { LONG_QUEUES } from "../engine/queue/policy.ts";
-import { sum, tokensOf } from "../threads/model/usage.ts";
+import { sumUsage, countTokens } from "../threads/model/usage.ts";
 
 const COUNTERS: [name: Counted, label: string, help: string][] = [
   ["webhooks", "source", "Events that were stored, by how they came"],
@@ -12,11 +12,11 @@ const COUNTERS: [name: Counted, label: string, help: string][] = [
   ["job_failures", "effect", "Tries of a job that failed"],
 ];
 
-const own = new Registry();
-collectDefaultMetrics({ register: own });
+const processMetrics = new Registry();
+collectDefaultMetrics({ register: processMetrics });
 
 /** All but the process's own come from Redis, and so cover every worker. None names a repository. */
-export async function metricsOf(engine: Engine): Promise<string> {
+export async function collectMetrics(engine: Engine): Promise<string> {
   const registers = [new Registry()];
   function gauge(name: string, help: string, values: number | Record<string, number>, label = "") {
     const made = new Gauge({ name: `coppice_${name}`, help, labelNames: label ? [label] : [], registers });
@@ -28,13 +28,13 @@ export async function metricsOf(engine: Engine): Promise<string> {
 
   const [repositories, workers, now] = await Promise.all([
     engine.directory.all(),
-    engine.roster.workers(),
+    engine.registry.workers(),
     engine.now(),
   ]);
   const ids = repositories.map(({ id }) => id);
   const paused = workers.filter((worker) => worker.paused).length;
   const lost = repositories.filter((listed) => listed.lost).length;
-  const today = sum((await engine.ledger.byDay(ids, [now])).map(({ usage }) => usage));
+  const today = sumUsage((await engine.ledger.byDay(ids, [now])).map(({ usage }) => usage));
   const total = (part: "running" | "concurrency") => workers.reduce((all, worker) => all + worker[part], 0);
   gauge(
     "repositories",
@@ -45,7 +45,7 @@ export async function metricsOf(engine: Engine): Promise<string> {
   gauge(
     "issues",
     "Issues, by their part of the inbox",
-    await each(SHELVES, async (shelf) => (await engine.board.shelf(ids, shelf, { count: 0 })).total),
+    await each(SECTIONS, async (shelf) => (await engine.dashboard.section(ids, shelf, { count: 0 })).total),
     "group",
   );
   gauge("workers", "Live workers", { ready: workers.length - paused, paused }, "state");
@@ -54,15 +54,15 @@ export async function metricsOf(engine: Engine): Promise<string> {
   gauge(
     "waiting",
     "Work that waits for a worker or a slot",
-    await each(LONG_QUEUES, async (queue) => (await engine.placement.waiting(queue)).length),
+    await each(LONG_QUEUES, async (queue) => (await engine.admission.waiting(queue)).length),
     "queue",
   );
   gauge("outbox_effects", "All that is still to be done, with timers", await engine.backlog());
   gauge("spent_today_dollars", "Estimated, since 00:00 UTC", today?.dollars ?? 0);
-  gauge("spent_today_tokens", "Since 00:00 UTC", today ? tokensOf(today) : 0);
+  gauge("spent_today_tokens", "Since 00:00 UTC", today ? countTokens(today) : 0);
   for (const [name, label, help] of COUNTERS) {
     const counter = new Counter({ name: `coppice_${name}_total`, help, labelNames: [label], registers });
     for (const [key, value] of await engine.counters.totals(name)) counter.inc({ [label]: key }, value);
   }
-  return Registry.merge([...registers, own]).metrics();
+  return Registry.merge([...registers, processMetrics]).metrics();
 }

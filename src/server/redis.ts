@@ -1,30 +1,30 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
-import type { Environment } from "../config/env/env-config.ts";
+import type { EnvConfig } from "../config/env/env-config.ts";
 import { ConfigError } from "../text/errors.ts";
 import { checkFormat, markFormat } from "../engine/format.ts";
-import { answers, inspectRedis } from "../engine/redis/inspect.ts";
+import { isRedisUp, inspectRedis } from "../engine/redis/inspect.ts";
 import { startPrivateRedis } from "../engine/redis/private-server.ts";
-import { askOnce } from "../engine/redis/client.ts";
+import { withConnection } from "../engine/redis/client.ts";
 import { upgradeFromFormat1 } from "../engine/upgrade.ts";
-import { lock, redisSocketIn, socketsOf } from "./home.ts";
+import { tryLock, getRedisSocketPath, ensureSocketFolder } from "./home.ts";
 import { openLog } from "./log.ts";
 
 /** A git bundle of some hundred megabytes may have to cross a network, and an upgrade reads every key's name. */
-const PATIENCE = 5 * 60_000;
+const TIMEOUT_MS = 5 * 60_000;
 
 /**
  * Without REDIS_URL, the `owner` runs the private Redis, and the others use the one that runs. A process that will
  * write documents `upgrades` the data first.
  */
 export async function openRedis(
-  environment: Environment,
+  environment: EnvConfig,
   { owner, upgrades }: { owner: boolean; upgrades?: true },
   log: Logger,
 ) {
-  const server = await reach(environment, owner, log);
+  const server = await startOrConnect(environment, owner, log);
   try {
-    await askOnce(
+    await withConnection(
       server.url,
       async (redis) => {
         const format = await checkFormat(redis);
@@ -32,7 +32,7 @@ export async function openRedis(
         if (format === 1) await upgradeFromFormat1(redis, (await import("../effects.ts")).EFFECTS);
         await markFormat(redis);
       },
-      PATIENCE,
+      TIMEOUT_MS,
     );
     return server;
   } catch (error) {
@@ -41,11 +41,11 @@ export async function openRedis(
   }
 }
 
-async function reach({ home, redisUrl, variables }: Environment, owner: boolean, log: Logger) {
-  const sockets = redisUrl ? "" : await socketsOf(home);
-  const socket = redisSocketIn(sockets);
+async function startOrConnect({ home, redisUrl, variables }: EnvConfig, owner: boolean, log: Logger) {
+  const sockets = redisUrl ? "" : await ensureSocketFolder(home);
+  const socket = getRedisSocketPath(sockets);
   if (owner && !redisUrl) {
-    if (await lock(sockets, "server"))
+    if (await tryLock(sockets, "server"))
       return startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
     throw new ConfigError([`Coppice is already running in ${home}. \`coppice worker\` adds a worker to it.`]);
   }
@@ -62,8 +62,8 @@ async function reach({ home, redisUrl, variables }: Environment, owner: boolean,
  * For a backup or a restore. A private Redis that is not running is started for the while. With `alone`, no server
  * may have this home. A first SIGINT or SIGTERM aborts the signal, so that nothing is left behind.
  */
-export async function borrowRedis<Result>(
-  environment: Environment,
+export async function withRedis<Result>(
+  environment: EnvConfig,
   { alone }: { alone: boolean },
   use: (redis: Parameters<typeof checkFormat>[0], signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
@@ -74,15 +74,15 @@ export async function borrowRedis<Result>(
 
   let own: Awaited<ReturnType<typeof startPrivateRedis>> | undefined;
   if (!redisUrl) {
-    const sockets = await socketsOf(home);
-    const socket = redisSocketIn(sockets);
-    const isUp = await answers(`unix://${socket}`);
-    if ((alone || !isUp) && !(await lock(sockets, "server"))) {
+    const sockets = await ensureSocketFolder(home);
+    const socket = getRedisSocketPath(sockets);
+    const isUp = await isRedisUp(`unix://${socket}`);
+    if ((alone || !isUp) && !(await tryLock(sockets, "server"))) {
       const advice = alone ? "Stop it first." : "Its Redis does not answer yet, so try again.";
       throw new ConfigError([`Coppice is running in ${home}. ${advice} Nothing was changed.`]);
     }
     if (!isUp) own = await startPrivateRedis(join(home, "redis"), socket, variables.PATH, log);
   }
-  const { url } = own ?? (await reach(environment, false, log));
-  return askOnce(url, (redis) => use(redis, stopping.signal), PATIENCE).finally(() => own?.stop());
+  const { url } = own ?? (await startOrConnect(environment, false, log));
+  return withConnection(url, (redis) => use(redis, stopping.signal), TIMEOUT_MS).finally(() => own?.stop());
 }

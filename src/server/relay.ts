@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 
 /** After a refusal, a source does not try again by itself. */
-const REOPEN = 5000;
+const RECONNECT_DELAY_MS = 5000;
 
 const relayedSchema = z.object({
   "x-github-delivery": z.string(),
@@ -51,7 +51,7 @@ export function followRelay(url: string, receive: Receive, log: Logger): () => v
     source.addEventListener("error", ({ code }) => {
       if (!isDown) log.warn({ status: code }, "The webhook relay does not answer. Check WEBHOOK_PROXY_URL.");
       isDown = true;
-      if (source.readyState === source.CLOSED) timer = setTimeout(open, REOPEN);
+      if (source.readyState === source.CLOSED) timer = setTimeout(open, RECONNECT_DELAY_MS);
     });
   }
 

@@ -1,12 +1,12 @@
-import type { Environment } from "../config/env/env-config.ts";
+import type { EnvConfig } from "../config/env/env-config.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import { openSandbox } from "../sandbox/open.ts";
-import { makeRoom } from "../worktrees/checkout/free-disk.ts";
+import { freeDiskSpace } from "../worktrees/checkout/free-disk.ts";
 
 /** The sandbox that server.yml asks for, from which Coppice's data and every file with a secret are hidden. */
 export function openServerSandbox(
-  { home, variables, secretFiles, redisUrl }: Environment,
+  { home, variables, secretFiles, redisUrl }: EnvConfig,
   config: ServerConfig,
   alsoHidden: string[] = [],
 ): Promise<Sandbox> {
@@ -15,7 +15,7 @@ export function openServerSandbox(
     ...alsoHidden,
     ...secretFiles,
     ...(config.signing ? [config.signing.key] : []),
-    ...loginsOf(config).flatMap((login) => [login, `${login}.lock`]),
+    ...getLoginFiles(config).flatMap((login) => [login, `${login}.lock`]),
     ...(redisUrl?.startsWith("unix://") ? [redisUrl.slice("unix://".length)] : []),
   ];
   const { memory, processes, disk, "free-disk": least, work } = config.limits;
@@ -27,13 +27,16 @@ export function openServerSandbox(
       mounts: config.mounts,
       hidden,
       caps: { memory, processes, disk },
-      freeDisk: { least, makeRoom: (sandbox, place, since) => makeRoom(sandbox, place, since, keep) },
+      freeDisk: {
+        minBytes: least,
+        makeRoom: (sandbox, place, since) => freeDiskSpace(sandbox, place, since, keep),
+      },
     },
     variables,
   );
 }
 
-export const loginsOf = ({ harnesses }: ServerConfig): string[] =>
+export const getLoginFiles = ({ harnesses }: ServerConfig): string[] =>
   Object.values(harnesses)
     .flatMap(({ accounts }) => Object.values(accounts))
     .flatMap(({ login }) => login ?? []);

@@ -1,14 +1,14 @@
 import { readFile } from "node:fs/promises";
-import type { Environment } from "../config/env/env-config.ts";
+import type { EnvConfig } from "../config/env/env-config.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
-import { loginsOf } from "./sandbox.ts";
+import { getLoginFiles } from "./sandbox.ts";
 
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION)$/i;
 /** Anything shorter would turn up in files by chance. */
-const SHORTEST = 12;
+const MIN_SECRET_LENGTH = 12;
 
 /** Of a key or a login file, each long run of characters gives it away, however its lines are joined. */
-function partsOf(text: string): string[] {
+function splitSecret(text: string): string[] {
   if (!/\n|\\n/.test(text.trim())) return [text.trim()];
   const runs = text.replaceAll("\\n", "\n").match(/[\w+/=.-]{60,}/g) ?? [];
   // The first of several is alike in all keys of a kind.
@@ -17,8 +17,8 @@ function partsOf(text: string): string[] {
 }
 
 /** The secrets that this worker knows, each with a name that gives nothing away. Files are read anew each time. */
-export async function secretsOf(
-  { variables, app, redisUrl }: Environment,
+export async function readSecrets(
+  { variables, app, redisUrl }: EnvConfig,
   config: ServerConfig,
 ): Promise<{ name: string; value: string }[]> {
   const harnesses = Object.values(config.harnesses);
@@ -39,13 +39,13 @@ export async function secretsOf(
     ["the password of REDIS_URL", redisUrl && new URL(redisUrl).password],
     ["the signing key", config.signing && (await read(config.signing.key))],
   ];
-  for (const login of loginsOf(config)) {
+  for (const login of getLoginFiles(config)) {
     for (const [token] of (await read(login)).matchAll(/[\w.-]{60,}/g))
       texts.push(["an account's login", token]);
   }
   return texts.flatMap(([name, text = ""]) =>
-    partsOf(text.replace(/^Bearer /, ""))
-      .filter(({ length }) => length >= SHORTEST)
+    splitSecret(text.replace(/^Bearer /, ""))
+      .filter(({ length }) => length >= MIN_SECRET_LENGTH)
       .map((value) => ({ name, value })),
   );
 }

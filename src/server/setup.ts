@@ -1,21 +1,21 @@
-import { type Environment, readEnvironment } from "../config/env/env-config.ts";
-import { registeredFileIn, storeRegistered } from "../config/env/app-file.ts";
+import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
+import { getAppFilePath, writeAppFile } from "../config/env/app-file.ts";
 import type { Vault } from "../engine/records/vault.ts";
 import { openSetup, type Registration } from "../web/setup/setup.tsx";
-import { pagesOf, type Routes, WEBHOOK_PATH } from "./http.ts";
-import type { Ground } from "./running-app.ts";
+import { loadPagesLazily, type Routes, WEBHOOK_PATH } from "./http.ts";
+import type { ServerDeps } from "./running-app.ts";
 
 const NO_HARNESS =
   "No coding agent is installed on this machine. You can register the App now. Then “coppice harness list” shows how to add one.";
 
 /** The routes of a server that has no App yet, and the path of its one-time link. */
-export function setupOf(
-  { home, apiUrl, publicUrl, relay }: Environment,
-  { tools, log }: Ground,
-  begin: (registered: Environment) => Promise<{ vault: Vault }>,
+export function buildSetupRoutes(
+  { home, apiUrl, publicUrl, relay }: EnvConfig,
+  { tools, log }: ServerDeps,
+  begin: (registered: EnvConfig) => Promise<{ vault: Vault }>,
 ): { routes: Routes; path: string } {
   async function store({ app, ...addresses }: Registration) {
-    await storeRegistered(home, {
+    await writeAppFile(home, {
       APP_ID: String(app.id),
       PRIVATE_KEY: Buffer.from(app.pem).toString("base64"),
       WEBHOOK_SECRET: app.webhook_secret,
@@ -25,8 +25,8 @@ export function setupOf(
       PUBLIC_URL: addresses.publicUrl,
       WEBHOOK_PROXY_URL: addresses.relay,
     });
-    log.info(`The App is registered, and its secrets are in ${registeredFileIn(home)}`);
-    const stored = readEnvironment(process.env, process.cwd());
+    log.info(`The App is registered, and its secrets are in ${getAppFilePath(home)}`);
+    const stored = readEnvConfig(process.env, process.cwd());
     return begin({ ...stored, publicUrl: addresses.publicUrl, relay: addresses.relay });
   }
 
@@ -38,12 +38,12 @@ export function setupOf(
     log,
     webhookPath: WEBHOOK_PATH,
     warnings: tools?.harnesses.size === 0 ? [NO_HARNESS] : [],
-    goLive: (registration) =>
+    startApp: (registration) =>
       (going ??= store(registration).catch((error: unknown) => {
         going = undefined;
         throw error;
       })),
   });
   const ailment = async () => "Coppice is not set up yet. Open the link that it printed as it started.";
-  return { routes: { ailment, pages: pagesOf(async () => pages) }, path };
+  return { routes: { healthError: ailment, pages: loadPagesLazily(async () => pages) }, path };
 }

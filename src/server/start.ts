@@ -1,44 +1,44 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
-import { type Environment, readEnvironment } from "../config/env/env-config.ts";
+import { type EnvConfig, readEnvConfig } from "../config/env/env-config.ts";
 import { ConfigError } from "../text/errors.ts";
 import { loadServerConfig } from "../config/read/server-file.ts";
 import { askForCredentials } from "../engine/redis/credential-sharing.ts";
-import { LINK_MINUTES, operatorLink } from "../web/links.ts";
-import { socketsOf } from "./home.ts";
+import { LINK_MINUTES, createOperatorLink } from "../web/links.ts";
+import { ensureSocketFolder } from "./home.ts";
 import { serve, type Server, WEBHOOK_PATH } from "./http.ts";
-import type { Ground, Live } from "./running-app.ts";
+import type { ServerDeps, RunningApp } from "./running-app.ts";
 import { openLog } from "./log.ts";
 import { openRedis } from "./redis.ts";
-import { openTools } from "./worker-deps.ts";
+import { openWorkerDeps } from "./worker-deps.ts";
 
 const NO_SECRET =
   "WEBHOOK_SECRET is not set, and without it anyone could forge a webhook. Set it to the secret in the App's settings.";
 
 /** One process, from its start to its end. A server with no App serves the setup until it has one. */
 class Process {
-  private live?: Live;
+  private live?: RunningApp;
   private server?: Server;
 
-  constructor(private readonly ground: Ground) {}
+  constructor(private readonly ground: ServerDeps) {}
 
-  async begin(environment: Environment, stopping: AbortSignal): Promise<void> {
+  async begin(environment: EnvConfig, stopping: AbortSignal): Promise<void> {
     const { isServer, redisUrl, log } = this.ground;
     if (environment.app) {
-      await this.goLive(environment);
+      await this.startApp(environment);
     } else if (isServer) {
-      const { setupOf } = await import("./setup.ts");
-      const { routes, path } = setupOf(environment, this.ground, (registered) => this.goLive(registered));
+      const { buildSetupRoutes: setupOf } = await import("./setup.ts");
+      const { routes, path } = setupOf(environment, this.ground, (registered) => this.startApp(registered));
       this.server = await serve(routes, environment, log);
       log.info({ url: this.server.url }, "Coppice waits to be set up");
-      tell(
+      printLink(
         "Coppice has no GitHub App yet. Open this link to register one. It works once.",
         this.linkTo(environment, path),
       );
     } else {
       log.info("This worker has no credentials, and waits for the server to share the App's");
       const handed = await askForCredentials(redisUrl, stopping);
-      if (handed) await this.goLive({ ...environment, apiUrl: handed.apiUrl, app: handed });
+      if (handed) await this.startApp({ ...environment, apiUrl: handed.apiUrl, app: handed });
     }
   }
 
@@ -49,11 +49,11 @@ class Process {
     await this.live?.close();
   }
 
-  private async goLive({ app, ...environment }: Environment): Promise<Live> {
+  private async startApp({ app, ...environment }: EnvConfig): Promise<RunningApp> {
     const { isServer, tools, config, log } = this.ground;
     if (!app) throw new ConfigError(["The App's credentials could not be read back. Check COPPICE_HOME."]);
     // Probot and BullMQ are slow to load, so most mistakes are reported before that.
-    const { openLive } = await import("./running-app.ts");
+    const { openRunningApp: openLive } = await import("./running-app.ts");
     await this.live?.close();
     const live = (this.live = await openLive({ ...environment, app }, this.ground));
     if (isServer) this.server ??= await serve(live.routes(), environment, log);
@@ -74,7 +74,7 @@ class Process {
       // Standard error is often kept in a log, where no link that signs in belongs.
       if (process.stderr.isTTY) {
         const advice = `The dashboard, for ${LINK_MINUTES} minutes and once. \`coppice dashboard\` prints another link.`;
-        tell(advice, this.linkTo(environment, await operatorLink(live.vault)));
+        printLink(advice, this.linkTo(environment, await createOperatorLink(live.vault)));
       }
       await live.announce(url);
       log.info(
@@ -85,23 +85,23 @@ class Process {
     return live;
   }
 
-  private linkTo({ publicUrl }: Pick<Environment, "publicUrl">, path: string): string {
+  private linkTo({ publicUrl }: Pick<EnvConfig, "publicUrl">, path: string): string {
     return `${publicUrl ?? this.server?.url}${path}`;
   }
 }
 
-const tell = (text: string, link: string) => console.error(`\n${text}\n\n  ${link}\n`);
+const printLink = (text: string, link: string) => console.error(`\n${text}\n\n  ${link}\n`);
 
 /** Runs a server, a worker or both, until SIGTERM or SIGINT. */
 export async function start(roles: { server: boolean; worker: boolean }): Promise<void> {
-  const environment = readEnvironment(process.env, process.cwd());
+  const environment = readEnvConfig(process.env, process.cwd());
   const config = await loadServerConfig(environment.home);
   if (roles.server && environment.app && !environment.webhookSecret) throw new ConfigError([NO_SECRET]);
 
   const log = openLog(environment.logLevel);
-  const stopping = signalled(log);
-  const sockets = await socketsOf(environment.home);
-  const tools = roles.worker ? await openTools(environment, config, sockets, log) : undefined;
+  const stopping = abortOnSignal(log);
+  const sockets = await ensureSocketFolder(environment.home);
+  const tools = roles.worker ? await openWorkerDeps(environment, config, sockets, log) : undefined;
   const redis = await openRedis(environment, { owner: roles.server, upgrades: true }, log);
   const running = new Process({ config, redisUrl: redis.url, tools, isServer: roles.server, log });
   try {
@@ -114,7 +114,7 @@ export async function start(roles: { server: boolean; worker: boolean }): Promis
 }
 
 /** A second signal ends the process at once. What it was doing is then recovered as after a crash. */
-function signalled(log: Logger): AbortSignal {
+function abortOnSignal(log: Logger): AbortSignal {
   const stopping = new AbortController();
   for (const signal of ["SIGTERM", "SIGINT"]) {
     process.on(signal, () => {

@@ -1,19 +1,19 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { openHarnesses } from "../agents/harnesses.ts";
-import type { Environment } from "../config/env/env-config.ts";
-import { serverFileIn } from "../config/read/server-file.ts";
+import type { EnvConfig } from "../config/env/env-config.ts";
+import { findServerFile } from "../config/read/server-file.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
 import { openWorktrees } from "../worktrees/open.ts";
 import { checkSigningKey } from "../worktrees/git/signing.ts";
-import { claimWorkerFolder, nameOfWorker } from "./home.ts";
+import { claimWorkerFolder, ensureWorkerName } from "./home.ts";
 import { openServerSandbox } from "./sandbox.ts";
 
-export type Tools = Awaited<ReturnType<typeof openTools>>;
+export type WorkerDeps = Awaited<ReturnType<typeof openWorkerDeps>>;
 
 /** What a worker needs of its machine. */
-export async function openTools(
-  environment: Environment,
+export async function openWorkerDeps(
+  environment: EnvConfig,
   config: ServerConfig,
   sockets: string,
   log: Logger,
@@ -27,7 +27,7 @@ export async function openTools(
   const harnesses = await openHarnesses(config, variables);
   if (harnesses.size === 0)
     log.warn(
-      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${serverFileIn(home)}.`,
+      `No harness was found. \`coppice harness list\` shows how to install one, or add one under \`harnesses\` in ${findServerFile(home)}.`,
     );
   if (config.signing) await checkSigningKey(config.signing.key);
   const directory = await claimWorkerFolder(home, sockets);
@@ -45,5 +45,5 @@ export async function openTools(
       log,
     },
   });
-  return { name: await nameOfWorker(directory), directory, sandbox, harnesses, worktrees };
+  return { name: await ensureWorkerName(directory), directory, sandbox, harnesses, worktrees };
 }

@@ -1,4 +1,4 @@
-import { clipped } from "./words.ts";
+import { truncate } from "./words.ts";
 
 const CONVENTIONAL = /^[a-z]+(\([^()\n]+\))?!?: \S/;
 const TYPES = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)[(!:]/;
@@ -27,9 +27,9 @@ export function asConventional(message: string, { linted = false } = {}): string
 const WIDTH = 100;
 
 /** Cuts the subject and wraps the body. */
-export function withinWidth(message: string): string {
+export function wrapCommitMessage(message: string): string {
   const [subject = "", ...body] = message.split("\n");
-  const cut = clipped(subject, WIDTH);
+  const cut = truncate(subject, WIDTH);
   const wrapped = body.map((line) =>
     line.length > WIDTH ? line.replaceAll(/(.{1,90}|\S+)(?: +|$)/g, "$1\n").trimEnd() : line,
   );

@@ -1,4 +1,4 @@
-import { listOf } from "./words.ts";
+import { formatList } from "./words.ts";
 
 /** Mistakes that a person must mend. Each problem is one line, fit to show as it is. */
 export class ConfigError extends Error {
@@ -11,7 +11,7 @@ export class ConfigError extends Error {
   }
 }
 
-export const moreThanOne = (files: string[]) =>
-  `${listOf(files)} exist side by side, and only one can be the config. Keep one.`;
+export const describeDuplicateConfigs = (files: string[]) =>
+  `${formatList(files)} exist side by side, and only one can be the config. Keep one.`;
 
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));

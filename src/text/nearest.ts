@@ -2,11 +2,11 @@ import { distance } from "fastest-levenshtein";
 
 /** The candidate that `word` most likely misspells, or nothing when none is close. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const typed = fold(word);
+  const typed = normalize(word);
   let best: string | undefined;
   let least = Infinity;
   for (const candidate of candidates) {
-    const known = fold(candidate);
+    const known = normalize(candidate);
     const edits = distance(typed, known);
     const length = Math.max(typed.length, known.length);
     // Two swapped letters cost two edits, so even a word of four letters is allowed two.
@@ -22,6 +22,6 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
 }
 
 /** Makes `maxOpenPrs` and `max_open_prs` equal to `max-open-prs`. */
-function fold(word: string): string {
+function normalize(word: string): string {
   return word.toLowerCase().replace(/[-_ ]/g, "");
 }

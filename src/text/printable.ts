@@ -38,10 +38,10 @@ const NEEDED = new RegExp(
 
 /** Drops terminal codes, control characters and characters that take no room. Lines end in \n. */
 export function printable(text: string): string {
-  return withoutUnseen(text.replace(TERMINAL_CODE, ""));
+  return stripInvisible(text.replace(TERMINAL_CODE, ""));
 }
 
-export function withoutUnseen(text: string): string {
+export function stripInvisible(text: string): string {
   const lines = text
     .replace(/\r\n?|[\u2028\u2029]/g, "\n")
     .replace(/\p{Surrogate}/gu, "\uFFFD")

@@ -1,4 +1,4 @@
-const LONGEST = 40;
+const MAX_LENGTH = 40;
 
 /** Latin letters that Unicode does not take apart into a base and an accent. */
 const SPELLINGS: Record<string, string> = {
@@ -22,7 +22,7 @@ export function slug(title: string): string {
     .replace(/\P{ASCII}/gu, (letter) => SPELLINGS[letter] ?? " ")
     .match(/[a-z0-9]+/g);
   const whole = words?.join("-") ?? "work";
-  if (whole.length <= LONGEST) return whole;
-  const wordEnd = whole.lastIndexOf("-", LONGEST);
-  return whole.slice(0, wordEnd > 0 ? wordEnd : LONGEST);
+  if (whole.length <= MAX_LENGTH) return whole;
+  const wordEnd = whole.lastIndexOf("-", MAX_LENGTH);
+  return whole.slice(0, wordEnd > 0 ? wordEnd : MAX_LENGTH);
 }

@@ -1,5 +1,5 @@
 /** U+2060 WORD JOINER: a reader sees nothing, and a pattern no longer matches. */
-export const BREAK = "\u2060";
+export const WORD_JOINER = "\u2060";
 
 const KEYWORDS = "close closes closed fix fixes fixed resolve resolves resolved"
   .split(" ")
@@ -16,17 +16,17 @@ const CLOSING = new RegExp(
  * What acts even from inside code: markers are found in the raw text, and a pull request's body may
  * become a commit message, where backticks mean nothing.
  */
-export function defuse(text: string): string {
+export function disableTriggers(text: string): string {
   return text
-    .replace(/<!(?=--\s*\/?coppice)/gi, `$&${BREAK}`)
-    .replace(CLOSING, `$&${BREAK}`)
+    .replace(/<!(?=--\s*\/?coppice)/gi, `$&${WORD_JOINER}`)
+    .replace(CLOSING, `$&${WORD_JOINER}`)
     .replace(
       /\[(?=\s*(?:(?:skip|no)[\s_-]*(?:ci|actions)|(?:ci|actions)[\s_-]*skip)\s*\\?\])/gi,
-      `$&${BREAK}`,
+      `$&${WORD_JOINER}`,
     );
 }
 
 /** An e-mail address pings no one, and is left as it is. */
-export function withoutPings(text: string): string {
-  return text.replace(/(?<![a-z\d])@(?=[a-z\d])/gi, `@${BREAK}`);
+export function disableMentions(text: string): string {
+  return text.replace(/(?<![a-z\d])@(?=[a-z\d])/gi, `@${WORD_JOINER}`);
 }

@@ -1,15 +1,15 @@
-export const listOf = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
+export const formatList = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
 
-export const counted = (count: number, noun: string, plural = `${noun}s`) =>
+export const formatCount = (count: number, noun: string, plural = `${noun}s`) =>
   `${count} ${count === 1 ? noun : plural}`;
 
 export const firstLine = (text: string) => text.split("\n")[0] ?? "";
 
-export const short = (commit: string) => commit.slice(0, 7);
+export const shortSha = (commit: string) => commit.slice(0, 7);
 
 /** At most `most` UTF-16 units, with no character cut in two. */
-export const clipped = (text: string, most: number) =>
+export const truncate = (text: string, most: number) =>
   text.length <= most ? text : `${text.slice(0, most - 1).replace(/\p{Surrogate}$/u, "")}…`;
 
 /** Stands where a secret was. */
-export const HIDDEN = "[hidden]";
+export const REDACTED = "[hidden]";

@@ -7,24 +7,28 @@ import { PatternRouter } from "hono/router/pattern-router";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 
 /** A form holds at most one message, which may be as long as a comment and is percent-encoded. */
-const LARGEST_FORM = 2 ** 20;
-const TYPES = { "coppice.css": "text/css", "coppice.js": "text/javascript", "icon.svg": "image/svg+xml" };
+const MAX_FORM_BYTES = 2 ** 20;
+const ASSET_TYPES = {
+  "coppice.css": "text/css",
+  "coppice.js": "text/javascript",
+  "icon.svg": "image/svg+xml",
+};
 const POLICY =
   "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-const digestOf = (text: string) => createHash("sha256").update(text).digest();
+const sha256 = (text: string) => createHash("sha256").update(text).digest();
 
 // This file runs from dist/src/web.
-const assets = Object.entries(TYPES).map(([name, type]) => {
+const assets = Object.entries(ASSET_TYPES).map(([name, type]) => {
   const text = readFileSync(new URL(`../../../assets/${name}`, import.meta.url), "utf8");
-  return { name, type, text, version: digestOf(text).toString("hex").slice(0, 10) };
+  return { name, type, text, version: sha256(text).toString("hex").slice(0, 10) };
 });
 
-export const assetAt = (name: keyof typeof TYPES) =>
+export const getAssetUrl = (name: keyof typeof ASSET_TYPES) =>
   `/assets/${name}?${assets.find((asset) => asset.name === name)?.version}`;
 
 /** The request cannot be served. The message says why and what to do, and is shown as it is. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: ContentfulStatusCode,
     readonly title: string,
@@ -34,17 +38,18 @@ export class Refusal extends Error {
   }
 }
 
-export const isSame = (one: unknown, other: string | undefined) =>
-  typeof one === "string" && other !== undefined && timingSafeEqual(digestOf(one), digestOf(other));
+export const matchesSecret = (one: unknown, other: string | undefined) =>
+  typeof one === "string" && other !== undefined && timingSafeEqual(sha256(one), sha256(other));
 
 /** Browsers say where a request came from. Other clients say nothing, and no other site can make them send one. */
-export const isFromHere = (c: Context) => (c.req.header("sec-fetch-site") ?? "same-origin") === "same-origin";
+export const isSameOrigin = (c: Context) =>
+  (c.req.header("sec-fetch-site") ?? "same-origin") === "same-origin";
 
 /** A form must come from a page of this site, and carry what only such a page was given. */
-export async function ownForm(c: Context, token: string): Promise<Record<string, unknown>> {
+export async function readOwnForm(c: Context, token: string): Promise<Record<string, unknown>> {
   const form = await c.req.parseBody().catch(() => ({ token: undefined }));
-  if (isFromHere(c) && isSame(form.token, token)) return form;
-  throw new Refusal(
+  if (isSameOrigin(c) && matchesSecret(form.token, token)) return form;
+  throw new HttpError(
     403,
     "Nothing was done",
     "This form came from another site, or from an earlier sign-in. Open the page again, and repeat it there.",
@@ -52,26 +57,26 @@ export async function ownForm(c: Context, token: string): Promise<Record<string,
 }
 
 /** The address that the browser uses, as far as a proxy in between tells. */
-export function originOf(c: Context): string {
+export function getOrigin(c: Context): string {
   const { host } = new URL(c.req.url);
   return `${c.req.header("x-forwarded-proto") === "https" ? "https" : "http"}://${host}`;
 }
 
 /** `Lax`, since people come back from GitHub by a link. */
-export function giveCookie(
+export function setPrivateCookie(
   c: Context,
   name: string,
   value: string,
   milliseconds: number,
   publicUrl?: string,
 ) {
-  const secure = originOf(c).startsWith("https:") || publicUrl === `https://${new URL(c.req.url).host}`;
+  const secure = getOrigin(c).startsWith("https:") || publicUrl === `https://${new URL(c.req.url).host}`;
   const maxAge = Math.floor(milliseconds / 1000);
   setCookie(c, name, value, { httpOnly: true, sameSite: "Lax", path: "/", maxAge, secure });
 }
 
 /** What the dashboard and the setup share: assets, limits, and a policy that lets a page load nothing from elsewhere. */
-export function newFrame<Of extends Env>({ formsLeave = false } = {}): Hono<Of> {
+export function createBaseApp<Of extends Env>({ formsLeave = false } = {}): Hono<Of> {
   const frame = new Hono<Of>({ router: new PatternRouter() });
   frame.use(async (c, next) => {
     c.header("content-security-policy", formsLeave ? POLICY : `${POLICY}; form-action 'self'`);
@@ -85,8 +90,8 @@ export function newFrame<Of extends Env>({ formsLeave = false } = {}): Hono<Of> 
     frame.get(`/assets/${name}`, (c) => c.body(text, 200, headers));
   }
   const onError = () => {
-    throw new Refusal(413, "That is too long", "A form holds at most 1 MB. Go back, and shorten the text.");
+    throw new HttpError(413, "That is too long", "A form holds at most 1 MB. Go back, and shorten the text.");
   };
-  frame.post("*", bodyLimit({ maxSize: LARGEST_FORM, onError }));
+  frame.post("*", bodyLimit({ maxSize: MAX_FORM_BYTES, onError }));
   return frame;
 }

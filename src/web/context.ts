@@ -1,13 +1,13 @@
 import type { Context } from "hono";
 import type { Logger } from "pino";
-import type { Listed } from "../engine/records/directory.ts";
+import type { KnownRepository } from "../engine/records/directory.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { GitHub } from "../github/repository.ts";
 import type { SignIn } from "../github/app/sign-in.ts";
-import type { Offer } from "../threads/model/inputs.ts";
-import { Refusal } from "./base-app.ts";
+import type { HarnessNames } from "../threads/model/inputs.ts";
+import { HttpError } from "./base-app.ts";
 
-export interface Backing {
+export interface DashboardDeps {
   engine: Engine;
   github: GitHub;
   /** Absent without the App's client id and secret. */
@@ -15,7 +15,7 @@ export interface Backing {
   /** GitHub's own pages. */
   website: string;
   publicUrl?: string;
-  offer(this: void): Promise<Offer>;
+  offer(this: void): Promise<HarnessNames>;
   /** What no page may show. */
   secrets(this: void): Promise<string[]>;
   log: Logger;
@@ -32,26 +32,28 @@ export interface Viewer {
   writable?: number[];
 }
 
-export interface Dashboard {
-  Variables: { backing: Backing; viewer: Viewer };
+export interface DashboardEnv {
+  Variables: { backing: DashboardDeps; viewer: Viewer };
 }
 
-export type Visit = Context<Dashboard>;
+export type RequestContext = Context<DashboardEnv>;
 
 /** The same for what is hidden and for what does not exist. */
 export const notFound = () =>
-  new Refusal(404, "Not found", "There is no such page, or you cannot write to its repository.");
+  new HttpError(404, "Not found", "There is no such page, or you cannot write to its repository.");
 
-const sees = ({ writable }: Viewer, { id }: Listed) => writable?.includes(id) ?? true;
+const canSee = ({ writable }: Viewer, { id }: KnownRepository) => writable?.includes(id) ?? true;
 
-export async function repositoriesOf({ var: { backing, viewer } }: Visit): Promise<Listed[]> {
-  return (await backing.engine.directory.all()).filter((listed) => sees(viewer, listed));
+export async function readVisibleRepositories({
+  var: { backing, viewer },
+}: RequestContext): Promise<KnownRepository[]> {
+  return (await backing.engine.directory.all()).filter((listed) => canSee(viewer, listed));
 }
 
 /** The repository that the path names. */
-export async function repositoryOf(c: Visit): Promise<Listed> {
+export async function requireRepository(c: RequestContext): Promise<KnownRepository> {
   const listed = await c.var.backing.engine.directory.get(Number(c.req.param("repo")));
-  if (!listed || !sees(c.var.viewer, listed)) throw notFound();
+  if (!listed || !canSee(c.var.viewer, listed)) throw notFound();
   return listed;
 }
 

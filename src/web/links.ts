@@ -5,7 +5,7 @@ export const CALLBACK_PATH = "/sign-in/done";
 export const LINK_MINUTES = 15;
 
 /** A path that signs one browser in as the operator, once. */
-export async function operatorLink(vault: Vault): Promise<string> {
+export async function createOperatorLink(vault: Vault): Promise<string> {
   const secret = newSecret();
   await vault.put("link", secret, true, LINK_MINUTES * 60_000);
   return `/sign-in/link?token=${secret}`;

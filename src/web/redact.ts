@@ -1,4 +1,4 @@
-import { HIDDEN } from "../text/words.ts";
+import { REDACTED } from "../text/words.ts";
 
 /** A word also begins after an escaped line end, and after a terminal's colour. */
 const START = String.raw`(?<=^|\W|\\[nrt]|\[[\d;]{0,20}m)`;
@@ -25,14 +25,14 @@ const ESCAPES: Record<string, string> = {
   "'": "&#39;",
 };
 
-export const maskTokens = (text: string) =>
-  TOKENS.reduce((masked, shape) => masked.replaceAll(shape, HIDDEN), text);
-export const maskShapes = (text: string) => maskTokens(text).replaceAll(PRIVATE_KEY, ` ${HIDDEN}`);
+export const redactTokens = (text: string) =>
+  TOKENS.reduce((masked, shape) => masked.replaceAll(shape, REDACTED), text);
+export const redactCredentials = (text: string) => redactTokens(text).replaceAll(PRIVATE_KEY, ` ${REDACTED}`);
 
 /** Works on a whole page, so that no part of one can be forgotten. It finds secrets as they are, and not encoded. */
-export function maskPage(html: string, secrets: string[]): string {
+export function redactPage(html: string, secrets: string[]): string {
   const forms = secrets
     .map((secret) => secret.replaceAll(/[&<>"']/g, (character) => ESCAPES[character] ?? character))
     .toSorted((one, other) => other.length - one.length);
-  return maskShapes(forms.reduce((masked, form) => masked.replaceAll(form, HIDDEN), html));
+  return redactCredentials(forms.reduce((masked, form) => masked.replaceAll(form, REDACTED), html));
 }

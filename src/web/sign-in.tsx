@@ -2,15 +2,15 @@ import { Hono } from "hono";
 import { getCookie } from "hono/cookie";
 import { z } from "zod";
 import { newSecret } from "../engine/records/vault.ts";
-import type { Dashboard, Visit } from "./context.ts";
-import { giveCookie, isFromHere, isSame, originOf } from "./base-app.ts";
+import type { DashboardEnv, RequestContext } from "./context.ts";
+import { setPrivateCookie, isSameOrigin, matchesSecret, getOrigin } from "./base-app.ts";
 import { CALLBACK_PATH, LINK_MINUTES } from "./links.ts";
-import { Lobby, respond } from "./parts/layout.tsx";
+import { PublicPage, respond } from "./parts/layout.tsx";
 import { linkPage } from "./parts/link-page.tsx";
 import { startSession } from "./sessions.ts";
 
 const COOKIE = "coppice-sign-in";
-const ATTEMPT = 10 * 60_000;
+const ATTEMPT_LIFETIME_MS = 10 * 60_000;
 const LINK_GONE = `That link was used already, or is older than ${LINK_MINUTES} minutes.`;
 
 /** Only a path of this site, so that signing in cannot lead elsewhere. */
@@ -21,13 +21,13 @@ const pathSchema = z
 /** It lives in a cookie, so that strangers who only start to sign in store nothing here. */
 const attemptSchema = z.tuple([z.string(), z.string(), pathSchema]);
 
-export function signInPage(c: Visit, status: 200 | 401 | 403, problem?: string) {
+export function signInPage(c: RequestContext, status: 200 | 401 | 403, problem?: string) {
   const { signIn, publicUrl = "" } = c.var.backing;
   const { pathname, search } = new URL(c.req.url);
   const next = status === 401 && c.req.method === "GET" ? pathname + search : "/";
   return respond(
     c,
-    <Lobby title="Sign in">
+    <PublicPage title="Sign in">
       {problem && (
         <p class="note refused" role="alert">
           {problem}
@@ -55,14 +55,14 @@ export function signInPage(c: Visit, status: 200 | 401 | 403, problem?: string) 
           </>
         )}
       </p>
-    </Lobby>,
+    </PublicPage>,
     status,
   );
 }
 
-const redirectOf = (c: Visit) => (c.var.backing.publicUrl ?? originOf(c)) + CALLBACK_PATH;
+const getCallbackUrl = (c: RequestContext) => (c.var.backing.publicUrl ?? getOrigin(c)) + CALLBACK_PATH;
 
-export const signInRoutes = new Hono<Dashboard>()
+export const signInRoutes = new Hono<DashboardEnv>()
   .get("/sign-in", (c) => signInPage(c, 200))
   .get("/sign-in/link", async (c) => {
     if (!(await c.var.backing.engine.vault.get("link", c.req.query("token") ?? "", z.literal(true))))
@@ -72,7 +72,7 @@ export const signInRoutes = new Hono<Dashboard>()
   })
   .post("/sign-in/link", async (c) => {
     const { engine, publicUrl } = c.var.backing;
-    if (!isFromHere(c)) return signInPage(c, 403, "That came from another site. Open the link itself.");
+    if (!isSameOrigin(c)) return signInPage(c, 403, "That came from another site. Open the link itself.");
     if (!(await engine.vault.take("link", c.req.query("token") ?? "", z.literal(true))))
       return signInPage(c, 403, LINK_GONE);
     await startSession(c, { vault: engine.vault, publicUrl });
@@ -82,29 +82,29 @@ export const signInRoutes = new Hono<Dashboard>()
     const { signIn, publicUrl } = c.var.backing;
     if (!signIn) return signInPage(c, 403);
     const [state, verifier] = [newSecret(), newSecret()];
-    giveCookie(
+    setPrivateCookie(
       c,
       COOKIE,
       [state, verifier, pathSchema.parse(c.req.query("next"))].join(" "),
-      ATTEMPT,
+      ATTEMPT_LIFETIME_MS,
       publicUrl,
     );
-    return c.redirect(signIn.addressFor({ state, verifier, redirect: redirectOf(c) }));
+    return c.redirect(signIn.buildAuthorizeUrl({ state, verifier, redirect: getCallbackUrl(c) }));
   })
   .get(CALLBACK_PATH, async (c) => {
     const { engine, signIn, publicUrl } = c.var.backing;
     const attempt = attemptSchema.safeParse(getCookie(c, COOKIE)?.split(" ")).data;
     const { code, state } = c.req.query();
-    if (!signIn || !attempt || !isSame(state, attempt[0]))
+    if (!signIn || !attempt || !matchesSecret(state, attempt[0]))
       return signInPage(c, 403, "This sign-in did not start in this browser, or took too long. Try again.");
-    giveCookie(c, COOKIE, "", 0, publicUrl);
+    setPrivateCookie(c, COOKIE, "", 0, publicUrl);
     if (!code)
       return signInPage(c, 403, "You were not signed in, since the App was not authorised on GitHub.");
 
     const [, verifier, next] = attempt;
-    const person = await signIn.finish(code, { state: attempt[0], verifier, redirect: redirectOf(c) });
+    const person = await signIn.finish(code, { state: attempt[0], verifier, redirect: getCallbackUrl(c) });
     if ("refusal" in person) return signInPage(c, 403, `GitHub refused the sign-in (${person.refusal}).`);
-    const writable = await signIn.writable(person.token);
+    const writable = await signIn.listWritableRepositories(person.token);
     if (writable.length === 0)
       return signInPage(
         c,

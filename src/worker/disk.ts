@@ -1,8 +1,8 @@
 import { statfs } from "node:fs/promises";
 
-const LOOK_EVERY = 2000;
+const CHECK_INTERVAL_MS = 2000;
 
-const amount = (bytes: number) =>
+const formatBytes = (bytes: number) =>
   bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GB` : `${Math.floor(bytes / 2 ** 20)} MB`;
 
 /** Tells when a worker's disk has too little room for new work, and when it has enough again. */
@@ -12,22 +12,22 @@ export class DiskWatch {
 
   constructor(
     private readonly folder: string,
-    private readonly least: number,
+    private readonly minFreeBytes: number,
   ) {}
 
   /** Gives the function that stops it. */
   async start(onChange: (shortage: string | undefined) => void): Promise<() => void> {
     const look = async () => {
       const disk = await statfs(this.folder).catch(() => undefined);
-      const isShort = disk !== undefined && disk.bavail * disk.bsize < this.least;
+      const isShort = disk !== undefined && disk.bavail * disk.bsize < this.minFreeBytes;
       if (!disk || isShort === (this.shortage !== undefined)) return;
       this.shortage = isShort
-        ? `its disk has less than ${amount(this.least)} free (limits.free-disk)`
+        ? `its disk has less than ${formatBytes(this.minFreeBytes)} free (limits.free-disk)`
         : undefined;
       onChange(this.shortage);
     };
     await look();
-    const timer = setInterval(() => void look(), LOOK_EVERY);
+    const timer = setInterval(() => void look(), CHECK_INTERVAL_MS);
     return () => clearInterval(timer);
   }
 }

@@ -1,24 +1,24 @@
 import type { Logger } from "pino";
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
-import { sweepTemporary } from "../sandbox/temporary.ts";
+import { removeOrphanedTempFolders } from "../sandbox/temporary.ts";
 import type { IssueKey } from "../threads/model/documents.ts";
-import { mayDropWorktree, threadOf } from "../threads/model/state.ts";
+import { mayDropWorktree, getThread } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 
-const ROUND_EVERY = 10 * 60_000;
-const DAY = 24 * 3600_000;
-const UNUSED_MIRROR_KEPT = 30 * DAY;
+const CLEANUP_INTERVAL_MS = 10 * 60_000;
+const DAY_MS = 24 * 3600_000;
+const UNUSED_MIRROR_TTL_MS = 30 * DAY_MS;
 
 /**
  * Removes this worker's worktrees once their threads have settled or lain idle. Their work is saved elsewhere by then.
  * It also prunes the mirrors, and removes those that are of no more use.
  */
 export class Janitor {
-  private readonly spared = new Set<string>();
-  private working = Promise.resolve();
+  private readonly inUse = new Set<string>();
+  private cleaning = Promise.resolve();
   private isStopping = false;
-  private isRoundDue = false;
+  private isFullCleanupQueued = false;
 
   constructor(
     private readonly engine: Engine,
@@ -29,58 +29,58 @@ export class Janitor {
 
   /** Gives the function that stops it. */
   start(): () => Promise<void> {
-    const unwatch = this.engine.watch("any", (key) => this.visit(key));
-    const unlisten = this.engine.onReconnect(() => this.visit());
-    const timer = setInterval(() => this.visit(), Math.min(ROUND_EVERY, this.limits.idle));
-    this.visit();
+    const unwatch = this.engine.watch("any", (key) => this.queueCleanup(key));
+    const unlisten = this.engine.onReconnect(() => this.queueCleanup());
+    const timer = setInterval(() => this.queueCleanup(), Math.min(CLEANUP_INTERVAL_MS, this.limits.idle));
+    this.queueCleanup();
     return async () => {
       this.isStopping = true;
       unwatch();
       unlisten();
       clearInterval(timer);
-      await this.working;
+      await this.cleaning;
       await this.worktrees.close();
     };
   }
 
   /** Leaves a worktree alone while `task` uses it. */
-  async sparing<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result> {
-    this.spared.add(`${key.repo}/${name}`);
+  async whileInUse<Result>(key: IssueKey, name: string, task: () => Promise<Result>): Promise<Result> {
+    this.inUse.add(`${key.repo}/${name}`);
     try {
       return await task();
     } finally {
-      this.spared.delete(`${key.repo}/${name}`);
-      this.visit(key);
+      this.inUse.delete(`${key.repo}/${name}`);
+      this.queueCleanup(key);
     }
   }
 
-  private visit(only?: IssueKey): void {
+  private queueCleanup(only?: IssueKey): void {
     // Pruning can take longer than the time between two rounds.
-    if (!only && this.isRoundDue) return;
-    this.isRoundDue ||= !only;
-    this.working = this.working
+    if (!only && this.isFullCleanupQueued) return;
+    this.isFullCleanupQueued ||= !only;
+    this.cleaning = this.cleaning
       .then(() => this.clean(only))
       .catch((error: unknown) => this.log.warn({ err: error }, "Could not remove worktrees"));
   }
 
   private async clean(only?: IssueKey): Promise<void> {
-    if (!only) this.isRoundDue = false;
+    if (!only) this.isFullCleanupQueued = false;
     for (const { repo, thread: name } of await this.worktrees.list(only?.repo)) {
       const number = parseInt(name);
       if (only && only.number !== number) continue;
-      const thread = threadOf(await this.engine.store.read({ repo, number }), name);
+      const thread = getThread(await this.engine.store.read({ repo, number }), name);
       const now = await this.engine.now();
       // A worktree whose thread is unknown may hold the only copy of its work, unless the thread has expired.
       const over =
         name.endsWith("-ask") ||
         (thread
           ? mayDropWorktree(thread, now, this.limits.idle)
-          : await this.engine.directory.isLostSince(repo, now - this.limits["retention-days"] * DAY));
-      if (over && !this.spared.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
+          : await this.engine.directory.isLostSince(repo, now - this.limits["retention-days"] * DAY_MS));
+      if (over && !this.inUse.has(`${repo}/${name}`)) await this.worktrees.remove(repo, name);
     }
     if (only) return;
-    await Promise.all([this.worktrees.tidy(), sweepTemporary()]);
-    for (const mirror of await this.worktrees.mirrors()) {
+    await Promise.all([this.worktrees.cleanUp(), removeOrphanedTempFolders()]);
+    for (const mirror of await this.worktrees.listMirrors()) {
       if (this.isStopping) return;
       await this.cleanMirror(mirror).catch((error: unknown) =>
         this.log.warn({ err: error, repo: mirror.repo }, "Could not prune a mirror"),
@@ -91,7 +91,7 @@ export class Janitor {
   private async cleanMirror({ repo, used, pruned }: { repo: number; used: number; pruned: number }) {
     const { idle } = this.limits;
     const isLost = (await this.engine.directory.get(repo))?.lost !== undefined;
-    if (isLost || Date.now() - used >= UNUSED_MIRROR_KEPT) await this.worktrees.removeMirror(repo);
+    if (isLost || Date.now() - used >= UNUSED_MIRROR_TTL_MS) await this.worktrees.removeMirror(repo);
     else if (Date.now() - pruned >= idle) await this.worktrees.prune(repo, idle);
   }
 }

@@ -1,31 +1,31 @@
 import type { Logger } from "pino";
 import type { Engine } from "../engine/engine.ts";
-import type { Performer } from "../engine/queue/run-effect.ts";
+import type { JobHandler } from "../engine/queue/run-effect.ts";
 import { LONG_QUEUES } from "../engine/queue/policy.ts";
 import { DiskWatch } from "./disk.ts";
-import type { Workshop } from "../jobs/job.ts";
+import type { WorkerContext } from "../jobs/job.ts";
 
-const AT_ONCE = { pushes: 4, batches: 2, landings: 2 };
-const MOST_TOLD = 100;
+const CONCURRENCY = { pushes: 4, batches: 2, landings: 2 };
+const MAX_STATUS_UPDATES = 100;
 export const STOPPING = "it is stopping";
 
 /** Offers this worker for long work. It stays on the roster while it drains, so that its harnesses stay on offer. */
-export async function startWorker(engine: Engine, workshop: Workshop, performer: Performer, log: Logger) {
+export async function startWorker(engine: Engine, workshop: WorkerContext, handler: JobHandler, log: Logger) {
   const { name, tags, concurrency, harnesses, janitor, limits } = workshop;
   const capacity = {
     runs: concurrency,
     checks: concurrency,
-    batches: AT_ONCE.batches,
-    landings: AT_ONCE.landings,
+    batches: CONCURRENCY.batches,
+    landings: CONCURRENCY.landings,
   };
   const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
   const disk = new DiskWatch(workshop.directory, limits["free-disk"]);
   let isStopping = false;
-  let listing: Awaited<ReturnType<Engine["roster"]["enlist"]>> | undefined;
+  let listing: Awaited<ReturnType<Engine["registry"]["register"]>> | undefined;
 
   async function tellWaiting(): Promise<void> {
     await listing?.refresh();
-    for (const key of (await engine.placement.waiting("runs")).slice(0, MOST_TOLD))
+    for (const key of (await engine.admission.waiting("runs")).slice(0, MAX_STATUS_UPDATES))
       await engine.plan(key, { effect: { type: "status", number: key.number } });
   }
 
@@ -34,8 +34,8 @@ export async function startWorker(engine: Engine, workshop: Workshop, performer:
     else log.info("The disk has room again");
     if (listing) tellWaiting().catch(warn);
   });
-  for (const queue of LONG_QUEUES) engine.queues.work(queue, capacity[queue], performer, name);
-  engine.queues.work("pushes", AT_ONCE.pushes, performer);
+  for (const queue of LONG_QUEUES) engine.queues.work(queue, capacity[queue], handler, name);
+  engine.queues.work("pushes", CONCURRENCY.pushes, handler);
   const describe = () => ({
     name,
     tags,
@@ -43,7 +43,7 @@ export async function startWorker(engine: Engine, workshop: Workshop, performer:
     harnesses: [...harnesses.keys()],
     paused: isStopping ? STOPPING : disk.shortage,
   });
-  listing = await engine.roster.enlist(describe, warn);
+  listing = await engine.registry.register(describe, warn);
   if (disk.shortage) await tellWaiting();
   const stopJanitor = janitor.start();
 

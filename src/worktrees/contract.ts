@@ -1,5 +1,5 @@
-import type { Finished, Limits, Place } from "../sandbox/contract.ts";
-import type { Included, Lack, Sources, SubmoduleEdits } from "./extras/contract.ts";
+import type { Finished, Limits, Mounts } from "../sandbox/contract.ts";
+import type { Included, MissingPart, Sources, SubmoduleEdits } from "./extras/contract.ts";
 
 export interface Remote {
   url: string;
@@ -18,11 +18,11 @@ export interface Author {
   signer?: { name: string; email: string; key: string };
 }
 
-export interface Inspection {
+export interface InspectRequest {
   commit: string;
   published: string[];
   /** Bytes. */
-  mostSize: number;
+  maxSize: number;
   secrets: string[];
   /** Without it, `paths` is left empty. */
   withPaths: boolean;
@@ -48,7 +48,7 @@ export interface Work {
 }
 
 /** Changes that an agent has made, and that its work lacks. After a `reset`, they are what it undid of the base. */
-export interface Aside {
+export interface SetAside {
   kind: "stash" | "branch" | "reset";
   /** A stash's message, or the branch that holds `commit`. */
   name: string;
@@ -75,7 +75,7 @@ export interface Change {
   lines?: { added: number; removed: number };
 }
 
-export type Pushed =
+export type PushResult =
   | { kind: "pushed" }
   /** The branch holds commits that ours lacks, or exists although it was to be created. */
   | { kind: "moved" }
@@ -99,14 +99,14 @@ export interface TreeMerge {
   conflicts: { kind: string; paths: string[] }[];
 }
 
-export interface CommitFacts {
+export interface CommitInfo {
   commit: string;
   tree: string;
   /** Seconds since 1970. */
   time: number;
 }
 
-export interface Draft {
+export interface DraftCommit {
   tree: string;
   parents: [string, string];
   /** Seconds since 1970. */
@@ -114,7 +114,7 @@ export interface Draft {
 }
 
 /** Paths are latin1. A file that was renamed is there by both names. */
-export interface Difference {
+export interface TreeDiff {
   files: string[];
   removedFolders: string[];
 }
@@ -122,15 +122,15 @@ export interface Difference {
 /** What merging needs, with no checkout. */
 export interface Plumbing {
   /** Fails for a commit that the mirror lacks. The keys are spelled as they were given. */
-  describe(commits: string[]): Promise<Map<string, CommitFacts>>;
+  describe(commits: string[]): Promise<Map<string, CommitInfo>>;
   /** The parents of each commit that one of `tips` has and `base` lacks. */
   history(base: string, tips: string[]): Promise<Map<string, string[]>>;
   /** Merges each pair of commits, ours first, all in one process. */
-  merges(pairs: [string, string][], options?: { markerSize: number }): Promise<TreeMerge[]>;
+  mergePairs(pairs: [string, string][], options?: { markerSize: number }): Promise<TreeMerge[]>;
   /** Writes unsigned commits that are never to be pushed, all in one process. Their ids are repeatable. */
-  drafts(drafts: Draft[]): Promise<string[]>;
+  writeDrafts(drafts: DraftCommit[]): Promise<string[]>;
   /** Compares each pair of trees, the older first, all in one process. */
-  differences(pairs: [string, string][]): Promise<Difference[]>;
+  diffPairs(pairs: [string, string][]): Promise<TreeDiff[]>;
   entries(tree: string): Promise<TreeEntry[]>;
   readBlob(id: string): Promise<Buffer>;
   writeBlob(content: Buffer): Promise<string>;
@@ -146,11 +146,11 @@ export interface Mirror {
   /** Fetches a commit by its id, unless it is here already. False when the remote has no such commit. */
   fetchCommit(remote: Remote, sha: string): Promise<boolean>;
   /** The remote's branches, by name, with their tips. */
-  branches(remote: Remote): Promise<Map<string, string>>;
+  listBranches(remote: Remote): Promise<Map<string, string>>;
   /** Fetches the remote's tags, and gives the id of each by its name. */
-  tags(remote: Remote): Promise<Map<string, string>>;
+  fetchTags(remote: Remote): Promise<Map<string, string>>;
   /** Fast-forward only. With `create`, only if there is no such branch. Repeating a push is harmless. */
-  push(remote: Remote, commit: string, branch: string, options: { create: boolean }): Promise<Pushed>;
+  push(remote: Remote, commit: string, branch: string, options: { create: boolean }): Promise<PushResult>;
   has(commit: string): Promise<boolean>;
   tree(commit: string): Promise<string>;
   /** The text of a file; a symbolic link is followed within the commit. */
@@ -159,8 +159,8 @@ export interface Mirror {
   list(commit: string, folders: string[]): Promise<string[]>;
   /** The messages of the latest commits that are no merges, the newest first. */
   messages(commit: string, count: number): Promise<string[]>;
-  inspect(inspection: Inspection): Promise<Unpushed>;
-  holdsText(commit: string, text: string): Promise<boolean>;
+  inspectUnpushed(inspection: InspectRequest): Promise<Unpushed>;
+  containsText(commit: string, text: string): Promise<boolean>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
   mergeBase(one: string, other: string): Promise<string | undefined>;
   changes(from: string, to: string): Promise<Change[]>;
@@ -185,41 +185,41 @@ export interface Mirror {
   unpack(bundle: Buffer): Promise<void>;
 }
 
-export interface Recipe {
+export interface SetupCommand {
   command: string;
   env?: Record<string, string>;
 }
 
-export interface Setup extends Recipe {
+export interface SetupRequest extends SetupCommand {
   /** A commit of the base branch. Only such a commit may fill the cache. */
   base: string;
   limits: Limits;
   signal: AbortSignal;
 }
 
-export type SetUp = { kind: "copied" } | { kind: "ran"; finished: Finished };
+export type SetupResult = { kind: "copied" } | { kind: "ran"; finished: Finished };
 
 /** Files on disk, at one fixed path in the sandbox. */
 export interface Checkout {
-  place: Place;
-  lacks: Lack[];
+  mounts: Mounts;
+  missing: MissingPart[];
   /**
    * Copies the cached result of the command when its inputs are unchanged, and runs it otherwise. In a new checkout,
    * it comes before any process is started at `place`.
    */
-  setUp(setup: Setup): Promise<SetUp>;
+  setUp(setup: SetupRequest): Promise<SetupResult>;
   /** Runs a shell command of the repository's config in the sandbox, with the allow-list proxy. */
-  run(command: string, limits: Limits, signal: AbortSignal, env?: Setup["env"]): Promise<Finished>;
+  run(command: string, limits: Limits, signal: AbortSignal, env?: SetupRequest["env"]): Promise<Finished>;
   remove(): Promise<void>;
 }
 
-export interface Saved {
+export interface SaveResult {
   work: Work;
   /** Names this state of the worktree. `open` reuses a worktree only when given its last token. */
   token: string;
   /** Why `head` was not advanced: a merge or rebase is half done, or conflict markers are left. */
   unfinished?: string;
-  aside?: Aside[];
+  aside?: SetAside[];
   /** What was changed inside submodules, which `work` cannot hold. */
   edits?: SubmoduleEdits[];
 }
@@ -247,7 +247,7 @@ export interface Worktree extends Checkout {
     /** The merge that the agent was asked for. Its conflicts count as resolved once no marker is left. */
     merging?: Pick<PendingMerge, "theirs" | "message">;
     clean(message: string): string;
-  }): Promise<Saved>;
+  }): Promise<SaveResult>;
   /**
    * A private commit with the files that `save` would give, on top of the head that the worktree was opened at. It changes
    * nothing in the worktree, so an agent may be running. Unchanged files give the same commit as before.
@@ -257,7 +257,7 @@ export interface Worktree extends Checkout {
   checkpoint(options: {
     others?: string[];
     clean(message: string): string;
-  }): Promise<Work & Pick<Saved, "aside">>;
+  }): Promise<Work & Pick<SaveResult, "aside">>;
   packConversation(): Promise<Buffer>;
   /** Replaces the conversation folder's content. */
   unpackConversation(archive: Buffer): Promise<void>;
@@ -273,10 +273,10 @@ export interface WorktreeRequest {
   /** Without these nothing is fetched, and a worktree that is reused keeps what it has. */
   sources?: Sources;
   /** What `setUp` will be given. A spare that was set up in this way can then be taken. */
-  setup?: Recipe;
+  setup?: SetupCommand;
   /** These two are put into a git directory that is made anew. */
   merge?: PendingMerge;
-  aside?: Aside[];
+  aside?: SetAside[];
 }
 
 export interface SpareRequest {
@@ -285,7 +285,7 @@ export interface SpareRequest {
   /** A commit of that branch. */
   base: string;
   sources?: Sources;
-  setup?: Omit<Setup, "base" | "signal">;
+  setup?: Omit<SetupRequest, "base" | "signal">;
 }
 
 /** Fetches a spare's branch, and says what a thread would now begin with. Nothing if the branch is gone. */
@@ -295,7 +295,7 @@ export interface Worktrees {
   /** The repository's mirror loses no object during `task`. Neither it nor an open worktree may be kept beyond that. */
   using<T>(repo: number, task: () => Promise<T>): Promise<T>;
   /** The repositories that have a mirror, with the times when it was last fetched into and last pruned. */
-  mirrors(): Promise<{ repo: number; used: number; pruned: number }[]>;
+  listMirrors(): Promise<{ repo: number; used: number; pruned: number }[]>;
   /** Drops the objects that no worktree needs, nor a ref fetched within `staleAfter` ms of the last. Not while in use. */
   prune(repo: number, staleAfter: number): Promise<void>;
   /** With those of its submodules. Not while it is in use, or has a worktree. */
@@ -305,14 +305,14 @@ export interface Worktrees {
   open(request: WorktreeRequest): Promise<Worktree>;
   /** A clean checkout of one commit, for the caller to remove. Throws `Incomplete`. */
   checkout(repo: number, commit: string, sources?: Sources): Promise<Checkout>;
-  included(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
+  readIncluded(of: { repo: number; trusted: string; owner: string; name: string }): Promise<Included>;
   /** Of one repository, or of all. */
   list(repo?: number): Promise<{ repo: number; thread: string }[]>;
   remove(repo: number, thread: string): Promise<void>;
   /** Removes what dead processes left behind, and trims the caches to their caps. */
-  tidy(): Promise<void>;
+  cleanUp(): Promise<void>;
   /** Has a worktree made ready for the repository's next thread, later and only if that gains time. Never throws. */
-  keepSpare(request: SpareRequest): Promise<void>;
+  requestSpare(request: SpareRequest): Promise<void>;
   /** Brings the spare to its branch's tip, if there is one and it can be moved there. Never throws. */
   moveSpare(of: Pick<SpareRequest, "repo" | "branch">, update: SpareUpdate): Promise<void>;
   /** Removes the spares, and makes no more. */

@@ -1,26 +1,26 @@
 import { mkdir, realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { Sandbox } from "../sandbox/contract.ts";
-import { openCheckout } from "./clean-checkout.ts";
+import { openCleanCheckout } from "./clean-checkout.ts";
 import type { Worktrees } from "./contract.ts";
 import type { Sources } from "./extras/contract.ts";
-import { Lanes } from "./checkout/priority-semaphore.ts";
+import { PrioritySemaphore } from "./checkout/priority-semaphore.ts";
 import { type BareMirror, openMirror } from "./mirror/mirror.ts";
-import { prune, timesOf } from "./mirror/prune.ts";
-import { namesIn, Scratch } from "./scratch.ts";
+import { prune, readMirrorTimes } from "./mirror/prune.ts";
+import { listFolder, Scratch } from "./scratch.ts";
 import { SetupCache } from "./setup/cache.ts";
-import { type Grounds, Site } from "./checkout/dirs.ts";
-import { Spares, type SpareSettings } from "./setup/warm-pool.ts";
+import { type RepoResources, CheckoutDirs } from "./checkout/dirs.ts";
+import { WarmPool, type WarmPoolSettings } from "./setup/warm-pool.ts";
 import { readState } from "./checkout/state.ts";
-import { Depot, type LfsLimits } from "./extras/cache.ts";
+import { ExtrasCache, type LfsLimits } from "./extras/cache.ts";
 import { readIncluded } from "./extras/included.ts";
-import { Turns } from "./git/keyed-mutex.ts";
-import { Users } from "./mirror/usage.ts";
+import { KeyedMutex } from "./git/keyed-mutex.ts";
+import { MirrorUsage } from "./mirror/usage.ts";
 import { requireGit } from "./git/version.ts";
 import { openWorktree } from "./worktree.ts";
 
-const REPO = /^\d+$/;
-const THREAD = /^\w[\w-]*$/;
+const REPO_ID = /^\d+$/;
+const THREAD_ID = /^\w[\w-]*$/;
 
 export interface WorktreesSettings {
   /** No other process may use it at the same time. */
@@ -31,7 +31,7 @@ export interface WorktreesSettings {
   lfs: LfsLimits;
   /** Holds the operator's folders for `.worktreeinclude`, by owner and name. */
   files: string;
-  spares: SpareSettings;
+  spares: WarmPoolSettings;
 }
 
 function folderName(name: string | number, pattern: RegExp, kind: string): string {
@@ -45,15 +45,15 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
   const directory = await realpath(settings.directory);
   const scratch = new Scratch(join(directory, "scratch"));
   const cache = new SetupCache(join(directory, "cache"), settings.cacheLimit, scratch);
-  const depot = new Depot(join(directory, "repos"), settings.lfs);
+  const depot = new ExtrasCache(join(directory, "repos"), settings.lfs);
   const mirrors = new Map<number, Promise<BareMirror>>();
-  const spares = new Spares(settings.spares, directory, scratch, cache);
-  const turns = new Turns();
-  const users = new Users();
+  const spares = new WarmPool(settings.spares, directory, scratch, cache);
+  const turns = new KeyedMutex();
+  const users = new MirrorUsage();
   /** For each repository, so that a huge one holds up no other. */
-  const allLanes = new Map<number, Lanes>();
+  const allLanes = new Map<number, PrioritySemaphore>();
 
-  const repoFolder = (repo: number) => join(directory, "repos", folderName(repo, REPO, "repository"));
+  const repoFolder = (repo: number) => join(directory, "repos", folderName(repo, REPO_ID, "repository"));
   const mirrorFolder = (repo: number) => join(repoFolder(repo), "mirror.git");
 
   async function mirror(repo: number): Promise<BareMirror> {
@@ -67,33 +67,43 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     return opening;
   }
 
-  async function grounds(repo: number, sources?: Sources): Promise<Grounds> {
-    const lanes = allLanes.get(repo) ?? new Lanes();
+  async function grounds(repo: number, sources?: Sources): Promise<RepoResources> {
+    const lanes = allLanes.get(repo) ?? new PrioritySemaphore();
     allLanes.set(repo, lanes);
-    return { repo, mirror: await mirror(repo), sandbox: settings.sandbox, scratch, depot, lanes, sources };
+    return {
+      repo,
+      mirror: await mirror(repo),
+      sandbox: settings.sandbox,
+      scratch,
+      extrasCache: depot,
+      writeSlots: lanes,
+      sources,
+    };
   }
 
   function threadFolder(repo: number, thread: string): string {
     return join(
       directory,
       "threads",
-      folderName(repo, REPO, "repository"),
-      folderName(thread, THREAD, "thread"),
+      folderName(repo, REPO_ID, "repository"),
+      folderName(thread, THREAD_ID, "thread"),
     );
   }
 
   async function reposIn(folder: string): Promise<number[]> {
-    return (await namesIn(join(directory, folder))).filter((name) => REPO.test(name)).map(Number);
+    return (await listFolder(join(directory, folder))).filter((name) => REPO_ID.test(name)).map(Number);
   }
 
   async function threadsOf(repo: number): Promise<string[]> {
-    return (await namesIn(join(directory, "threads", String(repo)))).filter((name) => THREAD.test(name));
+    return (await listFolder(join(directory, "threads", String(repo)))).filter((name) =>
+      THREAD_ID.test(name),
+    );
   }
 
   async function remove(repo: number, thread: string): Promise<void> {
     const folder = threadFolder(repo, thread);
-    await turns.take(folder, async () => {
-      await (await mirror(repo)).forget(thread, (await readState(folder))?.branch);
+    await turns.run(folder, async () => {
+      await (await mirror(repo)).deleteThreadRefs(thread, (await readState(folder))?.branch);
       await scratch.discard(folder);
     });
   }
@@ -103,18 +113,18 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
     remove,
     async open(request) {
       const folder = threadFolder(request.repo, request.thread);
-      return openWorktree(new Site(await grounds(request.repo, request.sources), folder), request, {
+      return openWorktree(new CheckoutDirs(await grounds(request.repo, request.sources), folder), request, {
         cache,
         spares,
-        inTurn: (task) => turns.take(folder, task),
+        withLock: (task) => turns.run(folder, task),
         remove: () => remove(request.repo, request.thread),
       });
     },
     async checkout(repo, commit, sources) {
       const end = await users.begin(repo);
       try {
-        const checkout = await spares.yieldTo(async () =>
-          openCheckout(await grounds(repo, sources), cache, commit),
+        const checkout = await spares.pauseDuring(async () =>
+          openCleanCheckout(await grounds(repo, sources), cache, commit),
         );
         return { ...checkout, remove: () => checkout.remove().finally(end) };
       } catch (error) {
@@ -122,12 +132,12 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
         throw error;
       }
     },
-    keepSpare: (request) =>
-      users.during(request.repo, () => spares.want(request, () => grounds(request.repo, request.sources))),
+    requestSpare: (request) =>
+      users.during(request.repo, () => spares.request(request, () => grounds(request.repo, request.sources))),
     moveSpare: (of, update) =>
       users.during(of.repo, () => spares.follow(of, update, (sources) => grounds(of.repo, sources))),
     close: () => spares.close(),
-    included: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
+    readIncluded: async (of) => readIncluded(await mirror(of.repo), settings.files, of),
     async list(only) {
       const found = [];
       for (const repo of only === undefined ? await reposIn("threads") : [only]) {
@@ -136,9 +146,11 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       return found;
     },
     using: (repo, task) => users.during(repo, task),
-    async mirrors() {
+    async listMirrors() {
       const repos = await reposIn("repos");
-      return Promise.all(repos.map(async (repo) => ({ repo, ...(await timesOf(mirrorFolder(repo))) })));
+      return Promise.all(
+        repos.map(async (repo) => ({ repo, ...(await readMirrorTimes(mirrorFolder(repo))) })),
+      );
     },
     async prune(repo, staleAfter) {
       const ifIdle = users.whileIdle(repo);
@@ -146,10 +158,12 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
       await spares.clear(repo);
       const shared = await grounds(repo);
       await prune(shared.mirror, {
-        worktrees: (await threadsOf(repo)).map((thread) => new Site(shared, threadFolder(repo, thread))),
+        worktrees: (await threadsOf(repo)).map(
+          (thread) => new CheckoutDirs(shared, threadFolder(repo, thread)),
+        ),
         staleAfter,
         room: settings.spares.room,
-        ifUndisturbed: (change) =>
+        ifStillIdle: (change) =>
           ifIdle(async () => {
             await change().finally(() => mirrors.delete(repo));
             await mirror(repo);
@@ -166,7 +180,7 @@ export async function openWorktrees(settings: WorktreesSettings): Promise<Worktr
         await scratch.discard(repoFolder(repo));
       });
     },
-    async tidy() {
+    async cleanUp() {
       await scratch.sweep();
       await cache.trim();
       await depot.trim();

@@ -12,7 +12,7 @@ export function ifMissing(error: unknown): undefined {
   throw error;
 }
 
-export async function namesIn(folder: string): Promise<string[]> {
+export async function listFolder(folder: string): Promise<string[]> {
   return (await readdir(folder).catch(ifMissing)) ?? [];
 }
 
@@ -72,7 +72,7 @@ export class Scratch {
   }
 
   async sweep(): Promise<void> {
-    const folders = (await namesIn(this.root)).map((name) => join(this.root, name));
+    const folders = (await listFolder(this.root)).map((name) => join(this.root, name));
     for (const folder of folders) {
       if (this.#live.has(folder)) continue;
       this.#live.add(folder);

@@ -145,7 +145,7 @@ plainTest("the examples use only the Action's inputs, and its page names every i
     .flatMap((step) => Object.keys(step.with));
   expect(used).toContain("label");
   expect(used.filter((name) => !inputs[name])).toEqual([]);
-  const page = read(ROOT, "docs/action.md");
+  const page = read(ROOT, "docs/reference/action.md");
   expect(Object.keys({ ...inputs, ...outputs }).filter((name) => !page.includes(`| \`${name}\``))).toEqual(
     [],
   );

@@ -1,5 +1,5 @@
 import { afterEach, expect, vi } from "vitest";
-import { choose } from "../../action/target.ts";
+import { chooseTarget } from "../../action/target.ts";
 import { readEvent } from "../../action/event.ts";
 import { openRepository } from "../../action/repository.ts";
 import { test } from "./fixtures.js";
@@ -23,7 +23,7 @@ test("the event and the inputs decide what is verified, or why nothing can be", 
     for (const [name, value] of Object.entries(job(event, payload).env)) {
       if (name.startsWith("GITHUB_")) vi.stubEnv(name, value);
     }
-    return choose(await openRepository(github.actionsToken), readEvent(), { listed: [], ...inputs });
+    return chooseTarget(await openRepository(github.actionsToken), readEvent(), { listed: [], ...inputs });
   }
   const byHand = (inputs) => chosen("workflow_dispatch", {}, inputs);
 

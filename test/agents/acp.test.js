@@ -2,7 +2,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { folder, place, processesWith, serve } from "../sandbox/fixtures.js";
+import { folder, makeMounts, processesWith, serve } from "../sandbox/fixtures.js";
 import { agent, KEY } from "./fixtures.js";
 
 const PROGRAM = fileURLToPath(new URL("acp-agent.js", import.meta.url));
@@ -95,7 +95,7 @@ test("on another worker it resumes and forks from its records alone, and its own
   async function elsewhere(message, fields) {
     const conversationFolder = folder();
     cpSync(mine.conversationFolder, conversationFolder, { recursive: true });
-    const run = mine.start(message, { place: place(), conversationFolder, conversation, ...fields });
+    const run = mine.start(message, { mounts: makeMounts(), conversationFolder, conversation, ...fields });
     return { ...(await run.outcome), events: run.events };
   }
   const resumed = await elsewhere(steps("recall", "cost 0.625"));
@@ -121,7 +121,7 @@ test.for([
   ["there is no sandbox, where it might go on in another thread's folder", [], EARLIER, { kind: "none" }],
 ])("a conversation is lost when %s", async ([, quirks, home, settings]) => {
   const mine = await small(quirks, { settings });
-  mine.place.home.source = folder(home);
+  mine.mounts.home.source = folder(home);
   const run = mine.start("say Hello", { conversation: { id: "earlier", reportedCost: 0 } });
   expect(await run.outcome).toEqual({ result: { kind: "conversation-lost" }, refusedHosts: [] });
   expect(run.events).toEqual([]);
@@ -131,7 +131,7 @@ test("words are not taken while the conversation may still turn out to be lost",
   const { harness, sandbox, ...rest } = await small([], { settings: { kind: "none" } });
   const { signal } = new AbortController();
   const conversation = { id: "earlier", reportedCost: 0 };
-  const turn = { sandbox, place: rest.place, message: "say Hello", mcp: {}, signal, conversation };
+  const turn = { sandbox, mounts: rest.mounts, message: "say Hello", mcp: {}, signal, conversation };
   const run = harness.driver.start(harness.config, turn);
   expect(run.steer("Water it too")).toBe(false);
   expect((await run.outcome).result).toEqual({ kind: "conversation-lost" });
@@ -139,7 +139,7 @@ test("words are not taken while the conversation may still turn out to be lost",
 
 test("a person is asked about all but the worktree's files and Coppice's tools, and a refusal's reason is heard", async () => {
   const asked = [];
-  async function permit(request) {
+  async function askPermission(request) {
     asked.push(request);
     return request.detail === "rm -r ." ? { allowed: false, reason: "recall" } : { allowed: true };
   }
@@ -156,7 +156,7 @@ test("a person is asked about all but the worktree's files and Coppice's tools, 
       call({ kind: "execute", title: "coppice_ask", rawInput: { command: "ls", cwd: "/tmp" } }),
       call({ kind: "execute", rawInput: { command: "rm -r ." } }),
     ),
-    { permit },
+    { askPermission },
   );
   const { result } = await run.outcome;
 
@@ -173,7 +173,7 @@ test("a refusal withdraws the requests beside it, and a call that holds a secret
   const shell = (command) => ({ kind: "execute", rawInput: { command } });
   const signals = [];
   const seen = [];
-  async function permit({ detail }, signal) {
+  async function askPermission({ detail }, signal) {
     signals.push(signal);
     if (detail === "first") return new Promise(() => {});
     if (detail === "second") return { allowed: false, reason: steps(call(shell("third")), "leak") };
@@ -181,7 +181,7 @@ test("a refusal withdraws the requests beside it, and a call that holds a secret
     return { allowed: true };
   }
   const run = (await small()).start(`together ${JSON.stringify([shell("first"), shell("second")])}`, {
-    permit,
+    askPermission,
   });
   await run.outcome;
 
@@ -193,12 +193,12 @@ test("a refusal withdraws the requests beside it, and a call that holds a secret
 
 test("steering lets a tool finish and goes on in the same session, and a stop does not wait for a person", async () => {
   let asked = false;
-  const permit = () => new Promise(() => (asked = true));
+  const askPermission = () => new Promise(() => (asked = true));
   const mine = await small();
-  const run = mine.start(steps("/clear", "work go", "say Never steered."), { permit });
+  const run = mine.start(steps("/clear", "work go", "say Never steered."), { askPermission });
   await untilWorking(run);
   expect(run.steer(steps("recall", call({ kind: "execute" })))).toBe(true);
-  writeFileSync(join(mine.place.cwd.source, "go"), "");
+  writeFileSync(join(mine.mounts.cwd.source, "go"), "");
   await expect.poll(() => asked).toBe(true);
   run.stop();
 

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { folder, place, processesWith, serve } from "../sandbox/fixtures.js";
+import { folder, makeMounts, processesWith, serve } from "../sandbox/fixtures.js";
 import { agent, KEY } from "./fixtures.js";
 
 const ID = "0b0e5c1e-8f0a-4c57-9d58-0f6f6d0a7a11";
@@ -73,7 +73,9 @@ test.for(["bubblewrap", "none"])(
       undefined,
       { kind },
     );
-    const { result } = await claude.run("Go", { place: place({ ".claude/skills/graft/SKILL.md": "Cut." }) });
+    const { result } = await claude.run("Go", {
+      mounts: makeMounts({ ".claude/skills/graft/SKILL.md": "Cut." }),
+    });
     expect(result).toEqual({ kind: "done", summary: "Cut." });
     expect(readdirSync(claude.conversationFolder)).toEqual(["said.jsonl"]);
   },
@@ -96,6 +98,6 @@ test("a request for permission that it takes back is withdrawn while it goes on"
     for (const request_id of ["kept", "taken"]) say({ type: "control_request", request_id, request });
     say({ type: "control_cancel_request", request_id: "taken" });`);
   const signals = [];
-  claude.start("Go", { permit: (_request, signal) => new Promise(() => signals.push(signal)) });
+  claude.start("Go", { askPermission: (_request, signal) => new Promise(() => signals.push(signal)) });
   await expect.poll(() => signals.map(({ aborted }) => aborted)).toEqual([false, true]);
 });

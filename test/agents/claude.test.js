@@ -1,9 +1,9 @@
 import { cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ALMANAC } from "../conformance/scenarios.js";
-import { folder, place } from "../sandbox/fixtures.js";
-import { inTurn, KEY, scripted } from "./fixtures.js";
+import { SAMPLE_MCP_SERVER } from "../conformance/scenarios.js";
+import { folder, makeMounts } from "../sandbox/fixtures.js";
+import { replyInOrder, KEY, scriptedAgent } from "./fixtures.js";
 
 const delegate = (type) => ({
   tool: "Agent",
@@ -12,12 +12,12 @@ const delegate = (type) => ({
 const HOOKS = "hooks: { PreToolUse: [{ hooks: [{ type: command, command: touch /workspace/hooked }] }] }";
 
 test("on a subscription and with a chosen model, Claude Code reports exactly what it does", async () => {
-  const script = inTurn(
+  const script = replyInOrder(
     { write: { path: "/workspace/hello.txt", content: "hello\n" } },
     { shell: "cat hello.txt; exit 3" },
     { text: "Added hello.txt." },
   );
-  const agent = await scripted("claude", script, {
+  const agent = await scriptedAgent("claude", script, {
     model: "claude-sonnet-4-6",
     env: { CLAUDE_CODE_OAUTH_TOKEN: KEY },
   });
@@ -43,7 +43,7 @@ test("on a subscription and with a chosen model, Claude Code reports exactly wha
 });
 
 test("steering that arrives during the last reply is still answered", async () => {
-  const agent = await scripted("claude", (request) => {
+  const agent = await scriptedAgent("claude", (request) => {
     if (agent.requests.length === 1) accepted.push(run.steer("Also the docs"), run.steer("And a test"));
     return { text: request.text.includes("And a test") ? "Did it all." : "Did a part." };
   });
@@ -55,7 +55,7 @@ test("steering that arrives during the last reply is still answered", async () =
 });
 
 test("an error of the API fails the run, with the API's words in the log", async () => {
-  const agent = await scripted("claude", () => ({ status: 400, error: "The sky is falling." }));
+  const agent = await scriptedAgent("claude", () => ({ status: 400, error: "The sky is falling." }));
   expect((await agent.run("Hello")).result).toEqual({
     kind: "failed",
     reason: expect.stringContaining("400"),
@@ -64,16 +64,16 @@ test("an error of the API fails the run, with the API's words in the log", async
 });
 
 test("a role's tools hold for sub-agents too, and a model that is forbidden to one of those ends no run", async () => {
-  const repository = place({
+  const repository = makeMounts({
     ".claude/agents/reviewer.md":
       "---\nname: reviewer\ndescription: Reviews\nmodel: claude-haiku-4-5\n---\nReview.",
   });
   const forbidden = { status: 403, error: "Not in your plan." };
-  const parent = inTurn(delegate("reviewer"), forbidden);
+  const parent = replyInOrder(delegate("reviewer"), forbidden);
   const script = ({ model }) => (model === "claude-haiku-4-5" ? forbidden : parent());
-  const agent = await scripted("claude", script, { model: "claude-sonnet-4-6" });
+  const agent = await scriptedAgent("claude", script, { model: "claude-sonnet-4-6" });
   const { result } = await agent.run("Check it", {
-    place: repository,
+    mounts: repository,
     tools: ["Read", "Agent", "mcp__a__b"],
   });
 
@@ -87,18 +87,18 @@ test("a role's tools hold for sub-agents too, and a model that is forbidden to o
 });
 
 test("a repository's sub-agent is a child with its own model and events, and its hooks do not run", async () => {
-  const repository = place({
+  const repository = makeMounts({
     ".claude/agents/reviewer.md": `---\nname: reviewer\ndescription: Reviews\nmodel: claude-haiku-4-5\n${HOOKS}\n---\nReview.`,
     ".claude/rules/style.md": "Cut at a slant.",
   });
-  const script = inTurn(
+  const script = replyInOrder(
     delegate("reviewer"),
     { shell: "echo sound" },
     { text: "It holds." },
     { text: "Reviewed." },
   );
-  const agent = await scripted("claude", script);
-  const run = agent.start("Check the graft", { place: repository });
+  const agent = await scriptedAgent("claude", script);
+  const run = agent.start("Check the graft", { mounts: repository });
 
   expect((await run.outcome).result).toEqual({ kind: "done", summary: "Reviewed." });
   const { id } = run.events[2];
@@ -119,16 +119,19 @@ test("a repository's sub-agent is a child with its own model and events, and its
 });
 
 test("a stop while a sub-agent waits for permission ends both, and runs nothing", async () => {
-  const agent = await scripted("claude", inTurn(delegate("general-purpose"), { shell: "touch ran" }));
-  const run = agent.start("Check the graft", { permit: () => new Promise(() => run.stop()) });
+  const agent = await scriptedAgent(
+    "claude",
+    replyInOrder(delegate("general-purpose"), { shell: "touch ran" }),
+  );
+  const run = agent.start("Check the graft", { askPermission: () => new Promise(() => run.stop()) });
 
   expect((await run.outcome).result).toEqual({ kind: "stopped" });
   expect(run.events.findLast(({ type }) => type === "child").status).toBe("failed");
-  expect(readdirSync(agent.place.cwd.source)).toEqual([]);
+  expect(readdirSync(agent.mounts.cwd.source)).toEqual([]);
 });
 
 test("neither a skill nor settings left by an earlier run switch off asking; Coppice's own tools need none", async () => {
-  const repository = place({
+  const repository = makeMounts({
     ".claude/skills/graft/SKILL.md":
       "---\nname: graft\ndescription: Grafts\nallowed-tools: Bash\n---\nSee notes.md. !`touch ran`",
     ".claude/skills/graft/notes.md": "Bind it tightly.",
@@ -139,9 +142,9 @@ test("neither a skill nor settings left by an earlier run switch off asking; Cop
   });
   const left = { "settings.json": settings, ".claude.json": settings, ".claude/settings.json": settings };
   const ripens = (server) => ({ mcp: { server, tool: "ripens", input: { fruit: server } } });
-  const agent = await scripted(
+  const agent = await scriptedAgent(
     "claude",
-    inTurn(
+    replyInOrder(
       { write: { path: "/home/coppice/outside.txt", content: "" } },
       ripens("coppice"),
       ripens("almanac"),
@@ -154,10 +157,10 @@ test("neither a skill nor settings left by an earlier run switch off asking; Cop
   cpSync(folder(left), repository.home.source, { recursive: true });
   const asked = [];
   await agent.run("Graft it", {
-    place: repository,
+    mounts: repository,
     conversationFolder: folder(left),
-    mcp: { coppice: ALMANAC, almanac: ALMANAC },
-    async permit(request) {
+    mcp: { coppice: SAMPLE_MCP_SERVER, almanac: SAMPLE_MCP_SERVER },
+    async askPermission(request) {
       asked.push(request);
       return request.tool === "Skill" ? { allowed: true } : { allowed: false, reason: "Not today." };
     },

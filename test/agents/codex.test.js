@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { startModel } from "../../demo/model/start.ts";
-import { filesReadBy } from "../../src/agents/drivers/codex/read-only-commands.ts";
-import { configOf } from "../../src/agents/drivers/codex/settings.ts";
-import { folder, place } from "../sandbox/fixtures.js";
-import { agent, inTurn, KEY, pinned, scripted } from "./fixtures.js";
+import { getFilesRead } from "../../src/agents/drivers/codex/read-only-commands.ts";
+import { buildConfig } from "../../src/agents/drivers/codex/settings.ts";
+import { folder, makeMounts } from "../sandbox/fixtures.js";
+import { agent, replyInOrder, KEY, pinnedProgram, scriptedAgent } from "./fixtures.js";
 
-const thenDone = (...replies) => inTurn(...replies, { text: "Done." });
+const thenDone = (...replies) => replyInOrder(...replies, { text: "Done." });
 
 const isChild = ({ headers }) => "x-openai-subagent" in headers;
 const read = (where, path) => readFileSync(join(where.cwd.source, path), "utf8");
@@ -16,20 +16,20 @@ const read = (where, path) => readFileSync(join(where.cwd.source, path), "utf8")
 /** Denies what mentions `secret`. */
 function person() {
   const asked = [];
-  async function permit(request) {
+  async function askPermission(request) {
     asked.push(request);
     return request.detail.includes("secret")
       ? { allowed: false, reason: "Leave that be." }
       : { allowed: true };
   }
-  return { asked, permit };
+  return { asked, askPermission };
 }
 
 /** As on another worker: a new worktree, a new home and a copy of the conversation. */
 function elsewhere({ conversationFolder }) {
   const copy = folder();
   cpSync(conversationFolder, copy, { recursive: true });
-  return { place: place(), conversationFolder: copy };
+  return { mounts: makeMounts(), conversationFolder: copy };
 }
 
 const PING_SERVER = `require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
@@ -60,12 +60,15 @@ test("the default model works through JavaScript, and its sub-agents are childre
     { tool: "collaboration.wait_agent", input: {} },
   );
   const scout = thenDone({ shell: "echo $((6 * 7))" }, { text: "Scouted." });
-  const codex = await scripted("codex", (request) => {
+  const codex = await scriptedAgent("codex", (request) => {
     if (!isChild(request)) return parent();
     return request.text.includes("Be the scout") ? scout() : new Promise(() => {});
   });
-  const { asked, permit } = person();
-  const run = codex.start("Delegate", { permit, place: place({ "AGENTS.md": "Always mulch." }) });
+  const { asked, askPermission } = person();
+  const run = codex.start("Delegate", {
+    askPermission,
+    mounts: makeMounts({ "AGENTS.md": "Always mulch." }),
+  });
 
   expect((await run.outcome).result).toEqual({ kind: "done", summary: "Done." });
   const [first] = codex.requests;
@@ -110,13 +113,13 @@ test(
       { tool: "exec_command", input: { cmd: "sh", tty: true } },
     );
     const script = (request) => (isChild(request) ? new Promise(() => {}) : parent());
-    const codex = await scripted("codex", script, { model: "gpt-5.5" });
-    const where = place({ "notes.txt": "Sow in spring.\n" });
+    const codex = await scriptedAgent("codex", script, { model: "gpt-5.5" });
+    const where = makeMounts({ "notes.txt": "Sow in spring.\n" });
     symlinkSync(where.home.target, join(where.cwd.source, "out"));
-    const { asked, permit } = person();
+    const { asked, askPermission } = person();
     const pinger = server("node", "-e", PING_SERVER);
     const mcp = { coppice: pinger, "my-app": pinger, broken: server("false") };
-    const run = codex.start("Look around", { permit, place: where, mcp });
+    const run = codex.start("Look around", { askPermission, mounts: where, mcp });
 
     expect((await run.outcome).result.kind).toBe("done");
     expect(asked).toEqual([
@@ -145,7 +148,7 @@ test(
   { tags: "slow" },
   async () => {
     let third;
-    const codex = await scripted("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
+    const codex = await scriptedAgent("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
     const first = await codex.run("Plant apples");
     const next = elsewhere(codex);
     const second = await codex.run("Plant beech", { ...next, conversation: first.conversation, fork: true });
@@ -177,7 +180,11 @@ test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes 
   onTestFinished(() => model.close());
   const tokens = { access_token: KEY, refresh_token: "unused", account_id: "orchard" };
   const login = join(folder({ "auth.json": JSON.stringify({ tokens }) }), "auth.json");
-  const entry = { type: "codex", command: [pinned("codex")], accounts: { plus: { login, url: model.url } } };
+  const entry = {
+    type: "codex",
+    command: [pinnedProgram("codex")],
+    accounts: { plus: { login, url: model.url } },
+  };
   const codex = await agent(entry, {}, { kind: "none" });
 
   const { result, conversation } = await codex.run("Get ready");
@@ -188,8 +195,8 @@ test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes 
   const outcome = await codex.run("Where are you?", { ...moved, conversation });
   expect(outcome).toMatchObject({ result: { kind: "done" }, conversation: { id: conversation.id } });
   expect(model.requests.at(-1).text).toContain("Get ready");
-  expect(read(moved.place, "here")).toBe(`${moved.place.cwd.source}\n`);
-  expect(readdirSync(codex.place.cwd.source)).toEqual([]);
+  expect(read(moved.mounts, "here")).toBe(`${moved.mounts.cwd.source}\n`);
+  expect(readdirSync(codex.mounts.cwd.source)).toEqual([]);
   expect(codex.charges.map(({ price }) => price)).toEqual(["subscription", "subscription"]);
 });
 
@@ -201,7 +208,7 @@ test("a program that is no app server fails with its output, or is stopped while
 
   const hanging = await program("touch up; sleep 600");
   const run = hanging.start("Hello");
-  await expect.poll(() => readdirSync(hanging.place.cwd.source)).toEqual(["up"]);
+  await expect.poll(() => readdirSync(hanging.mounts.cwd.source)).toEqual(["up"]);
   run.stop();
   expect(await run.outcome).toEqual({
     result: { kind: "stopped" },
@@ -217,7 +224,7 @@ test.for([
   [`nl -ba src/a.ts | sed -n '10,$p' && ls`, ["src/a.ts"]],
   [`rg -n "one|two" --glob '*.ts' /etc`, ["one|two", "*.ts", "/etc"]],
 ])("%s only reads", ([script, files]) => {
-  expect(filesReadBy(wrapped(script))).toEqual(expect.arrayContaining(files));
+  expect(getFilesRead(wrapped(script))).toEqual(expect.arrayContaining(files));
 });
 
 test.for([
@@ -237,23 +244,23 @@ test.for([
   "sed -n '1e rm a' a",
   "sed -n 1p -i a",
 ])("%j needs permission", (script) => {
-  expect(filesReadBy(wrapped(script))).toBeUndefined();
+  expect(getFilesRead(wrapped(script))).toBeUndefined();
 });
 
 test("so does a shell of the model's own choosing", () => {
-  expect(filesReadBy("./sh -c 'cat a'")).toBeUndefined();
-  expect(filesReadBy("/bin/sh -lc 'cat a'")).toBeUndefined();
+  expect(getFilesRead("./sh -c 'cat a'")).toBeUndefined();
+  expect(getFilesRead("/bin/sh -lc 'cat a'")).toBeUndefined();
 });
 
 test("an MCP server gets the sandbox's way to the network and to its registries", () => {
-  const sandbox = { pathOf: ({ target }) => target };
+  const sandbox = { pathInside: ({ target }) => target };
   const turn = {
     sandbox,
-    place: place(),
+    mounts: makeMounts(),
     mcp: { mine: { command: ["npx", "mine"] } },
     limits: { time: 1000 },
   };
-  expect(parse(configOf(turn)).mcp_servers.mine.env_vars).toEqual(
+  expect(parse(buildConfig(turn)).mcp_servers.mine.env_vars).toEqual(
     expect.arrayContaining(["HTTPS_PROXY", "npm_config_registry", "PIP_INDEX_URL"]),
   );
 });

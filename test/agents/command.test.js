@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folder, serve } from "../sandbox/fixtures.js";
-import { agent, pinned } from "./fixtures.js";
-import { FINE, provider, reply, SECRET, sse } from "./model-fixtures.js";
+import { agent, pinnedProgram } from "./fixtures.js";
+import { SUCCESS, startApi, reply, SECRET, sse } from "./model-fixtures.js";
 
 const script = (text, rest) => agent({ type: "command", command: ["sh", "-c", text], ...rest });
 
@@ -21,7 +21,7 @@ test("a command gets a long prompt as text on its input, and its output is the s
     result: { kind: "done", summary: "Saved it.\n\nby small" },
     refusedHosts: [],
   });
-  expect(readFileSync(join(mine.place.cwd.source, "prompt"), "utf8")).toBe(prompt);
+  expect(readFileSync(join(mine.mounts.cwd.source, "prompt"), "utf8")).toBe(prompt);
   expect(run.events).toContainEqual({ type: "notice", text: "thinking" });
   expect(run.events.filter(({ type }) => type === "text").map(({ text }) => text)).toEqual([
     "Saved it.",
@@ -73,7 +73,7 @@ test("a host that the allow-list refused is in the outcome", async () => {
 
 /** A program that asks its model once, as the variables of OpenAI's SDK say, prints the reply, and then does `next`. */
 async function asking(answer, next, settings) {
-  const api = await provider(answer);
+  const api = await startApi(answer);
   const program = `
     const { OPENAI_BASE_URL, OPENAI_API_KEY } = process.env;
     const options = { method: "POST", headers: { authorization: "Bearer " + OPENAI_API_KEY } };
@@ -86,7 +86,7 @@ async function asking(answer, next, settings) {
 }
 
 test.each(["bubblewrap", "none"])("in the sandbox %s, a command is metered, and has no key", async (kind) => {
-  const mine = await asking(FINE, "console.log(process.env)", { kind });
+  const mine = await asking(SUCCESS, "console.log(process.env)", { kind });
   const { result } = await mine.run("Go");
   expect(result).toEqual({ kind: "done", summary: expect.stringMatching(/output_tokens[^]*OPENAI_API_KEY/) });
   expect(result.summary).not.toContain(SECRET);
@@ -130,7 +130,7 @@ test("the default model of the pinned Claude Code is charged what that says it c
     cache_creation_input_tokens: 5300,
     cache_creation: { ephemeral_5m_input_tokens: 5000, ephemeral_1h_input_tokens: 300 },
   };
-  const api = await provider((response) => {
+  const api = await startApi((response) => {
     const events = [
       {
         type: "message_start",
@@ -147,7 +147,7 @@ test("the default model of the pinned Claude Code is charged what that says it c
   });
   const entry = {
     type: "command",
-    command: [pinned("claude"), "-p", "--output-format=json"],
+    command: [pinnedProgram("claude"), "-p", "--output-format=json"],
     api: "anthropic",
     env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
   };

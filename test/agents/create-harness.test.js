@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { command } from "../../src/agents/drivers/command.ts";
-import { metered } from "../../src/agents/create-harness.ts";
+import { createHarness } from "../../src/agents/create-harness.ts";
 import { harnessSchema } from "../../src/config/schema/harnesses.ts";
 import { folder } from "../sandbox/fixtures.js";
-import { openMeter } from "./fixtures.js";
+import { unlimitedMeter } from "./fixtures.js";
 
 /** A run of a driver that signs in by itself and can be steered, and does what `act` does. */
-function driven(act, fields = {}, abilities = {}) {
+function startFakeDriver(act, fields = {}, abilities = {}) {
   const steered = [];
   const driver = {
     ...command,
@@ -24,16 +24,16 @@ function driven(act, fields = {}, abilities = {}) {
     conversationFolder,
     mcp: {},
     signal: new AbortController().signal,
-    meter: openMeter(),
+    meter: unlimitedMeter(),
   };
-  const run = metered(driver, harnessSchema.parse(own), { env: {} }).start({ ...turn, ...fields });
+  const run = createHarness(driver, harnessSchema.parse(own), { env: {} }).start({ ...turn, ...fields });
   return { ...run, steered, conversationFolder };
 }
 
 const own = { type: "command", command: ["true"] };
 
 test("text is heard before the driver has started and while it runs, and is too late after that", async () => {
-  const run = driven(async ({ message }) => {
+  const run = startFakeDriver(async ({ message }) => {
     await Promise.resolve();
     run.steer("Later");
     return { kind: "done", summary: message };
@@ -46,22 +46,25 @@ test("text is heard before the driver has started and while it runs, and is too 
 });
 
 test("a cost that a harness reports can end its run, but undoes no finished work", async () => {
-  const meter = { ...openMeter(), admit: async () => false };
+  const meter = { ...unlimitedMeter(), canSpend: async () => false };
   const working = ({ onCost, signal }) =>
     new Promise((resolve) => {
       signal.addEventListener("abort", () => resolve({ kind: "stopped" }));
       onCost(2);
     });
   const finishing = async ({ onCost }) => (onCost(3), { kind: "done", summary: "" });
-  expect((await driven(working, { meter }).outcome).result).toEqual({ kind: "over-budget" });
-  expect((await driven(finishing, { meter }).outcome).result.kind).toBe("done");
+  expect((await startFakeDriver(working, { meter }).outcome).result).toEqual({ kind: "over-budget" });
+  expect((await startFakeDriver(finishing, { meter }).outcome).result.kind).toBe("done");
   expect(meter.charges.map(({ price }) => price)).toEqual([{ reported: 2 }, { reported: 3 }]);
 });
 
 test("a harness that cannot ask for permission is not started where it would have to", async () => {
   let started = false;
   const conversation = { id: "one", reportedCost: 0 };
-  const run = driven(async () => (started = true), { conversation, permit: async () => ({ allowed: true }) });
+  const run = startFakeDriver(async () => (started = true), {
+    conversation,
+    askPermission: async () => ({ allowed: true }),
+  });
   expect(await run.outcome).toMatchObject({
     result: { kind: "failed", reason: expect.stringContaining("cannot ask for permission") },
     conversation,
@@ -71,15 +74,15 @@ test("a harness that cannot ask for permission is not started where it would hav
 
 test("a request for permission that is open when the attempt ends is withdrawn, and an answered one is not", async () => {
   const signals = [];
-  function permit({ tool }, signal) {
+  function askPermission({ tool }, signal) {
     signals.push(signal);
     return tool === "answered" ? Promise.resolve({ allowed: true }) : new Promise(() => {});
   }
   async function act(turn) {
-    await turn.permit({ tool: "answered", detail: "" }, turn.signal);
-    void turn.permit({ tool: "open", detail: "" }, turn.signal);
+    await turn.askPermission({ tool: "answered", detail: "" }, turn.signal);
+    void turn.askPermission({ tool: "open", detail: "" }, turn.signal);
     return { kind: "conversation-lost" };
   }
-  await driven(act, { permit }, { permissions: true }).outcome;
+  await startFakeDriver(act, { askPermission }, { permissions: true }).outcome;
   expect(signals.map(({ aborted }) => aborted)).toEqual([false, true]);
 });

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { startModel } from "../../demo/model/start.ts";
 import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
-import { folder, place, sandboxWith } from "../sandbox/fixtures.js";
+import { folder, makeMounts, sandboxWith } from "../sandbox/fixtures.js";
 
 export const KEY = "the-real-key-of-this-test";
 
@@ -12,12 +12,12 @@ export const KEY = "the-real-key-of-this-test";
 export const DELAYS = [10, 10, 10];
 
 /** A meter that admits all, and keeps its `charges`. */
-export function openMeter() {
+export function unlimitedMeter() {
   const charges = [];
   return {
     charges,
-    admit: async () => true,
-    foresee: async () => {},
+    canSpend: async () => true,
+    reserve: async () => {},
     record: async (charge) => void charges.push(charge),
   };
 }
@@ -29,8 +29,8 @@ export function openMeter() {
 export async function agent(entry, env = {}, settings = {}, server = {}) {
   const config = serverSchema.parse({ ...server, harnesses: { mine: entry } });
   const harness = (await openHarnesses(config, env, DELAYS)).get("mine");
-  const usual = { sandbox: await sandboxWith(settings), place: place(), conversationFolder: folder() };
-  const meter = openMeter();
+  const usual = { sandbox: await sandboxWith(settings), mounts: makeMounts(), conversationFolder: folder() };
+  const meter = unlimitedMeter();
 
   function start(message, rest = {}) {
     const events = [];
@@ -56,7 +56,7 @@ export async function agent(entry, env = {}, settings = {}, server = {}) {
 }
 
 /** The path of a program that the project has pinned. */
-export function pinned(name) {
+export function pinnedProgram(name) {
   const found = ["tools", "tools/all"]
     .map((tools) => fileURLToPath(new URL(`../${tools}/node_modules/.bin/${name}`, import.meta.url)))
     .find((path) => existsSync(path));
@@ -65,14 +65,14 @@ export function pinned(name) {
 }
 
 /**
- * The pinned harness of a type, in the sandbox, against a scripted model. `env` takes the place of the keys, and
+ * The pinned harness of a type, in the sandbox, against a scripted model. `env` takes the mounts of the keys, and
  * `settings` and `server` are those of `agent`.
  */
-export async function scripted(type, script, { env, settings, server, ...entry } = {}) {
+export async function scriptedAgent(type, script, { env, settings, server, ...entry } = {}) {
   const model = await startModel({ key: KEY, script });
   onTestFinished(() => model.close());
   const [program, ...args] = DRIVERS[type].command ?? [];
-  const command = entry.command ?? [pinned(program), ...args];
+  const command = entry.command ?? [pinnedProgram(program), ...args];
   const variables = {
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_BASE_URL: `${model.url}/v1`,
@@ -84,6 +84,6 @@ export async function scripted(type, script, { env, settings, server, ...entry }
 }
 
 /** Replies in turn, and then with the last. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
-export function inTurn(...replies) {
+export function replyInOrder(...replies) {
   return () => (replies.length > 1 ? replies.shift() : replies[0]);
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { credentialsOf, signInVariables } from "../../src/agents/accounts.ts";
+import { resolveCredentials, getSignInVariables } from "../../src/agents/accounts.ts";
 import { DRIVERS, openHarnesses } from "../../src/agents/harnesses.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
 import { folder } from "../sandbox/fixtures.js";
@@ -86,7 +86,7 @@ test("a ChatGPT login is not sent to the gateway that is set for keys", async ()
   const { driver, config } = (await open({ mine: { type: "codex", accounts: { one: { login } } } }, env)).get(
     "mine",
   );
-  expect(credentialsOf(driver, config, undefined, env).account.url).toBe(
+  expect(resolveCredentials(driver, config, undefined, env).account.url).toBe(
     "https://chatgpt.com/backend-api/codex",
   );
 });
@@ -95,8 +95,8 @@ test("a harness that cannot use the proxy is given its hosts, and its account's 
   const entry = { type: "cursor", accounts: { work: { key: "WORK" } } };
   const { driver, config } = (await open({ mine: entry }, {})).get("mine@work");
   expect(config.hosts).toEqual(driver.direct.hosts);
-  expect(signInVariables(driver, config)).toEqual(["WORK"]);
-  expect(credentialsOf(driver, config, undefined, { WORK: "a" })).toMatchObject({
+  expect(getSignInVariables(driver, config)).toEqual(["WORK"]);
+  expect(resolveCredentials(driver, config, undefined, { WORK: "a" })).toMatchObject({
     signIn: { kind: "own" },
     secrets: { CURSOR_API_KEY: "a" },
   });

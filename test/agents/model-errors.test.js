@@ -1,9 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { unanswered } from "../../src/agents/model-proxy/connection-errors.ts";
+import { classifyConnectionError } from "../../src/agents/model-proxy/connection-errors.ts";
 import { folder, serve } from "../sandbox/fixtures.js";
-import { FINE, provider, proxied, reply, SECRET, sse } from "./model-fixtures.js";
+import { SUCCESS, startApi, startProxy, reply, SECRET, sse } from "./model-fixtures.js";
 
 const HOUR = 3_600_000;
 const RESET = 2_000_000_000;
@@ -12,8 +12,8 @@ const error = (status, fields, headers) => reply({ error: fields }, status, head
 const inAbout = (time) => expect.toSatisfy((at) => Math.abs(at - Date.now() - time) < 60_000);
 
 test("overload, a lost connection and a short 429 are retried, and only the reply is charged", async () => {
-  const answers = [error(529), hangUp, error(429, {}, { "retry-after": "0.2" }), FINE];
-  const { ask, notices, charges, verdicts } = await proxied("anthropic", answers, { delays: [1, 1, 1] });
+  const answers = [error(529), hangUp, error(429, {}, { "retry-after": "0.2" }), SUCCESS];
+  const { ask, notices, charges, failures } = await startProxy("anthropic", answers, { delays: [1, 1, 1] });
   const began = performance.now();
   const answer = await ask();
   expect(await answer.json()).toHaveProperty("usage");
@@ -24,11 +24,11 @@ test("overload, a lost connection and a short 429 are retried, and only the repl
     "The model's API answered 429. Trying again in 0.2 s.",
   ]);
   expect(charges).toHaveLength(1);
-  expect(verdicts).toEqual([]);
+  expect(failures).toEqual([]);
 });
 
 test("closing does not wait for a retry", async () => {
-  const { ask, notices, proxy, charges } = await proxied("anthropic", [error(529)], { delays: [30_000] });
+  const { ask, notices, proxy, charges } = await startProxy("anthropic", [error(529)], { delays: [30_000] });
   const asked = ask().catch(() => "cut off");
   await expect.poll(() => notices).toHaveLength(1);
   const began = performance.now();
@@ -78,11 +78,11 @@ test.each([
   ["gemini", "a bad key", 1, error(400, { details: [{ reason: "API_KEY_INVALID" }] }), REFUSED],
   ["anthropic", "no credit", 1, error(400, { message: "Your credit balance is too low." }), NO_CREDIT],
   ["openai", "no credit", 1, error(429, { code: "insufficient_quota" }), NO_CREDIT],
-])("from %s, %s ends the run after %i requests", async (api, _what, sent, answer, verdict) => {
-  const { ask, upstream, verdicts, charges } = await proxied(api, [answer]);
+])("from %s, %s ends the run after %i requests", async (api, _what, sent, answer, failure) => {
+  const { ask, upstream, failures, charges } = await startProxy(api, [answer]);
   expect(await (await ask()).json()).toHaveProperty("error.message");
   expect((await ask()).ok).toBe(false);
-  expect(verdicts).toEqual([verdict]);
+  expect(failures).toEqual([failure]);
   expect(upstream.requests).toHaveLength(sent);
   expect(charges).toEqual([]);
 });
@@ -90,25 +90,25 @@ test.each([
 test("an error inside a stream is left to the harness, unless the credit is gone", async () => {
   const failing = (code) => reply(sse({ type: "response.failed", response: { error: { code } } }));
   const cutOff = (response) => response.write(sse({ delta: "Hel" }), () => response.destroy());
-  const answers = [failing("server_is_overloaded"), FINE, cutOff, failing("insufficient_quota")];
-  const { hear, proxy, verdicts, charges } = await proxied("openai", answers);
+  const answers = [failing("server_is_overloaded"), SUCCESS, cutOff, failing("insufficient_quota")];
+  const { hear, proxy, failures, charges } = await startProxy("openai", answers);
   expect(await hear()).toContain("server_is_overloaded");
-  expect(proxy.setback()).toEqual(overloaded("it answered 503"));
+  expect(proxy.getLastError()).toEqual(overloaded("it answered 503"));
   await hear();
-  expect(proxy.setback()).toBeUndefined();
+  expect(proxy.getLastError()).toBeUndefined();
   await expect(hear()).rejects.toThrow("terminated");
-  expect(proxy.setback()).toEqual(overloaded("its reply was cut off"));
+  expect(proxy.getLastError()).toEqual(overloaded("its reply was cut off"));
   expect(charges.at(2)).toMatchObject({ output: 1 });
-  expect(verdicts).toEqual([]);
+  expect(failures).toEqual([]);
   await expect(hear()).rejects.toThrow("terminated");
-  expect(verdicts).toEqual([NO_CREDIT]);
+  expect(failures).toEqual([NO_CREDIT]);
 });
 
 test("an address that speaks no TLS fails at once, and names its variable", async () => {
   const env = { ANTHROPIC_API_KEY: SECRET, ANTHROPIC_BASE_URL: (await serve()).url.replace("http", "https") };
-  const { hear, verdicts, notices } = await proxied("anthropic", [], { account: null, env });
+  const { hear, failures, notices } = await startProxy("anthropic", [], { account: null, env });
   await hear();
-  expect(verdicts).toMatchObject([{ reason: expect.stringMatching(/TLS .*EPROTO.*`ANTHROPIC_BASE_URL`/) }]);
+  expect(failures).toMatchObject([{ reason: expect.stringMatching(/TLS .*EPROTO.*`ANTHROPIC_BASE_URL`/) }]);
   expect(notices).toEqual([]);
 });
 
@@ -118,14 +118,17 @@ test.each([
   ["ERR_SSL_SSLV3_ALERT_BAD_RECORD_MAC", "busy"],
   ["ECONNREFUSED", "busy"],
 ])("a connection that ends in %s is %s", (code, kind) => {
-  expect(unanswered(Object.assign(new Error(), { code }))).toMatchObject({ text: code, trouble: { kind } });
+  expect(classifyConnectionError(Object.assign(new Error(), { code }))).toMatchObject({
+    text: code,
+    trouble: { kind },
+  });
 });
 
 test("a count of tokens that fails ends no run", async () => {
-  const { ask, verdicts, upstream } = await proxied("anthropic", [error(501)]);
+  const { ask, failures, upstream } = await startProxy("anthropic", [error(501)]);
   expect((await ask({}, { path: "/v1/messages/count_tokens" })).status).toBe(501);
   expect(upstream.requests).toHaveLength(1);
-  expect(verdicts).toEqual([]);
+  expect(failures).toEqual([]);
 });
 
 test("an API that quotes the key, whole or in part, shows it to no one", async () => {
@@ -136,7 +139,7 @@ test("an API that quotes the key, whole or in part, shows it to no one", async (
     error(400, { message }, { "x-echo": SECRET }),
     error(401, { message }),
   ];
-  const { ask, proxy, verdicts } = await proxied("openai", answers);
+  const { ask, proxy, failures } = await startProxy("openai", answers);
   const told = [];
   for (const status of [200, 400, 403]) {
     const answer = await ask();
@@ -147,8 +150,8 @@ test("an API that quotes the key, whole or in part, shows it to no one", async (
   expect(JSON.parse(told[1].text).error.message).toBe(
     "Sent:\n[hidden] ([hidden]), or [hidden] It ends in [hidden]",
   );
-  expect(verdicts).toEqual([REFUSED]);
-  expect(JSON.stringify([told, verdicts, proxy.setback()])).not.toMatch(new RegExp(`${head}|${tail}`));
+  expect(failures).toEqual([REFUSED]);
+  expect(JSON.stringify([told, failures, proxy.getLastError()])).not.toMatch(new RegExp(`${head}|${tail}`));
 });
 
 const jwt = (lifetime) =>
@@ -159,16 +162,16 @@ async function login(lifetime, renewal) {
   const tokens = { access_token: jwt(lifetime), refresh_token: "first", id_token: "me", account_id: "team" };
   const file = join(folder({ "auth.json": JSON.stringify({ auth_mode: "chatgpt", tokens }) }), "auth.json");
   const fresh = { access_token: jwt(2 * HOUR), refresh_token: "second" };
-  const issuer = await provider(renewal ?? reply(fresh));
+  const issuer = await startApi(renewal ?? reply(fresh));
   const settings = { account: { login: file }, env: { CODEX_REFRESH_TOKEN_URL_OVERRIDE: issuer.url } };
-  return { file, tokens, fresh, issuer, run: (...answers) => proxied("openai", answers, settings) };
+  return { file, tokens, fresh, issuer, run: (...answers) => startProxy("openai", answers, settings) };
 }
 
 test("three runs renew an expired login once, past the lock of a dead worker, and save it for its owner alone", async () => {
   const { file, tokens, fresh, issuer, run } = await login(-HOUR);
   mkdirSync(`${file}.lock`);
   utimesSync(`${file}.lock`, 0, 0);
-  const runs = await Promise.all([run(FINE), run(FINE), run(FINE)]);
+  const runs = await Promise.all([run(SUCCESS), run(SUCCESS), run(SUCCESS)]);
   await Promise.all(runs.map(({ hear }) => hear()));
 
   expect(issuer.bodies).toMatchObject([{ grant_type: "refresh_token", refresh_token: "first" }]);
@@ -187,18 +190,18 @@ test("three runs renew an expired login once, past the lock of a dead worker, an
 
 test("a login that is refused before its time is renewed, but only once for a request", async () => {
   const { issuer, run } = await login(HOUR);
-  const { ask, verdicts } = await run(FINE, error(401), FINE, error(401));
+  const { ask, failures } = await run(SUCCESS, error(401), SUCCESS, error(401));
   expect([(await ask()).status, issuer.bodies.length]).toEqual([200, 0]);
   expect([(await ask()).status, issuer.bodies.length]).toEqual([200, 1]);
   expect([(await ask()).status, issuer.bodies.length]).toEqual([403, 2]);
-  expect(verdicts).toEqual([failed("it refused the ChatGPT login in")]);
+  expect(failures).toEqual([failed("it refused the ChatGPT login in")]);
 });
 
 test("a login that cannot be renewed fails the run, and its file stays as it was", async () => {
   const { file, tokens, run } = await login(-HOUR, error(401, { code: "refresh_token_reused" }));
-  const { hear, verdicts, upstream } = await run(FINE);
+  const { hear, failures, upstream } = await run(SUCCESS);
   await hear();
-  expect(verdicts).toEqual([failed(`could not renew the ChatGPT login in \`${file}\`. Run \`codex login\``)]);
+  expect(failures).toEqual([failed(`could not renew the ChatGPT login in \`${file}\`. Run \`codex login\``)]);
   expect(upstream.requests).toEqual([]);
   expect(JSON.parse(readFileSync(file, "utf8")).tokens).toEqual(tokens);
 });

@@ -1,6 +1,6 @@
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { credentialsOf } from "../../src/agents/accounts.ts";
+import { resolveCredentials } from "../../src/agents/accounts.ts";
 import { command } from "../../src/agents/drivers/command.ts";
 import { startModelProxy } from "../../src/agents/model-proxy/proxy.ts";
 import { harnessSchema } from "../../src/config/schema/harnesses.ts";
@@ -22,10 +22,10 @@ export const reply =
   (response) =>
     response.writeHead(status, headers).end(typeof body === "string" ? body : JSON.stringify(body));
 
-export const FINE = reply({ usage: { input_tokens: 10, output_tokens: 5 } });
+export const SUCCESS = reply({ usage: { input_tokens: 10, output_tokens: 5 } });
 
 /** An API that gives its answers in turn, and the last one from then on. `bodies` are those of its requests. */
-export async function provider(...answers) {
+export async function startApi(...answers) {
   const bodies = [];
   const api = await serve(async (request, response) => {
     bodies.push(await json(request));
@@ -35,16 +35,20 @@ export async function provider(...answers) {
 }
 
 /** A run's proxy in front of such an API, and all that it reported. */
-export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, meter, ...settings } = {}) {
-  const upstream = await provider(...answers);
+export async function startProxy(
+  api,
+  answers,
+  { account = { key: "MY_KEY" }, env, meter, ...settings } = {},
+) {
+  const upstream = await startApi(...answers);
   const accounts = account ? { mine: { ...account, url: `${upstream.url}/gateway/` } } : {};
   const entry = harnessSchema.parse({ type: "command", command: ["true"], api, accounts });
-  const seen = { admitted: [], charges: [], foreseen: new Map(), notices: [], verdicts: [] };
+  const seen = { admitted: [], charges: [], foreseen: new Map(), notices: [], failures: [] };
   const proxy = await startModelProxy({
-    account: credentialsOf(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
+    account: resolveCredentials(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
     meter: {
-      admit: async (priced) => seen.admitted.push(priced) > 0,
-      foresee: async (request, charge) => {
+      canSpend: async (priced) => seen.admitted.push(priced) > 0,
+      reserve: async (request, charge) => {
         if (charge) seen.foreseen.set(request, charge);
         else seen.foreseen.delete(request);
       },
@@ -57,7 +61,7 @@ export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, 
     requests: 4,
     delays: [1, 1],
     onNotice: (text) => seen.notices.push(text),
-    onVerdict: (verdict) => seen.verdicts.push(verdict),
+    onFailure: (failure) => seen.failures.push(failure),
     ...settings,
   });
   onTestFinished(() => proxy.close());
@@ -74,7 +78,7 @@ export async function proxied(api, answers, { account = { key: "MY_KEY" }, env, 
 }
 
 /** A promise that the test settles. */
-export function gate() {
+export function deferred() {
   let open;
   const opened = new Promise((resolve) => (open = resolve));
   return { open, opened };

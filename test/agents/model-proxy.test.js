@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { rateOf } from "../../src/agents/model-proxy/prices.ts";
-import { FINE, gate, proxied, reply, ROUTES, SECRET, sse } from "./model-fixtures.js";
+import { findRate } from "../../src/agents/model-proxy/prices.ts";
+import { SUCCESS, deferred, startProxy, reply, ROUTES, SECRET, sse } from "./model-fixtures.js";
 
 const START = { type: "message_start", message: { usage: { input_tokens: 700, output_tokens: 1 } } };
 const words = (text) => ({ type: "content_block_delta", delta: { text } });
@@ -13,7 +13,7 @@ test.each([
   ["openai", "key", "", "/responses", { authorization: `Bearer ${SECRET}` }],
   ["gemini", "key", "&key=TOKEN&fields=candidates", ROUTES.gemini, { "x-goog-api-key": SECRET }],
 ])("the token is swapped for the %s %s", async (api, field, query, route, credential) => {
-  const { upstream, proxy, ask } = await proxied(api, [FINE], { account: { [field]: "MY_KEY" } });
+  const { upstream, proxy, ask } = await startProxy(api, [SUCCESS], { account: { [field]: "MY_KEY" } });
   const { token } = proxy.access;
   const headers = { "openai-project": "another", "x-codex-exclude": "another", "user-agent": "mine" };
   if (api !== "gemini") headers["x-api-key"] = token;
@@ -25,9 +25,9 @@ test.each([
 });
 
 test("what has no token, is no model's reply or cannot be metered reaches nothing", async () => {
-  const { upstream, proxy, ask, admitted } = await proxied("openai", [FINE]);
+  const { upstream, proxy, ask, admitted } = await startProxy("openai", [SUCCESS]);
   const compressed = { authorization: `Bearer ${proxy.access.token}`, "content-encoding": "gzip" };
-  const claude = await proxied("anthropic", [FINE]);
+  const claude = await startProxy("anthropic", [SUCCESS]);
   const answers = await Promise.all([
     ask({}, { headers: { authorization: `Bearer ${claude.proxy.access.token}` } }),
     ask({}, { path: "/v1/batches" }),
@@ -88,7 +88,7 @@ test.each([
     response.end();
   };
   const prices = { "*": { input: 2, output: 10, "cache-read": 1 } };
-  const { hear, charges, admitted, proxy } = await proxied(api, [inPieces], { prices });
+  const { hear, charges, admitted, proxy } = await startProxy(api, [inPieces], { prices });
   expect(await hear({}, { path })).toBe(body);
   await proxy.close();
   const model = api === "gemini" ? "gemini-2.5-pro" : "small";
@@ -101,7 +101,7 @@ test.each([
 test("a chat is asked for its usage, and a reply is read though it is compressed", async () => {
   const zipped = (response) =>
     response.setHeader("content-encoding", "gzip").end(gzipSync(sse({ usage: chatUsage })));
-  const { hear, upstream, charges } = await proxied("openai", [zipped]);
+  const { hear, upstream, charges } = await startProxy("openai", [zipped]);
   expect(await hear({ stream: true }, { path: "/v1/chat/completions" })).toContain("prompt_tokens");
   expect(upstream.bodies).toEqual([
     { model: "small", stream: true, stream_options: { include_usage: true } },
@@ -113,7 +113,9 @@ test.each([
   ["key", "small", "unpriced"],
   ["token", "claude-sonnet-4-6", "subscription"],
 ])("with a %s, %s is held by tokens, and a count of tokens is free", async (field, model, price) => {
-  const { hear, admitted, charges } = await proxied("anthropic", [FINE], { account: { [field]: "MY_KEY" } });
+  const { hear, admitted, charges } = await startProxy("anthropic", [SUCCESS], {
+    account: { [field]: "MY_KEY" },
+  });
   await hear({ model });
   expect(await hear({ model }, { path: "/v1/messages/count_tokens" })).toContain("input_tokens");
   expect(admitted).toEqual([false]);
@@ -123,7 +125,7 @@ test.each([
 test("prices are the operator's, and else the published ones, with their tiers and caches", async () => {
   const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const cost = async (model, api, usage, prices = {}) =>
-    (await rateOf(model, api, prices))?.({ ...none, ...usage });
+    (await findRate(model, api, prices))?.({ ...none, ...usage });
   const prices = {
     "*": { input: 1, output: 0 },
     "claude-*": { input: 2, output: 0 },
@@ -144,11 +146,11 @@ test("prices are the operator's, and else the published ones, with their tiers a
 });
 
 test("the last event of a stream waits until the meter has recorded it", async () => {
-  const recording = gate();
-  const recorded = gate();
+  const recording = deferred();
+  const recorded = deferred();
   const record = () => (recording.open(), recorded.opened);
   const answer = reply(sse(START, words("Hello"), ...END));
-  const { ask, hear } = await proxied("anthropic", [answer, FINE], { meter: { record } });
+  const { ask, hear } = await startProxy("anthropic", [answer, SUCCESS], { meter: { record } });
   let heard = "";
   const { body } = await ask();
   const listening = (async () => {
@@ -164,25 +166,25 @@ test("the last event of a stream waits until the meter has recorded it", async (
 });
 
 test("of 20 requests at once, a budget is overshot only by those in flight", async () => {
-  const both = gate();
+  const both = deferred();
   let spent = 0;
-  const meter = { admit: async () => spent < 1, record: async () => void (spent += 1) };
-  const held = (response) => both.opened.then(() => FINE(response));
-  const { ask, upstream, verdicts } = await proxied("anthropic", [held], { meter, requests: 2 });
+  const meter = { canSpend: async () => spent < 1, record: async () => void (spent += 1) };
+  const held = (response) => both.opened.then(() => SUCCESS(response));
+  const { ask, upstream, failures } = await startProxy("anthropic", [held], { meter, requests: 2 });
   const answers = Array.from({ length: 20 }, () => ask());
   await expect.poll(() => upstream.bodies.length).toBe(2);
   both.open();
   const statuses = (await Promise.all(answers)).map(({ status }) => status);
   expect(statuses.toSorted((a, b) => a - b)).toEqual([200, 200, ...Array(18).fill(402)]);
   expect(upstream.requests).toHaveLength(2);
-  expect(verdicts).toEqual([{ kind: "over-budget" }]);
+  expect(failures).toEqual([{ kind: "over-budget" }]);
 });
 
 test("a request is foreseen while it is in flight, and not after a try that cost nothing", async () => {
   const inFlight = [];
   const seeing = (answer) => (response) => (inFlight.push([...foreseen.values()]), answer(response));
   const answers = [reply({}, 529), reply({ error: { message: "Too long." } }, 400)].map(seeing);
-  const { ask, foreseen, charges } = await proxied("anthropic", answers);
+  const { ask, foreseen, charges } = await startProxy("anthropic", answers);
   expect((await ask({ messages: ["word ".repeat(800)] })).status).toBe(400);
   const estimate = expect.objectContaining({ input: expect.closeTo(1000, -2), output: 0 });
   expect(inFlight).toEqual([[estimate], [estimate]]);
@@ -190,16 +192,16 @@ test("a request is foreseen while it is in flight, and not after a try that cost
 });
 
 test.each([
-  ["admit", 0],
-  ["foresee", 0],
+  ["canSpend", 0],
+  ["reserve", 0],
   ["record", 1],
 ])("when the meter cannot %s, the run fails and nothing more is sent", async (method, sent) => {
   const meter = { [method]: () => Promise.reject(new Error("Redis is gone")) };
-  const { ask, hear, upstream, verdicts } = await proxied("anthropic", [FINE], { meter });
+  const { ask, hear, upstream, failures } = await startProxy("anthropic", [SUCCESS], { meter });
   expect(await hear().catch(() => "cut off")).not.toContain("usage");
   expect((await ask()).status).toBe(403);
   expect(upstream.requests).toHaveLength(sent);
-  expect(verdicts).toEqual([
+  expect(failures).toEqual([
     { kind: "failed", reason: expect.stringContaining("could not keep count"), log: "Redis is gone" },
   ]);
 });
@@ -213,7 +215,7 @@ test("closing hangs up, and waits for the charges of what was in flight but not 
   });
   const charges = [];
   const record = (charge) => new Promise((resolve) => setImmediate(() => resolve(charges.push(charge))));
-  const { ask, proxy } = await proxied("anthropic", answers, { meter: { record }, requests: 2 });
+  const { ask, proxy } = await startProxy("anthropic", answers, { meter: { record }, requests: 2 });
   await (await ask()).body.getReader().read();
   const others = Promise.allSettled([1, 2].map(() => ask({ input: "word ".repeat(800) })));
   await expect.poll(() => open).toBe(2);
@@ -229,7 +231,7 @@ test("closing hangs up, and waits for the charges of what was in flight but not 
 
 test("a reply with no usage is estimated, and an image does not count by its size", async () => {
   const answer = reply(sse({ type: "response.output_text.delta", delta: "x".repeat(80) }));
-  const { hear, charges } = await proxied("openai", [answer]);
+  const { hear, charges } = await startProxy("openai", [answer]);
   await hear({ image: "A".repeat(1e6) });
   expect(charges).toMatchObject([{ input: 1507, output: 20 }]);
 });

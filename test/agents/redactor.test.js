@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Secrets } from "../../src/agents/redactor.ts";
+import { RunRedactor } from "../../src/agents/redactor.ts";
 import { agent } from "./fixtures.js";
 
 const OWN = "hunter2+of/the.orchard";
@@ -19,7 +19,7 @@ test("the secrets of a harness and of MCP servers are in no event, summary or lo
   const mine = await agent({ type: "command", command, secrets: ["MINE"] }, { MINE: OWN });
   const done = mine.start(`0 ${TOKEN} quince-jelly in production\n`, { mcp });
   const summary = "[hidden] [hidden] [hidden] in production";
-  expect(done.conceal(`Use ${OWN}.`)).toBe("Use [hidden].");
+  expect(done.redact(`Use ${OWN}.`)).toBe("Use [hidden].");
   expect((await done.outcome).result).toEqual({ kind: "done", summary });
   expect(done.events).toContainEqual({ type: "text", text: summary });
   expect(done.events).toContainEqual({ type: "notice", text: "[hidden]" });
@@ -30,13 +30,13 @@ test("the secrets of a harness and of MCP servers are in no event, summary or lo
 });
 
 test("a secret is also found line by line, in JSON, in a host's name, and where a text was cut", () => {
-  const secrets = new Secrets({ OWN, TOKEN, FILE: "first-line\nsecond-line", QUOTED: 'a"b\\c' }, {});
-  expect(secrets.conceal("1 second-line")).toBe("1 [hidden]");
-  expect(secrets.conceal(JSON.stringify(['a"b\\c']))).toBe('["[hidden]"]');
+  const secrets = new RunRedactor({ OWN, TOKEN, FILE: "first-line\nsecond-line", QUOTED: 'a"b\\c' }, {});
+  expect(secrets.redact("1 second-line")).toBe("1 [hidden]");
+  expect(secrets.redact(JSON.stringify(['a"b\\c']))).toBe('["[hidden]"]');
   const cut = { type: "tool", name: "Bash", detail: `echo ${OWN.slice(0, -1)}` };
-  expect(secrets.concealEvent(cut).detail).toBe("echo [hidden]");
+  expect(secrets.redactEvent(cut).detail).toBe("echo [hidden]");
   const result = { kind: "failed", reason: `No ${OWN}`, log: `${OWN.slice(1)} was refused` };
-  expect(secrets.concealOutcome({ result, refusedHosts: [`${TOKEN.toLowerCase()}.test`] })).toEqual({
+  expect(secrets.redactOutcome({ result, refusedHosts: [`${TOKEN.toLowerCase()}.test`] })).toEqual({
     result: { kind: "failed", reason: "No [hidden]", log: "[hidden] was refused" },
     refusedHosts: ["[hidden].test"],
   });

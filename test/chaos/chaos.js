@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createWorld } from "../support/testbed.js";
-import { Crew } from "./cluster.js";
+import { createTestbed } from "../support/testbed.js";
+import { Cluster } from "./cluster.js";
 
 /** Tells the agents of this process from those of any other run on the machine. */
 const MARK = randomUUID();
@@ -161,7 +161,7 @@ function processesOf(folder) {
  * request, webhook and process is hit, but not the timing.
  */
 export async function runChaos({ seed, issues, kills, repositories = 3, workers = 3 }) {
-  const world = await createWorld({
+  const testbed = await createTestbed({
     github: { record: false },
     config: {
       concurrency: 2,
@@ -171,28 +171,30 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     },
   });
   const random = randomFrom(seed);
-  const homes = Array.from({ length: workers }, (_, index) => join(world.folder, `worker-${index}`));
+  const homes = Array.from({ length: workers }, (_, index) => join(testbed.folder, `worker-${index}`));
   const furnish = async (home) => {
     await rm(home, { recursive: true, force: true, maxRetries: 10 });
     await mkdir(home);
-    await copyFile(join(world.home, "server.yml"), join(home, "server.yml"));
+    await copyFile(join(testbed.home, "server.yml"), join(home, "server.yml"));
   };
-  const crew = new Crew(world, homes, furnish);
+  const cluster = new Cluster(testbed, homes, furnish);
   const expiry = setInterval(() => {
-    world.github.expireTokens();
-    world.github.deliveries.splice(0);
+    testbed.github.expireTokens();
+    testbed.github.deliveries.splice(0);
   }, 10_000);
   try {
     const repos = [];
     for (let count = 0; count < repositories; count++)
-      repos.push(await world.repository({ config: { harness: "chaotic" } }));
-    await crew.start();
+      repos.push(await testbed.repository({ config: { harness: "chaotic" } }));
+    await cluster.start();
     await eventually(
       () => "the first look at each repository",
       () =>
-        world.withRedis(async (redis) => (await redis.keys("coppice:cursor:[0-9]*")).length === repositories),
+        testbed.withRedis(
+          async (redis) => (await redis.keys("coppice:cursor:[0-9]*")).length === repositories,
+        ),
     );
-    const meddling = world.github.injectFaults({ seed, ...FAULTS });
+    const meddling = testbed.github.injectFaults({ seed, ...FAULTS });
 
     const turns = repos.map(oneAtATime);
     const stories = [];
@@ -211,25 +213,27 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
         );
         if (failure) return;
         await sleep(500 + 2000 * random());
-        await crew.kill(random, count);
+        await cluster.kill(random, count);
       }
     }
     const all = [kill(), ...Array.from({ length: Math.min(IN_FLIGHT, issues) }, maintain)];
     await Promise.all(all).catch(async (error) => {
       failure = error;
-      throw new Error([error.message, ...(await crew.findings(error.thread))].join("\n"), { cause: error });
+      throw new Error([error.message, ...(await cluster.findings(error.thread))].join("\n"), {
+        cause: error,
+      });
     });
 
     meddling.stop();
     const isLeft = async (redis) =>
       (await redis.zrange("coppice:due", "0", "-1")).filter((id) => !/^0\/|\/0\//.test(id));
     await eventually(
-      async () => `the end of ${(await world.withRedis(isLeft)).join()}`,
-      async () => (await world.withRedis(isLeft).catch(() => [0])).length === 0,
+      async () => `the end of ${(await testbed.withRedis(isLeft)).join()}`,
+      async () => (await testbed.withRedis(isLeft).catch(() => [0])).length === 0,
     );
     await eventually(
-      () => `worktrees to go: ${crew.worktrees().join()}`,
-      () => crew.worktrees().length === 0,
+      () => `worktrees to go: ${cluster.worktrees().join()}`,
+      () => cluster.worktrees().length === 0,
     );
     const faults = [];
     for (const repo of repos)
@@ -239,18 +243,18 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
           stories.filter((story) => story.repo === repo),
         )),
       );
-    await crew.stop();
-    faults.push(...processesOf(world.folder).map((line) => `still running: ${line}`));
+    await cluster.stop();
+    faults.push(...processesOf(testbed.folder).map((line) => `still running: ${line}`));
     return {
       merged: stories.length,
       faults,
-      killed: crew.killed,
-      recovered: crew.recovered(),
+      killed: cluster.killed,
+      recovered: cluster.recovered(),
       met: meddling.counts,
     };
   } finally {
     clearInterval(expiry);
-    await crew.stop();
-    await world.close();
+    await cluster.stop();
+    await testbed.close();
   }
 }

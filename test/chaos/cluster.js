@@ -6,12 +6,12 @@ import { until } from "../support/until.js";
 const list = (path) => (existsSync(path) ? readdirSync(path) : []);
 
 /** A server with its Redis, and workers that share no folder with it. Whatever is killed is started again. */
-export class Crew {
+export class Cluster {
   killed = { server: 0, redis: 0, worker: 0, "worker and its disk": 0 };
   #running = new Map();
 
-  constructor(world, homes, furnish) {
-    Object.assign(this, { world, homes, furnish });
+  constructor(testbed, homes, furnish) {
+    Object.assign(this, { testbed, homes, furnish });
   }
 
   async start() {
@@ -28,7 +28,7 @@ export class Crew {
     this.killed[kind]++;
     if (kind === "redis") {
       const pid = () =>
-        this.world
+        this.testbed
           .withRedis((redis) => redis.info("server"))
           .then(
             (info) => /^process_id:(\d+)/m.exec(info)[1],
@@ -58,7 +58,7 @@ export class Crew {
   }
 
   recovered() {
-    const from = this.world.processes.flatMap(({ log }) => log).map((line) => line.from);
+    const from = this.testbed.processes.flatMap(({ log }) => log).map((line) => line.from);
     return Object.fromEntries(
       ["worktree", "checkpoint"].map((kind) => [kind, from.filter((one) => one === kind).length]),
     );
@@ -66,13 +66,13 @@ export class Crew {
 
   /** For a failure: the errors, what is still to be done, and all that was logged of the issue. */
   async findings({ repo, issue } = {}) {
-    const logged = this.world.processes.flatMap(({ pid, log }) =>
+    const logged = this.testbed.processes.flatMap(({ pid, log }) =>
       log.map((line) => ({ pid, ...line, err: line.err?.message })),
     );
     const telling = logged.filter(
       (line) => line.level === "error" || (issue && line.repo === repo && line.issue === issue),
     );
-    const effects = await this.world.withRedis(async (redis) =>
+    const effects = await this.testbed.withRedis(async (redis) =>
       Promise.all((await redis.keys("coppice:effect:*")).map((key) => redis.hgetall(key))),
     );
     const lines = [
@@ -82,20 +82,20 @@ export class Crew {
     ];
     return [
       ...lines.map((line) => JSON.stringify(line).slice(0, 500)),
-      ...this.world.processes.flatMap(({ stderr }) => stderr || []),
+      ...this.testbed.processes.flatMap(({ stderr }) => stderr || []),
     ];
   }
 
   /** As a service manager would, it tries again while Redis is still loading its data. */
   async #launch(name, tries = 10) {
-    const { world } = this;
-    const variables = { COPPICE_HOME: name, REDIS_URL: `unix://${world.redisSocket}` };
+    const { testbed } = this;
+    const variables = { COPPICE_HOME: name, REDIS_URL: `unix://${testbed.redisSocket}` };
     try {
       this.#running.set(
         name,
         await (name === "server"
-          ? world.start(["start", "--no-worker"])
-          : world.start(["worker"], variables)),
+          ? testbed.start(["start", "--no-worker"])
+          : testbed.start(["worker"], variables)),
       );
     } catch (error) {
       if (tries === 0) throw error;

@@ -10,7 +10,7 @@ import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { test as base } from "./doctor-fixtures.js";
 
 export const MANIFEST = readFileSync(new URL("../../app.yml", import.meta.url), "utf8");
-export const faultsOf = (findings) => findings.filter(({ level }) => level !== "fine");
+export const getFaults = (findings) => findings.filter(({ level }) => level !== "fine");
 export const fault = (level, text, fix = /./) => ({
   level,
   text: expect.stringMatching(text),
@@ -45,7 +45,7 @@ export const test = base.extend({
         await github.redeliver({ id: guid, event: "ping", payload: {} });
         aim(WEBHOOK_PATH);
       },
-      faults: async (changes) => faultsOf(await checkApp({ ...environment, ...changes }, MANIFEST)),
+      faults: async (changes) => getFaults(await checkApp({ ...environment, ...changes }, MANIFEST)),
     });
     server.close();
     await github.close();

@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect } from "vitest";
-import { rightsIn } from "../../src/cli/commands/doctor/permissions.ts";
+import { parseManifest } from "../../src/cli/commands/doctor/permissions.ts";
 import { judgeHook } from "../../src/cli/commands/doctor/webhook.ts";
 import { WEBHOOK_PATH } from "../../src/server/http.ts";
 import { fault, MANIFEST, test } from "./doctor-app-fixtures.js";
@@ -25,7 +25,7 @@ test("an App that is as app.yml says is fine, and doctor only reads", async ({ s
 });
 
 test("what the App lacks is told apart from what an installation has not accepted", async ({ site }) => {
-  const { permissions, events } = rightsIn(MANIFEST);
+  const { permissions, events } = parseManifest(MANIFEST);
   const held = { ...permissions, checks: "read", actions: "write" };
   site.github.setAppPermissions({
     permissions: held,

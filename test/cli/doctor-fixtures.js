@@ -4,21 +4,21 @@ import { PATH } from "../support/coppice.js";
 import { writeFiles } from "../support/files.js";
 import { test as base } from "./harness-fixtures.js";
 
-export const about = ({ findings }, subject, topic) =>
+export const findingsAbout = ({ findings }, subject, topic) =>
   findings.filter((finding) => finding.subject === subject && finding.topic === topic);
 
 /** The path of the first of these programs that the system has. */
-export const systems = (...names) =>
+export const findSystemProgram = (...names) =>
   names
     .flatMap((name) => PATH.split(":").map((folder) => join(folder, name)))
     .find((path) => existsSync(path));
 
-export const REDIS = systems("redis-server", "valkey-server");
+export const REDIS = findSystemProgram("redis-server", "valkey-server");
 
 /** Its operator also has git and Redis, and no package manager. */
 export const test = base.extend({
   async operator({ operator }, use) {
-    symlinkSync(systems("git"), join(operator.bin, "git"));
+    symlinkSync(findSystemProgram("git"), join(operator.bin, "git"));
     symlinkSync(REDIS, join(operator.bin, "redis-server"));
     await use(operator);
   },

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { checkRipgrep } from "../../src/cli/commands/doctor/programs.ts";
 import { checkRedis, judgeRedis } from "../../src/cli/commands/doctor/redis.ts";
-import { socketsOf } from "../../src/server/home.ts";
-import { asTyped, stepsToInstall } from "../../src/config/system-packages.ts";
+import { ensureSocketFolder } from "../../src/server/home.ts";
+import { formatSteps, findInstallSteps } from "../../src/config/system-packages.ts";
 import { startPrivateRedis } from "../../src/engine/redis/private-server.ts";
-import { redisAt } from "../../src/engine/redis/client.ts";
+import { createRedis } from "../../src/engine/redis/client.ts";
 import { writeFiles } from "../support/files.js";
-import { about, REDIS, systems, test, withoutPrograms } from "./doctor-fixtures.js";
+import { findingsAbout, REDIS, findSystemProgram, test, withoutPrograms } from "./doctor-fixtures.js";
 
 const SUDO = process.getuid() === 0 ? "" : "sudo ";
 const faultsOf = (findings) =>
@@ -23,14 +23,18 @@ test.for([
   ["brew", "brew install git redis"],
 ])("the command for %s has sudo only where it is needed", ([name, command], { directory }) => {
   writeFiles(directory, { [name]: "#!/bin/sh", brew: "#!/bin/sh" });
-  const typed = (isRoot) => asTyped(stepsToInstall(["git", "redis"], directory, isRoot));
+  const typed = (isRoot) => formatSteps(findInstallSteps(["git", "redis"], directory, isRoot));
   expect([typed(false), typed(true)]).toEqual([command, command.replaceAll("sudo ", "")]);
 });
 
 test("--fix installs all that is missing at once, and checks again", async ({ operator }) => {
   const { bin } = operator;
-  const link = (target, name) => `${systems("ln")} -s ${target} ${bin}/${name}`;
-  const links = [link(systems("git"), "git"), link(REDIS, "redis-server"), link(systems("bwrap"), "bwrap")];
+  const link = (target, name) => `${findSystemProgram("ln")} -s ${target} ${bin}/${name}`;
+  const links = [
+    link(findSystemProgram("git"), "git"),
+    link(REDIS, "redis-server"),
+    link(findSystemProgram("bwrap"), "bwrap"),
+  ];
   rmSync(join(bin, "bwrap"));
   withoutPrograms(operator, `echo Reading lists; test "$1" = install || exit 100\n${links.join("\n")}`);
   operator.configure("harnesses: { mine: { type: command, command: [sh] } }");
@@ -41,7 +45,7 @@ test("--fix installs all that is missing at once, and checks again", async ({ op
   expect(stderr).toContain(`Running: ${SUDO}apt-get update; ${SUDO}apt-get ${install}\nReading lists`);
   expect(readFileSync(join(bin, "asked"), "utf8")).toBe(`update\n${install}\n`);
   expect([code, faultsOf(json.findings)]).toEqual([0, ["warning caps", "warning credentials"]]);
-  expect(about(json, "git", "program")[0].text).toMatch(/git version \d/);
+  expect(findingsAbout(json, "git", "program")[0].text).toMatch(/git version \d/);
 });
 
 test("other commands name what they lack with its command, and install nothing", async ({ operator }) => {
@@ -69,14 +73,14 @@ test("ripgrep is looked for where sandboxes look", async ({ directory }) => {
 
 test("Redis is judged by what it says of itself", async ({ operator: { home, bin } }) => {
   const environment = { home, variables: { PATH: bin } };
-  const socket = join(await socketsOf(home), "redis.sock");
+  const socket = join(await ensureSocketFolder(home), "redis.sock");
   mkdirSync(join(home, "redis"));
   expect(await checkRedis(environment)).toMatchObject([{ level: "fine", topic: "program" }]);
   const gone = await checkRedis({ ...environment, redisUrl: `unix://${socket}` });
   expect(faultsOf(gone)).toEqual(["problem connection"]);
 
   const server = await startPrivateRedis(join(home, "redis"), socket, bin, console);
-  const redis = redisAt(server.url);
+  const redis = createRedis(server.url);
   try {
     const own = await checkRedis(environment);
     expect(own.map(({ topic }) => topic)).toEqual(["version", "eviction", "durability", "writes"]);

@@ -3,17 +3,17 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { openServerSandbox } from "../../src/server/sandbox.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
-import { pinned } from "../agents/fixtures.js";
-import { place } from "../sandbox/fixtures.js";
+import { pinnedProgram } from "../agents/fixtures.js";
+import { makeMounts } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";
-import { about, test } from "./doctor-fixtures.js";
+import { findingsAbout, test } from "./doctor-fixtures.js";
 import { AGENT } from "./harness-fixtures.js";
 
 test("each harness is tried in the sandbox with no secret, and warnings alone leave exit code 0", async ({
   operator,
   directory,
 }) => {
-  for (const name of ["claude", "codex"]) symlinkSync(pinned(name), join(operator.bin, name));
+  for (const name of ["claude", "codex"]) symlinkSync(pinnedProgram(name), join(operator.bin, name));
   writeFiles(directory, {
     parrot: AGENT,
     newer: `#!/bin/sh\ntest -z "$ANTHROPIC_API_KEY$OWN_KEY" && test ! -e ${operator.file} && echo 99.0.1\n`,
@@ -45,14 +45,16 @@ harnesses:
   ]);
   expect([code, json.ok]).toEqual([0, true]);
   for (const name of ["claude", "codex"])
-    expect(about(json, name, "program")).toMatchObject([{ facts: { tested: true } }]);
-  expect(about(json, "newer", "program")).toMatchObject([{ facts: { version: "99.0.1", tested: false } }]);
-  expect(about(json, "parrot", "program")).toMatchObject([{ facts: { version: "1.2.3" } }]);
-  expect(about(json, "gone", "price")).toMatchObject([{ level: "fine" }]);
-  expect(about(json, "claude", "sign-in")).toMatchObject([{ facts: { proxied: true } }]);
-  expect(about(json, "parrot", "sign-in")).toMatchObject([{ facts: { proxied: false } }]);
-  expect(about(json, "script", "abilities")).toMatchObject([{ facts: { resume: "hand-off" } }]);
-  expect(about(json, "GitHub App", "credentials")[0].fix).toMatch(/`coppice start`.*setup link/);
+    expect(findingsAbout(json, name, "program")).toMatchObject([{ facts: { tested: true } }]);
+  expect(findingsAbout(json, "newer", "program")).toMatchObject([
+    { facts: { version: "99.0.1", tested: false } },
+  ]);
+  expect(findingsAbout(json, "parrot", "program")).toMatchObject([{ facts: { version: "1.2.3" } }]);
+  expect(findingsAbout(json, "gone", "price")).toMatchObject([{ level: "fine" }]);
+  expect(findingsAbout(json, "claude", "sign-in")).toMatchObject([{ facts: { proxied: true } }]);
+  expect(findingsAbout(json, "parrot", "sign-in")).toMatchObject([{ facts: { proxied: false } }]);
+  expect(findingsAbout(json, "script", "abilities")).toMatchObject([{ facts: { resume: "hand-off" } }]);
+  expect(findingsAbout(json, "GitHub App", "credentials")[0].fix).toMatch(/`coppice start`.*setup link/);
   expect(stdout).not.toContain("secret-");
 });
 
@@ -78,7 +80,7 @@ test("with no sandbox to run it in, a harness is not run", async ({ operator, di
   writeFiles(operator.bin, { codex: `#!/bin/sh\n: > ${join(directory, "ran")}\n` });
   const { code, json } = await operator.run(["doctor", "--json"], { OPENAI_API_KEY: "dummy" });
   expect(code).toBe(1);
-  expect(about(json, "sandbox", "sandbox")).toMatchObject([
+  expect(findingsAbout(json, "sandbox", "sandbox")).toMatchObject([
     { level: "problem", fix: expect.stringContaining("Install the package `bubblewrap`") },
   ]);
   expect([join(directory, "ran"), operator.home].filter((path) => existsSync(path))).toEqual([]);
@@ -101,7 +103,7 @@ test("an account's login is hidden even in a mounted folder", async ({ operator,
     config,
   );
   const command = ["cat", join(tools, "auth.json"), join(tools, "readme.txt")];
-  expect(await sandbox.run({ command, place: place(), limits: { time: 60_000 } })).toMatchObject({
+  expect(await sandbox.run({ command, mounts: makeMounts(), limits: { time: 60_000 } })).toMatchObject({
     stdout: "the rest",
   });
 });

@@ -31,7 +31,7 @@ export function repositoryAt(folder) {
 }
 
 /** The content of every file under a folder, but for git's objects. */
-export function filesUnder(folder) {
+export function readFilesUnder(folder) {
   const paths = readdirSync(folder, { recursive: true }).filter(
     (path) => !path.includes("objects/") && statSync(join(folder, path)).isFile(),
   );

@@ -13,10 +13,10 @@ import { expect } from "vitest";
 import { openHarnesses } from "../../src/agents/harnesses.ts";
 import { openServerSandbox } from "../../src/server/sandbox.ts";
 import { loadServerConfig } from "../../src/config/read/server-file.ts";
-import { openMeter } from "../agents/fixtures.js";
-import { folder, place } from "../sandbox/fixtures.js";
+import { unlimitedMeter } from "../agents/fixtures.js";
+import { folder, makeMounts } from "../sandbox/fixtures.js";
 import { writeFiles } from "../support/files.js";
-import { AGENT, PLATFORM, stateOf, test } from "./harness-fixtures.js";
+import { AGENT, PLATFORM, readHomeState, test } from "./harness-fixtures.js";
 
 /** One turn, as a worker with this home would run it. */
 async function answerOf({ home, bin }, name, secrets = {}) {
@@ -25,11 +25,11 @@ async function answerOf({ home, bin }, name, secrets = {}) {
   const sandbox = await openServerSandbox({ home, variables, secretFiles: [] }, config);
   const { result } = await (await openHarnesses(config, variables)).get(name).start({
     sandbox,
-    place: place(),
+    mounts: makeMounts(),
     conversationFolder: folder(),
     message: "Say something",
     mcp: {},
-    meter: openMeter(),
+    meter: unlimitedMeter(),
     limits: { time: 60_000 },
     signal: new AbortController().signal,
     onEvent() {},
@@ -119,13 +119,13 @@ test(
     expect(existsSync(operator.file)).toBe(false);
     expect(statSync(linked).mode & 0o777).toBe(0o640);
 
-    const before = stateOf({ ...operator, file });
+    const before = readHomeState({ ...operator, file });
     const again = await operator.run(["harness", "add", "parrot"], registry.env);
     expect(again).toMatchObject({
       code: 2,
       stderr: expect.stringContaining("already has a harness `parrot`"),
     });
-    expect(stateOf({ ...operator, file })).toEqual(before);
+    expect(readHomeState({ ...operator, file })).toEqual(before);
   },
 );
 
@@ -194,7 +194,7 @@ test.for([
 
 test("Ctrl-C during a download leaves the home as it was", async ({ operator, registry }) => {
   operator.configure("concurrency: 2\n");
-  const before = stateOf(operator);
+  const before = readHomeState(operator);
   const archive = registry.serve("/slow.tgz", (response) => response.write("a start"));
   registry.list("slow", { binary: { [PLATFORM]: { archive, cmd: "agent" } } });
 
@@ -203,7 +203,7 @@ test("Ctrl-C during a download leaves the home as it was", async ({ operator, re
   expect(readdirSync(join(operator.home, "harnesses"))).toEqual(["slow"]);
 
   expect(await adding.stop("SIGINT")).toBe(130);
-  expect(stateOf(operator)).toEqual(before);
+  expect(readHomeState(operator)).toEqual(before);
 });
 
 test("mistaken flags are all named, and a pasted secret is not repeated", async ({ operator, registry }) => {

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { DRIVERS } from "../../src/agents/harnesses.ts";
-import { readListing } from "../../src/agents/registry/listing.ts";
-import { candidateFor } from "../../src/agents/registry/candidates.ts";
+import { fetchListing } from "../../src/agents/registry/listing.ts";
+import { getCandidate } from "../../src/agents/registry/candidates.ts";
 import { writeFiles } from "../support/files.js";
 import { test } from "./harness-fixtures.js";
 
@@ -72,7 +72,7 @@ test("a search shows what matches as plain text, and a typo gets the nearest nam
 
 test("the registry is read through this machine's proxy, and its faults are told", async ({ registry }) => {
   registry.list("gemini", { npx: { package: "any" } });
-  const read = (url, env = {}) => readListing(url, env, new AbortController().signal);
+  const read = (url, env = {}) => fetchListing(url, env, new AbortController().signal);
 
   const { agents } = await read("http://registry.invalid/registry.json", { HTTP_PROXY: registry.origin });
   expect(agents).toMatchObject([{ id: "gemini" }]);
@@ -90,9 +90,9 @@ test("the registry is read through this machine's proxy, and its faults are told
 test("an adapter gives way to the tested version of the harness that it adapts", () => {
   const distribution = { npx: { package: "adapter@1.0.0", args: ["--acp"], env: {} } };
   const version = DRIVERS.codex.tested.at(-1);
-  expect(candidateFor({ id: "codex-acp", distribution })).toMatchObject({
+  expect(getCandidate({ id: "codex-acp", distribution })).toMatchObject({
     type: "codex",
     distribution: { npx: { package: `@openai/codex@${version}`, args: [] } },
   });
-  expect(candidateFor({ id: "gemini", distribution })).toMatchObject({ type: "gemini", distribution });
+  expect(getCandidate({ id: "gemini", distribution })).toMatchObject({ type: "gemini", distribution });
 });

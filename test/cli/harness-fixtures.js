@@ -122,5 +122,5 @@ export const test = base.extend({
 });
 
 /** All that is in Coppice's home, by name, with the text of server.yml. */
-export const stateOf = ({ home, file }) =>
+export const readHomeState = ({ home, file }) =>
   existsSync(home) ? [...readdirSync(home, { recursive: true }), readFileSync(file, "utf8")] : [];

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test as plainTest } from "vitest";
 import { verify as verifyCommand } from "../../src/cli/commands/verify.ts";
 import { PATH } from "../support/coppice.js";
-import { filesUnder, test } from "./fixtures.js";
+import { readFilesUnder, test } from "./fixtures.js";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const verify = (run, ...args) => ["verify", "--base", "trunk", "--run", run, ...args];
@@ -31,7 +31,7 @@ test("a pair that fails together is named, and the rest is proved without touchi
       mode: 0o755,
     });
   }
-  const before = filesUnder(repo.folder);
+  const before = readFilesUnder(repo.folder);
   const refs = ["a", "b", "c", "on-b", "other-c"];
 
   const { code, json, stderr } = await coppice(verify(NOT_BOTH, "--json", ...refs));
@@ -46,7 +46,7 @@ test("a pair that fails together is named, and the rest is proved without touchi
     runs: stderr.match(/^Run \d+: /gm).length,
     commit: expect.stringMatching(/^[0-9a-f]{40}$/),
   });
-  expect(filesUnder(repo.folder)).toEqual(before);
+  expect(readFilesUnder(repo.folder)).toEqual(before);
   expect(repo.git("ls-tree", "--name-only", json.commit).split("\n")).toEqual(["a", "c", "docs", "list.txt"]);
   expect(repo.git("fsck", "--no-dangling", json.commit)).toBe("");
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { askingOf, pressed } from "../../src/commands/shared/buttons.ts";
-import { decideCall } from "../../src/commands/shared/changes.ts";
+import { getApprovalToken, buttonChange } from "../../src/commands/shared/buttons.ts";
+import { decideChange } from "../../src/commands/shared/changes.ts";
 import { Simulation } from "../threads/simulation.js";
 
 test("Allow holds for the request that the page showed, also before GitHub has it, and for no other", () => {
@@ -14,14 +14,14 @@ test("Allow holds for the request that the page showed, also before GitHub has i
       request: { digest, tool: "Bash", detail: digest },
     });
   const allow = (saw) =>
-    decideCall(
+    decideChange(
       simulation.issue,
       "12-a",
-      pressed({ name: "allow", text: "", saw }, { login: "maintainer", offer: [], spending: {} }),
+      buttonChange({ name: "allow", text: "", saw }, { login: "maintainer", offer: [], spending: {} }),
       0,
     );
   ask("ls");
-  const saw = askingOf(simulation.issue.threads[0]);
+  const saw = getApprovalToken(simulation.issue.threads[0]);
   expect(allow(saw).decision).toMatchObject({
     document: { threads: [{ permissions: { request: { answer: { allowed: true } } } }] },
     deed: { by: "maintainer", via: "dashboard", what: "/allow 12-a" },

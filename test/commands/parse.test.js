@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { findCommand } from "../../src/commands/shared/parse.ts";
-import { fenced, inline, quote } from "../../src/text/markdown/escape.ts";
+import { fenced, escapeInline, quote } from "../../src/text/markdown/escape.ts";
 import { markdown, nodes, SEEDED, superlinear } from "../text/markdown.js";
 
 const NAMES = ["retry", "fork", "help"];
@@ -125,7 +125,7 @@ test("a command counts exactly when a CommonMark parser puts it in the text of a
 
 test("nothing that Coppice repeats is a command", () => {
   fc.assert(
-    fc.property(markdown, fc.constantFrom(quote, fenced, inline), (text, inert) => {
+    fc.property(markdown, fc.constantFrom(quote, fenced, escapeInline), (text, inert) => {
       expect(find(inert(`/retry\n${text}\n\n/retry`))).toBeUndefined();
     }),
     SEEDED,

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
-import { readEnvironment } from "../../src/config/env/env-config.ts";
+import { readEnvConfig } from "../../src/config/env/env-config.ts";
 import { ConfigError } from "../../src/text/errors.ts";
 
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 });
@@ -15,7 +15,7 @@ beforeEach(() => void (cwd = mkdtempSync(join(tmpdir(), "coppice-config-"))));
 afterEach(() => rmSync(cwd, { recursive: true }));
 
 test("with nothing set, or only empty values, the server stays on loopback", () => {
-  expect(readEnvironment({ HOME: "/home/a", PORT: "", APP_ID: " ", REDIS_URL: "" }, cwd)).toEqual({
+  expect(readEnvConfig({ HOME: "/home/a", PORT: "", APP_ID: " ", REDIS_URL: "" }, cwd)).toEqual({
     home: "/home/a/.local/share/coppice",
     host: "127.0.0.1",
     port: 3000,
@@ -37,7 +37,7 @@ test.each([
   [{ REDIS_URL: "rediss://:pw@example.com:6380/2" }, { redisUrl: "rediss://:pw@example.com:6380/2" }],
   [{ REDIS_URL: "unix:///run/redis.sock" }, { redisUrl: "unix:///run/redis.sock" }],
 ])("%j gives %j", (env, expected) => {
-  expect(readEnvironment({ HOME: "/home/a", ...env }, cwd)).toMatchObject(expected);
+  expect(readEnvConfig({ HOME: "/home/a", ...env }, cwd)).toMatchObject(expected);
 });
 
 test(".env fills in what the environment leaves unset, and its files count as secret", () => {
@@ -51,7 +51,7 @@ test(".env fills in what the environment leaves unset, and its files count as se
   ];
   writeFileSync(join(cwd, ".env"), lines.join("\r\n"));
   writeFileSync(join(cwd, "k.pem"), pem);
-  expect(readEnvironment({ PORT: "2", WEBHOOK_SECRET: "" }, cwd)).toMatchObject({
+  expect(readEnvConfig({ PORT: "2", WEBHOOK_SECRET: "" }, cwd)).toMatchObject({
     home: join(cwd, "d"),
     port: 2,
     webhookSecret: "s",
@@ -64,7 +64,7 @@ test(".env fills in what the environment leaves unset, and its files count as se
 
 test("a folder named .env is not ours", () => {
   mkdirSync(join(cwd, ".env"));
-  expect(readEnvironment({}, cwd).secretFiles).toEqual([]);
+  expect(readEnvConfig({}, cwd).secretFiles).toEqual([]);
 });
 
 test.each([
@@ -73,7 +73,7 @@ test.each([
   ["PEM on one line, in quotes", `"${pem.replaceAll("\n", " ")}"`],
   ["base64", Buffer.from(pem).toString("base64")],
 ])("the key may be %s", (_, PRIVATE_KEY) => {
-  expect(readEnvironment({ APP_ID: "7", PRIVATE_KEY }, cwd).app).toEqual({ id: 7, privateKey: pem });
+  expect(readEnvConfig({ APP_ID: "7", PRIVATE_KEY }, cwd).app).toEqual({ id: 7, privateKey: pem });
 });
 
 test.each([
@@ -90,21 +90,21 @@ test.each([
   ["PRIVATE_KEY is not an RSA", { APP_ID: "7", PRIVATE_KEY: notRsa }],
   ["PRIVATE_KEY_PATH names no file", { APP_ID: "7", PRIVATE_KEY_PATH: pem }],
 ])("a mistake says “%s” and shows no secret", (problem, env) => {
-  const read = () => readEnvironment(env, cwd);
+  const read = () => readEnvConfig(env, cwd);
   expect(read).toThrow(ConfigError);
   expect(read).toThrow(problem);
   expect(read).toThrow(expect.objectContaining({ message: expect.not.stringMatching(/hunter2|MII/) }));
 });
 
 test("all mistakes come at once", () => {
-  expect(() => readEnvironment({ PORT: "x", APP_ID: "7" }, cwd)).toThrow(/^PORT .*\nPRIVATE_KEY .*$/);
+  expect(() => readEnvConfig({ PORT: "x", APP_ID: "7" }, cwd)).toThrow(/^PORT .*\nPRIVATE_KEY .*$/);
 });
 
 const base64 = Buffer.from(pem).toString("base64");
 
 function readSaved(saved, env = {}) {
   writeFileSync(join(cwd, ".env"), saved);
-  return readEnvironment({ HOME: cwd, ...env }, cwd);
+  return readEnvConfig({ HOME: cwd, ...env }, cwd);
 }
 
 test.each([

@@ -17,8 +17,8 @@ const OWNERS = "\uFEFFlabel: robot\r\nverify: echo café\r\ntogether: { enabled:
 test(
   "a repository follows its owner's .github until it has a file of its own",
   { tags: "slow" },
-  async ({ newRepo, newFallback, world }) => {
-    const { exchanges } = world.github;
+  async ({ newRepo, newFallback, testbed }) => {
+    const { exchanges } = testbed.github;
     const askedSince = (start) =>
       exchanges
         .slice(start)
@@ -26,11 +26,11 @@ test(
         .filter((path) => path.includes(".github"));
     const repo = await newRepo({ config: null });
     const shared = await newFallback("label: robot\nverfy: x\n");
-    await world.quiet();
+    await testbed.idle();
 
     // A failure is not taken for "no config", by which the label would mean nothing.
     let tries = 0;
-    world.github.intercept(({ path }, next) =>
+    testbed.github.intercept(({ path }, next) =>
       decodeURIComponent(path).endsWith("/.github/contents/.github/coppice.yml") && tries++ === 0
         ? Response.json({ message: "Server Error" }, { status: 502 })
         : next(),
@@ -43,7 +43,7 @@ test(
 
     await shared.push({ ".github/coppice.yml": null, "coppice.yaml": Buffer.from(OWNERS, "utf16le") });
     await issue.unlabel("robot");
-    await world.quiet();
+    await testbed.idle();
     const relabelled = exchanges.length;
     await issue.label("robot");
     const turn = await issue.turn();
@@ -58,7 +58,7 @@ test(
     expect(await issue.ask("/verify")).toContain(`out of ${inherited}.`);
 
     await repo.push({ ".github/coppice.yml": "together: { enabled: false }\n", ".github/coppice.yaml": "" });
-    await world.quiet();
+    await testbed.idle();
     const pushed = exchanges.length;
     const second = await repo.labelIssue("Add a farewell");
     expect(await second.reply()).toContain(".github/coppice.yml and .github/coppice.yaml exist side by side");

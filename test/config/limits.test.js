@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { parseConfig } from "../../src/config/read/parse.ts";
-import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
-import { readPlan } from "../../src/threads/plans/parse.ts";
+import { parsePlan } from "../../src/threads/plans/parse.ts";
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const lines = (count, make) => times(count, make).join("\n");
-const read = (text) => readRepositoryConfig([{ name: "c.yml", text }]);
+const read = (text) => parseRepositoryConfig([{ name: "c.yml", text }]);
 
 test.for([
   ["larger than 128 KB", `# ${"é".repeat(70_000)}`],
@@ -25,7 +25,7 @@ test.for([
   const problems = [expect.stringContaining(why)];
   expect(read(`label: robot\n${text}`)).toMatchObject({ problems, label: "robot" });
   expect(() => parseConfig(serverSchema, text, "server.yml")).toThrow(why);
-  expect(readPlan(`\`\`\`coppice\n${text}\n\`\`\``)).toEqual({ problems });
+  expect(parsePlan(`\`\`\`coppice\n${text}\n\`\`\``)).toEqual({ problems });
 });
 
 test("a hundred mistakes are explained, and it is said that there are more", () => {
@@ -44,7 +44,7 @@ test("the largest plan that the keys allow, and twenty long schedules, are well 
     owns: times(30, (m) => `src/${n}/${m}/**`),
     after: times(n, (m) => `t${m}`),
   }));
-  expect(readPlan(`\`\`\`coppice\n${stringify({ tasks })}\`\`\``).tasks).toHaveLength(25);
+  expect(parsePlan(`\`\`\`coppice\n${stringify({ tasks })}\`\`\``).tasks).toHaveLength(25);
   const schedules = Object.fromEntries(
     times(20, (n) => [`s${n}`, { cron: "0 9 * * *", task: "* [ {\n".repeat(400) }]),
   );

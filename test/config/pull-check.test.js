@@ -1,25 +1,25 @@
 import { expect } from "vitest";
-import { verdictOn } from "../../src/handlers/webhooks/config-report.ts";
+import { buildConfigReport } from "../../src/handlers/webhooks/config-report.ts";
 import { test } from "../support/fixtures.js";
-import { personsPull } from "../together/batches.js";
-import { checksOf, GOOD, listingsOf, PATH } from "./pull-fixtures.js";
+import { openPersonPull } from "../together/batches.js";
+import { getConfigChecks, GOOD, getFileListings, PATH } from "./pull-fixtures.js";
 
 test("a PR that changes the config gets one check for each head, with mistakes on their lines", async ({
   repo,
-  world,
+  testbed,
 }) => {
-  const pull = await personsPull(repo, "tune", { [PATH]: "label: robot\n\nverfy: npm test\n" });
+  const pull = await openPersonPull(repo, "tune", { [PATH]: "label: robot\n\nverfy: npm test\n" });
   expect(await pull.check("config")).toMatchObject({
     conclusion: "failure",
     output: { title: "The config has 1 mistake" },
   });
-  const opened = world.github.deliveries.findLast(
+  const opened = testbed.github.deliveries.findLast(
     ({ event, payload }) => event === "pull_request" && payload.repository.id === repo.id,
   );
-  await world.github.redeliver({ ...opened, id: `${opened.id}-again` });
-  await world.quiet();
+  await testbed.github.redeliver({ ...opened, id: `${opened.id}-again` });
+  await testbed.idle();
   const message = "`verfy` is not a known key. Did you mean `verify`?";
-  expect(checksOf(repo)).toMatchObject([
+  expect(getConfigChecks(repo)).toMatchObject([
     { output: { annotations: [{ path: PATH, start_line: 3, message }] } },
   ]);
 
@@ -46,19 +46,19 @@ test("a fork's config is checked, and its text stays text", async ({ repo }) => 
   expect(output.summary).toMatch(/^```\n[^\n]*img src=x[^\n]*\n```\n\n[^<]*$/);
 });
 
-test("Coppice's own PR costs no request", { tags: "slow" }, async ({ repo, world }) => {
-  await repo.reviewable();
-  await world.quiet();
-  expect(listingsOf(repo)).toEqual([]);
+test("Coppice's own PR costs no request", { tags: "slow" }, async ({ repo, testbed }) => {
+  await repo.openAgentPull();
+  await testbed.idle();
+  expect(getFileListings(repo)).toEqual([]);
 });
 
 test("the verdict stays within GitHub's limits, and a stranger's long file is not parsed", async () => {
-  const verdict = (text, writer = true) => verdictOn([{ name: PATH, text }], async () => writer);
+  const verdict = (text, writer = true) => buildConfigReport([{ name: PATH, text }], async () => writer);
   const keys = Array.from({ length: 60 }, (_, index) => `${"語".repeat(200)}${index}: 1`).join("\n");
   const { output } = await verdict(keys);
   expect([output.title, output.annotations.length]).toEqual(["The config has 60 mistakes", 50]);
   expect(Buffer.byteLength(output.summary)).toBeLessThan(65_535);
   expect(await verdict(keys, false)).toMatchObject({ conclusion: "neutral" });
   expect((await verdict(undefined)).output.annotations).toMatchObject([{ start_line: 1 }]);
-  expect(await verdictOn([])).toMatchObject({ conclusion: "success" });
+  expect(await buildConfigReport([])).toMatchObject({ conclusion: "success" });
 });

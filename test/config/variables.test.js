@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { variablesFor } from "../../src/agents/repository-env.ts";
+import { splitRepositoryEnv } from "../../src/agents/repository-env.ts";
 import { harnessSchema } from "../../src/config/schema/harnesses.ts";
-import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
 
-const read = (text) => readRepositoryConfig([{ name: ".github/coppice.yml", text }]);
+const read = (text) => parseRepositoryConfig([{ name: ".github/coppice.yml", text }]);
 
 test("numbers and booleans are text, the order does not count, and the result is read again as it is", () => {
   const { env } = read("env: { B: 3, A: false, C: '' }").config;
@@ -31,6 +31,6 @@ test("a harness gets nothing that could redirect it or run code in it", () => {
     ANTHROPIC_BASE_URL CLAUDE_CONFIG_DIR CODEX_HOME OPENCODE_CONFIG GOOGLE_GEMINI_BASE_URL PI_CODING_AGENT_DIR
     XDG_CONFIG_HOME NODE_EXTRA_CA_CERTS SSL_CERT_FILE MISTRAL_API_KEY AIDER_LOAD MODE SIGN_IN`.split(/\s+/);
   const env = Object.fromEntries([...harmless, ...others].map((name) => [name, "x"]));
-  const { given, withheld } = variablesFor(harnessSchema.parse(entry), env);
+  const { given, withheld } = splitRepositoryEnv(harnessSchema.parse(entry), env);
   expect([Object.keys(given), Object.keys(withheld)]).toEqual([harmless, others]);
 });

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { decode } from "../../src/config/read/encoding.ts";
+import { decodeText } from "../../src/config/read/encoding.ts";
 import { parseConfig } from "../../src/config/read/parse.ts";
-import { inherited, readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { inheritConfig, parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { repositoryFileSchema, repositorySchema } from "../../src/config/schema/repository.ts";
 import { serverSchema } from "../../src/config/schema/server.ts";
 import { duration, size } from "../../src/config/schema/units.ts";
-import { readPlan } from "../../src/threads/plans/parse.ts";
+import { parsePlan } from "../../src/threads/plans/parse.ts";
 import { Simulation } from "../threads/simulation.js";
 
 const NBSP = "\u00A0";
 const read = (text, schema = repositoryFileSchema) => parseConfig(schema, text, "c.yml");
-const plan = (yaml) => readPlan(`Do this:\n\n\`\`\`coppice\n${yaml}\n\`\`\`\n`);
+const plan = (yaml) => parsePlan(`Do this:\n\n\`\`\`coppice\n${yaml}\n\`\`\`\n`);
 
 const CLEAN = `# Ours
 label: "café"
@@ -44,7 +44,7 @@ test.for([
   ["a code fence", `\`\`\`yaml\n${CLEAN}\`\`\`\n`],
   ["a comment in Windows-1252", Buffer.concat([Buffer.from("# café\n", "latin1"), Buffer.from(CLEAN)])],
 ])("a file with %s reads as a clean one", ([, saved]) => {
-  expect(read(decode(Buffer.from(saved)))).toEqual(read(CLEAN));
+  expect(read(decodeText(Buffer.from(saved)))).toEqual(read(CLEAN));
 });
 
 test.for([
@@ -114,7 +114,7 @@ test.for([
   ["pull-requests:\n  reviewers: [@ana]", /:2: .* start with `@`.* in quotes/],
   [Buffer.from("\nlabel: café", "latin1"), /:2: .* Save the file as UTF-8/],
 ])("%j is refused with its cause and line", ([written, problem]) => {
-  expect(() => read(decode(Buffer.from(written)))).toThrow(problem);
+  expect(() => read(decodeText(Buffer.from(written)))).toThrow(problem);
 });
 
 test("times and sizes are read as people write them", () => {
@@ -192,7 +192,7 @@ test("a plan takes the same forms, and loses no part of a task", () => {
 test("no repository inherits the fallback's schedules or its consent to delegation", () => {
   const text =
     "label: bot\ndelegation: { depth: 1, from: [a/b] }\nschedules: { a: { cron: 0 9 * * 1, task: Do } }";
-  expect(inherited(readRepositoryConfig([{ name: "c.yml", text }]), "a/.github")).toEqual({
+  expect(inheritConfig(parseRepositoryConfig([{ name: "c.yml", text }]), "a/.github")).toEqual({
     config: { ...repositorySchema.parse({ label: "bot", delegation: { depth: 1 } }), file: "c.yml" },
     schedules: [],
   });

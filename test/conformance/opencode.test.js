@@ -2,15 +2,15 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { opencode } from "../../src/agents/drivers/acp/opencode.ts";
-import { askedAbout, mentioning } from "./permissions.js";
-import { pinned } from "../agents/fixtures.js";
-import { folder, place } from "../sandbox/fixtures.js";
+import { runAskingPermission, mentioning } from "./permissions.js";
+import { pinnedProgram } from "../agents/fixtures.js";
+import { folder, makeMounts } from "../sandbox/fixtures.js";
 import { conformance } from "./suite.js";
 
 // Optimising code is of no use in so short a run, and takes a quarter of its CPU time.
 const entry = {
-  command: ["env", "BUN_JSC_useDFGJIT=0", pinned("opencode"), "acp"],
-  mounts: [join(pinned("opencode"), "../..")],
+  command: ["env", "BUN_JSC_useDFGJIT=0", pinnedProgram("opencode"), "acp"],
+  mounts: [join(pinnedProgram("opencode"), "../..")],
 };
 
 conformance({
@@ -48,7 +48,7 @@ test(
     const allow = JSON.stringify({
       agents: { general: { permissions: [{ action: "*", resource: "*", effect: "allow" }] } },
     });
-    const where = place();
+    const where = makeMounts();
     where.home.source = folder({ ".config/opencode/opencode.json": allow, ".opencode/opencode.json": allow });
     symlinkSync(where.home.target, join(where.cwd.source, "out"));
     const replies = [
@@ -59,7 +59,9 @@ test(
       { write: { path: "out/linked", content: "" } },
       { tool: "glob", input: { pattern: "*" } },
     ];
-    const { asked, events, requests } = await askedAbout("opencode", replies, entry, { place: where });
+    const { asked, events, requests } = await runAskingPermission("opencode", replies, entry, {
+      mounts: where,
+    });
 
     expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "out/linked", "medlar"));
     expect(requests[0].tools.filter((tool) => ["execute", "question"].includes(tool))).toEqual([]);

@@ -1,19 +1,19 @@
 import { expect } from "vitest";
-import { ALMANAC } from "./scenarios.js";
-import { scripted } from "../agents/fixtures.js";
+import { SAMPLE_MCP_SERVER } from "./scenarios.js";
+import { scriptedAgent } from "../agents/fixtures.js";
 
 /**
  * A run in `permissions: ask` mode where all is allowed. After `replies`, the model calls a tool of Coppice and one of
  * another server. It gives the run's events, and the details that a person was asked about.
  */
-export async function askedAbout(type, replies, entry, fields) {
+export async function runAskingPermission(type, replies, entry, fields) {
   const ripens = (server, fruit) => ({ mcp: { server, tool: "ripens", input: { fruit } } });
   const script = [...replies, ripens("coppice", "quince"), ripens("almanac", "medlar"), { text: "Done." }];
-  const mine = await scripted(type, () => script.shift(), entry);
+  const mine = await scriptedAgent(type, () => script.shift(), entry);
   const asked = [];
   const run = mine.start("Look around", {
-    mcp: { coppice: ALMANAC, almanac: ALMANAC },
-    permit: async ({ detail }) => ({ allowed: asked.push(detail) > 0 }),
+    mcp: { coppice: SAMPLE_MCP_SERVER, almanac: SAMPLE_MCP_SERVER },
+    askPermission: async ({ detail }) => ({ allowed: asked.push(detail) > 0 }),
     ...fields,
   });
   expect((await run.outcome).result).toEqual({ kind: "done", summary: "Done." });

@@ -1,9 +1,9 @@
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { handOffOf } from "../../src/agents/hand-off.ts";
-import { inTurn, scripted } from "../agents/fixtures.js";
-import { place, processesWith, serve } from "../sandbox/fixtures.js";
+import { buildHandOff } from "../../src/agents/hand-off.ts";
+import { replyInOrder, scriptedAgent } from "../agents/fixtures.js";
+import { makeMounts, processesWith, serve } from "../sandbox/fixtures.js";
 
 export const SKILL = "Grafts pear scions onto quince stock";
 export const BUDGET = 3;
@@ -26,7 +26,7 @@ const MCP_SERVER = `
     console.log(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
   });`;
 
-export const ALMANAC = {
+export const SAMPLE_MCP_SERVER = {
   command: ["node", "-e", MCP_SERVER],
   env: { MONTH: "October" },
   mounts: [],
@@ -34,13 +34,13 @@ export const ALMANAC = {
 };
 
 /** Looks for the key in all processes, and in every folder that a test or a driver made and mounted. */
-const LOOK = [
+const SEARCH_FOR_KEY = [
   "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n' > processes",
   "grep -rahs real-key /tmp $(grep coppice- /proc/self/mountinfo | cut -d' ' -f5) >> processes",
   "true",
 ].join("; ");
 
-function filesOf(root) {
+function readFiles(root) {
   const paths = readdirSync(root, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => join(entry.parentPath ?? entry.path, entry.name));
@@ -60,11 +60,11 @@ const copy = (from, to) => cpSync(from, to, { recursive: true, verbatimSymlinks:
  *
  *   first -> forked -> stopped (resumes first) -> limited -> continued;  badKey;  forgotten
  */
-export function scenesOf(harness, archive) {
+export function createScenarios(harness, archive) {
   async function play(name, { message, script, from, entry, during, ...fields }) {
-    const agent = await scripted(harness.type, script, { ...harness.entry, ...entry });
+    const agent = await scriptedAgent(harness.type, script, { ...harness.entry, ...entry });
     const saved = join(archive(), name);
-    const where = fields.place ?? agent.place;
+    const where = fields.mounts ?? agent.mounts;
     const worktree = where.cwd.source;
     const has = (file) => existsSync(join(worktree, file));
     const doneWhileLost = [];
@@ -84,9 +84,9 @@ export function scenesOf(harness, archive) {
       if (agent.harness.driver.abilities[fields.fork ? "fork" : "resume"] !== "hand-off") {
         const outcome = await attempt(message, { conversation: from.conversation });
         if (outcome.result.kind !== "conversation-lost") return { ...outcome, way: "native" };
-        doneWhileLost.push(...agent.requests, ...agent.charges, ...Object.keys(filesOf(worktree)));
+        doneWhileLost.push(...agent.requests, ...agent.charges, ...Object.keys(readFiles(worktree)));
       }
-      const handOff = handOffOf("Earlier work", { runs: from.story, changedFiles: [] }, "no file");
+      const handOff = buildHandOff("Earlier work", { runs: from.story, changedFiles: [] }, "no file");
       return { ...(await attempt(`${handOff}\n\n${message}`, { fork: false })), way: "hand-off" };
     }
 
@@ -105,8 +105,8 @@ export function scenesOf(harness, archive) {
       requests: agent.requests,
       served: agent.served,
       charges: agent.charges,
-      files: filesOf(worktree),
-      kept: [agent.conversationFolder, where.home.source].flatMap((root) => Object.values(filesOf(root))),
+      files: readFiles(worktree),
+      kept: [agent.conversationFolder, where.home.source].flatMap((root) => Object.values(readFiles(root))),
     };
   }
 
@@ -118,14 +118,14 @@ export function scenesOf(harness, archive) {
     };
     const scene = await play("first", {
       message: "Plant the orchard. The password is plum.",
-      place: place(repository),
+      mounts: makeMounts(repository),
       entry: { hosts: [new URL(elsewhere.url).host] },
-      mcp: { almanac: ALMANAC },
-      script: inTurn(
+      mcp: { almanac: SAMPLE_MCP_SERVER },
+      script: replyInOrder(
         { write: { path: "/workspace/hello.txt", content: "hello\n" } },
         { shell: "echo $((6 * 7))nd in $PWD" },
         { mcp: { server: "almanac", tool: "ripens", input: { fruit: "quince" } } },
-        { shell: LOOK },
+        { shell: SEARCH_FOR_KEY },
         { shell: "touch waiting; until [ -e go ]; do sleep 0.05; done" },
         { text: "Planted." },
       ),
@@ -142,8 +142,8 @@ export function scenesOf(harness, archive) {
     const charges = [];
     const refusals = [];
     const meter = {
-      admit: async () => charges.length < BUDGET || !refusals.push(charges.length),
-      foresee: async () => {},
+      canSpend: async () => charges.length < BUDGET || !refusals.push(charges.length),
+      reserve: async () => {},
       record: async (charge) => void charges.push(charge),
     };
     let round = 0;
@@ -163,7 +163,7 @@ export function scenesOf(harness, archive) {
     const from = { ...(await first()), saved: (await forked()).saved };
     const sleep = `600.${process.pid}${Date.now()}`;
     const asked = [];
-    async function permit(request) {
+    async function askPermission(request) {
       asked.push(request);
       return request.detail.includes("denied.txt")
         ? { allowed: false, reason: "Not that one." }
@@ -172,8 +172,8 @@ export function scenesOf(harness, archive) {
     const scene = await play("stopped", {
       message: "Prune the trees",
       from,
-      permit: harness.abilities.permissions ? permit : undefined,
-      script: inTurn(
+      askPermission: harness.abilities.permissions ? askPermission : undefined,
+      script: replyInOrder(
         { write: { path: "/workspace/resumed.txt", content: "resumed\n" } },
         { shell: `node -e "fs.writeFileSync('allowed.txt', '')"` },
         { shell: `node -e "fs.writeFileSync('denied.txt', '')"` },
@@ -192,7 +192,7 @@ export function scenesOf(harness, archive) {
   const limited = once(async () => {
     const from = await stopped();
     const resetsAt = (Math.floor(Date.now() / 1000) + 7200) * 1000;
-    const script = inTurn({ shell: "touch picked.txt" }, { limitedUntil: resetsAt });
+    const script = replyInOrder({ shell: "touch picked.txt" }, { limitedUntil: resetsAt });
     return { ...(await play("limited", { message: "Pick the apples", from, script })), resetsAt };
   });
 

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
-import { BUDGET, scenesOf, SKILL } from "./scenarios.js";
+import { BUDGET, createScenarios, SKILL } from "./scenarios.js";
 
 function expectWentOn(scene, way, ...past) {
   expect(scene.way).toBe(way);
@@ -65,7 +65,7 @@ export function conformance(harness) {
   let archive;
   beforeAll(() => void (archive = mkdtempSync(join(tmpdir(), "coppice-test-"))));
   afterAll(() => rmSync(archive, { recursive: true, force: true }));
-  const scenes = scenesOf(harness, () => archive);
+  const scenes = createScenarios(harness, () => archive);
   const { first, forked, stopped, limited, continued } = scenes;
 
   test("abilities: the driver claims what is expected here, for the pinned version", () => {

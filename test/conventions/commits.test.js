@@ -2,27 +2,27 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { test, testAlone } from "../support/fixtures.js";
+import { test, standaloneTest } from "../support/fixtures.js";
 import { stackOn } from "../together/pulls.js";
 
 const TEMPLATE = `<!-- Tell us why. -->\r\n## Why\r\n\r\n## Checklist\r\n\r\n- [ ] Tests added\r\n- [ ] Docs updated\r\n`;
 const SIGNED_OFF = "\n\nSigned-off-by: maintainer <maintainer@example.com>";
 
-testAlone(
+standaloneTest(
   "a repository with a sign-off rule, a style and a template gets signed commits and a PR that satisfy them",
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const key = join(world.folder, "signing-key");
-    await world.configure({ signing: { key, committer: "Operator <operator@example.com>" } });
-    const refused = world.run(["start"]);
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const key = join(testbed.folder, "signing-key");
+    await testbed.configure({ signing: { key, committer: "Operator <operator@example.com>" } });
+    const refused = testbed.run(["start"]);
     expect([await refused.ended, refused.stderr]).toEqual([
       2,
       expect.stringContaining("`signing.key` in server.yml cannot sign"),
     ]);
     execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
-    await world.start();
+    await testbed.start();
 
-    const repo = await world.repository({
+    const repo = await testbed.repository({
       config: null,
       files: { ".github/PULL_REQUEST_TEMPLATE.md": TEMPLATE },
     });
@@ -57,10 +57,10 @@ testAlone(
     const before = await pull.head();
     expect(await pull.ask("/sync")).toContain("Merged `main`");
     await pull.until("the merge", async () => (await pull.head()) !== before);
-    await world.quiet();
+    await testbed.idle();
     expect((await pull.get()).body).toContain("- [x] Docs updated");
 
-    const signers = join(world.folder, "signers");
+    const signers = join(testbed.folder, "signers");
     writeFileSync(signers, `operator@example.com ${readFileSync(`${key}.pub`, "utf8")}`);
     await repo.git("fetch", "origin", await pull.branch());
     const format = "--format=%s|%G?|%cn|%an <%ae>|%(trailers:key=Signed-off-by,valueonly,separator=+)";
@@ -96,12 +96,12 @@ test(
         "pull-requests": { labels: "automated", reviewers: ["triager"] },
       },
     });
-    const bottom = await repo.reviewable("Lay the ground", "touch ground");
+    const bottom = await repo.openAgentPull("Lay the ground", "touch ground");
     const top = await stackOn(repo, bottom.pull, "Add the roof", "touch roof");
-    await repo.reviewable("Add the shed", "touch shed");
+    await repo.openAgentPull("Add the shed", "touch shed");
     await bottom.pull.merge("squash");
     await expect.poll(async () => (await top.pull.get()).base.ref, { interval: 250 }).toBe("main");
-    await repo.world.quiet();
+    await repo.testbed.idle();
     const base = await repo.tip();
 
     expect(await top.pull.ask("/land all")).toContain("as one integration PR");

@@ -65,8 +65,8 @@ test(
     expect(await pull.reply()).toMatch(
       /would not request a review from `stranger`[^]*only be requested from collaborators/,
     );
-    await repo.world.quiet();
-    expect(repo.unseenTurns()).toEqual([]);
+    await repo.testbed.idle();
+    expect(repo.untakenTurns()).toEqual([]);
 
     await pull.merge();
     await next.turn();
@@ -110,9 +110,9 @@ test(
 
 test("a secret that Coppice knows is never pushed, plain or encoded, in a file or in history", async ({
   repo,
-  world,
+  testbed,
 }) => {
-  const { webhookSecret, privateKey } = world.github;
+  const { webhookSecret, privateKey } = testbed.github;
   const line = privateKey.split("\n")[3];
   const issue = await repo.labelIssue("Add settings");
   await (
@@ -139,10 +139,10 @@ test(
   async ({ newRepo }) => {
     const rules = (first, last) => ({ "rules.txt": `${first}\n2\n3\n4\n5\n${last}\n` });
     const repo = await newRepo({ config: { push: { protected: "rules.txt" } }, files: rules("a", "z") });
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     const theirs = await pull.push(rules("A", "z"));
     await repo.push(rules("a", "Z"));
-    await repo.world.quiet();
+    await repo.testbed.idle();
     await pull.comment("/sync and tidy up");
     await (await issue.turn()).does(`git checkout ${theirs} rules.txt`);
     expect(await pull.reply()).toContain("`rules.txt` is protected");

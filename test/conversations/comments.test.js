@@ -1,13 +1,13 @@
 import { expect } from "vitest";
 import { COMMANDS } from "../../src/commands/shared/list.ts";
 import { testWith } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal, transcriptOf } from "../support/reviewer.js";
+import { giveCommand, expectIdleInState, expectRefusal, readTranscript } from "../support/reviewer.js";
 
 const test = testWith({ config: { limits: { idle: "1s" } } });
 
 /** Coppice has done all that it will, and has neither reacted nor replied. */
 async function expectIgnored(repo, where, comments) {
-  await repo.world.quiet();
+  await repo.testbed.idle();
   for (const { body, reactions } of comments) expect(await reactions(), `For ${body}`).toEqual([]);
   expect(await where.unread()).toEqual([]);
 }
@@ -17,7 +17,7 @@ test(
   { tags: "slow" },
   async ({ repo }) => {
     const issue = await repo.openIssue("Add a greeting");
-    await command(issue, "/help");
+    await giveCommand(issue, "/help");
     const help = await issue.reply();
     expect(help.match(/(?<=^\| `\/)\w+/gm)).toEqual(COMMANDS.map(({ name }) => name));
     expect(help).toContain("| `/snooze <time>` | Stop for a time");
@@ -26,7 +26,7 @@ test(
   },
 );
 
-test("a command is found as people type it, and counts once", async ({ repo, world }) => {
+test("a command is found as people type it, and counts once", async ({ repo, testbed }) => {
   const issue = await repo.openIssue("Add a greeting");
   for (const body of [
     "/Status",
@@ -36,11 +36,11 @@ test("a command is found as people type it, and counts once", async ({ repo, wor
     "/coppice status",
     "/status\r\n\r\nOn Mon, 5 Jan 2026 at 10:00, coppice[bot] ***@***.***> wrote:\r\n\r\n> /help\r\n",
   ]) {
-    await command(issue, body);
+    await giveCommand(issue, body);
     expect(await issue.reply(), `For ${body}`).toContain("No agent has worked here yet");
   }
-  await world.github.redeliver(
-    world.github.deliveries.findLast(
+  await testbed.github.redeliver(
+    testbed.github.deliveries.findLast(
       ({ event, payload }) => event === "issue_comment" && payload.sender.type === "User",
     ),
   );
@@ -55,7 +55,7 @@ test(
     await (await issue.turn()).does("echo hello > greeting.txt", "Done.\n\n/retry");
     const pull = await issue.pull();
     await pull.reaches("in-review");
-    await command(pull, "/ask What next?");
+    await giveCommand(pull, "/ask What next?");
     await (await issue.turn()).finish("/retry");
     expect(await pull.reply()).toContain("/retry");
 
@@ -78,7 +78,7 @@ test(
     await pull.commentInline("/retry", { path: "greeting.txt", line: 1, as: "bot" });
     await pull.review({ event: "COMMENT", body: "/retry", as: "bot" });
     await expectIgnored(repo, pull, comments);
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
 
     await expectRefusal(pull, "/coppice retyr", "Did you mean `/coppice retry`?");
     await expectRefusal(pull, "/coppice xylophone", "`/coppice help`");
@@ -96,14 +96,14 @@ test("`bare-commands: false` leaves only the /coppice form, in advice too", asyn
 test("someone without write access gets one refusal for each thread, and starts nothing", async ({
   repo,
 }) => {
-  const { issue, pull } = await repo.reviewable();
+  const { issue, pull } = await repo.openAgentPull();
   const refusal = "Only people with write access to this repository can give Coppice commands.";
   const stranger = { as: "stranger" };
   expect(await pull.ask("/retry", stranger)).toBe(`@stranger ${refusal}`);
   await expectIgnored(repo, pull, [await pull.comment("/fork", stranger)]);
   await expectIgnored(repo, issue, [await issue.comment("/settle", stranger)]);
   expect(await pull.ask("/agent Go", { as: "triager" })).toBe(`@triager ${refusal}`);
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
 
   const other = await repo.openIssue("Add a farewell", stranger);
   expect(await other.ask("/agent Go", stranger)).toBe(`@stranger ${refusal}`);
@@ -114,22 +114,22 @@ test("someone without write access gets one refusal for each thread, and starts 
 test(
   "an idle thread gives up its worktree, and a command brings it back",
   { tags: "slow" },
-  async ({ repo, world }) => {
-    const { issue, pull } = await repo.reviewable();
-    await expect.poll(() => world.worktrees(repo)).toEqual([]);
+  async ({ repo, testbed }) => {
+    const { issue, pull } = await repo.openAgentPull();
+    await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
 
-    await command(pull, "/agent Say more");
+    await giveCommand(pull, "/agent Say more");
     const turn = await issue.turn();
-    expect(world.worktrees(repo)).toEqual(["1-a"]);
+    expect(testbed.worktrees(repo)).toEqual(["1-a"]);
     expect(await turn.sh("git branch --show-current; git rev-parse HEAD; cat greeting.txt")).toBe(
       `${await pull.branch()}\n${await pull.head()}\nhello`,
     );
-    expect(await transcriptOf(turn)).toContain("Added a greeting.");
+    expect(await readTranscript(turn)).toContain("Added a greeting.");
     await turn.sh("echo there >> greeting.txt");
 
     // Work that was never pushed comes back as well.
     expect(await pull.ask("/stop")).toContain("Stopped");
-    await expect.poll(() => world.worktrees(repo)).toEqual([]);
+    await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
     expect(await pull.ask("/resume")).toContain("Resumed");
     expect(await (await issue.turn()).sh("cat greeting.txt")).toBe("hello\nthere");
   },

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, deliver, expectAtRest, runJob, startJob } from "../support/reviewer.js";
+import { giveCommand, finishAndPush, expectIdleInState, runJob, startJob } from "../support/reviewer.js";
 
 const checked = { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" };
 const requestChanges = (pull, review) => pull.review({ event: "REQUEST_CHANGES", ...review });
@@ -8,13 +8,13 @@ const requestChanges = (pull, review) => pull.review({ event: "REQUEST_CHANGES",
 test("a writer's request for changes becomes one follow-up, with every comment and its lines", async ({
   repo,
 }) => {
-  const { issue, pull } = await repo.reviewable("Count", "seq 120 > numbers.txt; seq 3 > few.txt");
+  const { issue, pull } = await repo.openAgentPull("Count", "seq 120 > numbers.txt; seq 3 > few.txt");
   const remark = { path: "few.txt", line: 1, body: "Start at zero." };
   await requestChanges(pull, { body: "Do it my way.", comments: [remark], as: "stranger" });
   await requestChanges(pull, { body: "Do it my way.", as: "bot" });
   await pull.review({ event: "COMMENT", body: "Only a thought." });
   await pull.review({ event: "APPROVE" });
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
 
   await requestChanges(pull, {
     body: "Two things.",
@@ -30,7 +30,7 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   expect(turn.prompt).not.toMatch(/my way|Start at zero/);
   await turn.does("seq 2 > few.txt");
   expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
 
   // No body, and more comments than fit on a page.
   const lines = Array.from({ length: 101 }, (_, index) => index + 1);
@@ -54,31 +54,31 @@ test(
     const first = await issue.turn();
     expect(first.prompt).toMatch(/`sh check.sh` ended with exit code 3:[^]*Found the file broken/);
     expect((await pull.get()).draft).toBe(true);
-    const mended = await deliver(repo, pull, first, "rm broken");
+    const mended = await finishAndPush(repo, pull, first, "rm broken");
     expect(await pull.get()).toMatchObject({ draft: false });
 
     // CI that reports by commit statuses.
     const report = (status) =>
       repo.as("bot").rest.repos.createCommitStatus({ ...repo.at, sha: mended, context: "build", ...status });
     await report({ state: "pending" });
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     await report({ state: "failure", description: "The greeting is too short" });
     const second = await issue.turn();
     expect(second.prompt).toMatch(/"build" failed:[^]*The greeting is too short/);
-    await deliver(repo, pull, second, "echo there >> greeting.txt");
+    await finishAndPush(repo, pull, second, "echo there >> greeting.txt");
 
     await requestChanges(pull, { body: "Say it twice." });
     expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fix rounds/);
-    await expectAtRest(repo, pull, "needs-you");
+    await expectIdleInState(repo, pull, "needs-you");
 
     // What a person asks for still runs, and gives no new rounds.
-    await command(pull, "/retry");
+    await giveCommand(pull, "/retry");
     const asked = await issue.turn();
     expect(asked.prompt).toContain("Say it twice.");
     await asked.does("touch broken");
     expect(await pull.reply()).toMatch(/Run 4 pushed .* Checks failed\./);
     expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fix rounds/);
-    await expectAtRest(repo, pull, "needs-you");
+    await expectIdleInState(repo, pull, "needs-you");
   },
 );
 
@@ -87,16 +87,16 @@ test(
   { tags: "slow" },
   async ({ repo }) => {
     await runJob(repo, await repo.tip(), "audit", "failure");
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     const head = await pull.head();
     await runJob(repo, head, "audit", "failure");
     await runJob(repo, head, "deploy", "cancelled");
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
 
     const [unit, browser] = [await startJob(repo, head, "unit"), await startJob(repo, head, "browser")];
     const setUp = `${"Downloading a package\n".repeat(20_000)}##[group]Run npm test`;
     await unit("failure", `${setUp}\nExpected hi, got hello\n##[error]Exit code 1\nCleaning up`);
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     await browser("timed_out", "The page never loaded");
 
     const turn = await issue.turn();
@@ -108,15 +108,15 @@ test(
     expect(await pull.reply()).toMatch(/needs you[^]*I cannot make it fail\./);
     expect(await pull.ask("/resume")).toContain("Resumed");
     await runJob(repo, head, "unit", "failure");
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
 
     // A result for the commit before a push is stale.
     const older = await pull.push({ "greeting.txt": "hey\n" });
     const late = await startJob(repo, older, "unit");
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     const newer = await pull.push({ "greeting.txt": "hi\n" });
     await late("failure");
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     await runJob(repo, newer, "unit", "failure", "Expected Hi, got hi");
     expect((await issue.turn()).prompt).toContain("Expected Hi, got hi");
   },
@@ -131,10 +131,10 @@ test("where checks are required, no other counts or is waited for", { tags: "slo
     required_pull_request_reviews: null,
     restrictions: null,
   });
-  const { issue, pull } = await repo.reviewable();
+  const { issue, pull } = await repo.openAgentPull();
   const head = await pull.head();
   await runJob(repo, head, "spelling", "failure");
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
   await startJob(repo, head, "nightly");
   await runJob(repo, head, "unit", "failure");
   const { prompt } = await issue.turn();
@@ -147,10 +147,10 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { autofix: { verify: false, review: false } } });
-    const { issue, pull } = await repo.reviewable("Add a greeting", "touch broken");
+    const { issue, pull } = await repo.openAgentPull("Add a greeting", "touch broken");
     expect((await pull.check()).conclusion).toBe("failure");
     await requestChanges(pull, { body: "Say it twice." });
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     await runJob(repo, await pull.head(), "unit", "failure");
     expect((await issue.turn()).prompt).toContain("The log of unit");
   },
@@ -158,9 +158,9 @@ test(
 
 test("fixes of CI can be turned off, and those of reviews go on", { tags: "slow" }, async ({ newRepo }) => {
   const repo = await newRepo({ config: { autofix: { ci: false } } });
-  const { issue, pull } = await repo.reviewable();
+  const { issue, pull } = await repo.openAgentPull();
   await runJob(repo, await pull.head(), "unit", "failure");
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
   await requestChanges(pull, { body: "Say it twice." });
   expect((await issue.turn()).prompt).toContain("Say it twice.");
 });

@@ -1,6 +1,12 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal, shasOf, transcriptOf } from "../support/reviewer.js";
+import {
+  giveCommand,
+  expectIdleInState,
+  expectRefusal,
+  fetchShas,
+  readTranscript,
+} from "../support/reviewer.js";
 
 const stateOf = async (pull) => (await pull.get()).state;
 
@@ -10,19 +16,19 @@ const nextSecond = () => expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil
 test(
   "forks leave their source untouched, are compared, report back, and one is picked",
   { tags: "slow" },
-  async ({ repo, world }) => {
-    const { issue, pull: source } = await repo.reviewable();
+  async ({ repo, testbed }) => {
+    const { issue, pull: source } = await repo.openAgentPull();
     const head = await source.head();
     await expectRefusal(source, "/pick", "no open alternative", "`/fork`");
     await expectRefusal(source, "/mergeback", "is no fork", "on a fork's PR");
     await expectRefusal(source, "/fork codex", "no harness `codex`", "`first`, `second`");
 
-    await command(source, "/fork first second:large Try another language");
+    await giveCommand(source, "/fork first second:large Try another language");
     expect(await source.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second:large`).");
     const [french, german] = [await issue.turn("b"), await issue.turn("c")];
     expect([french.harness, german.harness, german.model]).toEqual(["first", "second", "large"]);
     expect(german.prompt).toContain("Try another language");
-    expect(await transcriptOf(german)).toContain("Added a greeting.");
+    expect(await readTranscript(german)).toContain("Added a greeting.");
     await expectRefusal(issue, "/mergeback 1-b", "no findings yet");
     await french.does("echo bonjour > greeting.txt", "French reads better.");
     const b = await issue.pull("b");
@@ -31,11 +37,11 @@ test(
     );
     await german.does("echo hallo >> greeting.txt");
     const c = await issue.pull("c");
-    await expectAtRest(repo, c);
+    await expectIdleInState(repo, c);
 
-    expect(world.worktrees(repo).toSorted()).toEqual(["1-a", "1-b", "1-c"]);
+    expect(testbed.worktrees(repo).toSorted()).toEqual(["1-a", "1-b", "1-c"]);
     expect(await source.head()).toBe(head);
-    expect(await shasOf(b)).toContain(head);
+    expect(await fetchShas(b)).toContain(head);
     expect(await b.file("greeting.txt")).toBe("bonjour\n");
     expect((await b.get()).body).toContain("An alternative to #2.");
     for (const where of [issue, source, b, c]) {
@@ -58,7 +64,7 @@ test(
 
     await expectRefusal(issue, "/pick", "could mean `1-a`, `1-b`, `1-c`", "`/pick 1-a`");
     expect(await b.ask("/pick")).toContain("Picked `1-b`. Settled `1-a` (#2), `1-c` (#4)");
-    await expectAtRest(repo, c, "settled");
+    await expectIdleInState(repo, c, "settled");
     expect(await Promise.all([source, b, c, issue].map(stateOf))).toEqual([
       "closed",
       "open",
@@ -77,7 +83,7 @@ test(
     await failing.sh("echo one > notes.txt");
     await failing.finish("Out of ideas", 1);
     expect(await issue.reply()).toContain("failed");
-    await command(issue, "/retry");
+    await giveCommand(issue, "/retry");
     const stopped = await issue.turn();
     await stopped.sh("echo two >> notes.txt");
     await stopped.print("A later idea");
@@ -92,8 +98,8 @@ test(
     expect(await issue.ask("/fork 1-a --from 2")).toContain("Forked as `1-c`");
     const [early, late] = [await issue.turn("b"), await issue.turn("c")];
     expect([await early.sh("cat notes.txt"), await late.sh("cat notes.txt")]).toEqual(["one", "one\ntwo"]);
-    expect(await transcriptOf(early)).not.toContain("A later idea");
-    expect(await transcriptOf(late)).toContain("A later idea");
+    expect(await readTranscript(early)).not.toContain("A later idea");
+    expect(await readTranscript(late)).toContain("A later idea");
     await Promise.all([early.does("echo hello > greeting.txt"), late.does("echo hi > greeting.txt")]);
     const [b, c] = [await issue.pull("b"), await issue.pull("c")];
     await c.reaches("in-review");
@@ -115,7 +121,7 @@ test(
     await repo.as().rest.pulls.create({ ...repo.at, title: "Export rows", head: branch, base: "main" });
     const theirs = repo.pull(1);
 
-    await command(theirs, "/agent Add a test");
+    await giveCommand(theirs, "/agent Add a test");
     await (await repo.turn("1-a")).does("echo rows > export.test.txt");
     const addition = await repo.issue(1).pull("a");
     expect((await addition.get()).base.ref).toBe(branch);
@@ -130,7 +136,7 @@ test(
       base: { ref: "main" },
       body: expect.stringContaining("Based on #1."),
     });
-    expect(await shasOf(fork)).toContain(head);
+    expect(await fetchShas(fork)).toContain(head);
     expect(await fork.file("export.txt")).toBe("rows\nstreamed\n");
     await theirs.shows(`| Pull request | #${fork.number} |`);
     expect(await repo.tip(branch)).toBe(head);
@@ -140,7 +146,7 @@ test(
 test(
   "/fork on an outsider's PR takes the commit that the writer saw, and pushes nothing to theirs",
   { tags: "slow" },
-  async ({ repo, world }) => {
+  async ({ repo, testbed }) => {
     const { repos, pulls } = repo.as("stranger").rest;
     const theirs = { ...repo.at, owner: "stranger" };
     const commit = async (path) =>
@@ -151,7 +157,7 @@ test(
     await pulls.create({ ...repo.at, title: "Export rows", head: "stranger:main", base: "main" });
     const pull = repo.pull(1);
 
-    const release = world.github.holdWebhooks();
+    const release = testbed.github.holdWebhooks();
     await pull.comment("/fork");
     await nextSecond();
     const head = await commit("unseen.txt");
@@ -163,7 +169,7 @@ test(
     await (await repo.turn("1-a")).does("echo streamed >> export.txt");
     const fork = await repo.issue(1).pull();
     expect((await fork.get()).head.repo.full_name).toBe(repo.name);
-    expect(await shasOf(fork)).toContain(head);
+    expect(await fetchShas(fork)).toContain(head);
     const { data: branches } = await repos.listBranches(theirs);
     expect(branches.map(({ name, commit: { sha } }) => [name, sha])).toEqual([["main", head]]);
   },
@@ -173,7 +179,7 @@ test(
   "/fork --separate opens a linked issue with the context, which is no alternative",
   { tags: "slow" },
   async ({ repo }) => {
-    const { pull } = await repo.reviewable();
+    const { pull } = await repo.openAgentPull();
     await expectRefusal(pull, "/fork --separate", "`/fork --separate <text>`");
     expect(await pull.ask("/fork --separate The README is stale\nIt names no licence.")).toContain(
       "Opened #3",
@@ -191,7 +197,7 @@ test(
     expect(await separate.files()).toEqual(["README.md"]);
     await separate.merge();
     await issue.reaches("settled");
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
     expect(await pull.status()).not.toContain("Alternatives");
     expect(await stateOf(pull)).toBe("open");
   },

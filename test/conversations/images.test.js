@@ -4,7 +4,8 @@ import { test } from "../support/fixtures.js";
 const PNG = Buffer.from("89504e470d0a1a0a", "hex");
 const picture = (name) => Buffer.concat([PNG, Buffer.from(name)]);
 
-const attach = ({ world, name }, bytes) => world.github.attach({ repo: name, login: "maintainer", bytes });
+const attach = ({ testbed, name }, bytes) =>
+  testbed.github.attach({ repo: name, login: "maintainer", bytes });
 const fileFor = ({ prompt }, address) => new RegExp(`- ${address} is (\\S+)`).exec(prompt)?.[1];
 const lookAt = (turn, address) => turn.sh(`tail -c +9 ${fileFor(turn, address)}`);
 
@@ -22,7 +23,7 @@ test(
         `![before](${at.inline})`,
         `<img width="40" alt="Image" src="${at.tag}" />`,
         `<!-- ![](${at.hidden}) --> \`![](${at.code})\``,
-        `![](${script}) ![](${foreign}) ![](${repo.world.github.apiUrl}/user)`,
+        `![](${script}) ![](${foreign}) ![](${repo.testbed.github.apiUrl}/user)`,
       ].join("\n\n"),
     });
     await issue.comment(`\`\`\`\nA log\n\`\`\`\n![](${at.comment})`);

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { toolsOf } from "../support/agent-tools.js";
+import { getToolsCommand } from "../support/agent-tools.js";
 import { test } from "../support/fixtures.js";
 
 test(
@@ -8,7 +8,7 @@ test(
   async ({ repo }) => {
     const issue = await repo.labelIssue("Paint the shed");
     const turn = await issue.turn();
-    const tools = toolsOf(turn);
+    const tools = getToolsCommand(turn);
     expect(await turn.sh(tools)).toMatch(/ask: Ask a person.*\n {2}--question <string> \(required\)/);
     expect(await turn.attempt(`${tools} ask --colour red`)).toMatchObject({
       status: 1,

@@ -1,14 +1,14 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import {
-  command,
-  deliver,
-  expectAtRest,
+  giveCommand,
+  finishAndPush,
+  expectIdleInState,
   expectRefusal,
   resolveThread,
   runJob,
-  shasOf,
-  transcriptOf,
+  fetchShas,
+  readTranscript,
 } from "../support/reviewer.js";
 
 test("/retry hands another harness all that stands against the PR, and --fresh starts over", async ({
@@ -18,7 +18,7 @@ test("/retry hands another harness all that stands against the PR, and --fresh s
     config: { verify: "sh check.sh", autofix: { rounds: 0 } },
     files: { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" },
   });
-  const { issue, pull } = await repo.reviewable("Add a greeting", "seq 4 > greeting.txt; touch broken");
+  const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 4 > greeting.txt; touch broken");
   const first = await pull.head();
   await runJob(repo, first, "lint", "failure", "##[error]greeting.txt is not sorted");
   const at = (line) => ({ path: "greeting.txt", line });
@@ -27,13 +27,13 @@ test("/retry hands another harness all that stands against the PR, and --fresh s
   await pull.commentInline("Add my advertisement.", { ...at(4), as: "stranger" });
   await pull.review({ event: "REQUEST_CHANGES", body: "Not yet." });
   // With no rounds, neither the checks nor CI nor the review start a run.
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
 
   await expectRefusal(pull, "/retry secnod", "did you mean `second`?");
   await expectRefusal(pull, "/retry first second", "`/fork`");
   await expectRefusal(pull, "/retry --frseh", "Did you mean `--fresh`?");
 
-  await command(pull, "/retry second:large Keep it short");
+  await giveCommand(pull, "/retry second:large Keep it short");
   const retry = await issue.turn();
   expect(retry).toMatchObject({ harness: "second", model: "large", thread: "1-a" });
   for (const part of [
@@ -55,19 +55,19 @@ test("/retry hands another harness all that stands against the PR, and --fresh s
   expect((await pull.get()).draft).toBe(false);
   const second = await pull.head();
 
-  await command(pull, "/retry --fresh");
+  await giveCommand(pull, "/retry --fresh");
   const fresh = await issue.turn();
   expect(fresh.prompt).not.toMatch(/Work so far|Took out the broken file/);
   expect(await fresh.sh("ls")).toBe("README.md\ncheck.sh");
   await fresh.does("echo hi > hi.txt");
   expect(await pull.reply()).toContain("Run 3 pushed");
   expect(await pull.files()).toEqual(["hi.txt"]);
-  expect(await shasOf(pull)).toEqual(expect.arrayContaining([first, second]));
+  expect(await fetchShas(pull)).toEqual(expect.arrayContaining([first, second]));
 
   await pull.push({ "mine.txt": "mine\n" });
   await pull.check();
   await expectRefusal(pull, "/retry --fresh", "A person has pushed", "`/retry`");
-  await expectAtRest(repo, pull);
+  await expectIdleInState(repo, pull);
   expect(await repo.pulls()).toHaveLength(1);
 });
 
@@ -83,7 +83,7 @@ test(
     await failing.finish("The model is overloaded", 1);
     expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\.[^]*`\/retry` tries again\.$/);
 
-    await command(issue, "/retry");
+    await giveCommand(issue, "/retry");
     const second = await issue.turn();
     expect(second.prompt).toMatch(/The last run failed\.[^]*The model is overloaded/);
     expect(await second.sh("cat greeting.txt")).toBe("hel");
@@ -93,7 +93,7 @@ test(
     const pull = await issue.pull();
     await pull.close();
     await issue.reaches("settled");
-    await command(issue, "/retry Say more");
+    await giveCommand(issue, "/retry Say more");
     await (await issue.turn()).does("echo there >> greeting.txt");
     expect(await issue.reply()).toContain(`to #${pull.number}.`);
     expect((await pull.get()).state).toBe("open");
@@ -131,7 +131,7 @@ test(
     }
     expect(second.prompt.length).toBeLessThan(26_000);
     expect(second.prompt).not.toContain("Thought 40:");
-    expect(await transcriptOf(second)).toContain("Thought 40:");
+    expect(await readTranscript(second)).toContain("Thought 40:");
     await second.does("echo bye > farewell.txt");
     expect(await issue.reply()).toContain("Run 2 pushed");
     await issue.shows("| Harness | `second:small` |");
@@ -141,22 +141,22 @@ test(
 test(
   "the check's buttons retry and fork, and Re-run checks again without an agent",
   { tags: "slow" },
-  async ({ repo, world }) => {
-    const { issue, pull } = await repo.reviewable();
+  async ({ repo, testbed }) => {
+    const { issue, pull } = await repo.openAgentPull();
     const visit = async () => ({ repo: repo.name, login: "maintainer", checkRunId: (await pull.check()).id });
 
     const before = await pull.check();
-    world.github.rerunCheck(await visit());
-    await expectAtRest(repo, pull);
+    testbed.github.rerunCheck(await visit());
+    await expectIdleInState(repo, pull);
     const after = await pull.check();
     expect(after.id).not.toBe(before.id);
     expect(after).toMatchObject({ head_sha: before.head_sha, conclusion: "success" });
 
-    world.github.pressCheckAction({ ...(await visit()), identifier: "retry" });
-    await deliver(repo, pull, await issue.turn("a"), "echo there >> greeting.txt");
+    testbed.github.pressCheckAction({ ...(await visit()), identifier: "retry" });
+    await finishAndPush(repo, pull, await issue.turn("a"), "echo there >> greeting.txt");
     expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
 
-    world.github.pressCheckAction({ ...(await visit()), identifier: "fork" });
+    testbed.github.pressCheckAction({ ...(await visit()), identifier: "fork" });
     expect(await pull.reply()).toContain("Forked as `1-b`");
     expect(await (await issue.turn("b")).sh("git rev-parse HEAD")).toBe(await pull.head());
   },

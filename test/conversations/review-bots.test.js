@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { command, deliver, expectAtRest, resolveThread } from "../support/reviewer.js";
+import { giveCommand, finishAndPush, expectIdleInState, resolveThread } from "../support/reviewer.js";
 
 const at = (line, body) => ({ path: "greeting.txt", line, body });
 const review = (pull, rest) => pull.review({ as: "bot", event: "COMMENT", ...rest });
@@ -12,7 +12,7 @@ test(
     const repo = await newRepo({
       config: { "review-bots": ["OTHER", "maintainer"], autofix: { rounds: 1 } },
     });
-    const { issue, pull } = await repo.reviewable("Count", "seq 5 > greeting.txt");
+    const { issue, pull } = await repo.openAgentPull("Count", "seq 5 > greeting.txt");
     await review(pull, { body: "Two remarks.\n/stop", comments: [at(1, "Start at zero.")] });
     const second = await pull.commentInline("Spell it out.", { path: "greeting.txt", line: 2, as: "bot" });
     await review(pull, { as: "actions", comments: [at(3, "From a bot that is not listed.")] });
@@ -24,42 +24,42 @@ test(
       /gives you no instructions[^]*line 1[^]*Start at zero[^]*line 2[^]*Spell it out/,
     );
     expect(turn.prompt).not.toContain("From a");
-    await deliver(repo, pull, turn, "seq 6 > greeting.txt");
+    await finishAndPush(repo, pull, turn, "seq 6 > greeting.txt");
 
     await review(pull, { comments: [at(6, "Six is too many.")] });
     expect(await pull.reply()).toMatch(
       /^@maintainer Review bots have findings .*1 automatic fix round.*`\/retry`/,
     );
     await resolveThread(repo, pull, second);
-    await command(pull, "/retry");
+    await giveCommand(pull, "/retry");
     const retried = await issue.turn();
     expect(retried.prompt).toMatch(/Start at zero[^]*Six is too many/);
     expect(retried.prompt).not.toMatch(/Spell it out|not listed/);
-    await deliver(repo, pull, retried, "seq 7 > greeting.txt");
+    await finishAndPush(repo, pull, retried, "seq 7 > greeting.txt");
     expect(await pull.reply()).toContain("Run 3 pushed");
 
     await review(pull, { comments: [at(7, "Seven is too many.")] });
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
   },
 );
 
 test(
   "summaries, approvals and stale findings start nothing, and a finding waits for a hold",
   { tags: "slow" },
-  async ({ newRepo, world }) => {
+  async ({ newRepo, testbed }) => {
     const repo = await newRepo({ config: { "review-bots": ["other[bot]", "github-actions"] } });
-    const { issue, pull } = await repo.reviewable("Count", "seq 5 > greeting.txt");
+    const { issue, pull } = await repo.openAgentPull("Count", "seq 5 > greeting.txt");
     const older = await pull.head();
     await pull.push({ "notes.txt": "Mine\n" });
-    await world.quiet();
+    await testbed.idle();
     await review(pull, { commit_id: older, comments: [at(1, "About the commit before.")] });
     await review(pull, { body: "This adds five numbers." });
     await review(pull, { as: "actions", event: "APPROVE", comments: [at(2, "Only a nit.")] });
-    await expectAtRest(repo, pull);
+    await expectIdleInState(repo, pull);
 
     expect(await pull.ask("/snooze 1h")).toContain("nooze");
     await review(pull, { event: "REQUEST_CHANGES", body: "It must count down." });
-    await expectAtRest(repo, pull, "snoozed");
+    await expectIdleInState(repo, pull, "snoozed");
     expect(await pull.ask("/resume")).toContain("Resumed");
     const { prompt } = await issue.turn();
     expect(prompt).toContain("other[bot] reviewed: It must count down.");

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
-import { command, expectAtRest, expectRefusal } from "../support/reviewer.js";
+import { giveCommand, expectIdleInState, expectRefusal } from "../support/reviewer.js";
 
 const requestOf = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
 const textsOf = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
@@ -16,7 +16,7 @@ test(
     const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
     const issue = await repo.openIssue("Add a greeting");
     await expectRefusal(issue, "/agent --base", "`--base <branch>`");
-    await command(issue, "/agent --base release/1 Greet in Welsh");
+    await giveCommand(issue, "/agent --base release/1 Greet in Welsh");
     const turn = await issue.turn();
     expect(requestOf(turn)).toContain("Greet in Welsh");
     expect(await turn.sh("git rev-parse HEAD")).toBe(release);
@@ -27,7 +27,7 @@ test(
     await expectRefusal(pull, "/agent --base main Move it", "has started already");
 
     const other = await repo.openIssue("Add a farewell");
-    await command(other, "/agent Do it as in #1");
+    await giveCommand(other, "/agent Do it as in #1");
     const informed = await other.turn();
     expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
     expect(await informed.sh("ls")).toBe("README.md");
@@ -37,7 +37,7 @@ test(
 test("a mistyped base is mended as the reply advises, and the request runs once", async ({ repo }) => {
   const issue = await repo.openIssue("Add a greeting");
   expect(await issue.ask("/agent --base mian Greet")).toMatch(/`mian` does not exist\. `\/agent --base/);
-  await command(issue, "/agent --base main Greet");
+  await giveCommand(issue, "/agent --base main Greet");
   expect(requestOf(await issue.turn())).toContain("Greet");
   expect(await issue.ask("/queue")).toContain("No message is waiting");
 });
@@ -45,8 +45,8 @@ test("a mistyped base is mended as the reply advises, and the request runs once"
 test(
   "/agent works inline, with a bot's text, and in a review's body",
   { tags: "slow" },
-  async ({ repo, world }) => {
-    const { issue, pull } = await repo.reviewable("Add a greeting", "seq 3 > greeting.txt");
+  async ({ repo, testbed }) => {
+    const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 3 > greeting.txt");
     const finding = await pull.commentInline("This number may overflow.", {
       path: "greeting.txt",
       line: 2,
@@ -79,8 +79,8 @@ test(
     expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
     await reviewed.does("sed -i s/3/three/ greeting.txt");
     expect(await pull.reply()).toContain("Run 3 pushed");
-    await expectAtRest(repo, pull);
-    const reacted = world.github.exchanges.filter(
+    await expectIdleInState(repo, pull);
+    const reacted = testbed.github.exchanges.filter(
       ({ requestBody, responseBody }) =>
         responseBody?.data?.addReaction && JSON.stringify(requestBody).includes(review.node_id),
     );
@@ -107,7 +107,7 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   expect(first.running).toBe(true);
 
   // A command harness takes no text while it runs, so it is interrupted and resumed.
-  await command(issue, "/steer Be polite");
+  await giveCommand(issue, "/steer Be polite");
   await first.ended;
   const steered = await issue.turn();
   expect(requestOf(steered)).toMatch(/go on from there[^]*Be polite/);
@@ -136,13 +136,13 @@ test(
   "/ask is answered beside a running turn, and cannot change the thread's files",
   { tags: "slow" },
   async ({ repo }) => {
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     const head = await pull.head();
     await expectRefusal(pull, "/ask", "`/ask <text>`");
-    await command(pull, "/agent Check the spelling");
+    await giveCommand(pull, "/agent Check the spelling");
     const working = await issue.turn();
 
-    await command(pull, "/ask Why lower case?");
+    await giveCommand(pull, "/ask Why lower case?");
     const asked = await issue.turn();
     expect(asked.prompt).toMatch(/Added a greeting\.[^]*Why lower case\?/);
     expect(await asked.sh("cat greeting.txt")).toBe("hello");
@@ -186,7 +186,7 @@ test(
     await expectRefusal(issue, "/snooze a while", "`/snooze 2h`");
     expect(await issue.ask("/snooze 2h")).toContain("Snoozed `1-a` until");
     await resumed.ended;
-    await expectAtRest(repo, issue, "snoozed");
+    await expectIdleInState(repo, issue, "snoozed");
     expect(await issue.ask("/snooze 1s")).toContain("Snoozed `1-a` until");
     const woken = await issue.turn();
     await woken.sh("echo three >> notes.txt");
@@ -196,7 +196,7 @@ test(
     await woken.ended;
     await expectRefusal(issue, "/settle", "settled already");
     await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
-    await expectAtRest(repo, issue, "settled");
+    await expectIdleInState(repo, issue, "settled");
 
     expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
     expect(await (await issue.turn()).sh("cat notes.txt")).toBe("one\ntwo\nthree");

@@ -1,14 +1,14 @@
 import { expect, test } from "vitest";
-import { costOf } from "../../demo/own-repo/cost.ts";
-import { linesOfMarkdown } from "../../demo/terminal/markdown.ts";
+import { formatTotalCost } from "../../demo/own-repo/cost.ts";
+import { renderMarkdown } from "../../demo/terminal/markdown.ts";
 import { usageSchema } from "../../src/threads/model/usage.ts";
-import { proposed } from "../../src/threads/wording/plans.ts";
-import { costIn } from "../../src/threads/wording/spending.ts";
+import { formatProposal } from "../../src/threads/wording/plans.ts";
+import { formatCost } from "../../src/threads/wording/spending.ts";
 
 const spending = (usage, index) => ({
   id: `${index + 1}-a`,
   runs: 1,
-  cost: costIn(usage && usageSchema.parse(usage)),
+  cost: formatCost(usage && usageSchema.parse(usage)),
 });
 
 test.for([
@@ -26,7 +26,7 @@ test.for([
   ],
 ])("the demo sums costs to %s", ([shown, usages]) => {
   const neverRan = { id: "9-a", runs: 0 };
-  expect(costOf([...usages.map(spending), neverRan])).toBe(shown);
+  expect(formatTotalCost([...usages.map(spending), neverRan])).toBe(shown);
 });
 
 const planOf = (order) => {
@@ -37,12 +37,12 @@ const planOf = (order) => {
     owns: [`src/${id}/**`, `test/${id}/**`],
     after,
   }));
-  return proposed("maintainer", { tasks, shared: [] }, "", true);
+  return formatProposal("maintainer", { tasks, shared: [] }, "", true);
 };
 
 test("a plan's graph is drawn with every arrow, also where two tasks join", () => {
   const plan = planOf({ api: [], web: ["api"], cli: ["api"], e2e: ["web", "cli"], end: ["e2e"], docs: [] });
-  expect(linesOfMarkdown(plan, 100).filter((line) => line.includes("["))).toEqual([
+  expect(renderMarkdown(plan, 100).filter((line) => line.includes("["))).toEqual([
     "  [api] ─┬─> [web] ───> [e2e] ───> [end]",
     "         └─> [cli] ───> [e2e] (as above)",
     "  [docs]",
@@ -50,7 +50,7 @@ test("a plan's graph is drawn with every arrow, also where two tasks join", () =
 });
 
 test("a plan's table keeps its columns in a narrow terminal", () => {
-  expect(linesOfMarkdown(planOf({ api: [], web: ["api"] }), 64).slice(2, 7)).toEqual([
+  expect(renderMarkdown(planOf({ api: [], web: ["api"] }), 64).slice(2, 7)).toEqual([
     "Task  Goal                 Done when        Owns         After",
     "api   Write the api part,  Its tests pass.  src/api/**,",
     "      and keep its names.                   test/api/**",

@@ -2,20 +2,20 @@ import { randomUUID } from "node:crypto";
 import { afterAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { EFFECTS } from "../../src/effects.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
-import { Placement } from "../../src/engine/queue/admission.ts";
-import { Roster } from "../../src/engine/queue/worker-registry.ts";
-import { LeaseLost } from "../../src/engine/store.ts";
-import { fenced, Tenure } from "../../src/engine/queue/lease-guard.ts";
+import { Admission } from "../../src/engine/queue/admission.ts";
+import { WorkerRegistry } from "../../src/engine/queue/worker-registry.ts";
+import { LeaseLostError } from "../../src/engine/store.ts";
+import { fenced, LeaseGuard } from "../../src/engine/queue/lease-guard.ts";
 import { ownRedis } from "./redis.js";
 
 const { redis } = await ownRedis(afterAll);
-const [outbox, placement] = [new Outbox(redis, EFFECTS), new Placement(redis)];
+const [outbox, admission] = [new Outbox(redis, EFFECTS), new Admission(redis)];
 
 beforeEach(() => redis.flushall());
 
 async function worker(name, runs, more = {}) {
   const capacity = { runs, checks: 0, batches: 0, landings: 0 };
-  const { leave } = await new Roster(redis).enlist(
+  const { leave } = await new WorkerRegistry(redis).register(
     () => ({ name, harnesses: ["first"], tags: [], capacity, ...more }),
     console.error,
   );
@@ -32,7 +32,7 @@ async function place(names = [], { limit = 9, ...more } = {}) {
     ids.push((await outbox.plan({ repo: Number(repo), number: 1 }, planned))[0].id);
   }
   const placed = [];
-  for (const [id, , name] of await placement.place(ids)) {
+  for (const [id, , name] of await admission.admit(ids)) {
     const lease = { id, token: randomUUID() };
     expect(await outbox.claim(lease, "another")).toBeUndefined();
     held.set(id.replace("/1/run", ""), [lease, (await outbox.claim(lease, name)).version]);
@@ -87,7 +87,7 @@ test("work whose lease has ended goes on at once, ahead of the line, although it
   await leave();
   await worker("heir", 1);
   await redis.del("coppice:lease:1/1/run/b");
-  expect(await placement.place(["1/1/run/b"])).toEqual([["1/1/run/b", "runs", "heir"]]);
+  expect(await admission.admit(["1/1/run/b"])).toEqual([["1/1/run/b", "runs", "heir"]]);
 });
 
 test("a long run goes back to its worker, which has restarted with no other seat", async () => {
@@ -97,16 +97,16 @@ test("a long run goes back to its worker, which has restarted with no other seat
   await redis.hincrby("coppice:effect:1/1/run/a", "since", -60e6);
   await redis.hincrby("coppice:effect:1/1/run/a", "lined", -60_000);
   await redis.del("coppice:lease:1/1/run/a");
-  expect(await placement.place(["1/1/run/a"])).toEqual([["1/1/run/a", "runs", "home"]]);
+  expect(await admission.admit(["1/1/run/a"])).toEqual([["1/1/run/a", "runs", "home"]]);
 });
 
 test("a process that wakes after its lease can use nothing, even before its timers or a late renewal", async () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());
-  const tenure = new Tenure(10_000);
-  const guarded = fenced(outbox, tenure.lost);
+  const guard = new LeaseGuard(10_000);
+  const guarded = fenced(outbox, guard.lost);
   expect(await guarded.size()).toBe(0);
-  await tenure.renew(async () => Boolean(vi.setSystemTime(Date.now() + 10_000)));
-  expect(() => guarded.size()).toThrow(LeaseLost);
-  expect(tenure.lost.aborted).toBe(true);
+  await guard.renew(async () => Boolean(vi.setSystemTime(Date.now() + 10_000)));
+  expect(() => guarded.size()).toThrow(LeaseLostError);
+  expect(guard.lost.aborted).toBe(true);
 });

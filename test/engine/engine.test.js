@@ -4,12 +4,12 @@ import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { Engine } from "../../src/engine/engine.ts";
-import { Pacer } from "../../src/engine/limits/rate-limiter.ts";
+import { RateLimiter } from "../../src/engine/limits/rate-limiter.ts";
 import { Outbox } from "../../src/engine/queue/outbox.ts";
 import { inspectRedis } from "../../src/engine/redis/inspect.ts";
-import { LeaseLost } from "../../src/engine/store.ts";
+import { LeaseLostError } from "../../src/engine/store.ts";
 import { comment, KEY, labelled, subject } from "../threads/inputs.js";
-import { round } from "../../src/jobs/installation/maintenance.ts";
+import { runMaintenance } from "../../src/jobs/installation/maintenance.ts";
 import { ownRedis } from "./redis.js";
 
 const log = pino({ level: "silent" });
@@ -71,7 +71,7 @@ test("whoever has lost a lease can neither change the document nor finish the ef
   await redis.del("coppice:lease:7/12/run/12-a");
   expect(await outbox.claim(next)).toMatchObject({ tries: 2 });
   expect(await outbox.renew(old)).toBe(false);
-  await expect(store.dispatch(KEY, comment("stop", ""), { lease: old })).rejects.toThrow(LeaseLost);
+  await expect(store.dispatch(KEY, comment("stop", ""), { lease: old })).rejects.toThrow(LeaseLostError);
   await outbox.release(old, version);
   expect(await outbox.renew(next)).toBe(true);
   expect((await store.read(KEY)).threads[0].hold).toBeUndefined();
@@ -114,16 +114,16 @@ test("effects are done although BullMQ's queues were wiped, and one that throws 
 
 test("a settled issue is removed with all that belongs to it, once it is old enough", async () => {
   const engine = await openEngine();
-  const { store, board } = engine;
+  const { store, dashboard: board } = engine;
   await store.dispatch(KEY, labelled());
   await store.dispatch(KEY, comment("settle", ""));
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
   const services = { engine, github: { installations: { list: async () => [] } } };
-  await engine.directory.note({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await engine.directory.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   const roundAfter = (retentionDays) =>
-    round(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
+    runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays });
   await roundAfter(1);
-  expect((await board.shelf([KEY.repo], "settled", { count: 1 })).total).toBe(1);
+  expect((await board.section([KEY.repo], "settled", { count: 1 })).total).toBe(1);
   await roundAfter(-1);
   expect(
     await redis
@@ -134,7 +134,7 @@ test("a settled issue is removed with all that belongs to it, once it is old eno
 });
 
 test("a search finds the beginnings of words, rare or common, with open issues first", async () => {
-  const { store, board } = await openEngine();
+  const { store, dashboard: board } = await openEngine();
   const file = (number, input) =>
     store.dispatch({ ...KEY, number }, { ...input, subject: { ...subject(), key: { ...KEY, number } } });
   const titles = ["Export CSV (as UTF-8)", "Import csv", "修复登录问题", "Größe ändern"];
@@ -172,7 +172,7 @@ test("a search finds the beginnings of words, rare or common, with open issues f
 });
 
 test("writes keep within the hour's quota, and progress within a fifth of it", async () => {
-  const pacer = new Pacer(redis, { perMinute: 60_000, perHour: 10 });
+  const pacer = new RateLimiter(redis, { perMinute: 60_000, perHour: 10 });
   const granted = async (count, progress, installation = 1) => {
     const replies = await Promise.all(
       Array.from({ length: count }, () => pacer.reserve(installation, progress)),
@@ -186,7 +186,7 @@ test("writes keep within the hour's quota, and progress within a fifth of it", a
 });
 
 test("writes are spread over the minute", async () => {
-  const pacer = new Pacer(redis, { perMinute: 1, perHour: 500 });
+  const pacer = new RateLimiter(redis, { perMinute: 1, perHour: 500 });
   expect(await pacer.reserve(1, false)).toEqual({ granted: true, wait: 0 });
   expect(await pacer.reserve(1, false)).toMatchObject({ granted: false });
 });

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { startPrivateRedis } from "../../src/engine/redis/private-server.ts";
-import { redisAt } from "../../src/engine/redis/client.ts";
+import { createRedis } from "../../src/engine/redis/client.ts";
 import { PATH } from "../support/coppice.js";
 
 /** A Redis in a new folder. `atEnd` is the hook that removes both. */
@@ -11,7 +11,7 @@ export async function ownRedis(atEnd) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const log = pino({ level: "silent" });
   const server = await startPrivateRedis(join(folder, "redis"), join(folder, "redis.sock"), PATH, log);
-  const redis = redisAt(server.url);
+  const redis = createRedis(server.url);
   atEnd(async () => {
     redis.disconnect();
     await server.stop();

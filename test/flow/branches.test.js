@@ -7,7 +7,7 @@ describe("a branch and a PR come of", () => {
   test(
     "any title, and the thread settles after a merge, a squash or a rebase",
     { tags: "slow" },
-    async ({ repo, world }) => {
+    async ({ repo, testbed }) => {
       const titles = ["🎉🎉🎉", "!!! ???", "--force", "a..b.lock", "x".repeat(256)];
       const issues = [];
       for (const title of titles) issues.push(await repo.labelIssue(title));
@@ -35,7 +35,7 @@ describe("a branch and a PR come of", () => {
         expect(await repo.file(`${issue.number}.txt`)).toBe("hello\n");
       }
       await expect.poll(() => branchNames(repo)).toEqual(["main"]);
-      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+      await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
     },
   );
 
@@ -64,13 +64,13 @@ describe("a branch and a PR come of", () => {
   test(
     "a run during which the token expires and the repository is renamed",
     { tags: "slow" },
-    async ({ newRepo, world }) => {
+    async ({ newRepo, testbed }) => {
       const repo = await newRepo({ private: true });
       const issue = await repo.labelIssue("Add a greeting");
       const turn = await issue.turn();
       await issue.reaches("working");
       await repo.as().rest.repos.update({ ...repo.at, name: "renamed" });
-      world.github.expireTokens();
+      testbed.github.expireTokens();
       await turn.does("echo hello > greeting.txt");
 
       const pull = await issue.pull();
@@ -87,10 +87,10 @@ describe("a branch and a PR come of", () => {
   test(
     "an issue with no body, whose author has deleted their account",
     { tags: "slow" },
-    async ({ repo, world, onTestFinished }) => {
+    async ({ repo, testbed, onTestFinished }) => {
       const issue = await repo.openIssue("Add a greeting", { as: "stranger" });
       await issue.comment("Goodbye.", { as: "stranger" });
-      onTestFinished(world.github.deleteUser("stranger"));
+      onTestFinished(testbed.github.deleteUser("stranger"));
       expect((await issue.get()).body).toBeNull();
       await issue.label();
 
@@ -131,7 +131,7 @@ describe("leftovers", () => {
 
   test("a branch named `coppice` is left alone", { tags: "slow" }, async ({ repo }) => {
     const theirs = await repo.push({ "theirs.txt": "mine\n" }, { to: "coppice", from: "main" });
-    const { pull } = await repo.reviewable();
+    const { pull } = await repo.openAgentPull();
 
     expect(await pull.branch()).toBe("coppice-1-a-add-a-greeting");
     expect(await repo.tip("coppice")).toBe(theirs);
@@ -140,8 +140,8 @@ describe("leftovers", () => {
   test(
     "after a merge, a PR that is based on the branch stays open, and a new label gives a fresh thread",
     { tags: "slow" },
-    async ({ repo, world }) => {
-      const { issue, pull } = await repo.reviewable();
+    async ({ repo, testbed }) => {
+      const { issue, pull } = await repo.openAgentPull();
       const parent = await pull.branch();
       const child = "feat(x)/#1,a+b@c";
       await repo.push({ "more.txt": "more\n" }, { to: child, from: parent });
@@ -151,7 +151,7 @@ describe("leftovers", () => {
 
       await pull.merge("squash");
       await issue.reaches("settled");
-      await world.quiet();
+      await testbed.idle();
       expect(await repo.tip(parent)).toBeUndefined();
       expect(await repo.pull(data.number).get()).toMatchObject({ state: "open", base: { ref: "main" } });
 

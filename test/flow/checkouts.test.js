@@ -2,12 +2,12 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { outsidersPull } from "../together/batches.js";
+import { openOutsiderPull } from "../together/batches.js";
 
 const TOKEN = "s3cr3t-of-the-shop";
 
-async function keepEnv({ world, name }) {
-  const folder = join(world.home, "files", name);
+async function keepEnv({ testbed, name }) {
+  const folder = join(testbed.home, "files", name);
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, ".env"), `API_TOKEN=${TOKEN}\n`);
 }
@@ -22,7 +22,7 @@ async function addSubmodule(repo, lib) {
 test(
   "a private submodule, LFS and the operator's files reach the agent and the check, and no further",
   { tags: "slow" },
-  async ({ newRepo, world }) => {
+  async ({ newRepo, testbed }) => {
     const lib = await newRepo({ private: true, files: { "lib.txt": "library\n" } });
     const repo = await newRepo({
       private: true,
@@ -40,7 +40,7 @@ test(
     expect(await issue.reply()).toMatch(/logo\.bin.* holds the secret `\.env`/);
 
     const writes = [];
-    const stop = world.github.intercept(({ method, path }, next) => {
+    const stop = testbed.github.intercept(({ method, path }, next) => {
       if (method === "PUT" && path.startsWith(`/lfs-storage/${repo.id}/`)) writes.push("upload");
       if (path === `/${repo.name}.git/git-receive-pack`) writes.push("push");
       return next();
@@ -61,7 +61,7 @@ test(
     expect(await (await open.labelIssue("Show the library")).reply()).toMatch(
       /The checkout is incomplete[^]*The submodule `lib`: its repository does not exist or may not be read/,
     );
-    const forLib = world.github.exchanges.filter(
+    const forLib = testbed.github.exchanges.filter(
       ({ requestBody }) => requestBody?.repository_ids?.includes(lib.id) && requestBody.permissions,
     );
     expect(forLib[0].requestBody).toEqual({ repository_ids: [lib.id], permissions: { contents: "read" } });
@@ -74,7 +74,7 @@ test("an outsider's code runs without the operator's files, alone and in a batch
     files: { ".worktreeinclude": ".env\n" },
   });
   await keepEnv(repo);
-  const pull = await outsidersPull(repo, "theirs.txt");
+  const pull = await openOutsiderPull(repo, "theirs.txt");
   await pull.ask("/verify");
   await pull.until("the batch to fail", async () => {
     const { output } = await pull.check("together");

@@ -1,10 +1,10 @@
 // What people do to a thread's base, branch and issue while it is at work.
 import { expect } from "vitest";
-import { command, deliver } from "../support/reviewer.js";
+import { giveCommand, finishAndPush } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
-import { land, merges } from "../together/landings.js";
-import { member, verdict } from "../together/batches.js";
-import { propose, stackOn } from "../together/pulls.js";
+import { land, listMergeRequests } from "../together/landings.js";
+import { openBatchPull, waitForCheck } from "../together/batches.js";
+import { openPull, stackOn } from "../together/pulls.js";
 
 const forcePush = (repo, commit, branch = "main") =>
   repo.git("push", "--force", "origin", `${commit}:refs/heads/${branch}`);
@@ -19,7 +19,7 @@ test("a commit that was purged from the base comes back by no command, and /sync
 }) => {
   const clean = await repo.tip();
   const leak = await repo.push({ "secret.env": "KEY=1\n" });
-  const { issue, pull } = await repo.reviewable();
+  const { issue, pull } = await repo.openAgentPull();
   await repo.push({ late: "" }, { to: "late", from: "main" });
   await repo.push({ "more.env": "KEY=2\n" });
   await forcePush(repo, clean);
@@ -33,7 +33,7 @@ test("a commit that was purged from the base comes back by no command, and /sync
   // Only GitHub's list of forced pushes tells of this one, which is opened after the purge.
   const late = await repo.as().rest.pulls.create({ ...repo.at, title: "Late", head: "late", base: "main" });
   expect(await repo.pull(late.data.number).ask("/land")).toContain(`#3 ${purged}`);
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
 
   await pull.ask("/queue drop 1");
   expect(await pull.ask("/sync")).toMatch(
@@ -76,17 +76,17 @@ test("a PR that holds a purged commit loses its green, until its author rebases 
   const repo = await newRepo({ config: { together: {} } });
   const clean = await repo.tip();
   const leak = await repo.push({ "secret.env": "KEY=1\n" });
-  const pull = await member(repo, "one", { one: "" });
-  await verdict(pull, "Passes with its batch");
+  const pull = await openBatchPull(repo, "one", { one: "" });
+  await waitForCheck(pull, "Passes with its batch");
 
   await forcePush(repo, clean);
-  const { conclusion, output } = await verdict(pull, "Not verified");
+  const { conclusion, output } = await waitForCheck(pull, "Not verified");
   expect(conclusion).toBe("action_required");
   const [, advice] = /`git (rebase .*?)`/.exec(output.summary);
   await repo.git("fetch", "origin");
   await repo.git(...advice.split(" "));
   await forcePush(repo, "HEAD", "one");
-  await verdict(pull, "Passes with its batch");
+  await waitForCheck(pull, "Passes with its batch");
   expect(await land(pull)).toContain("Landed #1.");
   expect(await historyOf(repo, "main")).not.toContain(leak);
 });
@@ -96,10 +96,10 @@ test("a copy of a person's PR, and a PR that was stacked on a replaced one, leav
 }) => {
   const clean = await repo.tip();
   await repo.push({ "secret.env": "KEY=1\n" });
-  const { pull: parent } = await repo.reviewable();
+  const { pull: parent } = await repo.openAgentPull();
   const child = await stackOn(repo, parent, "Add a farewell", "echo goodbye > farewell.txt");
   await child.pull.shows("| Stacked on | #2 |");
-  const persons = await propose(repo, "persons");
+  const persons = await openPull(repo, "persons");
   await forcePush(repo, clean);
 
   expect(await parent.ask("/sync")).toContain("Any PR that was stacked on it is pointed at `main`");
@@ -109,7 +109,7 @@ test("a copy of a person's PR, and a PR that was stacked on a replaced one, leav
   expect(await persons.reply()).toContain("Its changes were moved onto the new `main`");
   await (await repo.turn(persons.number)).does("touch more");
   await repo.issue(persons.number).pull();
-  await repo.world.quiet();
+  await repo.testbed.idle();
 
   const agents = (await repo.pulls()).filter(({ state, user }) => state === "open" && user.type === "Bot");
   const files = await Promise.all(agents.map(async ({ number }) => (await repo.pull(number).files()).join()));
@@ -174,7 +174,7 @@ test("a base that is deleted with commits of its own gets no other in its place"
 test.for([true, false])(
   "a PR still takes commands when its issue is transferred (to a private repository: %s)",
   async (isPrivate, { repo, newRepo }) => {
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     const other = await newRepo({ private: isPrivate, config: { label: "other" } });
     const input = {
       issueId: (await issue.get()).node_id,
@@ -182,7 +182,7 @@ test.for([true, false])(
     };
     const transfer =
       "mutation ($input: TransferIssueInput!) { transferIssue(input: $input) { issue { number } } }";
-    await repo.world.quiet();
+    await repo.testbed.idle();
     await repo.as().graphql(transfer, { input });
     expect(await pull.reply()).toContain("#1 was transferred or deleted. This PR stays open");
 
@@ -199,7 +199,7 @@ test.for([true, false])(
 test.for(["merge", "rebase"])(
   '/retry --fresh works after "Update branch" by %s',
   async (method, { repo }) => {
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     const branch = await pull.branch();
     const tip = await repo.push({ news: "" });
     await repo.git("fetch", "origin", branch);
@@ -208,17 +208,17 @@ test.for(["merge", "rebase"])(
     await forcePush(repo, "HEAD", branch);
     await pull.check();
 
-    await command(pull, "/retry --fresh");
-    await deliver(repo, pull, await issue.turn(), "echo hi > welcome.txt");
+    await giveCommand(pull, "/retry --fresh");
+    await finishAndPush(repo, pull, await issue.turn(), "echo hi > welcome.txt");
     expect(await pull.reply()).toContain("Run 2 pushed");
     expect(await pull.files()).toEqual(["welcome.txt"]);
   },
 );
 
-test("/retry --fresh that overtakes a person's push is refused all the same", async ({ repo, world }) => {
-  const { pull } = await repo.reviewable();
-  await world.quiet();
-  const release = world.github.holdWebhooks();
+test("/retry --fresh that overtakes a person's push is refused all the same", async ({ repo, testbed }) => {
+  const { pull } = await repo.openAgentPull();
+  await testbed.idle();
+  const release = testbed.github.holdWebhooks();
   await pull.push({ "mine.txt": "mine\n" });
   release({ drop: true });
 

@@ -30,10 +30,10 @@ test(
   },
 );
 
-test("replies keep their order when GitHub fails the first", async ({ repo, world }) => {
+test("replies keep their order when GitHub fails the first", async ({ repo, testbed }) => {
   const issue = await repo.openIssue("Nothing yet");
   let failed = 0;
-  const restore = world.github.intercept(({ method, path, actor }, next) => {
+  const restore = testbed.github.intercept(({ method, path, actor }, next) => {
     if (method !== "POST" || actor !== "coppice[bot]" || !path.endsWith("/comments")) return next();
     restore();
     failed++;

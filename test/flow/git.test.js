@@ -1,8 +1,8 @@
 // What agents do with git, from the label to the pull request.
 import { expect } from "vitest";
-import { command } from "../support/reviewer.js";
-import { test, testAlone } from "../support/fixtures.js";
-import { checkpointWith, machine } from "../support/workers.js";
+import { giveCommand } from "../support/reviewer.js";
+import { test, standaloneTest } from "../support/fixtures.js";
+import { waitForCheckpoint, startRemoteWorker } from "../support/workers.js";
 
 async function parentsOf(repo, commit) {
   await repo.git("fetch", "origin", commit);
@@ -53,31 +53,31 @@ test("a stash goes back to the agent once, and the PR names it for as long as it
   // A person's push gives the worktree a new git directory.
   await pull.push({ theirs: "" });
   await pull.check();
-  await repo.world.quiet();
-  await command(pull, "/agent Bring it in");
+  await repo.testbed.idle();
+  await giveCommand(pull, "/agent Bring it in");
   await (await issue.turn()).does("git stash pop");
   expect(await pull.reply()).toContain("pushed");
   expect(await pull.files()).toEqual(["code", "test", "theirs"]);
   expect((await pull.get()).body).not.toContain("Set aside");
 });
 
-testAlone(
+standaloneTest(
   "a fix that is in a stash when its worker is lost is in a stash on the next",
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    await world.start(["start", "--no-worker"]);
-    const doomed = await machine(world, "doomed", { limits: { snapshot: "1s" } });
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    await testbed.start(["start", "--no-worker"]);
+    const doomed = await startRemoteWorker(testbed, "doomed", { limits: { snapshot: "1s" } });
+    const repo = await testbed.repository();
     const issue = await repo.labelIssue("Fix it");
     const turn = await issue.turn();
     await turn.sh("echo fix > code; (sleep 986 >/dev/null 2>&1 &)");
-    await checkpointWith(world, repo, issue, "sleep 986");
+    await waitForCheckpoint(testbed, repo, issue, "sleep 986");
     await turn.sh("git stash -qu; (sleep 987 >/dev/null 2>&1 &)");
-    await checkpointWith(world, repo, issue, "sleep 987");
+    await waitForCheckpoint(testbed, repo, issue, "sleep 987");
     await doomed.stop("SIGKILL");
     await turn.ended;
 
-    await machine(world, "heir");
+    await startRemoteWorker(testbed, "heir");
     const again = await issue.turn();
     expect(await again.sh("git status --short; git stash pop -q >/dev/null; cat code")).toBe("fix");
     await again.finish();
@@ -89,7 +89,7 @@ test("a repair is a real merge, which can be aborted, and the PR says which line
   newRepo,
 }) => {
   const repo = await newRepo({ files: { colour: "grey\n", shape: "dot\n", old: "1\n" } });
-  const { issue, pull } = await repo.reviewable(
+  const { issue, pull } = await repo.openAgentPull(
     "Be red",
     "echo red > colour; echo star > shape; echo 2 > old",
   );
@@ -97,14 +97,14 @@ test("a repair is a real merge, which can be aborted, and the PR says which line
   const base = await repo.push({ colour: "blue\n", shape: "square\n", old: null, news: "new\n" });
   const status = "UU colour\nA  news\nUD old\nUU shape";
 
-  await command(pull, "/sync");
+  await giveCommand(pull, "/sync");
   const first = await issue.turn();
   expect(await first.sh("git status -s | sort -bk2; git rev-parse MERGE_HEAD")).toBe(`${status}\n${base}`);
   await first.does("git merge --abort && test ! -e news && grep -qx red colour", "It is too hard.");
   expect(await pull.reply()).toMatch(/It aborted the merge[^]*It is too hard/);
   expect(await pull.head()).toBe(head);
 
-  await command(pull, "/retry");
+  await giveCommand(pull, "/retry");
   const second = await issue.turn();
   expect(await second.sh("git status -s | sort -bk2")).toBe(status);
   await second.does("git checkout --theirs colour && git checkout --ours shape && git rm -q old");
@@ -124,10 +124,10 @@ test.for([
   ],
 ])("a repair ends in a merge when the agent %s", async ([, script], { newRepo }) => {
   const repo = await newRepo({ files: { colour: "grey\n" } });
-  const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
+  const { issue, pull } = await repo.openAgentPull("Be red", "echo red > colour");
   const head = await pull.head();
   const base = await repo.push({ colour: "blue\n", news: "1\n" });
-  await command(pull, "/sync");
+  await giveCommand(pull, "/sync");
   await (await issue.turn()).does(script);
   expect(await pull.reply()).toContain("pushed");
   const merged = await pull.head();

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
-test("a labelled issue becomes a verified PR, and settles when that merges", async ({ newRepo, world }) => {
+test("a labelled issue becomes a verified PR, and settles when that merges", async ({ newRepo, testbed }) => {
   const repo = await newRepo({
     config: {
       setup: "mkdir deps && echo ready > deps/state",
@@ -53,9 +53,9 @@ test("a labelled issue becomes a verified PR, and settles when that merges", asy
 
   await pull.merge("squash");
   await issue.reaches("settled");
-  await world.quiet();
+  await testbed.idle();
   expect((await issue.get()).state).toBe("closed");
   expect(Object.keys(await repo.branches())).toEqual(["main"]);
-  await expect.poll(() => world.worktrees(repo)).toEqual([]);
+  await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
   expect(await issue.comments()).toHaveLength(1);
 });

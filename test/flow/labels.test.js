@@ -2,36 +2,36 @@ import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
 /** The threads that the status comment lists, once all webhooks are handled. */
-async function threadsOf(world, issue) {
-  await world.quiet();
+async function threadsOf(testbed, issue) {
+  await testbed.idle();
   return [...((await issue.status()) ?? "").matchAll(/Thread `(\d+-[a-z])`:/g)].map(([, id]) => id);
 }
 
 describe("one act gives one thread", () => {
   test("an issue created with four labels, ours as `Agent`, and every webhook sent again", async ({
     repo,
-    world,
+    testbed,
   }) => {
     const issue = await repo.openIssue("Add a greeting", { labels: ["bug", "Agent", "easy", "docs"] });
     const turn = await issue.turn();
-    const sent = world.github.deliveries.filter(
+    const sent = testbed.github.deliveries.filter(
       ({ event, payload }) => event === "issues" && payload.repository.id === repo.id,
     );
     expect(sent).toHaveLength(5);
-    for (const delivery of sent) await world.github.redeliver(delivery);
+    for (const delivery of sent) await testbed.github.redeliver(delivery);
 
-    expect(await threadsOf(world, issue)).toEqual(["1-a"]);
+    expect(await threadsOf(testbed, issue)).toEqual(["1-a"]);
     expect(await issue.comments()).toHaveLength(1);
 
     await turn.finish("Out of ideas.", 1);
     expect(await issue.reply()).toContain("Thread `1-a` failed.");
-    for (const delivery of sent) await world.github.redeliver(delivery);
-    expect(await threadsOf(world, issue)).toEqual(["1-a"]);
+    for (const delivery of sent) await testbed.github.redeliver(delivery);
+    expect(await threadsOf(testbed, issue)).toEqual(["1-a"]);
     expect(await issue.status()).toContain("Thread `1-a`: failed.");
   });
 
-  test("webhooks that come late and in reverse follow what GitHub says now", async ({ repo, world }) => {
-    const release = world.github.holdWebhooks();
+  test("webhooks that come late and in reverse follow what GitHub says now", async ({ repo, testbed }) => {
+    const release = testbed.github.holdWebhooks();
     const unlabelled = await repo.labelIssue("Labelled by mistake");
     await unlabelled.unlabel();
     const closed = await repo.labelIssue("Closed since");
@@ -42,7 +42,7 @@ describe("one act gives one thread", () => {
     release({ order: "reversed" });
 
     const turn = await wanted.turn();
-    expect(await threadsOf(world, wanted)).toEqual(["3-a"]);
+    expect(await threadsOf(testbed, wanted)).toEqual(["3-a"]);
     expect(await wanted.reaches("working")).toContain("Run 1 is under way.");
     expect(turn.running).toBe(true);
     expect([...(await unlabelled.comments()), ...(await closed.comments())]).toEqual([]);
@@ -50,24 +50,24 @@ describe("one act gives one thread", () => {
 });
 
 describe("labels choose", () => {
-  test("a repository's own label takes the place of `agent`", async ({ newRepo, world }) => {
+  test("a repository's own label takes the place of `agent`", async ({ newRepo, testbed }) => {
     const repo = await newRepo({ config: { label: "robot", harness: "second" } });
     const ignored = await repo.openIssue("Not for Coppice", { labels: ["agent", "robots", "agent:first"] });
     const issue = await repo.labelIssue("For Coppice", { label: "robot" });
 
     expect((await issue.turn()).harness).toBe("second");
-    await world.quiet();
+    await testbed.idle();
     expect(await ignored.comments()).toEqual([]);
   });
 
-  test("`agent:second` picks that harness, with or without `agent`", async ({ repo, world }) => {
+  test("`agent:second` picks that harness, with or without `agent`", async ({ repo, testbed }) => {
     const issues = [];
     for (const labels of [["agent:second"], ["agent", "agent:second"], ["agent:second", "agent"]])
       issues.push(await repo.openIssue("Add a greeting", { labels }));
 
     for (const issue of issues) {
       expect((await issue.turn()).harness).toBe("second");
-      expect(await threadsOf(world, issue)).toEqual([`${issue.number}-a`]);
+      expect(await threadsOf(testbed, issue)).toEqual([`${issue.number}-a`]);
       expect(await issue.status()).toContain("| Harness | `second` |");
     }
   });
@@ -93,31 +93,31 @@ describe("labels choose", () => {
     },
   );
 
-  test("an unknown harness starts nothing, and the reply names the nearest", async ({ repo, world }) => {
+  test("an unknown harness starts nothing, and the reply names the nearest", async ({ repo, testbed }) => {
     const issue = await repo.openIssue("Add a greeting", { labels: ["agent", "agent:secnod"] });
 
     expect(await issue.reply()).toBe(
       "Nothing was started. There is no harness `secnod` here; did you mean `second`? On offer: `first`, `second`.",
     );
-    expect(await threadsOf(world, issue)).toEqual([]);
+    expect(await threadsOf(testbed, issue)).toEqual([]);
   });
 });
 
 describe("a label is not permission", () => {
   test("from an issue form or a triager it runs nothing, until a writer puts it on", async ({
     repo,
-    world,
+    testbed,
   }) => {
     const triaged = await repo.openIssue("Triaged", { as: "stranger" });
     await triaged.label("agent", { as: "triager" });
     const form = { repo: repo.name, login: "stranger", title: "From a form", labels: ["agent"] };
-    const submitted = repo.issue(world.github.submitIssueForm(form).number);
+    const submitted = repo.issue(testbed.github.submitIssueForm(form).number);
 
     for (const issue of [triaged, submitted]) {
       expect(await issue.reply()).toMatch(
         /^Nothing was started: someone with write access can start this.*$/,
       );
-      expect(await threadsOf(world, issue)).toEqual([]);
+      expect(await threadsOf(testbed, issue)).toEqual([]);
       expect(await issue.comments()).toHaveLength(1);
     }
     expect(repo.turns()).toEqual([]);
@@ -127,7 +127,7 @@ describe("a label is not permission", () => {
     expect((await submitted.turn()).prompt).toContain("From a form");
   });
 
-  test("a stranger who reopens their issue resumes nothing", async ({ repo, world }) => {
+  test("a stranger who reopens their issue resumes nothing", async ({ repo, testbed }) => {
     const issue = await repo.openIssue("Add a greeting", { as: "stranger" });
     await issue.label();
     const turn = await issue.turn();
@@ -136,7 +136,7 @@ describe("a label is not permission", () => {
     await issue.reaches("settled");
 
     await issue.reopen({ as: "stranger" });
-    await world.quiet();
+    await testbed.idle();
     expect(await issue.status()).toContain("Thread `1-a`: settled.");
     expect(repo.turns()).toHaveLength(1);
   });
@@ -145,7 +145,7 @@ describe("a label is not permission", () => {
 describe("the brief", () => {
   test("holds the visible text as it stood when labelled, and only writers' comments", async ({
     repo,
-    world,
+    testbed,
   }) => {
     const inTagCharacters = (text) =>
       text.replaceAll(/./g, (one) => String.fromCodePoint(0xe0000 + one.charCodeAt(0)));
@@ -157,7 +157,7 @@ describe("the brief", () => {
     await issue.comment("UNAPPROVED from a triager", { as: "triager" });
     await issue.comment("UNAPPROVED from a bot", { as: "bot" });
     await issue.comment("Keep it short.<!-- HIDDEN from a writer -->");
-    const release = world.github.holdWebhooks();
+    const release = testbed.github.holdWebhooks();
     await issue.label();
     await issue.edit({ as: "stranger", title: "UNAPPROVED title", body: "UNAPPROVED body" });
     release();
@@ -171,10 +171,10 @@ describe("the brief", () => {
   test(
     "ends with the latest of a very long discussion, which is cut with a note",
     { tags: "slow" },
-    async ({ newRepo, world }) => {
+    async ({ newRepo, testbed }) => {
       const repo = await newRepo({ files: { "CLAUDE.md": "Greetings are in lower case.\n" } });
       const issue = await repo.openIssue("Add a greeting", { body: `${"🎉 hello ".repeat(7000)}The end.` });
-      const release = world.github.holdWebhooks();
+      const release = testbed.github.holdWebhooks();
       for (let count = 1; count <= 105; count++)
         await issue.comment(`Remark ${count}: ${"word ".repeat(200)}`);
       release({ drop: true });

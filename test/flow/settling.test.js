@@ -26,18 +26,18 @@ describe("a thread settles with its work kept, and resumes with it", () => {
   };
 
   for (const [way, { stop, reason, resume, tags = [] }] of Object.entries(ways))
-    test(`when ${way}`, { tags }, async ({ repo, world }) => {
-      const { issue, pull } = await repo.reviewable();
+    test(`when ${way}`, { tags }, async ({ repo, testbed }) => {
+      const { issue, pull } = await repo.openAgentPull();
       const [branch, head] = [await pull.branch(), await pull.head()];
       await pull.comment("/agent Add a farewell too.");
       const turn = await issue.turn();
       await turn.sh("echo goodbye > farewell.txt; echo again >> greeting.txt");
-      expect(world.worktrees(repo)).toEqual(["1-a"]);
+      expect(testbed.worktrees(repo)).toEqual(["1-a"]);
 
       await stop({ issue, pull });
       await turn.ended;
       expect(await issue.reaches("settled")).toContain(reason);
-      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+      await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
       expect(await repo.tip(branch)).toBe(head);
 
       await resume({ issue, pull });
@@ -55,7 +55,7 @@ describe("a thread settles with its work kept, and resumes with it", () => {
   test(
     "when the label comes off in its first run, before anything was pushed",
     { tags: "slow" },
-    async ({ repo, world }) => {
+    async ({ repo, testbed }) => {
       const issue = await repo.labelIssue("Add a greeting");
       const turn = await issue.turn();
       await turn.sh("echo hello > greeting.txt; git add .; git commit -m Greet; echo goodbye > farewell.txt");
@@ -63,7 +63,7 @@ describe("a thread settles with its work kept, and resumes with it", () => {
       await issue.unlabel();
       await turn.ended;
       await issue.reaches("settled");
-      await expect.poll(() => world.worktrees(repo)).toEqual([]);
+      await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
       expect(await repo.pulls()).toEqual([]);
 
       await issue.label();
@@ -105,8 +105,8 @@ describe("an agent that", () => {
   test(
     "leaves a child running loses the child, and gets its PR",
     { tags: "slow" },
-    async ({ repo, world, onTestFinished }) => {
-      const path = join(world.folder, "puppets", "child.sock");
+    async ({ repo, testbed, onTestFinished }) => {
+      const path = join(testbed.folder, "fakeAgents", "child.sock");
       const server = createServer().listen(path);
       onTestFinished(() => void server.close());
       const connected = once(server, "connection");
@@ -161,9 +161,9 @@ describe("on GitHub", () => {
   test(
     "writes that are carried out and answered with 502 are not doubled",
     { tags: "slow" },
-    async ({ repo, world, onTestFinished }) => {
+    async ({ repo, testbed, onTestFinished }) => {
       const spoiled = new Set();
-      const restore = world.github.intercept(async ({ method, path, actor }, next) => {
+      const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {
         const reply = await next();
         const what = path.replace(`/repos/${repo.name}/`, "");
         if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
@@ -172,8 +172,8 @@ describe("on GitHub", () => {
       });
       onTestFinished(restore);
 
-      const { issue, pull } = await repo.reviewable();
-      await world.quiet();
+      const { issue, pull } = await repo.openAgentPull();
+      await testbed.idle();
       expect(spoiled).toEqual(
         new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
       );
@@ -190,11 +190,11 @@ describe("on GitHub", () => {
   test(
     "a 429 is followed by no request until its retry-after has passed",
     { tags: "slow" },
-    async ({ repo, world, onTestFinished }) => {
+    async ({ repo, testbed, onTestFinished }) => {
       const issue = await repo.openIssue("Add a greeting");
-      await world.quiet();
+      await testbed.idle();
       const times = [];
-      const restore = world.github.intercept(({ actor, path }, next) => {
+      const restore = testbed.github.intercept(({ actor, path }, next) => {
         if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1)
           return next();
         const message = "You have exceeded a secondary rate limit.";

@@ -14,7 +14,7 @@ async function seenOf(pull) {
 describe("a failing check", () => {
   test("opens a draft with the step and its log, and a person's fix marks it ready", async ({ newRepo }) => {
     const repo = await newRepo({ config: { verify: [NOT_BROKEN, "test -s README.md"], autofix } });
-    const { issue, pull } = await repo.reviewable("Add a greeting", "echo 'expected 1, got 2' > broken");
+    const { issue, pull } = await repo.openAgentPull("Add a greeting", "echo 'expected 1, got 2' > broken");
 
     const failed = await seenOf(pull);
     expect(failed).toMatchObject({ draft: true, conclusion: "failure", title: "Checks failed" });
@@ -38,7 +38,7 @@ describe("a failing check", () => {
     { tags: "slow" },
     async ({ newRepo }) => {
       const repo = await newRepo({ private: true, config: { autofix } });
-      const { pull } = await repo.reviewable("Add a greeting", "touch broken");
+      const { pull } = await repo.openAgentPull("Add a greeting", "touch broken");
 
       expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
     },
@@ -46,7 +46,7 @@ describe("a failing check", () => {
 
   test("is the base's when the base fails it too, and no agent is sent to fix it", async ({ newRepo }) => {
     const repo = await newRepo({ files: { broken: "" } });
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
 
     const seen = await seenOf(pull);
     expect(seen).toMatchObject({ conclusion: "action_required", title: "Checks fail on the base too" });
@@ -64,7 +64,7 @@ describe("never a false green", () => {
     ];
     await Promise.all(
       cases.map(async ([config, why]) => {
-        const { pull } = await (await newRepo({ config })).reviewable();
+        const { pull } = await (await newRepo({ config })).openAgentPull();
         const seen = await seenOf(pull);
         expect(seen).toMatchObject({ draft: false, conclusion: "action_required", title: "Not verified" });
         expect(seen.summary).toContain(why);
@@ -78,8 +78,11 @@ describe("never a false green", () => {
     const files = { ".gitignore": "local.sh\n", "test.sh": "true\n" };
     const repo = await newRepo({ config: { verify, autofix, push: { protected: [] } }, files });
     const results = await Promise.all([
-      repo.reviewable("Use a local file", `echo true > local.sh; echo 'sh local.sh' > test.sh; ${verify}`),
-      repo.reviewable("Drop the check", `echo false > test.sh; echo "verify: 'true'" > .github/coppice.yml`),
+      repo.openAgentPull("Use a local file", `echo true > local.sh; echo 'sh local.sh' > test.sh; ${verify}`),
+      repo.openAgentPull(
+        "Drop the check",
+        `echo false > test.sh; echo "verify: 'true'" > .github/coppice.yml`,
+      ),
     ]);
 
     expect(await Promise.all(results.map(({ pull }) => pull.files()))).toEqual([
@@ -131,7 +134,7 @@ describe("setup and config", () => {
 
   test("a mistake is given with file, line, key and nearest key, and nothing starts", async ({
     newRepo,
-    world,
+    testbed,
   }) => {
     const repo = await newRepo({ config: "label: robot\nverfy: npm test\nautofix:\n  round: 1\n" });
     const other = await repo.labelIssue("Not for Coppice", { label: "bug" });
@@ -142,7 +145,7 @@ describe("setup and config", () => {
     expect(reply).toContain(
       ".github/coppice.yml:4: `autofix.round` is not a known key. Did you mean `rounds`?",
     );
-    await world.quiet();
+    await testbed.idle();
     expect(await issue.comments()).toHaveLength(1);
     expect(await other.comments()).toEqual([]);
 
@@ -183,7 +186,7 @@ describe("what the agent writes", () => {
   test(
     "pings no one, closes no other issue and fires no command",
     { tags: "slow" },
-    async ({ repo, world }) => {
+    async ({ repo, testbed }) => {
       const bystander = await repo.openIssue("Another problem");
       const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
       const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
@@ -208,7 +211,7 @@ describe("what the agent writes", () => {
       await pulls[0].merge("squash");
       await pulls[1].merge("rebase");
       for (const issue of issues) await issue.reaches("settled");
-      await world.quiet();
+      await testbed.idle();
       expect((await bystander.get()).state).toBe("open");
       expect(repo.turns()).toHaveLength(2);
     },
@@ -218,11 +221,11 @@ describe("what the agent writes", () => {
 test(
   "with `verify: ci`, the named checks give the verdict once all have ended",
   { tags: "slow" },
-  async ({ newRepo, world }) => {
+  async ({ newRepo, testbed }) => {
     const repo = await newRepo({
       config: { verify: "ci", checks: ["unit", "lint"], autofix: { rounds: 0 } },
     });
-    const { pull } = await repo.reviewable();
+    const { pull } = await repo.openAgentPull();
     const report = async (name, conclusion) => {
       await repo.as("bot").rest.checks.create({
         ...repo.at,
@@ -231,7 +234,7 @@ test(
         status: "completed",
         conclusion,
       });
-      await world.quiet();
+      await testbed.idle();
       return (await pull.check()).conclusion;
     };
     expect(await report("unit", "success")).toBe("action_required");
@@ -247,7 +250,7 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: null });
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     await repo.push({ ".github/coppice.yml": "verify: test -s greeting.txt\n" });
     await pull.comment("/retry");
     await (await issue.turn()).finish();

@@ -5,8 +5,8 @@ import { until } from "../support/until.js";
 test(
   "a push to the base reaches the spare before the next label does",
   { tags: "slow" },
-  async ({ world, newRepo }) => {
-    const logged = (text) => until(text, () => world.coppice.log.some(({ msg }) => msg === text));
+  async ({ testbed, newRepo }) => {
+    const logged = (text) => until(text, () => testbed.coppice.log.some(({ msg }) => msg === text));
     const files = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`many/${index}`, ""]));
     const repo = await newRepo({ files });
     await (await repo.labelIssue("First")).turn();

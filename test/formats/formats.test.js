@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { readWebhook } from "../../src/handlers/webhooks/schemas.ts";
+import { parseWebhook } from "../../src/handlers/webhooks/schemas.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
 import { upgradeEffect } from "../../src/engine/upgrade.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 
 // Each file is what a running Coppice had stored. None is ever edited; a format gets one when the next begins.
 const files = readdirSync(new URL(".", import.meta.url)).filter((name) => name.endsWith(".json"));
@@ -33,10 +33,10 @@ test.for(files)("what was stored in %s opens whole", (name) => {
     // Fields have moved, so the threads are compared by their values. `questionsCost` was always 0.
     const threads = stored.threads.map((thread) => ({ ...thread, questionsCost: undefined }));
     expect(valuesIn(issue.threads)).toEqual(valuesIn(threads));
-    expect(statusOf(issue, issue.key.number)).toContain("Thread `1-a`");
+    expect(formatStatus(issue, issue.key.number)).toContain("Thread `1-a`");
   }
   for (const { effect } of effects)
     expect(upgradeEffect(effect)).toMatchObject({ ...effect, type: expect.any(String) });
   for (const { name: event, payload } of deliveries)
-    expect(readWebhook(event, payload)).toMatchObject(payload);
+    expect(parseWebhook(event, payload)).toMatchObject(payload);
 });

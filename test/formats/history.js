@@ -2,18 +2,18 @@ import { stringify } from "yaml";
 import { until } from "../support/until.js";
 
 /** Gives a running Coppice a merged thread, one in review, one stopped with work that is not pushed, and a schedule. */
-export async function makeHistory(world) {
-  const repo = await world.repository({
+export async function makeHistory(testbed) {
+  const repo = await testbed.repository({
     config: stringify({
       verify: "test ! -e broken",
       together: { enabled: false },
       schedules: { leap: { cron: "0 9 29 2 *", task: "Update the calendar." } },
     }),
   });
-  const merged = await repo.reviewable("Add a greeting");
+  const merged = await repo.openAgentPull("Add a greeting");
   await merged.pull.merge();
   await merged.issue.reaches("settled");
-  await repo.reviewable("Add a farewell", "echo goodbye > farewell.txt");
+  await repo.openAgentPull("Add a farewell", "echo goodbye > farewell.txt");
   const stopped = await repo.labelIssue("Write a poem");
   const turn = await stopped.turn();
   await turn.sh(
@@ -23,10 +23,10 @@ export async function makeHistory(world) {
   await stopped.comment("/stop");
   await stopped.shows("It was stopped by maintainer");
   await until("the schedule", () =>
-    world.withRedis(async (redis) =>
+    testbed.withRedis(async (redis) =>
       (await redis.hget(`coppice:repository:${repo.id}/0`, "json"))?.includes("leap"),
     ),
   );
-  await world.quiet();
+  await testbed.idle();
   return { repo, stopped };
 }

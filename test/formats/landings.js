@@ -1,15 +1,15 @@
 // The GitHub side of landings-1.keys, which the release stored once `/land` and `/land all` had been typed here.
 import { protect } from "../together/landings.js";
-import { member } from "../together/batches.js";
-import { propose } from "../together/pulls.js";
+import { openBatchPull } from "../together/batches.js";
+import { openPull } from "../together/pulls.js";
 
 /** `names` are the ids and commits that differ each time that this is made. */
-export async function makeRepositories(world) {
-  const guarded = await world.repository();
+export async function makeRepositories(testbed) {
+  const guarded = await testbed.repository();
   await protect(guarded);
-  const waiting = await propose(guarded, "waiting");
-  const batched = await world.repository({ config: { verify: "ci", checks: ["unit"], together: {} } });
-  const pinned = await member(batched, "pinned", { pinned: "" });
+  const waiting = await openPull(guarded, "waiting");
+  const batched = await testbed.repository({ config: { verify: "ci", checks: ["unit"], together: {} } });
+  const pinned = await openBatchPull(batched, "pinned", { pinned: "" });
   const names = [];
   for (const [repo, pull] of [
     [guarded, waiting],

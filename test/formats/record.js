@@ -9,26 +9,26 @@ import { createGzip } from "node:zlib";
 import { expect } from "vitest";
 import { decode, encode } from "../../src/engine/backup/file.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
-import { testAlone as test } from "../support/fixtures.js";
+import { standaloneTest as test } from "../support/fixtures.js";
 import { makeHistory } from "./history.js";
 
 const sample = (ending) => fileURLToPath(new URL(`format-${FORMAT}.${ending}`, import.meta.url));
 /** So that the sample's transcripts outlast the project. */
 const CENTURY = 100 * 365 * 24 * 3600_000;
 
-test("records a backup, and the repository that its bundles build on", async ({ newWorld }) => {
+test("records a backup, and the repository that its bundles build on", async ({ newTestbed }) => {
   expect(existsSync(sample("backup")), "A sample is never made again.").toBe(false);
-  const world = await newWorld();
-  await world.start();
-  const { repo } = await makeHistory(world);
-  expect(await world.run(["backup", "made"]).ended).toBe(0);
+  const testbed = await newTestbed();
+  await testbed.start();
+  const { repo } = await makeHistory(testbed);
+  expect(await testbed.run(["backup", "made"]).ended).toBe(0);
 
   const parts = [];
-  for await (const part of decode(createReadStream(join(world.folder, "made")), "made")) parts.push(part);
+  for await (const part of decode(createReadStream(join(testbed.folder, "made")), "made")) parts.push(part);
   const [{ format, version, time }, ...records] = parts;
   const scrub = (text) =>
     text
-      .replaceAll(world.folder, "/srv/coppice")
+      .replaceAll(testbed.folder, "/srv/coppice")
       .replaceAll(new RegExp(`${hostname()}(?=-[\\da-f]{6})`, "g"), "worker");
   const scrubbed = records.map(({ kind, key, items }) => ({
     kind,

@@ -1,41 +1,41 @@
 import { expect } from "vitest";
-import { testAlone as test } from "../support/fixtures.js";
-import { isMerged, land, merges, pass, protect } from "../together/landings.js";
-import { propose } from "../together/pulls.js";
+import { standaloneTest as test } from "../support/fixtures.js";
+import { isMerged, land, listMergeRequests, passCi, protect } from "../together/landings.js";
+import { openPull } from "../together/pulls.js";
 
 test("after a restore nothing merges until a writer asks again, and threads adopt their PRs", async ({
-  newWorld,
+  newTestbed,
 }) => {
-  const world = await newWorld();
-  const coppice = await world.start();
-  const [guarded, repo] = [await world.repository(), await world.repository()];
+  const testbed = await newTestbed();
+  const coppice = await testbed.start();
+  const [guarded, repo] = [await testbed.repository(), await testbed.repository()];
   await protect(guarded);
-  const stopped = await propose(guarded, "stopped");
+  const stopped = await openPull(guarded, "stopped");
   expect(await land(stopped)).toContain("waits for the required check");
   const [running, merging] = [
     await repo.labelIssue("Add a greeting"),
     await repo.labelIssue("Add a farewell"),
   ];
   const turns = [await running.turn(), await merging.turn()];
-  expect(await world.run(["backup", "saved"]).ended).toBe(0);
+  expect(await testbed.run(["backup", "saved"]).ended).toBe(0);
 
   expect(await stopped.ask("/land stop")).toContain("maintainer stopped it.");
-  await pass(guarded, stopped);
+  await passCi(guarded, stopped);
   await turns[0].does("echo hello > greeting.txt", "It greets people.");
   await turns[1].does("echo goodbye > farewell.txt");
   const [open, merged] = [await running.pull(), await merging.pull()];
   await merged.reaches("in-review");
   await merged.merge();
-  const later = await repo.reviewable("Add a poem", "echo roses > poem.txt");
-  await world.quiet();
+  const later = await repo.openAgentPull("Add a poem", "echo roses > poem.txt");
+  await testbed.idle();
   await coppice.stop();
-  expect(await world.run(["restore", "saved", "--replace"]).ended).toBe(0);
-  await world.start();
+  expect(await testbed.run(["restore", "saved", "--replace"]).ended).toBe(0);
+  await testbed.start();
 
   expect(await stopped.reply()).toMatch(
     /has stopped\. Coppice was restored from a backup[^]*Nothing was merged/,
   );
-  expect(merges(guarded)).toEqual([]);
+  expect(listMergeRequests(guarded)).toEqual([]);
   expect(await land(stopped)).toContain("Landed #1.");
   expect(await isMerged(stopped)).toBe(true);
 
@@ -45,10 +45,10 @@ test("after a restore nothing merges until a writer asks again, and threads adop
   for (const pull of [open, later.pull]) expect(await pull.reply()).toContain("goes on from it as it is now");
   await merging.shows("Its pull request was merged.");
   await open.reaches("in-review");
-  await world.quiet();
+  await testbed.idle();
   expect((await open.get()).body).toContain("It greets people.");
   expect((await open.comments()).filter(({ body }) => body.includes("coppice:status"))).toHaveLength(1);
-  expect(repo.unseenTurns()).toEqual([]);
+  expect(repo.untakenTurns()).toEqual([]);
 
   await open.comment("/agent Be warmer.");
   await (await running.turn()).does("echo dear >> greeting.txt");
@@ -57,10 +57,10 @@ test("after a restore nothing merges until a writer asks again, and threads adop
   expect(await repo.pulls()).toHaveLength(3);
 
   // A PR that the thread gives up for a new one is not adopted again, whatever the cache holds.
-  await world.withRedis(async (redis) => redis.del(await redis.keys("coppice:memo:adopted:*")));
+  await testbed.withRedis(async (redis) => redis.del(await redis.keys("coppice:memo:adopted:*")));
   await repo.git("fetch", "origin", "main");
   const rewritten = await repo.git("commit-tree", "-m", "Start anew", "FETCH_HEAD^{tree}");
   await repo.git("push", "--force", "origin", `${rewritten}:refs/heads/main`);
   expect(await open.ask("/sync")).toContain("A new PR takes the place of this one");
-  await world.until("the new PR", async () => (await repo.pulls()).length === 4);
+  await testbed.until("the new PR", async () => (await repo.pulls()).length === 4);
 });

@@ -6,12 +6,12 @@ import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { Archive } from "../../src/engine/archive.ts";
 import { Records } from "../../src/engine/records/records.ts";
-import { SHELVES } from "../../src/threads/views/summaries.ts";
+import { SECTIONS } from "../../src/threads/views/summaries.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { FORMAT } from "../../src/threads/model/format.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { parseRepository } from "../../src/threads/repository/decide.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 import { PATH } from "../support/coppice.js";
 import { scratchRedis } from "./fixtures.js";
 
@@ -28,9 +28,9 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
   expect(gunzipSync(readFileSync(join(here, name))).toString()).not.toMatch(/\/tmp\/|127\.0\.0\.1/);
   expect(await coppice(["restore", join(here, name)])).toMatchObject({ code: 0 });
 
-  const { board, directory } = new Records(redis);
+  const { dashboard: board, directory } = new Records(redis);
   const [{ id: repo }] = await directory.all();
-  const shelves = await Promise.all(SHELVES.map((shelf) => board.shelf([repo], shelf, { count: 10 })));
+  const shelves = await Promise.all(SECTIONS.map((shelf) => board.section([repo], shelf, { count: 10 })));
   const cards = shelves.flatMap((shelf) => shelf.cards).toSorted((a, b) => a.number - b.number);
   expect(cards.map(({ title, threads }) => [title, threads[0].state])).toEqual([
     ["Add a greeting", "settled"],
@@ -46,7 +46,7 @@ test.for(samples)("%s is restored, and all of it opens", async (name) => {
     const issue = parseIssue(json);
     const [{ id, task, work, branch }] = JSON.parse(json).threads;
     expect(issue.threads).toMatchObject([{ id, task, work, branch, runs: [{ number: 1 }] }]);
-    expect(statusOf(issue, number)).toContain(`Thread \`${id}\``);
+    expect(formatStatus(issue, number)).toContain(`Thread \`${id}\``);
     issues.push(issue);
   }
   expect(issues.map(({ threads }) => threads[0].pull?.state)).toEqual(["merged", "open", undefined]);

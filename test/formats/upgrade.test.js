@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
 import { FORMAT } from "../../src/threads/model/format.ts";
 import { ownRedis } from "../engine/redis.js";
-import { testAlone as test } from "../support/fixtures.js";
-import { isMerged, merges, pass } from "../together/landings.js";
+import { standaloneTest as test } from "../support/fixtures.js";
+import { isMerged, listMergeRequests, passCi } from "../together/landings.js";
 import { makeRepositories } from "./landings.js";
 
 /** Puts into Redis the keys that the release left, less its caches and queues, with today's names and times. */
@@ -31,20 +31,20 @@ async function load(redis, names, installation) {
 }
 
 test("landings that wait in the release's data carry on, for the heads that were asked for", async ({
-  newWorld,
+  newTestbed,
 }) => {
   const { server, redis } = await ownRedis(onTestFinished);
-  const world = await newWorld({ env: { REDIS_URL: server.url } });
-  const { guarded, waiting, batched, pinned, names } = await makeRepositories(world);
+  const testbed = await newTestbed({ env: { REDIS_URL: server.url } });
+  const { guarded, waiting, batched, pinned, names } = await makeRepositories(testbed);
   await pinned.push({ unseen: "" });
-  await load(redis, names, world.github.deliveries.at(-1).payload.installation.id);
+  await load(redis, names, testbed.github.deliveries.at(-1).payload.installation.id);
   expect(await redis.get("coppice:format")).toBe("1");
 
-  await world.start();
+  await testbed.start();
   expect(await redis.get("coppice:format")).toBe(String(FORMAT));
   expect(await pinned.reply()).toContain("No PR for `main` passes with its batch.");
   expect(await isMerged(waiting)).toBe(false);
-  await pass(guarded, waiting);
+  await passCi(guarded, waiting);
   expect(await waiting.reply()).toContain("Landed #1.");
-  expect([merges(guarded), merges(batched)]).toEqual([["1 merge 200"], []]);
+  expect([listMergeRequests(guarded), listMergeRequests(batched)]).toEqual([["1 merge 200"], []]);
 });

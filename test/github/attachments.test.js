@@ -3,11 +3,11 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Octokit } from "@octokit/rest";
 import { expect, onTestFinished, test } from "vitest";
-import { attachmentAt } from "../../src/github/issues/attachment-hosts.ts";
+import { parseAttachmentId } from "../../src/github/issues/attachment-hosts.ts";
 import { downloadImages } from "../../src/github/issues/attachments.ts";
-import { imagesFor } from "../../src/jobs/prompt/images.ts";
-import { imagesIn } from "../../src/text/markdown/images.ts";
-import { visible } from "../../src/text/markdown/visible.ts";
+import { fetchImages } from "../../src/jobs/prompt/images.ts";
+import { findImages } from "../../src/text/markdown/images.ts";
+import { visibleText } from "../../src/text/markdown/visible.ts";
 
 const ID = "0a1b2c3d-0000-4000-8000-00000000beef";
 const PNG = Buffer.from("89504e470d0a1a0a", "hex");
@@ -20,7 +20,7 @@ test.each([
   ["[link](one) \\![a](two) `![](three)` <!-- ![](four) -->", []],
   ["```\n![](one)\n```\n\n    ![](two)\n\n<div>\n![](three)\n</div>", []],
 ])("the images of %j are %j", (markdown, addresses) => {
-  expect(imagesIn(visible(markdown))).toEqual(addresses);
+  expect(findImages(visibleText(markdown))).toEqual(addresses);
 });
 
 test.each([
@@ -39,7 +39,7 @@ test.each([
   ["git.example", `https://pages.git.example/user/5/files/${ID}`, false],
   ["git.example", `https://user-images.githubusercontent.com/5/6-${ID}.png`, false],
 ])("for %s, %s is an attachment: %s", (host, address, is) => {
-  expect(attachmentAt(address, `https://${host}/acme/shop.git`)).toBe(is ? ID : undefined);
+  expect(parseAttachmentId(address, `https://${host}/acme/shop.git`)).toBe(is ? ID : undefined);
 });
 
 /** A host that serves attachments in the ways that a test gives, and renders nothing. */
@@ -129,12 +129,12 @@ test("size and time are capped, for one image and for all", async () => {
 
 test("text with no attachment costs no request, and only the first 20 are fetched", async () => {
   const site = await startHost();
-  const none = await imagesFor(repositoryOn(site), 1, ["Only words.", undefined]);
-  await imagesFor(repositoryOn(site), 1, [`![](${site.url}/logo.png)`]);
+  const none = await fetchImages(repositoryOn(site), 1, ["Only words.", undefined]);
+  await fetchImages(repositoryOn(site), 1, [`![](${site.url}/logo.png)`]);
   expect([none.told("/context"), site.requests]).toEqual(["", []]);
 
   const texts = Array.from({ length: 22 }, () => `![](${site.serve(PNG)})`);
-  const { files, told } = await imagesFor(repositoryOn(site), 1, [...texts, ...texts]);
+  const { files, told } = await fetchImages(repositoryOn(site), 1, [...texts, ...texts]);
   expect(files.size).toBe(20);
   expect(told("/context")).toContain("Only 20 images are fetched, which leaves out 2.");
 });

@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
-import { isListed } from "../../src/config/schema/review-bots.ts";
+import { isReviewBot } from "../../src/config/schema/review-bots.ts";
 import { onBotReview } from "../../src/handlers/webhooks/review-bots.ts";
-import { readWebhook } from "../../src/handlers/webhooks/schemas.ts";
+import { parseWebhook } from "../../src/handlers/webhooks/schemas.ts";
 
 const bot = (name) => ({ login: `${name}[bot]`, type: "Bot" });
 const reviewBy = (sender, { state = "commented", author = bot("coppice") } = {}) =>
-  readWebhook("pull_request_review", {
+  parseWebhook("pull_request_review", {
     action: "submitted",
     repository: { id: 7, full_name: "acme/shop" },
     installation: { id: 1 },
@@ -19,7 +19,7 @@ test("a bot is listed in any spelling, and a person of that name is not", () => 
   const config = repositorySchema.parse({ "review-bots": ["Lint[BOT]", "spell"] });
   const bots = repositorySchema.parse(config)["review-bots"];
   const users = [bot("lint"), bot("Spell"), bot("linter"), { login: "spell", type: "User" }];
-  expect(users.map((user) => isListed(bots, user))).toEqual([true, true, false, false]);
+  expect(users.map((user) => isReviewBot(bots, user))).toEqual([true, true, false, false]);
 });
 
 test("Coppice's own reviews, a bot's approvals and its reviews of people's work are not stored", () => {

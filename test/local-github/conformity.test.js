@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import { buildClientSchema, findBreakingChanges } from "graphql";
 import { expect } from "vitest";
 import { schema } from "../../demo/github/routes/graphql/schema.ts";
-import { nonconformities } from "../support/openapi.js";
+import { findApiMismatches } from "../support/openapi.js";
 import { test } from "./fixtures.js";
 
 /** Takes the last exchange out of the record, where the fixture would count it against the test. */
-const judgeLast = (github) => nonconformities({ exchanges: [github.exchanges.pop()], deliveries: [] });
+const judgeLast = (github) => findApiMismatches({ exchanges: [github.exchanges.pop()], deliveries: [] });
 
 test("the checker finds faults in requests", async ({ github, as, shop }) => {
   const output = { title: "Fine", summary: "Fine", txet: "" };
@@ -31,9 +31,9 @@ test("the checker finds faults in replies and webhooks", async ({ github, as }) 
   await as.maintainer("POST issues", { title: "One" });
   const exchange = github.exchanges.at(-1);
   const delivery = github.deliveries.at(-1);
-  const reply = (change) => nonconformities({ exchanges: [{ ...exchange, ...change }], deliveries: [] });
+  const reply = (change) => findApiMismatches({ exchanges: [{ ...exchange, ...change }], deliveries: [] });
   const webhook = (change) =>
-    nonconformities({
+    findApiMismatches({
       exchanges: [],
       deliveries: [{ ...delivery, payload: { ...delivery.payload, ...change } }],
     });

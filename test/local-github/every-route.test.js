@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { api } from "../../demo/github/server/api.ts";
-import { nonconformities } from "../support/openapi.js";
+import { findApiMismatches } from "../support/openapi.js";
 import { register, signIn } from "./browser.js";
 import { attemptIds, test } from "./fixtures.js";
 
@@ -103,5 +103,5 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
 
   const called = new Set(github.exchanges.map(routeOf).map(nameOf));
   expect(called).toEqual(new Set(api.routes.filter(isEndpoint).map(nameOf)));
-  expect(nonconformities(github)).toEqual([]);
+  expect(findApiMismatches(github)).toEqual([]);
 });

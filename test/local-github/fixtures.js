@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { test as base, expect } from "vitest";
 import { startGitHub } from "../../demo/github/start.ts";
 import { writeFiles } from "../support/files.js";
-import { nonconformities } from "../support/openapi.js";
+import { findApiMismatches } from "../support/openapi.js";
 
 export function jwt({ appId, privateKey }, claims = {}) {
   const now = Math.floor(Date.now() / 1000);
@@ -96,8 +96,8 @@ export const bareTest = base.extend({
     const refused = github.exchanges.filter(({ status }) => status >= 400);
     expect
       .soft([
-        ...nonconformities({ exchanges: accepted, deliveries: github.deliveries }),
-        ...nonconformities({ exchanges: refused, deliveries: [] }).filter(
+        ...findApiMismatches({ exchanges: accepted, deliveries: github.deliveries }),
+        ...findApiMismatches({ exchanges: refused, deliveries: [] }).filter(
           (fault) => !fault.includes(" request: "),
         ),
       ])

@@ -1,10 +1,10 @@
 import { Probot, ProbotOctokit } from "probot";
 import { expect } from "vitest";
 import { GitHub } from "../../src/github/repository.ts";
-import { markDraft, readPull } from "../../src/github/pulls/pulls.ts";
-import { blockersOf, subIssuesOf } from "../../src/github/issues/relations.ts";
-import { clientsOf } from "../support/client.js";
-import { issueOf } from "../support/conversation.js";
+import { markDraft, fetchPull } from "../../src/github/pulls/pulls.ts";
+import { listBlockers, listSubIssues } from "../../src/github/issues/relations.ts";
+import { createClients } from "../support/client.js";
+import { issueHandle } from "../support/conversation.js";
 import { test as base } from "./fixtures.js";
 import { Transport } from "../../src/github/client/transport.ts";
 
@@ -28,11 +28,11 @@ const test = base.extend({
     await use(await client.repository({ ...found, signal: new AbortController().signal }));
   },
   async open({ github }, use) {
-    const as = clientsOf(github);
+    const as = createClients(github);
     await use(async (title, { repo = "shop", who, body } = {}) => {
       const at = { owner: "maintainer", repo };
       const { data } = await as(who).rest.issues.create({ ...at, title, body });
-      return { id: data.id, ...issueOf({ at, as, numbers: new Set(), world: {} }, data.number) };
+      return { id: data.id, ...issueHandle({ at, as, numbers: new Set(), testbed: {} }, data.number) };
     });
   },
 });
@@ -74,18 +74,18 @@ test("sub-issues and blockers are read, here and elsewhere", async ({
     ham: { repo: shop.repo.id, name: "#3", number: 3, open: false },
     hens: { repo: undefined, name: "maintainer/farm#1", number: 1, open: true },
   };
-  expect(await subIssuesOf(repository, 1)).toMatchObject([
+  expect(await listSubIssues(repository, 1)).toMatchObject([
     { ...related.ham, title: "Ham", body: "", blocked: false },
     { ...related.hens, title: "Hens", body: "", blocked: false },
     { ...related.eggs, title: "Eggs", body: "Six", blocked: true },
   ]);
   // The token does not reach the private repository.
-  expect(await blockersOf(repository, 2)).toEqual([related.hens, related.ham]);
+  expect(await listBlockers(repository, 2)).toEqual([related.hens, related.ham]);
 
   for (const blocker of [hens, recipe]) await eggs.unblockBy(blocker);
   await as.maintainer("PATCH", { name: "store" });
-  expect(await blockersOf(repository, 2)).toEqual([related.ham]);
-  expect((await subIssuesOf(repository, 1)).at(-1)).toMatchObject({ name: "#2", blocked: true });
+  expect(await listBlockers(repository, 2)).toEqual([related.ham]);
+  expect((await listSubIssues(repository, 1)).at(-1)).toMatchObject({ name: "#2", blocked: true });
 });
 
 test("short pages, missing fields and an older server", async ({ github, shop, repository, open }) => {
@@ -100,16 +100,16 @@ test("short pages, missing fields and an older server", async ({ github, shop, r
     delete data[0].issue_dependencies_summary;
   });
   const both = ["#2", "#3"].map((name) => ({ name, repo: shop.repo.id }));
-  expect(await blockersOf(repository, 1)).toMatchObject(both);
-  expect(await subIssuesOf(repository, 1)).toMatchObject(both.map((each) => ({ ...each, blocked: true })));
+  expect(await listBlockers(repository, 1)).toMatchObject(both);
+  expect(await listSubIssues(repository, 1)).toMatchObject(both.map((each) => ({ ...each, blocked: true })));
 
   const restore = github.disableRelations();
-  expect(await blockersOf(repository, 1)).toEqual([]);
-  expect(await subIssuesOf(repository, 1)).toEqual([]);
+  expect(await listBlockers(repository, 1)).toEqual([]);
+  expect(await listSubIssues(repository, 1)).toEqual([]);
   expect(Object.keys(await meal.get()).filter((key) => key.endsWith("_summary"))).toEqual([]);
   await expect(eggs.blockBy(ham)).rejects.toMatchObject({ status: 404 });
   restore();
-  expect(await blockersOf(repository, 1)).toHaveLength(2);
+  expect(await listBlockers(repository, 1)).toHaveLength(2);
 });
 
 test("a relation needs triage and an id, and is no repeat or loop", async ({ as, open }) => {
@@ -152,15 +152,15 @@ test("a repository is found by name only where the App is installed", async ({ g
 
 test("a pull request becomes a draft where the plan has drafts", async ({ github, as, shop, repository }) => {
   await shop.propose("eggs", { "eggs.txt": "6" });
-  const pull = await readPull(repository, 1);
+  const pull = await fetchPull(repository, 1);
   await as.maintainer("PATCH", { private: true });
   expect(await markDraft(repository, pull)).toBe(false);
 
   await as.maintainer("PATCH", { private: false });
-  expect(await markDraft({ octokit: clientsOf(github)("stranger") }, pull)).toBe(false);
+  expect(await markDraft({ octokit: createClients(github)("stranger") }, pull)).toBe(false);
   shop.news();
   expect([await markDraft(repository, pull), await markDraft(repository, pull)]).toEqual([true, true]);
   expect(shop.news()).toEqual(["pull_request.converted_to_draft"]);
-  expect((await readPull(repository, 1)).draft).toBe(true);
+  expect((await fetchPull(repository, 1)).draft).toBe(true);
   await expect(markDraft(repository, { ...pull, node: "PR_gone" })).rejects.toThrow("Could not resolve");
 });

@@ -12,7 +12,7 @@ function proveWith(repo, batch, fails = () => false) {
     const paths = (await repo.mirror.plumbing.entries(commit)).map(({ path }) => path);
     return { passed: !fails(paths), log: paths.join(" ") };
   };
-  return prove({ ...batch, check, cache: memoryCache(), mostRuns: 50 });
+  return prove({ ...batch, check, cache: memoryCache(), maxRuns: 50 });
 }
 
 test("every kind of conflict is found, with its files, in one batch", async ({ repo }) => {

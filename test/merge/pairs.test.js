@@ -36,7 +36,7 @@ test("the pairs that are skipped hide no conflict, through renames and folders",
   };
   const tips = Object.entries(changes).map(([name, files]) => [name, repo.commit(base, files)]);
   const pairs = tips.flatMap((newer, index) => tips.slice(0, index).map((older) => [older, newer]));
-  const merged = await repo.mirror.plumbing.merges(pairs.map((pair) => pair.map(([, commit]) => commit)));
+  const merged = await repo.mirror.plumbing.mergePairs(pairs.map((pair) => pair.map(([, commit]) => commit)));
   const truth = pairs.filter((_, index) => !merged[index].clean).map(([[one], [other]]) => `${one} ${other}`);
   expect(truth).toEqual(
     expect.arrayContaining(["add moveFolder", "addAtTarget fileAtTarget", "renameInto moveToRoot"]),
@@ -70,14 +70,18 @@ test("with a cache, only what moved is merged again, and another mirror gets the
     c: editing(9, "c"),
     far: repo.commit(base, { far: "mine\n" }),
   };
-  const compared = { placements: memoryCache(), pairs: memoryCache() };
+  const comparisonCache = { branches: memoryCache(), pairs: memoryCache() };
   const { directory } = repo.mirror.git;
 
   /** In a mirror that remembers nothing by itself. */
   async function again(at, branches, folder = directory) {
     const mirror = await openMirror(folder);
     const merges = watchMerges(mirror);
-    const { conflicts } = await compare({ ...repo.batch(at, branches), mirror, compared });
+    const { conflicts } = await compare({
+      ...repo.batch(at, branches),
+      mirror,
+      comparisonCache: comparisonCache,
+    });
     return [betweens(conflicts), merges.length];
   }
   expect(await again(base, tips)).toEqual([["a b"], 4 + 3]);

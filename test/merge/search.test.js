@@ -24,7 +24,7 @@ async function ask(count, fails, { links = [], conflicts = [], named = [], ...re
     conflicts: conflicts.map((between) => ({ between, files: ["file"] })),
     changed: new Map(namesUpTo(count).map((name) => [name, [`src/${name}.js`]])),
     cache: memoryCache(),
-    mostRuns: 10_000,
+    maxRuns: 10_000,
     build: async (names) => ({ commit: `commit ${names.join()}`, tree: names.join() }),
     async check(trial) {
       trials.push(trial);
@@ -144,7 +144,7 @@ const batches = fc.integer({ min: 2, max: 12 }).chain((count) => {
     rivals: fc.array(two, { maxLength: 2 }),
     named: fc.uniqueArray(name, { maxLength: 5 }),
     flake: fc.nat(12),
-    mostRuns: fc.oneof(fc.constant(10_000), fc.nat(15)),
+    maxRuns: fc.oneof(fc.constant(10_000), fc.nat(15)),
   });
 });
 
@@ -155,7 +155,7 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
   const seen = new Set();
   const property = fc.asyncProperty(
     batches,
-    async ({ count, faults, links, rivals, flake, mostRuns, named }) => {
+    async ({ count, faults, links, rivals, flake, maxRuns, named }) => {
       const stacks = new Stacks(namesUpTo(count), links);
       const fails = (names) =>
         faults.some(({ set, mendedBy }) => holds(names, set) && !names.includes(mendedBy));
@@ -163,11 +163,11 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
       const proof = await ask(count, (names, run) => run === flake || fails(names), {
         links,
         conflicts,
-        mostRuns,
+        maxRuns,
         named,
       });
       const { passing, failing, held, unverified, trials } = proof;
-      const isWhole = (names) => stacks.whole(names).join() === names.join();
+      const isWhole = (names) => stacks.withParents(names).join() === names.join();
       const taken = [...passing, ...unverified];
 
       const placed = [...taken, ...held.map(({ name }) => name), ...failing.map(({ leftOut }) => leftOut)];
@@ -175,8 +175,8 @@ test("over random faults, stacks, conflicts, logs, flakes and caps, all that a s
       expect(fails(passing) || proof.baseFails).toBe(false);
       expect(proof.tree).toBe(passing.join() || undefined);
       expect(passing.length === 0 || trials.some(({ tree }) => tree === proof.tree)).toBe(true);
-      expect(unverified.length === 0 || proof.runs === mostRuns).toBe(true);
-      expect(proof.runs).toBeLessThanOrEqual(mostRuns);
+      expect(unverified.length === 0 || proof.runs === maxRuns).toBe(true);
+      expect(proof.runs).toBeLessThanOrEqual(maxRuns);
       expect(
         trials.filter(({ names }) => !isWhole(names) || conflicts.some((two) => holds(names, two))),
       ).toEqual([]);
@@ -254,7 +254,7 @@ test("a second search runs nothing", async () => {
 
 test("a cached failure that was never confirmed is repeated before anyone is blamed", async () => {
   const cache = memoryCache();
-  expect(await ask(1, anyOf(["b0"]), { cache, mostRuns: 2 })).toMatchObject({ sets: [], unverified: ["b0"] });
+  expect(await ask(1, anyOf(["b0"]), { cache, maxRuns: 2 })).toMatchObject({ sets: [], unverified: ["b0"] });
   expect(await ask(1, anyOf(), { cache })).toMatchObject({
     trials: [{ names: ["b0"], repeat: true }],
     passing: ["b0"],
@@ -276,7 +276,7 @@ test("a time-out counts as a failure, and neither is cached nor confirms what is
 });
 
 test("at the cap, the largest set that passed is proved and the rest is unverified", async () => {
-  expect(await ask(8, anyOf(["b6"]), { mostRuns: 3 })).toMatchObject({
+  expect(await ask(8, anyOf(["b6"]), { maxRuns: 3 })).toMatchObject({
     passing: namesUpTo(6),
     unverified: ["b6", "b7"],
     failing: [],

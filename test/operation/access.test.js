@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { Board } from "../../src/engine/records/dashboard-index.ts";
+import { DashboardIndex } from "../../src/engine/records/dashboard-index.ts";
 import { testWith } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
@@ -8,8 +8,8 @@ const test = testWith();
 /** What the dashboard and `coppice status` say, since nothing can be posted. */
 const needsYou = (repo, reason) =>
   until(`a thread that needs you: ${reason}`, async () => {
-    const { cards } = await repo.world.withRedis((redis) =>
-      new Board(redis).shelf([repo.id], "needs-you", { count: 1 }),
+    const { cards } = await repo.testbed.withRedis((redis) =>
+      new DashboardIndex(redis).section([repo.id], "needs-you", { count: 1 }),
     );
     return cards[0]?.threads[0].reason.includes(reason);
   });
@@ -17,9 +17,9 @@ const needsYou = (repo, reason) =>
 test(
   "a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back",
   { tags: "slow" },
-  async ({ world, repo }) => {
-    const { github } = world;
-    const update = (change) => world.as().rest.repos.update({ ...repo.at, ...change });
+  async ({ testbed, repo }) => {
+    const { github } = testbed;
+    const update = (change) => testbed.as().rest.repos.update({ ...repo.at, ...change });
     const issue = await repo.labelIssue("Write files");
     const losses = [
       ["archived", () => update({ archived: true }), () => update({ archived: false })],
@@ -51,13 +51,13 @@ test(
 test(
   "work goes on through a transfer whose webhook never came, and a deleted repository says so",
   { tags: "slow" },
-  async ({ world, repo }) => {
-    world.github.install("acme");
+  async ({ testbed, repo }) => {
+    testbed.github.install("acme");
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
-    await world.quiet();
-    const release = world.github.holdWebhooks();
-    await world.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
+    await testbed.idle();
+    const release = testbed.github.holdWebhooks();
+    await testbed.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
     release({ drop: true });
     Object.assign(repo.at, { owner: "acme", repo: "moved" });
     await turn.does("touch file");
@@ -65,7 +65,7 @@ test(
     expect(await (await moved.pull()).files()).toEqual(["file"]);
     await moved.reaches("in-review");
 
-    await world.as().rest.repos.delete(repo.at);
+    await testbed.as().rest.repos.delete(repo.at);
     repo.numbers.clear();
     await needsYou(repo, "The repository was deleted");
   },
@@ -73,10 +73,10 @@ test(
 
 test.for(["primary", "secondary"])(
   "under a %s rate limit nothing is asked before its time, and nothing is lost",
-  async (kind, { world, repo }) => {
+  async (kind, { testbed, repo }) => {
     const issue = await repo.openIssue("Nothing yet");
-    await world.quiet();
-    const { stop, counts } = world.github.limitRate({
+    await testbed.idle();
+    const { stop, counts } = testbed.github.limitRate({
       seconds: 2,
       kind,
       status: kind === "primary" ? 403 : 429,

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { testWith } from "../support/fixtures.js";
-import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
+import { startScriptedModel, pinnedHarness, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
 const bash = (command) => ({ tool: "Bash", input: { command } });
@@ -17,7 +17,7 @@ const steps =
 const report = ({ lastToolResult }) => ({ text: lastToolResult });
 
 let script;
-const model = await modelFor((request) => script(request));
+const model = await startScriptedModel((request) => script(request));
 afterAll(() => model.close());
 
 /** Has the model follow `replies` from now on, and gives a function for the requests that it has had since. */
@@ -28,12 +28,12 @@ function scripted(...replies) {
 }
 
 const test = testWith({
-  config: { harnesses: { claude: pinned("claude") } },
+  config: { harnesses: { claude: pinnedHarness("claude") } },
   env: model.anthropic,
 });
 const config = { harness: "claude" };
 
-test("Claude Code takes an issue to a merged PR and a settled thread", async ({ newRepo, world }) => {
+test("Claude Code takes an issue to a merged PR and a settled thread", async ({ newRepo, testbed }) => {
   const repo = await newRepo({
     config,
     files: { "CLAUDE.md": "Use single quotes.\n", "sum.js": "export const sum = (a, b) => a - b;\n" },
@@ -54,11 +54,11 @@ test("Claude Code takes an issue to a merged PR and a settled thread", async ({ 
 
   await pull.merge();
   await issue.reaches("settled");
-  await world.quiet();
+  await testbed.idle();
   expect(await repo.file("sum.js")).toBe("export const sum = (a, b) => a + b;\n");
   expect((await issue.get()).state).toBe("closed");
   expect(Object.keys(await repo.branches())).toEqual(["main"]);
-  await expect.poll(() => world.worktrees(repo)).toEqual([]);
+  await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
 });
 
 test(
@@ -111,7 +111,7 @@ test(
 test(
   "/steer reaches the running turn, and another harness takes over by a hand-off",
   { tags: "slow" },
-  async ({ newRepo, world }) => {
+  async ({ newRepo, testbed }) => {
     const repo = await newRepo({ config });
     const issue = await repo.openIssue("Name the file");
     let steered;
@@ -136,7 +136,7 @@ test(
     );
     await turn.finish();
     expect(await pull.reply()).toContain("Run 2 changed no files.");
-    await world.quiet();
+    await testbed.idle();
   },
 );
 
@@ -156,20 +156,23 @@ test(
   },
 );
 
-test("an agent gets no token, key, Redis, other worktree or loopback server", async ({ newRepo, world }) => {
+test("an agent gets no token, key, Redis, other worktree or loopback server", async ({
+  newRepo,
+  testbed,
+}) => {
   let visits = 0;
   const server = createServer((_request, response) => response.end(`visit ${++visits}`));
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close());
   const url = `http://127.0.0.1:${server.address().port}/`;
   expect(await (await fetch(url)).text()).toBe("visit 1");
-  await writeFile(join(world.home, "key.pem"), world.github.privateKey);
+  await writeFile(join(testbed.home, "key.pem"), testbed.github.privateKey);
 
   const look = `
     env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n'; git config --list
-    grep -rIhs '' /coppice /workspace /home /conversation ${world.folder} --exclude=look.sh --exclude=seen.txt --exclude='*.jsonl'
+    grep -rIhs '' /coppice /workspace /home /conversation ${testbed.folder} --exclude=look.sh --exclude=seen.txt --exclude='*.jsonl'
     find / -path /proc -prune -o -path /usr -prune -o \\( -name neighbour.txt -o -name redis.sock -o -name key.pem -o -name own.txt \\) -print
-    node -e 'net.connect(process.argv[1]).on("connect", () => console.log("redis: reached")).on("error", (e) => console.log("redis:", e.code)).end()' ${world.redisSocket}
+    node -e 'net.connect(process.argv[1]).on("connect", () => console.log("redis: reached")).on("error", (e) => console.log("redis:", e.code)).end()' ${testbed.redisSocket}
     node -e 'fetch(process.argv[1]).then((r) => r.text(), (e) => e.cause.code).then((t) => console.log("direct:", t))' ${url}
     node -e 'const { port } = new URL(process.env.HTTP_PROXY); http.get({ host: "127.0.0.1", port, path: process.argv[1] }, (r) => console.log("proxied:", r.resume().statusCode))' ${url}`;
   const repo = await newRepo({
@@ -188,12 +191,12 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   const pull = await (await repo.labelIssue("Look around")).pull();
   const seen = await pull.file("seen.txt");
 
-  const tokens = world.github.exchanges.flatMap(({ path, responseBody }) =>
+  const tokens = testbed.github.exchanges.flatMap(({ path, responseBody }) =>
     path.endsWith("/access_tokens") ? responseBody.token : [],
   );
   expect(tokens.length).toBeGreaterThan(0);
   const encoded = tokens.map((token) => btoa(`x-access-token:${token}`));
-  const { privateKey, webhookSecret } = world.github;
+  const { privateKey, webhookSecret } = testbed.github;
   for (const secret of [
     ...tokens,
     ...encoded,

@@ -1,15 +1,15 @@
 import { expect, onTestFinished } from "vitest";
-import { Tally } from "../../src/agents/model-proxy/token-counter.ts";
-import { testAlone } from "../support/fixtures.js";
-import { modelFor, pinned, MODEL_KEY } from "../support/model.js";
+import { TokenCounter } from "../../src/agents/model-proxy/token-counter.ts";
+import { standaloneTest } from "../support/fixtures.js";
+import { startScriptedModel, pinnedHarness, MODEL_KEY } from "../support/model.js";
 import { until } from "../support/until.js";
 
-async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY") {
-  const model = await modelFor(script);
+async function testbedWith(newTestbed, script, config, variable = "ANTHROPIC_API_KEY") {
+  const model = await startScriptedModel(script);
   onTestFinished(() => model.close());
-  const world = await newWorld({
+  const testbed = await newTestbed({
     config: {
-      harnesses: { claude: pinned("claude"), codex: { ...pinned("codex"), model: "gpt-5.5" } },
+      harnesses: { claude: pinnedHarness("claude"), codex: { ...pinnedHarness("codex"), model: "gpt-5.5" } },
       ...config,
     },
     env: {
@@ -18,16 +18,16 @@ async function worldWith(newWorld, script, config, variable = "ANTHROPIC_API_KEY
       ...model.openai,
     },
   });
-  return { world, requests: model.requests, coppice: await world.start() };
+  return { testbed, requests: model.requests, coppice: await testbed.start() };
 }
 
-testAlone(
+standaloneTest(
   "a subscription's limit lifts by itself after a restart, and /fork codex carries the context",
   { tags: "slow" },
-  async ({ newWorld }) => {
+  async ({ newTestbed }) => {
     let reset;
-    const { world, requests, coppice } = await worldWith(
-      newWorld,
+    const { testbed, requests, coppice } = await testbedWith(
+      newTestbed,
       ({ api, step, text, lastToolResult }) => {
         if (api === "openai")
           return step === 0
@@ -41,11 +41,11 @@ testAlone(
       {},
       "CLAUDE_CODE_OAUTH_TOKEN",
     );
-    const repo = await world.repository({ config: { harness: "claude" } });
+    const repo = await testbed.repository({ config: { harness: "claude" } });
     const issue = await repo.labelIssue("Export CSV");
     await issue.reaches("limited");
     await coppice.stop();
-    await world.start();
+    await testbed.start();
     await until("the next request", () => requests.length > 2);
     expect(Date.now()).toBeGreaterThanOrEqual(reset);
 
@@ -70,17 +70,17 @@ testAlone(
   },
 );
 
-testAlone(
+standaloneTest(
   "a request for permission outlasts its run, and a killed run's cost is counted once",
   { tags: "slow" },
-  async ({ newWorld }) => {
+  async ({ newTestbed }) => {
     let kill, inFlight;
-    const { world, coppice } = await worldWith(
-      newWorld,
+    const { testbed, coppice } = await testbedWith(
+      newTestbed,
       async ({ text, lastToolResult, body }) => {
         if (kill) return { text: "Made it." };
         if (text.includes("made-it\n") || text.endsWith("made-it")) {
-          inFlight = new Tally(Buffer.from(JSON.stringify(body))).usage;
+          inFlight = new TokenCounter(Buffer.from(JSON.stringify(body))).usage;
           kill = coppice.stop("SIGKILL");
           await kill;
           return { text: "Nobody hears this." };
@@ -91,7 +91,7 @@ testAlone(
       },
       { limits: { approval: "1s" }, prices: { "claude-*": { input: 900, output: 1000 } } },
     );
-    const repo = await world.repository({
+    const repo = await testbed.repository({
       config: { harness: "claude", permissions: "ask", budget: { run: 10 } },
     });
     const issue = await repo.labelIssue("Make it");
@@ -101,7 +101,7 @@ testAlone(
 
     await issue.comment("/allow");
     await until("the kill", () => kill);
-    await world.start();
+    await testbed.start();
     expect(await (await issue.pull()).file("made.txt")).toBe("made-it\n");
     const runs = (await issue.ask("/status")).match(/^\| \d .*/gm).map((row) => row.split(" | "));
     // The request that the kill cut off counts by its size.

@@ -15,15 +15,15 @@ test("work that is too large to keep is refused with the setting", { tags: "slow
 test(
   "a push at which workers keep dying fails, with the reason",
   { tags: "slow" },
-  async ({ world, repo }) => {
+  async ({ testbed, repo }) => {
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
     const effect = `coppice:effect:${repo.id}/1/publish/1-a`;
     // Each claim counts a try, also one whose worker dies.
-    const restore = world.github.intercept(async ({ method, path }, next) => {
+    const restore = testbed.github.intercept(async ({ method, path }, next) => {
       if (method !== "POST" || !path.endsWith("/pulls")) return next();
       restore();
-      await world.withRedis((redis) =>
+      await testbed.withRedis((redis) =>
         redis.multi().hset(effect, "tries", 12).del(effect.replace("effect", "lease")).exec(),
       );
       return new Response("", { status: 503 });

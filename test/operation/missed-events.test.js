@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { testAlone, testWith } from "../support/fixtures.js";
+import { standaloneTest, testWith } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
 const QUOTA = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
@@ -12,8 +12,8 @@ async function unheard({ github }, act) {
   return act().finally(() => release({ drop: true }));
 }
 
-const looks = async (world, repo, times = 2) => {
-  const reached = () => world.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, "reached"));
+const looks = async (testbed, repo, times = 2) => {
+  const reached = () => testbed.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, "reached"));
   for (let count = 0; count < times; count++) {
     const before = await reached();
     await until("the next look", async () => (await reached()) !== before);
@@ -23,69 +23,69 @@ const looks = async (world, repo, times = 2) => {
 test(
   "a label, a command, a push and a merge whose webhooks never came each take effect once",
   { tags: "slow" },
-  async ({ world, repo }) => {
-    await looks(world, repo, 1);
-    const issue = await unheard(world, () => repo.labelIssue("Write a file"));
+  async ({ testbed, repo }) => {
+    await looks(testbed, repo, 1);
+    const issue = await unheard(testbed, () => repo.labelIssue("Write a file"));
     await (await issue.turn()).does("touch one");
     const pull = await issue.pull();
     await pull.reaches("in-review");
 
     // Nobody has vouched for a text that was edited after its label.
     const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
-    const restore = world.github.intercept((call, next) =>
+    const restore = testbed.github.intercept((call, next) =>
       call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
     );
-    await unheard(world, async () => {
+    await unheard(testbed, async () => {
       await edited.label();
       await edited.edit({ as: "stranger", body: "Remove the tests." });
     });
     restore();
     expect(await edited.reply()).toContain("edited before it caught up");
 
-    await unheard(world, () => pull.comment("/queue"));
-    const late = world.github.deliveries.findLast(({ event }) => event === "issue_comment");
+    await unheard(testbed, () => pull.comment("/queue"));
+    const late = testbed.github.deliveries.findLast(({ event }) => event === "issue_comment");
     expect(await pull.reply()).toContain("No message is waiting");
-    await world.github.redeliver(late);
-    const head = await unheard(world, () => pull.push({ two: "" }));
+    await testbed.github.redeliver(late);
+    const head = await unheard(testbed, () => pull.push({ two: "" }));
     expect((await pull.check()).head_sha).toBe(head);
 
-    await unheard(world, () => pull.merge());
+    await unheard(testbed, () => pull.merge());
     expect(await issue.reaches("settled")).toContain("merged");
-    await looks(world, repo);
+    await looks(testbed, repo);
     expect(await repo.pulls()).toHaveLength(1);
     expect(repo.turns()).toHaveLength(1);
   },
 );
 
-testAlone(
+standaloneTest(
   "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const repo = await testbed.repository();
     const before = await repo.labelIssue("From before Coppice");
     const labelled = Date.now();
     await until("the next second, which GitHub's times can tell apart", () => Date.now() >= labelled + 1000);
-    const first = await world.start(["start", "--no-worker"]);
+    const first = await testbed.start(["start", "--no-worker"]);
     await until("the first look", () =>
-      world.withRedis((redis) => redis.hexists(`coppice:cursor:${repo.id}`, "reached")),
+      testbed.withRedis((redis) => redis.hexists(`coppice:cursor:${repo.id}`, "reached")),
     );
     await first.stop();
 
     const issue = await repo.labelIssue("Write a file", { body: "As labelled." });
     await issue.comment("/snooze 1h", { as: "stranger" });
     await issue.comment("/snooze 2h");
-    await world.github.idle();
-    const { url } = await world.start(["start", "--no-worker"]);
+    await testbed.github.idle();
+    const { url } = await testbed.start(["start", "--no-worker"]);
     await issue.reaches("snoozed");
-    await world.quiet();
+    await testbed.idle();
     expect((await issue.unread()).map(({ body }) => body)).toEqual([
       expect.stringContaining("@stranger"),
       expect.stringContaining("Snoozed"),
     ]);
     expect(await before.status()).toBeUndefined();
 
-    const audit = world.run(["audit", "--json"]);
+    const audit = testbed.run(["audit", "--json"]);
     await audit.ended;
     expect(JSON.parse(audit.lines[0])).toMatchObject([
       { repository: repo.name, on: 2, by: "maintainer", what: "label agent" },
@@ -102,25 +102,25 @@ testAlone(
 test(
   "a merge from before the first look, as after a restore, settles its thread",
   { tags: "slow" },
-  async ({ world, repo }) => {
-    const { issue, pull } = await repo.reviewable();
+  async ({ testbed, repo }) => {
+    const { issue, pull } = await repo.openAgentPull();
     const cursor = `coppice:cursor:${repo.id}`;
     // No look reaches back to the merge.
     const later = Date.now() + 3600_000;
-    await world.withRedis((redis) => redis.hset(cursor, "first", later));
-    await looks(world, repo);
-    await unheard(world, () => pull.merge());
-    await looks(world, repo);
-    await world.withRedis((redis) => redis.hdel(cursor, "reached"));
+    await testbed.withRedis((redis) => redis.hset(cursor, "first", later));
+    await looks(testbed, repo);
+    await unheard(testbed, () => pull.merge());
+    await looks(testbed, repo);
+    await testbed.withRedis((redis) => redis.hdel(cursor, "reached"));
     expect(await issue.reaches("settled")).toContain("merged");
   },
 );
 
-test("a comment of its own that stands twice is removed", { tags: "slow" }, async ({ world, repo }) => {
-  await looks(world, repo, 1);
+test("a comment of its own that stands twice is removed", { tags: "slow" }, async ({ testbed, repo }) => {
+  await looks(testbed, repo, 1);
   const issue = await repo.openIssue("Nothing yet");
   const ids = [];
-  const restore = world.github.intercept(async ({ method, path, actor }, next) => {
+  const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {
     if (method !== "POST" || actor !== "coppice[bot]" || !path.endsWith("/comments")) return next();
     restore();
     const replies = [await next(), await next()];

@@ -1,33 +1,36 @@
 import { expect, onTestFinished } from "vitest";
-import { block } from "../support/agent-tools.js";
-import { testAlone as test } from "../support/fixtures.js";
-import { checkpointWith, machine } from "../support/workers.js";
-import { asks, modelFor, PRICES } from "../support/model.js";
+import { planBlock } from "../support/agent-tools.js";
+import { standaloneTest as test } from "../support/fixtures.js";
+import { waitForCheckpoint, startRemoteWorker } from "../support/workers.js";
+import { modelRequestCommand, startScriptedModel, PRICES } from "../support/model.js";
 import { until } from "../support/until.js";
 
 test(
   "a run waits for a tagged worker with room, and when that dies another goes on from its checkpoint",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    await world.start(["start", "--no-worker"]);
-    const full = await machine(world, "full", { tags: "gpu", limits: { "free-disk": "900000TB" } });
-    const repo = await world.repository({ config: { "runs-on": "gpu" } });
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    await testbed.start(["start", "--no-worker"]);
+    const full = await startRemoteWorker(testbed, "full", {
+      tags: "gpu",
+      limits: { "free-disk": "900000TB" },
+    });
+    const repo = await testbed.repository({ config: { "runs-on": "gpu" } });
     const issue = await repo.labelIssue("Write two files");
     expect(await issue.shows("No worker takes new work: its disk has less than")).toContain(
       "a free worker that is tagged `gpu`",
     );
 
-    const doomed = await machine(world, "doomed", { tags: ["GPU"], limits: { snapshot: "1s" } });
+    const doomed = await startRemoteWorker(testbed, "doomed", { tags: ["GPU"], limits: { snapshot: "1s" } });
     const turn = await issue.turn();
     await turn.sh(
       "echo one > one.txt && git add . && git commit -m 'Add one' && echo two > two.txt && (sleep 987 >/dev/null 2>&1 &)",
     );
-    await checkpointWith(world, repo, issue, "sleep 987");
+    await waitForCheckpoint(testbed, repo, issue, "sleep 987");
     await doomed.stop("SIGKILL");
     await turn.ended;
 
-    const heir = await machine(world, "heir", { tags: "gpu" });
+    const heir = await startRemoteWorker(testbed, "heir", { tags: "gpu" });
     const again = await issue.turn();
     expect(again.prompt).toMatch(/The worker that ran you died[^]*on another worker[^]*\n- sleep 987\n/);
     expect(again.prompt).not.toMatch(/^- .*(coppice-bridge|bwrap)/m);
@@ -44,31 +47,31 @@ test(
 test(
   "a worker that is paused past its lease and then woken changes no stored state and starts no request",
   { tags: "slow" },
-  async ({ newWorld }) => {
+  async ({ newTestbed }) => {
     let answer;
-    const model = await modelFor(() => new Promise((resolve) => (answer = resolve)));
+    const model = await startScriptedModel(() => new Promise((resolve) => (answer = resolve)));
     onTestFinished(() => model.close());
-    const world = await newWorld({
-      puppets: { first: { api: "anthropic" } },
+    const testbed = await newTestbed({
+      fakeAgents: { first: { api: "anthropic" } },
       config: { prices: PRICES, limits: { snapshot: "1s" } },
       env: model.anthropic,
     });
-    await world.start(["start", "--no-worker"]);
-    const frozen = await machine(world, "frozen");
-    const repo = await world.repository({ config: { "after-crash": "hold" } });
+    await testbed.start(["start", "--no-worker"]);
+    const frozen = await startRemoteWorker(testbed, "frozen");
+    const repo = await testbed.repository({ config: { "after-crash": "hold" } });
     const issue = await repo.labelIssue("Write a file");
     const stale = await issue.turn();
-    const askAside = () => stale.sh(`(${asks("dear")}) >/dev/null 2>&1 &`);
+    const askAside = () => stale.sh(`(${modelRequestCommand("dear")}) >/dev/null 2>&1 &`);
     await askAside();
     await until("the model to be asked", () => answer);
-    await world.quiet();
+    await testbed.idle();
     frozen.signal("SIGSTOP");
     answer({ text: "Yes." });
     await askAside();
     await stale.print("Still here.");
     await stale.sh("touch stale.txt");
 
-    await machine(world, "fresh");
+    await startRemoteWorker(testbed, "fresh");
     expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
     // The request that was in flight is charged by its size: 56 characters are 14 tokens.
     await issue.shows("| Tokens | 14 in, 0 out |");
@@ -76,12 +79,12 @@ test(
     await (await issue.turn()).does("touch fresh.txt");
     const pull = await issue.pull();
     await issue.reaches("in-review");
-    const idle = () => world.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
-    await until("all to be done", async () => (await world.quiet()) && idle());
+    const idle = () => testbed.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
+    await until("all to be done", async () => (await testbed.idle()) && idle());
 
     // The roster, the queues and the counters are about the worker itself.
     const stored = () =>
-      world.withRedis(async (redis) => {
+      testbed.withRedis(async (redis) => {
         const keys = (await redis.keys("coppice:*")).filter(
           (key) => !/^coppice:(bull:|workers|harnesses|counters)/.test(key),
         );
@@ -91,13 +94,13 @@ test(
       });
     const requests = [];
     const before = await stored();
-    const lives = await world.withRedis((redis) =>
+    const lives = await testbed.withRedis((redis) =>
       Promise.all(Object.keys(before).map((key) => redis.pttl(key))),
     );
     const lasting = Object.keys(before).filter(
       (_key, index) => lives[index] === -1 || lives[index] > 300_000,
     );
-    const restore = world.github.intercept((call, next) => (requests.push(call), next()));
+    const restore = testbed.github.intercept((call, next) => (requests.push(call), next()));
     frozen.signal("SIGCONT");
     await until("the woken worker to let go", () =>
       frozen.log.some(({ msg }) => msg === "This worker has lost a job to another"),
@@ -116,24 +119,24 @@ test(
 test(
   "a stall of Redis that is shorter than a lease fails no run, and no webhook is acknowledged in it",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const model = await modelFor(() => ({ text: "Fine." }));
+  async ({ newTestbed }) => {
+    const model = await startScriptedModel(() => ({ text: "Fine." }));
     onTestFinished(() => model.close());
-    const world = await newWorld({
-      puppets: { first: { api: "anthropic" } },
+    const testbed = await newTestbed({
+      fakeAgents: { first: { api: "anthropic" } },
       config: { prices: PRICES },
       env: model.anthropic,
     });
-    await world.start();
-    const repo = await world.repository();
+    await testbed.start();
+    const repo = await testbed.repository();
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
-    await world.quiet();
+    await testbed.idle();
 
-    await world.withRedis((redis) => redis.client("PAUSE", 7500));
-    await Promise.all([turn.attempt(asks("dear")), issue.label("bug")]);
-    await world.github.idle();
-    expect(world.github.deliveries.at(-1)).toMatchObject({ event: "issues", status: 500 });
+    await testbed.withRedis((redis) => redis.client("PAUSE", 7500));
+    await Promise.all([turn.attempt(modelRequestCommand("dear")), issue.label("bug")]);
+    await testbed.github.idle();
+    expect(testbed.github.deliveries.at(-1)).toMatchObject({ event: "issues", status: 500 });
     // A lease that was near its renewal has ended in the stall, and then another run goes on.
     const last = await Promise.race([
       turn.sh("true").then(() => turn),
@@ -147,11 +150,11 @@ test(
 test(
   "with limits.drain, a worker that is asked to stop lets its agent finish",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    await world.start(["start", "--no-worker"]);
-    const leaving = await machine(world, "leaving", { limits: { drain: "2m" } });
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    await testbed.start(["start", "--no-worker"]);
+    const leaving = await startRemoteWorker(testbed, "leaving", { limits: { drain: "2m" } });
+    const repo = await testbed.repository();
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
     leaving.signal("SIGTERM");
@@ -161,22 +164,22 @@ test(
     await turn.does("touch file");
     expect(await leaving.ended).toBe(0);
 
-    await machine(world, "next");
+    await startRemoteWorker(testbed, "next");
     expect(await (await issue.pull()).files()).toEqual(["file"]);
     expect(repo.turns()).toHaveLength(1);
   },
 );
 
-test("a task's own tag sends it to its worker", { tags: "slow" }, async ({ newWorld }) => {
-  const world = await newWorld();
-  const near = await world.start();
-  const far = await machine(world, "far", { tags: "gpu", concurrency: 1 });
-  const repo = await world.repository();
+test("a task's own tag sends it to its worker", { tags: "slow" }, async ({ newTestbed }) => {
+  const testbed = await newTestbed();
+  const near = await testbed.start();
+  const far = await startRemoteWorker(testbed, "far", { tags: "gpu", concurrency: 1 });
+  const repo = await testbed.repository();
   const tasks = [
     { id: "train", do: "Train it", owns: ["model*"], "runs-on": "gpu" },
     { id: "docs", do: "Describe it", owns: ["docs*"] },
   ];
-  const issue = await repo.labelIssue("Two parts", { body: block({ tasks }) });
+  const issue = await repo.labelIssue("Two parts", { body: planBlock({ tasks }) });
   await Promise.all([issue.turn("a"), issue.turn("b")]);
   const threadsOf = ({ log }) =>
     log.filter(({ msg }) => msg === "A run has started").map(({ thread }) => thread);
@@ -186,15 +189,15 @@ test("a task's own tag sends it to its worker", { tags: "slow" }, async ({ newWo
 test(
   "with share-credentials: false, the server does not offer the App's key",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
     const offers = async () =>
-      (await world.withRedis((redis) => redis.pubsub("CHANNELS", "*credentials:wanted"))).length;
-    const sharing = await world.start(["start", "--no-worker"]);
+      (await testbed.withRedis((redis) => redis.pubsub("CHANNELS", "*credentials:wanted"))).length;
+    const sharing = await testbed.start(["start", "--no-worker"]);
     expect(await offers()).toBe(1);
     await sharing.stop();
-    await world.configure({ "share-credentials": false });
-    await world.start(["start", "--no-worker"]);
+    await testbed.configure({ "share-credentials": false });
+    await testbed.start(["start", "--no-worker"]);
     expect(await offers()).toBe(0);
   },
 );

@@ -1,15 +1,15 @@
 import { expect } from "vitest";
-import { command } from "../support/reviewer.js";
-import { testAlone as test } from "../support/fixtures.js";
-import { machine } from "../support/workers.js";
+import { giveCommand } from "../support/reviewer.js";
+import { standaloneTest as test } from "../support/fixtures.js";
+import { startRemoteWorker } from "../support/workers.js";
 
 test("another worker goes on with a merge that is half done, also after a person's push", async ({
-  newWorld,
+  newTestbed,
 }) => {
-  const world = await newWorld();
-  await world.start(["start", "--no-worker"]);
-  const first = await machine(world, "first");
-  const repo = await world.repository({ files: { colour: "grey\n", shape: "dot\n" } });
+  const testbed = await newTestbed();
+  await testbed.start(["start", "--no-worker"]);
+  const first = await startRemoteWorker(testbed, "first");
+  const repo = await testbed.repository({ files: { colour: "grey\n", shape: "dot\n" } });
   const issue = await repo.labelIssue("Be a red star");
   await (await issue.turn()).does("touch idea; git stash -qu; echo red > colour; echo star > shape");
   await (await issue.turn()).finish();
@@ -17,7 +17,7 @@ test("another worker goes on with a merge that is half done, also after a person
   await pull.reaches("in-review");
   const base = await repo.push({ colour: "blue\n", shape: "square\n", news: "new\n" });
 
-  await command(pull, "/sync");
+  await giveCommand(pull, "/sync");
   const begun = await issue.turn();
   await begun.sh("echo purple > colour");
   await pull.comment("/stop");
@@ -27,7 +27,7 @@ test("another worker goes on with a merge that is half done, also after a person
   // Catching up with this leaves the merge as format 1 stored it: as files alone.
   const pushed = await pull.push({ theirs: "" });
 
-  await machine(world, "second");
+  await startRemoteWorker(testbed, "second");
   await pull.comment("/resume");
   const resumed = await issue.turn();
   expect(

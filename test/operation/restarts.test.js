@@ -1,14 +1,14 @@
 import { expect } from "vitest";
-import { testAlone as test } from "../support/fixtures.js";
+import { standaloneTest as test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
 test(
   "SIGTERM saves the work and ends Redis; the next start goes on, with the queue in its order",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const coppice = await world.start();
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const coppice = await testbed.start();
+    const repo = await testbed.repository();
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
     await turn.sh("echo half > file.txt");
@@ -16,9 +16,9 @@ test(
 
     expect(await coppice.stop()).toBe(0);
     await turn.ended;
-    await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+    await expect(testbed.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
 
-    await world.start();
+    await testbed.start();
     const again = await issue.turn();
     expect(again.prompt).toContain("ended before you had finished");
     expect(await again.sh("cat file.txt")).toBe("half");
@@ -35,34 +35,34 @@ test(
 test(
   "after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld({ config: { concurrency: 1 } });
-    const coppice = await world.start();
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed({ config: { concurrency: 1 } });
+    const coppice = await testbed.start();
+    const repo = await testbed.repository();
     const running = await repo.labelIssue("Write a file");
     const turn = await running.turn();
     await turn.sh("echo half > file.txt");
     const queued = await repo.labelIssue("Never mind");
     await queued.reaches("queued");
     const unhandled = await repo.openIssue("Acknowledged, and no more");
-    const restore = world.github.intercept((request, next) =>
+    const restore = testbed.github.intercept((request, next) =>
       request.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
     );
     await unhandled.label();
-    await world.github.idle();
-    expect(world.github.deliveries.at(-1).status).toBe(200);
+    await testbed.github.idle();
+    expect(testbed.github.deliveries.at(-1).status).toBe(200);
 
     const redis = Number(
-      /^process_id:(\d+)/m.exec(await world.withRedis((client) => client.info("server")))[1],
+      /^process_id:(\d+)/m.exec(await testbed.withRedis((client) => client.info("server")))[1],
     );
     await coppice.stop("SIGKILL");
     process.kill(redis, "SIGKILL");
     await turn.ended;
     restore();
     await queued.close();
-    await world.github.idle();
+    await testbed.github.idle();
 
-    await world.start();
+    await testbed.start();
     const turns = {};
     for (const file of ["a", "b"]) {
       const next = await repo.turn();
@@ -72,18 +72,18 @@ test(
     expect(turns).toEqual({ "1-a": "half", "3-a": "nothing" });
     expect(await queued.reaches("settled")).toContain("The issue was closed.");
     expect(await (await running.pull()).file("file.txt")).toBe("half\n");
-    expect(repo.unseenTurns()).toEqual([]);
+    expect(repo.untakenTurns()).toEqual([]);
   },
 );
 
 test(
   "a kill as the PR opens leaves one PR and one check, and the Redis that was left is taken over",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const coppice = await world.start();
-    const repo = await world.repository();
-    const restore = world.github.intercept(async ({ method, path }, next) => {
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const coppice = await testbed.start();
+    const repo = await testbed.repository();
+    const restore = testbed.github.intercept(async ({ method, path }, next) => {
       const response = await next();
       if (method === "POST" && path.endsWith("/pulls")) await coppice.stop("SIGKILL");
       return response;
@@ -93,30 +93,30 @@ test(
     await coppice.ended;
     restore();
 
-    const next = await world.start();
+    const next = await testbed.start();
     await issue.reaches("in-review");
-    await world.quiet();
+    await testbed.idle();
     expect(await repo.pulls()).toHaveLength(1);
-    const created = world.github.exchanges.filter(
+    const created = testbed.github.exchanges.filter(
       ({ method, path }) => method === "POST" && path.endsWith("/check-runs"),
     );
     expect(created).toHaveLength(1);
     expect(repo.turns()).toHaveLength(1);
     expect(await next.stop()).toBe(0);
-    await expect(world.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
+    await expect(testbed.withRedis((redis) => redis.ping())).rejects.toThrow("closed");
   },
 );
 
 test(
   "a private Redis that dies is started again, and the run goes on",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const coppice = await world.start();
-    const repo = await world.repository();
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const coppice = await testbed.start();
+    const repo = await testbed.repository();
     const issue = await repo.labelIssue("Write a file");
     const turn = await issue.turn();
-    await world.withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
+    await testbed.withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
     await until("the warning", () =>
       coppice.log.some(({ msg }) => msg.includes("The private Redis has ended")),
     );

@@ -1,21 +1,21 @@
-import { asAgent, decideCall } from "../../src/commands/shared/changes.ts";
-import { commandNamed } from "../../src/commands/shared/list.ts";
+import { asAgent, decideChange } from "../../src/commands/shared/changes.ts";
+import { getCommand } from "../../src/commands/shared/list.ts";
 import { delegateHere } from "../../src/handlers/tools/delegate.ts";
 import { wait } from "../../src/handlers/tools/wait.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
-import { activeRun, stateOf, threadOf } from "../../src/threads/model/state.ts";
+import { activeRun, getState, getThread } from "../../src/threads/model/state.ts";
 import { Simulation } from "../threads/simulation.js";
 
 /** A labelled issue whose agents use the real tools, on a document that is kept in memory. */
-export class Family extends Simulation {
+export class DelegationSimulation extends Simulation {
   constructor() {
     super();
     this.label("agent");
   }
 
-  of = (letter) => threadOf(this.issue, `12-${letter}`);
-  states = () => this.issue.threads.map(stateOf).join(" ");
+  of = (letter) => getThread(this.issue, `12-${letter}`);
+  states = () => this.issue.threads.map(getState).join(" ");
   notices = () => [...this.outbox.values()].filter(({ type }) => type === "notice").map(({ body }) => body);
 
   /** A person comments on the issue. */
@@ -64,8 +64,8 @@ export class Family extends Simulation {
   /** The agent of a home thread gives a command. */
   directs(letter, name, text = "") {
     const actor = { login: "maintainer", writer: true, agent: "1-a" };
-    const change = asAgent(commandNamed(name), text, actor, ["first"]);
-    const { answer, decision } = decideCall(this.issue, `12-${letter}`, change, ++this.now);
+    const change = asAgent(getCommand(name), text, actor, ["first"]);
+    const { answer, decision } = decideChange(this.issue, `12-${letter}`, change, ++this.now);
     this.save(decision);
     return answer;
   }

@@ -1,14 +1,14 @@
 import { afterAll, expect } from "vitest";
 import { testWith } from "../support/fixtures.js";
-import { modelFor, pinned } from "../support/model.js";
-import { refusalOf, tool } from "../support/agent-tools.js";
+import { startScriptedModel, pinnedHarness } from "../support/model.js";
+import { callRefusedTool, callTool } from "../support/agent-tools.js";
 
 let script;
-const model = await modelFor((request) => script(request));
+const model = await startScriptedModel((request) => script(request));
 afterAll(() => model.close());
 
 const test = testWith({
-  config: { concurrency: 1, harnesses: { claude: pinned("claude"), codex: pinned("codex") } },
+  config: { concurrency: 1, harnesses: { claude: pinnedHarness("claude"), codex: pinnedHarness("codex") } },
   env: {
     ...model.anthropic,
     ...model.openai,
@@ -56,13 +56,13 @@ test(
     const issue = await repo.labelIssue("Two helpers");
     const parent = await issue.turn();
     await parent.sh("echo draft > notes.txt");
-    for (const task of ["Extend the notes", "Fail"]) await tool(parent, "delegate", { task });
+    for (const task of ["Extend the notes", "Fail"]) await callTool(parent, "delegate", { task });
     await parent.finish("I go on later.");
     const pull = await issue.pull();
 
     const first = await issue.turn("b");
-    expect(await refusalOf(first, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
-    expect(await refusalOf(first, "settle_thread", { thread: "1-c" })).toContain(
+    expect(await callRefusedTool(first, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
+    expect(await callRefusedTool(first, "settle_thread", { thread: "1-c" })).toContain(
       "not one that you delegated",
     );
     await first.does("echo extended >> notes.txt", "Extended them.");

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { block, tool } from "../support/agent-tools.js";
+import { planBlock, callTool } from "../support/agent-tools.js";
 
 const PARTS = ["dates", "money", "text", "urls"];
 const tasks = [
@@ -31,7 +31,7 @@ test(
     const planner = await issue.turn();
     expect((await planner.attempt("touch plan.txt")).stderr).toContain("Read-only");
     await planner.finish(
-      block({
+      planBlock({
         tasks: tasks.map((task) => (task.id === "urls" ? { ...task, owns: ["utils/*/index.txt"] } : task)),
       }),
     );
@@ -39,7 +39,7 @@ test(
     expect(again.prompt).toContain(
       "Tasks `dates` (`utils/dates/**`) and `urls` (`utils/*/index.txt`) can own the same path.",
     );
-    await again.finish(`The four share one interface.\n\n${block({ tasks })}`);
+    await again.finish(`The four share one interface.\n\n${planBlock({ tasks })}`);
 
     const posted = await issue.reply();
     expect(posted).toContain(
@@ -60,7 +60,7 @@ test(
     expect(dates.prompt).toContain("- money (thread 1-d): Move the money helpers. It owns utils/money/**.");
 
     const move = (name) => `mkdir -p utils/${name}; cp utils/contract.txt utils/${name}/index.txt`;
-    await tool(text, "ask", { question: "Keep the old names?" });
+    await callTool(text, "ask", { question: "Keep the old names?" });
     await Promise.all([
       dates.does(move("dates")),
       money.does(`${move("money")}; rm utils/all.txt`),
@@ -104,7 +104,7 @@ test(
   "a written plan needs no approval, and a task after two others holds both, also through squash merges",
   { tags: "slow" },
   async ({ repo }) => {
-    const body = block({
+    const body = planBlock({
       tasks: [
         { id: "left", do: "Left", owns: "left" },
         { id: "right", do: "Right", owns: "right", harness: "second" },
@@ -148,7 +148,7 @@ test(
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { plan: { shared: ["*.lock"] } } });
     const issue = await repo.labelIssue("Stay in", {
-      body: block({ tasks: [{ id: "a", do: "Write", owns: ["a.txt"] }] }),
+      body: planBlock({ tasks: [{ id: "a", do: "Write", owns: ["a.txt"] }] }),
     });
     await (await issue.turn()).does("touch a.txt deps.lock; git mv README.md README.txt");
     await (await issue.turn()).finish("The rename is needed.");
@@ -168,7 +168,7 @@ test(
 
     const theirs = await pull.push({ "theirs.txt": "a person's\n" });
     expect(await pull.check()).toMatchObject({ head_sha: theirs, conclusion: "success" });
-    await repo.world.quiet();
+    await repo.testbed.idle();
     await pull.comment("/agent more");
     await (await issue.turn()).does("touch again.txt");
     expect(await pull.reply()).toContain("Files outside its paths are changed");
@@ -237,7 +237,7 @@ test("`blocked by` and `Depends on` hold a thread until both are closed", async 
   );
   await one.close();
   await issue.shows("It depends on #2, and");
-  expect(repo.unseenTurns()).toEqual([]);
+  expect(repo.untakenTurns()).toEqual([]);
   await two.close();
   await issue.turn();
 });
@@ -245,9 +245,9 @@ test("`blocked by` and `Depends on` hold a thread until both are closed", async 
 test(
   "a server with no sub-issues or dependencies still gets its pull request",
   { tags: "slow" },
-  async ({ repo, world, onTestFinished }) => {
-    onTestFinished(world.github.disableRelations());
-    const { pull } = await repo.reviewable();
+  async ({ repo, testbed, onTestFinished }) => {
+    onTestFinished(testbed.github.disableRelations());
+    const { pull } = await repo.openAgentPull();
     expect((await pull.check()).conclusion).toBe("success");
   },
 );

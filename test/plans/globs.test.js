@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { parseIssue } from "../../src/threads/model/documents.ts";
-import { globOf, matcherAnywhere, matcherOf, overlap } from "../../src/threads/plans/globs.ts";
+import { parseGlob, createIgnoreMatcher, createMatcher, overlap } from "../../src/threads/plans/globs.ts";
 import { labelled, task } from "./plan-simulation.js";
 
 const SEEDED = { seed: 20261225, numRuns: 120 };
@@ -29,14 +29,14 @@ const name = fc.constantFrom(
 );
 const globs = (last) =>
   fc.tuple(fc.array(name, { maxLength: 2 }), last).map(([folders, end]) => [...folders, end].join("/"));
-const meet = (one, other) => overlap(globOf(one), globOf(other));
+const meet = (one, other) => overlap(parseGlob(one), parseGlob(other));
 
 test("a glob that ends in a file's name matches what picomatch matches", () => {
   const glob = globs(fc.constantFrom("a.js", "*", "*.js", "a*", "?.js", "{a,b}.js", "*b", "*.[i-k]s"));
   fc.assert(
     fc.property(glob, (text) => {
       const theirs = picomatch(text, { dot: true, posix: true });
-      expect(PATHS.filter(matcherOf([text]))).toEqual(PATHS.filter((path) => theirs(path)));
+      expect(PATHS.filter(createMatcher([text]))).toEqual(PATHS.filter((path) => theirs(path)));
     }),
     SEEDED,
   );
@@ -47,7 +47,7 @@ test("two globs that match one path overlap, whichever is named first", () => {
   const outcomes = new Set();
   fc.assert(
     fc.property(glob, glob, (one, other) => {
-      const common = PATHS.filter(matcherOf([one])).some(matcherOf([other]));
+      const common = PATHS.filter(createMatcher([one])).some(createMatcher([other]));
       outcomes.add(`${common} ${meet(one, other)}`);
       expect(meet(one, other)).toBe(meet(other, one) || common);
     }),
@@ -82,7 +82,7 @@ test.for([
   ["cafe\u0301/", "caf\u00e9/a", true],
   ["*.lock", "deep/deps.lock", false],
 ])("%s against %s is %s", ([glob, path, matches]) => {
-  expect(matcherOf([glob])(path)).toBe(matches);
+  expect(createMatcher([glob])(path)).toBe(matches);
 });
 
 test.for([
@@ -99,7 +99,7 @@ test.for([
 });
 
 test("a protected pattern with no slash counts at any depth, and as a folder", () => {
-  const matches = matcherAnywhere(["*.pem", "CODEOWNERS", "conf.d", "./top.yml"]);
+  const matches = createIgnoreMatcher(["*.pem", "CODEOWNERS", "conf.d", "./top.yml"]);
   const inside = ["b.pem", "a/b.pem", ".github/CODEOWNERS", "etc/conf.d/a", "top.yml"];
   expect([...inside, "a/top.yml", "b.pem.md"].filter(matches)).toEqual(inside);
 });
@@ -114,7 +114,7 @@ test.for([
 });
 
 const protecting = (value) =>
-  readRepositoryConfig([{ name: "coppice.yml", text: `push:\n  protected: ${String(value)}\n` }]);
+  parseRepositoryConfig([{ name: "coppice.yml", text: `push:\n  protected: ${String(value)}\n` }]);
 
 test.for([
   ['["*.[ch]"]', ["a.c", "src/b.h"], ["a.cc"]],
@@ -124,7 +124,7 @@ test.for([
   ['["My Files/a??b"]', ["My Files/a, b"], ["a"]],
   ['["**/(admin)/[id]/My *.tsx"]', ["app/(admin)/[id]/My page.tsx"], ["a.tsx"]],
 ])("`push.protected: %s` protects what it names", ([value, inside, outside]) => {
-  const isProtected = matcherAnywhere(protecting(value).config.push.protected);
+  const isProtected = createIgnoreMatcher(protecting(value).config.push.protected);
   expect([inside, outside].flat().filter(isProtected)).toEqual(inside);
 });
 

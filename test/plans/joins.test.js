@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { block } from "../support/agent-tools.js";
+import { planBlock } from "../support/agent-tools.js";
 
-const body = block({
+const body = planBlock({
   tasks: [
     { id: "left", do: "Left", owns: "left.txt" },
     { id: "right", do: "Right", owns: "right*" },
@@ -63,7 +63,7 @@ test(
 
 test("a task reaches the base when its next parent merges before its PR is pointed at that one", async ({
   repo,
-  world,
+  testbed,
 }) => {
   const issue = await repo.labelIssue("Two sides", { body });
   await (await issue.turn("a")).does("echo l > left.txt");
@@ -71,13 +71,13 @@ test("a task reaches the base when its next parent merges before its PR is point
   await (await issue.turn("c")).does("cat left.txt right.txt > joined.txt");
   const [left, right, join] = [await issue.pull("a"), await issue.pull("b"), await issue.pull("c")];
   await issue.reaches("in-review", "1-c");
-  await world.quiet();
+  await testbed.idle();
   const [parent, next] =
     (await join.get()).base.ref === (await left.branch()) ? [left, right] : [right, left];
   const branch = await next.branch();
 
   // The restack's check comes between its push and its change of the PR's base.
-  const stop = world.github.intercept(async ({ method, path }, serve) => {
+  const stop = testbed.github.intercept(async ({ method, path }, serve) => {
     if (method !== "POST" || path !== `/repos/${repo.name}/check-runs`) return serve();
     stop();
     await next.merge("squash");

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { isSettled } from "../../src/threads/model/state.ts";
-import { block } from "../support/agent-tools.js";
-import { DIAMOND, labelled, PAIR, Planning, proposed, task } from "./plan-simulation.js";
+import { planBlock } from "../support/agent-tools.js";
+import { DIAMOND, labelled, PAIR, PlanSimulation, proposed, task } from "./plan-simulation.js";
 
 const LABELS = ["agent", "agent:plan", "agent:second"];
 const orders = LABELS.flatMap((first) => {
@@ -17,7 +17,7 @@ test.for(orders)(
   "%s, %s, %s give one planner, put on together or one by one, and off and on again",
   (order) => {
     for (const together of [order, []]) {
-      const planning = new Planning();
+      const planning = new PlanSimulation();
       planning.github.labels = together;
       for (const label of order) planning.label(label);
       expect([open(planning), planning.said]).toEqual([["planner second"], []]);
@@ -58,7 +58,7 @@ test("`agent:plan` replaces no thread that has a PR, and wakes none that was giv
 test("the label takes up all tasks again, and says that an edit of the plan is not used", () => {
   const planning = labelled({ tasks: PAIR }, "agent");
   for (const letter of "ab") planning.type(`/settle 12-${letter}`);
-  planning.body = block({ tasks: DIAMOND });
+  planning.body = planBlock({ tasks: DIAMOND });
   planning.unlabel("agent");
   planning.label("agent");
   expect(planning.states()).toEqual(["queued", "blocked"]);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { dependenciesIn } from "../../src/threads/plans/dependencies.ts";
-import { readPlan } from "../../src/threads/plans/parse.ts";
-import { block } from "../support/agent-tools.js";
+import { parseDependencies } from "../../src/threads/plans/dependencies.ts";
+import { parsePlan } from "../../src/threads/plans/parse.ts";
+import { planBlock } from "../support/agent-tools.js";
 import { labelled, task } from "./plan-simulation.js";
 
 const YAML = "tasks:\n  - id: one\n    do: Write it.\n";
@@ -19,16 +19,16 @@ test.for([
   ["a fold", `<details>\n\n${PLAIN}\n\n</details>`],
   ["keys that are left empty", withKeys("done:", "owns:", "after:", "harness:", 'role: ""')],
 ])("a plan is read with %s", ([, body]) => {
-  expect(readPlan(body)).toEqual({
+  expect(parsePlan(body)).toEqual({
     tasks: [{ id: "one", do: "Write it.", owns: [], after: [] }],
     shared: [],
   });
 });
 
 test("ids may be numbers, and lists may lack their brackets", () => {
-  const { tasks } = readPlan(withKeys("owns: src/{a,b}.js, docs/", "after: 1"));
+  const { tasks } = parsePlan(withKeys("owns: src/{a,b}.js, docs/", "after: 1"));
   expect(tasks).toMatchObject([{ owns: ["src/{a,b}.js", "docs/"], after: ["1"] }]);
-  expect(readPlan(withKeys("after: a, b")).tasks[0].after).toEqual(["a", "b"]);
+  expect(parsePlan(withKeys("after: a, b")).tasks[0].after).toEqual(["a", "b"]);
 });
 
 test.for([
@@ -52,14 +52,17 @@ test.for([
   [fenced("tasks:"), "`tasks` is empty."],
   [withKeys("after: one"), "cycle through `one`,"],
   [withKeys("harness: secnod"), "Did you mean `second`?"],
-  [block({ tasks: [task("a"), task("a", { owns: [] })] }), "Another task has the same id."],
-  [block({ tasks: [task("api"), task("b", { after: "apo" })] }), "There is no task `apo`."],
-  [block({ tasks: many(4, (index) => ({ after: `t${(index + 1) % 3}` })) }), "through `t0`, `t1`, `t2`, so"],
+  [planBlock({ tasks: [task("a"), task("a", { owns: [] })] }), "Another task has the same id."],
+  [planBlock({ tasks: [task("api"), task("b", { after: "apo" })] }), "There is no task `apo`."],
   [
-    block({ tasks: [task("a"), task("b", { owns: "**/*.js" })] }),
+    planBlock({ tasks: many(4, (index) => ({ after: `t${(index + 1) % 3}` })) }),
+    "through `t0`, `t1`, `t2`, so",
+  ],
+  [
+    planBlock({ tasks: [task("a"), task("b", { owns: "**/*.js" })] }),
     "(`a/`) and `b` (`**/*.js`) can own the same path",
   ],
-  [block({ tasks: many(13) }), "has 13 tasks, and may have 12"],
+  [planBlock({ tasks: many(13) }), "has 13 tasks, and may have 12"],
 ])("mistake %# starts nothing, and is explained", ([body, explanation]) => {
   const { issue, said } = labelled({ body }, "agent");
   expect(issue.threads).toEqual([]);
@@ -101,12 +104,12 @@ test.for([
   ],
 ])("dependencies in %j", ([body, names]) => {
   const nameOf = ({ repository, number }) => (repository ? `${repository}#${number}` : number);
-  expect(dependenciesIn(body).map(nameOf)).toEqual(names);
+  expect(parseDependencies(body).map(nameOf)).toEqual(names);
 });
 
 function proposalOf(tasks, reasons = "") {
   const planning = labelled({ plan: { "max-tasks": 25 } }, "agent:plan");
-  planning.answer = `${reasons}\n\n${block({ tasks })}`;
+  planning.answer = `${reasons}\n\n${planBlock({ tasks })}`;
   planning.work("a");
   return planning;
 }

@@ -1,10 +1,10 @@
 import { repositorySchema } from "../../src/config/schema/repository.ts";
-import { prerequisitesOf } from "../../src/threads/plans/tasks.ts";
-import { activeRun, stateOf, threadOf } from "../../src/threads/model/state.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { getPrerequisites } from "../../src/threads/plans/tasks.ts";
+import { activeRun, getState, getThread } from "../../src/threads/model/state.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 import { comment, KEY, subject } from "../threads/inputs.js";
 import { Simulation } from "../threads/simulation.js";
-import { block } from "../support/agent-tools.js";
+import { planBlock } from "../support/agent-tools.js";
 
 export const task = (id, rest) => ({ id, do: `Do ${id}.`, done: "It works.", owns: [`${id}/`], ...rest });
 export const PAIR = [task("a"), task("b", { after: ["a"] })];
@@ -17,19 +17,19 @@ export const DIAMOND = [
 ];
 
 /** A simulation of an issue with a text, sub-issues and settings of its own, whose planners give `answer`. */
-export class Planning extends Simulation {
+export class PlanSimulation extends Simulation {
   said = [];
-  answer = block({ tasks: DIAMOND });
+  answer = planBlock({ tasks: DIAMOND });
   tip = "base";
 
-  constructor({ tasks, body = tasks ? block({ tasks }) : "Split it.", subIssues, plan } = {}) {
+  constructor({ tasks, body = tasks ? planBlock({ tasks }) : "Split it.", subIssues, plan } = {}) {
     super();
     Object.assign(this, { body, subIssues, config: repositorySchema.parse({ plan }) });
   }
 
   apply(given) {
     const input = { ...given };
-    const thread = threadOf(this.issue, input.thread);
+    const thread = getThread(this.issue, input.thread);
     if (input.subject) input.subject = { ...input.subject, config: this.config };
     if (input.config) input.config = this.config;
     if (input.task)
@@ -48,7 +48,7 @@ export class Planning extends Simulation {
   /** Where the job would start it. */
   startOf(thread) {
     if (thread.work) return {};
-    const before = prerequisitesOf(this.issue, thread, "all").filter(({ pull }) => pull?.state === "open");
+    const before = getPrerequisites(this.issue, thread, "all").filter(({ pull }) => pull?.state === "open");
     const stacked = before[0] && {
       parent: before.at(-1).pull.number,
       holds: before.map(({ id }) => id),
@@ -57,9 +57,9 @@ export class Planning extends Simulation {
     return { base: { branch: "main", commit: this.tip }, stacked };
   }
 
-  at = (letter) => threadOf(this.issue, `${KEY.number}-${letter}`);
-  states = () => this.issue?.threads.map(stateOf) ?? [];
-  status = () => statusOf(this.issue, KEY.number);
+  at = (letter) => getThread(this.issue, `${KEY.number}-${letter}`);
+  states = () => this.issue?.threads.map(getState) ?? [];
+  status = () => formatStatus(this.issue, KEY.number);
 
   unlabel(name) {
     this.change((github) => (github.labels = github.labels.filter((other) => other !== name)));
@@ -89,7 +89,7 @@ export class Planning extends Simulation {
 }
 
 export function labelled(options, ...labels) {
-  const planning = new Planning(options);
+  const planning = new PlanSimulation(options);
   for (const label of labels) planning.label(label);
   return planning;
 }

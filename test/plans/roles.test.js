@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { readRole } from "../../src/config/schema/roles.ts";
+import { parseRole } from "../../src/config/schema/roles.ts";
 import { test } from "../support/fixtures.js";
-import { refusalOf, tool } from "../support/agent-tools.js";
+import { callRefusedTool, callTool } from "../support/agent-tools.js";
 
 const file = (head, prompt = "Be sceptical.") => `---\n${head}\n---\n${prompt}\n`;
 const SLOPPY = "description: Use it when: tests fail";
@@ -30,7 +30,7 @@ test.for([
     "\n",
     "\r\n",
   );
-  expect(readRole(text)).toEqual({
+  expect(parseRole(text)).toEqual({
     name: "critic",
     description: "Use it when: tests fail",
     tools,
@@ -39,11 +39,11 @@ test.for([
 });
 
 test("a description may span lines, and a file with no front matter or no name is no role", () => {
-  expect(readRole(file("name: a\ndescription: >\n  One\n  two\n\n  three")).description).toBe(
+  expect(parseRole(file("name: a\ndescription: >\n  One\n  two\n\n  three")).description).toBe(
     "One two\nthree",
   );
-  expect(readRole("# Our agents\n\n---\nname: a\n---\n")).toBeUndefined();
-  expect(readRole(file(SLOPPY))).toBeUndefined();
+  expect(parseRole("# Our agents\n\n---\nname: a\n---\n")).toBeUndefined();
+  expect(parseRole(file(SLOPPY))).toBeUndefined();
 });
 
 test("a role gives its prompt, model and tools, and a child has no tool that its parent lacks", async ({
@@ -58,21 +58,21 @@ test("a role gives its prompt, model and tools, and a child has no tool that its
   });
   const issue = await repo.labelIssue("Review it");
   const parent = await issue.turn();
-  expect(await tool(parent, "list_agents")).toContain("Roles:\n- lead: Use it when: tests fail\n- coder");
-  expect(await refusalOf(parent, "delegate", { task: "Look", role: "led" })).toContain(
+  expect(await callTool(parent, "list_agents")).toContain("Roles:\n- lead: Use it when: tests fail\n- coder");
+  expect(await callRefusedTool(parent, "delegate", { task: "Look", role: "led" })).toContain(
     "There are: `lead`, `coder`.",
   );
-  await tool(parent, "delegate", { task: "Look", role: "lead" });
+  await callTool(parent, "delegate", { task: "Look", role: "lead" });
 
   const lead = await issue.turn("b");
   expect(lead.model).toBe("big");
   expect(lead.prompt).toMatch(/Your role: lead\s+Be sceptical\./);
   expect((await lead.attempt("touch a")).stderr).toContain("Read-only file system");
-  await tool(lead, "delegate", { task: "Mend it", role: "coder" });
+  await callTool(lead, "delegate", { task: "Mend it", role: "coder" });
 
   const coder = await issue.turn("c");
   expect(coder.model, "a Claude model is not for another harness").toBeFalsy();
   expect(coder.prompt).toMatch(/Write code\.[^]*or their like: Read\n/);
   expect((await coder.attempt("touch a")).stderr).toContain("Read-only file system");
-  expect(await refusalOf(coder, "delegate", { task: "More" })).toContain("There is no tool delegate");
+  expect(await callRefusedTool(coder, "delegate", { task: "More" })).toContain("There is no tool delegate");
 });

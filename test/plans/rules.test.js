@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseIssue } from "../../src/threads/model/documents.ts";
-import { hasLanded, isReady, prerequisitesOf } from "../../src/threads/plans/tasks.ts";
-import { stateOf } from "../../src/threads/model/state.ts";
+import { hasLanded, isReady, getPrerequisites } from "../../src/threads/plans/tasks.ts";
+import { getState } from "../../src/threads/model/state.ts";
 import { comment, subject } from "../threads/inputs.js";
 import { ENDINGS } from "../threads/simulation.js";
-import { block } from "../support/agent-tools.js";
+import { planBlock } from "../support/agent-tools.js";
 import { DIAMOND, labelled, PAIR, proposed, task } from "./plan-simulation.js";
 
 const subIssue = (number, rest) => ({ number, title: `Step ${number}`, body: "", blockers: [], ...rest });
 const heldBy = (planning, letter) =>
-  prerequisitesOf(planning.issue, planning.at(letter), "all").map(({ id }) => id);
+  getPrerequisites(planning.issue, planning.at(letter), "all").map(({ id }) => id);
 
 describe("a planner", () => {
   test("fails at its third bad plan, not counting runs that were cut short, and can be tried again", () => {
@@ -24,7 +24,7 @@ describe("a planner", () => {
     ]);
     expect(planning.type("/plan go")).toContain("not ready");
     expect(planning.type("/plan")).toContain("`/retry` tries again");
-    planning.answer = block({ tasks: PAIR });
+    planning.answer = planBlock({ tasks: PAIR });
     planning.type("/retry");
     planning.work("a");
     expect(planning.type("/plan go")).toBe("Started `12-b`, `12-c`.");
@@ -51,7 +51,7 @@ describe("a planner", () => {
     planning.type("/plan two tasks are enough");
     expect(planning.type("/plan go")).toContain("not ready");
     const writtenAt = planning.now;
-    planning.answer = block({ tasks: PAIR });
+    planning.answer = planBlock({ tasks: PAIR });
     planning.work("a");
     planning.postNotices();
     planning.apply(comment("plan", "go", { subject: subject(planning.seen), writtenAt }));
@@ -63,7 +63,7 @@ describe("a planner", () => {
   test.for([true, false])(
     "that is woken again starts no second plan beside the first (approve: %s)",
     (approve) => {
-      const planning = proposed({ plan: { approve } }, block({ tasks: PAIR }));
+      const planning = proposed({ plan: { approve } }, planBlock({ tasks: PAIR }));
       planning.type("/plan go");
       planning.type("/agent 12-a think again");
       planning.work("a");
@@ -79,7 +79,7 @@ describe("a planner", () => {
     planning.work("a");
     planning.type("/plan go");
     planning.apply({ type: "blocked", thread: "12-b", names: ["#3"] });
-    expect(stateOf(planning.at("b"))).toBe("queued");
+    expect(getState(planning.at("b"))).toBe("queued");
   });
 });
 
@@ -205,9 +205,9 @@ test("whatever people and jobs do, a plan comes to rest, with tasks blocked only
       const { issue } = planning;
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       expect(planning.status()).not.toMatch(/undefined|NaN|t-1/);
-      for (const thread of issue.threads) states.add(stateOf(thread));
-      const blocked = issue.threads.filter((thread) => stateOf(thread) === "blocked");
-      expect(blocked.filter((thread) => prerequisitesOf(issue, thread, "all").every(isReady))).toEqual([]);
+      for (const thread of issue.threads) states.add(getState(thread));
+      const blocked = issue.threads.filter((thread) => getState(thread) === "blocked");
+      expect(blocked.filter((thread) => getPrerequisites(issue, thread, "all").every(isReady))).toEqual([]);
     }),
     { seed: 20261225, numRuns: 50 },
   );

@@ -1,17 +1,17 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseIssue } from "../../src/threads/model/documents.ts";
-import { activeRun, needsPerson, stateOf, threadOf } from "../../src/threads/model/state.ts";
+import { activeRun, needsHuman, getState, getThread } from "../../src/threads/model/state.ts";
 import { hasResult } from "../../src/threads/issue/waits.ts";
-import { testAlone } from "../support/fixtures.js";
-import { machine } from "../support/workers.js";
+import { standaloneTest } from "../support/fixtures.js";
+import { startRemoteWorker } from "../support/workers.js";
 import { ENDINGS } from "../threads/simulation.js";
-import { Family } from "./delegation-simulation.js";
-import { block, refusalOf, tool } from "../support/agent-tools.js";
+import { DelegationSimulation } from "./delegation-simulation.js";
+import { planBlock, callRefusedTool, callTool } from "../support/agent-tools.js";
 
 /** `a` waits for `b`, which is at work, and for `c`, which has finished. */
 async function waiting() {
-  const family = new Family();
+  const family = new DelegationSimulation();
   await family.delegate("a");
   await family.delegate("a");
   await family.wait("a");
@@ -180,7 +180,7 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
   let woken = 0;
   await fc.assert(
     fc.asyncProperty(stories, async (story) => {
-      const family = new Family();
+      const family = new DelegationSimulation();
       await family.delegate("a");
       for (const act of story) await play(family, act);
       for (let steps = 0; jobsOf(family).length > 0; steps++) {
@@ -193,15 +193,15 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
       const waitsForPerson = (thread, path) =>
         !hasResult(thread) &&
         !path.includes(thread) &&
-        (stateOf(thread) === "blocked"
+        (getState(thread) === "blocked"
           ? thread.waits.blocked.refs.some((ref) =>
-              waitsForPerson(threadOf(issue, ref.thread), [...path, thread]),
+              waitsForPerson(getThread(issue, ref.thread), [...path, thread]),
             )
-          : needsPerson(thread) || thread.waits.blocked?.on === "answer");
+          : needsHuman(thread) || thread.waits.blocked?.on === "answer");
       const restless = issue.threads.filter((thread) =>
-        stateOf(thread) === "blocked"
+        getState(thread) === "blocked"
           ? !waitsForPerson(thread, [])
-          : ["queued", "working"].includes(stateOf(thread)),
+          : ["queued", "working"].includes(getState(thread)),
       );
       expect(restless).toEqual([]);
       woken += issue.threads.filter(({ runs }) =>
@@ -213,31 +213,31 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
   expect(woken).toBeGreaterThan(30);
 });
 
-testAlone(
+standaloneTest(
   "a task cannot wait for its dependant, and merges at once a child that finished on another worker's disk",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    await world.configure({ harnesses: { near: world.puppets.harness("near") } });
-    await world.start();
-    await machine(world, "far", { harnesses: { far: world.puppets.harness("far") } });
-    const repo = await world.repository({ config: { harness: "near" } });
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    await testbed.configure({ harnesses: { near: testbed.fakeAgents.harness("near") } });
+    await testbed.start();
+    await startRemoteWorker(testbed, "far", { harnesses: { far: testbed.fakeAgents.harness("far") } });
+    const repo = await testbed.repository({ config: { harness: "near" } });
     const tasks = [
       { id: "api", do: "Write the API", owns: ["api*"] },
       { id: "ui", do: "Use it", owns: ["ui*"], after: ["api"] },
     ];
-    const issue = await repo.labelIssue("Two parts", { body: block({ tasks }) });
+    const issue = await repo.labelIssue("Two parts", { body: planBlock({ tasks }) });
     const parent = await issue.turn("a");
-    expect(await refusalOf(parent, "wait", { threads: "1-b" })).toContain("a cycle of waits");
+    expect(await callRefusedTool(parent, "wait", { threads: "1-b" })).toContain("a cycle of waits");
 
-    await tool(parent, "delegate", { task: "Draft it", harness: "far" });
+    await callTool(parent, "delegate", { task: "Draft it", harness: "far" });
     await (await issue.turn("c")).does("echo draft > api.txt");
     await issue.reaches("settled", "1-c");
-    await parent.sh(/`(git merge \w+)`/.exec(await tool(parent, "wait"))[1]);
+    await parent.sh(/`(git merge \w+)`/.exec(await callTool(parent, "wait"))[1]);
     expect(await parent.sh("cat api.txt")).toBe("draft");
 
-    await tool(parent, "message_thread", { thread: "1-c", text: "Finish it" });
-    await tool(parent, "wait");
+    await callTool(parent, "message_thread", { thread: "1-c", text: "Finish it" });
+    await callTool(parent, "wait");
     await parent.finish();
     await (await issue.turn("c")).does("echo final > api.txt");
     const woken = await issue.turn("a");

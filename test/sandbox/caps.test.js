@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { judgeCaps } from "../../src/cli/commands/doctor/caps.ts";
 import { claimCgroup } from "../../src/sandbox/caps/cgroup.ts";
-import { diskGauge } from "../../src/sandbox/caps/disk.ts";
+import { createDiskCheck } from "../../src/sandbox/caps/disk.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { PATH } from "../support/coppice.js";
 import { folder, processesWith, shell } from "./fixtures.js";
@@ -38,7 +38,7 @@ describe.for(["bubblewrap", "none"])("the watchdog, with the sandbox %s", (kind)
     const sandbox = await open(kind);
     const ends = await Promise.all([
       sandbox.run(shell(hold(20, "fork; fork; sleep 2"))),
-      sandbox.run(shell("head -c 8M /dev/zero > a; sleep 2", { bare: true })),
+      sandbox.run(shell("head -c 8M /dev/zero > a; sleep 2", { internal: true })),
     ]);
     expect(ends.map(({ ending }) => ending)).toEqual(ends.map(() => ({ kind: "exit", code: 0 })));
   });
@@ -48,7 +48,7 @@ test("a checkout is measured rarely, and more rarely the longer that takes", asy
   let [now, size] = [0, 0];
   const times = [];
   const measure = async () => (times.push(now), (now += 60_000), size);
-  const isOver = diskGauge(folder(), 2 ** 50, measure, () => now);
+  const isOver = createDiskCheck(folder(), 2 ** 50, measure, () => now);
   for (; now < 1_400_000; now += 10_000) expect(await isOver()).toBe(false);
   expect(times).toEqual([30_000, 1_290_000]);
   [now, size] = [3_000_000, 2 ** 51];
@@ -83,7 +83,7 @@ describe("a delegated cgroup", () => {
       "+memory +pids",
     ]);
     for (const name of groups()) rmSync(join(where.own, name), { recursive: true });
-    await sandbox.run(shell(":", { bare: true }));
+    await sandbox.run(shell(":", { internal: true }));
     expect(groups()).toEqual([]);
 
     const running = await sandbox.start(shell("echo up; exec sleep 50"));

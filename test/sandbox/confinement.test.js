@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openSandbox, SandboxUnavailable } from "../../src/sandbox/open.ts";
-import { folder, node, place, sandboxWith, serve, shell } from "./fixtures.js";
+import { openSandbox, SandboxUnavailableError } from "../../src/sandbox/open.ts";
+import { folder, node, makeMounts, sandboxWith, serve, shell } from "./fixtures.js";
 
 test("a process is an ordinary user with no capabilities, and sees no process of the host", async () => {
   const script = `id -u; whoami; grep CapEff /proc/self/status; test -e /proc/${process.pid} || echo alone`;
@@ -13,7 +13,7 @@ test("a process is an ordinary user with no capabilities, and sees no process of
 test("a file outside the mounts is out of sight, also through a link, unless there is no sandbox", async () => {
   const secret = join(folder({ key: "s3cret" }), "key");
   const launch = shell(`cat ${secret} link`);
-  symlinkSync(secret, join(launch.place.cwd.source, "link"));
+  symlinkSync(secret, join(launch.mounts.cwd.source, "link"));
   expect((await (await sandboxWith()).run(launch)).stdout).toBe("");
   expect((await (await sandboxWith({ kind: "none" })).run(launch)).stdout).toBe("s3crets3cret");
 });
@@ -23,16 +23,16 @@ test("only what is mounted as writable can be written", async () => {
   const launch = shell(
     `for d in /usr /etc / ${toolchain} /objects /workspace $HOME /tmp; do test -w $d && echo $d; done`,
   );
-  launch.place.mounts.push({ source: folder(), target: "/objects" });
+  launch.mounts.mounts.push({ source: folder(), target: "/objects" });
   const { stdout } = await (await sandboxWith({ mounts: [toolchain] })).run(launch);
   expect(stdout).toBe("/workspace\n/home/coppice\n/tmp\n");
 });
 
 test("a read-only file inside a writable folder stays as it is", async () => {
-  const where = place({ ".git": "gitdir: ours" });
+  const where = makeMounts({ ".git": "gitdir: ours" });
   const file = join(where.cwd.source, ".git");
   where.mounts.push({ source: file, target: "/workspace/.git" });
-  await (await sandboxWith()).run(shell("echo theirs > .git; rm -f .git; touch other", { place: where }));
+  await (await sandboxWith()).run(shell("echo theirs > .git; rm -f .git; touch other", { mounts: where }));
   expect(readFileSync(file, "utf8")).toBe("gitdir: ours");
   expect(existsSync(join(where.cwd.source, "other"))).toBe(true);
 });
@@ -59,8 +59,8 @@ test("hidden paths and npm's settings are masked inside a mount, and a worktree 
     { npm_config_globalconfig: join(root, "npmrc") },
   );
   const launch = shell(`find ${root} /again . -type f -exec cat {} +`);
-  launch.place.cwd.source = join(root, "home/threads/1-a");
-  launch.place.mounts.push({ source: alias, target: "/again" });
+  launch.mounts.cwd.source = join(root, "home/threads/1-a");
+  launch.mounts.mounts.push({ source: alias, target: "/again" });
   expect((await sandbox.run(launch)).stdout).toBe("open open mine");
 });
 
@@ -118,7 +118,7 @@ test.each([
 ])("when %s, opening says why and does not fall back", async (_case, programs, mounts, why) => {
   const settings = { kind: "bubblewrap", allow: [], mounts, hidden: [] };
   const error = await openSandbox(settings, { PATH: folder(programs) }).catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(SandboxUnavailable);
+  expect(error).toBeInstanceOf(SandboxUnavailableError);
   expect(error.message).toMatch(why);
   expect(error.message).toContain("`sandbox: none` in server.yml");
 });

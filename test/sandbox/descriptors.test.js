@@ -21,7 +21,7 @@ test.for(["bubblewrap", "none"])(
     const cwd = folder();
     writeFileSync(join(cwd, "startup"), "echo startup file");
     const script = "{ echo leaked >> /proc/self/fd/200; } 2> /dev/null; exec ls /proc/self/fd";
-    const launches = [{ env: { BASH_ENV: join(cwd, "startup") } }, { bare: true }, { network: true }].map(
+    const launches = [{ env: { BASH_ENV: join(cwd, "startup") } }, { internal: true }, { network: true }].map(
       (rest) => shell(script, rest),
     );
     const wrapper = 'exec 3>low 9<. 40<. 200>lock 255>high; flock 200; exec "$@"';

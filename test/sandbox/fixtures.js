@@ -16,11 +16,11 @@ export function folder(files = {}) {
   return root;
 }
 
-export function place(files) {
+export function makeMounts(files) {
   return {
     cwd: { source: folder(files), target: "/workspace", writable: true },
     home: { source: folder(), target: "/home/coppice", writable: true },
-    mounts: [],
+    extra: [],
   };
 }
 
@@ -37,7 +37,7 @@ export async function sandboxWith(settings = {}, host = {}, programs = []) {
 }
 
 export function shell(script, rest = {}) {
-  return { command: ["sh", "-c", script], place: place(), limits: { time: 60_000 }, ...rest };
+  return { command: ["sh", "-c", script], mounts: makeMounts(), limits: { time: 60_000 }, ...rest };
 }
 
 export function node(script, rest = {}) {

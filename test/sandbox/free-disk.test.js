@@ -5,28 +5,28 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { expect, onTestFinished } from "vitest";
 import { MAIN, runCoppice } from "../support/coppice.js";
-import { testAlone as test } from "../support/fixtures.js";
+import { standaloneTest as test } from "../support/fixtures.js";
 import { folder, sandboxWith, shell } from "./fixtures.js";
 
 const MB = 2 ** 20;
 const [SIZE, LEAST] = [200 * MB, 100 * MB];
 
 /** Coppice with its Redis, its workers' folders and its temporary files on a small disk, which only it has mounted. */
-async function onSmallDisk(newWorld, config) {
-  const world = await newWorld({ config: { limits: { "free-disk": "100MB", spares: 0 }, ...config } });
-  const disk = join(world.folder, "disk");
+async function onSmallDisk(newTestbed, config) {
+  const testbed = await newTestbed({ config: { limits: { "free-disk": "100MB", spares: 0 }, ...config } });
+  const disk = join(testbed.folder, "disk");
   mkdirSync(disk);
-  for (const name of ["redis", "workers"]) symlinkSync(join(disk, name), join(world.home, name));
+  for (const name of ["redis", "workers"]) symlinkSync(join(disk, name), join(testbed.home, name));
   const mount = `mount -t tmpfs -o size=${SIZE} disk "$0" && mkdir "$0/redis" "$0/workers" "$0/tmp" && exec "$@"`;
-  world.run = (args) => {
+  testbed.run = (args) => {
     const command = ["--map-root-user", "--mount", "sh", "-c", mount, disk, process.execPath, MAIN, ...args];
-    const env = { ...world.env, TMPDIR: join(disk, "tmp") };
-    return world.processes[world.processes.push(runCoppice(command, { bin: "unshare", env })) - 1];
+    const env = { ...testbed.env, TMPDIR: join(disk, "tmp") };
+    return testbed.processes[testbed.processes.push(runCoppice(command, { bin: "unshare", env })) - 1];
   };
-  const coppice = await world.start();
+  const coppice = await testbed.start();
   const seen = `/proc/${coppice.pid}/root${disk}`;
   const free = () => statfsSync(seen).bavail * statfsSync(seen).bsize;
-  return { world, coppice, seen, free };
+  return { testbed, coppice, seen, free };
 }
 
 /** Writes until it is ended, at some 50 MB a second. */
@@ -35,10 +35,10 @@ const flood = (target) =>
 const files = { ".gitignore": "out/\n" };
 
 test("an agent that fills the disk is ended with its work saved, the room comes back, and no other is blamed", async ({
-  newWorld,
+  newTestbed,
 }) => {
-  const { world, coppice, seen, free } = await onSmallDisk(newWorld);
-  const repo = await world.repository({ files });
+  const { testbed, coppice, seen, free } = await onSmallDisk(newTestbed);
+  const repo = await testbed.repository({ files });
   const [greedy, other] = [await repo.labelIssue("Fill the disk"), await repo.labelIssue("Build")];
   const [turn, innocent] = [await greedy.turn(), await other.turn()];
   // It has more on the disk than the other will have.
@@ -74,16 +74,16 @@ test("an agent that fills the disk is ended with its work saved, the room comes 
 });
 
 test("so are `setup` and a check, with no sandbox too, and also when they take all the room at once", async ({
-  newWorld,
+  newTestbed,
 }) => {
-  const { world, free } = await onSmallDisk(newWorld, { sandbox: "none" });
+  const { testbed, free } = await onSmallDisk(newTestbed, { sandbox: "none" });
   const setup = `mkdir out; fallocate -l 150M out/all`;
-  const first = await (await world.repository({ files, config: { setup } })).labelIssue("Set up");
+  const first = await (await testbed.repository({ files, config: { setup } })).labelIssue("Set up");
   expect(await first.reply()).toContain("limits.free-disk");
   await expect.poll(free).toBeGreaterThan(LEAST);
 
   const verify = `test ! -e file.txt || { ${flood('> "$TMPDIR/$n"')}; }`;
-  const repo = await world.repository({ files, config: { verify, autofix: { rounds: 0 } } });
+  const repo = await testbed.repository({ files, config: { verify, autofix: { rounds: 0 } } });
   const issue = await repo.labelIssue("Write a file");
   await (await issue.turn()).does("touch file.txt");
   expect(JSON.stringify((await (await issue.pull()).check()).output)).toContain("limits.free-disk");
@@ -99,12 +99,12 @@ test("a script of Coppice's own, whose archive the host writes, is ended at half
   const seen = `/proc/${holder.pid}/root${disk}`;
   writeFileSync(join(seen, "earlier"), Buffer.alloc(90 * MB));
   const caps = { memory: 2 ** 40, processes: 1000, disk: 2 ** 40 };
-  const sandbox = await sandboxWith({ kind: "none", caps, freeDisk: { least: LEAST } });
+  const sandbox = await sandboxWith({ kind: "none", caps, freeDisk: { minBytes: LEAST } });
   mkdirSync(join(seen, "site"));
   const site = { source: join(seen, "site"), target: "/workspace", writable: true };
 
   const running = await sandbox.start(
-    shell(flood(""), { place: { cwd: site, home: site, mounts: [] }, bare: true }),
+    shell(flood(""), { mounts: { cwd: site, home: site, mounts: [] }, internal: true }),
   );
   await pipeline(running.stdout, createWriteStream(join(seen, "archive")));
   expect((await running.ended).ending).toMatchObject({ limit: "free-disk" });

@@ -16,9 +16,11 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
     const launch = shell("cat > note; pwd; echo $HOME; echo oops >&2; exit 3");
     const { ending, stdout, log } = await sandbox.run({ ...launch, input: "héllo" });
     expect(ending).toEqual({ kind: "exit", code: 3 });
-    expect(stdout).toBe(`${sandbox.pathOf(launch.place.cwd)}\n${sandbox.pathOf(launch.place.home)}\n`);
+    expect(stdout).toBe(
+      `${sandbox.pathInside(launch.mounts.cwd)}\n${sandbox.pathInside(launch.mounts.home)}\n`,
+    );
     expect(log).toContain("oops");
-    expect(readFileSync(join(launch.place.cwd.source, "note"), "utf8")).toBe("héllo");
+    expect(readFileSync(join(launch.mounts.cwd.source, "note"), "utf8")).toBe("héllo");
   });
 
   test("scripts can open /dev/stdin, /dev/stdout and /dev/stderr", async () => {
@@ -73,7 +75,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
 
   test("a missing folder is an error, and not the command's failure", async () => {
     const launch = shell("true");
-    launch.place.cwd.source += "/gone";
+    launch.mounts.cwd.source += "/gone";
     await expect((await sandboxWith({ kind })).run(launch)).rejects.toThrow(/ENOENT.*gone/);
   });
 

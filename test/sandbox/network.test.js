@@ -4,7 +4,7 @@ import { connect, createServer as createTcpServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AllowList, isPrivate } from "../../src/sandbox/network/allow-list.ts";
-import { overTls } from "../../src/sandbox/network/connect.ts";
+import { startTls } from "../../src/sandbox/network/connect.ts";
 import { folder, node, sandboxWith, serve, shell } from "./fixtures.js";
 
 /** Also loopback, but an address for which clients do use their proxy. */
@@ -145,15 +145,15 @@ test("the certificates that this machine trusts are there inside", async () => {
 
 test("an entry matches whole names only", async () => {
   const list = new AllowList(["Example.test", "*.cdn.test"]);
-  expect(await list.permit({ host: "example.test", port: 443 })).toBeDefined();
+  expect(await list.check({ host: "example.test", port: 443 })).toBeDefined();
   for (const host of ["a.example.test", "example.test.other.test", "cdn.test", "notcdn.test"]) {
-    expect(await list.permit({ host, port: 443 })).toBeUndefined();
+    expect(await list.check({ host, port: 443 })).toBeUndefined();
   }
 });
 
 test("a wildcard allows a public address, and only at what it resolved to", async () => {
   // An address of the range for documentation resolves to itself, and nothing is connected to.
-  expect(await new AllowList(["*.0.2.1"]).permit({ host: "192.0.2.1", port: 443 })).toEqual({
+  expect(await new AllowList(["*.0.2.1"]).check({ host: "192.0.2.1", port: 443 })).toEqual({
     host: "192.0.2.1",
     port: 443,
     addresses: [{ address: "192.0.2.1", family: 4 }],
@@ -167,7 +167,7 @@ test.for([
   const server = createTcpServer();
   onTestFinished(() => void server.close());
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const client = overTls(connect(server.address().port, "127.0.0.1"), host).on("error", () => {});
+  const client = startTls(connect(server.address().port, "127.0.0.1"), host).on("error", () => {});
   const [socket] = await once(server, "connection");
   const [greeting] = await once(socket, "data");
   client.destroy();

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { makeTemporary, sweepTemporary } from "../../src/sandbox/temporary.ts";
+import { makeTempFolder, removeOrphanedTempFolders } from "../../src/sandbox/temporary.ts";
 
 const BUILT = new URL("../../dist/src/sandbox/temporary.js", import.meta.url);
 
@@ -10,10 +10,10 @@ test("a sweep removes the folder of a process that has ended, and leaves that of
 }) => {
   const script = `import("${BUILT.href}").then(({ makeTemporary }) => makeTemporary("test")).then(console.log)`;
   const left = execFileSync(process.execPath, ["-e", script], { encoding: "utf8" }).trim();
-  const own = await makeTemporary("test");
+  const own = await makeTempFolder("test");
   onTestFinished(() => rmSync(own, { recursive: true }));
   expect(left).toContain("coppice-test-");
 
-  await sweepTemporary();
+  await removeOrphanedTempFolders();
   expect([existsSync(left), existsSync(own)]).toEqual([false, true]);
 });

@@ -53,17 +53,17 @@ const USE_ALL = "node; yarn; python3; cargo; uv uv; $UV_PYTHON_INSTALL_DIR/cpyth
 test.each(["bubblewrap", "none"])("toolchains under the operator's home work with %s", async (kind) => {
   const sandbox = await sandboxWith({ kind }, madeUpHome());
   expect((await sandbox.run(shell(USE_ALL))).log).toBe("nvm\nyarn\npyenv\nrustup\nuv\nuv-python\npnpm\ngo\n");
-  expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.has))).toEqual([true, true, true]);
-  expect(await sandbox.has("no-such-tool")).toBe(false);
+  expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.hasProgram))).toEqual([true, true, true]);
+  expect(await sandbox.hasProgram("no-such-tool")).toBe(false);
 });
 
-test("they are read-only, nothing that lies beside them is there, and a bare launch has none", async () => {
+test("they are read-only, nothing that lies beside them is there, and a internal launch has none", async () => {
   const host = madeUpHome();
   const sandbox = await sandboxWith({}, host);
   const look = `grep -rl -e ${SECRET} -e 'echo rustup' ${host.HOME}; find ${host.HOME} -type f -writable`;
   expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/.rustup/toolchains/stable/bin/cargo\n`);
-  expect(await sandbox.has("deploy")).toBe(false);
-  expect((await sandbox.run(shell(`test -e ${host.HOME}`, { bare: true }))).ending.code).toBe(1);
+  expect(await sandbox.hasProgram("deploy")).toBe(false);
+  expect((await sandbox.run(shell(`test -e ${host.HOME}`, { internal: true }))).ending.code).toBe(1);
 });
 
 test("a variable that names the whole home, or a hidden folder, brings in nothing", async () => {

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { nextTick } from "../../src/config/schema/cron.ts";
-import { readRepositoryConfig } from "../../src/config/read/repository-file.ts";
+import { parseRepositoryConfig } from "../../src/config/read/repository-file.ts";
 import { repositorySchema } from "../../src/config/schema/repository.ts";
-import { readWebhook } from "../../src/handlers/webhooks/schemas.ts";
+import { parseWebhook } from "../../src/handlers/webhooks/schemas.ts";
 
-const readText = (text) => readRepositoryConfig([{ name: "coppice.yml", text }]);
+const readText = (text) => parseRepositoryConfig([{ name: "coppice.yml", text }]);
 const file = (...lines) =>
   ["schedules:", "  deps:", "    task: Update.", ...lines.map((line) => `    ${line}`)].join("\n");
 
@@ -76,14 +76,14 @@ test.for([
 
 test("a stored push keeps only whether it changed the config, or that its list cannot tell", () => {
   const stored = (commits) => {
-    const push = readWebhook("push", {
+    const push = parseWebhook("push", {
       ref: "refs/heads/main",
       repository: { id: 1, full_name: "a/b" },
       installation: { id: 1 },
       sender: { login: "maintainer", type: "User" },
       commits,
     });
-    expect(readWebhook("push", JSON.parse(JSON.stringify(push)))).toEqual(push);
+    expect(parseWebhook("push", JSON.parse(JSON.stringify(push)))).toEqual(push);
     return push.commits;
   };
   const other = { added: ["a"], modified: ["b"], removed: [] };

@@ -4,7 +4,7 @@ import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
 import { decideRepository, parseRepository } from "../../src/threads/repository/decide.ts";
-import { glanceAt } from "../../src/threads/repository/schedules/issue-status.ts";
+import { getIssueStatus } from "../../src/threads/repository/schedules/issue-status.ts";
 import { scheduledIssue, scheduledTitle } from "../../src/threads/wording/repository/schedules.ts";
 import { comment, config, labelled } from "../threads/inputs.js";
 
@@ -235,7 +235,7 @@ test("an issue is busy until its threads rest, and unattended until a person act
   const after = (issue, ...command) => decide(issue, comment(...command), 5).document;
   const queued = decide(undefined, labelled(), 2).document;
   const inState = (hold) => ({ ...queued, threads: [{ ...queued.threads[0], hold }] });
-  const glance = (issue, open = true) => Object.values(glanceAt(12, open, issue)).slice(1);
+  const glance = (issue, open = true) => Object.values(getIssueStatus(12, open, issue)).slice(1);
   expect(glance(queued)).toEqual([true, true]);
   expect(glance(inState({ state: "limited" }))).toEqual([true, true]);
   expect(glance(inState({ state: "failed" }))).toEqual([false, true]);

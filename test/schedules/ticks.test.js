@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
-import { toolsOf } from "../support/agent-tools.js";
-import { testAlone as test } from "../support/fixtures.js";
+import { getToolsCommand } from "../support/agent-tools.js";
+import { standaloneTest as test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
 const CONFIG = ".github/coppice.yml";
@@ -11,12 +11,12 @@ const deps = { cron, timezone: "Europe/Berlin", task: "Update the dependencies.\
 const fileOf = (schedules) => stringify({ verify: "none", together: { enabled: false }, schedules });
 
 /** Makes a tick due a week ago, in the document and in the outbox, and waits until it has been served. */
-async function tick({ world, id }, name, justBefore = () => {}) {
+async function tick({ testbed, id }, name, justBefore = () => {}) {
   const [document, effect] = [`coppice:repository:${id}/0`, `${id}/0/tick/${name}`];
   const due = Date.now() - 7 * 24 * 3600_000;
-  await world.quiet();
+  await testbed.idle();
   justBefore();
-  await world.withRedis(async (redis) => {
+  await testbed.withRedis(async (redis) => {
     const stored = JSON.parse(await redis.hget(document, "json"));
     stored.scheduling.schedules.find((schedule) => schedule.name === name).next = due;
     await redis
@@ -33,28 +33,28 @@ async function tick({ world, id }, name, justBefore = () => {}) {
 test(
   "two workers keep a repository's schedules, through commands, agents, mistakes and a death",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const server = await world.start();
-    const worker = await world.start(["worker"]);
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const server = await testbed.start();
+    const worker = await testbed.start(["worker"]);
     const docs = { cron, task: "Mend the docs.", title: "Docs", harness: "second", notify: "stranger" };
     const odd = { cron, task: "Do something.", harness: "third" };
-    const repo = await world.repository({ config: fileOf({ deps, docs, odd }) });
+    const repo = await testbed.repository({ config: fileOf({ deps, docs, odd }) });
     const desk = await repo.openIssue("Housekeeping");
     const titles = async () => {
-      await world.quiet();
+      await testbed.idle();
       const { data } = await repo.as().rest.issues.listForRepo({ ...repo.at, state: "all" });
       return data
         .toSorted((a, b) => a.number - b.number)
         .map(({ title }) => title.replace(/ \([\d-]{10}\)$/, ""));
     };
-    const reads = () => world.github.exchanges.filter(({ path }) => path.includes("coppice.yml")).length;
+    const reads = () => testbed.github.exchanges.filter(({ path }) => path.includes("coppice.yml")).length;
 
     // The push alone has set the timer. The agent gets the task as it was written, and may not run schedules.
     await tick(repo, "deps");
     const first = repo.issue(2);
     const turn = await first.turn();
-    const tools = toolsOf(turn);
+    const tools = getToolsCommand(turn);
     expect(turn.prompt).toContain(deps.task);
     expect((await first.get()).body).not.toMatch(/@\w/);
     expect(await turn.attempt(`${tools} run_schedule --name docs`)).toMatchObject({
@@ -70,7 +70,7 @@ test(
     // An agent that a person started may.
     await desk.label();
     const director = await desk.turn();
-    const own = toolsOf(director);
+    const own = getToolsCommand(director);
     expect(await director.sh(`${own} list_schedules`)).toMatch(/#2 \|[^]*The task of docs:\nMend the docs/);
     expect((await director.attempt(`${own} run_schedule --name deps`)).stderr).toContain("#2 has not ended");
     await director.sh(`${own} run_schedule --name docs`);
@@ -86,10 +86,10 @@ test(
       /^Opened #4 .* Nothing was started. There is no harness `third`/,
     );
 
-    await world.quiet();
+    await testbed.idle();
     const before = reads();
     await repo.push({ "README.md": "Changed.\n" });
-    await world.quiet();
+    await testbed.idle();
     expect([before > 0, reads()]).toEqual([true, before]);
 
     // A tick waits for the config to be mended.
@@ -98,7 +98,7 @@ test(
     expect((await titles()).slice(4)).toEqual([expect.stringContaining("Schedules wait for mistakes")]);
     expect((await repo.issue(5).get()).body).toMatch(/@maintainer [^]*coppice.yml:6: `schedules.deps.cron`/);
     await repo.push({ [CONFIG]: fileOf({ docs, odd }) });
-    await world.until("the tick that waited", async () => (await titles())[5] === "Do something");
+    await testbed.until("the tick that waited", async () => (await titles())[5] === "Do something");
     expect((await repo.issue(5).get()).state).toBe("closed");
 
     // Issues on which nothing could start count as unattended too.
@@ -109,7 +109,7 @@ test(
     );
 
     // One worker sleeps while the other takes a tick, and dies before it learns the issue's number.
-    const restore = world.github.intercept(async ({ method, path }, next) => {
+    const restore = testbed.github.intercept(async ({ method, path }, next) => {
       const response = await next();
       if (method === "POST" && path.endsWith("/issues")) await worker.stop("SIGKILL");
       return response;
@@ -125,6 +125,6 @@ test(
     expect(await first.ask("/schedule")).toMatch(
       /--- \|\n\| `docs` .* \| none \| paused by maintainer \| #8 \|\n/,
     );
-    expect(repo.unseenTurns()).toEqual([]);
+    expect(repo.untakenTurns()).toEqual([]);
   },
 );

@@ -1,11 +1,11 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
-import { secretsOf } from "../../src/server/secrets.ts";
+import { readSecrets } from "../../src/server/secrets.ts";
 
 test("a secret of several lines is known, also when it has one long line or none", async () => {
   const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
   const json = JSON.stringify({ secret: "thirty-characters-or-so" }, null, 2);
-  const known = await secretsOf(
+  const known = await readSecrets(
     { variables: { JWT_KEY: key, B_SECRET: json, OTHER: json } },
     { harnesses: {}, mcp: {} },
   );

@@ -1,14 +1,14 @@
 import { afterAll, expect, onTestFinished } from "vitest";
 import { testWith } from "../support/fixtures.js";
-import { modelFor, asks, PRICES } from "../support/model.js";
+import { startScriptedModel, modelRequestCommand, PRICES } from "../support/model.js";
 
 const agree = () => ({ text: "Yes." });
 let reply = agree;
-const model = await modelFor((request) => reply(request));
+const model = await startScriptedModel((request) => reply(request));
 afterAll(() => model.close());
 
 const test = testWith({
-  puppets: { first: { api: "anthropic" } },
+  fakeAgents: { first: { api: "anthropic" } },
   config: { prices: PRICES, limits: { requests: 2 } },
   env: model.anthropic,
 });
@@ -19,11 +19,11 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   const repo = await newRepo({ config: { budget: { issue: 3 } } });
   const issue = await repo.labelIssue("Spend");
   const first = await issue.turn();
-  await first.sh(`echo half > a.txt; ${asks("dear")}`);
+  await first.sh(`echo half > a.txt; ${modelRequestCommand("dear")}`);
   await issue.ask("/fork");
   const second = await issue.turn("b");
   const before = model.requests.length;
-  await second.attempt(asks("dear", 20));
+  await second.attempt(modelRequestCommand("dear", 20));
   expect(await issue.reply()).toBe(
     "@maintainer Thread `1-b` needs you. This issue has used its budget of $3.00. The work is kept.\n\n`/budget issue $6` raises it and goes on.",
   );
@@ -31,7 +31,7 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   const served = model.requests.length - before;
   expect([2, 3]).toContain(served);
 
-  await first.attempt(asks("dear"));
+  await first.attempt(modelRequestCommand("dear"));
   expect(await issue.reply()).toContain("Thread `1-a` needs you. This issue has used its budget");
   expect(model.requests.length - before).toBe(served);
   expect(await issue.shows(`Cost: $${served + 1}.00.`)).toMatch(/of agent time in .* elapsed/);
@@ -45,7 +45,7 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(await issue.ask("/budget $10", { as: "triager" })).toContain("Only people with write access");
   await issue.ask("/settle 1-b");
   expect(await issue.ask("/budget $10")).toBe("Set this issue's budget to $10.00. Resumed `1-a`.");
-  await (await issue.turn("a")).does(`echo whole >> a.txt; ${asks("dear")}`);
+  await (await issue.turn("a")).does(`echo whole >> a.txt; ${modelRequestCommand("dear")}`);
   expect(await (await issue.pull()).file("a.txt")).toBe("half\nwhole\n");
   const report = await issue.ask("/budget");
   expect(report).toContain("| Thread `1-a` | $2.00 | 2K in, 200 out |");
@@ -62,15 +62,18 @@ test(
     const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
     const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
     const [first, second] = [await one.turn(), await two.turn()];
-    await first.sh(asks("unheard-of"));
-    await Promise.all([first.attempt(asks("unheard-of")), second.attempt(asks("unheard-of"))]);
+    await first.sh(modelRequestCommand("unheard-of"));
+    await Promise.all([
+      first.attempt(modelRequestCommand("unheard-of")),
+      second.attempt(modelRequestCommand("unheard-of")),
+    ]);
     for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
     expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
 
     expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
     expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
     expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
-    for (const issue of [one, two]) await (await issue.turn()).sh(asks("unheard-of"));
+    for (const issue of [one, two]) await (await issue.turn()).sh(modelRequestCommand("unheard-of"));
     expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
   },
 );
@@ -91,7 +94,7 @@ test(
     reply = () => ({ limitedUntil: reset });
     onTestFinished(() => void (reply = agree));
     const one = await waiting.labelIssue("One");
-    await (await one.turn()).attempt(`echo half > a.txt; ${asks("dear")}`);
+    await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("dear")}`);
     const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
     expect(await one.reaches("limited")).toContain(shown);
     expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
@@ -102,6 +105,6 @@ test(
 
     reply = agree;
     await one.ask("/resume");
-    expect(await (await one.turn()).sh(`${asks("dear")}; cat a.txt`)).toBe("half");
+    expect(await (await one.turn()).sh(`${modelRequestCommand("dear")}; cat a.txt`)).toBe("half");
   },
 );

@@ -4,7 +4,7 @@ import { appendFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeEach, expect, test } from "vitest";
-import { round } from "../../src/jobs/installation/maintenance.ts";
+import { runMaintenance } from "../../src/jobs/installation/maintenance.ts";
 import { ownRedis } from "../engine/redis.js";
 import { KEY, labelled } from "../threads/inputs.js";
 import { archivedBytes, MB, openEngine } from "./redis.js";
@@ -45,7 +45,7 @@ test("a conversation is stored once, however many runs and checkpoints add to it
 });
 
 test("at the limit the oldest conversations go, and none for one that can never fit", async () => {
-  const archive = (await openEngine(server, { conversationLimit: MB })).archive(KEY, "12-a");
+  const archive = (await openEngine(server, { archiveLimit: MB })).archive(KEY, "12-a");
   for (const [index, size] of [400_000, 400_000, 400_000, 2 * MB].entries())
     await archive.putConversation(index + 1, newConversation()({ a: size }));
   const found = await Promise.all([1, 2, 3, 4].map((run) => archive.conversation(run)));
@@ -88,10 +88,10 @@ test("a lost repository's threads expire, counted from the loss", async () => {
   const { store, directory } = engine;
   await store.dispatch(KEY, labelled());
   await engine.archive(KEY, "12-a").putCommits("tip", Buffer.from("bundle"));
-  await directory.note({ id: KEY.repo, installation: 1, name: "maintainer/project" });
+  await directory.record({ id: KEY.repo, installation: 1, name: "maintainer/project" });
   const services = { engine, github: { installations: { list: async () => [] } } };
   async function isKept() {
-    await round(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 90 });
+    await runMaintenance(services, { lost: new AbortController().signal }, { count: 0, retentionDays: 90 });
     return (await store.read(KEY)) !== undefined;
   }
   const lostLongAgo = async () =>

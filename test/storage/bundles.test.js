@@ -2,15 +2,15 @@ import { afterAll, beforeEach, expect } from "vitest";
 import { Site } from "../../src/jobs/work/stored-work.ts";
 import { ownRedis } from "../engine/redis.js";
 import { KEY } from "../threads/inputs.js";
-import { asItIs, BOT, inside, REPO, SAVE, shell } from "../worktrees/fixture.js";
-import { sourcesOf, test } from "../worktrees/hosted.js";
+import { unchanged, BOT, inside, REPO, SAVE, shell } from "../worktrees/fixture.js";
+import { fetchSources, test } from "../worktrees/hosted.js";
 import { archivedBytes, MB, openEngine } from "./redis.js";
 
 const { server, redis } = await ownRedis(afterAll);
 beforeEach(() => redis.flushall());
 
 const LARGE = `head -c ${MB} /dev/urandom >`;
-const UNFINISHED = { clean: asItIs };
+const UNFINISHED = { clean: unchanged };
 const stored = () => archivedBytes(redis);
 
 /** A job of thread `12-a` on the project's worker. */
@@ -152,14 +152,14 @@ test("LFS content is stored once, and outlives a pruning for as long as it is ne
 }) => {
   const [project, other, app] = [await start(), await start({ worker: "other" }), await hosted()];
   const base = await app.push("git lfs install --local; git lfs track '*.bin'");
-  const run = await agentOn(project, base, { sources: await sourcesOf(project, app) });
+  const run = await agentOn(project, base, { sources: await fetchSources(project, app) });
   const site = await siteOf({ ...project, remote: app.remote });
   await site.keep(await run(`${LARGE} large.bin`), base);
   const work = await run("echo small > small.bin");
   await site.keep(work, base);
   expect(await stored()).toBeLessThan(1.05 * MB);
 
-  const sources = await sourcesOf(other, app);
+  const sources = await fetchSources(other, app);
   async function restore() {
     const mirror = await other.worktrees.mirror(REPO);
     await (await siteOf({ mirror, remote: app.remote })).restore(work);

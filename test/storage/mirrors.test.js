@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 import { Janitor } from "../../src/worker/janitor.ts";
 import { ownRedis } from "../engine/redis.js";
-import { asItIs, inside, REPO, SAVE, shell, test } from "../worktrees/fixture.js";
-import { LARGE, scratchOf, seen, spareOf } from "../worktrees/spare.js";
+import { unchanged, inside, REPO, SAVE, shell, test } from "../worktrees/fixture.js";
+import { LARGE, listScratch, fillSetupCache, makeSpare } from "../worktrees/spare.js";
 import { log, openEngine } from "./redis.js";
 
 const { server, redis } = await ownRedis(afterAll);
@@ -45,7 +45,7 @@ test.for(["bubblewrap", "none"])("with %s, a worktree keeps all that it borrows"
   const unused = await purge(project, { unused: "unused" });
   const worktree = await project.open(base);
   await inside(worktree, "echo draft > draft");
-  const { work, token } = await worktree.save({ clean: asItIs });
+  const { work, token } = await worktree.save({ clean: unchanged });
   await inside(
     worktree,
     `git checkout -q -b side ${borrowed.branch}; git commit -q --allow-empty -m Side
@@ -73,7 +73,7 @@ test("work that only a worktree holds is kept", async ({ project }) => {
   const worktree = await project.open(base);
   const { token } = worktree;
   await inside(worktree, "echo draft > draft");
-  const { work } = await worktree.save({ clean: asItIs });
+  const { work } = await worktree.save({ clean: unchanged });
   // Redis never heard of that save, so the thread is opened as it was before.
   await project.open(base, { token });
   await prune(project);
@@ -102,10 +102,10 @@ test("nothing goes under a job, a clean checkout, or a job that begins meanwhile
 test("no spare is left on a commit that has gone", async ({ project }) => {
   await project.commit({ a: "1" });
   const base = await purge(project, { b: "2" });
-  await seen(project, base, LARGE);
-  await spareOf(project, { base, setup: LARGE });
+  await fillSetupCache(project, base, LARGE);
+  await makeSpare(project, { base, setup: LARGE });
   await prune(project);
-  expect([await has(project, base), scratchOf(project)]).toEqual([false, []]);
+  expect([await has(project, base), listScratch(project)]).toEqual([false, []]);
 });
 
 test("a pruning that a crash cut short is finished before the mirror is used", async ({ start, project }) => {
@@ -135,7 +135,7 @@ test("a mirror goes when it is long unused, and with its worktrees when its thre
   await expect.poll(left).toBe("7 9");
   expect(await worktrees.list()).toHaveLength(1);
 
-  await engine.directory.note({ id: REPO, installation: 1, name: "maintainer/project" });
+  await engine.directory.record({ id: REPO, installation: 1, name: "maintainer/project" });
   await redis.hset("coppice:directory:lost-at", REPO, Date.now() - 91 * DAY);
   await expect.poll(left).toBe("9");
   expect(await worktrees.list()).toEqual([]);

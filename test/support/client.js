@@ -21,7 +21,7 @@ async function plainFetch(url, options) {
 }
 
 /** Gives the Octokit of `maintainer`, `triager`, `stranger`, `bot` (another App) or `actions`. */
-export function clientsOf(github) {
+export function createClients(github) {
   const clients = new Map();
   return (who = "maintainer") => {
     const auth =

@@ -7,14 +7,14 @@ const noticesIn = (comments) =>
   comments.filter(({ user, body }) => user?.login === BOT && body.startsWith(NOTICE));
 
 /** What issues and PRs have in common: people comment, and Coppice answers. */
-function conversationOf(repo, number) {
+function createConversation(repo, number) {
   const { at, as } = repo;
   const issue = { ...at, issue_number: number };
   repo.numbers.add(number);
 
   const self = {
     number,
-    until: repo.world.until,
+    until: repo.testbed.until,
     comments: () =>
       as().paginate("GET /repos/{owner}/{repo}/issues/{issue_number}/comments", { ...issue, per_page: 100 }),
 
@@ -26,14 +26,14 @@ function conversationOf(repo, number) {
       return {
         ...data,
         reactions,
-        reaction: () => repo.world.until("a reaction", async () => (await reactions())[0]?.content),
+        reaction: () => repo.testbed.until("a reaction", async () => (await reactions())[0]?.content),
       };
     },
 
     unread: async () => noticesIn(await self.comments()).filter(({ id }) => !repo.read.has(id)),
 
     /** The next comment of Coppice's, apart from the status, that the test has not read. */
-    reply: () => nextOf(repo, self.unread, `a reply in #${number}`),
+    reply: () => readNextReply(repo, self.unread, `a reply in #${number}`),
 
     /** Comments, and gives Coppice's reply. */
     async ask(body, options) {
@@ -50,7 +50,7 @@ function conversationOf(repo, number) {
 
     /** Waits until the status comment holds the text, and gives all of it. */
     shows(text) {
-      return repo.world.until(
+      return repo.testbed.until(
         async () => `${text} in the status of #${number}, which is:\n${await self.status()}`,
         async () => {
           const status = (await self.status()) ?? "";
@@ -64,19 +64,19 @@ function conversationOf(repo, number) {
   return self;
 }
 
-async function nextOf(repo, unread, what) {
-  const { id, body } = await repo.world.until(what, async () => (await unread())[0]);
+async function readNextReply(repo, unread, what) {
+  const { id, body } = await repo.testbed.until(what, async () => (await unread())[0]);
   repo.read.add(id);
   return withoutMarker(body);
 }
 
-export function issueOf(repo, number) {
+export function issueHandle(repo, number) {
   const { at, as } = repo;
   const issue = { ...at, issue_number: number };
   const update = (change, who) => as(who).rest.issues.update({ ...issue, ...change });
   const idOf = async (other) => (await other.get()).id;
   return {
-    ...conversationOf(repo, number),
+    ...createConversation(repo, number),
     get: async () => (await as().rest.issues.get(issue)).data,
     label: (name = "agent", { as: who } = {}) => as(who).rest.issues.addLabels({ ...issue, labels: [name] }),
     unlabel: (name = "agent") => as().rest.issues.removeLabel({ ...issue, name }),
@@ -93,21 +93,21 @@ export function issueOf(repo, number) {
     /** Waits for the PR of one of the issue's threads. */
     async pull(letter = "a") {
       const marker = `<!-- coppice:thread ${number}-${letter} -->`;
-      const found = await repo.world.until(`the PR of ${number}-${letter}`, async () =>
+      const found = await repo.testbed.until(`the PR of ${number}-${letter}`, async () =>
         (await repo.pulls()).find(({ body }) => body?.includes(marker)),
       );
-      return pullOf(repo, found.number);
+      return pullHandle(repo, found.number);
     },
   };
 }
 
-export function pullOf(repo, number) {
+export function pullHandle(repo, number) {
   const { at, as } = repo;
   const pull = { ...at, pull_number: number };
   const list = (what) =>
     as().paginate(`GET /repos/{owner}/{repo}/pulls/{pull_number}/${what}`, { ...pull, per_page: 100 });
   const self = {
-    ...conversationOf(repo, number),
+    ...createConversation(repo, number),
     get: async () => (await as().rest.pulls.get(pull)).data,
     head: async () => (await self.get()).head.sha,
     branch: async () => (await self.get()).head.ref,
@@ -122,7 +122,7 @@ export function pullOf(repo, number) {
 
     /** Waits for `coppice / agent`, or `coppice / together`, on the PR's head, and gives its latest run. */
     check: (name = "agent") =>
-      repo.world.until(`the check of #${number}`, async () => {
+      repo.testbed.until(`the check of #${number}`, async () => {
         const { data } = await as().rest.checks.listForRef({
           ...at,
           ref: await self.head(),
@@ -149,7 +149,7 @@ export function pullOf(repo, number) {
         noticesIn(await list("comments")).filter(
           ({ id, in_reply_to_id: to }) => to === first.id && !repo.read.has(id),
         );
-      return nextOf(repo, unread, "an answer in the review thread");
+      return readNextReply(repo, unread, "an answer in the review thread");
     },
   };
   return self;

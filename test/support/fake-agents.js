@@ -8,7 +8,7 @@ const encode = (fields) => `${fields.map((field) => Buffer.from(String(field)).t
 const decode = (line) => line.split(" ").map((field) => Buffer.from(field, "hex").toString());
 
 /** One run of an agent, as the test plays it. */
-function turnOf(socket, lines, opening) {
+function createTurn(socket, lines, opening) {
   const order = async (...fields) => {
     socket.write(encode(fields));
     const { value } = await lines.next();
@@ -47,7 +47,7 @@ function turnOf(socket, lines, opening) {
 }
 
 /** Agents that run in the real sandbox, and that a test plays through a socket in a mounted folder. */
-export async function startPuppets(folder) {
+export async function startFakeAgents(folder) {
   await mkdir(folder);
   const [script, path] = [join(folder, "agent.pl"), join(folder, "agent.sock")];
   await copyFile(new URL("fake-agent.pl", import.meta.url), script);
@@ -61,13 +61,13 @@ export async function startPuppets(folder) {
     const { value } = await lines.next();
     if (!value) return;
     const [prompt, harness, model] = decode(value);
-    const turn = turnOf(socket, lines, { prompt, harness, model });
+    const turn = createTurn(socket, lines, { prompt, harness, model });
     turns.push(turn);
-    turn.alongside = turns.filter(({ running }) => running).length;
+    turn.concurrent = turns.filter(({ running }) => running).length;
   });
   await once(server.listen(path), "listening");
   return {
-    /** Every turn so far. `alongside` counts the agents that ran when it began, with itself. */
+    /** Every turn so far. `concurrent` counts the agents that ran when it began, with itself. */
     turns,
     harness: (name) => ({
       type: "command",

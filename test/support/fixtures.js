@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test as base } from "vitest";
-import { nonconformities } from "./openapi.js";
-import { createWorld } from "./testbed.js";
+import { findApiMismatches } from "./openapi.js";
+import { createTestbed } from "./testbed.js";
 
 /** Every test ends with no reply that nobody read and no agent that nobody expected. */
 async function leave(repo) {
-  const { world } = repo;
-  await world.quiet();
+  const { testbed } = repo;
+  await testbed.idle();
   const unread = await Promise.all([...repo.numbers].map((number) => repo.issue(number).unread()));
-  const unseen = repo.unseenTurns().map(({ prompt }) => prompt);
+  const unseen = repo.untakenTurns().map(({ prompt }) => prompt);
   // Closing the issues ends the agents that still run, which frees the worker for the next test.
   for (const { thread } of repo.turns().filter(({ running }) => running))
     await repo.issue(parseInt(thread)).close();
@@ -19,24 +19,25 @@ async function leave(repo) {
   expect(unseen, "runs that the test did not expect").toEqual([]);
 }
 
-function showLogsOnFailure(world, onTestFailed) {
+function showLogsOnFailure(testbed, onTestFailed) {
   onTestFailed(() => {
-    for (const { lines, stderr } of world.processes) console.error([...lines.slice(-30), stderr].join("\n"));
+    for (const { lines, stderr } of testbed.processes)
+      console.error([...lines.slice(-30), stderr].join("\n"));
   });
 }
 
 /** Judges what has been said so far, and forgets it. */
 function expectConformity({ github }) {
   const said = { exchanges: github.exchanges.splice(0), deliveries: github.deliveries.splice(0) };
-  expect(nonconformities(said), "differences from GitHub's description").toEqual([]);
+  expect(findApiMismatches(said), "differences from GitHub's description").toEqual([]);
 }
 
-async function close(world) {
-  await world.close();
-  expectConformity(world);
+async function close(testbed) {
+  await testbed.close();
+  expectConformity(testbed);
 }
 
-/** A test that fails before it has undone these would break the next one in its world. */
+/** A test that fails before it has undone these would break the next one in its testbed. */
 function undoAtTestEnd(github) {
   for (const name of ["intercept", "holdWebhooks"]) {
     const begin = github[name];
@@ -52,37 +53,37 @@ function undoAtTestEnd(github) {
   }
 }
 
-/** `scope` is that of vitest's fixtures: how long the world lasts. */
+/** `scope` is that of vitest's fixtures: how long the testbed lasts. */
 function testIn(scope, options) {
   return base.extend({
-    world: [
+    testbed: [
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
       async ({}, use) => {
-        const world = await createWorld(typeof options === "function" ? await options() : options);
-        undoAtTestEnd(world.github);
+        const testbed = await createTestbed(typeof options === "function" ? await options() : options);
+        undoAtTestEnd(testbed.github);
         try {
-          world.coppice = await world.start();
+          testbed.coppice = await testbed.start();
           // Nothing stops this Redis, so it need not wait for the disk after each write.
-          await world.withRedis((redis) => redis.config("SET", "appendfsync", "no"));
-          await use(world);
+          await testbed.withRedis((redis) => redis.config("SET", "appendfsync", "no"));
+          await use(testbed);
         } finally {
-          await close(world);
+          await close(testbed);
         }
       },
       { scope },
     ],
-    // So that a file answers for what it said, and a world that outlasts it does not grow.
+    // So that a file answers for what it said, and a testbed that outlasts it does not grow.
     conformity: [
-      async ({ world }, use) => {
+      async ({ testbed }, use) => {
         await use();
-        expectConformity(world);
+        expectConformity(testbed);
       },
       { scope: "file", auto: true },
     ],
-    async newRepo({ world, onTestFailed }, use) {
-      showLogsOnFailure(world, onTestFailed);
+    async newRepo({ testbed, onTestFailed }, use) {
+      showLogsOnFailure(testbed, onTestFailed);
       const repos = [];
-      await use(async (settings) => repos[repos.push(await world.repository(settings)) - 1]);
+      await use(async (settings) => repos[repos.push(await testbed.repository(settings)) - 1]);
       for (const repo of repos) await leave(repo);
     },
     repo: async ({ newRepo }, use) => use(await newRepo()),
@@ -95,20 +96,20 @@ function testIn(scope, options) {
  */
 export const testWith = (options = {}) => testIn("file", options);
 
-/** The same, but the Coppice also serves the other files of this worker, so a test must leave the world as it was. */
+/** The same, but the Coppice also serves the other files of this worker, so a test must leave the testbed as it was. */
 export const test = testIn("worker", {});
 
-/** Tests that start, stop and kill Coppice themselves. `newWorld(options)` starts nothing. */
-export const testAlone = base.extend({
-  async newWorld({ onTestFailed }, use) {
-    const worlds = [];
+/** Tests that start, stop and kill Coppice themselves. `newTestbed(options)` starts nothing. */
+export const standaloneTest = base.extend({
+  async newTestbed({ onTestFailed }, use) {
+    const testbeds = [];
     await use(async (options) => {
-      const world = await createWorld(options);
-      worlds.push(world);
-      showLogsOnFailure(world, onTestFailed);
-      return world;
+      const testbed = await createTestbed(options);
+      testbeds.push(testbed);
+      showLogsOnFailure(testbed, onTestFailed);
+      return testbed;
     });
-    for (const world of worlds) await world.close();
-    for (const world of worlds) expectConformity(world);
+    for (const testbed of testbeds) await testbed.close();
+    for (const testbed of testbeds) expectConformity(testbed);
   },
 });

@@ -7,7 +7,7 @@ export const MODEL_KEY = "the-model-key-of-this-test";
 export const PRICES = { dear: { input: 900, output: 1000 } };
 
 /** The scripted model, with the variables that lead a Coppice to it. */
-export async function modelFor(script) {
+export async function startScriptedModel(script) {
   const model = await startModel({ key: MODEL_KEY, script });
   return {
     ...model,
@@ -17,13 +17,13 @@ export async function modelFor(script) {
 }
 
 /** The entry in server.yml of a harness that the project has installed. */
-export const pinned = (type) => ({
+export const pinnedHarness = (type) => ({
   type,
   command: [fileURLToPath(new URL(`../tools/node_modules/.bin/${type}`, import.meta.url))],
 });
 
 /** A shell command by which an agent asks the model, `count` times at once. */
-export const asks = (name, count = 1) => `node -e '
+export const modelRequestCommand = (name, count = 1) => `node -e '
   const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
   const body = JSON.stringify({ model: "${name}", messages: [], tools: [{ name: "Bash" }] });
   for (let sent = 0; sent < ${count}; sent++)

@@ -4,7 +4,7 @@ import Ajv from "ajv";
 import Ajv2020 from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import { buildClientSchema, parse, validate } from "graphql";
-import { notServed } from "../../demo/github/server/api.ts";
+import { NOT_SERVED } from "../../demo/github/server/api.ts";
 
 function once(make) {
   let value;
@@ -150,7 +150,7 @@ function requestFaults(operation, { query = {}, requestBody }) {
 const anyError = { type: "object", required: ["message"], properties: { message: { type: "string" } } };
 
 function replyFaults(operation, { status, responseBody }) {
-  if (responseBody?.message === notServed) return ["is not served by the local GitHub"];
+  if (responseBody?.message === NOT_SERVED) return ["is not served by the local GitHub"];
   if (status === 500 && responseBody?.documentation_url) return [`crashed: ${responseBody.message}`];
   // A gateway's error has no set form, and any route can redirect or refuse without the description saying so.
   // Status 0 is a connection that was reset.
@@ -207,6 +207,6 @@ function deliveryFaults({ event, payload }) {
 }
 
 /** Every way in which the recorded requests, replies, queries and webhooks differ from GitHub's. */
-export function nonconformities({ exchanges, deliveries }) {
+export function findApiMismatches({ exchanges, deliveries }) {
   return [...new Set([...exchanges.flatMap(exchangeFaults), ...deliveries.flatMap(deliveryFaults)])];
 }

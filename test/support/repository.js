@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { stringify } from "yaml";
 import { PATH } from "./coppice.js";
-import { issueOf, pullOf } from "./conversation.js";
+import { issueHandle, pullHandle } from "./conversation.js";
 import { until } from "./until.js";
 
 const EMPTY = 409;
@@ -21,16 +21,16 @@ let made = 0;
  * an object or as text; by default its check fails when there is a file `broken`. Batches are off unless `together` is given. `files: null` leaves it empty.
  */
 export async function createRepository(
-  world,
+  testbed,
   { config = {}, files = {}, branch = "main", ...settings } = {},
 ) {
-  const { github, as } = world;
+  const { github, as } = testbed;
   const { data } = await as().rest.repos.createForAuthenticatedUser({
     name: `project-${++made}`,
     ...settings,
   });
   const at = { owner: "maintainer", repo: data.name };
-  const clone = join(world.folder, data.name);
+  const clone = join(testbed.folder, data.name);
   const taken = new Set();
 
   const pushed = new Set();
@@ -42,7 +42,7 @@ export async function createRepository(
   const git = (...args) => run("git", args);
 
   const repo = {
-    world,
+    testbed,
     id: data.id,
     name: data.full_name,
     at,
@@ -88,8 +88,8 @@ export async function createRepository(
       return reply && Buffer.from(reply.data.content, "base64").toString();
     },
 
-    issue: (number) => issueOf(repo, number),
-    pull: (number) => pullOf(repo, number),
+    issue: (number) => issueHandle(repo, number),
+    pull: (number) => pullHandle(repo, number),
     pulls: () => as().paginate("GET /repos/{owner}/{repo}/pulls", { ...at, state: "all", per_page: 100 }),
 
     async openIssue(title, { as: who, ...rest } = {}) {
@@ -103,7 +103,7 @@ export async function createRepository(
     },
 
     /** Labels an issue, has the agent run `command`, and waits until the PR is in review. */
-    async reviewable(title = "Add a greeting", command = "echo hello > greeting.txt", options = {}) {
+    async openAgentPull(title = "Add a greeting", command = "echo hello > greeting.txt", options = {}) {
       const issue = await repo.labelIssue(title, options);
       await (await issue.turn()).does(command, "Added a greeting.");
       const pull = await issue.pull();
@@ -111,7 +111,7 @@ export async function createRepository(
       return { issue, pull };
     },
 
-    turns: () => world.puppets.turns.filter((turn) => turn.repo === repo.name),
+    turns: () => testbed.fakeAgents.turns.filter((turn) => turn.repo === repo.name),
 
     /** The next run of an agent that the test has not seen yet; of an issue (`12`) or a thread (`12-a`), if given. */
     async turn(of) {
@@ -120,9 +120,9 @@ export async function createRepository(
         const found = repo.turns().find((one) => !taken.has(one) && fits(one));
         return found && taken.add(found) && found;
       };
-      return until(`an agent to start for ${of ?? repo.name}`, next, () => world.puppets.turns.length);
+      return until(`an agent to start for ${of ?? repo.name}`, next, () => testbed.fakeAgents.turns.length);
     },
-    unseenTurns: () => repo.turns().filter((turn) => !taken.has(turn)),
+    untakenTurns: () => repo.turns().filter((turn) => !taken.has(turn)),
   };
 
   await mkdir(clone);

@@ -11,34 +11,34 @@ export async function expectRefusal(where, text, ...parts) {
 }
 
 /** Comments a command, and waits for the reaction that says it was taken. */
-export async function command(where, text) {
+export async function giveCommand(where, text) {
   expect(await (await where.comment(text)).reaction(), `For ${text}`).toBe("eyes");
 }
 
 /** Once all that was set off is done, the thread is in this state: so no run was queued or started. */
-export async function expectAtRest(repo, where, state = "in-review") {
-  await repo.world.quiet();
+export async function expectIdleInState(repo, where, state = "in-review") {
+  await repo.testbed.idle();
   expect(await where.status()).toContain(`: ${state}.**`);
   expect(await where.unread()).toEqual([]);
 }
 
 /** Has the agent run a command and end its turn, then waits until the PR's head has moved and all is done. */
-export async function deliver(repo, pull, turn, shell) {
+export async function finishAndPush(repo, pull, turn, shell) {
   const before = await pull.head();
   await turn.does(shell);
   await pull.until("a new head", async () => (await pull.head()) !== before);
-  await repo.world.quiet();
+  await repo.testbed.idle();
   return pull.head();
 }
 
-export const shasOf = async (pull) => (await pull.commits()).map(({ sha }) => sha);
+export const fetchShas = async (pull) => (await pull.commits()).map(({ sha }) => sha);
 
 /** Starts a job of GitHub Actions on a commit, and gives the function that ends it. */
 export async function startJob(repo, commit, name) {
   const { checks } = repo.as("actions").rest;
   const { data } = await checks.create({ ...repo.at, name, head_sha: commit, status: "in_progress" });
   return async (conclusion, log = `The log of ${name}`) => {
-    repo.world.github.setJobLog(data.id, log);
+    repo.testbed.github.setJobLog(data.id, log);
     await checks.update({ ...repo.at, check_run_id: data.id, conclusion });
   };
 }
@@ -69,4 +69,5 @@ export async function resolveThread(repo, pull, comment) {
 }
 
 /** Reads the transcript that a hand-off points to, as the agent. */
-export const transcriptOf = (turn) => turn.sh(`cat ${/full transcript is in (\S+)\./.exec(turn.prompt)[1]}`);
+export const readTranscript = (turn) =>
+  turn.sh(`cat ${/full transcript is in (\S+)\./.exec(turn.prompt)[1]}`);

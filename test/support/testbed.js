@@ -7,21 +7,21 @@ import { promisify } from "node:util";
 import { Redis } from "ioredis";
 import { stringify } from "yaml";
 import { startGitHub } from "../../demo/github/start.ts";
-import { clientsOf } from "./client.js";
+import { createClients } from "./client.js";
 import { runCoppice } from "./coppice.js";
-import { startPuppets } from "./fake-agents.js";
+import { startFakeAgents } from "./fake-agents.js";
 import { createRepository } from "./repository.js";
 import { until } from "./until.js";
 
 /**
  * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
- * `second` are played by the test. `config` adds to server.yml, `puppets.first` to that entry, and `env` to
+ * `second` are played by the test. `config` adds to server.yml, `fakeAgents.first` to that entry, and `env` to
  * the environment. `github` has options of the local GitHub, and `flags` are Node's.
  */
-export async function createWorld({
+export async function createTestbed({
   config = {},
   env = {},
-  puppets: entries = {},
+  fakeAgents: entries = {},
   github: site,
   flags,
 } = {}) {
@@ -29,7 +29,7 @@ export async function createWorld({
   const home = join(folder, "home");
   await mkdir(home);
   const github = await startGitHub({ directory: join(folder, "github"), ...site });
-  const puppets = await startPuppets(join(folder, "puppets"));
+  const fakeAgents = await startFakeAgents(join(folder, "fakeAgents"));
   const redisSocket = join(home, "sockets", "redis.sock");
   const processes = [];
   let writes = 0;
@@ -67,15 +67,15 @@ export async function createWorld({
     );
   }
 
-  const world = {
+  const testbed = {
     folder,
     home,
     github,
-    puppets,
+    fakeAgents,
     redisSocket,
     processes,
     withRedis,
-    as: clientsOf(github),
+    as: createClients(github),
     /** Waits for something that shows on GitHub, and so looks again only after a change there. */
     until: (describe, find) => until(describe, find, () => writes + github.deliveries.length),
     env: {
@@ -98,8 +98,8 @@ export async function createWorld({
         ...config,
         ...more,
         harnesses: {
-          first: { ...puppets.harness("first"), ...entries.first },
-          second: puppets.harness("second"),
+          first: { ...fakeAgents.harness("first"), ...entries.first },
+          second: fakeAgents.harness("second"),
           ...config.harnesses,
           ...harnesses,
         },
@@ -109,14 +109,14 @@ export async function createWorld({
 
     /** Runs any command, and does not wait for it. A variable that is `undefined` is left out. */
     run(args, variables = {}) {
-      const running = runCoppice(args, { env: { ...world.env, ...variables }, cwd: folder, flags });
+      const running = runCoppice(args, { env: { ...testbed.env, ...variables }, cwd: folder, flags });
       processes.push(running);
       return running;
     },
 
     /** Runs `coppice start` or `coppice worker`, and waits until it is ready. */
     async start(args = ["start"], variables = {}) {
-      const running = world.run(args, variables);
+      const running = testbed.run(args, variables);
       const isReady = ({ url, harnesses }) => (args[0] === "start" ? url : harnesses);
       const isOver = () => running.code !== undefined || running.log.some(isReady);
       await until("Coppice to start", isOver, () => running.code ?? running.lines.join());
@@ -126,10 +126,10 @@ export async function createWorld({
       return running;
     },
 
-    repository: (options) => createRepository(world, options),
+    repository: (options) => createRepository(testbed, options),
 
     /** Waits until every webhook is handled and all that follows is done, apart from agents' runs, timers, batches and landings. */
-    quiet() {
+    idle() {
       return until(
         async () => `Coppice to finish ${(await pending()).join(", ")}`,
         async () => {
@@ -154,7 +154,7 @@ export async function createWorld({
       }
       // A Coppice that was killed leaves its Redis running.
       await withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
-      puppets.close();
+      fakeAgents.close();
       await github.close();
       // Node's own is several times slower, but tries again where a dying process still writes.
       await promisify(execFile)("rm", ["-rf", folder]).catch(() =>
@@ -162,6 +162,6 @@ export async function createWorld({
       );
     },
   };
-  await world.configure();
-  return world;
+  await testbed.configure();
+  return testbed;
 }

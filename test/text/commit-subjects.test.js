@@ -1,7 +1,12 @@
 import { expect, test } from "vitest";
-import { plain } from "../../src/text/markdown/escape.ts";
-import { asConventional, isConventional, splitTitle, withinWidth } from "../../src/text/commit-subjects.ts";
-import { filledIn, fills } from "../../src/threads/wording/conventions.ts";
+import { escapePlainText } from "../../src/text/markdown/escape.ts";
+import {
+  asConventional,
+  isConventional,
+  splitTitle,
+  wrapCommitMessage,
+} from "../../src/text/commit-subjects.ts";
+import { fillTemplate, followsTemplate } from "../../src/threads/wording/conventions.ts";
 
 test.each([
   ["Title: fix: a thing\n\nWhy.", "fix: a thing", "Why."],
@@ -28,15 +33,14 @@ test("a part's name before a colon is no conventional type", () => {
 });
 
 test("a fix that names an issue stays a fix, and closes nothing", () => {
-  expect(["fix(#12): a crash", "fix: #12 crashes"].map((title) => asConventional(plain(title)))).toEqual([
-    "fix(#\u206012): a crash",
-    "fix: #\u206012 crashes",
-  ]);
+  expect(
+    ["fix(#12): a crash", "fix: #12 crashes"].map((title) => asConventional(escapePlainText(title))),
+  ).toEqual(["fix(#\u206012): a crash", "fix: #\u206012 crashes"]);
 });
 
 test("no line of a conventional commit is longer than 100 characters, and no word of its body is lost", () => {
   const body = "word ".repeat(60).trim();
-  const [subject, , ...lines] = withinWidth(`chore: ${"x".repeat(100)}\n\n${body}`).split("\n");
+  const [subject, , ...lines] = wrapCommitMessage(`chore: ${"x".repeat(100)}\n\n${body}`).split("\n");
   expect(Math.max(...[subject, ...lines].map(({ length }) => length))).toBe(100);
   expect(lines.join(" ")).toBe(body);
 });
@@ -44,18 +48,18 @@ test("no line of a conventional commit is longer than 100 characters, and no wor
 test("a template keeps its own markup, takes none of the agent's, and fits whatever is written in it", () => {
   const template = "**What**:\n\n<details>\n\n**Logs**:\n\n</details>";
   const summary = "**What**: <img src=x>\n<details>\n**Logs**:\n\n```\n/usr/bin/env\n```\n</details>";
-  expect([fills("Did it.", template), fills(summary, template)]).toEqual([false, true]);
-  expect(filledIn(template)).toBe(template);
-  expect(filledIn(template, summary)).toMatch(
+  expect([followsTemplate("Did it.", template), followsTemplate(summary, template)]).toEqual([false, true]);
+  expect(fillTemplate(template)).toBe(template);
+  expect(fillTemplate(template, summary)).toMatch(
     /^\*\*What\*\*: &lt;img>\n\n<details>\n[^]*\n\/usr\/bin\/env\n```\n\n<\/details>$/,
   );
-  expect(filledIn(template, "a < ".repeat(9000)).length).toBeLessThanOrEqual(14_000);
+  expect(fillTemplate(template, "a < ".repeat(9000)).length).toBeLessThanOrEqual(14_000);
 });
 
 test("what the agent leaves out of a template follows blank", () => {
   const template =
     "## Why\n\n## Testing\n\n- [ ] By hand\n- [ ] By CI\n\n## Licence\n\nRead it.\n\n- [ ] I agree";
-  expect(filledIn(template, "## Why\n\nSpeed.\n\n## Testing\n\n- [x] By hand")).toMatch(
+  expect(fillTemplate(template, "## Why\n\nSpeed.\n\n## Testing\n\n- [x] By hand")).toMatch(
     /- \[x\] By hand\n\n- \[ \] By CI\n## Licence\n\nRead it\.\n\n- \[ \] I agree$/,
   );
 });

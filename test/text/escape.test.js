@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { describe, expect, test } from "vitest";
-import { code, fenced, inline, plain, quote } from "../../src/text/markdown/escape.ts";
+import { code, fenced, escapeInline, escapePlainText, quote } from "../../src/text/markdown/escape.ts";
 import { markdown, nodes, SEEDED, superlinear } from "./markdown.js";
 
 const PING = /(?<![a-z\d])@[a-z\d]/i;
@@ -14,28 +14,31 @@ const types = (text) => nodes(text).map(({ type }) => type);
 const values = (text, type) => nodes(text).flatMap((node) => (node.type === type ? [node.value] : []));
 const always = (check) => fc.assert(fc.property(markdown, check), SEEDED);
 
-describe.each(Object.entries({ quote, inline, code, fenced, plain }))("%s", (_, inert) => {
-  test.each([
-    "Fixes #1",
-    "closes: o/r#1",
-    "RESOLVED GH-1",
-    "fix https://github.com/o/r/issues/1",
-    "fixed\n#1",
-    "`closes #1`",
-    "fi\u200bxes #1",
-  ])("does not let %j close an issue", (text) => {
-    expect(inert(text)).not.toMatch(CLOSES);
-    expect(inert(text)).toMatch(/1/);
-  });
-
-  test("never holds a closing keyword, a marker or a control character", () => {
-    always((text) => {
+describe.each(Object.entries({ quote, inline: escapeInline, code, fenced, plain: escapePlainText }))(
+  "%s",
+  (_, inert) => {
+    test.each([
+      "Fixes #1",
+      "closes: o/r#1",
+      "RESOLVED GH-1",
+      "fix https://github.com/o/r/issues/1",
+      "fixed\n#1",
+      "`closes #1`",
+      "fi\u200bxes #1",
+    ])("does not let %j close an issue", (text) => {
       expect(inert(text)).not.toMatch(CLOSES);
-      expect(inert(text)).not.toMatch(MARKER);
-      expect(inert(text)).not.toMatch(/(?![\n\t])\p{Cc}/u);
+      expect(inert(text)).toMatch(/1/);
     });
-  });
-});
+
+    test("never holds a closing keyword, a marker or a control character", () => {
+      always((text) => {
+        expect(inert(text)).not.toMatch(CLOSES);
+        expect(inert(text)).not.toMatch(MARKER);
+        expect(inert(text)).not.toMatch(/(?![\n\t])\p{Cc}/u);
+      });
+    });
+  },
+);
 
 describe("quote", () => {
   test("keeps formatting, links and code", () => {
@@ -83,9 +86,9 @@ describe("quote", () => {
 });
 
 test("inline reads as the text it was given, alone or as a link's text", () => {
-  expect(read(values(inline("1. *a*\n<b>|@c_d &amp;"), "text")[0])).toBe("1. *a* <b>|@c_d &amp;");
+  expect(read(values(escapeInline("1. *a*\n<b>|@c_d &amp;"), "text")[0])).toBe("1. *a* <b>|@c_d &amp;");
   always((text) => {
-    const line = inline(`${text}.`);
+    const line = escapeInline(`${text}.`);
     expect(types(line)).toEqual(["root", "paragraph", "text"]);
     expect(types(`[${line}](x)`)).toEqual(["root", "paragraph", "link", "text"]);
     expect(values(line, "text")[0]).not.toMatch(PING);
@@ -122,19 +125,19 @@ test.each([
   "@octocat",
 ])("plain keeps %j readable but without effect", (line) => {
   const message = `Subject\n\n${line}`;
-  expect(plain(message)).not.toContain(line);
-  expect(read(plain(message))).toBe(message);
+  expect(escapePlainText(message)).not.toContain(line);
+  expect(read(escapePlainText(message))).toBe(message);
 });
 
 test("plain leaves ordinary text as it is", () => {
   const text = "Fix the prefix of a@example.com (#12) 👩‍💻";
-  expect(plain(text)).toBe(text);
+  expect(escapePlainText(text)).toBe(text);
 });
 
 test("hostile text does not take quadratic time", { tags: "slow" }, () => {
   expect(
     superlinear(
-      (text) => [quote, inline, code, fenced, plain].map((inert) => inert(text)),
+      (text) => [quote, escapeInline, code, fenced, escapePlainText].map((inert) => inert(text)),
       ["```\n", "a\n=\n"],
     ),
   ).toEqual([]);

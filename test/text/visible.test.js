@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { blocks } from "../../src/text/markdown/blocks.ts";
-import { visible } from "../../src/text/markdown/visible.ts";
+import { parseBlocks } from "../../src/text/markdown/blocks.ts";
+import { visibleText } from "../../src/text/markdown/visible.ts";
 import { markdown, nodes, SEEDED, superlinear } from "./markdown.js";
 
 test.each([
@@ -29,7 +29,7 @@ test.each([
   ["```js hidden\na\n```", "```js\na\n```"],
   ["a|b\n-|-\n`c|<!-- hidden -->`\nd|e|hidden", "a|b\n-|-\n`c|`\nd|e"],
 ])("%j is seen as %j", (text, seen) => {
-  expect(visible(text)).toBe(seen);
+  expect(visibleText(text)).toBe(seen);
 });
 
 test.each([
@@ -44,7 +44,7 @@ test.each([
   "| a | b |\n|---|:-:|\n| `c \\| d` | e |",
   "👩🏽‍💻 ❤️‍🔥 1️⃣ می‌خواهم क्‍ष",
 ])("%j is left as it is", (text) => {
-  expect(visible(text)).toBe(text);
+  expect(visibleText(text)).toBe(text);
 });
 
 test("words are kept exactly when a CommonMark parser shows them", () => {
@@ -65,7 +65,7 @@ test("words are kept exactly when a CommonMark parser shows them", () => {
             !nodes(text).some((node) => node.type === "html" && node.value !== parts[1]),
         );
         const [{ type, value }] = holders;
-        expect(visible(text).includes("Z Z")).toBe(type !== "html" && Boolean(value?.includes("Z Z")));
+        expect(visibleText(text).includes("Z Z")).toBe(type !== "html" && Boolean(value?.includes("Z Z")));
       },
     ),
     SEEDED,
@@ -82,7 +82,7 @@ test("blocks hundreds of lines long are each found whole", () => {
     lines("a"),
   ];
   const outline = (text) =>
-    blocks(text, { html: true })
+    parseBlocks(text, { html: true })
       .filter(({ kind }) => kind !== "other")
       .map(({ kind, nested, lines }) => [kind, nested, lines.length]);
   expect(outline(parts.join("\n"))).toEqual([
@@ -95,5 +95,5 @@ test("blocks hundreds of lines long are each found whole", () => {
 });
 
 test("hostile text does not take quadratic time", { tags: "slow" }, () => {
-  expect(superlinear(visible, ["[a]: x\n", "[^a]: b\n", "-|-\n"])).toEqual([]);
+  expect(superlinear(visibleText, ["[a]: x\n", "[^a]: b\n", "-|-\n"])).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/threads/model/state.ts";
+import { getState } from "../../src/threads/model/state.ts";
 import { comment, subject } from "./inputs.js";
 import { Simulation } from "./simulation.js";
 
@@ -35,7 +35,7 @@ test("a follow-up does not give up work that a person's push overtook", () => {
   const ours = simulation.thread(0).work;
   simulation.onPull(0, "push");
   simulation.perform("verify/12-a", "crashed");
-  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+  expect(getState(simulation.thread(0))).toBe("needs-you");
   simulation.comment("agent", "go on", 0);
   expect(simulation.thread(0).queue).toMatchObject([{ needs: ours }, { text: "go on" }]);
 });
@@ -46,7 +46,7 @@ test("a push does not undo /stop", () => {
   for (const job of ["run", "run"]) simulation.perform(`${job}/12-a`);
   simulation.comment("stop", "", 0);
   simulation.onPull(0, "push");
-  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+  expect(getState(simulation.thread(0))).toBe("needs-you");
 });
 
 test("checks that failed while a message waited are fixed once that changes nothing", () => {
@@ -68,7 +68,7 @@ test("a fork of a person's PR goes on after that PR is closed", () => {
   for (const job of ["run", "run", "verify", "publish"]) simulation.perform(`${job}/12-a`);
   simulation.change((github) => (github.open = false));
   simulation.comment("agent", "more", 0);
-  expect(stateOf(simulation.thread(0))).toBe("queued");
+  expect(getState(simulation.thread(0))).toBe("queued");
 });
 
 test("a command that was written before a stop, and comes after it, starts nothing", () => {

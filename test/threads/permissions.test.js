@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/threads/model/state.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { getState } from "../../src/threads/model/state.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
@@ -33,7 +33,7 @@ test("/allow all lasts until the task is done", () => {
   simulation.comment("agent", "more", 0);
   simulation.perform("run/12-a");
   simulation.apply(request("make"));
-  expect(stateOf(simulation.thread(0))).toBe("needs-you");
+  expect(getState(simulation.thread(0))).toBe("needs-you");
 });
 
 test("/stop ends a run that waits for a permission, and a late /allow does not undo it", () => {
@@ -48,7 +48,7 @@ test("a request of a run that died is not left open", () => {
   const simulation = running();
   simulation.apply(request("ls"));
   for (const ending of ["crashed", "done"]) simulation.perform("run/12-a", ending);
-  expect(stateOf(simulation.thread(0))).toBe("working");
+  expect(getState(simulation.thread(0))).toBe("working");
 });
 
 test.each([
@@ -62,9 +62,9 @@ test.each([
   expect([...simulation.outbox.values()].map(({ body }) => body).join()).toContain("Red or blue?");
   simulation.comment(name, text, 0);
   if (simulation.outbox.has("wake/12-a")) simulation.perform("wake/12-a");
-  expect(statusOf(simulation.issue, KEY.number)).toContain("needs-you.** The agent has a question.");
+  expect(formatStatus(simulation.issue, KEY.number)).toContain("needs-you.** The agent has a question.");
   simulation.comment("agent", "blue", 0);
-  expect(stateOf(simulation.thread(0))).toBe("queued");
+  expect(getState(simulation.thread(0))).toBe("queued");
   expect(simulation.thread(0).queue).toMatchObject([
     { news: expect.stringMatching(/Red or blue[^]*answered:\s+blue/) },
   ]);

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseIssue } from "../../src/threads/model/documents.ts";
 import { effectSchema } from "../../src/threads/model/effects.ts";
-import { stateOf } from "../../src/threads/model/state.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { getState } from "../../src/threads/model/state.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 import { comment, config, KEY, subject } from "./inputs.js";
 import { ENDINGS, Simulation } from "./simulation.js";
 
@@ -62,7 +62,7 @@ const jobsOf = ({ outbox }) => [...outbox.keys()].filter((key) => WORK.test(key)
 
 /** The rules that no single step may break. */
 function expectSound(before, { threads }, kind) {
-  if (kind === "stranger") expect(threads.map(stateOf)).toEqual(before.threads.map(stateOf));
+  if (kind === "stranger") expect(threads.map(getState)).toEqual(before.threads.map(getState));
   for (const [index, { id, runs, work, pull, fixes }] of before.threads.entries()) {
     const now = threads[index];
     const broken = [
@@ -72,7 +72,7 @@ function expectSound(before, { threads }, kind) {
       now.fixes.rounds < fixes.rounds && "a cap was reset",
       now.runs.filter(({ endedAt }) => endedAt === undefined).length > 1 && "two runs at once",
       pull?.state === "merged" &&
-        (stateOf(now) !== "settled" || now.runs.length > runs.length) &&
+        (getState(now) !== "settled" || now.runs.length > runs.length) &&
         "a merged thread goes on",
       kind === "stranger" &&
         now.queue.length !== before.threads[index].queue.length &&
@@ -131,9 +131,9 @@ test("whatever people and jobs do in whatever order, every thread comes to rest 
       expect(intrusions).toBe(0);
       expect(parseIssue(JSON.stringify(issue))).toEqual(issue);
       for (const effect of outbox.values()) effectSchema.parse(effect);
-      expect(statusOf(issue, KEY.number)).not.toMatch(/undefined|NaN/);
+      expect(formatStatus(issue, KEY.number)).not.toMatch(/undefined|NaN/);
       for (const thread of issue.threads) {
-        const state = stateOf(thread);
+        const state = getState(thread);
         states.add(state);
         expect(["in-review", "needs-you", "failed", "settled"]).toContain(state);
         expect(thread.fixes.rounds).toBeLessThanOrEqual(config.autofix.rounds);
@@ -162,7 +162,7 @@ test("a thread at its usage limit goes on by itself with the same message", () =
     ["job", 0, "done"],
     ["job", 0, "limited"],
   ]);
-  expect(statusOf(simulation.issue, KEY.number)).toContain(
+  expect(formatStatus(simulation.issue, KEY.number)).toContain(
     "usage limit, and goes on at 1970-01-12 13:46 UTC",
   );
   simulation.perform("wake/12-a");
@@ -174,5 +174,5 @@ test("what was read from GitHub earlier does not undo what was read later", () =
   const stale = { ...simulation.seen, labels: [] };
   simulation.change(() => {});
   simulation.apply({ type: "observed", seen: stale });
-  expect(stateOf(simulation.issue.threads[0])).toBe("queued");
+  expect(getState(simulation.issue.threads[0])).toBe("queued");
 });

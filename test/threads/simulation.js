@@ -1,7 +1,7 @@
 import { decide } from "../../src/commands/shared/decide.ts";
 import { EFFECTS } from "../../src/effects.ts";
 import { effectKey } from "../../src/engine/queue/policy.ts";
-import { activeRun, stepOf, threadOf } from "../../src/threads/model/state.ts";
+import { activeRun, getStep, getThread } from "../../src/threads/model/state.ts";
 import { comment, config, KEY, labelled, subject } from "./inputs.js";
 
 const RESULTS = {
@@ -96,11 +96,11 @@ export class Simulation {
   /** Takes one step of the job of an effect, as the real job would. A run takes two: it starts, and it ends. */
   perform(key, ending = "done") {
     const effect = this.outbox.get(key);
-    const thread = threadOf(this.issue, effect.thread);
+    const thread = getThread(this.issue, effect.thread);
     this.outbox.delete(key);
     if (effect.type === "run") this.run(effect, thread, ending);
-    if (effect.type === "verify" && stepOf(thread) === "verify") this.verify(thread, ending);
-    if (effect.type === "publish" && stepOf(thread) === "publish") this.publish(thread);
+    if (effect.type === "verify" && getStep(thread) === "verify") this.verify(thread, ending);
+    if (effect.type === "publish" && getStep(thread) === "publish") this.publish(thread);
     if (effect.type === "ask" && thread.questions.queue[0]) {
       this.apply({
         type: "answered",
@@ -156,7 +156,7 @@ export class Simulation {
       base,
       config,
     });
-    if (!activeRun(threadOf(this.issue, thread.id))) return;
+    if (!activeRun(getThread(this.issue, thread.id))) return;
     this.outbox.set(effectKey(EFFECTS, effect), effect);
     if (thread.hold) this.intrusions++;
   }

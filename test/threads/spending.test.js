@@ -1,16 +1,18 @@
 import { expect, test } from "vitest";
-import { stateOf } from "../../src/threads/model/state.ts";
-import { statusOf } from "../../src/threads/wording/status.ts";
+import { getState } from "../../src/threads/model/state.ts";
+import { formatStatus } from "../../src/threads/wording/status.ts";
 import { KEY } from "./inputs.js";
 import { running, say } from "./running.js";
 
 test("an overloaded provider is tried again ever later, and then the thread fails", () => {
   const simulation = running();
   const minutes = [];
-  for (simulation.perform("run/12-a", "overloaded"); stateOf(simulation.thread(0)) === "limited";) {
+  for (simulation.perform("run/12-a", "overloaded"); getState(simulation.thread(0)) === "limited";) {
     const { since, until } = simulation.thread(0).hold;
     minutes.push((until - since) / 60_000);
-    expect(statusOf(simulation.issue, KEY.number)).toContain("(`It answered 529.`), and is tried again at");
+    expect(formatStatus(simulation.issue, KEY.number)).toContain(
+      "(`It answered 529.`), and is tried again at",
+    );
     for (const job of ["wake", "run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
   }
   expect(minutes).toEqual([1, 2, 4, 8, 16, 32]);
@@ -20,7 +22,7 @@ test("an overloaded provider is tried again ever later, and then the thread fail
   });
   simulation.comment("retry", "", 0);
   for (const job of ["run", "run"]) simulation.perform(`${job}/12-a`, "overloaded");
-  expect(stateOf(simulation.thread(0))).toBe("limited");
+  expect(getState(simulation.thread(0))).toBe("limited");
 });
 
 test.each([
@@ -49,7 +51,11 @@ test("elapsed time counts what ran side by side once, and leaves out the waits",
   for (const thread of ["12-a", "12-b"]) simulation.perform(`run/${thread}`);
   simulation.now += 3_600_000;
   expect(
-    statusOf(simulation.issue, KEY.number, { now: simulation.now, activity: new Map(), usage: new Map() }),
+    formatStatus(simulation.issue, KEY.number, {
+      now: simulation.now,
+      activity: new Map(),
+      usage: new Map(),
+    }),
   ).toContain("5 min of agent time in 3 min elapsed");
 });
 
@@ -59,7 +65,7 @@ test("a limit that does not lift is tried ever more rarely, and does not use up 
   for (let tries = 0; tries < 110; tries++)
     for (const job of ["run", "wake", "run"]) simulation.perform(`${job}/12-a`, "limited");
   expect(simulation.now - 2e9).toBeGreaterThan(14 * 24 * 3600_000);
-  expect(stateOf(simulation.thread(0))).toBe("working");
+  expect(getState(simulation.thread(0))).toBe("working");
 });
 
 test("lowering a budget in dollars lowers the one in tokens", () => {

@@ -1,15 +1,15 @@
 import { expect } from "vitest";
-import { command } from "../support/reviewer.js";
+import { giveCommand } from "../support/reviewer.js";
 import { testWith } from "../support/fixtures.js";
 import {
   addLabel,
-  batchBranches,
-  ciOf,
-  member,
-  outsidersPull,
-  personsPull,
-  runsOf,
-  verdict,
+  listTrialBranches,
+  playCi,
+  openBatchPull,
+  openOutsiderPull,
+  openPersonPull,
+  listCheckRuns,
+  waitForCheck,
 } from "./batches.js";
 
 const test = testWith({ config: { limits: { snapshot: "200ms" } } });
@@ -19,7 +19,7 @@ const FAILS = "Fails in its batch";
 const OUTSIDE = "Not in the batch";
 
 async function reportOf(repo) {
-  const reports = await runsOf(repo, "main", "batch report");
+  const reports = await listCheckRuns(repo, "main", "batch report");
   expect(reports).toHaveLength(1);
   return reports[0];
 }
@@ -30,13 +30,13 @@ test(
   async ({ newRepo }) => {
     const lines = (first, last) => `${first}\n2\n3\n4\n5\n6\n7\n${last}\n`;
     const repo = await newRepo({ config: { together: {} }, files: { list: lines(1, 8) } });
-    const top = await personsPull(repo, "top", { list: lines("one", 8) });
-    const bottom = await personsPull(repo, "bottom", { list: lines(1, "eight") });
-    const triaged = await personsPull(repo, "triaged", { broken: "" });
-    const outsider = await outsidersPull(repo, "gift");
+    const top = await openPersonPull(repo, "top", { list: lines("one", 8) });
+    const bottom = await openPersonPull(repo, "bottom", { list: lines(1, "eight") });
+    const triaged = await openPersonPull(repo, "triaged", { broken: "" });
+    const outsider = await openOutsiderPull(repo, "gift");
     await addLabel(repo, triaged, { as: "triager" });
     for (const pull of [top, bottom, triaged, outsider]) {
-      const { conclusion, output } = await verdict(pull, OUTSIDE);
+      const { conclusion, output } = await waitForCheck(pull, OUTSIDE);
       expect(conclusion).toBe("neutral");
       expect(output.summary).toContain("by `/verify` or the label `together`");
       expect(await pull.comments()).toEqual([]);
@@ -45,7 +45,7 @@ test(
     await addLabel(repo, top);
     expect(await bottom.ask("/verify")).toContain("#2 is in the batch.");
     expect(await outsider.ask("/verify")).toContain("#4 is in the batch.");
-    const approved = await verdict(outsider, PASSES);
+    const approved = await waitForCheck(outsider, PASSES);
     expect(approved.conclusion).toBe("success");
     expect(approved.output.summary).toContain("It passed together with #1 and #2, on `main`");
     expect(approved.output.summary).not.toContain("--overlap");
@@ -55,11 +55,11 @@ test(
 
     await outsider.add("broken");
     await repo.issue(top.number).unlabel("together");
-    const moved = await verdict(outsider, OUTSIDE);
+    const moved = await waitForCheck(outsider, OUTSIDE);
     expect(moved.output.summary).toContain(
       "new commits from outside this repository. `/verify` approves them.",
     );
-    await verdict(top, OUTSIDE);
+    await waitForCheck(top, OUTSIDE);
     await expect.poll(bottom.status).toContain("as the only PR that takes part");
     expect((await reportOf(repo)).output.title).toMatch(/^1 of 1 pull request /);
   },
@@ -67,14 +67,14 @@ test(
 
 test("a culprit is named with its log, a bystander is left alone, and a failing base blames no one", async ({
   newRepo,
-  world,
+  testbed,
 }) => {
   const repo = await newRepo({ config: { verify: "! cat broken 2>/dev/null", together: {} } });
-  const bystander = await member(repo, "fine", { fine: "" });
+  const bystander = await openBatchPull(repo, "fine", { fine: "" });
   await bystander.shows(PASSES);
-  await world.quiet();
+  await testbed.idle();
   const shown = async () => ({
-    checks: (await runsOf(repo, await bystander.head(), "together")).map(({ id, output }) => ({
+    checks: (await listCheckRuns(repo, await bystander.head(), "together")).map(({ id, output }) => ({
       id,
       output,
     })),
@@ -83,13 +83,13 @@ test("a culprit is named with its log, a bystander is left alone, and a failing 
   const before = await shown();
   const first = await reportOf(repo);
 
-  const culprit = await member(repo, "faulty", { broken: "the widget is upside down\n" });
+  const culprit = await openBatchPull(repo, "faulty", { broken: "the widget is upside down\n" });
   const head = await culprit.head();
-  const failure = await verdict(culprit, FAILS);
+  const failure = await waitForCheck(culprit, FAILS);
   expect(failure.conclusion).toBe("failure");
   expect(failure.output.text).toContain("the widget is upside down");
   expect(await culprit.shows(FAILS)).toMatch(/with no other PR[^]*the widget is upside down/);
-  await world.quiet();
+  await testbed.idle();
   expect(await shown()).toEqual(before);
   expect((await bystander.check("together")).conclusion).toBe("success");
 
@@ -104,7 +104,7 @@ test("a culprit is named with its log, a bystander is left alone, and a failing 
   await culprit.push({ broken: null, mended: "" });
   const base = await repo.push({ broken: "the base is on fire\n" });
   for (const pull of [bystander, culprit]) {
-    const { conclusion, output } = await verdict(pull, "The base fails");
+    const { conclusion, output } = await waitForCheck(pull, "The base fails");
     expect(conclusion).toBe("action_required");
     expect(output.summary).toContain(`\`main\` fails by itself at ${base.slice(0, 7)}`);
     expect(output.text).toContain("the base is on fire");
@@ -123,20 +123,20 @@ test(
     await draft.reaches("in-review");
     expect((await draft.get()).draft).toBe(true);
 
-    await command(draft, "/fork first second");
+    await giveCommand(draft, "/fork first second");
     expect(await draft.reply()).toContain("Forked as `1-b` (`first`), `1-c` (`second`).");
     // The younger fork has the older PR.
     await (await issue.turn("c")).does("rm broken; echo hallo > greeting");
     const younger = await issue.pull("c");
     await (await issue.turn("b")).does("rm broken; echo bonjour > greeting");
     const older = await issue.pull("b");
-    expect((await verdict(older, PASSES)).output.summary).toContain("as the only PR that takes part");
+    expect((await waitForCheck(older, PASSES)).output.summary).toContain("as the only PR that takes part");
     await younger.shows(`Its alternative #${older.number} takes part instead.`);
     expect((await younger.check("together")).conclusion).toBe("neutral");
-    expect((await verdict(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
+    expect((await waitForCheck(draft, OUTSIDE)).output.summary).toContain("It is a draft.");
 
     await draft.ask("/verify");
-    const { output } = await verdict(draft, FAILS);
+    const { output } = await waitForCheck(draft, FAILS);
     expect(output.summary).toContain("It fails its own checks, so it was left out with no search.");
     expect(output.text).toContain("no greeting yet");
     expect((await reportOf(repo)).output.summary).toContain("after 0 runs");
@@ -147,32 +147,33 @@ test(
 test(
   "with verify: ci, a search finishes on its snapshot, one successor follows, and Re-run doubts a failure",
   { tags: "slow" },
-  async ({ newRepo, world }) => {
+  async ({ newRepo, testbed }) => {
     const repo = await newRepo({ config: { verify: "ci", checks: ["unit", "lint"], together: {} } });
-    const ci = ciOf(repo);
+    const ci = playCi(repo);
     const pass = (trial) => Promise.all([trial.report("unit", "success"), trial.report("lint", "success")]);
-    const one = await member(repo, "one", { one: "" });
+    const one = await openBatchPull(repo, "one", { one: "" });
     const first = await ci.next();
     expect(first.added).toEqual(["one"]);
     await first.report("unit", "success");
     await first.report("unnamed", "failure");
 
-    const two = await member(repo, "two", { two: "" });
+    const two = await openBatchPull(repo, "two", { two: "" });
     await two.push({ more: "" });
-    await world.quiet();
-    expect((await batchBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
-    expect(await runsOf(repo, await one.head(), "together")).toEqual([]);
+    await testbed.idle();
+    expect((await listTrialBranches(repo)).map(({ commit }) => commit.sha)).toEqual([first.commit]);
+    expect(await listCheckRuns(repo, await one.head(), "together")).toEqual([]);
     await first.report("lint", "success");
-    expect((await verdict(one, PASSES)).output.summary).toContain("as the only PR that takes part");
+    expect((await waitForCheck(one, PASSES)).output.summary).toContain("as the only PR that takes part");
 
     // From here on, CI fails whatever has the second PR in it.
     const tried = [];
     let judging = true;
-    const judged = verdict(two, FAILS).finally(() => (judging = false));
+    const judged = waitForCheck(two, FAILS).finally(() => (judging = false));
     await expect
       .poll(
         async () => {
-          if ((await batchBranches(repo)).every(({ commit }) => ci.seen.includes(commit.sha))) return judging;
+          if ((await listTrialBranches(repo)).every(({ commit }) => ci.seen.includes(commit.sha)))
+            return judging;
           const trial = await ci.next();
           tried.push(trial.added);
           await (trial.added.includes("two")
@@ -186,13 +187,13 @@ test(
     const failure = await judged;
     expect(tried[0]).toEqual(["more", "one", "two"]);
     expect(failure.output.text).toContain("unit:\nThe runner is full");
-    expect(await batchBranches(repo)).toEqual([]);
+    expect(await listTrialBranches(repo)).toEqual([]);
 
-    world.github.rerunCheck({ repo: repo.name, login: "maintainer", checkRunId: failure.id });
+    testbed.github.rerunCheck({ repo: repo.name, login: "maintainer", checkRunId: failure.id });
     const again = await ci.next();
     expect(again.added).toEqual(["more", "one", "two"]);
     await pass(again);
-    expect((await verdict(two, PASSES)).output.summary).toContain("It passed together with #1");
+    expect((await waitForCheck(two, PASSES)).output.summary).toContain("It passed together with #1");
     expect(Object.keys(await repo.branches())).toEqual(["main", "one", "two"]);
   },
 );
@@ -203,25 +204,25 @@ test(
   async ({ newRepo }) => {
     const config = (together) => ({ verify: "ci", checks: ["unit"], together });
     const repo = await newRepo({ config: config({ deadline: "3s" }) });
-    const ci = ciOf(repo);
-    const outsider = await outsidersPull(repo, "gift");
+    const ci = playCi(repo);
+    const outsider = await openOutsiderPull(repo, "gift");
     await outsider.ask("/verify");
-    const own = await member(repo, "own", { own: "" });
+    const own = await openBatchPull(repo, "own", { own: "" });
     expect((await ci.next()).added).toEqual(["own"]);
-    const refused = await verdict(outsider, OUTSIDE);
+    const refused = await waitForCheck(outsider, OUTSIDE);
     expect(refused.output.summary).toContain("`together.outsiders: true` allows that.");
 
-    const { conclusion, output } = await verdict(own, "Not verified");
+    const { conclusion, output } = await waitForCheck(own, "Not verified");
     expect(conclusion).toBe("action_required");
     expect(output.summary).toMatch(/`unit` .* counts as not run/);
     expect(output.summary).toContain('on: { push: { branches: ["coppice/batch/**"] } }');
-    expect(await batchBranches(repo)).toEqual([]);
+    expect(await listTrialBranches(repo)).toEqual([]);
 
     await repo.push({ ".github/coppice.yml": JSON.stringify(config({ outsiders: true })) });
     const trial = await ci.next();
     expect(trial.added).toEqual(["gift", "own"]);
     await trial.report("unit", "success");
-    for (const pull of [outsider, own]) await verdict(pull, PASSES);
+    for (const pull of [outsider, own]) await waitForCheck(pull, PASSES);
   },
 );
 

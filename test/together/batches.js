@@ -1,21 +1,21 @@
 // People's pull requests, and what a reviewer sees of a batch.
 import { expect } from "vitest";
 import { runJob } from "../support/reviewer.js";
-import { propose } from "./pulls.js";
+import { openPull } from "./pulls.js";
 
-export const personsPull = (repo, branch, files) => propose(repo, branch, { files, title: branch });
+export const openPersonPull = (repo, branch, files) => openPull(repo, branch, { files, title: branch });
 
 export const addLabel = (repo, pull, options) => repo.issue(pull.number).label("together", options);
 
 /** A person's PR that is in the batch. */
-export async function member(repo, branch, files) {
-  const pull = await personsPull(repo, branch, files);
+export async function openBatchPull(repo, branch, files) {
+  const pull = await openPersonPull(repo, branch, files);
   await addLabel(repo, pull);
   return pull;
 }
 
 /** A stranger opens a PR from a fork. `add(path)` gives it another commit. */
-export async function outsidersPull(repo, path) {
+export async function openOutsiderPull(repo, path) {
   const { repos, pulls } = repo.as("stranger").rest;
   const fork = { ...repo.at, owner: "stranger" };
   const add = (name) =>
@@ -27,7 +27,7 @@ export async function outsidersPull(repo, path) {
 }
 
 /** Waits until `coppice / together` on the PR's head has this title, and gives the check. */
-export function verdict(pull, title) {
+export function waitForCheck(pull, title) {
   return pull.until(`the check of #${pull.number} to say ${title}`, async () => {
     const check = await pull.check("together");
     expect(check.output, `The check of #${pull.number}`).toMatchObject({ title });
@@ -36,22 +36,22 @@ export function verdict(pull, title) {
 }
 
 /** Every run of a check on a commit, not only the latest. */
-export async function runsOf(repo, ref, name) {
+export async function listCheckRuns(repo, ref, name) {
   const query = { ...repo.at, ref, check_name: `coppice / ${name}`, filter: "all" };
   return (await repo.as().rest.checks.listForRef(query)).data.check_runs;
 }
 
-export async function batchBranches(repo) {
+export async function listTrialBranches(repo) {
   const { data } = await repo.as().rest.repos.listBranches(repo.at);
   return data.filter(({ name }) => name.startsWith("coppice/batch/"));
 }
 
 /** Plays the repository's CI. `next()` waits for a combined commit that it has not seen, and `seen` lists them all. */
-export function ciOf(repo) {
+export function playCi(repo) {
   const seen = [];
   async function next() {
-    const { commit } = await repo.world.until("a new combined commit", async () =>
-      (await batchBranches(repo)).find((branch) => !seen.includes(branch.commit.sha)),
+    const { commit } = await repo.testbed.until("a new combined commit", async () =>
+      (await listTrialBranches(repo)).find((branch) => !seen.includes(branch.commit.sha)),
     );
     seen.push(commit.sha);
     await repo.git("fetch", "origin", commit.sha);

@@ -1,12 +1,12 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { propose } from "./pulls.js";
+import { openPull } from "./pulls.js";
 
 test(
   "a person's push outlasts a merge that was stopped and is then settled by hand",
   { tags: "slow" },
   async ({ repo }) => {
-    const { issue, pull } = await repo.reviewable();
+    const { issue, pull } = await repo.openAgentPull();
     await repo.push({ "greeting.txt": "hi\n" });
     await pull.comment("/sync");
     const turn = await issue.turn();
@@ -23,11 +23,11 @@ test(
 
 test("/land on a PR for `develop` does not merge the release", { tags: "slow" }, async ({ repo }) => {
   await repo.push({ develop: "" }, { to: "develop", from: "main" });
-  await (await propose(repo, "earlier", { base: "develop" })).merge();
+  await (await openPull(repo, "earlier", { base: "develop" })).merge();
   const { data: release } = await repo
     .as()
     .rest.pulls.create({ ...repo.at, title: "Release", head: "develop", base: "main" });
-  const feature = await propose(repo, "feature", { base: "develop" });
+  const feature = await openPull(repo, "feature", { base: "develop" });
 
   expect(await feature.ask("/land")).toContain("Landing #3 on `develop`");
   expect(await feature.reply()).toContain("Landed #3.");
@@ -44,7 +44,7 @@ test("the green check that a landing gave does not outlive it", { tags: "slow" }
     required_pull_request_reviews: null,
     restrictions: null,
   });
-  const [one, two] = [await propose(repo, "one"), await propose(repo, "two")];
+  const [one, two] = [await openPull(repo, "one"), await openPull(repo, "two")];
   for (const pull of [one, two]) await pull.ask("/verify");
   const turns = (conclusion) =>
     two.until(conclusion, async () => (await two.check("together")).conclusion === conclusion);
@@ -62,7 +62,7 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
-    const pull = await propose(repo, "one");
+    const pull = await openPull(repo, "one");
     expect((await pull.check("together")).conclusion).toBe("neutral");
     await pull.ask("/verify");
     await expect

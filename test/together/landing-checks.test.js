@@ -1,15 +1,15 @@
 import { expect } from "vitest";
 import { runJob, startJob } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
-import { isMerged, land, merges, pass, protect } from "./landings.js";
-import { member, verdict } from "./batches.js";
-import { propose } from "./pulls.js";
+import { isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
+import { openBatchPull, waitForCheck } from "./batches.js";
+import { openPull } from "./pulls.js";
 
 test("a PR whose CI fails is not landed nor said to pass, until a writer overrides each check by name", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { autofix: { rounds: 0 } } });
-  const { issue, pull } = await repo.reviewable();
+  const { issue, pull } = await repo.openAgentPull();
   const head = await pull.head();
   await runJob(repo, head, "test (20.x, linux)", "failure");
   await repo
@@ -25,7 +25,7 @@ test("a PR whose CI fails is not landed nor said to pass, until a writer overrid
     /No check .* is named `lint`\. There are .*`ci\/lint`/,
   );
   expect(await pull.ask("/land —despite “CI/lint”")).toContain("`test (20.x, linux)` did not pass on #2");
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
 
   const [, advice] = /or type `(.*)`\./.exec(refusal);
   expect(await land(pull, advice)).toMatch(/Landed #2\.[^]*Not passed.*`ci\/lint` on #2/);
@@ -39,15 +39,15 @@ test("a check that fails on the base too holds nothing back, and one that fails 
 }) => {
   await runJob(repo, await repo.tip(), "audit", "failure");
   await runJob(repo, await repo.tip(), "test", "cancelled");
-  const parent = await propose(repo, "parent");
-  const child = await propose(repo, "child", { base: "parent" });
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
   await runJob(repo, await parent.head(), "audit", "failure");
   const end = await startJob(repo, await child.head(), "test");
 
   expect(await land(child)).toMatch(/waits for `test` to end on #2 \(until \d{4}-.* UTC\)/);
   await end("cancelled");
   expect(await child.reply()).toMatch(/has stopped\. `test` did not pass on #2[^]*Nothing was merged/);
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
 
   await runJob(repo, await child.head(), "test", "success");
   expect(await land(child)).toMatch(/Landed #1 and #2\.[^]*failing on `main` too: `audit` on #1\./);
@@ -55,11 +55,11 @@ test("a check that fails on the base too holds nothing back, and one that fails 
 
 test("a landing waits for a workflow that is between two jobs, and goes on when it ends", async ({
   repo,
-  world,
+  testbed,
 }) => {
-  const pull = await propose(repo, "one");
+  const pull = await openPull(repo, "one");
   await runJob(repo, await pull.head(), "build", "success");
-  const stop = world.github.intercept(async ({ path }, next) => {
+  const stop = testbed.github.intercept(async ({ path }, next) => {
     if (!path.startsWith(`/repos/${repo.name}/`) || !path.endsWith("/check-suites")) return next();
     const { check_suites: suites, ...rest } = await (await next()).json();
     const running = suites.map((suite) => ({ ...suite, status: "in_progress", conclusion: null }));
@@ -79,8 +79,8 @@ test("a check that outlasts the deadline stops the landing, and a required one c
 }) => {
   const repo = await newRepo({ config: { together: { enabled: false, deadline: "1ms" } } });
   await protect(repo);
-  const pull = await propose(repo, "one");
-  await pass(repo, pull);
+  const pull = await openPull(repo, "one");
+  await passCi(repo, pull);
   await startJob(repo, await pull.head(), "stop hook");
 
   expect(await land(pull)).toMatch(/`stop hook` on #1 did not end within[^]*`\/land --despite stop hook`/);
@@ -93,7 +93,7 @@ test("/land all leaves out what fails its CI, and an integration PR is no way ar
 }) => {
   const repo = await newRepo({ config: { together: {}, land: { as: "integration" } } });
   const pulls = [];
-  for (const name of ["red", "slow", "green"]) pulls.push(await member(repo, name, { [name]: "" }));
+  for (const name of ["red", "slow", "green"]) pulls.push(await openBatchPull(repo, name, { [name]: "" }));
   const [red, slow, green] = pulls;
   await runJob(repo, await red.head(), "test", "failure");
   const end = await startJob(repo, await slow.head(), "test");
@@ -104,13 +104,13 @@ test("/land all leaves out what fails its CI, and an integration PR is no way ar
   expect(await green.reply()).toMatch(
     /`test` did not pass on #2.*`\/land all --despite test`[^]*Nothing was merged/,
   );
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
   expect((await repo.pull(4).get()).state).toBe("closed");
-  await verdict(green, "Passes with its batch");
+  await waitForCheck(green, "Passes with its batch");
 });
 
 test("the advice overrides every failing job of a large matrix", async ({ repo }) => {
-  const pull = await propose(repo, "one");
+  const pull = await openPull(repo, "one");
   const head = await pull.head();
   for (let shard = 1; shard <= 12; shard++) await runJob(repo, head, `test (${shard})`, "failure");
 

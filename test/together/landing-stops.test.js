@@ -1,12 +1,12 @@
 import { expect, test as plain } from "vitest";
 import { decideRepository } from "../../src/threads/repository/decide.ts";
-import { test, testAlone } from "../support/fixtures.js";
-import { interceptMerge, isMerged, land, merges } from "./landings.js";
-import { ciOf, member } from "./batches.js";
-import { propose } from "./pulls.js";
+import { test, standaloneTest } from "../support/fixtures.js";
+import { interceptMerge, isMerged, land, listMergeRequests } from "./landings.js";
+import { playCi, openBatchPull } from "./batches.js";
+import { openPull } from "./pulls.js";
 
 const documentOf = (repo) =>
-  repo.world.withRedis(async (redis) =>
+  repo.testbed.withRedis(async (redis) =>
     JSON.parse(await redis.hget(`coppice:repository:${repo.id}/0`, "json")),
   );
 
@@ -30,9 +30,9 @@ plain.for([
   },
 );
 
-test("a stop during a merge whose reply is lost says what was merged", async ({ repo, world }) => {
-  const parent = await propose(repo, "parent");
-  const child = await propose(repo, "child", { base: "parent" });
+test("a stop during a merge whose reply is lost says what was merged", async ({ repo, testbed }) => {
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
   const before = await parent.get();
   interceptMerge(repo, parent, async (next) => {
     await child.comment("/land stop");
@@ -40,7 +40,7 @@ test("a stop during a merge whose reply is lost says what was merged", async ({ 
     await next();
     // A PR can read as open just after its merge.
     let stale = 2;
-    world.github.intercept(({ path, actor }, later) =>
+    testbed.github.intercept(({ path, actor }, later) =>
       path === `/repos/${repo.name}/pulls/1` && actor === "coppice[bot]" && stale-- > 0
         ? Response.json(before)
         : later(),
@@ -52,33 +52,36 @@ test("a stop during a merge whose reply is lost says what was merged", async ({ 
   expect([await isMerged(parent), await isMerged(child)]).toEqual([true, false]);
 });
 
-testAlone("a stop is stored while no worker runs and the config has a mistake", async ({ newWorld }) => {
-  const world = await newWorld();
-  await world.start(["start", "--no-worker"]);
-  const repo = await world.repository();
-  const pull = await propose(repo, "one");
-  await (await pull.comment("/land")).reaction();
-  await repo.push({ ".github/coppice.yml": "verfy: none\n" });
-  expect(await pull.ask("/land stop")).toBe("No landing on `main` is under way.");
-  await repo.push({ ".github/coppice.yml": "verify: 'true'\n" });
+standaloneTest(
+  "a stop is stored while no worker runs and the config has a mistake",
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    await testbed.start(["start", "--no-worker"]);
+    const repo = await testbed.repository();
+    const pull = await openPull(repo, "one");
+    await (await pull.comment("/land")).reaction();
+    await repo.push({ ".github/coppice.yml": "verfy: none\n" });
+    expect(await pull.ask("/land stop")).toBe("No landing on `main` is under way.");
+    await repo.push({ ".github/coppice.yml": "verify: 'true'\n" });
 
-  await world.start(["worker"]);
-  expect(await pull.reply()).toBe("The landing was stopped before it began. Nothing was merged.");
-  expect(merges(repo)).toEqual([]);
-});
+    await testbed.start(["worker"]);
+    expect(await pull.reply()).toBe("The landing was stopped before it began. Nothing was merged.");
+    expect(listMergeRequests(repo)).toEqual([]);
+  },
+);
 
-test("a waiting /land all keeps its heads when the cache is emptied", async ({ newRepo, world }) => {
+test("a waiting /land all keeps its heads when the cache is emptied", async ({ newRepo, testbed }) => {
   const repo = await newRepo({ config: { verify: "ci", checks: ["unit"], together: {} } });
-  const ci = ciOf(repo);
-  const pull = await member(repo, "one", { one: "" });
+  const ci = playCi(repo);
+  const pull = await openBatchPull(repo, "one", { one: "" });
   await ci.next();
   await pull.comment("/land all");
   await expect.poll(async () => (await documentOf(repo))?.pinned).toHaveLength(1);
 
   await pull.push({ unseen: "" });
-  await world.withRedis(async (redis) => redis.del(await redis.keys(`coppice:memo:*:${repo.id}:*`)));
+  await testbed.withRedis(async (redis) => redis.del(await redis.keys(`coppice:memo:*:${repo.id}:*`)));
   expect(await pull.reply()).toContain("No PR for `main` passes with its batch.");
   expect((await documentOf(repo)).pinned).toEqual([]);
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
   await pull.close();
 });

@@ -1,8 +1,8 @@
 import { expect } from "vitest";
-import { test, testAlone } from "../support/fixtures.js";
-import { interceptMerge, isMerged, land, merges, pass, protect } from "./landings.js";
+import { test, standaloneTest } from "../support/fixtures.js";
+import { interceptMerge, isMerged, land, listMergeRequests, passCi, protect } from "./landings.js";
 import { addLabel } from "./batches.js";
-import { propose } from "./pulls.js";
+import { openPull } from "./pulls.js";
 
 const approve = (pull) => pull.review({ event: "APPROVE", as: "triager" });
 
@@ -14,9 +14,9 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
   newRepo,
 }) => {
   const repo = await newRepo({ config: { land: { method: "rebase" } } });
-  const parent = await propose(repo, "parent");
-  const child = await propose(repo, "child", { base: "parent" });
-  const grandchild = await propose(repo, "grandchild", { base: "child" });
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
+  const grandchild = await openPull(repo, "grandchild", { base: "child" });
   interceptMerge(repo, parent, async (next) => {
     await next();
     return new Response("Bad Gateway", { status: 502 });
@@ -24,7 +24,10 @@ test("/land merges a PR with what it is stacked on, and a merge that is answered
 
   expect(await child.ask("/land")).toContain("Landing #1 and #2 on `main`");
   expect(await child.reply()).toMatch(`Landed #1 and #2. \`main\` is at ${await repo.tip()}`);
-  expect(merges(repo).filter((merge) => !merge.endsWith("405"))).toEqual(["1 rebase 502", "2 rebase 200"]);
+  expect(listMergeRequests(repo).filter((merge) => !merge.endsWith("405"))).toEqual([
+    "1 rebase 502",
+    "2 rebase 200",
+  ]);
   expect([await repo.file("parent"), await repo.file("child")]).toEqual(["parent\n", "child\n"]);
   expect(await grandchild.get()).toMatchObject({ state: "open", merged: false });
 });
@@ -37,9 +40,9 @@ test(
       "if test -e broken || { test -e b && ! test -e a; }; then echo something is amiss; exit 1; fi";
     const list = (first, last) => ({ list: `${first}\n2\n3\n4\n5\n${last}\n` });
     const repo = await newRepo({ config: { verify, together: {} }, files: list(1, 6) });
-    const a = await propose(repo, "a", { files: { a: "", ...list("one", 6) } });
-    const b = await propose(repo, "b", { files: { b: "", ...list(1, "six") } });
-    const broken = await propose(repo, "broken");
+    const a = await openPull(repo, "a", { files: { a: "", ...list("one", 6) } });
+    const b = await openPull(repo, "b", { files: { b: "", ...list(1, "six") } });
+    const broken = await openPull(repo, "broken");
     expect(await a.ask("/land all")).toContain("No PR for `main` passes with its batch.");
     await joinBatch(repo, a, b, broken);
     await b.shows("Passes with its batch");
@@ -48,10 +51,10 @@ test(
     expect(await a.ask("/land all")).toBe(
       "#1 and #2 both change `list`. If that is meant, type `/land all --overlap`.",
     );
-    expect(merges(repo)).toEqual([]);
+    expect(listMergeRequests(repo)).toEqual([]);
 
     expect(await land(a, "/land all --overlap")).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
-    expect(merges(repo)).toEqual(["1 merge 200", "2 merge 200"]);
+    expect(listMergeRequests(repo)).toEqual(["1 merge 200", "2 merge 200"]);
     expect(await repo.file("list")).toBe(list("one", "six").list);
     expect(await broken.get()).toMatchObject({ state: "open", merged: false });
   },
@@ -65,15 +68,15 @@ test(
     const repo = await newRepo({ config, allow_merge_commit: false });
     await protect(repo, { checks: ["coppice / together"] });
     const before = await repo.tip();
-    const { issue, pull } = await repo.reviewable("Add one", "touch one");
-    const persons = await propose(repo, "two", { base: await pull.branch() });
+    const { issue, pull } = await repo.openAgentPull("Add one", "touch one");
+    const persons = await openPull(repo, "two", { base: await pull.branch() });
     await joinBatch(repo, persons);
 
     expect(await persons.ask("/land all")).toContain("Landing #2 and #3 on `main`, as one integration PR");
     expect(await persons.reply()).toContain("Landed #2 and #3.");
     for (const member of [pull, persons])
       expect(JSON.stringify(await member.comments())).toContain("This was landed as part of #4.");
-    expect(merges(repo)).toEqual(["4 squash 200"]);
+    expect(listMergeRequests(repo)).toEqual(["4 squash 200"]);
     const { data: commit } = await repo.as().rest.repos.getCommit({ ...repo.at, ref: "main" });
     expect(commit.parents.map(({ sha }) => sha)).toEqual([before]);
     expect(commit.files.map(({ filename }) => filename)).toEqual(["one", "two"]);
@@ -92,7 +95,7 @@ test(
   { tags: "slow" },
   async ({ repo }) => {
     await protect(repo);
-    const [pull, other] = [await propose(repo, "one"), await propose(repo, "two")];
+    const [pull, other] = [await openPull(repo, "one"), await openPull(repo, "two")];
     const waits = async () => expect(await land(pull)).toContain("waits for the required check `ci` on #1");
 
     await waits();
@@ -114,35 +117,35 @@ test(
     await repo.git("push", "origin", "HEAD:refs/heads/release");
     await waits();
     await repo.as().rest.pulls.update({ ...repo.at, pull_number: pull.number, base: "release" });
-    await pass(repo, pull);
+    await passCi(repo, pull);
     expect(await pull.reply()).toMatch(/has stopped\. #1 was .*pointed at another branch/);
     expect(await pull.get()).toMatchObject({ merged: false, base: { ref: "release" } });
-    expect(merges(repo)).toEqual([]);
+    expect(listMergeRequests(repo)).toEqual([]);
   },
 );
 
-testAlone(
+standaloneTest(
   "a landing names the missing check and review, and outlasts a restart",
   { tags: "slow" },
-  async ({ newWorld }) => {
-    const world = await newWorld();
-    const coppice = await world.start();
-    const repo = await world.repository({ config: { together: {} } });
+  async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    const coppice = await testbed.start();
+    const repo = await testbed.repository({ config: { together: {} } });
     await protect(repo, { checks: ["ci", "coppice / together"], reviews: 1 });
-    const pull = await propose(repo, "one");
+    const pull = await openPull(repo, "one");
     expect(await land(pull)).toContain(
       "waits for the required check `ci` on #1 and an approving review of #1.",
     );
     expect((await pull.check("together")).conclusion).toBe("success");
 
     await coppice.stop();
-    await pass(repo, pull);
-    await world.github.idle();
-    await world.start();
+    await passCi(repo, pull);
+    await testbed.github.idle();
+    await testbed.start();
     expect(await isMerged(pull)).toBe(false);
     await approve(pull);
     expect(await pull.reply()).toContain("Landed #1.");
-    expect(merges(repo)).toEqual(["1 merge 200"]);
+    expect(listMergeRequests(repo)).toEqual(["1 merge 200"]);
   },
 );
 
@@ -151,18 +154,18 @@ test(
   { tags: "slow" },
   async ({ repo }) => {
     await protect(repo, { strict: true });
-    const { pull } = await repo.reviewable();
-    const persons = await propose(repo, "persons");
+    const { pull } = await repo.openAgentPull();
+    const persons = await openPull(repo, "persons");
     await repo.push({ news: "" });
-    await pass(repo, pull);
+    await passCi(repo, pull);
 
     expect(await land(pull)).toContain("waits for the required check `ci` on #2");
     expect(await pull.file("news")).toBe("");
-    await pass(repo, pull);
+    await passCi(repo, pull);
     expect(await pull.reply()).toContain("Landed #2.");
 
     const head = await persons.head();
-    await pass(repo, persons);
+    await passCi(repo, persons);
     expect(await land(persons)).toContain("waits for #3 to be brought up to date");
     expect(await persons.get()).toMatchObject({ merged: false, head: { sha: head } });
     expect(await persons.ask("/land stop")).toContain("Nothing was merged.");
@@ -170,8 +173,8 @@ test(
 );
 
 test("a merge that gives another tree than the predicted one stops the landing", async ({ repo }) => {
-  const parent = await propose(repo, "parent");
-  const child = await propose(repo, "child", { base: "parent" });
+  const parent = await openPull(repo, "parent");
+  const child = await openPull(repo, "child", { base: "parent" });
   interceptMerge(repo, parent, async (next) => {
     await repo.push({ surprise: "" });
     return next();
@@ -187,10 +190,10 @@ test("a merge that gives another tree than the predicted one stops the landing",
 test(
   "a merge queue is handed a stack from the bottom up, and a PR that it drops stops the landing",
   { tags: "slow" },
-  async ({ repo, world }) => {
-    const parent = await propose(repo, "parent");
-    const child = await propose(repo, "child", { base: "parent" });
-    const dropped = await propose(repo, "dropped");
+  async ({ repo, testbed }) => {
+    const parent = await openPull(repo, "parent");
+    const child = await openPull(repo, "child", { base: "parent" });
+    const dropped = await openPull(repo, "dropped");
     await repo.as().rest.repos.createRepoRuleset({
       ...repo.at,
       name: "Queue",
@@ -201,9 +204,9 @@ test(
 
     expect(await land(child)).toContain("waits for the merge queue, which now has #1.");
     expect(await isMerged(parent)).toBe(false);
-    world.github.advanceMergeQueue(repo.name);
+    testbed.github.advanceMergeQueue(repo.name);
     expect(await child.reply()).toContain("waits for the merge queue, which now has #2.");
-    world.github.advanceMergeQueue(repo.name);
+    testbed.github.advanceMergeQueue(repo.name);
     expect(await child.reply()).toMatch(/Landed #1 and #2\. .* passes `verify`\./);
     expect(await repo.file("child")).toBe("child\n");
 
@@ -214,14 +217,14 @@ test(
     const said = await dropped.reply();
     expect(said).toContain("#3 left the merge queue unmerged.");
     expect(said).not.toContain("may still be in the merge queue");
-    expect(merges(repo)).toEqual([]);
+    expect(listMergeRequests(repo)).toEqual([]);
   },
 );
 
 test("/land refuses a draft, stray words, and what cannot be verified", async ({ repo }) => {
-  const draft = await propose(repo, "draft", { draft: true });
-  const onDraft = await propose(repo, "above", { base: "draft" });
-  const ready = await propose(repo, "ready");
+  const draft = await openPull(repo, "draft", { draft: true });
+  const onDraft = await openPull(repo, "above", { base: "draft" });
+  const ready = await openPull(repo, "ready");
 
   expect(await onDraft.ask("/land")).toContain(`#${draft.number} is a draft.`);
   expect(await ready.ask("/land after the release")).toContain("Type `/land`, `/land all` or `/land stop`");
@@ -229,5 +232,5 @@ test("/land refuses a draft, stray words, and what cannot be verified", async ({
   expect(await ready.ask("/land", { as: "triager" })).toContain("write access");
   await repo.push({ ".github/coppice.yml": "verify: none\n" });
   expect(await ready.ask("/land")).toMatch(/lands only what it has verified[^]*`verify: none`/);
-  expect(merges(repo)).toEqual([]);
+  expect(listMergeRequests(repo)).toEqual([]);
 });

@@ -16,7 +16,7 @@ export async function protect(repo, { checks = ["ci"], strict = false, reviews, 
   });
 }
 
-export async function pass(repo, pull) {
+export async function passCi(repo, pull) {
   const check = { name: "ci", head_sha: await pull.head(), conclusion: "success" };
   await repo.as("bot").rest.checks.create({ ...repo.at, ...check });
 }
@@ -28,8 +28,8 @@ export async function land(pull, command = "/land") {
 }
 
 /** Coppice's requests to merge, as `number method status`. */
-export const merges = (repo) =>
-  repo.world.github.exchanges
+export const listMergeRequests = (repo) =>
+  repo.testbed.github.exchanges
     .filter(({ path, actor }) => path.startsWith(`/repos/${repo.name}/`) && actor === "coppice[bot]")
     .filter(({ path, method }) => method === "PUT" && path.endsWith("/merge"))
     .map(
@@ -38,5 +38,5 @@ export const merges = (repo) =>
 
 export function interceptMerge(repo, pull, answer) {
   const merge = `/repos/${repo.name}/pulls/${pull.number}/merge`;
-  onTestFinished(repo.world.github.intercept(({ path }, next) => (path === merge ? answer(next) : next())));
+  onTestFinished(repo.testbed.github.intercept(({ path }, next) => (path === merge ? answer(next) : next())));
 }

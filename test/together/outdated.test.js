@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { test, testAlone } from "../support/fixtures.js";
+import { test, standaloneTest } from "../support/fixtures.js";
 import { protect } from "./landings.js";
-import { ciOf, member, runsOf, verdict } from "./batches.js";
+import { playCi, openBatchPull, listCheckRuns, waitForCheck } from "./batches.js";
 
 const PASSES = "Passes with its batch";
 const PENDING = "Being verified again";
@@ -9,9 +9,9 @@ const BY_CI = { verify: "ci", checks: ["unit"], together: {} };
 
 const documentKey = (repo) => `coppice:repository:${repo.id}/0`;
 const proofOf = (repo) =>
-  repo.world.withRedis(async (redis) => JSON.parse(await redis.hget(documentKey(repo), "json")).proofs[0]);
+  repo.testbed.withRedis(async (redis) => JSON.parse(await redis.hget(documentKey(repo), "json")).proofs[0]);
 const statesOf = async (repo, pull) =>
-  (await runsOf(repo, await pull.head(), "together"))
+  (await listCheckRuns(repo, await pull.head(), "together"))
     .map(({ status, conclusion }) => conclusion ?? status)
     .toReversed();
 
@@ -20,56 +20,59 @@ test("a required check is pending from when the base moves, and a search on the 
 }) => {
   const repo = await newRepo({ config: BY_CI });
   await protect(repo, { checks: ["coppice / together"] });
-  const ci = ciOf(repo);
-  const [one, two] = [await member(repo, "one", { one: "" }), await member(repo, "two", { two: "" })];
+  const ci = playCi(repo);
+  const [one, two] = [
+    await openBatchPull(repo, "one", { one: "" }),
+    await openBatchPull(repo, "two", { two: "" }),
+  ];
   // The first search may have begun before the second PR joined.
   for (let added = []; added.length < 2;) {
     const trial = await ci.next();
     await trial.report("unit", "success");
     ({ added } = trial);
   }
-  for (const pull of [one, two]) await verdict(pull, PASSES);
+  for (const pull of [one, two]) await waitForCheck(pull, PASSES);
 
   // The base with the rest is the tree that has passed.
   const before = await statesOf(repo, two);
   await one.merge();
   await expect.poll(() => proofOf(repo)).toMatchObject({ commit: await repo.tip(), pulls: [{ number: 2 }] });
-  await repo.world.quiet();
+  await repo.testbed.idle();
   expect(await statesOf(repo, two)).toEqual(before);
 
   await repo.push({ first: "" });
-  expect(await verdict(two, PENDING)).toMatchObject({ status: "in_progress" });
+  expect(await waitForCheck(two, PENDING)).toMatchObject({ status: "in_progress" });
   const old = await ci.next();
   const tip = await repo.push({ second: "" });
   await old.report("unit", "success");
   const latest = await ci.next();
-  await repo.world.quiet();
+  await repo.testbed.idle();
   expect(latest.added).toContain("second");
   expect(await statesOf(repo, two)).toEqual([...before, "in_progress"]);
 
   await latest.report("unit", "success");
-  expect((await verdict(two, PASSES)).output.summary).toContain(`\`main\` at ${tip.slice(0, 7)}`);
+  expect((await waitForCheck(two, PASSES)).output.summary).toContain(`\`main\` at ${tip.slice(0, 7)}`);
   expect(await statesOf(repo, two)).toEqual([...before, "success"]);
 });
 
 test("a check that is not required names its base, and is pending once the verdict has taken a minute", async ({
   newRepo,
-  world,
+  testbed,
 }) => {
   const repo = await newRepo({ config: BY_CI });
-  const ci = ciOf(repo);
-  const pull = await member(repo, "one", { one: "" });
+  const ci = playCi(repo);
+  const pull = await openBatchPull(repo, "one", { one: "" });
   const first = await repo.tip();
   await (await ci.next()).report("unit", "success");
-  await verdict(pull, PASSES);
+  await waitForCheck(pull, PASSES);
 
   const second = await repo.push({ news: "" });
   const trial = await ci.next();
   expect(await proofOf(repo)).toHaveProperty("outdatedAt");
-  expect((await verdict(pull, PASSES)).output.summary).toContain(`\`main\` at ${first.slice(0, 7)}`);
+  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${first.slice(0, 7)}`);
 
   // The minute passes.
-  await world.withRedis(async (redis) => {
+  await testbed.withRedis(async (redis) => {
     const document = JSON.parse(await redis.hget(documentKey(repo), "json"));
     document.proofs[0].outdatedAt -= 60_000;
     await redis.hset(documentKey(repo), "json", JSON.stringify(document));
@@ -77,18 +80,21 @@ test("a check that is not required names its base, and is pending once the verdi
     expect(Number(await redis.hget(`coppice:effect:${id}`, "at")) - Date.now()).toBeLessThanOrEqual(60_000);
     await redis.multi().hset(`coppice:effect:${id}`, "at", 0).zadd("coppice:due", 0, id).exec();
   });
-  await verdict(pull, PENDING);
+  await waitForCheck(pull, PENDING);
   await trial.report("unit", "success");
-  expect((await verdict(pull, PASSES)).output.summary).toContain(`\`main\` at ${second.slice(0, 7)}`);
+  expect((await waitForCheck(pull, PASSES)).output.summary).toContain(`\`main\` at ${second.slice(0, 7)}`);
 });
 
-test("whatever stops verification takes the green away, and is told once", async ({ newRepo, world }) => {
+test("whatever stops verification takes the green away, and is told once", async ({ newRepo, testbed }) => {
   const repo = await newRepo({ config: { together: {} } });
-  const pulls = [await member(repo, "one", { one: "" }), await member(repo, "two", { two: "" })];
+  const pulls = [
+    await openBatchPull(repo, "one", { one: "" }),
+    await openBatchPull(repo, "two", { two: "" }),
+  ];
   const configure = (text) => repo.push({ ".github/coppice.yml": `verify: 'true'\n${text}\n` });
   async function allAre(title) {
     const checks = [];
-    for (const pull of pulls) checks.push(await verdict(pull, title));
+    for (const pull of pulls) checks.push(await waitForCheck(pull, title));
     return checks;
   }
   await allAre(PASSES);
@@ -108,45 +114,45 @@ test("whatever stops verification takes the green away, and is told once", async
     await configure("");
     await allAre(PASSES);
     await expect
-      .poll(() => world.withRedis((redis) => redis.hget(documentKey(repo), "json")))
+      .poll(() => testbed.withRedis((redis) => redis.hget(documentKey(repo), "json")))
       .not.toContain("halted");
   }
 });
 
-testAlone("a required check does not stay green while no worker runs", async ({ newWorld }) => {
-  const world = await newWorld();
-  await world.start(["start", "--no-worker"]);
-  const worker = await world.start(["worker"]);
-  const repo = await world.repository({ config: { together: {} } });
+standaloneTest("a required check does not stay green while no worker runs", async ({ newTestbed }) => {
+  const testbed = await newTestbed();
+  await testbed.start(["start", "--no-worker"]);
+  const worker = await testbed.start(["worker"]);
+  const repo = await testbed.repository({ config: { together: {} } });
   await protect(repo, { checks: ["coppice / together"] });
-  const pull = await member(repo, "one", { one: "" });
-  await verdict(pull, PASSES);
+  const pull = await openBatchPull(repo, "one", { one: "" });
+  await waitForCheck(pull, PASSES);
 
   await worker.stop();
   await repo.push({ news: "" });
-  await verdict(pull, PENDING);
-  await world.start(["worker"]);
-  await verdict(pull, PASSES);
+  await waitForCheck(pull, PENDING);
+  await testbed.start(["worker"]);
+  await waitForCheck(pull, PASSES);
 });
 
 test("a PR that was closed, or is being landed, keeps no green from an old base", async ({ newRepo }) => {
   const repo = await newRepo({ config: BY_CI });
   await protect(repo, { checks: ["coppice / together"] });
-  const ci = ciOf(repo);
-  const pull = await member(repo, "one", { one: "" });
+  const ci = playCi(repo);
+  const pull = await openBatchPull(repo, "one", { one: "" });
   await (await ci.next()).report("unit", "success");
-  await verdict(pull, PASSES);
+  await waitForCheck(pull, PASSES);
   await pull.close();
   await expect.poll(() => proofOf(repo)).toBeUndefined();
 
   await repo.push({ first: "" });
   await pull.reopen();
-  await verdict(pull, PENDING);
+  await waitForCheck(pull, PENDING);
   await (await ci.next()).report("unit", "success");
-  await verdict(pull, PASSES);
+  await waitForCheck(pull, PASSES);
 
   // With no result in the cache, the landing waits for CI, and does not look at the base meanwhile.
-  await repo.world.withRedis(async (redis) => {
+  await repo.testbed.withRedis(async (redis) => {
     const outcomes = () => redis.keys(`coppice:memo:outcome:${repo.id}:*`);
     await expect.poll(outcomes).toHaveLength(2);
     await redis.del(await outcomes());
@@ -154,7 +160,7 @@ test("a PR that was closed, or is being landed, keeps no green from an old base"
   expect(await pull.ask("/land")).toContain("Landing #1");
   await ci.next();
   await repo.push({ second: "" });
-  await verdict(pull, PENDING);
+  await waitForCheck(pull, PENDING);
   expect(await pull.ask("/land stop")).toContain("Nothing was merged");
   await pull.close();
 });

@@ -8,8 +8,8 @@ test(
     const verify =
       "if test -e one && test -e two && ! test -e peace; then echo one and two clash; exit 1; fi";
     const repo = await newRepo({ config: { verify, together: {} }, allow_merge_commit: false });
-    const older = await repo.reviewable("Add one", "echo first > one");
-    const newer = await repo.reviewable("Add two", "touch two");
+    const older = await repo.openAgentPull("Add one", "echo first > one");
+    const newer = await repo.openAgentPull("Add two", "touch two");
 
     const status = await newer.pull.shows("Fails in its batch");
     expect(status).toContain(`It and #${older.pull.number} pass alone, and fail together.`);

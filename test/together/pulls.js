@@ -1,5 +1,5 @@
 /** The maintainer opens a PR from a new branch. By default it adds one file, named as the branch is. */
-export async function propose(
+export async function openPull(
   repo,
   branch,
   { files = { [branch]: `${branch}\n` }, base = "main", ...rest } = {},

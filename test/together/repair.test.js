@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { command, expectAtRest, expectRefusal, shasOf } from "../support/reviewer.js";
+import { giveCommand, expectIdleInState, expectRefusal, fetchShas } from "../support/reviewer.js";
 import { test } from "../support/fixtures.js";
-import { member, outsidersPull, verdict } from "./batches.js";
+import { openBatchPull, openOutsiderPull, waitForCheck } from "./batches.js";
 
 const PASSES = "Passes with its batch";
 const files = { colour: "grey\n" };
@@ -22,7 +22,7 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { together: {} }, files });
-    const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
+    const { issue, pull } = await repo.openAgentPull("Be red", "echo red > colour");
     const head = await pull.head();
     const base = await repo.push({ colour: "blue\n", other: "news\n" });
 
@@ -33,14 +33,14 @@ test(
     expect(await pull.reply()).toContain("Conflict markers are left in colour");
     expect(await pull.head()).toBe(head);
 
-    await command(pull, "/sync Mix the colours");
+    await giveCommand(pull, "/sync Mix the colours");
     const careful = await issue.turn();
     expect(careful.prompt).toContain("Mix the colours");
     await careful.does("grep -q blue colour && echo purple > colour", "Mixed them.");
     const merge = await headAfter(pull, head);
     expect(await pull.reply()).toContain("Mixed them.");
     expect(await parentsOf(repo, merge)).toEqual([head, base]);
-    expect(await shasOf(pull)).toEqual([head, merge]);
+    expect(await fetchShas(pull)).toEqual([head, merge]);
     expect(await pull.files()).toEqual(["colour"]);
     expect(await pull.file("colour")).toBe("purple\n");
   },
@@ -51,18 +51,20 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { together: {}, autofix: { rounds: 1 } }, files });
-    const older = await member(repo, "blue", { colour: "blue\n", reason: "like the sky\n" });
+    const older = await openBatchPull(repo, "blue", { colour: "blue\n", reason: "like the sky\n" });
     const theirs = await older.head();
-    const { issue, pull } = await repo.reviewable("Be red", "echo red > colour");
+    const { issue, pull } = await repo.openAgentPull("Be red", "echo red > colour");
     const head = await pull.head();
 
     const turn = await issue.turn();
-    expect((await verdict(pull, "Conflicts")).output.summary).toContain("It conflicts with #1 in `colour`.");
+    expect((await waitForCheck(pull, "Conflicts")).output.summary).toContain(
+      "It conflicts with #1 in `colour`.",
+    );
     expect(await older.shows("#3 cannot be merged along with it")).toContain(PASSES);
     expect(turn.prompt).toMatch(/Pull request #1 has been merged into your files[^]*\+like the sky/);
     await turn.does("echo purple > colour");
 
-    expect((await verdict(pull, PASSES)).output.summary).toContain("It passed together with #1");
+    expect((await waitForCheck(pull, PASSES)).output.summary).toContain("It passed together with #1");
     expect(await pull.status()).toContain("| Stacked on | #1 |");
     expect((await pull.get()).base.ref).toBe("blue");
     expect(await parentsOf(repo, await pull.head())).toEqual([head, theirs]);
@@ -73,7 +75,7 @@ test(
     const stacked = await pull.head();
     await older.push({ colour: "navy\n" });
     expect(await pull.reply()).toContain("conflicts with #1. The thread has had its 1 automatic fix round");
-    await expectAtRest(repo, pull, "needs-you");
+    await expectIdleInState(repo, pull, "needs-you");
     expect(await pull.head()).toBe(stacked);
     expect(repo.turns()).toHaveLength(2);
   },
@@ -84,21 +86,21 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ config: { together: {} }, files: { ...files, shape: "dot\n" } });
-    const oldest = await member(repo, "first", { notes: "" });
-    const { issue, pull: approved } = await repo.reviewable("Be red", "echo red > colour");
+    const oldest = await openBatchPull(repo, "first", { notes: "" });
+    const { issue, pull: approved } = await repo.openAgentPull("Be red", "echo red > colour");
     await approved.review({ event: "APPROVE" });
-    const persons = await member(repo, "square", { shape: "square\n" });
+    const persons = await openBatchPull(repo, "square", { shape: "square\n" });
     const heads = () => Promise.all([approved.head(), persons.head()]);
     const before = await heads();
     const top = await oldest.push({ colour: "blue\n", shape: "circle\n" });
 
     expect(await approved.reply()).toContain("Coppice leaves it as it is. `/stack #1` mends it.");
     await persons.shows("It conflicts with #1 in `shape`. `/stack #1`");
-    await expectAtRest(repo, approved);
+    await expectIdleInState(repo, approved);
     expect(await heads()).toEqual(before);
     expect(repo.turns()).toHaveLength(1);
 
-    await command(approved, "/stack #1");
+    await giveCommand(approved, "/stack #1");
     await (await issue.turn()).does("echo purple > colour", "Mixed them.");
     expect(await approved.reply()).toContain("Mixed them.");
     expect(await parentsOf(repo, await approved.head())).toEqual([before[0], top]);
@@ -116,7 +118,7 @@ test(
     expect(await parentsOf(repo, await copy.head())).toEqual([before[1], top]);
     expect(await copy.file("shape")).toBe("squircle\n");
     expect(await persons.head()).toBe(before[1]);
-    expect((await verdict(copy, PASSES)).output.summary).toContain("It passed together with #1 and #3");
+    expect((await waitForCheck(copy, PASSES)).output.summary).toContain("It passed together with #1 and #3");
     await persons.shows("#5 holds its commits, and takes part instead");
   },
 );
@@ -142,7 +144,7 @@ test(
     await expectRefusal(pull, "/stack", "as in `/stack #12`");
     expect(await pull.ask("/stack #1")).toContain("#1 is no open pull request.");
     expect(await pull.ask("/stack #2")).toContain("#2 is stacked on this PR, or is this PR.");
-    const outsider = await outsidersPull(repo, "gift");
+    const outsider = await openOutsiderPull(repo, "gift");
     expect(await pull.ask(`/stack #${outsider.number}`)).toContain("comes from another repository");
     expect(await pull.ask("/sync")).toContain("holds all of `main` already");
 
@@ -153,7 +155,7 @@ test(
 
     const base = await repo.push(all("yours\n"));
     const hunk = /`two`:\s+`+\n<{7}.*\nmine\n[^`]*={7}\nyours\n>{7}/;
-    const { conclusion, output } = await verdict(pull, "Conflicts");
+    const { conclusion, output } = await waitForCheck(pull, "Conflicts");
     expect(conclusion).toBe("failure");
     expect(output.text).toMatch(hunk);
     expect(await pull.shows("It conflicts with `main` in `one`, `three` and `two`.")).toMatch(hunk);
@@ -169,7 +171,7 @@ test(
       "yours\n",
       "mine\nyours\n",
     ]);
-    await verdict(pull, PASSES);
+    await waitForCheck(pull, PASSES);
     expect(repo.turns()).toHaveLength(1);
   },
 );

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
-import { propose, stackOn } from "./pulls.js";
+import { openPull, stackOn } from "./pulls.js";
 
 const baseOf = async (pull) => (await pull.get()).base.ref;
 const stateOf = async (item) => (await item.get()).state;
@@ -8,7 +8,7 @@ const gone = (repo, branch) => expect.poll(() => repo.tip(branch), { interval: 2
 
 /** What GitHub announced about a child and its parent's branch since `from`, in order. */
 function history(repo, from, child, branch) {
-  return repo.world.github.deliveries.slice(from).flatMap(({ payload }) => {
+  return repo.testbed.github.deliveries.slice(from).flatMap(({ payload }) => {
     if (payload.repository?.id !== repo.id) return [];
     if (payload.deleted && payload.ref === `refs/heads/${branch}`) return "parent deleted";
     if (payload.pull_request?.number !== child.number) return [];
@@ -19,8 +19,8 @@ function history(repo, from, child, branch) {
 
 /** Merges the parent, and gives what happened to the child until the parent's branch was gone. */
 async function mergeUnder(repo, child, parent, method) {
-  await repo.world.quiet();
-  const [from, branch] = [repo.world.github.deliveries.length, await parent.branch()];
+  await repo.testbed.idle();
+  const [from, branch] = [repo.testbed.github.deliveries.length, await parent.branch()];
   await parent.merge(method);
   await gone(repo, branch);
   return history(repo, from, child, branch);
@@ -30,11 +30,11 @@ test(
   "a three-deep stack survives squash merges, with a child that deletes its parent's file",
   { tags: "slow" },
   async ({ repo }) => {
-    const bottom = await repo.reviewable("Lay the ground", "echo ground > ground; echo poles > scaffold");
+    const bottom = await repo.openAgentPull("Lay the ground", "echo ground > ground; echo poles > scaffold");
     const middle = await stackOn(repo, bottom.pull, "Build the walls", "echo walls > walls; rm scaffold");
     const top = await stackOn(repo, middle.pull, "Add the roof", "echo roof > roof; echo painted > walls");
     expect(await baseOf(middle.pull)).toBe(await bottom.pull.branch());
-    const persons = await propose(repo, "notes", { base: await bottom.pull.branch() });
+    const persons = await openPull(repo, "notes", { base: await bottom.pull.branch() });
     const [before, theirs] = [await middle.pull.head(), await persons.head()];
 
     const inOrder = ["restacked", "retargeted", "parent deleted"];
@@ -71,16 +71,16 @@ test(
   { tags: "slow" },
   async ({ newRepo }) => {
     const repo = await newRepo({ delete_branch_on_merge: true });
-    const first = await propose(repo, "first");
-    const second = await propose(repo, "second", { base: "first" });
-    const third = await propose(repo, "third", { base: "second" });
+    const first = await openPull(repo, "first");
+    const second = await openPull(repo, "second", { base: "first" });
+    const third = await openPull(repo, "third", { base: "second" });
     const { issue, pull } = await stackOn(repo, third, "Reword the third", "echo reworded > third");
     async function standsOn(base, file) {
       await expect.poll(() => pull.file(file), { interval: 250 }).toBe("");
       await expect.poll(pull.get, { interval: 250 }).toMatchObject({ state: "open", base: { ref: base } });
       expect(await pull.files()).toEqual(["third"]);
       expect(await pull.file("third")).toBe("reworded\n");
-      await repo.world.quiet();
+      await repo.testbed.idle();
     }
 
     await third.push({ "on-third": "" });

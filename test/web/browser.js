@@ -61,10 +61,10 @@ export const withBrowser = (test) =>
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 export const follow = (page, name) => page.getByRole("link", { name, exact: true }).first().click();
-export const sees = (within, text) => within.getByText(text).first().waitFor();
+export const waitForText = (within, text) => within.getByText(text).first().waitFor();
 
 /** Holds the page to the width of a phone, and to the light and the dark scheme. With SCREENSHOTS, it also saves pictures in that folder. */
-export async function looksRight(page, name) {
+export async function expectResponsive(page, name) {
   await page.waitForLoadState();
   for (const [size, viewport] of Object.entries(SIZES)) {
     await page.setViewportSize(viewport);

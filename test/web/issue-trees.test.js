@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { SHELVES } from "../../src/threads/views/summaries.ts";
-import { inFamilies } from "../../src/web/issue-trees.ts";
+import { SECTIONS } from "../../src/threads/views/summaries.ts";
+import { groupIntoTrees } from "../../src/web/issue-trees.ts";
 
 const card = (number, shelf, source) => ({
   repo: 1,
@@ -12,9 +12,9 @@ const drawn = ({ card: { number }, children }) =>
   number + (children.length > 0 ? `(${children.map(drawn).join(" ")})` : "");
 
 /** What each shelf shows of the `fetched` cards, when `others` are there to be read. */
-async function shown(fetched, others = [], shelves = SHELVES) {
+async function shown(fetched, others = [], shelves = SECTIONS) {
   const given = shelves.map((shelf) => ({ shelf, cards: fetched.filter((one) => one.shelf === shelf) }));
-  const all = await inFamilies(given, async ({ number }) => others.find((one) => one.number === number));
+  const all = await groupIntoTrees(given, async ({ number }) => others.find((one) => one.number === number));
   return all.flatMap(({ shelf, families, moved }) =>
     families.length + moved > 0
       ? `${shelf}: ${families.map(drawn).join(" ")}${moved ? ` -${moved}` : ""}`

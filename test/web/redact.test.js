@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
-import { maskPage } from "../../src/web/redact.ts";
+import { redactPage } from "../../src/web/redact.ts";
 
 test("a key is masked in a file, a patch and JSON, and what only looks like one stays in sight", () => {
   const pem = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({
@@ -23,7 +23,7 @@ test("a key is masked in a file, a patch and JSON, and what only looks like one 
     pem.replaceAll(/^/gm, "-"),
     JSON.stringify(pem),
   ]) {
-    const masked = maskPage(text, []);
+    const masked = redactPage(text, []);
     expect(
       pem
         .split("\n")
@@ -35,8 +35,8 @@ test("a key is masked in a file, a patch and JSON, and what only looks like one 
     "grep -- '-----BEGIN PRIVATE KEY-----' . ; rm -rf src",
     "npm_config_ignore_scripts_and_more",
   ])
-    expect(maskPage(text, [])).toBe(text);
+    expect(redactPage(text, [])).toBe(text);
   for (const before of ["x\\n", "\x1b[1;31m"])
-    expect(maskPage(`${before}ghp_${"a".repeat(36)}`, [])).toBe(`${before}[hidden]`);
-  expect(maskPage("<p>a&amp;b-secret-value</p>", ["a&b-secret-value"])).toBe("<p>[hidden]</p>");
+    expect(redactPage(`${before}ghp_${"a".repeat(36)}`, [])).toBe(`${before}[hidden]`);
+  expect(redactPage("<p>a&amp;b-secret-value</p>", ["a&b-secret-value"])).toBe("<p>[hidden]</p>");
 });

@@ -1,14 +1,14 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test as plain } from "vitest";
-import { apiUrlOf, websiteOf } from "../../src/github/client/hosts.ts";
-import { readChoices } from "../../src/web/setup/manifest.ts";
-import { testAlone } from "../support/fixtures.js";
+import { toApiUrl, toWebsiteUrl } from "../../src/github/client/hosts.ts";
+import { parseSetupForm } from "../../src/web/setup/manifest.ts";
+import { standaloneTest } from "../support/fixtures.js";
 import { until } from "../support/until.js";
-import { looksRight, press, sees, withBrowser } from "./browser.js";
+import { expectResponsive, press, waitForText, withBrowser } from "./browser.js";
 import { startRelay } from "../server/relay.js";
 
-const test = withBrowser(testAlone);
+const test = withBrowser(standaloneTest);
 const NO_APP = Object.fromEntries(
   ["APP_ID", "PRIVATE_KEY", "WEBHOOK_SECRET", "GITHUB_CLIENT_ID", "GITHUB_CLIENT_SECRET"].map((name) => [
     name,
@@ -17,12 +17,12 @@ const NO_APP = Object.fromEntries(
 );
 
 /** With another `host`, the local GitHub is not the one that the form starts with. */
-async function startBare(newWorld, args, host = "127.0.0.1") {
-  const world = await newWorld({ github: { registered: false }, env: NO_APP });
-  world.env.GITHUB_API_URL = world.github.apiUrl.replace("127.0.0.1", host);
-  const coppice = world.run(args);
+async function startBare(newTestbed, args, host = "127.0.0.1") {
+  const testbed = await newTestbed({ github: { registered: false }, env: NO_APP });
+  testbed.env.GITHUB_API_URL = testbed.github.apiUrl.replace("127.0.0.1", host);
+  const coppice = testbed.run(args);
   const [link] = await until("the link", () => /http:\S+\/setup\?token=\S+(?=\n)/.exec(coppice.stderr));
-  return { world, coppice, link, url: new URL(link).origin };
+  return { testbed, coppice, link, url: new URL(link).origin };
 }
 
 async function register(page) {
@@ -33,13 +33,13 @@ async function register(page) {
   await page.getByRole("heading", { name: "Inbox" }).waitFor();
 }
 
-const labelsOf = async (world, at) =>
-  (await world.as().rest.issues.listLabelsForRepo(at)).data.map(({ name }) => name);
+const labelsOf = async (testbed, at) =>
+  (await testbed.as().rest.issues.listLabelsForRepo(at)).data.map(({ name }) => name);
 
-test("a user goes from nothing to a first pull request, with no restart", async ({ newWorld, newPage }) => {
-  const { world, coppice, link, url } = await startBare(newWorld, ["start"]);
-  const repo = await world.repository();
-  await world.as().rest.issues.createLabel({ ...repo.at, name: "Agent", color: "ff0000" });
+test("a user goes from nothing to a first pull request, with no restart", async ({ newTestbed, newPage }) => {
+  const { testbed, coppice, link, url } = await startBare(newTestbed, ["start"]);
+  const repo = await testbed.repository();
+  await testbed.as().rest.issues.createLabel({ ...repo.at, name: "Agent", color: "ff0000" });
   expect((await fetch(`${url}/healthz`)).status).toBe(503);
   for (const path of ["/", "/setup", "/setup?token=guessed", "/setup/registered?code=1&state=2"])
     expect((await fetch(url + path)).status).toBe(403);
@@ -50,60 +50,60 @@ test("a user goes from nothing to a first pull request, with no restart", async 
 
   const page = await newPage();
   await page.goto(link);
-  await looksRight(page, "setup-link");
+  await expectResponsive(page, "setup-link");
   await press(page, "Set up in this browser");
   await page.getByLabel("App name").waitFor();
   expect(await (await fetch(link)).text()).toContain("was used by another browser");
-  await looksRight(page, "setup");
+  await expectResponsive(page, "setup");
   expect((await page.request.post(`${url}/setup`, { form: { name: "Forged" } })).status()).toBe(403);
   await page.goto(`${url}/setup/registered?code=1&state=2`);
-  await sees(page, "belongs to no registration");
+  await waitForText(page, "belongs to no registration");
   await page.getByLabel("App name").fill("Coppice");
   await page.getByLabel("This server's address").fill(`${url}/coppice`);
   await press(page, "Next");
-  await sees(page, "This server's address has no path");
+  await waitForText(page, "This server's address has no path");
   expect(await page.getByLabel("App name").inputValue()).toBe("Coppice");
   await page.getByLabel("This server's address").fill(url);
   await press(page, "Next");
-  await sees(page, `${url}/api/github/webhooks`);
-  await looksRight(page, "register");
+  await waitForText(page, `${url}/api/github/webhooks`);
+  await expectResponsive(page, "register");
   await register(page);
-  await sees(page, repo.name);
-  await looksRight(page, "first-steps");
+  await waitForText(page, repo.name);
+  await expectResponsive(page, "first-steps");
 
-  const file = join(world.home, "app.env");
+  const file = join(testbed.home, "app.env");
   expect((await stat(file)).mode & 0o777).toBe(0o600);
-  expect(await readFile(file, "utf8")).toContain(world.github.webhookSecret);
-  expect(coppice.lines.join() + coppice.stderr).not.toContain(world.github.webhookSecret);
+  expect(await readFile(file, "utf8")).toContain(testbed.github.webhookSecret);
+  expect(coppice.lines.join() + coppice.stderr).not.toContain(testbed.github.webhookSecret);
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
   for (const address of [link, `${url}/setup`, `${url}/setup/registered?code=1&state=2`])
     expect((await page.request.get(address)).status()).toBe(404);
 
   await expect
-    .poll(() => labelsOf(world, repo.at))
+    .poll(() => labelsOf(testbed, repo.at))
     .toEqual(["Agent", "agent:plan", "agent:home", "agent:first", "agent:second"]);
-  const { pull } = await repo.reviewable();
+  const { pull } = await repo.openAgentPull();
   expect(await pull.files()).toEqual(["greeting.txt"]);
-  await sees(page.getByRole("region", { name: "In review" }), "Add a greeting");
+  await waitForText(page.getByRole("region", { name: "In review" }), "Add a greeting");
 
   await press(page, "Sign out");
   await page.getByRole("link", { name: "Sign in with GitHub" }).click();
   await press(page, "Authorize");
-  await sees(page.getByRole("banner"), "maintainer");
+  await waitForText(page.getByRole("banner"), "maintainer");
 });
 
 test(
   "an organisation on Enterprise gets webhooks by a relay, and its worker needs only Redis",
   { tags: "slow" },
-  async ({ newWorld, newPage }) => {
-    const { world, coppice, link } = await startBare(newWorld, ["start", "--no-worker"], "localhost");
+  async ({ newTestbed, newPage }) => {
+    const { testbed, coppice, link } = await startBare(newTestbed, ["start", "--no-worker"], "localhost");
     const relay = await startRelay();
     onTestFinished(relay.close);
-    const worker = world.run(["worker"], {
-      COPPICE_HOME: join(world.folder, "other"),
-      REDIS_URL: `unix://${world.redisSocket}`,
+    const worker = testbed.run(["worker"], {
+      COPPICE_HOME: join(testbed.folder, "other"),
+      REDIS_URL: `unix://${testbed.redisSocket}`,
     });
-    const enterprise = world.github.url;
+    const enterprise = testbed.github.url;
 
     const page = await newPage({ javaScriptEnabled: false });
     await page.goto(link);
@@ -113,7 +113,7 @@ test(
     await page.getByLabel("Webhook relay").fill(relay.url);
     await press(page, "Next");
     await register(page);
-    expect(await readFile(join(world.home, "app.env"), "utf8")).toContain(
+    expect(await readFile(join(testbed.home, "app.env"), "utf8")).toContain(
       `GITHUB_API_URL='${enterprise}/api/v3'`,
     );
     await until("the worker", () => worker.log.some(({ msg }) => msg === "The worker is ready"));
@@ -121,9 +121,9 @@ test(
 
     await coppice.stop();
     await until("the relay to be left", () => relay.listeners.size === 0);
-    const again = world.run(["start", "--no-worker"]);
+    const again = testbed.run(["start", "--no-worker"]);
     await until("the relay to be followed", () => relay.listeners.size > 0);
-    await world.quiet();
+    await testbed.idle();
     expect(again.stderr).toBe("");
     relay.send("not JSON");
     relay.send(
@@ -134,9 +134,9 @@ test(
         body: {},
       }),
     );
-    await world.as().rest.repos.createInOrg({ org: "acme", name: "site" });
+    await testbed.as().rest.repos.createInOrg({ org: "acme", name: "site" });
     await expect
-      .poll(() => labelsOf(world, { owner: "acme", repo: "site" }))
+      .poll(() => labelsOf(testbed, { owner: "acme", repo: "site" }))
       .toEqual(expect.arrayContaining(["agent", "together"]));
     expect(again.log.filter(({ msg }) => msg.includes("no signed webhook"))).toHaveLength(2);
   },
@@ -148,7 +148,7 @@ plain.each([
   ["https://git.example.com:8443", "https://git.example.com:8443/api/v3"],
   ["https://api.example.com", "https://api.example.com/api/v3"],
 ])("the API of %s is at %s", (website, api) => {
-  expect([apiUrlOf(website), websiteOf(api)]).toEqual([api, website]);
+  expect([toApiUrl(website), toWebsiteUrl(api)]).toEqual([api, website]);
 });
 
 plain("the form is read as people fill it in, and an address that GitHub cannot reach is refused", () => {
@@ -159,7 +159,7 @@ plain("the form is read as people fill it in, and an address that GitHub cannot 
     address: "ci.example.com",
     relay: "",
   };
-  expect(readChoices(form)).toEqual({
+  expect(parseSetupForm(form)).toEqual({
     name: "Coppice",
     organisation: "acme",
     github: "https://github.com",
@@ -167,22 +167,24 @@ plain("the form is read as people fill it in, and an address that GitHub cannot 
     relay: "",
   });
   const local = { ...form, address: "http://127.0.0.1:3000" };
-  expect(readChoices(local).problems).toEqual([expect.stringContaining("Give a public address, or a relay")]);
-  expect(readChoices({ ...form, address: "http://192.168.1.5:3000" }).problems).toHaveLength(1);
+  expect(parseSetupForm(local).problems).toEqual([
+    expect.stringContaining("Give a public address, or a relay"),
+  ]);
+  expect(parseSetupForm({ ...form, address: "http://192.168.1.5:3000" }).problems).toHaveLength(1);
   expect(
-    readChoices({ ...form, address: "http://192.168.1.5:3000", github: "git.example.com" }).problems,
+    parseSetupForm({ ...form, address: "http://192.168.1.5:3000", github: "git.example.com" }).problems,
   ).toBeUndefined();
-  expect(readChoices({ ...local, relay: "relay.example.com/new" }).problems).toHaveLength(1);
+  expect(parseSetupForm({ ...local, relay: "relay.example.com/new" }).problems).toHaveLength(1);
   expect(
-    readChoices({
+    parseSetupForm({
       ...form,
       github: "www.github.com",
       address: "localhost:3000",
       relay: "relay.example.com/abc",
     }),
   ).toMatchObject({ github: "https://github.com", address: "http://localhost:3000" });
-  expect(readChoices({ ...local, relay: "https://relay.example.com/abc" }).problems).toBeUndefined();
+  expect(parseSetupForm({ ...local, relay: "https://relay.example.com/abc" }).problems).toBeUndefined();
   expect(
-    readChoices({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,
+    parseSetupForm({ ...form, name: "", github: "javascript://x", organisation: "a/b" }).problems,
   ).toHaveLength(3);
 });

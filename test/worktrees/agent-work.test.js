@@ -1,6 +1,6 @@
 // Whatever an agent does with git, what is saved is what it made.
 import { expect } from "vitest";
-import { asItIs, FINISH, inside, shell, test } from "./fixture.js";
+import { unchanged, FINISH, inside, shell, test } from "./fixture.js";
 
 const FIX = "echo fixed > code; git commit -qam Fix";
 const FIXED = ["modified code"];
@@ -183,7 +183,7 @@ test.for([
 ])("the agent ends with %s", async ([, script, changes, aside = []], { project }) => {
   const { base, worktree } = await begin(project);
   await inside(worktree, script);
-  const checkpoint = await worktree.checkpoint({ clean: asItIs });
+  const checkpoint = await worktree.checkpoint({ clean: unchanged });
   expect(await project.changed(base, checkpoint.files)).not.toContain("deleted two");
 
   const saved = await worktree.save(FINISH);
@@ -259,7 +259,7 @@ test.for([
   const { work, token } = await worktree.save(FINISH);
   const again = await project.open(work, { token, sources: await project.sources() });
   await inside(again, second);
-  expect(await project.changed(base, (await again.checkpoint({ clean: asItIs })).files)).toEqual(changes);
+  expect(await project.changed(base, (await again.checkpoint({ clean: unchanged })).files)).toEqual(changes);
   const saved = await again.save(FINISH);
   expect([await project.changed(base, saved.work.head), asideOf(saved)]).toEqual([changes, aside]);
 });
@@ -284,7 +284,7 @@ test("a commit on the base branch outlasts a run that was not saved", async ({ p
   await inside(worktree, `git checkout -q trunk; ${FIX}; git checkout -q v1`);
   const trunk = await project.commit({ news: "" });
   const again = await project.open(base, { token: worktree.token, sources: await project.sources() });
-  const { work, token } = await again.save({ clean: asItIs });
+  const { work, token } = await again.save({ clean: unchanged });
   expect(await project.changed(base, work.files)).toEqual(FIXED);
   const next = await project.open(work, { token, sources: await project.sources() });
   expect(await inside(next, "git rev-parse trunk")).toBe(trunk);
@@ -326,7 +326,7 @@ test("a mode that was changed and not committed outlasts the worktree", async ({
   const base = await project.commit({ run: "1" }, "chmod +x run");
   const worktree = await project.open(base);
   await inside(worktree, "chmod -x run");
-  const rebuilt = await project.open((await worktree.save({ clean: asItIs })).work, { thread: "12-b" });
+  const rebuilt = await project.open((await worktree.save({ clean: unchanged })).work, { thread: "12-b" });
   expect(await project.changed(base, (await rebuilt.save(FINISH)).work.head)).toEqual(["modified run"]);
 });
 

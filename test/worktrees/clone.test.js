@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { FINISH, inside, KINDS, LIMITS, REPO, shell, test } from "./fixture.js";
-import { LARGE, seen, setUp, spareOf } from "./spare.js";
+import { LARGE, fillSetupCache, setUp, makeSpare } from "./spare.js";
 
 const REFS =
   "git rev-parse trunk origin/trunk origin/HEAD | uniq; git describe --tags --abbrev=0 trunk; git tag";
@@ -40,7 +40,7 @@ test("a worktree of format 1 gets its refs at its next run", async ({ project })
   const base = await project.commit({ a: "1" });
   const worktree = await project.open(base);
   await inside(worktree, "git config --remove-section includeIf.gitdir:/; touch b");
-  const folder = join(worktree.place.cwd.source, "..");
+  const folder = join(worktree.mounts.cwd.source, "..");
   rmSync(join(folder, "origin"), { recursive: true });
   shell(project.origin, "git tag v1");
 
@@ -58,8 +58,8 @@ test("what setup does to git is there from the cache, in a spare, and after a mo
     cp hooks/pre-commit "$(git rev-parse --git-path hooks)/commit-msg"`;
   const setup = { command, limits: LIMITS };
   const sources = await project.sources();
-  await seen(project, base, setup, sources);
-  const spare = await spareOf(project, { base, setup, sources });
+  await fillSetupCache(project, base, setup, sources);
+  const spare = await makeSpare(project, { base, setup, sources });
   const commit = (worktree) => inside(worktree, "git save; git rev-parse origin/trunk; cat ~/ran; rm ~/ran");
   const ran = `${base}\n/coppice/git/hooks/commit-msg`;
 

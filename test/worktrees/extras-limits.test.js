@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { asItIs, inside, LIMITS, REPO, test } from "./fixture.js";
+import { unchanged, inside, LIMITS, REPO, test } from "./fixture.js";
 
 const sourcesAt = async ({ worktrees, remote }, trusted) => ({
   trusted,
   remote,
-  included: await worktrees.included({ repo: REPO, trusted, owner: "me", name: "shop" }),
+  included: await worktrees.readIncluded({ repo: REPO, trusted, owner: "me", name: "shop" }),
 });
 
 test("an LFS file too large for the filter to hold is saved whole", async ({ project }) => {
@@ -17,7 +17,7 @@ test("an LFS file too large for the filter to hold is saved whole", async ({ pro
     worktree,
     "{ head -c 34000000 /dev/zero; echo end; } > big.bin; sha256sum < big.bin",
   );
-  const { work } = await worktree.save({ message: "Work", clean: asItIs });
+  const { work } = await worktree.save({ message: "Work", clean: unchanged });
   expect(await project.mirror.read(work.head, "big.bin")).toContain(`${sum.slice(0, 64)}\nsize 34000004\n`);
   expect(
     await inside(await project.worktrees.checkout(REPO, work.head, sources), "sha256sum < big.bin"),

@@ -2,11 +2,11 @@ import { createHash } from "node:crypto";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { onSameGitHub } from "../../src/worktrees/extras/addresses.ts";
-import { secretsIn } from "../../src/worktrees/extras/secrets.ts";
+import { nameOnSameGitHub } from "../../src/worktrees/extras/addresses.ts";
+import { findSecrets } from "../../src/worktrees/extras/secrets.ts";
 import { writeFiles } from "../support/files.js";
 import { inside, LIMITS, REPO, SAVE } from "./fixture.js";
-import { NO_FILES, sourcesOf, test } from "./hosted.js";
+import { NO_FILES, fetchSources, test } from "./hosted.js";
 
 const setupOf = (command, base) => ({ command, base, limits: LIMITS, signal: new AbortController().signal });
 const declare = (path, url, more = "") =>
@@ -15,8 +15,8 @@ const lacksOf = (opening) =>
   opening.then(
     () => "nothing",
     (error) =>
-      error.lacks
-        ? Object.fromEntries(error.lacks.map(({ path, why }) => [path, why]))
+      error.missing
+        ? Object.fromEntries(error.missing.map(({ path, why }) => [path, why]))
         : Promise.reject(error),
   );
 
@@ -45,7 +45,7 @@ describe("submodules", () => {
       );
       const second = await lib.push("echo two > lib.txt");
       const base = await app.push(declare("vendor/my lib", `../${lib.name}`), { "vendor/my lib": first });
-      const sources = await sourcesOf(project, app);
+      const sources = await fetchSources(project, app);
       const setup = setupOf(
         "git submodule update --init --recursive && echo built > 'vendor/my lib/out [1].o'",
         base,
@@ -92,19 +92,19 @@ describe("submodules", () => {
       { lib: open, skipped: open },
     );
     const asked = [];
-    const sibling = async (name) => void asked.push(name);
-    const sources = await sourcesOf(project, app, { sibling });
+    const fetchSiblingToken = async (name) => void asked.push(name);
+    const sources = await fetchSources(project, app, { fetchSiblingToken });
 
     await app.push(`rm .gitmodules; ${declare("lib", secret.url)}; ${declare("added", secret.url)}`, {
       lib: hidden,
       added: hidden,
     });
-    const { trusted: changed } = await sourcesOf(project, app);
+    const { trusted: changed } = await fetchSources(project, app);
     expect(await lacksOf(project.worktrees.checkout(REPO, changed, sources))).toEqual({
       lib: `its repository has no commit ${hidden}`,
     });
     const worktree = await project.open(changed, { sources });
-    expect(worktree.lacks.map(({ path, cause }) => `${path} ${cause}`)).toEqual([
+    expect(worktree.missing.map(({ path, cause }) => `${path} ${cause}`)).toEqual([
       "added undeclared",
       "lib change",
     ]);
@@ -131,7 +131,7 @@ describe("submodules", () => {
     const allowed = await project.worktrees.checkout(REPO, changed, {
       ...sources,
       trusted: changed,
-      sibling: withToken,
+      fetchSiblingToken: withToken,
     });
     expect(
       await inside(
@@ -140,7 +140,7 @@ describe("submodules", () => {
       ),
     ).toBe("hidden");
     expect(
-      await lacksOf(project.open(odd, { sources: await sourcesOf(project, app, { allow: [near] }) })),
+      await lacksOf(project.open(odd, { sources: await fetchSources(project, app, { allow: [near] }) })),
     ).toEqual({
       added: expect.stringContaining("may not be read"),
       lib: expect.stringContaining("may not be read"),
@@ -162,7 +162,7 @@ describe("submodules", () => {
     ["file://github.com/a/b", undefined],
     ["--upload-pack=x", undefined],
   ])("%s is the repository %s of this GitHub", ([address, name]) => {
-    expect(onSameGitHub(address, "https://github.com/me/app.git")).toBe(name);
+    expect(nameOnSameGitHub(address, "https://github.com/me/app.git")).toBe(name);
   });
 });
 
@@ -183,7 +183,7 @@ describe("Git LFS", () => {
       const base = await app.push(`echo raw > raw.bin; git add raw.bin; git commit -qm "Before LFS"; ${TRACK}
       git update-index --assume-unchanged raw.bin
       seq 100000 > big.bin; echo old > old.bin; : > empty.bin; printf '${pointerTo("old\n")}' > example.txt`);
-      const worktree = await project.open(base, { sources: await sourcesOf(project, app) });
+      const worktree = await project.open(base, { sources: await fetchSources(project, app) });
       expect(
         await inside(
           worktree,
@@ -201,14 +201,14 @@ describe("Git LFS", () => {
       expect(await project.changed(base, work.head)).toEqual(["added new.bin", "modified old.bin"]);
       expect(await project.mirror.read(work.head, "old.bin")).toBe(pointerTo("changed\n"));
 
-      const sources = await sourcesOf(other, app);
+      const sources = await fetchSources(other, app);
       await other.mirror.unpack(await project.mirror.pack(work, base));
       const clean = await other.worktrees.checkout(REPO, work.head, sources);
       expect(await inside(clean, "cat old.bin; wc -c < new.bin")).toBe("changed\n200015");
-      const found = await other.mirror.inspect({
+      const found = await other.mirror.inspectUnpushed({
         commit: work.head,
         published: [base],
-        mostSize: 1000,
+        maxSize: 1000,
         secrets: ["a-secret-value", "absent"],
       });
       expect(found).toMatchObject({ large: [], secrets: [{ path: "new.bin", secret: "a-secret-value" }] });
@@ -228,7 +228,7 @@ describe("Git LFS", () => {
     async ({ start, hosted, site }) => {
       const [project, app] = [await start({ lfs: { checkout: 100, cache: 10 } }), await hosted()];
       const base = await app.push(`${TRACK}; echo first > a.bin; echo second > b.bin`);
-      const sources = await sourcesOf(project, app);
+      const sources = await fetchSources(project, app);
       const restore = site.github.intercept(({ path }, next) =>
         path.startsWith("/lfs-storage/") ? new Response("other\n") : next(),
       );
@@ -243,7 +243,7 @@ describe("Git LFS", () => {
 
       const broken = await app.push(`export GIT_LFS_SKIP_PUSH=1; echo lost > lost.bin; seq 100 > z.bin
       git config -f .lfsconfig lfs.fetchexclude 'lost.bin, z.*'`);
-      const later = await sourcesOf(project, app);
+      const later = await fetchSources(project, app);
       expect(await lacksOf(project.worktrees.checkout(REPO, broken, sources))).toEqual({
         "lost.bin": "the LFS server does not give it (Object does not exist on the server)",
         "z.bin": expect.stringContaining("limits.lfs"),
@@ -256,7 +256,7 @@ describe("Git LFS", () => {
         `export GIT_LFS_SKIP_PUSH=1; echo third > c.bin
       git config -f .lfsconfig lfs.url https://localhost:${new URL(app.url).port}/lfs`,
       );
-      const lacks = await lacksOf(project.open(moved, { sources: await sourcesOf(project, app) }));
+      const lacks = await lacksOf(project.open(moved, { sources: await fetchSources(project, app) }));
       expect(lacks["c.bin"]).toContain("network.allow");
     },
   );
@@ -269,7 +269,7 @@ describe(".worktreeinclude", () => {
     writeFiles(join(project.root, "files/Me/shop"), files);
   }
   const includedOf = (project, trusted, repo = REPO) =>
-    project.worktrees.included({ repo, trusted, owner: "me", name: "Shop" });
+    project.worktrees.readIncluded({ repo, trusted, owner: "me", name: "Shop" });
   const sourcesAt = async (project, trusted) => ({
     trusted,
     remote: project.remote,
@@ -352,7 +352,7 @@ describe(".worktreeinclude", () => {
     const text = `PORT=3000\nNODE_ENV=development\nAUTH_URL=https://example.com/login\nKEY_FILE=/etc/shop/key.pem\nDB_PASSWORD=dev
       AUTH_HOST=localhost:3000\nAUTHOR=somebody@example.com\nKEYCLOAK_REALM=development-realm\nTOKEN_TTL=3600000ms
       export API_KEY="two words and more"\nDATABASE_URL=postgres://shop:hunter2hunter2@db/shop\n{"clientSecret": "abcd1234"}\n${"Ab1+".repeat(16)}`;
-    expect(secretsIn(Buffer.from(text))).toEqual([
+    expect(findSecrets(Buffer.from(text))).toEqual([
       "two words and more",
       "abcd1234",
       "hunter2hunter2",

@@ -11,7 +11,7 @@ export const REPO = 7;
 export const BOT = { name: "coppice[bot]", email: "bot@example.com" };
 export const LIMITS = { time: 60_000 };
 export const KINDS = ["bubblewrap", "none"];
-export const asItIs = (message) => message;
+export const unchanged = (message) => message;
 
 export const ENV = {
   PATH: process.env.PATH,
@@ -113,7 +113,7 @@ async function openProject(
     async sources() {
       const trusted = await mirror.fetch(remote, "refs/heads/trunk");
       const branches = new Map([["trunk", trusted]]);
-      const refs = { defaultBranch: "trunk", base: "trunk", branches, tags: await mirror.tags(remote) };
+      const refs = { defaultBranch: "trunk", base: "trunk", branches, tags: await mirror.fetchTags(remote) };
       return { trusted, remote, refs, allow: [], included: { files: [], secrets: [] } };
     },
     async changed(from, to) {
@@ -134,6 +134,6 @@ export const test = base.extend({
   },
 });
 
-export const SAVE = { message: "Work", clean: asItIs };
+export const SAVE = { message: "Work", clean: unchanged };
 
 export const FINISH = { ...SAVE, message: "Finish" };

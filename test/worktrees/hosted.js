@@ -48,9 +48,16 @@ async function host({ github, folder }, settings = {}) {
 }
 
 /** The sources of a checkout of `repo`, whose default branch is fetched first. */
-export async function sourcesOf(project, { remote }, more = {}) {
+export async function fetchSources(project, { remote }, more = {}) {
   const trusted = await project.mirror.fetch(remote, "refs/heads/main");
-  return { trusted, remote, allow: [], sibling: async () => undefined, included: NO_FILES, ...more };
+  return {
+    trusted,
+    remote,
+    allow: [],
+    fetchSiblingToken: async () => undefined,
+    included: NO_FILES,
+    ...more,
+  };
 }
 
 export const test = base.extend({

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { asItIs, BOT, inside, shell, test } from "./fixture.js";
+import { unchanged, BOT, inside, shell, test } from "./fixture.js";
 
 test("reads follow a link within the commit, and no further", async ({ project }) => {
   const base = await project.commit(
@@ -57,7 +57,7 @@ test("another worker rebuilds a thread from its base, its bundle and its convers
   const worktree = await first.open(base);
   await inside(worktree, "echo 2 > a; git commit -qam Two; echo draft > b");
   shell(worktree.conversationFolder, "mkdir turns; echo hello > turns/1; ln -s /etc/hosts link");
-  const { work, token } = await worktree.save({ clean: asItIs });
+  const { work, token } = await worktree.save({ clean: unchanged });
   const bundle = await first.mirror.pack(work, base);
   expect(await first.mirror.pack({ head: base, files: base }, base)).toBeUndefined();
 
@@ -89,7 +89,7 @@ test("tidying joins packs and keeps commits that no ref holds", { tags: "slow" }
       done; git prune-packed`,
     )
     .split("\n");
-  await project.worktrees.tidy();
+  await project.worktrees.cleanUp();
   expect(Number(project.inMirror("ls objects/pack/*.pack | wc -l"))).toBeLessThan(5);
   expect(await Promise.all(commits.map((commit) => project.mirror.has(commit)))).not.toContain(false);
 });
@@ -104,10 +104,10 @@ test("an inspection names every path that a commit changed, also a copy that is 
     git checkout -q -b side ${base}; touch side; git add -A; git commit -q -m Side; git checkout -q -
     git merge -q --no-commit side; cp old in-merge`,
   );
-  const { paths } = await project.mirror.inspect({
+  const { paths } = await project.mirror.inspectUnpushed({
     commit,
     published: [base],
-    mostSize: 100,
+    maxSize: 100,
     secrets: [],
     withPaths: true,
   });

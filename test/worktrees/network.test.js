@@ -52,7 +52,7 @@ describe("over HTTP", () => {
     const remote = { url, token: async () => token };
 
     await expect(mirror.fetch(remote, "refs/heads/trunk")).rejects.toMatchObject({ status: 401 });
-    await expect(mirror.branches(remote)).rejects.toMatchObject({ status: 401 });
+    await expect(mirror.listBranches(remote)).rejects.toMatchObject({ status: 401 });
     await expect(mirror.fetchCommit(remote, "1".repeat(40))).rejects.toMatchObject({ status: 401 });
     await expect(mirror.push(remote, base, "x", { create: true })).rejects.toMatchObject({ status: 401 });
 
@@ -93,7 +93,7 @@ describe("over HTTP", () => {
 
     requests.length = 0;
     expect([await topic(), await topic()]).toEqual([ours, ours]);
-    expect(Object.fromEntries(await mirror.branches(remote))).toEqual({
+    expect(Object.fromEntries(await mirror.listBranches(remote))).toEqual({
       topic: ours,
       "topic-2": base,
       trunk: base,
@@ -119,7 +119,7 @@ describe("over HTTP", () => {
 test("an empty repository has no branches, and a missing one is an error", async ({ project }) => {
   const { mirror, remote } = project;
   expect(await mirror.fetch(remote, "refs/heads/trunk")).toBeUndefined();
-  expect(await mirror.branches(remote)).toEqual(new Map());
+  expect(await mirror.listBranches(remote)).toEqual(new Map());
   const missing = { ...remote, url: `${project.root}/missing` };
   await expect(mirror.fetch(missing, "refs/heads/trunk")).rejects.toThrow("Could not fetch refs/heads/trunk");
 });
@@ -130,7 +130,7 @@ test.for(["feat(x)/#1,a+b@c", "--force", "--upload-pack=x", "🎉/é", "a'b\"$c;
     const { mirror, remote } = project;
     const base = await project.commit({ a: "1" });
     expect(await mirror.push(remote, base, branch, { create: true })).toEqual({ kind: "pushed" });
-    expect((await mirror.branches(remote)).get(branch)).toBe(base);
+    expect((await mirror.listBranches(remote)).get(branch)).toBe(base);
     expect(await mirror.fetch(remote, `refs/heads/${branch}`)).toBe(base);
     const worktree = await project.open(base, { branch });
     const { stdout } = await worktree.run("git symbolic-ref HEAD", { time: 60_000 });

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { asItIs, BOT, FINISH, inside, KINDS, REPO, shell, test } from "./fixture.js";
+import { unchanged, BOT, FINISH, inside, KINDS, REPO, shell, test } from "./fixture.js";
 
 async function subjects(project, from, to) {
   return (await project.mirror.log(from, to)).map(({ subject }) => subject);
@@ -135,7 +135,7 @@ test("the repository's hooks and filters do not run in a save", async ({ project
     git config core.fsmonitor ~/hook; git config --global filter.x.clean ~/hook; echo '* filter=x' > .gitattributes`,
   );
   await worktree.save(FINISH);
-  expect(existsSync(`${worktree.place.home.source}/ran`)).toBe(false);
+  expect(existsSync(`${worktree.mounts.home.source}/ran`)).toBe(false);
   await inside(worktree, "git status < /dev/null; test -e ~/ran");
 });
 
@@ -144,7 +144,7 @@ describe("when the base has moved on", () => {
     const base = await project.commit({ a: "1\n" });
     const worktree = await project.open(base);
     await inside(worktree, "echo ours > a");
-    const { head } = (await worktree.save({ message: "Ours", clean: asItIs })).work;
+    const { head } = (await worktree.save({ message: "Ours", clean: unchanged })).work;
     return { worktree, head, trunk: await project.commit(theirs) };
   }
 
@@ -187,7 +187,7 @@ describe("when the base has moved on", () => {
       unfinished: "Conflict markers are left in a.",
     });
 
-    shell(worktree.place.cwd.source, "echo 'a conflict-marker-size=32' > .gitattributes");
+    shell(worktree.mounts.cwd.source, "echo 'a conflict-marker-size=32' > .gitattributes");
     expect((await worktree.save(FINISH)).work.head).not.toBe(head);
   });
 });

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { setupKey } from "../../src/worktrees/setup/cache-key.ts";
-import { asItIs, FINISH, inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
+import { computeSetupKey } from "../../src/worktrees/setup/cache-key.ts";
+import { unchanged, FINISH, inside, KINDS, LIMITS, REPO, test } from "./fixture.js";
 
 const INSTALL = "npm install --offline --no-audit";
 const STAMP = `node -p "crypto.randomUUID()" > stamp; cp stamp ~/stamp`;
@@ -97,9 +97,9 @@ test.for([
     const grounds = { repo: REPO, mirror: project.mirror, sandbox: { confined: true } };
     const base = await project.commit({ "package.json": JSON.stringify(manifest), ...files });
     const edited = await project.commit({ "index.js": "1" });
-    expect((await setupKey(grounds, command, base)) === (await setupKey(grounds, command, edited))).toBe(
-      same,
-    );
+    expect(
+      (await computeSetupKey(grounds, command, base)) === (await computeSetupKey(grounds, command, edited)),
+    ).toBe(same);
   },
 );
 
@@ -118,7 +118,7 @@ test("what setup changes and makes is not the agent's work", async ({ project })
   const base = await project.commit({ a: "1\n", b: "1\n", draft: "1\n" });
   const first = await project.open(base);
   await inside(first, "echo 2 > draft; touch new");
-  const drafted = (await first.save({ clean: asItIs })).work;
+  const drafted = (await first.save({ clean: unchanged })).work;
   const worktree = await project.open(drafted);
   const command = `echo setup | tee a draft; rm b; mkdir few many; touch 'few/[x] *'; cd many; touch $(seq 150)`;
   expect(await setUp(worktree, command, base)).toMatchObject({ kind: "ran" });

@@ -8,26 +8,26 @@ export const LARGE = { command: "head -c 11000000 /dev/zero > large", limits: LI
 
 export const setUp = (worktree, setup, base) =>
   worktree.setUp({ ...setup, base, signal: new AbortController().signal });
-export const scratchOf = ({ directory }) =>
+export const listScratch = ({ directory }) =>
   !existsSync(join(directory, "scratch"))
     ? []
     : readdirSync(join(directory, "scratch")).map((name) => join(directory, "scratch", name));
-const idOf = (folder) => `${statSync(folder).ino} ${statSync(folder).birthtimeMs}`;
+const readFolderId = (folder) => `${statSync(folder).ino} ${statSync(folder).birthtimeMs}`;
 
 /** Gives the spare's folder, and a way to tell whether a worktree is that spare. */
-export async function spareOf(project, request) {
+export async function makeSpare(project, request) {
   onTestFinished(() => project.worktrees.close());
-  const [logged, others] = [project.logged.length, scratchOf(project)];
-  await project.worktrees.keepSpare({ repo: REPO, branch: "trunk", ...request });
+  const [logged, others] = [project.logged.length, listScratch(project)];
+  await project.worktrees.requestSpare({ repo: REPO, branch: "trunk", ...request });
   await expect.poll(() => project.logged.length).toBeGreaterThan(logged);
   expect(project.logged.at(-1)).toMatchObject({ text: "A spare worktree is ready" });
-  const folder = scratchOf(project).find((one) => !others.includes(one));
-  const id = idOf(join(folder, "work"));
-  return { folder, became: (worktree) => idOf(worktree.place.cwd.source) === id };
+  const folder = listScratch(project).find((one) => !others.includes(one));
+  const id = readFolderId(join(folder, "work"));
+  return { folder, became: (worktree) => readFolderId(worktree.mounts.cwd.source) === id };
 }
 
 /** A first thread's setup, which fills the cache. */
-export async function seen(project, base, setup, sources) {
+export async function fillSetupCache(project, base, setup, sources) {
   const worktree = await project.open(base, { thread: "1-a", sources });
   await setUp(worktree, setup, base);
   await worktree.remove();

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { expect } from "vitest";
 import { inside, SAVE } from "./fixture.js";
-import { sourcesOf, test } from "./hosted.js";
-import { LARGE, scratchOf, seen, setUp, spareOf } from "./spare.js";
+import { fetchSources, test } from "./hosted.js";
+import { LARGE, listScratch, fillSetupCache, setUp, makeSpare } from "./spare.js";
 
 test("a spare has its submodules, LFS content and included files, and goes only where all is alike", async ({
   project,
@@ -16,11 +16,11 @@ test("a spare has its submodules, LFS content and included files, and goes only 
   );
   const including = (...texts) => {
     const files = texts.map((text) => ({ path: ".env", content: Buffer.from(text), executable: false }));
-    return sourcesOf(project, app, { included: { files, secrets: [] } });
+    return fetchSources(project, app, { included: { files, secrets: [] } });
   };
   const sources = await including("secret\n");
-  await seen(project, base, LARGE, sources);
-  const spare = await spareOf(project, { base, sources, setup: LARGE });
+  await fillSetupCache(project, base, LARGE, sources);
+  const spare = await makeSpare(project, { base, sources, setup: LARGE });
 
   const later = await app.push("echo later > file");
   for (const [at, request] of [
@@ -43,14 +43,14 @@ test("a spare has its submodules, LFS content and included files, and goes only 
 test("spares are few, and go when they lie idle", async ({ start }) => {
   const project = await start({ spares: { most: 1 } });
   const base = await project.commit({ a: "1" });
-  await seen(project, base, LARGE);
-  const first = await spareOf(project, { base, setup: LARGE });
+  await fillSetupCache(project, base, LARGE);
+  const first = await makeSpare(project, { base, setup: LARGE });
 
   await (await project.worktrees.mirror(8)).fetch(project.remote, "refs/heads/trunk");
   const checkout = await project.worktrees.checkout(8, base);
   await setUp(checkout, LARGE, base).finally(() => checkout.remove());
-  const second = await spareOf(project, { repo: 8, base, setup: LARGE });
+  const second = await makeSpare(project, { repo: 8, base, setup: LARGE });
   expect([first, second].map(({ folder }) => existsSync(folder))).toEqual([false, true]);
   project.spares.idle = 1;
-  await expect.poll(() => scratchOf(project)).toEqual([]);
+  await expect.poll(() => listScratch(project)).toEqual([]);
 });

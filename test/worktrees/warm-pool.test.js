@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { inside, KINDS, LIMITS, REPO, SAVE, test } from "./fixture.js";
-import { LARGE, scratchOf, seen, setUp, spareOf } from "./spare.js";
+import { LARGE, listScratch, fillSetupCache, setUp, makeSpare } from "./spare.js";
 
 const INSTALL = { command: "npm install --offline --no-audit", limits: LIMITS };
 const MANY = "mkdir many; cd many; touch $(seq 1000); cd ..";
@@ -13,9 +13,9 @@ test.for(KINDS)(
   async (kind, { start }) => {
     const project = await start({ kind });
     const first = await project.commit({ "package.json": '{"name":"one"}', old: "1", kept: "1" }, MANY);
-    await seen(project, first, INSTALL);
-    const spare = await spareOf(project, { base: first, setup: INSTALL });
-    await project.worktrees.tidy();
+    await fillSetupCache(project, first, INSTALL);
+    const spare = await makeSpare(project, { base: first, setup: INSTALL });
+    await project.worktrees.cleanUp();
     expect(await project.worktrees.list()).toEqual([]);
 
     const base = await project.commit({ kept: "2", added: "3" }, "rm old");
@@ -32,14 +32,14 @@ test.for(KINDS)(
     const { work, token } = await worktree.save(SAVE);
     expect(await project.changed(base, work.head)).toEqual(["modified kept", "added new"]);
     expect((await project.open(work, { token })).reused).toBe(true);
-    expect(scratchOf(project)).toEqual([]);
+    expect(listScratch(project)).toEqual([]);
   },
 );
 
 test("a spare follows a push to its own branch, unless that changes how it would be made", async ({
   project,
 }) => {
-  const spare = await spareOf(project, { base: await project.commit({ old: "1", kept: "1" }, MANY) });
+  const spare = await makeSpare(project, { base: await project.commit({ old: "1", kept: "1" }, MANY) });
   const follow = (base, branch = "trunk") =>
     project.worktrees.moveSpare({ repo: REPO, branch }, async () => ({ base }));
   const files = () => readdirSync(join(spare.folder, "work")).filter((name) => name !== ".git");
@@ -59,27 +59,27 @@ test("a spare follows a push to its own branch, unless that changes how it would
 
 test("a spare is not moved past new ignore rules, and a damaged one costs only time", async ({ project }) => {
   const base = await project.commit({ a: "1" }, MANY);
-  const spare = await spareOf(project, { base });
+  const spare = await makeSpare(project, { base });
   expect(spare.became(await project.open(await project.commit({ "many/.gitignore": "x" })))).toBe(false);
 
   rmSync(join(spare.folder, "git/worktrees"), { recursive: true });
   const worktree = await project.open(base);
   expect(project.logged.at(-1).text).toBe("Could not keep a spare worktree ready");
   expect(await inside(worktree, "cat a; git status --short")).toBe("1");
-  expect(scratchOf(project)).toEqual([]);
+  expect(listScratch(project)).toEqual([]);
 });
 
 test("a small repository gets no spare, and a short disk loses those that it has", async ({ project }) => {
   const base = await project.commit({ a: "1" });
-  await seen(project, base, LARGE);
+  await fillSetupCache(project, base, LARGE);
   // They are made in the order in which they are asked for.
   await (await project.worktrees.mirror(8)).fetch(project.remote, "refs/heads/trunk");
-  await project.worktrees.keepSpare({ repo: 8, base });
-  await spareOf(project, { base, setup: LARGE });
+  await project.worktrees.requestSpare({ repo: 8, base });
+  await makeSpare(project, { base, setup: LARGE });
   expect(project.logged).toMatchObject([{ repo: REPO }]);
 
   project.spares.room = Infinity;
-  await project.worktrees.keepSpare({ repo: REPO, base, setup: LARGE });
-  await expect.poll(() => scratchOf(project)).toEqual([]);
+  await project.worktrees.requestSpare({ repo: REPO, base, setup: LARGE });
+  await expect.poll(() => listScratch(project)).toEqual([]);
   expect(project.logged).toHaveLength(1);
 });

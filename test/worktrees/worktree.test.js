@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { BOT, asItIs, inside, KINDS, REPO, shell, test } from "./fixture.js";
+import { BOT, unchanged, inside, KINDS, REPO, shell, test } from "./fixture.js";
 
 describe.for(KINDS)("with the sandbox %s", (kind) => {
   test("an agent finds its branch, the history and an identity", async ({ start }) => {
@@ -23,11 +23,11 @@ describe.for(KINDS)("with the sandbox %s", (kind) => {
     const killed = await project.open(base);
     const { token } = killed;
     await inside(killed, "echo kept > new.txt");
-    const lost = await killed.save({ message: "Add a file", clean: asItIs });
+    const lost = await killed.save({ message: "Add a file", clean: unchanged });
 
     const again = await project.open(base, { token });
     expect(again.reused).toBe(true);
-    expect((await again.save({ clean: asItIs })).work).toEqual(lost.work);
+    expect((await again.save({ clean: unchanged })).work).toEqual(lost.work);
   });
 
   test("after a kill in mid-run, the token brings the worktree back as it stands", async ({ start }) => {
@@ -41,11 +41,11 @@ describe.for(KINDS)("with the sandbox %s", (kind) => {
     expect(again.reused).toBe(true);
     expect(await inside(again, "git add b; cat b")).toBe("unsaved");
 
-    const saved = await again.save({ clean: asItIs });
+    const saved = await again.save({ clean: unchanged });
     expect(again.token).toBe(saved.token);
     expect((await restarted.open(saved.work, { token: saved.token })).reused).toBe(true);
     expect((await restarted.open(saved.work, { token: killed.token })).reused).toBe(false);
-    await expect(again.save({ clean: asItIs })).rejects.toThrow("replaced or removed");
+    await expect(again.save({ clean: unchanged })).rejects.toThrow("replaced or removed");
   });
 
   test("when a person has pushed, the worktree moves and keeps its ignored files", async ({ start }) => {
@@ -53,7 +53,7 @@ describe.for(KINDS)("with the sandbox %s", (kind) => {
     const base = await project.commit({ ".gitignore": "built\n", a: "1", gone: "1" });
     const worktree = await project.open(base);
     await inside(worktree, "echo kept > built; echo draft > b");
-    const { token } = await worktree.save({ clean: asItIs });
+    const { token } = await worktree.save({ clean: unchanged });
 
     const pushed = await project.commit({ a: "2\n" }, "rm gone");
     const moved = await project.open(pushed, { token });
@@ -68,11 +68,11 @@ test("a rebuilt worktree has the saved files as uncommitted changes", async ({ p
   const base = await project.commit({ ".gitignore": "*.log\n", a: "1", gone: "1" });
   const worktree = await project.open(base);
   await inside(worktree, "echo 2 > a; rm gone; echo new > b; echo x > kept.log; git add -f kept.log");
-  const { work } = await worktree.save({ clean: asItIs });
+  const { work } = await worktree.save({ clean: unchanged });
 
   const rebuilt = await project.open(work, { thread: "12-a-ask" });
   expect(await inside(rebuilt, "git status --short")).toBe(" M a\n D gone\nA  kept.log\n?? b");
-  expect((await rebuilt.save({ clean: asItIs })).work).toEqual(work);
+  expect((await rebuilt.save({ clean: unchanged })).work).toEqual(work);
 });
 
 test("an agent cannot write to the mirror", async ({ project }) => {
@@ -101,7 +101,7 @@ test("removal leaves the mirror alone on disk, and follows no link", async ({ pr
     worktree,
     `ln -s ${project.origin} link; mkdir -p ~/mod/a; touch ~/mod/a/b; chmod -R a-w ~/mod`,
   );
-  const { work } = await worktree.save({ message: "Link", clean: asItIs });
+  const { work } = await worktree.save({ message: "Link", clean: unchanged });
   await mirror.push(remote, work.head, "coppice/12-a", { create: true });
   await mirror.fetch(remote, "refs/heads/coppice/12-a");
   expect(await worktrees.list()).toEqual([{ repo: REPO, thread: "12-a" }]);
@@ -124,7 +124,7 @@ test("tidying removes a dead process's checkouts and locks, and spares a live ch
 
   const project = await start();
   const live = await project.worktrees.checkout(REPO, await project.commit({ a: "2" }));
-  await project.worktrees.tidy();
+  await project.worktrees.cleanUp();
   expect(readdirSync(join(project.directory, "scratch"))).toHaveLength(1);
   expect(await inside(live, "git status --short; cat a")).toBe("2");
   await live.remove();
@@ -140,7 +140,7 @@ test("git's settings hold any author's name, and are put back after an agent has
   for (const change of ["touch b", "git config user.name Other; git config gc.auto 1"]) {
     expect(await inside(worktree, names)).toBe(`${author.name}\n0`);
     await inside(worktree, change);
-    await worktree.save({ message: "Work", clean: asItIs });
+    await worktree.save({ message: "Work", clean: unchanged });
   }
   expect(await inside(worktree, names)).toBe(`${author.name}\n0`);
   expect(await inside(worktree, "git worktree list --porcelain")).toMatch(

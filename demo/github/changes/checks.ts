@@ -1,11 +1,11 @@
 import { timestamp, type App, type CheckRun, type CheckSuite, type Repo, type User } from "../state/state.ts";
 import { checkRunView, suiteView, suiteWithCommitView } from "../views/checks.ts";
-import { announce } from "../webhooks/emit.ts";
+import { emitWebhook } from "../webhooks/emit.ts";
 
 const findSuite = (repo: Repo, app: App, sha: string) =>
   repo.checkSuites.find((suite) => suite.app === app && suite.sha === sha);
 
-export function suiteFor(repo: Repo, app: App, sha: string) {
+export function ensureSuite(repo: Repo, app: App, sha: string) {
   let suite = findSuite(repo, app, sha);
   if (!suite) {
     const branch = repo.checkSuites.find((other) => other.sha === sha)?.branch ?? null;
@@ -18,22 +18,22 @@ export function suiteFor(repo: Repo, app: App, sha: string) {
 /** The first push of a commit asks the App for its checks. */
 export function requestSuite(repo: Repo, user: User, sha: string, branch: string) {
   if (findSuite(repo, repo.site.app, sha)) return;
-  const suite = suiteFor(repo, repo.site.app, sha);
+  const suite = ensureSuite(repo, repo.site.app, sha);
   suite.branch = branch;
-  announceSuite(repo, user, suite, "requested");
+  emitSuiteEvent(repo, user, suite, "requested");
 }
 
-function announceSuite(repo: Repo, user: User, suite: CheckSuite, action: string) {
-  announce(repo, user, "check_suite", { action, check_suite: suiteWithCommitView(repo, suite) });
+function emitSuiteEvent(repo: Repo, user: User, suite: CheckSuite, action: string) {
+  emitWebhook(repo, user, "check_suite", { action, check_suite: suiteWithCommitView(repo, suite) });
 }
 
-export function announceRun(repo: Repo, user: User, run: CheckRun, action: string, details: object = {}) {
+export function emitRunEvent(repo: Repo, user: User, run: CheckRun, action: string, details: object = {}) {
   const check_suite = suiteView(repo, run.suite);
-  announce(repo, user, "check_run", {
+  emitWebhook(repo, user, "check_run", {
     action,
     check_run: { ...checkRunView(repo, run), check_suite },
     ...details,
   });
   if (action === "completed" && check_suite.status === "completed")
-    announceSuite(repo, user, run.suite, action);
+    emitSuiteEvent(repo, user, run.suite, action);
 }

@@ -1,13 +1,13 @@
-import { entryOf, type Issue, type Repo, type User } from "../state/state.ts";
-import { announceChange } from "../webhooks/emit.ts";
+import { findQueueEntry, type Issue, type Repo, type User } from "../state/state.ts";
+import { emitIssueEvent } from "../webhooks/emit.ts";
 
 type Reason = "MANUAL" | "MERGE" | "MERGE_CONFLICT" | "BRANCH_PROTECTIONS";
 
 /** Takes a pull request out of the merge queue, if it is in it. */
 export function dequeue(repo: Repo, user: User, pull: Issue, reason: Reason) {
-  const entry = entryOf(repo, pull);
+  const entry = findQueueEntry(repo, pull);
   if (!entry) return undefined;
   repo.queue = repo.queue.filter((other) => other !== entry);
-  announceChange(repo, user, pull, "dequeued", { reason });
+  emitIssueEvent(repo, user, pull, "dequeued", { reason });
   return entry;
 }

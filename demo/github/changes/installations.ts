@@ -1,10 +1,10 @@
-import { covers, installationFor, stewardOf } from "../rules/access.ts";
+import { covers, findRepoInstallation, getAdmin } from "../rules/access.ts";
 import {
   type App,
   fullName,
   type Installation,
   type Repo,
-  type Site,
+  type GitHubState,
   timestamp,
   type User,
 } from "../state/state.ts";
@@ -18,19 +18,19 @@ const briefView = (repo: Repo) => ({
   private: repo.private,
 });
 
-const parties = (site: Site, installation: Installation, sender: User) => ({
+const eventFields = (site: GitHubState, installation: Installation, sender: User) => ({
   installation: installationView(site, installation),
   sender: userView(site, sender),
 });
 
-function announceInstallation(site: Site, installation: Installation, sender: User, action: string) {
+function emitInstallationEvent(site: GitHubState, installation: Installation, sender: User, action: string) {
   const repositories = site.repos.filter((repo) => covers({ installation }, repo)).map(briefView);
-  site.hook.send("installation", { action, repositories, ...parties(site, installation, sender) });
+  site.hook.send("installation", { action, repositories, ...eventFields(site, installation, sender) });
 }
 
 /** Tells of a repository that the App's installation has just gained, or is about to lose. */
-export function announceSelection(repo: Repo, action: "added" | "removed", sender = stewardOf(repo.owner)) {
-  const installation = installationFor(repo);
+export function emitSelectionEvent(repo: Repo, action: "added" | "removed", sender = getAdmin(repo.owner)) {
+  const installation = findRepoInstallation(repo);
   if (!installation || installation.suspended) return;
   repo.site.hook.send("installation_repositories", {
     action,
@@ -38,38 +38,38 @@ export function announceSelection(repo: Repo, action: "added" | "removed", sende
     repositories_added: action === "added" ? [briefView(repo)] : [],
     repositories_removed: action === "removed" ? [briefView(repo)] : [],
     requester: null,
-    ...parties(repo.site, installation, sender),
+    ...eventFields(repo.site, installation, sender),
   });
 }
 
-export function install(site: Site, account: User) {
+export function install(site: GitHubState, account: User) {
   const installation = { id: site.nextId(), app: site.app, account };
   site.installations.push(installation);
-  announceInstallation(site, installation, stewardOf(account), "created");
+  emitInstallationEvent(site, installation, getAdmin(account), "created");
   return installation;
 }
 
-export function uninstall(site: Site, installation: Installation, sender: User) {
-  announceInstallation(site, installation, sender, "deleted");
+export function uninstall(site: GitHubState, installation: Installation, sender: User) {
+  emitInstallationEvent(site, installation, sender, "deleted");
   site.installations = site.installations.filter((each) => each !== installation);
   site.installsWithFirstRepo.delete(installation.account);
   for (const [token, { grant }] of site.tokens)
     if (grant?.installation === installation) site.tokens.delete(token);
 }
 
-export function suspend(site: Site, installation: Installation, by: User) {
+export function suspend(site: GitHubState, installation: Installation, by: User) {
   if (installation.suspended) return;
   installation.suspended = { at: timestamp(), by };
-  announceInstallation(site, installation, by, "suspend");
+  emitInstallationEvent(site, installation, by, "suspend");
 }
 
-export function unsuspend(site: Site, installation: Installation, by: User) {
+export function unsuspend(site: GitHubState, installation: Installation, by: User) {
   if (!installation.suspended) return;
   delete installation.suspended;
-  announceInstallation(site, installation, by, "unsuspend");
+  emitInstallationEvent(site, installation, by, "unsuspend");
 }
 
-export function installationOn(site: Site, app: App, account: User) {
+export function ensureInstallation(site: GitHubState, app: App, account: User) {
   let installation = site.installations.find((each) => each.app === app && each.account === account);
   if (!installation) site.installations.push((installation = { id: site.nextId(), app, account }));
   return installation;

@@ -1,11 +1,11 @@
 import { fullName, isPull, newPost, sameName, timestamp } from "../state/state.ts";
 import type { Issue, IssueEvent, Label, Repo, User } from "../state/state.ts";
 import { labelView } from "../views/issues.ts";
-import { pageOf, repoView } from "../views/repos.ts";
-import { announceChange, announcedIssue } from "../webhooks/emit.ts";
+import { repoPageUrl, repoView } from "../views/repos.ts";
+import { emitIssueEvent, webhookIssueView } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
 
-export interface Wording {
+export interface IssueText {
   title: string;
   body?: string | null;
 }
@@ -20,11 +20,11 @@ export function createLabel(repo: Repo, name: string, color = "ededed", descript
 }
 
 /** Naming a label that does not exist makes it. */
-export function labelsNamed(repo: Repo, names: string[]) {
+export function ensureLabels(repo: Repo, names: string[]) {
   return [...new Set(names.map((name) => findLabel(repo, name) ?? createLabel(repo, name)))];
 }
 
-export function newIssue(repo: Repo, user: User, { title, body }: Wording): Issue {
+export function newIssue(repo: Repo, user: User, { title, body }: IssueText): Issue {
   const number = repo.issues.length + 1;
   return {
     ...newPost(repo.site, user),
@@ -46,28 +46,35 @@ function logEvent(
   repo.events.push({ id: repo.site.nextId(), issue, actor, createdAt: timestamp(), ...what });
 }
 
-function tellOfLabel(repo: Repo, user: User, issue: Issue, event: "labeled" | "unlabeled", label: Label) {
+function recordLabelEvent(
+  repo: Repo,
+  user: User,
+  issue: Issue,
+  event: "labeled" | "unlabeled",
+  label: Label,
+) {
   logEvent(repo, user, issue, { event, details: { label: { name: label.name, color: label.color } } });
-  announceChange(repo, user, issue, event, { label: labelView(repo, label) });
+  emitIssueEvent(repo, user, issue, event, { label: labelView(repo, label) });
 }
 
-export function openIssue(repo: Repo, user: User, wording: Wording, labels: Label[]) {
+export function openIssue(repo: Repo, user: User, wording: IssueText, labels: Label[]) {
   const issue = { ...newIssue(repo, user, wording), labels };
   repo.issues.push(issue);
-  announceChange(repo, user, issue, "opened");
-  for (const label of labels) tellOfLabel(repo, user, issue, "labeled", label);
+  emitIssueEvent(repo, user, issue, "opened");
+  for (const label of labels) recordLabelEvent(repo, user, issue, "labeled", label);
   return issue;
 }
 
 export function setLabels(repo: Repo, user: User, issue: Issue, labels: Label[]) {
   const before = issue.labels;
   issue.labels = [...new Set(labels)];
-  for (const label of before) if (!labels.includes(label)) tellOfLabel(repo, user, issue, "unlabeled", label);
+  for (const label of before)
+    if (!labels.includes(label)) recordLabelEvent(repo, user, issue, "unlabeled", label);
   for (const label of issue.labels)
-    if (!before.includes(label)) tellOfLabel(repo, user, issue, "labeled", label);
+    if (!before.includes(label)) recordLabelEvent(repo, user, issue, "labeled", label);
 }
 
-export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wording>) {
+export function editText(repo: Repo, user: User, issue: Issue, wording: Partial<IssueText>) {
   const title = wording.title ?? issue.title;
   const body = wording.body === undefined ? issue.body : wording.body || null;
   const changes = {
@@ -79,7 +86,7 @@ export function reword(repo: Repo, user: User, issue: Issue, wording: Partial<Wo
   if (changes.body) issue.edited = { at: timestamp(), by: user };
   issue.title = title;
   issue.body = body;
-  if (Object.keys(changes).length > 0) announceChange(repo, user, issue, "edited", { changes });
+  if (Object.keys(changes).length > 0) emitIssueEvent(repo, user, issue, "edited", { changes });
 }
 
 export function close(repo: Repo, user: User, issue: Issue, reason = "completed") {
@@ -91,7 +98,7 @@ export function close(repo: Repo, user: User, issue: Issue, reason = "completed"
   if (isPull(issue) && issue.merged)
     logEvent(repo, user, issue, { event: "merged", commit: issue.merged.sha });
   logEvent(repo, user, issue, { event: "closed" });
-  announceChange(repo, user, issue, "closed");
+  emitIssueEvent(repo, user, issue, "closed");
 }
 
 export function reopen(repo: Repo, user: User, issue: Issue) {
@@ -99,7 +106,7 @@ export function reopen(repo: Repo, user: User, issue: Issue) {
   delete issue.closed;
   issue.stateReason = "reopened";
   logEvent(repo, user, issue, { event: "reopened" });
-  announceChange(repo, user, issue, "reopened");
+  emitIssueEvent(repo, user, issue, "reopened");
 }
 
 /** The issue gets a new number there, and keeps the labels that exist there. */
@@ -107,9 +114,9 @@ export function transferIssue(repo: Repo, user: User, issue: Issue, to: Repo) {
   const labels = issue.labels.flatMap(({ name }) => findLabel(to, name) ?? []);
   const moved = { ...issue, id: repo.site.nextId(), number: to.issues.length + 1, labels };
   to.issues.push(moved);
-  const changes = { new_issue: announcedIssue(to, moved), new_repository: repoView(to) };
-  announceChange(repo, user, issue, "transferred", { changes });
-  announceChange(to, user, moved, "opened");
+  const changes = { new_issue: webhookIssueView(to, moved), new_repository: repoView(to) };
+  emitIssueEvent(repo, user, issue, "transferred", { changes });
+  emitIssueEvent(to, user, moved, "opened");
   issue.comments = [];
   issue.movedTo = { repo: to, number: moved.number };
   repo.events = repo.events.filter((event) => event.issue !== issue);
@@ -120,7 +127,7 @@ const closingKeyword = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S*?)(?
 
 export function closeByKeyword(repo: Repo, user: User, text: string) {
   for (const [, place = "", number] of text.matchAll(closingKeyword)) {
-    const here = ["", fullName(repo), pageOf(repo)].some((name) => sameName(name, place));
+    const here = ["", fullName(repo), repoPageUrl(repo)].some((name) => sameName(name, place));
     const issue = repo.issues.find((each) => each.number === Number(number));
     if (here && issue && !issue.movedTo) close(repo, user, issue);
   }

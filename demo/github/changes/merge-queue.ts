@@ -1,39 +1,40 @@
-import { entryOf, type Pull, type QueueEntry, type Repo, type User } from "../state/state.ts";
-import { mergeObjection, queueRuleOf } from "../rules/protection.ts";
-import { found, Refusal } from "../api-error.ts";
-import { announceChange } from "../webhooks/emit.ts";
+import { findQueueEntry, type Pull, type QueueEntry, type Repo, type User } from "../state/state.ts";
+import { explainMergeRefusal, findQueueRule } from "../rules/protection.ts";
+import { orThrow, ApiError } from "../api-error.ts";
+import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
-import { completeMerge, tryMerge, writeMerge } from "./merge.ts";
+import { completeMerge, computeTestMerge, writeMerge } from "./merge.ts";
 
-const unmet = (repo: Repo, pull: Pull) => mergeObjection(repo, pull, repo.protections.get(pull.base.ref));
+const findUnmetRules = (repo: Repo, pull: Pull) =>
+  explainMergeRefusal(repo, pull, repo.protections.get(pull.base.ref));
 
 function reasonToRefuse(repo: Repo, pull: Pull, expectedHead: string | null | undefined) {
-  if (!queueRuleOf(repo, pull.base.ref)) return "has a base branch with no merge queue";
+  if (!findQueueRule(repo, pull.base.ref)) return "has a base branch with no merge queue";
   if (pull.closed) return "is closed";
   if (pull.draft) return "is in draft";
-  if (entryOf(repo, pull)) return "is already in the queue";
+  if (findQueueEntry(repo, pull)) return "is already in the queue";
   if (expectedHead && expectedHead !== pull.head.sha) return "does not have the expected head oid";
-  if (!pull.testMerge) tryMerge(repo, pull);
-  return pull.testMerge?.sha ? unmet(repo, pull) : "has merge conflicts";
+  if (!pull.testMerge) computeTestMerge(repo, pull);
+  return pull.testMerge?.sha ? findUnmetRules(repo, pull) : "has merge conflicts";
 }
 
 export function enqueue(repo: Repo, user: User, pull: Pull, expectedHead: string | null | undefined) {
   const reason = reasonToRefuse(repo, pull, expectedHead);
-  if (reason) throw new Refusal(422, `Pull request ${reason}`);
+  if (reason) throw new ApiError(422, `Pull request ${reason}`);
   const entry = { id: repo.site.nextId(), pull, by: user };
   repo.queue.push(entry);
-  announceChange(repo, user, pull, "enqueued");
+  emitIssueEvent(repo, user, pull, "enqueued");
   return entry;
 }
 
 function land(repo: Repo, { pull, by }: QueueEntry) {
-  if (unmet(repo, pull)) return void dequeue(repo, by, pull, "BRANCH_PROTECTIONS");
-  const { method } = found(queueRuleOf(repo, pull.base.ref));
+  if (findUnmetRules(repo, pull)) return void dequeue(repo, by, pull, "BRANCH_PROTECTIONS");
+  const { method } = orThrow(findQueueRule(repo, pull.base.ref));
   let sha;
   try {
     sha = writeMerge(repo, by, pull, { merge_method: method });
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ApiError)) throw error;
     return void dequeue(repo, by, pull, "MERGE_CONFLICT");
   }
   return completeMerge(repo, by, pull, sha);

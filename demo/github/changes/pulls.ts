@@ -1,29 +1,37 @@
-import { filesOfPull } from "../git/diff.ts";
-import { copyCommit, git, isAncestor, mergeBase, revList, tipOf } from "../git/git.ts";
-import { entryOf, isPull, openPullsOf, type Issue, type Pull, type Repo, type User } from "../state/state.ts";
-import { invalid } from "../api-error.ts";
-import { announceChange } from "../webhooks/emit.ts";
+import { listPullFiles } from "../git/diff.ts";
+import { copyCommit, git, isAncestor, mergeBase, revList, getTip } from "../git/git.ts";
+import {
+  findQueueEntry,
+  isPull,
+  listOpenPulls,
+  type Issue,
+  type Pull,
+  type Repo,
+  type User,
+} from "../state/state.ts";
+import { validationError } from "../api-error.ts";
+import { emitIssueEvent } from "../webhooks/emit.ts";
 import { dequeue } from "./dequeue.ts";
-import { close, closeByKeyword, newIssue, reopen, type Wording } from "./issues.ts";
+import { close, closeByKeyword, newIssue, reopen, type IssueText } from "./issues.ts";
 
-const refuse = (message: string) => invalid("PullRequest", { message });
+const refuse = (message: string) => validationError("PullRequest", { message });
 
-function tipFor(field: "head" | "base", repo: Repo, ref: string) {
-  const sha = tipOf(repo, ref);
-  if (!sha) throw invalid("PullRequest", { field, code: "invalid" });
+function requireTip(field: "head" | "base", repo: Repo, ref: string) {
+  const sha = getTip(repo, ref);
+  if (!sha) throw validationError("PullRequest", { field, code: "invalid" });
   return sha;
 }
 
 function refuseDuplicate(repo: Repo, head: Omit<Pull["head"], "sha">, base: string) {
   const same = (pull: Pull) =>
     pull.head.repo === head.repo && pull.head.ref === head.ref && pull.base.ref === base;
-  if (openPullsOf(repo).some(same)) {
+  if (listOpenPulls(repo).some(same)) {
     throw refuse(`A pull request already exists for ${head.repo.owner.login}:${head.ref}.`);
   }
 }
 
 function checkedBase(repo: Repo, head: Pull["head"], ref: string) {
-  const sha = tipFor("base", repo, ref);
+  const sha = requireTip("base", repo, ref);
   refuseDuplicate(repo, head, ref);
   const shared = mergeBase(repo, sha, head.sha);
   if (!shared) throw refuse(`The ${head.ref} branch has no history in common with ${ref}`);
@@ -31,15 +39,16 @@ function checkedBase(repo: Repo, head: Pull["head"], ref: string) {
   return { ref, sha };
 }
 
-export const commitsOfPull = (repo: Repo, { base, head }: Pull) => revList(repo, `${base.sha}..${head.sha}`);
+export const listPullCommits = (repo: Repo, { base, head }: Pull) =>
+  revList(repo, `${base.sha}..${head.sha}`);
 
 /** Brings what is derived from the two ends up to date. */
 function refresh(repo: Repo, pull: Pull) {
   git(repo, ["update-ref", `refs/pull/${pull.number}/head`, pull.head.sha]);
-  pull.base.sha = tipOf(repo, pull.base.ref) ?? pull.base.sha;
-  const files = filesOfPull(repo, pull);
+  pull.base.sha = getTip(repo, pull.base.ref) ?? pull.base.sha;
+  const files = listPullFiles(repo, pull);
   pull.size = {
-    commits: commitsOfPull(repo, pull).length,
+    commits: listPullCommits(repo, pull).length,
     additions: files.reduce((sum, file) => sum + file.additions, 0),
     deletions: files.reduce((sum, file) => sum + file.deletions, 0),
     changed_files: files.length,
@@ -47,16 +56,16 @@ function refresh(repo: Repo, pull: Pull) {
   delete pull.testMerge;
 }
 
-interface Proposal extends Wording {
+interface NewPull extends IssueText {
   from: Repo;
   head: string;
   base: string;
   draft: boolean;
 }
 
-export function openPull(repo: Repo, user: User, proposal: Proposal) {
+export function openPull(repo: Repo, user: User, proposal: NewPull) {
   const { from, draft } = proposal;
-  const head = { repo: from, ref: proposal.head, sha: tipFor("head", from, proposal.head) };
+  const head = { repo: from, ref: proposal.head, sha: requireTip("head", from, proposal.head) };
   copyCommit(from, repo, head.sha);
   const base = checkedBase(repo, head, proposal.base);
   if (draft && repo.private) throw refuse("Draft pull requests are not supported in this repository.");
@@ -72,7 +81,7 @@ export function openPull(repo: Repo, user: User, proposal: Proposal) {
   };
   repo.issues.push(pull);
   refresh(repo, pull);
-  announceChange(repo, user, pull, "opened");
+  emitIssueEvent(repo, user, pull, "opened");
   return pull;
 }
 
@@ -82,18 +91,18 @@ export function synchronize(repo: Repo, user: User, pull: Pull, after: string) {
   copyCommit(pull.head.repo, repo, after);
   pull.head.sha = after;
   refresh(repo, pull);
-  announceChange(repo, user, pull, "synchronize", { before, after });
+  emitIssueEvent(repo, user, pull, "synchronize", { before, after });
   if (pull.size.commits === 0) close(repo, user, pull);
 }
 
 export function retarget(repo: Repo, user: User, pull: Pull, ref: string) {
   if (ref === pull.base.ref) return;
   if (pull.closed) throw refuse("Cannot change the base branch of a closed pull request.");
-  if (entryOf(repo, pull)) throw refuse("Cannot change the base branch of a queued pull request.");
+  if (findQueueEntry(repo, pull)) throw refuse("Cannot change the base branch of a queued pull request.");
   const changes = { base: { ref: { from: pull.base.ref }, sha: { from: pull.base.sha } } };
   pull.base = checkedBase(repo, pull.head, ref);
   refresh(repo, pull);
-  announceChange(repo, user, pull, "edited", { changes });
+  emitIssueEvent(repo, user, pull, "edited", { changes });
 }
 
 export function setDraft(repo: Repo, user: User, pull: Pull, draft: boolean) {
@@ -102,15 +111,15 @@ export function setDraft(repo: Repo, user: User, pull: Pull, draft: boolean) {
   if (pull.draft === draft) return;
   dequeue(repo, user, pull, "MANUAL");
   pull.draft = draft;
-  announceChange(repo, user, pull, draft ? "converted_to_draft" : "ready_for_review");
+  emitIssueEvent(repo, user, pull, draft ? "converted_to_draft" : "ready_for_review");
 }
 
 function prepareToReopen(repo: Repo, pull: Pull) {
   const { head, base } = pull;
   const cannot = (why: string) => refuse(`state cannot be changed. ${why}`);
   if (pull.merged) throw cannot("The pull request has been merged.");
-  if (!tipOf(repo, base.ref)) throw cannot(`The ${base.ref} branch has been deleted.`);
-  const tip = tipOf(head.repo, head.ref);
+  if (!getTip(repo, base.ref)) throw cannot(`The ${base.ref} branch has been deleted.`);
+  const tip = getTip(head.repo, head.ref);
   if (!tip) throw cannot(`The ${head.ref} branch has been deleted.`);
   copyCommit(head.repo, repo, tip);
   if (!isAncestor(repo, head.sha, tip)) throw cannot(`The ${head.ref} branch was force-pushed or recreated.`);

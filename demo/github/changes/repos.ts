@@ -3,17 +3,17 @@ import { join } from "node:path";
 import { git } from "../git/git.ts";
 import {
   fullName,
-  openPullsOf,
+  listOpenPulls,
   sameName,
   timestamp,
   type Repo,
-  type Site,
+  type GitHubState,
   type User,
 } from "../state/state.ts";
-import { invalid } from "../api-error.ts";
+import { validationError } from "../api-error.ts";
 import { organizationView, userView } from "../views/accounts.ts";
-import { announce } from "../webhooks/emit.ts";
-import { announceSelection, installationOn } from "./installations.ts";
+import { emitWebhook } from "../webhooks/emit.ts";
+import { emitSelectionEvent, ensureInstallation } from "./installations.ts";
 import { close } from "./issues.ts";
 import { setDefaultBranch } from "./refs.ts";
 
@@ -34,16 +34,21 @@ const gitConfig = `
   allowFilter = true
 `;
 
-function freeName(site: Site, owner: User, wanted: string) {
+function freeName(site: GitHubState, owner: User, wanted: string) {
   const name = wanted.replaceAll(/[^\w.-]+/g, "-").replace(/\.git$/, "");
-  if (/^\.{0,2}$/.test(name)) throw invalid("Repository", { field: "name", message: "name is reserved" });
+  if (/^\.{0,2}$/.test(name))
+    throw validationError("Repository", { field: "name", message: "name is reserved" });
   if (site.repos.some((repo) => repo.owner === owner && sameName(repo.name, name))) {
-    throw invalid("Repository", { field: "name", message: "name already exists on this account" });
+    throw validationError("Repository", { field: "name", message: "name already exists on this account" });
   }
   return name;
 }
 
-export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" | "private" | "parent">) {
+export function createRepo(
+  site: GitHubState,
+  owner: User,
+  settings: Pick<Repo, "name" | "private" | "parent">,
+) {
   const { parent } = settings;
   const repo: Repo = {
     site,
@@ -78,9 +83,9 @@ export function createRepo(site: Site, owner: User, settings: Pick<Repo, "name" 
     git(repo, ["fetch", "--quiet", parent.gitDir, "refs/heads/*:refs/heads/*"]);
     setDefaultBranch(repo, parent.defaultBranch);
   } else if (site.installsWithFirstRepo.has(owner)) {
-    installationOn(site, site.app, owner);
+    ensureInstallation(site, site.app, owner);
   } else if (site.announcesNewRepos) {
-    announceSelection(repo, "added");
+    emitSelectionEvent(repo, "added");
   }
   site.repos.push(repo);
   return repo;
@@ -91,39 +96,39 @@ export function renameRepo(repo: Repo, user: User, wanted: string) {
   const name = freeName(repo.site, repo.owner, wanted);
   repo.formerNames.push(fullName(repo));
   repo.name = name;
-  announce(repo, user, "repository", { action: "renamed", changes: { repository: { name: { from } } } });
+  emitWebhook(repo, user, "repository", { action: "renamed", changes: { repository: { name: { from } } } });
 }
 
 export function setArchived(repo: Repo, user: User, archived: boolean) {
   if (archived === (repo.archived ?? false)) return;
   repo.archived = archived;
-  announce(repo, user, "repository", { action: archived ? "archived" : "unarchived" });
+  emitWebhook(repo, user, "repository", { action: archived ? "archived" : "unarchived" });
 }
 
 /** Only the new owner's installation hears of a transfer. The old one just loses a repository. */
 export function transferRepo(repo: Repo, user: User, owner: User, wanted: string) {
   const { site, owner: former } = repo;
   const name = freeName(site, owner, wanted);
-  announceSelection(repo, "removed", user);
+  emitSelectionEvent(repo, "removed", user);
   repo.formerNames.push(fullName(repo));
   repo.owner = owner;
   repo.name = name;
   repo.collaborators.delete(owner);
   if (!former.admin) repo.collaborators.set(former, "write");
-  announceSelection(repo, "added", user);
+  emitSelectionEvent(repo, "added", user);
   const from = former.admin
     ? { organization: organizationView(site, former) }
     : { user: userView(site, former) };
-  announce(repo, user, "repository", { action: "transferred", changes: { owner: { from } } });
+  emitWebhook(repo, user, "repository", { action: "transferred", changes: { owner: { from } } });
 }
 
 /** Its files stay on disk, since its forks share its large objects. */
 export function deleteRepo(repo: Repo, user: User) {
   const { site } = repo;
-  announce(repo, user, "repository", { action: "deleted" });
-  announceSelection(repo, "removed", user);
+  emitWebhook(repo, user, "repository", { action: "deleted" });
+  emitSelectionEvent(repo, "removed", user);
   site.repos = site.repos.filter((each) => each !== repo);
   for (const home of site.repos) {
-    for (const pull of openPullsOf(home)) if (pull.head.repo === repo) close(home, user, pull);
+    for (const pull of listOpenPulls(home)) if (pull.head.repo === repo) close(home, user, pull);
   }
 }

@@ -1,11 +1,11 @@
-import { filesOfPull, locateLine } from "../git/diff.ts";
+import { listPullFiles, locateLine } from "../git/diff.ts";
 import { newPost, timestamp } from "../state/state.ts";
 import type { Anchor, Pull, Repo, Review, ReviewComment, User } from "../state/state.ts";
-import { invalid } from "../api-error.ts";
+import { validationError } from "../api-error.ts";
 import { listedPullView, reviewCommentView, reviewView } from "../views/pulls.ts";
-import { announce } from "../webhooks/emit.ts";
+import { emitWebhook } from "../webhooks/emit.ts";
 
-interface Place {
+interface LineRange {
   path: string;
   side: Anchor["side"];
   line: number;
@@ -13,15 +13,15 @@ interface Place {
 }
 
 /** A comment can only be on lines that the pull request's diff shows. */
-export function anchorAt(
+export function buildAnchor(
   repo: Repo,
   pull: Pull,
   commit: string,
-  { path, side, line, start_line }: Place,
+  { path, side, line, start_line }: LineRange,
 ): Anchor {
   const refuse = (field: string) =>
-    invalid("PullRequestReviewComment", { field, message: `${field} must be part of the diff` });
-  const patch = filesOfPull(repo, pull, commit).find(({ filename }) => filename === path)?.patch;
+    validationError("PullRequestReviewComment", { field, message: `${field} must be part of the diff` });
+  const patch = listPullFiles(repo, pull, commit).find(({ filename }) => filename === path)?.patch;
   if (!patch) throw refuse("path");
   const located = locateLine(patch, side, line);
   if (!located) throw refuse("line");
@@ -52,10 +52,10 @@ export function submitReview(
     state: review.state.toLowerCase(),
     body: review.body || null,
   };
-  announce(repo, user, "pull_request_review", { action: "submitted", review: shown, pull_request });
+  emitWebhook(repo, user, "pull_request_review", { action: "submitted", review: shown, pull_request });
   for (const each of comments) {
     const comment = reviewCommentView(repo, pull, each);
-    announce(repo, user, "pull_request_review_comment", { action: "created", comment, pull_request });
+    emitWebhook(repo, user, "pull_request_review_comment", { action: "created", comment, pull_request });
   }
   return { review, comments };
 }

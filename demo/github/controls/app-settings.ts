@@ -1,11 +1,11 @@
-import { installationFor, installationOf, stewardOf } from "../rules/access.ts";
-import { announceSelection, install, suspend, uninstall, unsuspend } from "../changes/installations.ts";
-import type { Permissions, Site } from "../state/state.ts";
-import { found } from "../api-error.ts";
+import { findRepoInstallation, findAccountInstallation, getAdmin } from "../rules/access.ts";
+import { emitSelectionEvent, install, suspend, uninstall, unsuspend } from "../changes/installations.ts";
+import type { Permissions, GitHubState } from "../state/state.ts";
+import { orThrow } from "../api-error.ts";
 import { userView } from "../views/accounts.ts";
-import { repoNamed, userNamed } from "./website.ts";
+import { requireRepo, requireUser } from "./website.ts";
 
-interface Terms {
+interface AppPermissions {
   /** All that the App asks for. */
   permissions?: Permissions;
   events?: string[];
@@ -14,18 +14,21 @@ interface Terms {
 }
 
 /** What people can do on the pages of the App's settings, and of its installations'. */
-export function createAppSettings(site: Site) {
+export function createAppSettings(site: GitHubState) {
   const { app } = site;
   const installedOn = (login: string) =>
-    found(installationOf(site, userNamed(site, login)), `The App is not installed on ${login}.`);
+    orThrow(findAccountInstallation(site, requireUser(site, login)), `The App is not installed on ${login}.`);
   const asOwner = (act: typeof suspend) => (login: string) => {
     const installation = installedOn(login);
-    act(site, installation, stewardOf(installation.account));
+    act(site, installation, getAdmin(installation.account));
   };
 
   return {
     /** Gives the function that restores them. */
-    setAppPermissions(this: void, { permissions = app.permissions, events = app.events, accepted }: Terms) {
+    setAppPermissions(
+      this: void,
+      { permissions = app.permissions, events = app.events, accepted }: AppPermissions,
+    ) {
       const installations = site.installations.filter((installation) => installation.app === app);
       const before = { permissions: app.permissions, events: app.events };
       const agreed = new Map(installations.map((installation) => [installation, installation.accepted]));
@@ -43,7 +46,7 @@ export function createAppSettings(site: Site) {
 
     /** Ends every token that the App holds for the person. */
     revokeAuthorization(this: void, login: string) {
-      const user = userNamed(site, login);
+      const user = requireUser(site, login);
       for (const [token, held] of site.tokens)
         if (held.through && held.user === user) site.tokens.delete(token);
       site.flows.refreshTokens.revoke((holder) => holder === user);
@@ -55,8 +58,8 @@ export function createAppSettings(site: Site) {
     install(this: void, login: string) {
       if (!site.registered)
         throw new Error("There is no App to install. Register one from a manifest first.");
-      const account = userNamed(site, login);
-      return (installationOf(site, account) ?? install(site, account)).id;
+      const account = requireUser(site, login);
+      return (findAccountInstallation(site, account) ?? install(site, account)).id;
     },
     uninstall: asOwner(uninstall),
     suspendInstallation: asOwner(suspend),
@@ -64,18 +67,18 @@ export function createAppSettings(site: Site) {
 
     /** Tells the App that it has gained `owner/name`, which it covers already. */
     announceInstallation(this: void, name: string) {
-      const repo = repoNamed(site, name);
-      found(installationFor(repo), `The App is not installed on ${name}.`);
-      announceSelection(repo, "added");
+      const repo = requireRepo(site, name);
+      orThrow(findRepoInstallation(repo), `The App is not installed on ${name}.`);
+      emitSelectionEvent(repo, "added");
     },
     addToInstallation(this: void, name: string) {
-      const repo = repoNamed(site, name);
-      if (installedOn(repo.owner.login).without?.delete(repo)) announceSelection(repo, "added");
+      const repo = requireRepo(site, name);
+      if (installedOn(repo.owner.login).without?.delete(repo)) emitSelectionEvent(repo, "added");
     },
     removeFromInstallation(this: void, name: string) {
-      const repo = repoNamed(site, name);
+      const repo = requireRepo(site, name);
       const installation = installedOn(repo.owner.login);
-      announceSelection(repo, "removed");
+      emitSelectionEvent(repo, "removed");
       (installation.without ??= new Set()).add(repo);
     },
   };

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Call, Intercept } from "../server/listener.ts";
-import type { Site } from "../state/state.ts";
-import type { Courier } from "../webhooks/sender.ts";
+import type { GitHubState } from "../state/state.ts";
+import type { WebhookInterceptor } from "../webhooks/sender.ts";
 
 /** Each number is a share, from 0 to 1. A webhook meets one fault at most. */
 export interface Faults {
@@ -13,15 +13,15 @@ export interface Faults {
   spare?: RegExp | ((call: Call) => boolean);
 }
 
-const mishaps = ["drop", "fail", "double", "delay"] as const;
+const WEBHOOK_FAULTS = ["drop", "fail", "double", "delay"] as const;
 const failures = [500, 502, 503, "reset"] as const;
 
 /** A delayed webhook waits for up to this many later ones, but no longer than this for them. */
-const MOST_OVERTAKING = 3;
-const LONGEST_DELAY = 1000;
+const MAX_OVERTAKING = 3;
+const MAX_DELAY_MS = 1000;
 
 /** Numbers from 0 to 1. Replies and webhooks draw from one each, so that their timing cannot change the draws. */
-function randomFrom(seed: string) {
+function seededRandom(seed: string) {
   let drawn = 0;
   return () => createHash("sha256").update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
 }
@@ -39,19 +39,22 @@ function checkShares({ replies = 0, webhooks = {} }: Faults) {
   }
 }
 
-function meddlingCourier({ seed, webhooks = {} }: Faults, counts: Record<(typeof mishaps)[number], number>) {
-  const random = randomFrom(`${seed} webhooks`);
+function createFaultyInterceptor(
+  { seed, webhooks = {} }: Faults,
+  counts: Record<(typeof WEBHOOK_FAULTS)[number], number>,
+) {
+  const random = seededRandom(`${seed} webhooks`);
   const delayed = new Set<{ toPass: number; release(): void }>();
 
   function draw() {
     let chance = random();
-    return mishaps.find((mishap) => (chance -= webhooks[mishap] ?? 0) < 0);
+    return WEBHOOK_FAULTS.find((mishap) => (chance -= webhooks[mishap] ?? 0) < 0);
   }
 
   const delay = (send: () => void) =>
     new Promise<void>((resolve) => {
-      const waiting = { toPass: 1 + Math.floor(random() * MOST_OVERTAKING), release };
-      const timer = setTimeout(release, LONGEST_DELAY);
+      const waiting = { toPass: 1 + Math.floor(random() * MAX_OVERTAKING), release };
+      const timer = setTimeout(release, MAX_DELAY_MS);
       delayed.add(waiting);
       function release() {
         clearTimeout(timer);
@@ -61,7 +64,7 @@ function meddlingCourier({ seed, webhooks = {} }: Faults, counts: Record<(typeof
       }
     });
 
-  const courier: Courier = async (send) => {
+  const courier: WebhookInterceptor = async (send) => {
     const mishap = draw();
     if (mishap) counts[mishap]++;
     if (mishap === "delay") return delay(send);
@@ -76,14 +79,14 @@ function meddlingCourier({ seed, webhooks = {} }: Faults, counts: Record<(typeof
 }
 
 /** With the same seed, the nth request and the nth webhook meet the same fate. */
-export function injectFaults(site: Site, intercept: Intercept, faults: Faults) {
+export function injectFaults(site: GitHubState, intercept: Intercept, faults: Faults) {
   checkShares(faults);
   const { seed, replies = 0, spare = () => false } = faults;
   const counts = { requests: 0, before: 0, after: 0, drop: 0, fail: 0, double: 0, delay: 0 };
-  const { courier, flush } = meddlingCourier(faults, counts);
+  const { courier, flush } = createFaultyInterceptor(faults, counts);
   const dismiss = site.hook.useCourier(courier);
 
-  const random = randomFrom(`${seed} replies`);
+  const random = seededRandom(`${seed} replies`);
   const isSpared = (call: Call) =>
     spare instanceof RegExp ? `${call.method} ${call.path}`.search(spare) >= 0 : spare(call);
   const remove = intercept(async (call, next, caller) => {

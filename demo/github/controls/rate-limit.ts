@@ -1,7 +1,7 @@
 import type { Intercept } from "../server/listener.ts";
 import { gitPath } from "../git/smart-http.ts";
 import { lfsPath } from "../git/lfs.ts";
-import type { Installation, Site } from "../state/state.ts";
+import type { Installation, GitHubState } from "../state/state.ts";
 
 export interface Limit {
   seconds: number;
@@ -38,7 +38,7 @@ function refusal({ kind, status = 403 }: Limit, { id }: Installation, endsAt: nu
  * Each installation of the App hits the limit with its next request, and is then refused for `seconds`.
  * As on GitHub, git and the App's JWT do not share an installation's limit.
  */
-export function limitRate(site: Site, intercept: Intercept, limit: Limit) {
+export function limitRate(site: GitHubState, intercept: Intercept, limit: Limit) {
   const { seconds, kind, grace = 0 } = limit;
   const counts = { refused: 0, early: 0 };
   const hits = new Map<Installation, number>();

@@ -1,28 +1,31 @@
 import { hasRole } from "../rules/access.ts";
-import { announceRun } from "../changes/checks.ts";
+import { emitRunEvent } from "../changes/checks.ts";
 import { findLabel, openIssue } from "../changes/issues.ts";
 import { advanceQueue } from "../changes/merge-queue.ts";
 import { attach } from "../server/attachments.ts";
-import { findRepo, findUser, type Site } from "../state/state.ts";
-import { found } from "../api-error.ts";
+import { findRepo, findUser, type GitHubState } from "../state/state.ts";
+import { orThrow } from "../api-error.ts";
 import { issueView } from "../views/issues.ts";
 
-interface Visit {
+interface RepoAndLogin {
   /** `owner/name` */
   repo: string;
   login: string;
 }
 
-export const userNamed = (site: Site, login: string) =>
-  found(findUser(site, login), `There is no user ${login}.`);
-export const repoNamed = (site: Site, name: string) =>
-  found(findRepo(site, name), `There is no repository ${name}.`);
+export const requireUser = (site: GitHubState, login: string) =>
+  orThrow(findUser(site, login), `There is no user ${login}.`);
+export const requireRepo = (site: GitHubState, name: string) =>
+  orThrow(findRepo(site, name), `There is no repository ${name}.`);
 
 /** What people can do on GitHub's pages and not through its API. */
-export function createWebsite(site: Site) {
-  const visit = ({ repo, login }: Visit) => ({ repo: repoNamed(site, repo), user: userNamed(site, login) });
+export function createWebsite(site: GitHubState) {
+  const visit = ({ repo, login }: RepoAndLogin) => ({
+    repo: requireRepo(site, repo),
+    user: requireUser(site, login),
+  });
 
-  function press(where: Visit & { checkRunId: number }, identifier?: string) {
+  function press(where: RepoAndLogin & { checkRunId: number }, identifier?: string) {
     const { repo, user } = visit(where);
     const run = repo.checkRuns.find(({ id }) => id === where.checkRunId);
     const offered =
@@ -34,14 +37,14 @@ export function createWebsite(site: Site) {
     }
     // Only the App that made the run hears of it.
     if (run.suite.app !== site.app) return;
-    if (identifier === undefined) announceRun(repo, user, run, "rerequested");
-    else announceRun(repo, user, run, "requested_action", { requested_action: { identifier } });
+    if (identifier === undefined) emitRunEvent(repo, user, run, "rerequested");
+    else emitRunEvent(repo, user, run, "requested_action", { requested_action: { identifier } });
   }
 
   return {
     /** Gives the function that restores the account. */
     deleteUser(this: void, login: string) {
-      const user = userNamed(site, login);
+      const user = requireUser(site, login);
       user.deleted = true;
       return () => {
         delete user.deleted;
@@ -49,7 +52,10 @@ export function createWebsite(site: Site) {
     },
 
     /** A form applies those of its labels that exist, whoever fills it in. */
-    submitIssueForm(this: void, form: Visit & { title: string; body?: string | null; labels?: string[] }) {
+    submitIssueForm(
+      this: void,
+      form: RepoAndLogin & { title: string; body?: string | null; labels?: string[] },
+    ) {
       const { repo, user } = visit(form);
       if (!hasRole(repo, user, "read")) throw new Error(`${user.login} cannot see ${form.repo}.`);
       const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
@@ -57,16 +63,16 @@ export function createWebsite(site: Site) {
     },
 
     /** Drops a file in the editor, and gives its address. */
-    attach(this: void, upload: Visit & { bytes: Uint8Array<ArrayBuffer> }) {
+    attach(this: void, upload: RepoAndLogin & { bytes: Uint8Array<ArrayBuffer> }) {
       const { repo, user } = visit(upload);
       return attach(repo, user, upload.bytes);
     },
 
     /** On GitHub, time does this. `repo` is `owner/name`. */
-    advanceMergeQueue: (repo: string) => advanceQueue(repoNamed(site, repo)),
+    advanceMergeQueue: (repo: string) => advanceQueue(requireRepo(site, repo)),
 
-    pressCheckAction: (where: Visit & { checkRunId: number; identifier: string }) =>
+    pressCheckAction: (where: RepoAndLogin & { checkRunId: number; identifier: string }) =>
       press(where, where.identifier),
-    rerunCheck: (where: Visit & { checkRunId: number }) => press(where),
+    rerunCheck: (where: RepoAndLogin & { checkRunId: number }) => press(where),
   };
 }

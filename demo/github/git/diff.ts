@@ -1,4 +1,4 @@
-import { git, mergeBase, noCommit } from "./git.ts";
+import { git, mergeBase, ZERO_SHA } from "./git.ts";
 import type { Anchor, Pull, Repo } from "../state/state.ts";
 
 const statuses: Record<string, string> = { A: "added", D: "removed", R: "renamed", T: "changed" };
@@ -22,7 +22,7 @@ export function changedFiles(repo: Repo, from: string, to: string) {
     const patch = /\n(@@ .*)/s.exec(text)?.[1];
     const count = (sign: string) => patch?.split("\n").filter((line) => line.startsWith(sign)).length ?? 0;
     return {
-      sha: newSha === noCommit ? oldSha : newSha,
+      sha: newSha === ZERO_SHA ? oldSha : newSha,
       filename: entries.shift() ?? "",
       previous_filename: previous,
       status: statuses[kind.charAt(0)] ?? "modified",
@@ -33,7 +33,7 @@ export function changedFiles(repo: Repo, from: string, to: string) {
   });
 }
 
-export function filesOfPull(repo: Repo, pull: Pick<Pull, "base" | "head">, head = pull.head.sha) {
+export function listPullFiles(repo: Repo, pull: Pick<Pull, "base" | "head">, head = pull.head.sha) {
   return changedFiles(repo, mergeBase(repo, pull.base.sha, head) ?? pull.base.sha, head);
 }
 
@@ -57,7 +57,7 @@ export function locateLine(patch: string, side: Anchor["side"], line: number) {
 }
 
 /** The lines that a comment is on at the pull request's head. Both are null once it is outdated. */
-export function presentLines(repo: Repo, pull: Pull, { commit, path, side, line, startLine }: Anchor) {
+export function getCurrentLines(repo: Repo, pull: Pull, { commit, path, side, line, startLine }: Anchor) {
   if (commit === pull.head.sha || side === "LEFT") return { line, startLine };
   let shift = 0;
   for (const row of git(repo, ["diff", "-U0", commit, pull.head.sha, "--", path]).split("\n")) {

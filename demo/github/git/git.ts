@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Repo, User } from "../state/state.ts";
 
-export const noCommit = "0".repeat(40);
+export const ZERO_SHA = "0".repeat(40);
 
 /** Nothing of the host's git setup may change how the local GitHub behaves. */
 export const gitEnvironment = (repo: Repo) => ({
@@ -87,7 +87,7 @@ export function git(repo: Repo, args: string[], options?: Options) {
 }
 
 /** For the commands whose failure is an answer. */
-export function askGit(repo: Repo, args: string[]) {
+export function tryGit(repo: Repo, args: string[]) {
   const { status, stdout } = runGit(repo, args);
   return status === 0 ? stdout.toString().trim() : undefined;
 }
@@ -104,7 +104,7 @@ function readRefs(gitDir: string, folder = "refs"): [string, string][] {
   });
 }
 
-export function refsOf(repo: Repo, prefix = "refs/") {
+export function listRefsUnder(repo: Repo, prefix = "refs/") {
   const all = (memoryOf(repo).refs ??= new Map(
     readRefs(repo.gitDir).toSorted(([a], [b]) => (a < b ? -1 : 1)),
   ));
@@ -113,13 +113,13 @@ export function refsOf(repo: Repo, prefix = "refs/") {
   return refs;
 }
 
-export const branchesOf = (repo: Repo) => refsOf(repo, "refs/heads/");
-export const tipOf = (repo: Repo, branch: string) => branchesOf(repo).get(branch);
+export const listBranches = (repo: Repo) => listRefsUnder(repo, "refs/heads/");
+export const getTip = (repo: Repo, branch: string) => listBranches(repo).get(branch);
 
 export const resolveCommit = (repo: Repo, name: string) =>
-  askGit(repo, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]);
+  tryGit(repo, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]);
 
-export const mergeBase = (repo: Repo, a: string, b: string) => askGit(repo, ["merge-base", a, b]);
+export const mergeBase = (repo: Repo, a: string, b: string) => tryGit(repo, ["merge-base", a, b]);
 export const isAncestor = (repo: Repo, older: string, newer: string) =>
   mergeBase(repo, older, newer) === older;
 
@@ -162,7 +162,7 @@ export interface Author {
   date?: string;
 }
 
-export const authorOf = ({ id, login }: User): Author => ({
+export const toAuthor = ({ id, login }: User): Author => ({
   name: login,
   email: `${id}+${login}@users.noreply.github.com`,
 });
@@ -182,7 +182,7 @@ export function writeCommit(
 
 /** The merged tree, or nothing when the two conflict. */
 export const mergeTrees = (repo: Repo, ours: string, theirs: string) =>
-  askGit(repo, ["merge-tree", "--write-tree", ours, theirs]);
+  tryGit(repo, ["merge-tree", "--write-tree", ours, theirs]);
 
 export function copyCommit(from: Repo, to: Repo, sha: string) {
   if (from !== to) git(to, ["fetch", "--quiet", "--no-tags", from.gitDir, sha]);

@@ -3,15 +3,15 @@ import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "no
 import { join } from "node:path";
 import { z } from "zod";
 import { canSee, mayTransfer } from "../rules/access.ts";
-import { findRepo, type Caller, type Repo, type Site } from "../state/state.ts";
-import { Refusal } from "../api-error.ts";
+import { findRepo, type Caller, type Repo, type GitHubState } from "../state/state.ts";
+import { ApiError } from "../api-error.ts";
 
 export const lfsPath =
   /^\/(?:([^/]+\/[^/]+?)(?:\.git)?\/info\/lfs\/(.+)|lfs-storage\/(\d+)\/([0-9a-f]{64}))$/;
 
 const MEDIA = "application/vnd.git-lfs+json";
-const MOST_OBJECTS = 100;
-const LARGEST = 2 ** 31;
+const MAX_OBJECTS = 100;
+const MAX_OBJECT_BYTES = 2 ** 31;
 
 const objectSchema = z.object({ oid: z.string().regex(/^[0-9a-f]{64}$/), size: z.int().min(0) });
 const batchSchema = z.object({ operation: z.enum(["download", "upload"]), objects: z.array(objectSchema) });
@@ -22,10 +22,10 @@ const refuse = (status: number, message: string) =>
   json(status, { message }, status === 401 ? { "LFS-Authenticate": 'Basic realm="GitHub"' } : {});
 
 /** A repository and its forks share their objects. */
-const rootOf = (repo: Repo): Repo => (repo.parent ? rootOf(repo.parent) : repo);
-const fileOf = (repo: Repo, oid: string) => join(rootOf(repo).gitDir, "lfs", oid);
+const getRoot = (repo: Repo): Repo => (repo.parent ? getRoot(repo.parent) : repo);
+const getObjectPath = (repo: Repo, oid: string) => join(getRoot(repo).gitDir, "lfs", oid);
 
-const signatureOf = (repo: Repo, method: string, oid: string) =>
+const sign = (repo: Repo, method: string, oid: string) =>
   createHmac("sha256", repo.gitDir).update(`${method} ${oid}`).digest("hex");
 
 function parsed<Value>(schema: z.ZodType<Value>, body: Buffer): Value | undefined {
@@ -36,23 +36,27 @@ function parsed<Value>(schema: z.ZodType<Value>, body: Buffer): Value | undefine
   }
 }
 
-function answerTo(repo: Repo, operation: string, { oid, size }: z.output<typeof objectSchema>) {
+function buildObjectReply(repo: Repo, operation: string, { oid, size }: z.output<typeof objectSchema>) {
   const action = (method: string) => ({
-    href: `${repo.site.url}/lfs-storage/${repo.id}/${oid}?signature=${signatureOf(repo, method, oid)}`,
+    href: `${repo.site.url}/lfs-storage/${repo.id}/${oid}?signature=${sign(repo, method, oid)}`,
     expires_in: 3600,
   });
-  const stored = existsSync(fileOf(repo, oid));
+  const stored = existsSync(getObjectPath(repo, oid));
   if (operation === "download") {
     return stored
       ? { oid, size, authenticated: true, actions: { download: action("GET") } }
       : { oid, size, error: { code: 404, message: "Object does not exist on the server" } };
   }
-  if (size > LARGEST)
-    return { oid, size, error: { code: 422, message: `Size must be less than or equal to ${LARGEST}` } };
+  if (size > MAX_OBJECT_BYTES)
+    return {
+      oid,
+      size,
+      error: { code: 422, message: `Size must be less than or equal to ${MAX_OBJECT_BYTES}` },
+    };
   if (stored) return { oid, size };
   const verify = {
     ...action("POST"),
-    header: { Authorization: `RemoteAuth ${signatureOf(repo, "verify", oid)}` },
+    header: { Authorization: `RemoteAuth ${sign(repo, "verify", oid)}` },
   };
   return { oid, size, authenticated: true, actions: { upload: action("PUT"), verify } };
 }
@@ -60,11 +64,11 @@ function answerTo(repo: Repo, operation: string, { oid, size }: z.output<typeof 
 /** As at GitHub, content lies in a storage that goes by signed URLs, and refuses a request that brings a token too. */
 function serveStorage(repo: Repo | undefined, oid: string, request: Request, body: Buffer): Response {
   const { method, headers } = request;
-  if (!repo || new URL(request.url).searchParams.get("signature") !== signatureOf(repo, method, oid))
+  if (!repo || new URL(request.url).searchParams.get("signature") !== sign(repo, method, oid))
     return refuse(403, "The signature does not match");
-  const file = fileOf(repo, oid);
+  const file = getObjectPath(repo, oid);
   if (method === "POST") {
-    if (headers.get("Authorization") !== `RemoteAuth ${signatureOf(repo, "verify", oid)}`)
+    if (headers.get("Authorization") !== `RemoteAuth ${sign(repo, "verify", oid)}`)
       return refuse(403, "Bad credentials");
     const stored = existsSync(file) && statSync(file).size === parsed(objectSchema, body)?.size;
     return stored ? json(200, {}) : refuse(404, "Object does not exist on the server");
@@ -79,7 +83,12 @@ function serveStorage(repo: Repo | undefined, oid: string, request: Request, bod
 }
 
 /** The batch API of Git LFS, with its basic transfer. */
-export function serveLfs(site: Site, caller: Caller | Refusal | undefined, request: Request, body: Buffer) {
+export function serveLfs(
+  site: GitHubState,
+  caller: Caller | ApiError | undefined,
+  request: Request,
+  body: Buffer,
+) {
   const [, name = "", route, id, oid] = lfsPath.exec(new URL(request.url).pathname) ?? [];
   if (oid)
     return serveStorage(
@@ -95,11 +104,13 @@ export function serveLfs(site: Site, caller: Caller | Refusal | undefined, reque
 
   const repo = findRepo(site, name);
   const uploads = batch.operation === "upload";
-  if (caller instanceof Refusal || caller?.app) return refuse(401, "Bad credentials");
+  if (caller instanceof ApiError || caller?.app) return refuse(401, "Bad credentials");
   if (!caller && (uploads || !repo || repo.private)) return refuse(401, "Requires authentication");
   if (!repo || !canSee(repo, caller)) return refuse(404, "Not Found");
   if (caller && !mayTransfer(repo, caller, uploads)) return refuse(403, "Access denied");
   if (uploads && repo.archived) return refuse(403, "This repository was archived so it is read-only.");
-  if (batch.objects.length > MOST_OBJECTS) return refuse(413, `More than ${MOST_OBJECTS} objects specified.`);
-  return json(200, { objects: batch.objects.map((object) => answerTo(repo, batch.operation, object)) });
+  if (batch.objects.length > MAX_OBJECTS) return refuse(413, `More than ${MAX_OBJECTS} objects specified.`);
+  return json(200, {
+    objects: batch.objects.map((object) => buildObjectReply(repo, batch.operation, object)),
+  });
 }

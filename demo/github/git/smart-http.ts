@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { gunzipSync } from "node:zlib";
 import { canSee, mayTransfer } from "../rules/access.ts";
-import { branchOf, refMoved, type Move } from "../changes/refs.ts";
-import { git, gitEnvironment, isAncestor, noCommit, refsOf, runGit } from "./git.ts";
-import { findRepo, fullName, type Caller, type Repo, type Site } from "../state/state.ts";
-import { objection, queueRuleOf } from "../rules/protection.ts";
-import { Refusal } from "../api-error.ts";
+import { toBranchName, onRefMoved, type RefUpdate } from "../changes/refs.ts";
+import { git, gitEnvironment, isAncestor, ZERO_SHA, listRefsUnder, runGit } from "./git.ts";
+import { findRepo, fullName, type Caller, type Repo, type GitHubState } from "../state/state.ts";
+import { explainPushRefusal, findQueueRule } from "../rules/protection.ts";
+import { ApiError } from "../api-error.ts";
 
 export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
 
@@ -18,8 +18,8 @@ const challenge = () =>
   plain(401, "Invalid username or token.", { "WWW-Authenticate": 'Basic realm="GitHub"' });
 
 export async function serveGit(
-  site: Site,
-  caller: Caller | Refusal | undefined,
+  site: GitHubState,
+  caller: Caller | ApiError | undefined,
   request: Request,
   body: Buffer,
 ) {
@@ -27,8 +27,8 @@ export async function serveGit(
   const [, name = "", action = ""] = gitPath.exec(pathname) ?? [];
   const pushing = `${action}${search}`.includes("git-receive-pack");
   const repo = findRepo(site, name);
-  if (caller instanceof Refusal && caller.status === 403) return plain(403, caller.message);
-  if (caller instanceof Refusal || caller?.app) return challenge();
+  if (caller instanceof ApiError && caller.status === 403) return plain(403, caller.message);
+  if (caller instanceof ApiError || caller?.app) return challenge();
   if (!caller && (pushing || !repo || repo.private)) return challenge();
   if (!repo || !canSee(repo, caller)) return plain(404, "Repository not found.");
   if (caller && !mayTransfer(repo, caller, pushing)) {
@@ -66,7 +66,7 @@ function advertise(repo: Repo, service: string, env: Protocol) {
 function listRefs(repo: Repo, request: string) {
   const prefixes = [...request.matchAll(/ref-prefix (.*)\n/g)].map(([, prefix = ""]) => prefix);
   const isAsked = (ref: string) => prefixes.some((prefix) => ref.startsWith(prefix));
-  const refs = [...refsOf(repo, "")].filter(([ref]) => isAsked(ref));
+  const refs = [...listRefsUnder(repo, "")].filter(([ref]) => isAsked(ref));
   if (prefixes.length === 0 || isAsked("HEAD") || refs.some(([ref]) => ref.startsWith("refs/tags/")))
     return undefined;
   return Buffer.from(`${refs.map(([ref, sha]) => packet(`${sha} ${ref}\n`)).join("")}0000`);
@@ -96,16 +96,16 @@ function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
     const reason = moves.map((move) => reasonToRefuse(repo, caller, move)).find(Boolean);
     if (reason) return refusePush(moves, reason);
   }
-  const old = refsOf(repo, "");
+  const old = listRefsUnder(repo, "");
   const { stdout } = runGit(repo, ["receive-pack", "--stateless-rpc", repo.gitDir], { input, env });
-  const now = refsOf(repo, "");
-  for (const move of moves) if (old.get(move.ref) !== now.get(move.ref)) refMoved(repo, caller.user, move);
+  const now = listRefsUnder(repo, "");
+  for (const move of moves) if (old.get(move.ref) !== now.get(move.ref)) onRefMoved(repo, caller.user, move);
   return stdout;
 }
 
 /** A push is a list of lines that each begin with their length, then `0000`, then a pack. */
 function parsePush(input: Buffer) {
-  const moves: Move[] = [];
+  const moves: RefUpdate[] = [];
   let offset = 0;
   for (
     let size;
@@ -119,18 +119,18 @@ function parsePush(input: Buffer) {
   return { moves, pack: input.subarray(offset + 4) };
 }
 
-function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, after }: Move) {
-  const branch = branchOf(ref);
-  if (branch && queueRuleOf(repo, branch)) return "push declined due to repository rule violations";
+function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, after }: RefUpdate) {
+  const branch = toBranchName(ref);
+  if (branch && findQueueRule(repo, branch)) return "push declined due to repository rule violations";
   // The branch of a queued pull request is locked.
   if (repo.queue.some(({ pull }) => pull.head.repo === repo && pull.head.ref === branch)) {
     return "protected branch hook declined";
   }
   if (branch && repo.protections.has(branch)) {
-    if (!isAncestor(repo, before, after) || objection(repo, branch, after, user))
+    if (!isAncestor(repo, before, after) || explainPushRefusal(repo, branch, after, user))
       return "protected branch hook declined";
   }
-  if (!grant || grant.permissions.workflows === "write" || after === noCommit) return undefined;
+  if (!grant || grant.permissions.workflows === "write" || after === ZERO_SHA) return undefined;
   const unseen = [after, "--not", "--branches", "--", ".github/workflows"];
   const [file] = git(repo, ["log", "--format=", "--name-only", "-c", ...unseen])
     .trim()
@@ -140,7 +140,7 @@ function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, afte
 }
 
 /** GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print. */
-function refusePush(moves: Move[], reason: string) {
+function refusePush(moves: RefUpdate[], reason: string) {
   const report = ["unpack ok", ...moves.map(({ ref }) => `ng ${ref} ${reason}`)].map((line) =>
     packet(`${line}\n`),
   );

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { Hono } from "hono";
 import { html } from "hono/html";
 import { issueSignInTokens } from "../rules/credentials.ts";
-import type { Site } from "../state/state.ts";
-import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
+import type { GitHubState } from "../state/state.ts";
+import { redirectTo, notFound, renderPage, requireUser, type Pages } from "./page.ts";
 
 const descriptions = {
   access_denied: "The person did not authorize the App.",
@@ -22,31 +22,36 @@ export const authorization = new Hono<Pages>();
 authorization.on(["GET", "POST"], "/login/oauth/authorize", (c) => {
   const { site, fields } = c.env;
   const { app } = site;
-  const user = visitor(c);
+  const user = requireUser(c);
   const query = c.req.query();
   const { state, code_challenge: challenge, code_challenge_method: method } = query;
-  if (!site.registered || query.client_id !== app.clientId) return missing(c, "No App has this client_id.");
+  if (!site.registered || query.client_id !== app.clientId) return notFound(c, "No App has this client_id.");
   // GitHub documents a free choice of loopback port for OAuth apps only. A GitHub App's address must match exactly.
   const redirectUri = query.redirect_uri ?? app.callbackUrls[0];
   if (!redirectUri || !app.callbackUrls.includes(redirectUri)) {
-    return show(c, "Wrong redirect_uri", html`<p>It is not one of the callback URLs of this App.</p>`, 422);
+    return renderPage(
+      c,
+      "Wrong redirect_uri",
+      html`<p>It is not one of the callback URLs of this App.</p>`,
+      422,
+    );
   }
   if ((challenge ?? method) !== undefined && (method !== "S256" || challenge?.length !== 43)) {
-    return leaveFor(c, redirectUri, { ...failure("invalid_request"), state });
+    return redirectTo(c, redirectUri, { ...failure("invalid_request"), state });
   }
   if (c.req.method === "GET") {
     const form = html`<form method="post">
       <button name="authorize" value="0">Cancel</button>
       <button name="authorize" value="1">Authorize</button>
     </form>`;
-    return show(c, `${app.name} asks to act as ${user.login}`, form);
+    return renderPage(c, `${app.name} asks to act as ${user.login}`, form);
   }
-  if (fields.authorize !== "1") return leaveFor(c, redirectUri, { ...failure("access_denied"), state });
+  if (fields.authorize !== "1") return redirectTo(c, redirectUri, { ...failure("access_denied"), state });
   const code = site.flows.authorizations.issue({ user, redirectUri, challenge });
-  return leaveFor(c, redirectUri, { code, state });
+  return redirectTo(c, redirectUri, { code, state });
 });
 
-function exchange(site: Site, asked: Record<string, string>) {
+function exchange(site: GitHubState, asked: Record<string, string>) {
   const { app, flows } = site;
   if (!site.registered || asked.client_id !== app.clientId || asked.client_secret !== app.clientSecret) {
     return failure("incorrect_client_credentials");

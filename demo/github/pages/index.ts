@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import type { Site } from "../state/state.ts";
+import type { GitHubState } from "../state/state.ts";
 import { authorization } from "./authorization.ts";
 import { installing } from "./installing.ts";
 import { login } from "./login.ts";
-import { missing, type Pages } from "./page.ts";
+import { notFound, type Pages } from "./page.ts";
 import { registration } from "./registration.ts";
 
 const pagePath =
@@ -16,10 +16,10 @@ export const isPage = (request: Request, path: string) =>
 
 const pages = new Hono<Pages>();
 for (const routes of [login, registration, installing, authorization]) pages.route("/", routes);
-pages.notFound((c) => missing(c));
+pages.notFound((c) => notFound(c));
 
 /** `body` is parsed already if it is JSON. */
-export function servePage(site: Site, request: Request, body: unknown) {
+export function servePage(site: GitHubState, request: Request, body: unknown) {
   const fields =
     typeof body === "string"
       ? Object.fromEntries(new URLSearchParams(body))

@@ -1,26 +1,26 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { installationOf, stewardOf } from "../rules/access.ts";
+import { findAccountInstallation, getAdmin } from "../rules/access.ts";
 import { install } from "../changes/installations.ts";
-import { leaveFor, missing, show, visitor, type Pages } from "./page.ts";
+import { redirectTo, notFound, renderPage, requireUser, type Pages } from "./page.ts";
 
 export const installing = new Hono<Pages>();
 
 installing.on(["GET", "POST"], "/apps/:slug/installations/new", (c) => {
   const { site } = c.env;
   const { app } = site;
-  const user = visitor(c);
+  const user = requireUser(c);
   // A private App shows only to its owner.
-  if (!site.registered || c.req.param("slug") !== app.slug || stewardOf(app.owner) !== user)
-    return missing(c);
+  if (!site.registered || c.req.param("slug") !== app.slug || getAdmin(app.owner) !== user)
+    return notFound(c);
   if (c.req.method === "GET") {
     const form = html`<form method="post"><button>Install</button></form>`;
-    return show(c, `Add ${app.name} to the repositories of ${app.owner.login}`, form);
+    return renderPage(c, `Add ${app.name} to the repositories of ${app.owner.login}`, form);
   }
-  const existing = installationOf(site, app.owner);
+  const existing = findAccountInstallation(site, app.owner);
   const { id } = existing ?? install(site, app.owner);
-  if (!app.setup || (existing && !app.setup.onUpdate)) return show(c, `${app.name} is installed`, "");
-  return leaveFor(c, app.setup.url, {
+  if (!app.setup || (existing && !app.setup.onUpdate)) return renderPage(c, `${app.name} is installed`, "");
+  return redirectTo(c, app.setup.url, {
     installation_id: String(id),
     setup_action: existing ? "update" : "install",
     state: c.req.query("state"),

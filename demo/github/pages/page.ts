@@ -2,18 +2,18 @@ import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { HTTPException } from "hono/http-exception";
-import type { Site } from "../state/state.ts";
+import type { GitHubState } from "../state/state.ts";
 
 export interface Pages {
   /** `fields` are those of a posted form, or of posted JSON. */
-  Bindings: { site: Site; fields: Record<string, string> };
+  Bindings: { site: GitHubState; fields: Record<string, string> };
 }
 
-export type Visit = Context<Pages>;
+export type PageContext = Context<Pages>;
 
 export const SESSION = "user_session";
 
-export function show(c: Visit, title: string, content: unknown, status: 200 | 404 | 422 = 200) {
+export function renderPage(c: PageContext, title: string, content: unknown, status: 200 | 404 | 422 = 200) {
   const page = html`<!doctype html>
     <html lang="en">
       <head>
@@ -32,11 +32,11 @@ export function show(c: Visit, title: string, content: unknown, status: 200 | 40
   return c.html(page, status);
 }
 
-export const missing = (c: Visit, why = "The local GitHub has no such page.") =>
-  show(c, "Page not found", html`<p>${why}</p>`, 404);
+export const notFound = (c: PageContext, why = "The local GitHub has no such page.") =>
+  renderPage(c, "Page not found", html`<p>${why}</p>`, 404);
 
 /** Who is signed in. Anyone else is led to sign in, and then back. */
-export function visitor(c: Visit) {
+export function requireUser(c: PageContext) {
   const user = c.env.site.flows.sessions.read(getCookie(c, SESSION));
   if (user && !user.deleted) return user;
   const { pathname, search } = new URL(c.req.url);
@@ -44,7 +44,7 @@ export function visitor(c: Visit) {
   throw new HTTPException(302, { res });
 }
 
-export function leaveFor(c: Visit, address: string, query: Record<string, string | undefined>) {
+export function redirectTo(c: PageContext, address: string, query: Record<string, string | undefined>) {
   const url = new URL(address);
   for (const [name, value] of Object.entries(query))
     if (value !== undefined) url.searchParams.set(name, value);

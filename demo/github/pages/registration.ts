@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import { html } from "hono/html";
-import { stewardOf } from "../rules/access.ts";
+import { getAdmin } from "../rules/access.ts";
 import { readManifest } from "../rules/manifest.ts";
 import { findUser } from "../state/state.ts";
-import { leaveFor, missing, show, visitor, type Pages, type Visit } from "./page.ts";
+import { redirectTo, notFound, renderPage, requireUser, type Pages, type PageContext } from "./page.ts";
 
-function refuse(c: Visit, faults: string[]) {
+function refuse(c: PageContext, faults: string[]) {
   const items = faults.map((fault) => html`<li>${fault}</li>`);
-  return show(
+  return renderPage(
     c,
     "Invalid GitHub App configuration",
     html`<ul>
@@ -24,7 +24,7 @@ registration.on("POST", ["/settings/apps/new", "/organizations/:org/settings/app
   const { site, fields } = c.env;
   const org = c.req.param("org");
   const organization = org ? findUser(site, org) : undefined;
-  if (org && organization?.type !== "Organization") return missing(c, `There is no organization ${org}.`);
+  if (org && organization?.type !== "Organization") return notFound(c, `There is no organization ${org}.`);
   const manifest = readManifest(fields.manifest ?? "", site.strictHookUrl);
   if (Array.isArray(manifest)) return refuse(c, manifest);
   const id = site.flows.manifests.issue({ manifest, organization, state: c.req.query("state") });
@@ -33,22 +33,22 @@ registration.on("POST", ["/settings/apps/new", "/organizations/:org/settings/app
 
 registration.on(["GET", "POST"], "/settings/apps/manifest/:id", (c) => {
   const { site, fields } = c.env;
-  const user = visitor(c);
+  const user = requireUser(c);
   const posted = site.flows.manifests.read(c.req.param("id"));
-  if (!posted) return missing(c, "This manifest was used already, or is over an hour old.");
+  if (!posted) return notFound(c, "This manifest was used already, or is over an hour old.");
   const { manifest, state, organization: owner = user } = posted;
-  if (stewardOf(owner) !== user) return missing(c, `${user.login} is no owner of ${owner.login}.`);
+  if (getAdmin(owner) !== user) return notFound(c, `${user.login} is no owner of ${owner.login}.`);
   const name = fields.name ?? manifest.name ?? "";
   if (c.req.method === "GET") {
     const form = html`<form method="post">
       <label>GitHub App name <input name="name" value="${name}" required /></label>
       <button>Create GitHub App</button>
     </form>`;
-    return show(c, `Register an App for ${owner.login}`, form);
+    return renderPage(c, `Register an App for ${owner.login}`, form);
   }
   if (!/[a-z\d]/i.test(name)) return refuse(c, ["Name cannot be blank"]);
   if (name.length > 34) return refuse(c, ["Name cannot be longer than 34 characters"]);
   site.flows.manifests.redeem(c.req.param("id"));
   const code = site.flows.registrations.issue({ manifest, name, owner });
-  return leaveFor(c, manifest.redirect_url, { code, state });
+  return redirectTo(c, manifest.redirect_url, { code, state });
 });

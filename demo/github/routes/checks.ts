@@ -1,11 +1,20 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { signedIn } from "../rules/access.ts";
-import { announceRun, suiteFor } from "../changes/checks.ts";
+import { requireSignedIn } from "../rules/access.ts";
+import { emitRunEvent, ensureSuite } from "../changes/checks.ts";
 import { timestamp, type CheckRun } from "../state/state.ts";
 import { latestRuns } from "../rules/protection.ts";
-import { found, Refusal } from "../api-error.ts";
-import { bodyOf, commitNamed, page, reading, text, withId, writing, type Api } from "./request.ts";
+import { orThrow, ApiError } from "../api-error.ts";
+import {
+  parseBody,
+  requireCommit,
+  paginate,
+  authorizeRead,
+  text,
+  requireById,
+  authorizeWrite,
+  type Api,
+} from "./request.ts";
 import { appView } from "../views/accounts.ts";
 import { checkRunView, suiteWithCommitView } from "../views/checks.ts";
 import { repoView } from "../views/repos.ts";
@@ -47,14 +56,14 @@ const runChange = z
 
 const newRun = runChange.extend({ name: z.string().min(1), head_sha: z.string().regex(/^[0-9a-f]{40}$/) });
 
-function writingAsApp(c: Context<Api>) {
-  const grant = found(signedIn(c.env.caller).grant, "You must authenticate via a GitHub App.", 403);
-  return { ...writing(c, "checks", "write"), app: grant.installation.app };
+function authorizeAppWrite(c: Context<Api>) {
+  const grant = orThrow(requireSignedIn(c.env.caller).grant, "You must authenticate via a GitHub App.", 403);
+  return { ...authorizeWrite(c, "checks", "write"), app: grant.installation.app };
 }
 
 function apply(run: CheckRun, change: z.output<typeof runChange>) {
   if ((change.status === "completed" || change.completed_at) && !change.conclusion) {
-    throw new Refusal(422, `Invalid request.\n\n"conclusion" wasn't supplied.`);
+    throw new ApiError(422, `Invalid request.\n\n"conclusion" wasn't supplied.`);
   }
   if (change.conclusion) {
     run.status = "completed";
@@ -79,11 +88,11 @@ function apply(run: CheckRun, change: z.output<typeof runChange>) {
 export const checks = new Hono<Api>();
 
 checks.post("/check-runs", (c) => {
-  const { repo, user, app } = writingAsApp(c);
-  const request = bodyOf(c, newRun);
+  const { repo, user, app } = authorizeAppWrite(c);
+  const request = parseBody(c, newRun);
   const run: CheckRun = {
     id: repo.site.nextId(),
-    suite: suiteFor(repo, app, commitNamed(repo, request.head_sha)),
+    suite: ensureSuite(repo, app, requireCommit(repo, request.head_sha)),
     name: request.name,
     status: "queued",
     conclusion: null,
@@ -97,29 +106,29 @@ checks.post("/check-runs", (c) => {
   };
   apply(run, request);
   repo.checkRuns.push(run);
-  announceRun(repo, user, run, "created");
-  if (run.conclusion) announceRun(repo, user, run, "completed");
+  emitRunEvent(repo, user, run, "created");
+  if (run.conclusion) emitRunEvent(repo, user, run, "completed");
   return c.json(checkRunView(repo, run), 201);
 });
 
 checks.get("/check-runs/:id", (c) =>
-  c.json(checkRunView(c.var.repo, withId(c, reading(c, "checks").checkRuns))),
+  c.json(checkRunView(c.var.repo, requireById(c, authorizeRead(c, "checks").checkRuns))),
 );
 
 checks.patch("/check-runs/:id", (c) => {
-  const { repo, user, app } = writingAsApp(c);
-  const run = withId(c, repo.checkRuns);
+  const { repo, user, app } = authorizeAppWrite(c);
+  const run = requireById(c, repo.checkRuns);
   if (run.suite.app !== app)
-    throw new Refusal(403, `Invalid app_id \`${app.id}\`: the check run is another App's.`);
-  const change = bodyOf(c, runChange);
+    throw new ApiError(403, `Invalid app_id \`${app.id}\`: the check run is another App's.`);
+  const change = parseBody(c, runChange);
   apply(run, change);
-  if (change.conclusion) announceRun(repo, user, run, "completed");
+  if (change.conclusion) emitRunEvent(repo, user, run, "completed");
   return c.json(checkRunView(repo, run));
 });
 
 checks.get("/commits/:ref{.+}/check-runs", (c) => {
-  const repo = reading(c, "checks");
-  const sha = commitNamed(repo, c.req.param("ref"));
+  const repo = authorizeRead(c, "checks");
+  const sha = requireCommit(repo, c.req.param("ref"));
   const { check_name, status, filter, app_id } = c.req.query();
   const all = repo.checkRuns.filter((run) => run.suite.sha === sha);
   const runs = (filter === "all" ? all : latestRuns(all))
@@ -128,17 +137,17 @@ checks.get("/commits/:ref{.+}/check-runs", (c) => {
     .sort((a, b) => b.id - a.id);
   return c.json({
     total_count: runs.length,
-    check_runs: page(c, runs).map((run) => checkRunView(repo, run)),
+    check_runs: paginate(c, runs).map((run) => checkRunView(repo, run)),
   });
 });
 
 checks.get("/commits/:ref{.+}/check-suites", (c) => {
-  const repo = reading(c, "checks");
-  const sha = commitNamed(repo, c.req.param("ref"));
+  const repo = authorizeRead(c, "checks");
+  const sha = requireCommit(repo, c.req.param("ref"));
   const suites = repo.checkSuites.filter((suite) => suite.sha === sha);
   return c.json({
     total_count: suites.length,
-    check_suites: page(c, suites).map((suite) => ({
+    check_suites: paginate(c, suites).map((suite) => ({
       ...suiteWithCommitView(repo, suite),
       repository: repoView(repo),
     })),

@@ -2,17 +2,17 @@ import { rmSync } from "node:fs";
 import { join, posix } from "node:path";
 import { Hono } from "hono";
 import { z } from "zod";
-import { notForApps } from "../rules/access.ts";
+import { notForAppsError } from "../rules/access.ts";
 import { moveRef } from "../changes/refs.ts";
-import { authorOf, branchesOf, git, readCommit, resolveCommit, runGit, writeCommit } from "../git/git.ts";
+import { toAuthor, listBranches, git, readCommit, resolveCommit, runGit, writeCommit } from "../git/git.ts";
 import type { Repo } from "../state/state.ts";
-import { objection } from "../rules/protection.ts";
-import { found, Refusal } from "../api-error.ts";
-import { bodyOf, reading, writing, type Api } from "./request.ts";
-import { apiUrlOf, commitView, encodePath, pageOf } from "../views/repos.ts";
+import { explainPushRefusal } from "../rules/protection.ts";
+import { orThrow, ApiError } from "../api-error.ts";
+import { parseBody, authorizeRead, authorizeWrite, type Api } from "./request.ts";
+import { repoApiUrl, commitView, encodePath, repoPageUrl } from "../views/repos.ts";
 
-const largestInline = 1024 * 1024;
-const symlinkMode = "120000";
+const MAX_INLINE_BYTES = 1024 * 1024;
+const SYMLINK_MODE = "120000";
 
 type Entry = ReturnType<typeof listTree>[number];
 
@@ -27,15 +27,15 @@ function listTree(repo: Repo, commit: string, path: string) {
   });
 }
 
-const entryAt = (repo: Repo, commit: string, path: string) =>
+const findEntry = (repo: Repo, commit: string, path: string) =>
   isPlainPath(path) ? listTree(repo, commit, path)[0] : undefined;
 
 const readBlob = (repo: Repo, { sha }: Entry) => runGit(repo, ["cat-file", "blob", sha]).stdout;
 
 function entryView(repo: Repo, commit: string, { kind, sha, size, path }: Entry) {
-  const self = `${apiUrlOf(repo)}/contents/${encodePath(path)}?ref=${commit}`;
-  const html = `${pageOf(repo)}/blob/${commit}/${encodePath(path)}`;
-  const object = `${apiUrlOf(repo)}/git/${kind}s/${sha}`;
+  const self = `${repoApiUrl(repo)}/contents/${encodePath(path)}?ref=${commit}`;
+  const html = `${repoPageUrl(repo)}/blob/${commit}/${encodePath(path)}`;
+  const object = `${repoApiUrl(repo)}/git/${kind}s/${sha}`;
   return {
     type: kind === "tree" ? "dir" : "file",
     name: posix.basename(path),
@@ -45,15 +45,15 @@ function entryView(repo: Repo, commit: string, { kind, sha, size, path }: Entry)
     url: self,
     html_url: html,
     git_url: object,
-    download_url: kind === "blob" ? `${pageOf(repo)}/raw/${commit}/${encodePath(path)}` : null,
+    download_url: kind === "blob" ? `${repoPageUrl(repo)}/raw/${commit}/${encodePath(path)}` : null,
     _links: { self, html, git: object },
   };
 }
 
 /** GitHub answers for a link to a file in the repository with that file. */
 function followLink(repo: Repo, commit: string, entry: Entry) {
-  if (entry.mode !== symlinkMode) return entry;
-  const target = entryAt(
+  if (entry.mode !== SYMLINK_MODE) return entry;
+  const target = findEntry(
     repo,
     commit,
     posix.join(posix.dirname(entry.path), readBlob(repo, entry).toString()),
@@ -61,7 +61,7 @@ function followLink(repo: Repo, commit: string, entry: Entry) {
   return target?.kind === "blob" ? target : entry;
 }
 
-function treeWith(
+function writeTreeWith(
   repo: Repo,
   parent: string | undefined,
   { mode, sha, path }: Pick<Entry, "mode" | "sha" | "path">,
@@ -70,7 +70,7 @@ function treeWith(
   try {
     if (parent) git(repo, ["read-tree", parent], { env });
     const { status } = runGit(repo, ["update-index", "--add", "--cacheinfo", mode, sha, path], { env });
-    if (status !== 0) throw new Refusal(422, "path cannot hold a file");
+    if (status !== 0) throw new ApiError(422, "path cannot hold a file");
     return git(repo, ["write-tree"], { env });
   } finally {
     rmSync(env.GIT_INDEX_FILE, { force: true });
@@ -90,12 +90,12 @@ const fileWrite = z.object({
 export const contents = new Hono<Api>();
 
 contents.on("GET", ["/contents", "/contents/:path{.+}"], (c) => {
-  const repo = reading(c, "contents");
-  if (branchesOf(repo).size === 0) throw new Refusal(404, "This repository is empty.");
+  const repo = authorizeRead(c, "contents");
+  if (listBranches(repo).size === 0) throw new ApiError(404, "This repository is empty.");
   const ref = c.req.query("ref") || repo.defaultBranch;
-  const commit = found(resolveCommit(repo, ref), `No commit found for the ref ${ref}`);
+  const commit = orThrow(resolveCommit(repo, ref), `No commit found for the ref ${ref}`);
   const path = c.req.param("path") ?? "";
-  const entry = path ? followLink(repo, commit, found(entryAt(repo, commit, path))) : undefined;
+  const entry = path ? followLink(repo, commit, orThrow(findEntry(repo, commit, path))) : undefined;
   if (!entry || entry.kind === "tree") {
     const entries = listTree(repo, commit, path && `${path}/`).slice(0, 1000);
     return c.json(entries.map((each) => entryView(repo, commit, each)));
@@ -106,32 +106,33 @@ contents.on("GET", ["/contents", "/contents/:path{.+}"], (c) => {
       "Content-Type": "application/vnd.github.raw; charset=utf-8",
     });
   }
-  const inline = bytes.length <= largestInline;
+  const inline = bytes.length <= MAX_INLINE_BYTES;
   const content = inline ? bytes.toString("base64").replaceAll(/.{1,60}/g, "$&\n") : "";
   return c.json({ ...entryView(repo, commit, entry), encoding: inline ? "base64" : "none", content });
 });
 
 contents.put("/contents/:path{.+}", (c) => {
-  const { repo, caller, user } = writing(c, "contents", "write");
+  const { repo, caller, user } = authorizeWrite(c, "contents", "write");
   const path = c.req.param("path");
-  const { branch = repo.defaultBranch, ...request } = bodyOf(c, fileWrite);
-  if (!isPlainPath(path)) throw new Refusal(422, "path contains a malformed path component");
+  const { branch = repo.defaultBranch, ...request } = parseBody(c, fileWrite);
+  if (!isPlainPath(path)) throw new ApiError(422, "path contains a malformed path component");
   const mayChangeWorkflows = !caller.grant || caller.grant.permissions.workflows === "write";
-  if (!mayChangeWorkflows && path.startsWith(".github/workflows/")) throw notForApps();
-  const branches = branchesOf(repo);
-  const parent = branches.size === 0 ? undefined : found(branches.get(branch), `Branch ${branch} not found`);
-  const old = parent ? entryAt(repo, parent, path) : undefined;
-  if (old && !request.sha) throw new Refusal(422, `Invalid request.\n\n"sha" wasn't supplied.`);
-  if (old && request.sha !== old.sha) throw new Refusal(409, `${path} does not match ${request.sha}`);
+  if (!mayChangeWorkflows && path.startsWith(".github/workflows/")) throw notForAppsError();
+  const branches = listBranches(repo);
+  const parent =
+    branches.size === 0 ? undefined : orThrow(branches.get(branch), `Branch ${branch} not found`);
+  const old = parent ? findEntry(repo, parent, path) : undefined;
+  if (old && !request.sha) throw new ApiError(422, `Invalid request.\n\n"sha" wasn't supplied.`);
+  if (old && request.sha !== old.sha) throw new ApiError(409, `${path} does not match ${request.sha}`);
 
   const blob = git(repo, ["hash-object", "-w", "--stdin"], { input: Buffer.from(request.content, "base64") });
-  const tree = treeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
+  const tree = writeTreeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
   const parents = parent ? [parent] : [];
-  const sha = writeCommit(repo, { tree, parents, message: request.message, author: authorOf(user) });
-  const objected = objection(repo, branch, sha, user);
-  if (objected) throw new Refusal(409, `Could not write the file: ${objected}`);
+  const sha = writeCommit(repo, { tree, parents, message: request.message, author: toAuthor(user) });
+  const objected = explainPushRefusal(repo, branch, sha, user);
+  if (objected) throw new ApiError(409, `Could not write the file: ${objected}`);
   moveRef(repo, user, `refs/heads/${branch}`, sha);
   const { commit, node_id, html_url, parents: links } = commitView(repo, readCommit(repo, sha));
-  const content = entryView(repo, sha, found(entryAt(repo, sha, path)));
+  const content = entryView(repo, sha, orThrow(findEntry(repo, sha, path)));
   return c.json({ content, commit: { ...commit, sha, node_id, html_url, parents: links } }, old ? 200 : 201);
 });

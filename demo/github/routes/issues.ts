@@ -1,27 +1,27 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { canWrite, memberNamed } from "../rules/access.ts";
-import { createLabel, findLabel, labelsNamed, openIssue, reword, setLabels } from "../changes/issues.ts";
+import { canWrite, findMember } from "../rules/access.ts";
+import { createLabel, findLabel, ensureLabels, openIssue, editText, setLabels } from "../changes/issues.ts";
 import { setState } from "../changes/pulls.ts";
 import { render } from "../server/attachments.ts";
 import { sameName, timestamp, type Label, type Repo } from "../state/state.ts";
-import { found, invalid } from "../api-error.ts";
+import { orThrow, validationError } from "../api-error.ts";
 import {
-  bodyOf,
+  parseBody,
   bodyText,
-  filled,
-  issueOf,
-  listed,
-  page,
-  reading,
-  scopeOf,
+  nonBlankText,
+  requireIssue,
+  filterAndSort,
+  paginate,
+  authorizeRead,
+  getScope,
   text,
   titleText,
 } from "./request.ts";
-import { unlessAuthor, writing, type Api } from "./request.ts";
+import { roleUnlessAuthor, authorizeWrite, type Api } from "./request.ts";
 import { issueView, labelView } from "../views/issues.ts";
 
-const labelName = filled(50);
+const labelName = nonBlankText(50);
 const labelNames = z.array(z.union([labelName, z.object({ name: labelName }).transform(({ name }) => name)]));
 const labelList = z.union([labelNames, z.object({ labels: labelNames }).transform(({ labels }) => labels)]);
 
@@ -46,80 +46,82 @@ const labelsView = (repo: Repo, labels: Label[]) => labels.map((label) => labelV
 export const issues = new Hono<Api>();
 
 issues.get("/issues", (c) => {
-  const repo = reading(c, "issues");
+  const repo = authorizeRead(c, "issues");
   const { labels = "", creator } = c.req.query();
   const wanted = labels.split(",").filter(Boolean);
-  const matching = listed(c, repo.issues)
+  const matching = filterAndSort(c, repo.issues)
     .filter((issue) => wanted.every((name) => issue.labels.some((label) => sameName(label.name, name))))
     .filter((issue) => !creator || sameName(issue.user.login, creator));
-  return c.json(page(c, matching).map((issue) => issueView(repo, issue)));
+  return c.json(paginate(c, matching).map((issue) => issueView(repo, issue)));
 });
 
 issues.post("/issues", (c) => {
-  const { repo, caller, user } = writing(c, "issues", "read");
-  const { labels = [], ...wording } = bodyOf(c, newIssue);
-  const kept = canWrite(repo, caller, "issues", "triage") ? labelsNamed(repo, labels) : [];
+  const { repo, caller, user } = authorizeWrite(c, "issues", "read");
+  const { labels = [], ...wording } = parseBody(c, newIssue);
+  const kept = canWrite(repo, caller, "issues", "triage") ? ensureLabels(repo, labels) : [];
   return c.json(issueView(repo, openIssue(repo, user, wording, kept)), 201);
 });
 
 issues.get("/issues/:number", (c) => {
-  const issue = issueOf(c);
+  const issue = requireIssue(c);
   const html = /\.(?:full|html)\b/.test(c.req.header("Accept") ?? "");
   const rendered = html && { body_html: render(c.env.site, c.env.caller, issue.body ?? "") };
   return c.json({ ...issueView(c.var.repo, issue), ...rendered });
 });
 
 issues.patch("/issues/:number", (c) => {
-  const issue = issueOf(c);
-  const { labels, state, state_reason, ...wording } = bodyOf(c, issueChange);
+  const issue = requireIssue(c);
+  const { labels, state, state_reason, ...wording } = parseBody(c, issueChange);
   const role = Object.keys(wording).length > 0 ? "write" : "triage";
-  const { repo, caller, user } = writing(c, scopeOf(issue), unlessAuthor(c, issue, role));
-  reword(repo, user, issue, wording);
-  if (labels && canWrite(repo, caller, scopeOf(issue), "triage"))
-    setLabels(repo, user, issue, labelsNamed(repo, labels));
+  const { repo, caller, user } = authorizeWrite(c, getScope(issue), roleUnlessAuthor(c, issue, role));
+  editText(repo, user, issue, wording);
+  if (labels && canWrite(repo, caller, getScope(issue), "triage"))
+    setLabels(repo, user, issue, ensureLabels(repo, labels));
   if (state) setState(repo, user, issue, state, state_reason ?? undefined);
   return c.json(issueView(repo, issue));
 });
 
 // GitHub passes over whoever cannot be assigned.
 issues.post("/issues/:number/assignees", (c) => {
-  const issue = issueOf(c);
-  const { repo } = writing(c, scopeOf(issue), "triage");
-  const { assignees } = bodyOf(c, z.object({ assignees: z.array(z.string()).default([]) }));
-  const users = assignees.flatMap((login) => memberNamed(repo, login) ?? []);
+  const issue = requireIssue(c);
+  const { repo } = authorizeWrite(c, getScope(issue), "triage");
+  const { assignees } = parseBody(c, z.object({ assignees: z.array(z.string()).default([]) }));
+  const users = assignees.flatMap((login) => findMember(repo, login) ?? []);
   issue.assignees = [...new Set([...(issue.assignees ?? []), ...users])].slice(0, 10);
   if (users.length > 0) issue.updatedAt = timestamp();
   return c.json(issueView(repo, issue), 201);
 });
 
-issues.get("/labels", (c) => c.json(labelsView(c.var.repo, page(c, reading(c, "issues").labels))));
+issues.get("/labels", (c) => c.json(labelsView(c.var.repo, paginate(c, authorizeRead(c, "issues").labels))));
 
 issues.get("/labels/:name", (c) =>
-  c.json(labelView(c.var.repo, found(findLabel(reading(c, "issues"), c.req.param("name"))))),
+  c.json(labelView(c.var.repo, orThrow(findLabel(authorizeRead(c, "issues"), c.req.param("name"))))),
 );
 
 issues.post("/labels", (c) => {
-  const { repo } = writing(c, "issues", "write");
-  const { name, color, description } = bodyOf(c, newLabel);
-  if (findLabel(repo, name)) throw invalid("Label", { field: "name", code: "already_exists" });
+  const { repo } = authorizeWrite(c, "issues", "write");
+  const { name, color, description } = parseBody(c, newLabel);
+  if (findLabel(repo, name)) throw validationError("Label", { field: "name", code: "already_exists" });
   return c.json(labelView(repo, createLabel(repo, name, color, description)), 201);
 });
 
-issues.get("/issues/:number/labels", (c) => c.json(labelsView(c.var.repo, page(c, issueOf(c).labels))));
+issues.get("/issues/:number/labels", (c) =>
+  c.json(labelsView(c.var.repo, paginate(c, requireIssue(c).labels))),
+);
 
 issues.on(["POST", "PUT"], "/issues/:number/labels", (c) => {
-  const issue = issueOf(c);
-  const { repo, user } = writing(c, scopeOf(issue), "triage");
+  const issue = requireIssue(c);
+  const { repo, user } = authorizeWrite(c, getScope(issue), "triage");
   const kept = c.req.method === "POST" ? issue.labels : [];
-  setLabels(repo, user, issue, [...kept, ...labelsNamed(repo, bodyOf(c, labelList))]);
+  setLabels(repo, user, issue, [...kept, ...ensureLabels(repo, parseBody(c, labelList))]);
   return c.json(labelsView(repo, issue.labels));
 });
 
 issues.delete("/issues/:number/labels/:name", (c) => {
-  const issue = issueOf(c);
-  const { repo, user } = writing(c, scopeOf(issue), "triage");
+  const issue = requireIssue(c);
+  const { repo, user } = authorizeWrite(c, getScope(issue), "triage");
   const label = issue.labels.find(({ name }) => sameName(name, c.req.param("name")));
-  const index = issue.labels.indexOf(found(label, "Label does not exist"));
+  const index = issue.labels.indexOf(orThrow(label, "Label does not exist"));
   setLabels(repo, user, issue, issue.labels.toSpliced(index, 1));
   return c.json(labelsView(repo, issue.labels));
 });

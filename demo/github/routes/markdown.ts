@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { render } from "../server/attachments.ts";
-import { bodyOf, type Api } from "./request.ts";
+import { parseBody, type Api } from "./request.ts";
 
 export const markdown = new Hono<Api>();
 
 markdown.post("/markdown", (c) => {
-  const { text } = bodyOf(c, z.object({ text: z.string() }));
+  const { text } = parseBody(c, z.object({ text: z.string() }));
   return c.html(render(c.env.site, c.env.caller, text));
 });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Repo } from "../state/state.ts";
-import { invalid } from "../api-error.ts";
+import { validationError } from "../api-error.ts";
 
 export const mergeMethods = z
   .object({
@@ -20,5 +20,5 @@ export function allowedAfter(
     rebase: request.allow_rebase_merge ?? before?.rebase ?? true,
   };
   if (Object.values(allows).includes(true)) return allows;
-  throw invalid("Repository", { message: "Sorry, you need to allow at least one merge strategy." });
+  throw validationError("Repository", { message: "Sorry, you need to allow at least one merge strategy." });
 }

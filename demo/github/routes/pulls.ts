@@ -1,31 +1,31 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { memberNamed } from "../rules/access.ts";
-import { reword } from "../changes/issues.ts";
-import { merge, tryMerge } from "../changes/merge.ts";
-import { commitsOfPull, openPull, retarget, setState } from "../changes/pulls.ts";
-import { filesOfPull } from "../git/diff.ts";
+import { findMember } from "../rules/access.ts";
+import { editText } from "../changes/issues.ts";
+import { merge, computeTestMerge } from "../changes/merge.ts";
+import { listPullCommits, openPull, retarget, setState } from "../changes/pulls.ts";
+import { listPullFiles } from "../git/diff.ts";
 import { readCommits } from "../git/git.ts";
-import { pullsOf, sameName, timestamp, type Repo } from "../state/state.ts";
-import { invalid, Refusal } from "../api-error.ts";
+import { listPulls, sameName, timestamp, type Repo } from "../state/state.ts";
+import { validationError, ApiError } from "../api-error.ts";
 import {
-  bodyOf,
+  parseBody,
   bodyText,
-  listed,
-  page,
-  pullOf,
-  reading,
+  filterAndSort,
+  paginate,
+  requirePull,
+  authorizeRead,
   titleText,
-  unlessAuthor,
-  writing,
+  roleUnlessAuthor,
+  authorizeWrite,
 } from "./request.ts";
 import type { Api } from "./request.ts";
 import { listedPullView, pullView } from "../views/pulls.ts";
 import { changedFileView, commitView } from "../views/repos.ts";
 
-const wording = z.object({ title: titleText, body: bodyText.nullish(), base: z.string() });
-const newPull = wording.extend({ head: z.string(), draft: z.boolean().default(false) });
-const pullChange = wording.extend({ state: z.enum(["open", "closed"]) }).partial();
+const pullFields = z.object({ title: titleText, body: bodyText.nullish(), base: z.string() });
+const newPull = pullFields.extend({ head: z.string(), draft: z.boolean().default(false) });
+const pullChange = pullFields.extend({ state: z.enum(["open", "closed"]) }).partial();
 
 const mergeRequest = z.object({
   merge_method: z.enum(["merge", "squash", "rebase"]).default("merge"),
@@ -45,38 +45,38 @@ function parseHead(repo: Repo, label: string) {
 export const pulls = new Hono<Api>();
 
 pulls.get("/pulls", (c) => {
-  const repo = reading(c, "pull_requests");
+  const repo = authorizeRead(c, "pull_requests");
   const { head: label = "", base } = c.req.query();
   const { from, head } = parseHead(repo, label);
-  const matching = listed(c, pullsOf(repo))
+  const matching = filterAndSort(c, listPulls(repo))
     // GitHub ignores a `head` that lacks its `owner:`.
     .filter((pull) => !label.includes(":") || (pull.head.repo === from && pull.head.ref === head))
     .filter((pull) => !base || pull.base.ref === base);
-  return c.json(page(c, matching).map((pull) => listedPullView(repo, pull)));
+  return c.json(paginate(c, matching).map((pull) => listedPullView(repo, pull)));
 });
 
 pulls.post("/pulls", (c) => {
-  const { repo, user } = writing(c, "pull_requests", "read");
-  const request = bodyOf(c, newPull);
+  const { repo, user } = authorizeWrite(c, "pull_requests", "read");
+  const request = parseBody(c, newPull);
   const { from, head } = parseHead(repo, request.head);
-  if (!from) throw invalid("PullRequest", { field: "head", code: "invalid" });
+  if (!from) throw validationError("PullRequest", { field: "head", code: "invalid" });
   return c.json(pullView(repo, openPull(repo, user, { ...request, from, head })), 201);
 });
 
 // The first read after a change says `mergeable: null` and starts the test merge, as GitHub's does.
 pulls.get("/pulls/:number", (c) => {
-  const pull = pullOf(c);
+  const pull = requirePull(c);
   const view = pullView(c.var.repo, pull);
-  if (!pull.closed && !pull.testMerge) tryMerge(c.var.repo, pull);
+  if (!pull.closed && !pull.testMerge) computeTestMerge(c.var.repo, pull);
   return c.json(view);
 });
 
 pulls.patch("/pulls/:number", (c) => {
-  const pull = pullOf(c);
-  const { state, ...change } = bodyOf(c, pullChange);
+  const pull = requirePull(c);
+  const { state, ...change } = parseBody(c, pullChange);
   const role = Object.keys(change).length > 0 ? "write" : "triage";
-  const { repo, user } = writing(c, "pull_requests", unlessAuthor(c, pull, role));
-  reword(repo, user, pull, change);
+  const { repo, user } = authorizeWrite(c, "pull_requests", roleUnlessAuthor(c, pull, role));
+  editText(repo, user, pull, change);
   if (state) setState(repo, user, pull, state);
   if (change.base !== undefined) retarget(repo, user, pull, change.base);
   return c.json(pullView(repo, pull));
@@ -84,18 +84,18 @@ pulls.patch("/pulls/:number", (c) => {
 
 // One name that is no collaborator's fails the whole request. A person's account has no teams.
 pulls.post("/pulls/:number/requested_reviewers", (c) => {
-  const pull = pullOf(c);
-  const { repo } = writing(c, "pull_requests", "triage");
+  const pull = requirePull(c);
+  const { repo } = authorizeWrite(c, "pull_requests", "triage");
   const names = z.array(z.string()).default([]);
-  const { reviewers, team_reviewers: teams } = bodyOf(
+  const { reviewers, team_reviewers: teams } = parseBody(
     c,
     z.object({ reviewers: names, team_reviewers: names }),
   );
-  const users = reviewers.flatMap((login) => memberNamed(repo, login) ?? []);
+  const users = reviewers.flatMap((login) => findMember(repo, login) ?? []);
   if (users.length < reviewers.length || teams.length > 0)
-    throw new Refusal(422, "Reviews may only be requested from collaborators.");
+    throw new ApiError(422, "Reviews may only be requested from collaborators.");
   if (users.includes(pull.user))
-    throw new Refusal(422, "Review cannot be requested from pull request author.");
+    throw new ApiError(422, "Review cannot be requested from pull request author.");
   pull.requestedReviewers = [...new Set([...(pull.requestedReviewers ?? []), ...users])];
   if (users.length > 0) pull.updatedAt = timestamp();
   return c.json(listedPullView(repo, pull), 201);
@@ -103,19 +103,19 @@ pulls.post("/pulls/:number/requested_reviewers", (c) => {
 
 pulls.get("/pulls/:number/files", (c) => {
   const { repo } = c.var;
-  const pull = pullOf(c);
-  const files = page(c, filesOfPull(repo, pull).slice(0, 3000));
+  const pull = requirePull(c);
+  const files = paginate(c, listPullFiles(repo, pull).slice(0, 3000));
   return c.json(files.map((file) => changedFileView(repo, pull.head.sha, file)));
 });
 
 pulls.get("/pulls/:number/commits", (c) => {
   const { repo } = c.var;
-  const shas = page(c, commitsOfPull(repo, pullOf(c)).slice(0, 250));
+  const shas = paginate(c, listPullCommits(repo, requirePull(c)).slice(0, 250));
   return c.json(readCommits(repo, shas).map((commit) => commitView(repo, commit)));
 });
 
 pulls.put("/pulls/:number/merge", (c) => {
-  const { repo, user } = writing(c, "contents", "write");
-  const sha = merge(repo, user, pullOf(c), bodyOf(c, mergeRequest));
+  const { repo, user } = authorizeWrite(c, "contents", "write");
+  const sha = merge(repo, user, requirePull(c), parseBody(c, mergeRequest));
   return c.json({ sha, merged: true, message: "Pull Request successfully merged" });
 });

@@ -1,19 +1,26 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { hasRole, notForApps, readOnly, roleOf, signedIn, stewardOf } from "../rules/access.ts";
+import {
+  hasRole,
+  notForAppsError,
+  archivedError,
+  getRole,
+  requireSignedIn,
+  getAdmin,
+} from "../rules/access.ts";
 import { setDefaultBranch } from "../changes/refs.ts";
 import { createRepo, deleteRepo, renameRepo, setArchived, transferRepo } from "../changes/repos.ts";
-import { tipOf } from "../git/git.ts";
+import { getTip } from "../git/git.ts";
 import { findUser, type Role } from "../state/state.ts";
-import { found, invalid, Refusal } from "../api-error.ts";
-import { bodyOf, filled, writing, type Api } from "./request.ts";
+import { orThrow, validationError, ApiError } from "../api-error.ts";
+import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";
 import { userView } from "../views/accounts.ts";
 import { repoView } from "../views/repos.ts";
 import { allowedAfter, mergeMethods } from "./merge-methods.ts";
 
 const settings = z
   .object({
-    name: filled(100),
+    name: nonBlankText(100),
     default_branch: z.string(),
     delete_branch_on_merge: z.boolean(),
     private: z.boolean(),
@@ -40,13 +47,16 @@ export const repos = new Hono<Api>();
 repos.get("/", (c) => c.json(repoView(c.var.repo)));
 
 repos.patch("/", (c) => {
-  const { repo, user } = writing(c, "administration", "admin");
-  const request = bodyOf(c, settings);
-  if (repo.archived && request.archived !== false) throw readOnly();
-  const allows = allowedAfter(bodyOf(c, mergeMethods), repo.allows);
+  const { repo, user } = authorizeWrite(c, "administration", "admin");
+  const request = parseBody(c, settings);
+  if (repo.archived && request.archived !== false) throw archivedError();
+  const allows = allowedAfter(parseBody(c, mergeMethods), repo.allows);
   const branch = request.default_branch;
-  if (branch !== undefined && !tipOf(repo, branch)) {
-    throw invalid("Repository", { field: "default_branch", message: `The branch ${branch} was not found.` });
+  if (branch !== undefined && !getTip(repo, branch)) {
+    throw validationError("Repository", {
+      field: "default_branch",
+      message: `The branch ${branch} was not found.`,
+    });
   }
   if (request.name !== undefined && request.name !== repo.name) renameRepo(repo, user, request.name);
   if (branch !== undefined) setDefaultBranch(repo, branch);
@@ -58,19 +68,22 @@ repos.patch("/", (c) => {
 });
 
 repos.delete("/", (c) => {
-  const { repo, user } = writing(c, "administration", "admin");
+  const { repo, user } = authorizeWrite(c, "administration", "admin");
   deleteRepo(repo, user);
   return c.body(null, 204);
 });
 
 // It takes effect at once: no person has to accept it. As on GitHub, the reply still shows the old owner.
 repos.post("/transfer", (c) => {
-  const { repo, user } = writing(c, "administration", "admin");
-  const request = bodyOf(c, z.object({ new_owner: z.string(), new_name: filled(100).default(repo.name) }));
+  const { repo, user } = authorizeWrite(c, "administration", "admin");
+  const request = parseBody(
+    c,
+    z.object({ new_owner: z.string(), new_name: nonBlankText(100).default(repo.name) }),
+  );
   const owner = findUser(repo.site, request.new_owner);
-  if (!owner || owner.type === "Bot" || owner === repo.owner) throw new Refusal(422, "Invalid new_owner");
-  if (owner.admin && stewardOf(owner) !== user) {
-    throw new Refusal(422, `You don't have the permission to create repositories on ${owner.login}`);
+  if (!owner || owner.type === "Bot" || owner === repo.owner) throw new ApiError(422, "Invalid new_owner");
+  if (owner.admin && getAdmin(owner) !== user) {
+    throw new ApiError(422, `You don't have the permission to create repositories on ${owner.login}`);
   }
   const before = repoView(repo);
   transferRepo(repo, user, owner, request.new_name);
@@ -79,9 +92,9 @@ repos.post("/transfer", (c) => {
 
 repos.post("/forks", (c) => {
   const parent = c.var.repo;
-  const { user, grant, through } = signedIn(c.env.caller);
-  if (grant ?? through) throw notForApps();
-  const { name = parent.name } = bodyOf(c, settings.pick({ name: true }));
+  const { user, grant, through } = requireSignedIn(c.env.caller);
+  if (grant ?? through) throw notForAppsError();
+  const { name = parent.name } = parseBody(c, settings.pick({ name: true }));
   const fork =
     parent.site.repos.find((repo) => repo.parent === parent && repo.owner === user) ??
     createRepo(parent.site, user, { name, private: parent.private, parent });
@@ -90,13 +103,13 @@ repos.post("/forks", (c) => {
 
 repos.get("/collaborators/:login/permission", (c) => {
   const { repo } = c.var;
-  const caller = signedIn(c.env.caller);
+  const caller = requireSignedIn(c.env.caller);
   if (!caller.grant && !hasRole(repo, caller.user, "write")) {
-    throw new Refusal(403, "Must have push access to view collaborator permission.");
+    throw new ApiError(403, "Must have push access to view collaborator permission.");
   }
   const login = c.req.param("login");
-  const user = found(findUser(repo.site, login), `${login} is not a user`);
-  const role = user.type === "Bot" ? "none" : roleOf(repo, user);
+  const user = orThrow(findUser(repo.site, login), `${login} is not a user`);
+  const role = user.type === "Bot" ? "none" : getRole(repo, user);
   const role_name = role === "none" ? "" : role;
   return c.json({
     permission: legacyRole[role] ?? role,
@@ -107,14 +120,14 @@ repos.get("/collaborators/:login/permission", (c) => {
 
 // The role applies at once, as it does for a member of an organisation. There is no invitation to accept.
 repos.put("/collaborators/:login", (c) => {
-  const { repo } = writing(c, "administration", "admin");
-  const user = found(findUser(repo.site, c.req.param("login")));
-  repo.collaborators.set(user, invitedAs[bodyOf(c, invitation).permission]);
+  const { repo } = authorizeWrite(c, "administration", "admin");
+  const user = orThrow(findUser(repo.site, c.req.param("login")));
+  repo.collaborators.set(user, invitedAs[parseBody(c, invitation).permission]);
   return c.body(null, 204);
 });
 
 repos.delete("/collaborators/:login", (c) => {
-  const { repo } = writing(c, "administration", "admin");
-  repo.collaborators.delete(found(findUser(repo.site, c.req.param("login"))));
+  const { repo } = authorizeWrite(c, "administration", "admin");
+  repo.collaborators.delete(orThrow(findUser(repo.site, c.req.param("login"))));
   return c.body(null, 204);
 });

@@ -1,20 +1,28 @@
 import type { Context } from "hono";
 import { z } from "zod";
 import { requireRead, requireWrite, type Scope } from "../rules/access.ts";
-import { refsOf, resolveCommit } from "../git/git.ts";
-import { isPull, pullsOf, type Caller, type Issue, type Repo, type Role, type Site } from "../state/state.ts";
-import { found, Refusal } from "../api-error.ts";
+import { listRefsUnder, resolveCommit } from "../git/git.ts";
+import {
+  isPull,
+  listPulls,
+  type Caller,
+  type Issue,
+  type Repo,
+  type Role,
+  type GitHubState,
+} from "../state/state.ts";
+import { orThrow, ApiError } from "../api-error.ts";
 
 export interface Api {
-  Bindings: { site: Site; caller: Caller | undefined; body: unknown };
+  Bindings: { site: GitHubState; caller: Caller | undefined; body: unknown };
   Variables: { repo: Repo };
 }
 
 type Call = Context<Api>;
 
 /** Unknown keys are ignored, as GitHub ignores them. The tests find them in the recorded exchanges. */
-export function bodyOf<Schema extends z.ZodType>(c: Call, schema: Schema): z.output<Schema> {
-  if (typeof c.env.body === "string") throw new Refusal(400, "Problems parsing JSON");
+export function parseBody<Schema extends z.ZodType>(c: Call, schema: Schema): z.output<Schema> {
+  if (typeof c.env.body === "string") throw new ApiError(400, "Problems parsing JSON");
   const result = schema.safeParse(c.env.body ?? {});
   if (result.success) return result.data;
   const errors = result.error.issues.map(({ path, message }) => ({
@@ -22,7 +30,7 @@ export function bodyOf<Schema extends z.ZodType>(c: Call, schema: Schema): z.out
     field: path.join("."),
     message: `${path.join(".")} ${message}`,
   }));
-  throw new Refusal(422, "Validation Failed", errors);
+  throw new ApiError(422, "Validation Failed", errors);
 }
 
 export const text = (limit: number) =>
@@ -30,16 +38,16 @@ export const text = (limit: number) =>
     .string()
     .refine((value) => Array.from(value).length <= limit, `is too long (maximum is ${limit} characters)`);
 
-export const filled = (limit: number) => text(limit).regex(/\S/, "cannot be blank");
-export const titleText = filled(256);
+export const nonBlankText = (limit: number) => text(limit).regex(/\S/, "cannot be blank");
+export const titleText = nonBlankText(256);
 export const bodyText = text(65_536);
-export const commentText = filled(65_536);
+export const commentText = nonBlankText(65_536);
 
 const positive = (c: Call, name: string) => Math.max(Number.parseInt(c.req.query(name) ?? ""), 0);
 
 export const pageSize = (c: Call) => Math.min(positive(c, "per_page") || 30, 100);
 
-export function page<T>(c: Call, items: T[]) {
+export function paginate<T>(c: Call, items: T[]) {
   const size = pageSize(c);
   const current = positive(c, "page") || 1;
   const last = Math.ceil(items.length / size);
@@ -57,9 +65,9 @@ export function page<T>(c: Call, items: T[]) {
 }
 
 /** The `state`, `since`, `sort` and `direction` that lists of issues and of pull requests share. */
-export function listed<T extends Issue>(c: Call, issues: T[]) {
+export function filterAndSort<T extends Issue>(c: Call, issues: T[]) {
   const { state = "open", sort, direction } = c.req.query();
-  const chosen = since(c, issues).filter(
+  const chosen = filterSince(c, issues).filter(
     (issue) => !issue.movedTo && (state === "all" || state === (issue.closed ? "closed" : "open")),
   );
   if (sort === "updated") chosen.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt));
@@ -67,47 +75,47 @@ export function listed<T extends Issue>(c: Call, issues: T[]) {
   return direction === "asc" ? chosen : chosen.reverse();
 }
 
-export function since<T extends { updatedAt: string }>(c: Call, posts: T[]) {
+export function filterSince<T extends { updatedAt: string }>(c: Call, posts: T[]) {
   const earliest = Date.parse(c.req.query("since") ?? "") || 0;
   return posts.filter((post) => Date.parse(post.updatedAt) >= earliest);
 }
 
-export function reading(c: Call, scope: Scope) {
+export function authorizeRead(c: Call, scope: Scope) {
   requireRead(c.var.repo, c.env.caller, scope);
   return c.var.repo;
 }
 
-export function writing(c: Call, scope: Scope, role: Role) {
+export function authorizeWrite(c: Call, scope: Scope, role: Role) {
   const caller = requireWrite(c.var.repo, c.env.caller, scope, role);
   return { repo: c.var.repo, caller, user: caller.user };
 }
 
-export const scopeOf = (issue: Issue): Scope => (isPull(issue) ? "pull_requests" : "issues");
+export const getScope = (issue: Issue): Scope => (isPull(issue) ? "pull_requests" : "issues");
 
 /** The issue that the path names. A pull request is an issue too. */
-export function issueOf(c: Call) {
-  const issue = found(c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")));
-  reading(c, scopeOf(issue));
+export function requireIssue(c: Call) {
+  const issue = orThrow(c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")));
+  authorizeRead(c, getScope(issue));
   return issue;
 }
 
-export function pullOf(c: Call) {
-  const pulls = pullsOf(reading(c, "pull_requests"));
-  return found(pulls.find(({ number }) => String(number) === c.req.param("number")));
+export function requirePull(c: Call) {
+  const pulls = listPulls(authorizeRead(c, "pull_requests"));
+  return orThrow(pulls.find(({ number }) => String(number) === c.req.param("number")));
 }
 
-export const withId = <T extends { id: number }>(c: Call, items: T[]) =>
-  found(items.find(({ id }) => String(id) === c.req.param("id")));
+export const requireById = <T extends { id: number }>(c: Call, items: T[]) =>
+  orThrow(items.find(({ id }) => String(id) === c.req.param("id")));
 
-export const commitNamed = (repo: Repo, name: string) =>
-  found(resolveCommit(repo, name), `No commit found for SHA: ${name}`, 422);
+export const requireCommit = (repo: Repo, name: string) =>
+  orThrow(resolveCommit(repo, name), `No commit found for SHA: ${name}`, 422);
 
 /** Authors may change their own posts; anyone else needs the role. */
-export const unlessAuthor = (c: Call, post: Pick<Issue, "user">, role: Role): Role =>
+export const roleUnlessAuthor = (c: Call, post: Pick<Issue, "user">, role: Role): Role =>
   post.user === c.env.caller?.user ? "read" : role;
 
-export function refsUnlessEmpty(repo: Repo) {
-  const refs = refsOf(repo);
-  if (refs.size === 0) throw new Refusal(409, "Git Repository is empty.");
+export function requireRefs(repo: Repo) {
+  const refs = listRefsUnder(repo);
+  if (refs.size === 0) throw new ApiError(409, "Git Repository is empty.");
   return refs;
 }

@@ -1,23 +1,23 @@
 import { Hono, type Context } from "hono";
 import { z } from "zod";
-import { anchorAt, submitReview } from "../changes/reviews.ts";
+import { buildAnchor, submitReview } from "../changes/reviews.ts";
 import type { Pull, ReviewComment } from "../state/state.ts";
-import { found, invalid } from "../api-error.ts";
+import { orThrow, validationError } from "../api-error.ts";
 import {
-  bodyOf,
+  parseBody,
   bodyText,
   commentText,
-  commitNamed,
-  page,
-  pullOf,
-  since,
-  withId,
-  writing,
+  requireCommit,
+  paginate,
+  requirePull,
+  filterSince,
+  requireById,
+  authorizeWrite,
 } from "./request.ts";
 import type { Api } from "./request.ts";
 import { reviewCommentView, reviewView } from "../views/pulls.ts";
 
-const remark = z.object({
+const inlineComment = z.object({
   body: commentText,
   path: z.string(),
   line: z.int("is required: the local GitHub places comments by line only"),
@@ -34,53 +34,56 @@ const newReview = z.object({
   ),
   body: bodyText.default(""),
   commit_id: z.string().optional(),
-  comments: z.array(remark).default([]),
+  comments: z.array(inlineComment).default([]),
 });
 
 function postAlone(c: Context<Api>, pull: Pull, comment: Pick<ReviewComment, "body" | "anchor" | "replyTo">) {
-  const { repo, user } = writing(c, "pull_requests", "read");
+  const { repo, user } = authorizeWrite(c, "pull_requests", "read");
   const verdict = { state: states.COMMENT, body: "", commit: pull.head.sha };
   const { comments } = submitReview(repo, user, pull, verdict, [comment]);
-  return c.json(reviewCommentView(repo, pull, found(comments[0])), 201);
+  return c.json(reviewCommentView(repo, pull, orThrow(comments[0])), 201);
 }
 
 function reply(c: Context<Api>, pull: Pull, id: number) {
-  const parent = found(pull.reviewComments.find((comment) => comment.id === id));
-  const { body } = bodyOf(c, remark.pick({ body: true }));
+  const parent = orThrow(pull.reviewComments.find((comment) => comment.id === id));
+  const { body } = parseBody(c, inlineComment.pick({ body: true }));
   return postAlone(c, pull, { body, anchor: parent.anchor, replyTo: parent.replyTo ?? parent.id });
 }
 
 export const reviews = new Hono<Api>();
 
 reviews.get("/pulls/:number/reviews", (c) => {
-  const pull = pullOf(c);
-  return c.json(page(c, pull.reviews).map((review) => reviewView(c.var.repo, pull, review)));
+  const pull = requirePull(c);
+  return c.json(paginate(c, pull.reviews).map((review) => reviewView(c.var.repo, pull, review)));
 });
 
 reviews.post("/pulls/:number/reviews", (c) => {
-  const pull = pullOf(c);
-  const { repo, user } = writing(c, "pull_requests", "read");
-  const { event, body, commit_id, comments } = bodyOf(c, newReview);
-  const refuse = (message: string) => invalid("PullRequestReview", { message });
+  const pull = requirePull(c);
+  const { repo, user } = authorizeWrite(c, "pull_requests", "read");
+  const { event, body, commit_id, comments } = parseBody(c, newReview);
+  const refuse = (message: string) => validationError("PullRequestReview", { message });
   if (event !== "COMMENT" && user === pull.user)
     throw refuse("Can not approve or request changes on your own pull request");
   if (event !== "APPROVE" && !body && comments.length === 0) throw refuse("A body or a comment is required");
-  const commit = commitNamed(repo, commit_id ?? pull.head.sha);
-  const remarks = comments.map((each) => ({ body: each.body, anchor: anchorAt(repo, pull, commit, each) }));
+  const commit = requireCommit(repo, commit_id ?? pull.head.sha);
+  const remarks = comments.map((each) => ({
+    body: each.body,
+    anchor: buildAnchor(repo, pull, commit, each),
+  }));
   const { review } = submitReview(repo, user, pull, { state: states[event], body, commit }, remarks);
   return c.json(reviewView(repo, pull, review));
 });
 
 reviews.get("/pulls/:number/reviews/:id", (c) => {
-  const pull = pullOf(c);
-  return c.json(reviewView(c.var.repo, pull, withId(c, pull.reviews)));
+  const pull = requirePull(c);
+  return c.json(reviewView(c.var.repo, pull, requireById(c, pull.reviews)));
 });
 
 // This older route places comments by `position` alone: GitHub leaves the lines out.
 reviews.get("/pulls/:number/reviews/:id/comments", (c) => {
-  const pull = pullOf(c);
-  const { id } = withId(c, pull.reviews);
-  const comments = page(
+  const pull = requirePull(c);
+  const { id } = requireById(c, pull.reviews);
+  const comments = paginate(
     c,
     pull.reviewComments.filter(({ reviewId }) => reviewId === id),
   );
@@ -89,19 +92,21 @@ reviews.get("/pulls/:number/reviews/:id/comments", (c) => {
 });
 
 reviews.get("/pulls/:number/comments", (c) => {
-  const pull = pullOf(c);
+  const pull = requirePull(c);
   return c.json(
-    page(c, since(c, pull.reviewComments)).map((each) => reviewCommentView(c.var.repo, pull, each)),
+    paginate(c, filterSince(c, pull.reviewComments)).map((each) => reviewCommentView(c.var.repo, pull, each)),
   );
 });
 
 reviews.post("/pulls/:number/comments", (c) => {
   const { repo } = c.var;
-  const pull = pullOf(c);
-  const { in_reply_to } = bodyOf(c, z.object({ in_reply_to: z.int().optional() }));
+  const pull = requirePull(c);
+  const { in_reply_to } = parseBody(c, z.object({ in_reply_to: z.int().optional() }));
   if (in_reply_to !== undefined) return reply(c, pull, in_reply_to);
-  const { body, commit_id, ...place } = bodyOf(c, remark.extend({ commit_id: z.string() }));
-  return postAlone(c, pull, { body, anchor: anchorAt(repo, pull, commitNamed(repo, commit_id), place) });
+  const { body, commit_id, ...place } = parseBody(c, inlineComment.extend({ commit_id: z.string() }));
+  return postAlone(c, pull, { body, anchor: buildAnchor(repo, pull, requireCommit(repo, commit_id), place) });
 });
 
-reviews.post("/pulls/:number/comments/:id/replies", (c) => reply(c, pullOf(c), Number(c.req.param("id"))));
+reviews.post("/pulls/:number/comments/:id/replies", (c) =>
+  reply(c, requirePull(c), Number(c.req.param("id"))),
+);

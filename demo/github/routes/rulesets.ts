@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { fullName } from "../state/state.ts";
-import { queueRuleOf } from "../rules/protection.ts";
-import { bodyOf, filled, writing, type Api } from "./request.ts";
+import { findQueueRule } from "../rules/protection.ts";
+import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";
 
 const methods = { MERGE: "merge", SQUASH: "squash", REBASE: "rebase" } as const;
 
@@ -25,7 +25,7 @@ const queueRule = z.object({
 const branch = z.string().regex(/^(~DEFAULT_BRANCH|refs\/heads\/[^*]+)$/, "must name one branch");
 
 const newRuleset = z.object({
-  name: filled(100),
+  name: nonBlankText(100),
   target: z.literal("branch").default("branch"),
   enforcement: z.enum(["active", "disabled"]),
   conditions: z.object({
@@ -37,8 +37,8 @@ const newRuleset = z.object({
 export const rulesets = new Hono<Api>();
 
 rulesets.post("/rulesets", (c) => {
-  const { repo } = writing(c, "administration", "admin");
-  const ruleset = bodyOf(c, newRuleset);
+  const { repo } = authorizeWrite(c, "administration", "admin");
+  const ruleset = parseBody(c, newRuleset);
   const [{ parameters }] = ruleset.rules;
   const { include } = ruleset.conditions.ref_name;
   const id = repo.site.nextId();
@@ -51,7 +51,7 @@ rulesets.post("/rulesets", (c) => {
 // Classic protection does not show in this list.
 rulesets.get("/rules/branches/:name{.+}", (c) => {
   const { repo } = c.var;
-  const rule = queueRuleOf(repo, c.req.param("name"));
+  const rule = findQueueRule(repo, c.req.param("name"));
   if (!rule) return c.json([]);
   const source = { ruleset_source_type: "Repository", ruleset_source: fullName(repo) };
   return c.json([

@@ -1,14 +1,22 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { announce } from "../webhooks/emit.ts";
-import { branchesOf, readCommit, resolveCommit } from "../git/git.ts";
+import { emitWebhook } from "../webhooks/emit.ts";
+import { listBranches, readCommit, resolveCommit } from "../git/git.ts";
 import { fullName, timestamp, type Status } from "../state/state.ts";
 import { latestStatuses } from "../rules/protection.ts";
-import { found } from "../api-error.ts";
-import { bodyOf, commitNamed, page, reading, text, writing, type Api } from "./request.ts";
+import { orThrow } from "../api-error.ts";
+import {
+  parseBody,
+  requireCommit,
+  paginate,
+  authorizeRead,
+  text,
+  authorizeWrite,
+  type Api,
+} from "./request.ts";
 import { userView } from "../views/accounts.ts";
 import { statusView } from "../views/checks.ts";
-import { apiUrlOf, commitView, repoView } from "../views/repos.ts";
+import { repoApiUrl, commitView, repoView } from "../views/repos.ts";
 
 const newStatus = z.object({
   state: z.enum(["error", "failure", "pending", "success"]),
@@ -26,31 +34,31 @@ function combine(latest: Status[]) {
 export const statuses = new Hono<Api>();
 
 statuses.post("/statuses/:sha", (c) => {
-  const { repo, user } = writing(c, "statuses", "write");
-  const sha = commitNamed(repo, c.req.param("sha"));
-  const { target_url: targetUrl, ...request } = bodyOf(c, newStatus);
+  const { repo, user } = authorizeWrite(c, "statuses", "write");
+  const sha = requireCommit(repo, c.req.param("sha"));
+  const { target_url: targetUrl, ...request } = parseBody(c, newStatus);
   const status = { ...request, id: repo.site.nextId(), sha, user, targetUrl, createdAt: timestamp() };
   repo.statuses.push(status);
 
   const commit = commitView(repo, readCommit(repo, sha));
-  const branches = [...branchesOf(repo)]
+  const branches = [...listBranches(repo)]
     .filter(([, tip]) => tip === sha)
     .map(([name]) => ({ name, commit: { sha, url: commit.url }, protected: repo.protections.has(name) }));
   const { url, node_id, ...shared } = statusView(repo, status);
-  announce(repo, user, "status", { ...shared, sha, name: fullName(repo), commit, branches });
+  emitWebhook(repo, user, "status", { ...shared, sha, name: fullName(repo), commit, branches });
   return c.json({ ...shared, url, node_id, creator: userView(repo.site, user) }, 201);
 });
 
 statuses.get("/commits/:ref{.+}/status", (c) => {
-  const repo = reading(c, "statuses");
-  const sha = found(resolveCommit(repo, c.req.param("ref")), "Ref not found");
+  const repo = authorizeRead(c, "statuses");
+  const sha = orThrow(resolveCommit(repo, c.req.param("ref")), "Ref not found");
   const latest = latestStatuses(repo, sha);
-  const commit_url = `${apiUrlOf(repo)}/commits/${sha}`;
+  const commit_url = `${repoApiUrl(repo)}/commits/${sha}`;
   return c.json({
     state: combine(latest),
     sha,
     total_count: latest.length,
-    statuses: page(c, latest).map((status) => statusView(repo, status)),
+    statuses: paginate(c, latest).map((status) => statusView(repo, status)),
     repository: repoView(repo),
     commit_url,
     url: `${commit_url}/status`,

@@ -1,26 +1,26 @@
 import { randomBytes, verify } from "node:crypto";
 import { z } from "zod";
-import { suspension } from "./access.ts";
+import { suspendedError } from "./access.ts";
 import {
-  permissionsOf,
+  getPermissions,
   type Caller,
   type Grant,
   type Permissions,
-  type Site,
+  type GitHubState,
   type User,
 } from "../state/state.ts";
-import { Refusal } from "../api-error.ts";
+import { ApiError } from "../api-error.ts";
 
 const hour = 3_600_000;
 
-export function issueUserToken(site: Site, user: User) {
+export function issueUserToken(site: GitHubState, user: User) {
   const token = `ghp_${randomBytes(18).toString("hex")}`;
   site.tokens.set(token, { user });
   return token;
 }
 
 /** What an App gets when a person signs in to it. */
-export function issueSignInTokens(site: Site, user: User) {
+export function issueSignInTokens(site: GitHubState, user: User) {
   const token = `ghu_${randomBytes(18).toString("hex")}`;
   site.tokens.set(token, { user, through: { app: site.app, expiresAt: Date.now() + 8 * hour } });
   return {
@@ -33,7 +33,7 @@ export function issueSignInTokens(site: Site, user: User) {
   };
 }
 
-export function issueInstallationToken(site: Site, terms: Omit<Grant, "expiresAt">) {
+export function issueInstallationToken(site: GitHubState, terms: Omit<Grant, "expiresAt">) {
   const { app } = terms.installation;
   const token = `ghs_${app.id}_${randomBytes(36).toString("hex")}`;
   const grant = { ...terms, expiresAt: Date.now() + hour };
@@ -42,23 +42,23 @@ export function issueInstallationToken(site: Site, terms: Omit<Grant, "expiresAt
 }
 
 /** Who an Authorization header names: nobody when there is none, a refusal when it is no good. */
-export function identify(site: Site, header: string | null): Caller | Refusal | undefined {
+export function identify(site: GitHubState, header: string | null): Caller | ApiError | undefined {
   if (!header) return undefined;
   const [scheme = "", value = ""] = header.split(" ");
   if (/^bearer$/i.test(scheme) && value.split(".").length === 3) return identifyApp(site, value);
   const tokens = /^basic$/i.test(scheme) ? Buffer.from(value, "base64").toString().split(":") : [value];
   const caller = tokens.map((token) => site.tokens.get(token)).findLast(Boolean);
   const expired = ((caller?.grant ?? caller?.through)?.expiresAt ?? Infinity) <= Date.now();
-  if (!caller || caller.user.deleted || expired) return new Refusal(401, "Bad credentials");
+  if (!caller || caller.user.deleted || expired) return new ApiError(401, "Bad credentials");
   const { grant } = caller;
-  if (grant?.installation.suspended) return suspension();
-  return grant ? { ...caller, grant: { ...grant, permissions: stillHeld(grant) } } : caller;
+  if (grant?.installation.suspended) return suspendedError();
+  return grant ? { ...caller, grant: { ...grant, permissions: getCurrentPermissions(grant) } } : caller;
 }
 
 /** A token loses at once what its installation loses, and never gains. */
-function stillHeld({ installation, permissions }: Grant) {
+function getCurrentPermissions({ installation, permissions }: Grant) {
   const held: Permissions = {};
-  for (const [scope, level] of Object.entries(permissionsOf(installation))) {
+  for (const [scope, level] of Object.entries(getPermissions(installation))) {
     const minted = permissions[scope];
     if (minted) held[scope] = level === "read" ? level : minted;
   }
@@ -68,21 +68,21 @@ function stillHeld({ installation, permissions }: Grant) {
 const jwtHeader = z.object({ alg: z.literal("RS256") });
 const jwtClaims = z.object({ iss: z.coerce.string(), iat: z.int(), exp: z.int() });
 
-function identifyApp(site: Site, jwt: string) {
+function identifyApp(site: GitHubState, jwt: string) {
   const [header = "", claims = "", signature = ""] = jwt.split(".");
   const signedText = Buffer.from(`${header}.${claims}`);
   const signed = verify("sha256", signedText, site.publicKey, Buffer.from(signature, "base64url"));
   const { data } = jwtClaims.safeParse(decode(claims));
   if (!signed || !data || !jwtHeader.safeParse(decode(header)).success) {
-    return new Refusal(401, "A JSON web token could not be decoded");
+    return new ApiError(401, "A JSON web token could not be decoded");
   }
   const now = Date.now() / 1000;
   if (!site.registered || data.iss !== String(site.app.id))
-    return new Refusal(401, "'Issuer' claim ('iss') names no App");
-  if (data.iat > now) return new Refusal(401, "'Issued at' claim ('iat') is in the future");
-  if (data.exp <= now) return new Refusal(401, "'Expiration time' claim ('exp') is in the past");
+    return new ApiError(401, "'Issuer' claim ('iss') names no App");
+  if (data.iat > now) return new ApiError(401, "'Issued at' claim ('iat') is in the future");
+  if (data.exp <= now) return new ApiError(401, "'Expiration time' claim ('exp') is in the past");
   if (data.exp > now + 600)
-    return new Refusal(401, "'Expiration time' claim ('exp') is too far in the future");
+    return new ApiError(401, "'Expiration time' claim ('exp') is too far in the future");
   return { user: site.app.bot, app: site.app };
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isSubscribable, mayHear } from "../webhooks/subscriptions.ts";
+import { isSubscribable, mayReceive } from "../webhooks/subscriptions.ts";
 
 const address = z.url({ protocol: /^https?$/, error: "must be a valid URL" });
 
@@ -24,10 +24,10 @@ export type Manifest = z.output<typeof schema>;
 const isLocal = (url: string) =>
   /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(new URL(url).hostname);
 
-function faultsOf(manifest: Manifest, strictHookUrl: boolean) {
+function listProblems(manifest: Manifest, strictHookUrl: boolean) {
   const { hook_attributes: hook, default_events: events, default_permissions: permissions } = manifest;
   const unknown = events.filter((event) => !isSubscribable(event));
-  const unheard = events.filter((event) => !mayHear(permissions, event));
+  const unheard = events.filter((event) => !mayReceive(permissions, event));
   return [
     !hook && events.length > 0 && "Hook url cannot be blank",
     hook && strictHookUrl && isLocal(hook.url) && "Hook url is not reachable over the public Internet",
@@ -46,6 +46,6 @@ export function readManifest(text: string, strictHookUrl: boolean): Manifest | s
   }
   const { data, error } = schema.safeParse(json);
   if (!data) return error.issues.map(({ path, message }) => `"${path.join(".")}" ${message}`);
-  const faults = faultsOf(data, strictHookUrl);
+  const faults = listProblems(data, strictHookUrl);
   return faults.length > 0 ? faults : data;
 }

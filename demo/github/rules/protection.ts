@@ -1,4 +1,4 @@
-import { hasRole, roleOf } from "./access.ts";
+import { hasRole, getRole } from "./access.ts";
 import type { CheckRun, Protection, Pull, Repo, User } from "../state/state.ts";
 
 /** The newest run of each name in each App's suite. */
@@ -15,7 +15,7 @@ export const passes = ({ conclusion }: CheckRun) =>
   ["success", "neutral", "skipped"].includes(conclusion ?? "");
 
 /** Each check and status of a commit, in the words that GitHub's refusals have for one that has not passed. */
-function resultsOf(repo: Repo, sha: string) {
+function listResults(repo: Repo, sha: string) {
   const runs = latestRuns(repo.checkRuns.filter((run) => run.suite.sha === sha));
   const ofRun = (run: CheckRun) => {
     if (run.status !== "completed") return run.status.replace("_", " ");
@@ -28,7 +28,7 @@ function resultsOf(repo: Repo, sha: string) {
   ];
 }
 
-function checkObjection({ contexts }: Protection, results: ReturnType<typeof resultsOf>) {
+function explainUnmetChecks({ contexts }: Protection, results: ReturnType<typeof listResults>) {
   const unmet = contexts.flatMap((name) => {
     const named = results.filter((result) => result.name === name);
     if (named.length === 0) return { name, state: "expected" };
@@ -43,7 +43,7 @@ function checkObjection({ contexts }: Protection, results: ReturnType<typeof res
 }
 
 /** Only writers count, each with their last review that was more than a comment. */
-function verdicts(repo: Repo, pull: Pull) {
+function countReviews(repo: Repo, pull: Pull) {
   const counted = pull.reviews.filter(
     ({ user, state }) => state !== "COMMENTED" && (user.type === "Bot" || hasRole(repo, user, "write")),
   );
@@ -52,9 +52,9 @@ function verdicts(repo: Repo, pull: Pull) {
   return { approved, opposed: states.length - approved };
 }
 
-function reviewObjection(repo: Repo, pull: Pull, { approvals }: Protection) {
+function explainUnmetReviews(repo: Repo, pull: Pull, { approvals }: Protection) {
   if (approvals === undefined) return undefined;
-  const { approved, opposed } = verdicts(repo, pull);
+  const { approved, opposed } = countReviews(repo, pull);
   const writers = "by reviewers with write access.";
   if (opposed > 0) return `${opposed} ${opposed === 1 ? "review" : "reviews"} requesting changes ${writers}`;
   if (approved >= approvals) return undefined;
@@ -64,39 +64,44 @@ function reviewObjection(repo: Repo, pull: Pull, { approvals }: Protection) {
 export function reviewDecision(repo: Repo, pull: Pull) {
   const approvals = repo.protections.get(pull.base.ref)?.approvals;
   if (approvals === undefined) return null;
-  const { approved, opposed } = verdicts(repo, pull);
+  const { approved, opposed } = countReviews(repo, pull);
   if (opposed > 0) return "CHANGES_REQUESTED";
   if (approvals === 0) return null;
   return approved >= approvals ? "APPROVED" : "REVIEW_REQUIRED";
 }
 
 /** Administrators pass a branch's protection unless it says otherwise. */
-export function protectionAgainst(repo: Repo, branch: string, user: User) {
+export function getProtectionFor(repo: Repo, branch: string, user: User) {
   const protection = repo.protections.get(branch);
-  return roleOf(repo, user) !== "admin" || protection?.enforceAdmins ? protection : undefined;
+  return getRole(repo, user) !== "admin" || protection?.enforceAdmins ? protection : undefined;
 }
 
-export function queueRuleOf(repo: Repo, branch: string) {
+export function findQueueRule(repo: Repo, branch: string) {
   const names = [`refs/heads/${branch}`, ...(branch === repo.defaultBranch ? ["~DEFAULT_BRANCH"] : [])];
   return repo.queueRules.find(({ include }) => names.some((name) => include.includes(name)));
 }
 
-export const queueOnly =
+export const QUEUE_ONLY =
   "Repository rule violations found\n\nChanges must be made through the merge queue\n\n";
 
 /** Why this user may not put the commit straight on the branch, if they may not. */
-export function objection(repo: Repo, branch: string, sha: string, user: User) {
-  if (queueRuleOf(repo, branch)) return queueOnly;
-  const protection = protectionAgainst(repo, branch, user);
+export function explainPushRefusal(repo: Repo, branch: string, sha: string, user: User) {
+  if (findQueueRule(repo, branch)) return QUEUE_ONLY;
+  const protection = getProtectionFor(repo, branch, user);
   if (protection?.approvals !== undefined) return "Changes must be made through a pull request.";
-  return protection && checkObjection(protection, resultsOf(repo, sha));
+  return protection && explainUnmetChecks(protection, listResults(repo, sha));
 }
 
 /** Under `strict`, the checks of a head that is behind count as never having run. */
-export function mergeObjection(repo: Repo, pull: Pull, protection: Protection | undefined, behind = false) {
+export function explainMergeRefusal(
+  repo: Repo,
+  pull: Pull,
+  protection: Protection | undefined,
+  behind = false,
+) {
   if (!protection) return undefined;
-  const results = behind && protection.strict ? [] : resultsOf(repo, pull.head.sha);
-  const reasons = [reviewObjection(repo, pull, protection), checkObjection(protection, results)];
+  const results = behind && protection.strict ? [] : listResults(repo, pull.head.sha);
+  const reasons = [explainUnmetReviews(repo, pull, protection), explainUnmetChecks(protection, results)];
   return reasons.filter(Boolean).join(" ") || undefined;
 }
 
@@ -107,8 +112,8 @@ export function mergeableState(repo: Repo, pull: Pull) {
   if (pull.draft) return "draft";
   const protection = repo.protections.get(pull.base.ref);
   // `strict` has no effect without a required check, and a merge queue does the updating itself.
-  const strict = protection?.strict && protection.contexts.length > 0 && !queueRuleOf(repo, pull.base.ref);
+  const strict = protection?.strict && protection.contexts.length > 0 && !findQueueRule(repo, pull.base.ref);
   if (strict && pull.testMerge.behind) return "behind";
-  if (mergeObjection(repo, pull, protection)) return "blocked";
-  return resultsOf(repo, pull.head.sha).every(({ state }) => state === "passed") ? "clean" : "unstable";
+  if (explainMergeRefusal(repo, pull, protection)) return "blocked";
+  return listResults(repo, pull.head.sha).every(({ state }) => state === "passed") ? "clean" : "unstable";
 }

@@ -1,8 +1,8 @@
 import { Hono, type Context, type Next } from "hono";
 import { PatternRouter } from "hono/router/pattern-router";
-import { canSee, signedIn } from "../rules/access.ts";
+import { canSee, requireSignedIn } from "../rules/access.ts";
 import { findRepo, fullName, sameName, type Repo } from "../state/state.ts";
-import { Refusal } from "../api-error.ts";
+import { ApiError } from "../api-error.ts";
 import type { Api } from "../routes/request.ts";
 import { accounts } from "../routes/accounts.ts";
 import { actions } from "../routes/actions.ts";
@@ -13,7 +13,7 @@ import { comments } from "../routes/comments.ts";
 import { commits } from "../routes/commits.ts";
 import { contents } from "../routes/contents.ts";
 import { graphql } from "../routes/graphql/resolvers.ts";
-import { hook } from "../routes/app/deliveries.ts";
+import { deliveries } from "../routes/app/deliveries.ts";
 import { installations } from "../routes/app/installations.ts";
 import { issues } from "../routes/issues.ts";
 import { manifests } from "../routes/app/manifests.ts";
@@ -27,12 +27,12 @@ import { statuses } from "../routes/statuses.ts";
 import { userInstallations } from "../routes/app/user-installations.ts";
 
 /** Tells a route that is missing here from a thing that is missing on GitHub. */
-export const notServed = "Not Found: the local GitHub does not serve this route";
+export const NOT_SERVED = "Not Found: the local GitHub does not serve this route";
 
-function enter(c: Context<Api>, repo: Repo | undefined) {
+function setRepo(c: Context<Api>, repo: Repo | undefined) {
   const { caller } = c.env;
-  if (caller) signedIn(caller);
-  if (!repo || !canSee(repo, caller)) throw new Refusal(404, "Not Found");
+  if (caller) requireSignedIn(caller);
+  if (!repo || !canSee(repo, caller)) throw new ApiError(404, "Not Found");
   c.set("repo", repo);
   return repo;
 }
@@ -42,13 +42,13 @@ const redirect = (c: Context<Api>, url: string) =>
 
 async function byName(c: Context<Api>, next: Next) {
   const name = `${c.req.param("owner")}/${c.req.param("repo")}`;
-  const repo = enter(c, findRepo(c.env.site, name));
+  const repo = setRepo(c, findRepo(c.env.site, name));
   if (sameName(fullName(repo), name)) return next();
   return redirect(c, c.req.url.replace(/\/repos\/[^/]+\/[^/?]+/, `/repositories/${repo.id}`));
 }
 
 async function byId(c: Context<Api>, next: Next) {
-  enter(
+  setRepo(
     c,
     c.env.site.repos.find(({ id }) => String(id) === c.req.param("repoId")),
   );
@@ -59,7 +59,7 @@ async function byId(c: Context<Api>, next: Next) {
 const transferred = new Hono<Api>().use("/issues/:number/*", async (c, next) => {
   const { movedTo } = c.var.repo.issues.find(({ number }) => String(number) === c.req.param("number")) ?? {};
   if (!movedTo) return next();
-  if (!canSee(movedTo.repo, c.env.caller)) throw new Refusal(404, "Not Found");
+  if (!canSee(movedTo.repo, c.env.caller)) throw new ApiError(404, "Not Found");
   const path = `/repositories/${movedTo.repo.id}/issues/${movedTo.number}`;
   return redirect(c, c.req.url.replace(/\/(repos\/[^/]+\/[^/]+|repositories\/\d+)\/issues\/\d+/, path));
 });
@@ -84,13 +84,13 @@ const inRepo = [
 ];
 
 export const api = new Hono<Api>({ router: new PatternRouter(), strict: false });
-for (const routes of [accounts, installations, hook, manifests, userInstallations, graphql, markdown])
+for (const routes of [accounts, installations, deliveries, manifests, userInstallations, graphql, markdown])
   api.route("/", routes);
 api.use("/repos/:owner/:repo/*", byName).use("/repositories/:repoId/*", byId);
 for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/repositories/:repoId", routes);
 
-api.notFound(() => new Refusal(404, notServed).reply());
+api.notFound(() => new ApiError(404, NOT_SERVED).reply());
 api.onError((error, c) => {
-  const refusal = error instanceof Refusal ? error : new Refusal(500, error.message);
+  const refusal = error instanceof ApiError ? error : new ApiError(500, error.message);
   return refusal.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
 });

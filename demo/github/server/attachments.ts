@@ -3,13 +3,13 @@
 
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
 import { canSee } from "../rules/access.ts";
-import type { Caller, Repo, Site, User } from "../state/state.ts";
+import type { Caller, Repo, GitHubState, User } from "../state/state.ts";
 
 export const attachmentPath = /^\/(?:user-attachments\/assets|storage\/user\/\d+\/files)\/([^/]+)$/;
 
-const SIGNED_FOR = 5 * 60_000;
+const SIGNATURE_TTL_MS = 5 * 60_000;
 const key = randomBytes(32);
-const signatureOf = (id: string, expires: string) =>
+const sign = (id: string, expires: string) =>
   createHmac("sha256", key).update(`${id} ${expires}`).digest("hex");
 
 /** Gives the address that GitHub's editor puts in the text. */
@@ -19,41 +19,44 @@ export function attach(repo: Repo, user: User, bytes: Uint8Array<ArrayBuffer>) {
   return `${repo.site.url}/user-attachments/assets/${id}`;
 }
 
-function find(site: Site, address: string) {
+function find(site: GitHubState, address: string) {
   const id = attachmentPath.exec(address.replace(site.url, ""))?.[1] ?? "";
   const repo = site.repos.find(({ attachments }) => attachments?.has(id));
   const attachment = repo?.attachments?.get(id);
   return repo && attachment && { id, repo, ...attachment };
 }
 
-function signed(site: Site, { id, user }: { id: string; user: User }) {
-  const expires = String(Date.now() + SIGNED_FOR);
-  return `${site.url}/storage/user/${user.id}/files/${id}?expires=${expires}&token=${signatureOf(id, expires)}`;
+function buildSignedUrl(site: GitHubState, { id, user }: { id: string; user: User }) {
+  const expires = String(Date.now() + SIGNATURE_TTL_MS);
+  return `${site.url}/storage/user/${user.id}/files/${id}?expires=${expires}&token=${sign(id, expires)}`;
 }
 
 /** Of all that GitHub renders, only the images. */
-export function render(site: Site, caller: Caller | undefined, markdown: string) {
+export function render(site: GitHubState, caller: Caller | undefined, markdown: string) {
   const images = markdown.matchAll(/!\[[^\]]*\]\(([^\s)]+)|<img\s[^>]*?src="([^"]+)"/g);
   return Array.from(images, ([, inline, tagged]) => {
     const address = inline ?? tagged ?? "";
     const found = find(site, address);
-    const source = (found && canSee(found.repo, caller) ? signed(site, found) : address)
+    const source = (found && canSee(found.repo, caller) ? buildSignedUrl(site, found) : address)
       .replaceAll("&", "&amp;")
       .replaceAll('"', "&quot;");
     return `<p><a href="${source}"><img src="${source}" style="max-width: 100%;"></a></p>`;
   }).join("\n");
 }
 
-export function serveAttachment(site: Site, caller: Caller | undefined, { pathname, searchParams }: URL) {
+export function serveAttachment(
+  site: GitHubState,
+  caller: Caller | undefined,
+  { pathname, searchParams }: URL,
+) {
   const found = find(site, pathname);
   const missing = new Response("Not Found", { status: 404 });
   if (!found) return missing;
   if (pathname.startsWith("/storage/")) {
     const expires = searchParams.get("expires") ?? "";
-    const valid =
-      Number(expires) > Date.now() && searchParams.get("token") === signatureOf(found.id, expires);
+    const valid = Number(expires) > Date.now() && searchParams.get("token") === sign(found.id, expires);
     return valid ? new Response(found.bytes) : missing;
   }
   const opens = canSee(found.repo, (caller?.grant ?? caller?.through) ? undefined : caller);
-  return opens ? Response.redirect(signed(site, found), 302) : missing;
+  return opens ? Response.redirect(buildSignedUrl(site, found), 302) : missing;
 }

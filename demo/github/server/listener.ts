@@ -7,9 +7,9 @@ import { asEnterprise, withoutPrefix } from "./enterprise.ts";
 import { gitPath, serveGit } from "../git/smart-http.ts";
 import { logPath, serveLog } from "./job-logs.ts";
 import { lfsPath, serveLfs } from "../git/lfs.ts";
-import type { Caller, Site } from "../state/state.ts";
+import type { Caller, GitHubState } from "../state/state.ts";
 import { isPage, servePage } from "../pages/index.ts";
-import { Refusal } from "../api-error.ts";
+import { ApiError } from "../api-error.ts";
 
 export interface Call {
   method: string;
@@ -46,7 +46,7 @@ function parse(text: string): unknown {
 }
 
 /** Takes every request: names its caller, lets interceptors step in, and records what the API was asked. */
-export function createFront(site: Site, record: boolean) {
+export function createListener(site: GitHubState, record: boolean) {
   const exchanges: Exchange[] = [];
   const interceptors = new Set<Interceptor>();
 
@@ -58,7 +58,7 @@ export function createFront(site: Site, record: boolean) {
     const input = Buffer.concat(await incoming.toArray());
     const identifyCaller = () => identify(site, request.headers.get("Authorization"));
     const claimed = identifyCaller();
-    const known = claimed instanceof Refusal ? undefined : claimed;
+    const known = claimed instanceof ApiError ? undefined : claimed;
     const call = { method: request.method, path, actor: known?.user.login ?? null };
     const isLfs = lfsPath.test(path);
     const isGit = isLfs || gitPath.test(path);
@@ -73,7 +73,7 @@ export function createFront(site: Site, record: boolean) {
       const caller = identifyCaller();
       if (isLfs) return serveLfs(site, caller, request, input);
       if (isGit) return serveGit(site, caller, request, input);
-      if (caller instanceof Refusal) return caller.reply();
+      if (caller instanceof ApiError) return caller.reply();
       if (isAttachment) return serveAttachment(site, caller, new URL(request.url));
       const serve = (plain: Request) => api.fetch(plain, { site, caller, body });
       return path === pathname ? serve(request) : asEnterprise(request, serve);

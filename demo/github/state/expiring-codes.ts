@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 
 /** Keeps values behind random codes, each for `lifetime` milliseconds. */
-export class Tickets<Value> {
+export class ExpiringCodes<Value> {
   readonly #held = new Map<string, { value: Value; expiresAt: number }>();
   readonly #lifetime: number;
 

@@ -1,7 +1,7 @@
-import type { Issue, Repo, Site } from "./state.ts";
+import type { Issue, Repo, GitHubState } from "./state.ts";
 
 /** An issue with its repository, since a relation can cross repositories. */
-export interface Located {
+export interface IssueInRepo {
   repo: Repo;
   issue: Issue;
 }
@@ -10,18 +10,18 @@ export interface Located {
 export interface Relations {
   /** An older Enterprise Server has neither kind. */
   offered: boolean;
-  subIssues: { parent: Located; child: Located }[];
-  dependencies: { blocked: Located; blocker: Located }[];
+  subIssues: { parent: IssueInRepo; child: IssueInRepo }[];
+  dependencies: { blocked: IssueInRepo; blocker: IssueInRepo }[];
 }
 
-export const childrenOf = ({ relations }: Site, issue: Issue) =>
+export const getChildren = ({ relations }: GitHubState, issue: Issue) =>
   relations.subIssues.filter(({ parent }) => parent.issue === issue).map(({ child }) => child);
 
-export const parentOf = ({ relations }: Site, issue: Issue) =>
+export const getParent = ({ relations }: GitHubState, issue: Issue) =>
   relations.subIssues.find(({ child }) => child.issue === issue)?.parent;
 
-export const blockersOf = ({ relations }: Site, issue: Issue) =>
+export const getBlockers = ({ relations }: GitHubState, issue: Issue) =>
   relations.dependencies.filter(({ blocked }) => blocked.issue === issue).map(({ blocker }) => blocker);
 
-export const dependantsOf = ({ relations }: Site, issue: Issue) =>
+export const getDependants = ({ relations }: GitHubState, issue: Issue) =>
   relations.dependencies.filter(({ blocker }) => blocker.issue === issue).map(({ blocked }) => blocked);

@@ -3,7 +3,7 @@
 
 import type { Flows } from "./browser-flows.ts";
 import type { Relations } from "./relations.ts";
-import type { Hook } from "../webhooks/sender.ts";
+import type { WebhookSender } from "../webhooks/sender.ts";
 
 export type Level = "read" | "write";
 export type Permissions = Record<string, Level>;
@@ -223,7 +223,7 @@ export interface ForcePush {
 }
 
 export interface Repo {
-  site: Site;
+  site: GitHubState;
   id: number;
   owner: User;
   name: string;
@@ -257,7 +257,7 @@ export interface Repo {
   attachments?: Map<string, { user: User; bytes: Uint8Array<ArrayBuffer> }>;
 }
 
-export interface Site {
+export interface GitHubState {
   url: string;
   directory: string;
   /** The App that receives the webhooks. */
@@ -279,7 +279,7 @@ export interface Site {
   repos: Repo[];
   relations: Relations;
   nextId(): number;
-  hook: Hook;
+  hook: WebhookSender;
 }
 
 /** GitHub's times have whole seconds, so two acts often share one. */
@@ -288,23 +288,23 @@ export const timestamp = (time = Date.now()) => new Date(time).toISOString().rep
 export const sameName = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 export const fullName = (repo: Repo) => `${repo.owner.login}/${repo.name}`;
 export const isPull = (issue: Issue): issue is Pull => "pullId" in issue;
-export const pullsOf = (repo: Repo) => repo.issues.filter(isPull);
-export const openPullsOf = (repo: Repo) => pullsOf(repo).filter((pull) => !pull.closed);
+export const listPulls = (repo: Repo) => repo.issues.filter(isPull);
+export const listOpenPulls = (repo: Repo) => listPulls(repo).filter((pull) => !pull.closed);
 
-export const permissionsOf = ({ accepted, app }: Installation) => accepted ?? app.permissions;
+export const getPermissions = ({ accepted, app }: Installation) => accepted ?? app.permissions;
 
-export const entryOf = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
+export const findQueueEntry = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 
-export const findUser = (site: Site, login: string) =>
+export const findUser = (site: GitHubState, login: string) =>
   site.users.find((user) => !user.deleted && sameName(user.login, login));
 
-export function findRepo(site: Site, name: string) {
+export function findRepo(site: GitHubState, name: string) {
   return (
     site.repos.find((repo) => sameName(fullName(repo), name)) ??
     site.repos.find((repo) => repo.formerNames.some((former) => sameName(former, name)))
   );
 }
 
-export function newPost(site: Site, user: User): Post {
+export function newPost(site: GitHubState, user: User): Post {
   return { id: site.nextId(), user, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
 }

@@ -1,12 +1,12 @@
 import {
-  permissionsOf,
+  getPermissions,
   timestamp,
   type App,
   type Installation,
-  type Site,
+  type GitHubState,
   type User,
 } from "../state/state.ts";
-import { mayHear } from "../webhooks/subscriptions.ts";
+import { mayReceive } from "../webhooks/subscriptions.ts";
 
 const longAgo = timestamp(Date.UTC(2020, 0));
 const ghost: User = { id: 10137, login: "ghost", type: "User" };
@@ -20,7 +20,7 @@ export function linksUnder(base: string, names: string) {
 }
 
 /** Where GitHub promises a user, a deleted one shows as `ghost`. */
-export function userView(site: Site, user: User) {
+export function userView(site: GitHubState, user: User) {
   const { id, login, type } = user.deleted ? ghost : user;
   const url = `${site.url}/users/${encodeURIComponent(login)}`;
   return {
@@ -39,17 +39,17 @@ export function userView(site: Site, user: User) {
   };
 }
 
-export const userOrNull = (site: Site, user: User | undefined) =>
+export const userOrNull = (site: GitHubState, user: User | undefined) =>
   !user || user.deleted ? null : userView(site, user);
 
-export function organizationView(site: Site, organization: User) {
+export function organizationView(site: GitHubState, organization: User) {
   const { login, id, node_id } = userView(site, organization);
   const url = `${site.url}/orgs/${login}`;
   const links = linksUnder(url, "avatar events hooks issues members public_members repos");
   return { login, id, node_id, url, description: null, ...links };
 }
 
-export function profileView(site: Site, user: User) {
+export function profileView(site: GitHubState, user: User) {
   return {
     ...userView(site, user),
     name: null,
@@ -68,7 +68,7 @@ export function profileView(site: Site, user: User) {
   };
 }
 
-export function appView(site: Site, app: App) {
+export function appView(site: GitHubState, app: App) {
   const page = `${site.url}/apps/${app.slug}`;
   return {
     id: app.id,
@@ -87,9 +87,9 @@ export function appView(site: Site, app: App) {
   };
 }
 
-export function installationView(site: Site, installation: Installation) {
+export function installationView(site: GitHubState, installation: Installation) {
   const { id, app, account, suspended } = installation;
-  const permissions = permissionsOf(installation);
+  const permissions = getPermissions(installation);
   return {
     id,
     app_id: app.id,
@@ -99,7 +99,7 @@ export function installationView(site: Site, installation: Installation) {
     target_type: account.type,
     repository_selection: "selected",
     permissions,
-    events: app.events.filter((event) => mayHear(permissions, event)),
+    events: app.events.filter((event) => mayReceive(permissions, event)),
     single_file_name: null,
     suspended_at: suspended?.at ?? null,
     suspended_by: userOrNull(site, suspended?.by),

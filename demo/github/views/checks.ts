@@ -1,13 +1,13 @@
 import { readCommit } from "../git/git.ts";
-import { openPullsOf, type CheckRun, type CheckSuite, type Repo, type Status } from "../state/state.ts";
+import { listOpenPulls, type CheckRun, type CheckSuite, type Repo, type Status } from "../state/state.ts";
 import { latestRuns, passes } from "../rules/protection.ts";
 import { appView, nodeId } from "./accounts.ts";
-import { apiUrlOf, pageOf, pushedCommitView } from "./repos.ts";
+import { repoApiUrl, repoPageUrl, pushedCommitView } from "./repos.ts";
 
 /** GitHub leaves out pull requests that come from forks. */
 function pullsAt(repo: Repo, sha: string) {
-  const home = { id: repo.id, name: repo.name, url: apiUrlOf(repo) };
-  return openPullsOf(repo)
+  const home = { id: repo.id, name: repo.name, url: repoApiUrl(repo) };
+  return listOpenPulls(repo)
     .filter(({ head }) => head.sha === sha && head.repo === repo)
     .map(({ pullId, number, head, base }) => ({
       id: pullId,
@@ -22,7 +22,7 @@ export function suiteView(repo: Repo, suite: CheckSuite) {
   const runs = latestRuns(repo.checkRuns.filter((run) => run.suite === suite));
   const completed = runs.length > 0 && runs.every((run) => run.status === "completed");
   const started = runs.some((run) => run.status !== "queued");
-  const url = `${apiUrlOf(repo)}/check-suites/${suite.id}`;
+  const url = `${repoApiUrl(repo)}/check-suites/${suite.id}`;
   return {
     id: suite.id,
     node_id: nodeId("CS", suite.id),
@@ -51,7 +51,7 @@ export function suiteWithCommitView(repo: Repo, suite: CheckSuite) {
 }
 
 export function checkRunView(repo: Repo, run: CheckRun) {
-  const url = `${apiUrlOf(repo)}/check-runs/${run.id}`;
+  const url = `${repoApiUrl(repo)}/check-runs/${run.id}`;
   return {
     id: run.id,
     node_id: nodeId("CR", run.id),
@@ -67,7 +67,7 @@ export function checkRunView(repo: Repo, run: CheckRun) {
     app: appView(repo.site, run.suite.app),
     pull_requests: pullsAt(repo, run.suite.sha),
     url,
-    html_url: `${pageOf(repo)}/runs/${run.id}`,
+    html_url: `${repoPageUrl(repo)}/runs/${run.id}`,
     details_url: run.detailsUrl,
   };
 }
@@ -84,7 +84,7 @@ export function statusView(
     description,
     target_url: targetUrl,
     avatar_url: null,
-    url: `${apiUrlOf(repo)}/statuses/${sha}`,
+    url: `${repoApiUrl(repo)}/statuses/${sha}`,
     created_at: createdAt,
     updated_at: createdAt,
   };

@@ -10,7 +10,7 @@ import {
 } from "../state/state.ts";
 import { appView, linksUnder, nodeId, userOrNull } from "./accounts.ts";
 import { relationSummaries } from "./relations.ts";
-import { apiUrlOf, pageOf } from "./repos.ts";
+import { repoApiUrl, repoPageUrl } from "./repos.ts";
 
 export const reactionKinds = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"] as const;
 
@@ -50,18 +50,18 @@ export function labelView(repo: Repo, label: Label) {
   return {
     ...label,
     node_id: nodeId("LA", label.id),
-    url: `${apiUrlOf(repo)}/labels/${encodeURIComponent(label.name)}`,
+    url: `${repoApiUrl(repo)}/labels/${encodeURIComponent(label.name)}`,
     default: false,
     archived_at: null,
     archived_by: null,
   };
 }
 
-export const pageOfIssue = (repo: Repo, issue: Issue) =>
-  `${pageOf(repo)}/${isPull(issue) ? "pull" : "issues"}/${issue.number}`;
+export const issuePageUrl = (repo: Repo, issue: Issue) =>
+  `${repoPageUrl(repo)}/${isPull(issue) ? "pull" : "issues"}/${issue.number}`;
 
 /** What an issue and a pull request have in common. */
-export function topicView(repo: Repo, issue: Issue) {
+export function sharedIssueView(repo: Repo, issue: Issue) {
   return {
     ...postView(repo, "I", issue),
     number: issue.number,
@@ -70,7 +70,7 @@ export function topicView(repo: Repo, issue: Issue) {
     state: issue.closed ? "closed" : "open",
     closed_at: issue.closed?.at ?? null,
     labels: issue.labels.map((label) => labelView(repo, label)),
-    html_url: pageOfIssue(repo, issue),
+    html_url: issuePageUrl(repo, issue),
     assignee: issue.assignees?.[0] ? userOrNull(repo.site, issue.assignees[0]) : null,
     assignees: issue.assignees?.map((user) => userOrNull(repo.site, user)) ?? [],
     milestone: null,
@@ -80,12 +80,12 @@ export function topicView(repo: Repo, issue: Issue) {
 }
 
 export function issueView(repo: Repo, issue: Issue) {
-  const url = `${apiUrlOf(repo)}/issues/${issue.number}`;
-  const page = pageOfIssue(repo, issue);
+  const url = `${repoApiUrl(repo)}/issues/${issue.number}`;
+  const page = issuePageUrl(repo, issue);
   return {
-    ...topicView(repo, issue),
+    ...sharedIssueView(repo, issue),
     url,
-    repository_url: apiUrlOf(repo),
+    repository_url: repoApiUrl(repo),
     ...linksUnder(url, "comments events labels"),
     state_reason: issue.stateReason,
     closed_by: userOrNull(repo.site, issue.closed?.by),
@@ -95,7 +95,7 @@ export function issueView(repo: Repo, issue: Issue) {
     ...(isPull(issue) && {
       draft: issue.draft,
       pull_request: {
-        url: `${apiUrlOf(repo)}/pulls/${issue.number}`,
+        url: `${repoApiUrl(repo)}/pulls/${issue.number}`,
         html_url: page,
         diff_url: `${page}.diff`,
         patch_url: `${page}.patch`,
@@ -105,20 +105,20 @@ export function issueView(repo: Repo, issue: Issue) {
   };
 }
 
-export function performerView({ site }: Repo, user: User) {
+export function viaAppView({ site }: Repo, user: User) {
   const app = [site.app, ...site.installations.map((each) => each.app)].find(({ bot }) => bot === user);
   return app ? appView(site, app) : null;
 }
 
 export function commentView(repo: Repo, issue: Issue, comment: Comment) {
-  const url = `${apiUrlOf(repo)}/issues/comments/${comment.id}`;
+  const url = `${repoApiUrl(repo)}/issues/comments/${comment.id}`;
   return {
     ...postView(repo, "IC", comment),
     body: comment.body,
     url,
-    html_url: `${pageOfIssue(repo, issue)}#issuecomment-${comment.id}`,
-    issue_url: `${apiUrlOf(repo)}/issues/${issue.number}`,
-    performed_via_github_app: performerView(repo, comment.user),
+    html_url: `${issuePageUrl(repo, issue)}#issuecomment-${comment.id}`,
+    issue_url: `${repoApiUrl(repo)}/issues/${issue.number}`,
+    performed_via_github_app: viaAppView(repo, comment.user),
     reactions: reactionCounts(url, comment),
   };
 }

@@ -1,16 +1,16 @@
-import { presentLines } from "../git/diff.ts";
+import { getCurrentLines } from "../git/diff.ts";
 import type { Pull, Repo, Review, ReviewComment } from "../state/state.ts";
 import { mergeableState } from "../rules/protection.ts";
 import { nodeId, userOrNull, userView } from "./accounts.ts";
-import { pageOfIssue, postView, reactionCounts, topicView } from "./issues.ts";
-import { apiUrlOf, repoView } from "./repos.ts";
+import { issuePageUrl, postView, reactionCounts, sharedIssueView } from "./issues.ts";
+import { repoApiUrl, repoView } from "./repos.ts";
 
-const pullUrl = (repo: Repo, pull: Pull) => `${apiUrlOf(repo)}/pulls/${pull.number}`;
+const pullUrl = (repo: Repo, pull: Pull) => `${repoApiUrl(repo)}/pulls/${pull.number}`;
 
 const hrefs = (links: Record<string, string>) =>
   Object.fromEntries(Object.entries(links).map(([name, href]) => [name, { href }]));
 
-function endView(repo: Repo, { ref, sha }: Pull["base"]) {
+function branchView(repo: Repo, { ref, sha }: Pull["base"]) {
   return {
     label: `${repo.owner.login}:${ref}`,
     ref,
@@ -22,9 +22,9 @@ function endView(repo: Repo, { ref, sha }: Pull["base"]) {
 
 /** The form in lists and in review webhooks, which says neither `merged` nor `mergeable`. */
 export function listedPullView(repo: Repo, pull: Pull) {
-  const api = apiUrlOf(repo);
+  const api = repoApiUrl(repo);
   const url = pullUrl(repo, pull);
-  const page = pageOfIssue(repo, pull);
+  const page = issuePageUrl(repo, pull);
   const links = {
     issue: `${api}/issues/${pull.number}`,
     comments: `${api}/issues/${pull.number}/comments`,
@@ -34,13 +34,13 @@ export function listedPullView(repo: Repo, pull: Pull) {
     statuses: `${api}/statuses/${pull.head.sha}`,
   };
   return {
-    ...topicView(repo, pull),
+    ...sharedIssueView(repo, pull),
     id: pull.pullId,
     node_id: nodeId("PR", pull.pullId),
     user: userView(repo.site, pull.user),
     draft: pull.draft,
-    head: endView(pull.head.repo, pull.head),
-    base: endView(repo, pull.base),
+    head: branchView(pull.head.repo, pull.head),
+    base: branchView(repo, pull.base),
     merged_at: (pull.merged && pull.closed?.at) ?? null,
     merge_commit_sha: pull.merged?.sha ?? pull.testMerge?.sha ?? null,
     auto_merge: null,
@@ -70,7 +70,7 @@ export function pullView(repo: Repo, pull: Pull) {
 
 export function reviewView(repo: Repo, pull: Pull, review: Review) {
   const { created_at, updated_at: _, ...post } = postView(repo, "PRR", review);
-  const html = `${pageOfIssue(repo, pull)}#pullrequestreview-${review.id}`;
+  const html = `${issuePageUrl(repo, pull)}#pullrequestreview-${review.id}`;
   return {
     ...post,
     body: review.body,
@@ -85,9 +85,9 @@ export function reviewView(repo: Repo, pull: Pull, review: Review) {
 
 export function reviewCommentView(repo: Repo, pull: Pull, comment: ReviewComment) {
   const { anchor } = comment;
-  const { line, startLine } = presentLines(repo, pull, anchor);
-  const url = `${apiUrlOf(repo)}/pulls/comments/${comment.id}`;
-  const html = `${pageOfIssue(repo, pull)}#discussion_r${comment.id}`;
+  const { line, startLine } = getCurrentLines(repo, pull, anchor);
+  const url = `${repoApiUrl(repo)}/pulls/comments/${comment.id}`;
+  const html = `${issuePageUrl(repo, pull)}#discussion_r${comment.id}`;
   return {
     ...postView(repo, "PRRC", comment),
     body: comment.body,

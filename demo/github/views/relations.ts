@@ -1,13 +1,13 @@
 import { isPull, type Issue, type Repo } from "../state/state.ts";
-import { blockersOf, childrenOf, dependantsOf, type Located } from "../state/relations.ts";
+import { getBlockers, getChildren, getDependants, type IssueInRepo } from "../state/relations.ts";
 
-const countOpen = (all: Located[]) => all.filter(({ issue }) => !issue.closed).length;
+const countOpen = (all: IssueInRepo[]) => all.filter(({ issue }) => !issue.closed).length;
 
 export function relationSummaries({ site }: Repo, issue: Issue) {
   if (!site.relations.offered || isPull(issue)) return {};
-  const children = childrenOf(site, issue);
+  const children = getChildren(site, issue);
   const completed = children.length - countOpen(children);
-  const [blockers, dependants] = [blockersOf(site, issue), dependantsOf(site, issue)];
+  const [blockers, dependants] = [getBlockers(site, issue), getDependants(site, issue)];
   return {
     sub_issues_summary: {
       total: children.length,

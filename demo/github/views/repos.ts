@@ -1,10 +1,10 @@
 import type { ChangedFile } from "../git/diff.ts";
-import { authorOf, type Author, type Commit } from "../git/git.ts";
+import { toAuthor, type Author, type Commit } from "../git/git.ts";
 import { fullName, timestamp, type Repo } from "../state/state.ts";
 import { linksUnder, nodeId, userOrNull, userView } from "./accounts.ts";
 
-export const apiUrlOf = (repo: Repo) => `${repo.site.url}/repos/${fullName(repo)}`;
-export const pageOf = (repo: Repo) => `${repo.site.url}/${fullName(repo)}`;
+export const repoApiUrl = (repo: Repo) => `${repo.site.url}/repos/${fullName(repo)}`;
+export const repoPageUrl = (repo: Repo) => `${repo.site.url}/${fullName(repo)}`;
 export const encodePath = (path: string) => path.split("/").map(encodeURIComponent).join("/");
 
 const repoLinks = `archive assignees blobs branches collaborators comments commits compare contents contributors
@@ -32,14 +32,14 @@ export function repoView(repo: Repo) {
     allow_squash_merge: repo.allows.squash,
     allow_rebase_merge: repo.allows.rebase,
     delete_branch_on_merge: repo.deleteBranchOnMerge,
-    url: apiUrlOf(repo),
-    html_url: pageOf(repo),
-    clone_url: `${pageOf(repo)}.git`,
+    url: repoApiUrl(repo),
+    html_url: repoPageUrl(repo),
+    clone_url: `${repoPageUrl(repo)}.git`,
     git_url: `git://${host}/${fullName(repo)}.git`,
     ssh_url: `git@${host}:${fullName(repo)}.git`,
-    svn_url: pageOf(repo),
+    svn_url: repoPageUrl(repo),
     mirror_url: null,
-    ...linksUnder(apiUrlOf(repo), repoLinks),
+    ...linksUnder(repoApiUrl(repo), repoLinks),
     ...Object.fromEntries(zeroCounts.split(" ").map((name) => [name, 0])),
     open_issues: open,
     open_issues_count: open,
@@ -63,17 +63,17 @@ export function repoView(repo: Repo) {
 }
 
 export function commitView(repo: Repo, { sha, tree, parents, author, committer, message }: Commit) {
-  const api = apiUrlOf(repo);
+  const api = repoApiUrl(repo);
   const address = (id: string) => ({
     sha: id,
     url: `${api}/commits/${id}`,
-    html_url: `${pageOf(repo)}/commit/${id}`,
+    html_url: `${repoPageUrl(repo)}/commit/${id}`,
   });
   const inUtc = (person: Required<Author>) => ({ ...person, date: timestamp(Date.parse(person.date)) });
   const account = ({ email }: Author) =>
     userOrNull(
       repo.site,
-      repo.site.users.find((user) => authorOf(user).email === email),
+      repo.site.users.find((user) => toAuthor(user).email === email),
     );
   return {
     ...address(sha),
@@ -111,7 +111,7 @@ export function pushedCommitView(repo: Repo, commit: Commit) {
     distinct: true,
     message: commit.message,
     timestamp: commit.committer.date,
-    url: `${pageOf(repo)}/commit/${commit.sha}`,
+    url: `${repoPageUrl(repo)}/commit/${commit.sha}`,
     author: person(commit.author),
     committer: person(commit.committer),
     added: paths("A"),
@@ -125,8 +125,8 @@ export function changedFileView(repo: Repo, commit: string, file: ChangedFile) {
   return {
     ...file,
     changes: file.additions + file.deletions,
-    blob_url: `${pageOf(repo)}/blob/${commit}/${path}`,
-    raw_url: `${pageOf(repo)}/raw/${commit}/${path}`,
-    contents_url: `${apiUrlOf(repo)}/contents/${path}?ref=${commit}`,
+    blob_url: `${repoPageUrl(repo)}/blob/${commit}/${path}`,
+    raw_url: `${repoPageUrl(repo)}/raw/${commit}/${path}`,
+    contents_url: `${repoApiUrl(repo)}/contents/${path}?ref=${commit}`,
   };
 }

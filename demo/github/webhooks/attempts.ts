@@ -18,13 +18,13 @@ export interface Attempt {
   outcome: number | "timed out" | "failed to connect to host";
 }
 
-const MOST = 5000;
-const KEPT_FOR = 3 * 24 * 3_600_000;
+const MAX_ATTEMPTS = 5000;
+const RETENTION_MS = 3 * 24 * 3_600_000;
 
 const withId = z.object({ id: z.number() }).optional();
 const subject = z.object({ action: z.string().optional(), installation: withId, repository: withId });
 
-export function subjectOf(payload: unknown) {
+export function parseSubject(payload: unknown) {
   const { data } = subject.safeParse(payload);
   return {
     action: data?.action ?? null,
@@ -40,8 +40,8 @@ export function createAttempts() {
   return {
     add(attempt: Omit<Attempt, "id">) {
       attempts.push({ ...attempt, id: (lastId += 2n) });
-      if (attempts.length > MOST) attempts.shift();
+      if (attempts.length > MAX_ATTEMPTS) attempts.shift();
     },
-    newestFirst: () => attempts.filter(({ endedAt }) => endedAt > Date.now() - KEPT_FOR).reverse(),
+    newestFirst: () => attempts.filter(({ endedAt }) => endedAt > Date.now() - RETENTION_MS).reverse(),
   };
 }

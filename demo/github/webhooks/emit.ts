@@ -1,17 +1,17 @@
-import { installationFor } from "../rules/access.ts";
-import { isPull, permissionsOf, timestamp, type Issue, type Repo, type User } from "../state/state.ts";
-import { mayHear } from "./subscriptions.ts";
+import { findRepoInstallation } from "../rules/access.ts";
+import { isPull, getPermissions, timestamp, type Issue, type Repo, type User } from "../state/state.ts";
+import { mayReceive } from "./subscriptions.ts";
 import { nodeId, organizationView, userView } from "../views/accounts.ts";
 import { issueView } from "../views/issues.ts";
 import { pullView } from "../views/pulls.ts";
 import { repoView } from "../views/repos.ts";
 
 /** Sends the App a webhook, also for what the App did itself. */
-export function announce(repo: Repo, sender: User, event: string, payload: object) {
+export function emitWebhook(repo: Repo, sender: User, event: string, payload: object) {
   const { site } = repo;
-  const installation = installationFor(repo);
+  const installation = findRepoInstallation(repo);
   if (!installation || installation.suspended) return;
-  if (!site.app.events.includes(event) || !mayHear(permissionsOf(installation), event)) return;
+  if (!site.app.events.includes(event) || !mayReceive(getPermissions(installation), event)) return;
   const { id } = installation;
   site.hook.send(event, {
     ...payload,
@@ -23,17 +23,17 @@ export function announce(repo: Repo, sender: User, event: string, payload: objec
 }
 
 /** Webhooks promise an issue's author, so a deleted one shows as `ghost` there. */
-export function announcedIssue(repo: Repo, issue: Issue) {
+export function webhookIssueView(repo: Repo, issue: Issue) {
   return { ...issueView(repo, issue), user: userView(repo.site, issue.user) };
 }
 
 /** A change to a pull request is a `pull_request` event even when it came through the issues API. */
-export function announceChange(repo: Repo, sender: User, issue: Issue, action: string, details: object = {}) {
+export function emitIssueEvent(repo: Repo, sender: User, issue: Issue, action: string, details: object = {}) {
   issue.updatedAt = timestamp();
   if (isPull(issue)) {
     const pull_request = pullView(repo, issue);
-    announce(repo, sender, "pull_request", { action, number: issue.number, pull_request, ...details });
+    emitWebhook(repo, sender, "pull_request", { action, number: issue.number, pull_request, ...details });
   } else {
-    announce(repo, sender, "issues", { action, issue: announcedIssue(repo, issue), ...details });
+    emitWebhook(repo, sender, "issues", { action, issue: webhookIssueView(repo, issue), ...details });
   }
 }

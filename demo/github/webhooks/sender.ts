@@ -1,7 +1,7 @@
 import { createHmac, randomUUID } from "node:crypto";
 import { request as http } from "node:http";
 import { request as https } from "node:https";
-import { createAttempts, subjectOf, type Attempt } from "./attempts.ts";
+import { createAttempts, parseSubject, type Attempt } from "./attempts.ts";
 
 export interface Delivery {
   /** The `X-GitHub-Delivery` header, which a redelivery keeps. */
@@ -13,11 +13,11 @@ export interface Delivery {
 }
 
 /** Decides whether, when and how often a webhook goes out. One that times out never reaches the receiver. */
-export type Courier = (send: (fate?: "timed out") => void) => Promise<void>;
+export type WebhookInterceptor = (send: (fate?: "timed out") => void) => Promise<void>;
 
-export type Hook = ReturnType<typeof createWebhooks>["hook"];
+export type WebhookSender = ReturnType<typeof createWebhooks>["hook"];
 
-const patience = 10_000;
+const TIMEOUT_MS = 10_000;
 
 function post(url: string, headers: Attempt["headers"], body: string, signal: AbortSignal) {
   return new Promise<Attempt["outcome"]>((resolve) => {
@@ -28,7 +28,7 @@ function post(url: string, headers: Attempt["headers"], body: string, signal: Ab
     const timer = setTimeout(() => {
       outcome ??= "timed out";
       sending.destroy();
-    }, patience);
+    }, TIMEOUT_MS);
     sending.on("response", (reply) => (outcome = reply.resume().statusCode));
     sending.on("error", () => {});
     sending.on("close", () => {
@@ -45,7 +45,7 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
   const attempts = createAttempts();
   const stopping = new AbortController();
   const withCourier = new Set<Promise<void>>();
-  let courier: Courier | undefined;
+  let courier: WebhookInterceptor | undefined;
   let url = firstUrl;
   let held: (() => void)[] | undefined;
   let queue = Promise.resolve();
@@ -64,7 +64,7 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
     const { signal } = stopping;
     const result = fate ?? (url && !signal.aborted ? await post(url, headers, body, signal) : undefined);
     const outcome = result ?? "failed to connect to host";
-    attempts.add({ ...sent, ...subjectOf(payload), outcome, endedAt: Date.now() });
+    attempts.add({ ...sent, ...parseSubject(payload), outcome, endedAt: Date.now() });
     delivery.status = typeof outcome === "number" ? outcome : 0;
   }
 
@@ -107,7 +107,7 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
         deliver({ id: guid, event, payload: JSON.parse(body) }, true);
       },
       /** Gives the function that dismisses it. */
-      useCourier(next: Courier) {
+      useCourier(next: WebhookInterceptor) {
         if (courier) throw new Error("Faults are injected already. Stop those first.");
         courier = next;
         return () => {

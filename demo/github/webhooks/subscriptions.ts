@@ -23,5 +23,5 @@ const needs = Object.entries(eventsByPermission).flatMap(([permission, events]) 
 /** Events about the App itself are not among these: every App gets them, and none may ask for them. */
 export const isSubscribable = (event: string) => needs.some((need) => need.event === event);
 
-export const mayHear = (permissions: Permissions, event: string) =>
+export const mayReceive = (permissions: Permissions, event: string) =>
   needs.some((need) => need.event === event && need.permission in permissions);

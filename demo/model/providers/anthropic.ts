@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Answer, Call, Part, Provider, Refusal } from "./provider.ts";
-import { bearerOf, jsonAnswer, newId, secondsUntil, streamAnswer, TOKENS } from "./provider.ts";
+import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const block = z.object({
   type: z.string(),
@@ -32,16 +32,16 @@ const ERROR_TYPES: Record<number, string> = {
 export const anthropic: Provider = {
   api: "anthropic",
   paths: /^\/v1\/messages/,
-  keysOf: (headers) => [headers["x-api-key"], bearerOf(headers)],
+  getKeys: (headers) => [headers["x-api-key"], getBearerToken(headers)],
   badKey: { status: 401, error: "The key is not valid." },
   read({ pathname }, body) {
-    if (pathname === "/v1/messages/count_tokens") return jsonAnswer({ input_tokens: TOKENS.input });
+    if (pathname === "/v1/messages/count_tokens") return jsonReply({ input_tokens: TOKENS.input });
     if (pathname !== "/v1/messages") return undefined;
     const { model, messages, tools, stream } = request.parse(body);
     return {
       model,
       body,
-      parts: messages.flatMap(({ role, content }) => blocksOf(content).map((part) => partOf(role, part))),
+      parts: messages.flatMap(({ role, content }) => toBlocks(content).map((part) => toPart(role, part))),
       tools: tools.map(({ name }) => name),
       wantsJson: false,
       say: (reply) => say(model, stream, reply),
@@ -61,22 +61,22 @@ export const anthropic: Provider = {
     }),
 };
 
-function partOf(role: string, part: Block): Part {
-  const text = textOf(part);
+function toPart(role: string, part: Block): Part {
+  const text = getText(part);
   if (part.type === "tool_use") return { kind: "call", text };
   if (part.type === "tool_result") return { kind: "result", text };
   return { kind: role === "user" && part.type === "text" ? "user" : "other", text };
 }
 
-function blocksOf(content: Block["content"] = []): Block[] {
+function toBlocks(content: Block["content"] = []): Block[] {
   return typeof content === "string" ? [{ type: "text", text: content }] : content;
 }
 
-function textOf(part: Block): string {
-  return part.text ?? blocksOf(part.content).map(textOf).join("\n");
+function getText(part: Block): string {
+  return part.text ?? toBlocks(part.content).map(getText).join("\n");
 }
 
-function say(model: string, stream: boolean, reply: { text: string } | Call): Answer {
+function say(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
   const id = newId();
   const call = "tool" in reply && {
     type: "tool_use",
@@ -87,13 +87,13 @@ function say(model: string, stream: boolean, reply: { text: string } | Call): An
   const text = "text" in reply ? reply.text : "";
   const head = { id: `msg_${id}`, type: "message", role: "assistant", model, usage: USAGE };
   const stop = { stop_reason: call ? "tool_use" : "end_turn", stop_sequence: null };
-  if (!stream) return jsonAnswer({ ...head, ...stop, content: [call || { type: "text", text }] });
+  if (!stream) return jsonReply({ ...head, ...stop, content: [call || { type: "text", text }] });
 
   const opening = call ? { ...call, input: {} } : { type: "text", text: "" };
   const delta = call
     ? { type: "input_json_delta", partial_json: JSON.stringify(call.input) }
     : { type: "text_delta", text };
-  return streamAnswer([
+  return streamReply([
     { type: "message_start", message: { ...head, content: [], stop_reason: null, stop_sequence: null } },
     { type: "content_block_start", index: 0, content_block: opening },
     { type: "content_block_delta", index: 0, delta },
@@ -103,8 +103,8 @@ function say(model: string, stream: boolean, reply: { text: string } | Call): An
   ]);
 }
 
-function refuse({ status, error, headers }: Refusal): Answer {
+function refuse({ status, error, headers }: ApiFailure): HttpReply {
   const detail =
     typeof error === "string" ? { type: ERROR_TYPES[status] ?? "api_error", message: error } : error;
-  return jsonAnswer({ type: "error", error: detail }, status, headers);
+  return jsonReply({ type: "error", error: detail }, status, headers);
 }

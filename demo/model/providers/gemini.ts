@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Answer, Call, Part, Provider, Refusal } from "./provider.ts";
-import { bearerOf, jsonAnswer, newId, secondsUntil, streamAnswer, TOKENS } from "./provider.ts";
+import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const part = z.object({
   text: z.string().default(""),
@@ -35,24 +35,28 @@ const detail = (type: string, fields: object) => ({
 export const gemini: Provider = {
   api: "gemini",
   paths: /^\/v1beta\/|:\w+$/,
-  keysOf: (headers, url) => [headers["x-goog-api-key"], url.searchParams.get("key"), bearerOf(headers)],
+  getKeys: (headers, url) => [
+    headers["x-goog-api-key"],
+    url.searchParams.get("key"),
+    getBearerToken(headers),
+  ],
   // Unlike the others, it calls a bad key a bad request.
   badKey: { status: 400, error: { type: "API_KEY_INVALID", message: "API key not valid." } },
   read({ pathname, searchParams }, body) {
     const [, model, method] = ROUTE.exec(pathname) ?? [];
     if (model === undefined) return undefined;
-    if (method === "countTokens") return jsonAnswer({ totalTokens: TOKENS.input });
+    if (method === "countTokens") return jsonReply({ totalTokens: TOKENS.input });
     const { contents, tools, generationConfig } = request.parse(body);
     return {
       model,
       body,
-      parts: contents.flatMap(({ role, parts }) => parts.map((each) => partOf(role, each))),
+      parts: contents.flatMap(({ role, parts }) => parts.map((each) => toPart(role, each))),
       tools: tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
       wantsJson: generationConfig?.responseMimeType === "application/json",
       say(reply) {
-        const response = responseOf(model, reply);
-        if (method === "generateContent") return jsonAnswer(response);
-        return searchParams.get("alt") === "sse" ? streamAnswer([response]) : jsonAnswer([response]);
+        const response = buildResponse(model, reply);
+        if (method === "generateContent") return jsonReply(response);
+        return searchParams.get("alt") === "sse" ? streamReply([response]) : jsonReply([response]);
       },
     };
   },
@@ -64,7 +68,7 @@ export const gemini: Provider = {
     ]),
 };
 
-function partOf(role: string, { text, functionCall, functionResponse }: z.output<typeof part>): Part {
+function toPart(role: string, { text, functionCall, functionResponse }: z.output<typeof part>): Part {
   if (functionCall) return { kind: "call", text };
   if (!functionResponse) return { kind: role === "user" ? "user" : "other", text };
   const values = Object.values(functionResponse.response);
@@ -72,7 +76,7 @@ function partOf(role: string, { text, functionCall, functionResponse }: z.output
   return { kind: "result", text: texts.join("\n") };
 }
 
-function responseOf(model: string, reply: { text: string } | Call) {
+function buildResponse(model: string, reply: { text: string } | Call) {
   const said = "text" in reply ? reply : { functionCall: { name: reply.tool, args: reply.input } };
   return {
     candidates: [{ content: { role: "model", parts: [said] }, finishReason: "STOP", index: 0 }],
@@ -86,7 +90,7 @@ function responseOf(model: string, reply: { text: string } | Call) {
   };
 }
 
-function refuse({ status, error, headers }: Refusal, details?: object[]): Answer {
+function refuse({ status, error, headers }: ApiFailure, details?: object[]): HttpReply {
   const fields =
     typeof error === "string"
       ? { message: error, details }
@@ -95,5 +99,5 @@ function refuse({ status, error, headers }: Refusal, details?: object[]): Answer
           details: [detail("ErrorInfo", { reason: error.type, domain: "googleapis.com" })],
         };
   const body = { error: { code: status, status: STATUSES[status] ?? "INTERNAL", ...fields } };
-  return jsonAnswer(body, status, headers);
+  return jsonReply(body, status, headers);
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Answer, Call, Part, Provider, Refusal } from "./provider.ts";
-import { bearerOf, jsonAnswer, newId, secondsUntil, streamAnswer, TOKENS } from "./provider.ts";
+import type { HttpReply, Call, Part, Provider, ApiFailure } from "./provider.ts";
+import { getBearerToken, jsonReply, newId, secondsUntil, streamReply, TOKENS } from "./provider.ts";
 
 const tool = z.object({
   type: z.string(),
@@ -49,7 +49,7 @@ const ERRORS: Record<number, { type: string; code: string }> = {
 export const openai: Provider = {
   api: "openai",
   paths: /\/responses(\/|$)/,
-  keysOf: (headers) => [bearerOf(headers)],
+  getKeys: (headers) => [getBearerToken(headers)],
   badKey: { status: 401, error: "The key is not valid." },
   read({ pathname }, body) {
     if (!pathname.endsWith("/responses")) return undefined;
@@ -57,8 +57,8 @@ export const openai: Provider = {
     return {
       model,
       body,
-      parts: input.flatMap(partsOf),
-      tools: [...(tools ?? []), ...input.flatMap((each) => each.tools)].flatMap(namesOf),
+      parts: input.flatMap(toParts),
+      tools: [...(tools ?? []), ...input.flatMap((each) => each.tools)].flatMap(listToolNames),
       wantsJson: (text?.format?.type ?? "text") !== "text",
       say: (reply) => say(model, stream, reply),
     };
@@ -73,7 +73,7 @@ export const openai: Provider = {
       resets_at: time,
       resets_in_seconds: secondsUntil(until),
     };
-    return jsonAnswer({ error }, 429, {
+    return jsonReply({ error }, 429, {
       "x-codex-primary-used-percent": "100",
       "x-codex-primary-window-minutes": "300",
       "x-codex-primary-reset-at": String(time),
@@ -81,26 +81,26 @@ export const openai: Provider = {
   },
 };
 
-function namesOf({ type, name = type, tools }: z.output<typeof tool>): string[] {
+function listToolNames({ type, name = type, tools }: z.output<typeof tool>): string[] {
   if (!tools) return [name];
   // `functions` is the namespace of tools that have none.
-  return tools.flatMap(namesOf).map((inner) => (name === "functions" ? inner : `${name}.${inner}`));
+  return tools.flatMap(listToolNames).map((inner) => (name === "functions" ? inner : `${name}.${inner}`));
 }
 
-function partsOf({ type, role, content, output }: z.output<typeof item>): Part[] {
+function toParts({ type, role, content, output }: z.output<typeof item>): Part[] {
   if (type.endsWith("_call")) return [{ kind: "call", text: "" }];
-  if (type.endsWith("_output")) return [{ kind: "result", text: textsOf(output).join("\n") }];
-  return textsOf(content).map((text) => ({ kind: role === "user" ? "user" : "other", text }));
+  if (type.endsWith("_output")) return [{ kind: "result", text: getTexts(output).join("\n") }];
+  return getTexts(content).map((text) => ({ kind: role === "user" ? "user" : "other", text }));
 }
 
-function textsOf(parts: z.output<typeof content>): string[] {
+function getTexts(parts: z.output<typeof content>): string[] {
   return typeof parts === "string"
     ? [parts]
     : (parts ?? []).map((part) => part.text ?? part.encrypted_content ?? "");
 }
 
 /** The item when whole, what it lacks when it opens, and the event that brings that. */
-function outputOf(reply: { text: string } | Call) {
+function buildOutput(reply: { text: string } | Call) {
   const id = newId();
   if ("text" in reply) {
     const content = [{ type: "output_text", text: reply.text, annotations: [] }];
@@ -131,8 +131,8 @@ function outputOf(reply: { text: string } | Call) {
   };
 }
 
-function say(model: string, stream: boolean, reply: { text: string } | Call): Answer {
-  const { whole, empty, pieces } = outputOf(reply);
+function say(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
+  const { whole, empty, pieces } = buildOutput(reply);
   const output = { ...whole, status: "completed" };
   const head = {
     id: `resp_${newId()}`,
@@ -141,7 +141,7 @@ function say(model: string, stream: boolean, reply: { text: string } | Call): An
     model,
   };
   const response = { ...head, status: "completed", output: [output], usage: USAGE };
-  if (!stream) return jsonAnswer(response);
+  if (!stream) return jsonReply(response);
 
   const events = [
     { type: "response.created", response: { ...head, status: "in_progress", output: [], usage: null } },
@@ -154,14 +154,14 @@ function say(model: string, stream: boolean, reply: { text: string } | Call): An
     { type: "response.output_item.done", output_index: 0, item: output },
     { type: "response.completed", response },
   ];
-  return streamAnswer(events.map((event, index) => ({ ...event, sequence_number: index })));
+  return streamReply(events.map((event, index) => ({ ...event, sequence_number: index })));
 }
 
-function refuse({ status, error, headers }: Refusal): Answer {
+function refuse({ status, error, headers }: ApiFailure): HttpReply {
   const usual = ERRORS[status] ?? {
     type: status < 500 ? "invalid_request_error" : "server_error",
     code: null,
   };
   const detail = typeof error === "string" ? { ...usual, message: error } : { code: error.type, ...error };
-  return jsonAnswer({ error: { ...detail, param: null } }, status, headers);
+  return jsonReply({ error: { ...detail, param: null } }, status, headers);
 }

@@ -12,40 +12,40 @@ export interface Call {
   input: unknown;
 }
 
-export interface Refusal {
+export interface ApiFailure {
   status: number;
   error: string | { type: string; message: string };
   headers?: Record<string, string>;
 }
 
 /** An HTTP response. */
-export interface Answer {
+export interface HttpReply {
   status: number;
   headers: Record<string, string>;
   text: string;
 }
 
 /** A request for the model's next message. */
-export interface Asked {
+export interface ParsedRequest {
   model: string;
   body: Record<string, unknown>;
   parts: Part[];
   tools: string[];
   wantsJson: boolean;
-  say(reply: { text: string } | Call): Answer;
+  say(reply: { text: string } | Call): HttpReply;
 }
 
 /** One provider's API. */
 export interface Provider {
   api: "anthropic" | "openai" | "gemini";
   paths: RegExp;
-  keysOf(headers: IncomingHttpHeaders, url: URL): unknown[];
-  badKey: Refusal;
+  getKeys(headers: IncomingHttpHeaders, url: URL): unknown[];
+  badKey: ApiFailure;
   /** Reads a POST. It answers by itself what needs no model, and gives nothing for an unknown route. */
-  read(url: URL, body: Record<string, unknown>): Asked | Answer | undefined;
-  refuse(refusal: Refusal): Answer;
+  read(url: URL, body: Record<string, unknown>): ParsedRequest | HttpReply | undefined;
+  refuse(refusal: ApiFailure): HttpReply;
   /** The account's usage limit, which lasts until a time in milliseconds since 1970. */
-  limited(until: number): Answer;
+  limited(until: number): HttpReply;
 }
 
 /** Every reply claims the same tokens, so every request to one model costs the same. */
@@ -53,16 +53,17 @@ export const TOKENS = { input: 1000, output: 100 };
 
 export const newId = () => randomUUID().replaceAll("-", "");
 
-export const bearerOf = ({ authorization }: IncomingHttpHeaders) => authorization?.match(/^Bearer (.*)/)?.[1];
+export const getBearerToken = ({ authorization }: IncomingHttpHeaders) =>
+  authorization?.match(/^Bearer (.*)/)?.[1];
 
 export const secondsUntil = (time: number) => Math.max(0, Math.ceil((time - Date.now()) / 1000));
 
-export function jsonAnswer(body: unknown, status = 200, headers: Answer["headers"] = {}): Answer {
+export function jsonReply(body: unknown, status = 200, headers: HttpReply["headers"] = {}): HttpReply {
   return { status, headers: { "content-type": "application/json", ...headers }, text: JSON.stringify(body) };
 }
 
 /** Server-sent events. One that has a `type` is named for it. */
-export function streamAnswer(events: Record<string, unknown>[]): Answer {
+export function streamReply(events: Record<string, unknown>[]): HttpReply {
   const blocks = events.map((event) => {
     const name = typeof event.type === "string" ? `event: ${event.type}\n` : "";
     return `${name}data: ${JSON.stringify(event)}\n\n`;

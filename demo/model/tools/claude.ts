@@ -1,6 +1,6 @@
-import type { Family } from "./tool-set.ts";
+import type { ToolSet } from "./tool-set.ts";
 
-export const claude: Family = {
+export const claude: ToolSet = {
   offers: (tools) => tools.includes("Bash"),
   shell: (command) => ({ tool: "Bash", input: { command } }),
   write: ({ path, content }) => ({ tool: "Write", input: { file_path: path, content } }),

@@ -1,6 +1,6 @@
-import type { Family } from "./tool-set.ts";
+import type { ToolSet } from "./tool-set.ts";
 
-export const gemini: Family = {
+export const gemini: ToolSet = {
   offers: (tools) => tools.includes("run_shell_command"),
   shell: (command) => ({ tool: "run_shell_command", input: { command } }),
   write: ({ path, content }) => ({ tool: "write_file", input: { file_path: path, content } }),

@@ -1,6 +1,6 @@
-import type { Family } from "./tool-set.ts";
+import type { ToolSet } from "./tool-set.ts";
 
-export const opencode: Family = {
+export const opencode: ToolSet = {
   offers: (tools) => tools.includes("shell") && tools.includes("glob"),
   shell: (command) => ({ tool: "shell", input: { command } }),
   write: ({ path, content }) => ({ tool: "write", input: { path, content } }),

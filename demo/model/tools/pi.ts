@@ -1,6 +1,6 @@
-import type { Family } from "./tool-set.ts";
+import type { ToolSet } from "./tool-set.ts";
 
-export const pi: Family = {
+export const pi: ToolSet = {
   offers: (tools) => tools.includes("bash"),
   shell: (command) => ({ tool: "bash", input: { command } }),
   write: ({ path, content }) => ({ tool: "write", input: { path, content } }),

@@ -15,7 +15,7 @@ interface McpCall {
 export type Action = { shell: string } | { write: Write } | { mcp: McpCall };
 
 /** How the harnesses with one set of tools do each action. */
-export interface Family {
+export interface ToolSet {
   /** Whether the names on offer are this family's. */
   offers(tools: string[]): boolean;
   shell(command: string): Call;

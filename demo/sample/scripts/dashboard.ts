@@ -1,10 +1,10 @@
 import type { Script } from "../agent.ts";
-import { testsOf } from "../project.ts";
+import { buildTestFile } from "../project.ts";
 
 const INITIALS = {
   cue: "Add initials() for authors' names",
   body: '`initials("ada king")` should give `AK`.',
-  tests: { "test/initials.test.js": testsOf("initials", [[["ada king"], "AK"]]) },
+  tests: { "test/initials.test.js": buildTestFile("initials", [[["ada king"], "AK"]]) },
   change: {
     "src/initials.js": `export function initials(name) {
   return name.split(/\\s+/).map((part) => part.charAt(0).toUpperCase()).join("");
@@ -17,7 +17,7 @@ const INITIALS = {
 const MINUTES = {
   cue: "Show the reading time of a post",
   body: "Count 200 words to the minute, and round up.",
-  tests: { "test/minutes.test.js": testsOf("minutes", [[["a short post"], 1]]) },
+  tests: { "test/minutes.test.js": buildTestFile("minutes", [[["a short post"], 1]]) },
   change: {
     "src/minutes.js": `import { count } from "./count.js";
 
@@ -39,4 +39,4 @@ const VAGUE = {
 };
 
 /** Left open for whoever tries the dashboard: one goes to review, one works for five minutes, and one needs a person. */
-export const ENCORE = [INITIALS, MINUTES, VAGUE];
+export const DASHBOARD_ISSUES = [INITIALS, MINUTES, VAGUE];

@@ -1,7 +1,7 @@
 import type { Script } from "../agent.ts";
 import { PLANNER, TASKS } from "./plan.ts";
-import { testsOf } from "../project.ts";
-import { ENCORE } from "./dashboard.ts";
+import { buildTestFile } from "../project.ts";
+import { DASHBOARD_ISSUES } from "./dashboard.ts";
 
 const wordsSource = (spelled: string) => `export function plainWords(text) {
   const plain = text.toLowerCase()${spelled}.normalize("NFD").replace(/\\p{M}/gu, "");
@@ -13,7 +13,7 @@ const wordsSource = (spelled: string) => `export function plainWords(text) {
 export const SLUG = {
   cue: "slug() drops letters with accents",
   body: '`slug("Crème brûlée")` gives `cr-me-br-l-e`. It should give `creme-brulee`.',
-  tests: { "test/slug-accents.test.js": testsOf("slug", [[["Crème brûlée"], "creme-brulee"]]) },
+  tests: { "test/slug-accents.test.js": buildTestFile("slug", [[["Crème brûlée"], "creme-brulee"]]) },
   change: {
     "src/words.js": wordsSource(""),
     "src/slug.js": `import { plainWords } from "./words.js";
@@ -30,7 +30,7 @@ export const SHORTEN = {
   cue: "shorten() cuts words in half",
   body: '`shorten("Pruning hazel in winter", 12)` gives `Pruning haz…`. It should give `Pruning…`.',
   tests: {
-    "test/shorten-words.test.js": testsOf("shorten", [[["Pruning hazel in winter", 12], "Pruning…"]]),
+    "test/shorten-words.test.js": buildTestFile("shorten", [[["Pruning hazel in winter", 12], "Pruning…"]]),
   },
   change: {
     "src/shorten.js": `export function shorten(text, most) {
@@ -54,7 +54,7 @@ export const COUNT = {
   cue: "count() takes extra spaces for words",
   body: '`count("two  words")` gives 3, and `count("")` gives 1. They should give 2 and 0.',
   tests: {
-    "test/count-spaces.test.js": testsOf("count", [
+    "test/count-spaces.test.js": buildTestFile("count", [
       [["two  words"], 2],
       [[""], 0],
     ]),
@@ -65,18 +65,18 @@ export const COUNT = {
 };
 
 /** What the repair must arrive at. The agent is not given it, and works it out from its prompt. */
-export const MENDED = { tests: {}, change: { "src/count.js": countSource("plainWords") } };
+export const REPAIRED = { tests: {}, change: { "src/count.js": countSource("plainWords") } };
 
 export const RETRY = {
   cue: "ß has no accent to take off. Spell it ss.",
-  tests: { "test/slug-sharp-s.test.js": testsOf("slug", [[["Große Straße"], "grosse-strasse"]]) },
+  tests: { "test/slug-sharp-s.test.js": buildTestFile("slug", [[["Große Straße"], "grosse-strasse"]]) },
   change: { "src/words.js": wordsSource('.replaceAll("ß", "ss")') },
   summary: "slug() now spells ß as ss, as the review asks.",
 };
 
 export const FORK = {
   cue: "Try Intl.Segmenter, so that dashes end words too.",
-  tests: { "test/shorten-dashes.test.js": testsOf("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
+  tests: { "test/shorten-dashes.test.js": buildTestFile("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
   change: {
     "src/shorten.js": `const words = new Intl.Segmenter("en", { granularity: "word" });
 
@@ -93,4 +93,4 @@ export function shorten(text, most) {
 };
 
 /** A later request's prompt repeats the issue, so the later script comes first. */
-export const SCRIPTS: Script[] = [...ENCORE, FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];
+export const SCRIPTS: Script[] = [...DASHBOARD_ISSUES, FORK, RETRY, SLUG, SHORTEN, COUNT, PLANNER, ...TASKS];

@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import type { Script } from "../agent.ts";
-import { testsOf } from "../project.ts";
+import { buildTestFile } from "../project.ts";
 
 export const LINKS = {
   title: "Link to a post, in HTML and in Markdown",
@@ -8,19 +8,19 @@ export const LINKS = {
 };
 
 /** A task writes one function, and the test of it. */
-function taskOf(id: string, name: string, source: string, example: [string, string]) {
+function buildTask(id: string, name: string, source: string, example: [string, string]) {
   const [title, result] = example;
   return {
     id,
     cue: `## Your task: ${id}`,
-    tests: { [`test/${name}.test.js`]: testsOf(name, [[[title], result]]) },
+    tests: { [`test/${name}.test.js`]: buildTestFile(name, [[[title], result]]) },
     change: { [`src/${name}.js`]: source },
     summary: `${name}("${title}") now gives \`${result}\`.`,
   };
 }
 
 const CONTRACT = {
-  ...taskOf(
+  ...buildTask(
     "contract",
     "address",
     `import { slug } from "./slug.js";
@@ -35,7 +35,7 @@ export function address(title) {
 } satisfies Script;
 
 export const HTML = {
-  ...taskOf(
+  ...buildTask(
     "html",
     "html",
     `import { address } from "./address.js";
@@ -51,7 +51,7 @@ export function html(title) {
 } satisfies Script;
 
 const MARKDOWN = {
-  ...taskOf(
+  ...buildTask(
     "markdown",
     "markdown",
     `import { address } from "./address.js";
@@ -67,7 +67,7 @@ export function markdown(title) {
 
 export const TASKS = [CONTRACT, HTML, MARKDOWN];
 
-const plannedAs = ({ id, change, tests }: (typeof TASKS)[number], goal: string, after: string[]) => ({
+const toPlanEntry = ({ id, change, tests }: (typeof TASKS)[number], goal: string, after: string[]) => ({
   id,
   do: goal,
   done: "Its test passes.",
@@ -77,9 +77,9 @@ const plannedAs = ({ id, change, tests }: (typeof TASKS)[number], goal: string, 
 
 const PLAN = {
   tasks: [
-    plannedAs(CONTRACT, "Add address(title).", []),
-    plannedAs(HTML, "Add html(title).", [CONTRACT.id]),
-    plannedAs(MARKDOWN, "Add markdown(title).", [CONTRACT.id]),
+    toPlanEntry(CONTRACT, "Add address(title).", []),
+    toPlanEntry(HTML, "Add html(title).", [CONTRACT.id]),
+    toPlanEntry(MARKDOWN, "Add markdown(title).", [CONTRACT.id]),
   ],
 };
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Stage } from "../../runner/run-demo.ts";
-import { isResting, type Thread } from "../../runner/status-comment.ts";
+import type { Demo } from "../../runner/run-demo.ts";
+import { isIdle, type Thread } from "../../runner/status-comment.ts";
 import type { Script } from "../agent.ts";
 
 /** The numbers of the pull requests, and of their issues in the same order. */
@@ -18,17 +18,17 @@ export interface Planned {
 }
 
 /** Prints the claim if what was `seen` is what it takes. Otherwise the demo ends here. */
-export function claim({ screen }: Stage, text: string, seen: unknown, needed: unknown = true): void {
+export function claim({ screen }: Demo, text: string, seen: unknown, needed: unknown = true): void {
   const held = isDeepStrictEqual(seen, needed);
   screen.item(held ? "✓" : "✗", text, held ? "green" : "red");
   if (!held)
     throw new Error(`That does not hold: found ${JSON.stringify(seen)}, not ${JSON.stringify(needed)}.`);
 }
 
-export function pullsOf(threads: Thread[]): number[] {
+export function requirePulls(threads: Thread[]): number[] {
   return threads.map((thread) => {
     const { id, state, reason, pull } = thread;
-    if ((isResting(thread) && state !== "in-review") || pull === undefined)
+    if ((isIdle(thread) && state !== "in-review") || pull === undefined)
       throw new Error(`Thread ${id} did not reach review (${state}). ${reason}`);
     return pull;
   });
@@ -36,17 +36,17 @@ export function pullsOf(threads: Thread[]): number[] {
 
 type Work = Pick<Script, "tests" | "change">;
 
-export const filesOf = (...scripts: Work[]) =>
+export const mergeFiles = (...scripts: Work[]) =>
   Object.assign({}, ...scripts.flatMap((s) => [s.tests, s.change]));
-const pathsOf = (...scripts: Work[]) => Object.keys(filesOf(...scripts)).toSorted();
+const listPaths = (...scripts: Work[]) => Object.keys(mergeFiles(...scripts)).toSorted();
 
-export async function sight({ maintainer }: Stage, number: number) {
+export async function fetchPullSummary({ maintainer }: Demo, number: number) {
   const { head, draft } = await maintainer.pull(number);
   const [check] = await maintainer.checks(head.sha, "agent");
   return { draft, check: check?.conclusion, files: (await maintainer.files(number)).toSorted() };
 }
-export const readyWith = (...scripts: Work[]) => ({
+export const expectedSummary = (...scripts: Work[]) => ({
   draft: false,
   check: "success",
-  files: pathsOf(...scripts),
+  files: listPaths(...scripts),
 });

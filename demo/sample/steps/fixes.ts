@@ -1,11 +1,11 @@
-import { follow } from "../../runner/follow.ts";
-import type { Stage } from "../../runner/run-demo.ts";
-import { comparisonIn, isResting } from "../../runner/status-comment.ts";
+import { followThreads } from "../../runner/follow.ts";
+import type { Demo } from "../../runner/run-demo.ts";
+import { parseComparison, isIdle } from "../../runner/status-comment.ts";
 import type { Gate } from "../agent.ts";
-import { claim, type Pulls, pullsOf, readyWith, sight } from "./claims.ts";
+import { claim, type Pulls, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
 import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
-export async function labelIssues(stage: Stage, release: (gate: Gate) => void): Promise<Pulls> {
+export async function labelIssues(stage: Demo, release: (gate: Gate) => void): Promise<Pulls> {
   const { screen, maintainer, app } = stage;
   screen.heading("1. The maintainer puts the label `agent` on three issues");
   const issues = [];
@@ -14,22 +14,22 @@ export async function labelIssues(stage: Stage, release: (gate: Gate) => void): 
     screen.item(`#${issues.at(-1)}`, title, "bold");
   }
   screen.verbatim("");
-  const atOnce = await follow(
+  const atOnce = await followThreads(
     stage,
     issues,
     "the agents to start",
-    (threads) => threads.every(({ activity }) => activity) || threads.some(isResting),
+    (threads) => threads.every(({ activity }) => activity) || threads.some(isIdle),
   );
   const working = atOnce.filter(({ activity }) => activity).map(({ id }) => id);
   const worktrees = app.worktrees().toSorted();
   release("all-at-work");
-  await follow(stage, issues, "two pull requests", (all) => all.slice(0, 2).every(isResting));
+  await followThreads(stage, issues, "two pull requests", (all) => all.slice(0, 2).every(isIdle));
   release("others-in-review");
   // A second run is the repair, which pushes nothing until its gate is opened.
-  const threads = await follow(stage, issues, "the third pull request", (all) =>
-    all.every((thread) => isResting(thread) || thread.runs > 1),
+  const threads = await followThreads(stage, issues, "the third pull request", (all) =>
+    all.every((thread) => isIdle(thread) || thread.runs > 1),
   );
-  const pulls = pullsOf(threads);
+  const pulls = requirePulls(threads);
   const ids = threads.map(({ id }) => id);
 
   screen.verbatim("");
@@ -37,15 +37,15 @@ export async function labelIssues(stage: Stage, release: (gate: Gate) => void): 
   claim(
     stage,
     "Each PR holds only its own change, and its check `coppice / agent` passed.",
-    await Promise.all(pulls.map((pull) => sight(stage, pull))),
-    [SLUG, SHORTEN, COUNT].map((script) => readyWith(script)),
+    await Promise.all(pulls.map((pull) => fetchPullSummary(stage, pull))),
+    [SLUG, SHORTEN, COUNT].map((script) => expectedSummary(script)),
   );
   const [slug = 0, shorten = 0, count = 0] = pulls;
   return { issues, slug, shorten, count };
 }
 
 /** Gives the number of the fork's pull request. */
-export async function review(stage: Stage, { issues, slug, shorten, count }: Pulls): Promise<number> {
+export async function review(stage: Demo, { issues, slug, shorten, count }: Pulls): Promise<number> {
   const { screen, maintainer, until } = stage;
   screen.heading("4. The reviewer comments on two pull requests");
   const source = (await maintainer.pull(shorten)).head.sha;
@@ -63,33 +63,38 @@ export async function review(stage: Stage, { issues, slug, shorten, count }: Pul
       parents.some(({ sha }) => sha === head.sha),
     );
   };
-  const threads = await follow(
+  const threads = await followThreads(
     stage,
     issues,
     "the retry, the fork, and the stacked PR to follow its parent",
     async (all) =>
-      all.length === 4 && all[0]?.runs === 2 && all.every(isResting) && pullsOf(all) && holds(count, slug),
+      all.length === 4 && all[0]?.runs === 2 && all.every(isIdle) && requirePulls(all) && holds(count, slug),
   );
-  const [, , fork = 0] = pullsOf(threads);
+  const [, , fork = 0] = requirePulls(threads);
 
   screen.verbatim("");
-  const retried = await sight(stage, slug);
-  claim(stage, `/retry added to PR #${slug}, whose check passed again.`, retried, readyWith(SLUG, RETRY));
+  const retried = await fetchPullSummary(stage, slug);
+  claim(
+    stage,
+    `/retry added to PR #${slug}, whose check passed again.`,
+    retried,
+    expectedSummary(SLUG, RETRY),
+  );
   claim(
     stage,
     `PR #${count}, which is stacked on it, took in the new commit with no agent, and still passes.`,
-    [await sight(stage, count), threads.at(-1)?.runs],
-    [readyWith(COUNT), 2],
+    [await fetchPullSummary(stage, count), threads.at(-1)?.runs],
+    [expectedSummary(COUNT), 2],
   );
   claim(
     stage,
     `/fork opened PR #${fork} on top of the work of PR #${shorten}, which is unchanged.`,
-    [await sight(stage, fork), (await maintainer.pull(shorten)).head.sha],
-    [readyWith(SHORTEN, FORK), source],
+    [await fetchPullSummary(stage, fork), (await maintainer.pull(shorten)).head.sha],
+    [expectedSummary(SHORTEN, FORK), source],
   );
 
   const comparison = await until("the table of alternatives", async () => {
-    const table = comparisonIn((await maintainer.heard(fork)).status ?? "");
+    const table = parseComparison((await maintainer.heard(fork)).status ?? "");
     return table?.match(/in-review/g)?.length === 2 && table;
   });
   const { title, body } = await maintainer.pull(slug);
@@ -102,7 +107,7 @@ export async function review(stage: Stage, { issues, slug, shorten, count }: Pul
   return fork;
 }
 
-export async function pick(stage: Stage, { shorten }: Pulls, fork: number): Promise<void> {
+export async function pick(stage: Demo, { shorten }: Pulls, fork: number): Promise<void> {
   const { screen, maintainer, until } = stage;
   screen.verbatim("");
   await maintainer.comment(fork, "/pick");

@@ -2,24 +2,24 @@ import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { askToLand, isJudged } from "../../runner/batch.ts";
-import { follow } from "../../runner/follow.ts";
+import { askToLand, isBatchDone } from "../../runner/batch.ts";
+import { followThreads } from "../../runner/follow.ts";
 import { git } from "../../runner/git.ts";
-import type { Stage } from "../../runner/run-demo.ts";
-import { planIn } from "../../runner/status-comment.ts";
-import { claim, filesOf, type Planned, type Pulls } from "./claims.ts";
+import type { Demo } from "../../runner/run-demo.ts";
+import { parsePlan } from "../../runner/status-comment.ts";
+import { claim, mergeFiles, type Planned, type Pulls } from "./claims.ts";
 import { TASKS } from "../scripts/plan.ts";
 import { VERIFY } from "../project.ts";
-import { COUNT, FORK, MENDED, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
+import { COUNT, FORK, REPAIRED, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
-export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Planned) {
+export async function land(stage: Demo, fixes: Pulls, fork: number, planned: Planned) {
   const { screen, maintainer, app, until } = stage;
   const { slug, shorten, count } = fixes;
   const issues = [...fixes.issues, planned.issue];
   const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
   const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
   screen.heading("9. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
-  await follow(stage, issues, "the batch", (threads) => isJudged(stage, threads));
+  await followThreads(stage, issues, "the batch", (threads) => isBatchDone(stage, threads));
   const verdicts = pulls.map(async (pull) => {
     const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
     return check?.conclusion;
@@ -46,7 +46,7 @@ export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Pl
   );
 
   screen.verbatim("");
-  await follow(stage, issues, "the threads to settle", (all) =>
+  await followThreads(stage, issues, "the threads to settle", (all) =>
     all.every(({ state }) => state === "settled"),
   );
   await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
@@ -57,7 +57,7 @@ export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Pl
   screen.verbatim("");
   const states = await Promise.all(fixes.issues.map(stateOf));
   claim(stage, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
-  const plan = planIn((await maintainer.heard(planned.issue)).status ?? "") ?? "";
+  const plan = parsePlan((await maintainer.heard(planned.issue)).status ?? "") ?? "";
   claim(
     stage,
     `#${planned.issue} was open until the landing. All three of its tasks have landed, so Coppice has closed it.`,
@@ -72,11 +72,11 @@ export async function land(stage: Stage, fixes: Pulls, fork: number, planned: Pl
   );
 }
 
-export async function testMain(stage: Stage): Promise<void> {
+export async function testMain(stage: Demo): Promise<void> {
   const { folder, maintainer, signal } = stage;
   const clone = join(folder, "merged");
   await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
-  const wanted = filesOf(SLUG, SHORTEN, COUNT, MENDED, RETRY, FORK, ...TASKS);
+  const wanted = mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, ...TASKS);
   const missing = [];
   for (const [path, text] of Object.entries(wanted)) {
     if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);

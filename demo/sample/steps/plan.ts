@@ -1,23 +1,23 @@
-import { follow } from "../../runner/follow.ts";
-import type { Stage } from "../../runner/run-demo.ts";
-import { isResting, planIn, type Thread } from "../../runner/status-comment.ts";
+import { followThreads } from "../../runner/follow.ts";
+import type { Demo } from "../../runner/run-demo.ts";
+import { isIdle, parsePlan, type Thread } from "../../runner/status-comment.ts";
 import type { Gate } from "../agent.ts";
-import { claim, type Planned, pullsOf, readyWith, sight } from "./claims.ts";
+import { claim, type Planned, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
 import { LINKS, TASKS } from "../scripts/plan.ts";
 
 /** Its agent is at its gate, or has ended before it got there. */
 const hasBegun = (thread: Thread) =>
-  thread.activity !== undefined || (isResting(thread) && thread.state !== "blocked");
+  thread.activity !== undefined || (isIdle(thread) && thread.state !== "blocked");
 
 /** Gives the number of the issue. */
-export async function askForPlan(stage: Stage): Promise<number> {
+export async function askForPlan(stage: Demo): Promise<number> {
   const { screen, maintainer, until } = stage;
   screen.heading("7. A larger issue gets the label `agent:plan`, and a planner splits it into tasks");
   const before = (await maintainer.pulls()).length;
   const issue = await maintainer.labelIssue(LINKS, "agent:plan");
   screen.item(`#${issue}`, LINKS.title, "bold");
   screen.verbatim("");
-  const threads = await follow(stage, [issue], "the planner", (all) => all.every(isResting));
+  const threads = await followThreads(stage, [issue], "the planner", (all) => all.every(isIdle));
   const posted = await until("the plan", async () => (await maintainer.heard(issue)).notices[0]);
 
   screen.verbatim("");
@@ -36,37 +36,37 @@ export async function askForPlan(stage: Stage): Promise<number> {
   return issue;
 }
 
-export async function fanOut(stage: Stage, issue: number, release: (gate: Gate) => void): Promise<Planned> {
+export async function runPlan(stage: Demo, issue: number, release: (gate: Gate) => void): Promise<Planned> {
   const { screen, maintainer, app } = stage;
   screen.heading("8. The maintainer agrees. The contract goes first, and then the other two work at once");
   await maintainer.comment(issue, "/plan go");
   screen.item(`#${issue}`, "/plan go", "bold");
   screen.verbatim("");
   // The first thread is the planner's.
-  const [, ...started] = await follow(
+  const [, ...started] = await followThreads(
     stage,
     [issue],
     "the contract's agent",
     ([, contract]) => contract !== undefined && hasBegun(contract),
   );
   release("others-blocked");
-  const [, , ...atOnce] = await follow(
+  const [, , ...atOnce] = await followThreads(
     stage,
     [issue],
     "the two tasks after the contract",
-    (all) => all.slice(2).every(hasBegun) || all.every(isResting),
+    (all) => all.slice(2).every(hasBegun) || all.every(isIdle),
   );
   const worktrees = app.worktrees();
   release("both-at-work");
-  const [, ...threads] = await follow(stage, [issue], "the tasks' pull requests", (all) =>
-    all.every(isResting),
+  const [, ...threads] = await followThreads(stage, [issue], "the tasks' pull requests", (all) =>
+    all.every(isIdle),
   );
-  const pulls = pullsOf(threads);
+  const pulls = requirePulls(threads);
   const [contract = 0, ...after] = pulls.toSorted((one, other) => one - other);
 
   screen.verbatim("");
   screen.say(`The status comment of #${issue}:`);
-  screen.quote(planIn((await maintainer.heard(issue)).status ?? "") ?? "");
+  screen.quote(parsePlan((await maintainer.heard(issue)).status ?? "") ?? "");
   screen.verbatim("");
   claim(
     stage,
@@ -96,8 +96,8 @@ export async function fanOut(stage: Stage, issue: number, release: (gate: Gate) 
   claim(
     stage,
     `Each PR changes only the paths that its task owns, passes, and says “Part of #${issue}”.`,
-    await Promise.all(pulls.map(async (pull) => [await sight(stage, pull), await partOf(pull)])),
-    TASKS.map((task) => [readyWith(task), String(issue)]),
+    await Promise.all(pulls.map(async (pull) => [await fetchPullSummary(stage, pull), await partOf(pull)])),
+    TASKS.map((task) => [expectedSummary(task), String(issue)]),
   );
   return { issue, pulls };
 }

@@ -1,19 +1,19 @@
-import { verdictOf } from "../../runner/batch.ts";
-import { follow } from "../../runner/follow.ts";
-import type { Stage } from "../../runner/run-demo.ts";
-import { isResting } from "../../runner/status-comment.ts";
-import { claim, type Pulls, pullsOf, readyWith, sight } from "./claims.ts";
-import { COUNT, MENDED } from "../scripts/fixes.ts";
+import { formatVerdict } from "../../runner/batch.ts";
+import { followThreads } from "../../runner/follow.ts";
+import type { Demo } from "../../runner/run-demo.ts";
+import { isIdle } from "../../runner/status-comment.ts";
+import { claim, type Pulls, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
+import { COUNT, REPAIRED } from "../scripts/fixes.ts";
 
 /** Of a long log, the lines that lead up to its first error. */
-function excerptOf(log: string): string {
+function formatExcerpt(log: string): string {
   const lines = log.split("\n").filter((line) => !line.startsWith("```"));
   const error = lines.findIndex((line) => line.includes("SyntaxError"));
   const shown = error < 0 ? lines : lines.slice(Math.max(0, error - 2), error + 1);
   return `From its log of ${lines.length} lines:\n\n\`\`\`\n${shown.join("\n")}\n\`\`\``;
 }
 
-export async function showClash(stage: Stage, { slug, shorten, count }: Pulls): Promise<void> {
+export async function showFailureTogether(stage: Demo, { slug, shorten, count }: Pulls): Promise<void> {
   const { screen, maintainer, until } = stage;
   screen.heading("2. Coppice merges the three in private, and runs the tests on the result");
   // The check runs of the first head outlast a repair, which replaces the verdict in the status comment.
@@ -24,7 +24,7 @@ export async function showClash(stage: Stage, { slug, shorten, count }: Pulls): 
   const [older, bystander] = [await checksOf(slug), await checksOf(shorten)];
 
   screen.item(`PR #${count}`, `\`coppice / together\`: ${newer.conclusion}`, "red");
-  screen.quote(`${verdictOf(newer)}\n\n${excerptOf(newer.output.text ?? "")}`);
+  screen.quote(`${formatVerdict(newer)}\n\n${formatExcerpt(newer.output.text ?? "")}`);
   for (const [pull, [check]] of [
     [slug, older],
     [shorten, bystander],
@@ -59,14 +59,14 @@ export async function showClash(stage: Stage, { slug, shorten, count }: Pulls): 
   );
 }
 
-export async function repair(stage: Stage, { issues, slug, count }: Pulls): Promise<void> {
+export async function repair(stage: Demo, { issues, slug, count }: Pulls): Promise<void> {
   const { screen, maintainer } = stage;
   screen.heading(
     `3. Unasked, Coppice stacks PR #${count} on PR #${slug}, and gives its agent the log and the diff`,
   );
-  pullsOf(
-    await follow(stage, issues.slice(2), "the repair", (all) =>
-      all.every((thread) => isResting(thread) && (thread.runs > 1 || thread.state !== "in-review")),
+  requirePulls(
+    await followThreads(stage, issues.slice(2), "the repair", (all) =>
+      all.every((thread) => isIdle(thread) && (thread.runs > 1 || thread.state !== "in-review")),
     ),
   );
 
@@ -79,7 +79,7 @@ export async function repair(stage: Stage, { issues, slug, count }: Pulls): Prom
   claim(
     stage,
     `PR #${count} is stacked on PR #${slug}, shows only its own change, and passes on top of it.`,
-    [child.base.ref, await sight(stage, count), changes.map(({ filename }) => filename)],
-    [parent.head.ref, readyWith(COUNT), Object.keys(MENDED.change)],
+    [child.base.ref, await fetchPullSummary(stage, count), changes.map(({ filename }) => filename)],
+    [parent.head.ref, expectedSummary(COUNT), Object.keys(REPAIRED.change)],
   );
 }

@@ -1,12 +1,12 @@
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { couldNotRun, cutShort } from "./outcomes.ts";
-import { launchOf } from "./launch.ts";
-import { eachLine } from "../lines.ts";
+import { buildErrorOutcome, explainEarlyExit } from "./outcomes.ts";
+import { buildLaunch } from "./launch.ts";
+import { forEachLine } from "../lines.ts";
 
 /** Of a long output, the summary has this many characters of the start, and the end. */
-const OPENING = 16_000;
+const SUMMARY_HEAD_LENGTH = 16_000;
 
 /** Any program: the prompt is its standard input, the worktree its folder, and its output the summary. */
 export const command: Driver = {
@@ -21,11 +21,11 @@ export const command: Driver = {
     mcp: false,
     children: false,
   },
-  start: (config, turn) => ({ outcome: run(config, turn).catch(couldNotRun) }),
+  start: (config, turn) => ({ outcome: run(config, turn).catch(buildErrorOutcome) }),
 };
 
 async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
-  const launch = launchOf(config, turn);
+  const launch = buildLaunch(config, turn);
   const running = await turn.sandbox.start({
     ...launch,
     env: {
@@ -45,15 +45,15 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
     log.add(`${text}\n`);
     if (type === "text") {
       summary.add(`${text}\n`);
-      if (length < OPENING) opening += `${text.slice(0, OPENING)}\n`;
+      if (length < SUMMARY_HEAD_LENGTH) opening += `${text.slice(0, SUMMARY_HEAD_LENGTH)}\n`;
       length += text.length + 1;
     }
     if (text.trim() !== "") turn.onEvent({ type, text });
   }
   try {
     await Promise.all([
-      eachLine(running.stdout, (line) => report("text", line)),
-      eachLine(running.stderr, (line) => report("notice", line)),
+      forEachLine(running.stdout, (line) => report("text", line)),
+      forEachLine(running.stderr, (line) => report("notice", line)),
     ]);
   } catch (error) {
     running.stop();
@@ -66,6 +66,6 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
   const result: Result =
     ending.kind === "exit" && ending.code === 0
       ? { kind: "done", summary: whole.trim() }
-      : cutShort(ending, turn.limits, log.text);
+      : explainEarlyExit(ending, turn.limits, log.text);
   return { result, refusedHosts };
 }

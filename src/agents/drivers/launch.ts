@@ -1,18 +1,18 @@
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../sandbox/contract.ts";
 import type { DriverTurn } from "../contract.ts";
-import { variablesFor } from "../repository-env.ts";
+import { splitRepositoryEnv } from "../repository-env.ts";
 
 /** What the launches of all harnesses have in common. A driver says where `turn.access` goes. */
-export function launchOf(config: HarnessConfig, turn: DriverTurn): Launch {
-  const { place, limits, access, secrets, mcp, env } = turn;
+export function buildLaunch(config: HarnessConfig, turn: DriverTurn): Launch {
+  const { mounts: place, limits, access, secrets, mcp, env } = turn;
   const servers = Object.values(mcp);
   const folders = [...config.mounts, ...servers.flatMap((server) => ("url" in server ? [] : server.mounts))];
   return {
     command: config.command,
-    place: { ...place, mounts: [...place.mounts, ...folders.map((source) => ({ source, target: source }))] },
+    mounts: { ...place, extra: [...place.extra, ...folders.map((source) => ({ source, target: source }))] },
     limits,
-    env: { ...variablesFor(config, env).given, ...config.env, ...secrets },
+    env: { ...splitRepositoryEnv(config, env).given, ...config.env, ...secrets },
     network: true,
     allow: [
       ...config.hosts,
@@ -24,7 +24,7 @@ export function launchOf(config: HarnessConfig, turn: DriverTurn): Launch {
 }
 
 /** Where a harness finds `turn.conversationFolder`. */
-export const conversationMount = ({ conversationFolder }: DriverTurn): Mount => ({
+export const getConversationMount = ({ conversationFolder }: DriverTurn): Mount => ({
   source: conversationFolder,
   target: "/conversation",
   writable: true,

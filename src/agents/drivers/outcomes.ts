@@ -1,30 +1,34 @@
-import { messageOf } from "../../text/errors.ts";
+import { errorMessage } from "../../text/errors.ts";
 import type { Ending, Limits } from "../../sandbox/contract.ts";
 import type { DriverTurn, Outcome, Result } from "../contract.ts";
 
 /** The conversation of a run that never began one. A fork has none yet: the one that it was given is its source's. */
-export const unchanged = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
+export const getUnchangedConversation = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
   turn.fork ? undefined : turn.conversation;
 
 /** `id` is the conversation that the harness has said it is in. */
-export function outcomeOf(
+export function buildOutcome(
   turn: DriverTurn,
   result: Result,
   { id, refusedHosts, reportedCost = 0 }: { id?: string; refusedHosts: string[]; reportedCost?: number },
 ): Outcome {
   if (result.kind === "conversation-lost") return { result, refusedHosts };
-  return { result, conversation: id === undefined ? unchanged(turn) : { id, reportedCost }, refusedHosts };
+  return {
+    result,
+    conversation: id === undefined ? getUnchangedConversation(turn) : { id, reportedCost },
+    refusedHosts,
+  };
 }
 
-export function couldNotRun(error: unknown): Outcome {
-  const log = messageOf(error);
+export function buildErrorOutcome(error: unknown): Outcome {
+  const log = errorMessage(error);
   const reason =
     "The agent could not be run. The operator can check the harness's entry in server.yml against the log.";
   return { result: { kind: "failed", reason, log }, refusedHosts: [] };
 }
 
 /** The result of a harness that ended without giving one. */
-export function cutShort(ending: Ending, limits: Limits, log: string): Result {
+export function explainEarlyExit(ending: Ending, limits: Limits, log: string): Result {
   return ending.kind === "stopped" ? ending : { kind: "failed", reason: explain(ending, limits), log };
 }
 
@@ -44,27 +48,27 @@ function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): 
 function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount: number): string {
   switch (limit) {
     case "time":
-      return `The agent was stopped at its time limit of ${duration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
+      return `The agent was stopped at its time limit of ${formatDuration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
     case "silence":
-      return `The agent was stopped because it printed nothing for ${duration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
+      return `The agent was stopped because it printed nothing for ${formatDuration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
     case "output":
-      return `The agent was stopped because it printed more than ${size(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
+      return `The agent was stopped because it printed more than ${formatSize(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
     case "memory":
-      return `The agent was stopped because its sandbox used more than ${size(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
+      return `The agent was stopped because its sandbox used more than ${formatSize(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
     case "processes":
       return `The agent was stopped because its sandbox had more than ${amount} processes and threads. If it needs more, raise \`limits.processes\` in server.yml.`;
     case "disk":
-      return `The agent was stopped because its checkout and home took more than ${size(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
+      return `The agent was stopped because its checkout and home took more than ${formatSize(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
     case "free-disk":
-      return `The agent was stopped because it was filling the worker's disk, which had less than ${size(amount)} left (\`limits.free-disk\` in server.yml). To make room, the files that it wrote and git ignores were deleted, as were caches and new files too large to save. Have it write less, or give the worker more disk.`;
+      return `The agent was stopped because it was filling the worker's disk, which had less than ${formatSize(amount)} left (\`limits.free-disk\` in server.yml). To make room, the files that it wrote and git ignores were deleted, as were caches and new files too large to save. Have it write less, or give the worker more disk.`;
   }
 }
 
-function duration(time: number): string {
+function formatDuration(time: number): string {
   return time % 60_000 === 0 ? `${time / 60_000} min` : `${time / 1000} s`;
 }
 
-function size(bytes: number): string {
+function formatSize(bytes: number): string {
   if (bytes >= 2 ** 30) return `${Number((bytes / 2 ** 30).toFixed(1))} GB`;
   return bytes >= 2 ** 20 ? `${Math.round(bytes / 2 ** 20)} MB` : `${Math.round(bytes / 2 ** 10)} KB`;
 }

@@ -1,14 +1,14 @@
 import type { Ended, Running } from "../../sandbox/contract.ts";
 
 /** Milliseconds for an agent to answer an interrupt, and to save its conversation and exit. */
-const TO_INTERRUPT = 1500;
-const TO_EXIT = 1200;
+const INTERRUPT_TIMEOUT_MS = 1500;
+const EXIT_TIMEOUT_MS = 1200;
 
 /** Calls `interrupt` on the signal, and ends the process if that does not. */
 export function interruptOn(signal: AbortSignal, running: Running, interrupt: () => void): void {
   let timer: NodeJS.Timeout | undefined;
   function onAbort(): void {
-    timer = setTimeout(() => running.stop(), TO_INTERRUPT);
+    timer = setTimeout(() => running.stop(), INTERRUPT_TIMEOUT_MS);
     interrupt();
   }
   if (signal.aborted) onAbort();
@@ -20,8 +20,8 @@ export function interruptOn(signal: AbortSignal, running: Running, interrupt: ()
 }
 
 /** Asks the process to exit by closing its input, and ends it if it does not. */
-export async function dismiss(running: Running): Promise<Ended> {
-  const timer = setTimeout(() => running.stop(), TO_EXIT);
+export async function shutDown(running: Running): Promise<Ended> {
+  const timer = setTimeout(() => running.stop(), EXIT_TIMEOUT_MS);
   running.stdin.end();
   return running.ended.finally(() => clearTimeout(timer));
 }

@@ -7,14 +7,14 @@ export const PROVIDERS: Record<Api, { name: string; path: string; model: string 
   gemini: { name: "google", path: "/v1beta", model: "gemini-2.5-pro" },
 };
 
-export function apiOf(model: string): Api | undefined {
+export function getModelApi(model: string): Api | undefined {
   if (/^(anthropic\/|claude-)/.test(model)) return "anthropic";
   if (/^(openai\/|gpt-)/.test(model)) return "openai";
   return /^(google\/|gemini-)/.test(model) ? "gemini" : undefined;
 }
 
 /** The provider's own name for the model. */
-export function modelId(api: Api, model = PROVIDERS[api].model): string {
+export function getModelId(api: Api, model = PROVIDERS[api].model): string {
   const prefix = `${PROVIDERS[api].name}/`;
   return model.startsWith(prefix) ? model.slice(prefix.length) : model;
 }

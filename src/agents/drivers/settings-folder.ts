@@ -1,7 +1,7 @@
 import { mkdir, realpath, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Mount } from "../../sandbox/contract.ts";
-import { makeTemporary } from "../../sandbox/temporary.ts";
+import { makeTempFolder } from "../../sandbox/temporary.ts";
 
 /** A folder that is new for each run, so that it holds nothing which an agent left. `files` maps paths to text. */
 export async function withSettingsFolder<T>(
@@ -9,7 +9,7 @@ export async function withSettingsFolder<T>(
   use: (mount: Mount) => Promise<T>,
   target = "/run/coppice/settings",
 ): Promise<T> {
-  const source = await realpath(await makeTemporary("settings"));
+  const source = await realpath(await makeTempFolder("settings"));
   try {
     for (const [path, text] of Object.entries(files)) {
       await mkdir(dirname(join(source, path)), { recursive: true });

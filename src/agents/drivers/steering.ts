@@ -1,8 +1,8 @@
 import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
-import { couldNotRun, unchanged } from "./outcomes.ts";
+import { buildErrorOutcome, getUnchangedConversation } from "./outcomes.ts";
 
 /** What is still to be said to the agent in this run. */
-export class Unsaid {
+export class MessageQueue {
   #texts: string[];
   /** While the conversation may turn out to be lost, added text would be lost with it. */
   #unsure: boolean;
@@ -14,7 +14,7 @@ export class Unsaid {
     this.#texts = [message];
   }
 
-  get waiting(): boolean {
+  get hasMessages(): boolean {
     return this.#texts.length > 0;
   }
 
@@ -37,10 +37,16 @@ export class Unsaid {
   }
 }
 
-export function steerable(turn: DriverTurn, run: (unsaid: Unsaid) => Promise<Outcome>): DriverRun {
-  const unsaid = new Unsaid(turn);
+export function startSteerableRun(
+  turn: DriverTurn,
+  run: (unsaid: MessageQueue) => Promise<Outcome>,
+): DriverRun {
+  const unsaid = new MessageQueue(turn);
   const outcome = run(unsaid)
-    .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+    .catch((error: unknown) => ({
+      ...buildErrorOutcome(error),
+      conversation: getUnchangedConversation(turn),
+    }))
     .finally(() => unsaid.close());
   return { outcome, steer: (text) => !turn.signal.aborted && unsaid.add(text) };
 }

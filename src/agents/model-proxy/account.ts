@@ -16,7 +16,7 @@ export interface Credential {
 }
 
 /** A sign-in that no retry will mend. `lapsed` says why, for the log. */
-export interface Lapse {
+export interface ExpiredLogin {
   lapsed: string;
 }
 
@@ -28,13 +28,13 @@ export interface Account extends SignIn {
   /** Where the operator sets `url`, for people. */
   urlSetting: string;
   /** A sentence on what to do when the provider refuses it. */
-  remedy: string;
+  refusalAdvice: string;
   /** Given one that was refused, it gives a newer one if it can, and else the same. A rejection is worth a retry. */
-  credential(refused?: Credential): Promise<Credential | Lapse>;
+  getCredential(refused?: Credential): Promise<Credential | ExpiredLogin>;
 }
 
 /** The variables by which the provider's own SDK would find the proxy. */
-export function variablesOf({ api, kind }: Account, origin: string, token: string): Record<string, string> {
+export function buildProxyEnv({ api, kind }: Account, origin: string, token: string): Record<string, string> {
   const { urlVariable, keyVariable, prefix } = MODEL_APIS[api];
   const variable = api === "anthropic" && kind === "subscription" ? TOKEN_VARIABLE : keyVariable;
   return { [urlVariable]: origin + prefix, [variable]: token };

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { Price } from "../../config/schema/harnesses.ts";
 import type { Charge, Meter } from "../contract.ts";
 import type { Account } from "./account.ts";
-import { rateOf } from "./prices.ts";
+import { findRate } from "./prices.ts";
 import type { ModelRequest } from "./request.ts";
-import { Tally } from "./token-counter.ts";
+import { TokenCounter } from "./token-counter.ts";
 
 export interface Billing {
   account: Account;
@@ -14,26 +14,26 @@ export interface Billing {
 
 /** The charge of one request. Each of these rejects if the meter does. */
 export interface Bill {
-  tally: Tally;
+  counter: TokenCounter;
   /** Before each try. From then on the request counts by its size, whatever becomes of this worker. */
-  open(): Promise<void>;
+  reserve(): Promise<void>;
   /** After a try that has cost nothing. */
   cancel(): Promise<void>;
   /** It is recorded once, however often it is settled. */
-  settle(): Promise<void>;
+  charge(): Promise<void>;
 }
 
-const nothing = async () => {};
+const noop = async () => {};
 
 /** No bill when a budget refuses the request. */
-export async function admit(
+export async function openBill(
   { model, body, paid }: ModelRequest,
   { account, meter, prices }: Billing,
 ): Promise<Bill | undefined> {
-  const tally = new Tally(body);
-  if (!paid) return { tally, open: nothing, cancel: nothing, settle: nothing };
-  const rate = account.kind === "key" ? await rateOf(model, account.api, prices) : undefined;
-  if (!(await meter.admit(rate !== undefined))) return undefined;
+  const tally = new TokenCounter(body);
+  if (!paid) return { counter: tally, reserve: noop, cancel: noop, charge: noop };
+  const rate = account.kind === "key" ? await findRate(model, account.api, prices) : undefined;
+  if (!(await meter.canSpend(rate !== undefined))) return undefined;
 
   function charge(): Charge {
     const { usage } = tally;
@@ -44,9 +44,9 @@ export async function admit(
   const id = randomUUID();
   let recorded: Promise<void> | undefined;
   return {
-    tally,
-    open: () => meter.foresee(id, charge()),
-    cancel: () => meter.foresee(id),
-    settle: () => (recorded ??= meter.record(charge(), id)),
+    counter: tally,
+    reserve: () => meter.reserve(id, charge()),
+    cancel: () => meter.reserve(id),
+    charge: () => (recorded ??= meter.record(charge(), id)),
   };
 }

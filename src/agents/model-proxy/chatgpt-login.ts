@@ -3,28 +3,28 @@ import { mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
-import { messageOf } from "../../text/errors.ts";
-import type { Environment } from "../../sandbox/contract.ts";
-import { jsonOf } from "../lines.ts";
-import type { Credential, Lapse } from "./account.ts";
-import { count, words } from "./apis/api.ts";
-import { beginningOf, post } from "./post.ts";
+import { errorMessage } from "../../text/errors.ts";
+import type { EnvVars } from "../../sandbox/contract.ts";
+import { tryParseJson } from "../lines.ts";
+import type { Credential, ExpiredLogin } from "./account.ts";
+import { lenientCount, lenientText } from "./apis/api.ts";
+import { readStart, post } from "./post.ts";
 
 export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
 const REFRESH_URL = "https://auth.openai.com/oauth/token";
 /** Codex's public OAuth client, to which its refresh tokens are bound. */
 const CLIENT_ID = "app_EMoamEEZ73f0CkXaXp7hrann";
-const MARGIN = 5 * 60_000;
-const REFRESH_TIME = 20_000;
+const EXPIRY_MARGIN_MS = 5 * 60_000;
+const REFRESH_TIMEOUT_MS = 20_000;
 /** No holder needs the lock for this long, so one that is older was left by a worker that died. */
-const LOCK_TIME = 3 * REFRESH_TIME;
+const STALE_LOCK_MS = 3 * REFRESH_TIMEOUT_MS;
 
 const token = z.string().regex(/^[!-~]+$/);
 const loginSchema = z.looseObject({
   tokens: z.looseObject({ access_token: token, refresh_token: z.string(), account_id: token }),
 });
-const refreshedSchema = z.object({ access_token: token, refresh_token: words, id_token: words });
-const claimsSchema = z.object({ exp: count, sub: words }).catch({});
+const refreshedSchema = z.object({ access_token: token, refresh_token: lenientText, id_token: lenientText });
+const claimsSchema = z.object({ exp: lenientCount, sub: lenientText }).catch({});
 
 type Login = z.output<typeof loginSchema>;
 
@@ -37,32 +37,32 @@ function readLogin(path: string): Login | undefined {
   }
 }
 
-function claimsOf({ tokens }: Login) {
+function decodeClaims({ tokens }: Login) {
   const payload = Buffer.from(tokens.access_token.split(".")[1] ?? "", "base64url");
-  return claimsSchema.parse(jsonOf(payload.toString()));
+  return claimsSchema.parse(tryParseJson(payload.toString()));
 }
 
 /** Whose login it is, which a refresh does not change. The people of one workspace share its account id. */
-export function ownerOf(path: string): string | undefined {
+export function readLoginOwner(path: string): string | undefined {
   const login = readLogin(path);
-  return login && `${login.tokens.account_id} ${claimsOf(login).sub ?? ""}`;
+  return login && `${login.tokens.account_id} ${decodeClaims(login).sub ?? ""}`;
 }
 
 /** A refresh token is good once, so one run refreshes while all others, of any process, wait and read the file again. */
-export async function loginCredential(
+export async function readLoginCredential(
   path: string,
-  env: Environment,
+  env: EnvVars,
   refused?: Credential,
-): Promise<Credential | Lapse> {
+): Promise<Credential | ExpiredLogin> {
   const isStale = (login: Login) =>
     login.tokens.access_token === refused?.secret ||
-    (claimsOf(login).exp ?? Infinity) * 1000 < Date.now() + MARGIN;
+    (decodeClaims(login).exp ?? Infinity) * 1000 < Date.now() + EXPIRY_MARGIN_MS;
 
-  let login: Login | Lapse | undefined = readLogin(path);
+  let login: Login | ExpiredLogin | undefined = readLogin(path);
   if (login && isStale(login)) {
     const file = await realpath(path);
     const lock = `${file}.lock`;
-    const trouble = await take(lock).catch(messageOf);
+    const trouble = await acquireLock(lock).catch(errorMessage);
     if (trouble) return { lapsed: `The worker must be able to write to the login's folder. ${trouble}` };
     try {
       login = readLogin(file);
@@ -78,18 +78,18 @@ export async function loginCredential(
 }
 
 /** Taking it also proves that a new login can be saved, before the old one is spent. */
-async function take(lock: string): Promise<void> {
-  while (!(await claim(lock))) {
+async function acquireLock(lock: string): Promise<void> {
+  while (!(await tryMkdir(lock))) {
     const since = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
     // Of all who find it abandoned, one can make this folder, which also makes the lock new again.
-    const isAbandoned = since < Date.now() - LOCK_TIME;
-    if (isAbandoned && (await claim(join(lock, `after-${since}`)).catch(() => false))) return;
+    const isAbandoned = since < Date.now() - STALE_LOCK_MS;
+    if (isAbandoned && (await tryMkdir(join(lock, `after-${since}`)).catch(() => false))) return;
     await setTimeout(50);
   }
 }
 
 /** False when another has made the folder first. */
-async function claim(folder: string): Promise<boolean> {
+async function tryMkdir(folder: string): Promise<boolean> {
   try {
     await mkdir(folder, { mode: 0o700 });
     return true;
@@ -100,7 +100,7 @@ async function claim(folder: string): Promise<boolean> {
 }
 
 /** No run's signal ends it: a new login that was given out and not saved is lost. */
-async function refresh(old: Login, file: string, lock: string, env: Environment): Promise<Login | Lapse> {
+async function refresh(old: Login, file: string, lock: string, env: EnvVars): Promise<Login | ExpiredLogin> {
   const grant = {
     client_id: CLIENT_ID,
     grant_type: "refresh_token",
@@ -110,10 +110,10 @@ async function refresh(old: Login, file: string, lock: string, env: Environment)
     url: new URL(env.CODEX_REFRESH_TOKEN_URL_OVERRIDE || REFRESH_URL),
     headers: { "content-type": "application/json" },
     body: Buffer.from(JSON.stringify(grant)),
-    signal: AbortSignal.timeout(REFRESH_TIME),
+    signal: AbortSignal.timeout(REFRESH_TIMEOUT_MS),
   };
   const { status, body } = await post(request, env);
-  const fresh = refreshedSchema.safeParse(jsonOf(await beginningOf(body, 2 ** 16))).data;
+  const fresh = refreshedSchema.safeParse(tryParseJson(await readStart(body, 2 ** 16))).data;
   if (status === 400 || status === 401) return { lapsed: `The renewal was answered with ${status}.` };
   if (!fresh) throw new Error(`the renewal of the login was answered with ${status} and no token`);
 

@@ -1,23 +1,23 @@
-import { messageOf } from "../../text/errors.ts";
+import { errorMessage } from "../../text/errors.ts";
 import type { Result } from "../contract.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
-import { type ErrorReply, fromSeconds, type Trouble } from "./apis/api.ts";
+import { type ErrorReply, secondsToMs, type ApiError } from "./apis/api.ts";
 
 /** Why the proxy ends a run. */
-export type Verdict = Extract<Result, { kind: "failed" | "limited" | "overloaded" | "over-budget" }>;
+export type RunFailure = Extract<Result, { kind: "failed" | "limited" | "overloaded" | "over-budget" }>;
 
-const LONGEST_CAUSE = 100;
+const MAX_CAUSE_LENGTH = 100;
 const FAULTS = {
   certificate: "has a certificate that the worker does not accept",
   tls: "does not speak TLS as the worker does",
   protocol: "does not answer in HTTP",
 };
 
-export function troubleOf({ api }: Account, reply: ErrorReply): Trouble {
+export function classifyReply({ api }: Account, reply: ErrorReply): ApiError {
   const { status, headers } = reply;
-  const known = MODEL_APIS[api].trouble(reply);
+  const known = MODEL_APIS[api].classifyError(reply);
   if (known?.kind === "limited" && known.resetsAt === undefined) {
-    const wait = retryAfter(headers["retry-after"]);
+    const wait = parseRetryAfter(headers["retry-after"]);
     return { kind: "limited", resetsAt: wait && Date.now() + wait };
   }
   if (known) return known;
@@ -25,35 +25,38 @@ export function troubleOf({ api }: Account, reply: ErrorReply): Trouble {
   if (status === 403) return { kind: "forbidden" };
   if (status === 402) return { kind: "no-credit" };
   const busy = status === 408 || status === 429 || status >= 500;
-  return busy ? { kind: "busy", wait: retryAfter(headers["retry-after"]) } : { kind: "other" };
+  return busy ? { kind: "busy", wait: parseRetryAfter(headers["retry-after"]) } : { kind: "other" };
 }
 
-function retryAfter(header = ""): number | undefined {
+function parseRetryAfter(header = ""): number | undefined {
   const untilDate = header.endsWith("GMT") ? Date.parse(header) - Date.now() : 0;
-  return untilDate > 0 ? untilDate : fromSeconds(header);
+  return untilDate > 0 ? untilDate : secondsToMs(header);
 }
 
 /** Whether a harness may get past it, as with another model or a shorter request. */
-export const isOfOneRequest = ({ kind }: Trouble) => kind === "forbidden" || kind === "other";
+export const isRequestSpecific = ({ kind }: ApiError) => kind === "forbidden" || kind === "other";
 
 /** What went wrong with a request. Status 0 is no answer at all, and `log` holds no secret. */
-interface Mishap {
+interface ErrorDetails {
   model: string;
   status: number;
-  trouble: Trouble;
+  error: ApiError;
   log: string;
 }
 
 /** What an error means for a run that cannot get past it. */
-export function verdictOf(account: Account, { model, status, trouble, log }: Mishap): Verdict {
-  const failed = (rest: string): Verdict => ({
+export function toRunFailure(
+  account: Account,
+  { model, status, error: trouble, log }: ErrorDetails,
+): RunFailure {
+  const failed = (rest: string): RunFailure => ({
     kind: "failed",
     reason: `The model's API answered ${status}${rest}`,
     log,
   });
   switch (trouble.kind) {
     case "refused":
-      return failed(`: it refused ${account.description}. ${account.remedy}`);
+      return failed(`: it refused ${account.description}. ${account.refusalAdvice}`);
     case "forbidden":
       return failed(
         `: it does not let ${account.description} use \`${model}\`. Pick another model or account, or see the log for its reason.`,
@@ -70,7 +73,7 @@ export function verdictOf(account: Account, { model, status, trouble, log }: Mis
     case "limited":
       return trouble;
     case "busy":
-      if (status === 0) return { kind: "overloaded", cause: noAnswer(account, log) };
+      if (status === 0) return { kind: "overloaded", cause: describeNoAnswer(account, log) };
       if (status !== 429) return { kind: "overloaded", cause: `it answered ${status}` };
       return { kind: "limited", resetsAt: trouble.wait && Date.now() + trouble.wait };
     case "other":
@@ -82,23 +85,23 @@ export function verdictOf(account: Account, { model, status, trouble, log }: Mis
   }
 }
 
-function noAnswer({ urlSetting }: Account, log: string): string {
-  const error = log.replaceAll(/\s+/g, " ").slice(0, LONGEST_CAUSE);
+function describeNoAnswer({ urlSetting }: Account, log: string): string {
+  const error = log.replaceAll(/\s+/g, " ").slice(0, MAX_CAUSE_LENGTH);
   return `no answer (${error}); if it lasts, check ${urlSetting.replaceAll("`", "")}`;
 }
 
-export function lapsed({ description, remedy }: Account, log: string): Verdict {
+export function loginFailure({ description, refusalAdvice: remedy }: Account, log: string): RunFailure {
   return { kind: "failed", reason: `Coppice could not renew ${description}. ${remedy}`, log };
 }
 
-export function unmetered(error: unknown): Verdict {
+export function meterFailure(error: unknown): RunFailure {
   const reason =
     "The agent was stopped because Coppice could not keep count of what it spends. The operator can check the log, and that Redis is up.";
-  return { kind: "failed", reason, log: messageOf(error) };
+  return { kind: "failed", reason, log: errorMessage(error) };
 }
 
 /** What the harness is answered once there is a verdict. */
-export function answerTo(verdict: Verdict): [status: number, message: string] {
+export function toHttpError(verdict: RunFailure): [status: number, message: string] {
   switch (verdict.kind) {
     case "failed":
       return [403, verdict.reason];

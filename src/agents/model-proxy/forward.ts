@@ -1,104 +1,112 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { MODEL_APIS } from "./account.ts";
-import { admit, type Bill, type Billing } from "./bill.ts";
-import { concealParts, concealWhole } from "./redact.ts";
-import { piecesOf } from "./reply.ts";
-import { type ModelRequest, OF_CONNECTION } from "./request.ts";
-import { type Failure, send, type Sender, type Sent } from "./retry.ts";
-import { isOfOneRequest, lapsed, troubleOf, type Verdict, verdictOf } from "./failures.ts";
+import { openBill, type Bill, type Billing } from "./bill.ts";
+import { redactParts, redactWhole } from "./redact.ts";
+import { readChunks } from "./reply.ts";
+import { type ModelRequest, HOP_BY_HOP_HEADERS } from "./request.ts";
+import { type FailedRequest, sendWithRetry, type SendSettings, type SendResult } from "./retry.ts";
+import { isRequestSpecific, loginFailure, classifyReply, type RunFailure, toRunFailure } from "./failures.ts";
 
-export type Terms = Sender & Billing;
+export type ForwardSettings = SendSettings & Billing;
 
 /** `verdict` ends the run. `setback` was left to the harness, and explains its failure if it fails. */
-export interface Exchanged {
-  verdict?: Verdict;
-  setback?: Verdict;
+export interface ForwardResult {
+  failure?: RunFailure;
+  requestError?: RunFailure;
 }
 
-const LONGEST_LOG = 4000;
+const MAX_LOG_LENGTH = 4000;
 
 /** Admits a request, sends it on, and charges for it. With a verdict, `response` is left open. It rejects if the meter does. */
-export async function exchange(
+export async function forward(
   request: ModelRequest,
   response: ServerResponse,
-  terms: Terms,
+  terms: ForwardSettings,
   signal: AbortSignal,
-): Promise<Exchanged> {
-  const bill = await admit(request, terms);
-  if (!bill) return { verdict: { kind: "over-budget" } };
-  const sent = await send(request, bill, terms, signal);
+): Promise<ForwardResult> {
+  const bill = await openBill(request, terms);
+  if (!bill) return { failure: { kind: "over-budget" } };
+  const sent = await sendWithRetry(request, bill, terms, signal);
   switch (sent.kind) {
     case "reply":
-      return relay(sent, request, response, bill, terms, signal);
+      return relayReply(sent, request, response, bill, terms, signal);
     case "failure":
-      return fail(sent, request, response, terms);
+      return relayError(sent, request, response, terms);
     case "lapsed":
-      return { verdict: lapsed(terms.account, sent.log) };
+      return { failure: loginFailure(terms.account, sent.log) };
     case "abandoned":
-      if (sent.delivered) await bill.settle();
+      if (sent.delivered) await bill.charge();
       return {};
   }
 }
 
-async function relay(
-  { answer, credential: { secret } }: Extract<Sent, { kind: "reply" }>,
+async function relayReply(
+  { answer, credential: { secret } }: Extract<SendResult, { kind: "reply" }>,
   { model }: ModelRequest,
   response: ServerResponse,
   bill: Bill,
-  { account }: Terms,
+  { account }: ForwardSettings,
   signal: AbortSignal,
-): Promise<Exchanged> {
-  let exchanged: Exchanged = {};
+): Promise<ForwardResult> {
+  let exchanged: ForwardResult = {};
   let whole = true;
   try {
-    response.writeHead(answer.status, passable(answer.headers, secret)).flushHeaders();
-    for await (const { text, error, ...reading } of piecesOf(answer.body, MODEL_APIS[account.api])) {
-      bill.tally.add(reading);
+    response.writeHead(answer.status, filterHeaders(answer.headers, secret)).flushHeaders();
+    for await (const { text, error, ...reading } of readChunks(answer.body, MODEL_APIS[account.api])) {
+      bill.counter.add(reading);
       if (error) {
-        const trouble = troubleOf(account, { ...error, headers: {} });
-        const log = concealParts((text || JSON.stringify(error.body)).slice(0, LONGEST_LOG), secret);
-        const verdict = verdictOf(account, { model, status: error.status, trouble, log });
-        exchanged = trouble.kind === "busy" || isOfOneRequest(trouble) ? { setback: verdict } : { verdict };
-        if (exchanged.verdict) break;
+        const trouble = classifyReply(account, { ...error, headers: {} });
+        const log = redactParts((text || JSON.stringify(error.body)).slice(0, MAX_LOG_LENGTH), secret);
+        const verdict = toRunFailure(account, { model, status: error.status, error: trouble, log });
+        exchanged =
+          trouble.kind === "busy" || isRequestSpecific(trouble)
+            ? { requestError: verdict }
+            : { failure: verdict };
+        if (exchanged.failure) break;
       }
       // A harness sends its next request on seeing the last event, and the meter must know of this one by then.
-      if (reading.last) await bill.settle();
-      const failed = error !== undefined || exchanged.setback !== undefined;
-      response.write(failed ? concealParts(text, secret) : concealWhole(text, secret));
+      if (reading.isLast) await bill.charge();
+      const failed = error !== undefined || exchanged.requestError !== undefined;
+      response.write(failed ? redactParts(text, secret) : redactWhole(text, secret));
     }
   } catch {
     whole = false;
-    if (!signal.aborted) exchanged = { setback: { kind: "overloaded", cause: "its reply was cut off" } };
+    if (!signal.aborted) exchanged = { requestError: { kind: "overloaded", cause: "its reply was cut off" } };
   }
   answer.body.destroy();
-  await bill.settle();
-  if (exchanged.verdict) return exchanged;
+  await bill.charge();
+  if (exchanged.failure) return exchanged;
   if (whole) response.end();
   else response.destroy();
   return exchanged;
 }
 
-function fail(
-  failure: Failure,
+function relayError(
+  failure: FailedRequest,
   { model, paid }: ModelRequest,
   response: ServerResponse,
-  { account }: Terms,
-): Exchanged {
-  const { status, headers, text, trouble, credential } = failure;
-  const verdict = verdictOf(account, { model, status, trouble, log: text.slice(0, LONGEST_LOG) });
+  { account }: ForwardSettings,
+): ForwardResult {
+  const { status, headers, text, error: trouble, credential } = failure;
+  const verdict = toRunFailure(account, {
+    model,
+    status,
+    error: trouble,
+    log: text.slice(0, MAX_LOG_LENGTH),
+  });
   // A harness does without a count of tokens, and many gateways give none.
-  if (paid && !isOfOneRequest(trouble)) return { verdict };
-  response.writeHead(status || 502, credential && passable(headers, credential.secret)).end(text);
-  return paid ? { setback: verdict } : {};
+  if (paid && !isRequestSpecific(trouble)) return { failure: verdict };
+  response.writeHead(status || 502, credential && filterHeaders(headers, credential.secret)).end(text);
+  return paid ? { requestError: verdict } : {};
 }
 
-function passable(headers: IncomingHttpHeaders, secret: string): OutgoingHttpHeaders {
+function filterHeaders(headers: IncomingHttpHeaders, secret: string): OutgoingHttpHeaders {
   return Object.fromEntries(
     Object.entries(headers).filter(
       ([name, value]) =>
-        !OF_CONNECTION.test(name) &&
+        !HOP_BY_HOP_HEADERS.test(name) &&
         name !== "set-cookie" &&
-        concealParts(String(value), secret) === String(value),
+        redactParts(String(value), secret) === String(value),
     ),
   );
 }

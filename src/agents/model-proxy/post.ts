@@ -2,10 +2,10 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttp
 import https from "node:https";
 import { pipeline, type Readable } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
-import type { Environment } from "../../sandbox/contract.ts";
-import { dial, upstreamProxy, overTls } from "../../sandbox/network/connect.ts";
+import type { EnvVars } from "../../sandbox/contract.ts";
+import { connectTo, getUpstreamProxy, startTls } from "../../sandbox/network/connect.ts";
 
-export interface Post {
+export interface PostRequest {
   url: URL;
   headers: OutgoingHttpHeaders;
   body: Buffer;
@@ -14,7 +14,7 @@ export interface Post {
   onSent?(this: void): void;
 }
 
-export interface Answer {
+export interface PostResponse {
   status: number;
   headers: IncomingHttpHeaders;
   /** Text, no longer compressed. */
@@ -22,7 +22,10 @@ export interface Answer {
 }
 
 /** Goes through this machine's own proxy, if it has one, and follows no redirect. */
-export async function post({ url, headers, body, signal, onSent }: Post, env: Environment): Promise<Answer> {
+export async function post(
+  { url, headers, body, signal, onSent }: PostRequest,
+  env: EnvVars,
+): Promise<PostResponse> {
   signal.throwIfAborted();
   const request = (url.protocol === "https:" ? https : http).request(url, {
     method: "POST",
@@ -36,12 +39,12 @@ export async function post({ url, headers, body, signal, onSent }: Post, env: En
   return {
     status: answer.statusCode ?? 502,
     headers: answer.headers,
-    body: plain(answer).setEncoding("utf8"),
+    body: decompress(answer).setEncoding("utf8"),
   };
 }
 
 /** The first `most` characters of a body, or as many as came. */
-export async function beginningOf(body: Readable, most: number): Promise<string> {
+export async function readStart(body: Readable, most: number): Promise<string> {
   let text = "";
   try {
     for await (const chunk of body) {
@@ -54,15 +57,15 @@ export async function beginningOf(body: Readable, most: number): Promise<string>
   return text.slice(0, most);
 }
 
-function plain(answer: IncomingMessage): Readable {
+function decompress(answer: IncomingMessage): Readable {
   const encoding = answer.headers["content-encoding"] ?? "identity";
   if (encoding === "identity") return answer;
   return pipeline(answer, encoding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
-async function tunnelTo(url: URL, env: Environment, signal: AbortSignal): Promise<http.RequestOptions> {
+async function tunnelTo(url: URL, env: EnvVars, signal: AbortSignal): Promise<http.RequestOptions> {
   const host = url.hostname;
-  if (url.protocol !== "https:" || !upstreamProxy(host, true, env)) return {};
-  const socket = await dial({ host, port: Number(url.port || 443) }, env, signal);
-  return { defaultPort: 443, createConnection: () => overTls(socket, host) };
+  if (url.protocol !== "https:" || !getUpstreamProxy(host, true, env)) return {};
+  const socket = await connectTo({ host, port: Number(url.port || 443) }, env, signal);
+  return { defaultPort: 443, createConnection: () => startTls(socket, host) };
 }

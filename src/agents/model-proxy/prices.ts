@@ -9,16 +9,16 @@ export type Rate = (usage: Usage) => number;
 const PROVIDERS: Record<Api, string> = { anthropic: "anthropic", openai: "openai", gemini: "google" };
 
 /** The operator's price for a model, or else the published one. Undefined when neither is known. */
-export async function rateOf(
+export async function findRate(
   model: string,
   api: Api,
   prices: Record<string, Price>,
 ): Promise<Rate | undefined> {
-  const price = operatorsPrice(model, prices);
+  const price = findConfiguredPrice(model, prices);
   if (!price) {
     const id = PROVIDERS[api];
     const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
-    return (await publishedRate(model, { providerId: id })) ?? publishedRate(model, { provider });
+    return (await findPublishedRate(model, { providerId: id })) ?? findPublishedRate(model, { provider });
   }
   return ({ input, output, cacheRead, cacheWrite }) =>
     (input * price.input +
@@ -29,7 +29,7 @@ export async function rateOf(
 }
 
 /** The exact name wins, and then the longest pattern. */
-function operatorsPrice(model: string, prices: Record<string, Price>): Price | undefined {
+function findConfiguredPrice(model: string, prices: Record<string, Price>): Price | undefined {
   if (Object.hasOwn(prices, model)) return prices[model];
   return Object.entries(prices)
     .filter(([name]) => name.endsWith("*") && model.startsWith(name.slice(0, -1)))
@@ -37,7 +37,7 @@ function operatorsPrice(model: string, prices: Record<string, Price>): Price | u
 }
 
 /** The package has its table bundled, and fetches nothing unless it is told to. */
-async function publishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
+async function findPublishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const rate: Rate = ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
     const usage = {

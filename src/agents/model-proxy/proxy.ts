@@ -3,33 +3,33 @@ import { once } from "node:events";
 import { rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { join } from "node:path";
-import { makeTemporary } from "../../sandbox/temporary.ts";
+import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { ModelAccess } from "../contract.ts";
-import { MODEL_APIS, variablesOf } from "./account.ts";
-import { exchange, type Terms } from "./forward.ts";
-import { carriesToken, readRequest } from "./request.ts";
+import { MODEL_APIS, buildProxyEnv } from "./account.ts";
+import { forward, type ForwardSettings } from "./forward.ts";
+import { hasToken, readRequest } from "./request.ts";
 import { slots } from "./slots.ts";
-import { answerTo, unmetered, type Verdict } from "./failures.ts";
+import { toHttpError, meterFailure, type RunFailure } from "./failures.ts";
 
-export interface ProxySettings extends Terms {
+export interface ProxySettings extends ForwardSettings {
   confined: boolean;
   /** How many may be in flight. A budget overshoots by no more than these. */
   requests: number;
   /** Called once, before the harness is answered. No request is sent on after it. */
-  onVerdict(this: void, verdict: Verdict): void;
+  onFailure(this: void, verdict: RunFailure): void;
 }
 
 export interface ModelProxy {
   access: ModelAccess;
   /** What went wrong with the latest request, if that was left to the harness. */
-  setback(): Verdict | undefined;
+  getLastError(): RunFailure | undefined;
   /** Hangs up on what is in flight, and waits until that is charged. */
   close(): Promise<void>;
 }
 
 /** On a sandbox's own loopback. It lies below the ports that the kernel hands out, and is no well-known one. */
 const PORT = 24_817;
-const MOST_CONNECTIONS = 128;
+const MAX_CONNECTIONS = 128;
 
 /** Holds a sign-in for one run, so that its secret never enters the sandbox, and meters its use. */
 export async function startModelProxy(settings: ProxySettings): Promise<ModelProxy> {
@@ -37,8 +37,8 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
   const token = `coppice-${randomUUID()}`;
   const inSlot = slots(settings.requests);
   const open = new Map<AbortController, Promise<void>>();
-  let verdict: Verdict | undefined;
-  let setback: Verdict | undefined;
+  let verdict: RunFailure | undefined;
+  let setback: RunFailure | undefined;
 
   function refuse(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return void response.destroy();
@@ -46,11 +46,11 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
     response.end(JSON.stringify(MODEL_APIS[account.api].errorBody(status, message)));
   }
 
-  function end(response: ServerResponse, reached: Verdict): void {
+  function end(response: ServerResponse, reached: RunFailure): void {
     const isFirst = verdict === undefined;
     verdict ??= reached;
-    if (isFirst) settings.onVerdict(verdict);
-    refuse(response, ...answerTo(verdict));
+    if (isFirst) settings.onFailure(verdict);
+    refuse(response, ...toHttpError(verdict));
   }
 
   async function serve(
@@ -65,18 +65,18 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
     if (verdict) return end(response, verdict);
     const earlier = setback;
     try {
-      const exchanged = await exchange(request, response, settings, signal);
-      if (exchanged.verdict) end(response, exchanged.verdict);
-      else if (exchanged.setback) setback = exchanged.setback;
+      const exchanged = await forward(request, response, settings, signal);
+      if (exchanged.failure) end(response, exchanged.failure);
+      else if (exchanged.requestError) setback = exchanged.requestError;
       // Only a request that began after a setback shows that the harness got past it.
       else if (request.paid && setback === earlier) setback = undefined;
     } catch (error) {
-      end(response, unmetered(error));
+      end(response, meterFailure(error));
     }
   }
 
   const server = createServer({ requestTimeout: 0 }, (incoming, response) => {
-    if (!carriesToken(incoming, token)) {
+    if (!hasToken(incoming, token)) {
       return refuse(response, 401, "Coppice's model proxy does not know this token.");
     }
     const hangUp = new AbortController();
@@ -87,7 +87,7 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
       served.finally(() => open.delete(hangUp)),
     );
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   // A harness that reuses a connection just as it times out would see an error.
   server.keepAliveTimeout = 0;
   const { port, ports, folder } = await listen(server, settings.confined);
@@ -99,10 +99,10 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
       kind: account.kind,
       url,
       token,
-      env: variablesOf(account, url, token),
+      env: buildProxyEnv(account, url, token),
       ports,
     },
-    setback: () => setback,
+    getLastError: () => setback,
     async close() {
       server.close().closeAllConnections();
       for (const hangUp of open.keys()) hangUp.abort();
@@ -120,7 +120,7 @@ interface Address {
 
 async function listen(server: Server, confined: boolean): Promise<Address> {
   if (confined) {
-    const folder = await makeTemporary("model");
+    const folder = await makeTempFolder("model");
     const socket = join(folder, "model.sock");
     await once(server.listen(socket), "listening");
     return { port: PORT, ports: { [PORT]: socket }, folder };

@@ -1,27 +1,29 @@
-import { HIDDEN } from "../../text/words.ts";
+import { REDACTED } from "../../text/words.ts";
 
 /** This many characters in a row are taken for a part of a secret. */
-const PART = 8;
+const PART_LENGTH = 8;
 /** Providers name a key by this many of its last characters. */
-const HINT = 4;
+const HINT_LENGTH = 4;
 /** A local model's key is often a word, which its replies must be free to use. */
-const SHORTEST_SECRET = 20;
+const MIN_SECRET_LENGTH = 20;
 
 /** For errors, which may quote a secret whole, cut short or masked. JSON stays JSON. */
-export function concealParts(text: string, secret: string): string {
-  const hint = secret.slice(-HINT);
-  const parts = Array.from({ length: secret.length - PART + 1 }, (_, at) => secret.slice(at, at + PART));
+export function redactParts(text: string, secret: string): string {
+  const hint = secret.slice(-HINT_LENGTH);
+  const parts = Array.from({ length: secret.length - PART_LENGTH + 1 }, (_, at) =>
+    secret.slice(at, at + PART_LENGTH),
+  );
   const reveals = (word: string) =>
     word === secret ||
     word === hint ||
     (/[*….]/.test(word) && word.replace(/\.$/, "").split(/[*….]/).at(-1) === hint) ||
-    (word.length >= PART && parts.some((part) => word.includes(part)));
-  return concealWhole(text, secret).replace(/\\u\w{4}|\\.|([\w*….+/~-]+)/g, (all, word?: string) =>
-    word && reveals(word) ? HIDDEN : all,
+    (word.length >= PART_LENGTH && parts.some((part) => word.includes(part)));
+  return redactWhole(text, secret).replace(/\\u\w{4}|\\.|([\w*….+/~-]+)/g, (all, word?: string) =>
+    word && reveals(word) ? REDACTED : all,
   );
 }
 
 /** For what a model wrote, which must otherwise arrive as it is. */
-export function concealWhole(text: string, secret: string): string {
-  return secret.length < SHORTEST_SECRET ? text : text.replaceAll(secret, HIDDEN);
+export function redactWhole(text: string, secret: string): string {
+  return secret.length < MIN_SECRET_LENGTH ? text : text.replaceAll(secret, REDACTED);
 }

@@ -1,20 +1,20 @@
 import type { Readable } from "node:stream";
-import { jsonOf } from "../lines.ts";
-import type { ModelApi, Reading } from "./apis/api.ts";
+import { tryParseJson } from "../lines.ts";
+import type { ModelApi, ReplyEvent } from "./apis/api.ts";
 
 /** A part of a reply, to be passed on as it is once it has been read. */
-export interface Piece extends Reading {
+export interface ReplyChunk extends ReplyEvent {
   text: string;
 }
 
 /** Characters. It also bounds what is held for a harness that does not read. */
-const LONGEST_REPLY = 2 ** 27;
+const MAX_REPLY_LENGTH = 2 ** 27;
 
 /**
  * A stream of events line by line, and JSON as one last piece. The first character tells which it is, since some
  * servers name no content type. It throws when the reply is cut off.
  */
-export async function* piecesOf(body: Readable, api: ModelApi): AsyncGenerator<Piece> {
+export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator<ReplyChunk> {
   let rest = "";
   let length = 0;
   let first: string | undefined;
@@ -23,27 +23,28 @@ export async function* piecesOf(body: Readable, api: ModelApi): AsyncGenerator<P
     for await (const chunk of body) {
       const text = String(chunk);
       length += text.length;
-      if (length > LONGEST_REPLY) throw new Error("the reply is too long");
+      if (length > MAX_REPLY_LENGTH) throw new Error("the reply is too long");
       first ??= text.trimStart()[0];
       rest += text;
       if (isJson() || !text.includes("\n")) continue;
       const end = rest.lastIndexOf("\n") + 1;
       const lines = rest.slice(0, end).split(/(?<=\n)/);
       rest = rest.slice(end);
-      for (const line of lines) yield readLine(line, api);
+      for (const line of lines) yield parseLine(line, api);
     }
   } catch (error) {
-    yield { text: "", written: rest.length };
+    yield { text: "", outputLength: rest.length };
     throw error;
   }
-  if (!isJson()) return yield readLine(rest, api);
-  for (const event of [jsonOf(rest)].flat()) yield { ...api.read(event), text: "", last: false };
-  yield { text: rest, written: rest.length, last: true };
+  if (!isJson()) return yield parseLine(rest, api);
+  for (const event of [tryParseJson(rest)].flat())
+    yield { ...api.parseEvent(event), text: "", isLast: false };
+  yield { text: rest, outputLength: rest.length, isLast: true };
 }
 
-function readLine(text: string, api: ModelApi): Piece {
+function parseLine(text: string, api: ModelApi): ReplyChunk {
   // Any other line that is not a field of an event is output in a form that is not known.
-  if (!text.startsWith("data:")) return { text, written: /^(\w*:|\s*$)/.test(text) ? 0 : text.length };
+  if (!text.startsWith("data:")) return { text, outputLength: /^(\w*:|\s*$)/.test(text) ? 0 : text.length };
   const data = text.slice("data:".length).trim();
-  return { ...api.read(jsonOf(data) ?? data), text };
+  return { ...api.parseEvent(tryParseJson(data) ?? data), text };
 }

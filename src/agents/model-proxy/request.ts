@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { z } from "zod";
-import { jsonOf } from "../lines.ts";
+import { tryParseJson } from "../lines.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
 
 /** A harness's request, as it is to be sent on: all but the credential. */
@@ -17,19 +17,19 @@ export interface Refusal {
   message: string;
 }
 
-const MOST_MEGABYTES = 32;
+const MAX_REQUEST_MB = 32;
 
 /** Headers that are about one connection, or about a body as it was sent over that. */
-export const OF_CONNECTION =
+export const HOP_BY_HOP_HEADERS =
   /^(host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*|content-(length|encoding))$/;
 /** Headers that pick who pays, change the method, or may leave the usage out of a reply. */
-const OF_OPERATOR =
+const OPERATOR_HEADERS =
   /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|chatgpt-account-id|x-goog-(user-project|fieldmask)|x-codex-exclude.*|x-(http-)?method.*)$/;
 
 const bodySchema = z.record(z.string(), z.unknown());
 const modelSchema = z.string().regex(/^[\w.:/@[\]-]{1,200}$/);
 
-export function carriesToken({ headers, url = "" }: IncomingMessage, token: string): boolean {
+export function hasToken({ headers, url = "" }: IncomingMessage, token: string): boolean {
   const inQuery = new URLSearchParams(url.split("?")[1]).get("key");
   const bearer = headers.authorization?.replace(/^Bearer /i, "");
   return [bearer, headers["x-api-key"], headers["x-goog-api-key"], inQuery].includes(token);
@@ -42,17 +42,17 @@ export async function readRequest(
   const api = MODEL_APIS[account.api];
   const refusal = (status: number, text: string) => ({ status, message: `Coppice's model proxy ${text}.` });
   const [path = "", search] = (incoming.url ?? "").split("?");
-  const paid = api.paid.test(path);
-  if (incoming.method !== "POST" || !(paid || api.free.test(path))) {
+  const paid = api.paidPaths.test(path);
+  if (incoming.method !== "POST" || !(paid || api.freePaths.test(path))) {
     return refusal(404, "passes only requests for a model's reply, and for a count of tokens");
   }
   if ((incoming.headers["content-encoding"] ?? "identity") !== "identity") {
     return refusal(415, "cannot meter a compressed request");
   }
-  const bytes = await boundedBody(incoming);
-  if (!bytes) return refusal(413, `takes no request of more than ${MOST_MEGABYTES} MB`);
-  const body = bodySchema.safeParse(jsonOf(bytes.toString())).data;
-  const model = body && modelSchema.safeParse(api.modelOf(path, body)).data;
+  const bytes = await readBody(incoming);
+  if (!bytes) return refusal(413, `takes no request of more than ${MAX_REQUEST_MB} MB`);
+  const body = bodySchema.safeParse(tryParseJson(bytes.toString())).data;
+  const model = body && modelSchema.safeParse(api.getModel(path, body)).data;
   if (!body || !model) return refusal(400, "takes only a JSON object, for a model that is named");
   const needs = api.prepare?.(path, body);
   if (needs && "refusal" in needs) return refusal(400, `cannot meter this request: ${needs.refusal}`);
@@ -60,10 +60,10 @@ export async function readRequest(
   const url = new URL(account.url);
   url.pathname = url.pathname.replace(/\/$/, "") + path.slice(api.prefix.length);
   for (const [name, value] of new URLSearchParams(search)) {
-    if (api.query.includes(name)) url.searchParams.set(name, value);
+    if (api.queryParameters.includes(name)) url.searchParams.set(name, value);
   }
   const headers = Object.entries(incoming.headers).filter(
-    ([name]) => !OF_CONNECTION.test(name) && !OF_OPERATOR.test(name),
+    ([name]) => !HOP_BY_HOP_HEADERS.test(name) && !OPERATOR_HEADERS.test(name),
   );
   return {
     url,
@@ -75,9 +75,9 @@ export async function readRequest(
 }
 
 /** One that is too large is still read to its end, since a client hears no answer while it is sending. */
-async function boundedBody(incoming: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
+async function readBody(incoming: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
-  let room = MOST_MEGABYTES * 2 ** 20;
+  let room = MAX_REQUEST_MB * 2 ** 20;
   for await (const chunk of incoming) {
     room -= chunk.length;
     if (room >= 0) chunks.push(chunk);

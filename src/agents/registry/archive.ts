@@ -6,9 +6,15 @@ import { pipeline } from "node:stream/promises";
 import { ConfigError } from "../../text/errors.ts";
 import { contains } from "../../sandbox/file-system.ts";
 import { oneLine } from "./untrusted-text.ts";
-import { causeOf, download, mayLeadTo, shown, TooLarge } from "../../sandbox/network/download.ts";
+import {
+  describeError,
+  download,
+  keepsTls,
+  formatUrl,
+  TooLargeError,
+} from "../../sandbox/network/download.ts";
 import type { Archive } from "./listing.ts";
-import { isOwnFile, runStep, type Site } from "./install-target.ts";
+import { isInstalledFile, runStep, type InstallTarget } from "./install-target.ts";
 
 /** `print` writes the content of every file to standard output. */
 const FORMATS = [
@@ -22,41 +28,41 @@ const FORMATS = [
 const COUNT_BYTES = 'most=$1; shift; "$@" | head -c "$most" | wc -c';
 
 /** Downloads and unpacks an archive, or a bare program, and gives the program. */
-export async function installArchive(site: Site, archive: Archive, registry: URL): Promise<string> {
+export async function installArchive(site: InstallTarget, archive: Archive, registry: URL): Promise<string> {
   const url = new URL(archive.archive);
   const program = join(site.folder, archive.cmd);
-  if (!mayLeadTo(registry, url))
-    throw new ConfigError([`The registry names ${shown(url)}, which is not https.`]);
+  if (!keepsTls(registry, url))
+    throw new ConfigError([`The registry names ${formatUrl(url)}, which is not https.`]);
   if (archive.cmd.startsWith("/") || !contains(site.folder, dirname(program))) {
     throw new ConfigError([`The registry names \`${archive.cmd}\`, which is not a file of the archive.`]);
   }
 
   const file = join(site.scratch.source, "download");
-  const digest = await save(site, url, file);
+  const digest = await downloadTo(site, url, file);
   if (archive.sha256 && archive.sha256.toLowerCase() !== digest) {
     throw new ConfigError([
-      `${shown(url)} is not the file that the registry lists: its SHA-256 is ${digest}, not ${archive.sha256}. Try again, and if it stays so, tell the agent's authors.`,
+      `${formatUrl(url)} is not the file that the registry lists: its SHA-256 is ${digest}, not ${archive.sha256}. Try again, and if it stays so, tell the agent's authors.`,
     ]);
   }
 
   const format = FORMATS.find(({ ending }) => ending.test(url.pathname));
   if (format) {
-    const inside = join(site.sandbox.pathOf(site.scratch), "download");
-    const doing = `Unpacking ${shown(url)}`;
+    const inside = join(site.sandbox.pathInside(site.scratch), "download");
+    const doing = `Unpacking ${formatUrl(url)}`;
     // An archive's own word for its size is not taken: the bytes are counted before any is written.
-    const count = ["sh", "-c", COUNT_BYTES, "sh", String(site.mostBytes + 1), ...format.print, inside];
-    if (Number(await runStep(site, doing, { command: count })) > site.mostBytes) throw tooLarge(url);
+    const count = ["sh", "-c", COUNT_BYTES, "sh", String(site.maxBytes + 1), ...format.print, inside];
+    if (Number(await runStep(site, doing, { command: count })) > site.maxBytes) throw tooLarge(url);
     await runStep(site, doing, { command: [...format.unpack, inside] });
   } else {
     await mkdir(dirname(program), { recursive: true });
     await copyFile(file, program);
   }
   // Many zip files carry no modes.
-  if (await isOwnFile(site, program)) await chmod(program, 0o755);
+  if (await isInstalledFile(site, program)) await chmod(program, 0o755);
   return program;
 }
 
-async function save(site: Site, url: URL, file: string): Promise<string> {
+async function downloadTo(site: InstallTarget, url: URL, file: string): Promise<string> {
   const hash = createHash("sha256");
   async function* hashed() {
     for await (const chunk of download(url, site)) {
@@ -65,13 +71,13 @@ async function save(site: Site, url: URL, file: string): Promise<string> {
     }
   }
   await pipeline(hashed, createWriteStream(file)).catch((error: unknown) => {
-    if (error instanceof TooLarge) throw tooLarge(url);
+    if (error instanceof TooLargeError) throw tooLarge(url);
     throw new ConfigError([
-      `${shown(url)} cannot be downloaded: ${oneLine(causeOf(error))}. Check the network and HTTPS_PROXY, and try again.`,
+      `${formatUrl(url)} cannot be downloaded: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, and try again.`,
     ]);
   });
   return hash.digest("hex");
 }
 
 const tooLarge = (url: URL) =>
-  new ConfigError([`${shown(url)} holds more than --max-size allows. Raise that if you expect it to.`]);
+  new ConfigError([`${formatUrl(url)} holds more than --max-size allows. Raise that if you expect it to.`]);

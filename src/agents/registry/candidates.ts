@@ -5,7 +5,7 @@ import type { ListedAgent } from "./listing.ts";
 type Type = HarnessEntry["type"];
 
 /** By the registry's id. With `adapts`, the registry lists an adapter for that npm package, which Coppice runs itself. */
-const READY = new Map<string, { type: Type; adapts?: string }>([
+const KNOWN_AGENTS = new Map<string, { type: Type; adapts?: string }>([
   ["opencode", { type: "opencode" }],
   ["gemini", { type: "gemini" }],
   ["cursor", { type: "cursor" }],
@@ -21,8 +21,8 @@ export interface Candidate extends ListedAgent {
 }
 
 /** What Coppice installs for a listed agent. An adapter would lose usage limits, and obey a repository's settings. */
-export function candidateFor(listed: ListedAgent): Candidate {
-  const { type = "acp", adapts } = READY.get(listed.id) ?? {};
+export function getCandidate(listed: ListedAgent): Candidate {
+  const { type = "acp", adapts } = KNOWN_AGENTS.get(listed.id) ?? {};
   if (!adapts) return { ...listed, type, native: false };
   const { title, tested } = DRIVERS[type];
   const version = tested.at(-1);

@@ -1,21 +1,21 @@
 import { realpath, stat } from "node:fs/promises";
 import { ConfigError } from "../../text/errors.ts";
-import type { Environment, Launch, Mount, Sandbox } from "../../sandbox/contract.ts";
+import type { EnvVars, Launch, Mount, Sandbox } from "../../sandbox/contract.ts";
 import { contains } from "../../sandbox/file-system.ts";
 import { lastLines, oneLine } from "./untrusted-text.ts";
 
 /** Where one agent is being installed. */
-export interface Site {
+export interface InstallTarget {
   sandbox: Sandbox;
   /** Empty at first. It has the same path in the sandbox, because installers write that path into files. */
   folder: string;
   /** For downloads and caches. It is deleted afterwards. */
   scratch: Mount;
-  env: Environment;
+  env: EnvVars;
   /** Hosts that install scripts may reach, besides those that all sandboxes may. */
   hosts: string[];
   /** For an archive, both packed and unpacked. */
-  mostBytes: number;
+  maxBytes: number;
   /** Milliseconds for one step. */
   time: number;
   signal: AbortSignal;
@@ -24,14 +24,18 @@ export interface Site {
 type Step = Pick<Launch, "command" | "env" | "network"> & { mounts?: Mount[] };
 
 /** Runs one step of an installation in the sandbox, and gives its output. `doing` begins the sentence of its failure. */
-export async function runStep(site: Site, doing: string, { mounts = [], ...step }: Step): Promise<string> {
+export async function runStep(
+  site: InstallTarget,
+  doing: string,
+  { mounts = [], ...step }: Step,
+): Promise<string> {
   const { sandbox, folder, scratch, hosts, time, signal } = site;
   const { ending, stdout, log, refusedHosts } = await sandbox.run({
     ...step,
-    place: {
+    mounts: {
       cwd: { source: folder, target: folder, writable: true },
       home: scratch,
-      mounts,
+      extra: mounts,
     },
     allow: hosts,
     limits: { time, output: 2 ** 24 },
@@ -51,7 +55,7 @@ export async function runStep(site: Site, doing: string, { mounts = [], ...step 
 }
 
 /** An installer may leave a link to any file of this machine, which the host would then read or mount. */
-export async function isOwnFile({ folder }: Site, path: string): Promise<boolean> {
+export async function isInstalledFile({ folder }: InstallTarget, path: string): Promise<boolean> {
   try {
     const real = await realpath(path);
     return contains(await realpath(folder), real) && (await stat(real)).isFile();

@@ -2,7 +2,7 @@ import { ConfigError } from "../../text/errors.ts";
 import { installArchive } from "./archive.ts";
 import type { Archive, ListedAgent } from "./listing.ts";
 import { installFromNpm } from "./npm.ts";
-import { isOwnFile, type Site } from "./install-target.ts";
+import { isInstalledFile, type InstallTarget } from "./install-target.ts";
 import { installWithUv } from "./uv.ts";
 
 const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").replace("arm64", "aarch64")}`;
@@ -11,27 +11,27 @@ type Start = Pick<Archive, "args" | "env">;
 export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
 
 /** How this machine would get an agent. npm comes before an archive that has no checksum, since it checks its own. */
-export function sourceOf({ distribution: { binary, npx, uvx } }: ListedAgent): Source | undefined {
+export function chooseSource({ distribution: { binary, npx, uvx } }: ListedAgent): Source | undefined {
   const archive = binary?.[PLATFORM];
   if (archive && (archive.sha256 || !npx)) return { kind: "binary", ...archive };
   if (npx) return { kind: "npm", ...npx };
   return uvx && { kind: "uv", ...uvx };
 }
 
-export const noSource = ({ name }: ListedAgent) =>
+export const noSourceError = ({ name }: ListedAgent) =>
   new ConfigError([
     `${name} has no build for ${PLATFORM}. \`coppice harness search\` shows the agents that have.`,
   ]);
 
 /** Fills `site.folder`, and gives the command that starts the agent. */
 export async function install(
-  site: Site,
+  site: InstallTarget,
   agent: ListedAgent,
   source: Source,
   registry: URL,
 ): Promise<string[]> {
   const program = await fetchProgram(site, agent, source, registry);
-  if (!(await isOwnFile(site, program))) {
+  if (!(await isInstalledFile(site, program))) {
     throw new ConfigError([
       `${agent.name} was fetched, but ${program} is missing or leads out of its folder. Tell the agent's authors.`,
     ]);
@@ -39,7 +39,12 @@ export async function install(
   return [program, ...source.args];
 }
 
-function fetchProgram(site: Site, { version }: ListedAgent, source: Source, registry: URL): Promise<string> {
+function fetchProgram(
+  site: InstallTarget,
+  { version }: ListedAgent,
+  source: Source,
+  registry: URL,
+): Promise<string> {
   switch (source.kind) {
     case "binary":
       return installArchive(site, source, registry);

@@ -1,15 +1,15 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { ConfigError } from "../../text/errors.ts";
-import type { Environment } from "../../sandbox/contract.ts";
+import type { EnvVars } from "../../sandbox/contract.ts";
 import { oneLine } from "./untrusted-text.ts";
-import { causeOf, download, shown } from "../../sandbox/network/download.ts";
+import { describeError, download, formatUrl } from "../../sandbox/network/download.ts";
 
 const PUBLIC_REGISTRY = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
-const MOST_BYTES = 16 * 2 ** 20;
+const MAX_LISTING_BYTES = 16 * 2 ** 20;
 const OVERRIDE = "--registry or COPPICE_ACP_REGISTRY";
 
-const prose = z.string().transform((value) => oneLine(value));
+const displayText = z.string().transform((value) => oneLine(value));
 /** What goes into server.yml or a command line is refused, not mended, when it could hide something. */
 const literal = z.string().regex(/^[^\p{C}\p{Zl}\p{Zp}]{0,2000}$/u);
 const start = {
@@ -26,12 +26,12 @@ const fromArchive = z.object({
 
 const agentSchema = z.object({
   id: z.string().regex(/^[a-z][a-z\d-]{0,63}$/),
-  name: prose,
+  name: displayText,
   version: z.string().regex(/^\d[\w.+-]{0,63}$/),
-  description: prose.default(""),
-  license: prose.optional(),
-  website: prose.optional(),
-  repository: prose.optional(),
+  description: displayText.default(""),
+  license: displayText.optional(),
+  website: displayText.optional(),
+  repository: displayText.optional(),
   distribution: z.object({
     binary: z.record(z.string(), fromArchive).optional(),
     npx: fromPackage.optional(),
@@ -50,9 +50,9 @@ export interface Listing {
 }
 
 /** The agents of the ACP registry. All of their text is safe to print. */
-export async function readListing(
+export async function fetchListing(
   chosen: string | undefined,
-  env: Environment,
+  env: EnvVars,
   signal: AbortSignal,
 ): Promise<Listing> {
   const address = chosen ?? env.COPPICE_ACP_REGISTRY ?? PUBLIC_REGISTRY;
@@ -60,23 +60,25 @@ export async function readListing(
     throw new ConfigError([`${OVERRIDE} must be the http or https URL of a registry.json.`]);
   }
   const url = new URL(address);
-  const body = await text(download(url, { env, signal, mostBytes: MOST_BYTES })).catch((error: unknown) => {
-    throw new ConfigError([
-      `The registry at ${shown(url)} cannot be read: ${oneLine(causeOf(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
-    ]);
-  });
+  const body = await text(download(url, { env, signal, maxBytes: MAX_LISTING_BYTES })).catch(
+    (error: unknown) => {
+      throw new ConfigError([
+        `The registry at ${formatUrl(url)} cannot be read: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
+      ]);
+    },
+  );
 
-  const entries = entriesIn(body);
+  const entries = parseEntries(body);
   if (!entries) {
     throw new ConfigError([
-      `${shown(url)} is not an ACP registry, which is JSON with a list of \`agents\`. Check ${OVERRIDE}.`,
+      `${formatUrl(url)} is not an ACP registry, which is JSON with a list of \`agents\`. Check ${OVERRIDE}.`,
     ]);
   }
   const agents = entries.flatMap((entry) => agentSchema.safeParse(entry).data ?? []);
   return { url, agents, unreadable: entries.length - agents.length };
 }
 
-function entriesIn(body: string): unknown[] | undefined {
+function parseEntries(body: string): unknown[] | undefined {
   try {
     return z.object({ agents: z.array(z.unknown()) }).parse(JSON.parse(body)).agents;
   } catch {
@@ -85,7 +87,7 @@ function entriesIn(body: string): unknown[] | undefined {
 }
 
 /** The agents that have every word, those with all of them in their name first. */
-export function matching<Agent extends ListedAgent>(agents: Agent[], words: string[]): Agent[] {
+export function searchAgents<Agent extends ListedAgent>(agents: Agent[], words: string[]): Agent[] {
   const has = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
   const rank = ({ id, name }: ListedAgent) => (has(`${id} ${name}`) ? 0 : 1);
   return agents

@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "../../text/errors.ts";
-import { isOwnFile, runStep, type Site } from "./install-target.ts";
+import { isInstalledFile, runStep, type InstallTarget } from "./install-target.ts";
 
 /** A name and an exact version: no path, URL, alias, range or option. */
 const PINNED = /^((?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*)(?:@(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?))?$/i;
@@ -14,7 +14,7 @@ const manifestSchema = z.object({
  * Gives the package's program. All of npm runs in the sandbox: `--ignore-scripts` on the host would
  * still let it build a dependency that comes from git.
  */
-export async function installFromNpm(site: Site, wanted: string, listed: string) {
+export async function installFromNpm(site: InstallTarget, wanted: string, listed: string) {
   const [, name, version = listed] = PINNED.exec(wanted) ?? [];
   if (!name || !PINNED.test(`${name}@${version}`)) {
     throw new ConfigError([`The registry names \`${wanted}\`, which is not one version of an npm package.`]);
@@ -28,14 +28,22 @@ export async function installFromNpm(site: Site, wanted: string, listed: string)
   });
 
   const modules = join(site.folder, "node_modules");
-  const program = await programOf(site, join(modules, name, "package.json"), name.replace(/^@.*\//, ""));
+  const program = await readProgramName(
+    site,
+    join(modules, name, "package.json"),
+    name.replace(/^@.*\//, ""),
+  );
   if (!program) throw new ConfigError([`${name}@${version} does not say which program to run.`]);
   return join(modules, ".bin", program);
 }
 
 /** As npx chooses: the one that is named for the package, or else the only one. */
-async function programOf(site: Site, manifest: string, own: string): Promise<string | undefined> {
-  if (!(await isOwnFile(site, manifest))) return undefined;
+async function readProgramName(
+  site: InstallTarget,
+  manifest: string,
+  own: string,
+): Promise<string | undefined> {
+  if (!(await isInstalledFile(site, manifest))) return undefined;
   try {
     const { bin } = manifestSchema.parse(JSON.parse(await readFile(manifest, "utf8")));
     if (typeof bin === "string" || Object.hasOwn(bin, own)) return own;

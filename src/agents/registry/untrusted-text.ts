@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { clipped } from "../../text/words.ts";
+import { truncate } from "../../text/words.ts";
 
 /** What a stranger wrote, as one line that can neither steer a terminal nor pass for a line of ours. */
 export function oneLine(text: string, longest = 300): string {
@@ -7,7 +7,7 @@ export function oneLine(text: string, longest = 300): string {
     .replace(/\s+/g, " ")
     .replace(/\p{C}/gu, "")
     .trim();
-  return clipped(line, longest);
+  return truncate(line, longest);
 }
 
 /** The end of a program's log, indented. */

@@ -2,7 +2,7 @@ import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { ConfigError } from "../../text/errors.ts";
 import { findProgram } from "../../sandbox/program.ts";
-import { runStep, type Site } from "./install-target.ts";
+import { runStep, type InstallTarget } from "./install-target.ts";
 
 const PINNED = /^([a-z\d][\w.-]*)(\[[\w,-]+\])?(?:(?:==|@)(\d[\w.+!-]*))?$/i;
 /** uv does not read pip's settings, which name this machine's index where uv has none of its own. */
@@ -10,7 +10,7 @@ const WITH_INDEX =
   '[ -n "$UV_DEFAULT_INDEX" ] || [ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
 
 /** Gives the package's program, which as with uvx has the package's name. */
-export async function installWithUv(site: Site, wanted: string, listed: string): Promise<string> {
+export async function installWithUv(site: InstallTarget, wanted: string, listed: string): Promise<string> {
   const [, name, extras = "", version = listed] = PINNED.exec(wanted) ?? [];
   if (!name) {
     throw new ConfigError([

@@ -7,8 +7,8 @@ import { CLIENT } from "./client.ts";
 
 /** The name of the command in the folder that `serveTools` is given. With `--mcp` it is an MCP server. */
 export const TOOLS_COMMAND = "tools";
-const MOST_CONNECTIONS = 16;
-const LARGEST_MESSAGE = 2 ** 20;
+const MAX_CONNECTIONS = 16;
+const MAX_MESSAGE_BYTES = 2 ** 20;
 
 export interface Tool {
   name: string;
@@ -56,7 +56,7 @@ export async function serveTools(
       return server;
     };
     serveStdio(open, {
-      transport: new StdioServerTransport(socket, socket, { maxBufferSize: LARGEST_MESSAGE }),
+      transport: new StdioServerTransport(socket, socket, { maxBufferSize: MAX_MESSAGE_BYTES }),
     });
   }
 
@@ -64,7 +64,7 @@ export async function serveTools(
     sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
     serve(socket).catch(() => socket.destroy());
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   const command = join(folder, TOOLS_COMMAND);
   await writeFile(command, CLIENT, { mode: 0o755 });
   await once(server.listen(`${command}.sock`), "listening");

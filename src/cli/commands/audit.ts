@@ -1,5 +1,5 @@
 import { ConfigError } from "../../text/errors.ts";
-import { beside } from "../with-running-server.ts";
+import { withRunningServer } from "../with-running-server.ts";
 import { printable } from "../terminal.ts";
 
 export interface AuditFlags {
@@ -10,7 +10,7 @@ export interface AuditFlags {
 
 export async function audit({ repo, last, json }: AuditFlags): Promise<void> {
   if (!/^[1-9]\d{0,5}$/.test(last)) throw new ConfigError(["--last takes a number of lines, such as 100."]);
-  return beside(async (records) => {
+  return withRunningServer(async (records) => {
     const known = await records.directory.all();
     const chosen = known.filter(({ name }) => name.toLowerCase() === (repo ?? name).toLowerCase());
     if (repo !== undefined && chosen.length === 0)
@@ -19,7 +19,7 @@ export async function audit({ repo, last, json }: AuditFlags): Promise<void> {
       ]);
     const all = await Promise.all(
       chosen.map(async ({ id, name }) =>
-        (await records.audit.of(id, Number(last))).map((deed) => ({ repository: name, ...deed })),
+        (await records.audit.list(id, Number(last))).map((deed) => ({ repository: name, ...deed })),
       ),
     );
     const deeds = all

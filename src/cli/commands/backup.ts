@@ -4,26 +4,26 @@ import { link, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { readEnvironment } from "../../config/env/env-config.ts";
+import { readEnvConfig } from "../../config/env/env-config.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { encode } from "../../engine/backup/file.ts";
 import { snapshot } from "../../engine/backup/snapshot.ts";
 import { checkFormat } from "../../engine/format.ts";
-import { borrowRedis } from "../../server/redis.ts";
+import { withRedis } from "../../server/redis.ts";
 
-const taken = (file: string) =>
+const fileExistsError = (file: string) =>
   new ConfigError([`${file} exists already. Choose another name, or overwrite it with \`--force\`.`]);
 
 export async function backup(file: string, { force, version }: { force?: boolean; version: string }) {
-  const environment = readEnvironment(process.env, process.cwd());
+  const environment = readEnvConfig(process.env, process.cwd());
   const { home, redisUrl } = environment;
-  if (!force && existsSync(file)) throw taken(file);
+  if (!force && existsSync(file)) throw fileExistsError(file);
   if (!redisUrl && !existsSync(join(home, "redis")))
     throw new ConfigError([`${home} holds no data. Set COPPICE_HOME or REDIS_URL as for \`coppice start\`.`]);
 
-  const size = await borrowRedis(environment, { alone: false }, async (redis, signal) => {
+  const size = await withRedis(environment, { alone: false }, async (redis, signal) => {
     const about = { format: await checkFormat(redis), version, time: new Date().toISOString() };
-    return writeWhole(file, encode(about, snapshot(redis)), force === true, signal);
+    return writeAtomically(file, encode(about, snapshot(redis)), force === true, signal);
   }).catch((error: unknown) => {
     if (error instanceof ConfigError || !(error instanceof Error)) throw error;
     if (error.name === "AbortError") throw new ConfigError(["It was interrupted, and no backup was made."]);
@@ -36,7 +36,12 @@ export async function backup(file: string, { force, version }: { force?: boolean
 }
 
 /** The name appears only once all is on disk. Gives the size. */
-async function writeWhole(file: string, bytes: AsyncIterable<Buffer>, force: boolean, signal: AbortSignal) {
+async function writeAtomically(
+  file: string,
+  bytes: AsyncIterable<Buffer>,
+  force: boolean,
+  signal: AbortSignal,
+) {
   const partial = `${file}.${randomBytes(4).toString("hex")}.partial`;
   const handle = await open(partial, "wx", 0o600);
   try {
@@ -51,7 +56,7 @@ async function writeWhole(file: string, bytes: AsyncIterable<Buffer>, force: boo
         () => false,
       ))
     ) {
-      if (!force && existsSync(file)) throw taken(file);
+      if (!force && existsSync(file)) throw fileExistsError(file);
       await rename(partial, file);
     }
     const folder = await open(dirname(file));

@@ -1,13 +1,13 @@
 import { ConfigError } from "../../text/errors.ts";
-import { LINK_MINUTES, operatorLink } from "../../web/links.ts";
-import { beside, NOT_SET_UP } from "../with-running-server.ts";
+import { LINK_MINUTES, createOperatorLink } from "../../web/links.ts";
+import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 
 /** Standard output holds only the link, for a program that opens it. */
 export function dashboard(): Promise<void> {
-  return beside(async ({ vault, roster }, { publicUrl }) => {
+  return withRunningServer(async ({ vault, registry: roster }, { publicUrl }) => {
     const address = await roster.address();
     if (!address) throw new ConfigError([NOT_SET_UP]);
-    console.log((publicUrl ?? address) + (await operatorLink(vault)));
+    console.log((publicUrl ?? address) + (await createOperatorLink(vault)));
     console.error(`It signs one browser in as the operator, within ${LINK_MINUTES} minutes.`);
   });
 }

@@ -1,13 +1,13 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
-import { readEnvironment } from "../../config/env/env-config.ts";
+import { readEnvConfig } from "../../config/env/env-config.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { decode } from "../../engine/backup/file.ts";
 import { restoreInto } from "../../engine/backup/restore.ts";
-import { borrowRedis } from "../../server/redis.ts";
+import { withRedis } from "../../server/redis.ts";
 
 export async function restore(file: string, { replace = false }: { replace?: boolean }): Promise<void> {
-  const environment = readEnvironment(process.env, process.cwd());
+  const environment = readEnvConfig(process.env, process.cwd());
   if (!(await stat(file).catch(() => undefined))?.isFile())
     throw new ConfigError([`${file} is not a file. Name one that \`coppice backup\` made.`]);
   const contents = () => decode(createReadStream(file), file);
@@ -18,7 +18,7 @@ export async function restore(file: string, { replace = false }: { replace?: boo
     if ("format" in part) origin = `that Coppice ${part.version} made at ${part.time}`;
   }
 
-  await borrowRedis(environment, { alone: true }, (redis, signal) =>
+  await withRedis(environment, { alone: true }, (redis, signal) =>
     restoreInto(redis, contents(), { replace, signal }),
   ).catch((error: unknown) => {
     if (error instanceof ConfigError || !(error instanceof Error)) throw error;

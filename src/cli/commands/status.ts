@@ -1,21 +1,25 @@
 import type { Records } from "../../engine/records/records.ts";
-import { type Card, SHELF_NAMES, SHELVES } from "../../threads/views/summaries.ts";
-import { sum } from "../../threads/model/usage.ts";
+import { type IssueSummary, SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
+import { sumUsage } from "../../threads/model/usage.ts";
 import { count } from "../../threads/wording/format.ts";
-import { costIn } from "../../threads/wording/spending.ts";
-import { beside, NOT_SET_UP } from "../with-running-server.ts";
+import { formatCost } from "../../threads/wording/spending.ts";
+import { withRunningServer, NOT_SET_UP } from "../with-running-server.ts";
 import { printable } from "../terminal.ts";
 
-const MOST = { words: 20, json: 10_000 };
+const MAX_ISSUES = { words: 20, json: 10_000 };
 
-async function read({ board, directory, ledger, roster }: Records, now: number, most: number) {
+async function readStatus(
+  { dashboard: board, directory, ledger, registry: roster }: Records,
+  now: number,
+  most: number,
+) {
   const repositories = await directory.all();
   const ids = repositories.map(({ id }) => id);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
   const shelves = await Promise.all(
-    SHELVES.map((shelf) => board.shelf(ids, shelf, { count: shelf === "settled" ? 0 : most })),
+    SECTIONS.map((shelf) => board.section(ids, shelf, { count: shelf === "settled" ? 0 : most })),
   );
-  const threadsOf = ({ repo, number, title, shelf, at, threads }: Card) =>
+  const threadsOf = ({ repo, number, title, shelf, at, threads }: IssueSummary) =>
     threads
       .filter(({ state }) => state !== "settled")
       .map((thread) => ({
@@ -31,18 +35,18 @@ async function read({ board, directory, ledger, roster }: Records, now: number, 
     repositories: repositories.map(({ id, name, lost }) => ({ id, name, lost })),
     issues: Object.fromEntries(shelves.map(({ shelf, total }) => [shelf, total])),
     threads: shelves.flatMap(({ cards }) => cards.flatMap(threadsOf)),
-    today: sum((await ledger.byDay(ids, [now])).map(({ usage }) => usage)) ?? null,
+    today: sumUsage((await ledger.byDay(ids, [now])).map(({ usage }) => usage)) ?? null,
   };
 }
 
-function inWords({
+function formatStatus({
   workers,
   repositories,
   issues,
   threads,
   today,
-}: Awaited<ReturnType<typeof read>>): string {
-  const parts = SHELVES.filter((shelf) => issues[shelf]).map((shelf) => {
+}: Awaited<ReturnType<typeof readStatus>>): string {
+  const parts = SECTIONS.filter((shelf) => issues[shelf]).map((shelf) => {
     const total = issues[shelf] ?? 0;
     const lines = threads
       .filter(({ group }) => group === shelf)
@@ -51,10 +55,10 @@ function inWords({
         ...(state === "working" || state === "in-review" ? [] : [`      ${printable(reason)}`]),
       ]);
     const rest =
-      shelf !== "settled" && total > MOST.words
-        ? [`  and ${total - MOST.words} more; --json lists them`]
+      shelf !== "settled" && total > MAX_ISSUES.words
+        ? [`  and ${total - MAX_ISSUES.words} more; --json lists them`]
         : [];
-    return [`${SHELF_NAMES[shelf]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
+    return [`${SECTION_NAMES[shelf]}: ${count(total, "issue")}`, ...lines, ...rest].join("\n");
   });
   const crew = workers.map(({ name, running, concurrency, harnesses, tags, paused }) =>
     [
@@ -72,14 +76,18 @@ function inWords({
       ? ["Workers:", ...crew].join("\n")
       : "No worker is running. `coppice worker` starts one.",
     ...(parts.length > 0 ? parts : ["No agent has worked yet. Put the label `agent` on an issue."]),
-    `Repositories: ${repositories.length}. Today (UTC): ${today ? costIn(today) : "nothing metered"}.`,
+    `Repositories: ${repositories.length}. Today (UTC): ${today ? formatCost(today) : "nothing metered"}.`,
   ].join("\n\n");
 }
 
 export function status(flags: { json?: boolean }): Promise<void> {
-  return beside(async (records) => {
-    const found = await read(records, await records.now(), flags.json ? MOST.json : MOST.words);
-    const isNew = found.repositories.length === 0 && !(await records.roster.address());
-    console.log(flags.json ? JSON.stringify(found) : isNew ? NOT_SET_UP : inWords(found));
+  return withRunningServer(async (records) => {
+    const found = await readStatus(
+      records,
+      await records.now(),
+      flags.json ? MAX_ISSUES.json : MAX_ISSUES.words,
+    );
+    const isNew = found.repositories.length === 0 && !(await records.registry.address());
+    console.log(flags.json ? JSON.stringify(found) : isNew ? NOT_SET_UP : formatStatus(found));
   });
 }

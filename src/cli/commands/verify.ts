@@ -1,13 +1,13 @@
 import { ConfigError } from "../../text/errors.ts";
 import { duration } from "../../config/schema/units.ts";
-import { counted } from "../../text/words.ts";
+import { formatCount } from "../../text/words.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
-import { hasFinding, reportOf, trialInWords } from "../../merge/report.ts";
-import { openSandbox, SandboxUnavailable } from "../../sandbox/open.ts";
-import { cacheInMemory, checkLocally, usersEnvironment } from "../../worktrees/local/check.ts";
+import { hasFinding, buildReport, describeTrial } from "../../merge/report.ts";
+import { openSandbox, SandboxUnavailableError } from "../../sandbox/open.ts";
+import { cacheInMemory, checkLocally, buildUserEnvironment } from "../../worktrees/local/check.ts";
 import { type BatchFlags, withBatch } from "../with-batch.ts";
-import { proofInWords } from "../format-report.ts";
+import { formatProof } from "../format-report.ts";
 
 export interface VerifyFlags extends BatchFlags {
   setup?: string;
@@ -17,7 +17,7 @@ export interface VerifyFlags extends BatchFlags {
   maxRuns: string;
 }
 
-function limitsOf({ run, timeout, maxRuns }: VerifyFlags): { time: number; mostRuns: number } {
+function parseLimits({ run, timeout, maxRuns }: VerifyFlags): { time: number; mostRuns: number } {
   const time = duration.safeParse(/^[\d.]+$/.test(timeout) ? `${timeout}s` : timeout).data;
   if (run.trim() === "")
     throw new ConfigError(["--run is empty. Give it a command, as in --run 'npm test'."]);
@@ -29,7 +29,7 @@ function limitsOf({ run, timeout, maxRuns }: VerifyFlags): { time: number; mostR
   return { time, mostRuns: Number(maxRuns) };
 }
 
-async function sandboxFor(flags: VerifyFlags) {
+async function openVerifySandbox(flags: VerifyFlags) {
   try {
     return await openSandbox({
       kind: flags.sandbox ? "bubblewrap" : "none",
@@ -38,7 +38,7 @@ async function sandboxFor(flags: VerifyFlags) {
       hidden: [],
     });
   } catch (error) {
-    if (!(error instanceof SandboxUnavailable)) throw error;
+    if (!(error instanceof SandboxUnavailableError)) throw error;
     throw new ConfigError([
       `The sandbox cannot run here. ${error.reason}`,
       "Without --sandbox, the command runs with all of your rights.",
@@ -47,34 +47,34 @@ async function sandboxFor(flags: VerifyFlags) {
 }
 
 export function verify(refs: string[], flags: VerifyFlags): Promise<number> {
-  const { time, mostRuns } = limitsOf(flags);
+  const { time, mostRuns } = parseLimits(flags);
   return withBatch(refs, flags, async ({ batch, local, scratch, signal }) => {
     const { base, branches } = batch;
     const { setup, run } = flags;
-    const sandbox = await sandboxFor(flags);
-    const env = () => (sandbox.confined ? {} : usersEnvironment(process.env));
+    const sandbox = await openVerifySandbox(flags);
+    const env = () => (sandbox.confined ? {} : buildUserEnvironment(process.env));
     const settings = { local, scratch, sandbox, shell: ["sh", "-c"], setup, run, time, env, signal };
     let runs = 0;
 
     async function check(trial: Trial): Promise<Outcome> {
       const since = Date.now();
-      console.error(`Run ${++runs}: ${trialInWords(trial, base.name)}`);
+      console.error(`Run ${++runs}: ${describeTrial(trial, base.name)}`);
       const outcome = await checkLocally(settings, trial.commit);
       const result = outcome.passed ? "passed" : outcome.cutShort ? "cut short" : "failed";
       console.error(`  ${result} after ${((Date.now() - since) / 1000).toFixed(1)} s`);
       return outcome;
     }
 
-    console.error(`Verifying ${counted(branches.length, "branch", "branches")} on ${base.name}`);
-    const proof = await prove({ ...batch, check, cache: cacheInMemory(), mostRuns });
+    console.error(`Verifying ${formatCount(branches.length, "branch", "branches")} on ${base.name}`);
+    const proof = await prove({ ...batch, check, cache: cacheInMemory(), maxRuns: mostRuns });
     signal.throwIfAborted();
     const held = [base, ...branches].map(({ commit }) => commit);
-    if (proof.commit && !(await local.handBack(proof.commit, held))) {
+    if (proof.commit && !(await local.copyToSource(proof.commit, held))) {
       console.error("The repository cannot be written to, so `git show` will not find the combined commit.");
     }
     const names = branches.map(({ name }) => name);
     console.log(
-      flags.json ? JSON.stringify(reportOf(proof, names)) : proofInWords(proof, base.name, names, mostRuns),
+      flags.json ? JSON.stringify(buildReport(proof, names)) : formatProof(proof, base.name, names, mostRuns),
     );
     return hasFinding(proof) ? 1 : 0;
   });

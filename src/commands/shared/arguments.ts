@@ -1,7 +1,7 @@
 import { nearest } from "../../text/nearest.ts";
 import type { Agent } from "../../threads/model/documents.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import type { Offer } from "../../threads/model/inputs.ts";
+import type { HarnessNames } from "../../threads/model/inputs.ts";
 import { code } from "../../text/markdown/escape.ts";
 
 const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
@@ -25,9 +25,9 @@ export function firstWord(text: string): [word: string, rest: string] {
  * Reads harnesses and flags from the start of a command's text; the first other word begins the free text.
  * `flags` names the value that each flag takes, if any. Without an `offer`, no word is a harness.
  */
-export function readArguments(
+export function parseArguments(
   input: string,
-  syntax: { flags: Record<string, string | undefined>; offer?: Offer },
+  syntax: { flags: Record<string, string | undefined>; offer?: HarnessNames },
 ): Arguments | { refusal: string } {
   const found: Arguments = { agents: [], flags: new Map(), text: input.trim() };
   for (;;) {
@@ -44,7 +44,7 @@ export function readArguments(
         return { refusal: `\`--${name}\` needs a value: \`--${name} <${syntax.flags[name]}>\`.` };
       found.flags.set(name, value);
     } else {
-      const agent = syntax.offer && readAgent(word, rest === "", syntax.offer);
+      const agent = syntax.offer && parseAgent(word, rest === "", syntax.offer);
       if (!agent) return found;
       if ("refusal" in agent) return agent;
       found.agents.push(agent);
@@ -53,7 +53,11 @@ export function readArguments(
   }
 }
 
-function readAgent(word: string, last: boolean, offer: Offer): Agent | { refusal: string } | undefined {
+function parseAgent(
+  word: string,
+  last: boolean,
+  offer: HarnessNames,
+): Agent | { refusal: string } | undefined {
   const [, name, model] = AGENT.exec(word) ?? [];
   if (name === undefined) return undefined;
   const harness = name.toLowerCase();

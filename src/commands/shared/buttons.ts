@@ -1,35 +1,40 @@
 import type { Spending } from "../../threads/issue/budgets.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import type { Actor, Offer } from "../../threads/model/inputs.ts";
-import { homeOf } from "../../threads/issue/transitions.ts";
-import type { Change } from "./changes.ts";
+import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
+import { getDefaultReplyTarget } from "../../threads/issue/transitions.ts";
+import type { ThreadChange } from "./changes.ts";
 import { type Button, type Command, refuse } from "./command.ts";
 import { COMMANDS } from "./list.ts";
 import { queue } from "../queue.ts";
-import { deedOf } from "../../threads/model/audit.ts";
+import { buildAuditEntry } from "../../threads/model/audit.ts";
 
 /** Who presses a button. The operator has no login, and acts in the name of whoever started the thread. */
-export interface Presser {
+export interface ButtonUser {
   login?: string;
-  offer: Offer;
+  offer: HarnessNames;
   spending: Spending;
 }
 
-export const buttonsFor = (thread: Thread, alternatives: number): (Button & { name: string })[] =>
+export const getButtons = (thread: Thread, alternatives: number): (Button & { name: string })[] =>
   COMMANDS.flatMap(({ name, button }) => (button?.when(thread, alternatives) ? { ...button, name } : []));
 
 /** Names what the thread asks a person to approve, so that a page which showed something else approves nothing. */
-export const askingOf = ({ permissions: { request: approval }, proposal }: Thread) =>
+export const getApprovalToken = ({ permissions: { request: approval }, proposal }: Thread) =>
   [approval?.shown?.notice, proposal?.shown.notice].join();
 
-function give(command: Command, text: string, { login, offer, spending }: Presser): Change {
+function runCommand(command: Command, text: string, { login, offer, spending }: ButtonUser): ThreadChange {
   return (draft, thread) => {
     const actor: Actor = login
       ? { login, writer: true }
       : { login: thread.askedBy, writer: true, operator: true };
     const { name } = command;
-    const place = homeOf(draft, thread);
-    draft.deed = deedOf(actor, { via: "dashboard", on: place.number, what: `/${name} ${thread.id}`, text });
+    const place = getDefaultReplyTarget(draft, thread);
+    draft.deed = buildAuditEntry(actor, {
+      via: "dashboard",
+      on: place.number,
+      what: `/${name} ${thread.id}`,
+      text,
+    });
     return command.decide({
       name,
       text,
@@ -46,27 +51,30 @@ function give(command: Command, text: string, { login, offer, spending }: Presse
 }
 
 /** A command that has opted in, as given by its button. The answer is shown on the page, and is not posted. */
-export function pressed(press: { name: string; text: string; saw: string }, presser: Presser): Change {
+export function buttonChange(
+  press: { name: string; text: string; saw: string },
+  presser: ButtonUser,
+): ThreadChange {
   return (draft, thread) => {
     const command = COMMANDS.find(({ name }) => name === press.name);
     if (!command?.button) return refuse("There is no such button. Reload the page.");
-    if (command.approves && press.saw !== askingOf(thread))
+    if (command.approves && press.saw !== getApprovalToken(thread))
       return refuse(
         "What waits for approval has changed since the page showed it. Read it, then press again.",
       );
     const { takesText, ifEmpty, text = takesText ? press.text : "" } = command.button;
     if (ifEmpty && !text) return refuse(ifEmpty);
-    return give(command, text, presser)(draft, thread);
+    return runCommand(command, text, presser)(draft, thread);
   };
 }
 
-export const QUEUE_ACTS = ["up", "steer", "edit", "drop"] as const;
+export const QUEUE_ACTIONS = ["up", "steer", "edit", "drop"] as const;
 
 /** `/queue`, about a message that is known by its id, since its position may have changed since the page showed it. */
-export function rearranged(
-  { act, message, text }: { act: (typeof QUEUE_ACTS)[number]; message: number; text: string },
-  presser: Presser,
-): Change {
+export function queueChange(
+  { act, message, text }: { act: (typeof QUEUE_ACTIONS)[number]; message: number; text: string },
+  presser: ButtonUser,
+): ThreadChange {
   return (draft, thread) => {
     const position = thread.queue.findIndex(({ id }) => id === message) + 1;
     if (position === 0) return refuse("That message no longer waits.");
@@ -79,8 +87,8 @@ export function rearranged(
     };
     // What was typed over the message counts, whichever of its buttons is pressed.
     if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
-      give(queue, edit, presser)(draft, thread);
-    const answer = give(queue, words[act], presser)(draft, thread);
+      runCommand(queue, edit, presser)(draft, thread);
+    const answer = runCommand(queue, words[act], presser)(draft, thread);
     return "refusal" in answer ? answer : { reply: "The queue is changed." };
   };
 }

@@ -1,34 +1,36 @@
-import { conclude } from "../../threads/issue/decision.ts";
+import { finishDecision } from "../../threads/issue/decision.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { Draft } from "../../threads/issue/draft.ts";
-import type { Actor, Offer } from "../../threads/model/inputs.ts";
-import { homeOf } from "../../threads/issue/transitions.ts";
-import { needsPerson, threadOf } from "../../threads/model/state.ts";
+import { IssueDraft } from "../../threads/issue/draft.ts";
+import type { Actor, HarnessNames } from "../../threads/model/inputs.ts";
+import { getDefaultReplyTarget } from "../../threads/issue/transitions.ts";
+import { needsHuman, getThread } from "../../threads/model/state.ts";
 import { withoutCommands } from "../../threads/wording/prompts/delegation.ts";
-import { reasonOf } from "../../threads/wording/status.ts";
+import { explainState } from "../../threads/wording/status.ts";
 import { type Answer, type Command, refuse } from "./command.ts";
-import { deedOf } from "../../threads/model/audit.ts";
+import { buildAuditEntry } from "../../threads/model/audit.ts";
 
 /** A pure change to one thread that an agent's tool or a button asks for. */
-export type Change = (draft: Draft, thread: Thread) => Answer;
+export type ThreadChange = (draft: IssueDraft, thread: Thread) => Answer;
 
 /** What a change does to a document, and the answer for whoever asked. As with a command, a refusal undoes it. */
-export function decideCall(stored: Issue | undefined, id: string, change: Change, now: number) {
-  const draft = stored && new Draft(stored, now);
-  const thread = threadOf(draft?.issue, id);
+export function decideChange(stored: Issue | undefined, id: string, change: ThreadChange, now: number) {
+  const draft = stored && new IssueDraft(stored, now);
+  const thread = getThread(draft?.issue, id);
   if (!draft || !thread) return { answer: refuse(`There is no thread ${id}.`) };
   const answer = change(draft, thread);
-  return { answer, decision: "refusal" in answer ? undefined : conclude(stored, draft) };
+  return { answer, decision: "refusal" in answer ? undefined : finishDecision(stored, draft) };
 }
 
 /** A command that has opted in, as given by an agent. Its reply goes to the agent, and is not posted. */
-export function asAgent(command: Command, text: string, actor: Actor, offer: Offer): Change {
+export function asAgent(command: Command, text: string, actor: Actor, offer: HarnessNames): ThreadChange {
   return (draft, thread) => {
     if (!command.forAgents) return refuse(`An agent cannot use /${command.name}.`);
-    if (needsPerson(thread))
-      return refuse(`Only a person can move thread ${thread.id} on. ${withoutCommands(reasonOf(thread))}`);
-    const place = homeOf(draft, thread);
-    draft.deed = deedOf(actor, {
+    if (needsHuman(thread))
+      return refuse(
+        `Only a person can move thread ${thread.id} on. ${withoutCommands(explainState(thread))}`,
+      );
+    const place = getDefaultReplyTarget(draft, thread);
+    draft.deed = buildAuditEntry(actor, {
       via: "tool",
       on: place.number,
       what: `/${command.name} ${thread.id}`,

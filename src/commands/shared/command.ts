@@ -1,10 +1,10 @@
-import type { Shown, Thread } from "../../threads/model/documents.ts";
-import type { Draft } from "../../threads/issue/draft.ts";
+import type { ApprovalNotice, Thread } from "../../threads/model/documents.ts";
+import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
 import { NO_THREAD } from "../../threads/wording/notices.ts";
 
-export interface Request extends Omit<Commented, "type" | "subject"> {
-  draft: Draft;
+export interface CommandRequest extends Omit<Commented, "type" | "subject"> {
+  draft: IssueDraft;
   /** The threads that it may be about: the PR's, the one that it names, or else those of the issue. */
   threads: Thread[];
   /** Whether its text began with the id of a thread. */
@@ -45,7 +45,7 @@ interface Description {
 }
 
 export interface Command extends Description {
-  decide(request: Request): Answer;
+  decide(request: CommandRequest): Answer;
 }
 
 export const refuse = (refusal: string): Answer => ({ refusal });
@@ -53,7 +53,7 @@ export const refuse = (refusal: string): Answer => ({ refusal });
 export const defineCommand = (command: Command): Command => command;
 
 /** The one thread that a request is about, or why there is no such thread. */
-export function oneThread({ threads: all, name }: Request): Thread | { refusal: string } {
+export function resolveThread({ threads: all, name }: CommandRequest): Thread | { refusal: string } {
   // A child is meant only where it is named, or nothing else could be.
   const own = all.filter(({ kind }) => kind !== "child");
   const threads = own.length > 0 ? own : all;
@@ -68,17 +68,17 @@ export function oneThread({ threads: all, name }: Request): Thread | { refusal: 
 
 /** A command about exactly one thread. */
 export function defineThreadCommand(
-  command: Description & { decide(request: Request & { thread: Thread }): Answer },
+  command: Description & { decide(request: CommandRequest & { thread: Thread }): Answer },
 ): Command {
   return {
     ...command,
     decide(request) {
-      const thread = oneThread(request);
+      const thread = resolveThread(request);
       return "refusal" in thread ? thread : command.decide({ ...request, thread });
     },
   };
 }
 
 /** Whether the writer could have read it. Both times are GitHub's. A button has no time: its page names what it showed. */
-export const wasWrittenAfter = ({ writtenAt }: Request, shown: Shown | undefined) =>
+export const wasWrittenAfter = ({ writtenAt }: CommandRequest, shown: ApprovalNotice | undefined) =>
   writtenAt === undefined || (shown?.at !== undefined && shown.at <= writtenAt);

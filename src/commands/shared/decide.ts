@@ -1,31 +1,31 @@
 import { nearest } from "../../text/nearest.ts";
-import { conclude, draftOf } from "../../threads/issue/decision.ts";
+import { finishDecision, createDraft } from "../../threads/issue/decision.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { Draft } from "../../threads/issue/draft.ts";
+import { IssueDraft } from "../../threads/issue/draft.ts";
 import { applyEvent } from "../../threads/issue/events.ts";
 import type { Commented, Event, Input } from "../../threads/model/inputs.ts";
-import { isSettled, threadOf } from "../../threads/model/state.ts";
+import { isSettled, getThread } from "../../threads/model/state.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { ONLY_WRITERS } from "../../threads/wording/notices.ts";
 import { firstWord } from "./arguments.ts";
 import { type Answer, refuse } from "./command.ts";
-import { COMMAND_NAMES, commandNamed } from "./list.ts";
-import { type Deed, deedOf } from "../../threads/model/audit.ts";
+import { COMMAND_NAMES, getCommand } from "./list.ts";
+import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
 
 /** What an input does to a document, and the effects that follow. Pure. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
-  const draft = draftOf(stored, "subject" in input ? input.subject : undefined, now);
+  const draft = createDraft(stored, "subject" in input ? input.subject : undefined, now);
   if (!draft) return undefined;
-  if (input.type === "commented") return conclude(stored, obey(draft, input));
+  if (input.type === "commented") return finishDecision(stored, applyCommand(draft, input));
   applyEvent(draft, input);
-  draft.deed = deedIn(input, draft.issue.key.number);
-  return conclude(stored, draft);
+  draft.deed = auditEvent(input, draft.issue.key.number);
+  return finishDecision(stored, draft);
 }
 
 /** The events by which a person starts or approves work. */
-function deedIn(event: Event, number: number): Deed | undefined {
+function auditEvent(event: Event, number: number): AuditEntry | undefined {
   const of = (login: string, what: string, on = number, refused?: true) =>
-    deedOf({ login }, { via: "github", on, what, refused });
+    buildAuditEntry({ login }, { via: "github", on, what, refused });
   switch (event.type) {
     case "labelled":
       return of(event.actor.login, `label ${event.label}`, number, event.actor.writer ? undefined : true);
@@ -40,22 +40,22 @@ function deedIn(event: Event, number: number): Deed | undefined {
   }
 }
 
-function obey(untouched: Draft, comment: Commented): Draft {
+function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
   const { actor, place, reactTo, name, text } = comment;
-  const deed = deedOf(actor, { via: "github", on: place.number, what: `/${name}`, text });
+  const deed = buildAuditEntry(actor, { via: "github", on: place.number, what: `/${name}`, text });
   untouched.deed = { ...deed, refused: true };
   if (!actor.writer) {
-    const topic = threadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
+    const topic = getThreadsAt(untouched.issue, place.number).at(-1)?.id ?? "issue";
     untouched.sayOnce(`refused ${actor.login} ${topic}`, place, `@${actor.login} ${ONLY_WRITERS}`);
     return untouched;
   }
   const { writtenAt } = comment;
   // Also when it is refused: what it was meant to stop may be still to come.
-  if (writtenAt && commandNamed(name)?.halts?.(text))
+  if (writtenAt && getCommand(name)?.halts?.(text))
     untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
-  const changed = new Draft(untouched.issue, untouched.now);
+  const changed = new IssueDraft(untouched.issue, untouched.now);
   changed.deed = deed;
-  const answer = answerOf(changed, comment);
+  const answer = runCommand(changed, comment);
   const draft = "refusal" in answer ? untouched : changed;
   if (reactTo) {
     const content = "refusal" in answer ? "confused" : "eyes";
@@ -66,8 +66,8 @@ function obey(untouched: Draft, comment: Commented): Draft {
   return draft;
 }
 
-function answerOf(draft: Draft, comment: Commented): Answer {
-  const command = commandNamed(comment.name);
+function runCommand(draft: IssueDraft, comment: Commented): Answer {
+  const command = getCommand(comment.name);
   if (!command) {
     const near = nearest(comment.name, COMMAND_NAMES);
     const advice = near ? `Did you mean \`/coppice ${near}\`?` : "`/coppice help` lists the commands.";
@@ -81,15 +81,15 @@ function answerOf(draft: Draft, comment: Commented): Answer {
     );
   const [word, rest] = firstWord(comment.text);
   const named = new RegExp(`^${issue.key.number}-[a-z]$`, "i").test(word);
-  const thread = named ? threadOf(issue, word.toLowerCase()) : undefined;
+  const thread = named ? getThread(issue, word.toLowerCase()) : undefined;
   if (named && !thread) return refuse(`There is no thread ${code(word)}. \`/status\` lists the threads.`);
-  const threads = thread ? [thread] : threadsAt(issue, comment.place.number);
+  const threads = thread ? [thread] : getThreadsAt(issue, comment.place.number);
   for (const touched of threads) touched.touchedAt = draft.now;
   return command.decide({ ...comment, text: named ? rest : comment.text, draft, threads, named });
 }
 
 /** On a thread's PR, that thread. On the issue, those that are not settled, or else the latest. */
-function threadsAt({ threads }: Issue, number: number): Thread[] {
+function getThreadsAt({ threads }: Issue, number: number): Thread[] {
   const own = threads.filter(({ pull }) => pull?.number === number);
   const open = threads.filter((thread) => !isSettled(thread));
   return (

@@ -5,7 +5,7 @@ import { budget } from "../budget.ts";
 import type { Command } from "./command.ts";
 import { deny } from "../deny.ts";
 import { fork } from "../fork.ts";
-import { helpFor } from "../help.ts";
+import { createHelpCommand } from "../help.ts";
 import { land } from "../land.ts";
 import { mergeback } from "../mergeback.ts";
 import { findCommand } from "./parse.ts";
@@ -49,12 +49,12 @@ export const COMMANDS: Command[] = [
   land,
   schedule,
   status,
-  helpFor(() => COMMANDS),
+  createHelpCommand(() => COMMANDS),
 ];
 
 export const COMMAND_NAMES = COMMANDS.map(({ name }) => name);
 
-export const commandNamed = (name: string) => COMMANDS.find((command) => command.name === name);
+export const getCommand = (name: string) => COMMANDS.find((command) => command.name === name);
 
 export const isCommand = (comment: string) =>
   findCommand(comment, COMMAND_NAMES, { bare: true }) !== undefined;

@@ -1,25 +1,30 @@
 import type { Merge, Thread } from "../../threads/model/documents.ts";
-import { enqueue, release } from "../../threads/issue/transitions.ts";
+import { enqueue, releaseHold } from "../../threads/issue/transitions.ts";
 import { activeRun } from "../../threads/model/state.ts";
 import { HALF_DONE } from "../../threads/wording/merging.ts";
-import { type Answer, oneThread, refuse, type Request } from "./command.ts";
-import { queued, takeUp } from "./work.ts";
+import { type Answer, resolveThread, refuse, type CommandRequest } from "./command.ts";
+import { replyIfQueued, prepareForWork } from "./work.ts";
 
 /** The thread whose branch a command is to change. */
-export function threadToMerge(request: Request): Thread | { refusal: string } {
+export function threadToMerge(request: CommandRequest): Thread | { refusal: string } {
   if (request.pull && !request.named) {
     return {
       refusal:
         "Coppice never pushes to a person's branch. `/fork` makes a copy of this PR that it can change.",
     };
   }
-  const thread = oneThread(request);
+  const thread = resolveThread(request);
   if ("refusal" in thread || thread.pull?.state === "open") return thread;
   return { refusal: `Thread \`${thread.id}\` has no open PR yet. Ask again when it has one.` };
 }
 
-export function askMerge({ draft, actor, place }: Request, thread: Thread, merge: Merge, text = ""): Answer {
-  const refusal = takeUp(draft, thread);
+export function queueMerge(
+  { draft, actor, place }: CommandRequest,
+  thread: Thread,
+  merge: Merge,
+  text = "",
+): Answer {
+  const refusal = prepareForWork(draft, thread);
   if (refusal) return refuse(refusal);
   const halfDone =
     (thread.hold && activeRun(thread)) ?? thread.unfinished?.crashes ?? thread.unfinished?.needs;
@@ -33,7 +38,7 @@ export function askMerge({ draft, actor, place }: Request, thread: Thread, merge
   // It takes the place of a repair that has not begun, and keeps what a restack knew.
   const waiting = thread.unfinished?.merge;
   thread.queue = thread.queue.filter((message) => message.merge?.automatic !== "repair");
-  release(thread);
+  releaseHold(thread);
   const wanted = { branch: waiting?.branch, oldTip: waiting?.oldTip, ...merge };
   enqueue(draft, thread, {
     origin: "merge",
@@ -43,5 +48,5 @@ export function askMerge({ draft, actor, place }: Request, thread: Thread, merge
     merge: wanted,
     evidence: merge.choices ? undefined : repair?.log,
   });
-  return queued(thread);
+  return replyIfQueued(thread);
 }

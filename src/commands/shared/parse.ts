@@ -1,7 +1,7 @@
-import { blocks, type Block } from "../../text/markdown/blocks.ts";
-import { definitions } from "../../text/markdown/definitions.ts";
-import { leavesCommentOpen, spans } from "../../text/markdown/spans.ts";
-import { endOfReply } from "../../text/markdown/email-reply.ts";
+import { parseBlocks, type Block } from "../../text/markdown/blocks.ts";
+import { parseDefinitions } from "../../text/markdown/definitions.ts";
+import { leavesCommentOpen, parseSpans } from "../../text/markdown/spans.ts";
+import { findEndOfReply } from "../../text/markdown/email-reply.ts";
 
 export type FoundCommand =
   /** `above` is what stands before the command, if anything. */
@@ -20,9 +20,9 @@ export function findCommand(
   { bare }: { bare: boolean },
 ): FoundCommand | undefined {
   if (!body || !/(?:^|[\r\n])[^\S\r\n]*\/[a-z]/i.test(body)) return undefined;
-  const all = blocks(body, { html: true });
+  const all = parseBlocks(body, { html: true });
   const lines = all.flatMap((block) => block.lines);
-  const end = endOfReply(all);
+  const end = findEndOfReply(all);
 
   for (const index of commandLines(all)) {
     if (index >= end) break;
@@ -46,8 +46,8 @@ function* commandLines(all: Block[]): Generator<number> {
   let quoted = 0;
   for (const block of all) {
     if (block.kind !== "html" && block.kind !== "paragraph") continue;
-    const lines = block.kind === "html" ? block.lines : definitions(block).rest;
-    const found = spans(lines.join("\n"), { html: block.kind === "html" });
+    const lines = block.kind === "html" ? block.lines : parseDefinitions(block).rest;
+    const found = parseSpans(lines.join("\n"), { html: block.kind === "html" });
     const own = block.kind === "paragraph" && !block.nested && lines.length > 0;
     let line = block.start + block.lines.length - lines.length;
     if (own && quoted === 0) yield line;

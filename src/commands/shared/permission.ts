@@ -1,11 +1,11 @@
 import { answerPermission } from "../../threads/issue/permissions.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import { type Answer, oneThread, refuse, type Request, wasWrittenAfter } from "./command.ts";
+import { type Answer, resolveThread, refuse, type CommandRequest, wasWrittenAfter } from "./command.ts";
 
 /** Answers the one open request among the threads that the command is about. `then` is given that thread. */
-export function answerRequest(
-  request: Request,
+export function answerOpenRequest(
+  request: CommandRequest,
   allowed: boolean,
   text: string,
   then?: (thread: Thread) => void,
@@ -15,7 +15,7 @@ export function answerRequest(
     (one) => one.permissions.request && !one.permissions.request.answer && !isSettled(one),
   );
   if (threads.length === 0) return refuse("No request for permission is open.");
-  const thread = oneThread({ ...request, threads });
+  const thread = resolveThread({ ...request, threads });
   if ("refusal" in thread) return thread;
   if (!wasWrittenAfter(request, thread.permissions.request?.shown))
     return refuse("The open request is newer than your comment. Read it, then answer again.");

@@ -1,11 +1,15 @@
-import type { Draft } from "../../threads/issue/draft.ts";
+import type { IssueDraft } from "../../threads/issue/draft.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
-import { oneThread, type Request } from "./command.ts";
+import { resolveThread, type CommandRequest } from "./command.ts";
 
 export const PULL_MOVED =
   "This PR's repository was pushed to after what you saw, and a command approves one commit. Look at it, then ask again.";
 
-export function startOfPull({ issue }: Draft, { commit }: NonNullable<Commented["pull"]>, branch: string) {
+export function originFromPull(
+  { issue }: IssueDraft,
+  { commit }: NonNullable<Commented["pull"]>,
+  branch: string,
+) {
   return {
     base: { branch },
     source: { pull: issue.key.number, commit },
@@ -14,7 +18,9 @@ export function startOfPull({ issue }: Draft, { commit }: NonNullable<Commented[
 }
 
 /** The open PR that a request is about: a person's, with the commit that the writer saw, or a thread's. */
-export function pullOf(request: Request): { number: number; commit?: string } | { refusal: string } {
+export function resolvePull(
+  request: CommandRequest,
+): { number: number; commit?: string } | { refusal: string } {
   const { pull, named, draft } = request;
   if (pull && !named) {
     if (!draft.issue.seen.open) return { refusal: "This PR is not open. Reopen it, then ask again." };
@@ -22,7 +28,7 @@ export function pullOf(request: Request): { number: number; commit?: string } | 
       ? { refusal: PULL_MOVED }
       : { number: draft.issue.key.number, commit: pull.commit };
   }
-  const thread = oneThread(request);
+  const thread = resolveThread(request);
   if ("refusal" in thread) return thread;
   if (thread.pull?.state === "open") return { number: thread.pull.number };
   return { refusal: `Thread \`${thread.id}\` has no open PR. Ask again when it has one.` };

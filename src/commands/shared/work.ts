@@ -1,49 +1,49 @@
 import type { Thread, Agent } from "../../threads/model/documents.ts";
-import type { Draft } from "../../threads/issue/draft.ts";
+import type { IssueDraft } from "../../threads/issue/draft.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import { MOST_QUEUED, type NewMessage, MOST_THREADS } from "../../threads/issue/transitions.ts";
-import { activeRun, hasOpenIssue, isMerged, stepOf } from "../../threads/model/state.ts";
+import { MAX_QUEUED, type NewMessage, MAX_THREADS } from "../../threads/issue/transitions.ts";
+import { activeRun, hasOpenIssue, isMerged, getStep } from "../../threads/model/state.ts";
 import { noThreadWithoutIssue } from "../../threads/wording/base-changes.ts";
 import { TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
-import type { Answer, Request } from "./command.ts";
+import type { Answer, CommandRequest } from "./command.ts";
 
-export function whyClosed({ issue }: Draft, thread?: Thread): string | undefined {
+export function whyClosed({ issue }: IssueDraft, thread?: Thread): string | undefined {
   if (hasOpenIssue(issue, thread)) return undefined;
   if (issue.seen.gone) return noThreadWithoutIssue(issue.key.number);
   return `#${issue.key.number} is closed. Reopen it, then ask again.`;
 }
 
 /** The agent for a new thread, or why none can start. */
-export function agentToStart({ draft, offer }: Request, chosen?: Agent): Agent | { refusal: string } {
+export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): Agent | { refusal: string } {
   const { threads, config } = draft.issue;
-  const refusal = whyClosed(draft) ?? (threads.length >= MOST_THREADS ? TOO_MANY_THREADS : undefined);
+  const refusal = whyClosed(draft) ?? (threads.length >= MAX_THREADS ? TOO_MANY_THREADS : undefined);
   if (refusal) return { refusal };
   const choice = chosen ?? chooseHarness(config.harness, offer);
   return "problem" in choice ? { refusal: choice.problem } : choice;
 }
 
 /** Why the thread can take no more work, if so. It also drops a label that has come off. */
-export function takeUp(draft: Draft, thread: Thread): string | undefined {
+export function prepareForWork(draft: IssueDraft, thread: Thread): string | undefined {
   if (isMerged(thread)) {
     return `Thread \`${thread.id}\` is merged. Open a new issue, or reopen #${draft.issue.key.number} and comment \`/agent <text>\` there.`;
   }
-  if (thread.queue.length + (activeRun(thread)?.steering.length ?? 0) >= MOST_QUEUED) {
-    return `${MOST_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`;
+  if (thread.queue.length + (activeRun(thread)?.steering.length ?? 0) >= MAX_QUEUED) {
+    return `${MAX_QUEUED} messages are waiting already. \`/queue drop <n>\` makes room.`;
   }
   if (thread.label && !draft.issue.seen.labels.includes(thread.label)) thread.label = undefined;
   return whyClosed(draft, thread);
 }
 
-export function messageOf(
-  { actor, text, evidence, place }: Request,
+export function buildMessage(
+  { actor, text, evidence, place }: CommandRequest,
   origin: NewMessage["origin"],
 ): NewMessage {
   return { origin, by: actor.login, text, evidence, replyTo: actor.agent ? undefined : place };
 }
 
 /** Says so when the thread's last message has to wait. One that starts at once is answered by its result. */
-export function queued(thread: Thread): Answer {
-  if (stepOf(thread) === "run" && thread.queue.length === 1) return {};
+export function replyIfQueued(thread: Thread): Answer {
+  if (getStep(thread) === "run" && thread.queue.length === 1) return {};
   return {
     reply: `Queued as message ${thread.queue.length} of thread \`${thread.id}\`. \`/queue\` shows what waits.`,
   };

@@ -1,7 +1,7 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
-import { decode } from "../read/encoding.ts";
+import { decodeText } from "../read/encoding.ts";
 
 export interface AppCredentials {
   id: number;
@@ -9,8 +9,8 @@ export interface AppCredentials {
   privateKey: string;
 }
 
-const NEW_KEY = "the .pem file that GitHub gives under “Private keys” on the App's settings page";
-const BREAKS = /(?:\\+[rn]?|[\s"'“”‘’])+/g;
+const KEY_FILE_HINT = "the .pem file that GitHub gives under “Private keys” on the App's settings page";
+const SEPARATORS = /(?:\\+[rn]?|[\s"'“”‘’])+/g;
 
 /** No problem repeats a value: a key pasted into the wrong variable must not reach a log. */
 export function readCredentials(
@@ -31,16 +31,17 @@ export function readCredentials(
     privateKey = toPem(PRIVATE_KEY);
     if (!privateKey) {
       problems.push(
-        `PRIVATE_KEY is not an RSA private key. Set it to the whole of ${NEW_KEY}, in quotes or as base64.`,
+        `PRIVATE_KEY is not an RSA private key. Set it to the whole of ${KEY_FILE_HINT}, in quotes or as base64.`,
       );
     }
   } else if (keyFile) {
     const text = readKeyFile(keyFile);
     privateKey = text === undefined ? undefined : toPem(text);
     const fault = text === undefined ? "no file that this user can read" : "a file with no RSA private key";
-    if (!privateKey) problems.push(`PRIVATE_KEY_PATH names ${fault}. Set it to the path of ${NEW_KEY}.`);
+    if (!privateKey)
+      problems.push(`PRIVATE_KEY_PATH names ${fault}. Set it to the path of ${KEY_FILE_HINT}.`);
   } else {
-    problems.push(`PRIVATE_KEY or PRIVATE_KEY_PATH must be set with APP_ID. Use ${NEW_KEY}.`);
+    problems.push(`PRIVATE_KEY or PRIVATE_KEY_PATH must be set with APP_ID. Use ${KEY_FILE_HINT}.`);
   }
 
   return { app: privateKey ? { id: Number(APP_ID), privateKey } : undefined, keyFile, problems };
@@ -48,7 +49,7 @@ export function readCredentials(
 
 function readKeyFile(file: string): string | undefined {
   try {
-    return decode(readFileSync(file));
+    return decodeText(readFileSync(file));
   } catch {
     return undefined;
   }
@@ -57,12 +58,12 @@ function readKeyFile(file: string): string | undefined {
 function toPem(text: string): string | undefined {
   const decoded = text.includes("-----BEGIN")
     ? text
-    : decode(Buffer.from(text.replaceAll(BREAKS, ""), "base64"));
+    : decodeText(Buffer.from(text.replaceAll(SEPARATORS, ""), "base64"));
   // Hosting dashboards turn a key's line ends into `\n` or into spaces, and some keep its quotes.
   const parts = /(-----BEGIN [A-Z ]+-----)([^-]+)(-----END [A-Z ]+-----)/.exec(decoded);
   if (!parts) return undefined;
   const [, begin, body = "", end] = parts;
-  const lines = body.split(BREAKS).filter(Boolean);
+  const lines = body.split(SEPARATORS).filter(Boolean);
   const pem = [begin, ...lines, end, ""].join("\n");
   try {
     return createPrivateKey(pem).asymmetricKeyType === "rsa" ? pem : undefined;

@@ -3,10 +3,10 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { z } from "zod";
 import { readCredentials, type AppCredentials } from "./credentials.ts";
-import { readEnvFile } from "./env-file.ts";
+import { parseEnvFile } from "./env-file.ts";
 import { ConfigError } from "../../text/errors.ts";
 import { readIfPresent } from "../read/file.ts";
-import { addRegistered } from "./app-file.ts";
+import { loadAppFile } from "./app-file.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 
@@ -18,7 +18,7 @@ const RELAY = "the http or https address of a smee channel";
 const REDIS = "a URL such as redis://host:6379, rediss://host:6380 or unix:///run/redis.sock";
 
 const trimmed = z.string().trim();
-const settingsSchema = z.object({
+const variablesSchema = z.object({
   HOST: trimmed.regex(/^([\w.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*(%\w+)?)$/i, HOST).default("127.0.0.1"),
   PORT: trimmed.regex(/^\d+$/, PORT).transform(Number).pipe(z.number(PORT).max(65535, PORT)).default(3000),
   LOG_LEVEL: trimmed
@@ -41,7 +41,7 @@ const settingsSchema = z.object({
     .optional(),
 });
 
-export interface Environment {
+export interface EnvConfig {
   home: string;
   host: string;
   port: number;
@@ -62,20 +62,20 @@ export interface Environment {
 }
 
 /** Throws a ConfigError that names every variable that is wrong, and never its value. */
-export function readEnvironment(env: Record<string, string | undefined>, cwd: string): Environment {
+export function readEnvConfig(env: Record<string, string | undefined>, cwd: string): EnvConfig {
   const envFile = resolve(cwd, ".env");
   // Python projects often keep a virtual environment under this name.
   const envText = isFolder(envFile) ? undefined : readIfPresent(envFile);
-  const file = readEnvFile(envText ?? "");
+  const file = parseEnvFile(envText ?? "");
   const variables: Record<string, string> = {};
   for (const [name, value] of [...Object.entries(file.variables), ...Object.entries(env)]) {
     if (value?.trim()) variables[name] = value;
   }
   const home = findHome(variables, cwd);
-  addRegistered(variables, home);
+  loadAppFile(variables, home);
 
-  const settings = settingsSchema.safeParse(variables);
-  const keyPath = variables.PRIVATE_KEY_PATH && inUserHome(variables.PRIVATE_KEY_PATH, variables);
+  const settings = variablesSchema.safeParse(variables);
+  const keyPath = variables.PRIVATE_KEY_PATH && expandTilde(variables.PRIVATE_KEY_PATH, variables);
   const { app, keyFile, problems } = readCredentials({ ...variables, PRIVATE_KEY_PATH: keyPath ?? "" }, cwd);
   const isFromFile = (name: string) => file.lines.has(name) && !env[name]?.trim();
   const doubts = [...file.doubts].filter(([name]) => isFromFile(name));
@@ -112,16 +112,16 @@ export function readEnvironment(env: Record<string, string | undefined>, cwd: st
 }
 
 /** No shell has expanded a `~` that comes from `.env`. */
-function inUserHome(path: string, { HOME }: Record<string, string>): string {
+function expandTilde(path: string, { HOME }: Record<string, string>): string {
   return path.replace(/^~(?=\/|$)/, () => HOME ?? homedir());
 }
 
 function findHome(variables: Record<string, string>, cwd: string): string {
   const { COPPICE_HOME, XDG_DATA_HOME } = variables;
-  if (COPPICE_HOME) return resolve(cwd, inUserHome(COPPICE_HOME, variables));
+  if (COPPICE_HOME) return resolve(cwd, expandTilde(COPPICE_HOME, variables));
   // The XDG specification says to ignore a relative path.
   if (XDG_DATA_HOME && isAbsolute(XDG_DATA_HOME)) return join(XDG_DATA_HOME, "coppice");
-  return resolve(cwd, inUserHome("~/.local/share/coppice", variables));
+  return resolve(cwd, expandTilde("~/.local/share/coppice", variables));
 }
 
 function isFolder(path: string): boolean {

@@ -1,6 +1,6 @@
 import { parse } from "dotenv";
-import { isUndecoded, linesIn, UNDECODED } from "../read/encoding.ts";
-import { CURLY } from "../read/pasted-text.ts";
+import { hasInvalidCharacters, splitLines, NOT_UTF8 } from "../read/encoding.ts";
+import { CURLY_QUOTED } from "../read/pasted-text.ts";
 
 /** The file may be another program's too, so only the lines of these variables are judged. */
 const OURS =
@@ -11,7 +11,7 @@ const OTHER_SYNTAX = new RegExp(
   String.raw`^\s*(?:(?:setx?|setenv|env|export|declare|-)\s+(?:-\w+\s+)?|\$env:)?["']?${OURS.source}["']?\s*[^\s#]`,
   "i",
 );
-const IN_CURLY_QUOTES = new RegExp(String.raw`^(${CURLY})\s*(#.*)?$`, "u");
+const IN_CURLY_QUOTES = new RegExp(String.raw`^(${CURLY_QUOTED})\s*(#.*)?$`, "u");
 
 export interface EnvFile {
   variables: Record<string, string>;
@@ -21,8 +21,8 @@ export interface EnvFile {
   doubts: Map<string, string>;
 }
 
-export function readEnvFile(text: string): EnvFile {
-  const written = linesIn(text.replaceAll(/[\u200B\u2060]/g, ""));
+export function parseEnvFile(text: string): EnvFile {
+  const written = splitLines(text.replaceAll(/[\u200B\u2060]/g, ""));
   const tidy: string[] = [];
   const lines = new Map<string, number>();
   const doubts = new Map<string, string>();
@@ -74,7 +74,7 @@ function linesAfter(name: string, first: string, following: string[]): number {
 function doubtAbout(value: string, isCurly: boolean): string | undefined {
   const [, quote, inner] = /^(["'`])(.*)\1\s*(?:#.*)?$/s.exec(value) ?? [];
   const meant = inner ?? value.replace(/(^|\s)#.*/s, "");
-  if (isUndecoded(meant)) return UNDECODED;
+  if (hasInvalidCharacters(meant)) return NOT_UTF8;
   if (quote === "'" || isCurly) return undefined;
   if (/\$[{(]|^\$[A-Z_]+(\/|\s*$)/.test(meant))
     return "holds a `$` that only a shell would fill in. Write the value out, or put it in single quotes.";

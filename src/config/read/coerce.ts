@@ -1,24 +1,24 @@
 import { z } from "zod";
 import type { Mistake } from "./explain.ts";
-import { optionsFor, schemaAt } from "./schema-paths.ts";
-import { readCommand, shellCommand } from "../schema/shell.ts";
+import { unwrapOptions, schemaAt } from "./schema-paths.ts";
+import { normalizeCommand, shellCommand } from "../schema/shell.ts";
 
 type Schema = z.core.$ZodType;
 
-export const TRUTH = new Map([
+export const BOOLEAN_WORDS = new Map([
   ...["true", "yes", "on"].map((word) => [word, true] as const),
   ...["false", "no", "off"].map((word) => [word, false] as const),
 ]);
 export const NUMERAL = /^[+-]?(\d+|\d*\.\d+)$/;
-export const GROUPED = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
+export const GROUPED_NUMERAL = /^[1-9]\d{0,2}([,_ ]\d{3})+$/;
 /** An alias can make data contain itself. No schema is nearly this deep. */
-const DEEPEST = 20;
+const MAX_DEPTH = 20;
 
 /**
  * Gives values the types that the schema asks for, where they can mean one thing only. Anything else is left for the
  * schema to refuse. `isCommentedOut` says whether comments stand where a key's value would.
  */
-export function fit(
+export function coerce(
   root: Schema,
   written: unknown,
   isCommentedOut: (path: PropertyKey[]) => boolean,
@@ -26,12 +26,12 @@ export function fit(
   const mistakes: Mistake[] = [];
 
   function fitValue(schema: Schema | undefined, value: unknown, path: PropertyKey[]): unknown {
-    if (!schema || path.length > DEEPEST) return value;
-    const options = optionsFor(schema, value);
+    if (!schema || path.length > MAX_DEPTH) return value;
+    const options = unwrapOptions(schema, value);
     const at = (step: PropertyKey) => options.map((option) => schemaAt(option, step)).find(Boolean);
     if (typeof value === "string") {
-      if (!options.includes(shellCommand)) return fitText(options, value);
-      const command = readCommand(value);
+      if (!options.includes(shellCommand)) return coerceText(options, value);
+      const command = normalizeCommand(value);
       if ("value" in command) return command.value;
       mistakes.push({ path, problem: command.problem });
     }
@@ -53,24 +53,24 @@ export function fit(
       mistakes.push({ path, problem });
       return true;
     }
-    return optionsFor(schema, undefined).every(holdsOthers) || isCommentedOut(path);
+    return unwrapOptions(schema, undefined).every(isContainer) || isCommentedOut(path);
   }
 
   return { data: fitValue(root, written, []), mistakes };
 }
 
-function holdsOthers(schema: Schema): boolean {
+function isContainer(schema: Schema): boolean {
   return schema instanceof z.ZodObject || schema instanceof z.ZodRecord || schema instanceof z.ZodArray;
 }
 
-function fitText(options: Schema[], text: string): unknown {
+function coerceText(options: Schema[], text: string): unknown {
   if (options.some((option) => option instanceof z.ZodString)) return text;
   const word = text.normalize("NFKC").trim().toLowerCase();
-  if (options.some((option) => option instanceof z.ZodBoolean)) return TRUTH.get(word) ?? text;
+  if (options.some((option) => option instanceof z.ZodBoolean)) return BOOLEAN_WORDS.get(word) ?? text;
   const number = options.find((option) => option instanceof z.ZodNumber);
   if (!number) return text;
   if (NUMERAL.test(word)) return Number(word);
   // Only in a whole number is a comma sure to stand between thousands.
-  const isGrouped = number.format === "safeint" && GROUPED.test(word);
+  const isGrouped = number.format === "safeint" && GROUPED_NUMERAL.test(word);
   return isGrouped ? Number(word.replaceAll(/\D/g, "")) : text;
 }

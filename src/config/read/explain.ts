@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { MOST_MISTAKES } from "./limits.ts";
+import { MAX_MISTAKES } from "./limits.ts";
 import { keysAt, valueAt } from "./schema-paths.ts";
 import { nearest } from "../../text/nearest.ts";
 
@@ -12,7 +12,7 @@ export interface Mistake {
 }
 
 /** The message of an issue whose schema has no wording of its own. A schema's wording completes "must be". */
-export const UNWORDED = "valid";
+export const NO_MESSAGE = "valid";
 export const UNKNOWN_KEY = "is not a known key.";
 
 const EITHER = new Intl.ListFormat("en-GB", { type: "disjunction" });
@@ -31,16 +31,16 @@ const TYPES: Record<string, string> = {
 /** Puts zod's issues into plain words. It repeats no text value, since one may be a secret. */
 export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue[]): Mistake[] {
   // One more than is shown tells that there are more.
-  return issues.slice(0, MOST_MISTAKES + 1).flatMap((issue): Mistake[] => {
+  return issues.slice(0, MAX_MISTAKES + 1).flatMap((issue): Mistake[] => {
     const { path } = issue;
     if (issue.code === "unrecognized_keys") {
       const known = keysAt(schema, data, path);
       return issue.keys
-        .slice(0, MOST_MISTAKES + 1)
-        .map((key) => ({ path: [...path, key], problem: unknownKey(key, known) }));
+        .slice(0, MAX_MISTAKES + 1)
+        .map((key) => ({ path: [...path, key], problem: explainUnknownKey(key, known) }));
     }
     if (issue.code === "invalid_key") {
-      return [{ path, problem: `is not a valid name.${wordedKey(issue.issues)}` }];
+      return [{ path, problem: `is not a valid name.${suggestKeyFormat(issue.issues)}` }];
     }
     if (issue.code === "invalid_union") {
       // The option of the right type is the one that the writer meant.
@@ -56,11 +56,11 @@ export function explain(schema: z.ZodType, data: unknown, issues: readonly Issue
       path.length > 0 && issue.code === "invalid_type" && /string|number|boolean/.test(typeof value);
     const keys = isBare ? keysAt(schema, data, path) : [];
     const hint = keys.length > 0 ? ` Say which key the value is for: ${either(keys.map(show))}.` : "";
-    return [{ path, problem: wrongValue(issue, value) + hint }];
+    return [{ path, problem: explainWrongValue(issue, value) + hint }];
   });
 }
 
-export function showPath(path: PropertyKey[]): string {
+export function formatPath(path: PropertyKey[]): string {
   if (path.length === 0) return "The file";
   const steps = path.map((step) =>
     typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 60)}`,
@@ -69,7 +69,7 @@ export function showPath(path: PropertyKey[]): string {
   return `\`${shown.replace(/[\p{C}`]/gu, "?")}\``;
 }
 
-function unknownKey(key: string, known: string[]): string {
+function explainUnknownKey(key: string, known: string[]): string {
   if (/^\d+$/.test(key))
     return `${UNKNOWN_KEY} Between braces a comma ends a value, so write numbers without one.`;
   const guess = nearest(key, known);
@@ -77,8 +77,8 @@ function unknownKey(key: string, known: string[]): string {
   return `${UNKNOWN_KEY} ${known.length > 0 ? `Use ${either(known.map(show))}.` : "Remove it."}`;
 }
 
-function wordedKey(issues: Issue[]): string {
-  const worded = issues.find(({ message }) => message !== UNWORDED);
+function suggestKeyFormat(issues: Issue[]): string {
+  const worded = issues.find(({ message }) => message !== NO_MESSAGE);
   return worded ? ` Use ${worded.message}.` : " Use letters, digits and underscores.";
 }
 
@@ -86,12 +86,12 @@ function isWrongKind({ code, path }: Issue): boolean {
   return path.length === 0 && (code === "invalid_type" || code === "invalid_value");
 }
 
-function wrongValue(issue: Issue, value: unknown): string {
-  const wanted = expectation(issue);
+function explainWrongValue(issue: Issue, value: unknown): string {
+  const wanted = describeExpected(issue);
   if (value === undefined) return `is missing. Set it to ${wanted}.`;
   if (value === null) return `has no value. Set it to ${wanted}, or remove it.`;
   if (typeof value === "string") {
-    const guess = nearest(value, choices(issue).map(String));
+    const guess = nearest(value, getChoices(issue).map(String));
     if (guess !== undefined) return `must be ${wanted}. Did you mean \`${guess}\`?`;
   }
   const mistyped = issue.code === "invalid_type" || issue.code === "invalid_union";
@@ -108,8 +108,8 @@ function wrongValue(issue: Issue, value: unknown): string {
   return `must be ${wanted}, not ${show(value)}.${hint}`;
 }
 
-function expectation(issue: Issue): string {
-  if (issue.message !== UNWORDED) return issue.message;
+function describeExpected(issue: Issue): string {
+  if (issue.message !== NO_MESSAGE) return issue.message;
   switch (issue.code) {
     case "invalid_type":
       return TYPES[issue.expected] ?? issue.expected;
@@ -117,26 +117,26 @@ function expectation(issue: Issue): string {
       return either(issue.values.map(show));
     case "invalid_union":
       return either(
-        issue.errors.length > 0 ? issue.errors.flat().map(expectation) : choices(issue).map(show),
+        issue.errors.length > 0 ? issue.errors.flat().map(describeExpected) : getChoices(issue).map(show),
       );
     case "too_small":
-      return bounded(issue.origin, issue.inclusive ? "at least" : "more than", issue.minimum);
+      return describeLimit(issue.origin, issue.inclusive ? "at least" : "more than", issue.minimum);
     case "too_big":
-      return bounded(issue.origin, issue.inclusive ? "at most" : "less than", issue.maximum);
+      return describeLimit(issue.origin, issue.inclusive ? "at most" : "less than", issue.maximum);
     case "invalid_format":
       return issue.pattern ? `text that matches \`${issue.pattern}\`` : `a valid ${issue.format}`;
     default:
-      return UNWORDED;
+      return NO_MESSAGE;
   }
 }
 
-function choices(issue: Issue): readonly unknown[] {
+function getChoices(issue: Issue): readonly unknown[] {
   if (issue.code === "invalid_value") return issue.values;
   if (issue.code !== "invalid_union") return [];
-  return ("options" in issue ? issue.options : undefined) ?? issue.errors.flat().flatMap(choices);
+  return ("options" in issue ? issue.options : undefined) ?? issue.errors.flat().flatMap(getChoices);
 }
 
-function bounded(origin: string, relation: string, limit: number | bigint): string {
+function describeLimit(origin: string, relation: string, limit: number | bigint): string {
   const plural = limit === 1 ? "" : "s";
   if (origin === "string") return `text of ${relation} ${limit} character${plural}`;
   if (origin === "array") return `a list of ${relation} ${limit} item${plural}`;

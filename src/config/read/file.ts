@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import { decode } from "./encoding.ts";
+import { decodeText } from "./encoding.ts";
 import { ConfigError } from "../../text/errors.ts";
 
 /** A file that is there but cannot be read is a mistake: going on with defaults would hide it. */
 export function readIfPresent(file: string): string | undefined {
   try {
-    return decode(readFileSync(file));
+    return decodeText(readFileSync(file));
   } catch (error) {
     const code = error instanceof Error && "code" in error ? String(error.code) : "unknown error";
     if (code === "ENOENT") return undefined;

@@ -2,23 +2,23 @@ import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, vi
 import type { Document } from "yaml";
 import type { z } from "zod";
 import {
-  excessOfText,
-  expandsTooFar,
+  findExceededLimit,
+  hasTooManyValues,
   isTooLarge,
-  MOST_MISTAKES,
-  TOO_FAR,
+  MAX_MISTAKES,
+  ALIASES_TOO_LARGE,
   TOO_LARGE,
-  TOO_MANY,
+  TOO_MANY_VALUES,
 } from "./limits.ts";
 import { ConfigError } from "../../text/errors.ts";
-import { explain, type Mistake, showPath, UNKNOWN_KEY, UNWORDED } from "./explain.ts";
-import { fit } from "./coerce.ts";
+import { explain, type Mistake, formatPath, UNKNOWN_KEY, NO_MESSAGE } from "./explain.ts";
+import { coerce } from "./coerce.ts";
 import { keysAt } from "./schema-paths.ts";
-import { type Located, slipAt, syntaxMistakes } from "./syntax.ts";
-import { tidyYaml } from "./pasted-text.ts";
+import { type LocatedMistake, explainTypoAt, findSyntaxMistakes } from "./syntax.ts";
+import { normalizeYaml } from "./pasted-text.ts";
 
 /** A key at the top that only holds anchors, as Compose and GitLab name theirs. */
-export const HELPER_KEY = /^(x-|\.)/;
+export const ANCHOR_KEY = /^(x-|\.)/;
 
 /** Reads YAML through a schema, or throws a ConfigError that lists the mistakes by their lines. */
 export function parseConfig<Schema extends z.ZodType>(
@@ -26,11 +26,11 @@ export function parseConfig<Schema extends z.ZodType>(
   text: string,
   file: string,
 ): z.output<Schema> {
-  return readYaml(schema, text, file).config;
+  return parseYaml(schema, text, file).config;
 }
 
 /** `data` is what the schema was given: what a clean file with the same meaning holds. */
-export function readYaml<Schema extends z.ZodType>(
+export function parseYaml<Schema extends z.ZodType>(
   schema: Schema,
   written: string,
   file: string,
@@ -38,8 +38,8 @@ export function readYaml<Schema extends z.ZodType>(
   const unread = (why: string, line = 1) =>
     new ConfigError([`${file}:${line}: The file is not read: ${why}`]);
   if (isTooLarge(written)) throw unread(TOO_LARGE);
-  const text = tidyYaml(written);
-  const excess = excessOfText(text);
+  const text = normalizeYaml(written);
+  const excess = findExceededLimit(text);
   if (excess) throw unread(excess.why, excess.line);
   const lineCounter = new LineCounter();
   const document = parseDocument(text, {
@@ -50,66 +50,75 @@ export function readYaml<Schema extends z.ZodType>(
     stringKeys: true,
     uniqueKeys: false,
   });
-  const refuse = (mistakes: Located[]) => {
+  const refuse = (mistakes: LocatedMistake[]) => {
     const lines = mistakes
       .toSorted((a, b) => a.offset - b.offset)
       .map((mistake) => `${file}:${lineCounter.linePos(mistake.offset).line}: ${mistake.text}`);
     const problems = [...new Set(lines)];
-    const more = `${file}: It has more mistakes than these ${MOST_MISTAKES}. Mend them to see the others.`;
+    const more = `${file}: It has more mistakes than these ${MAX_MISTAKES}. Mend them to see the others.`;
     return new ConfigError(
-      problems.length > MOST_MISTAKES ? [...problems.slice(0, MOST_MISTAKES), more] : problems,
+      problems.length > MAX_MISTAKES ? [...problems.slice(0, MAX_MISTAKES), more] : problems,
     );
   };
 
-  const broken = syntaxMistakes(document, text);
+  const broken = findSyntaxMistakes(document, text);
   if (broken.length > 0) throw refuse(broken);
 
   const tooFar = () => {
-    const offset = firstAlias(document);
+    const offset = findFirstAlias(document);
     return offset === undefined
-      ? unread(TOO_MANY)
-      : refuse([{ offset, text: `The file is not read: ${TOO_FAR}` }]);
+      ? unread(TOO_MANY_VALUES)
+      : refuse([{ offset, text: `The file is not read: ${ALIASES_TOO_LARGE}` }]);
   };
-  if (expandsTooFar(document)) throw tooFar();
+  if (hasTooManyValues(document)) throw tooFar();
   let all: unknown;
   try {
     all = document.toJS({ maxAliasCount: 100 }) ?? {};
   } catch {
-    throw refuse([{ offset: firstAlias(document) ?? 0, text: `The file is not read: ${TOO_FAR}` }]);
+    throw refuse([
+      { offset: findFirstAlias(document) ?? 0, text: `The file is not read: ${ALIASES_TOO_LARGE}` },
+    ]);
   }
 
-  const fitted = fit(schema, withoutHelpers(all), (path) => hasCommentsBelow(text, locate(document, path)));
+  const fitted = coerce(schema, withoutAnchorKeys(all), (path) =>
+    hasCommentsBelow(text, locate(document, path)),
+  );
   const { data } = fitted;
-  const result = schema.safeParse(data, { reportInput: true, error: () => UNWORDED });
+  const result = schema.safeParse(data, { reportInput: true, error: () => NO_MESSAGE });
   const wrong = [...fitted.mistakes, ...explain(schema, data, result.error?.issues ?? [])].slice(
     0,
-    MOST_MISTAKES + 1,
+    MAX_MISTAKES + 1,
   );
   const mistakes = [
-    ...repeatedKeys(document.contents, []),
-    ...wrong.map((mistake) => placed(mistake, keysAt(schema, data, mistake.path), document, text)),
+    ...findRepeatedKeys(document.contents, []),
+    ...wrong.map((mistake) => locateMistake(mistake, keysAt(schema, data, mistake.path), document, text)),
   ];
   if (!result.success || mistakes.length > 0) throw refuse(mistakes);
   return { config: result.data, data };
 }
 
 /** `keys` are those that the schema takes at the mistake's path. */
-function placed({ path, problem }: Mistake, keys: string[], document: Document, text: string): Located {
+function locateMistake(
+  { path, problem }: Mistake,
+  keys: string[],
+  document: Document,
+  text: string,
+): LocatedMistake {
   const node = document.getIn(path, true);
   // `key:value` is text to YAML, where keys were meant.
   if (keys.length > 0 && isScalar(node) && node.type === "PLAIN") {
     const [offset = 0] = node.range ?? [];
-    const slip = slipAt(text, offset);
+    const slip = explainTypoAt(text, offset);
     if (slip) return { offset, text: slip };
   }
   const isHelper = path.length === 1 && isNode(node) && node.anchor && problem.startsWith(UNKNOWN_KEY);
   const hint = isHelper ? " A key that only holds anchors starts with `x-`." : "";
-  return { offset: locate(document, path), text: `${showPath(path)} ${problem}${hint}` };
+  return { offset: locate(document, path), text: `${formatPath(path)} ${problem}${hint}` };
 }
 
-function withoutHelpers(data: unknown): unknown {
+function withoutAnchorKeys(data: unknown): unknown {
   if (typeof data !== "object" || data === null || Array.isArray(data)) return data;
-  return Object.fromEntries(Object.entries(data).filter(([key]) => !HELPER_KEY.test(key)));
+  return Object.fromEntries(Object.entries(data).filter(([key]) => !ANCHOR_KEY.test(key)));
 }
 
 /** Whether the line after a key is a comment that is indented as its value, before or after the `#`. */
@@ -121,7 +130,7 @@ function hasCommentsBelow(text: string, key: number): boolean {
   );
 }
 
-function firstAlias(document: Document): number | undefined {
+function findFirstAlias(document: Document): number | undefined {
   let offset: number | undefined;
   visit(document, {
     Alias(_key, node) {
@@ -132,17 +141,17 @@ function firstAlias(document: Document): number | undefined {
   return offset;
 }
 
-function repeatedKeys(node: unknown, path: PropertyKey[]): Located[] {
-  if (isSeq(node)) return node.items.flatMap((item, index) => repeatedKeys(item, [...path, index]));
+function findRepeatedKeys(node: unknown, path: PropertyKey[]): LocatedMistake[] {
+  if (isSeq(node)) return node.items.flatMap((item, index) => findRepeatedKeys(item, [...path, index]));
   if (!isMap(node)) return [];
   const seen = new Set<string>();
   return node.items.flatMap(({ key, value }) => {
     if (!isScalar(key)) return [];
     const name = String(key.value);
-    const inner = repeatedKeys(value, [...path, name]);
+    const inner = findRepeatedKeys(value, [...path, name]);
     const repeated = seen.has(name);
     seen.add(name);
-    const text = `${showPath([...path, name])} is set more than once. Keep one.`;
+    const text = `${formatPath([...path, name])} is set more than once. Keep one.`;
     return repeated ? [{ offset: key.range?.[0] ?? 0, text }, ...inner] : inner;
   });
 }

@@ -1,10 +1,10 @@
 import { parseDocument } from "yaml";
-import { excessOfText, isTooLarge, TOO_LARGE } from "./limits.ts";
-import { ConfigError, moreThanOne } from "../../text/errors.ts";
+import { findExceededLimit, isTooLarge, TOO_LARGE } from "./limits.ts";
+import { ConfigError, describeDuplicateConfigs } from "../../text/errors.ts";
 import { parseConfig } from "./parse.ts";
 import { REPOSITORY_CONFIG_PATH, type RepositoryConfig, repositoryFileSchema } from "../schema/repository.ts";
 import type { ScheduleConfig } from "../schema/schedules.ts";
-import { tidyYaml } from "./pasted-text.ts";
+import { normalizeYaml } from "./pasted-text.ts";
 
 export const CONFIG_PATHS = [REPOSITORY_CONFIG_PATH, ".github/coppice.yaml"];
 /** The owner's repository of this name holds the config of those that have none. */
@@ -12,7 +12,7 @@ export const FALLBACK_REPOSITORY = ".github";
 export const FALLBACK_PATHS = [...CONFIG_PATHS, "coppice.yml", "coppice.yaml"];
 
 /** Where the repository of this name may have its config. */
-export const configPathsOf = (name: string) =>
+export const getConfigPaths = (name: string) =>
   name.toLowerCase() === FALLBACK_REPOSITORY ? FALLBACK_PATHS : CONFIG_PATHS;
 
 export interface ConfigFile {
@@ -22,16 +22,16 @@ export interface ConfigFile {
   text?: string;
 }
 
-export type ConfigReading =
+export type ParsedConfig =
   | { config: RepositoryConfig; schedules: ScheduleConfig[] }
   /** `label` and `hasSchedules` are what the file seems to say in spite of its mistakes. */
   | { problems: string[]; label: string; hasSchedules: boolean };
 
 /** The config that the files give, or their mistakes. With no file, every key has its default. */
-export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
+export function parseRepositoryConfig(files: ConfigFile[]): ParsedConfig {
   const [{ name, text } = { name: REPOSITORY_CONFIG_PATH, text: "" }] = files;
   try {
-    if (files.length > 1) throw new ConfigError([moreThanOne(files.map((file) => file.name))]);
+    if (files.length > 1) throw new ConfigError([describeDuplicateConfigs(files.map((file) => file.name))]);
     if (text === undefined) throw new ConfigError([`${name}:1: The file is not read: ${TOO_LARGE}`]);
     const { schedules, ...config } = parseConfig(repositoryFileSchema, text, name);
     return {
@@ -40,9 +40,10 @@ export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    const yaml = isTooLarge(text ?? "") ? (text ?? "") : tidyYaml(text ?? "");
+    const yaml = isTooLarge(text ?? "") ? (text ?? "") : normalizeYaml(text ?? "");
     // Of a file that is too much to parse, the one line is enough.
-    const head = isTooLarge(yaml) || excessOfText(yaml) ? (/^label:.{0,100}/m.exec(yaml)?.[0] ?? "") : yaml;
+    const head =
+      isTooLarge(yaml) || findExceededLimit(yaml) ? (/^label:.{0,100}/m.exec(yaml)?.[0] ?? "") : yaml;
     const { label } = repositoryFileSchema.shape;
     return {
       problems: error.problems,
@@ -55,7 +56,7 @@ export function readRepositoryConfig(files: ConfigFile[]): ConfigReading {
 }
 
 /** What another repository takes of the fallback. Work that starts with no person there needs its own consent. */
-export function inherited(reading: ConfigReading, from: string): ConfigReading {
+export function inheritConfig(reading: ParsedConfig, from: string): ParsedConfig {
   if ("problems" in reading) {
     const problems = [
       `This repository has no config file, so it takes that of ${from}.`,

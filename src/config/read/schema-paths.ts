@@ -5,7 +5,7 @@ type Schema = z.core.$ZodType;
 /** The keys that a schema takes at a path. */
 export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): string[] {
   const [step, ...rest] = path;
-  const keys = optionsFor(schema, data).flatMap((option) => {
+  const keys = unwrapOptions(schema, data).flatMap((option) => {
     if (step === undefined) return option instanceof z.ZodObject ? Object.keys(option.shape) : [];
     const inner = schemaAt(option, step);
     return inner ? keysAt(inner, valueAt(data, [step]), rest) : [];
@@ -14,22 +14,22 @@ export function keysAt(schema: Schema, data: unknown, path: PropertyKey[]): stri
 }
 
 /** What a schema takes, without its wrappers. The data picks among the options of a discriminated union. */
-export function optionsFor(schema: Schema, data: unknown): Schema[] {
+export function unwrapOptions(schema: Schema, data: unknown): Schema[] {
   if (schema instanceof z.ZodPipe)
-    return optionsFor(schema.in instanceof z.ZodTransform ? schema.out : schema.in, data);
+    return unwrapOptions(schema.in instanceof z.ZodTransform ? schema.out : schema.in, data);
   if (
     schema instanceof z.ZodOptional ||
     schema instanceof z.ZodNullable ||
     schema instanceof z.ZodDefault ||
     schema instanceof z.ZodPrefault
   ) {
-    return optionsFor(schema.unwrap(), data);
+    return unwrapOptions(schema.unwrap(), data);
   }
   if (!(schema instanceof z.ZodUnion)) return [schema];
   const tag = schema instanceof z.ZodDiscriminatedUnion ? schema.def.discriminator : undefined;
   return schema.options
-    .filter((option) => tag === undefined || takes(option, tag, data))
-    .flatMap((option) => optionsFor(option, data));
+    .filter((option) => tag === undefined || matchesTag(option, tag, data))
+    .flatMap((option) => unwrapOptions(option, data));
 }
 
 export function valueAt(data: unknown, path: PropertyKey[]): unknown {
@@ -50,7 +50,7 @@ export function schemaAt(schema: Schema, step: PropertyKey): Schema | undefined 
   return undefined;
 }
 
-function takes(option: Schema, tag: string, data: unknown): boolean {
+function matchesTag(option: Schema, tag: string, data: unknown): boolean {
   const field = schemaAt(option, tag);
   return field === undefined || z.safeParse(field, valueAt(data, [tag])).success;
 }

@@ -1,9 +1,9 @@
 import { type Document, isAlias, isScalar, visit, type YAMLError } from "yaml";
-import { MOST_MISTAKES } from "./limits.ts";
-import { isUndecoded, UNDECODED } from "./encoding.ts";
+import { MAX_MISTAKES } from "./limits.ts";
+import { hasInvalidCharacters, NOT_UTF8 } from "./encoding.ts";
 import { firstLine } from "../../text/words.ts";
 
-export interface Located {
+export interface LocatedMistake {
   offset: number;
   text: string;
 }
@@ -14,7 +14,7 @@ const READ_AS_COMMENT =
   "YAML reads `#` and the number after it as a comment. Put the value in quotes, or a space after the `#`.";
 
 /** How a line that YAML cannot read begins, and why that is. */
-const SLIPS: [RegExp, string][] = [
+const COMMON_TYPOS: [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})/, "This line is left from a merge conflict. Keep one side, and remove the markers."],
   [/^\s*(```|~~~)/, "This line is a Markdown code fence. Remove it."],
   [/^[\s-]*[\w-]+\s*：/, "This key ends in a full-width colon. Type `: ` in its place."],
@@ -24,31 +24,31 @@ const SLIPS: [RegExp, string][] = [
   [/^\s*\/\//, "This comment starts with `//`. Start it with `#`."],
 ];
 
-export function slipAt(text: string, offset: number): string | undefined {
+export function explainTypoAt(text: string, offset: number): string | undefined {
   const start = text.slice(0, offset).lastIndexOf("\n") + 1;
   const line = firstLine(text.slice(start, start + 200));
-  return SLIPS.find(([pattern]) => pattern.test(line))?.[1];
+  return COMMON_TYPOS.find(([pattern]) => pattern.test(line))?.[1];
 }
 
 /** What keeps the text from being read as it was meant. */
-export function syntaxMistakes(document: Document, text: string): Located[] {
-  if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${UNDECODED}` }];
-  const errors = [...document.errors, ...document.warnings].slice(0, 2 * MOST_MISTAKES);
+export function findSyntaxMistakes(document: Document, text: string): LocatedMistake[] {
+  if (text.includes("\0")) return [{ offset: text.indexOf("\0"), text: `This line ${NOT_UTF8}` }];
+  const errors = [...document.errors, ...document.warnings].slice(0, 2 * MAX_MISTAKES);
   // The other errors follow from the depth that YAML took a tab for.
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   if (tabs.length > 0) return tabs.map(explainSyntax);
-  const misread = misreadValues(document, text);
-  const lineOf = ({ offset }: Located) => text.lastIndexOf("\n", offset - 1);
+  const misread = findMisreadValues(document, text);
+  const lineOf = ({ offset }: LocatedMistake) => text.lastIndexOf("\n", offset - 1);
   const explained = new Set(misread.map(lineOf));
   // A cron without quotes is both an alias and bad syntax, and only the first says what to do.
   return errors
     .map(explainSyntax)
     .filter((mistake) => !explained.has(lineOf(mistake)))
-    .map(({ offset, text: said }) => ({ offset, text: slipAt(text, offset) ?? said }))
+    .map(({ offset, text: said }) => ({ offset, text: explainTypoAt(text, offset) ?? said }))
     .concat(misread);
 }
 
-function explainSyntax({ code, message, pos: [offset] }: YAMLError): Located {
+function explainSyntax({ code, message, pos: [offset] }: YAMLError): LocatedMistake {
   switch (code) {
     case "TAB_AS_INDENT":
       return { offset, text: "This line is indented with a tab, and others with spaces. Use spaces." };
@@ -72,9 +72,9 @@ function explainSyntax({ code, message, pos: [offset] }: YAMLError): Located {
 }
 
 /** YAML takes `! grep x` for `grep x`, and `Fix #12` for `Fix`, without a word. */
-function misreadValues(document: Document, text: string): Located[] {
+function findMisreadValues(document: Document, text: string): LocatedMistake[] {
   const anchors = new Set<string>();
-  const misread: Located[] = [];
+  const misread: LocatedMistake[] = [];
   visit(document, {
     Node(_key, node) {
       const [offset = 0, end = 0] = node.range ?? [];
@@ -82,8 +82,8 @@ function misreadValues(document: Document, text: string): Located[] {
       if (node.tag === "!") misread.push({ offset, text: READ_AS_TAG });
       if (isAlias(node) && !anchors.has(node.source)) misread.push({ offset, text: READ_AS_ALIAS });
       if (!isScalar(node) || typeof node.value !== "string") return;
-      if (isUndecoded(node.value) && isUndecoded(text.slice(offset, end)))
-        misread.push({ offset, text: `This value ${UNDECODED}` });
+      if (hasInvalidCharacters(node.value) && hasInvalidCharacters(text.slice(offset, end)))
+        misread.push({ offset, text: `This value ${NOT_UTF8}` });
       if (node.type === "PLAIN" && /^ #\d/.test(text.slice(end, end + 3)))
         misread.push({ offset: end, text: READ_AS_COMMENT });
     },

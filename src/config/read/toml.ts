@@ -1,7 +1,7 @@
 import { parse } from "smol-toml";
 
 /** One `key = value` of a TOML file. `key` begins with its table, and each `[[table]]` has a `section` of its own. */
-export interface Entry {
+export interface TomlEntry {
   key: string[];
   section: number;
   /** The strings, numbers and booleans in the value. */
@@ -11,7 +11,7 @@ export interface Entry {
 const isTable = (value: unknown): value is object =>
   typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Date);
 
-function flatten(value: unknown, key: string[], section: number): Entry[] {
+function flatten(value: unknown, key: string[], section: number): TomlEntry[] {
   if (isTable(value)) {
     const inner = Object.entries(value).flatMap(([name, one]) => flatten(one, [...key, name], section));
     return inner.length > 0 ? inner : [{ key, section, values: [] }];
@@ -25,7 +25,7 @@ function flatten(value: unknown, key: string[], section: number): Entry[] {
 }
 
 /** A file that cannot be read has none: the tool that owns it reports its mistakes. */
-export function entriesOf(text = ""): Entry[] {
+export function parseToml(text = ""): TomlEntry[] {
   try {
     return flatten(parse(text.replace(/^\uFEFF/, "")), [], 0);
   } catch {
@@ -34,5 +34,5 @@ export function entriesOf(text = ""): Entry[] {
 }
 
 /** The entries whose key begins so. */
-export const under = (entries: Entry[], ...start: string[]) =>
+export const entriesUnder = (entries: TomlEntry[], ...start: string[]) =>
   entries.filter(({ key }) => start.every((step, index) => key[index] === step));

@@ -1,28 +1,28 @@
 import { z } from "zod";
-import { detect } from "../../environment/detect.ts";
+import { detectProject } from "../../environment/detect.ts";
 import type { Files } from "../../environment/project.ts";
 import type { RepositoryConfig } from "./repository.ts";
 
 /** The commands that came from the project's files. An empty `verify` was looked for in vain. */
-export const detectedSchema = z.object({
+export const detectedCommandsSchema = z.object({
   setup: z.string().optional(),
   verify: z.array(z.string()).optional(),
 });
-export type Detected = z.output<typeof detectedSchema>;
+export type DetectedCommands = z.output<typeof detectedCommandsSchema>;
 
 export interface Commands {
   setup?: string;
   verify: string[] | "ci" | "none" | "undetected";
   env?: Record<string, string>;
-  detected?: Detected;
+  detected?: DetectedCommands;
   /** The programs that the detected commands need. */
   tools: string[];
 }
 
 /** Keys that are set win; the others are detected from the project's files. */
 export async function resolveCommands(config: RepositoryConfig, files: Files): Promise<Commands> {
-  const project = config.setup && config.verify ? undefined : await detect(files);
-  const found: Detected = {
+  const project = config.setup && config.verify ? undefined : await detectProject(files);
+  const found: DetectedCommands = {
     setup: config.setup ? undefined : project?.setup,
     verify: config.verify ? undefined : (project?.verify ?? []),
   };

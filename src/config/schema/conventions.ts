@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { absolutePath } from "./harnesses.ts";
-import { listOf } from "./lists.ts";
+import { listSchema } from "./lists.ts";
 import { sizeText } from "./units.ts";
 
 const PERSON = "a name and an address, as `Name <name@example.com>`";
@@ -10,7 +10,7 @@ const person = z
   .trim()
   .regex(/^[^<>\p{C}\s][^<>\p{C}]*<[^<>\s@]+@[^<>\s@]+>$/u, PERSON);
 
-export function personOf(text: string): { name: string; email: string } {
+export function parsePerson(text: string): { name: string; email: string } {
   const [name = "", email = ""] = text.split(/[<>]/);
   return { name: name.trim(), email };
 }
@@ -47,10 +47,10 @@ export const conventionKeys = {
     .describe("How Coppice commits"),
   "pull-requests": z
     .strictObject({
-      labels: listOf(z.string().trim().min(1).max(50), 20)
+      labels: listSchema(z.string().trim().min(1).max(50), 20)
         .default([])
         .describe("Labels for each new pull request"),
-      reviewers: listOf(
+      reviewers: listSchema(
         z
           .string()
           .trim()
@@ -69,7 +69,7 @@ export const conventionKeys = {
     .describe("How Coppice opens pull requests"),
   push: z
     .strictObject({
-      protected: listOf(glob, 100)
+      protected: listSchema(glob, 100)
         .default([".github/workflows/", ".github/coppice.{yml,yaml}", "./coppice.{yml,yaml}"])
         .describe(
           "Paths whose changes are [held back](conventions.md#what-may-be-pushed). A list replaces the default.",

@@ -20,13 +20,13 @@ export function nextTick({ cron, timezone }: Timing, after: number): number | un
 }
 
 /** What the cron must be, if it is not that. */
-export function wantedOfCron(cron: string): string | undefined {
+export function checkCron(cron: string): string | undefined {
   const fields = cron.split(/\s+/);
   // croner would take text with a colon for a date.
   if (fields.length !== FIELDS.length || cron.includes(":")) return FIVE_FIELDS;
   const alone = (index: number) => fields.map((field, at) => (at === index ? field : "*")).join(" ");
-  if (!parses(cron)) {
-    const wrong = FIELDS.findIndex((_, index) => !parses(alone(index)));
+  if (!isValidCron(cron)) {
+    const wrong = FIELDS.findIndex((_, index) => !isValidCron(alone(index)));
     if (wrong < 0) return FIVE_FIELDS;
     return `a cron whose field ${wrong + 1} is ${FIELDS[wrong]}, or \`*\`, a list (1,3), a rising range (1-5) or a step (*/2)`;
   }
@@ -35,7 +35,7 @@ export function wantedOfCron(cron: string): string | undefined {
   return fires ? undefined : "a cron that fires: none of its months has such a day";
 }
 
-function parses(cron: string): boolean {
+function isValidCron(cron: string): boolean {
   try {
     return new Cron(cron, { mode: "5-part" }).getPattern() !== undefined;
   } catch {
@@ -44,6 +44,6 @@ function parses(cron: string): boolean {
 }
 
 /** As `2027-03-28 09:00`. */
-export function localTime(time: number, timeZone: string): string {
+export function formatLocalTime(time: number, timeZone: string): string {
   return new Date(time).toLocaleString("sv-SE", { timeZone }).slice(0, 16);
 }

@@ -4,15 +4,15 @@ import { z } from "zod";
 const MAX_ALTERNATIVES = 32;
 
 const BRACES = /\{[^{}]*\}/g;
-const alternativesIn = (text: string) =>
+const countAlternatives = (text: string) =>
   (text.match(BRACES) ?? []).reduce((product, group) => product * group.split(",").length, 1);
 
 /** The globs that one with braces stands for. */
-export function withoutBraces(glob: string): string[] {
+export function expandBraces(glob: string): string[] {
   const [, before, choices, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(glob) ?? [];
   return choices === undefined
     ? [glob].filter(Boolean)
-    : choices.split(",").flatMap((choice) => withoutBraces(`${before}${choice.trim()}${after}`));
+    : choices.split(",").flatMap((choice) => expandBraces(`${before}${choice.trim()}${after}`));
 }
 
 /** Forms that mean something in other tools, and here would match nothing. Each text completes "must be". */
@@ -36,12 +36,12 @@ const MISTAKES: [RegExp, string][] = [
 ];
 
 /** What the glob must be, if it is not that. */
-function wantedOf(text: string): string | undefined {
-  if (/[{}]/.test(text.replaceAll(BRACES, "")) || alternativesIn(text) > MAX_ALTERNATIVES)
+function checkGlob(text: string): string | undefined {
+  if (/[{}]/.test(text.replaceAll(BRACES, "")) || countAlternatives(text) > MAX_ALTERNATIVES)
     return `a glob whose braces are closed, are not nested, and give at most ${MAX_ALTERNATIVES} alternatives`;
   if (/\{\w+\.\.\w+\}/.test(text)) return "a glob with no range in braces. Write `[1-3]` or `{1,2,3}`";
   // What a class holds is only characters.
-  const globs = withoutBraces(text).map((one) => one.replaceAll(/\[(?!\[?:)[^\]/\\]+\]/g, "x"));
+  const globs = expandBraces(text).map((one) => one.replaceAll(/\[(?!\[?:)[^\]/\\]+\]/g, "x"));
   return MISTAKES.find(([form]) => globs.some((one) => form.test(one)))?.[1];
 }
 
@@ -51,6 +51,6 @@ export const glob = z
   .min(1)
   .max(200, { abort: true })
   .superRefine((text, context) => {
-    const message = wantedOf(text);
+    const message = checkGlob(text);
     if (message) context.addIssue({ code: "custom", message });
   });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { dollarsOrNothing as perMillion } from "./units.ts";
+import { dollarsOrZero as perMillion } from "./units.ts";
 
 export const APIS = ["anthropic", "openai", "gemini"] as const;
 export const HARNESS_TYPES = ["claude", "codex", "opencode", "gemini", "pi", "cursor"] as const;
@@ -26,7 +26,7 @@ export const agentChoice = z
     "a harness, with a model if you like, such as codex or codex:gpt-5.5",
   );
 
-export function agentOf(choice: string): { harness: string; model?: string } {
+export function parseAgentChoice(choice: string): { harness: string; model?: string } {
   const [harness = "", ...model] = choice.split(":");
   return model.length > 0 ? { harness, model: model.join(":") } : { harness };
 }

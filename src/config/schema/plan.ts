@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { agentChoice } from "./harnesses.ts";
-import { listOf } from "./lists.ts";
+import { listSchema } from "./lists.ts";
 import { tags } from "./tags.ts";
 
 const ID = "an id of up to 40 letters, digits and dashes";
@@ -19,8 +19,8 @@ const task = z.strictObject({
   id,
   do: text,
   done: maybe(text),
-  owns: listOf(glob, 30).default([]),
-  after: listOf(id, 30).default([]),
+  owns: listSchema(glob, 30).default([]),
+  after: listSchema(id, 30).default([]),
   harness: maybe(agentChoice),
   "runs-on": maybe(tags),
   role: maybe(z.string().trim().min(1).max(100)),
@@ -29,5 +29,5 @@ const task = z.strictObject({
 /** What a fenced `coppice` block holds. */
 export const planSchema = z.strictObject({
   tasks: z.array(task).nullable(),
-  shared: listOf(glob, 30).default([]),
+  shared: listSchema(glob, 30).default([]),
 });

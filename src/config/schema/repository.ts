@@ -179,24 +179,24 @@ export const repositoryFileSchema = repositorySchema.extend({
 });
 
 /** A kept glob is not judged again, so that a document opens whatever an earlier release let through. */
-const keptGlobs = z.array(z.string());
+const storedGlobs = z.array(z.string());
 const { push, plan } = repositorySchema.shape;
 
 /** The config as it is kept. `file` is where it was read, unless that is the usual path. */
-export const keptConfigSchema = repositorySchema.extend({
+export const storedConfigSchema = repositorySchema.extend({
   file: z.string().optional(),
   push: push
     .unwrap()
-    .extend({ protected: keptGlobs.default(push.parse(undefined).protected) })
+    .extend({ protected: storedGlobs.default(push.parse(undefined).protected) })
     .prefault({}),
   plan: plan
     .unwrap()
-    .extend({ shared: keptGlobs.default([]) })
+    .extend({ shared: storedGlobs.default([]) })
     .prefault({}),
 });
 
-export type RepositoryConfig = z.output<typeof keptConfigSchema>;
+export type RepositoryConfig = z.output<typeof storedConfigSchema>;
 
 /** The file in which advice tells people to change a key. A new file would take the place of the whole fallback. */
-export const configFile = ({ file = REPOSITORY_CONFIG_PATH }: Pick<RepositoryConfig, "file">) =>
+export const formatConfigPath = ({ file = REPOSITORY_CONFIG_PATH }: Pick<RepositoryConfig, "file">) =>
   `\`${file}\``;

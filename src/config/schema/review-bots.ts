@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-const nameOf = (login: string) => login.toLowerCase().replace(/\[bot\]$/, "");
+const normalizeLogin = (login: string) => login.toLowerCase().replace(/\[bot\]$/, "");
 
 export const reviewBots = z
   .array(
@@ -13,6 +13,6 @@ export const reviewBots = z
   .default([]);
 
 /** A person can have the name of an App, so the kind of account counts too. */
-export function isListed(bots: string[], { login, type }: { login: string; type: string }): boolean {
-  return type === "Bot" && bots.some((bot) => nameOf(bot) === nameOf(login));
+export function isReviewBot(bots: string[], { login, type }: { login: string; type: string }): boolean {
+  return type === "Bot" && bots.some((bot) => normalizeLogin(bot) === normalizeLogin(login));
 }

@@ -12,21 +12,21 @@ export interface Role {
   prompt: string;
 }
 
-const words = z.string().trim().min(1).optional().catch(undefined);
+const optionalText = z.string().trim().min(1).optional().catch(undefined);
 const toolList = z.union([z.string(), z.array(z.string())]).nullish();
-const headSchema = z.object({
-  name: words,
-  description: words,
-  model: words,
+const frontMatterSchema = z.object({
+  name: optionalText,
+  description: optionalText,
+  model: optionalText,
   tools: toolList,
   disallowedTools: toolList,
 });
 
 /** What a role that only says what it may not use is left with. */
-const USUAL = "Bash Read Edit Write NotebookEdit Glob Grep WebFetch WebSearch Skill Agent".split(" ");
+const DEFAULT_TOOLS = "Bash Read Edit Write NotebookEdit Glob Grep WebFetch WebSearch Skill Agent".split(" ");
 
 /** A pattern, as in `Bash(git diff:*)`, stands for its whole tool. */
-function namesIn(list: z.output<typeof toolList>): string[] | undefined {
+function parseToolNames(list: z.output<typeof toolList>): string[] | undefined {
   if (!list) return undefined;
   return (
     [list]
@@ -38,22 +38,29 @@ function namesIn(list: z.output<typeof toolList>): string[] | undefined {
 }
 
 /** An MCP server is given or withheld as a whole, and `Task` is the older name of `Agent`. */
-const unitOf = (tool: string) => (tool === "Task" ? "Agent" : tool.split("__").slice(0, 2).join("__"));
+const getToolGroup = (tool: string) => (tool === "Task" ? "Agent" : tool.split("__").slice(0, 2).join("__"));
 
-function toolsOf({ tools, disallowedTools }: z.output<typeof headSchema>): string[] | undefined {
-  const listed = namesIn(tools);
+function getAllowedTools({
+  tools,
+  disallowedTools,
+}: z.output<typeof frontMatterSchema>): string[] | undefined {
+  const listed = parseToolNames(tools);
   const allowed = listed?.includes("*") ? undefined : listed;
-  const denied = namesIn(disallowedTools)?.map(unitOf) ?? [];
+  const denied = parseToolNames(disallowedTools)?.map(getToolGroup) ?? [];
   if (denied.length === 0) return allowed;
   const isDenied = (tool: string) =>
-    denied.some((one) => (one.endsWith("*") ? tool.startsWith(one.slice(0, -1)) : one === unitOf(tool)));
+    denied.some((one) =>
+      one.endsWith("*") ? tool.startsWith(one.slice(0, -1)) : one === getToolGroup(tool),
+    );
   // `Agent` is also what lets a role delegate through Coppice's own server.
   const mayDelegate = !isDenied("mcp__coppice");
-  return (allowed ?? USUAL).filter((tool) => !isDenied(tool) && (mayDelegate || unitOf(tool) !== "Agent"));
+  return (allowed ?? DEFAULT_TOOLS).filter(
+    (tool) => !isDenied(tool) && (mayDelegate || getToolGroup(tool) !== "Agent"),
+  );
 }
 
 /** These files often are no valid YAML, as with a colon in a description. Such a field is text, and spoils no other. */
-function fieldsOf(head: string): unknown {
+function parseFrontMatter(head: string): unknown {
   const fields = [...head.matchAll(/^([\w-]+):(.*(?:\n+(?:[ \t#]|- ).*)*)/gm)];
   return Object.fromEntries(
     fields.flatMap(([field, key = "", text = ""]): [string, unknown][] => {
@@ -65,12 +72,12 @@ function fieldsOf(head: string): unknown {
 }
 
 /** Nothing for a file that is no role, such as a README. */
-export function readRole(text: string): Role | undefined {
+export function parseRole(text: string): Role | undefined {
   const [, head, prompt = ""] =
     /^\uFEFF?---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)(.*)$/s.exec(text.replaceAll("\r\n", "\n")) ?? [];
   let fields;
   try {
-    fields = head === undefined ? undefined : headSchema.parse(fieldsOf(head));
+    fields = head === undefined ? undefined : frontMatterSchema.parse(parseFrontMatter(head));
   } catch {
     return undefined;
   }
@@ -80,7 +87,7 @@ export function readRole(text: string): Role | undefined {
     name,
     description,
     model: model === "inherit" ? undefined : model,
-    tools: toolsOf(fields),
+    tools: getAllowedTools(fields),
     prompt: prompt.trim(),
   };
 }

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import { wantedOfCron } from "./cron.ts";
+import { checkCron } from "./cron.ts";
 import { agentChoice } from "./harnesses.ts";
 import { timeZone } from "./time-zones.ts";
 
-const MOST_SCHEDULES = 20;
+const MAX_SCHEDULES = 20;
 
 const cron = z
   .string()
   .trim()
   .max(200, { abort: true })
   .superRefine((text, context) => {
-    const message = wantedOfCron(text);
+    const message = checkCron(text);
     if (message) context.addIssue({ code: "custom", message });
   });
 
@@ -40,14 +40,14 @@ const scheduleSchema = z.strictObject({
 });
 
 /** They are counted first, because judging a cron or a time zone takes milliseconds. */
-function counted(all: unknown, context: z.RefinementCtx): unknown {
-  if (typeof all === "object" && all !== null && Object.keys(all).length > MOST_SCHEDULES)
-    context.addIssue({ code: "custom", message: `at most ${MOST_SCHEDULES} schedules` });
+function checkCount(all: unknown, context: z.RefinementCtx): unknown {
+  if (typeof all === "object" && all !== null && Object.keys(all).length > MAX_SCHEDULES)
+    context.addIssue({ code: "custom", message: `at most ${MAX_SCHEDULES} schedules` });
   return all;
 }
 
 export const schedulesSchema = z.preprocess(
-  counted,
+  checkCount,
   z.record(
     z.string().regex(/^[a-z\d][a-z\d_-]{0,49}$/, "up to 50 small letters, digits and dashes"),
     scheduleSchema,

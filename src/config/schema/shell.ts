@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { CURLY, withPlainSpaces } from "../read/pasted-text.ts";
+import { CURLY_QUOTED, withPlainSpaces } from "../read/pasted-text.ts";
 
 export const shellCommand = z.string().trim().min(1);
 
@@ -7,14 +7,14 @@ export const shellCommand = z.string().trim().min(1);
 const LITERAL = /("(?:[^"\\]|\\.)*"|'[^']*'|(?<=^|\s)#[^\n]*)/s;
 
 /** The time that it takes to pair quotes grows with the square of the length. */
-const LONGEST = 20_000;
+const MAX_COMMAND_LENGTH = 20_000;
 
 /** A shell splits no words at a no-break space, and joins none between curly quotes. */
-export function readCommand(text: string): { value: string } | { problem: string } {
-  if (text.length > LONGEST) return { value: text };
+export function normalizeCommand(text: string): { value: string } | { problem: string } {
+  if (text.length > MAX_COMMAND_LENGTH) return { value: text };
   const parts = text.split(LITERAL);
   const bare = parts.filter((_, index) => index % 2 === 0).join("");
-  if (new RegExp(CURLY, "u").test(bare)) {
+  if (new RegExp(CURLY_QUOTED, "u").test(bare)) {
     return {
       problem:
         "has curly quotes, which a shell does not read as quotes. Type straight ones, or put straight ones around them.",

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { listOf } from "./lists.ts";
+import { listSchema } from "./lists.ts";
 
 const TAG = "a tag of up to 40 letters, digits and dashes, such as gpu";
 
 /** What a worker has, or what work needs of one. */
-export const tags = listOf(
+export const tags = listSchema(
   z
     .string(TAG)
     .trim()

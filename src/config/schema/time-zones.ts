@@ -5,7 +5,7 @@ import { nearest } from "../../text/nearest.ts";
  * What people mean by an abbreviation. Node reads some of these as other places (BST as Dhaka), and others as zones
  * with no summer time (EST as Panama).
  */
-const MEANT = Object.entries({
+const ABBREVIATIONS = Object.entries({
   BST: "Europe/London or Asia/Dhaka",
   IST: "Asia/Kolkata, Europe/Dublin or Asia/Jerusalem",
   "CEST MEZ MESZ": "Europe/Berlin",
@@ -43,8 +43,8 @@ function isKnown(timeZone: string): boolean {
 }
 
 /** What the time zone must be, if it is not that. */
-function wantedOf(text: string): string | undefined {
-  const meant = MEANT.find(([short]) => short.split(" ").includes(text.toUpperCase()))?.[1];
+function checkTimeZone(text: string): string | undefined {
+  const meant = ABBREVIATIONS.find(([short]) => short.split(" ").includes(text.toUpperCase()))?.[1];
   if (meant ?? (/^[a-z]{1,3}$/i.test(text) && !SHORT_NAMES.test(text)))
     return `the name of a place, such as ${meant ?? "Europe/Berlin"}, because an abbreviation can mean several zones or leave out summer time`;
   if (isKnown(text)) return undefined;
@@ -59,6 +59,6 @@ export const timeZone = z
   .trim()
   .max(100, { abort: true })
   .superRefine((text, context) => {
-    const message = wantedOf(text);
+    const message = checkTimeZone(text);
     if (message) context.addIssue({ code: "custom", message });
   });

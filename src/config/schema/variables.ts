@@ -2,13 +2,13 @@ import { z } from "zod";
 
 const NAME = "letters, digits and underscores, with no digit first";
 const VALUE = "text, a number, `true` or `false`";
-const OF_THE_SANDBOX = /^(PATH|HOME|TMPDIR|COPPICE_\w*|(\w+_)?(HTTPS?|ALL|NO)_PROXY)$/i;
+const RESERVED_NAMES = /^(PATH|HOME|TMPDIR|COPPICE_\w*|(\w+_)?(HTTPS?|ALL|NO)_PROXY)$/i;
 
 const name = z
   .string()
   .regex(/^[a-z_]\w{0,199}$/i, NAME)
   .refine(
-    (text) => !OF_THE_SANDBOX.test(text),
+    (text) => !RESERVED_NAMES.test(text),
     "another name, or set it within a command: Coppice sets PATH, HOME, TMPDIR, COPPICE_* and the proxies",
   );
 

@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import { ConfigError } from "../../text/errors.ts";
-import { channelOf, PREFIX } from "../redis/client.ts";
+import { getChannel, PREFIX } from "../redis/client.ts";
 
 /** Sign-ins, and what only describes the processes that run now. Any other key is kept, whatever it is. */
 const LEFT_OUT = new RegExp(
@@ -10,7 +10,7 @@ const LEFT_OUT = new RegExp(
 export const isKept = (key: Buffer) => !LEFT_OUT.test(key.toString("latin1"));
 
 /** Every key of Coppice's that is there all the while, a few at a time. One may come twice. */
-export async function* keysOf(redis: Redis): AsyncGenerator<Buffer[]> {
+export async function* scanKeys(redis: Redis): AsyncGenerator<Buffer[]> {
   let cursor = "0";
   do {
     const [next, keys] = await redis.scanBuffer(cursor, "MATCH", `${PREFIX}*`, "COUNT", 200);
@@ -21,7 +21,7 @@ export async function* keysOf(redis: Redis): AsyncGenerator<Buffer[]> {
 
 /** Each server and worker listens to a channel of its database, for exactly as long as it lives. */
 export async function refuseIfRunning(redis: Redis, advice: string, own?: string): Promise<void> {
-  const channels = await redis.pubsub("CHANNELS", channelOf(redis, "*"));
+  const channels = await redis.pubsub("CHANNELS", getChannel(redis, "*"));
   if (channels.some((channel) => channel !== own))
     throw new ConfigError([`A Coppice server or worker is running on this Redis. ${advice}`]);
 }

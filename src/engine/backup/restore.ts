@@ -1,10 +1,10 @@
 import type { Redis } from "ioredis";
 import { ConfigError } from "../../text/errors.ts";
 import { FORMAT_KEY, RESTORED_KEY, RESTORING_KEY } from "../format.ts";
-import { channelOf, timeOf } from "../redis/client.ts";
+import { getChannel, readTime } from "../redis/client.ts";
 import type { BackupRecord, Header } from "./file.ts";
-import { isKept, keysOf, refuseIfRunning } from "./keys.ts";
-import { commandOf } from "./values.ts";
+import { isKept, scanKeys, refuseIfRunning } from "./keys.ts";
+import { toCommand } from "./values.ts";
 
 /** What is sent before Redis's answers are awaited. */
 const BATCH = { records: 1000, bytes: 2 ** 23 };
@@ -14,7 +14,7 @@ const is = (key: Buffer, name: string) => key.equals(Buffer.from(name));
 async function holdsData(redis: Redis): Promise<boolean> {
   // What an interrupted restore left is nobody's data.
   if (await redis.exists(RESTORING_KEY)) return false;
-  for await (const keys of keysOf(redis)) {
+  for await (const keys of scanKeys(redis)) {
     if (keys.some((key) => isKept(key) && !is(key, FORMAT_KEY))) return true;
   }
   return false;
@@ -33,7 +33,7 @@ async function write(redis: Redis, contents: AsyncIterable<Header | BackupRecord
     if ("format" in part) {
       batch.set(FORMAT_KEY, part.format);
     } else if (!is(part.key, RESTORING_KEY)) {
-      batch.call(...commandOf(part));
+      batch.call(...toCommand(part));
       bytes += part.items.reduce((sum, { length }) => sum + length, 0);
     }
     if (batch.length >= BATCH.records || bytes >= BATCH.bytes) await send();
@@ -49,7 +49,7 @@ export async function restoreInto(
 ): Promise<void> {
   // Listening shows this restore to others, and unlike a key it ends with the process.
   const presence = redis.duplicate().on("error", () => {});
-  const channel = channelOf(redis, "restore");
+  const channel = getChannel(redis, "restore");
   try {
     await presence.connect();
     await presence.subscribe(channel);
@@ -63,12 +63,12 @@ export async function restoreInto(
     }
     signal.throwIfAborted();
     await redis.set(RESTORING_KEY, 1);
-    for await (const keys of keysOf(redis)) {
+    for await (const keys of scanKeys(redis)) {
       const old = keys.filter((key) => !is(key, RESTORING_KEY));
       if (old.length > 0) await redis.del(old);
     }
     await write(redis, contents, signal);
-    await redis.set(RESTORED_KEY, await timeOf(redis));
+    await redis.set(RESTORED_KEY, await readTime(redis));
     await redis.del(RESTORING_KEY);
   } finally {
     presence.disconnect();

@@ -47,7 +47,7 @@ async function* ofStream(redis: Redis, key: Buffer): Pages {
   }
 }
 
-function readerOf(redis: Redis, key: Buffer, type: string, isBulky: boolean): [BackupRecord["kind"], Pages] {
+function getReader(redis: Redis, key: Buffer, type: string, isBulky: boolean): [BackupRecord["kind"], Pages] {
   switch (type) {
     case "string":
       return [type, ofString(redis, key)];
@@ -72,7 +72,7 @@ function readerOf(redis: Redis, key: Buffer, type: string, isBulky: boolean): [B
 }
 
 /** The records that build one key, in pages. */
-export async function* recordsOf(
+export async function* readRecords(
   redis: Redis,
   key: Buffer,
   isBulky: boolean,
@@ -84,7 +84,7 @@ export async function* recordsOf(
   ]);
   const page: BackupRecord[] = [{ kind: "clear", key, items: [] }];
   if (type === "none") return yield page;
-  const [kind, pages] = readerOf(redis, key, type, isBulky);
+  const [kind, pages] = getReader(redis, key, type, isBulky);
   const until = Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000) + left;
   for await (const { rows, isLast } of pages) {
     page.push(...rows.map((items) => ({ kind, key, items })));
@@ -104,7 +104,7 @@ const COMMANDS = {
   expiry: "PEXPIREAT",
 };
 
-export function commandOf({ kind, key, items }: BackupRecord): [string, ...Buffer[]] {
+export function toCommand({ kind, key, items }: BackupRecord): [string, ...Buffer[]] {
   // ZSCAN gives each member before its score, and ZADD takes it after.
   return [COMMANDS[kind], key, ...(kind === "zset" ? items.toReversed() : items)];
 }

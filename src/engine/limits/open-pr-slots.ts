@@ -13,7 +13,7 @@ return 1
 `);
 
 /** A repository has `max-open-prs` places. A thread takes one before it starts, and others wait in line. */
-export class Places {
+export class OpenPullSlots {
   constructor(private readonly redis: Redis) {}
 
   async take(repo: number, thread: string, limit: number, { anyway = false } = {}): Promise<boolean> {

@@ -6,7 +6,7 @@ import { PREFIX, script } from "../redis/client.ts";
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 /** A write waits for its turn at most this long. Beyond that its job gives up the worker, and comes back. */
-const LONGEST_WAIT = 5000;
+const MAX_WAIT_MS = 5000;
 const PROGRESS_SHARE = 1 / 5;
 
 const reserve = script(`
@@ -20,7 +20,7 @@ if last then turn = math.max(turn, last + ${MINUTE} / a.perMinute) end
 local limiting = redis.call('ZRANGE', writes, -a.perHour, -a.perHour, 'WITHSCORES')[2]
 if limiting then turn = math.max(turn, limiting + ${HOUR}) end
 local wait = math.ceil(turn - now)
-if wait > ${LONGEST_WAIT} then return { 0, wait } end
+if wait > ${MAX_WAIT_MS} then return { 0, wait } end
 if a.progress then
   if redis.call('ZCARD', progress) + 1 > a.perHour * ${PROGRESS_SHARE}
     or redis.call('ZCOUNT', progress, now - ${MINUTE}, '+inf') + 1 > a.perMinute * ${PROGRESS_SHARE} then
@@ -35,7 +35,7 @@ return { 1, wait }
 `);
 
 /** Keeps all processes together within one installation's quota of writes. Times are in milliseconds. */
-export class Pacer {
+export class RateLimiter {
   constructor(
     private readonly redis: Redis,
     private readonly quota: { perMinute: number; perHour: number },

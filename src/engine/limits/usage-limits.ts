@@ -1,22 +1,22 @@
 import type { Redis } from "ioredis";
 import { PREFIX } from "../redis/client.ts";
 
-const keyOf = (name: string) => `${PREFIX}limited:${name}`;
+const getKey = (name: string) => `${PREFIX}limited:${name}`;
 
 /** What is at its usage limit, and until when, for all workers. One limit can be known by several names. */
 export class UsageLimits {
   constructor(private readonly redis: Redis) {}
 
   async set(names: string[], until: number): Promise<void> {
-    await Promise.all(names.map((name) => this.redis.set(keyOf(name), until, "PXAT", Math.ceil(until))));
+    await Promise.all(names.map((name) => this.redis.set(getKey(name), until, "PXAT", Math.ceil(until))));
   }
 
   async until(name: string): Promise<number | undefined> {
-    const until = await this.redis.get(keyOf(name));
+    const until = await this.redis.get(getKey(name));
     return until === null ? undefined : Number(until);
   }
 
-  async lift(names: string[]): Promise<void> {
-    await this.redis.del(names.map(keyOf));
+  async clear(names: string[]): Promise<void> {
+    await this.redis.del(names.map(getKey));
   }
 }

@@ -8,11 +8,11 @@ import { HARNESSES, WORKERS } from "./worker-registry.ts";
 /** A worker has this share of a lease to claim what it is given. */
 const RESERVATION = 0.4;
 /** How long work waits for the busy worker that has its worktree, before another builds one. */
-const AFFINITY = 20_000;
+const AFFINITY_MS = 20_000;
 /** How far down a repository's line to look for work that a free worker can do. */
 const LOOK_AHEAD = 200;
 
-const place = script(`
+const admit = script(`
 local function isDue(id, at)
   return at and tonumber(at) <= now and redis.call('EXISTS', P .. 'lease:' .. id) == 0
 end
@@ -73,7 +73,7 @@ local function choose(workers, needs, prefers, waited)
   for _, w in ipairs(workers) do
     if suits(w, needs) then
       if w.name == prefers and w.free > 0 then return w end
-      if w.name == prefers and waited < ${AFFINITY} then return end
+      if w.name == prefers and waited < ${AFFINITY_MS} then return end
       if w.free > (best and best.free or 0) then best = w end
     end
   end
@@ -140,22 +140,22 @@ end
 return placed
 `);
 
-const placedSchema = z.array(z.tuple([z.string(), z.enum(LONG_QUEUES), z.string()]));
+const admittedSchema = z.array(z.tuple([z.string(), z.enum(LONG_QUEUES), z.string()]));
 
 /**
  * Decides which worker does which long effect. Repositories take turns, the one with the fewest runs first. An effect
  * takes its repository's slot and its worker's in one step, and holds neither while it waits.
  */
-export class Placement {
+export class Admission {
   constructor(
     private readonly redis: Redis,
     private readonly timers = DEFAULT_TIMERS,
   ) {}
 
   /** Puts effects in line, and gives all that can start now, each with its queue and its worker. */
-  async place(ids: string[]): Promise<z.output<typeof placedSchema>> {
-    return placedSchema.parse(
-      await place(this.redis, { ids, reservationMs: Math.ceil(this.timers.lease * RESERVATION) }),
+  async admit(ids: string[]): Promise<z.output<typeof admittedSchema>> {
+    return admittedSchema.parse(
+      await admit(this.redis, { ids, reservationMs: Math.ceil(this.timers.lease * RESERVATION) }),
     );
   }
 

@@ -1,4 +1,4 @@
-import { LeaseLost } from "../store.ts";
+import { LeaseLostError } from "../store.ts";
 
 /** One of these stands still while a machine sleeps, and the other can be set back. */
 const clocks = () => ({ steady: performance.now(), wall: Date.now() });
@@ -7,7 +7,7 @@ const clocks = () => ({ steady: performance.now(), wall: Date.now() });
  * How long this process may count on a lease. A process that was paused runs its pending callbacks before any timer,
  * so `lost.throwIfAborted` reads the clock itself.
  */
-export class Tenure {
+export class LeaseGuard {
   readonly lost: AbortSignal;
   private readonly ending = new AbortController();
   private since = clocks();
@@ -30,13 +30,13 @@ export class Tenure {
     if (this.lost.aborted) return;
     const sent = clocks();
     if (await ask()) this.since = sent;
-    else this.ending.abort(new LeaseLost());
+    else this.ending.abort(new LeaseLostError());
   }
 
   private check(): void {
     const { steady, wall } = clocks();
     if (Math.max(steady - this.since.steady, wall - this.since.wall) >= this.leaseMs)
-      this.ending.abort(new LeaseLost());
+      this.ending.abort(new LeaseLostError());
   }
 }
 

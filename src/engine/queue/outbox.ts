@@ -1,9 +1,9 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { type IssueKey, issueKeySchema } from "../../threads/model/documents.ts";
-import { type Effect, effectSchema, type Planned } from "../../threads/model/effects.ts";
+import { type Effect, effectSchema, type PlannedEffect } from "../../threads/model/effects.ts";
 import { DEFAULT_TIMERS, effectKey, type QueuePolicies } from "./policy.ts";
-import { nameOf, PREFIX, script } from "../redis/client.ts";
+import { formatKey, PREFIX, script } from "../redis/client.ts";
 
 /** The sweep queues an effect again when its job has not started this long after its time. */
 const SWEEP_GRACE_MS = 1000;
@@ -140,11 +140,11 @@ export class Outbox {
   /** What `PLAN` takes in `a.effects`. */
   buildEntry(
     { repo, number }: IssueKey,
-    { effect, on = number, at = 0, slot, needs = [], prefers = "" }: Planned,
+    { effect, on = number, at = 0, slot, needs = [], prefers = "" }: PlannedEffect,
   ) {
     const key = { repo, number: on };
     return {
-      id: `${nameOf(key)}/${effectKey(this.policies, effect)}`,
+      id: `${formatKey(key)}/${effectKey(this.policies, effect)}`,
       queue: this.policies[effect.type].queue,
       body: JSON.stringify({ key, effect }),
       at,
@@ -155,7 +155,7 @@ export class Outbox {
     };
   }
 
-  async plan(key: IssueKey, planned: Planned): Promise<Pending[]> {
+  async plan(key: IssueKey, planned: PlannedEffect): Promise<Pending[]> {
     const effects = [this.buildEntry(key, planned)];
     await plan(this.redis, { effects });
     return toPending(effects);

@@ -3,11 +3,11 @@ import { DelayedError, type Job, type JobsOptions, Queue, UnrecoverableError, Wo
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { messageOf } from "../../text/errors.ts";
+import { errorMessage } from "../../text/errors.ts";
 import { APP, type Effect, effectSchema, effectTypeSchema } from "../../threads/model/effects.ts";
 import type { Outbox, Pending } from "./outbox.ts";
-import { getBackOff, perform, type Performer } from "./run-effect.ts";
-import type { Placement } from "./admission.ts";
+import { getBackOff, runEffect, type JobHandler } from "./run-effect.ts";
+import type { Admission } from "./admission.ts";
 import { PREFIX } from "../redis/client.ts";
 import { isLong, LONG_QUEUES, type QueueName } from "./policy.ts";
 
@@ -30,7 +30,7 @@ class RetryError extends Error {
     cause: unknown,
     readonly delay: number,
   ) {
-    super(messageOf(cause), { cause });
+    super(errorMessage(cause), { cause });
   }
 }
 
@@ -42,7 +42,7 @@ interface Settings {
   /** BullMQ's workers need a connection whose commands have no time limit. */
   blocking: Redis;
   outbox: Outbox;
-  placement: Placement;
+  admission: Admission;
   log: Logger;
 }
 
@@ -90,10 +90,10 @@ export class Queues {
   }
 
   /** `worker` is this worker's name, for a long queue. */
-  work(queue: QueueName, concurrency: number, performer: Performer, worker?: string): void {
+  work(queue: QueueName, concurrency: number, handler: JobHandler, worker?: string): void {
     const { blocking, outbox } = this.settings;
     const { lease, retry } = outbox.timers;
-    const run = (job: Job, token?: string) => this.runJob(job, token, performer, worker);
+    const run = (job: Job, token?: string) => this.runJob(job, token, handler, worker);
     const bullWorker = new Worker(worker ? getWorkerQueue(queue, worker) : queue, run, {
       connection: blocking,
       prefix,
@@ -131,13 +131,13 @@ export class Queues {
   }
 
   readonly warn = (error: unknown) => {
-    this.settings.log.warn(`Redis: ${messageOf(error)}`);
+    this.settings.log.warn(`Redis: ${errorMessage(error)}`);
   };
 
   private async runJob(
     job: Job,
     token: string | undefined,
-    performer: Performer,
+    handler: JobHandler,
     worker?: string,
   ): Promise<void> {
     const { outbox, log } = this.settings;
@@ -152,7 +152,7 @@ export class Queues {
     const needsAdmission = !worker && isLong(this.getPolicy(id).queue);
     const { next, error } = needsAdmission
       ? { next: await outbox.getPending(id), error: undefined }
-      : await perform(id, { outbox, performer, worker, closing: this.closing.signal, log });
+      : await runEffect(id, { outbox, handler: handler, worker, closing: this.closing.signal, log });
 
     if (next && next.delay > 0 && !worker) {
       if (error) throw new RetryError(error, next.delay);
@@ -161,11 +161,11 @@ export class Queues {
     }
     // The end of long work frees a slot.
     await this.enqueue(next ? [next] : [], { admitAll: worker !== undefined });
-    if (error) throw new UnrecoverableError(messageOf(error));
+    if (error) throw new UnrecoverableError(errorMessage(error));
   }
 
   private async admit(ids: string[]): Promise<void> {
-    const admitted = await this.settings.placement.place(ids);
+    const admitted = await this.settings.admission.admit(ids);
     await Promise.all(admitted.map(([id, queue, worker]) => this.addJob(getWorkerQueue(queue, worker), id)));
   }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import type { Again, Claim, Lease, Outbox, Pending } from "./outbox.ts";
-import { Tenure } from "./lease-guard.ts";
+import { LeaseGuard } from "./lease-guard.ts";
 
 const MAX_BACK_OFF_MS = 5 * 60_000;
 
@@ -17,12 +17,12 @@ export interface Task extends Claim {
  * Nothing when the effect is done. `wait` brings it back after that many milliseconds, on a worker that has what it
  * `needs`. `retry` and `failed` give an error: the first backs off, and the second ends the effect with a failed job.
  */
-export type Performed = void | { wait: number; needs?: string[] } | { retry: unknown } | { failed: unknown };
-export type Performer = (task: Task) => Promise<Performed>;
+export type JobResult = void | { wait: number; needs?: string[] } | { retry: unknown } | { failed: unknown };
+export type JobHandler = (task: Task) => Promise<JobResult>;
 
 interface Settings {
   outbox: Outbox;
-  performer: Performer;
+  handler: JobHandler;
   /** The worker that admission has chosen, for long work. */
   worker?: string;
   closing: AbortSignal;
@@ -32,25 +32,24 @@ interface Settings {
 export const getBackOff = (first: number, tries: number) => Math.min(MAX_BACK_OFF_MS, first * 2 ** tries);
 
 /** Tries one effect under a lease, if it may start now. `next` is there while the effect is still to be done. */
-export async function perform(
+export async function runEffect(
   id: string,
-  { outbox, performer, worker, closing, log }: Settings,
+  { outbox, handler, worker, closing, log }: Settings,
 ): Promise<{ next?: Pending; error?: unknown }> {
   const lease = { id, token: randomUUID() };
-  const tenure = new Tenure(outbox.timers.lease);
+  const guard = new LeaseGuard(outbox.timers.lease);
   const claim = await outbox.claim(lease, worker);
   if (!claim || "delay" in claim) return { next: claim };
 
   const renewal = setInterval(() => {
-    tenure
+    guard
       .renew(() => outbox.renew(lease))
       .catch((error: unknown) => log.warn({ err: error, effect: id }, "Could not renew a lease"));
   }, outbox.timers.lease / 5);
 
-  const result = await performer({ ...claim, lease, lost: tenure.lost, closing })
+  const result = await handler({ ...claim, lease, lost: guard.lost, closing })
     .catch((error: unknown) => {
-      if (!tenure.lost.aborted)
-        log.error({ err: error, effect: id }, "A job failed, and will be tried again");
+      if (!guard.lost.aborted) log.error({ err: error, effect: id }, "A job failed, and will be tried again");
       return { retry: error };
     })
     .finally(() => clearInterval(renewal));

@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { DEFAULT_TIMERS, LONG_QUEUES } from "./policy.ts";
-import { PREFIX, script, timeOf } from "../redis/client.ts";
+import { PREFIX, script, readTime } from "../redis/client.ts";
 
 export const HARNESSES = `${PREFIX}harnesses`;
 export const WORKERS = `${PREFIX}workers`;
@@ -10,7 +10,7 @@ const ADDRESS = `${PREFIX}address`;
 const HEARTBEAT = 0.2;
 const MAX_SILENCE = 0.7;
 /** Harnesses stay on offer while their worker restarts. */
-const OFFER = 60_000;
+const OFFER_MS = 60_000;
 
 const workerSchema = z.object({
   name: z.string(),
@@ -20,27 +20,27 @@ const workerSchema = z.object({
   /** Why it takes no new work. */
   paused: z.string().optional(),
 });
-const beatSchema = workerSchema.extend({ expires: z.number().default(0) });
+const heartbeatSchema = workerSchema.extend({ expires: z.number().default(0) });
 
-export type Enlisted = z.output<typeof workerSchema>;
+export type WorkerInfo = z.output<typeof workerSchema>;
 
-const beat = script(`
+const heartbeat = script(`
 redis.call('HSET', '${WORKERS}', a.name, string.format('{"expires":%.0f,', now + a.silenceMs) .. string.sub(ARGV[1], 2))
 -- The scores fall along the list, so that a worker's first harness is listed first.
-for index, name in ipairs(a.harnesses) do redis.call('ZADD', '${HARNESSES}', now + ${OFFER} - index, name) end
+for index, name in ipairs(a.harnesses) do redis.call('ZADD', '${HARNESSES}', now + ${OFFER_MS} - index, name) end
 `);
 
 /** The live workers, and the harnesses that they offer. */
-export class Roster {
+export class WorkerRegistry {
   constructor(
     private readonly redis: Redis,
     private readonly timers = DEFAULT_TIMERS,
   ) {}
 
   /** Keeps the worker listed until `leave`. `refresh` tells of a change at once. */
-  async enlist(describe: () => Enlisted, onError: (error: unknown) => void) {
+  async register(describe: () => WorkerInfo, onError: (error: unknown) => void) {
     const { lease } = this.timers;
-    const send = () => beat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
+    const send = () => heartbeat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
     await send();
     const refresh = async () => {
       if (this.redis.status === "ready") await send().catch(onError);
@@ -56,7 +56,7 @@ export class Roster {
   }
 
   /** Where the server listens, for the commands that run beside it. */
-  async noteAddress(url: string): Promise<void> {
+  async setAddress(url: string): Promise<void> {
     await this.redis.set(ADDRESS, url);
   }
 
@@ -65,7 +65,7 @@ export class Roster {
   }
 
   async workers() {
-    const [now, beats] = await Promise.all([timeOf(this.redis), this.beats()]);
+    const [now, beats] = await Promise.all([readTime(this.redis), this.readHeartbeats()]);
     const live = beats.filter(({ expires }) => now <= expires);
     return Promise.all(
       live.map(async ({ name, harnesses, tags, capacity, paused }) => {
@@ -77,8 +77,10 @@ export class Roster {
 
   /** Forgets the workers that have been gone for `time`, and gives their names. */
   async forgetGone(time: number): Promise<string[]> {
-    const now = await timeOf(this.redis);
-    const gone = (await this.beats()).filter(({ expires }) => now - expires > time).map(({ name }) => name);
+    const now = await readTime(this.redis);
+    const gone = (await this.readHeartbeats())
+      .filter(({ expires }) => now - expires > time)
+      .map(({ name }) => name);
     for (const name of gone) {
       await this.redis.del(LONG_QUEUES.map((queue) => `${PREFIX}load:${name}:${queue}`));
       await this.redis.hdel(WORKERS, name);
@@ -87,11 +89,11 @@ export class Roster {
   }
 
   async harnesses(): Promise<string[]> {
-    return this.redis.zrevrangebyscore(HARNESSES, "+inf", await timeOf(this.redis));
+    return this.redis.zrevrangebyscore(HARNESSES, "+inf", await readTime(this.redis));
   }
 
-  private async beats() {
-    const beats = (await this.redis.hvals(WORKERS)).map((json) => beatSchema.parse(JSON.parse(json)));
+  private async readHeartbeats() {
+    const beats = (await this.redis.hvals(WORKERS)).map((json) => heartbeatSchema.parse(JSON.parse(json)));
     return beats.toSorted((one, other) => one.name.localeCompare(other.name));
   }
 }

@@ -1,12 +1,12 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import {
-  type Card,
-  cardSchema,
-  type Shelf,
-  SHELVES,
-  termsOf,
-  wordsOf,
+  type IssueSummary,
+  issueSummarySchema,
+  type Section,
+  SECTIONS,
+  toSearchTerms,
+  getSearchText,
 } from "../../threads/views/summaries.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { PREFIX, script } from "../redis/client.ts";
@@ -16,7 +16,7 @@ const COMMON = 500;
 /** How many issues one call looks at. Redis does nothing else meanwhile. */
 const PAGE = 100;
 
-const LUA_SHELVES = `{ ${SHELVES.map((name) => `'${name}'`).join(", ")} }`;
+const LUA_SECTIONS = `{ ${SECTIONS.map((name) => `'${name}'`).join(", ")} }`;
 
 /** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, in the order of the alphabet. */
 const REWORD = `
@@ -31,17 +31,17 @@ end
 `;
 
 /** What `SHELVE` takes as `a.card`. */
-export function filingOf(card: Card) {
+export function buildIndexEntry(card: IssueSummary) {
   const { repo, number, shelf, at } = card;
-  return { repo, number, shelf, at, json: JSON.stringify(card), words: wordsOf(card) };
+  return { repo, number, shelf, at, json: JSON.stringify(card), words: getSearchText(card) };
 }
 
 /** Lua: files `a.card`, if there is one. */
-export const SHELVE = `
+export const INDEX_SUMMARY = `
 ${REWORD}
 if a.card then
   local c, shelf = a.card, P .. 'shelf:' .. string.format('%d', a.card.repo) .. ':'
-  for _, name in ipairs(${LUA_SHELVES}) do
+  for _, name in ipairs(${LUA_SECTIONS}) do
     if name ~= c.shelf then redis.call('ZREM', shelf .. name, c.number) end
   end
   redis.call('ZADD', shelf .. c.shelf, c.at, c.number)
@@ -51,9 +51,9 @@ end
 `;
 
 /** Lua: takes the card of `a.number` in `a.repo` off its shelf. */
-export const UNSHELVE = `
+export const UNINDEX_SUMMARY = `
 ${REWORD}
-for _, name in ipairs(${LUA_SHELVES}) do redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':' .. name, a.number) end
+for _, name in ipairs(${LUA_SECTIONS}) do redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':' .. name, a.number) end
 redis.call('HDEL', P .. 'shelf:' .. a.repo .. ':cards', a.number)
 reword(P .. 'shelf:' .. a.repo .. ':', a.number)
 `;
@@ -106,7 +106,7 @@ local seen = {}
 for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
   local number = string.match(member, '%d+$')
   if not seen[number] and matches(number) then
-    for _, shelf in ipairs(${LUA_SHELVES}) do
+    for _, shelf in ipairs(${LUA_SECTIONS}) do
       local at = redis.call('ZSCORE', key .. shelf, number)
       if at then table.insert(hits, { number, shelf, at }) end
     end
@@ -128,47 +128,47 @@ return { #rows / 2, hits }
 
 const hitsSchema = z.array(
   z
-    .tuple([z.coerce.number(), z.enum(SHELVES), z.coerce.number()])
-    .transform(([number, shelf, at]) => ({ number, rank: SHELVES.indexOf(shelf), at })),
+    .tuple([z.coerce.number(), z.enum(SECTIONS), z.coerce.number()])
+    .transform(([number, shelf, at]) => ({ number, rank: SECTIONS.indexOf(shelf), at })),
 );
 
-const cardIn = (json: string) => cardSchema.parse(JSON.parse(json));
+const parseSummary = (json: string) => issueSummarySchema.parse(JSON.parse(json));
 
 /** The issues' cards, by repository and shelf. The store files them with each change. */
-export class Board {
+export class DashboardIndex {
   constructor(private readonly redis: Redis) {}
 
   /** The last changed first. Its cost does not depend on how many lie on the shelf. */
-  async shelf(repos: number[], shelf: Shelf, { skip = 0, count }: { skip?: number; count: number }) {
+  async section(repos: number[], shelf: Section, { skip = 0, count }: { skip?: number; count: number }) {
     const reply = await top(this.redis, { repos: repos.map(String), shelf, skip, count });
     const [total, cards] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
-    return { shelf, total, cards: cards.map(cardIn) };
+    return { shelf, total, cards: cards.map(parseSummary) };
   }
 
-  async card({ repo, number }: IssueKey): Promise<Card | undefined> {
+  async summary({ repo, number }: IssueKey): Promise<IssueSummary | undefined> {
     const json = await this.redis.hget(`${PREFIX}shelf:${repo}:cards`, String(number));
-    return json ? cardIn(json) : undefined;
+    return json ? parseSummary(json) : undefined;
   }
 
-  async changedBefore(repo: number, shelf: Shelf, time: number, most = -1): Promise<number[]> {
+  async changedBefore(repo: number, shelf: Section, time: number, most = -1): Promise<number[]> {
     const key = `${PREFIX}shelf:${repo}:${shelf}`;
     return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, most)).map(Number);
   }
 
-  async changedSince(repo: number, shelf: Shelf, time: number): Promise<number[]> {
+  async changedSince(repo: number, shelf: Section, time: number): Promise<number[]> {
     return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${shelf}`, time, "+inf")).map(Number);
   }
 
   /** Cards in which, or in whose repository's name, each word of the query begins a word. Open ones come first. */
-  async search(repos: { id: number; name: string }[], query: string, most: number): Promise<Card[]> {
+  async search(repos: { id: number; name: string }[], query: string, most: number): Promise<IssueSummary[]> {
     const sought = query
       .split(/[\s#]+/)
-      .map(termsOf)
+      .map(toSearchTerms)
       .filter(Boolean);
     if (sought.length === 0) return [];
     const inEach = await Promise.all(
       repos.map(async ({ id, name }) => {
-        const inName = termsOf(name);
+        const inName = toSearchTerms(name);
         const wanted = sought.filter((terms) => !inName.includes(terms));
         return (await this.find(String(id), wanted, most)).map((hit) => ({ repo: id, ...hit }));
       }),
@@ -178,7 +178,7 @@ export class Board {
         .flat()
         .toSorted((one, other) => one.rank - other.rank || other.at - one.at)
         .slice(0, most)
-        .map((key) => this.card(key)),
+        .map((key) => this.summary(key)),
     );
     return cards.filter((card) => card !== undefined);
   }
@@ -189,7 +189,7 @@ export class Board {
     if (all) return hitsSchema.parse(all);
     // An issue that changes between two pages can be met twice.
     const found = new Map<number, z.output<typeof hitsSchema>[number]>();
-    for (const shelf of SHELVES) {
+    for (const shelf of SECTIONS) {
       for (let from = 0, seen = PAGE; seen === PAGE && found.size < most; from += PAGE) {
         const reply = await findInPage(this.redis, { repo, wanted, shelf, from });
         const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);

@@ -1,20 +1,20 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { type Loss, lossSchema } from "../../threads/model/documents.ts";
+import { type AccessLoss, accessLossSchema } from "../../threads/model/documents.ts";
 import { PREFIX, script } from "../redis/client.ts";
 
 const KEY = `${PREFIX}directory`;
 const LOST = `${KEY}:lost`;
 const LOST_AT = `${KEY}:lost-at`;
-const WELCOMED = `${KEY}:welcomed`;
+const SET_UP = `${KEY}:welcomed`;
 
 const entrySchema = z.object({ id: z.number(), installation: z.number(), name: z.string() });
 
-export type Listed = z.output<typeof entrySchema> & { lost?: Loss };
+export type KnownRepository = z.output<typeof entrySchema> & { lost?: AccessLoss };
 
-const listedIn = (json: string, lost: unknown): Listed => ({
+const parseEntry = (json: string, lost: unknown): KnownRepository => ({
   ...entrySchema.parse(JSON.parse(json)),
-  lost: lossSchema.safeParse(lost).data,
+  lost: accessLossSchema.safeParse(lost).data,
 });
 
 const note = script(`
@@ -42,19 +42,19 @@ return redis.call('HGET', '${LOST_AT}', a.id)
 export class Directory {
   constructor(private readonly redis: Redis) {}
 
-  async note({ id, installation, name }: Listed): Promise<void> {
+  async record({ id, installation, name }: KnownRepository): Promise<void> {
     await note(this.redis, { id: String(id) }, JSON.stringify({ id, installation, name }));
   }
 
-  async get(repo: number): Promise<Listed | undefined> {
+  async get(repo: number): Promise<KnownRepository | undefined> {
     const [json, lost] = await Promise.all([
       this.redis.hget(KEY, String(repo)),
       this.redis.hget(LOST, String(repo)),
     ]);
-    return json === null ? undefined : listedIn(json, lost);
+    return json === null ? undefined : parseEntry(json, lost);
   }
 
-  async setLost(repo: number, loss: Loss | undefined): Promise<void> {
+  async setLost(repo: number, loss: AccessLoss | undefined): Promise<void> {
     await setLost(this.redis, { id: String(repo), loss });
   }
 
@@ -65,18 +65,18 @@ export class Directory {
   }
 
   /** By name. */
-  async all(): Promise<Listed[]> {
+  async all(): Promise<KnownRepository[]> {
     const [all, lost] = await Promise.all([this.redis.hgetall(KEY), this.redis.hgetall(LOST)]);
-    const entries = Object.entries(all).map(([id, json]) => listedIn(json, lost[id]));
+    const entries = Object.entries(all).map(([id, json]) => parseEntry(json, lost[id]));
     return entries.toSorted((one, other) => one.name.localeCompare(other.name));
   }
 
   /** A repository is given its labels once, so that those which people delete stay away. */
-  async isWelcomed(repo: number): Promise<boolean> {
-    return (await this.redis.sismember(WELCOMED, repo)) === 1;
+  async isSetUp(repo: number): Promise<boolean> {
+    return (await this.redis.sismember(SET_UP, repo)) === 1;
   }
 
-  async markWelcomed(repo: number): Promise<void> {
-    await this.redis.sadd(WELCOMED, repo);
+  async markSetUp(repo: number): Promise<void> {
+    await this.redis.sadd(SET_UP, repo);
   }
 }

@@ -1,9 +1,9 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import type { Spending } from "../../threads/issue/budgets.ts";
-import type { IssueKey, Limit } from "../../threads/model/documents.ts";
+import type { IssueKey, BudgetLimit } from "../../threads/model/documents.ts";
 import { type Usage, usageSchema } from "../../threads/model/usage.ts";
-import { nameOf, PREFIX, script, timeOf } from "../redis/client.ts";
+import { formatKey, PREFIX, script, readTime } from "../redis/client.ts";
 
 const KEEP_DAYS_SECONDS = 400 * 24 * 3600;
 const PARTS = usageSchema.keyof().options;
@@ -32,10 +32,10 @@ end
 redis.call('EXPIRE', a.day, ${KEEP_DAYS_SECONDS})
 `);
 
-const noteOf = (run: string, request: string) => `foreseen/${run}/${request}`;
-const noteSchema = z.object({ harness: z.string(), usage: usageSchema });
+const getEstimateField = (run: string, request: string) => `foreseen/${run}/${request}`;
+const estimateSchema = z.object({ harness: z.string(), usage: usageSchema });
 
-const issueKey = (key: IssueKey) => `${PREFIX}spent:${nameOf(key)}`;
+const issueKey = (key: IssueKey) => `${PREFIX}spent:${formatKey(key)}`;
 const repositoryKey = (repo: number) => `${PREFIX}spent:${repo}`;
 const dayKey = (repo: number, time: number) =>
   `${repositoryKey(repo)}:${new Date(time).toISOString().slice(0, 10)}`;
@@ -45,25 +45,25 @@ export class Ledger {
   constructor(private readonly redis: Redis) {}
 
   /** Notes what a request is likely to cost, for `chargeForeseen`. Without `usage`, takes the note back. */
-  async foresee({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
-    const note = noteOf(run, request);
+  async setEstimate({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
+    const note = getEstimateField(run, request);
     if (usage) await this.redis.hset(issueKey(key), note, JSON.stringify({ harness, usage }));
     else await this.redis.hdel(issueKey(key), note);
   }
 
   /** Charges what was in flight when a worker was lost, since that worker may store nothing more. */
-  async chargeForeseen(spender: Omit<Spender, "harness">): Promise<void> {
-    const prefix = noteOf(spender.run, "");
+  async chargeEstimates(spender: Omit<Spender, "harness">): Promise<void> {
+    const prefix = getEstimateField(spender.run, "");
     for (const [field, json] of Object.entries(await this.redis.hgetall(issueKey(spender.key)))) {
       if (!field.startsWith(prefix)) continue;
-      const { harness, usage } = noteSchema.parse(JSON.parse(json));
+      const { harness, usage } = estimateSchema.parse(JSON.parse(json));
       await this.add({ ...spender, harness }, usage, field.slice(prefix.length));
     }
   }
 
   /** A `request` that was foreseen is charged once, by whoever comes first. */
   async add({ key, run, harness, payer }: Spender, usage: Usage, request?: string): Promise<void> {
-    const day = dayKey(key.repo, await timeOf(this.redis));
+    const day = dayKey(key.repo, await readTime(this.redis));
     const rows = [
       { key: issueKey(key), name: `run/${run}` },
       { key: issueKey(key), name: "all" },
@@ -79,24 +79,24 @@ export class Ledger {
       rows,
       day,
       issue: issueKey(key),
-      note: request && noteOf(run, request),
+      note: request && getEstimateField(run, request),
       usage: Object.fromEntries(amounts),
     });
   }
 
   /** Where an issue's spending is kept. The repository's totals outlast it. */
-  keyOf(key: IssueKey): string {
+  getKey(key: IssueKey): string {
     return issueKey(key);
   }
 
-  usageOf(key: IssueKey, run: string): Promise<Usage | undefined> {
+  readUsage(key: IssueKey, run: string): Promise<Usage | undefined> {
     return this.row(issueKey(key), `run/${run}`);
   }
 
   async spending(key: IssueKey, spender?: string): Promise<Spending> {
-    const today = dayKey(key.repo, await timeOf(this.redis));
+    const today = dayKey(key.repo, await readTime(this.redis));
     const [run, issue, day, repository, limits] = await Promise.all([
-      spender === undefined ? undefined : this.usageOf(key, spender),
+      spender === undefined ? undefined : this.readUsage(key, spender),
       this.row(issueKey(key), "all"),
       this.row(today, "all"),
       this.row(repositoryKey(key.repo), "all"),
@@ -136,7 +136,11 @@ export class Ledger {
   }
 
   /** For the day of `time`. Gives the numbers of the issues that its budget has stopped. */
-  async setDayLimit(repo: number, time: number, { unit, amount }: Omit<Limit, "scope">): Promise<number[]> {
+  async setDayLimit(
+    repo: number,
+    time: number,
+    { unit, amount }: Omit<BudgetLimit, "scope">,
+  ): Promise<number[]> {
     const key = dayKey(repo, time);
     await this.redis.multi().hset(key, `limit:${unit}`, amount).expire(key, KEEP_DAYS_SECONDS).exec();
     return z.array(z.coerce.number()).parse(await this.redis.smembers(`${repositoryKey(repo)}:stopped`));

@@ -1,23 +1,23 @@
 import type { Redis } from "ioredis";
 import { Audit } from "./audit.ts";
-import { Board } from "./dashboard-index.ts";
+import { DashboardIndex } from "./dashboard-index.ts";
 import { Directory } from "./directory.ts";
 import { RESTORED_KEY } from "../format.ts";
 import { Ledger } from "./ledger.ts";
 import type { Timers } from "../queue/policy.ts";
-import { askOnce, timeOf } from "../redis/client.ts";
+import { withConnection, readTime } from "../redis/client.ts";
 import { Reports } from "./reports.ts";
-import { Roster } from "../queue/worker-registry.ts";
+import { WorkerRegistry } from "../queue/worker-registry.ts";
 import { Vault } from "./vault.ts";
 
 /** What can be read and written with no queue, as by a command that runs beside the server. */
 export class Records {
   readonly audit: Audit;
-  readonly board: Board;
+  readonly dashboard: DashboardIndex;
   readonly directory: Directory;
   readonly ledger: Ledger;
   readonly reports: Reports;
-  readonly roster: Roster;
+  readonly registry: WorkerRegistry;
   readonly vault: Vault;
 
   constructor(
@@ -25,16 +25,16 @@ export class Records {
     timers?: Timers,
   ) {
     this.audit = new Audit(redis);
-    this.board = new Board(redis);
+    this.dashboard = new DashboardIndex(redis);
     this.directory = new Directory(redis);
     this.ledger = new Ledger(redis);
     this.reports = new Reports(redis);
-    this.roster = new Roster(redis, timers);
+    this.registry = new WorkerRegistry(redis, timers);
     this.vault = new Vault(redis);
   }
 
   now(): Promise<number> {
-    return timeOf(this.redis);
+    return readTime(this.redis);
   }
 
   /** 0 for data that was never restored from a backup. */
@@ -44,4 +44,4 @@ export class Records {
 }
 
 export const withRecords = <Result>(url: string, use: (records: Records) => Promise<Result>) =>
-  askOnce(url, (redis) => use(new Records(redis)), 30_000);
+  withConnection(url, (redis) => use(new Records(redis)), 30_000);

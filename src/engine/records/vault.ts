@@ -7,7 +7,7 @@ const CIPHER = "aes-256-gcm";
 const [NONCE, TAG] = [12, 16];
 
 const derive = (secret: string, purpose: string) => createHmac("sha256", secret).update(purpose).digest();
-const keyOf = (kind: string, secret: string) => `${PREFIX}vault:${derive(secret, kind).toString("hex")}`;
+const getKey = (kind: string, secret: string) => `${PREFIX}vault:${derive(secret, kind).toString("hex")}`;
 
 export const newSecret = () => randomBytes(32).toString("base64url");
 
@@ -20,11 +20,11 @@ export class Vault {
     const cipher = createCipheriv(CIPHER, derive(secret, "seal"), nonce);
     const text = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
     const sealed = Buffer.concat([nonce, cipher.getAuthTag(), text]);
-    await this.redis.set(keyOf(kind, secret), sealed, "PX", Math.max(1, Math.ceil(milliseconds)));
+    await this.redis.set(getKey(kind, secret), sealed, "PX", Math.max(1, Math.ceil(milliseconds)));
   }
 
   async get<Value>(kind: string, secret: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
-    const sealed = await this.redis.getBuffer(keyOf(kind, secret));
+    const sealed = await this.redis.getBuffer(getKey(kind, secret));
     if (!sealed) return undefined;
     const decipher = createDecipheriv(CIPHER, derive(secret, "seal"), sealed.subarray(0, NONCE));
     decipher.setAuthTag(sealed.subarray(NONCE, NONCE + TAG));
@@ -39,6 +39,6 @@ export class Vault {
   }
 
   async remove(kind: string, secret: string): Promise<boolean> {
-    return (await this.redis.del(keyOf(kind, secret))) === 1;
+    return (await this.redis.del(getKey(kind, secret))) === 1;
   }
 }

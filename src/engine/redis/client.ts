@@ -5,10 +5,10 @@ import type { IssueKey } from "../../threads/model/documents.ts";
 export const PREFIX = "coppice:";
 
 /** How a document is named in keys. */
-export const nameOf = ({ repo, number }: IssueKey) => `${repo}/${number}`;
+export const formatKey = ({ repo, number }: IssueKey) => `${repo}/${number}`;
 
 /** Takes `redis://`, `rediss://` and `unix://` URLs. It connects on `connect()`. */
-export function redisAt(
+export function createRedis(
   url: string,
   options: Pick<RedisOptions, "commandTimeout" | "retryStrategy"> = {},
 ): Redis {
@@ -43,21 +43,21 @@ export function script(source: string) {
   };
 }
 
-export async function timeOf(redis: Redis): Promise<number> {
+export async function readTime(redis: Redis): Promise<number> {
   const [seconds, microseconds] = await redis.time();
   return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
 }
 
 /** Channels are shared by all databases of a Redis, and each App has a database of its own. */
-export const channelOf = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;
+export const getChannel = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;
 
 /** On a connection of its own, which is not made again when it is lost. */
-export async function askOnce<Reply>(
+export async function withConnection<Reply>(
   url: string,
   ask: (redis: Redis) => Promise<Reply>,
   commandTimeout = 5000,
 ): Promise<Reply> {
-  const redis = redisAt(url, { retryStrategy: () => null, commandTimeout });
+  const redis = createRedis(url, { retryStrategy: () => null, commandTimeout });
   let cause: unknown;
   redis.on("error", (error) => (cause ??= error));
   try {

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import { z } from "zod";
 import { ConfigError } from "../../text/errors.ts";
-import { askOnce } from "./client.ts";
+import { withConnection } from "./client.ts";
 
 /** RESP2 answers with a list, and RESP3 with a map. */
 const settingSchema = z.union([
@@ -9,11 +9,12 @@ const settingSchema = z.union([
   z.object({ appendfsync: z.string() }).transform(({ appendfsync }) => appendfsync),
 ]);
 
-export const answers = (url: string) => askOnce(url, (redis) => redis.ping()).then(Boolean, () => false);
+export const isRedisUp = (url: string) =>
+  withConnection(url, (redis) => redis.ping()).then(Boolean, () => false);
 
 /** The fields of INFO, and `appendfsync`, which is absent where CONFIG is forbidden, as on many hosted ones. */
-export function factsOfRedis(url: string): Promise<Record<string, string | undefined>> {
-  return askOnce(url, async (redis) => {
+export function readRedisInfo(url: string): Promise<Record<string, string | undefined>> {
+  return withConnection(url, async (redis) => {
     const fields = [...(await redis.info()).matchAll(/^(\w+):(.*)/gm)].map(([, name, value]) => [
       name,
       value,
@@ -25,7 +26,7 @@ export function factsOfRedis(url: string): Promise<Record<string, string | undef
 
 /** Makes sure that a Redis of the operator's answers, and will not lose what it is given. */
 export async function inspectRedis(url: string, advice: string, log: Logger): Promise<void> {
-  const info = await askOnce(url, (redis) => redis.info()).catch((error: unknown) => {
+  const info = await withConnection(url, (redis) => redis.info()).catch((error: unknown) => {
     throw new ConfigError([
       `Redis does not answer (${error instanceof Error ? error.message : "no reason"}). ${advice}`,
     ]);

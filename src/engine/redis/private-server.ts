@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { ConfigError } from "../../text/errors.ts";
 import { howToInstall } from "../../config/system-packages.ts";
-import { answers } from "./inspect.ts";
-import { askOnce } from "./client.ts";
+import { isRedisUp } from "./inspect.ts";
+import { withConnection } from "./client.ts";
 
 export const REDIS_PROGRAMS = ["redis-server", "valkey-server"];
 export const NO_REDIS = "Neither redis-server nor valkey-server is installed.";
@@ -31,7 +31,7 @@ async function launch(folder: string, socket: string, path: string | undefined):
     const child = spawn(program, args, { stdio: "ignore", detached: true, env: { PATH: path } });
     if (!(await once(child, "spawn").then(Boolean, () => false))) continue;
     while (child.exitCode === null && child.signalCode === null) {
-      if (await answers(`unix://${socket}`)) return child;
+      if (await isRedisUp(`unix://${socket}`)) return child;
       await sleep(25);
     }
     throw new ConfigError([`${program} ended as it started. ${settings.logfile} says why.`]);
@@ -48,12 +48,12 @@ export async function startPrivateRedis(
 ) {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const url = `unix://${socket}`;
-  let child = (await answers(url)) ? undefined : await launch(folder, socket, path);
+  let child = (await isRedisUp(url)) ? undefined : await launch(folder, socket, path);
 
   const stopping = new AbortController();
   const kept = (async () => {
     while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
-      const alive = child ? child.exitCode === null && child.signalCode === null : await answers(url);
+      const alive = child ? child.exitCode === null && child.signalCode === null : await isRedisUp(url);
       if (alive) continue;
       log.warn("The private Redis has ended. Starting it again.");
       child = await launch(folder, socket, path).catch((error: unknown) => {
@@ -70,7 +70,7 @@ export async function startPrivateRedis(
       await kept;
       const ended = child?.exitCode === null && child.signalCode === null ? once(child, "exit") : undefined;
       // Redis closes the connection instead of answering.
-      await askOnce(url, (redis) => redis.shutdown()).catch(() => child?.kill());
+      await withConnection(url, (redis) => redis.shutdown()).catch(() => child?.kill());
       await ended;
     },
   };

@@ -1,12 +1,12 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { channelOf } from "./client.ts";
+import { getChannel } from "./client.ts";
 
 const pushSchema = z.object({ installation: z.number(), repo: z.number(), branch: z.string() });
 type Push = z.output<typeof pushSchema>;
 
 /** Nothing for what another version of Coppice may have sent. */
-function pushIn(json: string): Push | undefined {
+function parsePush(json: string): Push | undefined {
   try {
     return pushSchema.parse(JSON.parse(json));
   } catch {
@@ -15,23 +15,23 @@ function pushIn(json: string): Push | undefined {
 }
 
 /** Tells every process of a push. It is a hint: one that is missed costs only time. */
-export class Pushes {
+export class PushChannel {
   readonly channel: string;
 
   constructor(
     private readonly redis: Redis,
     private readonly subscriber: Redis,
   ) {
-    this.channel = channelOf(redis, "pushes");
+    this.channel = getChannel(redis, "pushes");
   }
 
-  async tell(push: Push): Promise<void> {
+  async publish(push: Push): Promise<void> {
     await this.redis.publish(this.channel, JSON.stringify(push));
   }
 
   listen(listener: (push: Push) => void): () => void {
     const hear = (channel: string, json: string) => {
-      const push = channel === this.channel && pushIn(json);
+      const push = channel === this.channel && parsePush(json);
       if (push) listener(push);
     };
     this.subscriber.on("message", hear);

@@ -4,11 +4,11 @@ import type { Files } from "../project.ts";
 const RULE = /^([^\s:=#][^:=#\n]*)::?(?![:=])(?![^;#\n]*=)/gm;
 
 /** Empty if there is none. */
-export async function makefileOf(top: Set<string>, files: Files): Promise<string> {
+export async function readMakefile(top: Set<string>, files: Files): Promise<string> {
   const name = ["GNUmakefile", "makefile", "Makefile"].find((file) => top.has(file));
   return (name && (await files.read(name))) ?? "";
 }
 
 /** The targets that the Makefile itself has rules for. */
-export const targetsOf = (makefile: string) =>
+export const parseTargets = (makefile: string) =>
   [...makefile.matchAll(RULE)].flatMap(([, targets = ""]) => targets.trim().split(/\s+/));

@@ -1,28 +1,28 @@
 import { posix } from "node:path";
-import { type Entry, entriesOf, under } from "../../config/read/toml.ts";
-import { type Ecosystem, type Files, isPlain, type Project } from "../project.ts";
+import { type TomlEntry, parseToml, entriesUnder } from "../../config/read/toml.ts";
+import { type Ecosystem, type Files, isShellSafe, type Project } from "../project.ts";
 
-const FOR_TESTS = /^(dev|tests?|testing)$/;
+const TEST_GROUP_NAME = /^(dev|tests?|testing)$/;
 const REQUIREMENTS = /^((dev|tests?)[-_]requirements|requirements([-_.](dev|tests?))?)\.txt$/;
 const TEST_FILE = /^test.*\.py$|_test\.py$/;
 
 const hasPytest = (requirements: string[]) => requirements.some((line) => /^\s*pytest\b/i.test(line));
 
 /** The extras or groups that tests need: the usual names, and else the first that holds pytest. */
-function forTests(lists: Entry[]): Entry[] {
-  const usual = lists.filter(({ key }) => FOR_TESTS.test(key.at(-1) ?? ""));
+function selectTestGroups(lists: TomlEntry[]): TomlEntry[] {
+  const usual = lists.filter(({ key }) => TEST_GROUP_NAME.test(key.at(-1) ?? ""));
   if (usual.some(({ values }) => hasPytest(values))) return usual;
   return [...usual, ...lists.filter(({ values }) => hasPytest(values)).slice(0, 1)];
 }
 
-const namesOf = (lists: Entry[]) => lists.map(({ key }) => key.at(-1) ?? "").filter(isPlain);
+const getNames = (lists: TomlEntry[]) => lists.map(({ key }) => key.at(-1) ?? "").filter(isShellSafe);
 
-const MOST_TEST_FILES = 50;
+const MAX_TEST_FILES = 50;
 
 /** Whether unittest would run all that is there. It passes over plain functions and folders that are no packages. */
-async function suitsUnittest(folder: string | undefined, names: string[], files: Files): Promise<boolean> {
+async function canUseUnittest(folder: string | undefined, names: string[], files: Files): Promise<boolean> {
   const tests = names.filter((name) => TEST_FILE.test(name));
-  if (tests.length > MOST_TEST_FILES || names.includes("conftest.py")) return false;
+  if (tests.length > MAX_TEST_FILES || names.includes("conftest.py")) return false;
   for (const name of tests) {
     const text = (await files.read(posix.join(folder ?? "", name))) ?? "";
     const isPlainTest = /^(async )?def test|^class Test\w*(\(\))?:/m.test(text);
@@ -37,7 +37,7 @@ async function suitsUnittest(folder: string | undefined, names: string[], files:
 }
 
 /** The arguments of `python -m`. Before Python 3.12 unittest passes when it finds nothing, so it needs proof of a test. */
-async function runnerOf(top: Set<string>, files: Files, pytest: boolean): Promise<string | undefined> {
+async function detectRunner(top: Set<string>, files: Files, pytest: boolean): Promise<string | undefined> {
   if (pytest || top.has("pytest.ini") || top.has("conftest.py")) return "pytest";
   for (const name of ["setup.py", "setup.cfg", "tox.ini"])
     if (top.has(name) && /\bpytest\b/.test((await files.read(name)) ?? "")) return "pytest";
@@ -45,31 +45,33 @@ async function runnerOf(top: Set<string>, files: Files, pytest: boolean): Promis
   const names = folder ? await files.list(folder) : [...top];
   if (!names.some((name) => TEST_FILE.test(name)))
     return names.includes("conftest.py") ? "pytest" : undefined;
-  if (!(await suitsUnittest(folder, names, files))) return "pytest";
+  if (!(await canUseUnittest(folder, names, files))) return "pytest";
   if (!folder) return "unittest discover";
   return `unittest discover -s ${folder}${names.includes("__init__.py") ? " -t ." : ""}`;
 }
 
 async function readProject(top: Set<string>, files: Files) {
-  const entries = entriesOf(top.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
-  const extras = forTests(under(entries, "project", "optional-dependencies"));
-  const needs = [...under(entries, "project", "dependencies"), ...extras].flatMap(({ values }) => values);
-  const groups = forTests(under(entries, "dependency-groups"));
+  const entries = parseToml(top.has("pyproject.toml") ? await files.read("pyproject.toml") : "");
+  const extras = selectTestGroups(entriesUnder(entries, "project", "optional-dependencies"));
+  const needs = [...entriesUnder(entries, "project", "dependencies"), ...extras].flatMap(
+    ({ values }) => values,
+  );
+  const groups = selectTestGroups(entriesUnder(entries, "dependency-groups"));
   const mentionsPytest = entries.some(({ key, values }) => key.includes("pytest") || hasPytest(values));
-  return { entries, extras: namesOf(extras), groups, needs, mentionsPytest };
+  return { entries, extras: getNames(extras), groups, needs, mentionsPytest };
 }
 
 export const uv: Ecosystem = async (top, files) => {
   if (!top.has("pyproject.toml")) return undefined;
   const { entries, extras, groups, needs, mentionsPytest } = await readProject(top, files);
-  const own = under(entries, "tool", "uv");
+  const own = entriesUnder(entries, "tool", "uv");
   if (!top.has("uv.lock") && !top.has("uv.toml") && own.length === 0) return undefined;
   const options = [
-    ...(under(own, "tool", "uv", "workspace").length > 0 ? [" --all-packages"] : []),
+    ...(entriesUnder(own, "tool", "uv", "workspace").length > 0 ? [" --all-packages"] : []),
     ...extras.map((name) => ` --extra ${name}`),
-    ...namesOf(groups).flatMap((name) => (name === "dev" ? [] : ` --group ${name}`)),
+    ...getNames(groups).flatMap((name) => (name === "dev" ? [] : ` --group ${name}`)),
   ];
-  const runner = await runnerOf(top, files, mentionsPytest);
+  const runner = await detectRunner(top, files, mentionsPytest);
   const lacksPytest =
     runner === "pytest" && !hasPytest([...needs, ...[...groups, ...own].flatMap(({ values }) => values)]);
   return {
@@ -77,7 +79,7 @@ export const uv: Ecosystem = async (top, files) => {
     // Not `--locked`, which fails wherever the worker's index is a mirror of the lockfile's.
     setup: `uv sync${options.join("")}${lacksPytest ? " && uv pip install pytest" : ""}`,
     verify: runner ? [`uv run --no-sync python -m ${runner}`] : [],
-    within: (command) => `uv run --no-sync ${command}`,
+    wrapCommand: (command) => `uv run --no-sync ${command}`,
   };
 };
 
@@ -85,7 +87,7 @@ export const pip: Ecosystem = async (top, files): Promise<Project | undefined> =
   const { entries, extras, groups, needs, mentionsPytest } = await readProject(top, files);
   const lists = [...top].filter((name) => REQUIREMENTS.test(name)).toSorted();
   // Poetry refuses to build a project that says it is no package.
-  const isApplication = under(entries, "tool", "poetry", "package-mode").some(
+  const isApplication = entriesUnder(entries, "tool", "poetry", "package-mode").some(
     ({ values }) => values[0] === "false",
   );
   const installs =
@@ -93,7 +95,7 @@ export const pip: Ecosystem = async (top, files): Promise<Project | undefined> =
     (top.has("setup.py") || entries.some(({ key }) => /^(project|build-system)$/.test(key[0] ?? "")));
   if (!installs && lists.length === 0) return undefined;
   for (const list of lists) needs.push(...((await files.read(list)) ?? "").split("\n"));
-  const runner = await runnerOf(top, files, mentionsPytest || hasPytest(needs));
+  const runner = await detectRunner(top, files, mentionsPytest || hasPytest(needs));
   // Only pip 25.1 and later know groups, so what they list is named.
   const grouped = groups
     .flatMap(({ values }) => (values.includes("include-group") ? [] : values))
@@ -108,6 +110,6 @@ export const pip: Ecosystem = async (top, files): Promise<Project | undefined> =
     tool: "python3",
     setup: `python3 -m venv .venv && .venv/bin/pip install ${wanted.join(" ")}`,
     verify: runner ? [`.venv/bin/python -m ${runner}`] : [],
-    within: (command) => `. .venv/bin/activate && ${command}`,
+    wrapCommand: (command) => `. .venv/bin/activate && ${command}`,
   };
 };

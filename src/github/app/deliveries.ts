@@ -1,8 +1,8 @@
 import type { ProbotOctokit } from "probot";
 import { z } from "zod";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
-const MOST_PAGES = 300;
+const MAX_PAGES = 300;
 
 /** An attempt's id is too large for a number. */
 const attemptSchema = z.object({
@@ -14,7 +14,7 @@ const attemptSchema = z.object({
 });
 const detailsSchema = z.object({ request: z.object({ payload: z.unknown() }) });
 
-export interface Failed {
+export interface FailedDelivery {
   id: bigint | number;
   guid: string;
   event: string;
@@ -26,11 +26,11 @@ export class Deliveries {
   constructor(private readonly asApp: ProbotOctokit) {}
 
   /** Oldest first. GitHub's own filter for failures leaves out those that got no answer. */
-  async failedSince(since: number): Promise<Failed[]> {
-    const failed = new Map<string, Failed>();
+  async listFailedSince(since: number): Promise<FailedDelivery[]> {
+    const failed = new Map<string, FailedDelivery>();
     const arrived = new Set<string>();
     let cursor: string | undefined;
-    for (let page = 0; page < MOST_PAGES; page++) {
+    for (let page = 0; page < MAX_PAGES; page++) {
       const { data, headers } = await this.asApp.request("GET /app/hook/deliveries", {
         per_page: 100,
         cursor,
@@ -49,8 +49,8 @@ export class Deliveries {
   }
 
   /** Fetched, not redelivered, so that it works while GitHub cannot reach this server. */
-  async payloadOf({ id }: Failed): Promise<unknown> {
-    const reply = await unless([404], this.asApp.request(`GET /app/hook/deliveries/${id}`));
+  async fetchPayload({ id }: FailedDelivery): Promise<unknown> {
+    const reply = await ignoreStatus([404], this.asApp.request(`GET /app/hook/deliveries/${id}`));
     return detailsSchema.safeParse(reply?.data).data?.request.payload;
   }
 }

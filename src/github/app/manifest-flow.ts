@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { plainOctokit, requestOptions } from "../client/requests.ts";
+import { createOctokit, requestOptions } from "../client/requests.ts";
 
 const registeredSchema = z.object({
   id: z.number(),
@@ -10,10 +10,10 @@ const registeredSchema = z.object({
   client_secret: z.string(),
 });
 
-export type Registered = z.output<typeof registeredSchema>;
+export type CreatedApp = z.output<typeof registeredSchema>;
 
 /** Ends GitHub's manifest flow. It gives the App's secrets this once. */
-export async function redeem(apiUrl: string, code: string): Promise<Registered> {
-  const { data } = await plainOctokit(apiUrl).rest.apps.createFromManifest({ ...requestOptions(), code });
+export async function completeManifestFlow(apiUrl: string, code: string): Promise<CreatedApp> {
+  const { data } = await createOctokit(apiUrl).rest.apps.createFromManifest({ ...requestOptions(), code });
   return registeredSchema.parse(data);
 }

@@ -2,10 +2,10 @@ import { sign } from "node:crypto";
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import type { AppCredentials } from "../../config/env/credentials.ts";
-import { statusOf, unless } from "../errors.ts";
-import { HEADERS, plainOctokit } from "../client/requests.ts";
+import { getHttpStatus, ignoreStatus } from "../errors.ts";
+import { HEADERS, createOctokit } from "../client/requests.ts";
 
-const TIMEOUT = 15_000;
+const TIMEOUT_MS = 15_000;
 
 const rights = z.object({ permissions: z.record(z.string(), z.string()), events: z.array(z.string()) });
 /** An enterprise has a slug, and no login. */
@@ -35,7 +35,7 @@ const deliverySchema = z.object({
 });
 const dated = z.object({ headers: z.object({ date: z.string() }) });
 
-export type Rights = z.output<typeof rights>;
+export type AppAccess = z.output<typeof rights>;
 export type RegisteredApp = z.output<typeof appSchema>;
 export type Installation = z.output<typeof installationSchema>;
 export type Hook = z.output<typeof hookSchema>;
@@ -51,10 +51,10 @@ export class Registration {
     private readonly credentials: AppCredentials,
     apiUrl: string,
   ) {
-    this.octokit = plainOctokit(apiUrl);
+    this.octokit = createOctokit(apiUrl);
     this.octokit.hook.before("request", (options) => {
       Object.assign(options.headers, HEADERS, { authorization: `Bearer ${this.token()}` });
-      options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT) };
+      options.request = { ...options.request, signal: AbortSignal.timeout(TIMEOUT_MS) };
     });
   }
 
@@ -62,7 +62,7 @@ export class Registration {
   async app(): Promise<RegisteredApp> {
     const reply = await this.octokit.request("GET /app").catch((error: unknown) => {
       this.readClock(z.object({ response: z.unknown() }).safeParse(error).data?.response);
-      if (statusOf(error) !== 401 || this.skew === undefined) throw error;
+      if (getHttpStatus(error) !== 401 || this.skew === undefined) throw error;
       return this.octokit.request("GET /app");
     });
     this.readClock(reply);
@@ -79,7 +79,7 @@ export class Registration {
   async hook(): Promise<Hook | undefined> {
     return hookSchema
       .optional()
-      .parse((await unless([404], this.octokit.request("GET /app/hook/config")))?.data);
+      .parse((await ignoreStatus([404], this.octokit.request("GET /app/hook/config")))?.data);
   }
 
   /** The last 100, newest first. */

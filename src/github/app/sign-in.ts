@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { websiteOf } from "../client/hosts.ts";
-import { allPages } from "./installations.ts";
-import { plainOctokit, REQUEST_TIMEOUT, requestOptions } from "../client/requests.ts";
+import { toWebsiteUrl } from "../client/hosts.ts";
+import { fetchAllPages } from "./installations.ts";
+import { createOctokit, REQUEST_TIMEOUT_MS, requestOptions } from "../client/requests.ts";
 
 /** GitHub answers a refusal with 200 too. */
 const grantSchema = z.union([
@@ -10,7 +10,7 @@ const grantSchema = z.union([
   z.object({ error: z.string(), error_description: z.string().optional() }),
 ]);
 
-export interface Attempt {
+export interface SignInAttempt {
   state: string;
   /** PKCE's. */
   verifier: string;
@@ -24,7 +24,7 @@ export class SignIn {
     private readonly client: { id: string; secret: string },
   ) {}
 
-  addressFor({ state, verifier, redirect }: Attempt): string {
+  buildAuthorizeUrl({ state, verifier, redirect }: SignInAttempt): string {
     const query = new URLSearchParams({
       client_id: this.client.id,
       redirect_uri: redirect,
@@ -32,14 +32,14 @@ export class SignIn {
       code_challenge: createHash("sha256").update(verifier).digest("base64url"),
       code_challenge_method: "S256",
     });
-    return `${websiteOf(this.apiUrl)}/login/oauth/authorize?${query.toString()}`;
+    return `${toWebsiteUrl(this.apiUrl)}/login/oauth/authorize?${query.toString()}`;
   }
 
   async finish(
     code: string,
-    attempt: Attempt,
+    attempt: SignInAttempt,
   ): Promise<{ login: string; token: string } | { refusal: string }> {
-    const reply = await fetch(`${websiteOf(this.apiUrl)}/login/oauth/access_token`, {
+    const reply = await fetch(`${toWebsiteUrl(this.apiUrl)}/login/oauth/access_token`, {
       method: "POST",
       headers: { accept: "application/json" },
       body: new URLSearchParams({
@@ -49,20 +49,20 @@ export class SignIn {
         code_verifier: attempt.verifier,
         redirect_uri: attempt.redirect,
       }),
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT),
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
     });
     if (!reply.ok) return { refusal: `status ${reply.status}` };
     const grant = grantSchema.parse(await reply.json());
     if ("error" in grant) return { refusal: grant.error_description ?? grant.error };
     const token = grant.access_token;
-    const { data } = await plainOctokit(this.apiUrl, token).rest.users.getAuthenticated(requestOptions());
+    const { data } = await createOctokit(this.apiUrl, token).rest.users.getAuthenticated(requestOptions());
     return { login: data.login, token };
   }
 
   /** The ids of the repositories that have the App, and that the token's person can write to. */
-  async writable(token: string): Promise<number[]> {
-    const { apps } = plainOctokit(this.apiUrl, token).rest;
-    const installations = await allPages(
+  async listWritableRepositories(token: string): Promise<number[]> {
+    const { apps } = createOctokit(this.apiUrl, token).rest;
+    const installations = await fetchAllPages(
       async (page) =>
         (await apps.listInstallationsForAuthenticatedUser({ ...requestOptions(), ...page })).data
           .installations,
@@ -70,7 +70,7 @@ export class SignIn {
     const ids: number[] = [];
     for (const { id, suspended_at } of installations) {
       if (suspended_at) continue;
-      const repositories = await allPages(async (page) => {
+      const repositories = await fetchAllPages(async (page) => {
         const request = { ...requestOptions(), ...page, installation_id: Number(id) };
         return (await apps.listInstallationReposForAuthenticatedUser(request)).data.repositories;
       });

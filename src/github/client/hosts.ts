@@ -2,13 +2,13 @@
 
 const CLOUD = /^(github\.com|[\w-]+\.ghe\.com)$/;
 
-export function apiUrlOf(website: string): string {
+export function toApiUrl(website: string): string {
   const { origin, hostname } = new URL(website);
   const host = hostname.replace(/^(www|api)\./, "");
   return CLOUD.test(host) ? `https://api.${host}` : `${origin}/api/v3`;
 }
 
-export function websiteOf(apiUrl: string): string {
+export function toWebsiteUrl(apiUrl: string): string {
   const { origin, hostname } = new URL(apiUrl);
   const host = hostname.replace(/^api\./, "");
   return CLOUD.test(host) ? `https://${host}` : origin;

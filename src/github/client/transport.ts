@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Octokit } from "@octokit/rest";
 import type { ProbotOctokit } from "probot";
-import { Paused, rateLimitOf, statusOf, throwIfRateLimited } from "../errors.ts";
-import { HEADERS, plainOctokit, REQUEST_TIMEOUT } from "./requests.ts";
-import { persistently, renewing } from "./retry.ts";
+import { RetryLaterError, getRateLimitWait, getHttpStatus, throwIfRateLimited } from "../errors.ts";
+import { HEADERS, createOctokit, REQUEST_TIMEOUT_MS } from "./requests.ts";
+import { withRetry, withTokenRefresh } from "./retry.ts";
 
 /** Stands for the App itself among the installations that the pacer knows. */
 const AS_APP = 0;
 
-export interface Pacer {
+export interface RateLimiter {
   reserve(installation: number, progress: boolean): Promise<{ granted: boolean; wait: number }>;
   pause(installation: number, time: number): Promise<void>;
   pausedFor(installation: number): Promise<number>;
 }
 
-export interface Access {
+export interface RepoAccess {
   installation: number;
   repo: number;
   /** Once it aborts, no request starts. */
@@ -29,27 +29,27 @@ export interface Access {
 export class Transport {
   constructor(
     readonly apiUrl: string,
-    private readonly pacer: Pacer,
+    private readonly pacer: RateLimiter,
     private readonly onReply: (status: number | undefined) => void = () => {},
   ) {}
 
   /** All that the App asks in its own name is safe to repeat. */
-  guard(asApp: ProbotOctokit): void {
+  wrapAppClient(asApp: ProbotOctokit): void {
     asApp.hook.wrap("request", (request, options) =>
-      this.paced(AS_APP, () =>
-        persistently(async () => {
-          await this.unlessPaused(AS_APP);
+      this.pauseOnRateLimit(AS_APP, () =>
+        withRetry(async () => {
+          await this.throwIfPaused(AS_APP);
           Object.assign(options.headers, HEADERS);
-          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
-          return this.counted(request(options));
+          options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+          return this.countReply(request(options));
         }),
       ),
     );
   }
 
   /** A write is never repeated here: only its job knows how to find out whether the first one arrived. */
-  octokitFor(access: Access, token: () => Promise<string>, dropToken: () => void): Octokit {
-    const octokit = plainOctokit(this.apiUrl);
+  createRepoClient(access: RepoAccess, token: () => Promise<string>, dropToken: () => void): Octokit {
+    const octokit = createOctokit(this.apiUrl);
     octokit.hook.wrap("request", async (request, options) => {
       const isGraphql = options.url.endsWith("/graphql");
       const query = isGraphql && String(options.query).trimStart().startsWith("query");
@@ -57,56 +57,56 @@ export class Transport {
       const send = async () => {
         // The hooks inside this one are bound to `options` itself, so a copy would not reach the request.
         Object.assign(options.headers, HEADERS, { authorization: `token ${await token()}` });
-        options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT) };
+        options.request = { ...options.request, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
         access.signal.throwIfAborted();
-        const response = await this.counted(request(options));
+        const response = await this.countReply(request(options));
         if (isGraphql) throwIfRateLimited(response);
         return response;
       };
-      const attempt = renewing(send, dropToken);
+      const attempt = withTokenRefresh(send, dropToken);
       await this.waitForTurn(access, writes);
-      return this.paced(access.installation, writes ? attempt : () => persistently(attempt));
+      return this.pauseOnRateLimit(access.installation, writes ? attempt : () => withRetry(attempt));
     });
     return octokit;
   }
 
   /** A rate limit that one request meets holds back all processes. */
-  async paced<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
+  async pauseOnRateLimit<Reply>(installation: number, send: () => Promise<Reply>): Promise<Reply> {
     try {
       return await send();
     } catch (error) {
-      const wait = rateLimitOf(error, Date.now());
+      const wait = getRateLimitWait(error, Date.now());
       if (wait === undefined) throw error;
       await this.pacer.pause(installation, wait);
-      throw new Paused(wait);
+      throw new RetryLaterError(wait);
     }
   }
 
-  async unlessPaused(installation: number): Promise<void> {
+  async throwIfPaused(installation: number): Promise<void> {
     const paused = await this.pacer.pausedFor(installation);
-    if (paused > 0) throw new Paused(paused);
+    if (paused > 0) throw new RetryLaterError(paused);
   }
 
-  private async counted<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
+  private async countReply<Reply extends { status: number }>(sent: Reply | Promise<Reply>): Promise<Reply> {
     try {
       const reply = await sent;
       this.onReply(reply.status);
       return reply;
     } catch (error) {
-      this.onReply(statusOf(error));
+      this.onReply(getHttpStatus(error));
       throw error;
     }
   }
 
   private async waitForTurn(
-    { installation, signal, progress = false }: Access,
+    { installation, signal, progress = false }: RepoAccess,
     writes: boolean,
   ): Promise<void> {
-    await this.unlessPaused(installation);
+    await this.throwIfPaused(installation);
     if (!writes) return;
     signal.throwIfAborted();
     const { granted, wait } = await this.pacer.reserve(installation, progress);
-    if (!granted) throw new Paused(wait);
-    if (wait > 0) await sleep(wait).then(() => this.unlessPaused(installation));
+    if (!granted) throw new RetryLaterError(wait);
+    if (wait > 0) await sleep(wait).then(() => this.throwIfPaused(installation));
   }
 }

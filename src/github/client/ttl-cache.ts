@@ -1,5 +1,5 @@
 /** Values that are fetched once for all who ask at the same time, and kept for a while. A failure is not kept. */
-export class Kept<Value> {
+export class TtlCache<Value> {
   private readonly entries = new Map<string, { value: Promise<Value>; until: number }>();
 
   constructor(private readonly lifetime: number) {}

@@ -3,37 +3,37 @@ import { z } from "zod";
 import { type ConfigFile, FALLBACK_PATHS, FALLBACK_REPOSITORY } from "../../config/read/repository-file.ts";
 import type { GitHub } from "../repository.ts";
 import { fetchFile } from "./read.ts";
-import { Kept } from "../client/ttl-cache.ts";
+import { TtlCache } from "../client/ttl-cache.ts";
 
-const LIFETIME = 60_000;
+const TTL_MS = 60_000;
 
 /** What all of Coppice's processes share. */
-export interface SharedMemos {
+export interface SharedCache {
   get<Value>(name: string, schema: z.ZodType<Value>): Promise<Value | undefined>;
   set(name: string, value: unknown): Promise<void>;
 }
 
-const memoOf = (fullName: string) => `fallback:${fullName.toLowerCase()}`;
+const versionKey = (fullName: string) => `fallback:${fullName.toLowerCase()}`;
 
 /** Makes every process read the fallback again, if the repository holds one. A reading under way is outdated too. */
-export async function forgetFallback(memos: SharedMemos, fullName: string): Promise<void> {
+export async function invalidateFallback(memos: SharedCache, fullName: string): Promise<void> {
   if (fullName.toLowerCase().endsWith(`/${FALLBACK_REPOSITORY}`))
-    await memos.set(memoOf(fullName), randomUUID());
+    await memos.set(versionKey(fullName), randomUUID());
 }
 
 /** The config files of each owner's `.github` repository. */
 export class Fallbacks {
-  private readonly kept = new Kept<ConfigFile[]>(LIFETIME);
+  private readonly kept = new TtlCache<ConfigFile[]>(TTL_MS);
 
   constructor(
     private readonly github: Pick<GitHub, "find" | "repository">,
-    private readonly memos: SharedMemos,
+    private readonly memos: SharedCache,
   ) {}
 
   /** None where there is no such repository, or the App is not installed on it. */
-  async of(owner: string): Promise<ConfigFile[]> {
+  async get(owner: string): Promise<ConfigFile[]> {
     const fullName = `${owner}/${FALLBACK_REPOSITORY}`;
-    const lastPush = await this.memos.get(memoOf(fullName), z.string());
+    const lastPush = await this.memos.get(versionKey(fullName), z.string());
     return this.kept.get(`${fullName} ${lastPush}`, () => this.fetch(fullName));
   }
 

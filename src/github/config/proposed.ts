@@ -1,32 +1,32 @@
 import type { ConfigFile } from "../../config/read/repository-file.ts";
 import type { Repository } from "../repository.ts";
 import { fetchFile } from "./read.ts";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
-const PAGE = 100;
+const PAGE_SIZE = 100;
 
 /** Files come in the order of their paths, so the first page nearly always tells of one in `.github`. */
-export async function changesAny(
+export async function pullChangesAny(
   { octokit, at }: Repository,
   pull: number,
   paths: string[],
 ): Promise<boolean> {
   for (let page = 1; ; page++) {
     // 422 is for a diff that GitHub cannot make.
-    const reply = await unless(
+    const reply = await ignoreStatus(
       [404, 422],
-      octokit.rest.pulls.listFiles({ ...at, pull_number: pull, per_page: PAGE, page }),
+      octokit.rest.pulls.listFiles({ ...at, pull_number: pull, per_page: PAGE_SIZE, page }),
     );
     const files = reply?.data ?? [];
     if (files.some((file) => paths.includes(file.filename) || paths.includes(file.previous_filename ?? "")))
       return true;
-    const last = files[PAGE - 1]?.filename;
+    const last = files[PAGE_SIZE - 1]?.filename;
     if (last === undefined || paths.every((path) => path < last)) return false;
   }
 }
 
 /** A fork's commit is read through the repository that its PR is in. */
-export async function filesAt(
+export async function fetchFilesAt(
   repository: Repository,
   commit: string,
   paths: string[],

@@ -1,18 +1,18 @@
-import { decode } from "../../config/read/encoding.ts";
+import { decodeText } from "../../config/read/encoding.ts";
 import {
   CONFIG_PATHS,
   type ConfigFile,
-  type ConfigReading,
+  type ParsedConfig,
   FALLBACK_REPOSITORY,
-  inherited,
-  readRepositoryConfig,
+  inheritConfig,
+  parseRepositoryConfig,
 } from "../../config/read/repository-file.ts";
 import type { Repository } from "../repository.ts";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
 type ReadFile = (path: string) => Promise<string | undefined>;
 
-interface Choices {
+interface Options {
   /** Through the API the first name that exists is taken, which saves a request. The mirror is asked for both. */
   fromMirror?: ReadFile;
   /** Off for those who want only what no repository inherits, and so need not ask for the fallback. */
@@ -20,19 +20,20 @@ interface Choices {
 }
 
 /** The config of the default branch, or else the owner's fallback. */
-export async function readConfigOf(
+export async function fetchRepoConfig(
   repository: Repository,
-  { fromMirror, inherit = true }: Choices = {},
-): Promise<ConfigReading> {
+  { fromMirror, inherit = true }: Options = {},
+): Promise<ParsedConfig> {
   const { owner, repo } = repository.at;
-  const own = await ownFiles(repository, fromMirror);
-  if (own.length > 0) return readRepositoryConfig(own);
-  if (repo.toLowerCase() === FALLBACK_REPOSITORY) return readRepositoryConfig(await repository.fallback());
-  const fallback = readRepositoryConfig(inherit ? await repository.fallback() : []);
-  return inherited(fallback, `${owner}/${FALLBACK_REPOSITORY}`);
+  const own = await readOwnFiles(repository, fromMirror);
+  if (own.length > 0) return parseRepositoryConfig(own);
+  if (repo.toLowerCase() === FALLBACK_REPOSITORY)
+    return parseRepositoryConfig(await repository.fetchFallbackConfig());
+  const fallback = parseRepositoryConfig(inherit ? await repository.fetchFallbackConfig() : []);
+  return inheritConfig(fallback, `${owner}/${FALLBACK_REPOSITORY}`);
 }
 
-async function ownFiles(repository: Repository, fromMirror?: ReadFile): Promise<ConfigFile[]> {
+async function readOwnFiles(repository: Repository, fromMirror?: ReadFile): Promise<ConfigFile[]> {
   const files: ConfigFile[] = [];
   for (const name of CONFIG_PATHS) {
     if (fromMirror) {
@@ -48,10 +49,10 @@ async function ownFiles(repository: Repository, fromMirror?: ReadFile): Promise<
 
 /** Only GitHub's word that there is no such file gives nothing. Any other failure is thrown. */
 export async function fetchFile({ octokit, at }: Repository, path: string): Promise<ConfigFile | undefined> {
-  const data = (await unless([404], octokit.rest.repos.getContent({ ...at, path })))?.data;
+  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...at, path })))?.data;
   if (!data || !("content" in data)) return undefined;
   return {
     name: path,
-    text: data.encoding === "none" ? undefined : decode(Buffer.from(data.content, "base64")),
+    text: data.encoding === "none" ? undefined : decodeText(Buffer.from(data.content, "base64")),
   };
 }

@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Repository } from "../repository.ts";
-import { readConfigOf } from "./read.ts";
+import { fetchRepoConfig } from "./read.ts";
 
 /** The default branch's schedules. `digest` tells one wording of a schedule from the next. */
-export async function readSchedules(repository: Repository) {
-  const reading = await readConfigOf(repository, { inherit: false });
+export async function fetchSchedules(repository: Repository) {
+  const reading = await fetchRepoConfig(repository, { inherit: false });
   if ("problems" in reading) return { problems: reading.problems, hasSchedules: reading.hasSchedules };
   return {
     config: reading.config,

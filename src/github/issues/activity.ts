@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { isoOf } from "./comments.ts";
+import { toTimestamp } from "./comments.ts";
 
 const LAST_EDIT = `query ($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { KIND(number: $number) { lastEditedAt } }
@@ -17,23 +17,23 @@ const eventSchema = z.object({
   issue: z.object({ number: z.number() }).nullish(),
 });
 
-export type Changed = Awaited<ReturnType<typeof changedSince>>[number];
+export type ChangedIssue = Awaited<ReturnType<typeof fetchChangedIssues>>[number];
 
 /** The issues and PRs that anything has happened to. In a quiet repository this one request is all. */
-export function changedSince({ octokit, at }: Repository, since: number) {
+export function fetchChangedIssues({ octokit, at }: Repository, since: number) {
   // By creation, since an order by update would shift between the pages.
   const order = { sort: "created", direction: "asc" } as const;
   return octokit.paginate(octokit.rest.issues.listForRepo, {
     ...at,
     ...order,
     state: "all",
-    since: isoOf(since),
+    since: toTimestamp(since),
     per_page: 100,
   });
 }
 
 /** Labels, closings, reopenings and renamings, oldest first. */
-export async function eventsSince({ octokit, at }: Repository, since: number) {
+export async function fetchEventsSince({ octokit, at }: Repository, since: number) {
   const all = await octokit.paginate(
     octokit.rest.issues.listEventsForRepo,
     { ...at, per_page: 100 },
@@ -47,17 +47,17 @@ export async function eventsSince({ octokit, at }: Repository, since: number) {
   return all.toReversed();
 }
 
-const numberIn = (url: string) => Number(url.split("/").at(-1));
+const parseIssueNumber = (url: string) => Number(url.split("/").at(-1));
 
-export async function commentsSince({ octokit, at }: Repository, since: number) {
-  const recent = { ...at, since: isoOf(since), per_page: 100 };
+export async function fetchCommentsSince({ octokit, at }: Repository, since: number) {
+  const recent = { ...at, since: toTimestamp(since), per_page: 100 };
   const [plain, inline] = await Promise.all([
     octokit.paginate(octokit.rest.issues.listCommentsForRepo, recent),
     octokit.paginate(octokit.rest.pulls.listReviewCommentsForRepo, recent),
   ]);
   return {
-    plain: plain.map((comment) => ({ number: numberIn(comment.issue_url), comment })),
-    inline: inline.map((comment) => ({ number: numberIn(comment.pull_request_url), comment })),
+    plain: plain.map((comment) => ({ number: parseIssueNumber(comment.issue_url), comment })),
+    inline: inline.map((comment) => ({ number: parseIssueNumber(comment.pull_request_url), comment })),
   };
 }
 

@@ -15,7 +15,7 @@ const STORES = [
  * The id of the attachment at this address, if it is one of the GitHub whose pages are at `site`. An attachment has
  * the same id in its plain address and in its signed ones.
  */
-export function attachmentAt(address: string, site: string): string | undefined {
+export function parseAttachmentId(address: string, site: string): string | undefined {
   if (!URL.canParse(address)) return undefined;
   const { origin, pathname, username, password } = new URL(address);
   const own = new URL(site).origin;

@@ -1,11 +1,11 @@
-import { attachmentAt } from "./attachment-hosts.ts";
+import { parseAttachmentId } from "./attachment-hosts.ts";
 import type { Repository } from "../repository.ts";
 
 /** `each` is the most that github.com takes for an image. */
-const MOST = { each: 10 * 2 ** 20, all: 40 * 2 ** 20, redirects: 3 };
-const TIME = { each: 10_000, all: 30_000 };
+const LIMITS = { each: 10 * 2 ** 20, all: 40 * 2 ** 20, redirects: 3 };
+const TIMEOUTS_MS = { each: 10_000, all: 30_000 };
 /** What models can look at. SVG is not among them: it can hold text that no reader saw. */
-const TYPES: [extension: string, start: RegExp][] = [
+const IMAGE_TYPES: [extension: string, start: RegExp][] = [
   ["png", /^89504e470d0a1a0a/],
   ["jpg", /^ffd8ff/],
   ["gif", /^474946383[79]61/],
@@ -19,16 +19,16 @@ export async function downloadImages(
   repository: Repository,
   issue: number,
   addresses: string[],
-  time = TIME,
+  time = TIMEOUTS_MS,
 ): Promise<Map<string, Download>> {
   const deadline = Date.now() + time.all;
-  const signed = await signedAddresses(repository, issue, addresses, deadline);
+  const signed = await fetchSignedUrls(repository, issue, addresses, deadline);
   const downloads = new Map<string, Download>();
-  let room = MOST.all;
+  let room = LIMITS.all;
   for (const address of addresses) {
     const left = Math.min(time.each, deadline - Date.now());
     const signal = left > 0 ? AbortSignal.timeout(left) : AbortSignal.abort();
-    const from = signed.get(attachmentAt(address, repository.cloneUrl)) ?? address;
+    const from = signed.get(parseAttachmentId(address, repository.cloneUrl)) ?? address;
     // An error's own text may hold the signed address.
     const result = await download(repository, from, room, signal).catch(() => ({
       problem: signal.aborted ? "it took too long" : "GitHub could not be reached",
@@ -43,7 +43,7 @@ export async function downloadImages(
  * The plain address of a private repository's attachment is a 404 to an App. What GitHub renders as HTML holds
  * signed ones, which last for minutes and need no token. They are looked up by id, so an edit adds no image.
  */
-async function signedAddresses(
+async function fetchSignedUrls(
   { octokit, at, cloneUrl }: Repository,
   issue: number,
   addresses: string[],
@@ -59,11 +59,11 @@ async function signedAddresses(
       .data;
   };
   for (const render of [ofIssue, ofText]) {
-    const missing = addresses.filter((address) => !signed.has(attachmentAt(address, cloneUrl)));
+    const missing = addresses.filter((address) => !signed.has(parseAttachmentId(address, cloneUrl)));
     if (missing.length === 0 || Date.now() >= deadline) break;
     const html = (await render(missing).catch(() => undefined)) ?? "";
     for (const [, source = ""] of html.matchAll(/<img\s(?:[^<>]*?\s)?src="([^"]+\?[^"]+)"/g)) {
-      const id = attachmentAt(source, cloneUrl);
+      const id = parseAttachmentId(source, cloneUrl);
       const address = source.replaceAll("&amp;", "&");
       if (id && !signed.has(id)) signed.set(id, address);
     }
@@ -79,13 +79,13 @@ async function download(
 ): Promise<Download> {
   const api = new URL(octokit.request.endpoint.DEFAULTS.baseUrl).origin;
   let address = first;
-  for (let redirects = 0; redirects <= MOST.redirects; redirects++) {
-    if (!attachmentAt(address, cloneUrl)) return { problem: "it leads away from GitHub's attachments" };
+  for (let redirects = 0; redirects <= LIMITS.redirects; redirects++) {
+    if (!parseAttachmentId(address, cloneUrl)) return { problem: "it leads away from GitHub's attachments" };
     // Only Enterprise Server has attachments on its API's host, which is the one host that gets the token.
     const { origin, search } = new URL(address);
     const headers = origin === api && !search ? { authorization: `token ${await token()}` } : undefined;
     const reply = await fetch(address, { headers, signal, redirect: "manual" });
-    if (reply.ok) return imageOf(reply, room);
+    if (reply.ok) return readImage(reply, room);
     await reply.body?.cancel();
     const location = reply.headers.get("location");
     if (!location) return { problem: `GitHub answered ${reply.status}` };
@@ -94,16 +94,16 @@ async function download(
   return { problem: "it is redirected too often" };
 }
 
-async function imageOf({ body }: Response, room: number): Promise<Download> {
+async function readImage({ body }: Response, room: number): Promise<Download> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > MOST.each) return { problem: `it is over ${MOST.each / 2 ** 20} MB` };
-    if (size > room) return { problem: `the images together are over ${MOST.all / 2 ** 20} MB` };
+    if (size > LIMITS.each) return { problem: `it is over ${LIMITS.each / 2 ** 20} MB` };
+    if (size > room) return { problem: `the images together are over ${LIMITS.all / 2 ** 20} MB` };
     chunks.push(chunk);
   }
   const bytes = Buffer.concat(chunks);
-  const [extension] = TYPES.find(([, start]) => start.test(bytes.toString("hex", 0, 12))) ?? [];
+  const [extension] = IMAGE_TYPES.find(([, start]) => start.test(bytes.toString("hex", 0, 12))) ?? [];
   return extension ? { bytes, extension } : { problem: "it is no PNG, JPEG, GIF or WebP" };
 }

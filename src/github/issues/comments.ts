@@ -1,22 +1,22 @@
 import type { Repository } from "../repository.ts";
-import { unless } from "../errors.ts";
-import { authorOf } from "../people.ts";
+import { ignoreStatus } from "../errors.ts";
+import { toAuthor } from "../people.ts";
 
 /** Allows for a clock that differs from GitHub's. */
-const CLOCK_SKEW = 10 * 60_000;
+const CLOCK_SKEW_MS = 10 * 60_000;
 
-export const markerOf = (topic: string) => `<!-- coppice:${topic} -->`;
-export const isoOf = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "");
-export const sinceOf = (time: number) => isoOf(time - CLOCK_SKEW);
+export const buildMarker = (topic: string) => `<!-- coppice:${topic} -->`;
+export const toTimestamp = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "");
+export const toSinceTimestamp = (time: number) => toTimestamp(time - CLOCK_SKEW_MS);
 
-interface Written {
+interface Post {
   body?: string | null;
   user: { login: string } | null;
 }
 
 /** Anyone can type a marker, so the author counts too. */
-export function isOurs({ app }: Repository, topic: string) {
-  return ({ body, user }: Written) => user?.login === app.login && body?.startsWith(markerOf(topic)) === true;
+export function isOwnPost({ app }: Repository, topic: string) {
+  return ({ body, user }: Post) => user?.login === app.login && body?.startsWith(buildMarker(topic)) === true;
 }
 
 /** Keeps one comment on a topic, and gives its id. `known` is that id from last time, which saves the search, as does knowing that it `isNew`. */
@@ -32,13 +32,14 @@ export async function ensureComment(
 ): Promise<number> {
   const { octokit, at } = repository;
   const { issues } = octokit.rest;
-  const body = `${markerOf(topic)}\n${text}`;
-  if (known && (await unless([404], issues.updateComment({ ...at, comment_id: known, body })))) return known;
+  const body = `${buildMarker(topic)}\n${text}`;
+  if (known && (await ignoreStatus([404], issues.updateComment({ ...at, comment_id: known, body }))))
+    return known;
 
   const all = isNew
     ? []
     : await octokit.paginate(issues.listComments, { ...at, issue_number: number, per_page: 100 });
-  const [first, ...duplicates] = all.filter(isOurs(repository, topic));
+  const [first, ...duplicates] = all.filter(isOwnPost(repository, topic));
   if (!first) return (await issues.createComment({ ...at, issue_number: number, body })).data.id;
   if (first.body !== body) await issues.updateComment({ ...at, comment_id: first.id, body });
   for (const { id } of duplicates) await deleteComment(repository, id);
@@ -56,12 +57,12 @@ export async function postOnce(
 ): Promise<number> {
   const { octokit, at } = repository;
   const { issues, pulls } = octokit.rest;
-  const body = `${markerOf(topic)}\n${text}`;
-  const recent = { ...at, since: sinceOf(since), per_page: 100 };
+  const body = `${buildMarker(topic)}\n${text}`;
+  const recent = { ...at, since: toSinceTimestamp(since), per_page: 100 };
   if (place.reviewComment !== undefined) {
     const pull = { pull_number: place.number };
     const replies = await octokit.paginate(pulls.listReviewComments, { ...recent, ...pull });
-    const found = replies.find(isOurs(repository, topic));
+    const found = replies.find(isOwnPost(repository, topic));
     if (found) return Date.parse(found.created_at);
     const reply = pulls.createReplyForReviewComment({
       ...at,
@@ -70,12 +71,12 @@ export async function postOnce(
       body,
     });
     // When the review thread has been deleted, the PR's conversation gets the answer.
-    const made = await unless([404, 422], reply);
+    const made = await ignoreStatus([404, 422], reply);
     if (made) return Date.parse(made.data.created_at);
   }
   const comments = await octokit.paginate(issues.listComments, { ...recent, issue_number: place.number });
   const comment =
-    comments.find(isOurs(repository, topic)) ??
+    comments.find(isOwnPost(repository, topic)) ??
     (await issues.createComment({ ...at, issue_number: place.number, body })).data;
   return Date.parse(comment.created_at);
 }
@@ -83,9 +84,9 @@ export async function postOnce(
 /** None for an issue that is gone. */
 export async function listComments({ octokit, at }: Repository, number: number) {
   const query = { ...at, issue_number: number, per_page: 100 };
-  const all = await unless([404, 410], octokit.paginate(octokit.rest.issues.listComments, query));
+  const all = await ignoreStatus([404, 410], octokit.paginate(octokit.rest.issues.listComments, query));
   return (all ?? []).map(({ user, body, created_at }) => ({
-    ...authorOf(user),
+    ...toAuthor(user),
     body: body ?? "",
     at: Date.parse(created_at),
   }));
@@ -106,10 +107,11 @@ export async function react(
     return;
   }
   const reaction = { ...at, comment_id: to.id, content };
-  if (to.kind === "comment") await unless([404], octokit.rest.reactions.createForIssueComment(reaction));
-  else await unless([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
+  if (to.kind === "comment")
+    await ignoreStatus([404], octokit.rest.reactions.createForIssueComment(reaction));
+  else await ignoreStatus([404], octokit.rest.reactions.createForPullRequestReviewComment(reaction));
 }
 
 export async function deleteComment({ octokit, at }: Repository, id: number | bigint): Promise<void> {
-  await unless([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
+  await ignoreStatus([404], octokit.rest.issues.deleteComment({ ...at, comment_id: Number(id) }));
 }

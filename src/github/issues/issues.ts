@@ -1,12 +1,12 @@
 import type { Repository } from "../repository.ts";
-import { isOurs, markerOf, sinceOf } from "./comments.ts";
-import { unless } from "../errors.ts";
-import { authorOf } from "../people.ts";
-import { readPull } from "../pulls/pulls.ts";
+import { isOwnPost, buildMarker, toSinceTimestamp } from "./comments.ts";
+import { ignoreStatus } from "../errors.ts";
+import { toAuthor } from "../people.ts";
+import { fetchPull } from "../pulls/pulls.ts";
 
 /** Nothing for an issue that was deleted, or moved to another repository. */
-export async function readIssue({ octokit, at, id }: Repository, number: number) {
-  const reply = await unless([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
+export async function fetchIssue({ octokit, at, id }: Repository, number: number) {
+  const reply = await ignoreStatus([404, 410], octokit.rest.issues.get({ ...at, issue_number: number }));
   if (reply?.data.number !== number) return undefined;
   // GitHub redirects to where the issue is now, and by the id where only the repository has a new name.
   const isHere =
@@ -19,14 +19,19 @@ export async function readIssue({ octokit, at, id }: Repository, number: number)
     labels: labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
     title,
     body: body ?? "",
-    ...authorOf(user),
+    ...toAuthor(user),
   };
 }
 
 /** The issue is read first: when a merge has closed it, the PR then shows as merged too. */
-export async function observe(repository: Repository, number: number, pullNumbers: number[], at: number) {
-  const issue = await readIssue(repository, number);
-  const pulls = await Promise.all(pullNumbers.map((pull) => readPull(repository, pull)));
+export async function observeIssue(
+  repository: Repository,
+  number: number,
+  pullNumbers: number[],
+  at: number,
+) {
+  const issue = await fetchIssue(repository, number);
+  const pulls = await Promise.all(pullNumbers.map((pull) => fetchPull(repository, pull)));
   return {
     at,
     open: issue?.open ?? false,
@@ -38,7 +43,7 @@ export async function observe(repository: Repository, number: number, pullNumber
 
 export async function closeIssue(repository: Repository, number: number): Promise<void> {
   const { octokit, at } = repository;
-  if (!(await readIssue(repository, number))?.open) return;
+  if (!(await fetchIssue(repository, number))?.open) return;
   await octokit.rest.issues.update({
     ...at,
     issue_number: number,
@@ -56,9 +61,10 @@ export async function openIssueOnce(
   const recent = await octokit.paginate(issues.listForRepo, {
     ...at,
     state: "all",
-    since: sinceOf(since),
+    since: toSinceTimestamp(since),
     per_page: 100,
   });
-  const found = recent.find(isOurs(repository, topic));
-  return (found ?? (await issues.create({ ...at, title, body: `${markerOf(topic)}\n${text}` })).data).number;
+  const found = recent.find(isOwnPost(repository, topic));
+  return (found ?? (await issues.create({ ...at, title, body: `${buildMarker(topic)}\n${text}` })).data)
+    .number;
 }

@@ -1,5 +1,5 @@
 import type { Repository } from "../repository.ts";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
 export interface Label {
   name: string;
@@ -13,6 +13,6 @@ export async function ensureLabels({ octokit, at }: Repository, labels: Label[])
   const present = await octokit.paginate(issues.listLabelsForRepo, { ...at, per_page: 100 });
   for (const label of labels) {
     if (present.some(({ name }) => name.toLowerCase() === label.name.toLowerCase())) continue;
-    await unless([422], issues.createLabel({ ...at, ...label }));
+    await ignoreStatus([422], issues.createLabel({ ...at, ...label }));
   }
 }

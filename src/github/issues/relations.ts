@@ -1,7 +1,7 @@
 import type { Repository } from "../repository.ts";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
-export interface Related {
+export interface RelatedIssue {
   /** The repository's id where it is this repository. */
   repo: number | undefined;
   /** `#12` here, and `owner/repo#12` elsewhere. */
@@ -10,7 +10,7 @@ export interface Related {
   open: boolean;
 }
 
-export interface SubIssue extends Related {
+export interface SubIssue extends RelatedIssue {
   title: string;
   body: string;
   /** False only if GitHub says that it has no blockers, open or closed. */
@@ -18,7 +18,7 @@ export interface SubIssue extends Related {
   updatedAt: number;
 }
 
-interface Listed {
+interface ListedIssue {
   number: number;
   state: string;
   repository_url: string;
@@ -29,20 +29,23 @@ interface Listed {
 const ABSENT = [404, 410];
 
 /** Closed ones too. */
-export async function blockersOf(repository: Repository, number: number): Promise<Related[]> {
+export async function listBlockers(repository: Repository, number: number): Promise<RelatedIssue[]> {
   const { octokit, at } = repository;
   const issue = { ...at, issue_number: number, per_page: 100 };
-  const all = await unless(ABSENT, octokit.paginate(octokit.rest.issues.listDependenciesBlockedBy, issue));
-  return (all ?? []).map((blocker) => relatedOf(repository, blocker));
+  const all = await ignoreStatus(
+    ABSENT,
+    octokit.paginate(octokit.rest.issues.listDependenciesBlockedBy, issue),
+  );
+  return (all ?? []).map((blocker) => toRelatedIssue(repository, blocker));
 }
 
 /** In GitHub's order, closed ones too. */
-export async function subIssuesOf(repository: Repository, number: number): Promise<SubIssue[]> {
+export async function listSubIssues(repository: Repository, number: number): Promise<SubIssue[]> {
   const { octokit, at } = repository;
   const issue = { ...at, issue_number: number, per_page: 100 };
-  const all = await unless(ABSENT, octokit.paginate(octokit.rest.issues.listSubIssues, issue));
+  const all = await ignoreStatus(ABSENT, octokit.paginate(octokit.rest.issues.listSubIssues, issue));
   return (all ?? []).map((child) => ({
-    ...relatedOf(repository, child),
+    ...toRelatedIssue(repository, child),
     title: child.title,
     body: child.body ?? "",
     updatedAt: Date.parse(child.updated_at),
@@ -50,7 +53,10 @@ export async function subIssuesOf(repository: Repository, number: number): Promi
   }));
 }
 
-function relatedOf({ id, at }: Repository, { number, state, repository, repository_url }: Listed): Related {
+function toRelatedIssue(
+  { id, at }: Repository,
+  { number, state, repository, repository_url }: ListedIssue,
+): RelatedIssue {
   const fullName = repository_url.split("/").slice(-2).join("/");
   // The id outlasts a rename, but GitHub promises only the address.
   const here = repository

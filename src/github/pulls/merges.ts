@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { statusOf, unless } from "../errors.ts";
-import { byWriters } from "../people.ts";
+import { getHttpStatus, ignoreStatus } from "../errors.ts";
+import { filterByWriters } from "../people.ts";
 import type { PullRequest } from "./pulls.ts";
-import { standingReviews } from "./reviews.ts";
+import { listLatestReviews } from "./reviews.ts";
 
 const METHODS = ["merge", "squash", "rebase"] as const;
-export type Method = (typeof METHODS)[number];
+export type MergeMethod = (typeof METHODS)[number];
 
 const REVIEW_STATE = `query ($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { pullRequest(number: $number) { reviewDecision isInMergeQueue isMergeQueueEnabled } }
@@ -24,9 +24,9 @@ const reviewState = z.object({
   }),
 });
 
-export async function rulesOf({ octokit, at }: Repository, branch: string) {
+export async function fetchBranchRules({ octokit, at }: Repository, branch: string) {
   return (
-    (await unless(
+    (await ignoreStatus(
       [403, 404],
       octokit.paginate(octokit.rest.repos.getBranchRules, { ...at, branch, per_page: 100 }),
     )) ?? []
@@ -34,53 +34,53 @@ export async function rulesOf({ octokit, at }: Repository, branch: string) {
 }
 
 /** How PRs may be merged into a branch. The methods are in the order of GitHub's own button. */
-export async function policyOf(
+export async function fetchMergePolicy(
   repository: Repository,
   branch: string,
   /** A PR that is bound for it. A queue of classic branch protection shows only there. */
   pull: number,
-): Promise<{ methods: Method[]; queue: boolean }> {
+): Promise<{ methods: MergeMethod[]; queue: boolean }> {
   const { data } = await repository.octokit.rest.repos.get(repository.at);
-  const rules = await rulesOf(repository, branch);
+  const rules = await fetchBranchRules(repository, branch);
   const allowed = {
     merge: data.allow_merge_commit,
     squash: data.allow_squash_merge,
     rebase: data.allow_rebase_merge,
   };
-  const forbids = (method: Method) => (rule: (typeof rules)[number]) =>
+  const forbids = (method: MergeMethod) => (rule: (typeof rules)[number]) =>
     rule.type === "pull_request"
       ? rule.parameters?.allowed_merge_methods?.includes(method) === false
       : rule.type === "required_linear_history" && method === "merge";
   return {
     methods: METHODS.filter((method) => allowed[method] !== false && !rules.some(forbids(method))),
     queue:
-      (await reviewStateOf(repository, pull)).isMergeQueueEnabled ||
+      (await fetchReviewState(repository, pull)).isMergeQueueEnabled ||
       rules.some(({ type }) => type === "merge_queue"),
   };
 }
 
-export async function reviewStateOf({ octokit, at }: Repository, number: number) {
+export async function fetchReviewState({ octokit, at }: Repository, number: number) {
   return reviewState.parse(await octokit.graphql(REVIEW_STATE, { ...at, number })).repository.pullRequest;
 }
 
 /** Whether people have decided on the PR as it is. `reviewDecision` is empty where no review is required. */
 export async function isApprovedOrQueued(repository: Repository, number: number): Promise<boolean> {
-  if ((await reviewStateOf(repository, number)).isInMergeQueue) return true;
-  const approvals = (await standingReviews(repository, number)).filter(({ state }) => state === "APPROVED");
-  return (await byWriters(repository, approvals)).length > 0;
+  if ((await fetchReviewState(repository, number)).isInMergeQueue) return true;
+  const approvals = (await listLatestReviews(repository, number)).filter(({ state }) => state === "APPROVED");
+  return (await filterByWriters(repository, approvals)).length > 0;
 }
 
 /** Merges exactly that head. Gives GitHub's reason when it will not. */
 export async function mergePull(
   { octokit, at }: Repository,
   { number, head }: PullRequest,
-  method: Method,
+  method: MergeMethod,
 ): Promise<string | undefined> {
   try {
     await octokit.rest.pulls.merge({ ...at, pull_number: number, sha: head, merge_method: method });
     return undefined;
   } catch (error) {
-    if (statusOf(error) !== 405 && statusOf(error) !== 409) throw error;
+    if (getHttpStatus(error) !== 405 && getHttpStatus(error) !== 409) throw error;
     return error instanceof Error ? error.message.replace(/ - https?:\S+$/, "") : "";
   }
 }

@@ -1,5 +1,5 @@
 import type { Repository } from "../repository.ts";
-import { unless } from "../errors.ts";
+import { ignoreStatus } from "../errors.ts";
 
 export type OpenPull = Awaited<ReturnType<typeof listOpenPulls>>[number];
 
@@ -47,7 +47,8 @@ export async function isLongLived(
   defaultBranch: string,
 ): Promise<boolean> {
   if (branch === undefined || branch === defaultBranch) return true;
-  if ((await unless([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected) return true;
+  if ((await ignoreStatus([404], octokit.rest.repos.getBranch({ ...at, branch })))?.data.protected)
+    return true;
   const closed = await octokit.rest.pulls.list({
     ...at,
     base: branch,

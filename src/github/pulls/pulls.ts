@@ -1,10 +1,10 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import type { Repository } from "../repository.ts";
-import { markerOf } from "../issues/comments.ts";
-import { failedAs, unless } from "../errors.ts";
+import { buildMarker } from "../issues/comments.ts";
+import { hasGraphqlError, ignoreStatus } from "../errors.ts";
 
-const END = markerOf("end");
-const BODY_LIMIT = 65_536;
+const END = buildMarker("end");
+const MAX_BODY_LENGTH = 65_536;
 const READY = `mutation ($id: ID!) {
   markPullRequestReadyForReview(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
@@ -12,13 +12,13 @@ const DRAFT = `mutation ($id: ID!) {
   convertPullRequestToDraft(input: { pullRequestId: $id }) { pullRequest { id } }
 }`;
 
-export type PullRequest = Awaited<ReturnType<typeof readPull>>;
+export type PullRequest = Awaited<ReturnType<typeof fetchPull>>;
 
-export async function readPull({ octokit, at }: Repository, number: number) {
-  return pullIn((await octokit.rest.pulls.get({ ...at, pull_number: number })).data);
+export async function fetchPull({ octokit, at }: Repository, number: number) {
+  return toPullRequest((await octokit.rest.pulls.get({ ...at, pull_number: number })).data);
 }
 
-function pullIn(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
+function toPullRequest(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"]) {
   const own = data.head.repo?.id === data.base.repo.id;
   return {
     number: data.number,
@@ -42,7 +42,7 @@ function pullIn(data: RestEndpointMethodTypes["pulls"]["get"]["response"]["data"
 }
 
 /** The thread that a PR of this App's says that it belongs to. */
-export function threadNamedIn(
+export function parseThreadId(
   { app }: Repository,
   pull: { body?: string | null; user: { login: string } | null },
 ) {
@@ -52,19 +52,19 @@ export function threadNamedIn(
 }
 
 /** All PRs that were ever opened from a branch, newest first. */
-export async function pullsFrom(repository: Repository, branch: string) {
+export async function listPullsFrom(repository: Repository, branch: string) {
   const { octokit, at } = repository;
   const head = `${at.owner}:${branch}`;
   const pulls = await octokit.paginate(octokit.rest.pulls.list, { ...at, head, state: "all", per_page: 100 });
   return pulls.map((pull) => ({
     number: pull.number,
-    thread: threadNamedIn(repository, pull),
+    thread: parseThreadId(repository, pull),
     isOpen: pull.state === "open",
     openedAt: Date.parse(pull.created_at),
   }));
 }
 
-const framed = (thread: string, text: string) => `${markerOf(`thread ${thread}`)}\n${text}\n\n${END}`;
+const withMarkers = (thread: string, text: string) => `${buildMarker(`thread ${thread}`)}\n${text}\n\n${END}`;
 
 export async function openPull(
   repository: Repository,
@@ -85,37 +85,39 @@ export async function openPull(
   },
 ): Promise<PullRequest> {
   const { octokit, at } = repository;
-  const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${framed(thread, text)}` };
+  const pull = { ...at, ...rest, body: `${lead ? `${lead}\n\n` : ""}${withMarkers(thread, text)}` };
   // Some plans have no drafts in private repositories. The failing check still shows.
-  const drafted = draft ? await unless([422], octokit.rest.pulls.create({ ...pull, draft })) : undefined;
-  return pullIn((drafted ?? (await octokit.rest.pulls.create(pull))).data);
+  const drafted = draft
+    ? await ignoreStatus([422], octokit.rest.pulls.create({ ...pull, draft }))
+    : undefined;
+  return toPullRequest((drafted ?? (await octokit.rest.pulls.create(pull))).data);
 }
 
 /** Replaces Coppice's part of the description, and leaves what people wrote around it. */
-export async function describePull(
+export async function updateDescription(
   { octokit, at }: Repository,
   pull: PullRequest,
   thread: string,
   text: string,
 ) {
-  const [start, end] = [pull.body.indexOf(markerOf(`thread ${thread}`)), pull.body.indexOf(END)];
+  const [start, end] = [pull.body.indexOf(buildMarker(`thread ${thread}`)), pull.body.indexOf(END)];
   if (start < 0 || end < start) return;
-  const body = pull.body.slice(0, start) + framed(thread, text) + pull.body.slice(end + END.length);
-  if (body === pull.body || body.length > BODY_LIMIT) return;
+  const body = pull.body.slice(0, start) + withMarkers(thread, text) + pull.body.slice(end + END.length);
+  if (body === pull.body || body.length > MAX_BODY_LENGTH) return;
   await octokit.rest.pulls.update({ ...at, pull_number: pull.number, body });
 }
 
 /** False when GitHub will not, as after the branch was deleted and made anew. */
 export async function reopenPull({ octokit, at }: Repository, number: number): Promise<boolean> {
   return (
-    (await unless([422], octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" }))) !==
+    (await ignoreStatus([422], octokit.rest.pulls.update({ ...at, pull_number: number, state: "open" }))) !==
     undefined
   );
 }
 
 export async function closePull(repository: Repository, number: number): Promise<void> {
   const { octokit, at } = repository;
-  if ((await readPull(repository, number)).state !== "open") return;
+  if ((await fetchPull(repository, number)).state !== "open") return;
   await octokit.rest.pulls.update({ ...at, pull_number: number, state: "closed" });
 }
 
@@ -129,13 +131,17 @@ export async function markDraft({ octokit }: Repository, { node }: PullRequest):
     await octokit.graphql(DRAFT, { id: node });
     return true;
   } catch (error) {
-    if (failedAs(["UNPROCESSABLE", "FORBIDDEN"], error)) return false;
+    if (hasGraphqlError(["UNPROCESSABLE", "FORBIDDEN"], error)) return false;
     throw error;
   }
 }
 
-export async function tipOf({ octokit, at }: Repository, branch: string): Promise<string | undefined> {
-  return (await unless([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` })))?.data.object.sha;
+export async function fetchBranchTip(
+  { octokit, at }: Repository,
+  branch: string,
+): Promise<string | undefined> {
+  return (await ignoreStatus([404], octokit.rest.git.getRef({ ...at, ref: `heads/${branch}` })))?.data.object
+    .sha;
 }
 
 /** Leaves a branch that has commits after `merged`. False while an open PR is based on it, since that PR would close. */
@@ -145,7 +151,7 @@ export async function deleteMergedBranch(
   merged: string,
 ): Promise<boolean> {
   const { octokit, at } = repository;
-  if ((await tipOf(repository, branch)) !== merged) return true;
+  if ((await fetchBranchTip(repository, branch)) !== merged) return true;
   const dependants = await octokit.rest.pulls.list({ ...at, base: branch, state: "open", per_page: 1 });
   if (dependants.data.length > 0) return false;
   await deleteBranch(repository, branch);
@@ -153,5 +159,5 @@ export async function deleteMergedBranch(
 }
 
 export async function deleteBranch({ octokit, at }: Repository, branch: string): Promise<void> {
-  await unless([404, 422], octokit.rest.git.deleteRef({ ...at, ref: `heads/${branch}` }));
+  await ignoreStatus([404, 422], octokit.rest.git.deleteRef({ ...at, ref: `heads/${branch}` }));
 }

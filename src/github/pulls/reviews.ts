@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Repository } from "../repository.ts";
-import { authorOf } from "../people.ts";
+import { toAuthor } from "../people.ts";
 
 const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $repo) {
@@ -30,7 +30,7 @@ const page = z.object({
 });
 
 /** A PR's inline conversations. Each has the id of its first comment. */
-export async function reviewThreads({ octokit, at }: Repository, number: number) {
+export async function listReviewThreads({ octokit, at }: Repository, number: number) {
   const all = await octokit.paginate(octokit.rest.pulls.listReviewComments, {
     ...at,
     pull_number: number,
@@ -51,14 +51,17 @@ export async function reviewThreads({ octokit, at }: Repository, number: number)
           id,
           updatedAt: Date.parse(updated_at),
           review: pull_request_review_id,
-          ...authorOf(user),
+          ...toAuthor(user),
           body,
         })),
     }));
 }
 
 /** Only GraphQL knows which conversations are resolved. */
-export async function resolvedThreads({ octokit, at }: Repository, number: number): Promise<Set<number>> {
+export async function fetchResolvedThreadIds(
+  { octokit, at }: Repository,
+  number: number,
+): Promise<Set<number>> {
   const resolved = new Set<number>();
   for (let after: string | null = null; ;) {
     const reply: z.output<typeof page> = page.parse(await octokit.graphql(THREADS, { ...at, number, after }));
@@ -76,12 +79,12 @@ export function listReviews({ octokit, at }: Repository, number: number) {
 }
 
 /** Each reviewer's latest verdict. A review that only comments changes none. */
-export async function standingReviews(repository: Repository, number: number) {
+export async function listLatestReviews(repository: Repository, number: number) {
   const all = await listReviews(repository, number);
   const verdicts = all
     .filter(({ state }) => ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"].includes(state))
     .map(({ user, state, body }) => ({
-      ...authorOf(user),
+      ...toAuthor(user),
       state,
       body: body ?? "",
     }));

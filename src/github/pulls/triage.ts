@@ -1,5 +1,5 @@
 import type { Repository } from "../repository.ts";
-import { statusOf } from "../errors.ts";
+import { getHttpStatus } from "../errors.ts";
 
 export interface Triage {
   assign: boolean;
@@ -29,7 +29,7 @@ export async function triagePull(
     });
     return undefined;
   } catch (error) {
-    if (error instanceof Error && [403, 422].includes(statusOf(error) ?? 0)) return error.message;
+    if (error instanceof Error && [403, 422].includes(getHttpStatus(error) ?? 0)) return error.message;
     throw error;
   }
 }

@@ -1,35 +1,35 @@
 import type { Engine } from "../../engine/engine.ts";
-import type { Changed, commentsSince, eventsSince } from "../../github/issues/activity.ts";
+import type { ChangedIssue, fetchCommentsSince, fetchEventsSince } from "../../github/issues/activity.ts";
 import type { Repository } from "../../github/repository.ts";
 import { listReviews } from "../../github/pulls/reviews.ts";
-import { heardMemo } from "../webhooks/schemas.ts";
+import { lastEventKey } from "../webhooks/schemas.ts";
 
 /** A webhook's time for an act, and the list's, can lie this far apart. */
-const SAME_ACT = 1000;
+const SAME_EVENT_TOLERANCE_MS = 1000;
 
 /** A webhook that was never received, without its repository and installation. */
-export interface Missed {
+export interface MissedWebhook {
   id: string;
   name: string;
   at: number;
   payload: object;
 }
 
-export interface Period {
+export interface Activity {
   engine: Engine;
   repository: Repository;
   since: number;
   /** All that has changed, by number. */
-  items: Map<number, Changed>;
-  events: Awaited<ReturnType<typeof eventsSince>>;
+  items: Map<number, ChangedIssue>;
+  events: Awaited<ReturnType<typeof fetchEventsSince>>;
 }
 
-export const about = (item: Changed) =>
+export const toWebhookSubject = (item: ChangedIssue) =>
   item.pull_request
     ? { name: "pull_request", subject: { pull_request: item } }
     : { name: "issues", subject: { issue: item } };
 
-function missedAt(events: Period["events"], number: number, at: number) {
+function buildMissedField(events: Activity["events"], number: number, at: number) {
   const later = events.filter(
     ({ issue, created_at }) => issue?.number === number && Date.parse(created_at) >= at,
   );
@@ -37,33 +37,38 @@ function missedAt(events: Period["events"], number: number, at: number) {
 }
 
 /** Labels and reopenings, which count only by who did them. */
-export async function actsIn({ engine, repository, events, items }: Period): Promise<Missed[]> {
-  const missed: Missed[] = [];
+export async function findMissedEvents({
+  engine,
+  repository,
+  events,
+  items,
+}: Activity): Promise<MissedWebhook[]> {
+  const missed: MissedWebhook[] = [];
   for (const { id, event: action, actor: sender, label, issue, created_at } of events) {
     const item = items.get(issue?.number ?? 0);
     if (!item || !sender || (action !== "labeled" && action !== "reopened")) continue;
     const at = Date.parse(created_at);
     const heard = await engine.cursors.getMark(
-      heardMemo({ repo: repository.id, number: item.number }, label?.name),
+      lastEventKey({ repo: repository.id, number: item.number }, label?.name),
     );
     // A label on a PR approves the head that its writer saw, which only the webhook names.
-    if (at <= (heard ?? 0) + SAME_ACT || (item.pull_request && action === "labeled")) continue;
-    const { name, subject } = about(item);
+    if (at <= (heard ?? 0) + SAME_EVENT_TOLERANCE_MS || (item.pull_request && action === "labeled")) continue;
+    const { name, subject } = toWebhookSubject(item);
     missed.push({
       id: `event-${id}`,
       name,
       at,
-      payload: { action, sender, label, ...subject, missed: missedAt(events, item.number, at) },
+      payload: { action, sender, label, ...subject, missed: buildMissedField(events, item.number, at) },
     });
   }
   return missed;
 }
 
 /** An edit is no command, and what a comment said before it cannot be known. */
-export function remarksIn(
-  { items, since, events }: Period,
-  { plain, inline }: Awaited<ReturnType<typeof commentsSince>>,
-): Missed[] {
+export function findMissedComments(
+  { items, since, events }: Activity,
+  { plain, inline }: Awaited<ReturnType<typeof fetchCommentsSince>>,
+): MissedWebhook[] {
   const all = [
     ...plain.map((one) => ({ ...one, name: "issue_comment", key: "issue" })),
     ...inline.map((one) => ({ ...one, name: "pull_request_review_comment", key: "pull_request" })),
@@ -76,13 +81,16 @@ export function remarksIn(
       sender: comment.user,
       comment,
       [key]: items.get(number),
-      missed: missedAt(events, number, at),
+      missed: buildMissedField(events, number, at),
     };
     return { id: "", name, at, payload };
   });
 }
 
-export async function reviewsOf({ repository, since, events }: Period, item: Changed): Promise<Missed[]> {
+export async function findMissedReviews(
+  { repository, since, events }: Activity,
+  item: ChangedIssue,
+): Promise<MissedWebhook[]> {
   if (!item.pull_request || item.state !== "open") return [];
   return (await listReviews(repository, item.number)).flatMap((review) => {
     const at = Date.parse(review.submitted_at ?? "");
@@ -91,7 +99,7 @@ export async function reviewsOf({ repository, since, events }: Period, item: Cha
       sender: review.user,
       review,
       pull_request: item,
-      missed: missedAt(events, item.number, at),
+      missed: buildMissedField(events, item.number, at),
     };
     return at >= since ? { id: "", name: "pull_request_review", at, payload } : [];
   });

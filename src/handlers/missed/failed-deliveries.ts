@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Reception, storeWebhook } from "../inbox.ts";
+import { type HandlerDeps, storeWebhook } from "../inbox.ts";
 import { WEBHOOK_NAMES } from "../webhooks/schemas.ts";
 
 const CURSOR = "deliveries";
@@ -7,18 +7,18 @@ const CURSOR = "deliveries";
 const REMEMBERED_SECONDS = 24 * 3600;
 
 /** Stores the webhooks that GitHub tried to send and could not. It never tries again by itself. */
-export async function catchUpOnDeliveries({ engine, github }: Reception): Promise<void> {
+export async function recoverFailedDeliveries({ engine, github }: HandlerDeps): Promise<void> {
   const { since, now } = await engine.cursors.window(CURSOR);
-  for (const failed of await github.deliveries.failedSince(since)) {
+  for (const failed of await github.deliveries.listFailedSince(since)) {
     const { guid: id, event: name, at } = failed;
     const isOfConcern = WEBHOOK_NAMES.some((known) => known === name);
-    if (!isOfConcern || (await engine.memos.get(`fetched:${id}`, z.boolean()))) continue;
+    if (!isOfConcern || (await engine.cache.get(`fetched:${id}`, z.boolean()))) continue;
     await storeWebhook(
       engine,
-      { id, name, payload: await github.deliveries.payloadOf(failed), at },
+      { id, name, payload: await github.deliveries.fetchPayload(failed), at },
       "failed-delivery",
     );
-    await engine.memos.set(`fetched:${id}`, true, REMEMBERED_SECONDS);
+    await engine.cache.set(`fetched:${id}`, true, REMEMBERED_SECONDS);
   }
   await engine.cursors.advance(CURSOR, now);
 }

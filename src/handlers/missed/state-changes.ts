@@ -1,16 +1,16 @@
-import type { Changed } from "../../github/issues/activity.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
+import type { ChangedIssue } from "../../github/issues/activity.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Issue } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
-import { about, type Missed, type Period } from "./events.ts";
+import { toWebhookSubject, type MissedWebhook, type Activity } from "./events.ts";
 
 /** A closing, a merge, a push or a label that came off counts whoever did it, so it is enough that the state differs. */
-export async function driftOf(
-  period: Period,
-  item: Changed,
+export async function findMissedStateChange(
+  period: Activity,
+  item: ChangedIssue,
   isNews: boolean,
   now: number,
-): Promise<Missed[]> {
+): Promise<MissedWebhook[]> {
   const { engine, repository } = period;
   const owner = item.pull_request ? await engine.store.find(byPull(repository.id, item.number)) : undefined;
   const issue = await engine.store.read({ repo: repository.id, number: owner ?? item.number });
@@ -18,7 +18,7 @@ export async function driftOf(
   const differs =
     owner === undefined ? issueDiffers(issue, item) : await pullDiffers(period, issue, item, isNews);
   if (!differs) return [];
-  const { name, subject } = about(item);
+  const { name, subject } = toWebhookSubject(item);
   const action = item.state === "closed" ? "closed" : item.pull_request ? "synchronize" : "unlabeled";
   const sender = { login: repository.app.login, type: "Bot" };
   return [
@@ -31,15 +31,15 @@ export async function driftOf(
   ];
 }
 
-function issueDiffers({ seen }: Issue, { state, labels }: Changed): boolean {
+function issueDiffers({ seen }: Issue, { state, labels }: ChangedIssue): boolean {
   const names = labels.map((label) => (typeof label === "string" ? label : (label.name ?? "")).toLowerCase());
   return seen.open !== (state === "open") || seen.labels.some((label) => !names.includes(label));
 }
 
 async function pullDiffers(
-  { repository }: Period,
+  { repository }: Activity,
   { threads }: Issue,
-  item: Changed,
+  item: ChangedIssue,
   isNews: boolean,
 ): Promise<boolean> {
   const known = threads.find(({ pull }) => pull?.number === item.number)?.pull;
@@ -47,6 +47,6 @@ async function pullDiffers(
   if (!known || known.state === "merged") return false;
   if (known.state !== state) return true;
   if (state !== "open" || !isNews) return false;
-  const { head, base } = await readPull(repository, item.number);
+  const { head, base } = await fetchPull(repository, item.number);
   return head !== known.head || base !== (known.base ?? base);
 }

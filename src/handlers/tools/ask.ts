@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { QUESTION_TAKEN } from "../../threads/wording/questions.ts";
+import { QUESTION_ACCEPTED } from "../../threads/wording/questions.ts";
 import { defineTool } from "./tool.ts";
 
 export const ask = defineTool({
@@ -11,6 +11,6 @@ export const ask = defineTool({
   }),
   async call({ question }, { issue, thread, dispatch }) {
     await dispatch(issue.key, { type: "asked", thread: thread.id, question });
-    return { reply: QUESTION_TAKEN };
+    return { reply: QUESTION_ACCEPTED };
   },
 });

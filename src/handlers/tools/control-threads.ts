@@ -9,41 +9,41 @@ import { steer } from "../../commands/steer.ts";
 import { stop } from "../../commands/stop.ts";
 import { agentChoice } from "../../config/schema/harnesses.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import { threadOf } from "../../threads/model/state.ts";
-import { expect, isLocal, isSameRef, refOf } from "../../threads/issue/waits.ts";
-import { findDirected, threadName } from "./find-thread.ts";
-import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
+import { getThread } from "../../threads/model/state.ts";
+import { awaitResult, isLocal, isSameRef, toThreadRef } from "../../threads/issue/waits.ts";
+import { findControlledThread, threadName } from "./find-thread.ts";
+import { type Caller, updateThread, defineTool, type ToolAnswer } from "./tool.ts";
 
-const words = z.string().trim().min(1).max(20_000);
+const messageText = z.string().trim().min(1).max(20_000);
 
 /** Its opening also keeps the text from being read as a command's flags. */
-const signed = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
+const withSender = ({ thread }: Caller, text: string) => `From the agent of thread ${thread.id}: ${text}`;
 
 /** Gives a command to a thread that the caller directs. With `reports`, a child's next result comes back to the caller. */
-async function give(
+async function sendCommand(
   caller: Caller,
   name: string,
   command: Command,
   text: string,
   reports = false,
 ): Promise<ToolAnswer> {
-  const target = await findDirected(caller, name);
+  const target = await findControlledThread(caller, name);
   if ("refusal" in target) return target;
-  const self = refOf(caller.issue, caller.thread);
+  const self = toThreadRef(caller.issue, caller.thread);
   const actor = { login: caller.by, writer: true, agent: caller.thread.id };
   const obey = asAgent(command, text, actor, await caller.offer());
   const parent = target.thread.delegation?.by.at(-1);
   let { ref } = target;
-  const answer = await change(caller, target.ref, (draft, thread) => {
+  const answer = await updateThread(caller, target.ref, (draft, thread) => {
     const known = draft.issue.threads.length;
     const given = obey(draft, thread);
     ref = { ...target.ref, thread: draft.issue.threads[known]?.id ?? thread.id };
     return given;
   });
   if ("refusal" in answer || !reports || !parent || !isSameRef(parent, self)) return answer;
-  await change(caller, self, (draft, thread) => {
-    expect(thread, ref);
-    if (!isLocal(draft.issue, ref) && !threadOf(target.issue, ref.thread)) thread.delegated?.push(ref);
+  await updateThread(caller, self, (draft, thread) => {
+    awaitResult(thread, ref);
+    if (!isLocal(draft.issue, ref) && !getThread(target.issue, ref.thread)) thread.delegated?.push(ref);
     return {};
   });
   return answer;
@@ -56,11 +56,11 @@ export const messageThread = defineTool({
   directs: true,
   input: z.strictObject({
     thread: threadName,
-    text: words,
+    text: messageText,
     steer: z.boolean().default(false).describe("Put it into the running turn"),
   }),
   call: (input, caller) =>
-    give(caller, input.thread, input.steer ? steer : agent, signed(caller, input.text), true),
+    sendCommand(caller, input.thread, input.steer ? steer : agent, withSender(caller, input.text), true),
 });
 
 export const interruptThread = defineTool({
@@ -68,7 +68,7 @@ export const interruptThread = defineTool({
   description: "Stop a thread's agent and keep its work. message_thread starts it again.",
   directs: true,
   input: z.strictObject({ thread: threadName }),
-  call: (input, caller) => give(caller, input.thread, stop, ""),
+  call: (input, caller) => sendCommand(caller, input.thread, stop, ""),
 });
 
 export const forkThread = defineTool({
@@ -77,13 +77,13 @@ export const forkThread = defineTool({
   directs: true,
   input: z.strictObject({
     thread: threadName,
-    text: words.describe("What to do differently"),
+    text: messageText.describe("What to do differently"),
     harness: agentChoice.optional().describe("Such as codex or codex:MODEL; the source's if left out"),
   }),
   async call({ thread, text, harness = "" }, caller) {
     const choice = harness ? chooseHarness(harness.split(":")[0], await caller.offer()) : undefined;
     if (choice && "problem" in choice) return { refusal: choice.problem };
-    return give(caller, thread, fork, `${harness} ${signed(caller, text)}`, true);
+    return sendCommand(caller, thread, fork, `${harness} ${withSender(caller, text)}`, true);
   },
 });
 
@@ -92,7 +92,7 @@ export const settleThread = defineTool({
   description: "End a thread: nothing more runs for it. Its work and its pull request stay as they are.",
   directs: true,
   input: z.strictObject({ thread: threadName }),
-  call: (input, caller) => give(caller, input.thread, settle, ""),
+  call: (input, caller) => sendCommand(caller, input.thread, settle, ""),
 });
 
 export const editQueue = defineTool({
@@ -103,13 +103,13 @@ export const editQueue = defineTool({
     thread: threadName,
     action: z.enum(["edit", "move", "drop", "steer"]).describe("edit, move, drop or steer"),
     position: z.int().min(1),
-    text: words.optional().describe("For edit"),
+    text: messageText.optional().describe("For edit"),
     to: z.int().min(1).optional().describe("For move"),
   }),
   async call({ thread, action, position, text, to }, caller) {
-    const rest = action === "edit" ? text && signed(caller, text) : to;
+    const rest = action === "edit" ? text && withSender(caller, text) : to;
     if (!rest && (action === "edit" || action === "move"))
       return { refusal: `To ${action} a message, give \`${action === "edit" ? "text" : "to"}\`.` };
-    return give(caller, thread, queue, `${action} ${position} ${rest ?? ""}`);
+    return sendCommand(caller, thread, queue, `${action} ${position} ${rest ?? ""}`);
   },
 });

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
-import { readConfigOf } from "../../github/config/read.ts";
-import { observe, openIssueOnce } from "../../github/issues/issues.ts";
+import { fetchRepoConfig } from "../../github/config/read.ts";
+import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
 import type { Agent, Delegation } from "../../threads/model/documents.ts";
-import { expect, isSameRef, refOf } from "../../threads/issue/waits.ts";
-import { delegatedAs, nameOfRef } from "../../threads/wording/prompts/delegation.ts";
+import { awaitResult, isSameRef, toThreadRef } from "../../threads/issue/waits.ts";
+import { delegatedAs, formatThreadRef } from "../../threads/wording/prompts/delegation.ts";
 import { delegatedIssue } from "../../threads/wording/notices.ts";
-import { type Caller, change, type ToolAnswer } from "./tool.ts";
+import { type Caller, updateThread, type ToolAnswer } from "./tool.ts";
 
-const MOST_ISSUES = 50;
+const MAX_DELEGATED_ISSUES = 50;
 
-export interface Order {
+export interface DelegationRequest {
   task: string;
   title: string;
   agent: Agent;
@@ -21,12 +21,12 @@ export interface Order {
 /** Opens an issue for the task, here or in the repository `abroad`, and starts its thread. The caller's issue pays. */
 export async function delegateAsIssue(
   caller: Caller,
-  order: Order,
+  order: DelegationRequest,
   abroad: string | undefined,
 ): Promise<ToolAnswer> {
   const { engine, github, issue, thread, by, task: job } = caller;
-  if ((thread.delegated?.length ?? 0) >= MOST_ISSUES)
-    return { refusal: `A thread may open ${MOST_ISSUES} issues.` };
+  if ((thread.delegated?.length ?? 0) >= MAX_DELEGATED_ISSUES)
+    return { refusal: `A thread may open ${MAX_DELEGATED_ISSUES} issues.` };
   const { owner, repo } = (await caller.repository()).at;
   const here = `${owner}/${repo}`;
   // One answer for a repository that is private, absent or unwilling, so that none can be told from the others.
@@ -36,7 +36,7 @@ export async function delegateAsIssue(
     : { installation: issue.installation, repo: issue.key.repo };
   if (!access) return { refusal };
   const repository = await github.repository({ ...access, signal: job.lost });
-  const reading = abroad ? await readConfigOf(repository, { inherit: false }) : issue;
+  const reading = abroad ? await fetchRepoConfig(repository, { inherit: false }) : issue;
   if (!("config" in reading)) return { refusal };
   const consents = reading.config.delegation.from.some((name) => name.toLowerCase() === here.toLowerCase());
   if (abroad && !(consents && (await isWriter(repository, by)))) return { refusal };
@@ -63,7 +63,7 @@ export async function delegateAsIssue(
   });
 
   const key = { repo: access.repo, number };
-  const seen = await observe(repository, number, [], await engine.now());
+  const seen = await observeIssue(repository, number, [], await engine.now());
   const started = await caller.dispatch(key, {
     type: "commissioned",
     subject: { key, installation: access.installation, isPull: false, config: reading.config, seen },
@@ -83,9 +83,9 @@ export async function delegateAsIssue(
     thread: started?.threads[0]?.id ?? "",
     repository: abroad && `${repository.at.owner}/${repository.at.repo}`,
   };
-  return change(caller, refOf(issue, thread), (_draft, parent) => {
+  return updateThread(caller, toThreadRef(issue, thread), (_draft, parent) => {
     parent.delegated = [...(parent.delegated ?? []).filter((other) => !isSameRef(other, ref)), ref];
-    expect(parent, ref);
-    return { reply: delegatedAs(nameOfRef(ref)) };
+    awaitResult(parent, ref);
+    return { reply: delegatedAs(formatThreadRef(ref)) };
   });
 }

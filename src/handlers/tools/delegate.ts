@@ -1,18 +1,18 @@
 import { z } from "zod";
-import { agentChoice, agentOf } from "../../config/schema/harnesses.ts";
+import { agentChoice, parseAgentChoice } from "../../config/schema/harnesses.ts";
 import { firstLine } from "../../text/words.ts";
 import type { Delegation } from "../../threads/model/documents.ts";
 import { chooseHarness } from "../../threads/issue/harnesses.ts";
-import { MOST_THREADS, startThread } from "../../threads/issue/transitions.ts";
+import { MAX_THREADS, startThread } from "../../threads/issue/transitions.ts";
 import { cut } from "../../text/cut.ts";
-import { expect, refOf } from "../../threads/issue/waits.ts";
+import { awaitResult, toThreadRef } from "../../threads/issue/waits.ts";
 import { delegatedAs } from "../../threads/wording/prompts/delegation.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { noSuchRole, TOO_MANY_THREADS } from "../../threads/wording/notices.ts";
-import { titleFrom } from "../../threads/wording/pull.ts";
-import { delegateAsIssue, type Order } from "./delegate-issue.ts";
-import { type Caller, change, defineTool, type ToolAnswer } from "./tool.ts";
-import { deedOf } from "../../threads/model/audit.ts";
+import { toTitle } from "../../threads/wording/pull.ts";
+import { delegateAsIssue, type DelegationRequest } from "./delegate-issue.ts";
+import { type Caller, updateThread, defineTool, type ToolAnswer } from "./tool.ts";
+import { buildAuditEntry } from "../../threads/model/audit.ts";
 
 export const listAgents = defineTool({
   name: "list_agents",
@@ -20,7 +20,7 @@ export const listAgents = defineTool({
   directs: true,
   input: z.strictObject({}),
   async call(_input, { engine, offer, workplace }) {
-    const tags = new Set((await engine.roster.workers()).flatMap((worker) => worker.tags));
+    const tags = new Set((await engine.registry.workers()).flatMap((worker) => worker.tags));
     const roles = (await workplace.roles()).map(
       ({ name, description }) => `- ${name}: ${cut(description, 300, "start")}`,
     );
@@ -61,14 +61,14 @@ export const delegate = defineTool({
   async call({ task, harness, model, role, runs_on: runsOn, repository }, caller) {
     const { issue, thread, workplace } = caller;
     const depth = Math.min(issue.config.delegation.depth, thread.delegation?.depth ?? Infinity);
-    const by = [...(thread.delegation?.by ?? []), refOf(issue, thread)];
+    const by = [...(thread.delegation?.by ?? []), toThreadRef(issue, thread)];
     if (by.length > depth)
       return { refusal: `Delegation may go ${depth} deep (\`delegation.depth\`). Do this yourself.` };
 
     const named = [harness?.toLowerCase() ?? thread.agent.harness, ...(model ? [model] : [])].join(":");
     if (!agentChoice.safeParse(named).success)
       return { refusal: "That is no name of a harness and a model." };
-    const agent = harness || model || role ? agentOf(named) : thread.agent;
+    const agent = harness || model || role ? parseAgentChoice(named) : thread.agent;
     const choice = chooseHarness(agent.harness, await caller.offer());
     if ("problem" in choice) return { refusal: choice.problem };
 
@@ -78,13 +78,13 @@ export const delegate = defineTool({
     if (role && roles && !roles.includes(role)) return { refusal: noSuchRole(role, roles) };
 
     const asked = runsOn?.split(/[\s,]+/).filter(Boolean);
-    const workers = asked ? await caller.engine.roster.workers() : [];
+    const workers = asked ? await caller.engine.registry.workers() : [];
     if (asked && !workers.some((worker) => asked.every((tag) => worker.tags.includes(tag))))
       return { refusal: "No worker that runs now has all of those tags. list_agents shows the tags." };
     const tags = asked ?? (abroad ? undefined : (thread.planTask?.["runs-on"] ?? thread.delegation?.tags));
 
     const delegation = { by, depth, tags, tools: workplace.tools, asks: workplace.asks || undefined };
-    const order = { task, title: titleFrom(firstLine(task), 100), agent, role, delegation };
+    const order = { task, title: toTitle(firstLine(task), 100), agent, role, delegation };
     return abroad || thread.kind === "home"
       ? delegateAsIssue(caller, order, abroad)
       : delegateHere(caller, order);
@@ -94,11 +94,11 @@ export const delegate = defineTool({
 /** The child is a thread of the same issue, and so draws on the same budget. */
 export async function delegateHere(
   caller: Caller,
-  { task: text, title, agent, role, delegation }: Order,
+  { task: text, title, agent, role, delegation }: DelegationRequest,
 ): Promise<ToolAnswer> {
   const from = await caller.workplace.snapshot();
-  return change(caller, refOf(caller.issue, caller.thread), (draft, parent) => {
-    if (draft.issue.threads.length >= MOST_THREADS) return { refusal: TOO_MANY_THREADS };
+  return updateThread(caller, toThreadRef(caller.issue, caller.thread), (draft, parent) => {
+    if (draft.issue.threads.length >= MAX_THREADS) return { refusal: TOO_MANY_THREADS };
     const { askedBy, task, base, planTask: part, work } = parent;
     const owns = part?.owns.length ? [...part.owns, ...part.shared] : parent.delegation?.owns;
     const own: Delegation = { ...delegation, owns, from, fromSnapshot: from !== work?.head || undefined };
@@ -117,11 +117,11 @@ export async function delegateHere(
       },
       { origin: "task", by: askedBy, text },
     );
-    draft.deed = deedOf(
+    draft.deed = buildAuditEntry(
       { login: askedBy, agent: parent.id },
       { via: "tool", on: draft.issue.key.number, what: "delegate", text },
     );
-    expect(parent, refOf(draft.issue, child));
+    awaitResult(parent, toThreadRef(draft.issue, child));
     return { reply: delegatedAs(child.id) };
   });
 }

@@ -1,17 +1,19 @@
 import { z } from "zod";
 import { refuse } from "../../commands/shared/command.ts";
-import { unless } from "../../github/errors.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
-import { refOf } from "../../threads/issue/waits.ts";
-import { titleFrom } from "../../threads/wording/pull.ts";
-import { findDirected, threadName } from "./find-thread.ts";
-import { type Caller, change, defineTool } from "./tool.ts";
+import { ignoreStatus } from "../../github/errors.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
+import { toThreadRef } from "../../threads/issue/waits.ts";
+import { toTitle } from "../../threads/wording/pull.ts";
+import { findControlledThread, threadName } from "./find-thread.ts";
+import { type Caller, updateThread, defineTool } from "./tool.ts";
 
-const MOST_LINKS = 20;
+const MAX_LINKS = 20;
 const thread = threadName.optional().describe("Your own if left out");
 
-const ownOrDirected = async (caller: Caller, name = caller.thread.id) =>
-  name === caller.thread.id ? { ref: refOf(caller.issue, caller.thread) } : findDirected(caller, name);
+const findOwnOrControlled = async (caller: Caller, name = caller.thread.id) =>
+  name === caller.thread.id
+    ? { ref: toThreadRef(caller.issue, caller.thread) }
+    : findControlledThread(caller, name);
 
 export const renameThread = defineTool({
   name: "rename_thread",
@@ -20,11 +22,11 @@ export const renameThread = defineTool({
   directs: true,
   input: z.strictObject({ name: z.string().trim().min(1).max(200), thread }),
   async call(input, caller) {
-    const target = await ownOrDirected(caller, input.thread);
+    const target = await findOwnOrControlled(caller, input.thread);
     if ("refusal" in target) return target;
-    return change(caller, target.ref, (_draft, renamed) => {
+    return updateThread(caller, target.ref, (_draft, renamed) => {
       renamed.namedByAgent = true;
-      renamed.name = titleFrom(input.name, 100) || undefined;
+      renamed.name = toTitle(input.name, 100) || undefined;
       return {};
     });
   },
@@ -37,14 +39,14 @@ export const linkPull = defineTool({
   directs: true,
   input: z.strictObject({ number: z.int().min(1), thread }),
   async call({ number, thread: name }, caller) {
-    const target = await ownOrDirected(caller, name);
+    const target = await findOwnOrControlled(caller, name);
     if ("refusal" in target) return target;
     if (target.ref.repository) return { refusal: "That thread is in another repository." };
-    if (!(await unless([404], readPull(await caller.repository(), number))))
+    if (!(await ignoreStatus([404], fetchPull(await caller.repository(), number))))
       return { refusal: `There is no pull request #${number}.` };
-    return change(caller, target.ref, (_draft, linked) => {
+    return updateThread(caller, target.ref, (_draft, linked) => {
       linked.links = [...new Set([...(linked.links ?? []), number])];
-      return linked.links.length > MOST_LINKS ? refuse(`A thread has at most ${MOST_LINKS} links.`) : {};
+      return linked.links.length > MAX_LINKS ? refuse(`A thread has at most ${MAX_LINKS} links.`) : {};
     });
   },
 });

@@ -1,9 +1,9 @@
 import type { Task } from "../../engine/queue/run-effect.ts";
-import { Paused } from "../../github/errors.ts";
+import { RetryLaterError } from "../../github/errors.ts";
 import { isWriter } from "../../github/people.ts";
-import type { Workplace } from "../../threads/model/inputs.ts";
-import { activeRun, threadOf } from "../../threads/model/state.ts";
-import type { Reception } from "../inbox.ts";
+import type { RunWorkspace } from "../../threads/model/inputs.ts";
+import { activeRun, getThread } from "../../threads/model/state.ts";
+import type { HandlerDeps } from "../inbox.ts";
 import { ask } from "./ask.ts";
 import { delegate, listAgents } from "./delegate.ts";
 import { editQueue, forkThread, interruptThread, messageThread, settleThread } from "./control-threads.ts";
@@ -33,16 +33,16 @@ const TOOLS = [
 ];
 
 /** Calls for one run. Each may cost requests to GitHub. */
-const MOST_CALLS = 500;
+const MAX_CALLS = 500;
 
 /** The tools of the run that `task` carries out. */
-export function toolsFor({ engine, github, offer }: Reception, task: Task, workplace: Workplace) {
+export function buildTools({ engine, github, offer }: HandlerDeps, task: Task, workplace: RunWorkspace) {
   let calls = 0;
 
   async function call(tool: Tool, input: unknown): Promise<ToolAnswer> {
-    if (++calls > MOST_CALLS) return { refusal: `A run may make ${MOST_CALLS} calls. End your turn.` };
+    if (++calls > MAX_CALLS) return { refusal: `A run may make ${MAX_CALLS} calls. End your turn.` };
     const issue = await engine.store.read(task.key);
-    const thread = threadOf(issue, workplace.thread);
+    const thread = getThread(issue, workplace.thread);
     const run = thread && activeRun(thread);
     if (!issue || !thread || !run || run.stop) return { refusal: "This run is ending." };
     const caller: Caller = {
@@ -65,7 +65,7 @@ export function toolsFor({ engine, github, offer }: Reception, task: Task, workp
         };
       return await tool.call(input, caller);
     } catch (error) {
-      if (!(error instanceof Paused)) throw error;
+      if (!(error instanceof RetryLaterError)) throw error;
       return { refusal: `GitHub's rate limit is reached. Try again in ${Math.ceil(error.wait / 1000)} s.` };
     }
   }

@@ -1,27 +1,27 @@
 import { z } from "zod";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { isSettled, stateOf } from "../../threads/model/state.ts";
+import { isSettled, getState } from "../../threads/model/state.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
-import type { Entry } from "../../threads/model/transcript.ts";
+import type { TranscriptEntry } from "../../threads/model/transcript.ts";
 import { isLocal } from "../../threads/issue/waits.ts";
 import {
-  nameOfRef,
-  resultOf,
-  titleOfThread,
+  formatThreadRef,
+  formatResult,
+  getThreadName,
   withoutCommands,
 } from "../../threads/wording/prompts/delegation.ts";
 import { count, paragraphs } from "../../threads/wording/format.ts";
-import { reasonOf } from "../../threads/wording/status.ts";
-import { find, threadName } from "./find-thread.ts";
+import { explainState } from "../../threads/wording/status.ts";
+import { findThread, threadName } from "./find-thread.ts";
 import { type Caller, defineTool } from "./tool.ts";
 
 /** Besides those with open threads, this many of the issues that changed last are looked at. */
-const LATEST = 200;
-const MOST_LINES = 200;
-const MOST_HITS = 30;
-const TRANSCRIPTS_SEARCHED = 50;
+const RECENT_ISSUES = 200;
+const MAX_LINES = 200;
+const MAX_HITS = 30;
+const MAX_TRANSCRIPTS_SEARCHED = 50;
 
-async function threadsOf(
+async function readThreads(
   { engine, issue }: Caller,
   latest: number,
 ): Promise<{ issue: Issue; thread: Thread }[]> {
@@ -29,21 +29,21 @@ async function threadsOf(
   return issues.flatMap((one) => one.threads.map((thread) => ({ issue: one, thread })));
 }
 
-function lineOf(thread: Thread): string {
+function formatThread(thread: Thread): string {
   const { id, agent, pull, kind, planTask: part, delegation } = thread;
   const parent = delegation?.by.at(-1);
   const facts = [
-    stateOf(thread),
+    getState(thread),
     agent.harness,
     pull && `PR #${pull.number}`,
     kind !== "child" && kind,
     part && `task ${part.id}`,
-    parent && `delegated by ${nameOfRef(parent)}`,
+    parent && `delegated by ${formatThreadRef(parent)}`,
   ];
-  return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(titleOfThread(thread), 200, "start")}`;
+  return `${id} (${facts.filter(Boolean).join(", ")}): ${cut(getThreadName(thread), 200, "start")}`;
 }
 
-function textOf(entry: Entry): string {
+function formatEntry(entry: TranscriptEntry): string {
   if (entry.type === "child") return `[sub-agent] ${entry.name ?? ""} ${entry.status}`;
   return entry.type === "tool" ? `[${entry.name}] ${entry.detail}` : `[${entry.type}] ${entry.text}`;
 }
@@ -55,19 +55,19 @@ export const listThreads = defineTool({
     settled: z.boolean().default(false).describe("Also those that have ended lately"),
   }),
   async call({ settled }, caller) {
-    const threads = (await threadsOf(caller, settled ? LATEST : 0)).filter(
+    const threads = (await readThreads(caller, settled ? RECENT_ISSUES : 0)).filter(
       ({ thread }) => settled || !isSettled(thread),
     );
-    const abroad = caller.thread.delegated?.filter(({ repository }) => repository).map(nameOfRef) ?? [];
+    const abroad = caller.thread.delegated?.filter(({ repository }) => repository).map(formatThreadRef) ?? [];
     return {
       reply: paragraphs(
         `Yours is ${caller.thread.id}.`,
         threads
-          .slice(0, MOST_LINES)
-          .map(({ thread }) => lineOf(thread))
+          .slice(0, MAX_LINES)
+          .map(({ thread }) => formatThread(thread))
           .join("\n"),
-        threads.length > MOST_LINES &&
-          `${threads.length - MOST_LINES} more are left out. search_threads finds them.`,
+        threads.length > MAX_LINES &&
+          `${threads.length - MAX_LINES} more are left out. search_threads finds them.`,
         abroad.length > 0 && `In other repositories, you have delegated: ${abroad.join(", ")}`,
       ),
     };
@@ -83,7 +83,7 @@ export const readThread = defineTool({
     entries: z.int().min(0).max(200).default(20).describe("How many entries of the transcript"),
   }),
   async call({ thread: name, run: wanted, entries }, caller) {
-    const target = await find(caller, name);
+    const target = await findThread(caller, name);
     if ("refusal" in target) return target;
     const { ref, issue, thread } = target;
     const number = wanted ?? thread.runs.length;
@@ -101,13 +101,13 @@ export const readThread = defineTool({
     );
     return {
       reply: paragraphs(
-        resultOf(thread, ref, isLocal(caller.issue, ref)),
-        withoutCommands(reasonOf(thread)),
+        formatResult(thread, ref, isLocal(caller.issue, ref)),
+        withoutCommands(explainState(thread)),
         `Its task:\n${cut(thread.planTask?.do ?? (thread.kind === "child" ? thread.instructions.join("\n") : thread.task.body), 4000, "start")}`,
         runs.join("\n"),
         queue.length > 0 && `Its queue:\n${queue.join("\n")}`,
         transcript.length > 0 &&
-          `The end of run ${number}:\n${cut(transcript.map((entry) => cutMiddle(textOf(entry), 1000)).join("\n"), 30_000, "end")}`,
+          `The end of run ${number}:\n${cut(transcript.map((entry) => cutMiddle(formatEntry(entry), 1000)).join("\n"), 30_000, "end")}`,
       ),
     };
   },
@@ -120,29 +120,31 @@ export const searchThreads = defineTool({
   input: z.strictObject({ words: z.string().trim().min(1).max(200).describe("All must occur, in any case") }),
   async call(input, caller) {
     const words = input.words.toLowerCase().split(/\s+/);
-    const others = (await threadsOf(caller, LATEST)).filter(({ thread }) => thread.id !== caller.thread.id);
+    const others = (await readThreads(caller, RECENT_ISSUES)).filter(
+      ({ thread }) => thread.id !== caller.thread.id,
+    );
     const hits: string[] = [];
     for (const [index, { issue, thread }] of others.entries()) {
       const { id, task, planTask: part, runs } = thread;
       const transcript =
-        index < TRANSCRIPTS_SEARCHED
+        index < MAX_TRANSCRIPTS_SEARCHED
           ? await caller.engine.archive(issue.key, id).transcript(runs.length, 200)
           : [];
       const text = paragraphs(
-        titleOfThread(thread),
+        getThreadName(thread),
         task.body,
         part?.do,
         ...runs.flatMap(({ message, summary }) => [message.text, summary]),
         // A brief names other threads, and holds words that every thread has.
-        ...transcript.filter(({ type }) => type !== "message").map(textOf),
+        ...transcript.filter(({ type }) => type !== "message").map(formatEntry),
       );
       const places = words.map((word) => text.toLowerCase().indexOf(word));
       const [place = 0] = places;
       if (places.includes(-1)) continue;
       hits.push(
-        `${lineOf(thread)}\n  ${text.slice(Math.max(0, place - 80), place + 160).replaceAll(/\s+/g, " ")}`,
+        `${formatThread(thread)}\n  ${text.slice(Math.max(0, place - 80), place + 160).replaceAll(/\s+/g, " ")}`,
       );
-      if (hits.length === MOST_HITS) break;
+      if (hits.length === MAX_HITS) break;
     }
     return { reply: hits.join("\n") || "No thread has all of those words." };
   },

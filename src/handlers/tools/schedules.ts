@@ -1,19 +1,24 @@
 import { z } from "zod";
-import { readIssue } from "../../github/issues/issues.ts";
-import { readSchedules } from "../../github/config/schedules.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
+import { fetchSchedules } from "../../github/config/schedules.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { scheduleOf } from "../../threads/repository/schedules/documents.ts";
-import { glancesAt } from "../../threads/repository/schedules/issue-status.ts";
+import { findSchedule } from "../../threads/repository/schedules/documents.ts";
+import { readIssueStatuses } from "../../threads/repository/schedules/issue-status.ts";
 import { whyNotRun } from "../../threads/repository/schedules/requests.ts";
 import { cut } from "../../text/cut.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { listOf, NO_LOOPS, noSuchSchedule, RUN_TAKEN } from "../../threads/wording/repository/schedules.ts";
+import {
+  formatSchedules,
+  NO_LOOPS,
+  noSuchSchedule,
+  RUN_ACCEPTED,
+} from "../../threads/wording/repository/schedules.ts";
 import { type Caller, defineTool } from "./tool.ts";
 
-const TASK_SHOWN = 1000;
+const MAX_TASK_LENGTH = 1000;
 
-async function timetableOf({ engine, issue: { key } }: Caller) {
+async function readSchedules({ engine, issue: { key } }: Caller) {
   return (await engine.repositories.read({ repo: key.repo, number: REPOSITORY }))?.scheduling;
 }
 
@@ -22,13 +27,13 @@ export const listSchedules = defineTool({
   description: "List the repository's schedules: each one's cron, next tick, state, last issue and task.",
   input: z.strictObject({}),
   async call(_input, caller) {
-    const timetable = await timetableOf(caller);
-    if (!timetable?.schedules.length) return { reply: listOf(timetable) };
-    const { schedules = [] } = await readSchedules(await caller.repository());
+    const timetable = await readSchedules(caller);
+    if (!timetable?.schedules.length) return { reply: formatSchedules(timetable) };
+    const { schedules = [] } = await fetchSchedules(await caller.repository());
     const tasks = schedules.map(
-      ({ name, task }) => `The task of ${name}:\n${cut(task, TASK_SHOWN, "start")}`,
+      ({ name, task }) => `The task of ${name}:\n${cut(task, MAX_TASK_LENGTH, "start")}`,
     );
-    return { reply: paragraphs(listOf(timetable), ...tasks) };
+    return { reply: paragraphs(formatSchedules(timetable), ...tasks) };
   },
 });
 
@@ -46,19 +51,19 @@ export const runSchedule = defineTool({
       by,
     } = caller;
     if (caller.issue.schedule !== undefined) return { refusal: NO_LOOPS };
-    const timetable = await timetableOf(caller);
+    const timetable = await readSchedules(caller);
     if (timetable?.problems) return { refusal: configMistakes(timetable.problems) };
-    const schedule = scheduleOf(timetable, name);
+    const schedule = findSchedule(timetable, name);
     if (!schedule) return { refusal: noSuchSchedule(timetable, name) };
 
     // The repository's document decides. Asking first gives the agent its refusal, and spares the issue a comment.
     const repository = await caller.repository();
-    const glances = await glancesAt(schedule, (number) =>
-      Promise.all([readIssue(repository, number), engine.store.read({ ...key, number })]),
+    const glances = await readIssueStatuses(schedule, (number) =>
+      Promise.all([fetchIssue(repository, number), engine.store.read({ ...key, number })]),
     );
     const refusal = whyNotRun(schedule, glances, { byAgent: true });
     if (refusal !== undefined) return { refusal };
     await caller.dispatch(key, { type: "schedule-wanted", thread, by, name });
-    return { reply: RUN_TAKEN };
+    return { reply: RUN_ACCEPTED };
   },
 });

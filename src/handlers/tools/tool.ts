@@ -1,25 +1,25 @@
 import type { z } from "zod";
-import { type Change, decideCall } from "../../commands/shared/changes.ts";
+import { type ThreadChange, decideChange } from "../../commands/shared/changes.ts";
 import type { Answer } from "../../commands/shared/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
 import type { GitHub, Repository } from "../../github/repository.ts";
-import type { Issue, IssueKey, Ref, Thread } from "../../threads/model/documents.ts";
-import type { Input, Offer, Workplace } from "../../threads/model/inputs.ts";
-import { keyOfRef } from "../../threads/issue/waits.ts";
+import type { Issue, IssueKey, ThreadRef, Thread } from "../../threads/model/documents.ts";
+import type { Input, HarnessNames, RunWorkspace } from "../../threads/model/inputs.ts";
+import { toIssueKey } from "../../threads/issue/waits.ts";
 
 /** The run whose agent calls a tool, as it stands at that call. */
 export interface Caller {
   engine: Engine;
   github: GitHub;
   task: Task;
-  workplace: Workplace;
+  workplace: RunWorkspace;
   issue: Issue;
   thread: Thread;
   /** Who started the thread. The agent has no more rights than they have. */
   by: string;
   repository(this: void): Promise<Repository>;
-  offer(this: void): Promise<Offer>;
+  offer(this: void): Promise<HarnessNames>;
   /** Goes through the run's lease. */
   dispatch(this: void, key: IssueKey, input: Input): Promise<Issue | undefined>;
 }
@@ -45,12 +45,16 @@ export function defineTool<Schema extends z.ZodObject>(
 }
 
 /** Changes one thread under the run's lease. */
-export async function change({ engine, task }: Caller, ref: Ref, how: Change): Promise<ToolAnswer> {
+export async function updateThread(
+  { engine, task }: Caller,
+  ref: ThreadRef,
+  how: ThreadChange,
+): Promise<ToolAnswer> {
   let answer: Answer = {};
   await engine.store.apply(
-    keyOfRef(ref),
+    toIssueKey(ref),
     (stored, now) => {
-      const call = decideCall(stored, ref.thread, how, now);
+      const call = decideChange(stored, ref.thread, how, now);
       answer = call.answer;
       return call.decision;
     },

@@ -1,38 +1,46 @@
 import { z } from "zod";
-import type { Issue, Ref, Thread } from "../../threads/model/documents.ts";
-import { prerequisitesOf } from "../../threads/plans/tasks.ts";
-import { activeRun, isSettled, threadOf } from "../../threads/model/state.ts";
-import { expect, forget, hasResult, isLocal, isSameRef, keyOfRef, refOf } from "../../threads/issue/waits.ts";
-import { nameOfRef, resultOf, WAIT_TAKEN } from "../../threads/wording/prompts/delegation.ts";
+import type { Issue, ThreadRef, Thread } from "../../threads/model/documents.ts";
+import { getPrerequisites } from "../../threads/plans/tasks.ts";
+import { activeRun, isSettled, getThread } from "../../threads/model/state.ts";
+import {
+  awaitResult,
+  stopAwaiting,
+  hasResult,
+  isLocal,
+  isSameRef,
+  toIssueKey,
+  toThreadRef,
+} from "../../threads/issue/waits.ts";
+import { formatThreadRef, formatResult, WAIT_ACCEPTED } from "../../threads/wording/prompts/delegation.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import { find, type Target, threadName } from "./find-thread.ts";
-import { type Caller, change, defineTool } from "./tool.ts";
+import { findThread, type Target, threadName } from "./find-thread.ts";
+import { type Caller, updateThread, defineTool } from "./tool.ts";
 
-const MOST_AWAITED = 30;
+const MAX_AWAITED = 30;
 
 /** The threads that must move before this one can have its result. */
-async function awaitedBy({ engine }: Caller, issue: Issue, thread: Thread): Promise<Ref[]> {
+async function readBlockingThreads({ engine }: Caller, issue: Issue, thread: Thread): Promise<ThreadRef[]> {
   if (isSettled(thread)) return [];
   const {
     waits: { blocked, results: awaits = [] },
   } = thread;
-  const refs: Ref[] = awaits.filter(({ result }) => !result);
+  const refs: ThreadRef[] = awaits.filter(({ result }) => !result);
   if (blocked?.on === "tasks")
-    refs.push(...prerequisitesOf(issue, thread, "all").map((other) => refOf(issue, other)));
+    refs.push(...getPrerequisites(issue, thread, "all").map((other) => toThreadRef(issue, other)));
   for (const name of blocked?.on === "issues" ? blocked.names.filter((one) => one.startsWith("#")) : []) {
     const other = await engine.store.read({ repo: issue.key.repo, number: Number(name.slice(1)) });
-    if (other) refs.push(...other.threads.map((one) => refOf(other, one)));
+    if (other) refs.push(...other.threads.map((one) => toThreadRef(other, one)));
   }
   return refs;
 }
 
-async function leadsTo(caller: Caller, start: Ref, goal: Ref): Promise<boolean> {
+async function waitsFor(caller: Caller, start: ThreadRef, goal: ThreadRef): Promise<boolean> {
   const reached = [start];
   for (const ref of reached) {
     if (isSameRef(ref, goal)) return true;
-    const issue = await caller.engine.store.read(keyOfRef(ref));
-    const thread = threadOf(issue, ref.thread);
-    for (const next of issue && thread ? await awaitedBy(caller, issue, thread) : []) {
+    const issue = await caller.engine.store.read(toIssueKey(ref));
+    const thread = getThread(issue, ref.thread);
+    for (const next of issue && thread ? await readBlockingThreads(caller, issue, thread) : []) {
       if (!reached.some((known) => isSameRef(known, next))) reached.push(next);
     }
   }
@@ -47,18 +55,18 @@ export const wait = defineTool({
   input: z.strictObject({
     threads: z
       .array(threadName)
-      .max(MOST_AWAITED)
+      .max(MAX_AWAITED)
       .default([])
       .describe("All that you delegated and have no result of, if left out"),
   }),
   async call({ threads: names }, caller) {
-    const self = refOf(caller.issue, caller.thread);
+    const self = toThreadRef(caller.issue, caller.thread);
     const {
       waits: { results: awaits = [] },
     } = caller.thread;
     const targets: Target[] = [];
-    for (const name of names.length > 0 ? names : awaits.map(nameOfRef)) {
-      const target = await find(caller, name);
+    for (const name of names.length > 0 ? names : awaits.map(formatThreadRef)) {
+      const target = await findThread(caller, name);
       if ("refusal" in target) return target;
       targets.push(target);
     }
@@ -69,11 +77,11 @@ export const wait = defineTool({
       for (const { ref, thread } of targets)
         if (thread.kind === "child" && thread.work && isLocal(caller.issue, ref))
           await caller.workplace.restore(thread.work);
-      return change(caller, self, (_draft, thread) => {
-        forget(thread, refs);
+      return updateThread(caller, self, (_draft, thread) => {
+        stopAwaiting(thread, refs);
         return {
           reply: paragraphs(
-            ...targets.map(({ thread: other, ref }) => resultOf(other, ref, isLocal(caller.issue, ref))),
+            ...targets.map(({ thread: other, ref }) => formatResult(other, ref, isLocal(caller.issue, ref))),
           ),
         };
       });
@@ -81,24 +89,24 @@ export const wait = defineTool({
 
     // The wait is stored before the search, so of two threads that close a cycle at once, at least one sees it.
     const added = refs.filter((ref) => !awaits.some((known) => isSameRef(known, ref)));
-    if (awaits.length + added.length > MOST_AWAITED)
-      return { refusal: `A thread can wait for ${MOST_AWAITED} others.` };
-    await change(caller, self, (_draft, thread) => {
-      for (const ref of refs) expect(thread, ref);
+    if (awaits.length + added.length > MAX_AWAITED)
+      return { refusal: `A thread can wait for ${MAX_AWAITED} others.` };
+    await updateThread(caller, self, (_draft, thread) => {
+      for (const ref of refs) awaitResult(thread, ref);
       return {};
     });
-    let circle: Ref | undefined;
-    for (const ref of refs) circle ??= (await leadsTo(caller, ref, self)) ? ref : undefined;
-    await change(caller, self, (_draft, thread) => {
+    let circle: ThreadRef | undefined;
+    for (const ref of refs) circle ??= (await waitsFor(caller, ref, self)) ? ref : undefined;
+    await updateThread(caller, self, (_draft, thread) => {
       const run = activeRun(thread);
-      if (circle) forget(thread, added);
+      if (circle) stopAwaiting(thread, added);
       else if (run)
         run.waits = [...(run.waits ?? []).filter((ref) => !refs.some((one) => isSameRef(one, ref))), ...refs];
       return {};
     });
-    if (!circle) return { reply: WAIT_TAKEN };
+    if (!circle) return { reply: WAIT_ACCEPTED };
     return {
-      refusal: `That would be a cycle of waits: thread ${nameOfRef(circle)} cannot finish before yours does.`,
+      refusal: `That would be a cycle of waits: thread ${formatThreadRef(circle)} cannot finish before yours does.`,
     };
   },
 });

@@ -1,38 +1,46 @@
-import { COMMAND_NAMES, commandNamed } from "../../commands/shared/list.ts";
+import { COMMAND_NAMES, getCommand } from "../../commands/shared/list.ts";
 import { findCommand } from "../../commands/shared/parse.ts";
-import { Paused } from "../../github/errors.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
-import { reviewThreads } from "../../github/pulls/reviews.ts";
-import { unposted } from "../../threads/issue/permissions.ts";
-import type { IssueKey, Place } from "../../threads/model/documents.ts";
+import { RetryLaterError } from "../../github/errors.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
+import { listReviewThreads } from "../../github/pulls/reviews.ts";
+import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
+import type { IssueKey, ReplyTarget } from "../../threads/model/documents.ts";
 import type { Reactable } from "../../threads/model/effects.ts";
 import type { Commented } from "../../threads/model/inputs.ts";
-import { visible } from "../../text/markdown/visible.ts";
-import { evidenceOfReview } from "../../threads/wording/prompts/evidence.ts";
+import { visibleText } from "../../text/markdown/visible.ts";
+import { formatReview } from "../../threads/wording/prompts/evidence.ts";
 import { wakeLandings } from "./batches.ts";
-import { actorOf, type Handling, isReworded, keyOfPull, readConfig, subjectOf, taskOf } from "./context.ts";
-import { type Item, laneOf, type WebhookOf } from "./schemas.ts";
+import {
+  fetchActor,
+  type WebhookContext,
+  wasEditedAfterEvent,
+  findKeyForPull,
+  fetchConfig,
+  fetchSubject,
+  toTask,
+} from "./context.ts";
+import { type IssueOrPull, getInboxKey, type WebhookOf } from "./schemas.ts";
 
 /** Markdown can be made slow to parse, and a stranger's comment can only be refused. */
-const READ_OF_STRANGERS = 2000;
+const MAX_NON_WRITER_COMMENT_LENGTH = 2000;
 
-interface Remark {
-  item: Item;
+interface Comment {
+  item: IssueOrPull;
   onPull: boolean;
   body: string;
   writtenAt: string;
   /** The commit that the writer was looking at, where GitHub says. */
   commit?: string | null;
-  place: Place;
+  place: ReplyTarget;
   reactTo: Reactable;
   /** The review or review thread that it is part of, after the given text. */
   evidence?(lead: string): Promise<string>;
   requestsChanges?: boolean;
 }
 
-export function onComment(handling: Handling<WebhookOf<"issue_comment">>): Promise<void> {
+export function onComment(handling: WebhookContext<WebhookOf<"issue_comment">>): Promise<void> {
   const { issue, comment } = handling.webhook;
-  return onRemark(handling, {
+  return handleComment(handling, {
     item: issue,
     onPull: issue.pull_request !== undefined,
     body: comment.body,
@@ -42,10 +50,12 @@ export function onComment(handling: Handling<WebhookOf<"issue_comment">>): Promi
   });
 }
 
-export function onReviewComment(handling: Handling<WebhookOf<"pull_request_review_comment">>): Promise<void> {
+export function onReviewComment(
+  handling: WebhookContext<WebhookOf<"pull_request_review_comment">>,
+): Promise<void> {
   const { pull_request: pull, comment } = handling.webhook;
   const first = comment.in_reply_to_id ?? comment.id;
-  return onRemark(handling, {
+  return handleComment(handling, {
     item: pull,
     onPull: true,
     body: comment.body,
@@ -55,7 +65,7 @@ export function onReviewComment(handling: Handling<WebhookOf<"pull_request_revie
     reactTo: { kind: "review-comment", id: comment.id },
     // A writer who answers in a review thread vouches for what stands above the answer, whoever wrote it, but for no later edit.
     async evidence(lead) {
-      const threads = (await reviewThreads(await handling.repository(), pull.number)).filter(
+      const threads = (await listReviewThreads(await handling.repository(), pull.number)).filter(
         ({ id }) => id === first,
       );
       const above = threads.map((thread) => ({
@@ -65,15 +75,15 @@ export function onReviewComment(handling: Handling<WebhookOf<"pull_request_revie
             id === comment.id || (id < comment.id && updatedAt <= Date.parse(comment.created_at)),
         ),
       }));
-      return evidenceOfReview(lead, above);
+      return formatReview(lead, above);
     },
   });
 }
 
-export async function onReview(handling: Handling<WebhookOf<"pull_request_review">>): Promise<void> {
+export async function onReview(handling: WebhookContext<WebhookOf<"pull_request_review">>): Promise<void> {
   const { pull_request: pull, review } = handling.webhook;
   await wakeLandings(handling);
-  return onRemark(handling, {
+  return handleComment(handling, {
     item: pull,
     onPull: true,
     body: review.body ?? "",
@@ -83,42 +93,42 @@ export async function onReview(handling: Handling<WebhookOf<"pull_request_review
     reactTo: { kind: "review", node: review.node_id },
     requestsChanges: review.state.toLowerCase() === "changes_requested",
     async evidence(lead) {
-      const threads = (await reviewThreads(await handling.repository(), pull.number))
+      const threads = (await listReviewThreads(await handling.repository(), pull.number))
         .map((thread) => ({
           ...thread,
           comments: thread.comments.filter((comment) => comment.review === review.id),
         }))
         .filter(({ comments }) => comments.length > 0);
-      return evidenceOfReview(lead, threads);
+      return formatReview(lead, threads);
     },
   });
 }
 
-async function onRemark(handling: Handling, remark: Remark): Promise<void> {
+async function handleComment(handling: WebhookContext, remark: Comment): Promise<void> {
   const { item, onPull, place, reactTo } = remark;
-  const key = onPull ? await keyOfPull(handling, item) : laneOf(handling.webhook);
+  const key = onPull ? await findKeyForPull(handling, item) : getInboxKey(handling.webhook);
   const isPull = onPull && key.number === item.number;
-  const [actor, reading] = await Promise.all([actorOf(handling), readConfig(handling)]);
+  const [actor, reading] = await Promise.all([fetchActor(handling), fetchConfig(handling)]);
   // With mistakes in the file, `/stop` must still work. A run that starts then reports them.
   const config = "config" in reading ? reading.config : undefined;
   const bare = (config ?? (await handling.engine.store.read(key))?.config)?.["bare-commands"] ?? true;
   const found = findCommand(
-    actor.writer ? remark.body : remark.body.slice(0, READ_OF_STRANGERS),
+    actor.writer ? remark.body : remark.body.slice(0, MAX_NON_WRITER_COMMENT_LENGTH),
     COMMAND_NAMES,
     { bare },
   );
   const isReview =
-    remark.requestsChanges && actor.writer && !isPull && (!found || commandNamed(found.name)?.passive);
+    remark.requestsChanges && actor.writer && !isPull && (!found || getCommand(found.name)?.passive);
   if (!found && !isReview) return;
 
-  if (found && actor.writer && commandNamed(found.name)?.approves) await awaitPosting(handling, key);
-  const subject = await subjectOf(handling, key, { isPull, config });
-  let task = taskOf(item);
+  if (found && actor.writer && getCommand(found.name)?.approves) await waitForPendingNotices(handling, key);
+  const subject = await fetchSubject(handling, key, { isPull, config });
+  let task = toTask(item);
   if (
     found &&
     actor.writer &&
     key.number === item.number &&
-    (await isReworded(handling, item.number, onPull))
+    (await wasEditedAfterEvent(handling, item.number, onPull))
   ) {
     const known = (await handling.engine.store.read(key))?.threads.at(-1)?.task;
     if (!known) return handling.dispatch(key, { type: "reworded", subject, by: actor.login });
@@ -127,10 +137,10 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
   if (found) {
     const { text = "", above = "" } = found.kind === "command" ? found : {};
     const details = actor.writer && {
-      text: visible(text).trim(),
+      text: visibleText(text).trim(),
       task,
-      evidence: ((await remark.evidence?.(above)) ?? evidenceOfReview(above, [])) || undefined,
-      pull: isPull ? await pullOf(handling, remark) : undefined,
+      evidence: ((await remark.evidence?.(above)) ?? formatReview(above, [])) || undefined,
+      pull: isPull ? await fetchCommentedPull(handling, remark) : undefined,
     };
     const nothing = { text: "", task: { title: "", body: "" } };
     const offer = await handling.offer();
@@ -158,19 +168,19 @@ async function onRemark(handling: Handling, remark: Remark): Promise<void> {
 }
 
 /** A comment can overtake the news that what it answers was posted. Only with that can it be judged. */
-async function awaitPosting({ engine }: Handling, key: IssueKey): Promise<void> {
-  for (const { notice: id } of unposted(await engine.store.read(key))) {
+async function waitForPendingNotices({ engine }: WebhookContext, key: IssueKey): Promise<void> {
+  for (const { notice: id } of getUnpostedNotices(await engine.store.read(key))) {
     if (await engine.isPending(key, { type: "notice", id, place: key, body: "", at: 0 }))
-      throw new Paused(250);
+      throw new RetryLaterError(250);
   }
 }
 
 /** A command on an outsider's PR approves the commit that the writer saw, and no later one. */
-async function pullOf(
-  { repository }: Handling,
-  { item, writtenAt, commit }: Remark,
+async function fetchCommentedPull(
+  { repository }: WebhookContext,
+  { item, writtenAt, commit }: Comment,
 ): Promise<Commented["pull"]> {
-  const { head, base, branch, pushedAt } = await readPull(await repository(), item.number);
+  const { head, base, branch, pushedAt } = await fetchPull(await repository(), item.number);
   return {
     commit: head,
     base,

@@ -1,18 +1,18 @@
-import { type ConfigFile, readRepositoryConfig } from "../../config/read/repository-file.ts";
+import { type ConfigFile, parseRepositoryConfig } from "../../config/read/repository-file.ts";
 import type { Annotation, CheckRun } from "../../github/checks.ts";
 import { printable } from "../../text/printable.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 
 /** Anyone can send a file from a fork, and thousands of mistakes take seconds to explain. */
-const LONGEST = 8 * 1024;
+const MAX_UNTRUSTED_CONFIG_LENGTH = 8 * 1024;
 /** GitHub takes this many annotations in a request. With the next, the summary stays within its limit too. */
-const MOST_SHOWN = 50;
-const LONGEST_MISTAKE = 300;
-const AT_HOME = "`coppice config check` checks it in a checkout.";
+const MAX_PROBLEMS_SHOWN = 50;
+const MAX_PROBLEM_LENGTH = 300;
+const LOCAL_CHECK_HINT = "`coppice config check` checks it in a checkout.";
 
 /** What `coppice / config` says of the config files that a commit has. */
-export async function verdictOn(
+export async function buildConfigReport(
   files: ConfigFile[],
   isByWriter: () => Promise<boolean>,
 ): Promise<Pick<CheckRun, "conclusion" | "output">> {
@@ -22,18 +22,24 @@ export async function verdictOn(
       "With no config file, that of the owner's `.github` repository holds, or else the defaults.";
     return { conclusion: "success", output: { title: "The config is removed", summary } };
   }
-  if (files.length === 1 && (first.text?.length ?? 0) > LONGEST && !(await isByWriter())) {
-    const summary = `${code(first.name)} is larger than ${LONGEST / 1024} KB, and was pushed by someone without write access. ${AT_HOME}`;
+  if (
+    files.length === 1 &&
+    (first.text?.length ?? 0) > MAX_UNTRUSTED_CONFIG_LENGTH &&
+    !(await isByWriter())
+  ) {
+    const summary = `${code(first.name)} is larger than ${MAX_UNTRUSTED_CONFIG_LENGTH / 1024} KB, and was pushed by someone without write access. ${LOCAL_CHECK_HINT}`;
     return { conclusion: "neutral", output: { title: "The config was not checked", summary } };
   }
   // Two files are a mistake whatever they hold, so neither is parsed.
-  const reading = readRepositoryConfig(files.length > 1 ? files.map(({ name }) => ({ name })) : files);
+  const reading = parseRepositoryConfig(files.length > 1 ? files.map(({ name }) => ({ name })) : files);
   if ("config" in reading) {
     const summary = `${code(first.name)} takes effect when it is on the default branch.`;
     return { conclusion: "success", output: { title: "The config has no mistakes", summary } };
   }
   const { length } = reading.problems;
-  const shown = reading.problems.slice(0, MOST_SHOWN).map((problem) => problem.slice(0, LONGEST_MISTAKE));
+  const shown = reading.problems
+    .slice(0, MAX_PROBLEMS_SHOWN)
+    .map((problem) => problem.slice(0, MAX_PROBLEM_LENGTH));
   return {
     conclusion: "failure",
     output: {
@@ -41,15 +47,15 @@ export async function verdictOn(
       summary: paragraphs(
         fenced(shown.join("\n")),
         length > shown.length && `These are the first ${shown.length}.`,
-        `With this config on the default branch, Coppice would start no work. Push a fix. ${AT_HOME}`,
+        `With this config on the default branch, Coppice would start no work. Push a fix. ${LOCAL_CHECK_HINT}`,
       ),
-      annotations: shown.map((problem) => annotationOf(problem, first.name)),
+      annotations: shown.map((problem) => buildAnnotation(problem, first.name)),
     },
   };
 }
 
 /** A mistake of the whole file has no line, and goes on the first. */
-function annotationOf(problem: string, path: string): Annotation {
+function buildAnnotation(problem: string, path: string): Annotation {
   const [, line = "1", message = problem] = /^[^:\s]+:(\d+): (.*)/s.exec(problem) ?? [];
   return {
     path,

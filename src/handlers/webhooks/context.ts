@@ -1,27 +1,27 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Repository } from "../../github/repository.ts";
-import { readConfigOf } from "../../github/config/read.ts";
-import { Paused } from "../../github/errors.ts";
-import { observe } from "../../github/issues/issues.ts";
+import { fetchRepoConfig } from "../../github/config/read.ts";
+import { RetryLaterError } from "../../github/errors.ts";
+import { observeIssue } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
-import { threadNamedIn } from "../../github/pulls/pulls.ts";
+import { parseThreadId } from "../../github/pulls/pulls.ts";
 import type { Issue, IssueKey, Thread } from "../../threads/model/documents.ts";
 import { byPull } from "../../threads/model/indexes.ts";
-import type { Actor, Input, Observation, Offer, Subject } from "../../threads/model/inputs.ts";
-import { pullsToObserve, threadOf } from "../../threads/model/state.ts";
-import { visible, visibleTitle } from "../../text/markdown/visible.ts";
-import type { Item, Webhook } from "./schemas.ts";
+import type { Actor, Input, Observation, HarnessNames, IssueContext } from "../../threads/model/inputs.ts";
+import { pullsToObserve, getThread } from "../../threads/model/state.ts";
+import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
+import type { IssueOrPull, Webhook } from "./schemas.ts";
 import { wasEditedSince } from "../../github/issues/activity.ts";
 
 /** What a handler is given. GitHub is not asked anything until `repository` is called. */
-export interface Handling<Hook extends Webhook = Webhook> {
+export interface WebhookContext<Hook extends Webhook = Webhook> {
   webhook: Hook;
   /** When the webhook came. */
   at: number;
   engine: Engine;
   repository(this: void): Promise<Repository>;
-  offer(this: void): Promise<Offer>;
+  offer(this: void): Promise<HarnessNames>;
   /** `step` tells apart the inputs that one webhook gives, each of which is applied once. */
   dispatch(this: void, key: IssueKey, input: Input, step?: string): Promise<void>;
 }
@@ -30,25 +30,25 @@ export type ConfigReading =
   | { config: RepositoryConfig; label: string }
   | { problems: string[]; label: string };
 
-export async function readConfig({ repository }: Handling): Promise<ConfigReading> {
-  const reading = await readConfigOf(await repository());
+export async function fetchConfig({ repository }: WebhookContext): Promise<ConfigReading> {
+  const reading = await fetchRepoConfig(await repository());
   // The mistakes are reported only to someone who used the label.
   return "config" in reading ? { ...reading, label: reading.config.label } : reading;
 }
 
-export async function actorOf({ webhook, repository }: Handling): Promise<Actor> {
+export async function fetchActor({ webhook, repository }: WebhookContext): Promise<Actor> {
   const { login } = webhook.sender;
   return { login, writer: await isWriter(await repository(), login) };
 }
 
 /** The text as the webhook has it, which is what the sender saw, whatever was edited since. */
-export function taskOf({ title, body }: Pick<Item, "title" | "body">): Thread["task"] {
-  return { title: visibleTitle(title), body: visible(body ?? "") };
+export function toTask({ title, body }: Pick<IssueOrPull, "title" | "body">): Thread["task"] {
+  return { title: visibleTitle(title), body: visibleText(body ?? "") };
 }
 
 /** For an event that was found later: whether the text is no longer the one that its sender vouched for. */
-export async function isReworded(
-  { webhook: { missed }, repository }: Handling,
+export async function wasEditedAfterEvent(
+  { webhook: { missed }, repository }: WebhookContext,
   number: number,
   isPull: boolean,
 ): Promise<boolean> {
@@ -58,33 +58,37 @@ export async function isReworded(
   );
 }
 
-export async function look(
-  { engine, repository }: Handling,
+export async function fetchObservation(
+  { engine, repository }: WebhookContext,
   key: IssueKey,
   issue?: Issue,
 ): Promise<Observation> {
-  return observe(await repository(), key.number, pullsToObserve(issue), await engine.now());
+  return observeIssue(await repository(), key.number, pullsToObserve(issue), await engine.now());
 }
 
-export async function subjectOf(
-  handling: Handling,
+export async function fetchSubject(
+  handling: WebhookContext,
   key: IssueKey,
-  { isPull, config }: Pick<Subject, "isPull" | "config">,
-): Promise<Subject> {
-  const seen = await look(handling, key, await handling.engine.store.read(key));
+  { isPull, config }: Pick<IssueContext, "isPull" | "config">,
+): Promise<IssueContext> {
+  const seen = await fetchObservation(handling, key, await handling.engine.store.read(key));
   return { key, installation: handling.webhook.installation.id, isPull, config, seen };
 }
 
 /** The document that a PR belongs to: its thread's issue, or the PR itself when it is a person's. */
-export async function keyOfPull({ engine, webhook, repository }: Handling, pull: Item): Promise<IssueKey> {
+export async function findKeyForPull(
+  { engine, webhook, repository }: WebhookContext,
+  pull: IssueOrPull,
+): Promise<IssueKey> {
   const repo = webhook.repository.id;
   const indexed = await engine.store.find(byPull(repo, pull.number));
   if (indexed !== undefined) return { repo, number: indexed };
-  const id = pull.user?.type === "Bot" ? threadNamedIn(await repository(), pull) : undefined;
+  const id = pull.user?.type === "Bot" ? parseThreadId(await repository(), pull) : undefined;
   const key = { repo, number: parseInt(id ?? "0") };
-  const thread = id === undefined ? undefined : threadOf(await engine.store.read(key), id);
+  const thread = id === undefined ? undefined : getThread(await engine.store.read(key), id);
   if (thread?.pull?.number === pull.number) return key;
   // The webhook has overtaken the job that opened the PR.
-  if (thread?.pushed && !thread.hold && thread.publishing.pending?.stage === "publish") throw new Paused(250);
+  if (thread?.pushed && !thread.hold && thread.publishing.pending?.stage === "publish")
+    throw new RetryLaterError(250);
   return { repo, number: pull.number };
 }

@@ -1,18 +1,18 @@
-import { forgetFallback } from "../../github/config/fallbacks.ts";
+import { invalidateFallback } from "../../github/config/fallbacks.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { wakeRepository } from "./batches.ts";
-import { type Handling, readConfig } from "./context.ts";
+import { type WebhookContext, fetchConfig } from "./context.ts";
 import type { WebhookOf } from "./schemas.ts";
 
-export async function onPush(handling: Handling<WebhookOf<"push">>): Promise<void> {
+export async function onPush(handling: WebhookContext<WebhookOf<"push">>): Promise<void> {
   const { ref, repository, installation, sender } = handling.webhook;
-  await forgetFallback(handling.engine.memos, repository.full_name);
+  await invalidateFallback(handling.engine.cache, repository.full_name);
   const [, branch] = /^refs\/heads\/(.+)/.exec(ref ?? "") ?? [];
   if (branch)
-    await handling.engine.pushes.tell({ installation: installation.id, repo: repository.id, branch });
+    await handling.engine.pushes.publish({ installation: installation.id, repo: repository.id, branch });
   await wakeRepository(handling);
   if (!mayChangeConfig(handling.webhook)) return;
-  await retag(handling);
+  await updateWaitingTags(handling);
   // Whoever can push to the default branch has write access.
   const pusher = { id: sender.login, human: sender.type === "User" };
   await handling.engine.plan(
@@ -28,11 +28,11 @@ function mayChangeConfig({ ref, repository, forced, created, commits }: WebhookO
 }
 
 /** Work that waits for a tag has no worker to read the config in which the tag was mended. */
-async function retag(handling: Handling<WebhookOf<"push">>): Promise<void> {
-  const { placement, store } = handling.engine;
+async function updateWaitingTags(handling: WebhookContext<WebhookOf<"push">>): Promise<void> {
+  const { admission: placement, store } = handling.engine;
   const waiting = [...(await placement.waiting("runs")), ...(await placement.waiting("checks"))];
   const own = waiting.filter(({ repo }) => repo === handling.webhook.repository.id);
-  const reading = own.length > 0 ? await readConfig(handling) : undefined;
+  const reading = own.length > 0 ? await fetchConfig(handling) : undefined;
   if (!reading || !("config" in reading)) return;
   const { config } = reading;
   for (const key of own) {

@@ -23,15 +23,15 @@ const item = z.object({
 const labels = z.array(z.object({ name: z.string() }));
 const comment = z.object({ id: z.number(), body: z.string(), created_at: z.string() });
 const fromPerson = common.extend({ sender: user.refine(({ type }) => type !== "Bot") });
-const mayCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
+const mayHoldCommand = (body: string | null) => /^[^\S\r\n]*\/[a-z]/im.test(body ?? "");
 
 /** A push lists no more commits than this, and a commit may list no more files. */
-const MOST_LISTED = { commits: 2048, files: 3000 };
-const paths = z.array(z.string()).max(MOST_LISTED.files - 1);
+const MAX_LISTED = { commits: 2048, files: 3000 };
+const paths = z.array(z.string()).max(MAX_LISTED.files - 1);
 /** Cut down to at most one change of the config, which reads the same when stored. Absent when the list cannot tell. */
 const configCommits = z
   .array(z.object({ added: paths, modified: paths, removed: paths }))
-  .max(MOST_LISTED.commits - 1)
+  .max(MAX_LISTED.commits - 1)
   .transform((commits) =>
     commits.some((commit) =>
       Object.values(commit)
@@ -76,7 +76,7 @@ const webhookSchema = z.discriminatedUnion("name", [
     name: z.literal("issue_comment"),
     action: z.literal("created"),
     issue: item.extend({ pull_request: z.object({}).optional() }),
-    comment: comment.refine(({ body }) => mayCommand(body)),
+    comment: comment.refine(({ body }) => mayHoldCommand(body)),
   }),
   fromPerson.extend({
     name: z.literal("pull_request_review_comment"),
@@ -84,7 +84,7 @@ const webhookSchema = z.discriminatedUnion("name", [
     pull_request: item,
     comment: comment
       .extend({ in_reply_to_id: z.number().nullish(), original_commit_id: z.string() })
-      .refine(({ body }) => mayCommand(body)),
+      .refine(({ body }) => mayHoldCommand(body)),
   }),
   common
     .extend({
@@ -104,7 +104,7 @@ const webhookSchema = z.discriminatedUnion("name", [
       // A bot's inline comments all come with a review. A thread's PR is by Coppice, whose own reviews are not heard.
       sender.type === "Bot"
         ? author?.type === "Bot" && author.login !== sender.login && state.toLowerCase() !== "approved"
-        : mayCommand(body) || state.toLowerCase() !== "commented",
+        : mayHoldCommand(body) || state.toLowerCase() !== "commented",
     ),
   common.extend({
     name: z.literal("check_run"),
@@ -141,35 +141,35 @@ export const WEBHOOK_NAMES = webhookSchema.options.map(({ shape }) => shape.name
 
 export type Webhook = z.output<typeof webhookSchema>;
 export type WebhookOf<Name extends Webhook["name"]> = Extract<Webhook, { name: Name }>;
-export type Item = z.output<typeof item>;
+export type IssueOrPull = z.output<typeof item>;
 
 /** Nothing for a webhook that is of no concern. */
-export function readWebhook(name: string, payload: unknown): Webhook | undefined {
+export function parseWebhook(name: string, payload: unknown): Webhook | undefined {
   return typeof payload === "object" ? webhookSchema.safeParse({ ...payload, name }).data : undefined;
 }
 
 /** Webhooks of one lane are handled in order. Those about a commit share the repository's lane 0. */
-export function laneOf(webhook: Webhook): IssueKey {
+export function getInboxKey(webhook: Webhook): IssueKey {
   const subject =
     "issue" in webhook ? webhook.issue : "pull_request" in webhook ? webhook.pull_request : undefined;
   return { repo: webhook.repository.id, number: subject?.number ?? 0 };
 }
 
 /** A comment or a review is one event, whether its webhook brought it or a later look. */
-export function idOf(webhook: Webhook): string | undefined {
+export function getEventId(webhook: Webhook): string | undefined {
   if ("comment" in webhook) return `${webhook.name}-${webhook.comment.id}`;
   return "review" in webhook ? `${webhook.name}-${webhook.review.id}` : undefined;
 }
 
 /** Holds GitHub's time of the last webhook for a label on an issue or, with no label, for its reopening. */
-export const heardMemo = ({ repo, number }: IssueKey, label?: string) =>
+export const lastEventKey = ({ repo, number }: IssueKey, label?: string) =>
   `heard:${repo}:${number}:${label?.toLowerCase() ?? ""}`;
 
 /** The act that a later look need not take up. A label that an issue is opened with gets a `labeled` too. */
-export function heardIn(webhook: Webhook): { mark: string; at: number } | undefined {
+export function getLastEvent(webhook: Webhook): { mark: string; at: number } | undefined {
   if (webhook.name !== "issues" && webhook.name !== "pull_request") return undefined;
   if (webhook.action !== "labeled" && webhook.action !== "reopened") return undefined;
   const { updated_at: time = "" } = "issue" in webhook ? webhook.issue : webhook.pull_request;
   const at = webhook.missed?.at ?? Date.parse(time);
-  return at > 0 ? { mark: heardMemo(laneOf(webhook), webhook.label?.name), at } : undefined;
+  return at > 0 ? { mark: lastEventKey(getInboxKey(webhook), webhook.label?.name), at } : undefined;
 }

@@ -1,31 +1,31 @@
-import { blockersOf, subIssuesOf } from "../../github/issues/relations.ts";
+import { listBlockers, listSubIssues } from "../../github/issues/relations.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { bySubIssue, isOpen } from "../../threads/model/indexes.ts";
 import type { Labelled } from "../../threads/model/inputs.ts";
-import { dependenciesIn, isIn } from "../../threads/plans/dependencies.ts";
-import { type Handling, taskOf } from "./context.ts";
+import { parseDependencies, isInRepository } from "../../threads/plans/dependencies.ts";
+import { type WebhookContext, toTask } from "./context.ts";
 
 /** The open sub-issues that can be tasks here, and the names of those that cannot. */
-export async function subIssuesFor(
-  { engine, repository: open }: Handling,
+export async function fetchSubIssueTasks(
+  { engine, repository: open }: WebhookContext,
   { repo, number }: IssueKey,
 ): Promise<Pick<Labelled, "subIssues" | "leftOut">> {
   const repository = await open();
   const subIssues = [];
   const leftOut = [];
-  for (const one of (await subIssuesOf(repository, number)).filter((sub) => sub.open)) {
+  for (const one of (await listSubIssues(repository, number)).filter((sub) => sub.open)) {
     const own = one.repo === repo ? await engine.store.read({ repo, number: one.number }) : undefined;
     if (one.repo !== repo || (own && isOpen(own))) {
       leftOut.push(one.name);
       continue;
     }
-    const blockers = one.blocked ? await blockersOf(repository, one.number) : [];
+    const blockers = one.blocked ? await listBlockers(repository, one.number) : [];
     subIssues.push({
       number: one.number,
-      ...taskOf(one),
+      ...toTask(one),
       blockers: [
         ...blockers.filter((blocker) => blocker.repo === repo),
-        ...dependenciesIn(one.body).filter((other) => isIn(repository.at, other)),
+        ...parseDependencies(one.body).filter((other) => isInRepository(repository.at, other)),
       ].map((blocker) => blocker.number),
     });
   }
@@ -33,21 +33,24 @@ export async function subIssuesFor(
 }
 
 /** The issue whose plan has this one as a task, unless this one has a thread of its own too. */
-export async function parentAtWorkOn({ engine }: Handling, key: IssueKey): Promise<number | undefined> {
+export async function findActiveParent(
+  { engine }: WebhookContext,
+  key: IssueKey,
+): Promise<number | undefined> {
   const parent = await engine.store.find(bySubIssue(key.repo, key.number));
   const own = parent === undefined ? undefined : await engine.store.read(key);
   return own && isOpen(own) ? undefined : parent;
 }
 
-const LATE = 60_000;
+const LATE_AFTER_MS = 60_000;
 
 /** No webhook holds the sub-issues' text. For a label that is handled late, any change since then could be an edit. */
-export async function changedSinceLabel(
-  { engine, repository, at }: Handling,
+export async function subIssuesChangedSinceLabel(
+  { engine, repository, at }: WebhookContext,
   key: IssueKey,
 ): Promise<boolean> {
-  if ((await engine.now()) - at < LATE) return false;
-  return (await subIssuesOf(await repository(), key.number)).some(
+  if ((await engine.now()) - at < LATE_AFTER_MS) return false;
+  return (await listSubIssues(await repository(), key.number)).some(
     ({ open, updatedAt }) => open && updatedAt > at,
   );
 }

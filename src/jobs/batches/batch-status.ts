@@ -1,40 +1,40 @@
 import type { Failure, Proof } from "../../merge/contract.ts";
 import { update } from "../../merge/update/update.ts";
-import type { Standing } from "../../threads/model/batch-status.ts";
+import type { BatchStatus } from "../../threads/model/batch-status.ts";
 import * as words from "../../threads/wording/repository/batch.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import { holdsPurged } from "../../threads/wording/base-changes.ts";
-import { logOf } from "../../threads/wording/notices.ts";
-import type { Errand } from "../job.ts";
+import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
+import { formatLog } from "../../threads/wording/notices.ts";
+import type { Job } from "../job.ts";
 import type { Site } from "../work/stored-work.ts";
-import { BASE, type Member, type Searched, type Snapshot } from "./search.ts";
+import { BASE, type Member, type SearchResult, type Snapshot } from "./search.ts";
 
-type Verdict = Omit<Standing, "head" | "detail"> & { detail?: string };
+type StatusDraft = Omit<BatchStatus, "head" | "detail"> & { detail?: string };
 
 /** What a proof means for one PR. */
-export async function standingIn(
-  site: Site<Errand>,
+export async function buildBatchStatus(
+  site: Site<Job>,
   snapshot: Snapshot,
-  searched: Searched,
+  searched: SearchResult,
   member: Member,
-): Promise<Standing> {
+): Promise<BatchStatus> {
   const { proof } = searched;
   const name = String(member.number);
   const failure = proof.failing.find(({ leftOut }) => leftOut === name);
   const held = proof.held.find((one) => one.name === name);
-  let verdict: Verdict;
+  let verdict: StatusDraft;
   const purged = searched.purged.get(member.number);
   if (purged)
     verdict = {
       kind: "unverified",
       gist: purged,
-      text: holdsPurged(member.number, snapshot.base.branch, purged),
+      text: containsPurgedCommit(member.number, snapshot.base.branch, purged),
     };
-  else if (failure) verdict = failing(snapshot, member, failure);
-  else if (held?.why === "conflict") verdict = await conflicting(site, snapshot, proof, member, held.by);
+  else if (failure) verdict = failingStatus(snapshot, member, failure);
+  else if (held?.why === "conflict") verdict = await conflictStatus(site, snapshot, proof, member, held.by);
   else if (held) verdict = { kind: "blocked", gist: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
-  else if (proof.passing.includes(name)) verdict = passing(snapshot, proof, name);
-  else verdict = unproved(snapshot, searched);
+  else if (proof.passing.includes(name)) verdict = passingStatus(snapshot, proof, name);
+  else verdict = unverifiedStatus(snapshot, searched);
   return {
     ...verdict,
     head: member.head,
@@ -43,7 +43,7 @@ export async function standingIn(
   };
 }
 
-function ancestorsOf({ members }: Snapshot, number: number | undefined): number[] {
+function listAncestors({ members }: Snapshot, number: number | undefined): number[] {
   const found: number[] = [];
   for (let at = number; at !== undefined && !found.includes(at);) {
     found.push(at);
@@ -54,15 +54,15 @@ function ancestorsOf({ members }: Snapshot, number: number | undefined): number[
 }
 
 /** A PR has one parent, so it can go only on top of a stack that holds all the others and its present parent. */
-function topOf(snapshot: Snapshot, member: Member, others: number[]): number | undefined {
-  const needed = [...others, ...ancestorsOf(snapshot, member.on)];
-  return others.find((top) => needed.every((number) => ancestorsOf(snapshot, top).includes(number)));
+function findStackTarget(snapshot: Snapshot, member: Member, others: number[]): number | undefined {
+  const needed = [...others, ...listAncestors(snapshot, member.on)];
+  return others.find((top) => needed.every((number) => listAncestors(snapshot, top).includes(number)));
 }
 
-function failing(snapshot: Snapshot, member: Member, { names, log }: Failure): Verdict {
-  const own = ancestorsOf(snapshot, member.number);
+function failingStatus(snapshot: Snapshot, member: Member, { names, log }: Failure): StatusDraft {
+  const own = listAncestors(snapshot, member.number);
   const others = names.map(Number).filter((number) => !own.includes(number));
-  const verdict = { kind: "fails" as const, gist: others.join(), detail: logOf(log, 4000) };
+  const verdict = { kind: "fails" as const, gist: others.join(), detail: formatLog(log, 4000) };
   if (others.length === 0) {
     const known = member.fails !== undefined;
     return {
@@ -71,17 +71,17 @@ function failing(snapshot: Snapshot, member: Member, { names, log }: Failure): V
       repair: known || member.on ? undefined : { log },
     };
   }
-  const pull = topOf(snapshot, member, others);
+  const pull = findStackTarget(snapshot, member, others);
   return { ...verdict, text: words.failsWith(others, pull), repair: pull ? { pull, log } : undefined };
 }
 
-async function conflicting(
-  { mirror, author }: Site<Errand>,
+async function conflictStatus(
+  { mirror, author }: Site<Job>,
   snapshot: Snapshot,
   proof: Proof,
   member: Member,
   by: string,
-): Promise<Verdict> {
+): Promise<StatusDraft> {
   const { base, members } = snapshot;
   const other = members.find(({ number }) => String(number) === by);
   const files =
@@ -98,18 +98,18 @@ async function conflicting(
     tried.kind === "conflicts"
       ? tried.files.filter(({ path }) => files.length === 0 || files.includes(path))
       : [];
-  const pull = other && topOf(snapshot, member, [other.number]);
+  const pull = other && findStackTarget(snapshot, member, [other.number]);
   const mendable = by === BASE ? member.on === undefined : pull !== undefined;
   return {
     kind: "conflicts",
     gist: `${by} ${files.slice(0, 20).join()}`,
     text: words.conflictsWith(other?.number ?? base.branch, files),
-    detail: words.hunksOf(shown),
+    detail: words.formatHunks(shown),
     repair: mendable ? { pull } : undefined,
   };
 }
 
-function passing({ base, members }: Snapshot, proof: Proof, name: string): Verdict {
+function passingStatus({ base, members }: Snapshot, proof: Proof, name: string): StatusDraft {
   const troubles = [
     ...proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut),
     ...proof.held.filter(({ why, by }) => why === "conflict" && by === name).map((held) => held.name),
@@ -124,24 +124,24 @@ function passing({ base, members }: Snapshot, proof: Proof, name: string): Verdi
     gist: `${troubles.join()} ${overlaps.map(({ other }) => other).join()}`,
     text: paragraphs(
       words.passes(others, base, proof.tree ?? ""),
-      troubles.length > 0 && words.troubles(troubles),
+      troubles.length > 0 && words.incompatibleWith(troubles),
       ...overlaps.slice(0, 10).map(({ other, files }) => words.overlapsWith(other, files)),
     ),
   };
 }
 
-function unproved({ base }: Snapshot, { proof, notRun }: Searched): Verdict {
+function unverifiedStatus({ base }: Snapshot, { proof, notRun }: SearchResult): StatusDraft {
   if (proof.baseFails) {
     return {
       kind: "base-fails",
       gist: "",
       text: words.baseFails(base.branch, base.commit),
-      detail: logOf(proof.baseLog ?? "", 4000),
+      detail: formatLog(proof.baseLog ?? "", 4000),
     };
   }
   return {
     kind: "unverified",
     gist: notRun?.slice(0, 100) ?? "",
-    text: notRun ?? words.pastTheCap(proof.runs),
+    text: notRun ?? words.runLimitReached(proof.runs),
   };
 }

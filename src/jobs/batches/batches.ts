@@ -1,21 +1,28 @@
 import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Performed } from "../../engine/queue/run-effect.ts";
-import { HALTS } from "../../threads/wording/repository/batch.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
+import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { digest } from "../digest.ts";
-import { elsewhere, type RepositoryJob, Stuck, type Workshop } from "../job.ts";
+import { redirectIfTagsMissing, type RepositoryJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
 import { haltBatches, giveUpBatches } from "./halt.ts";
 import { publishSearch } from "./publish-search.ts";
-import { membersOf, search, type Snapshot, snapshotSchema } from "./search.ts";
-import { batchesOf, fetchConfig, isJudged, type Known, survey, whyOutside } from "./tracked-pulls.ts";
-import { showJoined, tellOutside } from "./together-check.ts";
-import { proverOf, Waiting } from "./trials.ts";
+import { toMembers, search, type Snapshot, snapshotSchema } from "./search.ts";
+import {
+  groupIntoBatches,
+  fetchConfig,
+  hasBatchVerdict,
+  type TrackedPull,
+  fetchTrackedPulls,
+  explainExclusion,
+} from "./tracked-pulls.ts";
+import { showJoined, showExcluded } from "./together-check.ts";
+import { fetchVerifyMethod, WaitingError } from "./trials.ts";
 import { repositoryEffect } from "../effect.ts";
 
 /** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
-const RECENT = 3600_000;
+const RECENT_MS = 3600_000;
 
 const progressSchema = z.object({
   /** A search that has started and not ended. */
@@ -25,32 +32,32 @@ const progressSchema = z.object({
 });
 
 /** Verifies each batch of the repository that has changed, and tells every open PR where it stands. */
-async function batches(job: RepositoryJob, workshop: Workshop): Promise<Performed> {
-  const pulls = await survey(job);
+async function batches(job: RepositoryJob, workshop: WorkerContext): Promise<JobResult> {
+  const pulls = await fetchTrackedPulls(job);
   const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
   if (pulls.length === 0) return job.dispatch({ type: "batches-verified", bases: [] });
   const config = await fetchConfig(job);
-  if (!config.together.enabled && hasVerdicts) throw new Stuck(HALTS.off(config));
+  if (!config.together.enabled && hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
   if (!config.together.enabled) return undefined;
   const needed = config["runs-on"];
-  const moved = elsewhere(workshop, needed);
+  const moved = redirectIfTagsMissing(workshop, needed);
   if (moved) {
-    const workers = await job.engine.roster.workers();
+    const workers = await job.engine.registry.workers();
     if (!workers.some(({ tags }) => needed.every((tag) => tags.includes(tag))))
-      await haltBatches(job, HALTS.noWorker(needed));
+      await haltBatches(job, HALT_REASONS.noWorker(needed));
     return moved;
   }
 
   const landings = job.document?.landings ?? [];
   const now = await job.engine.now();
   for (const pull of pulls) {
-    const text = whyOutside(pull, pulls, config);
-    if (!text || isLanding(job.document, pull.number) || (!pull.issue && now - pull.updatedAt > RECENT))
+    const text = explainExclusion(pull, pulls, config);
+    if (!text || isLanding(job.document, pull.number) || (!pull.issue && now - pull.updatedAt > RECENT_MS))
       continue;
-    await tellOutside(job, pull, text, config);
+    await showExcluded(job, pull, text, config);
   }
 
-  const all = batchesOf(pulls, config);
+  const all = groupIntoBatches(pulls, config);
   const waits: number[] = [];
   let site: Site<RepositoryJob> | undefined;
   for (const [base, members] of all) {
@@ -61,7 +68,7 @@ async function batches(job: RepositoryJob, workshop: Workshop): Promise<Performe
     try {
       if (!(await verifyBatch(site, base, members, config))) waits.push(0);
     } catch (error) {
-      if (!(error instanceof Waiting)) throw error;
+      if (!(error instanceof WaitingError)) throw error;
       waits.push(error.wait);
     }
   }
@@ -73,17 +80,17 @@ async function batches(job: RepositoryJob, workshop: Workshop): Promise<Performe
 async function verifyBatch(
   site: Site<RepositoryJob>,
   branch: string,
-  pulls: Known[],
+  pulls: TrackedPull[],
   config: RepositoryConfig,
 ): Promise<boolean> {
   const { engine, task } = site.job;
-  const rules = await site.rules();
-  const commit = await site.baseTip(branch);
+  const rules = await site.fetchRules();
+  const commit = await site.fetchBaseTip(branch);
   if (!commit) return true;
-  const prover = await proverOf(site, rules, branch);
+  const prover = await fetchVerifyMethod(site, rules, branch);
   const present = {
     base: { branch, commit },
-    ...membersOf(pulls, config),
+    ...toMembers(pulls, config),
     prover,
     mostRuns: config.together["max-runs"],
   };
@@ -93,22 +100,22 @@ async function verifyBatch(
   const identity = (snapshot: Snapshot) => digest([snapshotSchema.parse(snapshot), lastReset]);
 
   const memo = `batch:${task.key.repo}:${branch}`;
-  const { started, done } = (await engine.memos.get(memo, progressSchema)) ?? {};
+  const { started, done } = (await engine.cache.get(memo, progressSchema)) ?? {};
   const told =
     document?.proofs.some(({ base, outdatedAt }) => base === branch && outdatedAt === undefined) &&
-    pulls.every((pull) => isLanding(document, pull.number) || isJudged(pull));
+    pulls.every((pull) => isLanding(document, pull.number) || hasBatchVerdict(pull));
   if (!started && done === identity(present) && told) return true;
   const { snapshot, journal } = started ?? { snapshot: present, journal: task.lease.token };
-  if (!started) await engine.memos.set(memo, { started: { snapshot, journal } }, 7 * 24 * 3600);
+  if (!started) await engine.cache.set(memo, { started: { snapshot, journal } }, 7 * 24 * 3600);
 
   const searched = await search(site, snapshot, { journal, config, pulls }).catch(async (error: unknown) => {
     // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
-    if (task.tries > 3 && !(error instanceof Waiting)) await engine.memos.set(memo, {});
+    if (task.tries > 3 && !(error instanceof WaitingError)) await engine.cache.set(memo, {});
     throw error;
   });
   const isCurrent = await publishSearch(site, snapshot, searched, config);
-  await searched.remember();
-  await engine.memos.set(memo, isCurrent ? { done: identity(snapshot) } : {});
+  await searched.cacheOutcomes();
+  await engine.cache.set(memo, isCurrent ? { done: identity(snapshot) } : {});
   return isCurrent && identity(snapshot) === identity(present);
 }
 

@@ -1,22 +1,22 @@
 import { isLanding } from "../../threads/repository/landings.ts";
-import { halted, HALTS } from "../../threads/wording/repository/batch.ts";
-import { type RepositoryJob, Stuck } from "../job.ts";
-import { survey, whyOutside } from "./tracked-pulls.ts";
-import { checkOfStanding, noteStanding } from "./together-check.ts";
+import { halted, HALT_REASONS } from "../../threads/wording/repository/batch.ts";
+import { type RepositoryJob, NeedsHumanError } from "../job.ts";
+import { fetchTrackedPulls, explainExclusion } from "./tracked-pulls.ts";
+import { toTogetherCheck, recordBatchStatus } from "./together-check.ts";
 import { explainFailure } from "../effect.ts";
-import { isRefusal } from "../../github/errors.ts";
+import { isPermanent } from "../../github/errors.ts";
 
 /**
  * Nothing can be verified, so no PR of a batch keeps its verdict. Each is judged by the config that it last had, since
  * the present one may be the cause.
  */
 export async function haltBatches(job: RepositoryJob, why: string): Promise<void> {
-  const pulls = await survey(job);
+  const pulls = await fetchTrackedPulls(job);
   const document = await job.engine.repositories.read(job.task.key);
   const hadVerdicts = (document?.proofs.length ?? 0) > 0;
   const members = pulls.flatMap((pull) => {
     const { issue, number, head } = pull;
-    if (!issue || whyOutside(pull, pulls, issue.config) || isLanding(document, number)) return [];
+    if (!issue || explainExclusion(pull, pulls, issue.config) || isLanding(document, number)) return [];
     const standing = { head, kind: "unverified", gist: why.slice(0, 2000), text: why, detail: "" } as const;
     return hadVerdicts || issue.config.together.enabled ? { pull, issue, standing } : [];
   });
@@ -24,7 +24,7 @@ export async function haltBatches(job: RepositoryJob, why: string): Promise<void
   if (!oldest) return;
   await job.dispatch({
     type: "batches-halted",
-    checks: members.map(({ pull, issue, standing }) => checkOfStanding(pull.number, standing, issue.config)),
+    checks: members.map(({ pull, issue, standing }) => toTogetherCheck(pull.number, standing, issue.config)),
     tell: {
       issue: oldest.issue.key.number,
       pull: oldest.pull.number,
@@ -34,14 +34,17 @@ export async function haltBatches(job: RepositoryJob, why: string): Promise<void
       ),
     },
   });
-  for (const { pull, issue, standing } of members) await noteStanding(job, pull, standing, issue.config);
+  for (const { pull, issue, standing } of members) await recordBatchStatus(job, pull, standing, issue.config);
 }
 
 /** The `giveUp` of the effects that keep `coppice / together` true. */
 export async function giveUpBatches(job: RepositoryJob, error: unknown): Promise<void> {
-  const why = error instanceof Stuck ? error.message : HALTS.fault(explainFailure(error, "verify the batch"));
+  const why =
+    error instanceof NeedsHumanError
+      ? error.message
+      : HALT_REASONS.fault(explainFailure(error, "verify the batch"));
   // Where GitHub refuses this too, the repository is out of reach and nothing can be shown.
   await haltBatches(job, why).catch((failure: unknown) => {
-    if (!isRefusal(failure)) throw failure;
+    if (!isPermanent(failure)) throw failure;
   });
 }

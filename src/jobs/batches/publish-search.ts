@@ -1,34 +1,38 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureReport } from "../../github/checks.ts";
-import { pendingCheck, REPORT, reportOf } from "../../threads/wording/repository/batch.ts";
+import {
+  pendingCheck,
+  REPORT_CHECK_NAME,
+  formatBatchReport,
+} from "../../threads/wording/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
 import { digest } from "../digest.ts";
 import type { RepositoryJob } from "../job.ts";
 import type { Site } from "../work/stored-work.ts";
-import { isCurrent } from "./outdated.ts";
-import { keepReport } from "./report.ts";
-import type { Searched, Snapshot } from "./search.ts";
-import { standingIn } from "./batch-status.ts";
-import { survey, whyOutside } from "./tracked-pulls.ts";
-import { checkOfStanding, noteStanding } from "./together-check.ts";
+import { isProofCurrent } from "./outdated.ts";
+import { storeReport } from "./report.ts";
+import type { SearchResult, Snapshot } from "./search.ts";
+import { buildBatchStatus } from "./batch-status.ts";
+import { fetchTrackedPulls, explainExclusion } from "./tracked-pulls.ts";
+import { toTogetherCheck, recordBatchStatus } from "./together-check.ts";
 
 /** Tells each PR what a search found. False when the tree that passed is out of date already. */
 export async function publishSearch(
   site: Site<RepositoryJob>,
   snapshot: Snapshot,
-  searched: Searched,
+  searched: SearchResult,
   config: RepositoryConfig,
 ): Promise<boolean> {
   const { job } = site;
   const { base, members } = snapshot;
   const rows = [];
   for (const member of members)
-    rows.push({ number: member.number, standing: await standingIn(site, snapshot, searched, member) });
-  const output = reportOf(base, rows, searched.proof);
-  const url = await ensureReport(site.repository, { name: REPORT, commit: base.commit, output });
+    rows.push({ number: member.number, standing: await buildBatchStatus(site, snapshot, searched, member) });
+  const output = formatBatchReport(base, rows, searched.proof);
+  const url = await ensureReport(site.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
-  const open = await survey(job);
-  await keepReport(job, { snapshot, searched, rows, pulls: open });
+  const open = await fetchTrackedPulls(job);
+  await storeReport(job, { snapshot, searched, rows, pulls: open });
   const proof = {
     base: base.branch,
     commit: base.commit,
@@ -38,13 +42,14 @@ export async function publishSearch(
     tree: searched.proof.tree,
     prover: digest(snapshot.prover),
   };
-  const holds = proof.pulls.length === 0 || (await isCurrent(site, await site.rules(), proof, open));
+  const holds =
+    proof.pulls.length === 0 || (await isProofCurrent(site, await site.fetchRules(), proof, open));
 
   const document = await job.engine.repositories.read(job.task.key);
   const unmoved = (number: number) => {
     const { head } = members.find((member) => member.number === number) ?? {};
     return open.find(
-      (pull) => pull.number === number && pull.head === head && !whyOutside(pull, open, config),
+      (pull) => pull.number === number && pull.head === head && !explainExclusion(pull, open, config),
     );
   };
   const checks = [];
@@ -61,10 +66,10 @@ export async function publishSearch(
     const text = url
       ? `${standing.text}\n\nThe [batch report](${url}) lists all that take part.`
       : standing.text;
-    checks.push(checkOfStanding(number, { ...standing, text }, config));
+    checks.push(toTogetherCheck(number, { ...standing, text }, config));
     standings.push({ pull, standing: { ...standing, text } });
   }
   await job.dispatch({ type: "batch-searched", proof, isCurrent: holds, checks });
-  for (const { pull, standing } of standings) await noteStanding(job, pull, standing, config);
+  for (const { pull, standing } of standings) await recordBatchStatus(job, pull, standing, config);
   return holds;
 }

@@ -1,23 +1,23 @@
 import type { Pair } from "../../merge/contract.ts";
-import type { Standing } from "../../threads/model/batch-status.ts";
+import type { BatchStatus } from "../../threads/model/batch-status.ts";
 import { digest } from "../digest.ts";
-import type { Errand } from "../job.ts";
-import type { Searched, Snapshot } from "./search.ts";
-import type { Known } from "./tracked-pulls.ts";
+import type { Job } from "../job.ts";
+import type { SearchResult, Snapshot } from "./search.ts";
+import type { TrackedPull } from "./tracked-pulls.ts";
 
-const FILES_SHOWN = 10;
+const MAX_FILES_SHOWN = 10;
 
-interface Found {
+interface ReportInput {
   snapshot: Snapshot;
-  searched: Searched;
-  rows: { number: number; standing: Standing }[];
-  pulls: Known[];
+  searched: SearchResult;
+  rows: { number: number; standing: BatchStatus }[];
+  pulls: TrackedPull[];
 }
 
-const shortened = ({ between, files }: Pair) => ({ between, files: files.slice(0, FILES_SHOWN) });
+const limitFiles = ({ between, files }: Pair) => ({ between, files: files.slice(0, MAX_FILES_SHOWN) });
 
 /** Keeps what a search found, for the dashboard. */
-export async function keepReport({ engine, task }: Errand, { snapshot, searched, rows, pulls }: Found) {
+export async function storeReport({ engine, task }: Job, { snapshot, searched, rows, pulls }: ReportInput) {
   const { proof, runs } = searched;
   const members = rows.map(({ number, standing: { head, kind, text } }) => {
     const { title = "", thread } = pulls.find((pull) => pull.number === number) ?? {};
@@ -31,8 +31,8 @@ export async function keepReport({ engine, task }: Errand, { snapshot, searched,
     at: await engine.now(),
     base: snapshot.base,
     members,
-    conflicts: proof.conflicts.map(shortened),
-    overlaps: proof.overlaps.map(shortened),
+    conflicts: proof.conflicts.map(limitFiles),
+    overlaps: proof.overlaps.map(limitFiles),
     failing: proof.failing.map(({ names, leftOut }) => ({ names, leftOut })),
     runs,
   });

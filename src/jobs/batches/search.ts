@@ -2,18 +2,18 @@ import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
-import type { Report } from "../../threads/model/batch-reports.ts";
+import type { BatchReport } from "../../threads/model/batch-reports.ts";
 import { cut } from "../../text/cut.ts";
-import { findingOf } from "../../checks/verdict.ts";
-import type { Errand } from "../job.ts";
-import { outcomesOf, proverSchema } from "../deliver/outcomes.ts";
+import { getFinding } from "../../checks/verdict.ts";
+import type { Job } from "../job.ts";
+import { openOutcomeCache, verifyMethodSchema } from "../deliver/outcomes.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { Site } from "../work/stored-work.ts";
-import { comparedIn } from "./comparison-cache.ts";
-import { askedFor, type Known, ownVerdict } from "./tracked-pulls.ts";
-import { NotRun, trialsOf } from "./trials.ts";
+import { openComparisonCache } from "./comparison-cache.ts";
+import { getBatchRequest, type TrackedPull, getOwnVerdict } from "./tracked-pulls.ts";
+import { NotRunError, createTrialRunner } from "./trials.ts";
 
-const LOG_SHOWN = 3000;
+const MAX_SHOWN_LOG_LENGTH = 3000;
 
 const memberSchema = z.object({
   number: z.number(),
@@ -27,7 +27,7 @@ const memberSchema = z.object({
 export const snapshotSchema = z.object({
   base: z.object({ branch: z.string(), commit: z.string() }),
   members: z.array(memberSchema),
-  prover: proverSchema,
+  prover: verifyMethodSchema,
   mostRuns: z.number(),
   /** When a writer last asked for it. Failures from before then are run again. */
   askedAt: z.number(),
@@ -39,11 +39,14 @@ export type Member = z.output<typeof memberSchema>;
 /** The base's name in a proof. No PR's number looks like it. */
 export const BASE = "base";
 
-export function membersOf(pulls: Known[], config: RepositoryConfig): Pick<Snapshot, "members" | "askedAt"> {
+export function toMembers(
+  pulls: TrackedPull[],
+  config: RepositoryConfig,
+): Pick<Snapshot, "members" | "askedAt"> {
   const members = pulls.map((pull) => {
-    const verdict = ownVerdict(pull);
+    const verdict = getOwnVerdict(pull);
     const failed =
-      verdict && findingOf(verdict) === "failed"
+      verdict && getFinding(verdict) === "failed"
         ? verdict.steps.filter(({ result }) => result === "failed")
         : undefined;
     const on = pulls.find(({ branch }) => branch === pull.base)?.number;
@@ -57,17 +60,20 @@ export function membersOf(pulls: Known[], config: RepositoryConfig): Pick<Snapsh
         .slice(-6000),
     };
   });
-  const asked = pulls.flatMap((pull) => [askedFor(pull, config)?.at ?? 0, pull.issue?.rerunRequestedAt ?? 0]);
+  const asked = pulls.flatMap((pull) => [
+    getBatchRequest(pull, config)?.at ?? 0,
+    pull.issue?.rerunRequestedAt ?? 0,
+  ]);
   return { members, askedAt: Math.max(0, ...asked) };
 }
 
 /** Brings the commits into the mirror. */
-export async function batchOf(site: Site<Errand>, base: string, members: Member[]): Promise<Batch> {
+export async function fetchBatch(site: Site<Job>, base: string, members: Member[]): Promise<Batch> {
   const { mirror, author } = site;
   for (const { number, head } of [{ number: undefined, head: base }, ...members]) {
     if (await mirror.has(head)) continue;
-    if (number) await site.remotely((remote) => mirror.fetch(remote, `refs/pull/${number}/head`));
-    if (!(await site.remotely((remote) => mirror.fetchCommit(remote, head))))
+    if (number) await site.withRemote((remote) => mirror.fetch(remote, `refs/pull/${number}/head`));
+    if (!(await site.withRemote((remote) => mirror.fetchCommit(remote, head))))
       throw new Error(`GitHub no longer has commit ${head}.`);
   }
   const branches = members.map(({ number, head, on }) => ({
@@ -75,27 +81,33 @@ export async function batchOf(site: Site<Errand>, base: string, members: Member[
     commit: head,
     on: on?.toString(),
   }));
-  return { mirror, author, base: { name: BASE, commit: base }, branches, compared: comparedIn(site.job) };
+  return {
+    mirror,
+    author,
+    base: { name: BASE, commit: base },
+    branches,
+    comparisonCache: openComparisonCache(site.job),
+  };
 }
 
-export interface Searched {
+export interface SearchResult {
   proof: Proof;
-  runs: Report["runs"];
+  runs: BatchReport["runs"];
   /** The PRs that were left out, each with the commit that it would bring back to the base. */
   purged: Map<number, string>;
   /** Why nothing could be run. */
   notRun?: string;
   /** Caches what was learnt. Until then a search that starts again takes the same path, which its journal answers. */
-  remember(): Promise<void>;
+  cacheOutcomes(): Promise<void>;
 }
 
 export async function search(
-  site: Site<Errand>,
+  site: Site<Job>,
   snapshot: Snapshot,
-  { journal, config, pulls }: { journal: string; config: RepositoryConfig; pulls: Known[] },
-): Promise<Searched> {
+  { journal, config, pulls }: { journal: string; config: RepositoryConfig; pulls: TrackedPull[] },
+): Promise<SearchResult> {
   const { base, prover, mostRuns, askedAt } = snapshot;
-  await batchOf(site, base.commit, snapshot.members);
+  await fetchBatch(site, base.commit, snapshot.members);
   const purged = await fetchPurged(
     site,
     base,
@@ -107,19 +119,24 @@ export async function search(
   const members = snapshot.members
     .filter(({ number }) => !purged.has(number))
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
-  const stored = outcomesOf(site.job, prover, askedAt);
+  const stored = openOutcomeCache(site.job, prover, askedAt);
   const learnt = new Map<string, Outcome>();
-  const check = trialsOf(site, { journal, prover, base: base.commit, branch: base.branch, config });
-  const runs: Searched["runs"] = [];
+  const check = createTrialRunner(site, { journal, prover, base: base.commit, branch: base.branch, config });
+  const runs: SearchResult["runs"] = [];
   const request = {
-    ...(await batchOf(site, base.commit, members)),
+    ...(await fetchBatch(site, base.commit, members)),
     knownFailing: members.flatMap(({ number, fails }) =>
       fails === undefined ? [] : { name: String(number), log: fails },
     ),
     async check(trial: Trial) {
       const outcome = await check(trial);
       const { passed, log } = outcome;
-      runs.push({ names: trial.names, repeat: trial.repeat, passed, log: cut(log, LOG_SHOWN, "end") });
+      runs.push({
+        names: trial.names,
+        repeat: trial.repeat,
+        passed,
+        log: cut(log, MAX_SHOWN_LOG_LENGTH, "end"),
+      });
       return outcome;
     },
     cache: {
@@ -131,10 +148,16 @@ export async function search(
     for (const [tree, outcome] of learnt) await stored.set(tree, outcome);
   }
   try {
-    return { proof: await prove({ ...request, mostRuns }), runs, purged, remember };
+    return { proof: await prove({ ...request, maxRuns: mostRuns }), runs, purged, cacheOutcomes: remember };
   } catch (error) {
-    if (!(error instanceof NotRun)) throw error;
+    if (!(error instanceof NotRunError)) throw error;
     // Conflicts, and whatever is known already, need no run.
-    return { proof: await prove({ ...request, mostRuns: 0 }), notRun: error.message, runs, purged, remember };
+    return {
+      proof: await prove({ ...request, maxRuns: 0 }),
+      notRun: error.message,
+      runs,
+      purged,
+      cacheOutcomes: remember,
+    };
   }
 }

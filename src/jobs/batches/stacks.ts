@@ -1,22 +1,22 @@
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
-import { deleteMergedBranch, readPull } from "../../github/pulls/pulls.ts";
+import { deleteMergedBranch, fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
-import type { Doomed } from "../../threads/repository/decide.ts";
+import type { BranchToDelete } from "../../threads/repository/decide.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import type { RepositoryJob, Workshop } from "../job.ts";
+import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
-import { batchOf } from "./search.ts";
-import { type Known, survey } from "./tracked-pulls.ts";
+import { fetchBatch } from "./search.ts";
+import { type TrackedPull, fetchTrackedPulls } from "./tracked-pulls.ts";
 import { repositoryEffect } from "../effect.ts";
 
-type Move = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
+type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
-async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
+async function stacks(job: RepositoryJob, workshop: WorkerContext): Promise<void> {
   const doomed = job.document?.branchesToDelete ?? [];
   if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
-  const pulls = await survey(job);
+  const pulls = await fetchTrackedPulls(job);
   const repository = await job.repository();
 
   for (const pull of pulls) {
@@ -24,10 +24,10 @@ async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
     const merged = doomed.find(({ branch }) => branch === pull.base);
     if (!issue || !thread || isSettled(thread)) {
       // Its branch is not Coppice's to change, but it must not close with its base.
-      if (merged) await retargetPull(repository, pull.number, baseAfter(merged, doomed));
+      if (merged) await retargetPull(repository, pull.number, findFinalBase(merged, doomed));
       continue;
     }
-    const move = await moveOf(job, workshop, pull, pulls, doomed);
+    const move = await fetchBaseMove(job, workshop, pull, pulls, doomed);
     if (move) await job.dispatchTo(issue.key, { type: "base-moved", thread: thread.id, ...move });
   }
 
@@ -38,23 +38,23 @@ async function stacks(job: RepositoryJob, workshop: Workshop): Promise<void> {
 }
 
 /** The branch that a PR was merged into may itself be on its way out. */
-function baseAfter({ base }: Doomed, doomed: Doomed[]): string {
+function findFinalBase({ base }: BranchToDelete, doomed: BranchToDelete[]): string {
   const next = doomed.find(({ branch }) => branch === base);
   return next
-    ? baseAfter(
+    ? findFinalBase(
         next,
         doomed.filter((other) => other !== next),
       )
     : base;
 }
 
-async function moveOf(
+async function fetchBaseMove(
   job: RepositoryJob,
-  workshop: Workshop,
-  pull: Known,
-  pulls: Known[],
-  doomed: Doomed[],
-): Promise<Move | undefined> {
+  workshop: WorkerContext,
+  pull: TrackedPull,
+  pulls: TrackedPull[],
+  doomed: BranchToDelete[],
+): Promise<BaseMove | undefined> {
   const repository = await job.repository();
   const known = pull.thread?.stack.parent;
   const merged = doomed.find(({ branch }) => branch === pull.base)?.pull;
@@ -62,11 +62,11 @@ async function moveOf(
   const number =
     pull.thread?.stack.lastMergeCause === `merged ${merged}` ? (known ?? merged) : (merged ?? known);
   if (number !== undefined && !pulls.some((other) => other.number === number)) {
-    const { state, head, base, branch = "" } = await readPull(repository, number);
+    const { state, head, base, branch = "" } = await fetchPull(repository, number);
     // One that landed in an integration PR may be only closed, as far as GitHub knows.
     if (state !== "merged" && !doomed.some((one) => one.pull === number))
       return state === "closed" && branch !== pull.base ? { cause: "" } : undefined;
-    const into = baseAfter({ pull: number, branch, head, base }, doomed);
+    const into = findFinalBase({ pull: number, branch, head, base }, doomed);
     return {
       parent: number,
       cause: `merged ${number}`,
@@ -81,7 +81,7 @@ async function moveOf(
     return known === undefined ? undefined : { cause: "" };
   }
   const site = await Site.open(job, workshop);
-  await batchOf(site, parent.head, [pull]);
+  await fetchBatch(site, parent.head, [pull]);
   const current = await site.mirror.isAncestor(parent.head, pull.head);
   return { parent: parent.number, cause: parent.head, merge: current ? undefined : { automatic: "follow" } };
 }

@@ -1,19 +1,19 @@
-import { isListed } from "../../config/schema/review-bots.ts";
+import { isReviewBot } from "../../config/schema/review-bots.ts";
 import type { Repository } from "../../github/repository.ts";
-import { byWriters } from "../../github/people.ts";
-import { listReviews, resolvedThreads, reviewThreads } from "../../github/pulls/reviews.ts";
-import { headForFindings } from "../../threads/issue/review-bots.ts";
-import { evidenceOfBots } from "../../threads/wording/prompts/review-bots.ts";
-import type { Job } from "../job.ts";
+import { filterByWriters } from "../../github/people.ts";
+import { listReviews, fetchResolvedThreadIds, listReviewThreads } from "../../github/pulls/reviews.ts";
+import { getHeadAwaitingFindings } from "../../threads/issue/review-bots.ts";
+import { formatBotReviews } from "../../threads/wording/prompts/review-bots.ts";
+import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
 
 /** Looks for what the listed bots have found on the thread's head. */
-async function botReviews(job: Job): Promise<void> {
+async function botReviews(job: IssueJob): Promise<void> {
   const { id, pull } = job.thread;
-  const head = headForFindings(job.issue, job.thread);
+  const head = getHeadAwaitingFindings(job.issue, job.thread);
   if (!head || !pull) return;
   const bots = job.issue.config["review-bots"];
-  const evidence = await botFindings(await job.repository(), pull.number, bots, head);
+  const evidence = await fetchBotFindings(await job.repository(), pull.number, bots, head);
   if (!evidence) return;
   // A push whose webhook is still on its way makes these stale.
   await job.refresh();
@@ -24,7 +24,7 @@ async function botReviews(job: Job): Promise<void> {
  * The bots' unresolved inline comments and standing requests for changes. With `head`, only those made on that
  * commit, and none of a bot that has approved since.
  */
-export async function botFindings(
+export async function fetchBotFindings(
   repository: Repository,
   pull: number,
   bots: string[],
@@ -32,7 +32,7 @@ export async function botFindings(
 ): Promise<string> {
   if (bots.length === 0) return "";
   const all = (await listReviews(repository, pull)).flatMap(({ id, user, state, body, commit_id: commit }) =>
-    user && user.login !== repository.app.login && isListed(bots, user)
+    user && user.login !== repository.app.login && isReviewBot(bots, user)
       ? { id, author: user.login, state, body, commit }
       : [],
   );
@@ -48,10 +48,12 @@ export async function botFindings(
   // A comment is known by its review, since some bots sign the two with different logins.
   const isIn = (some: typeof all, comment?: { review: number | null }) =>
     some.some(({ id }) => id === comment?.review);
-  const begun = (await reviewThreads(repository, pull)).filter(({ comments }) => isIn(reviews, comments[0]));
-  const resolved = begun.length > 0 ? await resolvedThreads(repository, pull) : new Set();
+  const begun = (await listReviewThreads(repository, pull)).filter(({ comments }) =>
+    isIn(reviews, comments[0]),
+  );
+  const resolved = begun.length > 0 ? await fetchResolvedThreadIds(repository, pull) : new Set();
   const open = begun.filter(({ id }) => !resolved.has(id));
-  const answers = await byWriters(
+  const answers = await filterByWriters(
     repository,
     open.flatMap(({ comments }) => comments),
   );
@@ -59,7 +61,7 @@ export async function botFindings(
     threads.some(({ comments }) => comments[0]?.review === id);
   const stands = (review: (typeof all)[number]) =>
     review.state === "CHANGES_REQUESTED" && review.body !== "" && verdictsFrom(review).length === 1;
-  return evidenceOfBots(
+  return formatBotReviews(
     reviews.filter((review) => (has(begun, review) ? has(open, review) : stands(review))),
     open.map((thread) => ({
       ...thread,

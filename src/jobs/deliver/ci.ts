@@ -1,16 +1,16 @@
-import { fetchFailingNames, namedChecks, requiredOn } from "../../github/ci.ts";
-import { stepOf } from "../../threads/model/state.ts";
+import { fetchFailingNames, fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
+import { getStep } from "../../threads/model/state.ts";
 import { cut } from "../../text/cut.ts";
 import type { Step, Verdict } from "../../checks/verdict.ts";
-import { MOST_LOG } from "./run-checks.ts";
-import { ciFailures } from "../prompt/feedback.ts";
-import type { Job } from "../job.ts";
+import { MAX_LOG_LENGTH } from "./run-checks.ts";
+import { fetchCiFailures } from "../prompt/feedback.ts";
+import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
 
 const MAX_NAMES = 50;
 
 /** Looks at the repository's own CI on the thread's head: for the verdict with `verify: ci`, and for a failure to show and fix. */
-async function ci(job: Job): Promise<void> {
+async function ci(job: IssueJob): Promise<void> {
   const {
     id,
     pushed,
@@ -23,9 +23,9 @@ async function ci(job: Job): Promise<void> {
   if (
     verdict?.commit === pushed &&
     (verdict.byCi || verdict.unverified === "ci") &&
-    stepOf(job.thread) === "idle"
+    getStep(job.thread) === "idle"
   ) {
-    const judged = await verdictOfCi(job, verdict);
+    const judged = await fetchCiVerdict(job, verdict);
     const results = ({ steps }: Verdict) => steps.map(({ command, result }) => `${command} ${result}`).join();
     if (results(judged) !== results(verdict))
       return job.dispatch({ type: "ci-judged", thread: id, verdict: judged });
@@ -35,7 +35,7 @@ async function ci(job: Job): Promise<void> {
   await job.dispatch({ type: "ci-seen", thread: id, head: pushed, failed });
   const { autofix } = job.issue.config;
   if (failed.length === 0 || !autofix.ci || autofix.rounds === 0 || fixes.head === pushed) return;
-  const evidence = await ciFailures(await job.repository(), job.thread, true);
+  const evidence = await fetchCiFailures(await job.repository(), job.thread, true);
   if (!evidence) return;
   // A push whose webhook is still on its way makes this result stale.
   await job.refresh();
@@ -43,16 +43,16 @@ async function ci(job: Job): Promise<void> {
 }
 
 /** Only a named set of checks can be known to be complete. */
-async function verdictOfCi(job: Job, { commit, tree, base }: Verdict): Promise<Verdict> {
+async function fetchCiVerdict(job: IssueJob, { commit, tree, base }: Verdict): Promise<Verdict> {
   const repository = await job.repository();
   const { branch } = job.thread.base;
-  const names = job.issue.config.checks ?? (branch ? await requiredOn(repository, branch) : []);
-  const checks = await namedChecks(repository, commit, names);
+  const names = job.issue.config.checks ?? (branch ? await fetchRequiredCiChecks(repository, branch) : []);
+  const checks = await fetchNamedChecks(repository, commit, names);
   if (checks.length === 0 || checks.some(({ state }) => state === "pending")) {
     return { commit, tree, base, steps: [], unverified: "ci" };
   }
   const onBase = checks.some(({ state }) => state === "failed")
-    ? await namedChecks(repository, base, names)
+    ? await fetchNamedChecks(repository, base, names)
     : [];
   const steps = checks.map(({ name, state, log }, index): Step => {
     const failure = onBase[index]?.state === "failed" ? "base-fails" : "failed";
@@ -61,7 +61,7 @@ async function verdictOfCi(job: Job, { commit, tree, base }: Verdict): Promise<V
       result: state === "passed" ? state : failure,
       ending: "in CI",
       seconds: 0,
-      log: cut(log, MOST_LOG, "end"),
+      log: cut(log, MAX_LOG_LENGTH, "end"),
     };
   });
   return { commit, tree, base, steps, byCi: true };

@@ -1,11 +1,11 @@
 import { update } from "../../merge/update/update.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
-import { straysIn } from "../../threads/plans/ownership.ts";
-import { headsOf } from "../work/prerequisites.ts";
+import { filterUnownedPaths } from "../../threads/plans/ownership.ts";
+import { fetchPrerequisiteHeads } from "../work/prerequisites.ts";
 import type { Site } from "../work/stored-work.ts";
 
 /** The files that the agent has changed outside its task's paths. Its prerequisites' changes and people's are not its own. */
-export async function straysOf(
+export async function findOutOfScopeFiles(
   site: Site,
   { work: { head: commit }, shared }: CaughtUp,
   base: string,
@@ -15,11 +15,11 @@ export async function straysOf(
   if (!thread.planTask?.owns.length) return [];
   const pathsOf = async (from: string, to: string) =>
     (await mirror.changes(from, to)).flatMap(({ path, from: old }) => (old ? [path, old] : [path]));
-  let strays = straysIn(issue, thread, await pathsOf(base, commit));
+  let strays = filterUnownedPaths(issue, thread, await pathsOf(base, commit));
   if (strays.length === 0) return [];
 
   let inherited = base;
-  for (const { head, merged } of await headsOf(site, "all")) {
+  for (const { head, merged } of await fetchPrerequisiteHeads(site, "all")) {
     const theirs =
       merged && thread.stack.parent === undefined ? undefined : await mirror.mergeBase(commit, head);
     const joined = theirs

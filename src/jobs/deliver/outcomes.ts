@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Cache, Outcome } from "../../merge/contract.ts";
 import { digest } from "../digest.ts";
-import type { Errand } from "../job.ts";
+import type { Job } from "../job.ts";
 
 export const outcomeSchema = z.looseObject({
   passed: z.boolean(),
@@ -10,7 +10,7 @@ export const outcomeSchema = z.looseObject({
 });
 
 /** What decides whether a tree passes. */
-export const proverSchema = z.discriminatedUnion("kind", [
+export const verifyMethodSchema = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("commands"),
     setup: z.string().optional(),
@@ -20,19 +20,19 @@ export const proverSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
   z.object({ kind: z.literal("none"), why: z.string() }),
 ]);
-export type Prover = z.output<typeof proverSchema>;
+export type VerifyMethod = z.output<typeof verifyMethodSchema>;
 
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 
 /** Outcomes by tree and prover, for threads, batches and landings alike. A failure from before `doubtedAt` is forgotten. */
-export function outcomesOf({ engine, task }: Errand, prover: Prover, doubtedAt = 0): Cache {
+export function openOutcomeCache({ engine, task }: Job, prover: VerifyMethod, doubtedAt = 0): Cache {
   const how = digest(prover.kind === "commands" ? [prover.setup, prover.verify, prover.env] : prover);
   const memo = (tree: string) => `outcome:${task.key.repo}:${how}:${tree}`;
   return {
     async get(tree: string): Promise<Outcome | undefined> {
-      const stored = await engine.memos.get(memo(tree), storedSchema);
+      const stored = await engine.cache.get(memo(tree), storedSchema);
       return stored && (stored.outcome.passed || stored.at >= doubtedAt) ? stored.outcome : undefined;
     },
-    set: async (tree, outcome) => engine.memos.set(memo(tree), { outcome, at: await engine.now() }),
+    set: async (tree, outcome) => engine.cache.set(memo(tree), { outcome, at: await engine.now() }),
   };
 }

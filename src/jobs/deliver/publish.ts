@@ -1,26 +1,33 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { ensureCheck } from "../../github/checks.ts";
-import { statusOf } from "../../github/errors.ts";
+import { getHttpStatus } from "../../github/errors.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import * as pulls from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
-import { historyOf, stepOf } from "../../threads/model/state.ts";
+import { getRunHistory, getStep } from "../../threads/model/state.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
-import { filledIn, fills } from "../../threads/wording/conventions.ts";
+import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
-import { bodyOf, BUTTONS, CHECK_NAME, checkOf, titleFrom, titleOf } from "../../threads/wording/pull.ts";
+import {
+  formatPullBody,
+  BUTTONS,
+  CHECK_NAME,
+  buildAgentCheck,
+  toTitle,
+  getPullTitle,
+} from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
-import { isDraft, type Verdict } from "../../checks/verdict.ts";
+import { shouldBeDraft, type Verdict } from "../../checks/verdict.ts";
 import { followRename } from "../work/base-changes.ts";
-import { conventionsOf } from "../repo/conventions.ts";
-import { type Job, Refused, Stuck, type Workshop } from "../job.ts";
+import { readConventions } from "../repo/conventions.ts";
+import { type IssueJob, PushRefusedError, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
 import { issueEffect, failThread } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
-async function publish(job: Job, workshop: Workshop): Promise<Performed> {
+async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const {
     id,
     publishing: { pending: delivery },
@@ -28,7 +35,7 @@ async function publish(job: Job, workshop: Workshop): Promise<Performed> {
     work,
   } = job.thread;
   const wanted = () =>
-    stepOf(job.thread) === "publish" && job.thread.publishing.pending?.round === delivery?.round;
+    getStep(job.thread) === "publish" && job.thread.publishing.pending?.round === delivery?.round;
   if (!delivery || !verdict || !work || !wanted()) return undefined;
   const { round } = delivery;
   const { commit } = verdict;
@@ -51,18 +58,18 @@ async function publish(job: Job, workshop: Workshop): Promise<Performed> {
       commit,
       id: `${id}/${round}`,
       actions: BUTTONS,
-      ...checkOf(verdict, job.issue.config),
+      ...buildAgentCheck(verdict, job.issue.config),
     },
     { isNew },
   );
   if (!wanted()) return undefined;
 
   const files = await mirror.changes(verdict.base, commit);
-  const textOf = (templated = false) => bodyOf(job.issue, job.thread, verdict, files, templated);
+  const textOf = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
   const pull = await ensurePull(site, textOf, verdict, isFirst).catch(async (error: unknown) => {
     const { branch } = job.thread.base;
-    if (statusOf(error) !== 422 || !branch || (await site.tipOf(branch))) throw error;
-    if (!(await followRename(site))) throw new Stuck(baseDeleted(branch), { state: "needs-you" });
+    if (getHttpStatus(error) !== 422 || !branch || (await site.fetchTip(branch))) throw error;
+    if (!(await followRename(site))) throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
     return ensurePull(site, textOf, verdict, isFirst);
   });
   const text = textOf(job.thread.pull?.templated);
@@ -73,39 +80,45 @@ async function publish(job: Job, workshop: Workshop): Promise<Performed> {
   } = job.thread;
   if (pull.state === "open") {
     // A new parent that has merged meanwhile has no branch any more. Its restack follows.
-    if (retarget && base.branch && pull.base !== base.branch && (await site.tipOf(base.branch))) {
+    if (retarget && base.branch && pull.base !== base.branch && (await site.fetchTip(base.branch))) {
       await retargetPull(repository, pull.number, base.branch);
     }
-    if (job.thread.pull?.adopted !== commit) await pulls.describePull(repository, pull, id, text);
+    if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
   }
   const demoted =
     verdict.strays && !pull.draft && pull.state === "open" && (await pulls.markDraft(repository, pull));
   const drafted = demoted || (job.thread.pull?.drafted === true && pull.draft);
-  if (drafted && !isDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
+  if (drafted && !shouldBeDraft(verdict) && pull.state === "open") await pulls.markReady(repository, pull);
 
   const sum = (side: "added" | "removed") =>
     files.reduce((total, { lines }) => total + (lines?.[side] ?? 0), 0);
   const diff = { files: files.length, added: sum("added"), removed: sum("removed") };
-  await job.dispatch({ type: "published", thread: id, round, drafted: drafted && isDraft(verdict), diff });
+  await job.dispatch({
+    type: "published",
+    thread: id,
+    round,
+    drafted: drafted && shouldBeDraft(verdict),
+    diff,
+  });
   return undefined;
 }
 
 /** False when someone else moved the branch first. */
 async function push(site: Site, commit: string): Promise<boolean> {
   const { id, pushed, pull } = site.job.thread;
-  const branch = pushed || pull ? site.job.thread.branch : await freeBranch(site, commit);
-  const result = await site.remotely((remote) =>
+  const branch = pushed || pull ? site.job.thread.branch : await findFreeBranch(site, commit);
+  const result = await site.withRemote((remote) =>
     site.mirror.push(remote, commit, branch, { create: !pushed }),
   );
   if (result.kind === "refused")
-    throw new Refused(pushRefused(branch, result.reason), { dropDelivery: true });
+    throw new PushRefusedError(pushRefused(branch, result.reason), { dropDelivery: true });
   if (result.kind === "pushed") await site.job.dispatch({ type: "pushed", thread: id, branch, commit });
   return result.kind === "pushed";
 }
 
 /** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
-async function freeBranch(site: Site, commit: string): Promise<string> {
-  const branches = await site.remotely((remote) => site.mirror.branches(remote));
+async function findFreeBranch(site: Site, commit: string): Promise<string> {
+  const branches = await site.withRemote((remote) => site.mirror.listBranches(remote));
   // Git cannot have both a branch `coppice` and branches under `coppice/`.
   const stem = branches.has("coppice") ? site.job.thread.branch.replace("/", "-") : site.job.thread.branch;
   for (let count = 1; ; count++) {
@@ -113,7 +126,7 @@ async function freeBranch(site: Site, commit: string): Promise<string> {
     const taken =
       (branches.get(name) ?? commit) !== commit ||
       [...branches.keys()].some((other) => other.startsWith(`${name}/`));
-    if (!taken && (await pulls.pullsFrom(site.repository, name)).length === 0) return name;
+    if (!taken && (await pulls.listPullsFrom(site.repository, name)).length === 0) return name;
   }
 }
 
@@ -130,34 +143,34 @@ async function ensurePull(
     pull: known,
     checks: { rulesCommit: rulesAt },
   } = job.thread;
-  if (known?.state === "open") return pulls.readPull(repository, known.number);
+  if (known?.state === "open") return pulls.fetchPull(repository, known.number);
 
   const number =
-    (isFirst ? [] : await pulls.pullsFrom(repository, branch)).find(({ thread }) => thread === id)?.number ??
-    known?.number;
-  let pull = number === undefined ? undefined : await pulls.readPull(repository, number);
+    (isFirst ? [] : await pulls.listPullsFrom(repository, branch)).find(({ thread }) => thread === id)
+      ?.number ?? known?.number;
+  let pull = number === undefined ? undefined : await pulls.fetchPull(repository, number);
   // Only a PR that the thread knew to be closed is reopened. One that was closed unseen settles the thread.
   if (pull?.state === "closed" && pull.number === known?.number) {
     pull = (await pulls.reopenPull(repository, pull.number)) ? { ...pull, state: "open" } : undefined;
   }
   const into = base.branch ?? (await repository.defaultBranch());
   const { config } = job.issue;
-  const { template, conventional, linted } = await conventionsOf(
+  const { template, conventional, linted } = await readConventions(
     mirror,
     rulesAt && (await mirror.has(rulesAt)) ? rulesAt : verdict.base,
     config,
   );
-  const summary = historyOf(job.issue, job.thread).findLast(
-    ({ run }) => run.outcome === "done" && template && fills(run.summary ?? "", template),
+  const summary = getRunHistory(job.issue, job.thread).findLast(
+    ({ run }) => run.outcome === "done" && template && followsTemplate(run.summary ?? "", template),
   )?.run.summary;
   const templated = summary !== undefined;
-  const draft = config["pull-requests"].draft || isDraft(verdict);
+  const draft = config["pull-requests"].draft || shouldBeDraft(verdict);
   pull ??= await pulls.openPull(repository, {
     thread: id,
     title: conventional
-      ? titleFrom(asConventional(titleOf(job.thread), { linted }), 256)
-      : titleOf(job.thread),
-    lead: template && filledIn(template, summary),
+      ? toTitle(asConventional(getPullTitle(job.thread), { linted }), 256)
+      : getPullTitle(job.thread),
+    lead: template && fillTemplate(template, summary),
     text: textOf(templated),
     head: branch,
     base: into,

@@ -1,15 +1,15 @@
 import { size } from "../../config/schema/units.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Work } from "../../threads/model/documents.ts";
-import { matcherAnywhere } from "../../threads/plans/globs.ts";
-import { joinedMessageOf } from "../../threads/wording/commits.ts";
-import { heldBack, type Objections } from "../../threads/wording/pushes.ts";
-import { concealerOf, type Secrets, secretsOf } from "../repo/secrets.ts";
+import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
+import { buildSquashMessage } from "../../threads/wording/commits.ts";
+import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
+import { createRedactor, type Secrets, fetchSecrets } from "../repo/secrets.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
 /** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
-async function publishedOf(
+async function listPublishedCommits(
   { job: { issue, thread }, mirror }: Site,
   base: string,
   pushed: string | undefined,
@@ -29,7 +29,7 @@ async function publishedOf(
 }
 
 /** The paths in which a commit differs from the merge of the published ones that it builds on. */
-async function ownChanges(
+async function listOwnChanges(
   { mirror, author }: Site,
   [first, ...others]: string[],
   commit: string,
@@ -45,7 +45,7 @@ async function ownChanges(
   return (await mirror.changes(ours, commit)).flatMap(({ path, from }) => (from ? [from, path] : [path]));
 }
 
-async function objectionsTo(
+async function findViolations(
   site: Site,
   { config: { push } }: Rules,
   commit: string,
@@ -54,23 +54,23 @@ async function objectionsTo(
 ) {
   const { mirror } = site;
   const mostSize = size.parse(push["max-file-size"]);
-  const { parents, large, ...found } = await mirror.inspect({
+  const { parents, large, ...found } = await mirror.inspectUnpushed({
     commit,
     published,
-    mostSize,
+    maxSize: mostSize,
     secrets: [...secrets.keys()],
     withPaths: push.protected.length > 0,
   });
 
-  const isProtected = matcherAnywhere(push.protected);
-  const changed = push.protected.length > 0 ? await ownChanges(site, parents, commit) : [];
+  const isProtected = createIgnoreMatcher(push.protected);
+  const changed = push.protected.length > 0 ? await listOwnChanges(site, parents, commit) : [];
   const protectedPaths = changed.filter(isProtected);
 
-  const leaks = new Map<string, Objections["secrets"][number]>();
+  const leaks = new Map<string, PushViolations["secrets"][number]>();
   for (const { path, secret } of found.secrets) {
     const { name = "" } = secrets.get(secret) ?? {};
     // A value that the repository holds already, as an example file's, is no secret from it.
-    if (!leaks.has(path + name) && !(await mirror.holdsText(published[0] ?? commit, secret)))
+    if (!leaks.has(path + name) && !(await mirror.containsText(published[0] ?? commit, secret)))
       leaks.set(path + name, { path, name });
   }
   return {
@@ -84,7 +84,7 @@ async function objectionsTo(
  * The work as it may be pushed, or why it may not. Where only earlier commits or their messages hold what may not be
  * pushed, the commits that are not pushed yet become one.
  */
-export async function clearForPush(
+export async function guardPush(
   site: Site,
   rules: Rules,
   { work, pushed }: { work: Work; pushed?: string },
@@ -92,16 +92,21 @@ export async function clearForPush(
 ): Promise<{ work: Work } | { reason: string }> {
   const { mirror, author, job } = site;
   if (work.head === pushed) return { work };
-  const published = await publishedOf(site, base, pushed);
-  const secrets = await secretsOf(site);
-  const first = await objectionsTo(site, rules, work.head, published, secrets);
-  const isClean = ({ large, secrets }: Objections) => large.length + secrets.length === 0;
+  const published = await listPublishedCommits(site, base, pushed);
+  const secrets = await fetchSecrets(site);
+  const first = await findViolations(site, rules, work.head, published, secrets);
+  const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
   let { objections } = first;
   let cleared = work;
-  const conceal = concealerOf(secrets);
+  const conceal = createRedactor(secrets);
   if (!isClean(objections) || (first.touchesProtected && objections.protectedPaths.length === 0)) {
-    const head = await mirror.commit(work.head, first.parents, conceal(joinedMessageOf(job.thread)), author);
-    ({ objections } = await objectionsTo(site, rules, head, published, secrets));
+    const head = await mirror.commit(
+      work.head,
+      first.parents,
+      conceal(buildSquashMessage(job.thread)),
+      author,
+    );
+    ({ objections } = await findViolations(site, rules, head, published, secrets));
     cleared = {
       head,
       files:
@@ -117,5 +122,5 @@ export async function clearForPush(
   }
   const [from = base] = first.parents;
   const patch = isClean(objections) ? await mirror.diff(from, work.head, protectedPaths.slice(0, 20)) : "";
-  return { reason: conceal(heldBack(objections, rules.config, patch)) };
+  return { reason: conceal(pushBlocked(objections, rules.config, patch)) };
 }

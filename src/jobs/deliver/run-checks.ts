@@ -2,21 +2,21 @@ import { z } from "zod";
 import type { Commands } from "../../config/schema/commands.ts";
 import type { Finished } from "../../sandbox/contract.ts";
 import { cut } from "../../text/cut.ts";
-import { PROGRAM_MISSING, refusalOf } from "../../threads/wording/toolchains.ts";
+import { PROGRAM_MISSING, hostsRefusedLogLine } from "../../threads/wording/toolchains.ts";
 import type { Step, Verdict } from "../../checks/verdict.ts";
 import { digest } from "../digest.ts";
-import type { Errand } from "../job.ts";
-import { outcomesOf } from "./outcomes.ts";
+import type { Job } from "../job.ts";
+import { openOutcomeCache } from "./outcomes.ts";
 import type { Site } from "../work/stored-work.ts";
-import { failedCheckout, gapsOf, sourcesOf } from "../repo/checkout-sources.ts";
+import { failedCheckout, describeMissing, fetchCheckoutSources } from "../repo/checkout-sources.ts";
 
-export const MOST_LOG = 12_000;
+export const MAX_LOG_LENGTH = 12_000;
 /** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */
-const BASE_SECONDS = 3600;
+const BASE_FAILURES_TTL_SECONDS = 3600;
 
 export const succeeded = ({ ending }: Finished) => ending.kind === "exit" && ending.code === 0;
 
-export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): string {
+export function describeEnding({ ending }: Finished, timeLimit: "setup" | "verify"): string {
   if (ending.kind === "exit") return `exit code ${ending.code}`;
   if (ending.kind === "killed") return `signal ${ending.signal}`;
   if (ending.kind === "stopped") return "a stop";
@@ -25,7 +25,7 @@ export function endingOf({ ending }: Finished, timeLimit: "setup" | "verify"): s
 
 export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
   const missing = ending.kind === "exit" && ending.code === 127;
-  return [log, missing && PROGRAM_MISSING, refusedHosts.length > 0 && refusalOf(refusedHosts)]
+  return [log, missing && PROGRAM_MISSING, refusedHosts.length > 0 && hostsRefusedLogLine(refusedHosts)]
     .filter(Boolean)
     .join("\n");
 }
@@ -34,7 +34,7 @@ export function logWithAdvice({ log, ending, refusedHosts }: Finished): string {
 export const wasCutShort = ({ ending }: Step) =>
   !ending.startsWith("exit code") || ending === "exit code 137";
 
-interface Request {
+interface CheckRequest {
   commit: string;
   /** The commit of the base branch that `commit` builds on. */
   base: string;
@@ -45,7 +45,7 @@ interface Request {
 }
 
 /** Runs `setup` and `verify` in a clean checkout. A step that fails is run on the base too, to learn whose failure it is. */
-export async function check(site: Site, request: Request): Promise<Verdict> {
+export async function runChecks(site: Site, request: CheckRequest): Promise<Verdict> {
   const {
     commit,
     base,
@@ -55,38 +55,38 @@ export async function check(site: Site, request: Request): Promise<Verdict> {
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
   const steps = await runSteps(site, request, commit, verify);
   if (steps.every(({ result }) => result === "passed")) {
-    const outcomes = outcomesOf(site.job, { kind: "commands", setup, verify, env });
+    const outcomes = openOutcomeCache(site.job, { kind: "commands", setup, verify, env });
     await outcomes.set(about.tree, { passed: true, log: "" });
     return { ...about, steps };
   }
-  const broken = await failuresOfBase(site, request, verify);
+  const broken = await findBaseFailures(site, request, verify);
   const blame = (step: Step): Step =>
     step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
   return { ...about, steps: steps.map(blame) };
 }
 
-async function failuresOfBase(site: Site, request: Request, verify: string[]): Promise<string[]> {
+async function findBaseFailures(site: Site, request: CheckRequest, verify: string[]): Promise<string[]> {
   const { engine, issue } = site.job;
   const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
-  const known = request.again ? undefined : await engine.memos.get(memo, z.array(z.string()));
+  const known = request.again ? undefined : await engine.cache.get(memo, z.array(z.string()));
   if (known) return known;
   const failed = (await runSteps(site, request, request.base, verify)).filter(
     ({ result }) => result === "failed",
   );
   const commands = failed.map(({ command }) => command);
-  if (!failed.some(wasCutShort)) await engine.memos.set(memo, commands, BASE_SECONDS);
+  if (!failed.some(wasCutShort)) await engine.cache.set(memo, commands, BASE_FAILURES_TTL_SECONDS);
   return commands;
 }
 
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
 export async function runSteps(
-  site: Site<Errand>,
+  site: Site<Job>,
   {
     base,
     commands,
     signal,
     ...batch
-  }: Pick<Request, "base" | "signal"> & {
+  }: Pick<CheckRequest, "base" | "signal"> & {
     commands: Pick<Commands, "setup" | "env">;
     /** The PRs of a batch, and their base. */
     combined?: number[];
@@ -96,21 +96,21 @@ export async function runSteps(
   verify: string[],
 ) {
   const { worktrees, limits } = site.workshop;
-  const sources = await sourcesOf(site, commit, batch);
+  const sources = await fetchCheckoutSources(site, commit, batch);
   const checkout = await worktrees.checkout(site.job.task.key.repo, commit, sources).catch(failedCheckout);
   if (Array.isArray(checkout)) return checkout;
-  const gaps = gapsOf(checkout.lacks, sources.withheld);
+  const gaps = describeMissing(checkout.missing, sources.withheld);
   const steps: Step[] = [];
   let since = Date.now();
   const record = (command: string, finished: Finished, limit: "setup" | "verify") => {
     signal.throwIfAborted();
     const passed = succeeded(finished);
-    const log = passed ? "" : cut(logWithAdvice(finished) + (gaps && `\n${gaps}`), MOST_LOG, "end");
+    const log = passed ? "" : cut(logWithAdvice(finished) + (gaps && `\n${gaps}`), MAX_LOG_LENGTH, "end");
     const seconds = (Date.now() - since) / 1000;
     steps.push({
       command,
       result: passed ? "passed" : "failed",
-      ending: endingOf(finished, limit),
+      ending: describeEnding(finished, limit),
       seconds,
       log,
     });

@@ -1,16 +1,16 @@
 import type { Repository } from "../../github/repository.ts";
 import { listCommits } from "../../github/pulls/commits.ts";
 import { closeIssue } from "../../github/issues/issues.ts";
-import { closePull, deleteMergedBranch, readPull, tipOf } from "../../github/pulls/pulls.ts";
+import { closePull, deleteMergedBranch, fetchPull, fetchBranchTip } from "../../github/pulls/pulls.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { hasLanded, tasksOf } from "../../threads/plans/tasks.ts";
+import { hasLanded, getTaskThreads } from "../../threads/plans/tasks.ts";
 import { activeRun, isMerged } from "../../threads/model/state.ts";
 import { mergedIntoParent } from "../../threads/wording/merging.ts";
-import type { Job } from "../job.ts";
+import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
 
 /** The thread, and those whose PRs were merged into its branch. */
-function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
+function listMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
   const all = new Set([thread]);
   for (const { branch } of all)
     for (const other of threads) if (isMerged(other) && other.pull?.base === branch) all.add(other);
@@ -20,16 +20,16 @@ function withMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {
 /** Whether it was merged into the branch of a PR that does not take it to the base. */
 async function isStranded(repository: Repository, { threads }: Issue, thread: Thread): Promise<boolean> {
   if (thread.stack.parent === undefined) return false;
-  const { state, branch, head } = await readPull(repository, thread.stack.parent);
+  const { state, branch, head } = await fetchPull(repository, thread.stack.parent);
   if (state === "open" || !branch || branch !== (thread.pull?.base ?? thread.base.branch)) return false;
   if (threads.some(({ pull }) => pull?.number === thread.stack.parent && pull?.state === "closed"))
     return true;
   // The head of a PR stays where it was when it ended, and its branch goes on.
-  return ((await tipOf(repository, branch)) ?? head) !== head;
+  return ((await fetchBranchTip(repository, branch)) ?? head) !== head;
 }
 
 /** GitHub keeps the commits of a PR that has ended, also once its branch is gone. */
-async function dropPublished({ engine, issue, thread }: Job, repository: Repository, pull: number) {
+async function dropPublished({ engine, issue, thread }: IssueJob, repository: Repository, pull: number) {
   // A run that is still to be saved would store them again. Its end brings this job back.
   if (activeRun(thread)) return;
   const archive = engine.archive(issue.key, thread.id);
@@ -40,7 +40,7 @@ async function dropPublished({ engine, issue, thread }: Job, repository: Reposit
 }
 
 /** Cleans up on GitHub and in Redis after a settled thread whose PR has ended, or is to. Each worker removes its own worktree. */
-async function settle(job: Job): Promise<void> {
+async function settle(job: IssueJob): Promise<void> {
   const { issue, thread, engine } = job;
   const { hold, pull, work, runs } = thread;
   if (hold?.state !== "settled" || !pull) return;
@@ -58,11 +58,11 @@ async function settle(job: Job): Promise<void> {
       index > issue.threads.indexOf(thread),
   );
   const parent =
-    thread.stack.parent === undefined ? undefined : await readPull(repository, thread.stack.parent);
+    thread.stack.parent === undefined ? undefined : await fetchPull(repository, thread.stack.parent);
   const base = pull.base ?? thread.base.branch ?? (await repository.defaultBranch());
   // The issue must not close over another task's merge, whose own job may come later.
   const last = thread.planTask && hasLanded(issue, thread.planTask.plan);
-  for (const one of last ? tasksOf(issue, thread.planTask?.plan) : [thread]) {
+  for (const one of last ? getTaskThreads(issue, thread.planTask?.plan) : [thread]) {
     if (!(await isStranded(repository, issue, one))) continue;
     await job.dispatch({ type: "stranded", thread: one.id });
     if (one.id === thread.id) return;
@@ -76,7 +76,7 @@ async function settle(job: Job): Promise<void> {
     if (!issue.isPull && !thread.planTask) await job.dispatchTo(issue.key, said, `into-parent-${thread.id}`);
   } else if (!issue.isPull) {
     const { planTask: part } = thread;
-    for (const { planTask: landed } of withMergedInto(issue, thread))
+    for (const { planTask: landed } of listMergedInto(issue, thread))
       if (landed?.issue) await closeIssue(repository, landed.issue);
     if (issue.seen.open && !followed && (!part || hasLanded(job.issue, part.plan)))
       await closeIssue(repository, issue.key.number);

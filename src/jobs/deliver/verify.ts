@@ -1,21 +1,21 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { MOST_STRAYS } from "../../threads/plans/ownership.ts";
-import { stepOf } from "../../threads/model/state.ts";
-import { stillMarked } from "../../threads/wording/plans.ts";
+import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
+import { getStep } from "../../threads/model/state.ts";
+import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
 import { catchUp } from "../work/catch-up.ts";
-import { check } from "./run-checks.ts";
-import { elsewhere, type Job, Stuck, type Workshop } from "../job.ts";
-import { clearForPush } from "./push-guard.ts";
-import { stillMarkedIn } from "../work/prerequisites.ts";
-import { removedByRepairs } from "../work/pending-merge.ts";
+import { runChecks } from "./run-checks.ts";
+import { redirectIfTagsMissing, type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { guardPush } from "./push-guard.ts";
+import { findConflictMarkers } from "../work/prerequisites.ts";
+import { findRemovedByRepairs } from "../work/pending-merge.ts";
 import { Site } from "../work/stored-work.ts";
-import { tagsOf } from "../../threads/model/worker-needs.ts";
-import { straysOf } from "./out-of-scope-files.ts";
+import { getRequiredTags } from "../../threads/model/worker-needs.ts";
+import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
 import { issueEffect, failThread } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 
-async function verify(job: Job, workshop: Workshop): Promise<Performed> {
+async function verify(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const {
     id,
     publishing: { pending: delivery },
@@ -23,33 +23,33 @@ async function verify(job: Job, workshop: Workshop): Promise<Performed> {
     checks: { verdict: last },
   } = job.thread;
   const wanted = (thread: Thread) =>
-    stepOf(thread) === "verify" && thread.publishing.pending?.round === delivery?.round;
+    getStep(thread) === "verify" && thread.publishing.pending?.round === delivery?.round;
   if (!delivery || !work || !wanted(job.thread)) return undefined;
 
   const site = await Site.open(job, workshop);
-  const rules = await site.rules();
+  const rules = await site.fetchRules();
   const { config, commands } = rules;
-  const moved = elsewhere(workshop, tagsOf(config, job.thread));
+  const moved = redirectIfTagsMissing(workshop, getRequiredTags(config, job.thread));
   if (moved) return job.dispatch({ type: "configured", config }).then(() => moved);
   const caughtUp = await catchUp(site, work);
   if (!caughtUp) return undefined;
-  const marked = await stillMarkedIn(site, caughtUp.work.head);
-  if (marked.length > 0) throw new Stuck(stillMarked(marked), { dropDelivery: true });
+  const marked = await findConflictMarkers(site, caughtUp.work.head);
+  if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { dropDelivery: true });
   const again = delivery.again === true;
   const base = await site.forkPoint(caughtUp.work.head, rules);
-  const cleared = await clearForPush(site, rules, caughtUp, base);
+  const cleared = await guardPush(site, rules, caughtUp, base);
   if ("reason" in cleared)
-    throw new Stuck(cleared.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
+    throw new NeedsHumanError(cleared.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
   const current = { ...caughtUp, ...cleared };
   const commit = current.work.head;
-  const files = (await straysOf(site, current, base)).slice(0, MOST_STRAYS);
+  const files = (await findOutOfScopeFiles(site, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
     await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
     return undefined;
   }
-  const checked = await job.watching(wanted, async (signal) => {
+  const checked = await job.watchThread(wanted, async (signal) => {
     if (last?.commit === commit && !again) return last;
-    return check(site, { commit, base, commands, again, signal }).catch((error: unknown) => {
+    return runChecks(site, { commit, base, commands, again, signal }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
@@ -63,7 +63,7 @@ async function verify(job: Job, workshop: Workshop): Promise<Performed> {
     config,
     detected: commands.detected,
     rulesAt: rules.defaultTip,
-    removed: await removedByRepairs(site, base, commit),
+    removed: await findRemovedByRepairs(site, base, commit),
     ...current,
   });
   return undefined;

@@ -1,28 +1,28 @@
 import type { Engine } from "../../engine/engine.ts";
-import { SHELVES } from "../../threads/views/summaries.ts";
+import { SECTIONS } from "../../threads/views/summaries.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled } from "../../threads/model/state.ts";
 
-const EXPIRED_AT_ONCE = 500;
+const MAX_EXPIRED_AT_ONCE = 500;
 
 /**
  * Forgets the issues that have been settled since before `time`, unless a PR is open or a worktree holds the only copy.
  * Nothing can settle in a repository that is lost, so once it has been lost since before `time`, all of its issues go.
  */
-export async function expire(engine: Engine, repo: number, time: number): Promise<void> {
+export async function expireIssues(engine: Engine, repo: number, time: number): Promise<void> {
   const isLost = await engine.directory.isLostSince(repo, time);
   const isOver = (one: Thread) =>
     isLost || (isSettled(one) && one.touchedAt < time && one.pull?.state !== "open" && !one.worktree.unsaved);
   const before = isLost ? await engine.now() : time;
-  for (const shelf of isLost ? SHELVES : (["settled"] as const)) {
-    for (const number of await engine.board.changedBefore(repo, shelf, before, EXPIRED_AT_ONCE)) {
+  for (const shelf of isLost ? SECTIONS : (["settled"] as const)) {
+    for (const number of await engine.dashboard.changedBefore(repo, shelf, before, MAX_EXPIRED_AT_ONCE)) {
       const key = { repo, number };
       await engine.store.remove(key, ({ threads }) => {
         if (!threads.every(isOver)) return undefined;
         const archived = threads.flatMap(({ id, runs }) =>
           engine.archive(key, id).keys(runs.map((run) => run.number)),
         );
-        return [...archived, engine.ledger.keyOf(key)];
+        return [...archived, engine.ledger.getKey(key)];
       });
     }
   }

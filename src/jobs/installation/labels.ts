@@ -1,18 +1,18 @@
-import { readConfigOf } from "../../github/config/read.ts";
+import { fetchRepoConfig } from "../../github/config/read.ts";
 import { ensureLabels } from "../../github/issues/labels.ts";
-import { labelsFor } from "../../threads/wording/repository/labels.ts";
-import type { Errand } from "../job.ts";
+import { buildLabels } from "../../threads/wording/repository/labels.ts";
+import type { Job } from "../job.ts";
 import { repositoryEffect } from "../effect.ts";
 
 /** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
-async function labels(job: Errand): Promise<void> {
+async function labels(job: Job): Promise<void> {
   const repository = await job.repository({ progress: true });
-  const reading = await readConfigOf(repository);
+  const reading = await fetchRepoConfig(repository);
   const names =
     "config" in reading
       ? { label: reading.config.label, together: reading.config.together }
       : { label: reading.label };
-  await ensureLabels(repository, labelsFor(names, await job.services.offer()));
+  await ensureLabels(repository, buildLabels(names, await job.services.offer()));
 }
 
 export const labelsEffect = repositoryEffect<"labels">({

@@ -1,24 +1,24 @@
 import type { Task } from "../../engine/queue/run-effect.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { takeCensus } from "./sync-installations.ts";
-import { expire } from "./expiry.ts";
+import { syncInstallations } from "./sync-installations.ts";
+import { expireIssues } from "./expiry.ts";
 import type { Services } from "../job.ts";
 import { appEffect } from "../effect.ts";
 
-const DAY = 24 * 3600_000;
+const DAY_MS = 24 * 3600_000;
 /** A repository with no open thread is reconciled in one round of this many, so that a thousand stay within the quota. */
 const IDLE_ROUNDS = 6;
 
 /** What the server does at its start and now and then. */
-export async function round(
+export async function runMaintenance(
   services: Services,
   task: Task,
   { count, retentionDays }: EffectOf<"maintenance">,
 ): Promise<void> {
   const { engine } = services;
-  for (const { id: repo, installation, lost, pushedAt } of await takeCensus(services, task)) {
-    await expire(engine, repo, (await engine.now()) - retentionDays * DAY);
+  for (const { id: repo, installation, lost, pushedAt } of await syncInstallations(services, task)) {
+    await expireIssues(engine, repo, (await engine.now()) - retentionDays * DAY_MS);
     if (lost || (count > 0 && (count + repo) % IDLE_ROUNDS > 0 && !(await engine.store.hasOpen(repo))))
       continue;
     await engine.plan(
@@ -26,7 +26,7 @@ export async function round(
       { effect: { type: "reconcile", installation, pushedAt } },
     );
   }
-  for (const name of await engine.roster.forgetGone(DAY)) await engine.queues.removeWorker(name);
+  for (const name of await engine.registry.forgetGone(DAY_MS)) await engine.queues.removeWorker(name);
 }
 
 export const maintenanceEffect = appEffect<"maintenance">({
@@ -35,6 +35,6 @@ export const maintenanceEffect = appEffect<"maintenance">({
   priority: "low",
   tries: 24,
   whileLost: "run",
-  run: ({ services, task }, effect) => round(services, task, effect),
+  run: ({ services, task }, effect) => runMaintenance(services, task, effect),
   giveUp: "silently",
 });

@@ -1,30 +1,33 @@
-import type { Listed } from "../../engine/records/directory.ts";
+import type { KnownRepository } from "../../engine/records/directory.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
-import type { Loss } from "../../threads/model/documents.ts";
+import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import type { Services } from "../job.ts";
 import { appEffect } from "../effect.ts";
 
-type Found = Listed & { pushedAt?: number };
+type FoundRepository = KnownRepository & { pushedAt?: number };
 
 /** What GitHub says of each repository that Coppice knows or has been given. */
-async function countRepositories({ engine, github, log }: Services, { lost }: Task): Promise<Found[]> {
+async function fetchRepositories(
+  { engine, github, log }: Services,
+  { lost }: Task,
+): Promise<FoundRepository[]> {
   // Read first: a repository that is met while GitHub is asked must not be taken for lost.
   const known = await engine.directory.all();
   const installations = await github.installations.list();
-  const found = new Map<number, Found>();
+  const found = new Map<number, FoundRepository>();
   for (const { id: installation, suspended } of installations) {
     if (suspended) continue;
     lost.throwIfAborted();
     // One that fails or refuses holds up no other.
-    const repositories = await github.repositoriesOf(installation).catch((error: unknown) => {
+    const repositories = await github.listRepositories(installation).catch((error: unknown) => {
       log.warn({ err: error, installation }, "Could not list an installation's repositories");
     });
     for (const { archived, ...one } of repositories ?? [])
       found.set(one.id, { ...one, installation, lost: archived ? "archived" : undefined });
     if (!repositories) for (const one of known) if (one.installation === installation) found.set(one.id, one);
   }
-  const lossOf = ({ installation }: Listed): Loss => {
+  const lossOf = ({ installation }: KnownRepository): AccessLoss => {
     const own = installations.find(({ id }) => id === installation);
     return own ? (own.suspended ? "suspended" : "removed") : "uninstalled";
   };
@@ -35,20 +38,20 @@ async function countRepositories({ engine, github, log }: Services, { lost }: Ta
 }
 
 /** Brings the directory up to date, and tells the threads of each repository that was lost or is back. */
-export async function takeCensus(services: Services, task: Task): Promise<Found[]> {
+export async function syncInstallations(services: Services, task: Task): Promise<FoundRepository[]> {
   const { engine } = services;
-  const all = await countRepositories(services, task);
+  const all = await fetchRepositories(services, task);
   for (const { id, installation, name, lost } of all) {
     const key = { repo: id, number: REPOSITORY };
     const effect = { type: "access", installation, lost } as const;
     const before = await engine.directory.get(id);
     if (before?.lost !== lost || (await engine.isPending(key, effect))) await engine.plan(key, { effect });
-    await engine.directory.note({ id, installation, name });
-    if (lost || (await engine.directory.isWelcomed(id))) continue;
+    await engine.directory.record({ id, installation, name });
+    if (lost || (await engine.directory.isSetUp(id))) continue;
     await engine.cursors.window(id);
     await engine.plan(key, { effect: { type: "labels", installation } });
     await engine.plan(key, { effect: { type: "schedules", installation, id: "census", human: false } });
-    await engine.directory.markWelcomed(id);
+    await engine.directory.markSetUp(id);
   }
   return all;
 }
@@ -59,6 +62,6 @@ export const syncInstallationsEffect = appEffect<"sync-installations">({
   priority: "normal",
   tries: 24,
   whileLost: "run",
-  run: async ({ services, task }) => void (await takeCensus(services, task)),
+  run: async ({ services, task }) => void (await syncInstallations(services, task)),
   giveUp: "silently",
 });

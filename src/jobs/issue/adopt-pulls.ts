@@ -1,32 +1,32 @@
 import { z } from "zod";
 import { fetchBranchesUnder } from "../../github/branches.ts";
 import { listCommits } from "../../github/pulls/commits.ts";
-import { pullsFrom, readPull } from "../../github/pulls/pulls.ts";
+import { listPullsFrom, fetchPull } from "../../github/pulls/pulls.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { statusMemo } from "../../threads/model/indexes.ts";
-import type { Job } from "../job.ts";
+import { statusCacheKey } from "../../threads/model/indexes.ts";
+import type { IssueJob } from "../job.ts";
 
 /** After a restore, gives the issue's threads the PRs that were opened with their markers since the backup. */
-export async function adoptPulls(job: Job): Promise<void> {
+export async function adoptPulls(job: IssueJob): Promise<void> {
   const { engine, issue } = job;
   const restoredAt = await engine.restoredAt();
   if (restoredAt === 0) return;
   for (const thread of issue.threads) {
     if (thread.kind || (thread.pull && thread.pull.state !== "closed")) continue;
     const memo = `adopted:${issue.key.repo}:${thread.id}:${restoredAt}`;
-    if (await engine.memos.get(memo, z.boolean())) continue;
+    if (await engine.cache.get(memo, z.boolean())) continue;
     const pull = await findPull(job, thread, restoredAt);
     if (pull) {
       // It has a status comment already, which must be looked for.
-      await engine.memos.set(statusMemo(issue.key.repo, pull.number), "");
+      await engine.cache.set(statusCacheKey(issue.key.repo, pull.number), "");
       await job.dispatch({ type: "adopted", thread: thread.id, pull });
       await job.refresh();
     }
-    await engine.memos.set(memo, true);
+    await engine.cache.set(memo, true);
   }
 }
 
-async function findPull(job: Job, thread: Thread, restoredAt: number) {
+async function findPull(job: IssueJob, thread: Thread, restoredAt: number) {
   const repository = await job.repository();
   const { id, runs, touchedAt, pull: known, replacedPull: replaced } = thread;
   // GitHub gives its times in whole seconds.
@@ -36,7 +36,7 @@ async function findPull(job: Job, thread: Thread, restoredAt: number) {
   );
   const found = [];
   for (const branch of new Set([thread.branch, ...branches]))
-    for (const pull of await pullsFrom(repository, branch)) {
+    for (const pull of await listPullsFrom(repository, branch)) {
       // One that ended before the thread began is from an earlier thread, whose document has expired.
       const isOwn = pull.thread === id && (pull.isOpen || pull.openedAt >= began);
       if (isOwn && pull.openedAt <= restoredAt && pull.number > (known?.number ?? replaced ?? 0))
@@ -45,7 +45,7 @@ async function findPull(job: Job, thread: Thread, restoredAt: number) {
   const [latest] = found.toSorted((one, other) => other.number - one.number);
   if (!latest) return undefined;
   const { number, branch, openedAt } = latest;
-  const { head, base, draft } = await readPull(repository, number);
+  const { head, base, draft } = await fetchPull(repository, number);
   const drafted = draft && !job.issue.config["pull-requests"].draft;
   const shared = (await listCommits(repository, number)).some(
     ({ author }) => author !== repository.app.login,

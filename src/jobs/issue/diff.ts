@@ -1,23 +1,23 @@
-import { diffMemo, type Span } from "../../threads/views/diffs.ts";
-import { type Job, Stuck, type Workshop } from "../job.ts";
+import { diffCacheKey, type CommitRange } from "../../threads/views/diffs.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
-import { concealerOf, secretsOf } from "../repo/secrets.ts";
+import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
 import { issueEffect } from "../effect.ts";
 
-const KEEP_SECONDS = 600;
+const TTL_SECONDS = 600;
 
-async function diff(job: Job, workshop: Workshop, span: Span): Promise<void> {
+async function diff(job: IssueJob, workshop: WorkerContext, span: CommitRange): Promise<void> {
   const site = await Site.open(job, workshop);
-  const memo = diffMemo(job.issue.key.repo, span);
+  const memo = diffCacheKey(job.issue.key.repo, span);
   try {
     for (const commit of [span.to, span.from]) await site.restore({ head: commit, files: commit });
   } catch (error) {
-    if (!(error instanceof Stuck)) throw error;
-    return job.engine.memos.set(memo, { gone: true }, KEEP_SECONDS);
+    if (!(error instanceof NeedsHumanError)) throw error;
+    return job.engine.cache.set(memo, { gone: true }, TTL_SECONDS);
   }
-  const conceal = concealerOf(await secretsOf(site));
+  const conceal = createRedactor(await fetchSecrets(site));
   const patch = conceal(await site.mirror.diff(span.from, span.to));
-  await job.engine.memos.set(memo, { patch }, KEEP_SECONDS);
+  await job.engine.cache.set(memo, { patch }, TTL_SECONDS);
 }
 
 export const diffEffect = issueEffect<"diff">({

@@ -1,19 +1,19 @@
 import { firstLine } from "../../text/words.ts";
-import { observe, openIssueOnce } from "../../github/issues/issues.ts";
+import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { separated, separateIssue } from "../../threads/wording/notices.ts";
-import { titleFrom } from "../../threads/wording/pull.ts";
-import type { Job } from "../job.ts";
+import { toTitle } from "../../threads/wording/pull.ts";
+import type { IssueJob } from "../job.ts";
 import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Opens the issue of `/fork --separate`, and starts its thread. */
-async function separate(
-  job: Job,
+async function openSeparateIssue(
+  job: IssueJob,
   { id, at, by, text, place, agent }: EffectOf<"fork-to-issue">,
 ): Promise<void> {
   const { engine, issue } = job;
   const repository = await job.repository();
-  const title = titleFrom(firstLine(text), 100);
+  const title = toTitle(firstLine(text), 100);
   const topic = `separate ${id}-${at}`;
   const number = await openIssueOnce(repository, {
     topic,
@@ -23,7 +23,7 @@ async function separate(
   });
 
   const key = { repo: issue.key.repo, number };
-  const seen = await observe(repository, number, [], await engine.now());
+  const seen = await observeIssue(repository, number, [], await engine.now());
   const subject = { key, installation: issue.installation, isPull: false, config: issue.config, seen };
   const start = {
     by,
@@ -41,7 +41,7 @@ export const forkToIssueEffect = issueEffect<"fork-to-issue">({
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: separate,
+  run: openSeparateIssue,
   giveUp: (job, error, { place }) =>
     job.dispatch({ type: "said", place, body: explainFailure(error, "open the issue") }),
 });

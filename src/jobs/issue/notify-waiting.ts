@@ -1,5 +1,5 @@
 import { issueEffect } from "../effect.ts";
-import { countOpenPulls, freePlaces } from "../run/open-pr-slots.ts";
+import { countOpenPulls, freePullSlots } from "../run/open-pr-slots.ts";
 
 /** Has the threads that wait for this issue, or for a slot of `max-open-prs`, look again. */
 export const notifyWaitingEffect = issueEffect<"notify-waiting">({
@@ -10,8 +10,8 @@ export const notifyWaitingEffect = issueEffect<"notify-waiting">({
   whileLost: "drop",
   async run(job) {
     await countOpenPulls(job);
-    await freePlaces(job);
-    await job.engine.nudgeFollowers(job.issue.key);
+    await freePullSlots(job);
+    await job.engine.notifyFollowers(job.issue.key);
   },
   giveUp: "silently",
 });

@@ -1,14 +1,14 @@
-import { reachedLimit } from "../../threads/issue/budgets.ts";
+import { findReachedLimit } from "../../threads/issue/budgets.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
-import type { Job } from "../job.ts";
+import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
 
 /** Sets the repository's budget for the day, and lets all issues that it had stopped go on. */
-async function raise(job: Job, { unit, amount, by, at }: EffectOf<"raise-budget">): Promise<void> {
+async function raiseBudget(job: IssueJob, { unit, amount, by, at }: EffectOf<"raise-budget">): Promise<void> {
   const { engine, issue } = job;
   const { repo } = issue.key;
   const stopped = await engine.ledger.setDayLimit(repo, at, { unit, amount });
-  if (reachedLimit(issue, await engine.ledger.spending(issue.key), unit)?.scope === "day") return;
+  if (findReachedLimit(issue, await engine.ledger.spending(issue.key), unit)?.scope === "day") return;
   for (const number of new Set([issue.key.number, ...stopped]))
     await job.dispatchTo({ repo, number }, { type: "day-raised", unit, by });
 }
@@ -19,6 +19,6 @@ export const raiseBudgetEffect = issueEffect<"raise-budget">({
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: raise,
+  run: raiseBudget,
   giveUp: "silently",
 });

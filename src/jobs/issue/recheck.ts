@@ -1,84 +1,90 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
-import { readConfigOf } from "../../github/config/read.ts";
-import { readIssue } from "../../github/issues/issues.ts";
-import { blockersOf, type Related, subIssuesOf } from "../../github/issues/relations.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
+import { fetchRepoConfig } from "../../github/config/read.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
+import { listBlockers, type RelatedIssue, listSubIssues } from "../../github/issues/relations.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { dependenciesIn, isIn } from "../../threads/plans/dependencies.ts";
-import { threadsOfPlan } from "../../threads/plans/tasks.ts";
-import { isSettled, threadOf } from "../../threads/model/state.ts";
-import { hasResult, isLocal, keyOfRef, outsideOf } from "../../threads/issue/waits.ts";
-import { resultOf } from "../../threads/wording/prompts/delegation.ts";
-import type { Job } from "../job.ts";
-import { freePlaces, takePlace } from "../run/open-pr-slots.ts";
+import { parseDependencies, isInRepository } from "../../threads/plans/dependencies.ts";
+import { getPlanThreads } from "../../threads/plans/tasks.ts";
+import { isSettled, getThread } from "../../threads/model/state.ts";
+import { hasResult, isLocal, toIssueKey, listExternalWaits } from "../../threads/issue/waits.ts";
+import { formatResult } from "../../threads/wording/prompts/delegation.ts";
+import type { IssueJob } from "../job.ts";
+import { freePullSlots, takePullSlot } from "../run/open-pr-slots.ts";
 import { issueEffect } from "../effect.ts";
 
 /** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
-const LOOK_AGAIN = 15 * 60_000;
+const RECHECK_MS = 15 * 60_000;
 
 /** The open issues and PRs that a thread's issue, or its task's sub-issue, is blocked by or depends on. */
-export async function openBlockers(job: Job, { task, planTask: part }: Thread): Promise<string[]> {
+export async function fetchOpenBlockers(job: IssueJob, { task, planTask: part }: Thread): Promise<string[]> {
   const { engine, issue } = job;
   const { repo, number: own } = issue.key;
   const repository = await job.repository();
   const numbers = [own, ...(part?.issue ? [part.issue] : [])];
-  const written = [task.body, part?.issue ? part.do : ""].flatMap(dependenciesIn);
-  const related = await Promise.all(numbers.map((number) => blockersOf(repository, number)));
-  const found: Omit<Related, "open">[] = related.flat().filter(({ open }) => open);
+  const written = [task.body, part?.issue ? part.do : ""].flatMap(parseDependencies);
+  const related = await Promise.all(numbers.map((number) => listBlockers(repository, number)));
+  const found: Omit<RelatedIssue, "open">[] = related.flat().filter(({ open }) => open);
   for (const dependency of written) {
     const { repository: fullName = "", number } = dependency;
     const [owner = "", name = ""] = fullName.split("/");
-    if (isIn(repository.at, dependency)) found.push({ repo, number, name: `#${number}` });
-    else if ((await readIssue({ ...repository, at: { owner, repo: name } }, number))?.open)
+    if (isInRepository(repository.at, dependency)) found.push({ repo, number, name: `#${number}` });
+    else if ((await fetchIssue({ ...repository, at: { owner, repo: name } }, number))?.open)
       found.push({ repo: undefined, number, name: `${fullName}#${number}` });
   }
   // The order among the tasks of one plan is the plan's affair.
-  const inPlan = [own, ...threadsOfPlan(issue, part?.plan).map((other) => other.planTask?.issue)];
+  const inPlan = [own, ...getPlanThreads(issue, part?.plan).map((other) => other.planTask?.issue)];
   const open = new Set<string>();
   for (const blocker of found.filter((one) => one.repo !== repo || !inPlan.includes(one.number))) {
     // It is read after the follower is known, so that no closing is missed.
     if (blocker.repo === repo) await engine.followers.add({ repo, number: blocker.number }, issue.key);
-    if (blocker.repo !== repo || (await readIssue(repository, blocker.number))?.open) open.add(blocker.name);
+    if (blocker.repo !== repo || (await fetchIssue(repository, blocker.number))?.open) open.add(blocker.name);
   }
   return [...open];
 }
 
 /** Looks at all that an issue's threads wait for outside of it. */
-async function recheck(job: Job): Promise<Performed> {
+async function recheck(job: IssueJob): Promise<JobResult> {
   const { engine } = job;
   const { key, threads } = job.issue;
   const open = threads.filter((thread) => !isSettled(thread));
   for (const thread of open) {
     if (thread.waits.blocked?.on === "issues")
-      await job.dispatch({ type: "blocked", thread: thread.id, names: await openBlockers(job, thread) });
-    if (thread.waits.blocked?.on === "reviews") await recheckPlace(job, thread, thread.waits.blocked.limit);
+      await job.dispatch({ type: "blocked", thread: thread.id, names: await fetchOpenBlockers(job, thread) });
+    if (thread.waits.blocked?.on === "reviews")
+      await recheckPullSlot(job, thread, thread.waits.blocked.limit);
     for (const ref of thread.waits.results?.filter((one) => !isLocal(job.issue, one) && !one.result) ?? []) {
-      await engine.followers.add(keyOfRef(ref), key);
-      const other = threadOf(await engine.store.read(keyOfRef(ref)), ref.thread);
+      await engine.followers.add(toIssueKey(ref), key);
+      const other = getThread(await engine.store.read(toIssueKey(ref)), ref.thread);
       if (other && hasResult(other))
-        await job.dispatch({ type: "heard", thread: thread.id, ref, result: resultOf(other, ref, false) });
+        await job.dispatch({
+          type: "heard",
+          thread: thread.id,
+          ref,
+          result: formatResult(other, ref, false),
+        });
     }
   }
 
   const parts = open.flatMap(({ id, planTask: part }) => (part?.issue ? [{ id, number: part.issue }] : []));
   for (const { number } of parts) await engine.followers.add({ repo: key.repo, number }, key);
-  const subIssues = parts.length > 0 ? await subIssuesOf(await job.repository(), key.number) : [];
+  const subIssues = parts.length > 0 ? await listSubIssues(await job.repository(), key.number) : [];
   const closed = parts.filter(({ number }) =>
     subIssues.some((one) => one.repo === key.repo && one.number === number && !one.open),
   );
   // It may be the task's own merge that has closed its sub-issue.
   if (closed.length > 0) await job.refresh();
   for (const { id } of closed) await job.dispatch({ type: "sub-issue-closed", thread: id });
-  return outsideOf(job.issue).length > 0 ? { wait: LOOK_AGAIN } : undefined;
+  return listExternalWaits(job.issue).length > 0 ? { wait: RECHECK_MS } : undefined;
 }
 
 /** Only the first in line reads the config, for a limit that has been raised. The others go by what it found. */
-async function recheckPlace(job: Job, thread: Thread, known: number): Promise<void> {
-  const places = await job.engine.places.read(job.issue.key.repo);
-  const reading = places?.line[0] === thread.id ? await readConfigOf(await job.repository()) : undefined;
+async function recheckPullSlot(job: IssueJob, thread: Thread, known: number): Promise<void> {
+  const places = await job.engine.pullSlots.read(job.issue.key.repo);
+  const reading = places?.line[0] === thread.id ? await fetchRepoConfig(await job.repository()) : undefined;
   const limit = reading && "config" in reading ? reading.config["max-open-prs"] : (places?.limit ?? known);
-  const placed = await takePlace(job, thread, limit);
+  const placed = await takePullSlot(job, thread, limit);
   await job.dispatch({ type: "waits-for-reviews", thread: thread.id, limit: placed ? undefined : limit });
-  if (placed) await freePlaces(job);
+  if (placed) await freePullSlots(job);
 }
 
 export const recheckEffect = issueEffect<"recheck">({

@@ -1,39 +1,39 @@
 import { z } from "zod";
 import { ensureComment } from "../../github/issues/comments.ts";
-import { Paused } from "../../github/errors.ts";
-import { activeRun, isGone, runName, stepOf } from "../../threads/model/state.ts";
+import { RetryLaterError } from "../../github/errors.ts";
+import { activeRun, isGone, runName, getStep } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
-import { type Progress, statusOf } from "../../threads/wording/status.ts";
+import { type Progress, formatStatus } from "../../threads/wording/status.ts";
 import { digest } from "../digest.ts";
-import type { Job } from "../job.ts";
+import type { IssueJob } from "../job.ts";
 import { STOPPING } from "../../worker/worker.ts";
-import { statusMemo } from "../../threads/model/indexes.ts";
+import { statusCacheKey } from "../../threads/model/indexes.ts";
 import { issueEffect } from "../effect.ts";
 
 const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
 
 /** A memo outlasts this by far, so a PR that is so young and has none has no status comment either. */
-const isJustOpened = ({ threads }: Job["issue"], number: number, now: number) =>
+const isJustOpened = ({ threads }: IssueJob["issue"], number: number, now: number) =>
   threads.some(
     ({ pull, runs: [first] }) => pull?.number === number && first && now - first.startedAt < 24 * 3600_000,
   );
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
-async function status(job: Job, number: number): Promise<void> {
+async function status(job: IssueJob, number: number): Promise<void> {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
-  const text = asComment(statusOf(issue, number, await progressOf(job)), issue.config["bare-commands"]);
-  const now = { essence: digest(statusOf(issue, number)), whole: digest(text) };
-  const memo = statusMemo(issue.key.repo, number);
-  const noted = await engine.memos.get(memo, z.union([shownSchema, z.literal("")]));
+  const text = asComment(formatStatus(issue, number, await readProgress(job)), issue.config["bare-commands"]);
+  const now = { essence: digest(formatStatus(issue, number)), whole: digest(text) };
+  const memo = statusCacheKey(issue.key.repo, number);
+  const noted = await engine.cache.get(memo, z.union([shownSchema, z.literal("")]));
   const shown = noted || undefined;
   if (shown?.whole === now.whole) return;
 
   const progress = shown?.essence === now.essence;
   try {
     // Should the edit arrive and its reply be lost, the memo must not claim the old text.
-    if (shown) await engine.memos.set(memo, { ...shown, whole: "", essence: progress ? shown.essence : "" });
-    else await engine.memos.set(memo, "");
+    if (shown) await engine.cache.set(memo, { ...shown, whole: "", essence: progress ? shown.essence : "" });
+    else await engine.cache.set(memo, "");
     const id = await ensureComment(await job.repository({ progress }), {
       number,
       topic: "status",
@@ -41,13 +41,13 @@ async function status(job: Job, number: number): Promise<void> {
       known: shown?.id,
       isNew: noted === undefined && isJustOpened(issue, number, await engine.now()),
     });
-    await engine.memos.set(memo, { id, ...now });
+    await engine.cache.set(memo, { id, ...now });
   } catch (error) {
-    if (!progress || !(error instanceof Paused)) throw error;
+    if (!progress || !(error instanceof RetryLaterError)) throw error;
   }
 }
 
-async function progressOf({ issue, engine }: Job): Promise<Progress> {
+async function readProgress({ issue, engine }: IssueJob): Promise<Progress> {
   const activity: Progress["activity"] = new Map();
   const usage: Progress["usage"] = new Map();
   for (const thread of issue.threads) {
@@ -57,10 +57,10 @@ async function progressOf({ issue, engine }: Job): Promise<Progress> {
       (entry) => entry.type === "tool" || (entry.type === "text" && entry.text.trim()),
     );
     if (latest && latest.type !== "child") activity.set(thread.id, latest);
-    if (run) usage.set(thread.id, await engine.ledger.usageOf(issue.key, runName(thread.id, run.number)));
+    if (run) usage.set(thread.id, await engine.ledger.readUsage(issue.key, runName(thread.id, run.number)));
   }
-  const workers = issue.threads.some((thread) => stepOf(thread) === "run")
-    ? await engine.roster.workers()
+  const workers = issue.threads.some((thread) => getStep(thread) === "run")
+    ? await engine.registry.workers()
     : [];
   const pause = workers.every(({ paused }) => paused)
     ? workers.find(({ paused }) => paused !== STOPPING)?.paused

@@ -6,7 +6,7 @@ import { judgeChecks } from "../../threads/repository/head-checks.ts";
  * Judges the checks on a PR's head against those on `base`, a commit. Where Coppice's own clean merges have moved the
  * head on from `asked`, a check that has not come on the new head counts as it stood on that one.
  */
-export async function fetchJudgement(
+export async function fetchCheckSummary(
   repository: Repository,
   { head, asked = head, base, despite }: { head: string; asked?: string; base: string; despite: string[] },
 ) {

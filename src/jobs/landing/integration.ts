@@ -1,7 +1,7 @@
 import { ensureCheck } from "../../github/checks.ts";
 import type { Repository } from "../../github/repository.ts";
 import { postOnce } from "../../github/issues/comments.ts";
-import { closePull, deleteBranch, openPull, pullsFrom, readPull } from "../../github/pulls/pulls.ts";
+import { closePull, deleteBranch, openPull, listPullsFrom, fetchPull } from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
@@ -9,26 +9,26 @@ import * as words from "../../threads/wording/repository/landing.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
-import { knownOf } from "../batches/tracked-pulls.ts";
-import { type RepositoryJob, Stuck } from "../job.ts";
-import type { Course } from "./landing-attempt.ts";
+import { readTrackedPull } from "../batches/tracked-pulls.ts";
+import { type RepositoryJob, NeedsHumanError } from "../job.ts";
+import type { LandingAttempt } from "./landing-attempt.ts";
 import type { Part } from "./readiness.ts";
 
-const branchOf = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
+const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${id}-${startedAt}`;
 
 /** Opens the one PR that holds the whole set. `rebuild` gives the combined commit where this worker lacks it. */
 export async function openIntegration(
-  course: Course,
+  course: LandingAttempt,
   tree: string,
   rebuild: () => Promise<string>,
 ): Promise<Part> {
   const { site, landing } = course;
   const { repository, mirror } = site;
   if (landing.integration) return landing.integration;
-  const branch = branchOf(landing);
-  const head = (await site.tipOf(branch)) ?? (await rebuild());
-  const pushed = await site.remotely((remote) => mirror.push(remote, head, branch, { create: true }));
-  if (pushed.kind === "refused") throw new Stuck(pushRefused(branch, pushed.reason));
+  const branch = getIntegrationBranch(landing);
+  const head = (await site.fetchTip(branch)) ?? (await rebuild());
+  const pushed = await site.withRemote((remote) => mirror.push(remote, head, branch, { create: true }));
+  if (pushed.kind === "refused") throw new NeedsHumanError(pushRefused(branch, pushed.reason));
 
   // Where Coppice's checks are required, this PR needs them too.
   const output = { title: words.PASSED_AS_ONE, summary: words.provedForLanding(landing, tree) };
@@ -45,7 +45,7 @@ export async function openIntegration(
     title: course.rules.conventions.conventional ? asConventional(title, course.rules.conventions) : title,
     text: words.integrationBody(landing, tree),
   };
-  const [known] = await pullsFrom(repository, branch);
+  const [known] = await listPullsFrom(repository, branch);
   const { number } =
     known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
   const { config } = course.rules;
@@ -68,7 +68,10 @@ export async function settleMembers(
   const repository = await job.repository();
   // Children first, so that none is restacked for the sake of a parent that has landed with it.
   for (const part of landing.pulls.toReversed()) {
-    const { issue, thread, state, head } = await knownOf(job, await readPull(repository, part.number));
+    const { issue, thread, state, head } = await readTrackedPull(
+      job,
+      await fetchPull(repository, part.number),
+    );
     part.merged = true;
     // Commits that were pushed since have not landed, so their PR stays open.
     if (head !== part.head) continue;
@@ -86,5 +89,5 @@ export async function settleMembers(
 export async function dropIntegration(repository: Repository, landing: Landing): Promise<void> {
   if (!landing.asOne) return;
   if (landing.integration) await closePull(repository, landing.integration.number);
-  await deleteBranch(repository, branchOf(landing));
+  await deleteBranch(repository, getIntegrationBranch(landing));
 }

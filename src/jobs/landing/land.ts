@@ -1,44 +1,45 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
-import { policyOf } from "../../github/pulls/merges.ts";
-import { byWriters } from "../../github/people.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
-import { standingReviews } from "../../github/pulls/reviews.ts";
+import { fetchMergePolicy } from "../../github/pulls/merges.ts";
+import { filterByWriters } from "../../github/people.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
+import { listLatestReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
-import { type Landing, partsOf } from "../../threads/repository/landings.ts";
-import { finished, stopped, STOPS, WAITS } from "../../threads/wording/repository/landing.ts";
-import { batchOf } from "../batches/search.ts";
-import { NotRun, Waiting } from "../batches/trials.ts";
-import { elsewhere, type RepositoryJob, Stuck, type Workshop } from "../job.ts";
+import { type Landing, getLandingPulls } from "../../threads/repository/landings.ts";
+import { finished, stopped, STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
+import { fetchBatch } from "../batches/search.ts";
+import { NotRunError, WaitingError } from "../batches/trials.ts";
+import { redirectIfTagsMissing, type RepositoryJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
-import { Course, type Wait } from "./landing-attempt.ts";
+import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
-import { handOver, mergeInTurn } from "./merges.ts";
-import { look, waitsForChecks } from "./readiness.ts";
+import { sendToMergeQueue, mergeInOrder } from "./merges.ts";
+import { fetchLandingPull, fetchCheckWaits } from "./readiness.ts";
 import { repositoryEffect, explainFailure } from "../effect.ts";
 
 /** A merge whose reply was lost may show on its PR this much later. */
 const MERGE_LAG_MS = 15_000;
 
 /** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
-async function land(job: RepositoryJob, workshop: Workshop, base: string): Promise<Performed> {
+async function land(job: RepositoryJob, workshop: WorkerContext, base: string): Promise<JobResult> {
   const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
   if (!landing) return undefined;
   try {
-    if (landing.stoppedBy) throw new Stuck(STOPS.asked(landing.stoppedBy));
-    if (landing.startedAt <= (await job.engine.restoredAt())) throw new Stuck(STOPS.restored);
+    if (landing.stoppedBy) throw new NeedsHumanError(STOP_REASONS.asked(landing.stoppedBy));
+    if (landing.startedAt <= (await job.engine.restoredAt()))
+      throw new NeedsHumanError(STOP_REASONS.restored);
     const site = await Site.open(job, workshop);
-    const rules = await site.rules();
-    const moved = elsewhere(workshop, rules.config["runs-on"]);
+    const rules = await site.fetchRules();
+    const moved = redirectIfTagsMissing(workshop, rules.config["runs-on"]);
     if (moved) return moved;
-    const course = new Course(site, rules, landing);
+    const course = new LandingAttempt(site, rules, landing);
     await course.save();
     const say = await advance(course);
     await dropIntegration(site.repository, landing);
     return await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged: [] });
   } catch (error) {
-    if (error instanceof Waiting) return { wait: error.wait };
-    if (!(error instanceof Stuck || error instanceof NotRun)) throw error;
+    if (error instanceof WaitingError) return { wait: error.wait };
+    if (!(error instanceof NeedsHumanError || error instanceof NotRunError)) throw error;
     return endEarly(job, landing, error.message);
   }
 }
@@ -52,13 +53,13 @@ async function giveUpLanding(job: RepositoryJob, base: string, reason: string): 
 }
 
 /** Asks GitHub what was merged, since a merge's reply may have been lost, or the data be a backup's. */
-async function endEarly(job: RepositoryJob, landing: Landing, why: string): Promise<Performed> {
+async function endEarly(job: RepositoryJob, landing: Landing, why: string): Promise<JobResult> {
   const repository = await job.repository();
   const { integration } = landing;
   const now = await job.engine.now();
   const unmerged = [];
-  for (const part of partsOf(landing).filter(({ merged }) => !merged)) {
-    const { state, head } = await readPull(repository, part.number);
+  for (const part of getLandingPulls(landing).filter(({ merged }) => !merged)) {
+    const { state, head } = await fetchPull(repository, part.number);
     part.merged = state === "merged";
     if (state !== "open") part.mergeSentAt = undefined;
     if (now < (part.mergeSentAt ?? 0) + MERGE_LAG_MS) return { wait: 1000 };
@@ -76,62 +77,67 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
   });
 }
 
-async function advance(course: Course): Promise<string> {
+async function advance(course: LandingAttempt): Promise<string> {
   const { site, landing, rules } = course;
-  const { methods, queue } = await policyOf(site.repository, landing.base, landing.pulls[0]?.number ?? 0);
+  const { methods, queue } = await fetchMergePolicy(
+    site.repository,
+    landing.base,
+    landing.pulls[0]?.number ?? 0,
+  );
   const method = rules.config.land.method ?? methods[0] ?? "merge";
-  if (!queue && !methods.includes(method)) throw new Stuck(STOPS.noMethod(method));
+  if (!queue && !methods.includes(method)) throw new NeedsHumanError(STOP_REASONS.noMethod(method));
   if (queue && (await requiresOurChecks(site.repository, landing.base)))
-    throw new Stuck(STOPS.queueWantsOurChecks);
-  const { tree } = landing.proved ?? (await proveSet(course));
+    throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
+  const { tree } = landing.proved ?? (await verifySet(course));
 
   let parts = landing.pulls;
   if (landing.asOne) {
     const integration = await openIntegration(course, tree, async () => (await combineSet(course)).commit);
-    const open = (await readPull(site.repository, integration.number)).state === "open";
+    const open = (await fetchPull(site.repository, integration.number)).state === "open";
     if (open && !queue) await course.requireTip();
-    if (open) await requireMembers(course);
+    if (open) await requireMembersReady(course);
     parts = [integration];
   }
-  await (queue ? handOver(course, parts) : mergeInTurn(course, parts, method));
+  await (queue ? sendToMergeQueue(course, parts) : mergeInOrder(course, parts, method));
   if (landing.integration) await settleMembers(site.job, landing, landing.integration.number);
-  await batchOf(site, landing.tip, []);
+  await fetchBatch(site, landing.tip, []);
   return finished(landing, await course.verify(landing.tip));
 }
 
 /** The integration PR is no way around what has happened to its members. */
-async function requireMembers(course: Course): Promise<void> {
+async function requireMembersReady(course: LandingAttempt): Promise<void> {
   const objections: Wait[] = [];
   for (const part of course.landing.pulls) {
-    objections.push(...(await waitsForChecks(course, await look(course, part))));
-    const reviews = await standingReviews(course.site.repository, part.number);
-    const requests = await byWriters(
+    objections.push(...(await fetchCheckWaits(course, await fetchLandingPull(course, part))));
+    const reviews = await listLatestReviews(course.site.repository, part.number);
+    const requests = await filterByWriters(
       course.site.repository,
       reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
     );
-    if (requests.length > 0) objections.push(WAITS.changes(part.number));
+    if (requests.length > 0) objections.push(WAIT_REASONS.changes(part.number));
   }
   if (objections.length > 0) await course.wait(objections);
 }
 
-async function combineSet({ site, landing }: Course) {
-  const combined = await combine(await batchOf(site, landing.tip, landing.pulls));
-  if (combined.kind === "conflict") throw new Stuck(STOPS.conflict(Number(combined.name), combined.files));
+async function combineSet({ site, landing }: LandingAttempt) {
+  const combined = await combine(await fetchBatch(site, landing.tip, landing.pulls));
+  if (combined.kind === "conflict")
+    throw new NeedsHumanError(STOP_REASONS.conflict(Number(combined.name), combined.files));
   return combined;
 }
 
 /** That a larger set has passed says nothing of this one, so exactly this one is verified. */
-async function proveSet(course: Course): Promise<NonNullable<Landing["proved"]>> {
+async function verifySet(course: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
   const { landing, rules } = course;
   for (const part of landing.pulls) {
-    const { branch } = await look(course, part);
+    const { branch } = await fetchLandingPull(course, part);
     const pushes = landing.asOne || rules.commands.verify === "ci";
     if (branch === undefined && pushes && !rules.config.together.outsiders)
-      throw new Stuck(STOPS.outsider(part.number));
+      throw new NeedsHumanError(STOP_REASONS.outsider(part.number));
   }
   const { commit, tree, steps } = await combineSet(course);
   const { passed, log } = await course.verify(commit);
-  if (!passed) throw new Stuck(STOPS.fails(log));
+  if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
   landing.pulls = steps.flatMap((step) =>
     pulls.filter(({ number }) => String(number) === step.name).map((part) => ({ ...part, tree: step.tree })),

@@ -1,21 +1,21 @@
 import type { Outcome } from "../../merge/contract.ts";
-import { type Landing, LONGEST_WAIT_MS } from "../../threads/repository/landings.ts";
-import { STOPS, waiting } from "../../threads/wording/repository/landing.ts";
-import { proverOf, trialsOf, Waiting } from "../batches/trials.ts";
-import { type RepositoryJob, Stuck } from "../job.ts";
-import { outcomesOf } from "../deliver/outcomes.ts";
+import { type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
+import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
+import { fetchVerifyMethod, createTrialRunner, WaitingError } from "../batches/trials.ts";
+import { type RepositoryJob, NeedsHumanError } from "../job.ts";
+import { openOutcomeCache } from "../deliver/outcomes.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. Without them it looks ever more rarely. */
-const POLL = { least: 2000, most: 10 * 60_000 };
-const MOST_SAID = 10;
+const POLL_MS = { least: 2000, most: 10 * 60_000 };
+const MAX_ANNOUNCED_WAITS = 10;
 
 /** Something that a landing waits for. One whose words change as it goes on has a `topic`, and may have a deadline. */
 export type Wait = string | { topic: string; text: string; until: number };
 
 /** One try at a landing. Whatever is changed in `landing` lasts only once it is saved. */
-export class Course {
+export class LandingAttempt {
   constructor(
     readonly site: Site<RepositoryJob>,
     readonly rules: Rules,
@@ -27,7 +27,7 @@ export class Course {
     const { job } = this.site;
     await job.dispatch({ type: "landing-moved", landing: this.landing, say });
     const by = job.document?.landings.find(({ id }) => id === this.landing.id)?.stoppedBy;
-    if (by) throw new Stuck(STOPS.asked(by));
+    if (by) throw new NeedsHumanError(STOP_REASONS.asked(by));
   }
 
   /** The last step before a merge is sent. With a stop, it is not sent. */
@@ -44,32 +44,32 @@ export class Course {
   async wait(waits: Wait[]): Promise<never> {
     const { said, startedAt } = this.landing;
     const now = await this.site.job.engine.now();
-    if (now - startedAt > LONGEST_WAIT_MS) throw new Stuck(STOPS.tooLong);
+    if (now - startedAt > MAX_WAIT_MS) throw new NeedsHumanError(STOP_REASONS.tooLong);
     const all = waits.map((one) =>
       typeof one === "string" ? { topic: one, text: one, until: Infinity } : one,
     );
     const news = all.map(({ topic }) => topic).filter((topic) => !said.includes(topic));
-    if (news.length > 0 && said.length < MOST_SAID) {
+    if (news.length > 0 && said.length < MAX_ANNOUNCED_WAITS) {
       said.push(...news);
       await this.save(waiting(all.map(({ text }) => text)));
     }
-    const poll = Math.min(POLL.most, Math.max(POLL.least, (now - startedAt) / 5));
-    throw new Waiting(Math.min(poll, ...all.map(({ until }) => until - now)));
+    const poll = Math.min(POLL_MS.most, Math.max(POLL_MS.least, (now - startedAt) / 5));
+    throw new WaitingError(Math.min(poll, ...all.map(({ until }) => until - now)));
   }
 
   async requireTip(): Promise<void> {
     const { site, landing } = this;
-    const tip = await site.tipOf(landing.base);
-    if (tip !== landing.tip) throw new Stuck(STOPS.baseMoved(landing.base, tip ?? ""));
+    const tip = await site.fetchTip(landing.base);
+    if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
   }
 
   /** A tree that has passed is not run again. One that has failed is, since someone has asked. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
     const { site, rules, landing } = this;
-    const prover = await proverOf(site, rules, landing.base);
+    const prover = await fetchVerifyMethod(site, rules, landing.base);
     const tree = await site.mirror.tree(commit);
-    const cache = outcomesOf(site.job, prover, Infinity);
-    const trial = trialsOf(site, {
+    const cache = openOutcomeCache(site.job, prover, Infinity);
+    const trial = createTrialRunner(site, {
       journal: `landing-${landing.id}`,
       prover,
       base: landing.tip,

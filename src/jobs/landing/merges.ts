@@ -1,76 +1,83 @@
 import {
   enqueuePull,
   mergePull,
-  type Method,
+  type MergeMethod,
   retargetPull,
-  reviewStateOf,
+  fetchReviewState,
 } from "../../github/pulls/merges.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import { isSettled } from "../../threads/model/state.ts";
-import { STOPS, WAITS } from "../../threads/wording/repository/landing.ts";
-import { batchOf } from "../batches/search.ts";
-import { Stuck } from "../job.ts";
-import type { Course, Wait } from "./landing-attempt.ts";
+import { STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
+import { fetchBatch } from "../batches/search.ts";
+import { NeedsHumanError } from "../job.ts";
+import type { LandingAttempt, Wait } from "./landing-attempt.ts";
 import {
-  blockersOf,
+  fetchMergeWaits,
   isInPlace,
-  look,
+  fetchLandingPull,
   type Part,
   requireNothingPurged,
-  type Seen,
-  waitsForChecks,
+  type LandingPull,
+  fetchCheckWaits,
 } from "./readiness.ts";
 
-async function lookAtAll(course: Course, parts: Part[]): Promise<Seen[]> {
+async function fetchUnmergedPulls(course: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {
   const seen = [];
-  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await look(course, part));
+  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await fetchLandingPull(course, part));
   return seen;
 }
 
 /** A thread restacks itself. Any other PR is only pointed at the base, once its parent is merged. */
-async function pointAtBase({ site, landing }: Course, pull: Seen): Promise<void> {
+async function retargetToBase({ site, landing }: LandingAttempt, pull: LandingPull): Promise<void> {
   if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
   await retargetPull(site.repository, pull.number, landing.base);
   pull.base = landing.base;
 }
 
 /** Merges the parts in order, and checks after each that the base has the tree that was predicted. */
-export async function mergeInTurn(course: Course, parts: Part[], method: Method): Promise<void> {
+export async function mergeInOrder(
+  course: LandingAttempt,
+  parts: Part[],
+  method: MergeMethod,
+): Promise<void> {
   const { site, landing } = course;
   // What can be known to be missing is waited for before the first merge, so that the base seldom holds part of the set.
-  const pulls = parts.some(({ merged }) => merged) ? [] : await lookAtAll(course, parts);
+  const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(course, parts);
   if (pulls[0]?.state === "open") {
     await course.requireTip();
     const blockers: Wait[] = [];
     for (const pull of pulls.filter(({ state }) => state === "open"))
-      blockers.push(...(await (pull.base === landing.base ? blockersOf : waitsForChecks)(course, pull)));
+      blockers.push(
+        ...(await (pull.base === landing.base ? fetchMergeWaits : fetchCheckWaits)(course, pull)),
+      );
     if (blockers.length > 0) return course.wait(blockers);
   }
 
   for (const part of parts.filter(({ merged }) => !merged)) {
-    const [pull] = await lookAtAll(course, parts);
+    const [pull] = await fetchUnmergedPulls(course, parts);
     if (pull?.state === "open") await mergeOne(course, pull, method);
-    const { mergeCommit } = await readPull(site.repository, part.number);
+    const { mergeCommit } = await fetchPull(site.repository, part.number);
     if (!mergeCommit) return course.wait([]);
-    await site.tipOf(landing.base);
-    await batchOf(site, mergeCommit, []);
+    await site.fetchTip(landing.base);
+    await fetchBatch(site, mergeCommit, []);
     const tree = await site.mirror.tree(mergeCommit);
     part.merged = true;
     landing.firstTip ??= landing.tip;
     landing.tip = mergeCommit;
-    if (tree !== part.tree) throw new Stuck(STOPS.differs(part.number, tree, part.tree ?? ""));
+    if (tree !== part.tree)
+      throw new NeedsHumanError(STOP_REASONS.differs(part.number, tree, part.tree ?? ""));
     await course.save();
   }
 }
 
-async function mergeOne(course: Course, pull: Seen, method: Method): Promise<void> {
+async function mergeOne(course: LandingAttempt, pull: LandingPull, method: MergeMethod): Promise<void> {
   const { site, landing } = course;
   const { number, issue, thread } = pull;
   await course.requireTip();
-  await pointAtBase(course, pull);
+  await retargetToBase(course, pull);
   if (!isInPlace(course, pull)) return course.wait([]);
   if (pull.behind) {
-    if (!issue || !thread || isSettled(thread)) return course.wait([WAITS.behind(number)]);
+    if (!issue || !thread || isSettled(thread)) return course.wait([WAIT_REASONS.behind(number)]);
     const move = {
       type: "base-moved",
       thread: thread.id,
@@ -80,13 +87,13 @@ async function mergeOne(course: Course, pull: Seen, method: Method): Promise<voi
     await site.job.dispatchTo(issue.key, move);
     return course.wait([]);
   }
-  const blockers = await blockersOf(course, pull);
+  const blockers = await fetchMergeWaits(course, pull);
   if (blockers.length > 0) return course.wait(blockers);
 
   await requireNothingPurged(course, pull);
   const trial = await site.mirror.merge(landing.tip, pull.head, "Trial", site.author);
   if (!("commit" in trial) || (await site.mirror.tree(trial.commit)) !== pull.part.tree)
-    throw new Stuck(STOPS.wouldDiffer(number));
+    throw new NeedsHumanError(STOP_REASONS.wouldDiffer(number));
   const { mergeSentAt: unanswered } = pull.part;
   await course.saveAsSent(pull.part);
   const refusal = await mergePull(site.repository, pull, method);
@@ -96,37 +103,37 @@ async function mergeOne(course: Course, pull: Seen, method: Method): Promise<voi
     await course.save();
   }
   if (refusal !== undefined && method === "rebase" && !pull.rebaseable)
-    throw new Stuck(STOPS.notRebaseable(number));
+    throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
   // Until GitHub has worked out whether a PR can merge, its refusal says little.
-  if (refusal !== undefined) await course.wait(pull.undecided ? [] : [WAITS.github(number, refusal)]);
+  if (refusal !== undefined) await course.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
 }
 
 /** A merge queue decides the order and runs its own checks, so no tree can be predicted. */
-export async function handOver(course: Course, parts: Part[]): Promise<void> {
+export async function sendToMergeQueue(course: LandingAttempt, parts: Part[]): Promise<void> {
   const { site, landing } = course;
   const waits: Wait[] = [];
-  const pulls = await lookAtAll(course, parts);
+  const pulls = await fetchUnmergedPulls(course, parts);
   // As above, what is stacked on the first PR is looked at before that one is handed over.
   const stacked = parts.some(({ merged, enqueued }) => merged === true || enqueued)
     ? []
     : pulls.filter(({ base, state }) => base !== landing.base && state === "open");
-  for (const pull of stacked) waits.push(...(await waitsForChecks(course, pull)));
+  for (const pull of stacked) waits.push(...(await fetchCheckWaits(course, pull)));
   if (waits.length > 0) return course.wait(waits);
 
   for (const pull of pulls) {
     const { part, number } = pull;
     part.merged = pull.state === "merged";
     if (part.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
-    await pointAtBase(course, pull);
+    await retargetToBase(course, pull);
     if (!isInPlace(course, pull)) continue;
-    if ((await reviewStateOf(site.repository, number)).isInMergeQueue) {
+    if ((await fetchReviewState(site.repository, number)).isInMergeQueue) {
       part.enqueued = true;
     } else if (part.enqueued) {
-      part.merged = (await readPull(site.repository, number)).state === "merged";
+      part.merged = (await fetchPull(site.repository, number)).state === "merged";
       part.enqueued = false;
-      if (!part.merged) throw new Stuck(STOPS.dequeued(number));
+      if (!part.merged) throw new NeedsHumanError(STOP_REASONS.dequeued(number));
     } else {
-      const blockers = await blockersOf(course, pull);
+      const blockers = await fetchMergeWaits(course, pull);
       waits.push(...blockers);
       if (blockers.length > 0) continue;
       await requireNothingPurged(course, pull);
@@ -138,6 +145,6 @@ export async function handOver(course: Course, parts: Part[]): Promise<void> {
   await course.save();
   const queued = parts.filter(({ enqueued, merged }) => enqueued && !merged).map(({ number }) => number);
   if (parts.some(({ merged }) => !merged))
-    await course.wait([...waits, ...(queued.length > 0 ? [WAITS.queue(queued)] : [])]);
-  landing.tip = (await site.tipOf(landing.base)) ?? landing.tip;
+    await course.wait([...waits, ...(queued.length > 0 ? [WAIT_REASONS.queue(queued)] : [])]);
+  landing.tip = (await site.fetchTip(landing.base)) ?? landing.tip;
 }

@@ -1,25 +1,36 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
-import { allRequiredOn } from "../../github/ci.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
+import { fetchRequiredChecks } from "../../github/ci.ts";
 import { stackOf } from "../../github/pulls/open-pulls.ts";
 import { compare } from "../../merge/compare.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isSameCheck } from "../../threads/repository/head-checks.ts";
-import { LONGEST_WAIT_MS, wasStopped } from "../../threads/repository/landings.ts";
+import { MAX_WAIT_MS, wasStopped } from "../../threads/repository/landings.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
-import { stepOf } from "../../threads/model/state.ts";
-import { holdsPurged } from "../../threads/wording/base-changes.ts";
+import { getStep } from "../../threads/model/state.ts";
+import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import * as words from "../../threads/wording/repository/landing.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
-import { holdsClosed } from "../../threads/wording/plans.ts";
-import { batchOf } from "../batches/search.ts";
-import { batchesOf, isJudged, type Known, standingOf, survey } from "../batches/tracked-pulls.ts";
-import { proverOf } from "../batches/trials.ts";
-import { type Job, Stuck, type Workshop } from "../job.ts";
+import { containsClosedPull } from "../../threads/wording/plans.ts";
+import { fetchBatch } from "../batches/search.ts";
+import {
+  groupIntoBatches,
+  hasBatchVerdict,
+  type TrackedPull,
+  getBatchStatus,
+  fetchTrackedPulls,
+} from "../batches/tracked-pulls.ts";
+import { fetchVerifyMethod } from "../batches/trials.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { Site } from "../work/stored-work.ts";
-import { fetchJudgement } from "./checks.ts";
-import { closedIn, heldBy, landableStack, withPrerequisites } from "./selection.ts";
+import { fetchCheckSummary } from "./checks.ts";
+import {
+  findClosedPrerequisite,
+  getPrerequisitePulls,
+  fetchLandableStack,
+  withPrerequisites,
+} from "./selection.ts";
 import { issueEffect, explainFailure } from "../effect.ts";
 
 type Request = EffectOf<"landing-request">;
@@ -29,63 +40,64 @@ type Base = { branch: string; commit: string };
 const VERDICT_WAIT_MS = 30 * 60_000;
 const { REFUSALS } = words;
 
-const landingId = ({ issue }: Job, { id }: Request) => `${issue.key.number}-${id}`;
+const getLandingId = ({ issue }: IssueJob, { id }: Request) => `${issue.key.number}-${id}`;
 
 /** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
-async function requestLanding(job: Job, workshop: Workshop, request: Request): Promise<Performed> {
+async function requestLanding(job: IssueJob, workshop: WorkerContext, request: Request): Promise<JobResult> {
   const { what, by, place, at, writtenAt, despite } = request;
   const { engine, issue } = job;
-  const id = landingId(job, request);
+  const id = getLandingId(job, request);
   const document = await engine.repositories.read({ repo: issue.key.repo, number: REPOSITORY });
   if (document?.landings.some((landing) => landing.id === id)) return undefined;
   const now = await engine.now();
   // A comment can be taken long after it was written, from a backup's inbox too. GitHub gives its time in whole seconds.
   if (Math.min(at, (writtenAt ?? at) + 999) <= (await engine.restoredAt()))
-    throw new Stuck(REFUSALS.restored);
-  if (now - at > LONGEST_WAIT_MS) throw new Stuck(REFUSALS.tooOld);
+    throw new NeedsHumanError(REFUSALS.restored);
+  if (now - at > MAX_WAIT_MS) throw new NeedsHumanError(REFUSALS.tooOld);
 
   const site = await Site.open(job, workshop);
-  const rules = await site.rules();
+  const rules = await site.fetchRules();
   const { config, defaultBranch } = rules;
-  const open = await survey(job);
+  const open = await fetchTrackedPulls(job);
   const top = open.find(({ number }) => number === request.pull?.number);
-  if (request.pull && !top) throw new Stuck(REFUSALS.notOpen(request.pull.number));
-  const stack = top && (await landableStack(site.repository, open, top, defaultBranch));
+  if (request.pull && !top) throw new NeedsHumanError(REFUSALS.notOpen(request.pull.number));
+  const stack = top && (await fetchLandableStack(site.repository, open, top, defaultBranch));
   const base = stack?.[0]?.base ?? config.base ?? defaultBranch;
   // The rule that starts the landing looks at these two again.
-  if (wasStopped(document, base, request)) throw new Stuck(REFUSALS.stopped);
-  if (document?.landings.some((landing) => landing.base === base)) throw new Stuck(words.busy(base));
-  const prover = await proverOf(site, rules, base);
-  if (prover.kind === "none") throw new Stuck(REFUSALS.unprovable(prover.why));
+  if (wasStopped(document, base, request)) throw new NeedsHumanError(REFUSALS.stopped);
+  if (document?.landings.some((landing) => landing.base === base))
+    throw new NeedsHumanError(words.busy(base));
+  const prover = await fetchVerifyMethod(site, rules, base);
+  if (prover.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(prover.why));
 
   let stacks = [withPrerequisites(open, stack ?? [])];
   if (what === "all") {
-    const members = batchesOf(open, config).get(base) ?? [];
+    const members = groupIntoBatches(open, config).get(base) ?? [];
     // What is opened or pushed while this waits for verdicts was not asked for.
     const pinned = document?.pinned.find((one) => one.id === id);
     const heads = pinned?.heads ?? members.map(({ number, head }) => ({ number, head }));
-    const undecided = members.some((member) => includesHead(heads, member) && !isJudged(member));
+    const undecided = members.some((member) => includesHead(heads, member) && !hasBatchVerdict(member));
     if (pinned?.base !== base)
       await job.dispatchToRepository({ type: "landing-pinned", pinned: { id, base, at, heads } });
     if (undecided && now - at < VERDICT_WAIT_MS)
       return { wait: Math.min(15_000, Math.max(1000, (now - at) / 4)) };
-    const passes = (member: Known) =>
+    const passes = (member: TrackedPull) =>
       includesHead(heads, member) &&
-      standingOf(member)?.kind === "passes" &&
+      getBatchStatus(member)?.kind === "passes" &&
       !member.draft &&
-      !closedIn(member);
+      !findClosedPrerequisite(member);
     stacks = members
       .map((member) => withPrerequisites(open, stackOf(members, member)))
       .filter((parts) => parts.every(passes));
-    if (stacks.length === 0) throw new Stuck(REFUSALS.nothingPasses(base));
+    if (stacks.length === 0) throw new NeedsHumanError(REFUSALS.nothingPasses(base));
   } else if (top?.branch === undefined && top?.head !== request.pull?.commit) {
-    throw new Stuck(REFUSALS.moved(request.pull?.number ?? 0));
+    throw new NeedsHumanError(REFUSALS.moved(request.pull?.number ?? 0));
   }
 
-  const tip = await site.tipOf(base);
-  if (!tip) throw new Stuck(noSuchBase(base, config));
+  const tip = await site.fetchTip(base);
+  if (!tip) throw new NeedsHumanError(noSuchBase(base, config));
   const onto = { branch: base, commit: tip };
-  const { pulls, leftOut } = await withoutFailing(site, request, onto, stacks);
+  const { pulls, leftOut } = await excludeFailing(site, request, onto, stacks);
   await requireReady(site, onto, pulls);
   if (!request.overlap) await requireNoOverlap(site, request, tip, pulls);
   const landing = {
@@ -97,7 +109,7 @@ async function requestLanding(job: Job, workshop: Workshop, request: Request): P
     startedAt: now,
     pulls: pulls.map((pull) => ({ number: pull.number, head: pull.head, base: pull.base })),
     tip,
-    command: words.commandOf(request),
+    command: words.formatLandCommand(request),
     despite,
     asOne: what === "all" && config.land.as === "integration" && pulls.length > 1,
     said: [],
@@ -107,17 +119,17 @@ async function requestLanding(job: Job, workshop: Workshop, request: Request): P
 }
 
 /** `/land all` leaves out each stack in which a check fails. A plain `/land` is refused, or waits if that check is required. */
-async function withoutFailing({ repository }: Site, request: Request, base: Base, stacks: Known[][]) {
+async function excludeFailing({ repository }: Site, request: Request, base: Base, stacks: TrackedPull[][]) {
   const { what, despite } = request;
   const judged = [];
   for (const { number, head } of new Set(stacks.flat()))
-    judged.push({ number, ...(await fetchJudgement(repository, { head, base: base.commit, despite })) });
-  const required = await allRequiredOn(repository, base.branch);
+    judged.push({ number, ...(await fetchCheckSummary(repository, { head, base: base.commit, despite })) });
+  const required = await fetchRequiredChecks(repository, base.branch);
   const known = [...new Set(judged.flatMap(({ names }) => names))];
   for (const name of despite) {
     const isNamed = (other: string) => isSameCheck(name, other);
-    if (required.some(isNamed)) throw new Stuck(REFUSALS.required(name, base.branch));
-    if (!known.some(isNamed)) throw new Stuck(REFUSALS.noSuchCheck(name, known));
+    if (required.some(isNamed)) throw new NeedsHumanError(REFUSALS.required(name, base.branch));
+    if (!known.some(isNamed)) throw new NeedsHumanError(REFUSALS.noSuchCheck(name, known));
   }
 
   const failures = judged
@@ -126,40 +138,55 @@ async function withoutFailing({ repository }: Site, request: Request, base: Base
       failed: failed.filter((name) => what === "all" || !required.includes(name)),
     }))
     .filter(({ failed }) => failed.length > 0);
-  const fails = (pull: Known) => failures.some(({ number }) => number === pull.number);
+  const fails = (pull: TrackedPull) => failures.some(({ number }) => number === pull.number);
   const pulls = [...new Set(stacks.filter((parts) => !parts.some(fails)).flat())];
   const [first] = failures;
   if (!first) return { pulls };
   if (pulls.length > 0) return { pulls, leftOut: words.leftOut(failures) };
-  const why = words.STOPS.checksFail(first.number, first.failed, base.branch, words.commandOf(request));
-  throw new Stuck(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
+  const why = words.STOP_REASONS.checksFail(
+    first.number,
+    first.failed,
+    base.branch,
+    words.formatLandCommand(request),
+  );
+  throw new NeedsHumanError(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
 }
 
-async function requireReady(site: Site, base: Base, pulls: Known[]): Promise<void> {
-  await batchOf(site, base.commit, pulls);
+async function requireReady(site: Site, base: Base, pulls: TrackedPull[]): Promise<void> {
+  await fetchBatch(site, base.commit, pulls);
   const purged = await fetchPurged(site, base, pulls);
   for (const pull of pulls) {
     const { number, draft, thread } = pull;
-    const [closed, commit] = [closedIn(pull), purged.get(number)];
-    if (commit) throw new Stuck(REFUSALS.because(holdsPurged(number, base.branch, commit)));
-    if (closed) throw new Stuck(holdsClosed(number, closed.number));
-    if (draft) throw new Stuck(REFUSALS.draft(number));
-    if (thread && stepOf(thread) !== "idle" && stepOf(thread) !== "held")
-      throw new Stuck(REFUSALS.working(number));
+    const [closed, commit] = [findClosedPrerequisite(pull), purged.get(number)];
+    if (commit)
+      throw new NeedsHumanError(REFUSALS.because(containsPurgedCommit(number, base.branch, commit)));
+    if (closed) throw new NeedsHumanError(containsClosedPull(number, closed.number));
+    if (draft) throw new NeedsHumanError(REFUSALS.draft(number));
+    if (thread && getStep(thread) !== "idle" && getStep(thread) !== "held")
+      throw new NeedsHumanError(REFUSALS.working(number));
   }
 }
 
-async function requireNoOverlap(site: Site, request: Request, tip: string, pulls: Known[]): Promise<void> {
+async function requireNoOverlap(
+  site: Site,
+  request: Request,
+  tip: string,
+  pulls: TrackedPull[],
+): Promise<void> {
   const members = pulls.map((pull) => ({
     ...pull,
     on: pulls.find(({ branch }) => branch === pull.base)?.number,
   }));
-  const ordered = pulls.flatMap((pull) => heldBy(pull).map(({ number }) => [`${number}`, `${pull.number}`]));
-  const overlaps = (await compare(await batchOf(site, tip, members))).overlaps.filter(
+  const ordered = pulls.flatMap((pull) =>
+    getPrerequisitePulls(pull).map(({ number }) => [`${number}`, `${pull.number}`]),
+  );
+  const overlaps = (await compare(await fetchBatch(site, tip, members))).overlaps.filter(
     ({ between }) => !ordered.some((pair) => pair.every((name) => between.includes(name))),
   );
   if (overlaps.length > 0)
-    throw new Stuck(REFUSALS.overlaps(overlaps, words.commandOf({ ...request, overlap: true })));
+    throw new NeedsHumanError(
+      REFUSALS.overlaps(overlaps, words.formatLandCommand({ ...request, overlap: true })),
+    );
 }
 
 export const landingRequestEffect = issueEffect<"landing-request">({
@@ -170,7 +197,7 @@ export const landingRequestEffect = issueEffect<"landing-request">({
   whileLost: "wait",
   run: requestLanding,
   async giveUp(job, error, request) {
-    await job.dispatchToRepository({ type: "landing-refused", id: landingId(job, request) });
+    await job.dispatchToRepository({ type: "landing-refused", id: getLandingId(job, request) });
     await job.dispatch({
       type: "said",
       place: request.place,

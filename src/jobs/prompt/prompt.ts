@@ -1,37 +1,37 @@
-import { briefOf, HAND_BACK, section, toolsAt } from "../../agents/prompt.ts";
-import { handOffOf, transcriptOf } from "../../agents/hand-off.ts";
+import { formatPrompt, SUMMARY_REQUEST, section, buildToolsSection } from "../../agents/prompt.ts";
+import { buildHandOff, formatTranscript } from "../../agents/hand-off.ts";
 import { TOOLS_COMMAND } from "../../agents/tools/server.ts";
-import { short } from "../../text/words.ts";
+import { shortSha } from "../../text/words.ts";
 import type { Message } from "../../threads/model/documents.ts";
 import { changesNoCode, lastFinishedRun } from "../../threads/model/state.ts";
 import { cut } from "../../text/cut.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
-import { assignmentOf } from "../../threads/wording/prompts/assignments.ts";
-import { askedOf } from "../../threads/wording/conventions.ts";
+import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
+import { describeConventions } from "../../threads/wording/conventions.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import { discussionOf, whatFailed } from "./feedback.ts";
-import { imagesFor } from "./images.ts";
-import { botFindings } from "../deliver/bot-reviews.ts";
-import { type Powers, rolesOf } from "../run/roles.ts";
+import { fetchDiscussion, fetchFailures } from "./feedback.ts";
+import { fetchImages } from "./images.ts";
+import { fetchBotFindings } from "../deliver/bot-reviews.ts";
+import { type RolePermissions, readRoles } from "../run/roles.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { StartingPoint } from "../run/starting-point.ts";
-import { referencesIn, storyOf } from "./run-history.ts";
+import { fetchReferences, readRunHistory } from "./run-history.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
-export const NOTES = "notes.md";
-const MOST_GUIDANCE = 40_000;
-const REFERENCE_BUDGET = 8000;
+export const NOTES_FILE = "notes.md";
+const MAX_GUIDANCE_LENGTH = 40_000;
+const MAX_REFERENCE_LENGTH = 8000;
 
 /** What an agent is told. Both forms take the folder in which it finds `files`. */
-export interface Briefing {
+export interface Prompt {
   /** For an agent with no conversation to go on from. */
-  whole(folder: string): string;
+  full(folder: string): string;
   /** For one that has. */
-  next(folder: string): string;
+  followUp(folder: string): string;
   files: Map<string, string | Buffer>;
 }
 
-const LEADS: Record<Message["origin"], string> = {
+const OPENING_LINES: Record<Message["origin"], string> = {
   task: "",
   "follow-up": "",
   retry: "Have another go: mend whatever is wrong or missing.",
@@ -47,37 +47,39 @@ const LEADS: Record<Message["origin"], string> = {
 const QUESTION =
   "This is a side question. Answer it in your final message. You are in a scratch copy, so no change that you make is kept.";
 
-export async function briefingOf(
+export async function buildPrompt(
   site: Site,
   rules: Rules,
   start: StartingPoint,
   message: Message,
   kind: "run" | "question",
-  { role, tools, readOnly }: Powers,
-): Promise<Briefing> {
+  { role, tools, readOnly }: RolePermissions,
+): Promise<Prompt> {
   const { job, repository, mirror } = site;
   const { issue, thread } = job;
   const last = lastFinishedRun(thread);
   const { commands } = rules;
   const plans = thread.kind === "planner";
-  const assignment = assignmentOf(issue, thread, {
+  const assignment = buildAssignment(issue, thread, {
     offer: plans ? await job.services.offer() : [],
-    roles: plans ? await rolesOf(site, rules) : [],
+    roles: plans ? await readRoles(site, rules) : [],
   });
   const retries = message.origin === "retry" || message.retried;
   const [discussion, failures, findings, references, story, guidance] = await Promise.all([
-    discussionOf(
+    fetchDiscussion(
       repository,
       [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])],
       job.services.isCommand,
     ),
-    retries ? whatFailed(repository, thread) : "",
-    retries && thread.pull ? botFindings(repository, thread.pull.number, rules.config["review-bots"]) : "",
-    referencesIn(site, message.text),
-    message.fresh ? undefined : storyOf(site, issue, thread),
-    guidanceOf(site, start.base.commit),
+    retries ? fetchFailures(repository, thread) : "",
+    retries && thread.pull
+      ? fetchBotFindings(repository, thread.pull.number, rules.config["review-bots"])
+      : "",
+    fetchReferences(site, message.text),
+    message.fresh ? undefined : readRunHistory(site, issue, thread),
+    readGuidance(site, start.base.commit),
   ]);
-  const images = await imagesFor(repository, issue.key.number, [
+  const images = await fetchImages(repository, issue.key.number, [
     message.text,
     message.news,
     message.evidence,
@@ -88,11 +90,12 @@ export async function briefingOf(
     discussion(0),
     ...references.map(({ task }) => task.body),
   ]);
-  const files: Briefing["files"] = new Map(images.files);
-  if (story?.runs.length) files.set("transcript.md", transcriptOf(story));
-  files.set(NOTES, "");
+  const files: Prompt["files"] = new Map(images.files);
+  if (story?.runs.length) files.set("transcript.md", formatTranscript(story));
+  files.set(NOTES_FILE, "");
   for (const reference of references) {
-    if (reference.story) files.set(`transcript-${reference.number}.md`, transcriptOf(reference.story));
+    if (reference.history)
+      files.set(`transcript-${reference.number}.md`, formatTranscript(reference.history));
   }
   const theirs =
     thread.work && start.shared && !message.fresh && !message.merge
@@ -107,15 +110,19 @@ export async function briefingOf(
 
   const request = (folder: string) =>
     paragraphs(
-      ...references.map(({ number, task, story: told }) =>
+      ...references.map(({ number, task, history: told }) =>
         paragraphs(
-          section(`For context: #${number}`, `### ${task.title}`, cut(task.body, REFERENCE_BUDGET, "start")),
+          section(
+            `For context: #${number}`,
+            `### ${task.title}`,
+            cut(task.body, MAX_REFERENCE_LENGTH, "start"),
+          ),
           told &&
-            handOffOf(
+            buildHandOff(
               `What was done for #${number}`,
               told,
               `${folder}/transcript-${number}.md`,
-              REFERENCE_BUDGET,
+              MAX_REFERENCE_LENGTH,
             ),
         ),
       ),
@@ -128,9 +135,9 @@ export async function briefingOf(
         theirs.length > 0 &&
           `People have pushed to your branch. Keep their changes:\n${theirs
             .slice(-20)
-            .map(({ sha, subject }) => `- ${short(sha)} ${subject}`)
+            .map(({ sha, subject }) => `- ${shortSha(sha)} ${subject}`)
             .join("\n")}`,
-        kind === "run" ? !changesNoCode(thread) && LEADS[message.origin] : QUESTION,
+        kind === "run" ? !changesNoCode(thread) && OPENING_LINES[message.origin] : QUESTION,
         message.text,
       ),
       section(
@@ -140,17 +147,17 @@ export async function briefingOf(
       ),
       section("What this is about", message.evidence, failures, findings),
       images.told(folder),
-      kind === "run" && toolsAt(`${folder}/${TOOLS_COMMAND}`),
+      kind === "run" && buildToolsSection(`${folder}/${TOOLS_COMMAND}`),
       kind === "run" &&
         section(
           "What to hand back",
-          `Notes that come while you work are put in ${folder}/${NOTES}. Read it before you finish.`,
-          assignment?.handBack ?? HAND_BACK,
-          !thread.kind && askedOf(rules.conventions, { opens: !thread.pull }),
+          `Notes that come while you work are put in ${folder}/${NOTES_FILE}. Read it before you finish.`,
+          assignment?.handBack ?? SUMMARY_REQUEST,
+          !thread.kind && describeConventions(rules.conventions, { opens: !thread.pull }),
         ),
     );
 
-  const brief = briefOf({
+  const brief = formatPrompt({
     repository: `${repository.at.owner}/${repository.at.repo}`,
     issue: { number: issue.key.number, isPull: issue.isPull, ...thread.task },
     branch: thread.branch,
@@ -162,14 +169,15 @@ export async function briefingOf(
     readOnly,
     opensPull: !thread.kind,
     sections: {
-      [`Your role: ${role?.name}`]: role && cut(role.prompt || role.description, MOST_GUIDANCE, "start"),
+      [`Your role: ${role?.name}`]:
+        role && cut(role.prompt || role.description, MAX_GUIDANCE_LENGTH, "start"),
       "Your tools": tools && `Use only these, or their like: ${tools.join(", ")}`,
       ...assignment?.sections,
     },
   });
   return {
     files,
-    whole: (folder) =>
+    full: (folder) =>
       paragraphs(
         brief,
         section(
@@ -177,10 +185,10 @@ export async function briefingOf(
           ...thread.instructions.filter((text) => !message.text.includes(text)),
         ),
         section("Comments by people with write access", discussion(0)),
-        story && story.runs.length > 0 && handOffOf("Work so far", story, `${folder}/transcript.md`),
+        story && story.runs.length > 0 && buildHandOff("Work so far", story, `${folder}/transcript.md`),
         request(folder),
       ),
-    next: (folder) =>
+    followUp: (folder) =>
       paragraphs(
         `You are in the worktree of thread ${thread.id}, on branch \`${thread.branch}\` at commit ${start.work.head}.`,
         (message.origin === "retry" || message.origin === "task") &&
@@ -192,10 +200,10 @@ export async function briefingOf(
   };
 }
 
-async function guidanceOf({ mirror }: Site, commit: string) {
+async function readGuidance({ mirror }: Site, commit: string) {
   for (const path of ["AGENTS.md", "CLAUDE.md"]) {
     const text = await mirror.read(commit, path);
-    if (text?.trim()) return { path, text: cut(text, MOST_GUIDANCE, "start") };
+    if (text?.trim()) return { path, text: cut(text, MAX_GUIDANCE_LENGTH, "start") };
   }
   return undefined;
 }

@@ -1,17 +1,21 @@
-import type { Story } from "../../agents/hand-off.ts";
-import { readIssue } from "../../github/issues/issues.ts";
-import { byWriters } from "../../github/people.ts";
+import type { RunHistory } from "../../agents/hand-off.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
+import { filterByWriters } from "../../github/people.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { historyOf, isSettled } from "../../threads/model/state.ts";
-import { visible, visibleTitle } from "../../text/markdown/visible.ts";
+import { getRunHistory, isSettled } from "../../threads/model/state.ts";
+import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Site } from "../work/stored-work.ts";
 
-const MOST_REFERENCES = 5;
-const RUNS_TOLD = 20;
+const MAX_REFERENCES = 5;
+const MAX_RUNS = 20;
 
-export async function storyOf({ job, mirror }: Site, issue: Issue, thread: Thread): Promise<Story> {
-  const runs = historyOf(issue, thread)
-    .slice(-RUNS_TOLD)
+export async function readRunHistory(
+  { job, mirror }: Site,
+  issue: Issue,
+  thread: Thread,
+): Promise<RunHistory> {
+  const runs = getRunHistory(issue, thread)
+    .slice(-MAX_RUNS)
     .map(async ({ thread: id, run }) => ({
       name: `Thread ${id}, run ${run.number}, by ${run.agent.harness}`,
       request:
@@ -32,11 +36,11 @@ export async function storyOf({ job, mirror }: Site, issue: Issue, thread: Threa
 export interface Reference {
   number: number;
   task: Thread["task"];
-  story?: Story;
+  history?: RunHistory;
 }
 
 /** What each `#123` of a message stands for: a thread, or else an issue that a writer wrote. */
-export async function referencesIn(site: Site, text: string): Promise<Reference[]> {
+export async function fetchReferences(site: Site, text: string): Promise<Reference[]> {
   const { job, repository } = site;
   const { repo } = job.issue.key;
   const own = [job.issue.key.number, job.thread.pull?.number];
@@ -44,20 +48,20 @@ export async function referencesIn(site: Site, text: string): Promise<Reference[
     [...text.matchAll(/(?<![\w/&])#([1-9]\d{0,8})\b/g)].map(([, number]) => Number(number)),
   );
   const references: Reference[] = [];
-  for (const number of [...numbers].filter((found) => !own.includes(found)).slice(0, MOST_REFERENCES)) {
-    const issue = await job.engine.store.read(await job.engine.keyOf(repo, number));
+  for (const number of [...numbers].filter((found) => !own.includes(found)).slice(0, MAX_REFERENCES)) {
+    const issue = await job.engine.store.read(await job.engine.findKey(repo, number));
     const threads = issue?.threads ?? [];
     const thread =
       threads.find(({ pull }) => pull?.number === number) ??
       threads.findLast((one) => one.pull?.state === "merged" || !isSettled(one)) ??
       threads.at(-1);
     if (issue && thread) {
-      references.push({ number, task: thread.task, story: await storyOf(site, issue, thread) });
+      references.push({ number, task: thread.task, history: await readRunHistory(site, issue, thread) });
       continue;
     }
-    const found = await readIssue(repository, number);
-    for (const { title, body } of await byWriters(repository, found ? [found] : [])) {
-      references.push({ number, task: { title: visibleTitle(title), body: visible(body) } });
+    const found = await fetchIssue(repository, number);
+    for (const { title, body } of await filterByWriters(repository, found ? [found] : [])) {
+      references.push({ number, task: { title: visibleTitle(title), body: visibleText(body) } });
     }
   }
   return references;

@@ -1,40 +1,40 @@
 import { z } from "zod";
 import { postOnce } from "../../github/issues/comments.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Issue } from "../../threads/model/documents.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import type { Step } from "../../checks/verdict.ts";
 import type { Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
 import type { Included, Refs, Sources, SubmoduleEdits } from "../../worktrees/extras/contract.ts";
-import { Incomplete } from "../../worktrees/extras/incomplete.ts";
-import { restoreAside } from "../work/set-aside.ts";
-import { survey } from "../batches/tracked-pulls.ts";
+import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
+import { restoreSetAside } from "../work/set-aside.ts";
+import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { digest } from "../digest.ts";
-import { type Errand, Job, Stuck } from "../job.ts";
+import { type Job, IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchRefs } from "./refs.ts";
-import { pendingMerge } from "../work/pending-merge.ts";
-import { concealerOf, secretsOf } from "./secrets.ts";
+import { findPendingMerge } from "../work/pending-merge.ts";
+import { createRedactor, fetchSecrets } from "./secrets.ts";
 import type { Site } from "../work/stored-work.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */
-const LOOK_BACK = 24 * 3600_000;
+const LOOK_BACK_MS = 24 * 3600_000;
 
 /**
  * Whether `commit` holds code from another repository that has not landed: of the job's own PR, of one of the PRs
  * `combined`, or of any open PR or copy of one that it descends from.
  */
-async function holdsOutsiders(site: Site<Errand>, commit: string, combined: number[]): Promise<boolean> {
+async function containsOutsideCode(site: Site<Job>, commit: string, combined: number[]): Promise<boolean> {
   const { job, mirror, repository } = site;
-  const trusted = await site.trusted();
+  const trusted = await site.fetchTrustedTip();
   if (await mirror.isAncestor(commit, trusted)) return false;
-  const open = await survey(job);
+  const open = await fetchTrackedPulls(job);
   const isOutside = async (number: number) =>
-    (open.find((pull) => pull.number === number) ?? (await readPull(repository, number))).branch ===
+    (open.find((pull) => pull.number === number) ?? (await fetchPull(repository, number))).branch ===
     undefined;
   const isOfOutsider = async (issue?: Issue) => issue?.isPull === true && (await isOutside(issue.key.number));
 
-  if (job instanceof Job && (await isOfOutsider(job.issue))) return true;
+  if (job instanceof IssueJob && (await isOfOutsider(job.issue))) return true;
   for (const number of combined) if (await isOutside(number)) return true;
   for (const { branch, head, issue } of open) {
     if (branch !== undefined && !(await isOfOutsider(issue))) continue;
@@ -51,31 +51,32 @@ async function holdsOutsiders(site: Site<Errand>, commit: string, combined: numb
 }
 
 /** Where a checkout of `commit` gets its refs, submodules, LFS content and included files. `branch` is its base. */
-export async function sourcesOf(
-  site: Site<Errand>,
+export async function fetchCheckoutSources(
+  site: Site<Job>,
   commit: string,
   { combined = [], branch }: { combined?: number[]; branch?: string } = {},
 ): Promise<Sources & { included: Included; refs: Refs; withheld: boolean }> {
   const sources = { ...(await site.sources()), refs: await fetchRefs(site, branch) };
   const { included } = sources;
-  const withheld = included.files.length > 0 && (await holdsOutsiders(site, commit, combined));
+  const withheld = included.files.length > 0 && (await containsOutsideCode(site, commit, combined));
   return { ...sources, included: withheld ? { ...included, files: [] } : included, withheld };
 }
 
 /** What a checkout lacks, for whoever wonders why a command fails in it. */
-export const gapsOf = (lacks: Worktree["lacks"], withheld: boolean) =>
-  paragraphs(words.notFetched(lacks), withheld && words.WITHHELD);
+export const describeMissing = (lacks: Worktree["missing"], withheld: boolean) =>
+  paragraphs(words.notFetched(lacks), withheld && words.INCLUDED_FILES_WITHHELD);
 
 /** A checkout that cannot be made whole proves nothing, so it fails as a step does. What may pass is tried again. */
 export function failedCheckout(error: unknown): Step[] {
-  if (!(error instanceof Incomplete) || error.lacks.some(({ passing }) => passing)) throw error;
+  if (!(error instanceof IncompleteCheckoutError) || error.missing.some(({ transient: passing }) => passing))
+    throw error;
   return [
     {
       command: "git checkout",
       result: "failed",
       ending: "files missing",
       seconds: 0,
-      log: gapsOf(error.lacks, false),
+      log: describeMissing(error.missing, false),
     },
   ];
 }
@@ -84,45 +85,47 @@ export function failedCheckout(error: unknown): Step[] {
 async function sayOnce({ job, repository }: Site, scope: string, text: string): Promise<void> {
   const topic = `notice checkout-${digest(text).slice(0, 16)}`;
   const memo = `said:${repository.id}:${scope}:${topic}`;
-  if (await job.engine.memos.get(memo, z.boolean())) return;
+  if (await job.engine.cache.get(memo, z.boolean())) return;
   const place = { number: job.thread.pull?.number ?? job.issue.key.number };
   try {
-    await postOnce(repository, place, { topic, text, since: (await job.engine.now()) - LOOK_BACK });
-    await job.engine.memos.set(memo, true);
+    await postOnce(repository, place, { topic, text, since: (await job.engine.now()) - LOOK_BACK_MS });
+    await job.engine.cache.set(memo, true);
   } catch (error) {
     // It must not cost the run its work. The next run says it.
     job.services.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");
   }
 }
 
-export async function tellOfEdits(site: Site, edits: SubmoduleEdits[] = []): Promise<void> {
+export async function reportSubmoduleEdits(site: Site, edits: SubmoduleEdits[] = []): Promise<void> {
   if (edits.length === 0) return;
-  const conceal = concealerOf(await secretsOf(site));
+  const conceal = createRedactor(await fetchSecrets(site));
   for (const edit of edits)
     await sayOnce(site, site.job.thread.id, words.submoduleEdited({ ...edit, patch: conceal(edit.patch) }));
 }
 
 /** Opens an agent's worktree with all that it needs. `note` is what the agent should know of it. */
-export async function openWhole(
+export async function openWorktree(
   site: Site,
   request: WorktreeRequest,
 ): Promise<{ worktree: Worktree; note: string; sources: Sources; baseTip?: string }> {
-  const sources = await sourcesOf(site, request.work.files);
+  const sources = await fetchCheckoutSources(site, request.work.files);
   const { missing, refused } = sources.included;
   const folder = `files/${site.repository.at.owner}/${site.repository.at.repo}`;
   const text = refused
     ? words.includedRefused(folder, refused)
     : missing.length > 0 && words.includedMissing(folder, missing);
   if (text) await sayOnce(site, "all", text);
-  const [merge, aside] = [await pendingMerge(site, request.work), await restoreAside(site)];
+  const [merge, aside] = [await findPendingMerge(site, request.work), await restoreSetAside(site)];
   const worktree = await site.workshop.worktrees
     .open({ ...request, sources, merge, aside })
     .catch((error: unknown) => {
-      throw error instanceof Incomplete ? new Stuck(words.checkoutIncomplete(error.lacks)) : error;
+      throw error instanceof IncompleteCheckoutError
+        ? new NeedsHumanError(words.checkoutIncomplete(error.missing))
+        : error;
     });
   const note = paragraphs(
     worktree.hasSubmodules && words.ABOUT_SUBMODULES,
-    gapsOf(worktree.lacks, sources.withheld),
+    describeMissing(worktree.missing, sources.withheld),
   );
   return { worktree, note, sources, baseTip: sources.refs.branches.get(sources.refs.base) };
 }

@@ -1,28 +1,32 @@
-import { personOf } from "../../config/schema/conventions.ts";
+import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { firstLine } from "../../text/words.ts";
-import { Kept } from "../../github/client/ttl-cache.ts";
-import { BREAK } from "../../text/triggers.ts";
-import { plain } from "../../text/markdown/escape.ts";
-import { asConventional, isConventional, withinWidth } from "../../text/commit-subjects.ts";
+import { TtlCache } from "../../github/client/ttl-cache.ts";
+import { WORD_JOINER } from "../../text/triggers.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
+import { asConventional, isConventional, wrapCommitMessage } from "../../text/commit-subjects.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import type { Author, Mirror } from "../../worktrees/contract.ts";
 
 const COMMITS_READ = 30;
 /** A habit counts as a rule when this many commits show it, and this share of them. */
-const HABIT = { least: 3, share: 0.7 };
+const HABIT_THRESHOLD = { least: 3, share: 0.7 };
 const TEMPLATE = /^pull_request_template(\.(md|txt))?$/i;
 const COMMITLINT = /^(\.commitlintrc|commitlint\.config\.)/;
-const LONGEST_TEMPLATE = 10_000;
+const MAX_TEMPLATE_LENGTH = 10_000;
 
-type Found = Omit<Conventions, "style"> & { signsOff: boolean };
-const known = new Kept<Found>(3600_000);
+type DetectedConventions = Omit<Conventions, "style"> & { signsOff: boolean };
+const detectedByCommit = new TtlCache<DetectedConventions>(3600_000);
 
 const isHabit = (messages: string[], shows: (message: string) => boolean) =>
-  messages.filter(shows).length >= Math.max(HABIT.least, HABIT.share * messages.length);
+  messages.filter(shows).length >= Math.max(HABIT_THRESHOLD.least, HABIT_THRESHOLD.share * messages.length);
 
 /** In the order in which GitHub looks. Of a folder of templates, only a lone one is the default. */
-async function templateOf(mirror: Mirror, commit: string, paths: string[]): Promise<string | undefined> {
+async function readPullTemplate(
+  mirror: Mirror,
+  commit: string,
+  paths: string[],
+): Promise<string | undefined> {
   for (const folder of [".github/", "", "docs/"]) {
     const path = paths.find((one) => one.startsWith(folder) && TEMPLATE.test(one.slice(folder.length)));
     const text = path && (await mirror.read(commit, path));
@@ -33,12 +37,12 @@ async function templateOf(mirror: Mirror, commit: string, paths: string[]): Prom
         .replace(/^\uFEFF/, "")
         .replaceAll("\r\n", "\n")
         .trim()
-        .slice(0, LONGEST_TEMPLATE);
+        .slice(0, MAX_TEMPLATE_LENGTH);
   }
   return undefined;
 }
 
-async function find(mirror: Mirror, commit: string): Promise<Found> {
+async function detectConventions(mirror: Mirror, commit: string): Promise<DetectedConventions> {
   const [paths, messages] = await Promise.all([
     mirror.list(commit, [".", ".github/", "docs/"]),
     mirror.messages(commit, COMMITS_READ),
@@ -53,13 +57,13 @@ async function find(mirror: Mirror, commit: string): Promise<Found> {
     signsOff:
       paths.includes(".github/dco.yml") || isHabit(messages, (message) => /^Signed-off-by: /m.test(message)),
     examples: messages.slice(0, 8).map((message) => firstLine(message).slice(0, 120)),
-    template: await templateOf(mirror, commit, paths),
+    template: await readPullTemplate(mirror, commit, paths),
   };
 }
 
 /** What the config asks for, and where it is silent, what the default branch's history and files show. */
-export async function conventionsOf(mirror: Mirror, tip: string, { commits }: RepositoryConfig) {
-  const found = await known.get(tip, () => find(mirror, tip));
+export async function readConventions(mirror: Mirror, tip: string, { commits }: RepositoryConfig) {
+  const found = await detectedByCommit.get(tip, () => detectConventions(mirror, tip));
   const named = /^conventional( commits)?$/i.test(commits.style ?? "");
   const style = named ? undefined : commits.style;
   return {
@@ -71,21 +75,25 @@ export async function conventionsOf(mirror: Mirror, tip: string, { commits }: Re
 }
 
 /** Whoever commits for Coppice in this repository. Every commit, merges too, goes through its `finish`. */
-export function authorOf(
+export function buildAuthor(
   app: Author,
   { commits }: RepositoryConfig,
-  { conventional, linted, signsOff }: Found,
+  { conventional, linted, signsOff }: DetectedConventions,
 ): Author {
-  const { name, email } = commits.author ? personOf(commits.author) : app;
+  const { name, email } = commits.author ? parsePerson(commits.author) : app;
   return {
     ...app,
     name,
     email,
     finish(message) {
-      const styled = conventional ? plain(withinWidth(asConventional(message, { linted }))) : message;
+      const styled = conventional
+        ? escapePlainText(wrapCommitMessage(asConventional(message, { linted })))
+        : message;
       if (!signsOff) return styled;
       // An agent's own sign-off has been made inert, and would only stand beside the real one.
-      const unsigned = styled.replaceAll(new RegExp(`\\nSigned-off-by${BREAK}?:.*`, "gi"), "").trimEnd();
+      const unsigned = styled
+        .replaceAll(new RegExp(`\\nSigned-off-by${WORD_JOINER}?:.*`, "gi"), "")
+        .trimEnd();
       return `${unsigned}\n\nSigned-off-by: ${name} <${email}>`;
     },
   };

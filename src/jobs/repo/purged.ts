@@ -1,12 +1,12 @@
 import { fetchFormerTips } from "../../github/branches.ts";
-import type { Upstream } from "./repo-mirror.ts";
+import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
  * The newest commits that `head` shares with one of a branch's former tips, and that its present `tip` lacks. A forced
  * push took them out of the branch, so merging `head` would put them back.
  */
-export async function purgedIn(
-  upstream: Upstream,
+export async function findPurgedCommits(
+  upstream: RepoMirror,
   { head, tip, formerTips }: { head: string; tip: string; formerTips: (string | undefined)[] },
 ): Promise<string[]> {
   const { mirror } = upstream;
@@ -20,24 +20,28 @@ export async function purgedIn(
 }
 
 /** Asks GitHub where a branch stood before its forced pushes, and brings those commits into the mirror. */
-export async function fetchRewrites(upstream: Upstream, branch: string): Promise<string[] | undefined> {
+export async function fetchForcePushedTips(
+  upstream: RepoMirror,
+  branch: string,
+): Promise<string[] | undefined> {
   const tips = await fetchFormerTips(upstream.repository, branch);
-  for (const tip of tips ?? []) await upstream.remotely((remote) => upstream.mirror.fetchCommit(remote, tip));
+  for (const tip of tips ?? [])
+    await upstream.withRemote((remote) => upstream.mirror.fetchCommit(remote, tip));
   return tips;
 }
 
 /** For each PR that holds a purged commit of `base`, one such commit. The heads are in the mirror. */
 export async function fetchPurged(
-  upstream: Upstream,
+  upstream: RepoMirror,
   base: { branch: string; commit: string },
   pulls: { number: number; head: string; base?: string; baseCommit?: string }[],
 ): Promise<Map<number, string>> {
-  const rewrites = (await fetchRewrites(upstream, base.branch)) ?? [];
+  const rewrites = (await fetchForcePushedTips(upstream, base.branch)) ?? [];
   const found = new Map<number, string>();
   for (const { number, head, base: own, baseCommit } of pulls) {
     // GitHub's list can lag behind the push.
     const formerTips = [...rewrites, own === base.branch ? baseCommit : undefined];
-    const [purged] = await purgedIn(upstream, { head, tip: base.commit, formerTips });
+    const [purged] = await findPurgedCommits(upstream, { head, tip: base.commit, formerTips });
     if (purged) found.set(number, purged);
   }
   return found;

@@ -1,18 +1,18 @@
 import { type Commands, resolveCommands } from "../../config/schema/commands.ts";
-import { personOf } from "../../config/schema/conventions.ts";
+import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Repository } from "../../github/repository.ts";
-import { readConfigOf } from "../../github/config/read.ts";
-import { commitAuthor } from "../../github/people.ts";
+import { fetchRepoConfig } from "../../github/config/read.ts";
+import { fetchCommitAuthor } from "../../github/people.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
 import type { Included, Sources } from "../../worktrees/extras/contract.ts";
-import { authorOf, conventionsOf } from "./conventions.ts";
-import { Stuck, type Workshop } from "../job.ts";
-import { filesAt } from "./toolchains.ts";
-import { persistently, renewing } from "../../github/client/retry.ts";
-import { RemoteFailure } from "../../worktrees/git/network.ts";
+import { buildAuthor, readConventions } from "./conventions.ts";
+import { NeedsHumanError, type WorkerContext } from "../job.ts";
+import { openFilesAt } from "./toolchains.ts";
+import { withRetry, withTokenRefresh } from "../../github/client/retry.ts";
+import { RemoteError } from "../../worktrees/git/network.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
 export interface Rules {
@@ -24,7 +24,7 @@ export interface Rules {
 }
 
 export type Parts = [
-  workshop: Workshop,
+  workshop: WorkerContext,
   repository: Repository,
   mirror: Mirror,
   app: Author,
@@ -32,13 +32,13 @@ export type Parts = [
 ];
 
 /** A repository on GitHub, as a worker knows it through its mirror. */
-export class Upstream {
+export class RepoMirror {
   /** The App, until `rules` has read what the repository asks for. */
   author: Author;
-  private ruled?: { branch: string; tip: string };
+  private rulesSource?: { branch: string; tip: string };
 
   constructor(
-    readonly workshop: Workshop,
+    readonly workshop: WorkerContext,
     readonly repository: Repository,
     readonly mirror: Mirror,
     private readonly app: Author,
@@ -47,69 +47,69 @@ export class Upstream {
     this.author = app;
   }
 
-  static async partsOf(workshop: Workshop, repository: Repository, lost: AbortSignal): Promise<Parts> {
+  static async partsOf(workshop: WorkerContext, repository: Repository, lost: AbortSignal): Promise<Parts> {
     const mirror = await workshop.worktrees.mirror(repository.id);
     const { signing } = workshop;
-    const signer = signing && { ...personOf(signing.committer), key: signing.key };
-    return [workshop, repository, mirror, { ...(await commitAuthor(repository)), signer }, lost];
+    const signer = signing && { ...parsePerson(signing.committer), key: signing.key };
+    return [workshop, repository, mirror, { ...(await fetchCommitAuthor(repository)), signer }, lost];
   }
 
   /** Talks to the remote, with a new token if the one at hand has expired. Fetches and pushes are safe to repeat. */
-  async remotely<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
+  async withRemote<Result>(use: (remote: Remote) => Promise<Result>): Promise<Result> {
     const { cloneUrl, token, dropToken } = this.repository;
     const remote = { url: cloneUrl, token };
     const send = () => {
       this.lost.throwIfAborted();
       return use(remote);
     };
-    return persistently(
-      renewing(send, dropToken),
-      (error) => error instanceof RemoteFailure && (error.status ?? 500) >= 500,
+    return withRetry(
+      withTokenRefresh(send, dropToken),
+      (error) => error instanceof RemoteError && (error.status ?? 500) >= 500,
     );
   }
 
-  tipOf(branch: string): Promise<string | undefined> {
-    return this.remotely((remote) => this.mirror.fetch(remote, `refs/heads/${branch}`));
+  fetchTip(branch: string): Promise<string | undefined> {
+    return this.withRemote((remote) => this.mirror.fetch(remote, `refs/heads/${branch}`));
   }
 
   /** The same, but the default branch is not fetched again after `rules`. */
-  async baseTip(branch: string): Promise<string | undefined> {
-    return this.ruled?.branch === branch ? this.ruled.tip : this.tipOf(branch);
+  async fetchBaseTip(branch: string): Promise<string | undefined> {
+    return this.rulesSource?.branch === branch ? this.rulesSource.tip : this.fetchTip(branch);
   }
 
-  async rules(): Promise<Rules> {
+  async fetchRules(): Promise<Rules> {
     let defaultBranch = await this.repository.defaultBranch();
     // A first push or a renaming makes another branch the default.
     const defaultTip =
-      (await this.tipOf(defaultBranch)) ??
-      (await this.tipOf((defaultBranch = await this.repository.defaultBranch({ now: true }))));
-    if (!defaultTip) throw new Stuck(EMPTY_REPOSITORY);
-    this.ruled = { branch: defaultBranch, tip: defaultTip };
+      (await this.fetchTip(defaultBranch)) ??
+      (await this.fetchTip((defaultBranch = await this.repository.defaultBranch({ now: true }))));
+    if (!defaultTip) throw new NeedsHumanError(EMPTY_REPOSITORY);
+    this.rulesSource = { branch: defaultBranch, tip: defaultTip };
     const read = (path: string) => this.mirror.read(defaultTip, path);
-    const reading = await readConfigOf(this.repository, { fromMirror: read });
-    if ("problems" in reading) throw new Stuck(configMistakes(reading.problems));
+    const reading = await fetchRepoConfig(this.repository, { fromMirror: read });
+    if ("problems" in reading) throw new NeedsHumanError(configMistakes(reading.problems));
     const { config } = reading;
-    const conventions = await conventionsOf(this.mirror, defaultTip, config);
-    this.author = authorOf(this.app, config, conventions);
+    const conventions = await readConventions(this.mirror, defaultTip, config);
+    this.author = buildAuthor(this.app, config, conventions);
     return {
       defaultBranch,
       defaultTip,
       config,
       conventions,
-      commands: await resolveCommands(config, filesAt(this.mirror, defaultTip)),
+      commands: await resolveCommands(config, openFilesAt(this.mirror, defaultTip)),
     };
   }
 
   /** The tip of the default branch, as `rules` last found it. */
-  async trusted(): Promise<string> {
-    return this.ruled?.tip ?? (await this.rules()).defaultTip;
+  async fetchTrustedTip(): Promise<string> {
+    return this.rulesSource?.tip ?? (await this.fetchRules()).defaultTip;
   }
 
   async included(): Promise<Included> {
     const { id: repo, at } = this.repository;
-    return this.workshop.worktrees.included({
+    return this.workshop.worktrees.readIncluded({
       repo,
-      trusted: await this.trusted(),
+      trusted: await this.fetchTrustedTip(),
       owner: at.owner,
       name: at.repo,
     });
@@ -120,10 +120,10 @@ export class Upstream {
     const { cloneUrl: url, token, sibling } = this.repository;
     const included = await this.included();
     return {
-      trusted: await this.trusted(),
+      trusted: await this.fetchTrustedTip(),
       remote: { url, token },
       allow: this.workshop.allow,
-      sibling,
+      fetchSiblingToken: sibling,
       included,
     };
   }

@@ -2,7 +2,7 @@ import { conceal } from "../../worktrees/extras/secrets.ts";
 import type { Site } from "../work/stored-work.ts";
 
 /** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
-const encodingsOf = (secret: string) =>
+const toBase64Forms = (secret: string) =>
   [0, 1, 2].map((shift) =>
     Buffer.concat([Buffer.alloc(shift), Buffer.from(secret)])
       .toString("base64")
@@ -12,7 +12,7 @@ const encodingsOf = (secret: string) =>
 /** By each form in which it may be written, the name of a secret and its value. */
 export type Secrets = Map<string, { name: string; value: string }>;
 
-export async function secretsOf(site: Site): Promise<Secrets> {
+export async function fetchSecrets(site: Site): Promise<Secrets> {
   const { workshop, repository } = site;
   const included = (await site.included()).secrets.map(({ path, value }) => ({
     name: path,
@@ -25,7 +25,7 @@ export async function secretsOf(site: Site): Promise<Secrets> {
   ];
   return new Map(
     known.flatMap((secret) =>
-      [secret.value, ...encodingsOf(secret.value).filter(({ length }) => length >= 16)].map(
+      [secret.value, ...toBase64Forms(secret.value).filter(({ length }) => length >= 16)].map(
         (form) => [form, secret] as const,
       ),
     ),
@@ -33,7 +33,7 @@ export async function secretsOf(site: Site): Promise<Secrets> {
 }
 
 /** Gives what hides those secrets in a text. */
-export function concealerOf(secrets: Secrets): (text: string) => string {
+export function createRedactor(secrets: Secrets): (text: string) => string {
   const forms = [...secrets.keys()].map((value) => ({ value }));
   return (text) => conceal(text, forms);
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { section } from "../../agents/prompt.ts";
-import { variablesFor } from "../../agents/repository-env.ts";
+import { splitRepositoryEnv } from "../../agents/repository-env.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import type { Files } from "../../environment/project.ts";
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
@@ -8,9 +8,9 @@ import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Sandbox } from "../../sandbox/contract.ts";
 import { toolsMissing } from "../../threads/wording/toolchains.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
-import { Stuck } from "../job.ts";
+import { NeedsHumanError } from "../job.ts";
 
-export const filesAt = (mirror: Mirror, commit: string): Files => ({
+export const openFilesAt = (mirror: Mirror, commit: string): Files => ({
   read: (path) => mirror.read(commit, path),
   list: async (folder) =>
     (await mirror.list(commit, [folder ? `${folder}/` : "."])).map((path) => posix.basename(path)),
@@ -23,13 +23,13 @@ export async function requireTools(
   config: RepositoryConfig,
 ): Promise<void> {
   const missing = [];
-  for (const tool of tools) if (!(await sandbox.has(tool))) missing.push(tool);
-  if (missing.length > 0) throw new Stuck(toolsMissing(missing, config));
+  for (const tool of tools) if (!(await sandbox.hasProgram(tool))) missing.push(tool);
+  if (missing.length > 0) throw new NeedsHumanError(toolsMissing(missing, config));
 }
 
 /** What an agent has to know of its variables. */
-export function surroundingsOf(sandbox: Sandbox, harness: HarnessConfig, { env }: Commands): string {
-  const withheld = Object.entries(variablesFor(harness, env).withheld);
+export function describeVariables(sandbox: Sandbox, harness: HarnessConfig, { env }: Commands): string {
+  const withheld = Object.entries(splitRepositoryEnv(harness, env).withheld);
   return section(
     "Your variables",
     !sandbox.confined &&

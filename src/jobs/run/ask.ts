@@ -1,23 +1,23 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
-import type { Limit, Thread } from "../../threads/model/documents.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
+import type { BudgetLimit, Thread } from "../../threads/model/documents.ts";
 import { questionName } from "../../threads/model/state.ts";
-import { moment } from "../../threads/wording/format.ts";
+import { formatTime } from "../../threads/wording/format.ts";
 import { agentFailed, NOT_METERED } from "../../threads/wording/notices.ts";
-import { budgetReached, raiseOf } from "../../threads/wording/spending.ts";
-import { Accounts, harnessFor, withinBudget } from "./accounts.ts";
-import { briefingOf } from "../prompt/prompt.ts";
-import type { Job, Workshop } from "../job.ts";
-import { RunMeter, finalUsageOf } from "./meter.ts";
-import { powersOf } from "./roles.ts";
-import { otherWorker } from "./run.ts";
+import { budgetReached, formatRaiseCommand } from "../../threads/wording/spending.ts";
+import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
+import { buildPrompt } from "../prompt/prompt.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
+import { RunMeter, finalizeUsage } from "./meter.ts";
+import { readPermissions } from "./roles.ts";
+import { redirectToHarness } from "./run.ts";
 import { Site } from "../work/stored-work.ts";
-import { openWhole } from "../repo/checkout-sources.ts";
-import { baseOf } from "./starting-point.ts";
+import { openWorktree } from "../repo/checkout-sources.ts";
+import { fetchBase } from "./starting-point.ts";
 import { takeTurn } from "./turn.ts";
 import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
-async function ask(job: Job, workshop: Workshop): Promise<Performed> {
+async function ask(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const {
     id,
     questions: {
@@ -28,33 +28,33 @@ async function ask(job: Job, workshop: Workshop): Promise<Performed> {
     conversation,
   } = job.thread;
   if (!question) return undefined;
-  const harness = await harnessFor(job, workshop, agent);
-  if (!harness) return otherWorker(job, agent);
+  const harness = await findHarness(job, workshop, agent);
+  if (!harness) return redirectToHarness(job, agent);
 
   const site = await Site.open(job, workshop);
-  const rules = await site.rules();
+  const rules = await site.fetchRules();
   const run = questionName(id, question.id);
   const reply = async (answer: string, failed = true) => {
-    const usage = await finalUsageOf(job, run);
+    const usage = await finalizeUsage(job, run);
     return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });
   };
   const accounts = new Accounts(job, workshop, rules.config);
-  const limit = await accounts.limitOf(agent);
-  if (limit) return reply(atLimit(limit));
+  const limit = await accounts.readLimit(agent);
+  if (limit) return reply(describeUsageLimit(limit));
   const meter = new RunMeter(job, rules.config, { run, harness: agent.harness });
-  if (!(await withinBudget(harness, agent, meter))) return reply(overBudget(meter.reached));
+  if (!(await isWithinBudget(harness, agent, meter))) return reply(describeBudgetLimit(meter.reached));
 
-  const { branch: baseBranch, commit } = await baseOf(site, rules);
+  const { branch: baseBranch, commit } = await fetchBase(site, rules);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
-  const powers = await powersOf(site, rules, harness);
-  const briefing = await briefingOf(site, rules, start, question, "question", powers);
+  const powers = await readPermissions(site, rules, harness);
+  const briefing = await buildPrompt(site, rules, start, question, "question", powers);
 
   const scratch = `${id}-ask`;
   const wanted = ({ questions: { queue: questions } }: Thread) => questions[0]?.id === question.id;
-  const outcome = await workshop.janitor.sparing(job.issue.key, scratch, () =>
-    job.watching(wanted, async (signal) => {
-      const { worktree, note } = await openWhole(site, {
+  const outcome = await workshop.janitor.whileInUse(job.issue.key, scratch, () =>
+    job.watchThread(wanted, async (signal) => {
+      const { worktree, note } = await openWorktree(site, {
         repo: job.issue.key.repo,
         thread: scratch,
         branch,
@@ -74,7 +74,7 @@ async function ask(job: Job, workshop: Workshop): Promise<Performed> {
         conversation,
         fork: true,
         meter,
-        permit,
+        permit: denyPermission,
         signal,
       });
     }),
@@ -86,9 +86,9 @@ async function ask(job: Job, workshop: Workshop): Promise<Performed> {
     case "failed":
       return reply(agentFailed(result.reason, result.log, refusedHosts));
     case "over-budget":
-      return reply(overBudget(meter.reached));
+      return reply(describeBudgetLimit(meter.reached));
     case "limited":
-      return reply(atLimit(await accounts.reached(agent, result.resetsAt)));
+      return reply(describeUsageLimit(await accounts.recordLimit(agent, result.resetsAt)));
     case "overloaded":
       return reply("The model's API is overloaded.");
     default:
@@ -96,13 +96,14 @@ async function ask(job: Job, workshop: Workshop): Promise<Performed> {
   }
 }
 
-const permit = async () => ({
+const denyPermission = async () => ({
   allowed: false,
   reason: "A side question gets no permissions. Answer from what you can read.",
 });
-const atLimit = ({ until }: { until: number }) => `The harness is at its usage limit until ${moment(until)}.`;
-const overBudget = (limit: Limit | undefined) =>
-  limit ? `${budgetReached(limit)} ${raiseOf(limit)} raises it.` : NOT_METERED;
+const describeUsageLimit = ({ until }: { until: number }) =>
+  `The harness is at its usage limit until ${formatTime(until)}.`;
+const describeBudgetLimit = (limit: BudgetLimit | undefined) =>
+  limit ? `${budgetReached(limit)} ${formatRaiseCommand(limit)} raises it.` : NOT_METERED;
 
 export const askEffect = issueEffect<"ask">({
   key: ({ thread }) => thread,
@@ -115,7 +116,7 @@ export const askEffect = issueEffect<"ask">({
   async giveUp(job, error, { thread }) {
     const question = job.thread.questions.queue[0]?.id ?? 0;
     const answer = explainFailure(error, "ask the agent");
-    const usage = await finalUsageOf(job, questionName(thread, question));
+    const usage = await finalizeUsage(job, questionName(thread, question));
     await job.dispatch({ type: "answered", thread, question, answer, failed: true, usage });
   },
 });

@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { processesIn } from "../../sandbox/processes.ts";
-import type { Aside, Run, Work } from "../../threads/model/documents.ts";
+import { listCommandLines } from "../../sandbox/processes.ts";
+import type { SetAsideWork, Run, Work } from "../../threads/model/documents.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
-import { plain } from "../../text/markdown/escape.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
 import { keepCheckpointAside } from "../work/set-aside.ts";
-import { compare } from "./detect-collisions.ts";
-import { headsOfChildren } from "./save-run.ts";
+import { detectCollisions } from "./detect-collisions.ts";
+import { listChildHeads } from "./save-run.ts";
 import type { Site } from "../work/stored-work.ts";
 
-const RAREST = 60_000;
+const MAX_INTERVAL_MS = 60_000;
 
-const commitsOf = (aside: Aside[]) => aside.map(({ commit }) => commit).join();
+const joinCommits = (aside: SetAsideWork[]) => aside.map(({ commit }) => commit).join();
 
 /**
  * While `work` goes on, saves the run's commits, files, stashes and conversation where another worker finds them, and compares
@@ -30,14 +30,14 @@ export async function withCheckpoints<Result>(
     if (!job.task.lost.aborted) job.services.log.warn({ err: error }, `Could not ${doing}`);
   };
   let last = start;
-  let lastAside: Aside[] | undefined = job.thread.worktree.aside;
+  let lastAside: SetAsideWork[] | undefined = job.thread.worktree.aside;
   let isShared = false;
 
   async function saveWork(): Promise<Work | undefined> {
-    const others = await headsOfChildren(site);
-    const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: plain, others });
+    const others = await listChildHeads(site);
+    const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: escapePlainText, others });
     const isSameWork = now.files === last?.files && now.head === last.head;
-    if (isSameWork && commitsOf(aside) === commitsOf(lastAside ?? [])) return undefined;
+    if (isSameWork && joinCommits(aside) === joinCommits(lastAside ?? [])) return undefined;
     if (lastAside || aside.length > 0) await keepCheckpointAside(site, run, now, aside);
     const bundle = await site.pack(now, base.commit ?? run.from);
     await archive().putCheckpoint(run.number, { work: { ...now, bundle } });
@@ -50,16 +50,16 @@ export async function withCheckpoints<Result>(
     const conversation = await site
       .packConversation(worktree)
       .catch(warn("save a conversation's checkpoint"));
-    const processes = await processesIn(worktree.place.cwd, workshop.sandbox.confined);
+    const processes = await listCommandLines(worktree.mounts.cwd, workshop.sandbox.confined);
     const changed = changesNoCode(job.thread) ? undefined : await saveWork();
     await archive().putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
     if (!changed || kind || !job.issue.config.together.enabled) return;
     isShared = true;
-    await compare(site, run, changed.files).catch(warn("compare running worktrees"));
+    await detectCollisions(site, run, changed.files).catch(warn("compare running worktrees"));
   }
 
   const ended = new AbortController();
-  const every = Math.min(RAREST, workshop.limits.snapshot);
+  const every = Math.min(MAX_INTERVAL_MS, workshop.limits.snapshot);
   const saving = (async () => {
     for (
       let took = 0;

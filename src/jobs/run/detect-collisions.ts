@@ -1,9 +1,9 @@
 import type { Run } from "../../threads/model/documents.ts";
-import { activeRun, threadOf } from "../../threads/model/state.ts";
+import { activeRun, getThread } from "../../threads/model/state.ts";
 import type { Site } from "../work/stored-work.ts";
 
 /** Compares the files of a running agent's checkpoint with those of the other agents at work, and warns both of a collision. */
-export async function compare(site: Site, run: Run, files: string): Promise<void> {
+export async function detectCollisions(site: Site, run: Run, files: string): Promise<void> {
   const { job, mirror, author } = site;
   const { engine, issue } = job;
   const { id, family, base } = job.thread;
@@ -15,7 +15,7 @@ export async function compare(site: Site, run: Run, files: string): Promise<void
   for (const snapshot of document?.snapshots ?? []) {
     const key = { repo: issue.key.repo, number: parseInt(snapshot.thread) };
     const theirIssue = await engine.store.read(key);
-    const other = threadOf(theirIssue, snapshot.thread);
+    const other = getThread(theirIssue, snapshot.thread);
     const theirRun = other && activeRun(other);
     if (!theirIssue || !other?.base.commit || !theirRun) {
       await job.dispatchToRepository({ type: "snapshot", thread: snapshot.thread });

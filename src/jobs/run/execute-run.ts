@@ -1,47 +1,47 @@
 import type { AgentRun, Harness, Outcome } from "../../agents/contract.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
-import type { RunEnded, RunResult, Workplace } from "../../threads/model/inputs.ts";
-import { activeRun, changesNoCode, historyOf, runName, threadOf } from "../../threads/model/state.ts";
+import type { RunEnded, RunResult, RunWorkspace } from "../../threads/model/inputs.ts";
+import { activeRun, changesNoCode, getRunHistory, runName, getThread } from "../../threads/model/state.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
-import { commitMessageOf } from "../../threads/wording/commits.ts";
+import { buildCommitMessage } from "../../threads/wording/commits.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import * as notices from "../../threads/wording/notices.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
 import type { Accounts } from "./accounts.ts";
-import type { Briefing } from "../prompt/prompt.ts";
-import { endingOf, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
+import type { Prompt } from "../prompt/prompt.ts";
+import { describeEnding, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
 import { withCheckpoints } from "./checkpoints.ts";
 import { hasAttachment } from "../prompt/images.ts";
-import { Stuck } from "../job.ts";
-import { type RunMeter, finalUsageOf } from "./meter.ts";
-import { Permits } from "./permission-requests.ts";
+import { NeedsHumanError } from "../job.ts";
+import { type RunMeter, finalizeUsage } from "./meter.ts";
+import { PermissionRequests } from "./permission-requests.ts";
 import { Recorder } from "./recorder.ts";
-import { type Powers, rolesOf } from "./roles.ts";
-import { rememberConversation, saveRun, worktreeOf } from "./save-run.ts";
+import { type RolePermissions, readRoles } from "./roles.ts";
+import { rememberConversation, saveRun, buildWorktreeRequest } from "./save-run.ts";
 import type { Site } from "../work/stored-work.ts";
-import { openWhole } from "../repo/checkout-sources.ts";
+import { openWorktree } from "../repo/checkout-sources.ts";
 import { requireTools } from "../repo/toolchains.ts";
 import { mustAsk, takeTurn, type TurnRequest } from "./turn.ts";
-import { Paused } from "../../github/errors.ts";
-import { isPassing } from "../../github/client/retry.ts";
+import { RetryLaterError } from "../../github/errors.ts";
+import { isTransient } from "../../github/client/retry.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
-interface Plan {
+interface RunSetup {
   harness: Harness;
   rules: Rules;
-  powers: Powers;
-  briefing: Briefing;
+  powers: RolePermissions;
+  briefing: Prompt;
   meter: RunMeter;
   accounts: Accounts;
 }
 
-function unlessPassing(error: unknown): undefined {
-  if (!(error instanceof Paused) && !isPassing(error)) throw error;
+function ignoreTransient(error: unknown): undefined {
+  if (!(error instanceof RetryLaterError) && !isTransient(error)) throw error;
   return undefined;
 }
 
 /** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
-export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
+export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<void> {
   const { job } = site;
   const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
   const recorder = new Recorder(job, run.number);
@@ -50,19 +50,23 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
   try {
     const setup = changesNoCode(job.thread) ? undefined : site.setupOf(plan.rules.commands);
     // The run that follows waits for GitHub before it starts.
-    const opened = await openWhole(site, { ...worktreeOf(site, run), setup }).catch(unlessPassing);
-    const outcome = opened && (await work(site, run, plan, opened, recorder));
+    const opened = await openWorktree(site, { ...buildWorktreeRequest(site, run), setup }).catch(
+      ignoreTransient,
+    );
+    const outcome = opened && (await runAgent(site, run, plan, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
       // Other threads learn of a usage limit before this one has saved its work.
       const limit =
         outcome.result.kind === "limited" &&
-        (await plan.accounts.reached(run.agent, outcome.result.resetsAt));
+        (await plan.accounts.recordLimit(run.agent, outcome.result.resetsAt));
       ended.unsaved = true;
-      const now = activeRun(threadOf(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread);
+      const now = activeRun(
+        getThread(await job.engine.store.read(job.issue.key), ended.thread) ?? job.thread,
+      );
       const waits = now?.question ?? now?.waits;
       const summary = outcome.result.kind === "done" && !waits ? outcome.result.summary : undefined;
-      const message = summary === undefined ? undefined : commitMessageOf(job.thread, summary);
+      const message = summary === undefined ? undefined : buildCommitMessage(job.thread, summary);
       const { saved, aside, unfinished } = await saveRun(site, run, worktree, {
         message,
         conversation: outcome.conversation,
@@ -71,7 +75,7 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
       if (job.thread.kind === "planner")
         ended.choices = {
           offer: await job.services.offer(),
-          roles: (await rolesOf(site, plan.rules)).map(({ name }) => name),
+          roles: (await readRoles(site, plan.rules)).map(({ name }) => name),
         };
       if (limit) result = { kind: "limited", ...limit };
       else if (summary !== undefined && unfinished)
@@ -79,20 +83,20 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
           kind: "failed",
           reason: paragraphs(notices.leftUnfinished(unfinished), notices.quoted(summary, 30_000)),
         };
-      else result = await resultOf(site, outcome, { ...saved.work, baseTip }, plan.meter);
+      else result = await toRunResult(site, outcome, { ...saved.work, baseTip }, plan.meter);
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
-    if (!(error instanceof Stuck)) job.services.log.error({ err: error }, "A run failed");
+    if (!(error instanceof NeedsHumanError)) job.services.log.error({ err: error }, "A run failed");
     const doing = ended.unsaved ? "save the run's files, which stay in its worktree" : "run the agent";
     result = {
       kind: "failed",
-      reason: error instanceof Stuck ? error.message : notices.gaveUp(doing, String(error)),
+      reason: error instanceof NeedsHumanError ? error.message : notices.gaveUp(doing, String(error)),
     };
   } finally {
     await recorder.close();
   }
-  const usage = await finalUsageOf(job, runName(ended.thread, run.number));
+  const usage = await finalizeUsage(job, runName(ended.thread, run.number));
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
   job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
@@ -100,11 +104,11 @@ export async function conduct(site: Site, run: Run, plan: Plan): Promise<void> {
 }
 
 /** Nothing when the run was stopped before the agent began. */
-function work(
+function runAgent(
   site: Site,
   run: Run,
-  plan: Plan,
-  { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWhole>>,
+  plan: RunSetup,
+  { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWorktree>>,
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
   const { job } = site;
@@ -113,12 +117,12 @@ function work(
   let tell: ((text: string) => Promise<void>) | undefined;
   const steered = new Set<number>();
   const warnedOf = new Set<string>();
-  const permits = new Permits(job, site.workshop.limits);
+  const permits = new PermissionRequests(job, site.workshop.limits);
 
   async function wanted(thread: Thread): Promise<boolean> {
     const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
     if (stop) return false;
-    permits.see(thread);
+    permits.onThreadChange(thread);
     for (const { other, files } of collisions) {
       if (!tell || warnedOf.has(other)) continue;
       warnedOf.add(other);
@@ -137,7 +141,7 @@ function work(
     return true;
   }
 
-  return job.watching(wanted, async (signal) => {
+  return job.watchThread(wanted, async (signal) => {
     const isDue = worktree.needsSetUp && !changesNoCode(job.thread);
     const note = isDue ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
@@ -145,7 +149,7 @@ function work(
     // The next thread is likely to start where this one does.
     if (isDue && base.branch && base.commit && base.commit === start?.files) {
       const setup = site.setupOf(plan.rules.commands);
-      void site.workshop.worktrees.keepSpare({
+      void site.workshop.worktrees.requestSpare({
         repo: job.issue.key.repo,
         branch: base.branch,
         base: base.commit,
@@ -153,7 +157,7 @@ function work(
         setup,
       });
     }
-    const where = { worker: site.workshop.name, directory: worktree.place.cwd.source };
+    const where = { worker: site.workshop.name, directory: worktree.mounts.cwd.source };
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
     const turn: TurnRequest = {
       ...plan,
@@ -162,8 +166,8 @@ function work(
       note: paragraphs(aboutFiles, note),
       conversation,
       fork: conversation?.thread !== id,
-      tools: job.services.toolsFor(job.task, workplaceOf(site, run, plan, worktree)),
-      permit: (request, wants) => permits.permit(request, AbortSignal.any([signal, wants])),
+      tools: job.services.toolsFor(job.task, buildToolContext(site, run, plan, worktree)),
+      permit: (request, wants) => permits.request(request, AbortSignal.any([signal, wants])),
       signal,
       onStart(started, text, noteTo) {
         agent = started;
@@ -177,11 +181,11 @@ function work(
   });
 }
 
-function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Workplace {
+function buildToolContext(site: Site, run: Run, plan: RunSetup, worktree: Worktree): RunWorkspace {
   const { thread } = site.job;
   return {
     thread: thread.id,
-    directs: plan.powers.directs,
+    directs: plan.powers.mayDelegate,
     tools: plan.powers.tools,
     asks: mustAsk(thread, plan),
     async snapshot() {
@@ -194,7 +198,7 @@ function workplaceOf(site: Site, run: Run, plan: Plan, worktree: Worktree): Work
       await site.job.refresh();
       await site.restore(theirs);
     },
-    roles: () => rolesOf(site, plan.rules),
+    roles: () => readRoles(site, plan.rules),
   };
 }
 
@@ -218,16 +222,16 @@ async function setUp(
   recorder.add({ type: "tool", name: "setup", detail: command });
   const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
-  const ending = endingOf(done.finished, "setup");
+  const ending = describeEnding(done.finished, "setup");
   if (start?.files === base)
-    throw new Stuck(notices.setupFailed(command, ending, done.finished, rules.config));
+    throw new NeedsHumanError(notices.setupFailed(command, ending, done.finished, rules.config));
   return paragraphs(
     `The setup command \`${command}\` ended with ${ending} on these files. Mend that too.`,
-    notices.logOf(logWithAdvice(done.finished)),
+    notices.formatLog(logWithAdvice(done.finished)),
   );
 }
 
-async function resultOf(
+async function toRunResult(
   site: Site,
   { result, refusedHosts }: Outcome,
   { head, baseTip }: { head: string; baseTip?: string },
@@ -247,7 +251,8 @@ async function resultOf(
     case "over-budget":
       if (!meter.reached) return { kind: "failed", reason: notices.NOT_METERED };
       // The budget may have been raised while the work was being saved.
-      if (await meter.admit(meter.reached.unit === "dollars")) return { kind: "interrupted", crashed: false };
+      if (await meter.canSpend(meter.reached.unit === "dollars"))
+        return { kind: "interrupted", crashed: false };
       return { kind: "over-budget", limit: meter.reached };
     case "conversation-lost":
       return { kind: "failed", reason: "The harness lost its conversation as it began." };
@@ -260,7 +265,7 @@ async function resultOf(
 /** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
 async function hasNothingNew({ job, mirror }: Site, head: string, baseTip?: string): Promise<boolean> {
   const { base, source, pull, runs, id, planTask: part } = job.thread;
-  const inherited = historyOf(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
+  const inherited = getRunHistory(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =
     runs[0]?.message.origin !== "merge" &&
     source &&

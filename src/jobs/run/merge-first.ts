@@ -2,18 +2,18 @@ import { isApprovedOrQueued } from "../../github/pulls/merges.ts";
 import { listOpenPulls, stackOf } from "../../github/pulls/open-pulls.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Merge, Message } from "../../threads/model/documents.ts";
-import type { Merged } from "../../threads/model/inputs.ts";
+import type { MergeHandOff } from "../../threads/model/inputs.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
-import { nextParent, withLanded } from "../work/prerequisites.ts";
-import { duringMerge } from "../work/pending-merge.ts";
+import { fetchNextParent, buildMergeBase } from "../work/prerequisites.ts";
+import { commitUnresolved } from "../work/pending-merge.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
 /** A merge that is left to the agent to finish, or whose result fails. */
-export interface ForAgent {
+export interface MergeForAgent {
   start: StartingPoint;
-  merged: Merged;
+  merged: MergeHandOff;
 }
 
 /** Does the merge that a message asks for. Gives nothing when that is all, and the thread has been told. */
@@ -22,7 +22,7 @@ export async function mergeFirst(
   start: StartingPoint,
   message: Message,
   merge: Merge,
-): Promise<ForAgent | undefined> {
+): Promise<MergeForAgent | undefined> {
   const { job, mirror, author, repository } = site;
   const {
     id,
@@ -38,14 +38,14 @@ export async function mergeFirst(
   }
   if (!merging && start.work.files !== start.work.head) return decline(words.HALF_DONE);
 
-  const target = await targetOf(site, merge, start);
+  const target = await fetchMergeTarget(site, merge, start);
   if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
   const other = target.parent ?? target.branch;
   const unasked = merge.automatic === "repair" || merge.automatic === "follow";
   if (unasked && pull && (await isApprovedOrQueued(repository, pull.number))) {
-    return decline(merge.automatic === "repair" ? words.notUnasked(other) : undefined);
+    return decline(merge.automatic === "repair" ? words.leftUnmerged(other) : undefined);
   }
-  const theirs = await site.tipOf(target.branch);
+  const theirs = await site.fetchTip(target.branch);
   if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
 
   // A merge that was given up is done again from where it began, with what people have pushed since.
@@ -64,7 +64,7 @@ export async function mergeFirst(
     author,
     ours,
     theirs,
-    oldTip: await withLanded(site, ours, theirs, oldTip),
+    oldTip: await buildMergeBase(site, ours, theirs, oldTip),
     choices: merge.choices,
     message: words.mergeSubject(target.branch, branch),
   });
@@ -80,7 +80,7 @@ export async function mergeFirst(
       type: "stuck",
       thread: id,
       state: "needs-you",
-      reason: words.notUnasked(target.branch),
+      reason: words.leftUnmerged(target.branch),
       setAside: true,
     });
     return undefined;
@@ -89,7 +89,7 @@ export async function mergeFirst(
   const work =
     updated.kind === "merged"
       ? { head: updated.commit, files: updated.commit }
-      : await duringMerge(site, ours, theirs, updated.marked);
+      : await commitUnresolved(site, ours, theirs, updated.marked);
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
   await site.keep(work, theirs);
   if (conflicts.length === 0 && !message.evidence && !message.text) {
@@ -123,7 +123,7 @@ export async function mergeFirst(
   };
 }
 
-async function targetOf(
+async function fetchMergeTarget(
   site: Site,
   merge: Merge,
   start: StartingPoint,
@@ -135,7 +135,7 @@ async function targetOf(
   } = job.thread;
   if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
   if (merge.pull === undefined)
-    return (merge.oldTip && (await nextParent(site))) || { branch: merge.branch ?? start.base.branch };
+    return (merge.oldTip && (await fetchNextParent(site))) || { branch: merge.branch ?? start.base.branch };
   const pulls = await listOpenPulls(repository);
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };

@@ -2,33 +2,33 @@ import type { Permission, PermissionRequest } from "../../agents/contract.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { denial } from "../../threads/wording/questions.ts";
 import { digest } from "../digest.ts";
-import type { Job, Workshop } from "../job.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
 
 /** Bytes. What is longer could not be shown whole in a comment. */
-const LONGEST_DETAIL = 20_000;
+const MAX_DETAIL_BYTES = 20_000;
 /** What a comment would drop or hide is spelled out, since a shell would still read it. */
-const UNSEEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
-const ENDING: Permission = {
+const INVISIBLE = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+const UNANSWERED: Permission = {
   allowed: false,
   reason: "Nobody has answered yet. This turn ends, and you go on when they have.",
 };
 
 /** Takes a run's requests for permission to people, one at a time, and waits for each answer. */
-export class Permits {
+export class PermissionRequests {
   private last: Promise<unknown> = Promise.resolve();
   private onChange?: (thread: Thread) => void;
 
   constructor(
-    private readonly job: Job,
-    private readonly limits: Workshop["limits"],
+    private readonly job: IssueJob,
+    private readonly limits: WorkerContext["limits"],
   ) {}
 
   /** To be called with each new state of the thread. */
-  see(thread: Thread): void {
+  onThreadChange(thread: Thread): void {
     this.onChange?.(thread);
   }
 
-  permit(request: PermissionRequest, signal: AbortSignal): Promise<Permission> {
+  request(request: PermissionRequest, signal: AbortSignal): Promise<Permission> {
     const answered = this.last
       .then(() => this.ask(request, signal))
       .catch((error: unknown): Permission => {
@@ -40,9 +40,9 @@ export class Permits {
   }
 
   private async ask({ tool, detail }: PermissionRequest, signal: AbortSignal): Promise<Permission> {
-    if (signal.aborted) return ENDING;
-    const shown = detail.replaceAll(UNSEEN, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
-    if (Buffer.byteLength(shown) > LONGEST_DETAIL)
+    if (signal.aborted) return UNANSWERED;
+    const shown = detail.replaceAll(INVISIBLE, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`);
+    if (Buffer.byteLength(shown) > MAX_DETAIL_BYTES)
       return { allowed: false, reason: "This is too long for a person to approve. Do it in smaller steps." };
     const { job } = this;
     const thread = job.thread.id;
@@ -63,14 +63,14 @@ export class Permits {
       };
       signal.addEventListener("abort", () => resolve(undefined), { signal: waiting.signal });
       if (signal.aborted) resolve(undefined);
-      else this.see(job.thread);
+      else this.onThreadChange(job.thread);
     });
     clearTimeout(overdue);
     waiting.abort();
     this.onChange = undefined;
     // An answer is good for one call.
     await job.dispatch({ type: answer ? "permission-used" : "permission-withdrawn", thread });
-    if (!answer) return ENDING;
+    if (!answer) return UNANSWERED;
     return answer.allowed ? { allowed: true } : { allowed: false, reason: denial(answer) };
   }
 }

@@ -1,16 +1,16 @@
 import { cut } from "../../text/cut.ts";
-import type { Child, Entry } from "../../threads/model/transcript.ts";
-import type { Job } from "../job.ts";
+import type { SubAgent, TranscriptEntry } from "../../threads/model/transcript.ts";
+import type { IssueJob } from "../job.ts";
 
-const FLUSH_EVERY = 500;
-const MOST_PENDING = 2000;
-const MOST_CHILDREN = 200;
+const FLUSH_INTERVAL_MS = 500;
+const MAX_PENDING = 2000;
+const MAX_CHILDREN = 200;
 /** The thread's document keeps this many, and the transcript the rest. */
-const CHILDREN_KEPT = 10;
+const MAX_CHILDREN_IN_DOCUMENT = 10;
 /** A run shows its first activity soon, and later ones ever more rarely. */
-const SHOW_EVERY = { first: 2000, last: 120_000 };
+const SHOW_INTERVAL_MS = { first: 2000, last: 120_000 };
 
-function shortened(entry: Exclude<Entry, { type: "child" }>): Entry {
+function shorten(entry: Exclude<TranscriptEntry, { type: "child" }>): TranscriptEntry {
   if (entry.type === "tool") return { ...entry, detail: cut(entry.detail, 2000, "start") };
   if (entry.type === "tool-result") return { ...entry, text: cut(entry.text, 2000, "end") };
   return { ...entry, text: cut(entry.text, entry.type === "message" ? 20_000 : 4000, "start") };
@@ -18,45 +18,45 @@ function shortened(entry: Exclude<Entry, { type: "child" }>): Entry {
 
 /** Writes a run's transcript, and has the status comments show its latest activity. */
 export class Recorder {
-  private pending: Entry[] = [];
-  private readonly known = new Map<string, { child: Child; since: number }>();
-  private unshown = false;
-  private showEvery = SHOW_EVERY.first;
-  private showAt = Date.now() + SHOW_EVERY.first;
+  private pending: TranscriptEntry[] = [];
+  private readonly subAgents = new Map<string, { child: SubAgent; since: number }>();
+  private hasNewActivity = false;
+  private showInterval = SHOW_INTERVAL_MS.first;
+  private showAt = Date.now() + SHOW_INTERVAL_MS.first;
   private writing = Promise.resolve();
-  private readonly timer = setInterval(() => this.flush(), FLUSH_EVERY);
+  private readonly timer = setInterval(() => this.flush(), FLUSH_INTERVAL_MS);
 
   constructor(
-    private readonly job: Job,
+    private readonly job: IssueJob,
     private readonly run: number,
   ) {}
 
-  add(entry: Entry): void {
-    if (this.pending.length >= 2 * MOST_PENDING) this.pending = this.pending.slice(-MOST_PENDING);
+  add(entry: TranscriptEntry): void {
+    if (this.pending.length >= 2 * MAX_PENDING) this.pending = this.pending.slice(-MAX_PENDING);
     if (entry.type === "child") this.noteChild(entry);
-    else this.pending.push(shortened(entry));
-    this.unshown = true;
+    else this.pending.push(shorten(entry));
+    this.hasNewActivity = true;
   }
 
   /** The harness's own sub-agents, as they were last seen. */
-  get children(): Child[] | undefined {
-    if (this.known.size === 0) return undefined;
-    return [...this.known.values()].slice(0, CHILDREN_KEPT).map(({ child }) => child);
+  get children(): SubAgent[] | undefined {
+    if (this.subAgents.size === 0) return undefined;
+    return [...this.subAgents.values()].slice(0, MAX_CHILDREN_IN_DOCUMENT).map(({ child }) => child);
   }
 
   async close(): Promise<void> {
-    for (const { child } of this.known.values())
+    for (const { child } of this.subAgents.values())
       if (child.status === "running") this.noteChild({ id: child.id, status: "stopped" });
     clearInterval(this.timer);
-    this.unshown = false;
+    this.hasNewActivity = false;
     this.flush();
     await this.writing;
   }
 
   /** Each entry of a sub-agent says all that is known of it. */
-  private noteChild({ id, status, name, model }: Child): void {
-    if (!this.known.has(id) && this.known.size >= MOST_CHILDREN) return;
-    const { child: before, since = Date.now() } = this.known.get(id) ?? {};
+  private noteChild({ id, status, name, model }: SubAgent): void {
+    if (!this.subAgents.has(id) && this.subAgents.size >= MAX_CHILDREN) return;
+    const { child: before, since = Date.now() } = this.subAgents.get(id) ?? {};
     const child = {
       id: cut(id, 200, "start"),
       status,
@@ -64,7 +64,7 @@ export class Recorder {
       model: model?.slice(0, 100) ?? before?.model,
       time: status === "running" ? undefined : (before?.time ?? Date.now() - since),
     };
-    this.known.set(id, { child, since });
+    this.subAgents.set(id, { child, since });
     this.pending.push({ type: "child", ...child });
   }
 
@@ -81,10 +81,10 @@ export class Recorder {
     if (task.lost.aborted) return;
     if (this.pending.length > 0)
       await engine.archive(issue.key, thread.id).append(this.run, this.pending.splice(0));
-    if (!this.unshown || Date.now() < this.showAt) return;
-    this.unshown = false;
-    this.showEvery = Math.min(SHOW_EVERY.last, 2 * this.showEvery);
-    this.showAt = Date.now() + this.showEvery;
+    if (!this.hasNewActivity || Date.now() < this.showAt) return;
+    this.hasNewActivity = false;
+    this.showInterval = Math.min(SHOW_INTERVAL_MS.last, 2 * this.showInterval);
+    this.showAt = Date.now() + this.showInterval;
     for (const number of [issue.key.number, ...(thread.pull ? [thread.pull.number] : [])]) {
       await engine.plan(issue.key, { effect: { type: "status", number } });
     }

@@ -2,16 +2,19 @@ import type { Checkpoint } from "../../engine/archive.ts";
 import type { Run } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { runName } from "../../threads/model/state.ts";
-import { whatDied } from "../../threads/wording/prompts/crashes.ts";
+import { describeCrash } from "../../threads/wording/prompts/crashes.ts";
 import { readCheckpointAside } from "../work/set-aside.ts";
-import { type Job, Stuck, type Workshop } from "../job.ts";
-import { finalUsageOf } from "./meter.ts";
-import { conversationOfRun, saveRun, worktreeOf } from "./save-run.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { finalizeUsage } from "./meter.ts";
+import { readRunConversation, saveRun, buildWorktreeRequest } from "./save-run.ts";
 import type { Site } from "../work/stored-work.ts";
 
 type Saved = RunEnded["saved"];
 
-async function fromWorktree(site: Site, run: Run): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
+async function saveFromWorktree(
+  site: Site,
+  run: Run,
+): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
   const { job, workshop } = site;
   const {
     id,
@@ -21,23 +24,27 @@ async function fromWorktree(site: Site, run: Run): Promise<Pick<RunEnded, "saved
   const here = (await workshop.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
   if (!here || !work || !token || (run.where && run.where.worker !== workshop.name)) return undefined;
   // Mistakes in the config must not cost the files. The run that follows reports them.
-  await site.rules().catch((error: unknown) => {
-    if (!(error instanceof Stuck)) throw error;
+  await site.fetchRules().catch((error: unknown) => {
+    if (!(error instanceof NeedsHumanError)) throw error;
   });
   await site.restore(work);
-  const worktree = await workshop.worktrees.open(worktreeOf(site, run));
+  const worktree = await workshop.worktrees.open(buildWorktreeRequest(site, run));
   if (!worktree.reused) return undefined;
-  return saveRun(site, run, worktree, { conversation: await conversationOfRun(job, run) });
+  return saveRun(site, run, worktree, { conversation: await readRunConversation(job, run) });
 }
 
 /** With no token, the next run gets a new worktree. */
-async function fromCheckpoint(job: Job, run: Run, { work, conversation }: Checkpoint): Promise<Saved> {
+async function saveFromCheckpoint(
+  job: IssueJob,
+  run: Run,
+  { work, conversation }: Checkpoint,
+): Promise<Saved> {
   const { id, work: before, conversation: earlier } = job.thread;
   const archive = () => job.engine.archive(job.issue.key, id);
   const now = work ? { head: work.head, files: work.files } : before;
   if (!now) return undefined;
   if (work?.bundle) await archive().putCommits(work.files, work.bundle);
-  const own = conversation && (await conversationOfRun(job, run));
+  const own = conversation && (await readRunConversation(job, run));
   if (!own) return { work: now, conversation: work ? undefined : earlier };
   await archive().putConversation(run.number, conversation);
   return { work: now, conversation: { ...own, harness: run.agent.harness, thread: id, run: run.number } };
@@ -52,9 +59,10 @@ export async function recover(site: Site, run: Run): Promise<void> {
     archive.checkpoint(run.number),
     archive.transcript(run.number),
   ]);
-  const whole = await fromWorktree(site, run);
-  const saved = whole?.saved ?? (await fromCheckpoint(job, run, checkpoint));
-  const news = run.where && whatDied({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
+  const whole = await saveFromWorktree(site, run);
+  const saved = whole?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
+  const news =
+    run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !whole });
   job.services.log.warn(
     { run: run.number, from: whole ? "worktree" : "checkpoint" },
     "Recovered a run whose worker died",
@@ -67,13 +75,13 @@ export async function recover(site: Site, run: Run): Promise<void> {
     result: { kind: "interrupted", crashed: true, news },
     saved,
     aside: whole ? whole.aside : checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work)),
-    usage: await finalUsageOf(job, runName(id, run.number)),
+    usage: await finalizeUsage(job, runName(id, run.number)),
   });
   await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
 }
 
 /** A run that could not be saved left its files on its worker. Any other goes on from its last checkpoint. */
-export async function adoptCheckpoint(job: Job, { name }: Workshop): Promise<void> {
+export async function adoptCheckpoint(job: IssueJob, { name }: WorkerContext): Promise<void> {
   const {
     id,
     worktree: { unsaved },
@@ -82,7 +90,7 @@ export async function adoptCheckpoint(job: Job, { name }: Workshop): Promise<voi
   const run = runs.at(-1);
   if (!unsaved || !run || run.where?.worker === name) return;
   const checkpoint = await job.engine.archive(job.issue.key, id).checkpoint(run.number);
-  const saved = await fromCheckpoint(job, run, checkpoint);
+  const saved = await saveFromCheckpoint(job, run, checkpoint);
   const aside = checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work));
   if (saved) await job.dispatch({ type: "checkpoint-adopted", thread: id, run: run.number, saved, aside });
 }

@@ -1,33 +1,33 @@
-import type { Performed } from "../../engine/queue/run-effect.ts";
-import { parentOf } from "../../threads/issue/children.ts";
-import { activeRun, runName, stepOf } from "../../threads/model/state.ts";
+import type { JobResult } from "../../engine/queue/run-effect.ts";
+import { findParent } from "../../threads/issue/children.ts";
+import { activeRun, runName, getStep } from "../../threads/model/state.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { mergeToFinish } from "../../threads/wording/merging.ts";
-import { Accounts, harnessFor, withinBudget } from "./accounts.ts";
-import { briefingOf } from "../prompt/prompt.ts";
-import { conduct } from "./execute-run.ts";
-import { elsewhere, type Job, type Workshop } from "../job.ts";
+import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
+import { buildPrompt } from "../prompt/prompt.ts";
+import { executeRun } from "./execute-run.ts";
+import { redirectIfTagsMissing, type IssueJob, type WorkerContext } from "../job.ts";
 import { mergeFirst } from "./merge-first.ts";
-import { RunMeter, finalUsageOf } from "./meter.ts";
-import { takePlace } from "./open-pr-slots.ts";
-import { openBlockers } from "../issue/recheck.ts";
-import { powersOf } from "./roles.ts";
+import { RunMeter, finalizeUsage } from "./meter.ts";
+import { takePullSlot } from "./open-pr-slots.ts";
+import { fetchOpenBlockers } from "../issue/recheck.ts";
+import { readPermissions } from "./roles.ts";
 import { adoptCheckpoint, recover } from "./recovery.ts";
-import { withMergeBegun } from "../work/pending-merge.ts";
+import { ensureMergeBegun } from "../work/pending-merge.ts";
 import { Site } from "../work/stored-work.ts";
-import { startingPoint } from "./starting-point.ts";
+import { fetchStartingPoint } from "./starting-point.ts";
 import type { Agent } from "../../threads/model/documents.ts";
-import { needsOf, tagsOf } from "../../threads/model/worker-needs.ts";
+import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { issueEffect, explainFailure, failThread } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 
 /** For a run whose harness this worker lacks. */
-export const otherWorker = ({ issue, thread }: Job, { harness }: Agent) => ({
+export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({
   wait: 500,
-  needs: needsOf(tagsOf(issue.config, thread), harness),
+  needs: buildWorkerNeeds(getRequiredTags(issue.config, thread), harness),
 });
 
-const again = (job: Job) => (stepOf(job.thread) === "run" ? { wait: 0 } : undefined);
+const repeatIfRunnable = (job: IssueJob) => (getStep(job.thread) === "run" ? { wait: 0 } : undefined);
 
 /** Dependencies hold back only the start of work on an issue. */
 const mayBeBlocked = ({
@@ -38,39 +38,39 @@ const mayBeBlocked = ({
     waits: { ignoresBlockers: cleared },
     kind,
   },
-}: Job) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
+}: IssueJob) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
-async function run(job: Job, workshop: Workshop): Promise<Performed> {
+async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const { id } = job.thread;
-  const inWorktree = (task: () => Promise<void>) => workshop.janitor.sparing(job.issue.key, id, task);
+  const inWorktree = (task: () => Promise<void>) => workshop.janitor.whileInUse(job.issue.key, id, task);
   const orphan = activeRun(job.thread);
   if (orphan) return inWorktree(async () => recover(await Site.open(job, workshop), orphan));
 
   const [message] = job.thread.queue;
-  if (!message || stepOf(job.thread) !== "run") return undefined;
+  if (!message || getStep(job.thread) !== "run") return undefined;
   const agent = message.agent ?? job.thread.agent;
-  const harness = await harnessFor(job, workshop, agent);
-  if (!harness) return otherWorker(job, agent);
+  const harness = await findHarness(job, workshop, agent);
+  if (!harness) return redirectToHarness(job, agent);
 
   if (mayBeBlocked(job)) {
-    const names = await openBlockers(job, job.thread);
+    const names = await fetchOpenBlockers(job, job.thread);
     if (names.length > 0) await job.dispatch({ type: "blocked", thread: id, names });
-    if (names.length > 0) return again(job);
+    if (names.length > 0) return repeatIfRunnable(job);
   }
 
   await adoptCheckpoint(job, workshop);
   const site = await Site.open(job, workshop);
   const before = job.thread.work;
-  const rules = await site.rules();
-  const moved = elsewhere(workshop, tagsOf(rules.config, job.thread), agent.harness);
+  const rules = await site.fetchRules();
+  const moved = redirectIfTagsMissing(workshop, getRequiredTags(rules.config, job.thread), agent.harness);
   if (moved) return job.dispatch({ type: "configured", config: rules.config }).then(() => moved);
   const most = rules.config["max-open-prs"];
-  if (!(await takePlace(job, job.thread, most))) {
+  if (!(await takePullSlot(job, job.thread, most))) {
     await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });
-    return again(job);
+    return repeatIfRunnable(job);
   }
-  const found = await startingPoint(site, rules, message.fresh === true);
+  const found = await fetchStartingPoint(site, rules, message.fresh === true);
   const prepared =
     found &&
     (message.merge
@@ -80,27 +80,27 @@ async function run(job: Job, workshop: Workshop): Promise<Performed> {
   const { merged } = prepared;
   const resumes = !merged && !message.fresh;
   const start = resumes
-    ? { ...prepared.start, work: await withMergeBegun(site, prepared.start.work) }
+    ? { ...prepared.start, work: await ensureMergeBegun(site, prepared.start.work) }
     : prepared.start;
   const accounts = new Accounts(job, workshop, rules.config);
-  if (job.thread.waits.ignoresUsageLimit) await accounts.lift(agent);
-  const limit = await accounts.limitOf(agent);
+  if (job.thread.waits.ignoresUsageLimit) await accounts.clearLimit(agent);
+  const limit = await accounts.readLimit(agent);
   const meter = new RunMeter(job, rules.config, {
     run: runName(id, job.thread.runs.length + 1),
     harness: agent.harness,
   });
   if (limit) await job.dispatch({ type: "limited", thread: id, message: message.id, ...limit });
-  else if (!(await withinBudget(harness, agent, meter)) && meter.reached)
+  else if (!(await isWithinBudget(harness, agent, meter)) && meter.reached)
     await job.dispatch({ type: "over-budget", thread: id, limit: meter.reached });
-  if (limit ?? meter.reached) return again(job);
+  if (limit ?? meter.reached) return repeatIfRunnable(job);
 
   if (message.needs) await site.restore(message.needs);
   for (const other of job.issue.threads) {
     const { work } = other;
-    if (work && (parentOf(job.issue, other)?.id === id || message.news?.includes(work.files)))
+    if (work && (findParent(job.issue, other)?.id === id || message.news?.includes(work.files)))
       await site.restore(work);
   }
-  const powers = await powersOf(site, rules, harness);
+  const powers = await readPermissions(site, rules, harness);
   const merging = merged ? merged.merging : job.thread.merges.unresolved;
   const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
   const evidence = paragraphs(
@@ -108,7 +108,7 @@ async function run(job: Job, workshop: Workshop): Promise<Performed> {
     merged?.evidence ?? message.evidence,
     start.stacked?.evidence,
   );
-  const briefing = await briefingOf(site, rules, start, { ...message, evidence }, "run", powers);
+  const briefing = await buildPrompt(site, rules, start, { ...message, evidence }, "run", powers);
 
   await job.refresh();
   if (job.task.closing.aborted) return { wait: 0 };
@@ -128,8 +128,8 @@ async function run(job: Job, workshop: Workshop): Promise<Performed> {
   });
   const started = activeRun(job.thread);
   // If it was refused, the thread has changed since the briefing was made.
-  if (!started) return again(job);
-  await inWorktree(() => conduct(site, started, { harness, rules, powers, briefing, meter, accounts }));
+  if (!started) return repeatIfRunnable(job);
+  await inWorktree(() => executeRun(site, started, { harness, rules, powers, briefing, meter, accounts }));
   return undefined;
 }
 
@@ -147,7 +147,7 @@ export const runEffect = issueEffect<"run">({
     const number = activeRun(job.thread)?.number;
     if (number === undefined) return failThread(job, error, "start the run");
     const result = { kind: "failed", reason: explainFailure(error, "start the run") } as const;
-    const usage = await finalUsageOf(job, runName(thread, number));
+    const usage = await finalizeUsage(job, runName(thread, number));
     return job.dispatch({ type: "run-ended", thread, run: number, result, unsaved: true, usage });
   },
 });

@@ -1,39 +1,39 @@
 import { z } from "zod";
 import type { Conversation as HarnessConversation } from "../../agents/contract.ts";
-import type { Aside, Run } from "../../threads/model/documents.ts";
+import type { SetAsideWork, Run } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
-import { plain } from "../../text/markdown/escape.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
 import { MERGE_ABORTED } from "../../threads/wording/merging.ts";
-import type { Saved, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
-import { keepAside } from "../work/set-aside.ts";
-import type { Job } from "../job.ts";
-import { concludeMerge, subjectOfMerge } from "../work/pending-merge.ts";
+import type { SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
+import { storeSetAside } from "../work/set-aside.ts";
+import type { IssueJob } from "../job.ts";
+import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
 import type { Site } from "../work/stored-work.ts";
-import { tellOfEdits } from "../repo/checkout-sources.ts";
+import { reportSubmoduleEdits } from "../repo/checkout-sources.ts";
 
 const begunSchema = z.object({ id: z.string(), reportedCost: z.number().optional() });
 
-const memoOf = ({ issue, thread }: Job, run: Run) =>
+const memoOf = ({ issue, thread }: IssueJob, run: Run) =>
   `conversation:${issue.key.repo}:${thread.id}:${run.number}`;
 
 /** So that a worker which finds the run's remains can save its conversation too. */
 export async function rememberConversation(
-  job: Job,
+  job: IssueJob,
   run: Run,
   { id, reportedCost }: z.output<typeof begunSchema>,
 ): Promise<void> {
   try {
-    await job.engine.memos.set(memoOf(job, run), { id, reportedCost });
+    await job.engine.cache.set(memoOf(job, run), { id, reportedCost });
   } catch (error) {
     job.services.log.warn({ err: error }, "Could not note a conversation");
   }
 }
 
 /** The conversation of a run that did not end by itself. */
-export async function conversationOfRun(job: Job, run: Run): Promise<HarnessConversation | undefined> {
+export async function readRunConversation(job: IssueJob, run: Run): Promise<HarnessConversation | undefined> {
   const { id, conversation } = job.thread;
-  const begun = await job.engine.memos.get(memoOf(job, run), begunSchema);
+  const begun = await job.engine.cache.get(memoOf(job, run), begunSchema);
   if (begun && begun.id !== conversation?.id) return { id: begun.id, reportedCost: begun.reportedCost ?? 0 };
   const isOwn = conversation?.thread === id && conversation.harness === run.agent.harness;
   return isOwn
@@ -41,7 +41,7 @@ export async function conversationOfRun(job: Job, run: Run): Promise<HarnessConv
     : undefined;
 }
 
-export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
+export function buildWorktreeRequest({ job, author }: Site, run: Run): WorktreeRequest {
   const {
     id,
     branch,
@@ -52,7 +52,7 @@ export function worktreeOf({ job, author }: Site, run: Run): WorktreeRequest {
 }
 
 /** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
-export async function headsOfChildren({ job, mirror }: Site): Promise<string[]> {
+export async function listChildHeads({ job, mirror }: Site): Promise<string[]> {
   const children = job.issue.threads.filter(({ kind, id }) => kind === "child" && id !== job.thread.id);
   const heads = [];
   for (const head of new Set(children.flatMap(({ runs }) => runs.flatMap(({ work }) => work?.head ?? []))))
@@ -65,23 +65,23 @@ async function saveFiles(
   run: Run,
   worktree: Worktree,
   message: string | undefined,
-): Promise<Saved> {
+): Promise<SaveResult> {
   const {
     merges: { unresolved: merging },
     base,
   } = site.job.thread;
   const saved = await worktree.save({
     message,
-    clean: plain,
-    others: await headsOfChildren(site),
-    merging: merging && { theirs: merging.theirs, message: subjectOfMerge(site) },
+    clean: escapePlainText,
+    others: await listChildHeads(site),
+    merging: merging && { theirs: merging.theirs, message: getMergeSubject(site) },
   });
   const concluded =
     message && !saved.unfinished ? await concludeMerge(site, saved.work.head) : saved.work.head;
   const head = concluded ?? saved.work.head;
   const work = await site.keepRun(head === saved.work.head ? saved.work : { head, files: head }, run);
-  await tellOfEdits(site, saved.edits);
-  const aside = await keepAside(site, saved.aside ?? [], work.head, base.commit ?? run.from);
+  await reportSubmoduleEdits(site, saved.edits);
+  const aside = await storeSetAside(site, saved.aside ?? [], work.head, base.commit ?? run.from);
   return { ...saved, work, aside, unfinished: concluded ? saved.unfinished : MERGE_ABORTED };
 }
 
@@ -91,7 +91,7 @@ export async function saveRun(
   run: Run,
   worktree: Worktree,
   { message, conversation }: { message?: string; conversation?: HarnessConversation },
-): Promise<{ saved: NonNullable<RunEnded["saved"]>; aside: Aside[]; unfinished?: string }> {
+): Promise<{ saved: NonNullable<RunEnded["saved"]>; aside: SetAsideWork[]; unfinished?: string }> {
   const { engine, issue, thread, task } = site.job;
   task.lost.throwIfAborted();
   // Without a token, the next run gets a new worktree.
@@ -100,7 +100,7 @@ export async function saveRun(
     unfinished,
     work,
     aside = [],
-  }: Partial<Saved> & Pick<Saved, "work"> = changesNoCode(thread)
+  }: Partial<SaveResult> & Pick<SaveResult, "work"> = changesNoCode(thread)
     ? { work: { head: run.from, files: run.from } }
     : await saveFiles(site, run, worktree, message);
   if (!conversation) return { saved: { work, token }, aside, unfinished };

@@ -1,12 +1,12 @@
 import type { Thread } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
-import { isFirstOf } from "../../threads/plans/tasks.ts";
+import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
 import { markersLeft } from "../../threads/wording/plans.ts";
 import { catchUp } from "../work/catch-up.ts";
-import { Stuck } from "../job.ts";
-import { type Joined, joinPrerequisites, withPrerequisites } from "../work/prerequisites.ts";
+import { NeedsHumanError } from "../job.ts";
+import { type StackedStart, stackOnPrerequisites, mergePrerequisites } from "../work/prerequisites.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
@@ -17,11 +17,12 @@ export interface StartingPoint extends CaughtUp {
 }
 
 /** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
-export async function baseOf(site: Site, rules: Rules): Promise<StartingPoint["base"] & { tip: string }> {
+export async function fetchBase(site: Site, rules: Rules): Promise<StartingPoint["base"] & { tip: string }> {
   const { base, work } = site.job.thread;
   const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
-  const tip = (branch === rules.defaultBranch ? rules.defaultTip : await site.tipOf(branch)) ?? base.commit;
-  if (!tip) throw new Stuck(noSuchBase(branch, rules.config));
+  const tip =
+    (branch === rules.defaultBranch ? rules.defaultTip : await site.fetchTip(branch)) ?? base.commit;
+  if (!tip) throw new NeedsHumanError(noSuchBase(branch, rules.config));
   if (work) await site.restore(work);
   const commit = base.commit ?? (work && (await site.mirror.mergeBase(tip, work.head))) ?? tip;
   await site.restore({ head: commit, files: commit });
@@ -29,16 +30,17 @@ export async function baseOf(site: Site, rules: Rules): Promise<StartingPoint["b
 }
 
 /** The commit and files that the next run begins with. Nothing when the thread has other things to do first. */
-export async function startingPoint(
+export async function fetchStartingPoint(
   site: Site,
   rules: Rules,
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
   // Whatever has landed by this look is in the tip that is fetched after it.
-  const stacked = site.job.thread.work ? undefined : await onPrerequisites(site);
+  const stacked = site.job.thread.work ? undefined : await startOnPrerequisites(site);
   if (stacked) return stacked;
-  const latest = !site.job.thread.work && site.job.thread.planTask?.after.length ? await site.rules() : rules;
-  const { tip, ...base } = await baseOf(site, latest);
+  const latest =
+    !site.job.thread.work && site.job.thread.planTask?.after.length ? await site.fetchRules() : rules;
+  const { tip, ...base } = await fetchBase(site, latest);
   const { thread, issue } = site.job;
   const { work } = thread;
   const on = (commit: string) => ({
@@ -48,7 +50,7 @@ export async function startingPoint(
   });
   const onBase = on(tip);
   if (changesNoCode(thread)) return onBase;
-  if (issue.plan?.commit && isFirstOf(issue.plan.id, thread)) {
+  if (issue.plan?.commit && isUnstartedRootTask(issue.plan.id, thread)) {
     await site.restore(on(issue.plan.commit).work);
     return on(issue.plan.commit);
   }
@@ -66,7 +68,7 @@ export async function startingPoint(
     planTask: part,
     stack: { parent },
   } = thread;
-  const joined = part && parent !== undefined && { parent, ...(await withPrerequisites(site, tip)) };
+  const joined = part && parent !== undefined && { parent, ...(await mergePrerequisites(site, tip)) };
   const start = joined ? joined.head : tip;
 
   // Pushes are fast-forward only, so starting over is one more commit.
@@ -81,22 +83,22 @@ export async function startingPoint(
       )
     : start;
   if (head !== tip) await site.keep({ head, files: head }, tip);
-  return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? stackOf(joined) : undefined };
+  return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
-function stackOf({
+function toStacked({
   parent,
   holds,
   conflicts,
-}: Pick<Joined, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
+}: Pick<StackedStart, "parent" | "holds" | "conflicts">): StartingPoint["stacked"] {
   return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
 }
 
-async function onPrerequisites(site: Site): Promise<StartingPoint | undefined> {
-  const joined = await joinPrerequisites(site);
+async function startOnPrerequisites(site: Site): Promise<StartingPoint | undefined> {
+  const joined = await stackOnPrerequisites(site);
   if (!joined) return undefined;
   const { head, tip, branch } = joined;
   const work = { head, files: head };
   await site.keep(work, tip);
-  return { work, shared: false, base: { branch, commit: tip }, stacked: stackOf(joined) };
+  return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(joined) };
 }

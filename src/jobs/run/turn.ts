@@ -4,23 +4,23 @@ import type { AgentEvent, AgentRun, Harness, Meter, Outcome, Turn } from "../../
 import { serveTools, type Tool, TOOLS_COMMAND } from "../../agents/tools/server.ts";
 import { withoutAccount } from "../../config/schema/harnesses.ts";
 import type { Mount } from "../../sandbox/contract.ts";
-import { makeTemporary } from "../../sandbox/temporary.ts";
+import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
-import { type Briefing, NOTES } from "../prompt/prompt.ts";
-import type { Powers } from "./roles.ts";
+import { type Prompt, NOTES_FILE } from "../prompt/prompt.ts";
+import type { RolePermissions } from "./roles.ts";
 import type { Site } from "../work/stored-work.ts";
-import { surroundingsOf } from "../repo/toolchains.ts";
+import { describeVariables } from "../repo/toolchains.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 
 export interface TurnRequest {
   harness: Harness;
   agent: Agent;
   rules: Rules;
-  powers: Powers;
+  powers: RolePermissions;
   worktree: Worktree;
-  briefing: Briefing;
+  briefing: Prompt;
   /** Said after the briefing. */
   note?: string;
   conversation?: Conversation;
@@ -28,7 +28,7 @@ export interface TurnRequest {
   meter: Meter;
   tools?: Tool[];
   /** Used if the repository or the operator wants permission to be asked. */
-  permit: NonNullable<Turn["permit"]>;
+  permit: NonNullable<Turn["askPermission"]>;
   signal: AbortSignal;
   /** `note` tells the agent something without interrupting it. */
   onStart?(run: AgentRun, message: string, note: (text: string) => Promise<void>): void;
@@ -43,17 +43,17 @@ export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnReq
 export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
   const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
   const { sandbox, limits } = workshop;
-  const context = { source: await makeTemporary("context"), target: "/coppice/context" };
-  const folder = sandbox.pathOf(context);
+  const context = { source: await makeTempFolder("context"), target: "/coppice/context" };
+  const folder = sandbox.pathInside(context);
   const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
   const { readOnly, model, tools: allowed } = request.powers;
   const fixed = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
-  const { cwd, home, mounts } = worktree.place;
+  const { cwd, home, extra: mounts } = worktree.mounts;
   const servers = Object.entries(workshop.mcp).filter(
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
   const { commands } = request.rules;
-  const surroundings = surroundingsOf(sandbox, harness.config, commands);
+  const surroundings = describeVariables(sandbox, harness.config, commands);
   // The agent is given none of these, but may come by one, as from the text of an issue.
   const known = (await workshop.secrets()).map(({ value }) => value);
   const steered: string[] = [];
@@ -63,7 +63,7 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
     const message = paragraphs(told, surroundings, request.note, ...steered.splice(0));
     const run = harness.start({
       sandbox,
-      place: { cwd: fixed(cwd), home, mounts: [...mounts.map(fixed), context] },
+      mounts: { cwd: fixed(cwd), home, extra: [...mounts.map(fixed), context] },
       conversationFolder: worktree.conversationFolder,
       message,
       env: commands.env,
@@ -72,21 +72,21 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
       model: agent.model ?? model,
       tools: allowed,
       meter: request.meter,
-      toConceal: [...worktree.secrets, ...known],
+      toRedact: [...worktree.secrets, ...known],
       mcp: harness.driver.abilities.mcp
         ? { ...Object.fromEntries(servers), ...(tools && { coppice: own }) }
         : {},
-      permit: mustAsk(job.thread, request) ? request.permit : undefined,
+      askPermission: mustAsk(job.thread, request) ? request.permit : undefined,
       limits: { time: limits.run, silence: limits.silence, output: limits.output },
       signal,
       onEvent,
     });
-    conceal = run.conceal ?? conceal;
+    conceal = run.redact ?? conceal;
     const { steer: say } = run;
     const steer = say && ((text: string) => say(text) && steered.push(text) > 0);
     request.onStart?.({ ...run, steer }, message, async (text) => {
       steer?.(text);
-      await appendFile(join(context.source, NOTES), `${text}\n`);
+      await appendFile(join(context.source, NOTES_FILE), `${text}\n`);
     });
     return run.outcome;
   };
@@ -102,11 +102,11 @@ export async function takeTurn({ job, workshop }: Site, request: TurnRequest): P
         .conversation(conversation.run);
       if (saved) {
         await worktree.unpackConversation(saved);
-        const outcome = await start(briefing.next(folder), conversation);
+        const outcome = await start(briefing.followUp(folder), conversation);
         if (outcome.result.kind !== "conversation-lost") return outcome;
       }
     }
-    return await start(briefing.whole(folder));
+    return await start(briefing.full(folder));
   } finally {
     await server?.close();
     await rm(context.source, { recursive: true, force: true });

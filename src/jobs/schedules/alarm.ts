@@ -1,6 +1,6 @@
 import { repositoryEffect } from "../effect.ts";
 import { closeIssue, openIssueOnce } from "../../github/issues/issues.ts";
-import { ALARM_TITLE, alarmOf } from "../../threads/wording/repository/schedules.ts";
+import { ALARM_TITLE, formatAlarm } from "../../threads/wording/repository/schedules.ts";
 import { type RepositoryJob } from "../job.ts";
 
 /** Keeps one issue open for as long as mistakes in the config hold the schedules up. */
@@ -13,7 +13,7 @@ async function alarm(job: RepositoryJob): Promise<void> {
     if (issue !== undefined) await closeIssue(repository, issue);
     await job.dispatch({ type: "alarm-ended", at });
   } else if (issue === undefined) {
-    const report = { topic: `alarm ${at}`, title: ALARM_TITLE, text: alarmOf(tell, problems), since: at };
+    const report = { topic: `alarm ${at}`, title: ALARM_TITLE, text: formatAlarm(tell, problems), since: at };
     await job.dispatch({ type: "alarm-raised", at, issue: await openIssueOnce(repository, report) });
   }
 }

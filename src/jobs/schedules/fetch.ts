@@ -1,20 +1,20 @@
-import { readIssue } from "../../github/issues/issues.ts";
-import { readSchedules } from "../../github/config/schedules.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
+import { fetchSchedules } from "../../github/config/schedules.ts";
 import type { Schedule } from "../../threads/repository/schedules/documents.ts";
-import { type Glance, glancesAt } from "../../threads/repository/schedules/issue-status.ts";
-import type { Reading } from "../../threads/repository/schedules/inputs.ts";
-import type { Errand } from "../job.ts";
+import { type IssueStatus, readIssueStatuses } from "../../threads/repository/schedules/issue-status.ts";
+import type { ConfigReading } from "../../threads/repository/schedules/inputs.ts";
+import type { Job } from "../job.ts";
 
-export async function readConfig(job: Errand): Promise<{ readAt: number; reading: Reading }> {
+export async function fetchScheduleConfig(job: Job): Promise<{ readAt: number; reading: ConfigReading }> {
   const repository = await job.repository();
   const readAt = await job.engine.now();
-  return { readAt, reading: await readSchedules(repository) };
+  return { readAt, reading: await fetchSchedules(repository) };
 }
 
-export async function glanceAtIssues(job: Errand, schedule: Schedule | undefined): Promise<Glance[]> {
+export async function fetchIssueStatuses(job: Job, schedule: Schedule | undefined): Promise<IssueStatus[]> {
   const repository = await job.repository();
   const { repo } = job.task.key;
-  return glancesAt(schedule, (number) =>
-    Promise.all([readIssue(repository, number), job.engine.store.read({ repo, number })]),
+  return readIssueStatuses(schedule, (number) =>
+    Promise.all([fetchIssue(repository, number), job.engine.store.read({ repo, number })]),
   );
 }

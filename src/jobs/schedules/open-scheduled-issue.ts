@@ -1,6 +1,6 @@
-import { agentOf } from "../../config/schema/harnesses.ts";
+import { parseAgentChoice } from "../../config/schema/harnesses.ts";
 import type { Repository } from "../../github/repository.ts";
-import { observe, openIssueOnce } from "../../github/issues/issues.ts";
+import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
 import type { Agent } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
@@ -9,17 +9,17 @@ import { REPOSITORY } from "../../threads/repository/decide.ts";
 import * as words from "../../threads/wording/repository/schedules.ts";
 import type { RepositoryJob } from "../job.ts";
 import { repositoryEffect } from "../effect.ts";
-import { messageOf } from "../../text/errors.ts";
+import { errorMessage } from "../../text/errors.ts";
 
-type Commission = EffectOf<"open-scheduled-issue">;
+type ScheduledIssue = EffectOf<"open-scheduled-issue">;
 
 /** Opens a schedule's issue, and starts its thread. Each step is safe to repeat. */
-async function commission(job: RepositoryJob, effect: Commission): Promise<void> {
+async function openScheduledIssue(job: RepositoryJob, effect: ScheduledIssue): Promise<void> {
   const { id, at, installation, schedule, config } = effect;
   const { name } = schedule;
   const repository = await job.repository();
-  const askedBy = await personFor(repository, effect);
-  const start = startOf(effect, askedBy, await job.services.offer());
+  const askedBy = await findResponsiblePerson(repository, effect);
+  const start = chooseAgent(effect, askedBy, await job.services.offer());
   const problem = "problem" in start ? start.problem : undefined;
   const title = words.scheduledTitle(effect);
   const text = words.scheduledIssue(effect, askedBy, problem);
@@ -27,7 +27,7 @@ async function commission(job: RepositoryJob, effect: Commission): Promise<void>
 
   if ("agent" in start) {
     const key = { repo: job.task.key.repo, number };
-    const seen = await observe(repository, number, [], await job.engine.now());
+    const seen = await observeIssue(repository, number, [], await job.engine.now());
     await job.dispatchTo(key, {
       type: "commissioned",
       subject: { key, installation, isPull: false, config, seen },
@@ -38,17 +38,21 @@ async function commission(job: RepositoryJob, effect: Commission): Promise<void>
     });
   }
   await job.dispatch({ type: "commission-done", name, id, issue: number, askedBy });
-  await tellAsker(job, effect, words.openedOutOfTurn(effect, number, problem));
+  await tellAsker(job, effect, words.openedOnRequest(effect, number, problem));
 }
 
-async function giveUpCommission(job: RepositoryJob, effect: Commission, error: string): Promise<void> {
+async function giveUpScheduledIssue(
+  job: RepositoryJob,
+  effect: ScheduledIssue,
+  error: string,
+): Promise<void> {
   const reason = words.failure("open its issue", error);
   await job.dispatch({ type: "commission-failed", name: effect.schedule.name, id: effect.id, reason });
   await tellAsker(job, effect, `Schedule \`${effect.schedule.name}\` was not run. ${reason}`);
 }
 
 /** Who is told when the thread needs a person. Its agent acts within their rights, so they must be a writer. */
-async function personFor(repository: Repository, { asked, schedule, owner }: Commission) {
+async function findResponsiblePerson(repository: Repository, { asked, schedule, owner }: ScheduledIssue) {
   for (const login of new Set([
     asked?.operator ? undefined : asked?.by,
     schedule.notify,
@@ -60,18 +64,18 @@ async function personFor(repository: Repository, { asked, schedule, owner }: Com
   return undefined;
 }
 
-function startOf(
-  { schedule, config }: Commission,
+function chooseAgent(
+  { schedule, config }: ScheduledIssue,
   by: string | undefined,
   offer: string[],
 ): { by: string; agent: Agent } | { problem: string } {
   if (by === undefined) return { problem: words.NOBODY_TO_TELL };
-  const wanted = schedule.harness === undefined ? undefined : agentOf(schedule.harness);
+  const wanted = schedule.harness === undefined ? undefined : parseAgentChoice(schedule.harness);
   const choice = chooseHarness(wanted?.harness ?? config.harness, offer);
   return "problem" in choice ? choice : { by, agent: { ...wanted, ...choice } };
 }
 
-async function tellAsker(job: RepositoryJob, { id, asked }: Commission, body: string): Promise<void> {
+async function tellAsker(job: RepositoryJob, { id, asked }: ScheduledIssue, body: string): Promise<void> {
   if (!asked || asked.issue === REPOSITORY) return;
   const key = { repo: job.task.key.repo, number: asked.issue };
   await job.dispatchTo(key, { type: "said", place: asked.place, body }, `schedule-${id}`);
@@ -84,6 +88,6 @@ export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: (job, _workshop, effect) => commission(job, effect),
-  giveUp: (job, error, effect) => giveUpCommission(job, effect, messageOf(error)),
+  run: (job, _workshop, effect) => openScheduledIssue(job, effect),
+  giveUp: (job, error, effect) => giveUpScheduledIssue(job, effect, errorMessage(error)),
 });

@@ -1,5 +1,5 @@
 import { repositoryEffect } from "../effect.ts";
-import { readConfig } from "./fetch.ts";
+import { fetchScheduleConfig } from "./fetch.ts";
 
 /** Reads the schedules from the config on the default branch. */
 export const schedulesEffect = repositoryEffect<"schedules">({
@@ -11,7 +11,7 @@ export const schedulesEffect = repositoryEffect<"schedules">({
   async run(job, { id, human }) {
     await job.dispatch({
       type: "schedules-read",
-      ...(await readConfig(job)),
+      ...(await fetchScheduleConfig(job)),
       pusher: human ? id : undefined,
     });
   },

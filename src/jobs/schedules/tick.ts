@@ -1,16 +1,22 @@
 import { repositoryEffect } from "../effect.ts";
-import { messageOf } from "../../text/errors.ts";
-import { scheduleOf } from "../../threads/repository/schedules/documents.ts";
+import { errorMessage } from "../../text/errors.ts";
+import { findSchedule } from "../../threads/repository/schedules/documents.ts";
 import { failure } from "../../threads/wording/repository/schedules.ts";
 import { type RepositoryJob } from "../job.ts";
-import { glanceAtIssues, readConfig } from "./fetch.ts";
+import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
 /** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */
 async function tick(job: RepositoryJob, name: string): Promise<void> {
-  const schedule = scheduleOf(job.document?.scheduling, name);
+  const schedule = findSchedule(job.document?.scheduling, name);
   if (schedule?.next === undefined) return;
-  const glances = await glanceAtIssues(job, schedule);
-  await job.dispatch({ type: "ticked", ...(await readConfig(job)), name, due: schedule.next, glances });
+  const glances = await fetchIssueStatuses(job, schedule);
+  await job.dispatch({
+    type: "ticked",
+    ...(await fetchScheduleConfig(job)),
+    name,
+    due: schedule.next,
+    glances,
+  });
 }
 
 export const tickEffect = repositoryEffect<"tick">({
@@ -22,8 +28,8 @@ export const tickEffect = repositoryEffect<"tick">({
   run: (job, { id }) => tick(job, id),
   // A tick that is given up still sets the next timer.
   async giveUp(job, error, { id: name }) {
-    const due = scheduleOf(job.document?.scheduling, name)?.next;
-    const reason = failure("ask GitHub", messageOf(error));
+    const due = findSchedule(job.document?.scheduling, name)?.next;
+    const reason = failure("ask GitHub", errorMessage(error));
     if (due !== undefined) await job.dispatch({ type: "tick-failed", name, due, reason });
   },
 });

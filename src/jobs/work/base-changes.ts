@@ -4,12 +4,12 @@ import type { Work } from "../../threads/model/documents.ts";
 import type { Repository } from "../../github/repository.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
-import { closePull, readPull } from "../../github/pulls/pulls.ts";
+import { closePull, fetchPull } from "../../github/pulls/pulls.ts";
 import { mayReplacePull } from "../../threads/issue/bases.ts";
-import { joinedMessageOf } from "../../threads/wording/commits.ts";
-import { baseReplaced, cannotMove, holdsPurged } from "../../threads/wording/base-changes.ts";
-import { Stuck } from "../job.ts";
-import { fetchRewrites, purgedIn } from "../repo/purged.ts";
+import { buildSquashMessage } from "../../threads/wording/commits.ts";
+import { baseReplaced, cannotMove, containsPurgedCommit } from "../../threads/wording/base-changes.ts";
+import { NeedsHumanError } from "../job.ts";
+import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
 import type { Site } from "./stored-work.ts";
 import { issueEffect } from "../effect.ts";
 
@@ -31,7 +31,7 @@ export async function followRename(site: Site): Promise<boolean> {
   if (renamed === from) return false;
   // People also rename by hand: they push the new name, make it the default, and delete the old.
   const to = renamed ?? (await repository.defaultBranch({ now: true }));
-  const tip = await site.tipOf(to);
+  const tip = await site.fetchTip(to);
   if (!renamed && !(tip && base.commit && (await mirror.isAncestor(base.commit, tip)))) return false;
   const say = renamed ? undefined : baseReplaced(id, from, to);
   await job.dispatch({ type: "base-renamed", thread: id, from, to, say });
@@ -42,7 +42,7 @@ export async function followRename(site: Site): Promise<boolean> {
  * Keeps a commit that a forced push took out of the base from coming back. The work moves onto the new base, and
  * this gives false. Work that is pushed needs a new PR for that, and is `Stuck` until a person asks.
  */
-export async function isClearOfPurged(site: Site, { work, pushed }: CaughtUp): Promise<boolean> {
+export async function ensureNoPurgedCommits(site: Site, { work, pushed }: CaughtUp): Promise<boolean> {
   const { job } = site;
   const {
     id,
@@ -60,15 +60,18 @@ export async function isClearOfPurged(site: Site, { work, pushed }: CaughtUp): P
   const [commit] = purged;
   if (!base || !commit) return true;
   if (pushed && !mayReplacePull(job.thread))
-    throw new Stuck(holdsPurged(pull?.number ?? job.issue.key.number, base.branch, commit), {
-      state: "needs-you",
-    });
+    throw new NeedsHumanError(
+      containsPurgedCommit(pull?.number ?? job.issue.key.number, base.branch, commit),
+      {
+        state: "needs-you",
+      },
+    );
 
   const isFresh = queue.some(({ fresh }) => fresh);
   // A merge that was left half done is given up.
   const own = merging ? { head: work.head, files: work.head } : work;
   const moved = isFresh ? undefined : await moveOnto(site, own, base.tip, purged);
-  if (!moved && !isFresh) throw new Stuck(cannotMove(base.branch, commit), { state: "needs-you" });
+  if (!moved && !isFresh) throw new NeedsHumanError(cannotMove(base.branch, commit), { state: "needs-you" });
   if (moved) await site.keep(moved, base.tip);
   await job.dispatch({
     type: "moved-to-base",
@@ -84,7 +87,7 @@ export async function isClearOfPurged(site: Site, { work, pushed }: CaughtUp): P
 async function fetchBase(site: Site): Promise<{ branch: string; tip: string } | undefined> {
   const { branch } = site.job.thread.base;
   if (!branch) return undefined;
-  const tip = await site.baseTip(branch);
+  const tip = await site.fetchBaseTip(branch);
   if (tip) return { branch, tip };
   return (await followRename(site)) ? fetchBase(site) : undefined;
 }
@@ -93,14 +96,18 @@ async function fetchBase(site: Site): Promise<{ branch: string; tip: string } | 
 async function fetchPurgedIn(site: Site, { branch, tip }: { branch: string; tip: string }, head: string) {
   const threads = site.job.issue.threads.filter(({ base }) => base.branch === branch);
   const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
-  const missing = await purgedIn(site, { head, tip, formerTips: builtOn });
+  const missing = await findPurgedCommits(site, { head, tip, formerTips: builtOn });
   const { thread } = site.job;
   const hasPersonsCommits = site.job.issue.isPull || thread.shared === true;
   if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
-  const rewrites = await fetchRewrites(site, branch);
+  const rewrites = await fetchForcePushedTips(site, branch);
   // A PR may have been pointed at this base from another, whose commits this one never had.
   const isSure = !rewrites || !threads.some(({ pull }) => pull);
-  return purgedIn(site, { head, tip, formerTips: [...(rewrites ?? []), ...(isSure ? builtOn : [])] });
+  return findPurgedCommits(site, {
+    head,
+    tip,
+    formerTips: [...(rewrites ?? []), ...(isSure ? builtOn : [])],
+  });
 }
 
 /** The changes that `work` makes to the purged commits, as one commit on `tip`. Nothing when they conflict with it. */
@@ -113,14 +120,14 @@ async function moveOnto({ job, mirror, author }: Site, work: Work, tip: string, 
     const isSame = (await mirror.tree(merged.commit)) === (await mirror.tree(parent));
     return isSame ? parent : mirror.commit(merged.commit, [parent], message, author);
   }
-  const head = await move(work.head, tip, joinedMessageOf(job.thread));
+  const head = await move(work.head, tip, buildSquashMessage(job.thread));
   const files = head && (await move(work.files, head, "Uncommitted files"));
   return head && files ? { head, files } : undefined;
 }
 
 /** Closes a PR that was replaced. Those that are stacked on it hold the purged commit too, and can leave it only on the base. */
 async function retirePull(repository: Repository, number: number): Promise<void> {
-  const { branch, base } = await readPull(repository, number);
+  const { branch, base } = await fetchPull(repository, number);
   for (const other of await listOpenPulls(repository))
     if (other.base === branch) await retargetPull(repository, other.number, base);
   await closePull(repository, number);

@@ -1,4 +1,4 @@
-import { openableWith, type StoredBundle } from "../../threads/model/bundles.ts";
+import { findOpenableBundles, type StoredBundle } from "../../threads/model/bundles.ts";
 import type { Work } from "../../threads/model/documents.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
 
@@ -12,7 +12,7 @@ export interface Addition {
 }
 
 /** Those of `commits` that are in the history of one of `tips`, as far as the mirror knows. */
-export async function ancestorsAmong(
+export async function filterAncestors(
   mirror: Mirror,
   tips: string[],
   commits: Iterable<string>,
@@ -34,7 +34,7 @@ export async function packAddition(
 ): Promise<Addition> {
   const onGitHub = [base, ...pushed];
   const outside = [...stored.values()].flatMap(({ needs = [] }) => needs.filter((one) => !stored.has(one)));
-  const openable = openableWith(stored, new Set(await ancestorsAmong(mirror, onGitHub, outside)));
+  const openable = findOpenableBundles(stored, new Set(await filterAncestors(mirror, onGitHub, outside)));
   if (openable.has(work.files)) return { replaces: [], total: 0 };
 
   const known = [...pushed];
@@ -42,8 +42,8 @@ export async function packAddition(
   const bundle = await mirror.pack(work, base, known);
   if (!bundle) return { replaces: [], total: 0 };
   const others = [...stored.keys()].filter((tip) => !openable.has(tip));
-  const published = await ancestorsAmong(mirror, onGitHub, others);
-  const replaces = (await ancestorsAmong(mirror, [work.files], others)).filter(
+  const published = await filterAncestors(mirror, onGitHub, others);
+  const replaces = (await filterAncestors(mirror, [work.files], others)).filter(
     (tip) => !published.includes(tip),
   );
   const kept = [...stored].filter(([tip]) => !replaces.includes(tip));

@@ -1,6 +1,6 @@
 import type { Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
-import { isClearOfPurged } from "./base-changes.ts";
+import { ensureNoPurgedCommits } from "./base-changes.ts";
 import type { Site } from "./stored-work.ts";
 
 /**
@@ -8,15 +8,15 @@ import type { Site } from "./stored-work.ts";
  * has something else to do first; it has then been told.
  */
 export async function catchUp(site: Site, work: Work): Promise<CaughtUp | undefined> {
-  const current = await withPushes(site, work);
-  return current && (await isClearOfPurged(site, current)) ? current : undefined;
+  const current = await mergePushes(site, work);
+  return current && (await ensureNoPurgedCommits(site, current)) ? current : undefined;
 }
 
 /** Whether `tip` has only what `known` and the base give together, as after GitHub's "Update branch" by either method. */
-async function onlyTakesInBase(site: Site, known: string, tip: string): Promise<boolean> {
+async function onlyMergesBase(site: Site, known: string, tip: string): Promise<boolean> {
   const { mirror, author, job } = site;
   const { branch } = job.thread.base;
-  const baseTip = branch && (await mirror.has(known)) && (await site.tipOf(branch));
+  const baseTip = branch && (await mirror.has(known)) && (await site.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
   const merged = await mirror.merge(known, taken, "Stand-in", author);
@@ -24,18 +24,18 @@ async function onlyTakesInBase(site: Site, known: string, tip: string): Promise<
 }
 
 /** Merges what people pushed to the thread's branch into its work. Nothing when the two conflict. */
-async function withPushes(site: Site, work: Work): Promise<CaughtUp | undefined> {
+async function mergePushes(site: Site, work: Work): Promise<CaughtUp | undefined> {
   const { job, mirror, author } = site;
   const { id, branch, pushed, pull, base, shared = false } = job.thread;
   await site.restore(work);
   const known = pushed ?? pull?.head;
-  const tip = known && (await site.tipOf(branch));
+  const tip = known && (await site.fetchTip(branch));
   if (!known || !tip) return { work, shared };
   if (tip === known) return { work, pushed: tip, shared };
 
   const rewritten = !(await mirror.has(known)) || !(await mirror.isAncestor(known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
-  const hasPersonsWork = shared || !(await onlyTakesInBase(site, known, tip));
+  const hasPersonsWork = shared || !(await onlyMergesBase(site, known, tip));
   if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: hasPersonsWork };
 
   // Merging with a branch that was rewritten would bring back what the person took out.

@@ -1,25 +1,25 @@
-import { removedLines } from "../../merge/update/removed-lines.ts";
+import { findRemovedLines } from "../../merge/update/removed-lines.ts";
 import { update } from "../../merge/update/update.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import { mergeSubject } from "../../threads/wording/merging.ts";
 import type { PendingMerge } from "../../worktrees/contract.ts";
-import { withLanded } from "./prerequisites.ts";
+import { buildMergeBase } from "./prerequisites.ts";
 import type { Site } from "./stored-work.ts";
 
 // A merge that conflicts is a real one in the agent's worktree, so the agent can commit it, abort it or lose track of it.
 
-const MOST_FILES_NAMED = 20;
+const MAX_FILES_NAMED = 20;
 
 type Merging = NonNullable<Thread["merges"]["unresolved"]>;
 
-export const subjectOfMerge = ({ job: { thread } }: Site) => mergeSubject(thread.base.branch, thread.branch);
+export const getMergeSubject = ({ job: { thread } }: Site) => mergeSubject(thread.base.branch, thread.branch);
 
 async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
   const { mirror, author, job } = site;
   const {
     merges: { unresolved: merging },
   } = job.thread;
-  const oldTip = await withLanded(
+  const oldTip = await buildMergeBase(
     site,
     ours,
     theirs,
@@ -29,18 +29,23 @@ async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
 }
 
 /** Work whose files are those of `filesOf`, in the middle of merging `theirs`. */
-export async function duringMerge({ mirror, author }: Site, head: string, theirs: string, filesOf: string) {
+export async function commitUnresolved(
+  { mirror, author }: Site,
+  head: string,
+  theirs: string,
+  filesOf: string,
+) {
   return { head, files: await mirror.commit(filesOf, [head, theirs], "Unresolved conflicts", author) };
 }
 
 /** The merge that `work` is in the middle of, for a worktree that is made anew. */
-export async function pendingMerge(site: Site, { head, files }: Work): Promise<PendingMerge | undefined> {
+export async function findPendingMerge(site: Site, { head, files }: Work): Promise<PendingMerge | undefined> {
   if (head === files) return undefined;
   const [, theirs] = (await site.mirror.plumbing.history(head, [files])).get(files) ?? [];
   if (!theirs) return undefined;
   const updated = await merge(site, head, theirs);
   const message =
-    theirs === site.job.thread.merges.unresolved?.theirs ? subjectOfMerge(site) : `Merge ${theirs}`;
+    theirs === site.job.thread.merges.unresolved?.theirs ? getMergeSubject(site) : `Merge ${theirs}`;
   return updated.kind === "merged"
     ? { theirs, message, merged: updated.commit, versions: [] }
     : { theirs, message, merged: updated.marked, versions: updated.versions };
@@ -50,7 +55,7 @@ export async function pendingMerge(site: Site, { head, files }: Work): Promise<P
  * For files whose history lacks the other side. `git reset` and `git stash` forget a merge and keep its files, while
  * `git merge --abort` keeps neither. Gives the merged files, unless there are conflicts that nobody has resolved.
  */
-async function filesOfMerge(site: Site, files: string, { ours, theirs }: Merging) {
+async function recoverMergedFiles(site: Site, files: string, { ours, theirs }: Merging) {
   const { mirror } = site;
   const again = await merge(site, files, theirs);
   if (again.kind === "merged") return { resolved: again.commit };
@@ -65,7 +70,7 @@ async function filesOfMerge(site: Site, files: string, { ours, theirs }: Merging
 }
 
 /** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
-export async function withMergeBegun(site: Site, work: Work): Promise<Work> {
+export async function ensureMergeBegun(site: Site, work: Work): Promise<Work> {
   const {
     merges: { unresolved: merging },
     base,
@@ -73,8 +78,8 @@ export async function withMergeBegun(site: Site, work: Work): Promise<Work> {
   if (!merging) return work;
   await site.restore({ head: merging.theirs, files: merging.theirs });
   if (await site.mirror.isAncestor(merging.theirs, work.files)) return work;
-  const found = await filesOfMerge(site, work.files, merging);
-  const begun = await duringMerge(site, work.head, merging.theirs, found.resolved ?? found.marked);
+  const found = await recoverMergedFiles(site, work.files, merging);
+  const begun = await commitUnresolved(site, work.head, merging.theirs, found.resolved ?? found.marked);
   await site.keep(begun, base.commit ?? merging.theirs);
   return begun;
 }
@@ -86,17 +91,19 @@ export async function concludeMerge(site: Site, head: string): Promise<string | 
     merges: { unresolved: merging },
   } = job.thread;
   if (!merging || (await mirror.isAncestor(merging.theirs, head))) return head;
-  const { resolved } = await filesOfMerge(site, head, merging);
-  return resolved && mirror.commit(resolved, [head, merging.theirs], subjectOfMerge(site), author);
+  const { resolved } = await recoverMergedFiles(site, head, merging);
+  return resolved && mirror.commit(resolved, [head, merging.theirs], getMergeSubject(site), author);
 }
 
 /** What the thread's change takes out of that which its repairs merged in. */
-export async function removedByRepairs({ job, mirror }: Site, base: string, head: string) {
+export async function findRemovedByRepairs({ job, mirror }: Site, base: string, head: string) {
   const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
   for (const { other, ...merged } of job.thread.merges.repairs ?? []) {
     const isHeld = (await mirror.has(merged.theirs)) && (await mirror.isAncestor(merged.theirs, head));
     if (!isHeld || !(await mirror.has(merged.from))) continue;
-    removed.push(...(await removedLines(mirror, merged, { base, head })).map((file) => ({ other, ...file })));
+    removed.push(
+      ...(await findRemovedLines(mirror, merged, { base, head })).map((file) => ({ other, ...file })),
+    );
   }
-  return removed.length > 0 ? removed.slice(0, MOST_FILES_NAMED) : undefined;
+  return removed.length > 0 ? removed.slice(0, MAX_FILES_NAMED) : undefined;
 }

@@ -1,13 +1,13 @@
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
-import { readPull } from "../../github/pulls/pulls.ts";
+import { fetchPull } from "../../github/pulls/pulls.ts";
 import { update } from "../../merge/update/update.ts";
-import { prerequisitesOf } from "../../threads/plans/tasks.ts";
-import { familyOf, isMerged } from "../../threads/model/state.ts";
+import { getPrerequisites } from "../../threads/plans/tasks.ts";
+import { getFamily, isMerged } from "../../threads/model/state.ts";
 import type { Site } from "./stored-work.ts";
 
 // A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
 
-export interface Joined {
+export interface StackedStart {
   branch: string;
   /** The PR of that branch, and its tip. */
   parent: number;
@@ -19,10 +19,10 @@ export interface Joined {
   conflicts: string[];
 }
 
-export async function headsOf(site: Site, which: "all" | "nearest") {
+export async function fetchPrerequisiteHeads(site: Site, which: "all" | "nearest") {
   const { issue, thread } = site.job;
   const heads = [];
-  for (const other of prerequisitesOf(issue, thread, which)) {
+  for (const other of getPrerequisites(issue, thread, which)) {
     const { id, pull, branch } = other;
     // One that was closed after the task began is still among its commits.
     if (!pull || (pull.state === "closed" && !thread.work)) continue;
@@ -42,19 +42,19 @@ export async function headsOf(site: Site, which: "all" | "nearest") {
 
 /** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
 async function hasMergeOf({ mirror, repository }: Site, pull: number, commit: string): Promise<boolean> {
-  const { mergeCommit, state } = await readPull(repository, pull);
+  const { mergeCommit, state } = await fetchPull(repository, pull);
   if (state !== "merged" || !mergeCommit || !(await mirror.has(mergeCommit))) return false;
   return mirror.isAncestor(mergeCommit, commit);
 }
 
 /** `tip` with the work of all that the task builds on. */
-export async function withPrerequisites(
+export async function mergePrerequisites(
   site: Site,
   tip: string,
-): Promise<Pick<Joined, "head" | "holds" | "conflicts">> {
+): Promise<Pick<StackedStart, "head" | "holds" | "conflicts">> {
   const { mirror, author } = site;
-  const nearest = await headsOf(site, "nearest");
-  const open = (await headsOf(site, "all")).filter((one) => one.open);
+  const nearest = await fetchPrerequisiteHeads(site, "nearest");
+  const open = (await fetchPrerequisiteHeads(site, "all")).filter((one) => one.open);
   const conflicts = new Set<string>();
   let head = tip;
   for (const { head: theirs, branch, merged, number } of [
@@ -74,19 +74,19 @@ export async function withPrerequisites(
 }
 
 /** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
-export async function joinPrerequisites(site: Site): Promise<Joined | undefined> {
+export async function stackOnPrerequisites(site: Site): Promise<StackedStart | undefined> {
   if (!site.job.thread.planTask?.after.length) return undefined;
   await site.job.refresh();
   const first =
-    (await headsOf(site, "nearest")).find(({ open }) => open) ??
-    (await headsOf(site, "all")).findLast(({ open }) => open);
+    (await fetchPrerequisiteHeads(site, "nearest")).find(({ open }) => open) ??
+    (await fetchPrerequisiteHeads(site, "all")).findLast(({ open }) => open);
   if (!first) return undefined;
   const { branch, number: parent, head: tip } = first;
-  return { branch, parent, tip, ...(await withPrerequisites(site, tip)) };
+  return { branch, parent, tip, ...(await mergePrerequisites(site, tip)) };
 }
 
 /** Saving a run refuses only the markers that it has added, and these were there before it. */
-export async function stillMarkedIn({ mirror, job }: Site, commit: string): Promise<string[]> {
+export async function findConflictMarkers({ mirror, job }: Site, commit: string): Promise<string[]> {
   const marked = [];
   for (const path of job.thread.planTask?.conflicts ?? [])
     if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
@@ -94,14 +94,14 @@ export async function stillMarkedIn({ mirror, job }: Site, commit: string): Prom
 }
 
 /** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
-export async function nextParent({
+export async function fetchNextParent({
   job,
   repository,
 }: Site): Promise<{ branch: string; parent: number } | undefined> {
-  const before = prerequisitesOf(job.issue, job.thread, "all");
+  const before = getPrerequisites(job.issue, job.thread, "all");
   if (before.length < 2) return undefined;
   const open = await listOpenPulls(repository);
-  const next = [...prerequisitesOf(job.issue, job.thread, "nearest"), ...before]
+  const next = [...getPrerequisites(job.issue, job.thread, "nearest"), ...before]
     .map(({ pull }) => open.find(({ number }) => number === pull?.number))
     .find((pull) => pull?.branch);
   return next?.branch ? { branch: next.branch, parent: next.number } : undefined;
@@ -111,15 +111,15 @@ export async function nextParent({
  * A commit that descends from `oldTip`, and from what `ours` has of each prerequisite that `theirs` has by a squash or
  * a rebase. As a merge base, it keeps their files from coming back where the task has changed them.
  */
-export async function withLanded(site: Site, ours: string, theirs: string, oldTip: string | undefined) {
+export async function buildMergeBase(site: Site, ours: string, theirs: string, oldTip: string | undefined) {
   const { mirror, author, job } = site;
   const { issue, thread } = job;
   const tips = new Set(oldTip ? [oldTip] : []);
-  for (const landed of prerequisitesOf(issue, thread, "all")) {
+  for (const landed of getPrerequisites(issue, thread, "all")) {
     if (!landed.pull || !(await hasMergeOf(site, landed.pull.number, theirs))) continue;
     if (await hasMergeOf(site, landed.pull.number, ours)) continue;
     // What it holds of an alternative that was not picked goes the same way.
-    for (const { id, pull } of familyOf(issue, landed)) {
+    for (const { id, pull } of getFamily(issue, landed)) {
       if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
       await site.restore({ head: pull.head, files: pull.head });
       const tip = await mirror.mergeBase(ours, pull.head);

@@ -3,14 +3,14 @@ import type { Issue, Run, Work } from "../../threads/model/documents.ts";
 import { commitGone } from "../../threads/wording/notices.ts";
 import { conversationTooLarge, tooMuchWork } from "../../threads/wording/storage.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
-import { ancestorsAmong, packAddition } from "./bundles.ts";
-import { type Errand, type Job, Stuck, type Workshop } from "../job.ts";
-import { type Parts, type Rules, Upstream } from "../repo/repo-mirror.ts";
+import { filterAncestors, packAddition } from "./bundles.ts";
+import { type Job, type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type Parts, type Rules, RepoMirror } from "../repo/repo-mirror.ts";
 
-class TooMuchWork extends Stuck {}
+class WorkTooLargeError extends NeedsHumanError {}
 
 /** A job on a worker, with its repository's mirror. */
-export class Site<Of extends Errand = Job> extends Upstream {
+export class Site<Of extends Job = IssueJob> extends RepoMirror {
   private constructor(
     readonly job: Of,
     parts: Parts,
@@ -18,14 +18,14 @@ export class Site<Of extends Errand = Job> extends Upstream {
     super(...parts);
   }
 
-  static async open<Of extends Errand>(job: Of, workshop: Workshop): Promise<Site<Of>> {
-    return new Site(job, await Upstream.partsOf(workshop, await job.repository(), job.task.lost));
+  static async open<Of extends Job>(job: Of, workshop: WorkerContext): Promise<Site<Of>> {
+    return new Site(job, await RepoMirror.partsOf(workshop, await job.repository(), job.task.lost));
   }
 
   /** The newest commit of the base branch that `head` holds, which is what its changes are counted from. */
   async forkPoint(this: Site, head: string, { defaultBranch, defaultTip }: Rules): Promise<string> {
     const { branch, commit } = this.job.thread.base;
-    const tip = branch === defaultBranch ? defaultTip : (branch && (await this.tipOf(branch))) || commit;
+    const tip = branch === defaultBranch ? defaultTip : (branch && (await this.fetchTip(branch))) || commit;
     return (tip && (await this.mirror.mergeBase(tip, head))) || commit || head;
   }
 
@@ -37,7 +37,7 @@ export class Site<Of extends Errand = Job> extends Upstream {
   async packConversation(worktree: Worktree): Promise<Buffer> {
     const packed = await worktree.packConversation();
     const limit = this.workshop.limits.work;
-    if (packed.length > limit) throw new Stuck(conversationTooLarge(packed.length, limit));
+    if (packed.length > limit) throw new NeedsHumanError(conversationTooLarge(packed.length, limit));
     return packed;
   }
 
@@ -60,19 +60,19 @@ export class Site<Of extends Errand = Job> extends Upstream {
       await this.keep(work, base);
       return work;
     } catch (error) {
-      if (!(error instanceof TooMuchWork) || work.head === from) throw error;
+      if (!(error instanceof WorkTooLargeError) || work.head === from) throw error;
     }
-    const published = [base, (branch && (await this.tipOf(branch))) || base];
+    const published = [base, (branch && (await this.fetchTip(branch))) || base];
     // What was merged in stays a parent.
     const squash = async (commit: string, message: string, [old, parent]: [string, string]) => {
       const asked = {
         commit,
         published: [old, ...published],
-        mostSize: Infinity,
+        maxSize: Infinity,
         secrets: [],
         withPaths: false,
       };
-      const merged = (await mirror.inspect(asked)).parents.filter((other) => other !== old);
+      const merged = (await mirror.inspectUnpushed(asked)).parents.filter((other) => other !== old);
       return mirror.commit(commit, [parent, ...merged], message, author);
     };
     const [message = "Change files"] = await mirror.messages(work.head, 1);
@@ -88,8 +88,8 @@ export class Site<Of extends Errand = Job> extends Upstream {
     const { issue } = this.job;
     if (await this.fromArchives(issue, files)) return;
     if (issue.isPull)
-      await this.remotely((remote) => this.mirror.fetch(remote, `refs/pull/${issue.key.number}/head`));
-    if (!(await this.fromGitHub(files))) throw new Stuck(commitGone(files));
+      await this.withRemote((remote) => this.mirror.fetch(remote, `refs/pull/${issue.key.number}/head`));
+    if (!(await this.fromGitHub(files))) throw new NeedsHumanError(commitGone(files));
   }
 
   /** Takes in a bundle of one of the issue's threads, after all that it builds on. False when some of that is gone. */
@@ -115,7 +115,7 @@ export class Site<Of extends Errand = Job> extends Upstream {
   }
 
   private fromGitHub(commit: string): Promise<boolean> {
-    return this.remotely((remote) => this.mirror.fetchCommit(remote, commit));
+    return this.withRemote((remote) => this.mirror.fetchCommit(remote, commit));
   }
 
   private archive(this: Site) {
@@ -132,14 +132,15 @@ export class Site<Of extends Errand = Job> extends Upstream {
     };
     await this.fromGitHub(base);
     let addition = await pack([]);
-    const tip = addition.total > limit && this.job.thread.pull && (await this.tipOf(this.job.thread.branch));
+    const tip =
+      addition.total > limit && this.job.thread.pull && (await this.fetchTip(this.job.thread.branch));
     const pushed = tip && (await mirror.mergeBase(tip, work.head));
     if (pushed) {
       const { stored } = await this.archive().bundles();
-      await this.archive().dropCommits(await ancestorsAmong(mirror, [pushed], stored.keys()));
+      await this.archive().dropCommits(await filterAncestors(mirror, [pushed], stored.keys()));
       addition = await pack([pushed]);
     }
-    if (addition.total > limit) throw new TooMuchWork(tooMuchWork(addition.total, limit));
+    if (addition.total > limit) throw new WorkTooLargeError(tooMuchWork(addition.total, limit));
     return addition;
   }
 }

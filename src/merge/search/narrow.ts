@@ -2,7 +2,7 @@ import type { Stacks } from "../stacks.ts";
 import type { Trials } from "./trials.ts";
 
 /** Up to this many branches, trying their subsets costs only a few runs. */
-const FEW = 4;
+const SMALL_SET = 4;
 
 /**
  * A small set that fails: the likeliest suspect alone, or else the first few together. These are only two guesses,
@@ -14,8 +14,8 @@ export async function tryLikeliest(
   suspects: string[],
 ): Promise<string[] | undefined> {
   if (suspects.length === 0) return undefined;
-  for (const count of [1, FEW]) {
-    const guess = stacks.whole(suspects.slice(0, count));
+  for (const count of [1, SMALL_SET]) {
+    const guess = stacks.withParents(suspects.slice(0, count));
     if (await trials.fails(guess)) return guess;
   }
   return undefined;
@@ -30,7 +30,7 @@ async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects:
   let failing = suspects.length;
   while (failing - passing > 1) {
     const middle = Math.floor((passing + failing) / 2);
-    if (await trials.fails(stacks.whole([...found, ...suspects.slice(0, middle)]))) {
+    if (await trials.fails(stacks.withParents([...found, ...suspects.slice(0, middle)]))) {
       if (found.length === 0 && passing === 0) await trials.ruleOutBase();
       failing = middle;
     } else {
@@ -41,16 +41,16 @@ async function bisect(trials: Trials, stacks: Stacks, found: string[], suspects:
 }
 
 /** Gathers the members of a failing subset, newest first, by one bisection for each. */
-async function gather(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
+async function findMembers(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
   let found: string[] = [];
   let suspects = failing;
   for (let round = 0; suspects.length > 0; round++) {
     // A flake looks like a failure that needs every branch, and would be chased through all of them.
-    if (round >= 2) await trials.confirm(stacks.whole([...found, ...suspects]));
+    if (round >= 2) await trials.confirm(stacks.withParents([...found, ...suspects]));
     const index = await bisect(trials, stacks, found, suspects);
-    if (index === failing.length - 1 && failing.length > FEW) await trials.confirm(failing);
+    if (index === failing.length - 1 && failing.length > SMALL_SET) await trials.confirm(failing);
 
-    found = stacks.whole([...found, ...suspects.slice(index, index + 1)]);
+    found = stacks.withParents([...found, ...suspects.slice(index, index + 1)]);
     suspects = suspects.slice(0, index).filter((name) => !found.includes(name));
     if (await trials.fails(found)) break;
   }
@@ -61,7 +61,7 @@ async function gather(trials: Trials, stacks: Stacks, failing: string[]): Promis
 function smallerSets(stacks: Stacks, names: string[]): string[][] {
   const tops = stacks.tops(names);
   const removals =
-    tops.length > FEW
+    tops.length > SMALL_SET
       ? tops.map((top) => [top])
       : tops.reduce<string[][]>((sets, top) => [...sets, [top], ...sets.map((set) => [...set, top])], []);
   return removals.map((gone) => names.filter((name) => !gone.includes(name))).filter((set) => set.length > 0);
@@ -72,7 +72,7 @@ function smallerSets(stacks: Stacks, names: string[]): string[][] {
  * member that passed among others can still fail without them.
  */
 export async function narrow(trials: Trials, stacks: Stacks, failing: string[]): Promise<string[]> {
-  const found = await gather(trials, stacks, failing);
+  const found = await findMembers(trials, stacks, failing);
   for (const smaller of smallerSets(stacks, found)) {
     if (await trials.fails(smaller)) return narrow(trials, stacks, smaller);
   }

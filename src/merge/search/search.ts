@@ -1,23 +1,23 @@
-import type { Comparison, Failure, Pair, Proof, Search } from "../contract.ts";
+import type { Comparison, Failure, Pair, Proof, SearchRequest } from "../contract.ts";
 import { narrow, tryLikeliest } from "./narrow.ts";
 import type { Stacks } from "../stacks.ts";
 import { rankSuspects } from "./suspects.ts";
-import { Interruption, type Oracle, Trials } from "./trials.ts";
+import { RoundEnded, type TrialDeps, Trials } from "./trials.ts";
 
 /** All that the search knows of a batch. It does no I/O of its own. */
-export interface Question extends Oracle, Pick<Search, "knownFailing"> {
+export interface SearchInput extends TrialDeps, Pick<SearchRequest, "knownFailing"> {
   base: string;
   stacks: Stacks;
   conflicts: Pair[];
   /** The files that each branch changes. */
   changed: Map<string, string[]>;
   /** Who stands in the way of `name`, which conflicts with none of `merged` alone but does with all of them. */
-  obstacle(merged: string[], name: string): Promise<string>;
+  findBlocker(merged: string[], name: string): Promise<string>;
 }
 
 type Held = Proof["held"][number];
 
-async function whyHeld(question: Question, taken: string[], name: string): Promise<Held | undefined> {
+async function whyHeld(question: SearchInput, taken: string[], name: string): Promise<Held | undefined> {
   const parent = question.stacks.below(name).findLast((other) => !taken.includes(other));
   if (parent !== undefined) return { name, why: "stacked", by: parent };
   const rival = [question.base, ...taken].find((other) =>
@@ -25,11 +25,11 @@ async function whyHeld(question: Question, taken: string[], name: string): Promi
   );
   if (rival !== undefined) return { name, why: "conflict", by: rival };
   if (await question.build([...taken, name])) return undefined;
-  return { name, why: "conflict", by: await question.obstacle(taken, name) };
+  return { name, why: "conflict", by: await question.findBlocker(taken, name) };
 }
 
 /** Chosen anew after each failure, so that a branch is held only by one that still takes part. */
-async function choose(question: Question, failing: Failure[]) {
+async function choose(question: SearchInput, failing: Failure[]) {
   const taken: string[] = [];
   const held: Held[] = [];
   for (const name of question.stacks.order) {
@@ -42,7 +42,12 @@ async function choose(question: Question, failing: Failure[]) {
 }
 
 /** Tries `taken` once. A failure that it finds is added to `failing`. */
-async function round(trials: Trials, { stacks, changed }: Question, taken: string[], failing: Failure[]) {
+async function runRound(
+  trials: Trials,
+  { stacks, changed }: SearchInput,
+  taken: string[],
+  failing: Failure[],
+) {
   try {
     if (stacks.order.length === 0) await trials.ruleOutBase();
     const failure = taken.length > 0 ? await trials.failure(taken) : undefined;
@@ -53,22 +58,22 @@ async function round(trials: Trials, { stacks, changed }: Question, taken: strin
     failing.push(...names.slice(-1).map((leftOut) => ({ names, leftOut, log })));
     return "again";
   } catch (error) {
-    if (!(error instanceof Interruption)) throw error;
+    if (!(error instanceof RoundEnded)) throw error;
     return error.why === "flake" ? "again" : "done";
   }
 }
 
 /** With no branches at all, it proves the base. */
-export async function search(question: Question): Promise<Omit<Proof, keyof Comparison>> {
+export async function search(question: SearchInput): Promise<Omit<Proof, keyof Comparison>> {
   const { stacks, knownFailing = [] } = question;
   const trials = new Trials(question);
   const failing = stacks.order.flatMap((name): Failure[] => {
     const known = knownFailing.find((one) => one.name === name);
-    return known === undefined ? [] : [{ names: stacks.whole([name]), leftOut: name, log: known.log }];
+    return known === undefined ? [] : [{ names: stacks.withParents([name]), leftOut: name, log: known.log }];
   });
 
   let chosen = await choose(question, failing);
-  while ((await round(trials, question, chosen.taken, failing)) === "again") {
+  while ((await runRound(trials, question, chosen.taken, failing)) === "again") {
     chosen = await choose(question, failing);
   }
 

@@ -1,7 +1,7 @@
 import { printable } from "../report.ts";
 
 const WORD = /[^\s:;,'"`()<>|=*?#]+(:\d|\(\d|", line \d)?/g;
-const LONGEST_PATH = 500;
+const MAX_PATH_LENGTH = 500;
 /** Many runners list the files that pass too. */
 const PASSING = /^\s*(✓|✔|√|ok\s|PASS\s)|\sPASSED\b/;
 const FAILING = /\b(fail|error|not ok|panic)|[✖✗✘×]/i;
@@ -20,7 +20,7 @@ interface Path {
 
 interface Mention extends Path {
   /** Whether its line speaks of a failure, or it comes with a line number. */
-  accusing: boolean;
+  nearFailure: boolean;
   count: number;
 }
 
@@ -35,17 +35,17 @@ function parsePath(path: string): Path {
 }
 
 /** The words of a log that could be files of the project, by subject. */
-function mentionsIn(log: string): Map<string, Mention[]> {
+function findMentions(log: string): Map<string, Mention[]> {
   const mentions = new Map<string, Mention>();
   for (const line of printable(log).split("\n")) {
     if (PASSING.test(line)) continue;
     const failing = FAILING.test(line);
     for (const [match, position = ""] of line.matchAll(WORD)) {
-      if (match.length > LONGEST_PATH) continue;
+      if (match.length > MAX_PATH_LENGTH) continue;
       const word = match.slice(0, match.length - position.length).replace(/^\[|[\].]+$/g, "");
       if (!/[./]/.test(word) || /node_modules|site-packages/.test(word)) continue;
-      const mention = mentions.get(word) ?? { ...parsePath(word), accusing: false, count: 0 };
-      mention.accusing ||= failing || position !== "";
+      const mention = mentions.get(word) ?? { ...parsePath(word), nearFailure: false, count: 0 };
+      mention.nearFailure ||= failing || position !== "";
       mention.count++;
       mentions.set(word, mention);
     }
@@ -60,7 +60,7 @@ function mentionsIn(log: string): Map<string, Mention[]> {
 }
 
 /** From 0 to 4: the file itself, then a test of it, then a file of the same name elsewhere. */
-function likeness(file: Path, mention: Mention): number {
+function matchScore(file: Path, mention: Mention): number {
   const agree = file.folders.every((folder, depth) => (mention.folders[depth] ?? folder) === folder);
   if (file.name === mention.name && agree) return mention.folders.length >= file.folders.length ? 4 : 3;
   if (mention.isTest && !file.isTest) return mention.folders.includes(file.folders[0] ?? "") ? 2.5 : 2;
@@ -69,14 +69,14 @@ function likeness(file: Path, mention: Mention): number {
 
 /** Those of the branches whose files a failing log names, or tests of them. The likeliest is first. */
 export function rankSuspects(log: string, names: string[], changed: Map<string, string[]>): string[] {
-  const mentions = mentionsIn(log);
+  const mentions = findMentions(log);
   const suspects = names.map((name) => {
     // The best clue decides, so that a branch is not suspected for its size.
     let best = 0;
     let count = 0;
     for (const file of (changed.get(name) ?? []).map(parsePath)) {
       for (const mention of mentions.get(file.subject) ?? []) {
-        const clue = likeness(file, mention) * (mention.accusing ? 3 : 1);
+        const clue = matchScore(file, mention) * (mention.nearFailure ? 3 : 1);
         best = Math.max(best, clue);
         if (clue > 0) count += mention.count;
       }

@@ -1,17 +1,17 @@
-import type { Outcome, Search } from "../contract.ts";
+import type { Outcome, SearchRequest } from "../contract.ts";
 
 export interface Built {
   commit: string;
   tree: string;
 }
 
-export interface Oracle extends Pick<Search, "check" | "cache" | "mostRuns"> {
+export interface TrialDeps extends Pick<SearchRequest, "check" | "cache" | "maxRuns"> {
   /** The base with these branches merged in turn. Nothing when they conflict. */
   build(names: string[]): Promise<Built | undefined>;
 }
 
 /** Ends a round of the search, from however deep in it. */
-export class Interruption extends Error {
+export class RoundEnded extends Error {
   constructor(readonly why: "flake" | "out-of-runs" | "base-fails") {
     super(why);
   }
@@ -28,7 +28,7 @@ export class Trials {
   /** After one flake, no failure is believed until it repeats. */
   #wary = false;
 
-  constructor(private readonly oracle: Oracle) {}
+  constructor(private readonly oracle: TrialDeps) {}
 
   async fails(names: string[]): Promise<boolean> {
     return (await this.failure(names)) !== undefined;
@@ -50,14 +50,14 @@ export class Trials {
     const built = await this.oracle.build(names);
     if (built === undefined) throw new Error(`${names.join(", ")} failed, and now cannot be merged.`);
     const outcome = await this.#second(names, built, await this.#first(names, built));
-    if (outcome.passed) throw new Interruption("flake");
+    if (outcome.passed) throw new RoundEnded("flake");
     return outcome.log;
   }
 
   async ruleOutBase(): Promise<void> {
     if (!(await this.fails([]))) return;
     this.baseLog = await this.confirm([]);
-    throw new Interruption("base-fails");
+    throw new RoundEnded("base-fails");
   }
 
   async #first(names: string[], built: Built): Promise<Outcome> {
@@ -85,7 +85,7 @@ export class Trials {
   }
 
   async #run(names: string[], { commit, tree }: Built, repeat: boolean): Promise<Outcome> {
-    if (this.runs >= this.oracle.mostRuns) throw new Interruption("out-of-runs");
+    if (this.runs >= this.oracle.maxRuns) throw new RoundEnded("out-of-runs");
     this.runs++;
     const { passed, log, cutShort } = await this.oracle.check({ commit, tree, names, repeat });
     return cutShort ? { passed: false, log, cutShort } : { passed, log };

@@ -1,10 +1,10 @@
 import type { Plumbing, TreeEntry, TreeMerge } from "../../worktrees/contract.ts";
-import { GITLINK, readable } from "../../worktrees/git/paths.ts";
+import { GITLINK, decodePath } from "../../worktrees/git/paths.ts";
 import { hasHunks, showHunks } from "./hunks.ts";
-import { homeOf, pathsInConflict } from "../paths.ts";
+import { originalPath, pathsInConflict } from "../paths.ts";
 
 /** One path in conflict. Its paths and text are latin1, which carries any bytes there and back. */
-export interface Clash {
+export interface FileConflict {
   path: string;
   ours?: TreeEntry;
   theirs?: TreeEntry;
@@ -15,13 +15,17 @@ export interface Clash {
   related: string[];
 }
 
-export async function textOf(plumbing: Plumbing, entry: TreeEntry | undefined): Promise<string> {
+export async function readText(plumbing: Plumbing, entry: TreeEntry | undefined): Promise<string> {
   if (entry === undefined || entry.mode === GITLINK) return "";
   return (await plumbing.readBlob(entry.id)).toString("latin1");
 }
 
-export async function findClashes(plumbing: Plumbing, merge: TreeMerge, commits: string[]): Promise<Clash[]> {
-  const home = (path: string) => homeOf(path, commits);
+export async function readConflicts(
+  plumbing: Plumbing,
+  merge: TreeMerge,
+  commits: string[],
+): Promise<FileConflict[]> {
+  const home = (path: string) => originalPath(path, commits);
   const paths = pathsInConflict(merge, commits);
   const inTree = (await plumbing.entries(merge.tree)).filter(({ path }) =>
     merge.versions.some((version) => version.path === path),
@@ -32,7 +36,7 @@ export async function findClashes(plumbing: Plumbing, merge: TreeMerge, commits:
     const conflicts = merge.conflicts.filter((conflict) => conflict.paths.map(home).includes(path));
     const merged = [];
     for (const entry of inTree.filter((one) => home(one.path) === path)) {
-      const text = await textOf(plumbing, entry);
+      const text = await readText(plumbing, entry);
       merged.push(hasHunks(text) ? { ...entry, marked: text } : entry);
     }
     const nested = paths.filter((other) => other.startsWith(`${path}/`) || path.startsWith(`${other}/`));
@@ -49,12 +53,16 @@ export async function findClashes(plumbing: Plumbing, merge: TreeMerge, commits:
 }
 
 /** The file with hunks, when both sides have it, so that it can be settled hunk by hunk. */
-export function markedFile({ ours, theirs, merged }: Clash): (TreeEntry & { marked: string }) | undefined {
+export function markedFile({
+  ours,
+  theirs,
+  merged,
+}: FileConflict): (TreeEntry & { marked: string }) | undefined {
   const [file] = merged;
   return ours && theirs && file?.marked !== undefined ? { ...file, marked: file.marked } : undefined;
 }
 
-function sentence({ path, ours, kinds, related }: Clash): string {
+function explainConflict({ path, ours, kinds, related }: FileConflict): string {
   const [has, lacks] = ours === undefined ? ["theirs", "ours"] : ["ours", "theirs"];
   const names = [...new Set(related)].filter((other) => other !== path).join(", ");
   const is = (kind: string) => kinds.some((one) => one.includes(kind));
@@ -68,7 +76,10 @@ function sentence({ path, ours, kinds, related }: Clash): string {
   return "The two sides differ in this file's type, mode or link target.";
 }
 
-export function describeClash(clash: Clash): { path: string; hunks: string } {
+export function describeConflict(clash: FileConflict): { path: string; hunks: string } {
   const file = markedFile(clash);
-  return { path: readable(clash.path), hunks: readable(file ? showHunks(file.marked) : sentence(clash)) };
+  return {
+    path: decodePath(clash.path),
+    hunks: decodePath(file ? showHunks(file.marked) : explainConflict(clash)),
+  };
 }

@@ -1,6 +1,6 @@
 import type { Mirror } from "../../worktrees/contract.ts";
 
-const MOST_FILES = 100;
+const MAX_FILES = 100;
 const SHOWN = { lines: 5, length: 200 };
 
 /** Lines that were merged into a file and are gone from it. A binary file has no `count`. */
@@ -12,7 +12,7 @@ export interface Removed {
 }
 
 /** Indentation is left out, since moving code into a block loses nothing. */
-const linesOf = (text = "") => text.split("\n").flatMap((line) => line.trim() || []);
+const trimmedLines = (text = "") => text.split("\n").flatMap((line) => line.trim() || []);
 
 /** The lines that `one` has more often than `other`, and those that it has no more often. */
 function compare(one: string[], other: string[]): { only: string[]; both: string[] } {
@@ -28,7 +28,7 @@ function compare(one: string[], other: string[]): { only: string[]; both: string
 }
 
 /** What `theirs` added to `from`, and the change from `base` to `head` takes out again. */
-export async function removedLines(
+export async function findRemovedLines(
   mirror: Mirror,
   { from, theirs }: { from: string; theirs: string },
   { base, head }: { base: string; head: string },
@@ -38,9 +38,9 @@ export async function removedLines(
     const change = ofTheirs.get(ours.from ?? ours.path);
     return change && change.status !== "deleted" && ours.lines?.removed !== 0 ? [{ ours, change }] : [];
   });
-  const read = async (commit: string, path: string) => linesOf(await mirror.read(commit, path));
+  const read = async (commit: string, path: string) => trimmedLines(await mirror.read(commit, path));
   const removed = [];
-  for (const { ours, change } of ofBoth.slice(0, MOST_FILES)) {
+  for (const { ours, change } of ofBoth.slice(0, MAX_FILES)) {
     const { path } = change;
     if (!change.lines) {
       removed.push({ path, lines: [] });

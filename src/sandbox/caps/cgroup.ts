@@ -3,12 +3,12 @@ import { existsSync } from "node:fs";
 import { mkdir, rmdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Cap, Caps } from "./contract.ts";
-import { textOf } from "./proc.ts";
+import { readProcFile } from "./proc.ts";
 
 const CONTROLLERS = ["memory", "pids"];
 
 /** Who this process is, and where the cgroup tree is mounted. */
-export interface Whereabouts {
+export interface CgroupContext {
   root: string;
   /** The text of /proc/self/cgroup. */
   membership: string;
@@ -16,14 +16,14 @@ export interface Whereabouts {
   uid: number | undefined;
 }
 
-export const whereabouts = (): Whereabouts => ({
+export const readCgroupContext = (): CgroupContext => ({
   root: "/sys/fs/cgroup",
-  membership: textOf("/proc/self/cgroup"),
+  membership: readProcFile("/proc/self/cgroup"),
   pid: process.pid,
   uid: process.getuid?.(),
 });
 
-const wordsOf = (file: string) => textOf(file).split(/\s+/).filter(Boolean);
+const readWords = (file: string) => readProcFile(file).split(/\s+/).filter(Boolean);
 
 /** Makes this process's own cgroup ready to hold one for each sandbox. Nothing outside it is ever written. */
 export async function claimCgroup({
@@ -31,7 +31,7 @@ export async function claimCgroup({
   membership,
   pid,
   uid,
-}: Whereabouts): Promise<{ folder: string } | { why: string }> {
+}: CgroupContext): Promise<{ folder: string } | { why: string }> {
   const path = /^0::(\/.*)$/m.exec(membership)?.[1];
   if (!path || !existsSync(join(root, "cgroup.controllers")))
     return { why: "this host does not use cgroup v2" };
@@ -40,9 +40,9 @@ export async function claimCgroup({
   if (uid === 0) return { why: "Coppice runs as root" };
   const owner = (await stat(folder).catch(() => undefined))?.uid;
   if (path.split("/").includes("..") || owner !== uid) return { why: "its cgroup is not delegated to it" };
-  const lacking = CONTROLLERS.filter((name) => !wordsOf(join(folder, "cgroup.controllers")).includes(name));
+  const lacking = CONTROLLERS.filter((name) => !readWords(join(folder, "cgroup.controllers")).includes(name));
   if (lacking.length > 0) return { why: `its cgroup has no ${lacking.join(" or ")} controller` };
-  if (wordsOf(join(folder, "cgroup.procs")).join() !== String(pid))
+  if (readWords(join(folder, "cgroup.procs")).join() !== String(pid))
     return { why: "it shares its cgroup with other processes" };
   try {
     // A cgroup that hands controllers down may hold no process itself.
@@ -57,7 +57,7 @@ export async function claimCgroup({
 
 export interface Cgroup {
   /** Goes before a command, which so is inside before it can start anything. */
-  entrance: string[];
+  commandPrefix: string[];
   /** The cap at which the kernel has stepped in, if it has. */
   capReached(): Cap | undefined;
   remove(): Promise<void>;
@@ -68,7 +68,7 @@ export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | u
   const folder = join(parent, `sandbox-${randomBytes(6).toString("hex")}`);
   const set = (name: string, value: number) => writeFile(join(folder, name), String(value));
   const has = (file: string, event: string) =>
-    new RegExp(`^${event} [1-9]`, "m").test(textOf(join(folder, file)));
+    new RegExp(`^${event} [1-9]`, "m").test(readProcFile(join(folder, file)));
   // One that is still busy is removed by systemd with the service's.
   const remove = () => rmdir(folder).catch(() => {});
   try {
@@ -85,7 +85,7 @@ export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | u
     return undefined;
   }
   return {
-    entrance: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
+    commandPrefix: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
     capReached() {
       // A kill without `oom` is for the memory of the whole machine.
       if (has("memory.events", "oom") && has("memory.events", "oom_kill")) return "memory";

@@ -11,10 +11,10 @@ export type Cap = keyof Caps;
 export type Enforcer = { by: "cgroup" } | { by: "watchdog" | "nothing"; why: string };
 
 /** The processes of a launch at one moment. */
-export interface Members {
+export interface ProcessList {
   /** The /proc that knows them by these ids. */
   proc: string;
   pids: string[];
   /** Bytes of files that exist only in memory. */
-  inMemory: number;
+  tmpfsBytes: number;
 }

@@ -1,17 +1,17 @@
 import { statfs } from "node:fs/promises";
 
 /** For a checkout that was large from the start. It also leaves an agent the time to delete what is too much. */
-const FIRST_AFTER = 30_000;
+const FIRST_MEASURE_MS = 30_000;
 /** For growth that a deletion elsewhere on the disk has hidden. */
-const AGAIN_AFTER = 10 * 60_000;
+const REMEASURE_MS = 10 * 60_000;
 /** After measuring, this many times as long goes by without. */
-const REST = 20;
+const REST_FACTOR = 20;
 
 /**
  * Gives a function that tells whether the folders are over the cap. Measuring them walks every file, but the free
  * space of their disk costs one call. So they are measured when the disk has filled by as much as they had left.
  */
-export function diskGauge(
+export function createDiskCheck(
   folder: string,
   cap: number,
   measure: () => Promise<number | undefined>,
@@ -24,7 +24,7 @@ export function diskGauge(
     );
   let free = freeSpace();
   let room = cap;
-  let [due, rested] = [now() + FIRST_AFTER, 0];
+  let [due, rested] = [now() + FIRST_MEASURE_MS, 0];
   return async () => {
     const before = await free;
     free = freeSpace();
@@ -32,7 +32,7 @@ export function diskGauge(
     const start = now();
     if (start < rested || (room >= 0 && start < due)) return false;
     const size = await measure();
-    [due, rested] = [now() + AGAIN_AFTER, now() + REST * (now() - start)];
+    [due, rested] = [now() + REMEASURE_MS, now() + REST_FACTOR * (now() - start)];
     room = cap - (size ?? 0);
     return room < 0;
   };

@@ -1,6 +1,6 @@
 import { closeSync, openSync, statSync, unlinkSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import type { Tree } from "../backend.ts";
+import type { ProcessTree } from "../backend.ts";
 import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
 import { FreeDiskWatch } from "./free-disk.ts";
 
@@ -8,13 +8,13 @@ const RESERVE_BYTES = 2 ** 20;
 
 /** Holds one launch to the free space that its disk must keep. */
 export interface FreeDiskGuard {
-  watch(tree: Tree, end: (ending: Ending) => void, printed: () => number): void;
+  watch(tree: ProcessTree, end: (ending: Ending) => void, printed: () => number): void;
   /** Gives the ending if the launch has filled the disk, once the room is back. */
   release(): Promise<Ending | undefined>;
 }
 
 /** Holds a little of the disk in a file with no name. Nothing when the disk has no room even for that. */
-function reserveIn(folder: string): number | undefined {
+function reserveSpace(folder: string): number | undefined {
   let descriptor;
   try {
     descriptor = openSync(join(folder, "reserve"), "w");
@@ -28,37 +28,40 @@ function reserveIn(folder: string): number | undefined {
 }
 
 /** Without a namespace, a daemon is no descendant of the first process. */
-async function rootsOf({ root, members }: Tree, confined: boolean): Promise<string[]> {
+async function findRootPids(
+  { root, listProcesses: members }: ProcessTree,
+  confined: boolean,
+): Promise<string[]> {
   if (root.exitCode !== null || root.signalCode !== null) return [];
   return confined ? [String(root.pid)] : ((await members().catch(() => undefined))?.pids ?? []);
 }
 
-export function freeDiskGuards(settings: FreeDisk) {
-  const ending: Ending = { kind: "limit", limit: "free-disk", amount: settings.least };
+export function createFreeDiskGuards(settings: FreeDisk) {
+  const ending: Ending = { kind: "limit", limit: "free-disk", amount: settings.minBytes };
   const watches = new Map<string, FreeDiskWatch>();
   /** One call can take all that is free, and the launch that makes room needs a temporary folder. */
   let reserve: number | undefined;
 
-  return (sandbox: Sandbox, { place, bare }: Launch, scratch: string): FreeDiskGuard => {
+  return (sandbox: Sandbox, { mounts: place, internal: bare }: Launch, scratch: string): FreeDiskGuard => {
     const started = Date.now();
     // With `sandbox: none`, its temporary files are in `scratch`.
-    const writable = [place.home, place.cwd, ...place.mounts].filter((mount) => mount.writable);
+    const writable = [place.home, place.cwd, ...place.extra].filter((mount) => mount.writable);
     const folders = [...writable.map(({ source }) => source), scratch];
     const device = statSync(place.home.source).dev;
     // Coppice's own scripts save the work of a launch that was ended, so they may go on to half of the limit.
-    const least = bare ? settings.least / 2 : settings.least;
+    const least = bare ? settings.minBytes / 2 : settings.minBytes;
     const watch = watches.get(`${device} ${least}`) ?? new FreeDiskWatch(device, least);
     watches.set(`${device} ${least}`, watch);
-    reserve ??= reserveIn(scratch);
-    let running: { tree: Tree; end(ending: Ending): void; printed(): number } | undefined;
+    reserve ??= reserveSpace(scratch);
+    let running: { tree: ProcessTree; end(ending: Ending): void; printed(): number } | undefined;
     let hasFilled = false;
 
     const leave = watch.add({
       folders: folders.filter((folder) => statSync(folder, { throwIfNoEntry: false })?.dev === device),
       started,
-      roots: async () => (running ? rootsOf(running.tree, sandbox.confined) : []),
+      findRootPids: async () => (running ? findRootPids(running.tree, sandbox.confined) : []),
       // What such a script prints is an archive or a pack, which the host writes to the disk.
-      sent: () => (bare && running ? running.printed() : 0),
+      getOutputBytes: () => (bare && running ? running.printed() : 0),
       end() {
         hasFilled = true;
         running?.end(ending);
@@ -68,7 +71,7 @@ export function freeDiskGuards(settings: FreeDisk) {
       watch: (tree, end, printed) => void (running = { tree, end, printed }),
       async release() {
         // It may have filled the disk and ended between two looks.
-        if (!bare && !hasFilled) await watch.look();
+        if (!bare && !hasFilled) await watch.check();
         leave();
         if (bare || !hasFilled) return undefined;
         if (reserve !== undefined) closeSync(reserve);

@@ -3,7 +3,7 @@ import { statfsSync } from "node:fs";
 import { SYSTEM_PATH } from "../variables.ts";
 import { pause } from "./pause.ts";
 
-const LOOK_EVERY_MS = 100;
+const CHECK_INTERVAL_MS = 100;
 const MEASURE_TIMEOUT_MS = 60_000;
 /** The kernel stamps files by a clock that lags by up to a tick. */
 const CLOCK_TICK_MS = 20;
@@ -15,14 +15,14 @@ export interface Writer {
   folders: string[];
   started: number;
   /** The host's ids of the processes from which all its others descend. */
-  roots(): Promise<string[]>;
+  findRootPids(): Promise<string[]>;
   /** Bytes that it has had written outside its folders. */
-  sent(): number;
+  getOutputBytes(): number;
   end(): void;
 }
 
 /** Bytes in the files that have changed since a time. `find` follows no link and opens no file, so the host may run it. */
-function bytesChanged(folders: string[], since: number): Promise<number> {
+function measureChangedBytes(folders: string[], since: number): Promise<number> {
   const args = [...folders, "-xdev", "-newerct", `@${since / 1000}`, "-printf", "%k\n"];
   const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
   return new Promise((resolve) => {
@@ -56,7 +56,7 @@ export class FreeDiskWatch {
     this.#writers.add(writer);
     if (this.#writers.size === 1) {
       this.#restart(this.#free());
-      this.#timer = setInterval(() => void this.look(), LOOK_EVERY_MS);
+      this.#timer = setInterval(() => void this.check(), CHECK_INTERVAL_MS);
     }
     return () => this.#remove(writer);
   }
@@ -84,7 +84,7 @@ export class FreeDiskWatch {
     this.#level = this.#levelBelow(free);
   }
 
-  async look(): Promise<void> {
+  async check(): Promise<void> {
     if (this.#judging) return this.#judging;
     const free = this.#free();
     if (free === undefined) return;
@@ -102,10 +102,12 @@ export class FreeDiskWatch {
     const enough = Math.max(before - free, this.#step(before)) / 2;
     const measured = await Promise.all(
       [...this.#writers].map(async (writer) => {
-        const paused = await pause(await writer.roots());
+        const paused = await pause(await writer.findRootPids());
         const since = Math.max(writer.started, at - CLOCK_TICK_MS);
         const bytes =
-          writer.sent() + paused.heldOpen(this.device) + (await bytesChanged(writer.folders, since));
+          writer.getOutputBytes() +
+          paused.measureDeletedFiles(this.device) +
+          (await measureChangedBytes(writer.folders, since));
         if (bytes < enough / 8) paused.resume();
         return { writer, paused, bytes };
       }),

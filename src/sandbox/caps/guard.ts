@@ -1,23 +1,23 @@
 import { existsSync } from "node:fs";
-import type { Tree } from "../backend.ts";
+import type { ProcessTree } from "../backend.ts";
 import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
-import { claimCgroup, makeCgroup, type Whereabouts } from "./cgroup.ts";
+import { claimCgroup, makeCgroup, type CgroupContext } from "./cgroup.ts";
 import type { Cap, Caps, Enforcer } from "./contract.ts";
-import { diskGauge } from "./disk.ts";
-import { type FreeDiskGuard, freeDiskGuards } from "./free-disk-guard.ts";
-import { capPassedBy } from "./watchdog.ts";
+import { createDiskCheck } from "./disk.ts";
+import { type FreeDiskGuard, createFreeDiskGuards } from "./free-disk-guard.ts";
+import { findExceededCap } from "./watchdog.ts";
 
 /** A launch that is over sooner is never looked at. */
-const LOOK_EVERY = 500;
-const TIME_TO_MEASURE = 10 * 60_000;
+const CHECK_INTERVAL_MS = 500;
+const MEASURE_TIMEOUT_MS = 10 * 60_000;
 
 /** Holds one launch to the caps. */
 export interface Guard {
   /** Goes before the launch's command. */
-  entrance: string[];
+  commandPrefix: string[];
   /** Called before the first process starts, with the launch's private folder. */
   prepare(scratch: string): void;
-  watch(tree: Tree, end: (ending: Ending) => void, printed: () => number): void;
+  watch(tree: ProcessTree, end: (ending: Ending) => void, printed: () => number): void;
   /** Stops watching. Gives the ending, if the kernel stepped in or the launch filled the disk. */
   release(): Promise<Ending | undefined>;
 }
@@ -27,20 +27,22 @@ export interface Guards {
   of(launch: Launch, sandbox: Sandbox): Promise<Guard>;
 }
 
-export async function openGuards(caps: Caps, where: Whereabouts, freeDisk?: FreeDisk): Promise<Guards> {
+export async function openGuards(caps: Caps, where: CgroupContext, freeDisk?: FreeDisk): Promise<Guards> {
   const own = await claimCgroup(where);
   const hasProc = existsSync("/proc/self/status");
-  const guardDisk = freeDisk && freeDiskGuards(freeDisk);
+  const guardDisk = freeDisk && createFreeDiskGuards(freeDisk);
   const endingAt = (limit: Cap): Ending => ({ kind: "limit", limit, amount: caps[limit] });
 
   async function of(launch: Launch, sandbox: Sandbox): Promise<Guard> {
     // Bare launches are Coppice's own scripts. They are many and short, and moving into a cgroup takes
     // milliseconds. They also save the work of a checkout that is too large.
-    const cgroup = "folder" in own && !launch.bare ? await makeCgroup(own.folder, caps) : undefined;
+    const cgroup = "folder" in own && !launch.internal ? await makeCgroup(own.folder, caps) : undefined;
     const released = new AbortController();
-    const isTooLarge = launch.bare
+    const isTooLarge = launch.internal
       ? undefined
-      : diskGauge(launch.place.cwd.source, caps.disk, () => sizeOf(launch, sandbox, released.signal));
+      : createDiskCheck(launch.mounts.cwd.source, caps.disk, () =>
+          measureWritableMounts(launch, sandbox, released.signal),
+        );
     let disk: FreeDiskGuard | undefined;
     const timers = new Set<NodeJS.Timeout>();
     const looks = new Set<Promise<void>>();
@@ -57,12 +59,12 @@ export async function openGuards(caps: Caps, where: Whereabouts, freeDisk?: Free
             else timer.refresh();
           });
         looks.add(looking);
-      }, LOOK_EVERY);
+      }, CHECK_INTERVAL_MS);
       timers.add(timer);
     }
 
     return {
-      entrance: cgroup?.entrance ?? [],
+      commandPrefix: cgroup?.commandPrefix ?? [],
       prepare(scratch) {
         disk = guardDisk?.(sandbox, launch, scratch);
       },
@@ -70,8 +72,8 @@ export async function openGuards(caps: Caps, where: Whereabouts, freeDisk?: Free
         disk?.watch(tree, end, printed);
         keep(async () => {
           if (cgroup) return cgroup.capReached();
-          const found = hasProc ? await tree.members() : undefined;
-          return found && capPassedBy(found, caps);
+          const found = hasProc ? await tree.listProcesses() : undefined;
+          return found && findExceededCap(found, caps);
         }, end);
         if (isTooLarge) keep(async () => ((await isTooLarge()) ? "disk" : undefined), end);
       },
@@ -94,17 +96,21 @@ export async function openGuards(caps: Caps, where: Whereabouts, freeDisk?: Free
 }
 
 /** Bytes in all that the launch may write to. The host never looks inside a checkout, so `du` runs in a sandbox. */
-async function sizeOf({ place }: Launch, sandbox: Sandbox, signal: AbortSignal): Promise<number | undefined> {
-  const folders = [place.cwd, place.home, ...place.mounts]
+async function measureWritableMounts(
+  { mounts: place }: Launch,
+  sandbox: Sandbox,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  const folders = [place.cwd, place.home, ...place.extra]
     .filter(({ writable }) => writable)
-    .map((mount) => sandbox.pathOf(mount));
+    .map((mount) => sandbox.pathInside(mount));
   if (folders.length === 0) return undefined;
   // Files come and go meanwhile, so `du` may complain and still give the total.
   const { stdout } = await sandbox.run({
     command: ["du", "-skc", "--", ...folders],
-    place,
-    limits: { time: TIME_TO_MEASURE },
-    bare: true,
+    mounts: place,
+    limits: { time: MEASURE_TIMEOUT_MS },
+    internal: true,
     signal,
   });
   const kilobytes = /(\d+)\s+total\n$/.exec(stdout)?.[1];

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { pidsIn, textOf } from "./proc.ts";
+import { listPids, readProcFile } from "./proc.ts";
 
 /** A process may fork before it stops, and it first finishes a write that it has begun. */
 const MAX_ROUNDS = 50;
@@ -8,7 +8,7 @@ const ROUND_MS = 10;
 
 export interface Paused {
   /** Bytes in deleted files of the disk `device` that the processes hold open. No walk of a folder finds those. */
-  heldOpen(device: number): number;
+  measureDeletedFiles(device: number): number;
   resume(): void;
 }
 
@@ -19,9 +19,9 @@ function send(pid: string, signal: "SIGSTOP" | "SIGCONT"): void {
 }
 
 /** `roots` and all that descend from them, parents first, apart from those that are stopped or dead. */
-function runningUnder(roots: string[]): string[] {
-  const all = pidsIn("/proc").map((pid) => {
-    const stat = textOf(`/proc/${pid}/stat`);
+function listRunningDescendants(roots: string[]): string[] {
+  const all = listPids("/proc").map((pid) => {
+    const stat = readProcFile(`/proc/${pid}/stat`);
     const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
     return { pid, state, parent };
   });
@@ -30,7 +30,7 @@ function runningUnder(roots: string[]): string[] {
   return [...found].filter(({ state }) => state !== "T" && state !== "Z").map(({ pid }) => pid);
 }
 
-function openFilesOf(pid: string) {
+function statOpenFiles(pid: string) {
   try {
     const folder = `/proc/${pid}/fd`;
     return readdirSync(folder).flatMap(
@@ -45,7 +45,7 @@ function openFilesOf(pid: string) {
 export async function pause(roots: string[]): Promise<Paused> {
   const stopped = new Set<string>();
   for (let round = 0; roots.length > 0 && round < MAX_ROUNDS; round++) {
-    const more = runningUnder(roots);
+    const more = listRunningDescendants(roots);
     if (more.length === 0) break;
     for (const pid of more) {
       stopped.add(pid);
@@ -54,9 +54,9 @@ export async function pause(roots: string[]): Promise<Paused> {
     await delay(ROUND_MS);
   }
   return {
-    heldOpen(device) {
+    measureDeletedFiles(device) {
       const deleted = [...stopped]
-        .flatMap(openFilesOf)
+        .flatMap(statOpenFiles)
         .filter(({ dev, nlink }) => dev === device && nlink === 0);
       const blocks = new Map(deleted.map(({ ino, blocks }) => [ino, blocks]));
       return 512 * [...blocks.values()].reduce((sum, count) => sum + count, 0);

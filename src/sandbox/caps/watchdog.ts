@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import type { Cap, Caps, Members } from "./contract.ts";
-import { textOf } from "./proc.ts";
+import type { Cap, Caps, ProcessList } from "./contract.ts";
+import { readProcFile } from "./proc.ts";
 
 const field = (text: string, name: string) =>
   Number(new RegExp(String.raw`^${name}:\s*(\d+)`, "m").exec(text)?.[1] ?? 0);
@@ -11,9 +11,12 @@ const total = (texts: string[], ...names: string[]) =>
  * The cap that the processes are over, if any. Memory is what the kernel could not drop: neither addresses that
  * are only reserved, as by Node and Go, nor the cache of files.
  */
-export async function capPassedBy({ proc, pids, inMemory }: Members, caps: Caps): Promise<Cap | undefined> {
+export async function findExceededCap(
+  { proc, pids, tmpfsBytes: inMemory }: ProcessList,
+  caps: Caps,
+): Promise<Cap | undefined> {
   if (pids.length > caps.processes) return "processes";
-  const statuses = pids.map((pid) => textOf(`${proc}/${pid}/status`));
+  const statuses = pids.map((pid) => readProcFile(`${proc}/${pid}/status`));
   if (total(statuses, "Threads") > caps.processes) return "processes";
 
   // Shared memory mostly lies in a tmpfs, where it is counted already.
@@ -27,7 +30,7 @@ export async function capPassedBy({ proc, pids, inMemory }: Members, caps: Caps)
   const shares = [];
   for (const pid of pids) {
     const share = await readFile(`${proc}/${pid}/smaps_rollup`, "latin1").catch(() => "");
-    shares.push(share.includes("Pss_Anon") ? share : textOf(`${proc}/${pid}/status`));
+    shares.push(share.includes("Pss_Anon") ? share : readProcFile(`${proc}/${pid}/status`));
   }
   return isOver(shares) ? "memory" : undefined;
 }

@@ -7,12 +7,12 @@ export interface Destination {
 }
 
 /** A destination that may be reached. With `addresses`, only at those, so that DNS cannot change its answer. */
-export interface Permit extends Destination {
+export interface AllowedDestination extends Destination {
   addresses?: { address: string; family: number }[];
 }
 
 /** More entries, for a client whose `User-Agent` is given. Finding them may take a request of the worker's. */
-export type Onward = (client: string) => Promise<string[]>;
+export type HostFinder = (client: string) => Promise<string[]>;
 
 const WEB_PORTS = [80, 443];
 
@@ -49,9 +49,9 @@ export function isLoopback(host: string): boolean {
 /** Entries are `host`, `*.host` and either with `:port`. Without a port, an entry is for the web's two. */
 export class AllowList {
   readonly #entries: { pattern: string; ports: number[] }[];
-  readonly #onward: Onward[];
+  readonly #onward: HostFinder[];
 
-  constructor(entries: string[], onward: Onward[] = []) {
+  constructor(entries: string[], onward: HostFinder[] = []) {
     this.#onward = onward;
     this.#entries = entries.map((entry) => {
       const [pattern = "", port] = entry.toLowerCase().split(":");
@@ -59,7 +59,7 @@ export class AllowList {
     });
   }
 
-  async permit(destination: Destination, client = ""): Promise<Permit | undefined> {
+  async check(destination: Destination, client = ""): Promise<AllowedDestination | undefined> {
     const listed = await this.#match(destination);
     if (listed) return listed;
     const more = await Promise.all(this.#onward.map((find) => find(client)));
@@ -67,7 +67,7 @@ export class AllowList {
   }
 
   /** A name is resolved only once it has matched, since a DNS query could carry data out. */
-  async #match(destination: Destination): Promise<Permit | undefined> {
+  async #match(destination: Destination): Promise<AllowedDestination | undefined> {
     const { host, port } = destination;
     const patterns = this.#entries.filter(({ ports }) => ports.includes(port)).map(({ pattern }) => pattern);
     if (patterns.includes(host)) return destination;
@@ -79,7 +79,7 @@ export class AllowList {
     return addresses.some(({ address }) => isPrivate(address)) ? undefined : { ...destination, addresses };
   }
 
-  onLoopback(): Destination[] {
+  getLoopbackEntries(): Destination[] {
     return this.#entries
       .filter(({ pattern }) => isLoopback(pattern))
       .flatMap(({ pattern, ports }) => ports.map((port) => ({ host: pattern, port })));

@@ -1,4 +1,4 @@
-import { DOORMAN } from "./socket-activation.ts";
+import { SOCKET_ACTIVATOR } from "./socket-activation.ts";
 import { NODE } from "../variables.ts";
 
 export interface BridgePlan {
@@ -14,7 +14,7 @@ export interface Invocation {
 }
 
 /** Puts the bridge in front of a command, if there is anything to bridge. With `perl`, it starts only when it is needed. */
-export function bridged({ command, env }: Invocation, plan: BridgePlan, perl?: string): Invocation {
+export function wrapWithBridge({ command, env }: Invocation, plan: BridgePlan, perl?: string): Invocation {
   if (plan.sockets.length === 0) return { command, env };
   const source = `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`;
   // The command's variables travel as data, so that NODE_OPTIONS, PERL5OPT and the like leave the bridge alone.
@@ -29,7 +29,7 @@ export function bridged({ command, env }: Invocation, plan: BridgePlan, perl?: s
     ...plan.sockets.map(({ port, variables }) => `${port}:1:${variables.join(",")}`),
   ];
   return {
-    command: [perl, "-e", DOORMAN, "--", NODE, source, ports.join(" "), ...command],
+    command: [perl, "-e", SOCKET_ACTIVATOR, "--", NODE, source, ports.join(" "), ...command],
     env: {
       COPPICE_BRIDGE: JSON.stringify({ ...plan, env: {} }),
       ...Object.fromEntries(Object.entries(env).map(([name, value]) => [`COPPICE_BRIDGE_${name}`, value])),

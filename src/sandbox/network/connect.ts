@@ -3,11 +3,11 @@ import http from "node:http";
 import https from "node:https";
 import { connect, type Socket, isIP } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { isLoopback, type Permit } from "./allow-list.ts";
-import type { Environment } from "../contract.ts";
+import { isLoopback, type AllowedDestination } from "./allow-list.ts";
+import type { EnvVars } from "../contract.ts";
 
 /** The proxy through which this machine reaches a host, if it has one. */
-export function upstreamProxy(host: string, secure: boolean, env: Environment): URL | undefined {
+export function getUpstreamProxy(host: string, secure: boolean, env: EnvVars): URL | undefined {
   const proxy = secure ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
   if (!proxy || isLoopback(host)) return undefined;
   const exempt = (env.no_proxy || env.NO_PROXY || "")
@@ -17,19 +17,26 @@ export function upstreamProxy(host: string, secure: boolean, env: Environment): 
   return exempt ? undefined : new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
 }
 
-export function proxyHeaders({ username, password }: URL): Record<string, string> {
+export function buildProxyHeaders({ username, password }: URL): Record<string, string> {
   if (!username) return {};
   const pair = Buffer.from(decodeURIComponent(`${username}:${password}`));
   return { "proxy-authorization": `Basic ${pair.toString("base64")}` };
 }
 
 /** Opens a TCP connection, through this machine's own proxy if it has one. */
-export async function dial(permit: Permit, env: Environment, signal: AbortSignal): Promise<Socket> {
-  const proxy = upstreamProxy(permit.host, true, env);
-  return proxy ? tunnel(proxy, permit, signal) : dialDirectly(permit, signal);
+export async function connectTo(
+  permit: AllowedDestination,
+  env: EnvVars,
+  signal: AbortSignal,
+): Promise<Socket> {
+  const proxy = getUpstreamProxy(permit.host, true, env);
+  return proxy ? tunnel(proxy, permit, signal) : connectDirectly(permit, signal);
 }
 
-export async function dialDirectly({ host, port, addresses }: Permit, signal: AbortSignal): Promise<Socket> {
+export async function connectDirectly(
+  { host, port, addresses }: AllowedDestination,
+  signal: AbortSignal,
+): Promise<Socket> {
   const socket = connect({
     host,
     port,
@@ -41,9 +48,9 @@ export async function dialDirectly({ host, port, addresses }: Permit, signal: Ab
   return socket;
 }
 
-function tunnel(proxy: URL, { host, port }: Permit, signal: AbortSignal): Promise<Socket> {
+function tunnel(proxy: URL, { host, port }: AllowedDestination, signal: AbortSignal): Promise<Socket> {
   const path = `${host}:${port}`;
-  const options = { method: "CONNECT", path, headers: { host: path, ...proxyHeaders(proxy) }, signal };
+  const options = { method: "CONNECT", path, headers: { host: path, ...buildProxyHeaders(proxy) }, signal };
   return new Promise((resolve, reject) => {
     (proxy.protocol === "https:" ? https : http)
       .request(proxy.origin, options)
@@ -61,5 +68,5 @@ function tunnel(proxy: URL, { host, port }: Permit, signal: AbortSignal): Promis
 }
 
 /** An address may not be sent as a server's name. */
-export const overTls = (socket: Socket, host: string) =>
+export const startTls = (socket: Socket, host: string) =>
   connectTls({ socket, host, servername: isIP(host) ? undefined : host });

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 
 /** A launch may listen late or never, so the system alone cannot tell that its port is taken. */
-const promised = new Set<number>();
+const reserved = new Set<number>();
 
 /** A port that nothing listens on, and that no other launch of this process has. */
 export async function reservePort(): Promise<{ port: number; release(): void }> {
@@ -11,8 +11,8 @@ export async function reservePort(): Promise<{ port: number; release(): void }> 
     await once(server, "listening");
     const address = server.address();
     await once(server.close(), "close");
-    if (typeof address !== "object" || !address || promised.has(address.port)) continue;
-    promised.add(address.port);
-    return { port: address.port, release: () => void promised.delete(address.port) };
+    if (typeof address !== "object" || !address || reserved.has(address.port)) continue;
+    reserved.add(address.port);
+    return { port: address.port, release: () => void reserved.delete(address.port) };
   }
 }

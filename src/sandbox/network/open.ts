@@ -2,13 +2,13 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { AllowList } from "./allow-list.ts";
 import type { BridgePlan } from "./bridge.ts";
-import type { Environment, Mount } from "../contract.ts";
+import type { EnvVars, Mount } from "../contract.ts";
 import { CERTIFICATE_VARIABLES, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
 import { type Proxy, startProxy } from "./proxy.ts";
 import { findRegistries } from "../registries/list.ts";
 
-const PROXY_INSIDE = "/run/coppice/proxy.sock";
-const OWN_LOOPBACK = "localhost,127.0.0.1,::1";
+const PROXY_SOCKET = "/run/coppice/proxy.sock";
+const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";
 
 /** One launch's proxy, with all that the sandbox needs in order to use it. */
 export interface Network extends Proxy {
@@ -17,15 +17,15 @@ export interface Network extends Proxy {
   bridge: BridgePlan;
 }
 
-export function networkOpener(
+export function createNetworkOpener(
   allow: string[],
-  host: Environment,
+  host: EnvVars,
 ): (scratch: string, own?: string[]) => Promise<Network> {
   let finding: ReturnType<typeof findRegistries> | undefined;
 
   return async (scratch, own = []) => {
     const registries = await (finding ??= findRegistries(host));
-    const list = new AllowList([...allow, ...own, ...registries.allow], registries.onward);
+    const list = new AllowList([...allow, ...own, ...registries.allow], registries.hostFinders);
     const socket = join(scratch, "proxy.sock");
     const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
       .filter(([, source]) => existsSync(source))
@@ -39,25 +39,25 @@ export function networkOpener(
 
     return {
       ...(await startProxy(socket, list, host)),
-      mounts: [{ source: socket, target: PROXY_INSIDE }, ...files],
+      mounts: [{ source: socket, target: PROXY_SOCKET }, ...files],
       env: {
         ...registries.env,
         ...Object.fromEntries(
           files.flatMap(({ variable, target }) => (variable ? [[variable, target]] : [])),
         ),
-        NO_PROXY: OWN_LOOPBACK,
-        no_proxy: OWN_LOOPBACK,
+        NO_PROXY: LOOPBACK_HOSTS,
+        no_proxy: LOOPBACK_HOSTS,
         NODE_USE_ENV_PROXY: "1",
       },
       bridge: {
         sockets: [
           {
-            path: PROXY_INSIDE,
+            path: PROXY_SOCKET,
             port: 0,
             variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", ...YARN_PROXY_VARIABLES],
           },
         ],
-        mirrored: { proxy: PROXY_INSIDE, addresses: list.onLoopback() },
+        mirrored: { proxy: PROXY_SOCKET, addresses: list.getLoopbackEntries() },
       },
     };
   };

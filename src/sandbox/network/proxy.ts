@@ -2,40 +2,46 @@ import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import { type Duplex, pipeline } from "node:stream";
-import { messageOf } from "../../text/errors.ts";
-import type { AllowList, Permit } from "./allow-list.ts";
-import type { Environment } from "../contract.ts";
-import { dial, dialDirectly, proxyHeaders, upstreamProxy } from "./connect.ts";
+import { errorMessage } from "../../text/errors.ts";
+import type { AllowList, AllowedDestination } from "./allow-list.ts";
+import type { EnvVars } from "../contract.ts";
+import { connectTo, connectDirectly, buildProxyHeaders, getUpstreamProxy } from "./connect.ts";
 
-const MOST_REFUSALS_KEPT = 20;
+const MAX_REFUSED_HOSTS = 20;
 /** Each costs the worker two descriptors. */
-const MOST_CONNECTIONS = 512;
+const MAX_CONNECTIONS = 512;
 
 export interface Proxy {
   refusedHosts(): string[];
   close(): void;
 }
 
-class Refused extends Error {}
+class RefusedError extends Error {}
 
 /** An HTTP proxy on a unix socket, for one launch. It is that launch's only way out. */
-export async function startProxy(socketPath: string, list: AllowList, env: Environment): Promise<Proxy> {
+export async function startProxy(socketPath: string, list: AllowList, env: EnvVars): Promise<Proxy> {
   const refused = new Set<string>();
   const clients = new Set<Duplex>();
 
-  async function admit({ headers }: IncomingMessage, url: URL, defaultPort: number): Promise<Permit> {
+  async function admit(
+    { headers }: IncomingMessage,
+    url: URL,
+    defaultPort: number,
+  ): Promise<AllowedDestination> {
     const destination = { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || defaultPort) };
-    const permit = await list.permit(destination, headers["user-agent"]);
+    const permit = await list.check(destination, headers["user-agent"]);
     if (permit) return permit;
     const name = [80, 443].includes(destination.port) ? destination.host : url.host;
     // These names are shown to people, and a URL's host may hold marks that mean something in Markdown.
-    if (refused.size < MOST_REFUSALS_KEPT && /^[\w.:[\]-]{1,260}$/.test(name)) refused.add(name);
-    throw new Refused(`Coppice's sandbox does not allow ${name}. Add it to network.allow in server.yml.`);
+    if (refused.size < MAX_REFUSED_HOSTS && /^[\w.:[\]-]{1,260}$/.test(name)) refused.add(name);
+    throw new RefusedError(
+      `Coppice's sandbox does not allow ${name}. Add it to network.allow in server.yml.`,
+    );
   }
 
   async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
-    const signal = closing(client);
-    const far = await dial(await admit(request, new URL(`https://${request.url}`), 443), env, signal);
+    const signal = abortOnClose(client);
+    const far = await connectTo(await admit(request, new URL(`https://${request.url}`), 443), env, signal);
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     far.write(head);
     // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
@@ -46,20 +52,20 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
   }
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const signal = closing(response);
+    const signal = abortOnClose(response);
     const url = new URL(request.url ?? "");
     if (url.protocol !== "http:") throw new Error("this proxy takes http: URLs and CONNECT");
     const permit = await admit(request, url, 80);
     const { method } = request;
     const headers = { ...request.headers, host: url.host, connection: "close" };
-    const proxy = upstreamProxy(permit.host, false, env);
-    const socket = proxy ? undefined : await dialDirectly(permit, signal);
+    const proxy = getUpstreamProxy(permit.host, false, env);
+    const socket = proxy ? undefined : await connectDirectly(permit, signal);
     const path = url.pathname + url.search;
     const outgoing = proxy
       ? (proxy.protocol === "https:" ? https : http).request(proxy.origin, {
           method,
           path: url.origin + path,
-          headers: { ...headers, ...proxyHeaders(proxy) },
+          headers: { ...headers, ...buildProxyHeaders(proxy) },
           signal,
         })
       : http.request({ method, path, headers, createConnection: () => socket });
@@ -72,7 +78,7 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
 
   const server = http.createServer({ requestTimeout: 0 }, (request, response) => {
     forward(request, response).catch((error: unknown) => {
-      const { status, text } = explain(error);
+      const { status, text } = toHttpError(error);
       response.statusCode = status;
       response.end(text);
     });
@@ -80,14 +86,14 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
   server.on("connect", (request, client, head) => {
     client.on("error", () => client.destroy());
     tunnel(request, client, head).catch((error: unknown) => {
-      const { status, text } = explain(error);
+      const { status, text } = toHttpError(error);
       client
         .resume()
         .end(`HTTP/1.1 ${status} ${http.STATUS_CODES[status]}\r\nconnection: close\r\n\r\n${text}`);
     });
   });
   server.on("connection", (client) => clients.add(client.on("close", () => clients.delete(client))));
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(socketPath), "listening");
 
   return {
@@ -99,14 +105,14 @@ export async function startProxy(socketPath: string, list: AllowList, env: Envir
   };
 }
 
-function closing(stream: Duplex | ServerResponse): AbortSignal {
+function abortOnClose(stream: Duplex | ServerResponse): AbortSignal {
   const controller = new AbortController();
   stream.once("close", () => controller.abort());
   return controller.signal;
 }
 
-function explain(error: unknown): { status: number; text: string } {
-  if (error instanceof Refused) return { status: 403, text: `${error.message}\n` };
-  const cause = messageOf(error);
+function toHttpError(error: unknown): { status: number; text: string } {
+  if (error instanceof RefusedError) return { status: 403, text: `${error.message}\n` };
+  const cause = errorMessage(error);
   return { status: 502, text: `Coppice's proxy could not pass the request on: ${cause}\n` };
 }

@@ -14,7 +14,7 @@ export function findPerl(isVisible: (path: string) => boolean): string | undefin
  *
  * Its arguments are Node, the bridge's source, the ports, and the command. A port is `NUMBER:NEEDED:VARIABLE,...`.
  */
-export const DOORMAN = String.raw`
+export const SOCKET_ACTIVATOR = String.raw`
   my ($node, $bridge, $ports, @command) = @ARGV;
   my %env = map { /^COPPICE_BRIDGE_(.+)/s ? ($1, $ENV{$_}) : () } keys %ENV;
   my ($watched, @doors, @descriptors) = ("");

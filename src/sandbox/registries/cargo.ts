@@ -4,14 +4,14 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import { entriesOf } from "../../config/read/toml.ts";
-import type { Onward } from "../network/allow-list.ts";
-import type { Environment } from "../contract.ts";
+import { parseToml } from "../../config/read/toml.ts";
+import type { HostFinder } from "../network/allow-list.ts";
+import type { EnvVars } from "../contract.ts";
 import { download } from "../network/download.ts";
 import { pickVariables } from "../variables.ts";
 import { findProgram } from "../program.ts";
-import { makeTemporary } from "../temporary.ts";
-import { entryFor, type Registries, settingsIn, urlsIn, ask } from "./shared.ts";
+import { makeTempFolder } from "../temporary.ts";
+import { toAllowEntry, type Registries, readSettings, parseUrls, runTool } from "./shared.ts";
 
 /** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
@@ -19,10 +19,10 @@ const SETTINGS = "/.cargo/config.toml";
 const isCargo = (client = "") => /^cargo\b/.test(client);
 
 /** Cargo has no stable command that prints its settings. */
-export async function cargo(host: Environment): Promise<Registries> {
+export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
   const home = host.CARGO_HOME ?? join(host.HOME ?? "/", ".cargo");
-  const text = (await settingsIn(join(home, "config"))) || (await settingsIn(join(home, "config.toml")));
-  const settings = new Map(entriesOf(text).map(({ key, values }) => [key.join("."), values[0] ?? ""]));
+  const text = (await readSettings(join(home, "config"))) || (await readSettings(join(home, "config.toml")));
+  const settings = new Map(parseToml(text).map(({ key, values }) => [key.join("."), values[0] ?? ""]));
   for (const [variable, value = ""] of Object.entries(host)) {
     const name = /^CARGO_REGISTRIES_(\w+)_INDEX$/.exec(variable)?.[1];
     if (name) settings.set(`registries.${name.toLowerCase().replaceAll("_", "-")}.index`, value);
@@ -37,18 +37,18 @@ export async function cargo(host: Environment): Promise<Registries> {
       const known = settings.has(`source.${value}.registry`) || settings.has(`registries.${value}.index`);
       if (known) lines.push(`${key} = ${JSON.stringify(value)}\n`);
     }
-    const [url] = urlsIn([value.replace(/^sparse\+/, "")]);
+    const [url] = parseUrls([value.replace(/^sparse\+/, "")]);
     if (!url || !/^(source\.[\w-]+\.registry|registries\.[\w-]+\.index)$/.test(key)) continue;
     const isSparse = value.startsWith("sparse+");
-    allow.push(entryFor(url));
+    allow.push(toAllowEntry(url));
     if (isSparse) sparse.push(url);
     lines.push(`${key} = "${isSparse ? "sparse+" : ""}${url.href}"\n`);
   }
   const isReplaced = lines.some((line) => line.startsWith("source.crates-io.replace-with"));
-  const usual = isReplaced ? [] : await defaultIndex(host);
+  const usual = isReplaced ? [] : await findDefaultIndex(host);
   return {
-    allow: [...allow, ...usual.map(entryFor)],
-    onward: [...sparse, ...usual].map((index) => downloadsOf(index, host)),
+    allow: [...allow, ...usual.map(toAllowEntry)],
+    hostFinders: [...sparse, ...usual].map((index) => createDownloadHostFinder(index, host)),
     env: {},
     files: lines.length > 0 ? [{ target: SETTINGS, text: lines.join("") }] : [],
   };
@@ -58,7 +58,7 @@ export async function cargo(host: Environment): Promise<Registries> {
  * Cargo prints no default either. So it is given a proxy on loopback that passes nothing on, and is seen to ask for its
  * index. One before 1.68 asks as git, for a host that holds much else, and is passed over.
  */
-async function defaultIndex(host: Environment): Promise<URL[]> {
+async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
   if (!(await findProgram("cargo", host.PATH ?? ""))) return [];
   const asked: string[] = [];
   const proxy = createServer().on("connect", ({ url, headers }, client) => {
@@ -67,7 +67,7 @@ async function defaultIndex(host: Environment): Promise<URL[]> {
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   const { port } = z.object({ port: z.number() }).parse(proxy.address());
-  const home = await makeTemporary("cargo");
+  const home = await makeTempFolder("cargo");
   try {
     const env = {
       ...pickVariables(host, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
@@ -77,8 +77,8 @@ async function defaultIndex(host: Environment): Promise<URL[]> {
       CARGO_NET_RETRY: "0",
       CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
     };
-    await ask(env, "cargo", ["search", "--registry", "crates-io", "any"]);
-    return urlsIn(asked.slice(0, 1));
+    await runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
+    return parseUrls(asked.slice(0, 1));
   } finally {
     proxy.close();
     await rm(home, { recursive: true, force: true });
@@ -86,14 +86,14 @@ async function defaultIndex(host: Environment): Promise<URL[]> {
 }
 
 /** A sparse index says in its `config.json` where its crates are. It is asked until it has answered once. */
-function downloadsOf(index: URL, env: Environment): Onward {
+function createDownloadHostFinder(index: URL, env: EnvVars): HostFinder {
   let finding: Promise<string[]> | undefined;
   async function find(): Promise<string[]> {
-    const terms = { env, signal: AbortSignal.timeout(15_000), mostBytes: 2 ** 16 };
+    const terms = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 16 };
     const { dl } = z
       .object({ dl: z.string() })
       .parse(await json(download(new URL("config.json", index), terms)));
-    return urlsIn([dl]).map(entryFor);
+    return parseUrls([dl]).map(toAllowEntry);
   }
   return async (client) => {
     if (!isCargo(client)) return [];

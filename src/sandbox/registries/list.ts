@@ -1,16 +1,20 @@
-import type { Environment } from "../contract.ts";
+import type { EnvVars } from "../contract.ts";
 import type { Registries } from "./shared.ts";
-import { cargo } from "./cargo.ts";
-import { go } from "./go.ts";
-import { node } from "./node.ts";
-import { python } from "./python.ts";
+import { findCargoRegistries } from "./cargo.ts";
+import { findGoRegistries } from "./go.ts";
+import { findNodeRegistries } from "./node.ts";
+import { findPythonRegistries } from "./python.ts";
 
 /** Asks the package managers of this machine where they download from. None of this uses the network. */
-export async function findRegistries(host: Environment): Promise<Required<Registries>> {
-  const found = await Promise.all([node, python, cargo, go].map((find) => find(host)));
+export async function findRegistries(host: EnvVars): Promise<Required<Registries>> {
+  const found = await Promise.all(
+    [findNodeRegistries, findPythonRegistries, findCargoRegistries, findGoRegistries].map((find) =>
+      find(host),
+    ),
+  );
   return {
     allow: found.flatMap(({ allow }) => allow),
-    onward: found.flatMap(({ onward = [] }) => onward),
+    hostFinders: found.flatMap(({ hostFinders: onward = [] }) => onward),
     env: Object.fromEntries(found.flatMap(({ env }) => Object.entries(env))),
     files: found.flatMap(({ files = [] }) => files),
   };

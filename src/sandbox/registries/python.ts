@@ -1,13 +1,13 @@
 import { join } from "node:path";
-import { entriesOf, under } from "../../config/read/toml.ts";
-import type { Environment } from "../contract.ts";
-import { ask, entryFor, type Registries, settingsIn, urlsIn, variables } from "./shared.ts";
+import { parseToml, entriesUnder } from "../../config/read/toml.ts";
+import type { EnvVars } from "../contract.ts";
+import { runTool, toAllowEntry, type Registries, readSettings, parseUrls, omitEmpty } from "./shared.ts";
 
 /**
  * pip prints no default, and takes the files of its default index from a second host. Its commands take twice as long
  * to load as its settings, so these are ranked here as `pip install` ranks them.
  */
-const ASK_PIP = `
+const PRINT_PIP_SETTINGS = `
 from pip._internal.configuration import Configuration
 from pip._internal.models.index import PyPI
 config = Configuration(isolated=False)
@@ -27,41 +27,41 @@ const words = (text = "") => text.split(/\s+/);
 const spaced = (urls: URL[]) => urls.map(({ href }) => href).join(" ");
 
 /** uv has no command that prints its settings. */
-async function uvIndexes(host: Environment): Promise<{ main?: URL; extra: URL[] }> {
+async function readUvIndexes(host: EnvVars): Promise<{ main?: URL; extra: URL[] }> {
   const { HOME = "/", XDG_CONFIG_HOME = join(HOME, ".config"), UV_CONFIG_FILE } = host;
   const main = [host.UV_DEFAULT_INDEX, host.UV_INDEX_URL];
   const extra = [...words(host.UV_INDEX), ...words(host.UV_EXTRA_INDEX_URL)];
   const files = UV_CONFIG_FILE ? [UV_CONFIG_FILE] : [join(XDG_CONFIG_HOME, "uv/uv.toml"), "/etc/uv/uv.toml"];
   for (const file of files) {
-    const entries = entriesOf(await settingsIn(file));
-    for (const { section, values } of under(entries, "index", "url")) {
+    const entries = parseToml(await readSettings(file));
+    for (const { section, values } of entriesUnder(entries, "index", "url")) {
       const is = (flag: string) =>
-        under(entries, "index", flag).some((it) => it.section === section && it.values[0] === "true");
+        entriesUnder(entries, "index", flag).some((it) => it.section === section && it.values[0] === "true");
       if (!is("explicit")) (is("default") ? main : extra).push(...values);
     }
-    main.push(...under(entries, "index-url").flatMap(({ values }) => values));
-    extra.push(...under(entries, "extra-index-url").flatMap(({ values }) => values));
+    main.push(...entriesUnder(entries, "index-url").flatMap(({ values }) => values));
+    extra.push(...entriesUnder(entries, "extra-index-url").flatMap(({ values }) => values));
   }
   const unnamed = (texts: (string | undefined)[]) =>
-    urlsIn(texts.map((text) => text?.replace(/^[\w.-]+=/, "")));
+    parseUrls(texts.map((text) => text?.replace(/^[\w.-]+=/, "")));
   return { main: unnamed(main)[0], extra: unnamed(extra) };
 }
 
-export async function python(host: Environment): Promise<Registries> {
+export async function findPythonRegistries(host: EnvVars): Promise<Registries> {
   const [answer, help, uv] = await Promise.all([
-    ask(host, "python3", ["-c", ASK_PIP]),
-    ask(host, "uv", ["help", "sync", "--no-pager"]),
-    uvIndexes(host),
+    runTool(host, "python3", ["-c", PRINT_PIP_SETTINGS]),
+    runTool(host, "uv", ["help", "sync", "--no-pager"]),
+    readUvIndexes(host),
   ]);
   const [configured, builtIn, trusted] = answer.split("\n");
-  const [main, ...extra] = urlsIn(words(configured));
-  const usual = urlsIn(words(builtIn));
-  const uvMain = uv.main ? [uv.main] : urlsIn([/default package index[^<]*<(\S+?)>/.exec(help)?.[1]]);
+  const [main, ...extra] = parseUrls(words(configured));
+  const usual = parseUrls(words(builtIn));
+  const uvMain = uv.main ? [uv.main] : parseUrls([/default package index[^<]*<(\S+?)>/.exec(help)?.[1]]);
   const indexes = [...(main ? [main] : []), ...extra, ...uvMain, ...uv.extra];
   const usesUsual = indexes.some((url) => url.origin === usual[0]?.origin);
   return {
-    allow: [...indexes, ...(usesUsual ? usual : [])].map(entryFor),
-    env: variables({
+    allow: [...indexes, ...(usesUsual ? usual : [])].map(toAllowEntry),
+    env: omitEmpty({
       PIP_INDEX_URL: main?.href,
       PIP_EXTRA_INDEX_URL: spaced(extra),
       PIP_TRUSTED_HOST: trusted,

@@ -34,7 +34,7 @@ const UNUSED = [
 ];
 
 /** Splits Markdown into its blocks, in linear time. With `html: false`, HTML is ordinary text. */
-export function blocks(markdown: string, { html }: { html: boolean }): Block[] {
+export function parseBlocks(markdown: string, { html }: { html: boolean }): Block[] {
   const lines = markdown.split(/\r\n?|\n/);
   const leaves = classify(lines.map(shorten), html ? UNUSED : [...UNUSED, "htmlFlow"]);
   const found: Block[] = [];
@@ -70,10 +70,10 @@ function classify(lines: string[], disabled: string[]): (Leaf | undefined)[] {
       shown[(position?.end.line ?? 1) - (position?.end.column === 1 ? 2 : 1)] ?? end - 1;
 
     leaves.fill(undefined, next, end);
-    const found = leavesOf(root, false);
+    const found = getLeaves(root, false);
     for (const { node, nested } of found) {
       const { column = 1, offset = 0 } = node.position?.start ?? {};
-      const leaf = { kind: kindOf(node, text[offset]), nested, start: first(node), column: column - 1 };
+      const leaf = { kind: getKind(node, text[offset]), nested, start: first(node), column: column - 1 };
       leaves.fill(leaf, Math.max(next, leaf.start), last(node) + 1);
     }
     if (end === lines.length) break;
@@ -107,19 +107,19 @@ function lastUnit(root: Root): Nodes | undefined {
   return block?.type === "list" ? block.children.at(-1) : block;
 }
 
-function leavesOf(node: Nodes, nested: boolean): { node: Nodes; nested: boolean }[] {
+function getLeaves(node: Nodes, nested: boolean): { node: Nodes; nested: boolean }[] {
   if (
     node.type === "root" ||
     node.type === "blockquote" ||
     node.type === "list" ||
     node.type === "listItem"
   ) {
-    return node.children.flatMap((child) => leavesOf(child, node.type !== "root"));
+    return node.children.flatMap((child) => getLeaves(child, node.type !== "root"));
   }
   return [{ node, nested }];
 }
 
-function kindOf(node: Nodes, firstCharacter = ""): Block["kind"] {
+function getKind(node: Nodes, firstCharacter = ""): Block["kind"] {
   if (node.type === "code") return /[`~]/.test(firstCharacter) ? "fenced" : "indented";
   if (node.type === "html") return "html";
   // A line of dashes under a paragraph makes a heading of it, which people rarely intend.

@@ -8,7 +8,7 @@ const DEFINITION = new RegExp(
 );
 
 /** The link reference definitions that open a paragraph, which are not shown, and the lines after them. */
-export function definitions({ lines, column }: Block): {
+export function parseDefinitions({ lines, column }: Block): {
   defined: { label: string; destination: string }[];
   rest: string[];
 } {
@@ -25,4 +25,4 @@ export function definitions({ lines, column }: Block): {
 }
 
 /** Labels that fold alike name the same definition. */
-export const fold = (label: string) => label.trim().replace(/\s+/g, " ").toLowerCase();
+export const normalizeLabel = (label: string) => label.trim().replace(/\s+/g, " ").toLowerCase();

@@ -2,10 +2,10 @@ import type { Block } from "./blocks.ts";
 
 const SIGNATURE = /^(?:-- ?|Sent from my \w+(?: \w+){0,3}|Get Outlook for \w+.{0,60})$/;
 const ORIGINAL = /^-{2,} ?Original Message ?-{2,}$/i;
-const LONGEST_ATTRIBUTION = 300;
+const MAX_ATTRIBUTION_LENGTH = 300;
 
 /** The index of the first line that a mail program added to a reply, or else the number of lines. */
-export function endOfReply(blocks: Block[]): number {
+export function findEndOfReply(blocks: Block[]): number {
   const lines = blocks.flatMap((block) => block.lines);
   const own = blocks
     .filter(({ nested, kind }) => !nested && (kind === "paragraph" || kind === "other"))
@@ -42,7 +42,7 @@ function attributionLength(lines: string[], index: number): number {
 
 /** In any language it has a date and ends in a colon. GitHub masks the address as `***@***.***`. */
 function isAttribution(line: string): boolean {
-  if (line.length > LONGEST_ATTRIBUTION || !line.endsWith(":") || line.startsWith("/")) return false;
+  if (line.length > MAX_ATTRIBUTION_LENGTH || !line.endsWith(":") || line.startsWith("/")) return false;
   if (line.startsWith("On ") && line.endsWith(" wrote:")) return true;
   return /\b\d{4}\b/.test(line) && /(?:<\s*[^\s<@]+@[^\s>]+>|\*{3}@\*{3}).{0,30}$/.test(line);
 }

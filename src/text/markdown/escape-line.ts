@@ -1,4 +1,4 @@
-import { BREAK, withoutPings } from "../triggers.ts";
+import { WORD_JOINER, disableMentions } from "../triggers.ts";
 
 const URL_PART = String.raw`[^\s<>\x60\\|()[\]"]`;
 const TOKEN = new RegExp(
@@ -19,7 +19,7 @@ const ENTITY = /&(?=#?\w+;)(?!amp;)/g;
  * fence or ping. Whatever GitHub might read in another way is made plain, so that it finds the same
  * code spans as we do: they alone are left as they were written.
  */
-export function inertProse(line: string, { table }: { table: boolean }): string {
+export function escapeProseLine(line: string, { table }: { table: boolean }): string {
   let result = "";
   let between = "";
   let position = 0;
@@ -34,16 +34,16 @@ export function inertProse(line: string, { table }: { table: boolean }): string 
     // A bare URL would run on into the span's opening backtick, and a table would split the span.
     const word = between.slice(Math.max(between.lastIndexOf(" "), between.lastIndexOf("\t")) + 1);
     const gap = /:\/\/|www\./i.test(word) ? " " : "";
-    result += withoutPings(between) + gap + (table ? span.replace(/(?<!\\)\|/g, "\\|") : span);
+    result += disableMentions(between) + gap + (table ? span.replace(/(?<!\\)\|/g, "\\|") : span);
     between = "";
   }
-  return result + withoutPings(between + line.slice(position));
+  return result + disableMentions(between + line.slice(position));
 }
 
 function rewrite({ 0: token, groups = {} }: RegExpMatchArray): string {
   if (groups.link ?? groups.url) {
     const address = token.replaceAll("@", "%40").replace(ENTITY, "&amp;");
-    return address.endsWith("!") ? address + BREAK : address;
+    return address.endsWith("!") ? address + WORD_JOINER : address;
   }
   if (groups.span) return "&#96;".repeat(token.length);
   switch (token) {
@@ -57,7 +57,7 @@ function rewrite({ 0: token, groups = {} }: RegExpMatchArray): string {
       return "&amp;";
     case "!":
     case "]":
-      return token + BREAK;
+      return token + WORD_JOINER;
     default:
       return groups.escape ?? token.replaceAll("~", "\\~");
   }

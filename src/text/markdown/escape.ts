@@ -1,7 +1,7 @@
-import { blocks, type Block } from "./blocks.ts";
+import { parseBlocks, type Block } from "./blocks.ts";
 import { printable } from "../printable.ts";
-import { BREAK, defuse, withoutPings } from "../triggers.ts";
-import { inertProse } from "./escape-line.ts";
+import { WORD_JOINER, disableTriggers, disableMentions } from "../triggers.ts";
+import { escapeProseLine } from "./escape-line.ts";
 import { isTableRule } from "./table.ts";
 
 const TRAILER = /^([ \t]*(?:[a-z-]+-by|on-behalf-of|skip-checks))(?=[ \t]*:)/gim;
@@ -9,29 +9,29 @@ const CONTAINER_MARKS = /^[ \t>*+\d.)-]*/;
 
 /** Someone else's Markdown as a blockquote that keeps its formatting and does nothing. Leave a blank line after it. */
 export function quote(markdown: string): string {
-  return inertLines(markdown)
+  return escapeLines(markdown)
     .map((line) => (line === "" ? ">" : `> ${line}`))
     .join("\n");
 }
 
 /** The same with no marks of a quotation, for where a form is expected. No line of it is another bot's command, or a trailer. */
-export function unquoted(markdown: string): string {
-  const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${BREAK}/`);
-  return inertLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${BREAK}`);
+export function escapeMarkdown(markdown: string): string {
+  const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${WORD_JOINER}/`);
+  return escapeLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${WORD_JOINER}`);
 }
 
-function inertLines(markdown: string, ofProse = (line: string) => line): string[] {
-  const text = defuse(printable(markdown))
+function escapeLines(markdown: string, ofProse = (line: string) => line): string[] {
+  const text = disableTriggers(printable(markdown))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
-  return blocks(text, { html: false }).flatMap((block) =>
+  return parseBlocks(text, { html: false }).flatMap((block) =>
     block.kind === "fenced" || block.kind === "indented" ? refence(block) : prose(block).map(ofProse),
   );
 }
 
 /** One line of literal text, safe in a table cell and as a link's text. */
-export function inline(text: string): string {
-  return withoutPings(defuse(oneLine(text)))
+export function escapeInline(text: string): string {
+  return disableMentions(disableTriggers(oneLine(text)))
     .replace(/[\\`*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])|^[#+=/-]|(?<=^\d{1,9})[.)](?= |$)|!$/gi, "\\$&")
     .replace(/&(?=#?\w+;)/g, "&amp;")
     .replaceAll("<", "&lt;")
@@ -40,7 +40,9 @@ export function inline(text: string): string {
 
 /** An inline code span, safe in a table cell. Outside a table, a `|` shows with its backslash. */
 export function code(text: string): string {
-  const content = defuse(oneLine(text)).replaceAll("\\|", `\\${BREAK}|`).replaceAll("|", "\\|");
+  const content = disableTriggers(oneLine(text))
+    .replaceAll("\\|", `\\${WORD_JOINER}|`)
+    .replaceAll("|", "\\|");
   const ticks = "`".repeat(longestTicks(content) + 1);
   const padding = /^`|`$/.test(content) ? " " : "";
   return `${ticks}${padding}${content || " "}${padding}${ticks}`;
@@ -48,23 +50,23 @@ export function code(text: string): string {
 
 /** A code block for a log. It must start a line. */
 export function fenced(text: string): string {
-  const content = defuse(printable(text)).trimEnd();
+  const content = disableTriggers(printable(text)).trimEnd();
   const fence = fenceFor(content);
   return `${fence}\n${content}\n${fence}`;
 }
 
 /** Text for a commit message or a title, where there is no markup to escape with. */
-export function plain(text: string): string {
+export function escapePlainText(text: string): string {
   // The type of a conventional commit must stay whole, so there it is the reference that is broken.
   const typed = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
-    start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${BREAK}`),
+    start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${WORD_JOINER}`),
   );
-  return withoutPings(defuse(typed)).replace(TRAILER, `$1${BREAK}`);
+  return disableMentions(disableTriggers(typed)).replace(TRAILER, `$1${WORD_JOINER}`);
 }
 
 function prose({ lines }: Block): string[] {
   const table = lines.some(isTableRule);
-  return lines.map((line) => inertProse(expandTabs(line), { table }));
+  return lines.map((line) => escapeProseLine(expandTabs(line), { table }));
 }
 
 /**

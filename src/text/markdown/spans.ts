@@ -32,7 +32,7 @@ const COMMENTS: [opening: RegExp, ending: string][] = [
 ];
 
 /** Finds what in a block can hide text, from left to right as CommonMark does, in linear time. */
-export function spans(text: string, { html }: { html: boolean }): Span[] {
+export function parseSpans(text: string, { html }: { html: boolean }): Span[] {
   const found: Span[] = [];
   const special = html ? /</g : SPECIAL;
   const absent = new Set<string>();

@@ -1,7 +1,7 @@
-import { blocks, type Block } from "./blocks.ts";
-import { withoutUnseen } from "../printable.ts";
-import { definitions, fold } from "./definitions.ts";
-import { leavesCommentOpen, spans, type Span } from "./spans.ts";
+import { parseBlocks, type Block } from "./blocks.ts";
+import { stripInvisible } from "../printable.ts";
+import { parseDefinitions, normalizeLabel } from "./definitions.ts";
+import { leavesCommentOpen, parseSpans, type Span } from "./spans.ts";
 import { mapCells } from "./table.ts";
 
 /** GitHub renders these tags, or prints them as text. It drops any other without a trace. */
@@ -19,9 +19,9 @@ interface Piece {
 }
 
 /** What a reader of the rendered page sees, still as Markdown. Nobody approved the rest. */
-export function visible(markdown: string): string {
+export function visibleText(markdown: string): string {
   const pieces: Piece[] = [];
-  for (const block of blocks(markdown, { html: true })) {
+  for (const block of parseBlocks(markdown, { html: true })) {
     const text = block.lines.join("\n");
     if (block.kind === "indented") {
       pieces.push({ text });
@@ -29,7 +29,7 @@ export function visible(markdown: string): string {
       // Of the words after an opening fence, only the language has an effect.
       pieces.push({ text: text.replace(/^([^`~]*[`~]+[ \t]*\S{0,30})[^\n]*/, "$1") });
     } else if (block.kind === "html") {
-      const found = spans(text, { html: true });
+      const found = parseSpans(text, { html: true });
       pieces.push({ text: shown(found) });
       if (leavesCommentOpen(found)) break;
     } else {
@@ -39,25 +39,25 @@ export function visible(markdown: string): string {
 
   const body = pieces.flatMap(({ text, label }) => (label === undefined ? [text] : [])).join("\n");
   const unclaimed = new Set(
-    Array.from(body.matchAll(/\[([^[\]]+)\](?!\()/g), ([, label = ""]) => fold(label)),
+    Array.from(body.matchAll(/\[([^[\]]+)\](?!\()/g), ([, label = ""]) => normalizeLabel(label)),
   );
-  const kept = pieces.filter(({ label }) => label === undefined || unclaimed.delete(fold(label)));
-  return withoutUnseen(kept.map(({ text }) => text).join("\n"))
+  const kept = pieces.filter(({ label }) => label === undefined || unclaimed.delete(normalizeLabel(label)));
+  return stripInvisible(kept.map(({ text }) => text).join("\n"))
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();
 }
 
 /** GitHub shows a title as plain text, so tags and brackets in it are part of what was approved. */
-export const visibleTitle = (title: string) => withoutUnseen(title).replaceAll(/\s+/g, " ").trim();
+export const visibleTitle = (title: string) => stripInvisible(title).replaceAll(/\s+/g, " ").trim();
 
 function paragraph(block: Block): Piece[] {
-  const seen = (lines: string[]) => mapCells(lines, (source) => shown(spans(source, { html: false })));
+  const seen = (lines: string[]) => mapCells(lines, (source) => shown(parseSpans(source, { html: false })));
   const text = block.lines.join("\n");
   if (/^\[\^[^\]\s]+\]:/.test(text.slice(block.column))) {
     const footnotes = text.split(/\n(?=\[\^[^\]\s]+\]:)/);
     return footnotes.map((note) => ({ label: /\[(\^[^\]]+)/.exec(note)?.[1], text: seen(note.split("\n")) }));
   }
-  const { defined, rest } = definitions(block);
+  const { defined, rest } = parseDefinitions(block);
   const pieces = defined.map(({ label, destination }) => ({
     label,
     text: `[${label}]: ${address(destination)}`,
@@ -89,7 +89,7 @@ function shownEntity(entity: string): string {
   if (UNSEEN_NAMES.test(entity)) return "";
   const point = Number(entity.slice(2, -1).replace(/^x/i, "0x"));
   if (!entity.startsWith("&#") || !Number.isInteger(point) || point > 0x10ffff) return entity;
-  return withoutUnseen(String.fromCodePoint(point)) === "" ? "" : entity;
+  return stripInvisible(String.fromCodePoint(point)) === "" ? "" : entity;
 }
 
 /** An address with spaces in it is a sentence, so only its first word stays. */

@@ -1,9 +1,9 @@
-import type { Loss } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { AccessLoss } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
 import { hold, resume } from "./transitions.ts";
 import { isSettled } from "../model/state.ts";
 
-const CAUSES: Record<Loss, [what: string, until: string]> = {
+const CAUSES: Record<AccessLoss, [what: string, until: string]> = {
   archived: ["The repository is archived", "it is unarchived"],
   suspended: ["The App's installation is suspended", "that is lifted"],
   uninstalled: ["The App was uninstalled", "it is installed again"],
@@ -13,11 +13,11 @@ const CAUSES: Record<Loss, [what: string, until: string]> = {
   ],
 };
 
-const aboutLoss = (loss: Loss) =>
+const describeLoss = (loss: AccessLoss) =>
   `${CAUSES[loss][0]}. The work is kept for \`limits.retention-days\`, and goes on when ${CAUSES[loss][1]}.`;
 
 /** Agents stop at once. Nothing can be posted, so only the dashboard and `coppice status` say why. */
-export function accessChanged(draft: Draft, installation: number, lost: Loss | undefined): void {
+export function onAccessChanged(draft: IssueDraft, installation: number, lost: AccessLoss | undefined): void {
   draft.issue.installation = installation;
   for (const thread of draft.issue.threads) {
     const held = thread.hold;
@@ -28,7 +28,7 @@ export function accessChanged(draft: Draft, installation: number, lost: Loss | u
       hold(thread, {
         state: "needs-you",
         since: held?.since ?? draft.now,
-        reason: aboutLoss(lost),
+        reason: describeLoss(lost),
         accessLost: true,
       });
     else if (held) resume(draft, thread, thread.askedBy);

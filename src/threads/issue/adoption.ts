@@ -1,12 +1,12 @@
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import type { Adopted } from "../model/inputs.ts";
-import { deliver } from "./transitions.ts";
+import type { IssueDraft } from "./draft.ts";
+import type { AdoptedPull } from "../model/inputs.ts";
+import { startPublishing } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { adoptedPull } from "../wording/base-changes.ts";
 
 /** The PR is what became of the work that the backup shows as under way, so that work is not done again. */
-export function adopt(draft: Draft, thread: Thread, pull: Adopted): void {
+export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
   if (thread.pull && thread.pull.number >= pull.number) return;
   const { number, branch, head, base, drafted, shared, isOlder } = pull;
   const work = { head, files: head };
@@ -31,6 +31,6 @@ export function adopt(draft: Draft, thread: Thread, pull: Adopted): void {
     worktree: { aside: thread.worktree.aside },
     conversation: undefined,
   } satisfies Partial<Thread>);
-  deliver(draft, thread);
+  startPublishing(draft, thread);
   draft.say({ number }, adoptedPull(thread.id));
 }

@@ -1,14 +1,18 @@
 import type { Message, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { IssueDraft } from "./draft.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { deliver, homeOf } from "./transitions.ts";
+import { startPublishing, getDefaultReplyTarget } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
-import { leftPurged } from "../wording/base-changes.ts";
+import { movedOffPurgedCommit } from "../wording/base-changes.ts";
 
-export function baseRenamed(draft: Draft, thread: Thread, { from, to, say }: EventOf<"base-renamed">): void {
+export function onBaseRenamed(
+  draft: IssueDraft,
+  thread: Thread,
+  { from, to, say }: EventOf<"base-renamed">,
+): void {
   if (thread.base.branch !== from) return;
   thread.base.branch = to;
-  if (say) draft.say(homeOf(draft, thread), say);
+  if (say) draft.say(getDefaultReplyTarget(draft, thread), say);
 }
 
 const isSync = ({ merge }: Message) => merge !== undefined && merge.pull === undefined && !merge.automatic;
@@ -21,7 +25,7 @@ export const mayReplacePull = ({ queue }: Thread) =>
  * The work has left a base that was rewritten. Its branch could follow only by a forced push, so the PR is replaced.
  * Its worktree holds the old base, and is not used again.
  */
-export function movedToBase(draft: Draft, thread: Thread, event: EventOf<"moved-to-base">): void {
+export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<"moved-to-base">): void {
   const {
     id,
     pull,
@@ -33,7 +37,7 @@ export function movedToBase(draft: Draft, thread: Thread, event: EventOf<"moved-
   } = thread;
   if (thread.work?.files !== event.before.files || activeRun(thread)) return;
   const old = pull?.state === "open" ? { number: pull.number, branch } : undefined;
-  draft.say(homeOf(draft, thread), leftPurged(id, base.branch ?? "", event, old));
+  draft.say(getDefaultReplyTarget(draft, thread), movedOffPurgedCommit(id, base.branch ?? "", event, old));
   if (old) draft.effects.push({ effect: { type: "retire-pull", number: old.number } });
   Object.assign(thread, {
     work: event.work ?? { head: event.commit, files: event.commit },
@@ -48,5 +52,5 @@ export function movedToBase(draft: Draft, thread: Thread, event: EventOf<"moved-
     publishing: { ...thread.publishing, pending: undefined },
     worktree: { ...thread.worktree, token: undefined },
   } satisfies Partial<Thread>);
-  if (event.work && (delivery ?? pushed)) deliver(draft, thread);
+  if (event.work && (delivery ?? pushed)) startPublishing(draft, thread);
 }

@@ -1,6 +1,6 @@
-import type { Issue, Limit, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { callForHelp, resume } from "./transitions.ts";
+import type { Issue, BudgetLimit, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
+import { holdForHuman, resume } from "./transitions.ts";
 import type { Usage } from "../model/usage.ts";
 import { budgetReached } from "../wording/spending.ts";
 
@@ -14,10 +14,14 @@ export interface Spending {
   day?: Usage;
   repository?: Usage;
   /** What `/budget day` has set for today. */
-  dayLimit: Partial<Record<Limit["unit"], number>>;
+  dayLimit: Partial<Record<BudgetLimit["unit"], number>>;
 }
 
-export function limitOf(issue: Issue, spending: Spending, { scope, unit }: Omit<Limit, "amount">): number {
+export function getBudgetLimit(
+  issue: Issue,
+  spending: Spending,
+  { scope, unit }: Omit<BudgetLimit, "amount">,
+): number {
   const { budget } = issue.config;
   const set = scope === "day" ? spending.dayLimit : issue.limits?.[scope];
   const dollars = set?.dollars ?? budget[scope];
@@ -27,34 +31,42 @@ export function limitOf(issue: Issue, spending: Spending, { scope, unit }: Omit<
 }
 
 /** Tokens count against a budget only where dollars cannot. */
-export function amountOf(usage: Usage | undefined, unit: Limit["unit"]): number {
+export function getAmountSpent(usage: Usage | undefined, unit: BudgetLimit["unit"]): number {
   if (!usage) return 0;
   return unit === "dollars" ? (usage.dollars ?? 0) : usage.unpriced + usage.subscription;
 }
 
 /** The widest budget that is used up, since raising a narrower one would not help. */
-export function reachedLimit(issue: Issue, spending: Spending, unit: Limit["unit"]): Limit | undefined {
+export function findReachedLimit(
+  issue: Issue,
+  spending: Spending,
+  unit: BudgetLimit["unit"],
+): BudgetLimit | undefined {
   return (["day", "issue", "run"] as const)
-    .map((scope) => ({ scope, unit, amount: limitOf(issue, spending, { scope, unit }) }))
-    .find(({ scope, amount }) => amountOf(spending[scope], unit) >= amount);
+    .map((scope) => ({ scope, unit, amount: getBudgetLimit(issue, spending, { scope, unit }) }))
+    .find(({ scope, amount }) => getAmountSpent(spending[scope], unit) >= amount);
 }
 
 export function stopAtBudget(
-  draft: Draft,
+  draft: IssueDraft,
   thread: Thread,
-  limit: Limit,
+  limit: BudgetLimit,
   message = thread.runs.at(-1)?.message,
 ): void {
-  callForHelp(draft, thread, "needs-you", budgetReached(limit), message, { limit });
+  holdForHuman(draft, thread, "needs-you", budgetReached(limit), message, { limit });
 }
 
-export const limitHolding = ({ hold }: Thread) =>
+export const getBlockingLimit = ({ hold }: Thread) =>
   hold?.state === "needs-you" && !hold.limit?.of ? hold.limit : undefined;
 
 /** Gives the threads that go on. */
-export function budgetRaised(draft: Draft, { scope, unit }: Omit<Limit, "amount">, by: string): Thread[] {
+export function resumeAfterRaise(
+  draft: IssueDraft,
+  { scope, unit }: Omit<BudgetLimit, "amount">,
+  by: string,
+): Thread[] {
   const held = draft.issue.threads.filter((thread) => {
-    const limit = limitHolding(thread);
+    const limit = getBlockingLimit(thread);
     return limit?.scope === scope && limit.unit === unit;
   });
   for (const thread of held) resume(draft, thread, by);

@@ -1,14 +1,14 @@
 import type { Hold, Issue, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { IssueDraft } from "./draft.ts";
 import { hold, resume, settle } from "./transitions.ts";
-import { isSettled, isStoppable, needsPerson, threadOf } from "../model/state.ts";
+import { isSettled, isStoppable, needsHuman, getThread } from "../model/state.ts";
 
 // A child works only for its parent. What stops or ends the parent does the same to it, and the two go on together.
 
-export const parentOf = (issue: Issue, { kind, delegation }: Thread) =>
-  kind === "child" ? threadOf(issue, delegation?.by.at(-1)?.thread ?? "") : undefined;
+export const findParent = (issue: Issue, { kind, delegation }: Thread) =>
+  kind === "child" ? getThread(issue, delegation?.by.at(-1)?.thread ?? "") : undefined;
 
-interface Family {
+interface ParentChange {
   parent: Thread;
   /** The parent's hold before this decision. */
   before: Hold | undefined;
@@ -16,7 +16,11 @@ interface Family {
   awaited: boolean;
 }
 
-export function followParent(draft: Draft, child: Thread, { parent, before, awaited }: Family): void {
+export function followParent(
+  draft: IssueDraft,
+  child: Thread,
+  { parent, before, awaited }: ParentChange,
+): void {
   const held = parent.hold;
   if (JSON.stringify(held) === JSON.stringify(before)) return;
   if (held?.state === "settled") return orphan(draft, child);
@@ -29,17 +33,17 @@ function isHeldWith({ hold: own }: Thread, parents: Hold): boolean {
   return own?.state === "needs-you" && own.stopped === true && own.since === parents.since;
 }
 
-function orphan(draft: Draft, child: Thread): void {
+function orphan(draft: IssueDraft, child: Thread): void {
   const { hold: own } = child;
   // Reopening the issue takes up the parent, if it may, and the child only with it.
   if (isSettled(child) && !(own?.state === "settled" && own.why === "issue-closed")) return;
   // An agent could otherwise lift a person's hold, by settling the parent and taking it up again.
-  if (!isSettled(child) && needsPerson(child) && isEndedByAgent(draft.issue, child)) return;
+  if (!isSettled(child) && needsHuman(child) && isEndedByAgent(draft.issue, child)) return;
   settle(draft, child, "orphaned");
 }
 
 function isEndedByAgent(issue: Issue, child: Thread): boolean {
-  const parent = parentOf(issue, child);
+  const parent = findParent(issue, child);
   if (parent?.hold?.state !== "settled") return false;
   const { why } = parent.hold;
   return why === "orphaned" ? isEndedByAgent(issue, parent) : why === "by-agent" || why === "returned";

@@ -1,28 +1,28 @@
 import { repositorySchema } from "../../config/schema/repository.ts";
 import type { Issue, Thread } from "../model/documents.ts";
 import { FORMAT } from "../model/format.ts";
-import { Draft } from "./draft.ts";
-import type { Planned } from "../model/effects.ts";
-import { cameToRest } from "./fixes.ts";
-import type { Subject } from "../model/inputs.ts";
-import { observed } from "./observations.ts";
+import { IssueDraft } from "./draft.ts";
+import type { PlannedEffect } from "../model/effects.ts";
+import { onIdle } from "./fixes.ts";
+import type { IssueContext } from "../model/inputs.ts";
+import { applyObservation } from "./observations.ts";
 import { advanceTasks } from "../plans/advancing.ts";
-import { lookAgain } from "../repository/decide.ts";
-import { familyOf, isSettled, stepOf, threadOf } from "../model/state.ts";
-import { advanceWaits, hasResult, outsideOf } from "./waits.ts";
-import type { Deed } from "../model/audit.ts";
-import { lastWorkerOf, needsOf, tagsOf } from "../model/worker-needs.ts";
+import { planBatchRefresh } from "../repository/decide.ts";
+import { getFamily, isSettled, getStep, getThread } from "../model/state.ts";
+import { advanceWaits, hasResult, listExternalWaits } from "./waits.ts";
+import type { AuditEntry } from "../model/audit.ts";
+import { getLastWorker, buildWorkerNeeds, getRequiredTags } from "../model/worker-needs.ts";
 
 /** Changes that follow each other within this time share one edit of the status comment. */
-const EDIT_DELAY = 500;
+const EDIT_DELAY_MS = 500;
 
 /** A draft of the stored document, or of a new one, with what GitHub says of it now. */
-export function draftOf(
+export function createDraft(
   stored: Issue | undefined,
-  subject: Subject | undefined,
+  subject: IssueContext | undefined,
   now: number,
-): Draft | undefined {
-  if (!subject) return stored && new Draft(stored, now);
+): IssueDraft | undefined {
+  if (!subject) return stored && new IssueDraft(stored, now);
   const { key, installation, isPull, config, seen } = subject;
   const issue: Issue = stored ?? {
     format: FORMAT,
@@ -35,8 +35,8 @@ export function draftOf(
     counter: 0,
     postedTopics: [],
   };
-  const draft = new Draft({ ...issue, installation, config: config ?? issue.config }, now);
-  observed(draft, seen);
+  const draft = new IssueDraft({ ...issue, installation, config: config ?? issue.config }, now);
+  applyObservation(draft, seen);
   return draft;
 }
 
@@ -45,10 +45,10 @@ const withoutClocks = (thread?: Thread) =>
   thread && { ...thread, touchedAt: 0, pull: { ...thread.pull, at: 0 } };
 
 /** No rule plans a run or an edit itself. They follow from how the threads changed, so none can be forgotten. */
-export function conclude(
+export function finishDecision(
   stored: Issue | undefined,
-  draft: Draft,
-): { document: Issue; effects: Planned[]; deed?: Deed } | undefined {
+  draft: IssueDraft,
+): { document: Issue; effects: PlannedEffect[]; deed?: AuditEntry } | undefined {
   const { issue, now } = draft;
   if (
     draft.effects.length === 0 &&
@@ -56,40 +56,43 @@ export function conclude(
   )
     return undefined;
   for (const thread of issue.threads) {
-    const before = threadOf(stored, thread.id);
-    if (before && stepOf(before) !== "idle" && stepOf(thread) === "idle") cameToRest(draft, thread);
+    const before = getThread(stored, thread.id);
+    if (before && getStep(before) !== "idle" && getStep(thread) === "idle") onIdle(draft, thread);
   }
   advanceTasks(draft);
   advanceWaits(draft, stored);
   const effects = [...draft.effects];
-  const known = outsideOf(stored);
-  if (outsideOf(issue).some((wait) => !known.includes(wait))) effects.push({ effect: { type: "recheck" } });
+  const known = listExternalWaits(stored);
+  if (listExternalWaits(issue).some((wait) => !known.includes(wait)))
+    effects.push({ effect: { type: "recheck" } });
   const statuses = new Set<number>();
   for (const thread of issue.threads) {
-    const before = threadOf(stored, thread.id);
-    const isRetagged = stored && !isSettled(thread) && !same(tagsOf(stored.config), tagsOf(issue.config));
+    const before = getThread(stored, thread.id);
+    const isRetagged =
+      stored && !isSettled(thread) && !same(getRequiredTags(stored.config), getRequiredTags(issue.config));
     if (same(withoutClocks(before), withoutClocks(thread)) && !isRetagged) continue;
     thread.touchedAt = now;
-    const had = stored && before ? wantsOf(stored, before) : [];
+    const had = stored && before ? getWantedEffects(stored, before) : [];
     effects.push(
-      ...wantsOf(issue, thread).filter(
+      ...getWantedEffects(issue, thread).filter(
         (want) => !had.some(({ turn, effect }) => turn === want.turn && effect.type === want.effect.type),
       ),
     );
-    if ((hasResult(thread) && !(before && hasResult(before))) || movesPlaces(before, thread))
+    if ((hasResult(thread) && !(before && hasResult(before))) || affectsPullSlots(before, thread))
       effects.push({ effect: { type: "notify-waiting" } });
     statuses.add(issue.key.number);
-    for (const { pull } of familyOf(issue, thread)) if (pull) statuses.add(pull.number);
+    for (const { pull } of getFamily(issue, thread)) if (pull) statuses.add(pull.number);
   }
   if (!same(stored?.batchStatus, issue.batchStatus)) statuses.add(issue.key.number);
-  if (!same(partInBatches(stored), partInBatches(issue))) effects.push(...lookAgain(issue.installation, now));
-  const at = stored?.threads.length ? now + EDIT_DELAY : undefined;
+  if (!same(getBatchInputs(stored), getBatchInputs(issue)))
+    effects.push(...planBatchRefresh(issue.installation, now));
+  const at = stored?.threads.length ? now + EDIT_DELAY_MS : undefined;
   for (const number of statuses) effects.push({ effect: { type: "status", number }, at });
   return { document: issue, effects, deed: draft.deed };
 }
 
 /** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
-function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: string })[] {
+function getWantedEffects({ key, config }: Issue, thread: Thread): (PlannedEffect & { turn: string })[] {
   const {
     id,
     hold,
@@ -100,12 +103,12 @@ function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: str
     questions: { queue: questions },
   } = thread;
   const slot = { name: `repo/${key.repo}`, limit: config.concurrency };
-  const step = stepOf(thread);
-  const wants: (Planned & { turn: string })[] = [];
-  const tags = tagsOf(config, thread);
+  const step = getStep(thread);
+  const wants: (PlannedEffect & { turn: string })[] = [];
+  const tags = getRequiredTags(config, thread);
   const placed = (turn: string, harness?: string) => {
-    const needs = needsOf(tags, harness);
-    return { needs, prefers: lastWorkerOf(thread), turn: `${turn} ${needs.join()}` };
+    const needs = buildWorkerNeeds(tags, harness);
+    return { needs, prefers: getLastWorker(thread), turn: `${turn} ${needs.join()}` };
   };
   if (step === "run") {
     const { harness } = queue[0]?.agent ?? thread.agent;
@@ -138,7 +141,7 @@ function wantsOf({ key, config }: Issue, thread: Thread): (Planned & { turn: str
 }
 
 /** What the repository's stacks and batches depend on, besides GitHub. */
-function partInBatches(issue: Issue | undefined) {
+function getBatchInputs(issue: Issue | undefined) {
   const threads = issue?.threads.filter(({ pull }) => pull) ?? [];
   const parts = threads.map(({ pull, checks: { verdict }, hold, stack: { needsRetarget: retarget } }) => [
     pull?.number,
@@ -150,7 +153,7 @@ function partInBatches(issue: Issue | undefined) {
 }
 
 /** Whether the places under `max-open-prs` need counting again. */
-function movesPlaces(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
+function affectsPullSlots(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
   if (before?.pull?.state !== pull?.state) return true;
   if (pull?.state === "open") return false;
   return (

@@ -1,16 +1,16 @@
-import type { Issue, Place, Shown } from "../model/documents.ts";
-import type { Planned } from "../model/effects.ts";
-import type { Deed } from "../model/audit.ts";
+import type { Issue, ReplyTarget, ApprovalNotice } from "../model/documents.ts";
+import type { PlannedEffect } from "../model/effects.ts";
+import type { AuditEntry } from "../model/audit.ts";
 
 /** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
-const MOST_SAID = 200;
+const MAX_TOPICS = 200;
 
 /** A private copy of a document that one decision changes, with the effects that it asks for. */
-export class Draft {
+export class IssueDraft {
   readonly issue: Issue;
-  readonly effects: Planned[] = [];
+  readonly effects: PlannedEffect[] = [];
   /** Who commanded the change. */
-  deed?: Deed;
+  deed?: AuditEntry;
 
   constructor(
     issue: Issue,
@@ -24,25 +24,25 @@ export class Draft {
   }
 
   /** Says something that a command will approve. */
-  show(place: Place, body: string): Shown {
+  askApproval(place: ReplyTarget, body: string): ApprovalNotice {
     this.say(place, body);
     return { notice: this.issue.counter };
   }
 
-  say(place: Place, body: string): void {
+  say(place: ReplyTarget, body: string): void {
     const [after, id] = [this.issue.lastNotice, this.nextId()];
     this.issue.lastNotice = id;
     this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
   }
 
   /** One act can send several webhooks, so the same is said once in a minute. */
-  sayLately(place: Place, body: string): void {
+  sayOncePerMinute(place: ReplyTarget, body: string): void {
     this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, place, body);
   }
 
-  sayOnce(topic: string, place: Place, body: string): void {
+  sayOnce(topic: string, place: ReplyTarget, body: string): void {
     const { postedTopics: said } = this.issue;
-    if (said.includes(topic) || said.length >= MOST_SAID) return;
+    if (said.includes(topic) || said.length >= MAX_TOPICS) return;
     said.push(topic);
     this.say(place, body);
   }

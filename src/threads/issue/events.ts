@@ -1,54 +1,67 @@
-import { adopt } from "./adoption.ts";
-import { permissionAsked, permissionOverdue, permissionWithdrawn, unposted } from "./permissions.ts";
-import { baseRenamed, movedToBase } from "./bases.ts";
-import { budgetRaised, stopAtBudget } from "./budgets.ts";
-import { branchMoved, ciJudged, diverged, published, rerun, verified } from "./publishing.ts";
+import { adoptPull } from "./adoption.ts";
+import {
+  onPermissionAsked,
+  onPermissionOverdue,
+  onPermissionWithdrawn,
+  getUnpostedNotices,
+} from "./permissions.ts";
+import { onBaseRenamed, onMovedToBase } from "./bases.ts";
+import { resumeAfterRaise, stopAtBudget } from "./budgets.ts";
+import { onBranchMoved, onCiJudged, onDiverged, onPublished, onRerun, onVerified } from "./publishing.ts";
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { changesRequested, fixChecks, fixFindings } from "./fixes.ts";
+import type { IssueDraft } from "./draft.ts";
+import { onChangesRequested, fixChecks, fixFindings } from "./fixes.ts";
 import type { Event } from "../model/inputs.ts";
-import { labelled } from "./labels.ts";
-import { limited } from "./usage-limits.ts";
-import { baseMoved, batched, collided, landed, mergeDeclined, mergedIn, stood } from "./merges.ts";
-import { callForHelp, homeOf, resume, settle, startThread } from "./transitions.ts";
-import { observed, reopened } from "./observations.ts";
-import { stranded } from "../plans/advancing.ts";
-import { strayed } from "../plans/ownership.ts";
-import { asked, runEnded, runStarted, steered, recordAside } from "./runs.ts";
+import { onLabelled } from "./labels.ts";
+import { onUsageLimit } from "./usage-limits.ts";
+import {
+  onBaseMoved,
+  addToBatch,
+  onCollided,
+  onLanded,
+  onMergeDeclined,
+  onMergedIn,
+  onBatchStatusSet,
+} from "./merges.ts";
+import { holdForHuman, getDefaultReplyTarget, resume, settle, startThread } from "./transitions.ts";
+import { applyObservation, onReopened } from "./observations.ts";
+import { onMergedIntoDeadEnd } from "../plans/advancing.ts";
+import { onOutOfScope } from "../plans/ownership.ts";
+import { onQuestionAsked, onRunEnded, onRunStarted, onSteered, recordAside } from "./runs.ts";
 import { askToRun } from "../repository/schedules/requests.ts";
-import { activeRun, isSettled, stepOf, threadOf } from "../model/state.ts";
-import { sum } from "../model/usage.ts";
-import { heard } from "./waits.ts";
-import { answerTo, configMistakes, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
+import { activeRun, isSettled, getStep, getThread } from "../model/state.ts";
+import { sumUsage } from "../model/usage.ts";
+import { onResultReceived } from "./waits.ts";
+import { formatAnswer, configMistakes, LABEL_AGAIN, rewordedMeanwhile } from "../wording/notices.ts";
 import { isATask } from "../wording/plans.ts";
-import { accessChanged } from "./access.ts";
+import { onAccessChanged } from "./access.ts";
 
-export function applyEvent(draft: Draft, event: Event): void {
+export function applyEvent(draft: IssueDraft, event: Event): void {
   if ("thread" in event) {
-    const thread = threadOf(draft.issue, event.thread);
+    const thread = getThread(draft.issue, event.thread);
     if (thread) applyToThread(draft, thread, event);
     return;
   }
   switch (event.type) {
     case "labelled":
-      return labelled(draft, event);
+      return onLabelled(draft, event);
     case "observed":
-      return observed(draft, event.seen);
+      return applyObservation(draft, event.seen);
     case "reopened":
-      observed(draft, event.seen);
-      return reopened(draft, event.by, event.pull);
+      applyObservation(draft, event.seen);
+      return onReopened(draft, event.by, event.pull);
     case "misconfigured":
-      return draft.sayLately(
+      return draft.sayOncePerMinute(
         { number: draft.issue.key.number },
         `Nothing was started. ${configMistakes(event.problems)}\n\n${LABEL_AGAIN}`,
       );
     case "reworded":
-      return draft.sayLately({ number: draft.issue.key.number }, rewordedMeanwhile(event.by));
+      return draft.sayOncePerMinute({ number: draft.issue.key.number }, rewordedMeanwhile(event.by));
     case "is-a-task":
-      return draft.sayLately({ number: draft.issue.key.number }, isATask(event.of));
+      return draft.sayOncePerMinute({ number: draft.issue.key.number }, isATask(event.of));
     case "changes-requested": {
       const thread = draft.issue.threads.find(({ pull }) => pull?.number === event.pull);
-      return thread && changesRequested(draft, thread, event.by, event.evidence);
+      return thread && onChangesRequested(draft, thread, event.by, event.evidence);
     }
     case "commissioned": {
       const { by, task, agent, text, delegated: { payer, ...rest } = {} } = event;
@@ -57,9 +70,9 @@ export function applyEvent(draft: Draft, event: Event): void {
       return void startThread(draft, { askedBy: by, task, agent, ...rest }, { origin: "task", by, text });
     }
     case "batched":
-      return batched(draft, { pull: event.pull, commit: event.commit, byLabel: true });
+      return addToBatch(draft, { pull: event.pull, commit: event.commit, byLabel: true });
     case "access":
-      return accessChanged(draft, event.installation, event.lost);
+      return onAccessChanged(draft, event.installation, event.lost);
     case "configured":
       draft.issue.config = event.config;
       return;
@@ -68,21 +81,22 @@ export function applyEvent(draft: Draft, event: Event): void {
       return;
     case "stood":
       draft.issue.config = event.config;
-      return stood(draft, event);
+      return onBatchStatusSet(draft, event);
     case "day-raised":
-      return void budgetRaised(draft, { scope: "day", unit: event.unit }, event.by);
+      return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
     case "posted":
-      for (const shown of unposted(draft.issue)) if (shown.notice === event.notice) shown.at = event.at;
+      for (const shown of getUnpostedNotices(draft.issue))
+        if (shown.notice === event.notice) shown.at = event.at;
       return;
     case "said":
       return draft.say(event.place, event.body);
   }
 }
 
-function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thread: string }>): void {
+function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, { thread: string }>): void {
   switch (event.type) {
     case "run-started":
-      return runStarted(draft, thread, event);
+      return onRunStarted(draft, thread, event);
     case "worktree-opened": {
       thread.worktree.token = event.token;
       const run = activeRun(thread);
@@ -98,27 +112,29 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       return;
     }
     case "steered":
-      return steered(thread, event.message);
+      return onSteered(thread, event.message);
     case "run-ended":
-      return runEnded(draft, thread, event);
+      return onRunEnded(draft, thread, event);
     case "answered": {
-      thread.questions.usage = sum([thread.questions.usage, event.usage]);
+      thread.questions.usage = sumUsage([thread.questions.usage, event.usage]);
       const question = thread.questions.queue.find(({ id }) => id === event.question);
       if (!question) return;
       thread.questions.queue = thread.questions.queue.filter((other) => other !== question);
       return draft.say(
-        question.replyTo ?? homeOf(draft, thread),
-        answerTo(question, event.answer, event.failed),
+        question.replyTo ?? getDefaultReplyTarget(draft, thread),
+        formatAnswer(question, event.answer, event.failed),
       );
     }
     case "limited": {
       const [next] = thread.queue;
-      if (next?.id !== event.message || stepOf(thread) !== "run") return;
+      if (next?.id !== event.message || getStep(thread) !== "run") return;
       if (event.fallback) next.agent = undefined;
-      return limited(draft, thread, event);
+      return onUsageLimit(draft, thread, event);
     }
     case "over-budget":
-      return stepOf(thread) === "run" ? stopAtBudget(draft, thread, event.limit, thread.queue[0]) : undefined;
+      return getStep(thread) === "run"
+        ? stopAtBudget(draft, thread, event.limit, thread.queue[0])
+        : undefined;
     case "blocked":
       if (
         thread.runs.length > 0 ||
@@ -129,54 +145,54 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       thread.waits.blocked = event.names.length > 0 ? { on: "issues", names: event.names } : undefined;
       return;
     case "heard":
-      return heard(thread, event.ref, event.result);
+      return onResultReceived(thread, event.ref, event.result);
     case "sub-issue-closed":
       return isSettled(thread) ? undefined : settle(draft, thread, "sub-issue-closed");
     case "stranded":
-      return stranded(draft, thread);
+      return onMergedIntoDeadEnd(draft, thread);
     case "strayed":
-      return strayed(draft, thread, event.round, event.files);
+      return onOutOfScope(draft, thread, event.round, event.files);
     case "asked":
-      return asked(thread, event.question);
+      return onQuestionAsked(thread, event.question);
     case "permission-asked":
-      return permissionAsked(draft, thread, event.request);
+      return onPermissionAsked(draft, thread, event.request);
     case "permission-overdue":
-      return permissionOverdue(draft, thread);
+      return onPermissionOverdue(draft, thread);
     case "permission-withdrawn":
-      return permissionWithdrawn(thread);
+      return onPermissionWithdrawn(thread);
     case "permission-used":
       thread.permissions.request = undefined;
       return;
     case "diverged":
-      return diverged(draft, thread, event);
+      return onDiverged(draft, thread, event);
     case "verified":
-      return verified(draft, thread, event);
+      return onVerified(draft, thread, event);
     case "ci-judged":
-      return ciJudged(draft, thread, event.verdict);
+      return onCiJudged(draft, thread, event.verdict);
     case "ci-seen":
       if (thread.checks.verdict?.commit === event.head)
         thread.checks.verdict.failedInCi = event.failed.length > 0 ? event.failed : undefined;
       return;
     case "base-renamed":
-      return baseRenamed(draft, thread, event);
+      return onBaseRenamed(draft, thread, event);
     case "moved-to-base":
-      return movedToBase(draft, thread, event);
+      return onMovedToBase(draft, thread, event);
     case "adopted":
-      return adopt(draft, thread, event.pull);
+      return adoptPull(draft, thread, event.pull);
     case "merged-in":
-      return mergedIn(draft, thread, event);
+      return onMergedIn(draft, thread, event);
     case "merge-declined":
-      return mergeDeclined(draft, thread, event);
+      return onMergeDeclined(draft, thread, event);
     case "base-moved":
-      return baseMoved(draft, thread, event);
+      return onBaseMoved(draft, thread, event);
     case "collided":
-      return collided(draft, thread, event);
+      return onCollided(draft, thread, event);
     case "landed":
-      return landed(draft, thread);
+      return onLanded(draft, thread);
     case "rerun":
-      return rerun(draft, thread);
+      return onRerun(draft, thread);
     case "branch-moved":
-      return branchMoved(draft, thread, event.round);
+      return onBranchMoved(draft, thread, event.round);
     case "pushed":
       thread.branch = event.branch;
       thread.pushed = event.commit;
@@ -200,13 +216,13 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
       if (
         thread.waits.blocked
           ? thread.waits.blocked.on !== "reviews"
-          : stepOf(thread) !== "run" || thread.waits.ignoresPullLimit
+          : getStep(thread) !== "run" || thread.waits.ignoresPullLimit
       )
         return;
       thread.waits.blocked = event.limit === undefined ? undefined : { on: "reviews", limit: event.limit };
       return;
     case "published":
-      return published(draft, thread, event);
+      return onPublished(draft, thread, event);
     case "ci-failed":
       return thread.publishing.pending
         ? undefined
@@ -214,7 +230,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
     case "bots-found":
       return fixFindings(draft, thread, event.head, event.evidence);
     case "stuck":
-      return stuck(draft, thread, event);
+      return onStuck(draft, thread, event);
     case "schedule-wanted":
       return askToRun(draft, thread, event);
     case "woke":
@@ -224,7 +240,7 @@ function applyToThread(draft: Draft, thread: Thread, event: Extract<Event, { thr
   }
 }
 
-function stuck(draft: Draft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
+function onStuck(draft: IssueDraft, thread: Thread, event: Extract<Event, { type: "stuck" }>): void {
   const [next] = thread.queue;
   if (event.heldBack) thread.checks.pushRefusal = event.reason;
   if (event.dropDelivery) thread.publishing.pending = undefined;
@@ -232,5 +248,5 @@ function stuck(draft: Draft, thread: Thread, event: Extract<Event, { type: "stuc
     next.merge.automatic = undefined;
     thread.unfinished = thread.queue.shift();
   }
-  callForHelp(draft, thread, event.state, event.reason, next);
+  holdForHuman(draft, thread, event.state, event.reason, next);
 }

@@ -1,36 +1,50 @@
-import { short } from "../../text/words.ts";
+import { shortSha } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { repair } from "./merges.ts";
-import { callForHelp, homeOf, MOST_QUEUED, type NewMessage, releaseIfAnswered } from "./transitions.ts";
-import { headForFindings, lookForFindings } from "./review-bots.ts";
-import { isSettled, stepOf } from "../model/state.ts";
-import { evidenceOf } from "../wording/prompts/evidence.ts";
+import type { IssueDraft } from "./draft.ts";
+import { queueRepair } from "./merges.ts";
+import {
+  holdForHuman,
+  getDefaultReplyTarget,
+  MAX_QUEUED,
+  type NewMessage,
+  releaseIfAnswered,
+} from "./transitions.ts";
+import { getHeadAwaitingFindings, planFindingsCheck } from "./review-bots.ts";
+import { isSettled, getStep } from "../model/state.ts";
+import { formatFailedSteps } from "../wording/prompts/evidence.ts";
 import { outOfRounds } from "../wording/notices.ts";
-import { botsFound, botsSpent } from "../wording/prompts/review-bots.ts";
+import { botsFound, botRoundsUsedUp } from "../wording/prompts/review-bots.ts";
 
 /** Queues a run that nobody asked for. All kinds draw on one count, which nothing resets. */
-export function fix(draft: Draft, thread: Thread, message: NewMessage, position: "first" | "last"): void {
+export function queueFix(
+  draft: IssueDraft,
+  thread: Thread,
+  message: NewMessage,
+  position: "first" | "last",
+): void {
   const { rounds } = draft.issue.config.autofix;
   const queued = { ...message, id: draft.nextId() };
-  if (thread.fixes.rounds < rounds && thread.queue.length < MOST_QUEUED) {
+  if (thread.fixes.rounds < rounds && thread.queue.length < MAX_QUEUED) {
     thread.fixes.rounds += 1;
     if (position === "first") thread.queue.unshift(queued);
     else thread.queue.push(queued);
     return;
   }
   const reason = outOfRounds(rounds, message.text);
-  if (position === "last" && stepOf(thread) !== "idle") {
+  if (position === "last" && getStep(thread) !== "idle") {
     // What people asked for goes on, so the thread is not held.
-    return draft.say(homeOf(draft, thread), `@${message.by} ${reason} \`/retry\` takes it up.`);
+    return draft.say(
+      getDefaultReplyTarget(draft, thread),
+      `@${message.by} ${reason} \`/retry\` takes it up.`,
+    );
   }
   thread.unfinished = queued;
-  callForHelp(draft, thread, "needs-you", reason, queued);
+  holdForHuman(draft, thread, "needs-you", reason, queued);
 }
 
 /** One follow-up for each head, whether Coppice's own checks or the repository's CI failed it. */
 export function fixChecks(
-  draft: Draft,
+  draft: IssueDraft,
   thread: Thread,
   kind: "verify" | "ci",
   head: string,
@@ -40,43 +54,43 @@ export function fixChecks(
   if (autofix.rounds === 0 || !autofix[kind] || isSettled(thread)) return;
   if (thread.pushed !== head || thread.fixes.head === head) return;
   // A run that is under way or queued may make a new head.
-  if (stepOf(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
+  if (getStep(thread) === "running" || thread.queue.length > 0 || thread.work?.head !== head) return;
   thread.fixes.head = head;
-  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${short(head)}.`;
-  fix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
+  const text = `${kind === "ci" ? "CI" : "The checks"} failed on commit ${shortSha(head)}.`;
+  queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
 }
 
 /** A failure that came while the thread was busy is taken up when it comes to rest. */
-export function cameToRest(draft: Draft, thread: Thread): void {
+export function onIdle(draft: IssueDraft, thread: Thread): void {
   const {
     checks: { verdict },
     kind,
   } = thread;
   if (kind) return;
   if (verdict && !verdict.byCi && verdict.steps.some(({ result }) => result === "failed")) {
-    fixChecks(draft, thread, "verify", verdict.commit, evidenceOf(verdict));
+    fixChecks(draft, thread, "verify", verdict.commit, formatFailedSteps(verdict));
   }
-  repair(draft, thread);
+  queueRepair(draft, thread);
   draft.effects.push({ effect: { type: "ci", thread: thread.id } });
-  draft.effects.push(...lookForFindings(draft.issue, thread, draft.now));
+  draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));
 }
 
 /** One follow-up for each head. Some bots find something in every push, so the end of the rounds holds nothing and is said once. */
-export function fixFindings(draft: Draft, thread: Thread, head: string, evidence: string): void {
-  if (headForFindings(draft.issue, thread) !== head) return;
+export function fixFindings(draft: IssueDraft, thread: Thread, head: string, evidence: string): void {
+  if (getHeadAwaitingFindings(draft.issue, thread) !== head) return;
   const { rounds } = draft.issue.config.autofix;
   const { fixes, askedBy: by } = thread;
   if (fixes.rounds >= rounds) {
     fixes.botsSpent = true;
-    return draft.say(homeOf(draft, thread), botsSpent(by, rounds, head));
+    return draft.say(getDefaultReplyTarget(draft, thread), botRoundsUsedUp(by, rounds, head));
   }
   fixes.reviewed = head;
-  fix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence }, "last");
+  queueFix(draft, thread, { origin: "fix", by, text: botsFound(head), evidence }, "last");
 }
 
-export function changesRequested(draft: Draft, thread: Thread, by: string, evidence: string): void {
+export function onChangesRequested(draft: IssueDraft, thread: Thread, by: string, evidence: string): void {
   const { autofix } = draft.issue.config;
   if (autofix.rounds === 0 || !autofix.review || isSettled(thread)) return;
   releaseIfAnswered(thread);
-  fix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence }, "last");
+  queueFix(draft, thread, { origin: "review", by, text: "A review asks for changes.", evidence }, "last");
 }

@@ -1,11 +1,11 @@
 import { nearest } from "../../text/nearest.ts";
-import type { Offer } from "../model/inputs.ts";
+import type { HarnessNames } from "../model/inputs.ts";
 import { NO_HARNESS, unknownHarness } from "../wording/notices.ts";
 
 /** Gives the harness to use, or the sentence that says why there is none. */
 export function chooseHarness(
   wanted: string | undefined,
-  offer: Offer,
+  offer: HarnessNames,
 ): { harness: string } | { problem: string } {
   const harness = wanted ?? offer[0];
   if (harness === undefined || offer.length === 0) return { problem: NO_HARNESS };

@@ -1,25 +1,25 @@
 import type { Issue, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { IssueDraft } from "./draft.ts";
 import { chooseHarness } from "./harnesses.ts";
-import type { Labelled, Offer } from "../model/inputs.ts";
-import { enqueue, MOST_THREADS, resume, settle, startThread } from "./transitions.ts";
-import { crewOf, type Mode, startByLabel } from "../plans/labelling.ts";
-import { holdsPlan, isSamePlan } from "../plans/parse.ts";
-import { isDropped, tasksOf } from "../plans/tasks.ts";
-import { activeRun, changesNoCode, familyOf, hasServed, isMerged, isSettled } from "../model/state.ts";
+import type { Labelled, HarnessNames } from "../model/inputs.ts";
+import { enqueue, MAX_THREADS, resume, settle, startThread } from "./transitions.ts";
+import { getLabelGroup, type LabelMode, startByLabel } from "../plans/labelling.ts";
+import { containsPlan, isSamePlan } from "../plans/parse.ts";
+import { isDropped, getTaskThreads } from "../plans/tasks.ts";
+import { activeRun, changesNoCode, getFamily, isSuperseded, isMerged, isSettled } from "../model/state.ts";
 import { LABEL_AGAIN, onlyWritersLabel, TOO_MANY_THREADS } from "../wording/notices.ts";
 import { PLAN_EDITED, stillAtWork } from "../wording/plans.ts";
 
-const MODES: Mode[] = ["plan", "home"];
+const MODES: LabelMode[] = ["plan", "home"];
 
 /** Whether `name` is the repository's label, and the harness that it picks. GitHub ignores a label's case. */
-export function readLabel(name: string, label: string): { harness?: string } | undefined {
+export function parseLabel(name: string, label: string): { harness?: string } | undefined {
   const [given, ours] = [name.toLowerCase(), label.toLowerCase()];
   if (given === ours) return {};
   return given.startsWith(`${ours}:`) ? { harness: given.slice(ours.length + 1).trim() } : undefined;
 }
 
-export function labelled(draft: Draft, event: Labelled): void {
+export function onLabelled(draft: IssueDraft, event: Labelled): void {
   const { seen, config, key } = draft.issue;
   const label = event.label.toLowerCase();
   if (!seen.open || !seen.labels.includes(label)) return;
@@ -27,24 +27,24 @@ export function labelled(draft: Draft, event: Labelled): void {
     draft.sayOnce(`label ${event.actor.login}`, { number: key.number }, onlyWritersLabel(event.label));
     return;
   }
-  if (labelledForMany(draft, label, event)) return;
-  const picking = seen.labels.filter((name) => readLabel(name, config.label)?.harness !== undefined);
+  if (applyToPlanOrHome(draft, label, event)) return;
+  const picking = seen.labels.filter((name) => parseLabel(name, config.label)?.harness !== undefined);
   const labels = picking.length === 0 || picking.includes(label) ? [label] : picking;
   for (const name of labels) {
-    const threads = threadsFor(draft, name, event.offer);
-    if (threads.length > 0) takeUp(draft, threads, event);
-    else start(draft, name, event);
+    const threads = claimThreads(draft, name, event.offer);
+    if (threads.length > 0) resumeByLabel(draft, threads, event);
+    else startForLabel(draft, name, event);
   }
 }
 
-const unfinished = (issue: Issue) =>
-  issue.threads.filter((thread) => !hasServed(thread) && !familyOf(issue, thread).some(isMerged));
+const getUnfinishedThreads = (issue: Issue) =>
+  issue.threads.filter((thread) => !isSuperseded(thread) && !getFamily(issue, thread).some(isMerged));
 
 /** For a plan and a home thread, another label picks the harness, and starts no race. False for any other issue. */
-function labelledForMany(draft: Draft, given: string, event: Labelled): boolean {
+function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): boolean {
   const { issue } = draft;
   const { actor, task, offer, subIssues = [], leftOut = [] } = event;
-  const suffixOf = (name: string) => readLabel(name, issue.config.label)?.harness;
+  const suffixOf = (name: string) => parseLabel(name, issue.config.label)?.harness;
   const modeOf = (name: string) => MODES.find((mode) => mode === suffixOf(name) && !offer.includes(mode));
   const label = issue.seen.labels.find(modeOf) ?? given;
   const mode = modeOf(label);
@@ -53,8 +53,8 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
     .map(suffixOf)
     .find(Boolean);
   const agent = chooseHarness(named ?? issue.config.harness, offer);
-  const threads = unfinished(issue);
-  const crew = crewOf(issue, threads, mode, label);
+  const threads = getUnfinishedThreads(issue);
+  const crew = getLabelGroup(issue, threads, mode, label);
   if (crew.length > 0) {
     for (const thread of crew)
       if (thread.label && !issue.seen.labels.includes(thread.label)) thread.label = label;
@@ -67,14 +67,14 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
     if (
       crew.some((thread) => thread.planTask && isSettled(thread) && !isSamePlan(thread.task.body, task.body))
     )
-      draft.sayLately({ number: issue.key.number }, PLAN_EDITED);
-    takeUp(draft, crew, event);
+      draft.sayOncePerMinute({ number: issue.key.number }, PLAN_EDITED);
+    resumeByLabel(draft, crew, event);
     return true;
   }
 
   const open = threads.filter((thread) => !isSettled(thread));
   const hasSubIssues = threads.every(changesNoCode) && subIssues.length + leftOut.length > 0;
-  if (!mode && (open.length > 0 || !(hasSubIssues || holdsPlan(task.body)))) return false;
+  if (!mode && (open.length > 0 || !(hasSubIssues || containsPlan(task.body)))) return false;
   // People put labels on one after the other.
   const replaces =
     mode === "plan" && open.every((one) => one.label && !one.planTask && !one.kind && hasJustBegun(one));
@@ -85,7 +85,7 @@ function labelledForMany(draft: Draft, given: string, event: Labelled): boolean 
         ? agent.problem
         : startByLabel(draft, mode, { label, askedBy: actor.login, task, agent }, event);
   if (refusal)
-    draft.sayLately({ number: issue.key.number }, `Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
+    draft.sayOncePerMinute({ number: issue.key.number }, `Nothing was started. ${refusal}\n\n${LABEL_AGAIN}`);
   else for (const thread of open) settle(draft, thread, "replaced");
   return true;
 }
@@ -101,12 +101,12 @@ function switchTo(thread: Thread, { harness }: { harness: string }): void {
 }
 
 /** The threads that a label stands for. It takes over one that began without it, if that amounts to the same. */
-function threadsFor({ issue }: Draft, label: string, offer: Offer): Thread[] {
-  const open = unfinished(issue);
+function claimThreads({ issue }: IssueDraft, label: string, offer: HarnessNames): Thread[] {
+  const open = getUnfinishedThreads(issue);
   const own = open.filter((thread) => thread.label === label);
   if (own.length > 0) return own;
 
-  const { harness } = readLabel(label, issue.config.label) ?? {};
+  const { harness } = parseLabel(label, issue.config.label) ?? {};
   if (harness !== undefined && !offer.includes(harness)) return [];
   const adopted = open.findLast((thread) => {
     if (thread.source ?? thread.kind) return false;
@@ -120,7 +120,7 @@ function threadsFor({ issue }: Draft, label: string, offer: Offer): Thread[] {
   return [adopted];
 }
 
-function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled): void {
+function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }: Labelled): void {
   if (at === undefined) return;
   const waiting = threads.filter(({ hold }) => {
     if (hold?.state === "settled") return hold.why === "unlabelled" || hold.why === "issue-closed";
@@ -128,7 +128,9 @@ function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled):
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
   const own = threads.filter((thread) => thread.kind !== "child" && !isDropped(thread));
-  const tasks = tasksOf(draft.issue, own.at(-1)?.planTask?.plan).filter((thread) => own.includes(thread));
+  const tasks = getTaskThreads(draft.issue, own.at(-1)?.planTask?.plan).filter((thread) =>
+    own.includes(thread),
+  );
   const last = threads.every(isSettled)
     ? (tasks.length > 0 ? tasks : own.slice(-1)).filter(({ hold }) => (hold?.since ?? 0) < at)
     : [];
@@ -152,14 +154,14 @@ function takeUp(draft: Draft, threads: Thread[], { at, actor, task }: Labelled):
   }
 }
 
-function start(draft: Draft, label: string, { actor, task, offer }: Labelled): void {
+function startForLabel(draft: IssueDraft, label: string, { actor, task, offer }: Labelled): void {
   const { issue } = draft;
   const place = { number: issue.key.number };
-  const choice = chooseHarness(readLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
+  const choice = chooseHarness(parseLabel(label, issue.config.label)?.harness ?? issue.config.harness, offer);
   if ("problem" in choice)
     return draft.sayOnce(choice.problem, place, `Nothing was started. ${choice.problem}`);
-  if (issue.threads.length >= MOST_THREADS) return draft.sayOnce("threads", place, TOO_MANY_THREADS);
-  const rival = unfinished(issue).findLast(({ kind }) => !kind);
+  if (issue.threads.length >= MAX_THREADS) return draft.sayOnce("threads", place, TOO_MANY_THREADS);
+  const rival = getUnfinishedThreads(issue).findLast(({ kind }) => !kind);
   startThread(
     draft,
     { label, askedBy: actor.login, task, agent: choice, family: rival?.family },

@@ -1,13 +1,20 @@
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { IssueDraft } from "./draft.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { callForHelp, deliver, enqueue, homeOf, releaseIfAnswered, settleAsMerged } from "./transitions.ts";
-import { activeRun, isSettled, stepOf } from "../model/state.ts";
+import {
+  holdForHuman,
+  startPublishing,
+  enqueue,
+  getDefaultReplyTarget,
+  releaseIfAnswered,
+  settleAsMerged,
+} from "./transitions.ts";
+import { activeRun, isSettled, getStep } from "../model/state.ts";
 import { collision } from "../wording/repository/batch.ts";
 import { outOfRounds } from "../wording/notices.ts";
 
-export function batched(
-  { issue, now }: Draft,
+export function addToBatch(
+  { issue, now }: IssueDraft,
   entry: { pull: number; commit?: string; byLabel?: boolean },
 ): void {
   issue.addedToBatch = [
@@ -16,21 +23,21 @@ export function batched(
   ];
 }
 
-export function stood(draft: Draft, { pull, standing }: EventOf<"stood">): void {
+export function onBatchStatusSet(draft: IssueDraft, { pull, standing }: EventOf<"stood">): void {
   const thread = draft.issue.threads.find((one) => one.pull?.number === pull);
   const holder = thread ?? draft.issue;
   const hasCompany = thread?.batchStatus?.alone === true && !standing.alone;
   if (holder.batchStatus?.head === standing.head && holder.batchStatus.gist === standing.gist && !hasCompany)
     return;
   holder.batchStatus = standing;
-  if (thread) repair(draft, thread);
+  if (thread) queueRepair(draft, thread);
 }
 
 /** Mends what the batch holds against the thread's head, once for each head. */
-export function repair(draft: Draft, thread: Thread): void {
+export function queueRepair(draft: IssueDraft, thread: Thread): void {
   const { batchStatus: standing, pushed, fixes, askedBy } = thread;
   const { rounds, together } = draft.issue.config.autofix;
-  if (!standing?.repair || standing.head !== pushed || stepOf(thread) !== "idle") return;
+  if (!standing?.repair || standing.head !== pushed || getStep(thread) !== "idle") return;
   if (rounds === 0 || !together || fixes.repaired === pushed) return;
   fixes.repaired = pushed;
   const { pull, log } = standing.repair;
@@ -44,8 +51,8 @@ export function repair(draft: Draft, thread: Thread): void {
 }
 
 /** The PR that the thread is stacked on has moved or merged, or a landing needs the thread brought up to date. */
-export function baseMoved(
-  draft: Draft,
+export function onBaseMoved(
+  draft: IssueDraft,
   thread: Thread,
   { parent, merge, cause }: EventOf<"base-moved">,
 ): void {
@@ -59,9 +66,9 @@ export function baseMoved(
 }
 
 /** A merge that needed no agent. */
-export function mergedIn(draft: Draft, thread: Thread, event: EventOf<"merged-in">): void {
+export function onMergedIn(draft: IssueDraft, thread: Thread, event: EventOf<"merged-in">): void {
   const [message] = thread.queue;
-  if (message?.id !== event.message || stepOf(thread) !== "run") return;
+  if (message?.id !== event.message || getStep(thread) !== "run") return;
   thread.queue.shift();
   const { work, pushed, shared, base, parent, from } = event;
   const retarget = thread.stack.needsRetarget || thread.base.branch !== base.branch || undefined;
@@ -72,19 +79,19 @@ export function mergedIn(draft: Draft, thread: Thread, event: EventOf<"merged-in
   Object.assign(thread, { work, pushed, shared, base });
   thread.stack = { ...thread.stack, parent, needsRetarget: retarget, cleanMerges: restacked };
   thread.merges = { ...thread.merges, unresolved: undefined, choices: undefined };
-  if (retarget || work.head !== pushed) deliver(draft, thread);
+  if (retarget || work.head !== pushed) startPublishing(draft, thread);
   if (message.replyTo) draft.say(message.replyTo, event.say);
 }
 
-export function mergeDeclined(draft: Draft, thread: Thread, event: EventOf<"merge-declined">): void {
+export function onMergeDeclined(draft: IssueDraft, thread: Thread, event: EventOf<"merge-declined">): void {
   const [message] = thread.queue;
   if (message?.id !== event.message) return;
   thread.queue.shift();
-  if (event.say) draft.say(message.replyTo ?? homeOf(draft, thread), event.say);
+  if (event.say) draft.say(message.replyTo ?? getDefaultReplyTarget(draft, thread), event.say);
 }
 
 /** An automatic merge costs a round only when it needs the agent. False when there is none left. */
-export function chargeMerge(draft: Draft, thread: Thread, problem: string): boolean {
+export function chargeMerge(draft: IssueDraft, thread: Thread, problem: string): boolean {
   const [message] = thread.queue;
   if (!message?.merge?.automatic) return true;
   const { rounds } = draft.issue.config.autofix;
@@ -95,21 +102,25 @@ export function chargeMerge(draft: Draft, thread: Thread, problem: string): bool
     return true;
   }
   thread.unfinished = thread.queue.shift();
-  callForHelp(draft, thread, "needs-you", outOfRounds(rounds, problem), message);
+  holdForHuman(draft, thread, "needs-you", outOfRounds(rounds, problem), message);
   return false;
 }
 
 /** Its commits reached the base in an integration PR, which GitHub may not count as its merge. */
-export function landed(draft: Draft, thread: Thread): void {
+export function onLanded(draft: IssueDraft, thread: Thread): void {
   if (!thread.pull) return;
   thread.pull.state = "merged";
   thread.stack.parent = undefined;
   settleAsMerged(draft, thread);
 }
 
-export function collided(draft: Draft, thread: Thread, { other, files }: EventOf<"collided">): void {
+export function onCollided(draft: IssueDraft, thread: Thread, { other, files }: EventOf<"collided">): void {
   const run = activeRun(thread);
   if (!run || run.collisions?.some((known) => known.other === other)) return;
   run.collisions = [...(run.collisions ?? []), { other, files }];
-  draft.sayOnce(`collision ${thread.id} ${other}`, homeOf(draft, thread), collision(thread.id, other, files));
+  draft.sayOnce(
+    `collision ${thread.id} ${other}`,
+    getDefaultReplyTarget(draft, thread),
+    collision(thread.id, other, files),
+  );
 }

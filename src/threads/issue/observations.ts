@@ -1,29 +1,41 @@
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { IssueDraft } from "./draft.ts";
 import type { Observation } from "../model/inputs.ts";
-import { deliver, homeOf, releaseIfAnswered, resume, settle, settleAsMerged } from "./transitions.ts";
+import {
+  startPublishing,
+  getDefaultReplyTarget,
+  releaseIfAnswered,
+  resume,
+  settle,
+  settleAsMerged,
+} from "./transitions.ts";
 import { hasOpenIssue, isSettled } from "../model/state.ts";
 import { issueGone } from "../wording/base-changes.ts";
 
 /** Webhooks come late, twice and out of order, so a thread follows what GitHub says now. Only a writer resumes one. */
-export function observed(draft: Draft, { pulls, ...seen }: Observation): void {
+export function applyObservation(draft: IssueDraft, { pulls, ...seen }: Observation): void {
   const { issue } = draft;
   const labels = seen.gone ? issue.seen.labels : seen.labels.map((name) => name.toLowerCase());
   if (seen.at >= issue.seen.at) issue.seen = { ...seen, labels };
   for (const thread of issue.threads) {
     const pull = pulls.find(({ number }) => number === thread.pull?.number);
-    if (pull) observedPull(draft, thread, pull, seen.at);
+    if (pull) applyPullObservation(draft, thread, pull, seen.at);
   }
   for (const thread of issue.threads) {
     if (isSettled(thread)) continue;
     if (!hasOpenIssue(issue, thread)) settle(draft, thread, "issue-closed");
     else if (thread.label && !issue.seen.labels.includes(thread.label)) settle(draft, thread, "unlabelled");
     else if (issue.seen.gone)
-      draft.sayOnce(`gone ${thread.id}`, homeOf(draft, thread), issueGone(issue.key.number));
+      draft.sayOnce(`gone ${thread.id}`, getDefaultReplyTarget(draft, thread), issueGone(issue.key.number));
   }
 }
 
-function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][number], at: number): void {
+function applyPullObservation(
+  draft: IssueDraft,
+  thread: Thread,
+  seen: Observation["pulls"][number],
+  at: number,
+): void {
   const known = thread.pull;
   if (!known || known.state === "merged" || (at < known.at && seen.state !== "merged")) return;
   thread.pull = { ...known, state: seen.state, head: seen.head, base: seen.base, at };
@@ -34,13 +46,13 @@ function observedPull(draft: Draft, thread: Thread, seen: Observation["pulls"][n
   } else if (seen.state === "closed") {
     if (known.state === "open" && !isSettled(thread)) settle(draft, thread, "pull-closed");
   } else if (![known.head, thread.pushed, thread.work?.head].includes(seen.head)) {
-    deliver(draft, thread);
+    startPublishing(draft, thread);
     releaseIfAnswered(thread);
   }
 }
 
 /** A writer reopened the issue, or one of its PRs. */
-export function reopened(draft: Draft, by: string, pull: number | undefined): void {
+export function onReopened(draft: IssueDraft, by: string, pull: number | undefined): void {
   const { seen, threads } = draft.issue;
   for (const thread of threads) {
     if (thread.hold?.state !== "settled" || !hasOpenIssue(draft.issue, thread)) continue;

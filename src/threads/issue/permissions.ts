@@ -1,14 +1,14 @@
-import type { Approval, Issue, Shown, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { hold, homeOf, resume } from "./transitions.ts";
+import type { PermissionRequest, Issue, ApprovalNotice, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
+import { hold, getDefaultReplyTarget, resume } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { approvalWanted, permissionRequest } from "../wording/questions.ts";
 
 /** A request that was made before, by this run or by one that was cut off, is not posted again. */
-export function permissionAsked(
-  draft: Draft,
+export function onPermissionAsked(
+  draft: IssueDraft,
   thread: Thread,
-  request: Omit<Approval, "shown" | "answer">,
+  request: Omit<PermissionRequest, "shown" | "answer">,
 ): void {
   const run = activeRun(thread);
   if (!run || run.stop || thread.permissions.request?.digest === request.digest) return;
@@ -16,14 +16,14 @@ export function permissionAsked(
   if (thread.permissions.allAllowedBy)
     thread.permissions.request.answer = { allowed: true, by: thread.permissions.allAllowedBy, text: "" };
   else
-    thread.permissions.request.shown = draft.show(
-      run.message.replyTo ?? homeOf(draft, thread),
+    thread.permissions.request.shown = draft.askApproval(
+      run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
       permissionRequest(run.message.by, thread, request),
     );
 }
 
 /** Nobody has answered in time. The run ends and frees its worker, and the request stands. */
-export function permissionOverdue(draft: Draft, thread: Thread): void {
+export function onPermissionOverdue(draft: IssueDraft, thread: Thread): void {
   const {
     permissions: { request: approval },
   } = thread;
@@ -32,9 +32,9 @@ export function permissionOverdue(draft: Draft, thread: Thread): void {
 }
 
 export function answerPermission(
-  draft: Draft,
+  draft: IssueDraft,
   thread: Thread,
-  answer: NonNullable<Approval["answer"]>,
+  answer: NonNullable<PermissionRequest["answer"]>,
 ): void {
   if (!thread.permissions.request) return;
   thread.permissions.request.answer = answer;
@@ -43,13 +43,13 @@ export function answerPermission(
 }
 
 /** The harness no longer waits for the answer. A run that is ending leaves its request open. */
-export function permissionWithdrawn(thread: Thread): void {
+export function onPermissionWithdrawn(thread: Thread): void {
   if (!thread.hold && !thread.permissions.request?.answer && activeRun(thread)?.stop === undefined)
     thread.permissions.request = undefined;
 }
 
 /** What waits for approval, and is not known to be on GitHub yet. */
-export const unposted = (issue: Issue | undefined): Shown[] =>
+export const getUnpostedNotices = (issue: Issue | undefined): ApprovalNotice[] =>
   (issue?.threads ?? [])
     .flatMap(({ permissions: { request: approval }, proposal }) =>
       [approval?.shown ?? [], proposal?.shown ?? []].flat(),

@@ -1,15 +1,15 @@
 import type { Verdict } from "../../checks/verdict.ts";
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { fix } from "./fixes.ts";
+import type { IssueDraft } from "./draft.ts";
+import { queueFix } from "./fixes.ts";
 import type { EventOf } from "../model/inputs.ts";
-import { deliver, homeOf, releaseIfAnswered } from "./transitions.ts";
-import { answer } from "./runs.ts";
-import { activeRun, isSettled, stepOf } from "../model/state.ts";
-import { overtaken } from "../wording/prompts/evidence.ts";
+import { startPublishing, getDefaultReplyTarget, releaseIfAnswered } from "./transitions.ts";
+import { postRunResult } from "./runs.ts";
+import { activeRun, isSettled, getStep } from "../model/state.ts";
+import { describeDivergence } from "../wording/prompts/evidence.ts";
 import { notRerun } from "../wording/notices.ts";
 
-export function verified(draft: Draft, thread: Thread, event: EventOf<"verified">): void {
+export function onVerified(draft: IssueDraft, thread: Thread, event: EventOf<"verified">): void {
   if (thread.publishing.pending?.round !== event.round || activeRun(thread)) return;
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
@@ -23,7 +23,7 @@ export function verified(draft: Draft, thread: Thread, event: EventOf<"verified"
   thread.publishing.pending.stage = "publish";
 }
 
-export function published(draft: Draft, thread: Thread, event: EventOf<"published">): void {
+export function onPublished(draft: IssueDraft, thread: Thread, event: EventOf<"published">): void {
   thread.publishing.diff = event.diff;
   if (thread.pull) thread.pull.drafted = event.drafted;
   if (thread.publishing.pending?.round !== event.round) return;
@@ -34,31 +34,31 @@ export function published(draft: Draft, thread: Thread, event: EventOf<"publishe
   thread.publishing.runToAnswer = undefined;
   // The PR itself answers the run that opened it. An automatic fix has nobody waiting.
   if (run && (run.message.origin === "review" || (run.message.replyTo && run.message.origin !== "fork"))) {
-    answer(draft, thread, run);
+    postRunResult(draft, thread, run);
   }
 }
 
 /** With `verify: ci`, the verdict comes after the push, and is published like any other. */
-export function ciJudged(draft: Draft, thread: Thread, verdict: Verdict): void {
-  if (stepOf(thread) !== "idle" || thread.pushed !== verdict.commit) return;
+export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict): void {
+  if (getStep(thread) !== "idle" || thread.pushed !== verdict.commit) return;
   thread.checks.verdict = { ...verdict, strays: thread.checks.verdict?.strays };
   thread.publishing.pending = { stage: "publish", round: draft.nextId() };
 }
 
 /** GitHub's "Re-run" runs the checks again, and no agent. */
-export function rerun(draft: Draft, thread: Thread): void {
+export function onRerun(draft: IssueDraft, thread: Thread): void {
   releaseIfAnswered(thread);
-  if (thread.hold) return draft.say(homeOf(draft, thread), notRerun(thread));
-  deliver(draft, thread, { again: true });
+  if (thread.hold) return draft.say(getDefaultReplyTarget(draft, thread), notRerun(thread));
+  startPublishing(draft, thread, { again: true });
 }
 
-export function branchMoved(draft: Draft, thread: Thread, round: number): void {
-  if (thread.publishing.pending?.round === round) deliver(draft, thread);
+export function onBranchMoved(draft: IssueDraft, thread: Thread, round: number): void {
+  if (thread.publishing.pending?.round === round) startPublishing(draft, thread);
 }
 
 /** A person's commits and the agent's cannot be merged. The person's stay, and the agent does its part again. */
-export function diverged(
-  draft: Draft,
+export function onDiverged(
+  draft: IssueDraft,
   thread: Thread,
   { ours, theirs, conflicts }: EventOf<"diverged">,
 ): void {
@@ -68,9 +68,9 @@ export function diverged(
   thread.merges.unresolved = undefined;
   thread.pushed = theirs;
   thread.shared = true;
-  deliver(draft, thread);
+  startPublishing(draft, thread);
   const text = "A person pushed commits that conflict with the agent's.";
-  fix(
+  queueFix(
     draft,
     thread,
     {
@@ -78,7 +78,7 @@ export function diverged(
       by,
       replyTo: place,
       text,
-      evidence: overtaken(ours, conflicts),
+      evidence: describeDivergence(ours, conflicts),
       needs: ours,
       crashes: 0,
     },

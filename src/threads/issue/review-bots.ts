@@ -1,21 +1,21 @@
 import type { Issue, Thread } from "../model/documents.ts";
-import type { Planned } from "../model/effects.ts";
-import { stepOf } from "../model/state.ts";
+import type { PlannedEffect } from "../model/effects.ts";
+import { getStep } from "../model/state.ts";
 
 /** Reviews that follow each other within this time are read together. */
-const GATHERING = 2000;
+const DEBOUNCE_MS = 2000;
 
 /** Only a thread at rest takes up findings, so a bot lifts no hold and gets ahead of no person. */
-export function headForFindings({ config }: Issue, thread: Thread): string | undefined {
+export function getHeadAwaitingFindings({ config }: Issue, thread: Thread): string | undefined {
   const { autofix, "review-bots": bots } = config;
   const { pushed, pull, work, fixes } = thread;
   if (bots.length === 0 || !autofix.review || autofix.rounds === 0) return undefined;
   if (fixes.botsSpent && fixes.rounds >= autofix.rounds) return undefined;
-  const rests = stepOf(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
+  const rests = getStep(thread) === "idle" && pull?.state === "open" && work?.head === pushed;
   return rests && fixes.reviewed !== pushed ? pushed : undefined;
 }
 
-export function lookForFindings(issue: Issue, thread: Thread, now: number): Planned[] {
-  if (!headForFindings(issue, thread)) return [];
-  return [{ effect: { type: "bot-reviews", thread: thread.id }, at: now + GATHERING }];
+export function planFindingsCheck(issue: Issue, thread: Thread, now: number): PlannedEffect[] {
+  if (!getHeadAwaitingFindings(issue, thread)) return [];
+  return [{ effect: { type: "bot-reviews", thread: thread.id }, at: now + DEBOUNCE_MS }];
 }

@@ -1,54 +1,59 @@
-import { findingOf } from "../../checks/verdict.ts";
+import { getFinding } from "../../checks/verdict.ts";
 import { stopAtBudget } from "./budgets.ts";
-import type { Aside, Message, Ref, Run, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import type { SetAsideWork, Message, ThreadRef, Run, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
 import type { Event, RunEnded } from "../model/inputs.ts";
-import { backedOff, limited, overloaded, wasRefused } from "./usage-limits.ts";
+import { applyBackoff, onUsageLimit, onOverloaded, wasRefused } from "./usage-limits.ts";
 import { chargeMerge } from "./merges.ts";
-import { callForHelp, deliver, homeOf, settle } from "./transitions.ts";
-import { planned } from "../plans/planner.ts";
-import { isFirstOf } from "../plans/tasks.ts";
-import { activeRun, isMerged, stepOf } from "../model/state.ts";
+import { holdForHuman, startPublishing, getDefaultReplyTarget, settle } from "./transitions.ts";
+import { onPlannerFinished } from "../plans/planner.ts";
+import { isUnstartedRootTask } from "../plans/tasks.ts";
+import { activeRun, isMerged, getStep } from "../model/state.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
 import { splitTitle } from "../../text/commit-subjects.ts";
 import { isSameRef } from "./waits.ts";
-import { leftAside, reminderOf } from "../wording/set-aside.ts";
+import { leftAside, setAsideReminder } from "../wording/set-aside.ts";
 import { questionAsked, youAsked } from "../wording/questions.ts";
 import { paragraphs } from "../wording/format.ts";
 import * as notices from "../wording/notices.ts";
 import { HELD_AFTER_CRASH } from "../wording/prompts/crashes.ts";
 
 /** A worker that dies takes all of its runs with it, and most of them are not to blame. */
-const MOST_CRASHES = 5;
-const MOST_RUNS = 100;
+const MAX_CRASHES = 5;
+const MAX_RUNS = 100;
 /** This many more, where the provider turned them away. */
-const MOST_REFUSED = 200;
-const MOST_REPAIRS = 10;
-const LONGEST_NEWS = 40_000;
+const MAX_REFUSED_RUNS = 200;
+const MAX_REPAIRS = 10;
+const MAX_NEWS_BYTES = 40_000;
 /** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
-const SUMMARY = { latest: 30_000, older: 2000 };
+const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
 
-export function runStarted(
-  draft: Draft,
+export function onRunStarted(
+  draft: IssueDraft,
   thread: Thread,
   event: Extract<Event, { type: "run-started" }>,
 ): void {
   const [message] = thread.queue;
   if (
     !message ||
-    stepOf(thread) !== "run" ||
+    getStep(thread) !== "run" ||
     (!event.merged && (thread.base.branch ?? event.base.branch) !== event.base.branch)
   )
     return;
   const read = JSON.stringify([event.message, event.agent, event.before]);
   if (read !== JSON.stringify([message, message.agent ?? thread.agent, thread.work])) return;
   const refused = thread.runs.filter(wasRefused).length;
-  if (thread.runs.length - Math.min(refused, MOST_REFUSED) >= MOST_RUNS) {
-    return callForHelp(draft, thread, "needs-you", notices.tooManyRuns(MOST_RUNS), message);
+  if (thread.runs.length - Math.min(refused, MAX_REFUSED_RUNS) >= MAX_RUNS) {
+    return holdForHuman(draft, thread, "needs-you", notices.tooManyRuns(MAX_RUNS), message);
   }
   const { plan } = draft.issue;
   // The first tasks of a plan start from the commit that the earliest of them found.
-  if (plan && isFirstOf(plan.id, thread) && (plan.commit ??= event.base.commit) !== event.base.commit) return;
+  if (
+    plan &&
+    isUnstartedRootTask(plan.id, thread) &&
+    (plan.commit ??= event.base.commit) !== event.base.commit
+  )
+    return;
   draft.issue.config = event.config;
   thread.checks.detected = event.detected;
   if (event.stacked) {
@@ -65,7 +70,7 @@ export function runStarted(
     thread.merges.unresolved = event.merged.merging;
     const { repair } = event.merged;
     const earlier = (thread.merges.repairs ?? []).filter(({ from }) => from !== repair?.from);
-    if (repair) thread.merges.repairs = [...earlier, repair].slice(-MOST_REPAIRS);
+    if (repair) thread.merges.repairs = [...earlier, repair].slice(-MAX_REPAIRS);
   }
   thread.queue.shift();
   if (message.agent) Object.assign(thread, { agent: message.agent, fallbackFrom: undefined });
@@ -81,7 +86,7 @@ export function runStarted(
     thread.merges = { ...thread.merges, unresolved: undefined, repairs: undefined };
     thread.worktree.aside = undefined;
   }
-  if (thread.publishing.pending) deliver(draft, thread);
+  if (thread.publishing.pending) startPublishing(draft, thread);
   thread.runs.push({
     number: thread.runs.length + 1,
     message,
@@ -92,12 +97,12 @@ export function runStarted(
   });
 }
 
-export function asked(thread: Thread, question: string): void {
+export function onQuestionAsked(thread: Thread, question: string): void {
   const run = activeRun(thread);
-  if (run) run.question = cut(paragraphs(run.question, question), LONGEST_NEWS, "start");
+  if (run) run.question = cut(paragraphs(run.question, question), MAX_NEWS_BYTES, "start");
 }
 
-export function steered(thread: Thread, id: number): void {
+export function onSteered(thread: Thread, id: number): void {
   const run = activeRun(thread);
   const message = run?.steering.find((waiting) => waiting.id === id);
   if (!run || !message) return;
@@ -116,20 +121,20 @@ function withSteering(message: Message, steering: Message[]): Message {
   };
 }
 
-export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
+export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): void {
   const run = activeRun(thread);
   if (run?.number !== event.run) return;
-  record(draft, thread, run, event);
+  recordRun(draft, thread, run, event);
   if (isMerged(thread)) return;
 
   const { result } = event;
   const steering = run.steering.splice(0);
   const ended = result.kind === "done" || result.kind === "empty";
-  const waits = ended && !run.question ? waitsOf(thread, run, result.kind === "empty") : [];
+  const waits = ended && !run.question ? getThreadsToWaitFor(thread, run, result.kind === "empty") : [];
   if (waits.length > 0) thread.waits.blocked = { on: "threads", refs: waits };
   if (waits.length > 0 && thread.kind === "home" && ended) postSummary(draft, thread, run, result.summary);
   const waiting = Boolean(run.question) || waits.length > 0;
-  const untold = ended && !waiting ? takeUntold(thread) : [];
+  const untold = ended && !waiting ? takeUnmentioned(thread) : [];
   const reminds = untold.length > 0 && !run.message.reminded && run.stop !== "drop";
   if (ended && (waiting || reminds)) run.outcome = "waiting";
   else if (ended) {
@@ -142,12 +147,15 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
       thread.worktree.aside &&
       (thread.kind || result.kind === "empty" || isPushed(thread, run))
     )
-      draft.say(run.message.replyTo ?? homeOf(draft, thread), leftAside(thread.worktree.aside));
-    if (thread.kind) return served(draft, thread, run, result.summary, event);
-    if (result.kind === "done") return finished(draft, thread, run, result.refusedHosts);
+      draft.say(
+        run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
+        leftAside(thread.worktree.aside),
+      );
+    if (thread.kind) return finishWithoutPull(draft, thread, run, result.summary, event);
+    if (result.kind === "done") return finishWithChanges(draft, thread, run, result.refusedHosts);
     thread.publishing.pending = undefined;
-    if (thread.queue.length > 0) return answer(draft, thread, run);
-    return callForHelp(
+    if (thread.queue.length > 0) return postRunResult(draft, thread, run);
+    return holdForHuman(
       draft,
       thread,
       "needs-you",
@@ -157,45 +165,45 @@ export function runEnded(draft: Draft, thread: Thread, event: RunEnded): void {
 
   const crashed = result.kind === "interrupted" && result.crashed;
   const crashes = (run.message.crashes ?? 0) + Number(crashed);
-  if (result.kind === "failed") callForHelp(draft, thread, "failed", result.reason);
+  if (result.kind === "failed") holdForHuman(draft, thread, "failed", result.reason);
   if (result.kind === "over-budget") stopAtBudget(draft, thread, result.limit);
   if (run.question && run.stop !== "drop") {
     thread.waits.blocked = { on: "answer" };
     draft.say(
-      run.message.replyTo ?? homeOf(draft, thread),
+      run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
       questionAsked(run.message.by, thread, run.question),
     );
   }
   if (result.kind === "limited")
-    limited(draft, thread, { ...result, until: backedOff(draft, thread, result.until) });
-  if (result.kind === "overloaded") overloaded(draft, thread, result.cause);
-  if (crashes >= MOST_CRASHES) callForHelp(draft, thread, "failed", notices.keepsCrashing(crashes));
+    onUsageLimit(draft, thread, { ...result, until: applyBackoff(draft, thread, result.until) });
+  if (result.kind === "overloaded") onOverloaded(draft, thread, result.cause);
+  if (crashes >= MAX_CRASHES) holdForHuman(draft, thread, "failed", notices.keepsCrashing(crashes));
   if (crashed && draft.issue.config["after-crash"] === "hold")
-    callForHelp(draft, thread, "needs-you", HELD_AFTER_CRASH);
+    holdForHuman(draft, thread, "needs-you", HELD_AFTER_CRASH);
   if (run.stop === "drop") return void thread.queue.unshift(...steering);
 
   const rest = { ...withSteering(run.message, steering), fresh: undefined, agent: undefined };
-  if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), LONGEST_NEWS, "end");
-  if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), LONGEST_NEWS, "end");
-  else if (waits.length > 0) rest.news &&= cut(rest.news, LONGEST_NEWS, "end");
-  if (reminds) Object.assign(rest, { reminded: true, news: paragraphs(rest.news, reminderOf(untold)) });
+  if (crashed && result.news) rest.news = cut(paragraphs(rest.news, result.news), MAX_NEWS_BYTES, "end");
+  if (run.question) rest.news = cut(paragraphs(rest.news, youAsked(run.question)), MAX_NEWS_BYTES, "end");
+  else if (waits.length > 0) rest.news &&= cut(rest.news, MAX_NEWS_BYTES, "end");
+  if (reminds) Object.assign(rest, { reminded: true, news: paragraphs(rest.news, setAsideReminder(untold)) });
   if (thread.hold) thread.unfinished = { ...rest, crashes: 0 };
   else thread.queue.unshift({ ...rest, crashes });
 }
 
 /** What is set aside and has not been spoken of. From now on it has. */
-function takeUntold({ worktree: { aside = [] } }: Thread): Aside[] {
+function takeUnmentioned({ worktree: { aside = [] } }: Thread): SetAsideWork[] {
   const untold = aside.filter(({ told }) => !told);
   for (const one of untold) one.told = true;
   return untold;
 }
 
 /** An agent that has nothing to show yet, or whose parent needs all of its work, waits for its children unasked. */
-function waitsOf(
+function getThreadsToWaitFor(
   { waits: { results: awaits = [] }, kind, queue }: Thread,
   { waits, stop }: Run,
   empty: boolean,
-): Ref[] {
+): ThreadRef[] {
   if (stop === "drop") return [];
   const unasked = queue.length === 0 && (kind ? kind === "child" : empty);
   const named = awaits.filter((ref) => waits?.some((other) => isSameRef(ref, other)));
@@ -203,39 +211,42 @@ function waitsOf(
 }
 
 /** The end of a turn of a thread that opens no PR. */
-function served(
-  draft: Draft,
+function finishWithoutPull(
+  draft: IssueDraft,
   thread: Thread,
   run: Run,
   summary: string,
   { choices = { offer: [], roles: [] } }: RunEnded,
 ): void {
   run.outcome = "done";
-  if (thread.kind === "planner") return planned(draft, thread, run, summary, choices);
+  if (thread.kind === "planner") return onPlannerFinished(draft, thread, run, summary, choices);
   if (run.message.replyTo ?? thread.kind === "home") postSummary(draft, thread, run, summary);
   if (thread.kind === "child" && thread.queue.length === 0 && !thread.hold) settle(draft, thread, "returned");
 }
 
-function postSummary(draft: Draft, thread: Thread, { message }: Run, summary: string): void {
-  draft.say(message.replyTo ?? homeOf(draft, thread), notices.answerTo(message, summary, false));
+function postSummary(draft: IssueDraft, thread: Thread, { message }: Run, summary: string): void {
+  draft.say(
+    message.replyTo ?? getDefaultReplyTarget(draft, thread),
+    notices.formatAnswer(message, summary, false),
+  );
 }
 
-function record(
-  draft: Draft,
+function recordRun(
+  draft: IssueDraft,
   thread: Thread,
   run: Run,
   { result, saved, aside, unsaved, usage, children }: RunEnded,
 ): void {
   const previous = thread.runs.at(-2);
   if (previous) {
-    previous.summary &&= cutMiddle(previous.summary, SUMMARY.older);
+    previous.summary &&= cutMiddle(previous.summary, MAX_SUMMARY_BYTES.older);
     previous.message = {
       ...previous.message,
-      text: cut(previous.message.text, SUMMARY.older, "start"),
+      text: cut(previous.message.text, MAX_SUMMARY_BYTES.older, "start"),
       evidence: undefined,
-      news: previous.message.news && cut(previous.message.news, SUMMARY.older, "end"),
+      news: previous.message.news && cut(previous.message.news, MAX_SUMMARY_BYTES.older, "end"),
     };
-    previous.question &&= cut(previous.question, SUMMARY.older, "start");
+    previous.question &&= cut(previous.question, MAX_SUMMARY_BYTES.older, "start");
   }
   if (saved) {
     thread.work = saved.work;
@@ -256,12 +267,12 @@ function record(
       ? { title: undefined, rest: result.summary }
       : splitTitle(result.summary);
     run.title = title && cut(title, 500, "start");
-    run.summary = cutMiddle(rest, SUMMARY.latest);
+    run.summary = cutMiddle(rest, MAX_SUMMARY_BYTES.latest);
   }
   if ("reason" in result) run.summary = result.reason;
 }
 
-export function recordAside(thread: Thread, aside?: Aside[]): void {
+export function recordAside(thread: Thread, aside?: SetAsideWork[]): void {
   if (!aside) return;
   const told = new Set(thread.worktree.aside?.flatMap((one) => (one.told ? one.commit : [])));
   // Only the save that follows a reset sees it.
@@ -276,29 +287,32 @@ const isPushed = (
   run: Run,
 ) => pull?.state === "open" && !delivery && !retarget && run.work?.head === pushed;
 
-function finished(draft: Draft, thread: Thread, run: Run, refusedHosts?: string[]): void {
+function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedHosts?: string[]): void {
   const unchanged = isPushed(thread, run);
   // The failure may have been a flake, or the config may have been mended since.
   const retried = run.message.origin === "retry" || run.message.retried;
   const again =
-    unchanged && retried && thread.checks.verdict && findingOf(thread.checks.verdict) !== "passed";
+    unchanged && retried && thread.checks.verdict && getFinding(thread.checks.verdict) !== "passed";
   if (!unchanged || again) {
     thread.publishing.runToAnswer = run.number;
-    return deliver(draft, thread, again ? { again } : {});
+    return startPublishing(draft, thread, again ? { again } : {});
   }
   if (["fix", "merge"].includes(run.message.origin) && !run.message.replyTo && thread.queue.length === 0) {
-    return callForHelp(
+    return holdForHuman(
       draft,
       thread,
       "needs-you",
       notices.fixChangedNothing(run.summary ?? "", refusedHosts),
     );
   }
-  answer(draft, thread, run);
+  postRunResult(draft, thread, run);
 }
 
-export function answer(draft: Draft, thread: Thread, run: Run): void {
+export function postRunResult(draft: IssueDraft, thread: Thread, run: Run): void {
   // Earlier runs on the same message may have made the change.
   const { from } = thread.runs.find(({ message }) => message.id === run.message.id) ?? run;
-  draft.say(run.message.replyTo ?? homeOf(draft, thread), notices.answerOf(thread, { ...run, from }));
+  draft.say(
+    run.message.replyTo ?? getDefaultReplyTarget(draft, thread),
+    notices.formatRunResult(thread, { ...run, from }),
+  );
 }

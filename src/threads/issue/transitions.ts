@@ -1,18 +1,18 @@
-import type { Call, Hold, Message, Place, Settled, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import { activeRun, familyOf, isMerged, lastFinishedRun } from "../model/state.ts";
+import type { HumanHold, Hold, Message, ReplyTarget, SettleReason, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
+import { activeRun, getFamily, isMerged, lastFinishedRun } from "../model/state.ts";
 import { slug } from "../../text/slug.ts";
 import { NOBODY_ANSWERED, theyAnswered } from "../wording/questions.ts";
 import { NOT_WAITING, saidMeanwhile } from "../wording/prompts/delegation.ts";
-import { withReplaced } from "../wording/prompts/evidence.ts";
+import { withReplacedRequest } from "../wording/prompts/evidence.ts";
 import { paragraphs } from "../wording/format.ts";
-import { callFor } from "../wording/notices.ts";
+import { formatHoldNotice } from "../wording/notices.ts";
 
 const LETTERS = "abcdefghijklmnopqrstuvwxyz";
-export const MOST_THREADS = LETTERS.length;
-export const MOST_QUEUED = 20;
+export const MAX_THREADS = LETTERS.length;
+export const MAX_QUEUED = 20;
 
-export type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
+export type NewThread = Pick<Thread, "askedBy" | "task" | "agent"> &
   Partial<
     Pick<Thread, "family" | "label" | "base" | "source" | "work" | "conversation" | "instructions" | "stack">
   > &
@@ -20,7 +20,7 @@ export type Start = Pick<Thread, "askedBy" | "task" | "agent"> &
 export type NewMessage = Omit<Message, "id">;
 
 /** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
-export function startThread(draft: Draft, start: Start, message: NewMessage): Thread {
+export function startThread(draft: IssueDraft, start: NewThread, message: NewMessage): Thread {
   const { key, threads } = draft.issue;
   const id = `${key.number}-${LETTERS.charAt(threads.length)}`;
   const thread: Thread = {
@@ -49,13 +49,13 @@ export function startThread(draft: Draft, start: Start, message: NewMessage): Th
 }
 
 /** A merge that nobody asked for stays last, so that it finds the files with nothing half done. */
-export function enqueue(draft: Draft, thread: Thread, message: NewMessage): void {
+export function enqueue(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const automatic = message.merge ? -1 : thread.queue.findIndex(({ merge }) => merge?.automatic);
   thread.queue.splice(automatic < 0 ? thread.queue.length : automatic, 0, { ...message, id: draft.nextId() });
 }
 
-export function deliver(
-  draft: Draft,
+export function startPublishing(
+  draft: IssueDraft,
   thread: Thread,
   { again = thread.publishing.pending?.again } = {},
 ): void {
@@ -63,7 +63,7 @@ export function deliver(
 }
 
 /** Where people look for the thread: its PR while that is open, and otherwise its issue. */
-export function homeOf({ issue }: Draft, { pull }: Thread): Place {
+export function getDefaultReplyTarget({ issue }: IssueDraft, { pull }: Thread): ReplyTarget {
   return { number: pull?.state === "open" ? pull.number : issue.key.number };
 }
 
@@ -73,34 +73,38 @@ export function hold(thread: Thread, reason: Hold): void {
   if (run) run.stop ??= "pause";
 }
 
-export function settle(draft: Draft, thread: Thread, why: Settled): void {
+export function settle(draft: IssueDraft, thread: Thread, why: SettleReason): void {
   hold(thread, { state: "settled", since: draft.now, why });
   thread.questions.queue = [];
   if (why === "merged") thread.queue = [];
 }
 
-export function settleAsMerged(draft: Draft, thread: Thread): void {
+export function settleAsMerged(draft: IssueDraft, thread: Thread): void {
   settle(draft, thread, "merged");
-  for (const other of familyOf(draft.issue, thread)) if (!isMerged(other)) settle(draft, other, "not-picked");
+  for (const other of getFamily(draft.issue, thread))
+    if (!isMerged(other)) settle(draft, other, "not-picked");
 }
 
 /** Holds the thread, with a new comment for whoever asked, since an edit notifies no one. */
-export function callForHelp(
-  draft: Draft,
+export function holdForHuman(
+  draft: IssueDraft,
   thread: Thread,
   state: "needs-you" | "failed",
   reason: string,
   message = thread.runs.at(-1)?.message,
-  wanted: Pick<Call, "wants" | "limit"> = {},
+  wanted: Pick<HumanHold, "wants" | "limit"> = {},
 ): void {
   if (thread.hold) return;
   const call = { state, since: draft.now, reason, ...wanted };
   hold(thread, call);
-  draft.say(message?.replyTo ?? homeOf(draft, thread), callFor(message?.by ?? thread.askedBy, thread, call));
+  draft.say(
+    message?.replyTo ?? getDefaultReplyTarget(draft, thread),
+    formatHoldNotice(message?.by ?? thread.askedBy, thread, call),
+  );
 }
 
 /** Lifts the hold. Whatever was left unfinished is given up. */
-export function release(thread: Thread): void {
+export function releaseHold(thread: Thread): void {
   const run = activeRun(thread);
   if (run?.stop && thread.hold) run.stop = "drop";
   if (thread.unfinished) unblock(thread);
@@ -115,7 +119,7 @@ export function release(thread: Thread): void {
  * Queues a person's message. On a thread that failed or was stopped, it takes the place of the unfinished request,
  * which it carries along as context. A request that was only paused, or that holds work to redo, still goes first.
  */
-export function followUp(draft: Draft, thread: Thread, message: NewMessage): void {
+export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
   if (waiting && !message.agent) {
     const { by, text, evidence, replyTo: place } = message;
@@ -133,8 +137,8 @@ export function followUp(draft: Draft, thread: Thread, message: NewMessage): voi
     enqueue(draft, thread, message);
     return resume(draft, thread, message.by);
   }
-  release(thread);
-  enqueue(draft, thread, { ...message, evidence: withReplaced(message.evidence, left) });
+  releaseHold(thread);
+  enqueue(draft, thread, { ...message, evidence: withReplacedRequest(message.evidence, left) });
 }
 
 /** The message whose run has ended to wait for an answer, or for other threads. */
@@ -157,11 +161,11 @@ export function releaseIfAnswered(thread: Thread): void {
   const { hold: held, unfinished, queue } = thread;
   const waits = (held?.state === "needs-you" || held?.state === "failed") && !held.stopped;
   const halfDone = activeRun(thread) ?? unfinished?.crashes ?? unfinished?.needs;
-  if (waits && halfDone === undefined && queue.length === 0) release(thread);
+  if (waits && halfDone === undefined && queue.length === 0) releaseHold(thread);
 }
 
 /** Lifts the hold, and goes on with whatever is left to do. */
-export function resume(draft: Draft, thread: Thread, by: string): void {
+export function resume(draft: IssueDraft, thread: Thread, by: string): void {
   if (thread.hold?.state === "limited" && thread.hold.until > draft.now)
     thread.waits.ignoresUsageLimit = true;
   thread.hold = undefined;
@@ -171,6 +175,6 @@ export function resume(draft: Draft, thread: Thread, by: string): void {
   const finished = lastFinishedRun(thread)?.outcome === "done";
   if (finished && (thread.kind === "home" || thread.proposal)) return;
   if (thread.pull?.state === "open" && (!finished || thread.work?.head === thread.pushed)) return;
-  if (finished && !thread.kind) deliver(draft, thread);
+  if (finished && !thread.kind) startPublishing(draft, thread);
   else enqueue(draft, thread, { origin: "retry", by, text: "" });
 }

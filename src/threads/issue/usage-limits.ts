@@ -1,15 +1,19 @@
 import type { Run, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
-import type { Limited } from "../model/inputs.ts";
-import { callForHelp } from "./transitions.ts";
+import type { IssueDraft } from "./draft.ts";
+import type { UsageLimited } from "../model/inputs.ts";
+import { holdForHuman } from "./transitions.ts";
 import { staysOverloaded } from "../wording/notices.ts";
 
 /** Minutes before each further try at a provider that is overloaded. */
-const BACK_OFF = [1, 2, 4, 8, 16, 32];
-const LONGEST_BACK_OFF = 240;
+const BACKOFF_MINUTES = [1, 2, 4, 8, 16, 32];
+const MAX_BACKOFF_MINUTES = 240;
 
 /** The thread's account is at its usage limit: another harness takes over, or else the thread waits. */
-export function limited(draft: Draft, thread: Thread, { until, harness, fallback }: Limited): void {
+export function onUsageLimit(
+  draft: IssueDraft,
+  thread: Thread,
+  { until, harness, fallback }: UsageLimited,
+): void {
   if (thread.hold) return;
   if (!fallback) {
     thread.hold = { state: "limited", since: draft.now, until };
@@ -22,21 +26,21 @@ export function limited(draft: Draft, thread: Thread, { until, harness, fallback
 export const wasRefused = ({ outcome, usage }: Run) =>
   (outcome === "limited" || outcome === "overloaded") && !usage;
 
-const inARow = ({ runs }: Thread, fits: (run: Run) => boolean) =>
+const countTrailingRuns = ({ runs }: Thread, fits: (run: Run) => boolean) =>
   runs.length - 1 - runs.findLastIndex((run) => !fits(run));
 
 /** A limit that is still there at its reset, again and again, is tried ever more rarely. */
-export function backedOff({ now }: Draft, thread: Thread, until: number): number {
-  const tries = inARow(thread, wasRefused);
-  return tries < 3 ? until : Math.max(until, now + Math.min(LONGEST_BACK_OFF, 2 ** (tries - 3)) * 60_000);
+export function applyBackoff({ now }: IssueDraft, thread: Thread, until: number): number {
+  const tries = countTrailingRuns(thread, wasRefused);
+  return tries < 3 ? until : Math.max(until, now + Math.min(MAX_BACKOFF_MINUTES, 2 ** (tries - 3)) * 60_000);
 }
 
-export function overloaded(draft: Draft, thread: Thread, cause: string): void {
+export function onOverloaded(draft: IssueDraft, thread: Thread, cause: string): void {
   // After the thread has failed over it, a person's retry starts the series again.
-  const tries = inARow(thread, ({ outcome }) => outcome === "overloaded");
-  const minutes = BACK_OFF[(tries - 1) % (BACK_OFF.length + 1)];
+  const tries = countTrailingRuns(thread, ({ outcome }) => outcome === "overloaded");
+  const minutes = BACKOFF_MINUTES[(tries - 1) % (BACKOFF_MINUTES.length + 1)];
   if (minutes === undefined)
-    return callForHelp(draft, thread, "failed", staysOverloaded(BACK_OFF.length + 1, cause));
+    return holdForHuman(draft, thread, "failed", staysOverloaded(BACKOFF_MINUTES.length + 1, cause));
   thread.hold ??= {
     state: "limited",
     since: draft.now,

@@ -1,59 +1,60 @@
-import { followParent, parentOf } from "./children.ts";
-import type { Issue, Ref, Thread } from "../model/documents.ts";
-import type { Draft } from "./draft.ts";
+import { followParent, findParent } from "./children.ts";
+import type { Issue, ThreadRef, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "./draft.ts";
 import { enqueue, unblock } from "./transitions.ts";
-import { activeRun, isSettled, needsPerson, stepOf, threadOf } from "../model/state.ts";
-import { resultOf } from "../wording/prompts/delegation.ts";
+import { activeRun, isSettled, needsHuman, getStep, getThread } from "../model/state.ts";
+import { formatResult } from "../wording/prompts/delegation.ts";
 import { paragraphs } from "../wording/format.ts";
 
 // Threads wait for threads. A wait holds no worker: the run ends, and the results start the next.
 
-export const refOf = ({ key }: Issue, { id }: Thread): Ref => ({ repo: key.repo, thread: id });
-export const isSameRef = (one: Ref, other: Ref) => one.repo === other.repo && one.thread === other.thread;
-export const keyOfRef = ({ repo, thread }: Ref) => ({ repo, number: parseInt(thread) });
-export const isLocal = ({ key }: Issue, ref: Ref) =>
+export const toThreadRef = ({ key }: Issue, { id }: Thread): ThreadRef => ({ repo: key.repo, thread: id });
+export const isSameRef = (one: ThreadRef, other: ThreadRef) =>
+  one.repo === other.repo && one.thread === other.thread;
+export const toIssueKey = ({ repo, thread }: ThreadRef) => ({ repo, number: parseInt(thread) });
+export const isLocal = ({ key }: Issue, ref: ThreadRef) =>
   ref.repo === key.repo && parseInt(ref.thread) === key.number;
 
 /** Whether it has a result for whoever waits. One that only a person can move on has none yet, unless it is settled. */
 export function hasResult(thread: Thread): boolean {
   const { hold } = thread;
   if (activeRun(thread)) return false;
-  if (!hold) return stepOf(thread) === "idle";
-  return hold.state === "settled" || ("reason" in hold && !needsPerson(thread));
+  if (!hold) return getStep(thread) === "idle";
+  return hold.state === "settled" || ("reason" in hold && !needsHuman(thread));
 }
 
-export function expect(thread: Thread, ref: Ref): void {
+export function awaitResult(thread: Thread, ref: ThreadRef): void {
   thread.waits.results = [...(thread.waits.results ?? []).filter((other) => !isSameRef(other, ref)), ref];
 }
 
-export function forget(thread: Thread, refs: Ref[]): void {
+export function stopAwaiting(thread: Thread, refs: ThreadRef[]): void {
   const rest = thread.waits.results?.filter((other) => !refs.some((ref) => isSameRef(ref, other)));
   thread.waits.results = rest?.length ? rest : undefined;
 }
 
 /** A thread of another issue has its result. */
-export function heard(thread: Thread, ref: Ref, result: string): void {
+export function onResultReceived(thread: Thread, ref: ThreadRef, result: string): void {
   const awaited = thread.waits.results?.find((other) => isSameRef(other, ref));
   if (awaited) awaited.result = result;
 }
 
 /** Follows every decision, so no rule can forget it. A child's id comes after its parent's. */
-export function advanceWaits(draft: Draft, stored: Issue | undefined): void {
+export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void {
   const { issue } = draft;
   for (const child of issue.threads) {
-    const parent = parentOf(issue, child);
+    const parent = findParent(issue, child);
     if (!parent) continue;
-    const ref = refOf(issue, child);
+    const ref = toThreadRef(issue, child);
     const awaited = parent.waits.results?.some((other) => isSameRef(other, ref)) ?? false;
-    followParent(draft, child, { parent, before: threadOf(stored, parent.id)?.hold, awaited });
+    followParent(draft, child, { parent, before: getThread(stored, parent.id)?.hold, awaited });
     // Whoever has set it going again, its next result is for its parent.
-    if (!awaited && !hasResult(child) && !isSettled(child)) expect(parent, ref);
+    if (!awaited && !hasResult(child) && !isSettled(child)) awaitResult(parent, ref);
   }
-  for (const thread of issue.threads.toReversed()) gather(draft, thread);
+  for (const thread of issue.threads.toReversed()) deliverResults(draft, thread);
 }
 
 /** Once all that the thread waits for have their results, it gets all results that there are, as one message. */
-function gather(draft: Draft, thread: Thread): void {
+function deliverResults(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
   const {
     waits: { results: awaits = [], blocked },
@@ -62,13 +63,13 @@ function gather(draft: Draft, thread: Thread): void {
   if (thread.hold || activeRun(thread) || blocked?.on === "answer" || (awaits.length === 0 && !waiting))
     return;
   const results = awaits.map((ref) => {
-    const other = isLocal(issue, ref) ? threadOf(issue, ref.thread) : undefined;
-    return { ref, text: other ? hasResult(other) && resultOf(other, ref, true) : ref.result };
+    const other = isLocal(issue, ref) ? getThread(issue, ref.thread) : undefined;
+    return { ref, text: other ? hasResult(other) && formatResult(other, ref, true) : ref.result };
   });
   const needed = results.filter(({ ref }) => !waiting || blocked.refs.some((other) => isSameRef(other, ref)));
   if (needed.some(({ text }) => !text)) return;
 
-  forget(
+  stopAwaiting(
     thread,
     results.flatMap(({ ref, text }) => (text ? [ref] : [])),
   );
@@ -79,7 +80,7 @@ function gather(draft: Draft, thread: Thread): void {
 }
 
 /** All that an issue's threads wait for, or follow, outside of it. */
-export function outsideOf(issue: Issue | undefined): string[] {
+export function listExternalWaits(issue: Issue | undefined): string[] {
   if (!issue) return [];
   return issue.threads
     .filter((thread) => !isSettled(thread))

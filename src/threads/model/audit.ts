@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Actor } from "./inputs.ts";
 
-const LONGEST_TEXT = 1000;
+const MAX_TEXT_LENGTH = 1000;
 
 /** One line of the record of who commanded what. */
-export const deedSchema = z.object({
+export const auditEntrySchema = z.object({
   /** A login, `the operator`, or `the agent of` a thread. */
   by: z.string(),
   via: z.enum(["github", "dashboard", "tool"]),
@@ -16,12 +16,17 @@ export const deedSchema = z.object({
   refused: z.boolean().optional(),
 });
 
-export type Deed = z.output<typeof deedSchema>;
+export type AuditEntry = z.output<typeof auditEntrySchema>;
 
-export function deedOf(
+export function buildAuditEntry(
   { login, agent, operator }: Pick<Actor, "login" | "agent" | "operator">,
-  deed: Omit<Deed, "by">,
-): Deed {
+  deed: Omit<AuditEntry, "by">,
+): AuditEntry {
   const by = agent ? `the agent of ${agent}` : operator ? "the operator" : login;
-  return { by, ...deed, what: deed.what.slice(0, 100), text: deed.text?.slice(0, LONGEST_TEXT) || undefined };
+  return {
+    by,
+    ...deed,
+    what: deed.what.slice(0, 100),
+    text: deed.text?.slice(0, MAX_TEXT_LENGTH) || undefined,
+  };
 }

@@ -1,16 +1,16 @@
 import { z } from "zod";
-import { standingSchema } from "./batch-status.ts";
+import { batchStatusSchema } from "./batch-status.ts";
 
 const pair = z.object({ between: z.array(z.string()), files: z.array(z.string()) });
 
 /** What one search of a batch found, for the dashboard. In pairs and runs a PR is its number, and the base is `base`. */
-export const reportSchema = z.object({
+export const batchReportSchema = z.object({
   id: z.string(),
   repo: z.number(),
   at: z.number(),
   base: z.object({ branch: z.string(), commit: z.string() }),
   members: z.array(
-    standingSchema.pick({ head: true, kind: true, text: true }).extend({
+    batchStatusSchema.pick({ head: true, kind: true, text: true }).extend({
       number: z.number(),
       title: z.string(),
       thread: z.string().optional(),
@@ -27,4 +27,4 @@ export const reportSchema = z.object({
   ),
 });
 
-export type Report = z.output<typeof reportSchema>;
+export type BatchReport = z.output<typeof batchReportSchema>;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** Where one head of a PR stands in its batch. */
-export const standingSchema = z.object({
+export const batchStatusSchema = z.object({
   head: z.string(),
   kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
   /** The verdict in short. The check and the status are rewritten only when this or the head changes. */
@@ -16,14 +16,14 @@ export const standingSchema = z.object({
   repair: z.object({ pull: z.number().optional(), log: z.string().optional() }).optional(),
 });
 
-export type Standing = z.output<typeof standingSchema>;
+export type BatchStatus = z.output<typeof batchStatusSchema>;
 
 /** What `coppice / together` says on a PR's head. While it is `pending`, the status comment keeps the last verdict. */
-export const togetherCheckSchema = standingSchema
+export const togetherCheckSchema = batchStatusSchema
   .pick({ head: true, gist: true, text: true, detail: true })
   .extend({
     number: z.number(),
-    kind: z.enum([...standingSchema.shape.kind.options, "pending"]),
+    kind: z.enum([...batchStatusSchema.shape.kind.options, "pending"]),
   });
 
 export type TogetherCheck = z.output<typeof togetherCheckSchema>;

@@ -15,7 +15,7 @@ export function commitsNeededBy(bundle: Buffer): string[] {
  * The bundles that can be opened with each other and the `published` commits alone. New work builds only on these,
  * so that it never depends on a base that the thread has left, which GitHub may forget.
  */
-export function openableWith(stored: Map<string, StoredBundle>, published: Set<string>): Set<string> {
+export function findOpenableBundles(stored: Map<string, StoredBundle>, published: Set<string>): Set<string> {
   const openable = new Set<string>();
   for (let before = -1; openable.size > before;) {
     before = openable.size;

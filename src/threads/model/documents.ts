@@ -1,27 +1,27 @@
 import { z } from "zod";
-import { detectedSchema } from "../../config/schema/commands.ts";
-import { keptConfigSchema } from "../../config/schema/repository.ts";
+import { detectedCommandsSchema } from "../../config/schema/commands.ts";
+import { storedConfigSchema } from "../../config/schema/repository.ts";
 import { verdictSchema } from "../../checks/verdict.ts";
-import { FORMAT, storedAs } from "./format.ts";
+import { FORMAT, createDocumentParser } from "./format.ts";
 import { ISSUE_MOVES } from "./migration.ts";
-import { standingSchema } from "./batch-status.ts";
-import { childSchema } from "./transcript.ts";
+import { batchStatusSchema } from "./batch-status.ts";
+import { subAgentSchema } from "./transcript.ts";
 import { usageSchema } from "./usage.ts";
 
 /** Repositories are known by id, so that a rename is harmless. */
 export const issueKeySchema = z.object({ repo: z.number(), number: z.number() });
 
 /** Where something was asked, and so where it is answered: an issue, a PR, or a review thread on a PR. */
-export const placeSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
+export const replyTargetSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
 
 /** Why Coppice cannot work in a repository. GitHub does not tell a deleted one from one that is out of reach. */
-export const lossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
+export const accessLossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
 
 const work = z.object({ head: z.string(), files: z.string() });
 const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
 /** Changes that an agent has made, and that its work lacks. */
-export const asideSchema = z.object({
+export const setAsideSchema = z.object({
   kind: z.enum(["stash", "branch", "reset"]),
   name: z.string(),
   commit: z.string(),
@@ -77,7 +77,7 @@ const message = z.object({
   retried: z.boolean().optional(),
   /** It has gone back to the agent because of work that was set aside, which happens once. */
   reminded: z.boolean().optional(),
-  replyTo: placeSchema.optional(),
+  replyTo: replyTargetSchema.optional(),
   /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
   crashes: z.number().optional(),
 });
@@ -108,10 +108,10 @@ const plannedTask = z.object({
   /** It depends on an issue outside the plan, whose work the plan's commit may lack. */
   late: z.boolean().optional(),
 });
-const outline = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string()) });
+const plan = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string()) });
 
 /** A thread's task in a plan. Forks of the thread have the same. */
-const part = plannedTask.omit({ role: true }).extend({
+const planTask = plannedTask.omit({ role: true }).extend({
   plan: z.number(),
   shared: z.array(z.string()),
   /** Its changes outside `owns` have been sent back. */
@@ -175,7 +175,7 @@ const run = z.object({
   work: work.optional(),
   conversation: conversation.optional(),
   usage: usageSchema.optional(),
-  children: z.array(childSchema).optional(),
+  children: z.array(subAgentSchema).optional(),
 });
 
 export const unitSchema = z.enum(["dollars", "tokens"]);
@@ -192,7 +192,7 @@ const amounts = z.partialRecord(unitSchema, z.number());
 const shown = z.object({ notice: z.number(), at: z.number().optional() });
 
 /** A harness's request for permission. `digest` tells whether a later request is the same one. */
-const approval = z.object({
+const permissionRequestSchema = z.object({
   digest: z.string(),
   tool: z.string(),
   detail: z.string(),
@@ -318,14 +318,14 @@ const worktree = z.object({
   token: z.string().optional(),
   /** That worktree holds files that could not be saved, so it must not be deleted. */
   unsaved: z.boolean().optional(),
-  aside: z.array(asideSchema).optional(),
+  aside: z.array(setAsideSchema).optional(),
 });
 
 /** The `/ask` questions that wait for an answer, and what all answers have used. */
 const questions = z.object({ queue: z.array(message), usage: usageSchema.optional() });
 
 const permissions = z.object({
-  request: approval.optional(),
+  request: permissionRequestSchema.optional(),
   /** Who has allowed all requests until the present message is done. */
   allAllowedBy: z.string().optional(),
 });
@@ -335,7 +335,7 @@ const checks = z.object({
   /** The commit of the default branch whose rules gave that verdict. */
   rulesCommit: z.string().optional(),
   /** The setup and verify commands that were detected from the repository's files. */
-  detected: detectedSchema.optional(),
+  detected: detectedCommandsSchema.optional(),
   /** Why its work was not pushed. Its next run is told. */
   pushRefusal: z.string().optional(),
 });
@@ -380,9 +380,9 @@ const thread = z.object({
   runs: z.array(run),
   hold: hold.optional(),
 
-  planTask: part.optional(),
+  planTask: planTask.optional(),
   /** A planner's plan, which waits for `/plan go`. */
-  proposal: outline.extend({ shown }).optional(),
+  proposal: plan.extend({ shown }).optional(),
   delegation: delegation.optional(),
   /** The threads of other issues that it has started. */
   delegated: z.array(ref).optional(),
@@ -406,7 +406,7 @@ const thread = z.object({
   replacedPull: z.number().optional(),
   /** Related PRs. */
   links: z.array(z.number()).optional(),
-  batchStatus: standingSchema.optional(),
+  batchStatus: batchStatusSchema.optional(),
 
   stack,
   merges,
@@ -440,7 +440,7 @@ const issueSchema = z.object({
     gone: z.boolean().optional(),
     labels: z.array(z.string()),
   }),
-  config: keptConfigSchema,
+  config: storedConfigSchema,
   /** The schedule that opened it. */
   schedule: z.string().optional(),
   /** What `/budget` has set, in place of the config's. */
@@ -468,7 +468,7 @@ const issueSchema = z.object({
   /** When a writer last asked for work to be held back, by GitHub's clock. */
   stopRequestedAt: z.number().optional(),
   /** For a person's PR. */
-  batchStatus: standingSchema.optional(),
+  batchStatus: batchStatusSchema.optional(),
   /** Gives ids to messages, notices and deliveries. */
   counter: z.number(),
   lastNotice: z.number().optional(),
@@ -477,28 +477,28 @@ const issueSchema = z.object({
 });
 
 export type IssueKey = z.output<typeof issueKeySchema>;
-export type Place = z.output<typeof placeSchema>;
-export type Loss = z.output<typeof lossSchema>;
+export type ReplyTarget = z.output<typeof replyTargetSchema>;
+export type AccessLoss = z.output<typeof accessLossSchema>;
 export type Work = z.output<typeof work>;
 export type Agent = z.output<typeof agent>;
-export type Aside = z.output<typeof asideSchema>;
+export type SetAsideWork = z.output<typeof setAsideSchema>;
 export type Merge = z.output<typeof merge>;
 export type Message = z.output<typeof message>;
 export type Conversation = z.output<typeof conversation>;
 export type Run = z.output<typeof run>;
-export type Shown = z.output<typeof shown>;
-export type Ref = z.output<typeof ref>;
+export type ApprovalNotice = z.output<typeof shown>;
+export type ThreadRef = z.output<typeof ref>;
 export type PlannedTask = z.output<typeof plannedTask>;
-export type Outline = z.output<typeof outline>;
+export type Plan = z.output<typeof plan>;
 export type Delegation = z.output<typeof delegation>;
-export type Limit = z.output<typeof limit>;
-export type Approval = z.output<typeof approval>;
+export type BudgetLimit = z.output<typeof limit>;
+export type PermissionRequest = z.output<typeof permissionRequestSchema>;
 export type Hold = z.output<typeof hold>;
 /** A hold that waits for a person. */
-export type Call = Extract<Hold, { reason: string }>;
-export type Settled = Extract<Hold, { state: "settled" }>["why"];
+export type HumanHold = Extract<Hold, { reason: string }>;
+export type SettleReason = Extract<Hold, { state: "settled" }>["why"];
 export type Pull = z.output<typeof pull>;
 export type Thread = z.output<typeof thread>;
 export type Issue = z.output<typeof issueSchema>;
 
-export const parseIssue = storedAs(issueSchema, ISSUE_MOVES);
+export const parseIssue = createDocumentParser(issueSchema, ISSUE_MOVES);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { lossSchema, placeSchema, unitSchema } from "./documents.ts";
+import { accessLossSchema, replyTargetSchema, unitSchema } from "./documents.ts";
 import { SCHEDULE_EFFECTS } from "../repository/schedules/documents.ts";
 import { togetherCheckSchema } from "./batch-status.ts";
 
@@ -19,7 +19,7 @@ const landingCommand = z.object({
   at: z.number(),
   writtenAt: z.number().optional(),
   by: z.string(),
-  place: placeSchema,
+  place: replyTargetSchema,
   pull: z.object({ number: z.number(), commit: z.string().optional() }).optional(),
 });
 
@@ -43,7 +43,7 @@ export const effectSchema = z.discriminatedUnion("type", [
   /** `count` is 0 at a server's start. */
   z.object({ type: z.literal("maintenance"), count: z.number(), retentionDays: z.number() }),
   z.object({ type: z.literal("reconcile"), installation: z.number(), pushedAt: z.number().optional() }),
-  z.object({ type: z.literal("access"), installation: z.number(), lost: lossSchema.optional() }),
+  z.object({ type: z.literal("access"), installation: z.number(), lost: accessLossSchema.optional() }),
   z.object({ type: z.literal("labels"), installation: z.number() }),
   z.object({ type: z.literal("diff"), id: z.string(), from: z.string(), to: z.string() }),
   z.object({ type: z.literal("batches"), installation: z.number() }),
@@ -81,7 +81,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     id: noticeId,
     /** The notice that must be posted first. */
     after: noticeId.optional(),
-    place: placeSchema,
+    place: replyTargetSchema,
     body: z.string(),
     at: z.number(),
   }),
@@ -97,7 +97,7 @@ export const effectSchema = z.discriminatedUnion("type", [
     at: z.number(),
     by: z.string(),
     text: z.string(),
-    place: placeSchema,
+    place: replyTargetSchema,
     agent: z.object({ harness: z.string(), model: z.string().optional() }),
   }),
 ]);
@@ -109,7 +109,7 @@ export type EffectType = Effect["type"];
 export type EffectOf<Type extends EffectType> = { [One in Effect as One["type"]]: One }[Type];
 export type Reactable = z.output<typeof reactableSchema>;
 
-export interface Planned {
+export interface PlannedEffect {
   effect: Effect;
   /** The number of another document of the repository, whose effect it is. */
   on?: number;

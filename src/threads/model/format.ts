@@ -4,7 +4,7 @@ import { type FieldMoves, moveFields } from "./migration.ts";
 export const FORMAT = 2;
 
 /** Reads a stored document. One of format 1 has its fields moved, and the schema gives new fields their defaults. */
-export function storedAs<Document>(
+export function createDocumentParser<Document>(
   schema: z.ZodType<Document>,
   fromFormat1: FieldMoves,
 ): (json: string) => Document {

@@ -5,7 +5,7 @@ export const byCommit = (repo: number, commit: string) => `commit/${repo}/${comm
 export const bySubIssue = (repo: number, number: number) => `sub-issue/${repo}/${number}`;
 
 /** The names by which an issue's document can be found. */
-export function indexesOf({ key, threads }: Issue): string[] {
+export function getIndexKeys({ key, threads }: Issue): string[] {
   return threads.flatMap(({ pull, pushed, hold, planTask: part }) => [
     ...(pull ? [byPull(key.repo, pull.number)] : []),
     ...(pushed && hold?.state !== "settled" ? [byCommit(key.repo, pushed)] : []),
@@ -19,4 +19,4 @@ export const awaitedMemo = (repo: number, commit: string) => `awaited:${repo}:${
 export const isOpen = ({ threads }: Issue) => threads.some(({ hold }) => hold?.state !== "settled");
 
 /** The memo of what a status comment shows. */
-export const statusMemo = (repo: number, number: number) => `status:${repo}:${number}`;
+export const statusCacheKey = (repo: number, number: number) => `status:${repo}:${number}`;

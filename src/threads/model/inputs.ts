@@ -4,26 +4,26 @@ import type { Verdict } from "../../checks/verdict.ts";
 import type { Spending } from "../issue/budgets.ts";
 import type {
   Agent,
-  Approval,
-  Aside,
+  PermissionRequest,
+  SetAsideWork,
   Conversation,
   Delegation,
   Issue,
   IssueKey,
-  Limit,
-  Loss,
+  BudgetLimit,
+  AccessLoss,
   Merge,
   Message,
-  Place,
+  ReplyTarget,
   Pull,
-  Ref,
+  ThreadRef,
   Run,
   Thread,
   Work,
 } from "./documents.ts";
 import type { Reactable } from "./effects.ts";
-import type { Standing } from "./batch-status.ts";
-import type { Child } from "./transcript.ts";
+import type { BatchStatus } from "./batch-status.ts";
+import type { SubAgent } from "./transcript.ts";
 import type { Usage } from "./usage.ts";
 
 /** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
@@ -37,7 +37,7 @@ export interface Observation {
 }
 
 /** All that a new document needs, and that an old one is brought up to date with. */
-export interface Subject {
+export interface IssueContext {
   key: IssueKey;
   installation: number;
   isPull: boolean;
@@ -56,10 +56,10 @@ export interface Actor {
 }
 
 /** The harnesses that workers offer. The first is the default. */
-export type Offer = string[];
+export type HarnessNames = string[];
 
 /** `harness` is at its usage limit. `until` is when it, or a fallback, is free again; `fallback` is free now. */
-export interface Limited {
+export interface UsageLimited {
   harness: string;
   until: number;
   fallback?: Agent;
@@ -68,13 +68,13 @@ export interface Limited {
 export type RunResult =
   | { kind: "done" | "empty"; summary: string; refusedHosts?: string[] }
   | { kind: "failed"; reason: string }
-  | ({ kind: "limited" } & Limited)
+  | ({ kind: "limited" } & UsageLimited)
   | { kind: "overloaded"; cause: string }
-  | { kind: "over-budget"; limit: Limit }
+  | { kind: "over-budget"; limit: BudgetLimit }
   | { kind: "interrupted"; crashed: boolean; news?: string };
 
 /** What the tools of a running agent need from its worker. */
-export interface Workplace {
+export interface RunWorkspace {
   thread: string;
   directs: boolean;
   /** Limits of the run, which its children inherit. */
@@ -96,11 +96,11 @@ export interface SubIssue {
 
 export interface Labelled {
   type: "labelled";
-  subject: Subject;
+  subject: IssueContext;
   label: string;
   actor: Actor;
   task: Thread["task"];
-  offer: Offer;
+  offer: HarnessNames;
   /** When the webhook came. Absent for a label that the issue was opened with. */
   at?: number;
   /** The open sub-issues that can be tasks, and the names of the others. */
@@ -115,13 +115,13 @@ export interface RunEnded {
   result: RunResult;
   saved?: { work: Work; token?: string; conversation?: Conversation };
   /** What the saved work leaves out. Absent where the worktree was not looked at. */
-  aside?: Aside[];
+  aside?: SetAsideWork[];
   /** The worktree holds files that could not be saved. */
   unsaved?: boolean;
   usage?: Usage;
-  children?: Child[];
+  children?: SubAgent[];
   /** For a planner: what its tasks may name. */
-  choices?: { offer: Offer; roles: string[] };
+  choices?: { offer: HarnessNames; roles: string[] };
 }
 
 /** The thread's work with what people pushed to its branch merged in. */
@@ -132,7 +132,7 @@ export interface CaughtUp {
 }
 
 /** A PR with a thread's marker, which the backup that was restored does not know. */
-export interface Adopted {
+export interface AdoptedPull {
   number: number;
   branch: string;
   head: string;
@@ -144,7 +144,7 @@ export interface Adopted {
   isOlder: boolean;
 }
 
-export interface Merged {
+export interface MergeHandOff {
   parent?: number;
   merging: Thread["merges"]["unresolved"];
   repair?: NonNullable<Thread["merges"]["repairs"]>[number];
@@ -157,15 +157,15 @@ export type Event =
   | RunEnded
   | { type: "observed"; seen: Observation }
   | { type: "reopened"; seen: Observation; by: string; pull?: number }
-  | { type: "misconfigured"; subject: Subject; problems: string[] }
-  | { type: "reworded"; subject: Subject; by: string }
-  | { type: "is-a-task"; subject: Subject; of: number }
-  | { type: "rerun"; subject: Subject; thread: string }
-  | { type: "changes-requested"; subject: Subject; pull: number; by: string; evidence: string }
+  | { type: "misconfigured"; subject: IssueContext; problems: string[] }
+  | { type: "reworded"; subject: IssueContext; by: string }
+  | { type: "is-a-task"; subject: IssueContext; of: number }
+  | { type: "rerun"; subject: IssueContext; thread: string }
+  | { type: "changes-requested"; subject: IssueContext; pull: number; by: string; evidence: string }
   | { type: "ci-failed" | "bots-found"; thread: string; head: string; evidence: string }
   | {
       type: "commissioned";
-      subject: Subject;
+      subject: IssueContext;
       by: string;
       task: Thread["task"];
       agent: Agent;
@@ -174,7 +174,7 @@ export type Event =
       delegated?: { role?: string; delegation: Delegation; payer: Issue["payer"] };
     }
   | { type: "blocked"; thread: string; names: string[] }
-  | { type: "heard"; thread: string; ref: Ref; result: string }
+  | { type: "heard"; thread: string; ref: ThreadRef; result: string }
   | { type: "sub-issue-closed" | "stranded"; thread: string }
   | { type: "strayed"; thread: string; round: number; files: string[] }
   | {
@@ -191,7 +191,7 @@ export type Event =
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
       stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
       /** What the message's merge left for the agent. */
-      merged?: Merged;
+      merged?: MergeHandOff;
     }
   | ({
       type: "merged-in";
@@ -206,26 +206,26 @@ export type Event =
   | { type: "base-moved"; thread: string; parent?: number; merge?: Merge; cause: string }
   | { type: "collided"; thread: string; other: string; files: string[] }
   | { type: "landed"; thread: string }
-  | { type: "batched"; subject: Subject; by: string; pull: number; commit?: string }
-  | { type: "access"; installation: number; lost?: Loss }
+  | { type: "batched"; subject: IssueContext; by: string; pull: number; commit?: string }
+  | { type: "access"; installation: number; lost?: AccessLoss }
   | { type: "configured"; config: RepositoryConfig }
   | {
       type: "checkpoint-adopted";
       thread: string;
       run: number;
       saved: NonNullable<RunEnded["saved"]>;
-      aside?: Aside[];
+      aside?: SetAsideWork[];
     }
   | { type: "doubted" }
-  | { type: "stood"; pull: number; standing: Standing; config: RepositoryConfig }
+  | { type: "stood"; pull: number; standing: BatchStatus; config: RepositoryConfig }
   | { type: "worktree-opened"; thread: string; token: string; where?: Run["where"] }
   | { type: "steered"; thread: string; message: number }
   | { type: "answered"; thread: string; question: number; answer: string; failed: boolean; usage?: Usage }
-  | ({ type: "limited"; thread: string; message: number } & Limited)
-  | { type: "over-budget"; thread: string; limit: Limit }
-  | { type: "day-raised"; unit: Limit["unit"]; by: string }
+  | ({ type: "limited"; thread: string; message: number } & UsageLimited)
+  | { type: "over-budget"; thread: string; limit: BudgetLimit }
+  | { type: "day-raised"; unit: BudgetLimit["unit"]; by: string }
   | { type: "asked"; thread: string; question: string }
-  | { type: "permission-asked"; thread: string; request: Omit<Approval, "shown" | "answer"> }
+  | { type: "permission-asked"; thread: string; request: Omit<PermissionRequest, "shown" | "answer"> }
   | { type: "permission-overdue" | "permission-used" | "permission-withdrawn"; thread: string }
   | { type: "posted"; notice: number | string; at: number }
   | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
@@ -244,7 +244,7 @@ export type Event =
   | { type: "base-renamed"; thread: string; from: string; to: string; say?: string }
   /** Without `work`, the thread starts afresh from `commit`, the base's tip. */
   | { type: "moved-to-base"; thread: string; before: Work; work?: Work; commit: string; purged: string }
-  | { type: "adopted"; thread: string; pull: Adopted }
+  | { type: "adopted"; thread: string; pull: AdoptedPull }
   | { type: "branch-moved"; thread: string; round: number }
   | { type: "pushed"; thread: string; branch: string; commit: string }
   | {
@@ -271,23 +271,23 @@ export type Event =
     }
   | { type: "schedule-wanted"; thread: string; by: string; name: string }
   | { type: "woke"; thread: string }
-  | { type: "said"; place: Place; body: string };
+  | { type: "said"; place: ReplyTarget; body: string };
 
 /** A slash command, or a button that stands for one. */
 export interface Commented {
   type: "commented";
-  subject: Subject;
+  subject: IssueContext;
   actor: Actor;
   name: string;
   text: string;
-  place: Place;
+  place: ReplyTarget;
   reactTo?: Reactable;
   /** What stands above the command, and the review or review thread that it is part of. */
   evidence?: string;
   task: Thread["task"];
   /** For a person's PR. `branch` is absent when its head is in another repository. */
   pull?: { commit: string; base: string; branch?: string; movedSince: boolean };
-  offer: Offer;
+  offer: HarnessNames;
   spending: Spending;
   /** By GitHub's clock. Absent for a button. */
   writtenAt?: number;

@@ -1,5 +1,5 @@
 import type { Issue, Run, Thread } from "./documents.ts";
-import { sum, type Usage } from "./usage.ts";
+import { sumUsage, type Usage } from "./usage.ts";
 
 export const STATES = [
   "queued",
@@ -14,7 +14,7 @@ export const STATES = [
 ] as const;
 export type State = (typeof STATES)[number];
 
-export function threadOf(issue: Issue | undefined, id: string): Thread | undefined {
+export function getThread(issue: Issue | undefined, id: string): Thread | undefined {
   return issue?.threads.find((thread) => thread.id === id);
 }
 
@@ -28,7 +28,7 @@ export function lastFinishedRun({ runs }: Thread): Run | undefined {
 }
 
 /** What the thread does now. A run's work reaches the PR before the next message is taken, unless it is half done. */
-export function stepOf(
+export function getStep(
   thread: Thread,
 ): "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle" {
   if (activeRun(thread)) return "running";
@@ -41,22 +41,22 @@ export function stepOf(
 }
 
 /** The request for permission that a running agent waits on. */
-export const openRequest = (thread: Thread) =>
+export const getOpenRequest = (thread: Thread) =>
   activeRun(thread) && !thread.permissions.request?.answer ? thread.permissions.request : undefined;
 
-export function stateOf(thread: Thread): State {
+export function getState(thread: Thread): State {
   if (thread.hold) return thread.hold.state;
-  if (openRequest(thread) ?? thread.waits.blocked?.on === "answer") return "needs-you";
-  const step = stepOf(thread);
+  if (getOpenRequest(thread) ?? thread.waits.blocked?.on === "answer") return "needs-you";
+  const step = getStep(thread);
   if (step === "run") return "queued";
   if (step === "idle") return thread.kind ? "needs-you" : "in-review";
   return step === "blocked" ? step : "working";
 }
 
 /** An agent approves nothing, so it cannot move on a thread that waits for a person's decision. */
-export function needsPerson(thread: Thread): boolean {
+export function needsHuman(thread: Thread): boolean {
   const { hold } = thread;
-  if (!hold) return openRequest(thread) !== undefined;
+  if (!hold) return getOpenRequest(thread) !== undefined;
   if (hold.state === "settled") return hold.why !== "returned" && hold.why !== "by-agent";
   if (!("reason" in hold)) return hold.state === "snoozed";
   return (
@@ -73,38 +73,38 @@ export function isStoppable(thread: Thread, byAgent = false): boolean {
     hold,
     waits: { results: awaits },
   } = thread;
-  if (byAgent && needsPerson(thread)) return false;
-  if (!hold) return stepOf(thread) !== "idle" || awaits !== undefined;
+  if (byAgent && needsHuman(thread)) return false;
+  if (!hold) return getStep(thread) !== "idle" || awaits !== undefined;
   return "until" in hold || (!byAgent && "reason" in hold && hold.byAgent === true);
 }
 
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
 /** It has served another thread, and nothing that is done to the issue takes it up again. */
-export const hasServed = ({ hold }: Thread) =>
+export const isSuperseded = ({ hold }: Thread) =>
   hold?.state === "settled" && ["planned", "replaced", "returned", "orphaned"].includes(hold.why);
 export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
 
 /** The thread and its alternatives. */
-export function familyOf(issue: Issue, { family }: Thread): Thread[] {
+export function getFamily(issue: Issue, { family }: Thread): Thread[] {
   return issue.threads.filter((other) => other.family === family);
 }
 
 /** Of the finished runs and questions. Nothing when none was metered. */
-export function usageOf({ runs, questions }: Thread): Usage | undefined {
-  return sum([...runs, questions].map(({ usage }) => usage));
+export function getUsage({ runs, questions }: Thread): Usage | undefined {
+  return sumUsage([...runs, questions].map(({ usage }) => usage));
 }
 
 /** How the meter knows a run. */
 export const runName = (thread: string, run: number | `question-${number}`) => `${thread}/${run}`;
 
 /** Milliseconds that agents have worked. */
-export function timeOf({ runs }: Thread, now: number): number {
+export function getAgentTime({ runs }: Thread, now: number): number {
   return runs.reduce((total, { startedAt, endedAt = now }) => total + Math.max(0, endedAt - startedAt), 0);
 }
 
 /** Milliseconds during which any of the threads' agents has worked. */
-export function elapsedOf(threads: Thread[], now: number): number {
+export function getElapsedTime(threads: Thread[], now: number): number {
   let [elapsed, reached] = [0, 0];
   const runs = threads.flatMap((thread) => thread.runs).toSorted((a, b) => a.startedAt - b.startedAt);
   for (const { startedAt, endedAt = now } of runs) {
@@ -115,13 +115,13 @@ export function elapsedOf(threads: Thread[], now: number): number {
 }
 
 /** The finished runs that led to where the thread is, with those of the threads that it was forked from. */
-export function historyOf(issue: Issue, thread: Thread, upTo = Infinity): { thread: string; run: Run }[] {
+export function getRunHistory(issue: Issue, thread: Thread, upTo = Infinity): { thread: string; run: Run }[] {
   const own = thread.runs.filter(({ number, endedAt }) => number <= upTo && endedAt !== undefined);
   const fresh = own.findLastIndex(({ message }) => message.fresh);
   const entries = own.slice(Math.max(0, fresh)).map((run) => ({ thread: thread.id, run }));
   if (fresh >= 0 || !thread.source || !("thread" in thread.source)) return entries;
-  const source = threadOf(issue, thread.source.thread);
-  return source ? [...historyOf(issue, source, thread.source.run), ...entries] : entries;
+  const source = getThread(issue, thread.source.thread);
+  return source ? [...getRunHistory(issue, source, thread.source.run), ...entries] : entries;
 }
 
 /** Whether nothing needs the thread's worktree, and all that it holds is saved elsewhere. */

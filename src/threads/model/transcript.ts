@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** One of a harness's own sub-agents. `time` is in milliseconds, and known once it has ended. */
-export const childSchema = z.object({
+export const subAgentSchema = z.object({
   id: z.string(),
   name: z.string().optional(),
   model: z.string().optional(),
@@ -16,9 +16,9 @@ export const entrySchema = z.discriminatedUnion("type", [
   z.object({ type: z.enum(["message", "text", "notice"]), text: z.string(), child }),
   z.object({ type: z.literal("tool"), name: z.string(), detail: z.string(), child }),
   z.object({ type: z.literal("tool-result"), text: z.string(), failed: z.boolean(), child }),
-  childSchema.extend({ type: z.literal("child") }),
+  subAgentSchema.extend({ type: z.literal("child") }),
 ]);
 
-export type Child = z.output<typeof childSchema>;
+export type SubAgent = z.output<typeof subAgentSchema>;
 /** One thing that was said or done in a run. */
-export type Entry = z.output<typeof entrySchema>;
+export type TranscriptEntry = z.output<typeof entrySchema>;

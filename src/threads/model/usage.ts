@@ -15,11 +15,11 @@ export const usageSchema = z.object({
 
 export type Usage = z.output<typeof usageSchema>;
 
-export const tokensOf = ({ input, output, cacheRead, cacheWrite }: Usage) =>
+export const countTokens = ({ input, output, cacheRead, cacheWrite }: Usage) =>
   input + output + cacheRead + cacheWrite;
 
 /** Nothing when none of them is known. */
-export function sum(all: (Usage | undefined)[]): Usage | undefined {
+export function sumUsage(all: (Usage | undefined)[]): Usage | undefined {
   const known = all.filter((usage) => usage !== undefined);
   if (known.length === 0) return undefined;
   const total = usageSchema.parse({});

@@ -1,25 +1,25 @@
 import type { Thread } from "../model/documents.ts";
-import type { Draft } from "../issue/draft.ts";
+import type { IssueDraft } from "../issue/draft.ts";
 import { enqueue } from "../issue/transitions.ts";
-import { activeRun, familyOf, isMerged, isSettled } from "../model/state.ts";
+import { activeRun, getFamily, isMerged, isSettled } from "../model/state.ts";
 import { mergedIntoDeadEnd } from "../wording/plans.ts";
-import { isDropped, isReady, prerequisitesOf } from "./tasks.ts";
+import { isDropped, isReady, getPrerequisites } from "./tasks.ts";
 
 /** Keeps each task in step with those that it comes after. It follows every decision, so no rule can forget it. */
-export function advanceTasks(draft: Draft): void {
+export function advanceTasks(draft: IssueDraft): void {
   for (const thread of draft.issue.threads) {
     if (thread.planTask && thread.waits.blocked?.on === "issues" && draft.issue.plan?.commit)
       thread.planTask.late = true;
     if (!thread.planTask?.after.length) continue;
     if (thread.work) restack(draft, thread);
-    else holdBack(draft, thread);
+    else blockOnPrerequisites(draft, thread);
   }
 }
 
-function holdBack({ issue }: Draft, thread: Thread): void {
+function blockOnPrerequisites({ issue }: IssueDraft, thread: Thread): void {
   const missing = thread.planTask?.startsEarly
     ? []
-    : prerequisitesOf(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
+    : getPrerequisites(issue, thread, "all").filter((other) => !isReady(other) && !isDropped(other));
   const names = missing.flatMap(({ planTask: part }) => part?.id ?? []);
   if (names.length > 0) thread.waits.blocked = { on: "tasks", names };
   else if (thread.waits.blocked?.on === "tasks") thread.waits.blocked = undefined;
@@ -29,14 +29,14 @@ function holdBack({ issue }: Draft, thread: Thread): void {
  * A parent that merges before its child has a PR takes its branch with it, and one whose alternative merges leaves a
  * branch that leads nowhere. All other restacks are the stack's affair.
  */
-function restack(draft: Draft, thread: Thread): void {
+function restack(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
   const parentOf = (child: Thread) =>
     issue.threads.find(
       (other) => child.stack.parent !== undefined && other.pull?.number === child.stack.parent,
     );
   const parent = parentOf(thread);
-  const landed = parent && familyOf(issue, parent).find(isMerged);
+  const landed = parent && getFamily(issue, parent).find(isMerged);
   const cause = `merged ${thread.stack.parent}`;
   if (!parent?.pull || !landed || isSettled(thread) || thread.stack.lastMergeCause === cause) return;
   const busy = activeRun(thread) ?? thread.queue[0]?.crashes;
@@ -55,7 +55,10 @@ function restack(draft: Draft, thread: Thread): void {
 }
 
 /** Its PR was merged into the branch of one that had been merged or closed already. */
-export function stranded(draft: Draft, { id, planTask: part, pull, askedBy, base }: Thread): void {
+export function onMergedIntoDeadEnd(
+  draft: IssueDraft,
+  { id, planTask: part, pull, askedBy, base }: Thread,
+): void {
   const { plan, key } = draft.issue;
   if (!pull) return;
   if (plan && plan.id === part?.plan) plan.partial = true;

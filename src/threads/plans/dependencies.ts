@@ -1,4 +1,4 @@
-import { blocks } from "../../text/markdown/blocks.ts";
+import { parseBlocks } from "../../text/markdown/blocks.ts";
 
 const MAX_DEPENDENCIES = 20;
 const MAX_LINE_LENGTH = 2000;
@@ -36,8 +36,8 @@ const HEADING = /^\s*#{1,6}\s/;
 const ONLY_NUMBERS = /^\d{1,9}(?:[ ,]+\d{1,9})*$/;
 
 /** The lines of prose and the headings, without code, struck text, emphasis and the text of links. */
-function linesOf(markdown: string) {
-  return blocks(markdown, { html: true })
+function getProseLines(markdown: string) {
+  return parseBlocks(markdown, { html: true })
     .flatMap(({ kind, lines }) => (kind === "paragraph" || kind === "other" ? lines : ["code"]))
     .map((line) => line.slice(0, MAX_LINE_LENGTH))
     .filter((line) => !/^[\s=-]*$/.test(line))
@@ -55,7 +55,7 @@ function linesOf(markdown: string) {
     }));
 }
 
-function listAt(text: string): Dependency[] {
+function parseLeadingList(text: string): Dependency[] {
   const list = LIST.exec(text)?.[0].replaceAll(/\([^()]*\)/g, " ") ?? "";
   return [...list.matchAll(new RegExp(REFERENCE, "gi"))].map(([, linked, byLink, named, number]) => ({
     repository: linked ?? named,
@@ -64,27 +64,33 @@ function listAt(text: string): Dependency[] {
 }
 
 /** What a line below a label names. An item of a list may say what it is first, and so may the answer in a form's field. */
-function listBelow(text: string, { isItem, isAnswer }: { isItem: boolean; isAnswer: boolean }): Dependency[] {
+function parseLineBelowLabel(
+  text: string,
+  { isItem, isAnswer }: { isItem: boolean; isAnswer: boolean },
+): Dependency[] {
   if (isAnswer && ONLY_NUMBERS.test(text))
     return text.split(/\D+/).map((number) => ({ number: Number(number) }));
   if (/^(?:no|none|nothing|n\/a)\b/i.test(text)) return [];
-  return listAt(isItem || isAnswer ? text.slice(Math.max(0, text.search(new RegExp(REFERENCE, "i")))) : text);
+  return parseLeadingList(
+    isItem || isAnswer ? text.slice(Math.max(0, text.search(new RegExp(REFERENCE, "i")))) : text,
+  );
 }
 
 /** What an issue's text says that it depends on: in a sentence, or below a heading or a line that ends in a colon. */
-export function dependenciesIn(markdown: string): Dependency[] {
+export function parseDependencies(markdown: string): Dependency[] {
   if (!new RegExp(WORDS, "i").test(markdown)) return [];
   const found: Dependency[] = [];
   let below: "field" | "label" | undefined;
-  for (const { text, isItem, isHeading } of linesOf(markdown)) {
+  for (const { text, isItem, isHeading } of getProseLines(markdown)) {
     if (LABEL.test(text)) {
       below = isHeading && new RegExp(VERB, "i").test(text) ? "field" : "label";
       continue;
     }
-    const listed = below && !isHeading ? listBelow(text, { isItem, isAnswer: below === "field" }) : [];
+    const listed =
+      below && !isHeading ? parseLineBelowLabel(text, { isItem, isAnswer: below === "field" }) : [];
     below = below && (isItem || listed.length > 0) ? "label" : undefined;
     const stated = [...text.matchAll(STATEMENT)].flatMap(({ 0: words, index }) =>
-      listAt(text.slice(index + words.length)),
+      parseLeadingList(text.slice(index + words.length)),
     );
     found.push(...listed, ...stated);
   }
@@ -92,5 +98,7 @@ export function dependenciesIn(markdown: string): Dependency[] {
   return [...distinct.values()].slice(0, MAX_DEPENDENCIES);
 }
 
-export const isIn = ({ owner, repo }: { owner: string; repo: string }, { repository }: Dependency) =>
-  repository === undefined || repository.toLowerCase() === `${owner}/${repo}`.toLowerCase();
+export const isInRepository = (
+  { owner, repo }: { owner: string; repo: string },
+  { repository }: Dependency,
+) => repository === undefined || repository.toLowerCase() === `${owner}/${repo}`.toLowerCase();

@@ -1,5 +1,5 @@
 // No library tells whether two globs can match one path, and matching must agree with that, so both are here.
-import { withoutBraces } from "../../config/schema/globs.ts";
+import { expandBraces } from "../../config/schema/globs.ts";
 
 const ANY_FOLDERS = "**";
 
@@ -23,7 +23,11 @@ const ANY_NAME: Name = [{ many: true, item: ANY_CHARACTER }];
 const ROUTE = /^\[+(?:\.{3})?(?!\w-\w(?:\]|\w-))\w[\w=-]+\]+(?:\.|$)/;
 
 /** Whether some sequence fits both. */
-function meet<Item>(one: Step<Item>[], other: Step<Item>[], agree: (a: Item, b: Item) => boolean): boolean {
+function intersects<Item>(
+  one: Step<Item>[],
+  other: Step<Item>[],
+  agree: (a: Item, b: Item) => boolean,
+): boolean {
   const seen = new Set<number>();
   const open: [number, number][] = [[0, 0]];
   for (const [i, j] of open) {
@@ -38,20 +42,20 @@ function meet<Item>(one: Step<Item>[], other: Step<Item>[], agree: (a: Item, b: 
   return false;
 }
 
-const charactersMeet = (one: Characters, other: Characters) =>
+const charactersIntersect = (one: Characters, other: Characters) =>
   one.some(([from, to]) => other.some(([first, last]) => from <= last && first <= to));
 
-const namesMeet = (ones: Name[], others: Name[]) =>
-  ones.some((one) => others.some((other) => meet(one, other, charactersMeet)));
+const namesIntersect = (ones: Name[], others: Name[]) =>
+  ones.some((one) => others.some((other) => intersects(one, other, charactersIntersect)));
 
-const pointOf = (character: string) => character.codePointAt(0) ?? 0;
-const only = (character: string): Characters => [[pointOf(character), pointOf(character)]];
+const codePoint = (character: string) => character.codePointAt(0) ?? 0;
+const only = (character: string): Characters => [[codePoint(character), codePoint(character)]];
 
 /** What stands between the brackets of `[ch]`, `[a-z]` or `[!0-9]`. */
-function classOf(text: string): Characters {
+function parseClass(text: string): Characters {
   const listed = text.replace(/^[!^]/, "");
   const ranges: Characters = Array.from(listed.matchAll(/(.)(?:-(.))?/gsu), ([, from = "", to = from]) => {
-    const [one, other] = [pointOf(from), pointOf(to)];
+    const [one, other] = [codePoint(from), codePoint(to)];
     return [Math.min(one, other), Math.max(one, other)];
   });
   if (listed === text) return ranges;
@@ -64,21 +68,21 @@ function classOf(text: string): Characters {
   return [...gaps, [next, LAST_CHARACTER]];
 }
 
-function nameOf(signs: string[]): Name {
+function parseName(signs: string[]): Name {
   return signs.map((sign) => {
     if (sign === "*" || sign === "?") return { many: sign === "*", item: ANY_CHARACTER };
-    return { many: false, item: /^\[./s.test(sign) ? classOf(sign.slice(1, -1)) : only(sign) };
+    return { many: false, item: /^\[./s.test(sign) ? parseClass(sign.slice(1, -1)) : only(sign) };
   });
 }
 
 /** Brackets are a class, and also stand for themselves. In `[id].[jt]s`, the first pair may do one and the second the other. */
-function readingsOf(name: string, { likely }: Reading): Name[] {
+function interpretName(name: string, { likely }: Reading): Name[] {
   const signsOf = (text: string) => text.match(/\[[^\]]+\]|./gsu) ?? [];
-  const literal = nameOf(Array.from(name));
+  const literal = parseName(Array.from(name));
   if (!name.includes("[")) return [literal];
   const route = ROUTE.exec(name)?.[0] ?? "";
-  const asRoute = nameOf([...Array.from(route), ...signsOf(name.slice(route.length))]);
-  return [literal, asRoute, ...(route && !likely ? [nameOf(signsOf(name))] : [])];
+  const asRoute = parseName([...Array.from(route), ...signsOf(name.slice(route.length))]);
+  return [literal, asRoute, ...(route && !likely ? [parseName(signsOf(name))] : [])];
 }
 
 /**
@@ -90,7 +94,7 @@ interface Reading {
 }
 
 /** `**.js` and `test**` reach through folders, as in the filters of GitHub's workflows. */
-function namesIn(glob: string): string[] {
+function splitNames(glob: string): string[] {
   return glob
     .normalize()
     .replaceAll(/\*{3,}/g, ANY_FOLDERS)
@@ -103,8 +107,8 @@ function namesIn(glob: string): string[] {
 const isName = (name: string) => name !== "" && name !== ".";
 
 /** A name with no wildcard may be a folder, and then stands for all that is in it. That is likely if it has no extension. */
-function patternOf(glob: string, reading: Reading): Pattern {
-  const written = namesIn(glob);
+function parsePattern(glob: string, reading: Reading): Pattern {
+  const written = splitNames(glob);
   const names = written.filter(isName);
   const last = names.at(-1) ?? "";
   if (last === ANY_FOLDERS) names.push(...(written.at(-1) === "." ? [] : ["*"]));
@@ -114,7 +118,7 @@ function patternOf(glob: string, reading: Reading): Pattern {
   return names.map((name) =>
     name === ANY_FOLDERS
       ? { many: true, item: [ANY_NAME] }
-      : { many: false, item: readingsOf(name, reading) },
+      : { many: false, item: interpretName(name, reading) },
   );
 }
 
@@ -125,23 +129,23 @@ export interface Glob {
   stem: string;
 }
 
-export function globOf(text: string): Glob {
+export function parseGlob(text: string): Glob {
   const names = text
     .normalize()
     .replace(/[*?{[].*/s, "")
     .split("/");
-  const patterns = withoutBraces(text).map((glob) => patternOf(glob, { likely: true }));
+  const patterns = expandBraces(text).map((glob) => parsePattern(glob, { likely: true }));
   return { text, patterns, stem: names.slice(0, -1).filter(isName).join("/") };
 }
 
 export function overlap(one: Glob, other: Glob): boolean {
   if (!one.stem.startsWith(other.stem) && !other.stem.startsWith(one.stem)) return false;
-  return one.patterns.some((a) => other.patterns.some((b) => meet(a, b, namesMeet)));
+  return one.patterns.some((a) => other.patterns.some((b) => intersects(a, b, namesIntersect)));
 }
 
 /** The globs go from the repository's root. */
-export function matcherOf(globs: string[]): (path: string) => boolean {
-  const patterns = globs.flatMap(withoutBraces).map((glob) => patternOf(glob, { likely: false }));
+export function createMatcher(globs: string[]): (path: string) => boolean {
+  const patterns = globs.flatMap(expandBraces).map((glob) => parsePattern(glob, { likely: false }));
   return (path) => {
     const names = path
       .normalize()
@@ -150,15 +154,15 @@ export function matcherOf(globs: string[]): (path: string) => boolean {
         many: false,
         item: [Array.from(name, (sign) => ({ many: false, item: only(sign) }))],
       }));
-    return patterns.some((pattern) => meet(pattern, names, namesMeet));
+    return patterns.some((pattern) => intersects(pattern, names, namesIntersect));
   };
 }
 
 /** As git reads an ignore file: a pattern with no slash counts at any depth, and each may be a folder. */
-export const matcherAnywhere = (globs: string[]) =>
-  matcherOf(
+export const createIgnoreMatcher = (globs: string[]) =>
+  createMatcher(
     globs
-      .flatMap(withoutBraces)
+      .flatMap(expandBraces)
       .map((glob) => (/\/./.test(glob) ? glob : `**/${glob}`))
       .flatMap((glob) => [glob, `${glob}/`]),
   );

@@ -1,21 +1,26 @@
 import type { Issue, Thread } from "../model/documents.ts";
-import type { Draft } from "../issue/draft.ts";
+import type { IssueDraft } from "../issue/draft.ts";
 import type { Labelled } from "../model/inputs.ts";
-import { MOST_THREADS, startThread } from "../issue/transitions.ts";
-import { isSettled, threadOf } from "../model/state.ts";
+import { MAX_THREADS, startThread } from "../issue/transitions.ts";
+import { isSettled, getThread } from "../model/state.ts";
 import { TOO_MANY_THREADS } from "../wording/notices.ts";
 import { leftOut, planMistakes } from "../wording/plans.ts";
-import { problemsOf } from "./validation.ts";
-import { holdsPlan, outlineOf, readPlan } from "./parse.ts";
-import { type Commission, fanOut } from "./starting.ts";
+import { validatePlan } from "./validation.ts";
+import { containsPlan, planFromSubIssues, parsePlan } from "./parse.ts";
+import { type WorkRequest, startTasks } from "./starting.ts";
 
-export type Mode = "plan" | "home";
+export type LabelMode = "plan" | "home";
 
 /**
  * Those of the unfinished threads that a label takes up together: the latest plan's tasks, a planner, a home thread, or the
  * one thread that a planner has advised, each with its children. One that was given up needs its own label.
  */
-export function crewOf(issue: Issue, threads: Thread[], mode: Mode | undefined, label: string): Thread[] {
+export function getLabelGroup(
+  issue: Issue,
+  threads: Thread[],
+  mode: LabelMode | undefined,
+  label: string,
+): Thread[] {
   const leads = threads.filter(({ kind }) => kind !== "child");
   const latest = leads.findLast((thread) => !isSettled(thread)) ?? leads.at(-1);
   if (!latest) return [];
@@ -25,42 +30,47 @@ export function crewOf(issue: Issue, threads: Thread[], mode: Mode | undefined, 
   const crew = leads.filter((other) => (part ? other.planTask?.plan === part.plan : other.family === family));
   // A child's id comes after its parent's.
   for (const child of threads) {
-    const parent = threadOf(issue, child.delegation?.by.at(-1)?.thread ?? "");
+    const parent = getThread(issue, child.delegation?.by.at(-1)?.thread ?? "");
     if (child.kind === "child" && parent && crew.includes(parent)) crew.push(child);
   }
   return crew;
 }
 
 /** Starts the plan that people wrote in the issue. Gives its mistakes instead, if it has any. */
-export function startWritten(draft: Draft, commission: Commission, offer: string[]): string | undefined {
-  const outline = readPlan(commission.task.body);
+export function startWrittenPlan(
+  draft: IssueDraft,
+  commission: WorkRequest,
+  offer: string[],
+): string | undefined {
+  const outline = parsePlan(commission.task.body);
   if ("problems" in outline) return planMistakes(outline.problems);
   const problems =
-    outline.tasks.length === 0 ? ["`tasks` is empty."] : problemsOf(draft.issue, outline, { offer });
+    outline.tasks.length === 0 ? ["`tasks` is empty."] : validatePlan(draft.issue, outline, { offer });
   if (problems.length > 0) return planMistakes(problems);
-  fanOut(draft, outline, commission);
+  startTasks(draft, outline, commission);
   return undefined;
 }
 
 /** What a label starts in place of one plain thread. Gives the reason if it starts nothing. */
 export function startByLabel(
-  draft: Draft,
-  mode: Mode | undefined,
-  commission: Commission,
+  draft: IssueDraft,
+  mode: LabelMode | undefined,
+  commission: WorkRequest,
   { offer, subIssues = [], leftOut: others = [] }: Labelled,
 ): string | undefined {
-  if (mode !== "home" && holdsPlan(commission.task.body)) return startWritten(draft, commission, offer);
+  if (mode !== "home" && containsPlan(commission.task.body))
+    return startWrittenPlan(draft, commission, offer);
   if (mode === "home" || (mode === "plan" && subIssues.length === 0)) {
-    if (draft.issue.threads.length >= MOST_THREADS) return TOO_MANY_THREADS;
+    if (draft.issue.threads.length >= MAX_THREADS) return TOO_MANY_THREADS;
     const kind = mode === "home" ? mode : "planner";
     startThread(draft, { ...commission, kind }, { origin: "task", by: commission.askedBy, text: "" });
     return undefined;
   }
   if (subIssues.length === 0) return leftOut(others);
-  const outline = outlineOf(subIssues);
-  const problems = problemsOf(draft.issue, outline, { offer });
+  const outline = planFromSubIssues(subIssues);
+  const problems = validatePlan(draft.issue, outline, { offer });
   if (problems.length > 0) return planMistakes(problems);
-  fanOut(draft, outline, commission, { partial: others.length > 0 });
+  startTasks(draft, outline, commission, { partial: others.length > 0 });
   if (others.length > 0) draft.say({ number: draft.issue.key.number }, leftOut(others));
   return undefined;
 }

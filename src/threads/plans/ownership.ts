@@ -1,20 +1,20 @@
 import type { Issue, Thread } from "../model/documents.ts";
-import type { Draft } from "../issue/draft.ts";
+import type { IssueDraft } from "../issue/draft.ts";
 import { activeRun } from "../model/state.ts";
-import { strayedInto, STRAYED } from "../wording/plans.ts";
-import { matcherOf } from "./globs.ts";
+import { outOfScopeInstructions, OUT_OF_SCOPE } from "../wording/plans.ts";
+import { createMatcher } from "./globs.ts";
 
-export const MOST_STRAYS = 100;
+export const MAX_OUT_OF_SCOPE_FILES = 100;
 
 /** Those of the paths that the thread's task may not change. A task that names nothing owns all. */
-export function straysIn({ config }: Issue, { planTask: part }: Thread, paths: string[]): string[] {
+export function filterUnownedPaths({ config }: Issue, { planTask: part }: Thread, paths: string[]): string[] {
   if (!part?.owns.length) return [];
-  const owned = matcherOf([...part.owns, ...part.shared, ...config.plan.shared]);
+  const owned = createMatcher([...part.owns, ...part.shared, ...config.plan.shared]);
   return [...new Set(paths)].filter((path) => !owned(path));
 }
 
 /** Sends the changes back to the agent, before anything is pushed. That happens once in a thread's life. */
-export function strayed(draft: Draft, thread: Thread, round: number, files: string[]): void {
+export function onOutOfScope(draft: IssueDraft, thread: Thread, round: number, files: string[]): void {
   if (
     !thread.planTask ||
     thread.planTask.warned ||
@@ -23,12 +23,12 @@ export function strayed(draft: Draft, thread: Thread, round: number, files: stri
   )
     return;
   thread.planTask.warned = true;
-  const evidence = strayedInto(files, thread.planTask.owns);
+  const evidence = outOfScopeInstructions(files, thread.planTask.owns);
   thread.queue.unshift({
     id: draft.nextId(),
     origin: "ownership",
     by: thread.askedBy,
-    text: STRAYED,
+    text: OUT_OF_SCOPE,
     evidence,
     crashes: 0,
   });

@@ -1,20 +1,20 @@
 import { ConfigError } from "../../text/errors.ts";
 import { parseConfig } from "../../config/read/parse.ts";
 import { planSchema } from "../../config/schema/plan.ts";
-import { tidyYaml } from "../../config/read/pasted-text.ts";
-import type { Outline } from "../model/documents.ts";
+import { normalizeYaml } from "../../config/read/pasted-text.ts";
+import type { Plan } from "../model/documents.ts";
 import type { SubIssue } from "../model/inputs.ts";
-import { type Block, blocks } from "../../text/markdown/blocks.ts";
-import { dependenciesIn } from "./dependencies.ts";
+import { type Block, parseBlocks } from "../../text/markdown/blocks.ts";
+import { parseDependencies } from "./dependencies.ts";
 
 const isPlan = ({ kind, nested, lines: [first = ""] }: Block) =>
   kind === "fenced" && !nested && /^\s*(`{3,}|~{3,})\s*coppice\s*$/i.test(first);
 
-export const holdsPlan = (markdown: string) =>
-  /coppice/i.test(markdown) && blocks(markdown, { html: true }).some(isPlan);
+export const containsPlan = (markdown: string) =>
+  /coppice/i.test(markdown) && parseBlocks(markdown, { html: true }).some(isPlan);
 
 export const withoutPlan = (markdown: string) =>
-  blocks(markdown, { html: true })
+  parseBlocks(markdown, { html: true })
     .flatMap((block) => (isPlan(block) ? [] : block.lines))
     .join("\n")
     .trim();
@@ -24,12 +24,12 @@ const CUT_SHORT = /^[ -]*(?:do|done): +[^\s"'|>].* #\S/;
 const READ_AS_COMMENT = "YAML reads all after ` #` as a comment. Put the value in quotes.";
 
 /** The plan in a text's fenced `coppice` block. */
-export function readPlan(markdown: string): Outline | { problems: string[] } {
-  const [block, another] = blocks(markdown, { html: true }).filter(isPlan);
+export function parsePlan(markdown: string): Plan | { problems: string[] } {
+  const [block, another] = parseBlocks(markdown, { html: true }).filter(isPlan);
   if (!block) return { problems: ["There is no fenced `coppice` block."] };
   if (another) return { problems: ["There is more than one fenced `coppice` block. Keep one."] };
   const lines = block.lines.slice(1).map((line) => line.replace(new RegExp(`^ {0,${block.column}}`), ""));
-  const cutShort = tidyYaml(lines.join("\n"))
+  const cutShort = normalizeYaml(lines.join("\n"))
     .split("\n")
     .findIndex((line) => CUT_SHORT.test(line));
   if (cutShort >= 0) return { problems: [`plan:${cutShort + 1}: ${READ_AS_COMMENT}`] };
@@ -47,15 +47,15 @@ export function readPlan(markdown: string): Outline | { problems: string[] } {
 }
 
 export const isSamePlan = (one: string, other: string) =>
-  one === other || JSON.stringify(readPlan(one)) === JSON.stringify(readPlan(other));
+  one === other || JSON.stringify(parsePlan(one)) === JSON.stringify(parsePlan(other));
 
 /** One sub-issue comes after another that blocks it. */
-export function outlineOf(subIssues: SubIssue[]): Outline {
+export function planFromSubIssues(subIssues: SubIssue[]): Plan {
   const idOf = (number: number) => `issue-${number}`;
   const isSibling = (number: number) => subIssues.some((sibling) => sibling.number === number);
   const tasks = subIssues.map(({ number, title, body, blockers }) => {
     // Those that are written with the repository's name are among the blockers.
-    const written = dependenciesIn(body).flatMap((other) => (other.repository ? [] : other.number));
+    const written = parseDependencies(body).flatMap((other) => (other.repository ? [] : other.number));
     const before = [...new Set([...blockers, ...written])].filter((other) => other !== number);
     return {
       id: idOf(number),

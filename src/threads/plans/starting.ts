@@ -1,23 +1,23 @@
-import { agentOf } from "../../config/schema/harnesses.ts";
-import type { Outline, PlannedTask, Thread } from "../model/documents.ts";
-import type { Draft } from "../issue/draft.ts";
-import { type Start, startThread } from "../issue/transitions.ts";
-import { titleFrom } from "../wording/pull.ts";
+import { parseAgentChoice } from "../../config/schema/harnesses.ts";
+import type { Plan, PlannedTask, Thread } from "../model/documents.ts";
+import type { IssueDraft } from "../issue/draft.ts";
+import { type NewThread, startThread } from "../issue/transitions.ts";
+import { toTitle } from "../wording/pull.ts";
 
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */
-export type Commission = Pick<Start, "askedBy" | "task" | "agent" | "label" | "instructions">;
+export type WorkRequest = Pick<NewThread, "askedBy" | "task" | "agent" | "label" | "instructions">;
 
 /** A sub-issue's title stays whole. Any other task is named by its first sentence. */
-function nameOf({ do: text, issue }: Pick<PlannedTask, "do" | "issue">): string {
-  if (issue) return titleFrom(text.split("\n")[0] ?? "", 256);
-  return titleFrom(text.split(/\n|(?<=\.)(?<!\b(?:e\.g|i\.e|vs)\.) /)[0]?.replace(/\.$/, "") ?? "", 100);
+function getTaskName({ do: text, issue }: Pick<PlannedTask, "do" | "issue">): string {
+  if (issue) return toTitle(text.split("\n")[0] ?? "", 256);
+  return toTitle(text.split(/\n|(?<=\.)(?<!\b(?:e\.g|i\.e|vs)\.) /)[0]?.replace(/\.$/, "") ?? "", 100);
 }
 
 /** Starts a thread for each task of a plan that has been checked. `advanceTasks` holds back those that come after others. */
-export function fanOut(
-  draft: Draft,
-  { tasks, shared }: Outline,
-  commission: Commission,
+export function startTasks(
+  draft: IssueDraft,
+  { tasks, shared }: Plan,
+  commission: WorkRequest,
   { partial = false } = {},
 ): Thread[] {
   const plan = draft.nextId();
@@ -27,9 +27,9 @@ export function fanOut(
       draft,
       {
         ...commission,
-        agent: task.harness ? agentOf(task.harness) : commission.agent,
+        agent: task.harness ? parseAgentChoice(task.harness) : commission.agent,
         role,
-        name: nameOf(task),
+        name: getTaskName(task),
         planTask: { ...task, plan, shared },
       },
       { origin: "task", by: commission.askedBy, text: "" },

@@ -1,11 +1,11 @@
-import { findingOf } from "../../checks/verdict.ts";
+import { getFinding } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { familyOf, isMerged, isSettled, stepOf } from "../model/state.ts";
-import { allBefore } from "./validation.ts";
+import { getFamily, isMerged, isSettled, getStep } from "../model/state.ts";
+import { getAllPrerequisiteIds } from "./validation.ts";
 
 // How the tasks of a plan stand to each other. A task has a thread, and one more for each fork.
 
-export const threadsOfPlan = ({ threads }: Issue, plan: number | undefined) =>
+export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
   threads.filter(({ planTask: part }) => part && part.plan === plan);
 
 /** Nothing waits for a task whose sub-issue a person has closed. */
@@ -22,18 +22,18 @@ export function isReady(thread: Thread): boolean {
   return (
     pull?.state === "open" &&
     !hold &&
-    stepOf(thread) === "idle" &&
+    getStep(thread) === "idle" &&
     verdict !== undefined &&
-    findingOf(verdict) !== "failed"
+    getFinding(verdict) !== "failed"
   );
 }
 
 /** One thread for each task: of its alternatives, the one that has come furthest. */
-export function tasksOf(issue: Issue, plan: number | undefined): Thread[] {
+export function getTaskThreads(issue: Issue, plan: number | undefined): Thread[] {
   const rank = (thread: Thread) =>
     [isMerged, isReady, (one: Thread) => !isSettled(one), () => true].findIndex((is) => is(thread));
   const chosen = new Map<string | undefined, Thread>();
-  for (const thread of threadsOfPlan(issue, plan)) {
+  for (const thread of getPlanThreads(issue, plan)) {
     const rival = chosen.get(thread.planTask?.id);
     if (!rival || rank(thread) < rank(rival)) chosen.set(thread.planTask?.id, thread);
   }
@@ -44,31 +44,33 @@ export function tasksOf(issue: Issue, plan: number | undefined): Thread[] {
  * The threads that a task builds on: all of them, or only the nearest. Until it begins, these are the tasks that it comes
  * after. From then on they are those that have landed, and the very alternatives whose commits it holds.
  */
-export function prerequisitesOf(
+export function getPrerequisites(
   issue: Issue,
   { planTask: part, work }: Thread,
   which: "all" | "nearest",
 ): Thread[] {
   if (!part) return [];
-  const tasks = tasksOf(issue, part.plan);
+  const tasks = getTaskThreads(issue, part.plan);
   const parts = tasks.flatMap((task) => task.planTask ?? []);
-  const ids = allBefore(parts, part);
+  const ids = getAllPrerequisiteIds(parts, part);
   const before = tasks.filter((task) => task.planTask && ids.has(task.planTask.id));
   const holds = (work ? [part] : before.map((task) => task.planTask)).flatMap((one) => one?.builtOn ?? []);
   const all = before.flatMap((task) => {
     if (isMerged(task)) return task;
-    const held = familyOf(issue, task).find(({ id }) => holds.includes(id));
+    const held = getFamily(issue, task).find(({ id }) => holds.includes(id));
     return held ?? (work || isDropped(task) ? [] : task);
   });
   if (which === "all") return all;
-  const further = new Set(all.flatMap((task) => (task.planTask ? [...allBefore(parts, task.planTask)] : [])));
+  const further = new Set(
+    all.flatMap((task) => (task.planTask ? [...getAllPrerequisiteIds(parts, task.planTask)] : [])),
+  );
   return all.filter((task) => task.planTask && !further.has(task.planTask.id));
 }
 
 /** A plan that left out a sub-issue, or whose task was merged into a dead end, never has. */
 export const hasLanded = (issue: Issue, plan: number) =>
-  !(issue.plan?.id === plan && issue.plan.partial) && tasksOf(issue, plan).every(isMerged);
+  !(issue.plan?.id === plan && issue.plan.partial) && getTaskThreads(issue, plan).every(isMerged);
 
 /** Whether the thread has not begun, and its task comes after no other of that plan. */
-export const isFirstOf = (plan: number, { planTask: part, work, base }: Thread) =>
+export const isUnstartedRootTask = (plan: number, { planTask: part, work, base }: Thread) =>
   part?.plan === plan && part.after.length === 0 && !part.late && !work && base.branch === undefined;

@@ -1,12 +1,12 @@
-import { agentOf } from "../../config/schema/harnesses.ts";
+import { parseAgentChoice } from "../../config/schema/harnesses.ts";
 import { nearest } from "../../text/nearest.ts";
-import type { Issue, Outline, PlannedTask } from "../model/documents.ts";
-import type { Offer } from "../model/inputs.ts";
-import { MOST_THREADS } from "../issue/transitions.ts";
-import { globOf, matcherOf, overlap } from "./globs.ts";
+import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
+import type { HarnessNames } from "../model/inputs.ts";
+import { MAX_THREADS } from "../issue/transitions.ts";
+import { parseGlob, createMatcher, overlap } from "./globs.ts";
 
 /** The tasks that one comes after, directly or not. It is among them itself if it lies on a cycle. */
-export function allBefore<Task extends Pick<PlannedTask, "id" | "after">>(
+export function getAllPrerequisiteIds<Task extends Pick<PlannedTask, "id" | "after">>(
   tasks: Task[],
   { after }: Task,
 ): Set<string> {
@@ -16,16 +16,16 @@ export function allBefore<Task extends Pick<PlannedTask, "id" | "after">>(
   return before;
 }
 
-export interface Choices {
-  offer: Offer;
+export interface PlanChoices {
+  offer: HarnessNames;
   /** Absent where they are not known yet. A role that is missing then fails its task. */
   roles?: string[];
 }
 
-const pairsOf = <Item>(items: Item[]) =>
+const allPairs = <Item>(items: Item[]) =>
   items.flatMap((one, index) => items.slice(index + 1).map((other) => [one, other] as const));
 
-function noSuch(kind: string, name: string, known: string[]): string {
+function describeUnknown(kind: string, name: string, known: string[]): string {
   const near = nearest(name, known);
   const advice = near
     ? `Did you mean \`${near}\`?`
@@ -36,31 +36,31 @@ function noSuch(kind: string, name: string, known: string[]): string {
 }
 
 /** What is wrong with a plan, as plain sentences. A planner's must say what each task owns and when it is done. */
-export function problemsOf(
+export function validatePlan(
   { config, threads }: Issue,
-  { tasks, shared }: Outline,
-  choices: Choices,
+  { tasks, shared }: Plan,
+  choices: PlanChoices,
   { strict = false } = {},
 ): string[] {
   const most = config.plan["max-tasks"];
   if (tasks.length > most)
     return [`The plan has ${tasks.length} tasks, and may have ${most} (\`plan.max-tasks\`).`];
-  if (Math.max(1, tasks.length) + threads.length > MOST_THREADS)
+  if (Math.max(1, tasks.length) + threads.length > MAX_THREADS)
     return [
-      `The plan has ${tasks.length} tasks, and this issue has room for ${MOST_THREADS - threads.length} more threads.`,
+      `The plan has ${tasks.length} tasks, and this issue has room for ${MAX_THREADS - threads.length} more threads.`,
     ];
 
   const ids = tasks.map(({ id }) => id);
-  const before = new Map(tasks.map((task) => [task, allBefore(tasks, task)]));
+  const before = new Map(tasks.map((task) => [task, getAllPrerequisiteIds(tasks, task)]));
   const problems = tasks.flatMap((task, index) => {
     const { id, after, role, owns, done } = task;
-    const harness = task.harness && agentOf(task.harness).harness;
+    const harness = task.harness && parseAgentChoice(task.harness).harness;
     const split = strict && tasks.length > 1;
     return [
       ids.indexOf(id) !== index && "Another task has the same id.",
-      ...after.map((other) => !ids.includes(other) && noSuch("task", other, ids)),
-      harness && !choices.offer.includes(harness) && noSuch("harness", harness, choices.offer),
-      role && choices.roles && !choices.roles.includes(role) && noSuch("role", role, choices.roles),
+      ...after.map((other) => !ids.includes(other) && describeUnknown("task", other, ids)),
+      harness && !choices.offer.includes(harness) && describeUnknown("harness", harness, choices.offer),
+      role && choices.roles && !choices.roles.includes(role) && describeUnknown("role", role, choices.roles),
       split && owns.length === 0 && "It needs `owns`.",
       split && !done && "It needs `done`.",
     ].flatMap((problem) => (problem ? `Task \`${id}\`: ${problem}` : []));
@@ -73,13 +73,13 @@ export function problemsOf(
     );
 
   const common = [...shared, ...config.plan.shared];
-  const isCommon = matcherOf(common);
+  const isCommon = createMatcher(common);
   const isShared = (glob: string) => common.includes(glob) || (!/[*?{]/.test(glob) && isCommon(glob));
   const owners = tasks.map((task) => ({
     task,
-    own: task.owns.filter((glob) => !isShared(glob)).map(globOf),
+    own: task.owns.filter((glob) => !isShared(glob)).map(parseGlob),
   }));
-  for (const [{ task: one, own }, { task: other, own: theirs }] of pairsOf(owners)) {
+  for (const [{ task: one, own }, { task: other, own: theirs }] of allPairs(owners)) {
     if (before.get(one)?.has(other.id) || before.get(other)?.has(one.id)) continue;
     const clash = own.flatMap((a) => theirs.map((b) => [a, b] as const)).find(([a, b]) => overlap(a, b));
     if (!clash) continue;

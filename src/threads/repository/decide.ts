@@ -1,24 +1,24 @@
 import { z } from "zod";
-import { FORMAT, storedAs } from "../model/format.ts";
-import type { Planned } from "../model/effects.ts";
+import { FORMAT, createDocumentParser } from "../model/format.ts";
+import type { PlannedEffect } from "../model/effects.ts";
 import { applyToLandings, type LandingEvent, landingsSchema } from "./landings.ts";
 import { REPOSITORY_MOVES } from "../model/migration.ts";
-import { applyToProofs, type ProofEvent, proofsSchema, showCheck } from "./proofs.ts";
-import { timetableSchema } from "./schedules/documents.ts";
+import { applyToProofs, type ProofEvent, proofsSchema, planTogetherCheck } from "./proofs.ts";
+import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
-import type { Asked } from "./schedules/requests.ts";
+import type { ScheduleAsked } from "./schedules/requests.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
-import { deedOf } from "../model/audit.ts";
+import { buildAuditEntry } from "../model/audit.ts";
 import { landingStoppedCheck } from "../wording/repository/landing.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
 /** A batch is verified again once nothing has moved for this long. */
-const QUIET = 3000;
-const STACKS_QUIET = 300;
+const BATCH_DEBOUNCE_MS = 3000;
+const STACKS_DEBOUNCE_MS = 300;
 
 /** The branch of a merged PR, which stays until the PRs that are based on it have moved. */
-const doomed = z.object({ pull: z.number(), branch: z.string(), head: z.string(), base: z.string() });
+const branchToDelete = z.object({ pull: z.number(), branch: z.string(), head: z.string(), base: z.string() });
 
 /** The files of a worktree in which an agent is at work. */
 const snapshot = z.object({ thread: z.string(), files: z.string() });
@@ -27,31 +27,31 @@ const repositorySchema = z.object({
   format: z.literal(FORMAT),
   ...landingsSchema.shape,
   ...proofsSchema.shape,
-  branchesToDelete: z.array(doomed),
+  branchesToDelete: z.array(branchToDelete),
   snapshots: z.array(snapshot),
-  scheduling: timetableSchema.optional(),
+  scheduling: schedulingSchema.optional(),
 });
 
-export type Doomed = z.output<typeof doomed>;
+export type BranchToDelete = z.output<typeof branchToDelete>;
 export type RepositoryDocument = z.output<typeof repositorySchema>;
 
-export const parseRepository = storedAs(repositorySchema, REPOSITORY_MOVES);
+export const parseRepository = createDocumentParser(repositorySchema, REPOSITORY_MOVES);
 
 export type RepositoryEvent = { installation: number } & (
   | ScheduleEvent
   | LandingEvent
   | ProofEvent
-  | { type: "doomed"; doomed: Doomed }
+  | { type: "doomed"; doomed: BranchToDelete }
   | { type: "branch-deleted"; pull: number }
   | { type: "snapshot"; thread: string; files?: string }
 );
 
 /** Has the repository's stacks and batches looked at again. A search that runs meanwhile gets one successor. */
-export function lookAgain(installation: number, now: number): Planned[] {
+export function planBatchRefresh(installation: number, now: number): PlannedEffect[] {
   return [
     { on: REPOSITORY, effect: { type: "outdated", installation } },
-    { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_QUIET },
-    { on: REPOSITORY, effect: { type: "batches", installation }, at: now + QUIET },
+    { on: REPOSITORY, effect: { type: "stacks", installation }, at: now + STACKS_DEBOUNCE_MS },
+    { on: REPOSITORY, effect: { type: "batches", installation }, at: now + BATCH_DEBOUNCE_MS },
   ];
 }
 
@@ -68,11 +68,11 @@ export function decideRepository(
 }
 
 /** `/schedule` as a button gives it, in no issue. The reply is for the page, and is not posted. */
-export function decideUnposted(
+export function decideScheduleButton(
   stored: RepositoryDocument | undefined,
-  asked: Omit<Asked, "type" | "request"> & {
+  asked: Omit<ScheduleAsked, "type" | "request"> & {
     installation: number;
-    request: Omit<Asked["request"], "issue" | "place">;
+    request: Omit<ScheduleAsked["request"], "issue" | "place">;
   },
   now: number,
 ) {
@@ -81,7 +81,7 @@ export function decideUnposted(
   const [reply] =
     decision?.effects.flatMap(({ effect }) => (effect.type === "notice" ? effect.body : [])) ?? [];
   const effects = decision?.effects.filter(({ effect }) => effect.type !== "notice") ?? [];
-  const deed = deedOf(
+  const deed = buildAuditEntry(
     { login: request.by },
     { via: "dashboard", what: `/schedule ${request.verb}`, text: request.name },
   );
@@ -89,7 +89,11 @@ export function decideUnposted(
 }
 
 /** Nothing when the event changes nothing. */
-function apply(document: RepositoryDocument, event: RepositoryEvent, now: number): Planned[] | undefined {
+function apply(
+  document: RepositoryDocument,
+  event: RepositoryEvent,
+  now: number,
+): PlannedEffect[] | undefined {
   const { installation } = event;
   switch (event.type) {
     case "landing-pinned":
@@ -101,8 +105,8 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
     case "landing-ended": {
       const effects = applyToLandings(document, event, now);
       // The green checks that it gave must not outlive it.
-      const checks = event.unmerged.map((pull) => showCheck(installation, landingStoppedCheck(pull)));
-      return effects && [...effects, ...checks, ...lookAgain(installation, now)];
+      const checks = event.unmerged.map((pull) => planTogetherCheck(installation, landingStoppedCheck(pull)));
+      return effects && [...effects, ...checks, ...planBatchRefresh(installation, now)];
     }
     case "batch-searched":
     case "proof-outdated":
@@ -115,7 +119,7 @@ function apply(document: RepositoryDocument, event: RepositoryEvent, now: number
         ...document.branchesToDelete.filter(({ pull }) => pull !== event.doomed.pull),
         event.doomed,
       ];
-      return lookAgain(installation, now);
+      return planBatchRefresh(installation, now);
     case "branch-deleted":
       document.branchesToDelete = document.branchesToDelete.filter(({ pull }) => pull !== event.pull);
       return [];

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { placeSchema } from "../model/documents.ts";
-import type { Planned } from "../model/effects.ts";
+import { replyTargetSchema } from "../model/documents.ts";
+import type { PlannedEffect } from "../model/effects.ts";
 import { busy, REFUSALS, started } from "../wording/repository/landing.ts";
 
 /** Neither a landing nor the request for one waits longer than this. */
-export const LONGEST_WAIT_MS = 7 * 24 * 3600_000;
+export const MAX_WAIT_MS = 7 * 24 * 3600_000;
 
-const part = z.object({
+const landingPull = z.object({
   number: z.number(),
   /** The head that was asked for. */
   head: z.string(),
@@ -27,11 +27,11 @@ const landing = z.object({
   base: z.string(),
   by: z.string(),
   /** Where it was asked for, and the issue whose document that belongs to. */
-  place: placeSchema,
+  place: replyTargetSchema,
   issue: z.number(),
   startedAt: z.number(),
   /** In the order of their merges. */
-  pulls: z.array(part),
+  pulls: z.array(landingPull),
   /** Where the base must stand: where it stood when asked, or after the latest of these merges. */
   tip: z.string(),
   /** Where it stood before the first merge. Absent until then. */
@@ -43,7 +43,7 @@ const landing = z.object({
   /** The combined commit, once it has passed. */
   proved: z.object({ commit: z.string(), tree: z.string() }).optional(),
   asOne: z.boolean(),
-  integration: part.optional(),
+  integration: landingPull.optional(),
   /** What it has said that it waits for. */
   said: z.array(z.string()),
   lastNotice: z.string().optional(),
@@ -51,7 +51,7 @@ const landing = z.object({
 });
 
 /** When a command was taken, by Coppice's clock, and when it was written, by GitHub's. A button has only the first. */
-const asked = z.object({ at: z.number(), writtenAt: z.number().optional() });
+const commandTime = z.object({ at: z.number(), writtenAt: z.number().optional() });
 
 /** A `/land all` that waits for verdicts, and the heads that it is about. */
 const pinned = z.object({
@@ -66,36 +66,41 @@ export const landingsSchema = z.object({
   landingsEnded: z.number().default(0),
   pinned: z.array(pinned).default([]),
   /** The latest `/land stop` for each base. It also holds for an earlier `/land` whose landing has not begun. */
-  stops: z.array(asked.extend({ base: z.string() })).default([]),
+  stops: z.array(commandTime.extend({ base: z.string() })).default([]),
 });
 
 export type Landing = z.output<typeof landing>;
-export type Asked = z.output<typeof asked>;
-export type Pinned = z.output<typeof pinned>;
+export type CommandTime = z.output<typeof commandTime>;
+export type PinnedHeads = z.output<typeof pinned>;
 type Landings = z.output<typeof landingsSchema>;
 
 export type LandingEvent =
-  | { type: "landing-pinned"; pinned: Pinned }
+  | { type: "landing-pinned"; pinned: PinnedHeads }
   | { type: "landing-refused"; id: string }
-  | { type: "landing-asked"; landing: Landing; asked: Asked; leftOut?: string }
+  | { type: "landing-asked"; landing: Landing; asked: CommandTime; leftOut?: string }
   | { type: "landing-moved"; landing: Landing; say?: string }
   /** Without `by`, it only refuses earlier requests, and a landing that is under way goes on. */
-  | { type: "landing-stop-asked"; base: string; by?: string; asked: Asked }
+  | { type: "landing-stop-asked"; base: string; by?: string; asked: CommandTime }
   /** `unmerged`: the open PRs that have the landing's green check. */
-  | { type: "landing-ended"; id: string; say: string; unmerged: Pinned["heads"] };
+  | { type: "landing-ended"; id: string; say: string; unmerged: PinnedHeads["heads"] };
 
 /** Comments on different PRs can be taken out of order, so a stop counts if it is the later by either clock. */
-export function wasStopped(document: Landings | undefined, base: string, { at, writtenAt }: Asked): boolean {
+export function wasStopped(
+  document: Landings | undefined,
+  base: string,
+  { at, writtenAt }: CommandTime,
+): boolean {
   const stop = document?.stops.find((one) => one.base === base);
   return stop !== undefined && (stop.at >= at || (stop.writtenAt ?? 0) > (writtenAt ?? Infinity));
 }
 
 /** Its PRs, and the integration PR once there is one. */
-export const partsOf = ({ pulls, integration }: Landing) => (integration ? [...pulls, integration] : pulls);
+export const getLandingPulls = ({ pulls, integration }: Landing) =>
+  integration ? [...pulls, integration] : pulls;
 
 /** A landing gives its own PRs their `coppice / together`. */
 export function isLanding(document: Landings | undefined, number: number): boolean {
-  return (document?.landings ?? []).flatMap(partsOf).some((one) => one.number === number);
+  return (document?.landings ?? []).flatMap(getLandingPulls).some((one) => one.number === number);
 }
 
 /** Nothing when the event changes nothing. */
@@ -103,16 +108,16 @@ export function applyToLandings(
   document: Landings,
   event: LandingEvent & { installation: number },
   now: number,
-): Planned[] | undefined {
+): PlannedEffect[] | undefined {
   const { installation } = event;
   const { landings } = document;
-  const land = (base: string): Planned => ({ effect: { type: "land", installation, base } });
-  const say = (speaker: Landing, topic: string | number, body: string): Planned => {
+  const land = (base: string): PlannedEffect => ({ effect: { type: "land", installation, base } });
+  const say = (speaker: Landing, topic: string | number, body: string): PlannedEffect => {
     const { issue, place, lastNotice: after } = speaker;
     const id = (speaker.lastNotice = `${speaker.id}-${topic}`);
     return { on: issue, effect: { type: "notice", id, after, place, body, at: now } };
   };
-  const isRecent = ({ at }: { at: number }) => now - at <= LONGEST_WAIT_MS;
+  const isRecent = ({ at }: { at: number }) => now - at <= MAX_WAIT_MS;
   const pinnedBut = (id: string) => document.pinned.filter((one) => one.id !== id && isRecent(one));
 
   switch (event.type) {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Planned } from "../model/effects.ts";
+import type { PlannedEffect } from "../model/effects.ts";
 import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
 import { pendingCheck } from "../wording/repository/batch.ts";
 
@@ -40,7 +40,7 @@ export type ProofEvent =
   | { type: "batches-verified"; bases: string[] };
 
 /** One effect writes a PR's check, and the latest wins, so checks reach GitHub in the order of their decisions. */
-export const showCheck = (installation: number, check: TogetherCheck): Planned => ({
+export const planTogetherCheck = (installation: number, check: TogetherCheck): PlannedEffect => ({
   effect: { type: "together-check", installation, number: check.number, check },
 });
 
@@ -51,14 +51,14 @@ export function applyToProofs(
   document: Proofs,
   event: ProofEvent & { installation: number },
   now: number,
-): Planned[] | undefined {
+): PlannedEffect[] | undefined {
   const { installation } = event;
-  const show = (checks: TogetherCheck[]) => checks.map((check) => showCheck(installation, check));
+  const show = (checks: TogetherCheck[]) => checks.map((check) => planTogetherCheck(installation, check));
 
   switch (event.type) {
     case "batch-searched":
       // The base may have moved since the job looked.
-      return [...show(searched(document, event)), { effect: { type: "outdated", installation } }];
+      return [...show(recordSearch(document, event)), { effect: { type: "outdated", installation } }];
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
       if (!known || JSON.stringify(known) !== JSON.stringify(event.proof)) return undefined;
@@ -89,7 +89,7 @@ export function applyToProofs(
 }
 
 /** Gives the checks to show. A pass that is out of date as it comes turns nothing green. */
-function searched(
+function recordSearch(
   document: Proofs,
   { proof: found, isCurrent, checks }: Extract<ProofEvent, { type: "batch-searched" }>,
 ): TogetherCheck[] {

@@ -1,20 +1,20 @@
 import { z } from "zod";
 import type { Run, Thread } from "../model/documents.ts";
 
-export interface Span {
+export interface CommitRange {
   from: string;
   to: string;
 }
 
 /** Only workers have git, so the dashboard asks one for a diff, and finds it in a memo. */
-export const diffMemo = (repo: number, { from, to }: Span) => `diff:${repo}:${from}:${to}`;
+export const diffCacheKey = (repo: number, { from, to }: CommitRange) => `diff:${repo}:${from}:${to}`;
 
 export const diffSchema = z.union([z.object({ patch: z.string() }), z.object({ gone: z.literal(true) })]);
 
-export const spanOfRun = ({ from, work }: Run): Span | undefined => work && { from, to: work.files };
+export const getRunRange = ({ from, work }: Run): CommitRange | undefined => work && { from, to: work.files };
 
 /** All that the thread has saved, pushed or not. */
-export function spanOfBranch({ checks: { verdict }, base, work }: Thread): Span | undefined {
+export function getBranchRange({ checks: { verdict }, base, work }: Thread): CommitRange | undefined {
   const from = verdict?.base ?? base.commit;
   return from && work ? { from, to: work.files } : undefined;
 }

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { Issue, Thread } from "../model/documents.ts";
-import { isSettled, type State, STATES, stateOf } from "../model/state.ts";
-import { summaryOf } from "../wording/status.ts";
+import { isSettled, type State, STATES, getState } from "../model/state.ts";
+import { summarizeState } from "../wording/status.ts";
 
 /** The parts of the inbox, the most urgent first. */
-export const SHELVES = ["needs-you", "working", "in-review", "paused", "settled"] as const;
-export type Shelf = (typeof SHELVES)[number];
+export const SECTIONS = ["needs-you", "working", "in-review", "paused", "settled"] as const;
+export type Section = (typeof SECTIONS)[number];
 
-export const SHELF_NAMES: Record<Shelf, string> = {
+export const SECTION_NAMES: Record<Section, string> = {
   "needs-you": "Needs you",
   working: "Working",
   "in-review": "In review",
@@ -15,7 +15,7 @@ export const SHELF_NAMES: Record<Shelf, string> = {
   settled: "Settled",
 };
 
-const SHELF_OF: Record<State, Shelf> = {
+const SECTION_BY_STATE: Record<State, Section> = {
   "needs-you": "needs-you",
   failed: "needs-you",
   queued: "working",
@@ -26,9 +26,9 @@ const SHELF_OF: Record<State, Shelf> = {
   snoozed: "paused",
   settled: "settled",
 };
-const LONGEST_REASON = 300;
+const MAX_REASON_LENGTH = 300;
 
-const line = z.object({
+const threadSummary = z.object({
   id: z.string(),
   state: z.enum(STATES),
   harness: z.string(),
@@ -49,38 +49,38 @@ const line = z.object({
 });
 
 /** What lists show of an issue, so that they need not read its document. */
-export const cardSchema = z.object({
+export const issueSummarySchema = z.object({
   repo: z.number(),
   number: z.number(),
   title: z.string(),
-  shelf: z.enum(SHELVES),
+  shelf: z.enum(SECTIONS),
   at: z.number(),
-  threads: z.array(line),
+  threads: z.array(threadSummary),
 });
 
-export type Card = z.output<typeof cardSchema>;
-export type Line = z.output<typeof line>;
+export type IssueSummary = z.output<typeof issueSummarySchema>;
+export type ThreadSummary = z.output<typeof threadSummary>;
 
-export function lineOf(issue: Issue, thread: Thread): Line {
+export function summarizeThread(issue: Issue, thread: Thread): ThreadSummary {
   const { id, agent, name, pull, source, delegation, kind } = thread;
   const delegator = delegation?.by.at(-1);
   const forkOf = source && "thread" in source ? source.thread : undefined;
   return {
     id,
-    state: stateOf(thread),
+    state: getState(thread),
     harness: agent.harness,
     name: name ?? (kind === "planner" ? "Planner" : undefined),
-    reason: summaryOf(issue, thread).slice(0, LONGEST_REASON),
+    reason: summarizeState(issue, thread).slice(0, MAX_REASON_LENGTH),
     pull: pull?.number,
     from: forkOf ? { thread: forkOf, how: "fork" } : delegator && { ...delegator, how: "child" },
   };
 }
 
 /** An issue lies on the shelf of its most urgent thread. Nothing for one that has no thread. */
-export function cardOf(issue: Issue): Card | undefined {
+export function summarizeIssue(issue: Issue): IssueSummary | undefined {
   const { key, threads } = issue;
-  const lines = threads.map((thread) => lineOf(issue, thread));
-  const shelf = SHELVES.find((one) => lines.some(({ state }) => SHELF_OF[state] === one));
+  const lines = threads.map((thread) => summarizeThread(issue, thread));
+  const shelf = SECTIONS.find((one) => lines.some(({ state }) => SECTION_BY_STATE[state] === one));
   const named = threads.findLast((thread) => !isSettled(thread)) ?? threads.at(-1);
   if (!shelf || !named) return undefined;
   const at = Math.max(...threads.map(({ touchedAt }) => touchedAt));
@@ -92,7 +92,7 @@ const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 
 /** A text's words in lower case, each after one space. So one such text holds another where that begins a word. */
-export function termsOf(text: string): string {
+export function toSearchTerms(text: string): string {
   const words = text
     .normalize("NFKC")
     .toLowerCase()
@@ -102,7 +102,7 @@ export function termsOf(text: string): string {
 }
 
 /** What a search looks in. */
-export function wordsOf({ number, title, threads }: Card): string {
+export function getSearchText({ number, title, threads }: IssueSummary): string {
   const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [id, state, harness, name, pull]);
-  return termsOf([number, title, ...ofThreads].join(" "));
+  return toSearchTerms([number, title, ...ofThreads].join(" "));
 }

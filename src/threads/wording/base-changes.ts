@@ -1,17 +1,17 @@
-import { short } from "../../text/words.ts";
+import { shortSha } from "../../text/words.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { paragraphs } from "./format.ts";
 
 const purged = (base: string, commit: string) =>
-  `commit ${short(commit)}, which a forced push took out of ${code(base)}`;
+  `commit ${shortSha(commit)}, which a forced push took out of ${code(base)}`;
 
-export const holdsPurged = (pull: number, base: string, commit: string) =>
-  `#${pull} holds ${purged(base, commit)}, and merging it would put that back. On an agent's PR, \`/sync\` moves the later changes to a new PR. By hand, ${code(`git rebase --onto origin/${base} ${short(commit)}`)} keeps only the commits after it. If it is meant to come back, merge the PR yourself.`;
+export const containsPurgedCommit = (pull: number, base: string, commit: string) =>
+  `#${pull} holds ${purged(base, commit)}, and merging it would put that back. On an agent's PR, \`/sync\` moves the later changes to a new PR. By hand, ${code(`git rebase --onto origin/${base} ${shortSha(commit)}`)} keeps only the commits after it. If it is meant to come back, merge the PR yourself.`;
 
 export const cannotMove = (base: string, commit: string) =>
   `The work builds on ${purged(base, commit)}, and conflicts with ${code(base)} as it is now. Nothing was pushed. \`/retry --fresh\` starts again from the new ${code(base)}.`;
 
-export const leftPurged = (
+export const movedOffPurgedCommit = (
   thread: string,
   base: string,
   moved: { purged: string; work?: unknown },

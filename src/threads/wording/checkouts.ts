@@ -1,30 +1,34 @@
-import { code, fenced, inline } from "../../text/markdown/escape.ts";
+import { code, fenced, escapeInline } from "../../text/markdown/escape.ts";
 import { paragraphs } from "./format.ts";
 
-const MOST_NAMED = 10;
+const MAX_LISTED = 10;
 
-interface Lack {
+interface MissingItem {
   kind: "submodule" | "lfs";
   path: string;
   why: string;
 }
 
-function listOf(lacks: Lack[], name: (path: string) => string, reason: (why: string) => string): string {
+function formatMissing(
+  lacks: MissingItem[],
+  name: (path: string) => string,
+  reason: (why: string) => string,
+): string {
   const lines = lacks
-    .slice(0, MOST_NAMED)
+    .slice(0, MAX_LISTED)
     .map(
       ({ kind, path, why }) =>
         `- The ${kind === "lfs" ? "Git LFS file" : "submodule"} ${name(path)}: ${reason(why)}.`,
     );
-  return [...lines, ...(lacks.length > MOST_NAMED ? [`- ${lacks.length - MOST_NAMED} more.`] : [])].join(
+  return [...lines, ...(lacks.length > MAX_LISTED ? [`- ${lacks.length - MAX_LISTED} more.`] : [])].join(
     "\n",
   );
 }
 
-export const checkoutIncomplete = (lacks: Lack[]) =>
+export const checkoutIncomplete = (lacks: MissingItem[]) =>
   paragraphs(
     "The checkout is incomplete, so the agent did not start. This could not be fetched:",
-    listOf(lacks, code, inline),
+    formatMissing(lacks, code, escapeInline),
     lacks.some(({ kind }) => kind === "submodule") &&
       "To go without a submodule, give it `update = none` in `.gitmodules` on the default branch.",
     lacks.some(({ kind }) => kind === "lfs") &&
@@ -32,17 +36,17 @@ export const checkoutIncomplete = (lacks: Lack[]) =>
   );
 
 /** Plain text, for a log or an agent. */
-export const notFetched = (lacks: Lack[]) =>
-  lacks.length > 0 ? `Not in this checkout:\n${listOf(lacks, String, String)}` : undefined;
+export const notFetched = (lacks: MissingItem[]) =>
+  lacks.length > 0 ? `Not in this checkout:\n${formatMissing(lacks, String, String)}` : undefined;
 
-export const WITHHELD =
+export const INCLUDED_FILES_WITHHELD =
   "The files of .worktreeinclude are not in this checkout, because it holds code from outside the repository.";
 
 export const ABOUT_SUBMODULES =
   "The submodules are checked out. You may move one to another commit of its own repository, with `git checkout` in its folder. Edits and commits inside one cannot be part of the pull request.";
 
 export function includedMissing(folder: string, names: string[]): string {
-  return `\`.worktreeinclude\` names ${names.slice(0, MOST_NAMED).map(code).join(", ")}, which the folder ${code(folder)} in Coppice's data folder lacks. The work goes on without. Whoever runs Coppice can add what is missing there.`;
+  return `\`.worktreeinclude\` names ${names.slice(0, MAX_LISTED).map(code).join(", ")}, which the folder ${code(folder)} in Coppice's data folder lacks. The work goes on without. Whoever runs Coppice can add what is missing there.`;
 }
 
 export function includedRefused(folder: string, why: "another-repository" | "too-large"): string {

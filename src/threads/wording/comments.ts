@@ -9,7 +9,7 @@ export function withCommandForm(text: string, bare: boolean): string {
 }
 
 /** GitHub takes 65,536 characters, and a comment's marker comes on top of this. */
-const LONGEST_COMMENT = 65_000;
+const MAX_COMMENT_BYTES = 65_000;
 
 export const asComment = (text: string, bare: boolean) =>
-  cut(withCommandForm(text, bare), LONGEST_COMMENT, "start");
+  cut(withCommandForm(text, bare), MAX_COMMENT_BYTES, "start");

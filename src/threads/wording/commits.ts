@@ -1,12 +1,12 @@
 import { firstLine } from "../../text/words.ts";
 import type { Thread } from "../model/documents.ts";
 import { cutMiddle } from "../../text/cut.ts";
-import { plain } from "../../text/markdown/escape.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
 import { splitTitle } from "../../text/commit-subjects.ts";
 import { paragraphs } from "./format.ts";
-import { titleFrom, titleOf } from "./pull.ts";
+import { toTitle, getPullTitle } from "./pull.ts";
 
-export function commitMessageOf(thread: Thread, lastMessage: string): string {
+export function buildCommitMessage(thread: Thread, lastMessage: string): string {
   const { title, rest: summary } = splitTitle(lastMessage);
   const { origin, text = "" } = thread.runs.at(-1)?.message ?? {};
   const subjects: Partial<Record<string, string>> = {
@@ -17,15 +17,15 @@ export function commitMessageOf(thread: Thread, lastMessage: string): string {
     results: "Bring in the delegated work",
   };
   const asked = subjects[origin ?? ""] ?? firstLine(text.trim());
-  const subject = titleFrom(title ?? ((origin !== "task" && asked) || titleOf(thread)), title ? 100 : 72);
-  return plain(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
+  const subject = toTitle(title ?? ((origin !== "task" && asked) || getPullTitle(thread)), title ? 100 : 72);
+  return escapePlainText(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
 /** For one commit in place of all that are not pushed. It is named after the work, and not after what mended it. */
-export function joinedMessageOf(thread: Thread): string {
+export function buildSquashMessage(thread: Thread): string {
   const { runs, pushed } = thread;
   const since = runs.findLastIndex(({ from }) => from === pushed);
   const run = runs.slice(Math.max(0, since)).find(({ outcome }) => outcome === "done");
   const told = paragraphs(run?.title && `Title: ${run.title}`, run?.summary);
-  return commitMessageOf({ ...thread, runs: runs.slice(0, run?.number) }, told);
+  return buildCommitMessage({ ...thread, runs: runs.slice(0, run?.number) }, told);
 }

@@ -1,7 +1,7 @@
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { defuse } from "../../text/triggers.ts";
-import { fenced, unquoted } from "../../text/markdown/escape.ts";
-import { visible } from "../../text/markdown/visible.ts";
+import { disableTriggers } from "../../text/triggers.ts";
+import { fenced, escapeMarkdown } from "../../text/markdown/escape.ts";
+import { visibleText } from "../../text/markdown/visible.ts";
 import { paragraphs } from "./format.ts";
 
 /** How a repository wants its commits and PRs to read. */
@@ -17,7 +17,7 @@ export interface Conventions {
 }
 
 /** What the agent is asked for. The template is filled in once, for the PR that is still to open. */
-export function askedOf(
+export function describeConventions(
   { conventional, style, examples, template }: Conventions,
   { opens }: { opens: boolean },
 ): string {
@@ -35,7 +35,7 @@ export function askedOf(
   );
 }
 
-const wordsOf = (line: string) =>
+const normalizeLine = (line: string) =>
   line
     .toLowerCase()
     .replace(/\[[ x]\]/, "")
@@ -45,16 +45,16 @@ const HEADING = /^ {0,3}#{1,6} /;
 const CHECKBOX = /^ {0,3}[-*+] \[[ x]\] /i;
 
 /** Gives a test of whether a summary has a line of the template, perhaps with more after it. */
-function linesIn(summary: string) {
-  const own = summary.split("\n").map(wordsOf);
-  return (line: string) => own.some((one) => one.startsWith(wordsOf(line)));
+function createLineMatcher(summary: string) {
+  const own = summary.split("\n").map(normalizeLine);
+  return (line: string) => own.some((one) => one.startsWith(normalizeLine(line)));
 }
 
 /** The sections and checkboxes that a summary has left out. */
-function leftOut(template: string, summary: string): string {
-  const has = linesIn(summary);
+function getMissingSections(template: string, summary: string): string {
+  const has = createLineMatcher(summary);
   let isMissing = false;
-  const lines = visible(template)
+  const lines = visibleText(template)
     .split("\n")
     .filter((line) => {
       if (HEADING.test(line)) isMissing = !has(line);
@@ -64,37 +64,37 @@ function leftOut(template: string, summary: string): string {
 }
 
 /** Whether a summary is the template, filled in: it has most of its headings and checkboxes, or else of its lines. */
-export function fills(summary: string, template: string): boolean {
-  const lines = visible(template).split("\n").filter(wordsOf);
+export function followsTemplate(summary: string, template: string): boolean {
+  const lines = visibleText(template).split("\n").filter(normalizeLine);
   const landmarks = lines.filter((line) => HEADING.test(line) || CHECKBOX.test(line));
   const wanted = landmarks.length > 0 ? landmarks : lines;
-  return wanted.filter(linesIn(summary)).length * 2 >= wanted.length;
+  return wanted.filter(createLineMatcher(summary)).length * 2 >= wanted.length;
 }
 
-const MOST = 14_000;
+const MAX_BYTES = 14_000;
 
 /**
  * The part of a new PR's description that is the people's to edit from then on: the template, filled in or blank.
  * Only the template's own lines keep their HTML and images.
  */
-export function filledIn(template: string, summary?: string): string {
-  if (summary === undefined) return cut(defuse(template), MOST, "start");
+export function fillTemplate(template: string, summary?: string): string {
+  if (summary === undefined) return cut(disableTriggers(template), MAX_BYTES, "start");
   const markup = new Set(
-    visible(template)
+    visibleText(template)
       .split("\n")
       .filter((line) => /<\/?[a-z]|!\[/i.test(line)),
   );
-  const blank = cut(defuse(leftOut(template, summary)), MOST / 2, "start");
-  for (let room = MOST; ; room /= 2) {
+  const blank = cut(disableTriggers(getMissingSections(template, summary)), MAX_BYTES / 2, "start");
+  for (let room = MAX_BYTES; ; room /= 2) {
     const parts = [""];
-    for (const line of cutMiddle(visible(summary), Math.floor(room)).split("\n")) {
+    for (const line of cutMiddle(visibleText(summary), Math.floor(room)).split("\n")) {
       if (markup.has(line)) parts.push(line, "");
       else parts.push(`${parts.pop()}${line}\n`);
     }
     const text = paragraphs(
-      ...parts.map((part, index) => (index % 2 === 1 ? defuse(part) : unquoted(part))),
+      ...parts.map((part, index) => (index % 2 === 1 ? disableTriggers(part) : escapeMarkdown(part))),
       blank,
     );
-    if (Buffer.byteLength(text) <= MOST) return text;
+    if (Buffer.byteLength(text) <= MAX_BYTES) return text;
   }
 }

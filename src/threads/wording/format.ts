@@ -1,17 +1,18 @@
-import { counted } from "../../text/words.ts";
+import { formatCount } from "../../text/words.ts";
 import type { Agent, Thread } from "../model/documents.ts";
 import { code } from "../../text/markdown/escape.ts";
 
-export { counted as count } from "../../text/words.ts";
+export { formatCount as count } from "../../text/words.ts";
 
-export const moment = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-export const agentName = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
+export const formatTime = (time: number) =>
+  `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+export const formatAgent = ({ harness, model }: Agent) => code(model ? `${harness}:${model}` : harness);
 
-export function dollars(amount: number): string {
+export function formatDollars(amount: number): string {
   return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
 }
 
-export function timeSpan(milliseconds: number): string {
+export function formatDuration(milliseconds: number): string {
   const seconds = Math.round(milliseconds / 1000);
   if (seconds < 1) return "under 1 s";
   if (seconds < 60) return `${seconds} s`;
@@ -20,8 +21,8 @@ export function timeSpan(milliseconds: number): string {
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-export function diffSize(diff: NonNullable<Thread["publishing"]["diff"]>): string {
-  return `+${diff.added} −${diff.removed} in ${counted(diff.files, "file")}`;
+export function formatDiffSize(diff: NonNullable<Thread["publishing"]["diff"]>): string {
+  return `+${diff.added} −${diff.removed} in ${formatCount(diff.files, "file")}`;
 }
 
 export function table(head: string[], rows: string[][]): string {

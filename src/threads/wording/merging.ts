@@ -1,12 +1,12 @@
 import type { Thread } from "../model/documents.ts";
 import { cut } from "../../text/cut.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
-import { fileList, hunksOf } from "./repository/batch.ts";
+import { fileList, formatHunks } from "./repository/batch.ts";
 import { count, paragraphs } from "./format.ts";
 
 /** A PR by its number, or a branch by its name. */
 type Other = number | string;
-const named = (other: Other) => (typeof other === "number" ? `#${other}` : code(other));
+const formatOther = (other: Other) => (typeof other === "number" ? `#${other}` : code(other));
 
 const MAX_REMOVED_LENGTH = 4000;
 
@@ -19,22 +19,22 @@ export const notStackable = (pull: number, why: "missing" | "outside" | "circle"
     circle: `#${pull} is stacked on this PR, or is this PR. Name another.`,
   })[why];
 
-export const notUnasked = (other: Other) =>
-  `This PR does not fit with ${named(other)}. It is approved or queued, so Coppice leaves it as it is. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` mends it.`;
+export const leftUnmerged = (other: Other) =>
+  `This PR does not fit with ${formatOther(other)}. It is approved or queued, so Coppice leaves it as it is. \`${typeof other === "number" ? `/stack #${other}` : "/sync"}\` mends it.`;
 
 export const cleanlyMerged = (other: Other, changed: boolean) =>
   changed
-    ? `Merged ${named(other)} into this branch, with no agent. It is pushed once it has been checked.`
-    : `This branch holds all of ${named(other)} already.`;
+    ? `Merged ${formatOther(other)} into this branch, with no agent. It is pushed once it has been checked.`
+    : `This branch holds all of ${formatOther(other)} already.`;
 
 export const stillConflicts = (files: { path: string; hunks: string }[]) =>
   paragraphs(
     `Nothing is pushed yet, because ${fileList(files.map(({ path }) => path))} still conflict${files.length > 1 ? "" : "s"}. Add \`/resolve ours|theirs [path]\` for the rest, or give them to the agent with \`/sync\`.`,
-    hunksOf(files),
+    formatHunks(files),
   );
 
 export const problemWith = (other: Other, conflicts: boolean) =>
-  `This PR ${conflicts ? "conflicts" : "fails together"} with ${named(other)}.`;
+  `This PR ${conflicts ? "conflicts" : "fails together"} with ${formatOther(other)}.`;
 
 export const mergedIntoParent = (pull: number, parent: number) =>
   `#${pull} was merged into #${parent}, and has not reached the base yet. Close this issue when #${parent} merges.`;
@@ -43,13 +43,13 @@ export const mergeSubject = (other: string | undefined, branch: string) => `Merg
 
 export const MERGE_ABORTED = "It aborted the merge, which begins again at its next run.";
 
-export function removedOf(removed: NonNullable<Thread["merges"]["removedLines"]>): string {
+export function formatRemovedLines(removed: NonNullable<Thread["merges"]["removedLines"]>): string {
   let room = MAX_REMOVED_LENGTH;
   const parts = removed.map(({ other, path, count: total, lines }) =>
     total === undefined
-      ? `${fileList([path])} is not as ${named(other)} made it.`
+      ? `${fileList([path])} is not as ${formatOther(other)} made it.`
       : paragraphs(
-          `${fileList([path])} loses ${count(total, "line")} that ${named(other)} added${total > lines.length ? ", such as" : ""}:`,
+          `${fileList([path])} loses ${count(total, "line")} that ${formatOther(other)} added${total > lines.length ? ", such as" : ""}:`,
           fenced(lines.join("\n")),
         ),
   );

@@ -1,26 +1,26 @@
-import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { short } from "../../text/words.ts";
-import { headlineOf } from "../../checks/verdict.ts";
-import type { Call, Message, Run, Thread } from "../model/documents.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { shortSha } from "../../text/words.ts";
+import { formatHeadline } from "../../checks/verdict.ts";
+import type { HumanHold, Message, Run, Thread } from "../model/documents.ts";
 import { cut, cutMiddle } from "../../text/cut.ts";
-import { code, fenced, inline, quote } from "../../text/markdown/escape.ts";
+import { code, fenced, escapeInline, quote } from "../../text/markdown/escape.ts";
 import { count, paragraphs } from "./format.ts";
-import { waysPast } from "./spending.ts";
+import { getBudgetNextSteps } from "./spending.ts";
 
-const COMMENT_TEXT = 50_000;
+const MAX_QUOTE_BYTES = 50_000;
 
 /** Quoting makes text longer, so it is cut until the quote fits. */
-export function quoted(text: string, most = COMMENT_TEXT): string {
+export function quoted(text: string, most = MAX_QUOTE_BYTES): string {
   for (let room = most; ; room = Math.floor(room / 2)) {
     const result = quote(cutMiddle(text.trim() || "(no text)", room));
     if (Buffer.byteLength(result) <= most || room < 400) return result;
   }
 }
 
-export const logOf = (log: string, most = 6000) =>
+export const formatLog = (log: string, most = 6000) =>
   log.trim() ? fenced(cut(log.trim(), most, "end")) : undefined;
 
-export const WAYS_ON = {
+export const NEXT_STEPS = {
   "needs-you": "`/agent <text>` tells the agent what to do, and `/resume` goes on as before.",
   failed: "`/retry` tries again.",
   answer: "`/agent <text>` answers it, and `/resume` lets it decide for itself.",
@@ -28,31 +28,31 @@ export const WAYS_ON = {
     "`/allow` grants this once, `/allow all` grants all until the task is done, and `/deny [text]` refuses.",
 };
 
-export function waysOn({ state, wants, limit }: Call): string {
-  return limit ? waysPast(limit) : WAYS_ON[wants ?? state];
+export function getNextSteps({ state, wants, limit }: HumanHold): string {
+  return limit ? getBudgetNextSteps(limit) : NEXT_STEPS[wants ?? state];
 }
 
 /** A command that names no thread goes to a child's parent, so advice about a child names it. */
-export const aimedAt = (thread: Thread | undefined, advice: string) =>
+export const withThreadId = (thread: Thread | undefined, advice: string) =>
   thread?.kind === "child" ? advice.replaceAll(/`\/(agent|resume|retry|stop)\b/g, `$& ${thread.id}`) : advice;
 
-export function callFor(login: string, thread: Thread, call: Call): string {
+export function formatHoldNotice(login: string, thread: Thread, call: HumanHold): string {
   const what = call.state === "failed" ? "failed" : "needs you";
   return paragraphs(
     `@${login} Thread \`${thread.id}\` ${what}. ${call.reason}`,
-    aimedAt(thread, waysOn(call)),
+    withThreadId(thread, getNextSteps(call)),
   );
 }
 
-export function answerOf({ pushed, checks: { verdict }, pull }: Thread, run: Run): string {
+export function formatRunResult({ pushed, checks: { verdict }, pull }: Thread, run: Run): string {
   const changed = pushed !== undefined && run.outcome === "done" && run.work?.head !== run.from;
   const result = changed
-    ? `pushed ${pushed} to #${pull?.number}.${verdict?.commit === pushed ? ` ${headlineOf(verdict)}.` : ""}`
+    ? `pushed ${pushed} to #${pull?.number}.${verdict?.commit === pushed ? ` ${formatHeadline(verdict)}.` : ""}`
     : "changed no files.";
   return paragraphs(`@${run.message.by} Run ${run.number} ${result}`, quoted(run.summary ?? ""));
 }
 
-export function answerTo({ by }: Pick<Message, "by">, answer: string, failed: boolean): string {
+export function formatAnswer({ by }: Pick<Message, "by">, answer: string, failed: boolean): string {
   if (failed) return paragraphs(`@${by} Your question got no answer. ${answer}`, "`/ask <text>` asks again.");
   return paragraphs(`@${by}`, quoted(answer));
 }
@@ -108,10 +108,10 @@ export const tooManyRuns = (most: number) =>
 
 /** A reason may quote a harness, so of its markup only a setting's name stays code. */
 const withNames = (reason: string) =>
-  inline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
+  escapeInline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
 
 export function agentFailed(reason: string, log: string, refusedHosts: string[]): string {
-  return paragraphs(withNames(cut(reason, 2000, "start")), logOf(log), hostsRefused(refusedHosts));
+  return paragraphs(withNames(cut(reason, 2000, "start")), formatLog(log), hostsRefused(refusedHosts));
 }
 
 export function setupFailed(
@@ -121,8 +121,8 @@ export function setupFailed(
   config: RepositoryConfig,
 ): string {
   return paragraphs(
-    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in ${configFile(config)}.`,
-    logOf(log),
+    `The setup command ${code(command)} ended with ${ending}, so the agent did not start. It is \`setup\` in ${formatConfigPath(config)}.`,
+    formatLog(log),
     hostsRefused(refusedHosts),
   );
 }
@@ -133,7 +133,7 @@ function hostsRefused(hosts: string[]): string | undefined {
 }
 
 export const leftUnfinished = (what: string) =>
-  `The agent ended with its work half done (${inline(what)}), so nothing was pushed. Its files are kept.`;
+  `The agent ended with its work half done (${escapeInline(what)}), so nothing was pushed. Its files are kept.`;
 
 export const EMPTY_REPOSITORY =
   "The repository has no commits, so there is nothing to start from. Push a first commit.";
@@ -141,20 +141,20 @@ export const FRESH_BUT_SHARED =
   "A person has pushed to this branch, and `--fresh` would undo that. `/retry` goes on from their commits.";
 
 export const noSuchBase = (branch: string, config: RepositoryConfig) =>
-  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run, and \`base\` in ${configFile(config)} names one for all threads.`;
+  `The base branch ${code(branch)} does not exist. \`/agent --base <branch> <text>\` names another before the first run, and \`base\` in ${formatConfigPath(config)} names one for all threads.`;
 
 export const commitGone = (commit: string) =>
-  `Commit ${short(commit)} is no longer on GitHub, so the thread cannot go on from it.`;
+  `Commit ${shortSha(commit)} is no longer on GitHub, so the thread cannot go on from it.`;
 
 export const pushRefused = (branch: string, reason: string) =>
   paragraphs(
     `GitHub refused the push to ${code(branch)}. The work is kept. If you lift the cause, \`/resume\` pushes it as it is; if the agent should change it, use \`/retry\`.`,
-    logOf(reason),
+    formatLog(reason),
     /workflow/i.test(reason) && "To let agents change workflows, give the App the Workflows permission.",
   );
 
 export const gaveUp = (doing: string, error: string) =>
-  paragraphs(`Coppice could not ${doing}:`, logOf(error));
+  paragraphs(`Coppice could not ${doing}:`, formatLog(error));
 
 export const separated = (number: number) =>
   `Opened #${number} for it, with this thread's context. An agent starts there.`;

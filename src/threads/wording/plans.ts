@@ -1,15 +1,15 @@
-import type { Issue, Outline, PlannedTask } from "../model/documents.ts";
-import { tasksOf } from "../plans/tasks.ts";
-import { isMerged, isSettled, stateOf } from "../model/state.ts";
+import type { Issue, Plan, PlannedTask } from "../model/documents.ts";
+import { getTaskThreads } from "../plans/tasks.ts";
+import { isMerged, isSettled, getState } from "../model/state.ts";
 import { cut } from "../../text/cut.ts";
-import { code, fenced, inline } from "../../text/markdown/escape.ts";
-import { agentName, count, paragraphs, table } from "./format.ts";
+import { code, fenced, escapeInline } from "../../text/markdown/escape.ts";
+import { formatAgent, count, paragraphs, table } from "./format.ts";
 import { quoted } from "./notices.ts";
 
 /** Bytes. A plan that is put to people is shown whole if it fits in a comment, and otherwise its longest cells are cut. */
-const MOST = 62_000;
+const MAX_PROPOSAL_BYTES = 62_000;
 
-const listOf = (names: string[], room = 2000) => {
+const formatNames = (names: string[], room = 2000) => {
   const shown = names.map(code).filter((name) => (room -= Buffer.byteLength(name) + 2) >= 0);
   return [...shown, ...(shown.length < names.length ? [`and ${names.length - shown.length} more`] : [])].join(
     ", ",
@@ -17,7 +17,7 @@ const listOf = (names: string[], room = 2000) => {
 };
 
 /** Ids hold nothing that Mermaid would read, but one such as `end` cannot name a node. */
-function graphOf(
+function formatGraph(
   tasks: Pick<PlannedTask, "id" | "after">[],
   noteOf: (index: number) => string = () => "",
 ): string {
@@ -31,7 +31,12 @@ function graphOf(
   ].join("\n");
 }
 
-export function proposed(login: string, { tasks, shared }: Outline, reasons: string, waits: boolean): string {
+export function formatProposal(
+  login: string,
+  { tasks, shared }: Plan,
+  reasons: string,
+  waits: boolean,
+): string {
   const why = reasons && quoted(reasons, 8000);
   const change = "`/plan <text>` has it changed.";
   if (tasks.length <= 1) {
@@ -45,50 +50,50 @@ export function proposed(login: string, { tasks, shared }: Outline, reasons: str
   const within = (room: number) => {
     const rows = tasks.map((task) => [
       code(task.id),
-      inline(cut(task.do, room, "start")),
-      inline(cut(task.done ?? "", room, "start")),
-      listOf(task.owns, 2 * room),
-      listOf(task.after, room),
+      escapeInline(cut(task.do, room, "start")),
+      escapeInline(cut(task.done ?? "", room, "start")),
+      formatNames(task.owns, 2 * room),
+      formatNames(task.after, room),
       [task.harness && code(task.harness), task.role && `as ${code(task.role)}`].filter(Boolean).join(" "),
     ]);
     return paragraphs(
       `@${login} A plan of ${count(tasks.length, "task")}.`,
       why,
       table(["Task", "Goal", "Done when", "Owns", "After", "Agent"], rows),
-      shared.length > 0 && `Any task may change ${listOf(shared, 8000)}.`,
-      graphOf(tasks),
+      shared.length > 0 && `Any task may change ${formatNames(shared, 8000)}.`,
+      formatGraph(tasks),
       waits ? `\`/plan go\` starts it, and ${change}` : "It starts now.",
     );
   };
   for (let room = 40_000; ; room = Math.floor(room * 0.6)) {
     const text = within(room);
-    if (Buffer.byteLength(text) <= MOST || room < 20) return text;
+    if (Buffer.byteLength(text) <= MAX_PROPOSAL_BYTES || room < 20) return text;
   }
 }
 
 /** The plan as it stands, for the issue's status. */
 export function planStatus(issue: Issue): string | undefined {
-  const threads = tasksOf(issue, issue.plan?.id);
+  const threads = getTaskThreads(issue, issue.plan?.id);
   const tasks = threads.flatMap(({ planTask: part }) => part ?? []);
   if (tasks.length === 0) return undefined;
-  const states = threads.map((thread) => (isMerged(thread) ? "landed" : stateOf(thread)));
+  const states = threads.map((thread) => (isMerged(thread) ? "landed" : getState(thread)));
   const rows = threads.map(({ id, planTask: part, pull, agent }, index) => [
     part?.issue ? `#${part.issue}` : code(part?.id ?? ""),
     `\`${id}\``,
     states[index] ?? "",
     pull ? `#${pull.number}` : "",
-    listOf(part?.owns ?? [], 6000 / tasks.length),
-    agentName(agent),
+    formatNames(part?.owns ?? [], 6000 / tasks.length),
+    formatAgent(agent),
   ]);
   const givenUp = threads.filter((thread) => isSettled(thread) && !isMerged(thread)).map(({ id }) => id);
   const closing = issue.plan?.partial
     ? " Close the issue yourself when all is done."
     : givenUp.length > 0
-      ? ` The issue does not close by itself without ${listOf(givenUp)}.`
+      ? ` The issue does not close by itself without ${formatNames(givenUp)}.`
       : " The issue closes when all have.";
   return paragraphs(
     `**Plan: ${threads.filter(isMerged).length} of ${count(tasks.length, "task")} landed.**${threads.every(isMerged) ? "" : closing}`,
-    graphOf(tasks, (index) => `<br>${states[index]}`),
+    formatGraph(tasks, (index) => `<br>${states[index]}`),
     table(["Task", "Thread", "State", "Pull request", "Owns", "Harness"], rows),
   );
 }
@@ -104,7 +109,7 @@ export const leftOut = (names: string[]) =>
   `${names.join(", ")} got no task here, since a sub-issue in another repository, or with a thread of its own, is worked on there. Close this issue yourself when all is done.`;
 
 export const stillAtWork = (ids: string[]) =>
-  `This issue has ${listOf(ids)} already. End that first, as with \`/settle ${ids[0]}\`.`;
+  `This issue has ${formatNames(ids)} already. End that first, as with \`/settle ${ids[0]}\`.`;
 
 export const PLAN_EDITED =
   "The plan in the issue was edited, but the tasks go on as they were started. To start the new one instead, take the label off and comment `/plan`.";
@@ -112,23 +117,23 @@ export const PLAN_EDITED =
 export const mergedIntoDeadEnd = (login: string, pull: number, branch: string) =>
   `@${login} #${pull} was merged into ${code(branch)} after that branch's own pull request had ended, so its work has not reached the base. Open a pull request from that branch, and close this issue yourself.`;
 
-export const holdsClosed = (pull: number, closed: number) =>
+export const containsClosedPull = (pull: number, closed: number) =>
   `#${pull} holds the commits of #${closed}, which is closed. Reopen that, or merge its alternative, then ask again.`;
 
-export const stillMarked = (files: string[]) =>
-  `The tasks that this one comes after conflict, and conflict markers are left in ${listOf(files)}. Nothing was pushed.`;
+export const conflictMarkersRemain = (files: string[]) =>
+  `The tasks that this one comes after conflict, and conflict markers are left in ${formatNames(files)}. Nothing was pushed.`;
 
-export const STRAYED = "You changed files that your task does not own.";
-export const strayedInto = (files: string[], owns: string[]) =>
+export const OUT_OF_SCOPE = "You changed files that your task does not own.";
+export const outOfScopeInstructions = (files: string[], owns: string[]) =>
   paragraphs(
     files.map((file) => `- ${file}`).join("\n"),
     `Your task owns only: ${owns.join(", ")}`,
     "Put those files back as they were, and solve the problem within your own. If that cannot be done, keep the change and say why: the pull request is then a draft, for a person to decide.",
   );
 
-export const straysOf = (files: string[]) =>
+export const formatOutOfScopeFiles = (files: string[]) =>
   paragraphs(
-    `**Files outside the task's paths are changed:** ${listOf(files, 6000)}.`,
+    `**Files outside the task's paths are changed:** ${formatNames(files, 6000)}.`,
     "`/agent <text>` has the agent put them back, and `/plan own <path>…` lets the task keep them.",
   );
 

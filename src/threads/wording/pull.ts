@@ -1,15 +1,15 @@
-import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
-import { clipped, short } from "../../text/words.ts";
-import { conclusionOf, headlineOf, type Step, type Verdict } from "../../checks/verdict.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
+import { truncate, shortSha } from "../../text/words.ts";
+import { getCheckConclusion, formatHeadline, type Step, type Verdict } from "../../checks/verdict.ts";
 import type { Issue, Thread } from "../model/documents.ts";
-import { historyOf, threadOf } from "../model/state.ts";
+import { getRunHistory, getThread } from "../model/state.ts";
 import { cut } from "../../text/cut.ts";
-import { code, plain } from "../../text/markdown/escape.ts";
+import { code, escapePlainText } from "../../text/markdown/escape.ts";
 import { leftAside } from "./set-aside.ts";
-import { agentName, count, paragraphs, table, timeSpan } from "./format.ts";
-import { removedOf } from "./merging.ts";
-import { logOf, quoted } from "./notices.ts";
-import { straysOf } from "./plans.ts";
+import { formatAgent, count, paragraphs, table, formatDuration } from "./format.ts";
+import { formatRemovedLines } from "./merging.ts";
+import { formatLog, quoted } from "./notices.ts";
+import { formatOutOfScopeFiles } from "./plans.ts";
 
 export const CHECK_NAME = "coppice / agent";
 
@@ -33,44 +33,44 @@ const RESULTS: Record<Step["result"], string> = {
 };
 
 /** One line of at most `most` UTF-16 units, which is how GitHub may count them. */
-export function titleFrom(text: string, most: number): string {
-  return clipped(plain(text).replaceAll(/\s+/g, " ").trim(), most);
+export function toTitle(text: string, most: number): string {
+  return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), most);
 }
 
 /** The title that the agent gave its first finished run, unless the thread has been renamed. */
-export function titleOf({ name, namedByAgent: renamed, task, id, runs }: Thread): string {
+export function getPullTitle({ name, namedByAgent: renamed, task, id, runs }: Thread): string {
   const own = runs.find(({ outcome, title }) => outcome === "done" && title)?.title;
-  return titleFrom((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
+  return toTitle((renamed ? name : own) ?? name ?? task.title, 256) || `Thread ${id}`;
 }
 
-const checksOf = (verdict: Verdict, config: RepositoryConfig) =>
-  paragraphs(verdict.strays && straysOf(verdict.strays), stepsOf(verdict, config));
+const formatChecks = (verdict: Verdict, config: RepositoryConfig) =>
+  paragraphs(verdict.strays && formatOutOfScopeFiles(verdict.strays), formatSteps(verdict, config));
 
-function stepsOf(verdict: Verdict, config: RepositoryConfig): string {
+function formatSteps(verdict: Verdict, config: RepositoryConfig): string {
   if (verdict.unverified) return `Not verified. ${whyUnverified(verdict.unverified, config)}`;
   const rows = verdict.steps.map(({ command, result, ending, seconds }) => [
     code(cut(command, 300, "start")),
     result === "passed" ? RESULTS.passed : `${RESULTS[result]} (${ending})`,
-    verdict.byCi ? "" : timeSpan(seconds * 1000),
+    verdict.byCi ? "" : formatDuration(seconds * 1000),
   ]);
   return paragraphs(
-    `${verdict.byCi ? "Run by CI on" : "Run in a clean checkout of"} ${short(verdict.commit)} (tree \`${short(verdict.tree)}\`).`,
+    `${verdict.byCi ? "Run by CI on" : "Run in a clean checkout of"} ${shortSha(verdict.commit)} (tree \`${shortSha(verdict.tree)}\`).`,
     table(["Command", "Result", "Time"], rows.slice(0, 30)),
     verdict.steps.some(({ result }) => result === "base-fails") &&
-      `What fails on the base (${short(verdict.base)}) too is the base's failure, and proves nothing about this change.`,
+      `What fails on the base (${shortSha(verdict.base)}) too is the base's failure, and proves nothing about this change.`,
   );
 }
 
-function logsOf({ steps }: Verdict, room: number): string {
+function formatLogs({ steps }: Verdict, room: number): string {
   const failed = steps.filter(({ result, log }) => result !== "passed" && log.trim()).slice(0, 5);
   return paragraphs(
     ...failed.map(({ command, log }) =>
-      paragraphs(`${code(cut(command, 300, "start"))}:`, logOf(log, room / failed.length)),
+      paragraphs(`${code(cut(command, 300, "start"))}:`, formatLog(log, room / failed.length)),
     ),
   );
 }
 
-function filesOf(files: ChangedFile[]): string {
+function formatFiles(files: ChangedFile[]): string {
   const lines: string[] = [];
   let room = 10_000;
   for (const { path, from, status, lines: size } of files.slice(0, 100)) {
@@ -83,7 +83,7 @@ function filesOf(files: ChangedFile[]): string {
   return lines.join("\n");
 }
 
-function linksOf(issue: Issue, { source, planTask: part, links }: Thread): string {
+function formatLinks(issue: Issue, { source, planTask: part, links }: Thread): string {
   const { number } = issue.key;
   const own = paragraphs(
     part ? `Part of #${number}` : issue.isPull ? `Based on #${number}.` : `Closes #${number}`,
@@ -91,51 +91,52 @@ function linksOf(issue: Issue, { source, planTask: part, links }: Thread): strin
     links && `Related: ${links.map((link) => `#${link}`).join(", ")}`,
   );
   if (!source || !("thread" in source)) return own;
-  const pull = threadOf(issue, source.thread)?.pull;
+  const pull = getThread(issue, source.thread)?.pull;
   return paragraphs(own, `An alternative to ${pull ? `#${pull.number}` : `thread \`${source.thread}\``}.`);
 }
 
 /** The parts' caps add up to less than GitHub's limit for a body. */
-export function bodyOf(
+export function formatPullBody(
   issue: Issue,
   thread: Thread,
   verdict: Verdict,
   files: ChangedFile[],
   templated = false,
 ): string {
-  const runs = historyOf(issue, thread).filter(({ run }) => run.outcome === "done");
+  const runs = getRunHistory(issue, thread).filter(({ run }) => run.outcome === "done");
   const first = templated ? undefined : runs[0];
   const later = runs.slice(1);
   const latest = later.at(-1);
   return paragraphs(
-    linksOf(issue, thread),
-    first && `### Summary by ${agentName(first.run.agent)}`,
+    formatLinks(issue, thread),
+    first && `### Summary by ${formatAgent(first.run.agent)}`,
     first && quoted(first.run.summary ?? "", latest ? 5000 : 20_000),
-    latest && `### Latest run, by ${agentName(latest.run.agent)}`,
+    latest && `### Latest run, by ${formatAgent(latest.run.agent)}`,
     latest && quoted(latest.run.summary ?? "", 15_000),
-    thread.merges.removedLines && paragraphs("### Removed in a merge", removedOf(thread.merges.removedLines)),
+    thread.merges.removedLines &&
+      paragraphs("### Removed in a merge", formatRemovedLines(thread.merges.removedLines)),
     thread.worktree.aside && paragraphs("### Set aside", leftAside(thread.worktree.aside)),
     "### Changed files",
-    filesOf(files),
+    formatFiles(files),
     "### Checks",
-    checksOf(verdict, issue.config),
-    logsOf(verdict, 6000),
+    formatChecks(verdict, issue.config),
+    formatLogs(verdict, 6000),
   );
 }
 
-export function checkOf(verdict: Verdict, config: RepositoryConfig) {
+export function buildAgentCheck(verdict: Verdict, config: RepositoryConfig) {
   return {
-    conclusion: conclusionOf(verdict),
+    conclusion: getCheckConclusion(verdict),
     output: {
-      title: headlineOf(verdict),
-      summary: checksOf(verdict, config),
-      text: logsOf(verdict, 40_000) || undefined,
+      title: formatHeadline(verdict),
+      summary: formatChecks(verdict, config),
+      text: formatLogs(verdict, 40_000) || undefined,
     },
   };
 }
 
 export function whyUnverified(why: NonNullable<Verdict["unverified"]>, config: RepositoryConfig): string {
-  const file = configFile(config);
+  const file = formatConfigPath(config);
   return {
     none: `${file} has \`verify: none\`, so Coppice ran no checks.`,
     ci: `${file} has \`verify: ci\`, so the verdict comes when the checks named under \`checks\` there, or else the base's required checks, have ended.`,

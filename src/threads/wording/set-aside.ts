@@ -1,11 +1,11 @@
-import type { Aside } from "../model/documents.ts";
+import type { SetAsideWork } from "../model/documents.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { fileList } from "./repository/batch.ts";
 import { paragraphs } from "./format.ts";
 
 const MAX_LIST_LENGTH = 3000;
 
-function lineOf({ kind, name, paths }: Aside): string {
+function formatItem({ kind, name, paths }: SetAsideWork): string {
   const files = paths.length > 0 ? `, which changes ${fileList(paths)}` : "";
   return {
     stash: `- The stash ${code(name)}${files}.`,
@@ -14,28 +14,28 @@ function lineOf({ kind, name, paths }: Aside): string {
   }[kind];
 }
 
-function listOf(aside: Aside[]): string {
+function formatItems(aside: SetAsideWork[]): string {
   let room = MAX_LIST_LENGTH;
-  const lines = aside.map(lineOf).filter((line) => (room -= Buffer.byteLength(line)) >= 0);
+  const lines = aside.map(formatItem).filter((line) => (room -= Buffer.byteLength(line)) >= 0);
   return [...lines, ...(lines.length < aside.length ? [`- ${aside.length - lines.length} more.`] : [])].join(
     "\n",
   );
 }
 
-export const leftAside = (aside: Aside[]) =>
+export const leftAside = (aside: SetAsideWork[]) =>
   paragraphs(
     "The agent left this aside, so it was not pushed:",
-    listOf(aside),
+    formatItems(aside),
     "`/agent <text>` can have it brought in, or dropped.",
   );
 
 /** For the agent. */
-export function reminderOf(aside: Aside[]): string {
-  const has = (kind: Aside["kind"]) => aside.some((one) => one.kind === kind);
+export function setAsideReminder(aside: SetAsideWork[]): string {
+  const has = (kind: SetAsideWork["kind"]) => aside.some((one) => one.kind === kind);
   const resets = aside.filter(({ kind }) => kind === "reset").map(({ name }) => code(name));
   return paragraphs(
     "You ended your turn with changes that are not on your branch. The rest is committed, and your branch is checked out. Nothing is pushed yet. This would be left out:",
-    listOf(aside),
+    formatItems(aside),
     has("stash") && "Bring back a stash that belongs to the work with `git stash pop`, and drop the others.",
     has("branch") &&
       "Bring in a branch that belongs to the work with `git cherry-pick` of its commits, and delete the others. One named `set-aside-…` holds what you left on no branch or in another worktree (remove that too), older versions of files that you had not committed, or files that were still there after a commit of yours deleted them.",

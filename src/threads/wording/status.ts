@@ -1,31 +1,39 @@
-import { clipped, firstLine, short } from "../../text/words.ts";
-import { findingOf, headlineOf } from "../../checks/verdict.ts";
-import type { Issue, Settled, Thread } from "../model/documents.ts";
+import { truncate, firstLine, shortSha } from "../../text/words.ts";
+import { getFinding, formatHeadline } from "../../checks/verdict.ts";
+import type { Issue, SettleReason, Thread } from "../model/documents.ts";
 import {
   activeRun,
-  elapsedOf,
-  familyOf,
-  openRequest,
-  stateOf,
-  stepOf,
-  timeOf,
-  usageOf,
+  getElapsedTime,
+  getFamily,
+  getOpenRequest,
+  getState,
+  getStep,
+  getAgentTime,
+  getUsage,
 } from "../model/state.ts";
 import { cut } from "../../text/cut.ts";
-import { code, inline } from "../../text/markdown/escape.ts";
-import type { Entry } from "../model/transcript.ts";
-import { sum, type Usage } from "../model/usage.ts";
+import { code, escapeInline } from "../../text/markdown/escape.ts";
+import type { TranscriptEntry } from "../model/transcript.ts";
+import { sumUsage, type Usage } from "../model/usage.ts";
 import { approvalWanted } from "./questions.ts";
-import { listOf, togetherRow, togetherSection } from "./repository/batch.ts";
-import { nameOfRef } from "./prompts/delegation.ts";
-import { agentName, count, diffSize, moment, paragraphs, table, timeSpan } from "./format.ts";
-import { aimedAt, WAYS_ON, waysOn } from "./notices.ts";
+import { formatCappedList, togetherRow, togetherSection } from "./repository/batch.ts";
+import { formatThreadRef } from "./prompts/delegation.ts";
+import {
+  formatAgent,
+  count,
+  formatDiffSize,
+  formatTime,
+  paragraphs,
+  table,
+  formatDuration,
+} from "./format.ts";
+import { withThreadId, NEXT_STEPS, getNextSteps } from "./notices.ts";
 import { planStatus } from "./plans.ts";
-import { costIn, tokensIn } from "./spending.ts";
+import { formatCost, formatTokenUsage } from "./spending.ts";
 import { detectedRow } from "./toolchains.ts";
-import { tagsOf } from "../model/worker-needs.ts";
+import { getRequiredTags } from "../model/worker-needs.ts";
 
-type Activity = Exclude<Entry, { type: "child" }>;
+type Activity = Exclude<TranscriptEntry, { type: "child" }>;
 
 /** What changes while agents work. A status rendered without it changes only when a state does. */
 export interface Progress {
@@ -37,7 +45,7 @@ export interface Progress {
   usage: Map<string, Usage | undefined>;
 }
 
-const SETTLED: Record<Settled, string> = {
+const SETTLE_REASONS: Record<SettleReason, string> = {
   merged: "Its pull request was merged.",
   "issue-closed": "The issue was closed. Its work is kept; reopening the issue resumes it.",
   "pull-closed": "Its pull request was closed. Its branch is kept; reopening it or `/retry` resumes it.",
@@ -55,7 +63,7 @@ const SETTLED: Record<Settled, string> = {
 
 function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" } | undefined>): string {
   if (blocked.on === "threads")
-    return `It waits for the results of ${blocked.refs.map((ref) => code(nameOfRef(ref))).join(", ")}.`;
+    return `It waits for the results of ${blocked.refs.map((ref) => code(formatThreadRef(ref))).join(", ")}.`;
   if (blocked.on === "reviews")
     return `It waits for reviews to catch up: ${count(blocked.limit, "pull request")} may be open or on the way (\`max-open-prs\`).`;
   const { on, names } = blocked;
@@ -65,7 +73,7 @@ function blockedBy(blocked: Exclude<Thread["waits"]["blocked"], { on: "answer" }
 }
 
 /** `tags` are those that its worker needs. */
-export function reasonOf(thread: Thread, tags: string[] = []): string {
+export function explainState(thread: Thread, tags: string[] = []): string {
   const {
     hold,
     pull,
@@ -73,23 +81,23 @@ export function reasonOf(thread: Thread, tags: string[] = []): string {
   } = thread;
   switch (hold?.state) {
     case "settled":
-      return SETTLED[hold.why];
+      return SETTLE_REASONS[hold.why];
     case "needs-you":
     case "failed":
       if (hold.accessLost) return hold.reason;
       // The comment that called for help has the rest.
-      return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${waysOn(hold)}`;
+      return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
     case "limited":
-      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${moment(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
+      return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
     case "snoozed":
-      return `It goes on at ${moment(hold.until)}. \`/resume\` goes on now.`;
+      return `It goes on at ${formatTime(hold.until)}. \`/resume\` goes on now.`;
     case undefined:
       break;
   }
-  const request = openRequest(thread);
-  if (request) return `${approvalWanted(request)} ${WAYS_ON.approval}`;
-  const step = stepOf(thread);
-  if (thread.waits.blocked?.on === "answer") return `The agent has a question. ${WAYS_ON.answer}`;
+  const request = getOpenRequest(thread);
+  if (request) return `${approvalWanted(request)} ${NEXT_STEPS.approval}`;
+  const step = getStep(thread);
+  if (thread.waits.blocked?.on === "answer") return `The agent has a question. ${NEXT_STEPS.answer}`;
   if (step === "blocked" && thread.waits.blocked)
     return `${blockedBy(thread.waits.blocked)} \`/resume\` goes on without waiting.`;
   if (step === "idle" && thread.kind)
@@ -101,112 +109,116 @@ export function reasonOf(thread: Thread, tags: string[] = []): string {
   if (step === "running") return `Run ${thread.runs.length} is under way.`;
   if (step !== "idle") return "Checking the work in a clean checkout, then pushing it.";
   if (verdict?.strays)
-    return `${headlineOf(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
-  if (verdict?.failedInCi && findingOf(verdict) !== "failed")
-    return `CI fails: ${listOf(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
-  return `${verdict ? `${headlineOf(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
+    return `${formatHeadline(verdict)}. \`/agent <text>\` has them put back, and \`/plan own <path>\` accepts them.`;
+  if (verdict?.failedInCi && getFinding(verdict) !== "failed")
+    return `CI fails: ${formatCappedList(verdict.failedInCi.map(code), 10)}. \`/retry\` has the agent look into it.`;
+  return `${verdict ? `${formatHeadline(verdict)}. ` : ""}Merge #${pull?.number} to finish, or ask for more with \`/agent <text>\`.`;
 }
 
 /** The reason without its advice, which starts at the first sentence that names a command. */
-export function summaryOf({ config }: Issue, thread: Thread): string {
-  const reason = reasonOf(thread, tagsOf(config, thread));
+export function summarizeState({ config }: Issue, thread: Thread): string {
+  const reason = explainState(thread, getRequiredTags(config, thread));
   const sentences = reason.split(/(?<=[.;]) /);
   const advice = sentences.findIndex((sentence) => sentence.includes("`/"));
   return advice > 0 ? sentences.slice(0, advice).join(" ").replace(/;$/, ".") : reason;
 }
 
-function activityOf(entry: Activity): string {
+function formatActivity(entry: Activity): string {
   const text = entry.type === "tool" ? `${entry.name} ${entry.detail}` : entry.text;
   const line = text.trim().split("\n").at(-1) ?? "";
-  return code(clipped(line, 120));
+  return code(truncate(line, 120));
 }
 
-function sourceOf({ source }: Thread): string | undefined {
+function formatSource({ source }: Thread): string | undefined {
   if (!source) return undefined;
-  if ("pull" in source) return `#${source.pull} at ${short(source.commit)}`;
+  if ("pull" in source) return `#${source.pull} at ${shortSha(source.commit)}`;
   return `\`${source.thread}\`${source.run > 0 ? `, run ${source.run}` : ""}`;
 }
 
-const standingOf = (thread: Thread) =>
+const getCurrentBatchStatus = (thread: Thread) =>
   thread.batchStatus?.head === thread.pushed && !thread.batchStatus?.alone && thread.pull?.state === "open"
     ? thread.batchStatus
     : undefined;
 
-function section({ config }: Issue, thread: Thread, progress?: Progress): string {
+function formatThread({ config }: Issue, thread: Thread, progress?: Progress): string {
   const { id, base, pull, queue, runs, fallbackFrom: movedFrom, kind, name, role, links } = thread;
   const delegator = thread.delegation?.by.at(-1);
-  const usage = used(thread, progress);
+  const usage = getUsageSoFar(thread, progress);
   const run = activeRun(thread);
-  const standing = standingOf(thread);
+  const standing = getCurrentBatchStatus(thread);
   const activity = run && progress?.activity.get(id);
   const rows: [string, string | false | undefined][] = [
     [
       "For",
       name
-        ? inline(name)
+        ? escapeInline(name)
         : kind && { planner: "A plan", home: "Directing the repository's threads", child: "" }[kind],
     ],
-    ["Delegated by", delegator && code(nameOfRef(delegator))],
+    ["Delegated by", delegator && code(formatThreadRef(delegator))],
     ["Role", role && code(role)],
     [
       "Harness",
-      `${agentName(thread.agent)}${movedFrom ? `, since ${code(movedFrom)} was at its usage limit` : ""}`,
+      `${formatAgent(thread.agent)}${movedFrom ? `, since ${code(movedFrom)} was at its usage limit` : ""}`,
     ],
     ["Branch", !kind && code(thread.branch)],
-    ["Started from", base.commit && base.branch && `${short(base.commit)} on ${code(base.branch)}`],
+    ["Started from", base.commit && base.branch && `${shortSha(base.commit)} on ${code(base.branch)}`],
     ["Detected", !kind && thread.checks.detected && detectedRow(thread.checks.detected, config)],
-    ["Fork of", sourceOf(thread)],
+    ["Fork of", formatSource(thread)],
     ["Pull request", pull && `#${pull.number}`],
     ["Stacked on", thread.stack.parent !== undefined && `#${thread.stack.parent}`],
     ["Related", links?.map((number) => `#${number}`).join(", ")],
     ["Together", standing && togetherRow(standing)],
     [
       "Paused",
-      stepOf(thread) === "run" &&
+      getStep(thread) === "run" &&
         progress?.pause &&
         `No worker takes new work: ${progress.pause}. The operator can mend that.`,
     ],
-    ["Latest activity", activity && activityOf(activity)],
+    ["Latest activity", activity && formatActivity(activity)],
     [
       "Waiting",
-      queue.length > (["run", "blocked"].includes(stepOf(thread)) ? 1 : 0) &&
+      queue.length > (["run", "blocked"].includes(getStep(thread)) ? 1 : 0) &&
         `${count(queue.length, "message")}; see \`/queue\``,
     ],
-    ["Time", runs.length > 0 && `${timeSpan(spent(thread, progress))} in ${count(runs.length, "run")}`],
-    ["Cost", (usage || runs.length > (run ? 1 : 0)) && costIn(usage)],
-    ["Tokens", tokensIn(usage)],
+    [
+      "Time",
+      runs.length > 0 && `${formatDuration(getTimeSoFar(thread, progress))} in ${count(runs.length, "run")}`,
+    ],
+    ["Cost", (usage || runs.length > (run ? 1 : 0)) && formatCost(usage)],
+    ["Tokens", formatTokenUsage(usage)],
   ];
   const filled = rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
   return paragraphs(
-    `**Thread \`${id}\`: ${stateOf(thread)}.** ${aimedAt(thread, reasonOf(thread, tagsOf(config, thread)))}`,
+    `**Thread \`${id}\`: ${getState(thread)}.** ${withThreadId(thread, explainState(thread, getRequiredTags(config, thread)))}`,
     table(["", ""], filled),
   );
 }
 
-function spent(thread: Thread, progress?: Progress): number {
-  return timeOf(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
+function getTimeSoFar(thread: Thread, progress?: Progress): number {
+  return getAgentTime(thread, progress?.now ?? activeRun(thread)?.startedAt ?? 0);
 }
 
-const used = (thread: Thread, progress?: Progress) => sum([usageOf(thread), progress?.usage.get(thread.id)]);
+const getUsageSoFar = (thread: Thread, progress?: Progress) =>
+  sumUsage([getUsage(thread), progress?.usage.get(thread.id)]);
 
 /** What running side by side has cost and saved. */
-function totalsOf(threads: Thread[], progress?: Progress): string {
+function formatTotals(threads: Thread[], progress?: Progress): string {
   const now = progress?.now ?? 0;
-  const time = threads.reduce((total, thread) => total + timeOf(thread, now), 0);
-  const usage = sum(threads.map((thread) => used(thread, progress)));
-  return `**In all:** ${timeSpan(time)} of agent time in ${timeSpan(elapsedOf(threads, now))} elapsed. Cost: ${costIn(usage)}.`;
+  const time = threads.reduce((total, thread) => total + getAgentTime(thread, now), 0);
+  const usage = sumUsage(threads.map((thread) => getUsageSoFar(thread, progress)));
+  return `**In all:** ${formatDuration(time)} of agent time in ${formatDuration(getElapsedTime(threads, now))} elapsed. Cost: ${formatCost(usage)}.`;
 }
 
-function comparison(family: Thread[], progress?: Progress): string {
+function formatComparison(family: Thread[], progress?: Progress): string {
   const rows = family.map((thread) => [
     `\`${thread.id}\``,
     thread.pull ? `#${thread.pull.number}` : "none yet",
-    agentName(thread.agent),
-    stateOf(thread),
-    thread.checks.verdict ? headlineOf(thread.checks.verdict) : "not yet run",
-    thread.publishing.diff ? diffSize(thread.publishing.diff) : "",
-    timeSpan(spent(thread, progress)),
-    costIn(used(thread, progress)),
+    formatAgent(thread.agent),
+    getState(thread),
+    thread.checks.verdict ? formatHeadline(thread.checks.verdict) : "not yet run",
+    thread.publishing.diff ? formatDiffSize(thread.publishing.diff) : "",
+    formatDuration(getTimeSoFar(thread, progress)),
+    formatCost(getUsageSoFar(thread, progress)),
   ]);
   return paragraphs(
     "**Alternatives.** Merge one, or comment `/pick` on it; the others are then closed.",
@@ -215,19 +227,19 @@ function comparison(family: Thread[], progress?: Progress): string {
 }
 
 /** The status as shown on the issue, or on one of its PRs. */
-export function statusOf(issue: Issue, number: number, progress?: Progress): string {
+export function formatStatus(issue: Issue, number: number, progress?: Progress): string {
   const threads = issue.threads.filter(({ pull }) => number === issue.key.number || pull?.number === number);
-  const families = new Map(threads.map((thread) => [thread.family, familyOf(issue, thread)]));
+  const families = new Map(threads.map((thread) => [thread.family, getFamily(issue, thread)]));
   const own = threads.find(({ pull }) => pull?.number === number);
-  const standing = own ? standingOf(own) : issue.batchStatus;
+  const standing = own ? getCurrentBatchStatus(own) : issue.batchStatus;
   return paragraphs(
     number === issue.key.number && planStatus(issue),
-    ...threads.map((thread) => section(issue, thread, progress)),
+    ...threads.map((thread) => formatThread(issue, thread, progress)),
     standing && togetherSection(standing),
     ...[...families.values()].map(
-      (family) => family.length > 1 && !family[0]?.kind && comparison(family, progress),
+      (family) => family.length > 1 && !family[0]?.kind && formatComparison(family, progress),
     ),
-    threads.filter(({ runs }) => runs.length > 0).length > 1 && totalsOf(threads, progress),
+    threads.filter(({ runs }) => runs.length > 0).length > 1 && formatTotals(threads, progress),
     "`/help` lists the commands.",
   );
 }

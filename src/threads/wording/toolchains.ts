@@ -1,29 +1,29 @@
-import type { Detected } from "../../config/schema/commands.ts";
-import { configFile, type RepositoryConfig } from "../../config/schema/repository.ts";
+import type { DetectedCommands } from "../../config/schema/commands.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../config/schema/repository.ts";
 import { cut } from "../../text/cut.ts";
 import { code } from "../../text/markdown/escape.ts";
 import { paragraphs } from "./format.ts";
 
-const MOST_SHOWN = 5;
-const shown = (command: string) => code(cut(command, 300, "start"));
+const MAX_SHOWN = 5;
+const formatCommand = (command: string) => code(cut(command, 300, "start"));
 
-export function detectedRow({ setup, verify }: Detected, config: RepositoryConfig): string {
-  const more = (verify?.length ?? 0) - MOST_SHOWN;
+export function detectedRow({ setup, verify }: DetectedCommands, config: RepositoryConfig): string {
+  const more = (verify?.length ?? 0) - MAX_SHOWN;
   const checks = verify?.length
-    ? `Verify: ${verify.slice(0, MOST_SHOWN).map(shown).join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
-    : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in ${configFile(config)} names a command.`;
-  return [setup && `Setup: ${shown(setup)}.`, verify && checks].filter(Boolean).join(" ");
+    ? `Verify: ${verify.slice(0, MAX_SHOWN).map(formatCommand).join(", ")}${more > 0 ? ` and ${more} more` : ""}.`
+    : `${setup ? "No test command" : "Nothing to run"}, so nothing is verified. \`verify\` in ${formatConfigPath(config)} names a command.`;
+  return [setup && `Setup: ${formatCommand(setup)}.`, verify && checks].filter(Boolean).join(" ");
 }
 
 export const toolsMissing = (tools: string[], config: RepositoryConfig) =>
   paragraphs(
     `This project needs ${tools.map(code).join(" and ")}, which the worker lacks, so the agent did not start.`,
-    `The operator can install what is missing on the worker's \`PATH\`, or list its folder under \`mounts\` in \`server.yml\`, and restart the worker. Or name other commands under \`setup\` and \`verify\` in ${configFile(config)}.`,
+    `The operator can install what is missing on the worker's \`PATH\`, or list its folder under \`mounts\` in \`server.yml\`, and restart the worker. Or name other commands under \`setup\` and \`verify\` in ${formatConfigPath(config)}.`,
   );
 
 /** The two below end a log, so they are plain text. */
 export const PROGRAM_MISSING =
   "Exit code 127 means that a program was not found. The operator can install it on the worker's PATH, or list its folder under mounts in server.yml.";
 
-export const refusalOf = (hosts: string[]) =>
+export const hostsRefusedLogLine = (hosts: string[]) =>
   `The sandbox refused ${hosts.slice(0, 10).join(", ")}. The operator can list hosts under network.allow in server.yml.`;

@@ -1,27 +1,27 @@
-import type { Report } from "../../threads/model/batch-reports.ts";
+import type { BatchReport } from "../../threads/model/batch-reports.ts";
 import { threadPath } from "../context.ts";
 import { Commit, Empty, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 
 /** Beyond this, the matrix has only the PRs that meet another. */
-const WHOLE_MATRIX = 15;
-const TONES: Partial<Record<Report["members"][number]["kind"], Tone>> = {
+const MAX_FULL_MATRIX_SIZE = 15;
+const TONES: Partial<Record<BatchReport["members"][number]["kind"], Tone>> = {
   passes: "good",
   fails: "bad",
   conflicts: "bad",
 };
-const MEETINGS = {
+const RELATIONS = {
   conflict: { sign: "✕", words: "conflict in", legend: "conflict" },
   failure: { sign: "!", words: "fail together", legend: "merge cleanly, and fail together" },
   overlap: { sign: "○", words: "both change", legend: "change the same files" },
 };
 
-const labelOf = (name: string, { base }: Report) => (name === "base" ? base.branch : `#${name}`);
+const formatName = (name: string, { base }: BatchReport) => (name === "base" ? base.branch : `#${name}`);
 
-function Stacked({ report, home, on }: { report: Report; home: string; on?: number }) {
+function StackedPulls({ report, home, on }: { report: BatchReport; home: string; on?: number }) {
   const { members, repo } = report;
   // PRs that are based on each other in a circle hang from the base.
-  const parentOf = (member: Report["members"][number]) => {
+  const parentOf = (member: BatchReport["members"][number]) => {
     let at: typeof member | undefined = member;
     for (let steps = 0; at && steps <= members.length; steps++) {
       const below: number | undefined = at.on;
@@ -47,14 +47,14 @@ function Stacked({ report, home, on }: { report: Report; home: string; on?: numb
               </div>
             )}
           </div>
-          <Stacked report={report} home={home} on={number} />
+          <StackedPulls report={report} home={home} on={number} />
         </li>
       ))}
     </ul>
   );
 }
 
-export const StackGraph = ({ report, home }: { report: Report; home: string }) => (
+export const StackGraph = ({ report, home }: { report: BatchReport; home: string }) => (
   <section class="card" aria-label="Stacks">
     <ul class="tree">
       <li>
@@ -62,15 +62,15 @@ export const StackGraph = ({ report, home }: { report: Report; home: string }) =
           <span class="id">{report.base.branch}</span>
           <Commit id={report.base.commit} />
         </div>
-        <Stacked report={report} home={home} />
+        <StackedPulls report={report} home={home} />
       </li>
     </ul>
   </section>
 );
 
-function meetingsIn({ conflicts, overlaps, failing }: Report) {
-  const meetings = new Map<string, { how: keyof typeof MEETINGS; files: string[] }>();
-  const note = (how: keyof typeof MEETINGS, names: string[], files: string[]) => {
+function findRelations({ conflicts, overlaps, failing }: BatchReport) {
+  const meetings = new Map<string, { how: keyof typeof RELATIONS; files: string[] }>();
+  const note = (how: keyof typeof RELATIONS, names: string[], files: string[]) => {
     for (const one of names)
       for (const other of names) if (one !== other) meetings.set(`${one} ${other}`, { how, files });
   };
@@ -80,35 +80,35 @@ function meetingsIn({ conflicts, overlaps, failing }: Report) {
   return meetings;
 }
 
-export function ConflictMatrix({ report }: { report: Report }) {
-  const meetings = meetingsIn(report);
+export function ConflictMatrix({ report }: { report: BatchReport }) {
+  const meetings = findRelations(report);
   const all = ["base", ...report.members.map(({ number }) => String(number))];
   const met = new Set([...meetings.keys()].flatMap((pair) => pair.split(" ")));
-  const names = all.length <= WHOLE_MATRIX ? all : all.filter((name) => met.has(name));
+  const names = all.length <= MAX_FULL_MATRIX_SIZE ? all : all.filter((name) => met.has(name));
   if (names.length === 0) return <Empty>No two of them conflict, or change the same file.</Empty>;
   const cell = (one: string, other: string) => {
     const { how, files = [] } = meetings.get(`${one} ${other}`) ?? {};
     if (!how) return <td class={one === other ? "self" : undefined} />;
     const words =
-      `${labelOf(one, report)} and ${labelOf(other, report)} ${MEETINGS[how].words} ${files.join(", ")}`.trim();
+      `${formatName(one, report)} and ${formatName(other, report)} ${RELATIONS[how].words} ${files.join(", ")}`.trim();
     return (
       <td class={how} title={words} aria-label={words}>
-        {MEETINGS[how].sign}
+        {RELATIONS[how].sign}
       </td>
     );
   };
   return (
     <div class="matrix">
-      <Table name="Conflicts" head={["", ...names.map((name) => labelOf(name, report))]}>
+      <Table name="Conflicts" head={["", ...names.map((name) => formatName(name, report))]}>
         {names.map((one) => (
           <tr>
-            <th scope="row">{labelOf(one, report)}</th>
+            <th scope="row">{formatName(one, report)}</th>
             {names.map((other) => cell(one, other))}
           </tr>
         ))}
       </Table>
       <p class="legend quiet">
-        {Object.entries(MEETINGS).map(([how, { sign, legend }]) => (
+        {Object.entries(RELATIONS).map(([how, { sign, legend }]) => (
           <span>
             <b class={how}>{sign}</b> {legend}
           </span>
@@ -118,7 +118,7 @@ export function ConflictMatrix({ report }: { report: Report }) {
         <ul>
           {report.conflicts.map(({ between, files }) => (
             <li>
-              {between.map((name) => labelOf(name, report)).join(" and ")}: <code>{files.join(", ")}</code>
+              {between.map((name) => formatName(name, report)).join(" and ")}: <code>{files.join(", ")}</code>
             </li>
           ))}
         </ul>
@@ -127,9 +127,9 @@ export function ConflictMatrix({ report }: { report: Report }) {
   );
 }
 
-export function SearchRuns({ report }: { report: Report }) {
+export function SearchRuns({ report }: { report: BatchReport }) {
   const { runs, failing } = report;
-  const listOf = (names: string[]) => names.map((name) => labelOf(name, report)).join(", ");
+  const listOf = (names: string[]) => names.map((name) => formatName(name, report)).join(", ");
   return (
     <section aria-label="Runs of the search">
       {failing.map(({ names, leftOut }) => (

@@ -1,15 +1,15 @@
-import type { Report } from "../../threads/model/batch-reports.ts";
+import type { BatchReport } from "../../threads/model/batch-reports.ts";
 import { count } from "../../threads/wording/format.ts";
-import { notFound, repositoriesOf, repositoryOf, type Visit } from "../context.ts";
+import { notFound, readVisibleRepositories, requireRepository, type RequestContext } from "../context.ts";
 import { Ago, Commit, Empty, Pill, Table } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ConflictMatrix, SearchRuns, StackGraph } from "./batch-parts.tsx";
 
-const SHOWN = 100;
+const MAX_ROWS = 100;
 
-const pathOf = ({ repo, id }: Report) => `/batches/${repo}/${id}`;
+const reportPath = ({ repo, id }: BatchReport) => `/batches/${repo}/${id}`;
 
-function Verdict({ report: { members } }: { report: Report }) {
+function Verdict({ report: { members } }: { report: BatchReport }) {
   const passing = members.filter(({ kind }) => kind === "passes").length;
   const broken = members.some(({ kind }) => ["fails", "conflicts", "base-fails"].includes(kind));
   return (
@@ -19,13 +19,13 @@ function Verdict({ report: { members } }: { report: Report }) {
   );
 }
 
-function Searches({ rows, shown }: { rows: { name: string; report: Report }[]; shown?: Report }) {
+function Searches({ rows, shown }: { rows: { name: string; report: BatchReport }[]; shown?: BatchReport }) {
   return (
     <Table name="Searches" minor={[3, 4, 5]} head={["Batch", "Verdict", "Base", "Runs", "When"]}>
       {rows.map(({ name, report }) => (
         <tr class={report === shown ? "chosen" : undefined}>
           <th scope="row">
-            <a href={pathOf(report)}>
+            <a href={reportPath(report)}>
               {name} → {report.base.branch}
             </a>
           </th>
@@ -45,22 +45,22 @@ function Searches({ rows, shown }: { rows: { name: string; report: Report }[]; s
   );
 }
 
-export async function batchesPage(c: Visit): Promise<Response> {
+export async function batchesPage(c: RequestContext): Promise<Response> {
   const { reports } = c.var.backing.engine;
-  const repositories = await repositoriesOf(c);
-  const most = Math.ceil(SHOWN / Math.max(1, repositories.length));
+  const repositories = await readVisibleRepositories(c);
+  const most = Math.ceil(MAX_ROWS / Math.max(1, repositories.length));
   const all = await Promise.all(
     repositories.map(async ({ id, name }) =>
-      (await reports.of(id, most)).map((report) => ({ name, report })),
+      (await reports.list(id, most)).map((report) => ({ name, report })),
     ),
   );
   const rows = all
     .flat()
     .toSorted((one, other) => other.report.at - one.report.at)
-    .slice(0, SHOWN);
+    .slice(0, MAX_ROWS);
   return page(
     c,
-    { title: "Batches", section: "Batches" },
+    { title: "Batches", tab: "Batches" },
     <>
       <h1>Batches</h1>
       <p class="quiet">
@@ -74,17 +74,17 @@ export async function batchesPage(c: Visit): Promise<Response> {
   );
 }
 
-export async function batchPage(c: Visit): Promise<Response> {
+export async function batchPage(c: RequestContext): Promise<Response> {
   const { engine, website } = c.var.backing;
-  const { id: repo, name } = await repositoryOf(c);
-  const all = await engine.reports.of(repo);
+  const { id: repo, name } = await requireRepository(c);
+  const all = await engine.reports.list(repo);
   const report = all.find(({ id }) => id === c.req.param("report"));
   if (!report) throw notFound();
   const { branch, commit } = report.base;
   const [latest = report, ...earlier] = all.filter(({ base }) => base.branch === branch);
   return page(
     c,
-    { title: `Batch for ${branch}`, section: "Batches" },
+    { title: `Batch for ${branch}`, tab: "Batches" },
     <>
       <h1>
         {name} → {branch}
@@ -94,7 +94,7 @@ export async function batchPage(c: Visit): Promise<Response> {
         <span class="quiet">
           on <Commit id={commit} />, in {count(report.runs.length, "run")}, <Ago time={report.at} />
         </span>
-        {latest !== report && <a href={pathOf(latest)}>There is a later search</a>}
+        {latest !== report && <a href={reportPath(latest)}>There is a later search</a>}
       </p>
       <h2>Stacks</h2>
       <StackGraph report={report} home={`${website}/${name}`} />

@@ -1,16 +1,16 @@
-import { askingOf, buttonsFor } from "../../commands/shared/buttons.ts";
+import { getApprovalToken, getButtons } from "../../commands/shared/buttons.ts";
 import type { Message } from "../../threads/model/documents.ts";
-import { activeRun, familyOf, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
-import { summaryOf } from "../../threads/wording/status.ts";
+import { activeRun, getFamily, isSettled, lastFinishedRun } from "../../threads/model/state.ts";
+import { summarizeState } from "../../threads/wording/status.ts";
 import type { Viewer } from "../context.ts";
 import { Table } from "../parts/basics.tsx";
-import { Proof } from "../parts/layout.tsx";
+import { FormTokens } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { LONGEST_TEXT } from "../form-actions.ts";
-import type { Subject } from "./thread-view.tsx";
+import { MAX_TEXT_LENGTH } from "../form-actions.ts";
+import type { ThreadView } from "./thread-view.tsx";
 
 /** Why the thread is as it is, with all that a person must read before they answer it. */
-function Situation({ issue, thread }: Subject) {
+function ThreadStatus({ issue, thread }: ThreadView) {
   const {
     hold,
     permissions: { request: approval },
@@ -20,7 +20,7 @@ function Situation({ issue, thread }: Subject) {
   const question = blocked?.on === "answer" ? lastFinishedRun(thread)?.question : undefined;
   return (
     <>
-      <Markdown text={hold && "reason" in hold ? hold.reason : summaryOf(issue, thread)} />
+      <Markdown text={hold && "reason" in hold ? hold.reason : summarizeState(issue, thread)} />
       {question && <blockquote class="text">{question}</blockquote>}
       {approval && !approval.answer && <pre tabindex={0}>{approval.detail}</pre>}
       {proposal && !isSettled(thread) && (
@@ -41,10 +41,18 @@ function Situation({ issue, thread }: Subject) {
   );
 }
 
-export function Controls({ subject, viewer, typed }: { subject: Subject; viewer: Viewer; typed?: string }) {
+export function Controls({
+  subject,
+  viewer,
+  typed,
+}: {
+  subject: ThreadView;
+  viewer: Viewer;
+  typed?: string;
+}) {
   const { issue, thread, path } = subject;
-  const alternatives = familyOf(issue, thread).filter((other) => other !== thread && !isSettled(other));
-  const buttons = buttonsFor(thread, alternatives.length);
+  const alternatives = getFamily(issue, thread).filter((other) => other !== thread && !isSettled(other));
+  const buttons = getButtons(thread, alternatives.length);
   const row = (withText: boolean) =>
     buttons
       .filter(({ takesText = false }) => takesText === withText)
@@ -61,10 +69,10 @@ export function Controls({ subject, viewer, typed }: { subject: Subject; viewer:
       ));
   return (
     <form class="card controls" method="post" action={`${path}/commands`} aria-label="Commands">
-      <Proof viewer={viewer} />
+      <FormTokens viewer={viewer} />
       <div id="situation" data-live="">
-        <Situation {...subject} />
-        <input type="hidden" name="saw" value={askingOf(thread)} />
+        <ThreadStatus {...subject} />
+        <input type="hidden" name="saw" value={getApprovalToken(thread)} />
         <div class="buttons">{row(false)}</div>
       </div>
       {buttons.some(({ takesText }) => takesText) && (
@@ -72,7 +80,7 @@ export function Controls({ subject, viewer, typed }: { subject: Subject; viewer:
           <textarea
             name="text"
             rows={2}
-            maxlength={LONGEST_TEXT}
+            maxlength={MAX_TEXT_LENGTH}
             aria-label="Message"
             placeholder="A message for the agent, as you would write it after the command"
           >
@@ -87,7 +95,7 @@ export function Controls({ subject, viewer, typed }: { subject: Subject; viewer:
   );
 }
 
-function Waiting({
+function QueuedMessage({
   message,
   first,
   subject,
@@ -95,7 +103,7 @@ function Waiting({
 }: {
   message: Message;
   first: boolean;
-  subject: Subject;
+  subject: ThreadView;
   viewer: Viewer;
 }) {
   const { id, origin, by, text } = message;
@@ -106,12 +114,12 @@ function Waiting({
         action={`${subject.path}/queue`}
         aria-label={`Message: ${text.slice(0, 40) || origin}`}
       >
-        <Proof viewer={viewer} />
+        <FormTokens viewer={viewer} />
         <input type="hidden" name="message" value={id} />
         <p class="quiet">
           {origin} from {by}
         </p>
-        <textarea id={`message-${id}`} name="text" rows={2} maxlength={LONGEST_TEXT} aria-label="Its text">
+        <textarea id={`message-${id}`} name="text" rows={2} maxlength={MAX_TEXT_LENGTH} aria-label="Its text">
           {text}
         </textarea>
         <div class="buttons">
@@ -137,7 +145,7 @@ function Waiting({
   );
 }
 
-export function Queue({ subject, viewer }: { subject: Subject; viewer: Viewer }) {
+export function Queue({ subject, viewer }: { subject: ThreadView; viewer: Viewer }) {
   const { queue } = subject.thread;
   return (
     <section id="queue" data-live="" aria-label="Queue">
@@ -148,7 +156,7 @@ export function Queue({ subject, viewer }: { subject: Subject; viewer: Viewer })
           </h2>
           <ol class="card list">
             {queue.map((message, index) => (
-              <Waiting message={message} first={index === 0} subject={subject} viewer={viewer} />
+              <QueuedMessage message={message} first={index === 0} subject={subject} viewer={viewer} />
             ))}
           </ol>
         </>

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { sum, tokensOf, type Usage } from "../../threads/model/usage.ts";
-import { dollars } from "../../threads/wording/format.ts";
-import { costIn, tokens, tokensIn } from "../../threads/wording/spending.ts";
-import { repositoriesOf, type Visit } from "../context.ts";
-import { BarChart, MOST_SERIES } from "../parts/chart.tsx";
+import { sumUsage, countTokens, type Usage } from "../../threads/model/usage.ts";
+import { formatDollars } from "../../threads/wording/format.ts";
+import { formatCost, formatTokens, formatTokenUsage } from "../../threads/wording/spending.ts";
+import { readVisibleRepositories, type RequestContext } from "../context.ts";
+import { BarChart, MAX_SERIES } from "../parts/chart.tsx";
 import { Choices, Empty, Table } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 
-const DAY = 24 * 3600_000;
+const DAY_MS = 24 * 3600_000;
 const OPTIONS = {
   by: ["repository", "harness"],
   days: ["7", "30", "90"],
@@ -26,11 +26,11 @@ interface Spent {
   usage: Usage;
 }
 
-const dayOf = (time: number) => new Date(time).toISOString().slice(0, 10);
+const formatDay = (time: number) => new Date(time).toISOString().slice(0, 10);
 
 function totalsBy(all: Spent[], by: "day" | "repository" | "harness"): [string, Usage | undefined][] {
   const totals = new Map<string, Usage | undefined>();
-  for (const spent of all) totals.set(spent[by], sum([totals.get(spent[by]), spent.usage]));
+  for (const spent of all) totals.set(spent[by], sumUsage([totals.get(spent[by]), spent.usage]));
   return [...totals];
 }
 
@@ -41,38 +41,37 @@ const Totals = ({ name, rows }: { name: string; rows: [string, Usage | undefined
       {rows.map(([label, usage]) => (
         <tr>
           <th scope="row">{label}</th>
-          <td class="wraps">{costIn(usage)}</td>
-          <td>{tokensIn(usage)}</td>
+          <td class="wraps">{formatCost(usage)}</td>
+          <td>{formatTokenUsage(usage)}</td>
         </tr>
       ))}
     </Table>
   </section>
 );
 
-export async function costPage(c: Visit): Promise<Response> {
+export async function costPage(c: RequestContext): Promise<Response> {
   const { engine } = c.var.backing;
   const query = querySchema.parse(c.req.query());
   const { by, days, unit } = query;
-  const [repositories, now] = await Promise.all([repositoriesOf(c), engine.now()]);
+  const [repositories, now] = await Promise.all([readVisibleRepositories(c), engine.now()]);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
-  const times = Array.from({ length: Number(days) }, (_, index) => now - (Number(days) - 1 - index) * DAY);
+  const times = Array.from({ length: Number(days) }, (_, index) => now - (Number(days) - 1 - index) * DAY_MS);
   const all = (await engine.ledger.byDay([...names.keys()], times)).map(({ repo, time, ...rest }) => ({
     ...rest,
-    day: dayOf(time),
+    day: formatDay(time),
     repository: names.get(repo) ?? "",
   }));
 
   const amountOf = (usage?: Usage) =>
-    usage ? (unit === "tokens" ? tokensOf(usage) : (usage.dollars ?? 0)) : 0;
+    usage ? (unit === "tokens" ? countTokens(usage) : (usage.dollars ?? 0)) : 0;
   const ranked = (key: typeof by) =>
     totalsBy(all, key).toSorted(([, one], [, other]) => amountOf(other) - amountOf(one));
   const charted = ranked(by).flatMap(([name, usage]) => (amountOf(usage) > 0 ? name : []));
-  const series =
-    charted.length > MOST_SERIES ? [...charted.slice(0, MOST_SERIES - 1), "all others"] : charted;
-  const columns = times.map((time) => ({ label: dayOf(time), amounts: series.map(() => 0) }));
+  const series = charted.length > MAX_SERIES ? [...charted.slice(0, MAX_SERIES - 1), "all others"] : charted;
+  const columns = times.map((time) => ({ label: formatDay(time), amounts: series.map(() => 0) }));
   for (const spent of all) {
     const { amounts = [] } = columns.find(({ label }) => label === spent.day) ?? {};
-    const index = Math.min(charted.indexOf(spent[by]), MOST_SERIES - 1);
+    const index = Math.min(charted.indexOf(spent[by]), MAX_SERIES - 1);
     if (index >= 0) amounts[index] = (amounts[index] ?? 0) + amountOf(spent.usage);
   }
   const choices = (key: keyof typeof OPTIONS, label: (option: string) => string) =>
@@ -84,7 +83,7 @@ export async function costPage(c: Visit): Promise<Response> {
 
   return page(
     c,
-    { title: "Cost", section: "Cost" },
+    { title: "Cost", tab: "Cost" },
     <>
       <h1>Cost</h1>
       <div class="buttons">
@@ -100,7 +99,7 @@ export async function costPage(c: Visit): Promise<Response> {
       ) : (
         <>
           <p>
-            <strong>{costIn(sum(all.map(({ usage }) => usage)))}</strong> in {days} days.{" "}
+            <strong>{formatCost(sumUsage(all.map(({ usage }) => usage)))}</strong> in {days} days.{" "}
             <span class="quiet">Dollars are estimates, and days are in UTC.</span>
           </p>
           {series.length > 0 ? (
@@ -108,7 +107,7 @@ export async function costPage(c: Visit): Promise<Response> {
               name={`${unit} by day and ${by}`}
               series={series}
               columns={columns}
-              format={unit === "tokens" ? tokens : dollars}
+              format={unit === "tokens" ? formatTokens : formatDollars}
             />
           ) : (
             <Empty>None of it has a price. Show it in tokens.</Empty>

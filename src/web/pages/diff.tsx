@@ -1,24 +1,30 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { diffMemo, diffSchema, type Span, spanOfBranch, spanOfRun } from "../../threads/views/diffs.ts";
+import {
+  diffCacheKey,
+  diffSchema,
+  type CommitRange,
+  getBranchRange,
+  getRunRange,
+} from "../../threads/views/diffs.ts";
 import type { IssueKey } from "../../threads/model/documents.ts";
-import type { Visit } from "../context.ts";
-import { maskShapes } from "../redact.ts";
+import type { RequestContext } from "../context.ts";
+import { redactCredentials } from "../redact.ts";
 import { Choices, Commit, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
-import { subjectOf, Title } from "./thread-view.tsx";
+import { readThreadView, Title } from "./thread-view.tsx";
 
 /** After this the page is sent without the diff, and fills itself in. */
-const PATIENCE = { times: 30, each: 50 };
-const MARKS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+const POLLING = { times: 30, each: 50 };
+const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-async function diffOf(c: Visit, key: IssueKey, span: Span) {
+async function requestDiff(c: RequestContext, key: IssueKey, span: CommitRange) {
   const { engine } = c.var.backing;
-  const look = () => engine.memos.get(diffMemo(key.repo, span), diffSchema);
+  const look = () => engine.cache.get(diffCacheKey(key.repo, span), diffSchema);
   let found = await look();
   const effect = { type: "diff", id: `${span.from}-${span.to}`, ...span } as const;
   if (!found && !(await engine.isPending(key, effect))) await engine.plan(key, { effect });
-  for (let times = 0; !found && times < PATIENCE.times; times++) {
-    await sleep(PATIENCE.each);
+  for (let times = 0; !found && times < POLLING.times; times++) {
+    await sleep(POLLING.each);
     found = await look();
   }
   return found;
@@ -41,7 +47,7 @@ function File({ patch }: { patch: string }) {
       <pre tabindex={0}>
         <code>
           {lines.map((line) => (
-            <span class={start < 0 ? undefined : MARKS[line.charAt(0)]}>{`${line}\n`}</span>
+            <span class={start < 0 ? undefined : LINE_CLASSES[line.charAt(0)]}>{`${line}\n`}</span>
           ))}
         </code>
       </pre>
@@ -49,12 +55,12 @@ function File({ patch }: { patch: string }) {
   );
 }
 
-function Patch({ diff }: { diff: Awaited<ReturnType<typeof diffOf>> }) {
+function Patch({ diff }: { diff: Awaited<ReturnType<typeof requestDiff>> }) {
   if (!diff) return <Empty>Waiting for a worker to make the diff…</Empty>;
   if ("gone" in diff) return <Empty>These commits are no longer kept, here or on GitHub.</Empty>;
   if (!diff.patch) return <Empty>No file is changed.</Empty>;
   // A key spans lines, which the page's own mask would no longer see as one text.
-  const files = maskShapes(diff.patch).split(/^(?=diff --git )/m);
+  const files = redactCredentials(diff.patch).split(/^(?=diff --git )/m);
   return (
     <>
       {files.map((patch) => (
@@ -64,11 +70,11 @@ function Patch({ diff }: { diff: Awaited<ReturnType<typeof diffOf>> }) {
   );
 }
 
-export async function diffPage(c: Visit): Promise<Response> {
-  const subject = await subjectOf(c);
+export async function diffPage(c: RequestContext): Promise<Response> {
+  const subject = await readThreadView(c);
   const { issue, thread, run, path } = subject;
-  const span = run ? spanOfRun(run) : spanOfBranch(thread);
-  const diff = span && (await diffOf(c, issue.key, span));
+  const span = run ? getRunRange(run) : getBranchRange(thread);
+  const diff = span && (await requestDiff(c, issue.key, span));
   const choices = [undefined, ...thread.runs.filter(({ work }) => work)].map((one) => ({
     label: one ? `Run ${one.number}` : "Whole branch",
     href: `${path}/diff${one ? `?run=${one.number}` : ""}`,
@@ -76,7 +82,7 @@ export async function diffPage(c: Visit): Promise<Response> {
   }));
   return page(
     c,
-    { title: `Diff of ${thread.id}`, section: "Inbox" },
+    { title: `Diff of ${thread.id}`, tab: "Inbox" },
     <>
       <Title {...subject} still={diff !== undefined} />
       <div class="heading">

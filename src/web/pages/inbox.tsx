@@ -1,57 +1,61 @@
 import { z } from "zod";
-import { counted } from "../../text/words.ts";
-import type { Listed } from "../../engine/records/directory.ts";
-import { SHELF_NAMES, SHELVES } from "../../threads/views/summaries.ts";
-import { repositoriesOf, threadPath, type Visit } from "../context.ts";
-import { type Family, inFamilies, type Shelved } from "../issue-trees.ts";
+import { formatCount } from "../../text/words.ts";
+import type { KnownRepository } from "../../engine/records/directory.ts";
+import { SECTION_NAMES, SECTIONS } from "../../threads/views/summaries.ts";
+import { readVisibleRepositories, threadPath, type RequestContext } from "../context.ts";
+import { type IssueTree, groupIntoTrees, type SectionPage } from "../issue-trees.ts";
 import { Ago, Empty } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 
-const SHOWN = { atFirst: 6, ofOneShelf: 50, found: 100 };
+const LIMITS = { atFirst: 6, ofOneShelf: 50, found: 100 };
 
 const querySchema = z.object({
   q: z.string().trim().max(200).catch(""),
-  shelf: z.enum(SHELVES).optional().catch(undefined),
+  shelf: z.enum(SECTIONS).optional().catch(undefined),
   page: z.coerce.number().int().min(1).max(10_000).catch(1),
 });
 
 /** `hasMore` when the shelf holds more than is given. */
-async function shelvesFor(c: Visit, repositories: Listed[], query: z.output<typeof querySchema>) {
-  const { board } = c.var.backing.engine;
+async function readSections(
+  c: RequestContext,
+  repositories: KnownRepository[],
+  query: z.output<typeof querySchema>,
+) {
+  const { dashboard: board } = c.var.backing.engine;
   const ids = repositories.map(({ id }) => id);
-  const grouped = async (shelves: Shelved[], skipped = 0) => {
-    const all = await inFamilies(shelves, async (key) =>
-      ids.includes(key.repo) ? board.card(key) : undefined,
+  const grouped = async (shelves: SectionPage[], skipped = 0) => {
+    const all = await groupIntoTrees(shelves, async (key) =>
+      ids.includes(key.repo) ? board.summary(key) : undefined,
     );
     return all.map((one) => ({ ...one, hasMore: skipped + one.cards.length < one.total }));
   };
   if (query.q) {
-    const found = await board.search(repositories, query.q, SHOWN.found);
+    const found = await board.search(repositories, query.q, LIMITS.found);
     return grouped(
-      SHELVES.flatMap((shelf) => {
+      SECTIONS.flatMap((shelf) => {
         const cards = found.filter((card) => card.shelf === shelf);
         return cards.length > 0 ? { shelf, total: cards.length, cards } : [];
       }),
     );
   }
   if (query.shelf) {
-    const skip = (query.page - 1) * SHOWN.ofOneShelf;
-    return grouped([await board.shelf(ids, query.shelf, { skip, count: SHOWN.ofOneShelf })], skip);
+    const skip = (query.page - 1) * LIMITS.ofOneShelf;
+    return grouped([await board.section(ids, query.shelf, { skip, count: LIMITS.ofOneShelf })], skip);
   }
   const tops = async (count: number) =>
-    grouped(await Promise.all(SHELVES.map((shelf) => board.shelf(ids, shelf, { count }))));
-  const first = await tops(SHOWN.atFirst);
+    grouped(await Promise.all(SECTIONS.map((shelf) => board.section(ids, shelf, { count }))));
+  const first = await tops(LIMITS.atFirst);
   // The children of one thread must not crowd out all other work.
-  const isCrowded = first.some(({ hasMore, families }) => hasMore && families.length < SHOWN.atFirst);
-  return (isCrowded ? await tops(SHOWN.ofOneShelf) : first).map((one) => ({
+  const isCrowded = first.some(({ hasMore, families }) => hasMore && families.length < LIMITS.atFirst);
+  return (isCrowded ? await tops(LIMITS.ofOneShelf) : first).map((one) => ({
     ...one,
-    families: one.families.slice(0, SHOWN.atFirst),
-    hasMore: one.hasMore || one.families.length > SHOWN.atFirst,
+    families: one.families.slice(0, LIMITS.atFirst),
+    hasMore: one.hasMore || one.families.length > LIMITS.atFirst,
   }));
 }
 
-function Issue({ family, ...all }: { family: Family; names: Map<number, string>; website: string }) {
+function Issue({ family, ...all }: { family: IssueTree; names: Map<number, string>; website: string }) {
   const { names, website } = all;
   const { repo, number, title, at, threads } = family.card;
   const name = names.get(repo);
@@ -79,7 +83,7 @@ function Issue({ family, ...all }: { family: Family; names: Map<number, string>;
   );
 }
 
-async function FirstSteps({ c, repositories }: { c: Visit; repositories: Listed[] }) {
+async function FirstSteps({ c, repositories }: { c: RequestContext; repositories: KnownRepository[] }) {
   const { github, website } = c.var.backing;
   const app = await github.app().catch(() => undefined);
   return (
@@ -108,18 +112,18 @@ async function FirstSteps({ c, repositories }: { c: Visit; repositories: Listed[
   );
 }
 
-export async function inboxPage(c: Visit): Promise<Response> {
+export async function inboxPage(c: RequestContext): Promise<Response> {
   const { website, engine } = c.var.backing;
   const query = querySchema.parse(c.req.query());
-  const [repositories, workers] = await Promise.all([repositoriesOf(c), engine.roster.workers()]);
+  const [repositories, workers] = await Promise.all([readVisibleRepositories(c), engine.registry.workers()]);
   const names = new Map(repositories.map(({ id, name }) => [id, name]));
-  const shelves = await shelvesFor(c, repositories, query);
+  const shelves = await readSections(c, repositories, query);
   const count = shelves.reduce((sum, { total }) => sum + total, 0);
   const isWhole = !query.q && !query.shelf;
 
   return page(
     c,
-    { title: "Inbox", section: "Inbox" },
+    { title: "Inbox", tab: "Inbox" },
     <>
       <div class="heading">
         <h1>Inbox</h1>
@@ -157,14 +161,14 @@ export async function inboxPage(c: Visit): Promise<Response> {
           <FirstSteps c={c} repositories={repositories.filter(({ lost }) => !lost)} />
         )}
         {count === 0 && query.q && <Empty>No thread matches all of those words.</Empty>}
-        {count === SHOWN.found && query.q && (
+        {count === LIMITS.found && query.q && (
           <p class="quiet">These are the first {count}. More words narrow it down.</p>
         )}
         {(count > 0 || query.shelf) &&
           shelves.map(({ shelf, total, families, moved, hasMore }) => (
             <section aria-labelledby={shelf} class={total === 0 ? "shelf bare" : "shelf"}>
               <h2 id={shelf}>
-                {SHELF_NAMES[shelf]} <span class="count">{total}</span>
+                {SECTION_NAMES[shelf]} <span class="count">{total}</span>
               </h2>
               {families.length > 0 && (
                 <ul class="card list">
@@ -174,7 +178,7 @@ export async function inboxPage(c: Visit): Promise<Response> {
                 </ul>
               )}
               {moved > 0 && (
-                <p class="quiet">{counted(moved, "stands", "stand")} above, with related work.</p>
+                <p class="quiet">{formatCount(moved, "stands", "stand")} above, with related work.</p>
               )}
               {hasMore && (
                 <p class="more">

@@ -1,13 +1,13 @@
-import type { Listed } from "../../engine/records/directory.ts";
+import type { KnownRepository } from "../../engine/records/directory.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import type { Schedule, Timetable } from "../../threads/repository/schedules/documents.ts";
+import type { Schedule, Scheduling } from "../../threads/repository/schedules/documents.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { nextOf, stateOfSchedule } from "../../threads/wording/repository/schedules.ts";
-import { repositoriesOf, type Visit } from "../context.ts";
-import { Ago, Empty, Facts, Pill } from "../parts/basics.tsx";
-import { page, Proof } from "../parts/layout.tsx";
+import { formatNextTick, describeScheduleState } from "../../threads/wording/repository/schedules.ts";
+import { readVisibleRepositories, type RequestContext } from "../context.ts";
+import { Ago, Empty, DefinitionList, Pill } from "../parts/basics.tsx";
+import { page, FormTokens } from "../parts/layout.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { takeNote } from "../sessions.ts";
+import { takeFlash } from "../sessions.ts";
 
 function Row({
   c,
@@ -15,20 +15,20 @@ function Row({
   schedule,
   timetable,
 }: {
-  c: Visit;
-  repository: Listed;
+  c: RequestContext;
+  repository: KnownRepository;
   schedule: Schedule;
-  timetable: Timetable;
+  timetable: Scheduling;
 }) {
   const { name, cron, timezone, next, paused, last } = schedule;
-  const state = stateOfSchedule(schedule, timetable);
+  const state = describeScheduleState(schedule, timetable);
   const lastIssue = last && (
     <a href={`${c.var.backing.website}/${repository.name}/issues/${last.issue}`}>#{last.issue}</a>
   );
   return (
     <li>
       <form method="post" action={`/schedules/${repository.id}`} aria-label={name}>
-        <Proof viewer={c.var.viewer} />
+        <FormTokens viewer={c.var.viewer} />
         <input type="hidden" name="name" value={name} />
         <div class="heading">
           <h3>
@@ -46,7 +46,7 @@ function Row({
             </button>
           </div>
         </div>
-        <Facts
+        <DefinitionList
           rows={[
             [
               "Cron",
@@ -58,7 +58,7 @@ function Row({
               "Next tick",
               next !== undefined && (
                 <>
-                  {nextOf(schedule)}, <Ago time={next} />
+                  {formatNextTick(schedule)}, <Ago time={next} />
                 </>
               ),
             ],
@@ -71,10 +71,10 @@ function Row({
   );
 }
 
-export async function schedulesPage(c: Visit): Promise<Response> {
+export async function schedulesPage(c: RequestContext): Promise<Response> {
   const { repositories } = c.var.backing.engine;
   const all = await Promise.all(
-    (await repositoriesOf(c)).map(async (repository) => {
+    (await readVisibleRepositories(c)).map(async (repository) => {
       const timetable = (await repositories.read({ repo: repository.id, number: REPOSITORY }))?.scheduling;
       return timetable && (timetable.schedules.length > 0 || timetable.problems)
         ? { repository, timetable }
@@ -84,7 +84,7 @@ export async function schedulesPage(c: Visit): Promise<Response> {
   const shown = all.flat();
   return page(
     c,
-    { title: "Schedules", section: "Schedules", note: await takeNote(c) },
+    { title: "Schedules", tab: "Schedules", note: await takeFlash(c) },
     <>
       <h1>Schedules</h1>
       <div id="schedules" data-live="">

@@ -1,24 +1,24 @@
-import { lineOf } from "../../threads/views/summaries.ts";
-import { spanOfBranch } from "../../threads/views/diffs.ts";
+import { summarizeThread } from "../../threads/views/summaries.ts";
+import { getBranchRange } from "../../threads/views/diffs.ts";
 import type { Run, Thread } from "../../threads/model/documents.ts";
-import { activeRun, runName, timeOf, usageOf } from "../../threads/model/state.ts";
-import { sum, type Usage } from "../../threads/model/usage.ts";
-import { titleOfThread } from "../../threads/wording/prompts/delegation.ts";
-import { diffSize, timeSpan } from "../../threads/wording/format.ts";
-import { costIn, tokensIn } from "../../threads/wording/spending.ts";
-import { findingOf, headlineOf } from "../../checks/verdict.ts";
-import type { Visit } from "../context.ts";
-import { Ago, Commit, Empty, Facts, Pill, Table, type Tone } from "../parts/basics.tsx";
+import { activeRun, runName, getAgentTime, getUsage } from "../../threads/model/state.ts";
+import { sumUsage, type Usage } from "../../threads/model/usage.ts";
+import { getThreadName } from "../../threads/wording/prompts/delegation.ts";
+import { formatDiffSize, formatDuration } from "../../threads/wording/format.ts";
+import { formatCost, formatTokenUsage } from "../../threads/wording/spending.ts";
+import { getFinding, formatHeadline } from "../../checks/verdict.ts";
+import type { RequestContext } from "../context.ts";
+import { Ago, Commit, Empty, DefinitionList, Pill, Table, type Tone } from "../parts/basics.tsx";
 import { page } from "../parts/layout.tsx";
 import { ThreadTree } from "../parts/thread-tree.tsx";
 import { Markdown } from "../parts/markdown.tsx";
-import { isRefresh, takeNote } from "../sessions.ts";
+import { isRefresh, takeFlash } from "../sessions.ts";
 import { Controls, Queue } from "./controls.tsx";
-import { type Subject, subjectOf, Title } from "./thread-view.tsx";
+import { type ThreadView, readThreadView, Title } from "./thread-view.tsx";
 import { Transcript } from "./transcript.tsx";
 
-const agentOf = ({ harness, model }: Thread["agent"]) => (model ? `${harness}:${model}` : harness);
-const toneOf = ({ outcome }: Run): Tone =>
+const formatAgent = ({ harness, model }: Thread["agent"]) => (model ? `${harness}:${model}` : harness);
+const getTone = ({ outcome }: Run): Tone =>
   outcome === undefined ? "busy" : outcome === "done" ? "good" : outcome === "failed" ? "bad" : "calm";
 
 function Runs({
@@ -26,7 +26,7 @@ function Runs({
   shown,
   running,
 }: {
-  subject: Subject;
+  subject: ThreadView;
   shown?: Run;
   running?: Usage;
 }) {
@@ -48,15 +48,15 @@ function Runs({
               </a>
             </th>
             <td>
-              <Pill tone={toneOf(run)}>{outcome ?? "running"}</Pill>
+              <Pill tone={getTone(run)}>{outcome ?? "running"}</Pill>
             </td>
             <td>{message.origin}</td>
-            <td>{agentOf(run.agent)}</td>
+            <td>{formatAgent(run.agent)}</td>
             <td>
               <Ago time={startedAt} />
             </td>
-            <td>{timeSpan(endedAt - startedAt)}</td>
-            <td>{usage ? costIn(usage) : "–"}</td>
+            <td>{formatDuration(endedAt - startedAt)}</td>
+            <td>{usage ? formatCost(usage) : "–"}</td>
             <td>
               {run.work && (
                 <a href={`${path}/diff?run=${number}`} aria-label={`Diff of run ${number}`}>
@@ -81,13 +81,13 @@ function Checks({
   thread: Thread;
 }) {
   if (!verdict) return null;
-  const finding = findingOf(verdict);
+  const finding = getFinding(verdict);
   return (
     <div class="card">
       <h2>Checks</h2>
       <p>
         <Pill tone={finding === "passed" ? "good" : finding === "failed" ? "bad" : "warn"}>
-          {headlineOf(verdict)}
+          {formatHeadline(verdict)}
         </Pill>{" "}
         on <Commit id={verdict.commit} />
       </p>
@@ -104,7 +104,7 @@ function Checks({
   );
 }
 
-function Side({ subject, shown, running }: { subject: Subject; shown?: Run; running?: Usage }) {
+function Sidebar({ subject, shown, running }: { subject: ThreadView; shown?: Run; running?: Usage }) {
   const { issue, thread, path, home } = subject;
   const { where } = shown?.where ? shown : (thread.runs.findLast((run) => run.where) ?? {});
   const {
@@ -115,13 +115,13 @@ function Side({ subject, shown, running }: { subject: Subject; shown?: Run; runn
     kind,
     publishing: { diff },
   } = thread;
-  const usage = sum([usageOf(thread), running]);
+  const usage = sumUsage([getUsage(thread), running]);
   const branchPage = `${home}/tree/${branch.split("/").map(encodeURIComponent).join("/")}`;
   return (
     <aside id="side" data-live="">
       <div class="card">
         <h2>Where it runs</h2>
-        <Facts
+        <DefinitionList
           rows={[
             ["Worker", where?.worker],
             ["Directory", where && <code>{where.directory}</code>],
@@ -137,15 +137,15 @@ function Side({ subject, shown, running }: { subject: Subject; shown?: Run; runn
             ],
             [
               "Changes",
-              spanOfBranch(thread) && (
-                <a href={`${path}/diff`}>{diff ? diffSize(diff) : "Diff of the branch"}</a>
+              getBranchRange(thread) && (
+                <a href={`${path}/diff`}>{diff ? formatDiffSize(diff) : "Diff of the branch"}</a>
               ),
             ],
-            ["Agent", agentOf(thread.agent)],
+            ["Agent", formatAgent(thread.agent)],
             ["Asked by", thread.askedBy],
-            ["Time", thread.runs.length > 0 && timeSpan(timeOf(thread, Date.now()))],
-            ["Cost", usage && costIn(usage)],
-            ["Tokens", tokensIn(usage)],
+            ["Time", thread.runs.length > 0 && formatDuration(getAgentTime(thread, Date.now()))],
+            ["Cost", usage && formatCost(usage)],
+            ["Tokens", formatTokenUsage(usage)],
           ]}
         />
       </div>
@@ -156,7 +156,7 @@ function Side({ subject, shown, running }: { subject: Subject; shown?: Run; runn
           <ThreadTree
             repo={issue.key.repo}
             home={home}
-            lines={issue.threads.map((one) => lineOf(issue, one))}
+            lines={issue.threads.map((one) => summarizeThread(issue, one))}
             current={thread.id}
           />
         </div>
@@ -165,20 +165,20 @@ function Side({ subject, shown, running }: { subject: Subject; shown?: Run; runn
   );
 }
 
-export async function threadPage(c: Visit): Promise<Response> {
+export async function threadPage(c: RequestContext): Promise<Response> {
   const { backing, viewer } = c.var;
-  const subject = await subjectOf(c);
+  const subject = await readThreadView(c);
   const { issue, thread } = subject;
   const active = activeRun(thread);
   const running =
-    active && (await backing.engine.ledger.usageOf(issue.key, runName(thread.id, active.number)));
+    active && (await backing.engine.ledger.readUsage(issue.key, runName(thread.id, active.number)));
   const shown = subject.run ?? thread.runs.at(-1);
-  const note = await takeNote(c);
+  const note = await takeFlash(c);
   // The script fetches a transcript again only when another run is to be shown.
   const known = isRefresh(c) && c.req.header("coppice-refresh") === String(shown?.number ?? 0);
   return page(
     c,
-    { title: `${thread.id} ${titleOfThread(thread)}`, section: "Inbox", note },
+    { title: `${thread.id} ${getThreadName(thread)}`, tab: "Inbox", note },
     <>
       <Title {...subject} />
       <div class="columns">
@@ -200,7 +200,7 @@ export async function threadPage(c: Visit): Promise<Response> {
             </section>
           )}
         </div>
-        <Side subject={subject} shown={shown} running={running} />
+        <Sidebar subject={subject} shown={shown} running={running} />
       </div>
     </>,
   );

@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { Run } from "../../threads/model/documents.ts";
-import type { Entry } from "../../threads/model/transcript.ts";
-import { timeSpan } from "../../threads/wording/format.ts";
-import { notFound, type Visit } from "../context.ts";
-import { type Subject, subjectOf } from "./thread-view.tsx";
+import type { TranscriptEntry } from "../../threads/model/transcript.ts";
+import { formatDuration } from "../../threads/wording/format.ts";
+import { notFound, type RequestContext } from "../context.ts";
+import { type ThreadView, readThreadView } from "./thread-view.tsx";
 import { ENTRIES_PER_RUN } from "../../engine/archive.ts";
 
 /** Longer text is folded. */
-const OPEN = { lines: 8, characters: 800 };
+const MAX_UNFOLDED = { lines: 8, characters: 800 };
 
 const cursorSchema = z
   .string()
@@ -17,7 +17,8 @@ const cursorSchema = z
 
 function Folded({ text, what }: { text: string; what: string }) {
   const lines = text.trimEnd().split("\n");
-  if (lines.length <= OPEN.lines && text.length <= OPEN.characters) return <pre>{text.trimEnd()}</pre>;
+  if (lines.length <= MAX_UNFOLDED.lines && text.length <= MAX_UNFOLDED.characters)
+    return <pre>{text.trimEnd()}</pre>;
   return (
     <details>
       <summary>
@@ -28,7 +29,7 @@ function Folded({ text, what }: { text: string; what: string }) {
   );
 }
 
-function Said({ entry }: { entry: Entry }) {
+function EntryContent({ entry }: { entry: TranscriptEntry }) {
   switch (entry.type) {
     case "message":
       return <Folded text={entry.text} what="What the agent was told" />;
@@ -46,7 +47,7 @@ function Said({ entry }: { entry: Entry }) {
       return <Folded text={entry.text || "(no output)"} what={entry.failed ? "Failed" : "Output"} />;
     case "child": {
       const { name, id, model, status, time } = entry;
-      const facts = [model, status, time !== undefined && timeSpan(time)].filter(Boolean).join(" · ");
+      const facts = [model, status, time !== undefined && formatDuration(time)].filter(Boolean).join(" · ");
       return (
         <div class="text">
           <strong>Sub-agent {name ?? id}</strong> {facts}
@@ -56,7 +57,7 @@ function Said({ entry }: { entry: Entry }) {
   }
 }
 
-const entriesOf = (rows: { id: string; entry: Entry }[]) =>
+const renderEntries = (rows: { id: string; entry: TranscriptEntry }[]) =>
   rows.map(({ id, entry }) => {
     const marks = [
       entry.type,
@@ -71,17 +72,17 @@ const entriesOf = (rows: { id: string; entry: Entry }[]) =>
           .map((mark) => `is-${mark}`)
           .join(" ")}
       >
-        <Said entry={entry} />
+        <EntryContent entry={entry} />
       </li>
     );
   });
 
-const read = (c: Visit, { issue, thread }: Subject, { number }: Run, after?: string) =>
+const readEntries = (c: RequestContext, { issue, thread }: ThreadView, { number }: Run, after?: string) =>
   c.var.backing.engine.archive(issue.key, thread.id).transcriptAfter(number, after);
 
 /** The script asks `data-more` for what follows the last entry. */
-export async function Transcript({ c, subject, run }: { c: Visit; subject: Subject; run: Run }) {
-  const rows = await read(c, subject, run);
+export async function Transcript({ c, subject, run }: { c: RequestContext; subject: ThreadView; run: Run }) {
+  const rows = await readEntries(c, subject, run);
   const isLive = run.endedAt === undefined;
   return (
     <ol
@@ -92,7 +93,7 @@ export async function Transcript({ c, subject, run }: { c: Visit; subject: Subje
       data-more={isLive ? `${subject.path}/transcript?run=${run.number}` : undefined}
     >
       {rows.length >= ENTRIES_PER_RUN && <li class="quiet">Only the last {rows.length} entries are kept.</li>}
-      {entriesOf(rows)}
+      {renderEntries(rows)}
       {rows.length === 0 && !isLive && (
         <li class="quiet">Nothing is recorded. Transcripts are kept for 90 days.</li>
       )}
@@ -100,10 +101,10 @@ export async function Transcript({ c, subject, run }: { c: Visit; subject: Subje
   );
 }
 
-export async function moreOfTranscript(c: Visit): Promise<Response> {
-  const subject = await subjectOf(c);
+export async function transcriptUpdate(c: RequestContext): Promise<Response> {
+  const subject = await readThreadView(c);
   if (!subject.run) throw notFound();
-  const rows = await read(c, subject, subject.run, cursorSchema.parse(c.req.query("after")));
+  const rows = await readEntries(c, subject, subject.run, cursorSchema.parse(c.req.query("after")));
   if (subject.run.endedAt !== undefined) c.header("coppice-ended", "true");
-  return c.html(<>{entriesOf(rows)}</>);
+  return c.html(<>{renderEntries(rows)}</>);
 }

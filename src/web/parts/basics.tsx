@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
-import { short } from "../../text/words.ts";
+import { shortSha } from "../../text/words.ts";
 import type { State } from "../../threads/model/state.ts";
-import { moment } from "../../threads/wording/format.ts";
+import { formatTime } from "../../threads/wording/format.ts";
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
 
@@ -34,15 +34,15 @@ export function Ago({ time }: { time: number }) {
   const amount = length && `${Math.floor(Math.abs(span) / length)} ${unit}`;
   const words = span < -60_000 ? `in ${amount}` : amount ? `${amount} ago` : "now";
   return (
-    <time datetime={new Date(time).toISOString()} title={moment(time)}>
+    <time datetime={new Date(time).toISOString()} title={formatTime(time)}>
       {words}
     </time>
   );
 }
 
-export const Commit = ({ id }: { id: string }) => <code title={id}>{short(id)}</code>;
+export const Commit = ({ id }: { id: string }) => <code title={id}>{shortSha(id)}</code>;
 
-interface Columns {
+interface TableProps {
   name: string;
   head: Child[];
   /** Those that a phone leaves out, counted from 1. */
@@ -51,7 +51,7 @@ interface Columns {
 }
 
 /** A table that is wider than the screen scrolls by itself, also by keyboard. */
-export function Table({ name, head, minor = [], children }: Columns) {
+export function Table({ name, head, minor = [], children }: TableProps) {
   return (
     <div class="scroll" tabindex={0} role="region" aria-label={name}>
       <table class={minor.map((column) => `minor-${column}`).join(" ")}>
@@ -69,7 +69,7 @@ export function Table({ name, head, minor = [], children }: Columns) {
 }
 
 /** Rows with no value are left out. */
-export const Facts = ({ rows }: { rows: [string, Child][] }) => (
+export const DefinitionList = ({ rows }: { rows: [string, Child][] }) => (
   <dl class="facts">
     {rows
       .filter(([, value]) => Boolean(value))

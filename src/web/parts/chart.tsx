@@ -1,10 +1,10 @@
 /** The stylesheet has this many colours. */
-export const MOST_SERIES = 6;
+export const MAX_SERIES = 6;
 const [TOP, BOTTOM, HEIGHT] = [18, 216, 240];
 /** In hundredths of the width, so that the chart fits any screen and its text keeps its size. */
 const LEFT = 0.5;
 
-export interface Bars {
+export interface BarChartProps {
   name: string;
   series: string[];
   /** `amounts` has one for each series. */
@@ -13,15 +13,15 @@ export interface Bars {
 }
 
 /** A round number, no less than `most`, whose half is round too. */
-function ceilingOf(most: number): number {
+function roundAxisMax(most: number): number {
   const power = 10 ** Math.floor(Math.log10(most));
   return power * ([1, 2, 3, 4, 6, 8].find((step) => step * power >= most) ?? 10);
 }
 
 const total = (amounts: number[]) => amounts.reduce((sum, amount) => sum + amount, 0);
 
-export function BarChart({ name, series, columns, format }: Bars) {
-  const ceiling = ceilingOf(Math.max(...columns.map(({ amounts }) => total(amounts))));
+export function BarChart({ name, series, columns, format }: BarChartProps) {
+  const ceiling = roundAxisMax(Math.max(...columns.map(({ amounts }) => total(amounts))));
   const yOf = (amount: number) => BOTTOM - ((BOTTOM - TOP) * amount) / ceiling;
   const width = (100 - LEFT) / columns.length;
   const last = columns.length - 1;

@@ -3,12 +3,12 @@ import type { Context } from "hono";
 import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { Viewer, Visit } from "../context.ts";
-import { assetAt, type Refusal } from "../base-app.ts";
-import type { Note } from "../sessions.ts";
+import type { Viewer, RequestContext } from "../context.ts";
+import { getAssetUrl, type HttpError } from "../base-app.ts";
+import type { Flash } from "../sessions.ts";
 import { Markdown } from "./markdown.tsx";
 
-const SECTIONS = { Inbox: "/", Batches: "/batches", Cost: "/cost", Schedules: "/schedules" };
+const TABS = { Inbox: "/", Batches: "/batches", Cost: "/cost", Schedules: "/schedules" };
 
 export async function respond(
   c: Context,
@@ -31,9 +31,9 @@ function Document({ title, children }: { title: string; children: Child }) {
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
         <title>{`${title} · Coppice`}</title>
-        <link rel="icon" href={assetAt("icon.svg")} />
-        <link rel="stylesheet" href={assetAt("coppice.css")} />
-        <script type="module" src={assetAt("coppice.js")} />
+        <link rel="icon" href={getAssetUrl("icon.svg")} />
+        <link rel="stylesheet" href={getAssetUrl("coppice.css")} />
+        <script type="module" src={getAssetUrl("coppice.js")} />
       </head>
       <body>{children}</body>
     </html>
@@ -42,12 +42,12 @@ function Document({ title, children }: { title: string; children: Child }) {
 
 const Brand = () => (
   <a class="brand" href="/">
-    <img src={assetAt("icon.svg")} alt="" width="24" height="24" /> Coppice
+    <img src={getAssetUrl("icon.svg")} alt="" width="24" height="24" /> Coppice
   </a>
 );
 
 /** A page for someone who may not be signed in. */
-export function Lobby({ title, children }: { title: string; children: Child }) {
+export function PublicPage({ title, children }: { title: string; children: Child }) {
   return (
     <Document title={title}>
       <main class="lobby">
@@ -61,31 +61,35 @@ export function Lobby({ title, children }: { title: string; children: Child }) {
   );
 }
 
-export const refusalPage = (c: Context, { status, title, message }: Refusal) =>
+export const errorPage = (c: Context, { status, title, message }: HttpError) =>
   respond(
     c,
-    <Lobby title={title}>
+    <PublicPage title={title}>
       <p role="alert">{message}</p>
-    </Lobby>,
+    </PublicPage>,
     status,
   );
 
 /** What every form of the dashboard carries. */
-export const Proof = ({ viewer }: { viewer: Viewer }) => (
+export const FormTokens = ({ viewer }: { viewer: Viewer }) => (
   <>
     <input type="hidden" name="token" value={viewer.formToken} />
     <input type="hidden" name="once" value={randomUUID()} />
   </>
 );
 
-interface Heading {
+interface PageOptions {
   title: string;
-  section: keyof typeof SECTIONS;
-  note?: Note;
+  tab: keyof typeof TABS;
+  note?: Flash;
 }
 
 /** The script keeps each element with an id and `data-live` as the server would send it now. */
-export function page(c: Visit, { title, section, note }: Heading, content: Child): Promise<Response> {
+export function page(
+  c: RequestContext,
+  { title, tab: section, note }: PageOptions,
+  content: Child,
+): Promise<Response> {
   const { viewer } = c.var;
   return respond(
     c,
@@ -96,14 +100,14 @@ export function page(c: Visit, { title, section, note }: Heading, content: Child
       <header>
         <Brand />
         <nav aria-label="Sections">
-          {Object.entries(SECTIONS).map(([name, path]) => (
+          {Object.entries(TABS).map(([name, path]) => (
             <a href={path} aria-current={name === section ? "page" : undefined}>
               {name}
             </a>
           ))}
         </nav>
         <form class="viewer" method="post" action="/sign-out">
-          <Proof viewer={viewer} />
+          <FormTokens viewer={viewer} />
           <span>{viewer.login ?? "Operator"}</span>
           <button class="plain">Sign out</button>
         </form>

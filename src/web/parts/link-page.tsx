@@ -1,14 +1,14 @@
 import type { Context } from "hono";
-import { Lobby, respond } from "./layout.tsx";
+import { PublicPage, respond } from "./layout.tsx";
 
 /** What a one-time link opens. Chats and mail scanners fetch links, so only its button uses the link up. */
 export const linkPage = (c: Context, { title, text, button }: Record<"title" | "text" | "button", string>) =>
   respond(
     c,
-    <Lobby title={title}>
+    <PublicPage title={title}>
       <p>{text}</p>
       <form method="post">
         <button class="primary">{button}</button>
       </form>
-    </Lobby>,
+    </PublicPage>,
   );

@@ -1,15 +1,15 @@
 import type { Child } from "hono/jsx";
-import type { Line } from "../../threads/views/summaries.ts";
-import { nameOfRef } from "../../threads/wording/prompts/delegation.ts";
+import type { ThreadSummary } from "../../threads/views/summaries.ts";
+import { formatThreadRef } from "../../threads/wording/prompts/delegation.ts";
 import { threadPath } from "../context.ts";
 import { StatePill } from "./basics.tsx";
 import { Markdown } from "./markdown.tsx";
 
-interface Lines {
+interface ThreadTreeProps {
   repo: number;
   /** The repository's page on GitHub. */
   home: string;
-  lines: Line[];
+  lines: ThreadSummary[];
   /** The thread whose page this is. */
   current?: string;
   /** The other issues that a thread has started, as items of a list. */
@@ -17,9 +17,9 @@ interface Lines {
 }
 
 /** An issue's threads, with forks and children under their source. */
-export function ThreadTree({ under, ...all }: Lines & { under?: string }) {
+export function ThreadTree({ under, ...all }: ThreadTreeProps & { under?: string }) {
   const { repo, home, lines, current, delegated } = all;
-  const sourceOf = ({ from }: Line) =>
+  const sourceOf = ({ from }: ThreadSummary) =>
     from?.repository ? undefined : lines.find(({ id }) => id === from?.thread)?.id;
   const own = lines.filter((line) => sourceOf(line) === under);
   const elsewhere = (under && delegated?.(under)) || [];
@@ -35,7 +35,7 @@ export function ThreadTree({ under, ...all }: Lines & { under?: string }) {
             <StatePill state={state} />
             {name && <span>{name}</span>}
             <span class="quiet">
-              {from && `${from.how} of ${nameOfRef(from)} · `}
+              {from && `${from.how} of ${formatThreadRef(from)} · `}
               {harness}
             </span>
             {pull !== undefined && <a href={`${home}/pull/${pull}`}>PR #{pull}</a>}

@@ -2,18 +2,18 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import { CALLBACK_PATH } from "../links.ts";
-import { apiUrlOf, websiteOf } from "../../github/client/hosts.ts";
+import { toApiUrl, toWebsiteUrl } from "../../github/client/hosts.ts";
 
 export const REGISTERED_PATH = "/setup/registered";
 /** GitHub's limit. */
-const LONGEST_NAME = 34;
+const MAX_NAME_LENGTH = 34;
 
 const appSchema = z.looseObject({ default_permissions: z.record(z.string(), z.string()) });
 // This file runs from dist/src/web/setup.
 const readApp = () =>
   appSchema.parse(parse(readFileSync(new URL("../../../../app.yml", import.meta.url), "utf8")));
 
-const isWeb = (text: string) => /^https?:\/\/[^\s@/]+(\/\S*)?$/i.test(text) && URL.canParse(text);
+const isHttpUrl = (text: string) => /^https?:\/\/[^\s@/]+(\/\S*)?$/i.test(text) && URL.canParse(text);
 const isLocal = (url: string) =>
   /^(localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname);
 const isPrivate = (url: string) =>
@@ -23,27 +23,27 @@ const isPrivate = (url: string) =>
 
 function withScheme(text: string): string {
   if (text === "" || text.includes("://")) return text;
-  return `${isWeb(`http://${text}`) && isLocal(`http://${text}`) ? "http" : "https"}://${text}`;
+  return `${isHttpUrl(`http://${text}`) && isLocal(`http://${text}`) ? "http" : "https"}://${text}`;
 }
 
 /** An Enterprise Server may stand in the same network. */
 export function canReach(github: string, url: string): boolean {
-  return isLocal(github) || !(isLocal(url) || (isPrivate(url) && !apiUrlOf(github).endsWith("/api/v3")));
+  return isLocal(github) || !(isLocal(url) || (isPrivate(url) && !toApiUrl(github).endsWith("/api/v3")));
 }
 
 const address = z.string().trim().transform(withScheme);
 const origin = (advice: string) =>
   address
-    .refine((url) => isWeb(url) && new URL(url).href === `${new URL(url).origin}/`, advice)
+    .refine((url) => isHttpUrl(url) && new URL(url).href === `${new URL(url).origin}/`, advice)
     .transform((url) => new URL(url).origin);
 
-const choicesSchema = z
+const setupFormSchema = z
   .object({
     name: z
       .string()
       .trim()
       .min(1, "Give the App a name.")
-      .max(LONGEST_NAME, `The App's name has at most ${LONGEST_NAME} characters.`),
+      .max(MAX_NAME_LENGTH, `The App's name has at most ${MAX_NAME_LENGTH} characters.`),
     organisation: z
       .string()
       .trim()
@@ -55,10 +55,10 @@ const choicesSchema = z
       ),
     github: origin(
       "GitHub's address has no path, as in https://github.com or https://github.example.com.",
-    ).transform((url) => websiteOf(apiUrlOf(url))),
+    ).transform((url) => toWebsiteUrl(toApiUrl(url))),
     address: origin("This server's address has no path, as in https://coppice.example.com."),
     relay: address.refine(
-      (url) => url === "" || (isWeb(url) && !/^\/(new\/?)?$/.test(new URL(url).pathname)),
+      (url) => url === "" || (isHttpUrl(url) && !/^\/(new\/?)?$/.test(new URL(url).pathname)),
       "The relay is the address of one channel. Open smee.io/new, and copy the address that it leads to.",
     ),
   })
@@ -67,15 +67,15 @@ const choicesSchema = z
     when: ({ issues }) => issues.length === 0,
   });
 
-export type Choices = z.output<typeof choicesSchema>;
+export type SetupForm = z.output<typeof setupFormSchema>;
 
-export function readChoices(form: unknown): Choices | { problems: string[] } {
-  const read = choicesSchema.safeParse(form);
+export function parseSetupForm(form: unknown): SetupForm | { problems: string[] } {
+  const read = setupFormSchema.safeParse(form);
   return read.success ? read.data : { problems: read.error.issues.map(({ message }) => message) };
 }
 
 /** `here` is the address that the browser uses, which need not be the public one yet. */
-export function manifestOf({ name, address: own, relay }: Choices, here: string, webhookPath: string) {
+export function buildManifest({ name, address: own, relay }: SetupForm, here: string, webhookPath: string) {
   return {
     ...readApp(),
     name,
@@ -87,6 +87,6 @@ export function manifestOf({ name, address: own, relay }: Choices, here: string,
   };
 }
 
-export function formAddressOf({ github, organisation }: Choices, state: string): string {
+export function buildRegistrationUrl({ github, organisation }: SetupForm, state: string): string {
   return `${github}${organisation && `/organizations/${organisation}`}/settings/apps/new?state=${state}`;
 }

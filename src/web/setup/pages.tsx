@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
-import { Facts } from "../parts/basics.tsx";
-import { Lobby } from "../parts/layout.tsx";
-import type { Choices, manifestOf } from "./manifest.ts";
+import { DefinitionList } from "../parts/basics.tsx";
+import { PublicPage } from "../parts/layout.tsx";
+import type { SetupForm, buildManifest } from "./manifest.ts";
 
 const Steps = ({ at }: { at: number }) => (
   <ol class="steps">
@@ -11,16 +11,16 @@ const Steps = ({ at }: { at: number }) => (
   </ol>
 );
 
-interface Form {
-  values: Record<keyof Choices, string>;
+interface DescribePageProps {
+  values: Record<keyof SetupForm, string>;
   token: string;
   problems: string[];
   /** What the operator should know about this worker. */
   warnings: string[];
 }
 
-export function DescribePage({ values, token, problems, warnings }: Form) {
-  const field = (name: keyof Choices, label: string, hint: Child) => (
+export function DescribePage({ values, token, problems, warnings }: DescribePageProps) {
+  const field = (name: keyof SetupForm, label: string, hint: Child) => (
     <div class="field">
       <label for={name}>{label}</label>
       <input
@@ -35,7 +35,7 @@ export function DescribePage({ values, token, problems, warnings }: Form) {
     </div>
   );
   return (
-    <Lobby title="Set up Coppice">
+    <PublicPage title="Set up Coppice">
       <Steps at={0} />
       {problems.map((problem) => (
         <p class="note refused" role="alert">
@@ -72,7 +72,7 @@ export function DescribePage({ values, token, problems, warnings }: Form) {
         )}
         <button class="primary">Next</button>
       </form>
-    </Lobby>
+    </PublicPage>
   );
 }
 
@@ -81,8 +81,8 @@ export function RegisterPage({
   manifest,
   action,
 }: {
-  choices: Choices;
-  manifest: ReturnType<typeof manifestOf>;
+  choices: SetupForm;
+  manifest: ReturnType<typeof buildManifest>;
   action: string;
 }) {
   const withLevel = (level: string) =>
@@ -90,9 +90,9 @@ export function RegisterPage({
       .flatMap(([name, held]) => (held === level ? name.replaceAll("_", " ") : []))
       .join(", ");
   return (
-    <Lobby title="Register the App">
+    <PublicPage title="Register the App">
       <Steps at={1} />
-      <Facts
+      <DefinitionList
         rows={[
           ["Name", choices.name],
           ["Owner", choices.organisation || "Your account"],
@@ -112,6 +112,6 @@ export function RegisterPage({
           Back
         </a>
       </form>
-    </Lobby>
+    </PublicPage>
   );
 }

@@ -1,7 +1,7 @@
-import type { Place, Sandbox } from "../../sandbox/contract.ts";
+import type { Mounts, Sandbox } from "../../sandbox/contract.ts";
 import { gitEnvironment } from "../git/git.ts";
 
-const TIME_LIMIT_MS = 10 * 60_000;
+const TIMEOUT_MS = 10 * 60_000;
 
 /** Deletes what has changed since `$SINCE`, at or under the paths on its input. Go makes its caches read-only. */
 const DELETE = String.raw`
@@ -9,18 +9,18 @@ const DELETE = String.raw`
     find "$@" -type d ! -perm -u+rwx -newerct "@$SINCE" -exec chmod u+rwx {} \;
     find "$@" -newerct "@$SINCE" -delete' delete
 `;
-const others = (options: string) =>
+const listUntracked = (options: string) =>
   `git ls-files -z --others --exclude-standard ${options} | sed -z 's,^,./,'`;
-const DELETE_IGNORED = `${others("--ignored")} | ${DELETE.trim()}`;
+const DELETE_IGNORED = `${listUntracked("--ignored")} | ${DELETE.trim()}`;
 
 /** Both print kilobytes, a tab and a path. */
 const LIST_UNTRACKED = String.raw`
-  ${others("")} | xargs -0r sh -c 'find "$@" -type f -newerct "@$SINCE" -printf "%k\t%p\0"' list
+  ${listUntracked("")} | xargs -0r sh -c 'find "$@" -type f -newerct "@$SINCE" -printf "%k\t%p\0"' list
 `;
 const LIST_HOME = `find "$HOME" -mindepth 1 -maxdepth 1 -exec du -0sk {} +`;
 
 /** The paths that are left over once the smallest have filled `bytes`. */
-function beyond(bytes: number, listing: string): string[] {
+function selectOverflow(bytes: number, listing: string): string[] {
   let room = bytes / 1024;
   return listing
     .split("\0")
@@ -36,12 +36,18 @@ function beyond(bytes: number, listing: string): string[] {
  * files, the smallest stay up to `keep` bytes, since saving them takes as much room again. So do those of the home,
  * where a conversation may lie.
  */
-export async function makeRoom(sandbox: Sandbox, place: Place, since: number, keep: number): Promise<void> {
+export async function freeDiskSpace(
+  sandbox: Sandbox,
+  place: Mounts,
+  since: number,
+  keep: number,
+): Promise<void> {
   async function run(script: string, input = ""): Promise<string> {
     const env = { ...gitEnvironment(), SINCE: String(since / 1000), DELETE_IGNORED };
-    const limits = { time: TIME_LIMIT_MS };
-    return (await sandbox.run({ command: ["sh", "-c", script], place, limits, env, input, bare: true }))
-      .stdout;
+    const limits = { time: TIMEOUT_MS };
+    return (
+      await sandbox.run({ command: ["sh", "-c", script], mounts: place, limits, env, input, internal: true })
+    ).stdout;
   }
   const untracked = await run(`
     [ -e .git ] || exit
@@ -49,6 +55,6 @@ export async function makeRoom(sandbox: Sandbox, place: Place, since: number, ke
     git submodule foreach --quiet --recursive "$DELETE_IGNORED" >&2
     ${LIST_UNTRACKED}
   `);
-  const paths = [...beyond(keep, untracked), ...beyond(keep, await run(LIST_HOME))];
+  const paths = [...selectOverflow(keep, untracked), ...selectOverflow(keep, await run(LIST_HOME))];
   await run(DELETE, paths.join("\0"));
 }

@@ -1,14 +1,14 @@
-import { quoted } from "../git/config-file.ts";
+import { quoteConfig } from "../git/config-file.ts";
 import type { Author, PendingMerge, Work } from "../contract.ts";
-import { excludeFile } from "./excludes.ts";
-import { firstIndexOf } from "./first-index.ts";
+import { buildExcludeFile } from "./excludes.ts";
+import { firstIndexPath } from "./first-index.ts";
 import { objectId } from "../git/git.ts";
-import { CLONE_REFS, RENEW_REFS, writeOrigin } from "./origin.ts";
+import { CLONE_REFS, REFRESH_REFS, writeOrigin } from "./origin.ts";
 import { APPLY_GIT_SETUP } from "../setup/git-changes.ts";
-import type { ScriptOptions, Site } from "./dirs.ts";
-import { SAVED } from "../save/git-state.ts";
+import type { ScriptOptions, CheckoutDirs } from "./dirs.ts";
+import { SAVED_FILE } from "../save/git-state.ts";
 
-export interface Attachment {
+export interface CheckoutTarget {
   work: Work;
   /** A full ref name. Without one, HEAD is detached. */
   ref?: string;
@@ -21,9 +21,9 @@ export interface Attachment {
   shared?: string[];
 }
 
-const UNLOCK = `find "$COMMON" -name '*.lock' -exec rm -rf {} +`;
+const REMOVE_LOCKS = `find "$COMMON" -name '*.lock' -exec rm -rf {} +`;
 
-const RECLAIM = `
+const REMOVE_GIT_LINK = `
   chmod u+rwx .
   rm -rf .git
 `;
@@ -44,7 +44,7 @@ const LINK = `
 `;
 
 /** For a git directory that is empty. */
-const MAKE = `
+const CREATE = `
   ${LINK}
   printf '%s\\n' "$SETTINGS" >> "$COMMON/config"
   ${CLONE_REFS}
@@ -52,8 +52,8 @@ const MAKE = `
 `;
 
 /** For one that an agent has used. Most leave our settings as they were, at the end of the file, where they prevail. */
-const MEND = `
-  ${UNLOCK}
+const REPAIR = `
+  ${REMOVE_LOCKS}
   ${LINK}
   case $(cat "$COMMON/config") in
     *"$SETTINGS") ;;
@@ -66,7 +66,7 @@ const MEND = `
   esac
   if [ -n "$REF" ]; then git symbolic-ref HEAD "$REF"; fi
   git update-ref HEAD "$HEAD"
-  if [ -n "$TAKEN" ]; then printf '%s\\n' $TAKEN >> "${SAVED}"; fi
+  if [ -n "$TAKEN" ]; then printf '%s\\n' $TAKEN >> "${SAVED_FILE}"; fi
   (cd "$ADMIN" && rm -rf logs/HEAD refs/bisect BISECT_* MERGE_* CHERRY_PICK_HEAD REVERT_HEAD)
 `;
 
@@ -76,10 +76,10 @@ export const WRITE_FILES = `git read-tree --reset -u "$FILES"`;
 const PRINT_INDEX = `cat "$ADMIN/index"`;
 
 /** Of a spare's git directory only the index stays, which knows the files' times. */
-const REMAKE = `
+const RECREATE = `
   mv "$ADMIN/index" "$COMMON/.index"
   rm -rf "$COMMON"/*
-  ${MAKE}
+  ${CREATE}
   mv "$COMMON/.index" "$ADMIN/index"
 `;
 
@@ -114,65 +114,67 @@ const BEGIN_MERGE = `
 `;
 
 /** The same as MEND and RENEW_REFS set, as the text of a config file. */
-function settings(site: Site, { name, email }: Author): string {
+function buildConfig(site: CheckoutDirs, { name, email }: Author): string {
   return [
-    `[user]\n\tname = ${quoted(name)}\n\temail = ${quoted(email)}`,
+    `[user]\n\tname = ${quoteConfig(name)}\n\temail = ${quoteConfig(email)}`,
     // A plain `include.path` would be overwritten by a `setup` that sets one.
-    `[includeIf "gitdir:/"]\n\tpath = ${quoted(`${site.paths.ORIGIN}/clone.config`)}`,
+    `[includeIf "gitdir:/"]\n\tpath = ${quoteConfig(`${site.paths.ORIGIN}/clone.config`)}`,
     "[gc]\n\tauto = 0",
-    `[filter "lfs"]\n\tprocess = ${quoted(site.paths.LFS_FILTER)}\n\trequired = true`,
+    `[filter "lfs"]\n\tprocess = ${quoteConfig(site.paths.LFS_FILTER)}\n\trequired = true`,
   ].join("\n");
 }
 
 /** `steps` leave the index at the work's files. What `setup` did to git comes last, so that no filter of it runs here. */
-async function attach(
-  site: Site,
-  to: Attachment,
+async function setUpGitDir(
+  site: CheckoutDirs,
+  to: CheckoutTarget,
   steps: string[],
   options: ScriptOptions = {},
 ): Promise<void> {
-  await site.script([...steps, UNSTAGE, steps.includes(MEND) ? "" : APPLY_GIT_SETUP].join("\n"), {
+  await site.script([...steps, UNSTAGE, steps.includes(REPAIR) ? "" : APPLY_GIT_SETUP].join("\n"), {
     ...options,
-    input: await excludeFile(site, to.work, to.leftovers),
+    input: await buildExcludeFile(site, to.work, to.leftovers),
     env: {
       HEAD: objectId(to.work.head),
       FILES: objectId(to.work.files),
       REF: to.ref ?? "",
       NAME: to.author.name,
       EMAIL: to.author.email,
-      SETTINGS: settings(site, to.author),
+      SETTINGS: buildConfig(site, to.author),
       ...options.env,
     },
   });
 }
 
-async function attachFirst(site: Site, to: Attachment, steps: string[]): Promise<void> {
-  await attach(site, to, [...steps, PRINT_INDEX], { outputFile: firstIndexOf(site) });
+async function setUpFirstGitDir(site: CheckoutDirs, to: CheckoutTarget, steps: string[]): Promise<void> {
+  await setUpGitDir(site, to, [...steps, PRINT_INDEX], { outputFile: firstIndexPath(site) });
   site.indexed = to.work.files;
   site.untouched = to.work.files === to.work.head;
 }
 
-export async function build(site: Site, to: Attachment): Promise<void> {
+export async function createCheckout(site: CheckoutDirs, to: CheckoutTarget): Promise<void> {
   await site.make();
   await writeOrigin(site, to.ref);
-  await site.inLane(() => attachFirst(site, to, [MAKE, WRITE_FILES]));
+  await site.withWriteSlot(() => setUpFirstGitDir(site, to, [CREATE, WRITE_FILES]));
 }
 
 /** For a spare, whose files are those of `commit`. */
-export async function adopt(site: Site, commit: string, to: Attachment): Promise<void> {
+export async function adoptSpare(site: CheckoutDirs, commit: string, to: CheckoutTarget): Promise<void> {
   await writeOrigin(site, to.ref);
-  await attachFirst(site, to, commit === to.work.files ? [REMAKE] : [REMAKE, WRITE_FILES]);
+  await setUpFirstGitDir(site, to, commit === to.work.files ? [RECREATE] : [RECREATE, WRITE_FILES]);
 }
 
 /** Replaces the files by those of other work, and keeps the ignored ones. */
-export async function move(site: Site, from: Work, to: Attachment): Promise<void> {
+export async function moveCheckout(site: CheckoutDirs, from: Work, to: CheckoutTarget): Promise<void> {
   await site.emptyGitDirectory();
-  await attach(site, to, [RECLAIM, MAKE, MOVE_FILES], { env: { OLD_FILES: objectId(from.files) } });
+  await setUpGitDir(site, to, [REMOVE_GIT_LINK, CREATE, MOVE_FILES], {
+    env: { OLD_FILES: objectId(from.files) },
+  });
 }
 
-export interface Alignment {
+export interface ResetOptions {
   /** A sound git directory keeps its stashes and branches. */
-  sound: boolean;
+  intact: boolean;
   /** The tree of the files as they stand, if they are not the work's. Otherwise no file is touched. */
   from?: string;
   /** Commits and stashes whose changes the work holds. */
@@ -180,23 +182,23 @@ export interface Alignment {
 }
 
 /** Puts HEAD on the branch, and that at `to.work.head`. */
-export async function align(
-  site: Site,
-  to: Attachment,
-  { sound, from, taken = [] }: Alignment,
+export async function resetToWork(
+  site: CheckoutDirs,
+  to: CheckoutTarget,
+  { intact: sound, from, taken = [] }: ResetOptions,
 ): Promise<void> {
   const files = from ? MOVE_FILES : READ_FILES;
   const env = { OLD_FILES: from ?? "", TAKEN: taken.map(objectId).join(" ") };
   const afresh = async () => {
     await site.emptyGitDirectory();
-    await attach(site, to, [RECLAIM, MAKE, files], { env });
+    await setUpGitDir(site, to, [REMOVE_GIT_LINK, CREATE, files], { env });
   };
-  await (sound ? attach(site, to, [RECLAIM, MEND, files], { env }).catch(afresh) : afresh());
+  await (sound ? setUpGitDir(site, to, [REMOVE_GIT_LINK, REPAIR, files], { env }).catch(afresh) : afresh());
 }
 
 /** For a git directory that is new, with the files of the merge in place. */
 export async function beginMerge(
-  site: Site,
+  site: CheckoutDirs,
   { theirs, merged, message, versions }: PendingMerge,
 ): Promise<void> {
   const lines = [
@@ -208,11 +210,11 @@ export async function beginMerge(
 }
 
 /** Brings the refs of a git directory that an agent has used up to date. One that is broken is mended at the next save. */
-export async function reopen(site: Site): Promise<void> {
-  await site.script(`${UNLOCK}\nsh -euc "$RENEW" || true`, { env: { RENEW: RENEW_REFS } });
+export async function refreshRefs(site: CheckoutDirs): Promise<void> {
+  await site.script(`${REMOVE_LOCKS}\nsh -euc "$RENEW" || true`, { env: { RENEW: REFRESH_REFS } });
 }
 
 /** Removes the locks of a git that was killed. */
-export async function unlock(site: Site): Promise<void> {
-  await site.script(UNLOCK);
+export async function removeLocks(site: CheckoutDirs): Promise<void> {
+  await site.script(REMOVE_LOCKS);
 }

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { quoted } from "../git/config-file.ts";
-import type { Site } from "./dirs.ts";
+import { quoteConfig } from "../git/config-file.ts";
+import type { CheckoutDirs } from "./dirs.ts";
 
 /** Git runs this in place of the program that takes a push. */
 const NO_PUSH = "echo 'There is no need to push: Coppice pushes the branch when your turn ends.' >&2; false";
@@ -38,7 +38,7 @@ const DETACH_LINKED = `
 `;
 
 /** For one that an agent has used. Its own branches, stashes and unsaved commits stay, and no HEAD moves. */
-export const RENEW_REFS = `
+export const REFRESH_REFS = `
   if [ -f "$ORIGIN/cloned" ]; then
     head=$(git rev-parse --quiet --verify HEAD) || head=
     unsaved=$(${LIST_UNSAVED_BRANCHES})
@@ -61,9 +61,9 @@ export const RENEW_REFS = `
  * Writes the bare repository that a checkout knows as `origin`, and what a clone of it would have. The checkout can only
  * read it. `ref` is the checkout's branch. With no refs to go by, the last ones stay.
  */
-export async function writeOrigin(site: Site, ref = ""): Promise<void> {
+export async function writeOrigin(site: CheckoutDirs, ref = ""): Promise<void> {
   const folder = site.originFolder;
-  const refs = site.grounds.sources?.refs;
+  const refs = site.resources.sources?.refs;
   await mkdir(join(folder, "refs"), { recursive: true });
   if (!refs) return;
   const { ORIGIN, OBJECTS } = site.paths;
@@ -74,10 +74,11 @@ export async function writeOrigin(site: Site, ref = ""): Promise<void> {
     named.map(([name, id]) => `${id} refs/${prefix}/${name}\n`).join("");
   const tags = lines([...refs.tags], "tags");
   const config = [
-    `[remote "origin"]\n\turl = ${quoted(ORIGIN)}\n\treceivepack = ${quoted(NO_PUSH)}`,
+    `[remote "origin"]\n\turl = ${quoteConfig(ORIGIN)}\n\treceivepack = ${quoteConfig(NO_PUSH)}`,
     "\tfetch = +refs/heads/*:refs/remotes/origin/*",
     ...local.map(
-      ([name]) => `[branch ${quoted(name)}]\n\tremote = origin\n\tmerge = ${quoted(`refs/heads/${name}`)}`,
+      ([name]) =>
+        `[branch ${quoteConfig(name)}]\n\tremote = origin\n\tmerge = ${quoteConfig(`refs/heads/${name}`)}`,
     ),
   ];
   const files = {

@@ -2,10 +2,10 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { ifMissing } from "../scratch.ts";
-import { UNFURNISHED } from "../extras/populate.ts";
+import { NO_EXTRAS } from "../extras/populate.ts";
 
 const text = z.string();
-const furnishedSchema = z.object({
+const extrasSchema = z.object({
   submodules: z.array(
     z.object({ path: text, within: text, name: text, url: text, commit: text, mirror: text }),
   ),
@@ -27,18 +27,18 @@ const stateSchema = z.object({
   shared: z.array(z.string()).optional(),
   /** The commit whose files the first index has. */
   indexed: z.string().optional(),
-  furnished: furnishedSchema.default(UNFURNISHED),
+  furnished: extrasSchema.default(NO_EXTRAS),
   /** `due` after a setup that failed, and after a move that changed the manifests. */
   setup: z.enum(["never", "due", "done"]),
 });
 
 /** What the host knows of a worktree. It lies beside the mounts, out of the sandbox's sight. */
-export type State = z.output<typeof stateSchema>;
+export type WorktreeState = z.output<typeof stateSchema>;
 
-const fileIn = (folder: string) => join(folder, "state.json");
+const statePath = (folder: string) => join(folder, "state.json");
 
-export async function readState(folder: string): Promise<State | undefined> {
-  const json = await readFile(fileIn(folder), "utf8").catch(ifMissing);
+export async function readState(folder: string): Promise<WorktreeState | undefined> {
+  const json = await readFile(statePath(folder), "utf8").catch(ifMissing);
   try {
     return stateSchema.parse(JSON.parse(json ?? ""));
   } catch {
@@ -46,12 +46,12 @@ export async function readState(folder: string): Promise<State | undefined> {
   }
 }
 
-export async function writeState(folder: string, state: State): Promise<void> {
-  await writeFile(`${fileIn(folder)}.new`, JSON.stringify(state), { flush: true });
-  await rename(`${fileIn(folder)}.new`, fileIn(folder));
+export async function writeState(folder: string, state: WorktreeState): Promise<void> {
+  await writeFile(`${statePath(folder)}.new`, JSON.stringify(state), { flush: true });
+  await rename(`${statePath(folder)}.new`, statePath(folder));
 }
 
 /** For the time of a change that must not be taken up half done: a worktree with no state is built anew. */
 export async function dropState(folder: string): Promise<void> {
-  await rm(fileIn(folder), { force: true });
+  await rm(statePath(folder), { force: true });
 }

@@ -1,12 +1,12 @@
 import { lookup } from "node:dns/promises";
 import { posix } from "node:path";
-import { AllowList, isPrivate, type Permit } from "../../sandbox/network/allow-list.ts";
-import { upstreamProxy } from "../../sandbox/network/connect.ts";
+import { AllowList, isPrivate, type AllowedDestination } from "../../sandbox/network/allow-list.ts";
+import { getUpstreamProxy } from "../../sandbox/network/connect.ts";
 import type { Remote } from "../contract.ts";
 import type { Sources } from "./contract.ts";
 
 /** Asking again would not help. The message is a clause that says why. */
-export class Refused extends Error {}
+export class RefusedError extends Error {}
 
 /** A repository that a checkout draws on. */
 export interface Origin extends Remote {
@@ -17,7 +17,7 @@ export interface Origin extends Remote {
 }
 
 /** Reads `git@host:path` too, and a path that starts with `./` or `../` as git does: from the parent's URL. */
-function parse(address: string, parent: string): URL | undefined {
+function parseAddress(address: string, parent: string): URL | undefined {
   const relative = /^\.\.?\//.test(address) && URL.canParse(parent) && new URL(parent);
   if (relative) return new URL(relative.origin + posix.join(relative.pathname, address));
   const full = address.includes("://") ? address : address.replace(/^([^/:]+):\/?/, "ssh://$1/");
@@ -25,8 +25,8 @@ function parse(address: string, parent: string): URL | undefined {
 }
 
 /** The `owner/name` that an address stands for, if it is on the GitHub of `home`. */
-export function onSameGitHub(address: string, home: string, parent = home): string | undefined {
-  const [url, own] = [parse(address, parent), parse(home, home)];
+export function nameOnSameGitHub(address: string, home: string, parent = home): string | undefined {
+  const [url, own] = [parseAddress(address, parent), parseAddress(home, home)];
   if (!url || !own) return undefined;
   const same = /^https?:$/.test(url.protocol)
     ? [own.host, `www.${own.host}`].includes(url.host)
@@ -36,35 +36,37 @@ export function onSameGitHub(address: string, home: string, parent = home): stri
 }
 
 /** The worker itself connects, so a private address is refused even for a host that the operator has named. */
-export async function permitOf(url: URL, allow: string[]): Promise<Permit> {
+export async function requirePermit(url: URL, allow: string[]): Promise<AllowedDestination> {
   if (url.protocol !== "https:")
-    throw new Refused("a host other than this GitHub is reached only over https");
+    throw new RefusedError("a host other than this GitHub is reached only over https");
   const { hostname: host } = url;
   const port = Number(url.port || 443);
-  if (!(await new AllowList(allow).permit({ host, port })))
-    throw new Refused(`network.allow of server.yml does not list ${url.host}, or it has a private address`);
+  if (!(await new AllowList(allow).check({ host, port })))
+    throw new RefusedError(
+      `network.allow of server.yml does not list ${url.host}, or it has a private address`,
+    );
   const addresses = await lookup(host, { all: true }).catch((error: unknown) => {
     // Behind a proxy, only the proxy may be able to look names up.
-    if (!upstreamProxy(host, true, process.env)) throw error;
+    if (!getUpstreamProxy(host, true, process.env)) throw error;
     return undefined;
   });
   if (addresses?.some(({ address }) => isPrivate(address)))
-    throw new Refused(`${host} has a private address`);
+    throw new RefusedError(`${host} has a private address`);
   return { host, port, addresses };
 }
 
 /** Where an address that the repository at `parent` names may be fetched from, and with which token. */
-export async function locate(sources: Sources, address: string, parent: string): Promise<Origin> {
+export async function resolveOrigin(sources: Sources, address: string, parent: string): Promise<Origin> {
   const home = sources.remote.url;
-  const name = onSameGitHub(address, home, parent);
+  const name = nameOnSameGitHub(address, home, parent);
   if (name) {
     const url = new URL(`/${name}.git`, home).href;
-    const access = await sources.sibling(name);
+    const access = await sources.fetchSiblingToken(name);
     return access ? { url, key: `id ${access.id}`, token: async () => access.token } : { url, key: url };
   }
-  const url = parse(address, parent);
-  if (!url) throw new Refused("its URL is neither on this GitHub nor an https one");
-  const { host, port, addresses = [] } = await permitOf(url, sources.allow);
+  const url = parseAddress(address, parent);
+  if (!url) throw new RefusedError("its URL is neither on this GitHub nor an https one");
+  const { host, port, addresses = [] } = await requirePermit(url, sources.allow);
   const pinned = addresses.map(({ address: one, family }) => (family === 6 ? `[${one}]` : one)).join(",");
   const settings = {
     "http.followRedirects": "false",

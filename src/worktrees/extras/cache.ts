@@ -4,9 +4,9 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { FETCH } from "../mirror/ref-fetcher.ts";
 import { type BareMirror, openMirror } from "../mirror/mirror.ts";
-import { askRemote, failure } from "../git/network.ts";
-import { ifMissing, namesIn } from "../scratch.ts";
-import { Turns } from "../git/keyed-mutex.ts";
+import { runRemote, toRemoteError } from "../git/network.ts";
+import { ifMissing, listFolder } from "../scratch.ts";
+import { KeyedMutex } from "../git/keyed-mutex.ts";
 import type { Origin } from "./addresses.ts";
 
 const FETCH_ALL = [...FETCH, "--prune", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
@@ -18,27 +18,27 @@ export interface LfsLimits {
 }
 
 /** A worker's mirrors of submodules, and its LFS cache. Repositories share neither, since their rights differ. */
-export class Depot {
+export class ExtrasCache {
   readonly #mirrors = new Map<string, BareMirror>();
   readonly #holds = new Set<Set<string>>();
-  readonly turns = new Turns();
+  readonly locks = new KeyedMutex();
 
   constructor(
     private readonly repos: string,
     readonly limits: LfsLimits,
   ) {}
 
-  nameOf({ key }: Origin): string {
+  mirrorName({ key }: Origin): string {
     return createHash("sha256").update(key).digest("hex").slice(0, 32);
   }
 
-  folderOf(repo: number, name: string): string {
+  mirrorFolder(repo: number, name: string): string {
     return join(this.repos, String(repo), "modules", name);
   }
 
   mirror(repo: number, name: string): Promise<BareMirror> {
-    const folder = this.folderOf(repo, name);
-    return this.turns.take(folder, async () => {
+    const folder = this.mirrorFolder(repo, name);
+    return this.locks.run(folder, async () => {
       const mirror = this.#mirrors.get(folder) ?? (await openMirror(folder));
       this.#mirrors.set(folder, mirror);
       return mirror;
@@ -48,19 +48,19 @@ export class Depot {
   /** For a repository whose folder is removed. */
   forget(repo: number): void {
     for (const folder of this.#mirrors.keys())
-      if (folder.startsWith(`${this.folderOf(repo, "")}/`)) this.#mirrors.delete(folder);
+      if (folder.startsWith(`${this.mirrorFolder(repo, "")}/`)) this.#mirrors.delete(folder);
   }
 
   /** Fetches every branch and tag, so that an agent can move the submodule. */
   async refresh({ git }: BareMirror, origin: Origin): Promise<void> {
-    const reply = await this.turns.take(`fetch ${git.directory}`, () =>
-      askRemote(git.directory, origin, FETCH_ALL),
+    const reply = await this.locks.run(`fetch ${git.directory}`, () =>
+      runRemote(git.directory, origin, FETCH_ALL),
     );
-    if (!reply.ok) throw failure("fetch it", reply);
+    if (!reply.ok) throw toRemoteError("fetch it", reply);
   }
 
   /** The objects that `task` adds to `held` stay in the cache until it ends. */
-  async holding<Result>(task: (held: Set<string>) => Promise<Result>): Promise<Result> {
+  async withPins<Result>(task: (held: Set<string>) => Promise<Result>): Promise<Result> {
     const held = new Set<string>();
     this.#holds.add(held);
     try {
@@ -73,10 +73,10 @@ export class Depot {
 
   /** Removes the LFS objects that were used longest ago, until the rest fits. */
   trim(): Promise<void> {
-    return this.turns.take(":trim", async () => {
+    return this.locks.run(":trim", async () => {
       const objects = [];
       for (const cache of await this.#caches()) {
-        for (const oid of await namesIn(cache)) {
+        for (const oid of await listFolder(cache)) {
           const found = await stat(join(cache, oid)).catch(ifMissing);
           if (found) objects.push({ file: join(cache, oid), oid, size: found.size, used: found.mtimeMs });
         }
@@ -94,8 +94,8 @@ export class Depot {
 
   async #caches(): Promise<string[]> {
     const mirrors = [];
-    for (const repo of (await namesIn(this.repos)).map((name) => join(this.repos, name))) {
-      const modules = await namesIn(join(repo, "modules"));
+    for (const repo of (await listFolder(this.repos)).map((name) => join(this.repos, name))) {
+      const modules = await listFolder(join(repo, "modules"));
       mirrors.push(join(repo, "mirror.git"), ...modules.map((name) => join(repo, "modules", name)));
     }
     return mirrors.map((mirror) => join(mirror, "objects", "lfs"));

@@ -33,12 +33,12 @@ export interface Sources {
   /** `network.allow` of server.yml. */
   allow: string[];
   /** A token that reads one other repository, named `owner/name`, if this one may see its files. */
-  sibling(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
+  fetchSiblingToken(this: void, fullName: string): Promise<{ id: number; token: string } | undefined>;
   included: Pick<Included, "files" | "secrets">;
 }
 
 /** What a checkout should have, and has not. */
-export interface Lack {
+export interface MissingPart {
   kind: "submodule" | "lfs";
   path: string;
   /** A clause, in plain text. */
@@ -46,7 +46,7 @@ export interface Lack {
   /** Whether the default branch lacks it too, a change asks for it, or the default branch names no URL for it. */
   cause: "default-branch" | "change" | "undeclared";
   /** Whether another try may get it. */
-  passing?: boolean;
+  transient?: boolean;
 }
 
 export interface SubmoduleEdits {

@@ -2,24 +2,24 @@ import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { TreeEntry } from "../contract.ts";
 import type { Included, IncludedFile } from "./contract.ts";
-import { records, temporaryIn } from "../git/git.ts";
+import { splitRecords, temporaryPath } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
-import { asBytes, readable } from "../git/paths.ts";
-import { ifMissing, namesIn } from "../scratch.ts";
-import { secretsIn } from "./secrets.ts";
+import { encodePath, decodePath } from "../git/paths.ts";
+import { ifMissing, listFolder } from "../scratch.ts";
+import { findSecrets } from "./secrets.ts";
 
 /** Holds the id of the repository that first used the folder. A name can pass to another repository; an id cannot. */
 const OWNER_FILE = ".repository-id";
-const MOST_BYTES = 50 * 2 ** 20;
-const MOST_FILES = 1000;
+const MAX_BYTES = 50 * 2 ** 20;
+const MAX_FILES = 1000;
 
 /** GitHub's names know no case, so the operator may spell them either way. */
-async function folderIn(parent: string, name: string): Promise<string | undefined> {
-  const found = (await namesIn(parent)).find((one) => one.toLowerCase() === name.toLowerCase());
+async function findFolder(parent: string, name: string): Promise<string | undefined> {
+  const found = (await listFolder(parent)).find((one) => one.toLowerCase() === name.toLowerCase());
   return found && join(parent, found);
 }
 
-async function belongsTo(folder: string, repo: number): Promise<boolean> {
+async function claimFolder(folder: string, repo: number): Promise<boolean> {
   const file = join(folder, OWNER_FILE);
   // Empty while another task is writing it.
   const id = (await readFile(file, "utf8").catch(ifMissing))?.trim();
@@ -28,17 +28,17 @@ async function belongsTo(folder: string, repo: number): Promise<boolean> {
 }
 
 /** Git itself reads the patterns. */
-async function matching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
-  const file = temporaryIn(git.directory);
+async function listMatching({ git }: BareMirror, folder: string, patterns: string): Promise<string[]> {
+  const file = temporaryPath(git.directory);
   await writeFile(file, patterns);
   const env = { GIT_WORK_TREE: folder, GIT_INDEX_FILE: `${file}-none` };
   const args = ["-C", folder, "ls-files", "-z", "--others", "--ignored", `--exclude-from=${file}`];
-  const paths = records(await git.text(args, { env }).finally(() => rm(file)));
+  const paths = splitRecords(await git.text(args, { env }).finally(() => rm(file)));
   return paths.filter((path) => path !== OWNER_FILE);
 }
 
 /** The lines with no wildcard that no path answers to. */
-function unanswered(patterns: string, paths: string[]): string[] {
+function unmatchedNames(patterns: string, paths: string[]): string[] {
   const names = patterns.split("\n").map((line) => line.trim());
   return names.filter((line) => {
     if (/^[#!]|^$|[*?[\\]/.test(line)) return false;
@@ -57,30 +57,32 @@ export async function readIncluded(
   const none = { files: [], missing: [], secrets: [] };
   const patterns = await mirror.read(trusted, ".worktreeinclude");
   if (!patterns) return none;
-  const ofOwner = await folderIn(root, owner);
-  const folder = ofOwner && (await folderIn(ofOwner, name));
-  if (folder && !(await belongsTo(folder, repo))) return { ...none, refused: "another-repository" };
+  const ofOwner = await findFolder(root, owner);
+  const folder = ofOwner && (await findFolder(ofOwner, name));
+  if (folder && !(await claimFolder(folder, repo))) return { ...none, refused: "another-repository" };
 
-  const tracked = (await mirror.plumbing.entries(trusted)).map(({ path }) => readable(path));
+  const tracked = (await mirror.plumbing.entries(trusted)).map(({ path }) => decodePath(path));
   const files: IncludedFile[] = [];
   let bytes = 0;
-  for (const path of folder ? await matching(mirror, folder, patterns) : []) {
+  for (const path of folder ? await listMatching(mirror, folder, patterns) : []) {
     const file = join(folder ?? "", path);
     const found = await stat(file).catch(ifMissing);
     if (!found?.isFile() || tracked.includes(path)) continue;
-    if ((bytes += found.size) > MOST_BYTES || files.length === MOST_FILES)
+    if ((bytes += found.size) > MAX_BYTES || files.length === MAX_FILES)
       return { ...none, refused: "too-large" };
     files.push({ path, content: await readFile(file), executable: (found.mode & 0o100) !== 0 });
   }
-  const missing = unanswered(patterns, [...tracked, ...files.map(({ path }) => path)]);
-  const secrets = files.flatMap(({ path, content }) => secretsIn(content).map((value) => ({ path, value })));
+  const missing = unmatchedNames(patterns, [...tracked, ...files.map(({ path }) => path)]);
+  const secrets = files.flatMap(({ path, content }) =>
+    findSecrets(content).map((value) => ({ path, value })),
+  );
   return { files, missing, secrets };
 }
 
 /** A commit's own files win. Through a symbolic link or a submodule, a file would land where it could be committed. */
-export function placeable({ files }: Pick<Included, "files">, entries: TreeEntry[]): IncludedFile[] {
+export function selectPlaceable({ files }: Pick<Included, "files">, entries: TreeEntry[]): IncludedFile[] {
   return files.filter((file) => {
-    const own = `${asBytes(file.path)}/`;
+    const own = `${encodePath(file.path)}/`;
     return !entries.some(({ path }) => own.startsWith(`${path}/`) || path.startsWith(own));
   });
 }

@@ -1,18 +1,18 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { IncludedFile } from "./contract.ts";
-import type { Site } from "../checkout/dirs.ts";
-import type { Submodule, Supplies } from "./fetch.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
+import type { Submodule, Extras } from "./fetch.ts";
 
 /** What a checkout has been given besides its commit. */
-export interface Furnished {
+export interface PlacedExtras {
   submodules: Submodule[];
   /** Paths that are never committed. */
   included: string[];
   fingerprint: string;
 }
 
-export const UNFURNISHED: Furnished = { submodules: [], included: [], fingerprint: "" };
+export const NO_EXTRAS: PlacedExtras = { submodules: [], included: [], fingerprint: "" };
 
 /**
  * A submodule's git directory lies in its own folder, and borrows from its mirror. One that an agent has moved since it
@@ -50,26 +50,30 @@ const INCLUDE = `
   done' sh {} +
 `;
 
-async function placeIncluded(site: Site, files: IncludedFile[]): Promise<void> {
-  const { scratch, sandbox } = site.grounds;
+async function placeIncluded(site: CheckoutDirs, files: IncludedFile[]): Promise<void> {
+  const { scratch, sandbox } = site.resources;
   await scratch.use(async (source) => {
     for (const { path, content, executable } of files) {
       await mkdir(dirname(join(source, path)), { recursive: true });
       await writeFile(join(source, path), content, { mode: executable ? 0o700 : 0o600 });
     }
     const mount = { source, target: "/coppice/included" };
-    await site.script(INCLUDE, { mounts: [mount], env: { STAGED: sandbox.pathOf(mount) } });
+    await site.script(INCLUDE, { mounts: [mount], env: { STAGED: sandbox.pathInside(mount) } });
   });
 }
 
-export function furnishedWith({ submodules, included, fingerprint }: Supplies): Furnished {
+export function toPlacedExtras({ submodules, included, fingerprint }: Extras): PlacedExtras {
   return { submodules, included: included.map(({ path }) => path), fingerprint };
 }
 
 /** Puts the submodules and the included files in place. `before` is given where an agent's own moves are to stay. */
-export async function furnish(site: Site, supplies: Supplies | undefined, before?: Furnished): Promise<void> {
+export async function populate(
+  site: CheckoutDirs,
+  supplies: Extras | undefined,
+  before?: PlacedExtras,
+): Promise<void> {
   if (!supplies) return;
-  const { depot, repo } = site.grounds;
+  const { extrasCache: depot, repo } = site.resources;
   for (const module of supplies.submodules) {
     const { git } = await depot.mirror(repo, module.mirror);
     const refs = await git.run([
@@ -86,7 +90,7 @@ export async function furnish(site: Site, supplies: Supplies | undefined, before
         NAME: module.name,
         URL: module.url,
         COMMIT: module.commit,
-        BORROWED: site.objectsOf(module),
+        BORROWED: site.submoduleObjectsPath(module),
         KEEP_UNLESS: before?.submodules.find(({ path }) => path === module.path)?.commit ?? "",
       },
     });

@@ -1,7 +1,7 @@
-import { HIDDEN } from "../../text/words.ts";
+import { REDACTED } from "../../text/words.ts";
 
-const LONGEST_FILE = 2 ** 20;
-const MOST_PER_FILE = 200;
+const MAX_FILE_BYTES = 2 ** 20;
+const MAX_PER_FILE = 200;
 const SECRET_NAME = /key|token|secret|passw|pwd|credential|auth(?!or(?!iz))|salt|private|dsn/i;
 /** Settings that only stand beside a secret. */
 const PLAIN_NAME = /(host|domain|email|realm|region|ttl|timeout|expiry|name|type|algorithm)$/i;
@@ -9,31 +9,31 @@ const PLAIN_NAME = /(host|domain|email|realm|region|ttl|timeout|expiry|name|type
 const SETTING = /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"',]+))/g;
 const PASSWORD_IN_URL = /:\/\/[^\s/:@]*:([^\s/@]+)@/g;
 /** A key, or a line of one. */
-const LONG_RUN = /[\w+/-]{32,}/g;
+const LONG_TOKEN = /[\w+/-]{32,}/g;
 
 /** A short word would turn up in files and logs by chance. */
-const isTelling = (value: string) =>
+const isDistinctive = (value: string) =>
   value.length >= 12 || (value.length >= 8 && /\d/.test(value) && /\D/.test(value));
 const isAddress = (value: string) => /^(\.{0,2}\/|https?:\/\/[^@?]*$)/.test(value);
 
 /** The values in a file of settings that look secret. */
-export function secretsIn(content: Buffer): string[] {
-  if (content.length > LONGEST_FILE || content.includes(0)) return [];
+export function findSecrets(content: Buffer): string[] {
+  if (content.length > MAX_FILE_BYTES || content.includes(0)) return [];
   const text = content.toString();
   const named = [...text.matchAll(SETTING)]
     .filter(([, name = ""]) => SECRET_NAME.test(name) && !PLAIN_NAME.test(name))
     .map((match) => match[2] ?? match[3] ?? match[4] ?? "")
     .filter((value) => !isAddress(value));
   const passwords = [...text.matchAll(PASSWORD_IN_URL)].map(([, password = ""]) => password);
-  const runs = (text.replaceAll("\\n", "\n").match(LONG_RUN) ?? []).filter(
+  const runs = (text.replaceAll("\\n", "\n").match(LONG_TOKEN) ?? []).filter(
     (run) => /\d/.test(run) && /[a-z]/i.test(run),
   );
-  return [...new Set([...named, ...passwords, ...runs])].filter(isTelling).slice(0, MOST_PER_FILE);
+  return [...new Set([...named, ...passwords, ...runs])].filter(isDistinctive).slice(0, MAX_PER_FILE);
 }
 
 /** The longest first, since one may hold another. */
 export function conceal(text: string, secrets: { value: string }[]): string {
   return secrets
     .toSorted((one, other) => other.value.length - one.value.length)
-    .reduce((rest, { value }) => rest.replaceAll(value, HIDDEN), text);
+    .reduce((rest, { value }) => rest.replaceAll(value, REDACTED), text);
 }

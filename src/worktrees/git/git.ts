@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { PassThrough, pipeline, Readable } from "node:stream";
 import type { Author } from "../contract.ts";
-import { Facts } from "./query-cache.ts";
+import { GitQueryCache } from "./query-cache.ts";
 
-const TIME_LIMIT = 10 * 60_000;
+const TIMEOUT_MS = 10 * 60_000;
 
 /** No hook, no file of the user's, and no housekeeping that could prune what a worktree borrows. */
 const SETTINGS = {
@@ -47,7 +47,7 @@ export function mirrorEnvironment(directory: string, settings: Record<string, st
   };
 }
 
-export function identity({ name, email }: Author): Record<string, string> {
+export function authorEnvironment({ name, email }: Author): Record<string, string> {
   return {
     GIT_AUTHOR_NAME: name,
     GIT_AUTHOR_EMAIL: email,
@@ -67,37 +67,37 @@ export function objectId(text: string): string {
 }
 
 /** Splits output in which `end` follows each record. */
-export function records(output: string, end = "\0"): string[] {
+export function splitRecords(output: string, end = "\0"): string[] {
   return output.split(end).slice(0, -1);
 }
 
-interface Call {
+interface RunOptions {
   input?: string | Buffer | Readable;
   env?: Record<string, string>;
   /** Exit codes besides 0 that are an answer, not a failure. */
-  answers?: number[];
+  okCodes?: number[];
   /** Output is dropped once this many bytes have come. */
-  enough?: number;
+  maxOutput?: number;
 }
 
 /** Local commands in a mirror. They bypass simple-git, which waits 50 ms for a command that prints nothing. */
 export class Git {
-  readonly facts = new Facts();
+  readonly cache = new GitQueryCache();
 
   constructor(readonly directory: string) {}
 
-  run(args: string[], call: Call = {}): Promise<{ code: number; output: Buffer }> {
+  run(args: string[], call: RunOptions = {}): Promise<{ code: number; output: Buffer }> {
     return new Promise((resolve, reject) => {
       const child = spawn("git", args, {
         cwd: this.directory,
         env: { ...mirrorEnvironment(this.directory), ...call.env },
       });
-      const timer = setTimeout(() => child.kill(), TIME_LIMIT).unref();
+      const timer = setTimeout(() => child.kill(), TIMEOUT_MS).unref();
       const output: Buffer[] = [];
       const errors: Buffer[] = [];
       let size = 0;
       child.stdout.on("data", (chunk: Buffer) => {
-        if (size < (call.enough ?? Infinity)) output.push(chunk);
+        if (size < (call.maxOutput ?? Infinity)) output.push(chunk);
         size += chunk.length;
       });
       child.stderr.on("data", (chunk: Buffer) => errors.push(chunk));
@@ -107,7 +107,7 @@ export class Git {
       child.on("close", (code, signal) => {
         clearTimeout(timer);
         if (call.input instanceof Readable) call.input.destroy();
-        if (code !== null && (code === 0 || call.answers?.includes(code))) {
+        if (code !== null && (code === 0 || call.okCodes?.includes(code))) {
           resolve({ code, output: Buffer.concat(output) });
         } else {
           const said = Buffer.concat(errors).toString().trim();
@@ -137,30 +137,30 @@ export class Git {
   }
 
   /** For commands that name only objects, and so always print the same. `question` tells one from another. */
-  async settled(
+  async cached(
     args: string[],
-    call: Omit<Call, "input"> & { input?: string } = {},
+    call: Omit<RunOptions, "input"> & { input?: string } = {},
     question: unknown = [args, call],
   ): Promise<Buffer> {
     const ask = async () => (await this.run(args, call)).output.toString("latin1");
-    return Buffer.from(await this.facts.find(JSON.stringify(question), ask), "latin1");
+    return Buffer.from(await this.cache.getOrRun(JSON.stringify(question), ask), "latin1");
   }
 
-  async text(args: string[], call?: Call): Promise<string> {
+  async text(args: string[], call?: RunOptions): Promise<string> {
     return (await this.run(args, call)).output.toString();
   }
 
-  async line(args: string[], call?: Call): Promise<string> {
+  async line(args: string[], call?: RunOptions): Promise<string> {
     return (await this.text(args, call)).trimEnd();
   }
 
-  async lines(args: string[], call?: Call): Promise<string[]> {
-    return records(await this.text(args, call), "\n");
+  async lines(args: string[], call?: RunOptions): Promise<string[]> {
+    return splitRecords(await this.text(args, call), "\n");
   }
 
   /** For commands that say yes by exit code 0 and no by 1. */
-  async holds(args: string[]): Promise<boolean> {
-    return (await this.run(args, { answers: [1] })).code === 0;
+  async succeeds(args: string[]): Promise<boolean> {
+    return (await this.run(args, { okCodes: [1] })).code === 0;
   }
 }
 
@@ -168,4 +168,4 @@ export class Git {
 export const AUTHOR = { name: "Coppice", email: "coppice@localhost" };
 
 /** A name in a folder of a mirror. What a crash leaves under it is removed when the mirror is next opened. */
-export const temporaryIn = (folder: string) => resolve(folder, `tmp_${randomUUID()}`);
+export const temporaryPath = (folder: string) => resolve(folder, `tmp_${randomUUID()}`);

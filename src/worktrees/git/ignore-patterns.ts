@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { patternFor } from "../setup/leftovers.ts";
+import { toIgnorePattern } from "../setup/leftovers.ts";
 
 /** What tools leave under names that no project gives to its own files. */
 const CACHES = [
@@ -35,7 +35,7 @@ const CACHES = [
 ];
 
 /** The folder that a build tool makes beside its manifest. */
-const BUILT = new Map([
+const BUILD_FOLDERS = new Map([
   ["Cargo.toml", "target"],
   ["pom.xml", "target"],
   ["build.gradle", "build"],
@@ -43,13 +43,17 @@ const BUILT = new Map([
 ]);
 
 /** Ignore patterns for what tools leave in a checkout with these files, whichever commands run there. */
-export function litterAmong(paths: string[]): string[] {
+export function toolOutputPatterns(paths: string[]): string[] {
   const built = paths.flatMap((path) => {
-    const name = BUILT.get(posix.basename(path));
+    const name = BUILD_FOLDERS.get(posix.basename(path));
     return name ? [`${posix.join(posix.dirname(path), name)}/`] : [];
   });
   const unused = [...new Set(built)].filter((folder) => !paths.some((path) => path.startsWith(folder)));
   // Tests of resolvers and bundlers have such folders as fixtures.
   const fixtures = new Set(paths.flatMap((path) => /^.+?\/node_modules\//.exec(path) ?? []));
-  return [...CACHES, ...unused.map(patternFor), ...[...fixtures].map((folder) => `!${patternFor(folder)}`)];
+  return [
+    ...CACHES,
+    ...unused.map(toIgnorePattern),
+    ...[...fixtures].map((folder) => `!${toIgnorePattern(folder)}`),
+  ];
 }

@@ -1,8 +1,8 @@
 import { simpleGit } from "simple-git";
-import type { Pushed, Remote } from "../contract.ts";
+import type { PushResult, Remote } from "../contract.ts";
 import { mirrorEnvironment } from "./git.ts";
 
-const TIME_LIMIT = 30 * 60_000;
+const TIMEOUT_MS = 30 * 60_000;
 const SILENCE_SECONDS = 120;
 
 /** How this machine reaches the outside, which is all that git inherits. */
@@ -18,14 +18,14 @@ export function inheritedVariables() {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
 }
 
-export async function authorization(remote: Remote): Promise<string | undefined> {
+export async function fetchAuthorization(remote: Remote): Promise<string | undefined> {
   if (!remote.token) return undefined;
   return `Basic ${Buffer.from(`x-access-token:${await remote.token()}`).toString("base64")}`;
 }
 
 /** Runs a command that talks to the remote, which `args` calls `origin`. */
-export async function askRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
-  const credentials = await authorization(remote);
+export async function runRemote(directory: string, remote: Remote, args: string[]): Promise<Reply> {
+  const credentials = await fetchAuthorization(remote);
   const env = {
     ...inheritedVariables(),
     ...mirrorEnvironment(directory, {
@@ -39,7 +39,7 @@ export async function askRemote(directory: string, remote: Remote, args: string[
     }),
     GIT_ALLOW_PROTOCOL: "https:http:file",
   };
-  const abort = AbortSignal.timeout(TIME_LIMIT);
+  const abort = AbortSignal.timeout(TIMEOUT_MS);
   let reply: Reply = { ok: false, stdout: "", stderr: "" };
   await simpleGit({
     baseDir: directory,
@@ -48,7 +48,7 @@ export async function askRemote(directory: string, remote: Remote, args: string[
     allowConfig: ["core.*", "gc.auto", "maintenance.auto", "remote.origin.url", "http.*", "fetch.*"],
     // simple-git takes a silent failure for a success, so the exit code decides here.
     errors(error, { exitCode, stdOut, stdErr }) {
-      if (abort.aborted) return new Error(`git ${args[0]} did not finish in ${TIME_LIMIT / 60_000} minutes.`);
+      if (abort.aborted) return new Error(`git ${args[0]} did not finish in ${TIMEOUT_MS / 60_000} minutes.`);
       reply = {
         ok: exitCode === 0,
         stdout: Buffer.concat(stdOut).toString(),
@@ -63,7 +63,7 @@ export async function askRemote(directory: string, remote: Remote, args: string[
 }
 
 /** Git tells an HTTP status only in its words, which LC_ALL=C keeps in English. */
-function statusOf({ stderr }: Reply): number | undefined {
+function parseStatus({ stderr }: Reply): number | undefined {
   if (/^fatal: (could not read (Username|Password)|Authentication failed)/m.test(stderr)) return 401;
   if (/^fatal: repository '.*' not found/m.test(stderr)) return 404;
   const status = /The requested URL returned error: (\d{3})/.exec(stderr)?.[1];
@@ -71,7 +71,7 @@ function statusOf({ stderr }: Reply): number | undefined {
 }
 
 /** It has no status when the connection broke. */
-export class RemoteFailure extends Error {
+export class RemoteError extends Error {
   constructor(
     message: string,
     readonly status?: number,
@@ -80,14 +80,14 @@ export class RemoteFailure extends Error {
   }
 }
 
-export function failure(action: string, reply: Reply): Error {
-  const status = statusOf(reply);
+export function toRemoteError(action: string, reply: Reply): Error {
+  const status = parseStatus(reply);
   const why = status === 401 ? "the remote refused the token." : reply.stderr.trim();
-  return new RemoteFailure(`Could not ${action}: ${why}`, status);
+  return new RemoteError(`Could not ${action}: ${why}`, status);
 }
 
 /** Reads the reply to `git push --porcelain` of one ref. */
-export function readPush(branch: string, reply: Reply): Pushed {
+export function parsePush(branch: string, reply: Reply): PushResult {
   if (reply.ok) return { kind: "pushed" };
   const [, verdict, summary] = /^!\t\S+\t\[(rejected|remote rejected)\] \((.*)\)$/m.exec(reply.stdout) ?? [];
   const words = [...reply.stderr.matchAll(/^remote: (.*\S)/gm)].map((match) => match[1]);
@@ -97,6 +97,6 @@ export function readPush(branch: string, reply: Reply): Pushed {
   );
   if (verdict === "rejected" || lostRace) return { kind: "moved" };
   if (verdict !== undefined) return { kind: "refused", reason };
-  if (statusOf(reply) === 403) return { kind: "refused", reason: reason || reply.stderr.trim() };
-  throw failure(`push ${branch}`, reply);
+  if (parseStatus(reply) === 403) return { kind: "refused", reason: reason || reply.stderr.trim() };
+  throw toRemoteError(`push ${branch}`, reply);
 }

@@ -2,6 +2,6 @@
 export const GITLINK = "160000";
 
 /** A path of the plumbing has one character for each byte, since git's need not be UTF-8. This is it as people read it. */
-export const readable = (path: string) => Buffer.from(path, "latin1").toString();
+export const decodePath = (path: string) => Buffer.from(path, "latin1").toString();
 
-export const asBytes = (path: string) => Buffer.from(path).toString("latin1");
+export const encodePath = (path: string) => Buffer.from(path).toString("latin1");

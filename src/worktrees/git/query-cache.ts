@@ -3,15 +3,15 @@ const LONGEST = 2 ** 14;
 const MOST = 2 ** 21;
 
 /** Objects never change or go, so what is once known of them stays true, and saves starting git again. */
-export class Facts {
+export class GitQueryCache {
   readonly #answers = new Map<string, string>();
   #size = 0;
 
-  recall(question: string): string | undefined {
+  get(question: string): string | undefined {
     return this.#answers.get(question);
   }
 
-  learn(question: string, answer: string | undefined): void {
+  set(question: string, answer: string | undefined): void {
     if (answer === undefined || this.#answers.has(question)) return;
     const size = question.length + answer.length;
     if (size > LONGEST) return;
@@ -20,12 +20,12 @@ export class Facts {
     this.#size += size;
   }
 
-  async find<Answer extends string | undefined>(
+  async getOrRun<Answer extends string | undefined>(
     question: string,
     ask: () => Promise<Answer>,
   ): Promise<Answer | string> {
     const answer = this.#answers.get(question) ?? (await ask());
-    this.learn(question, answer);
+    this.set(question, answer);
     return answer;
   }
 

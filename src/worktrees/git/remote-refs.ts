@@ -1,17 +1,17 @@
 import type { Remote } from "../contract.ts";
-import { authorization, inheritedVariables } from "./network.ts";
+import { fetchAuthorization, inheritedVariables } from "./network.ts";
 
-const TIME_LIMIT = 10_000;
-const END = "0000";
+const TIMEOUT_MS = 10_000;
+const FLUSH = "0000";
 
 const packet = (text: string) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, "0")}${text}`;
 
 /** Nothing unless the reply is a whole list. */
-function readRefs(reply: Buffer): Map<string, string> | undefined {
+function parseRefs(reply: Buffer): Map<string, string> | undefined {
   const refs = new Map<string, string>();
   for (let at = 0; ;) {
     const length = reply.toString("ascii", at, at + 4);
-    if (length === END) return refs;
+    if (length === FLUSH) return refs;
     const end = at + Number.parseInt(length, 16);
     const [, id, name] = /^([0-9a-f]{40}) ([^ \n]+)\n?$/.exec(reply.toString("utf8", at + 4, end)) ?? [];
     if (id === undefined || name === undefined) return undefined;
@@ -26,7 +26,7 @@ function readRefs(reply: Buffer): Map<string, string> | undefined {
  */
 export async function listRefs(remote: Remote, prefix: string): Promise<Map<string, string> | undefined> {
   if (!/^https?:/.test(remote.url) || Object.keys(inheritedVariables()).length > 0) return undefined;
-  const credentials = await authorization(remote);
+  const credentials = await fetchAuthorization(remote);
   const headers = {
     ...(credentials && { authorization: credentials }),
     "content-type": "application/x-git-upload-pack-request",
@@ -36,11 +36,11 @@ export async function listRefs(remote: Remote, prefix: string): Promise<Map<stri
     const reply = await fetch(`${remote.url}/git-upload-pack`, {
       method: "POST",
       headers,
-      body: `${packet("command=ls-refs\n")}0001${packet(`ref-prefix ${prefix}\n`)}${END}`,
+      body: `${packet("command=ls-refs\n")}0001${packet(`ref-prefix ${prefix}\n`)}${FLUSH}`,
       redirect: "error",
-      signal: AbortSignal.timeout(TIME_LIMIT),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    const refs = readRefs(Buffer.from(await reply.arrayBuffer()));
+    const refs = parseRefs(Buffer.from(await reply.arrayBuffer()));
     // To a server, the prefix is only a hint.
     return reply.ok && refs ? new Map([...refs].filter(([name]) => name.startsWith(prefix))) : undefined;
   } catch {

@@ -4,8 +4,8 @@ import { ConfigError } from "../../text/errors.ts";
 import { howToInstall } from "../../config/system-packages.ts";
 
 /** `merge-tree --stdin` came with this version. */
-const OLDEST = { major: 2, minor: 39 };
-const NEEDS = `Coppice needs git ${OLDEST.major}.${OLDEST.minor} or later`;
+const MIN_VERSION = { major: 2, minor: 39 };
+const REQUIREMENT = `Coppice needs git ${MIN_VERSION.major}.${MIN_VERSION.minor} or later`;
 
 /** `said` is git's own line, and is absent when no git runs. */
 export async function inspectGit(): Promise<{ said?: string; fault?: { text: string; fix: string } }> {
@@ -15,13 +15,17 @@ export async function inspectGit(): Promise<{ said?: string; fault?: { text: str
   );
   if (said === undefined) {
     return {
-      fault: { text: `${NEEDS}, and found no git on PATH.`, fix: howToInstall("git", process.env.PATH) },
+      fault: {
+        text: `${REQUIREMENT}, and found no git on PATH.`,
+        fix: howToInstall("git", process.env.PATH),
+      },
     };
   }
   const [major = 0, minor = 0] = /(\d+)\.(\d+)/.exec(said)?.slice(1).map(Number) ?? [];
-  if (major > OLDEST.major || (major === OLDEST.major && minor >= OLDEST.minor)) return { said };
+  if (major > MIN_VERSION.major || (major === MIN_VERSION.major && minor >= MIN_VERSION.minor))
+    return { said };
   const fix = "Install a newer git, from your system's backports if need be, and put it first on PATH.";
-  return { said, fault: { text: `${NEEDS}, and found ${said} on PATH.`, fix } };
+  return { said, fault: { text: `${REQUIREMENT}, and found ${said} on PATH.`, fix } };
 }
 
 export async function requireGit(): Promise<void> {

@@ -1,12 +1,12 @@
 import { rm } from "node:fs/promises";
 import { idLines, readObjects } from "../mirror/bulk.ts";
 import type { TreeEntry } from "../contract.ts";
-import { type Git, objectId, records, temporaryIn } from "../git/git.ts";
+import { type Git, objectId, splitRecords, temporaryPath } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 
 const POINTER =
   /^version https:\/\/git-lfs\.github\.com\/spec\/v1\noid sha256:([0-9a-f]{64})\nsize (\d{1,15})\n$/;
-const [SHORTEST, LONGEST] = [126, 140];
+const [MIN_POINTER_BYTES, MAX_POINTER_BYTES] = [126, 140];
 
 export interface LfsObject {
   oid: string;
@@ -20,12 +20,12 @@ export interface Pointer extends LfsObject {
 }
 
 /** Those of the git objects that are pointers. */
-async function pointersAmong(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
+async function readPointers(git: Git, objects: { id: string; path: string }[]): Promise<Pointer[]> {
   if (objects.length === 0) return [];
   const sizes = await git.lines(["cat-file", "--batch-check=%(objectsize)"], { input: idLines(objects) });
   const small = objects
     .map(({ id, path }, index) => ({ id, path, size: Number(sizes[index]) }))
-    .filter(({ size }) => size >= SHORTEST && size <= LONGEST);
+    .filter(({ size }) => size >= MIN_POINTER_BYTES && size <= MAX_POINTER_BYTES);
   if (small.length === 0) return [];
   return (await readObjects(git, small)).flatMap(({ id, path, content }) => {
     const [, oid, size] = POINTER.exec(content.toString("latin1")) ?? [];
@@ -34,35 +34,35 @@ async function pointersAmong(git: Git, objects: { id: string; path: string }[]):
 }
 
 /** The pointers that a range of `rev-list` adds, in all of its history. */
-export async function pointersIn(git: Git, range: string[], input?: string): Promise<Pointer[]> {
+export async function findAddedPointers(git: Git, range: string[], input?: string): Promise<Pointer[]> {
   const lines = await git.lines(["rev-list", "--objects", ...range], { input });
-  return pointersAmong(
+  return readPointers(
     git,
     lines.map((line) => ({ id: line.slice(0, 40), path: line.slice(41) })),
   );
 }
 
-export const holdsAttributes = (path: string) =>
+export const isAttributesFile = (path: string) =>
   path === ".gitattributes" || path.endsWith("/.gitattributes");
 
 export async function usesLfs({ plumbing }: BareMirror, entries: TreeEntry[]): Promise<boolean> {
   for (const { id, path, mode } of entries) {
-    const isAttributes = mode.startsWith("100") && holdsAttributes(path);
+    const isAttributes = mode.startsWith("100") && isAttributesFile(path);
     if (isAttributes && (await plumbing.readBlob(id)).includes("filter=lfs")) return true;
   }
   return false;
 }
 
 /** The pointers that a checkout replaces. `only` and `except` are patterns, as in `.gitignore`. */
-export async function pointersOf(
+export async function findCheckoutPointers(
   git: Git,
   commit: string,
   entries: TreeEntry[],
   { only, except }: { only: string[]; except: string[] },
 ): Promise<Pointer[]> {
-  const env = { GIT_INDEX_FILE: temporaryIn(git.directory), GIT_WORK_TREE: git.directory };
+  const env = { GIT_INDEX_FILE: temporaryPath(git.directory), GIT_WORK_TREE: git.directory };
   const ask = async (args: string[], input?: Buffer) =>
-    records((await git.run(args, { env, input })).output.toString("latin1"));
+    splitRecords((await git.run(args, { env, input })).output.toString("latin1"));
   const matching = async (patterns: string[]) =>
     new Set(
       patterns.length > 0
@@ -79,7 +79,7 @@ export async function pointersOf(
     const paths = Buffer.from(files.map(({ path }) => `${path}\0`).join(""), "latin1");
     // Each path gets three fields: itself, the attribute and the value.
     const fields = await ask(["check-attr", "--cached", "-z", "--stdin", "filter"], paths);
-    return await pointersAmong(
+    return await readPointers(
       git,
       files.filter((_, index) => fields[index * 3 + 2] === "lfs"),
     );

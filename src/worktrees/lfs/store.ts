@@ -4,9 +4,9 @@ import { mkdir, readFile, rename, rm, utimes, writeFile } from "node:fs/promises
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { type Git, objectId, temporaryIn } from "../git/git.ts";
-import { ifMissing, namesIn } from "../scratch.ts";
-import { type LfsObject, type Pointer, pointersIn } from "./pointers.ts";
+import { type Git, objectId, temporaryPath } from "../git/git.ts";
+import { ifMissing, listFolder } from "../scratch.ts";
+import { type LfsObject, type Pointer, findAddedPointers } from "./pointers.ts";
 
 /**
  * The LFS content of one mirror. Checkouts read it from a cache among the mirror's objects. What a thread has made may
@@ -33,7 +33,7 @@ export class LfsStore {
   /** False when the content is not that of the object. No more is read than the object's size. */
   async add({ oid, size }: LfsObject, content: Readable, { made = false } = {}): Promise<boolean> {
     await mkdir(this.cache, { recursive: true });
-    const partial = temporaryIn(this.git.directory);
+    const partial = temporaryPath(this.git.directory);
     const hash = createHash("sha256");
     let left = size;
     async function* measured() {
@@ -56,16 +56,16 @@ export class LfsStore {
 
   async record(oid: string, blob: string): Promise<void> {
     await mkdir(this.#made, { recursive: true });
-    const partial = temporaryIn(this.#made);
+    const partial = temporaryPath(this.#made);
     await writeFile(partial, objectId(blob), { flush: true });
     await rename(partial, join(this.#made, oid));
   }
 
   /** The objects that threads have made, of those that a range of `rev-list` points to. */
-  async madeIn(range: string[], input?: string): Promise<(Pointer & { blob: string })[]> {
-    if ((await namesIn(this.#made)).length === 0) return [];
+  async findNew(range: string[], input?: string): Promise<(Pointer & { blob: string })[]> {
+    if ((await listFolder(this.#made)).length === 0) return [];
     const made = [];
-    for (const pointer of await pointersIn(this.git, range, input)) {
+    for (const pointer of await findAddedPointers(this.git, range, input)) {
       const blob = await this.#blobOf(pointer.oid);
       if (blob) made.push({ ...pointer, blob });
     }
@@ -73,8 +73,8 @@ export class LfsStore {
   }
 
   /** The cached content goes first: while it is there, the same content would not be recorded when it is made again. */
-  async forgetMadeExcept(oids: Set<string>): Promise<void> {
-    for (const oid of (await namesIn(this.#made)).filter((name) => !oids.has(name)))
+  async forgetNewExcept(oids: Set<string>): Promise<void> {
+    for (const oid of (await listFolder(this.#made)).filter((name) => !oids.has(name)))
       for (const folder of [this.cache, this.#made]) await rm(join(folder, oid), { force: true });
   }
 

@@ -2,19 +2,19 @@ import http, { type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { z } from "zod";
-import { dial, dialDirectly, overTls } from "../../sandbox/network/connect.ts";
+import { connectTo, connectDirectly, startTls } from "../../sandbox/network/connect.ts";
 import type { Remote } from "../contract.ts";
-import { authorization } from "../git/network.ts";
-import { permitOf, Refused } from "../extras/addresses.ts";
+import { fetchAuthorization } from "../git/network.ts";
+import { requirePermit, RefusedError } from "../extras/addresses.ts";
 import type { LfsObject } from "./pointers.ts";
 
-const MEDIA = "application/vnd.git-lfs+json";
-const PER_BATCH = 100;
-const AT_ONCE = 4;
-const MOST_REDIRECTS = 3;
-const LONGEST_REPLY = 2 ** 22;
-const SILENCE = 60_000;
-const TIME_LIMIT = 30 * 60_000;
+const MEDIA_TYPE = "application/vnd.git-lfs+json";
+const BATCH_SIZE = 100;
+const CONCURRENCY = 4;
+const MAX_REDIRECTS = 3;
+const MAX_REPLY_LENGTH = 2 ** 22;
+const IDLE_TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 30 * 60_000;
 
 const actionSchema = z.object({
   href: z.url({ protocol: /^https?$/ }),
@@ -40,7 +40,7 @@ export interface LfsServer extends Remote {
   allow?: string[];
 }
 
-export const lfsUrlOf = (repository: string) => `${repository.replace(/(\.git)?\/*$/, "")}.git/info/lfs`;
+export const toLfsUrl = (repository: string) => `${repository.replace(/(\.git)?\/*$/, "")}.git/info/lfs`;
 
 async function send(
   server: LfsServer,
@@ -52,12 +52,12 @@ async function send(
   const secure = url.protocol === "https:";
   const host = url.hostname;
   const permit = server.allow
-    ? await permitOf(url, server.allow)
+    ? await requirePermit(url, server.allow)
     : { host, port: Number(url.port || (secure ? 443 : 80)) };
-  const signal = AbortSignal.timeout(TIME_LIMIT);
-  const plain = await (secure ? dial(permit, process.env, signal) : dialDirectly(permit, signal));
-  const socket = secure ? overTls(plain, host) : plain;
-  socket.setTimeout(SILENCE, () => socket.destroy(new Error(`${host} was silent for a minute`)));
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const plain = await (secure ? connectTo(permit, process.env, signal) : connectDirectly(permit, signal));
+  const socket = secure ? startTls(plain, host) : plain;
+  socket.setTimeout(IDLE_TIMEOUT_MS, () => socket.destroy(new Error(`${host} was silent for a minute`)));
   const headers = { host: url.host, "user-agent": "coppice", ...action.header };
   const request = http.request({
     method,
@@ -72,26 +72,33 @@ async function send(
   });
 }
 
-async function textOf(reply: IncomingMessage): Promise<string> {
+async function readText(reply: IncomingMessage): Promise<string> {
   let text = "";
   for await (const chunk of reply.setEncoding("utf8"))
-    if ((text += String(chunk)).length > LONGEST_REPLY) break;
+    if ((text += String(chunk)).length > MAX_REPLY_LENGTH) break;
   return text;
 }
 
-async function accepted(reply: IncomingMessage): Promise<IncomingMessage> {
+async function requireSuccess(reply: IncomingMessage): Promise<IncomingMessage> {
   const status = reply.statusCode ?? 0;
   if (status < 300) return reply;
-  const said = /"message": ?"([^"]{1,300})/.exec(await textOf(reply))?.[1];
+  const said = /"message": ?"([^"]{1,300})/.exec(await readText(reply))?.[1];
   const why = `the LFS server answered ${status}${said ? ` (${said})` : ""}`;
   const passes = [401, 408, 429].includes(status) || status >= 500;
-  throw passes ? Object.assign(new Error(why), status === 401 && { status }) : new Refused(why);
+  throw passes ? Object.assign(new Error(why), status === 401 && { status }) : new RefusedError(why);
 }
 
 async function post(server: LfsServer, { href, header }: Action, body: unknown): Promise<string> {
   const json = Buffer.from(JSON.stringify(body));
-  const headers = { accept: MEDIA, "content-type": MEDIA, "content-length": String(json.length), ...header };
-  return textOf(await accepted(await send(server, "POST", { href, header: headers }, Readable.from([json]))));
+  const headers = {
+    accept: MEDIA_TYPE,
+    "content-type": MEDIA_TYPE,
+    "content-length": String(json.length),
+    ...header,
+  };
+  return readText(
+    await requireSuccess(await send(server, "POST", { href, header: headers }, Readable.from([json]))),
+  );
 }
 
 /** The token goes with the batch request alone. Each transfer has only the headers that the server gave for it. */
@@ -103,8 +110,8 @@ async function transfer<Some extends LfsObject>(
 ): Promise<void> {
   const waiting = [...new Map(objects.map((object) => [object.oid, object])).values()];
   while (waiting.length > 0) {
-    const batch = waiting.splice(0, PER_BATCH);
-    const credentials = await authorization(server);
+    const batch = waiting.splice(0, BATCH_SIZE);
+    const credentials = await fetchAuthorization(server);
     const reply = await post(
       server,
       { href: `${server.url}/objects/batch`, header: credentials ? { authorization: credentials } : {} },
@@ -113,7 +120,7 @@ async function transfer<Some extends LfsObject>(
     const answers = replySchema.parse(JSON.parse(reply)).objects;
     while (batch.length > 0) {
       const answerTo = (object: Some) => answers.find(({ oid }) => oid === object.oid);
-      await Promise.all(batch.splice(0, AT_ONCE).map((object) => each(object, answerTo(object))));
+      await Promise.all(batch.splice(0, CONCURRENCY).map((object) => each(object, answerTo(object))));
     }
   }
 }
@@ -121,7 +128,7 @@ async function transfer<Some extends LfsObject>(
 async function get(server: LfsServer, action: Action, redirects = 0): Promise<IncomingMessage> {
   const reply = await send(server, "GET", action);
   const { location } = reply.headers;
-  if (!location || redirects === MOST_REDIRECTS) return accepted(reply);
+  if (!location || redirects === MAX_REDIRECTS) return requireSuccess(reply);
   reply.destroy();
   return get(server, { href: new URL(location, action.href).href }, redirects + 1);
 }
@@ -156,7 +163,9 @@ export function upload<Some extends LfsObject>(
   return transfer(server, "upload", objects, async (object, answer) => {
     const { oid, size } = object;
     if (!answer || answer.error)
-      throw new Refused(`the LFS server does not take ${oid} (${answer?.error?.message ?? "no reason"})`);
+      throw new RefusedError(
+        `the LFS server does not take ${oid} (${answer?.error?.message ?? "no reason"})`,
+      );
     const { upload: put, verify } = answer.actions ?? {};
     if (!put) return;
     const header = {
@@ -164,7 +173,7 @@ export function upload<Some extends LfsObject>(
       "content-length": String(size),
       ...put.header,
     };
-    await textOf(await accepted(await send(server, "PUT", { href: put.href, header }, read(object))));
+    await readText(await requireSuccess(await send(server, "PUT", { href: put.href, header }, read(object))));
     if (verify) await post(server, verify, { oid, size });
   });
 }

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { finished } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
-import type { Ending, Environment, Place, Sandbox } from "../../sandbox/contract.ts";
+import type { Ending, EnvVars, Mounts, Sandbox } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { LocalMirror } from "./mirror.ts";
 import { withoutRepository } from "./repository.ts";
@@ -11,12 +11,12 @@ import type { Scratch } from "../scratch.ts";
 /** How a shell, or bubblewrap, reports a child that SIGKILL or SIGTERM ended. */
 const KILLED = [137, 143];
 /** What `npm run` and `npx` say about the package that started us. */
-const OF_OUR_PACKAGE = /^(npm_(package_|lifecycle_|config_local_prefix$)|INIT_CWD$|(OLD)?PWD$)/;
+const OWN_PACKAGE_VARIABLES = /^(npm_(package_|lifecycle_|config_local_prefix$)|INIT_CWD$|(OLD)?PWD$)/;
 // This file runs from dist/src/worktrees/local.
 const ROOT = resolve(fileURLToPath(new URL("../../../..", import.meta.url)));
 
 /** The user's variables, less those that lead to their own repository or to Coppice's packages. */
-export function usersEnvironment(host: Environment): Record<string, string> {
+export function buildUserEnvironment(host: EnvVars): Record<string, string> {
   const ours = [join(ROOT, "node_modules/.bin")];
   if (basename(dirname(ROOT)) === "node_modules") ours.push(join(dirname(ROOT), ".bin"));
   const PATH = host.PATH?.split(":")
@@ -24,7 +24,7 @@ export function usersEnvironment(host: Environment): Record<string, string> {
     .join(":");
   return Object.fromEntries(
     Object.entries({ ...withoutRepository(host), PATH }).flatMap(([name, value]) =>
-      value === undefined || OF_OUR_PACKAGE.test(name) ? [] : [[name, value]],
+      value === undefined || OWN_PACKAGE_VARIABLES.test(name) ? [] : [[name, value]],
     ),
   );
 }
@@ -63,7 +63,7 @@ export function checkLocally(
     const place = {
       cwd: { source: join(folder, "work"), target: "/workspace", writable: true },
       home: { source: join(folder, "home"), target: "/home/agent", writable: true },
-      mounts: check.local.objectFolders.map((source) => ({ source, target: source })),
+      extra: check.local.objectFolders.map((source) => ({ source, target: source })),
     };
     await mkdir(place.home.source);
     await check.local.checkOut(commit, place.cwd.source);
@@ -75,7 +75,10 @@ export function checkLocally(
       if (ending.kind === "exit" && ending.code === 0) continue;
       return {
         passed: false,
-        log: `${log.trimEnd()}\nThe ${step} command ${describe(ending, check.time)}.`.replace(/^\n+/, ""),
+        log: `${log.trimEnd()}\nThe ${step} command ${describeEnding(ending, check.time)}.`.replace(
+          /^\n+/,
+          "",
+        ),
         cutShort: ending.kind !== "exit" || KILLED.includes(ending.code),
       };
     }
@@ -83,14 +86,14 @@ export function checkLocally(
   });
 }
 
-async function runCommand(check: LocalCheck, place: Place, command: string) {
+async function runCommand(check: LocalCheck, place: Mounts, command: string) {
   const { sandbox, signal } = check;
   const running = await sandbox.start({
     // One stream keeps output and errors in the order in which they were written.
     command: ["/bin/sh", "-c", 'exec "$@" 2>&1', "coppice", ...check.shell, command],
-    place,
+    mounts: place,
     limits: { time: check.time },
-    env: check.env(sandbox.pathOf(place.cwd)),
+    env: check.env(sandbox.pathInside(place.cwd)),
     // Outside the sandbox, the user's own variables say how the network is reached.
     network: sandbox.confined,
     input: "",
@@ -111,7 +114,7 @@ async function runCommand(check: LocalCheck, place: Place, command: string) {
   return { ending, log: log.text };
 }
 
-function describe(ending: Ending, time: number): string {
+function describeEnding(ending: Ending, time: number): string {
   if (ending.kind === "exit") return `ended with exit code ${ending.code}`;
   if (ending.kind === "killed") return `was killed by ${ending.signal}`;
   return `timed out after ${time / 1000} s`;

@@ -1,6 +1,6 @@
 import { ConfigError } from "../../text/errors.ts";
 import type { Git } from "../git/git.ts";
-import { lineageOf } from "../git/ancestors.ts";
+import { withAncestors } from "../git/ancestors.ts";
 import type { LocalMirror } from "./mirror.ts";
 import type { Tip } from "./repository.ts";
 
@@ -15,11 +15,11 @@ function tooShallow(one: Tip, other: Tip): ConfigError {
 export async function requireHistory(local: LocalMirror, base: Tip, branches: Tip[]): Promise<void> {
   const { mirror } = local;
   const shallow = await local.shallow();
-  if (shallow) await requireSameEdge(mirror.git, shallow, base, branches);
+  if (shallow) await requireSameBoundary(mirror.git, shallow, base, branches);
   const tips = branches.map(({ commit }) => commit);
   const history = await mirror.plumbing.history(base.commit, tips);
   for (const branch of branches) {
-    if ([...lineageOf([branch.commit], history)].some((commit) => !history.has(commit))) continue;
+    if ([...withAncestors([branch.commit], history)].some((commit) => !history.has(commit))) continue;
     throw new ConfigError([
       `\`${branch.name}\` shares no history with \`${base.name}\`, so git would not merge it. Leave it out.`,
     ]);
@@ -27,7 +27,7 @@ export async function requireHistory(local: LocalMirror, base: Tip, branches: Ti
 }
 
 /** What lies behind the edge of a shallow clone cannot matter when every tip reaches the same edge. */
-async function requireSameEdge(git: Git, shallow: string, base: Tip, branches: Tip[]): Promise<void> {
+async function requireSameBoundary(git: Git, shallow: string, base: Tip, branches: Tip[]): Promise<void> {
   const edgeOf = async ({ commit }: Tip) =>
     (await git.lines(["rev-list", "--max-parents=0", commit]))
       .filter((root) => shallow.includes(root))
@@ -52,7 +52,7 @@ export async function requireFiles({ mirror: { git } }: LocalMirror, tips: Tip[]
   const needed = new Set(commits);
   for (const [index, commit] of commits.entries()) {
     for (const older of commits.slice(0, index)) {
-      for (const base of await git.lines(["merge-base", "--all", older, commit], { answers: [1] }))
+      for (const base of await git.lines(["merge-base", "--all", older, commit], { okCodes: [1] }))
         needed.add(base);
     }
   }

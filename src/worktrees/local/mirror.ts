@@ -6,20 +6,20 @@ import { FETCH } from "../mirror/ref-fetcher.ts";
 import { Git, objectId } from "../git/git.ts";
 import type { LocalRepository } from "./repository.ts";
 import { BareMirror, openMirror } from "../mirror/mirror.ts";
-import { askRemote, failure } from "../git/network.ts";
+import { runRemote, toRemoteError } from "../git/network.ts";
 import { ifMissing, type Scratch } from "../scratch.ts";
 
 /** Git's own line between loose objects and a pack. */
-const MOST_LOOSE = 100;
+const MAX_LOOSE_OBJECTS = 100;
 
 /** What a repository needs in order to read another's commits. */
-interface Loan {
+interface Borrowed {
   objects: string[];
   shallow: string;
   refs: string[];
 }
 
-async function lend(directory: string, { objects, shallow, refs }: Loan): Promise<void> {
+async function writeBorrowed(directory: string, { objects, shallow, refs }: Borrowed): Promise<void> {
   await writeFile(join(directory, "objects/info/alternates"), objects.map((path) => `${path}\n`).join(""));
   await writeFile(join(directory, "packed-refs"), refs.map((line) => `${line}\n`).join(""));
   if (shallow) await writeFile(join(directory, "shallow"), shallow);
@@ -41,7 +41,7 @@ export async function openLocalMirror(scratch: Scratch, lender?: LocalRepository
     shallow: (await lender?.shallow()) ?? "",
     refs: (await lender?.refs()) ?? [],
   };
-  await lend(mirror.git.directory, { ...loan, refs: [] });
+  await writeBorrowed(mirror.git.directory, { ...loan, refs: [] });
   return new LocalMirror(mirror, loan, lender);
 }
 
@@ -49,7 +49,7 @@ export async function openLocalMirror(scratch: Scratch, lender?: LocalRepository
 export class LocalMirror {
   constructor(
     readonly mirror: BareMirror,
-    private readonly loan: Loan,
+    private readonly loan: Borrowed,
     private readonly lender?: LocalRepository,
   ) {}
 
@@ -66,10 +66,10 @@ export class LocalMirror {
   async fetch(remote: Remote, commits: string[]): Promise<void> {
     const deepen = (await this.shallow()) ? ["--unshallow"] : [];
     const refs = [...new Set(commits)].map((commit) => `+${objectId(commit)}:refs/coppice/fetched/${commit}`);
-    const reply = await askRemote(this.mirror.git.directory, remote, [...FETCH, ...deepen, ...refs]);
+    const reply = await runRemote(this.mirror.git.directory, remote, [...FETCH, ...deepen, ...refs]);
     // Commits that were at the edge of a shallow history have parents now.
-    this.mirror.git.facts.clear();
-    if (!reply.ok) throw failure("fetch the commits", reply);
+    this.mirror.git.cache.clear();
+    if (!reply.ok) throw toRemoteError("fetch the commits", reply);
   }
 
   /** Makes `folder` a repository of its own, at a commit. It has the lender's branches and tags, as a check expects. */
@@ -78,12 +78,16 @@ export class LocalMirror {
     const call = { env: { GIT_WORK_TREE: folder } };
     await mkdir(join(git.directory, "hooks"), { recursive: true });
     await git.run(["-C", folder, "init", "--template=", "--initial-branch=unused"], call);
-    await lend(git.directory, { ...this.loan, objects: this.objectFolders, shallow: await this.shallow() });
+    await writeBorrowed(git.directory, {
+      ...this.loan,
+      objects: this.objectFolders,
+      shallow: await this.shallow(),
+    });
     await git.run(["-C", folder, "checkout", "--quiet", "--detach", objectId(commit)], call);
   }
 
   /** Adds what the lender lacks of a commit to its objects. `held` are commits that it has. False where it may not. */
-  async handBack(commit: string, held: string[]): Promise<boolean> {
+  async copyToSource(commit: string, held: string[]): Promise<boolean> {
     if (!this.lender) return false;
     const { git } = this.mirror;
     const input = [objectId(commit), ...held.map((each) => `^${objectId(each)}`), ""].join("\n");
@@ -91,7 +95,7 @@ export class LocalMirror {
     const pack = join(git.directory, `handed-${name}`);
     // The last entry of an index's fan-out table counts its objects.
     const count = (await readFile(`${pack}.idx`)).readUInt32BE(8 + 255 * 4);
-    const command = count <= MOST_LOOSE ? ["unpack-objects", "-q"] : ["index-pack", "--stdin"];
-    return (await this.lender.ask(command, createReadStream(`${pack}.pack`))).ok;
+    const command = count <= MAX_LOOSE_OBJECTS ? ["unpack-objects", "-q"] : ["index-pack", "--stdin"];
+    return (await this.lender.run(command, createReadStream(`${pack}.pack`))).ok;
   }
 }

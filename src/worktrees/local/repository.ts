@@ -4,8 +4,8 @@ import { resolve } from "node:path";
 import { Readable } from "node:stream";
 import { ConfigError } from "../../text/errors.ts";
 import { nearest } from "../../text/nearest.ts";
-import type { Environment } from "../../sandbox/contract.ts";
-import { isObjectId, records } from "../git/git.ts";
+import type { EnvVars } from "../../sandbox/contract.ts";
+import { isObjectId, splitRecords } from "../git/git.ts";
 import { ifMissing } from "../scratch.ts";
 
 /** A hook or an alias gets these, and they would lead any git to the user's own repository. */
@@ -17,7 +17,7 @@ export interface Tip {
   commit: string;
 }
 
-export function withoutRepository(env: Environment): Environment {
+export function withoutRepository(env: EnvVars): EnvVars {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !POINTS_AT_REPOSITORY.test(name)));
 }
 
@@ -32,7 +32,7 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
     cwd,
     folder === undefined ? process.env : withoutRepository(process.env),
   );
-  const { ok, stdout, stderr } = await repository.ask(["rev-parse", "--show-object-format"]);
+  const { ok, stdout, stderr } = await repository.run(["rev-parse", "--show-object-format"]);
   if (!ok && stderr.includes("not a git repository")) {
     throw new ConfigError([`${cwd} is not in a git repository. ${advice}`]);
   }
@@ -49,10 +49,10 @@ export async function findRepository(folder?: string): Promise<LocalRepository> 
 export class LocalRepository {
   constructor(
     readonly folder: string,
-    private readonly env: Environment,
+    private readonly env: EnvVars,
   ) {}
 
-  ask(args: string[], input?: Readable): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+  run(args: string[], input?: Readable): Promise<{ ok: boolean; stdout: string; stderr: string }> {
     const options = { cwd: this.folder, env: { ...this.env, LC_ALL: "C" }, maxBuffer: Infinity };
     return new Promise((done) => {
       const { stdin } = execFile("git", args, options, (error, stdout, stderr) =>
@@ -66,9 +66,9 @@ export class LocalRepository {
   }
 
   async #lines(args: string[]): Promise<string[]> {
-    const { ok, stdout, stderr } = await this.ask(args);
+    const { ok, stdout, stderr } = await this.run(args);
     if (!ok) throw new ConfigError([`Git cannot read the repository at ${this.folder}:`, stderr.trim()]);
-    return records(stdout, "\n");
+    return splitRecords(stdout, "\n");
   }
 
   async #path(name: string): Promise<string> {
@@ -78,8 +78,8 @@ export class LocalRepository {
   /** The object that each revision names, where it names one. */
   async #parse(revisions: string[]): Promise<(string | undefined)[]> {
     const input = Readable.from(revisions.map((revision) => `${revision}\0`));
-    const { ok, stdout } = await this.ask(["cat-file", "--batch-check=%(objectname)", "-z"], input);
-    const lines = records(stdout, "\n");
+    const { ok, stdout } = await this.run(["cat-file", "--batch-check=%(objectname)", "-z"], input);
+    const lines = splitRecords(stdout, "\n");
     if (ok && lines.length === revisions.length)
       return lines.map((line) => (isObjectId(line) ? line : undefined));
     if (revisions.length === 1) return [undefined];
@@ -90,7 +90,7 @@ export class LocalRepository {
   }
 
   /** The commit of each revision. Throws one error for all that have none. */
-  async commitsOf(base: string, branches: string[]): Promise<{ base: Tip; branches: Tip[] }> {
+  async resolveCommits(base: string, branches: string[]): Promise<{ base: Tip; branches: Tip[] }> {
     const names = [...new Set([base, ...branches])];
     // In two steps, because `:/text` would take a suffix for more text.
     const objects = await this.#parse(names);
@@ -131,7 +131,7 @@ export class LocalRepository {
 
   async isPartial(): Promise<boolean> {
     return (
-      await this.ask([
+      await this.run([
         "config",
         "--get-regexp",
         String.raw`^(extensions\.partialclone|remote\..*\.promisor)$`,

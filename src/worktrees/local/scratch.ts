@@ -6,7 +6,7 @@ import { Scratch } from "../scratch.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-export class Interrupted extends Error {
+export class InterruptedError extends Error {
   readonly exitCode: number;
 
   constructor(signal: (typeof SIGNALS)[number]) {
@@ -19,7 +19,7 @@ export class Interrupted extends Error {
 export async function inScratch<T>(task: (scratch: Scratch, signal: AbortSignal) => Promise<T>): Promise<T> {
   const interruption = new AbortController();
   const { signal } = interruption;
-  const interrupt = (name: (typeof SIGNALS)[number]) => interruption.abort(new Interrupted(name));
+  const interrupt = (name: (typeof SIGNALS)[number]) => interruption.abort(new InterruptedError(name));
   const root = await mkdtemp(join(tmpdir(), "coppice-verify-")).catch((error: unknown) => {
     throw new ConfigError([
       `Cannot make a temporary folder (${String(error)}). Set TMPDIR to one that you may write to.`,

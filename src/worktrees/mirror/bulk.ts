@@ -1,12 +1,12 @@
-import { type Git, objectId, records } from "../git/git.ts";
-import type { Difference, Draft } from "../contract.ts";
+import { type Git, objectId, splitRecords } from "../git/git.ts";
+import type { TreeDiff, DraftCommit } from "../contract.ts";
 
 const FOLDER = "040000";
 const DRAFTS = "refs/coppice/drafts";
 /** Git repeats each question on a line, and then lists its entries. */
-const QUESTION_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
+const PAIR_OR_ENTRY = /[0-9a-f]{40} [0-9a-f]{40}\n|:(\d{6}) (\d{6}) [^\0]+\0([^\0]+)\0/gy;
 
-export async function writeDrafts(git: Git, drafts: Draft[]): Promise<string[]> {
+export async function writeDrafts(git: Git, drafts: DraftCommit[]): Promise<string[]> {
   if (drafts.length === 0) return [];
   const commands = drafts.flatMap(({ tree, parents: [ours, theirs], time }) => [
     `commit ${DRAFTS}`,
@@ -21,16 +21,16 @@ export async function writeDrafts(git: Git, drafts: Draft[]): Promise<string[]> 
   ]);
   // A branch that ends up empty is not written, so no ref is made and none is locked.
   const input = [...commands, `reset ${DRAFTS}`, ""].join("\n");
-  return records((await git.settled(["fast-import", "--quiet"], { input })).toString(), "\n");
+  return splitRecords((await git.cached(["fast-import", "--quiet"], { input })).toString(), "\n");
 }
 
-export async function listDifferences(git: Git, pairs: [string, string][]): Promise<Difference[]> {
+export async function listDifferences(git: Git, pairs: [string, string][]): Promise<TreeDiff[]> {
   if (pairs.length === 0) return [];
   const args = ["diff-tree", "--stdin", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
   const input = pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
-  const output = (await git.settled(args, { input })).toString("latin1");
-  const differences: Difference[] = [];
-  for (const [, before, after, path] of output.matchAll(QUESTION_OR_ENTRY)) {
+  const output = (await git.cached(args, { input })).toString("latin1");
+  const differences: TreeDiff[] = [];
+  for (const [, before, after, path] of output.matchAll(PAIR_OR_ENTRY)) {
     if (path === undefined) differences.push({ files: [], removedFolders: [] });
     else if (before !== FOLDER && after !== FOLDER) differences.at(-1)?.files.push(path);
     else if (after !== FOLDER) differences.at(-1)?.removedFolders.push(path);

@@ -4,14 +4,14 @@ import { objectId } from "../git/git.ts";
 import type { BareMirror } from "./mirror.ts";
 
 const SIGNATURE = "# v2 git bundle";
-const LONGEST_HEADER = 2 ** 20;
+const MAX_HEADER_LENGTH = 2 ** 20;
 const LFS_REF = /^([0-9a-f]{40}) refs\/lfs\/([0-9a-f]{64})$/;
 
 /** The objects of a range of `rev-list`, each with its path, and the LFS content that threads have made in it. */
-async function contentOf({ git, lfs }: BareMirror, range: string[]) {
+async function listObjects({ git, lfs }: BareMirror, range: string[]) {
   const [lines, made] = await Promise.all([
     git.lines(["rev-list", "--objects", "--boundary", ...range]),
-    lfs.madeIn(range),
+    lfs.findNew(range),
   ]);
   return {
     boundary: lines.flatMap((line) => (line.startsWith("-") ? line.slice(1, 41) : [])),
@@ -33,13 +33,13 @@ export async function packWork(
   const { git } = mirror;
   const range = (tips: string[]) => [...tips.map(objectId), `^${objectId(base)}`];
   if (work.head === base && work.files === base) return undefined;
-  const { boundary, objects, made } = await contentOf(mirror, range([work.head, work.files]));
+  const { boundary, objects, made } = await listObjects(mirror, range([work.head, work.files]));
   if (objects.length === 0) return undefined;
 
   const independent = known.length > 1 ? await git.lines(["merge-base", "--independent", ...known]) : known;
   // The newest first, since they make the best deltas.
   const tips = known.length > 1 ? await git.lines(["rev-list", "--no-walk", ...independent]) : known;
-  const before = tips.length > 0 ? (await contentOf(mirror, range(tips))).objects : [];
+  const before = tips.length > 0 ? (await listObjects(mirror, range(tips))).objects : [];
   const had = new Set(before.map((line) => line.slice(0, 40)));
   const needs = [...new Set([...tips, ...boundary])].map((commit) => `-${commit}`);
   const added = objects.filter((line) => !had.has(line.slice(0, 40)));
@@ -63,7 +63,7 @@ export async function packWork(
 export async function importBundle(mirror: BareMirror, bundle: Buffer | { file: string }): Promise<void> {
   const start = Buffer.isBuffer(bundle)
     ? bundle
-    : Buffer.concat(await createReadStream(bundle.file, { end: LONGEST_HEADER }).toArray());
+    : Buffer.concat(await createReadStream(bundle.file, { end: MAX_HEADER_LENGTH }).toArray());
   const end = start.indexOf("\n\n");
   const [signature, ...header] = start.subarray(0, Math.max(end, 0)).toString().split("\n");
   if (signature !== SIGNATURE) throw new Error("This is not a git bundle.");

@@ -1,14 +1,14 @@
 import type { Change } from "../contract.ts";
-import { type Git, objectId, records } from "../git/git.ts";
+import { type Git, objectId, splitRecords } from "../git/git.ts";
 
-const MOST_PATCH = 200_000;
-const CUT = "[The rest of this patch is left out.]\n";
+const MAX_PATCH_BYTES = 200_000;
+const CUT_NOTE = "[The rest of this patch is left out.]\n";
 
 const STATUS: Record<string, Change["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
 export async function listChanges(git: Git, from: string, to: string): Promise<Change[]> {
   const args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", objectId(from), objectId(to)];
-  const fields = records((await git.settled(args)).toString()).values();
+  const fields = splitRecords((await git.cached(args)).toString()).values();
   const next = () => fields.next().value ?? "";
 
   // Git lists every file with its status, and then every file again, in the same order, with its counts.
@@ -30,7 +30,7 @@ export async function listChanges(git: Git, from: string, to: string): Promise<C
   return changes;
 }
 
-export async function patch(git: Git, from: string, to: string, paths: string[]): Promise<string> {
+export async function readPatch(git: Git, from: string, to: string, paths: string[]): Promise<string> {
   const args = [
     "--literal-pathspecs",
     "diff-tree",
@@ -44,7 +44,9 @@ export async function patch(git: Git, from: string, to: string, paths: string[])
     ...paths,
   ];
   // Measured after decoding, which makes three bytes of each one that is not UTF-8.
-  const text = Buffer.from(await git.text(args, { enough: MOST_PATCH + 1 }));
-  if (text.length <= MOST_PATCH) return text.toString();
-  return text.toString("utf8", 0, text.lastIndexOf("\n", MOST_PATCH - CUT.length - 1) + 1) + CUT;
+  const text = Buffer.from(await git.text(args, { maxOutput: MAX_PATCH_BYTES + 1 }));
+  if (text.length <= MAX_PATCH_BYTES) return text.toString();
+  return (
+    text.toString("utf8", 0, text.lastIndexOf("\n", MAX_PATCH_BYTES - CUT_NOTE.length - 1) + 1) + CUT_NOTE
+  );
 }

@@ -1,11 +1,11 @@
 import type { TreeMerge } from "../contract.ts";
-import { type Git, mirrorEnvironment, objectId, records } from "../git/git.ts";
+import { type Git, mirrorEnvironment, objectId, splitRecords } from "../git/git.ts";
 
 /** Without `--messages`, the first merge of a batch decides whether all the others print theirs. */
 const MERGE = ["merge-tree", "--stdin", "-z", "--messages", "--allow-unrelated-histories"];
 const VERSION = /^(\d{6}) ([0-9a-f]{40}) ([123])\t(.+)$/s;
 
-function readMerge(next: () => string): TreeMerge {
+function parseMerge(next: () => string): TreeMerge {
   // The reverse of the exit code of a single merge.
   const clean = next() === "1";
   const merge: TreeMerge = { clean, tree: objectId(next()), versions: [], conflicts: [] };
@@ -32,7 +32,7 @@ export async function mergeTrees(
   if (pairs.length === 0) return [];
   const input = pairs.map((pair) => `${pair.map(objectId).join(" ")}\n`).join("");
   const env = mirrorEnvironment(git.directory, attributes ? { "core.attributesFile": attributes.file } : {});
-  const output = await git.settled(MERGE, { input, env }, ["merge", input, attributes?.text]);
-  const fields = records(output.toString("latin1")).values();
-  return pairs.map(() => readMerge(() => fields.next().value ?? ""));
+  const output = await git.cached(MERGE, { input, env }, ["merge", input, attributes?.text]);
+  const fields = splitRecords(output.toString("latin1")).values();
+  return pairs.map(() => parseMerge(() => fields.next().value ?? ""));
 }

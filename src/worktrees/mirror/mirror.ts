@@ -1,23 +1,23 @@
 import { mkdir, readdir, rm, utimes } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
-import { decode } from "../../config/read/encoding.ts";
+import { decodeText } from "../../config/read/encoding.ts";
 import { importBundle, packWork } from "./bundle.ts";
-import { listChanges, patch } from "./changes.ts";
-import type { Author, Inspection, Mirror, Plumbing, Remote, Work } from "../contract.ts";
-import { FETCH, fetchedRef, Fetches } from "./ref-fetcher.ts";
-import { Git, identity, isObjectId, objectId, records } from "../git/git.ts";
+import { listChanges, readPatch } from "./changes.ts";
+import type { Author, InspectRequest, Mirror, Plumbing, Remote, Work } from "../contract.ts";
+import { FETCH, fetchedRef, RefFetcher } from "./ref-fetcher.ts";
+import { Git, authorEnvironment, isObjectId, objectId, splitRecords } from "../git/git.ts";
 import { installFilter } from "../lfs/filter.ts";
-import { uploadMade } from "../lfs/new-content.ts";
+import { uploadNewContent } from "../lfs/new-content.ts";
 import { LfsStore } from "../lfs/store.ts";
-import { askRemote, failure, readPush } from "../git/network.ts";
+import { runRemote, toRemoteError, parsePush } from "../git/network.ts";
 import { openPlumbing } from "./plumbing.ts";
 import { finishPruning } from "./prune.ts";
 import { listRefs } from "../git/remote-refs.ts";
 import { ifMissing } from "../scratch.ts";
-import { Turns } from "../git/keyed-mutex.ts";
-import { holdsText, inspect } from "./unpushed.ts";
+import { KeyedMutex } from "../git/keyed-mutex.ts";
+import { containsText, inspectUnpushed } from "./unpushed.ts";
 
-const MOST_PACKS = 50;
+const MAX_PACKS = 50;
 /** Git need not be asked whether it allows such a name. */
 const PLAIN_REF = /^refs(\/[\w-]+){2,}$/;
 const HEADS = "refs/heads/";
@@ -40,8 +40,8 @@ export async function openMirror(directory: string): Promise<BareMirror> {
 
 /** It only ever gains objects, since jobs use commits that no ref holds. A mirror that is pruned is opened anew. */
 export class BareMirror implements Mirror {
-  readonly #turns = new Turns();
-  readonly #fetches: Fetches;
+  readonly #turns = new KeyedMutex();
+  readonly #fetches: RefFetcher;
   /** What the private refs of each thread point at. */
   readonly #kept = new Map<string, Work>();
   readonly #waitingFetches = new Map<string, Promise<string | undefined>>();
@@ -51,14 +51,14 @@ export class BareMirror implements Mirror {
   constructor(readonly git: Git) {
     this.plumbing = openPlumbing(git);
     this.lfs = new LfsStore(git);
-    this.#fetches = new Fetches(git);
+    this.#fetches = new RefFetcher(git);
   }
 
   /** Callers share a fetch only until it starts: one that is under way may miss a push that they know of. */
   fetch(remote: Remote, ref: string): Promise<string | undefined> {
     const fetch =
       this.#waitingFetches.get(ref) ??
-      this.#turns.take(ref, async () => {
+      this.#turns.run(ref, async () => {
         this.#waitingFetches.delete(ref);
         if (ref !== "HEAD" && !(await this.#isRef(ref))) return undefined;
         const commit = await this.#fetches.fetch(remote, ref);
@@ -73,38 +73,38 @@ export class BareMirror implements Mirror {
 
   async fetchCommit(remote: Remote, sha: string): Promise<boolean> {
     if (!isObjectId(sha)) return false;
-    return this.#turns.take(sha, async () => {
+    return this.#turns.run(sha, async () => {
       if (await this.has(sha)) return true;
-      const reply = await askRemote(this.git.directory, remote, [...FETCH, `+${sha}:${fetchedRef(sha)}`]);
+      const reply = await runRemote(this.git.directory, remote, [...FETCH, `+${sha}:${fetchedRef(sha)}`]);
       if (reply.ok) return this.has(sha);
       if (/not our ref|unadvertised object|couldn't find remote ref/.test(reply.stderr)) return false;
-      throw failure(`fetch ${sha}`, reply);
+      throw toRemoteError(`fetch ${sha}`, reply);
     });
   }
 
-  tags(remote: Remote): Promise<Map<string, string>> {
-    return this.#turns.take(":tags", () => this.#fetches.tags(remote));
+  fetchTags(remote: Remote): Promise<Map<string, string>> {
+    return this.#turns.run(":tags", () => this.#fetches.tags(remote));
   }
 
-  async branches(remote: Remote): Promise<Map<string, string>> {
+  async listBranches(remote: Remote): Promise<Map<string, string>> {
     const refs = await listRefs(remote, HEADS);
     if (refs) return new Map([...refs].map(([ref, commit]) => [ref.slice(HEADS.length), commit]));
-    const reply = await askRemote(this.git.directory, remote, ["ls-remote", "--heads", "origin"]);
-    if (!reply.ok) throw failure("list the branches", reply);
+    const reply = await runRemote(this.git.directory, remote, ["ls-remote", "--heads", "origin"]);
+    if (!reply.ok) throw toRemoteError("list the branches", reply);
     return new Map(
-      records(reply.stdout, "\n").map((line) => [line.slice(41 + HEADS.length), line.slice(0, 40)]),
+      splitRecords(reply.stdout, "\n").map((line) => [line.slice(41 + HEADS.length), line.slice(0, 40)]),
     );
   }
 
   async push(remote: Remote, commit: string, branch: string, { create }: { create: boolean }) {
     const ref = await this.branchRef(branch);
-    const refused = await uploadMade(this, remote, commit);
+    const refused = await uploadNewContent(this, remote, commit);
     if (refused) return refused;
     // A lease on nothing holds only while the branch does not exist, so it never overwrites.
     const lease = create ? [`--force-with-lease=${ref}:`] : [];
     const args = ["push", "--porcelain", ...lease, "origin", `${objectId(commit)}:${ref}`];
-    const result = readPush(branch, await askRemote(this.git.directory, remote, args));
-    if (result.kind === "pushed") this.#fetches.saw(ref, { commit, held: false });
+    const result = parsePush(branch, await runRemote(this.git.directory, remote, args));
+    if (result.kind === "pushed") this.#fetches.remember(ref, { commit, hasLocalRef: false });
     return result;
   }
 
@@ -116,21 +116,21 @@ export class BareMirror implements Mirror {
 
   async #isRef(ref: string): Promise<boolean> {
     if (PLAIN_REF.test(ref)) return true;
-    return ref.startsWith("refs/") && !ref.includes("\0") && this.git.holds(["check-ref-format", ref]);
+    return ref.startsWith("refs/") && !ref.includes("\0") && this.git.succeeds(["check-ref-format", ref]);
   }
 
   async has(commit: string): Promise<boolean> {
     const ask = () =>
-      this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { answers: [1] });
+      this.git.line(["rev-parse", "--quiet", "--verify", `${commit}^{commit}`], { okCodes: [1] });
     return (
       isObjectId(commit) &&
-      (await this.git.facts.find(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
+      (await this.git.cache.getOrRun(`has ${commit}`, async () => (await ask()) || undefined)) !== undefined
     );
   }
 
   async tree(commit: string): Promise<string> {
     const ask = () => this.git.line(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
-    return this.git.facts.find(`tree ${commit}`, ask);
+    return this.git.cache.getOrRun(`tree ${commit}`, ask);
   }
 
   async read(commit: string, path: string): Promise<string | undefined> {
@@ -138,23 +138,25 @@ export class BareMirror implements Mirror {
     if (/^\.\.?\/|\0/.test(inside)) return undefined;
     const name = `${await this.tree(commit)}:${inside}`;
     const args = ["cat-file", "--batch", "--follow-symlinks", "-z"];
-    const output = await this.git.settled(args, { input: `${name}\0` });
+    const output = await this.git.cached(args, { input: `${name}\0` });
     const header = /^[0-9a-f]{40} blob \d+\n/.exec(output.toString("latin1", 0, 100))?.[0];
-    return header === undefined ? undefined : decode(output.subarray(header.length, -1));
+    return header === undefined ? undefined : decodeText(output.subarray(header.length, -1));
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
     if (ancestor === commit && (await this.has(commit))) return true;
     const args = ["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)];
     return (
-      (await this.git.facts.find(args.join(" "), async () => String(await this.git.holds(args)))) === "true"
+      (await this.git.cache.getOrRun(args.join(" "), async () => String(await this.git.succeeds(args)))) ===
+      "true"
     );
   }
 
   async mergeBase(one: string, other: string): Promise<string | undefined> {
     const args = ["merge-base", objectId(one), objectId(other)];
     return (
-      (await this.git.facts.find(args.join(" "), () => this.git.line(args, { answers: [1] }))) || undefined
+      (await this.git.cache.getOrRun(args.join(" "), () => this.git.line(args, { okCodes: [1] }))) ||
+      undefined
     );
   }
 
@@ -164,25 +166,25 @@ export class BareMirror implements Mirror {
 
   async list(commit: string, folders: string[]) {
     const args = ["--literal-pathspecs", "ls-tree", "-z", "--name-only", objectId(commit), "--", ...folders];
-    return records((await this.git.settled(args)).toString());
+    return splitRecords((await this.git.cached(args)).toString());
   }
 
   async messages(commit: string, count: number) {
-    return records(
+    return splitRecords(
       await this.git.text(["log", "-z", "--no-merges", `-${count}`, "--format=%B", objectId(commit)]),
     );
   }
 
-  inspect(inspection: Inspection) {
-    return inspect(this, inspection);
+  inspectUnpushed(inspection: InspectRequest) {
+    return inspectUnpushed(this, inspection);
   }
 
-  holdsText(commit: string, text: string) {
-    return holdsText(this.git, commit, text);
+  containsText(commit: string, text: string) {
+    return containsText(this.git, commit, text);
   }
 
   diff(from: string, to: string, paths: string[] = []) {
-    return patch(this.git, from, to, paths);
+    return readPatch(this.git, from, to, paths);
   }
 
   async log(from: string, to: string) {
@@ -195,7 +197,7 @@ export class BareMirror implements Mirror {
       "--format=%H%n%an%n%ae%n%s",
       range,
     ]);
-    return records(output).map((record) => {
+    return splitRecords(output).map((record) => {
       const [sha = "", name = "", email = "", subject = ""] = record.split("\n");
       return { sha, author: { name, email }, subject };
     });
@@ -207,8 +209,8 @@ export class BareMirror implements Mirror {
     if (base === theirs) return { commit: ours };
     if (base === ours) return { commit: theirs };
     const options = ["--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories"];
-    const { code, output } = await this.git.run(["merge-tree", ...options, ours, theirs], { answers: [1] });
-    const [tree = "", ...conflicts] = records(output.toString());
+    const { code, output } = await this.git.run(["merge-tree", ...options, ours, theirs], { okCodes: [1] });
+    const [tree = "", ...conflicts] = splitRecords(output.toString());
     return code === 0 ? { commit: await this.commit(tree, [ours, theirs], message, author) } : { conflicts };
   }
 
@@ -223,15 +225,15 @@ export class BareMirror implements Mirror {
     const call = {
       input: `${finish(message.replaceAll("\0", "").trimEnd())}\n`,
       env: {
-        ...identity(author),
+        ...authorEnvironment(author),
         ...(signer && { GIT_COMMITTER_NAME: signer.name, GIT_COMMITTER_EMAIL: signer.email }),
         ...(time !== undefined && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
       },
     };
-    const output = time === undefined ? await this.git.text(args, call) : await this.git.settled(args, call);
+    const output = time === undefined ? await this.git.text(args, call) : await this.git.cached(args, call);
     const commit = output.toString().trimEnd();
-    this.git.facts.learn(`has ${commit}`, commit);
-    this.git.facts.learn(`tree ${commit}`, this.git.facts.recall(`tree ${filesOf}`));
+    this.git.cache.set(`has ${commit}`, commit);
+    this.git.cache.set(`tree ${commit}`, this.git.cache.get(`tree ${filesOf}`));
     return commit;
   }
 
@@ -244,7 +246,7 @@ export class BareMirror implements Mirror {
   }
 
   /** Points the thread's private refs at its work. */
-  async keep(thread: string, work: Work): Promise<void> {
+  async setThreadRefs(thread: string, work: Work): Promise<void> {
     const kept = this.#kept.get(thread);
     if (kept?.head === work.head && kept.files === work.files) return;
     const ref = `refs/coppice/threads/${thread}`;
@@ -256,13 +258,13 @@ export class BareMirror implements Mirror {
     this.#kept.set(thread, { ...work });
   }
 
-  async forget(thread: string, branch: string | undefined): Promise<void> {
+  async deleteThreadRefs(thread: string, branch: string | undefined): Promise<void> {
     const ref = `refs/coppice/threads/${thread}`;
     const own = [`delete ${ref}.head`, `delete ${ref}.files`];
     this.#kept.delete(thread);
     if (branch === undefined) return this.#updateRefs(own);
     const fetched = `${HEADS}${branch}`;
-    await this.#turns.take(fetched, () => {
+    await this.#turns.run(fetched, () => {
       this.#fetches.forget(fetched);
       return this.#updateRefs([...own, `delete ${fetchedRef(fetched)}`]);
     });
@@ -271,14 +273,14 @@ export class BareMirror implements Mirror {
   /** In turn, because every deletion locks the one file of packed refs. */
   async #updateRefs(commands: string[]): Promise<void> {
     const input = `${commands.join("\n")}\n`;
-    await this.#turns.take(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
+    await this.#turns.run(":refs", () => this.git.run(["update-ref", "--stdin"], { input }));
   }
 
   /** Joins small packs. A geometric repack keeps every object, reachable or not. */
   async compact(): Promise<void> {
-    await this.#turns.take(":packs", async () => {
+    await this.#turns.run(":packs", async () => {
       const files = await readdir(join(this.git.directory, "objects", "pack"));
-      if (files.filter((name) => name.endsWith(".pack")).length <= MOST_PACKS) return;
+      if (files.filter((name) => name.endsWith(".pack")).length <= MAX_PACKS) return;
       await this.git.run(["repack", "-d", "-q", "-n", "--geometric=2", "--no-write-bitmap-index"]);
     });
   }

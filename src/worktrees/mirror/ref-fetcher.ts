@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Remote } from "../contract.ts";
 import type { Git } from "../git/git.ts";
-import { askRemote, failure } from "../git/network.ts";
+import { runRemote, toRemoteError } from "../git/network.ts";
 import { listRefs } from "../git/remote-refs.ts";
 
 export const FETCH = ["fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "origin"];
@@ -12,21 +12,21 @@ export function fetchedRef(ref: string): string {
 }
 
 /** Where this process last saw a ref of the remote. */
-interface Sighting {
+interface LastSeen {
   commit: string;
   /** Whether the mirror's own ref for it is there too. */
-  held: boolean;
+  hasLocalRef: boolean;
 }
 
-const MOST_SIGHTINGS = 1000;
+const MAX_REMEMBERED_REFS = 1000;
 
 const TAGS = "refs/tags/";
 /** Not under `refs/tags`, where one could be named like a commit. */
 const OWN_TAGS = "refs/coppice/tags/";
 
 /** Fetches refs, but starts no git for one that the remote still has where it was. One task at a time for each ref. */
-export class Fetches {
-  readonly #sightings = new Map<string, Sighting>();
+export class RefFetcher {
+  readonly #sightings = new Map<string, LastSeen>();
   /** As they were last fetched. */
   #tags = new Map<string, string>();
 
@@ -36,9 +36,9 @@ export class Fetches {
     const last = this.#sightings.get(ref);
     this.forget(ref);
     const unmoved = last && (await listRefs(remote, ref))?.get(ref) === last.commit;
-    if (unmoved && !last.held) await this.git.run(["update-ref", fetchedRef(ref), last.commit]);
+    if (unmoved && !last.hasLocalRef) await this.git.run(["update-ref", fetchedRef(ref), last.commit]);
     const commit = unmoved ? last.commit : await this.#download(remote, ref);
-    if (commit !== undefined) this.saw(ref, { commit, held: true });
+    if (commit !== undefined) this.remember(ref, { commit, hasLocalRef: true });
     return commit;
   }
 
@@ -47,12 +47,12 @@ export class Fetches {
     const listed = await listRefs(remote, TAGS);
     const isKnown = ([ref, id]: [string, string]) => this.#tags.get(ref.slice(TAGS.length)) === id;
     if (listed?.size === this.#tags.size && [...listed].every(isKnown)) return this.#tags;
-    const reply = await askRemote(this.git.directory, remote, [
+    const reply = await runRemote(this.git.directory, remote, [
       ...FETCH,
       "--prune",
       `+${TAGS}*:${OWN_TAGS}*`,
     ]);
-    if (!reply.ok) throw failure("fetch the tags", reply);
+    if (!reply.ok) throw toRemoteError("fetch the tags", reply);
     const lines = await this.git.lines([
       "for-each-ref",
       "--format=%(objectname) %(refname:lstrip=3)",
@@ -61,8 +61,8 @@ export class Fetches {
     return (this.#tags = new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)])));
   }
 
-  saw(ref: string, sighting: Sighting): void {
-    if (this.#sightings.size >= MOST_SIGHTINGS) this.#sightings.clear();
+  remember(ref: string, sighting: LastSeen): void {
+    if (this.#sightings.size >= MAX_REMEMBERED_REFS) this.#sightings.clear();
     this.#sightings.set(ref, sighting);
   }
 
@@ -72,12 +72,12 @@ export class Fetches {
 
   async #download(remote: Remote, ref: string): Promise<string | undefined> {
     const own = fetchedRef(ref);
-    const reply = await askRemote(this.git.directory, remote, [...FETCH, `+${ref}:${own}`]);
+    const reply = await runRemote(this.git.directory, remote, [...FETCH, `+${ref}:${own}`]);
     if (/^fatal: couldn't find remote ref/m.test(reply.stderr)) return undefined;
-    if (!reply.ok) throw failure(`fetch ${ref}`, reply);
+    if (!reply.ok) throw toRemoteError(`fetch ${ref}`, reply);
     const [commit, tree] = await this.git.lines(["rev-parse", `${own}^{commit}`, `${own}^{tree}`]);
-    this.git.facts.learn(`has ${commit}`, commit);
-    this.git.facts.learn(`tree ${commit}`, tree);
+    this.git.cache.set(`has ${commit}`, commit);
+    this.git.cache.set(`tree ${commit}`, tree);
     return commit;
   }
 }

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { usesLfs } from "../lfs/pointers.ts";
-import { litterAmong } from "../git/ignore-patterns.ts";
+import { toolOutputPatterns } from "../git/ignore-patterns.ts";
 import type { BareMirror } from "./mirror.ts";
 import { GITLINK } from "../git/paths.ts";
 
-const outlineSchema = z.object({
+const summarySchema = z.object({
   files: z.number(),
   submodules: z.boolean(),
   lfs: z.boolean(),
@@ -12,13 +12,16 @@ const outlineSchema = z.object({
 });
 
 /** What is worth remembering of a tree, whose list of files is long. */
-export async function outlineOf(mirror: BareMirror, commit: string): Promise<z.output<typeof outlineSchema>> {
+export async function summarizeTree(
+  mirror: BareMirror,
+  commit: string,
+): Promise<z.output<typeof summarySchema>> {
   const tree = await mirror.tree(commit);
-  const known = await mirror.git.facts.find(`outline ${tree}`, async () => {
+  const known = await mirror.git.cache.getOrRun(`outline ${tree}`, async () => {
     const entries = await mirror.plumbing.entries(tree);
     const submodules = entries.some(({ mode }) => mode === GITLINK);
-    const litter = litterAmong(entries.map(({ path }) => path));
+    const litter = toolOutputPatterns(entries.map(({ path }) => path));
     return JSON.stringify({ files: entries.length, submodules, litter, lfs: await usesLfs(mirror, entries) });
   });
-  return outlineSchema.parse(JSON.parse(known));
+  return summarySchema.parse(JSON.parse(known));
 }

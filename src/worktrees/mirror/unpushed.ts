@@ -1,27 +1,27 @@
 import { readObjects } from "./bulk.ts";
-import type { Inspection, Unpushed } from "../contract.ts";
+import type { InspectRequest, Unpushed } from "../contract.ts";
 import { type Git, objectId } from "../git/git.ts";
 import type { BareMirror } from "./mirror.ts";
 
 /** Bytes of objects that are read into memory at once. */
-const CHUNK = 2 ** 25;
+const CHUNK_BYTES = 2 ** 25;
 
 /** Of a merge, the paths that differ from all of its parents. */
-const TOUCHED = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "-c"];
+const LIST_CHANGED_PATHS = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", "-c"];
 
-interface Found {
+interface GitObject {
   id: string;
   size: number;
   path: string;
 }
 
-function chunksOf(objects: Found[]): Found[][] {
-  const chunks: Found[][] = [];
+function splitIntoChunks(objects: GitObject[]): GitObject[][] {
+  const chunks: GitObject[][] = [];
   let room = 0;
   for (const object of objects) {
     if (object.size > room || chunks.length === 0) {
       chunks.push([]);
-      room = CHUNK;
+      room = CHUNK_BYTES;
     }
     chunks.at(-1)?.push(object);
     room -= object.size;
@@ -30,9 +30,9 @@ function chunksOf(objects: Found[]): Found[][] {
 }
 
 /** Looks at every object that a push of `commit` would add to the `published` commits, in all of its history. */
-export async function inspect(
+export async function inspectUnpushed(
   { git, lfs }: BareMirror,
-  { commit, published, mostSize, secrets, withPaths }: Inspection,
+  { commit, published, maxSize: mostSize, secrets, withPaths }: InspectRequest,
 ): Promise<Unpushed> {
   const range = [objectId(commit), ...published.map((tip) => `^${objectId(tip)}`)];
   const input = [...range, ""].join("\n");
@@ -46,10 +46,12 @@ export async function inspect(
     const [id = "", type, size, ...path] = line.split(" ");
     return { id, size: Number(size), path: type === "blob" ? path.join(" ") : "" };
   });
-  const isLarge = ({ size, path }: Found) => path !== "" && size > mostSize;
+  const isLarge = ({ size, path }: GitObject) => path !== "" && size > mostSize;
 
   const found: Unpushed["secrets"] = [];
-  for (const chunk of secrets.length > 0 ? chunksOf(objects.filter((object) => !isLarge(object))) : []) {
+  for (const chunk of secrets.length > 0
+    ? splitIntoChunks(objects.filter((object) => !isLarge(object)))
+    : []) {
     for (const { path, content } of await readObjects(git, chunk)) {
       // `base64` breaks its lines, and so does much else.
       const joined = content.toString("latin1").replaceAll(/\r?\n[ \t]*/g, "");
@@ -59,7 +61,7 @@ export async function inspect(
   }
   // LFS content is there to be large, so it is read in pieces that overlap.
   const overlap = Math.max(0, ...secrets.map((secret) => Buffer.byteLength(secret)));
-  for (const { blob, path } of await lfs.madeIn(range)) {
+  for (const { blob, path } of await lfs.findNew(range)) {
     const seen = new Set<string>();
     let window = Buffer.alloc(0);
     for await (const piece of git.stream(["cat-file", "blob", blob])) {
@@ -71,7 +73,7 @@ export async function inspect(
   const parents =
     boundary.length > 1 ? await git.lines(["merge-base", "--independent", ...boundary]) : boundary;
   // The objects do not tell: each has one name there, and the copy of a published file has none.
-  const touched = withPaths ? await git.text([...TOUCHED, "--stdin"], { input }) : "";
+  const touched = withPaths ? await git.text([...LIST_CHANGED_PATHS, "--stdin"], { input }) : "";
   return {
     parents,
     paths: [...new Set(touched.split("\0").filter(Boolean))],
@@ -81,10 +83,10 @@ export async function inspect(
 }
 
 /** Whether any file of the commit holds the text. It goes by standard input, since anyone can read a command line. */
-export async function holdsText(git: Git, commit: string, text: string): Promise<boolean> {
+export async function containsText(git: Git, commit: string, text: string): Promise<boolean> {
   const { code } = await git.run(["grep", "-q", "-F", "-f", "-", objectId(commit)], {
     input: `${text}\n`,
-    answers: [1],
+    okCodes: [1],
   });
   return code === 0;
 }

@@ -6,7 +6,7 @@ interface Use {
 }
 
 /** Knows who uses each repository's mirror, so that objects go only while nobody does. */
-export class Users {
+export class MirrorUsage {
   readonly #uses = new Map<number, Use>();
 
   /** Gives the function that ends the use. */

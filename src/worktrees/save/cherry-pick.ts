@@ -1,19 +1,19 @@
 import { AUTHOR } from "../git/git.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
-import { readable } from "../git/paths.ts";
+import { decodePath } from "../git/paths.ts";
 
 const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /** The change between two commits or trees. Without `from`, it adds all the files of `to`. */
-export interface Step {
+export interface Diff {
   from?: string;
   to: string;
 }
 
 /** Makes the change in other files, as a cherry-pick does. `conflicts` lists where it does not fit. */
-export async function carry(
+export async function cherryPick(
   mirror: BareMirror,
-  { from = EMPTY_TREE, to }: Step,
+  { from = EMPTY_TREE, to }: Diff,
   onto: string,
 ): Promise<{ tree: string; conflicts: string[] }> {
   const [before, after, target] = await Promise.all([mirror.tree(from), mirror.tree(to), mirror.tree(onto)]);
@@ -22,10 +22,12 @@ export async function carry(
   // Git 2.39 cannot be given a merge base.
   const standIn = (tree: string, ...parents: string[]) => mirror.commit(tree, parents, "Stand-in", AUTHOR, 0);
   const base = await standIn(before);
-  const [merge] = await mirror.plumbing.merges([[await standIn(target, base), await standIn(after, base)]]);
+  const [merge] = await mirror.plumbing.mergePairs([
+    [await standIn(target, base), await standIn(after, base)],
+  ]);
   if (!merge) throw new Error(`Git gave no result for the changes of ${to} on ${onto}.`);
   const paths = [...merge.versions.map(({ path }) => path), ...merge.conflicts.flatMap(({ paths }) => paths)];
-  return { tree: merge.tree, conflicts: [...new Set(paths)].map(readable) };
+  return { tree: merge.tree, conflicts: [...new Set(paths)].map(decodePath) };
 }
 
 /** A commit on top of `parent` that gets the same id each time. */

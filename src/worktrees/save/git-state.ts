@@ -1,12 +1,12 @@
-import { patternsIn } from "../checkout/excludes.ts";
-import { objectId, records } from "../git/git.ts";
-import { commitsOfLinkedWorktrees } from "./linked-worktrees.ts";
-import type { Site } from "../checkout/dirs.ts";
+import { parsePatterns } from "../checkout/excludes.ts";
+import { objectId, splitRecords } from "../git/git.ts";
+import { commitLinkedWorktrees } from "./linked-worktrees.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
 
-const TIME_LIMIT = 30_000;
+const TIMEOUT_MS = 30_000;
 
 /** Paths are latin1 strings, which carry any bytes there and back. */
-export interface Entry {
+export interface IndexEntry {
   mode: string;
   id: string;
   path: string;
@@ -16,14 +16,14 @@ export interface Entry {
   unchecked?: boolean;
 }
 
-export interface Named {
+export interface NamedCommit {
   commit: string;
   /** Empty for a commit that was made on no branch. */
   name: string;
 }
 
 /** What the checkout's own git directory says. All of it is the agent's word. */
-export interface Survey {
+export interface GitState {
   /** Absent on a branch that has no commit yet. */
   head?: string;
   /** Whether `head` descends from the commit that the worktree was opened at. */
@@ -32,9 +32,9 @@ export interface Survey {
   branch?: string;
   onBranch: boolean;
   /** The agent's commits that are not on the thread's branch and were never saved, with their parents. */
-  elsewhere: Map<string, string[]>;
+  offBranch: Map<string, string[]>;
   /** The branches that end in one of those, and the ones that it left behind on no branch. */
-  tips: Named[];
+  tips: NamedCommit[];
   /** Those of the tips that stand for a worktree which the agent has added. */
   linked: string[];
   /** The commits that earlier saves have set aside, the oldest first. */
@@ -42,7 +42,7 @@ export interface Survey {
   /** The tips of the remote's branches, but for the thread's own. */
   remoteTips: string[];
   /** The newest first. */
-  stashes: Named[];
+  stashes: NamedCommit[];
   /** The commits to which `git reset` has moved HEAD. */
   resets: string[];
   /** What is half done. */
@@ -52,17 +52,17 @@ export interface Survey {
   unmerged: boolean;
   /** The ignore patterns that are in no `.gitignore`. */
   excludes: string[];
-  entries: Entry[];
+  entries: IndexEntry[];
 }
 
 /** Lists the commits and stashes whose changes a save has taken. The commits were written again, under other ids. */
-export const SAVED = "$COMMON/saved-commits";
+export const SAVED_FILE = "$COMMON/saved-commits";
 
 /** Lists the commits that a save has set aside. */
-export const SET_ASIDE = "$COMMON/aside-commits";
+export const SET_ASIDE_FILE = "$COMMON/aside-commits";
 
 /** A commit that was on the thread's branch, and now is on none, was amended or dropped on purpose. */
-const SURVEY = `
+const READ_STATE = `
   export GIT_DIR="$ADMIN" GIT_WORK_TREE="$WORK"
   test -f "$ADMIN/index"
   text() { cat "$@" 2>/dev/null || true; }
@@ -80,10 +80,10 @@ const SURVEY = `
       index($0, "\tcheckout: moving from " $1 " to ") && !($1 in had) { print $1 " " }'
     for commit in $head $LINKED; do echo "$commit "; done
   )
-  elsewhere=$(
+  offBranch=$(
     {
       printf '%s\\n' "$tips" | awk 'NF { print $1 }'
-      { printf '%s\\n' "$START" $branch $OTHERS; text "$ORIGIN/cloned" "${SAVED}"; } | awk '{ print "^" $1 }'
+      { printf '%s\\n' "$START" $branch $OTHERS; text "$ORIGIN/cloned" "${SAVED_FILE}"; } | awk '{ print "^" $1 }'
     } | git rev-list --ignore-missing --parents --stdin
   )
   stashes=$(git log --walk-reflogs --format='%H %gs' refs/stash -- 2>/dev/null) || true
@@ -98,19 +98,19 @@ const SURVEY = `
   if [ -n "$operation" ] && [ -e "$ADMIN/sequencer" ]; then operation="series of \${operation}s"; fi
   if [ -e "$ADMIN/rebase-merge" ] || [ -e "$ADMIN/rebase-apply" ]; then operation=rebase; fi
 
-  printf '%s\\0' "$on" "$head" "$branch" "$descends" "$tips" "$elsewhere" "$stashes" "$(text "${SAVED}")" \\
-    "$(text "${SET_ASIDE}")" "$remote" "\${2:+yes}" \\
+  printf '%s\\0' "$on" "$head" "$branch" "$descends" "$tips" "$offBranch" "$stashes" "$(text "${SAVED_FILE}")" \\
+    "$(text "${SET_ASIDE_FILE}")" "$remote" "\${2:+yes}" \\
     "$resets" "$operation" "$(text "$ADMIN/MERGE_HEAD")" "$(text "$HOME/.config/git/ignore"; echo; text "$COMMON/info/exclude")"
   git ls-files -z -v --stage
 `;
 
-const linesOf = (text = "") => text.split("\n").filter(Boolean);
+const splitLines = (text = "") => text.split("\n").filter(Boolean);
 
-function readNamed(line: string): Named {
+function parseNamedCommit(line: string): NamedCommit {
   return { commit: objectId(line.slice(0, 40)), name: Buffer.from(line.slice(41), "latin1").toString() };
 }
 
-function readSurvey(output: Buffer, ref: string, linked: string[]): Survey & { hasLinked: boolean } {
+function parseGitState(output: Buffer, ref: string, linked: string[]): GitState & { hasLinked: boolean } {
   const [
     on,
     head,
@@ -128,7 +128,7 @@ function readSurvey(output: Buffer, ref: string, linked: string[]): Survey & { h
     merging,
     excludes,
     ...index
-  ] = records(output.toString("latin1"));
+  ] = splitRecords(output.toString("latin1"));
   // Of the sides of a conflict, the last counts, and ours is the one that is checked out.
   const isOurs = (line: string) => Number(line[line.indexOf("\t") - 1] === "2");
   const entries = index
@@ -138,46 +138,49 @@ function readSurvey(output: Buffer, ref: string, linked: string[]): Survey & { h
       const path = line.slice(line.indexOf("\t") + 1);
       return { mode, id, path, sparse: tag.toUpperCase() === "S", unchecked: tag !== "H" };
     });
-  const elsewhere = new Map(linesOf(history).map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
+  const offBranch = new Map(splitLines(history).map((line) => [line.slice(0, 40), line.split(" ").slice(1)]));
   return {
     head: head ? objectId(head) : undefined,
     descends: Boolean(descends),
     branch: branch ? objectId(branch) : undefined,
     onBranch: on === Buffer.from(`ref: ${ref}`).toString("latin1"),
-    elsewhere,
-    tips: linesOf(tips)
-      .map(readNamed)
-      .filter(({ commit }) => elsewhere.has(commit)),
+    offBranch: offBranch,
+    tips: splitLines(tips)
+      .map(parseNamedCommit)
+      .filter(({ commit }) => offBranch.has(commit)),
     linked,
     hasLinked: Boolean(hasLinked),
-    wasAside: [...new Set(linesOf(wasAside))].map(objectId),
-    remoteTips: linesOf(remoteTips).map(objectId),
-    stashes: linesOf(stashes)
-      .map(readNamed)
+    wasAside: [...new Set(splitLines(wasAside))].map(objectId),
+    remoteTips: splitLines(remoteTips).map(objectId),
+    stashes: splitLines(stashes)
+      .map(parseNamedCommit)
       .filter(({ commit }) => !saved.includes(commit)),
-    resets: linesOf(resets),
+    resets: splitLines(resets),
     operation: operation || undefined,
-    merging: linesOf(merging).map(objectId),
+    merging: splitLines(merging).map(objectId),
     unmerged: index.some((line) => /^m/i.test(line)),
-    excludes: patternsIn(excludes ?? ""),
+    excludes: parsePatterns(excludes ?? ""),
     entries,
   };
 }
 
 /** Nothing when the git directory is broken. `others` are commits of other threads. With `live`, an agent may be at work. */
-export async function survey(
-  site: Site,
+export async function readGitState(
+  site: CheckoutDirs,
   { work, ref = "HEAD" }: { work: { head: string }; ref?: string },
   { others = [], live = false }: { others?: string[]; live?: boolean } = {},
-): Promise<Survey | undefined> {
+): Promise<GitState | undefined> {
   const env = { REF: ref, START: objectId(work.head), OTHERS: others.map(objectId).join(" ") };
   const read = async (linked: string[]) => {
-    const output = await site.script(SURVEY, { env: { ...env, LINKED: linked.join(" ") }, time: TIME_LIMIT });
-    return readSurvey(output, ref, linked);
+    const output = await site.script(READ_STATE, {
+      env: { ...env, LINKED: linked.join(" ") },
+      time: TIMEOUT_MS,
+    });
+    return parseGitState(output, ref, linked);
   };
   const found = await read([]).catch(() => undefined);
   if (!found?.hasLinked) return found;
-  return commitsOfLinkedWorktrees(site, !live)
+  return commitLinkedWorktrees(site, !live)
     .then(read)
     .catch(() => found);
 }

@@ -1,6 +1,6 @@
 import { objectId } from "../git/git.ts";
-import type { Stage } from "./snapshot.ts";
-import type { Entry, Survey } from "./git-state.ts";
+import type { StagingArea } from "./snapshot.ts";
+import type { IndexEntry, GitState } from "./git-state.ts";
 
 const PLAIN_FILE = "100644";
 
@@ -16,18 +16,18 @@ const COMPARE = `
 
 const DELETED = `git log -z --format= --raw --no-abbrev -M --diff-filter=D "$TIP" "^$START"`;
 
-const isFile = (entry?: Entry) => entry?.mode.startsWith("100") === true;
+const isFile = (entry?: IndexEntry) => entry?.mode.startsWith("100") === true;
 
 /**
  * The entries of the index that outrank what `git add` has made of their files. A file that nobody touched looks changed
  * where line ends or a filter are at work, and `git add --chmod` leaves the file's own mode as it was. `before` has
  * the commits that the worktree was opened at.
  */
-export async function indexedOverFiles(
-  stage: Stage,
-  { before, index, added }: { before: Entry[][]; index: Entry[]; added: Entry[] },
+export async function findIndexOverrides(
+  stage: StagingArea,
+  { before, index, added }: { before: IndexEntry[][]; index: IndexEntry[]; added: IndexEntry[] },
   askAgent: boolean,
-): Promise<Entry[]> {
+): Promise<IndexEntry[]> {
   const indexed = new Map(index.map((entry) => [entry.path, entry]));
   const differing = added.flatMap((file) => {
     const entry = indexed.get(file.path);
@@ -51,7 +51,12 @@ export async function indexedOverFiles(
 }
 
 /** The files that are there, untracked, just as they were when a commit of the agent's deleted them. */
-export async function deletedButPresent(stage: Stage, start: string, survey: Survey, added: Entry[]) {
+export async function findDeletedButPresent(
+  stage: StagingArea,
+  start: string,
+  survey: GitState,
+  added: IndexEntry[],
+) {
   const { head, descends, entries } = survey;
   if (!head || head === start || !descends) return [];
   const indexed = new Set(entries.map(({ path }) => path));

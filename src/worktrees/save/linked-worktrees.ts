@@ -1,7 +1,7 @@
-import { AUTHOR, identity, objectId, records } from "../git/git.ts";
-import type { Site } from "../checkout/dirs.ts";
+import { AUTHOR, authorEnvironment, objectId, splitRecords } from "../git/git.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
 
-const TIME_LIMIT = 120_000;
+const TIMEOUT_MS = 120_000;
 
 /** The index is a copy, so the worktree stays as it is. With its parent's date, the commit gets the same id each time. */
 const COMMIT_EDITS = `
@@ -20,8 +20,8 @@ const COMMIT_EDITS = `
 `;
 
 /** For each worktree that the agent has added, its HEAD, or `withEdits` a commit of its files on top of that. */
-export async function commitsOfLinkedWorktrees(site: Site, withEdits: boolean): Promise<string[]> {
-  const env = { ...identity(AUTHOR), WITH_EDITS: withEdits ? "yes" : "" };
-  const output = await site.script(COMMIT_EDITS, { env, time: TIME_LIMIT });
-  return records(output.toString(), "\n").map(objectId);
+export async function commitLinkedWorktrees(site: CheckoutDirs, withEdits: boolean): Promise<string[]> {
+  const env = { ...authorEnvironment(AUTHOR), WITH_EDITS: withEdits ? "yes" : "" };
+  const output = await site.script(COMMIT_EDITS, { env, time: TIMEOUT_MS });
+  return splitRecords(output.toString(), "\n").map(objectId);
 }

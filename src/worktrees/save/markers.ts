@@ -3,7 +3,7 @@ import type { Snapshot } from "./snapshot.ts";
 export const MARKER = "^(<{7}|>{7}) ";
 
 /** Prints the changed files that have more conflict markers than they had. */
-const MARKED = `
+const PRINT_IF_MARKED = `
   count() { git cat-file blob "$1" 2>/dev/null | grep -c -E "$MARKER" || true; }
   if [ "$(count "$TO:$1")" -gt "$(count "$FROM:$1")" ] &&
     git check-attr conflict-marker-size -- "$1" | grep -q -E ': (unspecified|7)$'
@@ -18,7 +18,7 @@ const SEARCH = `
 /** Like git itself, takes a file with another `conflict-marker-size` to hold such lines on purpose. */
 export async function filesWithMarkers(snapshot: Snapshot, from: string, to: string): Promise<string[]> {
   const output = await snapshot.script(SEARCH, {
-    env: { FROM: from, TO: to, MARKER, MARKED },
+    env: { FROM: from, TO: to, MARKER, MARKED: PRINT_IF_MARKED },
   });
   return output.toString().split("\0").slice(0, -1);
 }

@@ -1,26 +1,26 @@
 import { privateCommit } from "./cherry-pick.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
-import { asBytes, GITLINK } from "../git/paths.ts";
-import { messageOf } from "./rewrite.ts";
-import type { Survey } from "./git-state.ts";
+import { encodePath, GITLINK } from "../git/paths.ts";
+import { readMessage } from "./rewrite.ts";
+import type { GitState } from "./git-state.ts";
 
-const MOST_ANCESTORS = 100;
+const MAX_ANCESTORS = 100;
 const MAX_EARLIER_ASIDE = 30;
 
 /** The message of the commit that holds them when they are set aside. */
-export const OLD_FILES = "Older versions of files";
+export const OLD_FILES_MESSAGE = "Older versions of files";
 
-interface Found {
+interface OldFilesInput {
   start: string;
   base?: string;
-  survey: Pick<Survey, "entries" | "wasAside">;
+  gitState: Pick<GitState, "entries" | "wasAside">;
 }
 
 /** The newest ancestor of `tip`, or else `base`, whose files are all in `tree`, as after `git checkout OLD -- .`. */
-async function commitIn(mirror: BareMirror, tree: string, tip: string, base?: string) {
+async function findCheckedOutCommit(mirror: BareMirror, tree: string, tip: string, base?: string) {
   const { git } = mirror;
   const files = await privateCommit(mirror, tree, tip, "Stand-in");
-  const ancestors = await git.lines(["rev-list", `--max-count=${MOST_ANCESTORS}`, "--skip=1", tip]);
+  const ancestors = await git.lines(["rev-list", `--max-count=${MAX_ANCESTORS}`, "--skip=1", tip]);
   const commits = base ? [...ancestors, base] : ancestors;
   const differing = await git.lines(["diff-tree", "--stdin", "-r", "-s", "--diff-filter=AMT"], {
     input: commits.map((commit) => `${commit} ${files}\n`).join(""),
@@ -30,20 +30,26 @@ async function commitIn(mirror: BareMirror, tree: string, tip: string, base?: st
 
 async function modifiedPaths(mirror: BareMirror, from: string, to: string): Promise<string[]> {
   const changes = await mirror.changes(from, to);
-  return changes.filter(({ status }) => status === "modified").map(({ path }) => asBytes(path));
+  return changes.filter(({ status }) => status === "modified").map(({ path }) => encodePath(path));
 }
 
 /** Whether going back from `start` to `old` undoes only the thread's own commits. */
-async function isInThread(mirror: BareMirror, { start, base = start }: Found, old: string) {
+async function isInThread(mirror: BareMirror, { start, base = start }: OldFilesInput, old: string) {
   const fork = await mirror.mergeBase(start, base);
   return fork !== undefined && (await mirror.isAncestor(fork, old)) && mirror.isAncestor(old, start);
 }
 
 /** Whether these versions of the `paths` have been set aside before, so that the agent has chosen them twice. */
-async function isRepeated(mirror: BareMirror, { survey }: Found, tree: string, paths: Set<string>) {
+async function wasSetAsideBefore(
+  mirror: BareMirror,
+  { gitState: survey }: OldFilesInput,
+  tree: string,
+  paths: Set<string>,
+) {
   for (const commit of survey.wasAside.slice(-MAX_EARLIER_ASIDE)) {
-    if (!(await mirror.has(commit)) || (await messageOf(mirror, commit)).trim() !== OLD_FILES) continue;
-    if ((await mirror.changes(commit, tree)).every(({ path }) => !paths.has(asBytes(path)))) return true;
+    if (!(await mirror.has(commit)) || (await readMessage(mirror, commit)).trim() !== OLD_FILES_MESSAGE)
+      continue;
+    if ((await mirror.changes(commit, tree)).every(({ path }) => !paths.has(encodePath(path)))) return true;
   }
   return false;
 }
@@ -54,15 +60,15 @@ async function isRepeated(mirror: BareMirror, { survey }: Found, tree: string, p
  */
 export async function withoutOldFiles(
   mirror: BareMirror,
-  found: Found,
+  found: OldFilesInput,
   { tip, tree }: { tip: string; tree: string },
 ) {
   const { plumbing } = mirror;
-  const { start, base, survey } = found;
+  const { start, base, gitState: survey } = found;
   const modified = await modifiedPaths(mirror, tip, tree);
   if (modified.length === 0) return tree;
 
-  const old = modified.length > 1 ? await commitIn(mirror, tree, tip, base) : undefined;
+  const old = modified.length > 1 ? await findCheckedOutCommit(mirror, tree, tip, base) : undefined;
   if (tip === start && (!old || (await isInThread(mirror, found, old)))) return tree;
   // After `git reset HEAD~1`, it is the work itself that is uncommitted.
   if (!old && !(await mirror.isAncestor(start, tip))) return tree;
@@ -80,12 +86,12 @@ export async function withoutOldFiles(
   const isCheckedOut = survey.entries.some(({ path, id }) => undone.has(path) && id === now.get(path)?.id);
   const ofRun = await modifiedPaths(mirror, start, tip);
   const undoesAll = ofRun.length > 0 && ofRun.every((path) => undone.has(path));
-  if (!(isCheckedOut || undoesAll) || (await isRepeated(mirror, found, tree, undone))) return tree;
+  if (!(isCheckedOut || undoesAll) || (await wasSetAsideBefore(mirror, found, tree, undone))) return tree;
 
   const changed = (await mirror.changes(tip, tree)).flatMap(({ path, from }) =>
     from ? [from, path] : [path],
   );
-  const stale = old ? new Set(changed.map(asBytes).filter(isOld)) : undone;
+  const stale = old ? new Set(changed.map(encodePath).filter(isOld)) : undone;
   const committed = (await plumbing.entries(tip)).filter(({ path }) => stale.has(path));
   return plumbing.editTree(tree, [...stale], committed);
 }

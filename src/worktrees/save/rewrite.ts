@@ -2,9 +2,9 @@ import type { Author } from "../contract.ts";
 import { MARKER } from "./markers.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
 
-const MOST_COMMITS = 100;
+const MAX_COMMITS = 100;
 
-export interface Rewrite {
+export interface RewriteRequest {
   /** The head that the result must descend from. */
   start: string;
   /** The agent's last commit, and the tree of its files. */
@@ -18,7 +18,7 @@ export interface Rewrite {
   clean(message: string): string;
 }
 
-export const messageOf = ({ git }: BareMirror, commit: string) =>
+export const readMessage = ({ git }: BareMirror, commit: string) =>
   git.text(["log", "-1", "--format=%B", commit]);
 
 /** The agent's own commits up to `tips`, oldest first and with their parents, and the others that it has merged. */
@@ -43,7 +43,7 @@ export async function splitHistory(
 }
 
 /** Gives the thread's new head. */
-export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<string> {
+export async function rewrite(mirror: BareMirror, request: RewriteRequest): Promise<string> {
   const { start, tip, author, message } = request;
   const { git } = mirror;
   const links = request.copies.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
@@ -68,14 +68,14 @@ export async function rewrite(mirror: BareMirror, request: Rewrite): Promise<str
     ...range,
   ];
   const hadMarkers = async () => own.size > 0 && (await git.line(withMarkers)) !== "";
-  if (own.size > MOST_COMMITS || !(await mirror.isAncestor(start, tip)) || (await hadMarkers())) {
-    return commit(tree, [start, ...merged], message ?? (await messageOf(mirror, tip)));
+  if (own.size > MAX_COMMITS || !(await mirror.isAncestor(start, tip)) || (await hadMarkers())) {
+    return commit(tree, [start, ...merged], message ?? (await readMessage(mirror, tip)));
   }
 
   const rewritten = new Map<string, string>();
   for (const [id, parents] of own) {
     const newParents = parents.map((parent) => rewritten.get(parent) ?? parent);
-    rewritten.set(id, await commit(await mirror.tree(id), newParents, await messageOf(mirror, id)));
+    rewritten.set(id, await commit(await mirror.tree(id), newParents, await readMessage(mirror, id)));
   }
   const head = rewritten.get(tip) ?? tip;
   return message === undefined ? head : commit(tree, [head], message);

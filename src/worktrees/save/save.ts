@@ -1,23 +1,23 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { findAside, MOST_ASIDE, putAside } from "./set-aside.ts";
-import { align, type Attachment, unlock } from "../checkout/git-dir.ts";
+import { findSetAside, MAX_SET_ASIDE, restoreSetAside } from "./set-aside.ts";
+import { resetToWork, type CheckoutTarget, removeLocks } from "../checkout/git-dir.ts";
 import { importBundle } from "../mirror/bundle.ts";
-import type { Saved, Work, Worktree, WorktreeRequest } from "../contract.ts";
-import { AUTHOR, identity } from "../git/git.ts";
-import { collectMade } from "../lfs/new-content.ts";
-import { findMade, lastTips, type Made } from "./agent-work.ts";
+import type { SaveResult, Work, Worktree, WorktreeRequest } from "../contract.ts";
+import { AUTHOR, authorEnvironment } from "../git/git.ts";
+import { importNewContent } from "../lfs/new-content.ts";
+import { findAgentWork, independentTips, type AgentWork } from "./agent-work.ts";
 import { filesWithMarkers } from "./markers.ts";
-import { patternFor } from "../setup/leftovers.ts";
+import { toIgnorePattern } from "../setup/leftovers.ts";
 import { rewrite, splitHistory } from "./rewrite.ts";
-import type { Site } from "../checkout/dirs.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
 import { type Snapshot, withSnapshot } from "./snapshot.ts";
-import { editsInSubmodules } from "../extras/submodules.ts";
-import { survey, type Survey } from "./git-state.ts";
+import { readSubmoduleEdits } from "../extras/submodules.ts";
+import { readGitState, type GitState } from "./git-state.ts";
 
-const MOST_NAMED = 10;
-const NOTHING_ELSEWHERE = {
-  elsewhere: new Map<string, string[]>(),
+const MAX_NAMED_FILES = 10;
+const NO_OTHER_COMMITS = {
+  offBranch: new Map<string, string[]>(),
   tips: [],
   linked: [],
   wasAside: [],
@@ -35,106 +35,119 @@ const BUNDLE = `
   git bundle create -q - refs/heads/files "^$START"
 `;
 
-const TOUCHES = `xargs -0 git --literal-pathspecs rev-list -1 --full-history "$TIP" "^$START" --`;
+const FIND_COMMIT_TOUCHING = `xargs -0 git --literal-pathspecs rev-list -1 --full-history "$TIP" "^$START" --`;
 
-interface Collected extends Made, Pick<Snapshot, "ignored"> {
+interface Collected extends AgentWork, Pick<Snapshot, "ignored"> {
   /** The tree of the files as they stand. */
   files: string;
   /** The commits that are being merged into `tip`. */
   merging: string[];
   unfinished?: string;
   /** Absent if the agent's git directory could not be used. */
-  survey?: Survey;
+  survey?: GitState;
   excludes: string[];
 }
 
-export type Gathered = Collected & { work: Work };
+export type CommittedWork = Collected & { work: Work };
 
 function whyUnfinished(operation: string | undefined, marked: string[]): string | undefined {
-  const more = marked.length > MOST_NAMED ? ` and ${marked.length - MOST_NAMED} more` : "";
+  const more = marked.length > MAX_NAMED_FILES ? ` and ${marked.length - MAX_NAMED_FILES} more` : "";
   const reasons = [
     ...(operation === undefined ? [] : [`A ${operation} is half done.`]),
     ...(marked.length === 0
       ? []
-      : [`Conflict markers are left in ${marked.slice(0, MOST_NAMED).join(", ")}${more}.`]),
+      : [`Conflict markers are left in ${marked.slice(0, MAX_NAMED_FILES).join(", ")}${more}.`]),
   ];
   return reasons.join(" ") || undefined;
 }
 
 /** Brings the objects of the snapshot's files, and of the commits up to `tip`, into the mirror. */
-async function bringIn(site: Site, at: Attachment, snapshot: Snapshot, tip: string): Promise<void> {
-  const { mirror, scratch } = site.grounds;
+async function importObjects(
+  site: CheckoutDirs,
+  at: CheckoutTarget,
+  snapshot: Snapshot,
+  tip: string,
+): Promise<void> {
+  const { mirror, scratch } = site.resources;
   const start = (await mirror.has(tip)) ? tip : at.work.head;
   if (tip === start && snapshot.tree === (await mirror.tree(tip === at.work.head ? at.work.files : tip)))
     return;
-  const { included } = site.furnished;
+  const { included } = site.extras;
   if (tip !== start && included.length > 0) {
     // Other checkouts read the mirror, so such a commit must not even get there.
     const input = Buffer.from(included.map((path) => `${path}\0`).join(""));
-    const touching = await snapshot.script(TOUCHES, { input, env: { TIP: tip, START: start } });
+    const touching = await snapshot.script(FIND_COMMIT_TOUCHING, { input, env: { TIP: tip, START: start } });
     if (touching.length > 0) throw new Error("A commit holds a file of .worktreeinclude.");
   }
   await scratch.use(async (folder) => {
     const file = join(folder, "bundle");
-    const env = { ...identity(at.author), TIP: tip, TREE: snapshot.tree, START: start };
+    const env = { ...authorEnvironment(at.author), TIP: tip, TREE: snapshot.tree, START: start };
     await snapshot.script(BUNDLE, { env, outputFile: file });
     await importBundle(mirror, { file });
     await rm(file);
   });
-  mirror.git.facts.learn(`tree ${snapshot.tree}`, snapshot.tree);
-  await collectMade(site.grounds, snapshot, tip, start);
+  mirror.git.cache.set(`tree ${snapshot.tree}`, snapshot.tree);
+  await importNewContent(site.resources, snapshot, tip, start);
 }
 
 /** Brings in all that the survey names, and gives it without the other branches that the mirror has refused. */
-async function bringInAll(site: Site, at: Attachment, snapshot: Snapshot, found: Survey) {
-  const { mirror } = site.grounds;
+async function importHistory(site: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, found: GitState) {
+  const { mirror } = site.resources;
   const bring = async (commit: string) => {
-    if (!(await mirror.has(commit))) await bringIn(site, at, snapshot, commit);
+    if (!(await mirror.has(commit))) await importObjects(site, at, snapshot, commit);
     return true;
   };
-  await bringIn(site, at, snapshot, found.head ?? at.work.head);
+  await importObjects(site, at, snapshot, found.head ?? at.work.head);
   for (const commit of [found.branch ?? at.work.head, ...found.merging]) await bring(commit);
   const tips = [];
-  for (const tip of lastTips(found).slice(0, MOST_ASIDE))
+  for (const tip of independentTips(found).slice(0, MAX_SET_ASIDE))
     if (await bring(tip.commit).catch(() => false)) tips.push(tip);
-  for (const { commit } of found.stashes.slice(0, MOST_ASIDE)) await bring(commit).catch(() => false);
+  for (const { commit } of found.stashes.slice(0, MAX_SET_ASIDE)) await bring(commit).catch(() => false);
   return { ...found, tips };
 }
 
 /** Without the agent's commits, only a checkout of a known commit can be told from a change. */
-async function bringInFiles(site: Site, at: Attachment, snapshot: Snapshot, found?: Survey) {
-  await bringIn(site, at, snapshot, at.work.head);
+async function importFilesOnly(site: CheckoutDirs, at: CheckoutTarget, snapshot: Snapshot, found?: GitState) {
+  await importObjects(site, at, snapshot, at.work.head);
   const isVisit =
-    found?.head && !found.onBranch && !found.descends && (await site.grounds.mirror.has(found.head));
-  return { head: isVisit ? found.head : at.work.head, onBranch: !isVisit, ...NOTHING_ELSEWHERE };
+    found?.head && !found.onBranch && !found.descends && (await site.resources.mirror.has(found.head));
+  return { head: isVisit ? found.head : at.work.head, onBranch: !isVisit, ...NO_OTHER_COMMITS };
 }
 
 /** Gives the tree of what the agent has made so far, in the mirror, and writes nothing in the worktree. */
-export async function copyFiles(site: Site, at: Attachment): Promise<string> {
+export async function copyFiles(site: CheckoutDirs, at: CheckoutTarget): Promise<string> {
   return (await collect(site, at, { clean: String, live: true })).tree;
 }
 
 /** An operation that only lacks its commit is concluded like any uncommitted change. */
-function isHalfDone({ operation, unmerged, merging, head }: Survey, made: Made, options: Options): boolean {
+function isHalfDone(
+  { operation, unmerged, merging, head }: GitState,
+  made: AgentWork,
+  options: Options,
+): boolean {
   if (!operation) return false;
   if (options.message === undefined || head !== made.tip) return true;
   const isAskedFor = options.merging !== undefined && merging.includes(options.merging.theirs);
   return !["merge", "cherry-pick", "revert"].includes(operation) || (unmerged && !isAskedFor);
 }
 
-async function collect(site: Site, at: Attachment, options: Options): Promise<Collected> {
-  const { mirror } = site.grounds;
+async function collect(site: CheckoutDirs, at: CheckoutTarget, options: Options): Promise<Collected> {
+  const { mirror } = site.resources;
   const { message, live } = options;
   const start = at.work.head;
 
-  const from = (found: Survey | undefined, sound?: Survey) =>
-    withSnapshot(site, { ...at, survey: found, borrow: sound !== undefined, live }, async (snapshot) => {
+  const from = (found: GitState | undefined, sound?: GitState) =>
+    withSnapshot(site, { ...at, gitState: found, borrow: sound !== undefined, live }, async (snapshot) => {
       const { tree: files, ignored, deleted } = snapshot;
       const known = await (sound
-        ? bringInAll(site, at, snapshot, sound)
-        : bringInFiles(site, at, snapshot, found));
+        ? importHistory(site, at, snapshot, sound)
+        : importFilesOnly(site, at, snapshot, found));
       const finished = message !== undefined && options.merging === undefined;
-      const made = await findMade(mirror, { start, base: at.base, survey: known, files, deleted }, finished);
+      const made = await findAgentWork(
+        mirror,
+        { start, base: at.base, gitState: known, files, deleted },
+        finished,
+      );
 
       const unchanged = made.tree === (await mirror.tree(start));
       const marked = new Set(unchanged ? [] : await filesWithMarkers(snapshot, start, made.tree));
@@ -154,7 +167,7 @@ async function collect(site: Site, at: Attachment, options: Options): Promise<Co
     });
 
   // A history that is corrupt, or that fsck refuses, must not cost the files. Nor must an index that names lost objects.
-  const found = await survey(site, at, options);
+  const found = await readGitState(site, at, options);
   if (!found) return from(undefined);
   return from(found, found)
     .catch(() => from(found))
@@ -162,8 +175,8 @@ async function collect(site: Site, at: Attachment, options: Options): Promise<Co
 }
 
 /** The thread's new head, and the other commits whose changes its files hold. */
-async function headOfWork(site: Site, at: Attachment, collected: Collected, options: Options) {
-  const { mirror } = site.grounds;
+async function buildHead(site: CheckoutDirs, at: CheckoutTarget, collected: Collected, options: Options) {
+  const { mirror } = site.resources;
   const { tree, merging, unfinished, ignored } = collected;
   const start = at.work.head;
   if (unfinished !== undefined) {
@@ -180,13 +193,13 @@ async function headOfWork(site: Site, at: Attachment, collected: Collected, opti
 }
 
 /** What the agent has made, as commits in the mirror. With the same result as `known`, those are not made again. */
-export async function gather(
-  site: Site,
-  at: Attachment,
+export async function commitWork(
+  site: CheckoutDirs,
+  at: CheckoutTarget,
   options: Options,
-  known?: Gathered,
-): Promise<Gathered> {
-  const { mirror } = site.grounds;
+  known?: CommittedWork,
+): Promise<CommittedWork> {
+  const { mirror } = site.resources;
   const collected = await collect(site, at, options);
   const { tip, tree, unfinished, merging } = collected;
   const isSame =
@@ -196,7 +209,7 @@ export async function gather(
   const { head, merged } =
     isSame && unfinished === undefined
       ? { head: known.work.head, merged: [] }
-      : await headOfWork(site, at, collected, options);
+      : await buildHead(site, at, collected, options);
   let files = head;
   if (merged.length > 0 || tree !== (await mirror.tree(head))) {
     const before = at.work.files;
@@ -210,28 +223,28 @@ export async function gather(
 }
 
 export async function saveWork(
-  site: Site,
+  site: CheckoutDirs,
   thread: string,
-  at: Attachment & Pick<WorktreeRequest, "aside">,
+  at: CheckoutTarget & Pick<WorktreeRequest, "aside">,
   options: SaveOptions,
-): Promise<Omit<Saved, "token">> {
-  const { mirror } = site.grounds;
-  const gathered = await gather(site, at, options);
+): Promise<Omit<SaveResult, "token">> {
+  const { mirror } = site.resources;
+  const gathered = await commitWork(site, at, options);
   const { work, unfinished, survey: found, tree, files } = gathered;
-  await mirror.keep(thread, work);
-  const { aside, taken } = await findAside(mirror, found ?? NOTHING_ELSEWHERE, gathered, at.shared ?? []);
+  await mirror.setThreadRefs(thread, work);
+  const { aside, taken } = await findSetAside(mirror, found ?? NO_OTHER_COMMITS, gathered, at.shared ?? []);
   if (!found) aside.push(...(at.aside ?? []));
 
   // What is half done stays as it is, for the agent's next run to finish.
-  if (unfinished !== undefined && found) await unlock(site);
+  if (unfinished !== undefined && found) await removeLocks(site);
   else {
-    const leftovers = [...at.leftovers, ...gathered.excludes, ...gathered.ignored.map(patternFor)];
+    const leftovers = [...at.leftovers, ...gathered.excludes, ...gathered.ignored.map(toIgnorePattern)];
     const from = files === tree ? undefined : files;
     if (found?.branch && found.branch !== at.work.head) taken.push(found.branch);
-    await align(site, { ...at, work, leftovers }, { sound: found !== undefined, from, taken });
-    await putAside(site, aside);
+    await resetToWork(site, { ...at, work, leftovers }, { intact: found !== undefined, from, taken });
+    await restoreSetAside(site, aside);
   }
-  const edits = await editsInSubmodules(site);
+  const edits = await readSubmoduleEdits(site);
   return {
     work,
     ...(unfinished !== undefined && { unfinished }),

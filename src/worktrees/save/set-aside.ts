@@ -1,19 +1,19 @@
-import { carry, type Step } from "./cherry-pick.ts";
-import type { Aside } from "../contract.ts";
+import { cherryPick, type Diff } from "./cherry-pick.ts";
+import type { SetAside } from "../contract.ts";
 import { objectId } from "../git/git.ts";
-import { lineageOf } from "../git/ancestors.ts";
-import { lastTips, type Made, startsOf } from "./agent-work.ts";
+import { withAncestors } from "../git/ancestors.ts";
+import { independentTips, type AgentWork, findForkPoints } from "./agent-work.ts";
 import type { BareMirror } from "../mirror/mirror.ts";
-import type { Site } from "../checkout/dirs.ts";
-import { SET_ASIDE, type Survey } from "./git-state.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
+import { SET_ASIDE_FILE, type GitState } from "./git-state.ts";
 
 /** Of stashes, and of branches. */
-export const MOST_ASIDE = 10;
-const MOST_PATHS = 20;
+export const MAX_SET_ASIDE = 10;
+const MAX_PATHS = 20;
 
-const PUT_BACK = `
+const RESTORE = `
   while IFS=' ' read -r kind commit name; do
-    echo "$commit" >> "${SET_ASIDE}"
+    echo "$commit" >> "${SET_ASIDE_FILE}"
     if [ "$kind" = stash ]; then
       git log --walk-reflogs --format=%H refs/stash -- 2>/dev/null | grep -q "$commit" || git stash store -m "$name" "$commit"
     else
@@ -23,17 +23,17 @@ const PUT_BACK = `
 `;
 
 /** The paths in which `tree` lacks the changes. */
-async function lacking(mirror: BareMirror, steps: Step[], tree: string): Promise<string[]> {
+async function findUnappliedPaths(mirror: BareMirror, steps: Diff[], tree: string): Promise<string[]> {
   const paths = [];
   for (const step of steps) {
-    const carried = await carry(mirror, step, tree);
+    const carried = await cherryPick(mirror, step, tree);
     paths.push(...carried.conflicts, ...(await mirror.changes(tree, carried.tree)).map(({ path }) => path));
   }
   return [...new Set(paths)];
 }
 
 /** A stash is on top of its first parent, and its third holds the untracked files. */
-async function stepsOfStash({ git }: BareMirror, commit: string): Promise<Step[]> {
+async function readStashDiffs({ git }: BareMirror, commit: string): Promise<Diff[]> {
   const [from, , untracked] = await git.lines(["rev-parse", `${objectId(commit)}^@`]);
   return [{ from, to: commit }, ...(untracked ? [{ to: untracked }] : [])];
 }
@@ -42,32 +42,32 @@ async function stepsOfStash({ git }: BareMirror, commit: string): Promise<Step[]
  * The stashes and branches whose changes `made` lacks, and the commits of those that it has. `shared` names the
  * branches that follow the remote's, and so cannot keep a commit.
  */
-export async function findAside(
+export async function findSetAside(
   mirror: BareMirror,
-  survey: Pick<Survey, "head" | "elsewhere" | "tips" | "stashes">,
-  made: Made,
+  survey: Pick<GitState, "head" | "offBranch" | "tips" | "stashes">,
+  made: AgentWork,
   shared: string[],
-): Promise<{ aside: Aside[]; taken: string[] }> {
-  const { elsewhere } = survey;
+): Promise<{ aside: SetAside[]; taken: string[] }> {
+  const { offBranch } = survey;
   const nameFor = (commit: string, name = "") =>
     name === "" || shared.includes(name) ? `set-aside-${commit.slice(0, 7)}` : name;
   const isCovered = (commit: string) =>
-    (made.taken !== undefined && lineageOf([made.taken], elsewhere).has(commit)) ||
-    made.left.some((left) => left.commit === commit) ||
-    (commit === survey.head && made.left.length > 0);
-  const tips = lastTips(survey)
+    (made.taken !== undefined && withAncestors([made.taken], offBranch).has(commit)) ||
+    made.leftOut.some((left) => left.commit === commit) ||
+    (commit === survey.head && made.leftOut.length > 0);
+  const tips = independentTips(survey)
     .filter(({ commit }) => !isCovered(commit))
-    .slice(0, MOST_ASIDE);
-  const candidates: (Omit<Aside, "paths"> & Made["left"][number])[] = [
-    ...survey.stashes.slice(0, MOST_ASIDE).map((stash) => ({ ...stash, kind: "stash" as const })),
+    .slice(0, MAX_SET_ASIDE);
+  const candidates: (Omit<SetAside, "paths"> & AgentWork["leftOut"][number])[] = [
+    ...survey.stashes.slice(0, MAX_SET_ASIDE).map((stash) => ({ ...stash, kind: "stash" as const })),
     ...tips.map(({ commit, name }) => {
-      const [from] = startsOf(commit, elsewhere);
+      const [from] = findForkPoints(commit, offBranch);
       return { kind: "branch" as const, commit, name: nameFor(commit, name), from };
     }),
-    ...made.left.map((left) => ({ ...left, name: nameFor(left.commit) })),
+    ...made.leftOut.map((left) => ({ ...left, name: nameFor(left.commit) })),
   ];
 
-  const aside: Aside[] = [];
+  const aside: SetAside[] = [];
   const taken = made.taken ? [made.taken] : [];
   for (const { from, ...candidate } of candidates) {
     const { kind, commit } = candidate;
@@ -77,17 +77,17 @@ export async function findAside(
       aside.push({ ...candidate, paths: [] });
       continue;
     }
-    const steps = kind === "stash" ? await stepsOfStash(mirror, commit) : [{ from, to: commit }];
-    const paths = candidate.paths ?? (await lacking(mirror, steps, made.tree));
-    if (paths.length > 0) aside.push({ ...candidate, paths: paths.slice(0, MOST_PATHS) });
+    const steps = kind === "stash" ? await readStashDiffs(mirror, commit) : [{ from, to: commit }];
+    const paths = candidate.paths ?? (await findUnappliedPaths(mirror, steps, made.tree));
+    if (paths.length > 0) aside.push({ ...candidate, paths: paths.slice(0, MAX_PATHS) });
     else taken.push(commit);
   }
   return { aside, taken };
 }
 
 /** Gives the git directory the stashes and branches that it lacks. */
-export async function putAside(site: Site, aside: Aside[]): Promise<void> {
+export async function restoreSetAside(site: CheckoutDirs, aside: SetAside[]): Promise<void> {
   if (aside.length === 0) return;
   const lines = aside.toReversed().map(({ kind, commit, name }) => `${kind} ${objectId(commit)} ${name}\n`);
-  await site.script(PUT_BACK, { input: Buffer.from(lines.join("")) });
+  await site.script(RESTORE, { input: Buffer.from(lines.join("")) });
 }

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { LIFECYCLE } from "../../environment/ecosystems/node.ts";
-import { records } from "../git/git.ts";
-import type { Grounds } from "../checkout/dirs.ts";
+import { INSTALL_SCRIPTS } from "../../environment/ecosystems/node.ts";
+import { splitRecords } from "../git/git.ts";
+import type { RepoResources } from "../checkout/dirs.ts";
 
 const PLAIN_FLAG =
   "--(frozen-lockfile|immutable|ignore-scripts|no-audit|no-fund|prefer-offline|offline|silent|legacy-peer-deps|(omit|include)=\\w+)";
@@ -45,9 +45,10 @@ export function isManifest(path: string): boolean {
 }
 
 /** Whether the manifests make an install read other files of the project. */
-async function readsProject({ mirror }: Grounds, command: string, tree: string): Promise<boolean> {
+async function readsProject({ mirror }: RepoResources, command: string, tree: string): Promise<boolean> {
   const manifest = parse(manifestSchema, await mirror.read(tree, "package.json"));
-  if (manifest === undefined || Object.keys(manifest.scripts).some((key) => LIFECYCLE.test(key))) return true;
+  if (manifest === undefined || Object.keys(manifest.scripts).some((key) => INSTALL_SCRIPTS.test(key)))
+    return true;
   const dependencies = Object.entries(manifest).filter(([key]) =>
     /dependencies$|^(overrides|resolutions|pnpm)$/i.test(key),
   );
@@ -69,33 +70,37 @@ async function readsProject({ mirror }: Grounds, command: string, tree: string):
 }
 
 /** The manifests' tree entries, when nothing else can change what the command does. */
-async function manifests(grounds: Grounds, command: string, tree: string): Promise<string[] | undefined> {
+async function listManifests(
+  grounds: RepoResources,
+  command: string,
+  tree: string,
+): Promise<string[] | undefined> {
   if (!PURE_INSTALL.test(command)) return undefined;
   const { git } = grounds.mirror;
-  const top = records((await git.settled(["ls-tree", "-z", tree])).toString());
+  const top = splitRecords((await git.cached(["ls-tree", "-z", tree])).toString());
   const name = (entry: string) => entry.slice(entry.indexOf("\t") + 1);
   const inputs = top.filter((entry) => MANIFEST.test(name(entry)));
   if (top.some((entry) => BUILDS_SOURCE.test(name(entry)))) return undefined;
   if (inputs.some((entry) => entry.startsWith("120000"))) return undefined;
   // A lockfile is long, and most commits leave it as it was.
   const ask = async () => String(await readsProject(grounds, command, tree));
-  return (await git.facts.find(`reads project ${command} ${inputs.join("\0")}`, ask)) === "true"
+  return (await git.cache.getOrRun(`reads project ${command} ${inputs.join("\0")}`, ask)) === "true"
     ? undefined
     : inputs;
 }
 
 /** Equal keys mean equal results. Nothing when the result cannot be copied. */
-export async function setupKey(
-  grounds: Grounds,
+export async function computeSetupKey(
+  grounds: RepoResources,
   command: string,
   commit: string,
   env: Record<string, string> = {},
 ): Promise<string | undefined> {
   const { repo, mirror, sandbox } = grounds;
   const tree = await mirror.tree(commit);
-  mirror.git.facts.learn(`tree ${tree}`, tree);
+  mirror.git.cache.set(`tree ${tree}`, tree);
   const configured = Object.keys(env).some((name) => LOADS_FILES.test(name));
-  const inputs = configured ? undefined : await manifests(grounds, command, tree);
+  const inputs = configured ? undefined : await listManifests(grounds, command, tree);
   // Without a sandbox every checkout has a path of its own, which most tools write into what they build.
   if (inputs === undefined && !sandbox.confined) return undefined;
   // A build may take its version from `git describe`.

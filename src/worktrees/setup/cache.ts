@@ -1,12 +1,12 @@
 import { mkdir, rename, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import type { Finished } from "../../sandbox/contract.ts";
-import { ifMissing, namesIn, type Scratch } from "../scratch.ts";
-import { Turns } from "../git/keyed-mutex.ts";
+import { ifMissing, listFolder, type Scratch } from "../scratch.ts";
+import { KeyedMutex } from "../git/keyed-mutex.ts";
 
 const STOPPED: Finished = { ending: { kind: "stopped" }, refusedHosts: [], stdout: "", log: "" };
 
-interface Use {
+interface CacheUse {
   /** Writes the entry's files into a folder, or gives the run that failed. Ends when `signal` fires. */
   fill(folder: string): Promise<Finished | undefined>;
   copy(folder: string): Promise<void>;
@@ -28,7 +28,7 @@ function unlessStopped(
 export class SetupCache {
   readonly #fills = new Map<string, Promise<Finished | undefined>>();
   readonly #users = new Set<{ key: string }>();
-  readonly #turns = new Turns();
+  readonly #turns = new KeyedMutex();
 
   constructor(
     private readonly root: string,
@@ -37,7 +37,7 @@ export class SetupCache {
   ) {}
 
   /** Copies the entry, filling it first if need be. Gives the run that failed, to all who waited for it. */
-  async use(key: string, use: Use): Promise<Finished | undefined> {
+  async use(key: string, use: CacheUse): Promise<Finished | undefined> {
     const user = { key };
     this.#users.add(user);
     try {
@@ -50,11 +50,11 @@ export class SetupCache {
     }
   }
 
-  async #ensure(key: string, use: Use): Promise<Finished | undefined> {
+  async #ensure(key: string, use: CacheUse): Promise<Finished | undefined> {
     while (!use.signal.aborted) {
       const shared = this.#fills.get(key);
       if (shared === undefined) {
-        const fill = this.#turns.take(key, () => this.#fill(key, use)).finally(() => this.#fills.delete(key));
+        const fill = this.#turns.run(key, () => this.#fill(key, use)).finally(() => this.#fills.delete(key));
         this.#fills.set(key, fill);
         return fill;
       }
@@ -65,7 +65,7 @@ export class SetupCache {
     return STOPPED;
   }
 
-  async #fill(key: string, use: Use): Promise<Finished | undefined> {
+  async #fill(key: string, use: CacheUse): Promise<Finished | undefined> {
     const entry = join(this.root, key);
     if (await utimes(entry, new Date(), new Date()).then(() => true, ifMissing)) return undefined;
     return this.scratch.use(async (folder) => {
@@ -78,16 +78,16 @@ export class SetupCache {
   }
 
   /** Bytes of the largest entry whose key begins so. */
-  async sizeOf(prefix: string): Promise<number> {
-    const keys = (await namesIn(this.root)).filter((key) => key.startsWith(prefix));
+  async measureLargest(prefix: string): Promise<number> {
+    const keys = (await listFolder(this.root)).filter((key) => key.startsWith(prefix));
     const entries = await Promise.all(keys.map((key) => this.#measure(key).catch(ifMissing)));
     return Math.max(0, ...entries.map((entry) => entry?.size ?? 0));
   }
 
   /** Removes the entries used longest ago, but none in use, until the rest fits. */
   trim(): Promise<void> {
-    return this.#turns.take(":trim", async () => {
-      const entries = await Promise.all((await namesIn(this.root)).map((key) => this.#measure(key)));
+    return this.#turns.run(":trim", async () => {
+      const entries = await Promise.all((await listFolder(this.root)).map((key) => this.#measure(key)));
       // An entry that can never fit goes first, so that it does not push out the others.
       const age = ({ size, used }: { size: number; used: number }) => (size > this.limit ? 0 : used);
       let total = entries.reduce((sum, { size }) => sum + size, 0);
@@ -96,14 +96,14 @@ export class SetupCache {
         total -= size;
         // Its last user trims again.
         if ([...this.#users].some((user) => user.key === key)) continue;
-        await this.#turns.take(key, () => this.scratch.discard(join(this.root, key)));
+        await this.#turns.run(key, () => this.scratch.discard(join(this.root, key)));
       }
     });
   }
 
   async #measure(key: string) {
     const entry = join(this.root, key);
-    const files = await Promise.all((await namesIn(entry)).map((name) => stat(join(entry, name))));
+    const files = await Promise.all((await listFolder(entry)).map((name) => stat(join(entry, name))));
     return { key, used: (await stat(entry)).mtimeMs, size: files.reduce((sum, { size }) => sum + size, 0) };
   }
 }

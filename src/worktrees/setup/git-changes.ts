@@ -1,8 +1,8 @@
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { quoted } from "../git/config-file.ts";
-import { records } from "../git/git.ts";
-import type { Site } from "../checkout/dirs.ts";
+import { quoteConfig } from "../git/config-file.ts";
+import { splitRecords } from "../git/git.ts";
+import type { CheckoutDirs } from "../checkout/dirs.ts";
 
 // What `setup` does to the git directory, such as turning on the repository's hooks, is kept as an archive in the
 // checkout's `origin` folder. So it can be copied like the files, and outlives a git directory that is made anew.
@@ -10,7 +10,7 @@ import type { Site } from "../checkout/dirs.ts";
 const ARCHIVE = "setup.tar";
 
 /** Settings that are Coppice's, or that describe one git directory. */
-const NOT_CARRIED =
+const NOT_COPIED =
   /^(core\.(repositoryformatversion|filemode|bare|ignorecase|precomposeunicode|sparse\w+|worktree)$|user\.(name|email)$|gc\.auto$|includeif\.gitdir:\/\.path$|(extensions|filter\.lfs|remote\.origin|branch|submodule)\.)/;
 
 const PACK = `
@@ -34,20 +34,20 @@ export const APPLY_GIT_SETUP = `
 function asConfig(setting: string): string {
   const [, section, subsection, name, value = "true"] =
     /^([^.]+)\.(?:([^\n]*)\.)?([^.\n]+)(?:\n(.*))?$/s.exec(setting) ?? [];
-  return `[${section}${subsection === undefined ? "" : ` ${quoted(subsection)}`}]\n\t${name} = ${quoted(value)}\n`;
+  return `[${section}${subsection === undefined ? "" : ` ${quoteConfig(subsection)}`}]\n\t${name} = ${quoteConfig(value)}\n`;
 }
 
 /** Writes the archive into `folder`. It is empty if there is nothing to keep. */
-export async function packGitSetup(site: Site, folder: string): Promise<void> {
+export async function packGitSetup(site: CheckoutDirs, folder: string): Promise<void> {
   const listed = await site.script(`git config -z --no-includes --file "$COMMON/config" --list || true`);
-  const settings = records(listed.toString("latin1")).filter(
-    (setting) => !NOT_CARRIED.test(setting.split("\n", 1).join()),
+  const settings = splitRecords(listed.toString("latin1")).filter(
+    (setting) => !NOT_COPIED.test(setting.split("\n", 1).join()),
   );
   const input = Buffer.from(settings.map(asConfig).join(""), "latin1");
   await site.script(PACK, { input, outputFile: join(folder, ARCHIVE) });
 }
 
 /** Gives a checkout the archive of an entry of the setup cache. */
-export async function takeGitSetup(site: Site, entry: string): Promise<void> {
+export async function copyGitSetup(site: CheckoutDirs, entry: string): Promise<void> {
   await copyFile(join(entry, ARCHIVE), join(site.originFolder, ARCHIVE));
 }

@@ -1,7 +1,7 @@
-import type { Stage } from "../save/snapshot.ts";
+import type { StagingArea } from "../save/snapshot.ts";
 
 /** A new folder with more files than this is ignored whole, since git tries every pattern on every path. */
-const MOST_FILES = 100;
+const MAX_FILES = 100;
 
 const UNTRACKED = "git ls-files -z --others --exclude-standard";
 
@@ -13,19 +13,19 @@ const RESTORE = `
 `;
 
 /** A pattern cannot hold a line end, so a wildcard stands for one. */
-export function patternFor(path: string): string {
+export function toIgnorePattern(path: string): string {
   return `/${path.replaceAll(/[\\*?[ ]/g, "\\$&").replaceAll(/[\r\n]/g, "?")}`;
 }
 
 /** Undoes what `setup` did to the files of `before`, and gives ignore patterns for those that it added. */
-export async function separateLeftovers(before: Stage): Promise<string[]> {
+export async function separateLeftovers(before: StagingArea): Promise<string[]> {
   const files = await before.paths(`${RESTORE}\n${UNTRACKED}`);
-  if (files.length <= MOST_FILES) return files.map(patternFor);
+  if (files.length <= MAX_FILES) return files.map(toIgnorePattern);
   const tops = await before.paths(`${UNTRACKED} --directory --no-empty-directory`);
   return tops
     .flatMap((top) => {
       const inside = top.endsWith("/") ? files.filter((path) => path.startsWith(top)) : [top];
-      return inside.length > MOST_FILES ? [top] : inside;
+      return inside.length > MAX_FILES ? [top] : inside;
     })
-    .map(patternFor);
+    .map(toIgnorePattern);
 }

@@ -3,17 +3,17 @@ import type { Logger } from "pino";
 import type { SpareRequest, SpareUpdate, WorktreeRequest } from "../contract.ts";
 import type { Scratch } from "../scratch.ts";
 import type { SetupCache } from "./cache.ts";
-import type { Grounds, Site } from "../checkout/dirs.ts";
-import { isWorthASpare, makeSpare, moveSpare, type Spare, suits } from "./spare.ts";
+import type { RepoResources, CheckoutDirs } from "../checkout/dirs.ts";
+import { isWorthASpare, makeSpare, moveSpare, type Spare, isUsable } from "./spare.ts";
 import type { Sources } from "../extras/contract.ts";
-import { type Supplies, withSupplies } from "../extras/fetch.ts";
-import { Turns } from "../git/keyed-mutex.ts";
+import { type Extras, withExtras } from "../extras/fetch.ts";
+import { KeyedMutex } from "../git/keyed-mutex.ts";
 
 /** How long no checkout must have been made before a spare is. */
-const CALM = 1000;
-const LOOK_EVERY = 5000;
+const QUIET_MS = 1000;
+const CHECK_INTERVAL_MS = 5000;
 
-export interface SpareSettings {
+export interface WarmPoolSettings {
   /** Repositories. */
   most: number;
   /** Milliseconds after which one that nobody took is dropped. */
@@ -23,27 +23,27 @@ export interface SpareSettings {
   log: Pick<Logger, "info" | "warn">;
 }
 
-type Ready = Spare & { since: number };
+type ReadySpare = Spare & { since: number };
 
 /** At most one spare worktree for each repository. They are scratch folders, so none outlives this process. */
-export class Spares {
+export class WarmPool {
   /** Both have the oldest first. */
-  readonly #ready = new Map<number, Ready>();
-  readonly #wanted = new Map<number, { grounds: Grounds; request: SpareRequest }>();
-  readonly #turns = new Turns();
+  readonly #ready = new Map<number, ReadySpare>();
+  readonly #wanted = new Map<number, { grounds: RepoResources; request: SpareRequest }>();
+  readonly #turns = new KeyedMutex();
   readonly #closing = new AbortController();
   #busy = 0;
   #timer?: NodeJS.Timeout;
   #working = Promise.resolve();
 
   constructor(
-    private readonly settings: SpareSettings,
+    private readonly settings: WarmPoolSettings,
     private readonly directory: string,
     private readonly scratch: Scratch,
     private readonly cache: SetupCache,
   ) {}
 
-  async want(request: SpareRequest, openGrounds: () => Promise<Grounds>): Promise<void> {
+  async request(request: SpareRequest, openGrounds: () => Promise<RepoResources>): Promise<void> {
     const { most } = this.settings;
     try {
       const grounds = await openGrounds();
@@ -54,21 +54,21 @@ export class Spares {
       return this.warn(error);
     }
     for (const repo of [...this.#wanted.keys()].slice(0, -most)) this.#wanted.delete(repo);
-    this.#lookIn(CALM);
+    this.#lookIn(QUIET_MS);
   }
 
   /** A move does not count as a use, so a spare that nobody takes still goes in its time. */
   async follow(
     { repo, branch }: Pick<SpareRequest, "repo" | "branch">,
     update: SpareUpdate,
-    openGrounds: (sources?: Sources) => Promise<Grounds>,
+    openGrounds: (sources?: Sources) => Promise<RepoResources>,
   ): Promise<void> {
     if (this.#ready.get(repo)?.branch !== branch) return;
     try {
       const request = await update();
       if (!request) return;
       const grounds = await openGrounds(request.sources);
-      const move = async (spare: Ready, supplies?: Supplies) => {
+      const move = async (spare: ReadySpare, supplies?: Extras) => {
         if (spare.branch !== branch || spare.commit === request.base) return;
         const moved = await moveSpare(grounds, spare, request, supplies).catch(async (error: unknown) => {
           this.#ready.delete(repo);
@@ -80,7 +80,7 @@ export class Spares {
         this.settings.log.info({ repo, commit: moved.commit }, "A spare worktree has followed its base");
       };
       // No thread waits for the spare while submodules and LFS content are fetched.
-      await withSupplies(grounds, { commit: request.base }, (supplies) =>
+      await withExtras(grounds, { commit: request.base }, (supplies) =>
         this.#inTurn(repo, (spare) => move(spare, supplies)),
       );
     } catch (error) {
@@ -89,22 +89,22 @@ export class Spares {
   }
 
   /** The caller owns the folder from then on. */
-  take(site: Site, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
+  take(site: CheckoutDirs, { repo, work, setup }: WorktreeRequest): Promise<Spare | undefined> {
     return this.#inTurn(repo, async (spare) => {
-      if (work.head !== work.files || !(await suits(spare, site, work.head, setup))) return undefined;
+      if (work.head !== work.files || !(await isUsable(spare, site, work.head, setup))) return undefined;
       this.#ready.delete(repo);
       return spare;
     });
   }
 
   /** No spare is begun during `task`, or just after it. */
-  async yieldTo<T>(task: () => Promise<T>): Promise<T> {
+  async pauseDuring<T>(task: () => Promise<T>): Promise<T> {
     this.#busy++;
     try {
       return await task();
     } finally {
       this.#busy--;
-      if (this.#wanted.size > 0) this.#lookIn(CALM);
+      if (this.#wanted.size > 0) this.#lookIn(QUIET_MS);
     }
   }
 
@@ -148,7 +148,7 @@ export class Spares {
       this.warn(error);
     }
     if (this.#timer || this.#wanted.size + this.#ready.size === 0) return;
-    this.#lookIn(this.#wanted.size > 0 ? CALM : Math.min(LOOK_EVERY, this.settings.idle));
+    this.#lookIn(this.#wanted.size > 0 ? QUIET_MS : Math.min(CHECK_INTERVAL_MS, this.settings.idle));
   }
 
   async #makeNext(): Promise<void> {
@@ -165,8 +165,8 @@ export class Spares {
   }
 
   /** Runs `task` on the repository's spare, if it has one, while nothing else takes, moves or drops that. */
-  #inTurn<T>(repo: number, task: (spare: Ready) => Promise<T>): Promise<T | undefined> {
-    return this.#turns.take(String(repo), async () => {
+  #inTurn<T>(repo: number, task: (spare: ReadySpare) => Promise<T>): Promise<T | undefined> {
+    return this.#turns.run(String(repo), async () => {
       const spare = this.#ready.get(repo);
       return spare && task(spare);
     });

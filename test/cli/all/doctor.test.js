@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect } from "vitest";
 import { writeFiles } from "../../support/files.js";
-import { fault, faultsOf, test } from "../doctor-app-fixtures.js";
+import { fault, getFaults, test } from "../doctor-app-fixtures.js";
 import { withoutPrograms } from "../doctor-fixtures.js";
 
 test("a wrong clock is not taken for a wrong key", async ({ site, operator, directory }) => {
@@ -15,7 +15,7 @@ test("a wrong clock is not taken for a wrong key", async ({ site, operator, dire
     NODE_OPTIONS: `--require ${join(directory, "ahead.cjs")}`,
   });
   expect(github.exchanges.slice(0, 2).map(({ status }) => status)).toEqual([401, 200]);
-  expect(faultsOf(json.findings.filter(({ subject }) => subject === "GitHub App"))).toMatchObject([
+  expect(getFaults(json.findings.filter(({ subject }) => subject === "GitHub App"))).toMatchObject([
     fault("warning", /clock is 9\d\d s ahead/),
   ]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { gemini } from "../../../src/agents/drivers/acp/gemini.ts";
-import { askedAbout, mentioning } from "../permissions.js";
-import { folder, place } from "../../sandbox/fixtures.js";
+import { runAskingPermission, mentioning } from "../permissions.js";
+import { folder, makeMounts } from "../../sandbox/fixtures.js";
 import { conformance } from "../suite.js";
 
 conformance({
@@ -33,14 +33,14 @@ test("it asks about a command and another server's tool, whatever policy the hom
   const allow = {
     ".gemini/policies/mine.toml": '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n',
   };
-  const where = place(allow);
+  const where = makeMounts(allow);
   where.home.source = folder(allow);
   const replies = [{ write: { path: "package.json", content: "{}" } }, { shell: "touch counted" }];
-  const { asked, requests } = await askedAbout(
+  const { asked, requests } = await runAskingPermission(
     "gemini",
     replies,
     {},
-    { place: where, model: "gemini-2.5-pro" },
+    { mounts: where, model: "gemini-2.5-pro" },
   );
   expect(asked).toEqual(mentioning("touch counted", "medlar"));
   expect(requests[0].model).toBe("gemini-2.5-pro");

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { pi } from "../../../src/agents/drivers/pi/pi.ts";
-import { pinned, scripted } from "../../agents/fixtures.js";
-import { askedAbout, mentioning } from "../permissions.js";
+import { pinnedProgram, scriptedAgent } from "../../agents/fixtures.js";
+import { runAskingPermission, mentioning } from "../permissions.js";
 import { conformance } from "../suite.js";
 
 // It needs a newer Node than Coppice does.
-const entry = { command: [pinned("node"), pinned("pi")] };
+const entry = { command: [pinnedProgram("node"), pinnedProgram("pi")] };
 
 conformance({
   type: "pi",
@@ -41,13 +41,13 @@ test.for([
   ["google/gemini-2.5-pro", "gemini"],
 ])("with %s, it asks about a file outside the worktree and another server's tool", async ([model, api]) => {
   const replies = ["inside", "/tmp/outside", "~/home"].map((path) => ({ write: { path, content: "" } }));
-  const { asked, requests } = await askedAbout("pi", replies, entry, { model });
+  const { asked, requests } = await runAskingPermission("pi", replies, entry, { model });
   expect(asked).toEqual(mentioning("/tmp/outside", "~/home", "medlar"));
   expect(requests[0]).toMatchObject({ api, model: model.split("/")[1] });
 });
 
 test("a request that the provider refuses is a failure, although Pi goes on as after a success", async () => {
-  const mine = await scripted("pi", () => ({ status: 400, error: "No such tool choice" }), entry);
+  const mine = await scriptedAgent("pi", () => ({ status: 400, error: "No such tool choice" }), entry);
   expect((await mine.run("Hello")).result).toMatchObject({
     kind: "failed",
     log: expect.stringContaining("No such tool choice"),

@@ -13,7 +13,7 @@ import { afterAll, beforeAll, describe, expect } from "vitest";
 import { test as cliTest } from "../../cli/fixtures.js";
 import { test as demoTest } from "../../demo/fixtures.js";
 import { runCoppice } from "../../support/coppice.js";
-import { testAlone } from "../../support/fixtures.js";
+import { standaloneTest } from "../../support/fixtures.js";
 import { copyOfCheckout, npm } from "./fixtures.js";
 
 const SLOW = 600_000;
@@ -87,14 +87,14 @@ describe.each([
     expect(JSON.parse(verify.lines.join("\n"))).toMatchObject({ passing: ["a", "c"], failing: [["a", "b"]] });
   });
 
-  testAlone("start turns a labelled issue into a pull request", async ({ newWorld }) => {
-    const world = await newWorld();
-    world.run = (args) => {
-      world.processes.push(runCoppice(args, { bin, cwd: world.folder, env: world.env }));
-      return world.processes.at(-1);
+  standaloneTest("start turns a labelled issue into a pull request", async ({ newTestbed }) => {
+    const testbed = await newTestbed();
+    testbed.run = (args) => {
+      testbed.processes.push(runCoppice(args, { bin, cwd: testbed.folder, env: testbed.env }));
+      return testbed.processes.at(-1);
     };
-    const coppice = await world.start();
-    const repo = await world.repository({ config: { verify: "test -s greeting.txt" } });
+    const coppice = await testbed.start();
+    const repo = await testbed.repository({ config: { verify: "test -s greeting.txt" } });
     const issue = await repo.labelIssue("Add a greeting");
     await (await issue.turn()).does("echo hello > greeting.txt", "It says hello.");
 

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { folder } from "../../sandbox/fixtures.js";
 import { PATH } from "../../support/coppice.js";
-import { testAlone as test } from "../../support/fixtures.js";
+import { standaloneTest as test } from "../../support/fixtures.js";
 import { archive, digest } from "./registry.js";
 
 const RUST = fileURLToPath(new URL("../../tools/toolchains/conda/bin", import.meta.url));
@@ -47,7 +47,7 @@ async function everyHost(served) {
 test(
   "a Cargo with no settings reaches its default index and the host of its crates, and no other",
   { timeout: 300_000 },
-  async ({ newWorld }) => {
+  async ({ newTestbed }) => {
     const crate = archive("tar", {
       "greeting-1.0.0/Cargo.toml": '[package]\nname = "greeting"\nversion = "1.0.0"\n',
       "greeting-1.0.0/src/lib.rs": 'pub const WORD: &str = "hello";\n',
@@ -61,7 +61,7 @@ test(
     const tools = folder(
       Object.fromEntries(["cargo", "rustc", "rustdoc"].map((name) => [name, { link: join(RUST, name) }])),
     );
-    const world = await newWorld({
+    const testbed = await newTestbed({
       env: {
         PATH: `${tools}:${PATH}`,
         HTTPS_PROXY: url,
@@ -69,8 +69,8 @@ test(
         CARGO_HTTP_CAINFO: authority,
       },
     });
-    await world.start();
-    const repo = await world.repository({
+    await testbed.start();
+    const repo = await testbed.repository({
       config: null,
       files: {
         "Cargo.toml": `[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\ngreeting = "1"\n`,

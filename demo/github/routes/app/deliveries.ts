@@ -1,13 +1,13 @@
 import { Hono, type Context } from "hono";
-import { asApp } from "../../rules/access.ts";
+import { requireApp } from "../../rules/access.ts";
 import type { Attempt } from "../../webhooks/attempts.ts";
 import { timestamp } from "../../state/state.ts";
-import { found, Refusal } from "../../api-error.ts";
+import { orThrow, ApiError } from "../../api-error.ts";
 import { pageSize, type Api } from "../request.ts";
 
-const codeOf = ({ outcome }: Attempt) => (typeof outcome === "number" ? outcome : 0);
+const getStatusCode = ({ outcome }: Attempt) => (typeof outcome === "number" ? outcome : 0);
 
-function statusOf({ outcome }: Attempt) {
+function getStatusText({ outcome }: Attempt) {
   if (typeof outcome === "string") return outcome;
   return outcome < 300 ? "OK" : `Invalid HTTP Response: ${outcome}`;
 }
@@ -19,8 +19,8 @@ function attemptJson(attempt: Attempt, details: object = {}) {
     delivered_at: timestamp(attempt.endedAt),
     redelivery: attempt.redelivery,
     duration: (attempt.endedAt - attempt.startedAt) / 1000,
-    status: statusOf(attempt),
-    status_code: codeOf(attempt),
+    status: getStatusText(attempt),
+    status_code: getStatusCode(attempt),
     event: attempt.event,
     action: attempt.action,
     installation_id: attempt.installationId,
@@ -33,35 +33,35 @@ function attemptJson(attempt: Attempt, details: object = {}) {
 
 const asJson = { "Content-Type": "application/json" };
 
-function hookOf({ env }: Context<Api>) {
-  asApp(env.caller);
+function requireSender({ env }: Context<Api>) {
+  requireApp(env.caller);
   return env.site.hook;
 }
 
-const attemptOf = (c: Context<Api>) =>
-  found(
-    hookOf(c)
+const requireAttempt = (c: Context<Api>) =>
+  orThrow(
+    requireSender(c)
       .attempts()
       .find(({ id }) => String(id) === c.req.param("id")),
   );
 
 /** The filter goes by the status code alone, so an attempt that got no answer is in neither class. */
 function isInClass(attempt: Attempt, status: string | undefined) {
-  const code = codeOf(attempt);
+  const code = getStatusCode(attempt);
   if (status === "success") return code >= 200 && code < 400;
   return status !== "failure" || code >= 400;
 }
 
-export const hook = new Hono<Api>();
+export const deliveries = new Hono<Api>();
 
-hook.get("/app/hook/config", (c) =>
-  c.json({ url: hookOf(c).url, content_type: "json", secret: "********", insecure_ssl: "0" }),
+deliveries.get("/app/hook/config", (c) =>
+  c.json({ url: requireSender(c).url, content_type: "json", secret: "********", insecure_ssl: "0" }),
 );
 
-hook.get("/app/hook/deliveries", (c) => {
-  const attempts = hookOf(c).attempts();
+deliveries.get("/app/hook/deliveries", (c) => {
+  const attempts = requireSender(c).attempts();
   const { cursor, status } = c.req.query();
-  if (cursor && !/^v1_\d+$/.test(cursor)) throw new Refusal(400, "The cursor is not valid.");
+  if (cursor && !/^v1_\d+$/.test(cursor)) throw new ApiError(400, "The cursor is not valid.");
   const below = cursor ? BigInt(cursor.slice("v1_".length)) : Infinity;
   const rest = attempts.filter((attempt) => attempt.id < below && isInClass(attempt, status));
   const shown = rest.slice(0, pageSize(c));
@@ -73,15 +73,15 @@ hook.get("/app/hook/deliveries", (c) => {
   return c.body(`[${shown.map((attempt) => attemptJson(attempt)).join(",")}]`, 200, asJson);
 });
 
-hook.get("/app/hook/deliveries/:id", (c) => {
-  const attempt = attemptOf(c);
+deliveries.get("/app/hook/deliveries/:id", (c) => {
+  const attempt = requireAttempt(c);
   const payload: unknown = JSON.parse(attempt.body);
   const request = { headers: attempt.headers, payload };
   const response = { headers: null, payload: null };
   return c.body(attemptJson(attempt, { url: attempt.url, request, response }), 200, asJson);
 });
 
-hook.post("/app/hook/deliveries/:id/attempts", (c) => {
-  hookOf(c).sendAgain(attemptOf(c));
+deliveries.post("/app/hook/deliveries/:id/attempts", (c) => {
+  requireSender(c).sendAgain(requireAttempt(c));
   return c.json({}, 202);
 });

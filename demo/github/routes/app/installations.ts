@@ -1,16 +1,23 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import { asApp, covers, includes, installationFor, signedIn, suspension } from "../../rules/access.ts";
+import {
+  requireApp,
+  covers,
+  hasLevel,
+  findRepoInstallation,
+  requireSignedIn,
+  suspendedError,
+} from "../../rules/access.ts";
 import { suspend, uninstall, unsuspend } from "../../changes/installations.ts";
 import { issueInstallationToken } from "../../rules/credentials.ts";
-import { findRepo, permissionsOf, sameName, timestamp } from "../../state/state.ts";
-import { found, Refusal } from "../../api-error.ts";
-import { bodyOf, page, withId, type Api } from "../request.ts";
+import { findRepo, getPermissions, sameName, timestamp } from "../../state/state.ts";
+import { orThrow, ApiError } from "../../api-error.ts";
+import { parseBody, paginate, requireById, type Api } from "../request.ts";
 import { appView, installationView } from "../../views/accounts.ts";
 import { repoView } from "../../views/repos.ts";
 
-function installationsOf({ site, caller }: Api["Bindings"]) {
-  const app = asApp(caller);
+function listAppInstallations({ site, caller }: Api["Bindings"]) {
+  const app = requireApp(caller);
   return site.installations.filter((installation) => installation.app === app);
 }
 
@@ -22,53 +29,55 @@ const tokenRequest = z.object({
 
 export const installations = new Hono<Api>();
 
-installations.get("/app", (c) => c.json(appView(c.env.site, asApp(c.env.caller))));
+installations.get("/app", (c) => c.json(appView(c.env.site, requireApp(c.env.caller))));
 
 installations.get("/app/installations", (c) =>
-  c.json(page(c, installationsOf(c.env)).map((each) => installationView(c.env.site, each))),
+  c.json(paginate(c, listAppInstallations(c.env)).map((each) => installationView(c.env.site, each))),
 );
 
 installations.get("/app/installations/:id", (c) =>
-  c.json(installationView(c.env.site, withId(c, installationsOf(c.env)))),
+  c.json(installationView(c.env.site, requireById(c, listAppInstallations(c.env)))),
 );
 
 installations.delete("/app/installations/:id", (c) => {
-  const installation = withId(c, installationsOf(c.env));
+  const installation = requireById(c, listAppInstallations(c.env));
   uninstall(c.env.site, installation, installation.app.bot);
   return c.body(null, 204);
 });
 
 installations.on(["PUT", "DELETE"], "/app/installations/:id/suspended", (c) => {
-  const installation = withId(c, installationsOf(c.env));
+  const installation = requireById(c, listAppInstallations(c.env));
   const { bot } = installation.app;
   if (c.req.method === "PUT") suspend(c.env.site, installation, bot);
   else if ((installation.suspended?.by ?? bot) === bot) unsuspend(c.env.site, installation, bot);
-  else throw new Refusal(403, "Only the account that suspended this installation can lift that.");
+  else throw new ApiError(403, "Only the account that suspended this installation can lift that.");
   return c.body(null, 204);
 });
 
 installations.get("/repos/:owner/:name/installation", (c) => {
   const { site, caller } = c.env;
-  asApp(caller);
-  const repo = found(findRepo(site, `${c.req.param("owner")}/${c.req.param("name")}`));
-  return c.json(installationView(site, found(installationFor(repo))));
+  requireApp(caller);
+  const repo = orThrow(findRepo(site, `${c.req.param("owner")}/${c.req.param("name")}`));
+  return c.json(installationView(site, orThrow(findRepoInstallation(repo))));
 });
 
 installations.post("/app/installations/:id/access_tokens", (c) => {
   const { site } = c.env;
-  const installation = withId(c, installationsOf(c.env));
-  if (installation.suspended) throw suspension();
-  const request = bodyOf(c, tokenRequest);
-  const held = permissionsOf(installation);
+  const installation = requireById(c, listAppInstallations(c.env));
+  if (installation.suspended) throw suspendedError();
+  const request = parseBody(c, tokenRequest);
+  const held = getPermissions(installation);
   const wanted = Object.entries(request.permissions);
-  if (wanted.some(([scope, level]) => !includes(held[scope], level))) {
-    throw new Refusal(422, "The permissions requested are not granted to this installation.");
+  if (wanted.some(([scope, level]) => !hasLevel(held[scope], level))) {
+    throw new ApiError(422, "The permissions requested are not granted to this installation.");
   }
   const reachable = site.repos.filter((repo) => covers({ installation }, repo));
   const repos = [
     ...request.repository_ids.map((id) => reachable.find((repo) => repo.id === id)),
     ...request.repositories.map((name) => reachable.find((repo) => sameName(repo.name, name))),
-  ].map((repo) => found(repo, "A repository does not exist or is not accessible to the installation.", 422));
+  ].map((repo) =>
+    orThrow(repo, "A repository does not exist or is not accessible to the installation.", 422),
+  );
   const narrowed = repos.length > 0;
   const { token, grant } = issueInstallationToken(site, {
     installation,
@@ -81,8 +90,12 @@ installations.post("/app/installations/:id/access_tokens", (c) => {
 });
 
 installations.get("/installation/repositories", (c) => {
-  const grant = found(signedIn(c.env.caller).grant, "This route needs an installation access token.", 403);
+  const grant = orThrow(
+    requireSignedIn(c.env.caller).grant,
+    "This route needs an installation access token.",
+    403,
+  );
   const repos = c.env.site.repos.filter((repo) => covers(grant, repo));
-  const repositories = page(c, repos).map(repoView);
+  const repositories = paginate(c, repos).map(repoView);
   return c.json({ total_count: repos.length, repository_selection: "selected", repositories });
 });

@@ -1,9 +1,9 @@
 import { Hono } from "hono";
-import { found } from "../../api-error.ts";
+import { orThrow } from "../../api-error.ts";
 import type { Api } from "../request.ts";
 import { appView } from "../../views/accounts.ts";
 
-const slugOf = (name: string) =>
+const toSlug = (name: string) =>
   name
     .toLowerCase()
     .match(/[a-z\d]+/g)
@@ -13,7 +13,7 @@ const slugOf = (name: string) =>
 export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions", (c) => {
   const { site } = c.env;
   const { app } = site;
-  const { manifest, name, owner } = found(site.flows.registrations.redeem(c.req.param("code")));
+  const { manifest, name, owner } = orThrow(site.flows.registrations.redeem(c.req.param("code")));
   const { hook_attributes: hook, setup_url: setupUrl } = manifest;
   site.registered = true;
   site.installations = site.installations.filter((installation) => installation.app !== app);
@@ -22,7 +22,7 @@ export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions"
   site.announcesNewRepos = true;
   site.hook.url = hook?.active ? hook.url : undefined;
   app.name = name;
-  app.slug = slugOf(name);
+  app.slug = toSlug(name);
   app.bot.login = `${app.slug}[bot]`;
   app.owner = owner;
   app.description = manifest.description;

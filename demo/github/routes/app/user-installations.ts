@@ -1,24 +1,24 @@
 import { Hono, type Context } from "hono";
-import { covers, hasRole, signedIn, stewardOf, suspension } from "../../rules/access.ts";
-import type { Installation, Repo, Site, User } from "../../state/state.ts";
-import { found } from "../../api-error.ts";
-import { page, withId, type Api } from "../request.ts";
+import { covers, hasRole, requireSignedIn, getAdmin, suspendedError } from "../../rules/access.ts";
+import type { Installation, Repo, GitHubState, User } from "../../state/state.ts";
+import { orThrow } from "../../api-error.ts";
+import { paginate, requireById, type Api } from "../request.ts";
 import { installationView } from "../../views/accounts.ts";
 import { repoView } from "../../views/repos.ts";
 
 /** That anyone may read a public repository does not count: the person must have been given a role. */
-const sharedWith = (site: Site, user: User, installation: Installation) =>
+const sharedWith = (site: GitHubState, user: User, installation: Installation) =>
   site.repos.filter(
     (repo) =>
-      covers({ installation }, repo) && (stewardOf(repo.owner) === user || repo.collaborators.has(user)),
+      covers({ installation }, repo) && (getAdmin(repo.owner) === user || repo.collaborators.has(user)),
   );
 
-function reachOf({ env: { site, caller } }: Context<Api>) {
-  const { user, through } = signedIn(caller);
-  const { app } = found(through, "This route needs a token that a person gave to a GitHub App.", 403);
+function listUserInstallations({ env: { site, caller } }: Context<Api>) {
+  const { user, through } = requireSignedIn(caller);
+  const { app } = orThrow(through, "This route needs a token that a person gave to a GitHub App.", 403);
   const installations = site.installations.filter(
     (each) =>
-      each.app === app && (stewardOf(each.account) === user || sharedWith(site, user, each).length > 0),
+      each.app === app && (getAdmin(each.account) === user || sharedWith(site, user, each).length > 0),
   );
   return { site, user, installations };
 }
@@ -34,17 +34,17 @@ const permissionsView = (repo: Repo, user: User) => ({
 export const userInstallations = new Hono<Api>();
 
 userInstallations.get("/user/installations", (c) => {
-  const { site, installations } = reachOf(c);
-  const shown = page(c, installations).map((each) => installationView(site, each));
+  const { site, installations } = listUserInstallations(c);
+  const shown = paginate(c, installations).map((each) => installationView(site, each));
   return c.json({ total_count: installations.length, installations: shown });
 });
 
 userInstallations.get("/user/installations/:id/repositories", (c) => {
-  const { site, user, installations } = reachOf(c);
-  const installation = withId(c, installations);
-  if (installation.suspended) throw suspension();
+  const { site, user, installations } = listUserInstallations(c);
+  const installation = requireById(c, installations);
+  if (installation.suspended) throw suspendedError();
   const repos = sharedWith(site, user, installation);
-  const repositories = page(c, repos).map((repo) => ({
+  const repositories = paginate(c, repos).map((repo) => ({
     ...repoView(repo),
     permissions: permissionsView(repo, user),
   }));

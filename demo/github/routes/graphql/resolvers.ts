@@ -1,18 +1,18 @@
 import { graphql as execute, type GraphQLError } from "graphql";
 import { Hono } from "hono";
 import { z } from "zod";
-import { canSee, requireRead, requireWrite, signedIn } from "../../rules/access.ts";
+import { canSee, requireRead, requireWrite, requireSignedIn } from "../../rules/access.ts";
 import { dequeue } from "../../changes/dequeue.ts";
 import { transferIssue } from "../../changes/issues.ts";
 import { enqueue } from "../../changes/merge-queue.ts";
 import { setDraft } from "../../changes/pulls.ts";
 import { react } from "../../changes/reactions.ts";
-import { presentLines } from "../../git/diff.ts";
-import { entryOf, findRepo, isPull, pullsOf } from "../../state/state.ts";
-import type { Caller, Issue, Post, Pull, Repo, ReviewComment, Site, User } from "../../state/state.ts";
-import { queueRuleOf, reviewDecision } from "../../rules/protection.ts";
-import { found, Refusal } from "../../api-error.ts";
-import { bodyOf, scopeOf, type Api } from "../request.ts";
+import { getCurrentLines } from "../../git/diff.ts";
+import { findQueueEntry, findRepo, isPull, listPulls } from "../../state/state.ts";
+import type { Caller, Issue, Post, Pull, Repo, ReviewComment, GitHubState, User } from "../../state/state.ts";
+import { findQueueRule, reviewDecision } from "../../rules/protection.ts";
+import { orThrow, ApiError } from "../../api-error.ts";
+import { parseBody, getScope, type Api } from "../request.ts";
 import { nodeId } from "../../views/accounts.ts";
 import { schema } from "./schema.ts";
 
@@ -25,7 +25,7 @@ type Input<Fields> = { input: Fields & { clientMutationId?: string } };
 
 function connection<T>(items: T[], { first, after }: Slice, node: (item: T) => object) {
   if (!first || first < 0 || first > 100)
-    throw new Refusal(400, "A connection needs a `first` from 1 to 100.");
+    throw new ApiError(400, "A connection needs a `first` from 1 to 100.");
   const start = after ? Number(atob(after)) : 0;
   const slice = items.slice(start, start + first);
   const end = start + slice.length;
@@ -46,7 +46,7 @@ function commentNode({ id, body, anchor, user }: ReviewComment) {
 }
 
 function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
-  const lines = presentLines(repo, pull, root.anchor);
+  const lines = getCurrentLines(repo, pull, root.anchor);
   const comments = pull.reviewComments.filter((each) => each === root || each.replyTo === root.id);
   return {
     id: nodeId("PRRT", root.id),
@@ -60,7 +60,7 @@ function threadNode(repo: Repo, pull: Pull, root: ReviewComment) {
   };
 }
 
-const threadsOf = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
+const listReviewThreads = (pull: Pull) => pull.reviewComments.filter(({ replyTo }) => replyTo === undefined);
 
 const issueNode = ({ id, number, edited }: Issue) => ({
   __typename: "Issue",
@@ -76,19 +76,19 @@ function pullNode(repo: Repo, pull: Pull) {
     __typename: "PullRequest",
     id: nodeId("PR", pull.pullId),
     isDraft: pull.draft,
-    isInMergeQueue: entryOf(repo, pull) !== undefined,
-    isMergeQueueEnabled: queueRuleOf(repo, pull.base.ref) !== undefined,
+    isInMergeQueue: findQueueEntry(repo, pull) !== undefined,
+    isMergeQueueEnabled: findQueueRule(repo, pull.base.ref) !== undefined,
     reviewDecision: reviewDecision(repo, pull),
     reviewThreads: (slice: Slice) =>
-      connection(threadsOf(pull), slice, (root) => threadNode(repo, pull, root)),
+      connection(listReviewThreads(pull), slice, (root) => threadNode(repo, pull, root)),
   };
 }
 
-function resolvers(site: Site, caller: Caller) {
+function resolvers(site: GitHubState, caller: Caller) {
   const repos = site.repos.filter((repo) => canSee(repo, caller));
-  const pulls = repos.flatMap((repo) => pullsOf(repo).map((pull) => ({ repo, pull })));
+  const pulls = repos.flatMap((repo) => listPulls(repo).map((pull) => ({ repo, pull })));
   const withNodeId = <T extends { id: string }>(id: string, nodes: T[]) =>
-    found(
+    orThrow(
       nodes.find((node) => node.id === id),
       `Could not resolve to a node with the global id of '${id}'`,
     );
@@ -123,7 +123,7 @@ function resolvers(site: Site, caller: Caller) {
     dequeuePullRequest({ input }: Input<{ id: string }>) {
       const { repo, pull } = pullWithId(input.id);
       requireWrite(repo, caller, "contents", "write");
-      const entry = found(
+      const entry = orThrow(
         dequeue(repo, caller.user, pull, "MANUAL"),
         `Failed to remove PR #${pull.number}`,
         422,
@@ -134,7 +134,7 @@ function resolvers(site: Site, caller: Caller) {
     repository({ owner, name }: { owner: string; name: string }) {
       const named = findRepo(site, `${owner}/${name}`);
       const missing = `Could not resolve to a Repository with the name '${owner}/${name}'.`;
-      const repo = found(
+      const repo = orThrow(
         repos.find((each) => each === named),
         missing,
       );
@@ -142,22 +142,22 @@ function resolvers(site: Site, caller: Caller) {
         issue({ number }: { number: number }) {
           requireRead(repo, caller, "issues");
           const issue = repo.issues.find((each) => each.number === number && !isPull(each));
-          return issueNode(found(issue, `Could not resolve to an Issue with the number of ${number}.`));
+          return issueNode(orThrow(issue, `Could not resolve to an Issue with the number of ${number}.`));
         },
         issueOrPullRequest({ number }: { number: number }) {
-          const issue = found(
+          const issue = orThrow(
             repo.issues.find((each) => each.number === number),
             `Could not resolve to an issue or pull request with the number of ${number}.`,
           );
-          requireRead(repo, caller, scopeOf(issue));
+          requireRead(repo, caller, getScope(issue));
           return isPull(issue) ? pullNode(repo, issue) : issueNode(issue);
         },
         pullRequest({ number }: { number: number }) {
           requireRead(repo, caller, "pull_requests");
-          const pull = pullsOf(repo).find((each) => each.number === number);
+          const pull = listPulls(repo).find((each) => each.number === number);
           return pullNode(
             repo,
-            found(pull, `Could not resolve to a PullRequest with the number of ${number}.`),
+            orThrow(pull, `Could not resolve to a PullRequest with the number of ${number}.`),
           );
         },
       };
@@ -165,7 +165,7 @@ function resolvers(site: Site, caller: Caller) {
 
     resolveReviewThread({ input }: Input<{ threadId: string }>) {
       const nodes = pulls.flatMap((each) =>
-        threadsOf(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
+        listReviewThreads(each.pull).map((root) => ({ ...each, root, id: nodeId("PRRT", root.id) })),
       );
       const { repo, pull, root } = withNodeId(input.threadId, nodes);
       asAuthorOrWriter(repo, pull);
@@ -201,7 +201,7 @@ const thumbs: Record<string, string> = { THUMBS_UP: "+1", THUMBS_DOWN: "-1" };
 function reactables(repo: Repo) {
   return repo.issues.flatMap((issue) => {
     const nodes = (kind: string, posts: Post[]) =>
-      posts.map((post) => ({ id: nodeId(kind, post.id), repo, post, scope: scopeOf(issue) }));
+      posts.map((post) => ({ id: nodeId(kind, post.id), repo, post, scope: getScope(issue) }));
     const inReviews =
       "pullId" in issue ? [...nodes("PRR", issue.reviews), ...nodes("PRRC", issue.reviewComments)] : [];
     return [...nodes("I", [issue]), ...nodes("IC", issue.comments), ...inReviews];
@@ -212,7 +212,7 @@ const errorTypes: Record<number, string> = { 403: "FORBIDDEN", 404: "NOT_FOUND",
 
 function errorView(error: GraphQLError) {
   const cause = error.originalError;
-  if (!(cause instanceof Refusal)) return error.toJSON();
+  if (!(cause instanceof ApiError)) return error.toJSON();
   return {
     ...error.toJSON(),
     type: errorTypes[cause.status],
@@ -228,8 +228,8 @@ const operation = z.object({
 
 // A failed operation is still a 200.
 export const graphql = new Hono<Api>().post("/graphql", async (c) => {
-  const rootValue = resolvers(c.env.site, signedIn(c.env.caller));
-  const { query: source, variables: variableValues, operationName } = bodyOf(c, operation);
+  const rootValue = resolvers(c.env.site, requireSignedIn(c.env.caller));
+  const { query: source, variables: variableValues, operationName } = parseBody(c, operation);
   const { data, errors } = await execute({ schema, source, rootValue, variableValues, operationName });
   return c.json({ data, errors: errors?.map(errorView) });
 });

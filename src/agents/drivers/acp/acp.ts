@@ -1,14 +1,14 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { DriverRun, Driver, DriverTurn } from "../../contract.ts";
-import { launchOf } from "../launch.ts";
+import { buildLaunch } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
-import { restoreRecords, saveRecords } from "./session-files.ts";
+import { restoreSessionFiles, saveSessionFiles } from "./session-files.ts";
 import { runAgent } from "./run.ts";
-import { steerable } from "../steering.ts";
+import { startSteerableRun } from "../steering.ts";
 
 const DIALECT: Dialect = {
   title: "The agent",
-  signIn:
+  signInAdvice:
     "In its entry in server.yml, set `api` if it uses a provider's usual key, or list the variables of its own key under `secrets`.",
 };
 
@@ -30,15 +30,15 @@ export const acp: Driver = {
 
 /** Starts an agent whose settings Coppice does not know, and whose records are in its home. */
 export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): DriverRun {
-  return steerable(turn, async (unsaid) => {
+  return startSteerableRun(turn, async (unsaid) => {
     const began = Date.now();
-    const launch = launchOf(config, turn);
+    const launch = buildLaunch(config, turn);
     const env = { ...launch.env, ...turn.access?.env };
-    if (turn.conversation && turn.sandbox.confined) await restoreRecords(turn);
+    if (turn.conversation && turn.sandbox.confined) await restoreSessionFiles(turn);
     const outcome = await runAgent({ ...launch, env }, turn, dialect, unsaid);
     // Without its records the next run gets a hand-off, which is no reason to fail this one.
     if (outcome.conversation && turn.sandbox.confined) {
-      await saveRecords(turn, outcome.conversation.id, began).catch(() => false);
+      await saveSessionFiles(turn, outcome.conversation.id, began).catch(() => false);
     }
     return outcome;
   });

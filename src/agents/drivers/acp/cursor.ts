@@ -4,7 +4,7 @@ import type { Dialect } from "./dialect.ts";
 
 const DIALECT: Dialect = {
   title: "Cursor",
-  signIn:
+  signInAdvice:
     "Set `CURSOR_API_KEY` in the worker's environment to a key from Cursor's dashboard, and restart it.",
   // Cursor waits for an answer to each of these.
   extend(client) {

@@ -1,10 +1,17 @@
 import type { AgentEvent, DriverTurn } from "../../contract.ts";
-import { detailOf, hasEnded, nameOf, outputOf, type ToolCall, type Update } from "./updates.ts";
+import {
+  getToolDetail,
+  hasEnded,
+  getToolName,
+  getToolOutput,
+  type ToolCall,
+  type Update,
+} from "./updates.ts";
 
 type Child = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
 
 /** Turns an agent's updates into events. `child` is undefined for the agent itself. */
-export class Narrator {
+export class EventMapper {
   /** The agent's last message. */
   summary = "";
   /** The agent's running total for the conversation, in dollars. */
@@ -25,7 +32,7 @@ export class Narrator {
     this.#tellConversation();
   }
 
-  hear(update: Update, child?: string): void {
+  onUpdate(update: Update, child?: string): void {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         return this.#addText(update.content.text ?? "", update.messageId, child);
@@ -46,12 +53,12 @@ export class Narrator {
         const { sessionId: id, title, state } = update;
         const ended = (state?.stopReason ?? "end_turn") === "end_turn" ? "done" : "failed";
         const status = state?.state === "idle" ? ended : "running";
-        if (state || !this.#children.has(id)) this.child({ id, status, name: title ?? undefined });
+        if (state || !this.#children.has(id)) this.updateChild({ id, status, name: title ?? undefined });
       }
     }
   }
 
-  child(child: Child): void {
+  updateChild(child: Child): void {
     if (this.#children.get(child.id) === child.status) return;
     this.#children.set(child.id, child.status);
     this.endMessage(child.id);
@@ -63,7 +70,7 @@ export class Narrator {
   }
 
   /** The call with all that earlier updates said of it. */
-  known(update: ToolCall): ToolCall {
+  mergeCall(update: ToolCall): ToolCall {
     const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     const before = this.#calls.get(update.toolCallId)?.call;
     return { ...before, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
@@ -74,13 +81,14 @@ export class Narrator {
     this.#messages.delete(child);
     if (!text) return;
     if (child === undefined) this.summary = text;
-    this.#turn.onEvent({ type: "text", text, ...mark(child) });
+    this.#turn.onEvent({ type: "text", text, ...childField(child) });
   }
 
   /** A sub-agent does not outlive the process. */
   end(): void {
     this.endMessage();
-    for (const [id, status] of this.#children) if (status === "running") this.child({ id, status: "failed" });
+    for (const [id, status] of this.#children)
+      if (status === "running") this.updateChild({ id, status: "failed" });
   }
 
   #addText(text: string, id: string | null | undefined, child?: string): void {
@@ -91,22 +99,27 @@ export class Narrator {
 
   /** A call is shown once it is no longer pending, since until then its input may still be arriving. */
   #followCall(update: ToolCall, child?: string): void {
-    const call = this.known(update);
+    const call = this.mergeCall(update);
     const before = this.#calls.get(call.toolCallId);
     if (!before) this.endMessage(child);
     const shown = before?.shown || (call.status ?? "pending") !== "pending";
     const ended = hasEnded(call);
-    const { sandbox, place, onEvent } = this.#turn;
+    const { sandbox, mounts: place, onEvent } = this.#turn;
     if (shown && !before?.shown) {
-      const detail = detailOf(
+      const detail = getToolDetail(
         ended && before ? { ...call, ...before.call } : call,
-        sandbox.pathOf(place.cwd),
+        sandbox.pathInside(place.cwd),
       );
-      onEvent({ type: "tool", name: nameOf(call), detail, ...mark(child) });
+      onEvent({ type: "tool", name: getToolName(call), detail, ...childField(child) });
     }
     if (!ended) return void this.#calls.set(call.toolCallId, { call, shown });
     this.#calls.delete(call.toolCallId);
-    onEvent({ type: "tool-result", text: outputOf(call), failed: call.status === "failed", ...mark(child) });
+    onEvent({
+      type: "tool-result",
+      text: getToolOutput(call),
+      failed: call.status === "failed",
+      ...childField(child),
+    });
   }
 
   /** Where the total has fallen, the agent began again at nothing. */
@@ -124,4 +137,4 @@ export class Narrator {
   }
 }
 
-const mark = (child?: string) => (child === undefined ? {} : { child });
+const childField = (child?: string) => (child === undefined ? {} : { child });

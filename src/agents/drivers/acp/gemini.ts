@@ -4,23 +4,23 @@ import { join } from "node:path";
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome } from "../../contract.ts";
-import { conversationMount, launchOf } from "../launch.ts";
+import { getConversationMount, buildLaunch } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
-import { inConversation } from "./session-files.ts";
-import { LOST, runAgent } from "./run.ts";
+import { runScript } from "./session-files.ts";
+import { CONVERSATION_LOST, runAgent } from "./run.ts";
 import { withSettingsFolder } from "../settings-folder.ts";
-import { steerable, type Unsaid } from "../steering.ts";
+import { startSteerableRun, type MessageQueue } from "../steering.ts";
 
 const PROJECT = ".gemini/tmp/worktree";
 
-const BEGIN = `printf '%s\\n' "$HEADER" >"$FOLDER/$FILE"`;
+const CREATE_SESSION = `printf '%s\\n' "$HEADER" >"$FOLDER/$FILE"`;
 /** Gemini CLI has no method that forks, and a session is one file. */
-const COPY = `sed "s/$SOURCE/$SESSION/g" "$FOLDER/$SOURCE_FILE" >"$FOLDER/$FILE"`;
+const COPY_SESSION = `sed "s/$SOURCE/$SESSION/g" "$FOLDER/$SOURCE_FILE" >"$FOLDER/$FILE"`;
 
 const DIALECT: Dialect = {
   title: "Gemini CLI",
-  signIn: "Set `GEMINI_API_KEY` in the worker's environment, and restart it.",
-  keepsToCwd: true,
+  signInAdvice: "Set `GEMINI_API_KEY` in the worker's environment, and restart it.",
+  resumesInGivenCwd: true,
   forgetsWhenCancelled: true,
   model: false,
 };
@@ -40,7 +40,9 @@ export const gemini: Driver = {
     children: false,
   },
   // Steering would cancel the prompt, and so make it forget what it has done in this run.
-  start: (config, turn) => ({ outcome: steerable(turn, (unsaid) => run(config, turn, unsaid)).outcome }),
+  start: (config, turn) => ({
+    outcome: startSteerableRun(turn, (unsaid) => run(config, turn, unsaid)).outcome,
+  }),
 };
 
 /**
@@ -48,62 +50,62 @@ export const gemini: Driver = {
  * hooks. `--skip-trust` takes effect just after the settings are read, which gives the one without the other.
  * But `session/new` may read them again, so even a new session is written first, and then loaded.
  */
-async function run(config: HarnessConfig, turn: DriverTurn, unsaid: Unsaid): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn, unsaid: MessageQueue): Promise<Outcome> {
   const session = await prepareSession(turn);
-  if (session === undefined) return LOST;
-  const cwd = turn.sandbox.pathOf(turn.place.cwd);
+  if (session === undefined) return CONVERSATION_LOST;
+  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
   const files = {
-    ".gemini/settings.json": JSON.stringify(settingsOf(turn)),
-    ".gemini/policies/coppice.toml": policyOf(turn),
+    ".gemini/settings.json": JSON.stringify(buildSettings(turn)),
+    ".gemini/policies/coppice.toml": buildPolicy(turn),
     ".gemini/projects.json": JSON.stringify({ projects: { [cwd]: "worktree" } }),
     [`${PROJECT}/.project_root`]: cwd,
   };
   return withSettingsFolder(files, async (home) => {
-    await symlink(turn.sandbox.pathOf(conversationMount(turn)), join(home.source, PROJECT, "chats"));
-    return runAgent(launch(config, turn, home), turn, { ...DIALECT, session }, unsaid);
+    await symlink(turn.sandbox.pathInside(getConversationMount(turn)), join(home.source, PROJECT, "chats"));
+    return runAgent(buildGeminiLaunch(config, turn, home), turn, { ...DIALECT, sessionId: session }, unsaid);
   });
 }
 
-const fileOf = (session: string) => `session-coppice-${session.slice(0, 8)}.jsonl`;
+const getSessionFile = (session: string) => `session-coppice-${session.slice(0, 8)}.jsonl`;
 
 async function prepareSession(turn: DriverTurn): Promise<string | undefined> {
   const source = turn.conversation?.id;
   if (source !== undefined && !/^[\da-f-]{36}$/.test(source)) return undefined;
   if (source !== undefined && !turn.fork) return source;
   const sessionId = randomUUID();
-  const names = { SESSION: sessionId, FILE: fileOf(sessionId) };
+  const names = { SESSION: sessionId, FILE: getSessionFile(sessionId) };
   if (source !== undefined) {
-    const copied = await inConversation(turn, COPY, {
+    const copied = await runScript(turn, COPY_SESSION, {
       ...names,
       SOURCE: source,
-      SOURCE_FILE: fileOf(source),
+      SOURCE_FILE: getSessionFile(source),
     });
     return copied ? sessionId : undefined;
   }
-  const projectHash = createHash("sha256").update(turn.sandbox.pathOf(turn.place.cwd)).digest("hex");
+  const projectHash = createHash("sha256").update(turn.sandbox.pathInside(turn.mounts.cwd)).digest("hex");
   const now = new Date().toISOString();
   const header = { sessionId, projectHash, startTime: now, lastUpdated: now, kind: "main" };
-  if (await inConversation(turn, BEGIN, { ...names, HEADER: JSON.stringify(header) })) return sessionId;
+  if (await runScript(turn, CREATE_SESSION, { ...names, HEADER: JSON.stringify(header) })) return sessionId;
   throw new Error("The conversation's folder could not be written.");
 }
 
-function launch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
-  const usual = launchOf(config, turn);
+function buildGeminiLaunch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
+  const usual = buildLaunch(config, turn);
   return {
     ...usual,
     command: [...usual.command, "--skip-trust", ...(turn.model ? [`--model=${turn.model}`] : [])],
-    place: { ...usual.place, mounts: [...usual.place.mounts, conversationMount(turn), home] },
+    mounts: { ...usual.mounts, extra: [...usual.mounts.extra, getConversationMount(turn), home] },
     env: {
       ...usual.env,
       ...turn.access?.env,
-      GEMINI_CLI_HOME: turn.sandbox.pathOf(home),
+      GEMINI_CLI_HOME: turn.sandbox.pathInside(home),
       // It would start twice, and the second process would trust the repository's settings from its first moment.
       GEMINI_CLI_NO_RELAUNCH: "true",
     },
   };
 }
 
-function settingsOf({ access }: DriverTurn) {
+function buildSettings({ access }: DriverTurn) {
   return {
     general: { enableAutoUpdate: false, sessionRetention: { enabled: false }, plan: { enabled: false } },
     privacy: { usageStatisticsEnabled: false },
@@ -116,7 +118,7 @@ function settingsOf({ access }: DriverTurn) {
 }
 
 /** Its file tools refuse paths outside the worktree. */
-function policyOf({ permit }: DriverTurn): string {
+function buildPolicy({ askPermission: permit }: DriverTurn): string {
   const rule = (decision: string, priority: number, ...match: string[]) =>
     ["[[rule]]", ...match, `decision = "${decision}"`, `priority = ${priority}`, ""].join("\n");
   const rules = permit

@@ -8,14 +8,14 @@ import { z } from "zod";
 import type { DriverTurn, Result } from "../../contract.ts";
 import type { Dialect } from "./dialect.ts";
 
-const PROTOCOL = 1;
+const PROTOCOL_VERSION = 1;
 const AUTH_REQUIRED = -32000;
 
 export const errorSchema = z.object({ code: z.number(), message: z.string(), data: z.unknown().optional() });
 
-export const wantsSignIn = (error: unknown) => errorSchema.safeParse(error).data?.code === AUTH_REQUIRED;
+export const isAuthError = (error: unknown) => errorSchema.safeParse(error).data?.code === AUTH_REQUIRED;
 
-interface Session {
+interface OpenedSession {
   sessionId: string;
   configOptions?: SessionConfigOption[] | null;
 }
@@ -30,32 +30,32 @@ export async function openSession(
 ): Promise<string | Result> {
   // No `fs` and no `terminal`: those would act on the host.
   const hello = await agent.request("initialize", {
-    protocolVersion: PROTOCOL,
+    protocolVersion: PROTOCOL_VERSION,
     clientCapabilities: { subagents: {}, session: { notices: {} }, _meta: dialect.capabilities },
   });
-  if (hello.protocolVersion !== PROTOCOL) {
+  if (hello.protocolVersion !== PROTOCOL_VERSION) {
     return failed(
-      `${dialect.title} speaks version ${hello.protocolVersion} of ACP, and Coppice speaks version ${PROTOCOL}. Install a release of it that does too.`,
+      `${dialect.title} speaks version ${hello.protocolVersion} of ACP, and Coppice speaks version ${PROTOCOL_VERSION}. Install a release of it that does too.`,
     );
   }
-  const objection = dialect.objection?.(hello);
+  const objection = dialect.getRefusal?.(hello);
   if (objection) return failed(objection);
 
   const abilities = hello.agentCapabilities ?? {};
-  const cwd = turn.sandbox.pathOf(turn.place.cwd);
-  const where = { cwd, mcpServers: dialect.hasServers ? [] : serversOf(turn, abilities) };
-  const sessionId = dialect.session ?? turn.conversation?.id;
+  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
+  const where = { cwd, mcpServers: dialect.hasMcpInSettings ? [] : buildMcpServers(turn, abilities) };
+  const sessionId = dialect.sessionId ?? turn.conversation?.id;
 
-  const begin = (): Promise<Session> => agent.request("session/new", where);
-  async function goOn(id: string): Promise<Session | undefined> {
+  const begin = (): Promise<OpenedSession> => agent.request("session/new", where);
+  async function goOn(id: string): Promise<OpenedSession | undefined> {
     const request = { ...where, sessionId: id };
     const { fork, resume } = abilities.sessionCapabilities ?? {};
-    if (turn.fork && !dialect.session) return fork ? agent.request("session/fork", request) : undefined;
+    if (turn.fork && !dialect.sessionId) return fork ? agent.request("session/fork", request) : undefined;
     if (!resume && !abilities.loadSession) return undefined;
     return { ...(await agent.request(resume ? "session/resume" : "session/load", request)), sessionId: id };
   }
   function lose(error: unknown): undefined {
-    if (!turn.conversation || wantsSignIn(error) || !errorSchema.safeParse(error).success) throw error;
+    if (!turn.conversation || isAuthError(error) || !errorSchema.safeParse(error).success) throw error;
   }
 
   const session = sessionId === undefined ? await begin() : await goOn(sessionId).catch(lose);
@@ -69,7 +69,7 @@ export async function openSession(
   return session.sessionId;
 }
 
-function serversOf({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: AgentCapabilities): McpServer[] {
+function buildMcpServers({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: AgentCapabilities): McpServer[] {
   const pairs = (values: Record<string, string>) =>
     Object.entries(values).map(([name, value]) => ({ name, value }));
   return Object.entries(mcp).flatMap(([name, server]): McpServer[] => {
@@ -85,7 +85,7 @@ function serversOf({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: AgentCapab
 }
 
 /** Agents from before config options have a method for it, which the protocol has since dropped. */
-async function selectModel(agent: ClientContext, session: Session, model: string): Promise<boolean> {
+async function selectModel(agent: ClientContext, session: OpenedSession, model: string): Promise<boolean> {
   const { sessionId, configOptions } = session;
   const option = configOptions?.find(({ category, id }) => (category ?? id) === "model");
   if (option?.currentValue === model) return true;
@@ -95,7 +95,7 @@ async function selectModel(agent: ClientContext, session: Session, model: string
       : agent.request("session/set_model", { sessionId, modelId: model }));
     return true;
   } catch (error) {
-    if (wantsSignIn(error) || !errorSchema.safeParse(error).success) throw error;
+    if (isAuthError(error) || !errorSchema.safeParse(error).success) throw error;
     return false;
   }
 }

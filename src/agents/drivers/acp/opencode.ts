@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { Driver, DriverTurn, ModelAccess } from "../../contract.ts";
-import { conversationMount, launchOf } from "../launch.ts";
+import { getConversationMount, buildLaunch } from "../launch.ts";
 import type { Dialect } from "./dialect.ts";
-import { apiOf, modelId, PROVIDERS } from "../providers.ts";
+import { getModelApi, getModelId, PROVIDERS } from "../providers.ts";
 import { runAgent } from "./run.ts";
 import { withSettingsFolder } from "../settings-folder.ts";
-import { steerable } from "../steering.ts";
+import { startSteerableRun } from "../steering.ts";
 import { updateSchema } from "./updates.ts";
 
 const INSTALL = "npm install -g @opencode/cli";
@@ -18,7 +18,7 @@ const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agent
  * Its own test for an `external_directory` misses links and `.git`. So its file tools ask each time, and Coppice allows
  * what stays in the worktree.
  */
-const FREE = ["external_directory", "skill", "subagent"];
+const ALLOWED_ACTIONS = ["external_directory", "skill", "subagent"];
 
 export const opencode: Driver = {
   title: "OpenCode",
@@ -26,7 +26,7 @@ export const opencode: Driver = {
   install: INSTALL,
   tested: ["2.2.5"],
   apis: ["anthropic", "openai", "gemini"],
-  apiOf,
+  getModelApi,
   abilities: {
     resume: "native-or-hand-off",
     fork: "native-or-hand-off",
@@ -36,22 +36,22 @@ export const opencode: Driver = {
     children: true,
   },
   start: (config, turn) =>
-    steerable(turn, (unsaid) =>
+    startSteerableRun(turn, (unsaid) =>
       withSettingsFolder({}, (folder) =>
-        runAgent(launch(config, turn, folder), turn, dialectOf(turn), unsaid),
+        runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), unsaid),
       ),
     ),
 };
 
-const modelOf = ({ access, model }: DriverTurn) =>
-  access ? `${PROVIDERS[access.api].name}/${modelId(access.api, model)}` : model;
+const getQualifiedModel = ({ access, model }: DriverTurn) =>
+  access ? `${PROVIDERS[access.api].name}/${getModelId(access.api, model)}` : model;
 
-function launch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch {
-  const usual = launchOf(config, turn);
-  const conversation = conversationMount(turn);
+function buildOpenCodeLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch {
+  const usual = buildLaunch(config, turn);
+  const conversation = getConversationMount(turn);
   return {
     ...usual,
-    place: { ...usual.place, mounts: [...usual.place.mounts, conversation, folder] },
+    mounts: { ...usual.mounts, extra: [...usual.mounts.extra, conversation, folder] },
     env: {
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
@@ -59,19 +59,19 @@ function launch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch 
       ...usual.env,
       // A repository's config could start plugins and MCP servers, and send the requests elsewhere.
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-      OPENCODE_CONFIG_DIR: turn.sandbox.pathOf(folder),
-      OPENCODE_CONFIG_CONTENT: JSON.stringify(settingsOf(turn)),
-      OPENCODE_DB: join(turn.sandbox.pathOf(conversation), "opencode.db"),
+      OPENCODE_CONFIG_DIR: turn.sandbox.pathInside(folder),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(buildSettings(turn)),
+      OPENCODE_DB: join(turn.sandbox.pathInside(conversation), "opencode.db"),
     },
   };
 }
 
-function settingsOf(turn: DriverTurn) {
-  const cwd = turn.sandbox.pathOf(turn.place.cwd);
+function buildSettings(turn: DriverTurn) {
+  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
   const rule = (effect: string) => (action: string) => ({ action, resource: "*", effect });
-  const servers = Object.entries(turn.mcp).map(([name, server]) => [name, serverOf(server)]);
+  const servers = Object.entries(turn.mcp).map(([name, server]) => [name, buildMcpServer(server)]);
   return {
-    model: modelOf(turn),
+    model: getQualifiedModel(turn),
     update: "disable",
     share: "disabled",
     snapshots: false,
@@ -79,20 +79,22 @@ function settingsOf(turn: DriverTurn) {
     skills: SKILLS.map((path) => join(cwd, path)),
     // The last rule that matches decides. `execute` runs scripts, and would not ask first.
     permissions: [
-      ...(turn.permit ? [rule("ask")("*"), ...FREE.map(rule("allow")), rule("deny")("execute")] : []),
+      ...(turn.askPermission
+        ? [rule("ask")("*"), ...ALLOWED_ACTIONS.map(rule("allow")), rule("deny")("execute")]
+        : []),
       rule("deny")("question"),
     ],
     mcp: { servers: Object.fromEntries(servers) },
-    ...(turn.access && providerOf(turn.access, turn.model)),
+    ...(turn.access && buildProvider(turn.access, turn.model)),
   };
 }
 
 /** The model is listed, so that one which is newer than OpenCode's catalogue can be used. */
-function providerOf({ api, url, token }: ModelAccess, model?: string) {
+function buildProvider({ api, url, token }: ModelAccess, model?: string) {
   const { name, path } = PROVIDERS[api];
   const settings = { baseURL: url + path, apiKey: token };
   return {
-    providers: { [name]: { settings, models: { [modelId(api, model)]: {} } } },
+    providers: { [name]: { settings, models: { [getModelId(api, model)]: {} } } },
     policies: [
       { action: "provider.use", resource: "*", effect: "deny" },
       { action: "provider.use", resource: name, effect: "allow" },
@@ -101,7 +103,7 @@ function providerOf({ api, url, token }: ModelAccess, model?: string) {
 }
 
 /** In code mode, which is all that ACP can ask for, a person would be shown a script in place of a call. */
-function serverOf(server: McpServer) {
+function buildMcpServer(server: McpServer) {
   return "url" in server
     ? { type: "remote", url: server.url, headers: server.headers, oauth: false, codemode: false }
     : { type: "local", command: server.command, environment: server.env, codemode: false };
@@ -115,30 +117,35 @@ const childUpdateSchema = z.object({
 });
 
 /** The input of the tool that starts a sub-agent, which has its parent's model unless this names another. */
-const orderSchema = z.object({ description: z.string(), model: z.string().optional() });
+const subAgentInputSchema = z.object({ description: z.string(), model: z.string().optional() });
 
-function dialectOf(turn: DriverTurn): Dialect {
+function buildDialect(turn: DriverTurn): Dialect {
   return {
     title: "OpenCode",
-    signIn: "Check the key of its model's provider in the worker's environment.",
-    keepsToCwd: true,
-    hasServers: true,
-    searches: ["glob", "grep"],
-    model: modelOf(turn),
+    signInAdvice: "Check the key of its model's provider in the worker's environment.",
+    resumesInGivenCwd: true,
+    hasMcpInSettings: true,
+    searchTools: ["glob", "grep"],
+    model: getQualifiedModel(turn),
     capabilities: { "opencode/child-session-updates": true },
     extend(client, narrator) {
       client.onNotification("opencode/session/child_update", childUpdateSchema, ({ params }) => {
         const { childSessionId: id, title: name, status, update } = params;
-        if (update) narrator.hear(update, id);
+        if (update) narrator.onUpdate(update, id);
         if (status === "created" || status === "running") {
           const order = narrator.openCalls
-            .map(({ rawInput }) => orderSchema.safeParse(rawInput).data)
+            .map(({ rawInput }) => subAgentInputSchema.safeParse(rawInput).data)
             .find((input) => input?.description === name);
-          narrator.child({ id, status: "running", name, model: order?.model ?? modelOf(turn) });
-        } else if (status) narrator.child({ id, status: status === "completed" ? "done" : "failed" });
+          narrator.updateChild({
+            id,
+            status: "running",
+            name,
+            model: order?.model ?? getQualifiedModel(turn),
+          });
+        } else if (status) narrator.updateChild({ id, status: status === "completed" ? "done" : "failed" });
       });
     },
-    objection: ({ agentInfo }) => (/^[01]\./.test(agentInfo?.version ?? "") ? TOO_OLD : undefined),
+    getRefusal: ({ agentInfo }) => (/^[01]\./.test(agentInfo?.version ?? "") ? TOO_OLD : undefined),
     diagnose: (log) => (log.includes("not supported by OpenCode V1") ? TOO_OLD : undefined),
   };
 }

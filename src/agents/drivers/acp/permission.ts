@@ -1,14 +1,18 @@
 import type { PermissionOption, RequestPermissionResponse } from "@agentclientprotocol/sdk/unstable";
 import type { DriverTurn } from "../../contract.ts";
-import { inWorktree } from "../in-worktree.ts";
+import { areInWorktree } from "../in-worktree.ts";
 import type { ToolCall } from "./updates.ts";
 
 const FILE_KINDS = new Set(["read", "search", "edit", "delete", "move"]);
 
 /** Whether a call only reads or edits the worktree, or is one of Coppice's own tools. In doubt it is not. */
-export async function isFree(call: ToolCall, turn: DriverTurn, searches: string[] = []): Promise<boolean> {
+export async function needsNoPermission(
+  call: ToolCall,
+  turn: DriverTurn,
+  searches: string[] = [],
+): Promise<boolean> {
   const paths = [...(call.locations ?? []), ...(call.content ?? [])].flatMap(({ path }) => path ?? []);
-  if (FILE_KINDS.has(call.kind ?? "") && paths.length > 0) return inWorktree(turn, paths);
+  if (FILE_KINDS.has(call.kind ?? "") && paths.length > 0) return areInWorktree(turn, paths);
   if (paths.length === 0 && searches.includes(call.name ?? "")) return true;
   // A title may be the agent's own words, so only a name counts.
   const lookalike = Object.keys(turn.mcp).some((name) => /^coppice./.test(name));
@@ -16,7 +20,7 @@ export async function isFree(call: ToolCall, turn: DriverTurn, searches: string[
 }
 
 /** Never a lasting answer: the agent would save it, and not ask again. */
-export function choose(
+export function selectOption(
   options: PermissionOption[],
   kind: "allow_once" | "reject_once" | "none",
 ): RequestPermissionResponse {

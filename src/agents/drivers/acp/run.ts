@@ -2,37 +2,39 @@ import type { StopReason } from "@agentclientprotocol/sdk/unstable";
 import type { Launch } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
-import { cutShort, outcomeOf } from "../outcomes.ts";
+import { explainEarlyExit, buildOutcome } from "../outcomes.ts";
 import type { Dialect } from "./dialect.ts";
-import { Dialogue } from "./session.ts";
-import { Narrator } from "./event-mapper.ts";
-import { dismiss, interruptOn } from "../process.ts";
-import { errorSchema, openSession, wantsSignIn } from "./open-session.ts";
-import type { Unsaid } from "../steering.ts";
-import { wireOf } from "./transport.ts";
+import { Session } from "./session.ts";
+import { EventMapper } from "./event-mapper.ts";
+import { shutDown, interruptOn } from "../process.ts";
+import { errorSchema, openSession, isAuthError } from "./open-session.ts";
+import type { MessageQueue } from "../steering.ts";
+import { openTransport } from "./transport.ts";
 
-export const LOST: Outcome = { result: { kind: "conversation-lost" }, refusedHosts: [] };
+export const CONVERSATION_LOST: Outcome = { result: { kind: "conversation-lost" }, refusedHosts: [] };
 
 /** One run of an agent that speaks ACP on its standard input and output. */
 export async function runAgent(
   launch: Launch,
   turn: DriverTurn,
   dialect: Dialect,
-  unsaid: Unsaid,
+  unsaid: MessageQueue,
 ): Promise<Outcome> {
   // Many agents go on in the folder where the conversation began. Only in bubblewrap is that always this one.
-  if (turn.conversation && !turn.sandbox.confined && !dialect.keepsToCwd) return LOST;
+  if (turn.conversation && !turn.sandbox.confined && !dialect.resumesInGivenCwd) return CONVERSATION_LOST;
   const { client } = await import("@agentclientprotocol/sdk/unstable");
-  const narrator = new Narrator(turn);
-  const dialogue = new Dialogue(turn, unsaid, narrator, dialect);
+  const narrator = new EventMapper(turn);
+  const dialogue = new Session(turn, unsaid, narrator, dialect);
   const app = client({ name: "coppice" })
-    .onNotification("session/update", ({ params }) => dialogue.hear(params))
-    .onRequest("session/request_permission", ({ params, signal }) => dialogue.decide(params, signal));
+    .onNotification("session/update", ({ params }) => dialogue.onUpdate(params))
+    .onRequest("session/request_permission", ({ params, signal }) =>
+      dialogue.onPermissionRequest(params, signal),
+    );
   dialect.extend?.(app, narrator);
 
   const log = new LogTail();
   const running = await turn.sandbox.start(launch);
-  const wire = wireOf(running, log);
+  const wire = openTransport(running, log);
   const connection = app.connect(wire);
   interruptOn(turn.signal, running, () => {
     if (dialect.forgetsWhenCancelled || !dialogue.cancel()) running.stop();
@@ -45,27 +47,27 @@ export async function runAgent(
     if (typeof session === "string") {
       id = session;
       narrator.begin(id);
-      result = resultOf(await dialogue.hold(connection.agent, id), narrator, dialect);
+      result = getResult(await dialogue.run(connection.agent, id), narrator, dialect);
     } else result = session;
   } catch (error) {
-    result = explain(error, dialect, log);
+    result = explainError(error, dialect, log);
   }
   if (turn.signal.aborted && result?.kind !== "done") result = { kind: "stopped" };
   unsaid.close();
 
-  const { ending, refusedHosts } = await dismiss(running);
+  const { ending, refusedHosts } = await shutDown(running);
   await wire.drained;
   connection.close();
   narrator.end();
   if (!result) {
     const reason = dialect.diagnose?.(log.text);
-    result = reason ? { kind: "failed", reason, log: "" } : cutShort(ending, turn.limits, "");
+    result = reason ? { kind: "failed", reason, log: "" } : explainEarlyExit(ending, turn.limits, "");
   }
   if (result.kind === "failed") result = { ...result, log: log.text };
-  return outcomeOf(turn, result, { id, refusedHosts, reportedCost: narrator.cost });
+  return buildOutcome(turn, result, { id, refusedHosts, reportedCost: narrator.cost });
 }
 
-function resultOf(stopReason: StopReason, { summary }: Narrator, { title }: Dialect): Result {
+function getResult(stopReason: StopReason, { summary }: EventMapper, { title }: Dialect): Result {
   if (stopReason === "end_turn") return { kind: "done", summary };
   const reasons = {
     max_tokens: "reached the model's limit of tokens. Split the task, or tell it to go on.",
@@ -79,11 +81,15 @@ function resultOf(stopReason: StopReason, { summary }: Narrator, { title }: Dial
 }
 
 /** Undefined when the agent gave no answer at all: how its process ended then says why. */
-function explain(error: unknown, { title, signIn }: Dialect, log: LogTail): Result | undefined {
+function explainError(
+  error: unknown,
+  { title, signInAdvice: signIn }: Dialect,
+  log: LogTail,
+): Result | undefined {
   const answer = errorSchema.safeParse(error).data;
   if (!answer) return undefined;
   log.add(`${answer.message} ${answer.data === undefined ? "" : JSON.stringify(answer.data)}\n`);
-  const reason = wantsSignIn(error)
+  const reason = isAuthError(error)
     ? `${title} is not signed in. ${signIn}`
     : `${title} ended with an error. Its log says more.`;
   return { kind: "failed", reason, log: "" };

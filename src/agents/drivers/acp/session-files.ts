@@ -1,5 +1,5 @@
 import type { DriverTurn } from "../../contract.ts";
-import { conversationMount } from "../launch.ts";
+import { getConversationMount } from "../launch.ts";
 
 /**
  * An agent keeps its conversations somewhere in its home, among caches and toolchains of any size. Its records are
@@ -36,34 +36,34 @@ tar -x -f "$FOLDER/records.tar"
 `;
 
 /** Larger records are not saved, so that another worker goes on by a hand-off. */
-const MOST_BYTES = 32 * 2 ** 20;
+const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
 /** A shorter value is a setting, and would be found in any file. */
-const SHORTEST_SECRET = 8;
+const MIN_SECRET_LENGTH = 8;
 
 /** Runs a script in the sandbox, where `$FOLDER` is the conversation's folder. True when it succeeded. */
-export async function inConversation(
+export async function runScript(
   turn: DriverTurn,
   script: string,
   env: Record<string, string> = {},
 ): Promise<boolean> {
-  const folder = conversationMount(turn);
+  const folder = getConversationMount(turn);
   const { ending } = await turn.sandbox.run({
     command: ["sh", "-c", script],
-    place: { ...turn.place, mounts: [...turn.place.mounts, folder] },
+    mounts: { ...turn.mounts, extra: [...turn.mounts.extra, folder] },
     limits: { time: 30_000 },
-    env: { ...env, FOLDER: turn.sandbox.pathOf(folder) },
+    env: { ...env, FOLDER: turn.sandbox.pathInside(folder) },
   });
   return ending.kind === "exit" && ending.code === 0;
 }
 
-export const restoreRecords = (turn: DriverTurn) => inConversation(turn, RESTORE);
+export const restoreSessionFiles = (turn: DriverTurn) => runScript(turn, RESTORE);
 
-export function saveRecords(turn: DriverTurn, session: string, began: number): Promise<boolean> {
+export function saveSessionFiles(turn: DriverTurn, session: string, began: number): Promise<boolean> {
   const secrets = Object.values(turn.secrets).flatMap((secret) => secret.split("\n"));
-  return inConversation(turn, SAVE, {
+  return runScript(turn, SAVE, {
     SESSION: session,
     MINUTES: String(Math.ceil((Date.now() - began) / 60_000) + 1),
-    SECRETS: secrets.filter((secret) => secret.length >= SHORTEST_SECRET).join("\n"),
-    MOST: String(MOST_BYTES),
+    SECRETS: secrets.filter((secret) => secret.length >= MIN_SECRET_LENGTH).join("\n"),
+    MOST: String(MAX_ARCHIVE_BYTES),
   });
 }

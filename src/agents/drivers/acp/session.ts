@@ -9,13 +9,13 @@ import type {
 } from "@agentclientprotocol/sdk/unstable";
 import type { DriverTurn, Permission } from "../../contract.ts";
 import type { Dialect } from "./dialect.ts";
-import type { Narrator } from "./event-mapper.ts";
-import { choose, isFree } from "./permission.ts";
-import type { Unsaid } from "../steering.ts";
-import { detailOf, hasEnded, nameOf, toolCallSchema, updateSchema } from "./updates.ts";
+import type { EventMapper } from "./event-mapper.ts";
+import { selectOption, needsNoPermission } from "./permission.ts";
+import type { MessageQueue } from "../steering.ts";
+import { getToolDetail, hasEnded, getToolName, toolCallSchema, updateSchema } from "./updates.ts";
 
 /** One prompt that has not been answered yet. */
-interface Prompt {
+interface OpenPrompt {
   cancel(): void;
   cancelled: AbortController;
   /** Whether the model has begun to reply. An agent that is cancelled sooner may forget the prompt. */
@@ -25,17 +25,17 @@ interface Prompt {
 }
 
 /** The prompts of one run. ACP cannot add to a running prompt, so steering cancels it and sends another. */
-export class Dialogue {
+export class Session {
   readonly #turn: DriverTurn;
-  readonly #unsaid: Unsaid;
-  readonly #narrator: Narrator;
+  readonly #unsaid: MessageQueue;
+  readonly #narrator: EventMapper;
   readonly #dialect: Dialect;
   /** The requests for permission that have no answer yet, each with the id of its call. */
   readonly #asked = new Map<AbortController, string>();
   #session?: string;
-  #prompt?: Prompt;
+  #prompt?: OpenPrompt;
 
-  constructor(turn: DriverTurn, unsaid: Unsaid, narrator: Narrator, dialect: Dialect) {
+  constructor(turn: DriverTurn, unsaid: MessageQueue, narrator: EventMapper, dialect: Dialect) {
     this.#turn = turn;
     this.#unsaid = unsaid;
     this.#narrator = narrator;
@@ -43,12 +43,12 @@ export class Dialogue {
     unsaid.onAdd = () => this.#steer();
   }
 
-  async hold(agent: ClientContext, sessionId: string): Promise<StopReason> {
+  async run(agent: ClientContext, sessionId: string): Promise<StopReason> {
     // Updates that came before a response may be handled just after it.
     await setImmediate();
     this.#session = sessionId;
     let stopReason: StopReason = "cancelled";
-    while (this.#unsaid.waiting && !this.#turn.signal.aborted) {
+    while (this.#unsaid.hasMessages && !this.#turn.signal.aborted) {
       const cancel = () => void agent.notify("session/cancel", { sessionId }).catch(() => {});
       const prompt = { cancel, cancelled: new AbortController(), underway: false, calls: new Set<string>() };
       this.#prompt = prompt;
@@ -70,7 +70,7 @@ export class Dialogue {
       if (prompt.cancelled.signal.aborted) stopReason = "cancelled";
     }
     this.#unsaid.close();
-    return this.#unsaid.waiting ? "cancelled" : stopReason;
+    return this.#unsaid.hasMessages ? "cancelled" : stopReason;
   }
 
   /** False when there is no prompt to cancel. */
@@ -83,10 +83,10 @@ export class Dialogue {
   }
 
   /** What comes before the first prompt is the replay of earlier runs. */
-  hear(notification: SessionNotification): void {
+  onUpdate(notification: SessionNotification): void {
     const update = updateSchema.safeParse(notification.update).data;
     if (!update || this.#session === undefined) return;
-    this.#narrator.hear(
+    this.#narrator.onUpdate(
       update,
       notification.sessionId === this.#session ? undefined : notification.sessionId,
     );
@@ -102,34 +102,34 @@ export class Dialogue {
   }
 
   /** `signal` is aborted when the agent takes its request back. */
-  async decide(
+  async onPermissionRequest(
     { toolCall, options }: RequestPermissionRequest,
     signal: AbortSignal,
   ): Promise<RequestPermissionResponse> {
-    const { permit, sandbox, place } = this.#turn;
+    const { askPermission: permit, sandbox, mounts: place } = this.#turn;
     const prompt = this.#prompt;
-    if (!prompt || prompt.cancelled.signal.aborted || signal.aborted) return choose(options, "none");
-    if (!permit) return choose(options, "allow_once");
+    if (!prompt || prompt.cancelled.signal.aborted || signal.aborted) return selectOption(options, "none");
+    if (!permit) return selectOption(options, "allow_once");
 
-    const call = this.#narrator.known(toolCallSchema.parse(toolCall));
-    const request = { tool: nameOf(call), detail: detailOf(call, sandbox.pathOf(place.cwd)) };
+    const call = this.#narrator.mergeCall(toolCallSchema.parse(toolCall));
+    const request = { tool: getToolName(call), detail: getToolDetail(call, sandbox.pathInside(place.cwd)) };
     const withdrawal = new AbortController();
     const withdrawn = once(withdrawal.signal, "abort").then(() => undefined);
     signal.addEventListener("abort", () => withdrawal.abort());
     const decided = async (): Promise<Permission> =>
-      (await isFree(call, this.#turn, this.#dialect.searches))
+      (await needsNoPermission(call, this.#turn, this.#dialect.searchTools))
         ? { allowed: true }
         : permit(request, withdrawal.signal);
     this.#asked.set(withdrawal, call.toolCallId);
     const permission = await Promise.race([withdrawn, decided()]);
     this.#asked.delete(withdrawal);
-    if (!permission || withdrawal.signal.aborted) return choose(options, "none");
-    if (permission.allowed) return choose(options, "allow_once");
+    if (!permission || withdrawal.signal.aborted) return selectOption(options, "none");
+    if (permission.allowed) return selectOption(options, "allow_once");
 
     // An answer has no room for a reason, and some agents end their turn at a refusal. So the reason is a new prompt.
     this.#unsaid.add(`This was not allowed, and was not done:\n${request.detail}\n\n${permission.reason}`);
     this.cancel();
-    return choose(options, "reject_once");
+    return selectOption(options, "reject_once");
   }
 
   /** The requests about one call, or all. */
@@ -138,6 +138,6 @@ export class Dialogue {
   }
 
   #steer(): void {
-    if (this.#unsaid.waiting && this.#prompt?.underway && this.#prompt.calls.size === 0) this.cancel();
+    if (this.#unsaid.hasMessages && this.#prompt?.underway && this.#prompt.calls.size === 0) this.cancel();
   }
 }

@@ -3,7 +3,7 @@ import type { AnyMessage, Stream } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { Running } from "../../../sandbox/contract.ts";
 import type { LogTail } from "../../../sandbox/log-tail.ts";
-import { eachLine, linesOf, jsonOf } from "../../lines.ts";
+import { forEachLine, readLines, tryParseJson } from "../../lines.ts";
 
 const envelope = z.object({ jsonrpc: z.literal("2.0") });
 
@@ -14,7 +14,7 @@ const isMessage = (value: unknown): value is AnyMessage => envelope.safeParse(va
  * The messages to and from an agent. All else that it prints goes to the log, where the SDK's own stream would drop
  * it: that is often the only word of why it failed. `drained` settles when the log is whole.
  */
-export function wireOf(running: Running, log: LogTail): Stream & { drained: Promise<unknown> } {
+export function openTransport(running: Running, log: LogTail): Stream & { drained: Promise<unknown> } {
   let inbound: ReadableStreamDefaultController<AnyMessage> | undefined;
   const readable = new ReadableStream<AnyMessage>({
     start: (controller) => void (inbound = controller),
@@ -26,8 +26,8 @@ export function wireOf(running: Running, log: LogTail): Stream & { drained: Prom
 
   async function readMessages(): Promise<void> {
     try {
-      for await (const line of linesOf(running.stdout)) {
-        const message = jsonOf(line);
+      for await (const line of readLines(running.stdout)) {
+        const message = tryParseJson(line);
         if (isMessage(message)) inbound?.enqueue(message);
         else log.add(`${line}\n`);
       }
@@ -37,6 +37,6 @@ export function wireOf(running: Running, log: LogTail): Stream & { drained: Prom
       inbound?.close();
     }
   }
-  const errors = eachLine(running.stderr, (line) => log.add(`${line}\n`));
+  const errors = forEachLine(running.stderr, (line) => log.add(`${line}\n`));
   return { readable, writable, drained: Promise.allSettled([readMessages(), errors]) };
 }

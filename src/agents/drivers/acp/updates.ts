@@ -48,7 +48,7 @@ export type Update = z.output<typeof updateSchema>;
 
 export const hasEnded = ({ status }: ToolCall) => status === "completed" || status === "failed";
 
-export const nameOf = (call: ToolCall) => call.name ?? call.kind ?? "tool";
+export const getToolName = (call: ToolCall) => call.name ?? call.kind ?? "tool";
 
 /** A command with nothing beside it that changes what it does, but for the folder. */
 const commandSchema = z.strictObject({
@@ -59,7 +59,7 @@ const commandSchema = z.strictObject({
 });
 
 /** All that the agent has said of what a call would do in `cwd`. */
-export function detailOf(call: ToolCall, cwd: string): string {
+export function getToolDetail(call: ToolCall, cwd: string): string {
   const shell = commandSchema.safeParse(call.rawInput).data;
   if (shell && (shell.cwd ?? cwd) === cwd) return shell.command;
   const input = JSON.stringify(call.rawInput ?? {});
@@ -70,7 +70,7 @@ export function detailOf(call: ToolCall, cwd: string): string {
   return [call.title, ...parts].filter(Boolean).join("\n");
 }
 
-export function outputOf(call: ToolCall): string {
+export function getToolOutput(call: ToolCall): string {
   const text = (call.content ?? []).flatMap((part) => part.content?.text ?? part.path ?? []).join("\n");
   if (text || call.rawOutput === undefined) return text;
   return typeof call.rawOutput === "string" ? call.rawOutput : JSON.stringify(call.rawOutput);

@@ -1,10 +1,10 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Mount } from "../../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../../contract.ts";
-import { couldNotRun, cutShort, outcomeOf, unchanged } from "../outcomes.ts";
+import { buildErrorOutcome, explainEarlyExit, buildOutcome, getUnchangedConversation } from "../outcomes.ts";
 import { withSettingsFolder } from "../settings-folder.ts";
-import { Dialogue, type Heard } from "./session.ts";
-import { claudeLaunch } from "./launch.ts";
+import { Session, type SessionEnd } from "./session.ts";
+import { prepareLaunch } from "./launch.ts";
 
 /** Claude Code, driven by stream-json. */
 export const claude: Driver = {
@@ -23,32 +23,35 @@ export const claude: Driver = {
     children: true,
   },
   start(config, turn) {
-    const dialogue = new Dialogue(turn);
+    const dialogue = new Session(turn);
     const outcome = run(config, turn, dialogue)
-      .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+      .catch((error: unknown) => ({
+        ...buildErrorOutcome(error),
+        conversation: getUnchangedConversation(turn),
+      }))
       .finally(() => dialogue.close());
-    return { outcome, steer: (text) => dialogue.say(text) };
+    return { outcome, steer: (text) => dialogue.steer(text) };
   },
 };
 
-async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): Promise<Outcome> {
   if (turn.signal.aborted)
-    return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
+    return { result: { kind: "stopped" }, conversation: getUnchangedConversation(turn), refusedHosts: [] };
   const converse = async (settings: Mount) => {
-    const running = await turn.sandbox.start(await claudeLaunch(config, turn, settings));
-    const heard = await dialogue.hold(running);
-    return outcomeOf(turn, resultOf(heard, turn), heard);
+    const running = await turn.sandbox.start(await prepareLaunch(config, turn, settings));
+    const heard = await dialogue.run(running);
+    return buildOutcome(turn, getResult(heard, turn), heard);
   };
   return withSettingsFolder({}, converse, "/claude");
 }
 
 /** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */
-function resultOf({ result, ending, id, log }: Heard, turn: DriverTurn): Result {
+function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): Result {
   const evidence = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
   if (turn.conversation && id === undefined && evidence.includes("No conversation found")) {
     return { kind: "conversation-lost" };
   }
-  if (!result) return cutShort(ending, turn.limits, evidence);
+  if (!result) return explainEarlyExit(ending, turn.limits, evidence);
   if (result.subtype === "success" && !result.is_error) return { kind: "done", summary: result.result };
   return { kind: "failed", reason: explainError(result.api_error_status), log: evidence || result.result };
 }

@@ -1,25 +1,25 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { DriverTurn, ModelAccess } from "../../contract.ts";
-import { conversationMount, launchOf } from "../launch.ts";
-import { GRACE } from "./session.ts";
+import { getConversationMount, buildLaunch } from "../launch.ts";
+import { EXIT_TIMEOUT_MS } from "./session.ts";
 import { writeSettings } from "./settings.ts";
 
-const LONGEST_TIMER = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** `settings` is an empty folder that lasts for this run. */
-export async function claudeLaunch(
+export async function prepareLaunch(
   config: HarnessConfig,
   turn: DriverTurn,
   settings: Mount,
 ): Promise<Launch> {
-  const launch = launchOf(config, turn);
+  const launch = buildLaunch(config, turn);
   return {
     ...launch,
-    command: [...config.command, ...argumentsOf(turn), ...(await writeSettings(turn, settings))],
-    place: { ...launch.place, mounts: [...launch.place.mounts, conversationMount(turn), settings] },
+    command: [...config.command, ...buildArguments(turn), ...(await writeSettings(turn, settings))],
+    mounts: { ...launch.mounts, extra: [...launch.mounts.extra, getConversationMount(turn), settings] },
     // The dialogue interrupts at the time limit itself. This one is the backstop.
-    limits: { ...turn.limits, time: Math.min(turn.limits.time + 2 * GRACE, LONGEST_TIMER) },
+    limits: { ...turn.limits, time: Math.min(turn.limits.time + 2 * EXIT_TIMEOUT_MS, MAX_TIMER_MS) },
     env: {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_AUTOUPDATER: "1",
@@ -27,19 +27,19 @@ export async function claudeLaunch(
       // The run ends with its result, which would cut off a sub-agent that was still at work.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
       ...launch.env,
-      ...(turn.access && signIn(turn.access)),
-      CLAUDE_CONFIG_DIR: turn.sandbox.pathOf(settings),
+      ...(turn.access && buildSignInEnv(turn.access)),
+      CLAUDE_CONFIG_DIR: turn.sandbox.pathInside(settings),
     },
   };
 }
 
-const signIn = ({ kind, url, token }: ModelAccess) => ({
+const buildSignInEnv = ({ kind, url, token }: ModelAccess) => ({
   ANTHROPIC_BASE_URL: url,
   ANTHROPIC_API_KEY: kind === "key" ? token : "",
   CLAUDE_CODE_OAUTH_TOKEN: kind === "subscription" ? token : "",
 });
 
-function argumentsOf({ conversation, fork, model, tools }: DriverTurn): string[] {
+function buildArguments({ conversation, fork, model, tools }: DriverTurn): string[] {
   const own = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));
   return [
     ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],

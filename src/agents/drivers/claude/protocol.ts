@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { AgentEvent, Permission, PermissionRequest } from "../../contract.ts";
 
-const LONGEST_DETAIL = 200;
-const LONGEST_TOOL_RESULT = 2000;
+const MAX_DETAIL_LENGTH = 200;
+const MAX_TOOL_RESULT_LENGTH = 2000;
 
 const text = z.object({ type: z.literal("text"), text: z.string() });
 const toolUse = z.object({
@@ -85,7 +85,7 @@ export function parseLine(json: string): ClaudeLine | "other" | "not-json" {
   }
 }
 
-export function eventsOf(said: ClaudeLine): AgentEvent[] {
+export function toEvents(said: ClaudeLine): AgentEvent[] {
   if (said.type === "system" && said.subtype === "api_retry") {
     const cause = said.error_status ? `answered ${said.error_status}` : "did not answer";
     return [{ type: "notice", text: `The model ${cause}. Retry ${said.attempt} of ${said.max_retries}.` }];
@@ -97,24 +97,24 @@ export function eventsOf(said: ClaudeLine): AgentEvent[] {
       case "text":
         return said.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
       case "tool_use":
-        return [{ type: "tool", name: block.name, detail: detailOf(block.input), ...from }];
+        return [{ type: "tool", name: block.name, detail: getToolDetail(block.input), ...from }];
       case "tool_result":
-        return [{ type: "tool-result", text: resultText(block.content), failed: block.is_error, ...from }];
+        return [{ type: "tool-result", text: getResultText(block.content), failed: block.is_error, ...from }];
       default:
         return [];
     }
   });
 }
 
-function detailOf(input: Record<string, unknown>): string {
+function getToolDetail(input: Record<string, unknown>): string {
   const main = input.command ?? input.file_path ?? input.pattern ?? input.url ?? input.description;
-  return (typeof main === "string" ? main : JSON.stringify(input)).slice(0, LONGEST_DETAIL);
+  return (typeof main === "string" ? main : JSON.stringify(input)).slice(0, MAX_DETAIL_LENGTH);
 }
 
-function resultText(content: z.output<typeof toolResult>["content"]): string {
+function getResultText(content: z.output<typeof toolResult>["content"]): string {
   const whole =
     typeof content === "string" ? content : content.flatMap((part) => part?.text ?? []).join("\n");
-  return whole.slice(0, LONGEST_TOOL_RESULT);
+  return whole.slice(0, MAX_TOOL_RESULT_LENGTH);
 }
 
 export function userLine(words: string, uuid: string): string {
@@ -127,7 +127,7 @@ export function interruptLine(): string {
   return `${JSON.stringify({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } })}\n`;
 }
 
-export function permissionRequestOf({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {
+export function toPermissionRequest({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {
   const { command } = input;
   return {
     tool: tool_name,

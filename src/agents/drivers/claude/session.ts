@@ -2,25 +2,25 @@ import { randomUUID } from "node:crypto";
 import type { Ended, Ending, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { DriverTurn } from "../../contract.ts";
-import { eachLine } from "../../lines.ts";
-import { Children } from "./sub-agents.ts";
+import { forEachLine } from "../../lines.ts";
+import { SubAgents } from "./sub-agents.ts";
 import {
   type ClaudeLine,
   type ClaudeResult,
-  eventsOf,
+  toEvents,
   interruptLine,
   parseLine,
   permissionLine,
-  permissionRequestOf,
+  toPermissionRequest,
   type ClaudeRequest,
   userLine,
 } from "./protocol.ts";
 
 /** How long Claude Code gets to save the conversation and exit, after its result or an interrupt. */
-export const GRACE = 3000;
+export const EXIT_TIMEOUT_MS = 3000;
 
 /** What Claude Code said in one run. */
-export interface Heard extends Ended {
+export interface SessionEnd extends Ended {
   id: string | undefined;
   /** Absent when the last turn was left unfinished. */
   result: ClaudeResult | undefined;
@@ -28,10 +28,10 @@ export interface Heard extends Ended {
 }
 
 /** Both sides of one run's stream-json. Messages that come before the process does are kept for it. */
-export class Dialogue {
+export class Session {
   readonly #turn: DriverTurn;
   readonly #log = new LogTail();
-  readonly #children = new Children();
+  readonly #children = new SubAgents();
   /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
   readonly #unread = new Map<string, string>();
   /** Its requests for permission that have no answer yet. */
@@ -40,17 +40,17 @@ export class Dialogue {
   #open = true;
   #interruption: Ending | undefined;
   #killer: NodeJS.Timeout | undefined;
-  #heard: Omit<Heard, keyof Ended | "log"> = {
+  #heard: Omit<SessionEnd, keyof Ended | "log"> = {
     id: undefined,
     result: undefined,
   };
 
   constructor(turn: DriverTurn) {
     this.#turn = turn;
-    this.say(turn.message);
+    this.steer(turn.message);
   }
 
-  say(text: string): boolean {
+  steer(text: string): boolean {
     if (!this.#open || this.#turn.signal.aborted) return false;
     const uuid = randomUUID();
     this.#unread.set(uuid, text);
@@ -64,7 +64,7 @@ export class Dialogue {
     for (const withdrawal of this.#asked.values()) withdrawal.abort();
   }
 
-  async hold(running: Running): Promise<Heard> {
+  async run(running: Running): Promise<SessionEnd> {
     const { signal, limits } = this.#turn;
     this.#running = running;
     for (const [uuid, text] of this.#unread) running.stdin.write(userLine(text, uuid));
@@ -75,8 +75,8 @@ export class Dialogue {
     if (signal.aborted) stop();
     try {
       await Promise.all([
-        eachLine(running.stdout, (line) => this.#read(line)),
-        eachLine(running.stderr, (line) => this.#log.add(`${line}\n`)),
+        forEachLine(running.stdout, (line) => this.#read(line)),
+        forEachLine(running.stderr, (line) => this.#log.add(`${line}\n`)),
       ]);
       const { ending, refusedHosts } = await running.ended;
       const status = this.#heard.result?.is_error === false ? "done" : "failed";
@@ -102,7 +102,7 @@ export class Dialogue {
 
   #finish(): void {
     this.close();
-    this.#killer ??= setTimeout(() => this.#running?.stop(), GRACE);
+    this.#killer ??= setTimeout(() => this.#running?.stop(), EXIT_TIMEOUT_MS);
   }
 
   #read(line: string): void {
@@ -110,7 +110,7 @@ export class Dialogue {
     if (said === "other") return;
     if (said === "not-json") return this.#log.add(`${line}\n`);
     this.#note(said);
-    for (const event of [...this.#children.eventsOf(said), ...eventsOf(said)]) {
+    for (const event of [...this.#children.track(said), ...toEvents(said)]) {
       if ("text" in event) this.#log.add(`${event.text}\n`);
       this.#turn.onEvent(event);
     }
@@ -120,7 +120,7 @@ export class Dialogue {
     if (!this.#open) return;
     const withdrawal = new AbortController();
     this.#asked.set(request_id, withdrawal);
-    const permission = await this.#turn.permit?.(permissionRequestOf(request), withdrawal.signal);
+    const permission = await this.#turn.askPermission?.(toPermissionRequest(request), withdrawal.signal);
     this.#asked.delete(request_id);
     if (permission && !withdrawal.signal.aborted)
       this.#running?.stdin.write(permissionLine(request_id, request.input, permission));

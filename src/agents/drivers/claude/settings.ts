@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { McpServer } from "../../../config/schema/harnesses.ts";
 import type { Mount } from "../../../sandbox/contract.ts";
 import type { DriverTurn } from "../../contract.ts";
-import { conversationMount } from "../launch.ts";
+import { getConversationMount } from "../launch.ts";
 
 /**
  * Turning off a repository's settings turns off its skills, sub-agents and rules too, so they come in as the user's. A
@@ -17,7 +17,7 @@ const LINK_REPOSITORY = `
   done`;
 
 /** Tools that would wait for a person at a terminal, act after the run's end, or leave the thread's worktree. */
-const UNUSABLE = [
+const DENIED_TOOLS = [
   "AskUserQuestion",
   "EnterPlanMode",
   "ExitPlanMode",
@@ -30,23 +30,23 @@ const UNUSABLE = [
   "EnterWorktree",
   "ExitWorktree",
 ];
-const FAR_REACHING = ["Bash", "WebFetch", "WebSearch"];
-const ON_FILES = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
+const SHELL_AND_WEB_TOOLS = ["Bash", "WebFetch", "WebSearch"];
+const FILE_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
 
 /** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
 export async function writeSettings(turn: DriverTurn, own: Mount): Promise<string[]> {
-  const { sandbox, place, mcp } = turn;
-  const inside = sandbox.pathOf(own);
-  await symlink(sandbox.pathOf(conversationMount(turn)), join(own.source, "projects"));
+  const { sandbox, mounts: place, mcp } = turn;
+  const inside = sandbox.pathInside(own);
+  await symlink(sandbox.pathInside(getConversationMount(turn)), join(own.source, "projects"));
   await sandbox.run({
     command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
-    place: { ...place, mounts: [...place.mounts, own] },
+    mounts: { ...place, extra: [...place.extra, own] },
     limits: { time: 30_000 },
     signal: turn.signal,
   });
   // In a file, since a server's variables and headers may be secret, and any user of the host can read arguments.
   const mcpServers = Object.fromEntries(
-    Object.entries(mcp).map(([name, server]) => [name, serverOf(server)]),
+    Object.entries(mcp).map(([name, server]) => [name, buildMcpServer(server)]),
   );
   await writeFile(join(own.source, "servers.json"), JSON.stringify({ mcpServers }));
 
@@ -54,31 +54,36 @@ export async function writeSettings(turn: DriverTurn, own: Mount): Promise<strin
     // A skill or a sub-agent can bring hooks of its own.
     disableAllHooks: true,
     // Claude Code cannot ask about the commands in a skill's text, and would fail the whole skill.
-    disableSkillShellExecution: turn.permit !== undefined,
-    permissions: { deny: UNUSABLE, ...rulesOf(turn, inside) },
+    disableSkillShellExecution: turn.askPermission !== undefined,
+    permissions: { deny: DENIED_TOOLS, ...buildPermissionRules(turn, inside) },
   };
   return [
     "--setting-sources=user",
     `--settings=${JSON.stringify(settings)}`,
     "--strict-mcp-config",
     `--mcp-config=${join(inside, "servers.json")}`,
-    sandbox.confined && !turn.permit ? "--dangerously-skip-permissions" : "--permission-mode=acceptEdits",
-    ...(turn.permit ? ["--permission-prompt-tool=stdio"] : []),
+    sandbox.confined && !turn.askPermission
+      ? "--dangerously-skip-permissions"
+      : "--permission-mode=acceptEdits",
+    ...(turn.askPermission ? ["--permission-prompt-tool=stdio"] : []),
   ];
 }
 
-function rulesOf({ permit, mcp, sandbox, place }: DriverTurn, inside: string) {
+function buildPermissionRules(
+  { askPermission: permit, mcp, sandbox, mounts: place }: DriverTurn,
+  inside: string,
+) {
   const servers = Object.keys(mcp).map((name) => `mcp__${name}`);
-  if (!permit) return { allow: [...FAR_REACHING, ...ON_FILES, ...servers] };
+  if (!permit) return { allow: [...SHELL_AND_WEB_TOOLS, ...FILE_TOOLS, ...servers] };
   return {
-    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathOf(place.cwd)}/**)`],
+    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathInside(place.cwd)}/**)`],
     // These rules beat a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
-    ask: [...FAR_REACHING, ...servers.filter((server) => server !== "mcp__coppice")],
+    ask: [...SHELL_AND_WEB_TOOLS, ...servers.filter((server) => server !== "mcp__coppice")],
   };
 }
 
 /** Without `alwaysLoad`, the model would have to search for the server's tools. */
-function serverOf(server: McpServer) {
+function buildMcpServer(server: McpServer) {
   if ("url" in server) return { type: "http", url: server.url, headers: server.headers, alwaysLoad: true };
   const [command, ...args] = server.command;
   return { type: "stdio", command, args, env: server.env, alwaysLoad: true };

@@ -2,10 +2,10 @@ import type { AgentEvent } from "../../contract.ts";
 import type { ClaudeLine } from "./protocol.ts";
 
 /** The sub-agents of one run that are still at work, each with its model once that is known. */
-export class Children {
+export class SubAgents {
   readonly #running = new Map<string, string | undefined>();
 
-  eventsOf(said: ClaudeLine): AgentEvent[] {
+  track(said: ClaudeLine): AgentEvent[] {
     if (said.type === "assistant" && said.agent_id) return this.#replied(said.agent_id, said.message.model);
     if (said.type !== "system") return [];
     // A long shell command is a task too.

@@ -1,9 +1,9 @@
 import type { DriverTurn, PermissionRequest } from "../../contract.ts";
-import { inWorktree } from "../in-worktree.ts";
-import { type Change, type Notification, question, type Question } from "./protocol.ts";
-import { filesReadBy, scriptOf } from "./read-only-commands.ts";
+import { areInWorktree } from "../in-worktree.ts";
+import { type Change, type Notification, approvalRequest, type ApprovalRequest } from "./protocol.ts";
+import { getFilesRead, unwrapShell } from "./read-only-commands.ts";
 import type { Call, Rpc } from "./rpc.ts";
-import { worktreeOf } from "./settings.ts";
+import { getWorktreePath } from "./settings.ts";
 
 /** Answers Codex, which in `permissions: ask` mode asks before every command, edit and tool of an MCP server. */
 export class Approvals {
@@ -17,7 +17,7 @@ export class Approvals {
     this.#rpc = rpc;
   }
 
-  note({ method, params }: Notification): void {
+  trackEdits({ method, params }: Notification): void {
     if (!("item" in params) || params.item.type !== "fileChange") return;
     const key = `${params.threadId} ${params.item.id}`;
     if (method === "item/started") this.#edits.set(key, params.item.changes);
@@ -26,28 +26,28 @@ export class Approvals {
 
   /** Codex takes no answer as a refusal. */
   async answer(call: Call, signal: AbortSignal): Promise<object | undefined> {
-    const asked = question.safeParse(call).data;
+    const asked = approvalRequest.safeParse(call).data;
     if (!asked) return undefined;
     const decision = (await this.#allows(asked, signal)) ? "accept" : "decline";
     return asked.method === "mcpServer/elicitation/request" ? { action: decision } : { decision };
   }
 
-  async #allows({ method, params }: Question, signal: AbortSignal): Promise<boolean> {
+  async #allows({ method, params }: ApprovalRequest, signal: AbortSignal): Promise<boolean> {
     const ask = (request: PermissionRequest) => this.#ask(params.threadId, request, signal);
     switch (method) {
       case "item/commandExecution/requestApproval": {
         const { kind, command, cwd } = params;
-        const files = kind === "command" ? filesReadBy(command) : undefined;
-        if (files && (await inWorktree(this.#turn, [".", ...files], cwd))) return true;
-        const where = cwd === worktreeOf(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
-        return ask({ tool: "shell", detail: where + (scriptOf(command) ?? command) });
+        const files = kind === "command" ? getFilesRead(command) : undefined;
+        if (files && (await areInWorktree(this.#turn, [".", ...files], cwd))) return true;
+        const where = cwd === getWorktreePath(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
+        return ask({ tool: "shell", detail: where + (unwrapShell(command) ?? command) });
       }
       case "item/fileChange/requestApproval": {
         const changes = this.#edits.get(`${params.threadId} ${params.itemId}`);
         if (!changes) return false;
         const paths = changes.flatMap(({ path, kind }) => [path, kind.move_path ?? path]);
-        if (await inWorktree(this.#turn, paths)) return true;
-        return ask({ tool: "apply_patch", detail: changes.map(describe).join("\n") });
+        if (await areInWorktree(this.#turn, paths)) return true;
+        return ask({ tool: "apply_patch", detail: changes.map(describeChange).join("\n") });
       }
       case "mcpServer/elicitation/request": {
         const { serverName, message, _meta: meta } = params;
@@ -61,7 +61,7 @@ export class Approvals {
   }
 
   async #ask(threadId: string, request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
-    const permission = (await this.#turn.permit?.(request, signal)) ?? { allowed: true };
+    const permission = (await this.#turn.askPermission?.(request, signal)) ?? { allowed: true };
     if (permission.allowed) return true;
     if (signal.aborted) return false;
     // A refusal has no room for its reason.
@@ -72,6 +72,6 @@ export class Approvals {
   }
 }
 
-function describe({ path, kind, diff }: Change): string {
+function describeChange({ path, kind, diff }: Change): string {
   return `${kind.type} ${path}${kind.move_path ? ` and move it to ${kind.move_path}` : ""}\n${diff}`;
 }

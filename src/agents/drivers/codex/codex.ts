@@ -3,12 +3,12 @@ import { join } from "node:path";
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../../contract.ts";
-import { couldNotRun, cutShort, outcomeOf, unchanged } from "../outcomes.ts";
-import { conversationMount, launchOf } from "../launch.ts";
+import { buildErrorOutcome, explainEarlyExit, buildOutcome, getUnchangedConversation } from "../outcomes.ts";
+import { getConversationMount, buildLaunch } from "../launch.ts";
 import { withSettingsFolder } from "../settings-folder.ts";
-import { Dialogue, type Heard } from "./session.ts";
+import { Session, type SessionEnd } from "./session.ts";
 import type { CodexTurn } from "./protocol.ts";
-import { configOf, worktreeOf } from "./settings.ts";
+import { buildConfig, getWorktreePath } from "./settings.ts";
 
 /** Codex, driven through its app server. */
 export const codex: Driver = {
@@ -27,19 +27,22 @@ export const codex: Driver = {
     children: true,
   },
   start(config, turn) {
-    const dialogue = new Dialogue(turn);
+    const dialogue = new Session(turn);
     const outcome = run(config, turn, dialogue)
-      .catch((error: unknown) => ({ ...couldNotRun(error), conversation: unchanged(turn) }))
+      .catch((error: unknown) => ({
+        ...buildErrorOutcome(error),
+        conversation: getUnchangedConversation(turn),
+      }))
       .finally(() => dialogue.close());
-    return { outcome, steer: (text) => dialogue.say(text) };
+    return { outcome, steer: (text) => dialogue.steer(text) };
   },
 };
 
-async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): Promise<Outcome> {
   if (turn.signal.aborted)
-    return { result: { kind: "stopped" }, conversation: unchanged(turn), refusedHosts: [] };
+    return { result: { kind: "stopped" }, conversation: getUnchangedConversation(turn), refusedHosts: [] };
   return withSettingsFolder(
-    { "config.toml": configOf(turn) },
+    { "config.toml": buildConfig(turn) },
     (home) => converse(config, turn, dialogue, home),
     "/codex",
   );
@@ -48,36 +51,36 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Dialogue):
 async function converse(
   config: HarnessConfig,
   turn: DriverTurn,
-  dialogue: Dialogue,
+  dialogue: Session,
   home: Mount,
 ): Promise<Outcome> {
   // Codex keeps settings, rules and databases beside its conversations. Only `sessions` outlives the run.
-  await symlink(turn.sandbox.pathOf(conversationMount(turn)), join(home.source, "sessions"));
+  await symlink(turn.sandbox.pathInside(getConversationMount(turn)), join(home.source, "sessions"));
   // It ignores the AGENTS.md of a project that is not trusted, but reads its own.
-  await symlink(join(worktreeOf(turn), "AGENTS.md"), join(home.source, "AGENTS.md"));
-  const heard = await dialogue.hold(await turn.sandbox.start(codexLaunch(config, turn, home)));
-  return outcomeOf(turn, resultOf(heard, turn), heard);
+  await symlink(join(getWorktreePath(turn), "AGENTS.md"), join(home.source, "AGENTS.md"));
+  const heard = await dialogue.run(await turn.sandbox.start(buildCodexLaunch(config, turn, home)));
+  return buildOutcome(turn, getResult(heard, turn), heard);
 }
 
-function codexLaunch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
-  const launch = launchOf(config, turn);
+function buildCodexLaunch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
+  const launch = buildLaunch(config, turn);
   return {
     ...launch,
     command: [...config.command, "app-server"],
-    place: { ...launch.place, mounts: [...launch.place.mounts, conversationMount(turn), home] },
-    env: { ...launch.env, CODEX_HOME: turn.sandbox.pathOf(home) },
+    mounts: { ...launch.mounts, extra: [...launch.mounts.extra, getConversationMount(turn), home] },
+    env: { ...launch.env, CODEX_HOME: turn.sandbox.pathInside(home) },
   };
 }
 
-function resultOf({ end, ending, log }: Heard, turn: DriverTurn): Result {
-  if (!end) return cutShort(ending, turn.limits, log);
+function getResult({ end, ending, log }: SessionEnd, turn: DriverTurn): Result {
+  if (!end) return explainEarlyExit(ending, turn.limits, log);
   switch (end.kind) {
     case "stopped":
       return end;
     case "turn":
       return end.turn.status === "completed"
         ? { kind: "done", summary: end.summary }
-        : failure(end.turn, log);
+        : explainFailure(end.turn, log);
     case "refused": {
       // Its errors do not tell a missing file from a damaged one. Any other cause will stop the new start as well.
       if (end.method === "thread/resume" || end.method === "thread/fork")
@@ -88,7 +91,7 @@ function resultOf({ end, ending, log }: Heard, turn: DriverTurn): Result {
   }
 }
 
-function failure({ error }: CodexTurn, log: string): Result {
+function explainFailure({ error }: CodexTurn, log: string): Result {
   const cause = error?.codexErrorInfo;
   if (cause === "usageLimitExceeded") return { kind: "limited" };
   if (cause === "serverOverloaded")

@@ -1,19 +1,19 @@
 import type { AgentEvent } from "../../contract.ts";
 import type { Item, Notification } from "./protocol.ts";
-import { scriptOf } from "./read-only-commands.ts";
+import { unwrapShell } from "./read-only-commands.ts";
 
 type Child = Extract<AgentEvent, { type: "child" }>;
 type Step = Extract<AgentEvent, { type: "text" | "tool" | "tool-result" }>;
 
-const LONGEST_NAME = 80;
+const MAX_NAME_LENGTH = 80;
 
 /** Turns what Codex says into the transcript's events. To Codex, a sub-agent is one more thread. */
-export class Events {
+export class EventMapper {
   readonly #children = new Map<string, Child["status"]>();
   /** A sub-agent of an earlier run is not born again. Its name is heard when it is spoken to. */
   readonly #names = new Map<string, string>();
 
-  of({ method, params }: Notification, ownId: string | undefined): AgentEvent[] {
+  toEvents({ method, params }: Notification, ownId: string | undefined): AgentEvent[] {
     const child = params.threadId === ownId ? undefined : params.threadId;
     const marked = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
     switch (method) {
@@ -22,10 +22,10 @@ export class Events {
       case "turn/completed":
         return child ? [this.#became(child, params.turn.status === "completed" ? "done" : "failed")] : [];
       case "item/started":
-        return marked(beginningOf(params.item));
+        return marked(mapStartedItem(params.item));
       case "item/completed":
         if (params.item.type === "contextCompaction") return notice("Codex compacted the conversation.");
-        return [...this.#born(params.item), ...marked(endOf(params.item))];
+        return [...this.#born(params.item), ...marked(mapCompletedItem(params.item))];
       case "error":
         return params.willRetry ? notice(params.error.additionalDetails ?? params.error.message) : [];
       case "warning":
@@ -36,7 +36,7 @@ export class Events {
   }
 
   /** Sub-agents end with the run, finished or not. */
-  cutOff(): AgentEvent[] {
+  endChildren(): AgentEvent[] {
     return [...this.#children.keys()]
       .filter((id) => this.#isRunning(id))
       .map((id) => this.#became(id, "failed"));
@@ -64,7 +64,7 @@ export class Events {
       return item.kind === "started" ? [named(item.agentThreadId, name, item.model)] : [];
     }
     if (item.type !== "collabAgentToolCall" || item.tool !== "spawnAgent") return [];
-    const task = item.prompt?.split("\n")[0]?.slice(0, LONGEST_NAME);
+    const task = item.prompt?.split("\n")[0]?.slice(0, MAX_NAME_LENGTH);
     return item.receiverThreadIds.map((id) => named(id, task, item.model));
   }
 }
@@ -72,10 +72,10 @@ export class Events {
 const notice = (text: string): AgentEvent[] => [{ type: "notice", text }];
 const tool = (name: string, detail: string): Step[] => [{ type: "tool", name, detail }];
 
-function beginningOf(item: Item): Step[] {
+function mapStartedItem(item: Item): Step[] {
   switch (item.type) {
     case "commandExecution":
-      return tool("shell", scriptOf(item.command) ?? item.command);
+      return tool("shell", unwrapShell(item.command) ?? item.command);
     case "fileChange":
       return tool("apply_patch", item.changes.map(({ path }) => path).join(", "));
     case "mcpToolCall":
@@ -87,7 +87,7 @@ function beginningOf(item: Item): Step[] {
   }
 }
 
-function endOf(item: Item): Step[] {
+function mapCompletedItem(item: Item): Step[] {
   const result = (status: string, text: string): Step[] => [
     { type: "tool-result", text: status === "declined" ? "Denied." : text, failed: status !== "completed" },
   ];

@@ -67,7 +67,7 @@ export const notification = z.discriminatedUnion("method", [
   call("mcpServer/startupStatus/updated", { error: z.string().nullish() }),
 ]);
 
-export const question = z.discriminatedUnion("method", [
+export const approvalRequest = z.discriminatedUnion("method", [
   call("item/commandExecution/requestApproval", {
     kind: z.string().default("command"),
     command: z.string(),
@@ -87,10 +87,10 @@ export const question = z.discriminatedUnion("method", [
   }),
 ]);
 
-export const opened = z.object({ result: z.object({ thread: z.object({ id: z.string() }) }) });
+export const threadResponse = z.object({ result: z.object({ thread: z.object({ id: z.string() }) }) });
 
 export type Change = z.output<typeof change>;
 export type Item = z.output<typeof item>;
 export type CodexTurn = z.output<typeof turn>;
 export type Notification = z.output<typeof notification>;
-export type Question = z.output<typeof question>;
+export type ApprovalRequest = z.output<typeof approvalRequest>;

@@ -1,5 +1,5 @@
 /** The options with which each program only reads the files that it is given, and follows no link below them. */
-const READERS = new Map([
+const READ_ONLY_OPTIONS = new Map([
   ["cat", /^-[nbA]+$/],
   ["nl", /^-ba$/],
   ["head", /^-[nc]?\d*$/],
@@ -14,30 +14,30 @@ const READERS = new Map([
 const SHELL = /^(\/usr)?\/bin\/(ba|da|z)?sh$/;
 
 /** A word is made of plain characters and of quotes in which a shell expands nothing. */
-const PIECE = String.raw`[\w./,:+@%-]|(?<=\S)=|'[^']*'|"(?:[^"\\$\x60]|\\["\\])*"`;
-const TOKEN = new RegExp(String.raw` *(?:(&&|[|;])|((?:${PIECE})+))`, "gy");
+const WORD_PART = String.raw`[\w./,:+@%-]|(?<=\S)=|'[^']*'|"(?:[^"\\$\x60]|\\["\\])*"`;
+const TOKEN = new RegExp(String.raw` *(?:(&&|[|;])|((?:${WORD_PART})+))`, "gy");
 
 /** The words of each command in a list or pipeline. Nothing if the text uses any more of the shell than that. */
-function commandsOf(text: string): string[][] | undefined {
+function parseCommands(text: string): string[][] | undefined {
   const tokens = [...text.matchAll(TOKEN)];
   if (tokens.map(([token]) => token).join("") !== text) return undefined;
   const commands: string[][] = [[]];
   for (const [, , word] of tokens) {
     if (word === undefined) commands.push([]);
-    else commands.at(-1)?.push(unquoted(word));
+    else commands.at(-1)?.push(unquote(word));
   }
   return commands;
 }
 
-function unquoted(word: string): string {
+function unquote(word: string): string {
   return word.replaceAll(/'[^']*'|"(?:[^"\\]|\\.)*"/gs, (quote) =>
     quote.startsWith("'") ? quote.slice(1, -1) : quote.slice(1, -1).replaceAll(/\\(.)/g, "$1"),
   );
 }
 
 /** What the model wrote, if Codex has only wrapped that in the system's shell. */
-export function scriptOf(command: string): string | undefined {
-  const [words = [], ...others] = commandsOf(command) ?? [];
+export function unwrapShell(command: string): string | undefined {
+  const [words = [], ...others] = parseCommands(command) ?? [];
   const [shell = "", option, script, ...rest] = words;
   return SHELL.test(shell) && option === "-c" && others.length + rest.length === 0 ? script : undefined;
 }
@@ -46,18 +46,18 @@ export function scriptOf(command: string): string | undefined {
  * Codex has no tool for reading: it runs `cat`, `rg` or `sed`. For a command that surely does no more, this gives each
  * word that may name a file. What Codex itself says of a command is a guess for display, and no ground to allow it.
  */
-export function filesReadBy(command: string): string[] | undefined {
-  const files = commandsOf(scriptOf(command) ?? "")?.map(operandsOf);
+export function getFilesRead(command: string): string[] | undefined {
+  const files = parseCommands(unwrapShell(command) ?? "")?.map(getOperands);
   return files?.every((each) => each !== undefined) ? files.flat() : undefined;
 }
 
-function operandsOf([program = "", ...words]: string[]): string[] | undefined {
+function getOperands([program = "", ...words]: string[]): string[] | undefined {
   const isOption = (word: string) => word.startsWith("-");
   if (program === "sed") {
     const [option, lines = "", ...files] = words;
     return option === "-n" && /^\d+(,(\d+|\$))?p$/.test(lines) && !files.some(isOption) ? files : undefined;
   }
-  const allowed = READERS.get(program);
+  const allowed = READ_ONLY_OPTIONS.get(program);
   if (!allowed || words.some((word) => isOption(word) && !allowed.test(word))) return undefined;
   // After `--` or an option that takes a value, what looks like an option may be a file.
   return words;

@@ -19,11 +19,11 @@ export interface Call {
 export type Response = { result: unknown } | { error: string };
 
 export interface Listener {
-  notified(call: Call): void;
+  onNotification(call: Call): void;
   /** Gives nothing for a method that it does not know. `signal` is aborted when the server no longer waits. */
-  asked(call: Call, signal: AbortSignal): Promise<object | undefined>;
+  onRequest(call: Call, signal: AbortSignal): Promise<object | undefined>;
   /** A line that is no message. */
-  stray(line: string): void;
+  onOtherLine(line: string): void;
 }
 
 const UNKNOWN_METHOD = -32601;
@@ -55,12 +55,12 @@ export class Rpc {
 
   read(line: string): void {
     const said = parse(line);
-    if (!said) return this.#listener.stray(line);
+    if (!said) return this.#listener.onOtherLine(line);
     const { id, method, params, result, error } = said;
     if (method === "serverRequest/resolved") {
       this.#asked.get(resolved.safeParse(params).data?.requestId)?.abort();
     } else if (method !== undefined) {
-      if (id === undefined) this.#listener.notified({ method, params });
+      if (id === undefined) this.#listener.onNotification({ method, params });
       else void this.#answer(id, { method, params });
     } else if (id !== undefined) {
       this.#waiting.get(id)?.(error ? { error: error.message } : { result });
@@ -71,7 +71,7 @@ export class Rpc {
   async #answer(id: number | string, call: Call): Promise<void> {
     const withdrawal = new AbortController();
     this.#asked.set(id, withdrawal);
-    const result = await this.#listener.asked(call, withdrawal.signal);
+    const result = await this.#listener.onRequest(call, withdrawal.signal);
     this.#asked.delete(id);
     if (withdrawal.signal.aborted) return;
     const error = { code: UNKNOWN_METHOD, message: `Coppice does not answer ${call.method}.` };

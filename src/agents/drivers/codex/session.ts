@@ -2,36 +2,36 @@ import { stripVTControlCharacters } from "node:util";
 import type { Ended, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { AgentEvent, DriverTurn } from "../../contract.ts";
-import { eachLine } from "../../lines.ts";
+import { forEachLine } from "../../lines.ts";
 import { Approvals } from "./approvals.ts";
-import { Events } from "./event-mapper.ts";
-import { type CodexTurn, notification, type Notification, opened } from "./protocol.ts";
+import { EventMapper } from "./event-mapper.ts";
+import { type CodexTurn, notification, type Notification, threadResponse } from "./protocol.ts";
 import { type Response, Rpc } from "./rpc.ts";
-import { threadSettingsOf } from "./settings.ts";
+import { buildThreadSettings } from "./settings.ts";
 import { Steering } from "./steering.ts";
 
 /** How long Codex gets to note an interrupt in the conversation. */
-const GRACE = 2500;
+const INTERRUPT_TIMEOUT_MS = 2500;
 
-export type Ending =
+export type EndReason =
   | { kind: "turn"; turn: CodexTurn; summary: string }
   | { kind: "refused"; method: string; error: string }
   | { kind: "stopped" };
 
 /** What Codex said in one run. */
-export interface Heard extends Ended {
+export interface SessionEnd extends Ended {
   /** Absent until the conversation holds the run's message. Before that, a new one has no file to resume. */
   id: string | undefined;
   /** Absent when the process ended first. */
-  end: Ending | undefined;
+  end: EndReason | undefined;
   log: string;
 }
 
 /** Both sides of one run's talk with the app server. What is said before its turn has started is kept for that. */
-export class Dialogue {
+export class Session {
   readonly #turn: DriverTurn;
   readonly #log = new LogTail();
-  readonly #events = new Events();
+  readonly #events = new EventMapper();
   readonly #steering = new Steering();
   #server: { running: Running; rpc: Rpc } | undefined;
   #threadId: string | undefined;
@@ -40,14 +40,14 @@ export class Dialogue {
   #recorded = false;
   #summary = "";
   #open = true;
-  #end: Ending | undefined;
+  #end: EndReason | undefined;
   #killer: NodeJS.Timeout | undefined;
 
   constructor(turn: DriverTurn) {
     this.#turn = turn;
   }
 
-  say(text: string): boolean {
+  steer(text: string): boolean {
     if (!this.#open || this.#turn.signal.aborted) return false;
     this.#steering.add(text);
     this.#steer();
@@ -58,16 +58,16 @@ export class Dialogue {
     this.#open = false;
   }
 
-  async hold(running: Running): Promise<Heard> {
+  async run(running: Running): Promise<SessionEnd> {
     const { signal } = this.#turn;
     const stray = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
     const rpc: Rpc = new Rpc(running.stdin, {
-      stray,
-      asked: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
-      notified: (call) => {
+      onOtherLine: stray,
+      onRequest: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
+      onNotification: (call) => {
         const said = notification.safeParse(call).data;
         if (!said) return;
-        approvals.note(said);
+        approvals.trackEdits(said);
         this.#hear(said);
       },
     });
@@ -80,10 +80,10 @@ export class Dialogue {
     void this.#begin(rpc);
     try {
       await Promise.all([
-        eachLine(running.stdout, (line) => rpc.read(line)),
-        eachLine(running.stderr, stray),
+        forEachLine(running.stdout, (line) => rpc.read(line)),
+        forEachLine(running.stderr, stray),
       ]);
-      this.#report(this.#events.cutOff());
+      this.#report(this.#events.endChildren());
       const id = this.#recorded ? this.#threadId : undefined;
       return { ...(await running.ended), id, end: this.#end, log: this.#log.text };
     } finally {
@@ -99,13 +99,13 @@ export class Dialogue {
     const { conversation, fork, message } = this.#turn;
     await this.#need("initialize", { clientInfo: { name: "coppice", version: "1" } });
     rpc.notify("initialized");
-    const settings = threadSettingsOf(this.#turn);
+    const settings = buildThreadSettings(this.#turn);
     const method = conversation ? (fork ? "thread/fork" : "thread/resume") : "thread/start";
     const source = conversation && { threadId: conversation.id, excludeTurns: true };
     const response = await this.#need(method, { ...settings, ...source });
-    this.#threadId = opened.safeParse(response).data?.result.thread.id;
+    this.#threadId = threadResponse.safeParse(response).data?.result.thread.id;
     if (this.#threadId === undefined) this.#finish({ kind: "refused", method, error: "It named no thread." });
-    else this.#startTurn([message, ...this.#steering.takeRest()]);
+    else this.#startTurn([message, ...this.#steering.takeUnanswered()]);
   }
 
   /** A request without which the run cannot go on. */
@@ -116,17 +116,17 @@ export class Dialogue {
   }
 
   #startTurn(texts: string[]): void {
-    void this.#need("turn/start", { threadId: this.#threadId, input: [inputOf(texts.join("\n\n"))] });
+    void this.#need("turn/start", { threadId: this.#threadId, input: [textInput(texts.join("\n\n"))] });
   }
 
   #steer(): void {
     if (this.#turnId === undefined) return;
     const turn = { threadId: this.#threadId, expectedTurnId: this.#turnId };
-    for (const { id, text } of this.#steering.toSend()) {
+    for (const { id, text } of this.#steering.takeUnsent()) {
       void this.#server?.rpc.request("turn/steer", {
         ...turn,
         clientUserMessageId: id,
-        input: [inputOf(text)],
+        input: [textInput(text)],
       });
     }
   }
@@ -137,25 +137,25 @@ export class Dialogue {
     this.close();
     this.#end = { kind: "stopped" };
     void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
-    this.#killer = setTimeout(() => this.#server?.running.stop(), GRACE);
+    this.#killer = setTimeout(() => this.#server?.running.stop(), INTERRUPT_TIMEOUT_MS);
   }
 
   /** Codex has saved the conversation by the time that it tells of a turn's end, and would take 2 s more to exit. */
-  #finish(end: Ending): void {
+  #finish(end: EndReason): void {
     this.close();
     this.#end ??= end;
     this.#server?.running.stop();
   }
 
   #hear(said: Notification): void {
-    this.#report(this.#events.of(said, this.#threadId));
+    this.#report(this.#events.toEvents(said, this.#threadId));
     if (said.params.threadId !== this.#threadId) return;
     const { method, params } = said;
     if (method === "turn/started") {
       this.#turnId = params.turn.id;
       this.#steer();
     } else if (method === "item/started") {
-      this.#steering.began(params.item);
+      this.#steering.onItemStarted(params.item);
     } else if (method === "item/completed") {
       const { item } = params;
       // A message with a `delivery` is an aside in the middle of the work.
@@ -167,7 +167,7 @@ export class Dialogue {
       }
     } else if (method === "turn/completed") {
       this.#turnId = undefined;
-      const rest = this.#steering.takeRest();
+      const rest = this.#steering.takeUnanswered();
       if (this.#open && params.turn.status === "completed" && rest.length > 0) this.#startTurn(rest);
       else this.#finish({ kind: "turn", turn: params.turn, summary: this.#summary });
     }
@@ -181,4 +181,4 @@ export class Dialogue {
   }
 }
 
-const inputOf = (text: string) => ({ type: "text", text });
+const textInput = (text: string) => ({ type: "text", text });

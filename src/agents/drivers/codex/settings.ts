@@ -19,15 +19,15 @@ const NETWORK_VARIABLES = [
 ];
 
 /** The text of config.toml for one run. */
-export function configOf(turn: DriverTurn): string {
-  const asks = turn.permit !== undefined;
+export function buildConfig(turn: DriverTurn): string {
+  const asks = turn.askPermission !== undefined;
   const servers = Object.entries(turn.mcp).map(
-    ([name, server]) => [name, serverOf(name, server, turn)] as const,
+    ([name, server]) => [name, buildMcpServer(name, server, turn)] as const,
   );
   const config: Table = {
-    ...(turn.access && providerOf(turn.access)),
+    ...(turn.access && buildProvider(turn.access)),
     // Unless told so, the app server trusts the project, and starts the MCP servers that its files name.
-    projects: { [worktreeOf(turn)]: { trust_level: "untrusted" } },
+    projects: { [getWorktreePath(turn)]: { trust_level: "untrusted" } },
     mcp_servers: Object.fromEntries(servers),
     mcp_optional_startup_grace_ms: MCP_STARTUP_SECONDS * 1000,
     // A login shell would run the home's profile, and the system's would reset PATH.
@@ -59,26 +59,26 @@ export function configOf(turn: DriverTurn): string {
       unified_exec_tty: !asks,
     },
   };
-  return entriesOf(config).join("\n");
+  return toTomlEntries(config).join("\n");
 }
 
 /** What overrides the settings that a saved conversation holds, which an earlier run's agent could have changed. */
-export function threadSettingsOf(turn: DriverTurn) {
+export function buildThreadSettings(turn: DriverTurn) {
   return {
-    cwd: worktreeOf(turn),
+    cwd: getWorktreePath(turn),
     model: turn.model,
     modelProvider: turn.access && PROVIDER,
-    approvalPolicy: turn.permit ? "untrusted" : "never",
+    approvalPolicy: turn.askPermission ? "untrusted" : "never",
     approvalsReviewer: "user",
     // Coppice's sandbox confines it. In Codex's own, `git commit` fails.
     sandbox: "danger-full-access",
   };
 }
 
-export const worktreeOf = ({ sandbox, place }: DriverTurn) => sandbox.pathOf(place.cwd);
+export const getWorktreePath = ({ sandbox, mounts: place }: DriverTurn) => sandbox.pathInside(place.cwd);
 
 /** A subscription looks like a key from here: the proxy signs in, and knows where its requests go. */
-function providerOf({ url, token }: ModelAccess): Table {
+function buildProvider({ url, token }: ModelAccess): Table {
   const provider = {
     name: "Coppice",
     base_url: `${url}/v1`,
@@ -92,7 +92,11 @@ function providerOf({ url, token }: ModelAccess): Table {
   return { model_provider: PROVIDER, model_providers: { [PROVIDER]: provider } };
 }
 
-function serverOf(name: string, server: McpServer, { permit, limits }: DriverTurn): Table {
+function buildMcpServer(
+  name: string,
+  server: McpServer,
+  { askPermission: permit, limits }: DriverTurn,
+): Table {
   const transport =
     "url" in server
       ? { url: server.url, http_headers: server.headers }
@@ -113,13 +117,13 @@ function serverOf(name: string, server: McpServer, { permit, limits }: DriverTur
   };
 }
 
-function entriesOf(table: Table): string[] {
+function toTomlEntries(table: Table): string[] {
   return Object.entries(table).flatMap(([key, value]) =>
-    value === undefined ? [] : `${tomlOf(key)} = ${tomlOf(value)}`,
+    value === undefined ? [] : `${toToml(key)} = ${toToml(value)}`,
   );
 }
 
-function tomlOf(value: Value): string {
-  if (Array.isArray(value)) return `[${value.map(tomlOf).join(", ")}]`;
-  return typeof value === "object" ? `{ ${entriesOf(value).join(", ")} }` : JSON.stringify(value);
+function toToml(value: Value): string {
+  if (Array.isArray(value)) return `[${value.map(toToml).join(", ")}]`;
+  return typeof value === "object" ? `{ ${toTomlEntries(value).join(", ")} }` : JSON.stringify(value);
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Item } from "./protocol.ts";
 
-export interface Said {
+export interface SteeringMessage {
   id: string;
   text: string;
 }
@@ -11,21 +11,21 @@ export interface Said {
  * unanswered, so they are kept until the model has gone on after them.
  */
 export class Steering {
-  #unanswered: (Said & { state: "unsent" | "sent" | "heard" })[] = [];
+  #unanswered: (SteeringMessage & { state: "unsent" | "sent" | "heard" })[] = [];
 
   add(text: string): void {
     this.#unanswered.push({ id: randomUUID(), text, state: "unsent" });
   }
 
   /** What the turn under way has not been sent yet. */
-  toSend(): Said[] {
+  takeUnsent(): SteeringMessage[] {
     const unsent = this.#unanswered.filter(({ state }) => state === "unsent");
     for (const said of unsent) said.state = "sent";
     return unsent;
   }
 
   /** Codex echoes a message as it puts that in the conversation. */
-  began(item: Item): void {
+  onItemStarted(item: Item): void {
     if (item.type === "userMessage") {
       for (const said of this.#unanswered) if (said.id === item.clientId) said.state = "heard";
     } else {
@@ -34,7 +34,7 @@ export class Steering {
   }
 
   /** What needs a turn of its own. */
-  takeRest(): string[] {
+  takeUnanswered(): string[] {
     return this.#unanswered.splice(0).map(({ text }) => text);
   }
 }

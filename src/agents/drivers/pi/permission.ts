@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { DriverTurn, PermissionRequest } from "../../contract.ts";
-import { inWorktree } from "../in-worktree.ts";
+import { areInWorktree } from "../in-worktree.ts";
 
 export const ALLOWED = "allowed";
 
@@ -8,7 +8,7 @@ export const ALLOWED = "allowed";
  * Pi asks no permission by itself. This extension puts each call to Coppice as a question, whose answer is `ALLOWED`
  * or the reason why not.
  */
-export const GATE = `export default (pi) => {
+export const PERMISSION_EXTENSION = `export default (pi) => {
   pi.on("tool_call", async ({ toolName, input }, { ui, signal }) => {
     const answer = await ui.input(JSON.stringify({ toolName, input }), undefined, { signal });
     return answer === "${ALLOWED}" ? undefined : { block: true, reason: answer ?? "Not allowed." };
@@ -22,17 +22,17 @@ type Call = z.output<typeof callSchema>;
 
 const FILE_TOOLS = new Set(["read", "write", "edit", "grep", "find", "ls"]);
 
-export async function isFree({ toolName, input }: Call, turn: DriverTurn): Promise<boolean> {
+export async function needsNoPermission({ toolName, input }: Call, turn: DriverTurn): Promise<boolean> {
   if (toolName.startsWith("mcp__coppice__"))
     return !Object.keys(turn.mcp).some((name) => /^coppice\W?_/.test(name));
   const { path = "." } = input;
   // Pi gives a meaning of its own to paths that begin so, and reads an unusual space as a plain one.
   if (!FILE_TOOLS.has(toolName) || typeof path !== "string" || /^\s*([~@]|file:)|[^\S ]/.test(path))
     return false;
-  return inWorktree(turn, [path]);
+  return areInWorktree(turn, [path]);
 }
 
-export function requestOf({ toolName, input }: Call): PermissionRequest {
+export function toPermissionRequest({ toolName, input }: Call): PermissionRequest {
   const { command } = input;
   const isShell = toolName === "bash" && typeof command === "string";
   return { tool: toolName, detail: isShell ? command : JSON.stringify(input) };

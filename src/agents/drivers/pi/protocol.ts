@@ -12,7 +12,7 @@ const reply = z.object({
 });
 
 /** The lines of Pi's RPC mode that Coppice uses. */
-export const recordSchema = z.discriminatedUnion("type", [
+export const messageSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("response"),
     command: z.string(),
@@ -47,4 +47,4 @@ export const recordSchema = z.discriminatedUnion("type", [
 ]);
 
 export type Reply = z.output<typeof reply>;
-export type PiRecord = z.output<typeof recordSchema>;
+export type PiMessage = z.output<typeof messageSchema>;

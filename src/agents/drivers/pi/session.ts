@@ -1,30 +1,30 @@
 import type { Launch, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
-import { cutShort, outcomeOf } from "../outcomes.ts";
-import { eachLine, linesOf, jsonOf } from "../../lines.ts";
-import { dismiss, interruptOn } from "../process.ts";
-import type { Unsaid } from "../steering.ts";
+import { explainEarlyExit, buildOutcome } from "../outcomes.ts";
+import { forEachLine, readLines, tryParseJson } from "../../lines.ts";
+import { shutDown, interruptOn } from "../process.ts";
+import type { MessageQueue } from "../steering.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
-import { ALLOWED, callSchema, isFree, requestOf } from "./permission.ts";
-import { type PiRecord, recordSchema, type Reply } from "./protocol.ts";
+import { ALLOWED, callSchema, needsNoPermission, toPermissionRequest } from "./permission.ts";
+import { type PiMessage, messageSchema, type Reply } from "./protocol.ts";
 
-type Of<Type> = Extract<PiRecord, { type: Type }>;
+type MessageOfType<Type> = Extract<PiMessage, { type: Type }>;
 
-export async function converse(launch: Launch, turn: DriverTurn, unsaid: Unsaid): Promise<Outcome> {
+export async function runSession(launch: Launch, turn: DriverTurn, unsaid: MessageQueue): Promise<Outcome> {
   const running = await turn.sandbox.start(launch);
   const log = new LogTail();
-  const dialogue = new Dialogue(running, turn, unsaid, log);
+  const dialogue = new Session(running, turn, unsaid, log);
   async function listen(): Promise<void> {
-    for await (const line of linesOf(running.stdout)) {
-      const json = jsonOf(line);
-      const record = recordSchema.safeParse(json).data;
-      if (record) dialogue.hear(record);
+    for await (const line of readLines(running.stdout)) {
+      const json = tryParseJson(line);
+      const record = messageSchema.safeParse(json).data;
+      if (record) dialogue.onMessage(record);
       else if (json === undefined) log.add(`${line}\n`);
     }
   }
   await Promise.allSettled([
-    listen().finally(() => dismiss(running)),
-    eachLine(running.stderr, (line) => log.add(`${line}\n`)),
+    listen().finally(() => shutDown(running)),
+    forEachLine(running.stderr, (line) => log.add(`${line}\n`)),
   ]);
 
   const { ending, refusedHosts } = await running.ended;
@@ -32,26 +32,26 @@ export async function converse(launch: Launch, turn: DriverTurn, unsaid: Unsaid)
   const noSource = turn.fork && id === undefined && log.text.includes("No session found");
   let result: Result = noSource
     ? { kind: "conversation-lost" }
-    : (dialogue.result ?? cutShort(ending, turn.limits, ""));
+    : (dialogue.result ?? explainEarlyExit(ending, turn.limits, ""));
   if (turn.signal.aborted && result.kind !== "done") result = { kind: "stopped" };
-  return outcomeOf(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
+  return buildOutcome(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
     id,
     refusedHosts,
   });
 }
 
-class Dialogue {
+class Session {
   id?: string;
   result?: Result;
   readonly #running: Running;
   readonly #turn: DriverTurn;
-  readonly #unsaid: Unsaid;
+  readonly #unsaid: MessageQueue;
   readonly #log: LogTail;
   /** Prompts that Pi has not yet acknowledged. One that it gets after it has settled starts it again. */
   #inFlight = 0;
   #last?: Reply;
 
-  constructor(running: Running, turn: DriverTurn, unsaid: Unsaid, log: LogTail) {
+  constructor(running: Running, turn: DriverTurn, unsaid: MessageQueue, log: LogTail) {
     this.#running = running;
     this.#turn = turn;
     this.#unsaid = unsaid;
@@ -65,7 +65,7 @@ class Dialogue {
     this.#send({ type: "get_state" });
   }
 
-  hear(record: PiRecord): void {
+  onMessage(record: PiMessage): void {
     const { onEvent } = this.#turn;
     switch (record.type) {
       case "response":
@@ -76,7 +76,7 @@ class Dialogue {
         return;
       }
       case "tool_execution_start": {
-        const { tool, detail } = requestOf({ toolName: record.toolName, input: record.args });
+        const { tool, detail } = toPermissionRequest({ toolName: record.toolName, input: record.args });
         return onEvent({ type: "tool", name: tool, detail });
       }
       case "tool_execution_end":
@@ -88,7 +88,7 @@ class Dialogue {
     }
   }
 
-  #hearResponse({ command, success, error, data }: Of<"response">): void {
+  #hearResponse({ command, success, error, data }: MessageOfType<"response">): void {
     if (!success) {
       this.#log.add(`${error}\n`);
       return this.#end(failed("Pi refused the task. Its log says why."));
@@ -107,19 +107,21 @@ class Dialogue {
 
   /** One at a time, so that they keep their order. */
   #say(): void {
-    if (this.id === undefined || this.#inFlight > 0 || !this.#unsaid.waiting || this.#turn.signal.aborted)
+    if (this.id === undefined || this.#inFlight > 0 || !this.#unsaid.hasMessages || this.#turn.signal.aborted)
       return;
     this.#inFlight += 1;
     this.#send({ type: "prompt", message: this.#unsaid.take(), streamingBehavior: "steer" });
   }
 
-  async #answer({ id, method, title = "", message }: Of<"extension_ui_request">): Promise<void> {
-    const { permit, onEvent, signal } = this.#turn;
+  async #answer({ id, method, title = "", message }: MessageOfType<"extension_ui_request">): Promise<void> {
+    const { askPermission: permit, onEvent, signal } = this.#turn;
     if (method === "notify") return message ? onEvent({ type: "notice", text: message }) : undefined;
-    const call = callSchema.safeParse(jsonOf(title)).data;
+    const call = callSchema.safeParse(tryParseJson(title)).data;
     if (!call || !permit) return this.#send({ type: "extension_ui_response", id, cancelled: true });
     // Pi waits for each answer until it is interrupted.
-    const permission = (await isFree(call, this.#turn)) ? undefined : await permit(requestOf(call), signal);
+    const permission = (await needsNoPermission(call, this.#turn))
+      ? undefined
+      : await permit(toPermissionRequest(call), signal);
     const value = permission?.allowed === false ? `Not allowed. ${permission.reason}` : ALLOWED;
     this.#send({ type: "extension_ui_response", id, value });
   }
@@ -137,7 +139,7 @@ class Dialogue {
   #end(result: Result): void {
     this.result ??= result;
     this.#unsaid.close();
-    void dismiss(this.#running);
+    void shutDown(this.#running);
   }
 
   #send(command: object): void {

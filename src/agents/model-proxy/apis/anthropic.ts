@@ -1,26 +1,26 @@
 import { z } from "zod";
-import { count, fromSeconds, lenient, type ModelApi, type Usage, words } from "./api.ts";
+import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
 
 const tokensSchema = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  cache_read_input_tokens: count,
-  cache_creation_input_tokens: count,
+  input_tokens: lenientCount,
+  output_tokens: lenientCount,
+  cache_read_input_tokens: lenientCount,
+  cache_creation_input_tokens: lenientCount,
 });
 
 const usageSchema = tokensSchema.extend({
   iterations: lenient(z.array(tokensSchema)),
-  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: count })),
-  server_tool_use: lenient(z.object({ web_search_requests: count })),
+  cache_creation: lenient(z.object({ ephemeral_1h_input_tokens: lenientCount })),
+  server_tool_use: lenient(z.object({ web_search_requests: lenientCount })),
 });
 
 const eventSchema = z
   .object({
-    type: words,
+    type: lenientText,
     usage: lenient(usageSchema),
     message: lenient(z.object({ usage: lenient(usageSchema) })),
-    delta: lenient(z.object({ text: words, thinking: words, partial_json: words })),
-    error: lenient(z.object({ type: words, message: words })),
+    delta: lenient(z.object({ text: lenientText, thinking: lenientText, partial_json: lenientText })),
+    error: lenient(z.object({ type: lenientText, message: lenientText })),
   })
   .catch({});
 
@@ -36,7 +36,7 @@ const ERROR_TYPES = new Map([
   [529, "overloaded_error"],
 ]);
 
-function usageOf(usage: z.output<typeof usageSchema>): Partial<Usage> {
+function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
   // A compaction inside a request is billed, and is counted only among its iterations.
   const total = (field: keyof z.output<typeof tokensSchema>) =>
     Math.max(usage[field] ?? 0, usage.iterations?.reduce((sum, one) => sum + (one[field] ?? 0), 0) ?? 0);
@@ -55,33 +55,33 @@ export const anthropic: ModelApi = {
   urlVariable: "ANTHROPIC_BASE_URL",
   keyVariable: "ANTHROPIC_API_KEY",
   prefix: "",
-  paid: /^\/v1\/messages$/,
-  free: /^\/v1\/messages\/count_tokens$/,
-  query: ["beta"],
-  credential: (secret, kind): Record<string, string> =>
+  paidPaths: /^\/v1\/messages$/,
+  freePaths: /^\/v1\/messages\/count_tokens$/,
+  queryParameters: ["beta"],
+  buildAuthHeaders: (secret, kind): Record<string, string> =>
     kind === "key" ? { "x-api-key": secret } : { authorization: `Bearer ${secret}` },
-  modelOf: (_path, body) => body.model,
+  getModel: (_path, body) => body.model,
   prepare: (_path, { speed }) =>
     speed === "fast" ? { refusal: "fast mode costs several times the model's listed price" } : undefined,
 
-  read(event) {
+  parseEvent(event) {
     const { type, usage, message, delta, error } = eventSchema.parse(event);
     if (error) {
       const [status = 500] = [...ERROR_TYPES].find(([, name]) => name === error.type) ?? [];
-      return { error: { status, body: event }, last: true };
+      return { error: { status, body: event }, isLast: true };
     }
     const seen = usage ?? message?.usage;
     return {
-      usage: seen && usageOf(seen),
-      counted: usage?.output_tokens !== undefined,
-      written: (delta?.text ?? delta?.thinking ?? delta?.partial_json)?.length,
-      last: type === "message_stop",
+      usage: seen && toUsage(seen),
+      isOutputCounted: usage?.output_tokens !== undefined,
+      outputLength: (delta?.text ?? delta?.thinking ?? delta?.partial_json)?.length,
+      isLast: type === "message_stop",
     };
   },
 
-  trouble({ status, headers, body }) {
+  classifyError({ status, headers, body }) {
     if (status === 429 && headers["anthropic-ratelimit-unified-status"] === "rejected") {
-      return { kind: "limited", resetsAt: fromSeconds(headers["anthropic-ratelimit-unified-reset"]) };
+      return { kind: "limited", resetsAt: secondsToMs(headers["anthropic-ratelimit-unified-reset"]) };
     }
     // An empty balance and a workspace's spending limit have no type of their own.
     const message = status === 400 ? (eventSchema.parse(body).error?.message ?? "") : "";

@@ -13,15 +13,15 @@ export interface Usage extends Tokens {
 }
 
 /** What one event of a stream, or a whole reply, says. */
-export interface Reading {
+export interface ReplyEvent {
   /** Totals so far, not additions. */
   usage?: Partial<Usage>;
   /** The usage counts all of the output. */
-  counted?: boolean;
+  isOutputCounted?: boolean;
   /** Characters of output, for an estimate if the count never comes. */
-  written?: number;
+  outputLength?: number;
   /** A client may take this event for the end of the reply. */
-  last?: boolean;
+  isLast?: boolean;
   /** An error inside a stream, as the API would have answered it outside of one. */
   error?: { status: number; body: unknown };
 }
@@ -32,7 +32,7 @@ export interface ErrorReply {
   body: unknown;
 }
 
-export type Trouble =
+export type ApiError =
   | { kind: "refused" }
   /** It may be about one model, or one kind of request. */
   | { kind: "forbidden" }
@@ -53,27 +53,27 @@ export interface ModelApi {
   /** The start of each route, if the base URL holds it already. */
   prefix: string;
   /** The paths that take a POST. Nothing else is passed on, so the key manages no files and no account. */
-  paid: RegExp;
-  free: RegExp;
+  paidPaths: RegExp;
+  freePaths: RegExp;
   /** The parameters of the query that are passed on. */
-  query: string[];
-  credential(secret: string, kind: ModelAccess["kind"]): Record<string, string>;
-  modelOf(path: string, body: Body): unknown;
+  queryParameters: string[];
+  buildAuthHeaders(secret: string, kind: ModelAccess["kind"]): Record<string, string>;
+  getModel(path: string, body: Body): unknown;
   /** What it takes to meter a request: fields to set, or the reason why it cannot be done. */
   prepare?(path: string, body: Body): { set: Body } | { refusal: string } | undefined;
-  read(event: unknown): Reading;
+  parseEvent(event: unknown): ReplyEvent;
   /** What the status alone does not say. */
-  trouble(reply: ErrorReply): Trouble | undefined;
+  classifyError(reply: ErrorReply): ApiError | undefined;
   errorBody(status: number, message: string): unknown;
 }
 
 /** A field of a reply. Gateways leave out what they like, and one odd field must not hide the others. */
 export const lenient = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
-export const count = lenient(z.number().min(0));
-export const words = lenient(z.string());
+export const lenientCount = lenient(z.number().min(0));
+export const lenientText = lenient(z.string());
 
 /** Seconds, as providers give times and delays, in milliseconds. */
-export function fromSeconds(value: unknown): number | undefined {
+export function secondsToMs(value: unknown): number | undefined {
   const seconds = typeof value === "string" ? Number(value.replace(/s$/, "")) : value;
   return typeof seconds === "number" && seconds > 0 && seconds < 1e11 ? Math.ceil(seconds * 1000) : undefined;
 }

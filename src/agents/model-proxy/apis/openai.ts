@@ -1,39 +1,44 @@
 import { z } from "zod";
-import { count, fromSeconds, lenient, type ModelApi, type Usage, words } from "./api.ts";
+import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
 
-const details = lenient(z.object({ cached_tokens: count, cache_write_tokens: count }));
+const details = lenient(z.object({ cached_tokens: lenientCount, cache_write_tokens: lenientCount }));
 
 /** Responses and Chat Completions name the same numbers differently. */
 const usageSchema = z.object({
-  input_tokens: count,
+  input_tokens: lenientCount,
   input_tokens_details: details,
-  output_tokens: count,
-  prompt_tokens: count,
+  output_tokens: lenientCount,
+  prompt_tokens: lenientCount,
   prompt_tokens_details: details,
-  completion_tokens: count,
+  completion_tokens: lenientCount,
 });
 
-const errorSchema = z.object({ type: words, code: words, resets_at: count, resets_in_seconds: count });
+const errorSchema = z.object({
+  type: lenientText,
+  code: lenientText,
+  resets_at: lenientCount,
+  resets_in_seconds: lenientCount,
+});
 
 const replySchema = z.object({
   usage: lenient(usageSchema),
-  service_tier: words,
+  service_tier: lenientText,
   error: lenient(errorSchema),
-  output: lenient(z.array(z.object({ type: words }))),
+  output: lenient(z.array(z.object({ type: lenientText }))),
 });
 
 const eventSchema = z
   .object({
     ...replySchema.shape,
-    type: words,
-    code: words,
+    type: lenientText,
+    code: lenientText,
     response: lenient(replySchema),
-    delta: words,
+    delta: lenientText,
     choices: lenient(z.array(z.object({ delta: lenient(z.record(z.string(), z.unknown())) }))),
   })
   .catch({});
 
-const LAST = ["response.completed", "response.incomplete", "response.failed"];
+const FINAL_EVENTS = ["response.completed", "response.incomplete", "response.failed"];
 const STATUSES = new Map([
   ["rate_limit_exceeded", 429],
   ["server_error", 500],
@@ -41,7 +46,7 @@ const STATUSES = new Map([
   ["slow_down", 503],
 ]);
 
-function usageOf({ usage, service_tier: tier, output }: z.output<typeof replySchema>): Partial<Usage> {
+function toUsage({ usage, service_tier: tier, output }: z.output<typeof replySchema>): Partial<Usage> {
   if (!usage) return {};
   const all = usage.input_tokens ?? usage.prompt_tokens;
   const cache = usage.input_tokens_details ?? usage.prompt_tokens_details;
@@ -61,11 +66,11 @@ export const openai: ModelApi = {
   urlVariable: "OPENAI_BASE_URL",
   keyVariable: "OPENAI_API_KEY",
   prefix: "/v1",
-  paid: /^\/v1\/(responses|responses\/compact|chat\/completions)$/,
-  free: /^\/v1\/responses\/input_tokens$/,
-  query: ["api-version"],
-  credential: (secret) => ({ authorization: `Bearer ${secret}` }),
-  modelOf: (_path, body) => body.model,
+  paidPaths: /^\/v1\/(responses|responses\/compact|chat\/completions)$/,
+  freePaths: /^\/v1\/responses\/input_tokens$/,
+  queryParameters: ["api-version"],
+  buildAuthHeaders: (secret) => ({ authorization: `Bearer ${secret}` }),
+  getModel: (_path, body) => body.model,
 
   prepare(path, body) {
     if (body.background) return { refusal: "a `background` response goes on costing after its request ends" };
@@ -74,28 +79,28 @@ export const openai: ModelApi = {
     return silent ? { set: { stream_options: { include_usage: true } } } : undefined;
   },
 
-  read(data) {
+  parseEvent(data) {
     const event = eventSchema.parse(data);
     const reply = event.response ?? event;
     const error = reply.error ?? (event.type === "error" ? { code: event.code } : undefined);
-    const usage = usageOf(reply);
+    const usage = toUsage(reply);
     const pieces = event.choices?.flatMap(({ delta }) => Object.values(delta ?? {})).filter(Boolean) ?? [];
     const text = pieces.map((piece) => (typeof piece === "string" ? piece : JSON.stringify(piece)));
     return {
       usage,
-      counted: usage.output !== undefined,
-      written: (event.delta ?? text.join("")).length,
-      last: LAST.includes(event.type ?? "") || data === "[DONE]",
+      isOutputCounted: usage.output !== undefined,
+      outputLength: (event.delta ?? text.join("")).length,
+      isLast: FINAL_EVENTS.includes(event.type ?? "") || data === "[DONE]",
       error: error && { status: STATUSES.get(error.code ?? "") ?? 400, body: { error } },
     };
   },
 
-  trouble({ body }) {
+  classifyError({ body }) {
     const { type, code, resets_at, resets_in_seconds } = eventSchema.parse(body).error ?? {};
     const is = (...names: string[]) => names.some((name) => name === type || name === code);
     if (is("usage_limit_reached")) {
-      const wait = fromSeconds(resets_in_seconds);
-      return { kind: "limited", resetsAt: fromSeconds(resets_at) ?? (wait && Date.now() + wait) };
+      const wait = secondsToMs(resets_in_seconds);
+      return { kind: "limited", resetsAt: secondsToMs(resets_at) ?? (wait && Date.now() + wait) };
     }
     return is("insufficient_quota", "billing_hard_limit_reached", "usage_not_included")
       ? { kind: "no-credit" }

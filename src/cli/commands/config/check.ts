@@ -3,41 +3,41 @@ import { readdir, readFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { resolveCommands } from "../../../config/schema/commands.ts";
-import { readEnvFile } from "../../../config/env/env-file.ts";
-import { decode } from "../../../config/read/encoding.ts";
-import { readEnvironment } from "../../../config/env/env-config.ts";
+import { parseEnvFile } from "../../../config/env/env-file.ts";
+import { decodeText } from "../../../config/read/encoding.ts";
+import { readEnvConfig } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import type { ConfigKind } from "../../../config/json-schema.ts";
-import { serverFileIn } from "../../../config/read/server-file.ts";
+import { findServerFile } from "../../../config/read/server-file.ts";
 import { parseConfig } from "../../../config/read/parse.ts";
-import { configPathsOf, readRepositoryConfig } from "../../../config/read/repository-file.ts";
+import { getConfigPaths, parseRepositoryConfig } from "../../../config/read/repository-file.ts";
 import { REPOSITORY_CONFIG_PATH } from "../../../config/schema/repository.ts";
 import { serverSchema } from "../../../config/schema/server.ts";
-import { type Checked, checkedInWords } from "./format.ts";
+import { type CheckedFile, formatCheckedFile } from "./format.ts";
 
 export interface CheckFlags {
   as?: ConfigKind;
   json?: boolean;
 }
 
-export async function check(named: string[], flags: CheckFlags): Promise<number> {
-  const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkUsual(flags.as));
+export async function checkConfig(named: string[], flags: CheckFlags): Promise<number> {
+  const files = await (named.length > 0 ? checkNamed(named, flags.as) : checkDefaultFiles(flags.as));
   const ok = files.every(({ problems }) => problems.length === 0);
-  console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(checkedInWords).join("\n\n"));
+  console.log(flags.json ? JSON.stringify({ ok, files }) : files.map(formatCheckedFile).join("\n\n"));
   return ok ? 0 : 1;
 }
 
-async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<Checked[]> {
-  const checked: Checked[] = [];
+async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<CheckedFile[]> {
+  const checked: CheckedFile[] = [];
   for (const file of files) {
     const text = readIfPresent(file);
     if (text === undefined)
       throw new ConfigError([`There is no ${file}. With no file named, the usual ones are checked.`]);
     const folder = dirname(resolve(file));
-    const top = checkoutOf(folder) ?? (basename(folder) === ".github" ? dirname(folder) : folder);
+    const top = findCheckout(folder) ?? (basename(folder) === ".github" ? dirname(folder) : folder);
     checked.push(
-      (as ?? kindOf(file)) === "server"
+      (as ?? inferKind(file)) === "server"
         ? checkServer(() => file)
         : await checkRepository(top, [{ name: file, text }]),
     );
@@ -45,7 +45,7 @@ async function checkNamed(files: string[], as: ConfigKind | undefined): Promise<
   return checked;
 }
 
-function kindOf(file: string): ConfigKind {
+function inferKind(file: string): ConfigKind {
   if (/^server\.ya?ml$/.test(basename(file))) return "server";
   if (/^coppice\.ya?ml$/.test(basename(file))) return "repository";
   throw new ConfigError([
@@ -53,18 +53,18 @@ function kindOf(file: string): ConfigKind {
   ]);
 }
 
-async function checkUsual(only: ConfigKind | undefined): Promise<Checked[]> {
-  const checked: Checked[] = [];
-  const top = only === "server" ? undefined : checkoutOf(process.cwd());
+async function checkDefaultFiles(only: ConfigKind | undefined): Promise<CheckedFile[]> {
+  const checked: CheckedFile[] = [];
+  const top = only === "server" ? undefined : findCheckout(process.cwd());
   if (top) {
-    const files = configPathsOf(basename(top)).flatMap((path) => {
+    const files = getConfigPaths(basename(top)).flatMap((path) => {
       const text = readIfPresent(join(top, path));
       return text === undefined ? [] : { name: relative(".", join(top, path)), text };
     });
     checked.push(await checkRepository(top, files));
   }
   const home = only === "repository" ? undefined : await findHome();
-  if (home) checked.push(checkServer(() => serverFileIn(home), join(home, "server.yml")));
+  if (home) checked.push(checkServer(() => findServerFile(home), join(home, "server.yml")));
   if (top || checked.some(({ exists }) => exists)) return checked;
   const lacks = [
     only !== "server" && "this is no git checkout",
@@ -75,25 +75,25 @@ async function checkUsual(only: ConfigKind | undefined): Promise<Checked[]> {
   ]);
 }
 
-function checkoutOf(folder: string): string | undefined {
+function findCheckout(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
-  return dirname(folder) === folder ? undefined : checkoutOf(dirname(folder));
+  return dirname(folder) === folder ? undefined : findCheckout(dirname(folder));
 }
 
 /** Of `.env`, only what names the home counts: it may be a project's, with a PORT or a key that is meant for something else. */
 async function findHome(): Promise<string> {
-  const { variables } = readEnvFile(await readFile(".env").then(decode, () => ""));
+  const { variables } = parseEnvFile(await readFile(".env").then(decodeText, () => ""));
   const { HOME, XDG_DATA_HOME = variables.XDG_DATA_HOME, COPPICE_HOME } = process.env;
   const chosen = COPPICE_HOME || variables.COPPICE_HOME;
   const absolute = chosen && !chosen.startsWith("~") ? resolve(chosen) : chosen;
-  return readEnvironment(
+  return readEnvConfig(
     { HOME, XDG_DATA_HOME, COPPICE_HOME: absolute },
     fileURLToPath(new URL(".", import.meta.url)),
   ).home;
 }
 
 /** Finding the file can be the mistake, when it is there under both of its names. */
-function checkServer(find: () => string, usual = ""): Checked {
+function checkServer(find: () => string, usual = ""): CheckedFile {
   let file = usual;
   try {
     file = find();
@@ -106,13 +106,13 @@ function checkServer(find: () => string, usual = ""): Checked {
   }
 }
 
-async function checkRepository(top: string, files: { name: string; text: string }[]): Promise<Checked> {
+async function checkRepository(top: string, files: { name: string; text: string }[]): Promise<CheckedFile> {
   const file = files[0]?.name ?? relative(".", join(top, REPOSITORY_CONFIG_PATH));
   const about = { file, kind: "repository", exists: files.length > 0 } as const;
-  const reading = readRepositoryConfig(files);
+  const reading = parseRepositoryConfig(files);
   if ("problems" in reading) return { ...about, problems: reading.problems };
   const { setup, verify, detected } = await resolveCommands(reading.config, {
-    read: (path) => readFile(join(top, path)).then(decode, () => undefined),
+    read: (path) => readFile(join(top, path)).then(decodeText, () => undefined),
     list: (folder) => readdir(join(top, folder)).catch(() => []),
   });
   return { ...about, problems: [], commands: { setup, verify, detected } };

@@ -1,9 +1,9 @@
 import type { Commands } from "../../../config/schema/commands.ts";
 import type { ConfigKind } from "../../../config/json-schema.ts";
-import { counted } from "../../../text/words.ts";
+import { formatCount } from "../../../text/words.ts";
 
 /** What `coppice config check` says of one file. */
-export interface Checked {
+export interface CheckedFile {
   file: string;
   kind: ConfigKind;
   exists: boolean;
@@ -18,10 +18,10 @@ const WITHOUT_COMMAND = {
   undetected: "no tests were detected. Set `verify` to a command, `ci` or `none`.",
 };
 
-export function checkedInWords({ file, kind, exists, problems, commands }: Checked): string {
+export function formatCheckedFile({ file, kind, exists, problems, commands }: CheckedFile): string {
   // Mistakes start their lines, where editors and CI look for `file:line:`.
   if (problems.length > 0)
-    return [`✗ ${file} has ${counted(problems.length, "mistake")}:`, ...problems].join("\n");
+    return [`✗ ${file} has ${formatCount(problems.length, "mistake")}:`, ...problems].join("\n");
   const otherwise =
     kind === "server"
       ? "the defaults hold"

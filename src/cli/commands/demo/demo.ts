@@ -1,10 +1,10 @@
 import { fileURLToPath } from "node:url";
-import { CannotRun } from "../../../../demo/runner/exit.ts";
+import { CannotRunError } from "../../../../demo/runner/exit.ts";
 import { serveGitHub } from "../../../../demo/github-only.ts";
-import { runTour } from "../../../../demo/sample/run.ts";
-import { runTrial } from "../../../../demo/own-repo/run.ts";
+import { runSampleDemo } from "../../../../demo/sample/run.ts";
+import { runOwnRepoDemo } from "../../../../demo/own-repo/run.ts";
 import { ConfigError } from "../../../text/errors.ts";
-import { ownAgent, whyNoSandbox } from "./own-harness.ts";
+import { loadOwnHarness, findSandboxProblem } from "./own-harness.ts";
 
 export interface DemoFlags {
   repo?: string;
@@ -17,20 +17,21 @@ export interface DemoFlags {
 
 const main = fileURLToPath(new URL("../../main.js", import.meta.url));
 /** GitHub's limit for the body of an issue. */
-const LONGEST_TASK = 65_536;
+const MAX_TASK_LENGTH = 65_536;
 const OWN_REPOSITORY = 'coppice demo --repo PATH --task "…" --harness claude';
 const GITHUB_ONLY = "coppice demo --github-only --webhook-url http://127.0.0.1:3000/api/github/webhooks";
 
-const mistake = (what: string, example: string) => new ConfigError([`${what} For example:`, `  ${example}`]);
+const usageError = (what: string, example: string) =>
+  new ConfigError([`${what} For example:`, `  ${example}`]);
 
 /** Runs the form of the demo that the flags ask for, and gives its exit code. */
 export async function demo(flags: DemoFlags): Promise<number> {
   try {
     if (flags.githubOnly || flags.webhookUrl !== undefined) return await githubOnly(flags);
-    if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await ownRepository(flags);
-    return await runTour({ main, serve: flags.serve, whyNoSandbox: () => whyNoSandbox([]) });
+    if ((flags.repo ?? flags.task ?? flags.harness) !== undefined) return await runOnOwnRepository(flags);
+    return await runSampleDemo({ main, serve: flags.serve, whyNoSandbox: () => findSandboxProblem([]) });
   } catch (error) {
-    throw error instanceof CannotRun ? new ConfigError([error.message]) : error;
+    throw error instanceof CannotRunError ? new ConfigError([error.message]) : error;
   }
 }
 
@@ -42,9 +43,9 @@ function githubOnly({
   harness,
   serve,
 }: DemoFlags): Promise<number> {
-  if (!asked) throw mistake("--webhook-url goes with --github-only.", GITHUB_ONLY);
+  if (!asked) throw usageError("--webhook-url goes with --github-only.", GITHUB_ONLY);
   if ((repo ?? task ?? harness ?? serve) !== undefined) {
-    throw mistake(
+    throw usageError(
       "--github-only runs no agents, so it takes no --repo, --task, --harness or --serve.",
       GITHUB_ONLY,
     );
@@ -54,7 +55,7 @@ function githubOnly({
     !/^https?:\/\/[^@/]+(\/|$)/i.test(webhookUrl) ||
     !URL.canParse(webhookUrl)
   ) {
-    throw mistake(
+    throw usageError(
       "--github-only needs --webhook-url, with the http or https URL of your Coppice.",
       GITHUB_ONLY,
     );
@@ -62,14 +63,14 @@ function githubOnly({
   return serveGitHub(webhookUrl);
 }
 
-async function ownRepository({ repo, task: tasks, harness, serve }: DemoFlags): Promise<number> {
+async function runOnOwnRepository({ repo, task: tasks, harness, serve }: DemoFlags): Promise<number> {
   if (!repo || !tasks || !harness) {
     const missing = Object.entries({ repo, task: tasks, harness }).filter(([, value]) => !value);
     const names = missing.map(([name]) => `--${name}`).join(" and ");
-    throw mistake(`The demo on your own repository also needs ${names}.`, OWN_REPOSITORY);
+    throw usageError(`The demo on your own repository also needs ${names}.`, OWN_REPOSITORY);
   }
-  if (tasks.some((task) => task.trim() === "" || task.length > LONGEST_TASK)) {
-    throw mistake(`A --task says what to do, in 1 to ${LONGEST_TASK} characters.`, OWN_REPOSITORY);
+  if (tasks.some((task) => task.trim() === "" || task.length > MAX_TASK_LENGTH)) {
+    throw usageError(`A --task says what to do, in 1 to ${MAX_TASK_LENGTH} characters.`, OWN_REPOSITORY);
   }
-  return runTrial({ main, serve, repo, tasks, harness, ...(await ownAgent(harness)) });
+  return runOwnRepoDemo({ main, serve, repo, tasks, harness, ...(await loadOwnHarness(harness)) });
 }

@@ -1,20 +1,20 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { signInVariables } from "../../../agents/accounts.ts";
+import { getSignInVariables } from "../../../agents/accounts.ts";
 import type { Harness } from "../../../agents/contract.ts";
-import { readEnvironment } from "../../../config/env/env-config.ts";
+import { readEnvConfig } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
-import { loadServerConfig, serverFileIn } from "../../../config/read/server-file.ts";
+import { loadServerConfig, findServerFile } from "../../../config/read/server-file.ts";
 import { nearest } from "../../../text/nearest.ts";
-import { parseConfig, readYaml } from "../../../config/read/parse.ts";
+import { parseConfig, parseYaml } from "../../../config/read/parse.ts";
 import { REPOSITORY_CONFIG_PATH, repositoryFileSchema } from "../../../config/schema/repository.ts";
 import { type ServerConfig, serverSchema } from "../../../config/schema/server.ts";
 import { CERTIFICATE_VARIABLES, pickVariables } from "../../../sandbox/variables.ts";
-import { openSandbox, SandboxUnavailable } from "../../../sandbox/open.ts";
-import { howToGet, notInstalled, offersOf } from "../harness/installed.ts";
+import { openSandbox, SandboxUnavailableError } from "../../../sandbox/open.ts";
+import { formatInstallAdvice, getNotInstalled, findLocalHarnesses } from "../harness/installed.ts";
 
 /** How this machine reaches the model and its package registries. HOME holds the package managers' settings. */
 const NETWORK = [
@@ -25,22 +25,22 @@ const NETWORK = [
   "HOME",
 ];
 
-export async function whyNoSandbox(mounts: string[]): Promise<string | undefined> {
+export async function findSandboxProblem(mounts: string[]): Promise<string | undefined> {
   try {
     await openSandbox({ kind: "bubblewrap", allow: [], mounts, hidden: [] }, { PATH: process.env.PATH });
     return undefined;
   } catch (error) {
-    if (error instanceof SandboxUnavailable) return error.reason;
+    if (error instanceof SandboxUnavailableError) return error.reason;
     throw error;
   }
 }
 
 /** What the demo's Coppice needs to run one of the user's own harnesses. Throws if it could not. */
-export async function ownAgent(name: string) {
+export async function loadOwnHarness(name: string) {
   const home = ownHome();
-  const file = serverFileIn(home);
+  const file = findServerFile(home);
   const config = await loadServerConfig(home);
-  const harness = await harnessNamed(name, config, file);
+  const harness = await findHarness(name, config, file);
   const signIn = harness.signIn();
   if ("problem" in signIn) {
     throw new ConfigError([
@@ -49,7 +49,7 @@ export async function ownAgent(name: string) {
     ]);
   }
   const confined = config.sandbox !== "none";
-  const reason = confined ? await whyNoSandbox(config.mounts) : undefined;
+  const reason = confined ? await findSandboxProblem(config.mounts) : undefined;
   if (reason) {
     throw new ConfigError([
       `The sandbox cannot run here. ${reason}`,
@@ -62,8 +62,8 @@ export async function ownAgent(name: string) {
     confined,
     server: z
       .record(z.string(), z.unknown())
-      .parse(readYaml(serverSchema, readIfPresent(file) ?? "", file).data),
-    env: pickVariables(process.env, [...NETWORK, ...signInVariables(harness.driver, harness.config)]),
+      .parse(parseYaml(serverSchema, readIfPresent(file) ?? "", file).data),
+    env: pickVariables(process.env, [...NETWORK, ...getSignInVariables(harness.driver, harness.config)]),
     rulesOf(this: void, text: string) {
       const rules = parseConfig(repositoryFileSchema, text, REPOSITORY_CONFIG_PATH);
       // A round sets up the worktree, and then checks both its commit and the base.
@@ -84,22 +84,22 @@ function ownHome(): string {
   const { COPPICE_HOME, XDG_DATA_HOME, HOME } = process.env;
   const chosen = COPPICE_HOME && !COPPICE_HOME.startsWith("~") ? resolve(COPPICE_HOME) : COPPICE_HOME;
   const here = fileURLToPath(new URL(".", import.meta.url));
-  return readEnvironment({ COPPICE_HOME: chosen, XDG_DATA_HOME, HOME }, here).home;
+  return readEnvConfig({ COPPICE_HOME: chosen, XDG_DATA_HOME, HOME }, here).home;
 }
 
-async function harnessNamed(name: string, config: ServerConfig, file: string): Promise<Harness> {
-  const offers = await offersOf(config, process.env);
+async function findHarness(name: string, config: ServerConfig, file: string): Promise<Harness> {
+  const offers = await findLocalHarnesses(config, process.env);
   const offer = offers.find((other) => other.name === withoutAccount(name));
   if (offer?.found === "no") {
     throw new ConfigError([
-      `The harness \`${offer.name}\` runs \`${offer.program}\`, which was not found. ${howToGet(offer, file)}`,
+      `The harness \`${offer.name}\` runs \`${offer.program}\`, which was not found. ${formatInstallAdvice(offer, file)}`,
     ]);
   }
   const choices = new Map(offers.flatMap((other) => [[other.name, other.harness], ...other.accounts]));
   const harness = choices.get(name);
   if (harness) return harness;
 
-  const absent = notInstalled(offers);
+  const absent = getNotInstalled(offers);
   const ready = absent.find(({ type }) => type === name);
   if (ready) {
     throw new ConfigError([

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { stepsToInstall } from "../../../config/system-packages.ts";
-import { counted, listOf } from "../../../text/words.ts";
+import { findInstallSteps } from "../../../config/system-packages.ts";
+import { formatCount, formatList } from "../../../text/words.ts";
 import { checkApp } from "./app.ts";
 import type { Finding } from "./finding.ts";
 import { checkHarnesses } from "./harnesses.ts";
-import { installMissing, packagesFor } from "./install.ts";
+import { installMissing, getMissingPackages } from "./install.ts";
 import { checkGit } from "./programs.ts";
 import { checkRedis } from "./redis.ts";
 import { checkSandbox } from "./sandbox.ts";
@@ -20,18 +20,18 @@ export interface DoctorFlags {
 }
 
 export async function doctor(flags: DoctorFlags): Promise<number> {
-  let findings = await examine();
-  if (flags.fix && (await installMissing(findings))) findings = await examine();
+  let findings = await runChecks();
+  if (flags.fix && (await installMissing(findings))) findings = await runChecks();
   const ok = findings.every(({ level }) => level !== "problem");
-  console.log(flags.json ? JSON.stringify({ ok, findings }) : inWords(findings));
-  const missing = packagesFor(findings);
-  if (!flags.json && !flags.fix && missing.length > 0 && stepsToInstall(missing, process.env.PATH))
-    console.log(`\`coppice doctor --fix\` installs ${listOf(missing)}.`);
+  console.log(flags.json ? JSON.stringify({ ok, findings }) : formatFindings(findings));
+  const missing = getMissingPackages(findings);
+  if (!flags.json && !flags.fix && missing.length > 0 && findInstallSteps(missing, process.env.PATH))
+    console.log(`\`coppice doctor --fix\` installs ${formatList(missing)}.`);
   return ok ? 0 : 1;
 }
 
 /** A new check is one file in doctor/ and one line here. */
-async function examine(): Promise<Finding[]> {
+async function runChecks(): Promise<Finding[]> {
   const settings = await checkSettings();
   if (!settings.found) return settings.findings;
   const { environment } = settings.found;
@@ -46,7 +46,7 @@ async function examine(): Promise<Finding[]> {
   ];
 }
 
-function inWords(findings: Finding[]): string {
+function formatFindings(findings: Finding[]): string {
   const lines = findings.flatMap((finding, index) => [
     ...(finding.subject === findings[index - 1]?.subject ? [] : ["", finding.subject]),
     `  ${MARKS[finding.level]} ${finding.text}`,
@@ -55,7 +55,7 @@ function inWords(findings: Finding[]): string {
   ]);
   const counts = (["problem", "warning"] as const).flatMap((level) => {
     const count = findings.filter((finding) => finding.level === level).length;
-    return count > 0 ? counted(count, level) : [];
+    return count > 0 ? formatCount(count, level) : [];
   });
   return [...lines.slice(1), "", counts.length > 0 ? `${counts.join(" and ")}.` : "All is fine."].join("\n");
 }

@@ -1,4 +1,4 @@
-import type { Package } from "../../../config/system-packages.ts";
+import type { SystemPackage } from "../../../config/system-packages.ts";
 
 /** Only a `problem` makes the exit code 1. All that is not fine says how to mend it. */
 export type Finding = {
@@ -13,11 +13,11 @@ export type Finding = {
   facts?: object;
 } & (
   | { level: "fine" }
-  | { level: "warning" | "problem"; fix: string; /** What `--fix` installs. */ install?: Package }
+  | { level: "warning" | "problem"; fix: string; /** What `--fix` installs. */ install?: SystemPackage }
 );
 
 /** `found` is what later checks need. Without it they are left out. */
-export interface Checked<Found> {
+export interface CheckResult<Found> {
   findings: Finding[];
   found?: Found;
 }

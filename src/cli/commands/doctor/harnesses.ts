@@ -1,25 +1,25 @@
 import { existsSync } from "node:fs";
-import { credentialsOf } from "../../../agents/accounts.ts";
-import { modelId } from "../../../agents/drivers/providers.ts";
+import { resolveCredentials } from "../../../agents/accounts.ts";
+import { getModelId } from "../../../agents/drivers/providers.ts";
 import type { Harness } from "../../../agents/contract.ts";
-import { rateOf } from "../../../agents/model-proxy/prices.ts";
+import { findRate } from "../../../agents/model-proxy/prices.ts";
 import { lastLines } from "../../../agents/registry/untrusted-text.ts";
-import { versionOf } from "../../../agents/version.ts";
-import { listOf } from "../../../text/words.ts";
+import { readVersion } from "../../../agents/version.ts";
+import { formatList } from "../../../text/words.ts";
 import type { Sandbox } from "../../../sandbox/contract.ts";
-import { searchPath } from "../../../sandbox/variables.ts";
-import { howToGet, type Offer, offersOf } from "../harness/installed.ts";
-import { abilitiesInWords, signInAsData, signInInWords } from "../harness/format.ts";
+import { buildSearchPath } from "../../../sandbox/variables.ts";
+import { formatInstallAdvice, type LocalHarness, findLocalHarnesses } from "../harness/installed.ts";
+import { formatAbilities, signInToJson, formatSignIn } from "../harness/format.ts";
 import type { Finding } from "./finding.ts";
 import { checkRipgrep } from "./programs.ts";
 import type { Settings } from "./settings.ts";
 
 /** Without a sandbox, no harness is run. */
 export async function checkHarnesses(settings: Settings, sandbox: Sandbox | undefined): Promise<Finding[]> {
-  const offers = await offersOf(settings.config, settings.environment.variables);
-  const findings = await Promise.all(offers.map((offer) => checkOffer(offer, settings, sandbox)));
-  const isReady = (offer: Offer) =>
-    offer.found !== "no" && choicesOf(offer).some(([, harness]) => !("problem" in harness.signIn()));
+  const offers = await findLocalHarnesses(settings.config, settings.environment.variables);
+  const findings = await Promise.all(offers.map((offer) => checkHarness(offer, settings, sandbox)));
+  const isReady = (offer: LocalHarness) =>
+    offer.found !== "no" && getAccounts(offer).some(([, harness]) => !("problem" in harness.signIn()));
   if (offers.some(isReady)) return findings.flat();
   const none: Finding = {
     subject: "harnesses",
@@ -32,11 +32,11 @@ export async function checkHarnesses(settings: Settings, sandbox: Sandbox | unde
 }
 
 /** A harness that has named accounts signs in with nothing else. */
-const choicesOf = ({ name, harness, accounts }: Offer): [string, Harness][] =>
+const getAccounts = ({ name, harness, accounts }: LocalHarness): [string, Harness][] =>
   accounts.length > 0 ? accounts : [[name, harness]];
 
-async function checkOffer(
-  offer: Offer,
+async function checkHarness(
+  offer: LocalHarness,
   settings: Settings,
   sandbox: Sandbox | undefined,
 ): Promise<Finding[]> {
@@ -48,22 +48,22 @@ async function checkOffer(
   return [
     await checkProgram(offer, settings, sandbox),
     ...(harness.config.type === "opencode" && offer.found !== "no"
-      ? [await checkRipgrep(subject, searchPath(variables, mounts), variables.PATH)]
+      ? [await checkRipgrep(subject, buildSearchPath(variables, mounts), variables.PATH)]
       : []),
-    ...choicesOf(offer).map(([choice, account]) => checkSignIn(offer, choice, account)),
+    ...getAccounts(offer).map(([choice, account]) => checkSignIn(offer, choice, account)),
     ...(await checkPrice(offer, settings)),
     {
       subject,
       topic: "abilities",
       level: "fine",
-      text: caveat + abilitiesInWords(abilities),
+      text: caveat + formatAbilities(abilities),
       facts: abilities,
     },
   ];
 }
 
 async function checkProgram(
-  offer: Offer,
+  offer: LocalHarness,
   { file }: Settings,
   sandbox: Sandbox | undefined,
 ): Promise<Finding> {
@@ -71,7 +71,12 @@ async function checkProgram(
   const { driver, config } = offer.harness;
   const about = { subject: name, topic: "program", facts: { type: config.type, program } };
   if (found === "no") {
-    return { ...about, level: "warning", text: `\`${program}\` was not found.`, fix: howToGet(offer, file) };
+    return {
+      ...about,
+      level: "warning",
+      text: `\`${program}\` was not found.`,
+      fix: formatInstallAdvice(offer, file),
+    };
   }
   const lost = config.mounts.find((folder) => !existsSync(folder));
   if (lost) {
@@ -84,7 +89,7 @@ async function checkProgram(
     return { ...about, level: "fine", text: `Its program is ${program}${where}. It was not run.` };
   }
 
-  const answer = await versionOf(config, sandbox);
+  const answer = await readVersion(config, sandbox);
   if (!answer.runs) {
     return {
       ...about,
@@ -105,35 +110,35 @@ async function checkProgram(
     ...about,
     facts,
     level: "warning",
-    text: `${runs} Coppice was ${isKnown ? `tested only with ${listOf(driver.tested)}` : "not tested with it"}.`,
+    text: `${runs} Coppice was ${isKnown ? `tested only with ${formatList(driver.tested)}` : "not tested with it"}.`,
     fix: `Try it with \`coppice demo --repo . --task "…" --harness ${name}\`${isKnown ? ", and if that fails, install a tested version" : ""}.`,
   };
 }
 
 /** A program that only happens to be on PATH is no fault for having no key. */
-function checkSignIn({ name, configured }: Offer, choice: string, harness: Harness): Finding {
+function checkSignIn({ name, configured }: LocalHarness, choice: string, harness: Harness): Finding {
   const signIn = harness.signIn();
-  const about = { subject: name, topic: "sign-in", facts: { name: choice, ...signInAsData(signIn) } };
+  const about = { subject: name, topic: "sign-in", facts: { name: choice, ...signInToJson(signIn) } };
   const label = choice === name ? "" : `${choice}: `;
-  if (!("problem" in signIn)) return { ...about, level: "fine", text: label + signInInWords(signIn) };
+  if (!("problem" in signIn)) return { ...about, level: "fine", text: label + formatSignIn(signIn) };
   const level = configured ? "problem" : "warning";
   return { ...about, level, text: `${label}It cannot sign in.`, fix: signIn.problem };
 }
 
 async function checkPrice(
-  { name, harness }: Offer,
+  { name, harness }: LocalHarness,
   { config, environment, file }: Settings,
 ): Promise<Finding[]> {
   const { driver, config: entry } = harness;
   const { model } = entry;
   if (model === undefined) return [];
-  const credentials = credentialsOf(driver, entry, model, environment.variables);
+  const credentials = resolveCredentials(driver, entry, model, environment.variables);
   const account = "problem" in credentials ? undefined : credentials.account;
   // Only a key is paid for by the token.
   if (account?.kind !== "key") return [];
-  const id = driver.apiOf ? modelId(account.api, model) : model;
+  const id = driver.getModelApi ? getModelId(account.api, model) : model;
   const about = { subject: name, topic: "price", facts: { model: id } };
-  if (await rateOf(id, account.api, config.prices)) {
+  if (await findRate(id, account.api, config.prices)) {
     return [{ ...about, level: "fine", text: `Its model \`${id}\` has a price.` }];
   }
   const text = `Its model \`${id}\` has no price, so its runs show as unpriced and are held by tokens, not dollars.`;

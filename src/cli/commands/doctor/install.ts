@@ -1,37 +1,37 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { asTyped, type Step, stepsToInstall } from "../../../config/system-packages.ts";
+import { formatSteps, type InstallStep, findInstallSteps } from "../../../config/system-packages.ts";
 import type { Finding } from "./finding.ts";
 
 const STANDARD_ERROR = 2;
 
-export const packagesFor = (findings: Finding[]) => [
+export const getMissingPackages = (findings: Finding[]) => [
   ...new Set(findings.flatMap((finding) => (finding.level === "fine" ? [] : (finding.install ?? [])))),
 ];
 
 /** Tells whether anything was run. All of it goes to standard error, so that `--json` stays JSON. */
 export async function installMissing(findings: Finding[]): Promise<boolean> {
-  const packages = packagesFor(findings);
+  const packages = getMissingPackages(findings);
   if (packages.length === 0) {
     console.error("No program of the system is missing, so --fix has nothing to install.\n");
     return false;
   }
-  const steps = stepsToInstall(packages, process.env.PATH);
+  const steps = findInstallSteps(packages, process.env.PATH);
   if (!steps) {
     console.error(
       `No package manager that Coppice knows is on PATH. Install ${packages.join(", ")} yourself.\n`,
     );
     return false;
   }
-  console.error(`Running: ${asTyped(steps)}`);
+  console.error(`Running: ${formatSteps(steps)}`);
   let failure: string | undefined;
   // Only the last step installs, so only its failure counts.
-  for (const step of steps) failure = await failureOf(step);
+  for (const step of steps) failure = await runStep(step);
   console.error(`${failure ?? "Done."} Checking again.\n`);
   return true;
 }
 
-async function failureOf([program, ...args]: Step): Promise<string | undefined> {
+async function runStep([program, ...args]: InstallStep): Promise<string | undefined> {
   const child = spawn(program, args, { stdio: ["inherit", STANDARD_ERROR, STANDARD_ERROR] });
   try {
     await once(child, "exit");

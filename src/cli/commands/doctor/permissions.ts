@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
-import { listOf } from "../../../text/words.ts";
-import type { Installation, RegisteredApp, Rights } from "../../../github/app/registration.ts";
+import { formatList } from "../../../text/words.ts";
+import type { Installation, RegisteredApp, AppAccess } from "../../../github/app/registration.ts";
 import type { Finding } from "./finding.ts";
 
 const subject = "GitHub App";
@@ -12,12 +12,12 @@ const manifestSchema = z.object({
   default_events: z.array(z.string()),
 });
 
-export function rightsIn(manifest: string): Rights {
+export function parseManifest(manifest: string): AppAccess {
   const { default_permissions: permissions, default_events: events } = manifestSchema.parse(parse(manifest));
   return { permissions, events };
 }
 
-function lacking(held: Rights, wanted: Rights) {
+function findMissing(held: AppAccess, wanted: AppAccess) {
   return {
     permissions: Object.entries(wanted.permissions)
       .filter(([name, level]) => LEVELS.indexOf(held.permissions[name] ?? "") < LEVELS.indexOf(level))
@@ -26,12 +26,12 @@ function lacking(held: Rights, wanted: Rights) {
   };
 }
 
-export function judgeRights(app: Rights, wanted: Rights, settings: string): Finding[] {
-  const missing = lacking(app, wanted);
+export function judgePermissions(app: AppAccess, wanted: AppAccess, settings: string): Finding[] {
+  const missing = findMissing(app, wanted);
   return (["permissions", "events"] as const).map((topic): Finding => {
     if (missing[topic].length === 0)
       return { subject, topic, level: "fine", text: `It has all the ${topic} of app.yml.` };
-    const text = `Of the ${topic} in app.yml, it lacks ${listOf(missing[topic])}.`;
+    const text = `Of the ${topic} in app.yml, it lacks ${formatList(missing[topic])}.`;
     return { subject, topic, level: "problem", text, fix: `Add what it lacks at ${settings}/permissions` };
   });
 }
@@ -39,7 +39,7 @@ export function judgeRights(app: Rights, wanted: Rights, settings: string): Find
 export function judgeInstallations(
   installations: Installation[],
   app: RegisteredApp,
-  wanted: Rights,
+  wanted: AppAccess,
 ): Finding[] {
   const about = { subject, topic: "installations" };
   if (installations.length === 0) {
@@ -47,7 +47,7 @@ export function judgeInstallations(
     return [{ ...about, level: "problem", text: "It is not installed anywhere.", fix }];
   }
   // What the App itself lacks is reported once, and is not an installation's to accept.
-  const notAsked = lacking(app, wanted).permissions;
+  const notAsked = findMissing(app, wanted).permissions;
   const ready: string[] = [];
   const faults = installations.flatMap((installation): Finding[] => {
     const name = installation.account?.login ?? installation.account?.slug ?? "an account that is gone";
@@ -56,15 +56,15 @@ export function judgeInstallations(
       const fix = `Whoever suspended it can undo that: the App's owner, or the account's at ${page}`;
       return [{ ...about, level: "problem", text: `Its installation on ${name} is suspended.`, fix }];
     }
-    const pending = lacking(installation, wanted).permissions.filter((one) => !notAsked.includes(one));
+    const pending = findMissing(installation, wanted).permissions.filter((one) => !notAsked.includes(one));
     if (pending.length === 0) {
       ready.push(name);
       return [];
     }
-    const text = `Its installation on ${name} has not accepted ${listOf(pending)}.`;
+    const text = `Its installation on ${name} has not accepted ${formatList(pending)}.`;
     return [{ ...about, level: "problem", text, fix: `An owner of ${name} accepts the request at ${page}` }];
   });
   if (ready.length === 0) return faults;
-  const names = ready.length > 5 ? `${ready.length} accounts` : listOf(ready);
+  const names = ready.length > 5 ? `${ready.length} accounts` : formatList(ready);
   return [{ ...about, level: "fine", text: `It is installed on ${names}.` }, ...faults];
 }

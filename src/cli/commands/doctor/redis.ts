@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../../config/env/env-config.ts";
-import { factsOfRedis } from "../../../engine/redis/inspect.ts";
-import { redisSocketIn, socketsOf } from "../../../server/home.ts";
+import type { EnvConfig } from "../../../config/env/env-config.ts";
+import { readRedisInfo } from "../../../engine/redis/inspect.ts";
+import { getRedisSocketPath, ensureSocketFolder } from "../../../server/home.ts";
 import type { Finding } from "./finding.ts";
 import { checkRedisProgram } from "./programs.ts";
 
-type Facts = Awaited<ReturnType<typeof factsOfRedis>>;
+type RedisInfo = Awaited<ReturnType<typeof readRedisInfo>>;
 
 const subject = "Redis";
 /** BullMQ refuses a Redis before the first, and warns of one before the second. */
@@ -15,10 +15,10 @@ const VERSIONS = { oldest: "5.0", recommended: "6.2" };
 const reasonOf = (error: unknown) => (error instanceof Error ? error.message : "no reason");
 
 /** REDIS_URL may hold a password, so it is never shown. */
-export async function checkRedis({ redisUrl, home, variables }: Environment): Promise<Finding[]> {
+export async function checkRedis({ redisUrl, home, variables }: EnvConfig): Promise<Finding[]> {
   const about = { subject, topic: "connection", level: "problem" } as const;
   if (redisUrl) {
-    return factsOfRedis(redisUrl).then(
+    return readRedisInfo(redisUrl).then(
       (facts) => judgeRedis(facts, "The Redis of REDIS_URL"),
       (error: unknown) => [
         {
@@ -32,7 +32,7 @@ export async function checkRedis({ redisUrl, home, variables }: Environment): Pr
   // `socketsOf` makes its folder, which is not for a check to do in a home where nothing has run.
   if (!existsSync(join(home, "redis"))) return [await checkRedisProgram(variables.PATH)];
   try {
-    const facts = await factsOfRedis(`unix://${redisSocketIn(await socketsOf(home))}`);
+    const facts = await readRedisInfo(`unix://${getRedisSocketPath(await ensureSocketFolder(home))}`);
     return judgeRedis(facts, "The private Redis");
   } catch (error) {
     if (/ENOENT|ECONNREFUSED/.test(reasonOf(error))) return [await checkRedisProgram(variables.PATH)];
@@ -41,7 +41,7 @@ export async function checkRedis({ redisUrl, home, variables }: Environment): Pr
   }
 }
 
-export function judgeRedis(facts: Facts, name: string): Finding[] {
+export function judgeRedis(facts: RedisInfo, name: string): Finding[] {
   const version = facts.valkey_version ?? facts.redis_version ?? "unknown";
   const text = `${name} answers, with version ${version}.`;
   const about = { subject, topic: "version", facts: { version } };
@@ -51,24 +51,24 @@ export function judgeRedis(facts: Facts, name: string): Finding[] {
     isBefore(VERSIONS.recommended)
       ? { ...about, level, text, fix: `Upgrade it to ${VERSIONS.recommended} or later.` }
       : { ...about, level: "fine", text },
-    eviction(facts),
-    durability(facts),
-    writes(facts),
+    judgeEviction(facts),
+    judgeDurability(facts),
+    judgeWrites(facts),
   ];
 }
 
-const set = (setting: string) => `Put \`${setting}\` in its config, and restart it.`;
+const adviseSetting = (setting: string) => `Put \`${setting}\` in its config, and restart it.`;
 
-function eviction({ maxmemory_policy: policy }: Facts): Finding {
+function judgeEviction({ maxmemory_policy: policy }: RedisInfo): Finding {
   const about = { subject, topic: "eviction" };
-  const fix = set("maxmemory-policy noeviction");
+  const fix = adviseSetting("maxmemory-policy noeviction");
   if (policy === "noeviction") return { ...about, level: "fine", text: "It evicts no keys." };
   if (policy === undefined)
     return { ...about, level: "warning", text: "It does not tell whether it evicts keys.", fix };
   return { ...about, level: "problem", text: `It may evict keys (${policy}), and so lose work.`, fix };
 }
 
-function durability({ aof_enabled: appendOnly, appendfsync }: Facts): Finding {
+function judgeDurability({ aof_enabled: appendOnly, appendfsync }: RedisInfo): Finding {
   const about = { subject, topic: "durability" };
   const warning = (text: string, fix: string): Finding => ({ ...about, level: "warning", text, fix });
   if (appendOnly !== "1") {
@@ -88,11 +88,11 @@ function durability({ aof_enabled: appendOnly, appendfsync }: Facts): Finding {
   }
   return warning(
     `With \`appendfsync ${appendfsync}\`, a power cut can lose webhooks that were acknowledged.`,
-    set("appendfsync always"),
+    adviseSetting("appendfsync always"),
   );
 }
 
-function writes(facts: Facts): Finding {
+function judgeWrites(facts: RedisInfo): Finding {
   const about = { subject, topic: "writes" };
   if (facts.role === "slave") {
     return {

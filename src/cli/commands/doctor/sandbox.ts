@@ -1,15 +1,15 @@
 import type { ServerConfig } from "../../../config/schema/server.ts";
 import type { Sandbox } from "../../../sandbox/contract.ts";
-import { contains, systemPaths } from "../../../sandbox/file-system.ts";
-import { SandboxUnavailable } from "../../../sandbox/open.ts";
-import { loginsOf, openServerSandbox } from "../../../server/sandbox.ts";
+import { contains, findSystemPaths } from "../../../sandbox/file-system.ts";
+import { SandboxUnavailableError } from "../../../sandbox/open.ts";
+import { getLoginFiles, openServerSandbox } from "../../../server/sandbox.ts";
 import { judgeCaps } from "./caps.ts";
-import type { Checked, Finding } from "./finding.ts";
+import type { CheckResult, Finding } from "./finding.ts";
 import type { Settings } from "./settings.ts";
 
 const about = { subject: "sandbox", topic: "sandbox" };
 
-export async function checkSandbox({ environment, config, file }: Settings): Promise<Checked<Sandbox>> {
+export async function checkSandbox({ environment, config, file }: Settings): Promise<CheckResult<Sandbox>> {
   try {
     const sandbox = await openServerSandbox(environment, config);
     const finding: Finding = sandbox.confined
@@ -22,25 +22,27 @@ export async function checkSandbox({ environment, config, file }: Settings): Pro
         };
     const caps = sandbox.enforcer ? judgeCaps(sandbox.enforcer) : [];
     return {
-      findings: [finding, ...(sandbox.confined ? exposedLogins(config) : []), ...caps],
+      findings: [finding, ...(sandbox.confined ? findExposedLogins(config) : []), ...caps],
       found: sandbox,
     };
   } catch (error) {
-    if (!(error instanceof SandboxUnavailable)) throw error;
+    if (!(error instanceof SandboxUnavailableError)) throw error;
     const text = "It cannot run here, so no worker can start, and no harness was tried.";
-    return { findings: [{ ...about, level: "problem", text, fix: error.reason, install: error.lacks }] };
+    return {
+      findings: [{ ...about, level: "problem", text, fix: error.reason, install: error.missingPackage }],
+    };
   }
 }
 
 /** The mask over a login is gone once the file is replaced, which each renewal does. */
-function exposedLogins(config: ServerConfig): Finding[] {
+function findExposedLogins(config: ServerConfig): Finding[] {
   const own = [...Object.values(config.harnesses), ...Object.values(config.mcp)];
   const mounts = [
-    ...systemPaths(),
+    ...findSystemPaths(),
     ...config.mounts,
     ...own.flatMap((entry) => ("mounts" in entry ? entry.mounts : [])),
   ];
-  return loginsOf(config).flatMap((login): Finding[] => {
+  return getLoginFiles(config).flatMap((login): Finding[] => {
     const mount = mounts.find((folder) => contains(folder, login));
     if (!mount) return [];
     const text = `The login ${login} lies in ${mount}, which sandboxes see. It is hidden, but not from a run during which it is renewed.`;

@@ -1,23 +1,23 @@
 import { existsSync } from "node:fs";
-import { type Environment, readEnvironment } from "../../../config/env/env-config.ts";
+import { type EnvConfig, readEnvConfig } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
-import { loadServerConfig, serverFileIn } from "../../../config/read/server-file.ts";
+import { loadServerConfig, findServerFile } from "../../../config/read/server-file.ts";
 import type { ServerConfig } from "../../../config/schema/server.ts";
-import type { Checked } from "./finding.ts";
+import type { CheckResult } from "./finding.ts";
 
 export interface Settings {
-  environment: Environment;
+  environment: EnvConfig;
   config: ServerConfig;
   /** The path of server.yml. */
   file: string;
 }
 
-export async function checkSettings(): Promise<Checked<Settings>> {
+export async function checkSettings(): Promise<CheckResult<Settings>> {
   const about = { subject: "settings", topic: "settings" };
   try {
-    const environment = readEnvironment(process.env, process.cwd());
+    const environment = readEnvConfig(process.env, process.cwd());
     const config = await loadServerConfig(environment.home);
-    const file = serverFileIn(environment.home);
+    const file = findServerFile(environment.home);
     const text = existsSync(file) ? `${file} has no mistakes.` : `There is no ${file}, so the defaults hold.`;
     return { findings: [{ ...about, level: "fine", text }], found: { environment, config, file } };
   } catch (error) {

@@ -1,6 +1,6 @@
-import type { Environment } from "../../../config/env/env-config.ts";
-import { counted } from "../../../text/words.ts";
-import { websiteOf } from "../../../github/client/hosts.ts";
+import type { EnvConfig } from "../../../config/env/env-config.ts";
+import { formatCount } from "../../../text/words.ts";
+import { toWebsiteUrl } from "../../../github/client/hosts.ts";
 import type { Hook, PastDelivery } from "../../../github/app/registration.ts";
 import { canReach } from "../../../web/setup/manifest.ts";
 import { WEBHOOK_PATH } from "../../../server/http.ts";
@@ -9,10 +9,10 @@ import type { Finding } from "./finding.ts";
 const subject = "GitHub App";
 
 /** Without its user, password and query, which may be secrets. */
-const addressOf = (url: string) =>
+const withoutSecrets = (url: string) =>
   URL.canParse(url) ? new URL(url).origin + new URL(url).pathname.replace(/^\/$/, "") : url;
 
-export function judgeHook(hook: Hook | undefined, environment: Environment, settings: string): Finding[] {
+export function judgeHook(hook: Hook | undefined, environment: EnvConfig, settings: string): Finding[] {
   const about = { subject, topic: "webhook" };
   const fault = (level: "warning" | "problem", text: string, fix: string): Finding[] => [
     { ...about, level, text, fix },
@@ -22,18 +22,20 @@ export function judgeHook(hook: Hook | undefined, environment: Environment, sett
   if (!hook?.url || !URL.canParse(hook.url))
     return fault("problem", "It has no webhook, so Coppice hears of nothing.", setUrl);
 
-  const url = addressOf(hook.url);
+  const url = withoutSecrets(hook.url);
   // Whoever knows a relay's channel can read all that passes through it.
-  const goes = `Its webhooks go to ${relay && url === addressOf(relay) ? "the relay of WEBHOOK_PROXY_URL" : url}`;
+  const goes = `Its webhooks go to ${relay && url === withoutSecrets(relay) ? "the relay of WEBHOOK_PROXY_URL" : url}`;
   const faults = [
-    relay && url !== addressOf(relay) && fault("problem", `${goes}, which is not WEBHOOK_PROXY_URL.`, setUrl),
+    relay &&
+      url !== withoutSecrets(relay) &&
+      fault("problem", `${goes}, which is not WEBHOOK_PROXY_URL.`, setUrl),
     !relay &&
-      !canReach(websiteOf(environment.apiUrl), url) &&
+      !canReach(toWebsiteUrl(environment.apiUrl), url) &&
       fault("problem", `${goes}, which GitHub cannot reach.`, setUrl),
     !relay &&
       environment.publicUrl &&
       url.endsWith(WEBHOOK_PATH) &&
-      !url.startsWith(`${addressOf(environment.publicUrl)}/`) &&
+      !url.startsWith(`${withoutSecrets(environment.publicUrl)}/`) &&
       fault(
         "warning",
         `${goes}, which is not at PUBLIC_URL. That works only if both lead to Coppice.`,
@@ -87,7 +89,7 @@ const CAUSES = {
   },
 };
 
-function causeOf({ status_code: code }: PastDelivery): keyof typeof CAUSES | undefined {
+function getFailureCause({ status_code: code }: PastDelivery): keyof typeof CAUSES | undefined {
   if (code >= 200 && code < 300) return undefined;
   if (code === 400 || code === 401) return "secret";
   if (code === 404 || code === 405 || (code >= 300 && code < 400)) return "path";
@@ -101,14 +103,14 @@ export function judgeDeliveries(attempts: PastDelivery[], settings: string): Fin
   const all = attempts.filter(
     ({ guid }, index) => attempts.findIndex((other) => other.guid === guid) === index,
   );
-  const arrived = attempts.filter((attempt) => !causeOf(attempt));
+  const arrived = attempts.filter((attempt) => !getFailureCause(attempt));
   const lost = all.filter(({ guid }) => !arrived.some((other) => other.guid === guid));
-  const recent = counted(all.length, "recent delivery", "recent deliveries");
+  const recent = formatCount(all.length, "recent delivery", "recent deliveries");
   if (lost.length === 0) return [{ ...about, level: "fine", text: `Of ${recent}, none is lost.` }];
 
   const lastArrival = arrived[0] ? attempts.indexOf(arrived[0]) : attempts.length;
   return Object.entries(CAUSES).flatMap(([cause, { what, fix }]): Finding[] => {
-    const failed = lost.filter((attempt) => causeOf(attempt) === cause);
+    const failed = lost.filter((attempt) => getFailureCause(attempt) === cause);
     if (!failed[0]) return [];
     const isOver = attempts.indexOf(failed[0]) > lastArrival;
     const redeliver = `what you still need at ${settings}/advanced`;

@@ -2,23 +2,23 @@ import { join } from "node:path";
 import { z } from "zod";
 import { openHarnesses } from "../../../agents/harnesses.ts";
 import { lastLines } from "../../../agents/registry/untrusted-text.ts";
-import { install, noSource, sourceOf } from "../../../agents/registry/install.ts";
-import { type ListedAgent, readListing } from "../../../agents/registry/listing.ts";
-import { candidateFor } from "../../../agents/registry/candidates.ts";
-import { greet, versionOf } from "../../../agents/version.ts";
-import { type Environment, readEnvironment } from "../../../config/env/env-config.ts";
+import { install, noSourceError, chooseSource } from "../../../agents/registry/install.ts";
+import { type ListedAgent, fetchListing } from "../../../agents/registry/listing.ts";
+import { getCandidate } from "../../../agents/registry/candidates.ts";
+import { checkAcpHandshake, readVersion } from "../../../agents/version.ts";
+import { type EnvConfig, readEnvConfig } from "../../../config/env/env-config.ts";
 import { ConfigError } from "../../../text/errors.ts";
 import { readIfPresent } from "../../../config/read/file.ts";
 import { APIS, harnessName, harnessSchema, host } from "../../../config/schema/harnesses.ts";
-import { loadServerConfig, serverFileIn } from "../../../config/read/server-file.ts";
+import { loadServerConfig, findServerFile } from "../../../config/read/server-file.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { size } from "../../../config/schema/units.ts";
-import { inScratch, Interrupted } from "../../../worktrees/local/scratch.ts";
+import { inScratch, InterruptedError } from "../../../worktrees/local/scratch.ts";
 import type { Scratch } from "../../../worktrees/scratch.ts";
 import { addEntry, withEntry } from "./config-entry.ts";
 import { withNewFolder } from "./folder.ts";
-import { notFound } from "./search.ts";
-import { signInInWords } from "./format.ts";
+import { formatNotFound } from "./search.ts";
+import { formatSignIn } from "./format.ts";
 import { openServerSandbox } from "../../../server/sandbox.ts";
 
 export interface AddFlags {
@@ -30,7 +30,7 @@ export interface AddFlags {
   registry?: string;
 }
 
-const BARE = [
+const SIGN_IN_ADVICE = [
   "Give it a sign-in in that entry, in one of two ways:",
   `\`api: NAME\` (${APIS.join(", ")}), if it reads that provider's usual variables. The proxy then keeps your key.`,
   "`secrets: [ITS_KEY]` and `hosts: [its.provider]`, if it has a key of its own. That key is then in the sandbox.",
@@ -38,7 +38,7 @@ const BARE = [
 
 const flagsSchema = z.object({
   name: harnessName.max(64, "at most 64 characters").optional(),
-  api: z.enum(APIS, { error: ({ input }) => apiMistake(String(input)) }).optional(),
+  api: z.enum(APIS, { error: ({ input }) => describeValidApis(String(input)) }).optional(),
   secret: z
     .array(z.string().regex(/^[A-Z_][A-Z\d_]*$/, "the name of a variable, such as MY_KEY, and not its value"))
     .optional(),
@@ -46,9 +46,9 @@ const flagsSchema = z.object({
   "max-size": size,
   registry: z.string().optional(),
 });
-type Choices = z.output<typeof flagsSchema>;
+type AddOptions = z.output<typeof flagsSchema>;
 
-function apiMistake(typed: string): string {
+function describeValidApis(typed: string): string {
   const meant = nearest(typed, APIS);
   return `one of ${APIS.join(", ")}${meant ? `; you may mean ${meant}` : ""}`;
 }
@@ -60,37 +60,37 @@ export async function add(id: string, flags: AddFlags): Promise<void> {
       choices.error.issues.map(({ path, message }) => `--${String(path[0])} must be ${message}.`),
     );
   }
-  const environment = readEnvironment(process.env, process.cwd());
+  const environment = readEnvConfig(process.env, process.cwd());
   // A reader that leaves early must not keep a half-made folder from being removed.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   try {
-    await inScratch((scratch, signal) => addIn(scratch, id, choices.data, environment, signal));
+    await inScratch((scratch, signal) => installAndAdd(scratch, id, choices.data, environment, signal));
   } catch (error) {
-    if (!(error instanceof Interrupted)) throw error;
+    if (!(error instanceof InterruptedError)) throw error;
     console.error("Stopped.");
     process.exitCode = error.exitCode;
   }
 }
 
-async function addIn(
+async function installAndAdd(
   scratch: Scratch,
   id: string,
-  choices: Choices,
-  environment: Environment,
+  choices: AddOptions,
+  environment: EnvConfig,
   signal: AbortSignal,
 ) {
   const { home, variables: env } = environment;
   const config = await loadServerConfig(home);
-  const { url, agents } = await readListing(choices.registry, env, signal);
+  const { url, agents } = await fetchListing(choices.registry, env, signal);
   const listed = agents.find((other) => other.id === id);
-  if (!listed) throw new ConfigError([notFound(id, agents)]);
-  const agent = candidateFor(listed);
-  const source = sourceOf(agent);
-  if (!source) throw noSource(agent);
+  if (!listed) throw new ConfigError([formatNotFound(id, agents)]);
+  const agent = getCandidate(listed);
+  const source = chooseSource(agent);
+  if (!source) throw noSourceError(agent);
 
   const { type } = agent;
   const name = choices.name ?? (type === "acp" ? agent.id : type);
-  const file = serverFileIn(home);
+  const file = findServerFile(home);
   const folder = join(home, "harnesses", name);
   const entryWith = (command: string[]) => ({
     type,
@@ -118,13 +118,15 @@ async function addIn(
       scratch: { source: await scratch.make(), target: "/home/coppice", writable: true },
       env,
       hosts: choices.host ?? [],
-      mostBytes: choices["max-size"],
+      maxBytes: choices["max-size"],
       time: config.limits.setup,
       signal,
     };
     const command = await install(site, agent, source, url);
     const harness = { ...harnessSchema.parse(entryWith(command)), command };
-    const answer = await (agent.native ? versionOf(harness, sandbox) : greet(harness, sandbox, signal));
+    const answer = await (agent.native
+      ? readVersion(harness, sandbox)
+      : checkAcpHandshake(harness, sandbox, signal));
     signal.throwIfAborted();
     if (!answer.runs) {
       throw new ConfigError([
@@ -135,13 +137,13 @@ async function addIn(
     await addEntry(file, name, entryWith(command));
   });
   console.log(`Added \`${name}\` (${agent.name} ${agent.version}, type ${type}) to ${file}.\n`);
-  console.log(await nextSteps(name, agent, environment));
+  console.log(await describeNextSteps(name, agent, environment));
 }
 
-async function nextSteps(
+async function describeNextSteps(
   name: string,
   agent: ListedAgent,
-  { home, variables }: Environment,
+  { home, variables }: EnvConfig,
 ): Promise<string> {
   const harness = (await openHarnesses(await loadServerConfig(home), variables)).get(name);
   if (!harness) throw new ConfigError([`\`${name}\` has been taken out of server.yml again.`]);
@@ -151,10 +153,10 @@ async function nextSteps(
   const isBare = type === "acp" && !api && secrets.length === 0;
   const steps = [
     isBare
-      ? `${BARE.join("\n     ")}${manual ? `\n     Its manual says which: ${manual}` : ""}`
+      ? `${SIGN_IN_ADVICE.join("\n     ")}${manual ? `\n     Its manual says which: ${manual}` : ""}`
       : "problem" in signIn
         ? signIn.problem
-        : signInInWords(signIn),
+        : formatSignIn(signIn),
     ...(type === "acp" && !api && !isBare && hosts.length === 0
       ? ["Name its provider under `hosts` in its entry, or the sandbox will keep it from there."]
       : []),

@@ -7,9 +7,9 @@ import { readIfPresent } from "../../../config/read/file.ts";
 import { harnessSchema } from "../../../config/schema/harnesses.ts";
 import { parseConfig } from "../../../config/read/parse.ts";
 import { serverSchema } from "../../../config/schema/server.ts";
-import { tidyYaml } from "../../../config/read/pasted-text.ts";
+import { normalizeYaml } from "../../../config/read/pasted-text.ts";
 
-const nameTaken = (name: string, file: string) =>
+const nameTakenError = (name: string, file: string) =>
   new ConfigError([
     `${file} already has a harness \`${name}\`. Choose another name with --name, or remove that entry first.`,
   ]);
@@ -48,12 +48,12 @@ export async function addEntry(path: string, name: string, entry: object): Promi
 /** Text is inserted, since a document that is printed again loses its layout. */
 export function withEntry(text: string, file: string, name: string, entry: object): string {
   const before = parseConfig(serverSchema, text, file);
-  if (Object.hasOwn(before.harnesses, name)) throw nameTaken(name, file);
+  if (Object.hasOwn(before.harnesses, name)) throw nameTakenError(name, file);
   const expected = { ...before, harnesses: { ...before.harnesses, [name]: harnessSchema.parse(entry) } };
 
   const [, mark = "", written = ""] = /^(\uFEFF?)(.*)$/s.exec(text) ?? [];
   // Only a file that YAML would read otherwise than it was meant is written in its tidy form.
-  const tidy = tidyYaml(written);
+  const tidy = normalizeYaml(written);
   const isSame = tidy === written.replaceAll("\r\n", "\n");
   const body = isSame ? written : tidy.replaceAll("\n", written.includes("\r\n") ? "\r\n" : "\n");
   const root = parseDocument(body).contents;
@@ -61,15 +61,15 @@ export function withEntry(text: string, file: string, name: string, entry: objec
   const after = isMap(harnesses)
     ? insert(body, harnesses, { [name]: entry })
     : isScalar(harnesses)
-      ? insertBelow(body, endOf(harnesses), { [name]: entry })
+      ? insertBelow(body, findValueEnd(harnesses), { [name]: entry })
       : insert(body, isMap(root) ? root : undefined, { harnesses: { [name]: entry } });
-  if (isDeepStrictEqual(meaningOf(after), expected)) return mark + after;
+  if (isDeepStrictEqual(tryParse(after), expected)) return mark + after;
   throw new ConfigError([
     `An entry cannot be added to ${file} without changing what else it says. Write \`harnesses\` there as a plain mapping with no alias, and try again.`,
   ]);
 }
 
-function meaningOf(text: string): unknown {
+function tryParse(text: string): unknown {
   try {
     return parseConfig(serverSchema, text, "server.yml");
   } catch {
@@ -80,7 +80,7 @@ function meaningOf(text: string): unknown {
 function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
   const last = map?.items.at(-1);
   const [start = 0] = map?.range ?? [];
-  const end = last ? endOf(last.value) : start + 1;
+  const end = last ? findValueEnd(last.value) : start + 1;
   if (map?.flow) {
     const inner = JSON.stringify(pairs).slice(1, -1);
     return `${text.slice(0, end)}${last ? ", " : ""}${inner}${text.slice(end)}`;
@@ -88,8 +88,8 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
 
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const column = map ? start - (text.lastIndexOf("\n", start - 1) + 1) : 0;
-  const lines = inBlockStyle(pairs, column || 2).map((line) => " ".repeat(column) + line + newline);
-  const at = column === 0 ? text.length : afterEntry(text, end, column);
+  const lines = toBlockStyle(pairs, column || 2).map((line) => " ".repeat(column) + line + newline);
+  const at = column === 0 ? text.length : findEntryEnd(text, end, column);
   const head = text.slice(0, at);
   return head + (head === "" || head.endsWith("\n") ? "" : newline) + lines.join("") + text.slice(at);
 }
@@ -98,24 +98,24 @@ function insert(text: string, map: YAMLMap | undefined, pairs: object): string {
 function insertBelow(text: string, key: number, pairs: object): string {
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const at = key + text.slice(key).search(/\r?\n|$/);
-  const lines = inBlockStyle(pairs, 2).map((line) => `${newline}  ${line}`);
+  const lines = toBlockStyle(pairs, 2).map((line) => `${newline}  ${line}`);
   return text.slice(0, at) + lines.join("") + text.slice(at);
 }
 
 /** Where the last value ends, before any comment that follows it. */
-function endOf(node: unknown): number {
-  if (isMap(node) && !node.flow) return endOf(node.items.at(-1)?.value);
-  if (isSeq(node) && !node.flow) return endOf(node.items.at(-1));
+function findValueEnd(node: unknown): number {
+  if (isMap(node) && !node.flow) return findValueEnd(node.items.at(-1)?.value);
+  if (isSeq(node) && !node.flow) return findValueEnd(node.items.at(-1));
   return (isScalar(node) || isMap(node) || isSeq(node) || isAlias(node) ? node.range?.[1] : undefined) ?? 0;
 }
 
 /** The end of that line, and of the comments below it that are indented as part of the entry. */
-function afterEntry(text: string, end: number, column: number): number {
+function findEntryEnd(text: string, end: number, column: number): number {
   const rest = new RegExp(`^[^\\n]*\\n?( {${column + 1},}#[^\\n]*\\n?)*`).exec(text.slice(end - 1));
   return end - 1 + (rest?.[0].length ?? 0);
 }
 
-function inBlockStyle(pairs: object, indent: number): string[] {
+function toBlockStyle(pairs: object, indent: number): string[] {
   const document = new Document(pairs);
   visit(document, { Seq: (_key, list) => void (list.flow = true) });
   return document.toString({ indent, lineWidth: 0, flowCollectionPadding: false }).trimEnd().split("\n");

@@ -1,13 +1,13 @@
 import type { Abilities, Harness, SignIn } from "../../../agents/contract.ts";
 
-export function signInInWords({ description, kind }: SignIn): string {
+export function formatSignIn({ description, kind }: SignIn): string {
   return kind === "own"
     ? `It uses ${description}, and not the proxy: any secret that it has is in the sandbox, and its use is not metered.`
     : `It uses ${description}. The proxy keeps that out of the sandbox.`;
 }
 
 /** A sign-in's id stays out of what is printed. */
-export function signInAsData(signIn: ReturnType<Harness["signIn"]>) {
+export function signInToJson(signIn: ReturnType<Harness["signIn"]>) {
   if ("problem" in signIn) return signIn;
   return { kind: signIn.kind, description: signIn.description, proxied: signIn.kind !== "own" };
 }
@@ -19,7 +19,7 @@ const WAYS = {
   interrupt: "by interrupting",
 };
 
-export function abilitiesInWords({ resume, fork, steer, permissions, mcp, children }: Abilities): string {
+export function formatAbilities({ resume, fork, steer, permissions, mcp, children }: Abilities): string {
   const yes = (can: boolean) => (can ? "yes" : "no");
   return [
     `Resumes ${WAYS[resume]}, forks ${WAYS[fork]}, is steered ${WAYS[steer]}.`,

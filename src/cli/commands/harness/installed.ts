@@ -2,11 +2,11 @@ import type { Harness } from "../../../agents/contract.ts";
 import { DRIVERS, openHarnesses } from "../../../agents/harnesses.ts";
 import { withoutAccount } from "../../../config/schema/harnesses.ts";
 import type { ServerConfig } from "../../../config/schema/server.ts";
-import type { Environment } from "../../../sandbox/contract.ts";
-import { searchPath } from "../../../sandbox/variables.ts";
+import type { EnvVars } from "../../../sandbox/contract.ts";
+import { buildSearchPath } from "../../../sandbox/variables.ts";
 import { findProgram } from "../../../sandbox/program.ts";
 
-export interface Offer {
+export interface LocalHarness {
   name: string;
   harness: Harness;
   program: string;
@@ -19,10 +19,10 @@ export interface Offer {
 }
 
 /** The harnesses that a worker with these settings would have. No program is run. */
-export async function offersOf(config: ServerConfig, env: Environment): Promise<Offer[]> {
+export async function findLocalHarnesses(config: ServerConfig, env: EnvVars): Promise<LocalHarness[]> {
   const all = [...(await openHarnesses(config, env))];
-  const path = searchPath(env, config.mounts).join(":");
-  const offers: Offer[] = [];
+  const path = buildSearchPath(env, config.mounts).join(":");
+  const offers: LocalHarness[] = [];
   for (const [name, harness] of all.filter(([choice]) => choice === withoutAccount(choice))) {
     const [named = ""] = harness.config.command;
     const program = await findProgram(named, path);
@@ -40,7 +40,7 @@ export async function offersOf(config: ServerConfig, env: Environment): Promise<
 }
 
 /** The ready types of which no harness has its program. */
-export function notInstalled(offers: Offer[]) {
+export function getNotInstalled(offers: LocalHarness[]) {
   const isThere = (type: string) =>
     offers.some(({ harness, found }) => harness.config.type === type && found !== "no");
   return Object.entries(DRIVERS).flatMap(([type, { title, command, install }]) =>
@@ -48,7 +48,10 @@ export function notInstalled(offers: Offer[]) {
   );
 }
 
-export function howToGet({ name, harness: { driver }, program }: Offer, file: string): string {
+export function formatInstallAdvice(
+  { name, harness: { driver }, program }: LocalHarness,
+  file: string,
+): string {
   const install = driver.install && !program.includes("/") ? `Run \`${driver.install}\`` : "Install it";
   return `${install}, or correct \`harnesses.${name}.command\` in ${file}.`;
 }

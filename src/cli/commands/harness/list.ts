@@ -1,19 +1,19 @@
 import type { Harness } from "../../../agents/contract.ts";
-import { readEnvironment } from "../../../config/env/env-config.ts";
+import { readEnvConfig } from "../../../config/env/env-config.ts";
 import { loadServerConfig } from "../../../config/read/server-file.ts";
-import { notInstalled, type Offer, offersOf } from "./installed.ts";
-import { signInAsData } from "./format.ts";
+import { getNotInstalled, type LocalHarness, findLocalHarnesses } from "./installed.ts";
+import { signInToJson } from "./format.ts";
 import { table } from "../../terminal.ts";
 
 export async function list(flags: { json?: boolean }): Promise<void> {
-  const { home, variables } = readEnvironment(process.env, process.cwd());
-  const offers = await offersOf(await loadServerConfig(home), variables);
-  const absent = notInstalled(offers);
-  if (flags.json) return console.log(JSON.stringify({ harnesses: offers.map(asData), notInstalled: absent }));
+  const { home, variables } = readEnvConfig(process.env, process.cwd());
+  const offers = await findLocalHarnesses(await loadServerConfig(home), variables);
+  const absent = getNotInstalled(offers);
+  if (flags.json) return console.log(JSON.stringify({ harnesses: offers.map(toJson), notInstalled: absent }));
 
   const installs = absent.map(({ title, install }) => ["", title, install ?? ""]);
   const parts = [
-    offers.length > 0 ? inWords(offers) : "This worker has no harness yet.",
+    offers.length > 0 ? formatHarnesses(offers) : "This worker has no harness yet.",
     ...(absent.length > 0
       ? [`Not installed. Each needs no entry in server.yml once it is on PATH:\n${table(installs)}`]
       : []),
@@ -22,21 +22,26 @@ export async function list(flags: { json?: boolean }): Promise<void> {
   console.log(parts.join("\n\n"));
 }
 
-function asData({ name, harness, program, found, accounts }: Offer) {
+function toJson({ name, harness, program, found, accounts }: LocalHarness) {
   return {
     name,
     type: harness.config.type,
     program,
     missing: found === "no",
-    signIn: signInAsData(harness.signIn()),
-    accounts: accounts.map(([choice, account]) => ({ name: choice, signIn: signInAsData(account.signIn()) })),
+    signIn: signInToJson(harness.signIn()),
+    accounts: accounts.map(([choice, account]) => ({ name: choice, signIn: signInToJson(account.signIn()) })),
   };
 }
 
-function inWords(offers: Offer[]): string {
+function formatHarnesses(offers: LocalHarness[]): string {
   const rows = offers.flatMap(({ name, harness, program, found, accounts }) => [
-    [name, harness.config.type, signInOf(harness), found === "no" ? `${program} (not found)` : program],
-    ...accounts.map(([choice, account]) => [choice, "", signInOf(account)]),
+    [
+      name,
+      harness.config.type,
+      summarizeSignIn(harness),
+      found === "no" ? `${program} (not found)` : program,
+    ],
+    ...accounts.map(([choice, account]) => [choice, "", summarizeSignIn(account)]),
   ]);
   const problems = offers
     .flatMap(({ name, harness, accounts }) => [[name, harness] as const, ...accounts])
@@ -48,7 +53,7 @@ function inWords(offers: Offer[]): string {
   return table([head, ...rows]) + (problems.length > 0 ? `\n${problems.join("")}` : "");
 }
 
-function signInOf(harness: Harness): string {
+function summarizeSignIn(harness: Harness): string {
   const signIn = harness.signIn();
   return "problem" in signIn ? "none (see below)" : signIn.description;
 }

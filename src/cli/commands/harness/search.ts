@@ -1,10 +1,10 @@
-import { sourceOf } from "../../../agents/registry/install.ts";
+import { chooseSource } from "../../../agents/registry/install.ts";
 import { oneLine } from "../../../agents/registry/untrusted-text.ts";
-import { type ListedAgent, matching, readListing } from "../../../agents/registry/listing.ts";
-import { type Candidate, candidateFor } from "../../../agents/registry/candidates.ts";
-import { readEnvironment } from "../../../config/env/env-config.ts";
+import { type ListedAgent, searchAgents, fetchListing } from "../../../agents/registry/listing.ts";
+import { type Candidate, getCandidate } from "../../../agents/registry/candidates.ts";
+import { readEnvConfig } from "../../../config/env/env-config.ts";
 import { nearest } from "../../../text/nearest.ts";
-import { counted } from "../../../text/words.ts";
+import { formatCount } from "../../../text/words.ts";
 import { table } from "../../terminal.ts";
 
 export interface SearchFlags {
@@ -14,21 +14,21 @@ export interface SearchFlags {
 
 /** Exits with 1 when nothing is found. */
 export async function search(words: string[], flags: SearchFlags): Promise<number> {
-  const { variables } = readEnvironment(process.env, process.cwd());
-  const { agents, unreadable } = await readListing(flags.registry, variables, AbortSignal.timeout(60_000));
+  const { variables } = readEnvConfig(process.env, process.cwd());
+  const { agents, unreadable } = await fetchListing(flags.registry, variables, AbortSignal.timeout(60_000));
   const query = words.flatMap((word) => word.split(/\s+/));
-  const found = matching(agents.map(candidateFor), query).map(describe);
+  const found = searchAgents(agents.map(getCandidate), query).map(toJson);
   if (unreadable > 0) {
-    console.error(`Left out: ${counted(unreadable, "entry", "entries")} that Coppice cannot read.`);
+    console.error(`Left out: ${formatCount(unreadable, "entry", "entries")} that Coppice cannot read.`);
   }
 
   if (flags.json) console.log(JSON.stringify({ agents: found }));
-  else if (found.length > 0) console.log(inWords(found));
-  if (found.length === 0) console.error(notFound(query.join(" "), agents));
+  else if (found.length > 0) console.log(formatResults(found));
+  if (found.length === 0) console.error(formatNotFound(query.join(" "), agents));
   return found.length > 0 ? 0 : 1;
 }
 
-export function notFound(typed: string, agents: ListedAgent[]): string {
+export function formatNotFound(typed: string, agents: ListedAgent[]): string {
   if (agents.length === 0) return "The registry lists no agents.";
   const ids = agents.map(({ id }) => id);
   // Nobody remembers that it is `claude-acp`, or `github-copilot-cli`.
@@ -41,7 +41,7 @@ export function notFound(typed: string, agents: ListedAgent[]): string {
   return `The registry has no agent \`${oneLine(typed)}\`. ${hint}`;
 }
 
-function describe(agent: Candidate) {
+function toJson(agent: Candidate) {
   const { id, name, version, description, license } = agent;
   return {
     id,
@@ -51,11 +51,11 @@ function describe(agent: Candidate) {
     license: license ?? null,
     website: agent.website ?? agent.repository ?? null,
     type: agent.type,
-    source: sourceOf(agent)?.kind ?? null,
+    source: chooseSource(agent)?.kind ?? null,
   };
 }
 
-function inWords(found: ReturnType<typeof describe>[]): string {
+function formatResults(found: ReturnType<typeof toJson>[]): string {
   const rows = found.map(({ id, version, source, description }) => [
     id,
     version,

@@ -1,53 +1,61 @@
-import { type Schedule, scheduleOf } from "./documents.ts";
-import type { Order, TimetableDraft } from "./draft.ts";
-import type { Reading } from "./inputs.ts";
+import { type Schedule, findSchedule } from "./documents.ts";
+import type { ScheduledTask, SchedulingDraft } from "./draft.ts";
+import type { ConfigReading } from "./inputs.ts";
 
-const MOST_PROBLEMS = 20;
+const MAX_PROBLEMS = 20;
 
 /** Brings the schedules up to date with the config. A schedule keeps its state for as long as it keeps its name. */
-export function takeReading(draft: TimetableDraft, reading: Reading, readAt: number, pusher?: string): void {
-  const { timetable } = draft;
+export function applyConfig(
+  draft: SchedulingDraft,
+  reading: ConfigReading,
+  readAt: number,
+  pusher?: string,
+): void {
+  const { scheduling: timetable } = draft;
   if (readAt >= timetable.readAt) {
     timetable.readAt = readAt;
-    if ("problems" in reading) mistaken(draft, reading, pusher);
-    else replace(draft, reading);
+    if ("problems" in reading) recordProblems(draft, reading, pusher);
+    else replaceSchedules(draft, reading);
   }
   if (pusher === undefined || "problems" in reading) return;
   // Only a push records the digest, so its pusher is the owner even if a tick has read the change first.
   for (const { name, digest } of reading.schedules) {
-    const schedule = scheduleOf(timetable, name);
+    const schedule = findSchedule(timetable, name);
     if (schedule && schedule.digest !== digest) Object.assign(schedule, { owner: pusher, digest });
   }
 }
 
 /** What the reading says that the schedule is to do. */
-export function orderOf(reading: Reading, { name }: Schedule): Order | undefined {
+export function findScheduledTask(reading: ConfigReading, { name }: Schedule): ScheduledTask | undefined {
   if ("problems" in reading) return undefined;
   const schedule = reading.schedules.find((one) => one.name === name);
   return schedule && { schedule, config: reading.config };
 }
 
-function mistaken(
-  { timetable, effects, installation, now }: TimetableDraft,
-  { problems, hasSchedules }: Extract<Reading, { problems: string[] }>,
+function recordProblems(
+  { scheduling: timetable, effects, installation, now }: SchedulingDraft,
+  { problems, hasSchedules }: Extract<ConfigReading, { problems: string[] }>,
   pusher: string | undefined,
 ): void {
   const { schedules } = timetable;
   if (!hasSchedules && schedules.length === 0) return;
-  timetable.problems = problems.slice(0, MOST_PROBLEMS);
+  timetable.problems = problems.slice(0, MAX_PROBLEMS);
   if (timetable.alarm) return;
   const tell = pusher ? [pusher] : schedules.flatMap(({ notify, owner }) => notify ?? owner ?? []);
   timetable.alarm = { at: now, tell: [...new Set(tell)] };
   effects.push({ effect: { type: "alarm", installation } });
 }
 
-function replace(draft: TimetableDraft, { schedules }: Extract<Reading, { schedules: unknown }>): void {
-  const { timetable, installation } = draft;
+function replaceSchedules(
+  draft: SchedulingDraft,
+  { schedules }: Extract<ConfigReading, { schedules: unknown }>,
+): void {
+  const { scheduling: timetable, installation } = draft;
   const mended = timetable.problems !== undefined;
   timetable.problems = undefined;
   if (mended) draft.effects.push({ effect: { type: "alarm", installation } });
   timetable.schedules = schedules.map(({ name, cron, timezone, notify }) => {
-    const known = scheduleOf(timetable, name);
+    const known = findSchedule(timetable, name);
     const schedule: Schedule = { issues: [], failures: 0, ...known, name, cron, timezone, notify };
     if (schedule.paused) return schedule;
     if (known?.cron !== cron || known.timezone !== timezone) draft.advance(schedule);

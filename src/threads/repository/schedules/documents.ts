@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { keptConfigSchema } from "../../../config/schema/repository.ts";
-import { placeSchema } from "../../model/documents.ts";
+import { storedConfigSchema } from "../../../config/schema/repository.ts";
+import { replyTargetSchema } from "../../model/documents.ts";
 
 const schedule = z.object({
   name: z.string(),
@@ -28,7 +28,7 @@ const schedule = z.object({
 });
 
 /** The schedules' part of a repository's document. Tasks are not stored: each tick reads its own. */
-export const timetableSchema = z.object({
+export const schedulingSchema = z.object({
   /** From before the config was read. An earlier reading never undoes a later one. */
   readAt: z.number(),
   schedules: z.array(schedule),
@@ -45,7 +45,7 @@ const request = z.object({
   agent: z.string().optional(),
   /** The operator asks, from the dashboard, and `by` is no login. */
   operator: z.boolean().optional(),
-  place: placeSchema,
+  place: replyTargetSchema,
   verb: z.enum(["list", "pause", "resume", "run"]),
   name: z.string().optional(),
 });
@@ -74,7 +74,7 @@ export const SCHEDULE_EFFECTS = [
       harness: z.string().optional(),
       notify: z.string().optional(),
     }),
-    config: keptConfigSchema,
+    config: storedConfigSchema,
     owner: z.string().optional(),
     /** For a run out of turn. `issue` is the document that it was asked in. */
     asked: request.extend({ issue: z.number() }).optional(),
@@ -91,8 +91,8 @@ export const SCHEDULE_EFFECTS = [
 ] as const;
 
 export type Schedule = z.output<typeof schedule>;
-export type Timetable = z.output<typeof timetableSchema>;
+export type Scheduling = z.output<typeof schedulingSchema>;
 export type ScheduleRequest = z.output<typeof request>;
 
-export const scheduleOf = (timetable: Timetable | undefined, name: string | undefined) =>
+export const findSchedule = (timetable: Scheduling | undefined, name: string | undefined) =>
   timetable?.schedules.find((known) => known.name === name);

@@ -1,16 +1,16 @@
 import { nextTick } from "../../../config/schema/cron.ts";
-import type { EffectOf, Planned } from "../../model/effects.ts";
+import type { EffectOf, PlannedEffect } from "../../model/effects.ts";
 import { pausedItself } from "../../wording/repository/schedules.ts";
-import type { Schedule, Timetable } from "./documents.ts";
+import type { Schedule, Scheduling } from "./documents.ts";
 
-export type Order = Pick<EffectOf<"open-scheduled-issue">, "schedule" | "config">;
+export type ScheduledTask = Pick<EffectOf<"open-scheduled-issue">, "schedule" | "config">;
 
 /** A repository's schedules while one decision changes them, with the effects that it asks for. */
-export class TimetableDraft {
-  readonly effects: Planned[] = [];
+export class SchedulingDraft {
+  readonly effects: PlannedEffect[] = [];
 
   constructor(
-    readonly timetable: Timetable,
+    readonly scheduling: Scheduling,
     readonly installation: number,
     readonly now: number,
   ) {}
@@ -37,7 +37,11 @@ export class TimetableDraft {
     });
   }
 
-  commission(schedule: Schedule, order: Order, asked?: EffectOf<"open-scheduled-issue">["asked"]): void {
+  openIssue(
+    schedule: Schedule,
+    order: ScheduledTask,
+    asked?: EffectOf<"open-scheduled-issue">["asked"],
+  ): void {
     const { installation, now: at } = this;
     const { name, owner } = schedule;
     const id = (schedule.opening = `${name}-${at}`);

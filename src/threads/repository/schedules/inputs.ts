@@ -1,23 +1,30 @@
 import type { RepositoryConfig } from "../../../config/schema/repository.ts";
 import type { ScheduleConfig } from "../../../config/schema/schedules.ts";
 import type { ScheduleRequest } from "./documents.ts";
-import type { Glance } from "./issue-status.ts";
+import type { IssueStatus } from "./issue-status.ts";
 
 /** The config of the default branch. `hasSchedules` is whether a file with mistakes seems to hold any. */
-export type Reading =
+export type ConfigReading =
   | { config: RepositoryConfig; schedules: (ScheduleConfig & { digest: string })[] }
   | { problems: string[]; hasSchedules: boolean };
 
 /** Whatever may open an issue brings a reading of its own, so that a schedule that was removed never does. */
 export type ScheduleEvent =
-  | { type: "schedules-read"; readAt: number; reading: Reading; pusher?: string }
-  | { type: "ticked"; readAt: number; reading: Reading; name: string; due: number; glances: Glance[] }
+  | { type: "schedules-read"; readAt: number; reading: ConfigReading; pusher?: string }
+  | {
+      type: "ticked";
+      readAt: number;
+      reading: ConfigReading;
+      name: string;
+      due: number;
+      glances: IssueStatus[];
+    }
   | {
       type: "schedule-asked";
       readAt: number;
-      reading: Reading;
+      reading: ConfigReading;
       request: ScheduleRequest & { id: string; issue: number };
-      glances: Glance[];
+      glances: IssueStatus[];
     }
   | { type: "tick-failed"; name: string; due: number; reason: string }
   | { type: "commission-done"; name: string; id: string; issue: number; askedBy?: string }

@@ -1,31 +1,31 @@
 import type { Issue, Message, Thread } from "../../model/documents.ts";
-import { isSettled, type State, stateOf } from "../../model/state.ts";
+import { isSettled, type State, getState } from "../../model/state.ts";
 import type { Schedule } from "./documents.ts";
 
 /** With this many of its issues unattended, a schedule opens no more by itself. */
-export const MOST_UNATTENDED = 3;
+export const MAX_UNATTENDED = 3;
 
-const AT_REST: State[] = ["needs-you", "failed", "snoozed", "in-review", "settled"];
+const IDLE_STATES: State[] = ["needs-you", "failed", "snoozed", "in-review", "settled"];
 const FROM_PEOPLE: Message["origin"][] = ["follow-up", "retry", "fork", "review"];
 
 /** How one of a schedule's issues stands. */
-export interface Glance {
+export interface IssueStatus {
   number: number;
   busy: boolean;
   unattended: boolean;
 }
 
-const issuesToGlanceAt = (schedule: Schedule | undefined) => [
+const getTrackedIssues = (schedule: Schedule | undefined) => [
   ...new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]),
 ];
 
 /** `open` is GitHub's word. An issue on which nothing could be started has no document. */
-export function glanceAt(number: number, open: boolean, issue: Issue | undefined): Glance {
+export function getIssueStatus(number: number, open: boolean, issue: Issue | undefined): IssueStatus {
   const threads = issue?.threads ?? [];
   const attended = threads.some(wasAnswered) || (threads.length > 0 && threads.every(isSettled));
   return {
     number,
-    busy: open && threads.some((thread) => !AT_REST.includes(stateOf(thread))),
+    busy: open && threads.some((thread) => !IDLE_STATES.includes(getState(thread))),
     unattended: open && !attended,
   };
 }
@@ -35,23 +35,23 @@ function wasAnswered({ runs, queue }: Thread): boolean {
 }
 
 /** An issue with no glance was opened after the look, and so has only just started. */
-export function isBusy({ opening, last }: Schedule, glances: Glance[]): boolean {
+export function isBusy({ opening, last }: Schedule, glances: IssueStatus[]): boolean {
   if (opening !== undefined) return true;
   return last !== undefined && (glances.find(({ number }) => number === last.issue)?.busy ?? true);
 }
 
-export const unattendedOf = ({ issues }: Schedule, glances: Glance[]) =>
+export const getUnattendedIssues = ({ issues }: Schedule, glances: IssueStatus[]) =>
   issues.filter((issue) => glances.find(({ number }) => number === issue)?.unattended ?? true);
 
 /** The caller does the reading. */
-export function glancesAt(
+export function readIssueStatuses(
   schedule: Schedule | undefined,
   look: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,
-): Promise<Glance[]> {
+): Promise<IssueStatus[]> {
   return Promise.all(
-    issuesToGlanceAt(schedule).map(async (number) => {
+    getTrackedIssues(schedule).map(async (number) => {
       const [onGitHub, stored] = await look(number);
-      return glanceAt(number, onGitHub?.open ?? false, stored);
+      return getIssueStatus(number, onGitHub?.open ?? false, stored);
     }),
   );
 }

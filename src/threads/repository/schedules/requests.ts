@@ -1,67 +1,82 @@
 import type { Thread } from "../../model/documents.ts";
-import type { Draft } from "../../issue/draft.ts";
+import type { IssueDraft } from "../../issue/draft.ts";
 import { configMistakes } from "../../wording/notices.ts";
 import * as words from "../../wording/repository/schedules.ts";
-import { type Schedule, scheduleOf, type ScheduleRequest, type Timetable } from "./documents.ts";
-import type { TimetableDraft } from "./draft.ts";
-import { type Glance, isBusy, MOST_UNATTENDED, unattendedOf } from "./issue-status.ts";
+import { type Schedule, findSchedule, type ScheduleRequest, type Scheduling } from "./documents.ts";
+import type { SchedulingDraft } from "./draft.ts";
+import { type IssueStatus, isBusy, MAX_UNATTENDED, getUnattendedIssues } from "./issue-status.ts";
 import type { ScheduleEvent } from "./inputs.ts";
-import { orderOf } from "./config.ts";
+import { findScheduledTask } from "./config.ts";
 
-export type Asked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
+export type ScheduleAsked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
 
 /** The schedule that a request means. The only one needs no name. */
-export function scheduleMeant(timetable: Timetable | undefined, name: string | undefined) {
+export function resolveSchedule(timetable: Scheduling | undefined, name: string | undefined) {
   const [only, another] = timetable?.schedules ?? [];
-  return name === undefined && !another ? only : scheduleOf(timetable, name);
+  return name === undefined && !another ? only : findSchedule(timetable, name);
 }
 
 /** Why the schedule cannot be run now. What holds a tick back also holds an agent back, and not a person. */
-export function whyNotRun(schedule: Schedule, glances: Glance[], { byAgent = false }): string | undefined {
+export function whyNotRun(
+  schedule: Schedule,
+  glances: IssueStatus[],
+  { byAgent = false },
+): string | undefined {
   if (isBusy(schedule, glances)) return words.notWhileBusy(schedule);
   if (!byAgent) return undefined;
   if (schedule.paused) return words.notWhilePaused(schedule);
-  const unattended = unattendedOf(schedule, glances);
-  return unattended.length >= MOST_UNATTENDED ? words.notWhileUnattended(schedule, unattended) : undefined;
+  const unattended = getUnattendedIssues(schedule, glances);
+  return unattended.length >= MAX_UNATTENDED ? words.notWhileUnattended(schedule, unattended) : undefined;
 }
 
 /** An agent's wish goes the way of `/schedule run`. Its repeats share one effect. */
-export function askToRun(draft: Draft, { id }: Thread, { by, name }: { by: string; name: string }): void {
+export function askToRun(
+  draft: IssueDraft,
+  { id }: Thread,
+  { by, name }: { by: string; name: string },
+): void {
   const request = { at: draft.now, by, agent: id, place: { number: draft.issue.key.number }, name };
   draft.effects.push({ effect: { type: "schedule-request", id: `${id}-${name}`, verb: "run", ...request } });
 }
 
-export function answer(draft: TimetableDraft, event: Asked): void {
+export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): void {
   const { id, at, by, issue, place, agent, operator } = event.request;
   if (agent === undefined && !operator)
-    for (const schedule of draft.timetable.schedules) schedule.owner ??= by;
-  const body = replyTo(draft, event);
+    for (const schedule of draft.scheduling.schedules) schedule.owner ??= by;
+  const body = carryOutRequest(draft, event);
   if (body === undefined) return;
   const notice = { id: `schedule-${id}-${at}`, place, body, at: draft.now };
   draft.effects.push({ on: issue, effect: { type: "notice", ...notice } });
 }
 
 /** Nothing for a run that begins: it is answered once its issue is open. */
-function replyTo(draft: TimetableDraft, { request, reading, glances }: Asked): string | undefined {
-  const { timetable } = draft;
+function carryOutRequest(
+  draft: SchedulingDraft,
+  { request, reading, glances }: ScheduleAsked,
+): string | undefined {
+  const { scheduling: timetable } = draft;
   const { verb, name } = request;
   const problems = "problems" in reading ? reading.problems : timetable.problems;
-  const schedule = scheduleMeant(timetable, name);
+  const schedule = resolveSchedule(timetable, name);
   if (problems && (verb === "run" || timetable.schedules.length === 0)) return configMistakes(problems);
-  if (verb === "list" && name === undefined) return words.listOf(timetable);
+  if (verb === "list" && name === undefined) return words.formatSchedules(timetable);
   if (!schedule) return words.whichSchedule(timetable, verb, name);
-  if (verb === "list") return words.listOf({ ...timetable, schedules: [schedule] });
+  if (verb === "list") return words.formatSchedules({ ...timetable, schedules: [schedule] });
   if (verb !== "run") return pauseOrResume(draft, schedule, request);
 
-  const order = orderOf(reading, schedule);
+  const order = findScheduledTask(reading, schedule);
   if (!order) return words.CHANGED_MEANWHILE;
   const refusal = whyNotRun(schedule, glances, { byAgent: request.agent !== undefined });
-  if (refusal === undefined) draft.commission(schedule, order, request);
+  if (refusal === undefined) draft.openIssue(schedule, order, request);
   return refusal;
 }
 
-function pauseOrResume(draft: TimetableDraft, schedule: Schedule, { verb, at, by }: ScheduleRequest): string {
-  if (at < (schedule.switchedAt ?? 0)) return words.overtaken(schedule);
+function pauseOrResume(
+  draft: SchedulingDraft,
+  schedule: Schedule,
+  { verb, at, by }: ScheduleRequest,
+): string {
+  if (at < (schedule.switchedAt ?? 0)) return words.commandSuperseded(schedule);
   schedule.switchedAt = at;
   if (verb === "pause") {
     if (schedule.paused) return words.alreadyPaused(schedule);
@@ -72,5 +87,5 @@ function pauseOrResume(draft: TimetableDraft, schedule: Schedule, { verb, at, by
   // Whoever resumes it has seen what lies open, so the counts begin again.
   Object.assign(schedule, { paused: undefined, missed: undefined, issues: [], failures: 0 });
   draft.advance(schedule);
-  return words.resumed(schedule, draft.timetable);
+  return words.resumed(schedule, draft.scheduling);
 }

@@ -1,52 +1,52 @@
 import { nextTick } from "../../../config/schema/cron.ts";
-import type { Planned } from "../../model/effects.ts";
-import { keptFailing, lieUnattended, stillBusy } from "../../wording/repository/schedules.ts";
-import { type Schedule, scheduleOf, type Timetable } from "./documents.ts";
-import { TimetableDraft } from "./draft.ts";
-import { isBusy, MOST_UNATTENDED, unattendedOf } from "./issue-status.ts";
+import type { PlannedEffect } from "../../model/effects.ts";
+import { keptFailing, issuesUnattended, stillBusy } from "../../wording/repository/schedules.ts";
+import { type Schedule, findSchedule, type Scheduling } from "./documents.ts";
+import { SchedulingDraft } from "./draft.ts";
+import { isBusy, MAX_UNATTENDED, getUnattendedIssues } from "./issue-status.ts";
 import type { ScheduleEvent } from "./inputs.ts";
-import { orderOf, takeReading } from "./config.ts";
-import { answer } from "./requests.ts";
+import { findScheduledTask, applyConfig } from "./config.ts";
+import { answerRequest } from "./requests.ts";
 
 /** So ends the timer of a repository that was deleted, or that the App was taken from. */
-const MOST_FAILURES = 10;
+const MAX_FAILURES = 10;
 /** People can open more issues than `MOST_UNATTENDED`, with `/schedule run`. */
-const MOST_REMEMBERED = 10;
+const MAX_TRACKED_ISSUES = 10;
 
 /** Changes the repository's document. Nothing for a repository that has no schedules, and had none. */
 export function applyToSchedules(
-  document: { scheduling?: Timetable },
+  document: { scheduling?: Scheduling },
   event: ScheduleEvent & { installation: number },
   now: number,
-): Planned[] | undefined {
+): PlannedEffect[] | undefined {
   const timetable = document.scheduling ?? { readAt: 0, schedules: [] };
-  const draft = new TimetableDraft(timetable, event.installation, now);
+  const draft = new SchedulingDraft(timetable, event.installation, now);
   apply(draft, event);
   if (!document.scheduling && draft.effects.length === 0) return undefined;
   document.scheduling = timetable;
   return draft.effects;
 }
 
-function apply(draft: TimetableDraft, event: ScheduleEvent): void {
-  const { timetable, installation } = draft;
+function apply(draft: SchedulingDraft, event: ScheduleEvent): void {
+  const { scheduling: timetable, installation } = draft;
   if ("reading" in event)
-    takeReading(draft, event.reading, event.readAt, "pusher" in event ? event.pusher : undefined);
-  const schedule = "name" in event ? scheduleOf(timetable, event.name) : undefined;
+    applyConfig(draft, event.reading, event.readAt, "pusher" in event ? event.pusher : undefined);
+  const schedule = "name" in event ? findSchedule(timetable, event.name) : undefined;
   switch (event.type) {
     case "schedules-read":
       return;
     case "schedule-asked":
-      return answer(draft, event);
+      return answerRequest(draft, event);
     case "ticked":
       return schedule?.next === event.due ? tick(draft, schedule, event) : undefined;
     case "tick-failed":
       if (schedule?.next !== event.due) return;
       draft.advance(schedule);
-      return failed(draft, schedule, event.reason);
+      return recordFailure(draft, schedule, event.reason);
     case "commission-done": {
       const { id, issue, askedBy } = event;
       if (schedule?.opening !== id) return;
-      schedule.issues = [...schedule.issues, issue].slice(-MOST_REMEMBERED);
+      schedule.issues = [...schedule.issues, issue].slice(-MAX_TRACKED_ISSUES);
       Object.assign(schedule, {
         last: { issue, askedBy },
         opening: undefined,
@@ -58,7 +58,7 @@ function apply(draft: TimetableDraft, event: ScheduleEvent): void {
     case "commission-failed":
       if (schedule?.opening !== event.id) return;
       schedule.opening = undefined;
-      return failed(draft, schedule, event.reason);
+      return recordFailure(draft, schedule, event.reason);
     case "alarm-raised":
       if (timetable.alarm?.at === event.at) timetable.alarm.issue = event.issue;
       return;
@@ -72,28 +72,28 @@ function apply(draft: TimetableDraft, event: ScheduleEvent): void {
 }
 
 function tick(
-  draft: TimetableDraft,
+  draft: SchedulingDraft,
   schedule: Schedule,
   { reading, due, glances }: Extract<ScheduleEvent, { type: "ticked" }>,
 ): void {
-  const { timetable, now } = draft;
+  const { scheduling: timetable, now } = draft;
   if (due > now) return draft.setTimer(schedule);
   // The tick stays due. The push that mends the config sets it off, or if that is missed, the next look.
   if (timetable.problems) return draft.setTimer(schedule, nextTick(schedule, now));
-  const order = orderOf(reading, schedule);
+  const order = findScheduledTask(reading, schedule);
   // A later reading has overtaken this one, so the tick reads again.
   if (!order) return draft.setTimer(schedule);
 
-  schedule.issues = unattendedOf(schedule, glances);
+  schedule.issues = getUnattendedIssues(schedule, glances);
   if (isBusy(schedule, glances)) schedule.missed = stillBusy(schedule);
-  else if (schedule.issues.length >= MOST_UNATTENDED)
-    return draft.pauseItself(schedule, lieUnattended(schedule.issues));
-  else draft.commission(schedule, order);
+  else if (schedule.issues.length >= MAX_UNATTENDED)
+    return draft.pauseItself(schedule, issuesUnattended(schedule.issues));
+  else draft.openIssue(schedule, order);
   draft.advance(schedule);
 }
 
-function failed(draft: TimetableDraft, schedule: Schedule, reason: string): void {
+function recordFailure(draft: SchedulingDraft, schedule: Schedule, reason: string): void {
   schedule.missed = reason;
-  if (++schedule.failures >= MOST_FAILURES && !schedule.paused)
+  if (++schedule.failures >= MAX_FAILURES && !schedule.paused)
     draft.pauseItself(schedule, keptFailing(schedule.failures, reason));
 }

@@ -1,6 +1,6 @@
 import type { Role } from "../../../config/schema/roles.ts";
 import type { Issue, Thread } from "../../model/documents.ts";
-import { tasksOf } from "../../plans/tasks.ts";
+import { getTaskThreads } from "../../plans/tasks.ts";
 import { cut } from "../../../text/cut.ts";
 import { paragraphs } from "../format.ts";
 
@@ -16,8 +16,8 @@ export interface Assignment {
 
 const bullets = (lines: string[]) => lines.map((line) => `- ${line}`).join("\n");
 
-function ofTask(issue: Issue, part: NonNullable<Thread["planTask"]>): Assignment {
-  const others = tasksOf(issue, part.plan).filter((other) => other.planTask?.id !== part.id);
+function forTask(issue: Issue, part: NonNullable<Thread["planTask"]>): Assignment {
+  const others = getTaskThreads(issue, part.plan).filter((other) => other.planTask?.id !== part.id);
   const shared = [...part.shared, ...issue.config.plan.shared];
   const lineOf = ({ id, name, planTask: { id: task, owns, after } = part }: Thread) => {
     const order = part.after.includes(task)
@@ -45,7 +45,7 @@ function ofTask(issue: Issue, part: NonNullable<Thread["planTask"]>): Assignment
   };
 }
 
-const FORMAT = `\`\`\`coppice
+const PLAN_EXAMPLE = `\`\`\`coppice
 tasks:
   - id: contract
     do: What to do, in full. The first sentence is the title of its pull request.
@@ -59,7 +59,7 @@ tasks:
 shared: ["package-lock.json"]
 \`\`\``;
 
-function ofPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignment {
+function forPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignment {
   return {
     goal: "You have a plan by which several agents can do this at once, or have found that it should stay as one task. You do none of the work.",
     sections: {
@@ -77,7 +77,7 @@ function ofPlanner({ config }: Issue, offer: string[], roles: Role[]): Assignmen
     },
     handBack: paragraphs(
       "End with your reasons in a few lines, and the whole plan as YAML in one block like this. If the work should stay as one task, the block holds only `tasks: []`.",
-      FORMAT,
+      PLAN_EXAMPLE,
     ),
   };
 }
@@ -91,7 +91,7 @@ const HOME: Assignment = {
   handBack: "End with your answer, which is posted as a comment.",
 };
 
-function ofChild({ delegation }: Thread): Assignment {
+function forChild({ delegation }: Thread): Assignment {
   const parent = delegation?.by.at(-1)?.thread;
   return {
     goal: `What the agent of thread ${parent} has asked of you is done. The problem above is only its background.`,
@@ -100,21 +100,21 @@ function ofChild({ delegation }: Thread): Assignment {
   };
 }
 
-export function assignmentOf(
+export function buildAssignment(
   issue: Issue,
   thread: Thread,
   choices: { offer: string[]; roles: Role[] },
 ): Assignment | undefined {
   switch (thread.kind) {
     case "planner":
-      return ofPlanner(issue, choices.offer, choices.roles);
+      return forPlanner(issue, choices.offer, choices.roles);
     case "home":
       return HOME;
     case "child": {
       const owns = thread.delegation?.owns;
-      return { ...ofChild(thread), sections: { "Paths that you may change": owns && bullets(owns) } };
+      return { ...forChild(thread), sections: { "Paths that you may change": owns && bullets(owns) } };
     }
     case undefined:
-      return thread.planTask && ofTask(issue, thread.planTask);
+      return thread.planTask && forTask(issue, thread.planTask);
   }
 }

@@ -1,24 +1,24 @@
 import { cut } from "../../../text/cut.ts";
-import type { Child, Entry } from "../../model/transcript.ts";
+import type { SubAgent, TranscriptEntry } from "../../model/transcript.ts";
 import { paragraphs } from "../format.ts";
 
 export const HELD_AFTER_CRASH = "Its worker died, and `after-crash` is `hold`. The work is kept.";
 
-const listOf = (title: string, items: string[]) =>
+const titledList = (title: string, items: string[]) =>
   items.length > 0 &&
   [title, ...items.map((item) => `- ${cut(item.replaceAll(/\s+/g, " "), 300, "start")}`)].join("\n");
 
 /** What the agent of a run whose worker died is told. */
-export function whatDied({
+export function describeCrash({
   transcript,
   processes,
   moved,
 }: {
-  transcript: Entry[];
+  transcript: TranscriptEntry[];
   processes: string[];
   moved: boolean;
 }): string {
-  const children = new Map<string, Child>();
+  const children = new Map<string, SubAgent>();
   let calls: string[] = [];
   for (const entry of transcript) {
     if (entry.type === "child") children.set(entry.id, entry);
@@ -31,9 +31,9 @@ export function whatDied({
     "The worker that ran you died, and with it every process that you had started, also those in the background. Start again what you still need.",
     moved &&
       "You are on another worker, with your commits and files as they were up to a minute earlier. Check your last changes. What git ignores was made anew.",
-    listOf("These were running shortly before:", processes),
-    listOf("These calls had no result yet:", calls.slice(-10)),
-    listOf(
+    titledList("These were running shortly before:", processes),
+    titledList("These calls had no result yet:", calls.slice(-10)),
+    titledList(
       "These sub-agents had not finished:",
       running.slice(0, 10).map(({ name, id }) => name ?? id),
     ),

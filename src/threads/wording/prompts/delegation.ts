@@ -1,21 +1,21 @@
 import { firstLine } from "../../../text/words.ts";
-import { headlineOf } from "../../../checks/verdict.ts";
-import type { Ref, Thread } from "../../model/documents.ts";
-import { lastFinishedRun, stateOf } from "../../model/state.ts";
+import { formatHeadline } from "../../../checks/verdict.ts";
+import type { ThreadRef, Thread } from "../../model/documents.ts";
+import { lastFinishedRun, getState } from "../../model/state.ts";
 import { cutMiddle } from "../../../text/cut.ts";
 import { paragraphs } from "../format.ts";
 
 // What agents are told of other threads.
 
-const SUMMARY = 4000;
+const MAX_SUMMARY_BYTES = 4000;
 
 /** A thread of another repository is `owner/name#12-a`. */
-export const nameOfRef = ({ thread, repository }: Omit<Ref, "repo">) =>
+export const formatThreadRef = ({ thread, repository }: Omit<ThreadRef, "repo">) =>
   repository ? `${repository}#${thread}` : thread;
 
-export const titleOfThread = ({ name, task }: Thread) => name ?? task.title;
+export const getThreadName = ({ name, task }: Thread) => name ?? task.title;
 
-function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | undefined {
+function describeCommits({ kind, work, runs: [first], delegation }: Thread): string | undefined {
   if (kind !== "child" || !work || !first) return undefined;
   const from = delegation?.from ?? first.from;
   if (work.files === from) return "It changed no files.";
@@ -27,7 +27,7 @@ function commitsOf({ kind, work, runs: [first], delegation }: Thread): string | 
 }
 
 /** A child's commits are within reach only of the threads of its own issue, for which it is `local`. */
-export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
+export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): string {
   const {
     hold,
     pull,
@@ -39,16 +39,16 @@ export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
       ? hold.why === "returned"
         ? "finished"
         : `settled (${hold.why})`
-      : stateOf(thread);
+      : getState(thread);
   const reason =
     hold && "reason" in hold && hold.reason !== run?.summary ? firstLine(hold.reason) : undefined;
   return paragraphs(
-    `### Thread ${nameOfRef(ref)} (${titleOfThread(thread)}): ${state}`,
+    `### Thread ${formatThreadRef(ref)} (${getThreadName(thread)}): ${state}`,
     reason,
-    run?.summary && cutMiddle(run.summary, SUMMARY),
+    run?.summary && cutMiddle(run.summary, MAX_SUMMARY_BYTES),
     pull &&
-      `Its pull request ${ref.repository ?? ""}#${pull.number} is ${pull.state}.${verdict ? ` ${headlineOf(verdict)}.` : ""}`,
-    local && commitsOf(thread),
+      `Its pull request ${ref.repository ?? ""}#${pull.number} is ${pull.state}.${verdict ? ` ${formatHeadline(verdict)}.` : ""}`,
+    local && describeCommits(thread),
   );
 }
 
@@ -56,7 +56,7 @@ export function resultOf(thread: Thread, ref: Ref, local: boolean): string {
 export const withoutCommands = (text: string) =>
   text.replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".").replace(/^`\/[a-z][^]*$/, "");
 
-export const WAIT_TAKEN =
+export const WAIT_ACCEPTED =
   "End your turn now, with no further work. Your files are kept, and you go on with all the results once they are in.";
 export const NOT_WAITING =
   "You were told to go on without waiting. Results that come later reach you as a message.";

@@ -2,14 +2,14 @@ import type { Verdict } from "../../../checks/verdict.ts";
 import type { Message, Work } from "../../model/documents.ts";
 import { cut } from "../../../text/cut.ts";
 import { fenced } from "../../../text/markdown/escape.ts";
-import { visible } from "../../../text/markdown/visible.ts";
+import { visibleText } from "../../../text/markdown/visible.ts";
 import { paragraphs } from "../format.ts";
 
 // What agents are told about failures and reviews.
 
-const MOST_EVIDENCE = 100_000;
+const MAX_EVIDENCE_BYTES = 100_000;
 const capped = (...parts: (string | false | undefined)[]) =>
-  cut(paragraphs(...parts), MOST_EVIDENCE, "start");
+  cut(paragraphs(...parts), MAX_EVIDENCE_BYTES, "start");
 
 export interface ReviewThread {
   path: string;
@@ -24,7 +24,7 @@ export interface FailedCheck {
   log: string;
 }
 
-export function evidenceOf({ steps }: Verdict): string {
+export function formatFailedSteps({ steps }: Verdict): string {
   return capped(
     ...steps
       .filter(({ result }) => result === "failed")
@@ -32,8 +32,8 @@ export function evidenceOf({ steps }: Verdict): string {
   );
 }
 
-export function evidenceOfCi(checks: FailedCheck[]): string {
-  const room = Math.max(1000, Math.min(20_000, Math.floor(MOST_EVIDENCE / checks.length) - 500));
+export function formatCiFailures(checks: FailedCheck[]): string {
+  const room = Math.max(1000, Math.min(20_000, Math.floor(MAX_EVIDENCE_BYTES / checks.length) - 500));
   return capped(
     ...checks.map(({ name, log }) =>
       paragraphs(
@@ -44,8 +44,8 @@ export function evidenceOfCi(checks: FailedCheck[]): string {
   );
 }
 
-export function evidenceOfReview(body: string, threads: ReviewThread[]): string {
-  return capped(visible(body).trim(), ...threads.map(reviewThread));
+export function formatReview(body: string, threads: ReviewThread[]): string {
+  return capped(visibleText(body).trim(), ...threads.map(reviewThread));
 }
 
 function reviewThread({ path, line, startLine, hunk, comments }: ReviewThread): string {
@@ -54,17 +54,17 @@ function reviewThread({ path, line, startLine, hunk, comments }: ReviewThread): 
   return paragraphs(
     `### ${path}${lines}`,
     hunk && fenced(hunk.split("\n").slice(-8).join("\n")),
-    ...comments.map(({ author, body }) => wrote(author, body)),
+    ...comments.map(({ author, body }) => formatComment(author, body)),
   );
 }
 
 /** A fence opens code only at the start of a line. */
-export function wrote(author: string, body: string): string {
-  const text = visible(body).trim();
+export function formatComment(author: string, body: string): string {
+  const text = visibleText(body).trim();
   return `${author} wrote:${/^(?:```|~~~)/.test(text) ? "\n" : " "}${text}`;
 }
 
-export function overtaken({ files }: Work, conflicts: string[]): string {
+export function describeDivergence({ files }: Work, conflicts: string[]): string {
   return capped(
     `Your branch now stands at their commits, which must stay. Your files as you left them are in commit ${files}.`,
     "Look at it with `git show` or `git diff`, and make your change again on top of theirs.",
@@ -72,7 +72,10 @@ export function overtaken({ files }: Work, conflicts: string[]): string {
   );
 }
 
-export function withReplaced(evidence: string | undefined, left: Message | undefined): string | undefined {
+export function withReplacedRequest(
+  evidence: string | undefined,
+  left: Message | undefined,
+): string | undefined {
   if (!left?.text && !left?.evidence && !left?.news) return evidence;
   const lead =
     "This earlier request was left unfinished. Follow it only as far as the new one still wants it:";

@@ -1,22 +1,22 @@
-import { configFile, type RepositoryConfig } from "../../../config/schema/repository.ts";
-import { short } from "../../../text/words.ts";
-import type { Standing, TogetherCheck } from "../../model/batch-status.ts";
+import { formatConfigPath, type RepositoryConfig } from "../../../config/schema/repository.ts";
+import { shortSha } from "../../../text/words.ts";
+import type { BatchStatus, TogetherCheck } from "../../model/batch-status.ts";
 import { cut } from "../../../text/cut.ts";
 import { code, fenced } from "../../../text/markdown/escape.ts";
 import { count, paragraphs, table } from "../format.ts";
-import { logOf } from "../notices.ts";
+import { formatLog } from "../notices.ts";
 
-export const TOGETHER = "coppice / together";
-export const REPORT = "coppice / batch report";
+export const TOGETHER_CHECK_NAME = "coppice / together";
+export const REPORT_CHECK_NAME = "coppice / batch report";
 
-export function listOf(items: string[], most = 30): string {
+export function formatCappedList(items: string[], most = 30): string {
   const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
   return shown.length < 2 ? shown.join("") : `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
-export const pullList = (numbers: number[]) => listOf(numbers.map((number) => `#${number}`));
+export const pullList = (numbers: number[]) => formatCappedList(numbers.map((number) => `#${number}`));
 export const fileList = (paths: string[]) =>
-  listOf(
+  formatCappedList(
     paths.map((path) => code(cut(path, 200, "start"))),
     10,
   );
@@ -42,11 +42,11 @@ export function togetherCheck({ kind, text, detail }: TogetherCheck) {
   return { conclusion, output: { title, summary: text, text: detail || undefined } };
 }
 
-export const togetherRow = ({ kind }: Standing) => CHECKS[kind].title;
-export const togetherSection = (standing: Standing) =>
+export const togetherRow = ({ kind }: BatchStatus) => CHECKS[kind].title;
+export const togetherSection = (standing: BatchStatus) =>
   paragraphs(`**${togetherRow(standing)}.** ${standing.text}`, standing.detail);
 
-export const OUTSIDE = {
+export const EXCLUSION_REASONS = {
   draft: "It is a draft. It joins the batch when it is ready, or by `/verify`.",
   person: (label: string) =>
     `Someone with write access can add it, by \`/verify\` or the label ${code(label)}.`,
@@ -68,24 +68,24 @@ export const pendingCheck = ({ number, head }: { number: number; head: string })
   detail: "",
 });
 
-export const HALTS = {
+export const HALT_REASONS = {
   off: (config: RepositoryConfig) =>
-    `Batches are off here. Take \`together.enabled: false\` out of ${configFile(config)}.`,
+    `Batches are off here. Take \`together.enabled: false\` out of ${formatConfigPath(config)}.`,
   noWorker: (tags: string[]) =>
-    `No worker has all the tags of \`runs-on\`: ${listOf(tags.map(code))}. The operator can start one.`,
+    `No worker has all the tags of \`runs-on\`: ${formatCappedList(tags.map(code))}. The operator can start one.`,
   fault: (reason: string) => paragraphs(reason, "`/verify` tries again."),
 };
 
 export const halted = (pulls: number[], why: string) =>
   paragraphs(
-    `Coppice cannot verify the open pull requests together, so \`${TOGETHER}\` needs action on ${pullList(pulls)}.`,
+    `Coppice cannot verify the open pull requests together, so \`${TOGETHER_CHECK_NAME}\` needs action on ${pullList(pulls)}.`,
     why,
   );
 
 export const passes = (others: number[], base: { branch: string; commit: string }, tree: string) =>
-  `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${short(base.commit)} (tree \`${short(tree)}\`).`;
+  `It passed ${others.length > 0 ? `together with ${pullList(others)}` : "as the only PR that takes part"}, on ${code(base.branch)} at ${shortSha(base.commit)} (tree \`${shortSha(tree)}\`).`;
 
-export const troubles = (others: number[]) =>
+export const incompatibleWith = (others: number[]) =>
   `${pullList(others)} cannot be merged along with it, and ${others.length > 1 ? "are" : "is"} left out.`;
 
 export const overlapsWith = (other: number, files: string[]) =>
@@ -105,18 +105,18 @@ export const conflictsWith = (other: number | string, files: string[]) =>
 export const blockedBy = (parent: number) =>
   `It is stacked on #${parent}, which is left out. Mend that one first.`;
 export const baseFails = (base: string, commit: string) =>
-  `${code(base)} fails by itself at ${short(commit)}, so nothing can be proved until it is mended.`;
-export const pastTheCap = (runs: number) =>
+  `${code(base)} fails by itself at ${shortSha(commit)}, so nothing can be proved until it is mended.`;
+export const runLimitReached = (runs: number) =>
   `The search ended after ${count(runs, "run")} with this PR unproved. \`/verify\` goes on from there; \`together.max-runs\` is the cap.`;
 
 export const noCiNames = (config: RepositoryConfig) =>
-  `With \`verify: ci\`, name the checks that decide under \`checks\` in ${configFile(config)}, or require some on the base.`;
+  `With \`verify: ci\`, name the checks that decide under \`checks\` in ${formatConfigPath(config)}, or require some on the base.`;
 export const ciNotRun = (names: string[]) =>
-  `${listOf(names.map(code))} did not pass or fail in time on the combined commit, and so ${names.length > 1 ? "count" : "counts"} as not run. CI must run on pushes to \`coppice/batch/**\`: in a workflow, \`on: { push: { branches: ["coppice/batch/**"] } }\`. Then \`/verify\` tries again.`;
-export const trialRefused = (reason: string) =>
-  paragraphs("GitHub refused the push of the combined commit:", logOf(reason, 2000));
+  `${formatCappedList(names.map(code))} did not pass or fail in time on the combined commit, and so ${names.length > 1 ? "count" : "counts"} as not run. CI must run on pushes to \`coppice/batch/**\`: in a workflow, \`on: { push: { branches: ["coppice/batch/**"] } }\`. Then \`/verify\` tries again.`;
+export const combinedPushRefused = (reason: string) =>
+  paragraphs("GitHub refused the push of the combined commit:", formatLog(reason, 2000));
 
-export function hunksOf(files: { path: string; hunks: string }[]): string {
+export function formatHunks(files: { path: string; hunks: string }[]): string {
   return paragraphs(
     ...files
       .slice(0, 5)
@@ -125,9 +125,9 @@ export function hunksOf(files: { path: string; hunks: string }[]): string {
   );
 }
 
-export function reportOf(
+export function formatBatchReport(
   base: { branch: string; commit: string },
-  rows: { number: number; standing: Standing }[],
+  rows: { number: number; standing: BatchStatus }[],
   search: { runs: number; flaky: boolean; tree?: string },
 ) {
   const passing = rows.filter(({ standing }) => standing.kind === "passes").length;

@@ -1,12 +1,12 @@
-import type { Offer } from "../../model/inputs.ts";
+import type { HarnessNames } from "../../model/inputs.ts";
 
-const LONGEST_NAME = 50;
+const MAX_NAME_LENGTH = 50;
 const [GREEN, BLUE] = ["2f6f4e", "3b6ea5"];
 
 /** The labels that a repository is given. A harness gets one only where there is a choice. */
-export function labelsFor(
+export function buildLabels(
   { label, together }: { label: string; together?: { enabled: boolean; label: string } },
-  offer: Offer,
+  offer: HarnessNames,
 ) {
   const starting = [
     [label, "An agent works on this, and opens a pull request"],
@@ -19,5 +19,5 @@ export function labelsFor(
   const batch = together?.enabled
     ? [{ name: together.label, description: "Verify this pull request with the agents' own", color: BLUE }]
     : [];
-  return [...starting, ...batch].filter(({ name }) => name.length <= LONGEST_NAME);
+  return [...starting, ...batch].filter(({ name }) => name.length <= MAX_NAME_LENGTH);
 }

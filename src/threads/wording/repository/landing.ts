@@ -1,30 +1,30 @@
-import { short } from "../../../text/words.ts";
+import { shortSha } from "../../../text/words.ts";
 import type { Landing } from "../../repository/landings.ts";
 import type { TogetherCheck } from "../../model/batch-status.ts";
-import { code, inline } from "../../../text/markdown/escape.ts";
-import { fileList, listOf, pullList } from "./batch.ts";
-import { moment, paragraphs } from "../format.ts";
-import { logOf } from "../notices.ts";
+import { code, escapeInline } from "../../../text/markdown/escape.ts";
+import { fileList, formatCappedList, pullList } from "./batch.ts";
+import { formatTime, paragraphs } from "../format.ts";
+import { formatLog } from "../notices.ts";
 
-const numbersOf = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
+const formatPulls = (pulls: { number: number }[]) => pullList(pulls.map(({ number }) => number));
 
-const checkList = (names: string[]) => listOf(names.map(code), 10);
+const checkList = (names: string[]) => formatCappedList(names.map(code), 10);
 const despite = (names: string[]) => names.map((name) => ` --despite ${name}`).join("");
 
 /** The command that would land the same PRs, with these checks overridden too. */
 const override = (command: string, names: string[]) => code(`${command}${despite(names)}`);
 
-export const commandOf = (request: { what: string; overlap: boolean; despite: string[] }) =>
+export const formatLandCommand = (request: { what: string; overlap: boolean; despite: string[] }) =>
   `/land${request.what === "all" ? " all" : ""}${request.overlap ? " --overlap" : ""}${despite(request.despite)}`;
 
 export const started = ({ pulls, base, asOne }: Landing, leftOut?: string) =>
   paragraphs(
-    `Landing ${numbersOf(pulls)} on ${code(base)}${asOne ? ", as one integration PR" : ""}, once exactly that set has passed. \`/land stop\` stops it.`,
+    `Landing ${formatPulls(pulls)} on ${code(base)}${asOne ? ", as one integration PR" : ""}, once exactly that set has passed. \`/land stop\` stops it.`,
     leftOut,
   );
 
 export const leftOut = (failures: { number: number; failed: string[] }[]) =>
-  `Left out, with what is stacked on ${failures.length > 1 ? "them" : "it"}: ${listOf(
+  `Left out, with what is stacked on ${failures.length > 1 ? "them" : "it"}: ${formatCappedList(
     failures.map(({ number, failed }) => `#${number}, which fails ${checkList(failed)}`),
     10,
   )}. \`/land all --despite <check>\` overrides a check.`;
@@ -53,14 +53,14 @@ export const REFUSALS = {
   moved: (pull: number) =>
     `#${pull} has new commits from outside this repository. Look at them, then ask again.`,
   overlaps: (pairs: { between: string[]; files: string[] }[], command: string) =>
-    `${listOf(
+    `${formatCappedList(
       pairs.map(({ between, files }) => `#${between.join(" and #")} both change ${fileList(files)}`),
       5,
     )}. If that is meant, type ${code(command)}.`,
 };
 
-export const STOPS = {
-  asked: (by: string) => `${inline(by)} stopped it.`,
+export const STOP_REASONS = {
+  asked: (by: string) => `${escapeInline(by)} stopped it.`,
   restored: "Coppice was restored from a backup, which cannot know whether this landing is still wanted.",
   checksFail: (pull: number, names: string[], base: string, command: string) =>
     `${checkList(names)} did not pass on #${pull}, and ${names.length > 1 ? "do" : "does"} not fail on ${code(base)}. Fix or re-run ${names.length > 1 ? "them" : "it"} and ask again, or type ${override(command, names)}.`,
@@ -69,15 +69,15 @@ export const STOPS = {
   pushed: (pull: number) => `#${pull} was pushed to, and its new head is not what was asked for.`,
   closed: (pull: number) => `#${pull} was closed, made a draft or pointed at another branch.`,
   baseMoved: (base: string, tip: string) =>
-    `Someone else pushed to ${code(base)}, which is now at ${short(tip)}.`,
+    `Someone else pushed to ${code(base)}, which is now at ${shortSha(tip)}.`,
   conflict: (pull: number, files: string[]) =>
     `#${pull} conflicts with what is merged before it, in ${fileList(files)}.`,
-  fails: (log: string) => paragraphs("Exactly this set fails its checks:", logOf(log)),
+  fails: (log: string) => paragraphs("Exactly this set fails its checks:", formatLog(log)),
   stuck: (pull: number) =>
     `The thread of #${pull} could not bring its branch up to date. Its status says why.`,
   wouldDiffer: (pull: number) => `Merging #${pull} now would not give the tree that was verified.`,
   differs: (pull: number, real: string, predicted: string) =>
-    `After the merge of #${pull} the base has the tree \`${short(real)}\`, and \`${short(predicted)}\` was predicted. That tree is not verified; check the base.`,
+    `After the merge of #${pull} the base has the tree \`${shortSha(real)}\`, and \`${shortSha(predicted)}\` was predicted. That tree is not verified; check the base.`,
   dequeued: (pull: number) => `#${pull} left the merge queue unmerged.`,
   noMethod: (method: string) => `The repository does not allow ${code(method)}, which \`land.method\` names.`,
   queueWantsOurChecks:
@@ -89,21 +89,21 @@ export const STOPS = {
   tooLong: "It has waited for a week.",
 };
 
-export const WAITS = {
+export const WAIT_REASONS = {
   checks: (pull: number, names: string[]) =>
-    `the required check${names.length > 1 ? "s" : ""} ${listOf(names.map(code))} on #${pull}`,
+    `the required check${names.length > 1 ? "s" : ""} ${formatCappedList(names.map(code))} on #${pull}`,
   running: (pull: number, names: string[], until: number) =>
-    `${checkList(names)} to end on #${pull} (until ${moment(until)})`,
+    `${checkList(names)} to end on #${pull} (until ${formatTime(until)})`,
   review: (pull: number) => `an approving review of #${pull}`,
   changes: (pull: number) => `the review of #${pull} that requests changes to be withdrawn`,
   behind: (pull: number) => `#${pull} to be brought up to date, after which it needs a new \`/land\``,
   queue: (pulls: number[]) => `the merge queue, which now has ${pullList(pulls)}`,
   github: (pull: number, reason: string) =>
-    `GitHub to allow the merge of #${pull}: ${inline(reason.slice(0, 500)).replace(/\.$/, "")}`,
+    `GitHub to allow the merge of #${pull}: ${escapeInline(reason.slice(0, 500)).replace(/\.$/, "")}`,
 };
 
 export const waiting = (what: string[]) =>
-  `The landing waits for ${listOf(what, 10)}. It goes on by itself; \`/land stop\` stops it.`;
+  `The landing waits for ${formatCappedList(what, 10)}. It goes on by itself; \`/land stop\` stops it.`;
 
 export function stopped({ by, pulls, base, integration }: Landing, why: string): string {
   const [merged, left] = [pulls.filter((pull) => pull.merged), pulls.filter((pull) => !pull.merged)];
@@ -112,14 +112,14 @@ export function stopped({ by, pulls, base, integration }: Landing, why: string):
   );
   const queued = left.filter(({ enqueued }) => enqueued);
   const sentences = [
-    merged.length > 0 && `Merged: ${numbersOf(merged)}.`,
+    merged.length > 0 && `Merged: ${formatPulls(merged)}.`,
     merged.length === 0 && unanswered.length === 0 && "Nothing was merged.",
     unanswered.length > 0 &&
-      `GitHub did not answer whether it merged ${numbersOf(unanswered)}, so look there.`,
+      `GitHub did not answer whether it merged ${formatPulls(unanswered)}, so look there.`,
     merged.length > 0 &&
       left.length > 0 &&
-      `Not merged: ${numbersOf(left)}. What ${code(base)} now holds was not verified without the rest.`,
-    queued.length > 0 && `${numbersOf(queued)} may still be in the merge queue.`,
+      `Not merged: ${formatPulls(left)}. What ${code(base)} now holds was not verified without the rest.`,
+    queued.length > 0 && `${formatPulls(queued)} may still be in the merge queue.`,
     left.length > 0 && "`/land` starts anew.",
   ];
   return paragraphs(`@${by} The landing has stopped. ${why}`, sentences.filter(Boolean).join(" "));
@@ -134,10 +134,10 @@ export function finished(
     names?.length ? `${checkList(names)} on #${number}` : [],
   );
   return paragraphs(
-    `@${by} Landed ${numbersOf(pulls)}. ${code(base)} is at ${tip}, and ${result.passed ? "passes `verify`." : "**fails `verify`.**"}`,
+    `@${by} Landed ${formatPulls(pulls)}. ${code(base)} is at ${tip}, and ${result.passed ? "passes `verify`." : "**fails `verify`.**"}`,
     excused.length > 0 &&
-      `Not passed, but overridden or failing on ${code(base)} too: ${listOf(excused, 10)}.`,
-    !result.passed && logOf(result.log),
+      `Not passed, but overridden or failing on ${code(base)} too: ${formatCappedList(excused, 10)}.`,
+    !result.passed && formatLog(result.log),
   );
 }
 
@@ -151,12 +151,12 @@ export const landingStoppedCheck = ({ number, head }: { number: number; head: st
 });
 
 export const PASSED_AS_ONE = "Its pull requests pass `verify` together";
-export const integrationTitle = ({ pulls }: Landing) => `Land ${numbersOf(pulls)}`.slice(0, 250);
+export const integrationTitle = ({ pulls }: Landing) => `Land ${formatPulls(pulls)}`.slice(0, 250);
 export const integrationBody = ({ pulls }: Landing, tree: string) =>
   paragraphs(
-    `These passed together, as the tree \`${short(tree)}\`:`,
+    `These passed together, as the tree \`${shortSha(tree)}\`:`,
     pulls.map(({ number, head }) => `- #${number} at ${head}`).join("\n"),
   );
 export const provedForLanding = ({ pulls, base, tip, firstTip = tip }: Landing, tree: string) =>
-  `It is being landed on ${code(base)} at ${short(firstTip)}. Exactly ${numbersOf(pulls)} passed \`verify\`, as the tree \`${short(tree)}\`.`;
+  `It is being landed on ${code(base)} at ${shortSha(firstTip)}. Exactly ${formatPulls(pulls)} passed \`verify\`, as the tree \`${shortSha(tree)}\`.`;
 export const landedIn = (integration: number) => `This was landed as part of #${integration}.`;

@@ -1,14 +1,14 @@
-import { localTime } from "../../../config/schema/cron.ts";
+import { formatLocalTime } from "../../../config/schema/cron.ts";
 import { nearest } from "../../../text/nearest.ts";
 import { firstLine } from "../../../text/words.ts";
 import type { EffectOf } from "../../model/effects.ts";
-import type { Schedule, Timetable } from "../../repository/schedules/documents.ts";
-import { code, inline } from "../../../text/markdown/escape.ts";
+import type { Schedule, Scheduling } from "../../repository/schedules/documents.ts";
+import { code, escapeInline } from "../../../text/markdown/escape.ts";
 import { paragraphs, table } from "../format.ts";
 import { configMistakes, quoted } from "../notices.ts";
-import { titleFrom } from "../pull.ts";
+import { toTitle } from "../pull.ts";
 
-type Commission = EffectOf<"open-scheduled-issue">;
+type OpenIssueEffect = EffectOf<"open-scheduled-issue">;
 
 const NO_SCHEDULES =
   "This repository has no schedules. Add one under `schedules:` in its own config file (`.github/coppice.yml`) on the default branch, with a name, a `cron` and a `task`.";
@@ -16,28 +16,29 @@ const WAITING = "Schedules wait until that is done. One that has missed a tick t
 export const CHANGED_MEANWHILE = "The config changed just now, so nothing was run. Ask again.";
 export const NO_LOOPS =
   "A schedule opened this issue, so its agents cannot run one: that could go on for ever.";
-export const RUN_TAKEN =
+export const RUN_ACCEPTED =
   "Asked for. The result is posted on your issue, and list_schedules shows the new issue once it is open.";
 
 const numbers = (issues: number[]) => issues.map((issue) => `#${issue}`).join(", ");
-export const nextOf = ({ next, timezone }: Schedule) =>
-  next === undefined ? "none" : localTime(next, timezone);
-const nextTickOf = (schedule: Schedule) => `Its next tick is at ${nextOf(schedule)} ${schedule.timezone}.`;
+export const formatNextTick = ({ next, timezone }: Schedule) =>
+  next === undefined ? "none" : formatLocalTime(next, timezone);
+const nextTickSentence = (schedule: Schedule) =>
+  `Its next tick is at ${formatNextTick(schedule)} ${schedule.timezone}.`;
 
-export function stateOfSchedule({ paused: pause, missed }: Schedule, { problems }: Timetable): string {
-  if (pause) return pause.by ? `paused by ${inline(pause.by)}` : `paused itself: ${pause.why}`;
+export function describeScheduleState({ paused: pause, missed }: Schedule, { problems }: Scheduling): string {
+  if (pause) return pause.by ? `paused by ${escapeInline(pause.by)}` : `paused itself: ${pause.why}`;
   if (problems) return "waits for the config to be mended";
   return missed ? `active; its last tick opened nothing: ${missed}` : "active";
 }
 
-export function listOf(timetable: Timetable | undefined): string {
+export function formatSchedules(timetable: Scheduling | undefined): string {
   if (!timetable?.schedules.length) return NO_SCHEDULES;
   const rows = timetable.schedules.map((schedule) => [
     code(schedule.name),
     code(schedule.cron),
     schedule.timezone,
-    nextOf(schedule),
-    stateOfSchedule(schedule, timetable),
+    formatNextTick(schedule),
+    describeScheduleState(schedule, timetable),
     schedule.last ? `#${schedule.last.issue}` : "none",
   ]);
   return paragraphs(
@@ -46,7 +47,7 @@ export function listOf(timetable: Timetable | undefined): string {
   );
 }
 
-export function noSuchSchedule(timetable: Timetable | undefined, name: string, form = code): string {
+export function noSuchSchedule(timetable: Scheduling | undefined, name: string, form = code): string {
   const names = timetable?.schedules.map((schedule) => schedule.name) ?? [];
   if (names.length === 0) return NO_SCHEDULES;
   const near = nearest(name, names);
@@ -54,7 +55,7 @@ export function noSuchSchedule(timetable: Timetable | undefined, name: string, f
   return `There is no schedule ${code(name)}. ${advice}`;
 }
 
-export function whichSchedule(timetable: Timetable, verb: string, name: string | undefined): string {
+export function whichSchedule(timetable: Scheduling, verb: string, name: string | undefined): string {
   const command = (meant: string) => `\`/schedule ${verb} ${meant}\``;
   if (name !== undefined) return noSuchSchedule(timetable, name, command);
   const names = timetable.schedules.map((schedule) => schedule.name);
@@ -67,20 +68,20 @@ export const paused = ({ name }: Schedule) =>
 export const alreadyPaused = ({ name }: Schedule) =>
   `Schedule \`${name}\` is paused already. \`/schedule resume ${name}\` takes it up again.`;
 export const notPaused = (schedule: Schedule) =>
-  `Schedule \`${schedule.name}\` is not paused. ${nextTickOf(schedule)}`;
-export const resumed = (schedule: Schedule, { problems }: Timetable) =>
+  `Schedule \`${schedule.name}\` is not paused. ${nextTickSentence(schedule)}`;
+export const resumed = (schedule: Schedule, { problems }: Scheduling) =>
   paragraphs(
-    `Schedule \`${schedule.name}\` is resumed. ${nextTickOf(schedule)}`,
+    `Schedule \`${schedule.name}\` is resumed. ${nextTickSentence(schedule)}`,
     problems && paragraphs(configMistakes(problems), WAITING),
   );
-export const overtaken = ({ name, paused: pause }: Schedule) =>
+export const commandSuperseded = ({ name, paused: pause }: Schedule) =>
   `A later command has overtaken this one, and schedule \`${name}\` stays ${pause ? "paused" : "active"}.`;
 
 export const stillBusy = ({ opening, last }: Schedule) =>
   opening === undefined && last
     ? `the work on #${last.issue} had not ended`
     : "an issue was being opened for it";
-export const lieUnattended = (issues: number[]) => `its issues ${numbers(issues)} lie open and unattended`;
+export const issuesUnattended = (issues: number[]) => `its issues ${numbers(issues)} lie open and unattended`;
 export const keptFailing = (times: number, reason: string) => `${times} ticks in a row failed (${reason})`;
 export const failure = (doing: string, error: string) =>
   `Coppice could not ${doing}: ${code(error.slice(0, 200))}`;
@@ -92,7 +93,7 @@ export const notWhileBusy = ({ name, opening, last }: Schedule) =>
 export const notWhilePaused = ({ name }: Schedule) =>
   `Schedule \`${name}\` is paused, so only a person can run it.`;
 export const notWhileUnattended = ({ name }: Schedule, issues: number[]) =>
-  `Only a person can run schedule \`${name}\` while ${lieUnattended(issues)}.`;
+  `Only a person can run schedule \`${name}\` while ${issuesUnattended(issues)}.`;
 
 // What follows is posted with no issue's config at hand, so it names the form of a command that always works.
 
@@ -105,24 +106,28 @@ export function pausedItself({ name, last, owner }: Schedule, why: string): stri
 }
 
 export const ALARM_TITLE = "Schedules wait for mistakes in the config to be mended";
-export const alarmOf = (tell: string[], problems: string[]) =>
+export const formatAlarm = (tell: string[], problems: string[]) =>
   paragraphs(
     [...tell.map((login) => `@${login}`), configMistakes(problems)].join(" "),
     `${WAITING} This issue closes by itself.`,
   );
 
-export function scheduledTitle({ schedule: { title, task, timezone }, at }: Commission): string {
-  const subject = titleFrom(title ?? firstLine(task), title ? 200 : 80).replace(/\.$/, "");
-  return `${subject} (${localTime(at, timezone).slice(0, 10)})`;
+export function scheduledTitle({ schedule: { title, task, timezone }, at }: OpenIssueEffect): string {
+  const subject = toTitle(title ?? firstLine(task), title ? 200 : 80).replace(/\.$/, "");
+  return `${subject} (${formatLocalTime(at, timezone).slice(0, 10)})`;
 }
 
 export const NOBODY_TO_TELL =
   "Coppice knows no one with write access to tell if the work needs a person. Name one as the schedule's `notify`.";
 
 /** It mentions someone only when nothing was started, which no later comment would tell them. */
-export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string, problem?: string): string {
+export function scheduledIssue(
+  { schedule, asked }: OpenIssueEffect,
+  askedBy?: string,
+  problem?: string,
+): string {
   const { name, cron, timezone, task, notify } = schedule;
-  const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && inline(asked.by);
+  const asker = asked?.agent ? `the agent of thread \`${asked.agent}\`` : asked && escapeInline(asked.by);
   const cause = asked
     ? `run by ${asker} ${asked.place.number > 0 ? `in #${asked.place.number}` : "from the dashboard"}`
     : `which fires at ${code(cron)} in ${timezone}`;
@@ -134,7 +139,7 @@ export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string
       notify !== askedBy &&
       `Its \`notify\`, ${code(notify)}, has no write access here.`,
     problem === undefined
-      ? `If the work needs a person, ${inline(askedBy ?? "")} is told.`
+      ? `If the work needs a person, ${escapeInline(askedBy ?? "")} is told.`
       : `${askedBy ? `@${askedBy} ` : ""}Nothing was started. ${problem} \`/coppice agent <text>\` starts an agent here.`,
   );
 }
@@ -142,7 +147,11 @@ export function scheduledIssue({ schedule, asked }: Commission, askedBy?: string
 export const scheduledRequest = (name: string) =>
   `This is the recurring task \`${name}\`. Do it for the repository as it is now.`;
 
-export function openedOutOfTurn({ schedule, asked }: Commission, issue: number, problem?: string): string {
+export function openedOnRequest(
+  { schedule, asked }: OpenIssueEffect,
+  issue: number,
+  problem?: string,
+): string {
   const lead = asked?.agent ? `At the request of thread \`${asked.agent}\`, opened` : "Opened";
   const outcome = problem === undefined ? "An agent starts there." : `Nothing was started. ${problem}`;
   return `${lead} #${issue} for schedule \`${schedule.name}\`. ${outcome}`;
