@@ -4,10 +4,10 @@ import { formatList } from "./words.ts";
 export class ConfigError extends Error {
   readonly problems: string[];
 
-  constructor(problems: string[]) {
-    super(problems.join("\n"));
+  constructor(problems: string | string[]) {
+    super([problems].flat().join("\n"));
     this.name = "ConfigError";
-    this.problems = problems;
+    this.problems = [problems].flat();
   }
 }
 

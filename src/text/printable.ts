@@ -41,6 +41,8 @@ export function printable(text: string): string {
   return stripInvisible(text.replace(TERMINAL_CODE, ""));
 }
 
+export const printableLine = (text: string) => printable(text).replace(/\s+/g, " ").trim();
+
 export function stripInvisible(text: string): string {
   const lines = text
     .replace(/\r\n?|[\u2028\u2029]/g, "\n")

@@ -1,5 +1,5 @@
 import { parseBlocks, type Block } from "./blocks.ts";
-import { printable } from "../printable.ts";
+import { printable, printableLine } from "../printable.ts";
 import { WORD_JOINER, disableTriggers, disableMentions } from "../triggers.ts";
 import { escapeProseLine } from "./escape-line.ts";
 import { isTableRule } from "./table.ts";
@@ -31,7 +31,7 @@ function escapeLines(markdown: string, ofProse = (line: string) => line): string
 
 /** One line of literal text, safe in a table cell and as a link's text. */
 export function escapeInline(text: string): string {
-  return disableMentions(disableTriggers(oneLine(text)))
+  return disableMentions(disableTriggers(printableLine(text)))
     .replace(/[\\`*[\]|~$]|(?<![a-z\d])_|_(?![a-z\d])|^[#+=/-]|(?<=^\d{1,9})[.)](?= |$)|!$/gi, "\\$&")
     .replace(/&(?=#?\w+;)/g, "&amp;")
     .replaceAll("<", "&lt;")
@@ -40,19 +40,19 @@ export function escapeInline(text: string): string {
 
 /** An inline code span, safe in a table cell. Outside a table, a `|` shows with its backslash. */
 export function code(text: string): string {
-  const content = disableTriggers(oneLine(text))
+  const content = disableTriggers(printableLine(text))
     .replaceAll("\\|", `\\${WORD_JOINER}|`)
     .replaceAll("|", "\\|");
-  const ticks = "`".repeat(longestTicks(content) + 1);
+  const ticks = backticksFor(content, 1);
   const padding = /^`|`$/.test(content) ? " " : "";
   return `${ticks}${padding}${content || " "}${padding}${ticks}`;
 }
 
 /** A code block for a log. It must start a line. */
-export function fenced(text: string): string {
+export function fenced(text: string, language = ""): string {
   const content = disableTriggers(printable(text)).trimEnd();
-  const fence = fenceFor(content);
-  return `${fence}\n${content}\n${fence}`;
+  const fence = backticksFor(content);
+  return `${fence}${language}\n${content}\n${fence}`;
 }
 
 /** Text for a commit message or a title, where there is no markup to escape with. */
@@ -88,7 +88,7 @@ function refence({ kind, lines, column, nested }: Block): string[] {
   const closing = content.at(-1)?.trim() ?? "";
   if (kind === "fenced" && closing.startsWith(oldFence) && /^(`+|~+)$/.test(closing)) content.pop();
 
-  const fence = fenceFor(content.join("\n"));
+  const fence = backticksFor(content.join("\n"));
   const first = nested ? marks.replace(/[^ ]$/, "$& ") : "";
   const indent = first.replace(/[^>]/g, " ");
   const blank = /^[ >]*/.exec(first)?.[0].trimEnd() ?? "";
@@ -104,14 +104,9 @@ function expandTabs(line: string): string {
   );
 }
 
-function oneLine(text: string): string {
-  return printable(text).replace(/\s+/g, " ").trim();
-}
-
-function fenceFor(content: string): string {
-  return "`".repeat(Math.max(3, longestTicks(content) + 1));
-}
-
-function longestTicks(text: string): number {
-  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
+/** A run of backticks that `content` cannot close. */
+export function backticksFor(content: string, min = 3): string {
+  return "`".repeat(
+    (content.match(/`+/g) ?? []).reduce((count, run) => Math.max(count, run.length + 1), min),
+  );
 }
