@@ -29,7 +29,7 @@ export const agent = defineCommand({
     if (refusal) return refuse(refusal);
     const [opening] = thread.queue;
     if (opening && (thread.hold ?? thread.waits.blocked) && thread.runs.length === 0) {
-      // The thread never began, so this adds to its first request and is no second one.
+      // The thread never ran, so the text is added to its first message.
       if (!opening.text.includes(request.text)) {
         opening.text = paragraphs(opening.text, request.text);
         thread.instructions.push(request.text);

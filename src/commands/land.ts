@@ -26,7 +26,7 @@ function parseLand(text: string) {
   );
   const after = parseArguments(rest, FLAGS);
   if ("refusal" in after) return after;
-  // A merge cannot be taken back, so nothing that is not understood is passed over.
+  // A merge cannot be undone, so any text that is not understood is refused.
   if (what === undefined || after.text || despite.includes("")) return { refusal: USAGE };
   return {
     what: what || ("stack" as const),
@@ -54,7 +54,7 @@ export const land = defineCommand({
     if (wanted.what === "all" && !config.together.enabled) return refuse(HALT_REASONS.off(config));
 
     const pull = resolvePull(request);
-    // A stop holds whatever has become of the PR.
+    // `/land stop` works in any state of the PR.
     const needsPull = wanted.what === "stack" || (wanted.what === "all" && request.pull?.movedSince);
     if ("refusal" in pull && needsPull) return pull;
     const asked = {

@@ -20,7 +20,7 @@ export const resolve = defineCommand({
     const thread = threadToMerge(request);
     if ("refusal" in thread) return thread;
 
-    // Choices add up until no conflict is left. One with no path is for the files that have none of their own.
+    // Choices add up until no conflict is left. One without a path applies to all other files.
     const path =
       rest
         .trim()

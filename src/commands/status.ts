@@ -33,7 +33,7 @@ function report(thread: Thread, now: number): string {
   );
 }
 
-/** A run, and below it the harness's own sub-agents, whose cost is part of the run's. */
+/** The row of a run, then those of its sub-agents, whose cost is included in the run's. */
 function formatRunRows(run: Run, now: number): string[][] {
   const { number, message, agent, outcome, work, startedAt, endedAt = now, children = [] } = run;
   const { usage } = run;

@@ -3,10 +3,10 @@ import { truncate } from "./words.ts";
 const CONVENTIONAL = /^[a-z]+(\([^()\n]+\))?!?: \S/;
 const TYPES = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)[(!:]/;
 
-/** Other projects begin a subject with the name of a part, as in `net: …`, which only looks the same. */
+/** A subject such as `net: …` has the same shape, but names a component and not a type. */
 export const isConventional = (subject: string) => CONVENTIONAL.test(subject) && TYPES.test(subject);
 
-/** A subject of Coppice's own, or one that an agent got wrong, becomes a `chore`. An agent may use the project's own types. */
+/** A subject without a type becomes a `chore`. An agent may use the project's own types. */
 function withType(message: string): string {
   if (CONVENTIONAL.test(message)) return message;
   const retyped = message.replace(/^\w+/, (type) => type.toLowerCase());
@@ -14,7 +14,7 @@ function withType(message: string): string {
   return `chore: ${message.replace(/^\p{Lu}(?!\p{Lu})/u, (first) => first.toLowerCase()).replace(/^(.*?)\.(?=\n|$)/, "$1")}`;
 }
 
-/** Where it is `linted`, commitlint's conventional rules also refuse a capital at its start and a full stop at its end. */
+/** With `linted`, also follows commitlint's rules: no capital at the start, no full stop at the end. */
 export function asConventional(message: string, { linted = false } = {}): string {
   const typed = withType(message);
   if (!linted) return typed;
@@ -37,7 +37,7 @@ export function wrapCommitMessage(message: string): string {
 }
 
 const TITLE = /^[ \t]*(?:#+[ \t]*)?[*_]*title[*_]*:[*_]*[ \t]*(.+)$/im;
-/** An agent may say a few words before it. */
+/** An agent may write a few lines before the title. */
 const LINES_SEARCHED = 5;
 
 /** Takes the line `Title: …` out of an agent's last message. */

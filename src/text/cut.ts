@@ -2,8 +2,8 @@ const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /**
- * At most `maxBytes` of UTF-8, the note included. Cut text before quoting or fencing it: a cut
- * through the result could leave it open. Where the note does not fit, an ellipsis stands for it.
+ * At most `maxBytes` of UTF-8, including the note about the cut, which becomes an ellipsis if it does not fit. Cut
+ * text before quoting or fencing it: cutting afterwards could leave a fence open.
  */
 export function cut(text: string, maxBytes: number, keep: "start" | "end"): string {
   const bytes = encoder.encode(text);
@@ -30,7 +30,7 @@ function continuesCharacter(byte = 0): boolean {
   return (byte & 0b1100_0000) === 0b1000_0000;
 }
 
-/** For an agent's report, whose point may be at its start, or at its end after much other output. */
+/** For an agent's report, whose main point may be at the start or at the end. */
 export function cutMiddle(text: string, maxBytes: number): string {
   if (size(text) <= maxBytes) return text;
   const start = cut(text, maxBytes / 2, "start").replace(/\n\[… \d+ bytes cut\]$/, "");

@@ -1,6 +1,6 @@
 import { formatList } from "./words.ts";
 
-/** Mistakes that a person must mend. Each problem is one line, fit to show as it is. */
+/** Mistakes that a person must fix. Each problem is one line, ready to show. */
 export class ConfigError extends Error {
   readonly problems: string[];
 

@@ -25,7 +25,7 @@ const JOINING_SCRIPTS = [
   "Tibetan",
 ].map((script) => String.raw`\p{Script=${script}}`);
 
-/** Where one unseen character changes what is seen. A run of them never does. */
+/** Where a single invisible character changes what is displayed. Several in a row never do. */
 const NEEDED = new RegExp(
   [
     String.raw`(?<=\p{Extended_Pictographic}[\uFE0F\p{Emoji_Modifier}]?)\u200D(?=\p{Extended_Pictographic})`,
@@ -36,7 +36,7 @@ const NEEDED = new RegExp(
   "uy",
 );
 
-/** Drops terminal codes, control characters and characters that take no room. Lines end in \n. */
+/** Drops terminal codes, control characters and invisible characters. Lines end in \n. */
 export function printable(text: string): string {
   return stripInvisible(text.replace(TERMINAL_CODE, ""));
 }

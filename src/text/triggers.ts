@@ -1,11 +1,11 @@
-/** U+2060 WORD JOINER: a reader sees nothing, and a pattern no longer matches. */
+/** Invisible to a reader, but it stops a pattern from matching. */
 export const WORD_JOINER = "\u2060";
 
 const KEYWORDS = "close closes closed fix fixes fixed resolve resolves resolved"
   .split(" ")
   .map((keyword) => keyword.split("").join(String.raw`[*_~[\]]*`));
 const REFERENCE = String.raw`(?:#|gh\\?-|/(?:issues|pull)/)\d`;
-/** Looser than GitHub's rule, so that emphasis, a link or a line end between the two hides nothing. */
+/** A closing keyword with its reference. Looser than GitHub's rule, so that emphasis, a link or a line end hides none. */
 const CLOSING = new RegExp(
   String.raw`(?<![a-z\d])(?=(?:${KEYWORDS.join("|")})(?![a-z\d])` +
     String.raw`[^a-z\d]*(?:(?<=#)\d|(?=[a-z\d])\S{0,300}?${REFERENCE}))[a-z]`,
@@ -13,8 +13,8 @@ const CLOSING = new RegExp(
 );
 
 /**
- * What acts even from inside code: markers are found in the raw text, and a pull request's body may
- * become a commit message, where backticks mean nothing.
+ * Disables Coppice's markers, closing keywords and `[skip ci]`. These act even inside code: markers are found in the
+ * raw text, and a PR's body may become a commit message.
  */
 export function disableTriggers(text: string): string {
   return text

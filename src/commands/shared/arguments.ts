@@ -5,7 +5,7 @@ import type { HarnessNames } from "../../threads/model/inputs.ts";
 import { code } from "../../text/markdown/escape.ts";
 
 const AGENT = /^([a-z0-9][\w.-]*(?:@[a-z0-9][\w.-]*)?)(?::(\w[\w.:/@[\]-]*))?$/i;
-/** Someone who types one of these means a harness, also where the operator offers no such thing. */
+/** These words are read as a harness even if it is not installed. */
 const WELL_KNOWN = ["claude", "codex", "opencode", "gemini"];
 
 export interface Arguments {
@@ -22,8 +22,8 @@ export function firstWord(text: string): [word: string, rest: string] {
 }
 
 /**
- * Reads harnesses and flags from the start of a command's text; the first other word begins the free text.
- * `flags` names the value that each flag takes, if any. Without an `offer`, no word is a harness.
+ * Reads harnesses and flags from the start of a command's text. The first other word begins the free text. `flags`
+ * names the value that each flag takes, if any. Without an `offer`, no word is a harness.
  */
 export function parseArguments(
   input: string,

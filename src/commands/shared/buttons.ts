@@ -8,7 +8,7 @@ import { COMMANDS } from "./list.ts";
 import { queue } from "../queue.ts";
 import { buildAuditEntry } from "../../threads/model/audit.ts";
 
-/** Who presses a button. The operator has no login, and acts in the name of whoever started the thread. */
+/** The operator has no login, and acts as the person who started the thread. */
 export interface ButtonUser {
   login?: string;
   offer: HarnessNames;
@@ -18,7 +18,7 @@ export interface ButtonUser {
 export const getButtons = (thread: Thread, alternatives: number): (Button & { name: string })[] =>
   COMMANDS.flatMap(({ name, button }) => (button?.when(thread, alternatives) ? { ...button, name } : []));
 
-/** Names what the thread asks a person to approve, so that a page which showed something else approves nothing. */
+/** Identifies what waits for approval, so that a button on an outdated page approves nothing. */
 export const getApprovalToken = ({ permissions: { request: approval }, proposal }: Thread) =>
   [approval?.shown?.notice, proposal?.shown.notice].join();
 
@@ -50,7 +50,7 @@ function runCommand(command: Command, text: string, { login, offer, spending }: 
   };
 }
 
-/** A command that has opted in, as given by its button. The answer is shown on the page, and is not posted. */
+/** Runs a command from its dashboard button. The answer is shown on the page, not posted. */
 export function buttonChange(
   press: { name: string; text: string; saw: string },
   presser: ButtonUser,
@@ -70,7 +70,7 @@ export function buttonChange(
 
 export const QUEUE_ACTIONS = ["up", "steer", "edit", "drop"] as const;
 
-/** `/queue`, about a message that is known by its id, since its position may have changed since the page showed it. */
+/** `/queue`, with the message given by id: its position may have changed since the page was loaded. */
 export function queueChange(
   { act, message, text }: { act: (typeof QUEUE_ACTIONS)[number]; message: number; text: string },
   presser: ButtonUser,
@@ -85,7 +85,7 @@ export function queueChange(
       steer: `steer ${position}`,
       drop: `drop ${position}`,
     };
-    // What was typed over the message counts, whichever of its buttons is pressed.
+    // An edit of the message is saved whichever of its buttons is pressed.
     if (act !== "edit" && text && text !== thread.queue[position - 1]?.text)
       runCommand(queue, edit, presser)(draft, thread);
     const answer = runCommand(queue, words[act], presser)(draft, thread);

@@ -9,10 +9,10 @@ import { explainState } from "../../threads/wording/status.ts";
 import { type Answer, type Command, refuse } from "./command.ts";
 import { buildAuditEntry } from "../../threads/model/audit.ts";
 
-/** A pure change to one thread that an agent's tool or a button asks for. */
+/** A pure change to one thread, requested by an agent's tool or a button. */
 export type ThreadChange = (draft: IssueDraft, thread: Thread) => Answer;
 
-/** What a change does to a document, and the answer for whoever asked. As with a command, a refusal undoes it. */
+/** As with a command, a refusal undoes the change. */
 export function decideChange(stored: Issue | undefined, id: string, change: ThreadChange, now: number) {
   const draft = stored && new IssueDraft(stored, now);
   const thread = getThread(draft?.issue, id);
@@ -21,7 +21,7 @@ export function decideChange(stored: Issue | undefined, id: string, change: Thre
   return { answer, decision: "refusal" in answer ? undefined : finishDecision(stored, draft) };
 }
 
-/** A command that has opted in, as given by an agent. Its reply goes to the agent, and is not posted. */
+/** Runs a command for an agent. The reply goes to the agent, and is not posted. */
 export function asAgent(command: Command, text: string, actor: Actor, offer: HarnessNames): ThreadChange {
   return (draft, thread) => {
     if (!command.forAgents) return refuse(`An agent cannot use /${command.name}.`);
@@ -49,7 +49,7 @@ export function asAgent(command: Command, text: string, actor: Actor, offer: Har
       named: true,
     });
     if ("refusal" in answer) return refuse(withoutCommands(answer.refusal));
-    // What a passive command shows is other people's text.
+    // A passive command's reply quotes other people's text, which must stay whole.
     return answer.reply && !command.passive ? { reply: withoutCommands(answer.reply) } : answer;
   };
 }

@@ -5,7 +5,7 @@ import { NO_THREAD } from "../../threads/wording/notices.ts";
 
 export interface CommandRequest extends Omit<Commented, "type" | "subject"> {
   draft: IssueDraft;
-  /** The threads that it may be about: the PR's, the one that it names, or else those of the issue. */
+  /** The threads that it may apply to: the PR's, the named one, or else the issue's. */
   threads: Thread[];
   /** Whether its text began with the id of a thread. */
   named: boolean;
@@ -16,14 +16,14 @@ export type Answer = { refusal: string } | { reply?: string };
 
 export interface Button {
   label: string;
-  /** `alternatives` counts the others of its family that are not settled. */
+  /** `alternatives` counts the other threads of its family that are not settled. */
   when(thread: Thread, alternatives: number): boolean;
   /** The command's text is what is typed beside the button, or else `text`. */
   takesText?: true;
   text?: string;
   /** The refusal when nothing is typed. */
   ifEmpty?: string;
-  /** Asked first, where it cannot be undone. */
+  /** A question to confirm an action that cannot be undone. */
   confirm?: string;
 }
 
@@ -32,13 +32,13 @@ interface Description {
   /** What follows the name, for the help. */
   syntax: string;
   summary: string;
-  /** It asks for no change to the code, so a review that holds it still counts, and it is obeyed when it comes late. */
+  /** It changes no code. So a review that contains it still counts, and it is obeyed even if it arrives late. */
   passive?: true;
-  /** An agent may give it, through a tool, to a thread that it directs. */
+  /** An agent may use it, through a tool, on a thread that it directs. */
   forAgents?: true;
   /** It approves something that Coppice has posted. */
   approves?: true;
-  /** Whether it holds work back, so that a command from before it, which comes late, is not obeyed. */
+  /** Whether it stops work. A command that was written before it but arrives after it is refused. */
   halts?(text: string): boolean;
   /** The dashboard offers it on a thread's page. */
   button?: Button;
@@ -52,9 +52,9 @@ export const refuse = (refusal: string): Answer => ({ refusal });
 
 export const defineCommand = (command: Command): Command => command;
 
-/** The one thread that a request is about, or why there is no such thread. */
+/** The one thread that a request applies to, or a refusal. */
 export function resolveThread({ threads: all, name }: CommandRequest): Thread | { refusal: string } {
-  // A child is meant only where it is named, or nothing else could be.
+  // A child thread is chosen only if it is named, or there is no other.
   const own = all.filter(({ kind }) => kind !== "child");
   const threads = own.length > 0 ? own : all;
   const [thread, another] = threads;
@@ -66,7 +66,6 @@ export function resolveThread({ threads: all, name }: CommandRequest): Thread | 
   };
 }
 
-/** A command about exactly one thread. */
 export function defineThreadCommand(
   command: Description & { decide(request: CommandRequest & { thread: Thread }): Answer },
 ): Command {
@@ -79,6 +78,6 @@ export function defineThreadCommand(
   };
 }
 
-/** Whether the writer could have read it. Both times are GitHub's. A button has no time: its page names what it showed. */
+/** Whether the comment is newer than the notice, by GitHub's clock. A button has no time; see `getApprovalToken`. */
 export const wasWrittenAfter = ({ writtenAt }: CommandRequest, shown: ApprovalNotice | undefined) =>
   writtenAt === undefined || (shown?.at !== undefined && shown.at <= writtenAt);

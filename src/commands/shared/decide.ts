@@ -12,7 +12,7 @@ import { type Answer, refuse } from "./command.ts";
 import { COMMAND_NAMES, getCommand } from "./list.ts";
 import { type AuditEntry, buildAuditEntry } from "../../threads/model/audit.ts";
 
-/** What an input does to a document, and the effects that follow. Pure. */
+/** Applies an input to a document. Returns the new document and its effects. */
 export function decide(stored: Issue | undefined, input: Input, now: number) {
   const draft = createDraft(stored, "subject" in input ? input.subject : undefined, now);
   if (!draft) return undefined;
@@ -22,7 +22,7 @@ export function decide(stored: Issue | undefined, input: Input, now: number) {
   return finishDecision(stored, draft);
 }
 
-/** The events by which a person starts or approves work. */
+/** The audit entry for an event by which a person starts or approves work. */
 function auditEvent(event: Event, number: number): AuditEntry | undefined {
   const of = (login: string, what: string, on = number, refused?: true) =>
     buildAuditEntry({ login }, { via: "github", on, what, refused });
@@ -50,7 +50,7 @@ function applyCommand(untouched: IssueDraft, comment: Commented): IssueDraft {
     return untouched;
   }
   const { writtenAt } = comment;
-  // Also when it is refused: what it was meant to stop may be still to come.
+  // Recorded even if the command is refused: the command that it should stop may not have arrived yet.
   if (writtenAt && getCommand(name)?.halts?.(text))
     untouched.issue.stopRequestedAt = Math.max(writtenAt, untouched.issue.stopRequestedAt ?? 0);
   const changed = new IssueDraft(untouched.issue, untouched.now);

@@ -5,7 +5,6 @@ import { HALF_DONE } from "../../threads/wording/merging.ts";
 import { type Answer, resolveThread, refuse, type CommandRequest } from "./command.ts";
 import { replyIfQueued, prepareForWork } from "./work.ts";
 
-/** The thread whose branch a command is to change. */
 export function threadToMerge(request: CommandRequest): Thread | { refusal: string } {
   if (request.pull && !request.named) {
     return {
@@ -35,7 +34,7 @@ export function queueMerge(
     standing && standing.head === pushed && standing.repair?.pull === merge.pull
       ? standing.repair
       : undefined;
-  // It takes the place of a repair that has not begun, and keeps what a restack knew.
+  // This replaces a queued repair, and keeps the branch and old tip of an unfinished restack.
   const waiting = thread.unfinished?.merge;
   thread.queue = thread.queue.filter((message) => message.merge?.automatic !== "repair");
   releaseHold(thread);

@@ -4,15 +4,15 @@ import { leavesCommentOpen, parseSpans } from "../../text/markdown/spans.ts";
 import { findEndOfReply } from "../../text/markdown/email-reply.ts";
 
 export type FoundCommand =
-  /** `above` is what stands before the command, if anything. */
+  /** `above` is the text before the command. */
   { kind: "command"; name: string; text: string; above?: string } | { kind: "unknown"; name: string };
 
 const BARE = /^\s*\/([a-z][a-z\d-]*)[.!,:]?(?=\s|$)/i;
 const PREFIXED = /^\s*\/coppice[.!,:]?(?:\s+\/?(\S+)|\s*$)/i;
 
 /**
- * The first command of a comment: one that starts a line of a top-level paragraph. `text` is the
- * rest of the comment. An unknown bare command may be another bot's, so it is passed over.
+ * Finds the first command that starts a line of a top-level paragraph. `text` is the rest of the comment. An unknown
+ * command without `/coppice` may be another bot's, so it is ignored.
  */
 export function findCommand(
   body: string | null,
@@ -41,7 +41,7 @@ export function findCommand(
   return undefined;
 }
 
-/** The lines that a reader sees as the start of a line of the writer's own prose. */
+/** The indexes of the lines that start in the author's own prose: not in a quote, code or hidden text. */
 function* commandLines(all: Block[]): Generator<number> {
   let quoted = 0;
   for (const block of all) {

@@ -3,7 +3,7 @@ import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled } from "../../threads/model/state.ts";
 import { type Answer, resolveThread, refuse, type CommandRequest, wasWrittenAfter } from "./command.ts";
 
-/** Answers the one open request among the threads that the command is about. `then` is given that thread. */
+/** Answers the one open permission request among the command's threads, then calls `then` with its thread. */
 export function answerOpenRequest(
   request: CommandRequest,
   allowed: boolean,

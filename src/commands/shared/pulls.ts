@@ -17,7 +17,7 @@ export function originFromPull(
   };
 }
 
-/** The open PR that a request is about: a person's, with the commit that the writer saw, or a thread's. */
+/** The open PR that a request applies to: a person's, with the commit that the writer saw, or a thread's. */
 export function resolvePull(
   request: CommandRequest,
 ): { number: number; commit?: string } | { refusal: string } {

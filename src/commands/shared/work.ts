@@ -22,7 +22,7 @@ export function agentToStart({ draft, offer }: CommandRequest, chosen?: Agent): 
   return "problem" in choice ? { refusal: choice.problem } : choice;
 }
 
-/** Why the thread can take no more work, if so. It also drops a label that has come off. */
+/** Returns a refusal if the thread can take no more work. Also forgets its label if that was removed. */
 export function prepareForWork(draft: IssueDraft, thread: Thread): string | undefined {
   if (isMerged(thread)) {
     return `Thread \`${thread.id}\` is merged. Open a new issue, or reopen #${draft.issue.key.number} and comment \`/agent <text>\` there.`;
@@ -41,7 +41,7 @@ export function buildMessage(
   return { origin, by: actor.login, text, evidence, replyTo: actor.agent ? undefined : place };
 }
 
-/** Says so when the thread's last message has to wait. One that starts at once is answered by its result. */
+/** Replies only if the new message has to wait. Otherwise the run's result is the reply. */
 export function replyIfQueued(thread: Thread): Answer {
   if (getStep(thread) === "run" && thread.queue.length === 1) return {};
   return {

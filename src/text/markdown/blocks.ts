@@ -1,7 +1,7 @@
 import type { Nodes, Root } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 
-/** A run of whole lines, with the marks of the quotes and lists around them. */
+/** Consecutive whole lines, including the markers of the quotes and lists around them. */
 export interface Block {
   kind: "paragraph" | "fenced" | "indented" | "html" | "other";
   /** In a quote or a list. */
@@ -14,8 +14,8 @@ export interface Block {
 
 type Leaf = Omit<Block, "lines">;
 
-// The parser's time grows with the square of its input (thousands of list items, or of `[`), and
-// anyone can write a comment. So it is shown a window of lines at a time, and their starts only.
+// The parser takes quadratic time on some input (thousands of list items, or of `[`), and anyone can write a comment. So
+// it is given a window of lines at a time, and only the start of each line.
 const WINDOW_LINES = 200;
 const WINDOW_CHARACTERS = 4000;
 const LINE_START = 160;
@@ -78,7 +78,7 @@ function classify(lines: string[], disabled: string[]): (Leaf | undefined)[] {
     }
     if (end === lines.length) break;
 
-    // The last block may go on. Read it again whole, or if it fills the window, repeat how it opened.
+    // The last block may continue. Parse it again whole, or if it fills the window, repeat its opening lines.
     const open = lastUnit(root);
     if (open && first(open) > next) {
       context = [];

@@ -7,7 +7,7 @@ const DEFINITION = new RegExp(
   "y",
 );
 
-/** The link reference definitions that open a paragraph, which are not shown, and the lines after them. */
+/** The link reference definitions at the start of a paragraph, which are not shown, and the lines after them. */
 export function parseDefinitions({ lines, column }: Block): {
   defined: { label: string; destination: string }[];
   rest: string[];
@@ -24,5 +24,4 @@ export function parseDefinitions({ lines, column }: Block): {
   return { defined, rest: text.slice(position).split("\n").slice(0, -1) };
 }
 
-/** Labels that fold alike name the same definition. */
 export const normalizeLabel = (label: string) => label.trim().replace(/\s+/g, " ").toLowerCase();

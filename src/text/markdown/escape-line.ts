@@ -15,9 +15,8 @@ const TOKEN = new RegExp(
 const ENTITY = /&(?=#?\w+;)(?!amp;)/g;
 
 /**
- * One line of Markdown with its emphasis, links and code spans, but no HTML, image, definition,
- * fence or ping. Whatever GitHub might read in another way is made plain, so that it finds the same
- * code spans as we do: they alone are left as they were written.
+ * Keeps a line's emphasis, links and code spans, and disables HTML, images, definitions, fences and mentions. Code
+ * spans are left as written, so anything that could make GitHub find different spans is escaped.
  */
 export function escapeProseLine(line: string, { table }: { table: boolean }): string {
   let result = "";

@@ -7,14 +7,14 @@ import { isTableRule } from "./table.ts";
 const TRAILER = /^([ \t]*(?:[a-z-]+-by|on-behalf-of|skip-checks))(?=[ \t]*:)/gim;
 const CONTAINER_MARKS = /^[ \t>*+\d.)-]*/;
 
-/** Someone else's Markdown as a blockquote that keeps its formatting and does nothing. Leave a blank line after it. */
+/** Untrusted Markdown as a blockquote that keeps its formatting but triggers nothing. Leave a blank line after it. */
 export function quote(markdown: string): string {
   return escapeLines(markdown)
     .map((line) => (line === "" ? ">" : `> ${line}`))
     .join("\n");
 }
 
-/** The same with no marks of a quotation, for where a form is expected. No line of it is another bot's command, or a trailer. */
+/** Like `quote`, without the blockquote. No line of it can be another bot's command or a git trailer. */
 export function escapeMarkdown(markdown: string): string {
   const uncommanding = (line: string) => line.replace(/^([ \t]*)\/(?=[a-z])/i, `$1${WORD_JOINER}/`);
   return escapeLines(markdown, uncommanding).join("\n").replace(TRAILER, `$1${WORD_JOINER}`);
@@ -57,7 +57,7 @@ export function fenced(text: string, language = ""): string {
 
 /** Text for a commit message or a title, where there is no markup to escape with. */
 export function escapePlainText(text: string): string {
-  // The type of a conventional commit must stay whole, so there it is the reference that is broken.
+  // The `fix` of a conventional commit must stay whole, so the issue reference is disabled instead.
   const typed = printable(text).replace(/^fix(\([^()\n]*\))?!?: \S*/, (start) =>
     start.replaceAll(/(#|gh-|\/)(?=\d)/gi, `$&${WORD_JOINER}`),
   );
@@ -70,8 +70,8 @@ function prose({ lines }: Block): string[] {
 }
 
 /**
- * Writes a code block anew: after a blank line, evenly indented, in a fence that nothing in it
- * closes. It is then code even to a parser that disagrees about the lists around it.
+ * Rewrites a code block: after a blank line, evenly indented, in a fence that its content cannot close. It is then
+ * code even to a parser that reads the lists around it differently.
  */
 function refence({ kind, lines, column, nested }: Block): string[] {
   const [opening = ""] = lines;
@@ -95,7 +95,7 @@ function refence({ kind, lines, column, nested }: Block): string[] {
   return [blank, first + fence + language, ...[...content, fence].map((line) => indent + line)];
 }
 
-/** A quote's mark moves the tab stops, and with them what a tab means. */
+/** A quote marker moves the tab stops, which would change what a tab means. */
 function expandTabs(line: string): string {
   return line.replace(CONTAINER_MARKS, (marks) =>
     marks.replace(/([^\t]*)(\t|$)/g, (_, text: string, tab: string) =>

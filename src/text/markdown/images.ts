@@ -2,7 +2,7 @@ import { parseBlocks } from "./blocks.ts";
 import { parseDefinitions, normalizeLabel } from "./definitions.ts";
 import { type Span, parseSpans } from "./spans.ts";
 
-/** The addresses of the images that a reader sees, in text that `visible` gave. One in code is not shown. */
+/** The addresses of the images that a reader sees, in the output of `visibleText`. */
 export function findImages(markdown: string): string[] {
   if (!/!\[|<img/i.test(markdown)) return [];
   const targets = new Map<string, string>();

@@ -2,7 +2,7 @@
 export interface Span {
   kind: "text" | "code" | "hidden" | "tag" | "open" | "close";
   source: string;
-  /** Of a `close` that ends a link or an image. */
+  /** For a `close` that ends a link or an image. */
   destination?: string;
 }
 
@@ -19,7 +19,7 @@ const LINK_END = new RegExp(
 const ATTRIBUTE = String.raw`[a-z_:][\w.:-]*(?:${SPACE}*=${SPACE}*(?:[^\s"'=<>\x60]+|'[^']*'|"[^"]*"))?`;
 const TAG = new RegExp(String.raw`</?[a-z][a-z\d-]*(?:${SPACE}+${ATTRIBUTE})*${SPACE}*/?>`, "iy");
 const AUTOLINK = /<[a-z][a-z\d+.-]{1,31}:[^\s<>]*>/iy;
-/** In an HTML block it is the browser that reads tags, and it takes anything for one. */
+/** In an HTML block the browser reads the tags, and it accepts almost anything as one. */
 const LAX_TAG = /<\/?[a-z](?:\n[ \t]*>|=\s*"[^"]*"?|=\s*'[^']*'?|[^>])*>?/iy;
 /** On GitHub a backtick that touches a bare URL is part of the link, and opens no code span. */
 const URL_WITH_TICK = String.raw`(?<![^\s*_~(])(?:https?://|www\.)[\w-]+\.[^\s<\x60[\]]{0,500}\x60[^\s<]*`;
@@ -31,7 +31,10 @@ const COMMENTS: [opening: RegExp, ending: string][] = [
   [/<![a-z]/iy, ">"],
 ];
 
-/** Finds what in a block can hide text, from left to right as CommonMark does, in linear time. */
+/**
+ * Splits a block into the pieces that can hide text, from left to right as CommonMark does, in linear time. The mdast
+ * parser is ten to fifty times slower on hostile text, and does not read HTML blocks as a browser does.
+ */
 export function parseSpans(text: string, { html }: { html: boolean }): Span[] {
   const found: Span[] = [];
   const special = html ? /</g : SPECIAL;

@@ -4,8 +4,8 @@ export function isTableRule(line: string): boolean {
 }
 
 /**
- * Changes each part of a paragraph that GitHub reads by itself: the text above a table, then each
- * cell. Cells beyond the header's are not rendered, and are dropped.
+ * Maps each part of a paragraph that GitHub parses separately: the text above a table, then each cell. Cells beyond
+ * the header's width are not rendered, and are dropped.
  */
 export function mapCells(lines: string[], change: (source: string) => string): string {
   const rule = lines.findIndex(

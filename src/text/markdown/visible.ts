@@ -18,7 +18,7 @@ interface Piece {
   label?: string;
 }
 
-/** What a reader of the rendered page sees, still as Markdown. Nobody approved the rest. */
+/** Only what a reader of the rendered page sees, still as Markdown. Nobody approved the hidden text. */
 export function visibleText(markdown: string): string {
   const pieces: Piece[] = [];
   for (const block of parseBlocks(markdown, { html: true })) {
@@ -92,7 +92,7 @@ function shownEntity(entity: string): string {
   return stripInvisible(String.fromCodePoint(point)) === "" ? "" : entity;
 }
 
-/** An address with spaces in it is a sentence, so only its first word stays. */
+/** An address with spaces could hide a sentence, so only its first word is kept. */
 function address(destination: string): string {
   return destination.replace(/^<([^\s>]*)[^]*/, "<$1>");
 }

@@ -22,7 +22,7 @@ export function onAccessChanged(draft: IssueDraft, installation: number, lost: A
   for (const thread of draft.issue.threads) {
     const held = thread.hold;
     const isCutOff = held?.state === "needs-you" && held.accessLost === true;
-    // A thread that is held for another reason stays so. If its time comes, its job finds the repository lost.
+    // Any other hold stays. If that hold ends, the thread's next job notices the lost access.
     if (isSettled(thread) || (held && !isCutOff)) continue;
     if (lost)
       hold(thread, {

@@ -5,7 +5,7 @@ import { startPublishing } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { adoptedPull } from "../wording/base-changes.ts";
 
-/** The PR is what became of the work that the backup shows as under way, so that work is not done again. */
+/** After a restore, the PR is the result of the work that the backup shows as in progress, so that work is not redone. */
 export function adoptPull(draft: IssueDraft, thread: Thread, pull: AdoptedPull): void {
   if (thread.pull && thread.pull.number >= pull.number) return;
   const { number, branch, head, base, drafted, shared, isOlder } = pull;

@@ -17,13 +17,13 @@ export function onBaseRenamed(
 
 const isSync = ({ merge }: Message) => merge !== undefined && merge.pull === undefined && !merge.automatic;
 
-/** Only a person's `/sync` or `/retry --fresh` gives up a PR for a new one. */
+/** Only a person's `/sync` or `/retry --fresh` replaces a PR with a new one. */
 export const mayReplacePull = ({ queue }: Thread) =>
   queue.some((message) => message.fresh === true || isSync(message));
 
 /**
- * The work has left a base that was rewritten. Its branch could follow only by a forced push, so the PR is replaced.
- * Its worktree holds the old base, and is not used again.
+ * The work was moved off a rewritten base. Updating the branch would need a force push, so the PR is replaced. The
+ * worktree contains the old base, so it is not reused.
  */
 export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<"moved-to-base">): void {
   const {
@@ -42,7 +42,7 @@ export function onMovedToBase(draft: IssueDraft, thread: Thread, event: EventOf<
   Object.assign(thread, {
     work: event.work ?? { head: event.commit, files: event.commit },
     base: { ...base, commit: event.commit },
-    // No merge is left to do.
+    // The move makes a queued merge of the base unnecessary.
     queue: queue.filter(({ merge, text }) => !merge || merge.pull !== undefined || text !== ""),
     pull: undefined,
     replacedPull: pull?.number ?? thread.replacedPull,

@@ -4,10 +4,10 @@ import { holdForHuman, resume } from "./transitions.ts";
 import type { Usage } from "../model/usage.ts";
 import { budgetReached } from "../wording/spending.ts";
 
-/** Whoever lowers a budget in dollars means it for a model with no price too. An agent's tokens are mostly cached ones. */
+/** So that a lower dollar budget also limits models with no price. Most of an agent's tokens are cheap cached ones. */
 const TOKENS_PER_DOLLAR = 2_000_000;
 
-/** The meter's totals, which count runs that are under way too. A day is a repository's, in UTC. */
+/** Usage totals, including active runs. `day` is per repository, in UTC. */
 export interface Spending {
   run?: Usage;
   issue?: Usage;
@@ -30,7 +30,7 @@ export function getBudgetLimit(
     : (set?.tokens ?? budget.tokens[scope] ?? Math.ceil(dollars * TOKENS_PER_DOLLAR));
 }
 
-/** Tokens count against a budget only where dollars cannot. */
+/** Tokens count against a budget only if they have no price in dollars. */
 export function getAmountSpent(usage: Usage | undefined, unit: BudgetLimit["unit"]): number {
   if (!usage) return 0;
   return unit === "dollars" ? (usage.dollars ?? 0) : usage.unpriced + usage.subscription;
@@ -59,7 +59,7 @@ export function stopAtBudget(
 export const getBlockingLimit = ({ hold }: Thread) =>
   hold?.state === "needs-you" && !hold.limit?.of ? hold.limit : undefined;
 
-/** Gives the threads that go on. */
+/** Returns the resumed threads. */
 export function resumeAfterRaise(
   draft: IssueDraft,
   { scope, unit }: Omit<BudgetLimit, "amount">,

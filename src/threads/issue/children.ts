@@ -3,7 +3,7 @@ import type { IssueDraft } from "./draft.ts";
 import { hold, resume, settle } from "./transitions.ts";
 import { isSettled, isStoppable, needsHuman, getThread } from "../model/state.ts";
 
-// A child works only for its parent. What stops or ends the parent does the same to it, and the two go on together.
+// A child works only for its parent, so it is stopped, settled and resumed with the parent.
 
 export const findParent = (issue: Issue, { kind, delegation }: Thread) =>
   kind === "child" ? getThread(issue, delegation?.by.at(-1)?.thread ?? "") : undefined;
@@ -12,7 +12,7 @@ interface ParentChange {
   parent: Thread;
   /** The parent's hold before this decision. */
   before: Hold | undefined;
-  /** Whether the parent is still to be told the child's result. */
+  /** Whether the parent still awaits the child's result. */
   awaited: boolean;
 }
 
@@ -35,9 +35,9 @@ function isHeldWith({ hold: own }: Thread, parents: Hold): boolean {
 
 function orphan(draft: IssueDraft, child: Thread): void {
   const { hold: own } = child;
-  // Reopening the issue takes up the parent, if it may, and the child only with it.
+  // Reopening the issue must resume the child only if it resumes the parent, so this reason becomes "orphaned".
   if (isSettled(child) && !(own?.state === "settled" && own.why === "issue-closed")) return;
-  // An agent could otherwise lift a person's hold, by settling the parent and taking it up again.
+  // Otherwise an agent could release a person's hold by settling and resuming the parent.
   if (!isSettled(child) && needsHuman(child) && isEndedByAgent(draft.issue, child)) return;
   settle(draft, child, "orphaned");
 }

@@ -16,7 +16,7 @@ import { getLastWorker, buildWorkerNeeds, getRequiredTags } from "../model/worke
 /** Changes that follow each other within this time share one edit of the status comment. */
 const EDIT_DELAY_MS = 500;
 
-/** A draft of the stored document, or of a new one, with what GitHub says of it now. */
+/** A draft of the stored document, or of a new one, updated with the state on GitHub. */
 export function createDraft(
   stored: Issue | undefined,
   subject: IssueContext | undefined,
@@ -44,7 +44,7 @@ const same = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stri
 const withoutClocks = (thread?: Thread) =>
   thread && { ...thread, touchedAt: 0, pull: { ...thread.pull, at: 0 } };
 
-/** No rule plans a run or an edit itself. They follow from how the threads changed, so none can be forgotten. */
+/** Derives runs, status edits and other effects from how the threads changed, so that no rule can forget one. */
 export function finishDecision(
   stored: Issue | undefined,
   draft: IssueDraft,
@@ -91,7 +91,7 @@ export function finishDecision(
   return { document: issue, effects, deed: draft.deed };
 }
 
-/** The effects that a thread waits for. `turn` tells one wait from the next of its kind. */
+/** The effects that a thread waits for. `identity` changes when an effect must be planned again. */
 function getWantedEffects({ key, config }: Issue, thread: Thread): (PlannedEffect & { turn: string })[] {
   const {
     id,
@@ -152,7 +152,7 @@ function getBatchInputs(issue: Issue | undefined) {
   return [issue?.addedToBatch, issue?.rerunRequestedAt, parts];
 }
 
-/** Whether the places under `max-open-prs` need counting again. */
+/** Whether the slots of `max-open-prs` must be counted again. */
 function affectsPullSlots(before: Thread | undefined, { pull, hold, waits: { blocked } }: Thread): boolean {
   if (before?.pull?.state !== pull?.state) return true;
   if (pull?.state === "open") return false;

@@ -2,7 +2,7 @@ import type { Issue, ReplyTarget, ApprovalNotice } from "../model/documents.ts";
 import type { PlannedEffect } from "../model/effects.ts";
 import type { AuditEntry } from "../model/audit.ts";
 
-/** Strangers can make Coppice speak, so there is a limit to what it remembers, and after that it is silent. */
+/** Anyone can trigger a once-only notice, so their topics are capped. At the cap, no more are posted. */
 const MAX_TOPICS = 200;
 
 /** A private copy of a document that one decision changes, with the effects that it asks for. */
@@ -23,7 +23,7 @@ export class IssueDraft {
     return ++this.issue.counter;
   }
 
-  /** Says something that a command will approve. */
+  /** Posts a notice that a command can approve. */
   askApproval(place: ReplyTarget, body: string): ApprovalNotice {
     this.say(place, body);
     return { notice: this.issue.counter };
@@ -35,7 +35,7 @@ export class IssueDraft {
     this.effects.push({ effect: { type: "notice", id, after, place, body, at: this.now } });
   }
 
-  /** One act can send several webhooks, so the same is said once in a minute. */
+  /** One action can send several webhooks. */
   sayOncePerMinute(place: ReplyTarget, body: string): void {
     this.sayOnce(`${Math.floor(this.now / 60_000)} ${body.slice(0, 500)}`, place, body);
   }

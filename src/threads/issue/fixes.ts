@@ -15,7 +15,7 @@ import { formatFailedSteps } from "../wording/prompts/evidence.ts";
 import { outOfRounds } from "../wording/notices.ts";
 import { botsFound, botRoundsUsedUp } from "../wording/prompts/review-bots.ts";
 
-/** Queues a run that nobody asked for. All kinds draw on one count, which nothing resets. */
+/** Queues an automatic run. All kinds share one count of rounds, which is never reset. */
 export function queueFix(
   draft: IssueDraft,
   thread: Thread,
@@ -32,7 +32,7 @@ export function queueFix(
   }
   const reason = outOfRounds(rounds, message.text);
   if (position === "last" && getStep(thread) !== "idle") {
-    // What people asked for goes on, so the thread is not held.
+    // The thread is busy with a person's request, so it is not put on hold.
     return draft.say(
       getDefaultReplyTarget(draft, thread),
       `@${message.by} ${reason} \`/retry\` takes it up.`,
@@ -42,7 +42,7 @@ export function queueFix(
   holdForHuman(draft, thread, "needs-you", reason, queued);
 }
 
-/** One follow-up for each head, whether Coppice's own checks or the repository's CI failed it. */
+/** Queues one fix per head, whether Coppice's checks or the repository's CI failed. */
 export function fixChecks(
   draft: IssueDraft,
   thread: Thread,
@@ -60,7 +60,7 @@ export function fixChecks(
   queueFix(draft, thread, { origin: "fix", by: thread.askedBy, text, evidence }, "last");
 }
 
-/** A failure that came while the thread was busy is taken up when it comes to rest. */
+/** Handles the failures that were reported while the thread was busy. */
 export function onIdle(draft: IssueDraft, thread: Thread): void {
   const {
     checks: { verdict },
@@ -75,7 +75,7 @@ export function onIdle(draft: IssueDraft, thread: Thread): void {
   draft.effects.push(...planFindingsCheck(draft.issue, thread, draft.now));
 }
 
-/** One follow-up for each head. Some bots find something in every push, so the end of the rounds holds nothing and is said once. */
+/** Queues one fix per head. Some bots object to every push, so running out of rounds is reported once, with no hold. */
 export function fixFindings(draft: IssueDraft, thread: Thread, head: string, evidence: string): void {
   if (getHeadAwaitingFindings(draft.issue, thread) !== head) return;
   const { rounds } = draft.issue.config.autofix;

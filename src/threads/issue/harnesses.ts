@@ -2,7 +2,6 @@ import { nearest } from "../../text/nearest.ts";
 import type { HarnessNames } from "../model/inputs.ts";
 import { NO_HARNESS, unknownHarness } from "../wording/notices.ts";
 
-/** Gives the harness to use, or the sentence that says why there is none. */
 export function chooseHarness(
   wanted: string | undefined,
   offer: HarnessNames,

@@ -12,7 +12,7 @@ import { PLAN_EDITED, stillAtWork } from "../wording/plans.ts";
 
 const MODES: LabelMode[] = ["plan", "home"];
 
-/** Whether `name` is the repository's label, and the harness that it picks. GitHub ignores a label's case. */
+/** Undefined unless `name` is the repository's label, with or without `:harness`. GitHub ignores a label's case. */
 export function parseLabel(name: string, label: string): { harness?: string } | undefined {
   const [given, ours] = [name.toLowerCase(), label.toLowerCase()];
   if (given === ours) return {};
@@ -40,7 +40,7 @@ export function onLabelled(draft: IssueDraft, event: Labelled): void {
 const getUnfinishedThreads = (issue: Issue) =>
   issue.threads.filter((thread) => !isSuperseded(thread) && !getFamily(issue, thread).some(isMerged));
 
-/** For a plan and a home thread, another label picks the harness, and starts no race. False for any other issue. */
+/** On a plan or a home thread, a second label picks the harness and starts no alternative. False for any other issue. */
 function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): boolean {
   const { issue } = draft;
   const { actor, task, offer, subIssues = [], leftOut = [] } = event;
@@ -75,7 +75,7 @@ function applyToPlanOrHome(draft: IssueDraft, given: string, event: Labelled): b
   const open = threads.filter((thread) => !isSettled(thread));
   const hasSubIssues = threads.every(changesNoCode) && subIssues.length + leftOut.length > 0;
   if (!mode && (open.length > 0 || !(hasSubIssues || containsPlan(task.body)))) return false;
-  // People put labels on one after the other.
+  // People add labels one at a time, so a plan replaces a thread that the plain label has just started.
   const replaces =
     mode === "plan" && open.every((one) => one.label && !one.planTask && !one.kind && hasJustBegun(one));
   const refusal =
@@ -100,7 +100,7 @@ function switchTo(thread: Thread, { harness }: { harness: string }): void {
   if (run) run.stop ??= "pause";
 }
 
-/** The threads that a label stands for. It takes over one that began without it, if that amounts to the same. */
+/** The threads that belong to a label. It claims a thread that began without it, if that thread does the same work. */
 function claimThreads({ issue }: IssueDraft, label: string, offer: HarnessNames): Thread[] {
   const open = getUnfinishedThreads(issue);
   const own = open.filter((thread) => thread.label === label);
@@ -124,7 +124,7 @@ function resumeByLabel(draft: IssueDraft, threads: Thread[], { at, actor, task }
   if (at === undefined) return;
   const waiting = threads.filter(({ hold }) => {
     if (hold?.state === "settled") return hold.why === "unlabelled" || hold.why === "issue-closed";
-    // A webhook from before the thread got stuck is no answer to it.
+    // A label that was added before the hold began does not release it.
     return (hold?.state === "failed" || hold?.state === "needs-you") && hold.since < at;
   });
   const own = threads.filter((thread) => thread.kind !== "child" && !isDropped(thread));

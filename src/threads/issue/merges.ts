@@ -33,7 +33,7 @@ export function onBatchStatusSet(draft: IssueDraft, { pull, standing }: EventOf<
   if (thread) queueRepair(draft, thread);
 }
 
-/** Mends what the batch holds against the thread's head, once for each head. */
+/** Queues a merge to fix the batch's failure or conflict, once per head. */
 export function queueRepair(draft: IssueDraft, thread: Thread): void {
   const { batchStatus: standing, pushed, fixes, askedBy } = thread;
   const { rounds, together } = draft.issue.config.autofix;
@@ -90,12 +90,12 @@ export function onMergeDeclined(draft: IssueDraft, thread: Thread, event: EventO
   if (event.say) draft.say(message.replyTo ?? getDefaultReplyTarget(draft, thread), event.say);
 }
 
-/** An automatic merge costs a round only when it needs the agent. False when there is none left. */
+/** An automatic merge uses a fix round only if it needs the agent. Returns false if no round is left. */
 export function chargeMerge(draft: IssueDraft, thread: Thread, problem: string): boolean {
   const [message] = thread.queue;
   if (!message?.merge?.automatic) return true;
   const { rounds } = draft.issue.config.autofix;
-  // From here on it is paid for, or else it is a person who resumes it.
+  // It is no longer automatic: either its round is counted now, or a person resumes it.
   message.merge.automatic = undefined;
   if (thread.fixes.rounds < rounds) {
     thread.fixes.rounds += 1;

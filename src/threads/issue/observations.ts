@@ -12,7 +12,7 @@ import {
 import { hasOpenIssue, isSettled } from "../model/state.ts";
 import { issueGone } from "../wording/base-changes.ts";
 
-/** Webhooks come late, twice and out of order, so a thread follows what GitHub says now. Only a writer resumes one. */
+/** Webhooks come late, twice and out of order, so threads follow GitHub's present state. This never resumes one. */
 export function applyObservation(draft: IssueDraft, { pulls, ...seen }: Observation): void {
   const { issue } = draft;
   const labels = seen.gone ? issue.seen.labels : seen.labels.map((name) => name.toLowerCase());

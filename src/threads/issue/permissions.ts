@@ -4,7 +4,7 @@ import { hold, getDefaultReplyTarget, resume } from "./transitions.ts";
 import { activeRun } from "../model/state.ts";
 import { approvalWanted, permissionRequest } from "../wording/questions.ts";
 
-/** A request that was made before, by this run or by one that was cut off, is not posted again. */
+/** A repeated request, from this run or an interrupted one, is not posted again. */
 export function onPermissionAsked(
   draft: IssueDraft,
   thread: Thread,
@@ -22,7 +22,7 @@ export function onPermissionAsked(
     );
 }
 
-/** Nobody has answered in time. The run ends and frees its worker, and the request stands. */
+/** Nobody answered in time. The run ends to free its worker, and the request stays open. */
 export function onPermissionOverdue(draft: IssueDraft, thread: Thread): void {
   const {
     permissions: { request: approval },
@@ -48,7 +48,7 @@ export function onPermissionWithdrawn(thread: Thread): void {
     thread.permissions.request = undefined;
 }
 
-/** What waits for approval, and is not known to be on GitHub yet. */
+/** The notices that ask for approval and are not yet known to be on GitHub. */
 export const getUnpostedNotices = (issue: Issue | undefined): ApprovalNotice[] =>
   (issue?.threads ?? [])
     .flatMap(({ permissions: { request: approval }, proposal }) =>

@@ -45,7 +45,7 @@ export function onCiJudged(draft: IssueDraft, thread: Thread, verdict: Verdict):
   thread.publishing.pending = { stage: "publish", round: draft.nextId() };
 }
 
-/** GitHub's "Re-run" runs the checks again, and no agent. */
+/** GitHub's "Re-run" button repeats the checks, without an agent. */
 export function onRerun(draft: IssueDraft, thread: Thread): void {
   releaseIfAnswered(thread);
   if (thread.hold) return draft.say(getDefaultReplyTarget(draft, thread), notRerun(thread));
@@ -56,7 +56,7 @@ export function onBranchMoved(draft: IssueDraft, thread: Thread, round: number):
   if (thread.publishing.pending?.round === round) startPublishing(draft, thread);
 }
 
-/** A person's commits and the agent's cannot be merged. The person's stay, and the agent does its part again. */
+/** A person's commits conflict with the agent's. The person's stay, and the agent redoes its change. */
 export function onDiverged(
   draft: IssueDraft,
   thread: Thread,

@@ -5,7 +5,7 @@ import { getStep } from "../model/state.ts";
 /** Reviews that follow each other within this time are read together. */
 const DEBOUNCE_MS = 2000;
 
-/** Only a thread at rest takes up findings, so a bot lifts no hold and gets ahead of no person. */
+/** Only an idle thread handles findings, so a bot never releases a hold or gets ahead of a person. */
 export function getHeadAwaitingFindings({ config }: Issue, thread: Thread): string | undefined {
   const { autofix, "review-bots": bots } = config;
   const { pushed, pull, work, fixes } = thread;

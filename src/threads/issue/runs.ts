@@ -18,14 +18,14 @@ import { paragraphs } from "../wording/format.ts";
 import * as notices from "../wording/notices.ts";
 import { HELD_AFTER_CRASH } from "../wording/prompts/crashes.ts";
 
-/** A worker that dies takes all of its runs with it, and most of them are not to blame. */
+/** A dying worker ends all of its runs, and most of them are not the cause. */
 const MAX_CRASHES = 5;
 const MAX_RUNS = 100;
-/** This many more, where the provider turned them away. */
+/** Runs that the provider refused do not count towards `MAX_RUNS`, up to this many. */
 const MAX_REFUSED_RUNS = 200;
 const MAX_REPAIRS = 10;
 const MAX_NEWS_BYTES = 40_000;
-/** Bytes. Older runs keep less, so that a document stays small; their transcripts have the rest. */
+/** Older runs keep less, so that a document stays small. Their transcripts have the rest. */
 const MAX_SUMMARY_BYTES = { latest: 30_000, older: 2000 };
 
 export function onRunStarted(
@@ -141,7 +141,7 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
     thread.merges.unresolved = undefined;
     thread.permissions = {};
     thread.queue.unshift(...steering);
-    // Otherwise the PR's description names it.
+    // Otherwise the PR's description lists it.
     if (
       run.message.reminded &&
       thread.worktree.aside &&
@@ -191,14 +191,14 @@ export function onRunEnded(draft: IssueDraft, thread: Thread, event: RunEnded): 
   else thread.queue.unshift({ ...rest, crashes });
 }
 
-/** What is set aside and has not been spoken of. From now on it has. */
+/** Returns the set-aside work that the agent has not been reminded of, and marks it as mentioned. */
 function takeUnmentioned({ worktree: { aside = [] } }: Thread): SetAsideWork[] {
   const untold = aside.filter(({ told }) => !told);
   for (const one of untold) one.told = true;
   return untold;
 }
 
-/** An agent that has nothing to show yet, or whose parent needs all of its work, waits for its children unasked. */
+/** An agent waits for all of its children without asking if it has changed nothing yet, or is itself a child. */
 function getThreadsToWaitFor(
   { waits: { results: awaits = [] }, kind, queue }: Thread,
   { waits, stop }: Run,
@@ -210,7 +210,6 @@ function getThreadsToWaitFor(
   return (named.length === 0 && unasked ? awaits : named).map(({ result: _result, ...ref }) => ref);
 }
 
-/** The end of a turn of a thread that opens no PR. */
 function finishWithoutPull(
   draft: IssueDraft,
   thread: Thread,
@@ -251,7 +250,7 @@ function recordRun(
   if (saved) {
     thread.work = saved.work;
     thread.worktree.token = saved.token;
-    // A conversation that missed a run would mislead its harness, which is better served by a hand-off.
+    // A conversation that missed a run would mislead its harness, so it is dropped in favour of a hand-off.
     thread.conversation = saved.conversation;
   }
   recordAside(thread, aside);
@@ -275,7 +274,7 @@ function recordRun(
 export function recordAside(thread: Thread, aside?: SetAsideWork[]): void {
   if (!aside) return;
   const told = new Set(thread.worktree.aside?.flatMap((one) => (one.told ? one.commit : [])));
-  // Only the save that follows a reset sees it.
+  // Only the first save after a reset reports it.
   const resets = thread.worktree.aside?.filter((one) => one.kind === "reset" && !one.told).slice(-1) ?? [];
   const others = aside.filter(({ commit }) => commit !== resets[0]?.commit);
   const all = [...resets, ...others].map((one) => ({ ...one, told: told.has(one.commit) }));
@@ -289,7 +288,7 @@ const isPushed = (
 
 function finishWithChanges(draft: IssueDraft, thread: Thread, run: Run, refusedHosts?: string[]): void {
   const unchanged = isPushed(thread, run);
-  // The failure may have been a flake, or the config may have been mended since.
+  // The failure may have been a flake, or the config may have been fixed since.
   const retried = run.message.origin === "retry" || run.message.retried;
   const again =
     unchanged && retried && thread.checks.verdict && getFinding(thread.checks.verdict) !== "passed";

@@ -19,7 +19,7 @@ export type NewThread = Pick<Thread, "askedBy" | "task" | "agent"> &
   Pick<Thread, "kind" | "name" | "role" | "planTask" | "delegation">;
 export type NewMessage = Omit<Message, "id">;
 
-/** The caller has made sure that the issue has fewer than `MOST_THREADS`. */
+/** The caller must check that the issue has fewer than `MAX_THREADS`. */
 export function startThread(draft: IssueDraft, start: NewThread, message: NewMessage): Thread {
   const { key, threads } = draft.issue;
   const id = `${key.number}-${LETTERS.charAt(threads.length)}`;
@@ -48,7 +48,7 @@ export function startThread(draft: IssueDraft, start: NewThread, message: NewMes
   return thread;
 }
 
-/** A merge that nobody asked for stays last, so that it finds the files with nothing half done. */
+/** An automatic merge stays last in the queue, so that it never runs on half-finished work. */
 export function enqueue(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const automatic = message.merge ? -1 : thread.queue.findIndex(({ merge }) => merge?.automatic);
   thread.queue.splice(automatic < 0 ? thread.queue.length : automatic, 0, { ...message, id: draft.nextId() });
@@ -62,7 +62,7 @@ export function startPublishing(
   if (!thread.kind) thread.publishing.pending = { stage: "verify", round: draft.nextId(), again };
 }
 
-/** Where people look for the thread: its PR while that is open, and otherwise its issue. */
+/** The thread's PR while that is open, and otherwise its issue. */
 export function getDefaultReplyTarget({ issue }: IssueDraft, { pull }: Thread): ReplyTarget {
   return { number: pull?.state === "open" ? pull.number : issue.key.number };
 }
@@ -85,7 +85,7 @@ export function settleAsMerged(draft: IssueDraft, thread: Thread): void {
     if (!isMerged(other)) settle(draft, other, "not-picked");
 }
 
-/** Holds the thread, with a new comment for whoever asked, since an edit notifies no one. */
+/** Puts the thread on hold, and tells the requester in a new comment, since an edit notifies no one. */
 export function holdForHuman(
   draft: IssueDraft,
   thread: Thread,
@@ -103,12 +103,12 @@ export function holdForHuman(
   );
 }
 
-/** Lifts the hold. Whatever was left unfinished is given up. */
+/** Ends the hold, and drops the unfinished message. */
 export function releaseHold(thread: Thread): void {
   const run = activeRun(thread);
   if (run?.stop && thread.hold) run.stop = "drop";
   if (thread.unfinished) unblock(thread);
-  // A restack that is given up is still due, and is queued again at the next look.
+  // A dropped restack is still needed. This lets the next check of the stack queue it again.
   if (thread.unfinished?.merge) thread.stack.lastMergeCause = undefined;
   thread.hold = undefined;
   thread.unfinished = undefined;
@@ -116,8 +116,8 @@ export function releaseHold(thread: Thread): void {
 }
 
 /**
- * Queues a person's message. On a thread that failed or was stopped, it takes the place of the unfinished request,
- * which it carries along as context. A request that was only paused, or that holds work to redo, still goes first.
+ * Queues a person's message. On a failed or stopped thread, it replaces the unfinished message and includes it as
+ * context. An unfinished message that was only paused, or that has work to redo, still runs first.
  */
 export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage): void {
   const waiting = waitingMessage(thread);
@@ -145,7 +145,7 @@ export function followUp(draft: IssueDraft, thread: Thread, message: NewMessage)
 export const waitingMessage = ({ waits: { blocked }, unfinished, queue }: Thread) =>
   blocked?.on === "answer" || blocked?.on === "threads" ? (unfinished ?? queue[0]) : undefined;
 
-/** Ends such a wait. Its message goes on, with the news. */
+/** Ends such a wait, and adds `news` to the waiting message. */
 export function unblock(
   thread: Thread,
   news = thread.waits.blocked?.on === "answer" ? NOBODY_ANSWERED : NOT_WAITING,
@@ -156,7 +156,7 @@ export function unblock(
   thread.waits.blocked = undefined;
 }
 
-/** A push or a review answers a thread that only waits to be told. One that is stopped or half done stays as it is. */
+/** A push or a review releases a thread that only waits for input, but not one that is stopped or half done. */
 export function releaseIfAnswered(thread: Thread): void {
   const { hold: held, unfinished, queue } = thread;
   const waits = (held?.state === "needs-you" || held?.state === "failed") && !held.stopped;
@@ -164,7 +164,7 @@ export function releaseIfAnswered(thread: Thread): void {
   if (waits && halfDone === undefined && queue.length === 0) releaseHold(thread);
 }
 
-/** Lifts the hold, and goes on with whatever is left to do. */
+/** Ends the hold, and continues with whatever is left to do. */
 export function resume(draft: IssueDraft, thread: Thread, by: string): void {
   if (thread.hold?.state === "limited" && thread.hold.until > draft.now)
     thread.waits.ignoresUsageLimit = true;

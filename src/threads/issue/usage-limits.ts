@@ -29,14 +29,14 @@ export const wasRefused = ({ outcome, usage }: Run) =>
 const countTrailingRuns = ({ runs }: Thread, fits: (run: Run) => boolean) =>
   runs.length - 1 - runs.findLastIndex((run) => !fits(run));
 
-/** A limit that is still there at its reset, again and again, is tried ever more rarely. */
+/** Backs off exponentially if a usage limit is still in force at its announced reset, several times in a row. */
 export function applyBackoff({ now }: IssueDraft, thread: Thread, until: number): number {
   const tries = countTrailingRuns(thread, wasRefused);
   return tries < 3 ? until : Math.max(until, now + Math.min(MAX_BACKOFF_MINUTES, 2 ** (tries - 3)) * 60_000);
 }
 
 export function onOverloaded(draft: IssueDraft, thread: Thread, cause: string): void {
-  // After the thread has failed over it, a person's retry starts the series again.
+  // The modulo restarts the series when a person retries a thread that has used up all tries.
   const tries = countTrailingRuns(thread, ({ outcome }) => outcome === "overloaded");
   const minutes = BACKOFF_MINUTES[(tries - 1) % (BACKOFF_MINUTES.length + 1)];
   if (minutes === undefined)

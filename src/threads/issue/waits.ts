@@ -6,7 +6,7 @@ import { activeRun, isSettled, needsHuman, getStep, getThread } from "../model/s
 import { formatResult } from "../wording/prompts/delegation.ts";
 import { paragraphs } from "../wording/format.ts";
 
-// Threads wait for threads. A wait holds no worker: the run ends, and the results start the next.
+// Threads wait for other threads without occupying a worker: the run ends, and the results start the next.
 
 export const toThreadRef = ({ key }: Issue, { id }: Thread): ThreadRef => ({ repo: key.repo, thread: id });
 export const isSameRef = (one: ThreadRef, other: ThreadRef) =>
@@ -15,7 +15,7 @@ export const toIssueKey = ({ repo, thread }: ThreadRef) => ({ repo, number: pars
 export const isLocal = ({ key }: Issue, ref: ThreadRef) =>
   ref.repo === key.repo && parseInt(ref.thread) === key.number;
 
-/** Whether it has a result for whoever waits. One that only a person can move on has none yet, unless it is settled. */
+/** Whether a waiting thread can be given its result. One that needs a person has none until it is settled. */
 export function hasResult(thread: Thread): boolean {
   const { hold } = thread;
   if (activeRun(thread)) return false;
@@ -38,7 +38,7 @@ export function onResultReceived(thread: Thread, ref: ThreadRef, result: string)
   if (awaited) awaited.result = result;
 }
 
-/** Follows every decision, so no rule can forget it. A child's id comes after its parent's. */
+/** Runs after every decision, so no rule can forget it. Parents come before their children in `threads`. */
 export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void {
   const { issue } = draft;
   for (const child of issue.threads) {
@@ -47,13 +47,13 @@ export function advanceWaits(draft: IssueDraft, stored: Issue | undefined): void
     const ref = toThreadRef(issue, child);
     const awaited = parent.waits.results?.some((other) => isSameRef(other, ref)) ?? false;
     followParent(draft, child, { parent, before: getThread(stored, parent.id)?.hold, awaited });
-    // Whoever has set it going again, its next result is for its parent.
+    // A child that was restarted, by anyone, owes its next result to its parent.
     if (!awaited && !hasResult(child) && !isSettled(child)) awaitResult(parent, ref);
   }
   for (const thread of issue.threads.toReversed()) deliverResults(draft, thread);
 }
 
-/** Once all that the thread waits for have their results, it gets all results that there are, as one message. */
+/** Once every awaited thread has a result, gives the thread all available results as one message. */
 function deliverResults(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
   const {
@@ -79,7 +79,7 @@ function deliverResults(draft: IssueDraft, thread: Thread): void {
   enqueue(draft, thread, { origin: "results", by: thread.askedBy, text: "", news });
 }
 
-/** All that an issue's threads wait for, or follow, outside of it. */
+/** Everything outside the issue that its threads wait for or follow. */
 export function listExternalWaits(issue: Issue | undefined): string[] {
   if (!issue) return [];
   return issue.threads

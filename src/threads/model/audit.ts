@@ -3,12 +3,12 @@ import type { Actor } from "./inputs.ts";
 
 const MAX_TEXT_LENGTH = 1000;
 
-/** One line of the record of who commanded what. */
+/** One entry of the audit log. */
 export const auditEntrySchema = z.object({
   /** A login, `the operator`, or `the agent of` a thread. */
   by: z.string(),
   via: z.enum(["github", "dashboard", "tool"]),
-  /** The issue or PR where it was given. */
+  /** The number of the issue or PR. */
   on: z.number().optional(),
   /** Such as `/retry` or `label agent`. */
   what: z.string(),

@@ -21,7 +21,7 @@ export const batchReportSchema = z.object({
   conflicts: z.array(pair),
   overlaps: z.array(pair),
   failing: z.array(z.object({ names: z.array(z.string()), leftOut: z.string() })),
-  /** In order. A tree whose result was known needed none. */
+  /** In order. A tree with a known result has no run. */
   runs: z.array(
     z.object({ names: z.array(z.string()), repeat: z.boolean(), passed: z.boolean(), log: z.string() }),
   ),

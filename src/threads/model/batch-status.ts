@@ -1,18 +1,18 @@
 import { z } from "zod";
 
-/** Where one head of a PR stands in its batch. */
+/** The result of one head of a PR in its batch. */
 export const batchStatusSchema = z.object({
   head: z.string(),
   kind: z.enum(["passes", "fails", "conflicts", "blocked", "base-fails", "unverified", "joined", "outside"]),
-  /** The verdict in short. The check and the status are rewritten only when this or the head changes. */
+  /** A fingerprint of the verdict. The check and the status are rewritten only when it or the head changes. */
   gist: z.string(),
   /** Markdown: what it was verified with, or what blocks it. */
   text: z.string(),
   /** Markdown: the failing log, or the conflicting hunks. */
   detail: z.string(),
-  /** It passes, in a batch that holds no other. For a thread, only its check says so. */
+  /** It passes as the only PR of its batch. A thread's status comment leaves that out. */
   alone: z.boolean().optional(),
-  /** What would mend it: merging that PR, or else the base, and then showing the agent the log. */
+  /** How to fix it: merge that PR (or else the base), then show the agent the log. */
   repair: z.object({ pull: z.number().optional(), log: z.string().optional() }).optional(),
 });
 

@@ -1,4 +1,4 @@
-/** A bundle of a thread, known by its last commit. It holds only what the commits that it `needs` lack. */
+/** A thread's git bundle, identified by its last commit. It contains only what the commits in `needs` lack. */
 export interface StoredBundle {
   size: number;
   /** Commits of other bundles, or of GitHub. Not known for a bundle of format 1. */

@@ -8,19 +8,19 @@ import { batchStatusSchema } from "./batch-status.ts";
 import { subAgentSchema } from "./transcript.ts";
 import { usageSchema } from "./usage.ts";
 
-/** Repositories are known by id, so that a rename is harmless. */
+/** Repositories are identified by id, so that a rename is harmless. */
 export const issueKeySchema = z.object({ repo: z.number(), number: z.number() });
 
-/** Where something was asked, and so where it is answered: an issue, a PR, or a review thread on a PR. */
+/** Where a reply is posted: an issue, a PR, or a review thread on a PR. */
 export const replyTargetSchema = z.object({ number: z.number(), reviewComment: z.number().optional() });
 
-/** Why Coppice cannot work in a repository. GitHub does not tell a deleted one from one that is out of reach. */
+/** Why Coppice cannot work in a repository. GitHub does not distinguish a deleted one from an inaccessible one. */
 export const accessLossSchema = z.enum(["archived", "suspended", "uninstalled", "removed"]);
 
 const work = z.object({ head: z.string(), files: z.string() });
 const agent = z.object({ harness: z.string(), model: z.string().optional() });
 
-/** Changes that an agent has made, and that its work lacks. */
+/** Changes that an agent made but left off its branch. */
 export const setAsideSchema = z.object({
   kind: z.enum(["stash", "branch", "reset"]),
   name: z.string(),
@@ -35,13 +35,13 @@ const otherSide = z.union([z.number(), z.string()]);
 
 const choice = z.object({ side: z.enum(["ours", "theirs", "both"]), path: z.string().optional() });
 
-/** Merges another branch into the thread's, which is then based on it: a PR's, the named one, or else its base. */
+/** A request to merge another branch into the thread's, and make it the base: a PR's, the named one, or the present base. */
 const merge = z.object({
   pull: z.number().optional(),
   branch: z.string().optional(),
   /** The last head of a parent that has been merged. */
   oldTip: z.string().optional(),
-  /** Settle conflicts by these, with no agent. */
+  /** Resolve conflicts by these choices, without an agent. */
   choices: z.array(choice).optional(),
   /** Nobody asked for it: the batch failed, the parent has new commits, or the PR cannot land without it. */
   automatic: z.enum(["repair", "follow", "restack"]).optional(),
@@ -65,7 +65,7 @@ const message = z.object({
   text: z.string(),
   /** What came with the text: a review thread, a failing log. */
   evidence: z.string().optional(),
-  /** What has happened since a run on it stopped to wait: its question and the answer, or the results of other threads. */
+  /** What happened while the run waited: its question and the answer, or the results of other threads. */
   news: z.string().optional(),
   /** Commits that the evidence names, which the agent must be able to read. */
   needs: work.optional(),
@@ -73,12 +73,12 @@ const message = z.object({
   agent: agent.optional(),
   merge: merge.optional(),
   fresh: z.boolean().optional(),
-  /** Taken up again by `/retry`, so it gets the same evidence as a retry. */
+  /** Repeated by `/retry`, so it gets the same evidence as a retry. */
   retried: z.boolean().optional(),
-  /** It has gone back to the agent because of work that was set aside, which happens once. */
+  /** The agent has been reminded of work that it set aside. That happens once per message. */
   reminded: z.boolean().optional(),
   replyTo: replyTargetSchema.optional(),
-  /** Set once a run has begun on it and not finished: the number of times that a worker died over it. */
+  /** How often a worker died while running it. Set, possibly to 0, once a run on it has started and not finished. */
   crashes: z.number().optional(),
 });
 
@@ -91,7 +91,7 @@ const conversation = z.object({
   run: z.number(),
 });
 
-/** A thread of any issue. `repository` is the name of one in another repository. */
+/** A thread of any issue. `repository` is set if it is in another repository. */
 const ref = z.object({ repo: z.number(), thread: z.string(), repository: z.string().optional() });
 
 const plannedTask = z.object({
@@ -114,32 +114,32 @@ const plan = z.object({ tasks: z.array(plannedTask), shared: z.array(z.string())
 const planTask = plannedTask.omit({ role: true }).extend({
   plan: z.number(),
   shared: z.array(z.string()),
-  /** Its changes outside `owns` have been sent back. */
+  /** The agent has been told to undo its changes outside `owns`. */
   warned: z.boolean().optional(),
   /** A person has let it start before the tasks that it comes after. */
   startsEarly: z.boolean().optional(),
-  /** The threads whose commits it started on before they had landed, and the files in which those conflict. */
+  /** The unmerged threads whose commits it started on, and the files in which those conflict. */
   builtOn: z.array(z.string()).optional(),
   conflicts: z.array(z.string()).optional(),
 });
 
-/** Who gave a thread its work, and the limits that it has from them. */
+/** Who delegated the thread's work, and the limits that it inherits. */
 const delegation = z.object({
-  /** From the thread that a person started to its parent. */
+  /** The chain of delegating threads, from the one that a person started to the direct parent. */
   by: z.array(ref),
   tools: z.array(z.string()).optional(),
   owns: z.array(z.string()).optional(),
   asks: z.boolean().optional(),
-  /** What its worker needs. */
+  /** The tags that its worker needs. */
   tags: z.array(z.string()).optional(),
-  /** The least `delegation.depth` of the repositories that the work has come through. */
+  /** The lowest `delegation.depth` among the repositories in the chain. */
   depth: z.number().optional(),
-  /** The commit that a child starts from, which may stand for files that its parent had not saved. */
+  /** The commit that a child starts from. It may be a snapshot of files that its parent had not saved. */
   from: z.string().optional(),
   fromSnapshot: z.boolean().optional(),
 });
 
-/** What a thread waits for. A hold hides it, and does not end it. */
+/** What a thread waits for. A hold takes priority over the wait, but does not end it. */
 const blocked = z.discriminatedUnion("on", [
   z.object({ on: z.enum(["tasks", "issues"]), names: z.array(z.string()) }),
   z.object({ on: z.literal("answer") }),
@@ -154,14 +154,14 @@ const run = z.object({
   startedAt: z.number(),
   from: z.string(),
   where: z.object({ worker: z.string(), directory: z.string() }).optional(),
-  /** Asks the run to end. After `pause` its message is taken up again; after `drop` it is not. */
+  /** Asks the run to end. After `pause` its message runs again; after `drop` it does not. */
   stop: z.enum(["pause", "drop"]).optional(),
-  /** Text that waits to reach the running turn. */
+  /** Messages not yet delivered to the running agent. */
   steering: z.array(message),
   /** Other threads whose agents are changing the same lines. */
   collisions: z.array(z.object({ other: z.string(), files: z.array(z.string()) })).optional(),
   endedAt: z.number().optional(),
-  /** What the agent wants to know from a person. It is posted when the run ends. */
+  /** The agent's question to a person, posted when the run ends. */
   question: z.string().optional(),
   /** The threads that it waits for once the run ends. */
   waits: z.array(ref).optional(),
@@ -169,7 +169,7 @@ const run = z.object({
   outcome: z
     .enum(["done", "empty", "waiting", "failed", "limited", "overloaded", "over-budget", "interrupted"])
     .optional(),
-  /** The agent's own, for its commit and its PR. */
+  /** Written by the agent, for its commit and its PR. */
   title: z.string().optional(),
   summary: z.string().optional(),
   work: work.optional(),
@@ -183,12 +183,12 @@ const limit = z.object({
   scope: z.enum(["run", "issue", "day"]),
   unit: unitSchema,
   amount: z.number(),
-  /** The issue that it belongs to, if that is a payer. */
+  /** The delegating issue, if the budget is that issue's. */
   of: z.string().optional(),
 });
 const amounts = z.partialRecord(unitSchema, z.number());
 
-/** The notice that puts something to people for approval, and when GitHub took it. */
+/** The notice that asks people for approval, and when it was posted. */
 const shown = z.object({ notice: z.number(), at: z.number().optional() });
 
 /** A harness's request for permission. `digest` tells whether a later request is the same one. */
@@ -200,7 +200,7 @@ const permissionRequestSchema = z.object({
   answer: z.object({ allowed: z.boolean(), by: z.string(), text: z.string() }).optional(),
 });
 
-/** Why a thread does not move. Without a hold, its state follows from the work that is left. */
+/** Why a thread is not progressing. Without a hold, its state follows from the work that is left. */
 const hold = z.discriminatedUnion("state", [
   z.object({
     state: z.enum(["needs-you", "failed"]),
@@ -210,7 +210,7 @@ const hold = z.discriminatedUnion("state", [
     stopped: z.boolean().optional(),
     byAgent: z.boolean().optional(),
     wants: z.literal("approval").optional(),
-    /** The repository is lost. The hold ends when it is back. */
+    /** The hold ends when the App can access the repository again. */
     accessLost: z.boolean().optional(),
     /** The budget that is used up. */
     limit: limit.optional(),
@@ -220,7 +220,7 @@ const hold = z.discriminatedUnion("state", [
     since: z.number(),
     until: z.number(),
 
-    /** What the provider did, where it is overloaded and not at a limit. */
+    /** The provider's error, if it is overloaded and not at a usage limit. */
     overloaded: z.string().optional(),
   }),
   z.object({
@@ -247,17 +247,17 @@ const pull = z.object({
   number: z.number(),
   state: z.enum(["open", "closed", "merged"]),
   head: z.string(),
-  /** Its base as last seen. The thread follows a change of it, and a late look at the old one is none. */
+  /** Its base as last seen. The thread follows only a change of this, so stale data cannot move the base back. */
   base: z.string().optional(),
   /** Whether Coppice made it a draft. A draft that a person made stays one. */
   drafted: z.boolean(),
-  /** It is still to get its assignee, labels and reviewers. */
+  /** Its assignee, labels and reviewers are not set yet. */
   untriaged: z.boolean().optional(),
-  /** The repository's template holds the first summary, outside Coppice's part of the description. */
+  /** The first summary is in the repository's PR template, outside Coppice's part of the description. */
   templated: z.boolean().optional(),
-  /** Its head when the thread adopted it after a restore. Its description knows more of that head than the thread does. */
+  /** Its head when the thread adopted it after a restore. The description is kept for that head. */
   adopted: z.string().optional(),
-  /** When this was true. Anything read from GitHub earlier is stale. */
+  /** When this was observed. Anything read from GitHub earlier is stale. */
   at: z.number(),
 });
 
@@ -357,16 +357,16 @@ const thread = z.object({
   kind: z.enum(["planner", "home", "child"]).optional(),
   /** In place of the issue's title. */
   name: z.string().optional(),
-  /** An agent has chosen `name`, which then outranks any title. */
+  /** An agent chose `name`, so it has priority over any title. */
   namedByAgent: z.boolean().optional(),
   /** Threads of one family are alternatives. */
   family: z.string(),
   /** The thread settles when this label comes off. Threads that a command started have none. */
   label: z.string().optional(),
   askedBy: z.string(),
-  /** The issue's text as it stood when a writer asked for the work. */
+  /** The issue's text at the time when a writer asked for the work. */
   task: z.object({ title: z.string(), body: z.string() }),
-  /** What was said in starting this thread, and those that it was forked from. It outlives any conversation. */
+  /** The first messages of this thread and of those that it was forked from. Every new conversation gets them. */
   instructions: z.array(z.string()),
 
   agent,
@@ -402,7 +402,7 @@ const thread = z.object({
   /** Whether the branch holds commits that Coppice did not make. */
   shared: z.boolean().optional(),
   pull: pull.optional(),
-  /** The last PR that it gave up, when its base was rewritten. */
+  /** The last PR that was replaced because its base was rewritten. */
   replacedPull: z.number().optional(),
   /** Related PRs. */
   links: z.array(z.number()).optional(),
@@ -416,7 +416,7 @@ const thread = z.object({
   permissions,
   checks,
   publishing,
-  /** Automatic fixes so far, and the last heads that got one for their checks, their batch and bots' findings. */
+  /** The number of automatic fixes, and the last head fixed for its checks, its batch and bots' findings. */
   fixes: z.object({
     rounds: z.number(),
     head: z.string().optional(),
@@ -445,14 +445,14 @@ const issueSchema = z.object({
   schedule: z.string().optional(),
   /** What `/budget` has set, in place of the config's. */
   limits: z.object({ run: amounts.optional(), issue: amounts.optional() }).optional(),
-  /** The latest plan. Its first tasks all start from `commit`. A person closes the issue of a `partial` one. */
+  /** The latest plan. Its first tasks all start from `commit`. If it is `partial`, a person must close the issue. */
   plan: z
     .object({ id: z.number(), commit: z.string().optional(), partial: z.boolean().optional() })
     .optional(),
-  /** The issue whose agent opened this one. Its budget holds this work too. */
+  /** The issue whose agent opened this one. This work also counts against its budget. */
   payer: issueKeySchema.extend({ name: z.string() }).optional(),
   threads: z.array(thread),
-  /** The PRs that a writer added to their batch. For one from outside, that approves one commit. */
+  /** The PRs that a writer added to their batch. For a PR from another repository, only `commit` is approved. */
   addedToBatch: z
     .array(
       z.object({
@@ -465,14 +465,14 @@ const issueSchema = z.object({
     .optional(),
   /** When a writer last pressed "Re-run" on a batch's check. */
   rerunRequestedAt: z.number().optional(),
-  /** When a writer last asked for work to be held back, by GitHub's clock. */
+  /** When a writer last wrote a command that stops work, by GitHub's clock. */
   stopRequestedAt: z.number().optional(),
   /** For a person's PR. */
   batchStatus: batchStatusSchema.optional(),
-  /** Gives ids to messages, notices and deliveries. */
+  /** The last id given to a message, a notice or a publishing round. */
   counter: z.number(),
   lastNotice: z.number().optional(),
-  /** What was said here once, and is not said again. */
+  /** The topics of notices that are posted only once. */
   postedTopics: z.array(z.string()),
 });
 

@@ -4,7 +4,7 @@ export const byPull = (repo: number, number: number) => `pull/${repo}/${number}`
 export const byCommit = (repo: number, commit: string) => `commit/${repo}/${commit}`;
 export const bySubIssue = (repo: number, number: number) => `sub-issue/${repo}/${number}`;
 
-/** The names by which an issue's document can be found. */
+/** The keys under which an issue's document can be found. */
 export function getIndexKeys({ key, threads }: Issue): string[] {
   return threads.flatMap(({ pull, pushed, hold, planTask: part }) => [
     ...(pull ? [byPull(key.repo, pull.number)] : []),
@@ -18,5 +18,5 @@ export const awaitedMemo = (repo: number, commit: string) => `awaited:${repo}:${
 
 export const isOpen = ({ threads }: Issue) => threads.some(({ hold }) => hold?.state !== "settled");
 
-/** The memo of what a status comment shows. */
+/** Caches what a status comment shows. */
 export const statusCacheKey = (repo: number, number: number) => `status:${repo}:${number}`;

@@ -26,7 +26,7 @@ import type { BatchStatus } from "./batch-status.ts";
 import type { SubAgent } from "./transcript.ts";
 import type { Usage } from "./usage.ts";
 
-/** What GitHub said of an issue and its PRs. `at` is from before it was asked. */
+/** The state of an issue and its PRs on GitHub. `at` is taken before the request. */
 export interface Observation {
   at: number;
   open: boolean;
@@ -36,12 +36,12 @@ export interface Observation {
   pulls: (Pick<Pull, "number" | "state" | "head"> & { base: string })[];
 }
 
-/** All that a new document needs, and that an old one is brought up to date with. */
+/** What is needed to create an issue's document, or to update it. */
 export interface IssueContext {
   key: IssueKey;
   installation: number;
   isPull: boolean;
-  /** Absent when the repository's file has mistakes. */
+  /** Absent when the repository's config has mistakes. */
   config?: RepositoryConfig;
   seen: Observation;
 }
@@ -51,7 +51,7 @@ export interface Actor {
   writer: boolean;
   /** The thread whose agent acts, with the rights of `login`. */
   agent?: string;
-  /** The operator acts, from the dashboard, in the name of `login`. */
+  /** The operator acts from the dashboard, as `login`. */
   operator?: true;
 }
 
@@ -80,7 +80,7 @@ export interface RunWorkspace {
   /** Limits of the run, which its children inherit. */
   tools?: string[];
   asks: boolean;
-  /** A commit with the files as they stand, which any worker finds. */
+  /** Commits the present files, so that any worker can read them. */
   snapshot(): Promise<string>;
   /** Makes commits readable in the agent's worktree. */
   restore(work: Work): Promise<void>;
@@ -114,7 +114,7 @@ export interface RunEnded {
   run: number;
   result: RunResult;
   saved?: { work: Work; token?: string; conversation?: Conversation };
-  /** What the saved work leaves out. Absent where the worktree was not looked at. */
+  /** What the saved work leaves out. Absent if the worktree was not inspected. */
   aside?: SetAsideWork[];
   /** The worktree holds files that could not be saved. */
   unsaved?: boolean;
@@ -131,7 +131,7 @@ export interface CaughtUp {
   shared: boolean;
 }
 
-/** A PR with a thread's marker, which the backup that was restored does not know. */
+/** A PR with a thread's marker that is missing from the restored backup. */
 export interface AdoptedPull {
   number: number;
   branch: string;
@@ -140,7 +140,7 @@ export interface AdoptedPull {
   drafted: boolean;
   /** People have pushed to it. */
   shared: boolean;
-  /** It was opened before this thread began, by one of the same id that the backup does not have. */
+  /** It was opened before this thread began, by a thread with the same id that the backup lacks. */
   isOlder: boolean;
 }
 
@@ -190,7 +190,7 @@ export type Event =
       detected?: Thread["checks"]["detected"];
       /** For a task that starts on top of others: the PR that it is stacked on, and what is left to resolve. */
       stacked?: { parent: number; holds: string[]; conflicts: string[]; evidence?: string };
-      /** What the message's merge left for the agent. */
+      /** What is left of the message's merge for the agent to do. */
       merged?: MergeHandOff;
     }
   | ({
@@ -282,7 +282,7 @@ export interface Commented {
   text: string;
   place: ReplyTarget;
   reactTo?: Reactable;
-  /** What stands above the command, and the review or review thread that it is part of. */
+  /** The text above the command, and the review or review thread that it is part of. */
   evidence?: string;
   task: Thread["task"];
   /** For a person's PR. `branch` is absent when its head is in another repository. */

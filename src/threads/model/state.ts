@@ -27,7 +27,7 @@ export function lastFinishedRun({ runs }: Thread): Run | undefined {
   return runs.findLast(({ endedAt }) => endedAt !== undefined);
 }
 
-/** What the thread does now. A run's work reaches the PR before the next message is taken, unless it is half done. */
+/** A run's work is published before the next message starts, unless that work is half done. */
 export function getStep(
   thread: Thread,
 ): "running" | "held" | "blocked" | "run" | "verify" | "publish" | "idle" {
@@ -53,7 +53,7 @@ export function getState(thread: Thread): State {
   return step === "blocked" ? step : "working";
 }
 
-/** An agent approves nothing, so it cannot move on a thread that waits for a person's decision. */
+/** Whether the thread waits for a person's decision, which an agent may not make. */
 export function needsHuman(thread: Thread): boolean {
   const { hold } = thread;
   if (!hold) return getOpenRequest(thread) !== undefined;
@@ -67,7 +67,7 @@ export function needsHuman(thread: Thread): boolean {
   );
 }
 
-/** Whether it works, or could go on without a person. A person's stop takes the place of an agent's. */
+/** Whether it is working, or could continue without a person. A person may also replace an agent's stop. */
 export function isStoppable(thread: Thread, byAgent = false): boolean {
   const {
     hold,
@@ -80,7 +80,7 @@ export function isStoppable(thread: Thread, byAgent = false): boolean {
 
 export const isSettled = ({ hold }: Thread) => hold?.state === "settled";
 export const changesNoCode = ({ kind }: Thread) => kind === "planner" || kind === "home";
-/** It has served another thread, and nothing that is done to the issue takes it up again. */
+/** It was settled for the sake of another thread, so labelling or reopening the issue does not resume it. */
 export const isSuperseded = ({ hold }: Thread) =>
   hold?.state === "settled" && ["planned", "replaced", "returned", "orphaned"].includes(hold.why);
 export const isMerged = ({ pull }: Thread) => pull?.state === "merged";
@@ -90,12 +90,12 @@ export function getFamily(issue: Issue, { family }: Thread): Thread[] {
   return issue.threads.filter((other) => other.family === family);
 }
 
-/** Of the finished runs and questions. Nothing when none was metered. */
+/** Of finished runs and questions. Undefined if none was metered. */
 export function getUsage({ runs, questions }: Thread): Usage | undefined {
   return sumUsage([...runs, questions].map(({ usage }) => usage));
 }
 
-/** How the meter knows a run. */
+/** The key under which a run's usage is recorded. */
 export const runName = (thread: string, run: number | `question-${number}`) => `${thread}/${run}`;
 
 /** Milliseconds that agents have worked. */
@@ -114,7 +114,7 @@ export function getElapsedTime(threads: Thread[], now: number): number {
   return elapsed;
 }
 
-/** The finished runs that led to where the thread is, with those of the threads that it was forked from. */
+/** The finished runs that led to the thread's state, including those of the threads that it was forked from. */
 export function getRunHistory(issue: Issue, thread: Thread, upTo = Infinity): { thread: string; run: Run }[] {
   const own = thread.runs.filter(({ number, endedAt }) => number <= upTo && endedAt !== undefined);
   const fresh = own.findLastIndex(({ message }) => message.fresh);
@@ -135,7 +135,7 @@ export function pullsToObserve(issue: Issue | undefined): number[] {
   return issue?.threads.flatMap(({ pull }) => (pull && pull.state !== "merged" ? pull.number : [])) ?? [];
 }
 
-/** Once it has a PR, a thread outlives a person's PR that it came from, and an issue that is transferred or deleted. */
+/** A thread with a PR outlives the person's PR that it came from, and an issue that is transferred or deleted. */
 export function hasOpenIssue({ seen, isPull }: Issue, thread?: Thread): boolean {
   return seen.open || ((isPull || seen.gone === true) && thread?.pull !== undefined);
 }

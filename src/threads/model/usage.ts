@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-/** What models were used for. The first four are tokens, and do not overlap. */
+/** The first four count tokens, and do not overlap. */
 export const usageSchema = z.object({
   input: z.number().default(0),
   output: z.number().default(0),
@@ -8,7 +8,7 @@ export const usageSchema = z.object({
   cacheWrite: z.number().default(0),
   /** Estimated, and absent when nothing had a price. */
   dollars: z.number().optional(),
-  /** The tokens among them that `dollars` leaves out. */
+  /** The tokens that `dollars` does not cover: those with no price, and those on a subscription. */
   unpriced: z.number().default(0),
   subscription: z.number().default(0),
 });
@@ -18,7 +18,7 @@ export type Usage = z.output<typeof usageSchema>;
 export const countTokens = ({ input, output, cacheRead, cacheWrite }: Usage) =>
   input + output + cacheRead + cacheWrite;
 
-/** Nothing when none of them is known. */
+/** Undefined if none of them is known. */
 export function sumUsage(all: (Usage | undefined)[]): Usage | undefined {
   const known = all.filter((usage) => usage !== undefined);
   if (known.length === 0) return undefined;

@@ -5,7 +5,7 @@ import { activeRun, getFamily, isMerged, isSettled } from "../model/state.ts";
 import { mergedIntoDeadEnd } from "../wording/plans.ts";
 import { isDropped, isReady, getPrerequisites } from "./tasks.ts";
 
-/** Keeps each task in step with those that it comes after. It follows every decision, so no rule can forget it. */
+/** Blocks, unblocks and restacks a plan's tasks. It runs after every decision, so no rule can forget it. */
 export function advanceTasks(draft: IssueDraft): void {
   for (const thread of draft.issue.threads) {
     if (thread.planTask && thread.waits.blocked?.on === "issues" && draft.issue.plan?.commit)
@@ -26,8 +26,8 @@ function blockOnPrerequisites({ issue }: IssueDraft, thread: Thread): void {
 }
 
 /**
- * A parent that merges before its child has a PR takes its branch with it, and one whose alternative merges leaves a
- * branch that leads nowhere. All other restacks are the stack's affair.
+ * Handles two cases that the stacks job cannot: the parent merged (and lost its branch) before this task had a PR, or
+ * an alternative of the parent merged instead.
  */
 function restack(draft: IssueDraft, thread: Thread): void {
   const { issue } = draft;
@@ -41,7 +41,7 @@ function restack(draft: IssueDraft, thread: Thread): void {
   if (!parent?.pull || !landed || isSettled(thread) || thread.stack.lastMergeCause === cause) return;
   const busy = activeRun(thread) ?? thread.queue[0]?.crashes;
   if (thread.pull ? landed === parent : !thread.publishing.pending || busy !== undefined) return;
-  // What it was merged into may be gone as well.
+  // The branch that it was merged into may have been merged too.
   let lowest = landed;
   for (const _ of issue.threads) {
     const below = parentOf(lowest);
@@ -54,7 +54,7 @@ function restack(draft: IssueDraft, thread: Thread): void {
   else thread.queue.unshift({ ...message, id: draft.nextId(), crashes: 0 });
 }
 
-/** Its PR was merged into the branch of one that had been merged or closed already. */
+/** The thread's PR was merged into the branch of a PR that was already merged or closed. */
 export function onMergedIntoDeadEnd(
   draft: IssueDraft,
   { id, planTask: part, pull, askedBy, base }: Thread,

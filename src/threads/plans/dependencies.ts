@@ -21,12 +21,12 @@ const LIST = new RegExp(
 
 const VERB = "depend(?:s|ent)?[ -](?:up)?on|blocked[ -](?:by|on)";
 const WORDS = `${VERB}|dependenc(?:y|ies)|blockers?|prerequisites?|requires|needs|wait(?:s|ing) (?:on|for)`;
-/** The words start a sentence, or are said of this issue. So "no longer depends on" and "#3 depends on" do not count. */
+/** The words must start a sentence or refer to this issue, so "no longer depends on" and "#3 depends on" do not count. */
 const STATEMENT = new RegExp(
   String.raw`(?:^\W*|[.!;] +|\b(?:this(?: (?:issue|task|PR|one|work|change|feature))?|it)(?: is|['’]s)?(?: also| still| currently)? )(?:also )?(?:${WORDS})\b`,
   "gi",
 );
-/** A line that only announces what is below it, as the label of an issue form's field does. */
+/** A line that only introduces the list below it, like the label of a field in an issue form. */
 const LABEL = new RegExp(
   String.raw`^\W*(?:this (?:\w+ )?)?(?:${WORDS})(?: (?:the|these|following|other|issues?|PRs?|\([^()]*\)))*\W*$`,
   "i",
@@ -63,7 +63,7 @@ function parseLeadingList(text: string): Dependency[] {
   }));
 }
 
-/** What a line below a label names. An item of a list may say what it is first, and so may the answer in a form's field. */
+/** In a list item or a form's answer, other words may come before the references. */
 function parseLineBelowLabel(
   text: string,
   { isItem, isAnswer }: { isItem: boolean; isAnswer: boolean },

@@ -12,17 +12,17 @@ interface Step<Item> {
 /** Ranges of code points, with both ends. */
 type Characters = [number, number][];
 type Name = Step<Characters>[];
-/** Each step has the ways in which its name can be read. */
+/** Each step lists the possible interpretations of its name. */
 type Pattern = Step<Name[]>[];
 
 const LAST_CHARACTER = 0x10ffff;
 const ANY_CHARACTER: Characters = [[0, LAST_CHARACTER]];
 const ANY_NAME: Name = [{ many: true, item: ANY_CHARACTER }];
 
-/** A name such as `[id].tsx` or `[[...slug]]`, which routers give to files. `[a-z].txt` is none. */
+/** A file name of a web router, such as `[id].tsx` or `[[...slug]]`, but not `[a-z].txt`. */
 const ROUTE = /^\[+(?:\.{3})?(?!\w-\w(?:\]|\w-))\w[\w=-]+\]+(?:\.|$)/;
 
-/** Whether some sequence fits both. */
+/** Whether some sequence matches both patterns. */
 function intersects<Item>(
   one: Step<Item>[],
   other: Step<Item>[],
@@ -51,7 +51,7 @@ const namesIntersect = (ones: Name[], others: Name[]) =>
 const codePoint = (character: string) => character.codePointAt(0) ?? 0;
 const only = (character: string): Characters => [[codePoint(character), codePoint(character)]];
 
-/** What stands between the brackets of `[ch]`, `[a-z]` or `[!0-9]`. */
+/** Parses the inside of `[ch]`, `[a-z]` or `[!0-9]`. */
 function parseClass(text: string): Characters {
   const listed = text.replace(/^[!^]/, "");
   const ranges: Characters = Array.from(listed.matchAll(/(.)(?:-(.))?/gsu), ([, from = "", to = from]) => {
@@ -75,7 +75,7 @@ function parseName(signs: string[]): Name {
   });
 }
 
-/** Brackets are a class, and also stand for themselves. In `[id].[jt]s`, the first pair may do one and the second the other. */
+/** Brackets can be a character class or literal. In `[id].[jt]s`, the first pair is literal and the second a class. */
 function interpretName(name: string, { likely }: Reading): Name[] {
   const signsOf = (text: string) => text.match(/\[[^\]]+\]|./gsu) ?? [];
   const literal = parseName(Array.from(name));
@@ -86,14 +86,14 @@ function interpretName(name: string, { likely }: Reading): Name[] {
 }
 
 /**
- * A path matches by any reading of a glob. Whether two globs overlap goes by the `likely` one, or else `[id]` would
- * overlap with `[uid]`, and `a.js`, which could be a folder, with a glob for all Markdown files.
+ * A path matches if any interpretation of the glob does. Overlap uses only the `likely` one. Otherwise `[id]` would
+ * overlap `[uid]`, and `a.js`, which could be a folder, would overlap a glob for all Markdown files.
  */
 interface Reading {
   likely: boolean;
 }
 
-/** `**.js` and `test**` reach through folders, as in the filters of GitHub's workflows. */
+/** `**.js` and `test**` match across folders, as in the filters of GitHub's workflows. */
 function splitNames(glob: string): string[] {
   return glob
     .normalize()
@@ -106,7 +106,7 @@ function splitNames(glob: string): string[] {
 
 const isName = (name: string) => name !== "" && name !== ".";
 
-/** A name with no wildcard may be a folder, and then stands for all that is in it. That is likely if it has no extension. */
+/** A name without wildcards may be a folder, and then matches everything in it. That is likely if it has no extension. */
 function parsePattern(glob: string, reading: Reading): Pattern {
   const written = splitNames(glob);
   const names = written.filter(isName);
@@ -125,7 +125,7 @@ function parsePattern(glob: string, reading: Reading): Pattern {
 export interface Glob {
   text: string;
   patterns: Pattern[];
-  /** What all of its paths begin with. */
+  /** The common prefix of all paths that it matches. */
   stem: string;
 }
 
@@ -143,7 +143,7 @@ export function overlap(one: Glob, other: Glob): boolean {
   return one.patterns.some((a) => other.patterns.some((b) => intersects(a, b, namesIntersect)));
 }
 
-/** The globs go from the repository's root. */
+/** The globs are relative to the repository's root. */
 export function createMatcher(globs: string[]): (path: string) => boolean {
   const patterns = globs.flatMap(expandBraces).map((glob) => parsePattern(glob, { likely: false }));
   return (path) => {

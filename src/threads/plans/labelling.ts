@@ -12,8 +12,8 @@ import { type WorkRequest, startTasks } from "./starting.ts";
 export type LabelMode = "plan" | "home";
 
 /**
- * Those of the unfinished threads that a label takes up together: the latest plan's tasks, a planner, a home thread, or the
- * one thread that a planner has advised, each with its children. One that was given up needs its own label.
+ * The unfinished threads that a label resumes together, with their children: the latest plan's tasks, a planner, a
+ * home thread, or the single thread that a planner advised. A settled planner or home thread needs its own label.
  */
 export function getLabelGroup(
   issue: Issue,
@@ -28,7 +28,7 @@ export function getLabelGroup(
   const own = kind ? mode === (kind === "home" ? kind : "plan") : mode && latest.label === label;
   if (!part && !own && !(kind && !isSettled(latest))) return [];
   const crew = leads.filter((other) => (part ? other.planTask?.plan === part.plan : other.family === family));
-  // A child's id comes after its parent's.
+  // Parents come before their children, so one pass finds all descendants.
   for (const child of threads) {
     const parent = getThread(issue, child.delegation?.by.at(-1)?.thread ?? "");
     if (child.kind === "child" && parent && crew.includes(parent)) crew.push(child);
@@ -36,7 +36,7 @@ export function getLabelGroup(
   return crew;
 }
 
-/** Starts the plan that people wrote in the issue. Gives its mistakes instead, if it has any. */
+/** Starts the plan written in the issue, or returns its mistakes. */
 export function startWrittenPlan(
   draft: IssueDraft,
   commission: WorkRequest,
@@ -51,7 +51,7 @@ export function startWrittenPlan(
   return undefined;
 }
 
-/** What a label starts in place of one plain thread. Gives the reason if it starts nothing. */
+/** Starts a plan, a planner or a home thread. Returns the reason if it starts nothing. */
 export function startByLabel(
   draft: IssueDraft,
   mode: LabelMode | undefined,

@@ -6,14 +6,14 @@ import { createMatcher } from "./globs.ts";
 
 export const MAX_OUT_OF_SCOPE_FILES = 100;
 
-/** Those of the paths that the thread's task may not change. A task that names nothing owns all. */
+/** The paths that the thread's task may not change. A task with no `owns` may change any. */
 export function filterUnownedPaths({ config }: Issue, { planTask: part }: Thread, paths: string[]): string[] {
   if (!part?.owns.length) return [];
   const owned = createMatcher([...part.owns, ...part.shared, ...config.plan.shared]);
   return [...new Set(paths)].filter((path) => !owned(path));
 }
 
-/** Sends the changes back to the agent, before anything is pushed. That happens once in a thread's life. */
+/** Tells the agent to undo the changes before anything is pushed. This happens once per thread. */
 export function onOutOfScope(draft: IssueDraft, thread: Thread, round: number, files: string[]): void {
   if (
     !thread.planTask ||

@@ -23,7 +23,7 @@ export const withoutPlan = (markdown: string) =>
 const CUT_SHORT = /^[ -]*(?:do|done): +[^\s"'|>].* #\S/;
 const READ_AS_COMMENT = "YAML reads all after ` #` as a comment. Put the value in quotes.";
 
-/** The plan in a text's fenced `coppice` block. */
+/** Parses the fenced `coppice` block of a text. */
 export function parsePlan(markdown: string): Plan | { problems: string[] } {
   const [block, another] = parseBlocks(markdown, { html: true }).filter(isPlan);
   if (!block) return { problems: ["There is no fenced `coppice` block."] };
@@ -49,12 +49,12 @@ export function parsePlan(markdown: string): Plan | { problems: string[] } {
 export const isSamePlan = (one: string, other: string) =>
   one === other || JSON.stringify(parsePlan(one)) === JSON.stringify(parsePlan(other));
 
-/** One sub-issue comes after another that blocks it. */
+/** A sub-issue comes after the sub-issues that block it. */
 export function planFromSubIssues(subIssues: SubIssue[]): Plan {
   const idOf = (number: number) => `issue-${number}`;
   const isSibling = (number: number) => subIssues.some((sibling) => sibling.number === number);
   const tasks = subIssues.map(({ number, title, body, blockers }) => {
-    // Those that are written with the repository's name are among the blockers.
+    // Dependencies that name a repository are already in `blockers`.
     const written = parseDependencies(body).flatMap((other) => (other.repository ? [] : other.number));
     const before = [...new Set([...blockers, ...written])].filter((other) => other !== number);
     return {

@@ -10,13 +10,13 @@ import { startTasks } from "./starting.ts";
 /** How often in a row a plan that fails its check goes back to the planner. */
 const MAX_REVISIONS = 2;
 
-/** The threads that a new plan would work beside. */
+/** The threads that must end before a new plan can start. */
 export const getActiveThreadIds = ({ threads }: Issue) =>
   threads.flatMap((thread) =>
     isSettled(thread) || thread.kind === "planner" || thread.kind === "child" ? [] : thread.id,
   );
 
-/** The planner has ended its turn, and `answer` is its last message. */
+/** `answer` is the planner's last message. */
 export function onPlannerFinished(
   draft: IssueDraft,
   planner: Thread,
@@ -30,7 +30,7 @@ export function onPlannerFinished(
     "problems" in outline ? outline.problems : validatePlan(draft.issue, outline, choices, { strict: true });
   const { by, replyTo: place } = run.message;
   if ("problems" in outline || problems.length > 0) {
-    // A run that was cut short has given no plan.
+    // An interrupted run gave no plan, so it does not count.
     const answers = planner.runs.filter(({ outcome }) => outcome === "done");
     const returns = answers.length - 1 - answers.findLastIndex(({ message }) => message.origin !== "fix");
     if (returns >= MAX_REVISIONS) return holdForHuman(draft, planner, "failed", words.keepsFailing(problems));
@@ -54,7 +54,7 @@ export function onPlannerFinished(
   if (!waits) startProposal(draft, planner, by);
 }
 
-/** Starts what the planner has proposed. Gives the new threads. */
+/** Returns the new threads. */
 export function startProposal(draft: IssueDraft, planner: Thread, by: string): Thread[] {
   const { proposal, task, agent, label, instructions } = planner;
   if (!proposal) return [];

@@ -7,13 +7,13 @@ import { toTitle } from "../wording/pull.ts";
 /** Who asked for the work, on which text, and with which agent unless a task names its own. */
 export type WorkRequest = Pick<NewThread, "askedBy" | "task" | "agent" | "label" | "instructions">;
 
-/** A sub-issue's title stays whole. Any other task is named by its first sentence. */
+/** A sub-issue keeps its title. Any other task is named by its first sentence. */
 function getTaskName({ do: text, issue }: Pick<PlannedTask, "do" | "issue">): string {
   if (issue) return toTitle(text.split("\n")[0] ?? "", 256);
   return toTitle(text.split(/\n|(?<=\.)(?<!\b(?:e\.g|i\.e|vs)\.) /)[0]?.replace(/\.$/, "") ?? "", 100);
 }
 
-/** Starts a thread for each task of a plan that has been checked. `advanceTasks` holds back those that come after others. */
+/** Starts a thread for each task of a validated plan. `advanceTasks` blocks those that come after others. */
 export function startTasks(
   draft: IssueDraft,
   { tasks, shared }: Plan,

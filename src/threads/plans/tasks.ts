@@ -3,7 +3,7 @@ import type { Issue, Thread } from "../model/documents.ts";
 import { getFamily, isMerged, isSettled, getStep } from "../model/state.ts";
 import { getAllPrerequisiteIds } from "./validation.ts";
 
-// How the tasks of a plan stand to each other. A task has a thread, and one more for each fork.
+// A task of a plan has one thread, and one more for each fork.
 
 export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
   threads.filter(({ planTask: part }) => part && part.plan === plan);
@@ -11,7 +11,7 @@ export const getPlanThreads = ({ threads }: Issue, plan: number | undefined) =>
 /** Nothing waits for a task whose sub-issue a person has closed. */
 export const isDropped = ({ hold }: Thread) => hold?.state === "settled" && hold.why === "sub-issue-closed";
 
-/** Whether others can build on it: it has landed, or its PR is at rest and has not failed its checks. */
+/** Whether others can build on it: it is merged, or it is idle with an open PR that has not failed its checks. */
 export function isReady(thread: Thread): boolean {
   const {
     pull,
@@ -41,8 +41,8 @@ export function getTaskThreads(issue: Issue, plan: number | undefined): Thread[]
 }
 
 /**
- * The threads that a task builds on: all of them, or only the nearest. Until it begins, these are the tasks that it comes
- * after. From then on they are those that have landed, and the very alternatives whose commits it holds.
+ * The threads that a task builds on: all, or only the nearest. Before it starts, these are the tasks that it comes
+ * after. Later, they are the merged ones, and the specific alternatives whose commits it contains.
  */
 export function getPrerequisites(
   issue: Issue,
@@ -67,10 +67,9 @@ export function getPrerequisites(
   return all.filter((task) => task.planTask && !further.has(task.planTask.id));
 }
 
-/** A plan that left out a sub-issue, or whose task was merged into a dead end, never has. */
+/** Never true for a plan that left out a sub-issue, or whose task was merged into a dead branch. */
 export const hasLanded = (issue: Issue, plan: number) =>
   !(issue.plan?.id === plan && issue.plan.partial) && getTaskThreads(issue, plan).every(isMerged);
 
-/** Whether the thread has not begun, and its task comes after no other of that plan. */
 export const isUnstartedRootTask = (plan: number, { planTask: part, work, base }: Thread) =>
   part?.plan === plan && part.after.length === 0 && !part.late && !work && base.branch === undefined;

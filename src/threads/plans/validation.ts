@@ -5,7 +5,7 @@ import type { HarnessNames } from "../model/inputs.ts";
 import { MAX_THREADS } from "../issue/transitions.ts";
 import { parseGlob, createMatcher, overlap } from "./globs.ts";
 
-/** The tasks that one comes after, directly or not. It is among them itself if it lies on a cycle. */
+/** The tasks that a task comes after, directly or not. Includes the task itself if it is part of a cycle. */
 export function getAllPrerequisiteIds<Task extends Pick<PlannedTask, "id" | "after">>(
   tasks: Task[],
   { after }: Task,
@@ -18,7 +18,7 @@ export function getAllPrerequisiteIds<Task extends Pick<PlannedTask, "id" | "aft
 
 export interface PlanChoices {
   offer: HarnessNames;
-  /** Absent where they are not known yet. A role that is missing then fails its task. */
+  /** Absent if not known yet. An unknown role then fails its task later. */
   roles?: string[];
 }
 
@@ -35,7 +35,7 @@ function describeUnknown(kind: string, name: string, known: string[]): string {
   return `There is no ${kind} \`${name}\`. ${advice}`;
 }
 
-/** What is wrong with a plan, as plain sentences. A planner's must say what each task owns and when it is done. */
+/** Returns the plan's problems as sentences. With `strict`, each task must say what it owns and when it is done. */
 export function validatePlan(
   { config, threads }: Issue,
   { tasks, shared }: Plan,

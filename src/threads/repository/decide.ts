@@ -13,14 +13,14 @@ import { landingStoppedCheck } from "../wording/repository/landing.ts";
 
 /** The key number of a repository's own document and effects. No issue has it. */
 export const REPOSITORY = 0;
-/** A batch is verified again once nothing has moved for this long. */
+/** A batch is verified again once nothing has changed for this long. */
 const BATCH_DEBOUNCE_MS = 3000;
 const STACKS_DEBOUNCE_MS = 300;
 
-/** The branch of a merged PR, which stays until the PRs that are based on it have moved. */
+/** The branch of a merged PR. It is kept until the PRs based on it are retargeted. */
 const branchToDelete = z.object({ pull: z.number(), branch: z.string(), head: z.string(), base: z.string() });
 
-/** The files of a worktree in which an agent is at work. */
+/** The files of a worktree in which an agent is running. */
 const snapshot = z.object({ thread: z.string(), files: z.string() });
 
 const repositorySchema = z.object({
@@ -46,7 +46,7 @@ export type RepositoryEvent = { installation: number } & (
   | { type: "snapshot"; thread: string; files?: string }
 );
 
-/** Has the repository's stacks and batches looked at again. A search that runs meanwhile gets one successor. */
+/** Plans a new check of the repository's stacks and batches. A change during a search starts one more search. */
 export function planBatchRefresh(installation: number, now: number): PlannedEffect[] {
   return [
     { on: REPOSITORY, effect: { type: "outdated", installation } },
@@ -67,7 +67,7 @@ export function decideRepository(
   return effects && { document, effects };
 }
 
-/** `/schedule` as a button gives it, in no issue. The reply is for the page, and is not posted. */
+/** `/schedule` from a dashboard button. The reply is shown on the page, not posted. */
 export function decideScheduleButton(
   stored: RepositoryDocument | undefined,
   asked: Omit<ScheduleAsked, "type" | "request"> & {
@@ -88,7 +88,7 @@ export function decideScheduleButton(
   return { reply, decision: decision && { ...decision, effects, deed } };
 }
 
-/** Nothing when the event changes nothing. */
+/** Returns undefined if the event changes nothing. */
 function apply(
   document: RepositoryDocument,
   event: RepositoryEvent,
@@ -104,7 +104,7 @@ function apply(
       return applyToLandings(document, event, now);
     case "landing-ended": {
       const effects = applyToLandings(document, event, now);
-      // The green checks that it gave must not outlive it.
+      // A landing's green checks must not outlive it.
       const checks = event.unmerged.map((pull) => planTogetherCheck(installation, landingStoppedCheck(pull)));
       return effects && [...effects, ...checks, ...planBatchRefresh(installation, now)];
     }

@@ -8,8 +8,8 @@ export interface HeadCheck {
 export const isSameCheck = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
 
 /**
- * What the checks on a PR's head mean for its merge. `failed` and `running` hold it back. `excused` would too, were
- * they not overridden or failing on the base.
+ * What the checks on a PR's head mean for its merge. `failed` and `running` block it. `excused` ones are overridden,
+ * or fail on the base too.
  */
 export function judgeChecks({
   head,
@@ -26,7 +26,7 @@ export function judgeChecks({
     const { name, state } = check;
     const onBase = (wanted: HeadCheck["state"]) =>
       base.find((one) => one.name === name && one.state === wanted);
-    // Whose failure it is stays unknown until the base's own run has ended.
+    // A failure cannot be blamed on the PR until the same check has ended on the base.
     const awaited = state === "running" ? check : onBase("running");
     const isOverridden = despite.some((other) => isSameCheck(other, name));
     if (isOverridden || (state !== "running" && onBase("failed"))) excused.add(name);

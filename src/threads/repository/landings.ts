@@ -10,11 +10,11 @@ const landingPull = z.object({
   number: z.number(),
   /** The head that was asked for. */
   head: z.string(),
-  /** The branch that it was bound for then. */
+  /** Its base at that time. */
   base: z.string().optional(),
   /** The tree that the base must have after its merge. */
   tree: z.string().optional(),
-  /** When GitHub was asked to merge it, unless it refused. A merge may happen although its reply is lost. */
+  /** When the merge request was sent, unless GitHub refused it. A merge may happen although its reply is lost. */
   mergeSentAt: z.number().optional(),
   merged: z.boolean().optional(),
   enqueued: z.boolean().optional(),
@@ -26,15 +26,15 @@ const landing = z.object({
   id: z.string(),
   base: z.string(),
   by: z.string(),
-  /** Where it was asked for, and the issue whose document that belongs to. */
+  /** Where it was requested, and the issue whose document holds that request. */
   place: replyTargetSchema,
   issue: z.number(),
   startedAt: z.number(),
   /** In the order of their merges. */
   pulls: z.array(landingPull),
-  /** Where the base must stand: where it stood when asked, or after the latest of these merges. */
+  /** The expected tip of the base: at the time of the request, or after the latest of these merges. */
   tip: z.string(),
-  /** Where it stood before the first merge. Absent until then. */
+  /** The tip before the first merge. Absent until then. */
   firstTip: z.string().optional(),
   /** The command that asked for it, for advice on what to type next. */
   command: z.string().default("/land"),
@@ -44,16 +44,16 @@ const landing = z.object({
   proved: z.object({ commit: z.string(), tree: z.string() }).optional(),
   asOne: z.boolean(),
   integration: landingPull.optional(),
-  /** What it has said that it waits for. */
+  /** The waits that it has already reported. */
   said: z.array(z.string()),
   lastNotice: z.string().optional(),
   stoppedBy: z.string().optional(),
 });
 
-/** When a command was taken, by Coppice's clock, and when it was written, by GitHub's. A button has only the first. */
+/** When a command was received, by Coppice's clock, and written, by GitHub's. A button has only the first. */
 const commandTime = z.object({ at: z.number(), writtenAt: z.number().optional() });
 
-/** A `/land all` that waits for verdicts, and the heads that it is about. */
+/** A `/land all` that waits for verdicts, and the heads that it applies to. */
 const pinned = z.object({
   id: z.string(),
   base: z.string().optional(),
@@ -65,7 +65,7 @@ export const landingsSchema = z.object({
   landings: z.array(landing),
   landingsEnded: z.number().default(0),
   pinned: z.array(pinned).default([]),
-  /** The latest `/land stop` for each base. It also holds for an earlier `/land` whose landing has not begun. */
+  /** The latest `/land stop` for each base. It also cancels an earlier `/land` whose landing has not begun. */
   stops: z.array(commandTime.extend({ base: z.string() })).default([]),
 });
 
@@ -84,7 +84,7 @@ export type LandingEvent =
   /** `unmerged`: the open PRs that have the landing's green check. */
   | { type: "landing-ended"; id: string; say: string; unmerged: PinnedHeads["heads"] };
 
-/** Comments on different PRs can be taken out of order, so a stop counts if it is the later by either clock. */
+/** Comments on different PRs can arrive out of order, so a stop counts if it is later by either clock. */
 export function wasStopped(
   document: Landings | undefined,
   base: string,
@@ -98,12 +98,12 @@ export function wasStopped(
 export const getLandingPulls = ({ pulls, integration }: Landing) =>
   integration ? [...pulls, integration] : pulls;
 
-/** A landing gives its own PRs their `coppice / together`. */
+/** While a PR is landing, the landing writes its `coppice / together` check. */
 export function isLanding(document: Landings | undefined, number: number): boolean {
   return (document?.landings ?? []).flatMap(getLandingPulls).some((one) => one.number === number);
 }
 
-/** Nothing when the event changes nothing. */
+/** Returns undefined if the event changes nothing. */
 export function applyToLandings(
   document: Landings,
   event: LandingEvent & { installation: number },

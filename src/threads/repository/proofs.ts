@@ -3,18 +3,18 @@ import type { PlannedEffect } from "../model/effects.ts";
 import { includesHead, type PullHead, type TogetherCheck } from "../model/batch-status.ts";
 import { pendingCheck } from "../wording/repository/batch.ts";
 
-/** What the green `coppice / together` checks of one base rest on. */
+/** The passing result behind the green `coppice / together` checks of one base. */
 const proof = z.object({
   base: z.string(),
   commit: z.string(),
-  /** The commit of the base that the checks name. They are not rewritten for a base that gives the same tree. */
+  /** The base commit that the checks mention. They are not rewritten when a new base gives the same tree. */
   named: z.string(),
   /** The PRs that passed, and the tree that they make with the base. */
   pulls: z.array(z.object({ number: z.number(), head: z.string() })),
   tree: z.string().optional(),
   /** A digest of the commands or CI checks that it passed. */
   prover: z.string(),
-  /** When those PRs were first seen to make a tree that has not passed. */
+  /** When those PRs were first seen to make a different, unverified tree. */
   outdatedAt: z.number().optional(),
   /** Their checks are no longer green. */
   withdrawn: z.boolean().optional(),
@@ -30,7 +30,7 @@ export type BatchProof = z.output<typeof proof>;
 type Proofs = z.output<typeof proofsSchema>;
 
 export type ProofEvent =
-  /** `isCurrent`: nothing that moved during the search has changed the tree that passed. */
+  /** `isCurrent`: no change during the search affects the tree that passed. */
   | { type: "batch-searched"; proof: Omit<BatchProof, "named">; isCurrent: boolean; checks: TogetherCheck[] }
   /** With `withdraw`, the checks of those PRs become pending. */
   | { type: "proof-outdated"; proof: BatchProof; withdraw?: TogetherCheck[] }
@@ -39,14 +39,14 @@ export type ProofEvent =
   | { type: "green-reopened"; pull: PullHead }
   | { type: "batches-verified"; bases: string[] };
 
-/** One effect writes a PR's check, and the latest wins, so checks reach GitHub in the order of their decisions. */
+/** One effect writes a PR's check, and the latest wins, so checks reach GitHub in order. */
 export const planTogetherCheck = (installation: number, check: TogetherCheck): PlannedEffect => ({
   effect: { type: "together-check", installation, number: check.number, check },
 });
 
 const isGreen = ({ withdrawn, pulls }: BatchProof, pull: PullHead) => !withdrawn && includesHead(pulls, pull);
 
-/** Nothing when the event changes nothing. */
+/** Returns undefined if the event changes nothing. */
 export function applyToProofs(
   document: Proofs,
   event: ProofEvent & { installation: number },
@@ -57,7 +57,7 @@ export function applyToProofs(
 
   switch (event.type) {
     case "batch-searched":
-      // The base may have moved since the job looked.
+      // The base may have moved since the job read it.
       return [...show(recordSearch(document, event)), { effect: { type: "outdated", installation } }];
     case "proof-outdated": {
       const known = document.proofs.find(({ base }) => base === event.proof.base);
@@ -88,7 +88,7 @@ export function applyToProofs(
   }
 }
 
-/** Gives the checks to show. A pass that is out of date as it comes turns nothing green. */
+/** Returns the checks to write. A pass that is already outdated turns nothing green. */
 function recordSearch(
   document: Proofs,
   { proof: found, isCurrent, checks }: Extract<ProofEvent, { type: "batch-searched" }>,

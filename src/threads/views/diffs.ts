@@ -6,7 +6,7 @@ export interface CommitRange {
   to: string;
 }
 
-/** Only workers have git, so the dashboard asks one for a diff, and finds it in a memo. */
+/** Only workers have git, so the dashboard asks one for a diff and reads it from the cache. */
 export const diffCacheKey = (repo: number, { from, to }: CommitRange) => `diff:${repo}:${from}:${to}`;
 
 export const diffSchema = z.union([z.object({ patch: z.string() }), z.object({ gone: z.literal(true) })]);

@@ -3,7 +3,7 @@ import type { Issue, Thread } from "../model/documents.ts";
 import { isSettled, type State, STATES, getState } from "../model/state.ts";
 import { summarizeState } from "../wording/status.ts";
 
-/** The parts of the inbox, the most urgent first. */
+/** The sections of the dashboard's inbox, the most urgent first. */
 export const SECTIONS = ["needs-you", "working", "in-review", "paused", "settled"] as const;
 export type Section = (typeof SECTIONS)[number];
 
@@ -42,7 +42,7 @@ const threadSummary = z.object({
       thread: z.string(),
       how: z.enum(["fork", "child"]),
       repo: z.number().optional(),
-      /** Its name, if that is another repository. */
+      /** Set if that thread is in another repository. */
       repository: z.string().optional(),
     })
     .optional(),
@@ -76,7 +76,7 @@ export function summarizeThread(issue: Issue, thread: Thread): ThreadSummary {
   };
 }
 
-/** An issue lies on the shelf of its most urgent thread. Nothing for one that has no thread. */
+/** An issue is listed in the section of its most urgent thread. Undefined if it has no thread. */
 export function summarizeIssue(issue: Issue): IssueSummary | undefined {
   const { key, threads } = issue;
   const lines = threads.map((thread) => summarizeThread(issue, thread));
@@ -87,11 +87,11 @@ export function summarizeIssue(issue: Issue): IssueSummary | undefined {
   return { repo: key.repo, number: key.number, title: named.task.title, shelf, at, threads: lines };
 }
 
-/** Scripts that put no space between words. Each of their characters counts as one. */
+/** Scripts that put no space between words. Each of their characters counts as a word. */
 const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 
-/** A text's words in lower case, each after one space. So one such text holds another where that begins a word. */
+/** Lower-case words, each preceded by a space, so that includes() matches word prefixes. */
 export function toSearchTerms(text: string): string {
   const words = text
     .normalize("NFKC")
@@ -101,7 +101,6 @@ export function toSearchTerms(text: string): string {
   return words ? ` ${words.join(" ")}` : "";
 }
 
-/** What a search looks in. */
 export function getSearchText({ number, title, threads }: IssueSummary): string {
   const ofThreads = threads.flatMap(({ id, state, harness, name, pull }) => [id, state, harness, name, pull]);
   return toSearchTerms([number, title, ...ofThreads].join(" "));

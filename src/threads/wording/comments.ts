@@ -1,6 +1,6 @@
 import { cut } from "../../text/cut.ts";
 
-/** Where bare commands are off, Coppice's advice names the form that works. What it quotes stays as it is. */
+/** With `bare-commands: false`, rewrites Coppice's advice to the `/coppice` form. Quoted text is not changed. */
 export function withCommandForm(text: string, bare: boolean): string {
   if (bare) return text;
   return text.replaceAll(/^(?!>).*$/gm, (line) =>
@@ -8,7 +8,7 @@ export function withCommandForm(text: string, bare: boolean): string {
   );
 }
 
-/** GitHub takes 65,536 characters, and a comment's marker comes on top of this. */
+/** GitHub allows 65,536 characters, which must include the comment's marker. */
 const MAX_COMMENT_BYTES = 65_000;
 
 export const asComment = (text: string, bare: boolean) =>

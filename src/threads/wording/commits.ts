@@ -21,7 +21,7 @@ export function buildCommitMessage(thread: Thread, lastMessage: string): string 
   return escapePlainText(paragraphs(subject, cutMiddle(summary.trim(), 4000)));
 }
 
-/** For one commit in place of all that are not pushed. It is named after the work, and not after what mended it. */
+/** For one commit that replaces all unpushed ones. It is named after the main work, not after later fixes. */
 export function buildSquashMessage(thread: Thread): string {
   const { runs, pushed } = thread;
   const since = runs.findLastIndex(({ from }) => from === pushed);

@@ -9,14 +9,13 @@ export interface Conventions {
   conventional: boolean;
   /** The repository has commitlint with its conventional rules. */
   linted: boolean;
-  /** In the config's own words. */
   style?: string;
   /** Recent subjects. */
   examples: string[];
   template?: string;
 }
 
-/** What the agent is asked for. The template is filled in once, for the PR that is still to open. */
+/** The instructions for the agent. The template is filled in only for the run that `opens` the PR. */
 export function describeConventions(
   { conventional, style, examples, template }: Conventions,
   { opens }: { opens: boolean },
@@ -44,7 +43,7 @@ const normalizeLine = (line: string) =>
 const HEADING = /^ {0,3}#{1,6} /;
 const CHECKBOX = /^ {0,3}[-*+] \[[ x]\] /i;
 
-/** Gives a test of whether a summary has a line of the template, perhaps with more after it. */
+/** Tests whether a line of the summary starts with a given line of the template. */
 function createLineMatcher(summary: string) {
   const own = summary.split("\n").map(normalizeLine);
   return (line: string) => own.some((one) => one.startsWith(normalizeLine(line)));
@@ -74,8 +73,8 @@ export function followsTemplate(summary: string, template: string): boolean {
 const MAX_BYTES = 14_000;
 
 /**
- * The part of a new PR's description that is the people's to edit from then on: the template, filled in or blank.
- * Only the template's own lines keep their HTML and images.
+ * The template, filled in or blank: the part of a new PR's description that people edit from then on. Only the
+ * template's own lines keep their HTML and images.
  */
 export function fillTemplate(template: string, summary?: string): string {
   if (summary === undefined) return cut(disableTriggers(template), MAX_BYTES, "start");

@@ -32,7 +32,7 @@ export function getNextSteps({ state, wants, limit }: HumanHold): string {
   return limit ? getBudgetNextSteps(limit) : NEXT_STEPS[wants ?? state];
 }
 
-/** A command that names no thread goes to a child's parent, so advice about a child names it. */
+/** A command without a thread id goes to a child's parent, so advice about a child includes its id. */
 export const withThreadId = (thread: Thread | undefined, advice: string) =>
   thread?.kind === "child" ? advice.replaceAll(/`\/(agent|resume|retry|stop)\b/g, `$& ${thread.id}`) : advice;
 
@@ -106,7 +106,7 @@ export const keepsCrashing = (times: number) =>
 export const tooManyRuns = (most: number) =>
   `It has had ${most} runs, which is the most for one thread. \`/fork\` goes on in a new one.`;
 
-/** A reason may quote a harness, so of its markup only a setting's name stays code. */
+/** A reason may quote a harness, so all markup is escaped but for code spans that hold a setting's name. */
 const withNames = (reason: string) =>
   escapeInline(reason).replaceAll(/(?<=^| )\\`([a-z][\w.-]*)\\`(?=[ .,;]|$)/gi, "`$1`");
 

@@ -6,7 +6,7 @@ import { code, fenced, escapeInline } from "../../text/markdown/escape.ts";
 import { formatAgent, count, paragraphs, table } from "./format.ts";
 import { quoted } from "./notices.ts";
 
-/** Bytes. A plan that is put to people is shown whole if it fits in a comment, and otherwise its longest cells are cut. */
+/** A proposal is shown whole if it fits in a comment. Otherwise its longest cells are cut. */
 const MAX_PROPOSAL_BYTES = 62_000;
 
 const formatNames = (names: string[], room = 2000) => {
@@ -16,7 +16,7 @@ const formatNames = (names: string[], room = 2000) => {
   );
 };
 
-/** Ids hold nothing that Mermaid would read, but one such as `end` cannot name a node. */
+/** Nodes are numbered, because an id such as `end` is a keyword in Mermaid. */
 function formatGraph(
   tasks: Pick<PlannedTask, "id" | "after">[],
   noteOf: (index: number) => string = () => "",
@@ -71,7 +71,6 @@ export function formatProposal(
   }
 }
 
-/** The plan as it stands, for the issue's status. */
 export function planStatus(issue: Issue): string | undefined {
   const threads = getTaskThreads(issue, issue.plan?.id);
   const tasks = threads.flatMap(({ planTask: part }) => part ?? []);

@@ -32,7 +32,7 @@ const RESULTS: Record<Step["result"], string> = {
   "base-fails": "fails on the base too",
 };
 
-/** One line of at most `most` UTF-16 units, which is how GitHub may count them. */
+/** One line of at most `max` UTF-16 units, which is how GitHub may count them. */
 export function toTitle(text: string, most: number): string {
   return truncate(escapePlainText(text).replaceAll(/\s+/g, " ").trim(), most);
 }

@@ -3,7 +3,7 @@ import { cut } from "../../text/cut.ts";
 import { code, fenced } from "../../text/markdown/escape.ts";
 import { paragraphs } from "./format.ts";
 
-/** Why work may not be pushed. A secret is named by where Coppice has it from, and never shown. */
+/** Why work may not be pushed. A secret is named by its source, and never shown. */
 export interface PushViolations {
   protectedPaths: string[];
   large: { path: string; size: number }[];

@@ -3,8 +3,6 @@ import { code, fenced } from "../../text/markdown/escape.ts";
 import { paragraphs } from "./format.ts";
 import { withThreadId, quoted, NEXT_STEPS } from "./notices.ts";
 
-// An agent asks a person: what the person reads, and what the agent is told of the answer.
-
 export const questionAsked = (login: string, thread: Thread, question: string) =>
   paragraphs(
     `@${login} Thread \`${thread.id}\` needs you. The agent has a question:`,
@@ -36,7 +34,7 @@ export const permissionRequest = (
 export const denial = ({ by, text }: NonNullable<PermissionRequest["answer"]>) =>
   `${by} denied this. ${text || "Find another way, or end your turn and say what you need."}`;
 
-/** For a run that takes over from the one that asked. */
+/** For a run that continues after the one that asked. */
 export function lateAnswer({ tool, detail, answer }: PermissionRequest): string | undefined {
   if (!answer) return undefined;
   const verdict = answer.allowed

@@ -36,7 +36,7 @@ export const BUDGET_NAMES = {
   day: "the repository's budget for today",
 };
 
-/** How a person types twice the limit. */
+/** The command that doubles the limit. */
 export function formatRaiseCommand({ scope, unit, amount }: BudgetLimit): string {
   const twice = unit === "dollars" ? `$${Number((2 * amount).toFixed(6))}` : formatTokens(2 * amount);
   return `\`/budget ${scope} ${twice}\``;

@@ -85,7 +85,7 @@ export function explainState(thread: Thread, tags: string[] = []): string {
     case "needs-you":
     case "failed":
       if (hold.accessLost) return hold.reason;
-      // The comment that called for help has the rest.
+      // The notice of the hold has the rest.
       return `${cut(firstLine(hold.reason), 1000, "start").replace(/( Its answer)?:$/, (end) => (end === ":" ? "." : ""))} ${getNextSteps(hold)}`;
     case "limited":
       return `${hold.overloaded ? `The model's API is overloaded or out of reach (${code(hold.overloaded)}), and is tried again` : "The harness is at its usage limit, and goes on"} at ${formatTime(hold.until)}. \`/retry <harness>\` switches now, and \`/resume\` tries sooner.`;
@@ -201,7 +201,7 @@ function getTimeSoFar(thread: Thread, progress?: Progress): number {
 const getUsageSoFar = (thread: Thread, progress?: Progress) =>
   sumUsage([getUsage(thread), progress?.usage.get(thread.id)]);
 
-/** What running side by side has cost and saved. */
+/** Agent time against elapsed time shows what running in parallel saved. */
 function formatTotals(threads: Thread[], progress?: Progress): string {
   const now = progress?.now ?? 0;
   const time = threads.reduce((total, thread) => total + getAgentTime(thread, now), 0);

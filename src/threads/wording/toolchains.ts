@@ -21,7 +21,7 @@ export const toolsMissing = (tools: string[], config: RepositoryConfig) =>
     `The operator can install what is missing on the worker's \`PATH\`, or list its folder under \`mounts\` in \`server.yml\`, and restart the worker. Or name other commands under \`setup\` and \`verify\` in ${formatConfigPath(config)}.`,
   );
 
-/** The two below end a log, so they are plain text. */
+/** The two below are appended to a log, so they are plain text. */
 export const PROGRAM_MISSING =
   "Exit code 127 means that a program was not found. The operator can install it on the worker's PATH, or list its folder under mounts in server.yml.";
 

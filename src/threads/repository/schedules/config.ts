@@ -25,7 +25,6 @@ export function applyConfig(
   }
 }
 
-/** What the reading says that the schedule is to do. */
 export function findScheduledTask(reading: ConfigReading, { name }: Schedule): ScheduledTask | undefined {
   if ("problems" in reading) return undefined;
   const schedule = reading.schedules.find((one) => one.name === name);

@@ -14,27 +14,27 @@ const schedule = z.object({
   next: z.number().optional(),
   /** Without `by`, it paused itself. */
   paused: z.object({ by: z.string().optional(), why: z.string().optional() }).optional(),
-  /** When the last pause or resume was asked for. An earlier one that comes later is stale. */
+  /** When the last pause or resume was requested. An older request that arrives later is ignored. */
   switchedAt: z.number().optional(),
   /** The id of the `commission` effect that is under way. */
   opening: z.string().optional(),
   last: z.object({ issue: z.number(), askedBy: z.string().optional() }).optional(),
-  /** Its issues that were open and unattended at the last look, and those opened since. */
+  /** Its issues that were open and unattended at the last check, and those opened since. */
   issues: z.array(z.number()),
   /** Why its last tick opened no issue. */
   missed: z.string().optional(),
-  /** Ticks in a row that GitHub let down. */
+  /** Consecutive ticks that failed. */
   failures: z.number(),
 });
 
 /** The schedules' part of a repository's document. Tasks are not stored: each tick reads its own. */
 export const schedulingSchema = z.object({
-  /** From before the config was read. An earlier reading never undoes a later one. */
+  /** Taken before the config was read, so that an older read never overwrites a newer one. */
   readAt: z.number(),
   schedules: z.array(schedule),
   /** The config's mistakes. While there are any, the schedules stay as they were and their ticks wait. */
   problems: z.array(z.string()).optional(),
-  /** The issue that reports the mistakes, from when it is wanted until it is closed. */
+  /** The issue that reports the mistakes. Set from when it is planned until it is closed. */
   alarm: z.object({ at: z.number(), tell: z.array(z.string()), issue: z.number().optional() }).optional(),
 });
 
@@ -43,7 +43,7 @@ const request = z.object({
   by: z.string(),
   /** The thread whose agent asks, in the name of `by`. */
   agent: z.string().optional(),
-  /** The operator asks, from the dashboard, and `by` is no login. */
+  /** The request comes from the dashboard's operator, so `by` is not a login. */
   operator: z.boolean().optional(),
   place: replyTargetSchema,
   verb: z.enum(["list", "pause", "resume", "run"]),
@@ -76,7 +76,7 @@ export const SCHEDULE_EFFECTS = [
     }),
     config: storedConfigSchema,
     owner: z.string().optional(),
-    /** For a run out of turn. `issue` is the document that it was asked in. */
+    /** For `/schedule run`. `issue` is where it was requested. */
     asked: request.extend({ issue: z.number() }).optional(),
   }),
   z.object({ type: z.literal("alarm"), installation }),

@@ -15,7 +15,7 @@ export class SchedulingDraft {
     readonly now: number,
   ) {}
 
-  /** Counts from now and not from the last tick, so that any number of missed ticks fire as one. */
+  /** Counts from now, not from the last tick, so that missed ticks fire only once. */
   advance(schedule: Schedule): void {
     schedule.next = nextTick(schedule, this.now);
     this.setTimer(schedule);

@@ -3,12 +3,12 @@ import type { ScheduleConfig } from "../../../config/schema/schedules.ts";
 import type { ScheduleRequest } from "./documents.ts";
 import type { IssueStatus } from "./issue-status.ts";
 
-/** The config of the default branch. `hasSchedules` is whether a file with mistakes seems to hold any. */
+/** The config of the default branch. `hasSchedules`: whether an invalid file seems to contain any. */
 export type ConfigReading =
   | { config: RepositoryConfig; schedules: (ScheduleConfig & { digest: string })[] }
   | { problems: string[]; hasSchedules: boolean };
 
-/** Whatever may open an issue brings a reading of its own, so that a schedule that was removed never does. */
+/** Each event that may open an issue carries a fresh config, so that a removed schedule never opens one. */
 export type ScheduleEvent =
   | { type: "schedules-read"; readAt: number; reading: ConfigReading; pusher?: string }
   | {

@@ -2,13 +2,12 @@ import type { Issue, Message, Thread } from "../../model/documents.ts";
 import { isSettled, type State, getState } from "../../model/state.ts";
 import type { Schedule } from "./documents.ts";
 
-/** With this many of its issues unattended, a schedule opens no more by itself. */
+/** With this many unattended issues, a schedule pauses itself. */
 export const MAX_UNATTENDED = 3;
 
 const IDLE_STATES: State[] = ["needs-you", "failed", "snoozed", "in-review", "settled"];
 const FROM_PEOPLE: Message["origin"][] = ["follow-up", "retry", "fork", "review"];
 
-/** How one of a schedule's issues stands. */
 export interface IssueStatus {
   number: number;
   busy: boolean;
@@ -19,7 +18,7 @@ const getTrackedIssues = (schedule: Schedule | undefined) => [
   ...new Set([...(schedule?.issues ?? []), ...(schedule?.last ? [schedule.last.issue] : [])]),
 ];
 
-/** `open` is GitHub's word. An issue on which nothing could be started has no document. */
+/** `open` comes from GitHub. An issue on which nothing could be started has no document. */
 export function getIssueStatus(number: number, open: boolean, issue: Issue | undefined): IssueStatus {
   const threads = issue?.threads ?? [];
   const attended = threads.some(wasAnswered) || (threads.length > 0 && threads.every(isSettled));
@@ -34,7 +33,7 @@ function wasAnswered({ runs, queue }: Thread): boolean {
   return [...runs.map(({ message }) => message), ...queue].some(({ origin }) => FROM_PEOPLE.includes(origin));
 }
 
-/** An issue with no glance was opened after the look, and so has only just started. */
+/** An issue with no status was opened after the statuses were read, so it has only just started. */
 export function isBusy({ opening, last }: Schedule, glances: IssueStatus[]): boolean {
   if (opening !== undefined) return true;
   return last !== undefined && (glances.find(({ number }) => number === last.issue)?.busy ?? true);
@@ -43,7 +42,6 @@ export function isBusy({ opening, last }: Schedule, glances: IssueStatus[]): boo
 export const getUnattendedIssues = ({ issues }: Schedule, glances: IssueStatus[]) =>
   issues.filter((issue) => glances.find(({ number }) => number === issue)?.unattended ?? true);
 
-/** The caller does the reading. */
 export function readIssueStatuses(
   schedule: Schedule | undefined,
   look: (number: number) => Promise<[onGitHub: { open: boolean } | undefined, stored: Issue | undefined]>,

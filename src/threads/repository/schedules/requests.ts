@@ -10,13 +10,13 @@ import { findScheduledTask } from "./config.ts";
 
 export type ScheduleAsked = Extract<ScheduleEvent, { type: "schedule-asked" }>;
 
-/** The schedule that a request means. The only one needs no name. */
+/** The name may be left out if there is only one schedule. */
 export function resolveSchedule(timetable: Scheduling | undefined, name: string | undefined) {
   const [only, another] = timetable?.schedules ?? [];
   return name === undefined && !another ? only : findSchedule(timetable, name);
 }
 
-/** Why the schedule cannot be run now. What holds a tick back also holds an agent back, and not a person. */
+/** An agent is refused for the same reasons as a tick. A person is refused only while the schedule is busy. */
 export function whyNotRun(
   schedule: Schedule,
   glances: IssueStatus[],
@@ -29,7 +29,7 @@ export function whyNotRun(
   return unattended.length >= MAX_UNATTENDED ? words.notWhileUnattended(schedule, unattended) : undefined;
 }
 
-/** An agent's wish goes the way of `/schedule run`. Its repeats share one effect. */
+/** An agent's `/schedule run`. Repeated requests share one effect. */
 export function askToRun(
   draft: IssueDraft,
   { id }: Thread,
@@ -49,7 +49,7 @@ export function answerRequest(draft: SchedulingDraft, event: ScheduleAsked): voi
   draft.effects.push({ on: issue, effect: { type: "notice", ...notice } });
 }
 
-/** Nothing for a run that begins: it is answered once its issue is open. */
+/** Returns the reply. A run that starts has none yet: it is answered once its issue is open. */
 function carryOutRequest(
   draft: SchedulingDraft,
   { request, reading, glances }: ScheduleAsked,
@@ -84,7 +84,7 @@ function pauseOrResume(
     return words.paused(schedule);
   }
   if (!schedule.paused) return words.notPaused(schedule);
-  // Whoever resumes it has seen what lies open, so the counts begin again.
+  // The person who resumes it has seen the open issues, so the counts restart.
   Object.assign(schedule, { paused: undefined, missed: undefined, issues: [], failures: 0 });
   draft.advance(schedule);
   return words.resumed(schedule, draft.scheduling);

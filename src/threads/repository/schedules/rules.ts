@@ -8,12 +8,12 @@ import type { ScheduleEvent } from "./inputs.ts";
 import { findScheduledTask, applyConfig } from "./config.ts";
 import { answerRequest } from "./requests.ts";
 
-/** So ends the timer of a repository that was deleted, or that the App was taken from. */
+/** This ends the timer of a repository that was deleted, or that the App lost. */
 const MAX_FAILURES = 10;
-/** People can open more issues than `MOST_UNATTENDED`, with `/schedule run`. */
+/** With `/schedule run`, people can open more issues than `MAX_UNATTENDED`. */
 const MAX_TRACKED_ISSUES = 10;
 
-/** Changes the repository's document. Nothing for a repository that has no schedules, and had none. */
+/** Changes the document. Returns undefined for a repository that never had schedules. */
 export function applyToSchedules(
   document: { scheduling?: Scheduling },
   event: ScheduleEvent & { installation: number },
@@ -78,10 +78,10 @@ function tick(
 ): void {
   const { scheduling: timetable, now } = draft;
   if (due > now) return draft.setTimer(schedule);
-  // The tick stays due. The push that mends the config sets it off, or if that is missed, the next look.
+  // The tick stays due. The push that fixes the config fires it; if that push is missed, this timer does.
   if (timetable.problems) return draft.setTimer(schedule, nextTick(schedule, now));
   const order = findScheduledTask(reading, schedule);
-  // A later reading has overtaken this one, so the tick reads again.
+  // A newer config has replaced this one, so the tick reads it again.
   if (!order) return draft.setTimer(schedule);
 
   schedule.issues = getUnattendedIssues(schedule, glances);

@@ -26,7 +26,7 @@ function describeCommits({ kind, work, runs: [first], delegation }: Thread): str
   return `${state}. \`git add --all && git diff --binary ${from} ${work.files} | git apply --3way\` brings in its changes.`;
 }
 
-/** A child's commits are within reach only of the threads of its own issue, for which it is `local`. */
+/** `local`: the reader is in the same issue, and so can read a child's commits. */
 export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): string {
   const {
     hold,
@@ -52,7 +52,7 @@ export function formatResult(thread: Thread, ref: ThreadRef, local: boolean): st
   );
 }
 
-/** What people are told ends with the commands that they can type, which an agent cannot. */
+/** Removes the closing advice about slash commands, which an agent cannot type. */
 export const withoutCommands = (text: string) =>
   text.replace(/[.;]\s[^.;]*`\/[a-z][^]*$/, ".").replace(/^`\/[a-z][^]*$/, "");
 

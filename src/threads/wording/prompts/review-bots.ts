@@ -12,7 +12,7 @@ export const botsFound = (head: string) => `Review bots have findings on commit 
 export const botRoundsUsedUp = (by: string, rounds: number, head: string) =>
   `@${by} ${outOfRounds(rounds, botsFound(head))} \`/retry\` takes up these, and any later ones.`;
 
-/** Fenced, so that nothing in it passes for a part of the brief. */
+/** Fenced, so that nothing in it can pass for a part of the prompt. */
 export function formatBotReviews(
   reviews: { author: string; body: string }[],
   threads: ReviewThread[],

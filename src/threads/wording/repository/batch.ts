@@ -33,7 +33,7 @@ const CHECKS: Record<
   unverified: { title: "Not verified", conclusion: "action_required" },
   joined: { title: "Waiting for its batch", conclusion: "action_required" },
   pending: { title: "Being verified again" },
-  // Nothing is claimed of a PR outside the batch, so nothing holds it back.
+  // A PR outside the batch has no verdict, so its check must not block it.
   outside: { title: "Not in the batch", conclusion: "neutral" },
 };
 

@@ -125,7 +125,7 @@ export function stopped({ by, pulls, base, integration }: Landing, why: string):
   return paragraphs(`@${by} The landing has stopped. ${why}`, sentences.filter(Boolean).join(" "));
 }
 
-/** It speaks of `verify` alone, since CI has not run on the merged base yet. */
+/** It mentions only `verify`, since CI has not run on the merged base yet. */
 export function finished(
   { by, pulls, base, tip, integration }: Landing,
   result: { passed: boolean; log: string },

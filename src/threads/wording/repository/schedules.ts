@@ -95,7 +95,7 @@ export const notWhilePaused = ({ name }: Schedule) =>
 export const notWhileUnattended = ({ name }: Schedule, issues: number[]) =>
   `Only a person can run schedule \`${name}\` while ${issuesUnattended(issues)}.`;
 
-// What follows is posted with no issue's config at hand, so it names the form of a command that always works.
+// The texts below are posted without an issue's config, so they use the `/coppice` form, which always works.
 
 export function pausedItself({ name, last, owner }: Schedule, why: string): string {
   const person = last?.askedBy ?? owner;
@@ -120,7 +120,7 @@ export function scheduledTitle({ schedule: { title, task, timezone }, at }: Open
 export const NOBODY_TO_TELL =
   "Coppice knows no one with write access to tell if the work needs a person. Name one as the schedule's `notify`.";
 
-/** It mentions someone only when nothing was started, which no later comment would tell them. */
+/** It mentions someone only if nothing was started, since no later comment would notify them. */
 export function scheduledIssue(
   { schedule, asked }: OpenIssueEffect,
   askedBy?: string,
