@@ -84,45 +84,40 @@ standaloneTest(
   },
 );
 
-test(
-  "a restack and an integration PR are signed off, and that PR gets the assignee, labels and reviewers",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({
-      config: {
-        together: {},
-        land: { as: "integration" },
-        commits: { author: "Build Bot <bot@example.com>", "sign-off": true },
-        "pull-requests": { labels: "automated", reviewers: ["triager"] },
-      },
-    });
-    const bottom = await repo.openAgentPull("Lay the ground", "touch ground");
-    const top = await stackOn(repo, bottom.pull, "Add the roof", "touch roof");
-    await repo.openAgentPull("Add the shed", "touch shed");
-    await bottom.pull.merge("squash");
-    await expect.poll(async () => (await top.pull.get()).base.ref, { interval: 250 }).toBe("main");
-    await repo.testbed.idle();
-    const base = await repo.tip();
+test("a restack and an integration PR are signed off, and that PR gets the assignee, labels and reviewers", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({
+    config: {
+      together: {},
+      land: { as: "integration" },
+      commits: { author: "Build Bot <bot@example.com>", "sign-off": true },
+      "pull-requests": { labels: "automated", reviewers: ["triager"] },
+    },
+  });
+  const bottom = await repo.openAgentPull("Lay the ground", "touch ground");
+  const top = await stackOn(repo, bottom.pull, "Add the roof", "touch roof");
+  await repo.openAgentPull("Add the shed", "touch shed");
+  await bottom.pull.merge("squash");
+  await expect.poll(async () => (await top.pull.get()).base.ref, { interval: 250 }).toBe("main");
+  await repo.testbed.idle();
+  const base = await repo.tip();
 
-    expect(await top.pull.ask("/land all")).toContain("as one integration PR");
-    expect(await top.pull.reply()).toContain("Landed #4 and #6.");
-    const integration = await repo.pull(7).get();
-    expect(integration).toMatchObject({
-      assignees: [{ login: "maintainer" }],
-      labels: [{ name: "automated" }],
-      requested_reviewers: [{ login: "triager" }],
-    });
+  expect(await top.pull.ask("/land all")).toContain("as one integration PR");
+  expect(await top.pull.reply()).toContain("Landed #4 and #6.");
+  const integration = await repo.pull(7).get();
+  expect(integration).toMatchObject({
+    assignees: [{ login: "maintainer" }],
+    labels: [{ name: "automated" }],
+    requested_reviewers: [{ login: "triager" }],
+  });
 
-    await repo.git("fetch", "origin", "refs/pull/7/head");
-    const format = "--format=%P|%an <%ae>|%(trailers:key=Signed-off-by,valueonly,separator=+)";
-    const merges = (await repo.git("log", "--merges", format, `${base}..FETCH_HEAD`)).split("\n");
-    const restacked = (await top.pull.commits()).at(-1).parents.map(({ sha }) => sha);
-    expect(merges.map((line) => line.split("|")[0])).toContain(restacked.join(" "));
-    expect(merges.length).toBeGreaterThan(1);
-    for (const line of merges)
-      expect(line.split("|").slice(1)).toEqual([
-        "Build Bot <bot@example.com>",
-        "Build Bot <bot@example.com>",
-      ]);
-  },
-);
+  await repo.git("fetch", "origin", "refs/pull/7/head");
+  const format = "--format=%P|%an <%ae>|%(trailers:key=Signed-off-by,valueonly,separator=+)";
+  const merges = (await repo.git("log", "--merges", format, `${base}..FETCH_HEAD`)).split("\n");
+  const restacked = (await top.pull.commits()).at(-1).parents.map(({ sha }) => sha);
+  expect(merges.map((line) => line.split("|")[0])).toContain(restacked.join(" "));
+  expect(merges.length).toBeGreaterThan(1);
+  for (const line of merges)
+    expect(line.split("|").slice(1)).toEqual(["Build Bot <bot@example.com>", "Build Bot <bot@example.com>"]);
+});

@@ -42,87 +42,83 @@ test("a writer's request for changes becomes one follow-up, with every comment a
   expect(prompt).not.toContain("Join these.");
 });
 
-test(
-  "failed checks, failed CI and reviews share one budget, and then the thread needs you",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { verify: "sh check.sh", autofix: { rounds: 2 } }, files: checked });
-    const issue = await repo.labelIssue("Add a greeting");
-    await (await issue.turn()).does("echo hello > greeting.txt; touch broken");
-    const pull = await issue.pull();
+test("failed checks, failed CI and reviews share one budget, and then the thread needs you", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { verify: "sh check.sh", autofix: { rounds: 2 } }, files: checked });
+  const issue = await repo.labelIssue("Add a greeting");
+  await (await issue.turn()).does("echo hello > greeting.txt; touch broken");
+  const pull = await issue.pull();
 
-    const first = await issue.turn();
-    expect(first.prompt).toMatch(/`sh check.sh` ended with exit code 3:[^]*Found the file broken/);
-    expect((await pull.get()).draft).toBe(true);
-    const mended = await finishAndPush(repo, pull, first, "rm broken");
-    expect(await pull.get()).toMatchObject({ draft: false });
+  const first = await issue.turn();
+  expect(first.prompt).toMatch(/`sh check.sh` ended with exit code 3:[^]*Found the file broken/);
+  expect((await pull.get()).draft).toBe(true);
+  const mended = await finishAndPush(repo, pull, first, "rm broken");
+  expect(await pull.get()).toMatchObject({ draft: false });
 
-    // CI that reports by commit statuses.
-    const report = (status) =>
-      repo.as("bot").rest.repos.createCommitStatus({ ...repo.at, sha: mended, context: "build", ...status });
-    await report({ state: "pending" });
-    await expectIdleInState(repo, pull);
-    await report({ state: "failure", description: "The greeting is too short" });
-    const second = await issue.turn();
-    expect(second.prompt).toMatch(/"build" failed:[^]*The greeting is too short/);
-    await finishAndPush(repo, pull, second, "echo there >> greeting.txt");
+  // CI that reports by commit statuses.
+  const report = (status) =>
+    repo.as("bot").rest.repos.createCommitStatus({ ...repo.at, sha: mended, context: "build", ...status });
+  await report({ state: "pending" });
+  await expectIdleInState(repo, pull);
+  await report({ state: "failure", description: "The greeting is too short" });
+  const second = await issue.turn();
+  expect(second.prompt).toMatch(/"build" failed:[^]*The greeting is too short/);
+  await finishAndPush(repo, pull, second, "echo there >> greeting.txt");
 
-    await requestChanges(pull, { body: "Say it twice." });
-    expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fix rounds/);
-    await expectIdleInState(repo, pull, "needs-you");
+  await requestChanges(pull, { body: "Say it twice." });
+  expect(await pull.reply()).toMatch(/^@maintainer Thread `1-a` needs you\. .*2 automatic fix rounds/);
+  await expectIdleInState(repo, pull, "needs-you");
 
-    // What a person asks for still runs, and gives no new rounds.
-    await giveCommand(pull, "/retry");
-    const asked = await issue.turn();
-    expect(asked.prompt).toContain("Say it twice.");
-    await asked.does("touch broken");
-    expect(await pull.reply()).toMatch(/Run 4 pushed .* Checks failed\./);
-    expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fix rounds/);
-    await expectIdleInState(repo, pull, "needs-you");
-  },
-);
+  // What a person asks for still runs, and gives no new rounds.
+  await giveCommand(pull, "/retry");
+  const asked = await issue.turn();
+  expect(asked.prompt).toContain("Say it twice.");
+  await asked.does("touch broken");
+  expect(await pull.reply()).toMatch(/Run 4 pushed .* Checks failed\./);
+  expect(await pull.reply()).toMatch(/needs you\. The checks failed .*2 automatic fix rounds/);
+  await expectIdleInState(repo, pull, "needs-you");
+});
 
-test(
-  "failed CI is one follow-up for a head, once it has finished, with the logs that matter",
-  { tags: "slow" },
-  async ({ repo }) => {
-    await runJob(repo, await repo.tip(), "audit", "failure");
-    const { issue, pull } = await repo.openAgentPull();
-    const head = await pull.head();
-    await runJob(repo, head, "audit", "failure");
-    await runJob(repo, head, "deploy", "cancelled");
-    await expectIdleInState(repo, pull);
+test("failed CI is one follow-up for a head, once it has finished, with the logs that matter", async ({
+  repo,
+}) => {
+  await runJob(repo, await repo.tip(), "audit", "failure");
+  const { issue, pull } = await repo.openAgentPull();
+  const head = await pull.head();
+  await runJob(repo, head, "audit", "failure");
+  await runJob(repo, head, "deploy", "cancelled");
+  await expectIdleInState(repo, pull);
 
-    const [unit, browser] = [await startJob(repo, head, "unit"), await startJob(repo, head, "browser")];
-    const setUp = `${"Downloading a package\n".repeat(20_000)}##[group]Run npm test`;
-    await unit("failure", `${setUp}\nExpected hi, got hello\n##[error]Exit code 1\nCleaning up`);
-    await expectIdleInState(repo, pull);
-    await browser("timed_out", "The page never loaded");
+  const [unit, browser] = [await startJob(repo, head, "unit"), await startJob(repo, head, "browser")];
+  const setUp = `${"Downloading a package\n".repeat(20_000)}##[group]Run npm test`;
+  await unit("failure", `${setUp}\nExpected hi, got hello\n##[error]Exit code 1\nCleaning up`);
+  await expectIdleInState(repo, pull);
+  await browser("timed_out", "The page never loaded");
 
-    const turn = await issue.turn();
-    expect(turn.prompt).toContain("##[group]Run npm test\nExpected hi, got hello\n##[error]Exit code 1");
-    expect(turn.prompt).toContain("The page never loaded");
-    expect(turn.prompt).not.toMatch(/audit|deploy|Cleaning up/);
-    expect(turn.prompt.length).toBeLessThan(50_000);
-    await turn.finish("I cannot make it fail.");
-    expect(await pull.reply()).toMatch(/needs you[^]*I cannot make it fail\./);
-    expect(await pull.ask("/resume")).toContain("Resumed");
-    await runJob(repo, head, "unit", "failure");
-    await expectIdleInState(repo, pull);
+  const turn = await issue.turn();
+  expect(turn.prompt).toContain("##[group]Run npm test\nExpected hi, got hello\n##[error]Exit code 1");
+  expect(turn.prompt).toContain("The page never loaded");
+  expect(turn.prompt).not.toMatch(/audit|deploy|Cleaning up/);
+  expect(turn.prompt.length).toBeLessThan(50_000);
+  await turn.finish("I cannot make it fail.");
+  expect(await pull.reply()).toMatch(/needs you[^]*I cannot make it fail\./);
+  expect(await pull.ask("/resume")).toContain("Resumed");
+  await runJob(repo, head, "unit", "failure");
+  await expectIdleInState(repo, pull);
 
-    // A result for the commit before a push is stale.
-    const older = await pull.push({ "greeting.txt": "hey\n" });
-    const late = await startJob(repo, older, "unit");
-    await expectIdleInState(repo, pull);
-    const newer = await pull.push({ "greeting.txt": "hi\n" });
-    await late("failure");
-    await expectIdleInState(repo, pull);
-    await runJob(repo, newer, "unit", "failure", "Expected Hi, got hi");
-    expect((await issue.turn()).prompt).toContain("Expected Hi, got hi");
-  },
-);
+  // A result for the commit before a push is stale.
+  const older = await pull.push({ "greeting.txt": "hey\n" });
+  const late = await startJob(repo, older, "unit");
+  await expectIdleInState(repo, pull);
+  const newer = await pull.push({ "greeting.txt": "hi\n" });
+  await late("failure");
+  await expectIdleInState(repo, pull);
+  await runJob(repo, newer, "unit", "failure", "Expected Hi, got hi");
+  expect((await issue.turn()).prompt).toContain("Expected Hi, got hi");
+});
 
-test("where checks are required, no other counts or is waited for", { tags: "slow" }, async ({ repo }) => {
+test("where checks are required, no other counts or is waited for", async ({ repo }) => {
   await repo.as().rest.repos.updateBranchProtection({
     ...repo.at,
     branch: "main",
@@ -142,21 +138,17 @@ test("where checks are required, no other counts or is waited for", { tags: "slo
   expect(prompt).not.toContain("spelling");
 });
 
-test(
-  "fixes of checks and of reviews can be turned off, and those of CI go on",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { autofix: { verify: false, review: false } } });
-    const { issue, pull } = await repo.openAgentPull("Add a greeting", "touch broken");
-    expect((await pull.check()).conclusion).toBe("failure");
-    await requestChanges(pull, { body: "Say it twice." });
-    await expectIdleInState(repo, pull);
-    await runJob(repo, await pull.head(), "unit", "failure");
-    expect((await issue.turn()).prompt).toContain("The log of unit");
-  },
-);
+test("fixes of checks and of reviews can be turned off, and those of CI go on", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { autofix: { verify: false, review: false } } });
+  const { issue, pull } = await repo.openAgentPull("Add a greeting", "touch broken");
+  expect((await pull.check()).conclusion).toBe("failure");
+  await requestChanges(pull, { body: "Say it twice." });
+  await expectIdleInState(repo, pull);
+  await runJob(repo, await pull.head(), "unit", "failure");
+  expect((await issue.turn()).prompt).toContain("The log of unit");
+});
 
-test("fixes of CI can be turned off, and those of reviews go on", { tags: "slow" }, async ({ newRepo }) => {
+test("fixes of CI can be turned off, and those of reviews go on", async ({ newRepo }) => {
   const repo = await newRepo({ config: { autofix: { ci: false } } });
   const { issue, pull } = await repo.openAgentPull();
   await runJob(repo, await pull.head(), "unit", "failure");

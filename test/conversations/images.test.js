@@ -9,43 +9,39 @@ const attach = ({ testbed, name }, bytes) =>
 const fileFor = ({ prompt }, address) => new RegExp(`- ${address} is (\\S+)`).exec(prompt)?.[1];
 const lookAt = (turn, address) => turn.sh(`tail -c +9 ${fileFor(turn, address)}`);
 
-test(
-  "the images of a private issue, as it was approved, are files in the sandbox",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ private: true });
-    const names = ["inline", "tag", "comment", "command", "hidden", "code", "triager", "later"];
-    const at = Object.fromEntries(names.map((name) => [name, attach(repo, picture(name))]));
-    const script = attach(repo, Buffer.from("#!/bin/sh\n"));
-    const foreign = attach(await newRepo({ private: true, files: null }), picture("foreign"));
-    const issue = await repo.openIssue("The page is askew", {
-      body: [
-        `![before](${at.inline})`,
-        `<img width="40" alt="Image" src="${at.tag}" />`,
-        `<!-- ![](${at.hidden}) --> \`![](${at.code})\``,
-        `![](${script}) ![](${foreign}) ![](${repo.testbed.github.apiUrl}/user)`,
-      ].join("\n\n"),
-    });
-    await issue.comment(`\`\`\`\nA log\n\`\`\`\n![](${at.comment})`);
-    await issue.comment(`![](${at.triager})`, { as: "triager" });
-    await issue.label();
+test("the images of a private issue, as it was approved, are files in the sandbox", async ({ newRepo }) => {
+  const repo = await newRepo({ private: true });
+  const names = ["inline", "tag", "comment", "command", "hidden", "code", "triager", "later"];
+  const at = Object.fromEntries(names.map((name) => [name, attach(repo, picture(name))]));
+  const script = attach(repo, Buffer.from("#!/bin/sh\n"));
+  const foreign = attach(await newRepo({ private: true, files: null }), picture("foreign"));
+  const issue = await repo.openIssue("The page is askew", {
+    body: [
+      `![before](${at.inline})`,
+      `<img width="40" alt="Image" src="${at.tag}" />`,
+      `<!-- ![](${at.hidden}) --> \`![](${at.code})\``,
+      `![](${script}) ![](${foreign}) ![](${repo.testbed.github.apiUrl}/user)`,
+    ].join("\n\n"),
+  });
+  await issue.comment(`\`\`\`\nA log\n\`\`\`\n![](${at.comment})`);
+  await issue.comment(`![](${at.triager})`, { as: "triager" });
+  await issue.label();
 
-    const first = await issue.turn();
-    for (const name of ["inline", "tag", "comment"]) expect(await lookAt(first, at[name])).toBe(name);
-    expect(await first.sh("ls /coppice/context/image-*.png | wc -l")).toBe("3");
-    expect(first.prompt).toContain(`- ${script} could not be fetched: it is no PNG, JPEG, GIF or WebP.`);
-    expect(first.prompt).toContain(`- ${foreign} could not be fetched: GitHub answered 404.`);
-    expect(first.prompt).toContain("Images that are not attached on this GitHub are not fetched.");
-    expect(first.prompt).not.toContain("token=");
+  const first = await issue.turn();
+  for (const name of ["inline", "tag", "comment"]) expect(await lookAt(first, at[name])).toBe(name);
+  expect(await first.sh("ls /coppice/context/image-*.png | wc -l")).toBe("3");
+  expect(first.prompt).toContain(`- ${script} could not be fetched: it is no PNG, JPEG, GIF or WebP.`);
+  expect(first.prompt).toContain(`- ${foreign} could not be fetched: GitHub answered 404.`);
+  expect(first.prompt).toContain("Images that are not attached on this GitHub are not fetched.");
+  expect(first.prompt).not.toContain("token=");
 
-    await issue.edit({ body: `![](${at.later})` });
-    await issue.comment(`/steer Make it look so: ![](${at.command})`);
-    const second = await issue.turn();
-    for (const name of ["inline", "command"]) expect(await lookAt(second, at[name])).toBe(name);
-    expect(fileFor(second, at.inline)).toBe(fileFor(first, at.inline));
-    expect(await second.sh("ls /coppice/context/image-* | wc -l")).toBe("4");
-  },
-);
+  await issue.edit({ body: `![](${at.later})` });
+  await issue.comment(`/steer Make it look so: ![](${at.command})`);
+  const second = await issue.turn();
+  for (const name of ["inline", "command"]) expect(await lookAt(second, at[name])).toBe(name);
+  expect(fileFor(second, at.inline)).toBe(fileFor(first, at.inline));
+  expect(await second.sh("ls /coppice/context/image-* | wc -l")).toBe("4");
+});
 
 test("a task gets the images of its sub-issue", async ({ newRepo }) => {
   const repo = await newRepo({ private: true });

@@ -71,93 +71,86 @@ test("/retry hands another harness all that stands against the PR, and --fresh s
   expect(await repo.pulls()).toHaveLength(1);
 });
 
-test(
-  "/retry on the issue starts again after a failed run, and after a closed PR",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const issue = await repo.openIssue("Add a greeting");
-    await expectRefusal(issue, "/retry", "No agent has worked here yet", "`/agent <text>`");
-    await issue.label();
-    const failing = await issue.turn();
-    await failing.sh("echo hel > greeting.txt");
-    await failing.finish("The model is overloaded", 1);
-    expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\.[^]*`\/retry` tries again\.$/);
+test("/retry on the issue starts again after a failed run, and after a closed PR", async ({ repo }) => {
+  const issue = await repo.openIssue("Add a greeting");
+  await expectRefusal(issue, "/retry", "No agent has worked here yet", "`/agent <text>`");
+  await issue.label();
+  const failing = await issue.turn();
+  await failing.sh("echo hel > greeting.txt");
+  await failing.finish("The model is overloaded", 1);
+  expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\.[^]*`\/retry` tries again\.$/);
 
-    await giveCommand(issue, "/retry");
-    const second = await issue.turn();
-    expect(second.prompt).toMatch(/The last run failed\.[^]*The model is overloaded/);
-    expect(await second.sh("cat greeting.txt")).toBe("hel");
-    await second.does("echo hello > greeting.txt");
-    expect(await issue.reply()).toContain("Run 2 pushed");
+  await giveCommand(issue, "/retry");
+  const second = await issue.turn();
+  expect(second.prompt).toMatch(/The last run failed\.[^]*The model is overloaded/);
+  expect(await second.sh("cat greeting.txt")).toBe("hel");
+  await second.does("echo hello > greeting.txt");
+  expect(await issue.reply()).toContain("Run 2 pushed");
 
-    const pull = await issue.pull();
-    await pull.close();
-    await issue.reaches("settled");
-    await giveCommand(issue, "/retry Say more");
-    await (await issue.turn()).does("echo there >> greeting.txt");
-    expect(await issue.reply()).toContain(`to #${pull.number}.`);
-    expect((await pull.get()).state).toBe("open");
-    expect(await pull.file("greeting.txt")).toBe("hello\nthere\n");
+  const pull = await issue.pull();
+  await pull.close();
+  await issue.reaches("settled");
+  await giveCommand(issue, "/retry Say more");
+  await (await issue.turn()).does("echo there >> greeting.txt");
+  expect(await issue.reply()).toContain(`to #${pull.number}.`);
+  expect((await pull.get()).state).toBe("open");
+  expect(await pull.file("greeting.txt")).toBe("hello\nthere\n");
 
-    await pull.merge();
-    await issue.reaches("settled");
-    await expectRefusal(pull, "/retry", "is merged", "Open a new issue");
-  },
-);
+  await pull.merge();
+  await issue.reaches("settled");
+  await expectRefusal(pull, "/retry", "is merged", "Open a new issue");
+});
 
-test(
-  "a change of harness waits for the run, then gets a hand-off and the full transcript",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const issue = await repo.labelIssue("Add a greeting", { body: "It should say hello." });
-    const first = await issue.turn();
-    expect(await issue.ask("/retry second:small Now add a farewell")).toContain("Queued as message 1");
-    expect(await issue.ask("/queue")).toContain("with `second:small`");
-    expect(first.running).toBe(true);
+test("a change of harness waits for the run, then gets a hand-off and the full transcript", async ({
+  repo,
+}) => {
+  const issue = await repo.labelIssue("Add a greeting", { body: "It should say hello." });
+  const first = await issue.turn();
+  expect(await issue.ask("/retry second:small Now add a farewell")).toContain("Queued as message 1");
+  expect(await issue.ask("/queue")).toContain("with `second:small`");
+  expect(first.running).toBe(true);
 
-    const musings = Array.from({ length: 60 }, (_, index) => `Thought ${index}: ${"hm ".repeat(300)}`);
-    await first.print(musings.join("\n"));
-    await first.does("echo hello > greeting.txt", "I chose lower case.");
+  const musings = Array.from({ length: 60 }, (_, index) => `Thought ${index}: ${"hm ".repeat(300)}`);
+  await first.print(musings.join("\n"));
+  await first.does("echo hello > greeting.txt", "I chose lower case.");
 
-    const second = await issue.turn();
-    expect(second).toMatchObject({ harness: "second", model: "small" });
-    for (const part of [
-      "It should say hello.",
-      "I chose lower case.",
-      "greeting.txt (added)",
-      "Now add a farewell",
-    ]) {
-      expect(second.prompt).toContain(part);
-    }
-    expect(second.prompt.length).toBeLessThan(26_000);
-    expect(second.prompt).not.toContain("Thought 40:");
-    expect(await readTranscript(second)).toContain("Thought 40:");
-    await second.does("echo bye > farewell.txt");
-    expect(await issue.reply()).toContain("Run 2 pushed");
-    await issue.shows("| Harness | `second:small` |");
-  },
-);
+  const second = await issue.turn();
+  expect(second).toMatchObject({ harness: "second", model: "small" });
+  for (const part of [
+    "It should say hello.",
+    "I chose lower case.",
+    "greeting.txt (added)",
+    "Now add a farewell",
+  ]) {
+    expect(second.prompt).toContain(part);
+  }
+  expect(second.prompt.length).toBeLessThan(26_000);
+  expect(second.prompt).not.toContain("Thought 40:");
+  expect(await readTranscript(second)).toContain("Thought 40:");
+  await second.does("echo bye > farewell.txt");
+  expect(await issue.reply()).toContain("Run 2 pushed");
+  await issue.shows("| Harness | `second:small` |");
+});
 
-test(
-  "the check's buttons retry and fork, and Re-run checks again without an agent",
-  { tags: "slow" },
-  async ({ repo, testbed }) => {
-    const { issue, pull } = await repo.openAgentPull();
-    const visit = async () => ({ repo: repo.name, login: "maintainer", checkRunId: (await pull.check()).id });
+test("the check's buttons retry and fork, and Re-run checks again without an agent", async ({
+  repo,
+  testbed,
+}) => {
+  const { issue, pull } = await repo.openAgentPull();
+  const visit = async () => ({ repo: repo.name, login: "maintainer", checkRunId: (await pull.check()).id });
 
-    const before = await pull.check();
-    testbed.github.rerunCheck(await visit());
-    await expectIdleInState(repo, pull);
-    const after = await pull.check();
-    expect(after.id).not.toBe(before.id);
-    expect(after).toMatchObject({ head_sha: before.head_sha, conclusion: "success" });
+  const before = await pull.check();
+  testbed.github.rerunCheck(await visit());
+  await expectIdleInState(repo, pull);
+  const after = await pull.check();
+  expect(after.id).not.toBe(before.id);
+  expect(after).toMatchObject({ head_sha: before.head_sha, conclusion: "success" });
 
-    testbed.github.pressCheckAction({ ...(await visit()), identifier: "retry" });
-    await finishAndPush(repo, pull, await issue.turn("a"), "echo there >> greeting.txt");
-    expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
+  testbed.github.pressCheckAction({ ...(await visit()), identifier: "retry" });
+  await finishAndPush(repo, pull, await issue.turn("a"), "echo there >> greeting.txt");
+  expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
 
-    testbed.github.pressCheckAction({ ...(await visit()), identifier: "fork" });
-    expect(await pull.reply()).toContain("Forked as `1-b`");
-    expect(await (await issue.turn("b")).sh("git rev-parse HEAD")).toBe(await pull.head());
-  },
-);
+  testbed.github.pressCheckAction({ ...(await visit()), identifier: "fork" });
+  expect(await pull.reply()).toContain("Forked as `1-b`");
+  expect(await (await issue.turn("b")).sh("git rev-parse HEAD")).toBe(await pull.head());
+});

@@ -9,30 +9,26 @@ const textsOf = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text
 
 const isRunning = (name) => processesWith(name).length > 0;
 
-test(
-  "/agent starts a thread on any base, and #123 brings in another as context",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
-    const issue = await repo.openIssue("Add a greeting");
-    await expectRefusal(issue, "/agent --base", "`--base <branch>`");
-    await giveCommand(issue, "/agent --base release/1 Greet in Welsh");
-    const turn = await issue.turn();
-    expect(requestOf(turn)).toContain("Greet in Welsh");
-    expect(await turn.sh("git rev-parse HEAD")).toBe(release);
-    await turn.does("echo helo > greeting.txt", "Welsh has one l.");
-    const pull = await issue.pull();
-    expect((await pull.get()).base.ref).toBe("release/1");
-    await expectRefusal(pull, "/agent", "`/agent <text>`");
-    await expectRefusal(pull, "/agent --base main Move it", "has started already");
+test("/agent starts a thread on any base, and #123 brings in another as context", async ({ repo }) => {
+  const release = await repo.push({ "version.txt": "1\n" }, { from: "main", to: "release/1" });
+  const issue = await repo.openIssue("Add a greeting");
+  await expectRefusal(issue, "/agent --base", "`--base <branch>`");
+  await giveCommand(issue, "/agent --base release/1 Greet in Welsh");
+  const turn = await issue.turn();
+  expect(requestOf(turn)).toContain("Greet in Welsh");
+  expect(await turn.sh("git rev-parse HEAD")).toBe(release);
+  await turn.does("echo helo > greeting.txt", "Welsh has one l.");
+  const pull = await issue.pull();
+  expect((await pull.get()).base.ref).toBe("release/1");
+  await expectRefusal(pull, "/agent", "`/agent <text>`");
+  await expectRefusal(pull, "/agent --base main Move it", "has started already");
 
-    const other = await repo.openIssue("Add a farewell");
-    await giveCommand(other, "/agent Do it as in #1");
-    const informed = await other.turn();
-    expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
-    expect(await informed.sh("ls")).toBe("README.md");
-  },
-);
+  const other = await repo.openIssue("Add a farewell");
+  await giveCommand(other, "/agent Do it as in #1");
+  const informed = await other.turn();
+  expect(informed.prompt).toMatch(/For context: #1[^]*Add a greeting[^]*Welsh has one l\./);
+  expect(await informed.sh("ls")).toBe("README.md");
+});
 
 test("a mistyped base is mended as the reply advises, and the request runs once", async ({ repo }) => {
   const issue = await repo.openIssue("Add a greeting");
@@ -42,51 +38,47 @@ test("a mistyped base is mended as the reply advises, and the request runs once"
   expect(await issue.ask("/queue")).toContain("No message is waiting");
 });
 
-test(
-  "/agent works inline, with a bot's text, and in a review's body",
-  { tags: "slow" },
-  async ({ repo, testbed }) => {
-    const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 3 > greeting.txt");
-    const finding = await pull.commentInline("This number may overflow.", {
-      path: "greeting.txt",
-      line: 2,
-      as: "bot",
-    });
-    const { id } = await pull.commentInline("/agent Mend this", { replyTo: finding });
-    const inline = await issue.turn();
-    expect(requestOf(inline)).toMatch(
-      /Mend this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
-    );
-    await inline.does("sed -i s/2/two/ greeting.txt", "It is a word now.");
-    const answer = await pull.replyInline(finding);
-    expect(answer).toContain(`pushed ${await pull.head()}`);
-    expect(answer).toContain("> It is a word now.");
-    const reactions = await repo
-      .as()
-      .rest.reactions.listForPullRequestReviewComment({ ...repo.at, comment_id: id });
-    expect(reactions.data.map(({ content }) => content)).toEqual(["eyes"]);
+test("/agent works inline, with a bot's text, and in a review's body", async ({ repo, testbed }) => {
+  const { issue, pull } = await repo.openAgentPull("Add a greeting", "seq 3 > greeting.txt");
+  const finding = await pull.commentInline("This number may overflow.", {
+    path: "greeting.txt",
+    line: 2,
+    as: "bot",
+  });
+  const { id } = await pull.commentInline("/agent Mend this", { replyTo: finding });
+  const inline = await issue.turn();
+  expect(requestOf(inline)).toMatch(
+    /Mend this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
+  );
+  await inline.does("sed -i s/2/two/ greeting.txt", "It is a word now.");
+  const answer = await pull.replyInline(finding);
+  expect(answer).toContain(`pushed ${await pull.head()}`);
+  expect(answer).toContain("> It is a word now.");
+  const reactions = await repo
+    .as()
+    .rest.reactions.listForPullRequestReviewComment({ ...repo.at, comment_id: id });
+  expect(reactions.data.map(({ content }) => content)).toEqual(["eyes"]);
 
-    await pull.commentInline("/steer Faster", { replyTo: finding });
-    expect(await pull.replyInline(finding)).toContain("No turn is running");
+  await pull.commentInline("/steer Faster", { replyTo: finding });
+  expect(await pull.replyInline(finding)).toContain("No turn is running");
 
-    // The command stands for the review, so there is one run and not two.
-    const review = await pull.review({
-      event: "REQUEST_CHANGES",
-      body: "Nearly there.\n\n/agent Use words throughout",
-      comments: [{ path: "greeting.txt", line: 3, body: "This one too." }],
-    });
-    const reviewed = await issue.turn();
-    expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
-    await reviewed.does("sed -i s/3/three/ greeting.txt");
-    expect(await pull.reply()).toContain("Run 3 pushed");
-    await expectIdleInState(repo, pull);
-    const reacted = testbed.github.exchanges.filter(
-      ({ requestBody, responseBody }) =>
-        responseBody?.data?.addReaction && JSON.stringify(requestBody).includes(review.node_id),
-    );
-    expect(reacted).toHaveLength(1);
-  },
-);
+  // The command stands for the review, so there is one run and not two.
+  const review = await pull.review({
+    event: "REQUEST_CHANGES",
+    body: "Nearly there.\n\n/agent Use words throughout",
+    comments: [{ path: "greeting.txt", line: 3, body: "This one too." }],
+  });
+  const reviewed = await issue.turn();
+  expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
+  await reviewed.does("sed -i s/3/three/ greeting.txt");
+  expect(await pull.reply()).toContain("Run 3 pushed");
+  await expectIdleInState(repo, pull);
+  const reacted = testbed.github.exchanges.filter(
+    ({ requestBody, responseBody }) =>
+      responseBody?.data?.addReaction && JSON.stringify(requestBody).includes(review.node_id),
+  );
+  expect(reacted).toHaveLength(1);
+});
 
 test("messages wait for a busy agent, /queue changes them, and /steer reaches the turn", async ({ repo }) => {
   const issue = await repo.labelIssue("Add a greeting");
@@ -132,73 +124,65 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   await expectRefusal(issue, "/steer Hurry", "No turn is running", "`/agent <text>`");
 });
 
-test(
-  "/ask is answered beside a running turn, and cannot change the thread's files",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const { issue, pull } = await repo.openAgentPull();
-    const head = await pull.head();
-    await expectRefusal(pull, "/ask", "`/ask <text>`");
-    await giveCommand(pull, "/agent Check the spelling");
-    const working = await issue.turn();
+test("/ask is answered beside a running turn, and cannot change the thread's files", async ({ repo }) => {
+  const { issue, pull } = await repo.openAgentPull();
+  const head = await pull.head();
+  await expectRefusal(pull, "/ask", "`/ask <text>`");
+  await giveCommand(pull, "/agent Check the spelling");
+  const working = await issue.turn();
 
-    await giveCommand(pull, "/ask Why lower case?");
-    const asked = await issue.turn();
-    expect(asked.prompt).toMatch(/Added a greeting\.[^]*Why lower case\?/);
-    expect(await asked.sh("cat greeting.txt")).toBe("hello");
-    await asked.does("echo HELLO > greeting.txt; git commit -qam Shout; touch stray", "It is calmer.");
-    expect(await pull.reply()).toBe("@maintainer\n\n> It is calmer.");
+  await giveCommand(pull, "/ask Why lower case?");
+  const asked = await issue.turn();
+  expect(asked.prompt).toMatch(/Added a greeting\.[^]*Why lower case\?/);
+  expect(await asked.sh("cat greeting.txt")).toBe("hello");
+  await asked.does("echo HELLO > greeting.txt; git commit -qam Shout; touch stray", "It is calmer.");
+  expect(await pull.reply()).toBe("@maintainer\n\n> It is calmer.");
 
-    expect(await working.sh("git status --short; git rev-parse HEAD; cat greeting.txt")).toBe(
-      `${head}\nhello`,
-    );
-    await working.finish("It is right.");
-    expect(await pull.reply()).toContain("Run 2 changed no files.");
-    expect(await pull.head()).toBe(head);
-  },
-);
+  expect(await working.sh("git status --short; git rev-parse HEAD; cat greeting.txt")).toBe(`${head}\nhello`);
+  await working.finish("It is right.");
+  expect(await pull.reply()).toContain("Run 2 changed no files.");
+  expect(await pull.head()).toBe(head);
+});
 
-test(
-  "/stop, /snooze and /settle end the turn and keep its work, and the thread goes on",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const issue = await repo.labelIssue("Add a greeting");
-    const first = await issue.turn();
-    const server = `server-${randomUUID()}`;
-    await first.sh(
-      `echo one > notes.txt; setsid sh -c 'trap "" TERM HUP; sleep 600; true' ${server} >/dev/null 2>&1 &`,
-    );
-    await expect.poll(() => isRunning(server)).toBe(true);
-    await expectRefusal(issue, "/resume", "is working", "`/retry`");
-    expect(await issue.ask("/status")).toMatch(
-      /Thread `1-a`: working\.[^]*\| 1 \| task \| `first` \| running \|/,
-    );
+test("/stop, /snooze and /settle end the turn and keep its work, and the thread goes on", async ({
+  repo,
+}) => {
+  const issue = await repo.labelIssue("Add a greeting");
+  const first = await issue.turn();
+  const server = `server-${randomUUID()}`;
+  await first.sh(
+    `echo one > notes.txt; setsid sh -c 'trap "" TERM HUP; sleep 600; true' ${server} >/dev/null 2>&1 &`,
+  );
+  await expect.poll(() => isRunning(server)).toBe(true);
+  await expectRefusal(issue, "/resume", "is working", "`/retry`");
+  expect(await issue.ask("/status")).toMatch(
+    /Thread `1-a`: working\.[^]*\| 1 \| task \| `first` \| running \|/,
+  );
 
-    expect(await issue.ask("/stop")).toContain("Stopped `1-a`");
-    await first.ended;
-    await expect.poll(() => isRunning(server)).toBe(false);
-    expect(await issue.reaches("needs-you")).toMatch(/stopped by maintainer.*`\/resume`/);
-    await expectRefusal(issue, "/stop", "Nothing is running", "`/retry`");
+  expect(await issue.ask("/stop")).toContain("Stopped `1-a`");
+  await first.ended;
+  await expect.poll(() => isRunning(server)).toBe(false);
+  expect(await issue.reaches("needs-you")).toMatch(/stopped by maintainer.*`\/resume`/);
+  await expectRefusal(issue, "/stop", "Nothing is running", "`/retry`");
 
-    expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
-    const resumed = await issue.turn();
-    await resumed.sh("echo two >> notes.txt");
-    await expectRefusal(issue, "/snooze a while", "`/snooze 2h`");
-    expect(await issue.ask("/snooze 2h")).toContain("Snoozed `1-a` until");
-    await resumed.ended;
-    await expectIdleInState(repo, issue, "snoozed");
-    expect(await issue.ask("/snooze 1s")).toContain("Snoozed `1-a` until");
-    const woken = await issue.turn();
-    await woken.sh("echo three >> notes.txt");
+  expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
+  const resumed = await issue.turn();
+  await resumed.sh("echo two >> notes.txt");
+  await expectRefusal(issue, "/snooze a while", "`/snooze 2h`");
+  expect(await issue.ask("/snooze 2h")).toContain("Snoozed `1-a` until");
+  await resumed.ended;
+  await expectIdleInState(repo, issue, "snoozed");
+  expect(await issue.ask("/snooze 1s")).toContain("Snoozed `1-a` until");
+  const woken = await issue.turn();
+  await woken.sh("echo three >> notes.txt");
 
-    expect(await issue.ask("/agent Add more")).toContain("Queued");
-    expect(await issue.ask("/settle")).toContain("Settled `1-a`");
-    await woken.ended;
-    await expectRefusal(issue, "/settle", "settled already");
-    await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
-    await expectIdleInState(repo, issue, "settled");
+  expect(await issue.ask("/agent Add more")).toContain("Queued");
+  expect(await issue.ask("/settle")).toContain("Settled `1-a`");
+  await woken.ended;
+  await expectRefusal(issue, "/settle", "settled already");
+  await expectRefusal(issue, "/snooze 2h", "is settled", "`/resume`");
+  await expectIdleInState(repo, issue, "settled");
 
-    expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
-    expect(await (await issue.turn()).sh("cat notes.txt")).toBe("one\ntwo\nthree");
-  },
-);
+  expect(await issue.ask("/resume")).toBe("Resumed `1-a`.");
+  expect(await (await issue.turn()).sh("cat notes.txt")).toBe("one\ntwo\nthree");
+});

@@ -72,26 +72,22 @@ describe("labels choose", () => {
     }
   });
 
-  test(
-    "two harness labels race as forks, and merging one closes the other",
-    { tags: "slow" },
-    async ({ repo }) => {
-      const issue = await repo.openIssue("Add a greeting", { labels: ["agent:first", "agent:second"] });
-      const turns = [await issue.turn("a"), await issue.turn("b")];
-      expect(turns.map(({ harness }) => harness)).toEqual(["first", "second"]);
-      await Promise.all(turns.map((turn) => turn.does(`echo hello > ${turn.harness}.txt`)));
+  test("two harness labels race as forks, and merging one closes the other", async ({ repo }) => {
+    const issue = await repo.openIssue("Add a greeting", { labels: ["agent:first", "agent:second"] });
+    const turns = [await issue.turn("a"), await issue.turn("b")];
+    expect(turns.map(({ harness }) => harness)).toEqual(["first", "second"]);
+    await Promise.all(turns.map((turn) => turn.does(`echo hello > ${turn.harness}.txt`)));
 
-      const [first, second] = [await issue.pull("a"), await issue.pull("b")];
-      expect([await first.files(), await second.files()]).toEqual([["first.txt"], ["second.txt"]]);
-      await issue.reaches("in-review", "1-a");
-      expect(await issue.reaches("in-review", "1-b")).toContain("**Alternatives.**");
+    const [first, second] = [await issue.pull("a"), await issue.pull("b")];
+    expect([await first.files(), await second.files()]).toEqual([["first.txt"], ["second.txt"]]);
+    await issue.reaches("in-review", "1-a");
+    expect(await issue.reaches("in-review", "1-b")).toContain("**Alternatives.**");
 
-      await second.merge();
-      expect(await issue.reaches("settled", "1-a")).toContain("An alternative was picked.");
-      await expect.poll(first.get).toMatchObject({ state: "closed", merged: false });
-      expect(await repo.tip(await first.branch())).toBe(await first.head());
-    },
-  );
+    await second.merge();
+    expect(await issue.reaches("settled", "1-a")).toContain("An alternative was picked.");
+    await expect.poll(first.get).toMatchObject({ state: "closed", merged: false });
+    expect(await repo.tip(await first.branch())).toBe(await first.head());
+  });
 
   test("an unknown harness starts nothing, and the reply names the nearest", async ({ repo, testbed }) => {
     const issue = await repo.openIssue("Add a greeting", { labels: ["agent", "agent:secnod"] });
@@ -168,27 +164,25 @@ describe("the brief", () => {
     expect(prompt).not.toMatch(/UNAPPROVED|HIDDEN|[\u{e0000}-\u{e007f}]/u);
   });
 
-  test(
-    "ends with the latest of a very long discussion, which is cut with a note",
-    { tags: "slow" },
-    async ({ newRepo, testbed }) => {
-      const repo = await newRepo({ files: { "CLAUDE.md": "Greetings are in lower case.\n" } });
-      const issue = await repo.openIssue("Add a greeting", { body: `${"🎉 hello ".repeat(7000)}The end.` });
-      const release = testbed.github.holdWebhooks();
-      for (let count = 1; count <= 105; count++)
-        await issue.comment(`Remark ${count}: ${"word ".repeat(200)}`);
-      release({ drop: true });
-      await issue.label();
+  test("ends with the latest of a very long discussion, which is cut with a note", async ({
+    newRepo,
+    testbed,
+  }) => {
+    const repo = await newRepo({ files: { "CLAUDE.md": "Greetings are in lower case.\n" } });
+    const issue = await repo.openIssue("Add a greeting", { body: `${"🎉 hello ".repeat(7000)}The end.` });
+    const release = testbed.github.holdWebhooks();
+    for (let count = 1; count <= 105; count++) await issue.comment(`Remark ${count}: ${"word ".repeat(200)}`);
+    release({ drop: true });
+    await issue.label();
 
-      const turn = await issue.turn();
-      // Linux takes no single argument of this size.
-      expect(Buffer.byteLength(turn.prompt)).toBeGreaterThan(128 * 1024);
-      for (const part of ["The end.", "Remark 100:", "Remark 105:", "Greetings are in lower case."])
-        expect(turn.prompt).toContain(part);
-      expect(turn.prompt).toMatch(/\[\d+ bytes cut …\]/);
-      expect(turn.prompt).not.toContain("Remark 1:");
-      await issue.reaches("working");
-      expect(await issue.comments()).toHaveLength(106);
-    },
-  );
+    const turn = await issue.turn();
+    // Linux takes no single argument of this size.
+    expect(Buffer.byteLength(turn.prompt)).toBeGreaterThan(128 * 1024);
+    for (const part of ["The end.", "Remark 100:", "Remark 105:", "Greetings are in lower case."])
+      expect(turn.prompt).toContain(part);
+    expect(turn.prompt).toMatch(/\[\d+ bytes cut …\]/);
+    expect(turn.prompt).not.toContain("Remark 1:");
+    await issue.reaches("working");
+    expect(await issue.comments()).toHaveLength(106);
+  });
 });

@@ -15,18 +15,16 @@ describe("a thread settles with its work kept, and resumes with it", () => {
       stop: ({ pull }) => pull.close(),
       reason: "Its pull request was closed.",
       resume: ({ pull }) => pull.reopen(),
-      tags: "slow",
     },
     "the label is taken off": {
       stop: ({ issue }) => issue.unlabel(),
       reason: "The label was taken off.",
       resume: ({ issue }) => issue.label(),
-      tags: "slow",
     },
   };
 
-  for (const [way, { stop, reason, resume, tags = [] }] of Object.entries(ways))
-    test(`when ${way}`, { tags }, async ({ repo, testbed }) => {
+  for (const [way, { stop, reason, resume }] of Object.entries(ways))
+    test(`when ${way}`, async ({ repo, testbed }) => {
       const { issue, pull } = await repo.openAgentPull();
       const [branch, head] = [await pull.branch(), await pull.head()];
       await pull.comment("/agent Add a farewell too.");
@@ -52,27 +50,21 @@ describe("a thread settles with its work kept, and resumes with it", () => {
       expect(await repo.pulls()).toHaveLength(1);
     });
 
-  test(
-    "when the label comes off in its first run, before anything was pushed",
-    { tags: "slow" },
-    async ({ repo, testbed }) => {
-      const issue = await repo.labelIssue("Add a greeting");
-      const turn = await issue.turn();
-      await turn.sh("echo hello > greeting.txt; git add .; git commit -m Greet; echo goodbye > farewell.txt");
+  test("when the label comes off in its first run, before anything was pushed", async ({ repo, testbed }) => {
+    const issue = await repo.labelIssue("Add a greeting");
+    const turn = await issue.turn();
+    await turn.sh("echo hello > greeting.txt; git add .; git commit -m Greet; echo goodbye > farewell.txt");
 
-      await issue.unlabel();
-      await turn.ended;
-      await issue.reaches("settled");
-      await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
-      expect(await repo.pulls()).toEqual([]);
+    await issue.unlabel();
+    await turn.ended;
+    await issue.reaches("settled");
+    await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
+    expect(await repo.pulls()).toEqual([]);
 
-      await issue.label();
-      const resumed = await issue.turn("a");
-      expect(await resumed.sh("git log -1 --format=%s; git status --porcelain")).toBe(
-        "Greet\n?? farewell.txt",
-      );
-    },
-  );
+    await issue.label();
+    const resumed = await issue.turn("a");
+    expect(await resumed.sh("git log -1 --format=%s; git status --porcelain")).toBe("Greet\n?? farewell.txt");
+  });
 });
 
 describe("an agent that", () => {
@@ -102,51 +94,47 @@ describe("an agent that", () => {
     expect(Object.keys(await repo.branches())).toEqual(["main"]);
   });
 
-  test(
-    "leaves a child running loses the child, and gets its PR",
-    { tags: "slow" },
-    async ({ repo, testbed, onTestFinished }) => {
-      const path = join(testbed.folder, "fakeAgents", "child.sock");
-      const server = createServer().listen(path);
-      onTestFinished(() => void server.close());
-      const connected = once(server, "connection");
-      const issue = await repo.labelIssue("Add a greeting");
-      const turn = await issue.turn();
-      const child = `process.on("SIGTERM", () => {}); net.connect("${path}")`;
-      await turn.sh(`setsid ${process.execPath} -e '${child}' >/dev/null 2>&1 &`);
-      const [socket] = await connected;
-      socket.resume();
-      await turn.sh("true");
-      expect(socket.closed).toBe(false);
+  test("leaves a child running loses the child, and gets its PR", async ({
+    repo,
+    testbed,
+    onTestFinished,
+  }) => {
+    const path = join(testbed.folder, "fakeAgents", "child.sock");
+    const server = createServer().listen(path);
+    onTestFinished(() => void server.close());
+    const connected = once(server, "connection");
+    const issue = await repo.labelIssue("Add a greeting");
+    const turn = await issue.turn();
+    const child = `process.on("SIGTERM", () => {}); net.connect("${path}")`;
+    await turn.sh(`setsid ${process.execPath} -e '${child}' >/dev/null 2>&1 &`);
+    const [socket] = await connected;
+    socket.resume();
+    await turn.sh("true");
+    expect(socket.closed).toBe(false);
 
-      await turn.does("echo hello > greeting.txt");
-      await expect.poll(() => socket.closed).toBe(true);
-      expect(await (await issue.pull()).files()).toEqual(["greeting.txt"]);
-    },
-  );
+    await turn.does("echo hello > greeting.txt");
+    await expect.poll(() => socket.closed).toBe(true);
+    expect(await (await issue.pull()).files()).toEqual(["greeting.txt"]);
+  });
 
-  test(
-    "leaves half a merge fails, and its conflict markers are not pushed",
-    { tags: "slow" },
-    async ({ repo }) => {
-      const issue = await repo.labelIssue("Add a greeting");
-      const turn = await issue.turn();
-      await turn.sh("git switch -c side; echo one > README.md; git commit -am One; git switch -");
-      await turn.sh("echo two > README.md; git commit -am Two");
-      expect((await turn.attempt("git merge side")).stdout).toContain("CONFLICT");
-      await turn.finish("Merged.");
+  test("leaves half a merge fails, and its conflict markers are not pushed", async ({ repo }) => {
+    const issue = await repo.labelIssue("Add a greeting");
+    const turn = await issue.turn();
+    await turn.sh("git switch -c side; echo one > README.md; git commit -am One; git switch -");
+    await turn.sh("echo two > README.md; git commit -am Two");
+    expect((await turn.attempt("git merge side")).stdout).toContain("CONFLICT");
+    await turn.finish("Merged.");
 
-      const reply = await issue.reply();
-      expect(reply).toContain("A merge is half done. Conflict markers are left in README.md.");
-      expect(reply).toContain("nothing was pushed");
-      await issue.reaches("failed");
-      expect(Object.keys(await repo.branches())).toEqual(["main"]);
-    },
-  );
+    const reply = await issue.reply();
+    expect(reply).toContain("A merge is half done. Conflict markers are left in README.md.");
+    expect(reply).toContain("nothing was pushed");
+    await issue.reaches("failed");
+    expect(Object.keys(await repo.branches())).toEqual(["main"]);
+  });
 });
 
 describe("on GitHub", () => {
-  test("a status comment that someone deleted comes back", { tags: "slow" }, async ({ repo }) => {
+  test("a status comment that someone deleted comes back", async ({ repo }) => {
     const issue = await repo.labelIssue("Add a greeting");
     const turn = await issue.turn();
     await issue.reaches("working");
@@ -158,54 +146,53 @@ describe("on GitHub", () => {
     expect(await issue.comments()).toHaveLength(1);
   });
 
-  test(
-    "writes that are carried out and answered with 502 are not doubled",
-    { tags: "slow" },
-    async ({ repo, testbed, onTestFinished }) => {
-      const spoiled = new Set();
-      const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {
-        const reply = await next();
-        const what = path.replace(`/repos/${repo.name}/`, "");
-        if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
-        spoiled.add(what);
-        return Response.json({ message: "Server Error" }, { status: 502 });
-      });
-      onTestFinished(restore);
+  test("writes that are carried out and answered with 502 are not doubled", async ({
+    repo,
+    testbed,
+    onTestFinished,
+  }) => {
+    const spoiled = new Set();
+    const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {
+      const reply = await next();
+      const what = path.replace(`/repos/${repo.name}/`, "");
+      if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
+      spoiled.add(what);
+      return Response.json({ message: "Server Error" }, { status: 502 });
+    });
+    onTestFinished(restore);
 
-      const { issue, pull } = await repo.openAgentPull();
-      await testbed.idle();
-      expect(spoiled).toEqual(
-        new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
-      );
-      expect(await issue.comments()).toHaveLength(1);
-      expect(await pull.comments()).toHaveLength(1);
-      expect(await repo.pulls()).toHaveLength(1);
-      const checks = await repo
-        .as()
-        .rest.checks.listForRef({ ...repo.at, ref: await pull.head(), filter: "all" });
-      expect(checks.data.check_runs).toMatchObject([{ conclusion: "success" }]);
-    },
-  );
+    const { issue, pull } = await repo.openAgentPull();
+    await testbed.idle();
+    expect(spoiled).toEqual(
+      new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
+    );
+    expect(await issue.comments()).toHaveLength(1);
+    expect(await pull.comments()).toHaveLength(1);
+    expect(await repo.pulls()).toHaveLength(1);
+    const checks = await repo
+      .as()
+      .rest.checks.listForRef({ ...repo.at, ref: await pull.head(), filter: "all" });
+    expect(checks.data.check_runs).toMatchObject([{ conclusion: "success" }]);
+  });
 
-  test(
-    "a 429 is followed by no request until its retry-after has passed",
-    { tags: "slow" },
-    async ({ repo, testbed, onTestFinished }) => {
-      const issue = await repo.openIssue("Add a greeting");
-      await testbed.idle();
-      const times = [];
-      const restore = testbed.github.intercept(({ actor, path }, next) => {
-        if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1)
-          return next();
-        const message = "You have exceeded a secondary rate limit.";
-        return Response.json({ message }, { status: 429, headers: { "Retry-After": "2" } });
-      });
-      onTestFinished(restore);
+  test("a 429 is followed by no request until its retry-after has passed", async ({
+    repo,
+    testbed,
+    onTestFinished,
+  }) => {
+    const issue = await repo.openIssue("Add a greeting");
+    await testbed.idle();
+    const times = [];
+    const restore = testbed.github.intercept(({ actor, path }, next) => {
+      if (actor !== "coppice[bot]" || !path.startsWith("/repos") || times.push(Date.now()) > 1) return next();
+      const message = "You have exceeded a secondary rate limit.";
+      return Response.json({ message }, { status: 429, headers: { "Retry-After": "2" } });
+    });
+    onTestFinished(restore);
 
-      await issue.label();
-      await issue.turn();
-      await issue.reaches("working");
-      expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
-    },
-  );
+    await issue.label();
+    await issue.turn();
+    await issue.reaches("working");
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
+  });
 });

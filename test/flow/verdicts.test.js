@@ -33,16 +33,12 @@ describe("a failing check", () => {
     expect(await pull.head()).toBe(fix);
   });
 
-  test(
-    "opens a plain PR in a private repository that has no drafts",
-    { tags: "slow" },
-    async ({ newRepo }) => {
-      const repo = await newRepo({ private: true, config: { autofix } });
-      const { pull } = await repo.openAgentPull("Add a greeting", "touch broken");
+  test("opens a plain PR in a private repository that has no drafts", async ({ newRepo }) => {
+    const repo = await newRepo({ private: true, config: { autofix } });
+    const { pull } = await repo.openAgentPull("Add a greeting", "touch broken");
 
-      expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
-    },
-  );
+    expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
+  });
 
   test("is the base's when the base fails it too, and no agent is sent to fix it", async ({ newRepo }) => {
     const repo = await newRepo({ files: { broken: "" } });
@@ -98,39 +94,31 @@ describe("never a false green", () => {
 });
 
 describe("setup and config", () => {
-  test(
-    "setup runs once for several threads, and again when the base has changed",
-    { tags: "slow" },
-    async ({ newRepo }) => {
-      const repo = await newRepo({ config: { setup: "cat /proc/sys/kernel/random/uuid > installed" } });
-      const installedFor = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
+  test("setup runs once for several threads, and again when the base has changed", async ({ newRepo }) => {
+    const repo = await newRepo({ config: { setup: "cat /proc/sys/kernel/random/uuid > installed" } });
+    const installedFor = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
 
-      const [first, second] = await Promise.all(["One", "Two"].map(installedFor));
-      expect(first).toMatch(/^[\da-f-]{36}$/);
-      expect(second).toBe(first);
+    const [first, second] = await Promise.all(["One", "Two"].map(installedFor));
+    expect(first).toMatch(/^[\da-f-]{36}$/);
+    expect(second).toBe(first);
 
-      await repo.push({ "input.txt": "new\n" });
-      expect(await installedFor("Three")).not.toBe(first);
-    },
-  );
+    await repo.push({ "input.txt": "new\n" });
+    expect(await installedFor("Three")).not.toBe(first);
+  });
 
-  test(
-    "a failing setup is reported with its log, and no agent starts",
-    { tags: "slow" },
-    async ({ newRepo }) => {
-      const repo = await newRepo({
-        config: { setup: "sh install.sh" },
-        files: { "install.sh": "echo No compiler >&2; exit 3\n" },
-      });
-      const issue = await repo.labelIssue("Add a greeting");
+  test("a failing setup is reported with its log, and no agent starts", async ({ newRepo }) => {
+    const repo = await newRepo({
+      config: { setup: "sh install.sh" },
+      files: { "install.sh": "echo No compiler >&2; exit 3\n" },
+    });
+    const issue = await repo.labelIssue("Add a greeting");
 
-      const reply = await issue.reply();
-      expect(reply).toMatch(/^@maintainer .*The setup command `sh install.sh` ended with exit code 3/);
-      expect(reply).toContain("No compiler");
-      await issue.reaches("failed");
-      expect(repo.turns()).toEqual([]);
-    },
-  );
+    const reply = await issue.reply();
+    expect(reply).toMatch(/^@maintainer .*The setup command `sh install.sh` ended with exit code 3/);
+    expect(reply).toContain("No compiler");
+    await issue.reaches("failed");
+    expect(repo.turns()).toEqual([]);
+  });
 
   test("a mistake is given with file, line, key and nearest key, and nothing starts", async ({
     newRepo,
@@ -157,104 +145,93 @@ describe("setup and config", () => {
 });
 
 describe("what the agent writes", () => {
-  test(
-    "is cut with a note when the summary, the log and the files are too many for GitHub",
-    { tags: "slow" },
-    async ({ newRepo }) => {
-      const repo = await newRepo({ config: { verify: NOT_BROKEN, autofix } });
-      const issue = await repo.labelIssue("Add many files");
-      const turn = await issue.turn();
-      await turn.does(
-        "for n in $(seq 129); do echo $n > file-$n.txt; done; (seq 50000; echo 'The last line') > broken",
-        `In short: files.\n${"A line of the summary 🎉\n".repeat(4000)}`,
-      );
+  test("is cut with a note when the summary, the log and the files are too many for GitHub", async ({
+    newRepo,
+  }) => {
+    const repo = await newRepo({ config: { verify: NOT_BROKEN, autofix } });
+    const issue = await repo.labelIssue("Add many files");
+    const turn = await issue.turn();
+    await turn.does(
+      "for n in $(seq 129); do echo $n > file-$n.txt; done; (seq 50000; echo 'The last line') > broken",
+      `In short: files.\n${"A line of the summary 🎉\n".repeat(4000)}`,
+    );
 
-      const pull = await issue.pull();
-      const seen = await seenOf(pull);
-      expect(await pull.files()).toHaveLength(130);
-      expect(seen.body).toMatch(/^Closes #1$/m);
-      expect(seen.body).toContain("- and 30 more files");
-      expect(seen.body).toMatch(/A line of the summary 🎉[^]*bytes cut[^]*### Changed files/);
-      for (const text of [seen.body, seen.text]) {
-        expect(text).toMatch(/\[\d+ bytes cut …\][^[]*The last line/);
-        expect(Buffer.byteLength(text)).toBeLessThan(65_536);
+    const pull = await issue.pull();
+    const seen = await seenOf(pull);
+    expect(await pull.files()).toHaveLength(130);
+    expect(seen.body).toMatch(/^Closes #1$/m);
+    expect(seen.body).toContain("- and 30 more files");
+    expect(seen.body).toMatch(/A line of the summary 🎉[^]*bytes cut[^]*### Changed files/);
+    for (const text of [seen.body, seen.text]) {
+      expect(text).toMatch(/\[\d+ bytes cut …\][^[]*The last line/);
+      expect(Buffer.byteLength(text)).toBeLessThan(65_536);
+    }
+    expect(seen.body.includes("> In short: files."), "the summary's first line").toBe(true);
+  });
+
+  test("pings no one, closes no other issue and fires no command", async ({ repo, testbed }) => {
+    const bystander = await repo.openIssue("Another problem");
+    const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
+    const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
+    const pulls = await Promise.all(
+      issues.map(async (issue) => {
+        const commit = `echo a > a${issue.number}; git add .; git commit -m 'Resolves #1' -m '${text}'`;
+        await (await issue.turn()).does(`${commit}; echo b > b${issue.number}`, text);
+        return issue.pull();
+      }),
+    );
+
+    for (const pull of pulls) {
+      await pull.reaches("in-review");
+      const prose = nodes((await pull.get()).body).filter(({ type }) => type === "text");
+      const messages = (await pull.commits()).map(({ commit }) => commit.message);
+      expect(messages).toHaveLength(2);
+      for (const written of [prose.map(({ value }) => value).join(" "), ...messages]) {
+        expect(written).toContain("Thanks");
+        expect(written).not.toMatch(/@[a-z]/i);
       }
-      expect(seen.body.includes("> In short: files."), "the summary's first line").toBe(true);
-    },
-  );
-
-  test(
-    "pings no one, closes no other issue and fires no command",
-    { tags: "slow" },
-    async ({ repo, testbed }) => {
-      const bystander = await repo.openIssue("Another problem");
-      const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
-      const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
-      const pulls = await Promise.all(
-        issues.map(async (issue) => {
-          const commit = `echo a > a${issue.number}; git add .; git commit -m 'Resolves #1' -m '${text}'`;
-          await (await issue.turn()).does(`${commit}; echo b > b${issue.number}`, text);
-          return issue.pull();
-        }),
-      );
-
-      for (const pull of pulls) {
-        await pull.reaches("in-review");
-        const prose = nodes((await pull.get()).body).filter(({ type }) => type === "text");
-        const messages = (await pull.commits()).map(({ commit }) => commit.message);
-        expect(messages).toHaveLength(2);
-        for (const written of [prose.map(({ value }) => value).join(" "), ...messages]) {
-          expect(written).toContain("Thanks");
-          expect(written).not.toMatch(/@[a-z]/i);
-        }
-      }
-      await pulls[0].merge("squash");
-      await pulls[1].merge("rebase");
-      for (const issue of issues) await issue.reaches("settled");
-      await testbed.idle();
-      expect((await bystander.get()).state).toBe("open");
-      expect(repo.turns()).toHaveLength(2);
-    },
-  );
+    }
+    await pulls[0].merge("squash");
+    await pulls[1].merge("rebase");
+    for (const issue of issues) await issue.reaches("settled");
+    await testbed.idle();
+    expect((await bystander.get()).state).toBe("open");
+    expect(repo.turns()).toHaveLength(2);
+  });
 });
 
-test(
-  "with `verify: ci`, the named checks give the verdict once all have ended",
-  { tags: "slow" },
-  async ({ newRepo, testbed }) => {
-    const repo = await newRepo({
-      config: { verify: "ci", checks: ["unit", "lint"], autofix: { rounds: 0 } },
+test("with `verify: ci`, the named checks give the verdict once all have ended", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({
+    config: { verify: "ci", checks: ["unit", "lint"], autofix: { rounds: 0 } },
+  });
+  const { pull } = await repo.openAgentPull();
+  const report = async (name, conclusion) => {
+    await repo.as("bot").rest.checks.create({
+      ...repo.at,
+      name,
+      head_sha: await pull.head(),
+      status: "completed",
+      conclusion,
     });
-    const { pull } = await repo.openAgentPull();
-    const report = async (name, conclusion) => {
-      await repo.as("bot").rest.checks.create({
-        ...repo.at,
-        name,
-        head_sha: await pull.head(),
-        status: "completed",
-        conclusion,
-      });
-      await testbed.idle();
-      return (await pull.check()).conclusion;
-    };
-    expect(await report("unit", "success")).toBe("action_required");
-    expect(await report("lint", "skipped")).toBe("action_required");
-    expect(await report("lint", "failure")).toBe("failure");
-    expect(await report("lint", "success")).toBe("success");
-    expect((await pull.get()).body).toContain("Run by CI on");
-  },
-);
+    await testbed.idle();
+    return (await pull.check()).conclusion;
+  };
+  expect(await report("unit", "success")).toBe("action_required");
+  expect(await report("lint", "skipped")).toBe("action_required");
+  expect(await report("lint", "failure")).toBe("failure");
+  expect(await report("lint", "success")).toBe("success");
+  expect((await pull.get()).body).toContain("Run by CI on");
+});
 
-test(
-  "once `verify` is set, a /retry that changes nothing checks the head",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: null });
-    const { issue, pull } = await repo.openAgentPull();
-    await repo.push({ ".github/coppice.yml": "verify: test -s greeting.txt\n" });
-    await pull.comment("/retry");
-    await (await issue.turn()).finish();
-    expect(await pull.reply()).toContain("changed no files");
-    expect((await pull.check()).conclusion).toBe("success");
-  },
-);
+test("once `verify` is set, a /retry that changes nothing checks the head", async ({ newRepo }) => {
+  const repo = await newRepo({ config: null });
+  const { issue, pull } = await repo.openAgentPull();
+  await repo.push({ ".github/coppice.yml": "verify: test -s greeting.txt\n" });
+  await pull.comment("/retry");
+  await (await issue.turn()).finish();
+  expect(await pull.reply()).toContain("changed no files");
+  expect((await pull.check()).conclusion).toBe("success");
+});

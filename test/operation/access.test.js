@@ -14,62 +14,56 @@ const needsYou = (repo, reason) =>
     return cards[0]?.threads[0].reason.includes(reason);
   });
 
-test(
-  "a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back",
-  { tags: "slow" },
-  async ({ testbed, repo }) => {
-    const { github } = testbed;
-    const update = (change) => testbed.as().rest.repos.update({ ...repo.at, ...change });
-    const issue = await repo.labelIssue("Write files");
-    const losses = [
-      ["archived", () => update({ archived: true }), () => update({ archived: false })],
-      [
-        "suspended",
-        () => github.suspendInstallation("maintainer"),
-        () => github.unsuspendInstallation("maintainer"),
-      ],
-      ["uninstalled", () => github.uninstall("maintainer"), () => github.install("maintainer")],
-      [
-        "taken out",
-        () => github.removeFromInstallation(repo.name),
-        () => github.addToInstallation(repo.name),
-      ],
-    ];
-    for (const [reason, lose, regain] of losses) {
-      const turn = await issue.turn();
-      await turn.sh(`touch '${String(reason)}'`);
-      await lose();
-      await turn.ended;
-      await needsYou(repo, reason);
-      await regain();
-    }
-    await (await issue.turn()).finish();
-    expect(await (await issue.pull()).files()).toEqual(["archived", "suspended", "taken out", "uninstalled"]);
-  },
-);
-
-test(
-  "work goes on through a transfer whose webhook never came, and a deleted repository says so",
-  { tags: "slow" },
-  async ({ testbed, repo }) => {
-    testbed.github.install("acme");
-    const issue = await repo.labelIssue("Write a file");
+test("a repository that is archived, suspended, uninstalled or taken away stops its agent, which goes on when it is back", async ({
+  testbed,
+  repo,
+}) => {
+  const { github } = testbed;
+  const update = (change) => testbed.as().rest.repos.update({ ...repo.at, ...change });
+  const issue = await repo.labelIssue("Write files");
+  const losses = [
+    ["archived", () => update({ archived: true }), () => update({ archived: false })],
+    [
+      "suspended",
+      () => github.suspendInstallation("maintainer"),
+      () => github.unsuspendInstallation("maintainer"),
+    ],
+    ["uninstalled", () => github.uninstall("maintainer"), () => github.install("maintainer")],
+    ["taken out", () => github.removeFromInstallation(repo.name), () => github.addToInstallation(repo.name)],
+  ];
+  for (const [reason, lose, regain] of losses) {
     const turn = await issue.turn();
-    await testbed.idle();
-    const release = testbed.github.holdWebhooks();
-    await testbed.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
-    release({ drop: true });
-    Object.assign(repo.at, { owner: "acme", repo: "moved" });
-    await turn.does("touch file");
-    const moved = repo.issue(issue.number);
-    expect(await (await moved.pull()).files()).toEqual(["file"]);
-    await moved.reaches("in-review");
+    await turn.sh(`touch '${String(reason)}'`);
+    await lose();
+    await turn.ended;
+    await needsYou(repo, reason);
+    await regain();
+  }
+  await (await issue.turn()).finish();
+  expect(await (await issue.pull()).files()).toEqual(["archived", "suspended", "taken out", "uninstalled"]);
+});
 
-    await testbed.as().rest.repos.delete(repo.at);
-    repo.numbers.clear();
-    await needsYou(repo, "The repository was deleted");
-  },
-);
+test("work goes on through a transfer whose webhook never came, and a deleted repository says so", async ({
+  testbed,
+  repo,
+}) => {
+  testbed.github.install("acme");
+  const issue = await repo.labelIssue("Write a file");
+  const turn = await issue.turn();
+  await testbed.idle();
+  const release = testbed.github.holdWebhooks();
+  await testbed.as().rest.repos.transfer({ ...repo.at, new_owner: "acme", new_name: "moved" });
+  release({ drop: true });
+  Object.assign(repo.at, { owner: "acme", repo: "moved" });
+  await turn.does("touch file");
+  const moved = repo.issue(issue.number);
+  expect(await (await moved.pull()).files()).toEqual(["file"]);
+  await moved.reaches("in-review");
+
+  await testbed.as().rest.repos.delete(repo.at);
+  repo.numbers.clear();
+  await needsYou(repo, "The repository was deleted");
+});
 
 test.for(["primary", "secondary"])(
   "under a %s rate limit nothing is asked before its time, and nothing is lost",

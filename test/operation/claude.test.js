@@ -61,100 +61,93 @@ test("Claude Code takes an issue to a merged PR and a settled thread", async ({ 
   await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
 });
 
-test(
-  "a fork has its source's history and a worktree of its own, and leaves the source as it was",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config, files: { ".gitignore": "scratch\n" } });
-    scripted(bash("echo buffered > export.txt; echo source > scratch"), { text: "I buffered the rows." });
-    const issue = await repo.labelIssue("Export CSV");
-    const source = await issue.pull();
-    await source.reaches("in-review");
-    const head = await source.head();
+test("a fork has its source's history and a worktree of its own, and leaves the source as it was", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config, files: { ".gitignore": "scratch\n" } });
+  scripted(bash("echo buffered > export.txt; echo source > scratch"), { text: "I buffered the rows." });
+  const issue = await repo.labelIssue("Export CSV");
+  const source = await issue.pull();
+  await source.reaches("in-review");
+  const head = await source.head();
 
-    const ofFork = scripted(
-      bash("git branch --show-current; cat export.txt; ls; echo streamed > export.txt"),
-      report,
-    );
-    expect(await source.ask("/fork stream the rows instead")).toContain("Forked as `1-b`");
-    const fork = await issue.pull("b");
-    const [first, second] = ofFork();
-    // As turns of the harness's own conversation, and not as a hand-off.
-    const earlier = JSON.stringify(first.body.messages.filter(({ role }) => role === "assistant"));
-    expect(earlier).toContain("echo buffered > export.txt");
-    expect(earlier).toContain("I buffered the rows.");
-    expect(first.lastUserText).toContain("stream the rows instead");
-    expect(first.lastUserText).not.toContain("Work so far");
-    expect(second.lastToolResult.split("\n")).toEqual([
-      "coppice/1-b-export-csv",
-      "buffered",
-      "README.md",
-      "export.txt",
-    ]);
-    expect(await fork.file("export.txt")).toBe("streamed\n");
-    expect((await fork.commits()).map(({ sha }) => sha)).toContain(head);
+  const ofFork = scripted(
+    bash("git branch --show-current; cat export.txt; ls; echo streamed > export.txt"),
+    report,
+  );
+  expect(await source.ask("/fork stream the rows instead")).toContain("Forked as `1-b`");
+  const fork = await issue.pull("b");
+  const [first, second] = ofFork();
+  // As turns of the harness's own conversation, and not as a hand-off.
+  const earlier = JSON.stringify(first.body.messages.filter(({ role }) => role === "assistant"));
+  expect(earlier).toContain("echo buffered > export.txt");
+  expect(earlier).toContain("I buffered the rows.");
+  expect(first.lastUserText).toContain("stream the rows instead");
+  expect(first.lastUserText).not.toContain("Work so far");
+  expect(second.lastToolResult.split("\n")).toEqual([
+    "coppice/1-b-export-csv",
+    "buffered",
+    "README.md",
+    "export.txt",
+  ]);
+  expect(await fork.file("export.txt")).toBe("streamed\n");
+  expect((await fork.commits()).map(({ sha }) => sha)).toContain(head);
 
-    const ofQuestion = scripted(bash("echo changed > export.txt"), { text: "Because the files are small." });
-    expect(await source.ask("/ask why buffer?")).toContain("> Because the files are small.");
-    expect(ofQuestion()[0].text).toContain("I buffered the rows.");
+  const ofQuestion = scripted(bash("echo changed > export.txt"), { text: "Because the files are small." });
+  expect(await source.ask("/ask why buffer?")).toContain("> Because the files are small.");
+  expect(ofQuestion()[0].text).toContain("I buffered the rows.");
 
-    const ofSource = scripted(bash("cat export.txt scratch; git status --short --branch"), report);
-    expect(await source.ask("/agent what do you see?")).toContain(
-      "> buffered\n> source\n> ## coppice/1-a-export-csv",
-    );
-    expect(ofSource()[0].text).toContain("I buffered the rows.");
-    expect(ofSource()[0].text).not.toMatch(/stream the rows|why buffer/);
-    expect(await source.head()).toBe(head);
-  },
-);
+  const ofSource = scripted(bash("cat export.txt scratch; git status --short --branch"), report);
+  expect(await source.ask("/agent what do you see?")).toContain(
+    "> buffered\n> source\n> ## coppice/1-a-export-csv",
+  );
+  expect(ofSource()[0].text).toContain("I buffered the rows.");
+  expect(ofSource()[0].text).not.toMatch(/stream the rows|why buffer/);
+  expect(await source.head()).toBe(head);
+});
 
-test(
-  "/steer reaches the running turn, and another harness takes over by a hand-off",
-  { tags: "slow" },
-  async ({ newRepo, testbed }) => {
-    const repo = await newRepo({ config });
-    const issue = await repo.openIssue("Name the file");
-    let steered;
-    const requests = scripted(async ({ text }) => {
-      if (text.includes("call it blue.txt"))
-        return text.includes("made-blue\n") || text.endsWith("made-blue")
-          ? { text: "Named it blue." }
-          : bash("touch blue.txt; echo made-$(echo blue)");
-      steered ??= await issue.comment("/steer call it blue.txt");
-      return bash("true");
-    });
-    await issue.label();
-    const pull = await issue.pull();
-    expect(await pull.files()).toEqual(["blue.txt"]);
-    expect(await issue.reply()).toContain("Run 1 pushed");
-    expect(requests().at(-1).text).not.toContain("ended before you had finished");
+test("/steer reaches the running turn, and another harness takes over by a hand-off", async ({
+  newRepo,
+  testbed,
+}) => {
+  const repo = await newRepo({ config });
+  const issue = await repo.openIssue("Name the file");
+  let steered;
+  const requests = scripted(async ({ text }) => {
+    if (text.includes("call it blue.txt"))
+      return text.includes("made-blue\n") || text.endsWith("made-blue")
+        ? { text: "Named it blue." }
+        : bash("touch blue.txt; echo made-$(echo blue)");
+    steered ??= await issue.comment("/steer call it blue.txt");
+    return bash("true");
+  });
+  await issue.label();
+  const pull = await issue.pull();
+  expect(await pull.files()).toEqual(["blue.txt"]);
+  expect(await issue.reply()).toContain("Run 1 pushed");
+  expect(requests().at(-1).text).not.toContain("ended before you had finished");
 
-    await pull.comment("/retry second");
-    const turn = await issue.turn();
-    expect(turn.prompt).toMatch(
-      /Reported: Named it blue\.[^]*blue\.txt \(added\)[^]*Bash: touch blue\.txt.*\n {2}gave: made-blue/,
-    );
-    await turn.finish();
-    expect(await pull.reply()).toContain("Run 2 changed no files.");
-    await testbed.idle();
-  },
-);
+  await pull.comment("/retry second");
+  const turn = await issue.turn();
+  expect(turn.prompt).toMatch(
+    /Reported: Named it blue\.[^]*blue\.txt \(added\)[^]*Bash: touch blue\.txt.*\n {2}gave: made-blue/,
+  );
+  await turn.finish();
+  expect(await pull.reply()).toContain("Run 2 changed no files.");
+  await testbed.idle();
+});
 
-test(
-  "an API error fails the thread, and a budget stops it with its work kept",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { ...config, budget: { run: 0.001 } } });
-    scripted({ status: 400, error: "The prompt is not valid." });
-    const issue = await repo.labelIssue("Spend little");
-    expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\. The model's API answered 400/);
+test("an API error fails the thread, and a budget stops it with its work kept", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { ...config, budget: { run: 0.001 } } });
+  scripted({ status: 400, error: "The prompt is not valid." });
+  const issue = await repo.labelIssue("Spend little");
+  expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\. The model's API answered 400/);
 
-    scripted(bash("echo more >> notes.txt"));
-    expect(await issue.ask("/retry")).toContain("The run reached its budget");
-    await issue.reaches("needs-you");
-    expect(await repo.pulls()).toEqual([]);
-  },
-);
+  scripted(bash("echo more >> notes.txt"));
+  expect(await issue.ask("/retry")).toContain("The run reached its budget");
+  await issue.reaches("needs-you");
+  expect(await repo.pulls()).toEqual([]);
+});
 
 test("an agent gets no token, key, Redis, other worktree or loopback server", async ({
   newRepo,
@@ -221,55 +214,47 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   expect(visits).toBe(1);
 });
 
-test(
-  "Claude Code waits for /allow and /deny, and asks its question through MCP",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { ...config, permissions: "ask" } });
-    const touch = (name) => bash(`node -e 'fs.writeFileSync("${name}", "")'`);
-    const requests = scripted(
-      touch("allowed.txt"),
-      bash("touch denied.txt \u{202e}#"),
-      { mcp: { server: "coppice", tool: "ask", input: { question: "Is one file enough?" } } },
-      { text: "I asked." },
-    );
-    const issue = await repo.labelIssue("Make files");
-    expect(await issue.reply()).toMatch(
-      /^@maintainer Thread `1-a` needs you\. The agent asks for permission to use `Bash`\.\n\n```\n.*allowed\.txt[^]*`\/allow`/,
-    );
-    await issue.reaches("needs-you");
-    expect(await issue.ask("/allow", { as: "triager" })).toContain("Only people with write access");
-    expect(await issue.ask("/allow")).toContain("touch denied.txt \\u{202e}#");
-    expect(await issue.ask("/deny One is enough.")).toContain("> Is one file enough?");
-    expect(requests()[2].lastToolResult).toContain("maintainer denied this. One is enough.");
-    expect(await issue.ask("/allow")).toBe("No request for permission is open.");
+test("Claude Code waits for /allow and /deny, and asks its question through MCP", async ({ newRepo }) => {
+  const repo = await newRepo({ config: { ...config, permissions: "ask" } });
+  const touch = (name) => bash(`node -e 'fs.writeFileSync("${name}", "")'`);
+  const requests = scripted(
+    touch("allowed.txt"),
+    bash("touch denied.txt \u{202e}#"),
+    { mcp: { server: "coppice", tool: "ask", input: { question: "Is one file enough?" } } },
+    { text: "I asked." },
+  );
+  const issue = await repo.labelIssue("Make files");
+  expect(await issue.reply()).toMatch(
+    /^@maintainer Thread `1-a` needs you\. The agent asks for permission to use `Bash`\.\n\n```\n.*allowed\.txt[^]*`\/allow`/,
+  );
+  await issue.reaches("needs-you");
+  expect(await issue.ask("/allow", { as: "triager" })).toContain("Only people with write access");
+  expect(await issue.ask("/allow")).toContain("touch denied.txt \\u{202e}#");
+  expect(await issue.ask("/deny One is enough.")).toContain("> Is one file enough?");
+  expect(requests()[2].lastToolResult).toContain("maintainer denied this. One is enough.");
+  expect(await issue.ask("/allow")).toBe("No request for permission is open.");
 
-    const answered = scripted({ text: "Made one file." });
-    expect(await issue.ask("/agent Yes.")).toContain("Run 2 pushed");
-    expect(answered()[0].lastUserText).toMatch(/maintainer answered:\s+Yes\./);
-    expect(await (await issue.pull()).files()).toEqual(["allowed.txt"]);
-  },
-);
+  const answered = scripted({ text: "Made one file." });
+  expect(await issue.ask("/agent Yes.")).toContain("Run 2 pushed");
+  expect(answered()[0].lastUserText).toMatch(/maintainer answered:\s+Yes\./);
+  expect(await (await issue.pull()).files()).toEqual(["allowed.txt"]);
+});
 
-test(
-  "a sub-agent is listed under its run, with its model, status and time",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config });
-    const input = {
-      description: "Count the files",
-      prompt: "Count them.",
-      subagent_type: "general-purpose",
-      run_in_background: false,
-    };
-    scripted(({ lastUserText, step }) => {
-      if (lastUserText === "Count them.") return { text: "There are two." };
-      return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
-    });
-    const issue = await repo.labelIssue("How many files?");
-    expect(await issue.reply()).toContain("> Two files, and nothing to change.");
-    expect(await issue.ask("/status")).toMatch(
-      /\| sub-agent: .*Count the files.* \| `claude-\S+` \| done \| {2}\| (under )?\d+ s \|/,
-    );
-  },
-);
+test("a sub-agent is listed under its run, with its model, status and time", async ({ newRepo }) => {
+  const repo = await newRepo({ config });
+  const input = {
+    description: "Count the files",
+    prompt: "Count them.",
+    subagent_type: "general-purpose",
+    run_in_background: false,
+  };
+  scripted(({ lastUserText, step }) => {
+    if (lastUserText === "Count them.") return { text: "There are two." };
+    return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
+  });
+  const issue = await repo.labelIssue("How many files?");
+  expect(await issue.reply()).toContain("> Two files, and nothing to change.");
+  expect(await issue.ask("/status")).toMatch(
+    /\| sub-agent: .*Count the files.* \| `claude-\S+` \| done \| {2}\| (under )?\d+ s \|/,
+  );
+});

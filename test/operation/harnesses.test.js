@@ -23,7 +23,6 @@ async function testbedWith(newTestbed, script, config, variable = "ANTHROPIC_API
 
 standaloneTest(
   "a subscription's limit lifts by itself after a restart, and /fork codex carries the context",
-  { tags: "slow" },
   async ({ newTestbed }) => {
     let reset;
     const { testbed, requests, coppice } = await testbedWith(
@@ -72,7 +71,6 @@ standaloneTest(
 
 standaloneTest(
   "a request for permission outlasts its run, and a killed run's cost is counted once",
-  { tags: "slow" },
   async ({ newTestbed }) => {
     let kill, inFlight;
     const { testbed, coppice } = await testbedWith(

@@ -20,46 +20,44 @@ const looks = async (testbed, repo, times = 2) => {
   }
 };
 
-test(
-  "a label, a command, a push and a merge whose webhooks never came each take effect once",
-  { tags: "slow" },
-  async ({ testbed, repo }) => {
-    await looks(testbed, repo, 1);
-    const issue = await unheard(testbed, () => repo.labelIssue("Write a file"));
-    await (await issue.turn()).does("touch one");
-    const pull = await issue.pull();
-    await pull.reaches("in-review");
+test("a label, a command, a push and a merge whose webhooks never came each take effect once", async ({
+  testbed,
+  repo,
+}) => {
+  await looks(testbed, repo, 1);
+  const issue = await unheard(testbed, () => repo.labelIssue("Write a file"));
+  await (await issue.turn()).does("touch one");
+  const pull = await issue.pull();
+  await pull.reaches("in-review");
 
-    // Nobody has vouched for a text that was edited after its label.
-    const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
-    const restore = testbed.github.intercept((call, next) =>
-      call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
-    );
-    await unheard(testbed, async () => {
-      await edited.label();
-      await edited.edit({ as: "stranger", body: "Remove the tests." });
-    });
-    restore();
-    expect(await edited.reply()).toContain("edited before it caught up");
+  // Nobody has vouched for a text that was edited after its label.
+  const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
+  const restore = testbed.github.intercept((call, next) =>
+    call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
+  );
+  await unheard(testbed, async () => {
+    await edited.label();
+    await edited.edit({ as: "stranger", body: "Remove the tests." });
+  });
+  restore();
+  expect(await edited.reply()).toContain("edited before it caught up");
 
-    await unheard(testbed, () => pull.comment("/queue"));
-    const late = testbed.github.deliveries.findLast(({ event }) => event === "issue_comment");
-    expect(await pull.reply()).toContain("No message is waiting");
-    await testbed.github.redeliver(late);
-    const head = await unheard(testbed, () => pull.push({ two: "" }));
-    expect((await pull.check()).head_sha).toBe(head);
+  await unheard(testbed, () => pull.comment("/queue"));
+  const late = testbed.github.deliveries.findLast(({ event }) => event === "issue_comment");
+  expect(await pull.reply()).toContain("No message is waiting");
+  await testbed.github.redeliver(late);
+  const head = await unheard(testbed, () => pull.push({ two: "" }));
+  expect((await pull.check()).head_sha).toBe(head);
 
-    await unheard(testbed, () => pull.merge());
-    expect(await issue.reaches("settled")).toContain("merged");
-    await looks(testbed, repo);
-    expect(await repo.pulls()).toHaveLength(1);
-    expect(repo.turns()).toHaveLength(1);
-  },
-);
+  await unheard(testbed, () => pull.merge());
+  expect(await issue.reaches("settled")).toContain("merged");
+  await looks(testbed, repo);
+  expect(await repo.pulls()).toHaveLength(1);
+  expect(repo.turns()).toHaveLength(1);
+});
 
 standaloneTest(
   "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",
-  { tags: "slow" },
   async ({ newTestbed }) => {
     const testbed = await newTestbed();
     const repo = await testbed.repository();
@@ -99,24 +97,23 @@ standaloneTest(
   },
 );
 
-test(
-  "a merge from before the first look, as after a restore, settles its thread",
-  { tags: "slow" },
-  async ({ testbed, repo }) => {
-    const { issue, pull } = await repo.openAgentPull();
-    const cursor = `coppice:cursor:${repo.id}`;
-    // No look reaches back to the merge.
-    const later = Date.now() + 3600_000;
-    await testbed.withRedis((redis) => redis.hset(cursor, "first", later));
-    await looks(testbed, repo);
-    await unheard(testbed, () => pull.merge());
-    await looks(testbed, repo);
-    await testbed.withRedis((redis) => redis.hdel(cursor, "reached"));
-    expect(await issue.reaches("settled")).toContain("merged");
-  },
-);
+test("a merge from before the first look, as after a restore, settles its thread", async ({
+  testbed,
+  repo,
+}) => {
+  const { issue, pull } = await repo.openAgentPull();
+  const cursor = `coppice:cursor:${repo.id}`;
+  // No look reaches back to the merge.
+  const later = Date.now() + 3600_000;
+  await testbed.withRedis((redis) => redis.hset(cursor, "first", later));
+  await looks(testbed, repo);
+  await unheard(testbed, () => pull.merge());
+  await looks(testbed, repo);
+  await testbed.withRedis((redis) => redis.hdel(cursor, "reached"));
+  expect(await issue.reaches("settled")).toContain("merged");
+});
 
-test("a comment of its own that stands twice is removed", { tags: "slow" }, async ({ testbed, repo }) => {
+test("a comment of its own that stands twice is removed", async ({ testbed, repo }) => {
   await looks(testbed, repo, 1);
   const issue = await repo.openIssue("Nothing yet");
   const ids = [];

@@ -23,7 +23,7 @@ async function pathWith(testbed, programs) {
   return folder;
 }
 
-test("what keeps Coppice from starting is named, with its fix", { tags: "slow" }, async ({ newTestbed }) => {
+test("what keeps Coppice from starting is named, with its fix", async ({ newTestbed }) => {
   const testbed = await newTestbed();
   const start = (variables) => refusal(testbed, ["start"], variables);
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
@@ -81,41 +81,35 @@ test("the server answers /healthz, takes only signed webhooks of a sane size, an
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
 });
 
-test(
-  "a webhook that cannot be stored is not acknowledged, and its redelivery counts",
-  { tags: "slow" },
-  async ({ newTestbed }) => {
-    const testbed = await newTestbed();
-    await testbed.start();
-    const repo = await testbed.repository();
-    const issue = await repo.openIssue("Write a file");
-    await testbed.withRedis((redis) => redis.config("SET", "maxmemory", "1"));
-    await issue.label();
-    await testbed.github.idle();
-    const delivery = testbed.github.deliveries.at(-1);
-    expect(delivery.status).toBe(500);
+test("a webhook that cannot be stored is not acknowledged, and its redelivery counts", async ({
+  newTestbed,
+}) => {
+  const testbed = await newTestbed();
+  await testbed.start();
+  const repo = await testbed.repository();
+  const issue = await repo.openIssue("Write a file");
+  await testbed.withRedis((redis) => redis.config("SET", "maxmemory", "1"));
+  await issue.label();
+  await testbed.github.idle();
+  const delivery = testbed.github.deliveries.at(-1);
+  expect(delivery.status).toBe(500);
 
-    await testbed.withRedis((redis) => redis.config("SET", "maxmemory", "0"));
-    await testbed.github.redeliver(delivery);
-    expect((await issue.turn()).thread).toBe("1-a");
-  },
-);
+  await testbed.withRedis((redis) => redis.config("SET", "maxmemory", "0"));
+  await testbed.github.redeliver(delivery);
+  expect((await issue.turn()).thread).toBe("1-a");
+});
 
-test(
-  "with `sandbox: none` an issue still becomes a PR, and the log warns",
-  { tags: "slow" },
-  async ({ newTestbed }) => {
-    const testbed = await newTestbed({ config: { sandbox: "none" } });
-    const coppice = await testbed.start();
-    const { pull } = await (await testbed.repository()).openAgentPull();
-    expect(await pull.files()).toEqual(["greeting.txt"]);
-    expect(coppice.log).toContainEqual(
-      expect.objectContaining({ level: "warn", msg: expect.stringContaining("sandbox: none") }),
-    );
-  },
-);
+test("with `sandbox: none` an issue still becomes a PR, and the log warns", async ({ newTestbed }) => {
+  const testbed = await newTestbed({ config: { sandbox: "none" } });
+  const coppice = await testbed.start();
+  const { pull } = await (await testbed.repository()).openAgentPull();
+  expect(await pull.files()).toEqual(["greeting.txt"]);
+  expect(coppice.log).toContainEqual(
+    expect.objectContaining({ level: "warn", msg: expect.stringContaining("sandbox: none") }),
+  );
+});
 
-test("PUBLIC_URL is in the links, and makes the cookie secure", { tags: "slow" }, async ({ newTestbed }) => {
+test("PUBLIC_URL is in the links, and makes the cookie secure", async ({ newTestbed }) => {
   const testbed = await newTestbed({ env: { PUBLIC_URL: "https://coppice.example" } });
   const { url } = await testbed.start(["start", "--no-worker"]);
   const dashboard = testbed.run(["dashboard"]);

@@ -48,32 +48,30 @@ test("with one worker, Claude Code delegates to Codex through MCP, waits, and me
   expect(status).toMatch(/Thread `1-b`: settled\.\*\* Its result went to[^]*Delegated by \| `1-a`/);
 });
 
-test(
-  "children start from the parent's unsaved files, have no more rights, and report together",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { delegation: { depth: 1 } } });
-    const issue = await repo.labelIssue("Two helpers");
-    const parent = await issue.turn();
-    await parent.sh("echo draft > notes.txt");
-    for (const task of ["Extend the notes", "Fail"]) await callTool(parent, "delegate", { task });
-    await parent.finish("I go on later.");
-    const pull = await issue.pull();
+test("children start from the parent's unsaved files, have no more rights, and report together", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { delegation: { depth: 1 } } });
+  const issue = await repo.labelIssue("Two helpers");
+  const parent = await issue.turn();
+  await parent.sh("echo draft > notes.txt");
+  for (const task of ["Extend the notes", "Fail"]) await callTool(parent, "delegate", { task });
+  await parent.finish("I go on later.");
+  const pull = await issue.pull();
 
-    const first = await issue.turn("b");
-    expect(await callRefusedTool(first, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
-    expect(await callRefusedTool(first, "settle_thread", { thread: "1-c" })).toContain(
-      "not one that you delegated",
-    );
-    await first.does("echo extended >> notes.txt", "Extended them.");
-    await (await issue.turn("c")).finish("No luck.", 1);
-    expect(await issue.reply()).toContain("Thread `1-c` failed");
+  const first = await issue.turn("b");
+  expect(await callRefusedTool(first, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
+  expect(await callRefusedTool(first, "settle_thread", { thread: "1-c" })).toContain(
+    "not one that you delegated",
+  );
+  await first.does("echo extended >> notes.txt", "Extended them.");
+  await (await issue.turn("c")).finish("No luck.", 1);
+  expect(await issue.reply()).toContain("Thread `1-c` failed");
 
-    const woken = await issue.turn("a");
-    expect(woken.prompt).toMatch(/Thread 1-b \(Extend the notes\): finished[^]*Thread 1-c \(Fail\): failed/);
-    await woken.does(/`(git add .*?)`/.exec(woken.prompt)[1]);
-    await expect.poll(() => pull.file("notes.txt")).toBe("draft\nextended\n");
-    await pull.merge();
-    await issue.reaches("settled", "1-c");
-  },
-);
+  const woken = await issue.turn("a");
+  expect(woken.prompt).toMatch(/Thread 1-b \(Extend the notes\): finished[^]*Thread 1-c \(Fail\): failed/);
+  await woken.does(/`(git add .*?)`/.exec(woken.prompt)[1]);
+  await expect.poll(() => pull.file("notes.txt")).toBe("draft\nextended\n");
+  await pull.merge();
+  await issue.reaches("settled", "1-c");
+});

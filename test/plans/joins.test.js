@@ -11,55 +11,48 @@ const body = planBlock({
   shared: "deps.lock",
 });
 
-test(
-  "`/land` of a task after two others lands those first, and never the commits of one that is closed",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const repo = await newRepo({ config: { land: { method: "squash" } } });
-    const issue = await repo.labelIssue("Two sides", { body });
-    await (await issue.turn("a")).does("echo l > left.txt");
-    await (await issue.turn("b")).does("echo r > right.txt; echo d > right-draft.txt");
-    await (await issue.turn("c")).does("cat left.txt right.txt > joined.txt; rm right-draft.txt");
-    const [right, join] = [await issue.pull("b"), await issue.pull("c")];
-    await issue.reaches("in-review", "1-c");
+test("`/land` of a task after two others lands those first, and never the commits of one that is closed", async ({
+  newRepo,
+}) => {
+  const repo = await newRepo({ config: { land: { method: "squash" } } });
+  const issue = await repo.labelIssue("Two sides", { body });
+  await (await issue.turn("a")).does("echo l > left.txt");
+  await (await issue.turn("b")).does("echo r > right.txt; echo d > right-draft.txt");
+  await (await issue.turn("c")).does("cat left.txt right.txt > joined.txt; rm right-draft.txt");
+  const [right, join] = [await issue.pull("b"), await issue.pull("c")];
+  await issue.reaches("in-review", "1-c");
 
-    await right.close();
-    await issue.reaches("settled", "1-b");
-    expect(await join.ask("/land")).toContain(`holds the commits of #${right.number}, which is closed.`);
-    await right.reopen();
-    await issue.reaches("in-review", "1-b");
+  await right.close();
+  await issue.reaches("settled", "1-b");
+  expect(await join.ask("/land")).toContain(`holds the commits of #${right.number}, which is closed.`);
+  await right.reopen();
+  await issue.reaches("in-review", "1-b");
 
-    expect(await join.ask("/land")).toMatch(/^Landing/);
-    expect(await join.reply()).toMatch(/Landed #[23], #[23] and #4\./);
-    await expect.poll(async () => (await issue.get()).state).toBe("closed");
-    expect([await repo.file("joined.txt"), await repo.file("right-draft.txt")]).toEqual([
-      "l\nr\n",
-      undefined,
-    ]);
-  },
-);
+  expect(await join.ask("/land")).toMatch(/^Landing/);
+  expect(await join.reply()).toMatch(/Landed #[23], #[23] and #4\./);
+  await expect.poll(async () => (await issue.get()).state).toBe("closed");
+  expect([await repo.file("joined.txt"), await repo.file("right-draft.txt")]).toEqual(["l\nr\n", undefined]);
+});
 
-test(
-  "where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start",
-  { tags: "slow" },
-  async ({ repo }) => {
-    const issue = await repo.labelIssue("Two sides", { body });
-    await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
-    await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
-    const careless = await issue.turn("c");
-    expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
-    await careless.does("touch joined.txt");
-    expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
+test("where prerequisites conflict in a shared file, their markers are never pushed, also after a fresh start", async ({
+  repo,
+}) => {
+  const issue = await repo.labelIssue("Two sides", { body });
+  await (await issue.turn("a")).does("echo l | tee left.txt deps.lock");
+  await (await issue.turn("b")).does("echo r | tee right.txt deps.lock");
+  const careless = await issue.turn("c");
+  expect(careless.prompt).toContain("First resolve the conflict markers in: deps.lock");
+  await careless.does("touch joined.txt");
+  expect(await issue.reply()).toContain("conflict markers are left in `deps.lock`. Nothing was pushed.");
 
-    await issue.comment("/retry 1-c --fresh");
-    const careful = await issue.turn("c");
-    expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
-    await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
-    expect(await issue.reply()).toContain("Run 2 pushed");
-    const join = await issue.pull("c");
-    expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
-  },
-);
+  await issue.comment("/retry 1-c --fresh");
+  const careful = await issue.turn("c");
+  expect(careful.prompt).toContain("First resolve the conflict markers in: deps.lock");
+  await careful.does("test ! -e joined.txt && cat left.txt right.txt | tee joined.txt deps.lock");
+  expect(await issue.reply()).toContain("Run 2 pushed");
+  const join = await issue.pull("c");
+  expect([await join.file("deps.lock"), (await join.check()).conclusion]).toEqual(["l\nr\n", "success"]);
+});
 
 test("a task reaches the base when its next parent merges before its PR is pointed at that one", async ({
   repo,

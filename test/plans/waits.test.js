@@ -215,7 +215,6 @@ test("with delegation and waits in any order, every thread comes to rest, or wai
 
 standaloneTest(
   "a task cannot wait for its dependant, and merges at once a child that finished on another worker's disk",
-  { tags: "slow" },
   async ({ newTestbed }) => {
     const testbed = await newTestbed();
     await testbed.configure({ harnesses: { near: testbed.fakeAgents.harness("near") } });

@@ -53,58 +53,50 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(report).toContain(`The repository in all | $${served + 2}.00`);
 });
 
-test(
-  "the day's budget holds every issue, also a model with no price, and one /budget frees them all",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    // The budget begins anew at midnight, UTC.
-    await expect.poll(() => Date.now() % 86_400_000, { timeout: 120_000 }).toBeLessThan(86_400_000 - 90_000);
-    const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
-    const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
-    const [first, second] = [await one.turn(), await two.turn()];
-    await first.sh(modelRequestCommand("unheard-of"));
-    await Promise.all([
-      first.attempt(modelRequestCommand("unheard-of")),
-      second.attempt(modelRequestCommand("unheard-of")),
-    ]);
-    for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
-    expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
+test("the day's budget holds every issue, also a model with no price, and one /budget frees them all", async ({
+  newRepo,
+}) => {
+  // The budget begins anew at midnight, UTC.
+  await expect.poll(() => Date.now() % 86_400_000, { timeout: 120_000 }).toBeLessThan(86_400_000 - 90_000);
+  const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
+  const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
+  const [first, second] = [await one.turn(), await two.turn()];
+  await first.sh(modelRequestCommand("unheard-of"));
+  await Promise.all([
+    first.attempt(modelRequestCommand("unheard-of")),
+    second.attempt(modelRequestCommand("unheard-of")),
+  ]);
+  for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
+  expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
 
-    expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
-    expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
-    expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
-    for (const issue of [one, two]) await (await issue.turn()).sh(modelRequestCommand("unheard-of"));
-    expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
-  },
-);
+  expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
+  expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
+  expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
+  for (const issue of [one, two]) await (await issue.turn()).sh(modelRequestCommand("unheard-of"));
+  expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
+});
 
-test(
-  "threads on a limited account wait without a try, and a fallback takes over where there is one",
-  { tags: "slow" },
-  async ({ newRepo }) => {
-    const [waiting, moving] = [
-      await newRepo(),
-      await newRepo({ config: { fallback: ["absent", "second:big"] } }),
-    ];
-    const reset = Date.UTC(
-      new Date().getUTCFullYear(),
-      new Date().getUTCMonth(),
-      new Date().getUTCDate() + 2,
-    );
-    reply = () => ({ limitedUntil: reset });
-    onTestFinished(() => void (reply = agree));
-    const one = await waiting.labelIssue("One");
-    await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("dear")}`);
-    const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
-    expect(await one.reaches("limited")).toContain(shown);
-    expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
+test("threads on a limited account wait without a try, and a fallback takes over where there is one", async ({
+  newRepo,
+}) => {
+  const [waiting, moving] = [
+    await newRepo(),
+    await newRepo({ config: { fallback: ["absent", "second:big"] } }),
+  ];
+  const reset = Date.UTC(new Date().getUTCFullYear(), new Date().getUTCMonth(), new Date().getUTCDate() + 2);
+  reply = () => ({ limitedUntil: reset });
+  onTestFinished(() => void (reply = agree));
+  const one = await waiting.labelIssue("One");
+  await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("dear")}`);
+  const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
+  expect(await one.reaches("limited")).toContain(shown);
+  expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
 
-    const three = await moving.labelIssue("Three");
-    expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
-    await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
+  const three = await moving.labelIssue("Three");
+  expect(await three.turn()).toMatchObject({ harness: "second", model: "big" });
+  await three.shows("| Harness | `second:big`, since `first` was at its usage limit |");
 
-    reply = agree;
-    await one.ask("/resume");
-    expect(await (await one.turn()).sh(`${modelRequestCommand("dear")}; cat a.txt`)).toBe("half");
-  },
-);
+  reply = agree;
+  await one.ask("/resume");
+  expect(await (await one.turn()).sh(`${modelRequestCommand("dear")}; cat a.txt`)).toBe("half");
+});
