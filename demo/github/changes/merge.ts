@@ -1,13 +1,6 @@
-import {
-  toAuthor,
-  git,
-  isAncestor,
-  mergeTrees,
-  ZERO_SHA,
-  readCommits,
-  getTip,
-  writeCommit,
-} from "../git/git.ts";
+import { getTip, ZERO_SHA } from "../git/refs.ts";
+import { findCommit, isAncestor, mergeTrees } from "../git/history.ts";
+import { readCommits, toAuthor, writeCommit } from "../git/commits.ts";
 import { listOpenPulls, type MergeMethod, type Pull, type Repo, type User } from "../state/state.ts";
 import { explainMergeRefusal, getProtectionFor, QUEUE_ONLY, findQueueRule } from "../rules/protection.ts";
 import { orThrow, ApiError } from "../api-error.ts";
@@ -96,7 +89,7 @@ function rebase(repo: Repo, pull: Pull, base: string) {
   let tip = base;
   for (const commit of ownCommits(repo, pull)) {
     // The tip's tree on the commit's own parent makes that parent the merge base: a cherry-pick.
-    const present = git(repo, ["rev-parse", `${tip}^{tree}`]);
+    const present = orThrow(findCommit(repo, tip)).tree;
     const onto = writeCommit(repo, { ...commit, tree: present });
     const tree = orThrow(mergeTrees(repo, onto, commit.sha), "This branch can't be rebased", 405);
     if (tree !== present) tip = writeCommit(repo, { ...commit, tree, parents: [tip] });

@@ -1,5 +1,7 @@
 import { listPullFiles } from "../git/diff.ts";
-import { copyCommit, git, isAncestor, mergeBase, revList, getTip } from "../git/git.ts";
+import { getTip, setRef } from "../git/refs.ts";
+import { isAncestor, listCommitsAhead, mergeBase } from "../git/history.ts";
+import { copyCommit } from "../git/commits.ts";
 import {
   findQueueEntry,
   isPull,
@@ -40,11 +42,11 @@ function checkedBase(repo: Repo, head: Pull["head"], ref: string) {
 }
 
 export const listPullCommits = (repo: Repo, { base, head }: Pull) =>
-  revList(repo, `${base.sha}..${head.sha}`);
+  listCommitsAhead(repo, head.sha, [base.sha]);
 
 /** Brings what is derived from the two ends up to date. */
 function refresh(repo: Repo, pull: Pull) {
-  git(repo, ["update-ref", `refs/pull/${pull.number}/head`, pull.head.sha]);
+  setRef(repo, `refs/pull/${pull.number}/head`, pull.head.sha);
   pull.base.sha = getTip(repo, pull.base.ref) ?? pull.base.sha;
   const files = listPullFiles(repo, pull);
   pull.size = {

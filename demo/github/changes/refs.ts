@@ -1,14 +1,6 @@
-import {
-  toAuthor,
-  listBranches,
-  git,
-  isAncestor,
-  ZERO_SHA,
-  readCommit,
-  readCommits,
-  listRefsUnder,
-  revList,
-} from "../git/git.ts";
+import { getTip, listBranches, listRefs, setDefaultBranch, setRef, ZERO_SHA } from "../git/refs.ts";
+import { isAncestor, listCommitsAhead } from "../git/history.ts";
+import { readCommit, readCommits, toAuthor } from "../git/commits.ts";
 import { listOpenPulls, timestamp, type Repo, type User } from "../state/state.ts";
 import { repoPageUrl, pushedCommitView } from "../views/repos.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
@@ -23,16 +15,14 @@ export interface RefUpdate {
   after: string;
 }
 
+/** A `push` webhook lists no more. */
+const MAX_PUSHED_COMMITS = 2048;
+
 export const toBranchName = (ref: string) => /^refs\/heads\/(.+)/.exec(ref)?.[1];
 
-export function setDefaultBranch(repo: Repo, branch: string) {
-  git(repo, ["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
-  repo.defaultBranch = branch;
-}
-
 export function writeRef(repo: Repo, ref: string, after: string): RefUpdate {
-  const before = listRefsUnder(repo, "").get(ref) ?? ZERO_SHA;
-  git(repo, after === ZERO_SHA ? ["update-ref", "-d", ref] : ["update-ref", ref, after]);
+  const before = listRefs(repo).get(ref) ?? ZERO_SHA;
+  setRef(repo, ref, after);
   return { ref, before, after };
 }
 
@@ -60,7 +50,7 @@ export function onRefMoved(repo: Repo, user: User, move: RefUpdate) {
   const branch = toBranchName(move.ref);
   const deleted = move.after === ZERO_SHA;
   repo.pushedAt = timestamp();
-  if (branch && !listBranches(repo).has(repo.defaultBranch)) setDefaultBranch(repo, branch);
+  if (branch && !getTip(repo, repo.defaultBranch)) setDefaultBranch(repo, branch);
   const commits = deleted || !branch ? [] : newCommits(repo, branch, move);
   emitPushEvent(repo, user, move, commits);
   if (!branch) return;
@@ -82,8 +72,9 @@ export function onRefMoved(repo: Repo, user: User, move: RefUpdate) {
 }
 
 function newCommits(repo: Repo, branch: string, { before, after }: RefUpdate) {
-  const known = before === ZERO_SHA ? [`--exclude=${branch}`, "--branches"] : [before];
-  return readCommits(repo, revList(repo, "--max-count=2048", after, "--not", ...known));
+  const otherTips = [...listBranches(repo)].flatMap(([name, tip]) => (name === branch ? [] : tip));
+  const commits = listCommitsAhead(repo, after, before === ZERO_SHA ? otherTips : [before]);
+  return readCommits(repo, commits.slice(-MAX_PUSHED_COMMITS));
 }
 
 function emitPushEvent(repo: Repo, user: User, move: RefUpdate, commits: ReturnType<typeof newCommits>) {

@@ -1,6 +1,6 @@
-import { appendFileSync, mkdtempSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { git } from "../git/git.ts";
+import { initRepository } from "../git/refs.ts";
 import {
   fullName,
   listOpenPulls,
@@ -15,24 +15,6 @@ import { organizationView, userView } from "../views/accounts.ts";
 import { emitWebhook } from "../webhooks/emit.ts";
 import { emitSelectionEvent, ensureInstallation } from "./installations.ts";
 import { close } from "./issues.ts";
-import { setDefaultBranch } from "./refs.ts";
-
-const gitConfig = `
-[gc]
-  auto = 0
-[maintenance]
-  auto = false
-[core]
-  fsync = none
-[http]
-  receivepack = true
-[receive]
-  autogc = false
-  hideRefs = refs/pull
-[uploadpack]
-  allowAnySHA1InWant = true
-  allowFilter = true
-`;
 
 function freeName(site: GitHubState, owner: User, wanted: string) {
   const name = wanted.replaceAll(/[^\w.-]+/g, "-").replace(/\.git$/, "");
@@ -77,16 +59,10 @@ export function createRepo(
     checkRuns: [],
     statuses: [],
   };
-  git(repo, ["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
-  appendFileSync(join(repo.gitDir, "config"), gitConfig);
-  if (parent) {
-    git(repo, ["fetch", "--quiet", parent.gitDir, "refs/heads/*:refs/heads/*"]);
-    setDefaultBranch(repo, parent.defaultBranch);
-  } else if (site.installsWithFirstRepo.has(owner)) {
-    ensureInstallation(site, site.app, owner);
-  } else if (site.announcesNewRepos) {
-    emitSelectionEvent(repo, "added");
-  }
+  initRepository(repo);
+  // No App is installed on a fork.
+  if (!parent && site.installsWithFirstRepo.has(owner)) ensureInstallation(site, site.app, owner);
+  else if (!parent && site.announcesNewRepos) emitSelectionEvent(repo, "added");
   site.repos.push(repo);
   return repo;
 }

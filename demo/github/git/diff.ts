@@ -1,4 +1,6 @@
-import { git, mergeBase, ZERO_SHA } from "./git.ts";
+import { cachedGit, git } from "./run.ts";
+import { ZERO_SHA } from "./refs.ts";
+import { mergeBase } from "./history.ts";
 import type { Anchor, Pull, Repo } from "../state/state.ts";
 
 const statuses: Record<string, string> = { A: "added", D: "removed", R: "renamed", T: "changed" };
@@ -6,7 +8,7 @@ const statuses: Record<string, string> = { A: "added", D: "removed", R: "renamed
 export type ChangedFile = ReturnType<typeof changedFiles>[number];
 
 export function changedFiles(repo: Repo, from: string, to: string) {
-  const output = git(repo, ["diff", "--raw", "-z", "--no-abbrev", "--patch", "-M", from, to]);
+  const output = cachedGit(repo, ["diff", "--raw", "-z", "--no-abbrev", "--patch", "-M", from, to], git);
   const end = output.indexOf("\0\0");
   const raw = output.slice(0, end + 1);
   // A file whose type changed has two patches under one heading; keyed by heading, they count once.
@@ -60,7 +62,7 @@ export function locateLine(patch: string, side: Anchor["side"], line: number) {
 export function getCurrentLines(repo: Repo, pull: Pull, { commit, path, side, line, startLine }: Anchor) {
   if (commit === pull.head.sha || side === "LEFT") return { line, startLine };
   let shift = 0;
-  for (const row of git(repo, ["diff", "-U0", commit, pull.head.sha, "--", path]).split("\n")) {
+  for (const row of cachedGit(repo, ["diff", "-U0", commit, pull.head.sha, "--", path], git).split("\n")) {
     const heading = hunkHeading.exec(row);
     if (!heading) continue;
     const removed = Number(heading[2] ?? 1);

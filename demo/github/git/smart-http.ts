@@ -1,18 +1,26 @@
 import { spawn } from "node:child_process";
 import { gunzipSync } from "node:zlib";
 import { canSee, mayTransfer } from "../rules/access.ts";
-import { toBranchName, onRefMoved, type RefUpdate } from "../changes/refs.ts";
-import { git, gitEnvironment, isAncestor, ZERO_SHA, listRefsUnder, runGit } from "./git.ts";
+import { moveRef, toBranchName, onRefMoved, type RefUpdate } from "../changes/refs.ts";
+import { git, gitEnvironment, runGit } from "./run.ts";
+import { collidesWithRef, isSimpleRefName, listBranches, listRefs, reloadRefs, ZERO_SHA } from "./refs.ts";
+import { findCommit, isAncestor, listCommitsAhead } from "./history.ts";
+import { readCommits } from "./commits.ts";
 import { findRepo, fullName, type Caller, type Repo, type GitHubState } from "../state/state.ts";
 import { explainPushRefusal, findQueueRule } from "../rules/protection.ts";
 import { ApiError } from "../api-error.ts";
 
 export const gitPath = /^\/([^/]+\/[^/]+?)(?:\.git)?(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
 
+/** From this many objects on, git keeps a pushed pack as it is. */
+const UNPACK_LIMIT = 100;
+
 const plain = (status: number, message: string, headers = {}) =>
   new Response(`${message}\n`, { status, headers: { "Content-Type": "text/plain", ...headers } });
 
 const packet = (text: string) => `${(Buffer.byteLength(text) + 4).toString(16).padStart(4, "0")}${text}`;
+
+const packets = (lines: string[]) => `${lines.map((line) => packet(`${line}\n`)).join("")}0000`;
 
 const challenge = () =>
   plain(401, "Invalid username or token.", { "WWW-Authenticate": 'Basic realm="GitHub"' });
@@ -53,30 +61,40 @@ export async function serveGit(
 
 type Protocol = { GIT_PROTOCOL: string };
 
-/** In version 2 of the protocol, a fetch begins with what git can do, which is the same for every repository. */
-let capabilities: Buffer | undefined;
+/** What git can do is the same for every repository, so it is asked once. */
+let fetchCapabilities: Buffer | undefined;
+let pushCapabilities: string | undefined;
 
 function advertise(repo: Repo, service: string, env: Protocol) {
   const ask = () =>
     runGit(repo, [service, "--stateless-rpc", "--advertise-refs", repo.gitDir], { env }).stdout;
-  return service === "upload-pack" && env.GIT_PROTOCOL === "version=2" ? (capabilities ??= ask()) : ask();
+  if (service === "upload-pack")
+    return env.GIT_PROTOCOL === "version=2" ? (fetchCapabilities ??= ask()) : ask();
+  if (env.GIT_PROTOCOL) return ask();
+  // A push gets the refs, with the capabilities after the first one.
+  pushCapabilities ??= /\0.*/.exec(ask().toString())?.[0];
+  const refs = [...listRefs(repo)].filter(([ref]) => !ref.startsWith("refs/pull/"));
+  const [first = `${ZERO_SHA} capabilities^{}`, ...rest] = refs.map(([ref, sha]) => `${sha} ${ref}`);
+  return Buffer.from(packets([first + pushCapabilities, ...rest]));
 }
 
 /** Most requests ask only where a branch is. Git answers those that reach HEAD or a tag, of which there is more to say. */
-function listRefs(repo: Repo, request: string) {
+function answerLsRefs(repo: Repo, request: string) {
   const prefixes = [...request.matchAll(/ref-prefix (.*)\n/g)].map(([, prefix = ""]) => prefix);
   const isAsked = (ref: string) => prefixes.some((prefix) => ref.startsWith(prefix));
-  const refs = [...listRefsUnder(repo, "")].filter(([ref]) => isAsked(ref));
+  const refs = [...listRefs(repo)].filter(([ref]) => isAsked(ref));
   if (prefixes.length === 0 || isAsked("HEAD") || refs.some(([ref]) => ref.startsWith("refs/tags/")))
     return undefined;
-  return Buffer.from(`${refs.map(([ref, sha]) => packet(`${sha} ${ref}\n`)).join("")}0000`);
+  return Buffer.from(packets(refs.map(([ref, sha]) => `${sha} ${ref}`)));
 }
 
-/** A list of refs is quick to make and worth keeping. A pack is neither. */
+/** A pack can take long to make, so that alone does not block other requests. */
 async function upload(repo: Repo, input: Buffer, env: Protocol) {
   const args = ["upload-pack", "--stateless-rpc", repo.gitDir];
   if (input.includes("command=ls-refs")) {
-    return listRefs(repo, input.toString()) ?? runGit(repo, args, { input: input.toString(), env }).stdout;
+    return (
+      answerLsRefs(repo, input.toString()) ?? runGit(repo, args, { input: input.toString(), env }).stdout
+    );
   }
   const child = spawn("git", args, {
     env: { ...gitEnvironment(repo), ...env },
@@ -89,23 +107,46 @@ async function upload(repo: Repo, input: Buffer, env: Protocol) {
 }
 
 function receive(repo: Repo, caller: Caller, input: Buffer, env: Protocol) {
-  const { moves, pack } = parsePush(input);
+  const { updates, pack, isShallow } = parsePush(input);
+  const objects = pack.length > 0 ? pack.readUInt32BE(8) : 0;
+  // `receive-pack` starts three processes. For a small push to one branch, one is enough: `--strict` checks the links.
+  const simple = !isShallow && objects < UNPACK_LIMIT ? findSimpleUpdate(repo, updates) : undefined;
+  const unpack = (...flags: string[]) =>
+    objects === 0 || runGit(repo, ["unpack-objects", "-q", ...flags], { input: pack }).status === 0;
+  const isUnpacked = simple && unpack("--strict") && findCommit(repo, simple.after) !== undefined;
+
   if (caller.grant || repo.protections.size > 0 || repo.queueRules.length > 0) {
     // The rules are about the commits, so those must be readable before any ref moves.
-    if (pack.length > 0) runGit(repo, ["unpack-objects", "-q"], { input: pack });
-    const reason = moves.map((move) => reasonToRefuse(repo, caller, move)).find(Boolean);
-    if (reason) return refusePush(moves, reason);
+    if (!isUnpacked) unpack();
+    const reason = updates.map((update) => reasonToRefuse(repo, caller, update)).find(Boolean);
+    // GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print.
+    if (reason) return reportStatus(updates.map(({ ref }) => `ng ${ref} ${reason}`));
   }
-  const old = listRefsUnder(repo, "");
+  if (isUnpacked) {
+    moveRef(repo, caller.user, simple.ref, simple.after);
+    return reportStatus([`ok ${simple.ref}`]);
+  }
+  const before = listRefs(repo);
   const { stdout } = runGit(repo, ["receive-pack", "--stateless-rpc", repo.gitDir], { input, env });
-  const now = listRefsUnder(repo, "");
-  for (const move of moves) if (old.get(move.ref) !== now.get(move.ref)) onRefMoved(repo, caller.user, move);
+  const after = reloadRefs(repo);
+  for (const update of updates)
+    if (before.get(update.ref) !== after.get(update.ref)) onRefMoved(repo, caller.user, update);
   return stdout;
+}
+
+/** The only update of a push, if it creates or moves a branch and git would have nothing against that. */
+function findSimpleUpdate(repo: Repo, [update, ...others]: RefUpdate[]) {
+  if (!update || others.length > 0) return undefined;
+  const { ref, before, after } = update;
+  const isBranch = toBranchName(ref) && isSimpleRefName(ref) && !collidesWithRef(repo, ref);
+  const isCurrent = before === (listRefs(repo).get(ref) ?? ZERO_SHA);
+  return isBranch && isCurrent && after !== ZERO_SHA && after !== before ? update : undefined;
 }
 
 /** A push is a list of lines that each begin with their length, then `0000`, then a pack. */
 function parsePush(input: Buffer) {
-  const moves: RefUpdate[] = [];
+  const updates: RefUpdate[] = [];
+  let isShallow = false;
   let offset = 0;
   for (
     let size;
@@ -114,9 +155,10 @@ function parsePush(input: Buffer) {
   ) {
     const [line = ""] = input.toString("utf8", offset + 4, offset + size).split("\0");
     const [, before, after, ref] = /^([0-9a-f]{40}) ([0-9a-f]{40}) (\S+)/.exec(line) ?? [];
-    if (before && after && ref) moves.push({ ref, before, after });
+    if (before && after && ref) updates.push({ ref, before, after });
+    isShallow ||= line.startsWith("shallow ");
   }
-  return { moves, pack: input.subarray(offset + 4) };
+  return { updates, isShallow, pack: input.subarray(offset + 4) };
 }
 
 function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, after }: RefUpdate) {
@@ -131,6 +173,10 @@ function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, afte
       return "protected branch hook declined";
   }
   if (!grant || grant.permissions.workflows === "write" || after === ZERO_SHA) return undefined;
+  const added = readCommits(repo, listCommitsAhead(repo, after, [...listBranches(repo).values()]));
+  if (!added.some(({ changes }) => changes.some(({ path }) => path.includes(".github/workflows"))))
+    return undefined;
+  // A merge is to blame only for what it changes against all its parents.
   const unseen = [after, "--not", "--branches", "--", ".github/workflows"];
   const [file] = git(repo, ["log", "--format=", "--name-only", "-c", ...unseen])
     .trim()
@@ -139,10 +185,6 @@ function reasonToRefuse(repo: Repo, { user, grant }: Caller, { ref, before, afte
   return `refusing to allow a GitHub App to create or update workflow \`${file}\` without \`workflows\` permission`;
 }
 
-/** GitHub gives its reason as the ref's status, which a hook cannot do: a hook can only print. */
-function refusePush(moves: RefUpdate[], reason: string) {
-  const report = ["unpack ok", ...moves.map(({ ref }) => `ng ${ref} ${reason}`)].map((line) =>
-    packet(`${line}\n`),
-  );
-  return Buffer.from(`${packet(`\u0001${report.join("")}0000`)}0000`);
-}
+/** The reply to a push, in side band 1. */
+const reportStatus = (lines: string[]) =>
+  Buffer.from(`${packet(`\u0001${packets(["unpack ok", ...lines])}`)}0000`);

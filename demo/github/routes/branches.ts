@@ -1,7 +1,10 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { toBranchName, moveRef, renameBranch } from "../changes/refs.ts";
-import { tryGit, listBranches, ZERO_SHA, readCommit, resolveCommit, getTip } from "../git/git.ts";
+import { tryGit } from "../git/run.ts";
+import { collidesWithRef, getTip, isSimpleRefName, listBranches, ZERO_SHA } from "../git/refs.ts";
+import { resolveCommit } from "../git/history.ts";
+import { readCommit } from "../git/commits.ts";
 import type { Repo } from "../state/state.ts";
 import { orThrow, ApiError } from "../api-error.ts";
 import { type Api, parseBody, paginate, authorizeRead, requireRefs, authorizeWrite } from "./request.ts";
@@ -46,6 +49,9 @@ function refView(repo: Repo, name: string, sha: string) {
     object: { type: "commit", sha, url: `${repoApiUrl(repo)}/git/commits/${sha}` },
   };
 }
+
+const isValidRefName = (repo: Repo, ref: string) =>
+  isSimpleRefName(ref) || tryGit(repo, ["check-ref-format", ref]) !== undefined;
 
 const protectionRequest = z.object({
   required_status_checks: z
@@ -150,11 +156,11 @@ branches.post("/git/refs", (c) => {
   const { ref, sha } = parseBody(c, z.object({ ref: z.string(), sha: z.string().regex(/^[0-9a-f]{40}$/) }));
   const name = ref.slice("refs/".length);
   const refs = requireRefs(repo);
-  if (!/^refs\/(?!pull\/).+\/./.test(ref) || tryGit(repo, ["check-ref-format", ref]) === undefined) {
+  if (!/^refs\/(?!pull\/).+\/./.test(ref) || !isValidRefName(repo, ref)) {
     throw new ApiError(422, `${ref} is not a valid ref name.`);
   }
   if (refs.has(name)) throw new ApiError(422, "Reference already exists");
-  if ([...refs.keys()].some((other) => other.startsWith(`${name}/`) || name.startsWith(`${other}/`))) {
+  if (collidesWithRef(repo, ref)) {
     throw new ApiError(422, "Reference update failed");
   }
   moveRef(repo, user, ref, orThrow(resolveCommit(repo, sha), "Object does not exist", 422));

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { changedFiles } from "../git/diff.ts";
-import { mergeBase, readCommit, readCommits, resolveCommit, revList } from "../git/git.ts";
+import { listCommitsAhead, mergeBase, resolveCommit, revList } from "../git/history.ts";
+import { readCommit, readCommits } from "../git/commits.ts";
 import { orThrow } from "../api-error.ts";
 import { type Api, requireCommit, paginate, authorizeRead, requireRefs } from "./request.ts";
 import { repoApiUrl, changedFileView, commitView, repoPageUrl } from "../views/repos.ts";
@@ -36,8 +37,8 @@ commits.get("/compare/:range{.+}", (c) => {
   const base = orThrow(resolveCommit(repo, from));
   const head = orThrow(resolveCommit(repo, to));
   const shared = orThrow(mergeBase(repo, base, head), `No common ancestor between ${from} and ${to}.`);
-  const ahead = revList(repo, `${base}..${head}`);
-  const behind = revList(repo, `${head}..${base}`);
+  const ahead = listCommitsAhead(repo, head, [base]);
+  const behind = listCommitsAhead(repo, base, [head]);
   const statuses = ahead.length > 0 ? ["ahead", "diverged"] : ["identical", "behind"];
   const shown =
     c.req.query("page") || c.req.query("per_page") ? paginate(c, ahead) : ahead.slice(-MAX_COMMITS);

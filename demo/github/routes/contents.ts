@@ -4,7 +4,11 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { notForAppsError } from "../rules/access.ts";
 import { moveRef } from "../changes/refs.ts";
-import { toAuthor, listBranches, git, readCommit, resolveCommit, runGit, writeCommit } from "../git/git.ts";
+import { cachedGit, git, runGit } from "../git/run.ts";
+import { listBranches } from "../git/refs.ts";
+import { findInTree, readObject, writeObject } from "../git/objects.ts";
+import { findCommit, resolveCommit } from "../git/history.ts";
+import { readCommit, toAuthor, writeCommit } from "../git/commits.ts";
 import type { Repo } from "../state/state.ts";
 import { explainPushRefusal } from "../rules/protection.ts";
 import { orThrow, ApiError } from "../api-error.ts";
@@ -13,24 +17,31 @@ import { repoApiUrl, commitView, encodePath, repoPageUrl } from "../views/repos.
 
 const MAX_INLINE_BYTES = 1024 * 1024;
 const SYMLINK_MODE = "120000";
+const KINDS: Record<string, string> = { "040000": "tree", "160000": "commit" };
 
 type Entry = ReturnType<typeof listTree>[number];
 
 const isPlainPath = (path: string) => path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part));
 
-/** The entry at `path`, or with a closing slash the entries in it. */
+/** The entries of a folder. `path` is empty, or ends with a slash. */
 function listTree(repo: Repo, commit: string, path: string) {
-  const rows = git(repo, ["ls-tree", "-z", "--long", commit, "--", path || "."]).split("\0");
+  const rows = cachedGit(repo, ["ls-tree", "-z", "--long", commit, "--", path || "."], git).split("\0");
   return rows.filter(Boolean).map((row) => {
     const [mode = "", kind, sha = "", size] = row.split(/\s+/, 4);
     return { mode, kind, sha, size: Number(size) || 0, path: row.slice(row.indexOf("\t") + 1) };
   });
 }
 
-const findEntry = (repo: Repo, commit: string, path: string) =>
-  isPlainPath(path) ? listTree(repo, commit, path)[0] : undefined;
+const readBlob = (repo: Repo, { sha }: Pick<Entry, "sha">) => readObject(repo, "blob", sha);
 
-const readBlob = (repo: Repo, { sha }: Entry) => runGit(repo, ["cat-file", "blob", sha]).stdout;
+function findEntry(repo: Repo, commit: string, path: string): Entry | undefined {
+  const entry = isPlainPath(path)
+    ? findInTree(repo, orThrow(findCommit(repo, commit)).tree, path)
+    : undefined;
+  if (!entry) return undefined;
+  const kind = KINDS[entry.mode] ?? "blob";
+  return { ...entry, kind, path, size: kind === "blob" ? readBlob(repo, entry).length : 0 };
+}
 
 function entryView(repo: Repo, commit: string, { kind, sha, size, path }: Entry) {
   const self = `${repoApiUrl(repo)}/contents/${encodePath(path)}?ref=${commit}`;
@@ -125,7 +136,7 @@ contents.put("/contents/:path{.+}", (c) => {
   if (old && !request.sha) throw new ApiError(422, `Invalid request.\n\n"sha" wasn't supplied.`);
   if (old && request.sha !== old.sha) throw new ApiError(409, `${path} does not match ${request.sha}`);
 
-  const blob = git(repo, ["hash-object", "-w", "--stdin"], { input: Buffer.from(request.content, "base64") });
+  const blob = writeObject(repo, "blob", Buffer.from(request.content, "base64"));
   const tree = writeTreeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
   const parents = parent ? [parent] : [];
   const sha = writeCommit(repo, { tree, parents, message: request.message, author: toAuthor(user) });

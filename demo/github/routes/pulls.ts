@@ -5,7 +5,7 @@ import { editText } from "../changes/issues.ts";
 import { merge, computeTestMerge } from "../changes/merge.ts";
 import { listPullCommits, openPull, retarget, setState } from "../changes/pulls.ts";
 import { listPullFiles } from "../git/diff.ts";
-import { readCommits } from "../git/git.ts";
+import { readCommits } from "../git/commits.ts";
 import { listPulls, sameName, timestamp, type Repo } from "../state/state.ts";
 import { validationError, ApiError } from "../api-error.ts";
 import {

@@ -8,9 +8,8 @@ import {
   requireSignedIn,
   getAdmin,
 } from "../rules/access.ts";
-import { setDefaultBranch } from "../changes/refs.ts";
 import { createRepo, deleteRepo, renameRepo, setArchived, transferRepo } from "../changes/repos.ts";
-import { getTip } from "../git/git.ts";
+import { getTip, setDefaultBranch } from "../git/refs.ts";
 import { findUser, type Role } from "../state/state.ts";
 import { orThrow, validationError, ApiError } from "../api-error.ts";
 import { parseBody, nonBlankText, authorizeWrite, type Api } from "./request.ts";

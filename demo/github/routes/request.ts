@@ -1,7 +1,8 @@
 import type { Context } from "hono";
 import { z } from "zod";
 import { requireRead, requireWrite, type Scope } from "../rules/access.ts";
-import { listRefsUnder, resolveCommit } from "../git/git.ts";
+import { listRefsUnder } from "../git/refs.ts";
+import { resolveCommit } from "../git/history.ts";
 import {
   isPull,
   listPulls,

@@ -1,7 +1,9 @@
 import { Hono } from "hono";
 import { z } from "zod";
 import { emitWebhook } from "../webhooks/emit.ts";
-import { listBranches, readCommit, resolveCommit } from "../git/git.ts";
+import { listBranches } from "../git/refs.ts";
+import { resolveCommit } from "../git/history.ts";
+import { readCommit } from "../git/commits.ts";
 import { fullName, timestamp, type Status } from "../state/state.ts";
 import { latestStatuses } from "../rules/protection.ts";
 import { orThrow } from "../api-error.ts";

@@ -1,4 +1,4 @@
-import { readCommit } from "../git/git.ts";
+import { readCommit } from "../git/commits.ts";
 import { listOpenPulls, type CheckRun, type CheckSuite, type Repo, type Status } from "../state/state.ts";
 import { latestRuns, passes } from "../rules/protection.ts";
 import { appView, nodeId } from "./accounts.ts";

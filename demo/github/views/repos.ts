@@ -1,5 +1,5 @@
 import type { ChangedFile } from "../git/diff.ts";
-import { toAuthor, type Author, type Commit } from "../git/git.ts";
+import { type Author, type Commit, toAuthor } from "../git/commits.ts";
 import { fullName, timestamp, type Repo } from "../state/state.ts";
 import { linksUnder, nodeId, userOrNull, userView } from "./accounts.ts";
 
