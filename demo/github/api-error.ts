@@ -21,7 +21,7 @@ export class ApiError extends Error {
   /** A few routes list their errors as plain sentences. */
   reply({ plain = false } = {}) {
     const { status, message } = this;
-    const errors = plain ? this.errors?.map((fault) => fault.message) : this.errors;
+    const errors = plain ? this.errors?.map((error) => error.message) : this.errors;
     return Response.json({ message, errors, documentation_url, status: String(status) }, { status });
   }
 }

@@ -1,4 +1,4 @@
-import { generateKeyPair, randomBytes } from "node:crypto";
+import { createPublicKey, generateKeyPair, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -69,7 +69,7 @@ export async function startGitHub(options: Options) {
   await mkdir(directory, { recursive: true });
   const { publicKey, privateKey } = await (keys ??= newKeys());
   const webhookSecret = randomBytes(20).toString("hex");
-  const { hook, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
+  const { sender, stop, ...webhooks } = createWebhooks(webhookSecret, webhookUrl);
 
   // Ids start high, so that one mistaken for an issue's number finds nothing.
   let lastId = 100_000;
@@ -107,12 +107,12 @@ export async function startGitHub(options: Options) {
   const address = server.address();
   if (address === null || typeof address === "string") throw new Error("The local GitHub got no port.");
 
-  const site: GitHubState = {
+  const github: GitHubState = {
     url: `http://127.0.0.1:${address.port}`,
     directory: resolve(directory),
     app,
     registered,
-    publicKey,
+    publicKey: createPublicKey(publicKey),
     privateKey,
     strictHookUrl,
     flows: createFlows(),
@@ -124,39 +124,39 @@ export async function startGitHub(options: Options) {
     repos: [],
     relations: { offered: true, subIssues: [], dependencies: [] },
     nextId,
-    hook,
+    webhooks: sender,
   };
-  if (registered) ensureInstallation(site, app, maintainer);
-  function tokenOf(owner: App) {
-    const terms = {
-      installation: ensureInstallation(site, owner, maintainer),
+  if (registered) ensureInstallation(github, app, maintainer);
+  function createTokenGetter(owner: App) {
+    const grant = {
+      installation: ensureInstallation(github, owner, maintainer),
       permissions: owner.permissions,
     };
-    let held = issueInstallationToken(site, terms);
+    let issued = issueInstallationToken(github, grant);
     return () => {
-      if (held.grant.expiresAt <= Date.now()) held = issueInstallationToken(site, terms);
-      return held.token;
+      if (issued.grant.expiresAt <= Date.now()) issued = issueInstallationToken(github, grant);
+      return issued.token;
     };
   }
-  const [otherBotToken, actionsToken] = [tokenOf(other), tokenOf(actions)];
+  const [otherBotToken, actionsToken] = [createTokenGetter(other), createTokenGetter(actions)];
 
-  const { answer, ...front } = createListener(site, record);
-  const listener = getRequestListener(answer, { overrideGlobalObjects: false });
-  server.on("request", (request, response) => void listener(request, response));
+  const { handle, ...listener } = createListener(github, record);
+  const onRequest = getRequestListener(handle, { overrideGlobalObjects: false });
+  server.on("request", (request, response) => void onRequest(request, response));
 
   return {
-    /** Of the website. */
-    url: site.url,
-    apiUrl: site.url,
+    /** The website's URL. */
+    url: github.url,
+    apiUrl: github.url,
     appId: app.id,
     privateKey,
     webhookSecret,
     clientId: app.clientId,
     clientSecret: app.clientSecret,
     tokens: {
-      maintainer: issueUserToken(site, maintainer),
-      triager: issueUserToken(site, triager),
-      stranger: issueUserToken(site, stranger),
+      maintainer: issueUserToken(github, maintainer),
+      triager: issueUserToken(github, triager),
+      stranger: issueUserToken(github, stranger),
     },
     /** That App renews its token once it has expired, so read this anew after `expireTokens`. */
     get otherBotToken() {
@@ -166,20 +166,20 @@ export async function startGitHub(options: Options) {
     get actionsToken() {
       return actionsToken();
     },
-    setJobLog: (checkRunId: number, text: string) => setJobLog(site, checkRunId, text),
+    setJobLog: (checkRunId: number, text: string) => setJobLog(github, checkRunId, text),
     ...webhooks,
-    ...front,
-    ...createWebsite(site),
-    ...createAppSettings(site),
-    injectFaults: (faults: Faults) => injectFaults(site, front.intercept, faults),
-    limitRate: (limit: Limit) => limitRate(site, front.intercept, limit),
-    /** As on an older Enterprise Server: no sub-issues and no dependencies. Gives the function that restores them. */
+    ...listener,
+    ...createWebsite(github),
+    ...createAppSettings(github),
+    injectFaults: (faults: Faults) => injectFaults(github, listener.intercept, faults),
+    limitRate: (limit: Limit) => limitRate(github, listener.intercept, limit),
+    /** As on an older Enterprise Server: no sub-issues and no dependencies. Returns the function that restores them. */
     disableRelations(this: void) {
-      site.relations.offered = false;
-      return () => void (site.relations.offered = true);
+      github.relations.offered = false;
+      return () => void (github.relations.offered = true);
     },
     expireTokens(this: void) {
-      for (const { grant } of site.tokens.values()) if (grant) grant.expiresAt = 0;
+      for (const { grant } of github.tokens.values()) if (grant) grant.expiresAt = 0;
     },
     async close(this: void) {
       const closed = new Promise((done) => server.close(done));

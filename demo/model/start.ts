@@ -19,7 +19,7 @@ export interface ModelRequest {
   text: string;
   /** What the user last wrote, without the harness's own reminders. */
   lastUserText: string;
-  /** Tool calls since then. */
+  /** The number of tool calls since the user last wrote. */
   step: number;
   lastToolResult: string | undefined;
   /** The names of the tools on offer. One inside a namespace is `namespace.name`. */
@@ -33,7 +33,7 @@ export interface ScriptedModel {
   url: string;
   /** The requests that the script was asked about. */
   requests: ModelRequest[];
-  /** Each reply that claimed tokens, those to side requests included. */
+  /** Each reply that reported tokens, including replies to side requests such as for a title. */
   served: { api: Provider["api"]; model: string }[];
   close(): Promise<void>;
 }
@@ -45,7 +45,7 @@ export interface ModelOptions {
 
 const anyObject = z.record(z.string(), z.unknown());
 
-/** A stand-in on loopback for the APIs of Anthropic, OpenAI and Gemini, which says what a script tells it to. */
+/** Serves the APIs of Anthropic, OpenAI and Gemini on loopback, and replies as a script tells it to. */
 export async function startModel({ key, script }: ModelOptions): Promise<ScriptedModel> {
   const requests: ModelRequest[] = [];
   const served: ScriptedModel["served"] = [];
@@ -53,26 +53,26 @@ export async function startModel({ key, script }: ModelOptions): Promise<Scripte
   async function answer(provider: Provider, url: URL, request: IncomingMessage): Promise<HttpReply> {
     const { headers, method } = request;
     if (!provider.getKeys(headers, url).includes(key)) return provider.refuse(provider.badKey);
-    const asked = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
-    if (!asked) return provider.refuse({ status: 404, error: `No route ${method} ${url.pathname}.` });
-    if ("status" in asked) return asked;
+    const parsed = method === "POST" ? provider.read(url, anyObject.parse(await json(request))) : undefined;
+    if (!parsed) return provider.refuse({ status: 404, error: `No route ${method} ${url.pathname}.` });
+    if ("status" in parsed) return parsed;
 
-    const { model, body, parts, tools, wantsJson } = asked;
-    const say: ParsedRequest["say"] = (reply) => {
-      const said = asked.say(reply);
+    const { model, body, parts, tools, wantsJson } = parsed;
+    const answerWith: ParsedRequest["answerWith"] = (reply) => {
+      const sent = parsed.answerWith(reply);
       served.push({ api: provider.api, model });
-      return said;
+      return sent;
     };
     // A harness that only wants a title or the like offers no tools, or asks for JSON. That is no step of the script.
-    if (wantsJson) return say({ text: JSON.stringify({ title: "Scripted work" }) });
-    if (tools.length === 0) return say({ text: "Scripted work" });
+    if (wantsJson) return answerWith({ text: JSON.stringify({ title: "Scripted work" }) });
+    if (tools.length === 0) return answerWith({ text: "Scripted work" });
 
     const modelRequest = { api: provider.api, model, body, headers, tools, ...summarize(parts) };
     requests.push(modelRequest);
     const reply = await script(modelRequest);
     if ("status" in reply) return provider.refuse(reply);
     if ("limitedUntil" in reply) return provider.limited(reply.limitedUntil);
-    return say("text" in reply || "tool" in reply ? reply : toToolCall(reply, tools));
+    return answerWith("text" in reply || "tool" in reply ? reply : toToolCall(reply, tools));
   }
 
   const server = createServer((request, response) => {
@@ -104,7 +104,7 @@ function summarize(parts: Part[]): Pick<ModelRequest, "text" | "lastUserText" | 
   };
 }
 
-/** The tags in which harnesses speak in the user's name. */
+/** The tags of text that harnesses add to the user's messages. */
 const REMINDERS =
   /<(system-reminder|environment_context|turn_aborted|subagent_notification|session_context)>.*?<\/\1>/gs;
 

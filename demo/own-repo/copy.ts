@@ -18,7 +18,7 @@ export interface Copy {
 
 export async function makeCopy(source: Source, folder: string, signal: AbortSignal): Promise<Copy> {
   const path = join(folder, "copy.git");
-  // A branch of that name would stand in the way of the threads' own, `coppice/…`.
+  // Git cannot have a branch `coppice` next to the threads' branches, `coppice/…`.
   const branch = source.branch === undefined || /^coppice(\/|$)/.test(source.branch) ? "main" : source.branch;
   await git(folder, ["init", "--bare", "--template=", path]);
   const fetch = ["fetch", "--no-tags", "--no-auto-gc", "--update-shallow", source.root, "HEAD:refs/source"];
@@ -31,7 +31,7 @@ export async function makeCopy(source: Source, folder: string, signal: AbortSign
       );
     },
   );
-  // GitHub takes no history with a piece missing, so there the same files become a first commit.
+  // GitHub refuses a shallow push, so the same files are pushed as a new first commit.
   const start = source.isShallow
     ? await git(path, ["commit-tree", "-m", `The files of ${source.commit}`, `${source.commit}^{tree}`])
     : source.commit;
@@ -42,7 +42,7 @@ export async function pushCopy({ path, branch, start }: Copy, remote: string, si
   await git(path, ["push", remote, `${start}:refs/heads/${branch}`], { signal });
 }
 
-/** Moves the copy to `place`, with every PR's branch and the merged result. Nothing when no PR was opened. */
+/** Moves the copy to `place`, with every PR's branch and the merged result. Undefined if no PR was opened. */
 export async function keepBranches(copy: Copy, maintainer: Maintainer, place: string) {
   const { path, source } = copy;
   const pulls = await maintainer.pulls();
@@ -67,18 +67,18 @@ export async function keepBranches(copy: Copy, maintainer: Maintainer, place: st
   };
 }
 
-/** Puts the branches on the user's own commit, in place of the first commit that stood for it. */
+/** Rewrites the branches to start from the user's real commit, in place of the first commit that `makeCopy` made. */
 async function reattach({ path, start, source }: Copy): Promise<void> {
-  const twins = new Map([[start, source.commit]]);
+  const rewritten = new Map([[start, source.commit]]);
   const commits = await git(path, ["rev-list", "--topo-order", "--reverse", "--branches", `^${start}`]);
   for (const commit of splitLines(commits)) {
     const text = await git(path, ["cat-file", "commit", commit]);
-    const input = `${text.replaceAll(/(?<=^parent )[\da-f]{40}$/gm, (old) => twins.get(old) ?? old)}\n`;
-    twins.set(commit, await git(path, ["hash-object", "-t", "commit", "-w", "--stdin"], { input }));
+    const input = `${text.replaceAll(/(?<=^parent )[\da-f]{40}$/gm, (old) => rewritten.get(old) ?? old)}\n`;
+    rewritten.set(commit, await git(path, ["hash-object", "-t", "commit", "-w", "--stdin"], { input }));
   }
   const tips = await git(path, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads"]);
   for (const [tip = "", ref = ""] of splitLines(tips).map((line) => line.split(" "))) {
-    await git(path, ["update-ref", ref, twins.get(tip) ?? tip]);
+    await git(path, ["update-ref", ref, rewritten.get(tip) ?? tip]);
   }
 }
 

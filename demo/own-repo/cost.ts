@@ -4,16 +4,16 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 const SCALES: Record<string, number> = { K: 1e3, M: 1e6, B: 1e9, T: 1e12 };
 const NONE = "not reported";
 
-/** The sum of what the status comments show, which is rounded. What has no price is never counted as $0. */
+/** Adds up the rounded costs in the status comments. Tokens with no price are never counted as $0. */
 export function formatTotalCost(threads: Thread[]): string {
   // A thread that has not run has cost nothing.
-  const spenders = threads.filter(({ runs, cost }) => runs > 0 || cost !== undefined);
-  const costs = spenders.flatMap(({ cost = NONE }) => (cost === NONE ? [] : [cost]));
+  const started = threads.filter(({ runs, cost }) => runs > 0 || cost !== undefined);
+  const costs = started.flatMap(({ cost = NONE }) => (cost === NONE ? [] : [cost]));
   if (costs.length === 0) return "none was reported";
-  if (spenders.length === 1) return costs.join();
+  if (started.length === 1) return costs.join();
 
   const total = [sumDollars(costs), sumTokens(costs, "unpriced"), sumTokens(costs, "on a subscription")];
-  const parts = spenders.map(({ id, cost = NONE }) => `${id}: ${cost}`);
+  const parts = started.map(({ id, cost = NONE }) => `${id}: ${cost}`);
   return `${total.filter(Boolean).join(", and ")} (${parts.join("; ")})`;
 }
 

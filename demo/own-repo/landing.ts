@@ -5,23 +5,23 @@ import type { Demo } from "../runner/run-demo.ts";
 import { filterTasks, type Thread } from "../runner/status-comment.ts";
 
 /** Lands what passes of the user's tasks, and reports on each. True when all landed, and the result passed. */
-export async function landTasks(stage: Demo, finished: Thread[], together: boolean): Promise<boolean> {
-  const { screen, maintainer } = stage;
+export async function landTasks(demo: Demo, finished: Thread[], together: boolean): Promise<boolean> {
+  const { screen, maintainer } = demo;
   let step = 1;
   const heading = (text: string) => screen.heading(`${++step}. ${text}`);
   let threads = finished;
-  let ready = await listReadyPulls(stage, threads);
+  let ready = await listReadyPulls(demo, threads);
   const batched = threads.length > 1 && ready.length > 0 && together;
   if (batched) {
     heading("Coppice verifies the pull requests together, and has the agents repair what does not fit");
-    threads = await watchBatch(stage, threads);
-    ready = (await listReadyPulls(stage, threads)).slice(0, 1);
+    threads = await watchBatch(demo, threads);
+    ready = (await listReadyPulls(demo, threads)).slice(0, 1);
   }
 
   const answers = [];
   if (ready.length > 0) heading("The maintainer lands what passes, in the copy");
   for (const pull of ready)
-    answers.push(await askToLand(stage, pull, batched ? "/land all --overlap" : "/land"));
+    answers.push(await askToLand(demo, pull, batched ? "/land all --overlap" : "/land"));
   // A PR that landed within an integration PR may be closed, not merged.
   const named = new Set(
     answers.flatMap((text) => /Landed [^.]+/.exec(text)?.[0].match(/\d+/g) ?? []).map(Number),
@@ -32,7 +32,7 @@ export async function landTasks(stage: Demo, finished: Thread[], together: boole
 
   heading("What became of each task");
   let merged = 0;
-  for (const thread of threads) if (await reportOutcome(stage, thread, landed)) merged++;
+  for (const thread of threads) if (await reportOutcome(demo, thread, landed)) merged++;
   const passed = answers
     .findLast((text) => !text.includes("Nothing was merged"))
     ?.includes("passes `verify`.");
@@ -57,8 +57,8 @@ async function listReadyPulls({ maintainer }: Demo, threads: Thread[]): Promise<
 }
 
 /** Follows the batch until no repair is left, and shows each failing verdict and then where the PRs stand. */
-async function watchBatch(stage: Demo, finished: Thread[]): Promise<Thread[]> {
-  const { screen, maintainer } = stage;
+async function watchBatch(demo: Demo, finished: Thread[]): Promise<Thread[]> {
+  const { screen, maintainer } = demo;
   const shown = new Set<number>();
   // A repair replaces the verdict in the status comment. The check run stays on the old head.
   async function showFailures(threads: Thread[]): Promise<void> {
@@ -76,11 +76,11 @@ async function watchBatch(stage: Demo, finished: Thread[]): Promise<Thread[]> {
 
   let seen = "";
   const issues = [...new Set(finished.map(({ issue }) => issue))];
-  const threads = await followThreads(stage, issues, "`coppice / together`", async (all) => {
+  const threads = await followThreads(demo, issues, "`coppice / together`", async (all) => {
     const now = all.map(({ state, together }) => `${state} ${together}`).join();
     if (now !== seen) await showFailures(all);
     seen = now;
-    return isBatchDone(stage, all);
+    return isBatchDone(demo, all);
   });
   await showFailures(threads);
 

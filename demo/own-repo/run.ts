@@ -33,13 +33,13 @@ export interface OwnRepoOptions extends AppSettings {
   rulesOf(this: void, config: string): Rules;
 }
 
-/** The demo on a copy of the user's repository, with their own agent. Gives the exit code. */
-export async function runOwnRepoDemo(trial: OwnRepoOptions): Promise<number> {
-  const { tasks, harness } = trial;
-  const ending = abortOnSignals();
+/** The demo on a copy of the user's repository, with their own agent. Returns the exit code. */
+export async function runOwnRepoDemo(options: OwnRepoOptions): Promise<number> {
+  const { tasks, harness } = options;
+  const stop = abortOnSignals();
   const screen = new Screen();
-  const source = await readSource(trial.repo);
-  const rules = trial.rulesOf(source.config ?? "");
+  const source = await readSource(options.repo);
+  const rules = options.rulesOf(source.config ?? "");
   if (tasks.length > rules.mostTasks) {
     throw new CannotRunError(
       `The repository's \`max-open-prs\` is ${rules.mostTasks}. Give no more tasks than that.`,
@@ -47,24 +47,24 @@ export async function runOwnRepoDemo(trial: OwnRepoOptions): Promise<number> {
   }
 
   return withScratch(async (folder) => {
-    const copy = await makeCopy(source, folder, ending.signal);
-    introduce(screen, trial, copy, rules);
+    const copy = await makeCopy(source, folder, stop.signal);
+    introduce(screen, options, copy, rules);
     const issues: number[] = [];
-    const afterwards = async (maintainer: Maintainer) => {
+    const onEnd = async (maintainer: Maintainer) => {
       if (issues.length > 0) await reportCostAndBranches(screen, maintainer, issues, copy, `${folder}.git`);
     };
     const timeLimit = rules.timeLimit * tasks.length;
-    return runDemo({ ...trial, folder, screen, ending, timeLimit, afterwards }, async (stage) => {
-      await pushCopy(copy, stage.maintainer.remote, ending.signal);
+    return runDemo({ ...options, folder, screen, stop, timeLimit, onEnd }, async (demo) => {
+      await pushCopy(copy, demo.maintainer.remote, stop.signal);
       const label = `${rules.label}:${harness}`;
       screen.heading(`1. Each task becomes an issue with the label \`${label}\``);
       for (const issue of tasks.map(toIssue)) {
-        issues.push(await stage.maintainer.labelIssue(issue, label));
+        issues.push(await demo.maintainer.labelIssue(issue, label));
         screen.item(`#${issues.at(-1)}`, issue.title, "bold");
       }
       screen.verbatim("");
-      const threads = await followThreads(stage, issues, "the agents", (all) => all.every(isIdle));
-      return landTasks(stage, filterTasks(threads), rules.together);
+      const threads = await followThreads(demo, issues, "the agents", (all) => all.every(isIdle));
+      return landTasks(demo, filterTasks(threads), rules.together);
     });
   });
 }
@@ -107,8 +107,8 @@ async function reportCostAndBranches(
   place: string,
 ) {
   const kept = await keepBranches(copy, maintainer, place);
-  const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
-  const threads = heard.flatMap(({ status }) => parseThreads(status ?? ""));
+  const comments = await Promise.all(issues.map((number) => maintainer.readComments(number)));
+  const threads = comments.flatMap(({ status }) => parseThreads(status ?? ""));
   screen.heading("What it cost, and what is kept");
   screen.item("Cost:", formatTotalCost(threads));
   if (!threads.every(isIdle))

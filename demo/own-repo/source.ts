@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { CannotRunError, errorMessage } from "../runner/exit.ts";
 import { git, splitLines } from "../runner/git.ts";
 
-/** The user's own settings tell which folders git trusts and which files it ignores. The rest keep it from writing. */
+/** The user's own config says which folders git trusts and which files it ignores. The rest stop git from writing. */
 export const READ_ONLY = {
   HOME: process.env.HOME,
   XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
@@ -48,7 +48,7 @@ export async function readSource(given: string) {
   return {
     root,
     commit,
-    /** Nothing for a detached HEAD. */
+    /** Undefined for a detached HEAD. */
     branch: (await ask("symbolic-ref", "HEAD"))?.replace(/^refs\/heads\//, ""),
     isSubfolder: Boolean(await ask("rev-parse", "--show-prefix")),
     isShallow: (await read("rev-parse", "--is-shallow-repository")) === "true",

@@ -12,7 +12,7 @@ import type { LocalGitHub } from "../github/start.ts";
 
 const LOG_LINES = 40;
 const STOP_TIMEOUT_MS = 20_000;
-/** The local GitHub has no quota to spare. */
+/** The local GitHub has no rate limit, so Coppice need not space out its writes. */
 const QUOTAS = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
 const readyLine = z.object({ url: z.string(), msg: z.string().startsWith("Coppice takes webhooks") });
 
@@ -21,7 +21,7 @@ export interface AppSettings {
   main: string;
   /** The contents of server.yml. */
   server: Record<string, unknown>;
-  /** All that the app gets of the user's environment, besides PATH. */
+  /** The only environment variables that the app gets, besides PATH. */
   env?: Record<string, string>;
   /** Whether the demo shows the dashboard, and stays up until it is stopped. */
   serve?: boolean;
@@ -50,7 +50,7 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
       GITHUB_API_URL: github.apiUrl,
       PORT: "0",
     },
-    // A Ctrl-C that reached it too would make ours its second signal, at which it ends without cleaning up.
+    // If Ctrl-C reached the app too, our SIGTERM would be its second signal, and it would exit without cleaning up.
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });
@@ -75,7 +75,7 @@ export async function startApp(folder: string, github: LocalGitHub, { main, serv
   return {
     ready,
     ended,
-    /** The end of what it printed. */
+    /** The last lines of its output. */
     log,
     /** A link that signs one browser in. */
     async dashboard(): Promise<string> {

@@ -9,38 +9,39 @@ type Check = Awaited<ReturnType<Maintainer["checks"]>>[number];
 const PROGRESS_COMMENT =
   /^(Landing #|The landing waits|This was landed as|(@\S+ )?Thread `|This PR does not fit)/m;
 
-/** The finding of a `coppice / together`, without its links and the commands, which nobody can type into the demo. */
+/** The text of a `coppice / together` check, without links and commands: nobody can type those into the demo. */
 export function formatVerdict({ output }: Check): string {
   const [finding = ""] = (output.summary ?? "").split("\n\nThe [batch report]");
   return `**${output.title}.** ${finding.replaceAll(/(?<=\.) `\/.*$/gm, "")}`;
 }
 
 /**
- * Whether the batch has come to rest: its report lists the present heads, and each thread has been told its verdict.
- * A repair is queued in the same step as that, so a thread that rests then has none to come.
+ * Whether the batch is fully verified: its report lists the current heads, and each thread shows its verdict. A
+ * repair is queued in the same step as the verdict, so no repair will follow for a thread that is idle by then.
  */
 export async function isBatchDone({ maintainer }: Demo, threads: Thread[]): Promise<boolean> {
   if (!threads.every(isIdle)) return false;
-  const members = (await maintainer.pulls()).filter(({ state, draft }) => state === "open" && !draft);
-  const base = members[0]?.base.repo.default_branch;
+  const pulls = (await maintainer.pulls()).filter(({ state, draft }) => state === "open" && !draft);
+  const base = pulls[0]?.base.repo.default_branch;
   if (base === undefined) return true;
   const [report] = await maintainer.checks(await maintainer.tip(base), "batch report");
   const rows = (report?.output.summary ?? "").split("\n").map(parseCells);
-  return members.every(({ number, head }) => {
-    const [, judged, verdict] = rows.find(([name]) => name === `#${number}`) ?? [];
-    return judged === head.sha && verdict === threads.find(({ pull }) => pull === number)?.together;
+  return pulls.every(({ number, head }) => {
+    const [, testedHead, verdict] = rows.find(([name]) => name === `#${number}`) ?? [];
+    return testedHead === head.sha && verdict === threads.find(({ pull }) => pull === number)?.together;
   });
 }
 
-/** Comments a `/land`, and shows Coppice's answers. Gives the last, which is its result or its refusal. */
+/** Posts a `/land` and shows Coppice's replies. Returns the last one, which is the result or the refusal. */
 export async function askToLand({ screen, maintainer, until }: Demo, pull: number, command: string) {
-  let known = (await maintainer.heard(pull)).notices.length;
+  let known = (await maintainer.readComments(pull)).notices.length;
   await maintainer.comment(pull, command);
   screen.item(`PR #${pull}`, command, "bold");
   return until("the landing", async () => {
-    const news = (await maintainer.heard(pull)).notices.slice(known);
-    known += news.length;
-    for (const notice of news) screen.quote(notice.replaceAll(/(?<=\.) `\/land(?: stop)?` st\w+ \w+\./g, ""));
-    return news.find((notice) => !PROGRESS_COMMENT.test(notice));
+    const fresh = (await maintainer.readComments(pull)).notices.slice(known);
+    known += fresh.length;
+    for (const notice of fresh)
+      screen.quote(notice.replaceAll(/(?<=\.) `\/land(?: stop)?` st\w+ \w+\./g, ""));
+    return fresh.find((notice) => !PROGRESS_COMMENT.test(notice));
   });
 }

@@ -1,22 +1,20 @@
 export const EXIT = { fine: 0, finding: 1, couldNotRun: 2 };
 
-/** The demo cannot begin. The message says why and what to do, and is fit to show as it is. */
+/** The demo cannot start. The message is for the user: it says why, and what to do. */
 export class CannotRunError extends Error {}
 
-/** Someone ended the demo, or nobody reads what it prints any more. */
+/** The user stopped the demo, or its standard output was closed. */
 export class InterruptedError extends Error {}
 
 export const errorMessage = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** Aborts when the demo should end. Further signals change nothing, so that cleaning up always finishes. */
 export function abortOnSignals(): AbortController {
-  const ending = new AbortController();
+  const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(signal, () => ending.abort(new InterruptedError(`Stopped by ${signal}.`)));
+    process.on(signal, () => stop.abort(new InterruptedError(`Stopped by ${signal}.`)));
   }
-  process.stdout.on("error", () =>
-    ending.abort(new InterruptedError("Stopped: standard output was closed.")),
-  );
+  process.stdout.on("error", () => stop.abort(new InterruptedError("Stopped: standard output was closed.")));
   process.stderr.on("error", () => {});
-  return ending;
+  return stop;
 }

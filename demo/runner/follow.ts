@@ -20,25 +20,27 @@ export function followThreads(
   isDone: (threads: Thread[]) => boolean | Promise<boolean>,
 ): Promise<Thread[]> {
   return until(what, async () => {
-    const heard = await Promise.all(issues.map((number) => maintainer.heard(number)));
-    const refusal = heard.find(({ status }) => !status)?.notices.find((text) => !text.includes("Thread `"));
+    const comments = await Promise.all(issues.map((number) => maintainer.readComments(number)));
+    const refusal = comments
+      .find(({ status }) => !status)
+      ?.notices.find((text) => !text.includes("Thread `"));
     if (refusal) throw new Error(`Coppice did not take an issue: ${withoutMarkup(refusal)}`);
-    const threads = heard.flatMap(({ status }) => parseThreads(status ?? ""));
+    const threads = comments.flatMap(({ status }) => parseThreads(status ?? ""));
     screen.progress(threads.map(toRow));
-    return heard.every(({ status }) => status) && (await isDone(threads)) && threads;
+    return comments.every(({ status }) => status) && (await isDone(threads)) && threads;
   });
 }
 
 function toRow(thread: Thread): Row {
   const { id, state, pull, task, together, activity, time } = thread;
-  const standing = state === "in-review" && together ? ` ${together}.` : "";
-  const doing = activity?.replace(/^- /, "") ?? getShortReason(thread) + standing;
+  const batchStatus = state === "in-review" && together ? ` ${together}.` : "";
+  const progress = activity?.replace(/^- /, "") ?? getShortReason(thread) + batchStatus;
   const subject = [task, pull !== undefined && `PR #${pull}`].filter(Boolean).join(", ");
   return {
     name: id,
     state,
     style: STYLES[state] ?? "red",
-    detail: subject ? `${subject}: ${doing}` : doing,
+    detail: subject ? `${subject}: ${progress}` : progress,
     clock: time ?? "",
   };
 }

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 
-/** The user's own git setup, with its hooks, signing and URL rewrites, has no say in the demo's repositories. */
+/** The user's git config (hooks, signing, URL rewrites) must not affect the demo's repositories. */
 const ISOLATED = {
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
@@ -13,17 +13,17 @@ const ISOLATED = {
 };
 
 interface Options {
-  /** In place of the variables that isolate git. */
+  /** Replaces `ISOLATED`. */
   env?: Record<string, string | undefined>;
   input?: string;
   signal?: AbortSignal;
 }
 
-/** Gives what git printed, without the last line end. Throws what it said when it fails. */
+/** Returns git's output without the last line break. Throws git's error message if it fails. */
 export async function git(folder: string, args: string[], { env = ISOLATED, input, signal }: Options = {}) {
   const child = spawn("git", ["-C", folder, ...args], {
     env: { PATH: process.env.PATH, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", ...env },
-    // Out of reach of the terminal's Ctrl-C, since git also runs while the demo cleans up.
+    // Ctrl-C must not reach git, which also runs while the demo cleans up.
     detached: true,
     signal,
   });

@@ -7,7 +7,7 @@ const silent = { debug() {}, info() {}, warn() {}, error() {} };
 
 export type Maintainer = Awaited<ReturnType<typeof createRepository>>;
 
-/** Makes a repository, and gives what its maintainer can do and see there: only GitHub's own API. */
+/** Creates a repository, and returns its maintainer's actions. They use only GitHub's own API. */
 export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
   const octokit = new Octokit({ baseUrl: apiUrl, auth: tokens.maintainer, log: silent });
   const { repos, issues, pulls, checks } = octokit.rest;
@@ -28,7 +28,7 @@ export async function createRepository({ apiUrl, tokens }: LocalGitHub) {
     },
 
     /** Coppice's status comment on an issue or a PR, and its other comments there. */
-    async heard(number: number): Promise<{ status?: string; notices: string[] }> {
+    async readComments(number: number): Promise<{ status?: string; notices: string[] }> {
       const comments = await octokit.paginate(issues.listComments, { ...at, issue_number: number });
       const bodies = comments.flatMap(({ user, body }) => (user?.login === BOT && body ? [body] : []));
       return {

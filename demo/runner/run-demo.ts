@@ -17,27 +17,27 @@ export interface Demo {
   app: App;
   maintainer: Maintainer;
   signal: AbortSignal;
-  /** Asks until the answer is truthy. Only the end of the demo, such as its time limit, cuts this short. */
+  /** Polls until the result is truthy. Throws when the demo ends, for example at its time limit. */
   until<Found>(this: void, what: string, ask: () => Promise<Found | false | undefined>): Promise<Found>;
 }
 
 interface DemoSettings extends AppSettings {
   folder: string;
   screen: Screen;
-  ending: AbortController;
+  stop: AbortController;
   /** Milliseconds. */
   timeLimit: number;
   /** Runs however the demo ends, when the app has stopped and the local GitHub still answers. */
-  afterwards?: (maintainer: Maintainer) => Promise<void>;
+  onEnd?: (maintainer: Maintainer) => Promise<void>;
 }
 
-/** Gives the exit code. `play` tells whether all went well. */
+/** Returns the exit code. `play` returns whether all went well. */
 export async function runDemo(
-  setting: DemoSettings,
-  play: (stage: Demo) => Promise<boolean>,
+  settings: DemoSettings,
+  play: (demo: Demo) => Promise<boolean>,
 ): Promise<number> {
-  const { folder, screen, ending, timeLimit } = setting;
-  const { signal } = ending;
+  const { folder, screen, stop, timeLimit } = settings;
+  const { signal } = stop;
   let awaited = "Coppice to start";
   const until: Demo["until"] = async (what, ask) => {
     awaited = what;
@@ -49,24 +49,24 @@ export async function runDemo(
   };
   const late = () => `The demo reached its time limit of ${timeLimit / 60_000} min, waiting for ${awaited}.`;
 
-  const closings: (() => void | Promise<void>)[] = [];
+  const cleanups: (() => void | Promise<void>)[] = [];
   let app: App | undefined;
   try {
-    const timer = setTimeout(() => ending.abort(new Error(late())), Math.min(timeLimit, MAX_TIMER_MS));
-    closings.unshift(() => clearTimeout(timer));
+    const timer = setTimeout(() => stop.abort(new Error(late())), Math.min(timeLimit, MAX_TIMER_MS));
+    cleanups.unshift(() => clearTimeout(timer));
     const github = await startGitHub({ directory: join(folder, "github"), record: false });
-    closings.unshift(github.close);
+    cleanups.unshift(github.close);
     const maintainer = await createRepository(github);
-    closings.unshift(() => setting.afterwards?.(maintainer));
+    cleanups.unshift(() => settings.onEnd?.(maintainer));
     signal.throwIfAborted();
-    app = await startApp(folder, github, setting);
-    closings.unshift(app.stop.bind(app));
+    app = await startApp(folder, github, settings);
+    cleanups.unshift(app.stop.bind(app));
     await Promise.race([app.ready, signal.aborted || once(signal, "abort")]);
     signal.throwIfAborted();
-    void app.ended.then(() => ending.abort(new Error("Coppice ended before the demo did.")));
-    if (setting.serve) await showDashboardLink(screen, app, "Watch it in the dashboard");
+    void app.ended.then(() => stop.abort(new Error("Coppice ended before the demo did.")));
+    if (settings.serve) await showDashboardLink(screen, app, "Watch it in the dashboard");
     const wentWell = await play({ folder, screen, app, maintainer, signal, until });
-    if (setting.serve) {
+    if (settings.serve) {
       clearTimeout(timer);
       await showDashboardLink(screen, app, "The dashboard stays up until Ctrl-C");
       if (!signal.aborted) await once(signal, "abort");
@@ -80,7 +80,7 @@ export async function runDemo(
     console.error(`\nThe end of Coppice's log:\n${app.log.join("\n")}`);
     return EXIT.finding;
   } finally {
-    await closeAll(closings);
+    await closeAll(cleanups);
   }
 }
 

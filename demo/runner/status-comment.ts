@@ -11,7 +11,7 @@ export interface Thread {
   pull?: number;
   /** Its task, where it is part of a plan. */
   task?: string;
-  /** Where the head of its PR stands in the batch. */
+  /** The batch's result for the head of its PR. */
   together?: string;
   activity?: string;
   runs: number;
@@ -49,8 +49,8 @@ export function parseThreads(status: string): Thread[] {
 }
 
 /**
- * When all threads of an issue rest, nothing more happens there until a person acts, or much time passes. That holds for
- * `blocked` too: a thread is queued in the same step in which the one that it waits for is done.
+ * When all threads of an issue are idle, nothing happens there until a person acts or much time passes. That is true
+ * of `blocked` too: a thread is queued in the same step that finishes the one that it waits for.
  */
 export const isIdle = ({ state }: Thread) => state !== "queued" && state !== "working";
 

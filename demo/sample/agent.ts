@@ -1,23 +1,23 @@
-// The stand-in for a coding agent: a `command` harness that plays a script. It is copied next to its scripts and
-// runs there, inside the sandbox, so it imports nothing but Node's own modules.
+// The demo's agent: a `command` harness that follows a script. It is copied next to its scripts and runs there,
+// inside the sandbox, so it imports nothing but Node's own modules.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface Script {
-  /** The words of a prompt that call for this script. */
-  cue: string;
+  /** The script is used when the prompt contains this text. */
+  trigger: string;
   tests: Record<string, string>;
   change: Record<string, string>;
   summary: string;
-  /** Where it holds on once it has begun, if not at `all-at-work`. */
+  /** Where it waits after its first step. The default is `all-at-work`. */
   gate?: Gate;
   /** Its pull request must be the newest. */
   last?: boolean;
 }
 
-/** Where agents hold on until the demo lets them go, so that a slow machine shows the same as a fast one. */
+/** Points where agents wait until the demo releases them, so that a slow machine shows the same as a fast one. */
 export type Gate =
   | "all-at-work"
   | "others-in-review"
@@ -54,7 +54,7 @@ async function waitAt(gate: Gate): Promise<void> {
 
 async function play(prompt: string): Promise<string> {
   const scripts: Script[] = JSON.parse(readFileSync(new URL("scripts.json", import.meta.url), "utf8"));
-  const script = scripts.find(({ cue }) => prompt.includes(cue));
+  const script = scripts.find(({ trigger }) => prompt.includes(trigger));
   if (!script) throw new Error("The scripted agent has no script for this prompt.");
   // A script with no change is the planner's, whose worktree is read-only.
   if (Object.keys(script.change).length === 0) return script.summary;

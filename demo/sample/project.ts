@@ -1,6 +1,6 @@
 export const VERIFY = "node --test";
 
-/** A test file that holds `name`, from src/name.js, to a table of arguments and results. */
+/** A test file that checks the function `name`, from src/name.js, against a table of arguments and results. */
 export function buildTestFile(name: string, cases: [args: unknown[], result: unknown][]): string {
   const tests = cases.map(([args, result]) => {
     const call = `${name}(${args.map((value) => JSON.stringify(value)).join(", ")})`;

@@ -16,14 +16,14 @@ export interface SampleDemoOptions {
   /** The file of the `coppice` command. */
   main: string;
   serve?: boolean;
-  /** Why the sandbox cannot run on this host. Nothing when it can. */
+  /** Why the sandbox cannot run on this host. Undefined when it can. */
   whyNoSandbox(this: void): Promise<string | undefined>;
 }
 
-/** The plain demo: four issues of a sample project, from their label to their merge. Gives the exit code. */
+/** The default demo: four issues of a sample project, from label to merge. Returns the exit code. */
 export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOptions): Promise<number> {
   const began = Date.now();
-  const ending = abortOnSignals();
+  const stop = abortOnSignals();
   const screen = new Screen();
   const unconfined = await whyNoSandbox();
 
@@ -51,27 +51,24 @@ export async function runSampleDemo({ main, serve, whyNoSandbox }: SampleDemoOpt
       sandbox: unconfined ? "none" : "bubblewrap",
       harnesses: { scripted: harness },
     };
-    return runDemo(
-      { main, serve, server, folder, screen, ending, timeLimit: TIME_LIMIT_MS },
-      async (stage) => {
-        await pushProject(join(folder, "project"), stage.maintainer.remote);
-        const pulls = await labelIssues(stage, release);
-        await showFailureTogether(stage, pulls);
-        release("verdict-shown");
-        await repair(stage, pulls);
-        const fork = await review(stage, pulls);
-        await pick(stage, pulls, fork);
-        const planned = await runPlan(stage, await askForPlan(stage), release);
-        await land(stage, pulls, fork, planned);
-        await testMain(stage);
+    return runDemo({ main, serve, server, folder, screen, stop, timeLimit: TIME_LIMIT_MS }, async (demo) => {
+      await pushProject(join(folder, "project"), demo.maintainer.remote);
+      const pulls = await labelIssues(demo, release);
+      await showFailureTogether(demo, pulls);
+      release("verdict-shown");
+      await repair(demo, pulls);
+      const fork = await review(demo, pulls);
+      await pick(demo, pulls, fork);
+      const planned = await runPlan(demo, await askForPlan(demo), release);
+      await land(demo, pulls, fork, planned);
+      await testMain(demo);
 
-        screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
-        screen.say("Next, try your own agent on a copy of your own repository:");
-        screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
-        for (const { cue: title, body } of serve ? DASHBOARD_ISSUES : [])
-          await stage.maintainer.labelIssue({ title, body }, "agent");
-        return true;
-      },
-    );
+      screen.heading(`Every check held, in ${Math.round((Date.now() - began) / 1000)} s.`);
+      screen.say("Next, try your own agent on a copy of your own repository:");
+      screen.verbatim('  coppice demo --repo PATH --task "…" --harness claude');
+      for (const { trigger: title, body } of serve ? DASHBOARD_ISSUES : [])
+        await demo.maintainer.labelIssue({ title, body }, "agent");
+      return true;
+    });
   });
 }

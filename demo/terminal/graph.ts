@@ -1,6 +1,6 @@
 /**
  * Draws one of Coppice's Mermaid flowcharts from left to right. A node with several arrows to it is shown at the end of
- * each, and what follows it only once. Gives nothing for a chart with any other kind of line.
+ * each, and what follows it only once. Returns undefined for a chart with any other kind of line.
  */
 export function renderGraph(mermaid: string): string[] | undefined {
   const labels = new Map<string, string>();

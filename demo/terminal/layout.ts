@@ -11,7 +11,7 @@ export function wrap(text: string, width: number): string[] {
   return lines;
 }
 
-/** A table loses its empty columns. One that is too wide is turned on its side if it then fits, or has its cells wrapped. */
+/** Drops empty columns. A table that is too wide is transposed if it then fits, or else has its cells wrapped. */
 export function renderTable(all: string[][], width: number): string[] {
   const isFilled = (column: number) => all.length === 1 || all.slice(1).some((row) => row[column]);
   const rows = all.map((row) => row.filter((_, column) => isFilled(column)));

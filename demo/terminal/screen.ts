@@ -62,7 +62,7 @@ export class Screen {
     this.#out.write(`${text}\n`);
   }
 
-  /** Ends with an empty line, and tells whether anyone was there to read it. */
+  /** Prints a last empty line. Returns false if standard output is closed. */
   finish(): Promise<boolean> {
     return new Promise((resolve) => this.#out.write("\n", (error) => resolve(!error)));
   }
@@ -70,7 +70,7 @@ export class Screen {
   progress(rows: Row[]): void {
     if (this.#live) return this.#redraw(rows);
     for (const row of rows) {
-      const line = this.#lineOf({ ...row, clock: undefined }, Infinity);
+      const line = this.#formatRow({ ...row, clock: undefined }, Infinity);
       if (this.#logged.get(row.name) !== line) this.verbatim(line);
       this.#logged.set(row.name, line);
     }
@@ -80,7 +80,7 @@ export class Screen {
     // The cursor cannot go up to a line that has scrolled away.
     const room = Math.max(2, (this.#out.rows || Infinity) - 1);
     const shown = rows.length > room ? rows.slice(0, room - 1) : rows;
-    const lines = shown.map((row) => this.#lineOf(row, this.#width));
+    const lines = shown.map((row) => this.#formatRow(row, this.#width));
     if (shown !== rows) lines.push(`  and ${rows.length - shown.length} more`);
     if (lines.join("\n") === this.#drawn.join("\n")) return;
     const up = this.#drawn.length > 0 ? `\x1b[${this.#drawn.length}A` : "";
@@ -89,7 +89,7 @@ export class Screen {
     this.#drawn = lines;
   }
 
-  #lineOf({ name, state, style, detail, clock }: Row, width: number): string {
+  #formatRow({ name, state, style, detail, clock }: Row, width: number): string {
     const [start, middle] = [`  ${name.padEnd(4)} `, state.padEnd(10)];
     const text = printable(clock === undefined || width < 60 ? detail : `${clock.padEnd(11)} ${detail}`);
     const room = Math.max(1, width - start.length - middle.length);

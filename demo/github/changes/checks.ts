@@ -9,7 +9,7 @@ export function ensureSuite(repo: Repo, app: App, sha: string) {
   let suite = findSuite(repo, app, sha);
   if (!suite) {
     const branch = repo.checkSuites.find((other) => other.sha === sha)?.branch ?? null;
-    suite = { id: repo.site.nextId(), app, sha, branch, createdAt: timestamp() };
+    suite = { id: repo.github.nextId(), app, sha, branch, createdAt: timestamp() };
     repo.checkSuites.push(suite);
   }
   return suite;
@@ -17,8 +17,8 @@ export function ensureSuite(repo: Repo, app: App, sha: string) {
 
 /** The first push of a commit asks the App for its checks. */
 export function requestSuite(repo: Repo, user: User, sha: string, branch: string) {
-  if (findSuite(repo, repo.site.app, sha)) return;
-  const suite = ensureSuite(repo, repo.site.app, sha);
+  if (findSuite(repo, repo.github.app, sha)) return;
+  const suite = ensureSuite(repo, repo.github.app, sha);
   suite.branch = branch;
   emitSuiteEvent(repo, user, suite, "requested");
 }

@@ -18,59 +18,68 @@ const briefView = (repo: Repo) => ({
   private: repo.private,
 });
 
-const eventFields = (site: GitHubState, installation: Installation, sender: User) => ({
-  installation: installationView(site, installation),
-  sender: userView(site, sender),
+const eventFields = (github: GitHubState, installation: Installation, sender: User) => ({
+  installation: installationView(github, installation),
+  sender: userView(github, sender),
 });
 
-function emitInstallationEvent(site: GitHubState, installation: Installation, sender: User, action: string) {
-  const repositories = site.repos.filter((repo) => covers({ installation }, repo)).map(briefView);
-  site.hook.send("installation", { action, repositories, ...eventFields(site, installation, sender) });
+function emitInstallationEvent(
+  github: GitHubState,
+  installation: Installation,
+  sender: User,
+  action: string,
+) {
+  const repositories = github.repos.filter((repo) => covers({ installation }, repo)).map(briefView);
+  github.webhooks.send("installation", {
+    action,
+    repositories,
+    ...eventFields(github, installation, sender),
+  });
 }
 
-/** Tells of a repository that the App's installation has just gained, or is about to lose. */
+/** Reports a repository that was just added to the App's installation, or is about to be removed. */
 export function emitSelectionEvent(repo: Repo, action: "added" | "removed", sender = getAdmin(repo.owner)) {
   const installation = findRepoInstallation(repo);
   if (!installation || installation.suspended) return;
-  repo.site.hook.send("installation_repositories", {
+  repo.github.webhooks.send("installation_repositories", {
     action,
     repository_selection: "selected",
     repositories_added: action === "added" ? [briefView(repo)] : [],
     repositories_removed: action === "removed" ? [briefView(repo)] : [],
     requester: null,
-    ...eventFields(repo.site, installation, sender),
+    ...eventFields(repo.github, installation, sender),
   });
 }
 
-export function install(site: GitHubState, account: User) {
-  const installation = { id: site.nextId(), app: site.app, account };
-  site.installations.push(installation);
-  emitInstallationEvent(site, installation, getAdmin(account), "created");
+export function install(github: GitHubState, account: User) {
+  const installation = { id: github.nextId(), app: github.app, account };
+  github.installations.push(installation);
+  emitInstallationEvent(github, installation, getAdmin(account), "created");
   return installation;
 }
 
-export function uninstall(site: GitHubState, installation: Installation, sender: User) {
-  emitInstallationEvent(site, installation, sender, "deleted");
-  site.installations = site.installations.filter((each) => each !== installation);
-  site.installsWithFirstRepo.delete(installation.account);
-  for (const [token, { grant }] of site.tokens)
-    if (grant?.installation === installation) site.tokens.delete(token);
+export function uninstall(github: GitHubState, installation: Installation, sender: User) {
+  emitInstallationEvent(github, installation, sender, "deleted");
+  github.installations = github.installations.filter((each) => each !== installation);
+  github.installsWithFirstRepo.delete(installation.account);
+  for (const [token, { grant }] of github.tokens)
+    if (grant?.installation === installation) github.tokens.delete(token);
 }
 
-export function suspend(site: GitHubState, installation: Installation, by: User) {
+export function suspend(github: GitHubState, installation: Installation, by: User) {
   if (installation.suspended) return;
   installation.suspended = { at: timestamp(), by };
-  emitInstallationEvent(site, installation, by, "suspend");
+  emitInstallationEvent(github, installation, by, "suspend");
 }
 
-export function unsuspend(site: GitHubState, installation: Installation, by: User) {
+export function unsuspend(github: GitHubState, installation: Installation, by: User) {
   if (!installation.suspended) return;
   delete installation.suspended;
-  emitInstallationEvent(site, installation, by, "unsuspend");
+  emitInstallationEvent(github, installation, by, "unsuspend");
 }
 
-export function ensureInstallation(site: GitHubState, app: App, account: User) {
-  let installation = site.installations.find((each) => each.app === app && each.account === account);
-  if (!installation) site.installations.push((installation = { id: site.nextId(), app, account }));
+export function ensureInstallation(github: GitHubState, app: App, account: User) {
+  let installation = github.installations.find((each) => each.app === app && each.account === account);
+  if (!installation) github.installations.push((installation = { id: github.nextId(), app, account }));
   return installation;
 }

@@ -14,7 +14,7 @@ export const findLabel = (repo: Repo, name: string) =>
   repo.labels.find((label) => sameName(label.name, name));
 
 export function createLabel(repo: Repo, name: string, color = "ededed", description: string | null = null) {
-  const label = { id: repo.site.nextId(), name, color, description };
+  const label = { id: repo.github.nextId(), name, color, description };
   repo.labels.push(label);
   return label;
 }
@@ -27,7 +27,7 @@ export function ensureLabels(repo: Repo, names: string[]) {
 export function newIssue(repo: Repo, user: User, { title, body }: IssueText): Issue {
   const number = repo.issues.length + 1;
   return {
-    ...newPost(repo.site, user),
+    ...newPost(repo.github, user),
     number,
     title,
     body: body || null,
@@ -43,7 +43,7 @@ function logEvent(
   issue: Issue,
   what: Pick<IssueEvent, "event" | "commit" | "details">,
 ) {
-  repo.events.push({ id: repo.site.nextId(), issue, actor, createdAt: timestamp(), ...what });
+  repo.events.push({ id: repo.github.nextId(), issue, actor, createdAt: timestamp(), ...what });
 }
 
 function recordLabelEvent(
@@ -57,8 +57,8 @@ function recordLabelEvent(
   emitIssueEvent(repo, user, issue, event, { label: labelView(repo, label) });
 }
 
-export function openIssue(repo: Repo, user: User, wording: IssueText, labels: Label[]) {
-  const issue = { ...newIssue(repo, user, wording), labels };
+export function openIssue(repo: Repo, user: User, text: IssueText, labels: Label[]) {
+  const issue = { ...newIssue(repo, user, text), labels };
   repo.issues.push(issue);
   emitIssueEvent(repo, user, issue, "opened");
   for (const label of labels) recordLabelEvent(repo, user, issue, "labeled", label);
@@ -74,9 +74,9 @@ export function setLabels(repo: Repo, user: User, issue: Issue, labels: Label[])
     if (!before.includes(label)) recordLabelEvent(repo, user, issue, "labeled", label);
 }
 
-export function editText(repo: Repo, user: User, issue: Issue, wording: Partial<IssueText>) {
-  const title = wording.title ?? issue.title;
-  const body = wording.body === undefined ? issue.body : wording.body || null;
+export function editText(repo: Repo, user: User, issue: Issue, text: Partial<IssueText>) {
+  const title = text.title ?? issue.title;
+  const body = text.body === undefined ? issue.body : text.body || null;
   const changes = {
     ...(title !== issue.title && { title: { from: issue.title } }),
     ...(body !== issue.body && { body: { from: issue.body ?? "" } }),
@@ -112,7 +112,7 @@ export function reopen(repo: Repo, user: User, issue: Issue) {
 /** The issue gets a new number there, and keeps the labels that exist there. */
 export function transferIssue(repo: Repo, user: User, issue: Issue, to: Repo) {
   const labels = issue.labels.flatMap(({ name }) => findLabel(to, name) ?? []);
-  const moved = { ...issue, id: repo.site.nextId(), number: to.issues.length + 1, labels };
+  const moved = { ...issue, id: repo.github.nextId(), number: to.issues.length + 1, labels };
   to.issues.push(moved);
   const changes = { new_issue: webhookIssueView(to, moved), new_repository: repoView(to) };
   emitIssueEvent(repo, user, issue, "transferred", { changes });

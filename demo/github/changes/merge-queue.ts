@@ -21,7 +21,7 @@ function reasonToRefuse(repo: Repo, pull: Pull, expectedHead: string | null | un
 export function enqueue(repo: Repo, user: User, pull: Pull, expectedHead: string | null | undefined) {
   const reason = reasonToRefuse(repo, pull, expectedHead);
   if (reason) throw new ApiError(422, `Pull request ${reason}`);
-  const entry = { id: repo.site.nextId(), pull, by: user };
+  const entry = { id: repo.github.nextId(), pull, by: user };
   repo.queue.push(entry);
   emitIssueEvent(repo, user, pull, "enqueued");
   return entry;

@@ -60,9 +60,9 @@ export function writeMerge(repo: Repo, user: User, pull: Pull, request: MergeReq
 }
 
 export function completeMerge(repo: Repo, user: User, pull: Pull, sha: string) {
-  const move = writeRef(repo, `refs/heads/${pull.base.ref}`, sha);
+  const update = writeRef(repo, `refs/heads/${pull.base.ref}`, sha);
   markMerged(repo, user, pull, sha);
-  onRefMoved(repo, user, move);
+  onRefMoved(repo, user, update);
   if (repo.deleteBranchOnMerge) deleteHead(repo, user, pull);
 }
 

@@ -44,7 +44,7 @@ function checkedBase(repo: Repo, head: Pull["head"], ref: string) {
 export const listPullCommits = (repo: Repo, { base, head }: Pull) =>
   listCommitsAhead(repo, head.sha, [base.sha]);
 
-/** Brings what is derived from the two ends up to date. */
+/** Recomputes all that depends on the PR's head and base. */
 function refresh(repo: Repo, pull: Pull) {
   setRef(repo, `refs/pull/${pull.number}/head`, pull.head.sha);
   pull.base.sha = getTip(repo, pull.base.ref) ?? pull.base.sha;
@@ -65,15 +65,15 @@ interface NewPull extends IssueText {
   draft: boolean;
 }
 
-export function openPull(repo: Repo, user: User, proposal: NewPull) {
-  const { from, draft } = proposal;
-  const head = { repo: from, ref: proposal.head, sha: requireTip("head", from, proposal.head) };
+export function openPull(repo: Repo, user: User, request: NewPull) {
+  const { from, draft } = request;
+  const head = { repo: from, ref: request.head, sha: requireTip("head", from, request.head) };
   copyCommit(from, repo, head.sha);
-  const base = checkedBase(repo, head, proposal.base);
+  const base = checkedBase(repo, head, request.base);
   if (draft && repo.private) throw refuse("Draft pull requests are not supported in this repository.");
   const pull: Pull = {
-    ...newIssue(repo, user, proposal),
-    pullId: repo.site.nextId(),
+    ...newIssue(repo, user, request),
+    pullId: repo.github.nextId(),
     head,
     base,
     draft,

@@ -8,7 +8,7 @@ import { requestSuite } from "./checks.ts";
 import { close, closeByKeyword } from "./issues.ts";
 import { markMerged, retarget, synchronize } from "./pulls.ts";
 
-/** `noCommit` stands for a ref that did not exist before, or does not after. */
+/** `before` is `ZERO_SHA` for a new ref, and `after` for a deleted one. */
 export interface RefUpdate {
   ref: string;
   before: string;
@@ -46,26 +46,26 @@ export function renameBranch(
 }
 
 /** Everything that follows from a ref's move, whether git or the API moved it. */
-export function onRefMoved(repo: Repo, user: User, move: RefUpdate) {
-  const branch = toBranchName(move.ref);
-  const deleted = move.after === ZERO_SHA;
+export function onRefMoved(repo: Repo, user: User, update: RefUpdate) {
+  const branch = toBranchName(update.ref);
+  const deleted = update.after === ZERO_SHA;
   repo.pushedAt = timestamp();
   if (branch && !getTip(repo, repo.defaultBranch)) setDefaultBranch(repo, branch);
-  const commits = deleted || !branch ? [] : newCommits(repo, branch, move);
-  emitPushEvent(repo, user, move, commits);
+  const commits = deleted || !branch ? [] : newCommits(repo, branch, update);
+  emitPushEvent(repo, user, update, commits);
   if (!branch) return;
-  if (!deleted) requestSuite(repo, user, move.after, branch);
+  if (!deleted) requestSuite(repo, user, update.after, branch);
 
-  for (const home of repo.site.repos) {
-    for (const pull of listOpenPulls(home)) {
+  for (const baseRepo of repo.github.repos) {
+    for (const pull of listOpenPulls(baseRepo)) {
       const isHead = pull.head.repo === repo && pull.head.ref === branch;
-      const isBase = home === repo && pull.base.ref === branch;
+      const isBase = baseRepo === repo && pull.base.ref === branch;
       if (!isHead && !isBase) continue;
       delete pull.testMerge;
       // Deleting a base closes its pull requests too. Only deletion on merge retargets them first.
-      if (deleted) close(home, user, pull);
-      else if (isHead) synchronize(home, user, pull, move.after);
-      else if (isAncestor(repo, pull.head.sha, move.after)) markMerged(repo, user, pull, move.after);
+      if (deleted) close(baseRepo, user, pull);
+      else if (isHead) synchronize(baseRepo, user, pull, update.after);
+      else if (isAncestor(repo, pull.head.sha, update.after)) markMerged(repo, user, pull, update.after);
     }
   }
   if (branch === repo.defaultBranch) for (const { message } of commits) closeByKeyword(repo, user, message);
@@ -77,14 +77,14 @@ function newCommits(repo: Repo, branch: string, { before, after }: RefUpdate) {
   return readCommits(repo, commits.slice(-MAX_PUSHED_COMMITS));
 }
 
-function emitPushEvent(repo: Repo, user: User, move: RefUpdate, commits: ReturnType<typeof newCommits>) {
-  const { before, after } = move;
+function emitPushEvent(repo: Repo, user: User, update: RefUpdate, commits: ReturnType<typeof newCommits>) {
+  const { before, after } = update;
   const created = before === ZERO_SHA;
   const deleted = after === ZERO_SHA;
   const forced = !created && !deleted && !isAncestor(repo, before, after);
-  if (forced) repo.forcePushes.push({ ...move, id: repo.site.nextId(), user, at: timestamp() });
+  if (forced) repo.forcePushes.push({ ...update, id: repo.github.nextId(), user, at: timestamp() });
   emitWebhook(repo, user, "push", {
-    ...move,
+    ...update,
     created,
     deleted,
     forced,

@@ -36,11 +36,15 @@ export function submitReview(
   repo: Repo,
   user: User,
   pull: Pull,
-  verdict: Pick<Review, "state" | "body" | "commit">,
-  remarks: Pick<ReviewComment, "body" | "anchor" | "replyTo">[],
+  summary: Pick<Review, "state" | "body" | "commit">,
+  inlineComments: Pick<ReviewComment, "body" | "anchor" | "replyTo">[],
 ) {
-  const review = { ...newPost(repo.site, user), ...verdict };
-  const comments = remarks.map((remark) => ({ ...newPost(repo.site, user), ...remark, reviewId: review.id }));
+  const review = { ...newPost(repo.github, user), ...summary };
+  const comments = inlineComments.map((comment) => ({
+    ...newPost(repo.github, user),
+    ...comment,
+    reviewId: review.id,
+  }));
   pull.reviews.push(review);
   pull.reviewComments.push(...comments);
   pull.updatedAt = timestamp();

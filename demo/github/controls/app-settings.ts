@@ -14,22 +14,25 @@ interface AppPermissions {
 }
 
 /** What people can do on the pages of the App's settings, and of its installations'. */
-export function createAppSettings(site: GitHubState) {
-  const { app } = site;
+export function createAppSettings(github: GitHubState) {
+  const { app } = github;
   const installedOn = (login: string) =>
-    orThrow(findAccountInstallation(site, requireUser(site, login)), `The App is not installed on ${login}.`);
+    orThrow(
+      findAccountInstallation(github, requireUser(github, login)),
+      `The App is not installed on ${login}.`,
+    );
   const asOwner = (act: typeof suspend) => (login: string) => {
     const installation = installedOn(login);
-    act(site, installation, getAdmin(installation.account));
+    act(github, installation, getAdmin(installation.account));
   };
 
   return {
-    /** Gives the function that restores them. */
+    /** Returns the function that restores them. */
     setAppPermissions(
       this: void,
       { permissions = app.permissions, events = app.events, accepted }: AppPermissions,
     ) {
-      const installations = site.installations.filter((installation) => installation.app === app);
+      const installations = github.installations.filter((installation) => installation.app === app);
       const before = { permissions: app.permissions, events: app.events };
       const agreed = new Map(installations.map((installation) => [installation, installation.accepted]));
       Object.assign(app, { permissions, events });
@@ -44,39 +47,39 @@ export function createAppSettings(site: GitHubState) {
       app.callbackUrls = [url];
     },
 
-    /** Ends every token that the App holds for the person. */
+    /** Revokes every token that the App holds for the person. */
     revokeAuthorization(this: void, login: string) {
-      const user = requireUser(site, login);
-      for (const [token, held] of site.tokens)
-        if (held.through && held.user === user) site.tokens.delete(token);
-      site.flows.refreshTokens.revoke((holder) => holder === user);
-      site.flows.authorizations.revoke((granted) => granted.user === user);
-      site.hook.send("github_app_authorization", { action: "revoked", sender: userView(site, user) });
+      const user = requireUser(github, login);
+      for (const [token, held] of github.tokens)
+        if (held.viaApp && held.user === user) github.tokens.delete(token);
+      github.flows.refreshTokens.revoke((holder) => holder === user);
+      github.flows.authorizations.revoke((granted) => granted.user === user);
+      github.webhooks.send("github_app_authorization", { action: "revoked", sender: userView(github, user) });
     },
 
-    /** Gives the installation's id, which is a new one unless the App is installed there already. */
+    /** Returns the installation's id, which is a new one unless the App is installed there already. */
     install(this: void, login: string) {
-      if (!site.registered)
+      if (!github.registered)
         throw new Error("There is no App to install. Register one from a manifest first.");
-      const account = requireUser(site, login);
-      return (findAccountInstallation(site, account) ?? install(site, account)).id;
+      const account = requireUser(github, login);
+      return (findAccountInstallation(github, account) ?? install(github, account)).id;
     },
     uninstall: asOwner(uninstall),
     suspendInstallation: asOwner(suspend),
     unsuspendInstallation: asOwner(unsuspend),
 
-    /** Tells the App that it has gained `owner/name`, which it covers already. */
+    /** Sends `installation_repositories.added` for `owner/name`, which the installation already covers. */
     announceInstallation(this: void, name: string) {
-      const repo = requireRepo(site, name);
+      const repo = requireRepo(github, name);
       orThrow(findRepoInstallation(repo), `The App is not installed on ${name}.`);
       emitSelectionEvent(repo, "added");
     },
     addToInstallation(this: void, name: string) {
-      const repo = requireRepo(site, name);
+      const repo = requireRepo(github, name);
       if (installedOn(repo.owner.login).without?.delete(repo)) emitSelectionEvent(repo, "added");
     },
     removeFromInstallation(this: void, name: string) {
-      const repo = requireRepo(site, name);
+      const repo = requireRepo(github, name);
       const installation = installedOn(repo.owner.login);
       emitSelectionEvent(repo, "removed");
       (installation.without ??= new Set()).add(repo);

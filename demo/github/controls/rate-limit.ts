@@ -8,7 +8,7 @@ export interface Limit {
   kind: "primary" | "secondary";
   /** GitHub uses both. */
   status?: 403 | 429;
-  /** For this many milliseconds after the first refusal, a request may have been on its way, and is not early. */
+  /** Requests within this many milliseconds of the first refusal were already in flight, and do not count as early. */
   grace?: number;
 }
 
@@ -38,13 +38,13 @@ function refusal({ kind, status = 403 }: Limit, { id }: Installation, endsAt: nu
  * Each installation of the App hits the limit with its next request, and is then refused for `seconds`.
  * As on GitHub, git and the App's JWT do not share an installation's limit.
  */
-export function limitRate(site: GitHubState, intercept: Intercept, limit: Limit) {
+export function limitRate(github: GitHubState, intercept: Intercept, limit: Limit) {
   const { seconds, kind, grace = 0 } = limit;
   const counts = { refused: 0, early: 0 };
   const hits = new Map<Installation, number>();
   const stop = intercept(({ path }, next, caller) => {
     const installation = caller?.grant?.installation;
-    if (installation?.app !== site.app || gitPath.test(path) || lfsPath.test(path)) return next();
+    if (installation?.app !== github.app || gitPath.test(path) || lfsPath.test(path)) return next();
     const now = Date.now();
     const hitAt = hits.get(installation);
     const end = (hitAt ?? now) + seconds * 1000;

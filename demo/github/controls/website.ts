@@ -13,20 +13,20 @@ interface RepoAndLogin {
   login: string;
 }
 
-export const requireUser = (site: GitHubState, login: string) =>
-  orThrow(findUser(site, login), `There is no user ${login}.`);
-export const requireRepo = (site: GitHubState, name: string) =>
-  orThrow(findRepo(site, name), `There is no repository ${name}.`);
+export const requireUser = (github: GitHubState, login: string) =>
+  orThrow(findUser(github, login), `There is no user ${login}.`);
+export const requireRepo = (github: GitHubState, name: string) =>
+  orThrow(findRepo(github, name), `There is no repository ${name}.`);
 
 /** What people can do on GitHub's pages and not through its API. */
-export function createWebsite(site: GitHubState) {
-  const visit = ({ repo, login }: RepoAndLogin) => ({
-    repo: requireRepo(site, repo),
-    user: requireUser(site, login),
+export function createWebsite(github: GitHubState) {
+  const lookUp = ({ repo, login }: RepoAndLogin) => ({
+    repo: requireRepo(github, repo),
+    user: requireUser(github, login),
   });
 
   function press(where: RepoAndLogin & { checkRunId: number }, identifier?: string) {
-    const { repo, user } = visit(where);
+    const { repo, user } = lookUp(where);
     const run = repo.checkRuns.find(({ id }) => id === where.checkRunId);
     const offered =
       identifier === undefined || run?.actions.some((action) => action.identifier === identifier);
@@ -35,16 +35,16 @@ export function createWebsite(site: GitHubState) {
         `${user.login} sees no such button. It shows to writers, on a completed check run that has it.`,
       );
     }
-    // Only the App that made the run hears of it.
-    if (run.suite.app !== site.app) return;
+    // Only the App that created the run gets the webhook.
+    if (run.suite.app !== github.app) return;
     if (identifier === undefined) emitRunEvent(repo, user, run, "rerequested");
     else emitRunEvent(repo, user, run, "requested_action", { requested_action: { identifier } });
   }
 
   return {
-    /** Gives the function that restores the account. */
+    /** Returns the function that restores the account. */
     deleteUser(this: void, login: string) {
-      const user = requireUser(site, login);
+      const user = requireUser(github, login);
       user.deleted = true;
       return () => {
         delete user.deleted;
@@ -56,7 +56,7 @@ export function createWebsite(site: GitHubState) {
       this: void,
       form: RepoAndLogin & { title: string; body?: string | null; labels?: string[] },
     ) {
-      const { repo, user } = visit(form);
+      const { repo, user } = lookUp(form);
       if (!hasRole(repo, user, "read")) throw new Error(`${user.login} cannot see ${form.repo}.`);
       const labels = (form.labels ?? []).flatMap((name) => findLabel(repo, name) ?? []);
       return issueView(repo, openIssue(repo, user, form, [...new Set(labels)]));
@@ -64,12 +64,12 @@ export function createWebsite(site: GitHubState) {
 
     /** Drops a file in the editor, and gives its address. */
     attach(this: void, upload: RepoAndLogin & { bytes: Uint8Array<ArrayBuffer> }) {
-      const { repo, user } = visit(upload);
+      const { repo, user } = lookUp(upload);
       return attach(repo, user, upload.bytes);
     },
 
-    /** On GitHub, time does this. `repo` is `owner/name`. */
-    advanceMergeQueue: (repo: string) => advanceQueue(requireRepo(site, repo)),
+    /** Merges the queued PRs, which GitHub does by itself after a while. `repo` is `owner/name`. */
+    advanceMergeQueue: (repo: string) => advanceQueue(requireRepo(github, repo)),
 
     pressCheckAction: (where: RepoAndLogin & { checkRunId: number; identifier: string }) =>
       press(where, where.identifier),

@@ -41,7 +41,7 @@ export function listPullFiles(repo: Repo, pull: Pick<Pull, "base" | "head">, hea
 
 const hunkHeading = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 
-/** Where a line is in a patch, and its hunk down to that line. Nothing when the patch does not show it. */
+/** Where a line is in a patch, and its hunk down to that line. Undefined when the patch does not show it. */
 export function locateLine(patch: string, side: Anchor["side"], line: number) {
   const rows = patch.split("\n");
   let current = 0;

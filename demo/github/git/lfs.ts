@@ -38,7 +38,7 @@ function parsed<Value>(schema: z.ZodType<Value>, body: Buffer): Value | undefine
 
 function buildObjectReply(repo: Repo, operation: string, { oid, size }: z.output<typeof objectSchema>) {
   const action = (method: string) => ({
-    href: `${repo.site.url}/lfs-storage/${repo.id}/${oid}?signature=${sign(repo, method, oid)}`,
+    href: `${repo.github.url}/lfs-storage/${repo.id}/${oid}?signature=${sign(repo, method, oid)}`,
     expires_in: 3600,
   });
   const stored = existsSync(getObjectPath(repo, oid));
@@ -61,7 +61,7 @@ function buildObjectReply(repo: Repo, operation: string, { oid, size }: z.output
   return { oid, size, authenticated: true, actions: { upload: action("PUT"), verify } };
 }
 
-/** As at GitHub, content lies in a storage that goes by signed URLs, and refuses a request that brings a token too. */
+/** As on GitHub, objects are served from signed URLs, and a request that also sends a token is refused. */
 function serveStorage(repo: Repo | undefined, oid: string, request: Request, body: Buffer): Response {
   const { method, headers } = request;
   if (!repo || new URL(request.url).searchParams.get("signature") !== sign(repo, method, oid))
@@ -84,7 +84,7 @@ function serveStorage(repo: Repo | undefined, oid: string, request: Request, bod
 
 /** The batch API of Git LFS, with its basic transfer. */
 export function serveLfs(
-  site: GitHubState,
+  github: GitHubState,
   caller: Caller | ApiError | undefined,
   request: Request,
   body: Buffer,
@@ -92,7 +92,7 @@ export function serveLfs(
   const [, name = "", route, id, oid] = lfsPath.exec(new URL(request.url).pathname) ?? [];
   if (oid)
     return serveStorage(
-      site.repos.find((repo) => repo.id === Number(id)),
+      github.repos.find((repo) => repo.id === Number(id)),
       oid,
       request,
       body,
@@ -102,7 +102,7 @@ export function serveLfs(
   const batch = parsed(batchSchema, body);
   if (!batch) return refuse(422, "Validation Failed");
 
-  const repo = findRepo(site, name);
+  const repo = findRepo(github, name);
   const uploads = batch.operation === "upload";
   if (caller instanceof ApiError || caller?.app) return refuse(401, "Bad credentials");
   if (!caller && (uploads || !repo || repo.private)) return refuse(401, "Requires authentication");

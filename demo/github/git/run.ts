@@ -18,7 +18,7 @@ interface Options {
 /** Synchronous on purpose: no other request can see or move a ref halfway through a change. */
 export function runGit(repo: Repo, args: string[], { input, env }: Options = {}) {
   const result = spawnSync("git", ["-c", "core.quotePath=false", ...args], {
-    cwd: repo.site.directory,
+    cwd: repo.github.directory,
     env: { ...gitEnvironment(repo), ...env },
     maxBuffer: Infinity,
     input,

@@ -26,7 +26,7 @@ const challenge = () =>
   plain(401, "Invalid username or token.", { "WWW-Authenticate": 'Basic realm="GitHub"' });
 
 export async function serveGit(
-  site: GitHubState,
+  github: GitHubState,
   caller: Caller | ApiError | undefined,
   request: Request,
   body: Buffer,
@@ -34,7 +34,7 @@ export async function serveGit(
   const { pathname, search } = new URL(request.url);
   const [, name = "", action = ""] = gitPath.exec(pathname) ?? [];
   const pushing = `${action}${search}`.includes("git-receive-pack");
-  const repo = findRepo(site, name);
+  const repo = findRepo(github, name);
   if (caller instanceof ApiError && caller.status === 403) return plain(403, caller.message);
   if (caller instanceof ApiError || caller?.app) return challenge();
   if (!caller && (pushing || !repo || repo.private)) return challenge();
@@ -78,7 +78,7 @@ function advertise(repo: Repo, service: string, env: Protocol) {
   return Buffer.from(packets([first + pushCapabilities, ...rest]));
 }
 
-/** Most requests ask only where a branch is. Git answers those that reach HEAD or a tag, of which there is more to say. */
+/** Answers a request for branch tips. Undefined if it covers HEAD or a tag: those need details that git adds. */
 function answerLsRefs(repo: Repo, request: string) {
   const prefixes = [...request.matchAll(/ref-prefix (.*)\n/g)].map(([, prefix = ""]) => prefix);
   const isAsked = (ref: string) => prefixes.some((prefix) => ref.startsWith(prefix));

@@ -20,12 +20,13 @@ const failure = (error: keyof typeof descriptions) => ({ error, error_descriptio
 export const authorization = new Hono<Pages>();
 
 authorization.on(["GET", "POST"], "/login/oauth/authorize", (c) => {
-  const { site, fields } = c.env;
-  const { app } = site;
+  const { github, fields } = c.env;
+  const { app } = github;
   const user = requireUser(c);
   const query = c.req.query();
   const { state, code_challenge: challenge, code_challenge_method: method } = query;
-  if (!site.registered || query.client_id !== app.clientId) return notFound(c, "No App has this client_id.");
+  if (!github.registered || query.client_id !== app.clientId)
+    return notFound(c, "No App has this client_id.");
   // GitHub documents a free choice of loopback port for OAuth apps only. A GitHub App's address must match exactly.
   const redirectUri = query.redirect_uri ?? app.callbackUrls[0];
   if (!redirectUri || !app.callbackUrls.includes(redirectUri)) {
@@ -47,35 +48,35 @@ authorization.on(["GET", "POST"], "/login/oauth/authorize", (c) => {
     return renderPage(c, `${app.name} asks to act as ${user.login}`, form);
   }
   if (fields.authorize !== "1") return redirectTo(c, redirectUri, { ...failure("access_denied"), state });
-  const code = site.flows.authorizations.issue({ user, redirectUri, challenge });
+  const code = github.flows.authorizations.issue({ user, redirectUri, challenge });
   return redirectTo(c, redirectUri, { code, state });
 });
 
-function exchange(site: GitHubState, asked: Record<string, string>) {
-  const { app, flows } = site;
-  if (!site.registered || asked.client_id !== app.clientId || asked.client_secret !== app.clientSecret) {
+function exchange(github: GitHubState, fields: Record<string, string>) {
+  const { app, flows } = github;
+  if (!github.registered || fields.client_id !== app.clientId || fields.client_secret !== app.clientSecret) {
     return failure("incorrect_client_credentials");
   }
-  if (asked.grant_type === "refresh_token") {
-    const user = flows.refreshTokens.redeem(asked.refresh_token);
-    return user ? issueSignInTokens(site, user) : failure("bad_refresh_token");
+  if (fields.grant_type === "refresh_token") {
+    const user = flows.refreshTokens.redeem(fields.refresh_token);
+    return user ? issueSignInTokens(github, user) : failure("bad_refresh_token");
   }
-  const granted = flows.authorizations.redeem(asked.code);
+  const granted = flows.authorizations.redeem(fields.code);
   if (!granted) return failure("bad_verification_code");
-  if (asked.redirect_uri && asked.redirect_uri !== granted.redirectUri)
+  if (fields.redirect_uri && fields.redirect_uri !== granted.redirectUri)
     return failure("redirect_uri_mismatch");
   const proof = createHash("sha256")
-    .update(asked.code_verifier ?? "")
+    .update(fields.code_verifier ?? "")
     .digest("base64url");
   if (granted.challenge && granted.challenge !== proof) return failure("invalid_grant");
-  return issueSignInTokens(site, granted.user);
+  return issueSignInTokens(github, granted.user);
 }
 
 // A failure is still a 200.
 authorization.post("/login/oauth/access_token", (c) => {
-  const answer = exchange(c.env.site, { ...c.req.query(), ...c.env.fields });
-  if (c.req.header("Accept")?.includes("application/json")) return c.json(answer);
+  const reply = exchange(c.env.github, { ...c.req.query(), ...c.env.fields });
+  if (c.req.header("Accept")?.includes("application/json")) return c.json(reply);
   const form = new URLSearchParams();
-  for (const [name, value] of Object.entries(answer)) form.set(name, String(value));
+  for (const [name, value] of Object.entries(reply)) form.set(name, String(value));
   return c.body(form.toString(), 200, { "Content-Type": "application/x-www-form-urlencoded" });
 });

@@ -19,10 +19,10 @@ for (const routes of [login, registration, installing, authorization]) pages.rou
 pages.notFound((c) => notFound(c));
 
 /** `body` is parsed already if it is JSON. */
-export function servePage(site: GitHubState, request: Request, body: unknown) {
+export function servePage(github: GitHubState, request: Request, body: unknown) {
   const fields =
     typeof body === "string"
       ? Object.fromEntries(new URLSearchParams(body))
       : z.record(z.string(), z.coerce.string()).catch({}).parse(body);
-  return pages.fetch(request, { site, fields });
+  return pages.fetch(request, { github, fields });
 }

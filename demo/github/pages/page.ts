@@ -6,7 +6,7 @@ import type { GitHubState } from "../state/state.ts";
 
 export interface Pages {
   /** `fields` are those of a posted form, or of posted JSON. */
-  Bindings: { site: GitHubState; fields: Record<string, string> };
+  Bindings: { github: GitHubState; fields: Record<string, string> };
 }
 
 export type PageContext = Context<Pages>;
@@ -35,9 +35,9 @@ export function renderPage(c: PageContext, title: string, content: unknown, stat
 export const notFound = (c: PageContext, why = "The local GitHub has no such page.") =>
   renderPage(c, "Page not found", html`<p>${why}</p>`, 404);
 
-/** Who is signed in. Anyone else is led to sign in, and then back. */
+/** The signed-in user. Anyone else is redirected to sign in, and then back. */
 export function requireUser(c: PageContext) {
-  const user = c.env.site.flows.sessions.read(getCookie(c, SESSION));
+  const user = c.env.github.flows.sessions.read(getCookie(c, SESSION));
   if (user && !user.deleted) return user;
   const { pathname, search } = new URL(c.req.url);
   const res = c.redirect(`/login?return_to=${encodeURIComponent(pathname + search)}`);

@@ -5,8 +5,8 @@ import { readManifest } from "../rules/manifest.ts";
 import { findUser } from "../state/state.ts";
 import { redirectTo, notFound, renderPage, requireUser, type Pages, type PageContext } from "./page.ts";
 
-function refuse(c: PageContext, faults: string[]) {
-  const items = faults.map((fault) => html`<li>${fault}</li>`);
+function refuse(c: PageContext, problems: string[]) {
+  const items = problems.map((problem) => html`<li>${problem}</li>`);
   return renderPage(
     c,
     "Invalid GitHub App configuration",
@@ -21,20 +21,20 @@ export const registration = new Hono<Pages>();
 
 // A POST from another site comes without the session's cookie. The GET that it is sent on to has it.
 registration.on("POST", ["/settings/apps/new", "/organizations/:org/settings/apps/new"], (c) => {
-  const { site, fields } = c.env;
+  const { github, fields } = c.env;
   const org = c.req.param("org");
-  const organization = org ? findUser(site, org) : undefined;
+  const organization = org ? findUser(github, org) : undefined;
   if (org && organization?.type !== "Organization") return notFound(c, `There is no organization ${org}.`);
-  const manifest = readManifest(fields.manifest ?? "", site.strictHookUrl);
+  const manifest = readManifest(fields.manifest ?? "", github.strictHookUrl);
   if (Array.isArray(manifest)) return refuse(c, manifest);
-  const id = site.flows.manifests.issue({ manifest, organization, state: c.req.query("state") });
+  const id = github.flows.manifests.issue({ manifest, organization, state: c.req.query("state") });
   return c.redirect(`/settings/apps/manifest/${id}`);
 });
 
 registration.on(["GET", "POST"], "/settings/apps/manifest/:id", (c) => {
-  const { site, fields } = c.env;
+  const { github, fields } = c.env;
   const user = requireUser(c);
-  const posted = site.flows.manifests.read(c.req.param("id"));
+  const posted = github.flows.manifests.read(c.req.param("id"));
   if (!posted) return notFound(c, "This manifest was used already, or is over an hour old.");
   const { manifest, state, organization: owner = user } = posted;
   if (getAdmin(owner) !== user) return notFound(c, `${user.login} is no owner of ${owner.login}.`);
@@ -48,7 +48,7 @@ registration.on(["GET", "POST"], "/settings/apps/manifest/:id", (c) => {
   }
   if (!/[a-z\d]/i.test(name)) return refuse(c, ["Name cannot be blank"]);
   if (name.length > 34) return refuse(c, ["Name cannot be longer than 34 characters"]);
-  site.flows.manifests.redeem(c.req.param("id"));
-  const code = site.flows.registrations.issue({ manifest, name, owner });
+  github.flows.manifests.redeem(c.req.param("id"));
+  const code = github.flows.registrations.issue({ manifest, name, owner });
   return redirectTo(c, manifest.redirect_url, { code, state });
 });

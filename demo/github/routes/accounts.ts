@@ -23,21 +23,21 @@ const newRepo = z.object({
 
 export const accounts = new Hono<Api>();
 
-accounts.get("/user", (c) => c.json(profileView(c.env.site, requirePerson(c.env.caller))));
+accounts.get("/user", (c) => c.json(profileView(c.env.github, requirePerson(c.env.caller))));
 
 accounts.get("/users/:login", (c) =>
-  c.json(profileView(c.env.site, orThrow(findUser(c.env.site, c.req.param("login"))))),
+  c.json(profileView(c.env.github, orThrow(findUser(c.env.github, c.req.param("login"))))),
 );
 
 function createRepoFor(c: Context<Api>, owner: User) {
-  const { site, caller } = c.env;
-  if (caller?.through) throw notForAppsError();
+  const { github, caller } = c.env;
+  if (caller?.viaApp) throw notForAppsError();
   const request = parseBody(c, newRepo);
   const allows = allowedAfter(parseBody(c, mergeMethods));
-  const repo = createRepo(site, owner, request);
+  const repo = createRepo(github, owner, request);
   repo.allows = allows;
   repo.deleteBranchOnMerge = request.delete_branch_on_merge;
-  const triager = findUser(site, "triager");
+  const triager = findUser(github, "triager");
   if (triager && triager !== owner) repo.collaborators.set(triager, "triage");
   return c.json(repoView(repo), 201);
 }
@@ -46,7 +46,7 @@ accounts.post("/user/repos", (c) => createRepoFor(c, requirePerson(c.env.caller)
 
 accounts.post("/orgs/:org/repos", (c) => {
   const user = requirePerson(c.env.caller);
-  const organization = orThrow(findUser(c.env.site, c.req.param("org")));
+  const organization = orThrow(findUser(c.env.github, c.req.param("org")));
   if (orThrow(organization.admin) !== user)
     throw new ApiError(403, "You need admin access to the organization.");
   return createRepoFor(c, organization);

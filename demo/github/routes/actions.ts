@@ -11,5 +11,5 @@ actions.get("/actions/jobs/:id/logs", (c) => {
   const { grant } = requireSignedIn(c.env.caller);
   if (grant && !hasLevel(grant.permissions["actions"], "read")) throw notForAppsError();
   const { key } = orThrow(requireById(c, c.var.repo.checkRuns).log);
-  return c.redirect(`${c.env.site.url}${logPath}${key}`, 302);
+  return c.redirect(`${c.env.github.url}${logPath}${key}`, 302);
 });

@@ -11,7 +11,7 @@ function eventView(repo: Repo, { id, actor, event, createdAt, commit, details }:
     id,
     node_id: nodeId("E", id),
     url: `${repoApiUrl(repo)}/issues/events/${id}`,
-    actor: userView(repo.site, actor),
+    actor: userView(repo.github, actor),
     event,
     commit_id: commit ?? null,
     commit_url: commit ? `${repoApiUrl(repo)}/commits/${commit}` : null,

@@ -105,7 +105,7 @@ branches.get("/activity", (c) => {
       node_id: nodeId("PSH", push.id),
       timestamp: at,
       activity_type,
-      actor: userView(repo.site, user),
+      actor: userView(repo.github, user),
     })),
   );
 });

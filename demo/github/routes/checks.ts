@@ -91,7 +91,7 @@ checks.post("/check-runs", (c) => {
   const { repo, user, app } = authorizeAppWrite(c);
   const request = parseBody(c, newRun);
   const run: CheckRun = {
-    id: repo.site.nextId(),
+    id: repo.github.nextId(),
     suite: ensureSuite(repo, app, requireCommit(repo, request.head_sha)),
     name: request.name,
     status: "queued",
@@ -99,7 +99,7 @@ checks.post("/check-runs", (c) => {
     startedAt: timestamp(),
     completedAt: null,
     externalId: "",
-    detailsUrl: appView(repo.site, app).external_url,
+    detailsUrl: appView(repo.github, app).external_url,
     output: { title: null, summary: null, text: null },
     annotations: 0,
     actions: [],

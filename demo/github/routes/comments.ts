@@ -66,7 +66,7 @@ comments.get("/issues/:number{[0-9]+}/comments", (c) => {
 comments.post("/issues/:number/comments", (c) => {
   const issue = requireIssue(c);
   const { repo, user } = authorizeWrite(c, getScope(issue), "read");
-  const comment = { ...newPost(repo.site, user), ...parseBody(c, commentBody) };
+  const comment = { ...newPost(repo.github, user), ...parseBody(c, commentBody) };
   issue.comments.push(comment);
   emitCommentEvent(repo, user, issue, comment, { action: "created" });
   return c.json(commentView(repo, issue, comment), 201);

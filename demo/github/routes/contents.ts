@@ -140,8 +140,8 @@ contents.put("/contents/:path{.+}", (c) => {
   const tree = writeTreeWith(repo, parent, { mode: old?.mode ?? "100644", sha: blob, path });
   const parents = parent ? [parent] : [];
   const sha = writeCommit(repo, { tree, parents, message: request.message, author: toAuthor(user) });
-  const objected = explainPushRefusal(repo, branch, sha, user);
-  if (objected) throw new ApiError(409, `Could not write the file: ${objected}`);
+  const refusal = explainPushRefusal(repo, branch, sha, user);
+  if (refusal) throw new ApiError(409, `Could not write the file: ${refusal}`);
   moveRef(repo, user, `refs/heads/${branch}`, sha);
   const { commit, node_id, html_url, parents: links } = commitView(repo, readCommit(repo, sha));
   const content = entryView(repo, sha, orThrow(findEntry(repo, sha, path)));

@@ -57,31 +57,31 @@ issues.get("/issues", (c) => {
 
 issues.post("/issues", (c) => {
   const { repo, caller, user } = authorizeWrite(c, "issues", "read");
-  const { labels = [], ...wording } = parseBody(c, newIssue);
+  const { labels = [], ...changedText } = parseBody(c, newIssue);
   const kept = canWrite(repo, caller, "issues", "triage") ? ensureLabels(repo, labels) : [];
-  return c.json(issueView(repo, openIssue(repo, user, wording, kept)), 201);
+  return c.json(issueView(repo, openIssue(repo, user, changedText, kept)), 201);
 });
 
 issues.get("/issues/:number", (c) => {
   const issue = requireIssue(c);
   const html = /\.(?:full|html)\b/.test(c.req.header("Accept") ?? "");
-  const rendered = html && { body_html: render(c.env.site, c.env.caller, issue.body ?? "") };
+  const rendered = html && { body_html: render(c.env.github, c.env.caller, issue.body ?? "") };
   return c.json({ ...issueView(c.var.repo, issue), ...rendered });
 });
 
 issues.patch("/issues/:number", (c) => {
   const issue = requireIssue(c);
-  const { labels, state, state_reason, ...wording } = parseBody(c, issueChange);
-  const role = Object.keys(wording).length > 0 ? "write" : "triage";
+  const { labels, state, state_reason, ...changedText } = parseBody(c, issueChange);
+  const role = Object.keys(changedText).length > 0 ? "write" : "triage";
   const { repo, caller, user } = authorizeWrite(c, getScope(issue), roleUnlessAuthor(c, issue, role));
-  editText(repo, user, issue, wording);
+  editText(repo, user, issue, changedText);
   if (labels && canWrite(repo, caller, getScope(issue), "triage"))
     setLabels(repo, user, issue, ensureLabels(repo, labels));
   if (state) setState(repo, user, issue, state, state_reason ?? undefined);
   return c.json(issueView(repo, issue));
 });
 
-// GitHub passes over whoever cannot be assigned.
+// GitHub ignores anyone who cannot be assigned.
 issues.post("/issues/:number/assignees", (c) => {
   const issue = requireIssue(c);
   const { repo } = authorizeWrite(c, getScope(issue), "triage");

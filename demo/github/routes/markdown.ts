@@ -7,5 +7,5 @@ export const markdown = new Hono<Api>();
 
 markdown.post("/markdown", (c) => {
   const { text } = parseBody(c, z.object({ text: z.string() }));
-  return c.html(render(c.env.site, c.env.caller, text));
+  return c.html(render(c.env.github, c.env.caller, text));
 });

@@ -38,7 +38,7 @@ const mergeRequest = z.object({
 function parseHead(repo: Repo, label: string) {
   const [owner = "", head] = label.split(":");
   if (head === undefined) return { from: repo, head: label };
-  const network = [repo, ...repo.site.repos.filter(({ parent }) => parent === repo)];
+  const network = [repo, ...repo.github.repos.filter(({ parent }) => parent === repo)];
   return { from: network.find((each) => sameName(each.owner.login, owner)), head };
 }
 

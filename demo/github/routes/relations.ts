@@ -3,7 +3,8 @@ import { z } from "zod";
 import { canSee } from "../rules/access.ts";
 import { addBlocker, addSubIssue, removeBlocker } from "../changes/relations.ts";
 import { orThrow, ApiError } from "../api-error.ts";
-import { getBlockers, getChildren, type IssueInRepo } from "../state/relations.ts";
+import { getBlockers, getChildren } from "../state/relations.ts";
+import type { IssueInRepo } from "../state/state.ts";
 import { parseBody, requireIssue, paginate, authorizeWrite, type Api } from "./request.ts";
 import { issueView } from "../views/issues.ts";
 import { repoView } from "../views/repos.ts";
@@ -12,7 +13,7 @@ const newSubIssue = z.object({ sub_issue_id: z.int(), replace_parent: z.boolean(
 const newBlocker = z.object({ issue_id: z.int() });
 
 function requireSubject(c: Context<Api>): IssueInRepo {
-  if (!c.env.site.relations.offered) throw new ApiError(404, "Not Found");
+  if (!c.env.github.relations.offered) throw new ApiError(404, "Not Found");
   return { repo: c.var.repo, issue: requireIssue(c) };
 }
 
@@ -24,7 +25,7 @@ function requireWritableSubject(c: Context<Api>) {
 
 /** The other issue is named by its id, not by its number. */
 function requireIssueById(c: Context<Api>, id: number): IssueInRepo {
-  const all = c.env.site.repos
+  const all = c.env.github.repos
     .filter((repo) => canSee(repo, c.env.caller))
     .flatMap((repo) => repo.issues.map((issue) => ({ repo, issue })));
   return orThrow(all.find(({ issue }) => issue.id === id));
@@ -41,7 +42,7 @@ function issueListView(c: Context<Api>, all: IssueInRepo[]) {
 export const relations = new Hono<Api>();
 
 relations.get("/issues/:number/sub_issues", (c) =>
-  c.json(issueListView(c, getChildren(c.env.site, requireSubject(c).issue))),
+  c.json(issueListView(c, getChildren(c.env.github, requireSubject(c).issue))),
 );
 
 relations.post("/issues/:number/sub_issues", (c) => {
@@ -52,7 +53,7 @@ relations.post("/issues/:number/sub_issues", (c) => {
 });
 
 relations.get("/issues/:number/dependencies/blocked_by", (c) =>
-  c.json(issueListView(c, getBlockers(c.env.site, requireSubject(c).issue))),
+  c.json(issueListView(c, getBlockers(c.env.github, requireSubject(c).issue))),
 );
 
 relations.post("/issues/:number/dependencies/blocked_by", (c) => {
@@ -63,6 +64,6 @@ relations.post("/issues/:number/dependencies/blocked_by", (c) => {
 
 relations.delete("/issues/:number/dependencies/blocked_by/:id", (c) => {
   const { repo, issue } = requireWritableSubject(c);
-  removeBlocker(repo.site, issue, requireIssueById(c, Number(c.req.param("id"))).issue);
+  removeBlocker(repo.github, issue, requireIssueById(c, Number(c.req.param("id"))).issue);
   return c.json(issueView(repo, issue));
 });

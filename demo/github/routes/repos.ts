@@ -79,7 +79,7 @@ repos.post("/transfer", (c) => {
     c,
     z.object({ new_owner: z.string(), new_name: nonBlankText(100).default(repo.name) }),
   );
-  const owner = findUser(repo.site, request.new_owner);
+  const owner = findUser(repo.github, request.new_owner);
   if (!owner || owner.type === "Bot" || owner === repo.owner) throw new ApiError(422, "Invalid new_owner");
   if (owner.admin && getAdmin(owner) !== user) {
     throw new ApiError(422, `You don't have the permission to create repositories on ${owner.login}`);
@@ -91,12 +91,12 @@ repos.post("/transfer", (c) => {
 
 repos.post("/forks", (c) => {
   const parent = c.var.repo;
-  const { user, grant, through } = requireSignedIn(c.env.caller);
-  if (grant ?? through) throw notForAppsError();
+  const { user, grant, viaApp } = requireSignedIn(c.env.caller);
+  if (grant ?? viaApp) throw notForAppsError();
   const { name = parent.name } = parseBody(c, settings.pick({ name: true }));
   const fork =
-    parent.site.repos.find((repo) => repo.parent === parent && repo.owner === user) ??
-    createRepo(parent.site, user, { name, private: parent.private, parent });
+    parent.github.repos.find((repo) => repo.parent === parent && repo.owner === user) ??
+    createRepo(parent.github, user, { name, private: parent.private, parent });
   return c.json({ ...repoView(fork), parent: repoView(parent) }, 202);
 });
 
@@ -107,26 +107,26 @@ repos.get("/collaborators/:login/permission", (c) => {
     throw new ApiError(403, "Must have push access to view collaborator permission.");
   }
   const login = c.req.param("login");
-  const user = orThrow(findUser(repo.site, login), `${login} is not a user`);
+  const user = orThrow(findUser(repo.github, login), `${login} is not a user`);
   const role = user.type === "Bot" ? "none" : getRole(repo, user);
   const role_name = role === "none" ? "" : role;
   return c.json({
     permission: legacyRole[role] ?? role,
     role_name,
-    user: { ...userView(repo.site, user), role_name },
+    user: { ...userView(repo.github, user), role_name },
   });
 });
 
 // The role applies at once, as it does for a member of an organisation. There is no invitation to accept.
 repos.put("/collaborators/:login", (c) => {
   const { repo } = authorizeWrite(c, "administration", "admin");
-  const user = orThrow(findUser(repo.site, c.req.param("login")));
+  const user = orThrow(findUser(repo.github, c.req.param("login")));
   repo.collaborators.set(user, invitedAs[parseBody(c, invitation).permission]);
   return c.body(null, 204);
 });
 
 repos.delete("/collaborators/:login", (c) => {
   const { repo } = authorizeWrite(c, "administration", "admin");
-  repo.collaborators.delete(orThrow(findUser(repo.site, c.req.param("login"))));
+  repo.collaborators.delete(orThrow(findUser(repo.github, c.req.param("login"))));
   return c.body(null, 204);
 });

@@ -15,7 +15,7 @@ import {
 import { orThrow, ApiError } from "../api-error.ts";
 
 export interface Api {
-  Bindings: { site: GitHubState; caller: Caller | undefined; body: unknown };
+  Bindings: { github: GitHubState; caller: Caller | undefined; body: unknown };
   Variables: { repo: Repo };
 }
 

@@ -39,8 +39,8 @@ const newReview = z.object({
 
 function postAlone(c: Context<Api>, pull: Pull, comment: Pick<ReviewComment, "body" | "anchor" | "replyTo">) {
   const { repo, user } = authorizeWrite(c, "pull_requests", "read");
-  const verdict = { state: states.COMMENT, body: "", commit: pull.head.sha };
-  const { comments } = submitReview(repo, user, pull, verdict, [comment]);
+  const summary = { state: states.COMMENT, body: "", commit: pull.head.sha };
+  const { comments } = submitReview(repo, user, pull, summary, [comment]);
   return c.json(reviewCommentView(repo, pull, orThrow(comments[0])), 201);
 }
 
@@ -66,11 +66,11 @@ reviews.post("/pulls/:number/reviews", (c) => {
     throw refuse("Can not approve or request changes on your own pull request");
   if (event !== "APPROVE" && !body && comments.length === 0) throw refuse("A body or a comment is required");
   const commit = requireCommit(repo, commit_id ?? pull.head.sha);
-  const remarks = comments.map((each) => ({
+  const inlineComments = comments.map((each) => ({
     body: each.body,
     anchor: buildAnchor(repo, pull, commit, each),
   }));
-  const { review } = submitReview(repo, user, pull, { state: states[event], body, commit }, remarks);
+  const { review } = submitReview(repo, user, pull, { state: states[event], body, commit }, inlineComments);
   return c.json(reviewView(repo, pull, review));
 });
 

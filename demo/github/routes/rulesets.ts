@@ -41,7 +41,7 @@ rulesets.post("/rulesets", (c) => {
   const ruleset = parseBody(c, newRuleset);
   const [{ parameters }] = ruleset.rules;
   const { include } = ruleset.conditions.ref_name;
-  const id = repo.site.nextId();
+  const id = repo.github.nextId();
   if (ruleset.enforcement === "active") {
     repo.queueRules.push({ rulesetId: id, include, method: methods[parameters.merge_method], parameters });
   }

@@ -39,7 +39,7 @@ statuses.post("/statuses/:sha", (c) => {
   const { repo, user } = authorizeWrite(c, "statuses", "write");
   const sha = requireCommit(repo, c.req.param("sha"));
   const { target_url: targetUrl, ...request } = parseBody(c, newStatus);
-  const status = { ...request, id: repo.site.nextId(), sha, user, targetUrl, createdAt: timestamp() };
+  const status = { ...request, id: repo.github.nextId(), sha, user, targetUrl, createdAt: timestamp() };
   repo.statuses.push(status);
 
   const commit = commitView(repo, readCommit(repo, sha));
@@ -48,7 +48,7 @@ statuses.post("/statuses/:sha", (c) => {
     .map(([name]) => ({ name, commit: { sha, url: commit.url }, protected: repo.protections.has(name) }));
   const { url, node_id, ...shared } = statusView(repo, status);
   emitWebhook(repo, user, "status", { ...shared, sha, name: fullName(repo), commit, branches });
-  return c.json({ ...shared, url, node_id, creator: userView(repo.site, user) }, 201);
+  return c.json({ ...shared, url, node_id, creator: userView(repo.github, user) }, 201);
 });
 
 statuses.get("/commits/:ref{.+}/status", (c) => {

@@ -22,7 +22,7 @@ export type Scope =
   | "pull_requests"
   | "statuses";
 
-/** The person who runs an account: its own, or an organisation's. */
+/** The user itself, or the owner of an organisation. */
 export const getAdmin = (account: User) => account.admin ?? account;
 
 export function getRole(repo: Repo, user: User): Role {
@@ -42,20 +42,20 @@ export function covers(grant: Pick<Grant, "installation" | "repositoryIds">, rep
   return installed && (grant.repositoryIds?.includes(repo.id) ?? true);
 }
 
-export const findAccountInstallation = (site: GitHubState, account: User) =>
-  site.installations.find((each) => each.app === site.app && each.account === account);
+export const findAccountInstallation = (github: GitHubState, account: User) =>
+  github.installations.find((each) => each.app === github.app && each.account === account);
 
 /** The App's installation that covers the repository, suspended or not. */
 export function findRepoInstallation(repo: Repo) {
-  const installation = findAccountInstallation(repo.site, repo.owner);
+  const installation = findAccountInstallation(repo.github, repo.owner);
   return installation && covers({ installation }, repo) ? installation : undefined;
 }
 
 export const suspendedError = () => new ApiError(403, "This installation has been suspended");
 
-/** Whether the App that a person signed in to, if any, leaves them this much. */
+/** For a token from signing in to an App: whether the App has this permission. True for all other tokens. */
 function appAllows(repo: Repo, caller: Caller | undefined, scope: Scope, level: Level) {
-  if (!caller?.through) return true;
+  if (!caller?.viaApp) return true;
   const installation = findRepoInstallation(repo);
   return !!installation && !installation.suspended && hasLevel(getPermissions(installation)[scope], level);
 }

@@ -27,16 +27,16 @@ const isLocal = (url: string) =>
 function listProblems(manifest: Manifest, strictHookUrl: boolean) {
   const { hook_attributes: hook, default_events: events, default_permissions: permissions } = manifest;
   const unknown = events.filter((event) => !isSubscribable(event));
-  const unheard = events.filter((event) => !mayReceive(permissions, event));
+  const unpermitted = events.filter((event) => !mayReceive(permissions, event));
   return [
     !hook && events.length > 0 && "Hook url cannot be blank",
     hook && strictHookUrl && isLocal(hook.url) && "Hook url is not reachable over the public Internet",
     unknown.length > 0 && `Default events unsupported: ${unknown.join(", ")}`,
-    unheard.length > 0 && `Default events are not supported by permissions: ${unheard.join(", ")}`,
-  ].filter((fault) => typeof fault === "string");
+    unpermitted.length > 0 && `Default events are not supported by permissions: ${unpermitted.join(", ")}`,
+  ].filter((problem) => typeof problem === "string");
 }
 
-/** Gives the manifest, or all that is wrong with it. */
+/** Returns the manifest, or a list of its problems. */
 export function readManifest(text: string, strictHookUrl: boolean): Manifest | string[] {
   let json: unknown;
   try {
@@ -46,6 +46,6 @@ export function readManifest(text: string, strictHookUrl: boolean): Manifest | s
   }
   const { data, error } = schema.safeParse(json);
   if (!data) return error.issues.map(({ path, message }) => `"${path.join(".")}" ${message}`);
-  const faults = listProblems(data, strictHookUrl);
-  return faults.length > 0 ? faults : data;
+  const problems = listProblems(data, strictHookUrl);
+  return problems.length > 0 ? problems : data;
 }

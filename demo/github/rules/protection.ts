@@ -14,7 +14,7 @@ export function latestStatuses(repo: Repo, sha: string) {
 export const passes = ({ conclusion }: CheckRun) =>
   ["success", "neutral", "skipped"].includes(conclusion ?? "");
 
-/** Each check and status of a commit, in the words that GitHub's refusals have for one that has not passed. */
+/** Each check and status of a commit, with its state as GitHub's error messages word it. */
 function listResults(repo: Repo, sha: string) {
   const runs = latestRuns(repo.checkRuns.filter((run) => run.suite.sha === sha));
   const ofRun = (run: CheckRun) => {
@@ -38,8 +38,8 @@ function explainUnmetChecks({ contexts }: Protection, results: ReturnType<typeof
   if (!first) return undefined;
   if (unmet.length === 1) return `Required status check "${first.name}" is ${first.state}.`;
   const alike = unmet.every(({ state }) => state === first.state);
-  const verdict = alike ? `are ${first.state}` : "have not succeeded";
-  return `${unmet.length} of ${contexts.length} required status checks ${verdict}.`;
+  const summary = alike ? `are ${first.state}` : "have not succeeded";
+  return `${unmet.length} of ${contexts.length} required status checks ${summary}.`;
 }
 
 /** Only writers count, each with their last review that was more than a comment. */
@@ -70,7 +70,7 @@ export function reviewDecision(repo: Repo, pull: Pull) {
   return approved >= approvals ? "APPROVED" : "REVIEW_REQUIRED";
 }
 
-/** Administrators pass a branch's protection unless it says otherwise. */
+/** Administrators bypass a branch's protection unless `enforceAdmins` is set. */
 export function getProtectionFor(repo: Repo, branch: string, user: User) {
   const protection = repo.protections.get(branch);
   return getRole(repo, user) !== "admin" || protection?.enforceAdmins ? protection : undefined;

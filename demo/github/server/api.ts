@@ -26,7 +26,7 @@ import { rulesets } from "../routes/rulesets.ts";
 import { statuses } from "../routes/statuses.ts";
 import { userInstallations } from "../routes/app/user-installations.ts";
 
-/** Tells a route that is missing here from a thing that is missing on GitHub. */
+/** Distinguishes a route that the local GitHub lacks from an ordinary 404. */
 export const NOT_SERVED = "Not Found: the local GitHub does not serve this route";
 
 function setRepo(c: Context<Api>, repo: Repo | undefined) {
@@ -42,7 +42,7 @@ const redirect = (c: Context<Api>, url: string) =>
 
 async function byName(c: Context<Api>, next: Next) {
   const name = `${c.req.param("owner")}/${c.req.param("repo")}`;
-  const repo = setRepo(c, findRepo(c.env.site, name));
+  const repo = setRepo(c, findRepo(c.env.github, name));
   if (sameName(fullName(repo), name)) return next();
   return redirect(c, c.req.url.replace(/\/repos\/[^/]+\/[^/?]+/, `/repositories/${repo.id}`));
 }
@@ -50,7 +50,7 @@ async function byName(c: Context<Api>, next: Next) {
 async function byId(c: Context<Api>, next: Next) {
   setRepo(
     c,
-    c.env.site.repos.find(({ id }) => String(id) === c.req.param("repoId")),
+    c.env.github.repos.find(({ id }) => String(id) === c.req.param("repoId")),
   );
   return next();
 }
@@ -91,6 +91,6 @@ for (const routes of inRepo) api.route("/repos/:owner/:repo", routes).route("/re
 
 api.notFound(() => new ApiError(404, NOT_SERVED).reply());
 api.onError((error, c) => {
-  const refusal = error instanceof ApiError ? error : new ApiError(500, error.message);
-  return refusal.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
+  const apiError = error instanceof ApiError ? error : new ApiError(500, error.message);
+  return apiError.reply({ plain: /\/(reviews|protection)$/.test(c.req.path) });
 });

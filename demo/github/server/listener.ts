@@ -33,7 +33,7 @@ export type Interceptor = (
   caller: Caller | undefined,
 ) => Response | Promise<Response>;
 
-/** Gives the function that removes the interceptor. */
+/** Returns the function that removes the interceptor. */
 export type Intercept = (interceptor: Interceptor) => () => void;
 
 /** JSON where it parses, else the text itself. */
@@ -45,41 +45,41 @@ function parse(text: string): unknown {
   }
 }
 
-/** Takes every request: names its caller, lets interceptors step in, and records what the API was asked. */
-export function createListener(site: GitHubState, record: boolean) {
+/** Handles every request: identifies the caller, runs the interceptors, and records API calls. */
+export function createListener(github: GitHubState, record: boolean) {
   const exchanges: Exchange[] = [];
   const interceptors = new Set<Interceptor>();
 
-  /** Bodies go by Node's own streams, which cost a fraction of those of a `Request` and a `Response`. */
-  async function answer(this: void, request: Request, { incoming, outgoing }: HttpBindings | Http2Bindings) {
+  /** Bodies use Node's own streams, which are much cheaper than those of `Request` and `Response`. */
+  async function handle(this: void, request: Request, { incoming, outgoing }: HttpBindings | Http2Bindings) {
     const { pathname, searchParams } = new URL(request.url);
-    if (pathname.startsWith(logPath)) return serveLog(site, pathname);
+    if (pathname.startsWith(logPath)) return serveLog(github, pathname);
     const path = withoutPrefix(pathname);
     const input = Buffer.concat(await incoming.toArray());
-    const identifyCaller = () => identify(site, request.headers.get("Authorization"));
-    const claimed = identifyCaller();
-    const known = claimed instanceof ApiError ? undefined : claimed;
-    const call = { method: request.method, path, actor: known?.user.login ?? null };
+    const identifyCaller = () => identify(github, request.headers.get("Authorization"));
+    const identified = identifyCaller();
+    const validCaller = identified instanceof ApiError ? undefined : identified;
+    const call = { method: request.method, path, actor: validCaller?.user.login ?? null };
     const isLfs = lfsPath.test(path);
     const isGit = isLfs || gitPath.test(path);
     const isAttachment = attachmentPath.test(path);
     const isWebsite = !isAttachment && isPage(request, pathname);
     const body = isGit ? undefined : parse(input.toString());
 
-    async function through([first, ...rest]: Interceptor[]): Promise<Response> {
-      if (first) return first(call, () => through(rest), known);
-      if (isWebsite) return servePage(site, request, body);
+    async function runInterceptors([first, ...rest]: Interceptor[]): Promise<Response> {
+      if (first) return first(call, () => runInterceptors(rest), validCaller);
+      if (isWebsite) return servePage(github, request, body);
       // Asked again, since a token can expire while an interceptor holds the request.
       const caller = identifyCaller();
-      if (isLfs) return serveLfs(site, caller, request, input);
-      if (isGit) return serveGit(site, caller, request, input);
+      if (isLfs) return serveLfs(github, caller, request, input);
+      if (isGit) return serveGit(github, caller, request, input);
       if (caller instanceof ApiError) return caller.reply();
-      if (isAttachment) return serveAttachment(site, caller, new URL(request.url));
-      const serve = (plain: Request) => api.fetch(plain, { site, caller, body });
+      if (isAttachment) return serveAttachment(github, caller, new URL(request.url));
+      const serve = (plain: Request) => api.fetch(plain, { github, caller, body });
       return path === pathname ? serve(request) : asEnterprise(request, serve);
     }
 
-    const response = await through([...interceptors]);
+    const response = await runInterceptors([...interceptors]);
     const { status, headers } = response;
     const bytes = Buffer.from(await response.arrayBuffer());
     if (response.type === "error") {
@@ -107,5 +107,5 @@ export function createListener(site: GitHubState, record: boolean) {
     return () => void interceptors.delete(interceptor);
   }
 
-  return { answer, exchanges, intercept };
+  return { handle, exchanges, intercept };
 }

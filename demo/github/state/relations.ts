@@ -1,18 +1,4 @@
-import type { Issue, Repo, GitHubState } from "./state.ts";
-
-/** An issue with its repository, since a relation can cross repositories. */
-export interface IssueInRepo {
-  repo: Repo;
-  issue: Issue;
-}
-
-/** Each list is oldest first. */
-export interface Relations {
-  /** An older Enterprise Server has neither kind. */
-  offered: boolean;
-  subIssues: { parent: IssueInRepo; child: IssueInRepo }[];
-  dependencies: { blocked: IssueInRepo; blocker: IssueInRepo }[];
-}
+import type { GitHubState, Issue } from "./state.ts";
 
 export const getChildren = ({ relations }: GitHubState, issue: Issue) =>
   relations.subIssues.filter(({ parent }) => parent.issue === issue).map(({ child }) => child);

@@ -1,9 +1,10 @@
 // What the local GitHub remembers. Git objects and refs are on disk; everything else is in memory.
 // Handlers never wait between reading and changing it, so each request is atomic.
 
-import type { Flows } from "./browser-flows.ts";
-import type { Relations } from "./relations.ts";
+import type { KeyObject } from "node:crypto";
+import type { Manifest } from "../rules/manifest.ts";
 import type { WebhookSender } from "../webhooks/sender.ts";
+import type { ExpiringCodes } from "./expiring-codes.ts";
 
 export type Level = "read" | "write";
 export type Permissions = Record<string, Level>;
@@ -58,10 +59,10 @@ export interface Grant {
 export interface Caller {
   user: User;
   grant?: Grant;
-  /** Set when the caller showed the App's JWT, which opens only the App's own routes. */
+  /** Set when the caller sent the App's JWT, which works only for the App's own routes. */
   app?: App;
   /** Set when a person signed in to an App. The token can do only what both of them can. */
-  through?: { app: App; expiresAt: number };
+  viaApp?: { app: App; expiresAt: number };
 }
 
 export interface Label {
@@ -99,9 +100,9 @@ export interface Issue extends Post {
   comments: Comment[];
   closed?: { at: string; by: User };
   stateReason: string | null;
-  /** Of the body. A new title is an event instead. */
+  /** The last edit of the body. A new title is an event instead. */
   edited?: { at: string; by: User };
-  /** It was transferred, and only keeps its number from being used again. */
+  /** Set after a transfer. The issue stays here only so that its number is not used again. */
   movedTo?: { repo: Repo; number: number };
 }
 
@@ -122,7 +123,7 @@ export interface Pull extends Issue {
   base: { ref: string; sha: string };
   draft: boolean;
   size: { commits: number; additions: number; deletions: number; changed_files: number };
-  /** Forgotten whenever the head or the base moves. */
+  /** Cleared whenever the head or the base moves. */
   testMerge?: { sha: string | null; behind: boolean };
   merged?: { sha: string; by: User };
   requestedReviewers?: User[];
@@ -173,7 +174,7 @@ export interface CheckRun {
   output: { title: string | null; summary: string | null; text: string | null };
   annotations: number;
   actions: { identifier: string }[];
-  /** Of a job of GitHub Actions. Whoever knows the key may download it. */
+  /** Only a job of GitHub Actions has a log. Whoever knows the key may download it. */
   log?: { key: string; text: string };
 }
 
@@ -223,7 +224,7 @@ export interface ForcePush {
 }
 
 export interface Repo {
-  site: GitHubState;
+  github: GitHubState;
   id: number;
   owner: User;
   name: string;
@@ -257,21 +258,46 @@ export interface Repo {
   attachments?: Map<string, { user: User; bytes: Uint8Array<ArrayBuffer> }>;
 }
 
+/** An issue with its repository, since a relation can cross repositories. */
+export interface IssueInRepo {
+  repo: Repo;
+  issue: Issue;
+}
+
+/** Each list is oldest first. */
+interface Relations {
+  /** An older Enterprise Server has neither kind. */
+  offered: boolean;
+  subIssues: { parent: IssueInRepo; child: IssueInRepo }[];
+  dependencies: { blocked: IssueInRepo; blocker: IssueInRepo }[];
+}
+
+/** What GitHub remembers between the steps that a browser takes. */
+export interface BrowserFlows {
+  sessions: ExpiringCodes<User>;
+  /** Posted, and waiting for a person. Without an organisation, the App is that person's. */
+  manifests: ExpiringCodes<{ manifest: Manifest; state?: string; organization?: User }>;
+  /** Confirmed by a person, and waiting to be exchanged for the App's secrets. */
+  registrations: ExpiringCodes<{ manifest: Manifest; name: string; owner: User }>;
+  authorizations: ExpiringCodes<{ user: User; redirectUri: string; challenge?: string }>;
+  refreshTokens: ExpiringCodes<User>;
+}
+
 export interface GitHubState {
   url: string;
   directory: string;
   /** The App that receives the webhooks. */
   app: App;
-  /** Until it is, nobody can act as that App. */
+  /** While this is false, nobody can act as that App. */
   registered: boolean;
-  publicKey: string;
+  publicKey: KeyObject;
   privateKey: string;
   /** Whether a manifest's webhook address must be a public one, as on github.com. */
   strictHookUrl: boolean;
-  flows: Flows;
-  /** The accounts that get the App, unannounced, when they make a repository. */
+  flows: BrowserFlows;
+  /** The accounts on which the App is installed, with no webhook, when they create a repository. */
   installsWithFirstRepo: Set<User>;
-  /** Whether an installation hears of a repository that is made after it. */
+  /** Whether an installation gets a webhook for a repository that is created later. */
   announcesNewRepos: boolean;
   users: User[];
   installations: Installation[];
@@ -279,10 +305,10 @@ export interface GitHubState {
   repos: Repo[];
   relations: Relations;
   nextId(): number;
-  hook: WebhookSender;
+  webhooks: WebhookSender;
 }
 
-/** GitHub's times have whole seconds, so two acts often share one. */
+/** GitHub's times have whole seconds, so two events often have the same time. */
 export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
 
 export const sameName = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
@@ -295,16 +321,16 @@ export const getPermissions = ({ accepted, app }: Installation) => accepted ?? a
 
 export const findQueueEntry = (repo: Repo, pull: Issue) => repo.queue.find((entry) => entry.pull === pull);
 
-export const findUser = (site: GitHubState, login: string) =>
-  site.users.find((user) => !user.deleted && sameName(user.login, login));
+export const findUser = (github: GitHubState, login: string) =>
+  github.users.find((user) => !user.deleted && sameName(user.login, login));
 
-export function findRepo(site: GitHubState, name: string) {
+export function findRepo(github: GitHubState, name: string) {
   return (
-    site.repos.find((repo) => sameName(fullName(repo), name)) ??
-    site.repos.find((repo) => repo.formerNames.some((former) => sameName(former, name)))
+    github.repos.find((repo) => sameName(fullName(repo), name)) ??
+    github.repos.find((repo) => repo.formerNames.some((former) => sameName(former, name)))
   );
 }
 
-export function newPost(site: GitHubState, user: User): Post {
-  return { id: site.nextId(), user, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
+export function newPost(github: GitHubState, user: User): Post {
+  return { id: github.nextId(), user, createdAt: timestamp(), updatedAt: timestamp(), reactions: [] };
 }

@@ -19,10 +19,10 @@ export function linksUnder(base: string, names: string) {
   return Object.fromEntries(names.split(/\s+/).map((name) => [`${name}_url`, `${base}/${name}`]));
 }
 
-/** Where GitHub promises a user, a deleted one shows as `ghost`. */
-export function userView(site: GitHubState, user: User) {
+/** For fields that are never null. A deleted user shows as `ghost`. */
+export function userView(github: GitHubState, user: User) {
   const { id, login, type } = user.deleted ? ghost : user;
-  const url = `${site.url}/users/${encodeURIComponent(login)}`;
+  const url = `${github.url}/users/${encodeURIComponent(login)}`;
   return {
     login,
     id,
@@ -31,7 +31,7 @@ export function userView(site: GitHubState, user: User) {
     site_admin: false,
     gravatar_id: "",
     url,
-    html_url: `${site.url}/${encodeURIComponent(login)}`,
+    html_url: `${github.url}/${encodeURIComponent(login)}`,
     ...linksUnder(
       url,
       "avatar events followers following gists organizations received_events repos starred subscriptions",
@@ -39,19 +39,19 @@ export function userView(site: GitHubState, user: User) {
   };
 }
 
-export const userOrNull = (site: GitHubState, user: User | undefined) =>
-  !user || user.deleted ? null : userView(site, user);
+export const userOrNull = (github: GitHubState, user: User | undefined) =>
+  !user || user.deleted ? null : userView(github, user);
 
-export function organizationView(site: GitHubState, organization: User) {
-  const { login, id, node_id } = userView(site, organization);
-  const url = `${site.url}/orgs/${login}`;
+export function organizationView(github: GitHubState, organization: User) {
+  const { login, id, node_id } = userView(github, organization);
+  const url = `${github.url}/orgs/${login}`;
   const links = linksUnder(url, "avatar events hooks issues members public_members repos");
   return { login, id, node_id, url, description: null, ...links };
 }
 
-export function profileView(site: GitHubState, user: User) {
+export function profileView(github: GitHubState, user: User) {
   return {
-    ...userView(site, user),
+    ...userView(github, user),
     name: null,
     email: null,
     bio: null,
@@ -62,14 +62,14 @@ export function profileView(site: GitHubState, user: User) {
     followers: 0,
     following: 0,
     public_gists: 0,
-    public_repos: site.repos.filter((repo) => repo.owner === user && !repo.private).length,
+    public_repos: github.repos.filter((repo) => repo.owner === user && !repo.private).length,
     created_at: longAgo,
     updated_at: longAgo,
   };
 }
 
-export function appView(site: GitHubState, app: App) {
-  const page = `${site.url}/apps/${app.slug}`;
+export function appView(github: GitHubState, app: App) {
+  const page = `${github.url}/apps/${app.slug}`;
   return {
     id: app.id,
     node_id: nodeId("A", app.id),
@@ -77,7 +77,7 @@ export function appView(site: GitHubState, app: App) {
     client_id: app.clientId,
     name: app.name,
     description: app.description ?? null,
-    owner: userView(site, app.owner),
+    owner: userView(github, app.owner),
     external_url: app.homepage ?? page,
     html_url: page,
     permissions: app.permissions,
@@ -87,14 +87,14 @@ export function appView(site: GitHubState, app: App) {
   };
 }
 
-export function installationView(site: GitHubState, installation: Installation) {
+export function installationView(github: GitHubState, installation: Installation) {
   const { id, app, account, suspended } = installation;
   const permissions = getPermissions(installation);
   return {
     id,
     app_id: app.id,
     app_slug: app.slug,
-    account: userView(site, account),
+    account: userView(github, account),
     target_id: account.id,
     target_type: account.type,
     repository_selection: "selected",
@@ -102,10 +102,10 @@ export function installationView(site: GitHubState, installation: Installation) 
     events: app.events.filter((event) => mayReceive(permissions, event)),
     single_file_name: null,
     suspended_at: suspended?.at ?? null,
-    suspended_by: userOrNull(site, suspended?.by),
-    access_tokens_url: `${site.url}/app/installations/${id}/access_tokens`,
-    repositories_url: `${site.url}/installation/repositories`,
-    html_url: `${site.url}${account.admin ? `/organizations/${account.login}` : ""}/settings/installations/${id}`,
+    suspended_by: userOrNull(github, suspended?.by),
+    access_tokens_url: `${github.url}/app/installations/${id}/access_tokens`,
+    repositories_url: `${github.url}/installation/repositories`,
+    html_url: `${github.url}${account.admin ? `/organizations/${account.login}` : ""}/settings/installations/${id}`,
     created_at: longAgo,
     updated_at: longAgo,
   };

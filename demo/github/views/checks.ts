@@ -6,15 +6,15 @@ import { repoApiUrl, repoPageUrl, pushedCommitView } from "./repos.ts";
 
 /** GitHub leaves out pull requests that come from forks. */
 function pullsAt(repo: Repo, sha: string) {
-  const home = { id: repo.id, name: repo.name, url: repoApiUrl(repo) };
+  const repoRef = { id: repo.id, name: repo.name, url: repoApiUrl(repo) };
   return listOpenPulls(repo)
     .filter(({ head }) => head.sha === sha && head.repo === repo)
     .map(({ pullId, number, head, base }) => ({
       id: pullId,
       number,
-      url: `${home.url}/pulls/${number}`,
-      head: { ref: head.ref, sha, repo: home },
-      base: { ...base, repo: home },
+      url: `${repoRef.url}/pulls/${number}`,
+      head: { ref: head.ref, sha, repo: repoRef },
+      base: { ...base, repo: repoRef },
     }));
 }
 
@@ -32,7 +32,7 @@ export function suiteView(repo: Repo, suite: CheckSuite) {
     after: suite.sha,
     status: completed ? "completed" : started ? "in_progress" : "queued",
     conclusion: completed ? (runs.find((run) => !passes(run))?.conclusion ?? "success") : null,
-    app: appView(repo.site, suite.app),
+    app: appView(repo.github, suite.app),
     pull_requests: pullsAt(repo, suite.sha),
     latest_check_runs_count: runs.length,
     url,
@@ -64,7 +64,7 @@ export function checkRunView(repo: Repo, run: CheckRun) {
     external_id: run.externalId,
     output: { ...run.output, annotations_count: run.annotations, annotations_url: `${url}/annotations` },
     check_suite: { id: run.suite.id },
-    app: appView(repo.site, run.suite.app),
+    app: appView(repo.github, run.suite.app),
     pull_requests: pullsAt(repo, run.suite.sha),
     url,
     html_url: `${repoPageUrl(repo)}/runs/${run.id}`,

@@ -27,7 +27,7 @@ export function reactionView(repo: Repo, { id, user, content, createdAt }: React
   return {
     id,
     node_id: nodeId("REA", id),
-    user: userOrNull(repo.site, user),
+    user: userOrNull(repo.github, user),
     content,
     created_at: createdAt,
   };
@@ -39,7 +39,7 @@ export function postView(repo: Repo, kind: string, { id, user, createdAt, update
   return {
     id,
     node_id: nodeId(kind, id),
-    user: userOrNull(repo.site, user),
+    user: userOrNull(repo.github, user),
     author_association: user === repo.owner ? "OWNER" : association,
     created_at: createdAt,
     updated_at: updatedAt,
@@ -71,8 +71,8 @@ export function sharedIssueView(repo: Repo, issue: Issue) {
     closed_at: issue.closed?.at ?? null,
     labels: issue.labels.map((label) => labelView(repo, label)),
     html_url: issuePageUrl(repo, issue),
-    assignee: issue.assignees?.[0] ? userOrNull(repo.site, issue.assignees[0]) : null,
-    assignees: issue.assignees?.map((user) => userOrNull(repo.site, user)) ?? [],
+    assignee: issue.assignees?.[0] ? userOrNull(repo.github, issue.assignees[0]) : null,
+    assignees: issue.assignees?.map((user) => userOrNull(repo.github, user)) ?? [],
     milestone: null,
     locked: false,
     active_lock_reason: null,
@@ -88,7 +88,7 @@ export function issueView(repo: Repo, issue: Issue) {
     repository_url: repoApiUrl(repo),
     ...linksUnder(url, "comments events labels"),
     state_reason: issue.stateReason,
-    closed_by: userOrNull(repo.site, issue.closed?.by),
+    closed_by: userOrNull(repo.github, issue.closed?.by),
     comments: issue.comments.length,
     reactions: reactionCounts(url, issue),
     ...relationSummaries(repo, issue),
@@ -105,9 +105,9 @@ export function issueView(repo: Repo, issue: Issue) {
   };
 }
 
-export function viaAppView({ site }: Repo, user: User) {
-  const app = [site.app, ...site.installations.map((each) => each.app)].find(({ bot }) => bot === user);
-  return app ? appView(site, app) : null;
+export function viaAppView({ github }: Repo, user: User) {
+  const app = [github.app, ...github.installations.map((each) => each.app)].find(({ bot }) => bot === user);
+  return app ? appView(github, app) : null;
 }
 
 export function commentView(repo: Repo, issue: Issue, comment: Comment) {

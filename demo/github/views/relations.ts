@@ -1,13 +1,13 @@
-import { isPull, type Issue, type Repo } from "../state/state.ts";
-import { getBlockers, getChildren, getDependants, type IssueInRepo } from "../state/relations.ts";
+import { isPull, type Issue, type IssueInRepo, type Repo } from "../state/state.ts";
+import { getBlockers, getChildren, getDependants } from "../state/relations.ts";
 
 const countOpen = (all: IssueInRepo[]) => all.filter(({ issue }) => !issue.closed).length;
 
-export function relationSummaries({ site }: Repo, issue: Issue) {
-  if (!site.relations.offered || isPull(issue)) return {};
-  const children = getChildren(site, issue);
+export function relationSummaries({ github }: Repo, issue: Issue) {
+  if (!github.relations.offered || isPull(issue)) return {};
+  const children = getChildren(github, issue);
   const completed = children.length - countOpen(children);
-  const [blockers, dependants] = [getBlockers(site, issue), getDependants(site, issue)];
+  const [blockers, dependants] = [getBlockers(github, issue), getDependants(github, issue)];
   return {
     sub_issues_summary: {
       total: children.length,

@@ -3,8 +3,8 @@ import { type Author, type Commit, toAuthor } from "../git/commits.ts";
 import { fullName, timestamp, type Repo } from "../state/state.ts";
 import { linksUnder, nodeId, userOrNull, userView } from "./accounts.ts";
 
-export const repoApiUrl = (repo: Repo) => `${repo.site.url}/repos/${fullName(repo)}`;
-export const repoPageUrl = (repo: Repo) => `${repo.site.url}/${fullName(repo)}`;
+export const repoApiUrl = (repo: Repo) => `${repo.github.url}/repos/${fullName(repo)}`;
+export const repoPageUrl = (repo: Repo) => `${repo.github.url}/${fullName(repo)}`;
 export const encodePath = (path: string) => path.split("/").map(encodeURIComponent).join("/");
 
 const repoLinks = `archive assignees blobs branches collaborators comments commits compare contents contributors
@@ -17,13 +17,13 @@ const zeroCounts =
 
 export function repoView(repo: Repo) {
   const open = repo.issues.filter((issue) => !issue.closed).length;
-  const { host } = new URL(repo.site.url);
+  const { host } = new URL(repo.github.url);
   return {
     id: repo.id,
     node_id: nodeId("R", repo.id),
     name: repo.name,
     full_name: fullName(repo),
-    owner: userView(repo.site, repo.owner),
+    owner: userView(repo.github, repo.owner),
     private: repo.private,
     visibility: repo.private ? "private" : "public",
     fork: repo.parent !== undefined,
@@ -72,8 +72,8 @@ export function commitView(repo: Repo, { sha, tree, parents, author, committer, 
   const inUtc = (person: Required<Author>) => ({ ...person, date: timestamp(Date.parse(person.date)) });
   const account = ({ email }: Author) =>
     userOrNull(
-      repo.site,
-      repo.site.users.find((user) => toAuthor(user).email === email),
+      repo.github,
+      repo.github.users.find((user) => toAuthor(user).email === email),
     );
   return {
     ...address(sha),

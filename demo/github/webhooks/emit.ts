@@ -8,23 +8,23 @@ import { repoView } from "../views/repos.ts";
 
 /** Sends the App a webhook, also for what the App did itself. */
 export function emitWebhook(repo: Repo, sender: User, event: string, payload: object) {
-  const { site } = repo;
+  const { github } = repo;
   const installation = findRepoInstallation(repo);
   if (!installation || installation.suspended) return;
-  if (!site.app.events.includes(event) || !mayReceive(getPermissions(installation), event)) return;
+  if (!github.app.events.includes(event) || !mayReceive(getPermissions(installation), event)) return;
   const { id } = installation;
-  site.hook.send(event, {
+  github.webhooks.send(event, {
     ...payload,
     repository: repoView(repo),
-    organization: repo.owner.admin && organizationView(site, repo.owner),
-    sender: userView(site, sender),
+    organization: repo.owner.admin && organizationView(github, repo.owner),
+    sender: userView(github, sender),
     installation: { id, node_id: nodeId("II", id) },
   });
 }
 
-/** Webhooks promise an issue's author, so a deleted one shows as `ghost` there. */
+/** A webhook's issue always has an author, so a deleted one shows as `ghost`. */
 export function webhookIssueView(repo: Repo, issue: Issue) {
-  return { ...issueView(repo, issue), user: userView(repo.site, issue.user) };
+  return { ...issueView(repo, issue), user: userView(repo.github, issue.user) };
 }
 
 /** A change to a pull request is a `pull_request` event even when it came through the issues API. */

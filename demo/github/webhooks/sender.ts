@@ -8,14 +8,14 @@ export interface Delivery {
   id: string;
   event: string;
   payload: unknown;
-  /** The receiver's HTTP status; 0 when it gave none; null while waiting, and for good when dropped. */
+  /** The receiver's HTTP status, or 0 if it gave none. Null while waiting, and forever if the webhook was dropped. */
   status: number | null;
 }
 
 /** Decides whether, when and how often a webhook goes out. One that times out never reaches the receiver. */
-export type WebhookInterceptor = (send: (fate?: "timed out") => void) => Promise<void>;
+export type WebhookInterceptor = (send: (forced?: "timed out") => void) => Promise<void>;
 
-export type WebhookSender = ReturnType<typeof createWebhooks>["hook"];
+export type WebhookSender = ReturnType<typeof createWebhooks>["sender"];
 
 const TIMEOUT_MS = 10_000;
 
@@ -44,13 +44,13 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
   const deliveries: Delivery[] = [];
   const attempts = createAttempts();
   const stopping = new AbortController();
-  const withCourier = new Set<Promise<void>>();
-  let courier: WebhookInterceptor | undefined;
+  const intercepted = new Set<Promise<void>>();
+  let interceptor: WebhookInterceptor | undefined;
   let url = firstUrl;
   let held: (() => void)[] | undefined;
   let queue = Promise.resolve();
 
-  async function attempt(delivery: Delivery, redelivery: boolean, fate?: "timed out") {
+  async function attempt(delivery: Delivery, redelivery: boolean, forced?: "timed out") {
     const { id: guid, event, payload } = delivery;
     const body = JSON.stringify(payload);
     const headers = {
@@ -62,17 +62,18 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
     };
     const sent = { guid, event, redelivery, url, headers, body, startedAt: Date.now() };
     const { signal } = stopping;
-    const result = fate ?? (url && !signal.aborted ? await post(url, headers, body, signal) : undefined);
+    const result = forced ?? (url && !signal.aborted ? await post(url, headers, body, signal) : undefined);
     const outcome = result ?? "failed to connect to host";
     attempts.add({ ...sent, ...parseSubject(payload), outcome, endedAt: Date.now() });
     delivery.status = typeof outcome === "number" ? outcome : 0;
   }
 
   function dispatch(delivery: Delivery, redelivery: boolean) {
-    const send = (fate?: "timed out") => void (queue = queue.then(() => attempt(delivery, redelivery, fate)));
-    if (!courier) return send();
-    const trip = courier(send).then(() => void withCourier.delete(trip));
-    withCourier.add(trip);
+    const send = (forced?: "timed out") =>
+      void (queue = queue.then(() => attempt(delivery, redelivery, forced)));
+    if (!interceptor) return send();
+    const pending = interceptor(send).then(() => void intercepted.delete(pending));
+    intercepted.add(pending);
   }
 
   function deliver({ id, event, payload }: Omit<Delivery, "status">, redelivery: boolean) {
@@ -85,12 +86,12 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
   /** Held deliveries do not count as pending. */
   async function idle() {
     let awaited;
-    while (awaited !== queue || withCourier.size > 0) await Promise.all([(awaited = queue), ...withCourier]);
+    while (awaited !== queue || intercepted.size > 0) await Promise.all([(awaited = queue), ...intercepted]);
   }
 
   return {
     /** What the rest of the local GitHub uses. */
-    hook: {
+    sender: {
       get url() {
         return url;
       },
@@ -106,12 +107,12 @@ export function createWebhooks(secret: string, firstUrl: string | undefined) {
       sendAgain({ guid, event, body }: Attempt) {
         deliver({ id: guid, event, payload: JSON.parse(body) }, true);
       },
-      /** Gives the function that dismisses it. */
-      useCourier(next: WebhookInterceptor) {
-        if (courier) throw new Error("Faults are injected already. Stop those first.");
-        courier = next;
+      /** Returns the function that removes it. */
+      useInterceptor(next: WebhookInterceptor) {
+        if (interceptor) throw new Error("Faults are injected already. Stop those first.");
+        interceptor = next;
         return () => {
-          if (courier === next) courier = undefined;
+          if (interceptor === next) interceptor = undefined;
         };
       },
     },

@@ -1,5 +1,3 @@
-import type { Permissions } from "../state/state.ts";
-
 const eventsByPermission = {
   actions: "workflow_job workflow_run",
   administration: "branch_protection_configuration branch_protection_rule repository_ruleset",
@@ -20,8 +18,8 @@ const needs = Object.entries(eventsByPermission).flatMap(([permission, events]) 
   events.split(" ").map((event) => ({ event, permission })),
 );
 
-/** Events about the App itself are not among these: every App gets them, and none may ask for them. */
+/** False for events about the App itself: every App gets those, and none may subscribe to them. */
 export const isSubscribable = (event: string) => needs.some((need) => need.event === event);
 
-export const mayReceive = (permissions: Permissions, event: string) =>
+export const mayReceive = (permissions: Record<string, string>, event: string) =>
   needs.some((need) => need.event === event && need.permission in permissions);

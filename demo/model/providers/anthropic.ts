@@ -44,7 +44,7 @@ export const anthropic: Provider = {
       parts: messages.flatMap(({ role, content }) => toBlocks(content).map((part) => toPart(role, part))),
       tools: tools.map(({ name }) => name),
       wantsJson: false,
-      say: (reply) => say(model, stream, reply),
+      answerWith: (reply) => answerWith(model, stream, reply),
     };
   },
   refuse,
@@ -76,7 +76,7 @@ function getText(part: Block): string {
   return part.text ?? toBlocks(part.content).map(getText).join("\n");
 }
 
-function say(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
+function answerWith(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
   const id = newId();
   const call = "tool" in reply && {
     type: "tool_use",

@@ -53,7 +53,7 @@ export const gemini: Provider = {
       parts: contents.flatMap(({ role, parts }) => parts.map((each) => toPart(role, each))),
       tools: tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
       wantsJson: generationConfig?.responseMimeType === "application/json",
-      say(reply) {
+      answerWith(reply) {
         const response = buildResponse(model, reply);
         if (method === "generateContent") return jsonReply(response);
         return searchParams.get("alt") === "sse" ? streamReply([response]) : jsonReply([response]);
@@ -77,9 +77,9 @@ function toPart(role: string, { text, functionCall, functionResponse }: z.output
 }
 
 function buildResponse(model: string, reply: { text: string } | Call) {
-  const said = "text" in reply ? reply : { functionCall: { name: reply.tool, args: reply.input } };
+  const sent = "text" in reply ? reply : { functionCall: { name: reply.tool, args: reply.input } };
   return {
-    candidates: [{ content: { role: "model", parts: [said] }, finishReason: "STOP", index: 0 }],
+    candidates: [{ content: { role: "model", parts: [sent] }, finishReason: "STOP", index: 0 }],
     usageMetadata: {
       promptTokenCount: TOKENS.input,
       candidatesTokenCount: TOKENS.output,

@@ -60,7 +60,7 @@ export const openai: Provider = {
       parts: input.flatMap(toParts),
       tools: [...(tools ?? []), ...input.flatMap((each) => each.tools)].flatMap(listToolNames),
       wantsJson: (text?.format?.type ?? "text") !== "text",
-      say: (reply) => say(model, stream, reply),
+      answerWith: (reply) => answerWith(model, stream, reply),
     };
   },
   refuse,
@@ -99,7 +99,7 @@ function getTexts(parts: z.output<typeof content>): string[] {
     : (parts ?? []).map((part) => part.text ?? part.encrypted_content ?? "");
 }
 
-/** The item when whole, what it lacks when it opens, and the event that brings that. */
+/** The complete output item, the fields that are empty when its stream starts, and the events that fill them. */
 function buildOutput(reply: { text: string } | Call) {
   const id = newId();
   if ("text" in reply) {
@@ -131,7 +131,7 @@ function buildOutput(reply: { text: string } | Call) {
   };
 }
 
-function say(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
+function answerWith(model: string, stream: boolean, reply: { text: string } | Call): HttpReply {
   const { whole, empty, pieces } = buildOutput(reply);
   const output = { ...whole, status: "completed" };
   const head = {

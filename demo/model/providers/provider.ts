@@ -32,7 +32,7 @@ export interface ParsedRequest {
   parts: Part[];
   tools: string[];
   wantsJson: boolean;
-  say(reply: { text: string } | Call): HttpReply;
+  answerWith(reply: { text: string } | Call): HttpReply;
 }
 
 /** One provider's API. */
@@ -41,14 +41,14 @@ export interface Provider {
   paths: RegExp;
   getKeys(headers: IncomingHttpHeaders, url: URL): unknown[];
   badKey: ApiFailure;
-  /** Reads a POST. It answers by itself what needs no model, and gives nothing for an unknown route. */
+  /** Reads a POST. It answers by itself what needs no model, and returns undefined for an unknown route. */
   read(url: URL, body: Record<string, unknown>): ParsedRequest | HttpReply | undefined;
   refuse(refusal: ApiFailure): HttpReply;
   /** The account's usage limit, which lasts until a time in milliseconds since 1970. */
   limited(until: number): HttpReply;
 }
 
-/** Every reply claims the same tokens, so every request to one model costs the same. */
+/** Every reply reports the same tokens, so every request to one model costs the same. */
 export const TOKENS = { input: 1000, output: 100 };
 
 export const newId = () => randomUUID().replaceAll("-", "");

@@ -10,8 +10,8 @@ const TOOL_SETS = [claude, codex, codexInJavaScript, gemini, opencode, pi];
 
 /** The call that does this with the tools that a request offers. */
 export function toToolCall(action: Action, tools: string[]): Call {
-  const family = TOOL_SETS.find((each) => each.offers(tools));
-  if (!family) throw new Error(`No harness is known that offers these tools: ${tools.join(", ")}.`);
-  if ("shell" in action) return family.shell(action.shell);
-  return "write" in action ? family.write(action.write) : family.mcp(action.mcp);
+  const toolSet = TOOL_SETS.find((each) => each.offers(tools));
+  if (!toolSet) throw new Error(`No harness is known that offers these tools: ${tools.join(", ")}.`);
+  if ("shell" in action) return toolSet.shell(action.shell);
+  return "write" in action ? toolSet.write(action.write) : toolSet.mcp(action.mcp);
 }

@@ -16,7 +16,7 @@ export type Action = { shell: string } | { write: Write } | { mcp: McpCall };
 
 /** How the harnesses with one set of tools do each action. */
 export interface ToolSet {
-  /** Whether the names on offer are this family's. */
+  /** Whether a request's tool names belong to this set. */
   offers(tools: string[]): boolean;
   shell(command: string): Call;
   write(file: Write): Call;

@@ -2,7 +2,7 @@ import type { Script } from "../agent.ts";
 import { buildTestFile } from "../project.ts";
 
 const INITIALS = {
-  cue: "Add initials() for authors' names",
+  trigger: "Add initials() for authors' names",
   body: '`initials("ada king")` should give `AK`.',
   tests: { "test/initials.test.js": buildTestFile("initials", [[["ada king"], "AK"]]) },
   change: {
@@ -15,7 +15,7 @@ const INITIALS = {
 };
 
 const MINUTES = {
-  cue: "Show the reading time of a post",
+  trigger: "Show the reading time of a post",
   body: "Count 200 words to the minute, and round up.",
   tests: { "test/minutes.test.js": buildTestFile("minutes", [[["a short post"], 1]]) },
   change: {
@@ -31,7 +31,7 @@ export function minutes(text) {
 } satisfies Script & { body: string };
 
 const VAGUE = {
-  cue: "Make titles nicer",
+  trigger: "Make titles nicer",
   body: "They look dull.",
   tests: {},
   change: {},

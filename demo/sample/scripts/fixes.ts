@@ -11,7 +11,7 @@ const wordsSource = (spelled: string) => `export function plainWords(text) {
 
 /** Renames words(), which COUNT starts to use. The two share no file, so git sees nothing wrong. */
 export const SLUG = {
-  cue: "slug() drops letters with accents",
+  trigger: "slug() drops letters with accents",
   body: '`slug("Crème brûlée")` gives `cr-me-br-l-e`. It should give `creme-brulee`.',
   tests: { "test/slug-accents.test.js": buildTestFile("slug", [[["Crème brûlée"], "creme-brulee"]]) },
   change: {
@@ -27,7 +27,7 @@ export function slug(title) {
 };
 
 export const SHORTEN = {
-  cue: "shorten() cuts words in half",
+  trigger: "shorten() cuts words in half",
   body: '`shorten("Pruning hazel in winter", 12)` gives `Pruning haz…`. It should give `Pruning…`.',
   tests: {
     "test/shorten-words.test.js": buildTestFile("shorten", [[["Pruning hazel in winter", 12], "Pruning…"]]),
@@ -51,7 +51,7 @@ export function count(text) {
 `;
 
 export const COUNT = {
-  cue: "count() takes extra spaces for words",
+  trigger: "count() takes extra spaces for words",
   body: '`count("two  words")` gives 3, and `count("")` gives 1. They should give 2 and 0.',
   tests: {
     "test/count-spaces.test.js": buildTestFile("count", [
@@ -68,14 +68,14 @@ export const COUNT = {
 export const REPAIRED = { tests: {}, change: { "src/count.js": countSource("plainWords") } };
 
 export const RETRY = {
-  cue: "ß has no accent to take off. Spell it ss.",
+  trigger: "ß has no accent to take off. Spell it ss.",
   tests: { "test/slug-sharp-s.test.js": buildTestFile("slug", [[["Große Straße"], "grosse-strasse"]]) },
   change: { "src/words.js": wordsSource('.replaceAll("ß", "ss")') },
   summary: "slug() now spells ß as ss, as the review asks.",
 };
 
 export const FORK = {
-  cue: "Try Intl.Segmenter, so that dashes end words too.",
+  trigger: "Try Intl.Segmenter, so that dashes end words too.",
   tests: { "test/shorten-dashes.test.js": buildTestFile("shorten", [[["Hazel—willow—ash", 10], "Hazel…"]]) },
   change: {
     "src/shorten.js": `const words = new Intl.Segmenter("en", { granularity: "word" });

@@ -12,7 +12,7 @@ function buildTask(id: string, name: string, source: string, example: [string, s
   const [title, result] = example;
   return {
     id,
-    cue: `## Your task: ${id}`,
+    trigger: `## Your task: ${id}`,
     tests: { [`test/${name}.test.js`]: buildTestFile(name, [[[title], result]]) },
     change: { [`src/${name}.js`]: source },
     summary: `${name}("${title}") now gives \`${result}\`.`,
@@ -84,7 +84,7 @@ const PLAN = {
 };
 
 export const PLANNER: Script = {
-  cue: "## How to plan",
+  trigger: "## How to plan",
   tests: {},
   change: {},
   summary: `Both links need a post's address, so that comes first. The two can then be written at once.

@@ -17,7 +17,7 @@ export interface Planned {
   pulls: number[];
 }
 
-/** Prints the claim if what was `seen` is what it takes. Otherwise the demo ends here. */
+/** Prints the claim. Throws, and so ends the demo, unless `seen` equals `needed`. */
 export function claim({ screen }: Demo, text: string, seen: unknown, needed: unknown = true): void {
   const held = isDeepStrictEqual(seen, needed);
   screen.item(held ? "✓" : "✗", text, held ? "green" : "red");

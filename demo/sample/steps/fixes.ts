@@ -5,17 +5,17 @@ import type { Gate } from "../agent.ts";
 import { claim, type Pulls, requirePulls, expectedSummary, fetchPullSummary } from "./claims.ts";
 import { COUNT, FORK, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
-export async function labelIssues(stage: Demo, release: (gate: Gate) => void): Promise<Pulls> {
-  const { screen, maintainer, app } = stage;
+export async function labelIssues(demo: Demo, release: (gate: Gate) => void): Promise<Pulls> {
+  const { screen, maintainer, app } = demo;
   screen.heading("1. The maintainer puts the label `agent` on three issues");
   const issues = [];
-  for (const { cue: title, body } of [SLUG, SHORTEN, COUNT]) {
+  for (const { trigger: title, body } of [SLUG, SHORTEN, COUNT]) {
     issues.push(await maintainer.labelIssue({ title, body }, "agent"));
     screen.item(`#${issues.at(-1)}`, title, "bold");
   }
   screen.verbatim("");
   const atOnce = await followThreads(
-    stage,
+    demo,
     issues,
     "the agents to start",
     (threads) => threads.every(({ activity }) => activity) || threads.some(isIdle),
@@ -23,35 +23,35 @@ export async function labelIssues(stage: Demo, release: (gate: Gate) => void): P
   const working = atOnce.filter(({ activity }) => activity).map(({ id }) => id);
   const worktrees = app.worktrees().toSorted();
   release("all-at-work");
-  await followThreads(stage, issues, "two pull requests", (all) => all.slice(0, 2).every(isIdle));
+  await followThreads(demo, issues, "two pull requests", (all) => all.slice(0, 2).every(isIdle));
   release("others-in-review");
   // A second run is the repair, which pushes nothing until its gate is opened.
-  const threads = await followThreads(stage, issues, "the third pull request", (all) =>
+  const threads = await followThreads(demo, issues, "the third pull request", (all) =>
     all.every((thread) => isIdle(thread) || thread.runs > 1),
   );
   const pulls = requirePulls(threads);
   const ids = threads.map(({ id }) => id);
 
   screen.verbatim("");
-  claim(stage, "Three agents worked at once, each in its own worktree.", [working, worktrees], [ids, ids]);
+  claim(demo, "Three agents worked at once, each in its own worktree.", [working, worktrees], [ids, ids]);
   claim(
-    stage,
+    demo,
     "Each PR holds only its own change, and its check `coppice / agent` passed.",
-    await Promise.all(pulls.map((pull) => fetchPullSummary(stage, pull))),
+    await Promise.all(pulls.map((pull) => fetchPullSummary(demo, pull))),
     [SLUG, SHORTEN, COUNT].map((script) => expectedSummary(script)),
   );
   const [slug = 0, shorten = 0, count = 0] = pulls;
   return { issues, slug, shorten, count };
 }
 
-/** Gives the number of the fork's pull request. */
-export async function review(stage: Demo, { issues, slug, shorten, count }: Pulls): Promise<number> {
-  const { screen, maintainer, until } = stage;
+/** Returns the number of the fork's pull request. */
+export async function review(demo: Demo, { issues, slug, shorten, count }: Pulls): Promise<number> {
+  const { screen, maintainer, until } = demo;
   screen.heading("4. The reviewer comments on two pull requests");
   const source = (await maintainer.pull(shorten)).head.sha;
   for (const [pull, comment] of [
-    [slug, `/retry ${RETRY.cue}`],
-    [shorten, `/fork ${FORK.cue}`],
+    [slug, `/retry ${RETRY.trigger}`],
+    [shorten, `/fork ${FORK.trigger}`],
   ] as const) {
     await maintainer.comment(pull, comment);
     screen.item(`PR #${pull}`, comment, "bold");
@@ -64,7 +64,7 @@ export async function review(stage: Demo, { issues, slug, shorten, count }: Pull
     );
   };
   const threads = await followThreads(
-    stage,
+    demo,
     issues,
     "the retry, the fork, and the stacked PR to follow its parent",
     async (all) =>
@@ -73,28 +73,28 @@ export async function review(stage: Demo, { issues, slug, shorten, count }: Pull
   const [, , fork = 0] = requirePulls(threads);
 
   screen.verbatim("");
-  const retried = await fetchPullSummary(stage, slug);
+  const retried = await fetchPullSummary(demo, slug);
   claim(
-    stage,
+    demo,
     `/retry added to PR #${slug}, whose check passed again.`,
     retried,
     expectedSummary(SLUG, RETRY),
   );
   claim(
-    stage,
+    demo,
     `PR #${count}, which is stacked on it, took in the new commit with no agent, and still passes.`,
-    [await fetchPullSummary(stage, count), threads.at(-1)?.runs],
+    [await fetchPullSummary(demo, count), threads.at(-1)?.runs],
     [expectedSummary(COUNT), 2],
   );
   claim(
-    stage,
+    demo,
     `/fork opened PR #${fork} on top of the work of PR #${shorten}, which is unchanged.`,
-    [await fetchPullSummary(stage, fork), (await maintainer.pull(shorten)).head.sha],
+    [await fetchPullSummary(demo, fork), (await maintainer.pull(shorten)).head.sha],
     [expectedSummary(SHORTEN, FORK), source],
   );
 
   const comparison = await until("the table of alternatives", async () => {
-    const table = parseComparison((await maintainer.heard(fork)).status ?? "");
+    const table = parseComparison((await maintainer.readComments(fork)).status ?? "");
     return table?.match(/in-review/g)?.length === 2 && table;
   });
   const { title, body } = await maintainer.pull(slug);
@@ -107,8 +107,8 @@ export async function review(stage: Demo, { issues, slug, shorten, count }: Pull
   return fork;
 }
 
-export async function pick(stage: Demo, { shorten }: Pulls, fork: number): Promise<void> {
-  const { screen, maintainer, until } = stage;
+export async function pick(demo: Demo, { shorten }: Pulls, fork: number): Promise<void> {
+  const { screen, maintainer, until } = demo;
   screen.verbatim("");
   await maintainer.comment(fork, "/pick");
   screen.item(`PR #${fork}`, "/pick", "bold");
@@ -117,7 +117,7 @@ export async function pick(stage: Demo, { shorten }: Pulls, fork: number): Promi
     return pull.closed_at !== null && pull;
   });
   claim(
-    stage,
+    demo,
     `The alternative, PR #${shorten}, is closed unmerged, and PR #${fork} stays open.`,
     [state, merged, (await maintainer.pull(fork)).state],
     ["closed", false, "open"],

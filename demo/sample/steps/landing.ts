@@ -12,21 +12,21 @@ import { TASKS } from "../scripts/plan.ts";
 import { VERIFY } from "../project.ts";
 import { COUNT, FORK, REPAIRED, RETRY, SHORTEN, SLUG } from "../scripts/fixes.ts";
 
-export async function land(stage: Demo, fixes: Pulls, fork: number, planned: Planned) {
-  const { screen, maintainer, app, until } = stage;
+export async function land(demo: Demo, fixes: Pulls, fork: number, planned: Planned) {
+  const { screen, maintainer, app, until } = demo;
   const { slug, shorten, count } = fixes;
   const issues = [...fixes.issues, planned.issue];
   const pulls = [slug, count, fork, ...planned.pulls].toSorted((one, other) => one - other);
   const named = `PRs #${pulls.slice(0, -1).join(", #")} and #${pulls.at(-1)}`;
   screen.heading("9. Coppice verifies the fixes and the tasks together, and the maintainer lands them");
-  await followThreads(stage, issues, "the batch", (threads) => isBatchDone(stage, threads));
+  await followThreads(demo, issues, "the batch", (threads) => isBatchDone(demo, threads));
   const verdicts = pulls.map(async (pull) => {
     const [check] = await maintainer.checks((await maintainer.pull(pull)).head.sha, "together");
     return check?.conclusion;
   });
   screen.verbatim("");
   claim(
-    stage,
+    demo,
     `${named} now pass \`coppice / together\`.`,
     await Promise.all(verdicts),
     pulls.map(() => "success"),
@@ -34,46 +34,46 @@ export async function land(stage: Demo, fixes: Pulls, fork: number, planned: Pla
 
   screen.verbatim("");
   const before = (await maintainer.issue(planned.issue)).state;
-  const closing = await askToLand(stage, fork, "/land all");
+  const closing = await askToLand(demo, fork, "/land all");
   const [, tip] = /is at (\w+), and passes/.exec(closing) ?? [];
   const merged = await Promise.all(pulls.map(async (pull) => (await maintainer.pull(pull)).merged));
   screen.verbatim("");
   claim(
-    stage,
+    demo,
     `${named} are merged, and main is at the commit that Coppice says has passed.`,
     [merged, await maintainer.tip("main")],
     [pulls.map(() => true), tip],
   );
 
   screen.verbatim("");
-  await followThreads(stage, issues, "the threads to settle", (all) =>
+  await followThreads(demo, issues, "the threads to settle", (all) =>
     all.every(({ state }) => state === "settled"),
   );
   await until("the merged branches to go", async () => (await maintainer.branches()).length <= 2);
   await until("the worktrees to go", async () => app.worktrees().length === 0);
-  const stateOf = async (number: number) => (await maintainer.issue(number)).state;
-  await until("the plan's issue to close", async () => (await stateOf(planned.issue)) === "closed");
+  const fetchState = async (number: number) => (await maintainer.issue(number)).state;
+  await until("the plan's issue to close", async () => (await fetchState(planned.issue)) === "closed");
 
   screen.verbatim("");
-  const states = await Promise.all(fixes.issues.map(stateOf));
-  claim(stage, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
-  const plan = parsePlan((await maintainer.heard(planned.issue)).status ?? "") ?? "";
+  const states = await Promise.all(fixes.issues.map(fetchState));
+  claim(demo, "The issues of the three fixes are closed.", states, ["closed", "closed", "closed"]);
+  const plan = parsePlan((await maintainer.readComments(planned.issue)).status ?? "") ?? "";
   claim(
-    stage,
+    demo,
     `#${planned.issue} was open until the landing. All three of its tasks have landed, so Coppice has closed it.`,
-    [before, /\d+ of \d+ tasks landed/.exec(plan)?.[0], await stateOf(planned.issue)],
+    [before, /\d+ of \d+ tasks landed/.exec(plan)?.[0], await fetchState(planned.issue)],
     ["open", "3 of 3 tasks landed", "closed"],
   );
   claim(
-    stage,
+    demo,
     "The merged branches and all worktrees are gone. The alternative's branch is kept.",
     [(await maintainer.branches()).toSorted(), app.worktrees()],
     [[(await maintainer.pull(shorten)).head.ref, "main"], []],
   );
 }
 
-export async function testMain(stage: Demo): Promise<void> {
-  const { folder, maintainer, signal } = stage;
+export async function testMain(demo: Demo): Promise<void> {
+  const { folder, maintainer, signal } = demo;
   const clone = join(folder, "merged");
   await git(folder, ["clone", "--branch=main", maintainer.remote, clone]);
   const wanted = mergeFiles(SLUG, SHORTEN, COUNT, REPAIRED, RETRY, FORK, ...TASKS);
@@ -82,7 +82,7 @@ export async function testMain(stage: Demo): Promise<void> {
     if ((await readFile(join(clone, path), "utf8").catch(() => undefined)) !== text) missing.push(path);
   }
   claim(
-    stage,
+    demo,
     "A new clone of main has all three fixes, with the repair, the retry and the fork, and all three tasks.",
     missing,
     [],
@@ -99,7 +99,7 @@ export async function testMain(stage: Demo): Promise<void> {
       .join("")
       .match(/^test\(/gm)?.length ?? 0;
   claim(
-    stage,
+    demo,
     `\`${VERIFY}\` passes there: ${tally("pass")} of ${tally("tests")} tests, ${written} of them new.`,
     { failed: tally("fail"), ranOldAndNew: tally("pass") > written },
     { failed: 0, ranOldAndNew: true },

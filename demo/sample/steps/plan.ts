@@ -9,22 +9,22 @@ import { LINKS, TASKS } from "../scripts/plan.ts";
 const hasBegun = (thread: Thread) =>
   thread.activity !== undefined || (isIdle(thread) && thread.state !== "blocked");
 
-/** Gives the number of the issue. */
-export async function askForPlan(stage: Demo): Promise<number> {
-  const { screen, maintainer, until } = stage;
+/** Returns the number of the issue. */
+export async function askForPlan(demo: Demo): Promise<number> {
+  const { screen, maintainer, until } = demo;
   screen.heading("7. A larger issue gets the label `agent:plan`, and a planner splits it into tasks");
   const before = (await maintainer.pulls()).length;
   const issue = await maintainer.labelIssue(LINKS, "agent:plan");
   screen.item(`#${issue}`, LINKS.title, "bold");
   screen.verbatim("");
-  const threads = await followThreads(stage, [issue], "the planner", (all) => all.every(isIdle));
-  const posted = await until("the plan", async () => (await maintainer.heard(issue)).notices[0]);
+  const threads = await followThreads(demo, [issue], "the planner", (all) => all.every(isIdle));
+  const posted = await until("the plan", async () => (await maintainer.readComments(issue)).notices[0]);
 
   screen.verbatim("");
   screen.quote(posted);
   screen.verbatim("");
   claim(
-    stage,
+    demo,
     "The plan is posted. No task has started, since it waits for a person to agree.",
     [
       /A plan of (\d+) tasks/.exec(posted)?.[1],
@@ -36,29 +36,29 @@ export async function askForPlan(stage: Demo): Promise<number> {
   return issue;
 }
 
-export async function runPlan(stage: Demo, issue: number, release: (gate: Gate) => void): Promise<Planned> {
-  const { screen, maintainer, app } = stage;
+export async function runPlan(demo: Demo, issue: number, release: (gate: Gate) => void): Promise<Planned> {
+  const { screen, maintainer, app } = demo;
   screen.heading("8. The maintainer agrees. The contract goes first, and then the other two work at once");
   await maintainer.comment(issue, "/plan go");
   screen.item(`#${issue}`, "/plan go", "bold");
   screen.verbatim("");
   // The first thread is the planner's.
   const [, ...started] = await followThreads(
-    stage,
+    demo,
     [issue],
     "the contract's agent",
     ([, contract]) => contract !== undefined && hasBegun(contract),
   );
   release("others-blocked");
   const [, , ...atOnce] = await followThreads(
-    stage,
+    demo,
     [issue],
     "the two tasks after the contract",
     (all) => all.slice(2).every(hasBegun) || all.every(isIdle),
   );
   const worktrees = app.worktrees();
   release("both-at-work");
-  const [, ...threads] = await followThreads(stage, [issue], "the tasks' pull requests", (all) =>
+  const [, ...threads] = await followThreads(demo, [issue], "the tasks' pull requests", (all) =>
     all.every(isIdle),
   );
   const pulls = requirePulls(threads);
@@ -66,10 +66,10 @@ export async function runPlan(stage: Demo, issue: number, release: (gate: Gate) 
 
   screen.verbatim("");
   screen.say(`The status comment of #${issue}:`);
-  screen.quote(parsePlan((await maintainer.heard(issue)).status ?? "") ?? "");
+  screen.quote(parsePlan((await maintainer.readComments(issue)).status ?? "") ?? "");
   screen.verbatim("");
   claim(
-    stage,
+    demo,
     "Two tasks were blocked while the contract was written, and then worked at once in their own worktrees.",
     [
       started.map(({ state }) => state),
@@ -81,22 +81,24 @@ export async function runPlan(stage: Demo, issue: number, release: (gate: Gate) 
     ],
   );
   const { head } = await maintainer.pull(contract);
-  const footOf = async (pull: number) => [
+  const fetchStart = async (pull: number) => [
     (await maintainer.pull(pull)).base.ref,
     (await maintainer.commits(pull))[0]?.parents[0]?.sha,
   ];
   claim(
-    stage,
+    demo,
     `PRs #${after.join(" and #")} start from the contract's commit, and are stacked on its PR #${contract}.`,
-    await Promise.all(after.map(footOf)),
+    await Promise.all(after.map(fetchStart)),
     after.map(() => [head.ref, head.sha]),
   );
-  const partOf = async (pull: number) =>
+  const fetchParentIssue = async (pull: number) =>
     /^Part of #(\d+)$/m.exec((await maintainer.pull(pull)).body ?? "")?.[1];
   claim(
-    stage,
+    demo,
     `Each PR changes only the paths that its task owns, passes, and says “Part of #${issue}”.`,
-    await Promise.all(pulls.map(async (pull) => [await fetchPullSummary(stage, pull), await partOf(pull)])),
+    await Promise.all(
+      pulls.map(async (pull) => [await fetchPullSummary(demo, pull), await fetchParentIssue(pull)]),
+    ),
     TASKS.map((task) => [expectedSummary(task), String(issue)]),
   );
   return { issue, pulls };

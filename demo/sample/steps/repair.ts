@@ -13,21 +13,21 @@ function formatExcerpt(log: string): string {
   return `From its log of ${lines.length} lines:\n\n\`\`\`\n${shown.join("\n")}\n\`\`\``;
 }
 
-export async function showFailureTogether(stage: Demo, { slug, shorten, count }: Pulls): Promise<void> {
-  const { screen, maintainer, until } = stage;
+export async function showFailureTogether(demo: Demo, { slug, shorten, count }: Pulls): Promise<void> {
+  const { screen, maintainer, until } = demo;
   screen.heading("2. Coppice merges the three in private, and runs the tests on the result");
   // The check runs of the first head outlast a repair, which replaces the verdict in the status comment.
-  const checksOf = async (pull: number) =>
+  const fetchChecks = async (pull: number) =>
     maintainer.checks((await maintainer.commits(pull))[0]?.sha ?? "", "together");
-  // Older PRs are told first, so the other two have their verdicts by then.
-  const newer = await until("`coppice / together`", async () => (await checksOf(count)).at(-1));
-  const [older, bystander] = [await checksOf(slug), await checksOf(shorten)];
+  // Older PRs get their check first, so the other two have theirs by then.
+  const newer = await until("`coppice / together`", async () => (await fetchChecks(count)).at(-1));
+  const [older, unrelated] = [await fetchChecks(slug), await fetchChecks(shorten)];
 
   screen.item(`PR #${count}`, `\`coppice / together\`: ${newer.conclusion}`, "red");
   screen.quote(`${formatVerdict(newer)}\n\n${formatExcerpt(newer.output.text ?? "")}`);
   for (const [pull, [check]] of [
     [slug, older],
-    [shorten, bystander],
+    [shorten, unrelated],
   ] as const) {
     screen.item(`PR #${pull}`, `\`coppice / together\`: ${check?.conclusion}`, "green");
   }
@@ -35,13 +35,13 @@ export async function showFailureTogether(stage: Demo, { slug, shorten, count }:
   screen.verbatim("");
   const files = [...(await maintainer.files(slug)), ...(await maintainer.files(count))];
   claim(
-    stage,
+    demo,
     `PR #${slug} renames words(), and PR #${count} starts to call it. They share no file, so git sees no conflict.`,
     files,
     [...new Set(files)],
   );
   claim(
-    stage,
+    demo,
     `PR #${count} is the newer of the two, so its check fails, with the other's number and the log.`,
     [
       newer.conclusion,
@@ -52,20 +52,20 @@ export async function showFailureTogether(stage: Demo, { slug, shorten, count }:
     ["failure", String(slug), "words", "success"],
   );
   claim(
-    stage,
+    demo,
     `PR #${shorten} has no part in it, and stays green.`,
-    [...new Set(bystander.map(({ conclusion }) => conclusion))],
+    [...new Set(unrelated.map(({ conclusion }) => conclusion))],
     ["success"],
   );
 }
 
-export async function repair(stage: Demo, { issues, slug, count }: Pulls): Promise<void> {
-  const { screen, maintainer } = stage;
+export async function repair(demo: Demo, { issues, slug, count }: Pulls): Promise<void> {
+  const { screen, maintainer } = demo;
   screen.heading(
     `3. Unasked, Coppice stacks PR #${count} on PR #${slug}, and gives its agent the log and the diff`,
   );
   requirePulls(
-    await followThreads(stage, issues.slice(2), "the repair", (all) =>
+    await followThreads(demo, issues.slice(2), "the repair", (all) =>
       all.every((thread) => isIdle(thread) && (thread.runs > 1 || thread.state !== "in-review")),
     ),
   );
@@ -77,9 +77,9 @@ export async function repair(stage: Demo, { issues, slug, count }: Pulls): Promi
   screen.quote(`\`\`\`\n${changes.map(({ filename, patch }) => `${filename}\n${patch}`).join("\n")}\n\`\`\``);
   screen.verbatim("");
   claim(
-    stage,
+    demo,
     `PR #${count} is stacked on PR #${slug}, shows only its own change, and passes on top of it.`,
-    [child.base.ref, await fetchPullSummary(stage, count), changes.map(({ filename }) => filename)],
+    [child.base.ref, await fetchPullSummary(demo, count), changes.map(({ filename }) => filename)],
     [parent.head.ref, expectedSummary(COUNT), Object.keys(REPAIRED.change)],
   );
 }

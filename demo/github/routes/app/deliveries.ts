@@ -35,7 +35,7 @@ const asJson = { "Content-Type": "application/json" };
 
 function requireSender({ env }: Context<Api>) {
   requireApp(env.caller);
-  return env.site.hook;
+  return env.github.webhooks;
 }
 
 const requireAttempt = (c: Context<Api>) =>

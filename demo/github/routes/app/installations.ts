@@ -16,9 +16,9 @@ import { parseBody, paginate, requireById, type Api } from "../request.ts";
 import { appView, installationView } from "../../views/accounts.ts";
 import { repoView } from "../../views/repos.ts";
 
-function listAppInstallations({ site, caller }: Api["Bindings"]) {
+function listAppInstallations({ github, caller }: Api["Bindings"]) {
   const app = requireApp(caller);
-  return site.installations.filter((installation) => installation.app === app);
+  return github.installations.filter((installation) => installation.app === app);
 }
 
 const tokenRequest = z.object({
@@ -29,40 +29,40 @@ const tokenRequest = z.object({
 
 export const installations = new Hono<Api>();
 
-installations.get("/app", (c) => c.json(appView(c.env.site, requireApp(c.env.caller))));
+installations.get("/app", (c) => c.json(appView(c.env.github, requireApp(c.env.caller))));
 
 installations.get("/app/installations", (c) =>
-  c.json(paginate(c, listAppInstallations(c.env)).map((each) => installationView(c.env.site, each))),
+  c.json(paginate(c, listAppInstallations(c.env)).map((each) => installationView(c.env.github, each))),
 );
 
 installations.get("/app/installations/:id", (c) =>
-  c.json(installationView(c.env.site, requireById(c, listAppInstallations(c.env)))),
+  c.json(installationView(c.env.github, requireById(c, listAppInstallations(c.env)))),
 );
 
 installations.delete("/app/installations/:id", (c) => {
   const installation = requireById(c, listAppInstallations(c.env));
-  uninstall(c.env.site, installation, installation.app.bot);
+  uninstall(c.env.github, installation, installation.app.bot);
   return c.body(null, 204);
 });
 
 installations.on(["PUT", "DELETE"], "/app/installations/:id/suspended", (c) => {
   const installation = requireById(c, listAppInstallations(c.env));
   const { bot } = installation.app;
-  if (c.req.method === "PUT") suspend(c.env.site, installation, bot);
-  else if ((installation.suspended?.by ?? bot) === bot) unsuspend(c.env.site, installation, bot);
+  if (c.req.method === "PUT") suspend(c.env.github, installation, bot);
+  else if ((installation.suspended?.by ?? bot) === bot) unsuspend(c.env.github, installation, bot);
   else throw new ApiError(403, "Only the account that suspended this installation can lift that.");
   return c.body(null, 204);
 });
 
 installations.get("/repos/:owner/:name/installation", (c) => {
-  const { site, caller } = c.env;
+  const { github, caller } = c.env;
   requireApp(caller);
-  const repo = orThrow(findRepo(site, `${c.req.param("owner")}/${c.req.param("name")}`));
-  return c.json(installationView(site, orThrow(findRepoInstallation(repo))));
+  const repo = orThrow(findRepo(github, `${c.req.param("owner")}/${c.req.param("name")}`));
+  return c.json(installationView(github, orThrow(findRepoInstallation(repo))));
 });
 
 installations.post("/app/installations/:id/access_tokens", (c) => {
-  const { site } = c.env;
+  const { github } = c.env;
   const installation = requireById(c, listAppInstallations(c.env));
   if (installation.suspended) throw suspendedError();
   const request = parseBody(c, tokenRequest);
@@ -71,7 +71,7 @@ installations.post("/app/installations/:id/access_tokens", (c) => {
   if (wanted.some(([scope, level]) => !hasLevel(held[scope], level))) {
     throw new ApiError(422, "The permissions requested are not granted to this installation.");
   }
-  const reachable = site.repos.filter((repo) => covers({ installation }, repo));
+  const reachable = github.repos.filter((repo) => covers({ installation }, repo));
   const repos = [
     ...request.repository_ids.map((id) => reachable.find((repo) => repo.id === id)),
     ...request.repositories.map((name) => reachable.find((repo) => sameName(repo.name, name))),
@@ -79,14 +79,14 @@ installations.post("/app/installations/:id/access_tokens", (c) => {
     orThrow(repo, "A repository does not exist or is not accessible to the installation.", 422),
   );
   const narrowed = repos.length > 0;
-  const { token, grant } = issueInstallationToken(site, {
+  const { token, grant } = issueInstallationToken(github, {
     installation,
     permissions: wanted.length > 0 ? { ...request.permissions, metadata: "read" } : held,
     repositoryIds: narrowed ? repos.map(({ id }) => id) : undefined,
   });
-  const terms = { expires_at: timestamp(grant.expiresAt), permissions: grant.permissions };
+  const details = { expires_at: timestamp(grant.expiresAt), permissions: grant.permissions };
   const repositories = narrowed ? repos.map(repoView) : undefined;
-  return c.json({ token, ...terms, repository_selection: "selected", repositories }, 201);
+  return c.json({ token, ...details, repository_selection: "selected", repositories }, 201);
 });
 
 installations.get("/installation/repositories", (c) => {
@@ -95,7 +95,7 @@ installations.get("/installation/repositories", (c) => {
     "This route needs an installation access token.",
     403,
   );
-  const repos = c.env.site.repos.filter((repo) => covers(grant, repo));
+  const repos = c.env.github.repos.filter((repo) => covers(grant, repo));
   const repositories = paginate(c, repos).map(repoView);
   return c.json({ total_count: repos.length, repository_selection: "selected", repositories });
 });

@@ -9,18 +9,18 @@ const toSlug = (name: string) =>
     .match(/[a-z\d]+/g)
     ?.join("-") ?? "";
 
-// The local GitHub has room for one such App. A later registration takes its place, with the same id and keys.
+// The local GitHub has only one registered App. A later registration replaces it, with the same id and keys.
 export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions", (c) => {
-  const { site } = c.env;
-  const { app } = site;
-  const { manifest, name, owner } = orThrow(site.flows.registrations.redeem(c.req.param("code")));
+  const { github } = c.env;
+  const { app } = github;
+  const { manifest, name, owner } = orThrow(github.flows.registrations.redeem(c.req.param("code")));
   const { hook_attributes: hook, setup_url: setupUrl } = manifest;
-  site.registered = true;
-  site.installations = site.installations.filter((installation) => installation.app !== app);
-  for (const [token, { user }] of site.tokens) if (user === app.bot) site.tokens.delete(token);
-  site.installsWithFirstRepo.clear();
-  site.announcesNewRepos = true;
-  site.hook.url = hook?.active ? hook.url : undefined;
+  github.registered = true;
+  github.installations = github.installations.filter((installation) => installation.app !== app);
+  for (const [token, { user }] of github.tokens) if (user === app.bot) github.tokens.delete(token);
+  github.installsWithFirstRepo.clear();
+  github.announcesNewRepos = true;
+  github.webhooks.url = hook?.active ? hook.url : undefined;
   app.name = name;
   app.slug = toSlug(name);
   app.bot.login = `${app.slug}[bot]`;
@@ -33,8 +33,8 @@ export const manifests = new Hono<Api>().post("/app-manifests/:code/conversions"
   app.setup = setupUrl ? { url: setupUrl, onUpdate: manifest.setup_on_update } : undefined;
   const secrets = {
     client_secret: app.clientSecret,
-    webhook_secret: hook ? site.hook.secret : null,
-    pem: site.privateKey,
+    webhook_secret: hook ? github.webhooks.secret : null,
+    pem: github.privateKey,
   };
-  return c.json({ ...appView(site, app), ...secrets }, 201);
+  return c.json({ ...appView(github, app), ...secrets }, 201);
 });

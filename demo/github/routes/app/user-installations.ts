@@ -7,20 +7,20 @@ import { installationView } from "../../views/accounts.ts";
 import { repoView } from "../../views/repos.ts";
 
 /** That anyone may read a public repository does not count: the person must have been given a role. */
-const sharedWith = (site: GitHubState, user: User, installation: Installation) =>
-  site.repos.filter(
+const sharedWith = (github: GitHubState, user: User, installation: Installation) =>
+  github.repos.filter(
     (repo) =>
       covers({ installation }, repo) && (getAdmin(repo.owner) === user || repo.collaborators.has(user)),
   );
 
-function listUserInstallations({ env: { site, caller } }: Context<Api>) {
-  const { user, through } = requireSignedIn(caller);
-  const { app } = orThrow(through, "This route needs a token that a person gave to a GitHub App.", 403);
-  const installations = site.installations.filter(
+function listUserInstallations({ env: { github, caller } }: Context<Api>) {
+  const { user, viaApp } = requireSignedIn(caller);
+  const { app } = orThrow(viaApp, "This route needs a token that a person gave to a GitHub App.", 403);
+  const installations = github.installations.filter(
     (each) =>
-      each.app === app && (getAdmin(each.account) === user || sharedWith(site, user, each).length > 0),
+      each.app === app && (getAdmin(each.account) === user || sharedWith(github, user, each).length > 0),
   );
-  return { site, user, installations };
+  return { github, user, installations };
 }
 
 const permissionsView = (repo: Repo, user: User) => ({
@@ -34,16 +34,16 @@ const permissionsView = (repo: Repo, user: User) => ({
 export const userInstallations = new Hono<Api>();
 
 userInstallations.get("/user/installations", (c) => {
-  const { site, installations } = listUserInstallations(c);
-  const shown = paginate(c, installations).map((each) => installationView(site, each));
+  const { github, installations } = listUserInstallations(c);
+  const shown = paginate(c, installations).map((each) => installationView(github, each));
   return c.json({ total_count: installations.length, installations: shown });
 });
 
 userInstallations.get("/user/installations/:id/repositories", (c) => {
-  const { site, user, installations } = listUserInstallations(c);
+  const { github, user, installations } = listUserInstallations(c);
   const installation = requireById(c, installations);
   if (installation.suspended) throw suspendedError();
-  const repos = sharedWith(site, user, installation);
+  const repos = sharedWith(github, user, installation);
   const repositories = paginate(c, repos).map((repo) => ({
     ...repoView(repo),
     permissions: permissionsView(repo, user),

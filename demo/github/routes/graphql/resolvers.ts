@@ -84,8 +84,8 @@ function pullNode(repo: Repo, pull: Pull) {
   };
 }
 
-function resolvers(site: GitHubState, caller: Caller) {
-  const repos = site.repos.filter((repo) => canSee(repo, caller));
+function resolvers(github: GitHubState, caller: Caller) {
+  const repos = github.repos.filter((repo) => canSee(repo, caller));
   const pulls = repos.flatMap((repo) => listPulls(repo).map((pull) => ({ repo, pull })));
   const withNodeId = <T extends { id: string }>(id: string, nodes: T[]) =>
     orThrow(
@@ -132,7 +132,7 @@ function resolvers(site: GitHubState, caller: Caller) {
     },
 
     repository({ owner, name }: { owner: string; name: string }) {
-      const named = findRepo(site, `${owner}/${name}`);
+      const named = findRepo(github, `${owner}/${name}`);
       const missing = `Could not resolve to a Repository with the name '${owner}/${name}'.`;
       const repo = orThrow(
         repos.find((each) => each === named),
@@ -228,7 +228,7 @@ const operation = z.object({
 
 // A failed operation is still a 200.
 export const graphql = new Hono<Api>().post("/graphql", async (c) => {
-  const rootValue = resolvers(c.env.site, requireSignedIn(c.env.caller));
+  const rootValue = resolvers(c.env.github, requireSignedIn(c.env.caller));
   const { query: source, variables: variableValues, operationName } = parseBody(c, operation);
   const { data, errors } = await execute({ schema, source, rootValue, variableValues, operationName });
   return c.json({ data, errors: errors?.map(errorView) });
