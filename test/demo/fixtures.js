@@ -9,7 +9,7 @@ import { PATH, runCoppice } from "../support/coppice.js";
 import { writeFiles } from "../support/files.js";
 
 /** An agent that runs the line of its task that begins with `$ `. */
-const OBEDIENT = { type: "command", command: ["sh", "-c", "sed -n 's/^\\$ //p' | head -n 1 | sh -e"] };
+const SHELL_AGENT = { type: "command", command: ["sh", "-c", "sed -n 's/^\\$ //p' | head -n 1 | sh -e"] };
 
 export function fingerprint(folder) {
   const entries = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
@@ -18,14 +18,14 @@ export function fingerprint(folder) {
 }
 
 /** The command lines of the processes that work in a folder, even one that has been removed. */
-function processesIn(folder) {
+function listProcesses(folder) {
   const script =
     'for p in /proc/[0-9]*; do case $(readlink $p/cwd) in "$0"*) cat $p/cmdline; echo;; esac; done';
   const output = execFileSync("sh", ["-c", `${script} 2>/dev/null; true`, folder], { env: { PATH } });
   return output.toString().split("\n").filter(Boolean);
 }
 
-function userIn(folder) {
+function createUser(folder) {
   const [temporary, home, cwd] = ["tmp", "user", "cwd"].map((name) => join(folder, name));
   for (const path of [temporary, home, cwd]) mkdirSync(path);
   const env = { HOME: home, TMPDIR: temporary };
@@ -50,7 +50,7 @@ function userIn(folder) {
       writeFiles(home, {
         ".local/share/coppice/server.yml": stringify({
           concurrency: 6,
-          harnesses: { mine: OBEDIENT },
+          harnesses: { mine: SHELL_AGENT },
           ...server,
         }),
       }),
@@ -89,7 +89,7 @@ function userIn(folder) {
       return path;
     },
 
-    leftBehind: () => ({ files: readdirSync(temporary), processes: processesIn(temporary) }),
+    leftBehind: () => ({ files: readdirSync(temporary), processes: listProcesses(temporary) }),
   };
   return user;
 }
@@ -99,7 +99,7 @@ export const NOTHING = { files: [], processes: [] };
 /** `user` has an empty home and a temporary folder of their own, short enough for the demo to use it. */
 export const test = base.extend({
   async user({ onTestFailed }, use) {
-    const user = userIn(await mkdtemp("/tmp/demo-test-"));
+    const user = createUser(await mkdtemp("/tmp/demo-test-"));
     onTestFailed(() => {
       for (const { lines, stderr } of user.started) console.error([...lines, stderr].join("\n"));
     });

@@ -29,7 +29,7 @@ test.for([
   expect(formatTotalCost([...usages.map(spending), neverRan])).toBe(shown);
 });
 
-const planOf = (order) => {
+const proposePlan = (order) => {
   const tasks = Object.entries(order).map(([id, after]) => ({
     id,
     do: `Write the ${id} part, and keep its names.`,
@@ -41,7 +41,14 @@ const planOf = (order) => {
 };
 
 test("a plan's graph is drawn with every arrow, also where two tasks join", () => {
-  const plan = planOf({ api: [], web: ["api"], cli: ["api"], e2e: ["web", "cli"], end: ["e2e"], docs: [] });
+  const plan = proposePlan({
+    api: [],
+    web: ["api"],
+    cli: ["api"],
+    e2e: ["web", "cli"],
+    end: ["e2e"],
+    docs: [],
+  });
   expect(renderMarkdown(plan, 100).filter((line) => line.includes("["))).toEqual([
     "  [api] ─┬─> [web] ───> [e2e] ───> [end]",
     "         └─> [cli] ───> [e2e] (as above)",
@@ -50,7 +57,7 @@ test("a plan's graph is drawn with every arrow, also where two tasks join", () =
 });
 
 test("a plan's table keeps its columns in a narrow terminal", () => {
-  expect(renderMarkdown(planOf({ api: [], web: ["api"] }), 64).slice(2, 7)).toEqual([
+  expect(renderMarkdown(proposePlan({ api: [], web: ["api"] }), 64).slice(2, 7)).toEqual([
     "Task  Goal                 Done when        Owns         After",
     "api   Write the api part,  Its tests pass.  src/api/**,",
     "      and keep its names.                   test/api/**",

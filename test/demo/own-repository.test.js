@@ -1,4 +1,3 @@
-// @module-tag slow
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
@@ -10,12 +9,12 @@ import { fingerprint, NOTHING, test } from "./fixtures.js";
 
 const TOOLS = fileURLToPath(new URL("../tools/node_modules/.bin", import.meta.url));
 
-const demoOf = (repo, tasks, harness = "mine") =>
+const demoArgs = (repo, tasks, harness = "mine") =>
   ["demo", "--repo", repo, "--harness", harness].concat(tasks.flatMap((task) => ["--task", task]));
 const fetchCommand = ({ lines }) => lines.find((line) => line.includes("git fetch"));
-const branchesOf = (user, repo) => user.shell(repo, "git branch --format='%(refname:short)'").split("\n");
+const listBranches = (user, repo) => user.shell(repo, "git branch --format='%(refname:short)'").split("\n");
 
-test.concurrent("a clash is repaired and landed, the rest is reported, and every PR can be fetched", async ({
+test.concurrent("a conflict is repaired and landed, the rest is reported, and every PR can be fetched", async ({
   user,
 }) => {
   user.configure();
@@ -35,7 +34,7 @@ test.concurrent("a clash is repaired and landed, the rest is reported, and every
     "Ask\n$ echo Which file do you mean",
     "Later\nDepends on #4",
   ];
-  const demo = user.run(demoOf(join(repo, "docs"), tasks));
+  const demo = user.run(demoArgs(join(repo, "docs"), tasks));
 
   expect(await demo.ended).toBe(1);
   expect(fingerprint(repo)).toEqual(before);
@@ -56,7 +55,7 @@ test.concurrent("a clash is repaired and landed, the rest is reported, and every
   }
 
   user.shell(repo, fetchCommand(demo));
-  expect(branchesOf(user, repo)).toEqual([
+  expect(listBranches(user, repo)).toEqual([
     "coppice/1-a-add-a-line",
     "coppice/2-a-clash",
     "coppice/3-a-break-it",
@@ -80,7 +79,7 @@ test.concurrent("Claude Code works on a shallow clone with a detached HEAD", asy
   const repo = join(user.folder, "shallow");
   user.shell(repo, "git checkout -q --detach; git branch coppice");
 
-  const demo = user.run(demoOf(repo, ["Say hello"], "claude"), {
+  const demo = user.run(demoArgs(repo, ["Say hello"], "claude"), {
     PATH: `${TOOLS}:${PATH}`,
     ANTHROPIC_API_KEY: "dummy-key",
     ANTHROPIC_BASE_URL: model.url,
@@ -99,34 +98,34 @@ test.concurrent("Claude Code works on a shallow clone with a detached HEAD", asy
 test.concurrent("Ctrl-C ends the agents, and keeps the PRs that are open", async ({ user }) => {
   user.configure();
   const repo = user.repository();
-  const demo = user.run(demoOf(repo, ["Quick\n$ touch quick", "Slow\n$ echo thinking; sleep 600"]));
+  const demo = user.run(demoArgs(repo, ["Quick\n$ touch quick", "Slow\n$ echo thinking; sleep 600"]));
   await until("one PR, and one agent at work", () =>
     ["1-a in-review", "2-a working thinking"].every((part) => demo.said().includes(part)),
   );
 
   expect(await demo.stop("SIGINT")).toBe(2);
   user.shell(repo, fetchCommand(demo));
-  expect(branchesOf(user, repo)).toEqual(["coppice/1-a-quick", "main"]);
+  expect(listBranches(user, repo)).toEqual(["coppice/1-a-quick", "main"]);
   expect(user.leftBehind()).toEqual({ files: [expect.stringMatching(/\.git$/)], processes: [] });
 });
 
 test.concurrent.for([
   ["a task alone", () => ["demo", "--task", "Do it"], "also needs --repo and --harness"],
-  ["an empty task", (user) => demoOf(user.cwd, [" "]), "A --task says what to do"],
+  ["an empty task", (user) => demoArgs(user.cwd, [" "]), "A --task says what to do"],
   ["a webhook URL alone", () => ["demo", "--webhook-url", "http://127.0.0.1"], "goes with --github-only"],
   ["no webhook URL", () => ["demo", "--github-only"], "needs --webhook-url"],
   ["two forms at once", () => ["demo", "--github-only", "--repo", "."], "takes no --repo"],
-  ["an unknown harness", (user) => demoOf(user.cwd, ["Do it"], "mime"), "Did you mean `mine`?"],
-  ["a missing folder", () => demoOf("nowhere", ["Do it"]), "nowhere is not a folder"],
-  ["a plain folder", (user) => demoOf(user.cwd, ["Do it"]), "is not in a git repository"],
+  ["an unknown harness", (user) => demoArgs(user.cwd, ["Do it"], "mime"), "Did you mean `mine`?"],
+  ["a missing folder", () => demoArgs("nowhere", ["Do it"]), "nowhere is not a folder"],
+  ["a plain folder", (user) => demoArgs(user.cwd, ["Do it"]), "is not in a git repository"],
   [
     "an empty repository",
-    (user) => demoOf(user.shell(user.cwd, "git init -q; pwd"), ["Do it"]),
+    (user) => demoArgs(user.shell(user.cwd, "git init -q; pwd"), ["Do it"]),
     "no commits",
   ],
   [
     "a mistake in the repository's config",
-    (user) => demoOf(user.repository({ config: "verfy: make\n" }), ["Do it"]),
+    (user) => demoArgs(user.repository({ config: "verfy: make\n" }), ["Do it"]),
     ".github/coppice.yml",
   ],
 ])("%s is refused before anything starts", async ([, argsFor, message], { user }) => {
@@ -144,7 +143,7 @@ test("a real agent needs its program, its key and the sandbox", async ({ user })
   const bare = user.barePath();
   writeFiles(user.cwd, { ".env": "ANTHROPIC_API_KEY=for-something-else\n" });
   const refusal = async (harness, path) => {
-    const demo = user.run(demoOf(repo, ["Do it"], harness), { PATH: path });
+    const demo = user.run(demoArgs(repo, ["Do it"], harness), { PATH: path });
     expect(await demo.ended).toBe(2);
     return demo.stderr;
   };

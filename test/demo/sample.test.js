@@ -8,13 +8,25 @@ import { until } from "../support/until.js";
 import { NOTHING, test } from "./fixtures.js";
 
 test.concurrent(
-  "the demo names, repairs and lands two PRs that fail together, carries out a plan, and leaves nothing",
-  { tags: "slow", timeout: 300_000 },
-  async ({ user }) => {
+  "the demo repairs and lands two PRs that fail together, carries out a plan, serves until Ctrl-C, and leaves nothing",
+  { timeout: 400_000 },
+  async ({ user, expect }) => {
     writeFiles(user.cwd, { ".env": "PORT=nonsense\n" });
-    const demo = user.run(["demo"], { REDIS_URL: "nonsense" });
+    const demo = user.run(["demo", "--serve"], { REDIS_URL: "nonsense" });
+    const links = () => demo.lines.flatMap((line) => /http:\S+\/sign-in\/link\S+/.exec(line) ?? []);
+    await expect.poll(() => demo.code !== undefined || links().length === 2, { timeout: 300_000 }).toBe(true);
+    expect(demo.code).toBeUndefined();
+    expect(demo.said()).toContain("Every check held");
 
-    expect(await demo.ended).toBe(0);
+    const link = links()[1];
+    const [cookie] = (await fetch(link, { method: "POST", redirect: "manual" })).headers
+      .getSetCookie()[0]
+      .split(";");
+    const inbox = async () => (await fetch(new URL("/", link), { headers: { cookie } })).text();
+    for (const state of ["needs-you", "working", "in-review", "settled"])
+      await expect.poll(inbox).toContain(`>${state}</span>`);
+
+    expect(await demo.stop("SIGINT")).toBe(0);
     for (const part of [
       "Stand-ins: GitHub is a local imitation",
       "✓ Three agents worked at once",
@@ -56,33 +68,25 @@ test.concurrent(
   },
 );
 
-test.concurrent(
-  "with no sandbox it says so, and runs until SIGTERM ends it",
-  { tags: "slow" },
-  async ({ user }) => {
-    const demo = user.run(["demo"], { PATH: user.barePath() });
-    await until("a pull request", () => demo.code !== undefined || demo.said().includes("Passes verify."));
+test.concurrent("with no sandbox it says so, and runs until SIGTERM ends it", async ({ user }) => {
+  const demo = user.run(["demo"], { PATH: user.barePath() });
+  await until("a pull request", () => demo.code !== undefined || demo.said().includes("Passes verify."));
 
-    expect(await demo.stop("SIGTERM")).toBe(2);
-    expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
-    expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
-    expect(user.leftBehind()).toEqual(NOTHING);
-  },
-);
+  expect(await demo.stop("SIGTERM")).toBe(2);
+  expect(demo.stderr.trim()).toBe("Stopped by SIGTERM.");
+  expect(demo.said()).toMatch(/No sandbox: `bwrap` is not on PATH\..* goes on with `sandbox: none`/);
+  expect(user.leftBehind()).toEqual(NOTHING);
+});
 
-test(
-  "when nobody reads its output, it ends the app and Redis, and removes its folder",
-  { tags: "slow" },
-  async ({ user }) => {
-    const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
-    onTestFinished(() => void demo.kill());
-    let output = "";
-    demo.stdout.on("data", (text) => (output += text));
-    await expect.poll(() => output).toContain("#1");
-    expect(user.leftBehind().processes.join()).toMatch(/(redis|valkey)-server/);
+test("when nobody reads its output, it ends the app and Redis, and removes its folder", async ({ user }) => {
+  const demo = spawn(process.execPath, [MAIN, "demo"], { cwd: user.cwd, env: { PATH, ...user.env } });
+  onTestFinished(() => void demo.kill());
+  let output = "";
+  demo.stdout.on("data", (text) => (output += text));
+  await expect.poll(() => output).toContain("#1");
+  expect(user.leftBehind().processes.join()).toMatch(/(redis|valkey)-server/);
 
-    demo.stdout.destroy();
-    expect(await once(demo, "exit")).toEqual([2, null]);
-    expect(user.leftBehind()).toEqual(NOTHING);
-  },
-);
+  demo.stdout.destroy();
+  expect(await once(demo, "exit")).toEqual([2, null]);
+  expect(user.leftBehind()).toEqual(NOTHING);
+});

@@ -72,7 +72,7 @@ const repositoryOn = (site, api = site) => ({
 });
 const redirect = (to) => (reply) => reply.writeHead(302, { location: to() }).end();
 
-async function outcomesOf(repository, addresses, time) {
+async function downloadAll(repository, addresses, time) {
   const downloads = await downloadImages(repository, 1, addresses, time);
   return [...downloads.values()].map(({ extension, problem }) => extension ?? problem);
 }
@@ -91,7 +91,7 @@ test("the type is read from the bytes, and a redirect is followed only to anothe
     circle,
     site.serve((reply) => reply.destroy()),
   ];
-  expect(await outcomesOf(repositoryOn(site), addresses)).toEqual([
+  expect(await downloadAll(repositoryOn(site), addresses)).toEqual([
     "jpg",
     "gif",
     "webp",
@@ -107,7 +107,7 @@ test("the type is read from the bytes, and a redirect is followed only to anothe
 
 test("only the API's own host gets the token", async () => {
   const [site, api] = [await startHost(), await startHost()];
-  for (const host of [site, api]) await outcomesOf(repositoryOn(site, host), [site.serve(PNG)]);
+  for (const host of [site, api]) await downloadAll(repositoryOn(site, host), [site.serve(PNG)]);
   const downloads = site.requests.filter(({ url }) => url.startsWith("/user-attachments/"));
   expect(downloads.map(({ headers }) => headers.authorization)).toEqual(["token dummy", undefined]);
 });
@@ -116,15 +116,15 @@ test("size and time are capped, for one image and for all", async () => {
   const site = await startHost();
   const large = Buffer.concat([PNG], 10 * 2 ** 20 + 1);
   const sizes = [large, ...Array(4).fill(large.subarray(0, -1)), PNG].map((bytes) => site.serve(bytes));
-  expect(await outcomesOf(repositoryOn(site), sizes)).toEqual([
+  expect(await downloadAll(repositoryOn(site), sizes)).toEqual([
     "it is over 10 MB",
     ...Array(4).fill("png"),
     "the images together are over 40 MB",
   ]);
   const slow = [site.serve((reply) => reply.write(PNG)), site.serve(PNG)];
   const late = "it took too long";
-  expect(await outcomesOf(repositoryOn(site), slow, { each: 500, all: 30_000 })).toEqual([late, "png"]);
-  expect(await outcomesOf(repositoryOn(site), slow, { each: 30_000, all: 0 })).toEqual([late, late]);
+  expect(await downloadAll(repositoryOn(site), slow, { each: 500, all: 30_000 })).toEqual([late, "png"]);
+  expect(await downloadAll(repositoryOn(site), slow, { each: 30_000, all: 0 })).toEqual([late, late]);
 });
 
 test("text with no attachment costs no request, and only the first 20 are fetched", async () => {

@@ -14,7 +14,7 @@ export const manifest = {
 };
 
 /** Keeps a cookie, follows redirects and presses buttons. It stops short of any address outside the local GitHub. */
-export function browserOf(github) {
+export function createBrowser(github) {
   let cookie = "";
   async function open(address, fields, { crossSite = false } = {}) {
     const url = new URL(address, github.url);
@@ -45,7 +45,7 @@ export const pressing = (first, ...labels) =>
   labels.reduce(async (page, label) => (await page).press(label), first);
 
 export async function register(github) {
-  const posted = browserOf(github).post("/settings/apps/new");
+  const posted = createBrowser(github).post("/settings/apps/new");
   const { query } = await pressing(posted, "Sign in as maintainer", "Create GitHub App");
   return clientFor(github)(`POST /app-manifests/${query.code}/conversions`);
 }
@@ -53,7 +53,7 @@ export async function register(github) {
 export function authorize(github, login, query, ...labels) {
   const search = new URLSearchParams({ client_id: github.clientId, ...query });
   return pressing(
-    browserOf(github).open(`/login/oauth/authorize?${search}`),
+    createBrowser(github).open(`/login/oauth/authorize?${search}`),
     `Sign in as ${login}`,
     ...labels,
   );

@@ -4,10 +4,10 @@ import { findApiMismatches } from "../support/openapi.js";
 import { register, signIn } from "./browser.js";
 import { attemptIds, test } from "./fixtures.js";
 
-const nameOf = ({ method, path }) => `${method} ${path}`;
+const formatRoute = ({ method, path }) => `${method} ${path}`;
 const isEndpoint = ({ method, path }) => method !== "ALL" && !path.startsWith("/repositories/");
 
-function routeOf({ method, path }) {
+function findRoute({ method, path }) {
   const [matches] = api.router.match(method, path);
   return matches.map(([[, route]]) => route).find(isEndpoint);
 }
@@ -101,7 +101,7 @@ test("every route answers as GitHub's description says", async ({ github, as, sh
   await as.app(`DELETE /app/installations/${id}`);
   await register(github);
 
-  const called = new Set(github.exchanges.map(routeOf).map(nameOf));
-  expect(called).toEqual(new Set(api.routes.filter(isEndpoint).map(nameOf)));
+  const called = new Set(github.exchanges.map(findRoute).map(formatRoute));
+  expect(called).toEqual(new Set(api.routes.filter(isEndpoint).map(formatRoute)));
   expect(findApiMismatches(github)).toEqual([]);
 });

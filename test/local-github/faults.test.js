@@ -25,12 +25,12 @@ test("a share of the App's requests fails, some after taking effect", async ({ g
   expect((await run(2)).statuses).not.toEqual(statuses);
 });
 
-test("faults reach the JWT, GraphQL and git, but no person and nothing spared", async ({
+test("faults reach the JWT, GraphQL and git, but no person and no exempt request", async ({
   github,
   as,
   shop,
 }) => {
-  const { counts } = github.injectFaults({ seed: 1, replies: 1, spare: /^GET .*\/labels$/ });
+  const { counts } = github.injectFaults({ seed: 1, replies: 1, except: /^GET .*\/labels$/ });
   expect(await orReset(as.app.status("GET /app"))).not.toBe(200);
   expect(await orReset(as.coppice.status("POST /graphql", { query }))).not.toBe(200);
   await expect(shop.git("push", shop.remote(as.coppice), "HEAD:agent")).rejects.toThrow("unable to access");
@@ -56,7 +56,7 @@ test("webhooks are dropped, timed out, doubled and overtaken", async ({ github, 
   );
   const order = listed.map(({ guid }) => made.indexOf(guid)).reverse();
   const overtaken = order.filter((index, at) => order.slice(0, at).some((earlier) => earlier > index));
-  expect(Math.min(...Object.keys(webhooks).map((mishap) => counts[mishap]))).toBeGreaterThan(0);
+  expect(Math.min(...Object.keys(webhooks).map((fault) => counts[fault]))).toBeGreaterThan(0);
   expect(new Set(order).size).toBe(40 - counts.drop);
   expect(order).toHaveLength(40 - counts.drop + counts.double);
   expect(listed.filter(({ status }) => status === "timed out")).toHaveLength(counts.fail);
@@ -101,7 +101,7 @@ test("a rate limit says how long to wait, and counts who did not", async ({ gith
 
 const unrecorded = bareTest.extend({ options: { record: false } });
 
-unrecorded("a long run can do without the record", async ({ github }) => {
+unrecorded("recording of requests can be turned off", async ({ github }) => {
   expect(await clientFor(github, jwt(github)).status("GET /app")).toBe(200);
   expect(github.exchanges).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { sign } from "node:crypto";
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { mkdirSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -52,28 +53,36 @@ export async function attemptIds(github, { token }) {
   return Array.from((await reply.text()).matchAll(/"id":(\d+)/g), ([, id]) => id);
 }
 
-async function createCheckout(directory, remote) {
-  await mkdir(directory);
-  const env = { PATH: process.env.PATH, HOME: directory, GIT_CONFIG_NOSYSTEM: "1", GIT_TERMINAL_PROMPT: "0" };
-  const identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
-  async function git(...args) {
-    return (await promisify(execFile)("git", [...identity, ...args], { cwd: directory, env })).stdout.trim();
-  }
-  await git("init", "--initial-branch=trunk");
-  await git("remote", "add", "origin", remote);
+/** One shell runs all of these, since a shell starts a program at a fraction of what this large process pays. */
+const COMMIT = 'git add --all; git commit --quiet --message "$1"; git rev-parse HEAD';
 
-  async function commit(files, message = `Write ${Object.keys(files)[0]}`) {
-    writeFiles(directory, files);
-    await git("add", "--all");
-    await git("commit", "--message", message);
-    return git("rev-parse", "HEAD");
-  }
-  async function push(files, message) {
-    const sha = await commit(files, message);
-    await git("push", "origin", "HEAD");
-    return sha;
-  }
-  return { git, commit, push };
+function createCheckout(directory, remote) {
+  writeFiles(directory, {
+    ".git/HEAD": "ref: refs/heads/trunk\n",
+    ".git/config": `[user]
+      name = maintainer
+      email = maintainer@example.com
+    [maintenance]
+      auto = false
+    [remote "origin"]
+      url = ${remote}
+      fetch = +refs/heads/*:refs/remotes/origin/*\n`,
+  });
+  for (const folder of ["objects", "refs"]) mkdirSync(join(directory, ".git", folder));
+  const env = { PATH: process.env.PATH, HOME: directory, GIT_CONFIG_NOSYSTEM: "1", GIT_TERMINAL_PROMPT: "0" };
+  const run = async (program, ...args) =>
+    (await promisify(execFile)(program, args, { cwd: directory, env })).stdout.trim();
+  const writeThen =
+    (script) =>
+    (files, message = `Write ${Object.keys(files)[0]}`) => {
+      writeFiles(directory, files);
+      return run("sh", "-ec", script, "sh", message);
+    };
+  return {
+    git: (...args) => run("git", ...args),
+    commit: writeThen(COMMIT),
+    push: writeThen(`${COMMIT}; git push --quiet origin HEAD`),
+  };
 }
 
 export const bareTest = base.extend({
@@ -110,8 +119,8 @@ export const test = bareTest.extend({
     const token = (value) => clientFor(github, value);
     const app = token(jwt(github));
     const [{ id }] = await app("GET /app/installations");
-    const mint = async (terms) =>
-      token((await app(`POST /app/installations/${id}/access_tokens`, terms)).token);
+    const mint = async (request) =>
+      token((await app(`POST /app/installations/${id}/access_tokens`, request)).token);
     const people = Object.entries(github.tokens).map(([login, value]) => [login, token(value)]);
     const bots = {
       coppice: await mint(),
@@ -126,7 +135,7 @@ export const test = bareTest.extend({
     async ({ github, directory, as }, use) => {
       const repo = await as.maintainer("POST /user/repos", { name: "shop" });
       const remote = ({ token }, url = repo.clone_url) => url.replace("://", `://x-access-token:${token}@`);
-      const checkout = await createCheckout(join(directory, "checkout"), remote(as.maintainer));
+      const checkout = createCheckout(join(directory, "checkout"), remote(as.maintainer));
       const first = await checkout.push({ "list.txt": "apples\nbread\ncheese\n" });
       let seen = github.deliveries.length;
       await use({

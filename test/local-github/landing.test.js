@@ -9,7 +9,7 @@ async function graphqlPull(as, number) {
 }
 
 /** The first read only starts the test merge. */
-async function stateOf(as, number) {
+async function fetchState(as, number) {
   await as.coppice(`GET pulls/${number}`);
   return (await as.coppice(`GET pulls/${number}`)).mergeable_state;
 }
@@ -36,7 +36,7 @@ test("reviews, checks and a base that moved each hold a merge back", async ({ as
   const review = (who, event) => who("POST pulls/1/reviews", { event, body: "Read it" });
   const check = (name, more, head_sha = head.sha) => as.other("POST check-runs", { name, head_sha, ...more });
   const refused = (why) => expect(as.coppice("PUT pulls/1/merge")).rejects.toThrow(new RegExp(`405.*${why}`));
-  expect([await decision(), await stateOf(as, 1)]).toEqual([null, "clean"]);
+  expect([await decision(), await fetchState(as, 1)]).toEqual([null, "clean"]);
   await as.maintainer("PUT branches/trunk/protection", {
     required_status_checks: { strict: true, contexts: ["ci"] },
     required_pull_request_reviews: { required_approving_review_count: 1 },
@@ -45,29 +45,29 @@ test("reviews, checks and a base that moved each hold a merge back", async ({ as
   });
 
   await review(as.triager, "APPROVE");
-  expect([await decision(), await stateOf(as, 1)]).toEqual(["REVIEW_REQUIRED", "blocked"]);
+  expect([await decision(), await fetchState(as, 1)]).toEqual(["REVIEW_REQUIRED", "blocked"]);
   await refused("At least 1 approving review is required");
   await review(as.maintainer, "REQUEST_CHANGES");
   expect(await decision()).toBe("CHANGES_REQUESTED");
   await refused("1 review requesting changes");
   await review(as.maintainer, "APPROVE");
   await review(as.maintainer, "COMMENT");
-  expect([await decision(), await stateOf(as, 1)]).toEqual(["APPROVED", "blocked"]);
+  expect([await decision(), await fetchState(as, 1)]).toEqual(["APPROVED", "blocked"]);
 
   await check("ci", { conclusion: "failure" });
   await refused("is failing");
   await check("ci", { conclusion: "skipped" });
   await check("lint", { conclusion: "failure" });
-  expect(await stateOf(as, 1)).toBe("unstable");
+  expect(await fetchState(as, 1)).toBe("unstable");
   await expect(shop.git("push", shop.remote(as.coppice), "eggs:trunk")).rejects.toThrow("declined");
 
   await as.maintainer("PUT contents/milk.txt", { message: "Milk", content: "YQ==" });
-  expect(await stateOf(as, 1)).toBe("behind");
+  expect(await fetchState(as, 1)).toBe("behind");
   await refused("is expected");
   await shop.git("pull", "--rebase", "origin", "trunk");
   await shop.git("push", "--force", shop.remote(as.coppice), "eggs");
   await check("ci", { conclusion: "success" }, await shop.git("rev-parse", "HEAD"));
-  expect(await stateOf(as, 1)).toBe("clean");
+  expect(await fetchState(as, 1)).toBe("clean");
   expect((await as.coppice("PUT pulls/1/merge")).merged).toBe(true);
   await shop.git("push", shop.remote(as.coppice), ":eggs");
   expect(await as.coppice.status("GET branches/eggs")).toBe(404);
@@ -113,7 +113,7 @@ test("a merge queue merges in order, and drops what conflicts", async ({ github,
   ]);
   const { commit } = await as.coppice("GET branches/trunk");
   expect(await as.coppice("GET pulls/2")).toMatchObject({ merged: true, merge_commit_sha: commit.sha });
-  expect(await stateOf(as, 1)).toBe("dirty");
+  expect(await fetchState(as, 1)).toBe("dirty");
 });
 
 test("a stack can be listed, retargeted and reported on", async ({ github, as, shop }) => {
@@ -129,7 +129,7 @@ test("a stack can be listed, retargeted and reported on", async ({ github, as, s
     action: "edited",
     changes: { base: { ref: { from: "parent" }, sha: { from: head.sha } } },
   });
-  expect(await stateOf(as, 2)).toBe("draft");
+  expect(await fetchState(as, 2)).toBe("draft");
 
   const run = await as.coppice("POST check-runs", {
     name: "land",

@@ -105,7 +105,7 @@ test("a push moves the pull request, and merges it once the base holds its head"
   expect(await as.coppice("GET pulls/1")).toMatchObject({ state: "closed", merged: true });
 });
 
-test("deleting a branch closes what comes from it and what is bound for it", async ({ as, shop }) => {
+test("deleting a branch closes the pull requests from it and into it", async ({ as, shop }) => {
   await shop.propose("parent", { "a.txt": "a" });
   await shop.propose("child", { "b.txt": "b" }, { base: "parent" });
   await as.coppice("DELETE git/refs/heads/parent");

@@ -1,5 +1,5 @@
 import { describe, expect, vi } from "vitest";
-import { browserOf, manifest, pressing, register } from "./browser.js";
+import { createBrowser, manifest, pressing, register } from "./browser.js";
 import { bareTest, clientFor, jwt } from "./fixtures.js";
 
 const test = bareTest.extend({ options: { registered: false } });
@@ -12,7 +12,7 @@ test("a manifest becomes an App, which its owner then installs", async ({ github
   await maintainer("POST /orgs/acme/repos", { name: "shop" });
   expect(await app.status("GET /app")).toBe(401);
 
-  const browser = browserOf(github);
+  const browser = createBrowser(github);
   const back = await pressing(
     browser.post(`${ofAcme}?state=abc`),
     "Sign in as maintainer",
@@ -59,22 +59,25 @@ test("a manifest that GitHub would refuse is refused", async ({ github }) => {
     [{ default_events: ["installation"] }, "Default events unsupported: installation"],
   ];
   for (const [changes, fault] of cases) {
-    const page = await browserOf(github).post("/settings/apps/new", changes);
+    const page = await createBrowser(github).post("/settings/apps/new", changes);
     expect(page).toMatchObject({ status: 422, text: expect.stringContaining(fault) });
   }
   expect(github.exchanges).toEqual([]);
 });
 
 test("only an account's owner registers and installs for it", async ({ github }) => {
-  expect((await pressing(browserOf(github).post(ofAcme), "Sign in as stranger")).status).toBe(404);
+  expect((await pressing(createBrowser(github).post(ofAcme), "Sign in as stranger")).status).toBe(404);
   const { html_url } = await register(github);
-  const page = await pressing(browserOf(github).open(`${html_url}/installations/new`), "Sign in as stranger");
+  const page = await pressing(
+    createBrowser(github).open(`${html_url}/installations/new`),
+    "Sign in as stranger",
+  );
   expect(page.status).toBe(404);
 });
 
-test("a code is void after an hour", async ({ github, onTestFinished }) => {
+test("a code expires after an hour", async ({ github, onTestFinished }) => {
   const { query } = await pressing(
-    browserOf(github).post(ofAcme),
+    createBrowser(github).post(ofAcme),
     "Sign in as maintainer",
     "Create GitHub App",
   );
@@ -87,7 +90,7 @@ describe("with strictHookUrl", () => {
   const strict = bareTest.extend({ options: { registered: false, strictHookUrl: true } });
 
   strict("webhooks cannot go to this machine", async ({ github }) => {
-    const post = (url) => browserOf(github).post(ofAcme, { hook_attributes: { url } });
+    const post = (url) => createBrowser(github).post(ofAcme, { hook_attributes: { url } });
     expect((await post("http://localhost:3000/")).text).toContain("public Internet");
     expect((await post("https://example.com/")).text).toContain("Sign in as");
   });

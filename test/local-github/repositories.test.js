@@ -84,7 +84,7 @@ test("refs are made, found by prefix, compared and deleted", async ({ as, shop }
   ]);
 });
 
-test("a push needs write access and tells what it changed", async ({ github, as, shop }) => {
+test("a push needs write access and its webhook lists what changed", async ({ github, as, shop }) => {
   const after = await shop.commit({ "list.txt": "eggs\n", "new.txt": "new" }, "Restock\n\nAll of it.");
   await expect(shop.git("push", shop.remote(as.triager), "trunk")).rejects.toThrow("denied to triager");
   await shop.git("push", shop.remote(as.coppice), "trunk");

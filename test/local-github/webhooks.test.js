@@ -127,7 +127,7 @@ test("the App can list its deliveries, and ask for one again", async ({ github, 
   expect(older.headers.get("Link")).toBeNull();
 });
 
-test("the App hears and does only what it asked for and the account accepted", async ({
+test("the App receives and does only what it asked for and the account accepted", async ({
   github,
   as,
   shop,
