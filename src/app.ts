@@ -8,7 +8,7 @@ import { EFFECTS } from "./effects.ts";
 import { Engine } from "./engine/engine.ts";
 import type { JobHandler, Task } from "./engine/queue/run-effect.ts";
 import { fenced } from "./engine/queue/lease-guard.ts";
-import { GitHub } from "./github/repository.ts";
+import { GitHub } from "./github/client/client.ts";
 import { Transport } from "./github/client/transport.ts";
 import { storeWebhook } from "./handlers/inbox.ts";
 import { buildTools } from "./handlers/tools/list.ts";

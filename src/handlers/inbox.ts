@@ -1,7 +1,8 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Delivery } from "../engine/inbox.ts";
 import type { Task } from "../engine/queue/run-effect.ts";
-import type { GitHub, Repository } from "../github/repository.ts";
+import type { GitHub } from "../github/client/client.ts";
+import type { Repository } from "../github/repository.ts";
 import { APP } from "../threads/model/effects.ts";
 import type { HarnessNames } from "../threads/model/inputs.ts";
 import { onCheckRun, onCheckSuite, onStatus } from "./webhooks/checks.ts";

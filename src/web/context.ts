@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { Logger } from "pino";
 import type { KnownRepository } from "../engine/records/directory.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { GitHub } from "../github/repository.ts";
+import type { GitHub } from "../github/client/client.ts";
 import type { SignIn } from "../github/app/sign-in.ts";
 import type { HarnessNames } from "../threads/model/inputs.ts";
 import { HttpError } from "./base-app.ts";

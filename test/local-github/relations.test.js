@@ -1,6 +1,6 @@
 import { Probot, ProbotOctokit } from "probot";
 import { expect } from "vitest";
-import { GitHub } from "../../src/github/repository.ts";
+import { GitHub } from "../../src/github/client/client.ts";
 import { markDraft, fetchPull } from "../../src/github/pulls/pulls.ts";
 import { listBlockers, listSubIssues } from "../../src/github/issues/relations.ts";
 import { createClients } from "../support/client.js";
@@ -112,7 +112,7 @@ test("short pages, missing fields and an older server", async ({ github, shop, r
   expect(await listBlockers(repository, 1)).toHaveLength(2);
 });
 
-test("a relation needs triage and an id, and is no repeat or loop", async ({ as, open }) => {
+test("a relation needs triage and an id, and may not be a duplicate or a cycle", async ({ as, open }) => {
   const [one, two, three] = [await open("One"), await open("Two"), await open("Three")];
   for (const [path, key] of [
     ["sub_issues", "sub_issue_id"],

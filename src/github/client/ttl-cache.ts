@@ -1,24 +1,23 @@
-/** Values that are fetched once for all who ask at the same time, and kept for a while. A failure is not kept. */
-export class TtlCache<Value> {
-  private readonly entries = new Map<string, { value: Promise<Value>; until: number }>();
+import { LRUCache } from "lru-cache";
 
-  constructor(private readonly lifetime: number) {}
+/** Caches promises, so that callers who ask at the same time share one request. Failures are not cached. */
+export class TtlCache<Value> {
+  private readonly values: LRUCache<string, Promise<Value>>;
+
+  constructor(ttl: number) {
+    this.values = new LRUCache({ ttl, ttlAutopurge: true });
+  }
 
   get(key: string, fetch: () => Promise<Value>): Promise<Value> {
-    const entry = this.entries.get(key);
-    if (entry && entry.until > Date.now()) return entry.value;
-    // Entries lie in the order of their expiry.
-    for (const [old, { until }] of this.entries) {
-      if (until > Date.now()) break;
-      this.forget(old);
+    let value = this.values.get(key);
+    if (!value) {
+      this.values.set(key, (value = fetch()));
+      value.catch(() => this.forget(key));
     }
-    const value = fetch();
-    this.entries.set(key, { value, until: Date.now() + this.lifetime });
-    value.catch(() => this.forget(key));
     return value;
   }
 
   forget(key: string): void {
-    this.entries.delete(key);
+    this.values.delete(key);
   }
 }

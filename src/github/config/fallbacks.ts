@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { type ConfigFile, FALLBACK_PATHS, FALLBACK_REPOSITORY } from "../../config/read/repository-file.ts";
-import type { GitHub } from "../repository.ts";
-import { fetchFile } from "./read.ts";
 import { TtlCache } from "../client/ttl-cache.ts";
+import type { Repository } from "../repository.ts";
+import { fetchFiles } from "./read.ts";
 
 const TTL_MS = 60_000;
 
-/** What all of Coppice's processes share. */
+/** The cache that all of Coppice's processes share. */
 export interface SharedCache {
   get<Value>(name: string, schema: z.ZodType<Value>): Promise<Value | undefined>;
   set(name: string, value: unknown): Promise<void>;
@@ -15,38 +15,34 @@ export interface SharedCache {
 
 const versionKey = (fullName: string) => `fallback:${fullName.toLowerCase()}`;
 
-/** Makes every process read the fallback again, if the repository holds one. A reading under way is outdated too. */
-export async function invalidateFallback(memos: SharedCache, fullName: string): Promise<void> {
+/** Makes every process fetch the fallback config again, if this is a `.github` repository. Returns the new version. */
+export async function invalidateFallback(cache: SharedCache, fullName: string): Promise<string> {
+  const version = randomUUID();
   if (fullName.toLowerCase().endsWith(`/${FALLBACK_REPOSITORY}`))
-    await memos.set(versionKey(fullName), randomUUID());
+    await cache.set(versionKey(fullName), version);
+  return version;
 }
 
 /** The config files of each owner's `.github` repository. */
 export class Fallbacks {
-  private readonly kept = new TtlCache<ConfigFile[]>(TTL_MS);
+  private readonly files = new TtlCache<ConfigFile[]>(TTL_MS);
 
   constructor(
-    private readonly github: Pick<GitHub, "find" | "repository">,
-    private readonly memos: SharedCache,
+    private readonly open: (fullName: string) => Promise<Repository | undefined>,
+    private readonly cache: SharedCache,
   ) {}
 
-  /** None where there is no such repository, or the App is not installed on it. */
+  /** Empty if there is no such repository, or the App is not installed on it. */
   async get(owner: string): Promise<ConfigFile[]> {
     const fullName = `${owner}/${FALLBACK_REPOSITORY}`;
-    const lastPush = await this.memos.get(versionKey(fullName), z.string());
-    return this.kept.get(`${fullName} ${lastPush}`, () => this.fetch(fullName));
-  }
-
-  private async fetch(fullName: string): Promise<ConfigFile[]> {
-    const access = await this.github.find(fullName);
-    if (!access) return [];
-    // Many jobs wait for this one reading, so the end of none of them may abort it.
-    const repository = await this.github.repository({
-      ...access,
-      fullName,
-      signal: new AbortController().signal,
+    // An emptied cache may have lost the version of a push, so a missing version counts as a push.
+    const version =
+      (await this.cache.get(versionKey(fullName), z.string())) ??
+      (await invalidateFallback(this.cache, fullName));
+    return this.files.get(`${fullName} ${version}`, async () => {
+      const repository = await this.open(fullName);
+      const files = repository ? await fetchFiles(repository, FALLBACK_PATHS) : [];
+      return files.map((file) => ({ ...file, name: `${fullName}:${file.name}` }));
     });
-    const files = await Promise.all(FALLBACK_PATHS.map((path) => fetchFile(repository, path)));
-    return files.flatMap((file) => (file ? { ...file, name: `${fullName}:${file.name}` } : []));
   }
 }

@@ -1,6 +1,4 @@
-import type { ConfigFile } from "../../config/read/repository-file.ts";
 import type { Repository } from "../repository.ts";
-import { fetchFile } from "./read.ts";
 import { ignoreStatus } from "../errors.ts";
 
 const PAGE_SIZE = 100;
@@ -23,15 +21,4 @@ export async function pullChangesAny(
     const last = files[PAGE_SIZE - 1]?.filename;
     if (last === undefined || paths.every((path) => path < last)) return false;
   }
-}
-
-/** A fork's commit is read through the repository that its PR is in. */
-export async function fetchFilesAt(
-  repository: Repository,
-  commit: string,
-  paths: string[],
-): Promise<ConfigFile[]> {
-  const at = { ...repository.at, ref: commit };
-  const files = await Promise.all(paths.map((path) => fetchFile({ ...repository, at }, path)));
-  return files.flatMap((file) => file ?? []);
 }

@@ -47,9 +47,23 @@ async function readOwnFiles(repository: Repository, fromMirror?: ReadFile): Prom
   return files;
 }
 
-/** Only GitHub's word that there is no such file gives nothing. Any other failure is thrown. */
-export async function fetchFile({ octokit, at }: Repository, path: string): Promise<ConfigFile | undefined> {
-  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...at, path })))?.data;
+/** The files that exist among `paths`, on the default branch or at `ref`. That may be the head of a PR from a fork. */
+export async function fetchFiles(
+  repository: Repository,
+  paths: string[],
+  ref?: string,
+): Promise<ConfigFile[]> {
+  const files = await Promise.all(paths.map((path) => fetchFile(repository, path, ref)));
+  return files.flatMap((file) => file ?? []);
+}
+
+/** Undefined only if GitHub says that there is no such file. Any other failure is thrown. */
+async function fetchFile(
+  { octokit, at }: Repository,
+  path: string,
+  ref?: string,
+): Promise<ConfigFile | undefined> {
+  const data = (await ignoreStatus([404], octokit.rest.repos.getContent({ ...at, path, ref })))?.data;
   if (!data || !("content" in data)) return undefined;
   return {
     name: path,

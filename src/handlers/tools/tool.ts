@@ -3,7 +3,8 @@ import { type ThreadChange, decideChange } from "../../commands/shared/changes.t
 import type { Answer } from "../../commands/shared/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
-import type { GitHub, Repository } from "../../github/repository.ts";
+import type { GitHub } from "../../github/client/client.ts";
+import type { Repository } from "../../github/repository.ts";
 import type { Issue, IssueKey, ThreadRef, Thread } from "../../threads/model/documents.ts";
 import type { Input, HarnessNames, RunWorkspace } from "../../threads/model/inputs.ts";
 import { toIssueKey } from "../../threads/issue/waits.ts";

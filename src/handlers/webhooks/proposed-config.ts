@@ -1,6 +1,7 @@
 import { getConfigPaths } from "../../config/read/repository-file.ts";
 import { ensureCheck } from "../../github/checks.ts";
-import { pullChangesAny, fetchFilesAt } from "../../github/config/proposed.ts";
+import { pullChangesAny } from "../../github/config/proposed.ts";
+import { fetchFiles } from "../../github/config/read.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildConfigReport } from "./config-report.ts";
 import { fetchActor, type WebhookContext, findKeyForPull } from "./context.ts";
@@ -32,6 +33,6 @@ export async function checkProposedConfig(
   await engine.cursors.setMark(touched, 1);
   const commit = pull.head.sha;
   const isByWriter = async () => isOwnPush || (await fetchActor(handling)).writer;
-  const verdict = await buildConfigReport(await fetchFilesAt(repository, commit, paths), isByWriter);
+  const verdict = await buildConfigReport(await fetchFiles(repository, paths, commit), isByWriter);
   await ensureCheck(repository, { name: CONFIG_CHECK, commit, id: "config", ...verdict });
 }

@@ -1,0 +1,164 @@
+import type { ProbotOctokit } from "probot";
+import { z } from "zod";
+import { ignoreStatus } from "../errors.ts";
+import { Fallbacks, type SharedCache } from "../config/fallbacks.ts";
+import { Installations } from "../app/installations.ts";
+import type { Repository, Sibling } from "../repository.ts";
+import { TtlCache } from "./ttl-cache.ts";
+import { Deliveries } from "../app/deliveries.ts";
+import type { RepoAccess, Transport } from "./transport.ts";
+
+/** A token lasts an hour. This leaves time for a long fetch or push. */
+const TOKEN_TTL_MS = 45 * 60_000;
+const REPOSITORY_TTL_MS = 60_000;
+/** `.` and `..` are no names, and in a URL they would lead to another route. */
+const FULL_NAME = /^([\w-]{1,39})\/(?!\.\.?$)([\w.-]{1,100})$/;
+
+/** Is told of each repository that is looked up. */
+export interface Directory {
+  record(seen: { id: number; installation: number; name: string }): Promise<void>;
+}
+
+const repositorySchema = z.object({
+  name: z.string(),
+  full_name: z.string(),
+  owner: z.object({ login: z.string() }),
+  clone_url: z.string(),
+  default_branch: z.string(),
+  private: z.boolean(),
+});
+
+export class GitHub {
+  readonly installations: Installations;
+  readonly deliveries: Deliveries;
+  private readonly tokens = new TtlCache<string>(TOKEN_TTL_MS);
+  private readonly repositories = new TtlCache<z.output<typeof repositorySchema>>(REPOSITORY_TTL_MS);
+  private readonly siblings = new TtlCache<Sibling | undefined>(REPOSITORY_TTL_MS);
+  private readonly apps = new TtlCache<Repository["app"] & { page: string }>(TOKEN_TTL_MS);
+  private readonly fallbacks: Fallbacks;
+
+  constructor(
+    private readonly asApp: ProbotOctokit,
+    private readonly transport: Transport,
+    cache: SharedCache,
+    private readonly directory: Directory,
+  ) {
+    this.deliveries = new Deliveries(asApp);
+    transport.wrapAppClient(asApp);
+    this.installations = new Installations(asApp, transport.apiUrl);
+    this.fallbacks = new Fallbacks(async (fullName) => {
+      const access = await this.find(fullName);
+      // Many jobs share this one fetch, so none of them may abort it.
+      return access && this.repository({ ...access, fullName, signal: new AbortController().signal });
+    }, cache);
+  }
+
+  app(): Promise<Repository["app"] & { page: string }> {
+    return this.apps.get("app", async () => {
+      const { data } = await this.asApp.request("GET /app");
+      const {
+        id,
+        slug,
+        html_url: page,
+      } = z.object({ id: z.number(), slug: z.string(), html_url: z.string() }).parse(data);
+      return { id, login: `${slug}[bot]`, page };
+    });
+  }
+
+  async listRepositories(installation: number) {
+    await this.transport.throwIfPaused(installation);
+    return this.transport.pauseOnRateLimit(installation, () =>
+      this.installations.listRepositories(installation),
+    );
+  }
+
+  /** Where this App is installed on the repository that now has this `owner/name`. */
+  async find(fullName: string): Promise<{ installation: number; repo: number } | undefined> {
+    const [, owner, repo] = FULL_NAME.exec(fullName) ?? [];
+    if (!owner || !repo) return undefined;
+    const installed = await ignoreStatus(
+      [404],
+      this.asApp.request("GET /repos/{owner}/{repo}/installation", { owner, repo }),
+    );
+    if (!installed || installed.data.suspended_at) return undefined;
+    const installation = installed.data.id;
+    // The App's own key cannot read a repository, but a narrowed token comes with the ids of those that it reaches.
+    const minted = await ignoreStatus(
+      [404, 422],
+      this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
+        installation_id: installation,
+        repositories: [repo],
+        permissions: { metadata: "read" },
+      }),
+    );
+    const found = minted?.data.repositories?.find(
+      ({ full_name }) => full_name.toLowerCase() === fullName.toLowerCase(),
+    );
+    return found && { installation, repo: Number(found.id) };
+  }
+
+  async repository(access: RepoAccess): Promise<Repository> {
+    access.signal.throwIfAborted();
+    const key = `${access.installation}/${access.repo}`;
+    const token = async () => {
+      access.signal.throwIfAborted();
+      return this.tokens.get(key, () => this.createToken(access));
+    };
+    const dropToken = () => this.tokens.forget(key);
+    const octokit = this.transport.createRepoClient(access, token, dropToken);
+    const lookUp = async () => {
+      const { installation, repo: id } = access;
+      const found = repositorySchema.parse((await octokit.request("GET /repositories/{id}", { id })).data);
+      access.signal.throwIfAborted();
+      await this.directory.record({ id, installation, name: found.full_name });
+      return found;
+    };
+
+    let isPrivate: Promise<boolean> | undefined;
+    let found = await this.repositories.get(key, lookUp);
+    if (access.fullName !== undefined && access.fullName !== found.full_name) {
+      this.repositories.forget(key);
+      found = await this.repositories.get(key, lookUp);
+    }
+    return {
+      id: access.repo,
+      octokit,
+      at: { owner: found.owner.login, repo: found.name },
+      cloneUrl: found.clone_url,
+      app: await this.app(),
+      token,
+      dropToken,
+      // Asked anew, since the repository may just have been made public.
+      sibling: async (fullName) =>
+        (await (isPrivate ??= lookUp().then((now) => now.private)))
+          ? this.sibling(access, fullName)
+          : undefined,
+      defaultBranch: async (options) => {
+        if (options?.now) this.repositories.forget(key);
+        return (await this.repositories.get(key, lookUp)).default_branch;
+      },
+      fetchFallbackConfig: () => this.fallbacks.get(found.owner.login),
+    };
+  }
+
+  private sibling({ installation }: RepoAccess, fullName: string): Promise<Sibling | undefined> {
+    return this.siblings.get(`${installation}/${fullName}`, async () => {
+      const found = await this.find(fullName);
+      if (found?.installation !== installation) return undefined;
+      const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
+        installation_id: installation,
+        repository_ids: [found.repo],
+        permissions: { contents: "read" },
+      });
+      return { id: found.repo, token: data.token };
+    });
+  }
+
+  private async createToken({ installation, repo }: RepoAccess): Promise<string> {
+    const { data } = await this.asApp.request("POST /app/installations/{installation_id}/access_tokens", {
+      installation_id: installation,
+      repository_ids: [repo],
+    });
+    return data.token;
+  }
+}
