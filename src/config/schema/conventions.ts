@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { absolutePath } from "./harnesses.ts";
-import { listSchema } from "./lists.ts";
+import { listSchema } from "./builders.ts";
 import { sizeText } from "./units.ts";
 
 const PERSON = "a name and an address, as `Name <name@example.com>`";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { glob } from "./globs.ts";
 import { agentChoice } from "./harnesses.ts";
-import { listSchema } from "./lists.ts";
+import { listSchema } from "./builders.ts";
 import { tags } from "./tags.ts";
 
 const ID = "an id of up to 40 letters, digits and dashes";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { listSchema } from "./lists.ts";
+import { listSchema } from "./builders.ts";
 
 const TAG = "a tag of up to 40 letters, digits and dashes, such as gpu";
 
