@@ -4,6 +4,7 @@ import { signingSchema } from "./conventions.ts";
 import { absolutePath, harnessName, harnessSchema, host, mcpServerSchema, priceSchema } from "./harnesses.ts";
 import { duration, size } from "./units.ts";
 import { tags } from "./tags.ts";
+import { timersSchema } from "./timers.ts";
 
 /** An agent with its tests takes about this much. */
 const MEMORY_PER_RUN = 2 ** 30;
@@ -126,6 +127,7 @@ export const serverSchema = z.strictObject({
     })
     .prefault({})
     .describe("Times and sizes"),
+  timers: timersSchema,
 });
 
 export type ServerConfig = z.output<typeof serverSchema>;
