@@ -29,19 +29,20 @@ export function resolveCredentials(
   model: string | undefined,
   env: EnvVars,
 ): Credentials | Problem {
-  const named = Object.values(config.accounts);
-  const isOwn = driver.apis.length === 0 && (driver.direct || (!config.api && named.length === 0));
+  const configured = Object.values(config.accounts);
+  const signsInItself =
+    driver.apis.length === 0 && (driver.direct || (!config.api && configured.length === 0));
   // A harness that cannot use the proxy is given its account's secret under the name that it reads.
-  const chosen = isOwn ? (named[0]?.key ?? named[0]?.token) : undefined;
-  const variableOf = (name: string) => (chosen && name === driver.direct?.secrets[0] ? chosen : name);
-  const variables = config.secrets.map(variableOf);
+  const chosen = signsInItself ? (configured[0]?.key ?? configured[0]?.token) : undefined;
+  const getVariableName = (name: string) => (chosen && name === driver.direct?.secrets[0] ? chosen : name);
+  const variables = config.secrets.map(getVariableName);
   const missing = variables.find((variable) => !getVariable(variable, env));
   if (missing) return { problem: `${driver.title} needs \`${missing}\`. Set it ${RESTART_ADVICE}` };
   const secrets = Object.fromEntries(
-    config.secrets.map((name) => [name, getVariable(variableOf(name), env)]),
+    config.secrets.map((name) => [name, getVariable(getVariableName(name), env)]),
   );
 
-  if (isOwn) {
+  if (signsInItself) {
     const names = variables.map((variable) => `\`${variable}\``).join(", ");
     const description = names ? `its own sign-in, with ${names}` : "its own sign-in";
     const id = hashSecret(JSON.stringify(names ? Object.values(secrets) : config.command));
@@ -59,14 +60,14 @@ export function resolveCredentials(
 /** The variables of the worker that a harness's sign-in may read, whichever model it is given. */
 export function getSignInVariables(driver: Driver, config: HarnessConfig): string[] {
   const apis = config.api ? [config.api] : driver.apis;
-  const named = Object.values(config.accounts);
-  const entries = named.length > 0 ? named : getDefaultEntries(driver, apis);
+  const configured = Object.values(config.accounts);
+  const entries = configured.length > 0 ? configured : getDefaultEntries(driver, apis);
   const variables = entries.flatMap((entry) => {
     const api = getAccountApi(entry, driver, config);
     if (entry.login) return [];
     return [entry.key ?? entry.token, api && !entry.url ? MODEL_APIS[api].urlVariable : undefined];
   });
-  const replaced = named.length > 0 ? driver.direct?.secrets[0] : undefined;
+  const replaced = configured.length > 0 ? driver.direct?.secrets[0] : undefined;
   const secrets = config.secrets.filter((name) => name !== replaced);
   return [...new Set([...variables, ...secrets])].filter((variable) => variable !== undefined);
 }
@@ -89,19 +90,19 @@ function findAccount(
     return { problem: `${title} cannot use the ${config.api} API. Correct its \`api\` in server.yml.` };
   }
   const wanted = model === undefined ? undefined : driver.getModelApi?.(model);
-  const fitting = apis.filter((api) => (wanted ?? api) === api);
-  if (fitting.length === 0) {
+  const usableApis = apis.filter((api) => (wanted ?? api) === api);
+  if (usableApis.length === 0) {
     return { problem: `This model needs the ${wanted} API, which ${title} is not set up for. Pick another.` };
   }
 
-  const named = Object.values(config.accounts);
-  if (named.length === 0) return findDefaultAccount(driver, fitting, env);
-  for (const entry of named) {
+  const configured = Object.values(config.accounts);
+  if (configured.length === 0) return findDefaultAccount(driver, usableApis, env);
+  for (const entry of configured) {
     const implied = getImpliedApi(entry);
     const api = getAccountApi(entry, driver, config);
     if (!api)
       return { problem: "An account with a `key` needs to know whose it is. Set `api` in server.yml." };
-    if (!fitting.includes(api)) continue;
+    if (!usableApis.includes(api)) continue;
     if (implied && (api !== implied || !(isGeneric || driver.subscription === api))) {
       const field = entry.login ? "login" : "token";
       return {
@@ -110,7 +111,7 @@ function findAccount(
     }
     return entry.login ? readLoginAccount(entry.login, entry, env) : buildSecretAccount(api, entry, env);
   }
-  const needed = either.format(fitting);
+  const needed = either.format(usableApis);
   return { problem: `${title} needs an account for the ${needed} API. Pick one, or add one in server.yml.` };
 }
 
@@ -122,10 +123,10 @@ function getDefaultEntries({ subscription }: Driver, apis: Api[]): (AccountEntry
 }
 
 function findDefaultAccount(driver: Driver, apis: Api[], env: EnvVars): Account | Problem {
-  const usual = getDefaultEntries(driver, apis);
-  const found = usual.find(({ key, token }) => getVariable(key ?? token, env));
+  const defaults = getDefaultEntries(driver, apis);
+  const found = defaults.find(({ key, token }) => getVariable(key ?? token, env));
   if (found) return buildSecretAccount(found.api, found, env);
-  const names = usual.map(({ key, token }) =>
+  const names = defaults.map(({ key, token }) =>
     key ? `\`${key}\`` : `\`${token}\` from \`claude setup-token\``,
   );
   return { problem: `${driver.title} has no key. Set ${either.format(names)} ${RESTART_ADVICE}` };
@@ -164,9 +165,9 @@ function readLoginAccount(
   { url = CHATGPT_URL }: AccountEntry,
   env: EnvVars,
 ): Account | Problem {
-  const remedy = "Run `codex login` with `CODEX_HOME` set to that file's folder.";
+  const refusalAdvice = "Run `codex login` with `CODEX_HOME` set to that file's folder.";
   const owner = readLoginOwner(path);
-  if (!owner) return { problem: `\`${path}\` cannot be read, or holds no ChatGPT login. ${remedy}` };
+  if (!owner) return { problem: `\`${path}\` cannot be read, or holds no ChatGPT login. ${refusalAdvice}` };
   return {
     api: "openai",
     kind: "subscription",
@@ -174,7 +175,7 @@ function readLoginAccount(
     urlSetting: ACCOUNT_URL,
     id: hashSecret(owner),
     description: `the ChatGPT login in \`${path}\``,
-    refusalAdvice: remedy,
+    refusalAdvice,
     getCredential: (refused) => readLoginCredential(path, env, refused),
   };
 }

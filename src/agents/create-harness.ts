@@ -47,9 +47,9 @@ function start(setup: HarnessSetup, turn: Turn): AgentRun {
     turn.mcp,
     turn.toRedact,
   );
-  const conceal = (text: string) => secrets.redact(text);
+  const redact = (text: string) => secrets.redact(text);
   const onEvent: Turn["onEvent"] = (event) => turn.onEvent(secrets.redactEvent(event));
-  const concealed = (charge: Charge) => ({ ...charge, model: conceal(charge.model) });
+  const concealed = (charge: Charge) => ({ ...charge, model: redact(charge.model) });
   const meter: Meter = {
     canSpend: (priced) => turn.meter.canSpend(priced),
     reserve: (request, charge) => turn.meter.reserve(request, charge && concealed(charge)),
@@ -62,10 +62,10 @@ function start(setup: HarnessSetup, turn: Turn): AgentRun {
   function drive(given: DriverTurn): Promise<Outcome> {
     const over = new AbortController();
     const end = () => over.abort();
-    const permit = given.askPermission && guardPermissions(given.askPermission, secrets, over.signal);
+    const askPermission = given.askPermission && guardPermissions(given.askPermission, secrets, over.signal);
     const running = setup.driver.start(setup.config, {
       ...given,
-      askPermission: permit,
+      askPermission,
       message: said.join("\n\n"),
     });
     steer = running.steer;
@@ -83,8 +83,8 @@ function start(setup: HarnessSetup, turn: Turn): AgentRun {
     }))
     .finally(() => (steer = undefined))
     .then((ended) => secrets.redactOutcome(ended));
-  if (setup.driver.abilities.steer === "interrupt") return { outcome, redact: conceal };
-  return { outcome, redact: conceal, steer: (text) => steer?.(text) ?? false };
+  if (setup.driver.abilities.steer === "interrupt") return { outcome, redact };
+  return { outcome, redact, steer: (text) => steer?.(text) ?? false };
 }
 
 async function run(
@@ -111,7 +111,7 @@ async function run(
   const halt = new AbortController();
   const signal = AbortSignal.any([turn.signal, halt.signal]);
   let verdict: RunFailure | undefined;
-  function onVerdict(reached: RunFailure): void {
+  function onFailure(reached: RunFailure): void {
     if (!signal.aborted) verdict = reached;
     halt.abort();
   }
@@ -121,7 +121,7 @@ async function run(
     let reported = Promise.resolve();
     const onCost = (dollars: number) => {
       reported = reported.then(() =>
-        chargeReportedCost(dollars, turn.model ?? config.type, meter, onVerdict),
+        chargeReportedCost(dollars, turn.model ?? config.type, meter, onFailure),
       );
     };
     const outcome = await drive({ ...turn, signal, secrets, onCost }).finally(() => reported);
@@ -136,7 +136,7 @@ async function run(
     account,
     meter,
     confined,
-    onFailure: onVerdict,
+    onFailure,
     onNotice,
   });
   try {
@@ -152,7 +152,7 @@ async function chargeReportedCost(
   dollars: number,
   model: string,
   meter: Meter,
-  onVerdict: (verdict: RunFailure) => void,
+  onFailure: (verdict: RunFailure) => void,
 ): Promise<void> {
   if (!Number.isFinite(dollars) || dollars <= 0) return;
   const charge = { model, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, price: { reported: dollars } };
@@ -161,9 +161,9 @@ async function chargeReportedCost(
   try {
     await meter.reserve(id, charge);
     await meter.record(charge, id);
-    if (!(await meter.canSpend(true))) onVerdict({ kind: "over-budget" });
+    if (!(await meter.canSpend(true))) onFailure({ kind: "over-budget" });
   } catch (error) {
-    onVerdict(meterFailure(error));
+    onFailure(meterFailure(error));
   }
 }
 

@@ -22,9 +22,12 @@ export interface RunHistory {
   changedFiles: string[];
 }
 
-function shorten(text: string, most: number): string {
-  if (text.length <= most) return text;
-  return `${text.slice(0, most / 2)}\n[…]\n${text.slice(-most / 2)}`.replaceAll(/\p{Surrogate}/gu, "");
+function shorten(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  return `${text.slice(0, maxLength / 2)}\n[…]\n${text.slice(-maxLength / 2)}`.replaceAll(
+    /\p{Surrogate}/gu,
+    "",
+  );
 }
 
 /** The latest items that fit, since those matter most. */
@@ -35,20 +38,20 @@ function keepLatest(items: string[], room: number, noun: string): string {
     if (room < 0) break;
     kept.unshift(item);
   }
-  const left = items.length - kept.length;
-  return [...(left > 0 ? [`(${left} more ${noun} left out.)`] : []), ...kept].join("\n");
+  const omitted = items.length - kept.length;
+  return [...(omitted > 0 ? [`(${omitted} more ${noun} left out.)`] : []), ...kept].join("\n");
 }
 
 function formatCommands({ transcript }: PastRun): string[] {
-  const own = transcript.filter((said) => said.type !== "child" && !("child" in said && said.child));
-  return own.flatMap((said, index) => {
-    if (said.type !== "tool") return [];
-    const next = own[index + 1];
+  const entries = transcript.filter((entry) => entry.type !== "child" && !("child" in entry && entry.child));
+  return entries.flatMap((entry, index) => {
+    if (entry.type !== "tool") return [];
+    const next = entries[index + 1];
     const result =
       next?.type === "tool-result"
         ? `\n  ${next.failed ? "failed" : "gave"}: ${shorten(next.text.trim(), 400).replaceAll("\n", "\n  ")}`
         : "";
-    return `- ${said.name}: ${shorten(said.detail, 300)}${result}`;
+    return `- ${entry.name}: ${shorten(entry.detail, 300)}${result}`;
   });
 }
 
@@ -79,13 +82,17 @@ export function buildHandOff(
 }
 
 /** What a sub-agent said and did is indented. */
-function formatEntry(said: TranscriptEntry): string {
-  if (said.type === "child") {
-    const facts = [said.model, said.status, said.time !== undefined && `${Math.round(said.time / 1000)} s`];
-    return `[sub-agent] ${said.name ?? "unnamed"} (${facts.filter(Boolean).join(", ")})`;
+function formatEntry(entry: TranscriptEntry): string {
+  if (entry.type === "child") {
+    const facts = [
+      entry.model,
+      entry.status,
+      entry.time !== undefined && `${Math.round(entry.time / 1000)} s`,
+    ];
+    return `[sub-agent] ${entry.name ?? "unnamed"} (${facts.filter(Boolean).join(", ")})`;
   }
-  const text = said.type === "tool" ? `[${said.name}] ${said.detail}` : `[${said.type}] ${said.text}`;
-  return "child" in said && said.child ? text.replaceAll(/^/gm, "    ") : text;
+  const text = entry.type === "tool" ? `[${entry.name}] ${entry.detail}` : `[${entry.type}] ${entry.text}`;
+  return "child" in entry && entry.child ? text.replaceAll(/^/gm, "    ") : text;
 }
 
 export function formatTranscript({ runs }: RunHistory): string {

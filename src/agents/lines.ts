@@ -2,14 +2,14 @@ import type { Readable } from "node:stream";
 
 /** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
 export async function* readLines(output: Readable): AsyncGenerator<string> {
-  let begun = "";
+  let partial = "";
   for await (const chunk of output.setEncoding("utf8")) {
     const [first = "", ...others] = String(chunk).split("\n");
-    const lines = [begun + first, ...others];
-    begun = lines.pop() ?? "";
+    const lines = [partial + first, ...others];
+    partial = lines.pop() ?? "";
     for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
   }
-  if (begun) yield begun;
+  if (partial) yield partial;
 }
 
 export async function forEachLine(output: Readable, onLine: (line: string) => void): Promise<void> {

@@ -15,22 +15,22 @@ const HOLDS_SECRET: Permission = {
  * be what they approve. One that is still open is withdrawn when the driver says so, or else at `over`.
  */
 export function guardPermissions(
-  permit: AskPermission,
-  secrets: RunRedactor,
+  askPermission: AskPermission,
+  redactor: RunRedactor,
   over: AbortSignal,
 ): AskPermission {
   return async (request, signal) => {
     const causes = [signal, over];
     if (causes.some(({ aborted }) => aborted)) return WITHDRAWN;
-    if ([request.tool, request.detail].some((text) => secrets.redact(text) !== text)) return HOLDS_SECRET;
+    if ([request.tool, request.detail].some((text) => redactor.redact(text) !== text)) return HOLDS_SECRET;
 
-    const withdrawal = new AbortController();
-    const withdraw = () => withdrawal.abort();
-    for (const cause of causes) cause.addEventListener("abort", withdraw);
+    const cancellation = new AbortController();
+    const cancel = () => cancellation.abort();
+    for (const cause of causes) cause.addEventListener("abort", cancel);
     try {
-      return await permit(request, withdrawal.signal);
+      return await askPermission(request, cancellation.signal);
     } finally {
-      for (const cause of causes) cause.removeEventListener("abort", withdraw);
+      for (const cause of causes) cause.removeEventListener("abort", cancel);
     }
   };
 }

@@ -14,14 +14,14 @@ export class RunRedactor {
   readonly #forms: string[];
   readonly #pattern?: RegExp;
 
-  constructor(own: Record<string, string>, mcp: Record<string, McpServer>, inFiles: string[] = []) {
-    const ofServers = Object.values(mcp).flatMap((server) =>
+  constructor(own: Record<string, string>, mcp: Record<string, McpServer>, others: string[] = []) {
+    const mcpValues = Object.values(mcp).flatMap((server) =>
       Object.values("url" in server ? server.headers : server.env),
     );
     const forms = [
       ...Object.values(own).filter((value) => value.length >= MIN_SECRET_LENGTH),
-      ...inFiles,
-      ...ofServers.filter((value) => value.length >= MIN_MCP_SECRET_LENGTH),
+      ...others,
+      ...mcpValues.filter((value) => value.length >= MIN_MCP_SECRET_LENGTH),
     ]
       .flatMap((value) => [value, ...getSecretParts(value)])
       .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)]);
@@ -40,17 +40,17 @@ export class RunRedactor {
       case "conversation":
         return event;
       case "tool":
-        return { ...event, name: this.redact(event.name), detail: this.#concealCut(event.detail) };
+        return { ...event, name: this.redact(event.name), detail: this.#redactTruncated(event.detail) };
       case "child": {
         const { name, model } = event;
         return {
           ...event,
-          ...(name && { name: this.#concealCut(name) }),
+          ...(name && { name: this.#redactTruncated(name) }),
           ...(model && { model: this.redact(model) }),
         };
       }
       case "tool-result":
-        return { ...event, text: this.#concealCut(event.text) };
+        return { ...event, text: this.#redactTruncated(event.text) };
       case "text":
       case "notice":
         return { ...event, text: this.redact(event.text) };
@@ -59,19 +59,19 @@ export class RunRedactor {
 
   redactOutcome(outcome: Outcome): Outcome {
     const refusedHosts = outcome.refusedHosts.map((host) => this.redact(host));
-    return { ...outcome, result: this.#concealResult(outcome.result), refusedHosts };
+    return { ...outcome, result: this.#redactResult(outcome.result), refusedHosts };
   }
 
-  #concealResult(result: Result): Result {
+  #redactResult(result: Result): Result {
     if (result.kind === "done") return { ...result, summary: this.redact(result.summary) };
-    if (result.kind === "overloaded") return { ...result, cause: this.#concealCut(result.cause) };
+    if (result.kind === "overloaded") return { ...result, cause: this.#redactTruncated(result.cause) };
     if (result.kind !== "failed") return result;
-    return { ...result, reason: this.redact(result.reason), log: this.#concealCut(result.log) };
+    return { ...result, reason: this.redact(result.reason), log: this.#redactTruncated(result.log) };
   }
 
   /** For text that may have been shortened in the middle of a secret, at either end. */
-  #concealCut(cut: string): string {
-    let text = this.redact(cut);
+  #redactTruncated(truncated: string): string {
+    let text = this.redact(truncated);
     for (const form of this.#forms) {
       for (let length = Math.min(form.length - 1, text.length); length >= MIN_PART_LENGTH; length--) {
         if (text.endsWith(form.slice(0, length))) text = text.slice(0, -length) + REDACTED;

@@ -23,11 +23,11 @@ const WITHHELD = [
  */
 export function splitRepositoryEnv(config: HarnessConfig, env: Record<string, string> = {}) {
   // By custom, a program's variables begin with its name.
-  const own = /^[A-Z\d]+/.exec(basename(config.command[0] ?? "").toUpperCase())?.[0];
+  const prefix = /^[A-Z\d]+/.exec(basename(config.command[0] ?? "").toUpperCase())?.[0];
   const isWithheld = (name: string) =>
     name in config.env ||
     config.secrets.includes(name) ||
-    (name !== "NODE_ENV" && name.startsWith(`${own}_`)) ||
+    (name !== "NODE_ENV" && name.startsWith(`${prefix}_`)) ||
     WITHHELD.some((pattern) => pattern.test(name.toUpperCase()));
   const entries = Object.entries(env);
   return {

@@ -77,14 +77,14 @@ export function checkAcpHandshake(
 /** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
 async function withLaunch(
   config: HarnessConfig,
-  ask: (launch: Launch) => Promise<StartCheck>,
+  check: (launch: Launch) => Promise<StartCheck>,
 ): Promise<StartCheck> {
   const scratch = await makeTempFolder("version");
   try {
     const cwd = { source: join(scratch, "work"), target: "/workspace", writable: true };
     const home = { source: join(scratch, "home"), target: "/home/coppice", writable: true };
     for (const { source } of [cwd, home]) await mkdir(source);
-    return await ask({
+    return await check({
       command: config.command,
       mounts: { cwd, home, extra: config.mounts.map((source) => ({ source, target: source })) },
       limits: LIMITS,

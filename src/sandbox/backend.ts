@@ -21,7 +21,7 @@ export interface Backend {
   confined: boolean;
   hasProgram(this: void, program: string): Promise<boolean>;
   /** `scratch` is a private folder of the host, which lasts as long as the launch. `entrance` goes before the first program. */
-  spawn(launch: Launch, scratch: string, stdio: Descriptors, entrance: string[]): Promise<ProcessTree>;
+  spawn(launch: Launch, scratch: string, stdio: Descriptors, commandPrefix: string[]): Promise<ProcessTree>;
 }
 
 export function waitForExit(child: ChildProcess): Promise<Ending> {

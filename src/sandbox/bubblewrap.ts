@@ -46,10 +46,10 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   const tools = findToolchains(host, folders, isShared, settings.hidden);
   const toolVariables = findToolchainVariables(host);
   const hidden = [...settings.hidden, ...getNpmSettingsFiles(host), ...tools.hidden];
-  const isShown = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
+  const isVisible = (path: string) => isShared(path) || tools.paths.some((part) => contains(part, path));
   const withTools = new Set([...tools.links.keys(), ...tools.paths].map((part) => dirname(part)));
-  const path = folders.filter((folder) => isShown(folder) || withTools.has(folder));
-  const barePath = folders.filter(isShared);
+  const path = folders.filter((folder) => isVisible(folder) || withTools.has(folder));
+  const internalPath = folders.filter(isShared);
   const perl = findPerl((file) => isShared(file) && !hidden.some((part) => contains(part, file)));
   const openNetwork = createNetworkOpener(settings.allow, host);
 
@@ -64,8 +64,8 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
 
   async function has(name: string): Promise<boolean> {
     for (const file of path.map((folder) => join(folder, name))) {
-      const isThere = (isShown(file) || tools.links.has(file)) && (await findProgram(file, undefined));
-      if (isThere && isShown(await realpath(file))) return true;
+      const isThere = (isVisible(file) || tools.links.has(file)) && (await findProgram(file, undefined));
+      if (isThere && isVisible(await realpath(file))) return true;
     }
     return false;
   }
@@ -79,11 +79,11 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       target: `/run/coppice/port-${port}.sock`,
     }));
     // Nothing is mounted within what a process can write to, and a toolchain may have been removed since.
-    const fits = (part: string) =>
+    const canMount = (part: string) =>
       !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
     const system = launch.internal ? shared.filter(isNeededInternally) : shared;
     const mounts: Mount[] = [
-      ...[...system, ...tools.paths.filter(fits), ...program.needs].map((source) => ({
+      ...[...system, ...tools.paths.filter(canMount), ...program.needs].map((source) => ({
         source,
         target: source,
       })),
@@ -99,7 +99,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       {
         command: throughShell(program.command),
         env: {
-          ...buildBaseVariables(launch.internal ? barePath : path, home.target, "/tmp"),
+          ...buildBaseVariables(launch.internal ? internalPath : path, home.target, "/tmp"),
           ...(!launch.internal && toolVariables),
           ...network?.env,
           ...launch.env,
@@ -109,7 +109,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       perl,
     );
     const links = [...tools.links]
-      .filter(([link]) => fits(link) && !mounts.some(({ target }) => contains(target, link)))
+      .filter(([link]) => canMount(link) && !mounts.some(({ target }) => contains(target, link)))
       .flatMap(([link, real]) => ["--symlink", real, link]);
     const layout = [...buildMountArguments(mounts, hidden, scratch), ...links, "--remount-ro", "/"];
     return { invocation, options: [...ISOLATION, ...layout, "--chdir", cwd.target] };
@@ -118,11 +118,11 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
   return {
     confined: true,
     hasProgram: has,
-    async spawn(launch, scratch, stdio, entrance) {
+    async spawn(launch, scratch, stdio, commandPrefix) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
         const { invocation, options } = await prepare(launch, scratch, network);
-        return await spawnTree([...entrance, bwrap], options, invocation, stdio, network);
+        return await spawnTree([...commandPrefix, bwrap], options, invocation, stdio, network);
       } catch (error) {
         network?.close();
         throw error;
@@ -132,7 +132,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
 }
 
 async function spawnTree(
-  [program = "", ...before]: string[],
+  [program = "", ...prefixArgs]: string[],
   options: string[],
   { command, env }: Invocation,
   stdio: Descriptors,
@@ -145,7 +145,7 @@ async function spawnTree(
   }
 
   // The options go by a descriptor, because every user of the host can read a command line.
-  const root = spawn(program, [...before, "--args", "3", "--info-fd", "4", "--", ...command], {
+  const root = spawn(program, [...prefixArgs, "--args", "3", "--info-fd", "4", "--", ...command], {
     env: {},
     detached: true,
     stdio: [...stdio, "pipe", "pipe"],
@@ -157,20 +157,20 @@ async function spawnTree(
   args.on("error", () => {}).end(all.map((option) => `${option}\0`).join(""));
 
   // When the first process of a pid namespace ends, the kernel ends all the others before it.
-  const first = text(info).then(
+  const firstPid = text(info).then(
     (json) => /"child-pid":\s*(\d+)/.exec(json)?.[1],
     () => undefined,
   );
   return {
     root,
     exit,
-    kill: () => void first.then((pid) => (pid ? killNow(Number(pid)) : root.kill("SIGKILL"))),
+    kill: () => void firstPid.then((pid) => (pid ? killNow(Number(pid)) : root.kill("SIGKILL"))),
     async cleanUp() {
-      const pid = await first;
+      const pid = await firstPid;
       while (pid && (await isAlive(pid))) await delay(2);
       network?.close();
     },
-    listProcesses: () => first.then((pid) => (pid ? listNamespaceProcesses(pid) : undefined)),
+    listProcesses: () => firstPid.then((pid) => (pid ? listNamespaceProcesses(pid) : undefined)),
     refusedHosts: () => network?.refusedHosts() ?? [],
   };
 }

@@ -103,7 +103,7 @@ export interface FreeDisk {
   /** The launch that leaves fewer bytes than this free on its disk is ended. */
   minBytes: number;
   /** Deletes what that launch has written since a time and can do without. Its ending waits for this. */
-  makeRoom(sandbox: Sandbox, place: Mounts, since: number): Promise<void>;
+  makeRoom(sandbox: Sandbox, mounts: Mounts, since: number): Promise<void>;
 }
 
 /** Variables of a process. */

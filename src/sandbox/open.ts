@@ -22,32 +22,32 @@ export { SandboxUnavailableError } from "./probe.ts";
 export async function openSandbox(
   settings: SandboxSettings,
   host: EnvVars = process.env,
-  where = readCgroupContext,
+  getCgroupContext = readCgroupContext,
 ): Promise<Sandbox> {
-  const guards = settings.caps && (await openGuards(settings.caps, where(), settings.freeDisk));
-  const closing = await buildClosingPrefix(host);
-  if (settings.kind === "none") return createSandbox(openUnconfined(settings, host), closing, guards);
+  const guards = settings.caps && (await openGuards(settings.caps, getCgroupContext(), settings.freeDisk));
+  const closingPrefix = await buildClosingPrefix(host);
+  if (settings.kind === "none") return createSandbox(openUnconfined(settings, host), closingPrefix, guards);
   return probe(settings, host, (bwrap) =>
-    createSandbox(openBubblewrap(bwrap, settings, host), closing, guards),
+    createSandbox(openBubblewrap(bwrap, settings, host), closingPrefix, guards),
   );
 }
 
-function createSandbox(confinement: Backend, closing: string[], guards?: Guards): Sandbox {
+function createSandbox(backend: Backend, closingPrefix: string[], guards?: Guards): Sandbox {
   const sandbox: Sandbox = {
     enforcer: guards?.enforcer,
-    confined: confinement.confined,
-    hasProgram: confinement.hasProgram,
-    pathInside: (mount) => (confinement.confined ? mount.target : mount.source),
-    start: async (launch) => start(confinement, launch, closing, await guards?.of(launch, sandbox)),
+    confined: backend.confined,
+    hasProgram: backend.hasProgram,
+    pathInside: (mount) => (backend.confined ? mount.target : mount.source),
+    start: async (launch) => start(backend, launch, closingPrefix, await guards?.create(launch, sandbox)),
     run: async (launch) => collect(await sandbox.start({ ...launch, input: launch.input ?? "" })),
   };
   return sandbox;
 }
 
 async function start(
-  confinement: Backend,
+  backend: Backend,
   launch: Launch,
-  closing: string[],
+  closingPrefix: string[],
   guard?: Guard,
 ): Promise<Running> {
   const scratch = await makeTempFolder("launch");
@@ -58,8 +58,8 @@ async function start(
   try {
     guard?.prepare(scratch);
     const stdio = await openStdio(scratch, launch.input);
-    const tree = await confinement
-      .spawn(launch, scratch, stdio.childEnds, [...closing, ...(guard?.commandPrefix ?? [])])
+    const tree = await backend
+      .spawn(launch, scratch, stdio.childEnds, [...closingPrefix, ...(guard?.commandPrefix ?? [])])
       .catch((error: unknown) => {
         stdio.closeAll();
         throw error;

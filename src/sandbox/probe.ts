@@ -13,13 +13,13 @@ export class SandboxUnavailableError extends Error {
   /** What would mend it, when the cause is a program that is not installed. */
   readonly missingPackage?: SystemPackage;
 
-  constructor(reason: string, lacks?: SystemPackage) {
+  constructor(reason: string, missingPackage?: SystemPackage) {
     super(
       `The sandbox cannot run here. ${reason}\n` +
         "To run agents with no sandbox, and so with all the rights of this user, put `sandbox: none` in server.yml.",
     );
     this.reason = reason;
-    this.missingPackage = lacks;
+    this.missingPackage = missingPackage;
   }
 }
 

@@ -31,11 +31,11 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
 
   const readEnds = pipes.map(({ readEnd }) => readEnd);
   const [stdout = "pipe", stderr = "pipe"] = pipes.map(({ writeEnd }) => writeEnd);
-  const theirs: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
+  const childEnds: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
   return {
-    childEnds: theirs,
+    childEnds,
     takeParentEnds(child) {
-      close(theirs);
+      close(childEnds);
       const [out, err] = readEnds.map((fd) => new Socket({ fd, readable: true, writable: false }));
       return {
         stdin: child.stdin ?? new Writable({ write: (_chunk, _encoding, done) => done() }),
@@ -43,7 +43,7 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
         stderr: err ?? child.stderr ?? Readable.from([]),
       };
     },
-    closeAll: () => close([...theirs, ...readEnds]),
+    closeAll: () => close([...childEnds, ...readEnds]),
   };
 }
 

@@ -34,15 +34,15 @@ export function supervise(
     const output = new PassThrough();
     source.on("data", (chunk: Buffer) => {
       if (!exited) silence?.refresh();
-      const room = (limits.output ?? Infinity) - bytes;
+      const remaining = (limits.output ?? Infinity) - bytes;
       bytes += chunk.length;
-      if (chunk.length > room) {
+      if (chunk.length > remaining) {
         end({ kind: "limit", limit: "output" });
         // Output that was cut short must not pass for whole, even if the process has exited already.
         cause ??= { kind: "limit", limit: "output" };
       }
-      if (room <= 0 || output.destroyed) return;
-      if (!output.write(chunk.subarray(0, room)) && !exited) source.pause();
+      if (remaining <= 0 || output.destroyed) return;
+      if (!output.write(chunk.subarray(0, remaining)) && !exited) source.pause();
     });
     source.on("error", () => source.destroy());
     output.on("drain", () => source.resume()).on("close", () => source.resume());

@@ -56,7 +56,7 @@ function findRequiredPaths(found: string, real: string, host: EnvVars): string[]
   const { HOME = "/" } = host;
   const [folder, root, prefix] = [dirname(found), dirname(dirname(found)), dirname(dirname(real))];
   const has = (path: string) => existsSync(join(prefix, path));
-  const isOwn = !contains(prefix, resolveLinks(HOME)) && prefix !== resolveLinks(join(HOME, ".local"));
+  const isDedicated = !contains(prefix, resolveLinks(HOME)) && prefix !== resolveLinks(join(HOME, ".local"));
 
   if (basename(folder) === "shims" && existsSync(join(root, "versions")))
     return joinEach(root, "bin", "libexec", "plugins", "pyenv.d", "shims", "version", "versions");
@@ -65,7 +65,7 @@ function findRequiredPaths(found: string, real: string, host: EnvVars): string[]
   if (contains(pnpm, found)) return [real, ...joinEach(pnpm, ".tools", "global", "nodejs")];
   const modules = /^.*?\/node_modules(?=\/)/.exec(real)?.[0];
   if (modules) return [modules];
-  if (isOwn && basename(dirname(real)) === "bin") {
+  if (isDedicated && basename(dirname(real)) === "bin") {
     const name = basename(real);
     if (name === "node" && has("lib/node_modules")) return joinEach(prefix, "bin", "lib", "include");
     if (name === "yarn" && has("lib/cli.js")) return joinEach(prefix, "bin", "lib", "package.json");
@@ -85,7 +85,7 @@ export function findToolchains(
   isShared: (path: string) => boolean,
   secret: string[],
 ): Toolchains {
-  const mayShow = (part: string) =>
+  const canExpose = (part: string) =>
     existsSync(part) &&
     !contains(realpathSync(part), resolveLinks(host.HOME ?? "/")) &&
     !secret.some((hidden) => contains(hidden, part) || contains(resolveLinks(hidden), realpathSync(part)));
@@ -93,14 +93,14 @@ export function findToolchains(
   const parts = [
     ...(RUSTUP_HOME ? joinEach(RUSTUP_HOME, "toolchains", "update-hashes", "settings.toml") : []),
     ...(UV_PYTHON_INSTALL_DIR ? [UV_PYTHON_INSTALL_DIR] : []),
-  ].filter(mayShow);
+  ].filter(canExpose);
   const programs = new Map<string, string>();
 
-  function take(found: string): boolean {
+  function addProgram(found: string): boolean {
     try {
       const real = realpathSync(found);
       if (isShared(found) && isShared(real)) return true;
-      const needs = isShared(real) ? [] : findRequiredPaths(found, real, host).filter(mayShow);
+      const needs = isShared(real) ? [] : findRequiredPaths(found, real, host).filter(canExpose);
       if (needs.length === 0 && !isShared(real)) return false;
       parts.push(...needs);
       programs.set(found, real);
@@ -110,12 +110,12 @@ export function findToolchains(
       return false;
     }
   }
-  for (const name of PROGRAMS) path.some((folder) => take(join(folder, name)));
+  for (const name of PROGRAMS) path.some((folder) => addProgram(join(folder, name)));
 
   const paths = [...new Set(parts)].filter(
     (part) => !isShared(part) && !parts.some((other) => other !== part && contains(other, part)),
   );
-  const isShown = (file: string) => isShared(file) || paths.some((part) => contains(part, file));
+  const isVisible = (file: string) => isShared(file) || paths.some((part) => contains(part, file));
   const installations = paths
     .filter((part) => basename(part) === "versions" || part === UV_PYTHON_INSTALL_DIR)
     .flatMap((part) => joinEach(part, ...listFolder(part)));
@@ -125,7 +125,7 @@ export function findToolchains(
   ];
   return {
     paths,
-    links: new Map([...programs].filter(([found]) => !isShown(found))),
+    links: new Map([...programs].filter(([found]) => !isVisible(found))),
     hidden: settings.filter((file) => existsSync(file)),
   };
 }

@@ -43,7 +43,7 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
   return {
     confined: false,
     hasProgram: async (program) => (await findProgram(program, path.join(":"))) !== undefined,
-    async spawn(launch, scratch, stdio, entrance) {
+    async spawn(launch, scratch, stdio, commandPrefix) {
       const { cwd, home } = launch.mounts;
       // Node would report a missing folder as a missing program.
       await stat(cwd.source);
@@ -52,22 +52,22 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
       const [name = "", ...args] = launch.command;
       const found = launch.mountProgram ? await findProgram(name, host.PATH) : undefined;
       const marker = randomUUID();
-      const own = launch.network ? await reservePort() : undefined;
+      const reserved = launch.network ? await reservePort() : undefined;
       const env = {
         ...buildBaseVariables(path, home.source, temporary),
         ...(!launch.internal && toolVariables),
         ...(launch.network ? await networkVariables() : {}),
         ...launch.env,
-        ...(own && { PORT: String(own.port) }),
+        ...(reserved && { PORT: String(reserved.port) }),
         COPPICE_LAUNCH: marker,
       };
 
-      const [program = "", ...rest] = [...entrance, ...throughShell([found ?? name, ...args])];
+      const [program = "", ...rest] = [...commandPrefix, ...throughShell([found ?? name, ...args])];
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = waitForExit(root);
       await once(root, "spawn");
       const kill = () => root.pid !== undefined && killNow(-root.pid);
-      const members = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
+      const listProcesses = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
       return {
         root,
         exit,
@@ -75,9 +75,9 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
         async cleanUp() {
           kill();
           await killDaemons(`COPPICE_LAUNCH=${marker}`);
-          own?.release();
+          reserved?.release();
         },
-        listProcesses: async () => members(),
+        listProcesses: async () => listProcesses(),
         refusedHosts: () => [],
       };
     },

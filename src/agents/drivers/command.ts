@@ -39,13 +39,13 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
 
   const log = new LogTail();
   const summary = new LogTail();
-  let opening = "";
+  let head = "";
   let length = 0;
   function report(type: "text" | "notice", text: string): void {
     log.add(`${text}\n`);
     if (type === "text") {
       summary.add(`${text}\n`);
-      if (length < SUMMARY_HEAD_LENGTH) opening += `${text.slice(0, SUMMARY_HEAD_LENGTH)}\n`;
+      if (length < SUMMARY_HEAD_LENGTH) head += `${text.slice(0, SUMMARY_HEAD_LENGTH)}\n`;
       length += text.length + 1;
     }
     if (text.trim() !== "") turn.onEvent({ type, text });
@@ -62,7 +62,7 @@ async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
   }
 
   const { ending, refusedHosts } = await running.ended;
-  const whole = length > summary.text.length ? `${opening}[…]\n${summary.text}` : summary.text;
+  const whole = length > summary.text.length ? `${head}[…]\n${summary.text}` : summary.text;
   const result: Result =
     ending.kind === "exit" && ending.code === 0
       ? { kind: "done", summary: whole.trim() }

@@ -14,15 +14,15 @@ export async function areInWorktree(
   // Some take `~` for the home.
   if ([cwd, ...paths].some((path) => /(^|\/)(\.\.|~)(\/|$)/.test(path))) return false;
   const worktree = sandbox.pathInside(mounts.cwd);
-  const named = paths.map((path) => resolve(worktree, cwd, path));
-  if (!named.every((path) => isWorktreeFile(worktree, path))) return false;
+  const absolute = paths.map((path) => resolve(worktree, cwd, path));
+  if (!absolute.every((path) => isWorktreeFile(worktree, path))) return false;
 
-  const command = ["realpath", "-mz", "--", worktree, ...named];
+  const command = ["realpath", "-mz", "--", worktree, ...absolute];
   const finished = await sandbox
-    .run({ command, mounts: mounts, limits: { time: 30_000 }, internal: true, signal })
+    .run({ command, mounts, limits: { time: 30_000 }, internal: true, signal })
     .catch(() => undefined);
-  const [root = "", ...found] = finished?.stdout.split("\0").slice(0, -1) ?? [];
-  return found.length === named.length && found.every((path) => isWorktreeFile(root, path));
+  const [root = "", ...realPaths] = finished?.stdout.split("\0").slice(0, -1) ?? [];
+  return realPaths.length === absolute.length && realPaths.every((path) => isWorktreeFile(root, path));
 }
 
 /** Git's own files name programs that it will run. */

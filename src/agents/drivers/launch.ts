@@ -5,12 +5,12 @@ import { splitRepositoryEnv } from "../repository-env.ts";
 
 /** What the launches of all harnesses have in common. A driver says where `turn.access` goes. */
 export function buildLaunch(config: HarnessConfig, turn: DriverTurn): Launch {
-  const { mounts: place, limits, access, secrets, mcp, env } = turn;
+  const { mounts, limits, access, secrets, mcp, env } = turn;
   const servers = Object.values(mcp);
   const folders = [...config.mounts, ...servers.flatMap((server) => ("url" in server ? [] : server.mounts))];
   return {
     command: config.command,
-    mounts: { ...place, extra: [...place.extra, ...folders.map((source) => ({ source, target: source }))] },
+    mounts: { ...mounts, extra: [...mounts.extra, ...folders.map((source) => ({ source, target: source }))] },
     limits,
     env: { ...splitRepositoryEnv(config, env).given, ...config.env, ...secrets },
     network: true,

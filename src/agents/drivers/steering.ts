@@ -5,12 +5,12 @@ import { buildErrorOutcome, getUnchangedConversation } from "./outcomes.ts";
 export class MessageQueue {
   #texts: string[];
   /** While the conversation may turn out to be lost, added text would be lost with it. */
-  #unsure: boolean;
+  #resuming: boolean;
   #closed = false;
   onAdd = () => {};
 
   constructor({ message, conversation }: DriverTurn) {
-    this.#unsure = conversation !== undefined;
+    this.#resuming = conversation !== undefined;
     this.#texts = [message];
   }
 
@@ -19,7 +19,7 @@ export class MessageQueue {
   }
 
   add(text: string): boolean {
-    if (this.#closed || this.#unsure) return false;
+    if (this.#closed || this.#resuming) return false;
     this.#texts.push(text);
     this.onAdd();
     return true;
@@ -27,7 +27,7 @@ export class MessageQueue {
 
   /** All of it as one message, which no agent takes for a command of its own. */
   take(): string {
-    this.#unsure = false;
+    this.#resuming = false;
     const text = this.#texts.splice(0).join("\n\n");
     return /^\s*[/$]/.test(text) ? `Message:\n${text}` : text;
   }
@@ -39,14 +39,14 @@ export class MessageQueue {
 
 export function startSteerableRun(
   turn: DriverTurn,
-  run: (unsaid: MessageQueue) => Promise<Outcome>,
+  run: (queue: MessageQueue) => Promise<Outcome>,
 ): DriverRun {
-  const unsaid = new MessageQueue(turn);
-  const outcome = run(unsaid)
+  const queue = new MessageQueue(turn);
+  const outcome = run(queue)
     .catch((error: unknown) => ({
       ...buildErrorOutcome(error),
       conversation: getUnchangedConversation(turn),
     }))
-    .finally(() => unsaid.close());
-  return { outcome, steer: (text) => !turn.signal.aborted && unsaid.add(text) };
+    .finally(() => queue.close());
+  return { outcome, steer: (text) => !turn.signal.aborted && queue.add(text) };
 }

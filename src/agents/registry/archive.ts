@@ -28,17 +28,21 @@ const FORMATS = [
 const COUNT_BYTES = 'most=$1; shift; "$@" | head -c "$most" | wc -c';
 
 /** Downloads and unpacks an archive, or a bare program, and gives the program. */
-export async function installArchive(site: InstallTarget, archive: Archive, registry: URL): Promise<string> {
+export async function installArchive(
+  target: InstallTarget,
+  archive: Archive,
+  registry: URL,
+): Promise<string> {
   const url = new URL(archive.archive);
-  const program = join(site.folder, archive.cmd);
+  const program = join(target.folder, archive.cmd);
   if (!keepsTls(registry, url))
     throw new ConfigError([`The registry names ${formatUrl(url)}, which is not https.`]);
-  if (archive.cmd.startsWith("/") || !contains(site.folder, dirname(program))) {
+  if (archive.cmd.startsWith("/") || !contains(target.folder, dirname(program))) {
     throw new ConfigError([`The registry names \`${archive.cmd}\`, which is not a file of the archive.`]);
   }
 
-  const file = join(site.scratch.source, "download");
-  const digest = await downloadTo(site, url, file);
+  const file = join(target.scratch.source, "download");
+  const digest = await downloadTo(target, url, file);
   if (archive.sha256 && archive.sha256.toLowerCase() !== digest) {
     throw new ConfigError([
       `${formatUrl(url)} is not the file that the registry lists: its SHA-256 is ${digest}, not ${archive.sha256}. Try again, and if it stays so, tell the agent's authors.`,
@@ -47,25 +51,25 @@ export async function installArchive(site: InstallTarget, archive: Archive, regi
 
   const format = FORMATS.find(({ ending }) => ending.test(url.pathname));
   if (format) {
-    const inside = join(site.sandbox.pathInside(site.scratch), "download");
-    const doing = `Unpacking ${formatUrl(url)}`;
+    const inside = join(target.sandbox.pathInside(target.scratch), "download");
+    const action = `Unpacking ${formatUrl(url)}`;
     // An archive's own word for its size is not taken: the bytes are counted before any is written.
-    const count = ["sh", "-c", COUNT_BYTES, "sh", String(site.maxBytes + 1), ...format.print, inside];
-    if (Number(await runStep(site, doing, { command: count })) > site.maxBytes) throw tooLarge(url);
-    await runStep(site, doing, { command: [...format.unpack, inside] });
+    const count = ["sh", "-c", COUNT_BYTES, "sh", String(target.maxBytes + 1), ...format.print, inside];
+    if (Number(await runStep(target, action, { command: count })) > target.maxBytes) throw tooLarge(url);
+    await runStep(target, action, { command: [...format.unpack, inside] });
   } else {
     await mkdir(dirname(program), { recursive: true });
     await copyFile(file, program);
   }
   // Many zip files carry no modes.
-  if (await isInstalledFile(site, program)) await chmod(program, 0o755);
+  if (await isInstalledFile(target, program)) await chmod(program, 0o755);
   return program;
 }
 
-async function downloadTo(site: InstallTarget, url: URL, file: string): Promise<string> {
+async function downloadTo(target: InstallTarget, url: URL, file: string): Promise<string> {
   const hash = createHash("sha256");
   async function* hashed() {
-    for await (const chunk of download(url, site)) {
+    for await (const chunk of download(url, target)) {
       hash.update(chunk);
       yield chunk;
     }

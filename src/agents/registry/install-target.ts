@@ -25,11 +25,11 @@ type Step = Pick<Launch, "command" | "env" | "network"> & { mounts?: Mount[] };
 
 /** Runs one step of an installation in the sandbox, and gives its output. `doing` begins the sentence of its failure. */
 export async function runStep(
-  site: InstallTarget,
-  doing: string,
+  target: InstallTarget,
+  action: string,
   { mounts = [], ...step }: Step,
 ): Promise<string> {
-  const { sandbox, folder, scratch, hosts, time, signal } = site;
+  const { sandbox, folder, scratch, hosts, time, signal } = target;
   const { ending, stdout, log, refusedHosts } = await sandbox.run({
     ...step,
     mounts: {
@@ -43,9 +43,9 @@ export async function runStep(
   });
   signal.throwIfAborted();
   if (ending.kind === "exit" && ending.code === 0) return stdout;
-  const isLate = ending.kind === "limit" && ending.limit === "time";
+  const timedOut = ending.kind === "limit" && ending.limit === "time";
   throw new ConfigError([
-    isLate ? `${doing} took longer than \`limits.setup\` of server.yml allows.` : `${doing} failed:`,
+    timedOut ? `${action} took longer than \`limits.setup\` of server.yml allows.` : `${action} failed:`,
     // npm points to a log in the scratch folder, which is about to go.
     ...lastLines(log.replace(/^.*A complete log of this run.*$/m, "")),
     ...refusedHosts.map(

@@ -25,13 +25,13 @@ export const noSourceError = ({ name }: ListedAgent) =>
 
 /** Fills `site.folder`, and gives the command that starts the agent. */
 export async function install(
-  site: InstallTarget,
+  target: InstallTarget,
   agent: ListedAgent,
   source: Source,
   registry: URL,
 ): Promise<string[]> {
-  const program = await fetchProgram(site, agent, source, registry);
-  if (!(await isInstalledFile(site, program))) {
+  const program = await fetchProgram(target, agent, source, registry);
+  if (!(await isInstalledFile(target, program))) {
     throw new ConfigError([
       `${agent.name} was fetched, but ${program} is missing or leads out of its folder. Tell the agent's authors.`,
     ]);
@@ -40,17 +40,17 @@ export async function install(
 }
 
 function fetchProgram(
-  site: InstallTarget,
+  target: InstallTarget,
   { version }: ListedAgent,
   source: Source,
   registry: URL,
 ): Promise<string> {
   switch (source.kind) {
     case "binary":
-      return installArchive(site, source, registry);
+      return installArchive(target, source, registry);
     case "npm":
-      return installFromNpm(site, source.package, version);
+      return installFromNpm(target, source.package, version);
     case "uv":
-      return installWithUv(site, source.package, version);
+      return installWithUv(target, source.package, version);
   }
 }

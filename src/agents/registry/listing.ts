@@ -88,9 +88,9 @@ function parseEntries(body: string): unknown[] | undefined {
 
 /** The agents that have every word, those with all of them in their name first. */
 export function searchAgents<Agent extends ListedAgent>(agents: Agent[], words: string[]): Agent[] {
-  const has = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
-  const rank = ({ id, name }: ListedAgent) => (has(`${id} ${name}`) ? 0 : 1);
+  const matches = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
+  const rank = ({ id, name }: ListedAgent) => (matches(`${id} ${name}`) ? 0 : 1);
   return agents
-    .filter(({ id, name, description }) => has(`${id} ${name} ${description}`))
+    .filter(({ id, name, description }) => matches(`${id} ${name} ${description}`))
     .toSorted((a, b) => rank(a) - rank(b) || a.id.localeCompare(b.id));
 }

@@ -14,22 +14,22 @@ const manifestSchema = z.object({
  * Gives the package's program. All of npm runs in the sandbox: `--ignore-scripts` on the host would
  * still let it build a dependency that comes from git.
  */
-export async function installFromNpm(site: InstallTarget, wanted: string, listed: string) {
-  const [, name, version = listed] = PINNED.exec(wanted) ?? [];
+export async function installFromNpm(target: InstallTarget, wanted: string, listedVersion: string) {
+  const [, name, version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name || !PINNED.test(`${name}@${version}`)) {
     throw new ConfigError([`The registry names \`${wanted}\`, which is not one version of an npm package.`]);
   }
-  await writeFile(join(site.folder, "package.json"), '{ "private": true }\n');
-  const scripts = site.sandbox.confined ? [] : ["--ignore-scripts"];
+  await writeFile(join(target.folder, "package.json"), '{ "private": true }\n');
+  const scripts = target.sandbox.confined ? [] : ["--ignore-scripts"];
   const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
-  await runStep(site, `Installing ${name}@${version} with npm`, {
+  await runStep(target, `Installing ${name}@${version} with npm`, {
     command: ["npm", "install", "--save-exact", ...quiet, ...scripts, "--", `${name}@${version}`],
     network: true,
   });
 
-  const modules = join(site.folder, "node_modules");
+  const modules = join(target.folder, "node_modules");
   const program = await readProgramName(
-    site,
+    target,
     join(modules, name, "package.json"),
     name.replace(/^@.*\//, ""),
   );
@@ -39,14 +39,14 @@ export async function installFromNpm(site: InstallTarget, wanted: string, listed
 
 /** As npx chooses: the one that is named for the package, or else the only one. */
 async function readProgramName(
-  site: InstallTarget,
+  target: InstallTarget,
   manifest: string,
-  own: string,
+  packageName: string,
 ): Promise<string | undefined> {
-  if (!(await isInstalledFile(site, manifest))) return undefined;
+  if (!(await isInstalledFile(target, manifest))) return undefined;
   try {
     const { bin } = manifestSchema.parse(JSON.parse(await readFile(manifest, "utf8")));
-    if (typeof bin === "string" || Object.hasOwn(bin, own)) return own;
+    if (typeof bin === "string" || Object.hasOwn(bin, packageName)) return packageName;
     return new Set(Object.values(bin)).size === 1 ? Object.keys(bin)[0] : undefined;
   } catch {
     return undefined;

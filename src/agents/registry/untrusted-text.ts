@@ -2,12 +2,12 @@ import { stripVTControlCharacters } from "node:util";
 import { truncate } from "../../text/words.ts";
 
 /** What a stranger wrote, as one line that can neither steer a terminal nor pass for a line of ours. */
-export function oneLine(text: string, longest = 300): string {
-  const line = stripVTControlCharacters(text.slice(0, longest * 4))
+export function oneLine(text: string, maxLength = 300): string {
+  const line = stripVTControlCharacters(text.slice(0, maxLength * 4))
     .replace(/\s+/g, " ")
     .replace(/\p{C}/gu, "")
     .trim();
-  return truncate(line, longest);
+  return truncate(line, maxLength);
 }
 
 /** The end of a program's log, indented. */

@@ -10,14 +10,18 @@ const WITH_INDEX =
   '[ -n "$UV_DEFAULT_INDEX" ] || [ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
 
 /** Gives the package's program, which as with uvx has the package's name. */
-export async function installWithUv(site: InstallTarget, wanted: string, listed: string): Promise<string> {
-  const [, name, extras = "", version = listed] = PINNED.exec(wanted) ?? [];
+export async function installWithUv(
+  target: InstallTarget,
+  wanted: string,
+  listedVersion: string,
+): Promise<string> {
+  const [, name, extras = "", version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name) {
     throw new ConfigError([
       `The registry names \`${wanted}\`, which is not one version of a Python package.`,
     ]);
   }
-  const found = await findProgram("uv", site.env.PATH);
+  const found = await findProgram("uv", target.env.PATH);
   if (!found) {
     throw new ConfigError([
       `${name} is a Python package that is installed with uv, and \`uv\` is not on PATH. Install it, as with \`pipx install uv\`, and try again.`,
@@ -25,19 +29,19 @@ export async function installWithUv(site: InstallTarget, wanted: string, listed:
   }
 
   const uv = await realpath(found);
-  const builds = site.sandbox.confined ? [] : ["--no-build"];
+  const builds = target.sandbox.confined ? [] : ["--no-build"];
   const install = ["tool", "install", "--no-config", ...builds, "--", `${name}${extras}==${version}`];
-  await runStep(site, `Installing ${name} ${version} with uv`, {
+  await runStep(target, `Installing ${name} ${version} with uv`, {
     command: ["sh", "-c", WITH_INDEX, "sh", uv, ...install],
     mounts: [{ source: uv, target: uv }],
     network: true,
     env: {
-      UV_TOOL_DIR: join(site.folder, "tools"),
-      UV_TOOL_BIN_DIR: join(site.folder, "bin"),
-      UV_PYTHON_INSTALL_DIR: join(site.folder, "python"),
+      UV_TOOL_DIR: join(target.folder, "tools"),
+      UV_TOOL_BIN_DIR: join(target.folder, "bin"),
+      UV_PYTHON_INSTALL_DIR: join(target.folder, "python"),
       UV_LINK_MODE: "copy",
       UV_NO_PROGRESS: "1",
     },
   });
-  return join(site.folder, "bin", name);
+  return join(target.folder, "bin", name);
 }

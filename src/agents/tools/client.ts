@@ -4,7 +4,7 @@ import { NODE } from "../../sandbox/variables.ts";
 export const CLIENT = `#!${NODE}\n(${client.toString()})(process.argv[1] + ".sock", process.argv.slice(2));\n`;
 
 /** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
-async function client(path: string, [name, ...words]: string[]): Promise<void> {
+async function client(path: string, [name, ...args]: string[]): Promise<void> {
   interface Tool {
     name: string;
     description: string;
@@ -48,19 +48,19 @@ async function client(path: string, [name, ...words]: string[]): Promise<void> {
   }
   function help({ name: tool, description, inputSchema: { properties = {}, required = [] } }: Tool): string {
     const options = Object.entries(properties).map(
-      ([key, { type, description: about = "" }]) =>
-        `\n  --${key} <${type === "array" ? "repeatable" : (type ?? "value")}>${required.includes(key) ? " (required)" : ""} ${about}`,
+      ([key, { type, description: details = "" }]) =>
+        `\n  --${key} <${type === "array" ? "repeatable" : (type ?? "value")}>${required.includes(key) ? " (required)" : ""} ${details}`,
     );
     return `${tool}: ${description}${options.join("")}`;
   }
   function argumentsOf(tool: Tool): unknown {
     const values: Record<string, unknown> = {};
-    while (words.length > 0) {
-      const [, key = "", joined] = /^--([\w-]+)(?:=(.*))?$/s.exec(words.shift() ?? "") ?? [];
+    while (args.length > 0) {
+      const [, key = "", joined] = /^--([\w-]+)(?:=(.*))?$/s.exec(args.shift() ?? "") ?? [];
       const { type } =
         tool.inputSchema.properties?.[key] ?? fail(`Give options as --name value.\n${help(tool)}`);
-      const alone = type === "boolean" && !["true", "false"].includes(words[0] ?? "");
-      const text = joined ?? (alone ? "true" : words.shift()) ?? fail(`--${key} needs a value.`);
+      const isFlag = type === "boolean" && !["true", "false"].includes(args[0] ?? "");
+      const text = joined ?? (isFlag ? "true" : args.shift()) ?? fail(`--${key} needs a value.`);
       if (type === "array") values[key] = [values[key] ?? [], text].flat();
       else if (type === "boolean") values[key] = text !== "false";
       else values[key] = type === "number" || type === "integer" ? Number(text) : text;
@@ -76,7 +76,7 @@ async function client(path: string, [name, ...words]: string[]): Promise<void> {
   send({ method: "notifications/initialized" });
   const { tools = [] } = await request("tools/list", {});
   const tool = tools.find((one) => one.name === name);
-  if (!tool || words[0] === "--help") {
+  if (!tool || args[0] === "--help") {
     const text = (tool ? [tool] : tools).map(help).join("\n\n");
     if (!tool && name && !["help", "--help"].includes(name)) fail(`There is no tool ${name}.\n\n${text}`);
     console.log(text);

@@ -21,7 +21,7 @@ export interface Tool {
 export async function serveTools(
   folder: string,
   tools: Tool[],
-  conceal: (text: string) => string,
+  redact: (text: string) => string,
 ): Promise<{ close(): Promise<void> }> {
   const sockets = new Set<Socket>();
   let calls: Promise<unknown> = Promise.resolve();
@@ -42,7 +42,7 @@ export async function serveTools(
             const called = calls.then(() =>
               tool.call(
                 JSON.parse(JSON.stringify(input), (_key, value: unknown) =>
-                  typeof value === "string" ? conceal(value) : value,
+                  typeof value === "string" ? redact(value) : value,
                 ),
               ),
             );

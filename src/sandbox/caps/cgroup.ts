@@ -40,8 +40,8 @@ export async function claimCgroup({
   if (uid === 0) return { why: "Coppice runs as root" };
   const owner = (await stat(folder).catch(() => undefined))?.uid;
   if (path.split("/").includes("..") || owner !== uid) return { why: "its cgroup is not delegated to it" };
-  const lacking = CONTROLLERS.filter((name) => !readWords(join(folder, "cgroup.controllers")).includes(name));
-  if (lacking.length > 0) return { why: `its cgroup has no ${lacking.join(" or ")} controller` };
+  const missing = CONTROLLERS.filter((name) => !readWords(join(folder, "cgroup.controllers")).includes(name));
+  if (missing.length > 0) return { why: `its cgroup has no ${missing.join(" or ")} controller` };
   if (readWords(join(folder, "cgroup.procs")).join() !== String(pid))
     return { why: "it shares its cgroup with other processes" };
   try {
@@ -67,7 +67,7 @@ export interface Cgroup {
 export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | undefined> {
   const folder = join(parent, `sandbox-${randomBytes(6).toString("hex")}`);
   const set = (name: string, value: number) => writeFile(join(folder, name), String(value));
-  const has = (file: string, event: string) =>
+  const hasEvent = (file: string, event: string) =>
     new RegExp(`^${event} [1-9]`, "m").test(readProcFile(join(folder, file)));
   // One that is still busy is removed by systemd with the service's.
   const remove = () => rmdir(folder).catch(() => {});
@@ -88,8 +88,8 @@ export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | u
     commandPrefix: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
     capReached() {
       // A kill without `oom` is for the memory of the whole machine.
-      if (has("memory.events", "oom") && has("memory.events", "oom_kill")) return "memory";
-      return has("pids.events", "max") ? "processes" : undefined;
+      if (hasEvent("memory.events", "oom") && hasEvent("memory.events", "oom_kill")) return "memory";
+      return hasEvent("pids.events", "max") ? "processes" : undefined;
     },
     remove,
   };

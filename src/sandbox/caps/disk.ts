@@ -23,17 +23,17 @@ export function createDiskCheck(
       () => 0,
     );
   let free = freeSpace();
-  let room = cap;
-  let [due, rested] = [now() + FIRST_MEASURE_MS, 0];
+  let remaining = cap;
+  let [due, restUntil] = [now() + FIRST_MEASURE_MS, 0];
   return async () => {
     const before = await free;
     free = freeSpace();
-    room -= Math.max(0, before - (await free));
+    remaining -= Math.max(0, before - (await free));
     const start = now();
-    if (start < rested || (room >= 0 && start < due)) return false;
+    if (start < restUntil || (remaining >= 0 && start < due)) return false;
     const size = await measure();
-    [due, rested] = [now() + REMEASURE_MS, now() + REST_FACTOR * (now() - start)];
-    room = cap - (size ?? 0);
-    return room < 0;
+    [due, restUntil] = [now() + REMEASURE_MS, now() + REST_FACTOR * (now() - start)];
+    remaining = cap - (size ?? 0);
+    return remaining < 0;
   };
 }

@@ -8,7 +8,7 @@ const RESERVE_BYTES = 2 ** 20;
 
 /** Holds one launch to the free space that its disk must keep. */
 export interface FreeDiskGuard {
-  watch(tree: ProcessTree, end: (ending: Ending) => void, printed: () => number): void;
+  watch(tree: ProcessTree, end: (ending: Ending) => void, getOutputBytes: () => number): void;
   /** Gives the ending if the launch has filled the disk, once the room is back. */
   release(): Promise<Ending | undefined>;
 }
@@ -28,12 +28,9 @@ function reserveSpace(folder: string): number | undefined {
 }
 
 /** Without a namespace, a daemon is no descendant of the first process. */
-async function findRootPids(
-  { root, listProcesses: members }: ProcessTree,
-  confined: boolean,
-): Promise<string[]> {
+async function findRootPids({ root, listProcesses }: ProcessTree, confined: boolean): Promise<string[]> {
   if (root.exitCode !== null || root.signalCode !== null) return [];
-  return confined ? [String(root.pid)] : ((await members().catch(() => undefined))?.pids ?? []);
+  return confined ? [String(root.pid)] : ((await listProcesses().catch(() => undefined))?.pids ?? []);
 }
 
 export function createFreeDiskGuards(settings: FreeDisk) {
@@ -42,42 +39,42 @@ export function createFreeDiskGuards(settings: FreeDisk) {
   /** One call can take all that is free, and the launch that makes room needs a temporary folder. */
   let reserve: number | undefined;
 
-  return (sandbox: Sandbox, { mounts: place, internal: bare }: Launch, scratch: string): FreeDiskGuard => {
+  return (sandbox: Sandbox, { mounts, internal }: Launch, scratch: string): FreeDiskGuard => {
     const started = Date.now();
     // With `sandbox: none`, its temporary files are in `scratch`.
-    const writable = [place.home, place.cwd, ...place.extra].filter((mount) => mount.writable);
+    const writable = [mounts.home, mounts.cwd, ...mounts.extra].filter((mount) => mount.writable);
     const folders = [...writable.map(({ source }) => source), scratch];
-    const device = statSync(place.home.source).dev;
+    const device = statSync(mounts.home.source).dev;
     // Coppice's own scripts save the work of a launch that was ended, so they may go on to half of the limit.
-    const least = bare ? settings.minBytes / 2 : settings.minBytes;
-    const watch = watches.get(`${device} ${least}`) ?? new FreeDiskWatch(device, least);
-    watches.set(`${device} ${least}`, watch);
+    const minBytes = internal ? settings.minBytes / 2 : settings.minBytes;
+    const watch = watches.get(`${device} ${minBytes}`) ?? new FreeDiskWatch(device, minBytes);
+    watches.set(`${device} ${minBytes}`, watch);
     reserve ??= reserveSpace(scratch);
-    let running: { tree: ProcessTree; end(ending: Ending): void; printed(): number } | undefined;
+    let running: { tree: ProcessTree; end(ending: Ending): void; getOutputBytes(): number } | undefined;
     let hasFilled = false;
 
-    const leave = watch.add({
+    const unwatch = watch.add({
       folders: folders.filter((folder) => statSync(folder, { throwIfNoEntry: false })?.dev === device),
       started,
       findRootPids: async () => (running ? findRootPids(running.tree, sandbox.confined) : []),
       // What such a script prints is an archive or a pack, which the host writes to the disk.
-      getOutputBytes: () => (bare && running ? running.printed() : 0),
+      getOutputBytes: () => (internal && running ? running.getOutputBytes() : 0),
       end() {
         hasFilled = true;
         running?.end(ending);
       },
     });
     return {
-      watch: (tree, end, printed) => void (running = { tree, end, printed }),
+      watch: (tree, end, getOutputBytes) => void (running = { tree, end, getOutputBytes }),
       async release() {
         // It may have filled the disk and ended between two looks.
-        if (!bare && !hasFilled) await watch.check();
-        leave();
-        if (bare || !hasFilled) return undefined;
+        if (!internal && !hasFilled) await watch.check();
+        unwatch();
+        if (internal || !hasFilled) return undefined;
         if (reserve !== undefined) closeSync(reserve);
         reserve = undefined;
         // Where that fails, the worker stays paused and says that its disk is full. The run's work must still be saved.
-        await settings.makeRoom(sandbox, place, started).catch(() => {});
+        await settings.makeRoom(sandbox, mounts, started).catch(() => {});
         return ending;
       },
     };

@@ -40,15 +40,15 @@ function measureChangedBytes(folders: string[], since: number): Promise<number> 
 export class FreeDiskWatch {
   readonly #writers = new Set<Writer>();
   #timer?: NodeJS.Timeout;
-  #judging?: Promise<void>;
+  #blaming?: Promise<void>;
   /** With less free than this, the launches are judged. */
-  #level = 0;
+  #threshold = 0;
   /** The moment from which losses are counted. */
-  #mark = { at: 0, free: 0 };
+  #baseline = { at: 0, free: 0 };
 
   constructor(
     private readonly device: number,
-    private readonly least: number,
+    private readonly minBytes: number,
   ) {}
 
   /** Gives the function to call once the launch's processes are gone. */
@@ -76,29 +76,29 @@ export class FreeDiskWatch {
     return undefined;
   }
 
-  #step = (free: number) => Math.min(MAX_STEP, this.least / 4, free / 2);
-  #levelBelow = (free: number) => (free >= this.least ? this.least : free - this.#step(free));
+  #step = (free: number) => Math.min(MAX_STEP, this.minBytes / 4, free / 2);
+  #thresholdBelow = (free: number) => (free >= this.minBytes ? this.minBytes : free - this.#step(free));
 
   #restart(free = 0): void {
-    this.#mark = { at: Date.now(), free };
-    this.#level = this.#levelBelow(free);
+    this.#baseline = { at: Date.now(), free };
+    this.#threshold = this.#thresholdBelow(free);
   }
 
   async check(): Promise<void> {
-    if (this.#judging) return this.#judging;
+    if (this.#blaming) return this.#blaming;
     const free = this.#free();
     if (free === undefined) return;
-    if (free < this.#level)
-      return (this.#judging = this.#judge(free).finally(() => (this.#judging = undefined)));
+    if (free < this.#threshold)
+      return (this.#blaming = this.#blame(free).finally(() => (this.#blaming = undefined)));
     // Only the last step down counts, so that a launch is not blamed for a large build that it made earlier.
-    if (free > this.#mark.free || free >= this.least + this.#step(free))
-      this.#mark = { at: Date.now(), free };
-    this.#level = Math.max(this.#level, this.#levelBelow(free));
+    if (free > this.#baseline.free || free >= this.minBytes + this.#step(free))
+      this.#baseline = { at: Date.now(), free };
+    this.#threshold = Math.max(this.#threshold, this.#thresholdBelow(free));
   }
 
   /** The launches stand still while they are measured, since a fast one could take the rest of the disk in that time. */
-  async #judge(free: number): Promise<void> {
-    const { at, free: before } = this.#mark;
+  async #blame(free: number): Promise<void> {
+    const { at, free: before } = this.#baseline;
     const enough = Math.max(before - free, this.#step(before)) / 2;
     const measured = await Promise.all(
       [...this.#writers].map(async (writer) => {
@@ -112,8 +112,8 @@ export class FreeDiskWatch {
         return { writer, paused, bytes };
       }),
     );
-    const [most] = measured.toSorted((one, other) => other.bytes - one.bytes);
-    const blamed = measured.reduce((sum, { bytes }) => sum + bytes, 0) >= enough ? most : undefined;
+    const [largest] = measured.toSorted((one, other) => other.bytes - one.bytes);
+    const blamed = measured.reduce((sum, { bytes }) => sum + bytes, 0) >= enough ? largest : undefined;
     this.#restart(this.#free());
     if (blamed) this.#remove(blamed.writer);
     blamed?.writer.end();

@@ -17,26 +17,27 @@ export interface Guard {
   commandPrefix: string[];
   /** Called before the first process starts, with the launch's private folder. */
   prepare(scratch: string): void;
-  watch(tree: ProcessTree, end: (ending: Ending) => void, printed: () => number): void;
+  watch(tree: ProcessTree, end: (ending: Ending) => void, getOutputBytes: () => number): void;
   /** Stops watching. Gives the ending, if the kernel stepped in or the launch filled the disk. */
   release(): Promise<Ending | undefined>;
 }
 
 export interface Guards {
   enforcer: Enforcer;
-  of(launch: Launch, sandbox: Sandbox): Promise<Guard>;
+  create(launch: Launch, sandbox: Sandbox): Promise<Guard>;
 }
 
-export async function openGuards(caps: Caps, where: CgroupContext, freeDisk?: FreeDisk): Promise<Guards> {
-  const own = await claimCgroup(where);
+export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: FreeDisk): Promise<Guards> {
+  const claimed = await claimCgroup(context);
   const hasProc = existsSync("/proc/self/status");
   const guardDisk = freeDisk && createFreeDiskGuards(freeDisk);
   const endingAt = (limit: Cap): Ending => ({ kind: "limit", limit, amount: caps[limit] });
 
-  async function of(launch: Launch, sandbox: Sandbox): Promise<Guard> {
+  async function create(launch: Launch, sandbox: Sandbox): Promise<Guard> {
     // Bare launches are Coppice's own scripts. They are many and short, and moving into a cgroup takes
     // milliseconds. They also save the work of a checkout that is too large.
-    const cgroup = "folder" in own && !launch.internal ? await makeCgroup(own.folder, caps) : undefined;
+    const cgroup =
+      "folder" in claimed && !launch.internal ? await makeCgroup(claimed.folder, caps) : undefined;
     const released = new AbortController();
     const isTooLarge = launch.internal
       ? undefined
@@ -45,20 +46,20 @@ export async function openGuards(caps: Caps, where: CgroupContext, freeDisk?: Fr
         );
     let disk: FreeDiskGuard | undefined;
     const timers = new Set<NodeJS.Timeout>();
-    const looks = new Set<Promise<void>>();
+    const checks = new Set<Promise<void>>();
 
     /** Each has its own round, so that a long walk of the disk does not hold up the others. */
-    function keep(look: () => Promise<Cap | undefined>, end: (ending: Ending) => void): void {
+    function poll(check: () => Promise<Cap | undefined>, end: (ending: Ending) => void): void {
       const timer = setTimeout(() => {
-        const looking = look()
+        const checking = check()
           .catch(() => undefined)
           .then((cap) => {
-            looks.delete(looking);
+            checks.delete(checking);
             if (released.signal.aborted) return;
             if (cap) end(endingAt(cap));
             else timer.refresh();
           });
-        looks.add(looking);
+        checks.add(checking);
       }, CHECK_INTERVAL_MS);
       timers.add(timer);
     }
@@ -68,19 +69,19 @@ export async function openGuards(caps: Caps, where: CgroupContext, freeDisk?: Fr
       prepare(scratch) {
         disk = guardDisk?.(sandbox, launch, scratch);
       },
-      watch(tree, end, printed) {
-        disk?.watch(tree, end, printed);
-        keep(async () => {
+      watch(tree, end, getOutputBytes) {
+        disk?.watch(tree, end, getOutputBytes);
+        poll(async () => {
           if (cgroup) return cgroup.capReached();
           const found = hasProc ? await tree.listProcesses() : undefined;
           return found && findExceededCap(found, caps);
         }, end);
-        if (isTooLarge) keep(async () => ((await isTooLarge()) ? "disk" : undefined), end);
+        if (isTooLarge) poll(async () => ((await isTooLarge()) ? "disk" : undefined), end);
       },
       async release() {
         released.abort();
         timers.forEach(clearTimeout);
-        await Promise.all(looks);
+        await Promise.all(checks);
         const cap = cgroup?.capReached();
         await cgroup?.remove();
         return (await disk?.release()) ?? (cap && endingAt(cap));
@@ -88,27 +89,29 @@ export async function openGuards(caps: Caps, where: CgroupContext, freeDisk?: Fr
     };
   }
 
-  if ("folder" in own) return { enforcer: { by: "cgroup" }, of };
+  if ("folder" in claimed) return { enforcer: { by: "cgroup" }, create };
   return {
-    enforcer: hasProc ? { by: "watchdog", why: own.why } : { by: "nothing", why: "this host has no /proc" },
-    of,
+    enforcer: hasProc
+      ? { by: "watchdog", why: claimed.why }
+      : { by: "nothing", why: "this host has no /proc" },
+    create,
   };
 }
 
 /** Bytes in all that the launch may write to. The host never looks inside a checkout, so `du` runs in a sandbox. */
 async function measureWritableMounts(
-  { mounts: place }: Launch,
+  { mounts }: Launch,
   sandbox: Sandbox,
   signal: AbortSignal,
 ): Promise<number | undefined> {
-  const folders = [place.cwd, place.home, ...place.extra]
+  const folders = [mounts.cwd, mounts.home, ...mounts.extra]
     .filter(({ writable }) => writable)
     .map((mount) => sandbox.pathInside(mount));
   if (folders.length === 0) return undefined;
   // Files come and go meanwhile, so `du` may complain and still give the total.
   const { stdout } = await sandbox.run({
     command: ["du", "-skc", "--", ...folders],
-    mounts: place,
+    mounts,
     limits: { time: MEASURE_TIMEOUT_MS },
     internal: true,
     signal,

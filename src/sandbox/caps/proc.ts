@@ -19,15 +19,15 @@ export function readProcFile(path: string): string {
 }
 
 /** All in the pid namespace of `first`, by the sandbox's own /proc, which no daemon can leave. */
-export function listNamespaceProcesses(first: string): ProcessList | undefined {
-  const root = `/proc/${first}/root`;
+export function listNamespaceProcesses(firstPid: string): ProcessList | undefined {
+  const root = `/proc/${firstPid}/root`;
   try {
     // Until bubblewrap has changed its root, this is the host's.
     if (statSync(`${root}/proc`).dev === statSync("/proc").dev) return undefined;
-    const inMemory = TMPFS_FOLDERS.map((folder) => statfsSync(root + folder))
+    const tmpfsBytes = TMPFS_FOLDERS.map((folder) => statfsSync(root + folder))
       .filter(({ type }) => type === TMPFS)
       .reduce((sum, { blocks, bfree, bsize }) => sum + (blocks - bfree) * bsize, 0);
-    return { proc: `${root}/proc`, pids: listPids(`${root}/proc`), tmpfsBytes: inMemory };
+    return { proc: `${root}/proc`, pids: listPids(`${root}/proc`), tmpfsBytes };
   } catch {
     return undefined;
   }

@@ -12,7 +12,7 @@ const total = (texts: string[], ...names: string[]) =>
  * are only reserved, as by Node and Go, nor the cache of files.
  */
 export async function findExceededCap(
-  { proc, pids, tmpfsBytes: inMemory }: ProcessList,
+  { proc, pids, tmpfsBytes }: ProcessList,
   caps: Caps,
 ): Promise<Cap | undefined> {
   if (pids.length > caps.processes) return "processes";
@@ -22,7 +22,7 @@ export async function findExceededCap(
   // Shared memory mostly lies in a tmpfs, where it is counted already.
   const isOver = (texts: string[]) =>
     1024 * total(texts, "RssAnon", "VmSwap", "Pss_Anon", "SwapPss") +
-      Math.max(inMemory, 1024 * total(texts, "RssShmem", "Pss_Shmem")) >
+      Math.max(tmpfsBytes, 1024 * total(texts, "RssShmem", "Pss_Shmem")) >
     caps.memory;
   if (!isOver(statuses)) return undefined;
 

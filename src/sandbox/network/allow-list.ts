@@ -12,7 +12,7 @@ export interface AllowedDestination extends Destination {
 }
 
 /** More entries, for a client whose `User-Agent` is given. Finding them may take a request of the worker's. */
-export type HostFinder = (client: string) => Promise<string[]>;
+export type HostFinder = (userAgent: string) => Promise<string[]>;
 
 const WEB_PORTS = [80, 443];
 
@@ -49,20 +49,20 @@ export function isLoopback(host: string): boolean {
 /** Entries are `host`, `*.host` and either with `:port`. Without a port, an entry is for the web's two. */
 export class AllowList {
   readonly #entries: { pattern: string; ports: number[] }[];
-  readonly #onward: HostFinder[];
+  readonly #hostFinders: HostFinder[];
 
-  constructor(entries: string[], onward: HostFinder[] = []) {
-    this.#onward = onward;
+  constructor(entries: string[], hostFinders: HostFinder[] = []) {
+    this.#hostFinders = hostFinders;
     this.#entries = entries.map((entry) => {
       const [pattern = "", port] = entry.toLowerCase().split(":");
       return { pattern, ports: port ? [Number(port)] : WEB_PORTS };
     });
   }
 
-  async check(destination: Destination, client = ""): Promise<AllowedDestination | undefined> {
+  async check(destination: Destination, userAgent = ""): Promise<AllowedDestination | undefined> {
     const listed = await this.#match(destination);
     if (listed) return listed;
-    const more = await Promise.all(this.#onward.map((find) => find(client)));
+    const more = await Promise.all(this.#hostFinders.map((find) => find(userAgent)));
     return new AllowList(more.flat()).#match(destination);
   }
 

@@ -43,50 +43,53 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
   type Socket = InstanceType<typeof net.Socket>;
   const [program = "", ...args] = process.argv.slice(1);
   // The descriptors of the ports, in the order of the plan, if the doorman has opened them and started the command.
-  const doors = process.env.COPPICE_DOORS?.split(" ");
+  const inherited = process.env.COPPICE_LISTEN_FDS?.split(" ");
   // Agents end their dev servers with `pkill node`.
   process.title = "coppice-bridge";
 
-  function splice(near: Socket, far: Socket): void {
-    near.on("error", () => far.destroy()).pipe(far);
-    far.on("error", () => near.destroy()).pipe(near);
+  function splice(client: Socket, upstream: Socket): void {
+    client.on("error", () => upstream.destroy()).pipe(upstream);
+    upstream.on("error", () => client.destroy()).pipe(client);
   }
-  function listen(port: number, accept: (near: Socket) => void): Promise<number | undefined> {
+  function listen(port: number, accept: (client: Socket) => void): Promise<number | undefined> {
     return new Promise((resolve) => {
-      const door = doors?.shift();
-      if (door === "none") return resolve(undefined);
+      const descriptor = inherited?.shift();
+      if (descriptor === "none") return resolve(undefined);
       const server = net.createServer({ allowHalfOpen: true }, accept);
       server.on("error", () => resolve(undefined));
-      server.listen(door === undefined ? { port, host: "127.0.0.1" } : { fd: Number(door) }, () => {
-        const address = server.address();
-        resolve(typeof address === "object" ? address?.port : undefined);
-      });
+      server.listen(
+        descriptor === undefined ? { port, host: "127.0.0.1" } : { fd: Number(descriptor) },
+        () => {
+          const address = server.address();
+          resolve(typeof address === "object" ? address?.port : undefined);
+        },
+      );
     });
   }
 
   for (const { host, port } of mirrored?.addresses ?? []) {
-    await listen(port, (near) => {
-      near.on("error", () => near.destroy());
+    await listen(port, (client) => {
+      client.on("error", () => client.destroy());
       process
         .getBuiltinModule("node:http")
         .request({ socketPath: mirrored?.proxy, method: "CONNECT", path: `${host}:${port}` })
-        .on("connect", (response, far, head) => {
-          splice(near, far);
-          if (response.statusCode === 200) near.write(head);
-          else far.destroy(new Error("The proxy refused."));
+        .on("connect", (response, upstream, head) => {
+          splice(client, upstream);
+          if (response.statusCode === 200) client.write(head);
+          else upstream.destroy(new Error("The proxy refused."));
         })
-        .on("error", () => near.destroy())
+        .on("error", () => client.destroy())
         .end();
     });
   }
   for (const { path, variables, ...wanted } of sockets) {
-    const port = await listen(wanted.port, (near) =>
-      splice(near, net.connect({ path, allowHalfOpen: true })),
+    const port = await listen(wanted.port, (client) =>
+      splice(client, net.connect({ path, allowHalfOpen: true })),
     );
     if (port === undefined) throw new Error("The sandbox's bridge could not listen on loopback.");
     for (const variable of variables) env[variable] = `http://127.0.0.1:${port}`;
   }
-  if (doors) return;
+  if (inherited) return;
 
   const { signals } = process.getBuiltinModule("node:os").constants;
   process

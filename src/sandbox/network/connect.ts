@@ -25,12 +25,12 @@ export function buildProxyHeaders({ username, password }: URL): Record<string, s
 
 /** Opens a TCP connection, through this machine's own proxy if it has one. */
 export async function connectTo(
-  permit: AllowedDestination,
+  destination: AllowedDestination,
   env: EnvVars,
   signal: AbortSignal,
 ): Promise<Socket> {
-  const proxy = getUpstreamProxy(permit.host, true, env);
-  return proxy ? tunnel(proxy, permit, signal) : connectDirectly(permit, signal);
+  const proxy = getUpstreamProxy(destination.host, true, env);
+  return proxy ? tunnel(proxy, destination, signal) : connectDirectly(destination, signal);
 }
 
 export async function connectDirectly(

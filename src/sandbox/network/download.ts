@@ -19,13 +19,13 @@ export class TooLargeError extends Error {}
 /** The body of a URL, by way of this machine's proxy if it has one. An error's message is a clause for people. */
 export async function* download(
   url: URL,
-  { env, signal, maxBytes: mostBytes }: DownloadOptions,
+  { env, signal, maxBytes }: DownloadOptions,
 ): AsyncGenerator<Buffer> {
   let bytes = 0;
   for await (const chunk of await followRedirects(url, env, signal)) {
     if (!Buffer.isBuffer(chunk)) throw new Error("its answer was not bytes");
     bytes += chunk.length;
-    if (bytes > mostBytes) throw new TooLargeError("its answer is too large");
+    if (bytes > maxBytes) throw new TooLargeError("its answer is too large");
     yield chunk;
   }
 }

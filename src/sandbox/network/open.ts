@@ -20,12 +20,12 @@ export interface Network extends Proxy {
 export function createNetworkOpener(
   allow: string[],
   host: EnvVars,
-): (scratch: string, own?: string[]) => Promise<Network> {
-  let finding: ReturnType<typeof findRegistries> | undefined;
+): (scratch: string, extraHosts?: string[]) => Promise<Network> {
+  let cached: ReturnType<typeof findRegistries> | undefined;
 
-  return async (scratch, own = []) => {
-    const registries = await (finding ??= findRegistries(host));
-    const list = new AllowList([...allow, ...own, ...registries.allow], registries.hostFinders);
+  return async (scratch, extraHosts = []) => {
+    const registries = await (cached ??= findRegistries(host));
+    const list = new AllowList([...allow, ...extraHosts, ...registries.allow], registries.hostFinders);
     const socket = join(scratch, "proxy.sock");
     const certificates = Object.entries(pickVariables(host, CERTIFICATE_VARIABLES))
       .filter(([, source]) => existsSync(source))

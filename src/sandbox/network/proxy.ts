@@ -23,14 +23,14 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
   const refused = new Set<string>();
   const clients = new Set<Duplex>();
 
-  async function admit(
+  async function checkAllowed(
     { headers }: IncomingMessage,
     url: URL,
     defaultPort: number,
   ): Promise<AllowedDestination> {
     const destination = { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || defaultPort) };
-    const permit = await list.check(destination, headers["user-agent"]);
-    if (permit) return permit;
+    const allowed = await list.check(destination, headers["user-agent"]);
+    if (allowed) return allowed;
     const name = [80, 443].includes(destination.port) ? destination.host : url.host;
     // These names are shown to people, and a URL's host may hold marks that mean something in Markdown.
     if (refused.size < MAX_REFUSED_HOSTS && /^[\w.:[\]-]{1,260}$/.test(name)) refused.add(name);
@@ -41,25 +41,29 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
 
   async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     const signal = abortOnClose(client);
-    const far = await connectTo(await admit(request, new URL(`https://${request.url}`), 443), env, signal);
+    const upstream = await connectTo(
+      await checkAllowed(request, new URL(`https://${request.url}`), 443),
+      env,
+      signal,
+    );
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
-    far.write(head);
+    upstream.write(head);
     // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
-    far.on("error", () => client.destroy()).pipe(client);
-    client.on("close", () => far.destroy()).pipe(far);
+    upstream.on("error", () => client.destroy()).pipe(client);
+    client.on("close", () => upstream.destroy()).pipe(upstream);
     // A client that nobody reads would never be seen to end.
-    far.on("close", () => client.resume());
+    upstream.on("close", () => client.resume());
   }
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const signal = abortOnClose(response);
     const url = new URL(request.url ?? "");
     if (url.protocol !== "http:") throw new Error("this proxy takes http: URLs and CONNECT");
-    const permit = await admit(request, url, 80);
+    const allowed = await checkAllowed(request, url, 80);
     const { method } = request;
     const headers = { ...request.headers, host: url.host, connection: "close" };
-    const proxy = getUpstreamProxy(permit.host, false, env);
-    const socket = proxy ? undefined : await connectDirectly(permit, signal);
+    const proxy = getUpstreamProxy(allowed.host, false, env);
+    const socket = proxy ? undefined : await connectDirectly(allowed, signal);
     const path = url.pathname + url.search;
     const outgoing = proxy
       ? (proxy.protocol === "https:" ? https : http).request(proxy.origin, {

@@ -45,10 +45,10 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
     lines.push(`${key} = "${isSparse ? "sparse+" : ""}${url.href}"\n`);
   }
   const isReplaced = lines.some((line) => line.startsWith("source.crates-io.replace-with"));
-  const usual = isReplaced ? [] : await findDefaultIndex(host);
+  const defaults = isReplaced ? [] : await findDefaultIndex(host);
   return {
-    allow: [...allow, ...usual.map(toAllowEntry)],
-    hostFinders: [...sparse, ...usual].map((index) => createDownloadHostFinder(index, host)),
+    allow: [...allow, ...defaults.map(toAllowEntry)],
+    hostFinders: [...sparse, ...defaults].map((index) => createDownloadHostFinder(index, host)),
     env: {},
     files: lines.length > 0 ? [{ target: SETTINGS, text: lines.join("") }] : [],
   };
@@ -60,9 +60,9 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
  */
 async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
   if (!(await findProgram("cargo", host.PATH ?? ""))) return [];
-  const asked: string[] = [];
+  const requested: string[] = [];
   const proxy = createServer().on("connect", ({ url, headers }, client) => {
-    if (isCargo(headers["user-agent"])) asked.push(`https://${url}/`);
+    if (isCargo(headers["user-agent"])) requested.push(`https://${url}/`);
     client.destroy();
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
@@ -78,7 +78,7 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
       CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
     };
     await runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
-    return parseUrls(asked.slice(0, 1));
+    return parseUrls(requested.slice(0, 1));
   } finally {
     proxy.close();
     await rm(home, { recursive: true, force: true });
@@ -89,10 +89,10 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
 function createDownloadHostFinder(index: URL, env: EnvVars): HostFinder {
   let finding: Promise<string[]> | undefined;
   async function find(): Promise<string[]> {
-    const terms = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 16 };
+    const options = { env, signal: AbortSignal.timeout(15_000), maxBytes: 2 ** 16 };
     const { dl } = z
       .object({ dl: z.string() })
-      .parse(await json(download(new URL("config.json", index), terms)));
+      .parse(await json(download(new URL("config.json", index), options)));
     return parseUrls([dl]).map(toAllowEntry);
   }
   return async (client) => {

@@ -14,7 +14,7 @@ export async function findRegistries(host: EnvVars): Promise<Required<Registries
   );
   return {
     allow: found.flatMap(({ allow }) => allow),
-    hostFinders: found.flatMap(({ hostFinders: onward = [] }) => onward),
+    hostFinders: found.flatMap(({ hostFinders = [] }) => hostFinders),
     env: Object.fromEntries(found.flatMap(({ env }) => Object.entries(env))),
     files: found.flatMap(({ files = [] }) => files),
   };

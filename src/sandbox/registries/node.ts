@@ -6,20 +6,20 @@ const trimmed = (url?: URL) => url?.href.replace(/\/$/, "");
 
 async function readNpmSettings(host: EnvVars) {
   // `config get` and `--json` withhold a URL that has a password in it. This list only blanks the password.
-  const answer = await runTool(host, "npm", [
+  const output = await runTool(host, "npm", [
     "config",
     "list",
     "--long",
     "--no-json",
     "--no-update-notifier",
   ]);
-  const settings = [...answer.matchAll(/^((?:@\S+:)?registry) = "(.+)"/gm)].flatMap(([, key, value]) =>
+  const settings = [...output.matchAll(/^((?:@\S+:)?registry) = "(.+)"/gm)].flatMap(([, key, value]) =>
     parseUrls([value]).map((url) => ({ key, url })),
   );
   return {
     main: settings.find(({ key }) => key === "registry")?.url,
     scoped: settings.filter(({ key }) => key !== "registry"),
-    chosen: /^; registry = .* overridden/m.test(answer),
+    isOverridden: /^; registry = .* overridden/m.test(output),
   };
 }
 
@@ -32,23 +32,23 @@ async function readYarnSettings(host: EnvVars) {
     host.YARN_NPM_REGISTRY_SERVER,
     await setting(".yarnrc.yml", /^npmRegistryServer: +["']?([^"'\s]+)/m),
   ]);
-  const usual = async (key: string) => parseUrls([await runTool(host, "yarn", ["config", "get", key])])[0];
-  return { classic, berry, usual: (await usual("registry")) ?? (await usual("npmRegistryServer")) };
+  const fallback = async (key: string) => parseUrls([await runTool(host, "yarn", ["config", "get", key])])[0];
+  return { classic, berry, fallback: (await fallback("registry")) ?? (await fallback("npmRegistryServer")) };
 }
 
 /** A variable outranks the project's own settings, so a tool's default is left unsaid. */
 export async function findNodeRegistries(host: EnvVars): Promise<Registries> {
-  const [{ main, scoped, chosen }, { classic, berry, usual }, answer] = await Promise.all([
+  const [{ main, scoped, isOverridden }, { classic, berry, fallback }, output] = await Promise.all([
     readNpmSettings(host),
     readYarnSettings(host),
     runTool(host, "pnpm", ["config", "get", "registry"]),
   ]);
-  const mirror = chosen ? main : undefined;
-  const [pnpm] = parseUrls([answer]);
+  const mirror = isOverridden ? main : undefined;
+  const [pnpm] = parseUrls([output]);
   const forBerry = berry ?? classic ?? mirror;
   const text = scoped.map(({ key, url }) => `${key}=${url.href}\n`).join("");
   return {
-    allow: [main, pnpm, classic, berry, usual, ...scoped.map(({ url }) => url)].flatMap((url) =>
+    allow: [main, pnpm, classic, berry, fallback, ...scoped.map(({ url }) => url)].flatMap((url) =>
       url ? toAllowEntry(url) : [],
     ),
     env: omitEmpty({

@@ -48,19 +48,19 @@ async function readUvIndexes(host: EnvVars): Promise<{ main?: URL; extra: URL[] 
 }
 
 export async function findPythonRegistries(host: EnvVars): Promise<Registries> {
-  const [answer, help, uv] = await Promise.all([
+  const [output, help, uv] = await Promise.all([
     runTool(host, "python3", ["-c", PRINT_PIP_SETTINGS]),
     runTool(host, "uv", ["help", "sync", "--no-pager"]),
     readUvIndexes(host),
   ]);
-  const [configured, builtIn, trusted] = answer.split("\n");
+  const [configured, builtIn, trusted] = output.split("\n");
   const [main, ...extra] = parseUrls(words(configured));
-  const usual = parseUrls(words(builtIn));
+  const defaults = parseUrls(words(builtIn));
   const uvMain = uv.main ? [uv.main] : parseUrls([/default package index[^<]*<(\S+?)>/.exec(help)?.[1]]);
   const indexes = [...(main ? [main] : []), ...extra, ...uvMain, ...uv.extra];
-  const usesUsual = indexes.some((url) => url.origin === usual[0]?.origin);
+  const usesDefault = indexes.some((url) => url.origin === defaults[0]?.origin);
   return {
-    allow: [...indexes, ...(usesUsual ? usual : [])].map(toAllowEntry),
+    allow: [...indexes, ...(usesDefault ? defaults : [])].map(toAllowEntry),
     env: omitEmpty({
       PIP_INDEX_URL: main?.href,
       PIP_EXTRA_INDEX_URL: spaced(extra),

@@ -30,15 +30,15 @@ export const acp: Driver = {
 
 /** Starts an agent whose settings Coppice does not know, and whose records are in its home. */
 export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): DriverRun {
-  return startSteerableRun(turn, async (unsaid) => {
-    const began = Date.now();
+  return startSteerableRun(turn, async (queue) => {
+    const startedAt = Date.now();
     const launch = buildLaunch(config, turn);
     const env = { ...launch.env, ...turn.access?.env };
     if (turn.conversation && turn.sandbox.confined) await restoreSessionFiles(turn);
-    const outcome = await runAgent({ ...launch, env }, turn, dialect, unsaid);
+    const outcome = await runAgent({ ...launch, env }, turn, dialect, queue);
     // Without its records the next run gets a hand-off, which is no reason to fail this one.
     if (outcome.conversation && turn.sandbox.confined) {
-      await saveSessionFiles(turn, outcome.conversation.id, began).catch(() => false);
+      await saveSessionFiles(turn, outcome.conversation.id, startedAt).catch(() => false);
     }
     return outcome;
   });

@@ -21,7 +21,7 @@ export interface Dialect {
   model?: string | false;
   /** Its own additions to the client's capabilities, and their handlers. */
   capabilities?: Record<string, unknown>;
-  extend?(client: ClientApp, narrator: EventMapper): void;
+  extend?(client: ClientApp, mapper: EventMapper): void;
   /** A sentence that says why this agent must not be given the worktree. */
   getRefusal?(agent: InitializeResponse): string | undefined;
   /** A sentence that says why it exited without an answer, where its log tells. */

@@ -29,7 +29,7 @@ export class EventMapper {
 
   begin(conversation: string): void {
     this.#conversation = conversation;
-    this.#tellConversation();
+    this.#emitConversation();
   }
 
   onUpdate(update: Update, child?: string): void {
@@ -40,7 +40,7 @@ export class EventMapper {
         return;
       case "tool_call":
       case "tool_call_update":
-        return this.#followCall(update, child);
+        return this.#trackCall(update, child);
       case "usage_update":
         if (child === undefined && update.cost?.currency === "USD") this.#charge(update.cost.amount);
         return;
@@ -72,8 +72,8 @@ export class EventMapper {
   /** The call with all that earlier updates said of it. */
   mergeCall(update: ToolCall): ToolCall {
     const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
-    const before = this.#calls.get(update.toolCallId)?.call;
-    return { ...before, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
+    const previous = this.#calls.get(update.toolCallId)?.call;
+    return { ...previous, ...Object.fromEntries(changes), toolCallId: update.toolCallId };
   }
 
   endMessage(child?: string): void {
@@ -93,22 +93,22 @@ export class EventMapper {
 
   #addText(text: string, id: string | null | undefined, child?: string): void {
     if (id && id !== this.#messages.get(child)?.id) this.endMessage(child);
-    const begun = this.#messages.get(child) ?? { id, text: "" };
-    this.#messages.set(child, { ...begun, text: begun.text + text });
+    const current = this.#messages.get(child) ?? { id, text: "" };
+    this.#messages.set(child, { ...current, text: current.text + text });
   }
 
   /** A call is shown once it is no longer pending, since until then its input may still be arriving. */
-  #followCall(update: ToolCall, child?: string): void {
+  #trackCall(update: ToolCall, child?: string): void {
     const call = this.mergeCall(update);
-    const before = this.#calls.get(call.toolCallId);
-    if (!before) this.endMessage(child);
-    const shown = before?.shown || (call.status ?? "pending") !== "pending";
+    const previous = this.#calls.get(call.toolCallId);
+    if (!previous) this.endMessage(child);
+    const shown = previous?.shown || (call.status ?? "pending") !== "pending";
     const ended = hasEnded(call);
-    const { sandbox, mounts: place, onEvent } = this.#turn;
-    if (shown && !before?.shown) {
+    const { sandbox, mounts, onEvent } = this.#turn;
+    if (shown && !previous?.shown) {
       const detail = getToolDetail(
-        ended && before ? { ...call, ...before.call } : call,
-        sandbox.pathInside(place.cwd),
+        ended && previous ? { ...call, ...previous.call } : call,
+        sandbox.pathInside(mounts.cwd),
       );
       onEvent({ type: "tool", name: getToolName(call), detail, ...childField(child) });
     }
@@ -128,10 +128,10 @@ export class EventMapper {
     const dollars = total >= this.cost ? total - this.cost : total;
     this.cost = total;
     if (dollars > 0) this.#turn.onCost(dollars);
-    this.#tellConversation();
+    this.#emitConversation();
   }
 
-  #tellConversation(): void {
+  #emitConversation(): void {
     const id = this.#conversation;
     if (id !== undefined) this.#turn.onEvent({ type: "conversation", id, reportedCost: this.cost });
   }

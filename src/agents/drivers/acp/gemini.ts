@@ -41,7 +41,7 @@ export const gemini: Driver = {
   },
   // Steering would cancel the prompt, and so make it forget what it has done in this run.
   start: (config, turn) => ({
-    outcome: startSteerableRun(turn, (unsaid) => run(config, turn, unsaid)).outcome,
+    outcome: startSteerableRun(turn, (queue) => run(config, turn, queue)).outcome,
   }),
 };
 
@@ -50,9 +50,9 @@ export const gemini: Driver = {
  * hooks. `--skip-trust` takes effect just after the settings are read, which gives the one without the other.
  * But `session/new` may read them again, so even a new session is written first, and then loaded.
  */
-async function run(config: HarnessConfig, turn: DriverTurn, unsaid: MessageQueue): Promise<Outcome> {
-  const session = await prepareSession(turn);
-  if (session === undefined) return CONVERSATION_LOST;
+async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
+  const sessionId = await prepareSession(turn);
+  if (sessionId === undefined) return CONVERSATION_LOST;
   const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
   const files = {
     ".gemini/settings.json": JSON.stringify(buildSettings(turn)),
@@ -62,11 +62,11 @@ async function run(config: HarnessConfig, turn: DriverTurn, unsaid: MessageQueue
   };
   return withSettingsFolder(files, async (home) => {
     await symlink(turn.sandbox.pathInside(getConversationMount(turn)), join(home.source, PROJECT, "chats"));
-    return runAgent(buildGeminiLaunch(config, turn, home), turn, { ...DIALECT, sessionId: session }, unsaid);
+    return runAgent(buildGeminiLaunch(config, turn, home), turn, { ...DIALECT, sessionId }, queue);
   });
 }
 
-const getSessionFile = (session: string) => `session-coppice-${session.slice(0, 8)}.jsonl`;
+const getSessionFile = (sessionId: string) => `session-coppice-${sessionId.slice(0, 8)}.jsonl`;
 
 async function prepareSession(turn: DriverTurn): Promise<string | undefined> {
   const source = turn.conversation?.id;
@@ -118,10 +118,10 @@ function buildSettings({ access }: DriverTurn) {
 }
 
 /** Its file tools refuse paths outside the worktree. */
-function buildPolicy({ askPermission: permit }: DriverTurn): string {
+function buildPolicy({ askPermission }: DriverTurn): string {
   const rule = (decision: string, priority: number, ...match: string[]) =>
     ["[[rule]]", ...match, `decision = "${decision}"`, `priority = ${priority}`, ""].join("\n");
-  const rules = permit
+  const rules = askPermission
     ? [
         rule("allow", 100, 'toolName = "activate_skill"'),
         rule("allow", 100, 'toolName = "*"', 'mcpName = "coppice"'),

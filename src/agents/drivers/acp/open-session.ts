@@ -29,36 +29,36 @@ export async function openSession(
   dialect: Dialect,
 ): Promise<string | Result> {
   // No `fs` and no `terminal`: those would act on the host.
-  const hello = await agent.request("initialize", {
+  const agentInfo = await agent.request("initialize", {
     protocolVersion: PROTOCOL_VERSION,
     clientCapabilities: { subagents: {}, session: { notices: {} }, _meta: dialect.capabilities },
   });
-  if (hello.protocolVersion !== PROTOCOL_VERSION) {
+  if (agentInfo.protocolVersion !== PROTOCOL_VERSION) {
     return failed(
-      `${dialect.title} speaks version ${hello.protocolVersion} of ACP, and Coppice speaks version ${PROTOCOL_VERSION}. Install a release of it that does too.`,
+      `${dialect.title} speaks version ${agentInfo.protocolVersion} of ACP, and Coppice speaks version ${PROTOCOL_VERSION}. Install a release of it that does too.`,
     );
   }
-  const objection = dialect.getRefusal?.(hello);
-  if (objection) return failed(objection);
+  const refusal = dialect.getRefusal?.(agentInfo);
+  if (refusal) return failed(refusal);
 
-  const abilities = hello.agentCapabilities ?? {};
+  const abilities = agentInfo.agentCapabilities ?? {};
   const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
-  const where = { cwd, mcpServers: dialect.hasMcpInSettings ? [] : buildMcpServers(turn, abilities) };
+  const params = { cwd, mcpServers: dialect.hasMcpInSettings ? [] : buildMcpServers(turn, abilities) };
   const sessionId = dialect.sessionId ?? turn.conversation?.id;
 
-  const begin = (): Promise<OpenedSession> => agent.request("session/new", where);
-  async function goOn(id: string): Promise<OpenedSession | undefined> {
-    const request = { ...where, sessionId: id };
+  const create = (): Promise<OpenedSession> => agent.request("session/new", params);
+  async function resumeOrFork(id: string): Promise<OpenedSession | undefined> {
+    const request = { ...params, sessionId: id };
     const { fork, resume } = abilities.sessionCapabilities ?? {};
     if (turn.fork && !dialect.sessionId) return fork ? agent.request("session/fork", request) : undefined;
     if (!resume && !abilities.loadSession) return undefined;
     return { ...(await agent.request(resume ? "session/resume" : "session/load", request)), sessionId: id };
   }
-  function lose(error: unknown): undefined {
+  function ignoreLost(error: unknown): undefined {
     if (!turn.conversation || isAuthError(error) || !errorSchema.safeParse(error).success) throw error;
   }
 
-  const session = sessionId === undefined ? await begin() : await goOn(sessionId).catch(lose);
+  const session = sessionId === undefined ? await create() : await resumeOrFork(sessionId).catch(ignoreLost);
   if (!session) return { kind: "conversation-lost" };
   const model = dialect.model ?? turn.model;
   if (model && !(await selectModel(agent, session, model))) {

@@ -36,9 +36,9 @@ export const opencode: Driver = {
     children: true,
   },
   start: (config, turn) =>
-    startSteerableRun(turn, (unsaid) =>
+    startSteerableRun(turn, (queue) =>
       withSettingsFolder({}, (folder) =>
-        runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), unsaid),
+        runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), queue),
       ),
     ),
 };
@@ -128,21 +128,21 @@ function buildDialect(turn: DriverTurn): Dialect {
     searchTools: ["glob", "grep"],
     model: getQualifiedModel(turn),
     capabilities: { "opencode/child-session-updates": true },
-    extend(client, narrator) {
+    extend(client, mapper) {
       client.onNotification("opencode/session/child_update", childUpdateSchema, ({ params }) => {
         const { childSessionId: id, title: name, status, update } = params;
-        if (update) narrator.onUpdate(update, id);
+        if (update) mapper.onUpdate(update, id);
         if (status === "created" || status === "running") {
-          const order = narrator.openCalls
+          const subAgent = mapper.openCalls
             .map(({ rawInput }) => subAgentInputSchema.safeParse(rawInput).data)
             .find((input) => input?.description === name);
-          narrator.updateChild({
+          mapper.updateChild({
             id,
             status: "running",
             name,
-            model: order?.model ?? getQualifiedModel(turn),
+            model: subAgent?.model ?? getQualifiedModel(turn),
           });
-        } else if (status) narrator.updateChild({ id, status: status === "completed" ? "done" : "failed" });
+        } else if (status) mapper.updateChild({ id, status: status === "completed" ? "done" : "failed" });
       });
     },
     getRefusal: ({ agentInfo }) => (/^[01]\./.test(agentInfo?.version ?? "") ? TOO_OLD : undefined),

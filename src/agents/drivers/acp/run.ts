@@ -18,53 +18,53 @@ export async function runAgent(
   launch: Launch,
   turn: DriverTurn,
   dialect: Dialect,
-  unsaid: MessageQueue,
+  queue: MessageQueue,
 ): Promise<Outcome> {
   // Many agents go on in the folder where the conversation began. Only in bubblewrap is that always this one.
   if (turn.conversation && !turn.sandbox.confined && !dialect.resumesInGivenCwd) return CONVERSATION_LOST;
   const { client } = await import("@agentclientprotocol/sdk/unstable");
-  const narrator = new EventMapper(turn);
-  const dialogue = new Session(turn, unsaid, narrator, dialect);
+  const mapper = new EventMapper(turn);
+  const session = new Session(turn, queue, mapper, dialect);
   const app = client({ name: "coppice" })
-    .onNotification("session/update", ({ params }) => dialogue.onUpdate(params))
+    .onNotification("session/update", ({ params }) => session.onUpdate(params))
     .onRequest("session/request_permission", ({ params, signal }) =>
-      dialogue.onPermissionRequest(params, signal),
+      session.onPermissionRequest(params, signal),
     );
-  dialect.extend?.(app, narrator);
+  dialect.extend?.(app, mapper);
 
   const log = new LogTail();
   const running = await turn.sandbox.start(launch);
-  const wire = openTransport(running, log);
-  const connection = app.connect(wire);
+  const transport = openTransport(running, log);
+  const connection = app.connect(transport);
   interruptOn(turn.signal, running, () => {
-    if (dialect.forgetsWhenCancelled || !dialogue.cancel()) running.stop();
+    if (dialect.forgetsWhenCancelled || !session.cancel()) running.stop();
   });
 
   let id: string | undefined;
   let result: Result | undefined;
   try {
-    const session = await openSession(connection.agent, turn, dialect);
-    if (typeof session === "string") {
-      id = session;
-      narrator.begin(id);
-      result = getResult(await dialogue.run(connection.agent, id), narrator, dialect);
-    } else result = session;
+    const opened = await openSession(connection.agent, turn, dialect);
+    if (typeof opened === "string") {
+      id = opened;
+      mapper.begin(id);
+      result = getResult(await session.run(connection.agent, id), mapper, dialect);
+    } else result = opened;
   } catch (error) {
     result = explainError(error, dialect, log);
   }
   if (turn.signal.aborted && result?.kind !== "done") result = { kind: "stopped" };
-  unsaid.close();
+  queue.close();
 
   const { ending, refusedHosts } = await shutDown(running);
-  await wire.drained;
+  await transport.drained;
   connection.close();
-  narrator.end();
+  mapper.end();
   if (!result) {
     const reason = dialect.diagnose?.(log.text);
     result = reason ? { kind: "failed", reason, log: "" } : explainEarlyExit(ending, turn.limits, "");
   }
   if (result.kind === "failed") result = { ...result, log: log.text };
-  return buildOutcome(turn, result, { id, refusedHosts, reportedCost: narrator.cost });
+  return buildOutcome(turn, result, { id, refusedHosts, reportedCost: mapper.cost });
 }
 
 function getResult(stopReason: StopReason, { summary }: EventMapper, { title }: Dialect): Result {

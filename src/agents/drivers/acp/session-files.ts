@@ -58,12 +58,12 @@ export async function runScript(
 
 export const restoreSessionFiles = (turn: DriverTurn) => runScript(turn, RESTORE);
 
-export function saveSessionFiles(turn: DriverTurn, session: string, began: number): Promise<boolean> {
+export function saveSessionFiles(turn: DriverTurn, session: string, startedAt: number): Promise<boolean> {
   const secrets = Object.values(turn.secrets).flatMap((secret) => secret.split("\n"));
   return runScript(turn, SAVE, {
     SESSION: session,
-    MINUTES: String(Math.ceil((Date.now() - began) / 60_000) + 1),
+    MINUTES: String(Math.ceil((Date.now() - startedAt) / 60_000) + 1),
     SECRETS: secrets.filter((secret) => secret.length >= MIN_SECRET_LENGTH).join("\n"),
-    MOST: String(MAX_ARCHIVE_BYTES),
+    MAX_BYTES: String(MAX_ARCHIVE_BYTES),
   });
 }

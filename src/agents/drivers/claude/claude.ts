@@ -23,23 +23,23 @@ export const claude: Driver = {
     children: true,
   },
   start(config, turn) {
-    const dialogue = new Session(turn);
-    const outcome = run(config, turn, dialogue)
+    const session = new Session(turn);
+    const outcome = run(config, turn, session)
       .catch((error: unknown) => ({
         ...buildErrorOutcome(error),
         conversation: getUnchangedConversation(turn),
       }))
-      .finally(() => dialogue.close());
-    return { outcome, steer: (text) => dialogue.steer(text) };
+      .finally(() => session.close());
+    return { outcome, steer: (text) => session.steer(text) };
   },
 };
 
-async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn, session: Session): Promise<Outcome> {
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: getUnchangedConversation(turn), refusedHosts: [] };
   const converse = async (settings: Mount) => {
     const running = await turn.sandbox.start(await prepareLaunch(config, turn, settings));
-    const heard = await dialogue.run(running);
+    const heard = await session.run(running);
     return buildOutcome(turn, getResult(heard, turn), heard);
   };
   return withSettingsFolder({}, converse, "/claude");
@@ -47,13 +47,13 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): 
 
 /** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */
 function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): Result {
-  const evidence = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
-  if (turn.conversation && id === undefined && evidence.includes("No conversation found")) {
+  const details = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
+  if (turn.conversation && id === undefined && details.includes("No conversation found")) {
     return { kind: "conversation-lost" };
   }
-  if (!result) return explainEarlyExit(ending, turn.limits, evidence);
+  if (!result) return explainEarlyExit(ending, turn.limits, details);
   if (result.subtype === "success" && !result.is_error) return { kind: "done", summary: result.result };
-  return { kind: "failed", reason: explainError(result.api_error_status), log: evidence || result.result };
+  return { kind: "failed", reason: explainError(result.api_error_status), log: details || result.result };
 }
 
 function explainError(status: number | null | undefined): string {

@@ -40,13 +40,13 @@ const buildSignInEnv = ({ kind, url, token }: ModelAccess) => ({
 });
 
 function buildArguments({ conversation, fork, model, tools }: DriverTurn): string[] {
-  const own = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));
+  const builtIn = tools?.includes("*") ? undefined : tools?.filter((name) => !name.startsWith("mcp__"));
   return [
     ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"],
     ["--replay-user-messages", "--forward-subagent-text"],
     conversation ? [`--resume=${conversation.id}`, "--allow-account-switch"] : [],
     conversation && fork ? ["--fork-session"] : [],
     model === undefined ? [] : [`--model=${model}`],
-    own ? [`--tools=${own.join(",")}`] : [],
+    builtIn ? [`--tools=${builtIn.join(",")}`] : [],
   ].flat();
 }

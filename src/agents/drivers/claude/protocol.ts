@@ -85,17 +85,17 @@ export function parseLine(json: string): ClaudeLine | "other" | "not-json" {
   }
 }
 
-export function toEvents(said: ClaudeLine): AgentEvent[] {
-  if (said.type === "system" && said.subtype === "api_retry") {
-    const cause = said.error_status ? `answered ${said.error_status}` : "did not answer";
-    return [{ type: "notice", text: `The model ${cause}. Retry ${said.attempt} of ${said.max_retries}.` }];
+export function toEvents(line: ClaudeLine): AgentEvent[] {
+  if (line.type === "system" && line.subtype === "api_retry") {
+    const cause = line.error_status ? `answered ${line.error_status}` : "did not answer";
+    return [{ type: "notice", text: `The model ${cause}. Retry ${line.attempt} of ${line.max_retries}.` }];
   }
-  if (said.type !== "assistant" && said.type !== "user") return [];
-  const from = said.agent_id ? { child: said.agent_id } : {};
-  return said.message.content.flatMap((block): AgentEvent[] => {
+  if (line.type !== "assistant" && line.type !== "user") return [];
+  const from = line.agent_id ? { child: line.agent_id } : {};
+  return line.message.content.flatMap((block): AgentEvent[] => {
     switch (block?.type) {
       case "text":
-        return said.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
+        return line.type === "assistant" ? [{ type: "text", text: block.text, ...from }] : [];
       case "tool_use":
         return [{ type: "tool", name: block.name, detail: getToolDetail(block.input), ...from }];
       case "tool_result":
@@ -117,9 +117,9 @@ function getResultText(content: z.output<typeof toolResult>["content"]): string 
   return whole.slice(0, MAX_TOOL_RESULT_LENGTH);
 }
 
-export function userLine(words: string, uuid: string): string {
+export function userLine(input: string, uuid: string): string {
   // Claude Code would take a leading slash for one of its own commands, such as /clear.
-  const content = /^\s*\//.test(words) ? `Message:\n${words}` : words;
+  const content = /^\s*\//.test(input) ? `Message:\n${input}` : input;
   return `${JSON.stringify({ type: "user", uuid, message: { role: "user", content } })}\n`;
 }
 

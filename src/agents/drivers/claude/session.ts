@@ -31,15 +31,15 @@ export interface SessionEnd extends Ended {
 export class Session {
   readonly #turn: DriverTurn;
   readonly #log = new LogTail();
-  readonly #children = new SubAgents();
+  readonly #subAgents = new SubAgents();
   /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
   readonly #unread = new Map<string, string>();
   /** Its requests for permission that have no answer yet. */
-  readonly #asked = new Map<string, AbortController>();
+  readonly #pendingPermissions = new Map<string, AbortController>();
   #running: Running | undefined;
   #open = true;
   #interruption: Ending | undefined;
-  #killer: NodeJS.Timeout | undefined;
+  #killTimer: NodeJS.Timeout | undefined;
   #heard: Omit<SessionEnd, keyof Ended | "log"> = {
     id: undefined,
     result: undefined,
@@ -61,7 +61,7 @@ export class Session {
   close(): void {
     this.#open = false;
     this.#running?.stdin.end();
-    for (const withdrawal of this.#asked.values()) withdrawal.abort();
+    for (const cancellation of this.#pendingPermissions.values()) cancellation.abort();
   }
 
   async run(running: Running): Promise<SessionEnd> {
@@ -75,70 +75,70 @@ export class Session {
     if (signal.aborted) stop();
     try {
       await Promise.all([
-        forEachLine(running.stdout, (line) => this.#read(line)),
+        forEachLine(running.stdout, (line) => this.#onLine(line)),
         forEachLine(running.stderr, (line) => this.#log.add(`${line}\n`)),
       ]);
       const { ending, refusedHosts } = await running.ended;
       const status = this.#heard.result?.is_error === false ? "done" : "failed";
-      for (const event of this.#children.end(status)) this.#turn.onEvent(event);
+      for (const event of this.#subAgents.end(status)) this.#turn.onEvent(event);
       return { ...this.#heard, ending: this.#interruption ?? ending, refusedHosts, log: this.#log.text };
     } finally {
       this.close();
       signal.removeEventListener("abort", stop);
       clearTimeout(deadline);
-      clearTimeout(this.#killer);
+      clearTimeout(this.#killTimer);
       running.stop();
       await running.ended;
     }
   }
 
   /** An interrupted Claude Code saves where it was. A killed one does not. */
-  #interrupt(why: Ending): void {
+  #interrupt(reason: Ending): void {
     if (!this.#open) return;
-    this.#interruption = why;
+    this.#interruption = reason;
     this.#running?.stdin.write(interruptLine());
     this.#finish();
   }
 
   #finish(): void {
     this.close();
-    this.#killer ??= setTimeout(() => this.#running?.stop(), EXIT_TIMEOUT_MS);
+    this.#killTimer ??= setTimeout(() => this.#running?.stop(), EXIT_TIMEOUT_MS);
   }
 
-  #read(line: string): void {
-    const said = parseLine(line);
-    if (said === "other") return;
-    if (said === "not-json") return this.#log.add(`${line}\n`);
-    this.#note(said);
-    for (const event of [...this.#children.track(said), ...toEvents(said)]) {
+  #onLine(line: string): void {
+    const message = parseLine(line);
+    if (message === "other") return;
+    if (message === "not-json") return this.#log.add(`${line}\n`);
+    this.#update(message);
+    for (const event of [...this.#subAgents.track(message), ...toEvents(message)]) {
       if ("text" in event) this.#log.add(`${event.text}\n`);
       this.#turn.onEvent(event);
     }
   }
 
-  async #answer({ request_id, request }: ClaudeRequest): Promise<void> {
+  async #answerPermission({ request_id, request }: ClaudeRequest): Promise<void> {
     if (!this.#open) return;
-    const withdrawal = new AbortController();
-    this.#asked.set(request_id, withdrawal);
-    const permission = await this.#turn.askPermission?.(toPermissionRequest(request), withdrawal.signal);
-    this.#asked.delete(request_id);
-    if (permission && !withdrawal.signal.aborted)
+    const cancellation = new AbortController();
+    this.#pendingPermissions.set(request_id, cancellation);
+    const permission = await this.#turn.askPermission?.(toPermissionRequest(request), cancellation.signal);
+    this.#pendingPermissions.delete(request_id);
+    if (permission && !cancellation.signal.aborted)
       this.#running?.stdin.write(permissionLine(request_id, request.input, permission));
   }
 
-  #note(said: ClaudeLine): void {
+  #update(message: ClaudeLine): void {
     const heard = this.#heard;
-    if (said.type === "system" && said.subtype === "init" && said.session_id !== heard.id) {
-      heard.id = said.session_id;
-      this.#turn.onEvent({ type: "conversation", id: said.session_id, reportedCost: 0 });
+    if (message.type === "system" && message.subtype === "init" && message.session_id !== heard.id) {
+      heard.id = message.session_id;
+      this.#turn.onEvent({ type: "conversation", id: message.session_id, reportedCost: 0 });
     }
-    if (said.type === "user" && said.uuid) this.#unread.delete(said.uuid);
-    if (said.type === "control_request") void this.#answer(said);
-    if (said.type === "control_cancel_request") this.#asked.get(said.request_id)?.abort();
-    if (said.type === "result") {
+    if (message.type === "user" && message.uuid) this.#unread.delete(message.uuid);
+    if (message.type === "control_request") void this.#answerPermission(message);
+    if (message.type === "control_cancel_request") this.#pendingPermissions.get(message.request_id)?.abort();
+    if (message.type === "result") {
       // A message that came during the last reply gets a turn of its own, with another result.
-      if (this.#interruption || (!said.is_error && this.#unread.size > 0)) return;
-      heard.result ??= said;
+      if (this.#interruption || (!message.is_error && this.#unread.size > 0)) return;
+      heard.result ??= message;
       this.#finish();
     }
   }

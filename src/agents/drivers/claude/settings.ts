@@ -34,13 +34,13 @@ const SHELL_AND_WEB_TOOLS = ["Bash", "WebFetch", "WebSearch"];
 const FILE_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
 
 /** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
-export async function writeSettings(turn: DriverTurn, own: Mount): Promise<string[]> {
-  const { sandbox, mounts: place, mcp } = turn;
-  const inside = sandbox.pathInside(own);
-  await symlink(sandbox.pathInside(getConversationMount(turn)), join(own.source, "projects"));
+export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<string[]> {
+  const { sandbox, mounts, mcp } = turn;
+  const inside = sandbox.pathInside(folder);
+  await symlink(sandbox.pathInside(getConversationMount(turn)), join(folder.source, "projects"));
   await sandbox.run({
     command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
-    mounts: { ...place, extra: [...place.extra, own] },
+    mounts: { ...mounts, extra: [...mounts.extra, folder] },
     limits: { time: 30_000 },
     signal: turn.signal,
   });
@@ -48,7 +48,7 @@ export async function writeSettings(turn: DriverTurn, own: Mount): Promise<strin
   const mcpServers = Object.fromEntries(
     Object.entries(mcp).map(([name, server]) => [name, buildMcpServer(server)]),
   );
-  await writeFile(join(own.source, "servers.json"), JSON.stringify({ mcpServers }));
+  await writeFile(join(folder.source, "servers.json"), JSON.stringify({ mcpServers }));
 
   const settings = {
     // A skill or a sub-agent can bring hooks of its own.
@@ -69,14 +69,11 @@ export async function writeSettings(turn: DriverTurn, own: Mount): Promise<strin
   ];
 }
 
-function buildPermissionRules(
-  { askPermission: permit, mcp, sandbox, mounts: place }: DriverTurn,
-  inside: string,
-) {
+function buildPermissionRules({ askPermission, mcp, sandbox, mounts }: DriverTurn, inside: string) {
   const servers = Object.keys(mcp).map((name) => `mcp__${name}`);
-  if (!permit) return { allow: [...SHELL_AND_WEB_TOOLS, ...FILE_TOOLS, ...servers] };
+  if (!askPermission) return { allow: [...SHELL_AND_WEB_TOOLS, ...FILE_TOOLS, ...servers] };
   return {
-    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathInside(place.cwd)}/**)`],
+    allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathInside(mounts.cwd)}/**)`],
     // These rules beat a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
     ask: [...SHELL_AND_WEB_TOOLS, ...servers.filter((server) => server !== "mcp__coppice")],
   };

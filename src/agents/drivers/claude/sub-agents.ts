@@ -5,16 +5,16 @@ import type { ClaudeLine } from "./protocol.ts";
 export class SubAgents {
   readonly #running = new Map<string, string | undefined>();
 
-  track(said: ClaudeLine): AgentEvent[] {
-    if (said.type === "assistant" && said.agent_id) return this.#replied(said.agent_id, said.message.model);
-    if (said.type !== "system") return [];
+  track(line: ClaudeLine): AgentEvent[] {
+    if (line.type === "assistant" && line.agent_id) return this.#onReply(line.agent_id, line.message.model);
+    if (line.type !== "system") return [];
     // A long shell command is a task too.
-    if (said.subtype === "task_started" && said.task_type === "local_agent") {
-      this.#running.set(said.task_id, undefined);
-      return [{ type: "child", id: said.task_id, status: "running", name: said.description }];
+    if (line.subtype === "task_started" && line.task_type === "local_agent") {
+      this.#running.set(line.task_id, undefined);
+      return [{ type: "child", id: line.task_id, status: "running", name: line.description }];
     }
-    if (said.subtype === "task_notification" && this.#running.delete(said.task_id)) {
-      return [{ type: "child", id: said.task_id, status: said.status === "completed" ? "done" : "failed" }];
+    if (line.subtype === "task_notification" && this.#running.delete(line.task_id)) {
+      return [{ type: "child", id: line.task_id, status: line.status === "completed" ? "done" : "failed" }];
     }
     return [];
   }
@@ -24,7 +24,7 @@ export class SubAgents {
     return [...this.#running.keys()].map((id) => ({ type: "child", id, status }));
   }
 
-  #replied(id: string, model: string | undefined): AgentEvent[] {
+  #onReply(id: string, model: string | undefined): AgentEvent[] {
     // Claude Code words an error of the API as a reply of the model `<synthetic>`.
     if (!model || model.startsWith("<") || this.#running.get(id) === model) return [];
     this.#running.set(id, model);

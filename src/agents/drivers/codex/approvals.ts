@@ -26,10 +26,10 @@ export class Approvals {
 
   /** Codex takes no answer as a refusal. */
   async answer(call: Call, signal: AbortSignal): Promise<object | undefined> {
-    const asked = approvalRequest.safeParse(call).data;
-    if (!asked) return undefined;
-    const decision = (await this.#allows(asked, signal)) ? "accept" : "decline";
-    return asked.method === "mcpServer/elicitation/request" ? { action: decision } : { decision };
+    const request = approvalRequest.safeParse(call).data;
+    if (!request) return undefined;
+    const decision = (await this.#allows(request, signal)) ? "accept" : "decline";
+    return request.method === "mcpServer/elicitation/request" ? { action: decision } : { decision };
   }
 
   async #allows({ method, params }: ApprovalRequest, signal: AbortSignal): Promise<boolean> {

@@ -27,23 +27,23 @@ export const codex: Driver = {
     children: true,
   },
   start(config, turn) {
-    const dialogue = new Session(turn);
-    const outcome = run(config, turn, dialogue)
+    const session = new Session(turn);
+    const outcome = run(config, turn, session)
       .catch((error: unknown) => ({
         ...buildErrorOutcome(error),
         conversation: getUnchangedConversation(turn),
       }))
-      .finally(() => dialogue.close());
-    return { outcome, steer: (text) => dialogue.steer(text) };
+      .finally(() => session.close());
+    return { outcome, steer: (text) => session.steer(text) };
   },
 };
 
-async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): Promise<Outcome> {
+async function run(config: HarnessConfig, turn: DriverTurn, session: Session): Promise<Outcome> {
   if (turn.signal.aborted)
     return { result: { kind: "stopped" }, conversation: getUnchangedConversation(turn), refusedHosts: [] };
   return withSettingsFolder(
     { "config.toml": buildConfig(turn) },
-    (home) => converse(config, turn, dialogue, home),
+    (home) => converse(config, turn, session, home),
     "/codex",
   );
 }
@@ -51,14 +51,14 @@ async function run(config: HarnessConfig, turn: DriverTurn, dialogue: Session): 
 async function converse(
   config: HarnessConfig,
   turn: DriverTurn,
-  dialogue: Session,
+  session: Session,
   home: Mount,
 ): Promise<Outcome> {
   // Codex keeps settings, rules and databases beside its conversations. Only `sessions` outlives the run.
   await symlink(turn.sandbox.pathInside(getConversationMount(turn)), join(home.source, "sessions"));
   // It ignores the AGENTS.md of a project that is not trusted, but reads its own.
   await symlink(join(getWorktreePath(turn), "AGENTS.md"), join(home.source, "AGENTS.md"));
-  const heard = await dialogue.run(await turn.sandbox.start(buildCodexLaunch(config, turn, home)));
+  const heard = await session.run(await turn.sandbox.start(buildCodexLaunch(config, turn, home)));
   return buildOutcome(turn, getResult(heard, turn), heard);
 }
 
@@ -96,8 +96,8 @@ function explainFailure({ error }: CodexTurn, log: string): Result {
   if (cause === "usageLimitExceeded") return { kind: "limited" };
   if (cause === "serverOverloaded")
     return { kind: "overloaded", cause: "it told Codex that it is overloaded" };
-  const evidence = [log.trim(), error?.message, error?.additionalDetails].filter(Boolean).join("\n");
-  return { kind: "failed", reason: explain(cause), log: evidence };
+  const details = [log.trim(), error?.message, error?.additionalDetails].filter(Boolean).join("\n");
+  return { kind: "failed", reason: explain(cause), log: details };
 }
 
 function explain(cause: unknown): string {

@@ -13,19 +13,19 @@ export class EventMapper {
   /** A sub-agent of an earlier run is not born again. Its name is heard when it is spoken to. */
   readonly #names = new Map<string, string>();
 
-  toEvents({ method, params }: Notification, ownId: string | undefined): AgentEvent[] {
-    const child = params.threadId === ownId ? undefined : params.threadId;
-    const marked = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
+  toEvents({ method, params }: Notification, mainThreadId: string | undefined): AgentEvent[] {
+    const child = params.threadId === mainThreadId ? undefined : params.threadId;
+    const withChild = (steps: Step[]) => steps.map((step) => (child ? { ...step, child } : step));
     switch (method) {
       case "turn/started":
-        return child && !this.#isRunning(child) ? [this.#became(child, "running")] : [];
+        return child && !this.#isRunning(child) ? [this.#setStatus(child, "running")] : [];
       case "turn/completed":
-        return child ? [this.#became(child, params.turn.status === "completed" ? "done" : "failed")] : [];
+        return child ? [this.#setStatus(child, params.turn.status === "completed" ? "done" : "failed")] : [];
       case "item/started":
-        return marked(mapStartedItem(params.item));
+        return withChild(mapStartedItem(params.item));
       case "item/completed":
         if (params.item.type === "contextCompaction") return notice("Codex compacted the conversation.");
-        return [...this.#born(params.item), ...marked(mapCompletedItem(params.item))];
+        return [...this.#mapSpawned(params.item), ...withChild(mapCompletedItem(params.item))];
       case "error":
         return params.willRetry ? notice(params.error.additionalDetails ?? params.error.message) : [];
       case "warning":
@@ -39,22 +39,22 @@ export class EventMapper {
   endChildren(): AgentEvent[] {
     return [...this.#children.keys()]
       .filter((id) => this.#isRunning(id))
-      .map((id) => this.#became(id, "failed"));
+      .map((id) => this.#setStatus(id, "failed"));
   }
 
   #isRunning(id: string): boolean {
     return this.#children.get(id) === "running";
   }
 
-  #became(id: string, status: Child["status"]): Child {
+  #setStatus(id: string, status: Child["status"]): Child {
     this.#children.set(id, status);
     return { type: "child", id, status, name: this.#names.get(id) };
   }
 
   /** A sub-agent may be heard from, or even be done, before its parent tells of it. */
-  #born(item: Item): Child[] {
+  #mapSpawned(item: Item): Child[] {
     const named = (id: string, name?: string, model?: string | null) => ({
-      ...this.#became(id, this.#children.get(id) ?? "running"),
+      ...this.#setStatus(id, this.#children.get(id) ?? "running"),
       name,
       model: model || undefined,
     });

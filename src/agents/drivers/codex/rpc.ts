@@ -34,7 +34,7 @@ export class Rpc {
   readonly #listener: Listener;
   readonly #waiting = new Map<number | string, (response: Response) => void>();
   /** The server's requests that have no answer yet. */
-  readonly #asked = new Map<number | string | undefined, AbortController>();
+  readonly #incoming = new Map<number | string | undefined, AbortController>();
   #lastId = 0;
 
   constructor(output: Writable, listener: Listener) {
@@ -54,11 +54,11 @@ export class Rpc {
   }
 
   read(line: string): void {
-    const said = parse(line);
-    if (!said) return this.#listener.onOtherLine(line);
-    const { id, method, params, result, error } = said;
+    const parsed = parse(line);
+    if (!parsed) return this.#listener.onOtherLine(line);
+    const { id, method, params, result, error } = parsed;
     if (method === "serverRequest/resolved") {
-      this.#asked.get(resolved.safeParse(params).data?.requestId)?.abort();
+      this.#incoming.get(resolved.safeParse(params).data?.requestId)?.abort();
     } else if (method !== undefined) {
       if (id === undefined) this.#listener.onNotification({ method, params });
       else void this.#answer(id, { method, params });
@@ -69,17 +69,17 @@ export class Rpc {
   }
 
   async #answer(id: number | string, call: Call): Promise<void> {
-    const withdrawal = new AbortController();
-    this.#asked.set(id, withdrawal);
-    const result = await this.#listener.onRequest(call, withdrawal.signal);
-    this.#asked.delete(id);
-    if (withdrawal.signal.aborted) return;
+    const cancellation = new AbortController();
+    this.#incoming.set(id, cancellation);
+    const result = await this.#listener.onRequest(call, cancellation.signal);
+    this.#incoming.delete(id);
+    if (cancellation.signal.aborted) return;
     const error = { code: UNKNOWN_METHOD, message: `Coppice does not answer ${call.method}.` };
     this.#send(result ? { id, result } : { id, error });
   }
 
-  #send(said: object): void {
-    if (this.#output.writable) this.#output.write(`${JSON.stringify(said)}\n`);
+  #send(parsed: object): void {
+    if (this.#output.writable) this.#output.write(`${JSON.stringify(parsed)}\n`);
   }
 }
 

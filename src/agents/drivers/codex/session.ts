@@ -31,7 +31,7 @@ export interface SessionEnd extends Ended {
 export class Session {
   readonly #turn: DriverTurn;
   readonly #log = new LogTail();
-  readonly #events = new EventMapper();
+  readonly #mapper = new EventMapper();
   readonly #steering = new Steering();
   #server: { running: Running; rpc: Rpc } | undefined;
   #threadId: string | undefined;
@@ -41,7 +41,7 @@ export class Session {
   #summary = "";
   #open = true;
   #end: EndReason | undefined;
-  #killer: NodeJS.Timeout | undefined;
+  #killTimer: NodeJS.Timeout | undefined;
 
   constructor(turn: DriverTurn) {
     this.#turn = turn;
@@ -50,7 +50,7 @@ export class Session {
   steer(text: string): boolean {
     if (!this.#open || this.#turn.signal.aborted) return false;
     this.#steering.add(text);
-    this.#steer();
+    this.#sendSteering();
     return true;
   }
 
@@ -60,15 +60,15 @@ export class Session {
 
   async run(running: Running): Promise<SessionEnd> {
     const { signal } = this.#turn;
-    const stray = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
+    const onOtherLine = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
     const rpc: Rpc = new Rpc(running.stdin, {
-      onOtherLine: stray,
+      onOtherLine,
       onRequest: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
       onNotification: (call) => {
-        const said = notification.safeParse(call).data;
-        if (!said) return;
-        approvals.trackEdits(said);
-        this.#hear(said);
+        const message = notification.safeParse(call).data;
+        if (!message) return;
+        approvals.trackEdits(message);
+        this.#onNotification(message);
       },
     });
     const approvals = new Approvals(this.#turn, rpc);
@@ -77,49 +77,49 @@ export class Session {
     const stop = () => this.#interrupt();
     signal.addEventListener("abort", stop);
     if (signal.aborted) stop();
-    void this.#begin(rpc);
+    void this.#start(rpc);
     try {
       await Promise.all([
         forEachLine(running.stdout, (line) => rpc.read(line)),
-        forEachLine(running.stderr, stray),
+        forEachLine(running.stderr, onOtherLine),
       ]);
-      this.#report(this.#events.endChildren());
+      this.#emit(this.#mapper.endChildren());
       const id = this.#recorded ? this.#threadId : undefined;
       return { ...(await running.ended), id, end: this.#end, log: this.#log.text };
     } finally {
       this.close();
       signal.removeEventListener("abort", stop);
-      clearTimeout(this.#killer);
+      clearTimeout(this.#killTimer);
       running.stop();
       await running.ended;
     }
   }
 
-  async #begin(rpc: Rpc): Promise<void> {
+  async #start(rpc: Rpc): Promise<void> {
     const { conversation, fork, message } = this.#turn;
-    await this.#need("initialize", { clientInfo: { name: "coppice", version: "1" } });
+    await this.#require("initialize", { clientInfo: { name: "coppice", version: "1" } });
     rpc.notify("initialized");
     const settings = buildThreadSettings(this.#turn);
     const method = conversation ? (fork ? "thread/fork" : "thread/resume") : "thread/start";
     const source = conversation && { threadId: conversation.id, excludeTurns: true };
-    const response = await this.#need(method, { ...settings, ...source });
+    const response = await this.#require(method, { ...settings, ...source });
     this.#threadId = threadResponse.safeParse(response).data?.result.thread.id;
     if (this.#threadId === undefined) this.#finish({ kind: "refused", method, error: "It named no thread." });
     else this.#startTurn([message, ...this.#steering.takeUnanswered()]);
   }
 
   /** A request without which the run cannot go on. */
-  async #need(method: string, params: object): Promise<Response | undefined> {
+  async #require(method: string, params: object): Promise<Response | undefined> {
     const response = this.#open ? await this.#server?.rpc.request(method, params) : undefined;
     if (response && "error" in response) this.#finish({ kind: "refused", method, error: response.error });
     return response;
   }
 
   #startTurn(texts: string[]): void {
-    void this.#need("turn/start", { threadId: this.#threadId, input: [textInput(texts.join("\n\n"))] });
+    void this.#require("turn/start", { threadId: this.#threadId, input: [textInput(texts.join("\n\n"))] });
   }
 
-  #steer(): void {
+  #sendSteering(): void {
     if (this.#turnId === undefined) return;
     const turn = { threadId: this.#threadId, expectedTurnId: this.#turnId };
     for (const { id, text } of this.#steering.takeUnsent()) {
@@ -137,7 +137,7 @@ export class Session {
     this.close();
     this.#end = { kind: "stopped" };
     void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
-    this.#killer = setTimeout(() => this.#server?.running.stop(), INTERRUPT_TIMEOUT_MS);
+    this.#killTimer = setTimeout(() => this.#server?.running.stop(), INTERRUPT_TIMEOUT_MS);
   }
 
   /** Codex has saved the conversation by the time that it tells of a turn's end, and would take 2 s more to exit. */
@@ -147,13 +147,13 @@ export class Session {
     this.#server?.running.stop();
   }
 
-  #hear(said: Notification): void {
-    this.#report(this.#events.toEvents(said, this.#threadId));
-    if (said.params.threadId !== this.#threadId) return;
-    const { method, params } = said;
+  #onNotification(message: Notification): void {
+    this.#emit(this.#mapper.toEvents(message, this.#threadId));
+    if (message.params.threadId !== this.#threadId) return;
+    const { method, params } = message;
     if (method === "turn/started") {
       this.#turnId = params.turn.id;
-      this.#steer();
+      this.#sendSteering();
     } else if (method === "item/started") {
       this.#steering.onItemStarted(params.item);
     } else if (method === "item/completed") {
@@ -163,7 +163,7 @@ export class Session {
         this.#summary = item.text;
       if (item.type === "userMessage" && !this.#recorded) {
         this.#recorded = true;
-        this.#report([{ type: "conversation", id: params.threadId, reportedCost: 0 }]);
+        this.#emit([{ type: "conversation", id: params.threadId, reportedCost: 0 }]);
       }
     } else if (method === "turn/completed") {
       this.#turnId = undefined;
@@ -173,7 +173,7 @@ export class Session {
     }
   }
 
-  #report(events: AgentEvent[]): void {
+  #emit(events: AgentEvent[]): void {
     for (const event of events) {
       if ("text" in event) this.#log.add(`${event.text}\n`);
       this.#turn.onEvent(event);

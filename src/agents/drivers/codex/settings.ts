@@ -75,7 +75,7 @@ export function buildThreadSettings(turn: DriverTurn) {
   };
 }
 
-export const getWorktreePath = ({ sandbox, mounts: place }: DriverTurn) => sandbox.pathInside(place.cwd);
+export const getWorktreePath = ({ sandbox, mounts }: DriverTurn) => sandbox.pathInside(mounts.cwd);
 
 /** A subscription looks like a key from here: the proxy signs in, and knows where its requests go. */
 function buildProvider({ url, token }: ModelAccess): Table {
@@ -92,11 +92,7 @@ function buildProvider({ url, token }: ModelAccess): Table {
   return { model_provider: PROVIDER, model_providers: { [PROVIDER]: provider } };
 }
 
-function buildMcpServer(
-  name: string,
-  server: McpServer,
-  { askPermission: permit, limits }: DriverTurn,
-): Table {
+function buildMcpServer(name: string, server: McpServer, { askPermission, limits }: DriverTurn): Table {
   const transport =
     "url" in server
       ? { url: server.url, http_headers: server.headers }
@@ -111,7 +107,7 @@ function buildMcpServer(
     required: name === "coppice",
     startup_timeout_sec: MCP_STARTUP_SECONDS,
     tool_timeout_sec: Math.ceil(limits.time / 1000),
-    default_tools_approval_mode: permit && name !== "coppice" ? "prompt" : "approve",
+    default_tools_approval_mode: askPermission && name !== "coppice" ? "prompt" : "approve",
     // Otherwise the model would have to search for the server's tools.
     omit_tools_from: ["deferred"],
   };

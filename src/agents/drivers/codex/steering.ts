@@ -20,14 +20,14 @@ export class Steering {
   /** What the turn under way has not been sent yet. */
   takeUnsent(): SteeringMessage[] {
     const unsent = this.#unanswered.filter(({ state }) => state === "unsent");
-    for (const said of unsent) said.state = "sent";
+    for (const message of unsent) message.state = "sent";
     return unsent;
   }
 
   /** Codex echoes a message as it puts that in the conversation. */
   onItemStarted(item: Item): void {
     if (item.type === "userMessage") {
-      for (const said of this.#unanswered) if (said.id === item.clientId) said.state = "heard";
+      for (const message of this.#unanswered) if (message.id === item.clientId) message.state = "heard";
     } else {
       this.#unanswered = this.#unanswered.filter(({ state }) => state !== "heard");
     }

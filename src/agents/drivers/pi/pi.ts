@@ -29,9 +29,9 @@ export const pi: Driver = {
     children: false,
   },
   start: (config, turn) =>
-    startSteerableRun(turn, (unsaid) =>
+    startSteerableRun(turn, (queue) =>
       withSettingsFolder(buildSettingsFiles(turn), (folder) =>
-        runSession(buildPiLaunch(config, turn, folder), turn, unsaid),
+        runSession(buildPiLaunch(config, turn, folder), turn, queue),
       ),
     ),
 };

@@ -10,15 +10,15 @@ import { type PiMessage, messageSchema, type Reply } from "./protocol.ts";
 
 type MessageOfType<Type> = Extract<PiMessage, { type: Type }>;
 
-export async function runSession(launch: Launch, turn: DriverTurn, unsaid: MessageQueue): Promise<Outcome> {
+export async function runSession(launch: Launch, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
   const running = await turn.sandbox.start(launch);
   const log = new LogTail();
-  const dialogue = new Session(running, turn, unsaid, log);
+  const session = new Session(running, turn, queue, log);
   async function listen(): Promise<void> {
     for await (const line of readLines(running.stdout)) {
       const json = tryParseJson(line);
-      const record = messageSchema.safeParse(json).data;
-      if (record) dialogue.onMessage(record);
+      const message = messageSchema.safeParse(json).data;
+      if (message) session.onMessage(message);
       else if (json === undefined) log.add(`${line}\n`);
     }
   }
@@ -28,11 +28,11 @@ export async function runSession(launch: Launch, turn: DriverTurn, unsaid: Messa
   ]);
 
   const { ending, refusedHosts } = await running.ended;
-  const { id } = dialogue;
+  const { id } = session;
   const noSource = turn.fork && id === undefined && log.text.includes("No session found");
   let result: Result = noSource
     ? { kind: "conversation-lost" }
-    : (dialogue.result ?? explainEarlyExit(ending, turn.limits, ""));
+    : (session.result ?? explainEarlyExit(ending, turn.limits, ""));
   if (turn.signal.aborted && result.kind !== "done") result = { kind: "stopped" };
   return buildOutcome(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
     id,
@@ -45,18 +45,18 @@ class Session {
   result?: Result;
   readonly #running: Running;
   readonly #turn: DriverTurn;
-  readonly #unsaid: MessageQueue;
+  readonly #queue: MessageQueue;
   readonly #log: LogTail;
   /** Prompts that Pi has not yet acknowledged. One that it gets after it has settled starts it again. */
   #inFlight = 0;
-  #last?: Reply;
+  #lastReply?: Reply;
 
-  constructor(running: Running, turn: DriverTurn, unsaid: MessageQueue, log: LogTail) {
+  constructor(running: Running, turn: DriverTurn, queue: MessageQueue, log: LogTail) {
     this.#running = running;
     this.#turn = turn;
-    this.#unsaid = unsaid;
+    this.#queue = queue;
     this.#log = log;
-    unsaid.onAdd = () => this.#say();
+    queue.onAdd = () => this.#sendNext();
     interruptOn(turn.signal, running, () => {
       if (this.id === undefined) return running.stop();
       this.#send({ type: "clear_queue" });
@@ -65,30 +65,30 @@ class Session {
     this.#send({ type: "get_state" });
   }
 
-  onMessage(record: PiMessage): void {
+  onMessage(message: PiMessage): void {
     const { onEvent } = this.#turn;
-    switch (record.type) {
+    switch (message.type) {
       case "response":
-        return this.#hearResponse(record);
+        return this.#onResponse(message);
       case "message_end": {
-        const { content } = (this.#last = record.message);
+        const { content } = (this.#lastReply = message.message);
         if (content.trim()) onEvent({ type: "text", text: content.trim() });
         return;
       }
       case "tool_execution_start": {
-        const { tool, detail } = toPermissionRequest({ toolName: record.toolName, input: record.args });
+        const { tool, detail } = toPermissionRequest({ toolName: message.toolName, input: message.args });
         return onEvent({ type: "tool", name: tool, detail });
       }
       case "tool_execution_end":
-        return onEvent({ type: "tool-result", text: record.result.content, failed: record.isError });
+        return onEvent({ type: "tool-result", text: message.result.content, failed: message.isError });
       case "extension_ui_request":
-        return void this.#answer(record);
+        return void this.#answer(message);
       case "agent_settled":
-        if (this.#inFlight === 0) this.#end(this.#resultOfLastReply());
+        if (this.#inFlight === 0) this.#end(this.#getResult());
     }
   }
 
-  #hearResponse({ command, success, error, data }: MessageOfType<"response">): void {
+  #onResponse({ command, success, error, data }: MessageOfType<"response">): void {
     if (!success) {
       this.#log.add(`${error}\n`);
       return this.#end(failed("Pi refused the task. Its log says why."));
@@ -98,37 +98,37 @@ class Session {
       if (this.#turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
       this.id = data.sessionId;
       this.#turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
-      this.#say();
+      this.#sendNext();
     } else if (command === "prompt") {
       this.#inFlight -= 1;
-      this.#say();
+      this.#sendNext();
     }
   }
 
   /** One at a time, so that they keep their order. */
-  #say(): void {
-    if (this.id === undefined || this.#inFlight > 0 || !this.#unsaid.hasMessages || this.#turn.signal.aborted)
+  #sendNext(): void {
+    if (this.id === undefined || this.#inFlight > 0 || !this.#queue.hasMessages || this.#turn.signal.aborted)
       return;
     this.#inFlight += 1;
-    this.#send({ type: "prompt", message: this.#unsaid.take(), streamingBehavior: "steer" });
+    this.#send({ type: "prompt", message: this.#queue.take(), streamingBehavior: "steer" });
   }
 
   async #answer({ id, method, title = "", message }: MessageOfType<"extension_ui_request">): Promise<void> {
-    const { askPermission: permit, onEvent, signal } = this.#turn;
+    const { askPermission, onEvent, signal } = this.#turn;
     if (method === "notify") return message ? onEvent({ type: "notice", text: message }) : undefined;
     const call = callSchema.safeParse(tryParseJson(title)).data;
-    if (!call || !permit) return this.#send({ type: "extension_ui_response", id, cancelled: true });
+    if (!call || !askPermission) return this.#send({ type: "extension_ui_response", id, cancelled: true });
     // Pi waits for each answer until it is interrupted.
     const permission = (await needsNoPermission(call, this.#turn))
       ? undefined
-      : await permit(toPermissionRequest(call), signal);
+      : await askPermission(toPermissionRequest(call), signal);
     const value = permission?.allowed === false ? `Not allowed. ${permission.reason}` : ALLOWED;
     this.#send({ type: "extension_ui_response", id, value });
   }
 
   /** Pi settles in the same way after an error. */
-  #resultOfLastReply(): Result {
-    const { stopReason, content = "", errorMessage = "" } = this.#last ?? {};
+  #getResult(): Result {
+    const { stopReason, content = "", errorMessage = "" } = this.#lastReply ?? {};
     if (stopReason === "stop") return { kind: "done", summary: content.trim() };
     this.#log.add(`${errorMessage}\n`);
     return stopReason === "length"
@@ -138,7 +138,7 @@ class Session {
 
   #end(result: Result): void {
     this.result ??= result;
-    this.#unsaid.close();
+    this.#queue.close();
     void shutDown(this.#running);
   }
 
