@@ -50,11 +50,8 @@ export function resolveCredentials(
   }
   const account = findAccount(driver, config, model, env);
   if ("problem" in account) return account;
-  return {
-    signIn: { description: account.description, kind: account.kind, id: account.id },
-    account,
-    secrets,
-  };
+  const { description, kind, id } = account;
+  return { signIn: { description, kind, id }, account, secrets };
 }
 
 /** The variables of the worker that a harness's sign-in may read, whichever model it is given. */

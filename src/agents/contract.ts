@@ -155,6 +155,15 @@ export interface Abilities {
   children: boolean;
 }
 
+export const FULL_ABILITIES: Abilities = {
+  resume: "native",
+  fork: "native",
+  steer: "native",
+  permissions: true,
+  mcp: true,
+  children: true,
+};
+
 /** How to run one kind of harness. */
 export interface Driver {
   title: string;

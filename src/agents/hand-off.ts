@@ -1,5 +1,5 @@
-import { section } from "./prompt.ts";
 import type { AgentEvent } from "./contract.ts";
+import { section } from "./prompt.ts";
 
 /** Characters for a hand-off: about 6,000 tokens. */
 const MAX_HAND_OFF_LENGTH = 24_000;
@@ -62,6 +62,7 @@ export function buildHandOff(
   file: string,
   budget = MAX_HAND_OFF_LENGTH,
 ): string {
+  const files = changedFiles.map((path) => `- ${path}`);
   const reports = runs.map(
     ({ name, request, outcome, summary }) =>
       `### ${name} (${outcome})\nAsked: ${shorten(request, budget / 16)}\nReported: ${shorten(summary, budget / 6) || "(nothing)"}\n`,
@@ -70,12 +71,7 @@ export function buildHandOff(
   return section(
     title,
     keepLatest(reports, budget * 0.55, "runs"),
-    changedFiles.length > 0 &&
-      `Changed files:\n${keepLatest(
-        changedFiles.map((path) => `- ${path}`),
-        budget * 0.1,
-        "files",
-      )}`,
+    files.length > 0 && `Changed files:\n${keepLatest(files, budget * 0.1, "files")}`,
     commands.length > 0 && `Commands and their results:\n${keepLatest(commands, budget * 0.3, "commands")}`,
     `The full transcript is in ${file}.`,
   );

@@ -7,6 +7,8 @@ import {
 import type { ServerConfig } from "../config/schema/server.ts";
 import type { EnvVars } from "../sandbox/contract.ts";
 import { findProgram } from "../sandbox/program.ts";
+import type { Driver, Harness } from "./contract.ts";
+import { createHarness } from "./create-harness.ts";
 import { acp } from "./drivers/acp/acp.ts";
 import { cursor } from "./drivers/acp/cursor.ts";
 import { gemini } from "./drivers/acp/gemini.ts";
@@ -14,10 +16,8 @@ import { opencode } from "./drivers/acp/opencode.ts";
 import { claude } from "./drivers/claude/claude.ts";
 import { codex } from "./drivers/codex/codex.ts";
 import { command } from "./drivers/command.ts";
-import type { Driver, Harness } from "./contract.ts";
-import { createHarness } from "./create-harness.ts";
-import { RETRY_DELAYS_MS } from "./model-proxy/retry.ts";
 import { pi } from "./drivers/pi/pi.ts";
+import { RETRY_DELAYS_MS } from "./model-proxy/retry.ts";
 
 export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
   claude,
@@ -58,10 +58,8 @@ export async function openHarnesses(
     };
     harnesses.set(name, createHarness(driver, config, metering));
     for (const [label, account] of Object.entries(entry.accounts)) {
-      harnesses.set(
-        `${name}@${label}`,
-        createHarness(driver, { ...config, accounts: { [label]: account } }, metering),
-      );
+      const accounts = { [label]: account };
+      harnesses.set(`${name}@${label}`, createHarness(driver, { ...config, accounts }, metering));
     }
   }
   return harnesses;

@@ -1,20 +1,40 @@
 import type { Readable } from "node:stream";
+import { z } from "zod";
+import type { Ended, Running } from "../sandbox/contract.ts";
 
-/** Only a line feed ends a line. Node's readline also splits at characters that JSON leaves unescaped. */
-export async function* readLines(output: Readable): AsyncGenerator<string> {
+/** Splits only at line feeds. Node's readline also splits at characters that JSON leaves unescaped. */
+export async function forEachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
   let partial = "";
   for await (const chunk of output.setEncoding("utf8")) {
     const [first = "", ...others] = String(chunk).split("\n");
     const lines = [partial + first, ...others];
     partial = lines.pop() ?? "";
-    for (const line of lines) yield line.endsWith("\r") ? line.slice(0, -1) : line;
+    for (const line of lines) onLine(line.endsWith("\r") ? line.slice(0, -1) : line);
   }
-  if (partial) yield partial;
+  if (partial) onLine(partial);
 }
 
-export async function forEachLine(output: Readable, onLine: (line: string) => void): Promise<void> {
-  for await (const line of readLines(output)) onLine(line);
+/** Reads a process's output until it ends. If a listener throws, the process is killed first. */
+export async function readOutput(
+  running: Running,
+  onStdout: (line: string) => void,
+  onStderr: (line: string) => void,
+): Promise<Ended> {
+  try {
+    await Promise.all([forEachLine(running.stdout, onStdout), forEachLine(running.stderr, onStderr)]);
+  } catch (error) {
+    running.stop();
+    await running.ended;
+    throw error;
+  }
+  return running.ended;
 }
+
+/** The schema of one kind of JSON message. */
+export const ofType = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+export const toJsonLine = (message: object) => `${JSON.stringify(message)}\n`;
 
 export function tryParseJson(line: string): unknown {
   try {

@@ -15,12 +15,12 @@ const HOLDS_SECRET: Permission = {
  * be what they approve. One that is still open is withdrawn when the driver says so, or else at `over`.
  */
 export function guardPermissions(
-  askPermission: AskPermission,
+  ask: AskPermission,
   redactor: RunRedactor,
-  over: AbortSignal,
+  runSignals: AbortSignal[],
 ): AskPermission {
   return async (request, signal) => {
-    const causes = [signal, over];
+    const causes = [signal, ...runSignals];
     if (causes.some(({ aborted }) => aborted)) return WITHDRAWN;
     if ([request.tool, request.detail].some((text) => redactor.redact(text) !== text)) return HOLDS_SECRET;
 
@@ -28,7 +28,7 @@ export function guardPermissions(
     const cancel = () => cancellation.abort();
     for (const cause of causes) cause.addEventListener("abort", cancel);
     try {
-      return await askPermission(request, cancellation.signal);
+      return await ask(request, cancellation.signal);
     } finally {
       for (const cause of causes) cause.removeEventListener("abort", cancel);
     }

@@ -30,24 +30,13 @@ export const buildToolsSection = (command: string) =>
   );
 
 /** All that an agent needs to know when it has no conversation to go on from. */
-export function formatPrompt({
-  repository,
-  issue,
-  branch,
-  commit,
-  base,
-  checks,
-  guidance,
-  goal,
-  readOnly,
-  opensPull,
-  sections,
-}: PromptInput): string {
+export function formatPrompt(input: PromptInput): string {
+  const { repository, issue, branch, commit, base, checks, guidance, goal, readOnly, opensPull } = input;
   const kind = issue.isPull ? "pull request" : "issue";
   return [
     `You are working on ${kind} #${issue.number} of ${repository}. Nobody is watching, so decide for yourself whatever you can.`,
     section("The problem", `### ${issue.title}`, issue.body.trim() || `(The ${kind} has no description.)`),
-    ...Object.entries(sections).map(([title, text]) => section(title, text)),
+    ...Object.entries(input.sections).map(([title, text]) => section(title, text)),
     section(
       "Done when",
       goal ??

@@ -31,9 +31,7 @@ export class RunRedactor {
     if (escaped.length > 0) this.#pattern = new RegExp(escaped.join("|"), "gi");
   }
 
-  redact(text: string): string {
-    return this.#pattern ? text.replaceAll(this.#pattern, REDACTED) : text;
-  }
+  readonly redact = (text: string) => (this.#pattern ? text.replaceAll(this.#pattern, REDACTED) : text);
 
   redactEvent(event: AgentEvent): AgentEvent {
     switch (event.type) {

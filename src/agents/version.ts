@@ -1,11 +1,11 @@
-import { mkdir, rm } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import type { HarnessConfig } from "../config/schema/harnesses.ts";
-import type { Ending, Launch, Sandbox } from "../sandbox/contract.ts";
+import { type Ending, type Launch, type Sandbox, succeeded } from "../sandbox/contract.ts";
 import { LogTail } from "../sandbox/log-tail.ts";
-import { makeTempFolder } from "../sandbox/temporary.ts";
-import { forEachLine, tryParseJson } from "./lines.ts";
+import { withTempFolder } from "../sandbox/temporary.ts";
+import { readOutput, toJsonLine, tryParseJson } from "./lines.ts";
 
 const LIMITS = { time: 60_000, output: 2 ** 20 };
 const VERSION = /\d+\.\d+(\.\d+)?([-+][\w.+-]{1,40})?/;
@@ -32,12 +32,9 @@ export type StartCheck = { runs: true; version?: string } | { runs: false; reaso
 export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<StartCheck> {
   if (config.type === "acp") return checkAcpHandshake(config, sandbox);
   return withLaunch(config, async (launch) => {
-    const { ending, stdout, log } = await sandbox.run({
-      ...launch,
-      command: [...config.command, "--version"],
-    });
-    if (ending.kind !== "exit" || ending.code !== 0)
-      return { runs: false, reason: describeEnding(ending), log };
+    const command = [...config.command, "--version"];
+    const { ending, stdout, log } = await sandbox.run({ ...launch, command });
+    if (!succeeded(ending)) return { runs: false, reason: describeEnding(ending), log };
     return { runs: true, version: (VERSION.exec(stdout) ?? VERSION.exec(log))?.[0] };
   });
 }
@@ -53,20 +50,17 @@ export function checkAcpHandshake(
     const log = new LogTail();
     let answer: StartCheck | undefined;
     let refused = false;
-    running.stdin.on("error", () => {}).write(`${JSON.stringify(INITIALIZE)}\n`);
-    await Promise.all([
-      forEachLine(running.stderr, (line) => log.add(`${line}\n`)),
-      forEachLine(running.stdout, (line) => {
-        log.add(`${line}\n`);
-        const message = tryParseJson(line);
-        if (!initializeResponse.pick({ id: true }).safeParse(message).success) return;
-        const result = initializeResponse.safeParse(message).data?.result;
-        if (result) answer = { runs: true, version: VERSION.exec(result.agentInfo?.version ?? "")?.[0] };
-        refused = !result;
-        running.stop();
-      }),
-    ]);
-    const { ending } = await running.ended;
+    running.stdin.write(toJsonLine(INITIALIZE));
+    function onLine(line: string): void {
+      log.addLine(line);
+      const message = tryParseJson(line);
+      if (!initializeResponse.pick({ id: true }).safeParse(message).success) return;
+      const result = initializeResponse.safeParse(message).data?.result;
+      if (result) answer = { runs: true, version: VERSION.exec(result.agentInfo?.version ?? "")?.[0] };
+      refused = !result;
+      running.stop();
+    }
+    const { ending } = await readOutput(running, onLine, log.addLine);
     const reason = refused
       ? "refused ACP's greeting"
       : `${describeEnding(ending)} and did not answer ACP's greeting`;
@@ -75,16 +69,15 @@ export function checkAcpHandshake(
 }
 
 /** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
-async function withLaunch(
+function withLaunch(
   config: HarnessConfig,
   check: (launch: Launch) => Promise<StartCheck>,
 ): Promise<StartCheck> {
-  const scratch = await makeTempFolder("version");
-  try {
+  return withTempFolder("version", async (scratch) => {
     const cwd = { source: join(scratch, "work"), target: "/workspace", writable: true };
     const home = { source: join(scratch, "home"), target: "/home/coppice", writable: true };
     for (const { source } of [cwd, home]) await mkdir(source);
-    return await check({
+    return check({
       command: config.command,
       mounts: { cwd, home, extra: config.mounts.map((source) => ({ source, target: source })) },
       limits: LIMITS,
@@ -92,11 +85,7 @@ async function withLaunch(
       network: PACKAGE_RUNNERS.includes(basename(config.command[0] ?? "")),
       mountProgram: true,
     });
-  } catch (error) {
-    return { runs: false, reason: "could not be started", log: String(error) };
-  } finally {
-    await rm(scratch, { recursive: true, force: true }).catch(() => {});
-  }
+  }).catch((error: unknown) => ({ runs: false, reason: "could not be started", log: String(error) }));
 }
 
 function describeEnding(ending: Ending): string {

@@ -32,10 +32,10 @@ export function waitForExit(child: ChildProcess): Promise<Ending> {
   });
 }
 
-/** The process may have ended by itself a moment ago, which is as good. */
-export function killNow(pid: number): void {
+/** Ignores a process that has already ended. */
+export function sendSignal(pid: number | string, signal: NodeJS.Signals): void {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(Number(pid), signal);
   } catch {}
 }
 

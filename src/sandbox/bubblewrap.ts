@@ -6,31 +6,31 @@ import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { wrapWithBridge, type Invocation } from "./network/bridge.ts";
-import { listNamespaceProcesses } from "./caps/proc.ts";
 import {
   type Backend,
   type Descriptors,
-  waitForExit,
-  killNow,
-  throughShell,
   type ProcessTree,
+  sendSignal,
+  throughShell,
+  waitForExit,
 } from "./backend.ts";
+import { listNamespaceProcesses } from "./caps/proc.ts";
 import type { EnvVars, Launch, Mount, SandboxSettings } from "./contract.ts";
-import { findPerl } from "./network/socket-activation.ts";
-import { buildBaseVariables, buildSearchPath } from "./variables.ts";
 import {
-  contains,
-  writeEtcFiles,
-  isNeededInternally,
   buildMountArguments,
-  getNpmSettingsFiles,
+  contains,
   findSystemPaths,
+  getNpmSettingsFiles,
+  isNeededInternally,
   USER_ID,
+  writeEtcFiles,
 } from "./file-system.ts";
-import { type Network, createNetworkOpener } from "./network/open.ts";
-import { findProgram, findPackageRoot } from "./program.ts";
+import { type Invocation, wrapWithBridge } from "./network/bridge.ts";
+import { createNetworkOpener, type Network } from "./network/open.ts";
+import { findPerl } from "./network/socket-activation.ts";
+import { findPackageRoot, findProgram } from "./program.ts";
 import { findToolchains, findToolchainVariables } from "./toolchains.ts";
+import { buildBaseVariables, buildSearchPath } from "./variables.ts";
 
 const ISOLATION = [
   ["--unshare-all", "--unshare-user", "--die-with-parent", "--new-session"],
@@ -62,7 +62,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     return { command: [real, ...args], needs: [await findPackageRoot(real)] };
   }
 
-  async function has(name: string): Promise<boolean> {
+  async function hasProgram(name: string): Promise<boolean> {
     for (const file of path.map((folder) => join(folder, name))) {
       const isThere = (isVisible(file) || tools.links.has(file)) && (await findProgram(file, undefined));
       if (isThere && isVisible(await realpath(file))) return true;
@@ -82,11 +82,9 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
     const canMount = (part: string) =>
       !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
     const system = launch.internal ? shared.filter(isNeededInternally) : shared;
+    const readOnly = [...system, ...tools.paths.filter(canMount), ...program.needs];
     const mounts: Mount[] = [
-      ...[...system, ...tools.paths.filter(canMount), ...program.needs].map((source) => ({
-        source,
-        target: source,
-      })),
+      ...readOnly.map((source) => ({ source, target: source })),
       ...(launch.internal ? [] : writeEtcFiles(scratch, home.target)),
       ...services,
       ...(network?.mounts ?? []),
@@ -95,19 +93,14 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       ...launch.mounts.extra,
     ];
     const sockets = services.map(({ target, port }) => ({ path: target, port, variables: [] }));
-    const invocation = wrapWithBridge(
-      {
-        command: throughShell(program.command),
-        env: {
-          ...buildBaseVariables(launch.internal ? internalPath : path, home.target, "/tmp"),
-          ...(!launch.internal && toolVariables),
-          ...network?.env,
-          ...launch.env,
-        },
-      },
-      { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] },
-      perl,
-    );
+    const env = {
+      ...buildBaseVariables(launch.internal ? internalPath : path, home.target, "/tmp"),
+      ...(!launch.internal && toolVariables),
+      ...network?.env,
+      ...launch.env,
+    };
+    const plan = { ...network?.bridge, sockets: [...sockets, ...(network?.bridge.sockets ?? [])] };
+    const invocation = wrapWithBridge({ command: throughShell(program.command), env }, plan, perl);
     const links = [...tools.links]
       .filter(([link]) => canMount(link) && !mounts.some(({ target }) => contains(target, link)))
       .flatMap(([link, real]) => ["--symlink", real, link]);
@@ -117,7 +110,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
 
   return {
     confined: true,
-    hasProgram: has,
+    hasProgram,
     async spawn(launch, scratch, stdio, commandPrefix) {
       const network = launch.network ? await openNetwork(scratch, launch.allow) : undefined;
       try {
@@ -164,7 +157,7 @@ async function spawnTree(
   return {
     root,
     exit,
-    kill: () => void firstPid.then((pid) => (pid ? killNow(Number(pid)) : root.kill("SIGKILL"))),
+    kill: () => void firstPid.then((pid) => (pid ? sendSignal(pid, "SIGKILL") : root.kill("SIGKILL"))),
     async cleanUp() {
       const pid = await firstPid;
       while (pid && (await isAlive(pid))) await delay(2);

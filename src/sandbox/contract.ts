@@ -15,6 +15,9 @@ export interface Mounts {
   extra: Mount[];
 }
 
+export const getWritableMounts = ({ home, cwd, extra }: Mounts) =>
+  [home, cwd, ...extra].filter(({ writable }) => writable);
+
 /** Milliseconds, and bytes of standard output and error together. */
 export interface Limits {
   time: number;
@@ -49,6 +52,8 @@ export type Ending =
   | { kind: "limit"; limit: keyof Limits }
   | { kind: "limit"; limit: Cap | "free-disk"; amount: number }
   | { kind: "stopped" };
+
+export const succeeded = (ending: Ending) => ending.kind === "exit" && ending.code === 0;
 
 /** When this is known, no process of the launch is left. */
 export interface Ended {

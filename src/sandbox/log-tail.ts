@@ -9,6 +9,8 @@ export class LogTail {
     if (this.#text.length > 2 * KEPT_CHARACTERS) this.#text = this.text;
   }
 
+  readonly addLine = (line: string) => this.add(`${line}\n`);
+
   get text(): string {
     return this.#text.slice(-KEPT_CHARACTERS);
   }

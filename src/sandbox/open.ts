@@ -1,16 +1,16 @@
-import { rm, rmdir } from "node:fs/promises";
+import { rmdir } from "node:fs/promises";
 import { finished } from "node:stream/promises";
+import type { Backend } from "./backend.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
 import { readCgroupContext } from "./caps/cgroup.ts";
 import { type Guard, type Guards, openGuards } from "./caps/guard.ts";
-import type { Backend } from "./backend.ts";
 import type { EnvVars, Finished, Launch, Running, Sandbox, SandboxSettings } from "./contract.ts";
 import { buildClosingPrefix } from "./inherited-descriptors.ts";
 import { LogTail } from "./log-tail.ts";
 import { probe } from "./probe.ts";
 import { openStdio } from "./stdio.ts";
 import { supervise } from "./supervise.ts";
-import { makeTempFolder } from "./temporary.ts";
+import { makeTempFolder, removeFolder } from "./temporary.ts";
 import { openUnconfined } from "./unconfined.ts";
 
 export { SandboxUnavailableError } from "./probe.ts";
@@ -38,39 +38,33 @@ function createSandbox(backend: Backend, closingPrefix: string[], guards?: Guard
     confined: backend.confined,
     hasProgram: backend.hasProgram,
     pathInside: (mount) => (backend.confined ? mount.target : mount.source),
-    start: async (launch) => start(backend, launch, closingPrefix, await guards?.create(launch, sandbox)),
+    start,
     run: async (launch) => collect(await sandbox.start({ ...launch, input: launch.input ?? "" })),
   };
-  return sandbox;
-}
 
-async function start(
-  backend: Backend,
-  launch: Launch,
-  closingPrefix: string[],
-  guard?: Guard,
-): Promise<Running> {
-  const scratch = await makeTempFolder("launch");
-  const removeScratch = () =>
-    rmdir(scratch)
-      .catch(() => rm(scratch, { recursive: true, force: true }))
-      .catch(() => {});
-  try {
-    guard?.prepare(scratch);
-    const stdio = await openStdio(scratch, launch.input);
-    const tree = await backend
-      .spawn(launch, scratch, stdio.childEnds, [...closingPrefix, ...(guard?.commandPrefix ?? [])])
-      .catch((error: unknown) => {
-        stdio.closeAll();
-        throw error;
-      });
-    const running = supervise(tree, stdio.takeParentEnds(tree.root), launch, guard);
-    return { ...running, ended: running.ended.finally(removeScratch) };
-  } catch (error) {
-    await guard?.release();
-    await removeScratch();
-    throw error;
+  async function start(launch: Launch): Promise<Running> {
+    const scratch = await makeTempFolder("launch");
+    const removeScratch = () => rmdir(scratch).catch(() => removeFolder(scratch));
+    let guard: Guard | undefined;
+    try {
+      guard = await guards?.create(sandbox, launch, scratch);
+      const stdio = await openStdio(scratch, launch.input);
+      const tree = await backend
+        .spawn(launch, scratch, stdio.childEnds, [...closingPrefix, ...(guard?.commandPrefix ?? [])])
+        .catch((error: unknown) => {
+          stdio.closeAll();
+          throw error;
+        });
+      const running = supervise(tree, stdio.takeParentEnds(tree.root), launch, guard);
+      return { ...running, ended: running.ended.finally(removeScratch) };
+    } catch (error) {
+      await guard?.release();
+      await removeScratch();
+      throw error;
+    }
   }
+
+  return sandbox;
 }
 
 async function collect(running: Running): Promise<Finished> {

@@ -1,12 +1,11 @@
 import { execFile } from "node:child_process";
 import { constants, openSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { SYSTEM_PATH } from "./variables.ts";
-import { makeTempFolder } from "./temporary.ts";
+import { withTempFolder } from "./temporary.ts";
+import { getSystemEnv } from "./variables.ts";
 
-export interface Pipe {
+interface Pipe {
   readEnd: number;
   writeEnd: number;
 }
@@ -24,16 +23,12 @@ export async function takePipes(count: number): Promise<Pipe[]> {
 }
 
 async function makeBatch(): Promise<void> {
-  const folder = await makeTempFolder("pipes");
-  try {
+  await withTempFolder("pipes", async (folder) => {
     const fifos = Array.from({ length: BATCH_SIZE }, (_, index) => join(folder, String(index)));
-    const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
-    await promisify(execFile)("mkfifo", fifos, { env: { PATH } });
+    await promisify(execFile)("mkfifo", fifos, { env: getSystemEnv() });
     for (const fifo of fifos) {
       const readEnd = openSync(fifo, constants.O_RDONLY | constants.O_NONBLOCK);
       unused.push({ readEnd, writeEnd: openSync(fifo, constants.O_WRONLY) });
     }
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }

@@ -1,25 +1,21 @@
 import { existsSync } from "node:fs";
-import { readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
 import { howToInstall, type SystemPackage } from "../config/system-packages.ts";
-import type { EnvVars, Sandbox, SandboxSettings } from "./contract.ts";
+import { readProcFile } from "./caps/proc.ts";
+import { type EnvVars, type Sandbox, type SandboxSettings, succeeded } from "./contract.ts";
 import { findProgram } from "./program.ts";
-import { makeTempFolder } from "./temporary.ts";
+import { withTempFolder } from "./temporary.ts";
 
 export class SandboxUnavailableError extends Error {
-  override name = "SandboxUnavailable";
-  /** The cause and its mend, without the offer of `sandbox: none`. */
-  readonly reason: string;
-  /** What would mend it, when the cause is a program that is not installed. */
-  readonly missingPackage?: SystemPackage;
-
-  constructor(reason: string, missingPackage?: SystemPackage) {
+  override name = "SandboxUnavailableError";
+  /** `reason` is the cause and the fix, without the suggestion of `sandbox: none`. */
+  constructor(
+    readonly reason: string,
+    readonly missingPackage?: SystemPackage,
+  ) {
     super(
       `The sandbox cannot run here. ${reason}\n` +
         "To run agents with no sandbox, and so with all the rights of this user, put `sandbox: none` in server.yml.",
     );
-    this.reason = reason;
-    this.missingPackage = missingPackage;
   }
 }
 
@@ -49,42 +45,36 @@ export async function probe(
   }
 
   const sandbox = open(bwrap);
-  const source = await makeTempFolder("probe");
-  try {
-    const { ending, log } = await sandbox.run({
+  const { ending, log } = await withTempFolder("probe", (source) =>
+    sandbox.run({
       command: ["/bin/sh", "-c", ":"],
       mounts: { cwd: { source, target: "/probe" }, home: { source, target: "/home/probe" }, extra: [] },
       limits: { time: 60_000 },
-    });
-    if (ending.kind === "exit" && ending.code === 0) return sandbox;
-    throw new SandboxUnavailableError(`bubblewrap failed with "${log.trim()}". ${await suggestFix(bwrap)}`);
-  } finally {
-    await rm(source, { recursive: true, force: true });
-  }
+    }),
+  );
+  if (succeeded(ending)) return sandbox;
+  throw new SandboxUnavailableError(`bubblewrap failed with "${log.trim()}". ${suggestFix(bwrap)}`);
 }
 
-async function suggestFix(bwrap: string): Promise<string> {
+function suggestFix(bwrap: string): string {
+  const readSetting = (name: string) => readProcFile(`/proc/sys/${name}`).trim();
   if (existsSync("/.dockerenv") || existsSync("/run/.containerenv")) {
     return (
       "This is a container, and containers forbid user namespaces by default. Start it with " +
       "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
     );
   }
-  if ((await readKernelSetting("kernel/apparmor_restrict_unprivileged_userns")) === "1") {
+  if (readSetting("kernel/apparmor_restrict_unprivileged_userns") === "1") {
     return (
       `AppArmor restricts user namespaces. Give ${bwrap} a profile that allows \`userns\`, or run ` +
       "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."
     );
   }
-  if ((await readKernelSetting("kernel/unprivileged_userns_clone")) === "0") {
+  if (readSetting("kernel/unprivileged_userns_clone") === "0") {
     return "User namespaces are off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`.";
   }
-  if ((await readKernelSetting("user/max_user_namespaces")) === "0") {
+  if (readSetting("user/max_user_namespaces") === "0") {
     return "User namespaces are off. Run `sudo sysctl user.max_user_namespaces=15000`.";
   }
   return "It needs user namespaces. See that no container, seccomp filter or `RestrictNamespaces=` of systemd forbids them.";
-}
-
-async function readKernelSetting(name: string): Promise<string> {
-  return (await readFile(join("/proc/sys", name), "utf8").catch(() => "")).trim();
 }

@@ -13,18 +13,11 @@ export interface Streams {
   stderr: Readable;
 }
 
-export interface Stdio {
-  childEnds: Descriptors;
-  /** Our ends, once the child holds its own. */
-  takeParentEnds(child: ChildProcess): Streams;
-  closeAll(): void;
-}
-
 /**
  * Node's own "pipes" are sockets, which Linux cannot open by name, so `echo > /dev/stderr` and
  * `cat /dev/stdin` would fail. Output therefore goes through FIFOs, and known input comes from a file.
  */
-export async function openStdio(scratch: string, input: string | Buffer | undefined): Promise<Stdio> {
+export async function openStdio(scratch: string, input: string | Buffer | undefined) {
   const inputFile = join(scratch, "stdin");
   if (input !== undefined) await writeFile(inputFile, input);
   const pipes = process.platform === "linux" ? await takePipes(2) : [];
@@ -34,7 +27,8 @@ export async function openStdio(scratch: string, input: string | Buffer | undefi
   const childEnds: Descriptors = [input === undefined ? "pipe" : openSync(inputFile, "r"), stdout, stderr];
   return {
     childEnds,
-    takeParentEnds(child) {
+    /** Call once the child has started. Closes this process's copies of the child's ends. */
+    takeParentEnds(child: ChildProcess): Streams {
       close(childEnds);
       const [out, err] = readEnds.map((fd) => new Socket({ fd, readable: true, writable: false }));
       return {

@@ -11,6 +11,18 @@ const FOLDER_NAME = new RegExp(`^coppice-[a-z]+-${PID_NAMESPACE}-(\\d+)-\\w{6}$`
 export const makeTempFolder = (kind: string) =>
   mkdtemp(join(tmpdir(), `coppice-${kind}-${PID_NAMESPACE}-${process.pid}-`));
 
+export async function withTempFolder<T>(kind: string, use: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await makeTempFolder(kind);
+  try {
+    return await use(folder);
+  } finally {
+    await removeFolder(folder);
+  }
+}
+
+/** An agent can leave files that cannot be removed. That must not fail the caller. */
+export const removeFolder = (folder: string) => rm(folder, { recursive: true, force: true }).catch(() => {});
+
 function isGone(pid: number): boolean {
   try {
     return !process.kill(pid, 0);
@@ -25,9 +37,8 @@ export async function removeOrphanedTempFolders(): Promise<void> {
     const [, pid] = FOLDER_NAME.exec(name) ?? [];
     if (!pid || !isGone(Number(pid))) continue;
     const folder = join(tmpdir(), name);
-    // Another worker may be at it too, and an agent can leave what cannot be removed.
+    // Another worker may have just removed it.
     const found = await lstat(folder).catch(() => undefined);
-    if (found && found.uid === process.getuid?.())
-      await rm(folder, { recursive: true, force: true }).catch(() => {});
+    if (found && found.uid === process.getuid?.()) await removeFolder(folder);
   }
 }

@@ -3,9 +3,10 @@ import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } 
 import { basename, dirname, join } from "node:path";
 import type { EnvVars } from "./contract.ts";
 import { contains } from "./file-system.ts";
+import { pickVariables } from "./variables.ts";
 
 /** What the sandbox needs of the toolchains that lie outside the system's folders. */
-export interface Toolchains {
+interface Toolchains {
   /** Read-only, each under its own name. */
   paths: string[];
   /** Programs on PATH whose folder stays out, since it may hold anything. Each leads to its real file. */
@@ -41,11 +42,8 @@ export function findToolchainVariables(host: EnvVars): Record<string, string> {
     RUSTUP_HOME: host.RUSTUP_HOME ?? join(HOME, ".rustup"),
     UV_PYTHON_INSTALL_DIR: host.UV_PYTHON_INSTALL_DIR ?? join(XDG_DATA_HOME, "uv/python"),
   };
-  const chosen = { PYENV_VERSION: host.PYENV_VERSION, RUSTUP_TOOLCHAIN: host.RUSTUP_TOOLCHAIN };
-  return Object.fromEntries([
-    ...Object.entries(folders).filter(([, folder]) => existsSync(folder)),
-    ...Object.entries(chosen).flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
-  ]);
+  const existing = Object.entries(folders).filter(([, folder]) => existsSync(folder));
+  return { ...Object.fromEntries(existing), ...pickVariables(host, ["PYENV_VERSION", "RUSTUP_TOOLCHAIN"]) };
 }
 
 /**

@@ -4,22 +4,22 @@ import { once } from "node:events";
 import { mkdir, readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { type Backend, sendSignal, throughShell, waitForExit } from "./backend.ts";
 import { followSession } from "./caps/proc.ts";
-import { type Backend, waitForExit, killNow, throughShell } from "./backend.ts";
 import type { EnvVars, SandboxSettings } from "./contract.ts";
-import {
-  CERTIFICATE_VARIABLES,
-  buildBaseVariables,
-  pickVariables,
-  buildSearchPath,
-  YARN_PROXY_VARIABLES,
-  PROXY_VARIABLES,
-} from "./variables.ts";
 import { reservePort } from "./network/free-port.ts";
 import { findProgram } from "./program.ts";
-import type { Registries } from "./registries/shared.ts";
 import { findRegistries } from "./registries/list.ts";
+import type { Registries } from "./registries/shared.ts";
 import { findToolchainVariables } from "./toolchains.ts";
+import {
+  buildBaseVariables,
+  buildSearchPath,
+  CERTIFICATE_VARIABLES,
+  pickVariables,
+  PROXY_VARIABLES,
+  YARN_PROXY_VARIABLES,
+} from "./variables.ts";
 
 const MAX_KILL_ROUNDS = 500;
 
@@ -66,7 +66,7 @@ export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backen
       const root = spawn(program, rest, { cwd: cwd.source, env, detached: true, stdio });
       const exit = waitForExit(root);
       await once(root, "spawn");
-      const kill = () => root.pid !== undefined && killNow(-root.pid);
+      const kill = () => root.pid !== undefined && sendSignal(-root.pid, "SIGKILL");
       const listProcesses = followSession(root.pid, `COPPICE_LAUNCH=${marker}`);
       return {
         root,
@@ -89,7 +89,7 @@ async function killDaemons(marker: string): Promise<void> {
   for (let round = 0; round < MAX_KILL_ROUNDS; round++) {
     const left = await findMarkedProcesses(marker);
     if (left.length === 0) return;
-    left.forEach(killNow);
+    for (const pid of left) sendSignal(pid, "SIGKILL");
     await delay(10);
   }
 }

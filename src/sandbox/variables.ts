@@ -43,6 +43,9 @@ export function buildBaseVariables(path: string[], home: string, temporary: stri
   };
 }
 
+/** For system tools that run on the host. */
+export const getSystemEnv = () => ({ PATH: [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":") });
+
 export function pickVariables(host: EnvVars, names: string[]): Record<string, string> {
   return Object.fromEntries(names.flatMap((name) => (host[name] ? [[name, host[name]]] : [])));
 }

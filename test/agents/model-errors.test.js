@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { classifyConnectionError } from "../../src/agents/model-proxy/connection-errors.ts";
+import { classifyConnectionError } from "../../src/agents/model-proxy/failures.ts";
 import { folder, serve } from "../sandbox/fixtures.js";
 import { SUCCESS, startApi, startProxy, reply, SECRET, sse } from "./model-fixtures.js";
 
@@ -120,7 +120,7 @@ test.each([
 ])("a connection that ends in %s is %s", (code, kind) => {
   expect(classifyConnectionError(Object.assign(new Error(), { code }))).toMatchObject({
     text: code,
-    trouble: { kind },
+    error: { kind },
   });
 });
 

@@ -1,9 +1,10 @@
 import type { HarnessConfig } from "../../config/schema/harnesses.ts";
+import { succeeded } from "../../sandbox/contract.ts";
 import { LogTail } from "../../sandbox/log-tail.ts";
 import type { Driver, DriverTurn, Outcome, Result } from "../contract.ts";
-import { buildErrorOutcome, explainEarlyExit } from "./outcomes.ts";
+import { readOutput } from "../lines.ts";
 import { buildLaunch } from "./launch.ts";
-import { forEachLine } from "../lines.ts";
+import { explainEarlyExit } from "./outcomes.ts";
 
 /** Of a long output, the summary has this many characters of the start, and the end. */
 const SUMMARY_HEAD_LENGTH = 16_000;
@@ -21,51 +22,31 @@ export const command: Driver = {
     mcp: false,
     children: false,
   },
-  start: (config, turn) => ({ outcome: run(config, turn).catch(buildErrorOutcome) }),
+  start: (config, turn) => ({ outcome: run(config, turn) }),
 };
 
 async function run(config: HarnessConfig, turn: DriverTurn): Promise<Outcome> {
-  const launch = buildLaunch(config, turn);
-  const running = await turn.sandbox.start({
-    ...launch,
-    env: {
-      ...launch.env,
-      ...turn.access?.env,
-      ...(turn.model === undefined ? {} : { COPPICE_MODEL: turn.model }),
-    },
-    input: turn.message,
-    signal: turn.signal,
-  });
+  const env = { ...turn.access?.env, ...(turn.model !== undefined && { COPPICE_MODEL: turn.model }) };
+  const launch = buildLaunch(config, turn, { env });
+  const running = await turn.sandbox.start({ ...launch, input: turn.message, signal: turn.signal });
 
   const log = new LogTail();
   const summary = new LogTail();
   let head = "";
   let length = 0;
-  function report(type: "text" | "notice", text: string): void {
-    log.add(`${text}\n`);
+  const report = (type: "text" | "notice") => (text: string) => {
+    log.addLine(text);
     if (type === "text") {
-      summary.add(`${text}\n`);
+      summary.addLine(text);
       if (length < SUMMARY_HEAD_LENGTH) head += `${text.slice(0, SUMMARY_HEAD_LENGTH)}\n`;
       length += text.length + 1;
     }
     if (text.trim() !== "") turn.onEvent({ type, text });
-  }
-  try {
-    await Promise.all([
-      forEachLine(running.stdout, (line) => report("text", line)),
-      forEachLine(running.stderr, (line) => report("notice", line)),
-    ]);
-  } catch (error) {
-    running.stop();
-    await running.ended;
-    throw error;
-  }
-
-  const { ending, refusedHosts } = await running.ended;
+  };
+  const { ending, refusedHosts } = await readOutput(running, report("text"), report("notice"));
   const whole = length > summary.text.length ? `${head}[…]\n${summary.text}` : summary.text;
-  const result: Result =
-    ending.kind === "exit" && ending.code === 0
-      ? { kind: "done", summary: whole.trim() }
-      : explainEarlyExit(ending, turn.limits, log.text);
+  const result: Result = succeeded(ending)
+    ? { kind: "done", summary: whole.trim() }
+    : explainEarlyExit(ending, turn.limits, log.text);
   return { result, refusedHosts };
 }

@@ -1,40 +1,29 @@
-import { errorMessage } from "../../text/errors.ts";
 import type { Ending, Limits } from "../../sandbox/contract.ts";
-import type { DriverTurn, Outcome, Result } from "../contract.ts";
+import type { Conversation, DriverTurn, Outcome, Result } from "../contract.ts";
 
-/** The conversation of a run that never began one. A fork has none yet: the one that it was given is its source's. */
-export const getUnchangedConversation = (turn: Pick<DriverTurn, "fork" | "conversation">) =>
-  turn.fork ? undefined : turn.conversation;
+export const failed = (reason: string, log = "") => ({ kind: "failed", reason, log }) as const;
 
-/** `id` is the conversation that the harness has said it is in. */
+/** `id` is the conversation that the harness reported. Without one, a fork has none: it must not take over its source's. */
 export function buildOutcome(
-  turn: DriverTurn,
+  turn: Pick<DriverTurn, "fork" | "conversation">,
   result: Result,
-  { id, refusedHosts, reportedCost = 0 }: { id?: string; refusedHosts: string[]; reportedCost?: number },
+  { id, refusedHosts = [], reportedCost = 0 }: Partial<Conversation & Pick<Outcome, "refusedHosts">> = {},
 ): Outcome {
   if (result.kind === "conversation-lost") return { result, refusedHosts };
-  return {
-    result,
-    conversation: id === undefined ? getUnchangedConversation(turn) : { id, reportedCost },
-    refusedHosts,
-  };
-}
-
-export function buildErrorOutcome(error: unknown): Outcome {
-  const log = errorMessage(error);
-  const reason =
-    "The agent could not be run. The operator can check the harness's entry in server.yml against the log.";
-  return { result: { kind: "failed", reason, log }, refusedHosts: [] };
+  const previous = turn.fork ? undefined : turn.conversation;
+  return { result, conversation: id === undefined ? previous : { id, reportedCost }, refusedHosts };
 }
 
 /** The result of a harness that ended without giving one. */
 export function explainEarlyExit(ending: Ending, limits: Limits, log: string): Result {
-  return ending.kind === "stopped" ? ending : { kind: "failed", reason: explain(ending, limits), log };
+  return ending.kind === "stopped" ? ending : failed(explain(ending, limits), log);
 }
 
 function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): string {
-  if (ending.kind === "limit")
-    return explainLimit(ending.limit, "amount" in ending ? ending.amount : (limits[ending.limit] ?? 0));
+  if (ending.kind === "limit") {
+    const amount = "amount" in ending ? ending.amount : (limits[ending.limit] ?? 0);
+    return `The agent was stopped ${explainLimit(ending.limit, amount)}`;
+  }
   if (ending.kind === "killed" || ending.code === 137) {
     const signal = ending.kind === "killed" ? ending.signal : "SIGKILL";
     return `The agent was killed by ${signal}. If the worker ran out of memory, lower \`concurrency\` in server.yml.`;
@@ -48,19 +37,19 @@ function explain(ending: Exclude<Ending, { kind: "stopped" }>, limits: Limits): 
 function explainLimit(limit: Extract<Ending, { kind: "limit" }>["limit"], amount: number): string {
   switch (limit) {
     case "time":
-      return `The agent was stopped at its time limit of ${formatDuration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
+      return `at its time limit of ${formatDuration(amount)}. Split the task, or raise \`limits.run\` in server.yml.`;
     case "silence":
-      return `The agent was stopped because it printed nothing for ${formatDuration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
+      return `because it printed nothing for ${formatDuration(amount)}. If it needs longer, raise \`limits.silence\` in server.yml.`;
     case "output":
-      return `The agent was stopped because it printed more than ${formatSize(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
+      return `because it printed more than ${formatSize(amount)}. If it needs more, raise \`limits.output\` in server.yml.`;
     case "memory":
-      return `The agent was stopped because its sandbox used more than ${formatSize(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
+      return `because its sandbox used more than ${formatSize(amount)} of memory, with its files in /tmp. If it needs more, raise \`limits.memory\` in server.yml.`;
     case "processes":
-      return `The agent was stopped because its sandbox had more than ${amount} processes and threads. If it needs more, raise \`limits.processes\` in server.yml.`;
+      return `because its sandbox had more than ${amount} processes and threads. If it needs more, raise \`limits.processes\` in server.yml.`;
     case "disk":
-      return `The agent was stopped because its checkout and home took more than ${formatSize(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
+      return `because its checkout and home took more than ${formatSize(amount)} of disk. Have it delete what it does not need, or raise \`limits.disk\` in server.yml.`;
     case "free-disk":
-      return `The agent was stopped because it was filling the worker's disk, which had less than ${formatSize(amount)} left (\`limits.free-disk\` in server.yml). To make room, the files that it wrote and git ignores were deleted, as were caches and new files too large to save. Have it write less, or give the worker more disk.`;
+      return `because it was filling the worker's disk, which had less than ${formatSize(amount)} left (\`limits.free-disk\` in server.yml). To make room, the files that it wrote and git ignores were deleted, as were caches and new files too large to save. Have it write less, or give the worker more disk.`;
   }
 }
 

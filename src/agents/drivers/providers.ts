@@ -1,4 +1,5 @@
 import type { Api } from "../../config/schema/harnesses.ts";
+import type { DriverTurn } from "../contract.ts";
 
 /** What OpenCode and Pi both call the provider of each API, and the model to use when nobody names one. */
 export const PROVIDERS: Record<Api, { name: string; path: string; model: string }> = {
@@ -12,6 +13,10 @@ export function getModelApi(model: string): Api | undefined {
   if (/^(openai\/|gpt-)/.test(model)) return "openai";
   return /^(google\/|gemini-)/.test(model) ? "gemini" : undefined;
 }
+
+/** The model as `provider/id`. */
+export const getQualifiedModel = ({ access, model }: DriverTurn) =>
+  access ? `${PROVIDERS[access.api].name}/${getModelId(access.api, model)}` : model;
 
 /** The provider's own name for the model. */
 export function getModelId(api: Api, model = PROVIDERS[api].model): string {

@@ -1,9 +1,8 @@
 import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
-import { buildErrorOutcome, getUnchangedConversation } from "./outcomes.ts";
 
 /** What is still to be said to the agent in this run. */
 export class MessageQueue {
-  #texts: string[];
+  readonly #texts: string[];
   /** While the conversation may turn out to be lost, added text would be lost with it. */
   #resuming: boolean;
   #closed = false;
@@ -42,11 +41,6 @@ export function startSteerableRun(
   run: (queue: MessageQueue) => Promise<Outcome>,
 ): DriverRun {
   const queue = new MessageQueue(turn);
-  const outcome = run(queue)
-    .catch((error: unknown) => ({
-      ...buildErrorOutcome(error),
-      conversation: getUnchangedConversation(turn),
-    }))
-    .finally(() => queue.close());
+  const outcome = run(queue).finally(() => queue.close());
   return { outcome, steer: (text) => !turn.signal.aborted && queue.add(text) };
 }

@@ -17,7 +17,7 @@ export interface Credential {
 
 /** A sign-in that no retry will mend. `lapsed` says why, for the log. */
 export interface ExpiredLogin {
-  lapsed: string;
+  expired: string;
 }
 
 /** A sign-in that the proxy holds. */

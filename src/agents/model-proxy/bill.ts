@@ -30,23 +30,23 @@ export async function openBill(
   { model, body, paid }: ModelRequest,
   { account, meter, prices }: Billing,
 ): Promise<Bill | undefined> {
-  const tally = new TokenCounter(body);
-  if (!paid) return { counter: tally, reserve: noop, cancel: noop, charge: noop };
+  const counter = new TokenCounter(body);
+  if (!paid) return { counter, reserve: noop, cancel: noop, charge: noop };
   const rate = account.kind === "key" ? await findRate(model, account.api, prices) : undefined;
   if (!(await meter.canSpend(rate !== undefined))) return undefined;
 
-  function charge(): Charge {
-    const { usage } = tally;
+  function getCharge(): Charge {
+    const { usage } = counter;
     const { input, output, cacheRead, cacheWrite } = usage;
-    const inTokens = account.kind === "key" ? "unpriced" : "subscription";
-    return { model, input, output, cacheRead, cacheWrite, price: rate ? { dollars: rate(usage) } : inTokens };
+    const noPrice = account.kind === "key" ? "unpriced" : "subscription";
+    return { model, input, output, cacheRead, cacheWrite, price: rate ? { dollars: rate(usage) } : noPrice };
   }
   const id = randomUUID();
   let recorded: Promise<void> | undefined;
   return {
-    counter: tally,
-    reserve: () => meter.reserve(id, charge()),
+    counter,
+    reserve: () => meter.reserve(id, getCharge()),
     cancel: () => meter.reserve(id),
-    charge: () => (recorded ??= meter.record(charge(), id)),
+    charge: () => (recorded ??= meter.record(getCharge(), id)),
   };
 }

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
-import { mkdir, open, realpath, rename, rm, stat } from "node:fs/promises";
+import { mkdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
-import { errorMessage } from "../../text/errors.ts";
 import type { EnvVars } from "../../sandbox/contract.ts";
+import { errorMessage } from "../../text/errors.ts";
 import { tryParseJson } from "../lines.ts";
 import type { Credential, ExpiredLogin } from "./account.ts";
 import { lenientCount, lenientText } from "./apis/api.ts";
-import { readStart, post } from "./post.ts";
+import { post, readStart } from "./post.ts";
 
 export const CHATGPT_URL = "https://chatgpt.com/backend-api/codex";
 const REFRESH_URL = "https://auth.openai.com/oauth/token";
@@ -62,8 +62,8 @@ export async function readLoginCredential(
   if (login && isStale(login)) {
     const file = await realpath(path);
     const lock = `${file}.lock`;
-    const trouble = await acquireLock(lock).catch(errorMessage);
-    if (trouble) return { lapsed: `The worker must be able to write to the login's folder. ${trouble}` };
+    const error = await acquireLock(lock).catch(errorMessage);
+    if (error) return { expired: `The worker must be able to write to the login's folder. ${error}` };
     try {
       login = readLogin(file);
       if (login && isStale(login)) login = await refresh(login, file, lock, env);
@@ -71,7 +71,7 @@ export async function readLoginCredential(
       await rm(lock, { recursive: true, force: true });
     }
   }
-  if (!login) return { lapsed: "The file cannot be read, or holds no ChatGPT login." };
+  if (!login) return { expired: "The file cannot be read, or holds no ChatGPT login." };
   if (!("tokens" in login)) return login;
   const { access_token: secret, account_id: account } = login.tokens;
   return { secret, headers: { authorization: `Bearer ${secret}`, "chatgpt-account-id": account } };
@@ -101,11 +101,8 @@ async function tryMkdir(folder: string): Promise<boolean> {
 
 /** No run's signal ends it: a new login that was given out and not saved is lost. */
 async function refresh(old: Login, file: string, lock: string, env: EnvVars): Promise<Login | ExpiredLogin> {
-  const grant = {
-    client_id: CLIENT_ID,
-    grant_type: "refresh_token",
-    refresh_token: old.tokens.refresh_token,
-  };
+  const { refresh_token, id_token } = old.tokens;
+  const grant = { client_id: CLIENT_ID, grant_type: "refresh_token", refresh_token };
   const request = {
     url: new URL(env.CODEX_REFRESH_TOKEN_URL_OVERRIDE || REFRESH_URL),
     headers: { "content-type": "application/json" },
@@ -114,23 +111,17 @@ async function refresh(old: Login, file: string, lock: string, env: EnvVars): Pr
   };
   const { status, body } = await post(request, env);
   const fresh = refreshedSchema.safeParse(tryParseJson(await readStart(body, 2 ** 16))).data;
-  if (status === 400 || status === 401) return { lapsed: `The renewal was answered with ${status}.` };
+  if (status === 400 || status === 401) return { expired: `The renewal was answered with ${status}.` };
   if (!fresh) throw new Error(`the renewal of the login was answered with ${status} and no token`);
 
   const tokens = {
     ...old.tokens,
     access_token: fresh.access_token,
-    refresh_token: fresh.refresh_token ?? old.tokens.refresh_token,
-    id_token: fresh.id_token ?? old.tokens.id_token,
+    refresh_token: fresh.refresh_token ?? refresh_token,
+    id_token: fresh.id_token ?? id_token,
   };
   const login = { ...old, tokens, last_refresh: new Date().toISOString() };
-  const draft = await open(join(lock, "auth.json"), "w", 0o600);
-  try {
-    await draft.writeFile(JSON.stringify(login, undefined, 2));
-    await draft.sync();
-  } finally {
-    await draft.close();
-  }
+  await writeFile(join(lock, "auth.json"), JSON.stringify(login, undefined, 2), { mode: 0o600, flush: true });
   await rename(join(lock, "auth.json"), file);
   return login;
 }

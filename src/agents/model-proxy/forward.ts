@@ -1,16 +1,16 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { MODEL_APIS } from "./account.ts";
-import { openBill, type Bill, type Billing } from "./bill.ts";
+import { type Bill, type Billing, openBill } from "./bill.ts";
+import { classifyReply, isRequestSpecific, loginFailure, type RunFailure, toRunFailure } from "./failures.ts";
 import { redactParts, redactWhole } from "./redact.ts";
 import { readChunks } from "./reply.ts";
-import { type ModelRequest, HOP_BY_HOP_HEADERS } from "./request.ts";
-import { type FailedRequest, sendWithRetry, type SendSettings, type SendResult } from "./retry.ts";
-import { isRequestSpecific, loginFailure, classifyReply, type RunFailure, toRunFailure } from "./failures.ts";
+import { HOP_BY_HOP_HEADERS, type ModelRequest } from "./request.ts";
+import { type FailedRequest, type SendResult, type SendSettings, sendWithRetry } from "./retry.ts";
 
 export type ForwardSettings = SendSettings & Billing;
 
 /** `verdict` ends the run. `setback` was left to the harness, and explains its failure if it fails. */
-export interface ForwardResult {
+interface ForwardResult {
   failure?: RunFailure;
   requestError?: RunFailure;
 }
@@ -21,19 +21,19 @@ const MAX_LOG_LENGTH = 4000;
 export async function forward(
   request: ModelRequest,
   response: ServerResponse,
-  terms: ForwardSettings,
+  settings: ForwardSettings,
   signal: AbortSignal,
 ): Promise<ForwardResult> {
-  const bill = await openBill(request, terms);
+  const bill = await openBill(request, settings);
   if (!bill) return { failure: { kind: "over-budget" } };
-  const sent = await sendWithRetry(request, bill, terms, signal);
+  const sent = await sendWithRetry(request, bill, settings, signal);
   switch (sent.kind) {
     case "reply":
-      return relayReply(sent, request, response, bill, terms, signal);
+      return relayReply(sent, request, response, bill, settings, signal);
     case "failure":
-      return relayError(sent, request, response, terms);
-    case "lapsed":
-      return { failure: loginFailure(terms.account, sent.log) };
+      return relayError(sent, request, response, settings);
+    case "expired":
+      return { failure: loginFailure(settings.account, sent.log) };
     case "abandoned":
       if (sent.delivered) await bill.charge();
       return {};
@@ -48,56 +48,48 @@ async function relayReply(
   { account }: ForwardSettings,
   signal: AbortSignal,
 ): Promise<ForwardResult> {
-  let exchanged: ForwardResult = {};
-  let whole = true;
+  let result: ForwardResult = {};
+  let isComplete = true;
   try {
     response.writeHead(answer.status, filterHeaders(answer.headers, secret)).flushHeaders();
-    for await (const { text, error, ...reading } of readChunks(answer.body, MODEL_APIS[account.api])) {
-      bill.counter.add(reading);
+    for await (const { text, error, ...event } of readChunks(answer.body, MODEL_APIS[account.api])) {
+      bill.counter.add(event);
       if (error) {
-        const trouble = classifyReply(account, { ...error, headers: {} });
+        const apiError = classifyReply(account, { ...error, headers: {} });
         const log = redactParts((text || JSON.stringify(error.body)).slice(0, MAX_LOG_LENGTH), secret);
-        const verdict = toRunFailure(account, { model, status: error.status, error: trouble, log });
-        exchanged =
-          trouble.kind === "busy" || isRequestSpecific(trouble)
-            ? { requestError: verdict }
-            : { failure: verdict };
-        if (exchanged.failure) break;
+        const failure = toRunFailure(account, { model, status: error.status, error: apiError, log });
+        result =
+          apiError.kind === "busy" || isRequestSpecific(apiError) ? { requestError: failure } : { failure };
+        if (result.failure) break;
       }
       // A harness sends its next request on seeing the last event, and the meter must know of this one by then.
-      if (reading.isLast) await bill.charge();
-      const failed = error !== undefined || exchanged.requestError !== undefined;
+      if (event.isLast) await bill.charge();
+      const failed = error !== undefined || result.requestError !== undefined;
       response.write(failed ? redactParts(text, secret) : redactWhole(text, secret));
     }
   } catch {
-    whole = false;
-    if (!signal.aborted) exchanged = { requestError: { kind: "overloaded", cause: "its reply was cut off" } };
+    isComplete = false;
+    if (!signal.aborted) result = { requestError: { kind: "overloaded", cause: "its reply was cut off" } };
   }
   answer.body.destroy();
   await bill.charge();
-  if (exchanged.failure) return exchanged;
-  if (whole) response.end();
+  if (result.failure) return result;
+  if (isComplete) response.end();
   else response.destroy();
-  return exchanged;
+  return result;
 }
 
 function relayError(
-  failure: FailedRequest,
+  { status, headers, text, error, credential }: FailedRequest,
   { model, paid }: ModelRequest,
   response: ServerResponse,
   { account }: ForwardSettings,
 ): ForwardResult {
-  const { status, headers, text, error: trouble, credential } = failure;
-  const verdict = toRunFailure(account, {
-    model,
-    status,
-    error: trouble,
-    log: text.slice(0, MAX_LOG_LENGTH),
-  });
+  const failure = toRunFailure(account, { model, status, error, log: text.slice(0, MAX_LOG_LENGTH) });
   // A harness does without a count of tokens, and many gateways give none.
-  if (paid && !isRequestSpecific(trouble)) return { failure: verdict };
+  if (paid && !isRequestSpecific(error)) return { failure };
   response.writeHead(status || 502, credential && filterHeaders(headers, credential.secret)).end(text);
-  return paid ? { requestError: verdict } : {};
+  return paid ? { requestError: failure } : {};
 }
 
 function filterHeaders(headers: IncomingHttpHeaders, secret: string): OutgoingHttpHeaders {

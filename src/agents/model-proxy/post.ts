@@ -5,7 +5,7 @@ import { createBrotliDecompress, createUnzip } from "node:zlib";
 import type { EnvVars } from "../../sandbox/contract.ts";
 import { connectTo, getUpstreamProxy, startTls } from "../../sandbox/network/connect.ts";
 
-export interface PostRequest {
+interface PostRequest {
   url: URL;
   headers: OutgoingHttpHeaders;
   body: Buffer;
@@ -33,34 +33,34 @@ export async function post(
     signal,
     ...(await tunnelTo(url, env, signal)),
   });
-  const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
     request.on("response", resolve).on("error", reject).end(body, onSent);
   });
   return {
-    status: answer.statusCode ?? 502,
-    headers: answer.headers,
-    body: decompress(answer).setEncoding("utf8"),
+    status: response.statusCode ?? 502,
+    headers: response.headers,
+    body: decompress(response).setEncoding("utf8"),
   };
 }
 
 /** The first `most` characters of a body, or as many as came. */
-export async function readStart(body: Readable, most: number): Promise<string> {
+export async function readStart(body: Readable, maxLength: number): Promise<string> {
   let text = "";
   try {
     for await (const chunk of body) {
       text += String(chunk);
-      if (text.length >= most) break;
+      if (text.length >= maxLength) break;
     }
   } catch {
     // The status has come, and says enough.
   }
-  return text.slice(0, most);
+  return text.slice(0, maxLength);
 }
 
-function decompress(answer: IncomingMessage): Readable {
-  const encoding = answer.headers["content-encoding"] ?? "identity";
-  if (encoding === "identity") return answer;
-  return pipeline(answer, encoding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
+function decompress(response: IncomingMessage): Readable {
+  const encoding = response.headers["content-encoding"] ?? "identity";
+  if (encoding === "identity") return response;
+  return pipeline(response, encoding === "br" ? createBrotliDecompress() : createUnzip(), () => {});
 }
 
 async function tunnelTo(url: URL, env: EnvVars, signal: AbortSignal): Promise<http.RequestOptions> {

@@ -1,12 +1,11 @@
 import type { PriceOptions } from "@pydantic/genai-prices";
 import type { Api, Price } from "../../config/schema/harnesses.ts";
+import { PROVIDERS } from "../drivers/providers.ts";
 import type { Usage } from "./apis/api.ts";
 import { RECENT_PRICES } from "./recent-prices.ts";
 
 /** The dollars of one request. */
-export type Rate = (usage: Usage) => number;
-
-const PROVIDERS: Record<Api, string> = { anthropic: "anthropic", openai: "openai", gemini: "google" };
+type Rate = (usage: Usage) => number;
 
 /** The operator's price for a model, or else the published one. Undefined when neither is known. */
 export async function findRate(
@@ -16,7 +15,7 @@ export async function findRate(
 ): Promise<Rate | undefined> {
   const price = findConfiguredPrice(model, prices);
   if (!price) {
-    const id = PROVIDERS[api];
+    const id = PROVIDERS[api].name;
     const provider = { id, name: id, api_pattern: "", models: RECENT_PRICES[api] };
     return (await findPublishedRate(model, { providerId: id })) ?? findPublishedRate(model, { provider });
   }

@@ -1,30 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { rm } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { join } from "node:path";
-import { makeTempFolder } from "../../sandbox/temporary.ts";
-import type { ModelAccess } from "../contract.ts";
-import { MODEL_APIS, buildProxyEnv } from "./account.ts";
+import pLimit from "p-limit";
+import { listenOnLoopback } from "../../sandbox/network/free-port.ts";
+import { makeTempFolder, removeFolder } from "../../sandbox/temporary.ts";
+import { buildProxyEnv, MODEL_APIS } from "./account.ts";
+import { meterFailure, type RunFailure, toHttpError } from "./failures.ts";
 import { forward, type ForwardSettings } from "./forward.ts";
 import { hasToken, readRequest } from "./request.ts";
-import { slots } from "./slots.ts";
-import { toHttpError, meterFailure, type RunFailure } from "./failures.ts";
 
 export interface ProxySettings extends ForwardSettings {
   confined: boolean;
   /** How many may be in flight. A budget overshoots by no more than these. */
   requests: number;
   /** Called once, before the harness is answered. No request is sent on after it. */
-  onFailure(this: void, verdict: RunFailure): void;
-}
-
-export interface ModelProxy {
-  access: ModelAccess;
-  /** What went wrong with the latest request, if that was left to the harness. */
-  getLastError(): RunFailure | undefined;
-  /** Hangs up on what is in flight, and waits until that is charged. */
-  close(): Promise<void>;
+  onFailure(this: void, failure: RunFailure): void;
 }
 
 /** On a sandbox's own loopback. It lies below the ports that the kernel hands out, and is no well-known one. */
@@ -32,25 +23,24 @@ const PORT = 24_817;
 const MAX_CONNECTIONS = 128;
 
 /** Holds a sign-in for one run, so that its secret never enters the sandbox, and meters its use. */
-export async function startModelProxy(settings: ProxySettings): Promise<ModelProxy> {
+export async function startModelProxy(settings: ProxySettings) {
   const { account } = settings;
+  const { api, kind } = account;
   const token = `coppice-${randomUUID()}`;
-  const inSlot = slots(settings.requests);
-  const open = new Map<AbortController, Promise<void>>();
-  let verdict: RunFailure | undefined;
-  let setback: RunFailure | undefined;
+  const limit = pLimit(settings.requests);
+  const inFlight = new Map<AbortController, Promise<void>>();
+  let failure: RunFailure | undefined;
+  let lastError: RunFailure | undefined;
 
   function refuse(response: ServerResponse, status: number, message: string): void {
     if (response.headersSent) return void response.destroy();
     response.writeHead(status, { "content-type": "application/json", "x-should-retry": "false" });
-    response.end(JSON.stringify(MODEL_APIS[account.api].errorBody(status, message)));
+    response.end(JSON.stringify(MODEL_APIS[api].errorBody(status, message)));
   }
 
-  function end(response: ServerResponse, reached: RunFailure): void {
-    const isFirst = verdict === undefined;
-    verdict ??= reached;
-    if (isFirst) settings.onFailure(verdict);
-    refuse(response, ...toHttpError(verdict));
+  function end(response: ServerResponse, cause: RunFailure): void {
+    if (!failure) settings.onFailure((failure = cause));
+    refuse(response, ...toHttpError(failure));
   }
 
   async function serve(
@@ -62,14 +52,14 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
     const request = await readRequest(incoming, account).catch(() => undefined);
     if (!request || signal.aborted) return void response.destroy();
     if ("status" in request) return refuse(response, request.status, request.message);
-    if (verdict) return end(response, verdict);
-    const earlier = setback;
+    if (failure) return end(response, failure);
+    const earlier = lastError;
     try {
-      const exchanged = await forward(request, response, settings, signal);
-      if (exchanged.failure) end(response, exchanged.failure);
-      else if (exchanged.requestError) setback = exchanged.requestError;
+      const result = await forward(request, response, settings, signal);
+      if (result.failure) end(response, result.failure);
+      else if (result.requestError) lastError = result.requestError;
       // Only a request that began after a setback shows that the harness got past it.
-      else if (request.paid && setback === earlier) setback = undefined;
+      else if (request.paid && lastError === earlier) lastError = undefined;
     } catch (error) {
       end(response, meterFailure(error));
     }
@@ -79,13 +69,12 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
     if (!hasToken(incoming, token)) {
       return refuse(response, 401, "Coppice's model proxy does not know this token.");
     }
-    const hangUp = new AbortController();
-    response.once("close", () => hangUp.abort());
-    const served = inSlot(() => serve(incoming, response, hangUp.signal));
-    open.set(
-      hangUp,
-      served.finally(() => open.delete(hangUp)),
+    const controller = new AbortController();
+    response.once("close", () => controller.abort());
+    const served = limit(() => serve(incoming, response, controller.signal)).finally(() =>
+      inFlight.delete(controller),
     );
+    inFlight.set(controller, served);
   });
   server.maxConnections = MAX_CONNECTIONS;
   // A harness that reuses a connection just as it times out would see an error.
@@ -94,39 +83,26 @@ export async function startModelProxy(settings: ProxySettings): Promise<ModelPro
   const url = `http://127.0.0.1:${port}`;
 
   return {
-    access: {
-      api: account.api,
-      kind: account.kind,
-      url,
-      token,
-      env: buildProxyEnv(account, url, token),
-      ports,
-    },
-    getLastError: () => setback,
+    access: { api, kind, url, token, env: buildProxyEnv(account, url, token), ports },
+    /** The error of the latest request, if it was passed on to the harness. */
+    getLastError: () => lastError,
+    /** Aborts the requests in flight, and waits until they are charged. */
     async close() {
       server.close().closeAllConnections();
-      for (const hangUp of open.keys()) hangUp.abort();
-      await Promise.all(open.values());
-      if (folder) await rm(folder, { recursive: true, force: true });
+      for (const controller of inFlight.keys()) controller.abort();
+      await Promise.all(inFlight.values());
+      if (folder) await removeFolder(folder);
     },
   };
 }
 
-interface Address {
-  port: number;
-  ports: ModelAccess["ports"];
-  folder?: string;
-}
-
-async function listen(server: Server, confined: boolean): Promise<Address> {
-  if (confined) {
-    const folder = await makeTempFolder("model");
-    const socket = join(folder, "model.sock");
-    await once(server.listen(socket), "listening");
-    return { port: PORT, ports: { [PORT]: socket }, folder };
-  }
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const address = server.address();
-  if (address === null || typeof address === "string") throw new Error("The model proxy was given no port.");
-  return { port: address.port, ports: {} };
+async function listen(
+  server: Server,
+  confined: boolean,
+): Promise<{ port: number; ports: Record<number, string>; folder?: string }> {
+  if (!confined) return { port: await listenOnLoopback(server), ports: {} };
+  const folder = await makeTempFolder("model");
+  const socket = join(folder, "model.sock");
+  await once(server.listen(socket), "listening");
+  return { port: PORT, ports: { [PORT]: socket }, folder };
 }

@@ -3,9 +3,7 @@ import { tryParseJson } from "../lines.ts";
 import type { ModelApi, ReplyEvent } from "./apis/api.ts";
 
 /** A part of a reply, to be passed on as it is once it has been read. */
-export interface ReplyChunk extends ReplyEvent {
-  text: string;
-}
+type ReplyChunk = ReplyEvent & { text: string };
 
 /** Characters. It also bounds what is held for a harness that does not read. */
 const MAX_REPLY_LENGTH = 2 ** 27;

@@ -12,7 +12,7 @@ export interface ModelRequest {
   paid: boolean;
 }
 
-export interface Refusal {
+interface Refusal {
   status: number;
   message: string;
 }
@@ -54,8 +54,9 @@ export async function readRequest(
   const body = bodySchema.safeParse(tryParseJson(bytes.toString())).data;
   const model = body && modelSchema.safeParse(api.getModel(path, body)).data;
   if (!body || !model) return refusal(400, "takes only a JSON object, for a model that is named");
-  const needs = api.prepare?.(path, body);
-  if (needs && "refusal" in needs) return refusal(400, `cannot meter this request: ${needs.refusal}`);
+  const prepared = api.prepare?.(path, body);
+  if (prepared && "refusal" in prepared)
+    return refusal(400, `cannot meter this request: ${prepared.refusal}`);
 
   const url = new URL(account.url);
   url.pathname = url.pathname.replace(/\/$/, "") + path.slice(api.prefix.length);
@@ -68,7 +69,7 @@ export async function readRequest(
   return {
     url,
     headers: { ...Object.fromEntries(headers), "content-type": "application/json" },
-    body: needs ? Buffer.from(JSON.stringify({ ...body, ...needs.set })) : bytes,
+    body: prepared ? Buffer.from(JSON.stringify({ ...body, ...prepared.set })) : bytes,
     model,
     paid,
   };
@@ -77,10 +78,10 @@ export async function readRequest(
 /** One that is too large is still read to its end, since a client hears no answer while it is sending. */
 async function readBody(incoming: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
-  let room = MAX_REQUEST_MB * 2 ** 20;
+  let remaining = MAX_REQUEST_MB * 2 ** 20;
   for await (const chunk of incoming) {
-    room -= chunk.length;
-    if (room >= 0) chunks.push(chunk);
+    remaining -= chunk.length;
+    if (remaining >= 0) chunks.push(chunk);
   }
-  return room >= 0 ? Buffer.concat(chunks) : undefined;
+  return remaining >= 0 ? Buffer.concat(chunks) : undefined;
 }

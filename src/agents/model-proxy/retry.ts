@@ -5,11 +5,10 @@ import { tryParseJson } from "../lines.ts";
 import type { Account, Credential } from "./account.ts";
 import type { ApiError } from "./apis/api.ts";
 import type { Bill } from "./bill.ts";
+import { classifyConnectionError, classifyReply } from "./failures.ts";
+import { post, type PostResponse, readStart } from "./post.ts";
 import { redactParts } from "./redact.ts";
-import { type PostResponse, readStart, post } from "./post.ts";
 import type { ModelRequest } from "./request.ts";
-import { classifyConnectionError } from "./connection-errors.ts";
-import { classifyReply } from "./failures.ts";
 
 /** Milliseconds before each retry. */
 export const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000];
@@ -37,7 +36,7 @@ export interface FailedRequest {
 export type SendResult =
   | { kind: "reply"; answer: PostResponse; credential: Credential }
   | FailedRequest
-  | { kind: "lapsed"; log: string }
+  | { kind: "expired"; log: string }
   /** The harness hung up. If the request had been `delivered`, the provider may charge for it. */
   | { kind: "abandoned"; delivered: boolean };
 
@@ -45,24 +44,24 @@ export type SendResult =
 export async function sendWithRetry(
   request: ModelRequest,
   bill: Bill,
-  sender: SendSettings,
+  settings: SendSettings,
   signal: AbortSignal,
 ): Promise<SendResult> {
-  async function billed(refusal?: FailedRequest): Promise<SendResult> {
+  async function sendBilled(refusal?: FailedRequest): Promise<SendResult> {
     await bill.reserve();
-    const sent = await sendOnce(request, sender, signal, refusal);
+    const sent = await sendOnce(request, settings, signal, refusal);
     const costs = sent.kind === "reply" || (sent.kind === "abandoned" && sent.delivered);
     if (!costs) await bill.cancel();
     return sent;
   }
-  const delays = request.paid ? [...sender.delays] : [];
+  const delays = request.paid ? [...settings.delays] : [];
   let waited = 0;
   let renewed = false;
   for (;;) {
-    let sent = await billed();
+    let sent = await sendBilled();
     if (sent.kind === "failure" && sent.status === 401 && !renewed) {
       renewed = true;
-      sent = await billed(sent);
+      sent = await sendBilled(sent);
     }
     if (sent.kind !== "failure" || sent.error.kind !== "busy") return sent;
 
@@ -71,7 +70,7 @@ export async function sendWithRetry(
     waited += wait;
     if (delay === undefined || waited > MAX_TOTAL_WAIT_MS) return sent;
     const what = sent.status === 0 ? `is out of reach (${sent.text})` : `answered ${sent.status}`;
-    sender.onNotice(`The model's API ${what}. Trying again in ${Math.ceil(wait / 100) / 10} s.`);
+    settings.onNotice(`The model's API ${what}. Trying again in ${Math.ceil(wait / 100) / 10} s.`);
     await setTimeout(wait, undefined, { signal }).catch(() => {});
   }
 }
@@ -85,11 +84,11 @@ async function sendOnce(
 ): Promise<SendResult> {
   let credential: Credential | undefined;
   let delivered = false;
-  const conceal = (text: string) => (credential ? redactParts(text, credential.secret) : text);
+  const redact = (text: string) => (credential ? redactParts(text, credential.secret) : text);
   try {
     signal.throwIfAborted();
     const current = await account.getCredential(refusal?.credential);
-    if ("lapsed" in current) return { kind: "lapsed", log: current.lapsed };
+    if ("expired" in current) return { kind: "expired", log: current.expired };
     credential = current;
     if (refusal && credential.secret === refusal.credential?.secret) return refusal;
 
@@ -98,13 +97,13 @@ async function sendOnce(
     if (answer.status < 300) return { kind: "reply", answer, credential };
     const text = await readStart(answer.body, MAX_ERROR_LENGTH);
     const reply = { status: answer.status, headers: answer.headers };
-    const trouble = classifyReply(account, { ...reply, body: tryParseJson(text) });
-    return { kind: "failure", ...reply, text: conceal(text), error: trouble, credential };
-  } catch (error) {
+    const error = classifyReply(account, { ...reply, body: tryParseJson(text) });
+    return { kind: "failure", ...reply, text: redact(text), error, credential };
+  } catch (thrown) {
     if (signal.aborted) return { kind: "abandoned", delivered };
-    const { text, trouble } = classifyConnectionError(error);
-    // With no credential yet, it is the renewal of a login that got no answer.
-    if (!credential && trouble.kind === "unusable") return { kind: "lapsed", log: text };
-    return { kind: "failure", status: 0, headers: {}, text: conceal(text), error: trouble };
+    const { text, error } = classifyConnectionError(thrown);
+    // With no credential yet, the request that failed was the renewal of a login.
+    if (!credential && error.kind === "unusable") return { kind: "expired", log: text };
+    return { kind: "failure", status: 0, headers: {}, text: redact(text), error };
   }
 }

@@ -6,21 +6,18 @@ const MAX_WORD_LENGTH = 6000;
 
 /** The usage of one request: what its reply has said so far, and an estimate of the rest. */
 export class TokenCounter {
-  readonly #request: Buffer;
   #seen: Partial<Usage> = {};
-  #counted = false;
-  #written = 0;
+  #isOutputCounted = false;
+  #outputLength = 0;
 
-  constructor(request: Buffer) {
-    this.#request = request;
-  }
+  constructor(private readonly request: Buffer) {}
 
-  add({ usage = {}, isOutputCounted: counted = false, outputLength: written = 0 }: ReplyEvent): void {
+  add({ usage = {}, isOutputCounted = false, outputLength = 0 }: ReplyEvent): void {
     // Totals only grow, and some gateways repeat as zero what they have said before.
-    const news = Object.entries(usage).filter(([, value]) => value);
-    this.#seen = { ...this.#seen, ...Object.fromEntries(news) };
-    this.#counted ||= counted;
-    this.#written += written;
+    const nonZero = Object.entries(usage).filter(([, value]) => value);
+    this.#seen = { ...this.#seen, ...Object.fromEntries(nonZero) };
+    this.#isOutputCounted ||= isOutputCounted;
+    this.#outputLength += outputLength;
   }
 
   get usage(): Usage {
@@ -28,15 +25,16 @@ export class TokenCounter {
     return {
       ...rest,
       input: input + cacheRead + cacheWrite > 0 ? input : estimateTokens(this.#promptLength()),
-      output: this.#counted && output > 0 ? output : Math.max(output, estimateTokens(this.#written)),
+      output:
+        this.#isOutputCounted && output > 0 ? output : Math.max(output, estimateTokens(this.#outputLength)),
       cacheRead,
       cacheWrite,
     };
   }
 
   #promptLength(): number {
-    let length = this.#request.length;
-    for (const [word] of this.#request.toString("latin1").matchAll(/[\w+/-]+/g)) {
+    let length = this.request.length;
+    for (const [word] of this.request.toString("latin1").matchAll(/[\w+/-]+/g)) {
       length -= Math.max(0, word.length - MAX_WORD_LENGTH);
     }
     return length;

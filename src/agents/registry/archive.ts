@@ -3,18 +3,18 @@ import { createWriteStream } from "node:fs";
 import { chmod, copyFile, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { ConfigError } from "../../text/errors.ts";
 import { contains } from "../../sandbox/file-system.ts";
-import { oneLine } from "./untrusted-text.ts";
 import {
   describeError,
   download,
-  keepsTls,
   formatUrl,
+  keepsTls,
   TooLargeError,
 } from "../../sandbox/network/download.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { type InstallTarget, isInstalledFile, runStep } from "./install-target.ts";
 import type { Archive } from "./listing.ts";
-import { isInstalledFile, runStep, type InstallTarget } from "./install-target.ts";
+import { oneLine } from "./untrusted-text.ts";
 
 /** `print` writes the content of every file to standard output. */
 const FORMATS = [
@@ -25,7 +25,7 @@ const FORMATS = [
   },
   { ending: /\.zip$/i, print: ["unzip", "-p"], unpack: ["unzip", "-q", "-n"] },
 ];
-const COUNT_BYTES = 'most=$1; shift; "$@" | head -c "$most" | wc -c';
+const COUNT_BYTES = 'max=$1; shift; "$@" | head -c "$max" | wc -c';
 
 /** Downloads and unpacks an archive, or a bare program, and gives the program. */
 export async function installArchive(

@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
-import { ConfigError } from "../../text/errors.ts";
-import type { EnvVars, Launch, Mount, Sandbox } from "../../sandbox/contract.ts";
+import { type EnvVars, type Launch, type Mount, type Sandbox, succeeded } from "../../sandbox/contract.ts";
 import { contains } from "../../sandbox/file-system.ts";
+import { ConfigError } from "../../text/errors.ts";
 import { lastLines, oneLine } from "./untrusted-text.ts";
 
 /** Where one agent is being installed. */
@@ -32,17 +32,13 @@ export async function runStep(
   const { sandbox, folder, scratch, hosts, time, signal } = target;
   const { ending, stdout, log, refusedHosts } = await sandbox.run({
     ...step,
-    mounts: {
-      cwd: { source: folder, target: folder, writable: true },
-      home: scratch,
-      extra: mounts,
-    },
+    mounts: { cwd: { source: folder, target: folder, writable: true }, home: scratch, extra: mounts },
     allow: hosts,
     limits: { time, output: 2 ** 24 },
     signal,
   });
   signal.throwIfAborted();
-  if (ending.kind === "exit" && ending.code === 0) return stdout;
+  if (succeeded(ending)) return stdout;
   const timedOut = ending.kind === "limit" && ending.limit === "time";
   throw new ConfigError([
     timedOut ? `${action} took longer than \`limits.setup\` of server.yml allows.` : `${action} failed:`,

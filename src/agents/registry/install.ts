@@ -1,11 +1,13 @@
 import { ConfigError } from "../../text/errors.ts";
 import { installArchive } from "./archive.ts";
+import { type InstallTarget, isInstalledFile } from "./install-target.ts";
 import type { Archive, ListedAgent } from "./listing.ts";
 import { installFromNpm } from "./npm.ts";
-import { isInstalledFile, type InstallTarget } from "./install-target.ts";
 import { installWithUv } from "./uv.ts";
 
 const PLATFORM = `${process.platform}-${process.arch.replace("x64", "x86_64").replace("arm64", "aarch64")}`;
+
+const INSTALLERS = { npm: installFromNpm, uv: installWithUv };
 
 type Start = Pick<Archive, "args" | "env">;
 export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
@@ -30,27 +32,14 @@ export async function install(
   source: Source,
   registry: URL,
 ): Promise<string[]> {
-  const program = await fetchProgram(target, agent, source, registry);
+  const program =
+    source.kind === "binary"
+      ? await installArchive(target, source, registry)
+      : await INSTALLERS[source.kind](target, source.package, agent.version);
   if (!(await isInstalledFile(target, program))) {
     throw new ConfigError([
       `${agent.name} was fetched, but ${program} is missing or leads out of its folder. Tell the agent's authors.`,
     ]);
   }
   return [program, ...source.args];
-}
-
-function fetchProgram(
-  target: InstallTarget,
-  { version }: ListedAgent,
-  source: Source,
-  registry: URL,
-): Promise<string> {
-  switch (source.kind) {
-    case "binary":
-      return installArchive(target, source, registry);
-    case "npm":
-      return installFromNpm(target, source.package, version);
-    case "uv":
-      return installWithUv(target, source.package, version);
-  }
 }

@@ -1,12 +1,13 @@
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import { ConfigError } from "../../text/errors.ts";
 import type { EnvVars } from "../../sandbox/contract.ts";
-import { oneLine } from "./untrusted-text.ts";
 import { describeError, download, formatUrl } from "../../sandbox/network/download.ts";
+import { ConfigError } from "../../text/errors.ts";
+import { tryParseJson } from "../lines.ts";
+import { oneLine } from "./untrusted-text.ts";
 
 const PUBLIC_REGISTRY = "https://cdn.agentclientprotocol.com/registry/v1/latest/registry.json";
-const MAX_LISTING_BYTES = 16 * 2 ** 20;
+const MAX_BYTES = 16 * 2 ** 20;
 const OVERRIDE = "--registry or COPPICE_ACP_REGISTRY";
 
 const displayText = z.string().transform((value) => oneLine(value));
@@ -39,10 +40,12 @@ const agentSchema = z.object({
   }),
 });
 
+const listingSchema = z.object({ agents: z.array(z.unknown()) });
+
 export type ListedAgent = z.output<typeof agentSchema>;
 export type Archive = z.output<typeof fromArchive>;
 
-export interface Listing {
+interface Listing {
   url: URL;
   agents: ListedAgent[];
   /** Entries that break the registry's format. One of them does not spoil the rest. */
@@ -60,15 +63,13 @@ export async function fetchListing(
     throw new ConfigError([`${OVERRIDE} must be the http or https URL of a registry.json.`]);
   }
   const url = new URL(address);
-  const body = await text(download(url, { env, signal, maxBytes: MAX_LISTING_BYTES })).catch(
-    (error: unknown) => {
-      throw new ConfigError([
-        `The registry at ${formatUrl(url)} cannot be read: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
-      ]);
-    },
-  );
+  const body = await text(download(url, { env, signal, maxBytes: MAX_BYTES })).catch((error: unknown) => {
+    throw new ConfigError([
+      `The registry at ${formatUrl(url)} cannot be read: ${oneLine(describeError(error))}. Check the network and HTTPS_PROXY, or name a copy with ${OVERRIDE}.`,
+    ]);
+  });
 
-  const entries = parseEntries(body);
+  const entries = listingSchema.safeParse(tryParseJson(body)).data?.agents;
   if (!entries) {
     throw new ConfigError([
       `${formatUrl(url)} is not an ACP registry, which is JSON with a list of \`agents\`. Check ${OVERRIDE}.`,
@@ -76,14 +77,6 @@ export async function fetchListing(
   }
   const agents = entries.flatMap((entry) => agentSchema.safeParse(entry).data ?? []);
   return { url, agents, unreadable: entries.length - agents.length };
-}
-
-function parseEntries(body: string): unknown[] | undefined {
-  try {
-    return z.object({ agents: z.array(z.unknown()) }).parse(JSON.parse(body)).agents;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The agents that have every word, those with all of them in their name first. */

@@ -2,7 +2,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { ConfigError } from "../../text/errors.ts";
-import { isInstalledFile, runStep, type InstallTarget } from "./install-target.ts";
+import { type InstallTarget, isInstalledFile, runStep } from "./install-target.ts";
 
 /** A name and an exact version: no path, URL, alias, range or option. */
 const PINNED = /^((?:@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*)(?:@(\d+\.\d+\.\d+(?:[-+][\w.+-]+)?))?$/i;
@@ -28,21 +28,15 @@ export async function installFromNpm(target: InstallTarget, wanted: string, list
   });
 
   const modules = join(target.folder, "node_modules");
-  const program = await readProgramName(
-    target,
-    join(modules, name, "package.json"),
-    name.replace(/^@.*\//, ""),
-  );
+  const program = await readProgramName(target, modules, name);
   if (!program) throw new ConfigError([`${name}@${version} does not say which program to run.`]);
   return join(modules, ".bin", program);
 }
 
 /** As npx chooses: the one that is named for the package, or else the only one. */
-async function readProgramName(
-  target: InstallTarget,
-  manifest: string,
-  packageName: string,
-): Promise<string | undefined> {
+async function readProgramName(target: InstallTarget, modules: string, name: string) {
+  const manifest = join(modules, name, "package.json");
+  const packageName = name.replace(/^@.*\//, "");
   if (!(await isInstalledFile(target, manifest))) return undefined;
   try {
     const { bin } = manifestSchema.parse(JSON.parse(await readFile(manifest, "utf8")));

@@ -53,7 +53,7 @@ async function client(path: string, [name, ...args]: string[]): Promise<void> {
     );
     return `${tool}: ${description}${options.join("")}`;
   }
-  function argumentsOf(tool: Tool): unknown {
+  function parseArguments(tool: Tool): unknown {
     const values: Record<string, unknown> = {};
     while (args.length > 0) {
       const [, key = "", joined] = /^--([\w-]+)(?:=(.*))?$/s.exec(args.shift() ?? "") ?? [];
@@ -81,7 +81,7 @@ async function client(path: string, [name, ...args]: string[]): Promise<void> {
     if (!tool && name && !["help", "--help"].includes(name)) fail(`There is no tool ${name}.\n\n${text}`);
     console.log(text);
   } else {
-    const { content = [], isError } = await request("tools/call", { name, arguments: argumentsOf(tool) });
+    const { content = [], isError } = await request("tools/call", { name, arguments: parseArguments(tool) });
     const text = content.map((part) => part.text).join("\n");
     if (isError) fail(text);
     console.log(text);

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import type { z } from "zod";
 import { CLIENT } from "./client.ts";
 
@@ -24,7 +25,12 @@ export async function serveTools(
   redact: (text: string) => string,
 ): Promise<{ close(): Promise<void> }> {
   const sockets = new Set<Socket>();
-  let calls: Promise<unknown> = Promise.resolve();
+  // Each call sees what the previous one did.
+  const oneAtATime = pLimit(1);
+  const redactStrings = (input: unknown): unknown =>
+    JSON.parse(JSON.stringify(input), (_key, value: unknown) =>
+      typeof value === "string" ? redact(value) : value,
+    );
 
   async function serve(socket: Socket): Promise<void> {
     const [{ McpServer }, { serveStdio, StdioServerTransport }] = await Promise.all([
@@ -34,24 +40,12 @@ export async function serveTools(
     const open = () => {
       const server = new McpServer({ name: "coppice", version: "1" });
       for (const tool of tools) {
-        server.registerTool(
-          tool.name,
-          { description: tool.description, inputSchema: tool.input },
-          async (input) => {
-            // One at a time, so that each call sees what the last one did.
-            const called = calls.then(() =>
-              tool.call(
-                JSON.parse(JSON.stringify(input), (_key, value: unknown) =>
-                  typeof value === "string" ? redact(value) : value,
-                ),
-              ),
-            );
-            calls = called.catch(() => {});
-            const answer = await called;
-            const text = "reply" in answer ? answer.reply : answer.refusal;
-            return { content: [{ type: "text", text }], isError: "refusal" in answer };
-          },
-        );
+        const definition = { description: tool.description, inputSchema: tool.input };
+        server.registerTool(tool.name, definition, async (input) => {
+          const answer = await oneAtATime(() => tool.call(redactStrings(input)));
+          const text = "reply" in answer ? answer.reply : answer.refusal;
+          return { content: [{ type: "text", text }], isError: "refusal" in answer };
+        });
       }
       return server;
     };
@@ -72,7 +66,7 @@ export async function serveTools(
     async close() {
       server.close();
       for (const socket of sockets) socket.destroy();
-      await calls;
+      await oneAtATime(() => {});
     },
   };
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rmdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { errorMessage } from "../../text/errors.ts";
 import type { Cap, Caps } from "./contract.ts";
 import { readProcFile } from "./proc.ts";
 
@@ -26,12 +27,8 @@ export const readCgroupContext = (): CgroupContext => ({
 const readWords = (file: string) => readProcFile(file).split(/\s+/).filter(Boolean);
 
 /** Makes this process's own cgroup ready to hold one for each sandbox. Nothing outside it is ever written. */
-export async function claimCgroup({
-  root,
-  membership,
-  pid,
-  uid,
-}: CgroupContext): Promise<{ folder: string } | { why: string }> {
+export async function claimCgroup(context: CgroupContext): Promise<{ folder: string } | { why: string }> {
+  const { root, membership, pid, uid } = context;
   const path = /^0::(\/.*)$/m.exec(membership)?.[1];
   if (!path || !existsSync(join(root, "cgroup.controllers")))
     return { why: "this host does not use cgroup v2" };
@@ -51,20 +48,12 @@ export async function claimCgroup({
     await writeFile(join(folder, "cgroup.subtree_control"), CONTROLLERS.map((name) => `+${name}`).join(" "));
     return { folder };
   } catch (error) {
-    return { why: `its cgroup cannot be divided (${error instanceof Error ? error.message : "no reason"})` };
+    return { why: `its cgroup cannot be divided (${errorMessage(error)})` };
   }
 }
 
-export interface Cgroup {
-  /** Goes before a command, which so is inside before it can start anything. */
-  commandPrefix: string[];
-  /** The cap at which the kernel has stepped in, if it has. */
-  capReached(): Cap | undefined;
-  remove(): Promise<void>;
-}
-
 /** Nothing where the kernel gives no more cgroups. */
-export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | undefined> {
+export async function makeCgroup(parent: string, caps: Caps) {
   const folder = join(parent, `sandbox-${randomBytes(6).toString("hex")}`);
   const set = (name: string, value: number) => writeFile(join(folder, name), String(value));
   const hasEvent = (file: string, event: string) =>
@@ -85,8 +74,10 @@ export async function makeCgroup(parent: string, caps: Caps): Promise<Cgroup | u
     return undefined;
   }
   return {
+    /** Moves a command into the cgroup before it can start any process. */
     commandPrefix: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
-    capReached() {
+    /** The cap that the kernel has enforced, if any. */
+    capReached(): Cap | undefined {
       // A kill without `oom` is for the memory of the whole machine.
       if (hasEvent("memory.events", "oom") && hasEvent("memory.events", "oom_kill")) return "memory";
       return hasEvent("pids.events", "max") ? "processes" : undefined;

@@ -1,7 +1,7 @@
 import { closeSync, openSync, statSync, unlinkSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import type { ProcessTree } from "../backend.ts";
-import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
+import { type Ending, type FreeDisk, getWritableMounts, type Launch, type Sandbox } from "../contract.ts";
 import { FreeDiskWatch } from "./free-disk.ts";
 
 const RESERVE_BYTES = 2 ** 20;
@@ -42,8 +42,7 @@ export function createFreeDiskGuards(settings: FreeDisk) {
   return (sandbox: Sandbox, { mounts, internal }: Launch, scratch: string): FreeDiskGuard => {
     const started = Date.now();
     // With `sandbox: none`, its temporary files are in `scratch`.
-    const writable = [mounts.home, mounts.cwd, ...mounts.extra].filter((mount) => mount.writable);
-    const folders = [...writable.map(({ source }) => source), scratch];
+    const folders = [...getWritableMounts(mounts).map(({ source }) => source), scratch];
     const device = statSync(mounts.home.source).dev;
     // Coppice's own scripts save the work of a launch that was ended, so they may go on to half of the limit.
     const minBytes = internal ? settings.minBytes / 2 : settings.minBytes;

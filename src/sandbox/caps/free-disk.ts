@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { statfsSync } from "node:fs";
-import { SYSTEM_PATH } from "../variables.ts";
+import { getSystemEnv } from "../variables.ts";
 import { pause } from "./pause.ts";
 
 const CHECK_INTERVAL_MS = 100;
@@ -10,7 +10,7 @@ const CLOCK_TICK_MS = 20;
 const MAX_STEP = 256 * 2 ** 20;
 
 /** A launch that can write to the disk. */
-export interface Writer {
+interface Writer {
   /** The host's paths. */
   folders: string[];
   started: number;
@@ -24,10 +24,10 @@ export interface Writer {
 /** Bytes in the files that have changed since a time. `find` follows no link and opens no file, so the host may run it. */
 function measureChangedBytes(folders: string[], since: number): Promise<number> {
   const args = [...folders, "-xdev", "-newerct", `@${since / 1000}`, "-printf", "%k\n"];
-  const PATH = [...SYSTEM_PATH, process.env.PATH].filter(Boolean).join(":");
+  const options = { env: getSystemEnv(), maxBuffer: Infinity, timeout: MEASURE_TIMEOUT_MS };
   return new Promise((resolve) => {
     // What it has counted stands, also when it met a folder that it may not read or ran out of time.
-    execFile("find", args, { env: { PATH }, maxBuffer: Infinity, timeout: MEASURE_TIMEOUT_MS }, (_, sizes) =>
+    execFile("find", args, options, (_, sizes) =>
       resolve(1024 * sizes.split("\n").reduce((sum, size) => sum + Number(size), 0)),
     );
   });

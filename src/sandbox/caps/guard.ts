@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
-import type { ProcessTree } from "../backend.ts";
-import type { Ending, FreeDisk, Launch, Sandbox } from "../contract.ts";
-import { claimCgroup, makeCgroup, type CgroupContext } from "./cgroup.ts";
+import { type Ending, type FreeDisk, getWritableMounts, type Launch, type Sandbox } from "../contract.ts";
+import { type CgroupContext, claimCgroup, makeCgroup } from "./cgroup.ts";
 import type { Cap, Caps, Enforcer } from "./contract.ts";
 import { createDiskCheck } from "./disk.ts";
-import { type FreeDiskGuard, createFreeDiskGuards } from "./free-disk-guard.ts";
+import { createFreeDiskGuards, type FreeDiskGuard } from "./free-disk-guard.ts";
 import { findExceededCap } from "./watchdog.ts";
 
 /** A launch that is over sooner is never looked at. */
@@ -12,19 +11,14 @@ const CHECK_INTERVAL_MS = 500;
 const MEASURE_TIMEOUT_MS = 10 * 60_000;
 
 /** Holds one launch to the caps. */
-export interface Guard {
-  /** Goes before the launch's command. */
+export interface Guard extends FreeDiskGuard {
   commandPrefix: string[];
-  /** Called before the first process starts, with the launch's private folder. */
-  prepare(scratch: string): void;
-  watch(tree: ProcessTree, end: (ending: Ending) => void, getOutputBytes: () => number): void;
-  /** Stops watching. Gives the ending, if the kernel stepped in or the launch filled the disk. */
-  release(): Promise<Ending | undefined>;
 }
 
 export interface Guards {
   enforcer: Enforcer;
-  create(launch: Launch, sandbox: Sandbox): Promise<Guard>;
+  /** `scratch` is the launch's private folder. */
+  create(sandbox: Sandbox, launch: Launch, scratch: string): Promise<Guard>;
 }
 
 export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: FreeDisk): Promise<Guards> {
@@ -33,7 +27,8 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
   const guardDisk = freeDisk && createFreeDiskGuards(freeDisk);
   const endingAt = (limit: Cap): Ending => ({ kind: "limit", limit, amount: caps[limit] });
 
-  async function create(launch: Launch, sandbox: Sandbox): Promise<Guard> {
+  async function create(sandbox: Sandbox, launch: Launch, scratch: string): Promise<Guard> {
+    const disk = guardDisk?.(sandbox, launch, scratch);
     // Bare launches are Coppice's own scripts. They are many and short, and moving into a cgroup takes
     // milliseconds. They also save the work of a checkout that is too large.
     const cgroup =
@@ -44,7 +39,6 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
       : createDiskCheck(launch.mounts.cwd.source, caps.disk, () =>
           measureWritableMounts(launch, sandbox, released.signal),
         );
-    let disk: FreeDiskGuard | undefined;
     const timers = new Set<NodeJS.Timeout>();
     const checks = new Set<Promise<void>>();
 
@@ -66,9 +60,6 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
 
     return {
       commandPrefix: cgroup?.commandPrefix ?? [],
-      prepare(scratch) {
-        disk = guardDisk?.(sandbox, launch, scratch);
-      },
       watch(tree, end, getOutputBytes) {
         disk?.watch(tree, end, getOutputBytes);
         poll(async () => {
@@ -104,9 +95,7 @@ async function measureWritableMounts(
   sandbox: Sandbox,
   signal: AbortSignal,
 ): Promise<number | undefined> {
-  const folders = [mounts.cwd, mounts.home, ...mounts.extra]
-    .filter(({ writable }) => writable)
-    .map((mount) => sandbox.pathInside(mount));
+  const folders = getWritableMounts(mounts).map((mount) => sandbox.pathInside(mount));
   if (folders.length === 0) return undefined;
   // Files come and go meanwhile, so `du` may complain and still give the total.
   const { stdout } = await sandbox.run({

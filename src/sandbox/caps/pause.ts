@@ -1,30 +1,15 @@
 import { readdirSync, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { listPids, readProcFile } from "./proc.ts";
+import { sendSignal } from "../backend.ts";
+import { listPids, readStat } from "./proc.ts";
 
 /** A process may fork before it stops, and it first finishes a write that it has begun. */
 const MAX_ROUNDS = 50;
 const ROUND_MS = 10;
 
-export interface Paused {
-  /** Bytes in deleted files of the disk `device` that the processes hold open. No walk of a folder finds those. */
-  measureDeletedFiles(device: number): number;
-  resume(): void;
-}
-
-function send(pid: string, signal: "SIGSTOP" | "SIGCONT"): void {
-  try {
-    process.kill(Number(pid), signal);
-  } catch {}
-}
-
 /** `roots` and all that descend from them, parents first, apart from those that are stopped or dead. */
 function listRunningDescendants(roots: string[]): string[] {
-  const all = listPids("/proc").map((pid) => {
-    const stat = readProcFile(`/proc/${pid}/stat`);
-    const [state, parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return { pid, state, parent };
-  });
+  const all = listPids("/proc").map(readStat);
   const found = new Set(all.filter(({ pid }) => roots.includes(pid)));
   for (const { pid } of found) for (const other of all) if (other.parent === pid) found.add(other);
   return [...found].filter(({ state }) => state !== "T" && state !== "Z").map(({ pid }) => pid);
@@ -42,19 +27,20 @@ function statOpenFiles(pid: string) {
 }
 
 /** Stops the processes under `roots`, which are ids of the host. */
-export async function pause(roots: string[]): Promise<Paused> {
+export async function pause(roots: string[]) {
   const stopped = new Set<string>();
   for (let round = 0; roots.length > 0 && round < MAX_ROUNDS; round++) {
     const more = listRunningDescendants(roots);
     if (more.length === 0) break;
     for (const pid of more) {
       stopped.add(pid);
-      send(pid, "SIGSTOP");
+      sendSignal(pid, "SIGSTOP");
     }
     await delay(ROUND_MS);
   }
   return {
-    measureDeletedFiles(device) {
+    /** Bytes in deleted files of the disk `device` that the processes hold open. No walk of a folder finds those. */
+    measureDeletedFiles(device: number) {
       const deleted = [...stopped]
         .flatMap(statOpenFiles)
         .filter(({ dev, nlink }) => dev === device && nlink === 0);
@@ -63,7 +49,7 @@ export async function pause(roots: string[]): Promise<Paused> {
     },
     resume() {
       // Children go on first, so that no shell sees one of its jobs stopped.
-      for (const pid of [...stopped].toReversed()) send(pid, "SIGCONT");
+      for (const pid of [...stopped].toReversed()) sendSignal(pid, "SIGCONT");
       stopped.clear();
     },
   };

@@ -18,6 +18,13 @@ export function readProcFile(path: string): string {
   }
 }
 
+/** The fields after the name, which may itself contain spaces and brackets. */
+export function readStat(pid: string) {
+  const stat = readProcFile(`/proc/${pid}/stat`);
+  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  return { pid, state, parent, session };
+}
+
 /** All in the pid namespace of `first`, by the sandbox's own /proc, which no daemon can leave. */
 export function listNamespaceProcesses(firstPid: string): ProcessList | undefined {
   const root = `/proc/${firstPid}/root`;
@@ -36,11 +43,8 @@ export function listNamespaceProcesses(firstPid: string): ProcessList | undefine
 /** Without a namespace: the session of `leader`, and daemons by their environment. Each process is judged once. */
 export function followSession(leader: number | undefined, marker: string): () => ProcessList {
   let known = new Map<string, boolean>();
-  function belongs(pid: string): boolean {
-    const stat = readProcFile(`/proc/${pid}/stat`);
-    const [, , , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return Number(session) === leader || readProcFile(`/proc/${pid}/environ`).includes(marker);
-  }
+  const belongs = (pid: string) =>
+    Number(readStat(pid).session) === leader || readProcFile(`/proc/${pid}/environ`).includes(marker);
   return () => {
     known = new Map(listPids("/proc").map((pid) => [pid, known.get(pid) ?? belongs(pid)]));
     return { proc: "/proc", pids: [...known.keys()].filter((pid) => known.get(pid)), tmpfsBytes: 0 };

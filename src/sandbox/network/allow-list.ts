@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { BlockList } from "node:net";
 
-export interface Destination {
+interface Destination {
   host: string;
   port: number;
 }

@@ -1,5 +1,5 @@
-import { SOCKET_ACTIVATOR } from "./socket-activation.ts";
 import { NODE } from "../variables.ts";
+import { SOCKET_ACTIVATOR } from "./socket-activation.ts";
 
 export interface BridgePlan {
   /** Each unix socket gets its port on loopback, or for 0 a free one, whose URL goes into these variables. */
@@ -57,13 +57,11 @@ async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, 
       if (descriptor === "none") return resolve(undefined);
       const server = net.createServer({ allowHalfOpen: true }, accept);
       server.on("error", () => resolve(undefined));
-      server.listen(
-        descriptor === undefined ? { port, host: "127.0.0.1" } : { fd: Number(descriptor) },
-        () => {
-          const address = server.address();
-          resolve(typeof address === "object" ? address?.port : undefined);
-        },
-      );
+      const where = descriptor === undefined ? { port, host: "127.0.0.1" } : { fd: Number(descriptor) };
+      server.listen(where, () => {
+        const address = server.address();
+        resolve(typeof address === "object" ? address?.port : undefined);
+      });
     });
   }
 

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
-import { connect, type Socket, isIP } from "node:net";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
-import { isLoopback, type AllowedDestination } from "./allow-list.ts";
 import type { EnvVars } from "../contract.ts";
+import { type AllowedDestination, isLoopback } from "./allow-list.ts";
 
 /** The proxy through which this machine reaches a host, if it has one. */
 export function getUpstreamProxy(host: string, secure: boolean, env: EnvVars): URL | undefined {
@@ -17,11 +17,22 @@ export function getUpstreamProxy(host: string, secure: boolean, env: EnvVars): U
   return exempt ? undefined : new URL(proxy.includes("://") ? proxy : `http://${proxy}`);
 }
 
-export function buildProxyHeaders({ username, password }: URL): Record<string, string> {
+/** The user and password of a URL, as a header. */
+export function buildBasicAuth(header: string, { username, password }: URL): Record<string, string> {
   if (!username) return {};
   const pair = Buffer.from(decodeURIComponent(`${username}:${password}`));
-  return { "proxy-authorization": `Basic ${pair.toString("base64")}` };
+  return { [header]: `Basic ${pair.toString("base64")}` };
 }
+
+export const buildProxyHeaders = (proxy: URL) => buildBasicAuth("proxy-authorization", proxy);
+
+/** Socket options that replace the DNS lookup, if `addresses` is given. */
+export const pinAddresses = (
+  addresses: AllowedDestination["addresses"],
+): { autoSelectFamily: true; lookup?: LookupFunction } => ({
+  autoSelectFamily: true,
+  lookup: addresses && ((_host, _options, answer) => answer(null, addresses)),
+});
 
 /** Opens a TCP connection, through this machine's own proxy if it has one. */
 export async function connectTo(
@@ -37,13 +48,7 @@ export async function connectDirectly(
   { host, port, addresses }: AllowedDestination,
   signal: AbortSignal,
 ): Promise<Socket> {
-  const socket = connect({
-    host,
-    port,
-    signal,
-    autoSelectFamily: true,
-    lookup: addresses && ((_host, _options, answer) => answer(null, addresses)),
-  });
+  const socket = connect({ host, port, signal, ...pinAddresses(addresses) });
   await once(socket, "connect");
   return socket;
 }

@@ -1,11 +1,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { EnvVars, Mount } from "../contract.ts";
+import { findRegistries } from "../registries/list.ts";
+import { CERTIFICATE_VARIABLES, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
 import { AllowList } from "./allow-list.ts";
 import type { BridgePlan } from "./bridge.ts";
-import type { EnvVars, Mount } from "../contract.ts";
-import { CERTIFICATE_VARIABLES, pickVariables, YARN_PROXY_VARIABLES } from "../variables.ts";
 import { type Proxy, startProxy } from "./proxy.ts";
-import { findRegistries } from "../registries/list.ts";
 
 const PROXY_SOCKET = "/run/coppice/proxy.sock";
 const LOOPBACK_HOSTS = "localhost,127.0.0.1,::1";
@@ -17,13 +17,10 @@ export interface Network extends Proxy {
   bridge: BridgePlan;
 }
 
-export function createNetworkOpener(
-  allow: string[],
-  host: EnvVars,
-): (scratch: string, extraHosts?: string[]) => Promise<Network> {
+export function createNetworkOpener(allow: string[], host: EnvVars) {
   let cached: ReturnType<typeof findRegistries> | undefined;
 
-  return async (scratch, extraHosts = []) => {
+  return async (scratch: string, extraHosts: string[] = []): Promise<Network> => {
     const registries = await (cached ??= findRegistries(host));
     const list = new AllowList([...allow, ...extraHosts, ...registries.allow], registries.hostFinders);
     const socket = join(scratch, "proxy.sock");
@@ -36,27 +33,21 @@ export function createNetworkOpener(
       return { ...file, source };
     });
     const files = [...certificates, ...settings];
+    const fileVariables = files.flatMap(({ variable, target }) => (variable ? [[variable, target]] : []));
+    const variables = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", ...YARN_PROXY_VARIABLES];
 
     return {
       ...(await startProxy(socket, list, host)),
       mounts: [{ source: socket, target: PROXY_SOCKET }, ...files],
       env: {
         ...registries.env,
-        ...Object.fromEntries(
-          files.flatMap(({ variable, target }) => (variable ? [[variable, target]] : [])),
-        ),
+        ...Object.fromEntries(fileVariables),
         NO_PROXY: LOOPBACK_HOSTS,
         no_proxy: LOOPBACK_HOSTS,
         NODE_USE_ENV_PROXY: "1",
       },
       bridge: {
-        sockets: [
-          {
-            path: PROXY_SOCKET,
-            port: 0,
-            variables: ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy", ...YARN_PROXY_VARIABLES],
-          },
-        ],
+        sockets: [{ path: PROXY_SOCKET, port: 0, variables }],
         mirrored: { proxy: PROXY_SOCKET, addresses: list.getLoopbackEntries() },
       },
     };

@@ -3,9 +3,9 @@ import http, { type IncomingMessage, type ServerResponse } from "node:http";
 import https from "node:https";
 import { type Duplex, pipeline } from "node:stream";
 import { errorMessage } from "../../text/errors.ts";
-import type { AllowList, AllowedDestination } from "./allow-list.ts";
 import type { EnvVars } from "../contract.ts";
-import { connectTo, connectDirectly, buildProxyHeaders, getUpstreamProxy } from "./connect.ts";
+import type { AllowList } from "./allow-list.ts";
+import { buildProxyHeaders, connectDirectly, connectTo, getUpstreamProxy } from "./connect.ts";
 
 const MAX_REFUSED_HOSTS = 20;
 /** Each costs the worker two descriptors. */
@@ -23,11 +23,7 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
   const refused = new Set<string>();
   const clients = new Set<Duplex>();
 
-  async function checkAllowed(
-    { headers }: IncomingMessage,
-    url: URL,
-    defaultPort: number,
-  ): Promise<AllowedDestination> {
+  async function checkAllowed({ headers }: IncomingMessage, url: URL, defaultPort: number) {
     const destination = { host: url.hostname.replace(/\.$/, ""), port: Number(url.port || defaultPort) };
     const allowed = await list.check(destination, headers["user-agent"]);
     if (allowed) return allowed;
@@ -41,11 +37,8 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
 
   async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
     const signal = abortOnClose(client);
-    const upstream = await connectTo(
-      await checkAllowed(request, new URL(`https://${request.url}`), 443),
-      env,
-      signal,
-    );
+    const allowed = await checkAllowed(request, new URL(`https://${request.url}`), 443);
+    const upstream = await connectTo(allowed, env, signal);
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     upstream.write(head);
     // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
@@ -117,6 +110,5 @@ function abortOnClose(stream: Duplex | ServerResponse): AbortSignal {
 
 function toHttpError(error: unknown): { status: number; text: string } {
   if (error instanceof RefusedError) return { status: 403, text: `${error.message}\n` };
-  const cause = errorMessage(error);
-  return { status: 502, text: `Coppice's proxy could not pass the request on: ${cause}\n` };
+  return { status: 502, text: `Coppice's proxy could not pass the request on: ${errorMessage(error)}\n` };
 }

@@ -17,23 +17,23 @@ export function findPerl(isVisible: (path: string) => boolean): string | undefin
 export const SOCKET_ACTIVATOR = String.raw`
   my ($node, $bridge, $ports, @command) = @ARGV;
   my %env = map { /^COPPICE_BRIDGE_(.+)/s ? ($1, $ENV{$_}) : () } keys %ENV;
-  my ($watched, @doors, @descriptors) = ("");
+  my ($watched, @sockets, @descriptors) = ("");
   $^F = 1023;
   for (split " ", $ports) {
     my ($port, $needed, $variables) = split /:/;
-    my $door;
-    if (socket($door, 2, 1, 0) && bind($door, pack("S n C4 x8", 2, $port, 127, 0, 0, 1)) && listen($door, 511)) {
-      $port = unpack("x2 n", getsockname($door));
+    my $socket;
+    if (socket($socket, 2, 1, 0) && bind($socket, pack("S n C4 x8", 2, $port, 127, 0, 0, 1)) && listen($socket, 511)) {
+      $port = unpack("x2 n", getsockname($socket));
       $env{$_} = "http://127.0.0.1:$port" for split /,/, $variables;
-      vec($watched, fileno($door), 1) = 1;
-      push @doors, $door;
-      push @descriptors, fileno($door);
+      vec($watched, fileno($socket), 1) = 1;
+      push @sockets, $socket;
+      push @descriptors, fileno($socket);
     } else {
       die "The sandbox's bridge could not listen on loopback.\n" if $needed;
       push @descriptors, "none";
     }
   }
-  # Twice, so that the command has no child that it did not start.
+  # Fork twice, so that the command has no child that it did not start.
   my $child = fork() // die "The sandbox's bridge could not start: $!\n";
   if ($child == 0) {
     exit 0 if fork() // exit 1;
@@ -42,13 +42,13 @@ export const SOCKET_ACTIVATOR = String.raw`
     open(STDIN, "<", "/dev/null");
     open(STDOUT, ">", "/dev/null");
     1 until select(my $ready = $watched, undef, undef, undef) > 0;
-    $ENV{COPPICE_DOORS} = "@descriptors";
+    $ENV{COPPICE_LISTEN_FDS} = "@descriptors";
     exec { $node } "coppice-bridge", "-e", $bridge;
     die "The sandbox's bridge could not start: $!\n";
   }
   waitpid($child, 0);
   die "The sandbox's bridge could not start.\n" if $?;
-  close $_ for @doors;
+  close $_ for @sockets;
   %ENV = %env;
   exec { $command[0] } @command;
   die "Could not start $command[0]: $!\n";

@@ -1,17 +1,16 @@
-import { once } from "node:events";
-import { rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { parseToml } from "../../config/read/toml.ts";
-import type { HostFinder } from "../network/allow-list.ts";
 import type { EnvVars } from "../contract.ts";
+import type { HostFinder } from "../network/allow-list.ts";
 import { download } from "../network/download.ts";
-import { pickVariables } from "../variables.ts";
+import { listenOnLoopback } from "../network/free-port.ts";
 import { findProgram } from "../program.ts";
-import { makeTempFolder } from "../temporary.ts";
-import { toAllowEntry, type Registries, readSettings, parseUrls, runTool } from "./shared.ts";
+import { withTempFolder } from "../temporary.ts";
+import { pickVariables } from "../variables.ts";
+import { parseUrls, readSettings, type Registries, runTool, toAllowEntry } from "./shared.ts";
 
 /** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
@@ -65,10 +64,8 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
     if (isCargo(headers["user-agent"])) requested.push(`https://${url}/`);
     client.destroy();
   });
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  const { port } = z.object({ port: z.number() }).parse(proxy.address());
-  const home = await makeTempFolder("cargo");
-  try {
+  const port = await listenOnLoopback(proxy);
+  await withTempFolder("cargo", (home) => {
     const env = {
       ...pickVariables(host, ["PATH", "HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]),
       RUSTUP_AUTO_INSTALL: "0",
@@ -77,12 +74,9 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
       CARGO_NET_RETRY: "0",
       CARGO_REGISTRIES_CRATES_IO_PROTOCOL: "sparse",
     };
-    await runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
-    return parseUrls(requested.slice(0, 1));
-  } finally {
-    proxy.close();
-    await rm(home, { recursive: true, force: true });
-  }
+    return runTool(env, "cargo", ["search", "--registry", "crates-io", "any"]);
+  }).finally(() => proxy.close());
+  return parseUrls(requested.slice(0, 1));
 }
 
 /** A sparse index says in its `config.json` where its crates are. It is asked until it has answered once. */

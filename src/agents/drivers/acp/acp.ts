@@ -1,10 +1,10 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
-import type { DriverRun, Driver, DriverTurn } from "../../contract.ts";
+import { type Driver, type DriverRun, type DriverTurn, FULL_ABILITIES } from "../../contract.ts";
 import { buildLaunch } from "../launch.ts";
-import type { Dialect } from "./dialect.ts";
-import { restoreSessionFiles, saveSessionFiles } from "./session-files.ts";
-import { runAgent } from "./run.ts";
 import { startSteerableRun } from "../steering.ts";
+import type { Dialect } from "./dialect.ts";
+import { runAgent } from "./run.ts";
+import { restoreSessionFiles, saveSessionFiles } from "./session-files.ts";
 
 const DIALECT: Dialect = {
   title: "The agent",
@@ -17,14 +17,7 @@ export const acp: Driver = {
   title: "An ACP agent",
   tested: [],
   apis: [],
-  abilities: {
-    resume: "native-or-hand-off",
-    fork: "native-or-hand-off",
-    steer: "native",
-    permissions: true,
-    mcp: true,
-    children: true,
-  },
+  abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", fork: "native-or-hand-off" },
   start: (config, turn) => startInHome(config, turn, DIALECT),
 };
 
@@ -32,10 +25,9 @@ export const acp: Driver = {
 export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): DriverRun {
   return startSteerableRun(turn, async (queue) => {
     const startedAt = Date.now();
-    const launch = buildLaunch(config, turn);
-    const env = { ...launch.env, ...turn.access?.env };
+    const launch = buildLaunch(config, turn, { env: turn.access?.env });
     if (turn.conversation && turn.sandbox.confined) await restoreSessionFiles(turn);
-    const outcome = await runAgent({ ...launch, env }, turn, dialect, queue);
+    const outcome = await runAgent(launch, turn, dialect, queue);
     // Without its records the next run gets a hand-off, which is no reason to fail this one.
     if (outcome.conversation && turn.sandbox.confined) {
       await saveSessionFiles(turn, outcome.conversation.id, startedAt).catch(() => false);

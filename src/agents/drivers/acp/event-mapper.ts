@@ -1,9 +1,10 @@
 import type { AgentEvent, DriverTurn } from "../../contract.ts";
+import { getWorktreePath } from "../launch.ts";
 import {
   getToolDetail,
-  hasEnded,
   getToolName,
   getToolOutput,
+  hasEnded,
   type ToolCall,
   type Update,
 } from "./updates.ts";
@@ -16,14 +17,12 @@ export class EventMapper {
   summary = "";
   /** The agent's running total for the conversation, in dollars. */
   cost: number;
-  readonly #turn: DriverTurn;
   readonly #messages = new Map<string | undefined, { id?: string | null; text: string }>();
   readonly #calls = new Map<string, { call: ToolCall; shown: boolean }>();
   readonly #children = new Map<string, Child["status"]>();
   #conversation?: string;
 
-  constructor(turn: DriverTurn) {
-    this.#turn = turn;
+  constructor(private readonly turn: DriverTurn) {
     this.cost = turn.conversation?.reportedCost ?? 0;
   }
 
@@ -44,11 +43,10 @@ export class EventMapper {
       case "usage_update":
         if (child === undefined && update.cost?.currency === "USD") this.#charge(update.cost.amount);
         return;
-      case "notice":
-        return this.#turn.onEvent({
-          type: "notice",
-          text: [update.title, update.description].filter(Boolean).join(": "),
-        });
+      case "notice": {
+        const text = [update.title, update.description].filter(Boolean).join(": ");
+        return this.turn.onEvent({ type: "notice", text });
+      }
       case "subagent_update": {
         const { sessionId: id, title, state } = update;
         const ended = (state?.stopReason ?? "end_turn") === "end_turn" ? "done" : "failed";
@@ -62,7 +60,7 @@ export class EventMapper {
     if (this.#children.get(child.id) === child.status) return;
     this.#children.set(child.id, child.status);
     this.endMessage(child.id);
-    this.#turn.onEvent({ type: "child", ...child });
+    this.turn.onEvent({ type: "child", ...child });
   }
 
   get openCalls(): ToolCall[] {
@@ -81,7 +79,7 @@ export class EventMapper {
     this.#messages.delete(child);
     if (!text) return;
     if (child === undefined) this.summary = text;
-    this.#turn.onEvent({ type: "text", text, ...childField(child) });
+    this.turn.onEvent({ type: "text", text, child });
   }
 
   /** A sub-agent does not outlive the process. */
@@ -104,22 +102,15 @@ export class EventMapper {
     if (!previous) this.endMessage(child);
     const shown = previous?.shown || (call.status ?? "pending") !== "pending";
     const ended = hasEnded(call);
-    const { sandbox, mounts, onEvent } = this.#turn;
+    const { onEvent } = this.turn;
     if (shown && !previous?.shown) {
-      const detail = getToolDetail(
-        ended && previous ? { ...call, ...previous.call } : call,
-        sandbox.pathInside(mounts.cwd),
-      );
-      onEvent({ type: "tool", name: getToolName(call), detail, ...childField(child) });
+      const started = ended && previous ? { ...call, ...previous.call } : call;
+      const detail = getToolDetail(started, getWorktreePath(this.turn));
+      onEvent({ type: "tool", name: getToolName(call), detail, child });
     }
     if (!ended) return void this.#calls.set(call.toolCallId, { call, shown });
     this.#calls.delete(call.toolCallId);
-    onEvent({
-      type: "tool-result",
-      text: getToolOutput(call),
-      failed: call.status === "failed",
-      ...childField(child),
-    });
+    onEvent({ type: "tool-result", text: getToolOutput(call), failed: call.status === "failed", child });
   }
 
   /** Where the total has fallen, the agent began again at nothing. */
@@ -127,14 +118,12 @@ export class EventMapper {
     if (total === this.cost) return;
     const dollars = total >= this.cost ? total - this.cost : total;
     this.cost = total;
-    if (dollars > 0) this.#turn.onCost(dollars);
+    if (dollars > 0) this.turn.onCost(dollars);
     this.#emitConversation();
   }
 
   #emitConversation(): void {
     const id = this.#conversation;
-    if (id !== undefined) this.#turn.onEvent({ type: "conversation", id, reportedCost: this.cost });
+    if (id !== undefined) this.turn.onEvent({ type: "conversation", id, reportedCost: this.cost });
   }
 }
-
-const childField = (child?: string) => (child === undefined ? {} : { child });

@@ -1,15 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
-import { symlink } from "node:fs/promises";
-import { join } from "node:path";
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
-import type { Launch, Mount } from "../../../sandbox/contract.ts";
-import type { Driver, DriverTurn, Outcome } from "../../contract.ts";
-import { getConversationMount, buildLaunch } from "../launch.ts";
+import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome } from "../../contract.ts";
+import { buildLaunch, getWorktreePath, linkConversation, runScript, withSettingsFolder } from "../launch.ts";
+import { buildOutcome } from "../outcomes.ts";
+import { type MessageQueue, startSteerableRun } from "../steering.ts";
 import type { Dialect } from "./dialect.ts";
-import { runScript } from "./session-files.ts";
-import { CONVERSATION_LOST, runAgent } from "./run.ts";
-import { withSettingsFolder } from "../settings-folder.ts";
-import { startSteerableRun, type MessageQueue } from "../steering.ts";
+import { runAgent } from "./run.ts";
 
 const PROJECT = ".gemini/tmp/worktree";
 
@@ -31,14 +27,7 @@ export const gemini: Driver = {
   install: "npm install -g @google/gemini-cli",
   tested: ["0.72.0"],
   apis: ["gemini"],
-  abilities: {
-    resume: "native",
-    fork: "native",
-    steer: "interrupt",
-    permissions: true,
-    mcp: true,
-    children: false,
-  },
+  abilities: { ...FULL_ABILITIES, steer: "interrupt", children: false },
   // Steering would cancel the prompt, and so make it forget what it has done in this run.
   start: (config, turn) => ({
     outcome: startSteerableRun(turn, (queue) => run(config, turn, queue)).outcome,
@@ -52,8 +41,8 @@ export const gemini: Driver = {
  */
 async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
   const sessionId = await prepareSession(turn);
-  if (sessionId === undefined) return CONVERSATION_LOST;
-  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
+  if (sessionId === undefined) return buildOutcome(turn, { kind: "conversation-lost" });
+  const cwd = getWorktreePath(turn);
   const files = {
     ".gemini/settings.json": JSON.stringify(buildSettings(turn)),
     ".gemini/policies/coppice.toml": buildPolicy(turn),
@@ -61,8 +50,16 @@ async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue)
     [`${PROJECT}/.project_root`]: cwd,
   };
   return withSettingsFolder(files, async (home) => {
-    await symlink(turn.sandbox.pathInside(getConversationMount(turn)), join(home.source, PROJECT, "chats"));
-    return runAgent(buildGeminiLaunch(config, turn, home), turn, { ...DIALECT, sessionId }, queue);
+    await linkConversation(turn, home, `${PROJECT}/chats`);
+    const env = {
+      ...turn.access?.env,
+      GEMINI_CLI_HOME: turn.sandbox.pathInside(home),
+      // Otherwise it restarts itself, and the second process trusts the repository's settings from the start.
+      GEMINI_CLI_NO_RELAUNCH: "true",
+    };
+    const args = ["--skip-trust", ...(turn.model ? [`--model=${turn.model}`] : [])];
+    const launch = buildLaunch(config, turn, { args, settings: home, env });
+    return runAgent(launch, turn, { ...DIALECT, sessionId }, queue);
   });
 }
 
@@ -75,34 +72,14 @@ async function prepareSession(turn: DriverTurn): Promise<string | undefined> {
   const sessionId = randomUUID();
   const names = { SESSION: sessionId, FILE: getSessionFile(sessionId) };
   if (source !== undefined) {
-    const copied = await runScript(turn, COPY_SESSION, {
-      ...names,
-      SOURCE: source,
-      SOURCE_FILE: getSessionFile(source),
-    });
-    return copied ? sessionId : undefined;
+    const sources = { SOURCE: source, SOURCE_FILE: getSessionFile(source) };
+    return (await runScript(turn, COPY_SESSION, { ...names, ...sources })) ? sessionId : undefined;
   }
-  const projectHash = createHash("sha256").update(turn.sandbox.pathInside(turn.mounts.cwd)).digest("hex");
+  const projectHash = createHash("sha256").update(getWorktreePath(turn)).digest("hex");
   const now = new Date().toISOString();
   const header = { sessionId, projectHash, startTime: now, lastUpdated: now, kind: "main" };
   if (await runScript(turn, CREATE_SESSION, { ...names, HEADER: JSON.stringify(header) })) return sessionId;
   throw new Error("The conversation's folder could not be written.");
-}
-
-function buildGeminiLaunch(config: HarnessConfig, turn: DriverTurn, home: Mount): Launch {
-  const usual = buildLaunch(config, turn);
-  return {
-    ...usual,
-    command: [...usual.command, "--skip-trust", ...(turn.model ? [`--model=${turn.model}`] : [])],
-    mounts: { ...usual.mounts, extra: [...usual.mounts.extra, getConversationMount(turn), home] },
-    env: {
-      ...usual.env,
-      ...turn.access?.env,
-      GEMINI_CLI_HOME: turn.sandbox.pathInside(home),
-      // It would start twice, and the second process would trust the repository's settings from its first moment.
-      GEMINI_CLI_NO_RELAUNCH: "true",
-    },
-  };
 }
 
 function buildSettings({ access }: DriverTurn) {

@@ -6,6 +6,8 @@ import type {
 } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { DriverTurn, Result } from "../../contract.ts";
+import { getWorktreePath } from "../launch.ts";
+import { failed } from "../outcomes.ts";
 import type { Dialect } from "./dialect.ts";
 
 const PROTOCOL_VERSION = 1;
@@ -15,12 +17,13 @@ export const errorSchema = z.object({ code: z.number(), message: z.string(), dat
 
 export const isAuthError = (error: unknown) => errorSchema.safeParse(error).data?.code === AUTH_REQUIRED;
 
+/** The agent refused one request. It is still running, and does not need a sign-in. */
+const isRefusal = (error: unknown) => errorSchema.safeParse(error).success && !isAuthError(error);
+
 interface OpenedSession {
   sessionId: string;
   configOptions?: SessionConfigOption[] | null;
 }
-
-const failed = (reason: string): Result => ({ kind: "failed", reason, log: "" });
 
 /** Gives the id of a session that is ready for a prompt, or the result of a run that cannot have one. */
 export async function openSession(
@@ -42,7 +45,7 @@ export async function openSession(
   if (refusal) return failed(refusal);
 
   const abilities = agentInfo.agentCapabilities ?? {};
-  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
+  const cwd = getWorktreePath(turn);
   const params = { cwd, mcpServers: dialect.hasMcpInSettings ? [] : buildMcpServers(turn, abilities) };
   const sessionId = dialect.sessionId ?? turn.conversation?.id;
 
@@ -55,7 +58,7 @@ export async function openSession(
     return { ...(await agent.request(resume ? "session/resume" : "session/load", request)), sessionId: id };
   }
   function ignoreLost(error: unknown): undefined {
-    if (!turn.conversation || isAuthError(error) || !errorSchema.safeParse(error).success) throw error;
+    if (!turn.conversation || !isRefusal(error)) throw error;
   }
 
   const session = sessionId === undefined ? await create() : await resumeOrFork(sessionId).catch(ignoreLost);
@@ -95,7 +98,7 @@ async function selectModel(agent: ClientContext, session: OpenedSession, model: 
       : agent.request("session/set_model", { sessionId, modelId: model }));
     return true;
   } catch (error) {
-    if (isAuthError(error) || !errorSchema.safeParse(error).success) throw error;
+    if (!isRefusal(error)) throw error;
     return false;
   }
 }

@@ -2,13 +2,18 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
-import type { Driver, DriverTurn, ModelAccess } from "../../contract.ts";
-import { getConversationMount, buildLaunch } from "../launch.ts";
-import type { Dialect } from "./dialect.ts";
-import { getModelApi, getModelId, PROVIDERS } from "../providers.ts";
-import { runAgent } from "./run.ts";
-import { withSettingsFolder } from "../settings-folder.ts";
+import { type Driver, type DriverTurn, FULL_ABILITIES, type ModelAccess } from "../../contract.ts";
+import {
+  buildLaunch,
+  getConversationMount,
+  getWorktreePath,
+  mapMcpServers,
+  withSettingsFolder,
+} from "../launch.ts";
+import { getModelApi, getModelId, getQualifiedModel, PROVIDERS } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
+import type { Dialect } from "./dialect.ts";
+import { runAgent } from "./run.ts";
 import { updateSchema } from "./updates.ts";
 
 const INSTALL = "npm install -g @opencode/cli";
@@ -27,56 +32,47 @@ export const opencode: Driver = {
   tested: ["2.2.5"],
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
-  abilities: {
-    resume: "native-or-hand-off",
-    fork: "native-or-hand-off",
-    steer: "native",
-    permissions: true,
-    mcp: true,
-    children: true,
-  },
+  abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", fork: "native-or-hand-off" },
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
       withSettingsFolder({}, (folder) =>
-        runAgent(buildOpenCodeLaunch(config, turn, folder), turn, buildDialect(turn), queue),
+        runAgent(
+          buildOpenCodeLaunch(config, turn, folder),
+          turn,
+          buildDialect(getQualifiedModel(turn)),
+          queue,
+        ),
       ),
     ),
 };
 
-const getQualifiedModel = ({ access, model }: DriverTurn) =>
-  access ? `${PROVIDERS[access.api].name}/${getModelId(access.api, model)}` : model;
-
-function buildOpenCodeLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch {
-  const usual = buildLaunch(config, turn);
-  const conversation = getConversationMount(turn);
-  return {
-    ...usual,
-    mounts: { ...usual.mounts, extra: [...usual.mounts.extra, conversation, folder] },
-    env: {
+function buildOpenCodeLaunch(config: HarnessConfig, turn: DriverTurn, settings: Mount): Launch {
+  return buildLaunch(config, turn, {
+    settings,
+    defaults: {
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_FILEWATCHER: "1",
-      ...usual.env,
+    },
+    env: {
       // A repository's config could start plugins and MCP servers, and send the requests elsewhere.
       OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-      OPENCODE_CONFIG_DIR: turn.sandbox.pathInside(folder),
+      OPENCODE_CONFIG_DIR: turn.sandbox.pathInside(settings),
       OPENCODE_CONFIG_CONTENT: JSON.stringify(buildSettings(turn)),
-      OPENCODE_DB: join(turn.sandbox.pathInside(conversation), "opencode.db"),
+      OPENCODE_DB: join(turn.sandbox.pathInside(getConversationMount(turn)), "opencode.db"),
     },
-  };
+  });
 }
 
 function buildSettings(turn: DriverTurn) {
-  const cwd = turn.sandbox.pathInside(turn.mounts.cwd);
   const rule = (effect: string) => (action: string) => ({ action, resource: "*", effect });
-  const servers = Object.entries(turn.mcp).map(([name, server]) => [name, buildMcpServer(server)]);
   return {
     model: getQualifiedModel(turn),
     update: "disable",
     share: "disabled",
     snapshots: false,
     agents: { title: { disabled: true } },
-    skills: SKILLS.map((path) => join(cwd, path)),
+    skills: SKILLS.map((path) => join(getWorktreePath(turn), path)),
     // The last rule that matches decides. `execute` runs scripts, and would not ask first.
     permissions: [
       ...(turn.askPermission
@@ -84,7 +80,7 @@ function buildSettings(turn: DriverTurn) {
         : []),
       rule("deny")("question"),
     ],
-    mcp: { servers: Object.fromEntries(servers) },
+    mcp: { servers: mapMcpServers(turn, buildMcpServer) },
     ...(turn.access && buildProvider(turn.access, turn.model)),
   };
 }
@@ -119,14 +115,14 @@ const childUpdateSchema = z.object({
 /** The input of the tool that starts a sub-agent, which has its parent's model unless this names another. */
 const subAgentInputSchema = z.object({ description: z.string(), model: z.string().optional() });
 
-function buildDialect(turn: DriverTurn): Dialect {
+function buildDialect(model: string | undefined): Dialect {
   return {
     title: "OpenCode",
     signInAdvice: "Check the key of its model's provider in the worker's environment.",
     resumesInGivenCwd: true,
     hasMcpInSettings: true,
     searchTools: ["glob", "grep"],
-    model: getQualifiedModel(turn),
+    model,
     capabilities: { "opencode/child-session-updates": true },
     extend(client, mapper) {
       client.onNotification("opencode/session/child_update", childUpdateSchema, ({ params }) => {
@@ -136,12 +132,7 @@ function buildDialect(turn: DriverTurn): Dialect {
           const subAgent = mapper.openCalls
             .map(({ rawInput }) => subAgentInputSchema.safeParse(rawInput).data)
             .find((input) => input?.description === name);
-          mapper.updateChild({
-            id,
-            status: "running",
-            name,
-            model: subAgent?.model ?? getQualifiedModel(turn),
-          });
+          mapper.updateChild({ id, status: "running", name, model: subAgent?.model ?? model });
         } else if (status) mapper.updateChild({ id, status: status === "completed" ? "done" : "failed" });
       });
     },

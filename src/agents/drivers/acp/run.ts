@@ -2,16 +2,14 @@ import type { StopReason } from "@agentclientprotocol/sdk/unstable";
 import type { Launch } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
-import { explainEarlyExit, buildOutcome } from "../outcomes.ts";
-import type { Dialect } from "./dialect.ts";
-import { Session } from "./session.ts";
-import { EventMapper } from "./event-mapper.ts";
-import { shutDown, interruptOn } from "../process.ts";
-import { errorSchema, openSession, isAuthError } from "./open-session.ts";
+import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
+import { interruptOn, shutDown } from "../process.ts";
 import type { MessageQueue } from "../steering.ts";
+import type { Dialect } from "./dialect.ts";
+import { EventMapper } from "./event-mapper.ts";
+import { errorSchema, isAuthError, openSession } from "./open-session.ts";
+import { Session } from "./session.ts";
 import { openTransport } from "./transport.ts";
-
-export const CONVERSATION_LOST: Outcome = { result: { kind: "conversation-lost" }, refusedHosts: [] };
 
 /** One run of an agent that speaks ACP on its standard input and output. */
 export async function runAgent(
@@ -21,7 +19,8 @@ export async function runAgent(
   queue: MessageQueue,
 ): Promise<Outcome> {
   // Many agents go on in the folder where the conversation began. Only in bubblewrap is that always this one.
-  if (turn.conversation && !turn.sandbox.confined && !dialect.resumesInGivenCwd) return CONVERSATION_LOST;
+  if (turn.conversation && !turn.sandbox.confined && !dialect.resumesInGivenCwd)
+    return buildOutcome(turn, { kind: "conversation-lost" });
   const { client } = await import("@agentclientprotocol/sdk/unstable");
   const mapper = new EventMapper(turn);
   const session = new Session(turn, queue, mapper, dialect);
@@ -61,7 +60,7 @@ export async function runAgent(
   mapper.end();
   if (!result) {
     const reason = dialect.diagnose?.(log.text);
-    result = reason ? { kind: "failed", reason, log: "" } : explainEarlyExit(ending, turn.limits, "");
+    result = reason ? failed(reason) : explainEarlyExit(ending, turn.limits, "");
   }
   if (result.kind === "failed") result = { ...result, log: log.text };
   return buildOutcome(turn, result, { id, refusedHosts, reportedCost: mapper.cost });
@@ -77,20 +76,14 @@ function getResult(stopReason: StopReason, { summary }: EventMapper, { title }: 
   };
   const reason =
     reasons[stopReason] ?? "ended its turn for a reason that ACP does not know. Its log may say more.";
-  return { kind: "failed", reason: `${title} ${reason}`, log: "" };
+  return failed(`${title} ${reason}`);
 }
 
 /** Undefined when the agent gave no answer at all: how its process ended then says why. */
-function explainError(
-  error: unknown,
-  { title, signInAdvice: signIn }: Dialect,
-  log: LogTail,
-): Result | undefined {
+function explainError(error: unknown, { title, signInAdvice }: Dialect, log: LogTail): Result | undefined {
   const answer = errorSchema.safeParse(error).data;
   if (!answer) return undefined;
   log.add(`${answer.message} ${answer.data === undefined ? "" : JSON.stringify(answer.data)}\n`);
-  const reason = isAuthError(error)
-    ? `${title} is not signed in. ${signIn}`
-    : `${title} ended with an error. Its log says more.`;
-  return { kind: "failed", reason, log: "" };
+  if (isAuthError(error)) return failed(`${title} is not signed in. ${signInAdvice}`);
+  return failed(`${title} ended with an error. Its log says more.`);
 }

@@ -1,5 +1,5 @@
 import type { DriverTurn } from "../../contract.ts";
-import { getConversationMount } from "../launch.ts";
+import { runScript } from "../launch.ts";
 
 /**
  * An agent keeps its conversations somewhere in its home, among caches and toolchains of any size. Its records are
@@ -24,8 +24,8 @@ cd "$HOME" || exit
 done >"$TMPDIR/records.list"
 rm -f "$FOLDER/records.list" "$FOLDER/records.tar"
 [ -s "$TMPDIR/records.list" ] || exit 0
-tar -c -f - -T "$TMPDIR/records.list" | head -c "$MOST" >"$TMPDIR/records.tar"
-[ "$(wc -c <"$TMPDIR/records.tar")" -lt "$MOST" ] || exit 0
+tar -c -f - -T "$TMPDIR/records.list" | head -c "$MAX_BYTES" >"$TMPDIR/records.tar"
+[ "$(wc -c <"$TMPDIR/records.tar")" -lt "$MAX_BYTES" ] || exit 0
 mv "$TMPDIR/records.list" "$TMPDIR/records.tar" "$FOLDER"
 `;
 
@@ -39,22 +39,6 @@ tar -x -f "$FOLDER/records.tar"
 const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
 /** A shorter value is a setting, and would be found in any file. */
 const MIN_SECRET_LENGTH = 8;
-
-/** Runs a script in the sandbox, where `$FOLDER` is the conversation's folder. True when it succeeded. */
-export async function runScript(
-  turn: DriverTurn,
-  script: string,
-  env: Record<string, string> = {},
-): Promise<boolean> {
-  const folder = getConversationMount(turn);
-  const { ending } = await turn.sandbox.run({
-    command: ["sh", "-c", script],
-    mounts: { ...turn.mounts, extra: [...turn.mounts.extra, folder] },
-    limits: { time: 30_000 },
-    env: { ...env, FOLDER: turn.sandbox.pathInside(folder) },
-  });
-  return ending.kind === "exit" && ending.code === 0;
-}
 
 export const restoreSessionFiles = (turn: DriverTurn) => runScript(turn, RESTORE);
 

@@ -3,7 +3,7 @@ import type { AnyMessage, Stream } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import type { Running } from "../../../sandbox/contract.ts";
 import type { LogTail } from "../../../sandbox/log-tail.ts";
-import { forEachLine, readLines, tryParseJson } from "../../lines.ts";
+import { forEachLine, toJsonLine, tryParseJson } from "../../lines.ts";
 
 const envelope = z.object({ jsonrpc: z.literal("2.0") });
 
@@ -21,22 +21,18 @@ export function openTransport(running: Running, log: LogTail): Stream & { draine
     cancel: () => void (inbound = undefined),
   });
   const writable = new WritableStream<AnyMessage>({
-    write: (message) => void running.stdin.write(`${JSON.stringify(message)}\n`),
+    write: (message) => void running.stdin.write(toJsonLine(message)),
   });
 
-  async function readMessages(): Promise<void> {
-    try {
-      for await (const line of readLines(running.stdout)) {
-        const message = tryParseJson(line);
-        if (isMessage(message)) inbound?.enqueue(message);
-        else log.add(`${line}\n`);
-      }
-    } finally {
-      // The SDK drops what it has not yet handled when the stream closes.
-      await setImmediate();
-      inbound?.close();
-    }
-  }
-  const errors = forEachLine(running.stderr, (line) => log.add(`${line}\n`));
-  return { readable, writable, drained: Promise.allSettled([readMessages(), errors]) };
+  const messages = forEachLine(running.stdout, (line) => {
+    const message = tryParseJson(line);
+    if (isMessage(message)) inbound?.enqueue(message);
+    else log.addLine(line);
+  }).finally(async () => {
+    // When the stream closes, the SDK drops the messages that it has not yet handled.
+    await setImmediate();
+    inbound?.close();
+  });
+  const errors = forEachLine(running.stderr, log.addLine);
+  return { readable, writable, drained: Promise.allSettled([messages, errors]) };
 }

@@ -5,7 +5,6 @@ const block = z.object({ text: z.string().optional() });
 const content = z.object({
   content: block.optional(),
   path: z.string().optional(),
-  oldText: z.string().nullish(),
   newText: z.string().optional(),
 });
 

@@ -1,10 +1,9 @@
-import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Mount } from "../../../sandbox/contract.ts";
-import type { Driver, DriverTurn, Outcome, Result } from "../../contract.ts";
-import { buildErrorOutcome, explainEarlyExit, buildOutcome, getUnchangedConversation } from "../outcomes.ts";
-import { withSettingsFolder } from "../settings-folder.ts";
-import { Session, type SessionEnd } from "./session.ts";
+import { type Driver, type DriverTurn, FULL_ABILITIES, type Outcome, type Result } from "../../contract.ts";
+import { withSettingsFolder } from "../launch.ts";
+import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
 import { prepareLaunch } from "./launch.ts";
+import { Session, type SessionEnd } from "./session.ts";
 
 /** Claude Code, driven by stream-json. */
 export const claude: Driver = {
@@ -14,36 +13,17 @@ export const claude: Driver = {
   tested: ["2.1.358"],
   apis: ["anthropic"],
   subscription: "anthropic",
-  abilities: {
-    resume: "native",
-    fork: "native",
-    steer: "native",
-    permissions: true,
-    mcp: true,
-    children: true,
-  },
+  abilities: FULL_ABILITIES,
   start(config, turn) {
     const session = new Session(turn);
-    const outcome = run(config, turn, session)
-      .catch((error: unknown) => ({
-        ...buildErrorOutcome(error),
-        conversation: getUnchangedConversation(turn),
-      }))
-      .finally(() => session.close());
+    async function run(settings: Mount): Promise<Outcome> {
+      const end = await session.run(await turn.sandbox.start(await prepareLaunch(config, turn, settings)));
+      return buildOutcome(turn, getResult(end, turn), end);
+    }
+    const outcome = withSettingsFolder({}, run, "/claude").finally(() => session.close());
     return { outcome, steer: (text) => session.steer(text) };
   },
 };
-
-async function run(config: HarnessConfig, turn: DriverTurn, session: Session): Promise<Outcome> {
-  if (turn.signal.aborted)
-    return { result: { kind: "stopped" }, conversation: getUnchangedConversation(turn), refusedHosts: [] };
-  const converse = async (settings: Mount) => {
-    const running = await turn.sandbox.start(await prepareLaunch(config, turn, settings));
-    const heard = await session.run(running);
-    return buildOutcome(turn, getResult(heard, turn), heard);
-  };
-  return withSettingsFolder({}, converse, "/claude");
-}
 
 /** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */
 function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): Result {
@@ -53,7 +33,7 @@ function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): R
   }
   if (!result) return explainEarlyExit(ending, turn.limits, details);
   if (result.subtype === "success" && !result.is_error) return { kind: "done", summary: result.result };
-  return { kind: "failed", reason: explainError(result.api_error_status), log: details || result.result };
+  return failed(explainError(result.api_error_status), details || result.result);
 }
 
 function explainError(status: number | null | undefined): string {

@@ -1,7 +1,7 @@
 import type { HarnessConfig } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
 import type { DriverTurn, ModelAccess } from "../../contract.ts";
-import { getConversationMount, buildLaunch } from "../launch.ts";
+import { buildLaunch } from "../launch.ts";
 import { EXIT_TIMEOUT_MS } from "./session.ts";
 import { writeSettings } from "./settings.ts";
 
@@ -13,24 +13,24 @@ export async function prepareLaunch(
   turn: DriverTurn,
   settings: Mount,
 ): Promise<Launch> {
-  const launch = buildLaunch(config, turn);
-  return {
-    ...launch,
-    command: [...config.command, ...buildArguments(turn), ...(await writeSettings(turn, settings))],
-    mounts: { ...launch.mounts, extra: [...launch.mounts.extra, getConversationMount(turn), settings] },
-    // The dialogue interrupts at the time limit itself. This one is the backstop.
-    limits: { ...turn.limits, time: Math.min(turn.limits.time + 2 * EXIT_TIMEOUT_MS, MAX_TIMER_MS) },
-    env: {
+  const launch = buildLaunch(config, turn, {
+    args: [...buildArguments(turn), ...(await writeSettings(turn, settings))],
+    settings,
+    defaults: {
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_AUTOUPDATER: "1",
       DISABLE_TELEMETRY: "1",
-      // The run ends with its result, which would cut off a sub-agent that was still at work.
+      // The run ends with its result, which would cut off a sub-agent in the background.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
-      ...launch.env,
+    },
+    env: {
       ...(turn.access && buildSignInEnv(turn.access)),
       CLAUDE_CONFIG_DIR: turn.sandbox.pathInside(settings),
     },
-  };
+  });
+  // The session interrupts Claude Code at the time limit. This later limit applies if that fails.
+  const time = Math.min(turn.limits.time + 2 * EXIT_TIMEOUT_MS, MAX_TIMER_MS);
+  return { ...launch, limits: { ...turn.limits, time } };
 }
 
 const buildSignInEnv = ({ kind, url, token }: ModelAccess) => ({

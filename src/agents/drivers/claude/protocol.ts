@@ -1,17 +1,13 @@
 import { z } from "zod";
 import type { AgentEvent, Permission, PermissionRequest } from "../../contract.ts";
+import { ofType, toJsonLine } from "../../lines.ts";
 
 const MAX_DETAIL_LENGTH = 200;
 const MAX_TOOL_RESULT_LENGTH = 2000;
 
-const text = z.object({ type: z.literal("text"), text: z.string() });
-const toolUse = z.object({
-  type: z.literal("tool_use"),
-  name: z.string(),
-  input: z.record(z.string(), z.unknown()),
-});
-const toolResult = z.object({
-  type: z.literal("tool_result"),
+const text = ofType("text", { text: z.string() });
+const toolUse = ofType("tool_use", { name: z.string(), input: z.record(z.string(), z.unknown()) });
+const toolResult = ofType("tool_result", {
   content: z.union([z.string(), z.array(text.nullable().catch(null))]).default(""),
   is_error: z.boolean().default(false),
 });
@@ -23,8 +19,7 @@ const message = z.object({
     .catch([]),
 });
 
-const result = z.object({
-  type: z.literal("result"),
+const result = ofType("result", {
   subtype: z.string(),
   is_error: z.boolean(),
   result: z.string().default(""),
@@ -32,8 +27,7 @@ const result = z.object({
   api_error_status: z.number().nullish(),
 });
 
-const request = z.object({
-  type: z.literal("control_request"),
+const request = ofType("control_request", {
   request_id: z.string(),
   request: z.object({
     subtype: z.literal("can_use_tool"),
@@ -42,48 +36,33 @@ const request = z.object({
   }),
 });
 
-const line = z.union([
+/** The lines of Claude Code's stream-json that Coppice uses. */
+export const lineSchema = z.union([
   // The id comes back as an argument on the next run, so it must not look like an option.
-  z.object({ type: z.literal("system"), subtype: z.literal("init"), session_id: z.guid() }),
-  z.object({
-    type: z.literal("system"),
+  ofType("system", { subtype: z.literal("init"), session_id: z.guid() }),
+  ofType("system", {
     subtype: z.literal("api_retry"),
     attempt: z.number(),
     max_retries: z.number(),
     error_status: z.number().nullish(),
   }),
-  z.object({
-    type: z.literal("system"),
+  ofType("system", {
     subtype: z.literal("task_started"),
     task_id: z.string(),
     task_type: z.string(),
     description: z.string(),
   }),
-  z.object({
-    type: z.literal("system"),
-    subtype: z.literal("task_notification"),
-    task_id: z.string(),
-    status: z.string(),
-  }),
-  z.object({ type: z.literal("assistant"), message, agent_id: z.string().nullish() }),
-  z.object({ type: z.literal("user"), message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
+  ofType("system", { subtype: z.literal("task_notification"), task_id: z.string(), status: z.string() }),
+  ofType("assistant", { message, agent_id: z.string().nullish() }),
+  ofType("user", { message, agent_id: z.string().nullish(), uuid: z.string().optional() }),
   request,
-  z.object({ type: z.literal("control_cancel_request"), request_id: z.string() }),
+  ofType("control_cancel_request", { request_id: z.string() }),
   result,
 ]);
 
-export type ClaudeLine = z.output<typeof line>;
+export type ClaudeLine = z.output<typeof lineSchema>;
 export type ClaudeRequest = z.output<typeof request>;
 export type ClaudeResult = z.output<typeof result>;
-
-/** One line of Claude Code's stream-json. A kind that we do not use is "other". */
-export function parseLine(json: string): ClaudeLine | "other" | "not-json" {
-  try {
-    return line.safeParse(JSON.parse(json)).data ?? "other";
-  } catch {
-    return "not-json";
-  }
-}
 
 export function toEvents(line: ClaudeLine): AgentEvent[] {
   if (line.type === "system" && line.subtype === "api_retry") {
@@ -120,24 +99,23 @@ function getResultText(content: z.output<typeof toolResult>["content"]): string 
 export function userLine(input: string, uuid: string): string {
   // Claude Code would take a leading slash for one of its own commands, such as /clear.
   const content = /^\s*\//.test(input) ? `Message:\n${input}` : input;
-  return `${JSON.stringify({ type: "user", uuid, message: { role: "user", content } })}\n`;
+  return toJsonLine({ type: "user", uuid, message: { role: "user", content } });
 }
 
-export function interruptLine(): string {
-  return `${JSON.stringify({ type: "control_request", request_id: "stop", request: { subtype: "interrupt" } })}\n`;
-}
+export const INTERRUPT_LINE = toJsonLine({
+  type: "control_request",
+  request_id: "stop",
+  request: { subtype: "interrupt" },
+});
 
 export function toPermissionRequest({ tool_name, input }: ClaudeRequest["request"]): PermissionRequest {
-  const { command } = input;
-  return {
-    tool: tool_name,
-    detail: tool_name === "Bash" && typeof command === "string" ? command : JSON.stringify(input, null, 2),
-  };
+  const command = tool_name === "Bash" && input.command;
+  return { tool: tool_name, detail: typeof command === "string" ? command : JSON.stringify(input, null, 2) };
 }
 
 export function permissionLine(id: string, input: unknown, permission: Permission): string {
   const response = permission.allowed
     ? { behavior: "allow", updatedInput: input }
     : { behavior: "deny", message: permission.reason };
-  return `${JSON.stringify({ type: "control_response", response: { subtype: "success", request_id: id, response } })}\n`;
+  return toJsonLine({ type: "control_response", response: { subtype: "success", request_id: id, response } });
 }

@@ -1,9 +1,9 @@
-import { symlink, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { McpServer } from "../../../config/schema/harnesses.ts";
 import type { Mount } from "../../../sandbox/contract.ts";
 import type { DriverTurn } from "../../contract.ts";
-import { getConversationMount } from "../launch.ts";
+import { linkConversation, mapMcpServers, runScript } from "../launch.ts";
 
 /**
  * Turning off a repository's settings turns off its skills, sub-agents and rules too, so they come in as the user's. A
@@ -11,9 +11,9 @@ import { getConversationMount } from "../launch.ts";
  */
 const LINK_REPOSITORY = `
   from=$PWD/.claude
-  mkdir "$1/skills" && ln -s "$from/agents" "$from/commands" "$from/rules" "$from/CLAUDE.md" "$1" || exit
+  mkdir "$FOLDER/skills" && ln -s "$from/agents" "$from/commands" "$from/rules" "$from/CLAUDE.md" "$FOLDER" || exit
   for skill in "$from"/skills/*; do
-    if [ -d "$skill" ] && [ ! -e "$skill/.claude-plugin" ]; then ln -s "$skill" "$1/skills"; fi
+    if [ -d "$skill" ] && [ ! -e "$skill/.claude-plugin" ]; then ln -s "$skill" "$FOLDER/skills"; fi
   done`;
 
 /** Tools that would wait for a person at a terminal, act after the run's end, or leave the thread's worktree. */
@@ -35,19 +35,11 @@ const FILE_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Sk
 
 /** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
 export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<string[]> {
-  const { sandbox, mounts, mcp } = turn;
-  const inside = sandbox.pathInside(folder);
-  await symlink(sandbox.pathInside(getConversationMount(turn)), join(folder.source, "projects"));
-  await sandbox.run({
-    command: ["sh", "-c", LINK_REPOSITORY, "sh", inside],
-    mounts: { ...mounts, extra: [...mounts.extra, folder] },
-    limits: { time: 30_000 },
-    signal: turn.signal,
-  });
+  const inside = turn.sandbox.pathInside(folder);
+  await linkConversation(turn, folder, "projects");
+  await runScript(turn, LINK_REPOSITORY, {}, folder);
   // In a file, since a server's variables and headers may be secret, and any user of the host can read arguments.
-  const mcpServers = Object.fromEntries(
-    Object.entries(mcp).map(([name, server]) => [name, buildMcpServer(server)]),
-  );
+  const mcpServers = mapMcpServers(turn, buildMcpServer);
   await writeFile(join(folder.source, "servers.json"), JSON.stringify({ mcpServers }));
 
   const settings = {
@@ -57,14 +49,13 @@ export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<st
     disableSkillShellExecution: turn.askPermission !== undefined,
     permissions: { deny: DENIED_TOOLS, ...buildPermissionRules(turn, inside) },
   };
+  const skipsPermissions = turn.sandbox.confined && !turn.askPermission;
   return [
     "--setting-sources=user",
     `--settings=${JSON.stringify(settings)}`,
     "--strict-mcp-config",
     `--mcp-config=${join(inside, "servers.json")}`,
-    sandbox.confined && !turn.askPermission
-      ? "--dangerously-skip-permissions"
-      : "--permission-mode=acceptEdits",
+    skipsPermissions ? "--dangerously-skip-permissions" : "--permission-mode=acceptEdits",
     ...(turn.askPermission ? ["--permission-prompt-tool=stdio"] : []),
   ];
 }

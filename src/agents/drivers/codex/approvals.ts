@@ -1,21 +1,19 @@
 import type { DriverTurn, PermissionRequest } from "../../contract.ts";
 import { areInWorktree } from "../in-worktree.ts";
-import { type Change, type Notification, approvalRequest, type ApprovalRequest } from "./protocol.ts";
+import { getWorktreePath } from "../launch.ts";
+import { approvalRequest, type ApprovalRequest, type Change, type Notification } from "./protocol.ts";
 import { getFilesRead, unwrapShell } from "./read-only-commands.ts";
 import type { Call, Rpc } from "./rpc.ts";
-import { getWorktreePath } from "./settings.ts";
 
 /** Answers Codex, which in `permissions: ask` mode asks before every command, edit and tool of an MCP server. */
 export class Approvals {
-  readonly #turn: DriverTurn;
-  readonly #rpc: Rpc;
   /** The edits under way. A question about one gives only its id. */
   readonly #edits = new Map<string, Change[]>();
 
-  constructor(turn: DriverTurn, rpc: Rpc) {
-    this.#turn = turn;
-    this.#rpc = rpc;
-  }
+  constructor(
+    private readonly turn: DriverTurn,
+    private readonly rpc: Rpc,
+  ) {}
 
   trackEdits({ method, params }: Notification): void {
     if (!("item" in params) || params.item.type !== "fileChange") return;
@@ -38,15 +36,15 @@ export class Approvals {
       case "item/commandExecution/requestApproval": {
         const { kind, command, cwd } = params;
         const files = kind === "command" ? getFilesRead(command) : undefined;
-        if (files && (await areInWorktree(this.#turn, [".", ...files], cwd))) return true;
-        const where = cwd === getWorktreePath(this.#turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
+        if (files && (await areInWorktree(this.turn, [".", ...files], cwd))) return true;
+        const where = cwd === getWorktreePath(this.turn) ? "" : `# in ${JSON.stringify(cwd)}\n`;
         return ask({ tool: "shell", detail: where + (unwrapShell(command) ?? command) });
       }
       case "item/fileChange/requestApproval": {
         const changes = this.#edits.get(`${params.threadId} ${params.itemId}`);
         if (!changes) return false;
         const paths = changes.flatMap(({ path, kind }) => [path, kind.move_path ?? path]);
-        if (await areInWorktree(this.#turn, paths)) return true;
+        if (await areInWorktree(this.turn, paths)) return true;
         return ask({ tool: "apply_patch", detail: changes.map(describeChange).join("\n") });
       }
       case "mcpServer/elicitation/request": {
@@ -61,13 +59,13 @@ export class Approvals {
   }
 
   async #ask(threadId: string, request: PermissionRequest, signal: AbortSignal): Promise<boolean> {
-    const permission = (await this.#turn.askPermission?.(request, signal)) ?? { allowed: true };
+    const permission = (await this.turn.askPermission?.(request, signal)) ?? { allowed: true };
     if (permission.allowed) return true;
     if (signal.aborted) return false;
     // A refusal has no room for its reason.
     const content = [{ type: "input_text", text: `Permission was denied. ${permission.reason}` }];
     const items = [{ type: "message", role: "developer", content }];
-    await this.#rpc.request("thread/inject_items", { threadId, items });
+    await this.rpc.request("thread/inject_items", { threadId, items });
     return false;
   }
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ofType } from "../../lines.ts";
 
 // The fields in use of what `codex app-server generate-ts` describes. Its "thread" is a conversation to Coppice.
 
@@ -9,17 +10,15 @@ const change = z.object({
 });
 
 const item = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("userMessage"), clientId: z.string().nullish() }),
-  z.object({ type: z.literal("agentMessage"), text: z.string(), delivery: z.string().nullish() }),
-  z.object({
-    type: z.literal("commandExecution"),
+  ofType("userMessage", { clientId: z.string().nullish() }),
+  ofType("agentMessage", { text: z.string(), delivery: z.string().nullish() }),
+  ofType("commandExecution", {
     command: z.string(),
     status: z.string(),
     aggregatedOutput: z.string().nullish(),
   }),
-  z.object({ type: z.literal("fileChange"), id: z.string(), changes: z.array(change), status: z.string() }),
-  z.object({
-    type: z.literal("mcpToolCall"),
+  ofType("fileChange", { id: z.string(), changes: z.array(change), status: z.string() }),
+  ofType("mcpToolCall", {
     server: z.string(),
     tool: z.string(),
     arguments: z.unknown(),
@@ -27,19 +26,17 @@ const item = z.discriminatedUnion("type", [
     result: z.object({ content: z.array(z.object({ text: z.string().optional() })) }).nullish(),
     error: z.object({ message: z.string() }).nullish(),
   }),
-  z.object({ type: z.literal("webSearch"), query: z.string() }),
-  z.object({ type: z.literal("imageView"), path: z.string() }),
-  z.object({ type: z.literal("contextCompaction") }),
+  ofType("webSearch", { query: z.string() }),
+  ofType("imageView", { path: z.string() }),
+  ofType("contextCompaction", {}),
   // Newer models tell of their sub-agents in the first way, and older ones in the second.
-  z.object({
-    type: z.literal("subAgentActivity"),
+  ofType("subAgentActivity", {
     kind: z.string(),
     agentThreadId: z.string(),
     agentPath: z.string(),
     model: z.string().nullish(),
   }),
-  z.object({
-    type: z.literal("collabAgentToolCall"),
+  ofType("collabAgentToolCall", {
     tool: z.string(),
     receiverThreadIds: z.array(z.string()),
     prompt: z.string().nullish(),

@@ -1,5 +1,6 @@
 import type { Writable } from "node:stream";
 import { z } from "zod";
+import { toJsonLine, tryParseJson } from "../../lines.ts";
 
 const message = z.object({
   id: z.union([z.number(), z.string()]).optional(),
@@ -18,7 +19,7 @@ export interface Call {
 
 export type Response = { result: unknown } | { error: string };
 
-export interface Listener {
+interface Listener {
   onNotification(call: Call): void;
   /** Gives nothing for a method that it does not know. `signal` is aborted when the server no longer waits. */
   onRequest(call: Call, signal: AbortSignal): Promise<object | undefined>;
@@ -30,17 +31,15 @@ const UNKNOWN_METHOD = -32601;
 
 /** The app server's JSON-RPC. It leaves out the `jsonrpc` field, without which the ACP and MCP SDKs reject a message. */
 export class Rpc {
-  readonly #output: Writable;
-  readonly #listener: Listener;
   readonly #waiting = new Map<number | string, (response: Response) => void>();
   /** The server's requests that have no answer yet. */
   readonly #incoming = new Map<number | string | undefined, AbortController>();
   #lastId = 0;
 
-  constructor(output: Writable, listener: Listener) {
-    this.#output = output;
-    this.#listener = listener;
-  }
+  constructor(
+    private readonly output: Writable,
+    private readonly listener: Listener,
+  ) {}
 
   /** It never rejects, and never settles if the process ends first. */
   request(method: string, params: object): Promise<Response> {
@@ -54,13 +53,13 @@ export class Rpc {
   }
 
   read(line: string): void {
-    const parsed = parse(line);
-    if (!parsed) return this.#listener.onOtherLine(line);
+    const parsed = message.safeParse(tryParseJson(line)).data;
+    if (!parsed) return this.listener.onOtherLine(line);
     const { id, method, params, result, error } = parsed;
     if (method === "serverRequest/resolved") {
       this.#incoming.get(resolved.safeParse(params).data?.requestId)?.abort();
     } else if (method !== undefined) {
-      if (id === undefined) this.#listener.onNotification({ method, params });
+      if (id === undefined) this.listener.onNotification({ method, params });
       else void this.#answer(id, { method, params });
     } else if (id !== undefined) {
       this.#waiting.get(id)?.(error ? { error: error.message } : { result });
@@ -71,22 +70,14 @@ export class Rpc {
   async #answer(id: number | string, call: Call): Promise<void> {
     const cancellation = new AbortController();
     this.#incoming.set(id, cancellation);
-    const result = await this.#listener.onRequest(call, cancellation.signal);
+    const result = await this.listener.onRequest(call, cancellation.signal);
     this.#incoming.delete(id);
     if (cancellation.signal.aborted) return;
     const error = { code: UNKNOWN_METHOD, message: `Coppice does not answer ${call.method}.` };
     this.#send(result ? { id, result } : { id, error });
   }
 
-  #send(parsed: object): void {
-    if (this.#output.writable) this.#output.write(`${JSON.stringify(parsed)}\n`);
-  }
-}
-
-function parse(line: string): z.output<typeof message> | undefined {
-  try {
-    return message.parse(JSON.parse(line));
-  } catch {
-    return undefined;
+  #send(payload: object): void {
+    if (this.output.writable) this.output.write(toJsonLine(payload));
   }
 }

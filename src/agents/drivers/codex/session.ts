@@ -2,7 +2,8 @@ import { stripVTControlCharacters } from "node:util";
 import type { Ended, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
 import type { AgentEvent, DriverTurn } from "../../contract.ts";
-import { forEachLine } from "../../lines.ts";
+import { readOutput } from "../../lines.ts";
+import { interruptOn } from "../process.ts";
 import { Approvals } from "./approvals.ts";
 import { EventMapper } from "./event-mapper.ts";
 import { type CodexTurn, notification, type Notification, threadResponse } from "./protocol.ts";
@@ -13,7 +14,7 @@ import { Steering } from "./steering.ts";
 /** How long Codex gets to note an interrupt in the conversation. */
 const INTERRUPT_TIMEOUT_MS = 2500;
 
-export type EndReason =
+type EndReason =
   | { kind: "turn"; turn: CodexTurn; summary: string }
   | { kind: "refused"; method: string; error: string }
   | { kind: "stopped" };
@@ -29,26 +30,22 @@ export interface SessionEnd extends Ended {
 
 /** Both sides of one run's talk with the app server. What is said before its turn has started is kept for that. */
 export class Session {
-  readonly #turn: DriverTurn;
   readonly #log = new LogTail();
   readonly #mapper = new EventMapper();
   readonly #steering = new Steering();
-  #server: { running: Running; rpc: Rpc } | undefined;
-  #threadId: string | undefined;
+  #server?: { running: Running; rpc: Rpc };
+  #threadId?: string;
   /** Of the turn under way. */
-  #turnId: string | undefined;
+  #turnId?: string;
   #recorded = false;
   #summary = "";
   #open = true;
-  #end: EndReason | undefined;
-  #killTimer: NodeJS.Timeout | undefined;
+  #end?: EndReason;
 
-  constructor(turn: DriverTurn) {
-    this.#turn = turn;
-  }
+  constructor(private readonly turn: DriverTurn) {}
 
   steer(text: string): boolean {
-    if (!this.#open || this.#turn.signal.aborted) return false;
+    if (!this.#open || this.turn.signal.aborted) return false;
     this.#steering.add(text);
     this.#sendSteering();
     return true;
@@ -59,8 +56,7 @@ export class Session {
   }
 
   async run(running: Running): Promise<SessionEnd> {
-    const { signal } = this.#turn;
-    const onOtherLine = (line: string) => this.#log.add(`${stripVTControlCharacters(line)}\n`);
+    const onOtherLine = (line: string) => this.#log.addLine(stripVTControlCharacters(line));
     const rpc: Rpc = new Rpc(running.stdin, {
       onOtherLine,
       onRequest: async (call, resolved) => (this.#open ? approvals.answer(call, resolved) : undefined),
@@ -71,35 +67,23 @@ export class Session {
         this.#onNotification(message);
       },
     });
-    const approvals = new Approvals(this.#turn, rpc);
+    const approvals = new Approvals(this.turn, rpc);
     this.#server = { running, rpc };
 
-    const stop = () => this.#interrupt();
-    signal.addEventListener("abort", stop);
-    if (signal.aborted) stop();
+    interruptOn(this.turn.signal, running, () => this.#interrupt(), INTERRUPT_TIMEOUT_MS);
     void this.#start(rpc);
-    try {
-      await Promise.all([
-        forEachLine(running.stdout, (line) => rpc.read(line)),
-        forEachLine(running.stderr, onOtherLine),
-      ]);
-      this.#emit(this.#mapper.endChildren());
-      const id = this.#recorded ? this.#threadId : undefined;
-      return { ...(await running.ended), id, end: this.#end, log: this.#log.text };
-    } finally {
-      this.close();
-      signal.removeEventListener("abort", stop);
-      clearTimeout(this.#killTimer);
-      running.stop();
-      await running.ended;
-    }
+    const ended = await readOutput(running, (line) => rpc.read(line), onOtherLine).finally(() =>
+      this.close(),
+    );
+    this.#emit(this.#mapper.endChildren());
+    return { ...ended, id: this.#recorded ? this.#threadId : undefined, end: this.#end, log: this.#log.text };
   }
 
   async #start(rpc: Rpc): Promise<void> {
-    const { conversation, fork, message } = this.#turn;
+    const { conversation, fork, message } = this.turn;
     await this.#require("initialize", { clientInfo: { name: "coppice", version: "1" } });
     rpc.notify("initialized");
-    const settings = buildThreadSettings(this.#turn);
+    const settings = buildThreadSettings(this.turn);
     const method = conversation ? (fork ? "thread/fork" : "thread/resume") : "thread/start";
     const source = conversation && { threadId: conversation.id, excludeTurns: true };
     const response = await this.#require(method, { ...settings, ...source });
@@ -123,11 +107,8 @@ export class Session {
     if (this.#turnId === undefined) return;
     const turn = { threadId: this.#threadId, expectedTurnId: this.#turnId };
     for (const { id, text } of this.#steering.takeUnsent()) {
-      void this.#server?.rpc.request("turn/steer", {
-        ...turn,
-        clientUserMessageId: id,
-        input: [textInput(text)],
-      });
+      const params = { ...turn, clientUserMessageId: id, input: [textInput(text)] };
+      void this.#server?.rpc.request("turn/steer", params);
     }
   }
 
@@ -137,7 +118,6 @@ export class Session {
     this.close();
     this.#end = { kind: "stopped" };
     void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
-    this.#killTimer = setTimeout(() => this.#server?.running.stop(), INTERRUPT_TIMEOUT_MS);
   }
 
   /** Codex has saved the conversation by the time that it tells of a turn's end, and would take 2 s more to exit. */
@@ -175,8 +155,8 @@ export class Session {
 
   #emit(events: AgentEvent[]): void {
     for (const event of events) {
-      if ("text" in event) this.#log.add(`${event.text}\n`);
-      this.#turn.onEvent(event);
+      if ("text" in event) this.#log.addLine(event.text);
+      this.turn.onEvent(event);
     }
   }
 }

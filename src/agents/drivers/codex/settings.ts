@@ -1,7 +1,8 @@
 import type { McpServer } from "../../../config/schema/harnesses.ts";
-import { CERTIFICATE_VARIABLES, PROXY_VARIABLES, YARN_PROXY_VARIABLES } from "../../../sandbox/variables.ts";
 import { REGISTRY_VARIABLES } from "../../../sandbox/registries/shared.ts";
+import { CERTIFICATE_VARIABLES, PROXY_VARIABLES, YARN_PROXY_VARIABLES } from "../../../sandbox/variables.ts";
 import type { DriverTurn, ModelAccess } from "../../contract.ts";
+import { getWorktreePath, mapMcpServers } from "../launch.ts";
 
 type Value = string | number | boolean | Value[] | Table;
 type Table = { [key: string]: Value | undefined };
@@ -21,14 +22,11 @@ const NETWORK_VARIABLES = [
 /** The text of config.toml for one run. */
 export function buildConfig(turn: DriverTurn): string {
   const asks = turn.askPermission !== undefined;
-  const servers = Object.entries(turn.mcp).map(
-    ([name, server]) => [name, buildMcpServer(name, server, turn)] as const,
-  );
   const config: Table = {
     ...(turn.access && buildProvider(turn.access)),
     // Unless told so, the app server trusts the project, and starts the MCP servers that its files name.
     projects: { [getWorktreePath(turn)]: { trust_level: "untrusted" } },
-    mcp_servers: Object.fromEntries(servers),
+    mcp_servers: mapMcpServers(turn, (server, name) => buildMcpServer(name, server, turn)),
     mcp_optional_startup_grace_ms: MCP_STARTUP_SECONDS * 1000,
     // A login shell would run the home's profile, and the system's would reset PATH.
     allow_login_shell: false,
@@ -74,8 +72,6 @@ export function buildThreadSettings(turn: DriverTurn) {
     sandbox: "danger-full-access",
   };
 }
-
-export const getWorktreePath = ({ sandbox, mounts }: DriverTurn) => sandbox.pathInside(mounts.cwd);
 
 /** A subscription looks like a key from here: the proxy signs in, and knows where its requests go. */
 function buildProvider({ url, token }: ModelAccess): Table {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Item } from "./protocol.ts";
 
-export interface SteeringMessage {
+interface SteeringMessage {
   id: string;
   text: string;
 }
@@ -11,7 +11,7 @@ export interface SteeringMessage {
  * unanswered, so they are kept until the model has gone on after them.
  */
 export class Steering {
-  #unanswered: (SteeringMessage & { state: "unsent" | "sent" | "heard" })[] = [];
+  #unanswered: (SteeringMessage & { state: "unsent" | "sent" | "echoed" })[] = [];
 
   add(text: string): void {
     this.#unanswered.push({ id: randomUUID(), text, state: "unsent" });
@@ -27,9 +27,9 @@ export class Steering {
   /** Codex echoes a message as it puts that in the conversation. */
   onItemStarted(item: Item): void {
     if (item.type === "userMessage") {
-      for (const message of this.#unanswered) if (message.id === item.clientId) message.state = "heard";
+      for (const message of this.#unanswered) if (message.id === item.clientId) message.state = "echoed";
     } else {
-      this.#unanswered = this.#unanswered.filter(({ state }) => state !== "heard");
+      this.#unanswered = this.#unanswered.filter(({ state }) => state !== "echoed");
     }
   }
 

@@ -2,13 +2,18 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { HarnessConfig, McpServer } from "../../../config/schema/harnesses.ts";
 import type { Launch, Mount } from "../../../sandbox/contract.ts";
-import { getModelApi, getModelId, PROVIDERS } from "../providers.ts";
-import { withSettingsFolder } from "../settings-folder.ts";
+import { type Driver, type DriverTurn, FULL_ABILITIES, type ModelAccess } from "../../contract.ts";
+import {
+  buildLaunch,
+  getConversationMount,
+  getWorktreePath,
+  mapMcpServers,
+  withSettingsFolder,
+} from "../launch.ts";
+import { getModelApi, getQualifiedModel, PROVIDERS } from "../providers.ts";
 import { startSteerableRun } from "../steering.ts";
-import type { Driver, DriverTurn, ModelAccess } from "../../contract.ts";
-import { getConversationMount, buildLaunch } from "../launch.ts";
-import { runSession } from "./session.ts";
 import { PERMISSION_EXTENSION } from "./permission.ts";
+import { runSession } from "./session.ts";
 
 const SKILLS = [".pi/skills", ".agents/skills"];
 
@@ -20,14 +25,7 @@ export const pi: Driver = {
   tested: ["1.10.0"],
   apis: ["anthropic", "openai", "gemini"],
   getModelApi,
-  abilities: {
-    resume: "native-or-hand-off",
-    fork: "native",
-    steer: "native",
-    permissions: true,
-    mcp: true,
-    children: false,
-  },
+  abilities: { ...FULL_ABILITIES, resume: "native-or-hand-off", children: false },
   start: (config, turn) =>
     startSteerableRun(turn, (queue) =>
       withSettingsFolder(buildSettingsFiles(turn), (folder) =>
@@ -37,39 +35,29 @@ export const pi: Driver = {
 };
 
 function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): Launch {
-  const { sandbox, conversation, fork, access } = turn;
-  const usual = buildLaunch(config, turn);
-  const sessions = getConversationMount(turn);
-  const model = access ? `${PROVIDERS[access.api].name}/${getModelId(access.api, turn.model)}` : turn.model;
+  const { sandbox, conversation, fork } = turn;
+  const model = getQualifiedModel(turn);
   const options = [
     ["--mode", "rpc", "--offline"],
     // A repository's own files could run extensions and MCP servers. Skills are behind the same switch.
-    [
-      "--no-approve",
-      ...SKILLS.flatMap((path) => ["--skill", join(sandbox.pathInside(turn.mounts.cwd), path)]),
-    ],
-    ["--session-dir", sandbox.pathInside(sessions)],
+    ["--no-approve", ...SKILLS.flatMap((path) => ["--skill", join(getWorktreePath(turn), path)])],
+    ["--session-dir", sandbox.pathInside(getConversationMount(turn))],
     ["--session-id", conversation && !fork ? conversation.id : randomUUID()],
     conversation && fork ? ["--fork", conversation.id] : [],
     model ? ["--model", model] : [],
-    turn.askPermission ? ["--extension", join(sandbox.pathInside(folder), "gate.js")] : [],
+    turn.askPermission ? ["--extension", join(sandbox.pathInside(folder), "permission.js")] : [],
   ];
-  return {
-    ...usual,
-    command: [...usual.command, ...options.flat()],
-    mounts: { ...usual.mounts, extra: [...usual.mounts.extra, sessions, folder] },
-    env: { ...usual.env, PI_CODING_AGENT_DIR: sandbox.pathInside(folder) },
-  };
+  const env = { PI_CODING_AGENT_DIR: sandbox.pathInside(folder) };
+  return buildLaunch(config, turn, { args: options.flat(), settings: folder, env });
 }
 
-function buildSettingsFiles({ access, mcp }: DriverTurn): Record<string, string> {
-  const servers = Object.entries(mcp).map(([name, server]) => [name, buildMcpServer(server)]);
+function buildSettingsFiles(turn: DriverTurn): Record<string, string> {
   return {
-    "gate.js": PERMISSION_EXTENSION,
+    "permission.js": PERMISSION_EXTENSION,
     // The proxy retries.
     "settings.json": JSON.stringify({ steeringMode: "all", retry: { enabled: false } }),
-    "models.json": JSON.stringify({ providers: access ? buildProvider(access) : {} }),
-    "mcp.json": JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
+    "models.json": JSON.stringify({ providers: turn.access ? buildProvider(turn.access) : {} }),
+    "mcp.json": JSON.stringify({ mcpServers: mapMcpServers(turn, buildMcpServer) }),
   };
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ofType } from "../../lines.ts";
 
 const text = z
   .array(z.object({ text: z.string().optional() }))
@@ -13,37 +14,22 @@ const reply = z.object({
 
 /** The lines of Pi's RPC mode that Coppice uses. */
 export const messageSchema = z.discriminatedUnion("type", [
-  z.object({
-    type: z.literal("response"),
+  ofType("response", {
     command: z.string(),
     success: z.boolean(),
     error: z.string().optional(),
-    data: z
-      .object({
-        sessionId: z.string().optional(),
-        messageCount: z.number().optional(),
-      })
-      .optional(),
+    data: z.object({ sessionId: z.string().optional(), messageCount: z.number().optional() }).optional(),
   }),
-  z.object({ type: z.literal("message_end"), message: reply }),
-  z.object({
-    type: z.literal("tool_execution_start"),
-    toolName: z.string(),
-    args: z.record(z.string(), z.unknown()),
-  }),
-  z.object({
-    type: z.literal("tool_execution_end"),
-    result: z.object({ content: text }),
-    isError: z.boolean(),
-  }),
-  z.object({
-    type: z.literal("extension_ui_request"),
+  ofType("message_end", { message: reply }),
+  ofType("tool_execution_start", { toolName: z.string(), args: z.record(z.string(), z.unknown()) }),
+  ofType("tool_execution_end", { result: z.object({ content: text }), isError: z.boolean() }),
+  ofType("extension_ui_request", {
     id: z.string(),
     method: z.string(),
     title: z.string().optional(),
     message: z.string().optional(),
   }),
-  z.object({ type: z.literal("agent_settled") }),
+  ofType("agent_settled", {}),
 ]);
 
 export type Reply = z.output<typeof reply>;

@@ -1,12 +1,12 @@
 import type { Launch, Running } from "../../../sandbox/contract.ts";
 import { LogTail } from "../../../sandbox/log-tail.ts";
-import { explainEarlyExit, buildOutcome } from "../outcomes.ts";
-import { forEachLine, readLines, tryParseJson } from "../../lines.ts";
-import { shutDown, interruptOn } from "../process.ts";
-import type { MessageQueue } from "../steering.ts";
 import type { DriverTurn, Outcome, Result } from "../../contract.ts";
+import { forEachLine, toJsonLine, tryParseJson } from "../../lines.ts";
+import { buildOutcome, explainEarlyExit, failed } from "../outcomes.ts";
+import { interruptOn, shutDown } from "../process.ts";
+import type { MessageQueue } from "../steering.ts";
 import { ALLOWED, callSchema, needsNoPermission, toPermissionRequest } from "./permission.ts";
-import { type PiMessage, messageSchema, type Reply } from "./protocol.ts";
+import { messageSchema, type PiMessage, type Reply } from "./protocol.ts";
 
 type MessageOfType<Type> = Extract<PiMessage, { type: Type }>;
 
@@ -14,18 +14,14 @@ export async function runSession(launch: Launch, turn: DriverTurn, queue: Messag
   const running = await turn.sandbox.start(launch);
   const log = new LogTail();
   const session = new Session(running, turn, queue, log);
-  async function listen(): Promise<void> {
-    for await (const line of readLines(running.stdout)) {
-      const json = tryParseJson(line);
-      const message = messageSchema.safeParse(json).data;
-      if (message) session.onMessage(message);
-      else if (json === undefined) log.add(`${line}\n`);
-    }
+  function onLine(line: string): void {
+    const json = tryParseJson(line);
+    const message = messageSchema.safeParse(json).data;
+    if (message) session.onMessage(message);
+    else if (json === undefined) log.addLine(line);
   }
-  await Promise.allSettled([
-    listen().finally(() => shutDown(running)),
-    forEachLine(running.stderr, (line) => log.add(`${line}\n`)),
-  ]);
+  const messages = forEachLine(running.stdout, onLine).finally(() => shutDown(running));
+  await Promise.allSettled([messages, forEachLine(running.stderr, log.addLine)]);
 
   const { ending, refusedHosts } = await running.ended;
   const { id } = session;
@@ -34,28 +30,23 @@ export async function runSession(launch: Launch, turn: DriverTurn, queue: Messag
     ? { kind: "conversation-lost" }
     : (session.result ?? explainEarlyExit(ending, turn.limits, ""));
   if (turn.signal.aborted && result.kind !== "done") result = { kind: "stopped" };
-  return buildOutcome(turn, result.kind === "failed" ? { ...result, log: log.text } : result, {
-    id,
-    refusedHosts,
-  });
+  if (result.kind === "failed") result = { ...result, log: log.text };
+  return buildOutcome(turn, result, { id, refusedHosts });
 }
 
 class Session {
   id?: string;
   result?: Result;
-  readonly #running: Running;
-  readonly #turn: DriverTurn;
-  readonly #queue: MessageQueue;
-  readonly #log: LogTail;
   /** Prompts that Pi has not yet acknowledged. One that it gets after it has settled starts it again. */
   #inFlight = 0;
   #lastReply?: Reply;
 
-  constructor(running: Running, turn: DriverTurn, queue: MessageQueue, log: LogTail) {
-    this.#running = running;
-    this.#turn = turn;
-    this.#queue = queue;
-    this.#log = log;
+  constructor(
+    private readonly running: Running,
+    private readonly turn: DriverTurn,
+    private readonly queue: MessageQueue,
+    private readonly log: LogTail,
+  ) {
     queue.onAdd = () => this.#sendNext();
     interruptOn(turn.signal, running, () => {
       if (this.id === undefined) return running.stop();
@@ -66,7 +57,7 @@ class Session {
   }
 
   onMessage(message: PiMessage): void {
-    const { onEvent } = this.#turn;
+    const { onEvent } = this.turn;
     switch (message.type) {
       case "response":
         return this.#onResponse(message);
@@ -90,14 +81,14 @@ class Session {
 
   #onResponse({ command, success, error, data }: MessageOfType<"response">): void {
     if (!success) {
-      this.#log.add(`${error}\n`);
+      this.log.add(`${error}\n`);
       return this.#end(failed("Pi refused the task. Its log says why."));
     }
     if (command === "get_state" && data?.sessionId) {
       // Given an id that it does not know, Pi begins a new session under it.
-      if (this.#turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
+      if (this.turn.conversation && !data.messageCount) return this.#end({ kind: "conversation-lost" });
       this.id = data.sessionId;
-      this.#turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
+      this.turn.onEvent({ type: "conversation", id: this.id, reportedCost: 0 });
       this.#sendNext();
     } else if (command === "prompt") {
       this.#inFlight -= 1;
@@ -107,19 +98,19 @@ class Session {
 
   /** One at a time, so that they keep their order. */
   #sendNext(): void {
-    if (this.id === undefined || this.#inFlight > 0 || !this.#queue.hasMessages || this.#turn.signal.aborted)
+    if (this.id === undefined || this.#inFlight > 0 || !this.queue.hasMessages || this.turn.signal.aborted)
       return;
     this.#inFlight += 1;
-    this.#send({ type: "prompt", message: this.#queue.take(), streamingBehavior: "steer" });
+    this.#send({ type: "prompt", message: this.queue.take(), streamingBehavior: "steer" });
   }
 
   async #answer({ id, method, title = "", message }: MessageOfType<"extension_ui_request">): Promise<void> {
-    const { askPermission, onEvent, signal } = this.#turn;
+    const { askPermission, onEvent, signal } = this.turn;
     if (method === "notify") return message ? onEvent({ type: "notice", text: message }) : undefined;
     const call = callSchema.safeParse(tryParseJson(title)).data;
     if (!call || !askPermission) return this.#send({ type: "extension_ui_response", id, cancelled: true });
     // Pi waits for each answer until it is interrupted.
-    const permission = (await needsNoPermission(call, this.#turn))
+    const permission = (await needsNoPermission(call, this.turn))
       ? undefined
       : await askPermission(toPermissionRequest(call), signal);
     const value = permission?.allowed === false ? `Not allowed. ${permission.reason}` : ALLOWED;
@@ -130,7 +121,7 @@ class Session {
   #getResult(): Result {
     const { stopReason, content = "", errorMessage = "" } = this.#lastReply ?? {};
     if (stopReason === "stop") return { kind: "done", summary: content.trim() };
-    this.#log.add(`${errorMessage}\n`);
+    this.log.add(`${errorMessage}\n`);
     return stopReason === "length"
       ? failed("Pi reached the model's limit of tokens. Split the task, or tell it to go on.")
       : failed("Pi ended with an error. Its log says more.");
@@ -138,13 +129,11 @@ class Session {
 
   #end(result: Result): void {
     this.result ??= result;
-    this.#queue.close();
-    void shutDown(this.#running);
+    this.queue.close();
+    void shutDown(this.running);
   }
 
   #send(command: object): void {
-    this.#running.stdin.write(`${JSON.stringify(command)}\n`);
+    this.running.stdin.write(toJsonLine(command));
   }
 }
-
-const failed = (reason: string): Result => ({ kind: "failed", reason, log: "" });

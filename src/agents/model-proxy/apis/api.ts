@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
 import type { ModelAccess, Tokens } from "../../contract.ts";
 
-export type Body = Record<string, unknown>;
+type Body = Record<string, unknown>;
 
 export interface Usage extends Tokens {
   /** The part of `cacheWrite` that is kept for an hour, which costs more. */
@@ -38,7 +38,7 @@ export type ApiError =
   | { kind: "forbidden" }
   | { kind: "no-credit" }
   /** There was no answer, and waiting brings none. `code` is Node's. */
-  | { kind: "unusable"; fault: "certificate" | "tls" | "protocol"; code: string }
+  | { kind: "unusable"; fault: string; code: string }
   | { kind: "limited"; resetsAt?: number }
   /** Worth another try, after `wait` milliseconds if the provider says so. */
   | { kind: "busy"; wait?: number }

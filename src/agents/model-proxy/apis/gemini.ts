@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { lenientCount, secondsToMs, lenient, type ModelApi, type Usage, lenientText } from "./api.ts";
+import { lenient, lenientCount, lenientText, type ModelApi, secondsToMs, type Usage } from "./api.ts";
 
 const usageSchema = z.object({
   promptTokenCount: lenientCount,
@@ -81,10 +81,7 @@ export const gemini: ModelApi = {
     const wait = secondsToMs(details.find(({ retryDelay }) => retryDelay)?.retryDelay);
     const quotas = details.flatMap(({ violations = [] }) => violations);
     if (quotas.some(({ quotaId }) => quotaId?.includes("PerDay"))) {
-      return {
-        kind: "limited",
-        resetsAt: wait && wait > MIN_DAILY_WAIT_MS ? Date.now() + wait : undefined,
-      };
+      return { kind: "limited", resetsAt: wait && wait > MIN_DAILY_WAIT_MS ? Date.now() + wait : undefined };
     }
     return wait ? { kind: "busy", wait } : undefined;
   },
