@@ -8,7 +8,7 @@ import { CHATGPT_URL, readLoginCredential, readLoginOwner } from "./model-proxy/
 type AccountEntry = HarnessConfig["accounts"][string];
 type Problem = { problem: string };
 
-/** How one run signs in. Without `account`, the harness does so by itself, with `secrets`. */
+/** How one run signs in. Without `account`, the harness signs in by itself, using `secrets`. */
 export interface Credentials {
   signIn: SignIn;
   account?: Account;
@@ -22,7 +22,7 @@ const hashSecret = (secret: string) =>
   createHash("sha256").update(`coppice ${secret}`).digest("hex").slice(0, 16);
 const getVariable = (variable: string | undefined, env: EnvVars) => (variable && env[variable]?.trim()) || "";
 
-/** The first of the entry's accounts that fits the model. An entry with none uses the providers' usual variables. */
+/** Picks the first configured account that fits the model, or else uses the providers' standard variables. */
 export function resolveCredentials(
   driver: Driver,
   config: HarnessConfig,
@@ -32,7 +32,7 @@ export function resolveCredentials(
   const configured = Object.values(config.accounts);
   const signsInItself =
     driver.apis.length === 0 && (driver.direct || (!config.api && configured.length === 0));
-  // A harness that cannot use the proxy is given its account's secret under the name that it reads.
+  // A harness that cannot use the proxy gets its account's secret in the variable that it expects.
   const chosen = signsInItself ? (configured[0]?.key ?? configured[0]?.token) : undefined;
   const getVariableName = (name: string) => (chosen && name === driver.direct?.secrets[0] ? chosen : name);
   const variables = config.secrets.map(getVariableName);
@@ -54,7 +54,7 @@ export function resolveCredentials(
   return { signIn: { description, kind, id }, account, secrets };
 }
 
-/** The variables of the worker that a harness's sign-in may read, whichever model it is given. */
+/** The worker's variables that a harness's sign-in may read, for any model. */
 export function getSignInVariables(driver: Driver, config: HarnessConfig): string[] {
   const apis = config.api ? [config.api] : driver.apis;
   const configured = Object.values(config.accounts);
@@ -156,7 +156,7 @@ function buildSecretAccount(api: Api, entry: AccountEntry, env: EnvVars): Accoun
   };
 }
 
-/** `OPENAI_BASE_URL` does not apply: a gateway that is trusted with a key is not thereby trusted with a login. */
+/** Ignores `OPENAI_BASE_URL`: a gateway that is trusted with a key may not be trusted with a login. */
 function readLoginAccount(
   path: string,
   { url = CHATGPT_URL }: AccountEntry,

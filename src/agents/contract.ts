@@ -1,25 +1,25 @@
 import type { Api, HarnessConfig, McpServer } from "../config/schema/harnesses.ts";
 import type { Limits, Mounts, Sandbox } from "../sandbox/contract.ts";
 
-/** What a harness needs to go on where it left off. Its files are in `conversationFolder`. */
+/** What a harness needs in order to resume. Its files are in `conversationFolder`. */
 export interface Conversation {
   id: string;
   /** Dollars that the harness has reported for the conversation so far. Used only where the proxy cannot meter. */
   reportedCost: number;
 }
 
-/** `child` names the sub-agent that it came from. */
+/** `child` is the id of the sub-agent that the event came from. */
 export type AgentEvent =
-  /** It comes again whenever `reportedCost` changes. */
+  /** Sent again whenever `reportedCost` changes. */
   | ({ type: "conversation" } & Conversation)
   | { type: "text"; text: string; child?: string }
   | { type: "tool"; name: string; detail: string; child?: string }
   | { type: "tool-result"; text: string; failed: boolean; child?: string }
   | { type: "notice"; text: string }
-  /** One of the harness's own sub-agents began, changed or ended. Later ones need not repeat `name` and `model`. */
+  /** A sub-agent started, changed or ended. Later events may omit `name` and `model`. */
   | { type: "child"; id: string; status: "running" | "done" | "failed"; name?: string; model?: string };
 
-/** `detail` is all that would be done, uncut: a person approves exactly what they read. */
+/** `detail` is the complete call, never shortened: a person approves exactly what they read. */
 export interface PermissionRequest {
   tool: string;
   detail: string;
@@ -37,15 +37,15 @@ export interface Tokens {
 
 export interface Charge extends Tokens {
   model: string;
-  /** `reported`: the harness does not use the proxy, and says itself what it has cost. */
+  /** `reported`: the harness does not use the proxy, and reports its own cost. */
   price: { dollars: number } | { reported: number } | "unpriced" | "subscription";
 }
 
-/** What a run may spend. `priced` says whether dollars hold the request, or tokens. */
+/** Tracks what a run spends. */
 export interface Meter {
-  /** Asked before each request. False ends the run as `over-budget`. */
+  /** Called before each request. False ends the run. `priced` picks the budget: dollars, or else tokens. */
   canSpend(priced: boolean): Promise<boolean>;
-  /** Notes what a request is charged should its worker be lost before `record`. Without a charge, it has cost nothing. */
+  /** Stores an estimate, which is charged if the worker dies before `record`. With no `charge`, removes the estimate. */
   reserve(request: string, charge?: Charge): Promise<void>;
   record(charge: Charge, request?: string): Promise<void>;
 }
@@ -53,27 +53,27 @@ export interface Meter {
 interface BaseTurn {
   sandbox: Sandbox;
   mounts: Mounts;
-  /** A folder of the host for the harness's record of the conversation. It is saved after each run. */
+  /** A host folder for the harness's conversation files. It is saved after each run. */
   conversationFolder: string;
   message: string;
-  /** The repository's `env`, of which a harness gets only what is harmless to it. */
+  /** The repository's `env`. The harness gets only the variables that cannot change how it behaves. */
   env?: Record<string, string>;
   conversation?: Conversation;
-  /** Go on from `conversation` under a new id, and leave it as it is. */
+  /** Continue a copy of `conversation` under a new id. */
   fork?: boolean;
   model?: string;
-  /** Secrets, of the worktree or of the worker, that must not appear in what the run says. */
+  /** Secrets of the worktree or the worker, which must not appear in the run's output. */
   toRedact?: string[];
   /** By name. Paths are those of the sandbox. The one named `coppice` needs no permission. */
   mcp: Record<string, McpServer>;
   /**
-   * Present in `permissions: ask` mode, where all but reading and editing files of the worktree needs it. It never
-   * rejects, and may take minutes. `signal` is aborted when the harness no longer waits for the answer.
+   * Set in `permissions: ask` mode, where everything needs permission except reading and editing the worktree. It never
+   * rejects, and may take minutes. `signal` is aborted when the harness stops waiting for the answer.
    */
   askPermission?(this: void, request: PermissionRequest, signal: AbortSignal): Promise<Permission>;
   /**
-   * A role's allow-list, in Claude Code's names. Only Claude Code is held to it, and only for its own tools: names that
-   * begin with `mcp__` are the caller's to enforce.
+   * A role's allowed tools, in Claude Code's names. Only Claude Code enforces it, and only for its built-in tools: the
+   * caller must enforce names that start with `mcp__`.
    */
   tools?: string[];
   limits: Limits;
@@ -81,48 +81,48 @@ interface BaseTurn {
   onEvent(this: void, event: AgentEvent): void;
 }
 
-/** What a harness is given. */
+/** The input of one run. */
 export interface Turn extends BaseTurn {
   meter: Meter;
 }
 
-/** The way to the model proxy, as a process in the sandbox sees it. */
+/** How a process in the sandbox reaches the model proxy. */
 export interface ModelAccess {
   api: Api;
   kind: "key" | "subscription";
   /** An origin with no path. The routes are the provider's own: `/v1/messages`, `/v1/responses`, `/v1beta/models/…`. */
   url: string;
-  /** Stands in for the secret, in whichever header the provider takes that. */
+  /** Sent in place of the real secret, in the provider's usual header. */
   token: string;
-  /** Both, in the variables that the provider's own SDK reads. */
+  /** `url` and `token`, in the variables that the provider's SDK reads. */
   env: Record<string, string>;
   /** For `Launch.ports`. */
   ports: Record<number, string>;
 }
 
 /**
- * What a driver is given. `model` is the thread's or else the entry's. The proxy meters, retries, and aborts `signal`
- * when it sees a usage limit, a refused key or a spent budget, so a driver need not tell those apart.
+ * A driver's input. The proxy meters and retries requests, and aborts `signal` on a usage limit, a refused key or a
+ * spent budget, so a driver need not detect those.
  */
 export interface DriverTurn extends BaseTurn {
   /** Absent for a harness that signs in by itself. */
   access?: ModelAccess;
-  /** The values of the entry's `secrets`. */
+  /** The values of the harness's `secrets` in server.yml. */
   secrets: Record<string, string>;
-  /** Dollars that the harness says it has spent since the last call. They count only where there is no `access`. */
+  /** Reports dollars spent since the last call. They count only when there is no `access`. */
   onCost(this: void, dollars: number): void;
 }
 
 export type Result =
   | { kind: "done"; summary: string }
-  /** `reason` is a sentence for people, which names the cause and the fix. `log` is the evidence. */
+  /** `reason` tells people the cause and the fix. */
   | { kind: "failed"; reason: string; log: string }
   /** The account may be used again at `resetsAt`, in milliseconds since 1970. */
   | { kind: "limited"; resetsAt?: number }
-  /** The provider is overloaded or down, and was so for each of the proxy's retries. `cause` is one short plain line. */
+  /** The provider stayed overloaded or down through all retries. `cause` is one short line of plain text. */
   | { kind: "overloaded"; cause: string }
   | { kind: "over-budget" }
-  /** The harness cannot go on from `conversation`, and did nothing. It is then started again with a hand-off. */
+  /** The harness cannot resume `conversation`, and did nothing. The caller starts it again with a hand-off. */
   | { kind: "conversation-lost" }
   | { kind: "stopped" };
 
@@ -133,20 +133,20 @@ export interface Outcome {
 }
 
 export interface DriverRun {
-  /** It never rejects. When it settles, no process of the run is left. */
+  /** When it settles, no process of the run is left. */
   outcome: Promise<Outcome>;
-  /** Puts text into the running turn. False when it came too late. Absent when the harness has to be interrupted. */
+  /** Sends text to the running agent; false if it is too late. Absent if the harness must be interrupted. */
   steer?(this: void, text: string): boolean;
 }
 
-/** Its events, permission requests and outcome hold none of the secrets that the sandbox was given. */
+/** `outcome` never rejects. Secrets are redacted in the events, permission requests and outcome. */
 export interface AgentRun extends DriverRun {
-  /** Hides those secrets in what leaves the run by another way, such as a call of Coppice's tools. */
+  /** Redacts the same secrets in other output of the run, such as calls of Coppice's tools. */
   redact(this: void, text: string): string;
 }
 
 export interface Abilities {
-  /** `native-or-hand-off`: it depends on the agent or on the sandbox, and is found out at each run. */
+  /** `native-or-hand-off`: depends on the agent or the sandbox, and is detected in each run. */
   resume: "native" | "native-or-hand-off" | "hand-off";
   fork: "native" | "native-or-hand-off" | "hand-off";
   steer: "native" | "interrupt";
@@ -167,19 +167,19 @@ export const FULL_ABILITIES: Abilities = {
 /** How to run one kind of harness. */
 export interface Driver {
   title: string;
-  /** The command when the entry gives none, which also makes it a harness that is found on PATH. */
+  /** The default command. A harness that has one is also detected on PATH. */
   command?: string[];
   /** A shell command that installs it. */
   install?: string;
   /** The versions that the conformance suite passes on. */
   tested: string[];
-  /** The APIs that it can use through the proxy, the preferred one first. Without any, the entry's `api` decides. */
+  /** The APIs that it can use through the proxy, the preferred one first. If empty, `api` in server.yml decides. */
   apis: Api[];
   /** The API whose subscription it can use. */
   subscription?: Api;
-  /** The API that a model's name asks for, if it does. */
+  /** The API that a model's name implies, if any. */
   getModelApi?(model: string): Api | undefined;
-  /** For one that cannot use the proxy: added to the entry's `secrets` and `hosts`. */
+  /** For a harness that cannot use the proxy. These are added to its `secrets` and `hosts`. */
   direct?: { secrets: string[]; hosts: string[] };
   abilities: Abilities;
   start(config: HarnessConfig, turn: DriverTurn): DriverRun;
@@ -190,14 +190,14 @@ export interface SignIn {
   description: string;
   /** `own`: the harness signs in by itself, so its secret is in the sandbox and its use is not metered. */
   kind: "key" | "subscription" | "own";
-  /** The same for all harnesses and workers with one secret, and no help in finding that. */
+  /** A hash of the secret, so it is equal for all harnesses and workers that share the secret. */
   id: string;
 }
 
 export interface Harness {
   driver: Driver;
   config: HarnessConfig;
-  /** The sign-in that a run with this model would use, or a sentence that says why there is none and what to do. */
+  /** The sign-in that a run with this model would use, or why there is none and what to do. */
   signIn(model?: string): SignIn | { problem: string };
   start(turn: Turn): AgentRun;
 }

@@ -1,7 +1,7 @@
 import type { AgentEvent } from "./contract.ts";
 import { section } from "./prompt.ts";
 
-/** Characters for a hand-off: about 6,000 tokens. */
+/** About 6,000 tokens. */
 const MAX_HAND_OFF_LENGTH = 24_000;
 
 type TranscriptEntry =
@@ -30,7 +30,6 @@ function shorten(text: string, maxLength: number): string {
   );
 }
 
-/** The latest items that fit, since those matter most. */
 function keepLatest(items: string[], room: number, noun: string): string {
   const kept: string[] = [];
   for (const item of items.toReversed()) {
@@ -55,7 +54,7 @@ function formatCommands({ transcript }: PastRun): string[] {
   });
 }
 
-/** What earlier runs did, for an agent that was not there. `file` is where it finds `transcriptOf` the same story. */
+/** Summarises earlier runs for an agent that cannot resume them. `file` holds the output of `formatTranscript`. */
 export function buildHandOff(
   title: string,
   { runs, changedFiles }: RunHistory,
@@ -77,7 +76,7 @@ export function buildHandOff(
   );
 }
 
-/** What a sub-agent said and did is indented. */
+/** A sub-agent's entries are indented. */
 function formatEntry(entry: TranscriptEntry): string {
   if (entry.type === "child") {
     const facts = [

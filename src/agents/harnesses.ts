@@ -31,8 +31,8 @@ export const DRIVERS: Record<HarnessEntry["type"], Driver> = {
 };
 
 /**
- * The configured harnesses in order, then those found on `env.PATH`. Each named account follows its harness, as
- * `NAME@ACCOUNT`. Secrets come from `env` alone. `delays` are the milliseconds before each retry of a model's request.
+ * Lists the configured harnesses in order, then those found on `env.PATH`. Each account follows its harness, as
+ * `NAME@ACCOUNT`. Secrets come only from `env`. `delays` are the milliseconds before each retry of a model request.
  */
 export async function openHarnesses(
   { harnesses: entries, prices, limits }: ServerConfig,

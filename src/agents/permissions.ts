@@ -11,8 +11,8 @@ const HOLDS_SECRET: Permission = {
 };
 
 /**
- * What lies between a driver and the people. A request with a secret in it is denied: concealed, it would no longer
- * be what they approve. One that is still open is withdrawn when the driver says so, or else at `over`.
+ * Wraps the permission requests of a driver. A request that contains a secret is denied, because a person would approve
+ * the redacted text and not the real call. An open request is cancelled by the driver or by any of `runSignals`.
  */
 export function guardPermissions(
   ask: AskPermission,

@@ -7,11 +7,11 @@ export interface PromptInput {
   checks: string[];
   /** The repository's AGENTS.md or CLAUDE.md. */
   guidance?: { path: string; text: string };
-  /** When the work is done, where that is not the whole issue. */
+  /** What counts as done, if that is not the whole issue. */
   goal?: string;
   readOnly: boolean;
   opensPull: boolean;
-  /** More to say, by title. */
+  /** Extra sections, by title. */
   sections: Record<string, string | undefined>;
 }
 
@@ -29,7 +29,7 @@ export const buildToolsSection = (command: string) =>
     `They are on the MCP server \`coppice\`. Without that, run \`${command} NAME --option value\`; alone, it lists them. If only a person can decide something, use \`ask\` and end your turn.`,
   );
 
-/** All that an agent needs to know when it has no conversation to go on from. */
+/** The full prompt, for an agent that has no conversation to resume. */
 export function formatPrompt(input: PromptInput): string {
   const { repository, issue, branch, commit, base, checks, guidance, goal, readOnly, opensPull } = input;
   const kind = issue.isPull ? "pull request" : "issue";

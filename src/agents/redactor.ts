@@ -2,13 +2,13 @@ import type { McpServer } from "../config/schema/harnesses.ts";
 import { REDACTED } from "../text/words.ts";
 import type { AgentEvent, Outcome, Result } from "./contract.ts";
 
-/** Anything shorter would be found in any text. */
+/** A shorter value would match ordinary text. */
 const MIN_SECRET_LENGTH = 4;
-/** An MCP server's variables and headers also hold plain settings, which are mostly shorter. */
+/** An MCP server's variables and headers also hold plain settings, which are usually shorter. */
 const MIN_MCP_SECRET_LENGTH = 16;
 const MIN_PART_LENGTH = 8;
 
-/** The secrets that a run's sandbox is given. It finds them as they are, and not what an agent has encoded. */
+/** Redacts the secrets that a run's sandbox was given. It cannot find a secret that the agent has encoded. */
 export class RunRedactor {
   /** The longest first, since one may hold another. */
   readonly #forms: string[];
@@ -67,7 +67,7 @@ export class RunRedactor {
     return { ...result, reason: this.redact(result.reason), log: this.#redactTruncated(result.log) };
   }
 
-  /** For text that may have been shortened in the middle of a secret, at either end. */
+  /** Also redacts a secret that was cut off at the start or the end of the text. */
   #redactTruncated(truncated: string): string {
     let text = this.redact(truncated);
     for (const form of this.#forms) {
@@ -80,7 +80,7 @@ export class RunRedactor {
   }
 }
 
-/** What is secret by itself: each line of a key file, the token after `Bearer`, and the password in a URL. */
+/** Parts that are secrets too: each line of a key file, the token after `Bearer`, and the password in a URL. */
 function getSecretParts(value: string): string[] {
   const token = /^\w+ (\S+)$/.exec(value)?.[1] ?? "";
   const password = /^[\w+.-]+:\/\/[^/:]*:([^/]+)@/.exec(value)?.[1] ?? "";

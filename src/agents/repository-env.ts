@@ -12,17 +12,17 @@ const WITHHELD = [
   /^_*(ANTHROPIC|CLAUDE|OPENAI|CHATGPT|CODEX|GEMINI|GOOGLE|GCLOUD|VERTEX|CLOUD_ML|CODE_ASSIST|OPENCODE|CURSOR)/,
   /^(PI|AWS|AZURE|BEDROCK|OPENROUTER|OLLAMA|LITELLM|LLM|MCP|ACP|OTEL|SANDBOX|SEATBELT|DISABLE|ENABLE|USE|MAX)_/,
   /^(IS_SANDBOX|SANDBOX|DEBUG|DEV|API_TIMEOUT_MS)$/,
-  // These may be anyone's key, model address, proxy or trust.
+  // These could set the key, model address, proxy or trusted certificates of any program.
   /(^|_)(API_?KEY|(AUTH|ACCESS|OAUTH)_TOKEN|BASE_URL|API_(BASE|URL|HOST)|ENDPOINT|MODEL)$/,
   /PROXY$|^SSL|_CA_?(BUNDLE|INFO|CERTS)$/,
 ];
 
 /**
- * Parts a repository's `env`. A harness holds the way to the model and asks for permissions, so its process gets
- * nothing that could redirect it or run code in it.
+ * Splits a repository's `env` into what a harness gets and what it does not. The harness talks to the model and
+ * enforces permissions, so it must not get a variable that could redirect it or run code in it.
  */
 export function splitRepositoryEnv(config: HarnessConfig, env: Record<string, string> = {}) {
-  // By custom, a program's variables begin with its name.
+  // By convention, a program's variables start with its name.
   const prefix = /^[A-Z\d]+/.exec(basename(config.command[0] ?? "").toUpperCase())?.[0];
   const isWithheld = (name: string) =>
     name in config.env ||

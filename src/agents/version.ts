@@ -9,7 +9,7 @@ import { readOutput, toJsonLine, tryParseJson } from "./lines.ts";
 
 const LIMITS = { time: 60_000, output: 2 ** 20 };
 const VERSION = /\d+\.\d+(\.\d+)?([-+][\w.+-]{1,40})?/;
-/** These fetch the agent each time that they start. */
+/** These download the agent at each start. */
 const PACKAGE_RUNNERS = ["npx", "pnpx", "bunx", "uvx"];
 const INITIALIZE = {
   jsonrpc: "2.0",
@@ -25,10 +25,10 @@ const initializeResponse = z.object({
   }),
 });
 
-/** `reason` ends a sentence about the program. `log` is its own text. */
+/** `reason` completes a sentence that starts with the program's name. */
 export type StartCheck = { runs: true; version?: string } | { runs: false; reason: string; log: string };
 
-/** Starts a harness, but gives it no work. ACP has no `--version`: there the greeting names it. */
+/** Starts a harness without giving it work. An ACP agent has no `--version`, and reports it in the handshake. */
 export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<StartCheck> {
   if (config.type === "acp") return checkAcpHandshake(config, sandbox);
   return withLaunch(config, async (launch) => {
@@ -39,7 +39,6 @@ export function readVersion(config: HarnessConfig, sandbox: Sandbox): Promise<St
   });
 }
 
-/** Whether an agent answers ACP's first request. */
 export function checkAcpHandshake(
   config: HarnessConfig,
   sandbox: Sandbox,
@@ -68,7 +67,7 @@ export function checkAcpHandshake(
   });
 }
 
-/** The harness as a run would see it, but with an empty home, no checkout and none of its secrets. */
+/** Launches like a run, but with an empty home, no checkout and no secrets. */
 function withLaunch(
   config: HarnessConfig,
   check: (launch: Launch) => Promise<StartCheck>,

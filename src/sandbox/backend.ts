@@ -10,7 +10,7 @@ export interface ProcessTree {
   exit: Promise<Ending>;
   /** Makes `root` exit. */
   kill(): void;
-  /** Called once `root` has exited. Ends what is left, and waits until it is gone. */
+  /** Call after `root` has exited. Kills what is left, and waits until it is gone. */
   cleanUp(): Promise<void>;
   listProcesses(this: void): Promise<ProcessList | undefined>;
   refusedHosts(): string[];
@@ -20,7 +20,7 @@ export interface ProcessTree {
 export interface Backend {
   confined: boolean;
   hasProgram(this: void, program: string): Promise<boolean>;
-  /** `scratch` is a private folder of the host, which lasts as long as the launch. `entrance` goes before the first program. */
+  /** `scratch` is the launch's private folder on the host. `commandPrefix` goes before the first program. */
   spawn(launch: Launch, scratch: string, stdio: Descriptors, commandPrefix: string[]): Promise<ProcessTree>;
 }
 
@@ -39,7 +39,7 @@ export function sendSignal(pid: number | string, signal: NodeJS.Signals): void {
   } catch {}
 }
 
-/** The shell reports a missing program as every shell does: by name, with exit code 127. */
+/** Through a shell, a missing program is reported in the usual way: by name, with exit code 127. */
 export function throughShell(command: string[]): string[] {
   return ["/bin/sh", "-c", 'exec "$@"', "coppice", ...command];
 }

@@ -78,7 +78,7 @@ export function openBubblewrap(bwrap: string, settings: SandboxSettings, host: E
       port: Number(port),
       target: `/run/coppice/port-${port}.sock`,
     }));
-    // Nothing is mounted within what a process can write to, and a toolchain may have been removed since.
+    // Nothing is mounted inside a writable folder. A toolchain may have been removed since the sandbox was opened.
     const canMount = (part: string) =>
       !launch.internal && !contains(home.target, part) && !contains(cwd.target, part) && existsSync(part);
     const system = launch.internal ? shared.filter(isNeededInternally) : shared;
@@ -137,7 +137,7 @@ async function spawnTree(
     throw new Error("A variable or a path for the sandbox holds a NUL character. Remove it.");
   }
 
-  // The options go by a descriptor, because every user of the host can read a command line.
+  // The options are passed through a descriptor, because every user of the host can read a command line.
   const root = spawn(program, [...prefixArgs, "--args", "3", "--info-fd", "4", "--", ...command], {
     env: {},
     detached: true,

@@ -8,7 +8,7 @@ export interface Mount {
   writable?: boolean;
 }
 
-/** Where a process works: all that it sees besides the system's own folders. */
+/** All that a process sees, besides the system's folders. */
 export interface Mounts {
   cwd: Mount;
   home: Mount;
@@ -31,17 +31,17 @@ export interface Launch {
   limits: Limits;
   /** Added to the sandbox's own few variables. Nothing is inherited. */
   env?: Record<string, string>;
-  /** Whether the allow-list proxy is in reach. Without it there is no network at all. With `sandbox: none`, it brings a `PORT`. */
+  /** Gives it the allow-list proxy, or with `sandbox: none` a `PORT`. Otherwise it has no network. */
   network?: boolean;
   /** Hosts that this launch may reach, besides those that all may. */
   allow?: string[];
-  /** Unix sockets of the host, by the port of 127.0.0.1 that leads to each. Unused with `sandbox: none`. */
+  /** Maps ports of 127.0.0.1 to unix sockets of the host. Unused with `sandbox: none`. */
   ports?: Record<number, string>;
   /** Whether to mount the program of `command`, with its package, when it lies outside the usual mounts. */
   mountProgram?: boolean;
-  /** For git and the shell's tools, which need next to nothing of /etc. Each mount makes a start slower. It has no cap on its size. */
+  /** For Coppice's own git and shell scripts. They get few mounts, since each one slows the start, and no disk cap. */
   internal?: boolean;
-  /** All of standard input, when it is known beforehand. `Running.stdin` then leads nowhere. */
+  /** All of standard input, if it is known in advance. `Running.stdin` then discards what is written to it. */
   input?: string | Buffer;
   signal?: AbortSignal;
 }
@@ -55,7 +55,7 @@ export type Ending =
 
 export const succeeded = (ending: Ending) => ending.kind === "exit" && ending.code === 0;
 
-/** When this is known, no process of the launch is left. */
+/** No process of the launch is left at this point. */
 export interface Ended {
   ending: Ending;
   /** Hosts that the process asked for and the allow-list refused. */
@@ -64,7 +64,7 @@ export interface Ended {
 
 export interface Finished extends Ended {
   stdout: string;
-  /** The last part of standard output and error, as they came. */
+  /** The end of standard output and error, interleaved. */
   log: string;
 }
 
@@ -82,12 +82,11 @@ export interface Sandbox {
   readonly confined: boolean;
   /** Absent when it has no caps. */
   readonly enforcer?: Enforcer;
-  /** The path by which a process knows a mount. */
   pathInside(mount: Mount): string;
-  /** Whether a process finds this program on its PATH. */
+  /** Whether this program is on the sandbox's PATH. */
   hasProgram(this: void, program: string): Promise<boolean>;
   start(launch: Launch): Promise<Running>;
-  /** Starts a process, and waits for its end. Without `input`, it reads nothing. */
+  /** Starts a process and waits for it to end. Without `input`, its input is empty. */
   run(launch: Launch): Promise<Finished>;
 }
 
@@ -107,9 +106,8 @@ export interface SandboxSettings {
 export interface FreeDisk {
   /** The launch that leaves fewer bytes than this free on its disk is ended. */
   minBytes: number;
-  /** Deletes what that launch has written since a time and can do without. Its ending waits for this. */
+  /** Deletes the files that this launch wrote after `since` and does not need. Its ending is reported afterwards. */
   makeRoom(sandbox: Sandbox, mounts: Mounts, since: number): Promise<void>;
 }
 
-/** Variables of a process. */
 export type EnvVars = Record<string, string | undefined>;

@@ -37,7 +37,7 @@ export function contains(folder: string, path: string): boolean {
 /** The host's paths that every process may read, each under its own name. */
 export function findSystemPaths(): string[] {
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => LANGUAGE_IN_ETC.test(name))];
-  // Not Node's whole prefix: for ~/bin/node that is the operator's home.
+  // Not Node's whole prefix: for ~/bin/node, that would be the operator's home.
   const node = [dirname(NODE), join(NODE_PREFIX, "lib/node_modules"), join(NODE_PREFIX, "include/node")];
   return [
     ...SYSTEM,
@@ -46,7 +46,7 @@ export function findSystemPaths(): string[] {
   ].filter((path) => existsSync(path));
 }
 
-/** Whether a bare launch gets this path: of /etc, it gets only what finds programs and their libraries. */
+/** From /etc, an internal launch gets only what is needed to find programs and their libraries. */
 export function isNeededInternally(path: string): boolean {
   return !path.startsWith("/etc/") || path === "/etc/ld.so.cache" || path === "/etc/alternatives";
 }
@@ -77,8 +77,8 @@ export function writeEtcFiles(scratch: string, home: string): Mount[] {
 }
 
 /**
- * Outer mounts come first, each followed by the masks for what is hidden in it. So a mount that is
- * asked for by name may lie inside a hidden folder, as a worktree does in Coppice's home.
+ * Outer mounts come first, each followed by the masks for the paths hidden in it. So an explicit mount can be inside a
+ * hidden folder, as a worktree is inside Coppice's home.
  */
 export function buildMountArguments(mounts: Mount[], hidden: string[], scratch: string): string[] {
   const emptyFile = () => {

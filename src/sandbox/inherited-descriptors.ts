@@ -8,7 +8,7 @@ const FOLDER = "/proc/self/fdinfo";
 /** Linux's O_CLOEXEC, which Node sets on all that it opens itself. */
 const CLOSE_ON_EXEC = 0o2000000;
 
-/** The descriptors that whoever started this process left open, and that each child would get in turn. */
+/** Descriptors that the parent process left open, and that each child would inherit. */
 function listInheritedDescriptors(): string[] {
   if (!existsSync(FOLDER)) return [];
   return readdirSync(FOLDER).filter((descriptor) => {
@@ -18,8 +18,8 @@ function listInheritedDescriptors(): string[] {
 }
 
 /**
- * Goes before a command, and closes the inherited descriptors for it. They stay open in this process, since one may
- * hold a wrapper's lock. Node cannot close them for a child, and dash cannot name one above 9.
+ * A command prefix that closes the inherited descriptors. They stay open in this process, because one may hold a
+ * wrapper's lock. It needs bash: Node cannot close them for a child, and dash cannot name one above 9.
  */
 export async function buildClosingPrefix(host: EnvVars): Promise<string[]> {
   const inherited = listInheritedDescriptors();

@@ -10,13 +10,13 @@ interface Pipe {
   writeEnd: number;
 }
 
-/** Node cannot make a FIFO, and starting `mkfifo` costs far more than what it makes. */
+/** Node cannot create a FIFO, and starting `mkfifo` is slow, so one call creates many. */
 const BATCH_SIZE = 48;
 
 const unused: Pipe[] = [];
 let making: Promise<void> | undefined;
 
-/** Real pipes, which nobody has used and no path leads to. The caller closes both ends. */
+/** Unused pipes that have no path. The caller closes both ends. */
 export async function takePipes(count: number): Promise<Pipe[]> {
   while (unused.length < count) await (making ??= makeBatch().finally(() => (making = undefined)));
   return unused.splice(0, count);

@@ -19,7 +19,7 @@ export class SandboxUnavailableError extends Error {
   }
 }
 
-/** Gives a sandbox only after a process has run in it. */
+/** Returns the sandbox only after a process has run in it. */
 export async function probe(
   settings: SandboxSettings,
   host: EnvVars,

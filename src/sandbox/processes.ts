@@ -6,7 +6,7 @@ import { contains } from "./file-system.ts";
 const MAX = { processes: 20, characters: 200 };
 const OWN_PROCESSES = /\/coppice\/context|^coppice-(bridge|tools)\b/;
 
-/** The command lines of what runs in a checkout, apart from the sandbox's own. None where there is no /proc. */
+/** The command lines of the processes in a checkout, except for the sandbox's own. Empty if there is no /proc. */
 export async function listCommandLines({ source, target }: Mount, confined: boolean): Promise<string[]> {
   const own = await stat(source);
   async function isInside(pid: string): Promise<boolean> {
@@ -22,6 +22,6 @@ export async function listCommandLines({ source, target }: Mount, confined: bool
     if (line && basename(words[0] ?? "") !== "bwrap" && !OWN_PROCESSES.test(line))
       lines.add(line.replaceAll(/\s+/g, " ").slice(0, MAX.characters));
   }
-  // The latest are the agent's own, and the earliest its harness's.
+  // The newest were started by the agent, and the oldest belong to its harness.
   return [...lines].slice(-MAX.processes);
 }

@@ -1,7 +1,7 @@
 import { access, constants, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
 
-/** Looks a program up as a shell would, without running it. Relative paths belong to the checkout. */
+/** Finds a program as a shell would. Relative paths are skipped, because they refer to the checkout. */
 export async function findProgram(name: string, path: string | undefined): Promise<string | undefined> {
   const candidates = name.includes("/")
     ? [name]

@@ -4,10 +4,10 @@ import type { ProcessTree } from "./backend.ts";
 import type { Ended, Ending, Launch, Running } from "./contract.ts";
 import type { Streams } from "./stdio.ts";
 
-/** Without confinement, a process that we cannot find may hold the output open for ever. */
+/** With `sandbox: none`, a process that we cannot find may keep the output open forever. */
 const DRAIN_TIMEOUT_MS = 5000;
 
-/** Holds a process tree to its limits, and sees that nothing of it is left at the end. */
+/** Enforces a launch's limits, and makes sure that none of its processes is left at the end. */
 export function supervise(
   tree: ProcessTree,
   streams: Streams,
@@ -38,7 +38,7 @@ export function supervise(
       bytes += chunk.length;
       if (chunk.length > remaining) {
         end({ kind: "limit", limit: "output" });
-        // Output that was cut short must not pass for whole, even if the process has exited already.
+        // Truncated output must not look complete, even if the process has already exited.
         cause ??= { kind: "limit", limit: "output" };
       }
       if (remaining <= 0 || output.destroyed) return;
@@ -64,7 +64,7 @@ export function supervise(
     clearTimeout(silence);
     signal?.removeEventListener("abort", stop);
     await tree.cleanUp();
-    // The kernel may have ended it, or it may have filled the disk, between two looks.
+    // The kernel may have killed it, or it may have filled the disk, between two checks.
     const capped = await guard?.release();
     cause ??= capped;
     await Promise.all(

@@ -7,7 +7,10 @@ import { join } from "node:path";
 const PID_NAMESPACE = (statSync("/proc/self/ns/pid", { throwIfNoEntry: false })?.ino ?? 0).toString(36);
 const FOLDER_NAME = new RegExp(`^coppice-[a-z]+-${PID_NAMESPACE}-(\\d+)-\\w{6}$`);
 
-/** A private folder, for the caller to remove. Its name says whose it is, in case that process is killed. */
+/**
+ * A private folder, which the caller removes. Its name holds the pid, so that it can be found if this process is
+ * killed.
+ */
 export const makeTempFolder = (kind: string) =>
   mkdtemp(join(tmpdir(), `coppice-${kind}-${PID_NAMESPACE}-${process.pid}-`));
 

@@ -5,11 +5,11 @@ import type { EnvVars } from "./contract.ts";
 import { contains } from "./file-system.ts";
 import { pickVariables } from "./variables.ts";
 
-/** What the sandbox needs of the toolchains that lie outside the system's folders. */
+/** The parts of toolchains outside the system's folders that the sandbox needs. */
 interface Toolchains {
-  /** Read-only, each under its own name. */
+  /** Mounted read-only, at the same path. */
   paths: string[];
-  /** Programs on PATH whose folder stays out, since it may hold anything. Each leads to its real file. */
+  /** Maps a program on PATH to its real file. Its folder is not mounted, because it may hold anything. */
   links: Map<string, string>;
   /** Settings within `paths`, which may hold credentials. */
   hidden: string[];
@@ -20,7 +20,6 @@ const PROGRAMS = [
   ["python3", "python", "uv", "uvx"],
   ["cargo", "rustc", "rustdoc", "rustup", "go", "gofmt", "make"],
 ].flat();
-/** These are whole in one file. */
 const SINGLE_FILE_PROGRAMS = /^(node|pnpm|uvx?|rustup|make)$/;
 
 const joinEach = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
@@ -35,7 +34,7 @@ function isBinary(file: string): boolean {
   return start.toString("latin1") === "\x7FELF";
 }
 
-/** The variables by which tools find their installations, which they would look for in the sandbox's own home. */
+/** These tell tools where they are installed. Otherwise they would look in the sandbox's home. */
 export function findToolchainVariables(host: EnvVars): Record<string, string> {
   const { HOME = "/nonexistent", XDG_DATA_HOME = join(HOME, ".local/share") } = host;
   const folders = {
@@ -47,8 +46,8 @@ export function findToolchainVariables(host: EnvVars): Record<string, string> {
 }
 
 /**
- * What a program needs in order to run, by the layout of its installation. Nothing for an unknown one: half of it
- * would only stand in front of the system's program, which works.
+ * The paths that a program needs, by the layout of its installation. Empty for an unknown layout, because a partly
+ * mounted program would hide the system's working one.
  */
 function findRequiredPaths(found: string, real: string, host: EnvVars): string[] {
   const { HOME = "/" } = host;
@@ -76,7 +75,7 @@ function findRequiredPaths(found: string, real: string, host: EnvVars): string[]
   return SINGLE_FILE_PROGRAMS.test(basename(real)) && isBinary(real) ? [real] : [];
 }
 
-/** Goes by the worker's PATH and the tools' own variables, and runs nothing. */
+/** Uses only the worker's PATH and the tools' variables. It runs nothing. */
 export function findToolchains(
   host: EnvVars,
   path: string[],

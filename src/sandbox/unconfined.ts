@@ -23,7 +23,7 @@ import {
 
 const MAX_KILL_ROUNDS = 500;
 
-/** `sandbox: none`. It keeps the small environment and the limits, and confines nothing. */
+/** `sandbox: none`: the same variables and limits as in bubblewrap, but no isolation. */
 export function openUnconfined(settings: SandboxSettings, host: EnvVars): Backend {
   const path = buildSearchPath(host, settings.mounts);
   const toolVariables = findToolchainVariables(host);

@@ -19,7 +19,7 @@ export const CERTIFICATE_VARIABLES = [
 /** Yarn 2 and later ignore the usual ones. */
 export const YARN_PROXY_VARIABLES = ["YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"];
 
-/** The folders of the host's PATH, less those by which npm offers Coppice's own packages. */
+/** The folders of the host's PATH, without those that npm adds for Coppice's own packages. */
 export function buildSearchPath(host: EnvVars, toolchains: string[]): string[] {
   const folders = [
     ...toolchains.map((folder) => join(folder, "bin")).filter((folder) => existsSync(folder)),

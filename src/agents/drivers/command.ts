@@ -6,7 +6,7 @@ import { readOutput } from "../lines.ts";
 import { buildLaunch } from "./launch.ts";
 import { explainEarlyExit } from "./outcomes.ts";
 
-/** Of a long output, the summary has this many characters of the start, and the end. */
+/** The summary of a long output keeps this many characters of its start, and also its end. */
 const SUMMARY_HEAD_LENGTH = 16_000;
 
 /** Any program: the prompt is its standard input, the worktree its folder, and its output the summary. */

@@ -2,16 +2,15 @@ import { resolve } from "node:path";
 import type { DriverTurn } from "../contract.ts";
 
 /**
- * Whether all of `paths` are the worktree's own files, which need no permission. In doubt they are not. Links are
- * followed in a sandbox, since the host never looks inside a worktree.
+ * Whether all `paths` are files of the worktree, which need no permission. Returns false when unsure. Links are
+ * resolved in a sandbox, because the host never reads a worktree.
  */
 export async function areInWorktree(
   { sandbox, mounts, signal }: Pick<DriverTurn, "sandbox" | "mounts" | "signal">,
   paths: string[],
   cwd = ".",
 ): Promise<boolean> {
-  // After a link, `..` leads to one mounts for the kernel, and to another for a harness that tidies the path first.
-  // Some take `~` for the home.
+  // After a symlink, `..` means one folder to the kernel and another to a harness. Some harnesses expand `~`.
   if ([cwd, ...paths].some((path) => /(^|\/)(\.\.|~)(\/|$)/.test(path))) return false;
   const worktree = sandbox.pathInside(mounts.cwd);
   const absolute = paths.map((path) => resolve(worktree, cwd, path));
@@ -25,7 +24,7 @@ export async function areInWorktree(
   return realPaths.length === absolute.length && realPaths.every((path) => isWorktreeFile(root, path));
 }
 
-/** Git's own files name programs that it will run. */
+/** Excludes `.git`, whose files can make git run programs. */
 function isWorktreeFile(root: string, path: string): boolean {
   return `${path}/`.startsWith(`${root}/`) && !/\/\.git(\/|$)/i.test(path.slice(root.length));
 }

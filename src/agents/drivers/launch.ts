@@ -45,7 +45,6 @@ export const getWorktreePath = ({ sandbox, mounts }: DriverTurn) => sandbox.path
 export const mapMcpServers = <T>({ mcp }: DriverTurn, convert: (server: McpServer, name: string) => T) =>
   Object.fromEntries(Object.entries(mcp).map(([name, server]) => [name, convert(server, name)]));
 
-/** Where a harness finds `turn.conversationFolder`. */
 /** The folder is new for each run, so it holds nothing that an agent left. `files` maps paths to their text. */
 export function withSettingsFolder<T>(
   files: Record<string, string>,

@@ -14,7 +14,7 @@ export function buildOutcome(
   return { result, conversation: id === undefined ? previous : { id, reportedCost }, refusedHosts };
 }
 
-/** The result of a harness that ended without giving one. */
+/** The result for a harness that exited without reporting one. */
 export function explainEarlyExit(ending: Ending, limits: Limits, log: string): Result {
   return ending.kind === "stopped" ? ending : failed(explain(ending, limits), log);
 }

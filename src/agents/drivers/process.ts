@@ -1,10 +1,9 @@
 import type { Ended, Running } from "../../sandbox/contract.ts";
 
-/** Milliseconds for an agent to answer an interrupt, and to save its conversation and exit. */
 const INTERRUPT_TIMEOUT_MS = 1500;
 const EXIT_TIMEOUT_MS = 1200;
 
-/** Calls `interrupt` on the signal, and ends the process if that does not. */
+/** Calls `interrupt` when `signal` aborts, and kills the process if it does not then exit. */
 export function interruptOn(
   signal: AbortSignal,
   running: Running,
@@ -24,7 +23,7 @@ export function interruptOn(
   });
 }
 
-/** Asks the process to exit by closing its input, and ends it if it does not. */
+/** Closes the process's input, so that it saves its conversation and exits. Kills it if it does not. */
 export async function shutDown(running: Running, timeout = EXIT_TIMEOUT_MS): Promise<Ended> {
   const timer = setTimeout(() => running.stop(), timeout);
   running.stdin.end();

@@ -1,9 +1,9 @@
 import type { DriverRun, DriverTurn, Outcome } from "../contract.ts";
 
-/** What is still to be said to the agent in this run. */
+/** Messages that are not yet sent to the agent. */
 export class MessageQueue {
   readonly #texts: string[];
-  /** While the conversation may turn out to be lost, added text would be lost with it. */
+  /** Resuming can fail, and would lose a message that was added meanwhile. */
   #resuming: boolean;
   #closed = false;
   onAdd = () => {};
@@ -24,7 +24,7 @@ export class MessageQueue {
     return true;
   }
 
-  /** All of it as one message, which no agent takes for a command of its own. */
+  /** Joins all messages. A leading `/` or `$` gets a prefix, so that no agent takes it for a built-in command. */
   take(): string {
     this.#resuming = false;
     const text = this.#texts.splice(0).join("\n\n");

@@ -15,7 +15,7 @@ export interface Credential {
   secret: string;
 }
 
-/** A sign-in that no retry will mend. `lapsed` says why, for the log. */
+/** A sign-in that a retry cannot fix. `expired` says why, for the log. */
 export interface ExpiredLogin {
   expired: string;
 }
@@ -25,15 +25,14 @@ export interface Account extends SignIn {
   kind: ModelAccess["kind"];
   api: Api;
   url: string;
-  /** Where the operator sets `url`, for people. */
+  /** The name of the setting for `url`, for messages. */
   urlSetting: string;
-  /** A sentence on what to do when the provider refuses it. */
   refusalAdvice: string;
-  /** Given one that was refused, it gives a newer one if it can, and else the same. A rejection is worth a retry. */
+  /** Given a `refused` credential, returns a newer one if it can. If it rejects, a retry may help. */
   getCredential(refused?: Credential): Promise<Credential | ExpiredLogin>;
 }
 
-/** The variables by which the provider's own SDK would find the proxy. */
+/** The variables that point the provider's SDK at the proxy. */
 export function buildProxyEnv({ api, kind }: Account, origin: string, token: string): Record<string, string> {
   const { urlVariable, keyVariable, prefix } = MODEL_APIS[api];
   const variable = api === "anthropic" && kind === "subscription" ? TOKEN_VARIABLE : keyVariable;

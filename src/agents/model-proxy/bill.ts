@@ -12,20 +12,20 @@ export interface Billing {
   prices: Record<string, Price>;
 }
 
-/** The charge of one request. Each of these rejects if the meter does. */
+/** The charge for one request. Each method rejects if the meter does. */
 export interface Bill {
   counter: TokenCounter;
-  /** Before each try. From then on the request counts by its size, whatever becomes of this worker. */
+  /** Call before each try. It stores an estimate, which is charged if this worker dies. */
   reserve(): Promise<void>;
-  /** After a try that has cost nothing. */
+  /** Call after a try that cost nothing. */
   cancel(): Promise<void>;
-  /** It is recorded once, however often it is settled. */
+  /** Records the charge once, however often it is called. */
   charge(): Promise<void>;
 }
 
 const noop = async () => {};
 
-/** No bill when a budget refuses the request. */
+/** Undefined if a budget refuses the request. */
 export async function openBill(
   { model, body, paid }: ModelRequest,
   { account, meter, prices }: Billing,

@@ -16,7 +16,7 @@ const REFRESH_URL = "https://auth.openai.com/oauth/token";
 const CLIENT_ID = "app_EMoamEEZ73f0CkXaXp7hrann";
 const EXPIRY_MARGIN_MS = 5 * 60_000;
 const REFRESH_TIMEOUT_MS = 20_000;
-/** No holder needs the lock for this long, so one that is older was left by a worker that died. */
+/** An older lock was left by a worker that died. */
 const STALE_LOCK_MS = 3 * REFRESH_TIMEOUT_MS;
 
 const token = z.string().regex(/^[!-~]+$/);
@@ -42,13 +42,13 @@ function decodeClaims({ tokens }: Login) {
   return claimsSchema.parse(tryParseJson(payload.toString()));
 }
 
-/** Whose login it is, which a refresh does not change. The people of one workspace share its account id. */
+/** Identifies the login across refreshes. The account id is not enough, since a whole workspace shares it. */
 export function readLoginOwner(path: string): string | undefined {
   const login = readLogin(path);
   return login && `${login.tokens.account_id} ${decodeClaims(login).sub ?? ""}`;
 }
 
-/** A refresh token is good once, so one run refreshes while all others, of any process, wait and read the file again. */
+/** A refresh token works only once. So one run refreshes, while all others, in any process, wait and reread the file. */
 export async function readLoginCredential(
   path: string,
   env: EnvVars,
@@ -77,18 +77,18 @@ export async function readLoginCredential(
   return { secret, headers: { authorization: `Bearer ${secret}`, "chatgpt-account-id": account } };
 }
 
-/** Taking it also proves that a new login can be saved, before the old one is spent. */
+/** Taking the lock also proves that the new login can be saved, before the old one is used up. */
 async function acquireLock(lock: string): Promise<void> {
   while (!(await tryMkdir(lock))) {
     const since = (await stat(lock).catch(() => undefined))?.mtimeMs ?? Date.now();
-    // Of all who find it abandoned, one can make this folder, which also makes the lock new again.
+    // Only one waiter can create this folder. Creating it also updates the lock's time.
     const isAbandoned = since < Date.now() - STALE_LOCK_MS;
     if (isAbandoned && (await tryMkdir(join(lock, `after-${since}`)).catch(() => false))) return;
     await setTimeout(50);
   }
 }
 
-/** False when another has made the folder first. */
+/** False if the folder already exists. */
 async function tryMkdir(folder: string): Promise<boolean> {
   try {
     await mkdir(folder, { mode: 0o700 });
@@ -99,7 +99,7 @@ async function tryMkdir(folder: string): Promise<boolean> {
   }
 }
 
-/** No run's signal ends it: a new login that was given out and not saved is lost. */
+/** Stopping a run does not abort this: a new login that was issued but not saved is lost. */
 async function refresh(old: Login, file: string, lock: string, env: EnvVars): Promise<Login | ExpiredLogin> {
   const { refresh_token, id_token } = old.tokens;
   const grant = { client_id: CLIENT_ID, grant_type: "refresh_token", refresh_token };

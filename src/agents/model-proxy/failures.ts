@@ -47,10 +47,10 @@ function parseRetryAfter(header = ""): number | undefined {
   return untilDate > 0 ? untilDate : secondsToMs(header);
 }
 
-/** Whether a harness may get past it, as with another model or a shorter request. */
+/** Whether a harness may recover, for example with another model or a shorter request. */
 export const isRequestSpecific = ({ kind }: ApiError) => kind === "forbidden" || kind === "other";
 
-/** What went wrong with a request. Status 0 is no answer at all, and `log` holds no secret. */
+/** Status 0 means no answer. `log` holds no secret. */
 interface ErrorDetails {
   model: string;
   status: number;
@@ -58,7 +58,7 @@ interface ErrorDetails {
   log: string;
 }
 
-/** What an error means for a run that cannot get past it. */
+/** What an error means for a run that cannot recover from it. */
 export function toRunFailure(account: Account, { model, status, error, log }: ErrorDetails): RunFailure {
   const answered = (rest: string) => failed(`The model's API answered ${status}${rest}`, log);
   switch (error.kind) {
@@ -109,7 +109,7 @@ export function meterFailure(error: unknown): RunFailure {
   return failed(reason, errorMessage(error));
 }
 
-/** What the harness is answered once there is a verdict. */
+/** The answer to the harness's requests once the run has failed. */
 export function toHttpError(failure: RunFailure): [status: number, message: string] {
   switch (failure.kind) {
     case "failed":

@@ -9,7 +9,7 @@ import { type FailedRequest, type SendResult, type SendSettings, sendWithRetry }
 
 export type ForwardSettings = SendSettings & Billing;
 
-/** `verdict` ends the run. `setback` was left to the harness, and explains its failure if it fails. */
+/** `failure` ends the run. `requestError` was passed on to the harness, and is the explanation if the run then fails. */
 interface ForwardResult {
   failure?: RunFailure;
   requestError?: RunFailure;
@@ -17,7 +17,7 @@ interface ForwardResult {
 
 const MAX_LOG_LENGTH = 4000;
 
-/** Admits a request, sends it on, and charges for it. With a verdict, `response` is left open. It rejects if the meter does. */
+/** Checks the budget, forwards and charges. A `failure` leaves `response` open. Rejects if the meter does. */
 export async function forward(
   request: ModelRequest,
   response: ServerResponse,
@@ -62,7 +62,7 @@ async function relayReply(
           apiError.kind === "busy" || isRequestSpecific(apiError) ? { requestError: failure } : { failure };
         if (result.failure) break;
       }
-      // A harness sends its next request on seeing the last event, and the meter must know of this one by then.
+      // A harness sends its next request when it sees the last event, so this request must be charged first.
       if (event.isLast) await bill.charge();
       const failed = error !== undefined || result.requestError !== undefined;
       response.write(failed ? redactParts(text, secret) : redactWhole(text, secret));
@@ -86,7 +86,7 @@ function relayError(
   { account }: ForwardSettings,
 ): ForwardResult {
   const failure = toRunFailure(account, { model, status, error, log: text.slice(0, MAX_LOG_LENGTH) });
-  // A harness does without a count of tokens, and many gateways give none.
+  // A failed token count does not end the run: harnesses manage without one, and many gateways offer none.
   if (paid && !isRequestSpecific(error)) return { failure };
   response.writeHead(status || 502, credential && filterHeaders(headers, credential.secret)).end(text);
   return paid ? { requestError: failure } : {};

@@ -17,11 +17,14 @@ interface PostRequest {
 export interface PostResponse {
   status: number;
   headers: IncomingHttpHeaders;
-  /** Text, no longer compressed. */
+  /** Decompressed text. */
   body: Readable;
 }
 
-/** Goes through this machine's own proxy, if it has one, and follows no redirect. */
+/**
+ * Uses this machine's proxy for HTTPS, and follows no redirect. It is built on `node:http` because billing needs
+ * `onSent`, and because undici would add about 16 MB to every worker.
+ */
 export async function post(
   { url, headers, body, signal, onSent }: PostRequest,
   env: EnvVars,
@@ -43,7 +46,7 @@ export async function post(
   };
 }
 
-/** The first `most` characters of a body, or as many as came. */
+/** The first `maxLength` characters of a body, or as many as arrived. */
 export async function readStart(body: Readable, maxLength: number): Promise<string> {
   let text = "";
   try {
@@ -52,7 +55,7 @@ export async function readStart(body: Readable, maxLength: number): Promise<stri
       if (text.length >= maxLength) break;
     }
   } catch {
-    // The status has come, and says enough.
+    // The status code is enough.
   }
   return text.slice(0, maxLength);
 }

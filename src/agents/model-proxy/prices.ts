@@ -4,7 +4,7 @@ import { PROVIDERS } from "../drivers/providers.ts";
 import type { Usage } from "./apis/api.ts";
 import { RECENT_PRICES } from "./recent-prices.ts";
 
-/** The dollars of one request. */
+/** The cost of one request, in dollars. */
 type Rate = (usage: Usage) => number;
 
 /** The operator's price for a model, or else the published one. Undefined when neither is known. */
@@ -35,12 +35,12 @@ function findConfiguredPrice(model: string, prices: Record<string, Price>): Pric
     .toSorted(([a], [b]) => b.length - a.length)[0]?.[1];
 }
 
-/** The package has its table bundled, and fetches nothing unless it is told to. */
+/** The package bundles its price table, and downloads nothing by default. */
 async function findPublishedRate(model: string, table: PriceOptions): Promise<Rate | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const rate: Rate = ({ input, output, cacheRead, cacheWrite, longCacheWrite = 0, searches = 0, tier }) => {
     const usage = {
-      // The table's input includes cached tokens, and that sum picks the price of a long prompt.
+      // In the table, input includes cached tokens. That sum decides whether the long-prompt price applies.
       input_tokens: input + cacheRead + cacheWrite,
       output_tokens: output,
       cache_read_tokens: cacheRead,

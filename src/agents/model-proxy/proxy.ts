@@ -12,13 +12,13 @@ import { hasToken, readRequest } from "./request.ts";
 
 export interface ProxySettings extends ForwardSettings {
   confined: boolean;
-  /** How many may be in flight. A budget overshoots by no more than these. */
+  /** The most requests in flight. A budget is exceeded by at most this many. */
   requests: number;
-  /** Called once, before the harness is answered. No request is sent on after it. */
+  /** Called once, before the harness is answered. No request is forwarded after it. */
   onFailure(this: void, failure: RunFailure): void;
 }
 
-/** On a sandbox's own loopback. It lies below the ports that the kernel hands out, and is no well-known one. */
+/** On the sandbox's own loopback. It is below the kernel's ephemeral ports, and is not a well-known port. */
 const PORT = 24_817;
 const MAX_CONNECTIONS = 128;
 
@@ -48,7 +48,7 @@ export async function startModelProxy(settings: ProxySettings) {
     response: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
-    // The body is read only in a slot, which bounds the memory too. Reading fails when the harness has hung up.
+    // Reading the body within the limit also bounds memory. It fails if the harness has disconnected.
     const request = await readRequest(incoming, account).catch(() => undefined);
     if (!request || signal.aborted) return void response.destroy();
     if ("status" in request) return refuse(response, request.status, request.message);
@@ -58,7 +58,7 @@ export async function startModelProxy(settings: ProxySettings) {
       const result = await forward(request, response, settings, signal);
       if (result.failure) end(response, result.failure);
       else if (result.requestError) lastError = result.requestError;
-      // Only a request that began after a setback shows that the harness got past it.
+      // Only a request that started after the error shows that the harness has recovered.
       else if (request.paid && lastError === earlier) lastError = undefined;
     } catch (error) {
       end(response, meterFailure(error));

@@ -1,13 +1,13 @@
 import { REDACTED } from "../../text/words.ts";
 
-/** This many characters in a row are taken for a part of a secret. */
+/** This many consecutive characters of a secret count as a part of it. */
 const PART_LENGTH = 8;
-/** Providers name a key by this many of its last characters. */
+/** Providers identify a key by this many of its last characters. */
 const HINT_LENGTH = 4;
-/** A local model's key is often a word, which its replies must be free to use. */
+/** A local model's key is often an ordinary word, which its replies may use. */
 const MIN_SECRET_LENGTH = 20;
 
-/** For errors, which may quote a secret whole, cut short or masked. JSON stays JSON. */
+/** For errors, which may quote a secret whole, truncated or masked. Valid JSON stays valid. */
 export function redactParts(text: string, secret: string): string {
   const hint = secret.slice(-HINT_LENGTH);
   const parts = Array.from({ length: secret.length - PART_LENGTH + 1 }, (_, at) =>
@@ -23,7 +23,7 @@ export function redactParts(text: string, secret: string): string {
   );
 }
 
-/** For what a model wrote, which must otherwise arrive as it is. */
+/** For a model's output, which must otherwise arrive unchanged. */
 export function redactWhole(text: string, secret: string): string {
   return secret.length < MIN_SECRET_LENGTH ? text : text.replaceAll(secret, REDACTED);
 }

@@ -2,15 +2,15 @@ import type { Readable } from "node:stream";
 import { tryParseJson } from "../lines.ts";
 import type { ModelApi, ReplyEvent } from "./apis/api.ts";
 
-/** A part of a reply, to be passed on as it is once it has been read. */
+/** A parsed part of a reply. `text` is forwarded unchanged. */
 type ReplyChunk = ReplyEvent & { text: string };
 
-/** Characters. It also bounds what is held for a harness that does not read. */
+/** This also bounds what is buffered for a harness that does not read. */
 const MAX_REPLY_LENGTH = 2 ** 27;
 
 /**
- * A stream of events line by line, and JSON as one last piece. The first character tells which it is, since some
- * servers name no content type. It throws when the reply is cut off.
+ * Yields an event stream line by line, and a JSON reply as one last chunk. The first character decides which it is,
+ * because some servers send no content type. Throws if the reply is cut off.
  */
 export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator<ReplyChunk> {
   let rest = "";
@@ -41,7 +41,7 @@ export async function* readChunks(body: Readable, api: ModelApi): AsyncGenerator
 }
 
 function parseLine(text: string, api: ModelApi): ReplyChunk {
-  // Any other line that is not a field of an event is output in a form that is not known.
+  // A line that is not an event field counts as output in an unknown format.
   if (!text.startsWith("data:")) return { text, outputLength: /^(\w*:|\s*$)/.test(text) ? 0 : text.length };
   const data = text.slice("data:".length).trim();
   return { ...api.parseEvent(tryParseJson(data) ?? data), text };

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { tryParseJson } from "../lines.ts";
 import { type Account, MODEL_APIS } from "./account.ts";
 
-/** A harness's request, as it is to be sent on: all but the credential. */
+/** A harness's request, ready to forward except for the credential. */
 export interface ModelRequest {
   url: URL;
   headers: IncomingHttpHeaders;
@@ -19,10 +19,10 @@ interface Refusal {
 
 const MAX_REQUEST_MB = 32;
 
-/** Headers that are about one connection, or about a body as it was sent over that. */
+/** Headers that describe one connection, or how the body was sent over it. */
 export const HOP_BY_HOP_HEADERS =
   /^(host|connection|keep-alive|te|trailer|transfer-encoding|upgrade|expect|proxy-.*|content-(length|encoding))$/;
-/** Headers that pick who pays, change the method, or may leave the usage out of a reply. */
+/** Headers that choose who pays, change the method, or could remove the usage from a reply. */
 const OPERATOR_HEADERS =
   /^(authorization|cookie|(x-|x-goog-)?api-key|openai-(organization|project)|chatgpt-account-id|x-goog-(user-project|fieldmask)|x-codex-exclude.*|x-(http-)?method.*)$/;
 
@@ -75,7 +75,7 @@ export async function readRequest(
   };
 }
 
-/** One that is too large is still read to its end, since a client hears no answer while it is sending. */
+/** Undefined if it is too large. It is still read to the end, because a client reads no answer while it is sending. */
 async function readBody(incoming: AsyncIterable<Buffer>): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let remaining = MAX_REQUEST_MB * 2 ** 20;

@@ -10,9 +10,8 @@ import { post, type PostResponse, readStart } from "./post.ts";
 import { redactParts } from "./redact.ts";
 import type { ModelRequest } from "./request.ts";
 
-/** Milliseconds before each retry. */
 export const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000];
-/** A request waits no longer in all, whatever the provider asks for. A run that must is better off without its worker. */
+/** For all waits of one request, whatever the provider asks. A run that must wait longer frees its worker. */
 const MAX_TOTAL_WAIT_MS = 35_000;
 const MAX_ERROR_LENGTH = 2 ** 16;
 
@@ -40,7 +39,7 @@ export type SendResult =
   /** The harness hung up. If the request had been `delivered`, the provider may charge for it. */
   | { kind: "abandoned"; delivered: boolean };
 
-/** Sends a request until there is a reply, or an error that waiting does not mend. */
+/** Sends a request until there is a reply, or an error that a retry cannot fix. */
 export async function sendWithRetry(
   request: ModelRequest,
   bill: Bill,
@@ -75,7 +74,7 @@ export async function sendWithRetry(
   }
 }
 
-/** After a refusal, it sends nothing unless the account has a newer credential. Status 0 is no answer at all. */
+/** After a refusal, it sends again only if the account has a newer credential. Status 0 means no answer. */
 async function sendOnce(
   request: ModelRequest,
   { account, env }: SendSettings,

@@ -4,7 +4,7 @@ const CHARACTERS_PER_TOKEN = 4;
 /** An image costs about as much as this many characters, however long its base64 is. */
 const MAX_WORD_LENGTH = 6000;
 
-/** The usage of one request: what its reply has said so far, and an estimate of the rest. */
+/** The usage of one request: what the reply has reported so far, and an estimate of the rest. */
 export class TokenCounter {
   #seen: Partial<Usage> = {};
   #isOutputCounted = false;
@@ -13,7 +13,7 @@ export class TokenCounter {
   constructor(private readonly request: Buffer) {}
 
   add({ usage = {}, isOutputCounted = false, outputLength = 0 }: ReplyEvent): void {
-    // Totals only grow, and some gateways repeat as zero what they have said before.
+    // Totals only grow, but some gateways repeat an earlier count as zero.
     const nonZero = Object.entries(usage).filter(([, value]) => value);
     this.#seen = { ...this.#seen, ...Object.fromEntries(nonZero) };
     this.#isOutputCounted ||= isOutputCounted;

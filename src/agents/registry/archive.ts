@@ -27,7 +27,7 @@ const FORMATS = [
 ];
 const COUNT_BYTES = 'max=$1; shift; "$@" | head -c "$max" | wc -c';
 
-/** Downloads and unpacks an archive, or a bare program, and gives the program. */
+/** Downloads and unpacks an archive, or a single executable. Returns the program's path. */
 export async function installArchive(
   target: InstallTarget,
   archive: Archive,
@@ -53,7 +53,7 @@ export async function installArchive(
   if (format) {
     const inside = join(target.sandbox.pathInside(target.scratch), "download");
     const action = `Unpacking ${formatUrl(url)}`;
-    // An archive's own word for its size is not taken: the bytes are counted before any is written.
+    // The size that an archive declares is not trusted: its bytes are counted before any is written.
     const count = ["sh", "-c", COUNT_BYTES, "sh", String(target.maxBytes + 1), ...format.print, inside];
     if (Number(await runStep(target, action, { command: count })) > target.maxBytes) throw tooLarge(url);
     await runStep(target, action, { command: [...format.unpack, inside] });

@@ -4,7 +4,7 @@ import type { ListedAgent } from "./listing.ts";
 
 type Type = HarnessEntry["type"];
 
-/** By the registry's id. With `adapts`, the registry lists an adapter for that npm package, which Coppice runs itself. */
+/** By registry id. `adapts`: the registry lists an ACP adapter for this npm package, which Coppice runs directly. */
 const KNOWN_AGENTS = new Map<string, { type: Type; adapts?: string }>([
   ["opencode", { type: "opencode" }],
   ["gemini", { type: "gemini" }],
@@ -16,11 +16,11 @@ const KNOWN_AGENTS = new Map<string, { type: Type; adapts?: string }>([
 
 export interface Candidate extends ListedAgent {
   type: Type;
-  /** It stands in for the adapter that is listed, and speaks no ACP. */
+  /** It replaces the listed adapter, and does not speak ACP. */
   native: boolean;
 }
 
-/** What Coppice installs for a listed agent. An adapter would lose usage limits, and obey a repository's settings. */
+/** Avoids adapters, because they lose usage limits and obey a repository's settings. */
 export function getCandidate(listed: ListedAgent): Candidate {
   const { type = "acp", adapts } = KNOWN_AGENTS.get(listed.id) ?? {};
   if (!adapts) return { ...listed, type, native: false };

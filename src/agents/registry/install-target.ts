@@ -14,7 +14,7 @@ export interface InstallTarget {
   env: EnvVars;
   /** Hosts that install scripts may reach, besides those that all sandboxes may. */
   hosts: string[];
-  /** For an archive, both packed and unpacked. */
+  /** The limit for an archive, both packed and unpacked. */
   maxBytes: number;
   /** Milliseconds for one step. */
   time: number;
@@ -23,7 +23,7 @@ export interface InstallTarget {
 
 type Step = Pick<Launch, "command" | "env" | "network"> & { mounts?: Mount[] };
 
-/** Runs one step of an installation in the sandbox, and gives its output. `doing` begins the sentence of its failure. */
+/** Runs one step of an installation in the sandbox, and returns its output. `action` starts the error message. */
 export async function runStep(
   target: InstallTarget,
   action: string,
@@ -42,7 +42,7 @@ export async function runStep(
   const timedOut = ending.kind === "limit" && ending.limit === "time";
   throw new ConfigError([
     timedOut ? `${action} took longer than \`limits.setup\` of server.yml allows.` : `${action} failed:`,
-    // npm points to a log in the scratch folder, which is about to go.
+    // npm names a log in the scratch folder, which is about to be deleted.
     ...lastLines(log.replace(/^.*A complete log of this run.*$/m, "")),
     ...refusedHosts.map(
       (host) => `The sandbox kept it from ${oneLine(host)}. If you trust that host, allow it with --host.`,

@@ -12,7 +12,7 @@ const INSTALLERS = { npm: installFromNpm, uv: installWithUv };
 type Start = Pick<Archive, "args" | "env">;
 export type Source = ({ kind: "binary" } & Archive) | ({ kind: "npm" | "uv"; package: string } & Start);
 
-/** How this machine would get an agent. npm comes before an archive that has no checksum, since it checks its own. */
+/** Prefers npm to an archive with no checksum, because npm verifies what it downloads. */
 export function chooseSource({ distribution: { binary, npx, uvx } }: ListedAgent): Source | undefined {
   const archive = binary?.[PLATFORM];
   if (archive && (archive.sha256 || !npx)) return { kind: "binary", ...archive };
@@ -25,7 +25,7 @@ export const noSourceError = ({ name }: ListedAgent) =>
     `${name} has no build for ${PLATFORM}. \`coppice harness search\` shows the agents that have.`,
   ]);
 
-/** Fills `site.folder`, and gives the command that starts the agent. */
+/** Installs into `target.folder`, and returns the command that starts the agent. */
 export async function install(
   target: InstallTarget,
   agent: ListedAgent,

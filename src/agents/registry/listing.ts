@@ -11,7 +11,7 @@ const MAX_BYTES = 16 * 2 ** 20;
 const OVERRIDE = "--registry or COPPICE_ACP_REGISTRY";
 
 const displayText = z.string().transform((value) => oneLine(value));
-/** What goes into server.yml or a command line is refused, not mended, when it could hide something. */
+/** Text for server.yml or a command line is refused, and not cleaned, if it has invisible characters. */
 const literal = z.string().regex(/^[^\p{C}\p{Zl}\p{Zp}]{0,2000}$/u);
 const start = {
   args: z.array(literal).default([]),
@@ -48,7 +48,7 @@ export type Archive = z.output<typeof fromArchive>;
 interface Listing {
   url: URL;
   agents: ListedAgent[];
-  /** Entries that break the registry's format. One of them does not spoil the rest. */
+  /** How many entries were skipped because they do not match the registry's format. */
   unreadable: number;
 }
 
@@ -79,7 +79,7 @@ export async function fetchListing(
   return { url, agents, unreadable: entries.length - agents.length };
 }
 
-/** The agents that have every word, those with all of them in their name first. */
+/** The agents that match every word. Those that match in their name come first. */
 export function searchAgents<Agent extends ListedAgent>(agents: Agent[], words: string[]): Agent[] {
   const matches = (where: string) => words.every((word) => where.toLowerCase().includes(word.toLowerCase()));
   const rank = ({ id, name }: ListedAgent) => (matches(`${id} ${name}`) ? 0 : 1);

@@ -10,10 +10,7 @@ const manifestSchema = z.object({
   bin: z.union([z.string(), z.record(z.string().regex(/^\w[\w.-]*$/), z.string())]),
 });
 
-/**
- * Gives the package's program. All of npm runs in the sandbox: `--ignore-scripts` on the host would
- * still let it build a dependency that comes from git.
- */
+/** npm runs in the sandbox, because even with `--ignore-scripts` it builds a dependency from git. */
 export async function installFromNpm(target: InstallTarget, wanted: string, listedVersion: string) {
   const [, name, version = listedVersion] = PINNED.exec(wanted) ?? [];
   if (!name || !PINNED.test(`${name}@${version}`)) {
@@ -33,7 +30,7 @@ export async function installFromNpm(target: InstallTarget, wanted: string, list
   return join(modules, ".bin", program);
 }
 
-/** As npx chooses: the one that is named for the package, or else the only one. */
+/** Chooses as npx does: the program with the package's name, or else the only one. */
 async function readProgramName(target: InstallTarget, modules: string, name: string) {
   const manifest = join(modules, name, "package.json");
   const packageName = name.replace(/^@.*\//, "");

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { truncate } from "../../text/words.ts";
 
-/** What a stranger wrote, as one line that can neither steer a terminal nor pass for a line of ours. */
+/** Untrusted text as one line, which cannot control a terminal or imitate a line of Coppice's output. */
 export function oneLine(text: string, maxLength = 300): string {
   const line = stripVTControlCharacters(text.slice(0, maxLength * 4))
     .replace(/\s+/g, " ")

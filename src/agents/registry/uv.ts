@@ -5,11 +5,11 @@ import { findProgram } from "../../sandbox/program.ts";
 import { runStep, type InstallTarget } from "./install-target.ts";
 
 const PINNED = /^([a-z\d][\w.-]*)(\[[\w,-]+\])?(?:(?:==|@)(\d[\w.+!-]*))?$/i;
-/** uv does not read pip's settings, which name this machine's index where uv has none of its own. */
+/** uv does not read pip's settings, so pip's index is passed on when uv has none. */
 const WITH_INDEX =
   '[ -n "$UV_DEFAULT_INDEX" ] || [ -z "$PIP_INDEX_URL" ] || export UV_DEFAULT_INDEX="$PIP_INDEX_URL"; exec "$@"';
 
-/** Gives the package's program, which as with uvx has the package's name. */
+/** Returns the package's program, which has the package's name, as with uvx. */
 export async function installWithUv(
   target: InstallTarget,
   wanted: string,

@@ -1,9 +1,9 @@
 import { NODE } from "../../sandbox/variables.ts";
 
-/** The text of a program that reaches the tools from the sandbox. It finds their socket beside itself. */
+/** The source of the program that calls the tools from the sandbox. Their socket is next to the program's file. */
 export const CLIENT = `#!${NODE}\n(${client.toString()})(process.argv[1] + ".sock", process.argv.slice(2));\n`;
 
-/** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
+/** Runs in the sandbox, from its source text, so it cannot use anything else in this module. */
 async function client(path: string, [name, ...args]: string[]): Promise<void> {
   interface Tool {
     name: string;
@@ -22,7 +22,7 @@ async function client(path: string, [name, ...args]: string[]): Promise<void> {
     console.error(message);
     process.exit(1);
   }
-  // Agents end their dev servers with `pkill node`.
+  // Agents stop their dev servers with `pkill node`, which must not match this process.
   process.title = "coppice-tools";
   const socket = process.getBuiltinModule("node:net").connect(path);
   socket.on("error", (error) => fail(`The tools are out of reach: ${error.message}`));

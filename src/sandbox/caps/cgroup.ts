@@ -8,7 +8,6 @@ import { readProcFile } from "./proc.ts";
 
 const CONTROLLERS = ["memory", "pids"];
 
-/** Who this process is, and where the cgroup tree is mounted. */
 export interface CgroupContext {
   root: string;
   /** The text of /proc/self/cgroup. */
@@ -26,14 +25,14 @@ export const readCgroupContext = (): CgroupContext => ({
 
 const readWords = (file: string) => readProcFile(file).split(/\s+/).filter(Boolean);
 
-/** Makes this process's own cgroup ready to hold one for each sandbox. Nothing outside it is ever written. */
+/** Prepares this process's cgroup to hold one child cgroup for each launch. It never writes outside that cgroup. */
 export async function claimCgroup(context: CgroupContext): Promise<{ folder: string } | { why: string }> {
   const { root, membership, pid, uid } = context;
   const path = /^0::(\/.*)$/m.exec(membership)?.[1];
   if (!path || !existsSync(join(root, "cgroup.controllers")))
     return { why: "this host does not use cgroup v2" };
   const folder = join(root, path);
-  // Root may write to any cgroup, so for root that is no sign that this one was handed over.
+  // Root can write to any cgroup, so write access does not show that this one was delegated.
   if (uid === 0) return { why: "Coppice runs as root" };
   const owner = (await stat(folder).catch(() => undefined))?.uid;
   if (path.split("/").includes("..") || owner !== uid) return { why: "its cgroup is not delegated to it" };
@@ -42,7 +41,7 @@ export async function claimCgroup(context: CgroupContext): Promise<{ folder: str
   if (readWords(join(folder, "cgroup.procs")).join() !== String(pid))
     return { why: "it shares its cgroup with other processes" };
   try {
-    // A cgroup that hands controllers down may hold no process itself.
+    // A cgroup that enables controllers for its children cannot hold a process itself.
     await mkdir(join(folder, "coppice"), { recursive: true });
     await writeFile(join(folder, "coppice", "cgroup.procs"), String(pid));
     await writeFile(join(folder, "cgroup.subtree_control"), CONTROLLERS.map((name) => `+${name}`).join(" "));
@@ -52,13 +51,13 @@ export async function claimCgroup(context: CgroupContext): Promise<{ folder: str
   }
 }
 
-/** Nothing where the kernel gives no more cgroups. */
+/** Undefined if the kernel refuses another cgroup. */
 export async function makeCgroup(parent: string, caps: Caps) {
   const folder = join(parent, `sandbox-${randomBytes(6).toString("hex")}`);
   const set = (name: string, value: number) => writeFile(join(folder, name), String(value));
   const hasEvent = (file: string, event: string) =>
     new RegExp(`^${event} [1-9]`, "m").test(readProcFile(join(folder, file)));
-  // One that is still busy is removed by systemd with the service's.
+  // If it is still busy, systemd removes it with the service's cgroup.
   const remove = () => rmdir(folder).catch(() => {});
   try {
     await mkdir(folder);
@@ -78,7 +77,7 @@ export async function makeCgroup(parent: string, caps: Caps) {
     commandPrefix: ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', join(folder, "cgroup.procs")],
     /** The cap that the kernel has enforced, if any. */
     capReached(): Cap | undefined {
-      // A kill without `oom` is for the memory of the whole machine.
+      // A kill without an `oom` event means that the whole machine ran out of memory.
       if (hasEvent("memory.events", "oom") && hasEvent("memory.events", "oom_kill")) return "memory";
       return hasEvent("pids.events", "max") ? "processes" : undefined;
     },

@@ -7,14 +7,13 @@ export interface Caps {
 
 export type Cap = keyof Caps;
 
-/** What holds sandboxes to `memory` and `processes`, and why it is not the kernel. */
+/** What enforces `memory` and `processes`, and why, if it is not the kernel. */
 export type Enforcer = { by: "cgroup" } | { by: "watchdog" | "nothing"; why: string };
 
 /** The processes of a launch at one moment. */
 export interface ProcessList {
-  /** The /proc that knows them by these ids. */
+  /** The /proc folder in which `pids` are valid. */
   proc: string;
   pids: string[];
-  /** Bytes of files that exist only in memory. */
   tmpfsBytes: number;
 }

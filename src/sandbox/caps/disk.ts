@@ -1,15 +1,15 @@
 import { statfs } from "node:fs/promises";
 
-/** For a checkout that was large from the start. It also leaves an agent the time to delete what is too much. */
+/** Catches a checkout that was too large from the start, and leaves the agent time to delete files. */
 const FIRST_MEASURE_MS = 30_000;
-/** For growth that a deletion elsewhere on the disk has hidden. */
+/** Catches growth that was hidden by a deletion elsewhere on the disk. */
 const REMEASURE_MS = 10 * 60_000;
-/** After measuring, this many times as long goes by without. */
+/** After a measurement, there is no other for this many times its duration. */
 const REST_FACTOR = 20;
 
 /**
- * Gives a function that tells whether the folders are over the cap. Measuring them walks every file, but the free
- * space of their disk costs one call. So they are measured when the disk has filled by as much as they had left.
+ * Returns a function that tells whether the folders exceed the cap. Measuring them visits every file, while reading the
+ * disk's free space is one call. So they are measured when the disk has lost as much space as they had left.
  */
 export function createDiskCheck(
   folder: string,

@@ -6,14 +6,14 @@ import { FreeDiskWatch } from "./free-disk.ts";
 
 const RESERVE_BYTES = 2 ** 20;
 
-/** Holds one launch to the free space that its disk must keep. */
+/** Ends one launch if it fills the disk. */
 export interface FreeDiskGuard {
   watch(tree: ProcessTree, end: (ending: Ending) => void, getOutputBytes: () => number): void;
-  /** Gives the ending if the launch has filled the disk, once the room is back. */
+  /** If the launch has filled the disk, frees space and returns the ending. */
   release(): Promise<Ending | undefined>;
 }
 
-/** Holds a little of the disk in a file with no name. Nothing when the disk has no room even for that. */
+/** Reserves some disk space in an unlinked file, and returns its descriptor. Undefined if the disk is full. */
 function reserveSpace(folder: string): number | undefined {
   let descriptor;
   try {
@@ -36,7 +36,7 @@ async function findRootPids({ root, listProcesses }: ProcessTree, confined: bool
 export function createFreeDiskGuards(settings: FreeDisk) {
   const ending: Ending = { kind: "limit", limit: "free-disk", amount: settings.minBytes };
   const watches = new Map<string, FreeDiskWatch>();
-  /** One call can take all that is free, and the launch that makes room needs a temporary folder. */
+  /** One write can take all free space, but the launch that cleans up needs room for a temporary folder. */
   let reserve: number | undefined;
 
   return (sandbox: Sandbox, { mounts, internal }: Launch, scratch: string): FreeDiskGuard => {
@@ -44,7 +44,7 @@ export function createFreeDiskGuards(settings: FreeDisk) {
     // With `sandbox: none`, its temporary files are in `scratch`.
     const folders = [...getWritableMounts(mounts).map(({ source }) => source), scratch];
     const device = statSync(mounts.home.source).dev;
-    // Coppice's own scripts save the work of a launch that was ended, so they may go on to half of the limit.
+    // Internal scripts save the work of a launch that was ended, so they may continue down to half of the limit.
     const minBytes = internal ? settings.minBytes / 2 : settings.minBytes;
     const watch = watches.get(`${device} ${minBytes}`) ?? new FreeDiskWatch(device, minBytes);
     watches.set(`${device} ${minBytes}`, watch);
@@ -56,7 +56,7 @@ export function createFreeDiskGuards(settings: FreeDisk) {
       folders: folders.filter((folder) => statSync(folder, { throwIfNoEntry: false })?.dev === device),
       started,
       findRootPids: async () => (running ? findRootPids(running.tree, sandbox.confined) : []),
-      // What such a script prints is an archive or a pack, which the host writes to the disk.
+      // An internal script prints an archive or a pack, which the host writes to the disk.
       getOutputBytes: () => (internal && running ? running.getOutputBytes() : 0),
       end() {
         hasFilled = true;
@@ -66,13 +66,13 @@ export function createFreeDiskGuards(settings: FreeDisk) {
     return {
       watch: (tree, end, getOutputBytes) => void (running = { tree, end, getOutputBytes }),
       async release() {
-        // It may have filled the disk and ended between two looks.
+        // It may have filled the disk and exited between two checks.
         if (!internal && !hasFilled) await watch.check();
         unwatch();
         if (internal || !hasFilled) return undefined;
         if (reserve !== undefined) closeSync(reserve);
         reserve = undefined;
-        // Where that fails, the worker stays paused and says that its disk is full. The run's work must still be saved.
+        // If this fails, the worker stays paused and reports a full disk. The run's work must still be saved.
         await settings.makeRoom(sandbox, mounts, started).catch(() => {});
         return ending;
       },

@@ -14,9 +14,9 @@ interface Writer {
   /** The host's paths. */
   folders: string[];
   started: number;
-  /** The host's ids of the processes from which all its others descend. */
+  /** The host pids from which all its other processes descend. */
   findRootPids(): Promise<string[]>;
-  /** Bytes that it has had written outside its folders. */
+  /** Bytes that the host has written for it outside its folders. */
   getOutputBytes(): number;
   end(): void;
 }
@@ -26,7 +26,7 @@ function measureChangedBytes(folders: string[], since: number): Promise<number> 
   const args = [...folders, "-xdev", "-newerct", `@${since / 1000}`, "-printf", "%k\n"];
   const options = { env: getSystemEnv(), maxBuffer: Infinity, timeout: MEASURE_TIMEOUT_MS };
   return new Promise((resolve) => {
-    // What it has counted stands, also when it met a folder that it may not read or ran out of time.
+    // The count is used even if `find` met an unreadable folder or timed out.
     execFile("find", args, options, (_, sizes) =>
       resolve(1024 * sizes.split("\n").reduce((sum, size) => sum + Number(size), 0)),
     );
@@ -34,14 +34,14 @@ function measureChangedBytes(folders: string[], since: number): Promise<number> 
 }
 
 /**
- * Keeps the launches on one disk from filling it. When less than `least` is free, it ends the launch that wrote most of
- * what the disk has just lost. If other programs wrote that, it ends none, and judges again a step lower.
+ * Keeps the launches on one disk from filling it. When less than `minBytes` is free, it ends the launch that wrote most
+ * of the space just lost. If other programs wrote that, it ends none, and looks again at a lower threshold.
  */
 export class FreeDiskWatch {
   readonly #writers = new Set<Writer>();
   #timer?: NodeJS.Timeout;
   #blaming?: Promise<void>;
-  /** With less free than this, the launches are judged. */
+  /** With less free space than this, the launches are measured. */
   #threshold = 0;
   /** The moment from which losses are counted. */
   #baseline = { at: 0, free: 0 };
@@ -51,7 +51,7 @@ export class FreeDiskWatch {
     private readonly minBytes: number,
   ) {}
 
-  /** Gives the function to call once the launch's processes are gone. */
+  /** Returns a function to call when the launch's processes are gone. */
   add(writer: Writer): () => void {
     this.#writers.add(writer);
     if (this.#writers.size === 1) {
@@ -96,7 +96,7 @@ export class FreeDiskWatch {
     this.#threshold = Math.max(this.#threshold, this.#thresholdBelow(free));
   }
 
-  /** The launches stand still while they are measured, since a fast one could take the rest of the disk in that time. */
+  /** The launches are paused while they are measured, because a fast one could fill the disk in that time. */
   async #blame(free: number): Promise<void> {
     const { at, free: before } = this.#baseline;
     const enough = Math.max(before - free, this.#step(before)) / 2;

@@ -6,11 +6,11 @@ import { createDiskCheck } from "./disk.ts";
 import { createFreeDiskGuards, type FreeDiskGuard } from "./free-disk-guard.ts";
 import { findExceededCap } from "./watchdog.ts";
 
-/** A launch that is over sooner is never looked at. */
+/** A shorter launch is never checked. */
 const CHECK_INTERVAL_MS = 500;
 const MEASURE_TIMEOUT_MS = 10 * 60_000;
 
-/** Holds one launch to the caps. */
+/** Enforces the caps on one launch. `release` also returns the ending if the kernel enforced a cap. */
 export interface Guard extends FreeDiskGuard {
   commandPrefix: string[];
 }
@@ -29,8 +29,8 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
 
   async function create(sandbox: Sandbox, launch: Launch, scratch: string): Promise<Guard> {
     const disk = guardDisk?.(sandbox, launch, scratch);
-    // Bare launches are Coppice's own scripts. They are many and short, and moving into a cgroup takes
-    // milliseconds. They also save the work of a checkout that is too large.
+    // Internal launches get no cgroup and no disk cap. They are many and short, and entering a cgroup takes
+    // milliseconds. They must also be able to save the work of a checkout that is too large.
     const cgroup =
       "folder" in claimed && !launch.internal ? await makeCgroup(claimed.folder, caps) : undefined;
     const released = new AbortController();
@@ -42,7 +42,7 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
     const timers = new Set<NodeJS.Timeout>();
     const checks = new Set<Promise<void>>();
 
-    /** Each has its own round, so that a long walk of the disk does not hold up the others. */
+    /** Each check has its own timer, so that a slow disk measurement does not delay the others. */
     function poll(check: () => Promise<Cap | undefined>, end: (ending: Ending) => void): void {
       const timer = setTimeout(() => {
         const checking = check()
@@ -89,7 +89,7 @@ export async function openGuards(caps: Caps, context: CgroupContext, freeDisk?: 
   };
 }
 
-/** Bytes in all that the launch may write to. The host never looks inside a checkout, so `du` runs in a sandbox. */
+/** In bytes. The host never reads a checkout, so `du` runs in a sandbox. */
 async function measureWritableMounts(
   { mounts }: Launch,
   sandbox: Sandbox,
@@ -97,7 +97,7 @@ async function measureWritableMounts(
 ): Promise<number | undefined> {
   const folders = getWritableMounts(mounts).map((mount) => sandbox.pathInside(mount));
   if (folders.length === 0) return undefined;
-  // Files come and go meanwhile, so `du` may complain and still give the total.
+  // Files change meanwhile, so `du` may fail and still print the total.
   const { stdout } = await sandbox.run({
     command: ["du", "-skc", "--", ...folders],
     mounts,

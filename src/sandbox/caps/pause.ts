@@ -3,11 +3,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { sendSignal } from "../backend.ts";
 import { listPids, readStat } from "./proc.ts";
 
-/** A process may fork before it stops, and it first finishes a write that it has begun. */
+/** Several rounds are needed: a process may fork before it stops, and it first finishes a write that it has started. */
 const MAX_ROUNDS = 50;
 const ROUND_MS = 10;
 
-/** `roots` and all that descend from them, parents first, apart from those that are stopped or dead. */
+/** Includes `roots`, with parents first. Leaves out stopped and dead processes. */
 function listRunningDescendants(roots: string[]): string[] {
   const all = listPids("/proc").map(readStat);
   const found = new Set(all.filter(({ pid }) => roots.includes(pid)));
@@ -26,7 +26,7 @@ function statOpenFiles(pid: string) {
   }
 }
 
-/** Stops the processes under `roots`, which are ids of the host. */
+/** Stops `roots`, which are host pids, and their descendants. */
 export async function pause(roots: string[]) {
   const stopped = new Set<string>();
   for (let round = 0; roots.length > 0 && round < MAX_ROUNDS; round++) {
@@ -48,7 +48,7 @@ export async function pause(roots: string[]) {
       return 512 * [...blocks.values()].reduce((sum, count) => sum + count, 0);
     },
     resume() {
-      // Children go on first, so that no shell sees one of its jobs stopped.
+      // Children resume first, so that no shell sees one of its jobs stopped.
       for (const pid of [...stopped].toReversed()) sendSignal(pid, "SIGCONT");
       stopped.clear();
     },

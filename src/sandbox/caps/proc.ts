@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statfsSync, statSync } from "node:fs";
 import type { ProcessList } from "./contract.ts";
 
-// What is read here never waits for a disk, and a trip through the thread pool would cost more than the reading.
+// These calls are synchronous: /proc never waits for a disk, and the thread pool would cost more than the read.
 
 const TMPFS = 0x01021994;
 /** /dev holds /dev/shm. */
@@ -25,7 +25,7 @@ export function readStat(pid: string) {
   return { pid, state, parent, session };
 }
 
-/** All in the pid namespace of `first`, by the sandbox's own /proc, which no daemon can leave. */
+/** Reads the sandbox's own /proc, which lists a pid namespace that no daemon can leave. */
 export function listNamespaceProcesses(firstPid: string): ProcessList | undefined {
   const root = `/proc/${firstPid}/root`;
   try {
@@ -40,7 +40,7 @@ export function listNamespaceProcesses(firstPid: string): ProcessList | undefine
   }
 }
 
-/** Without a namespace: the session of `leader`, and daemons by their environment. Each process is judged once. */
+/** With no namespace: `leader`'s session, and daemons with `marker` in their variables. Checks each pid once. */
 export function followSession(leader: number | undefined, marker: string): () => ProcessList {
   let known = new Map<string, boolean>();
   const belongs = (pid: string) =>

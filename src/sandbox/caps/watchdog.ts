@@ -8,8 +8,8 @@ const total = (texts: string[], ...names: string[]) =>
   texts.reduce((sum, text) => names.reduce((more, name) => more + field(text, name), sum), 0);
 
 /**
- * The cap that the processes are over, if any. Memory is what the kernel could not drop: neither addresses that
- * are only reserved, as by Node and Go, nor the cache of files.
+ * Counts only memory that the kernel could not free. That excludes the file cache, and address space that is only
+ * reserved, as by Node and Go.
  */
 export async function findExceededCap(
   { proc, pids, tmpfsBytes }: ProcessList,
@@ -26,7 +26,7 @@ export async function findExceededCap(
     caps.memory;
   if (!isOver(statuses)) return undefined;
 
-  // A status counts pages again for each fork that shares them. The true share costs a walk of the page tables.
+  // `status` counts shared pages again for each fork. `smaps_rollup` does not, but is slow, so it is read only now.
   const shares = [];
   for (const pid of pids) {
     const share = await readFile(`${proc}/${pid}/smaps_rollup`, "latin1").catch(() => "");

@@ -6,12 +6,12 @@ interface Destination {
   port: number;
 }
 
-/** A destination that may be reached. With `addresses`, only at those, so that DNS cannot change its answer. */
+/** If `addresses` is set, connect only to those, so that DNS cannot give another answer later. */
 export interface AllowedDestination extends Destination {
   addresses?: { address: string; family: number }[];
 }
 
-/** More entries, for a client whose `User-Agent` is given. Finding them may take a request of the worker's. */
+/** Finds more entries for a client, by its `User-Agent`. The worker may have to make a request for that. */
 export type HostFinder = (userAgent: string) => Promise<string[]>;
 
 const WEB_PORTS = [80, 443];
@@ -46,7 +46,7 @@ export function isLoopback(host: string): boolean {
   return host === "localhost" || host === "127.0.0.1";
 }
 
-/** Entries are `host`, `*.host` and either with `:port`. Without a port, an entry is for the web's two. */
+/** An entry is `host` or `*.host`, with an optional `:port`. The default ports are 80 and 443. */
 export class AllowList {
   readonly #entries: { pattern: string; ports: number[] }[];
   readonly #hostFinders: HostFinder[];
@@ -74,7 +74,7 @@ export class AllowList {
     if (!patterns.some((pattern) => pattern.startsWith("*.") && host.endsWith(pattern.slice(1)))) {
       return undefined;
     }
-    // The operator vouches for a host that they name, but not for every name under a wildcard.
+    // The operator trusts a host that they name, but not every name under a wildcard.
     const addresses = await lookup(host, { all: true });
     return addresses.some(({ address }) => isPrivate(address)) ? undefined : { ...destination, addresses };
   }

@@ -2,9 +2,9 @@ import { NODE } from "../variables.ts";
 import { SOCKET_ACTIVATOR } from "./socket-activation.ts";
 
 export interface BridgePlan {
-  /** Each unix socket gets its port on loopback, or for 0 a free one, whose URL goes into these variables. */
+  /** Each unix socket is served on a loopback port, where 0 picks a free one. `variables` are set to the port's URL. */
   sockets: { path: string; port: number; variables: string[] }[];
-  /** Ports of the host's loopback on the allow-list. Clients skip a proxy for these, so they are mirrored. */
+  /** Allowed ports on the host's loopback. Clients bypass a proxy for these, so they are opened inside too. */
   mirrored?: { proxy: string; addresses: { host: string; port: number }[] };
 }
 
@@ -13,11 +13,14 @@ export interface Invocation {
   env: Record<string, string>;
 }
 
-/** Puts the bridge in front of a command, if there is anything to bridge. With `perl`, it starts only when it is needed. */
+/**
+ * Wraps a command with the bridge, a process that connects ports in the sandbox to unix sockets of the host. With
+ * `perl`, the bridge starts only at the first connection.
+ */
 export function wrapWithBridge({ command, env }: Invocation, plan: BridgePlan, perl?: string): Invocation {
   if (plan.sockets.length === 0) return { command, env };
   const source = `(${bridge.toString()})(JSON.parse(process.env.COPPICE_BRIDGE))`;
-  // The command's variables travel as data, so that NODE_OPTIONS, PERL5OPT and the like leave the bridge alone.
+  // The command's variables are passed as data, so that NODE_OPTIONS, PERL5OPT and the like do not affect the bridge.
   if (perl === undefined) {
     return {
       command: [NODE, "-e", source, "--", ...command],
@@ -37,14 +40,14 @@ export function wrapWithBridge({ command, env }: Invocation, plan: BridgePlan, p
   };
 }
 
-/** Runs in the sandbox, from its own source text: it can use nothing else of this module. */
+/** Runs in the sandbox, from its source text, so it cannot use anything else in this module. */
 async function bridge({ sockets, mirrored, env }: BridgePlan & Pick<Invocation, "env">): Promise<void> {
   const net = process.getBuiltinModule("node:net");
   type Socket = InstanceType<typeof net.Socket>;
   const [program = "", ...args] = process.argv.slice(1);
-  // The descriptors of the ports, in the order of the plan, if the doorman has opened them and started the command.
+  // Set if the socket activator has already opened the ports, in the plan's order, and started the command.
   const inherited = process.env.COPPICE_LISTEN_FDS?.split(" ");
-  // Agents end their dev servers with `pkill node`.
+  // Agents stop their dev servers with `pkill node`, which must not match this process.
   process.title = "coppice-bridge";
 
   function splice(client: Socket, upstream: Socket): void {

@@ -72,6 +72,6 @@ function tunnel(proxy: URL, { host, port }: AllowedDestination, signal: AbortSig
   });
 }
 
-/** An address may not be sent as a server's name. */
+/** TLS does not allow an IP address as the server name. */
 export const startTls = (socket: Socket, host: string) =>
   connectTls({ socket, host, servername: isIP(host) ? undefined : host });

@@ -20,7 +20,7 @@ type DownloadOptions = Pick<RequestOptions, "env" | "signal"> & { maxBytes: numb
 
 export class TooLargeError extends Error {}
 
-/** The body of a URL, by way of this machine's proxy if it has one. An error's message is a clause for people. */
+/** Streams the body of a URL. An error's message is written to follow a colon in a message for people. */
 export async function* download(url: URL, { env, signal, maxBytes }: DownloadOptions) {
   let bytes = 0;
   for await (const chunk of await followRedirects(url, env, signal)) {
@@ -30,7 +30,7 @@ export async function* download(url: URL, { env, signal, maxBytes }: DownloadOpt
   }
 }
 
-/** A URL may hold a password or a token, which no message repeats. */
+/** Leaves out the password and the query, which may be secret. */
 export const formatUrl = (url: URL) => url.origin + url.pathname;
 
 export function describeError(error: unknown): string {
@@ -40,7 +40,6 @@ export function describeError(error: unknown): string {
     : errorMessage(error);
 }
 
-/** What began over TLS stays on it. */
 export const keepsTls = (from: URL, to: URL) => ["https:", from.protocol].includes(to.protocol);
 
 async function followRedirects(url: URL, env: EnvVars, signal: AbortSignal): Promise<AsyncIterable<Buffer>> {

@@ -28,7 +28,7 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
     const allowed = await list.check(destination, headers["user-agent"]);
     if (allowed) return allowed;
     const name = [80, 443].includes(destination.port) ? destination.host : url.host;
-    // These names are shown to people, and a URL's host may hold marks that mean something in Markdown.
+    // These names are shown to people, and a URL's host may contain Markdown syntax.
     if (refused.size < MAX_REFUSED_HOSTS && /^[\w.:[\]-]{1,260}$/.test(name)) refused.add(name);
     throw new RefusedError(
       `Coppice's sandbox does not allow ${name}. Add it to network.allow in server.yml.`,
@@ -41,10 +41,10 @@ export async function startProxy(socketPath: string, list: AllowList, env: EnvVa
     const upstream = await connectTo(allowed, env, signal);
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     upstream.write(head);
-    // Not `pipeline`, which drops what the client has yet to read when the host hangs up.
+    // `pipeline` would drop what the client has not yet read when the host disconnects.
     upstream.on("error", () => client.destroy()).pipe(client);
     client.on("close", () => upstream.destroy()).pipe(upstream);
-    // A client that nobody reads would never be seen to end.
+    // A socket that nobody reads never reports its end.
     upstream.on("close", () => client.resume());
   }
 

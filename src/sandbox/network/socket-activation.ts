@@ -2,15 +2,15 @@ import { existsSync, realpathSync } from "node:fs";
 
 const PERL = "/usr/bin/perl";
 
-/** Perl is there wherever Debian's git is, and starts several times faster than Node. */
+/** Debian's git depends on Perl, which starts several times faster than Node. */
 export function findPerl(isVisible: (path: string) => boolean): string | undefined {
   return existsSync(PERL) && isVisible(PERL) && isVisible(realpathSync(PERL)) ? PERL : undefined;
 }
 
 /**
- * Opens the bridge's ports and becomes the command. A process that it leaves behind starts the bridge at the first
- * connection, so a command that makes none, like most checks, costs no Node. It loads no module, since some systems
- * package each apart; the numbers are Linux's AF_INET and SOCK_STREAM.
+ * Opens the bridge's ports, then executes the command. A forked process starts the bridge at the first connection, so a
+ * command that never connects, like most checks, starts no Node. It loads no Perl module, because some systems package
+ * them separately. The numbers 2 and 1 are Linux's AF_INET and SOCK_STREAM.
  *
  * Its arguments are Node, the bridge's source, the ports, and the command. A port is `NUMBER:NEEDED:VARIABLE,...`.
  */

@@ -12,7 +12,7 @@ import { withTempFolder } from "../temporary.ts";
 import { pickVariables } from "../variables.ts";
 import { parseUrls, readSettings, type Registries, runTool, toAllowEntry } from "./shared.ts";
 
-/** Cargo takes no source from a variable, but reads settings in every folder above the checkout. */
+/** No variable can set a Cargo source, but Cargo reads settings in every folder above the checkout. */
 const SETTINGS = "/.cargo/config.toml";
 
 const isCargo = (client = "") => /^cargo\b/.test(client);
@@ -54,8 +54,8 @@ export async function findCargoRegistries(host: EnvVars): Promise<Registries> {
 }
 
 /**
- * Cargo prints no default either. So it is given a proxy on loopback that passes nothing on, and is seen to ask for its
- * index. One before 1.68 asks as git, for a host that holds much else, and is passed over.
+ * Cargo cannot print its default index either. So it is given a loopback proxy that forwards nothing and records the
+ * host that it asks for. Before 1.68, Cargo asks as git, for a host that serves much else; that is ignored.
  */
 async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
   if (!(await findProgram("cargo", host.PATH ?? ""))) return [];
@@ -79,7 +79,7 @@ async function findDefaultIndex(host: EnvVars): Promise<URL[]> {
   return parseUrls(requested.slice(0, 1));
 }
 
-/** A sparse index says in its `config.json` where its crates are. It is asked until it has answered once. */
+/** The `config.json` of a sparse index names the host of its crates. It is requested until it has been read once. */
 function createDownloadHostFinder(index: URL, env: EnvVars): HostFinder {
   let finding: Promise<string[]> | undefined;
   async function find(): Promise<string[]> {

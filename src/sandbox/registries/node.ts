@@ -23,7 +23,7 @@ async function readNpmSettings(host: EnvVars) {
   };
 }
 
-/** A project brings its own Yarn, so the settings of both kinds count, whichever is on PATH. */
+/** A project can bring its own Yarn, so the settings of both Yarn 1 and later versions count. */
 async function readYarnSettings(host: EnvVars) {
   const setting = async (file: string, pattern: RegExp) =>
     pattern.exec(await readSettings(join(host.HOME ?? "/", file)))?.[1];
@@ -36,7 +36,7 @@ async function readYarnSettings(host: EnvVars) {
   return { classic, berry, fallback: (await fallback("registry")) ?? (await fallback("npmRegistryServer")) };
 }
 
-/** A variable outranks the project's own settings, so a tool's default is left unsaid. */
+/** A variable overrides the project's settings, so none is set for a tool's default registry. */
 export async function findNodeRegistries(host: EnvVars): Promise<Registries> {
   const [{ main, scoped, isOverridden }, { classic, berry, fallback }, output] = await Promise.all([
     readNpmSettings(host),

@@ -4,8 +4,8 @@ import type { EnvVars } from "../contract.ts";
 import { runTool, toAllowEntry, type Registries, readSettings, parseUrls, omitEmpty } from "./shared.ts";
 
 /**
- * pip prints no default, and takes the files of its default index from a second host. Its commands take twice as long
- * to load as its settings, so these are ranked here as `pip install` ranks them.
+ * pip cannot print its defaults, and its default index serves files from a second host. Its commands take twice as long
+ * to load as its settings, so this script reads the settings and ranks them as `pip install` does.
  */
 const PRINT_PIP_SETTINGS = `
 from pip._internal.configuration import Configuration

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import type { HostFinder } from "../network/allow-list.ts";
 import type { EnvVars } from "../contract.ts";
 
-/** All by which a sandbox can learn of a registry, for a harness that passes on only the variables that it is told to. */
+/** Every variable that names a registry, for a harness that passes on only the variables that it is told to. */
 export const REGISTRY_VARIABLES = [
   "npm_config_registry",
   "npm_config_globalconfig",
@@ -29,15 +29,15 @@ type Variable = (typeof REGISTRY_VARIABLES)[number];
 export interface Registries {
   /** Entries for the allow-list. */
   allow: string[];
-  /** Entries that a registry names only when it is asked, which is done for the client that wants them. */
+  /** For hosts that a registry names only on request. The request is made when a client needs them. */
   hostFinders?: HostFinder[];
   /** Variables that point package managers at them. */
   env: Record<string, string>;
-  /** Settings that no variable can hold, by their path in the sandbox, with any variable that has to name the file. */
+  /** Settings files, by their path in the sandbox, with the variable that must point to each, if any. */
   files?: { target: string; text: string; variable?: Variable }[];
 }
 
-/** A package manager that is missing or broken has no registry. One that would first have to be downloaded is missing. */
+/** Empty if the package manager is missing or broken, or would first have to be downloaded. */
 export async function runTool(host: EnvVars, program: string, args: string[]): Promise<string> {
   const env = { ...host, COREPACK_ENABLE_NETWORK: "0", GOTOOLCHAIN: "local" };
   try {
@@ -60,6 +60,5 @@ export function toAllowEntry(url: URL): string {
   return `${url.hostname}:${url.port || (url.protocol === "https:" ? 443 : 80)}`;
 }
 
-/** Leaves out the variables that have no value. */
 export const omitEmpty = (all: Partial<Record<Variable, string>>): Record<string, string> =>
   Object.fromEntries(Object.entries(all).flatMap(([name, value]) => (value ? [[name, value]] : [])));

@@ -12,7 +12,7 @@ const DIALECT: Dialect = {
     "In its entry in server.yml, set `api` if it uses a provider's usual key, or list the variables of its own key under `secrets`.",
 };
 
-/** Any agent that speaks the Agent Client Protocol. What it can do is found out at each run. */
+/** Any agent that speaks the Agent Client Protocol. Its abilities are detected in each run. */
 export const acp: Driver = {
   title: "An ACP agent",
   tested: [],
@@ -21,14 +21,14 @@ export const acp: Driver = {
   start: (config, turn) => startInHome(config, turn, DIALECT),
 };
 
-/** Starts an agent whose settings Coppice does not know, and whose records are in its home. */
+/** Starts an agent whose settings Coppice does not know, and which keeps its session files in its home. */
 export function startInHome(config: HarnessConfig, turn: DriverTurn, dialect: Dialect): DriverRun {
   return startSteerableRun(turn, async (queue) => {
     const startedAt = Date.now();
     const launch = buildLaunch(config, turn, { env: turn.access?.env });
     if (turn.conversation && turn.sandbox.confined) await restoreSessionFiles(turn);
     const outcome = await runAgent(launch, turn, dialect, queue);
-    // Without its records the next run gets a hand-off, which is no reason to fail this one.
+    // If saving fails, the next run gets a hand-off. This run has not failed.
     if (outcome.conversation && turn.sandbox.confined) {
       await saveSessionFiles(turn, outcome.conversation.id, startedAt).catch(() => false);
     }

@@ -1,29 +1,28 @@
 import type { ClientApp, InitializeResponse } from "@agentclientprotocol/sdk/unstable";
 import type { EventMapper } from "./event-mapper.ts";
 
-/** Where one agent differs from what the protocol lets us assume. */
+/** How one agent differs from standard ACP. */
 export interface Dialect {
   /** Its name at the start of a sentence. */
   title: string;
-  /** What the operator can do when it wants to be signed in. */
+  /** What the operator can do when the agent asks for a sign-in. */
   signInAdvice: string;
-  /** It never goes on in the folder where a conversation began, if that is not the one that it is given. */
+  /** It resumes in the folder that it is given, and not in the folder where the conversation started. */
   resumesInGivenCwd?: boolean;
-  /** It drops all of a prompt that is cancelled during a model request, and nothing when it is killed. */
+  /** It forgets a whole prompt that is cancelled during a model request, but forgets nothing when it is killed. */
   forgetsWhenCancelled?: boolean;
-  /** A session that is ready to be loaded, whether the turn begins, resumes or forks. */
+  /** A prepared session to load, whether the turn starts, resumes or forks a conversation. */
   sessionId?: string;
-  /** Its settings already name the MCP servers. */
   hasMcpInSettings?: boolean;
-  /** Its tools that look through the worktree when they name no location. */
+  /** Its tools that search the worktree when they are given no path. */
   searchTools?: string[];
-  /** The model to select in the session, where it is not `turn.model`. False when its settings do that. */
+  /** The model to select in the session, instead of `turn.model`. False if its settings select the model. */
   model?: string | false;
-  /** Its own additions to the client's capabilities, and their handlers. */
+  /** Extra client capabilities. `extend` registers their handlers. */
   capabilities?: Record<string, unknown>;
   extend?(client: ClientApp, mapper: EventMapper): void;
-  /** A sentence that says why this agent must not be given the worktree. */
+  /** Why this agent must not be given the worktree, if there is a reason. */
   getRefusal?(agent: InitializeResponse): string | undefined;
-  /** A sentence that says why it exited without an answer, where its log tells. */
+  /** Finds in the log why it exited without an answer. */
   diagnose?(log: string): string | undefined;
 }

@@ -11,7 +11,7 @@ import {
 
 type Child = Omit<Extract<AgentEvent, { type: "child" }>, "type">;
 
-/** Turns an agent's updates into events. `child` is undefined for the agent itself. */
+/** Turns ACP updates into events. `child` is undefined for the main agent. */
 export class EventMapper {
   /** The agent's last message. */
   summary = "";
@@ -67,7 +67,7 @@ export class EventMapper {
     return [...this.#calls.values()].map(({ call }) => call);
   }
 
-  /** The call with all that earlier updates said of it. */
+  /** Merges an update with the earlier updates of the same call. */
   mergeCall(update: ToolCall): ToolCall {
     const changes = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
     const previous = this.#calls.get(update.toolCallId)?.call;
@@ -113,7 +113,7 @@ export class EventMapper {
     onEvent({ type: "tool-result", text: getToolOutput(call), failed: call.status === "failed", child });
   }
 
-  /** Where the total has fallen, the agent began again at nothing. */
+  /** A lower total means that the agent restarted its count from zero. */
   #charge(total: number): void {
     if (total === this.cost) return;
     const dollars = total >= this.cost ? total - this.cost : total;

@@ -10,7 +10,7 @@ import { runAgent } from "./run.ts";
 const PROJECT = ".gemini/tmp/worktree";
 
 const CREATE_SESSION = `printf '%s\\n' "$HEADER" >"$FOLDER/$FILE"`;
-/** Gemini CLI has no method that forks, and a session is one file. */
+/** Gemini CLI cannot fork, but a session is one file that can be copied. */
 const COPY_SESSION = `sed "s/$SOURCE/$SESSION/g" "$FOLDER/$SOURCE_FILE" >"$FOLDER/$FILE"`;
 
 const DIALECT: Dialect = {
@@ -28,16 +28,16 @@ export const gemini: Driver = {
   tested: ["0.72.0"],
   apis: ["gemini"],
   abilities: { ...FULL_ABILITIES, steer: "interrupt", children: false },
-  // Steering would cancel the prompt, and so make it forget what it has done in this run.
+  // No `steer`: it would cancel the prompt, and Gemini CLI would forget this run.
   start: (config, turn) => ({
     outcome: startSteerableRun(turn, (queue) => run(config, turn, queue)).outcome,
   }),
 };
 
 /**
- * Gemini CLI offers MCP servers and skills only in a folder that it trusts, and there it also runs the repository's
- * hooks. `--skip-trust` takes effect just after the settings are read, which gives the one without the other.
- * But `session/new` may read them again, so even a new session is written first, and then loaded.
+ * Gemini CLI offers MCP servers and skills only in a trusted folder, where it also runs the repository's hooks.
+ * `--skip-trust` applies just after the settings are read, so it enables servers and skills but not hooks.
+ * `session/new` may read the settings again, so even a new session is first written to a file and then loaded.
  */
 async function run(config: HarnessConfig, turn: DriverTurn, queue: MessageQueue): Promise<Outcome> {
   const sessionId = await prepareSession(turn);

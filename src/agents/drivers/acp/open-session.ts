@@ -25,7 +25,7 @@ interface OpenedSession {
   configOptions?: SessionConfigOption[] | null;
 }
 
-/** Gives the id of a session that is ready for a prompt, or the result of a run that cannot have one. */
+/** Returns the id of a session that is ready for a prompt, or the run's result if there is none. */
 export async function openSession(
   agent: ClientContext,
   turn: DriverTurn,
@@ -87,7 +87,7 @@ function buildMcpServers({ mcp, onEvent }: DriverTurn, { mcpCapabilities }: Agen
   });
 }
 
-/** Agents from before config options have a method for it, which the protocol has since dropped. */
+/** Older agents have no config options, and use `session/set_model`, which the protocol has since dropped. */
 async function selectModel(agent: ClientContext, session: OpenedSession, model: string): Promise<boolean> {
   const { sessionId, configOptions } = session;
   const option = configOptions?.find(({ category, id }) => (category ?? id) === "model");

@@ -20,7 +20,7 @@ const INSTALL = "npm install -g @opencode/cli";
 const TOO_OLD = `Coppice needs OpenCode 2, because OpenCode 1 runs a repository's plugins even with \`--pure\`. Install it with \`${INSTALL}\`.`;
 const SKILLS = [".opencode/skill", ".opencode/skills", ".claude/skills", ".agents/skills"];
 /**
- * Its own test for an `external_directory` misses links and `.git`. So its file tools ask each time, and Coppice allows
+ * OpenCode's `external_directory` check misses symlinks and `.git`. So its file tools always ask, and Coppice allows
  * what stays in the worktree.
  */
 const ALLOWED_ACTIONS = ["external_directory", "skill", "subagent"];
@@ -98,7 +98,7 @@ function buildProvider({ api, url, token }: ModelAccess, model?: string) {
   };
 }
 
-/** In code mode, which is all that ACP can ask for, a person would be shown a script in place of a call. */
+/** In code mode, a person would be asked to approve a script instead of a call. ACP cannot turn that mode off. */
 function buildMcpServer(server: McpServer) {
   return "url" in server
     ? { type: "remote", url: server.url, headers: server.headers, oauth: false, codemode: false }
@@ -112,7 +112,7 @@ const childUpdateSchema = z.object({
   update: updateSchema.optional().catch(undefined),
 });
 
-/** The input of the tool that starts a sub-agent, which has its parent's model unless this names another. */
+/** The input of the tool that starts a sub-agent. `model` defaults to the parent's. */
 const subAgentInputSchema = z.object({ description: z.string(), model: z.string().optional() });
 
 function buildDialect(model: string | undefined): Dialect {

@@ -5,7 +5,7 @@ import type { ToolCall } from "./updates.ts";
 
 const FILE_KINDS = new Set(["read", "search", "edit", "delete", "move"]);
 
-/** Whether a call only reads or edits the worktree, or is one of Coppice's own tools. In doubt it is not. */
+/** True if a call only reads or edits the worktree, or is one of Coppice's tools. False when unsure. */
 export async function needsNoPermission(
   call: ToolCall,
   turn: DriverTurn,
@@ -14,12 +14,12 @@ export async function needsNoPermission(
   const paths = [...(call.locations ?? []), ...(call.content ?? [])].flatMap(({ path }) => path ?? []);
   if (FILE_KINDS.has(call.kind ?? "") && paths.length > 0) return areInWorktree(turn, paths);
   if (paths.length === 0 && searches.includes(call.name ?? "")) return true;
-  // A title may be the agent's own words, so only a name counts.
+  // The model can write the title, so only the name counts.
   const lookalike = Object.keys(turn.mcp).some((name) => /^coppice./.test(name));
   return !lookalike && /^(mcp_+)?coppice_+[a-z_]+$/.test(call.name ?? "");
 }
 
-/** Never a lasting answer: the agent would save it, and not ask again. */
+/** Never selects an "always" option: the agent would save it, and not ask again. */
 export function selectOption(
   options: PermissionOption[],
   kind: "allow_once" | "reject_once" | "none",

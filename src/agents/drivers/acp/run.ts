@@ -18,7 +18,7 @@ export async function runAgent(
   dialect: Dialect,
   queue: MessageQueue,
 ): Promise<Outcome> {
-  // Many agents go on in the folder where the conversation began. Only in bubblewrap is that always this one.
+  // Many agents resume in the folder where the conversation started. Only in bubblewrap is that always the same path.
   if (turn.conversation && !turn.sandbox.confined && !dialect.resumesInGivenCwd)
     return buildOutcome(turn, { kind: "conversation-lost" });
   const { client } = await import("@agentclientprotocol/sdk/unstable");
@@ -79,7 +79,7 @@ function getResult(stopReason: StopReason, { summary }: EventMapper, { title }: 
   return failed(`${title} ${reason}`);
 }
 
-/** Undefined when the agent gave no answer at all: how its process ended then says why. */
+/** Undefined if the agent gave no answer. The way its process ended then explains the failure. */
 function explainError(error: unknown, { title, signInAdvice }: Dialect, log: LogTail): Result | undefined {
   const answer = errorSchema.safeParse(error).data;
   if (!answer) return undefined;

@@ -2,8 +2,8 @@ import type { DriverTurn } from "../../contract.ts";
 import { runScript } from "../launch.ts";
 
 /**
- * An agent keeps its conversations somewhere in its home, among caches and toolchains of any size. Its records are
- * taken to be the files which changed during a run and name the session, in their path or their content.
+ * An agent keeps its sessions somewhere in its home, among caches and toolchains of any size. This saves the files that
+ * changed during the run and contain the session's id, in their path or their content.
  */
 const SAVE = String.raw`
 cd "$HOME" || exit
@@ -35,9 +35,9 @@ while IFS= read -r file; do rm -f "$file-wal" "$file-shm"; done <"$FOLDER/record
 tar -x -f "$FOLDER/records.tar"
 `;
 
-/** Larger records are not saved, so that another worker goes on by a hand-off. */
+/** A larger archive is not saved. Another worker then continues with a hand-off. */
 const MAX_ARCHIVE_BYTES = 32 * 2 ** 20;
-/** A shorter value is a setting, and would be found in any file. */
+/** A shorter value is a setting, and would match ordinary files. */
 const MIN_SECRET_LENGTH = 8;
 
 export const restoreSessionFiles = (turn: DriverTurn) => runScript(turn, RESTORE);

@@ -15,11 +15,10 @@ import type { EventMapper } from "./event-mapper.ts";
 import { needsNoPermission, selectOption } from "./permission.ts";
 import { getToolDetail, getToolName, hasEnded, toolCallSchema, updateSchema } from "./updates.ts";
 
-/** One prompt that has not been answered yet. */
 interface OpenPrompt {
   cancel(): void;
   cancelled: boolean;
-  /** Whether the model has begun to reply. An agent that is cancelled sooner may forget the prompt. */
+  /** An agent that is cancelled before its reply starts may forget the prompt. */
   replyStarted: boolean;
   /** Tool calls that have not ended. Steering waits for them, so that it leaves no command half done. */
   calls: Set<string>;
@@ -27,7 +26,7 @@ interface OpenPrompt {
 
 /** The prompts of one run. ACP cannot add to a running prompt, so steering cancels it and sends another. */
 export class Session {
-  /** The requests for permission that have no answer yet, each with the id of its call. */
+  /** Unanswered permission requests, each with the id of its tool call. */
   readonly #pendingPermissions = new Map<AbortController, string>();
   #sessionId?: string;
   #prompt?: OpenPrompt;
@@ -42,7 +41,7 @@ export class Session {
   }
 
   async run(agent: ClientContext, sessionId: string): Promise<StopReason> {
-    // Updates that came before a response may be handled just after it.
+    // Updates that arrived before a response may be handled just after it, so let them finish.
     await setImmediate();
     this.#sessionId = sessionId;
     let stopReason: StopReason = "cancelled";
@@ -77,7 +76,7 @@ export class Session {
     return true;
   }
 
-  /** What comes before the first prompt is the replay of earlier runs. */
+  /** Ignores updates before the first prompt: they replay earlier runs. */
   onUpdate(notification: SessionNotification): void {
     const update = updateSchema.safeParse(notification.update).data;
     if (!update || this.#sessionId === undefined) return;
@@ -94,7 +93,7 @@ export class Session {
     this.#steer();
   }
 
-  /** `signal` is aborted when the agent takes its request back. */
+  /** `signal` is aborted when the agent cancels its request. */
   async onPermissionRequest(
     { toolCall, options }: RequestPermissionRequest,
     signal: AbortSignal,
@@ -119,13 +118,13 @@ export class Session {
     if (!permission || cancellation.signal.aborted) return selectOption(options, "none");
     if (permission.allowed) return selectOption(options, "allow_once");
 
-    // An answer has no room for a reason, and some agents end their turn at a refusal. So the reason is a new prompt.
+    // A denial cannot carry a reason, and some agents end their turn on one. So the reason is sent as a new prompt.
     this.queue.add(`This was not allowed, and was not done:\n${request.detail}\n\n${permission.reason}`);
     this.cancel();
     return selectOption(options, "reject_once");
   }
 
-  /** The requests about one call, or all. */
+  /** For one tool call, or for all. */
   #cancelPermissions(call?: string): void {
     for (const [cancellation, id] of this.#pendingPermissions) if ((call ?? id) === id) cancellation.abort();
   }

@@ -11,8 +11,8 @@ const envelope = z.object({ jsonrpc: z.literal("2.0") });
 const isMessage = (value: unknown): value is AnyMessage => envelope.safeParse(value).success;
 
 /**
- * The messages to and from an agent. All else that it prints goes to the log, where the SDK's own stream would drop
- * it: that is often the only word of why it failed. `drained` settles when the log is whole.
+ * The messages to and from an agent. Other output goes to the log, because it is often the only explanation of a
+ * failure; the SDK's own stream would drop it. `drained` settles when the log is complete.
  */
 export function openTransport(running: Running, log: LogTail): Stream & { drained: Promise<unknown> } {
   let inbound: ReadableStreamDefaultController<AnyMessage> | undefined;

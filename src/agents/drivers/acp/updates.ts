@@ -21,7 +21,7 @@ export const toolCallSchema = z.object({
   rawOutput: z.unknown().optional(),
 });
 
-/** The updates that Coppice uses. They also come inside agents' own notifications, which the SDK does not check. */
+/** The updates that Coppice uses. They also arrive in agents' custom notifications, which the SDK does not validate. */
 export const updateSchema = z.discriminatedUnion("sessionUpdate", [
   z.object({
     sessionUpdate: z.enum(["agent_message_chunk", "agent_thought_chunk"]),
@@ -49,7 +49,7 @@ export const hasEnded = ({ status }: ToolCall) => status === "completed" || stat
 
 export const getToolName = (call: ToolCall) => call.name ?? call.kind ?? "tool";
 
-/** A command with nothing beside it that changes what it does, but for the folder. */
+/** A shell call with no field that changes what the command does, except for `cwd`. */
 const commandSchema = z.strictObject({
   command: z.string(),
   cwd: z.string().optional(),
@@ -57,7 +57,7 @@ const commandSchema = z.strictObject({
   timeout: z.number().optional(),
 });
 
-/** All that the agent has said of what a call would do in `cwd`. */
+/** Everything that the agent reported about a call. `cwd` is the default folder. */
 export function getToolDetail(call: ToolCall, cwd: string): string {
   const shell = commandSchema.safeParse(call.rawInput).data;
   if (shell && (shell.cwd ?? cwd) === cwd) return shell.command;

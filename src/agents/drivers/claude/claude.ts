@@ -25,7 +25,7 @@ export const claude: Driver = {
   },
 };
 
-/** The events decide, since Claude Code can exit 0 on an error, and can hang after a success. */
+/** Uses the result event and not the exit code: Claude Code can exit with 0 on an error, and can hang after a success. */
 function getResult({ result, ending, id, log }: SessionEnd, turn: DriverTurn): Result {
   const details = [log.trim(), ...(result?.errors ?? [])].join("\n").trim();
   if (turn.conversation && id === undefined && details.includes("No conversation found")) {

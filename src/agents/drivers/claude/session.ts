@@ -20,7 +20,6 @@ import { SubAgents } from "./sub-agents.ts";
 /** How long Claude Code gets to save the conversation and exit, after its result or an interrupt. */
 export const EXIT_TIMEOUT_MS = 3000;
 
-/** What Claude Code said in one run. */
 export interface SessionEnd extends Ended {
   id: string | undefined;
   /** Absent when the last turn was left unfinished. */
@@ -28,13 +27,12 @@ export interface SessionEnd extends Ended {
   log: string;
 }
 
-/** Both sides of one run's stream-json. Messages that come before the process does are kept for it. */
+/** One run's stream-json session. Messages are queued until the process has started. */
 export class Session {
   readonly #log = new LogTail();
   readonly #subAgents = new SubAgents();
-  /** Messages that Claude Code has not yet echoed, which it does as it takes them up. */
+  /** Messages that Claude Code has not read yet. It echoes each one when it reads it. */
   readonly #unread = new Map<string, string>();
-  /** Its requests for permission that have no answer yet. */
   readonly #pendingPermissions = new Map<string, AbortController>();
   #running?: Running;
   #open = true;
@@ -81,7 +79,7 @@ export class Session {
     return { id, result, log, ending: this.#interruption ?? ending, refusedHosts };
   }
 
-  /** An interrupted Claude Code saves where it was. A killed one does not. */
+  /** Claude Code saves its conversation when it is interrupted, but not when it is killed. */
   #interrupt(reason: Ending): void {
     if (!this.#open) return;
     this.#interruption = reason;
@@ -125,7 +123,7 @@ export class Session {
     if (message.type === "control_request") void this.#answerPermission(message);
     if (message.type === "control_cancel_request") this.#pendingPermissions.get(message.request_id)?.abort();
     if (message.type === "result") {
-      // A message that came during the last reply gets a turn of its own, with another result.
+      // A message that arrived during the last reply gets its own turn, and so another result.
       if (this.#interruption || (!message.is_error && this.#unread.size > 0)) return;
       this.#result ??= message;
       this.#finish();

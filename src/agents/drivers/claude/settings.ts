@@ -6,8 +6,8 @@ import type { DriverTurn } from "../../contract.ts";
 import { linkConversation, mapMcpServers, runScript } from "../launch.ts";
 
 /**
- * Turning off a repository's settings turns off its skills, sub-agents and rules too, so they come in as the user's. A
- * skill's folder that is a plugin stays out, since it could start programs. This runs in the sandbox, to look for those.
+ * Disabling a repository's settings also disables its skills, sub-agents and rules, so they are linked in as the
+ * user's. A skill that is a plugin is left out, because it could start programs. This script runs in the sandbox.
  */
 const LINK_REPOSITORY = `
   from=$PWD/.claude
@@ -33,7 +33,7 @@ const DENIED_TOOLS = [
 const SHELL_AND_WEB_TOOLS = ["Bash", "WebFetch", "WebSearch"];
 const FILE_TOOLS = ["Read", "Edit", "Write", "Glob", "Grep", "NotebookEdit", "Skill"];
 
-/** Fills Claude Code's own folder, and gives the arguments that go with it. Only `projects`, the conversation, leads to what is saved. */
+/** Fills Claude Code's config folder, and returns the matching arguments. Only `projects`, the conversation, is saved. */
 export async function writeSettings(turn: DriverTurn, folder: Mount): Promise<string[]> {
   const inside = turn.sandbox.pathInside(folder);
   await linkConversation(turn, folder, "projects");
@@ -65,7 +65,7 @@ function buildPermissionRules({ askPermission, mcp, sandbox, mounts }: DriverTur
   if (!askPermission) return { allow: [...SHELL_AND_WEB_TOOLS, ...FILE_TOOLS, ...servers] };
   return {
     allow: ["mcp__coppice", `Read(/${inside}/skills/**)`, `Read(/${sandbox.pathInside(mounts.cwd)}/**)`],
-    // These rules beat a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
+    // These rules override a skill's `allowed-tools`, and Claude Code's own list of harmless commands.
     ask: [...SHELL_AND_WEB_TOOLS, ...servers.filter((server) => server !== "mcp__coppice")],
   };
 }

@@ -1,7 +1,7 @@
 import type { AgentEvent } from "../../contract.ts";
 import type { ClaudeLine } from "./protocol.ts";
 
-/** The sub-agents of one run that are still at work, each with its model once that is known. */
+/** The running sub-agents of one run, each with its model once that is known. */
 export class SubAgents {
   readonly #running = new Map<string, string | undefined>();
 
@@ -25,7 +25,7 @@ export class SubAgents {
   }
 
   #onReply(id: string, model: string | undefined): AgentEvent[] {
-    // Claude Code words an error of the API as a reply of the model `<synthetic>`.
+    // Claude Code reports an API error as a reply of the model `<synthetic>`.
     if (!model || model.startsWith("<") || this.#running.get(id) === model) return [];
     this.#running.set(id, model);
     return [{ type: "child", id, status: "running", model }];

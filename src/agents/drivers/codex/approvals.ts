@@ -5,9 +5,9 @@ import { approvalRequest, type ApprovalRequest, type Change, type Notification }
 import { getFilesRead, unwrapShell } from "./read-only-commands.ts";
 import type { Call, Rpc } from "./rpc.ts";
 
-/** Answers Codex, which in `permissions: ask` mode asks before every command, edit and tool of an MCP server. */
+/** In `permissions: ask` mode, Codex asks for approval of every command, edit and MCP tool call. */
 export class Approvals {
-  /** The edits under way. A question about one gives only its id. */
+  /** Edits in progress. An approval request has only an edit's id. */
   readonly #edits = new Map<string, Change[]>();
 
   constructor(
@@ -22,7 +22,7 @@ export class Approvals {
     else this.#edits.delete(key);
   }
 
-  /** Codex takes no answer as a refusal. */
+  /** Codex treats a missing answer as a denial. */
   async answer(call: Call, signal: AbortSignal): Promise<object | undefined> {
     const request = approvalRequest.safeParse(call).data;
     if (!request) return undefined;
@@ -62,7 +62,7 @@ export class Approvals {
     const permission = (await this.turn.askPermission?.(request, signal)) ?? { allowed: true };
     if (permission.allowed) return true;
     if (signal.aborted) return false;
-    // A refusal has no room for its reason.
+    // A denial cannot carry a reason, so the reason is added to the conversation.
     const content = [{ type: "input_text", text: `Permission was denied. ${permission.reason}` }];
     const items = [{ type: "message", role: "developer", content }];
     await this.rpc.request("thread/inject_items", { threadId, items });

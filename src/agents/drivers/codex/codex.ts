@@ -44,7 +44,7 @@ function getResult({ end, ending, log }: SessionEnd, turn: DriverTurn): Result {
         ? { kind: "done", summary: end.summary }
         : explainFailure(end.turn, log);
     case "refused": {
-      // Its errors do not tell a missing file from a damaged one. Any other cause will stop the new start as well.
+      // Its errors do not distinguish a missing file from a damaged one. Any other cause will also stop the restart.
       if (end.method === "thread/resume" || end.method === "thread/fork")
         return { kind: "conversation-lost" };
       const reason = `Codex refused to start (\`${end.method}\`). Its log says why, and \`coppice doctor\` checks its version.`;

@@ -7,10 +7,10 @@ type Step = Extract<AgentEvent, { type: "text" | "tool" | "tool-result" }>;
 
 const MAX_NAME_LENGTH = 80;
 
-/** Turns what Codex says into the transcript's events. To Codex, a sub-agent is one more thread. */
+/** Turns Codex's notifications into events. In Codex, a sub-agent is another thread. */
 export class EventMapper {
   readonly #children = new Map<string, Child["status"]>();
-  /** A sub-agent of an earlier run is not born again. Its name is heard when it is spoken to. */
+  /** A sub-agent of an earlier run is not spawned again. Its name arrives when it is sent a message. */
   readonly #names = new Map<string, string>();
 
   toEvents({ method, params }: Notification, mainThreadId: string | undefined): AgentEvent[] {
@@ -51,7 +51,7 @@ export class EventMapper {
     return { type: "child", id, status, name: this.#names.get(id) };
   }
 
-  /** A sub-agent may be heard from, or even be done, before its parent tells of it. */
+  /** A sub-agent may send events, or even finish, before its parent reports it. */
   #mapSpawned(item: Item): Child[] {
     const named = (id: string, name?: string, model?: string | null) => ({
       ...this.#setStatus(id, this.#children.get(id) ?? "running"),

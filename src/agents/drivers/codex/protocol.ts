@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ofType } from "../../lines.ts";
 
-// The fields in use of what `codex app-server generate-ts` describes. Its "thread" is a conversation to Coppice.
+// The fields that Coppice uses from `codex app-server generate-ts`. A Codex "thread" is a Coppice conversation.
 
 const change = z.object({
   path: z.string(),
@@ -29,7 +29,7 @@ const item = z.discriminatedUnion("type", [
   ofType("webSearch", { query: z.string() }),
   ofType("imageView", { path: z.string() }),
   ofType("contextCompaction", {}),
-  // Newer models tell of their sub-agents in the first way, and older ones in the second.
+  // Newer models report sub-agents with the first of these two items, and older models with the second.
   ofType("subAgentActivity", {
     kind: z.string(),
     agentThreadId: z.string(),

@@ -1,4 +1,4 @@
-/** The options with which each program only reads the files that it is given, and follows no link below them. */
+/** With these options, each program only reads the files that it is given, and follows no symlink inside a folder. */
 const READ_ONLY_OPTIONS = new Map([
   ["cat", /^-[nbA]+$/],
   ["nl", /^-ba$/],
@@ -17,7 +17,7 @@ const SHELL = /^(\/usr)?\/bin\/(ba|da|z)?sh$/;
 const WORD_PART = String.raw`[\w./,:+@%-]|(?<=\S)=|'[^']*'|"(?:[^"\\$\x60]|\\["\\])*"`;
 const TOKEN = new RegExp(String.raw` *(?:(&&|[|;])|((?:${WORD_PART})+))`, "gy");
 
-/** The words of each command in a list or pipeline. Nothing if the text uses any more of the shell than that. */
+/** Splits a list or pipeline into the words of each command. Undefined if the text uses any other shell syntax. */
 function parseCommands(text: string): string[][] | undefined {
   const tokens = [...text.matchAll(TOKEN)];
   if (tokens.map(([token]) => token).join("") !== text) return undefined;
@@ -35,7 +35,7 @@ function unquote(word: string): string {
   );
 }
 
-/** What the model wrote, if Codex has only wrapped that in the system's shell. */
+/** The model's script, if `command` is only that script wrapped in the system's shell. */
 export function unwrapShell(command: string): string | undefined {
   const [words = [], ...others] = parseCommands(command) ?? [];
   const [shell = "", option, script, ...rest] = words;
@@ -43,8 +43,8 @@ export function unwrapShell(command: string): string | undefined {
 }
 
 /**
- * Codex has no tool for reading: it runs `cat`, `rg` or `sed`. For a command that surely does no more, this gives each
- * word that may name a file. What Codex itself says of a command is a guess for display, and no ground to allow it.
+ * Codex has no tool for reading: it runs `cat`, `rg` or `sed`. For a command that certainly only reads, this returns
+ * each word that may name a file. Codex's own classification of a command is a guess for display, and is not trusted.
  */
 export function getFilesRead(command: string): string[] | undefined {
   const files = parseCommands(unwrapShell(command) ?? "")?.map(getOperands);

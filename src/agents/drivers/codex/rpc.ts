@@ -21,15 +21,14 @@ export type Response = { result: unknown } | { error: string };
 
 interface Listener {
   onNotification(call: Call): void;
-  /** Gives nothing for a method that it does not know. `signal` is aborted when the server no longer waits. */
+  /** Returns undefined for an unknown method. `signal` is aborted when the server stops waiting. */
   onRequest(call: Call, signal: AbortSignal): Promise<object | undefined>;
-  /** A line that is no message. */
   onOtherLine(line: string): void;
 }
 
 const UNKNOWN_METHOD = -32601;
 
-/** The app server's JSON-RPC. It leaves out the `jsonrpc` field, without which the ACP and MCP SDKs reject a message. */
+/** The app server's JSON-RPC. It omits the `jsonrpc` field, so the ACP and MCP SDKs would reject its messages. */
 export class Rpc {
   readonly #waiting = new Map<number | string, (response: Response) => void>();
   /** The server's requests that have no answer yet. */

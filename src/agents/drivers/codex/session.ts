@@ -11,7 +11,7 @@ import { type Response, Rpc } from "./rpc.ts";
 import { buildThreadSettings } from "./settings.ts";
 import { Steering } from "./steering.ts";
 
-/** How long Codex gets to note an interrupt in the conversation. */
+/** How long Codex gets to record an interrupt in the conversation. */
 const INTERRUPT_TIMEOUT_MS = 2500;
 
 type EndReason =
@@ -19,7 +19,6 @@ type EndReason =
   | { kind: "refused"; method: string; error: string }
   | { kind: "stopped" };
 
-/** What Codex said in one run. */
 export interface SessionEnd extends Ended {
   /** Absent until the conversation holds the run's message. Before that, a new one has no file to resume. */
   id: string | undefined;
@@ -28,14 +27,14 @@ export interface SessionEnd extends Ended {
   log: string;
 }
 
-/** Both sides of one run's talk with the app server. What is said before its turn has started is kept for that. */
+/** One run's session with Codex's app server. Steering is queued until the turn has started. */
 export class Session {
   readonly #log = new LogTail();
   readonly #mapper = new EventMapper();
   readonly #steering = new Steering();
   #server?: { running: Running; rpc: Rpc };
   #threadId?: string;
-  /** Of the turn under way. */
+  /** Set while a turn is running. */
   #turnId?: string;
   #recorded = false;
   #summary = "";
@@ -92,7 +91,7 @@ export class Session {
     else this.#startTurn([message, ...this.#steering.takeUnanswered()]);
   }
 
-  /** A request without which the run cannot go on. */
+  /** If this request fails, the run ends. */
   async #require(method: string, params: object): Promise<Response | undefined> {
     const response = this.#open ? await this.#server?.rpc.request(method, params) : undefined;
     if (response && "error" in response) this.#finish({ kind: "refused", method, error: response.error });
@@ -120,7 +119,7 @@ export class Session {
     void this.#server?.rpc.request("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
   }
 
-  /** Codex has saved the conversation by the time that it tells of a turn's end, and would take 2 s more to exit. */
+  /** Codex saves the conversation before it reports the end of a turn. A normal exit would take 2 s more. */
   #finish(end: EndReason): void {
     this.close();
     this.#end ??= end;
@@ -138,7 +137,7 @@ export class Session {
       this.#steering.onItemStarted(params.item);
     } else if (method === "item/completed") {
       const { item } = params;
-      // A message with a `delivery` is an aside in the middle of the work.
+      // A message with a `delivery` is a progress note, and not the final answer.
       if (item.type === "agentMessage" && !item.delivery && item.text.trim() !== "")
         this.#summary = item.text;
       if (item.type === "userMessage" && !this.#recorded) {

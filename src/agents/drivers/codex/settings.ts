@@ -10,7 +10,7 @@ type Table = { [key: string]: Value | undefined };
 const PROVIDER = "coppice";
 const MCP_STARTUP_SECONDS = 30;
 
-/** Codex gives an MCP server few of its own variables. These are the sandbox's way to the network and its registries. */
+/** Codex passes few variables on to an MCP server. The server needs these to reach the network and the registries. */
 const NETWORK_VARIABLES = [
   ...PROXY_VARIABLES,
   ...YARN_PROXY_VARIABLES,
@@ -24,7 +24,7 @@ export function buildConfig(turn: DriverTurn): string {
   const asks = turn.askPermission !== undefined;
   const config: Table = {
     ...(turn.access && buildProvider(turn.access)),
-    // Unless told so, the app server trusts the project, and starts the MCP servers that its files name.
+    // By default the app server trusts the project, and starts the MCP servers that the project configures.
     projects: { [getWorktreePath(turn)]: { trust_level: "untrusted" } },
     mcp_servers: mapMcpServers(turn, (server, name) => buildMcpServer(name, server, turn)),
     mcp_optional_startup_grace_ms: MCP_STARTUP_SECONDS * 1000,
@@ -46,13 +46,13 @@ export function buildConfig(turn: DriverTurn): string {
       image_generation: false,
       // Otherwise the model is told only the names of the repository's skills.
       omit_skill_descriptions: false,
-      // These work on outside the turn.
+      // These keep working after the turn.
       goals: false,
       memories: false,
       // The proxy reads the requests, and does the retrying.
       enable_request_compression: false,
       unbounded_connection_retries: false,
-      // Like a web search, these never ask: to look at any picture, and to type into a command that was allowed.
+      // Like web search, these never ask for permission: viewing any image, and typing into an allowed command.
       view_image: !asks,
       unified_exec_tty: !asks,
     },
@@ -60,7 +60,7 @@ export function buildConfig(turn: DriverTurn): string {
   return toTomlEntries(config).join("\n");
 }
 
-/** What overrides the settings that a saved conversation holds, which an earlier run's agent could have changed. */
+/** These override the settings in a saved conversation, which an earlier run's agent could have changed. */
 export function buildThreadSettings(turn: DriverTurn) {
   return {
     cwd: getWorktreePath(turn),
@@ -73,7 +73,7 @@ export function buildThreadSettings(turn: DriverTurn) {
   };
 }
 
-/** A subscription looks like a key from here: the proxy signs in, and knows where its requests go. */
+/** To Codex a subscription looks like a key: the proxy signs in, and knows where to send the requests. */
 function buildProvider({ url, token }: ModelAccess): Table {
   const provider = {
     name: "Coppice",

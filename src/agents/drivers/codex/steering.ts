@@ -7,8 +7,8 @@ interface SteeringMessage {
 }
 
 /**
- * What was said to a run and has had no answer. Codex refuses words that come as its turn ends, or files them away
- * unanswered, so they are kept until the model has gone on after them.
+ * Steering messages that have no answer yet. When a message arrives as a turn ends, Codex refuses it or stores it
+ * without answering. So each is kept until the model has produced output after it.
  */
 export class Steering {
   #unanswered: (SteeringMessage & { state: "unsent" | "sent" | "echoed" })[] = [];
@@ -17,14 +17,13 @@ export class Steering {
     this.#unanswered.push({ id: randomUUID(), text, state: "unsent" });
   }
 
-  /** What the turn under way has not been sent yet. */
   takeUnsent(): SteeringMessage[] {
     const unsent = this.#unanswered.filter(({ state }) => state === "unsent");
     for (const message of unsent) message.state = "sent";
     return unsent;
   }
 
-  /** Codex echoes a message as it puts that in the conversation. */
+  /** Codex echoes a message when it adds it to the conversation. */
   onItemStarted(item: Item): void {
     if (item.type === "userMessage") {
       for (const message of this.#unanswered) if (message.id === item.clientId) message.state = "echoed";
@@ -33,7 +32,7 @@ export class Steering {
     }
   }
 
-  /** What needs a turn of its own. */
+  /** These need a new turn. */
   takeUnanswered(): string[] {
     return this.#unanswered.splice(0).map(({ text }) => text);
   }

@@ -5,8 +5,8 @@ import { areInWorktree } from "../in-worktree.ts";
 export const ALLOWED = "allowed";
 
 /**
- * Pi asks no permission by itself. This extension puts each call to Coppice as a question, whose answer is `ALLOWED`
- * or the reason why not.
+ * Pi never asks for permission. This extension sends each tool call to Coppice as a question. The answer is `ALLOWED`,
+ * or the reason for the denial.
  */
 export const PERMISSION_EXTENSION = `export default (pi) => {
   pi.on("tool_call", async ({ toolName, input }, { ui, signal }) => {
@@ -26,7 +26,7 @@ export async function needsNoPermission({ toolName, input }: Call, turn: DriverT
   if (toolName.startsWith("mcp__coppice__"))
     return !Object.keys(turn.mcp).some((name) => /^coppice\W?_/.test(name));
   const { path = "." } = input;
-  // Pi gives a meaning of its own to paths that begin so, and reads an unusual space as a plain one.
+  // Pi expands paths that start with `~`, `@` or `file:`, and reads unusual whitespace as a plain space.
   if (!FILE_TOOLS.has(toolName) || typeof path !== "string" || /^\s*([~@]|file:)|[^\S ]/.test(path))
     return false;
   return areInWorktree(turn, [path]);

@@ -17,7 +17,7 @@ import { runSession } from "./session.ts";
 
 const SKILLS = [".pi/skills", ".agents/skills"];
 
-/** Pi by its own RPC mode. Its ACP adapter reports a failed request as success, and takes no MCP servers. */
+/** Pi, through its RPC mode. Its ACP adapter reports a failed request as a success, and takes no MCP servers. */
 export const pi: Driver = {
   title: "Pi",
   command: ["pi"],
@@ -39,7 +39,7 @@ function buildPiLaunch(config: HarnessConfig, turn: DriverTurn, folder: Mount): 
   const model = getQualifiedModel(turn);
   const options = [
     ["--mode", "rpc", "--offline"],
-    // A repository's own files could run extensions and MCP servers. Skills are behind the same switch.
+    // `--no-approve` keeps the repository from running extensions and MCP servers, but also disables its skills.
     ["--no-approve", ...SKILLS.flatMap((path) => ["--skill", join(getWorktreePath(turn), path)])],
     ["--session-dir", sandbox.pathInside(getConversationMount(turn))],
     ["--session-id", conversation && !fork ? conversation.id : randomUUID()],

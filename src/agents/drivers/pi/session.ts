@@ -37,7 +37,7 @@ export async function runSession(launch: Launch, turn: DriverTurn, queue: Messag
 class Session {
   id?: string;
   result?: Result;
-  /** Prompts that Pi has not yet acknowledged. One that it gets after it has settled starts it again. */
+  /** Prompts that Pi has not yet acknowledged. A prompt that arrives after `agent_settled` starts Pi again. */
   #inFlight = 0;
   #lastReply?: Reply;
 
@@ -117,7 +117,7 @@ class Session {
     this.#send({ type: "extension_ui_response", id, value });
   }
 
-  /** Pi settles in the same way after an error. */
+  /** Pi sends `agent_settled` after an error too. */
   #getResult(): Result {
     const { stopReason, content = "", errorMessage = "" } = this.#lastReply ?? {};
     if (stopReason === "stop") return { kind: "done", summary: content.trim() };

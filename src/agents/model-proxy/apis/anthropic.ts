@@ -37,7 +37,7 @@ const ERROR_TYPES = new Map([
 ]);
 
 function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
-  // A compaction inside a request is billed, and is counted only among its iterations.
+  // A compaction within a request is billed, but appears only in `iterations`.
   const total = (field: keyof z.output<typeof tokensSchema>) =>
     Math.max(usage[field] ?? 0, usage.iterations?.reduce((sum, one) => sum + (one[field] ?? 0), 0) ?? 0);
   return {

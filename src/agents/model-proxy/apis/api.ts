@@ -8,7 +8,7 @@ export interface Usage extends Tokens {
   /** The part of `cacheWrite` that is kept for an hour, which costs more. */
   longCacheWrite?: number;
   searches?: number;
-  /** The class of service that the provider says it gave. */
+  /** The service tier that the provider reports. */
   tier?: string;
 }
 
@@ -16,13 +16,12 @@ export interface Usage extends Tokens {
 export interface ReplyEvent {
   /** Totals so far, not additions. */
   usage?: Partial<Usage>;
-  /** The usage counts all of the output. */
   isOutputCounted?: boolean;
-  /** Characters of output, for an estimate if the count never comes. */
+  /** In characters, for an estimate if the token count never arrives. */
   outputLength?: number;
   /** A client may take this event for the end of the reply. */
   isLast?: boolean;
-  /** An error inside a stream, as the API would have answered it outside of one. */
+  /** An error within a stream, as the status and body of the equivalent HTTP error. */
   error?: { status: number; body: unknown };
 }
 
@@ -34,45 +33,44 @@ export interface ErrorReply {
 
 export type ApiError =
   | { kind: "refused" }
-  /** It may be about one model, or one kind of request. */
+  /** May apply to only one model or one kind of request. */
   | { kind: "forbidden" }
   | { kind: "no-credit" }
-  /** There was no answer, and waiting brings none. `code` is Node's. */
+  /** No answer, and a retry will not help. `code` is Node's error code. */
   | { kind: "unusable"; fault: string; code: string }
   | { kind: "limited"; resetsAt?: number }
   /** Worth another try, after `wait` milliseconds if the provider says so. */
   | { kind: "busy"; wait?: number }
   | { kind: "other" };
 
-/** All that the proxy knows of one provider's API. */
 export interface ModelApi {
-  /** The base URL as the provider's SDK takes it, and the variables in which that reads it and the key. */
+  /** The default base URL, and the variables from which the provider's SDK reads the URL and the key. */
   url: string;
   urlVariable: string;
   keyVariable: string;
-  /** The start of each route, if the base URL holds it already. */
+  /** The start of each path, which the base URL already includes. */
   prefix: string;
-  /** The paths that take a POST. Nothing else is passed on, so the key manages no files and no account. */
+  /** Only a POST to these paths is forwarded, so the key cannot be used to manage files or the account. */
   paidPaths: RegExp;
   freePaths: RegExp;
-  /** The parameters of the query that are passed on. */
+  /** Only these are forwarded. */
   queryParameters: string[];
   buildAuthHeaders(secret: string, kind: ModelAccess["kind"]): Record<string, string>;
   getModel(path: string, body: Body): unknown;
-  /** What it takes to meter a request: fields to set, or the reason why it cannot be done. */
+  /** The fields to set so that a request can be metered, or the reason why it cannot be. */
   prepare?(path: string, body: Body): { set: Body } | { refusal: string } | undefined;
   parseEvent(event: unknown): ReplyEvent;
-  /** What the status alone does not say. */
+  /** Recognises errors that the status code alone does not identify. */
   classifyError(reply: ErrorReply): ApiError | undefined;
   errorBody(status: number, message: string): unknown;
 }
 
-/** A field of a reply. Gateways leave out what they like, and one odd field must not hide the others. */
+/** Gateways omit fields freely, and one invalid field must not hide the others. */
 export const lenient = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
 export const lenientCount = lenient(z.number().min(0));
 export const lenientText = lenient(z.string());
 
-/** Seconds, as providers give times and delays, in milliseconds. */
+/** Providers give times and delays in seconds, as a number or as text like `9s`. */
 export function secondsToMs(value: unknown): number | undefined {
   const seconds = typeof value === "string" ? Number(value.replace(/s$/, "")) : value;
   return typeof seconds === "number" && seconds > 0 && seconds < 1e11 ? Math.ceil(seconds * 1000) : undefined;

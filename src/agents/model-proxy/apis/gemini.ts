@@ -38,7 +38,7 @@ const STATUSES = new Map([
   [503, "UNAVAILABLE"],
 ]);
 
-/** A day's quota comes with a delay of under a minute at times, which is not when it resets. */
+/** A daily quota error sometimes has a delay of under a minute, which is not the time of the reset. */
 const MIN_DAILY_WAIT_MS = 60_000;
 
 function toUsage(usage: z.output<typeof usageSchema>): Partial<Usage> {
