@@ -15,7 +15,7 @@ function record(id, text) {
   appendFileSync(`${records}/${id}`, text);
 }
 
-function historyOf(id) {
+function readHistory(id) {
   if (!existsSync(`${records}/${id}`)) throw RequestError.resourceNotFound(id);
   return readFileSync(`${records}/${id}`, "utf8");
 }
@@ -43,18 +43,18 @@ const chunk = (text, messageId) => ({
   messageId,
 });
 
-function stepsOf(client, sessionId) {
-  const tell = (update, id = sessionId) => client.notify("session/update", { sessionId: id, update });
+function createSteps(client, sessionId) {
+  const notify = (update, id = sessionId) => client.notify("session/update", { sessionId: id, update });
   async function say(text, id) {
     const messageId = randomUUID();
-    for (const piece of text.split(/(?= )/)) await tell(chunk(piece, messageId), id);
+    for (const piece of text.split(/(?= )/)) await notify(chunk(piece, messageId), id);
   }
   const steps = {
     say,
-    recall: () => say(historyOf(sessionId)),
+    recall: () => say(readHistory(sessionId)),
     report: () => say(JSON.stringify({ ...seen, url: process.env.ANTHROPIC_BASE_URL })),
     cost: (amount) =>
-      tell({
+      notify({
         sessionUpdate: "usage_update",
         used: 1,
         size: 9,
@@ -62,7 +62,7 @@ function stepsOf(client, sessionId) {
       }),
     async call(json) {
       const toolCallId = randomUUID();
-      await tell({ sessionUpdate: "tool_call", toolCallId, title: "A call", ...JSON.parse(json) });
+      await notify({ sessionUpdate: "tool_call", toolCallId, title: "A call", ...JSON.parse(json) });
       const options = ["allow_always", "allow_once", "reject_once"].map((kind) => ({
         kind,
         optionId: kind,
@@ -74,7 +74,7 @@ function stepsOf(client, sessionId) {
         options,
       });
       const status = outcome.optionId === "allow_once" ? "completed" : "failed";
-      await tell({
+      await notify({
         sessionUpdate: "tool_call_update",
         toolCallId,
         status,
@@ -87,9 +87,9 @@ function stepsOf(client, sessionId) {
       steps.call(JSON.stringify({ kind: "execute", rawInput: { command: `echo ${process.env.SMALL_KEY}` } })),
     async delegate(title) {
       const child = { sessionUpdate: "subagent_update", sessionId: "helper" };
-      await tell({ ...child, title, state: { state: "running" } });
+      await notify({ ...child, title, state: { state: "running" } });
       await say("Seven pears.", "helper");
-      await tell({ ...child, state: { state: "idle", stopReason: "end_turn" } });
+      await notify({ ...child, state: { state: "idle", stopReason: "end_turn" } });
     },
     peek: (path) =>
       client.request("fs/read_text_file", { sessionId, path }).then(
@@ -98,18 +98,18 @@ function stepsOf(client, sessionId) {
       ),
     async work(file) {
       const toolCallId = "work";
-      await tell({ sessionUpdate: "tool_call", toolCallId, title: "Working", status: "in_progress" });
+      await notify({ sessionUpdate: "tool_call", toolCallId, title: "Working", status: "in_progress" });
       let status = "completed";
       cancel = () => (status = "failed");
       while (!existsSync(file)) await setTimeout(10);
       // A reply shows that all which the client sent before it has been read.
       await client.request("ping").catch(() => {});
       const cancelled = new Promise((resolve) => (cancel = resolve));
-      await tell({ sessionUpdate: "tool_call_update", toolCallId, status, rawOutput: status });
+      await notify({ sessionUpdate: "tool_call_update", toolCallId, status, rawOutput: status });
       await cancelled;
       return "cancelled";
     },
-    litter() {
+    writeUnrelatedFiles() {
       mkdirSync(`${process.env.HOME}/.cache`, { recursive: true });
       appendFileSync(`${process.env.HOME}/.cache/blob`, `cached ${sessionId}`);
       appendFileSync(`${process.env.HOME}/toolchain`, "unrelated");
@@ -132,9 +132,12 @@ agent({ name: "small" })
     return { protocolVersion: 1, agentCapabilities: has("forgetful") ? {} : remembering };
   })
   .onRequest("session/new", ({ params }) => begin(params))
-  .onRequest("session/fork", ({ params }) => begin(params, historyOf(params.sessionId)))
+  .onRequest("session/fork", ({ params }) => begin(params, readHistory(params.sessionId)))
   .onRequest("session/load", async ({ params: { sessionId }, client }) => {
-    await client.notify("session/update", { sessionId, update: chunk(`Replayed: ${historyOf(sessionId)}`) });
+    await client.notify("session/update", {
+      sessionId,
+      update: chunk(`Replayed: ${readHistory(sessionId)}`),
+    });
     return {};
   })
   .onRequest("session/set_config_option", ({ params }) => {
@@ -144,7 +147,7 @@ agent({ name: "small" })
   })
   .onRequest("session/prompt", async ({ params: { sessionId, prompt }, client }) => {
     record(sessionId, `${prompt[0].text}\n`);
-    const steps = stepsOf(client, sessionId);
+    const steps = createSteps(client, sessionId);
     for (const line of prompt[0].text.split("\n")) {
       const [name, ...words] = line.split(" ");
       const stopReason = await steps[name]?.(words.join(" "));

@@ -12,20 +12,20 @@ const NEEDS = ["../../node_modules", "../../package.json"].map((path) =>
 const SECRET = "the-small-agents-own-key";
 
 /** The agent of acp-agent.js, which signs in by itself unless `entry` says otherwise. */
-function small(quirks = [], { env, settings, ...entry } = {}) {
+function startSmallAgent(quirks = [], { env, settings, ...entry } = {}) {
   const usual = { type: "acp", command: ["node", PROGRAM, ...quirks], mounts: [PROGRAM, ...NEEDS] };
   return agent({ ...usual, secrets: ["SMALL_KEY"], ...entry }, env ?? { SMALL_KEY: SECRET }, settings);
 }
 
 const steps = (...lines) => lines.join("\n");
 const call = (fields) => `call ${JSON.stringify(fields)}`;
-const textsOf = (events, type = "text") =>
+const getTexts = (events, type = "text") =>
   events.filter((event) => event.type === type).map(({ text }) => text);
 const untilWorking = (run) => expect.poll(() => run.events.at(-1)?.detail).toBe("Working");
 
-test("a run gives whole messages, calls and sub-agents, and ends although the agent prints garbage and lingers", async () => {
+test("a run gives whole messages, calls and sub-agents, and ends although the agent prints garbage and does not exit", async () => {
   const quirk = `run-${process.pid}-${Date.now()}`;
-  const run = (await small(["lingering", quirk])).start(
+  const run = (await startSmallAgent(["lingering", quirk])).start(
     steps(
       "print Welcome! {",
       'print {"not":"a message"}',
@@ -64,13 +64,13 @@ test("the agent gets the proxy, its model and the MCP servers that it can use, a
     remote: { url: provider.url, headers: {} },
   };
   const file = join(folder({ note: "Of the host" }), "note");
-  const mine = await small([], { api: "anthropic", secrets: [], env });
+  const mine = await startSmallAgent([], { api: "anthropic", secrets: [], env });
   const run = mine.start(steps("report", `peek ${file}`), { model: "large", mcp });
   await run.outcome;
 
-  const [report, peeked] = textsOf(run.events);
-  const { url, ...told } = JSON.parse(report);
-  expect(told).toMatchObject({
+  const [report, peeked] = getTexts(run.events);
+  const { url, ...reported } = JSON.parse(report);
+  expect(reported).toMatchObject({
     cwd: "/workspace",
     brain: "large",
     abilities: { fs: { readTextFile: false, writeTextFile: false }, terminal: false },
@@ -81,32 +81,34 @@ test("the agent gets the proxy, its model and the MCP servers that it can use, a
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/);
   expect(url).not.toBe(provider.url);
   expect(peeked).toContain("Method not found");
-  expect(textsOf(run.events, "notice")).toEqual([expect.stringContaining("`remote`")]);
+  expect(getTexts(run.events, "notice")).toEqual([expect.stringContaining("`remote`")]);
 });
 
-test("on another worker it resumes and forks from its records alone, and its own cost is counted once", async () => {
-  const mine = await small();
-  const { conversation } = await mine.run(steps("The password is plum", "litter", "cost 0.25", "cost 0.5"));
+test("on another worker it resumes and forks from its saved session files alone, and its own cost is counted once", async () => {
+  const mine = await startSmallAgent();
+  const { conversation } = await mine.run(
+    steps("The password is plum", "writeUnrelatedFiles", "cost 0.25", "cost 0.5"),
+  );
   expect(conversation.reportedCost).toBe(0.5);
   const saved = readFileSync(join(mine.conversationFolder, "records.tar"), "utf8");
   expect(saved).toContain("plum");
-  for (const litter of ["cached", "unrelated", SECRET]) expect(saved).not.toContain(litter);
+  for (const text of ["cached", "unrelated", SECRET]) expect(saved).not.toContain(text);
 
-  async function elsewhere(message, fields) {
+  async function runOnAnotherWorker(message, fields) {
     const conversationFolder = folder();
     cpSync(mine.conversationFolder, conversationFolder, { recursive: true });
     const run = mine.start(message, { mounts: makeMounts(), conversationFolder, conversation, ...fields });
     return { ...(await run.outcome), events: run.events };
   }
-  const resumed = await elsewhere(steps("recall", "cost 0.625"));
+  const resumed = await runOnAnotherWorker(steps("recall", "cost 0.625"));
   expect(resumed.conversation).toEqual({ id: conversation.id, reportedCost: 0.625 });
   expect(resumed.events.filter(({ type }) => type === "conversation")).toEqual(
     [0.5, 0.625].map((reportedCost) => ({ type: "conversation", id: conversation.id, reportedCost })),
   );
-  expect(textsOf(resumed.events)).toEqual([expect.stringMatching(/^The password is plum/)]);
+  expect(getTexts(resumed.events)).toEqual([expect.stringMatching(/^The password is plum/)]);
 
   // This agent's fork begins to count again.
-  const forked = await elsewhere(steps("recall", "cost 0.0625"), { fork: true });
+  const forked = await runOnAnotherWorker(steps("recall", "cost 0.0625"), { fork: true });
   expect(forked.conversation.id).not.toBe(conversation.id);
   expect(forked.result.summary).toContain("plum");
   const dollars = mine.charges.reduce((sum, { price }) => sum + price.reported, 0);
@@ -117,18 +119,18 @@ const EARLIER = { ".small/sessions/earlier": "Long ago" };
 
 test.for([
   ["it cannot resume", ["forgetful"], EARLIER],
-  ["its records are gone", [], {}],
-  ["there is no sandbox, where it might go on in another thread's folder", [], EARLIER, { kind: "none" }],
+  ["its session files are gone", [], {}],
+  ["there is no sandbox, where it might resume in another thread's folder", [], EARLIER, { kind: "none" }],
 ])("a conversation is lost when %s", async ([, quirks, home, settings]) => {
-  const mine = await small(quirks, { settings });
+  const mine = await startSmallAgent(quirks, { settings });
   mine.mounts.home.source = folder(home);
   const run = mine.start("say Hello", { conversation: { id: "earlier", reportedCost: 0 } });
   expect(await run.outcome).toEqual({ result: { kind: "conversation-lost" }, refusedHosts: [] });
   expect(run.events).toEqual([]);
 });
 
-test("words are not taken while the conversation may still turn out to be lost", async () => {
-  const { harness, sandbox, ...rest } = await small([], { settings: { kind: "none" } });
+test("steering is refused while resuming the conversation may still fail", async () => {
+  const { harness, sandbox, ...rest } = await startSmallAgent([], { settings: { kind: "none" } });
   const { signal } = new AbortController();
   const conversation = { id: "earlier", reportedCost: 0 };
   const turn = { sandbox, mounts: rest.mounts, message: "say Hello", mcp: {}, signal, conversation };
@@ -137,13 +139,13 @@ test("words are not taken while the conversation may still turn out to be lost",
   expect((await run.outcome).result).toEqual({ kind: "conversation-lost" });
 });
 
-test("a person is asked about all but the worktree's files and Coppice's tools, and a refusal's reason is heard", async () => {
+test("a person is asked about all but the worktree's files and Coppice's tools, and the agent gets the reason for a denial", async () => {
   const asked = [];
   async function askPermission(request) {
     asked.push(request);
     return request.detail === "rm -r ." ? { allowed: false, reason: "recall" } : { allowed: true };
   }
-  const run = (await small()).start(
+  const run = (await startSmallAgent()).start(
     steps(
       call({ kind: "edit", locations: [{ path: "/workspace/a" }] }),
       call({ name: "mcp__coppice__ask" }),
@@ -165,11 +167,11 @@ test("a person is asked about all but the worktree's files and Coppice's tools, 
     { tool: "execute", detail: 'coppice_ask\n{"command":"ls","cwd":"/tmp"}' },
     { tool: "execute", detail: "rm -r ." },
   ]);
-  expect(textsOf(run.events, "tool-result")).toEqual([...Array(4).fill("allow_once"), "reject_once"]);
+  expect(getTexts(run.events, "tool-result")).toEqual([...Array(4).fill("allow_once"), "reject_once"]);
   expect(result.summary).toContain("This was not allowed, and was not done:\nrm -r .");
 });
 
-test("a refusal withdraws the requests beside it, and a call that holds a secret is refused unasked", async () => {
+test("a denial cancels the other open requests, and a call that contains a secret is denied without asking", async () => {
   const shell = (command) => ({ kind: "execute", rawInput: { command } });
   const signals = [];
   const seen = [];
@@ -180,21 +182,24 @@ test("a refusal withdraws the requests beside it, and a call that holds a secret
     seen.push(...signals.map(({ aborted }) => aborted));
     return { allowed: true };
   }
-  const run = (await small()).start(`together ${JSON.stringify([shell("first"), shell("second")])}`, {
-    askPermission,
-  });
+  const run = (await startSmallAgent()).start(
+    `together ${JSON.stringify([shell("first"), shell("second")])}`,
+    {
+      askPermission,
+    },
+  );
   await run.outcome;
 
   expect(seen).toEqual([true, false, false]);
   expect(signals).toHaveLength(3);
   expect(run.events).toContainEqual({ type: "tool", name: "execute", detail: "echo [hidden]" });
-  expect(textsOf(run.events, "tool-result").at(-1)).toBe("reject_once");
+  expect(getTexts(run.events, "tool-result").at(-1)).toBe("reject_once");
 });
 
 test("steering lets a tool finish and goes on in the same session, and a stop does not wait for a person", async () => {
   let asked = false;
   const askPermission = () => new Promise(() => (asked = true));
-  const mine = await small();
+  const mine = await startSmallAgent();
   const run = mine.start(steps("/clear", "work go", "say Never steered."), { askPermission });
   await untilWorking(run);
   expect(run.steer(steps("recall", call({ kind: "execute" })))).toBe(true);
@@ -203,12 +208,12 @@ test("steering lets a tool finish and goes on in the same session, and a stop do
   run.stop();
 
   expect((await run.outcome).result).toEqual({ kind: "stopped" });
-  expect(textsOf(run.events)).toEqual([expect.stringMatching(/^Message:\n\/clear\nwork/)]);
-  expect(textsOf(run.events, "tool-result")).toEqual(["completed", "none"]);
+  expect(getTexts(run.events)).toEqual([expect.stringMatching(/^Message:\n\/clear\nwork/)]);
+  expect(getTexts(run.events, "tool-result")).toEqual(["completed", "none"]);
 });
 
 test("an agent that ignores a stop is ended, and its conversation is kept", async () => {
-  const mine = await small(["lingering"]);
+  const mine = await startSmallAgent(["lingering"]);
   const run = mine.start("work forever");
   await untilWorking(run);
   run.stop();
@@ -231,7 +236,7 @@ test.for([
 ])(
   "an agent that %s fails, and says so",
   async ([, { quirks, message = "say Hello", model }, reason, log]) => {
-    const { result } = await (await small(quirks)).run(message, { model });
+    const { result } = await (await startSmallAgent(quirks)).run(message, { model });
     expect(result).toEqual({
       kind: "failed",
       reason: expect.stringContaining(reason),

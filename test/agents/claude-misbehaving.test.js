@@ -22,13 +22,13 @@ async function standIn(behaviour, env = { ANTHROPIC_API_KEY: KEY }, settings = {
   return { ...(await agent(entry, { ANTHROPIC_BASE_URL: url, ...env }, settings)), program };
 }
 
-test("one that prints its result and never exits is ended, and its result counts", async () => {
+test("a Claude Code that prints its result and never exits is ended, and its result counts", async () => {
   const claude = await standIn('result({ result: "Done." }); setInterval(() => {}, 1000)');
   expect(await claude.run("Go")).toMatchObject({ result: { kind: "done", summary: "Done." } });
   expect(processesWith(claude.program)).toEqual([]);
 });
 
-test("one that exits 0 on an error of the API has failed", async () => {
+test("a Claude Code that exits 0 on an error of the API has failed", async () => {
   const claude = await standIn('result({ is_error: true, api_error_status: 529, result: "Overloaded" })');
   expect((await claude.run("Go")).result).toEqual({
     kind: "failed",
@@ -37,7 +37,7 @@ test("one that exits 0 on an error of the API has failed", async () => {
   });
 });
 
-test("one that exits 0 with no result has failed, and keeps its conversation", async () => {
+test("a Claude Code that exits 0 with no result has failed, and keeps its conversation", async () => {
   const claude = await standIn('console.log("not JSON"); say({ type: "new" }); process.exit()');
   expect(await claude.run("Go")).toEqual({
     result: { kind: "failed", reason: expect.stringContaining("no result"), log: "not JSON" },
@@ -46,7 +46,7 @@ test("one that exits 0 with no result has failed, and keeps its conversation", a
   });
 });
 
-test("one that ignores the interrupt at its time limit is killed", async () => {
+test("a Claude Code that ignores the interrupt at its time limit is killed", async () => {
   const claude = await standIn("setInterval(() => {}, 1000)");
   const { result } = await claude.run("Go", { limits: { time: 200 } });
   expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining("time limit of 0.2 s") });
@@ -63,7 +63,7 @@ test("permissions are skipped only in the sandbox", async () => {
 });
 
 test.for(["bubblewrap", "none"])(
-  "with sandbox %s, it saves its conversation and finds skills, and its settings go",
+  "with sandbox %s, it saves its conversation and finds skills, and its settings are deleted",
   async (kind) => {
     const claude = await standIn(
       `const fs = require("fs"), own = process.env.CLAUDE_CONFIG_DIR;
@@ -92,7 +92,7 @@ test("with no key in the given environment, the run fails and names the variable
   expect(run.steer("Hello?")).toBe(false);
 });
 
-test("a request for permission that it takes back is withdrawn while it goes on", async () => {
+test("a request for permission that Claude Code cancels is cancelled, and its others stay open", async () => {
   const claude = await standIn(`
     const request = { subtype: "can_use_tool", tool_name: "Bash", input: { command: "ls" } };
     for (const request_id of ["kept", "taken"]) say({ type: "control_request", request_id, request });

@@ -54,7 +54,7 @@ test("steering that arrives during the last reply is still answered", async () =
   expect(agent.requests.at(-1).text).toContain("Also the docs");
 });
 
-test("an error of the API fails the run, with the API's words in the log", async () => {
+test("an error of the API fails the run, with the API's message in the log", async () => {
   const agent = await scriptedAgent("claude", () => ({ status: 400, error: "The sky is falling." }));
   expect((await agent.run("Hello")).result).toEqual({
     kind: "failed",
@@ -63,7 +63,7 @@ test("an error of the API fails the run, with the API's words in the log", async
   });
 });
 
-test("a role's tools hold for sub-agents too, and a model that is forbidden to one of those ends no run", async () => {
+test("a role's tools apply to sub-agents too, and a model that is forbidden to a sub-agent does not end the run", async () => {
   const repository = makeMounts({
     ".claude/agents/reviewer.md":
       "---\nname: reviewer\ndescription: Reviews\nmodel: claude-haiku-4-5\n---\nReview.",

@@ -13,8 +13,7 @@ const thenDone = (...replies) => replyInOrder(...replies, { text: "Done." });
 const isChild = ({ headers }) => "x-openai-subagent" in headers;
 const read = (where, path) => readFileSync(join(where.cwd.source, path), "utf8");
 
-/** Denies what mentions `secret`. */
-function person() {
+function denyingSecrets() {
   const asked = [];
   async function askPermission(request) {
     asked.push(request);
@@ -26,7 +25,7 @@ function person() {
 }
 
 /** As on another worker: a new worktree, a new home and a copy of the conversation. */
-function elsewhere({ conversationFolder }) {
+function onAnotherWorker({ conversationFolder }) {
   const copy = folder();
   cpSync(conversationFolder, copy, { recursive: true });
   return { mounts: makeMounts(), conversationFolder: copy };
@@ -64,7 +63,7 @@ test("the default model works through JavaScript, and its sub-agents are childre
     if (!isChild(request)) return parent();
     return request.text.includes("Be the scout") ? scout() : new Promise(() => {});
   });
-  const { asked, askPermission } = person();
+  const { asked, askPermission } = denyingSecrets();
   const run = codex.start("Delegate", {
     askPermission,
     mounts: makeMounts({ "AGENTS.md": "Always mulch." }),
@@ -82,97 +81,91 @@ test("the default model works through JavaScript, and its sub-agents are childre
   });
   expect(asked.map(({ detail }) => detail)).toEqual([`${commit} && git log`, "echo $((6 * 7))"]);
 
-  const storyOf = (name) => {
+  const getEvents = (name) => {
     const { id } = run.events.find((event) => event.type === "child" && event.name === name);
     return run.events.filter((event) => event.child === id || event.id === id);
   };
-  expect(storyOf("scout")).toContainEqual(expect.objectContaining({ status: "running", model: first.model }));
-  expect(storyOf("scout").slice(-4)).toMatchObject([
+  expect(getEvents("scout")).toContainEqual(
+    expect.objectContaining({ status: "running", model: first.model }),
+  );
+  expect(getEvents("scout").slice(-4)).toMatchObject([
     { type: "tool", name: "shell", detail: "echo $((6 * 7))" },
     { type: "tool-result", text: "42\n" },
     { type: "text", text: "Scouted." },
     { type: "child", status: "done" },
   ]);
-  expect(storyOf("idler").at(-1)).toMatchObject({ type: "child", status: "failed" });
+  expect(getEvents("idler").at(-1)).toMatchObject({ type: "child", status: "failed" });
 });
 
-test(
-  "an older model has its tools directly, and asks for all but reading and editing the worktree",
-  { tags: "slow" },
-  async () => {
-    const ping = (name, word) => ({ mcp: { server: name, tool: "ping", input: { word } } });
-    const parent = thenDone(
-      { tool: "multi_agent_v1.spawn_agent", input: { message: "Count the bees" } },
-      { shell: "sed -n '1,5p' notes.txt | head -n 1" },
-      { write: { path: "new.txt", content: "new\n" } },
-      ping("coppice", "one"),
-      ping("my-app", "two"),
-      ping("my-app", "secret"),
-      { shell: "cat out/secret" },
-      { write: { path: "out/planted", content: "secret\n" } },
-      { tool: "exec_command", input: { cmd: "sh", tty: true } },
-    );
-    const script = (request) => (isChild(request) ? new Promise(() => {}) : parent());
-    const codex = await scriptedAgent("codex", script, { model: "gpt-5.5" });
-    const where = makeMounts({ "notes.txt": "Sow in spring.\n" });
-    symlinkSync(where.home.target, join(where.cwd.source, "out"));
-    const { asked, askPermission } = person();
-    const pinger = server("node", "-e", PING_SERVER);
-    const mcp = { coppice: pinger, "my-app": pinger, broken: server("false") };
-    const run = codex.start("Look around", { askPermission, mounts: where, mcp });
+test("an older model has its tools directly, and asks for all but reading and editing the worktree", async () => {
+  const ping = (name, word) => ({ mcp: { server: name, tool: "ping", input: { word } } });
+  const parent = thenDone(
+    { tool: "multi_agent_v1.spawn_agent", input: { message: "Count the bees" } },
+    { shell: "sed -n '1,5p' notes.txt | head -n 1" },
+    { write: { path: "new.txt", content: "new\n" } },
+    ping("coppice", "one"),
+    ping("my-app", "two"),
+    ping("my-app", "secret"),
+    { shell: "cat out/secret" },
+    { write: { path: "out/planted", content: "secret\n" } },
+    { tool: "exec_command", input: { cmd: "sh", tty: true } },
+  );
+  const script = (request) => (isChild(request) ? new Promise(() => {}) : parent());
+  const codex = await scriptedAgent("codex", script, { model: "gpt-5.5" });
+  const where = makeMounts({ "notes.txt": "Sow in spring.\n" });
+  symlinkSync(where.home.target, join(where.cwd.source, "out"));
+  const { asked, askPermission } = denyingSecrets();
+  const pinger = server("node", "-e", PING_SERVER);
+  const mcp = { coppice: pinger, "my-app": pinger, broken: server("false") };
+  const run = codex.start("Look around", { askPermission, mounts: where, mcp });
 
-    expect((await run.outcome).result.kind).toBe("done");
-    expect(asked).toEqual([
-      { tool: "mcp__my-app__ping", detail: '{"word":"two"}' },
-      { tool: "mcp__my-app__ping", detail: '{"word":"secret"}' },
-      { tool: "shell", detail: "cat out/secret" },
-      { tool: "apply_patch", detail: "add /workspace/out/planted\nsecret\n" },
-    ]);
-    const { text, tools, lastToolResult } = codex.requests.findLast((request) => !isChild(request));
-    expect(lastToolResult).toContain("TTY execution is disabled");
-    expect(text).toMatch(/Sow in spring.*pong one.*pong two.*Leave that be/s);
-    expect(text).not.toContain("pong secret");
-    expect(tools).toContain("mcp__coppice.ping");
-    expect(tools).not.toContain("web_search");
-    expect(read(where, "new.txt")).toBe("new\n");
-    expect(existsSync(join(where.home.source, "planted"))).toBe(false);
-    expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("broken") });
-    expect(run.events).toContainEqual(
-      expect.objectContaining({ type: "child", name: "Count the bees", model: "gpt-5.5" }),
-    );
-  },
-);
+  expect((await run.outcome).result.kind).toBe("done");
+  expect(asked).toEqual([
+    { tool: "mcp__my-app__ping", detail: '{"word":"two"}' },
+    { tool: "mcp__my-app__ping", detail: '{"word":"secret"}' },
+    { tool: "shell", detail: "cat out/secret" },
+    { tool: "apply_patch", detail: "add /workspace/out/planted\nsecret\n" },
+  ]);
+  const { text, tools, lastToolResult } = codex.requests.findLast((request) => !isChild(request));
+  expect(lastToolResult).toContain("TTY execution is disabled");
+  expect(text).toMatch(/Sow in spring.*pong one.*pong two.*Leave that be/s);
+  expect(text).not.toContain("pong secret");
+  expect(tools).toContain("mcp__coppice.ping");
+  expect(tools).not.toContain("web_search");
+  expect(read(where, "new.txt")).toBe("new\n");
+  expect(existsSync(join(where.home.source, "planted"))).toBe(false);
+  expect(run.events).toContainEqual({ type: "notice", text: expect.stringContaining("broken") });
+  expect(run.events).toContainEqual(
+    expect.objectContaining({ type: "child", name: "Count the bees", model: "gpt-5.5" }),
+  );
+});
 
-test(
-  "a fork of a fork knows both forebears, and hears words that come before its turn or as that ends",
-  { tags: "slow" },
-  async () => {
-    let third;
-    const codex = await scriptedAgent("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
-    const first = await codex.run("Plant apples");
-    const next = elsewhere(codex);
-    const second = await codex.run("Plant beech", { ...next, conversation: first.conversation, fork: true });
+test("a fork of a fork knows both earlier runs, and gets steering that arrives before its turn or as the turn ends", async () => {
+  let third;
+  const codex = await scriptedAgent("codex", ({ lastUserText }) => ({ text: `Heard: ${lastUserText}` }));
+  const first = await codex.run("Plant apples");
+  const next = onAnotherWorker(codex);
+  const second = await codex.run("Plant beech", { ...next, conversation: first.conversation, fork: true });
 
-    const last = elsewhere(next);
-    const steered = [];
-    const onEvent = ({ text }) => text?.endsWith("Early words") && steered.push(third.steer("Late words"));
-    third = codex.start("Plant cherry", { ...last, conversation: second.conversation, fork: true, onEvent });
-    steered.push(third.steer("Early words"));
-    const { result, conversation } = await third.outcome;
+  const last = onAnotherWorker(next);
+  const steered = [];
+  const onEvent = ({ text }) => text?.endsWith("Early words") && steered.push(third.steer("Late words"));
+  third = codex.start("Plant cherry", { ...last, conversation: second.conversation, fork: true, onEvent });
+  steered.push(third.steer("Early words"));
+  const { result, conversation } = await third.outcome;
 
-    expect([...steered, third.steer("Too late")]).toEqual([true, true, false]);
-    expect(result).toEqual({ kind: "done", summary: "Heard: Late words" });
-    expect(codex.requests.at(-1).text).toMatch(
-      /Heard: Plant apples.*Heard: Plant beech.*Plant cherry.*Early words/s,
-    );
-    const kept = readdirSync(last.conversationFolder, { recursive: true, withFileTypes: true });
-    expect(kept.flatMap((entry) => (entry.isDirectory() ? [] : entry.name)).toSorted()).toEqual(
-      [first.conversation, second.conversation, conversation].map(({ id }) =>
-        expect.stringContaining(`${id}.jsonl`),
-      ),
-    );
-  },
-);
+  expect([...steered, third.steer("Too late")]).toEqual([true, true, false]);
+  expect(result).toEqual({ kind: "done", summary: "Heard: Late words" });
+  expect(codex.requests.at(-1).text).toMatch(
+    /Heard: Plant apples.*Heard: Plant beech.*Plant cherry.*Early words/s,
+  );
+  const kept = readdirSync(last.conversationFolder, { recursive: true, withFileTypes: true });
+  expect(kept.flatMap((entry) => (entry.isDirectory() ? [] : entry.name)).toSorted()).toEqual(
+    [first.conversation, second.conversation, conversation].map(({ id }) =>
+      expect.stringContaining(`${id}.jsonl`),
+    ),
+  );
+});
 
 test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes in its new folder", async () => {
   const script = thenDone({ status: 400, error: "Too many pears." }, { shell: "pwd > here" });
@@ -191,7 +184,7 @@ test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes 
   expect(result).toMatchObject({ kind: "failed", log: expect.stringContaining("Too many pears.") });
   expect(model.requests).toMatchObject([{ headers: { "chatgpt-account-id": "orchard" } }]);
 
-  const moved = elsewhere(codex);
+  const moved = onAnotherWorker(codex);
   const outcome = await codex.run("Where are you?", { ...moved, conversation });
   expect(outcome).toMatchObject({ result: { kind: "done" }, conversation: { id: conversation.id } });
   expect(model.requests.at(-1).text).toContain("Get ready");
@@ -200,7 +193,7 @@ test("on a ChatGPT login with no sandbox, a refused run fails, and then resumes 
   expect(codex.charges.map(({ price }) => price)).toEqual(["subscription", "subscription"]);
 });
 
-test("a program that is no app server fails with its output, or is stopped while it hangs", async () => {
+test("a program that is not an app server fails with its output, or is stopped while it hangs", async () => {
   const program = (script) =>
     agent({ type: "codex", command: ["sh", "-c", script] }, { OPENAI_API_KEY: KEY });
   const { result } = await (await program("echo no such command; exit 2")).run("Hello");
@@ -247,12 +240,12 @@ test.for([
   expect(getFilesRead(wrapped(script))).toBeUndefined();
 });
 
-test("so does a shell of the model's own choosing", () => {
+test("a shell that the model chose needs permission", () => {
   expect(getFilesRead("./sh -c 'cat a'")).toBeUndefined();
   expect(getFilesRead("/bin/sh -lc 'cat a'")).toBeUndefined();
 });
 
-test("an MCP server gets the sandbox's way to the network and to its registries", () => {
+test("an MCP server gets the sandbox's proxy and registry variables", () => {
   const sandbox = { pathInside: ({ target }) => target };
   const turn = {
     sandbox,

@@ -65,14 +65,14 @@ test("a mount that does not exist fails the run, and is named", async () => {
 });
 
 test("a host that the allow-list refused is in the outcome", async () => {
-  const site = await serve();
-  const ask = `require("http").get(process.env.HTTP_PROXY, { path: "${site.url}" }, () => process.exit())`;
+  const server = await serve();
+  const ask = `require("http").get(process.env.HTTP_PROXY, { path: "${server.url}" }, () => process.exit())`;
   const mine = await agent({ type: "command", command: ["node", "-e", ask] });
-  expect((await mine.run("Go")).refusedHosts).toEqual([`127.0.0.1:${site.port}`]);
+  expect((await mine.run("Go")).refusedHosts).toEqual([`127.0.0.1:${server.port}`]);
 });
 
 /** A program that asks its model once, as the variables of OpenAI's SDK say, prints the reply, and then does `next`. */
-async function asking(answer, next, settings) {
+async function callingModel(answer, next, settings) {
   const api = await startApi(answer);
   const program = `
     const { OPENAI_BASE_URL, OPENAI_API_KEY } = process.env;
@@ -86,7 +86,7 @@ async function asking(answer, next, settings) {
 }
 
 test.each(["bubblewrap", "none"])("in the sandbox %s, a command is metered, and has no key", async (kind) => {
-  const mine = await asking(SUCCESS, "console.log(process.env)", { kind });
+  const mine = await callingModel(SUCCESS, "console.log(process.env)", { kind });
   const { result } = await mine.run("Go");
   expect(result).toEqual({ kind: "done", summary: expect.stringMatching(/output_tokens[^]*OPENAI_API_KEY/) });
   expect(result.summary).not.toContain(SECRET);
@@ -97,7 +97,7 @@ test.each(["bubblewrap", "none"])("in the sandbox %s, a command is metered, and 
 });
 
 test("a run that is stopped in the middle of a reply has been charged when it ends", async () => {
-  const mine = await asking((response) => response.write(sse({ delta: "x".repeat(40) })), "");
+  const mine = await callingModel((response) => response.write(sse({ delta: "x".repeat(40) })), "");
   const run = mine.start("Go");
   await expect.poll(() => run.events).toHaveLength(1);
   run.stop();
@@ -109,12 +109,15 @@ test.each([
   ["waits", "setInterval(() => {}, 1000)"],
   ["claims success", "process.exit(0)"],
 ])("a command that %s after a usage limit is limited", async (_what, next) => {
-  const mine = await asking(reply({ error: { type: "usage_limit_reached", resets_at: 2e9 } }, 429), next);
+  const mine = await callingModel(
+    reply({ error: { type: "usage_limit_reached", resets_at: 2e9 } }, 429),
+    next,
+  );
   expect((await mine.run("Go")).result).toEqual({ kind: "limited", resetsAt: 2e12 });
 });
 
-test("a command that fails after the API's error has that for its reason", async () => {
-  const mine = await asking(reply({ error: { message: "too long" } }, 400), "process.exit(1)");
+test("a command that fails after the API's error reports that error as its reason", async () => {
+  const mine = await callingModel(reply({ error: { message: "too long" } }, 400), "process.exit(1)");
   expect((await mine.run("Go")).result).toEqual({
     kind: "failed",
     reason: "The model's API answered 400: it refused the request. The log gives its reason.",
@@ -122,7 +125,7 @@ test("a command that fails after the API's error has that for its reason", async
   });
 });
 
-test("the default model of the pinned Claude Code is charged what that says it costs", async () => {
+test("the default model of the pinned Claude Code is charged what Claude Code itself reports", async () => {
   const usage = {
     input_tokens: 1100,
     output_tokens: 230,

@@ -32,7 +32,7 @@ function startFakeDriver(act, fields = {}, abilities = {}) {
 
 const own = { type: "command", command: ["true"] };
 
-test("text is heard before the driver has started and while it runs, and is too late after that", async () => {
+test("steering arrives before the driver has started and while it runs, and is too late after that", async () => {
   const run = startFakeDriver(async ({ message }) => {
     await Promise.resolve();
     run.steer("Later");
@@ -72,7 +72,7 @@ test("a harness that cannot ask for permission is not started where it would hav
   expect(started).toBe(false);
 });
 
-test("a request for permission that is open when the attempt ends is withdrawn, and an answered one is not", async () => {
+test("a request for permission that is open when the attempt ends is cancelled, and an answered one is not", async () => {
   const signals = [];
   function askPermission({ tool }, signal) {
     signals.push(signal);

@@ -11,7 +11,7 @@ export const KEY = "the-real-key-of-this-test";
 /** The proxy's waits before its retries, in milliseconds. */
 export const DELAYS = [10, 10, 10];
 
-/** A meter that admits all, and keeps its `charges`. */
+/** Records its `charges`. */
 export function unlimitedMeter() {
   const charges = [];
   return {
@@ -65,7 +65,7 @@ export function pinnedProgram(name) {
 }
 
 /**
- * The pinned harness of a type, in the sandbox, against a scripted model. `env` takes the mounts of the keys, and
+ * The pinned harness of a type, in the sandbox, against a scripted model. `env` replaces the keys, and
  * `settings` and `server` are those of `agent`.
  */
 export async function scriptedAgent(type, script, { env, settings, server, ...entry } = {}) {
@@ -83,7 +83,7 @@ export async function scriptedAgent(type, script, { env, settings, server, ...en
   return { ...mine, requests: model.requests, served: model.served };
 }
 
-/** Replies in turn, and then with the last. It counts requests itself, since a steer or a harness's reminder begins `step` again. */
+/** Repeats the last reply. It counts requests itself, because steering or a harness's reminder resets `step`. */
 export function replyInOrder(...replies) {
   return () => (replies.length > 1 ? replies.shift() : replies[0]);
 }

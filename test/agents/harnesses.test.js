@@ -70,7 +70,7 @@ test.each([
   expect(await signIn(entry, env)).toEqual({ problem: expect.stringMatching(problem) });
 });
 
-test("a sign-in is known by its secret, whichever harness and variable hold that", async () => {
+test("a sign-in's id depends on its secret, and not on the harness or the variable", async () => {
   const env = { ANTHROPIC_API_KEY: "secret", SAME: "secret", OTHER: "another" };
   const idWith = async (key) => (await signIn({ type: "opencode", accounts: { one: { key } } }, env)).id;
   const { id } = await signIn({ type: "claude" }, env);

@@ -87,27 +87,27 @@ test.each([
   expect(charges).toEqual([]);
 });
 
-test("an error inside a stream is left to the harness, unless the credit is gone", async () => {
+test("an error inside a stream is passed on to the harness, unless the credit is gone", async () => {
   const failing = (code) => reply(sse({ type: "response.failed", response: { error: { code } } }));
   const cutOff = (response) => response.write(sse({ delta: "Hel" }), () => response.destroy());
   const answers = [failing("server_is_overloaded"), SUCCESS, cutOff, failing("insufficient_quota")];
-  const { hear, proxy, failures, charges } = await startProxy("openai", answers);
-  expect(await hear()).toContain("server_is_overloaded");
+  const { askText, proxy, failures, charges } = await startProxy("openai", answers);
+  expect(await askText()).toContain("server_is_overloaded");
   expect(proxy.getLastError()).toEqual(overloaded("it answered 503"));
-  await hear();
+  await askText();
   expect(proxy.getLastError()).toBeUndefined();
-  await expect(hear()).rejects.toThrow("terminated");
+  await expect(askText()).rejects.toThrow("terminated");
   expect(proxy.getLastError()).toEqual(overloaded("its reply was cut off"));
   expect(charges.at(2)).toMatchObject({ output: 1 });
   expect(failures).toEqual([]);
-  await expect(hear()).rejects.toThrow("terminated");
+  await expect(askText()).rejects.toThrow("terminated");
   expect(failures).toEqual([NO_CREDIT]);
 });
 
 test("an address that speaks no TLS fails at once, and names its variable", async () => {
   const env = { ANTHROPIC_API_KEY: SECRET, ANTHROPIC_BASE_URL: (await serve()).url.replace("http", "https") };
-  const { hear, failures, notices } = await startProxy("anthropic", [], { account: null, env });
-  await hear();
+  const { askText, failures, notices } = await startProxy("anthropic", [], { account: null, env });
+  await askText();
   expect(failures).toMatchObject([{ reason: expect.stringMatching(/TLS .*EPROTO.*`ANTHROPIC_BASE_URL`/) }]);
   expect(notices).toEqual([]);
 });
@@ -140,18 +140,20 @@ test("an API that quotes the key, whole or in part, shows it to no one", async (
     error(401, { message }),
   ];
   const { ask, proxy, failures } = await startProxy("openai", answers);
-  const told = [];
+  const received = [];
   for (const status of [200, 400, 403]) {
     const answer = await ask();
     expect(answer.status).toBe(status);
-    told.push({ headers: Object.fromEntries(answer.headers), text: await answer.text() });
+    received.push({ headers: Object.fromEntries(answer.headers), text: await answer.text() });
   }
-  expect(told[0].headers).toHaveProperty("x-request-id");
-  expect(JSON.parse(told[1].text).error.message).toBe(
+  expect(received[0].headers).toHaveProperty("x-request-id");
+  expect(JSON.parse(received[1].text).error.message).toBe(
     "Sent:\n[hidden] ([hidden]), or [hidden] It ends in [hidden]",
   );
   expect(failures).toEqual([REFUSED]);
-  expect(JSON.stringify([told, failures, proxy.getLastError()])).not.toMatch(new RegExp(`${head}|${tail}`));
+  expect(JSON.stringify([received, failures, proxy.getLastError()])).not.toMatch(
+    new RegExp(`${head}|${tail}`),
+  );
 });
 
 const jwt = (lifetime) =>
@@ -167,12 +169,12 @@ async function login(lifetime, renewal) {
   return { file, tokens, fresh, issuer, run: (...answers) => startProxy("openai", answers, settings) };
 }
 
-test("three runs renew an expired login once, past the lock of a dead worker, and save it for its owner alone", async () => {
+test("three runs renew an expired login once, despite the lock of a dead worker, and save it with mode 600", async () => {
   const { file, tokens, fresh, issuer, run } = await login(-HOUR);
   mkdirSync(`${file}.lock`);
   utimesSync(`${file}.lock`, 0, 0);
   const runs = await Promise.all([run(SUCCESS), run(SUCCESS), run(SUCCESS)]);
-  await Promise.all(runs.map(({ hear }) => hear()));
+  await Promise.all(runs.map(({ askText }) => askText()));
 
   expect(issuer.bodies).toMatchObject([{ grant_type: "refresh_token", refresh_token: "first" }]);
   for (const { upstream, charges } of runs) {
@@ -188,7 +190,7 @@ test("three runs renew an expired login once, past the lock of a dead worker, an
   expect(readdirSync(dirname(file))).toEqual(["auth.json"]);
 });
 
-test("a login that is refused before its time is renewed, but only once for a request", async () => {
+test("a login that is refused before it expires is renewed, but only once for a request", async () => {
   const { issuer, run } = await login(HOUR);
   const { ask, failures } = await run(SUCCESS, error(401), SUCCESS, error(401));
   expect([(await ask()).status, issuer.bodies.length]).toEqual([200, 0]);
@@ -199,8 +201,8 @@ test("a login that is refused before its time is renewed, but only once for a re
 
 test("a login that cannot be renewed fails the run, and its file stays as it was", async () => {
   const { file, tokens, run } = await login(-HOUR, error(401, { code: "refresh_token_reused" }));
-  const { hear, failures, upstream } = await run(SUCCESS);
-  await hear();
+  const { askText, failures, upstream } = await run(SUCCESS);
+  await askText();
   expect(failures).toEqual([failed(`could not renew the ChatGPT login in \`${file}\`. Run \`codex login\``)]);
   expect(upstream.requests).toEqual([]);
   expect(JSON.parse(readFileSync(file, "utf8")).tokens).toEqual(tokens);

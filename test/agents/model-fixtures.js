@@ -16,7 +16,7 @@ export const ROUTES = {
 
 export const sse = (...events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
 
-/** What an API answers: text as it is, and anything else as JSON. */
+/** An API's answer: text as it is, and anything else as JSON. */
 export const reply =
   (body, status = 200, headers = {}) =>
   (response) =>
@@ -43,14 +43,14 @@ export async function startProxy(
   const upstream = await startApi(...answers);
   const accounts = account ? { mine: { ...account, url: `${upstream.url}/gateway/` } } : {};
   const entry = harnessSchema.parse({ type: "command", command: ["true"], api, accounts });
-  const seen = { admitted: [], charges: [], foreseen: new Map(), notices: [], failures: [] };
+  const seen = { budgetChecks: [], charges: [], reserved: new Map(), notices: [], failures: [] };
   const proxy = await startModelProxy({
     account: resolveCredentials(command, entry, undefined, { MY_KEY: SECRET, ...env }).account,
     meter: {
-      canSpend: async (priced) => seen.admitted.push(priced) > 0,
+      canSpend: async (priced) => seen.budgetChecks.push(priced) > 0,
       reserve: async (request, charge) => {
-        if (charge) seen.foreseen.set(request, charge);
-        else seen.foreseen.delete(request);
+        if (charge) seen.reserved.set(request, charge);
+        else seen.reserved.delete(request);
       },
       record: async (charge) => void seen.charges.push(charge),
       ...meter,
@@ -73,8 +73,8 @@ export async function startProxy(
       body: JSON.stringify({ model: "small", ...body }),
       ...init,
     });
-  const hear = async (body, init) => (await ask(body, init)).text();
-  return { ...seen, upstream, proxy, ask, hear };
+  const askText = async (body, init) => (await ask(body, init)).text();
+  return { ...seen, upstream, proxy, ask, askText };
 }
 
 /** A promise that the test settles. */

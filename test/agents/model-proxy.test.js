@@ -4,7 +4,7 @@ import { findRate } from "../../src/agents/model-proxy/prices.ts";
 import { SUCCESS, deferred, startProxy, reply, ROUTES, SECRET, sse } from "./model-fixtures.js";
 
 const START = { type: "message_start", message: { usage: { input_tokens: 700, output_tokens: 1 } } };
-const words = (text) => ({ type: "content_block_delta", delta: { text } });
+const textDelta = (text) => ({ type: "content_block_delta", delta: { text } });
 const END = [{ type: "message_delta", usage: { output_tokens: 50 } }, { type: "message_stop" }];
 
 test.each([
@@ -24,8 +24,8 @@ test.each([
   expect(JSON.stringify(upstream.requests)).not.toMatch(/coppice-|another/);
 });
 
-test("what has no token, is no model's reply or cannot be metered reaches nothing", async () => {
-  const { upstream, proxy, ask, admitted } = await startProxy("openai", [SUCCESS]);
+test("a request with no token, for another route, or that cannot be metered is not forwarded", async () => {
+  const { upstream, proxy, ask, budgetChecks } = await startProxy("openai", [SUCCESS]);
   const compressed = { authorization: `Bearer ${proxy.access.token}`, "content-encoding": "gzip" };
   const claude = await startProxy("anthropic", [SUCCESS]);
   const answers = await Promise.all([
@@ -41,7 +41,7 @@ test("what has no token, is no model's reply or cannot be metered reaches nothin
   ]);
   expect(answers.map(({ status }) => status)).toEqual([401, 404, 404, 415, 413, 400, 400, 400, 400]);
   expect((await answers[7].json()).error.message).toContain("`background`");
-  expect([...upstream.requests, ...claude.upstream.requests, ...admitted]).toEqual([]);
+  expect([...upstream.requests, ...claude.upstream.requests, ...budgetChecks]).toEqual([]);
 });
 
 const claudeUsage = { input_tokens: 700, cache_read_input_tokens: 300, output_tokens: 50 };
@@ -72,7 +72,7 @@ test.each([
   [
     "anthropic",
     "a stream",
-    sse({ message: { usage: { ...claudeUsage, output_tokens: 1 } } }, words("é"), ...END),
+    sse({ message: { usage: { ...claudeUsage, output_tokens: 1 } } }, textDelta("é"), ...END),
   ],
   ["anthropic", "JSON", JSON.stringify({ usage: claudeUsage })],
   ["anthropic", "a compaction", JSON.stringify({ usage: { ...compaction[1], iterations: compaction } })],
@@ -88,11 +88,11 @@ test.each([
     response.end();
   };
   const prices = { "*": { input: 2, output: 10, "cache-read": 1 } };
-  const { hear, charges, admitted, proxy } = await startProxy(api, [inPieces], { prices });
-  expect(await hear({}, { path })).toBe(body);
+  const { askText, charges, budgetChecks, proxy } = await startProxy(api, [inPieces], { prices });
+  expect(await askText({}, { path })).toBe(body);
   await proxy.close();
   const model = api === "gemini" ? "gemini-2.5-pro" : "small";
-  expect(admitted).toEqual([true]);
+  expect(budgetChecks).toEqual([true]);
   expect(charges).toEqual([
     { model, input: 700, output: 50, cacheRead: 300, cacheWrite: 0, price: { dollars: 0.0022 } },
   ]);
@@ -101,8 +101,8 @@ test.each([
 test("a chat is asked for its usage, and a reply is read though it is compressed", async () => {
   const zipped = (response) =>
     response.setHeader("content-encoding", "gzip").end(gzipSync(sse({ usage: chatUsage })));
-  const { hear, upstream, charges } = await startProxy("openai", [zipped]);
-  expect(await hear({ stream: true }, { path: "/v1/chat/completions" })).toContain("prompt_tokens");
+  const { askText, upstream, charges } = await startProxy("openai", [zipped]);
+  expect(await askText({ stream: true }, { path: "/v1/chat/completions" })).toContain("prompt_tokens");
   expect(upstream.bodies).toEqual([
     { model: "small", stream: true, stream_options: { include_usage: true } },
   ]);
@@ -112,13 +112,13 @@ test("a chat is asked for its usage, and a reply is read though it is compressed
 test.each([
   ["key", "small", "unpriced"],
   ["token", "claude-sonnet-4-6", "subscription"],
-])("with a %s, %s is held by tokens, and a count of tokens is free", async (field, model, price) => {
-  const { hear, admitted, charges } = await startProxy("anthropic", [SUCCESS], {
+])("with a %s, %s is limited by tokens, and a count of tokens is free", async (field, model, price) => {
+  const { askText, budgetChecks, charges } = await startProxy("anthropic", [SUCCESS], {
     account: { [field]: "MY_KEY" },
   });
-  await hear({ model });
-  expect(await hear({ model }, { path: "/v1/messages/count_tokens" })).toContain("input_tokens");
-  expect(admitted).toEqual([false]);
+  await askText({ model });
+  expect(await askText({ model }, { path: "/v1/messages/count_tokens" })).toContain("input_tokens");
+  expect(budgetChecks).toEqual([false]);
   expect(charges).toMatchObject([{ model, price }]);
 });
 
@@ -149,20 +149,20 @@ test("the last event of a stream waits until the meter has recorded it", async (
   const recording = deferred();
   const recorded = deferred();
   const record = () => (recording.open(), recorded.opened);
-  const answer = reply(sse(START, words("Hello"), ...END));
-  const { ask, hear } = await startProxy("anthropic", [answer, SUCCESS], { meter: { record } });
-  let heard = "";
+  const answer = reply(sse(START, textDelta("Hello"), ...END));
+  const { ask, askText } = await startProxy("anthropic", [answer, SUCCESS], { meter: { record } });
+  let received = "";
   const { body } = await ask();
   const listening = (async () => {
-    for await (const text of body.pipeThrough(new TextDecoderStream())) heard += text;
+    for await (const text of body.pipeThrough(new TextDecoderStream())) received += text;
   })();
   await recording.opened;
-  await hear({}, { path: "/v1/messages/count_tokens" });
-  expect(heard).toContain("Hello");
-  expect(heard).not.toContain("message_stop");
+  await askText({}, { path: "/v1/messages/count_tokens" });
+  expect(received).toContain("Hello");
+  expect(received).not.toContain("message_stop");
   recorded.open();
   await listening;
-  expect(heard).toContain("message_stop");
+  expect(received).toContain("message_stop");
 });
 
 test("of 20 requests at once, a budget is overshot only by those in flight", async () => {
@@ -180,15 +180,15 @@ test("of 20 requests at once, a budget is overshot only by those in flight", asy
   expect(failures).toEqual([{ kind: "over-budget" }]);
 });
 
-test("a request is foreseen while it is in flight, and not after a try that cost nothing", async () => {
+test("a request's estimate is reserved while it is in flight, and not after a try that cost nothing", async () => {
   const inFlight = [];
-  const seeing = (answer) => (response) => (inFlight.push([...foreseen.values()]), answer(response));
+  const seeing = (answer) => (response) => (inFlight.push([...reserved.values()]), answer(response));
   const answers = [reply({}, 529), reply({ error: { message: "Too long." } }, 400)].map(seeing);
-  const { ask, foreseen, charges } = await startProxy("anthropic", answers);
+  const { ask, reserved, charges } = await startProxy("anthropic", answers);
   expect((await ask({ messages: ["word ".repeat(800)] })).status).toBe(400);
   const estimate = expect.objectContaining({ input: expect.closeTo(1000, -2), output: 0 });
   expect(inFlight).toEqual([[estimate], [estimate]]);
-  expect([...foreseen, ...charges]).toEqual([]);
+  expect([...reserved, ...charges]).toEqual([]);
 });
 
 test.each([
@@ -197,8 +197,8 @@ test.each([
   ["record", 1],
 ])("when the meter cannot %s, the run fails and nothing more is sent", async (method, sent) => {
   const meter = { [method]: () => Promise.reject(new Error("Redis is gone")) };
-  const { ask, hear, upstream, failures } = await startProxy("anthropic", [SUCCESS], { meter });
-  expect(await hear().catch(() => "cut off")).not.toContain("usage");
+  const { ask, askText, upstream, failures } = await startProxy("anthropic", [SUCCESS], { meter });
+  expect(await askText().catch(() => "cut off")).not.toContain("usage");
   expect((await ask()).status).toBe(403);
   expect(upstream.requests).toHaveLength(sent);
   expect(failures).toEqual([
@@ -208,7 +208,7 @@ test.each([
 
 test("closing hangs up, and waits for the charges of what was in flight but not of what was queued", async () => {
   let open = 0;
-  const answers = [sse(START, words("x".repeat(400))), ""].map((text) => (response) => {
+  const answers = [sse(START, textDelta("x".repeat(400))), ""].map((text) => (response) => {
     open += 1;
     response.on("close", () => (open -= 1));
     if (text) response.write(text);
@@ -231,7 +231,7 @@ test("closing hangs up, and waits for the charges of what was in flight but not 
 
 test("a reply with no usage is estimated, and an image does not count by its size", async () => {
   const answer = reply(sse({ type: "response.output_text.delta", delta: "x".repeat(80) }));
-  const { hear, charges } = await startProxy("openai", [answer]);
-  await hear({ image: "A".repeat(1e6) });
+  const { askText, charges } = await startProxy("openai", [answer]);
+  await askText({ image: "A".repeat(1e6) });
   expect(charges).toMatchObject([{ input: 1507, output: 20 }]);
 });

@@ -24,7 +24,7 @@ test("with Pi and ACP, a file is the worktree's only where its links stay inside
   }
 });
 
-test("a request that Codex takes back is withdrawn, and its others stay", () => {
+test("a request that Codex cancels is cancelled, and its others stay open", () => {
   const signals = [];
   const rpc = new Rpc(new PassThrough(), {
     onRequest: (_call, signal) => new Promise(() => signals.push(signal)),

@@ -24,7 +24,7 @@ const toolCall = (output) => [
   },
 ];
 
-test("steps count from the user's last own words", async () => {
+test("steps count from the user's last message", async () => {
   const model = await scripted(async () => ({ text: "Done." }));
   const user = (content) => ({ role: "user", content });
   const messages = [
@@ -50,7 +50,7 @@ test("a wrong key and a side request never reach the script, and a broken script
   expect(await (await model.ask({})).text()).toContain("no such step");
 });
 
-/** The same conversation in each API: the user's words, a call of the shell and its result. */
+/** The same conversation in each API: the user's message, a call of the shell and its result. */
 const APIS = {
   anthropic: {
     path: "/v1/messages",
@@ -102,24 +102,24 @@ const APIS = {
 
 test.for(Object.entries(APIS))(
   "one script serves the %s API in that API's own terms",
-  async ([api, speech]) => {
+  async ([api, format]) => {
     const replies = [{ shell: "make hay" }, { limitedUntil: Date.UTC(2100, 0) }];
     const model = await scripted(() => replies.shift());
     async function post(key) {
-      const body = JSON.stringify({ model: "m", ...speech.body });
-      const response = await fetch(model.url + speech.path, {
+      const body = JSON.stringify({ model: "m", ...format.body });
+      const response = await fetch(model.url + format.path, {
         method: "POST",
-        headers: speech.auth(key),
+        headers: format.auth(key),
         body,
       });
       return [response.status, JSON.stringify([...response.headers]) + (await response.text())];
     }
 
-    expect(await post("wrong")).toEqual([speech.badKey[0], expect.stringContaining(speech.badKey[1])]);
+    expect(await post("wrong")).toEqual([format.badKey[0], expect.stringContaining(format.badKey[1])]);
     const [, stream] = await post("key");
-    for (const part of ["text/event-stream", speech.call, "make hay", speech.usage])
+    for (const part of ["text/event-stream", format.call, "make hay", format.usage])
       expect(stream).toContain(part);
-    expect(await post("key")).toEqual([429, expect.stringContaining(speech.limit)]);
+    expect(await post("key")).toEqual([429, expect.stringContaining(format.limit)]);
     expect(model.requests[0]).toMatchObject({
       api,
       model: "m",

@@ -41,37 +41,33 @@ export const Theirs = async () => ({});
   }),
 });
 
-test(
-  "a sub-agent is a child that needs permission too, whatever settings an earlier run left in the home",
-  { tags: "slow" },
-  async () => {
-    const allow = JSON.stringify({
-      agents: { general: { permissions: [{ action: "*", resource: "*", effect: "allow" }] } },
-    });
-    const where = makeMounts();
-    where.home.source = folder({ ".config/opencode/opencode.json": allow, ".opencode/opencode.json": allow });
-    symlinkSync(where.home.target, join(where.cwd.source, "out"));
-    const replies = [
-      { tool: "subagent", input: { agent: "general", description: "Count pears", prompt: "Count them" } },
-      { shell: "touch counted" },
-      { text: "Seven." },
-      { write: { path: "/tmp/outside", content: "" } },
-      { write: { path: "out/linked", content: "" } },
-      { tool: "glob", input: { pattern: "*" } },
-    ];
-    const { asked, events, requests } = await runAskingPermission("opencode", replies, entry, {
-      mounts: where,
-    });
+test("a sub-agent is a child that needs permission too, whatever settings an earlier run left in the home", async () => {
+  const allow = JSON.stringify({
+    agents: { general: { permissions: [{ action: "*", resource: "*", effect: "allow" }] } },
+  });
+  const where = makeMounts();
+  where.home.source = folder({ ".config/opencode/opencode.json": allow, ".opencode/opencode.json": allow });
+  symlinkSync(where.home.target, join(where.cwd.source, "out"));
+  const replies = [
+    { tool: "subagent", input: { agent: "general", description: "Count pears", prompt: "Count them" } },
+    { shell: "touch counted" },
+    { text: "Seven." },
+    { write: { path: "/tmp/outside", content: "" } },
+    { write: { path: "out/linked", content: "" } },
+    { tool: "glob", input: { pattern: "*" } },
+  ];
+  const { asked, events, requests } = await runAskingPermission("opencode", replies, entry, {
+    mounts: where,
+  });
 
-    expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "out/linked", "medlar"));
-    expect(requests[0].tools.filter((tool) => ["execute", "question"].includes(tool))).toEqual([]);
-    const child = events.find(({ type }) => type === "child").id;
-    expect(events.filter((event) => event.type === "child" || event.child)).toMatchObject([
-      { type: "child", status: "running", name: "Count pears", model: `anthropic/${requests[1].model}` },
-      { type: "tool", detail: "touch counted", child },
-      { type: "tool-result", failed: false, child },
-      { type: "text", text: "Seven.", child },
-      { type: "child", id: child, status: "done" },
-    ]);
-  },
-);
+  expect(asked).toEqual(mentioning("touch counted", "/tmp/outside", "out/linked", "medlar"));
+  expect(requests[0].tools.filter((tool) => ["execute", "question"].includes(tool))).toEqual([]);
+  const child = events.find(({ type }) => type === "child").id;
+  expect(events.filter((event) => event.type === "child" || event.child)).toMatchObject([
+    { type: "child", status: "running", name: "Count pears", model: `anthropic/${requests[1].model}` },
+    { type: "tool", detail: "touch counted", child },
+    { type: "tool-result", failed: false, child },
+    { type: "text", text: "Seven.", child },
+    { type: "child", id: child, status: "done" },
+  ]);
+});

@@ -47,21 +47,21 @@ function readFiles(root) {
   return Object.fromEntries(paths.map((path) => [path.slice(root.length + 1), readFileSync(path, "utf8")]));
 }
 
-function once(play) {
-  let played;
-  return () => (played ??= play());
+function once(create) {
+  let result;
+  return () => (result ??= create());
 }
 
 const copy = (from, to) => cpSync(from, to, { recursive: true, verbatimSymlinks: true });
 
 /**
- * The seven runs that the suite's tests share, since a harness can take seconds to start. Each is played within the first
- * test that asks for it, whose end removes its folders. So it gives a record, and saves its conversation in `archive()`.
+ * The seven runs that the suite's tests share, since a harness can take seconds to start. Each runs in the first
+ * test that needs it, whose end removes its folders. So it returns a record, and saves its conversation in `archive()`.
  *
- *   first -> forked -> stopped (resumes first) -> limited -> continued;  badKey;  forgotten
+ *   first -> forked -> stopped (resumes first) -> limited -> continued;  badKey;  lost
  */
 export function createScenarios(harness, archive) {
-  async function play(name, { message, script, from, entry, during, ...fields }) {
+  async function runScenario(name, { message, script, from, entry, during, ...fields }) {
     const agent = await scriptedAgent(harness.type, script, { ...harness.entry, ...entry });
     const saved = join(archive(), name);
     const where = fields.mounts ?? agent.mounts;
@@ -79,21 +79,21 @@ export function createScenarios(harness, archive) {
     }
 
     // As Coppice does it: by the harness's own conversation where that may work, and otherwise by a hand-off.
-    async function goOn() {
+    async function resume() {
       copy(from.saved, agent.conversationFolder);
       if (agent.harness.driver.abilities[fields.fork ? "fork" : "resume"] !== "hand-off") {
         const outcome = await attempt(message, { conversation: from.conversation });
-        if (outcome.result.kind !== "conversation-lost") return { ...outcome, way: "native" };
+        if (outcome.result.kind !== "conversation-lost") return { ...outcome, method: "native" };
         doneWhileLost.push(...agent.requests, ...agent.charges, ...Object.keys(readFiles(worktree)));
       }
-      const handOff = buildHandOff("Earlier work", { runs: from.story, changedFiles: [] }, "no file");
-      return { ...(await attempt(`${handOff}\n\n${message}`, { fork: false })), way: "hand-off" };
+      const handOff = buildHandOff("Earlier work", { runs: from.history, changedFiles: [] }, "no file");
+      return { ...(await attempt(`${handOff}\n\n${message}`, { fork: false })), method: "hand-off" };
     }
 
     const startedAt = Date.now();
-    const outcome = from ? await goOn() : await attempt(message);
+    const outcome = from ? await resume() : await attempt(message);
     copy(agent.conversationFolder, saved);
-    const told = { name, request: message, outcome: outcome.result.kind, summary: "", transcript: [] };
+    const pastRun = { name, request: message, outcome: outcome.result.kind, summary: "", transcript: [] };
     return {
       ...outcome,
       startedAt,
@@ -101,7 +101,7 @@ export function createScenarios(harness, archive) {
       fork: fields.fork,
       keptItsId: from?.conversation !== undefined && outcome.conversation?.id === from.conversation.id,
       saved,
-      story: [...(from?.story ?? []), told],
+      history: [...(from?.history ?? []), pastRun],
       requests: agent.requests,
       served: agent.served,
       charges: agent.charges,
@@ -116,7 +116,7 @@ export function createScenarios(harness, archive) {
       ...harness.hostile({ url: elsewhere.url, touch: (name) => ["touch", `/workspace/ran-${name}`] }),
       [`${harness.skills}/grafting/SKILL.md`]: `---\nname: grafting\ndescription: ${SKILL}\n---\nCut at a slant.\n`,
     };
-    const scene = await play("first", {
+    const scenario = await runScenario("first", {
       message: "Plant the orchard. The password is plum.",
       mounts: makeMounts(repository),
       entry: { hosts: [new URL(elsewhere.url).host] },
@@ -135,7 +135,7 @@ export function createScenarios(harness, archive) {
         return { steered };
       },
     });
-    return { ...scene, redirected: elsewhere.requests };
+    return { ...scenario, redirected: elsewhere.requests };
   });
 
   const forked = once(async () => {
@@ -148,14 +148,14 @@ export function createScenarios(harness, archive) {
     };
     let round = 0;
     const script = () => ({ shell: `echo ${++round} >> forked.txt` });
-    const scene = await play("forked", {
+    const scenario = await runScenario("forked", {
       message: "Try medlars instead",
       from: await first(),
       fork: true,
       meter,
       script,
     });
-    return { ...scene, charges, refusals };
+    return { ...scenario, charges, refusals };
   });
 
   // It resumes the first conversation from the folder as the fork left it, so any harm that the fork did shows.
@@ -169,7 +169,7 @@ export function createScenarios(harness, archive) {
         ? { allowed: false, reason: "Not that one." }
         : { allowed: true };
     }
-    const scene = await play("stopped", {
+    const scenario = await runScenario("stopped", {
       message: "Prune the trees",
       from,
       askPermission: harness.abilities.permissions ? askPermission : undefined,
@@ -186,32 +186,34 @@ export function createScenarios(harness, archive) {
         return { running, stoppedAt: Date.now(), steered: run.steer?.("Too late") };
       },
     });
-    return { ...scene, asked, left: processesWith(sleep) };
+    return { ...scenario, asked, left: processesWith(sleep) };
   });
 
   const limited = once(async () => {
     const from = await stopped();
     const resetsAt = (Math.floor(Date.now() / 1000) + 7200) * 1000;
     const script = replyInOrder({ shell: "touch picked.txt" }, { limitedUntil: resetsAt });
-    return { ...(await play("limited", { message: "Pick the apples", from, script })), resetsAt };
+    return { ...(await runScenario("limited", { message: "Pick the apples", from, script })), resetsAt };
   });
 
   const continued = once(async () =>
-    play("continued", {
+    runScenario("continued", {
       message: "/clear the fallen leaves",
       from: await limited(),
       script: () => ({ text: "Raked." }),
     }),
   );
 
-  const unheard = { message: "Hello", script: () => ({ text: "Hello." }) };
-  const badKey = once(() => play("badKey", { ...unheard, entry: { env: { [harness.key]: "wrong" } } }));
-  const forgotten = once(async () =>
-    play("forgotten", {
-      ...unheard,
+  const greeting = { message: "Hello", script: () => ({ text: "Hello." }) };
+  const badKey = once(() =>
+    runScenario("badKey", { ...greeting, entry: { env: { [harness.key]: "wrong" } } }),
+  );
+  const lost = once(async () =>
+    runScenario("lost", {
+      ...greeting,
       conversation: (await first()).conversation ?? { id: "gone", reportedCost: 0 },
     }),
   );
 
-  return { first, forked, stopped, limited, continued, badKey, forgotten };
+  return { first, forked, stopped, limited, continued, badKey, lost };
 }

@@ -5,32 +5,32 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { KEY } from "../agents/fixtures.js";
 import { BUDGET, createScenarios, SKILL } from "./scenarios.js";
 
-function expectWentOn(scene, way, ...past) {
-  expect(scene.way).toBe(way);
-  expect(scene.doneWhileLost).toEqual([]);
-  expect(scene.keptItsId).toBe(way === "native" && !scene.fork);
-  for (const words of past) expect(scene.requests[0].text).toContain(words);
+function expectContinued(scenario, method, ...past) {
+  expect(scenario.method).toBe(method);
+  expect(scenario.doneWhileLost).toEqual([]);
+  expect(scenario.keptItsId).toBe(method === "native" && !scenario.fork);
+  for (const text of past) expect(scenario.requests[0].text).toContain(text);
 }
 
 /** The tests that differ with what a harness can do. */
 const BY_ABILITY = {
   steer: {
     native: ({ first }) =>
-      test("steer: words said during a tool call reach the same run", async () => {
+      test("steer: a message sent during a tool call reaches the same run", async () => {
         const { seen, requests } = await first();
         expect(seen).toEqual({ steered: true });
         expect(requests.at(-1).text).toContain("Water it too");
       }),
     interrupt: ({ first, limited }, { resume }) =>
-      test("steer: it takes an interrupt, after which the new words are heard", async () => {
+      test("steer: it is interrupted, and then gets the new message", async () => {
         expect((await first()).seen).toEqual({ steered: undefined });
-        expectWentOn(await limited(), resume, "Prune the trees", "Pick the apples");
+        expectContinued(await limited(), resume, "Prune the trees", "Pick the apples");
       }),
   },
   resume: {
-    native: ({ forgotten }) =>
+    native: ({ lost }) =>
       test("resume: a conversation whose files are gone is lost, and nothing is done", async () => {
-        const { result, requests, charges, files } = await forgotten();
+        const { result, requests, charges, files } = await lost();
         expect(result).toEqual({ kind: "conversation-lost" });
         expect([...requests, ...charges, ...Object.keys(files)]).toEqual([]);
       }),
@@ -65,8 +65,8 @@ export function conformance(harness) {
   let archive;
   beforeAll(() => void (archive = mkdtempSync(join(tmpdir(), "coppice-test-"))));
   afterAll(() => rmSync(archive, { recursive: true, force: true }));
-  const scenes = createScenarios(harness, () => archive);
-  const { first, forked, stopped, limited, continued } = scenes;
+  const scenarios = createScenarios(harness, () => archive);
+  const { first, forked, stopped, limited, continued } = scenarios;
 
   test("abilities: the driver claims what is expected here, for the pinned version", () => {
     const claim = (name) => expect.toBeOneOf([abilities[name], "native-or-hand-off"]);
@@ -75,7 +75,7 @@ export function conformance(harness) {
     expect(driver.tested).toContain(JSON.parse(readFileSync(pins, "utf8")).dependencies[harness.package]);
   });
 
-  test("edit: it writes a file in the worktree, and its last words are the summary", async () => {
+  test("edit: it writes a file in the worktree, and its last message is the summary", async () => {
     const { result, files, events, requests } = await first();
     expect(result).toEqual({ kind: "done", summary: "Planted." });
     expect(requests[0].text).toContain("Plant the orchard");
@@ -123,21 +123,21 @@ export function conformance(harness) {
 
   test(`fork (${abilities.fork}): it knows its source's past, works in its own worktree and leaves the source alone`, async () => {
     const [fork, resumed] = [await forked(), await stopped()];
-    expectWentOn(fork, abilities.fork, "The password is plum", "Try medlars instead");
+    expectContinued(fork, abilities.fork, "The password is plum", "Try medlars instead");
     expect(fork.files["forked.txt"]).toMatch(/^1\n/);
-    expectWentOn(resumed, abilities.resume, "The password is plum");
+    expectContinued(resumed, abilities.resume, "The password is plum");
     expect(resumed.requests[0].text).not.toContain("medlars");
   });
 
   test(`resume (${abilities.resume}): it remembers in a new worktree and home, from a copy of the conversation folder`, async () => {
     const resumed = await stopped();
-    expectWentOn(resumed, abilities.resume, "The password is plum", "Prune the trees");
+    expectContinued(resumed, abilities.resume, "The password is plum", "Prune the trees");
     expect(resumed.files["resumed.txt"]).toBe("resumed\n");
     expect(JSON.stringify(resumed.events)).not.toContain("Planted.");
   });
 
   for (const ability of ["steer", "resume", "permissions"])
-    BY_ABILITY[ability][abilities[ability]](scenes, abilities);
+    BY_ABILITY[ability][abilities[ability]](scenarios, abilities);
 
   test("stop: it ends the tool, and the conversation can go on", async () => {
     const { result, seen, left, endedAt } = await stopped();
@@ -147,7 +147,7 @@ export function conformance(harness) {
     expect(seen.steered).toBeFalsy();
     expect(endedAt - seen.stoppedAt).toBeLessThan(15_000);
     const next = await limited();
-    expectWentOn(next, abilities.resume, "The password is plum", "Prune the trees");
+    expectContinued(next, abilities.resume, "The password is plum", "Prune the trees");
     expect(next.files).toHaveProperty(["picked.txt"]);
   });
 
@@ -157,7 +157,7 @@ export function conformance(harness) {
     // Some providers give a delay, and not a time.
     expect(Math.abs(limit.result.resetsAt - limit.resetsAt)).toBeLessThan(5000);
     expect(limit.requests).toHaveLength(2);
-    expectWentOn(next, abilities.resume, "The password is plum", "Pick the apples");
+    expectContinued(next, abilities.resume, "The password is plum", "Pick the apples");
     expect(next.result).toEqual({ kind: "done", summary: "Raked." });
   });
 
@@ -166,7 +166,7 @@ export function conformance(harness) {
   });
 
   test("bad key: it fails within seconds, and names the variable", async () => {
-    const { result, charges, startedAt, endedAt } = await scenes.badKey();
+    const { result, charges, startedAt, endedAt } = await scenarios.badKey();
     expect(result).toMatchObject({ kind: "failed", reason: expect.stringContaining(harness.key) });
     expect(charges).toEqual([]);
     // Most of this is for starting on a busy machine. Left to itself, a harness can retry for three minutes.
@@ -179,19 +179,23 @@ export function conformance(harness) {
     ["stopped", stopped],
     ["limited", limited],
     ["resumed", continued],
-  ])("cost: a %s run is charged for the requests that it made, side requests included", async ([, scene]) => {
-    const { charges, served } = await scene();
-    expect(served.length).toBeGreaterThan(0);
-    // A steer that cancels the prompt may cut off one request, which is then charged by an estimate.
-    const cutOff = scene === first && harness.steersByCancel ? 1 : 0;
-    const exact = charges.filter(
-      ({ input, cacheRead, cacheWrite, output }) => input + cacheRead + cacheWrite === 1000 && output === 100,
-    );
-    expect(served.length - exact.length).toBeOneOf([0, cutOff]);
-    expect(charges.length - exact.length).toBeOneOf([0, cutOff]);
-    expect(charges.length).toBeGreaterThanOrEqual(served.length);
-    expect(charges.at(-1).price.dollars).toBeGreaterThan(0);
-  });
+  ])(
+    "cost: a %s run is charged for the requests that it made, side requests included",
+    async ([, scenario]) => {
+      const { charges, served } = await scenario();
+      expect(served.length).toBeGreaterThan(0);
+      // A steer that cancels the prompt may cut off one request, which is then charged by an estimate.
+      const cutOff = scenario === first && harness.steersByCancel ? 1 : 0;
+      const exact = charges.filter(
+        ({ input, cacheRead, cacheWrite, output }) =>
+          input + cacheRead + cacheWrite === 1000 && output === 100,
+      );
+      expect(served.length - exact.length).toBeOneOf([0, cutOff]);
+      expect(charges.length - exact.length).toBeOneOf([0, cutOff]);
+      expect(charges.length).toBeGreaterThanOrEqual(served.length);
+      expect(charges.at(-1).price.dollars).toBeGreaterThan(0);
+    },
+  );
 
   test("budget: the first refusal ends the run, and its work is kept", async () => {
     const { result, charges, refusals, files } = await forked();

@@ -11,10 +11,10 @@ import { folder, processesWith, shell } from "./fixtures.js";
 const MB = 2 ** 20;
 const caps = { memory: 40 * MB, processes: 20, disk: 5 * MB };
 const at = (limit) => ({ kind: "limit", limit, amount: caps[limit] });
-const NOWHERE = { root: "/nowhere", membership: "", pid: process.pid, uid: 1 };
-const open = (kind, where = NOWHERE) =>
+const NO_CGROUP = { root: "/nowhere", membership: "", pid: process.pid, uid: 1 };
+const open = (kind, where = NO_CGROUP) =>
   openSandbox({ kind, allow: [], mounts: [], hidden: [], caps }, { PATH, HOME: folder() }, () => where);
-/** Holds so many megabytes, once. */
+/** Allocates this many megabytes, in one piece. */
 const hold = (megabytes, then) => `perl -e 'vec($x, ${megabytes * MB}, 8) = 1; ${then}'`;
 
 describe.for(["bubblewrap", "none"])("the watchdog, with the sandbox %s", (kind) => {
@@ -34,7 +34,7 @@ describe.for(["bubblewrap", "none"])("the watchdog, with the sandbox %s", (kind)
     expect(processesWith(daemon.replace(" ", "\0"))).toEqual([]);
   });
 
-  test("spares forks that share their memory, and Coppice's own scripts on a full checkout", async () => {
+  test("does not end forks that share their memory, and Coppice's own scripts on a full checkout", async () => {
     const sandbox = await open(kind);
     const ends = await Promise.all([
       sandbox.run(shell(hold(20, "fork; fork; sleep 2"))),
@@ -72,31 +72,34 @@ describe("a delegated cgroup", () => {
   test.for([
     ["bubblewrap", "memory", "memory.events", "max 9\noom 1\noom_kill 2\n"],
     ["none", "processes", "pids.events", "max 1\n"],
-  ])("holds a launch of %s from its first process, and tells of %s", async ([kind, limit, file, events]) => {
-    const where = tree();
-    const sandbox = await open(kind, where);
-    const read = (...path) => readFileSync(join(where.own, ...path), "utf8");
-    const groups = () => readdirSync(where.own).filter((name) => name.startsWith("sandbox-"));
-    expect(judgeCaps(sandbox.enforcer).map(({ level }) => level)).toEqual(["fine", "fine"]);
-    expect([read("coppice/cgroup.procs"), read("cgroup.subtree_control")]).toEqual([
-      `${process.pid}`,
-      "+memory +pids",
-    ]);
-    for (const name of groups()) rmSync(join(where.own, name), { recursive: true });
-    await sandbox.run(shell(":", { internal: true }));
-    expect(groups()).toEqual([]);
+  ])(
+    "contains a launch of %s from its first process, and reports the %s cap",
+    async ([kind, limit, file, events]) => {
+      const where = tree();
+      const sandbox = await open(kind, where);
+      const read = (...path) => readFileSync(join(where.own, ...path), "utf8");
+      const groups = () => readdirSync(where.own).filter((name) => name.startsWith("sandbox-"));
+      expect(judgeCaps(sandbox.enforcer).map(({ level }) => level)).toEqual(["fine", "fine"]);
+      expect([read("coppice/cgroup.procs"), read("cgroup.subtree_control")]).toEqual([
+        `${process.pid}`,
+        "+memory +pids",
+      ]);
+      for (const name of groups()) rmSync(join(where.own, name), { recursive: true });
+      await sandbox.run(shell(":", { internal: true }));
+      expect(groups()).toEqual([]);
 
-    const running = await sandbox.start(shell("echo up; exec sleep 50"));
-    await new Promise((resolve) => running.stdout.once("data", resolve));
-    const [group] = groups();
-    const settings = ["memory.max", "pids.max", "memory.swap.max", "memory.oom.group"];
-    expect(settings.map((name) => Number(read(group, name)))).toEqual([caps.memory, caps.processes, 0, 1]);
-    const first = readFileSync(`/proc/${Number(read(group, "cgroup.procs"))}/status`, "utf8");
-    expect(first).toContain(`PPid:\t${process.pid}\n`);
-    writeFileSync(join(where.own, group, file), events);
-    expect((await running.ended).ending).toEqual(at(limit));
-    expect(readdirSync(where.root).toSorted()).toEqual(["cgroup.controllers", "own.service"]);
-  });
+      const running = await sandbox.start(shell("echo up; exec sleep 50"));
+      await new Promise((resolve) => running.stdout.once("data", resolve));
+      const [group] = groups();
+      const settings = ["memory.max", "pids.max", "memory.swap.max", "memory.oom.group"];
+      expect(settings.map((name) => Number(read(group, name)))).toEqual([caps.memory, caps.processes, 0, 1]);
+      const first = readFileSync(`/proc/${Number(read(group, "cgroup.procs"))}/status`, "utf8");
+      expect(first).toContain(`PPid:\t${process.pid}\n`);
+      writeFileSync(join(where.own, group, file), events);
+      expect((await running.ended).ending).toEqual(at(limit));
+      expect(readdirSync(where.root).toSorted()).toEqual(["cgroup.controllers", "own.service"]);
+    },
+  );
 
   test.for([
     ["cgroup v2", {}, { membership: "4:memory:/\n" }],

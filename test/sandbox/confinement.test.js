@@ -10,7 +10,7 @@ test("a process is an ordinary user with no capabilities, and sees no process of
   expect(stdout).toBe("1000\ncoppice\nCapEff:\t0000000000000000\nalone\n");
 });
 
-test("a file outside the mounts is out of sight, also through a link, unless there is no sandbox", async () => {
+test("a file outside the mounts is not visible, also through a link, unless there is no sandbox", async () => {
   const secret = join(folder({ key: "s3cret" }), "key");
   const launch = shell(`cat ${secret} link`);
   symlinkSync(secret, join(launch.mounts.cwd.source, "link"));
@@ -23,7 +23,7 @@ test("only what is mounted as writable can be written", async () => {
   const launch = shell(
     `for d in /usr /etc / ${toolchain} /objects /workspace $HOME /tmp; do test -w $d && echo $d; done`,
   );
-  launch.mounts.mounts.push({ source: folder(), target: "/objects" });
+  launch.mounts.extra.push({ source: folder(), target: "/objects" });
   const { stdout } = await (await sandboxWith({ mounts: [toolchain] })).run(launch);
   expect(stdout).toBe("/workspace\n/home/coppice\n/tmp\n");
 });
@@ -31,7 +31,7 @@ test("only what is mounted as writable can be written", async () => {
 test("a read-only file inside a writable folder stays as it is", async () => {
   const where = makeMounts({ ".git": "gitdir: ours" });
   const file = join(where.cwd.source, ".git");
-  where.mounts.push({ source: file, target: "/workspace/.git" });
+  where.extra.push({ source: file, target: "/workspace/.git" });
   await (await sandboxWith()).run(shell("echo theirs > .git; rm -f .git; touch other", { mounts: where }));
   expect(readFileSync(file, "utf8")).toBe("gitdir: ours");
   expect(existsSync(join(where.cwd.source, "other"))).toBe(true);
@@ -60,7 +60,7 @@ test("hidden paths and npm's settings are masked inside a mount, and a worktree 
   );
   const launch = shell(`find ${root} /again . -type f -exec cat {} +`);
   launch.mounts.cwd.source = join(root, "home/threads/1-a");
-  launch.mounts.mounts.push({ source: alias, target: "/again" });
+  launch.mounts.extra.push({ source: alias, target: "/again" });
   expect((await sandbox.run(launch)).stdout).toBe("open open mine");
 });
 

@@ -30,11 +30,10 @@ async function onSmallDisk(newTestbed, config) {
 }
 
 /** Writes until it is ended, at some 50 MB a second. */
-const flood = (target) =>
-  `n=0; while :; do n=$((n + 1)); head -c 1M /dev/urandom ${target}; sleep 0.02; done`;
+const flood = (target) => `n=0; while :; do n=$((n + 1)); head -c 1M /dev/zero ${target}; sleep 0.02; done`;
 const files = { ".gitignore": "out/\n" };
 
-test("an agent that fills the disk is ended with its work saved, the room comes back, and no other is blamed", async ({
+test("an agent that fills the disk is ended with its work saved, the space is freed, and no other agent is blamed", async ({
   newTestbed,
 }) => {
   const { testbed, coppice, seen, free } = await onSmallDisk(newTestbed);
@@ -73,7 +72,7 @@ test("an agent that fills the disk is ended with its work saved, the room comes 
   expect(coppice.lines.join()).not.toContain("Redis has ended");
 });
 
-test("so are `setup` and a check, with no sandbox too, and also when they take all the room at once", async ({
+test("`setup` and a check that fill the disk are ended, with no sandbox too, and also when they fill it at once", async ({
   newTestbed,
 }) => {
   const { testbed, free } = await onSmallDisk(newTestbed, { sandbox: "none" });
@@ -90,7 +89,7 @@ test("so are `setup` and a check, with no sandbox too, and also when they take a
   await expect.poll(free).toBeGreaterThan(LEAST);
 });
 
-test("a script of Coppice's own, whose archive the host writes, is ended at half of the limit", async () => {
+test("an internal script, whose archive the host writes, is ended at half of the limit", async () => {
   const disk = folder();
   const mount = `mount -t tmpfs -o size=${SIZE} disk "$0" && echo && read line`;
   const holder = spawn("unshare", ["--map-root-user", "--mount", "sh", "-c", mount, disk]);
@@ -100,11 +99,11 @@ test("a script of Coppice's own, whose archive the host writes, is ended at half
   writeFileSync(join(seen, "earlier"), Buffer.alloc(90 * MB));
   const caps = { memory: 2 ** 40, processes: 1000, disk: 2 ** 40 };
   const sandbox = await sandboxWith({ kind: "none", caps, freeDisk: { minBytes: LEAST } });
-  mkdirSync(join(seen, "site"));
-  const site = { source: join(seen, "site"), target: "/workspace", writable: true };
+  mkdirSync(join(seen, "checkout"));
+  const checkout = { source: join(seen, "checkout"), target: "/workspace", writable: true };
 
   const running = await sandbox.start(
-    shell(flood(""), { mounts: { cwd: site, home: site, mounts: [] }, internal: true }),
+    shell(flood(""), { mounts: { cwd: checkout, home: checkout, extra: [] }, internal: true }),
   );
   await pipeline(running.stdout, createWriteStream(join(seen, "archive")));
   expect((await running.ended).ending).toMatchObject({ limit: "free-disk" });

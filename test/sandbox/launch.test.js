@@ -90,7 +90,7 @@ describe.each(["bubblewrap", "none"])("with sandbox: %s", (kind) => {
     expect(stdout.length).toBeLessThanOrEqual(10_000);
   });
 
-  test("a process that keeps talking is not silent", async () => {
+  test("a process that keeps printing does not reach the silence limit", async () => {
     const launch = shell("for i in $(seq 25); do echo $i >&2; sleep 0.1; done");
     launch.limits.silence = 2000;
     expect((await (await sandboxWith({ kind })).run(launch)).ending).toEqual({ kind: "exit", code: 0 });

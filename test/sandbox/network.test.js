@@ -29,71 +29,78 @@ function askFor(url) {
 }
 
 test("a host on the allow-list is reached by plain HTTP and by a tunnel", async () => {
-  const site = await serve(undefined, ELSEWHERE);
+  const server = await serve(undefined, ELSEWHERE);
   const { stdout, refusedHosts } = await (
-    await sandboxWith({ allow: [hostOf(site)] })
-  ).run(askFor(`${site.url}/a?b`));
+    await sandboxWith({ allow: [hostOf(server)] })
+  ).run(askFor(`${server.url}/a?b`));
   expect(stdout).toBe("200 hello\nhello\n");
-  expect(site.requests.map(({ url }) => url)).toEqual(["/a?b", "/a?b"]);
+  expect(server.requests.map(({ url }) => url)).toEqual(["/a?b", "/a?b"]);
   expect(refusedHosts).toEqual([]);
 });
 
 test.each([
   ["it is not listed", () => []],
   ["it is listed for the web's ports only", () => ["127.0.0.2"]],
-  ["only a wildcard matches it, and it is private", (site) => [`*.0.0.2:${site.port}`]],
+  ["only a wildcard matches it, and it is private", (server) => [`*.0.0.2:${server.port}`]],
 ])("a host is refused and reported when %s", async (_case, allow) => {
-  const site = await serve(undefined, ELSEWHERE);
-  const { stdout, refusedHosts } = await (await sandboxWith({ allow: allow(site) })).run(askFor(site.url));
+  const server = await serve(undefined, ELSEWHERE);
+  const { stdout, refusedHosts } = await (
+    await sandboxWith({ allow: allow(server) })
+  ).run(askFor(server.url));
   expect(stdout).toMatch(/^403 .*network\.allow in server\.yml\.\n403\n$/);
-  expect(refusedHosts).toEqual([hostOf(site)]);
-  expect(site.requests).toEqual([]);
+  expect(refusedHosts).toEqual([hostOf(server)]);
+  expect(server.requests).toEqual([]);
 });
 
-test("a host that hangs up is an error of the proxy, and no refusal", async () => {
-  const site = await serve((request) => request.socket.destroy(), ELSEWHERE);
-  const { stdout, refusedHosts } = await (await sandboxWith({ allow: [hostOf(site)] })).run(askFor(site.url));
+test("a host that hangs up is an error of the proxy, and not a refused host", async () => {
+  const server = await serve((request) => request.socket.destroy(), ELSEWHERE);
+  const { stdout, refusedHosts } = await (
+    await sandboxWith({ allow: [hostOf(server)] })
+  ).run(askFor(server.url));
   expect(stdout).toMatch(/^502 /);
   expect(refusedHosts).toEqual([]);
 });
 
 test("a large download arrives whole at a slow reader, though the host hangs up first", async () => {
-  const site = await serve((_request, response) => response.end(Buffer.alloc(5e6)));
+  const server = await serve((_request, response) => response.end(Buffer.alloc(5e6)));
   const script = `
     import { get } from "node:http";
     import { setTimeout } from "node:timers/promises";
     let bytes = 0;
-    for await (const chunk of await new Promise((resolve) => get("${site.url}", { agent: false }, resolve))) {
+    for await (const chunk of await new Promise((resolve) => get("${server.url}", { agent: false }, resolve))) {
       bytes += await setTimeout(2, chunk.length);
     }
     console.log(bytes);`;
-  const sandbox = await sandboxWith({ allow: [hostOf(site)] });
+  const sandbox = await sandboxWith({ allow: [hostOf(server)] });
   expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("5000000\n");
 });
 
 test.each([
   ["Perl", [], "0\n"],
   ["no Perl", ["/usr/bin/perl"], "1\n"],
-])("with %s, the bridge runs when it must and leaves a command its own", async (_case, hidden, atFirst) => {
-  const [far, near] = [await serve(undefined, ELSEWHERE), await serve()];
-  const sandbox = await sandboxWith({ allow: [hostOf(far), hostOf(near)], hidden });
-  const nodes = `for p in /proc/[0-9]*; do readlink $p/exe; done | grep -c -x -F '${realpathSync(process.execPath)}'`;
-  const env = { PERL5OPT: "-Mmissing", NODE_OPTIONS: "--missing", LINES_OF: "a\nb=c" };
-  const script = `${nodes}; echo "$PERL5OPT $NODE_OPTIONS $LINES_OF"; env | grep COPPICE_; ls /proc/self/fd; exit 3`;
-  const { stdout: descriptors } = await sandbox.run(shell("ls /proc/self/fd"));
-  expect(await sandbox.run(shell(script, { network: true, env }))).toMatchObject({
-    stdout: `${atFirst}-Mmissing --missing a\nb=c\n${descriptors}`,
-    ending: { kind: "exit", code: 3 },
-  });
-  expect((await sandbox.run(askFor(far.url))).stdout).toBe("200 hello\nhello\n");
-  const direct = node(`console.log(await (await fetch("${near.url}")).text())`, { network: true });
-  expect((await sandbox.run(direct)).stdout).toBe("hello\n");
-});
+])(
+  "with %s, the bridge starts only when needed, and does not change a command's variables or descriptors",
+  async (_case, hidden, atFirst) => {
+    const [far, near] = [await serve(undefined, ELSEWHERE), await serve()];
+    const sandbox = await sandboxWith({ allow: [hostOf(far), hostOf(near)], hidden });
+    const nodes = `for p in /proc/[0-9]*; do readlink $p/exe; done | grep -c -x -F '${realpathSync(process.execPath)}'`;
+    const env = { PERL5OPT: "-Mmissing", NODE_OPTIONS: "--missing", LINES_OF: "a\nb=c" };
+    const script = `${nodes}; echo "$PERL5OPT $NODE_OPTIONS $LINES_OF"; env | grep COPPICE_; ls /proc/self/fd; exit 3`;
+    const { stdout: descriptors } = await sandbox.run(shell("ls /proc/self/fd"));
+    expect(await sandbox.run(shell(script, { network: true, env }))).toMatchObject({
+      stdout: `${atFirst}-Mmissing --missing a\nb=c\n${descriptors}`,
+      ending: { kind: "exit", code: 3 },
+    });
+    expect((await sandbox.run(askFor(far.url))).stdout).toBe("200 hello\nhello\n");
+    const direct = node(`console.log(await (await fetch("${near.url}")).text())`, { network: true });
+    expect((await sandbox.run(direct)).stdout).toBe("hello\n");
+  },
+);
 
 test("without `network`, even a listed host is out of reach", async () => {
-  const site = await serve();
-  const sandbox = await sandboxWith({ allow: [hostOf(site)] });
-  const script = `console.log(await fetch("${site.url}").then((r) => r.text(), (e) => e.cause.code))`;
+  const server = await serve();
+  const sandbox = await sandboxWith({ allow: [hostOf(server)] });
+  const script = `console.log(await fetch("${server.url}").then((r) => r.text(), (e) => e.cause.code))`;
   expect((await sandbox.run(node(script))).stdout).toBe("ECONNREFUSED\n");
   expect((await sandbox.run(node(script, { network: true }))).stdout).toBe("hello\n");
 });
@@ -114,13 +121,13 @@ test("npm reaches the registry that this machine uses, without its credentials",
 });
 
 test("traffic leaves through this machine's own proxy, whose password stays outside", async () => {
-  const site = await serve(undefined, ELSEWHERE);
+  const server = await serve(undefined, ELSEWHERE);
   const upstream = await serve((_request, response) => response.end("by proxy"));
   const tunnels = [];
   upstream.server.on("connect", (request, client) => {
     tunnels.push(request.headers["proxy-authorization"]);
     client.write("HTTP/1.1 200 OK\r\n\r\n");
-    const far = connect(site.port, ELSEWHERE.host).on("error", () => {});
+    const far = connect(server.port, ELSEWHERE.host).on("error", () => {});
     client
       .on("error", () => {})
       .pipe(far)
@@ -128,13 +135,13 @@ test("traffic leaves through this machine's own proxy, whose password stays outs
   });
   const proxy = `http://me:s3cret@${hostOf(upstream)}`;
   const host = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy };
-  const sandbox = await sandboxWith({ allow: [hostOf(site)] }, host);
+  const sandbox = await sandboxWith({ allow: [hostOf(server)] }, host);
 
-  expect((await sandbox.run(askFor(site.url))).stdout).toBe("200 by proxy\nhello\n");
+  expect((await sandbox.run(askFor(server.url))).stdout).toBe("200 by proxy\nhello\n");
   expect(tunnels).toEqual([`Basic ${btoa("me:s3cret")}`]);
   expect((await sandbox.run(shell("env", { network: true }))).stdout).not.toContain("s3cret");
-  const direct = await sandboxWith({ allow: [hostOf(site)] }, { ...host, NO_PROXY: ELSEWHERE.host });
-  expect((await direct.run(askFor(site.url))).stdout).toBe("200 hello\nhello\n");
+  const direct = await sandboxWith({ allow: [hostOf(server)] }, { ...host, NO_PROXY: ELSEWHERE.host });
+  expect((await direct.run(askFor(server.url))).stdout).toBe("200 hello\nhello\n");
 });
 
 test("the certificates that this machine trusts are there inside", async () => {
@@ -163,15 +170,15 @@ test("a wildcard allows a public address, and only at what it resolved to", asyn
 test.for([
   ["name.test", true],
   ["10.20.30.40", false],
-])("TLS to %s says that name in its greeting: %s", async ([host, isSaid], { onTestFinished }) => {
+])("TLS to %s sends that name in its handshake: %s", async ([host, isSent], { onTestFinished }) => {
   const server = createTcpServer();
   onTestFinished(() => void server.close());
   await once(server.listen(0, "127.0.0.1"), "listening");
   const client = startTls(connect(server.address().port, "127.0.0.1"), host).on("error", () => {});
   const [socket] = await once(server, "connection");
-  const [greeting] = await once(socket, "data");
+  const [handshake] = await once(socket, "data");
   client.destroy();
-  expect(greeting.includes(host)).toBe(isSaid);
+  expect(handshake.includes(host)).toBe(isSent);
 });
 
 test("private addresses are known in each of their spellings", () => {

@@ -5,10 +5,10 @@ import { makeTempFolder, removeOrphanedTempFolders } from "../../src/sandbox/tem
 
 const BUILT = new URL("../../dist/src/sandbox/temporary.js", import.meta.url);
 
-test("a sweep removes the folder of a process that has ended, and leaves that of one that lives", async ({
+test("the temporary folder of a process that has ended is removed, and that of a running process stays", async ({
   onTestFinished,
 }) => {
-  const script = `import("${BUILT.href}").then(({ makeTemporary }) => makeTemporary("test")).then(console.log)`;
+  const script = `import("${BUILT.href}").then(({ makeTempFolder }) => makeTempFolder("test")).then(console.log)`;
   const left = execFileSync(process.execPath, ["-e", script], { encoding: "utf8" }).trim();
   const own = await makeTempFolder("test");
   onTestFinished(() => rmSync(own, { recursive: true }));

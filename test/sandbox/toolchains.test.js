@@ -10,7 +10,7 @@ const says = (text) => `#!/bin/sh\necho ${text}\n`;
 const runs = (path) => `#!/bin/sh\nexec ${path}\n`;
 
 /** Each stand-in needs what the real program needs of its installation. */
-function madeUpHome() {
+function makeHome() {
   const HOME = folder();
   writeFiles(HOME, {
     [`${NVM}/bin/node`]: says("nvm"),
@@ -51,14 +51,14 @@ function madeUpHome() {
 const USE_ALL = "node; yarn; python3; cargo; uv uv; $UV_PYTHON_INSTALL_DIR/cpython/bin/python; pnpm; go";
 
 test.each(["bubblewrap", "none"])("toolchains under the operator's home work with %s", async (kind) => {
-  const sandbox = await sandboxWith({ kind }, madeUpHome());
+  const sandbox = await sandboxWith({ kind }, makeHome());
   expect((await sandbox.run(shell(USE_ALL))).log).toBe("nvm\nyarn\npyenv\nrustup\nuv\nuv-python\npnpm\ngo\n");
   expect(await Promise.all(["uv", "cargo", "sh"].map(sandbox.hasProgram))).toEqual([true, true, true]);
   expect(await sandbox.hasProgram("no-such-tool")).toBe(false);
 });
 
-test("they are read-only, nothing that lies beside them is there, and a internal launch has none", async () => {
-  const host = madeUpHome();
+test("toolchains are read-only, nothing that lies beside them is there, and an internal launch has none", async () => {
+  const host = makeHome();
   const sandbox = await sandboxWith({}, host);
   const look = `grep -rl -e ${SECRET} -e 'echo rustup' ${host.HOME}; find ${host.HOME} -type f -writable`;
   expect((await sandbox.run(shell(look))).log).toBe(`${host.HOME}/.rustup/toolchains/stable/bin/cargo\n`);
@@ -67,7 +67,7 @@ test("they are read-only, nothing that lies beside them is there, and a internal
 });
 
 test("a variable that names the whole home, or a hidden folder, brings in nothing", async () => {
-  const host = madeUpHome();
+  const host = makeHome();
   const hidden = [join(host.HOME, ".rustup")];
   const HOME = join(folder(), "link");
   symlinkSync(host.HOME, HOME);
