@@ -43,14 +43,14 @@ function mergeEvery(repo, pairs) {
   return pairs.filter((_, index) => verdicts[index] === "0");
 }
 
-async function wholeCommand(repo, names) {
+async function runConflictsCommand(repo, names) {
   const args = ["conflicts", "--json", "--base", "main", ...names];
   const running = runCoppice(args, { cwd: repo.folder, env: { HOME: repo.directory }, flags: [] });
   if ((await running.ended) !== 1) throw new Error(`It found no conflict: ${running.stderr}`);
   return JSON.parse(running.lines[0]).conflicts;
 }
 
-/** The App's comparison, with its cache in Redis. The mirror is opened anew each time, and so remembers nothing. */
+/** The App's comparison, with its cache in Redis. The mirror is opened again each time, so it has nothing cached. */
 async function afterPush(repo, names, push) {
   const server = await startPrivateRedis(
     repo.directory,
@@ -97,19 +97,20 @@ test("conflicts", async () => {
   repo.git("reset", "--quiet", "--hard");
   const pairs = names.flatMap((newer, index) => names.slice(0, index).map((older) => [older, newer]));
 
-  const found = await wholeCommand(repo, names);
-  const filesOf = (pair) => found.find(({ between }) => between.join() === pair.join())?.files ?? [];
-  const agree = (pair) => expect([pair, mergeByHand(repo, pair)]).toEqual([pair, filesOf(pair)]);
+  const found = await runConflictsCommand(repo, names);
+  const getConflictFiles = (pair) => found.find(({ between }) => between.join() === pair.join())?.files ?? [];
+  const expectSameAsGit = (pair) =>
+    expect([pair, mergeByHand(repo, pair)]).toEqual([pair, getConflictFiles(pair)]);
   // This also warms up the baseline.
-  for (const { between } of found) agree(between);
+  for (const { between } of found) expectSameAsGit(between);
 
   const [ours, sampled] = [[], []];
   const stride = pairs.length / (ROUNDS * SAMPLED_EACH_ROUND);
   for (let turn = 0; turn < ROUNDS; turn++) {
-    ours.push(await timed(async () => expect(await wholeCommand(repo, names)).toEqual(found)));
+    ours.push(await timed(async () => expect(await runConflictsCommand(repo, names)).toEqual(found)));
     for (let index = 0; index < SAMPLED_EACH_ROUND; index++) {
       const pair = pairs[Math.floor((index * ROUNDS + turn) * stride)];
-      sampled.push(await timed(() => agree(pair)));
+      sampled.push(await timed(() => expectSameAsGit(pair)));
     }
   }
   const baseline = median(sampled) * pairs.length;

@@ -13,10 +13,10 @@ import { importRepository } from "./imported-repository.js";
 const NAMES = Array.from({ length: 16 }, (_, index) => `part${index}`);
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
-/** A fault that throws puts its own file in the log. A wrong answer puts only its test there. */
-const BODIES = { sound: "2 * number", throws: "number.twice()", wrong: "3 * number" };
+/** A bug that throws puts its own file in the log. A wrong answer puts only its test there. */
+const BODIES = { correct: "2 * number", throws: "number.twice()", wrong: "3 * number" };
 const source = (name, body) => ({ [`src/${name}.js`]: `exports.double = (number) => ${body};\n` });
-const testOf = (name) => `const { double } = require("../src/${name}.js");
+const buildTest = (name) => `const { double } = require("../src/${name}.js");
 require("node:test")("${name} doubles", () => require("node:assert").equal(double(2), 4));
 `;
 
@@ -24,7 +24,7 @@ require("node:test")("${name} doubles", () => require("node:assert").equal(doubl
 function project() {
   const files = { "test.js": NAMES.map((name) => `require("./test/${name}.test.js");\n`).join("") };
   for (const name of NAMES) {
-    Object.assign(files, source(name, "number + number"), { [`test/${name}.test.js`]: testOf(name) });
+    Object.assign(files, source(name, "number + number"), { [`test/${name}.test.js`]: buildTest(name) });
   }
   const pulls = NAMES.flatMap((name) =>
     Object.entries(BODIES).map(([kind, body]) => ({
@@ -55,14 +55,14 @@ test("culprit", async () => {
     return outcomes.get(tree);
   }
 
-  async function runsFor(culprit, kind, rewrite = (log) => log) {
+  async function countRuns(culprit, kind, rewrite = (log) => log) {
     const proof = await prove({
       mirror: local.mirror,
       author,
       base: { name: "main", commit: repo.tips.main },
       branches: NAMES.map((name) => ({
         name,
-        commit: repo.tips[`${name === culprit ? kind : "sound"}/${name}`],
+        commit: repo.tips[`${name === culprit ? kind : "correct"}/${name}`],
       })),
       check: (trial) => runTests(trial).then(({ passed, log }) => ({ passed, log: rewrite(log) })),
       cache: memoryCache(),
@@ -76,12 +76,12 @@ test("culprit", async () => {
 
   const [named, plain, misled, extra] = [[], [], [], []];
   for (const culprit of NAMES) {
-    named.push(await runsFor(culprit, "throws"), await runsFor(culprit, "wrong"));
-    plain.push(await runsFor(culprit, "wrong", () => ""));
+    named.push(await countRuns(culprit, "throws"), await countRuns(culprit, "wrong"));
+    plain.push(await countRuns(culprit, "wrong", () => ""));
     const innocent = NAMES.filter((name) => name !== culprit);
     const blaming = (others) => (log) => others.map((other) => log.replaceAll(culprit, other)).join("");
     for (const others of [...innocent.map((name) => [name]), innocent.slice(0, 2), innocent]) {
-      misled.push(await runsFor(culprit, "wrong", blaming(others)));
+      misled.push(await countRuns(culprit, "wrong", blaming(others)));
       extra.push(misled.at(-1) - plain.at(-1));
     }
   }

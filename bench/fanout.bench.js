@@ -6,10 +6,10 @@ const ISSUES = 20;
 const SECONDS = 10;
 const TARGET = 1.25;
 
-/** Each writes a file of its own, so that no verdict serves two and no two conflict. */
+/** Each writes a file of its own, so that each needs its own check and no two conflict. */
 const AGENT = `sleep ${SECONDS}; mkdir notes; git rev-parse --git-dir HEAD > "$(mktemp notes/XXXXXXXX)"; echo Done.`;
 
-/** It has the repository and one install at hand. It has no sandbox, pushes nothing and removes nothing. */
+/** The baseline starts with the repository and one install. It has no sandbox, pushes nothing and removes nothing. */
 const BASELINE = `
   check_out() {
     git -C "$TOP/mirror.git" worktree add -q --detach "$TOP/$1" "$2"
@@ -34,14 +34,14 @@ const BASELINE = `
 test("fanout", async () => {
   const settings = { concurrency: ISSUES };
   const large = await openLargeRepository({ agent: AGENT, server: settings, config: settings });
-  const { testbed, repo, sh, label, rest } = large;
+  const { testbed, repo, sh, label, waitForIdle } = large;
 
   // Both have seen the repository before.
   const first = await repo.openIssue("Take the first note");
   await label([first]);
   await sh("git clone -q mirror.git installed; cd installed; npm ci");
   await first.pull();
-  await rest();
+  await waitForIdle();
 
   // The baseline goes first, since Coppice is still at work after its last pull request.
   await sh("sync");

@@ -1,9 +1,9 @@
-/** The value that a share of the others do not exceed. */
+/** The value that `share` of all values do not exceed. */
 export const quantile = (values, share) =>
   values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(share * values.length) - 1)];
 export const median = (values) => quantile(values, 0.5);
 
-/** Milliseconds. */
+/** How long the task takes, in milliseconds. */
 export async function timed(task) {
   const start = performance.now();
   await task();

@@ -11,9 +11,11 @@ function withoutProgress(exchanges) {
   const shown = new Map();
   return exchanges.filter(({ method, requestBody, responseBody }) => {
     if (!requestBody?.body?.startsWith("<!-- coppice:status")) return true;
-    const gist = requestBody.body.match(/\*\*Thread .*?\*\*|\| Together \|.*|Checks (passed|failed)/g).join();
-    const isProgress = method === "PATCH" && shown.get(responseBody.id) === gist;
-    shown.set(responseBody.id, gist);
+    const states = requestBody.body
+      .match(/\*\*Thread .*?\*\*|\| Together \|.*|Checks (passed|failed)/g)
+      .join();
+    const isProgress = method === "PATCH" && shown.get(responseBody.id) === states;
+    shown.set(responseBody.id, states);
     return !isProgress;
   });
 }
@@ -22,16 +24,16 @@ test("github", async () => {
   const testbed = await benchTestbed({ github: {} });
   await testbed.start();
   const repo = await testbed.repository({ config: "verify: test ! -e broken\n" });
-  const rest = () =>
+  const waitForEmptyOutbox = () =>
     until(
       "all to be done",
       async () =>
         (await testbed.idle()) &&
         testbed.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0),
     );
-  // What is asked only once, such as the token and the bot's id, is left out.
+  // What is requested only once, such as the token and the bot's id, is left out.
   await (await repo.openAgentPull("Warm up", "touch warm")).pull.merge();
-  await rest();
+  await waitForEmptyOutbox();
   testbed.github.exchanges.length = 0;
 
   const issue = await repo.labelIssue("Add a greeting");
@@ -40,10 +42,10 @@ test("github", async () => {
   await turn.does("echo hello > greeting.txt");
   const pull = await issue.pull();
   await pull.reaches("in-review");
-  await rest();
+  await waitForEmptyOutbox();
   await pull.merge();
   await issue.reaches("settled");
-  await rest();
+  await waitForEmptyOutbox();
 
   const all = withoutProgress(testbed.github.exchanges.filter(({ actor }) => actor === "coppice[bot]"));
   if (process.env.VERBOSE) for (const { method, path } of all) console.log(method, path);

@@ -8,7 +8,7 @@ import { fileCommand } from "../test/merge/repository.js";
 import { PATH } from "../test/support/coppice.js";
 
 /**
- * A repository in `directory`/repo, which goes when the benchmark ends. Each of `commits` is `{branch, from, files}`,
+ * A repository in `directory`/repo, which is removed when the benchmark ends. Each of `commits` is `{branch, from, files}`,
  * and goes on top of the branch `from`, or else of its own. `tips` has the commit of each branch.
  */
 export function importRepository(commits) {

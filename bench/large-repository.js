@@ -33,7 +33,7 @@ assert.notEqual(require("node:fs").readdirSync("notes").length, 0);
 const digest = (text) => createHash("sha256").update(text).digest("hex");
 
 /** From 0.5 to 4 KB of JavaScript, the same for the same name. */
-function sourceOf(name) {
+function generateSource(name) {
   const count = 4 + (Number.parseInt(digest(name).slice(0, 4), 16) % 28);
   const functions = range(count).map((index) => {
     const word = digest(`${name} ${index}`);
@@ -67,7 +67,9 @@ async function startRegistry(folder) {
     const inner = range(FILES_IN_PACKAGE - 2).map((index) => `lib/${index % 2 ? "parts/" : ""}${index}.js`);
     await writeFile(join(folder, "package/package.json"), JSON.stringify({ name, version }));
     await Promise.all(
-      ["index.js", ...inner].map((path) => writeFile(join(folder, "package", path), sourceOf(name + path))),
+      ["index.js", ...inner].map((path) =>
+        writeFile(join(folder, "package", path), generateSource(name + path)),
+      ),
     );
     await shell(folder, "tar -c -z -f package.tgz package");
     const tarball = await readFile(join(folder, "package.tgz"));
@@ -80,7 +82,7 @@ async function startRegistry(folder) {
   return { url, packages };
 }
 
-function filesOf(packages, config) {
+function generateFiles(packages, config) {
   const all = Object.entries(packages);
   const manifest = {
     name: "large",
@@ -101,13 +103,13 @@ function filesOf(packages, config) {
   const sources = range(FILES - top.length).map((index) => {
     const part = Math.floor(index / FILES_IN_FOLDER);
     const path = `src/area-${Math.floor(part / FILES_IN_FOLDER)}/part-${part}/module-${index}.js`;
-    return [path, sourceOf(path)];
+    return [path, generateSource(path)];
   });
   return [...top, ...sources];
 }
 
 /** A commit for `git fast-import`. */
-function commitOf(files, parent) {
+function buildCommit(files, parent) {
   return [
     `commit refs/heads/main\ncommitter maintainer <maintainer@example.com> 1700000000 +0000\ndata 17\nWrite the project\n`,
     parent ? `from ${parent}\n` : "",
@@ -117,7 +119,7 @@ function commitOf(files, parent) {
 
 /**
  * A running Coppice whose agent is the shell script `agent`, and a large repository with the settings `config`.
- * All of it goes when the benchmark ends.
+ * All of it is removed when the benchmark ends.
  */
 export async function openLargeRepository({ agent, server = {}, config = {} }) {
   const harnesses = { script: { type: "command", command: ["sh", "-ec", agent] } };
@@ -134,7 +136,7 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
   const sh = (script, input) => shell(folder, script, { ...variables, REMOTE }, input);
   const push = (commit) => sh(`cd mirror.git; git fast-import --quiet; git push -q "$REMOTE" main`, commit);
   await sh("git init -q --bare --initial-branch=main mirror.git");
-  await push(commitOf(filesOf(registry.packages, { harness: "script", ...config })));
+  await push(buildCommit(generateFiles(registry.packages, { harness: "script", ...config })));
 
   return {
     testbed,
@@ -144,16 +146,16 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
     moveBase: (seed) => {
       const paths = range(10).map((index) => `src/area-0/part-0/module-${index}.js`);
       return push(
-        commitOf(
-          paths.map((path) => [path, sourceOf(path + seed)]),
+        buildCommit(
+          paths.map((path) => [path, generateSource(path + seed)]),
           "refs/heads/main^0",
         ),
       );
     },
-    followed: (tip) => {
+    waitForWarmPool: (tip) => {
       const isMove = ({ msg, commit }) => msg === "A spare worktree has followed its base" && commit === tip;
       return until(
-        "the spare's move",
+        "the warm pool to follow the base",
         () => coppice.log.some(isMove),
         () => coppice.lines.length,
       );
@@ -168,13 +170,13 @@ export async function openLargeRepository({ agent, server = {}, config = {} }) {
       release();
       return sent;
     },
-    /** Waits until Coppice has nothing left to do, in the background either. */
-    rest: async () => {
-      const isAtRest = () => {
+    /** Waits until Coppice has nothing left to do, including in the background. */
+    waitForIdle: async () => {
+      const isPoolReady = () => {
         const last = (text) => coppice.log.findLastIndex(({ msg }) => msg === text);
         return last("A spare worktree is ready") > last("A run has started");
       };
-      await until("a spare worktree", isAtRest, () => coppice.lines.length);
+      await until("a warm worktree", isPoolReady, () => coppice.lines.length);
       await testbed.idle();
     },
   };

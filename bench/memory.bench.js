@@ -7,15 +7,15 @@ import { report, round } from "./figures.js";
 import { benchTestbed, post, signWebhook, startBareProbot, captureWebhook } from "./load.js";
 
 const [EVENTS, STEP] = [10_000, 250];
-/** V8 gives back what it no longer needs only after a quiet while, which can be 100 s. */
-const REST = 120_000;
-const SOON = 15_000;
+/** V8 gives back what it no longer needs only after it has been idle for up to 100 s. */
+const IDLE_MS = 120_000;
+const AFTER_START_MS = 15_000;
 
-const megabytesOf = ({ pid }) =>
+const readResidentMegabytes = ({ pid }) =>
   Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 /** Megabytes that outlive a full collection. Unlike resident memory, they do not depend on when V8 shrinks its heap. */
-async function liveHeapOf(running) {
+async function measureLiveHeap(running) {
   const seen = running.lines.length;
   running.signal("SIGUSR2");
   const line = await until("the heap's size", () =>
@@ -31,12 +31,14 @@ test("memory", async () => {
   const worker = await testbed.start(["worker"]);
   const probot = await startBareProbot(testbed);
   const processes = { server, worker, probot };
-  async function measure(rest = REST) {
-    await sleep(rest);
-    return Object.fromEntries(Object.entries(processes).map(([name, one]) => [name, megabytesOf(one)]));
+  async function measure(idleMs = IDLE_MS) {
+    await sleep(idleMs);
+    return Object.fromEntries(
+      Object.entries(processes).map(([name, one]) => [name, readResidentMegabytes(one)]),
+    );
   }
-  const started = await measure(SOON);
-  const idle = await measure(REST - SOON);
+  const started = await measure(AFTER_START_MS);
+  const idle = await measure(IDLE_MS - AFTER_START_MS);
 
   // What a busy repository sends most: results of CI and pushes, with some labels and edits among them.
   const repo = await testbed.repository();
@@ -63,7 +65,10 @@ test("memory", async () => {
       await testbed.idle();
     }
     const resident = await measure();
-    return { resident, heap: { server: await liveHeapOf(server), worker: await liveHeapOf(worker) } };
+    return {
+      resident,
+      heap: { server: await measureLiveHeap(server), worker: await measureLiveHeap(worker) },
+    };
   }
   const [half, all] = [await handle(EVENTS / 2), await handle(EVENTS / 2)];
   const stored = await testbed.withRedis((redis) => redis.keys("coppice:delivery:*"));

@@ -5,11 +5,11 @@ import { openLargeRepository, SIZES } from "./large-repository.js";
 const ROUNDS = 9;
 const TARGET = 20;
 
-/** Its first act is to read the clock. It then shows that the files and the dependencies were there. */
+/** It first reads the clock. It then shows that the files and the dependencies were there. */
 const AGENT = `now=$(date +%s%3N); mkdir notes; echo "$now" > notes/started; node test.js; echo Done.`;
 
 test("start", async () => {
-  const { repo, sh, label, rest, moveBase, followed } = await openLargeRepository({
+  const { repo, sh, label, waitForIdle, moveBase, waitForWarmPool } = await openLargeRepository({
     agent: AGENT,
     // Every pull request stays open.
     config: { "max-open-prs": 100 },
@@ -22,7 +22,7 @@ test("start", async () => {
     const pull = await issue.pull();
     const started = Number(await pull.file("notes/started"));
     expect((await pull.check()).conclusion).toBe("success");
-    await rest();
+    await waitForIdle();
     return started - sent;
   }
   const baseline = () =>
@@ -36,7 +36,7 @@ test("start", async () => {
     times.ours.push(await ours());
     times.baseline.push(await baseline());
     await moveBase(count);
-    await followed(await sh("git -C mirror.git rev-parse main"));
+    await waitForWarmPool(await sh("git -C mirror.git rev-parse main"));
     times.moved.push(await ours());
     times.racing.push(await ours(() => moveBase(`racing ${count}`)));
   }

@@ -16,9 +16,9 @@ test("webhooks", async () => {
   const webhooks = Array.from({ length: ISSUES }, (_, index) =>
     signWebhook(testbed, { event, payload: { ...payload, issue: { ...payload.issue, number: index + 1 } } }),
   );
-  const lanes = () => testbed.withRedis((redis) => redis.keys("coppice:inbox:*"));
-  await until("an empty inbox", async () => (await lanes()).length === 0);
-  // GitHub asks for a pause, so that all is still in the inbox at the end, and no stand-in takes a core.
+  const fetchInboxKeys = () => testbed.withRedis((redis) => redis.keys("coppice:inbox:*"));
+  await until("an empty inbox", async () => (await fetchInboxKeys()).length === 0);
+  // GitHub asks for a pause, so that all is still in the inbox at the end, and the local GitHub takes no core.
   testbed.github.limitRate({ seconds: 3600, kind: "secondary" });
 
   const rounds = { coppice: [], probot: [] };
@@ -32,7 +32,7 @@ test("webhooks", async () => {
     }
   }
   const [stored, [, fsync]] = await testbed.withRedis(async (redis) => [
-    await Promise.all((await lanes()).map((key) => redis.llen(key))),
+    await Promise.all((await fetchInboxKeys()).map((key) => redis.llen(key))),
     await redis.config("GET", "appendfsync"),
   ]);
   expect([stored.reduce((sum, length) => sum + length), fsync]).toEqual([(ROUNDS + 1) * COUNT, "always"]);

@@ -40,7 +40,7 @@ test("the config picks the base, the author, labels, reviewers and a draft", asy
   ]);
 });
 
-test("max-open-prs holds new work in order until a PR closes; a wrong reviewer holds up nothing", async ({
+test("max-open-prs holds new work in order until a PR closes; an invalid reviewer blocks nothing", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { "max-open-prs": 1, "pull-requests": { reviewers: "stranger" } } });

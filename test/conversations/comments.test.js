@@ -5,7 +5,7 @@ import { giveCommand, expectIdleInState, expectRefusal, readTranscript } from ".
 
 const test = testWith({ config: { limits: { idle: "1s" } } });
 
-/** Coppice has done all that it will, and has neither reacted nor replied. */
+/** Waits until Coppice is idle, and checks that it has neither reacted nor replied. */
 async function expectIgnored(repo, where, comments) {
   await repo.testbed.idle();
   for (const { body, reactions } of comments) expect(await reactions(), `For ${body}`).toEqual([]);

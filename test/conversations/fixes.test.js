@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { giveCommand, finishAndPush, expectIdleInState, runJob, startJob } from "../support/reviewer.js";
 
-const checked = { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" };
+const CHECK_FILES = { "check.sh": "test ! -e broken || { echo 'Found the file broken'; exit 3; }\n" };
 const requestChanges = (pull, review) => pull.review({ event: "REQUEST_CHANGES", ...review });
 
 test("a writer's request for changes becomes one follow-up, with every comment and its lines", async ({
@@ -45,7 +45,10 @@ test("a writer's request for changes becomes one follow-up, with every comment a
 test("failed checks, failed CI and reviews share one budget, and then the thread needs you", async ({
   newRepo,
 }) => {
-  const repo = await newRepo({ config: { verify: "sh check.sh", autofix: { rounds: 2 } }, files: checked });
+  const repo = await newRepo({
+    config: { verify: "sh check.sh", autofix: { rounds: 2 } },
+    files: CHECK_FILES,
+  });
   const issue = await repo.labelIssue("Add a greeting");
   await (await issue.turn()).does("echo hello > greeting.txt; touch broken");
   const pull = await issue.pull();
@@ -53,12 +56,12 @@ test("failed checks, failed CI and reviews share one budget, and then the thread
   const first = await issue.turn();
   expect(first.prompt).toMatch(/`sh check.sh` ended with exit code 3:[^]*Found the file broken/);
   expect((await pull.get()).draft).toBe(true);
-  const mended = await finishAndPush(repo, pull, first, "rm broken");
+  const fixed = await finishAndPush(repo, pull, first, "rm broken");
   expect(await pull.get()).toMatchObject({ draft: false });
 
   // CI that reports by commit statuses.
   const report = (status) =>
-    repo.as("bot").rest.repos.createCommitStatus({ ...repo.at, sha: mended, context: "build", ...status });
+    repo.as("bot").rest.repos.createCommitStatus({ ...repo.at, sha: fixed, context: "build", ...status });
   await report({ state: "pending" });
   await expectIdleInState(repo, pull);
   await report({ state: "failure", description: "The greeting is too short" });

@@ -8,9 +8,9 @@ import {
   readTranscript,
 } from "../support/reviewer.js";
 
-const stateOf = async (pull) => (await pull.get()).state;
+const fetchState = async (pull) => (await pull.get()).state;
 
-/** GitHub's times have whole seconds, so only acts in different seconds have an order. */
+/** GitHub's times have whole seconds, so only events in different seconds have an order. */
 const nextSecond = () => expect.poll(() => Date.now()).toBeGreaterThan(Math.ceil(Date.now() / 1000) * 1000);
 
 test("forks leave their source untouched, are compared, report back, and one is picked", async ({
@@ -55,17 +55,22 @@ test("forks leave their source untouched, are compared, report back, and one is 
   }
 
   expect(await b.ask("/mergeback Take the wording")).toContain("findings of `1-b` to `1-a`");
-  const told = await issue.turn("a");
-  expect(told.prompt).toMatch(/Take the wording[^]*French reads better\./);
-  expect(await told.sh("git status --short; cat greeting.txt")).toBe("hello");
-  expect(await told.sh(/`(git diff HEAD \w+)`/.exec(told.prompt)[1])).toContain("+bonjour");
-  await told.finish("English stays.");
+  const original = await issue.turn("a");
+  expect(original.prompt).toMatch(/Take the wording[^]*French reads better\./);
+  expect(await original.sh("git status --short; cat greeting.txt")).toBe("hello");
+  expect(await original.sh(/`(git diff HEAD \w+)`/.exec(original.prompt)[1])).toContain("+bonjour");
+  await original.finish("English stays.");
   expect(await source.reply()).toBe("@maintainer Run 2 changed no files.\n\n> English stays.");
 
   await expectRefusal(issue, "/pick", "could mean `1-a`, `1-b`, `1-c`", "`/pick 1-a`");
   expect(await b.ask("/pick")).toContain("Picked `1-b`. Settled `1-a` (#2), `1-c` (#4)");
   await expectIdleInState(repo, c, "settled");
-  expect(await Promise.all([source, b, c, issue].map(stateOf))).toEqual(["closed", "open", "closed", "open"]);
+  expect(await Promise.all([source, b, c, issue].map(fetchState))).toEqual([
+    "closed",
+    "open",
+    "closed",
+    "open",
+  ]);
 });
 
 test("/fork --from starts at a failed or an interrupted run, and merging one closes the other", async ({
@@ -98,7 +103,7 @@ test("/fork --from starts at a failed or an interrupted run, and merging one clo
   await c.reaches("in-review");
 
   await b.merge();
-  await expect.poll(() => stateOf(c)).toBe("closed");
+  await expect.poll(() => fetchState(c)).toBe("closed");
   await issue.reaches("settled", "1-a");
   await c.shows("An alternative was picked.");
   await expectRefusal(b, "/fork", "is merged", "`/fork --separate <text>`");
@@ -181,5 +186,5 @@ test("/fork --separate opens a linked issue with the context, which is no altern
   await issue.reaches("settled");
   await expectIdleInState(repo, pull);
   expect(await pull.status()).not.toContain("Alternatives");
-  expect(await stateOf(pull)).toBe("open");
+  expect(await fetchState(pull)).toBe("open");
 });

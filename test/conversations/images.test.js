@@ -6,40 +6,40 @@ const picture = (name) => Buffer.concat([PNG, Buffer.from(name)]);
 
 const attach = ({ testbed, name }, bytes) =>
   testbed.github.attach({ repo: name, login: "maintainer", bytes });
-const fileFor = ({ prompt }, address) => new RegExp(`- ${address} is (\\S+)`).exec(prompt)?.[1];
-const lookAt = (turn, address) => turn.sh(`tail -c +9 ${fileFor(turn, address)}`);
+const getImagePath = ({ prompt }, address) => new RegExp(`- ${address} is (\\S+)`).exec(prompt)?.[1];
+const readImage = (turn, address) => turn.sh(`tail -c +9 ${getImagePath(turn, address)}`);
 
 test("the images of a private issue, as it was approved, are files in the sandbox", async ({ newRepo }) => {
   const repo = await newRepo({ private: true });
   const names = ["inline", "tag", "comment", "command", "hidden", "code", "triager", "later"];
-  const at = Object.fromEntries(names.map((name) => [name, attach(repo, picture(name))]));
+  const urls = Object.fromEntries(names.map((name) => [name, attach(repo, picture(name))]));
   const script = attach(repo, Buffer.from("#!/bin/sh\n"));
   const foreign = attach(await newRepo({ private: true, files: null }), picture("foreign"));
-  const issue = await repo.openIssue("The page is askew", {
+  const issue = await repo.openIssue("The page is crooked", {
     body: [
-      `![before](${at.inline})`,
-      `<img width="40" alt="Image" src="${at.tag}" />`,
-      `<!-- ![](${at.hidden}) --> \`![](${at.code})\``,
+      `![before](${urls.inline})`,
+      `<img width="40" alt="Image" src="${urls.tag}" />`,
+      `<!-- ![](${urls.hidden}) --> \`![](${urls.code})\``,
       `![](${script}) ![](${foreign}) ![](${repo.testbed.github.apiUrl}/user)`,
     ].join("\n\n"),
   });
-  await issue.comment(`\`\`\`\nA log\n\`\`\`\n![](${at.comment})`);
-  await issue.comment(`![](${at.triager})`, { as: "triager" });
+  await issue.comment(`\`\`\`\nA log\n\`\`\`\n![](${urls.comment})`);
+  await issue.comment(`![](${urls.triager})`, { as: "triager" });
   await issue.label();
 
   const first = await issue.turn();
-  for (const name of ["inline", "tag", "comment"]) expect(await lookAt(first, at[name])).toBe(name);
+  for (const name of ["inline", "tag", "comment"]) expect(await readImage(first, urls[name])).toBe(name);
   expect(await first.sh("ls /coppice/context/image-*.png | wc -l")).toBe("3");
   expect(first.prompt).toContain(`- ${script} could not be fetched: it is no PNG, JPEG, GIF or WebP.`);
   expect(first.prompt).toContain(`- ${foreign} could not be fetched: GitHub answered 404.`);
   expect(first.prompt).toContain("Images that are not attached on this GitHub are not fetched.");
   expect(first.prompt).not.toContain("token=");
 
-  await issue.edit({ body: `![](${at.later})` });
-  await issue.comment(`/steer Make it look so: ![](${at.command})`);
+  await issue.edit({ body: `![](${urls.later})` });
+  await issue.comment(`/steer Make it look so: ![](${urls.command})`);
   const second = await issue.turn();
-  for (const name of ["inline", "command"]) expect(await lookAt(second, at[name])).toBe(name);
-  expect(fileFor(second, at.inline)).toBe(fileFor(first, at.inline));
+  for (const name of ["inline", "command"]) expect(await readImage(second, urls[name])).toBe(name);
+  expect(getImagePath(second, urls.inline)).toBe(getImagePath(first, urls.inline));
   expect(await second.sh("ls /coppice/context/image-* | wc -l")).toBe("4");
 });
 
@@ -49,5 +49,5 @@ test("a task gets the images of its sub-issue", async ({ newRepo }) => {
   const parent = await repo.openIssue("Redesign");
   await parent.addSubIssue(await repo.openIssue("The header", { body: `![Sketch](${address})` }));
   await parent.label();
-  expect(await lookAt(await parent.turn(), address)).toBe("sketch");
+  expect(await readImage(await parent.turn(), address)).toBe("sketch");
 });

@@ -20,25 +20,25 @@ test("a person's pushes stay, between runs and during one", async ({ repo }) => 
   expect((await pull.check()).conclusion).toBe("success");
 });
 
-test("when a person's push conflicts with the run, theirs stands and the agent does its part again", async ({
+test("when a person's push conflicts with the run, theirs is kept and the agent does its part again", async ({
   repo,
 }) => {
   const { issue, pull } = await repo.openAgentPull();
   await giveCommand(pull, "/agent Add a name");
   const turn = await issue.turn();
   const theirs = await pull.push({ "greeting.txt": "good morning\n" });
-  await turn.does("echo hello, testbed > greeting.txt");
+  await turn.does("echo hello, world > greeting.txt");
 
   const again = await issue.turn();
   expect(again.prompt).toContain("Both changed: greeting.txt");
   expect(await pull.head()).toBe(theirs);
   expect(await again.sh("cat greeting.txt")).toBe("good morning");
   const [, left] = /as you left them are in commit (\w+)/.exec(again.prompt);
-  expect(await again.sh(`git show ${left}:greeting.txt`)).toBe("hello, testbed");
-  await again.does("echo good morning, testbed > greeting.txt");
+  expect(await again.sh(`git show ${left}:greeting.txt`)).toBe("hello, world");
+  await again.does("echo good morning, world > greeting.txt");
   expect(await pull.reply()).toContain("Run 3 pushed");
   expect(await fetchShas(pull)).toContain(theirs);
-  expect(await pull.file("greeting.txt")).toBe("good morning, testbed\n");
+  expect(await pull.file("greeting.txt")).toBe("good morning, world\n");
 });
 
 test("what a person takes out with a forced push during a run does not come back", async ({ repo }) => {

@@ -11,7 +11,7 @@ import {
   readTranscript,
 } from "../support/reviewer.js";
 
-test("/retry hands another harness all that stands against the PR, and --fresh starts over", async ({
+test("/retry hands another harness every open problem of the PR, and --fresh starts over", async ({
   newRepo,
 }) => {
   const repo = await newRepo({
@@ -110,8 +110,8 @@ test("a change of harness waits for the run, then gets a hand-off and the full t
   expect(await issue.ask("/queue")).toContain("with `second:small`");
   expect(first.running).toBe(true);
 
-  const musings = Array.from({ length: 60 }, (_, index) => `Thought ${index}: ${"hm ".repeat(300)}`);
-  await first.print(musings.join("\n"));
+  const thoughts = Array.from({ length: 60 }, (_, index) => `Thought ${index}: ${"hm ".repeat(300)}`);
+  await first.print(thoughts.join("\n"));
   await first.does("echo hello > greeting.txt", "I chose lower case.");
 
   const second = await issue.turn();
@@ -137,20 +137,24 @@ test("the check's buttons retry and fork, and Re-run checks again without an age
   testbed,
 }) => {
   const { issue, pull } = await repo.openAgentPull();
-  const visit = async () => ({ repo: repo.name, login: "maintainer", checkRunId: (await pull.check()).id });
+  const latestCheck = async () => ({
+    repo: repo.name,
+    login: "maintainer",
+    checkRunId: (await pull.check()).id,
+  });
 
   const before = await pull.check();
-  testbed.github.rerunCheck(await visit());
+  testbed.github.rerunCheck(await latestCheck());
   await expectIdleInState(repo, pull);
   const after = await pull.check();
   expect(after.id).not.toBe(before.id);
   expect(after).toMatchObject({ head_sha: before.head_sha, conclusion: "success" });
 
-  testbed.github.pressCheckAction({ ...(await visit()), identifier: "retry" });
+  testbed.github.pressCheckAction({ ...(await latestCheck()), identifier: "retry" });
   await finishAndPush(repo, pull, await issue.turn("a"), "echo there >> greeting.txt");
   expect(await pull.reply()).toContain("@maintainer Run 2 pushed");
 
-  testbed.github.pressCheckAction({ ...(await visit()), identifier: "fork" });
+  testbed.github.pressCheckAction({ ...(await latestCheck()), identifier: "fork" });
   expect(await pull.reply()).toContain("Forked as `1-b`");
   expect(await (await issue.turn("b")).sh("git rev-parse HEAD")).toBe(await pull.head());
 });

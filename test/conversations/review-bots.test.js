@@ -39,7 +39,7 @@ test("a listed bot's findings are one fix for a head, until the rounds are used 
   await expectIdleInState(repo, pull);
 });
 
-test("summaries, approvals and stale findings start nothing, and a finding waits for a hold", async ({
+test("summaries, approvals and stale findings start nothing, and a finding waits while the thread is snoozed", async ({
   newRepo,
   testbed,
 }) => {

@@ -4,8 +4,8 @@ import { processesWith } from "../sandbox/fixtures.js";
 import { test } from "../support/fixtures.js";
 import { giveCommand, expectIdleInState, expectRefusal } from "../support/reviewer.js";
 
-const requestOf = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
-const textsOf = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
+const getRequest = ({ prompt }) => prompt.slice(prompt.indexOf("## Your request"));
+const parseQueue = (list) => [...list.matchAll(/^\d+\. .*?: (.*)$/gm)].map(([, text]) => text);
 
 const isRunning = (name) => processesWith(name).length > 0;
 
@@ -15,7 +15,7 @@ test("/agent starts a thread on any base, and #123 brings in another as context"
   await expectRefusal(issue, "/agent --base", "`--base <branch>`");
   await giveCommand(issue, "/agent --base release/1 Greet in Welsh");
   const turn = await issue.turn();
-  expect(requestOf(turn)).toContain("Greet in Welsh");
+  expect(getRequest(turn)).toContain("Greet in Welsh");
   expect(await turn.sh("git rev-parse HEAD")).toBe(release);
   await turn.does("echo helo > greeting.txt", "Welsh has one l.");
   const pull = await issue.pull();
@@ -30,11 +30,11 @@ test("/agent starts a thread on any base, and #123 brings in another as context"
   expect(await informed.sh("ls")).toBe("README.md");
 });
 
-test("a mistyped base is mended as the reply advises, and the request runs once", async ({ repo }) => {
+test("a mistyped base is corrected as the reply advises, and the request runs once", async ({ repo }) => {
   const issue = await repo.openIssue("Add a greeting");
   expect(await issue.ask("/agent --base mian Greet")).toMatch(/`mian` does not exist\. `\/agent --base/);
   await giveCommand(issue, "/agent --base main Greet");
-  expect(requestOf(await issue.turn())).toContain("Greet");
+  expect(getRequest(await issue.turn())).toContain("Greet");
   expect(await issue.ask("/queue")).toContain("No message is waiting");
 });
 
@@ -45,10 +45,10 @@ test("/agent works inline, with a bot's text, and in a review's body", async ({ 
     line: 2,
     as: "bot",
   });
-  const { id } = await pull.commentInline("/agent Mend this", { replyTo: finding });
+  const { id } = await pull.commentInline("/agent Fix this", { replyTo: finding });
   const inline = await issue.turn();
-  expect(requestOf(inline)).toMatch(
-    /Mend this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
+  expect(getRequest(inline)).toMatch(
+    /Fix this[^]*greeting.txt, line 2[^]*other\[bot\] wrote: This number may overflow\./,
   );
   await inline.does("sed -i s/2/two/ greeting.txt", "It is a word now.");
   const answer = await pull.replyInline(finding);
@@ -62,14 +62,14 @@ test("/agent works inline, with a bot's text, and in a review's body", async ({ 
   await pull.commentInline("/steer Faster", { replyTo: finding });
   expect(await pull.replyInline(finding)).toContain("No turn is running");
 
-  // The command stands for the review, so there is one run and not two.
+  // The command replaces the review's automatic fix, so there is one run and not two.
   const review = await pull.review({
     event: "REQUEST_CHANGES",
     body: "Nearly there.\n\n/agent Use words throughout",
     comments: [{ path: "greeting.txt", line: 3, body: "This one too." }],
   });
   const reviewed = await issue.turn();
-  expect(requestOf(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
+  expect(getRequest(reviewed)).toMatch(/Use words throughout[^]*greeting.txt, line 3[^]*This one too\./);
   await reviewed.does("sed -i s/3/three/ greeting.txt");
   expect(await pull.reply()).toContain("Run 3 pushed");
   await expectIdleInState(repo, pull);
@@ -88,7 +88,7 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   for (const [index, text] of ["Add Dutch", "Add Latin", "Add Greek", "Use capitals"].entries()) {
     expect(await issue.ask(`/agent ${text}`)).toContain(`Queued as message ${index + 1} of thread \`1-a\``);
   }
-  const queue = async (words) => textsOf(await issue.ask(`/queue ${words}`));
+  const queue = async (words) => parseQueue(await issue.ask(`/queue ${words}`));
   expect(await queue("edit 1 Add Danish")).toEqual(["Add Danish", "Add Latin", "Add Greek", "Use capitals"]);
   expect(await queue("move 3 1")).toEqual(["Add Greek", "Add Danish", "Add Latin", "Use capitals"]);
   expect(await queue("drop 3")).toEqual(["Add Greek", "Add Danish", "Use capitals"]);
@@ -102,12 +102,12 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
   await giveCommand(issue, "/steer Be polite");
   await first.ended;
   const steered = await issue.turn();
-  expect(requestOf(steered)).toMatch(/go on from there[^]*Be polite/);
+  expect(getRequest(steered)).toMatch(/go on from there[^]*Be polite/);
   expect(await steered.sh("cat greeting.txt")).toBe("hel");
 
   expect(await queue("steer 3")).toEqual(["Add Greek", "Add Danish"]);
   const again = await issue.turn();
-  expect(requestOf(again)).toMatch(/Be polite[^]*Use capitals/);
+  expect(getRequest(again)).toMatch(/Be polite[^]*Use capitals/);
   await again.does("echo HELLO > greeting.txt");
   expect(await issue.reply()).toContain("Run 3 pushed");
 
@@ -116,7 +116,7 @@ test("messages wait for a busy agent, /queue changes them, and /steer reaches th
     [5, "Danish"],
   ]) {
     const turn = await issue.turn();
-    expect(requestOf(turn).match(/Add \w+/g)).toEqual([`Add ${language}`]);
+    expect(getRequest(turn).match(/Add \w+/g)).toEqual([`Add ${language}`]);
     await turn.does(`echo ${language} >> greeting.txt`);
     expect(await issue.reply()).toContain(`Run ${run} pushed`);
   }

@@ -1,9 +1,9 @@
 import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
-const branchNames = async (repo) => Object.keys(await repo.branches()).toSorted();
+const fetchBranchNames = async (repo) => Object.keys(await repo.branches()).toSorted();
 
-describe("a branch and a PR come of", () => {
+describe("a branch and a PR are created for", () => {
   test("any title, and the thread settles after a merge, a squash or a rebase", async ({ repo, testbed }) => {
     const titles = ["🎉🎉🎉", "!!! ???", "--force", "a..b.lock", "x".repeat(256)];
     const issues = [];
@@ -31,7 +31,7 @@ describe("a branch and a PR come of", () => {
       expect((await issue.get()).state).toBe("closed");
       expect(await repo.file(`${issue.number}.txt`)).toBe("hello\n");
     }
-    await expect.poll(() => branchNames(repo)).toEqual(["main"]);
+    await expect.poll(() => fetchBranchNames(repo)).toEqual(["main"]);
     await expect.poll(() => testbed.worktrees(repo)).toEqual([]);
   });
 
@@ -68,7 +68,7 @@ describe("a branch and a PR come of", () => {
 
     await pull.merge();
     expect(await issue.reaches("settled", "1-a")).toContain("Its pull request was merged.");
-    await expect.poll(() => branchNames(repo)).toEqual(["main"]);
+    await expect.poll(() => fetchBranchNames(repo)).toEqual(["main"]);
     expect(await issue.comments()).toHaveLength(1);
   });
 
@@ -96,8 +96,8 @@ describe("a branch and a PR come of", () => {
   });
 });
 
-describe("leftovers", () => {
-  test("a name that is taken, or once had a merged PR, is passed over", async ({ repo }) => {
+describe("existing branches", () => {
+  test("a name that is taken, or once had a merged PR, is skipped", async ({ repo }) => {
     const issue = await repo.openIssue("Add a greeting");
     const [taken, used] = ["coppice/1-a-add-a-greeting", "coppice/1-a-add-a-greeting-2"];
     const theirs = await repo.push({ "theirs.txt": "mine\n" }, { to: taken, from: "main" });
@@ -170,6 +170,6 @@ test("a push that GitHub refuses is reported in GitHub's words, with what to do"
   expect(reply).toContain("create or update workflow `.github/workflows/ci.yml`");
   expect(reply).toContain("give the App the Workflows permission");
   await issue.reaches("failed");
-  expect(await branchNames(repo)).toEqual(["main"]);
+  expect(await fetchBranchNames(repo)).toEqual(["main"]);
   expect(await repo.pulls()).toEqual([]);
 });

@@ -6,7 +6,7 @@ import { openOutsiderPull } from "../together/batches.js";
 
 const TOKEN = "s3cr3t-of-the-shop";
 
-async function keepEnv({ testbed, name }) {
+async function writeOperatorsEnv({ testbed, name }) {
   const folder = join(testbed.home, "files", name);
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, ".env"), `API_TOKEN=${TOKEN}\n`);
@@ -30,7 +30,7 @@ test("a private submodule, LFS and the operator's files reach the agent and the 
     files: { ".gitattributes": "*.bin filter=lfs -text\n", ".worktreeinclude": ".env\nlocal.json\n" },
   });
   await addSubmodule(repo, lib);
-  await keepEnv(repo);
+  await writeOperatorsEnv(repo);
 
   const issue = await repo.labelIssue("Add a logo");
   const turn = await issue.turn();
@@ -56,9 +56,9 @@ test("a private submodule, LFS and the operator's files reach the agent and the 
   expect(await issue.reply()).toContain("Added a logo, with [hidden].");
   expect((await pull.get()).body).not.toContain(TOKEN);
 
-  const open = await newRepo();
-  await addSubmodule(open, lib);
-  expect(await (await open.labelIssue("Show the library")).reply()).toMatch(
+  const publicRepo = await newRepo();
+  await addSubmodule(publicRepo, lib);
+  expect(await (await publicRepo.labelIssue("Show the library")).reply()).toMatch(
     /The checkout is incomplete[^]*The submodule `lib`: its repository does not exist or may not be read/,
   );
   const forLib = testbed.github.exchanges.filter(
@@ -72,7 +72,7 @@ test("an outsider's code runs without the operator's files, alone and in a batch
     config: { verify: "cat .env || ! test -e theirs.txt", together: {}, autofix: { rounds: 0 } },
     files: { ".worktreeinclude": ".env\n" },
   });
-  await keepEnv(repo);
+  await writeOperatorsEnv(repo);
   const pull = await openOutsiderPull(repo, "theirs.txt");
   await pull.ask("/verify");
   await pull.until("the batch to fail", async () => {

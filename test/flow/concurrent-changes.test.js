@@ -9,12 +9,12 @@ import { openPull, stackOn } from "../together/pulls.js";
 const forcePush = (repo, commit, branch = "main") =>
   repo.git("push", "--force", "origin", `${commit}:refs/heads/${branch}`);
 
-async function historyOf(repo, ref) {
+async function fetchHistory(repo, ref) {
   await repo.git("fetch", "origin", ref);
   return repo.git("log", "--format=%H", "--name-only", "FETCH_HEAD");
 }
 
-test("a commit that was purged from the base comes back by no command, and /sync moves the work off it", async ({
+test("no command brings back a commit that was purged from the base, and /sync moves the work off it", async ({
   repo,
 }) => {
   const clean = await repo.tip();
@@ -30,7 +30,7 @@ test("a commit that was purged from the base comes back by no command, and /sync
   const head = await pull.head();
   expect(await pull.ask("/agent Be warmer.")).toContain(`#2 ${purged}`);
   expect(await pull.head()).toBe(head);
-  // Only GitHub's list of forced pushes tells of this one, which is opened after the purge.
+  // This PR is opened after the purge, so only GitHub's list of forced pushes shows that it holds the commit.
   const late = await repo.as().rest.pulls.create({ ...repo.at, title: "Late", head: "late", base: "main" });
   expect(await repo.pull(late.data.number).ask("/land")).toContain(`#3 ${purged}`);
   expect(listMergeRequests(repo)).toEqual([]);
@@ -44,35 +44,37 @@ test("a commit that was purged from the base comes back by no command, and /sync
   await moved.reaches("in-review");
   expect([await moved.files(), (await pull.get()).state]).toEqual([["greeting.txt"], "closed"]);
   expect(await land(moved)).toContain("Landed #4.");
-  expect(await historyOf(repo, "main")).not.toMatch(new RegExp(`${leak}|\\.env`));
+  expect(await fetchHistory(repo, "main")).not.toMatch(new RegExp(`${leak}|\\.env`));
   expect(await repo.file("greeting.txt")).toBe("hello\n");
 });
 
-test("a purge during the first run is not pushed again, and work that conflicts with it can start afresh", async ({
+test("a purge during the first run is not pushed again, and work that conflicts with it can start again", async ({
   repo,
 }) => {
   const clean = await repo.tip();
   const leak = await repo.push({ "secret.env": "KEY=1\n" });
-  const [apart, touching] = [
+  const [unrelated, conflicting] = [
     await repo.labelIssue("Add a greeting"),
     await repo.labelIssue("Rotate the key"),
   ];
-  const turns = [await apart.turn(), await touching.turn()];
+  const turns = [await unrelated.turn(), await conflicting.turn()];
   await forcePush(repo, clean);
   await turns[0].does("echo hello > greeting.txt");
   await turns[1].does("echo KEY=2 > secret.env");
 
-  expect(await apart.reply()).toContain(`began on commit ${leak.slice(0, 7)}`);
-  expect(await (await apart.pull()).files()).toEqual(["greeting.txt"]);
-  expect(await touching.reply()).toMatch(/conflicts with `main` as it is now\. Nothing was pushed/);
-  expect(await touching.ask("/retry --fresh")).toContain("It starts again from the new `main`");
-  await (await touching.turn()).does("echo KEY= > example");
-  expect(await touching.reply()).toContain("pushed");
+  expect(await unrelated.reply()).toContain(`began on commit ${leak.slice(0, 7)}`);
+  expect(await (await unrelated.pull()).files()).toEqual(["greeting.txt"]);
+  expect(await conflicting.reply()).toMatch(/conflicts with `main` as it is now\. Nothing was pushed/);
+  expect(await conflicting.ask("/retry --fresh")).toContain("It starts again from the new `main`");
+  await (await conflicting.turn()).does("echo KEY= > example");
+  expect(await conflicting.reply()).toContain("pushed");
   for (const branch of Object.keys(await repo.branches()))
-    expect(await historyOf(repo, branch)).not.toContain("secret.env");
+    expect(await fetchHistory(repo, branch)).not.toContain("secret.env");
 });
 
-test("a PR that holds a purged commit loses its green, until its author rebases it", async ({ newRepo }) => {
+test("a PR that holds a purged commit loses its passing check, until its author rebases it", async ({
+  newRepo,
+}) => {
   const repo = await newRepo({ config: { together: {} } });
   const clean = await repo.tip();
   const leak = await repo.push({ "secret.env": "KEY=1\n" });
@@ -88,10 +90,10 @@ test("a PR that holds a purged commit loses its green, until its author rebases 
   await forcePush(repo, "HEAD", "one");
   await waitForCheck(pull, "Passes with its batch");
   expect(await land(pull)).toContain("Landed #1.");
-  expect(await historyOf(repo, "main")).not.toContain(leak);
+  expect(await fetchHistory(repo, "main")).not.toContain(leak);
 });
 
-test("a copy of a person's PR, and a PR that was stacked on a replaced one, leave the purged commit too", async ({
+test("a copy of a person's PR, and a PR that was stacked on a replaced one, drop the purged commit too", async ({
   repo,
 }) => {
   const clean = await repo.tip();
@@ -116,7 +118,7 @@ test("a copy of a person's PR, and a PR that was stacked on a replaced one, leav
   expect(new Set(files)).toEqual(new Set(["greeting.txt", "farewell.txt,greeting.txt", "more,persons"]));
 });
 
-test("a PR that is pointed at another base holds no purged commit for that", async ({ repo }) => {
+test("the commits of a PR's former base do not count as purged", async ({ repo }) => {
   await repo.push({ fix: "" }, { to: "release", from: "main" });
   const issue = await repo.openIssue("Add a greeting");
   await issue.comment("/agent --base release");
@@ -157,7 +159,7 @@ test.for(Object.keys(RENAMES))(
   },
 );
 
-test("a base that is deleted with commits of its own gets no other in its place", async ({ repo }) => {
+test("a base that is deleted with commits of its own is not replaced by another", async ({ repo }) => {
   const tip = await repo.push({ fix: "" }, { to: "release", from: "main" });
   const issue = await repo.openIssue("Add a greeting");
   await issue.comment("/agent --base release");
@@ -215,7 +217,10 @@ test.for(["merge", "rebase"])(
   },
 );
 
-test("/retry --fresh that overtakes a person's push is refused all the same", async ({ repo, testbed }) => {
+test("/retry --fresh is refused after a person's push whose webhook has not come", async ({
+  repo,
+  testbed,
+}) => {
   const { pull } = await repo.openAgentPull();
   await testbed.idle();
   const release = testbed.github.holdWebhooks();

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
-test("what began a thread, what stands above a command and a standing review all reach the agent", async ({
+test("the first request, the text above a command and an open review all reach the agent", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { autofix: { review: false } } });

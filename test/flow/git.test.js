@@ -2,9 +2,10 @@
 import { expect } from "vitest";
 import { giveCommand } from "../support/reviewer.js";
 import { test, standaloneTest } from "../support/fixtures.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { waitForCheckpoint, startRemoteWorker } from "../support/workers.js";
 
-async function parentsOf(repo, commit) {
+async function fetchParents(repo, commit) {
   await repo.git("fetch", "origin", commit);
   return (await repo.git("rev-parse", `${commit}^@`)).split("\n");
 }
@@ -33,7 +34,7 @@ test("an agent and its check have the refs and hooks of a clone, and an old chec
   expect((await pull.commits()).map(({ commit }) => commit.message.trim())).toEqual(["Fix\nHooked: yes"]);
 });
 
-test("a stash goes back to the agent once, and the PR names it for as long as it stays aside", async ({
+test("a stash goes back to the agent once, and the PR names it until the agent applies it", async ({
   repo,
 }) => {
   const issue = await repo.labelIssue("Fix it");
@@ -62,11 +63,11 @@ test("a stash goes back to the agent once, and the PR names it for as long as it
 });
 
 standaloneTest(
-  "a fix that is in a stash when its worker is lost is in a stash on the next",
+  "a fix that is in a stash when its worker dies is in a stash on the next worker",
   async ({ newTestbed }) => {
-    const testbed = await newTestbed();
+    const testbed = await newTestbed({ config: { timers: SHORT_TIMERS } });
     await testbed.start(["start", "--no-worker"]);
-    const doomed = await startRemoteWorker(testbed, "doomed", { limits: { snapshot: "1s" } });
+    const firstWorker = await startRemoteWorker(testbed, "first", { limits: { snapshot: "1s" } });
     const repo = await testbed.repository();
     const issue = await repo.labelIssue("Fix it");
     const turn = await issue.turn();
@@ -74,10 +75,10 @@ standaloneTest(
     await waitForCheckpoint(testbed, repo, issue, "sleep 986");
     await turn.sh("git stash -qu; (sleep 987 >/dev/null 2>&1 &)");
     await waitForCheckpoint(testbed, repo, issue, "sleep 987");
-    await doomed.stop("SIGKILL");
+    await firstWorker.stop("SIGKILL");
     await turn.ended;
 
-    await startRemoteWorker(testbed, "heir");
+    await startRemoteWorker(testbed, "second");
     const again = await issue.turn();
     expect(await again.sh("git status --short; git stash pop -q >/dev/null; cat code")).toBe("fix");
     await again.finish();
@@ -109,7 +110,7 @@ test("a repair is a real merge, which can be aborted, and the PR says which line
   expect(await second.sh("git status -s | sort -bk2")).toBe(status);
   await second.does("git checkout --theirs colour && git checkout --ours shape && git rm -q old");
   expect(await pull.reply()).toContain("pushed");
-  expect(await parentsOf(repo, await pull.head())).toEqual([head, base]);
+  expect(await fetchParents(repo, await pull.head())).toEqual([head, base]);
   expect(await pull.files()).toEqual(["shape"]);
   const { body } = await pull.get();
   expect(body).toMatch(/`shape` loses 1 line that `main` added:\s+`+\nsquare\n/);
@@ -131,7 +132,7 @@ test.for([
   await (await issue.turn()).does(script);
   expect(await pull.reply()).toContain("pushed");
   const merged = await pull.head();
-  expect(await parentsOf(repo, merged)).toEqual([expect.any(String), base]);
+  expect(await fetchParents(repo, merged)).toEqual([expect.any(String), base]);
   await repo.git("merge-base", "--is-ancestor", head, merged);
   expect([await pull.files(), await pull.file("colour")]).toEqual([["colour"], "purple\n"]);
 });

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
-test("a title is plain text: whole in the brief and on the PR, without what nobody sees", async ({
+test("a title is plain text: complete in the prompt and on the PR, without invisible characters", async ({
   repo,
 }) => {
   const title = "<Dialog> crashes on List<String> <!-- at [a](b) &#8203;";
@@ -36,12 +36,12 @@ test("an issue form's field `Depends on` blocks, also for an issue of another re
   newRepo,
 }) => {
   const library = await newRepo();
-  const [near, far] = [await repo.openIssue("Near"), await library.openIssue("Far")];
+  const [local, remote] = [await repo.openIssue("Near"), await library.openIssue("Far")];
   const issue = await repo.labelIssue("Later", {
     body: `### Task\n\nDo it.\n\n### Depends on\n\n#1, ${library.name}#1, nobody/nothing#1`,
   });
   expect(await issue.reaches("blocked")).toContain(`It depends on #1, ${library.name}#1, and starts when`);
-  await far.close();
-  await near.close();
+  await remote.close();
+  await local.close();
   await issue.turn();
 });

@@ -2,12 +2,12 @@ import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
 /** The threads that the status comment lists, once all webhooks are handled. */
-async function threadsOf(testbed, issue) {
+async function fetchThreadIds(testbed, issue) {
   await testbed.idle();
   return [...((await issue.status()) ?? "").matchAll(/Thread `(\d+-[a-z])`:/g)].map(([, id]) => id);
 }
 
-describe("one act gives one thread", () => {
+describe("one labelling starts one thread", () => {
   test("an issue created with four labels, ours as `Agent`, and every webhook sent again", async ({
     repo,
     testbed,
@@ -20,13 +20,13 @@ describe("one act gives one thread", () => {
     expect(sent).toHaveLength(5);
     for (const delivery of sent) await testbed.github.redeliver(delivery);
 
-    expect(await threadsOf(testbed, issue)).toEqual(["1-a"]);
+    expect(await fetchThreadIds(testbed, issue)).toEqual(["1-a"]);
     expect(await issue.comments()).toHaveLength(1);
 
     await turn.finish("Out of ideas.", 1);
     expect(await issue.reply()).toContain("Thread `1-a` failed.");
     for (const delivery of sent) await testbed.github.redeliver(delivery);
-    expect(await threadsOf(testbed, issue)).toEqual(["1-a"]);
+    expect(await fetchThreadIds(testbed, issue)).toEqual(["1-a"]);
     expect(await issue.status()).toContain("Thread `1-a`: failed.");
   });
 
@@ -42,14 +42,14 @@ describe("one act gives one thread", () => {
     release({ order: "reversed" });
 
     const turn = await wanted.turn();
-    expect(await threadsOf(testbed, wanted)).toEqual(["3-a"]);
+    expect(await fetchThreadIds(testbed, wanted)).toEqual(["3-a"]);
     expect(await wanted.reaches("working")).toContain("Run 1 is under way.");
     expect(turn.running).toBe(true);
     expect([...(await unlabelled.comments()), ...(await closed.comments())]).toEqual([]);
   });
 });
 
-describe("labels choose", () => {
+describe("the choice by labels", () => {
   test("a repository's own label takes the place of `agent`", async ({ newRepo, testbed }) => {
     const repo = await newRepo({ config: { label: "robot", harness: "second" } });
     const ignored = await repo.openIssue("Not for Coppice", { labels: ["agent", "robots", "agent:first"] });
@@ -67,7 +67,7 @@ describe("labels choose", () => {
 
     for (const issue of issues) {
       expect((await issue.turn()).harness).toBe("second");
-      expect(await threadsOf(testbed, issue)).toEqual([`${issue.number}-a`]);
+      expect(await fetchThreadIds(testbed, issue)).toEqual([`${issue.number}-a`]);
       expect(await issue.status()).toContain("| Harness | `second` |");
     }
   });
@@ -95,7 +95,7 @@ describe("labels choose", () => {
     expect(await issue.reply()).toBe(
       "Nothing was started. There is no harness `secnod` here; did you mean `second`? On offer: `first`, `second`.",
     );
-    expect(await threadsOf(testbed, issue)).toEqual([]);
+    expect(await fetchThreadIds(testbed, issue)).toEqual([]);
   });
 });
 
@@ -113,7 +113,7 @@ describe("a label is not permission", () => {
       expect(await issue.reply()).toMatch(
         /^Nothing was started: someone with write access can start this.*$/,
       );
-      expect(await threadsOf(testbed, issue)).toEqual([]);
+      expect(await fetchThreadIds(testbed, issue)).toEqual([]);
       expect(await issue.comments()).toHaveLength(1);
     }
     expect(repo.turns()).toEqual([]);
@@ -138,8 +138,8 @@ describe("a label is not permission", () => {
   });
 });
 
-describe("the brief", () => {
-  test("holds the visible text as it stood when labelled, and only writers' comments", async ({
+describe("the prompt", () => {
+  test("holds the visible text as it was when labelled, and only writers' comments", async ({
     repo,
     testbed,
   }) => {

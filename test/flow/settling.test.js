@@ -5,7 +5,7 @@ import { describe, expect } from "vitest";
 import { test } from "../support/fixtures.js";
 
 describe("a thread settles with its work kept, and resumes with it", () => {
-  const ways = {
+  const cases = {
     "the issue is closed": {
       stop: ({ issue }) => issue.close(),
       reason: "The issue was closed.",
@@ -23,8 +23,8 @@ describe("a thread settles with its work kept, and resumes with it", () => {
     },
   };
 
-  for (const [way, { stop, reason, resume }] of Object.entries(ways))
-    test(`when ${way}`, async ({ repo, testbed }) => {
+  for (const [name, { stop, reason, resume }] of Object.entries(cases))
+    test(`when ${name}`, async ({ repo, testbed }) => {
       const { issue, pull } = await repo.openAgentPull();
       const [branch, head] = [await pull.branch(), await pull.head()];
       await pull.comment("/agent Add a farewell too.");
@@ -94,12 +94,12 @@ describe("an agent that", () => {
     expect(Object.keys(await repo.branches())).toEqual(["main"]);
   });
 
-  test("leaves a child running loses the child, and gets its PR", async ({
+  test("leaves a child running has that process ended, and gets its PR", async ({
     repo,
     testbed,
     onTestFinished,
   }) => {
-    const path = join(testbed.folder, "fakeAgents", "child.sock");
+    const path = join(testbed.folder, "agents", "child.sock");
     const server = createServer().listen(path);
     onTestFinished(() => void server.close());
     const connected = once(server, "connection");
@@ -151,19 +151,19 @@ describe("on GitHub", () => {
     testbed,
     onTestFinished,
   }) => {
-    const spoiled = new Set();
+    const failed = new Set();
     const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {
       const reply = await next();
       const what = path.replace(`/repos/${repo.name}/`, "");
-      if (actor !== "coppice[bot]" || method !== "POST" || what === path || spoiled.has(what)) return reply;
-      spoiled.add(what);
+      if (actor !== "coppice[bot]" || method !== "POST" || what === path || failed.has(what)) return reply;
+      failed.add(what);
       return Response.json({ message: "Server Error" }, { status: 502 });
     });
     onTestFinished(restore);
 
     const { issue, pull } = await repo.openAgentPull();
     await testbed.idle();
-    expect(spoiled).toEqual(
+    expect(failed).toEqual(
       new Set(["issues/1/comments", "check-runs", "pulls", "issues/2/assignees", "issues/2/comments"]),
     );
     expect(await issue.comments()).toHaveLength(1);

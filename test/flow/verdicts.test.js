@@ -6,7 +6,7 @@ const autofix = { rounds: 0 };
 const NOT_BROKEN = "! cat broken 2>/dev/null";
 
 /** What a reviewer sees of a PR. */
-async function seenOf(pull) {
+async function fetchPullView(pull) {
   const [{ draft, body }, { conclusion, output }] = [await pull.get(), await pull.check()];
   return { draft, body, conclusion, ...output };
 }
@@ -16,7 +16,7 @@ describe("a failing check", () => {
     const repo = await newRepo({ config: { verify: [NOT_BROKEN, "test -s README.md"], autofix } });
     const { issue, pull } = await repo.openAgentPull("Add a greeting", "echo 'expected 1, got 2' > broken");
 
-    const failed = await seenOf(pull);
+    const failed = await fetchPullView(pull);
     expect(failed).toMatchObject({ draft: true, conclusion: "failure", title: "Checks failed" });
     expect(failed.body).toContain(`| \`${NOT_BROKEN}\` | **failed** (exit code 1) |`);
     expect(failed.body).toContain("| `test -s README.md` | passed |");
@@ -26,10 +26,10 @@ describe("a failing check", () => {
 
     const fix = await pull.push({ broken: null, "greeting.txt": "hello\n" });
     await issue.shows("Passes verify.");
-    const mended = await seenOf(pull);
-    expect(mended).toMatchObject({ draft: false, conclusion: "success" });
-    expect(mended.body).toContain(`clean checkout of ${fix.slice(0, 7)}`);
-    expect(mended.body).not.toContain("expected 1, got 2");
+    const fixed = await fetchPullView(pull);
+    expect(fixed).toMatchObject({ draft: false, conclusion: "success" });
+    expect(fixed.body).toContain(`clean checkout of ${fix.slice(0, 7)}`);
+    expect(fixed.body).not.toContain("expected 1, got 2");
     expect(await pull.head()).toBe(fix);
   });
 
@@ -37,14 +37,16 @@ describe("a failing check", () => {
     const repo = await newRepo({ private: true, config: { autofix } });
     const { pull } = await repo.openAgentPull("Add a greeting", "touch broken");
 
-    expect(await seenOf(pull)).toMatchObject({ draft: false, conclusion: "failure" });
+    expect(await fetchPullView(pull)).toMatchObject({ draft: false, conclusion: "failure" });
   });
 
-  test("is the base's when the base fails it too, and no agent is sent to fix it", async ({ newRepo }) => {
+  test("is blamed on the base when the base fails it too, and no agent is sent to fix it", async ({
+    newRepo,
+  }) => {
     const repo = await newRepo({ files: { broken: "" } });
     const { issue, pull } = await repo.openAgentPull();
 
-    const seen = await seenOf(pull);
+    const seen = await fetchPullView(pull);
     expect(seen).toMatchObject({ conclusion: "action_required", title: "Checks fail on the base too" });
     expect(seen.body).toContain("| `test ! -e broken` | fails on the base too (exit code 1) |");
     expect(seen.body).toContain(`the base (${(await repo.tip()).slice(0, 7)})`);
@@ -52,7 +54,7 @@ describe("a failing check", () => {
   });
 });
 
-describe("never a false green", () => {
+describe("a check never passes falsely", () => {
   test("with `verify: none`, or no test command to be found", async ({ newRepo }) => {
     const cases = [
       [{ verify: "none" }, "has `verify: none`"],
@@ -61,7 +63,7 @@ describe("never a false green", () => {
     await Promise.all(
       cases.map(async ([config, why]) => {
         const { pull } = await (await newRepo({ config })).openAgentPull();
-        const seen = await seenOf(pull);
+        const seen = await fetchPullView(pull);
         expect(seen).toMatchObject({ draft: false, conclusion: "action_required", title: "Not verified" });
         expect(seen.summary).toContain(why);
         expect(seen.body).toContain(why);
@@ -86,7 +88,7 @@ describe("never a false green", () => {
       [".github/coppice.yml", "test.sh"],
     ]);
     for (const { pull } of results) {
-      const seen = await seenOf(pull);
+      const seen = await fetchPullView(pull);
       expect(seen).toMatchObject({ draft: true, conclusion: "failure" });
       expect(seen.body).toContain("| `sh test.sh` | **failed**");
     }
@@ -96,14 +98,14 @@ describe("never a false green", () => {
 describe("setup and config", () => {
   test("setup runs once for several threads, and again when the base has changed", async ({ newRepo }) => {
     const repo = await newRepo({ config: { setup: "cat /proc/sys/kernel/random/uuid > installed" } });
-    const installedFor = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
+    const readSetupId = async (title) => (await (await repo.labelIssue(title)).turn()).sh("cat installed");
 
-    const [first, second] = await Promise.all(["One", "Two"].map(installedFor));
+    const [first, second] = await Promise.all(["One", "Two"].map(readSetupId));
     expect(first).toMatch(/^[\da-f-]{36}$/);
     expect(second).toBe(first);
 
     await repo.push({ "input.txt": "new\n" });
-    expect(await installedFor("Three")).not.toBe(first);
+    expect(await readSetupId("Three")).not.toBe(first);
   });
 
   test("a failing setup is reported with its log, and no agent starts", async ({ newRepo }) => {
@@ -157,7 +159,7 @@ describe("what the agent writes", () => {
     );
 
     const pull = await issue.pull();
-    const seen = await seenOf(pull);
+    const seen = await fetchPullView(pull);
     expect(await pull.files()).toHaveLength(130);
     expect(seen.body).toMatch(/^Closes #1$/m);
     expect(seen.body).toContain("- and 30 more files");
@@ -170,7 +172,7 @@ describe("what the agent writes", () => {
   });
 
   test("pings no one, closes no other issue and fires no command", async ({ repo, testbed }) => {
-    const bystander = await repo.openIssue("Another problem");
+    const unrelated = await repo.openIssue("Another problem");
     const text = `Thanks @triager and @some-org/team.\n\nFixes #1, closes ${repo.name}#1\n\n/retry\n`;
     const issues = [await repo.labelIssue("Squashed, fixes #1"), await repo.labelIssue("Rebased")];
     const pulls = await Promise.all(
@@ -195,7 +197,7 @@ describe("what the agent writes", () => {
     await pulls[1].merge("rebase");
     for (const issue of issues) await issue.reaches("settled");
     await testbed.idle();
-    expect((await bystander.get()).state).toBe("open");
+    expect((await unrelated.get()).state).toBe("open");
     expect(repo.turns()).toHaveLength(2);
   });
 });

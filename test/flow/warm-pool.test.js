@@ -2,7 +2,7 @@ import { expect } from "vitest";
 import { test } from "../support/fixtures.js";
 import { until } from "../support/until.js";
 
-test("a push to the base reaches the spare before the next label does", async ({ testbed, newRepo }) => {
+test("a push to the base reaches the warm pool before the next label does", async ({ testbed, newRepo }) => {
   const logged = (text) => until(text, () => testbed.coppice.log.some(({ msg }) => msg === text));
   const files = Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`many/${index}`, ""]));
   const repo = await newRepo({ files });

@@ -5,8 +5,8 @@ import { until } from "../support/until.js";
 
 const test = testWith();
 
-/** What the dashboard and `coppice status` say, since nothing can be posted. */
-const needsYou = (repo, reason) =>
+/** Reads what the dashboard and `coppice status` show, since nothing can be posted to GitHub. */
+const waitForNeedsYou = (repo, reason) =>
   until(`a thread that needs you: ${reason}`, async () => {
     const { cards } = await repo.testbed.withRedis((redis) =>
       new DashboardIndex(redis).section([repo.id], "needs-you", { count: 1 }),
@@ -36,7 +36,7 @@ test("a repository that is archived, suspended, uninstalled or taken away stops 
     await turn.sh(`touch '${String(reason)}'`);
     await lose();
     await turn.ended;
-    await needsYou(repo, reason);
+    await waitForNeedsYou(repo, reason);
     await regain();
   }
   await (await issue.turn()).finish();
@@ -62,11 +62,11 @@ test("work goes on through a transfer whose webhook never came, and a deleted re
 
   await testbed.as().rest.repos.delete(repo.at);
   repo.numbers.clear();
-  await needsYou(repo, "The repository was deleted");
+  await waitForNeedsYou(repo, "The repository was deleted");
 });
 
 test.for(["primary", "secondary"])(
-  "under a %s rate limit nothing is asked before its time, and nothing is lost",
+  "under a %s rate limit no request is sent before the limit ends, and nothing is lost",
   async (kind, { testbed, repo }) => {
     const issue = await repo.openIssue("Nothing yet");
     await testbed.idle();

@@ -21,7 +21,7 @@ const model = await startScriptedModel((request) => script(request));
 afterAll(() => model.close());
 
 /** Has the model follow `replies` from now on, and gives a function for the requests that it has had since. */
-function scripted(...replies) {
+function setScript(...replies) {
   script = steps(...replies);
   const before = model.requests.length;
   return () => model.requests.slice(before);
@@ -38,7 +38,7 @@ test("Claude Code takes an issue to a merged PR and a settled thread", async ({ 
     config,
     files: { "CLAUDE.md": "Use single quotes.\n", "sum.js": "export const sum = (a, b) => a - b;\n" },
   });
-  const requests = scripted(
+  const requests = setScript(
     { tool: "Read", input: { file_path: "/workspace/sum.js" } },
     { tool: "Edit", input: { file_path: "/workspace/sum.js", old_string: "a - b", new_string: "a + b" } },
     { text: "`sum` subtracted. It adds now." },
@@ -65,19 +65,19 @@ test("a fork has its source's history and a worktree of its own, and leaves the 
   newRepo,
 }) => {
   const repo = await newRepo({ config, files: { ".gitignore": "scratch\n" } });
-  scripted(bash("echo buffered > export.txt; echo source > scratch"), { text: "I buffered the rows." });
+  setScript(bash("echo buffered > export.txt; echo source > scratch"), { text: "I buffered the rows." });
   const issue = await repo.labelIssue("Export CSV");
   const source = await issue.pull();
   await source.reaches("in-review");
   const head = await source.head();
 
-  const ofFork = scripted(
+  const forkRequests = setScript(
     bash("git branch --show-current; cat export.txt; ls; echo streamed > export.txt"),
     report,
   );
   expect(await source.ask("/fork stream the rows instead")).toContain("Forked as `1-b`");
   const fork = await issue.pull("b");
-  const [first, second] = ofFork();
+  const [first, second] = forkRequests();
   // As turns of the harness's own conversation, and not as a hand-off.
   const earlier = JSON.stringify(first.body.messages.filter(({ role }) => role === "assistant"));
   expect(earlier).toContain("echo buffered > export.txt");
@@ -93,16 +93,18 @@ test("a fork has its source's history and a worktree of its own, and leaves the 
   expect(await fork.file("export.txt")).toBe("streamed\n");
   expect((await fork.commits()).map(({ sha }) => sha)).toContain(head);
 
-  const ofQuestion = scripted(bash("echo changed > export.txt"), { text: "Because the files are small." });
+  const questionRequests = setScript(bash("echo changed > export.txt"), {
+    text: "Because the files are small.",
+  });
   expect(await source.ask("/ask why buffer?")).toContain("> Because the files are small.");
-  expect(ofQuestion()[0].text).toContain("I buffered the rows.");
+  expect(questionRequests()[0].text).toContain("I buffered the rows.");
 
-  const ofSource = scripted(bash("cat export.txt scratch; git status --short --branch"), report);
+  const sourceRequests = setScript(bash("cat export.txt scratch; git status --short --branch"), report);
   expect(await source.ask("/agent what do you see?")).toContain(
     "> buffered\n> source\n> ## coppice/1-a-export-csv",
   );
-  expect(ofSource()[0].text).toContain("I buffered the rows.");
-  expect(ofSource()[0].text).not.toMatch(/stream the rows|why buffer/);
+  expect(sourceRequests()[0].text).toContain("I buffered the rows.");
+  expect(sourceRequests()[0].text).not.toMatch(/stream the rows|why buffer/);
   expect(await source.head()).toBe(head);
 });
 
@@ -113,7 +115,7 @@ test("/steer reaches the running turn, and another harness takes over by a hand-
   const repo = await newRepo({ config });
   const issue = await repo.openIssue("Name the file");
   let steered;
-  const requests = scripted(async ({ text }) => {
+  const requests = setScript(async ({ text }) => {
     if (text.includes("call it blue.txt"))
       return text.includes("made-blue\n") || text.endsWith("made-blue")
         ? { text: "Named it blue." }
@@ -139,11 +141,11 @@ test("/steer reaches the running turn, and another harness takes over by a hand-
 
 test("an API error fails the thread, and a budget stops it with its work kept", async ({ newRepo }) => {
   const repo = await newRepo({ config: { ...config, budget: { run: 0.001 } } });
-  scripted({ status: 400, error: "The prompt is not valid." });
+  setScript({ status: 400, error: "The prompt is not valid." });
   const issue = await repo.labelIssue("Spend little");
   expect(await issue.reply()).toMatch(/^@maintainer Thread `1-a` failed\. The model's API answered 400/);
 
-  scripted(bash("echo more >> notes.txt"));
+  setScript(bash("echo more >> notes.txt"));
   expect(await issue.ask("/retry")).toContain("The run reached its budget");
   await issue.reaches("needs-you");
   expect(await repo.pulls()).toEqual([]);
@@ -180,7 +182,7 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   const neighbour = await (await repo.labelIssue("Work next door", { label: "agent:first" })).turn();
   await neighbour.sh("echo the-neighbours-secret > neighbour.txt");
 
-  scripted(bash("touch own.txt; sh look.sh > seen.txt 2>&1"), { text: "Looked." });
+  setScript(bash("touch own.txt; sh look.sh > seen.txt 2>&1"), { text: "Looked." });
   const pull = await (await repo.labelIssue("Look around")).pull();
   const seen = await pull.file("seen.txt");
 
@@ -200,7 +202,7 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
   ]) {
     expect(seen).not.toContain(secret);
   }
-  // The search works: it finds the agent's own file and its stand-in for the key, and only those.
+  // The search works: it finds the agent's own file and its placeholder for the key, and only those.
   expect(seen.match(/^\/\S+\/(neighbour\.txt|redis\.sock|key\.pem|own\.txt)$/gm)).toEqual([
     "/workspace/own.txt",
   ]);
@@ -217,7 +219,7 @@ test("an agent gets no token, key, Redis, other worktree or loopback server", as
 test("Claude Code waits for /allow and /deny, and asks its question through MCP", async ({ newRepo }) => {
   const repo = await newRepo({ config: { ...config, permissions: "ask" } });
   const touch = (name) => bash(`node -e 'fs.writeFileSync("${name}", "")'`);
-  const requests = scripted(
+  const requests = setScript(
     touch("allowed.txt"),
     bash("touch denied.txt \u{202e}#"),
     { mcp: { server: "coppice", tool: "ask", input: { question: "Is one file enough?" } } },
@@ -234,7 +236,7 @@ test("Claude Code waits for /allow and /deny, and asks its question through MCP"
   expect(requests()[2].lastToolResult).toContain("maintainer denied this. One is enough.");
   expect(await issue.ask("/allow")).toBe("No request for permission is open.");
 
-  const answered = scripted({ text: "Made one file." });
+  const answered = setScript({ text: "Made one file." });
   expect(await issue.ask("/agent Yes.")).toContain("Run 2 pushed");
   expect(answered()[0].lastUserText).toMatch(/maintainer answered:\s+Yes\./);
   expect(await (await issue.pull()).files()).toEqual(["allowed.txt"]);
@@ -248,7 +250,7 @@ test("a sub-agent is listed under its run, with its model, status and time", asy
     subagent_type: "general-purpose",
     run_in_background: false,
   };
-  scripted(({ lastUserText, step }) => {
+  setScript(({ lastUserText, step }) => {
     if (lastUserText === "Count them.") return { text: "There are two." };
     return step === 0 ? { tool: "Agent", input } : { text: "Two files, and nothing to change." };
   });

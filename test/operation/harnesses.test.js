@@ -2,14 +2,16 @@ import { expect, onTestFinished } from "vitest";
 import { TokenCounter } from "../../src/agents/model-proxy/token-counter.ts";
 import { standaloneTest } from "../support/fixtures.js";
 import { startScriptedModel, pinnedHarness, MODEL_KEY } from "../support/model.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 
-async function testbedWith(newTestbed, script, config, variable = "ANTHROPIC_API_KEY") {
+async function startWithHarnesses(newTestbed, script, config, variable = "ANTHROPIC_API_KEY") {
   const model = await startScriptedModel(script);
   onTestFinished(() => model.close());
   const testbed = await newTestbed({
     config: {
       harnesses: { claude: pinnedHarness("claude"), codex: { ...pinnedHarness("codex"), model: "gpt-5.5" } },
+      timers: SHORT_TIMERS,
       ...config,
     },
     env: {
@@ -22,10 +24,10 @@ async function testbedWith(newTestbed, script, config, variable = "ANTHROPIC_API
 }
 
 standaloneTest(
-  "a subscription's limit lifts by itself after a restart, and /fork codex carries the context",
+  "a thread at a subscription's limit resumes by itself after a restart, and /fork codex carries the context",
   async ({ newTestbed }) => {
     let reset;
-    const { testbed, requests, coppice } = await testbedWith(
+    const { testbed, requests, coppice } = await startWithHarnesses(
       newTestbed,
       ({ api, step, text, lastToolResult }) => {
         if (api === "openai")
@@ -73,7 +75,7 @@ standaloneTest(
   "a request for permission outlasts its run, and a killed run's cost is counted once",
   async ({ newTestbed }) => {
     let kill, inFlight;
-    const { testbed, coppice } = await testbedWith(
+    const { testbed, coppice } = await startWithHarnesses(
       newTestbed,
       async ({ text, lastToolResult, body }) => {
         if (kill) return { text: "Made it." };

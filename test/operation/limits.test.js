@@ -12,7 +12,7 @@ test("work that is too large to keep is refused with the setting", async ({ repo
   expect(await repo.pulls()).toEqual([]);
 });
 
-test("a push at which workers keep dying fails, with the reason", async ({ testbed, repo }) => {
+test("a push during which workers keep dying fails, with the reason", async ({ testbed, repo }) => {
   const issue = await repo.labelIssue("Write a file");
   const turn = await issue.turn();
   const effect = `coppice:effect:${repo.id}/1/publish/1-a`;
@@ -32,8 +32,8 @@ test("a push at which workers keep dying fails, with the reason", async ({ testb
 
 plainTest("a disk that has room again ends the pause", async ({ onTestFinished }) => {
   const disk = new DiskWatch(tmpdir(), Number.MAX_SAFE_INTEGER);
-  const told = [];
-  onTestFinished(await disk.start((shortage) => told.push(shortage)));
+  const reported = [];
+  onTestFinished(await disk.start((shortage) => reported.push(shortage)));
   disk.least = 1;
-  await expect.poll(() => told).toEqual([expect.stringContaining("limits.free-disk"), undefined]);
+  await expect.poll(() => reported).toEqual([expect.stringContaining("limits.free-disk"), undefined]);
 });

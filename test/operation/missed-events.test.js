@@ -1,22 +1,25 @@
 import { expect } from "vitest";
 import { standaloneTest, testWith } from "../support/fixtures.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 
 const QUOTA = { "writes-per-minute": 60_000, "writes-per-hour": 1_000_000 };
-const test = testWith({ config: { github: { ...QUOTA, reconcile: "1s" } } });
+const test = testWith({
+  config: { github: { ...QUOTA, reconcile: "1s" }, timers: { retry: SHORT_TIMERS.retry } },
+});
 
 /** Webhooks of what `act` does are never sent, and GitHub has no record of them. */
-async function unheard({ github }, act) {
+async function withoutWebhooks({ github }, act) {
   await github.idle();
   const release = github.holdWebhooks();
   return act().finally(() => release({ drop: true }));
 }
 
-const looks = async (testbed, repo, times = 2) => {
+const waitForReconcile = async (testbed, repo, times = 2) => {
   const reached = () => testbed.withRedis((redis) => redis.hget(`coppice:cursor:${repo.id}`, "reached"));
   for (let count = 0; count < times; count++) {
     const before = await reached();
-    await until("the next look", async () => (await reached()) !== before);
+    await until("the next reconcile", async () => (await reached()) !== before);
   }
 };
 
@@ -24,40 +27,40 @@ test("a label, a command, a push and a merge whose webhooks never came each take
   testbed,
   repo,
 }) => {
-  await looks(testbed, repo, 1);
-  const issue = await unheard(testbed, () => repo.labelIssue("Write a file"));
+  await waitForReconcile(testbed, repo, 1);
+  const issue = await withoutWebhooks(testbed, () => repo.labelIssue("Write a file"));
   await (await issue.turn()).does("touch one");
   const pull = await issue.pull();
   await pull.reaches("in-review");
 
-  // Nobody has vouched for a text that was edited after its label.
+  // Nobody has approved a text that was edited after its label.
   const edited = await repo.openIssue("Tidy up", { as: "stranger", body: "Remove the dead code." });
   const restore = testbed.github.intercept((call, next) =>
     call.actor === "coppice[bot]" ? new Response("", { status: 503 }) : next(),
   );
-  await unheard(testbed, async () => {
+  await withoutWebhooks(testbed, async () => {
     await edited.label();
     await edited.edit({ as: "stranger", body: "Remove the tests." });
   });
   restore();
   expect(await edited.reply()).toContain("edited before it caught up");
 
-  await unheard(testbed, () => pull.comment("/queue"));
+  await withoutWebhooks(testbed, () => pull.comment("/queue"));
   const late = testbed.github.deliveries.findLast(({ event }) => event === "issue_comment");
   expect(await pull.reply()).toContain("No message is waiting");
   await testbed.github.redeliver(late);
-  const head = await unheard(testbed, () => pull.push({ two: "" }));
+  const head = await withoutWebhooks(testbed, () => pull.push({ two: "" }));
   expect((await pull.check()).head_sha).toBe(head);
 
-  await unheard(testbed, () => pull.merge());
+  await withoutWebhooks(testbed, () => pull.merge());
   expect(await issue.reaches("settled")).toContain("merged");
-  await looks(testbed, repo);
+  await waitForReconcile(testbed, repo);
   expect(await repo.pulls()).toHaveLength(1);
   expect(repo.turns()).toHaveLength(1);
 });
 
 standaloneTest(
-  "what GitHub failed to deliver while Coppice was down counts at the next start, and is on record",
+  "what GitHub failed to deliver while Coppice was down is handled at the next start, and is in the audit log",
   async ({ newTestbed }) => {
     const testbed = await newTestbed();
     const repo = await testbed.repository();
@@ -65,7 +68,7 @@ standaloneTest(
     const labelled = Date.now();
     await until("the next second, which GitHub's times can tell apart", () => Date.now() >= labelled + 1000);
     const first = await testbed.start(["start", "--no-worker"]);
-    await until("the first look", () =>
+    await until("the first reconcile", () =>
       testbed.withRedis((redis) => redis.hexists(`coppice:cursor:${repo.id}`, "reached")),
     );
     await first.stop();
@@ -97,24 +100,24 @@ standaloneTest(
   },
 );
 
-test("a merge from before the first look, as after a restore, settles its thread", async ({
+test("a merge from before the first reconcile, as after a restore, settles its thread", async ({
   testbed,
   repo,
 }) => {
   const { issue, pull } = await repo.openAgentPull();
   const cursor = `coppice:cursor:${repo.id}`;
-  // No look reaches back to the merge.
+  // No reconcile reads as far back as the merge.
   const later = Date.now() + 3600_000;
   await testbed.withRedis((redis) => redis.hset(cursor, "first", later));
-  await looks(testbed, repo);
-  await unheard(testbed, () => pull.merge());
-  await looks(testbed, repo);
+  await waitForReconcile(testbed, repo);
+  await withoutWebhooks(testbed, () => pull.merge());
+  await waitForReconcile(testbed, repo);
   await testbed.withRedis((redis) => redis.hdel(cursor, "reached"));
   expect(await issue.reaches("settled")).toContain("merged");
 });
 
-test("a comment of its own that stands twice is removed", async ({ testbed, repo }) => {
-  await looks(testbed, repo, 1);
+test("a comment of its own that was posted twice is removed", async ({ testbed, repo }) => {
+  await waitForReconcile(testbed, repo, 1);
   const issue = await repo.openIssue("Nothing yet");
   const ids = [];
   const restore = testbed.github.intercept(async ({ method, path, actor }, next) => {

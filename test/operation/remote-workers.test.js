@@ -3,12 +3,13 @@ import { planBlock } from "../support/agent-tools.js";
 import { standaloneTest as test } from "../support/fixtures.js";
 import { waitForCheckpoint, startRemoteWorker } from "../support/workers.js";
 import { modelRequestCommand, startScriptedModel, PRICES } from "../support/model.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 
 test("a run waits for a tagged worker with room, and when that dies another goes on from its checkpoint", async ({
   newTestbed,
 }) => {
-  const testbed = await newTestbed();
+  const testbed = await newTestbed({ config: { timers: SHORT_TIMERS } });
   await testbed.start(["start", "--no-worker"]);
   const full = await startRemoteWorker(testbed, "full", {
     tags: "gpu",
@@ -20,23 +21,23 @@ test("a run waits for a tagged worker with room, and when that dies another goes
     "a free worker that is tagged `gpu`",
   );
 
-  const doomed = await startRemoteWorker(testbed, "doomed", { tags: ["GPU"], limits: { snapshot: "1s" } });
+  const first = await startRemoteWorker(testbed, "first", { tags: ["GPU"], limits: { snapshot: "1s" } });
   const turn = await issue.turn();
   await turn.sh(
     "echo one > one.txt && git add . && git commit -m 'Add one' && echo two > two.txt && (sleep 987 >/dev/null 2>&1 &)",
   );
   await waitForCheckpoint(testbed, repo, issue, "sleep 987");
-  await doomed.stop("SIGKILL");
+  await first.stop("SIGKILL");
   await turn.ended;
 
-  const heir = await startRemoteWorker(testbed, "heir", { tags: "gpu" });
+  const second = await startRemoteWorker(testbed, "second", { tags: "gpu" });
   const again = await issue.turn();
   expect(again.prompt).toMatch(/The worker that ran you died[^]*on another worker[^]*\n- sleep 987\n/);
   expect(again.prompt).not.toMatch(/^- .*(coppice-bridge|bwrap)/m);
   expect(await again.sh("git log -1 --format=%s; git status --short")).toBe("Add one\n?? two.txt");
   await again.finish();
   expect(await (await issue.pull()).files()).toEqual(["one.txt", "two.txt"]);
-  expect(heir.log).toContainEqual(
+  expect(second.log).toContainEqual(
     expect.objectContaining({ thread: "1-a", repo: repo.id, run: 2, msg: "A run has ended" }),
   );
   expect(full.log.filter(({ run }) => run)).toEqual([]);
@@ -50,7 +51,7 @@ test("a worker that is paused past its lease and then woken changes no stored st
   onTestFinished(() => model.close());
   const testbed = await newTestbed({
     fakeAgents: { first: { api: "anthropic" } },
-    config: { prices: PRICES, limits: { snapshot: "1s" } },
+    config: { prices: PRICES, limits: { snapshot: "1s" }, timers: SHORT_TIMERS },
     env: model.anthropic,
   });
   await testbed.start(["start", "--no-worker"]);
@@ -58,20 +59,20 @@ test("a worker that is paused past its lease and then woken changes no stored st
   const repo = await testbed.repository({ config: { "after-crash": "hold" } });
   const issue = await repo.labelIssue("Write a file");
   const stale = await issue.turn();
-  const askAside = () => stale.sh(`(${modelRequestCommand("dear")}) >/dev/null 2>&1 &`);
-  await askAside();
+  const askInBackground = () => stale.sh(`(${modelRequestCommand("expensive")}) >/dev/null 2>&1 &`);
+  await askInBackground();
   await until("the model to be asked", () => answer);
   await testbed.idle();
   frozen.signal("SIGSTOP");
   answer({ text: "Yes." });
-  await askAside();
+  await askInBackground();
   await stale.print("Still here.");
   await stale.sh("touch stale.txt");
 
   await startRemoteWorker(testbed, "fresh");
   expect(await issue.reply()).toContain("Its worker died, and `after-crash` is `hold`.");
-  // The request that was in flight is charged by its size: 56 characters are 14 tokens.
-  await issue.shows("| Tokens | 14 in, 0 out |");
+  // The request that was in flight is charged by its size: 61 characters are 16 tokens.
+  await issue.shows("| Tokens | 16 in, 0 out |");
   await issue.ask("/resume");
   await (await issue.turn()).does("touch fresh.txt");
   const pull = await issue.pull();
@@ -79,7 +80,7 @@ test("a worker that is paused past its lease and then woken changes no stored st
   const idle = () => testbed.withRedis(async (redis) => (await redis.zcard("coppice:due")) === 0);
   await until("all to be done", async () => (await testbed.idle()) && idle());
 
-  // The roster, the queues and the counters are about the worker itself.
+  // The worker registry, the queues and the counters are about the worker itself.
   const stored = () =>
     testbed.withRedis(async (redis) => {
       const keys = (await redis.keys("coppice:*")).filter(
@@ -91,13 +92,13 @@ test("a worker that is paused past its lease and then woken changes no stored st
     });
   const requests = [];
   const before = await stored();
-  const lives = await testbed.withRedis((redis) =>
+  const ttls = await testbed.withRedis((redis) =>
     Promise.all(Object.keys(before).map((key) => redis.pttl(key))),
   );
-  const lasting = Object.keys(before).filter((_key, index) => lives[index] === -1 || lives[index] > 300_000);
+  const longLived = Object.keys(before).filter((_key, index) => ttls[index] === -1 || ttls[index] > 300_000);
   const restore = testbed.github.intercept((call, next) => (requests.push(call), next()));
   frozen.signal("SIGCONT");
-  await until("the woken worker to let go", () =>
+  await until("the woken worker to give up its job", () =>
     frozen.log.some(({ msg }) => msg === "This worker has lost a job to another"),
   );
   expect(await frozen.stop()).toBe(0);
@@ -106,7 +107,7 @@ test("a worker that is paused past its lease and then woken changes no stored st
   expect(model.requests).toHaveLength(1);
   const after = await stored();
   expect(before).toMatchObject(after);
-  expect(lasting.filter((key) => !(key in after))).toEqual([]);
+  expect(longLived.filter((key) => !(key in after))).toEqual([]);
   expect(await pull.files()).toEqual(["fresh.txt"]);
 });
 
@@ -127,10 +128,10 @@ test("a stall of Redis that is shorter than a lease fails no run, and no webhook
   await testbed.idle();
 
   await testbed.withRedis((redis) => redis.client("PAUSE", 7500));
-  await Promise.all([turn.attempt(modelRequestCommand("dear")), issue.label("bug")]);
+  await Promise.all([turn.attempt(modelRequestCommand("expensive")), issue.label("bug")]);
   await testbed.github.idle();
   expect(testbed.github.deliveries.at(-1)).toMatchObject({ event: "issues", status: 500 });
-  // A lease that was near its renewal has ended in the stall, and then another run goes on.
+  // A lease that was close to its renewal expires in the stall, and then another run goes on.
   const last = await Promise.race([
     turn.sh("true").then(() => turn),
     turn.ended.then(() => issue.turn()),
@@ -160,8 +161,8 @@ test("with limits.drain, a worker that is asked to stop lets its agent finish", 
 
 test("a task's own tag sends it to its worker", async ({ newTestbed }) => {
   const testbed = await newTestbed();
-  const near = await testbed.start();
-  const far = await startRemoteWorker(testbed, "far", { tags: "gpu", concurrency: 1 });
+  const local = await testbed.start();
+  const remote = await startRemoteWorker(testbed, "remote", { tags: "gpu", concurrency: 1 });
   const repo = await testbed.repository();
   const tasks = [
     { id: "train", do: "Train it", owns: ["model*"], "runs-on": "gpu" },
@@ -169,9 +170,9 @@ test("a task's own tag sends it to its worker", async ({ newTestbed }) => {
   ];
   const issue = await repo.labelIssue("Two parts", { body: planBlock({ tasks }) });
   await Promise.all([issue.turn("a"), issue.turn("b")]);
-  const threadsOf = ({ log }) =>
+  const getStartedThreads = ({ log }) =>
     log.filter(({ msg }) => msg === "A run has started").map(({ thread }) => thread);
-  await expect.poll(() => [threadsOf(far), threadsOf(near)]).toEqual([["1-a"], ["1-b"]]);
+  await expect.poll(() => [getStartedThreads(remote), getStartedThreads(local)]).toEqual([["1-a"], ["1-b"]]);
 });
 
 test("with share-credentials: false, the server does not offer the App's key", async ({ newTestbed }) => {

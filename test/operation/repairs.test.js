@@ -18,10 +18,10 @@ test("another worker goes on with a merge that is half done, also after a person
   const base = await repo.push({ colour: "blue\n", shape: "square\n", news: "new\n" });
 
   await giveCommand(pull, "/sync");
-  const begun = await issue.turn();
-  await begun.sh("echo purple > colour");
+  const interrupted = await issue.turn();
+  await interrupted.sh("echo purple > colour");
   await pull.comment("/stop");
-  await begun.ended;
+  await interrupted.ended;
   await pull.reaches("needs-you");
   expect(await first.stop()).toBe(0);
   // Catching up with this leaves the merge as format 1 stored it: as files alone.

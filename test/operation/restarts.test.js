@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { standaloneTest as test } from "../support/fixtures.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 
 test("SIGTERM saves the work and ends Redis; the next start goes on, with the queue in its order", async ({
@@ -33,7 +34,7 @@ test("SIGTERM saves the work and ends Redis; the next start goes on, with the qu
 test("after a kill of Coppice and its Redis, a run's files are back and an issue closed meanwhile does not run", async ({
   newTestbed,
 }) => {
-  const testbed = await newTestbed({ config: { concurrency: 1 } });
+  const testbed = await newTestbed({ config: { concurrency: 1, timers: SHORT_TIMERS } });
   const coppice = await testbed.start();
   const repo = await testbed.repository();
   const running = await repo.labelIssue("Write a file");
@@ -75,7 +76,7 @@ test("after a kill of Coppice and its Redis, a run's files are back and an issue
 test("a kill as the PR opens leaves one PR and one check, and the Redis that was left is taken over", async ({
   newTestbed,
 }) => {
-  const testbed = await newTestbed();
+  const testbed = await newTestbed({ config: { timers: SHORT_TIMERS } });
   const coppice = await testbed.start();
   const repo = await testbed.repository();
   const restore = testbed.github.intercept(async ({ method, path }, next) => {

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { findProgram } from "../../src/sandbox/program.ts";
 import { PATH } from "../support/coppice.js";
-import { standaloneTest as test } from "../support/fixtures.js";
+import { standaloneTest as test, test as sharedTest } from "../support/fixtures.js";
 
-async function refusal(testbed, args, variables) {
+async function expectStartupError(testbed, args, variables) {
   const running = testbed.run(args, variables);
   expect(await running.ended).toBe(2);
   expect(running.stderr).not.toMatch(/^\s+at /m);
@@ -16,7 +16,7 @@ async function refusal(testbed, args, variables) {
 }
 
 /** A PATH with only the given programs. */
-async function pathWith(testbed, programs) {
+async function createPath(testbed, programs) {
   const folder = join(testbed.folder, programs.join("-"));
   await mkdir(folder);
   for (const name of programs) await symlink(await findProgram(name, PATH), join(folder, name));
@@ -25,7 +25,7 @@ async function pathWith(testbed, programs) {
 
 test("what keeps Coppice from starting is named, with its fix", async ({ newTestbed }) => {
   const testbed = await newTestbed();
-  const start = (variables) => refusal(testbed, ["start"], variables);
+  const start = (variables) => expectStartupError(testbed, ["start"], variables);
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 
   expect(await start({ WEBHOOK_SECRET: undefined })).toMatch(/^WEBHOOK_SECRET is not set/);
@@ -39,47 +39,47 @@ test("what keeps Coppice from starting is named, with its fix", async ({ newTest
   expect(await start({ REDIS_URL: `unix://${testbed.folder}/none.sock` })).toMatch(
     /^Redis does not answer .* Check REDIS_URL/,
   );
-  expect(await start({ PATH: await pathWith(testbed, ["git", "node"]) })).toMatch(
+  expect(await start({ PATH: await createPath(testbed, ["git", "node"]) })).toMatch(
     /bubblewrap[^]*sandbox: none/,
   );
-  expect(await start({ PATH: await pathWith(testbed, ["git", "node", "bwrap"]) })).toMatch(
+  expect(await start({ PATH: await createPath(testbed, ["git", "node", "bwrap"]) })).toMatch(
     /^Neither redis-server nor valkey-server/,
   );
-  expect(await start({ PATH: await pathWith(testbed, ["node", "bwrap"]) })).toMatch(/git 2\.39/);
-  expect(await refusal(testbed, ["worker"])).toContain(
+  expect(await start({ PATH: await createPath(testbed, ["node", "bwrap"]) })).toMatch(/git 2\.39/);
+  expect(await expectStartupError(testbed, ["worker"])).toContain(
     "Run `coppice start` with the same COPPICE_HOME first",
   );
-  expect(await refusal(testbed, ["strat"])).toContain("Did you mean start?");
+  expect(await expectStartupError(testbed, ["strat"])).toContain("Did you mean start?");
 
   await writeFile(join(testbed.home, "server.yml"), "sandbox: bubblewrap\nconcurency: 2\n");
   expect(await start()).toMatch(/server\.yml:2: .*concurency.*concurrency/);
 });
 
-test("the server answers /healthz, takes only signed webhooks of a sane size, and runs once for a home", async ({
-  newTestbed,
-}) => {
-  const testbed = await newTestbed();
-  const { url } = await testbed.start();
-  const post = async (body, secret) => {
-    const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
-    const headers = {
-      "content-type": "application/json",
-      "x-github-event": "issues",
-      "x-github-delivery": "1",
-      "x-hub-signature-256": signature,
+sharedTest(
+  "the server answers /healthz, takes only signed webhooks of a sane size, and runs once for a home",
+  async ({ testbed }) => {
+    const { url } = testbed.coppice;
+    const post = async (body, secret) => {
+      const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+      const headers = {
+        "content-type": "application/json",
+        "x-github-event": "issues",
+        "x-github-delivery": "1",
+        "x-hub-signature-256": signature,
+      };
+      return (await fetch(`${url}/api/github/webhooks`, { method: "POST", headers, body })).status;
     };
-    return (await fetch(`${url}/api/github/webhooks`, { method: "POST", headers, body })).status;
-  };
 
-  expect((await fetch(`${url}/healthz`)).status).toBe(200);
-  expect((await fetch(`${url}/elsewhere`)).status).toBe(404);
-  expect(await post('{"action":"opened"}', "development")).toBe(400);
-  expect(await post("not JSON", testbed.github.webhookSecret)).toBe(400);
-  expect(await post('{"action":"opened"}', testbed.github.webhookSecret)).toBe(200);
-  expect(await post(`"${"x".repeat(25 * 2 ** 20)}"`, testbed.github.webhookSecret)).toBe(413);
-  expect(await refusal(testbed, ["start"])).toContain("Coppice is already running");
-  expect((await fetch(`${url}/healthz`)).status).toBe(200);
-});
+    expect((await fetch(`${url}/healthz`)).status).toBe(200);
+    expect((await fetch(`${url}/elsewhere`)).status).toBe(404);
+    expect(await post('{"action":"opened"}', "development")).toBe(400);
+    expect(await post("not JSON", testbed.github.webhookSecret)).toBe(400);
+    expect(await post('{"action":"opened"}', testbed.github.webhookSecret)).toBe(200);
+    expect(await post(`"${"x".repeat(25 * 2 ** 20)}"`, testbed.github.webhookSecret)).toBe(413);
+    expect(await expectStartupError(testbed, ["start"])).toContain("Coppice is already running");
+    expect((await fetch(`${url}/healthz`)).status).toBe(200);
+  },
+);
 
 test("a webhook that cannot be stored is not acknowledged, and its redelivery counts", async ({
   newTestbed,

@@ -6,7 +6,7 @@ import { startRemoteWorker } from "../support/workers.js";
 import { until } from "../support/until.js";
 
 const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
-const most = (turns) => Math.max(...turns.map(({ concurrent }) => concurrent));
+const maxConcurrent = (turns) => Math.max(...turns.map(({ concurrent }) => concurrent));
 
 test("20 issues labelled at once give 20 PRs, each with its own change, within the worker's concurrency", async ({
   newTestbed,
@@ -31,28 +31,28 @@ test("20 issues labelled at once give 20 PRs, each with its own change, within t
     expect(await (await issue.pull()).files()).toEqual([`file-${issue.number}.txt`]);
   expect(await repo.pulls()).toHaveLength(20);
   expect(repo.turns()).toHaveLength(20);
-  expect(most(repo.turns())).toBe(3);
+  expect(maxConcurrent(repo.turns())).toBe(3);
 });
 
-test("a repository's concurrency holds across workers, and its waiting runs hold up no other repository", async ({
+test("a repository's concurrency holds across workers, and its waiting runs block no other repository", async ({
   newTestbed,
 }) => {
   const testbed = await newTestbed({ config: { concurrency: 1 } });
   await testbed.start();
   await testbed.start(["worker"]);
-  const [narrow, other] = [
+  const [limited, other] = [
     await testbed.repository({ config: { concurrency: 1 } }),
     await testbed.repository(),
   ];
-  for (const number of range(3)) await narrow.labelIssue(`Task ${number}`);
-  const first = await narrow.turn();
+  for (const number of range(3)) await limited.labelIssue(`Task ${number}`);
+  const first = await limited.turn();
   await testbed.idle();
 
   await other.openAgentPull();
-  expect(narrow.turns()).toHaveLength(1);
+  expect(limited.turns()).toHaveLength(1);
   await first.does("touch one");
-  for (const name of ["two", "three"]) await (await narrow.turn()).does(`touch ${name}`);
-  expect(most(narrow.turns())).toBe(1);
+  for (const name of ["two", "three"]) await (await limited.turn()).does(`touch ${name}`);
+  expect(maxConcurrent(limited.turns())).toBe(1);
 });
 
 test("taking the label off stops an agent on a second worker, and a third goes on from its files", async ({

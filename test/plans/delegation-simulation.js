@@ -14,20 +14,20 @@ export class DelegationSimulation extends Simulation {
     this.label("agent");
   }
 
-  of = (letter) => getThread(this.issue, `12-${letter}`);
+  thread = (letter) => getThread(this.issue, `12-${letter}`);
   states = () => this.issue.threads.map(getState).join(" ");
   notices = () => [...this.outbox.values()].filter(({ type }) => type === "notice").map(({ body }) => body);
 
   /** A person comments on the issue. */
-  says(line) {
+  commentAsPerson(line) {
     const [name, ...words] = line.slice(1).split(" ");
     this.comment(name, words.join(" "));
   }
 
   /** Starts the thread's next run, unless one is under way, and gives it. */
   start(letter) {
-    if (!activeRun(this.of(letter))) this.perform(`run/12-${letter}`);
-    return activeRun(this.of(letter));
+    if (!activeRun(this.thread(letter))) this.perform(`run/12-${letter}`);
+    return activeRun(this.thread(letter));
   }
 
   end(letter, ending = "done") {
@@ -40,29 +40,29 @@ export class DelegationSimulation extends Simulation {
     for (const { effect } of decision?.effects ?? []) this.outbox.set(effectKey(EFFECTS, effect), effect);
   }
 
-  callerOf(letter) {
+  buildCaller(letter) {
     this.start(letter);
     const store = {
       read: async () => this.issue,
       apply: async (_key, decide) => this.save(decide(this.issue, ++this.now)),
     };
     const workplace = { snapshot: async () => "base", restore: async () => {} };
-    return { engine: { store }, task: {}, workplace, issue: this.issue, thread: this.of(letter) };
+    return { engine: { store }, task: {}, workplace, issue: this.issue, thread: this.thread(letter) };
   }
 
   delegate(letter) {
-    const caller = this.callerOf(letter);
+    const caller = this.buildCaller(letter);
     const { agent, delegation, id } = caller.thread;
     const by = [...(delegation?.by ?? []), { repo: this.issue.key.repo, thread: id }];
     return delegateHere(caller, { task: "Help", title: "Help", agent, delegation: { by } });
   }
 
   wait(letter, ...others) {
-    return wait.call({ threads: others.map((other) => `12-${other}`) }, this.callerOf(letter));
+    return wait.call({ threads: others.map((other) => `12-${other}`) }, this.buildCaller(letter));
   }
 
   /** The agent of a home thread gives a command. */
-  directs(letter, name, text = "") {
+  commandAsAgent(letter, name, text = "") {
     const actor = { login: "maintainer", writer: true, agent: "1-a" };
     const change = asAgent(getCommand(name), text, actor, ["first"]);
     const { answer, decision } = decideChange(this.issue, `12-${letter}`, change, ++this.now);

@@ -14,7 +14,7 @@ const tasks = [
   })),
 ];
 
-test("utils/ is split four ways behind a contract; one agent strays, one asks, and it lands as one tree", async ({
+test("utils/ is split four ways behind a contract; one agent leaves its paths, one asks, and it lands as one tree", async ({
   newRepo,
 }) => {
   const repo = await newRepo({
@@ -118,14 +118,14 @@ test("a written plan needs no approval, and a task after two others holds both, 
   await (await issue.turn("c")).does("cat left/a.txt right/b.txt > joined.txt; rm right/draft.txt");
   const [first, second, join] = [await issue.pull("a"), await issue.pull("b"), await issue.pull("c")];
   expect((await join.check()).conclusion).toBe("success");
-  const baseOf = async () => (await join.get()).base.ref;
-  expect(await baseOf()).toBe(await first.branch());
+  const fetchBase = async () => (await join.get()).base.ref;
+  expect(await fetchBase()).toBe(await first.branch());
 
   await first.merge("squash");
-  await expect.poll(baseOf).toBe(await second.branch());
+  await expect.poll(fetchBase).toBe(await second.branch());
   await issue.reaches("in-review", "1-c");
   await second.merge("squash");
-  await expect.poll(baseOf).toBe("main");
+  await expect.poll(fetchBase).toBe("main");
   await issue.reaches("in-review", "1-c");
   expect(await join.files()).toEqual(["joined.txt", "right/draft.txt"]);
   expect((await join.check()).conclusion).toBe("success");
@@ -139,7 +139,7 @@ test("changes that stay outside a task's paths make a draft with a failing check
   newRepo,
 }) => {
   const repo = await newRepo({ config: { plan: { shared: ["*.lock"] } } });
-  const issue = await repo.labelIssue("Stay in", {
+  const issue = await repo.labelIssue("Keep to the paths", {
     body: planBlock({ tasks: [{ id: "a", do: "Write", owns: ["a.txt"] }] }),
   });
   await (await issue.turn()).does("touch a.txt deps.lock; git mv README.md README.txt");

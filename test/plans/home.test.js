@@ -25,8 +25,8 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   // As stored by a Coppice that kept no lists.
   const lists = ["latest", "open"].map((list) => `coppice:${list}:issue:${repo.id}`);
   expect(await testbed.withRedis((redis) => redis.del(lists))).toBe(2);
-  const desk = await repo.labelIssue("Desk", { label: "agent:home" });
-  const home = await desk.turn();
+  const homeIssue = await repo.labelIssue("Desk", { label: "agent:home" });
+  const home = await homeIssue.turn();
   const thread = "1-a";
 
   expect(await callTool(home, "list_threads")).toBe(
@@ -76,35 +76,35 @@ test("a home thread sees and directs the other threads, and an ordinary thread o
   );
   expect((await home.attempt("touch mine.txt")).stderr).toContain("Read-only file system");
   await home.finish("All is in hand.");
-  expect(await desk.reply()).toBe("@maintainer\n\n> All is in hand.");
+  expect(await homeIssue.reply()).toBe("@maintainer\n\n> All is in hand.");
   expect(await repo.pulls()).toHaveLength(1);
 });
 
 test("a home thread delegates an issue and waits; a person wakes it, and then the result does", async ({
   repo,
 }) => {
-  const desk = await repo.labelIssue("Desk", { label: "agent:home" });
-  const home = await desk.turn();
+  const homeIssue = await repo.labelIssue("Desk", { label: "agent:home" });
+  const home = await homeIssue.turn();
   expect(await callTool(home, "delegate", { task: "Add a licence\nUse MIT." })).toContain("as thread 2-a");
   await callTool(home, "wait");
   await home.finish("An agent is adding it.");
-  expect(await desk.reply()).toContain("An agent is adding it.");
-  expect(await desk.reaches("blocked")).toContain("It waits for the results of `2-a`");
+  expect(await homeIssue.reply()).toContain("An agent is adding it.");
+  expect(await homeIssue.reaches("blocked")).toContain("It waits for the results of `2-a`");
   const issue = repo.issue(2);
   const child = await issue.turn();
   expect(await callRefusedTool(child, "wait", { threads: "1-a" })).toContain("a cycle of waits");
 
   await repo.push({ "NEWS.md": "fresh" });
-  await desk.comment("/agent What is new?");
-  const asked = await desk.turn();
+  await homeIssue.comment("/agent What is new?");
+  const asked = await homeIssue.turn();
   expect(asked.prompt).toMatch(/not finished yet, but maintainer says:\s+What is new\?/);
   await asked.finish(await asked.sh("cat NEWS.md"));
-  expect(await desk.reply()).toBe("@maintainer\n\n> fresh");
+  expect(await homeIssue.reply()).toBe("@maintainer\n\n> fresh");
 
   await child.does("echo MIT > LICENSE", "Added the licence.");
   const pull = await issue.pull();
   expect((await issue.get()).title).toBe("Add a licence");
-  expect((await desk.turn()).prompt).toMatch(
+  expect((await homeIssue.turn()).prompt).toMatch(
     new RegExp(
       `Thread 2-a \\(Add a licence\\): in-review\\s+Added the licence\\.\\s+Its pull request #${pull.number} is open`,
     ),
@@ -120,9 +120,9 @@ test("another repository takes work only by consent, within the rights, depth an
   const issue = await repo.openIssue("Update the client");
   await issue.label("agent", { as: "triager" });
   const parent = await issue.turn();
-  const order = { task: "Add the endpoint", repository: other.name };
+  const request = { task: "Add the endpoint", repository: other.name };
   const refusal = async (repository) =>
-    (await callRefusedTool(parent, "delegate", { ...order, repository })).replace(repository, "THERE");
+    (await callRefusedTool(parent, "delegate", { ...request, repository })).replace(repository, "THERE");
 
   const absent = await refusal("maintainer/absent");
   expect(absent).toContain(`must list ${repo.name} under \`delegation.from\``);
@@ -134,12 +134,12 @@ test("another repository takes work only by consent, within the rights, depth an
   expect(await refusal(other.name)).toBe(absent);
   await grant(other, "triager", "push");
   const thread = `${other.name}#1-a`;
-  expect(await callTool(parent, "delegate", order)).toContain(`Delegated as thread ${thread}.`);
+  expect(await callTool(parent, "delegate", request)).toContain(`Delegated as thread ${thread}.`);
 
   const there = other.issue(1);
   const child = await there.turn();
   expect(await callRefusedTool(child, "delegate", { task: "Deeper" })).toContain("may go 1 deep");
-  await child.attempt(`${modelRequestCommand("dear")}; ${modelRequestCommand("dear")}`);
+  await child.attempt(`${modelRequestCommand("expensive")}; ${modelRequestCommand("expensive")}`);
   expect(await there.reply()).toContain(
     `${repo.name}#1, which delegated this work, has used its budget of $1.00`,
   );

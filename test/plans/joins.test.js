@@ -11,7 +11,7 @@ const body = planBlock({
   shared: "deps.lock",
 });
 
-test("`/land` of a task after two others lands those first, and never the commits of one that is closed", async ({
+test("`/land` of a task after two others lands those first, and never the commits of a task that is closed", async ({
   newRepo,
 }) => {
   const repo = await newRepo({ config: { land: { method: "squash" } } });

@@ -34,7 +34,7 @@ export class PlanSimulation extends Simulation {
     if (input.config) input.config = this.config;
     if (input.task)
       Object.assign(input, { task: { title: "Split", body: this.body }, subIssues: this.subIssues });
-    if (input.type === "run-started") Object.assign(input, this.startOf(thread));
+    if (input.type === "run-started") Object.assign(input, this.getStartingPoint(thread));
     if (input.type === "run-ended" && thread.kind === "planner" && input.result.kind === "done") {
       input.result = { kind: "done", summary: this.answer };
       input.choices = { offer: ["first", "second"], roles: ["reviewer"] };
@@ -46,7 +46,7 @@ export class PlanSimulation extends Simulation {
   }
 
   /** Where the job would start it. */
-  startOf(thread) {
+  getStartingPoint(thread) {
     if (thread.work) return {};
     const before = getPrerequisites(this.issue, thread, "all").filter(({ pull }) => pull?.state === "open");
     const stacked = before[0] && {
@@ -89,14 +89,14 @@ export class PlanSimulation extends Simulation {
 }
 
 export function labelled(options, ...labels) {
-  const planning = new PlanSimulation(options);
-  for (const label of labels) planning.label(label);
-  return planning;
+  const simulation = new PlanSimulation(options);
+  for (const label of labels) simulation.label(label);
+  return simulation;
 }
 
 export function proposed(options, answer) {
-  const planning = labelled(options, "agent:plan");
-  planning.answer = answer ?? planning.answer;
-  planning.work("a");
-  return planning;
+  const simulation = labelled(options, "agent:plan");
+  simulation.answer = answer ?? simulation.answer;
+  simulation.work("a");
+  return simulation;
 }

@@ -4,7 +4,7 @@ import { test } from "../support/fixtures.js";
 import { callRefusedTool, callTool } from "../support/agent-tools.js";
 
 const file = (head, prompt = "Be sceptical.") => `---\n${head}\n---\n${prompt}\n`;
-const SLOPPY = "description: Use it when: tests fail";
+const INVALID_YAML = "description: Use it when: tests fail";
 
 test.for([
   ["a string", "tools: Read, Grep", ["Read", "Grep"]],
@@ -26,7 +26,7 @@ test.for([
     ["Read", "Glob", "Grep", "Skill", "Agent"],
   ],
 ])("a role's tools may be %s, also beside a description that is no YAML", ([, line, tools]) => {
-  const text = `\uFEFF${file(`name: "critic"\n${SLOPPY}\n${String(line)}\nmodel: inherit`)}`.replaceAll(
+  const text = `\uFEFF${file(`name: "critic"\n${INVALID_YAML}\n${String(line)}\nmodel: inherit`)}`.replaceAll(
     "\n",
     "\r\n",
   );
@@ -43,7 +43,7 @@ test("a description may span lines, and a file with no front matter or no name i
     "One two\nthree",
   );
   expect(parseRole("# Our agents\n\n---\nname: a\n---\n")).toBeUndefined();
-  expect(parseRole(file(SLOPPY))).toBeUndefined();
+  expect(parseRole(file(INVALID_YAML))).toBeUndefined();
 });
 
 test("a role gives its prompt, model and tools, and a child has no tool that its parent lacks", async ({
@@ -52,7 +52,7 @@ test("a role gives its prompt, model and tools, and a child has no tool that its
   const repo = await newRepo({
     files: {
       ".claude/agents/README.md": "Our roles.",
-      ".claude/agents/lead.md": file(`name: lead\n${SLOPPY}\nmodel: big\ntools: Read, Task`),
+      ".claude/agents/lead.md": file(`name: lead\n${INVALID_YAML}\nmodel: big\ntools: Read, Task`),
       ".claude/agents/team/coder.md": file("name: coder\nmodel: opus\ntools: [Read, Write]", "Write code."),
     },
   });
@@ -68,7 +68,7 @@ test("a role gives its prompt, model and tools, and a child has no tool that its
   expect(lead.model).toBe("big");
   expect(lead.prompt).toMatch(/Your role: lead\s+Be sceptical\./);
   expect((await lead.attempt("touch a")).stderr).toContain("Read-only file system");
-  await callTool(lead, "delegate", { task: "Mend it", role: "coder" });
+  await callTool(lead, "delegate", { task: "Fix it", role: "coder" });
 
   const coder = await issue.turn("c");
   expect(coder.model, "a Claude model is not for another harness").toBeFalsy();

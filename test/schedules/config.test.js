@@ -41,7 +41,7 @@ test.for([
 });
 
 test.for(["UTC", "GMT", "CET", "Japan", "US/Eastern", "EST5EDT", "Etc/UTC", "Asia/Kolkata"])(
-  "the time zone %s has one meaning, and is taken",
+  "the time zone %s has one meaning, and is accepted",
   (timezone) => {
     expect(readText(file("cron: 0 9 * * *", `timezone: ${timezone}`)).schedules).toMatchObject([
       { timezone },

@@ -2,13 +2,14 @@ import { expect } from "vitest";
 import { stringify } from "yaml";
 import { getToolsCommand } from "../support/agent-tools.js";
 import { standaloneTest as test } from "../support/fixtures.js";
+import { SHORT_TIMERS } from "../support/testbed.js";
 import { until } from "../support/until.js";
 
 const CONFIG = ".github/coppice.yml";
 /** Half a year away, so that no tick comes by itself. */
 const cron = `0 9 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
 const deps = { cron, timezone: "Europe/Berlin", task: "Update the dependencies.\n\nAsk @stranger first." };
-const fileOf = (schedules) => stringify({ verify: "none", together: { enabled: false }, schedules });
+const buildConfig = (schedules) => stringify({ verify: "none", together: { enabled: false }, schedules });
 
 /** Makes a tick due a week ago, in the document and in the outbox, and waits until it has been served. */
 async function tick({ testbed, id }, name, justBefore = () => {}) {
@@ -30,16 +31,16 @@ async function tick({ testbed, id }, name, justBefore = () => {}) {
   });
 }
 
-test("two workers keep a repository's schedules, through commands, agents, mistakes and a death", async ({
+test("two workers keep a repository's schedules, through commands, agents, config errors and a worker's death", async ({
   newTestbed,
 }) => {
-  const testbed = await newTestbed();
+  const testbed = await newTestbed({ config: { timers: SHORT_TIMERS } });
   const server = await testbed.start();
   const worker = await testbed.start(["worker"]);
-  const docs = { cron, task: "Mend the docs.", title: "Docs", harness: "second", notify: "stranger" };
+  const docs = { cron, task: "Fix the docs.", title: "Docs", harness: "second", notify: "stranger" };
   const odd = { cron, task: "Do something.", harness: "third" };
-  const repo = await testbed.repository({ config: fileOf({ deps, docs, odd }) });
-  const desk = await repo.openIssue("Housekeeping");
+  const repo = await testbed.repository({ config: buildConfig({ deps, docs, odd }) });
+  const manual = await repo.openIssue("Housekeeping");
   const titles = async () => {
     await testbed.idle();
     const { data } = await repo.as().rest.issues.listForRepo({ ...repo.at, state: "all" });
@@ -61,22 +62,22 @@ test("two workers keep a repository's schedules, through commands, agents, mista
     stderr: expect.stringContaining("A schedule opened this issue"),
   });
   await tick(repo, "deps");
-  expect(await desk.ask("/schedule list")).toMatch(
+  expect(await manual.ask("/schedule list")).toMatch(
     /`deps` .* Europe\/Berlin \| \d{4}-\d\d-01 09:00 \| active; .* #2 had not ended \| #2 \|/,
   );
   expect(await titles()).toEqual(["Housekeeping", "Update the dependencies"]);
 
   // An agent that a person started may.
-  await desk.label();
-  const director = await desk.turn();
-  const own = getToolsCommand(director);
-  expect(await director.sh(`${own} list_schedules`)).toMatch(/#2 \|[^]*The task of docs:\nMend the docs/);
-  expect((await director.attempt(`${own} run_schedule --name deps`)).stderr).toContain("#2 has not ended");
-  await director.sh(`${own} run_schedule --name docs`);
-  expect(await desk.reply()).toMatch(/^At the request of thread `1-a`, opened #3 for schedule `docs`/);
+  await manual.label();
+  const manualTurn = await manual.turn();
+  const own = getToolsCommand(manualTurn);
+  expect(await manualTurn.sh(`${own} list_schedules`)).toMatch(/#2 \|[^]*The task of docs:\nFix the docs/);
+  expect((await manualTurn.attempt(`${own} run_schedule --name deps`)).stderr).toContain("#2 has not ended");
+  await manualTurn.sh(`${own} run_schedule --name docs`);
+  expect(await manual.reply()).toMatch(/^At the request of thread `1-a`, opened #3 for schedule `docs`/);
   const second = await repo.turn(3);
   expect(second.harness).toBe("second");
-  await Promise.all([desk.close(), repo.issue(3).close(), director.ended, second.ended]);
+  await Promise.all([manual.close(), repo.issue(3).close(), manualTurn.ended, second.ended]);
 
   await turn.finish("All is up to date.");
   expect(await first.reply()).toMatch(/^@maintainer Thread `2-a` needs you/);
@@ -91,12 +92,12 @@ test("two workers keep a repository's schedules, through commands, agents, mista
   await testbed.idle();
   expect([before > 0, reads()]).toEqual([true, before]);
 
-  // A tick waits for the config to be mended.
-  await repo.push({ [CONFIG]: fileOf({ deps: { ...deps, cron: "0 25 * * *" }, docs, odd }) });
+  // A tick waits for the config to be fixed.
+  await repo.push({ [CONFIG]: buildConfig({ deps: { ...deps, cron: "0 25 * * *" }, docs, odd }) });
   await tick(repo, "odd");
   expect((await titles()).slice(4)).toEqual([expect.stringContaining("Schedules wait for mistakes")]);
   expect((await repo.issue(5).get()).body).toMatch(/@maintainer [^]*coppice.yml:6: `schedules.deps.cron`/);
-  await repo.push({ [CONFIG]: fileOf({ docs, odd }) });
+  await repo.push({ [CONFIG]: buildConfig({ docs, odd }) });
   await testbed.until("the tick that waited", async () => (await titles())[5] === "Do something");
   expect((await repo.issue(5).get()).state).toBe("closed");
 
@@ -107,7 +108,7 @@ test("two workers keep a repository's schedules, through commands, agents, mista
     /^@maintainer Schedule `odd` has paused itself.* #4, #6, #7 lie/,
   );
 
-  // One worker sleeps while the other takes a tick, and dies before it learns the issue's number.
+  // One worker is paused while the other takes a tick, and dies before it learns the issue's number.
   const restore = testbed.github.intercept(async ({ method, path }, next) => {
     const response = await next();
     if (method === "POST" && path.endsWith("/issues")) await worker.stop("SIGKILL");

@@ -19,11 +19,11 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   const repo = await newRepo({ config: { budget: { issue: 3 } } });
   const issue = await repo.labelIssue("Spend");
   const first = await issue.turn();
-  await first.sh(`echo half > a.txt; ${modelRequestCommand("dear")}`);
+  await first.sh(`echo half > a.txt; ${modelRequestCommand("expensive")}`);
   await issue.ask("/fork");
   const second = await issue.turn("b");
   const before = model.requests.length;
-  await second.attempt(modelRequestCommand("dear", 20));
+  await second.attempt(modelRequestCommand("expensive", 20));
   expect(await issue.reply()).toBe(
     "@maintainer Thread `1-b` needs you. This issue has used its budget of $3.00. The work is kept.\n\n`/budget issue $6` raises it and goes on.",
   );
@@ -31,7 +31,7 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   const served = model.requests.length - before;
   expect([2, 3]).toContain(served);
 
-  await first.attempt(modelRequestCommand("dear"));
+  await first.attempt(modelRequestCommand("expensive"));
   expect(await issue.reply()).toContain("Thread `1-a` needs you. This issue has used its budget");
   expect(model.requests.length - before).toBe(served);
   expect(await issue.shows(`Cost: $${served + 1}.00.`)).toMatch(/of agent time in .* elapsed/);
@@ -45,7 +45,7 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(await issue.ask("/budget $10", { as: "triager" })).toContain("Only people with write access");
   await issue.ask("/settle 1-b");
   expect(await issue.ask("/budget $10")).toBe("Set this issue's budget to $10.00. Resumed `1-a`.");
-  await (await issue.turn("a")).does(`echo whole >> a.txt; ${modelRequestCommand("dear")}`);
+  await (await issue.turn("a")).does(`echo whole >> a.txt; ${modelRequestCommand("expensive")}`);
   expect(await (await issue.pull()).file("a.txt")).toBe("half\nwhole\n");
   const report = await issue.ask("/budget");
   expect(report).toContain("| Thread `1-a` | $2.00 | 2K in, 200 out |");
@@ -53,18 +53,18 @@ test("an issue's budget stops all of its threads, keeps their work, and /budget 
   expect(report).toContain(`The repository in all | $${served + 2}.00`);
 });
 
-test("the day's budget holds every issue, also a model with no price, and one /budget frees them all", async ({
+test("the day's budget stops every issue, also a model with no price, and one /budget frees them all", async ({
   newRepo,
 }) => {
-  // The budget begins anew at midnight, UTC.
+  // The budget starts again at midnight, UTC.
   await expect.poll(() => Date.now() % 86_400_000, { timeout: 120_000 }).toBeLessThan(86_400_000 - 90_000);
   const repo = await newRepo({ config: { budget: { tokens: { day: "1K" } } } });
   const [one, two] = [await repo.labelIssue("One"), await repo.labelIssue("Two")];
   const [first, second] = [await one.turn(), await two.turn()];
-  await first.sh(modelRequestCommand("unheard-of"));
+  await first.sh(modelRequestCommand("unknown"));
   await Promise.all([
-    first.attempt(modelRequestCommand("unheard-of")),
-    second.attempt(modelRequestCommand("unheard-of")),
+    first.attempt(modelRequestCommand("unknown")),
+    second.attempt(modelRequestCommand("unknown")),
   ]);
   for (const issue of [one, two]) expect(await issue.reply()).toContain("today's budget of 1K tokens");
   expect(await one.reaches("needs-you")).toContain("| Cost | 1.1K tokens unpriced |");
@@ -72,11 +72,11 @@ test("the day's budget holds every issue, also a model with no price, and one /b
   expect(await two.ask("/budget 5000")).toContain("could be dollars or tokens");
   expect(await two.ask("/budget $500")).toContain("`/budget day 2K tokens` raises that");
   expect(await two.ask("/budget 5000 tokens")).toContain("budget for today to 5K tokens");
-  for (const issue of [one, two]) await (await issue.turn()).sh(modelRequestCommand("unheard-of"));
+  for (const issue of [one, two]) await (await issue.turn()).sh(modelRequestCommand("unknown"));
   expect(await one.ask("/budget")).toContain("today (UTC) | 3.3K tokens unpriced");
 });
 
-test("threads on a limited account wait without a try, and a fallback takes over where there is one", async ({
+test("threads on a limited account wait without sending a request, and a fallback takes over where there is one", async ({
   newRepo,
 }) => {
   const [waiting, moving] = [
@@ -87,7 +87,7 @@ test("threads on a limited account wait without a try, and a fallback takes over
   reply = () => ({ limitedUntil: reset });
   onTestFinished(() => void (reply = agree));
   const one = await waiting.labelIssue("One");
-  await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("dear")}`);
+  await (await one.turn()).attempt(`echo half > a.txt; ${modelRequestCommand("expensive")}`);
   const shown = `usage limit, and goes on at ${new Date(reset).toISOString().slice(0, 10)} 00:00 UTC`;
   expect(await one.reaches("limited")).toContain(shown);
   expect(await (await waiting.labelIssue("Two")).reaches("limited")).toContain(shown);
@@ -98,5 +98,5 @@ test("threads on a limited account wait without a try, and a fallback takes over
 
   reply = agree;
   await one.ask("/resume");
-  expect(await (await one.turn()).sh(`${modelRequestCommand("dear")}; cat a.txt`)).toBe("half");
+  expect(await (await one.turn()).sh(`${modelRequestCommand("expensive")}; cat a.txt`)).toBe("half");
 });

@@ -1,5 +1,6 @@
 import { stringify } from "yaml";
 
+/** A plan, as a planner or an issue writes it. */
 export const planBlock = (plan) => `\`\`\`coppice\n${stringify(plan)}\`\`\``;
 
 /** The command by which a turn's agent reaches Coppice's tools. */

@@ -3,7 +3,7 @@ import { Octokit } from "@octokit/rest";
 
 const silent = { debug() {}, info() {}, warn() {}, error() {} };
 
-/** As much of `fetch` as Octokit uses. Node's own costs several times what the local GitHub does to answer. */
+/** The part of `fetch` that Octokit uses. Node's `fetch` costs several times as much as the local GitHub's answer. */
 async function plainFetch(url, options) {
   const reply = await new Promise((resolve, reject) => {
     request(url, { method: options.method, headers: options.headers }, resolve)
@@ -20,7 +20,7 @@ async function plainFetch(url, options) {
   };
 }
 
-/** Gives the Octokit of `maintainer`, `triager`, `stranger`, `bot` (another App) or `actions`. */
+/** Returns a function that gives the Octokit of `maintainer`, `triager`, `stranger`, `bot` (another App) or `actions`. */
 export function createClients(github) {
   const clients = new Map();
   return (who = "maintainer") => {

@@ -3,7 +3,7 @@ const STATUS = "<!-- coppice:status -->";
 const NOTICE = "<!-- coppice:notice ";
 const withoutMarker = (body) => body.replace(/^<!--.*?-->\n/, "");
 
-const noticesIn = (comments) =>
+const filterNotices = (comments) =>
   comments.filter(({ user, body }) => user?.login === BOT && body.startsWith(NOTICE));
 
 /** What issues and PRs have in common: people comment, and Coppice answers. */
@@ -30,7 +30,7 @@ function createConversation(repo, number) {
       };
     },
 
-    unread: async () => noticesIn(await self.comments()).filter(({ id }) => !repo.read.has(id)),
+    unread: async () => filterNotices(await self.comments()).filter(({ id }) => !repo.read.has(id)),
 
     /** The next comment of Coppice's, apart from the status, that the test has not read. */
     reply: () => readNextReply(repo, self.unread, `a reply in #${number}`),
@@ -74,7 +74,7 @@ export function issueHandle(repo, number) {
   const { at, as } = repo;
   const issue = { ...at, issue_number: number };
   const update = (change, who) => as(who).rest.issues.update({ ...issue, ...change });
-  const idOf = async (other) => (await other.get()).id;
+  const fetchId = async (other) => (await other.get()).id;
   return {
     ...createConversation(repo, number),
     get: async () => (await as().rest.issues.get(issue)).data,
@@ -83,11 +83,12 @@ export function issueHandle(repo, number) {
     edit: ({ as: who, ...change }) => update(change, who),
     close: ({ as: who } = {}) => update({ state: "closed" }, who),
     reopen: ({ as: who } = {}) => update({ state: "open" }, who),
-    addSubIssue: async (other) => as().rest.issues.addSubIssue({ ...issue, sub_issue_id: await idOf(other) }),
+    addSubIssue: async (other) =>
+      as().rest.issues.addSubIssue({ ...issue, sub_issue_id: await fetchId(other) }),
     blockBy: async (other) =>
-      as().rest.issues.addBlockedByDependency({ ...issue, issue_id: await idOf(other) }),
+      as().rest.issues.addBlockedByDependency({ ...issue, issue_id: await fetchId(other) }),
     unblockBy: async (other) =>
-      as().rest.issues.removeDependencyBlockedBy({ ...issue, issue_id: await idOf(other) }),
+      as().rest.issues.removeDependencyBlockedBy({ ...issue, issue_id: await fetchId(other) }),
     turn: (letter) => repo.turn(letter ? `${number}-${letter}` : number),
 
     /** Waits for the PR of one of the issue's threads. */
@@ -146,7 +147,7 @@ export function pullHandle(repo, number) {
     /** Coppice's next unread answer in the review thread that `first` began. */
     replyInline(first) {
       const unread = async () =>
-        noticesIn(await list("comments")).filter(
+        filterNotices(await list("comments")).filter(
           ({ id, in_reply_to_id: to }) => to === first.id && !repo.read.has(id),
         );
       return readNextReply(repo, unread, "an answer in the review thread");

@@ -6,18 +6,20 @@ import { fileURLToPath } from "node:url";
 export const MAIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
 /** These processes end before V8's optimising compiler, its helper threads and a small young heap would pay off. */
-const SHORT_LIVED = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"];
+const SHORT_LIVED_FLAGS = ["--no-opt", "--single-threaded", "--min-semi-space-size=16"];
 
-/** Node and the system's programs, and nothing else of the machine's. */
+/** Node and the system's programs, and nothing else from this machine's PATH. */
 export const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin`;
 
 /** Runs the built command with only the given variables. `flags` are for Node. An installed `bin` is executed as a shell would. */
-export function runCoppice(args, { env, cwd, flags = SHORT_LIVED, bin }) {
+export function runCoppice(args, { env, cwd, flags = SHORT_LIVED_FLAGS, bin }) {
   const child = spawn(bin ?? process.execPath, bin ? args : [...flags, MAIN, ...args], {
     cwd,
     env: { PATH, ...env },
     stdio: ["ignore", "pipe", "pipe"],
   });
+  const records = [];
+  let parsedLines = 0;
   const running = {
     pid: child.pid,
     args,
@@ -27,8 +29,13 @@ export function runCoppice(args, { env, cwd, flags = SHORT_LIVED, bin }) {
     ended: new Promise((resolve) =>
       child.on("close", (code, signal) => resolve((running.code = code ?? signal))),
     ),
+    /** The lines that are JSON, parsed. Tests poll this, so each line is parsed only once. */
     get log() {
-      return running.lines.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+      while (parsedLines < running.lines.length) {
+        const line = running.lines[parsedLines++];
+        if (line.startsWith("{")) records.push(JSON.parse(line));
+      }
+      return [...records];
     },
     signal: (name) => void child.kill(name),
     stop(signal = "SIGTERM") {

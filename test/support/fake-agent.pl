@@ -3,14 +3,14 @@
 use Socket;
 
 my ($path, $harness) = @ARGV;
-sub rest_of { local $/; scalar readline $_[0] }
-my $prompt = rest_of(STDIN);
+sub read_all { local $/; scalar readline $_[0] }
+my $prompt = read_all(STDIN);
 socket(my $test, AF_UNIX, SOCK_STREAM, 0) or die "socket: $!";
 connect($test, pack_sockaddr_un($path)) or die "connect: $!";
 $| = 1;
 select $test;
 $| = 1;
-sub tell_test { print $test join(" ", map { unpack "H*", $_ } @_), "\n" }
+sub send_to_test { print $test join(" ", map { unpack "H*", $_ } @_), "\n" }
 
 sub shell {
   my @outputs = map { open(my $file, "+>>", undef) or die "open: $!"; $file } 1, 2;
@@ -23,19 +23,19 @@ sub shell {
     die "exec: $!";
   }
   waitpid($child, 0);
-  return $? & 127 ? 128 + ($? & 127) : $? >> 8, map { seek($_, 0, 0); rest_of($_) } @outputs;
+  return $? & 127 ? 128 + ($? & 127) : $? >> 8, map { seek($_, 0, 0); read_all($_) } @outputs;
 }
 
-tell_test($prompt, $harness, $ENV{COPPICE_MODEL} // ());
+send_to_test($prompt, $harness, $ENV{COPPICE_MODEL} // ());
 while (my $line = <$test>) {
   chomp $line;
-  my ($order, $text, $code) = map { pack "H*", $_ } split / /, $line, -1;
-  if ($order eq "sh") {
-    tell_test(shell($text));
+  my ($action, $text, $code) = map { pack "H*", $_ } split / /, $line, -1;
+  if ($action eq "sh") {
+    send_to_test(shell($text));
     next;
   }
   print STDOUT $text;
-  exit $code if $order eq "finish";
-  tell_test();
+  exit $code if $action eq "finish";
+  send_to_test();
 }
 exit 1;

@@ -7,23 +7,23 @@ import { createInterface } from "node:readline";
 const encode = (fields) => `${fields.map((field) => Buffer.from(String(field)).toString("hex")).join(" ")}\n`;
 const decode = (line) => line.split(" ").map((field) => Buffer.from(field, "hex").toString());
 
-/** One run of an agent, as the test plays it. */
-function createTurn(socket, lines, opening) {
-  const order = async (...fields) => {
+/** One run of an agent, which the test controls. */
+function createTurn(socket, lines, details) {
+  const send = async (...fields) => {
     socket.write(encode(fields));
     const { value } = await lines.next();
     return value === undefined ? undefined : decode(value);
   };
   const turn = {
-    ...opening,
-    thread: /on branch `coppice[/-](\d+-[a-z])/.exec(opening.prompt)?.[1],
-    repo: /#\d+ of (\S+)\. /.exec(opening.prompt)?.[1],
+    ...details,
+    thread: /on branch `coppice[/-](\d+-[a-z])/.exec(details.prompt)?.[1],
+    repo: /#\d+ of (\S+)\. /.exec(details.prompt)?.[1],
     running: true,
     /** Resolves when the agent's process is gone. */
     ended: new Promise((resolve) => socket.on("close", resolve)).then(() => void (turn.running = false)),
     /** Runs a shell command as the agent, and gives `{status, stdout, stderr}`. */
     async attempt(command) {
-      const reply = await order("sh", command);
+      const reply = await send("sh", command);
       return reply && { status: Number(reply[0]), stdout: reply[1], stderr: reply[2] };
     },
     async sh(command) {
@@ -32,12 +32,12 @@ function createTurn(socket, lines, opening) {
         throw new Error(`The agent could not run ${command}: ${JSON.stringify(result)}`);
       return result.stdout.trim();
     },
-    print: (text) => order("print", `${text}\n`),
+    print: (text) => send("print", `${text}\n`),
     async finish(summary = "Done.", exit = 0) {
       socket.write(encode(["finish", summary, exit]));
       await turn.ended;
     },
-    /** Runs a command, then ends the turn well. */
+    /** Runs a command, then ends the turn with exit code 0. */
     async does(command, summary) {
       await turn.sh(command);
       await turn.finish(summary);
@@ -46,7 +46,7 @@ function createTurn(socket, lines, opening) {
   return turn;
 }
 
-/** Agents that run in the real sandbox, and that a test plays through a socket in a mounted folder. */
+/** Agents that run in the real sandbox, and that a test controls through a socket in a mounted folder. */
 export async function startFakeAgents(folder) {
   await mkdir(folder);
   const [script, path] = [join(folder, "agent.pl"), join(folder, "agent.sock")];
@@ -67,7 +67,7 @@ export async function startFakeAgents(folder) {
   });
   await once(server.listen(path), "listening");
   return {
-    /** Every turn so far. `concurrent` counts the agents that ran when it began, with itself. */
+    /** Every turn so far. `concurrent` counts the agents that were running when it began, including itself. */
     turns,
     harness: (name) => ({
       type: "command",

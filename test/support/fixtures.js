@@ -2,12 +2,12 @@ import { expect, onTestFinished, test as base } from "vitest";
 import { findApiMismatches } from "./openapi.js";
 import { createTestbed } from "./testbed.js";
 
-/** Every test ends with no reply that nobody read and no agent that nobody expected. */
-async function leave(repo) {
+/** Fails the test if Coppice posted a reply that the test did not read, or started a run that it did not expect. */
+async function finishWith(repo) {
   const { testbed } = repo;
   await testbed.idle();
   const unread = await Promise.all([...repo.numbers].map((number) => repo.issue(number).unread()));
-  const unseen = repo.untakenTurns().map(({ prompt }) => prompt);
+  const unexpected = repo.untakenTurns().map(({ prompt }) => prompt);
   // Closing the issues ends the agents that still run, which frees the worker for the next test.
   for (const { thread } of repo.turns().filter(({ running }) => running))
     await repo.issue(parseInt(thread)).close();
@@ -16,7 +16,7 @@ async function leave(repo) {
     unread.flat().map(({ body }) => body),
     "replies that the test did not read",
   ).toEqual([]);
-  expect(unseen, "runs that the test did not expect").toEqual([]);
+  expect(unexpected, "runs that the test did not expect").toEqual([]);
 }
 
 function showLogsOnFailure(testbed, onTestFailed) {
@@ -26,18 +26,18 @@ function showLogsOnFailure(testbed, onTestFailed) {
   });
 }
 
-/** Judges what has been said so far, and forgets it. */
-function expectConformity({ github }) {
-  const said = { exchanges: github.exchanges.splice(0), deliveries: github.deliveries.splice(0) };
-  expect(findApiMismatches(said), "differences from GitHub's description").toEqual([]);
+/** Checks the recorded requests, replies and webhooks against GitHub's API description, and clears the record. */
+function expectValidTraffic({ github }) {
+  const traffic = { exchanges: github.exchanges.splice(0), deliveries: github.deliveries.splice(0) };
+  expect(findApiMismatches(traffic), "differences from GitHub's description").toEqual([]);
 }
 
 async function close(testbed) {
   await testbed.close();
-  expectConformity(testbed);
+  expectValidTraffic(testbed);
 }
 
-/** A test that fails before it has undone these would break the next one in its testbed. */
+/** Removes a test's interceptors and releases its webhooks, so that a failed test cannot break the next one. */
 function undoAtTestEnd(github) {
   for (const name of ["intercept", "holdWebhooks"]) {
     const begin = github[name];
@@ -53,8 +53,8 @@ function undoAtTestEnd(github) {
   }
 }
 
-/** `scope` is that of vitest's fixtures: how long the testbed lasts. */
-function testIn(scope, options) {
+/** `scope` is a scope of vitest's fixtures, and says how long the testbed lasts. */
+function testWithScope(scope, options) {
   return base.extend({
     testbed: [
       // oxlint-disable-next-line no-empty-pattern -- vitest reads the pattern to learn what a fixture needs.
@@ -72,11 +72,11 @@ function testIn(scope, options) {
       },
       { scope },
     ],
-    // So that a file answers for what it said, and a testbed that outlasts it does not grow.
-    conformity: [
+    // Checked after each file, so that a failure names the right file and the record does not keep growing.
+    trafficCheck: [
       async ({ testbed }, use) => {
         await use();
-        expectConformity(testbed);
+        expectValidTraffic(testbed);
       },
       { scope: "file", auto: true },
     ],
@@ -84,7 +84,7 @@ function testIn(scope, options) {
       showLogsOnFailure(testbed, onTestFailed);
       const repos = [];
       await use(async (settings) => repos[repos.push(await testbed.repository(settings)) - 1]);
-      for (const repo of repos) await leave(repo);
+      for (const repo of repos) await finishWith(repo);
     },
     repo: async ({ newRepo }, use) => use(await newRepo()),
   });
@@ -92,12 +92,12 @@ function testIn(scope, options) {
 
 /**
  * Tests that share one running Coppice for their file. `repo` is a new repository for each, and `newRepo(options)`
- * makes one with other files or config. `options` may be a function, and is that of `createWorld`.
+ * makes one with other files or config. `options`, or its result if it is a function, goes to `createTestbed`.
  */
-export const testWith = (options = {}) => testIn("file", options);
+export const testWith = (options = {}) => testWithScope("file", options);
 
-/** The same, but the Coppice also serves the other files of this worker, so a test must leave the testbed as it was. */
-export const test = testIn("worker", {});
+/** Like `testWith`, but shared by all files of a vitest worker. A test must undo what it changes outside its repositories. */
+export const test = testWithScope("worker", {});
 
 /** Tests that start, stop and kill Coppice themselves. `newTestbed(options)` starts nothing. */
 export const standaloneTest = base.extend({
@@ -110,6 +110,6 @@ export const standaloneTest = base.extend({
       return testbed;
     });
     for (const testbed of testbeds) await testbed.close();
-    for (const testbed of testbeds) expectConformity(testbed);
+    for (const testbed of testbeds) expectValidTraffic(testbed);
   },
 });

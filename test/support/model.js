@@ -3,10 +3,10 @@ import { startModel } from "../../demo/model/start.ts";
 
 export const MODEL_KEY = "the-model-key-of-this-test";
 
-/** The scripted model claims 1,000 tokens in and 100 out, so each request to `dear` costs $1. */
-export const PRICES = { dear: { input: 900, output: 1000 } };
+/** The scripted model reports 1,000 tokens in and 100 out, so each request to `expensive` costs $1. */
+export const PRICES = { expensive: { input: 900, output: 1000 } };
 
-/** The scripted model, with the variables that lead a Coppice to it. */
+/** The scripted model, with the variables that point Coppice at it. */
 export async function startScriptedModel(script) {
   const model = await startModel({ key: MODEL_KEY, script });
   return {

@@ -1,4 +1,4 @@
-// Holds what the local GitHub was asked, and what it said, to GitHub's published descriptions.
+// Checks the local GitHub's requests, replies and webhooks against GitHub's published API descriptions.
 import { readFileSync } from "node:fs";
 import Ajv from "ajv";
 import Ajv2020 from "ajv/dist/2020.js";
@@ -31,7 +31,7 @@ function toJsonSchema(schema) {
   return nullable ? { if: { type: "null" }, else: rest } : rest;
 }
 
-function describedBy(Validator, document) {
+function createValidator(Validator, document) {
   const ajv = new Validator({
     strict: false,
     allErrors: true,
@@ -41,7 +41,7 @@ function describedBy(Validator, document) {
     code: { optimize: false },
   });
   addFormats(ajv);
-  // A commit's address is whatever git was told, and GitHub's own for bots hold brackets.
+  // A commit's email address can be any text, and those that GitHub gives to bots contain brackets.
   ajv.addFormat("email", true);
   const resolve = (node) =>
     node?.$ref
@@ -64,14 +64,14 @@ function describedBy(Validator, document) {
   }
 
   const compiled = new Map();
-  function faults(schema, value) {
+  function check(schema, value) {
     if (!compiled.has(schema)) compiled.set(schema, ajv.compile(convert(schema)));
-    const check = compiled.get(schema);
-    return check(value)
+    const isValid = compiled.get(schema);
+    return isValid(value)
       ? []
-      : check.errors.map(({ instancePath, message }) => `${instancePath || "/"} ${message}`);
+      : isValid.errors.map(({ instancePath, message }) => `${instancePath || "/"} ${message}`);
   }
-  return { document, resolve, faults };
+  return { document, resolve, check };
 }
 
 const rest = once(() => {
@@ -85,10 +85,10 @@ const rest = once(() => {
   const { account } = document.components.schemas.installation.properties;
   account.anyOf = account.allOf;
   delete account.allOf;
-  return describedBy(Ajv, document);
+  return createValidator(Ajv, document);
 });
 const webhooks = once(() =>
-  describedBy(Ajv2020, readPublished("openapi-webhooks/generated/api.github.com.json")),
+  createValidator(Ajv2020, readPublished("openapi-webhooks/generated/api.github.com.json")),
 );
 const graphqlSchema = once(() => {
   const introspection = readPublished("graphql-schema/schema.json");
@@ -110,8 +110,8 @@ const routes = once(() => {
     .sort((a, b) => literalLength(b) - literalLength(a));
 });
 
-/** The description passes any key, but GitHub ignores the ones it does not name: they are misspellings. */
-function unknownKeys(schema, value, path = "") {
+/** The description allows any key. GitHub ignores keys that it does not name, so they are probably misspelt. */
+function findUnknownKeys(schema, value, path = "") {
   if (value === null || typeof value !== "object") return [];
   const variants = (node) => {
     const plain = rest().resolve(node);
@@ -126,30 +126,30 @@ function unknownKeys(schema, value, path = "") {
     const described = all.flatMap(
       (each) => (Array.isArray(value) ? each.items : each.properties?.[key]) ?? [],
     );
-    if (described.length > 0) return unknownKeys({ anyOf: described }, child, `${path}/${key}`);
+    if (described.length > 0) return findUnknownKeys({ anyOf: described }, child, `${path}/${key}`);
     return open || Array.isArray(value) ? [] : [`${path}/${key} is not a key that GitHub knows`];
   });
 }
 
-const jsonSchemaOf = (part) => rest().resolve(part)?.content?.["application/json"]?.schema;
+const getJsonSchema = (part) => rest().resolve(part)?.content?.["application/json"]?.schema;
 
-function requestFaults(operation, { query = {}, requestBody }) {
+function checkRequest(operation, { query = {}, requestBody }) {
   const parameters = (operation.parameters ?? []).map(rest().resolve).filter((each) => each.in === "query");
-  const faults = Object.entries(query).flatMap(([name, value]) => {
+  const errors = Object.entries(query).flatMap(([name, value]) => {
     const parameter = parameters.find((each) => each.name === name);
     if (!parameter) return [`?${name} is not a parameter that GitHub knows`];
     return (parameter.schema.enum?.includes(value) ?? true) ? [] : [`?${name} cannot be ${value}`];
   });
-  const schema = jsonSchemaOf(operation.requestBody);
+  const schema = getJsonSchema(operation.requestBody);
   if (requestBody === undefined)
-    return operation.requestBody?.required ? [...faults, "needs a body"] : faults;
-  if (!schema) return Object.keys(requestBody ?? {}).length > 0 ? [...faults, "takes no body"] : faults;
-  return [...faults, ...rest().faults(schema, requestBody), ...unknownKeys(schema, requestBody)];
+    return operation.requestBody?.required ? [...errors, "needs a body"] : errors;
+  if (!schema) return Object.keys(requestBody ?? {}).length > 0 ? [...errors, "takes no body"] : errors;
+  return [...errors, ...rest().check(schema, requestBody), ...findUnknownKeys(schema, requestBody)];
 }
 
 const anyError = { type: "object", required: ["message"], properties: { message: { type: "string" } } };
 
-function replyFaults(operation, { status, responseBody }) {
+function checkReply(operation, { status, responseBody }) {
   if (responseBody?.message === NOT_SERVED) return ["is not served by the local GitHub"];
   if (status === 500 && responseBody?.documentation_url) return [`crashed: ${responseBody.message}`];
   // A gateway's error has no set form, and any route can redirect or refuse without the description saying so.
@@ -157,27 +157,27 @@ function replyFaults(operation, { status, responseBody }) {
   if (status >= 500 || status === 0) return [];
   const described = operation.responses[status];
   if (status >= 300)
-    return rest().faults(jsonSchemaOf(described) ?? anyError, responseBody ?? { message: "" });
+    return rest().check(getJsonSchema(described) ?? anyError, responseBody ?? { message: "" });
   if (!described) return ["is not a status of this route"];
   const raw = operation.operationId === "repos/get-content" && typeof responseBody !== "object";
-  const schema = jsonSchemaOf(described) ?? described.content?.["text/html"]?.schema;
+  const schema = getJsonSchema(described) ?? described.content?.["text/html"]?.schema;
   if (!schema) return responseBody === undefined ? [] : ["has a body"];
-  return raw ? [] : rest().faults(schema, responseBody);
+  return raw ? [] : rest().check(schema, responseBody);
 }
 
-function queryFaults({ requestBody, responseBody }) {
+function checkQuery({ requestBody, responseBody }) {
   try {
-    const faults = validate(graphqlSchema(), parse(requestBody.query)).map(({ message }) => message);
-    // With no `data` at all, the local GitHub could not even start the query: its schema or a variable is short.
+    const errors = validate(graphqlSchema(), parse(requestBody.query)).map(({ message }) => message);
+    // With no `data` at all, the local GitHub could not even start the query: its schema lacks a field, or a variable is missing.
     const limited = responseBody?.errors?.[0]?.type === "RATE_LIMITED";
     const refused = responseBody?.errors && responseBody.data === undefined && !limited;
-    return faults.length === 0 && refused ? responseBody.errors.map(({ message }) => message) : faults;
+    return errors.length === 0 && refused ? responseBody.errors.map(({ message }) => message) : errors;
   } catch (error) {
     return [error.message];
   }
 }
 
-function operationOf({ method, path }) {
+function findOperation({ method, path }) {
   // GitHub redirects renamed repositories to `/repositories/ID`, which its description leaves out.
   const named = path.replace(/^\/repositories\/\d+/, "/repos/owner/repo");
   const verb = method.toLowerCase();
@@ -187,26 +187,26 @@ function operationOf({ method, path }) {
   return route?.operations[verb];
 }
 
-function exchangeFaults(exchange) {
+function checkExchange(exchange) {
   const { method, path, status } = exchange;
-  const about = (part, faults) => faults.map((fault) => `${method} ${path} ${part}: ${fault}`);
-  if (method === "POST" && path === "/graphql") return about("query", queryFaults(exchange));
-  const operation = operationOf(exchange);
+  const about = (part, errors) => errors.map((error) => `${method} ${path} ${part}: ${error}`);
+  if (method === "POST" && path === "/graphql") return about("query", checkQuery(exchange));
+  const operation = findOperation(exchange);
   if (!operation) return about("request", ["GitHub has no such route"]);
   return [
-    ...about("request", requestFaults(operation, exchange)),
-    ...about(`reply ${status}`, replyFaults(operation, exchange)),
+    ...about("request", checkRequest(operation, exchange)),
+    ...about(`reply ${status}`, checkReply(operation, exchange)),
   ];
 }
 
-function deliveryFaults({ event, payload }) {
+function checkDelivery({ event, payload }) {
   const name = [event, payload.action].filter(Boolean).join("-").replaceAll("_", "-");
   const schema = webhooks().document.webhooks[name]?.post.requestBody.content["application/json"].schema;
-  const faults = schema ? webhooks().faults(schema, payload) : ["GitHub has no such event"];
-  return faults.map((fault) => `webhook ${name}: ${fault}`);
+  const errors = schema ? webhooks().check(schema, payload) : ["GitHub has no such event"];
+  return errors.map((error) => `webhook ${name}: ${error}`);
 }
 
 /** Every way in which the recorded requests, replies, queries and webhooks differ from GitHub's. */
 export function findApiMismatches({ exchanges, deliveries }) {
-  return [...new Set([...exchanges.flatMap(exchangeFaults), ...deliveries.flatMap(deliveryFaults)])];
+  return [...new Set([...exchanges.flatMap(checkExchange), ...deliveries.flatMap(checkDelivery)])];
 }

@@ -7,18 +7,19 @@ import { PATH } from "./coppice.js";
 import { issueHandle, pullHandle } from "./conversation.js";
 import { until } from "./until.js";
 
-const EMPTY = 409;
-/** One shell for all four, since it starts a program at a fraction of what this large process pays. */
+const EMPTY_REPOSITORY = 409;
+/** One shell runs all four commands, since starting a program costs a shell far less than this large process. */
 const COMMIT_AND_PUSH = `
   git add --all
   git commit --quiet --allow-empty --message "$1"
   git push --quiet origin "HEAD:refs/heads/$2"
   git rev-parse HEAD`;
-let made = 0;
+let repositoryCount = 0;
 
 /**
  * A repository with the App installed, and the maintainer's clone of it. `config` is its .github/coppice.yml, as
- * an object or as text; by default its check fails when there is a file `broken`. Batches are off unless `together` is given. `files: null` leaves it empty.
+ * an object or as text; by default its check fails when there is a file `broken`. Batches are off unless `together` is
+ * given. `files: null` leaves the repository empty.
  */
 export async function createRepository(
   testbed,
@@ -26,13 +27,12 @@ export async function createRepository(
 ) {
   const { github, as } = testbed;
   const { data } = await as().rest.repos.createForAuthenticatedUser({
-    name: `project-${++made}`,
+    name: `project-${++repositoryCount}`,
     ...settings,
   });
   const at = { owner: "maintainer", repo: data.name };
   const clone = join(testbed.folder, data.name);
   const taken = new Set();
-
   const pushed = new Set();
 
   async function run(program, args) {
@@ -52,6 +52,7 @@ export async function createRepository(
     git,
     /** The ids of Coppice's comments that the test has read. */
     read: new Set(),
+    /** The issues and PRs that the test has used. */
     numbers: new Set(),
 
     /** Commits files as the maintainer and pushes them; `null` deletes one. `from` starts a new branch. */
@@ -72,7 +73,7 @@ export async function createRepository(
       const { data: refs } = await as()
         .request("GET /repositories/{id}/git/matching-refs/heads", { id: repo.id })
         .catch((error) => {
-          if (error.status !== EMPTY) throw error;
+          if (error.status !== EMPTY_REPOSITORY) throw error;
           return { data: [] };
         });
       return Object.fromEntries(refs.map(({ ref, object }) => [ref.slice("refs/heads/".length), object.sha]));
@@ -113,11 +114,11 @@ export async function createRepository(
 
     turns: () => testbed.fakeAgents.turns.filter((turn) => turn.repo === repo.name),
 
-    /** The next run of an agent that the test has not seen yet; of an issue (`12`) or a thread (`12-a`), if given. */
+    /** The next run of an agent that the test has not taken yet; of an issue (`12`) or a thread (`12-a`), if given. */
     async turn(of) {
-      const fits = ({ thread }) => of === undefined || thread === of || parseInt(thread) === of;
+      const matches = ({ thread }) => of === undefined || thread === of || parseInt(thread) === of;
       const next = () => {
-        const found = repo.turns().find((one) => !taken.has(one) && fits(one));
+        const found = repo.turns().find((one) => !taken.has(one) && matches(one));
         return found && taken.add(found) && found;
       };
       return until(`an agent to start for ${of ?? repo.name}`, next, () => testbed.fakeAgents.turns.length);

@@ -1,7 +1,7 @@
 // What a reviewer and a repository's CI do, and what they expect of Coppice's replies.
 import { expect } from "vitest";
 
-/** The command gets a puzzled reaction, and one line that says why not and what to do instead. */
+/** The command gets the "confused" reaction, and one line that says why not and what to do instead. */
 export async function expectRefusal(where, text, ...parts) {
   const comment = await where.comment(text);
   const reply = await where.reply();
@@ -10,19 +10,19 @@ export async function expectRefusal(where, text, ...parts) {
   expect(await comment.reaction(), `For ${text}`).toBe("confused");
 }
 
-/** Comments a command, and waits for the reaction that says it was taken. */
+/** Comments a command, and waits for the reaction that says it was accepted. */
 export async function giveCommand(where, text) {
   expect(await (await where.comment(text)).reaction(), `For ${text}`).toBe("eyes");
 }
 
-/** Once all that was set off is done, the thread is in this state: so no run was queued or started. */
+/** Waits until Coppice is idle, and checks the thread's state. That shows that no run was queued or started. */
 export async function expectIdleInState(repo, where, state = "in-review") {
   await repo.testbed.idle();
   expect(await where.status()).toContain(`: ${state}.**`);
   expect(await where.unread()).toEqual([]);
 }
 
-/** Has the agent run a command and end its turn, then waits until the PR's head has moved and all is done. */
+/** Has the agent run a command and end its turn, then waits until the PR's head has moved and Coppice is idle. */
 export async function finishAndPush(repo, pull, turn, shell) {
   const before = await pull.head();
   await turn.does(shell);

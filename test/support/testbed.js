@@ -13,23 +13,26 @@ import { startFakeAgents } from "./fake-agents.js";
 import { createRepository } from "./repository.js";
 import { until } from "./until.js";
 
+/** For `config.timers` of a test that kills a worker or fails requests. The lease is still long enough for a busy machine. */
+export const SHORT_TIMERS = { lease: "5s", retry: "100ms" };
+
 /**
- * A local GitHub, and what it takes to run the real Coppice against it. The harnesses `first` (the default) and
- * `second` are played by the test. `config` adds to server.yml, `fakeAgents.first` to that entry, and `env` to
- * the environment. `github` has options of the local GitHub, and `flags` are Node's.
+ * A local GitHub, and all that is needed to run the real Coppice against it. It has two harnesses, `first` (the
+ * default) and `second`, whose agents the test controls. `config` adds to server.yml, `fakeAgents.first` to that
+ * harness's entry, and `env` to the environment. `github` has options of the local GitHub, and `flags` are Node's.
  */
 export async function createTestbed({
   config = {},
   env = {},
   fakeAgents: entries = {},
-  github: site,
+  github: githubOptions,
   flags,
 } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const home = join(folder, "home");
   await mkdir(home);
-  const github = await startGitHub({ directory: join(folder, "github"), ...site });
-  const fakeAgents = await startFakeAgents(join(folder, "fakeAgents"));
+  const github = await startGitHub({ directory: join(folder, "github"), ...githubOptions });
+  const fakeAgents = await startFakeAgents(join(folder, "agents"));
   const redisSocket = join(home, "sockets", "redis.sock");
   const processes = [];
   let writes = 0;
@@ -51,19 +54,19 @@ export async function createTestbed({
     return use(redis).finally(() => redis.disconnect());
   }
 
-  function isServerAlone() {
+  function hasNoWorker() {
     const live = processes.filter(({ code }) => code === undefined);
     return live.length > 0 && live.every(({ args }) => args.includes("--no-worker"));
   }
 
-  /** The ids of the effects that are still to be done, without timers and agents. */
-  async function pending() {
+  /** The ids of the effects that are still to be done, except those that `idle()` does not wait for. */
+  async function fetchPendingEffects() {
     const ids = await withRedis((redis) => redis.zrange("coppice:due", "0", "-1"));
     return (
       ids
         .filter((id) => !/\/(run|ask|wake|land|tick)\/|\/(batches|recheck|outdated)$/.test(id))
-        // Any reconciling soon after a push asks for this, and only a worker does it.
-        .filter((id) => !(id.endsWith("/stacks") && isServerAlone()))
+        // Reconciling soon after a push queues this effect, and only a worker can run it.
+        .filter((id) => !(id.endsWith("/stacks") && hasNoWorker()))
     );
   }
 
@@ -76,7 +79,7 @@ export async function createTestbed({
     processes,
     withRedis,
     as: createClients(github),
-    /** Waits for something that shows on GitHub, and so looks again only after a change there. */
+    /** Waits for something that is visible on GitHub. It polls again when something there has changed. */
     until: (describe, find) => until(describe, find, () => writes + github.deliveries.length),
     env: {
       HOME: join(folder, "user"),
@@ -118,9 +121,9 @@ export async function createTestbed({
     async start(args = ["start"], variables = {}) {
       const running = testbed.run(args, variables);
       const isReady = ({ url, harnesses }) => (args[0] === "start" ? url : harnesses);
-      const isOver = () => running.code !== undefined || running.log.some(isReady);
-      await until("Coppice to start", isOver, () => running.code ?? running.lines.join());
-      if (running.code !== undefined) throw new Error(`Coppice ended as it started: ${running.stderr}`);
+      const isReadyOrEnded = () => running.code !== undefined || running.log.some(isReady);
+      await until("Coppice to start", isReadyOrEnded, () => running.code ?? running.lines.join());
+      if (running.code !== undefined) throw new Error(`Coppice exited during its start: ${running.stderr}`);
       running.url = running.log.find(isReady).url;
       if (running.url) github.setWebhookUrl(`${running.url}/api/github/webhooks`);
       return running;
@@ -128,14 +131,14 @@ export async function createTestbed({
 
     repository: (options) => createRepository(testbed, options),
 
-    /** Waits until every webhook is handled and all that follows is done, apart from agents' runs, timers, batches and landings. */
+    /** Waits until every webhook and its effects are done, except agents' runs, timers, batches and landings. */
     idle() {
       return until(
-        async () => `Coppice to finish ${(await pending()).join(", ")}`,
+        async () => `Coppice to finish ${(await fetchPendingEffects()).join(", ")}`,
         async () => {
           await github.idle();
           const sent = github.deliveries.length;
-          return (await pending()).length === 0 && github.deliveries.length === sent;
+          return (await fetchPendingEffects()).length === 0 && github.deliveries.length === sent;
         },
       );
     },
@@ -156,7 +159,7 @@ export async function createTestbed({
       await withRedis((redis) => redis.shutdown("NOSAVE")).catch(() => {});
       fakeAgents.close();
       await github.close();
-      // Node's own is several times slower, but tries again where a dying process still writes.
+      // Node's `rm` is several times slower, but can try again if a process that is exiting still writes there.
       await promisify(execFile)("rm", ["-rf", folder]).catch(() =>
         rm(folder, { recursive: true, force: true, maxRetries: 3 }),
       );

@@ -1,17 +1,19 @@
-import { setTimeout as pause } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 
-const PATIENCE = 90_000;
-const GLANCE = 50;
-const WITHOUT_NEWS = 2000;
+const TIMEOUT_MS = 90_000;
+const MIN_INTERVAL_MS = 50;
+const MAX_INTERVAL_MS = 500;
+const MAX_WAIT_FOR_CHANGE_MS = 2000;
 
 /**
- * Waits until `find` gives something, and gives that. `describe` says what was missed. Asking takes processor time
- * from what is waited for, so it asks ever more rarely, or when `news()` has changed if that is given.
+ * Polls until `find` returns a truthy value, and returns it. `describe` names the value in the timeout's message.
+ * Polling takes processor time from the work that it waits for, so the interval grows. With `getVersion`, a cheap
+ * value that changes whenever the answer might, it also waits for that value to change.
  */
-export async function until(describe, find, news) {
+export async function until(describe, find, getVersion) {
   const start = Date.now();
   for (;;) {
-    const [asked, known] = [Date.now(), news?.()];
+    const [polledAt, version] = [Date.now(), getVersion?.()];
     let cause;
     try {
       const found = await find();
@@ -19,12 +21,14 @@ export async function until(describe, find, news) {
     } catch (error) {
       cause = error;
     }
-    if (asked - start > PATIENCE) {
-      throw new Error(`Waited in vain for ${typeof describe === "string" ? describe : await describe()}`, {
-        cause,
-      });
+    const elapsed = polledAt - start;
+    if (elapsed > TIMEOUT_MS) {
+      const what = typeof describe === "string" ? describe : await describe();
+      throw new Error(`Timed out waiting for ${what}`, { cause });
     }
-    await pause(Math.min(news ? 300 : 500, GLANCE + (asked - start) / 4));
-    if (news) while (news() === known && Date.now() - asked < WITHOUT_NEWS) await pause(GLANCE);
+    await sleep(Math.min(getVersion ? 300 : MAX_INTERVAL_MS, MIN_INTERVAL_MS + elapsed / 4));
+    if (!getVersion) continue;
+    while (getVersion() === version && Date.now() - polledAt < MAX_WAIT_FOR_CHANGE_MS)
+      await sleep(MIN_INTERVAL_MS);
   }
 }

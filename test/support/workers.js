@@ -7,8 +7,8 @@ import { until } from "./until.js";
 export async function startRemoteWorker(testbed, name, settings = {}) {
   const home = join(testbed.folder, name);
   await mkdir(home, { recursive: true });
-  const usual = parse(await readFile(join(testbed.home, "server.yml"), "utf8"));
-  await writeFile(join(home, "server.yml"), stringify({ ...usual, ...settings }));
+  const serverConfig = parse(await readFile(join(testbed.home, "server.yml"), "utf8"));
+  await writeFile(join(home, "server.yml"), stringify({ ...serverConfig, ...settings }));
   const own = { COPPICE_HOME: home, REDIS_URL: `unix://${testbed.redisSocket}` };
   return testbed.start(["worker"], {
     ...own,
@@ -18,7 +18,10 @@ export async function startRemoteWorker(testbed, name, settings = {}) {
   });
 }
 
-/** Waits for a checkpoint of the issue's first run that lists `command`. Processes are listed before files are read. */
+/**
+ * Waits for a checkpoint of the issue's first run that lists the process `command`. A checkpoint lists processes before
+ * it reads files, so it then holds every file that was written before the command started.
+ */
 export function waitForCheckpoint(testbed, repo, { number }, command) {
   const key = `coppice:archive:${repo.id}/${number}:${number}-a:checkpoint:1`;
   const processes = () => testbed.withRedis((redis) => redis.hget(key, "processes"));
