@@ -63,6 +63,7 @@ export async function openApp({
     effects: EFFECTS,
     quota,
     archiveLimit: config.limits.work,
+    timers: config.timers,
     log,
   });
   const probot = new Probot({
