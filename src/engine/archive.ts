@@ -1,7 +1,7 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { commitsNeededBy, type StoredBundle } from "../threads/model/bundles.ts";
-import type { IssueKey } from "../threads/model/documents.ts";
+import { type IssueKey, setAsideSchema, type SetAsideWork } from "../threads/model/documents.ts";
 import { type TranscriptEntry, entrySchema } from "../threads/model/transcript.ts";
 import { Conversations } from "./conversations.ts";
 import { formatKey, PREFIX } from "./redis/client.ts";
@@ -38,9 +38,13 @@ redis.call('HINCRBY', index, 'revision', 1)
 return 1
 `;
 
+export const conversationRefSchema = z.object({ id: z.string(), reportedCost: z.number().optional() });
+/** The harness's id for the conversation of a run, and the cost that it has reported for it. */
+export type ConversationRef = z.output<typeof conversationRefSchema>;
+
 /** A run that is under way, as its worker last saved it. A part is absent until it has changed. */
 export interface Checkpoint {
-  work?: { head: string; files: string; bundle?: Buffer };
+  work?: { head: string; files: string; bundle?: Buffer; aside?: SetAsideWork[] };
   conversation?: Buffer;
   processes?: string[];
 }
@@ -50,12 +54,12 @@ export class Archive {
   private readonly prefix: string;
   private readonly conversations: Conversations;
 
-  /** `limit` is the bytes that its conversations may take. */
+  /** `limit` is the bytes that its commits may take, and also its conversations. */
   constructor(
     private readonly redis: Redis,
     key: IssueKey,
     thread: string,
-    limit = Infinity,
+    readonly limit = Infinity,
   ) {
     this.prefix = `${PREFIX}archive:${formatKey(key)}:${thread}`;
     this.conversations = new Conversations(redis, `${this.prefix}:conversations`, {
@@ -113,11 +117,24 @@ export class Archive {
     const key = `${this.prefix}:checkpoint:${run}`;
     const fields = {
       ...(work && { head: work.head, files: work.files, bundle: work.bundle ?? "" }),
+      ...(work?.aside && { aside: JSON.stringify(work.aside) }),
       ...(processes && { processes: processes.join("\n") }),
     };
-    if (!(await this.redis.exists(key))) await this.dropCheckpoint(run - 1);
+    if (!(await this.redis.hexists(key, "processes"))) await this.dropCheckpoint(run - 1);
     if (conversation) await this.conversations.put(`checkpoint:${run}`, conversation);
     await this.redis.multi().hset(key, fields).expire(key, CHECKPOINT_SECONDS).exec();
+  }
+
+  /** Stored beside the run's checkpoint, and dropped with it. */
+  async putConversationRef(run: number, { id, reportedCost }: ConversationRef): Promise<void> {
+    const key = `${this.prefix}:checkpoint:${run}`;
+    const json = JSON.stringify({ id, reportedCost });
+    await this.redis.multi().hset(key, "conversation-ref", json).expire(key, CHECKPOINT_SECONDS).exec();
+  }
+
+  async conversationRef(run: number): Promise<ConversationRef | undefined> {
+    const json = await this.redis.hget(`${this.prefix}:checkpoint:${run}`, "conversation-ref");
+    return json ? conversationRefSchema.parse(JSON.parse(json)) : undefined;
   }
 
   async checkpoint(run: number): Promise<Checkpoint> {
@@ -133,9 +150,20 @@ export class Archive {
 
   async checkpointedWork(run: number): Promise<Checkpoint["work"]> {
     const key = `${this.prefix}:checkpoint:${run}`;
-    const [head, files, bundle] = await this.redis.hmgetBuffer(key, "head", "files", "bundle");
+    const [head, files, bundle, aside] = await this.redis.hmgetBuffer(
+      key,
+      "head",
+      "files",
+      "bundle",
+      "aside",
+    );
     if (!head || !files) return undefined;
-    return { head: head.toString(), files: files.toString(), bundle: bundle?.length ? bundle : undefined };
+    return {
+      head: head.toString(),
+      files: files.toString(),
+      bundle: bundle?.length ? bundle : undefined,
+      aside: aside ? setAsideSchema.array().parse(JSON.parse(aside.toString())) : undefined,
+    };
   }
 
   /** With those of earlier runs that could not be saved: only the last run's is ever taken up. */

@@ -1,14 +1,18 @@
 import type { Redis } from "ioredis";
 import { z } from "zod";
-import { issueKeySchema } from "../threads/model/documents.ts";
+import { issueKeySchema, parseIssue } from "../threads/model/documents.ts";
 import { type Effect, effectSchema } from "../threads/model/effects.ts";
-import type { LandingEvent } from "../threads/repository/landings.ts";
+import { activeRun, getThread } from "../threads/model/state.ts";
 import { planBatchRefresh, REPOSITORY } from "../threads/repository/decide.ts";
+import type { LandingEvent } from "../threads/repository/landings.ts";
+import type { PostedEvent } from "../threads/repository/posted.ts";
+import type { SearchEvent } from "../threads/repository/searches.ts";
+import { Archive, conversationRefSchema } from "./archive.ts";
 import { MARK_SECONDS } from "./cursors.ts";
-import { Directory } from "./records/directory.ts";
 import { Outbox } from "./queue/outbox.ts";
 import type { QueuePolicies } from "./queue/policy.ts";
-import { PREFIX, script, readTime } from "./redis/client.ts";
+import { Directory } from "./records/directory.ts";
+import { formatKey, PREFIX, readTime, script } from "./redis/client.ts";
 import { REPOSITORY_KIND, Store } from "./store.ts";
 
 const RENAMED_EFFECTS: Record<string, string> = {
@@ -23,7 +27,9 @@ const RENAMED_EFFECTS: Record<string, string> = {
 const storedEffectSchema = z.looseObject({ type: z.string() });
 const bodySchema = z.object({ key: issueKeySchema, effect: z.unknown() });
 const MARK_MEMO = /^(heard|pushed|config-touched):/;
-const REPOSITORY_MEMO = /^land-(stop|pins):(\d+):(.+)$/;
+const REPOSITORY_MEMO = /^(land-stop|land-pins|together|said|trial):(\d+):(.+)$/;
+const CONVERSATION_MEMO = /^conversation:(\d+):((\d+)-[^:]+):(\d+)$/;
+const trialMemoSchema = z.object({ pushed: z.object({ commit: z.string(), at: z.number() }).optional() });
 
 const moveEffect = script(`
 redis.call('RENAME', P .. 'effect:' .. a.from, P .. 'effect:' .. a.id)
@@ -51,14 +57,48 @@ async function* scan(redis: Redis, start: string): AsyncGenerator<string> {
     for (const key of z.array(z.string()).parse(keys)) yield key.slice(PREFIX.length + start.length);
 }
 
-function toEvent(kind: string, name: string, stored: unknown, now: number): LandingEvent {
-  if (kind === "stop")
+function toEvent(
+  kind: string,
+  name: string,
+  stored: unknown,
+  now: number,
+): LandingEvent | PostedEvent | SearchEvent | undefined {
+  if (kind === "together") return { type: "check-posting", number: Number(name) };
+  if (kind === "said") return { type: "warning-posted", key: name };
+  if (kind === "trial") {
+    // A landing goes on waiting for CI. A search starts again, and its old branch is deleted.
+    const { pushed } = trialMemoSchema.parse(stored);
+    const [owner = "", ...key] = name.split(":");
+    return (
+      pushed && {
+        type: "trial-saved",
+        trial: { owner, key: key.join(":"), commit: pushed.commit, pushedAt: pushed.at },
+      }
+    );
+  }
+  if (kind === "land-stop")
     return { type: "landing-stop-asked", base: name, asked: { at: z.number().parse(stored) } };
   const heads = z
     .array(z.string())
     .parse(stored)
     .map((pin) => ({ number: parseInt(pin), head: pin.slice(-40) }));
   return { type: "landing-pinned", pinned: { id: name, at: now, heads } };
+}
+
+/** A run that its worker has not saved still needs the id of its conversation. */
+async function moveConversationRef(redis: Redis, name: string): Promise<void> {
+  const [, repo, id = "", number, run] = CONVERSATION_MEMO.exec(name) ?? [];
+  if (!repo) return;
+  const key = { repo: Number(repo), number: Number(number) };
+  const issue = await redis.hget(`${PREFIX}issue:${formatKey(key)}`, "json");
+  const thread = issue ? getThread(parseIssue(issue), id) : undefined;
+  if (thread?.runs.length !== Number(run) || !(activeRun(thread) || thread.worktree.unsaved)) return;
+  const json = await redis.get(`${PREFIX}memo:${name}`);
+  if (json)
+    await new Archive(redis, key, id).putConversationRef(
+      Number(run),
+      conversationRefSchema.parse(JSON.parse(json)),
+    );
 }
 
 /** Each step is safe to repeat. Documents are upgraded when they are read, and the sweep gives each effect its job. */
@@ -93,8 +133,9 @@ async function moveMemos(redis: Redis, outbox: Outbox): Promise<void> {
     const { id, installation } = (json && (await directory.get(Number(repo)))) || {};
     if (what && json && id && installation) {
       const event = toEvent(what, rest, JSON.parse(json), now);
-      await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });
+      if (event) await repositories.dispatch({ repo: id, number: REPOSITORY }, { ...event, installation });
     }
+    await moveConversationRef(redis, name);
     await moveMemo(redis, { name, to: MARK_MEMO.test(name) ? "mark" : "cache" });
   }
 }

@@ -20,17 +20,21 @@ export interface CheckRun {
   actions?: { identifier: string; label: string; description: string }[];
 }
 
+/** The App's latest runs of a check on a commit. */
+export async function listOwnRuns({ octokit, at, app }: Repository, name: string, commit: string) {
+  const query = { ...at, ref: commit, check_name: name, app_id: app.id };
+  return (await octokit.rest.checks.listForRef(query)).data.check_runs;
+}
+
 /** `isNew` spares the search, where the caller knows that no earlier try can have made it, and that none is pending. */
 export async function ensureCheck(
-  { octokit, at, app }: Repository,
+  repository: Repository,
   { commit, id, ...check }: CheckRun,
   { isNew = false } = {},
 ): Promise<void> {
+  const { octokit, at } = repository;
   const { checks } = octokit.rest;
-  const latest = isNew
-    ? undefined
-    : await checks.listForRef({ ...at, ref: commit, check_name: check.name, app_id: app.id });
-  const runs = latest?.data.check_runs ?? [];
+  const runs = isNew ? [] : await listOwnRuns(repository, check.name, commit);
   if (runs.some(({ external_id }) => external_id === id)) return;
   // A conclusion completes the run.
   const run = {

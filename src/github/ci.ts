@@ -93,19 +93,6 @@ export async function fetchRequiredCiChecks(repository: Repository, branch: stri
   return (await fetchRequiredChecks(repository, branch)).filter((name) => !isOwnCheck(name));
 }
 
-/** The checks among `required` that have not come, not ended or not passed on a commit. */
-export async function fetchMissingChecks(
-  repository: Repository,
-  commit: string,
-  required: string[],
-): Promise<string[]> {
-  const results = required.length > 0 ? await fetchResults(repository, commit, { ours: true }) : [];
-  return required.filter(
-    (wanted) =>
-      !results.some(({ name, state }) => name === wanted && (state === "passed" || state === "skipped")),
-  );
-}
-
 /** All that has reported on a commit, as GitHub reads it. Of Coppice's own checks, only those that failed, and never the batch's. */
 export async function fetchChecks(repository: Repository, ref: string) {
   const { octokit, at } = repository;
@@ -128,7 +115,7 @@ export async function fetchChecks(repository: Repository, ref: string) {
     failed: "failed",
     stopped: "stopped",
   } as const;
-  return [
+  const checks = [
     ...results
       .filter(({ name, state }) => !isOwnCheck(name) || (state === "failed" && name !== "coppice / together"))
       .map(({ name, state, startedAt }) => ({ name, state: states[state], startedAt })),
@@ -138,6 +125,9 @@ export async function fetchChecks(repository: Repository, ref: string) {
       startedAt: updated_at ? Date.parse(updated_at) : 0,
     })),
   ];
+  // What meets a requirement of branch protection, with Coppice's own checks.
+  const passed = results.filter(({ state }) => states[state] === "passed").map(({ name }) => name);
+  return { checks, passed };
 }
 
 async function fetchLog({ octokit, at }: Repository, { report, job }: CheckResult): Promise<string> {

@@ -2,9 +2,9 @@ import type { JobResult, Task } from "../engine/queue/run-effect.ts";
 import { isPermanent, RetryLaterError } from "../github/errors.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { getThread } from "../threads/model/state.ts";
-import { syncInstallations } from "./installation/sync-installations.ts";
 import type { EffectDefinition } from "./effect.ts";
-import { PushRefusedError, type Services, NeedsHumanError, type WorkerContext } from "./job.ts";
+import { syncInstallations } from "./installation/sync-installations.ts";
+import { NeedsHumanError, PushRefusedError, type Services, type WorkerContext } from "./job.ts";
 
 /** An effect waits this long for the App to get its repository back, and looks this often. */
 const MAX_WAIT_FOR_ACCESS_MS = 30 * 24 * 3600_000;

@@ -1,10 +1,10 @@
-import { errorMessage } from "../text/errors.ts";
-import type { JobResult, Task } from "../engine/queue/run-effect.ts";
 import type { QueueName, QueuePolicy } from "../engine/queue/policy.ts";
+import type { JobResult, Task } from "../engine/queue/run-effect.ts";
+import { errorMessage } from "../text/errors.ts";
 import type { Thread } from "../threads/model/documents.ts";
 import type { EffectOf, EffectType } from "../threads/model/effects.ts";
 import { gaveUp } from "../threads/wording/notices.ts";
-import { IssueJob, RepositoryJob, type Services, NeedsHumanError, type WorkerContext } from "./job.ts";
+import { IssueJob, NeedsHumanError, RepositoryJob, type Services, type WorkerContext } from "./job.ts";
 
 interface Policy<Type extends EffectType> extends QueuePolicy<Type> {
   /** What becomes of the effect while the App has no access to its repository. A function is given the effect's thread. */

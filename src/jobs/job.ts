@@ -9,12 +9,12 @@ import type { Repository } from "../github/repository.ts";
 import { observeIssue } from "../github/issues/issues.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import type { Issue, IssueKey, Thread } from "../threads/model/documents.ts";
-import type { Input, HarnessNames, RunWorkspace } from "../threads/model/inputs.ts";
-import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
-import { pullsToObserve, getThread } from "../threads/model/state.ts";
-import type { Worktrees } from "../worktrees/contract.ts";
-import type { Janitor } from "../worker/janitor.ts";
+import type { HarnessNames, Input, RunWorkspace } from "../threads/model/inputs.ts";
+import { getThread, pullsToObserve } from "../threads/model/state.ts";
 import { buildWorkerNeeds } from "../threads/model/worker-needs.ts";
+import { REPOSITORY, type RepositoryDocument, type RepositoryEvent } from "../threads/repository/decide.ts";
+import type { Janitor } from "../worker/janitor.ts";
+import type { Worktrees } from "../worktrees/contract.ts";
 
 /** A change is also found without pub/sub, this much later. */
 const REREAD_MS = 3000;

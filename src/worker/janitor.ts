@@ -3,7 +3,7 @@ import type { ServerConfig } from "../config/schema/server.ts";
 import type { Engine } from "../engine/engine.ts";
 import { removeOrphanedTempFolders } from "../sandbox/temporary.ts";
 import type { IssueKey } from "../threads/model/documents.ts";
-import { mayDropWorktree, getThread } from "../threads/model/state.ts";
+import { getThread, mayDropWorktree } from "../threads/model/state.ts";
 import type { Worktrees } from "../worktrees/contract.ts";
 
 const CLEANUP_INTERVAL_MS = 10 * 60_000;

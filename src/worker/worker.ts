@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import type { Engine } from "../engine/engine.ts";
-import type { JobHandler } from "../engine/queue/run-effect.ts";
 import { LONG_QUEUES } from "../engine/queue/policy.ts";
-import { DiskWatch } from "./disk.ts";
+import type { JobHandler } from "../engine/queue/run-effect.ts";
 import type { WorkerContext } from "../jobs/job.ts";
+import { DiskWatch } from "./disk.ts";
 
 const CONCURRENCY = { pushes: 4, batches: 2, landings: 2 };
 const MAX_STATUS_UPDATES = 100;

@@ -79,7 +79,7 @@ test("a waiting /land all keeps its heads when the cache is emptied", async ({ n
   await expect.poll(async () => (await documentOf(repo))?.pinned).toHaveLength(1);
 
   await pull.push({ unseen: "" });
-  await testbed.withRedis(async (redis) => redis.del(await redis.keys(`coppice:memo:*:${repo.id}:*`)));
+  await testbed.withRedis(async (redis) => redis.del(await redis.keys(`coppice:cache:*:${repo.id}:*`)));
   expect(await pull.reply()).toContain("No PR for `main` passes with its batch.");
   expect((await documentOf(repo)).pinned).toEqual([]);
   expect(listMergeRequests(repo)).toEqual([]);

@@ -153,7 +153,7 @@ test("a PR that was closed, or is being landed, keeps no green from an old base"
 
   // With no result in the cache, the landing waits for CI, and does not look at the base meanwhile.
   await repo.testbed.withRedis(async (redis) => {
-    const outcomes = () => redis.keys(`coppice:memo:outcome:${repo.id}:*`);
+    const outcomes = () => redis.keys(`coppice:cache:outcome:${repo.id}:*`);
     await expect.poll(outcomes).toHaveLength(2);
     await redis.del(await outcomes());
   });

@@ -1,7 +1,7 @@
-import { z } from "zod";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { awaitedMemo, byCommit } from "../../threads/model/indexes.ts";
+import { byCommit } from "../../threads/model/indexes.ts";
 import { getThread } from "../../threads/model/state.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { BUTTONS } from "../../threads/wording/pull.ts";
 import { onTogetherRerun, wakeLandings, wakeSearch } from "./batches.ts";
 import { fetchActor, type WebhookContext, fetchConfig, fetchSubject } from "./context.ts";
@@ -46,8 +46,9 @@ async function onCiResult(
   ours: () => Promise<boolean>,
 ): Promise<void> {
   await wakeLandings(handling);
-  if (await handling.engine.cache.get(awaitedMemo(handling.webhook.repository.id, commit), z.boolean()))
-    return wakeSearch(handling);
+  const key = { repo: handling.webhook.repository.id, number: REPOSITORY };
+  const document = await handling.engine.repositories.read(key);
+  if (document?.trials.some((trial) => trial.commit === commit)) return wakeSearch(handling);
   const { issue, threads } = await readThreadsAtCommit(handling, commit);
   if (!issue || (await ours())) return;
   for (const { id } of threads) await handling.engine.plan(issue.key, { effect: { type: "ci", thread: id } });

@@ -1,20 +1,21 @@
 import type { Failure, Proof } from "../../merge/contract.ts";
 import { update } from "../../merge/update/update.ts";
 import type { BatchStatus } from "../../threads/model/batch-status.ts";
-import * as words from "../../threads/wording/repository/batch.ts";
-import { paragraphs } from "../../threads/wording/format.ts";
+import type { Member, SearchInput } from "../../threads/repository/searches.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
+import { paragraphs } from "../../threads/wording/format.ts";
 import { formatLog } from "../../threads/wording/notices.ts";
+import * as words from "../../threads/wording/repository/batch.ts";
 import type { Job } from "../job.ts";
 import type { Site } from "../work/stored-work.ts";
-import { BASE, type Member, type SearchResult, type Snapshot } from "./search.ts";
+import { BASE, type SearchResult } from "./search.ts";
 
 type StatusDraft = Omit<BatchStatus, "head" | "detail"> & { detail?: string };
 
 /** What a proof means for one PR. */
 export async function buildBatchStatus(
   site: Site<Job>,
-  snapshot: Snapshot,
+  snapshot: SearchInput,
   searched: SearchResult,
   member: Member,
 ): Promise<BatchStatus> {
@@ -43,7 +44,7 @@ export async function buildBatchStatus(
   };
 }
 
-function listAncestors({ members }: Snapshot, number: number | undefined): number[] {
+function listAncestors({ members }: SearchInput, number: number | undefined): number[] {
   const found: number[] = [];
   for (let at = number; at !== undefined && !found.includes(at);) {
     found.push(at);
@@ -54,12 +55,12 @@ function listAncestors({ members }: Snapshot, number: number | undefined): numbe
 }
 
 /** A PR has one parent, so it can go only on top of a stack that holds all the others and its present parent. */
-function findStackTarget(snapshot: Snapshot, member: Member, others: number[]): number | undefined {
+function findStackTarget(snapshot: SearchInput, member: Member, others: number[]): number | undefined {
   const needed = [...others, ...listAncestors(snapshot, member.on)];
   return others.find((top) => needed.every((number) => listAncestors(snapshot, top).includes(number)));
 }
 
-function failingStatus(snapshot: Snapshot, member: Member, { names, log }: Failure): StatusDraft {
+function failingStatus(snapshot: SearchInput, member: Member, { names, log }: Failure): StatusDraft {
   const own = listAncestors(snapshot, member.number);
   const others = names.map(Number).filter((number) => !own.includes(number));
   const verdict = { kind: "fails" as const, gist: others.join(), detail: formatLog(log, 4000) };
@@ -77,7 +78,7 @@ function failingStatus(snapshot: Snapshot, member: Member, { names, log }: Failu
 
 async function conflictStatus(
   { mirror, author }: Site<Job>,
-  snapshot: Snapshot,
+  snapshot: SearchInput,
   proof: Proof,
   member: Member,
   by: string,
@@ -109,7 +110,7 @@ async function conflictStatus(
   };
 }
 
-function passingStatus({ base, members }: Snapshot, proof: Proof, name: string): StatusDraft {
+function passingStatus({ base, members }: SearchInput, proof: Proof, name: string): StatusDraft {
   const troubles = [
     ...proof.failing.filter(({ names }) => names.includes(name)).map(({ leftOut }) => leftOut),
     ...proof.held.filter(({ why, by }) => why === "conflict" && by === name).map((held) => held.name),
@@ -130,7 +131,7 @@ function passingStatus({ base, members }: Snapshot, proof: Proof, name: string):
   };
 }
 
-function unverifiedStatus({ base }: Snapshot, { proof, notRun }: SearchResult): StatusDraft {
+function unverifiedStatus({ base }: SearchInput, { proof, notRun }: SearchResult): StatusDraft {
   if (proof.baseFails) {
     return {
       kind: "base-fails",

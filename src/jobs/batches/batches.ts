@@ -1,44 +1,41 @@
-import { z } from "zod";
+import { randomUUID } from "node:crypto";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { JobResult } from "../../engine/queue/run-effect.ts";
-import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { isLanding } from "../../threads/repository/landings.ts";
+import { type Search, type SearchInput, searchInputSchema } from "../../threads/repository/searches.ts";
+import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
-import { redirectIfTagsMissing, type RepositoryJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
-import { haltBatches, giveUpBatches } from "./halt.ts";
+import { giveUpBatches, haltBatches } from "./halt.ts";
 import { publishSearch } from "./publish-search.ts";
-import { toMembers, search, type Snapshot, snapshotSchema } from "./search.ts";
+import { search, toMembers } from "./search.ts";
+import { showExcluded, showJoined } from "./together-check.ts";
 import {
-  groupIntoBatches,
+  explainExclusion,
   fetchConfig,
+  fetchTrackedPulls,
+  groupIntoBatches,
   hasBatchVerdict,
   type TrackedPull,
-  fetchTrackedPulls,
-  explainExclusion,
 } from "./tracked-pulls.ts";
-import { showJoined, showExcluded } from "./together-check.ts";
-import { fetchVerifyMethod, WaitingError } from "./trials.ts";
-import { repositoryEffect } from "../effect.ts";
+import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.ts";
 
 /** A PR outside the batch is told so when it is next touched, so that a new installation writes to no old ones. */
 const RECENT_MS = 3600_000;
 
-const progressSchema = z.object({
-  /** A search that has started and not ended. */
-  started: z.object({ snapshot: snapshotSchema, journal: z.string() }).optional(),
-  /** The digest of the last snapshot whose results were published. */
-  done: z.string().optional(),
-});
-
 /** Verifies each batch of the repository that has changed, and tells every open PR where it stands. */
-async function batches(job: RepositoryJob, workshop: WorkerContext): Promise<JobResult> {
+async function verifyBatches(job: RepositoryJob, workshop: WorkerContext): Promise<JobResult> {
   const pulls = await fetchTrackedPulls(job);
   const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
-  if (pulls.length === 0) return job.dispatch({ type: "batches-verified", bases: [] });
+  if (pulls.length === 0) {
+    await keepSearches(job, []);
+    return job.dispatch({ type: "batches-verified", bases: [] });
+  }
   const config = await fetchConfig(job);
   if (!config.together.enabled && hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
-  if (!config.together.enabled) return undefined;
+  if (!config.together.enabled) return keepSearches(job, []);
   const needed = config["runs-on"];
   const moved = redirectIfTagsMissing(workshop, needed);
   if (moved) {
@@ -58,6 +55,7 @@ async function batches(job: RepositoryJob, workshop: WorkerContext): Promise<Job
   }
 
   const all = groupIntoBatches(pulls, config);
+  await keepSearches(job, [...all.keys()]);
   const waits: number[] = [];
   let site: Site<RepositoryJob> | undefined;
   for (const [base, members] of all) {
@@ -76,6 +74,12 @@ async function batches(job: RepositoryJob, workshop: WorkerContext): Promise<Job
   return job.dispatch({ type: "batches-verified", bases: [...all.keys()] });
 }
 
+/** Forgets the searches of all other bases. */
+async function keepSearches(job: RepositoryJob, bases: string[]): Promise<void> {
+  for (const { base } of job.document?.searches ?? [])
+    if (!bases.includes(base)) await job.dispatch({ type: "search-saved", base });
+}
+
 /** False when it finished a search that had started on an older snapshot, so that another is due. */
 async function verifyBatch(
   site: Site<RepositoryJob>,
@@ -91,31 +95,32 @@ async function verifyBatch(
   const present = {
     base: { branch, commit },
     ...toMembers(pulls, config),
-    prover,
-    mostRuns: config.together["max-runs"],
+    method: prover,
+    maxRuns: config.together["max-runs"],
   };
   const { document } = site.job;
   // The checks that a landing gave are replaced once it has ended, and so are those from before a restore.
-  const lastReset = [document?.landingsEnded, await engine.restoredAt()];
-  const identity = (snapshot: Snapshot) => digest([snapshotSchema.parse(snapshot), lastReset]);
+  const lastReset = [document?.landingsEnded ?? 0, await engine.restoredAt()];
+  const identity = (snapshot: SearchInput) => digest([searchInputSchema.parse(snapshot), lastReset]);
 
-  const memo = `batch:${task.key.repo}:${branch}`;
-  const { started, done } = (await engine.cache.get(memo, progressSchema)) ?? {};
+  const { running, published } = document?.searches.find(({ base }) => base === branch) ?? {};
+  const save = (search: Omit<Search, "base">) =>
+    site.job.dispatch({ type: "search-saved", base: branch, ...search });
   const told =
     document?.proofs.some(({ base, outdatedAt }) => base === branch && outdatedAt === undefined) &&
     pulls.every((pull) => isLanding(document, pull.number) || hasBatchVerdict(pull));
-  if (!started && done === identity(present) && told) return true;
-  const { snapshot, journal } = started ?? { snapshot: present, journal: task.lease.token };
-  if (!started) await engine.cache.set(memo, { started: { snapshot, journal } }, 7 * 24 * 3600);
+  if (!running && published === identity(present) && told) return true;
+  const { id: owner, input: snapshot } = running ?? { id: randomUUID(), input: present };
+  if (!running) await save({ running: { id: owner, input: snapshot } });
 
-  const searched = await search(site, snapshot, { journal, config, pulls }).catch(async (error: unknown) => {
+  const searched = await search(site, snapshot, { owner, config, pulls }).catch(async (error: unknown) => {
     // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
-    if (task.tries > 3 && !(error instanceof WaitingError)) await engine.cache.set(memo, {});
+    if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
     throw error;
   });
   const isCurrent = await publishSearch(site, snapshot, searched, config);
   await searched.cacheOutcomes();
-  await engine.cache.set(memo, isCurrent ? { done: identity(snapshot) } : {});
+  await save(isCurrent ? { published: identity(snapshot) } : {});
   return isCurrent && identity(snapshot) === identity(present);
 }
 
@@ -125,6 +130,10 @@ export const batchesEffect = repositoryEffect<"batches">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  run: batches,
+  async run(job, workshop) {
+    const result = await verifyBatches(job, workshop);
+    await removeFinishedTrials(job);
+    return result;
+  },
   giveUp: giveUpBatches,
 });

@@ -1,10 +1,10 @@
-import { isLanding } from "../../threads/repository/landings.ts";
-import { halted, HALT_REASONS } from "../../threads/wording/repository/batch.ts";
-import { type RepositoryJob, NeedsHumanError } from "../job.ts";
-import { fetchTrackedPulls, explainExclusion } from "./tracked-pulls.ts";
-import { toTogetherCheck, recordBatchStatus } from "./together-check.ts";
-import { explainFailure } from "../effect.ts";
 import { isPermanent } from "../../github/errors.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
+import { HALT_REASONS, halted } from "../../threads/wording/repository/batch.ts";
+import { explainFailure } from "../effect.ts";
+import { NeedsHumanError, type RepositoryJob } from "../job.ts";
+import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
+import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /**
  * Nothing can be verified, so no PR of a batch keeps its verdict. Each is judged by the config that it last had, since

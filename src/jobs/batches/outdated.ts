@@ -3,19 +3,19 @@ import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
 import { fetchBranchTip } from "../../github/pulls/pulls.ts";
 import { combine } from "../../merge/combine.ts";
-import type { BatchProof } from "../../threads/repository/proofs.ts";
 import { includesHead } from "../../threads/model/batch-status.ts";
+import type { BatchProof } from "../../threads/repository/proofs.ts";
 import { HALT_REASONS, pendingCheck, TOGETHER_CHECK_NAME } from "../../threads/wording/repository/batch.ts";
-import { digest } from "../digest.ts";
-import { type RepositoryJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import { Site } from "../work/stored-work.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import { fetchBatch, toMembers } from "./search.ts";
-import { groupIntoBatches, fetchConfig, type TrackedPull, fetchTrackedPulls } from "./tracked-pulls.ts";
-import { fetchVerifyMethod } from "./trials.ts";
+import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
+import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
+import type { Rules } from "../repo/repo-mirror.ts";
+import { Site } from "../work/stored-work.ts";
 import { giveUpBatches } from "./halt.ts";
+import { fetchBatch, toMembers } from "./search.ts";
+import { fetchConfig, fetchTrackedPulls, groupIntoBatches, type TrackedPull } from "./tracked-pulls.ts";
+import { fetchVerifyMethod } from "./trials.ts";
 
 /** Where the check is not required, a verdict that comes this soon spares the writes that would withdraw the old one. */
 const GRACE_MS = 60_000;

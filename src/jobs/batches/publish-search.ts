@@ -1,25 +1,26 @@
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { ensureReport } from "../../github/checks.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
+import type { SearchInput } from "../../threads/repository/searches.ts";
 import {
+  formatBatchReport,
   pendingCheck,
   REPORT_CHECK_NAME,
-  formatBatchReport,
 } from "../../threads/wording/repository/batch.ts";
-import { isLanding } from "../../threads/repository/landings.ts";
 import { digest } from "../digest.ts";
 import type { RepositoryJob } from "../job.ts";
 import type { Site } from "../work/stored-work.ts";
+import { buildBatchStatus } from "./batch-status.ts";
 import { isProofCurrent } from "./outdated.ts";
 import { storeReport } from "./report.ts";
-import type { SearchResult, Snapshot } from "./search.ts";
-import { buildBatchStatus } from "./batch-status.ts";
-import { fetchTrackedPulls, explainExclusion } from "./tracked-pulls.ts";
-import { toTogetherCheck, recordBatchStatus } from "./together-check.ts";
+import type { SearchResult } from "./search.ts";
+import { recordBatchStatus, toTogetherCheck } from "./together-check.ts";
+import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /** Tells each PR what a search found. False when the tree that passed is out of date already. */
 export async function publishSearch(
   site: Site<RepositoryJob>,
-  snapshot: Snapshot,
+  snapshot: SearchInput,
   searched: SearchResult,
   config: RepositoryConfig,
 ): Promise<boolean> {
@@ -40,7 +41,7 @@ export async function publishSearch(
       kind === "passes" ? { number, head } : [],
     ),
     tree: searched.proof.tree,
-    prover: digest(snapshot.prover),
+    prover: digest(snapshot.method),
   };
   const holds =
     proof.pulls.length === 0 || (await isProofCurrent(site, await site.fetchRules(), proof, open));

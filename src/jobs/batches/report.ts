@@ -1,14 +1,15 @@
 import type { Pair } from "../../merge/contract.ts";
 import type { BatchStatus } from "../../threads/model/batch-status.ts";
+import type { SearchInput } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
-import type { SearchResult, Snapshot } from "./search.ts";
+import type { SearchResult } from "./search.ts";
 import type { TrackedPull } from "./tracked-pulls.ts";
 
 const MAX_FILES_SHOWN = 10;
 
 interface ReportInput {
-  snapshot: Snapshot;
+  snapshot: SearchInput;
   searched: SearchResult;
   rows: { number: number; standing: BatchStatus }[];
   pulls: TrackedPull[];

@@ -1,40 +1,19 @@
-import { z } from "zod";
+import { getFinding } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import type { Batch, Outcome, Proof, Trial } from "../../merge/contract.ts";
 import { prove } from "../../merge/prove.ts";
-import type { BatchReport } from "../../threads/model/batch-reports.ts";
 import { cut } from "../../text/cut.ts";
-import { getFinding } from "../../checks/verdict.ts";
-import type { Job } from "../job.ts";
-import { openOutcomeCache, verifyMethodSchema } from "../deliver/outcomes.ts";
+import type { BatchReport } from "../../threads/model/batch-reports.ts";
+import type { Member, SearchInput } from "../../threads/repository/searches.ts";
+import { openOutcomeCache } from "../deliver/outcomes.ts";
+import type { Job, RepositoryJob } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import type { Site } from "../work/stored-work.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
-import { getBatchRequest, type TrackedPull, getOwnVerdict } from "./tracked-pulls.ts";
-import { NotRunError, createTrialRunner } from "./trials.ts";
+import { getBatchRequest, getOwnVerdict, type TrackedPull } from "./tracked-pulls.ts";
+import { createTrialRunner, NotRunError } from "./trials.ts";
 
 const MAX_SHOWN_LOG_LENGTH = 3000;
-
-const memberSchema = z.object({
-  number: z.number(),
-  head: z.string(),
-  on: z.number().optional(),
-  /** The log of its own checks, when it is known to fail them. */
-  fails: z.string().optional(),
-});
-
-/** All that a search depends on. */
-export const snapshotSchema = z.object({
-  base: z.object({ branch: z.string(), commit: z.string() }),
-  members: z.array(memberSchema),
-  prover: verifyMethodSchema,
-  mostRuns: z.number(),
-  /** When a writer last asked for it. Failures from before then are run again. */
-  askedAt: z.number(),
-});
-
-export type Snapshot = z.output<typeof snapshotSchema>;
-export type Member = z.output<typeof memberSchema>;
 
 /** The base's name in a proof. No PR's number looks like it. */
 export const BASE = "base";
@@ -42,7 +21,7 @@ export const BASE = "base";
 export function toMembers(
   pulls: TrackedPull[],
   config: RepositoryConfig,
-): Pick<Snapshot, "members" | "askedAt"> {
+): Pick<SearchInput, "members" | "askedAt"> {
   const members = pulls.map((pull) => {
     const verdict = getOwnVerdict(pull);
     const failed =
@@ -102,11 +81,11 @@ export interface SearchResult {
 }
 
 export async function search(
-  site: Site<Job>,
-  snapshot: Snapshot,
-  { journal, config, pulls }: { journal: string; config: RepositoryConfig; pulls: TrackedPull[] },
+  site: Site<RepositoryJob>,
+  snapshot: SearchInput,
+  { owner, config, pulls }: { owner: string; config: RepositoryConfig; pulls: TrackedPull[] },
 ): Promise<SearchResult> {
-  const { base, prover, mostRuns, askedAt } = snapshot;
+  const { base, method: prover, maxRuns, askedAt } = snapshot;
   await fetchBatch(site, base.commit, snapshot.members);
   const purged = await fetchPurged(
     site,
@@ -121,7 +100,7 @@ export async function search(
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
   const stored = openOutcomeCache(site.job, prover, askedAt);
   const learnt = new Map<string, Outcome>();
-  const check = createTrialRunner(site, { journal, prover, base: base.commit, branch: base.branch, config });
+  const check = createTrialRunner(site, { owner, prover, base: base.commit, branch: base.branch, config });
   const runs: SearchResult["runs"] = [];
   const request = {
     ...(await fetchBatch(site, base.commit, members)),
@@ -148,7 +127,7 @@ export async function search(
     for (const [tree, outcome] of learnt) await stored.set(tree, outcome);
   }
   try {
-    return { proof: await prove({ ...request, maxRuns: mostRuns }), runs, purged, cacheOutcomes: remember };
+    return { proof: await prove({ ...request, maxRuns }), runs, purged, cacheOutcomes: remember };
   } catch (error) {
     if (!(error instanceof NotRunError)) throw error;
     // Conflicts, and whatever is known already, need no run.

@@ -2,13 +2,13 @@ import { retargetPull } from "../../github/pulls/merges.ts";
 import { isLongLived } from "../../github/pulls/open-pulls.ts";
 import { deleteMergedBranch, fetchPull } from "../../github/pulls/pulls.ts";
 import type { Event } from "../../threads/model/inputs.ts";
-import type { BranchToDelete } from "../../threads/repository/decide.ts";
 import { isSettled } from "../../threads/model/state.ts";
+import type { BranchToDelete } from "../../threads/repository/decide.ts";
+import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
 import { fetchBatch } from "./search.ts";
-import { type TrackedPull, fetchTrackedPulls } from "./tracked-pulls.ts";
-import { repositoryEffect } from "../effect.ts";
+import { fetchTrackedPulls, type TrackedPull } from "./tracked-pulls.ts";
 
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 

@@ -1,17 +1,20 @@
 import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import { ensureCheck } from "../../github/checks.ts";
-import { isLanding } from "../../threads/repository/landings.ts";
-import { planTogetherCheck } from "../../threads/repository/proofs.ts";
+import { ensureCheck, listOwnRuns } from "../../github/checks.ts";
 import type { BatchStatus, TogetherCheck } from "../../threads/model/batch-status.ts";
+import { isLanding } from "../../threads/repository/landings.ts";
+import { mayHaveCheck } from "../../threads/repository/posted.ts";
+import { planTogetherCheck } from "../../threads/repository/proofs.ts";
 import { withCommandForm } from "../../threads/wording/comments.ts";
 import { JOINED, TOGETHER_CHECK_NAME, togetherCheck } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
+import { repositoryEffect } from "../effect.ts";
 import type { Job, RepositoryJob } from "../job.ts";
 import { hasBatchVerdict, type TrackedPull } from "./tracked-pulls.ts";
-import { repositoryEffect } from "../effect.ts";
 
-const memoOf = ({ task }: Job, number: number) => `together:${task.key.repo}:${number}`;
+/** The cache holds the id of the last check that was written, or "" while a write is in doubt. */
+const getCacheKey = ({ task }: Job, number: number) => `together:${task.key.repo}:${number}`;
+const readShownId = (job: Job, number: number) => job.engine.cache.get(getCacheKey(job, number), z.string());
 
 /** What was shown before a restore may have been replaced since the backup. */
 async function buildCheckId({ engine }: Job, { number, kind, head, gist }: TogetherCheck): Promise<string> {
@@ -28,19 +31,24 @@ export function toTogetherCheck(
 }
 
 /** Gives a PR's head its `coppice / together`, unless it has this verdict already. With `skipCache`, GitHub is asked whether it has. */
-export async function writeCheck(job: Job, check: TogetherCheck, { skipCache = false } = {}): Promise<void> {
-  const { engine } = job;
+export async function writeCheck(
+  job: RepositoryJob,
+  check: TogetherCheck,
+  { skipCache = false } = {},
+): Promise<void> {
+  const { cache } = job.engine;
+  const { number, head: commit } = check;
   const id = await buildCheckId(job, check);
-  const memo = memoOf(job, check.number);
-  const shown = skipCache ? "" : await engine.cache.get(memo, z.string());
+  const shown = skipCache ? "" : await readShownId(job, number);
   if (shown === id) return;
-  await engine.cache.set(memo, "");
-  await ensureCheck(
-    await job.repository(),
-    { name: TOGETHER_CHECK_NAME, commit: check.head, id, ...togetherCheck(check) },
-    { isNew: shown !== "" && !shown?.includes("/pending/") },
-  );
-  await engine.cache.set(memo, id);
+  const isFirst = !mayHaveCheck(job.document, number);
+  if (isFirst) await job.dispatch({ type: "check-posting", number });
+  // GitHub is asked first, unless it certainly has neither this verdict nor a pending run.
+  const isNew = shown === undefined ? isFirst : shown !== "" && !shown.includes("/pending/");
+  await cache.set(getCacheKey(job, number), "");
+  const run = { name: TOGETHER_CHECK_NAME, commit, id, ...togetherCheck(check) };
+  await ensureCheck(await job.repository(), run, { isNew });
+  await cache.set(getCacheKey(job, number), id);
 }
 
 /** The job of the effect that `showCheck` plans. A landing gives its own PRs their verdict, but they too can be pending. */
@@ -64,23 +72,28 @@ export async function showExcluded(job: Job, pull: TrackedPull, text: string, co
   const standing = { head: pull.head, kind: "outside", gist: text, text, detail: "" } as const;
   const check = toTogetherCheck(pull.number, standing, config);
   const planned = planTogetherCheck(job.installation, check);
-  const isShown =
-    (await engine.cache.get(memoOf(job, pull.number), z.string())) === (await buildCheckId(job, check));
+  const isShown = (await readShownId(job, pull.number)) === (await buildCheckId(job, check));
   if (!isShown || (await engine.isPending(task.key, planned.effect))) await engine.plan(task.key, planned);
   await recordBatchStatus(job, pull, standing, config);
 }
 
 /** GitHub counts a neutral check as passing, so a PR that has joined its batch loses it before the search begins. */
-export async function showJoined(job: Job, pull: TrackedPull): Promise<void> {
+export async function showJoined(job: RepositoryJob, pull: TrackedPull): Promise<void> {
+  if (hasBatchVerdict(pull)) return;
   const { engine, task } = job;
   const { number, head } = pull;
   const check = { number, head, kind: "joined", gist: "joined", text: JOINED, detail: "" } as const;
   const planned = planTogetherCheck(job.installation, check);
-  if (hasBatchVerdict(pull)) return;
-  const mayBeNeutral =
-    (await engine.isPending(task.key, planned.effect)) ||
-    (await engine.cache.get(memoOf(job, number), z.string()))?.includes("/outside/");
-  if (mayBeNeutral) await engine.plan(task.key, planned);
+  if ((await engine.isPending(task.key, planned.effect)) || (await isNeutral(job, pull)))
+    await engine.plan(task.key, planned);
+}
+
+async function isNeutral(job: Job, { number, head }: TrackedPull): Promise<boolean> {
+  const shown = await readShownId(job, number);
+  if (shown !== undefined) return shown.includes("/outside/");
+  if (!mayHaveCheck(await job.engine.repositories.read(job.task.key), number)) return false;
+  const runs = await listOwnRuns(await job.repository(), TOGETHER_CHECK_NAME, head);
+  return runs.some(({ conclusion }) => conclusion === "neutral");
 }
 
 export const togetherCheckEffect = repositoryEffect<"together-check">({

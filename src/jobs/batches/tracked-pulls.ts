@@ -1,10 +1,10 @@
+import { getFinding } from "../../checks/verdict.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { listOpenPulls, type OpenPull, stackOf } from "../../github/pulls/open-pulls.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { EXCLUSION_REASONS } from "../../threads/wording/repository/batch.ts";
 import { configMistakes } from "../../threads/wording/notices.ts";
-import { getFinding } from "../../checks/verdict.ts";
+import { EXCLUSION_REASONS } from "../../threads/wording/repository/batch.ts";
 import { type Job, NeedsHumanError } from "../job.ts";
 
 /** An open PR, with what Coppice knows of it. */

@@ -1,18 +1,20 @@
-import { z } from "zod";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
 import { duration } from "../../config/schema/units.ts";
 import { fetchNamedChecks, fetchRequiredCiChecks } from "../../github/ci.ts";
 import { deleteBranch } from "../../github/pulls/pulls.ts";
 import type { Outcome, Trial } from "../../merge/contract.ts";
-import { awaitedMemo } from "../../threads/model/indexes.ts";
 import { cut } from "../../text/cut.ts";
-import { ciNotRun, noCiNames, combinedPushRefused } from "../../threads/wording/repository/batch.ts";
+import {
+  findFinishedTrials,
+  type StoredTrial,
+  type VerifyMethod,
+} from "../../threads/repository/searches.ts";
 import { whyUnverified } from "../../threads/wording/pull.ts";
+import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
 import { MAX_LOG_LENGTH, runSteps, wasCutShort } from "../deliver/run-checks.ts";
-import type { Job } from "../job.ts";
-import { outcomeSchema, type VerifyMethod } from "../deliver/outcomes.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { Job, RepositoryJob } from "../job.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import type { Site } from "../work/stored-work.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
@@ -27,10 +29,7 @@ export class WaitingError extends Error {
 /** No verdict can be had. The message is Markdown, and says why. */
 export class NotRunError extends Error {}
 
-const entrySchema = z.object({
-  outcome: outcomeSchema.optional(),
-  pushed: z.object({ commit: z.string(), at: z.number() }).optional(),
-});
+const getTrialBranch = (commit: string) => `coppice/batch/${commit.slice(0, 12)}`;
 
 export async function fetchVerifyMethod(
   { repository }: Site<Job>,
@@ -45,20 +44,25 @@ export async function fetchVerifyMethod(
 }
 
 /**
- * Runs the trials of one search or landing. Each outcome is saved under `journal`, so a job that starts again, after
+ * Runs the trials of one search or landing. Each outcome is saved under `owner`, so a job that starts again, after
  * a wait or a crash, gets the same answers at once up to where it was.
  */
 export function createTrialRunner(
-  site: Site<Job>,
+  site: Site<RepositoryJob>,
   {
-    journal,
+    owner,
     prover,
     base,
     branch,
     config,
-  }: { journal: string; prover: VerifyMethod; base: string; branch: string; config: RepositoryConfig },
+  }: { owner: string; prover: VerifyMethod; base: string; branch: string; config: RepositoryConfig },
 ): (trial: Trial) => Promise<Outcome> {
-  const { engine, task } = site.job;
+  const { job } = site;
+  const save = (trial: Omit<StoredTrial, "owner">) =>
+    job.dispatch({ type: "trial-saved", trial: { ...trial, owner } });
+
+  const findStored = (key: string) =>
+    job.document?.trials.find((one) => one.owner === owner && one.key === key);
 
   async function byCommands(
     { commit, names }: Trial,
@@ -80,36 +84,36 @@ export function createTrialRunner(
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end"), cutShort };
   }
 
-  async function byCi(
-    memo: string,
-    trial: Trial,
-    names: string[],
-    known?: { commit: string; at: number },
-  ): Promise<Outcome> {
+  async function pushForCi(trial: Trial, key: string) {
     const { mirror, author, repository } = site;
-    const now = await engine.now();
-    // A commit of its own, so that no earlier result of CI is taken for this one's.
-    const message = `Verify ${trial.names.length} pull requests together\n\nTrial ${now}`;
-    const pushed = known ?? {
-      commit: await mirror.commit(trial.commit, [trial.commit], message, author),
-      at: now,
-    };
-    const branch = `coppice/batch/${pushed.commit.slice(0, 12)}`;
-    if (!known) {
-      await engine.cache.set(awaitedMemo(task.key.repo, pushed.commit), true);
-      const result = await site.withRemote((remote) =>
-        mirror.push(remote, pushed.commit, branch, { create: true }),
-      );
-      if (result.kind === "refused") throw new NotRunError(combinedPushRefused(result.reason));
-      await engine.cache.set(memo, { pushed });
-    }
-    const checks = await fetchNamedChecks(repository, pushed.commit, names);
+    const stored = findStored(key);
+    if (stored?.commit && stored.pushedAt) return { commit: stored.commit, pushedAt: stored.pushedAt };
+    // An earlier try ended during its push.
+    if (stored?.commit) await deleteBranch(repository, getTrialBranch(stored.commit));
+    const pushedAt = await job.engine.now();
+    // A new commit, so that no earlier result of CI counts for this trial.
+    const message = `Verify ${trial.names.length} pull requests together\n\nTrial ${pushedAt}`;
+    const commit = await mirror.commit(trial.commit, [trial.commit], message, author);
+    await save({ key, commit });
+    const result = await site.withRemote((remote) =>
+      mirror.push(remote, commit, getTrialBranch(commit), { create: true }),
+    );
+    if (result.kind === "refused") throw new NotRunError(combinedPushRefused(result.reason));
+    await save({ key, commit, pushedAt });
+    return { commit, pushedAt };
+  }
+
+  async function byCi(trial: Trial, key: string, names: string[]): Promise<Outcome> {
+    const { repository } = site;
+    const now = await job.engine.now();
+    const { commit, pushedAt } = await pushForCi(trial, key);
+    const checks = await fetchNamedChecks(repository, commit, names);
     const failed = checks.filter(({ state }) => state === "failed");
     const pending = checks.filter(({ state }) => state === "pending");
-    const left = pushed.at + duration.parse(config.together.deadline) - now;
+    const left = pushedAt + duration.parse(config.together.deadline) - now;
     const undecided = failed.length === 0 && pending.length > 0;
     if (undecided && left > 0) throw new WaitingError(Math.min(POLL_MS, left));
-    await deleteBranch(repository, branch);
+    await deleteBranch(repository, getTrialBranch(commit));
     if (undecided) throw new NotRunError(ciNotRun(pending.map(({ name }) => name)));
     const log = failed.map(({ name, log: printed }) => `${name}:\n${printed}`).join("\n\n");
     return { passed: failed.length === 0, log: cut(log, MAX_LOG_LENGTH, "end") };
@@ -120,13 +124,20 @@ export function createTrialRunner(
     if (prover.kind === "none") throw new NotRunError(prover.why);
     const turn = (seen.get(trial.tree) ?? 0) + 1;
     seen.set(trial.tree, turn);
-    const memo = `trial:${task.key.repo}:${journal}:${trial.tree}:${turn}`;
-    const entry = await engine.cache.get(memo, entrySchema);
-    if (entry?.outcome) return entry.outcome;
-    const outcome = await (prover.kind === "ci"
-      ? byCi(memo, trial, prover.names, entry?.pushed)
-      : byCommands(trial, prover));
-    await engine.cache.set(memo, { outcome }, 24 * 3600);
+    const key = `${trial.tree}:${turn}`;
+    const stored = findStored(key)?.outcome;
+    if (stored) return stored;
+    const outcome = await (prover.kind === "ci" ? byCi(trial, key, prover.names) : byCommands(trial, prover));
+    await save({ key, outcome });
     return outcome;
   };
+}
+
+/** Forgets the trials of searches and landings that have ended, and deletes the branches that they left. */
+export async function removeFinishedTrials(job: RepositoryJob): Promise<void> {
+  const trials = job.document ? findFinishedTrials(job.document) : [];
+  if (trials.length === 0) return;
+  for (const { commit } of trials)
+    if (commit) await deleteBranch(await job.repository(), getTrialBranch(commit));
+  await job.dispatch({ type: "trials-removed", owners: trials.map(({ owner }) => owner) });
 }

@@ -1,11 +1,11 @@
 import { isReviewBot } from "../../config/schema/review-bots.ts";
-import type { Repository } from "../../github/repository.ts";
 import { filterByWriters } from "../../github/people.ts";
-import { listReviews, fetchResolvedThreadIds, listReviewThreads } from "../../github/pulls/reviews.ts";
+import { fetchResolvedThreadIds, listReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
+import type { Repository } from "../../github/repository.ts";
 import { getHeadAwaitingFindings } from "../../threads/issue/review-bots.ts";
 import { formatBotReviews } from "../../threads/wording/prompts/review-bots.ts";
-import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
 /** Looks for what the listed bots have found on the thread's head. */
 async function botReviews(job: IssueJob): Promise<void> {

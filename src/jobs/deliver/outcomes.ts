@@ -1,26 +1,8 @@
 import { z } from "zod";
 import type { Cache, Outcome } from "../../merge/contract.ts";
+import { outcomeSchema, type VerifyMethod } from "../../threads/repository/searches.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
-
-export const outcomeSchema = z.looseObject({
-  passed: z.boolean(),
-  log: z.string(),
-  cutShort: z.boolean().optional(),
-});
-
-/** What decides whether a tree passes. */
-export const verifyMethodSchema = z.discriminatedUnion("kind", [
-  z.object({
-    kind: z.literal("commands"),
-    setup: z.string().optional(),
-    verify: z.array(z.string()),
-    env: z.record(z.string(), z.string()).optional(),
-  }),
-  z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
-  z.object({ kind: z.literal("none"), why: z.string() }),
-]);
-export type VerifyMethod = z.output<typeof verifyMethodSchema>;
 
 const storedSchema = z.object({ outcome: outcomeSchema, at: z.number() });
 

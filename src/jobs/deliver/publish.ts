@@ -1,30 +1,30 @@
+import { shouldBeDraft, type Verdict } from "../../checks/verdict.ts";
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { ensureCheck } from "../../github/checks.ts";
 import { getHttpStatus } from "../../github/errors.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import * as pulls from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
-import { getRunHistory, getStep } from "../../threads/model/state.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
-import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
+import { getRunHistory, getStep } from "../../threads/model/state.ts";
 import { baseDeleted } from "../../threads/wording/base-changes.ts";
+import { fillTemplate, followsTemplate } from "../../threads/wording/conventions.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import {
-  formatPullBody,
+  buildAgentCheck,
   BUTTONS,
   CHECK_NAME,
-  buildAgentCheck,
-  toTitle,
+  formatPullBody,
   getPullTitle,
+  toTitle,
 } from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
-import { shouldBeDraft, type Verdict } from "../../checks/verdict.ts";
-import { followRename } from "../work/base-changes.ts";
-import { readConventions } from "../repo/conventions.ts";
-import { type IssueJob, PushRefusedError, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { Site } from "../work/stored-work.ts";
-import { issueEffect, failThread } from "../effect.ts";
+import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
+import { type IssueJob, NeedsHumanError, PushRefusedError, type WorkerContext } from "../job.ts";
+import { readConventions } from "../repo/conventions.ts";
+import { followRename } from "../work/base-changes.ts";
+import { Site } from "../work/stored-work.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
 async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
@@ -165,6 +165,7 @@ async function ensurePull(
   )?.run.summary;
   const templated = summary !== undefined;
   const draft = config["pull-requests"].draft || shouldBeDraft(verdict);
+  const isNew = !pull;
   pull ??= await pulls.openPull(repository, {
     thread: id,
     title: conventional
@@ -183,6 +184,7 @@ async function ensurePull(
     type: "pull-opened",
     thread: id,
     number: pull.number,
+    isNew,
     head: job.thread.pushed ?? pull.head,
     drafted,
     templated,

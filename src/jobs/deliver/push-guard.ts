@@ -4,9 +4,9 @@ import type { Work } from "../../threads/model/documents.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
-import { createRedactor, type Secrets, fetchSecrets } from "../repo/secrets.ts";
-import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import { createRedactor, fetchSecrets, type Secrets } from "../repo/secrets.ts";
+import type { Site } from "../work/stored-work.ts";
 
 /** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
 async function listPublishedCommits(

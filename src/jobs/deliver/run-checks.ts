@@ -1,14 +1,14 @@
 import { z } from "zod";
+import type { Step, Verdict } from "../../checks/verdict.ts";
 import type { Commands } from "../../config/schema/commands.ts";
 import type { Finished } from "../../sandbox/contract.ts";
 import { cut } from "../../text/cut.ts";
-import { PROGRAM_MISSING, hostsRefusedLogLine } from "../../threads/wording/toolchains.ts";
-import type { Step, Verdict } from "../../checks/verdict.ts";
+import { hostsRefusedLogLine, PROGRAM_MISSING } from "../../threads/wording/toolchains.ts";
 import { digest } from "../digest.ts";
 import type { Job } from "../job.ts";
-import { openOutcomeCache } from "./outcomes.ts";
+import { describeMissing, failedCheckout, fetchCheckoutSources } from "../repo/checkout-sources.ts";
 import type { Site } from "../work/stored-work.ts";
-import { failedCheckout, describeMissing, fetchCheckoutSources } from "../repo/checkout-sources.ts";
+import { openOutcomeCache } from "./outcomes.ts";
 
 export const MAX_LOG_LENGTH = 12_000;
 /** A base that failed for a passing cause, such as a registry being down, is not held against it for long. */

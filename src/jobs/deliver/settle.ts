@@ -1,13 +1,13 @@
-import type { Repository } from "../../github/repository.ts";
-import { listCommits } from "../../github/pulls/commits.ts";
 import { closeIssue } from "../../github/issues/issues.ts";
-import { closePull, deleteMergedBranch, fetchPull, fetchBranchTip } from "../../github/pulls/pulls.ts";
+import { listCommits } from "../../github/pulls/commits.ts";
+import { closePull, deleteMergedBranch, fetchBranchTip, fetchPull } from "../../github/pulls/pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
-import { hasLanded, getTaskThreads } from "../../threads/plans/tasks.ts";
 import { activeRun, isMerged } from "../../threads/model/state.ts";
+import { getTaskThreads, hasLanded } from "../../threads/plans/tasks.ts";
 import { mergedIntoParent } from "../../threads/wording/merging.ts";
-import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
 /** The thread, and those whose PRs were merged into its branch. */
 function listMergedInto({ threads }: Issue, thread: Thread): Set<Thread> {

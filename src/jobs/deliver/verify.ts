@@ -1,19 +1,19 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
 import { getStep } from "../../threads/model/state.ts";
-import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
-import { catchUp } from "../work/catch-up.ts";
-import { runChecks } from "./run-checks.ts";
-import { redirectIfTagsMissing, type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { guardPush } from "./push-guard.ts";
-import { findConflictMarkers } from "../work/prerequisites.ts";
-import { findRemovedByRepairs } from "../work/pending-merge.ts";
-import { Site } from "../work/stored-work.ts";
 import { getRequiredTags } from "../../threads/model/worker-needs.ts";
-import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
-import { issueEffect, failThread } from "../effect.ts";
+import { MAX_OUT_OF_SCOPE_FILES } from "../../threads/plans/ownership.ts";
+import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
+import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
+import { type IssueJob, NeedsHumanError, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
+import { catchUp } from "../work/catch-up.ts";
+import { findRemovedByRepairs } from "../work/pending-merge.ts";
+import { findConflictMarkers } from "../work/prerequisites.ts";
+import { Site } from "../work/stored-work.ts";
+import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
+import { guardPush } from "./push-guard.ts";
+import { runChecks } from "./run-checks.ts";
 
 async function verify(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const {

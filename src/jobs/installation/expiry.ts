@@ -1,7 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
-import { SECTIONS } from "../../threads/views/summaries.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { isSettled } from "../../threads/model/state.ts";
+import { SECTIONS } from "../../threads/views/summaries.ts";
 
 const MAX_EXPIRED_AT_ONCE = 500;
 

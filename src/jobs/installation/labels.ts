@@ -1,8 +1,8 @@
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { ensureLabels } from "../../github/issues/labels.ts";
 import { buildLabels } from "../../threads/wording/repository/labels.ts";
-import type { Job } from "../job.ts";
 import { repositoryEffect } from "../effect.ts";
+import type { Job } from "../job.ts";
 
 /** An installation can hold thousands of repositories, so their labels keep to the share of writes that progress gets. */
 async function labels(job: Job): Promise<void> {

@@ -1,10 +1,10 @@
 import type { Task } from "../../engine/queue/run-effect.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { syncInstallations } from "./sync-installations.ts";
-import { expireIssues } from "./expiry.ts";
-import type { Services } from "../job.ts";
 import { appEffect } from "../effect.ts";
+import type { Services } from "../job.ts";
+import { expireIssues } from "./expiry.ts";
+import { syncInstallations } from "./sync-installations.ts";
 
 const DAY_MS = 24 * 3600_000;
 /** A repository with no open thread is reconciled in one round of this many, so that a thousand stay within the quota. */

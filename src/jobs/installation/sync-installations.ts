@@ -1,9 +1,9 @@
-import type { KnownRepository } from "../../engine/records/directory.ts";
 import type { Task } from "../../engine/queue/run-effect.ts";
+import type { KnownRepository } from "../../engine/records/directory.ts";
 import type { AccessLoss } from "../../threads/model/documents.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
-import type { Services } from "../job.ts";
 import { appEffect } from "../effect.ts";
+import type { Services } from "../job.ts";
 
 type FoundRepository = KnownRepository & { pushedAt?: number };
 

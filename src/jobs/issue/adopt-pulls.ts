@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { fetchBranchesUnder } from "../../github/branches.ts";
 import { listCommits } from "../../github/pulls/commits.ts";
-import { listPullsFrom, fetchPull } from "../../github/pulls/pulls.ts";
+import { fetchPull, listPullsFrom } from "../../github/pulls/pulls.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { statusCacheKey } from "../../threads/model/indexes.ts";
 import type { IssueJob } from "../job.ts";
 
 /** After a restore, gives the issue's threads the PRs that were opened with their markers since the backup. */
@@ -17,8 +16,6 @@ export async function adoptPulls(job: IssueJob): Promise<void> {
     if (await engine.cache.get(memo, z.boolean())) continue;
     const pull = await findPull(job, thread, restoredAt);
     if (pull) {
-      // It has a status comment already, which must be looked for.
-      await engine.cache.set(statusCacheKey(issue.key.repo, pull.number), "");
       await job.dispatch({ type: "adopted", thread: thread.id, pull });
       await job.refresh();
     }

@@ -1,8 +1,8 @@
-import { diffCacheKey, type CommitRange } from "../../threads/views/diffs.ts";
-import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { Site } from "../work/stored-work.ts";
-import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
+import { type CommitRange, diffCacheKey } from "../../threads/views/diffs.ts";
 import { issueEffect } from "../effect.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
+import { Site } from "../work/stored-work.ts";
 
 const TTL_SECONDS = 600;
 

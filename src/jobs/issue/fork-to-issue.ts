@@ -1,10 +1,10 @@
-import { firstLine } from "../../text/words.ts";
 import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
+import { firstLine } from "../../text/words.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { separated, separateIssue } from "../../threads/wording/notices.ts";
 import { toTitle } from "../../threads/wording/pull.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
-import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Opens the issue of `/fork --separate`, and starts its thread. */
 async function openSeparateIssue(

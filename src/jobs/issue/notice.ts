@@ -4,8 +4,8 @@ import { getUnpostedNotices } from "../../threads/issue/permissions.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { isGone } from "../../threads/model/state.ts";
 import { asComment } from "../../threads/wording/comments.ts";
-import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
 const MAX_WAIT_MS = 30_000;
 

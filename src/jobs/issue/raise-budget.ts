@@ -1,7 +1,7 @@
 import { findReachedLimit } from "../../threads/issue/budgets.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
-import type { IssueJob } from "../job.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
 /** Sets the repository's budget for the day, and lets all issues that it had stopped go on. */
 async function raiseBudget(job: IssueJob, { unit, amount, by, at }: EffectOf<"raise-budget">): Promise<void> {

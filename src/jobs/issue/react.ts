@@ -1,5 +1,5 @@
-import { issueEffect } from "../effect.ts";
 import { react } from "../../github/issues/comments.ts";
+import { issueEffect } from "../effect.ts";
 
 /** Puts a reaction on the comment or review that held a command. */
 export const reactEffect = issueEffect<"react">({

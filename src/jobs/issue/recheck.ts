@@ -1,16 +1,16 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
-import { listBlockers, type RelatedIssue, listSubIssues } from "../../github/issues/relations.ts";
+import { listBlockers, listSubIssues, type RelatedIssue } from "../../github/issues/relations.ts";
+import { hasResult, isLocal, listExternalWaits, toIssueKey } from "../../threads/issue/waits.ts";
 import type { Thread } from "../../threads/model/documents.ts";
-import { parseDependencies, isInRepository } from "../../threads/plans/dependencies.ts";
+import { getThread, isSettled } from "../../threads/model/state.ts";
+import { isInRepository, parseDependencies } from "../../threads/plans/dependencies.ts";
 import { getPlanThreads } from "../../threads/plans/tasks.ts";
-import { isSettled, getThread } from "../../threads/model/state.ts";
-import { hasResult, isLocal, toIssueKey, listExternalWaits } from "../../threads/issue/waits.ts";
 import { formatResult } from "../../threads/wording/prompts/delegation.ts";
+import { issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { freePullSlots, takePullSlot } from "../run/open-pr-slots.ts";
-import { issueEffect } from "../effect.ts";
 
 /** Webhooks and the other issues wake it at once. This is for what they miss, such as a dependency that is removed. */
 const RECHECK_MS = 15 * 60_000;

@@ -1,47 +1,39 @@
 import { z } from "zod";
-import { ensureComment } from "../../github/issues/comments.ts";
 import { RetryLaterError } from "../../github/errors.ts";
-import { activeRun, isGone, runName, getStep } from "../../threads/model/state.ts";
-import { asComment } from "../../threads/wording/comments.ts";
-import { type Progress, formatStatus } from "../../threads/wording/status.ts";
-import { digest } from "../digest.ts";
-import type { IssueJob } from "../job.ts";
-import { STOPPING } from "../../worker/worker.ts";
+import { ensureComment } from "../../github/issues/comments.ts";
 import { statusCacheKey } from "../../threads/model/indexes.ts";
+import { activeRun, getStep, isGone, runName } from "../../threads/model/state.ts";
+import { asComment } from "../../threads/wording/comments.ts";
+import { formatStatus, type Progress } from "../../threads/wording/status.ts";
+import { STOPPING } from "../../worker/worker.ts";
+import { digest } from "../digest.ts";
 import { issueEffect } from "../effect.ts";
+import type { IssueJob } from "../job.ts";
 
-const shownSchema = z.object({ id: z.number(), essence: z.string(), whole: z.string() });
-
-/** A memo outlasts this by far, so a PR that is so young and has none has no status comment either. */
-const isJustOpened = ({ threads }: IssueJob["issue"], number: number, now: number) =>
-  threads.some(
-    ({ pull, runs: [first] }) => pull?.number === number && first && now - first.startedAt < 24 * 3600_000,
-  );
+/** The comment's id, and digests of its text: `state` without the progress of runs, and `text` with it. */
+const shownSchema = z.object({ id: z.number(), state: z.string(), text: z.string() });
 
 /** Makes the status comment show the present. An edit that is only progress is dropped when its share of writes is used. */
 async function status(job: IssueJob, number: number): Promise<void> {
   const { issue, engine } = job;
   if (isGone(issue, number)) return;
   const text = asComment(formatStatus(issue, number, await readProgress(job)), issue.config["bare-commands"]);
-  const now = { essence: digest(formatStatus(issue, number)), whole: digest(text) };
-  const memo = statusCacheKey(issue.key.repo, number);
-  const noted = await engine.cache.get(memo, z.union([shownSchema, z.literal("")]));
-  const shown = noted || undefined;
-  if (shown?.whole === now.whole) return;
+  const wanted = { state: digest(formatStatus(issue, number)), text: digest(text) };
+  const key = statusCacheKey(issue.key.repo, number);
+  const shown = await engine.cache.get(key, shownSchema);
+  if (shown?.text === wanted.text) return;
 
-  const progress = shown?.essence === now.essence;
+  // Only the first write to a new PR may skip the search for an earlier comment. After a restore, none may.
+  const opened = issue.newPulls?.find((pull) => pull.number === number);
+  if (opened) await job.dispatch({ type: "status-posting", number });
+  const isNew = opened !== undefined && opened.at > (await engine.restoredAt());
+  const progress = shown?.state === wanted.state;
   try {
-    // Should the edit arrive and its reply be lost, the memo must not claim the old text.
-    if (shown) await engine.cache.set(memo, { ...shown, whole: "", essence: progress ? shown.essence : "" });
-    else await engine.cache.set(memo, "");
-    const id = await ensureComment(await job.repository({ progress }), {
-      number,
-      topic: "status",
-      text,
-      known: shown?.id,
-      isNew: noted === undefined && isJustOpened(issue, number, await engine.now()),
-    });
-    await engine.cache.set(memo, { id, ...now });
+    // If the edit arrives and its reply is lost, the cache must not claim the old text.
+    if (shown) await engine.cache.set(key, { ...shown, text: "", state: progress ? shown.state : "" });
+    const repository = await job.repository({ progress });
+    const id = await ensureComment(repository, { number, topic: "status", text, known: shown?.id, isNew });
+    await engine.cache.set(key, { id, ...wanted });
   } catch (error) {
     if (!progress || !(error instanceof RetryLaterError)) throw error;
   }

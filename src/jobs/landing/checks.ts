@@ -10,14 +10,15 @@ export async function fetchCheckSummary(
   repository: Repository,
   { head, asked = head, base, despite }: { head: string; asked?: string; base: string; despite: string[] },
 ) {
-  const present = await fetchChecks(repository, head);
-  const earlier = asked === head ? [] : await fetchChecks(repository, asked);
+  const { checks: present, passed } = await fetchChecks(repository, head);
+  const earlier = asked === head ? [] : (await fetchChecks(repository, asked)).checks;
   const checks = [
     ...present,
     ...earlier.filter(({ name, state }) => state !== "passed" && !present.some((one) => one.name === name)),
   ];
   const onBase = checks.some(({ state }) => state === "failed" || state === "stopped")
-    ? await fetchChecks(repository, base)
+    ? (await fetchChecks(repository, base)).checks
     : [];
-  return { ...judgeChecks({ head: checks, base: onBase, despite }), names: checks.map(({ name }) => name) };
+  const names = checks.map(({ name }) => name);
+  return { ...judgeChecks({ head: checks, base: onBase, despite }), names, passed };
 }

@@ -1,16 +1,16 @@
 import { ensureCheck } from "../../github/checks.ts";
-import type { Repository } from "../../github/repository.ts";
 import { postOnce } from "../../github/issues/comments.ts";
-import { closePull, deleteBranch, openPull, listPullsFrom, fetchPull } from "../../github/pulls/pulls.ts";
+import { closePull, deleteBranch, fetchPull, listPullsFrom, openPull } from "../../github/pulls/pulls.ts";
 import { triagePull } from "../../github/pulls/triage.ts";
-import type { Landing } from "../../threads/repository/landings.ts";
+import type { Repository } from "../../github/repository.ts";
 import { asConventional } from "../../text/commit-subjects.ts";
-import * as words from "../../threads/wording/repository/landing.ts";
+import type { Landing } from "../../threads/repository/landings.ts";
 import { pushRefused } from "../../threads/wording/notices.ts";
 import { CHECK_NAME } from "../../threads/wording/pull.ts";
 import { reviewersRefused } from "../../threads/wording/pushes.ts";
+import * as words from "../../threads/wording/repository/landing.ts";
 import { readTrackedPull } from "../batches/tracked-pulls.ts";
-import { type RepositoryJob, NeedsHumanError } from "../job.ts";
+import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { LandingAttempt } from "./landing-attempt.ts";
 import type { Part } from "./readiness.ts";
 

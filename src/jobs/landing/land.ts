@@ -1,21 +1,21 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { requiresOurChecks } from "../../github/ci.ts";
-import { fetchMergePolicy } from "../../github/pulls/merges.ts";
 import { filterByWriters } from "../../github/people.ts";
+import { fetchMergePolicy } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { listLatestReviews } from "../../github/pulls/reviews.ts";
 import { combine } from "../../merge/combine.ts";
-import { type Landing, getLandingPulls } from "../../threads/repository/landings.ts";
-import { finished, stopped, STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
+import { getLandingPulls, type Landing } from "../../threads/repository/landings.ts";
+import { finished, STOP_REASONS, stopped, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
 import { fetchBatch } from "../batches/search.ts";
 import { NotRunError, WaitingError } from "../batches/trials.ts";
-import { redirectIfTagsMissing, type RepositoryJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { explainFailure, repositoryEffect } from "../effect.ts";
+import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
 import { Site } from "../work/stored-work.ts";
-import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
-import { sendToMergeQueue, mergeInOrder } from "./merges.ts";
-import { fetchLandingPull, fetchCheckWaits } from "./readiness.ts";
-import { repositoryEffect, explainFailure } from "../effect.ts";
+import { LandingAttempt, type Wait } from "./landing-attempt.ts";
+import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
+import { fetchCheckWaits, fetchLandingPull } from "./readiness.ts";
 
 /** A merge whose reply was lost may show on its PR this much later. */
 const MERGE_LAG_MS = 15_000;

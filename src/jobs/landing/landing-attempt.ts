@@ -1,11 +1,12 @@
 import type { Outcome } from "../../merge/contract.ts";
 import { type Landing, MAX_WAIT_MS } from "../../threads/repository/landings.ts";
+import { getLandingOwner } from "../../threads/repository/searches.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
-import { fetchVerifyMethod, createTrialRunner, WaitingError } from "../batches/trials.ts";
-import { type RepositoryJob, NeedsHumanError } from "../job.ts";
+import { createTrialRunner, fetchVerifyMethod, WaitingError } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import type { Site } from "../work/stored-work.ts";
+import { NeedsHumanError, type RepositoryJob } from "../job.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import type { Site } from "../work/stored-work.ts";
 
 /** Webhooks wake a landing at once. Without them it looks ever more rarely. */
 const POLL_MS = { least: 2000, most: 10 * 60_000 };
@@ -70,7 +71,7 @@ export class LandingAttempt {
     const tree = await site.mirror.tree(commit);
     const cache = openOutcomeCache(site.job, prover, Infinity);
     const trial = createTrialRunner(site, {
-      journal: `landing-${landing.id}`,
+      owner: getLandingOwner(landing),
       prover,
       base: landing.tip,
       branch: landing.base,

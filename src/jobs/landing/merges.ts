@@ -1,9 +1,9 @@
 import {
   enqueuePull,
-  mergePull,
-  type MergeMethod,
-  retargetPull,
   fetchReviewState,
+  type MergeMethod,
+  mergePull,
+  retargetPull,
 } from "../../github/pulls/merges.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { isSettled } from "../../threads/model/state.ts";
@@ -12,13 +12,13 @@ import { fetchBatch } from "../batches/search.ts";
 import { NeedsHumanError } from "../job.ts";
 import type { LandingAttempt, Wait } from "./landing-attempt.ts";
 import {
+  fetchCheckWaits,
+  fetchLandingPull,
   fetchMergeWaits,
   isInPlace,
-  fetchLandingPull,
+  type LandingPull,
   type Part,
   requireNothingPurged,
-  type LandingPull,
-  fetchCheckWaits,
 } from "./readiness.ts";
 
 async function fetchUnmergedPulls(course: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {

@@ -1,13 +1,13 @@
 import { duration } from "../../config/schema/units.ts";
-import { fetchRequiredChecks, fetchMissingChecks } from "../../github/ci.ts";
+import { fetchRequiredChecks } from "../../github/ci.ts";
 import { fetchReviewState } from "../../github/pulls/merges.ts";
-import { type PullRequest, fetchPull } from "../../github/pulls/pulls.ts";
+import { fetchPull, type PullRequest } from "../../github/pulls/pulls.ts";
 import type { Landing } from "../../threads/repository/landings.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { provedForLanding, STOP_REASONS, WAIT_REASONS } from "../../threads/wording/repository/landing.ts";
 import { fetchBatch } from "../batches/search.ts";
-import { readTrackedPull, type TrackedPull } from "../batches/tracked-pulls.ts";
 import { writeCheck } from "../batches/together-check.ts";
+import { readTrackedPull, type TrackedPull } from "../batches/tracked-pulls.ts";
 import { NeedsHumanError } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { fetchCheckSummary } from "./checks.ts";
@@ -58,7 +58,7 @@ export async function fetchCheckWaits(
   if (names.length > 0 && until <= (await job.engine.now()))
     throw new NeedsHumanError(STOP_REASONS.checksOverdue(number, names, command));
 
-  const missing = withMissing ? await fetchMissingChecks(repository, head, required) : [];
+  const missing = withMissing ? required.filter((name) => !judged.passed.includes(name)) : [];
   const unsettled = [...missing, ...judged.failed, ...judged.running.map(({ name }) => name)];
   const wanted = required.filter((name) => unsettled.includes(name));
   return [

@@ -2,36 +2,36 @@ import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { fetchRequiredChecks } from "../../github/ci.ts";
 import { stackOf } from "../../github/pulls/open-pulls.ts";
 import { compare } from "../../merge/compare.ts";
+import { includesHead } from "../../threads/model/batch-status.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
+import { getStep } from "../../threads/model/state.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
 import { isSameCheck } from "../../threads/repository/head-checks.ts";
 import { MAX_WAIT_MS, wasStopped } from "../../threads/repository/landings.ts";
-import { REPOSITORY } from "../../threads/repository/decide.ts";
-import { includesHead } from "../../threads/model/batch-status.ts";
-import { getStep } from "../../threads/model/state.ts";
 import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
-import * as words from "../../threads/wording/repository/landing.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
 import { containsClosedPull } from "../../threads/wording/plans.ts";
+import * as words from "../../threads/wording/repository/landing.ts";
 import { fetchBatch } from "../batches/search.ts";
 import {
+  fetchTrackedPulls,
+  getBatchStatus,
   groupIntoBatches,
   hasBatchVerdict,
   type TrackedPull,
-  getBatchStatus,
-  fetchTrackedPulls,
 } from "../batches/tracked-pulls.ts";
 import { fetchVerifyMethod } from "../batches/trials.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
 import { Site } from "../work/stored-work.ts";
 import { fetchCheckSummary } from "./checks.ts";
 import {
+  fetchLandableStack,
   findClosedPrerequisite,
   getPrerequisitePulls,
-  fetchLandableStack,
   withPrerequisites,
 } from "./selection.ts";
-import { issueEffect, explainFailure } from "../effect.ts";
 
 type Request = EffectOf<"landing-request">;
 type Base = { branch: string; commit: string };

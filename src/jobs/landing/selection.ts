@@ -1,5 +1,5 @@
-import type { Repository } from "../../github/repository.ts";
 import { isLongLived, stackOf } from "../../github/pulls/open-pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import type { TrackedPull } from "../batches/tracked-pulls.ts";
 

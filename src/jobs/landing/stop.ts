@@ -1,11 +1,11 @@
 import type { EffectOf } from "../../threads/model/effects.ts";
-import { getLandingPulls } from "../../threads/repository/landings.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { getLandingPulls } from "../../threads/repository/landings.ts";
 import { REFUSALS } from "../../threads/wording/repository/landing.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
 import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchLandableStack } from "./selection.ts";
-import { issueEffect, explainFailure } from "../effect.ts";
 
 type Request = EffectOf<"landing-stop">;
 

@@ -1,17 +1,17 @@
 import { fetchNewFailures } from "../../github/ci.ts";
-import type { Repository } from "../../github/repository.ts";
 import { listComments } from "../../github/issues/comments.ts";
 import { filterByWriters } from "../../github/people.ts";
-import { fetchResolvedThreadIds, listReviewThreads, listLatestReviews } from "../../github/pulls/reviews.ts";
-import type { Thread } from "../../threads/model/documents.ts";
+import { fetchResolvedThreadIds, listLatestReviews, listReviewThreads } from "../../github/pulls/reviews.ts";
+import type { Repository } from "../../github/repository.ts";
 import { cut } from "../../text/cut.ts";
-import {
-  formatFailedSteps,
-  formatCiFailures,
-  formatReview,
-  formatComment,
-} from "../../threads/wording/prompts/evidence.ts";
+import type { Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
+import {
+  formatCiFailures,
+  formatComment,
+  formatFailedSteps,
+  formatReview,
+} from "../../threads/wording/prompts/evidence.ts";
 
 const MAX_DISCUSSION_LENGTH = 60_000;
 

@@ -1,9 +1,9 @@
 import type { RunHistory } from "../../agents/hand-off.ts";
 import { fetchIssue } from "../../github/issues/issues.ts";
 import { filterByWriters } from "../../github/people.ts";
+import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { getRunHistory, isSettled } from "../../threads/model/state.ts";
-import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Site } from "../work/stored-work.ts";
 
 const MAX_REFERENCES = 5;

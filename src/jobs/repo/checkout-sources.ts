@@ -1,21 +1,22 @@
-import { z } from "zod";
+import type { Step } from "../../checks/verdict.ts";
 import { postOnce } from "../../github/issues/comments.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import type { Issue } from "../../threads/model/documents.ts";
+import { REPOSITORY } from "../../threads/repository/decide.ts";
+import { hasWarned } from "../../threads/repository/posted.ts";
 import * as words from "../../threads/wording/checkouts.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
-import type { Step } from "../../checks/verdict.ts";
 import type { Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
 import type { Included, Refs, Sources, SubmoduleEdits } from "../../worktrees/extras/contract.ts";
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
-import { restoreSetAside } from "../work/set-aside.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { digest } from "../digest.ts";
-import { type Job, IssueJob, NeedsHumanError } from "../job.ts";
-import { fetchRefs } from "./refs.ts";
+import { IssueJob, type Job, NeedsHumanError } from "../job.ts";
 import { findPendingMerge } from "../work/pending-merge.ts";
-import { createRedactor, fetchSecrets } from "./secrets.ts";
+import { restoreSetAside } from "../work/set-aside.ts";
 import type { Site } from "../work/stored-work.ts";
+import { fetchRefs } from "./refs.ts";
+import { createRedactor, fetchSecrets } from "./secrets.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */
 const LOOK_BACK_MS = 24 * 3600_000;
@@ -84,12 +85,14 @@ export function failedCheckout(error: unknown): Step[] {
 /** Once for each `scope`, however many runs find the same. */
 async function sayOnce({ job, repository }: Site, scope: string, text: string): Promise<void> {
   const topic = `notice checkout-${digest(text).slice(0, 16)}`;
-  const memo = `said:${repository.id}:${scope}:${topic}`;
-  if (await job.engine.cache.get(memo, z.boolean())) return;
+  const key = `${scope}:${topic}`;
+  const now = await job.engine.now();
+  const document = await job.engine.repositories.read({ repo: repository.id, number: REPOSITORY });
+  if (hasWarned(document, key, now)) return;
   const place = { number: job.thread.pull?.number ?? job.issue.key.number };
   try {
-    await postOnce(repository, place, { topic, text, since: (await job.engine.now()) - LOOK_BACK_MS });
-    await job.engine.cache.set(memo, true);
+    await postOnce(repository, place, { topic, text, since: now - LOOK_BACK_MS });
+    await job.dispatchToRepository({ type: "warning-posted", key });
   } catch (error) {
     // It must not cost the run its work. The next run says it.
     job.services.log.warn({ err: error, thread: job.thread.id, text }, "Could not post a comment");

@@ -1,10 +1,10 @@
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import { firstLine } from "../../text/words.ts";
 import { TtlCache } from "../../github/client/ttl-cache.ts";
-import { WORD_JOINER } from "../../text/triggers.ts";
-import { escapePlainText } from "../../text/markdown/escape.ts";
 import { asConventional, isConventional, wrapCommitMessage } from "../../text/commit-subjects.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
+import { WORD_JOINER } from "../../text/triggers.ts";
+import { firstLine } from "../../text/words.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import type { Author, Mirror } from "../../worktrees/contract.ts";
 

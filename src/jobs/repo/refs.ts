@@ -1,5 +1,5 @@
 import type { Refs } from "../../worktrees/extras/contract.ts";
-import { type Job, IssueJob } from "../job.ts";
+import { IssueJob, type Job } from "../job.ts";
 import type { Site } from "../work/stored-work.ts";
 
 /**

@@ -1,18 +1,18 @@
 import { type Commands, resolveCommands } from "../../config/schema/commands.ts";
 import { parsePerson } from "../../config/schema/conventions.ts";
 import type { RepositoryConfig } from "../../config/schema/repository.ts";
-import type { Repository } from "../../github/repository.ts";
+import { withRetry, withTokenRefresh } from "../../github/client/retry.ts";
 import { fetchRepoConfig } from "../../github/config/read.ts";
 import { fetchCommitAuthor } from "../../github/people.ts";
+import type { Repository } from "../../github/repository.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
 import type { Included, Sources } from "../../worktrees/extras/contract.ts";
-import { buildAuthor, readConventions } from "./conventions.ts";
-import { NeedsHumanError, type WorkerContext } from "../job.ts";
-import { openFilesAt } from "./toolchains.ts";
-import { withRetry, withTokenRefresh } from "../../github/client/retry.ts";
 import { RemoteError } from "../../worktrees/git/network.ts";
+import { NeedsHumanError, type WorkerContext } from "../job.ts";
+import { buildAuthor, readConventions } from "./conventions.ts";
+import { openFilesAt } from "./toolchains.ts";
 
 /** The repository's rules. They come from the default branch, where no agent can change them. */
 export interface Rules {

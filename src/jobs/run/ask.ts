@@ -4,17 +4,17 @@ import { questionName } from "../../threads/model/state.ts";
 import { formatTime } from "../../threads/wording/format.ts";
 import { agentFailed, NOT_METERED } from "../../threads/wording/notices.ts";
 import { budgetReached, formatRaiseCommand } from "../../threads/wording/spending.ts";
-import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
-import { buildPrompt } from "../prompt/prompt.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
-import { RunMeter, finalizeUsage } from "./meter.ts";
+import { buildPrompt } from "../prompt/prompt.ts";
+import { openWorktree } from "../repo/checkout-sources.ts";
+import { Site } from "../work/stored-work.ts";
+import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
+import { finalizeUsage, RunMeter } from "./meter.ts";
 import { readPermissions } from "./roles.ts";
 import { redirectToHarness } from "./run.ts";
-import { Site } from "../work/stored-work.ts";
-import { openWorktree } from "../repo/checkout-sources.ts";
 import { fetchBase } from "./starting-point.ts";
 import { takeTurn } from "./turn.ts";
-import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
 async function ask(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { listCommandLines } from "../../sandbox/processes.ts";
-import type { SetAsideWork, Run, Work } from "../../threads/model/documents.ts";
-import { changesNoCode } from "../../threads/model/state.ts";
 import { escapePlainText } from "../../text/markdown/escape.ts";
+import type { Run, SetAsideWork, Work } from "../../threads/model/documents.ts";
+import { changesNoCode } from "../../threads/model/state.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
-import { keepCheckpointAside } from "../work/set-aside.ts";
+import { storeSetAside } from "../work/set-aside.ts";
+import type { Site } from "../work/stored-work.ts";
 import { detectCollisions } from "./detect-collisions.ts";
 import { listChildHeads } from "./save-run.ts";
-import type { Site } from "../work/stored-work.ts";
 
 const MAX_INTERVAL_MS = 60_000;
 
@@ -38,10 +38,12 @@ export async function withCheckpoints<Result>(
     const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: escapePlainText, others });
     const isSameWork = now.files === last?.files && now.head === last.head;
     if (isSameWork && joinCommits(aside) === joinCommits(lastAside ?? [])) return undefined;
-    if (lastAside || aside.length > 0) await keepCheckpointAside(site, run, now, aside);
-    const bundle = await site.pack(now, base.commit ?? run.from);
-    await archive().putCheckpoint(run.number, { work: { ...now, bundle } });
-    if (lastAside || aside.length > 0) lastAside = aside;
+    const from = base.commit ?? run.from;
+    const stored =
+      lastAside || aside.length > 0 ? await storeSetAside(site, aside, now.head, from) : undefined;
+    const bundle = await site.pack(now, from);
+    await archive().putCheckpoint(run.number, { work: { ...now, bundle, aside: stored } });
+    if (stored) lastAside = aside;
     return (last = now);
   }
 

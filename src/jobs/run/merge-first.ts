@@ -5,8 +5,8 @@ import type { Merge, Message } from "../../threads/model/documents.ts";
 import type { MergeHandOff } from "../../threads/model/inputs.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
-import { fetchNextParent, buildMergeBase } from "../work/prerequisites.ts";
 import { commitUnresolved } from "../work/pending-merge.ts";
+import { buildMergeBase, fetchNextParent } from "../work/prerequisites.ts";
 import type { Site } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 

@@ -1,7 +1,7 @@
 import type { Charge, Meter } from "../../agents/contract.ts";
 import type { Spender } from "../../engine/records/ledger.ts";
 import { findReachedLimit } from "../../threads/issue/budgets.ts";
-import type { Issue, BudgetLimit } from "../../threads/model/documents.ts";
+import type { BudgetLimit, Issue } from "../../threads/model/documents.ts";
 import { countTokens, type Usage } from "../../threads/model/usage.ts";
 import type { IssueJob } from "../job.ts";
 

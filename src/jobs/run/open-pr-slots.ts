@@ -1,6 +1,6 @@
+import { toIssueKey } from "../../threads/issue/waits.ts";
 import type { Thread } from "../../threads/model/documents.ts";
 import { getThread } from "../../threads/model/state.ts";
-import { toIssueKey } from "../../threads/issue/waits.ts";
 import type { IssueJob } from "../job.ts";
 
 /** Work that is on its way to a PR needs a place. What waits for a person, or for others, lets the next one go ahead. */

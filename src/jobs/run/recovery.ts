@@ -3,11 +3,10 @@ import type { Run } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { runName } from "../../threads/model/state.ts";
 import { describeCrash } from "../../threads/wording/prompts/crashes.ts";
-import { readCheckpointAside } from "../work/set-aside.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { finalizeUsage } from "./meter.ts";
-import { readRunConversation, saveRun, buildWorktreeRequest } from "./save-run.ts";
 import type { Site } from "../work/stored-work.ts";
+import { finalizeUsage } from "./meter.ts";
+import { buildWorktreeRequest, readRunConversation, saveRun } from "./save-run.ts";
 
 type Saved = RunEnded["saved"];
 
@@ -74,7 +73,7 @@ export async function recover(site: Site, run: Run): Promise<void> {
     run: run.number,
     result: { kind: "interrupted", crashed: true, news },
     saved,
-    aside: whole ? whole.aside : checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work)),
+    aside: whole ? whole.aside : checkpoint.work?.aside,
     usage: await finalizeUsage(job, runName(id, run.number)),
   });
   await job.engine.archive(job.issue.key, id).dropCheckpoint(run.number);
@@ -91,6 +90,6 @@ export async function adoptCheckpoint(job: IssueJob, { name }: WorkerContext): P
   if (!unsaved || !run || run.where?.worker === name) return;
   const checkpoint = await job.engine.archive(job.issue.key, id).checkpoint(run.number);
   const saved = await saveFromCheckpoint(job, run, checkpoint);
-  const aside = checkpoint.work && (await readCheckpointAside(job, run, checkpoint.work));
+  const aside = checkpoint.work?.aside;
   if (saved) await job.dispatch({ type: "checkpoint-adopted", thread: id, run: run.number, saved, aside });
 }

@@ -4,8 +4,8 @@ import { changesNoCode } from "../../threads/model/state.ts";
 import { noSuchRole } from "../../threads/wording/notices.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
 import { NeedsHumanError } from "../job.ts";
-import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import type { Site } from "../work/stored-work.ts";
 
 const MAX_ROLES = 200;
 const WRITE_TOOLS = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];

@@ -1,25 +1,25 @@
 import type { JobResult } from "../../engine/queue/run-effect.ts";
 import { findParent } from "../../threads/issue/children.ts";
-import { activeRun, runName, getStep } from "../../threads/model/state.ts";
+import type { Agent } from "../../threads/model/documents.ts";
+import { activeRun, getStep, runName } from "../../threads/model/state.ts";
+import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { mergeToFinish } from "../../threads/wording/merging.ts";
-import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
-import { buildPrompt } from "../prompt/prompt.ts";
-import { executeRun } from "./execute-run.ts";
-import { redirectIfTagsMissing, type IssueJob, type WorkerContext } from "../job.ts";
-import { mergeFirst } from "./merge-first.ts";
-import { RunMeter, finalizeUsage } from "./meter.ts";
-import { takePullSlot } from "./open-pr-slots.ts";
+import { explainFailure, failThread, issueEffect } from "../effect.ts";
+import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { fetchOpenBlockers } from "../issue/recheck.ts";
-import { readPermissions } from "./roles.ts";
-import { adoptCheckpoint, recover } from "./recovery.ts";
+import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
+import { buildPrompt } from "../prompt/prompt.ts";
 import { ensureMergeBegun } from "../work/pending-merge.ts";
 import { Site } from "../work/stored-work.ts";
+import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
+import { executeRun } from "./execute-run.ts";
+import { mergeFirst } from "./merge-first.ts";
+import { finalizeUsage, RunMeter } from "./meter.ts";
+import { takePullSlot } from "./open-pr-slots.ts";
+import { adoptCheckpoint, recover } from "./recovery.ts";
+import { readPermissions } from "./roles.ts";
 import { fetchStartingPoint } from "./starting-point.ts";
-import type { Agent } from "../../threads/model/documents.ts";
-import { buildWorkerNeeds, getRequiredTags } from "../../threads/model/worker-needs.ts";
-import { issueEffect, explainFailure, failThread } from "../effect.ts";
-import { adoptPulls } from "../issue/adopt-pulls.ts";
 
 /** For a run whose harness this worker lacks. */
 export const redirectToHarness = ({ issue, thread }: IssueJob, { harness }: Agent) => ({

@@ -1,30 +1,21 @@
-import { z } from "zod";
 import type { Conversation as HarnessConversation } from "../../agents/contract.ts";
-import type { SetAsideWork, Run } from "../../threads/model/documents.ts";
+import type { ConversationRef } from "../../engine/archive.ts";
+import { escapePlainText } from "../../text/markdown/escape.ts";
+import type { Run, SetAsideWork } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
-import { escapePlainText } from "../../text/markdown/escape.ts";
 import { MERGE_ABORTED } from "../../threads/wording/merging.ts";
 import type { SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
-import { storeSetAside } from "../work/set-aside.ts";
 import type { IssueJob } from "../job.ts";
-import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
-import type { Site } from "../work/stored-work.ts";
 import { reportSubmoduleEdits } from "../repo/checkout-sources.ts";
-
-const begunSchema = z.object({ id: z.string(), reportedCost: z.number().optional() });
-
-const memoOf = ({ issue, thread }: IssueJob, run: Run) =>
-  `conversation:${issue.key.repo}:${thread.id}:${run.number}`;
+import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
+import { storeSetAside } from "../work/set-aside.ts";
+import type { Site } from "../work/stored-work.ts";
 
 /** So that a worker which finds the run's remains can save its conversation too. */
-export async function rememberConversation(
-  job: IssueJob,
-  run: Run,
-  { id, reportedCost }: z.output<typeof begunSchema>,
-): Promise<void> {
+export async function rememberConversation(job: IssueJob, run: Run, ref: ConversationRef): Promise<void> {
   try {
-    await job.engine.cache.set(memoOf(job, run), { id, reportedCost });
+    await job.engine.archive(job.issue.key, job.thread.id).putConversationRef(run.number, ref);
   } catch (error) {
     job.services.log.warn({ err: error }, "Could not note a conversation");
   }
@@ -33,7 +24,7 @@ export async function rememberConversation(
 /** The conversation of a run that did not end by itself. */
 export async function readRunConversation(job: IssueJob, run: Run): Promise<HarnessConversation | undefined> {
   const { id, conversation } = job.thread;
-  const begun = await job.engine.cache.get(memoOf(job, run), begunSchema);
+  const begun = await job.engine.archive(job.issue.key, id).conversationRef(run.number);
   if (begun && begun.id !== conversation?.id) return { id: begun.id, reportedCost: begun.reportedCost ?? 0 };
   const isOwn = conversation?.thread === id && conversation.harness === run.agent.harness;
   return isOwn

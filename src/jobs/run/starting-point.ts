@@ -1,14 +1,14 @@
 import type { Thread } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
-import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
+import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
 import { markersLeft } from "../../threads/wording/plans.ts";
-import { catchUp } from "../work/catch-up.ts";
 import { NeedsHumanError } from "../job.ts";
-import { type StackedStart, stackOnPrerequisites, mergePrerequisites } from "../work/prerequisites.ts";
-import type { Site } from "../work/stored-work.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import { catchUp } from "../work/catch-up.ts";
+import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
+import type { Site } from "../work/stored-work.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;

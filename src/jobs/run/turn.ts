@@ -8,11 +8,11 @@ import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
-import { type Prompt, NOTES_FILE } from "../prompt/prompt.ts";
-import type { RolePermissions } from "./roles.ts";
-import type { Site } from "../work/stored-work.ts";
-import { describeVariables } from "../repo/toolchains.ts";
+import { NOTES_FILE, type Prompt } from "../prompt/prompt.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
+import { describeVariables } from "../repo/toolchains.ts";
+import type { Site } from "../work/stored-work.ts";
+import type { RolePermissions } from "./roles.ts";
 
 export interface TurnRequest {
   harness: Harness;

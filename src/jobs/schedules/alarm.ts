@@ -1,7 +1,7 @@
-import { repositoryEffect } from "../effect.ts";
 import { closeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { ALARM_TITLE, formatAlarm } from "../../threads/wording/repository/schedules.ts";
-import { type RepositoryJob } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+import type { RepositoryJob } from "../job.ts";
 
 /** Keeps one issue open for as long as mistakes in the config hold the schedules up. */
 async function alarm(job: RepositoryJob): Promise<void> {

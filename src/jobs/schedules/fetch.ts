@@ -1,8 +1,8 @@
-import { fetchIssue } from "../../github/issues/issues.ts";
 import { fetchSchedules } from "../../github/config/schedules.ts";
+import { fetchIssue } from "../../github/issues/issues.ts";
 import type { Schedule } from "../../threads/repository/schedules/documents.ts";
-import { type IssueStatus, readIssueStatuses } from "../../threads/repository/schedules/issue-status.ts";
 import type { ConfigReading } from "../../threads/repository/schedules/inputs.ts";
+import { type IssueStatus, readIssueStatuses } from "../../threads/repository/schedules/issue-status.ts";
 import type { Job } from "../job.ts";
 
 export async function fetchScheduleConfig(job: Job): Promise<{ readAt: number; reading: ConfigReading }> {

@@ -1,15 +1,15 @@
 import { parseAgentChoice } from "../../config/schema/harnesses.ts";
-import type { Repository } from "../../github/repository.ts";
 import { observeIssue, openIssueOnce } from "../../github/issues/issues.ts";
 import { isWriter } from "../../github/people.ts";
+import type { Repository } from "../../github/repository.ts";
+import { errorMessage } from "../../text/errors.ts";
+import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import type { Agent } from "../../threads/model/documents.ts";
 import type { EffectOf } from "../../threads/model/effects.ts";
-import { chooseHarness } from "../../threads/issue/harnesses.ts";
 import { REPOSITORY } from "../../threads/repository/decide.ts";
 import * as words from "../../threads/wording/repository/schedules.ts";
-import type { RepositoryJob } from "../job.ts";
 import { repositoryEffect } from "../effect.ts";
-import { errorMessage } from "../../text/errors.ts";
+import type { RepositoryJob } from "../job.ts";
 
 type ScheduledIssue = EffectOf<"open-scheduled-issue">;
 

@@ -1,5 +1,5 @@
-import { repositoryEffect } from "../effect.ts";
 import { postOnce } from "../../github/issues/comments.ts";
+import { repositoryEffect } from "../effect.ts";
 
 /** Says on a schedule's last issue that the schedule has paused itself. */
 export const pausedNoticeEffect = repositoryEffect<"paused-notice">({

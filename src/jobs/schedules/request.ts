@@ -1,8 +1,8 @@
 import type { EffectOf } from "../../threads/model/effects.ts";
 import { resolveSchedule } from "../../threads/repository/schedules/requests.ts";
+import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
-import { issueEffect, explainFailure } from "../effect.ts";
 
 /** Takes `/schedule` to the repository's document, which answers it. */
 async function requestSchedule(job: IssueJob, effect: EffectOf<"schedule-request">): Promise<void> {

@@ -1,8 +1,8 @@
-import { repositoryEffect } from "../effect.ts";
 import { errorMessage } from "../../text/errors.ts";
 import { findSchedule } from "../../threads/repository/schedules/documents.ts";
 import { failure } from "../../threads/wording/repository/schedules.ts";
-import { type RepositoryJob } from "../job.ts";
+import { repositoryEffect } from "../effect.ts";
+import type { RepositoryJob } from "../job.ts";
 import { fetchIssueStatuses, fetchScheduleConfig } from "./fetch.ts";
 
 /** The timer of a schedule that has been paused or removed is left to run out, and then does nothing. */

@@ -1,17 +1,17 @@
 import { fetchPresentName } from "../../github/branches.ts";
-import type { CaughtUp } from "../../threads/model/inputs.ts";
-import type { Work } from "../../threads/model/documents.ts";
-import type { Repository } from "../../github/repository.ts";
 import { retargetPull } from "../../github/pulls/merges.ts";
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { closePull, fetchPull } from "../../github/pulls/pulls.ts";
+import type { Repository } from "../../github/repository.ts";
 import { mayReplacePull } from "../../threads/issue/bases.ts";
-import { buildSquashMessage } from "../../threads/wording/commits.ts";
+import type { Work } from "../../threads/model/documents.ts";
+import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { baseReplaced, cannotMove, containsPurgedCommit } from "../../threads/wording/base-changes.ts";
+import { buildSquashMessage } from "../../threads/wording/commits.ts";
+import { issueEffect } from "../effect.ts";
 import { NeedsHumanError } from "../job.ts";
 import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
 import type { Site } from "./stored-work.ts";
-import { issueEffect } from "../effect.ts";
 
 /**
  * Gives a thread whose base is gone the branch that has taken its place. False when there is none. GitHub does this

@@ -1,8 +1,8 @@
 import { listOpenPulls } from "../../github/pulls/open-pulls.ts";
 import { fetchPull } from "../../github/pulls/pulls.ts";
 import { update } from "../../merge/update/update.ts";
-import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import { getFamily, isMerged } from "../../threads/model/state.ts";
+import { getPrerequisites } from "../../threads/plans/tasks.ts";
 import type { Site } from "./stored-work.ts";
 
 // A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.

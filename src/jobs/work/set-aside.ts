@@ -1,6 +1,6 @@
-import { type SetAsideWork, setAsideSchema, type Run, type Work } from "../../threads/model/documents.ts";
 import { cut } from "../../text/cut.ts";
-import { type IssueJob, NeedsHumanError } from "../job.ts";
+import type { SetAsideWork } from "../../threads/model/documents.ts";
+import { NeedsHumanError } from "../job.ts";
 import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
 import type { Site } from "./stored-work.ts";
 
@@ -30,30 +30,6 @@ export async function storeSetAside(
   }
   return aside.map((one) => ({ ...one, name: shown(one.name), paths: one.paths.map(shown) }));
 }
-
-/** The key names the files, so that a crash between two writes cannot pair them with another checkpoint's list. */
-const memoKey = ({ issue, thread }: IssueJob, run: Run, { files }: Work) =>
-  `aside:${issue.key.repo}:${thread.id}:${run.number}:${files}`;
-
-/** Comes before the checkpoint of `work` is stored. */
-export async function keepCheckpointAside(
-  site: Site,
-  run: Run,
-  work: Work,
-  aside: SetAsideWork[],
-): Promise<void> {
-  const { job } = site;
-  const kept = await storeSetAside(site, aside, work.head, job.thread.base.commit ?? run.from);
-  await job.engine.cache.set(memoKey(job, run, work), kept);
-}
-
-/** Nothing if the run's checkpoints never had anything aside. */
-export const readCheckpointAside = (
-  job: IssueJob,
-  run: Run,
-  work: Work,
-): Promise<SetAsideWork[] | undefined> =>
-  job.engine.cache.get(memoKey(job, run, work), setAsideSchema.array());
 
 /** Those that this worker's mirror has or can get. */
 export async function restoreSetAside(site: Site): Promise<SetAsideWork[]> {

@@ -3,9 +3,9 @@ import type { Issue, Run, Work } from "../../threads/model/documents.ts";
 import { commitGone } from "../../threads/wording/notices.ts";
 import { conversationTooLarge, tooMuchWork } from "../../threads/wording/storage.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
+import { type IssueJob, type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type Parts, RepoMirror, type Rules } from "../repo/repo-mirror.ts";
 import { filterAncestors, packAddition } from "./bundles.ts";
-import { type Job, type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import { type Parts, type Rules, RepoMirror } from "../repo/repo-mirror.ts";
 
 class WorkTooLargeError extends NeedsHumanError {}
 

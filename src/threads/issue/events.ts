@@ -84,6 +84,9 @@ export function applyEvent(draft: IssueDraft, event: Event): void {
       return onBatchStatusSet(draft, event);
     case "day-raised":
       return void resumeAfterRaise(draft, { scope: "day", unit: event.unit }, event.by);
+    case "status-posting":
+      draft.issue.newPulls = draft.issue.newPulls?.filter(({ number }) => number !== event.number);
+      return;
     case "posted":
       for (const shown of getUnpostedNotices(draft.issue))
         if (shown.notice === event.notice) shown.at = event.at;
@@ -198,6 +201,7 @@ function applyToThread(draft: IssueDraft, thread: Thread, event: Extract<Event, 
       thread.pushed = event.commit;
       return;
     case "pull-opened":
+      if (event.isNew) (draft.issue.newPulls ??= []).push({ number: event.number, at: draft.now });
       thread.pull = {
         number: event.number,
         state: "open",

@@ -472,6 +472,8 @@ const issueSchema = z.object({
   /** The last id given to a message, a notice or a publishing round. */
   counter: z.number(),
   lastNotice: z.number().optional(),
+  /** PRs that Coppice has just opened, and on which it has not begun to write a status comment. */
+  newPulls: z.array(z.object({ number: z.number(), at: z.number() })).optional(),
   /** The topics of notices that are posted only once. */
   postedTopics: z.array(z.string()),
 });

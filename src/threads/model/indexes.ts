@@ -13,9 +13,6 @@ export function getIndexKeys({ key, threads }: Issue): string[] {
   ]);
 }
 
-/** The memo that marks a combined commit on which a search waits for CI. */
-export const awaitedMemo = (repo: number, commit: string) => `awaited:${repo}:${commit}`;
-
 export const isOpen = ({ threads }: Issue) => threads.some(({ hold }) => hold?.state !== "settled");
 
 /** Caches what a status comment shows. */

@@ -228,6 +228,7 @@ export type Event =
   | { type: "permission-asked"; thread: string; request: Omit<PermissionRequest, "shown" | "answer"> }
   | { type: "permission-overdue" | "permission-used" | "permission-withdrawn"; thread: string }
   | { type: "posted"; notice: number | string; at: number }
+  | { type: "status-posting"; number: number }
   | { type: "diverged"; thread: string; ours: Work; theirs: string; conflicts: string[] }
   | ({
       type: "verified";
@@ -249,6 +250,8 @@ export type Event =
   | { type: "pushed"; thread: string; branch: string; commit: string }
   | {
       type: "pull-opened";
+      /** This try has opened it, so it has no status comment. */
+      isNew?: boolean;
       thread: string;
       number: number;
       head: string;

@@ -3,11 +3,13 @@ import { FORMAT, createDocumentParser } from "../model/format.ts";
 import type { PlannedEffect } from "../model/effects.ts";
 import { applyToLandings, type LandingEvent, landingsSchema } from "./landings.ts";
 import { REPOSITORY_MOVES } from "../model/migration.ts";
+import { applyToPosted, type PostedEvent, postedSchema } from "./posted.ts";
 import { applyToProofs, type ProofEvent, proofsSchema, planTogetherCheck } from "./proofs.ts";
 import { schedulingSchema } from "./schedules/documents.ts";
 import type { ScheduleEvent } from "./schedules/inputs.ts";
 import type { ScheduleAsked } from "./schedules/requests.ts";
 import { applyToSchedules } from "./schedules/rules.ts";
+import { applyToSearches, type SearchEvent, searchesSchema } from "./searches.ts";
 import { buildAuditEntry } from "../model/audit.ts";
 import { landingStoppedCheck } from "../wording/repository/landing.ts";
 
@@ -27,6 +29,8 @@ const repositorySchema = z.object({
   format: z.literal(FORMAT),
   ...landingsSchema.shape,
   ...proofsSchema.shape,
+  ...searchesSchema.shape,
+  ...postedSchema.shape,
   branchesToDelete: z.array(branchToDelete),
   snapshots: z.array(snapshot),
   scheduling: schedulingSchema.optional(),
@@ -41,6 +45,8 @@ export type RepositoryEvent = { installation: number } & (
   | ScheduleEvent
   | LandingEvent
   | ProofEvent
+  | SearchEvent
+  | PostedEvent
   | { type: "doomed"; doomed: BranchToDelete }
   | { type: "branch-deleted"; pull: number }
   | { type: "snapshot"; thread: string; files?: string }
@@ -114,6 +120,15 @@ function apply(
     case "green-reopened":
     case "batches-verified":
       return applyToProofs(document, event, now);
+    case "search-saved":
+    case "trial-saved":
+    case "trials-removed":
+      applyToSearches(document, event);
+      return [];
+    case "check-posting":
+    case "warning-posted":
+      applyToPosted(document, event, now);
+      return [];
     case "doomed":
       document.branchesToDelete = [
         ...document.branchesToDelete.filter(({ pull }) => pull !== event.doomed.pull),

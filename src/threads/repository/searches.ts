@@ -1,0 +1,110 @@
+import { z } from "zod";
+
+/** What decides whether a tree passes. */
+const verifyMethod = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("commands"),
+    setup: z.string().optional(),
+    verify: z.array(z.string()),
+    env: z.record(z.string(), z.string()).optional(),
+  }),
+  z.object({ kind: z.literal("ci"), names: z.array(z.string()) }),
+  z.object({ kind: z.literal("none"), why: z.string() }),
+]);
+
+const member = z.object({
+  number: z.number(),
+  head: z.string(),
+  /** The PR that it is stacked on. */
+  on: z.number().optional(),
+  /** The log of its own checks, if it is known to fail them. */
+  fails: z.string().optional(),
+});
+
+/** Everything that the result of a search depends on. */
+export const searchInputSchema = z.object({
+  base: z.object({ branch: z.string(), commit: z.string() }),
+  members: z.array(member),
+  method: verifyMethod,
+  maxRuns: z.number(),
+  /** When a writer last asked for verification. Failures from before then are run again. */
+  askedAt: z.number(),
+});
+
+/** The latest search of one base's batch, for the PRs that pass together. */
+const search = z.object({
+  base: z.string(),
+  /** Set while it is under way. It finishes on this input, even if the PRs change. */
+  running: z.object({ id: z.string(), input: searchInputSchema }).optional(),
+  /** Set once its results are published: a digest of its input. */
+  published: z.string().optional(),
+});
+
+export const outcomeSchema = z.object({
+  passed: z.boolean(),
+  log: z.string(),
+  cutShort: z.boolean().optional(),
+  confirmed: z.boolean().optional(),
+  flaky: z.boolean().optional(),
+});
+
+/** One run of the checks on a combined tree. */
+const trial = z.object({
+  /** The search or landing that it belongs to. */
+  owner: z.string(),
+  key: z.string(),
+  /** The commit of its branch for CI. Stored before the push, so that no crash leaves an unknown branch. */
+  commit: z.string().optional(),
+  pushedAt: z.number().optional(),
+  /** Replaces `commit` once the branch is deleted. */
+  outcome: outcomeSchema.optional(),
+});
+
+export const searchesSchema = z.object({
+  searches: z.array(search).default([]),
+  trials: z.array(trial).default([]),
+});
+
+export type VerifyMethod = z.output<typeof verifyMethod>;
+export type Member = z.output<typeof member>;
+export type SearchInput = z.output<typeof searchInputSchema>;
+export type Search = z.output<typeof search>;
+export type StoredTrial = z.output<typeof trial>;
+type Searches = z.output<typeof searchesSchema>;
+
+export type SearchEvent =
+  /** A search that is neither `running` nor `published` is forgotten. */
+  | ({ type: "search-saved" } & Search)
+  | { type: "trial-saved"; trial: StoredTrial }
+  | { type: "trials-removed"; owners: string[] };
+
+export const getLandingOwner = ({ id }: { id: string }) => `landing-${id}`;
+
+/** The trials whose search or landing has ended. */
+export function findFinishedTrials({
+  trials,
+  searches,
+  landings,
+}: Searches & { landings: { id: string }[] }) {
+  const owners = [...searches.map(({ running }) => running?.id), ...landings.map(getLandingOwner)];
+  return trials.filter(({ owner }) => !owners.includes(owner));
+}
+
+export function applyToSearches(document: Searches, event: SearchEvent): void {
+  switch (event.type) {
+    case "search-saved": {
+      const { base, running, published } = event;
+      document.searches = document.searches.filter((other) => other.base !== base);
+      if (running || published) document.searches.push({ base, running, published });
+      return;
+    }
+    case "trial-saved": {
+      const { owner, key } = event.trial;
+      const others = document.trials.filter((other) => other.owner !== owner || other.key !== key);
+      document.trials = [...others, event.trial];
+      return;
+    }
+    case "trials-removed":
+      document.trials = document.trials.filter(({ owner }) => !event.owners.includes(owner));
+  }
+}
