@@ -38,11 +38,12 @@ export interface EngineSettings {
   effects: QueuePolicies;
   timers?: Timers;
   quota: { perMinute: number; perHour: number };
-  /** Bytes of one thread's conversations. */
+  /** Bytes that one thread's conversations may take, and its commits. */
   archiveLimit?: number;
   log: Logger;
 }
 
+/** All that Coppice keeps in Redis: documents, the inbox, the queues and the limits that processes share. */
 export class Engine extends Records {
   readonly store: Store<Issue, Input>;
   readonly repositories: Store<RepositoryDocument, RepositoryEvent>;
@@ -67,18 +68,10 @@ export class Engine extends Records {
   private periodic?: { effects: Effect[]; every: number };
   private sweeper?: NodeJS.Timeout;
 
-  private constructor({
-    url,
-    decide,
-    effects,
-    timers,
-    quota,
-    archiveLimit: conversationLimit,
-    log,
-  }: EngineSettings) {
+  private constructor({ url, decide, effects, timers, quota, archiveLimit, log }: EngineSettings) {
     super(createRedis(url, { commandTimeout: getCommandTimeout(timers?.lease) }), timers);
     const { redis } = this;
-    this.archiveLimit = conversationLimit;
+    this.archiveLimit = archiveLimit;
     this.blocking = createRedis(url);
     this.subscriber = createRedis(url);
     this.bulk = createRedis(url, { commandTimeout: BULK_TIMEOUT_MS });
@@ -97,14 +90,14 @@ export class Engine extends Records {
     this.store = new Store(redis, issueKind, outbox, enqueue);
     this.repositories = new Store(redis, REPOSITORY_KIND, outbox, enqueue);
     this.inbox = new Inbox(redis, outbox, enqueue);
-    this.rateLimiter = new RateLimiter(this.redis, quota);
-    this.followers = new Followers(this.redis);
-    this.pullSlots = new OpenPullSlots(this.redis);
-    this.usageLimits = new UsageLimits(this.redis);
-    this.cache = new Cache(this.redis);
-    this.cursors = new Cursors(this.redis);
-    this.counters = new Counters(this.redis);
-    this.pushes = new PushChannel(this.redis, this.subscriber);
+    this.rateLimiter = new RateLimiter(redis, quota);
+    this.followers = new Followers(redis);
+    this.pullSlots = new OpenPullSlots(redis);
+    this.usageLimits = new UsageLimits(redis);
+    this.cache = new Cache(redis);
+    this.cursors = new Cursors(redis);
+    this.counters = new Counters(redis);
+    this.pushes = new PushChannel(redis, this.subscriber);
   }
 
   static async open(settings: EngineSettings): Promise<Engine> {
@@ -127,7 +120,7 @@ export class Engine extends Records {
     await this.queues.enqueue(await this.outbox.plan(key, planned));
   }
 
-  /** Has all that wait for an issue or a PR look at it again. */
+  /** Makes every issue that waits for this issue or PR check it again. */
   async notifyFollowers(key: IssueKey): Promise<void> {
     for (const follower of await this.followers.list(key))
       await this.plan(follower, { effect: { type: "recheck" } });
@@ -138,14 +131,14 @@ export class Engine extends Records {
     return this.outbox.has(key, effect);
   }
 
-  /** Tells of changes to one document, or to any. It is a hint: one made while Redis is away is missed. */
+  /** Calls `listener` after each change to one document, or to any. Changes made while Redis is unreachable are missed. */
   watch(key: IssueKey | "any", listener: (key: IssueKey) => void): () => void {
     const name = key === "any" ? key : formatKey(key);
     this.changes.on(name, listener);
     return () => this.changes.off(name, listener);
   }
 
-  /** Tells when `watch` may have missed something. */
+  /** Calls `listener` when `watch` may have missed a change. */
   onReconnect(listener: () => void): () => void {
     this.subscriber.on("ready", listener);
     return () => this.subscriber.off("ready", listener);
@@ -153,9 +146,9 @@ export class Engine extends Records {
 
   /** Plans the App's `effects` now, and has BullMQ plan them again at each interval. */
   async repeat(effects: Effect[], every: number): Promise<void> {
+    for (const effect of effects) await this.plan(APP, { effect });
     this.periodic = { effects, every };
     await this.schedule(this.periodic);
-    for (const effect of effects) await this.plan(APP, { effect });
   }
 
   backlog(): Promise<number> {
@@ -196,7 +189,7 @@ export class Engine extends Records {
     }, SWEEP_INTERVAL_MS);
   }
 
-  /** The safety net: gives BullMQ again what it has lost, and what dead workers held. */
+  /** The safety net: queues again the effects whose job was lost or whose worker died. */
   private async sweep(count: number): Promise<void> {
     await this.queues.enqueue(await this.outbox.sweep(), { admitAll: true });
     if (count % SWEEPS_PER_CHECK > 0) return;
