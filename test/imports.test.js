@@ -8,7 +8,9 @@ import { expect, test } from "vitest";
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
 const inSource = (...names) => names.map((name) => `src/${name}`);
-const SHARED = inSource("config", "text", "checks");
+const SHARED = inSource("config", "text");
+/** Anything may import this file, although it may not import the rest of its part. */
+const VERDICT = "src/checks/verdict.ts";
 const ANYTHING = "anything";
 
 /** What each part may import, besides itself and, outside the demo, the shared parts. */
@@ -23,68 +25,113 @@ const MAY_IMPORT = {
   "src/commands": inSource("threads"),
   "src/threads": [],
   "src/engine": inSource("threads"),
-  "src/jobs": inSource("threads", "engine", "agents", "merge", "worktrees", "github", "sandbox"),
+  "src/jobs": inSource(
+    "threads",
+    "engine",
+    "agents",
+    "checks",
+    "environment",
+    "merge",
+    "worktrees",
+    "github",
+    "sandbox",
+  ),
   "src/agents": inSource("sandbox"),
   "src/merge": inSource("worktrees"),
   "src/worktrees": inSource("sandbox"),
   "src/github": [],
   "src/sandbox": [],
-  "src/config": [],
+  "src/config": inSource("text"),
   "src/text": [],
-  "src/checks": [],
+  "src/checks": inSource("worktrees", "environment", "sandbox"),
   "src/environment": inSource("sandbox"),
-  action: inSource("merge", "worktrees", "sandbox", "github"),
+  action: inSource("checks", "environment", "merge", "worktrees", "sandbox", "github"),
   demo: [],
 };
 const OWNERS = { ioredis: "src/engine", bullmq: "src/engine", "simple-git": "src/worktrees" };
 
-const PURE = inSource("threads", "commands");
+const PURE = inSource("threads", "commands", "text");
 /** Listing what is allowed means that a new package is judged before pure code uses it. */
-const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown"];
+const WITHOUT_IO = ["zod", "mdast", "mdast-util-from-markdown", "fastest-levenshtein", "picomatch", "ignore"];
 const CONFIG_WITH_IO = /^src\/config\/(env\/.*|read\/(file|server-file)|schema\/server|system-packages)\.ts$/;
 
-const partOf = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
+const getPart = (path) => path.split("/", path.startsWith("src/") ? 2 : 1).join("/");
 
-function importsOf(node) {
+function listImports(node) {
   if (typeof node !== "object" || node === null) return [];
   const own = /^(TS)?(Import|Export)/.test(node.type) ? node.source?.value : undefined;
-  return [...(own ? [own] : []), ...Object.values(node).flatMap(importsOf)];
+  return [...(own ? [own] : []), ...Object.values(node).flatMap(listImports)];
 }
 
 function fault(file, specifier) {
-  const part = partOf(file);
+  const part = getPart(file);
   if (!specifier.startsWith(".")) {
     const name = isBuiltin(specifier) ? specifier : specifier.split("/")[0];
     if (OWNERS[name] && OWNERS[name] !== part) return `only ${OWNERS[name]} may`;
     return PURE.includes(part) && !WITHOUT_IO.includes(name) ? `${part} does no I/O` : undefined;
   }
   const path = posix.join(posix.dirname(file), specifier);
-  const target = partOf(path);
+  const target = getPart(path);
   if (PURE.includes(part) && CONFIG_WITH_IO.test(path)) return `${part} does no I/O`;
   if (target === "demo" && part === "src/app.ts") return "only src/cli starts the demo";
   if (target === part || MAY_IMPORT[part] === ANYTHING) return undefined;
   const shared = part === "demo" || SHARED.includes(part) ? [] : SHARED;
+  if (path === VERDICT && shared.length > 0) return undefined;
   return [...MAY_IMPORT[part], ...shared].includes(target) ? undefined : `${part} may not import ${target}`;
 }
 
-function violations(file, text) {
-  if (!MAY_IMPORT[partOf(file)]) return [`${file}: ${partOf(file)} has no rule`];
-  return importsOf(parseAst(text, { lang: file.endsWith("x") ? "tsx" : "ts" })).flatMap((specifier) => {
+const parseImports = (file, text) => listImports(parseAst(text, { lang: file.endsWith("x") ? "tsx" : "ts" }));
+
+function violations(file, specifiers) {
+  if (!MAY_IMPORT[getPart(file)]) return [`${file}: ${getPart(file)} has no rule`];
+  return specifiers.flatMap((specifier) => {
     const reason = fault(file, specifier);
     return reason ? [`${file} imports ${specifier}: ${reason}`] : [];
   });
 }
 
-test("every part has a rule, and imports only what its rule allows", () => {
-  const files = ["src", "demo", "action"]
+/** `imports` maps each file to its specifiers. */
+function findCircles(imports) {
+  const circles = [];
+  const visited = new Set();
+  function visit(file, path) {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(" -> "));
+    if (visited.has(file)) return;
+    visited.add(file);
+    for (const specifier of imports.get(file) ?? [])
+      if (specifier.startsWith(".")) visit(posix.join(posix.dirname(file), specifier), [...path, file]);
+  }
+  for (const file of imports.keys()) visit(file, []);
+  return circles;
+}
+
+const imports = new Map(
+  ["src", "demo", "action", "test/support"]
     .flatMap((folder) =>
-      readdirSync(join(ROOT, folder), { recursive: true, encoding: "utf8" }).map(
-        (path) => `${folder}/${path}`,
-      ),
+      readdirSync(join(ROOT, folder), { recursive: true }).map((path) => `${folder}/${path}`),
     )
-    .filter((path) => /\.[cm]?[jt]sx?$/.test(path) && !/\/(node_modules|dist)\//.test(path));
-  expect(files).toContain("src/config/read/parse.ts");
-  expect(files.flatMap((file) => violations(file, readFileSync(join(ROOT, file), "utf8")))).toEqual([]);
+    .filter((path) => /\.[cm]?[jt]sx?$/.test(path) && !/\/(node_modules|dist)\//.test(path))
+    .map((file) => [file, parseImports(file, readFileSync(join(ROOT, file), "utf8"))]),
+);
+
+test("every part has a rule, and imports only what its rule allows", () => {
+  expect(imports.get("src/app.ts")).toContain("probot");
+  const source = [...imports].filter(([file]) => !file.startsWith("test/"));
+  expect(source.flatMap(([file, specifiers]) => violations(file, specifiers))).toEqual([]);
+});
+
+test("no files import each other in a circle, not even for types", () => {
+  expect(findCircles(imports)).toEqual([]);
+});
+
+test("the check catches a circle through type imports", () => {
+  const files = {
+    "src/a.ts": 'import "./b/b.ts";',
+    "src/b/b.ts": 'export type { C } from "./c.ts";',
+    "src/b/c.ts": 'import type { A } from "../a.ts";',
+  };
+  const parsed = Object.entries(files).map(([file, text]) => [file, parseImports(file, text)]);
+  expect(findCircles(new Map(parsed))).toEqual(["src/a.ts -> src/b/b.ts -> src/b/c.ts -> src/a.ts"]);
 });
 
 test.each([
@@ -101,5 +148,5 @@ test.each([
   ["src/threads/a.ts", 'import "../config/read/server-file.ts";', "src/threads does no I/O"],
   ["src/extra/a.ts", "", "src/extra has no rule"],
 ])("the check catches %s with %j", (file, text, reason) => {
-  expect(violations(file, text)).toEqual([expect.stringContaining(reason)]);
+  expect(violations(file, parseImports(file, text))).toEqual([expect.stringContaining(reason)]);
 });
