@@ -21,10 +21,10 @@ import type { EffectOf, EffectType } from "./threads/model/effects.ts";
 
 const SHORT_CONCURRENCY = 16;
 
-/** Within the 9 seconds after which Probot would acknowledge a webhook that is not stored. */
+/** Under the 9 seconds after which Probot acknowledges a webhook, stored or not. */
 const STORE_TIMEOUT_MS = 7000;
 
-function inTime(storing: Promise<void>): Promise<void> {
+function withTimeout(storing: Promise<void>): Promise<void> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(
       () => reject(new Error("Redis did not store the webhook in time.")),
@@ -53,7 +53,7 @@ export async function openApp({
   apiUrl,
   redisUrl,
   config,
-  workerDeps: tools,
+  workerDeps,
   log,
 }: AppSettings) {
   const quota = { perMinute: config.github["writes-per-minute"], perHour: config.github["writes-per-hour"] };
@@ -87,23 +87,23 @@ export async function openApp({
     engine.cache,
     engine.directory,
   );
-  await probot.load((app) => app.onAny((webhook) => inTime(storeWebhook(engine, webhook))));
+  await probot.load((app) => app.onAny((webhook) => withTimeout(storeWebhook(engine, webhook))));
 
-  const own = tools ? [...tools.harnesses.keys()] : Object.keys(config.harnesses);
+  const own = workerDeps ? [...workerDeps.harnesses.keys()] : Object.keys(config.harnesses);
   const offer = async () => [...new Set([...own, ...(await engine.registry.harnesses())])];
-  const workshop: WorkerContext | undefined = tools && {
-    ...tools,
+  const workshop: WorkerContext | undefined = workerDeps && {
+    ...workerDeps,
     tags: config.tags,
     concurrency: config.concurrency,
     limits: config.limits,
     mcp: config.mcp,
     allow: config.network.allow,
     signing: config.signing,
-    janitor: new Janitor(engine, tools.worktrees, config.limits, log),
+    janitor: new Janitor(engine, workerDeps.worktrees, config.limits, log),
   };
 
-  function servicesFor({ key, effect, lost }: Task): Services {
-    const reception = { engine: fenced(engine, lost), github, offer };
+  function buildServices({ key, effect, lost }: Task): Services {
+    const deps = { engine: fenced(engine, lost), github, offer };
     const about = {
       repo: key.repo,
       issue: key.number,
@@ -111,21 +111,21 @@ export async function openApp({
       ...("thread" in effect && { thread: effect.thread }),
     };
     return {
-      ...reception,
+      ...deps,
       log: log.child(about),
       isCommand,
-      toolsFor: (task, workplace) => buildTools(reception, task, workplace),
+      toolsFor: (task, workspace) => buildTools(deps, task, workspace),
     };
   }
 
   const handler: JobHandler = (task) => {
     const run = <Type extends EffectType>(type: Type, effect: EffectOf<Type>) =>
-      attempt(EFFECTS[type], effect, { services: servicesFor(task), task, workshop });
+      attempt(EFFECTS[type], effect, { services: buildServices(task), task, workshop });
     return run(task.effect.type, task.effect);
   };
 
   let worker: Awaited<ReturnType<typeof startWorker>> | undefined;
-  let stopFollowing: (() => void) | undefined;
+  let stopWarming: (() => void) | undefined;
   return {
     probot,
     github,
@@ -134,9 +134,9 @@ export async function openApp({
     async start(): Promise<void> {
       engine.queues.work("short", SHORT_CONCURRENCY, handler);
       worker = workshop && (await startWorker(engine, workshop, handler, log));
-      stopFollowing = workshop && keepPoolWarm({ engine, github }, workshop);
+      stopWarming = workshop && keepPoolWarm({ engine, github }, workshop);
     },
-    /** Asks GitHub for what no webhook has told of: at once, and then now and then. */
+    /** Asks GitHub for missed events: now, and at each `github.reconcile` interval. */
     keepLooking(): Promise<void> {
       const maintenance = {
         type: "maintenance",
@@ -147,7 +147,7 @@ export async function openApp({
     },
     /** No new work is taken. Agents that are not done in time save their work, which goes on elsewhere or at the next start. */
     async drain(): Promise<void> {
-      stopFollowing?.();
+      stopWarming?.();
       await worker?.pause();
       await engine.drain(config.limits.drain);
       await worker?.leave();

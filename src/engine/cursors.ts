@@ -15,7 +15,7 @@ export class Cursors {
   constructor(private readonly redis: Redis) {}
 
   /**
-   * Nothing from before the first look is ever taken up. `last` is when the previous look began.
+   * The period to search. Events from before the first search are never handled. `last` is when the previous search began.
    * With `hasGap`, something may have happened between that and `since`, as before a restore.
    */
   async window(

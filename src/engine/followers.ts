@@ -5,7 +5,7 @@ import { formatKey, PREFIX } from "./redis/client.ts";
 const KEEP_SECONDS = 24 * 3600;
 const getKey = (key: IssueKey) => `${PREFIX}followers:${formatKey(key)}`;
 
-/** The issues that wait for another. It only makes them prompt: each also looks for itself now and then. */
+/** The issues that wait for another. It only saves time: each also checks for itself now and then. */
 export class Followers {
   constructor(private readonly redis: Redis) {}
 

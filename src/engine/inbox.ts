@@ -27,7 +27,7 @@ if first and string.match(first, '^%d+ (%S+)') == a.id then redis.call('LPOP', k
 if a.forget then redis.call('DEL', P .. 'delivery:' .. a.id) end
 `);
 
-/** Webhooks that are stored and not yet handled, in one lane for each issue or PR. */
+/** Webhooks that are stored and not yet handled, in one list (a lane) for each issue or PR, so that they are handled in order. */
 export class Inbox {
   constructor(
     private readonly redis: Redis,

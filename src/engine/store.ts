@@ -142,7 +142,7 @@ export class Store<Document, Input> {
         ? this.kind.getIndexKeys(document).filter((name) => !index.includes(name))
         : [];
       const effects = decision.effects.map((planned) => this.outbox.buildEntry(key, planned));
-      const card = this.kind.summarize?.(decision.document);
+      const summary = this.kind.summarize?.(decision.document);
       const reply = await commit(
         this.redis,
         {
@@ -155,12 +155,12 @@ export class Store<Document, Input> {
           channel: getChannel(this.redis, CHANGES),
           write: randomUUID(),
           repo: String(key.repo),
-          deed: decision.deed && JSON.stringify(decision.deed),
+          auditEntry: decision.deed && JSON.stringify(decision.deed),
           revision,
           index,
           unindex,
           effects,
-          card: card && buildIndexEntry(card),
+          summary: summary && buildIndexEntry(summary),
         },
         JSON.stringify(decision.document),
       );
@@ -177,10 +177,10 @@ export class Store<Document, Input> {
     return (await this.redis.exists(`${PREFIX}open:${this.kind.name}:${repo}`)) === 1;
   }
 
-  /** Removes a document with the keys that `belongings` names, unless that gives nothing or the document changes meanwhile. */
-  async remove(key: IssueKey, belongings: (document: Document) => string[] | undefined): Promise<void> {
+  /** Removes a document and the keys that `listKeys` returns. Does nothing if that returns undefined, or if the document changes meanwhile. */
+  async remove(key: IssueKey, listKeys: (document: Document) => string[] | undefined): Promise<void> {
     const { document, revision } = await this.load(key);
-    const also = document && belongings(document);
+    const also = document && listKeys(document);
     if (!document || !also) return;
     const { name: kind } = this.kind;
     const where = {

@@ -25,16 +25,16 @@ const AGENT = String.raw`
 const FAULTS = { replies: 0.1, webhooks: { drop: 0.05, fail: 0.05, double: 0.1, delay: 0.15 } };
 const IN_FLIGHT = 12;
 /** Longer than a job that keeps meeting faults backs off. */
-const PATIENCE = 7 * 60_000;
+const TIMEOUT_MS = 7 * 60_000;
 
-function randomFrom(seed) {
+function seededRandom(seed) {
   let drawn = 0;
   return () => createHash("sha256").update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
 }
 
 /** Asks slowly, since many ask at once. */
 async function eventually(describe, find, thread) {
-  for (const end = Date.now() + PATIENCE; Date.now() < end; await sleep(700)) {
+  for (const end = Date.now() + TIMEOUT_MS; Date.now() < end; await sleep(700)) {
     const found = await find();
     if (found) return found;
   }
@@ -42,7 +42,7 @@ async function eventually(describe, find, thread) {
 }
 
 /** What a maintainer does with one issue, from its label to its merge. Gives the commits that must reach the base. */
-async function seeThrough(repo, index, inTurn) {
+async function takeToMerge(repo, index, inTurn) {
   const issue = await repo.labelIssue(`Add file ${index}`);
   const thread = { repo: repo.id, issue: issue.number };
   const awaiting = (describe, find) => eventually(describe, find, thread);
@@ -61,7 +61,7 @@ async function seeThrough(repo, index, inTurn) {
     );
   const [, number] = await shows(/: in-review\.[^]*\| Pull request \| #(\d+)/);
   const pull = repo.pull(Number(number));
-  const story = {
+  const outcome = {
     repo,
     issue,
     pull,
@@ -71,7 +71,7 @@ async function seeThrough(repo, index, inTurn) {
   };
 
   if (index % 4 === 0) {
-    story.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
+    outcome.heads.push(await inTurn(() => pull.push({ [`mine-${issue.number}`]: "" })));
     await pull.comment(`/agent Add the second file for issue ${issue.number} now`);
     const isAnswer = ({ body }) => /Run \d+ pushed/.test(body);
     await awaiting(
@@ -79,10 +79,10 @@ async function seeThrough(repo, index, inTurn) {
       async () => (await status(/./)) && (await pull.unread()).some(isAnswer),
     );
     await shows(/: in-review\./);
-    story.files.push(`second-${issue.number}`, `mine-${issue.number}`);
-    story.replies = 1;
+    outcome.files.push(`second-${issue.number}`, `mine-${issue.number}`);
+    outcome.replies = 1;
   }
-  story.heads.push(await pull.head());
+  outcome.heads.push(await pull.head());
   await inTurn(async () => {
     if (index % 10 !== 1) return pull.merge();
     await pull.comment("/land");
@@ -93,7 +93,7 @@ async function seeThrough(repo, index, inTurn) {
     if (!end.body.includes("Landed")) throw new Error(end.body);
   });
   await shows(/: settled\.\*\* Its pull request was merged/);
-  return story;
+  return outcome;
 }
 
 function oneAtATime() {
@@ -101,19 +101,19 @@ function oneAtATime() {
   return (task) => (last = last.then(task, task));
 }
 
-const twice = (items) => items.filter((item, index) => items.indexOf(item) !== index);
+const findRepeated = (items) => items.filter((item, index) => items.indexOf(item) !== index);
 
 /** Every way in which the end is not what one pass with no faults would have left. */
-async function faultsIn(repo, stories) {
+async function findFaults(repo, outcomes) {
   const faults = [];
   const pulls = await repo.pulls();
-  if (pulls.length !== stories.length)
-    faults.push(`${repo.name} has ${pulls.length} PRs for ${stories.length} issues`);
+  if (pulls.length !== outcomes.length)
+    faults.push(`${repo.name} has ${pulls.length} PRs for ${outcomes.length} issues`);
   await repo.git("fetch", "origin", "main");
   const history = await repo.git("rev-list", "FETCH_HEAD");
   const subjects = await repo.git("log", "--format=%s", "FETCH_HEAD");
   const files = (await repo.git("ls-tree", "--name-only", "FETCH_HEAD")).split("\n");
-  for (const { issue, pull, ...story } of stories) {
+  for (const { issue, pull, ...outcome } of outcomes) {
     const name = `${repo.name}#${issue.number}`;
     const said = [];
     for (const place of [issue, pull]) {
@@ -124,18 +124,21 @@ async function faultsIn(repo, stories) {
         bodies.map((body) => body.split("\n")[0]),
         bodies.map((body) => body.replace(/^.*\n/, "")),
       ];
-      faults.push(...[...twice(markers), ...twice(texts)].map((text) => `${name} has twice: ${text}`));
+      faults.push(
+        ...[...findRepeated(markers), ...findRepeated(texts)].map((text) => `${name} has twice: ${text}`),
+      );
       said.push(...texts);
     }
     const answers = said.filter((text) => /Run \d+ pushed/.test(text)).length;
-    if (answers !== story.replies) faults.push(`${name} has ${answers} answers to ${story.replies} commands`);
+    if (answers !== outcome.replies)
+      faults.push(`${name} has ${answers} answers to ${outcome.replies} commands`);
     const finished = [
       ...new Set([(await pull.get()).body, ...said].join().match(/(?<=Finished )run-[\w-]+/g)),
     ];
     if (finished.length === 0) faults.push(`${name} names no finished run`);
     const lost = [
-      ...story.heads.filter((head) => !history.includes(head)),
-      ...story.files.filter((file) => !files.includes(file)),
+      ...outcome.heads.filter((head) => !history.includes(head)),
+      ...outcome.files.filter((file) => !files.includes(file)),
       ...finished.filter((run) => !subjects.includes(`Add ${run}`)),
     ];
     faults.push(...lost.map((what) => `${name} has lost ${what}`));
@@ -145,7 +148,7 @@ async function faultsIn(repo, stories) {
 }
 
 /** Sandboxes, git and Redis name their folder in their arguments, and an agent its script. */
-function processesOf(folder) {
+function listProcesses(folder) {
   return readdirSync("/proc").flatMap((pid) => {
     try {
       const line = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
@@ -170,14 +173,14 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
       harnesses: { chaotic: { type: "command", command: ["sh", "-c", AGENT] } },
     },
   });
-  const random = randomFrom(seed);
+  const random = seededRandom(seed);
   const homes = Array.from({ length: workers }, (_, index) => join(testbed.folder, `worker-${index}`));
-  const furnish = async (home) => {
+  const resetHome = async (home) => {
     await rm(home, { recursive: true, force: true, maxRetries: 10 });
     await mkdir(home);
     await copyFile(join(testbed.home, "server.yml"), join(home, "server.yml"));
   };
-  const cluster = new Cluster(testbed, homes, furnish);
+  const cluster = new Cluster(testbed, homes, resetHome);
   const expiry = setInterval(() => {
     testbed.github.expireTokens();
     testbed.github.deliveries.splice(0);
@@ -194,22 +197,22 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
           async (redis) => (await redis.keys("coppice:cursor:[0-9]*")).length === repositories,
         ),
     );
-    const meddling = testbed.github.injectFaults({ seed, ...FAULTS });
+    const injected = testbed.github.injectFaults({ seed, ...FAULTS });
 
     const turns = repos.map(oneAtATime);
-    const stories = [];
+    const outcomes = [];
     let begun = 0;
     let failure;
     async function maintain() {
       for (let index; !failure && (index = begun++) < issues;)
-        stories.push(await seeThrough(repos[index % repositories], index, turns[index % repositories]));
+        outcomes.push(await takeToMerge(repos[index % repositories], index, turns[index % repositories]));
     }
     async function kill() {
       for (let count = 0; count < kills; count++) {
         // Spread over the run, and all while there is work.
         await eventually(
           () => "progress",
-          () => failure ?? stories.length >= (count * Math.max(0, issues - IN_FLIGHT)) / kills,
+          () => failure ?? outcomes.length >= (count * Math.max(0, issues - IN_FLIGHT)) / kills,
         );
         if (failure) return;
         await sleep(500 + 2000 * random());
@@ -224,7 +227,7 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
       });
     });
 
-    meddling.stop();
+    injected.stop();
     const isLeft = async (redis) =>
       (await redis.zrange("coppice:due", "0", "-1")).filter((id) => !/^0\/|\/0\//.test(id));
     await eventually(
@@ -238,19 +241,19 @@ export async function runChaos({ seed, issues, kills, repositories = 3, workers 
     const faults = [];
     for (const repo of repos)
       faults.push(
-        ...(await faultsIn(
+        ...(await findFaults(
           repo,
-          stories.filter((story) => story.repo === repo),
+          outcomes.filter((outcome) => outcome.repo === repo),
         )),
       );
     await cluster.stop();
-    faults.push(...processesOf(testbed.folder).map((line) => `still running: ${line}`));
+    faults.push(...listProcesses(testbed.folder).map((line) => `still running: ${line}`));
     return {
-      merged: stories.length,
+      merged: outcomes.length,
       faults,
       killed: cluster.killed,
       recovered: cluster.recovered(),
-      met: meddling.counts,
+      met: injected.counts,
     };
   } finally {
     clearInterval(expiry);

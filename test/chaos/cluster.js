@@ -10,13 +10,13 @@ export class Cluster {
   killed = { server: 0, redis: 0, worker: 0, "worker and its disk": 0 };
   #running = new Map();
 
-  constructor(testbed, homes, furnish) {
-    Object.assign(this, { testbed, homes, furnish });
+  constructor(testbed, homes, resetHome) {
+    Object.assign(this, { testbed, homes, resetHome });
   }
 
   async start() {
     await this.#launch("server");
-    for (const home of this.homes) await this.furnish(home);
+    for (const home of this.homes) await this.resetHome(home);
     await Promise.all(this.homes.map((home) => this.#launch(home)));
   }
 
@@ -39,7 +39,7 @@ export class Cluster {
       return until("Redis to be started again", async () => ((await pid()) ?? old) !== old);
     }
     await this.#running.get(name).stop("SIGKILL");
-    if (kind === "worker and its disk") await this.furnish(name);
+    if (kind === "worker and its disk") await this.resetHome(name);
     return this.#launch(name);
   }
 
@@ -69,7 +69,7 @@ export class Cluster {
     const logged = this.testbed.processes.flatMap(({ pid, log }) =>
       log.map((line) => ({ pid, ...line, err: line.err?.message })),
     );
-    const telling = logged.filter(
+    const relevant = logged.filter(
       (line) => line.level === "error" || (issue && line.repo === repo && line.issue === issue),
     );
     const effects = await this.testbed.withRedis(async (redis) =>
@@ -77,7 +77,7 @@ export class Cluster {
     );
     const lines = [
       { now: Date.now() },
-      ...telling.toSorted((one, other) => one.time.localeCompare(other.time)),
+      ...relevant.toSorted((one, other) => one.time.localeCompare(other.time)),
       ...effects,
     ];
     return [

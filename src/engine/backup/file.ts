@@ -11,10 +11,10 @@ import { PREFIX } from "../redis/client.ts";
 // A record is a count of byte strings, then each with its length: the kind, the key, and the items.
 
 const LAYOUT = 1;
-const LONGEST_HEADER = 1024;
+const MAX_HEADER_LENGTH = 1024;
 /** Redis holds no longer value. */
-const LONGEST_ITEM = 2 ** 29;
-const MOST_ITEMS = 100_000;
+const MAX_ITEM_LENGTH = 2 ** 29;
+const MAX_ITEMS = 100_000;
 
 const versionsSchema = z.object({ coppice: z.literal("backup"), layout: z.int(), format: z.int() });
 const headerSchema = versionsSchema.extend({ version: z.string(), time: z.iso.datetime() });
@@ -23,14 +23,14 @@ const kindSchema = z.enum(["clear", "string", "hash", "list", "set", "zset", "st
 /** `layout` is that of the file, `format` that of the data, and `version` Coppice's. */
 export type Header = z.output<typeof headerSchema>;
 
-/** One step in building a key. `clear` begins it anew, so a later reading of a key replaces an earlier one. */
+/** One step in building a key. `clear` starts it again, so a later reading of a key replaces an earlier one. */
 export interface BackupRecord {
   kind: z.output<typeof kindSchema>;
   key: Buffer;
   items: Buffer[];
 }
 
-function countOf(count: number): Buffer {
+function encodeCount(count: number): Buffer {
   const bytes = Buffer.alloc(4);
   bytes.writeUInt32BE(count);
   return bytes;
@@ -46,17 +46,17 @@ export async function* encode(
   yield hashed(Buffer.from(`${JSON.stringify({ coppice: "backup", layout: LAYOUT, ...about })}\n`));
   for await (const page of pages) {
     const parts = page.flatMap(({ kind, key, items }) => [
-      countOf(items.length + 2),
-      ...[Buffer.from(kind), key, ...items].flatMap((part) => [countOf(part.length), part]),
+      encodeCount(items.length + 2),
+      ...[Buffer.from(kind), key, ...items].flatMap((part) => [encodeCount(part.length), part]),
     ]);
     yield hashed(Buffer.concat(parts));
   }
-  yield hashed(countOf(0));
+  yield hashed(encodeCount(0));
   yield hash.digest();
 }
 
 /** Hands out a stream's bytes by count, and hashes them. */
-class Bytes {
+class ByteReader {
   readonly hash = createHash("sha256");
   private rest: Buffer = Buffer.alloc(0);
 
@@ -64,20 +64,20 @@ class Bytes {
 
   async take(count: number): Promise<Buffer> {
     const parts = [];
-    for (let lacking = count; lacking > 0;) {
+    for (let left = count; left > 0;) {
       if (this.rest.length === 0 && (await this.isOver())) throw new Error("it ends too early");
-      const part = this.rest.subarray(0, lacking);
+      const part = this.rest.subarray(0, left);
       this.rest = this.rest.subarray(part.length);
       this.hash.update(part);
       parts.push(part);
-      lacking -= part.length;
+      left -= part.length;
     }
     return Buffer.concat(parts);
   }
 
-  async count(most: number): Promise<number> {
+  async count(max: number): Promise<number> {
     const count = (await this.take(4)).readUInt32BE();
-    if (count > most) throw new Error("a record is too long");
+    if (count > max) throw new Error("a record is too long");
     return count;
   }
 
@@ -89,9 +89,9 @@ class Bytes {
   }
 }
 
-async function headerIn(bytes: Bytes, name: string): Promise<Header> {
+async function readHeader(bytes: ByteReader, name: string): Promise<Header> {
   let line = "";
-  while (!line.endsWith("\n") && line.length < LONGEST_HEADER) line += (await bytes.take(1)).toString();
+  while (!line.endsWith("\n") && line.length < MAX_HEADER_LENGTH) line += (await bytes.take(1)).toString();
   if (!line.startsWith('{"coppice":"backup"')) throw new Error("it has no header");
   const json: unknown = JSON.parse(line);
   const { layout, format } = versionsSchema.parse(json);
@@ -100,10 +100,10 @@ async function headerIn(bytes: Bytes, name: string): Promise<Header> {
   return headerSchema.parse(json);
 }
 
-async function recordIn(bytes: Bytes): Promise<BackupRecord | undefined> {
+async function readRecord(bytes: ByteReader): Promise<BackupRecord | undefined> {
   const parts = [];
-  for (let left = await bytes.count(MOST_ITEMS); left > 0; left--)
-    parts.push(await bytes.take(await bytes.count(LONGEST_ITEM)));
+  for (let left = await bytes.count(MAX_ITEMS); left > 0; left--)
+    parts.push(await bytes.take(await bytes.count(MAX_ITEM_LENGTH)));
   const [kind, key, ...items] = parts;
   if (!kind) return undefined;
   if (key?.toString("latin1", 0, PREFIX.length) !== PREFIX) throw new Error("a key is not Coppice's");
@@ -114,10 +114,10 @@ async function recordIn(bytes: Bytes): Promise<BackupRecord | undefined> {
 export async function* decode(file: Readable, name: string): AsyncGenerator<Header | BackupRecord> {
   // A failure of either stream reaches the reader through the last.
   const plain = pipeline(file, createGunzip({ chunkSize: 2 ** 18 }), () => {});
-  const bytes = new Bytes(plain[Symbol.asyncIterator]());
+  const bytes = new ByteReader(plain[Symbol.asyncIterator]());
   try {
-    yield await headerIn(bytes, name);
-    for (let record; (record = await recordIn(bytes));) yield record;
+    yield await readHeader(bytes, name);
+    for (let record; (record = await readRecord(bytes));) yield record;
     const sum = bytes.hash.copy().digest();
     if (!sum.equals(await bytes.take(sum.length))) throw new Error("its checksum differs");
     if (!(await bytes.isOver())) throw new Error("it goes on after its end");

@@ -7,7 +7,7 @@ import type { BackupRecord } from "./file.ts";
 import { isKept, scanKeys, refuseIfRunning } from "./keys.ts";
 import { readRecords } from "./values.ts";
 
-const ROUNDS = { free: 8, most: 16 };
+const ROUNDS = { unpaused: 8, max: 16 };
 /** Well within the time that a server waits for Redis, and that a lease lasts. */
 const MAX_PAUSE_MS = 2000;
 const AT_ONCE = 200;
@@ -32,9 +32,9 @@ async function* read(redis: Redis, keys: Buffer[]): AsyncGenerator<BackupRecord[
 async function* catchUp(redis: Redis, changes: Changes): AsyncGenerator<BackupRecord[]> {
   let isPaused = false;
   try {
-    for (let round = 1; round <= ROUNDS.most; round++) {
+    for (let round = 1; round <= ROUNDS.max; round++) {
       // Where pausing is forbidden, a quiet moment may still come.
-      if (round > ROUNDS.free)
+      if (round > ROUNDS.unpaused)
         isPaused = await redis.call("CLIENT", "PAUSE", MAX_PAUSE_MS, "WRITE").then(Boolean, () => false);
       const keys = await changes.take();
       if (keys.length === 0) return;

@@ -25,12 +25,12 @@ async function* fieldByField(redis: Redis, key: Buffer): Pages {
   yield { rows: [], isLast: true };
 }
 
-async function* ofString(redis: Redis, key: Buffer): Pages {
+async function* readString(redis: Redis, key: Buffer): Pages {
   const value = await redis.getBuffer(key);
   yield { rows: value ? [[value]] : [], isLast: true };
 }
 
-async function* ofList(redis: Redis, key: Buffer): Pages {
+async function* readList(redis: Redis, key: Buffer): Pages {
   for (let from = 0, isLast = false; !isLast; from += PAGE) {
     const items = await redis.lrangeBuffer(key, from, from + PAGE - 1);
     isLast = items.length < PAGE;
@@ -38,7 +38,7 @@ async function* ofList(redis: Redis, key: Buffer): Pages {
   }
 }
 
-async function* ofStream(redis: Redis, key: Buffer): Pages {
+async function* readStream(redis: Redis, key: Buffer): Pages {
   for (let from = "-", isLast = false; !isLast;) {
     const entries = await redis.xrangeBuffer(key, from, "+", "COUNT", PAGE);
     from = `(${entries.at(-1)?.[0].toString()}`;
@@ -50,7 +50,7 @@ async function* ofStream(redis: Redis, key: Buffer): Pages {
 function getReader(redis: Redis, key: Buffer, type: string, isBulky: boolean): [BackupRecord["kind"], Pages] {
   switch (type) {
     case "string":
-      return [type, ofString(redis, key)];
+      return [type, readString(redis, key)];
     case "hash":
       return [
         type,
@@ -61,9 +61,9 @@ function getReader(redis: Redis, key: Buffer, type: string, isBulky: boolean): [
     case "zset":
       return [type, scanned((at) => redis.zscanBuffer(key, at, "COUNT", PAGE))];
     case "list":
-      return [type, ofList(redis, key)];
+      return [type, readList(redis, key)];
     case "stream":
-      return [type, ofStream(redis, key)];
+      return [type, readStream(redis, key)];
     default:
       throw new ConfigError([
         `The key ${key.toString()} is a ${type}, which Coppice neither writes nor can back up. Move it out of this database.`,

@@ -12,7 +12,7 @@ redis.call('SADD', held, a.thread)
 return 1
 `);
 
-/** A repository has `max-open-prs` places. A thread takes one before it starts, and others wait in line. */
+/** A repository has `max-open-prs` slots. A thread takes one before it starts, and others wait in line. */
 export class OpenPullSlots {
   constructor(private readonly redis: Redis) {}
 
@@ -20,7 +20,7 @@ export class OpenPullSlots {
     return (await take(this.redis, { repo, thread, limit, anyway })) === 1;
   }
 
-  /** Nothing while nobody waits. `line` holds no more than could be let in. */
+  /** Undefined while nobody waits. `line` has at most `limit` threads. */
   async read(repo: number): Promise<{ held: string[]; line: string[]; limit: number } | undefined> {
     const key = `${PREFIX}places:${repo}`;
     const limit = Number(await this.redis.get(`${key}:limit`));

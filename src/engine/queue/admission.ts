@@ -30,23 +30,23 @@ for index, id in ipairs(a.ids) do
     if redis.call('ZADD', P .. 'ready:' .. queue .. ':' .. repo, 'NX', string.format('%.0f', since), id) == 1 then
       redis.call('HSET', key, 'lined', string.format('%.0f', now))
     end
-    -- Its own old seat must not make a worker that has restarted look full.
+    -- Its own old slot must not make a worker that has restarted look full.
     if worker then redis.call('ZREM', P .. 'load:' .. worker .. ':' .. queue, id) end
     redis.call('ZADD', P .. 'ready:' .. queue, 'NX', now, repo)
   end
 end
 
-local function held(key)
+local function countTaken(key)
   return redis.call('ZCOUNT', key, '(' .. string.format('%.0f', now), '+inf')
 end
 
-local function workersFor(queue)
+local function listWorkers(queue)
   local workers, free = {}, 0
   for _, json in ipairs(redis.call('HVALS', '${WORKERS}')) do
     local w = cjson.decode(json)
     if now <= w.expires and not w.paused then
       w.load = P .. 'load:' .. w.name .. ':' .. queue
-      w.free = math.max(0, w.capacity[queue] - held(w.load))
+      w.free = math.max(0, w.capacity[queue] - countTaken(w.load))
       w.has = {}
       for _, name in ipairs(w.harnesses) do w.has['harness:' .. name] = true end
       for _, name in ipairs(w.tags) do w.has['tag:' .. name] = true end
@@ -57,7 +57,7 @@ local function workersFor(queue)
   return workers, free
 end
 
--- Any worker can say that a harness is on offer nowhere.
+-- If no worker has the harness, any worker suits: its job then tells people that the harness is missing.
 local function suits(w, needs)
   for need in string.gmatch(needs, '%S+') do
     local harness = string.match(need, '^harness:(.*)')
@@ -80,7 +80,7 @@ local function choose(workers, needs, prefers, waited)
   return best
 end
 
-local placed = {}
+local admitted = {}
 local function serve(queue, repo, workers)
   local line = P .. 'ready:' .. queue .. ':' .. repo
   for _, id in ipairs(redis.call('ZRANGE', line, 0, ${LOOK_AHEAD - 1})) do
@@ -92,7 +92,7 @@ local function serve(queue, repo, workers)
       local slots = P .. 'slots:' .. slot
       if slot ~= '' then
         redis.call('ZREM', slots, id)
-        if held(slots) >= tonumber(limit) then return false end
+        if countTaken(slots) >= tonumber(limit) then return false end
       end
       local w = choose(workers, needs or '', prefers, now - (lined or 0))
       if w then
@@ -105,7 +105,7 @@ local function serve(queue, repo, workers)
         end
         redis.call('ZADD', P .. 'due', now + a.reservationMs, id)
         redis.call('ZADD', P .. 'ready:' .. queue, now, repo)
-        table.insert(placed, { id, queue, w.name })
+        table.insert(admitted, { id, queue, w.name })
         return true
       end
     end
@@ -116,10 +116,10 @@ end
 for _, queue in ipairs({ ${LONG_QUEUES.map((name) => `'${name}'`).join(", ")} }) do
   local ready = P .. 'ready:' .. queue
   local workers, free = {}, 0
-  if redis.call('EXISTS', ready) == 1 then workers, free = workersFor(queue) end
+  if redis.call('EXISTS', ready) == 1 then workers, free = listWorkers(queue) end
   local round = {}
   for turn, repo in ipairs(free > 0 and redis.call('ZRANGE', ready, 0, -1) or {}) do
-    table.insert(round, { repo = repo, turn = turn, running = held(P .. 'slots:repo/' .. repo) })
+    table.insert(round, { repo = repo, turn = turn, running = countTaken(P .. 'slots:repo/' .. repo) })
   end
   table.sort(round, function(x, y)
     if x.running ~= y.running then return x.running < y.running end
@@ -137,7 +137,7 @@ for _, queue in ipairs({ ${LONG_QUEUES.map((name) => `'${name}'`).join(", ")} })
     round = again
   end
 end
-return placed
+return admitted
 `);
 
 const admittedSchema = z.array(z.tuple([z.string(), z.enum(LONG_QUEUES), z.string()]));
@@ -152,7 +152,7 @@ export class Admission {
     private readonly timers = DEFAULT_TIMERS,
   ) {}
 
-  /** Puts effects in line, and gives all that can start now, each with its queue and its worker. */
+  /** Puts effects in line, and returns all that can start now, each with its queue and its worker. */
   async admit(ids: string[]): Promise<z.output<typeof admittedSchema>> {
     return admittedSchema.parse(
       await admit(this.redis, { ids, reservationMs: Math.ceil(this.timers.lease * RESERVATION) }),

@@ -1,6 +1,6 @@
 import { LeaseLostError } from "../store.ts";
 
-/** One of these stands still while a machine sleeps, and the other can be set back. */
+/** Both are needed: the steady clock stops while a machine sleeps, and the wall clock can be set back. */
 const clocks = () => ({ steady: performance.now(), wall: Date.now() });
 
 /**
@@ -12,7 +12,7 @@ export class LeaseGuard {
   private readonly ending = new AbortController();
   private since = clocks();
 
-  /** To be made before the lease is asked for. */
+  /** Create it before the lease is requested, so that it never outlasts the lease. */
   constructor(private readonly leaseMs: number) {
     const { signal } = this.ending;
     const throwIfAborted = signal.throwIfAborted.bind(signal);

@@ -9,7 +9,7 @@ const ADDRESS = `${PREFIX}address`;
 /** As shares of a lease. A silent worker counts as gone before its leases end, so its work is not given back to it. */
 const HEARTBEAT = 0.2;
 const MAX_SILENCE = 0.7;
-/** Harnesses stay on offer while their worker restarts. */
+/** A harness stays listed this long after a heartbeat, so that it does not vanish while its worker restarts. */
 const OFFER_MS = 60_000;
 
 const workerSchema = z.object({
@@ -37,7 +37,7 @@ export class WorkerRegistry {
     private readonly timers = DEFAULT_TIMERS,
   ) {}
 
-  /** Keeps the worker listed until `leave`. `refresh` tells of a change at once. */
+  /** Keeps the worker listed until `leave`. `refresh` sends a heartbeat at once. */
   async register(describe: () => WorkerInfo, onError: (error: unknown) => void) {
     const { lease } = this.timers;
     const send = () => heartbeat(this.redis, { ...describe(), silenceMs: lease * MAX_SILENCE });
@@ -65,8 +65,8 @@ export class WorkerRegistry {
   }
 
   async workers() {
-    const [now, beats] = await Promise.all([readTime(this.redis), this.readHeartbeats()]);
-    const live = beats.filter(({ expires }) => now <= expires);
+    const [now, heartbeats] = await Promise.all([readTime(this.redis), this.readHeartbeats()]);
+    const live = heartbeats.filter(({ expires }) => now <= expires);
     return Promise.all(
       live.map(async ({ name, harnesses, tags, capacity, paused }) => {
         const running = await this.redis.zcount(`${PREFIX}load:${name}:runs`, now, "+inf");
@@ -93,7 +93,9 @@ export class WorkerRegistry {
   }
 
   private async readHeartbeats() {
-    const beats = (await this.redis.hvals(WORKERS)).map((json) => heartbeatSchema.parse(JSON.parse(json)));
-    return beats.toSorted((one, other) => one.name.localeCompare(other.name));
+    const heartbeats = (await this.redis.hvals(WORKERS)).map((json) =>
+      heartbeatSchema.parse(JSON.parse(json)),
+    );
+    return heartbeats.toSorted((one, other) => one.name.localeCompare(other.name));
   }
 }

@@ -4,9 +4,9 @@ import { PREFIX } from "../redis/client.ts";
 
 const MAX_ENTRIES = 50_000;
 
-/** Lua: adds `a.deed`, if there is one, to the record of the repository `a.repo`. */
+/** Lua: adds `a.auditEntry`, if there is one, to the audit log of the repository `a.repo`. */
 export const ADD_AUDIT_ENTRY = `
-if a.deed then redis.call('XADD', P .. 'audit:' .. a.repo, 'MAXLEN', '~', ${MAX_ENTRIES}, '*', 'deed', a.deed) end
+if a.auditEntry then redis.call('XADD', P .. 'audit:' .. a.repo, 'MAXLEN', '~', ${MAX_ENTRIES}, '*', 'deed', a.auditEntry) end
 `;
 
 /** Who commanded what. The store writes each line in the same step as the change that it made. */
@@ -14,8 +14,8 @@ export class Audit {
   constructor(private readonly redis: Redis) {}
 
   /** The latest first. */
-  async list(repo: number, most: number): Promise<(AuditEntry & { at: number })[]> {
-    const rows = await this.redis.xrevrange(`${PREFIX}audit:${repo}`, "+", "-", "COUNT", most);
+  async list(repo: number, max: number): Promise<(AuditEntry & { at: number })[]> {
+    const rows = await this.redis.xrevrange(`${PREFIX}audit:${repo}`, "+", "-", "COUNT", max);
     return rows.map(([id, [, json = ""]]) => ({
       at: parseInt(id),
       ...auditEntrySchema.parse(JSON.parse(json)),

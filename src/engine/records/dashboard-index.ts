@@ -11,7 +11,7 @@ import {
 import type { IssueKey } from "../../threads/model/documents.ts";
 import { PREFIX, script } from "../redis/client.ts";
 
-/** A word that more issues have than this is sought along the shelves, where it soon turns up. */
+/** A word that more issues have than this is searched for by reading the sections in order, which soon finds enough. */
 const COMMON = 500;
 /** How many issues one call looks at. Redis does nothing else meanwhile. */
 const PAGE = 100;
@@ -19,49 +19,49 @@ const PAGE = 100;
 const LUA_SECTIONS = `{ ${SECTIONS.map((name) => `'${name}'`).join(", ")} }`;
 
 /** Lua: gives `number` its `words`, or none. `terms` has a member "WORD NUMBER" for each, in the order of the alphabet. */
-const REWORD = `
-local function reword(shelf, number, words)
-  local old = redis.call('HGET', shelf .. 'words', number) or ''
+const SET_WORDS = `
+local function setWords(prefix, number, words)
+  local old = redis.call('HGET', prefix .. 'words', number) or ''
   if old == words then return end
   local suffix = string.format(' %d', number)
-  for word in string.gmatch(old, '[^ ]+') do redis.call('ZREM', shelf .. 'terms', word .. suffix) end
-  for word in string.gmatch(words or '', '[^ ]+') do redis.call('ZADD', shelf .. 'terms', 0, word .. suffix) end
-  if words then redis.call('HSET', shelf .. 'words', number, words) else redis.call('HDEL', shelf .. 'words', number) end
+  for word in string.gmatch(old, '[^ ]+') do redis.call('ZREM', prefix .. 'terms', word .. suffix) end
+  for word in string.gmatch(words or '', '[^ ]+') do redis.call('ZADD', prefix .. 'terms', 0, word .. suffix) end
+  if words then redis.call('HSET', prefix .. 'words', number, words) else redis.call('HDEL', prefix .. 'words', number) end
 end
 `;
 
-/** What `SHELVE` takes as `a.card`. */
-export function buildIndexEntry(card: IssueSummary) {
-  const { repo, number, shelf, at } = card;
-  return { repo, number, shelf, at, json: JSON.stringify(card), words: getSearchText(card) };
+/** What `INDEX_SUMMARY` takes as `a.summary`. */
+export function buildIndexEntry(summary: IssueSummary) {
+  const { repo, number, shelf: section, at } = summary;
+  return { repo, number, section, at, json: JSON.stringify(summary), words: getSearchText(summary) };
 }
 
-/** Lua: files `a.card`, if there is one. */
+/** Lua: indexes `a.summary`, if there is one. */
 export const INDEX_SUMMARY = `
-${REWORD}
-if a.card then
-  local c, shelf = a.card, P .. 'shelf:' .. string.format('%d', a.card.repo) .. ':'
+${SET_WORDS}
+if a.summary then
+  local c, prefix = a.summary, P .. 'shelf:' .. string.format('%d', a.summary.repo) .. ':'
   for _, name in ipairs(${LUA_SECTIONS}) do
-    if name ~= c.shelf then redis.call('ZREM', shelf .. name, c.number) end
+    if name ~= c.section then redis.call('ZREM', prefix .. name, c.number) end
   end
-  redis.call('ZADD', shelf .. c.shelf, c.at, c.number)
-  redis.call('HSET', shelf .. 'cards', c.number, c.json)
-  reword(shelf, c.number, c.words)
+  redis.call('ZADD', prefix .. c.section, c.at, c.number)
+  redis.call('HSET', prefix .. 'cards', c.number, c.json)
+  setWords(prefix, c.number, c.words)
 end
 `;
 
-/** Lua: takes the card of `a.number` in `a.repo` off its shelf. */
+/** Lua: removes the summary of `a.number` in `a.repo`. */
 export const UNINDEX_SUMMARY = `
-${REWORD}
+${SET_WORDS}
 for _, name in ipairs(${LUA_SECTIONS}) do redis.call('ZREM', P .. 'shelf:' .. a.repo .. ':' .. name, a.number) end
 redis.call('HDEL', P .. 'shelf:' .. a.repo .. ':cards', a.number)
-reword(P .. 'shelf:' .. a.repo .. ':', a.number)
+setWords(P .. 'shelf:' .. a.repo .. ':', a.number)
 `;
 
 const top = script(`
 local total, rows = 0, {}
 for _, repo in ipairs(a.repos) do
-  local key = P .. 'shelf:' .. repo .. ':' .. a.shelf
+  local key = P .. 'shelf:' .. repo .. ':' .. a.section
   total = total + redis.call('ZCARD', key)
   local found = a.count > 0 and redis.call('ZREVRANGE', key, 0, a.skip + a.count - 1, 'WITHSCORES') or {}
   for i = 1, #found, 2 do table.insert(rows, { repo, found[i], tonumber(found[i + 1]) }) end
@@ -70,14 +70,14 @@ table.sort(rows, function(x, y)
   if x[3] ~= y[3] then return x[3] > y[3] end
   return x[1] .. '/' .. x[2] > y[1] .. '/' .. y[2]
 end)
-local cards = {}
+local summaries = {}
 for i = a.skip + 1, math.min(#rows, a.skip + a.count) do
-  table.insert(cards, redis.call('HGET', P .. 'shelf:' .. rows[i][1] .. ':cards', rows[i][2]))
+  table.insert(summaries, redis.call('HGET', P .. 'shelf:' .. rows[i][1] .. ':cards', rows[i][2]))
 end
-return { total, cards }
+return { total, summaries }
 `);
 
-/** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, shelf and time. */
+/** Lua: `matches` says whether an issue's words hold all of `a.wanted`. A hit is its number, section and time. */
 const MATCHING = `
 local key, hits = P .. 'shelf:' .. a.repo .. ':', {}
 local function matches(number)
@@ -106,9 +106,9 @@ local seen = {}
 for _, member in ipairs(redis.call('ZRANGEBYLEX', key .. 'terms', '[' .. rarest, '(' .. rarest .. '\\255')) do
   local number = string.match(member, '%d+$')
   if not seen[number] and matches(number) then
-    for _, shelf in ipairs(${LUA_SECTIONS}) do
-      local at = redis.call('ZSCORE', key .. shelf, number)
-      if at then table.insert(hits, { number, shelf, at }) end
+    for _, section in ipairs(${LUA_SECTIONS}) do
+      local at = redis.call('ZSCORE', key .. section, number)
+      if at then table.insert(hits, { number, section, at }) end
     end
   end
   seen[number] = true
@@ -116,12 +116,12 @@ end
 return hits
 `);
 
-/** Gives how many issues one page of a shelf has, and the hits among them. */
+/** Gives how many issues one page of a section has, and the hits among them. */
 const findInPage = script(`
 ${MATCHING}
-local rows = redis.call('ZREVRANGE', key .. a.shelf, a.from, a.from + ${PAGE} - 1, 'WITHSCORES')
+local rows = redis.call('ZREVRANGE', key .. a.section, a.from, a.from + ${PAGE} - 1, 'WITHSCORES')
 for i = 1, #rows, 2 do
-  if matches(rows[i]) then table.insert(hits, { rows[i], a.shelf, rows[i + 1] }) end
+  if matches(rows[i]) then table.insert(hits, { rows[i], a.section, rows[i + 1] }) end
 end
 return { #rows / 2, hits }
 `);
@@ -129,20 +129,23 @@ return { #rows / 2, hits }
 const hitsSchema = z.array(
   z
     .tuple([z.coerce.number(), z.enum(SECTIONS), z.coerce.number()])
-    .transform(([number, shelf, at]) => ({ number, rank: SECTIONS.indexOf(shelf), at })),
+    .transform(([number, section, at]) => ({ number, rank: SECTIONS.indexOf(section), at })),
 );
 
 const parseSummary = (json: string) => issueSummarySchema.parse(JSON.parse(json));
 
-/** The issues' cards, by repository and shelf. The store files them with each change. */
+/**
+ * The issues' summaries, by repository and section. The store updates them in the same write as the document.
+ * In Redis keys, a section is called `shelf` and the summaries `cards`.
+ */
 export class DashboardIndex {
   constructor(private readonly redis: Redis) {}
 
-  /** The last changed first. Its cost does not depend on how many lie on the shelf. */
-  async section(repos: number[], shelf: Section, { skip = 0, count }: { skip?: number; count: number }) {
-    const reply = await top(this.redis, { repos: repos.map(String), shelf, skip, count });
-    const [total, cards] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
-    return { shelf, total, cards: cards.map(parseSummary) };
+  /** The last changed first. Its cost does not depend on how many the section has. */
+  async section(repos: number[], section: Section, { skip = 0, count }: { skip?: number; count: number }) {
+    const reply = await top(this.redis, { repos: repos.map(String), section, skip, count });
+    const [total, summaries] = z.tuple([z.number(), z.array(z.string())]).parse(reply);
+    return { shelf: section, total, cards: summaries.map(parseSummary) };
   }
 
   async summary({ repo, number }: IssueKey): Promise<IssueSummary | undefined> {
@@ -150,48 +153,48 @@ export class DashboardIndex {
     return json ? parseSummary(json) : undefined;
   }
 
-  async changedBefore(repo: number, shelf: Section, time: number, most = -1): Promise<number[]> {
-    const key = `${PREFIX}shelf:${repo}:${shelf}`;
-    return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, most)).map(Number);
+  async changedBefore(repo: number, section: Section, time: number, max = -1): Promise<number[]> {
+    const key = `${PREFIX}shelf:${repo}:${section}`;
+    return (await this.redis.zrangebyscore(key, "-inf", time, "LIMIT", 0, max)).map(Number);
   }
 
-  async changedSince(repo: number, shelf: Section, time: number): Promise<number[]> {
-    return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${shelf}`, time, "+inf")).map(Number);
+  async changedSince(repo: number, section: Section, time: number): Promise<number[]> {
+    return (await this.redis.zrangebyscore(`${PREFIX}shelf:${repo}:${section}`, time, "+inf")).map(Number);
   }
 
-  /** Cards in which, or in whose repository's name, each word of the query begins a word. Open ones come first. */
-  async search(repos: { id: number; name: string }[], query: string, most: number): Promise<IssueSummary[]> {
-    const sought = query
+  /** Each word of the query must begin a word of the summary or of its repository's name. Open ones come first. */
+  async search(repos: { id: number; name: string }[], query: string, max: number): Promise<IssueSummary[]> {
+    const queryTerms = query
       .split(/[\s#]+/)
       .map(toSearchTerms)
       .filter(Boolean);
-    if (sought.length === 0) return [];
+    if (queryTerms.length === 0) return [];
     const inEach = await Promise.all(
       repos.map(async ({ id, name }) => {
         const inName = toSearchTerms(name);
-        const wanted = sought.filter((terms) => !inName.includes(terms));
-        return (await this.find(String(id), wanted, most)).map((hit) => ({ repo: id, ...hit }));
+        const wanted = queryTerms.filter((terms) => !inName.includes(terms));
+        return (await this.find(String(id), wanted, max)).map((hit) => ({ repo: id, ...hit }));
       }),
     );
-    const cards = await Promise.all(
+    const summaries = await Promise.all(
       inEach
         .flat()
         .toSorted((one, other) => one.rank - other.rank || other.at - one.at)
-        .slice(0, most)
+        .slice(0, max)
         .map((key) => this.summary(key)),
     );
-    return cards.filter((card) => card !== undefined);
+    return summaries.filter((summary) => summary !== undefined);
   }
 
-  /** At least the first `most`, if there are so many. */
-  private async find(repo: string, wanted: string[], most: number) {
+  /** At least the first `max`, if there are so many. */
+  private async find(repo: string, wanted: string[], max: number) {
     const all = await findByRarest(this.redis, { repo, wanted });
     if (all) return hitsSchema.parse(all);
     // An issue that changes between two pages can be met twice.
     const found = new Map<number, z.output<typeof hitsSchema>[number]>();
-    for (const shelf of SECTIONS) {
-      for (let from = 0, seen = PAGE; seen === PAGE && found.size < most; from += PAGE) {
-        const reply = await findInPage(this.redis, { repo, wanted, shelf, from });
+    for (const section of SECTIONS) {
+      for (let from = 0, seen = PAGE; seen === PAGE && found.size < max; from += PAGE) {
+        const reply = await findInPage(this.redis, { repo, wanted, section, from });
         const [count, hits] = z.tuple([z.number(), hitsSchema]).parse(reply);
         for (const hit of hits) found.set(hit.number, hit);
         seen = count;

@@ -17,7 +17,7 @@ const parseEntry = (json: string, lost: unknown): KnownRepository => ({
   lost: accessLossSchema.safeParse(lost).data,
 });
 
-const note = script(`
+const record = script(`
 if redis.call('HGET', '${KEY}', a.id) ~= ARGV[2] then redis.call('HSET', '${KEY}', a.id, ARGV[2]) end
 `);
 
@@ -38,12 +38,12 @@ redis.call('HSETNX', '${LOST_AT}', a.id, now)
 return redis.call('HGET', '${LOST_AT}', a.id)
 `);
 
-/** The repositories that Coppice has met, with the `owner/name` and the installation that each had when last seen. */
+/** The repositories that Coppice knows, with the `owner/name` and the installation that each had when last seen. */
 export class Directory {
   constructor(private readonly redis: Redis) {}
 
   async record({ id, installation, name }: KnownRepository): Promise<void> {
-    await note(this.redis, { id: String(id) }, JSON.stringify({ id, installation, name }));
+    await record(this.redis, { id: String(id) }, JSON.stringify({ id, installation, name }));
   }
 
   async get(repo: number): Promise<KnownRepository | undefined> {

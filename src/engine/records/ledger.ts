@@ -25,7 +25,7 @@ export interface DaySpent {
 }
 
 const add = script(`
-if a.note and redis.call('HDEL', a.issue, a.note) == 0 then return end
+if a.estimate and redis.call('HDEL', a.issue, a.estimate) == 0 then return end
 for _, row in ipairs(a.rows) do
   for part, amount in pairs(a.usage) do redis.call('HINCRBYFLOAT', row.key, row.name .. ':' .. part, amount) end
 end
@@ -44,11 +44,11 @@ const dayKey = (repo: number, time: number) =>
 export class Ledger {
   constructor(private readonly redis: Redis) {}
 
-  /** Notes what a request is likely to cost, for `chargeForeseen`. Without `usage`, takes the note back. */
+  /** Records what a request is likely to cost, for `chargeEstimates`. Without `usage`, removes the estimate. */
   async setEstimate({ key, run, harness }: Spender, request: string, usage?: Usage): Promise<void> {
-    const note = getEstimateField(run, request);
-    if (usage) await this.redis.hset(issueKey(key), note, JSON.stringify({ harness, usage }));
-    else await this.redis.hdel(issueKey(key), note);
+    const field = getEstimateField(run, request);
+    if (usage) await this.redis.hset(issueKey(key), field, JSON.stringify({ harness, usage }));
+    else await this.redis.hdel(issueKey(key), field);
   }
 
   /** Charges what was in flight when a worker was lost, since that worker may store nothing more. */
@@ -61,7 +61,7 @@ export class Ledger {
     }
   }
 
-  /** A `request` that was foreseen is charged once, by whoever comes first. */
+  /** A `request` with an estimate is charged once, by whoever comes first. */
   async add({ key, run, harness, payer }: Spender, usage: Usage, request?: string): Promise<void> {
     const day = dayKey(key.repo, await readTime(this.redis));
     const rows = [
@@ -79,7 +79,7 @@ export class Ledger {
       rows,
       day,
       issue: issueKey(key),
-      note: request && getEstimateField(run, request),
+      estimate: request && getEstimateField(run, request),
       usage: Object.fromEntries(amounts),
     });
   }
@@ -108,9 +108,9 @@ export class Ledger {
 
   /** What each harness has used in each of the repositories on the days of `times`. */
   async byDay(repos: number[], times: number[]): Promise<DaySpent[]> {
-    const places = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
-    const hashes = await Promise.all(places.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
-    return places.flatMap(({ repo, time }, index) => {
+    const days = repos.flatMap((repo) => times.map((time) => ({ repo, time })));
+    const hashes = await Promise.all(days.map(({ repo, time }) => this.redis.hgetall(dayKey(repo, time))));
+    return days.flatMap(({ repo, time }, index) => {
       const harnesses = new Map<string, Record<string, number>>();
       for (const [field, amount] of Object.entries(hashes[index] ?? {})) {
         const [, harness, part] = /^harness\/(.+):(\w+)$/.exec(field) ?? [];

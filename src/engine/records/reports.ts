@@ -21,8 +21,8 @@ export class Reports {
   }
 
   /** The latest first. A job that was repeated has added its report twice, and it is given once. */
-  async list(repo: number, most = MAX_REPORTS): Promise<BatchReport[]> {
-    const rows = await this.redis.lrange(getKey(repo), 0, most - 1);
+  async list(repo: number, max = MAX_REPORTS): Promise<BatchReport[]> {
+    const rows = await this.redis.lrange(getKey(repo), 0, max - 1);
     const reports = rows.map((json) => batchReportSchema.parse(JSON.parse(json)));
     return reports.filter(({ id }, index) => reports.findIndex((other) => other.id === id) === index);
   }

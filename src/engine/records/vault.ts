@@ -11,7 +11,7 @@ const getKey = (kind: string, secret: string) => `${PREFIX}vault:${derive(secret
 
 export const newSecret = () => randomBytes(32).toString("base64url");
 
-/** Sessions and one-time links. Each is named and sealed by a secret that only its holder has, so Redis gives none away. */
+/** Sessions and one-time links. Each one's key and encryption derive from a secret that only its holder has, so a copy of Redis reveals none. */
 export class Vault {
   constructor(private readonly redis: Redis) {}
 
@@ -32,7 +32,7 @@ export class Vault {
     return schema.safeParse(JSON.parse(text.toString())).data;
   }
 
-  /** Of all who ask, one gets it. */
+  /** Reads and removes the value. Of several callers, only one gets it. */
   async take<Value>(kind: string, secret: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
     const value = await this.get(kind, secret, schema);
     return value !== undefined && (await this.remove(kind, secret)) ? value : undefined;

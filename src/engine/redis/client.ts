@@ -30,7 +30,7 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 `;
 
-/** A Lua script, which runs atomically. It sees its arguments as `a`, and long texts as ARGV[2] on. */
+/** A Lua script, which runs atomically. It sees its arguments as `a`, the key prefix as `P`, the time as `now`, and long texts from ARGV[2] on. */
 export function script(source: string) {
   const whole = PRELUDE + source;
   const digest = createHash("sha1").update(whole).digest("hex");
@@ -51,7 +51,7 @@ export async function readTime(redis: Redis): Promise<number> {
 /** Channels are shared by all databases of a Redis, and each App has a database of its own. */
 export const getChannel = ({ options }: Redis, name: string) => `${PREFIX}${options.db ?? 0}:${name}`;
 
-/** On a connection of its own, which is not made again when it is lost. */
+/** Calls `ask` with a new connection, which does not reconnect, and closes it. */
 export async function withConnection<Reply>(
   url: string,
   ask: (redis: Redis) => Promise<Reply>,

@@ -10,20 +10,21 @@ export type SharedCredentials = z.output<typeof credentialsSchema>;
 // A worker gets the App's key from the server by pub/sub, which Redis neither stores nor backs up.
 
 async function listen(url: string, channel: string) {
-  const [ear, mouth] = [createRedis(url), createRedis(url)];
-  for (const connection of [ear, mouth]) await connection.on("error", () => {}).connect();
-  await ear.subscribe(getChannel(ear, channel));
+  const [subscriber, publisher] = [createRedis(url), createRedis(url)];
+  for (const connection of [subscriber, publisher]) await connection.on("error", () => {}).connect();
+  await subscriber.subscribe(getChannel(subscriber, channel));
   return {
-    ear,
-    say: (to: string, text: string) => void mouth.publish(getChannel(mouth, to), text).catch(() => {}),
-    close: () => [ear, mouth].forEach((connection) => connection.disconnect()),
+    subscriber,
+    publish: (to: string, text: string) =>
+      void publisher.publish(getChannel(publisher, to), text).catch(() => {}),
+    close: () => [subscriber, publisher].forEach((connection) => connection.disconnect()),
   };
 }
 
 /** Gives the function that ends the offer. */
-export async function offerCredentials(url: string, handed: SharedCredentials): Promise<() => void> {
-  const { ear, say, close } = await listen(url, "credentials:wanted");
-  ear.on("message", () => say("credentials:given", JSON.stringify(handed)));
+export async function offerCredentials(url: string, credentials: SharedCredentials): Promise<() => void> {
+  const { subscriber, publish, close } = await listen(url, "credentials:wanted");
+  subscriber.on("message", () => publish("credentials:given", JSON.stringify(credentials)));
   return close;
 }
 
@@ -32,10 +33,12 @@ export async function askForCredentials(
   url: string,
   signal: AbortSignal,
 ): Promise<SharedCredentials | undefined> {
-  const { ear, say, close } = await listen(url, "credentials:given");
-  const ask = () => say("credentials:wanted", "");
+  const { subscriber, publish, close } = await listen(url, "credentials:given");
+  const ask = () => publish("credentials:wanted", "");
   const timer = setInterval(ask, ASK_INTERVAL_MS);
-  const answered = new Promise<string>((resolve) => ear.on("message", (_channel, text) => resolve(text)));
+  const answered = new Promise<string>((resolve) =>
+    subscriber.on("message", (_channel, text) => resolve(text)),
+  );
   ask();
   const text = await Promise.race([answered, signal.aborted || once(signal, "abort")]);
   clearInterval(timer);

@@ -51,7 +51,7 @@ export async function startPrivateRedis(
   let child = (await isRedisUp(url)) ? undefined : await launch(folder, socket, path);
 
   const stopping = new AbortController();
-  const kept = (async () => {
+  const supervising = (async () => {
     while (await sleep(1000, true, { signal: stopping.signal }).catch(() => false)) {
       const alive = child ? child.exitCode === null && child.signalCode === null : await isRedisUp(url);
       if (alive) continue;
@@ -67,7 +67,7 @@ export async function startPrivateRedis(
     url,
     async stop(): Promise<void> {
       stopping.abort();
-      await kept;
+      await supervising;
       const ended = child?.exitCode === null && child.signalCode === null ? once(child, "exit") : undefined;
       // Redis closes the connection instead of answering.
       await withConnection(url, (redis) => redis.shutdown()).catch(() => child?.kill());

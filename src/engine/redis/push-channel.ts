@@ -5,7 +5,7 @@ import { getChannel } from "./client.ts";
 const pushSchema = z.object({ installation: z.number(), repo: z.number(), branch: z.string() });
 type Push = z.output<typeof pushSchema>;
 
-/** Nothing for what another version of Coppice may have sent. */
+/** Undefined for a message of another version of Coppice. */
 function parsePush(json: string): Push | undefined {
   try {
     return pushSchema.parse(JSON.parse(json));
@@ -14,7 +14,7 @@ function parsePush(json: string): Push | undefined {
   }
 }
 
-/** Tells every process of a push. It is a hint: one that is missed costs only time. */
+/** Tells every process about a push to a branch. A missed message costs only time. */
 export class PushChannel {
   readonly channel: string;
 
@@ -30,11 +30,11 @@ export class PushChannel {
   }
 
   listen(listener: (push: Push) => void): () => void {
-    const hear = (channel: string, json: string) => {
+    const onMessage = (channel: string, json: string) => {
       const push = channel === this.channel && parsePush(json);
       if (push) listener(push);
     };
-    this.subscriber.on("message", hear);
-    return () => this.subscriber.off("message", hear);
+    this.subscriber.on("message", onMessage);
+    return () => this.subscriber.off("message", onMessage);
   }
 }
