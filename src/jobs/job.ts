@@ -2,11 +2,12 @@ import type { Logger } from "pino";
 import type { Harness } from "../agents/contract.ts";
 import type { Tool } from "../agents/tools/server.ts";
 import type { ServerConfig } from "../config/schema/server.ts";
+import type { Archive } from "../engine/archive.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Task } from "../engine/queue/run-effect.ts";
 import type { GitHub } from "../github/client/client.ts";
-import type { Repository } from "../github/repository.ts";
 import { observeIssue } from "../github/issues/issues.ts";
+import type { Repository } from "../github/repository.ts";
 import type { Sandbox } from "../sandbox/contract.ts";
 import type { Issue, IssueKey, Thread } from "../threads/model/documents.ts";
 import type { HarnessNames, Input, RunWorkspace } from "../threads/model/inputs.ts";
@@ -156,6 +157,10 @@ export class IssueJob extends Job {
     const thread = "thread" in effect ? getThread(this.issue, effect.thread) : undefined;
     if (!thread) throw new Error(`The effect ${effect.type} names no thread of its issue.`);
     return thread;
+  }
+
+  get archive(): Archive {
+    return this.engine.archive(this.issue.key, this.thread.id);
   }
 
   async dispatch(input: Input): Promise<void> {

@@ -10,8 +10,8 @@ const MAX_STATUS_UPDATES = 100;
 export const STOPPING = "it is stopping";
 
 /** Offers this worker for long work. It stays on the roster while it drains, so that its harnesses stay on offer. */
-export async function startWorker(engine: Engine, workshop: WorkerContext, handler: JobHandler, log: Logger) {
-  const { name, tags, concurrency, harnesses, janitor, limits } = workshop;
+export async function startWorker(engine: Engine, worker: WorkerContext, handler: JobHandler, log: Logger) {
+  const { name, tags, concurrency, harnesses, janitor, limits } = worker;
   const capacity = {
     runs: concurrency,
     checks: concurrency,
@@ -19,7 +19,7 @@ export async function startWorker(engine: Engine, workshop: WorkerContext, handl
     landings: CONCURRENCY.landings,
   };
   const warn = (error: unknown) => log.warn({ err: error }, "Could not announce the worker");
-  const disk = new DiskWatch(workshop.directory, limits["free-disk"]);
+  const disk = new DiskWatch(worker.directory, limits["free-disk"]);
   let isStopping = false;
   let listing: Awaited<ReturnType<Engine["registry"]["register"]>> | undefined;
 

@@ -1,5 +1,6 @@
 import { afterAll, beforeEach, expect } from "vitest";
-import { Site } from "../../src/jobs/work/stored-work.ts";
+import { RepoMirror } from "../../src/jobs/repo/repo-mirror.ts";
+import { restoreCommit, storeRunWork, storeWork } from "../../src/jobs/work/stored-work.ts";
 import { ownRedis } from "../engine/redis.js";
 import { KEY } from "../threads/inputs.js";
 import { unchanged, BOT, inside, REPO, SAVE, shell } from "../worktrees/fixture.js";
@@ -13,12 +14,23 @@ const LARGE = `head -c ${MB} /dev/urandom >`;
 const UNFINISHED = { clean: unchanged };
 const stored = () => archivedBytes(redis);
 
-/** A job of thread `12-a` on the project's worker. */
-async function siteOf({ mirror, remote }, { limit = 200 * MB, ...more } = {}) {
+/** Stores and restores the work of thread `12-a`, on the project's worker. */
+async function openStore({ mirror, remote }, { limit = 200 * MB, ...more } = {}) {
   const thread = { id: "12-a", branch: "work", base: {}, ...more };
-  const job = { engine: await openEngine(server), issue: { key: KEY, threads: [thread] }, thread };
+  const engine = await openEngine(server, { archiveLimit: limit });
+  const job = {
+    engine,
+    issue: { key: KEY, threads: [thread] },
+    thread,
+    archive: engine.archive(KEY, thread.id),
+  };
   const repository = { cloneUrl: remote.url, token: remote.token };
-  return new Site(job, [{ limits: { work: limit } }, repository, mirror, BOT, new AbortController().signal]);
+  const repo = new RepoMirror(repository, mirror, BOT, new AbortController().signal);
+  return {
+    save: (work, base) => storeWork(job, repo, work, base),
+    saveRun: (work, run) => storeRunWork(job, repo, work, run),
+    restore: ({ files }) => restoreCommit(job, repo, files),
+  };
 }
 
 /** Gives a function that has an agent run a script, and gives the work that is then saved. */
@@ -34,7 +46,7 @@ async function agentOn(project, base, request) {
 async function expectRestored(start, works) {
   for (const work of works) {
     const other = await start({ worker: work.files });
-    await (await siteOf(other)).restore(work);
+    await (await openStore(other)).restore(work);
     expect(other.inMirror(`git fsck --no-dangling ${work.files} 2>&1`)).not.toMatch(/missing|broken/);
   }
 }
@@ -44,7 +56,7 @@ test("a file that is uncommitted, changed, removed and put back is stored once",
   project,
 }) => {
   const base = await project.commit({ a: "1" });
-  const [site, run] = [await siteOf(project), await agentOn(project, base)];
+  const [store, run] = [await openStore(project), await agentOn(project, base)];
   const works = [];
   for (const [script, how] of [
     [`${LARGE} large`, UNFINISHED],
@@ -54,7 +66,7 @@ test("a file that is uncommitted, changed, removed and put back is stored once",
     ["mv ~/large again"],
   ]) {
     works.push(await run(script, how));
-    await Promise.all([site.keep(works.at(-1), base), site.keep(works.at(-1), base)]);
+    await Promise.all([store.save(works.at(-1), base), store.save(works.at(-1), base)]);
   }
   expect(await stored()).toBeLessThan(1.05 * MB);
   await expectRestored(start, works);
@@ -67,11 +79,11 @@ test("work on a new base needs nothing of the old one, and is still stored once"
   const root = await project.commit({ a: "1" });
   shell(project.origin, "git checkout -q -b parent");
   const parent = await project.commit({ b: "1" });
-  const [site, run] = [await siteOf(project), await agentOn(project, parent)];
+  const [store, run] = [await openStore(project), await agentOn(project, parent)];
   const works = [];
   for (const script of [`${LARGE} large`, "touch small"]) {
     works.push(await run(script));
-    await site.keep(works.at(-1), parent);
+    await store.save(works.at(-1), parent);
   }
 
   // The parent is squashed, and its own commit is gone for good.
@@ -83,7 +95,7 @@ test("work on a new base needs nothing of the old one, and is still stored once"
   expect(await project.mirror.mergeBase(parent, squashed)).toBe(root);
   const { commit } = await project.mirror.merge(works[1].head, squashed, "Restack", BOT);
   const restacked = { head: commit, files: commit };
-  await site.keep(restacked, squashed);
+  await store.save(restacked, squashed);
   expect(await stored()).toBeLessThan(1.05 * MB);
   await expectRestored(start, [...works, restacked]);
 });
@@ -103,24 +115,24 @@ test("bundles of format 1 open, hold up no thread, and go when a later one holds
   await expectRestored(start, [works[1]]);
 
   const next = await run("touch three");
-  await (await siteOf(project, { limit: 2 * MB })).keep(next, base);
+  await (await openStore(project, { limit: 2 * MB })).save(next, base);
   expect(await stored()).toBeLessThan(1.05 * MB);
   await expectRestored(start, [works[0], next]);
 });
 
 test("at the limit, what is pushed makes room", async ({ start, project }) => {
   const base = await project.commit({ a: "1" });
-  const site = await siteOf(project, { limit: 1.5 * MB, pull: { number: 13 } });
+  const store = await openStore(project, { limit: 1.5 * MB, pull: { number: 13 } });
   const run = await agentOn(project, base);
   const first = await run(`${LARGE} one`);
-  await site.keep(first, base);
+  await store.save(first, base);
   const second = await run(`${LARGE} two`);
-  await expect(site.keep(second, base)).rejects.toThrow("would take 2.0 MB, and `limits.work` is 1.5 MB");
+  await expect(store.save(second, base)).rejects.toThrow("would take 2.0 MB, and `limits.work` is 1.5 MB");
 
   await project.mirror.push(project.remote, first.head, "work", { create: true });
-  await site.keep(second, base);
+  await store.save(second, base);
   const third = await run("touch small");
-  await site.keep(third, base);
+  await store.save(third, base);
   expect(await stored()).toBeLessThan(1.05 * MB);
   await expectRestored(start, [first, second, third]);
 });
@@ -131,14 +143,14 @@ test("a run that fits only without a file that it removed becomes one commit, an
 }) => {
   const from = await project.commit({ a: "1" });
   const merged = await project.commit({ b: "2" });
-  const site = await siteOf(project, { limit: MB / 2, base: { branch: "trunk", commit: from } });
+  const store = await openStore(project, { limit: MB / 2, base: { branch: "trunk", commit: from } });
   const run = await agentOn(project, from);
   const made = await run(
     `${LARGE} large; git add .; git commit -qm Add; git merge -q --no-edit ${merged}
     git mv large small; echo kept > small; git commit -qam Shrink; touch draft`,
     UNFINISHED,
   );
-  const work = await site.keepRun(made, { from });
+  const work = await store.saveRun(made, { from });
   expect(project.inMirror(`git log -1 --format='%s %P' ${work.head}`)).toBe(`Shrink ${from} ${merged}`);
   expect(await project.changed(merged, work.head)).toEqual(["added small"]);
   expect(project.inMirror(`git rev-parse ${work.files}^@`)).toBe(work.head);
@@ -153,16 +165,16 @@ test("LFS content is stored once, and outlives a pruning for as long as it is ne
   const [project, other, app] = [await start(), await start({ worker: "other" }), await hosted()];
   const base = await app.push("git lfs install --local; git lfs track '*.bin'");
   const run = await agentOn(project, base, { sources: await fetchSources(project, app) });
-  const site = await siteOf({ ...project, remote: app.remote });
-  await site.keep(await run(`${LARGE} large.bin`), base);
+  const store = await openStore({ ...project, remote: app.remote });
+  await store.save(await run(`${LARGE} large.bin`), base);
   const work = await run("echo small > small.bin");
-  await site.keep(work, base);
+  await store.save(work, base);
   expect(await stored()).toBeLessThan(1.05 * MB);
 
   const sources = await fetchSources(other, app);
   async function restore() {
     const mirror = await other.worktrees.mirror(REPO);
-    await (await siteOf({ mirror, remote: app.remote })).restore(work);
+    await (await openStore({ mirror, remote: app.remote })).restore(work);
   }
   const made = () => other.inMirror("ls lfs-made | wc -l");
   await restore();

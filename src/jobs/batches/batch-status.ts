@@ -6,15 +6,14 @@ import { containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import { formatLog } from "../../threads/wording/notices.ts";
 import * as words from "../../threads/wording/repository/batch.ts";
-import type { Job } from "../job.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { BASE, type SearchResult } from "./search.ts";
 
 type StatusDraft = Omit<BatchStatus, "head" | "detail"> & { detail?: string };
 
 /** What a proof means for one PR. */
 export async function buildBatchStatus(
-  site: Site<Job>,
+  repo: RepoMirror,
   snapshot: SearchInput,
   searched: SearchResult,
   member: Member,
@@ -32,7 +31,7 @@ export async function buildBatchStatus(
       text: containsPurgedCommit(member.number, snapshot.base.branch, purged),
     };
   else if (failure) verdict = failingStatus(snapshot, member, failure);
-  else if (held?.why === "conflict") verdict = await conflictStatus(site, snapshot, proof, member, held.by);
+  else if (held?.why === "conflict") verdict = await conflictStatus(repo, snapshot, proof, member, held.by);
   else if (held) verdict = { kind: "blocked", gist: `on ${held.by}`, text: words.blockedBy(Number(held.by)) };
   else if (proof.passing.includes(name)) verdict = passingStatus(snapshot, proof, name);
   else verdict = unverifiedStatus(snapshot, searched);
@@ -77,12 +76,13 @@ function failingStatus(snapshot: SearchInput, member: Member, { names, log }: Fa
 }
 
 async function conflictStatus(
-  { mirror, author }: Site<Job>,
+  repo: RepoMirror,
   snapshot: SearchInput,
   proof: Proof,
   member: Member,
   by: string,
 ): Promise<StatusDraft> {
+  const { mirror, author } = repo;
   const { base, members } = snapshot;
   const other = members.find(({ number }) => String(number) === by);
   const files =

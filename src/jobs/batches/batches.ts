@@ -7,7 +7,7 @@ import { HALT_REASONS } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { giveUpBatches, haltBatches } from "./halt.ts";
 import { publishSearch } from "./publish-search.ts";
 import { search, toMembers } from "./search.ts";
@@ -26,7 +26,7 @@ import { fetchVerifyMethod, removeFinishedTrials, WaitingError } from "./trials.
 const RECENT_MS = 3600_000;
 
 /** Verifies each batch of the repository that has changed, and tells every open PR where it stands. */
-async function verifyBatches(job: RepositoryJob, workshop: WorkerContext): Promise<JobResult> {
+async function verifyBatches(job: RepositoryJob, worker: WorkerContext): Promise<JobResult> {
   const pulls = await fetchTrackedPulls(job);
   const hasVerdicts = (job.document?.proofs.length ?? 0) > 0;
   if (pulls.length === 0) {
@@ -37,7 +37,7 @@ async function verifyBatches(job: RepositoryJob, workshop: WorkerContext): Promi
   if (!config.together.enabled && hasVerdicts) throw new NeedsHumanError(HALT_REASONS.off(config));
   if (!config.together.enabled) return keepSearches(job, []);
   const needed = config["runs-on"];
-  const moved = redirectIfTagsMissing(workshop, needed);
+  const moved = redirectIfTagsMissing(worker, needed);
   if (moved) {
     const workers = await job.engine.registry.workers();
     if (!workers.some(({ tags }) => needed.every((tag) => tags.includes(tag))))
@@ -57,14 +57,14 @@ async function verifyBatches(job: RepositoryJob, workshop: WorkerContext): Promi
   const all = groupIntoBatches(pulls, config);
   await keepSearches(job, [...all.keys()]);
   const waits: number[] = [];
-  let site: Site<RepositoryJob> | undefined;
+  let repo: RepoMirror | undefined;
   for (const [base, members] of all) {
     // Between the merges of a landing, the base is not what it is meant to become.
     if (landings.some((one) => one.base === base && one.pulls.some(({ merged }) => merged))) continue;
     for (const member of members) await showJoined(job, member);
-    site ??= await Site.open(job, workshop);
+    repo ??= await openJobMirror(job, worker);
     try {
-      if (!(await verifyBatch(site, base, members, config))) waits.push(0);
+      if (!(await verifyBatch(job, repo, worker, base, members, config))) waits.push(0);
     } catch (error) {
       if (!(error instanceof WaitingError)) throw error;
       waits.push(error.wait);
@@ -82,30 +82,32 @@ async function keepSearches(job: RepositoryJob, bases: string[]): Promise<void> 
 
 /** False when it finished a search that had started on an older snapshot, so that another is due. */
 async function verifyBatch(
-  site: Site<RepositoryJob>,
+  job: RepositoryJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   branch: string,
   pulls: TrackedPull[],
   config: RepositoryConfig,
 ): Promise<boolean> {
-  const { engine, task } = site.job;
-  const rules = await site.fetchRules();
-  const commit = await site.fetchBaseTip(branch);
+  const { engine, task } = job;
+  const rules = await repo.fetchRules();
+  const commit = await repo.fetchBaseTip(branch);
   if (!commit) return true;
-  const prover = await fetchVerifyMethod(site, rules, branch);
+  const prover = await fetchVerifyMethod(repo, rules, branch);
   const present = {
     base: { branch, commit },
     ...toMembers(pulls, config),
     method: prover,
     maxRuns: config.together["max-runs"],
   };
-  const { document } = site.job;
+  const { document } = job;
   // The checks that a landing gave are replaced once it has ended, and so are those from before a restore.
   const lastReset = [document?.landingsEnded ?? 0, await engine.restoredAt()];
   const identity = (snapshot: SearchInput) => digest([searchInputSchema.parse(snapshot), lastReset]);
 
   const { running, published } = document?.searches.find(({ base }) => base === branch) ?? {};
   const save = (search: Omit<Search, "base">) =>
-    site.job.dispatch({ type: "search-saved", base: branch, ...search });
+    job.dispatch({ type: "search-saved", base: branch, ...search });
   const told =
     document?.proofs.some(({ base, outdatedAt }) => base === branch && outdatedAt === undefined) &&
     pulls.every((pull) => isLanding(document, pull.number) || hasBatchVerdict(pull));
@@ -113,12 +115,14 @@ async function verifyBatch(
   const { id: owner, input: snapshot } = running ?? { id: randomUUID(), input: present };
   if (!running) await save({ running: { id: owner, input: snapshot } });
 
-  const searched = await search(site, snapshot, { owner, config, pulls }).catch(async (error: unknown) => {
-    // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
-    if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
-    throw error;
-  });
-  const isCurrent = await publishSearch(site, snapshot, searched, config);
+  const searched = await search(job, repo, worker, snapshot, { owner, config, pulls }).catch(
+    async (error: unknown) => {
+      // A snapshot that cannot be searched, as when one of its commits is gone, must not hold up the next.
+      if (task.tries > 3 && !(error instanceof WaitingError)) await save({});
+      throw error;
+    },
+  );
+  const isCurrent = await publishSearch(job, repo, snapshot, searched, config);
   await searched.cacheOutcomes();
   await save(isCurrent ? { published: identity(snapshot) } : {});
   return isCurrent && identity(snapshot) === identity(present);
@@ -130,8 +134,8 @@ export const batchesEffect = repositoryEffect<"batches">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  async run(job, workshop) {
-    const result = await verifyBatches(job, workshop);
+  async run(job, worker) {
+    const result = await verifyBatches(job, worker);
     await removeFinishedTrials(job);
     return result;
   },

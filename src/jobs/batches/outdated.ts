@@ -10,8 +10,7 @@ import { openOutcomeCache } from "../deliver/outcomes.ts";
 import { digest } from "../digest.ts";
 import { repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror, type RepoMirror, type Rules } from "../repo/repo-mirror.ts";
 import { giveUpBatches } from "./halt.ts";
 import { fetchBatch, toMembers } from "./search.ts";
 import { fetchConfig, fetchTrackedPulls, groupIntoBatches, type TrackedPull } from "./tracked-pulls.ts";
@@ -34,42 +33,43 @@ function findProvedPulls({ base, pulls }: ProvedSet, open: TrackedPull[], config
 
 /** Whether the PRs that passed still make, with the base as it is now, a tree that has passed. */
 export async function isProofCurrent(
-  site: Site<RepositoryJob>,
+  job: RepositoryJob,
+  repo: RepoMirror,
   rules: Rules,
   proof: ProvedSet,
   open: TrackedPull[],
 ) {
   const { all, isRetargeted, isUntouched } = findProvedPulls(proof, open, rules.config);
-  const tip = await site.fetchBaseTip(proof.base);
+  const tip = await repo.fetchBaseTip(proof.base);
   if (!tip || isRetargeted) return false;
-  const prover = await fetchVerifyMethod(site, rules, proof.base);
+  const prover = await fetchVerifyMethod(repo, rules, proof.base);
   const isSameProver = digest(prover) === proof.prover;
   if (isUntouched && tip === proof.commit) return isSameProver;
 
-  const batch = await fetchBatch(site, tip, toMembers(all, rules.config).members);
+  const batch = await fetchBatch(job, repo, tip, toMembers(all, rules.config).members);
   // After a forced push the PRs give the same tree, by bringing back what was taken out.
-  if ((await site.mirror.has(proof.commit)) && (await site.mirror.isAncestor(proof.commit, tip))) {
+  if ((await repo.mirror.has(proof.commit)) && (await repo.mirror.isAncestor(proof.commit, tip))) {
     const combined = await combine(batch);
     if (combined.kind === "conflict") return false;
     if (isSameProver && combined.tree === proof.tree) return true;
-    return (await openOutcomeCache(site.job, prover).get(combined.tree))?.passed === true;
+    return (await openOutcomeCache(job, prover).get(combined.tree))?.passed === true;
   }
   return false;
 }
 
 /** Makes green checks pending whose tree is out of date. It runs beside a search, which may take long. */
-async function outdated(job: RepositoryJob, workshop?: WorkerContext): Promise<JobResult> {
+async function outdated(job: RepositoryJob, worker?: WorkerContext): Promise<JobResult> {
   const { engine, task } = job;
   const proofs = job.document?.proofs.filter(({ pulls, withdrawn }) => pulls.length > 0 && !withdrawn) ?? [];
   if (proofs.length === 0) return undefined;
-  if (!workshop && (await engine.registry.workers()).length > 0)
+  if (!worker && (await engine.registry.workers()).length > 0)
     return engine.plan(task.key, { effect: { type: "outdated-on-worker", installation: job.installation } });
 
   const repository = await job.repository();
   const open = await fetchTrackedPulls(job);
   if (open.length === 0) return undefined;
-  const site = workshop && (await Site.open(job, workshop));
-  const rules = await site?.fetchRules();
+  const repo = worker && (await openJobMirror(job, worker));
+  const rules = await repo?.fetchRules();
   const config = rules?.config ?? (await fetchConfig(job));
   if (!config.together.enabled) throw new NeedsHumanError(HALT_REASONS.off(config));
 
@@ -79,8 +79,8 @@ async function outdated(job: RepositoryJob, workshop?: WorkerContext): Promise<J
     if (green.length === 0) continue;
     // With no worker there is no git, so any move counts.
     const holds =
-      site && rules
-        ? await isProofCurrent(site, rules, proof, open)
+      repo && rules
+        ? await isProofCurrent(job, repo, rules, proof, open)
         : isUntouched && (await fetchBranchTip(repository, proof.base)) === proof.commit;
     if (holds) continue;
     const now = await engine.now();

@@ -9,7 +9,7 @@ import {
 } from "../../threads/wording/repository/batch.ts";
 import { digest } from "../digest.ts";
 import type { RepositoryJob } from "../job.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { buildBatchStatus } from "./batch-status.ts";
 import { isProofCurrent } from "./outdated.ts";
 import { storeReport } from "./report.ts";
@@ -19,18 +19,18 @@ import { explainExclusion, fetchTrackedPulls } from "./tracked-pulls.ts";
 
 /** Tells each PR what a search found. False when the tree that passed is out of date already. */
 export async function publishSearch(
-  site: Site<RepositoryJob>,
+  job: RepositoryJob,
+  repo: RepoMirror,
   snapshot: SearchInput,
   searched: SearchResult,
   config: RepositoryConfig,
 ): Promise<boolean> {
-  const { job } = site;
   const { base, members } = snapshot;
   const rows = [];
   for (const member of members)
-    rows.push({ number: member.number, standing: await buildBatchStatus(site, snapshot, searched, member) });
+    rows.push({ number: member.number, standing: await buildBatchStatus(repo, snapshot, searched, member) });
   const output = formatBatchReport(base, rows, searched.proof);
-  const url = await ensureReport(site.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
+  const url = await ensureReport(repo.repository, { name: REPORT_CHECK_NAME, commit: base.commit, output });
 
   const open = await fetchTrackedPulls(job);
   await storeReport(job, { snapshot, searched, rows, pulls: open });
@@ -44,7 +44,7 @@ export async function publishSearch(
     prover: digest(snapshot.method),
   };
   const holds =
-    proof.pulls.length === 0 || (await isProofCurrent(site, await site.fetchRules(), proof, open));
+    proof.pulls.length === 0 || (await isProofCurrent(job, repo, await repo.fetchRules(), proof, open));
 
   const document = await job.engine.repositories.read(job.task.key);
   const unmoved = (number: number) => {

@@ -6,9 +6,9 @@ import { cut } from "../../text/cut.ts";
 import type { BatchReport } from "../../threads/model/batch-reports.ts";
 import type { Member, SearchInput } from "../../threads/repository/searches.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import type { Job, RepositoryJob } from "../job.ts";
+import type { Job, RepositoryJob, WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { openComparisonCache } from "./comparison-cache.ts";
 import { getBatchRequest, getOwnVerdict, type TrackedPull } from "./tracked-pulls.ts";
 import { createTrialRunner, NotRunError } from "./trials.ts";
@@ -47,13 +47,17 @@ export function toMembers(
 }
 
 /** Brings the commits into the mirror. */
-export async function fetchBatch(site: Site<Job>, base: string, members: Member[]): Promise<Batch> {
-  const { mirror, author } = site;
+export async function fetchBatch(
+  job: Job,
+  repo: RepoMirror,
+  base: string,
+  members: Member[],
+): Promise<Batch> {
+  const { mirror, author } = repo;
   for (const { number, head } of [{ number: undefined, head: base }, ...members]) {
     if (await mirror.has(head)) continue;
-    if (number) await site.withRemote((remote) => mirror.fetch(remote, `refs/pull/${number}/head`));
-    if (!(await site.withRemote((remote) => mirror.fetchCommit(remote, head))))
-      throw new Error(`GitHub no longer has commit ${head}.`);
+    if (number) await repo.fetchPullHead(number);
+    if (!(await repo.fetchCommit(head))) throw new Error(`GitHub no longer has commit ${head}.`);
   }
   const branches = members.map(({ number, head, on }) => ({
     name: String(number),
@@ -65,7 +69,7 @@ export async function fetchBatch(site: Site<Job>, base: string, members: Member[
     author,
     base: { name: BASE, commit: base },
     branches,
-    comparisonCache: openComparisonCache(site.job),
+    comparisonCache: openComparisonCache(job),
   };
 }
 
@@ -81,14 +85,16 @@ export interface SearchResult {
 }
 
 export async function search(
-  site: Site<RepositoryJob>,
+  job: RepositoryJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   snapshot: SearchInput,
   { owner, config, pulls }: { owner: string; config: RepositoryConfig; pulls: TrackedPull[] },
 ): Promise<SearchResult> {
   const { base, method: prover, maxRuns, askedAt } = snapshot;
-  await fetchBatch(site, base.commit, snapshot.members);
+  await fetchBatch(job, repo, base.commit, snapshot.members);
   const purged = await fetchPurged(
-    site,
+    repo,
     base,
     snapshot.members.map((member) => ({
       ...pulls.find(({ number }) => number === member.number),
@@ -98,12 +104,18 @@ export async function search(
   const members = snapshot.members
     .filter(({ number }) => !purged.has(number))
     .map((member) => (purged.has(member.on ?? 0) ? { ...member, on: undefined } : member));
-  const stored = openOutcomeCache(site.job, prover, askedAt);
+  const stored = openOutcomeCache(job, prover, askedAt);
   const learnt = new Map<string, Outcome>();
-  const check = createTrialRunner(site, { owner, prover, base: base.commit, branch: base.branch, config });
+  const check = createTrialRunner(job, repo, worker, {
+    owner,
+    prover,
+    base: base.commit,
+    branch: base.branch,
+    config,
+  });
   const runs: SearchResult["runs"] = [];
   const request = {
-    ...(await fetchBatch(site, base.commit, members)),
+    ...(await fetchBatch(job, repo, base.commit, members)),
     knownFailing: members.flatMap(({ number, fails }) =>
       fails === undefined ? [] : { name: String(number), log: fails },
     ),

@@ -6,14 +6,14 @@ import { isSettled } from "../../threads/model/state.ts";
 import type { BranchToDelete } from "../../threads/repository/decide.ts";
 import { repositoryEffect } from "../effect.ts";
 import type { RepositoryJob, WorkerContext } from "../job.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
 import { fetchBatch } from "./search.ts";
 import { fetchTrackedPulls, type TrackedPull } from "./tracked-pulls.ts";
 
 type BaseMove = Omit<Extract<Event, { type: "base-moved" }>, "type" | "thread">;
 
 /** Keeps each stacked thread on top of its parent, and deletes a merged parent's branch once nothing is based on it. */
-async function stacks(job: RepositoryJob, workshop: WorkerContext): Promise<void> {
+async function stacks(job: RepositoryJob, worker: WorkerContext): Promise<void> {
   const doomed = job.document?.branchesToDelete ?? [];
   if (doomed.length === 0 && !(await job.engine.store.hasOpen(job.task.key.repo))) return;
   const pulls = await fetchTrackedPulls(job);
@@ -27,7 +27,7 @@ async function stacks(job: RepositoryJob, workshop: WorkerContext): Promise<void
       if (merged) await retargetPull(repository, pull.number, findFinalBase(merged, doomed));
       continue;
     }
-    const move = await fetchBaseMove(job, workshop, pull, pulls, doomed);
+    const move = await fetchBaseMove(job, worker, pull, pulls, doomed);
     if (move) await job.dispatchTo(issue.key, { type: "base-moved", thread: thread.id, ...move });
   }
 
@@ -50,7 +50,7 @@ function findFinalBase({ base }: BranchToDelete, doomed: BranchToDelete[]): stri
 
 async function fetchBaseMove(
   job: RepositoryJob,
-  workshop: WorkerContext,
+  worker: WorkerContext,
   pull: TrackedPull,
   pulls: TrackedPull[],
   doomed: BranchToDelete[],
@@ -80,9 +80,9 @@ async function fetchBaseMove(
   if (!parent || (isNew && (await isLongLived(repository, parent, await repository.defaultBranch())))) {
     return known === undefined ? undefined : { cause: "" };
   }
-  const site = await Site.open(job, workshop);
-  await fetchBatch(site, parent.head, [pull]);
-  const current = await site.mirror.isAncestor(parent.head, pull.head);
+  const repo = await openJobMirror(job, worker);
+  await fetchBatch(job, repo, parent.head, [pull]);
+  const current = await repo.mirror.isAncestor(parent.head, pull.head);
   return { parent: parent.number, cause: parent.head, merge: current ? undefined : { automatic: "follow" } };
 }
 

@@ -12,9 +12,8 @@ import {
 import { whyUnverified } from "../../threads/wording/pull.ts";
 import { ciNotRun, combinedPushRefused, noCiNames } from "../../threads/wording/repository/batch.ts";
 import { MAX_LOG_LENGTH, runSteps, wasCutShort } from "../deliver/run-checks.ts";
-import type { Job, RepositoryJob } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepositoryJob, WorkerContext } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 /** CI's webhooks wake the job sooner. */
 const POLL_MS = 60_000;
@@ -32,10 +31,11 @@ export class NotRunError extends Error {}
 const getTrialBranch = (commit: string) => `coppice/batch/${commit.slice(0, 12)}`;
 
 export async function fetchVerifyMethod(
-  { repository }: Site<Job>,
+  repo: RepoMirror,
   { commands, config }: Rules,
   base: string,
 ): Promise<VerifyMethod> {
+  const { repository } = repo;
   const { setup, verify, env } = commands;
   if (Array.isArray(verify)) return { kind: "commands", setup, verify, env };
   if (verify !== "ci") return { kind: "none", why: whyUnverified(verify, config) };
@@ -48,7 +48,9 @@ export async function fetchVerifyMethod(
  * a wait or a crash, gets the same answers at once up to where it was.
  */
 export function createTrialRunner(
-  site: Site<RepositoryJob>,
+  job: RepositoryJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   {
     owner,
     prover,
@@ -57,7 +59,6 @@ export function createTrialRunner(
     config,
   }: { owner: string; prover: VerifyMethod; base: string; branch: string; config: RepositoryConfig },
 ): (trial: Trial) => Promise<Outcome> {
-  const { job } = site;
   const save = (trial: Omit<StoredTrial, "owner">) =>
     job.dispatch({ type: "trial-saved", trial: { ...trial, owner } });
 
@@ -68,9 +69,11 @@ export function createTrialRunner(
     { commit, names }: Trial,
     { setup, verify, env }: Extract<VerifyMethod, { kind: "commands" }>,
   ): Promise<Outcome> {
-    const steps = await site.job.interruptible((signal) =>
+    const steps = await job.interruptible((signal) =>
       runSteps(
-        site,
+        job,
+        repo,
+        worker,
         { base, branch, commands: { setup, env }, signal, combined: names.map(Number) },
         commit,
         verify,
@@ -85,7 +88,7 @@ export function createTrialRunner(
   }
 
   async function pushForCi(trial: Trial, key: string) {
-    const { mirror, author, repository } = site;
+    const { mirror, author, repository } = repo;
     const stored = findStored(key);
     if (stored?.commit && stored.pushedAt) return { commit: stored.commit, pushedAt: stored.pushedAt };
     // An earlier try ended during its push.
@@ -95,7 +98,7 @@ export function createTrialRunner(
     const message = `Verify ${trial.names.length} pull requests together\n\nTrial ${pushedAt}`;
     const commit = await mirror.commit(trial.commit, [trial.commit], message, author);
     await save({ key, commit });
-    const result = await site.withRemote((remote) =>
+    const result = await repo.withRemote((remote) =>
       mirror.push(remote, commit, getTrialBranch(commit), { create: true }),
     );
     if (result.kind === "refused") throw new NotRunError(combinedPushRefused(result.reason));
@@ -104,7 +107,7 @@ export function createTrialRunner(
   }
 
   async function byCi(trial: Trial, key: string, names: string[]): Promise<Outcome> {
-    const { repository } = site;
+    const { repository } = repo;
     const now = await job.engine.now();
     const { commit, pushedAt } = await pushForCi(trial, key);
     const checks = await fetchNamedChecks(repository, commit, names);

@@ -1,16 +1,18 @@
 import { update } from "../../merge/update/update.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { filterUnownedPaths } from "../../threads/plans/ownership.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { fetchPrerequisiteHeads } from "../work/prerequisites.ts";
-import type { Site } from "../work/stored-work.ts";
 
 /** The files that the agent has changed outside its task's paths. Its prerequisites' changes and people's are not its own. */
 export async function findOutOfScopeFiles(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   { work: { head: commit }, shared }: CaughtUp,
   base: string,
 ): Promise<string[]> {
-  const { mirror, author, job } = site;
+  const { mirror, author } = repo;
   const { thread, issue } = job;
   if (!thread.planTask?.owns.length) return [];
   const pathsOf = async (from: string, to: string) =>
@@ -19,7 +21,7 @@ export async function findOutOfScopeFiles(
   if (strays.length === 0) return [];
 
   let inherited = base;
-  for (const { head, merged } of await fetchPrerequisiteHeads(site, "all")) {
+  for (const { head, merged } of await fetchPrerequisiteHeads(job, repo, "all")) {
     const theirs =
       merged && thread.stack.parent === undefined ? undefined : await mirror.mergeBase(commit, head);
     const joined = theirs

@@ -23,11 +23,12 @@ import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, PushRefusedError, type WorkerContext } from "../job.ts";
 import { readConventions } from "../repo/conventions.ts";
+import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { followRename } from "../work/base-changes.ts";
-import { Site } from "../work/stored-work.ts";
+import { restoreCommit } from "../work/stored-work.ts";
 
 /** Pushes the verified commit, and makes the check and the PR say what is known of it. Safe to repeat from any point. */
-async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
+async function publish(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const {
     id,
     publishing: { pending: delivery },
@@ -42,13 +43,13 @@ async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResul
   await job.refresh();
   if (!wanted()) return undefined;
 
-  const site = await Site.open(job, workshop);
-  const { repository, mirror } = site;
-  await site.restore(work);
+  const repo = await openJobMirror(job, worker);
+  const { repository, mirror } = repo;
+  await restoreCommit(job, repo, work.files);
   const isNew = job.thread.pushed !== commit;
   // A branch is only taken if it never had a PR.
   const isFirst = !job.thread.pushed && !job.thread.pull;
-  if (isNew && !(await push(site, commit))) {
+  if (isNew && !(await push(job, repo, commit))) {
     return job.dispatch({ type: "branch-moved", thread: id, round });
   }
   await ensureCheck(
@@ -66,21 +67,22 @@ async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResul
 
   const files = await mirror.changes(verdict.base, commit);
   const textOf = (templated = false) => formatPullBody(job.issue, job.thread, verdict, files, templated);
-  const pull = await ensurePull(site, textOf, verdict, isFirst).catch(async (error: unknown) => {
+  const pull = await ensurePull(job, repo, textOf, verdict, isFirst).catch(async (error: unknown) => {
     const { branch } = job.thread.base;
-    if (getHttpStatus(error) !== 422 || !branch || (await site.fetchTip(branch))) throw error;
-    if (!(await followRename(site))) throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
-    return ensurePull(site, textOf, verdict, isFirst);
+    if (getHttpStatus(error) !== 422 || !branch || (await repo.fetchTip(branch))) throw error;
+    if (!(await followRename(job, repo)))
+      throw new NeedsHumanError(baseDeleted(branch), { state: "needs-you" });
+    return ensurePull(job, repo, textOf, verdict, isFirst);
   });
   const text = textOf(job.thread.pull?.templated);
-  if (job.thread.pull?.untriaged && pull.state === "open") await triage(site, pull.number);
+  if (job.thread.pull?.untriaged && pull.state === "open") await triage(job, repo, pull.number);
   const {
     stack: { needsRetarget: retarget },
     base,
   } = job.thread;
   if (pull.state === "open") {
     // A new parent that has merged meanwhile has no branch any more. Its restack follows.
-    if (retarget && base.branch && pull.base !== base.branch && (await site.fetchTip(base.branch))) {
+    if (retarget && base.branch && pull.base !== base.branch && (await repo.fetchTip(base.branch))) {
       await retargetPull(repository, pull.number, base.branch);
     }
     if (job.thread.pull?.adopted !== commit) await pulls.updateDescription(repository, pull, id, text);
@@ -104,38 +106,40 @@ async function publish(job: IssueJob, workshop: WorkerContext): Promise<JobResul
 }
 
 /** False when someone else moved the branch first. */
-async function push(site: Site, commit: string): Promise<boolean> {
-  const { id, pushed, pull } = site.job.thread;
-  const branch = pushed || pull ? site.job.thread.branch : await findFreeBranch(site, commit);
-  const result = await site.withRemote((remote) =>
-    site.mirror.push(remote, commit, branch, { create: !pushed }),
+async function push(job: IssueJob, repo: RepoMirror, commit: string): Promise<boolean> {
+  const { id, pushed, pull } = job.thread;
+  const branch = pushed || pull ? job.thread.branch : await findFreeBranch(job, repo, commit);
+  const result = await repo.withRemote((remote) =>
+    repo.mirror.push(remote, commit, branch, { create: !pushed }),
   );
   if (result.kind === "refused")
     throw new PushRefusedError(pushRefused(branch, result.reason), { dropDelivery: true });
-  if (result.kind === "pushed") await site.job.dispatch({ type: "pushed", thread: id, branch, commit });
+  if (result.kind === "pushed") await job.dispatch({ type: "pushed", thread: id, branch, commit });
   return result.kind === "pushed";
 }
 
 /** A name that holds nobody's commits and never had a PR. One at `commit` is from a try that was cut short. */
-async function findFreeBranch(site: Site, commit: string): Promise<string> {
-  const branches = await site.withRemote((remote) => site.mirror.listBranches(remote));
+async function findFreeBranch(job: IssueJob, repo: RepoMirror, commit: string): Promise<string> {
+  const branches = await repo.withRemote((remote) => repo.mirror.listBranches(remote));
   // Git cannot have both a branch `coppice` and branches under `coppice/`.
-  const stem = branches.has("coppice") ? site.job.thread.branch.replace("/", "-") : site.job.thread.branch;
+  const stem = branches.has("coppice") ? job.thread.branch.replace("/", "-") : job.thread.branch;
   for (let count = 1; ; count++) {
     const name = count === 1 ? stem : `${stem}-${count}`;
     const taken =
       (branches.get(name) ?? commit) !== commit ||
       [...branches.keys()].some((other) => other.startsWith(`${name}/`));
-    if (!taken && (await pulls.listPullsFrom(site.repository, name)).length === 0) return name;
+    if (!taken && (await pulls.listPullsFrom(repo.repository, name)).length === 0) return name;
   }
 }
 
 async function ensurePull(
-  { job, repository, mirror }: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   textOf: (templated: boolean) => string,
   verdict: Verdict,
   isFirst: boolean,
 ): Promise<pulls.PullRequest> {
+  const { repository, mirror } = repo;
   const {
     id,
     branch,
@@ -194,7 +198,8 @@ async function ensurePull(
 }
 
 /** Once for each PR, so that what people take off again stays off. */
-async function triage({ job, repository }: Site, number: number): Promise<void> {
+async function triage(job: IssueJob, repo: RepoMirror, number: number): Promise<void> {
+  const { repository } = repo;
   const { id, askedBy } = job.thread;
   const refusal = await triagePull(repository, number, job.issue.config["pull-requests"], askedBy);
   await job.dispatch({
@@ -210,9 +215,9 @@ export const publishEffect = issueEffect<"publish">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  async run(job, workshop) {
+  async run(job, worker) {
     await adoptPulls(job);
-    return publish(job, workshop);
+    return publish(job, worker);
   },
   giveUp: (job, error) => failThread(job, error, "publish the work"),
 });

@@ -4,16 +4,20 @@ import type { Work } from "../../threads/model/documents.ts";
 import { createIgnoreMatcher } from "../../threads/plans/globs.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { pushBlocked, type PushViolations } from "../../threads/wording/pushes.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { createRedactor, fetchSecrets, type Secrets } from "../repo/secrets.ts";
-import type { Site } from "../work/stored-work.ts";
+import { storeWork } from "../work/stored-work.ts";
 
 /** Commits that are on GitHub already, so that what they hold is not the agent's doing. */
 async function listPublishedCommits(
-  { job: { issue, thread }, mirror }: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   base: string,
   pushed: string | undefined,
 ): Promise<string[]> {
+  const { issue, thread } = job;
+  const { mirror } = repo;
   const { source } = thread;
   const others = issue.threads.flatMap((other) => [other.pushed, other.pull?.head]);
   const published = [];
@@ -30,10 +34,11 @@ async function listPublishedCommits(
 
 /** The paths in which a commit differs from the merge of the published ones that it builds on. */
 async function listOwnChanges(
-  { mirror, author }: Site,
+  repo: RepoMirror,
   [first, ...others]: string[],
   commit: string,
 ): Promise<string[]> {
+  const { mirror, author } = repo;
   let ours = first ?? commit;
   for (const theirs of others) {
     const merged = await update({ mirror, author, ours, theirs, message: "Stand-in" });
@@ -46,13 +51,13 @@ async function listOwnChanges(
 }
 
 async function findViolations(
-  site: Site,
+  repo: RepoMirror,
   { config: { push } }: Rules,
   commit: string,
   published: string[],
   secrets: Secrets,
 ) {
-  const { mirror } = site;
+  const { mirror } = repo;
   const mostSize = size.parse(push["max-file-size"]);
   const { parents, large, ...found } = await mirror.inspectUnpushed({
     commit,
@@ -63,7 +68,7 @@ async function findViolations(
   });
 
   const isProtected = createIgnoreMatcher(push.protected);
-  const changed = push.protected.length > 0 ? await listOwnChanges(site, parents, commit) : [];
+  const changed = push.protected.length > 0 ? await listOwnChanges(repo, parents, commit) : [];
   const protectedPaths = changed.filter(isProtected);
 
   const leaks = new Map<string, PushViolations["secrets"][number]>();
@@ -85,16 +90,18 @@ async function findViolations(
  * pushed, the commits that are not pushed yet become one.
  */
 export async function guardPush(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   rules: Rules,
   { work, pushed }: { work: Work; pushed?: string },
   base: string,
 ): Promise<{ work: Work } | { reason: string }> {
-  const { mirror, author, job } = site;
+  const { mirror, author } = repo;
   if (work.head === pushed) return { work };
-  const published = await listPublishedCommits(site, base, pushed);
-  const secrets = await fetchSecrets(site);
-  const first = await findViolations(site, rules, work.head, published, secrets);
+  const published = await listPublishedCommits(job, repo, base, pushed);
+  const secrets = await fetchSecrets(repo, worker);
+  const first = await findViolations(repo, rules, work.head, published, secrets);
   const isClean = ({ large, secrets }: PushViolations) => large.length + secrets.length === 0;
   let { objections } = first;
   let cleared = work;
@@ -106,7 +113,7 @@ export async function guardPush(
       conceal(buildSquashMessage(job.thread)),
       author,
     );
-    ({ objections } = await findViolations(site, rules, head, published, secrets));
+    ({ objections } = await findViolations(repo, rules, head, published, secrets));
     cleared = {
       head,
       files:
@@ -117,7 +124,7 @@ export async function guardPush(
   }
   const { protectedPaths } = objections;
   if (isClean(objections) && protectedPaths.length === 0) {
-    if (cleared !== work) await site.keep(cleared, job.thread.base.commit ?? base);
+    if (cleared !== work) await storeWork(job, repo, cleared, job.thread.base.commit ?? base);
     return { work: cleared };
   }
   const [from = base] = first.parents;

@@ -5,9 +5,10 @@ import type { Finished } from "../../sandbox/contract.ts";
 import { cut } from "../../text/cut.ts";
 import { hostsRefusedLogLine, PROGRAM_MISSING } from "../../threads/wording/toolchains.ts";
 import { digest } from "../digest.ts";
-import type { Job } from "../job.ts";
+import type { IssueJob, Job, WorkerContext } from "../job.ts";
 import { describeMissing, failedCheckout, fetchCheckoutSources } from "../repo/checkout-sources.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { buildSetup } from "../repo/toolchains.ts";
 import { openOutcomeCache } from "./outcomes.ts";
 
 export const MAX_LOG_LENGTH = 12_000;
@@ -45,32 +46,43 @@ interface CheckRequest {
 }
 
 /** Runs `setup` and `verify` in a clean checkout. A step that fails is run on the base too, to learn whose failure it is. */
-export async function runChecks(site: Site, request: CheckRequest): Promise<Verdict> {
+export async function runChecks(
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
+  request: CheckRequest,
+): Promise<Verdict> {
   const {
     commit,
     base,
     commands: { setup, verify, env },
   } = request;
-  const about = { commit, base, tree: await site.mirror.tree(commit) };
+  const about = { commit, base, tree: await repo.mirror.tree(commit) };
   if (!Array.isArray(verify)) return { ...about, steps: [], unverified: verify };
-  const steps = await runSteps(site, request, commit, verify);
+  const steps = await runSteps(job, repo, worker, request, commit, verify);
   if (steps.every(({ result }) => result === "passed")) {
-    const outcomes = openOutcomeCache(site.job, { kind: "commands", setup, verify, env });
+    const outcomes = openOutcomeCache(job, { kind: "commands", setup, verify, env });
     await outcomes.set(about.tree, { passed: true, log: "" });
     return { ...about, steps };
   }
-  const broken = await findBaseFailures(site, request, verify);
+  const broken = await findBaseFailures(job, repo, worker, request, verify);
   const blame = (step: Step): Step =>
     step.result === "failed" && broken.includes(step.command) ? { ...step, result: "base-fails" } : step;
   return { ...about, steps: steps.map(blame) };
 }
 
-async function findBaseFailures(site: Site, request: CheckRequest, verify: string[]): Promise<string[]> {
-  const { engine, issue } = site.job;
-  const memo = `base:${issue.key.repo}:${digest([await site.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
+async function findBaseFailures(
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
+  request: CheckRequest,
+  verify: string[],
+): Promise<string[]> {
+  const { engine, issue } = job;
+  const memo = `base:${issue.key.repo}:${digest([await repo.mirror.tree(request.base), request.commands.setup, verify, request.commands.env])}`;
   const known = request.again ? undefined : await engine.cache.get(memo, z.array(z.string()));
   if (known) return known;
-  const failed = (await runSteps(site, request, request.base, verify)).filter(
+  const failed = (await runSteps(job, repo, worker, request, request.base, verify)).filter(
     ({ result }) => result === "failed",
   );
   const commands = failed.map(({ command }) => command);
@@ -80,7 +92,9 @@ async function findBaseFailures(site: Site, request: CheckRequest, verify: strin
 
 /** All steps run, so that one round can mend all that is wrong. Throws when the signal aborts. */
 export async function runSteps(
-  site: Site<Job>,
+  job: Job,
+  repo: RepoMirror,
+  worker: WorkerContext,
   {
     base,
     commands,
@@ -95,9 +109,9 @@ export async function runSteps(
   commit: string,
   verify: string[],
 ) {
-  const { worktrees, limits } = site.workshop;
-  const sources = await fetchCheckoutSources(site, commit, batch);
-  const checkout = await worktrees.checkout(site.job.task.key.repo, commit, sources).catch(failedCheckout);
+  const { worktrees, limits } = worker;
+  const sources = await fetchCheckoutSources(job, repo, worker, commit, batch);
+  const checkout = await worktrees.checkout(job.task.key.repo, commit, sources).catch(failedCheckout);
   if (Array.isArray(checkout)) return checkout;
   const gaps = describeMissing(checkout.missing, sources.withheld);
   const steps: Step[] = [];
@@ -117,7 +131,7 @@ export async function runSteps(
   };
 
   try {
-    const setup = site.setupOf(commands);
+    const setup = buildSetup(commands, worker.limits);
     if (setup) {
       const done = await checkout.setUp({ ...setup, base, signal });
       if (done.kind === "ran" && !succeeded(done.finished)) {
@@ -138,6 +152,6 @@ export async function runSteps(
     // The verdict does not wait for this. What a worker leaves as it ends, it removes at its next start.
     checkout
       .remove()
-      .catch((error: unknown) => site.job.services.log.warn({ err: error }, "Could not remove a checkout"));
+      .catch((error: unknown) => job.services.log.warn({ err: error }, "Could not remove a checkout"));
   }
 }

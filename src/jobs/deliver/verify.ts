@@ -7,15 +7,15 @@ import { conflictMarkersRemain } from "../../threads/wording/plans.ts";
 import { failThread, issueEffect } from "../effect.ts";
 import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { type IssueJob, NeedsHumanError, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
+import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
 import { findRemovedByRepairs } from "../work/pending-merge.ts";
 import { findConflictMarkers } from "../work/prerequisites.ts";
-import { Site } from "../work/stored-work.ts";
 import { findOutOfScopeFiles } from "./out-of-scope-files.ts";
 import { guardPush } from "./push-guard.ts";
 import { runChecks } from "./run-checks.ts";
 
-async function verify(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
+async function verify(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const {
     id,
     publishing: { pending: delivery },
@@ -26,30 +26,30 @@ async function verify(job: IssueJob, workshop: WorkerContext): Promise<JobResult
     getStep(thread) === "verify" && thread.publishing.pending?.round === delivery?.round;
   if (!delivery || !work || !wanted(job.thread)) return undefined;
 
-  const site = await Site.open(job, workshop);
-  const rules = await site.fetchRules();
+  const repo = await openJobMirror(job, worker);
+  const rules = await repo.fetchRules();
   const { config, commands } = rules;
-  const moved = redirectIfTagsMissing(workshop, getRequiredTags(config, job.thread));
+  const moved = redirectIfTagsMissing(worker, getRequiredTags(config, job.thread));
   if (moved) return job.dispatch({ type: "configured", config }).then(() => moved);
-  const caughtUp = await catchUp(site, work);
+  const caughtUp = await catchUp(job, repo, work);
   if (!caughtUp) return undefined;
-  const marked = await findConflictMarkers(site, caughtUp.work.head);
+  const marked = await findConflictMarkers(job, repo, caughtUp.work.head);
   if (marked.length > 0) throw new NeedsHumanError(conflictMarkersRemain(marked), { dropDelivery: true });
   const again = delivery.again === true;
-  const base = await site.forkPoint(caughtUp.work.head, rules);
-  const cleared = await guardPush(site, rules, caughtUp, base);
+  const base = await fetchForkPoint(repo, job.thread.base, caughtUp.work.head);
+  const cleared = await guardPush(job, repo, worker, rules, caughtUp, base);
   if ("reason" in cleared)
     throw new NeedsHumanError(cleared.reason, { state: "needs-you", dropDelivery: true, heldBack: true });
   const current = { ...caughtUp, ...cleared };
   const commit = current.work.head;
-  const files = (await findOutOfScopeFiles(site, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
+  const files = (await findOutOfScopeFiles(job, repo, current, base)).slice(0, MAX_OUT_OF_SCOPE_FILES);
   if (files.length > 0 && !job.thread.planTask?.warned) {
     await job.dispatch({ type: "strayed", thread: id, round: delivery.round, files });
     return undefined;
   }
   const checked = await job.watchThread(wanted, async (signal) => {
     if (last?.commit === commit && !again) return last;
-    return runChecks(site, { commit, base, commands, again, signal }).catch((error: unknown) => {
+    return runChecks(job, repo, worker, { commit, base, commands, again, signal }).catch((error: unknown) => {
       if (!signal.aborted) throw error;
     });
   });
@@ -63,10 +63,16 @@ async function verify(job: IssueJob, workshop: WorkerContext): Promise<JobResult
     config,
     detected: commands.detected,
     rulesAt: rules.defaultTip,
-    removed: await findRemovedByRepairs(site, base, commit),
+    removed: await findRemovedByRepairs(job, repo, base, commit),
     ...current,
   });
   return undefined;
+}
+
+/** The newest commit of the base branch that `head` contains. The thread's changes are counted from it. */
+async function fetchForkPoint(repo: RepoMirror, { branch, commit }: Thread["base"], head: string) {
+  const tip = (branch && (await repo.fetchBaseTip(branch))) || commit;
+  return (tip && (await repo.mirror.mergeBase(tip, head))) || commit || head;
 }
 
 export const verifyEffect = issueEffect<"verify">({
@@ -75,9 +81,9 @@ export const verifyEffect = issueEffect<"verify">({
   priority: "normal",
   tries: 12,
   whileLost: "drop",
-  async run(job, workshop) {
+  async run(job, worker) {
     await adoptPulls(job);
-    return verify(job, workshop);
+    return verify(job, worker);
   },
   giveUp: (job, error) => failThread(job, error, "run the checks"),
 });

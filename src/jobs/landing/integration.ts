@@ -18,16 +18,16 @@ const getIntegrationBranch = ({ id, startedAt }: Landing) => `coppice/landing/${
 
 /** Opens the one PR that holds the whole set. `rebuild` gives the combined commit where this worker lacks it. */
 export async function openIntegration(
-  course: LandingAttempt,
+  attempt: LandingAttempt,
   tree: string,
   rebuild: () => Promise<string>,
 ): Promise<Part> {
-  const { site, landing } = course;
-  const { repository, mirror } = site;
+  const { repo, landing } = attempt;
+  const { repository, mirror } = repo;
   if (landing.integration) return landing.integration;
   const branch = getIntegrationBranch(landing);
-  const head = (await site.fetchTip(branch)) ?? (await rebuild());
-  const pushed = await site.withRemote((remote) => mirror.push(remote, head, branch, { create: true }));
+  const head = (await repo.fetchTip(branch)) ?? (await rebuild());
+  const pushed = await repo.withRemote((remote) => mirror.push(remote, head, branch, { create: true }));
   if (pushed.kind === "refused") throw new NeedsHumanError(pushRefused(branch, pushed.reason));
 
   // Where Coppice's checks are required, this PR needs them too.
@@ -42,20 +42,20 @@ export async function openIntegration(
   const title = words.integrationTitle(landing);
   const pull = {
     thread: "landing",
-    title: course.rules.conventions.conventional ? asConventional(title, course.rules.conventions) : title,
+    title: attempt.rules.conventions.conventional ? asConventional(title, attempt.rules.conventions) : title,
     text: words.integrationBody(landing, tree),
   };
   const [known] = await listPullsFrom(repository, branch);
   const { number } =
     known ?? (await openPull(repository, { ...pull, head: branch, base: landing.base, draft: false }));
-  const { config } = course.rules;
+  const { config } = attempt.rules;
   const refusal = await triagePull(repository, number, config["pull-requests"], landing.by);
   if (refusal) {
     const text = reviewersRefused(config, refusal);
     await postOnce(repository, { number }, { topic: "reviewers", text, since: landing.startedAt });
   }
   landing.integration = { number, head, tree };
-  await course.save();
+  await attempt.save();
   return landing.integration;
 }
 

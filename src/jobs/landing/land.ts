@@ -11,7 +11,7 @@ import { fetchBatch } from "../batches/search.ts";
 import { NotRunError, WaitingError } from "../batches/trials.ts";
 import { explainFailure, repositoryEffect } from "../effect.ts";
 import { NeedsHumanError, redirectIfTagsMissing, type RepositoryJob, type WorkerContext } from "../job.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
 import { dropIntegration, openIntegration, settleMembers } from "./integration.ts";
 import { LandingAttempt, type Wait } from "./landing-attempt.ts";
 import { mergeInOrder, sendToMergeQueue } from "./merges.ts";
@@ -21,21 +21,21 @@ import { fetchCheckWaits, fetchLandingPull } from "./readiness.ts";
 const MERGE_LAG_MS = 15_000;
 
 /** Takes the landing on a base as far as it can go now. Safe to repeat from any point. */
-async function land(job: RepositoryJob, workshop: WorkerContext, base: string): Promise<JobResult> {
+async function land(job: RepositoryJob, worker: WorkerContext, base: string): Promise<JobResult> {
   const landing = structuredClone(job.document?.landings.find((one) => one.base === base));
   if (!landing) return undefined;
   try {
     if (landing.stoppedBy) throw new NeedsHumanError(STOP_REASONS.asked(landing.stoppedBy));
     if (landing.startedAt <= (await job.engine.restoredAt()))
       throw new NeedsHumanError(STOP_REASONS.restored);
-    const site = await Site.open(job, workshop);
-    const rules = await site.fetchRules();
-    const moved = redirectIfTagsMissing(workshop, rules.config["runs-on"]);
+    const repo = await openJobMirror(job, worker);
+    const rules = await repo.fetchRules();
+    const moved = redirectIfTagsMissing(worker, rules.config["runs-on"]);
     if (moved) return moved;
-    const course = new LandingAttempt(site, rules, landing);
-    await course.save();
-    const say = await advance(course);
-    await dropIntegration(site.repository, landing);
+    const attempt = new LandingAttempt(job, repo, worker, rules, landing);
+    await attempt.save();
+    const say = await advance(attempt);
+    await dropIntegration(repo.repository, landing);
     return await job.dispatch({ type: "landing-ended", id: landing.id, say, unmerged: [] });
   } catch (error) {
     if (error instanceof WaitingError) return { wait: error.wait };
@@ -77,73 +77,73 @@ async function endEarly(job: RepositoryJob, landing: Landing, why: string): Prom
   });
 }
 
-async function advance(course: LandingAttempt): Promise<string> {
-  const { site, landing, rules } = course;
+async function advance(attempt: LandingAttempt): Promise<string> {
+  const { job, repo, landing, rules } = attempt;
   const { methods, queue } = await fetchMergePolicy(
-    site.repository,
+    repo.repository,
     landing.base,
     landing.pulls[0]?.number ?? 0,
   );
   const method = rules.config.land.method ?? methods[0] ?? "merge";
   if (!queue && !methods.includes(method)) throw new NeedsHumanError(STOP_REASONS.noMethod(method));
-  if (queue && (await requiresOurChecks(site.repository, landing.base)))
+  if (queue && (await requiresOurChecks(repo.repository, landing.base)))
     throw new NeedsHumanError(STOP_REASONS.queueWantsOurChecks);
-  const { tree } = landing.proved ?? (await verifySet(course));
+  const { tree } = landing.proved ?? (await verifySet(attempt));
 
   let parts = landing.pulls;
   if (landing.asOne) {
-    const integration = await openIntegration(course, tree, async () => (await combineSet(course)).commit);
-    const open = (await fetchPull(site.repository, integration.number)).state === "open";
-    if (open && !queue) await course.requireTip();
-    if (open) await requireMembersReady(course);
+    const integration = await openIntegration(attempt, tree, async () => (await combineSet(attempt)).commit);
+    const open = (await fetchPull(repo.repository, integration.number)).state === "open";
+    if (open && !queue) await attempt.requireTip();
+    if (open) await requireMembersReady(attempt);
     parts = [integration];
   }
-  await (queue ? sendToMergeQueue(course, parts) : mergeInOrder(course, parts, method));
-  if (landing.integration) await settleMembers(site.job, landing, landing.integration.number);
-  await fetchBatch(site, landing.tip, []);
-  return finished(landing, await course.verify(landing.tip));
+  await (queue ? sendToMergeQueue(attempt, parts) : mergeInOrder(attempt, parts, method));
+  if (landing.integration) await settleMembers(job, landing, landing.integration.number);
+  await fetchBatch(job, repo, landing.tip, []);
+  return finished(landing, await attempt.verify(landing.tip));
 }
 
 /** The integration PR is no way around what has happened to its members. */
-async function requireMembersReady(course: LandingAttempt): Promise<void> {
+async function requireMembersReady(attempt: LandingAttempt): Promise<void> {
   const objections: Wait[] = [];
-  for (const part of course.landing.pulls) {
-    objections.push(...(await fetchCheckWaits(course, await fetchLandingPull(course, part))));
-    const reviews = await listLatestReviews(course.site.repository, part.number);
+  for (const part of attempt.landing.pulls) {
+    objections.push(...(await fetchCheckWaits(attempt, await fetchLandingPull(attempt, part))));
+    const reviews = await listLatestReviews(attempt.repo.repository, part.number);
     const requests = await filterByWriters(
-      course.site.repository,
+      attempt.repo.repository,
       reviews.filter(({ state }) => state === "CHANGES_REQUESTED"),
     );
     if (requests.length > 0) objections.push(WAIT_REASONS.changes(part.number));
   }
-  if (objections.length > 0) await course.wait(objections);
+  if (objections.length > 0) await attempt.wait(objections);
 }
 
-async function combineSet({ site, landing }: LandingAttempt) {
-  const combined = await combine(await fetchBatch(site, landing.tip, landing.pulls));
+async function combineSet({ job, repo, landing }: LandingAttempt) {
+  const combined = await combine(await fetchBatch(job, repo, landing.tip, landing.pulls));
   if (combined.kind === "conflict")
     throw new NeedsHumanError(STOP_REASONS.conflict(Number(combined.name), combined.files));
   return combined;
 }
 
 /** That a larger set has passed says nothing of this one, so exactly this one is verified. */
-async function verifySet(course: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
-  const { landing, rules } = course;
+async function verifySet(attempt: LandingAttempt): Promise<NonNullable<Landing["proved"]>> {
+  const { landing, rules } = attempt;
   for (const part of landing.pulls) {
-    const { branch } = await fetchLandingPull(course, part);
+    const { branch } = await fetchLandingPull(attempt, part);
     const pushes = landing.asOne || rules.commands.verify === "ci";
     if (branch === undefined && pushes && !rules.config.together.outsiders)
       throw new NeedsHumanError(STOP_REASONS.outsider(part.number));
   }
-  const { commit, tree, steps } = await combineSet(course);
-  const { passed, log } = await course.verify(commit);
+  const { commit, tree, steps } = await combineSet(attempt);
+  const { passed, log } = await attempt.verify(commit);
   if (!passed) throw new NeedsHumanError(STOP_REASONS.fails(log));
   const { pulls } = landing;
   landing.pulls = steps.flatMap((step) =>
     pulls.filter(({ number }) => String(number) === step.name).map((part) => ({ ...part, tree: step.tree })),
   );
   landing.proved = { commit, tree };
-  await course.save();
+  await attempt.save();
   return landing.proved;
 }
 
@@ -153,6 +153,6 @@ export const landEffect = repositoryEffect<"land">({
   priority: "normal",
   tries: 12,
   whileLost: "wait",
-  run: (job, workshop, { base }) => land(job, workshop, base),
+  run: (job, worker, { base }) => land(job, worker, base),
   giveUp: (job, error, { base }) => giveUpLanding(job, base, explainFailure(error, "go on")),
 });

@@ -4,9 +4,8 @@ import { getLandingOwner } from "../../threads/repository/searches.ts";
 import { STOP_REASONS, waiting } from "../../threads/wording/repository/landing.ts";
 import { createTrialRunner, fetchVerifyMethod, WaitingError } from "../batches/trials.ts";
 import { openOutcomeCache } from "../deliver/outcomes.ts";
-import { NeedsHumanError, type RepositoryJob } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import type { Site } from "../work/stored-work.ts";
+import { NeedsHumanError, type RepositoryJob, type WorkerContext } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 /** Webhooks wake a landing at once. Without them it looks ever more rarely. */
 const POLL_MS = { least: 2000, most: 10 * 60_000 };
@@ -18,14 +17,16 @@ export type Wait = string | { topic: string; text: string; until: number };
 /** One try at a landing. Whatever is changed in `landing` lasts only once it is saved. */
 export class LandingAttempt {
   constructor(
-    readonly site: Site<RepositoryJob>,
+    readonly job: RepositoryJob,
+    readonly repo: RepoMirror,
+    private readonly worker: WorkerContext,
     readonly rules: Rules,
     readonly landing: Landing,
   ) {}
 
   /** Throws when someone has asked to stop, so call it before anything that cannot be taken back. */
   async save(say?: string): Promise<void> {
-    const { job } = this.site;
+    const { job } = this;
     await job.dispatch({ type: "landing-moved", landing: this.landing, say });
     const by = job.document?.landings.find(({ id }) => id === this.landing.id)?.stoppedBy;
     if (by) throw new NeedsHumanError(STOP_REASONS.asked(by));
@@ -34,7 +35,7 @@ export class LandingAttempt {
   /** The last step before a merge is sent. With a stop, it is not sent. */
   async saveAsSent(part: Landing["pulls"][number]): Promise<void> {
     const earlier = part.mergeSentAt;
-    part.mergeSentAt = await this.site.job.engine.now();
+    part.mergeSentAt = await this.job.engine.now();
     await this.save().catch((error: unknown) => {
       part.mergeSentAt = earlier;
       throw error;
@@ -44,7 +45,7 @@ export class LandingAttempt {
   /** Ends this try. What it waits for is said once. */
   async wait(waits: Wait[]): Promise<never> {
     const { said, startedAt } = this.landing;
-    const now = await this.site.job.engine.now();
+    const now = await this.job.engine.now();
     if (now - startedAt > MAX_WAIT_MS) throw new NeedsHumanError(STOP_REASONS.tooLong);
     const all = waits.map((one) =>
       typeof one === "string" ? { topic: one, text: one, until: Infinity } : one,
@@ -59,18 +60,18 @@ export class LandingAttempt {
   }
 
   async requireTip(): Promise<void> {
-    const { site, landing } = this;
-    const tip = await site.fetchTip(landing.base);
+    const { repo, landing } = this;
+    const tip = await repo.fetchTip(landing.base);
     if (tip !== landing.tip) throw new NeedsHumanError(STOP_REASONS.baseMoved(landing.base, tip ?? ""));
   }
 
   /** A tree that has passed is not run again. One that has failed is, since someone has asked. */
   async verify(commit: string): Promise<Outcome & { tree: string }> {
-    const { site, rules, landing } = this;
-    const prover = await fetchVerifyMethod(site, rules, landing.base);
-    const tree = await site.mirror.tree(commit);
-    const cache = openOutcomeCache(site.job, prover, Infinity);
-    const trial = createTrialRunner(site, {
+    const { job, repo, worker, rules, landing } = this;
+    const prover = await fetchVerifyMethod(repo, rules, landing.base);
+    const tree = await repo.mirror.tree(commit);
+    const cache = openOutcomeCache(job, prover, Infinity);
+    const trial = createTrialRunner(job, repo, worker, {
       owner: getLandingOwner(landing),
       prover,
       base: landing.tip,

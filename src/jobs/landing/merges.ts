@@ -21,130 +21,130 @@ import {
   requireNothingPurged,
 } from "./readiness.ts";
 
-async function fetchUnmergedPulls(course: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {
+async function fetchUnmergedPulls(attempt: LandingAttempt, parts: Part[]): Promise<LandingPull[]> {
   const seen = [];
-  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await fetchLandingPull(course, part));
+  for (const part of parts.filter(({ merged }) => !merged)) seen.push(await fetchLandingPull(attempt, part));
   return seen;
 }
 
 /** A thread restacks itself. Any other PR is only pointed at the base, once its parent is merged. */
-async function retargetToBase({ site, landing }: LandingAttempt, pull: LandingPull): Promise<void> {
+async function retargetToBase({ repo, landing }: LandingAttempt, pull: LandingPull): Promise<void> {
   if (pull.base === landing.base || (pull.thread && !isSettled(pull.thread))) return;
-  await retargetPull(site.repository, pull.number, landing.base);
+  await retargetPull(repo.repository, pull.number, landing.base);
   pull.base = landing.base;
 }
 
 /** Merges the parts in order, and checks after each that the base has the tree that was predicted. */
 export async function mergeInOrder(
-  course: LandingAttempt,
+  attempt: LandingAttempt,
   parts: Part[],
   method: MergeMethod,
 ): Promise<void> {
-  const { site, landing } = course;
+  const { job, repo, landing } = attempt;
   // What can be known to be missing is waited for before the first merge, so that the base seldom holds part of the set.
-  const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(course, parts);
+  const pulls = parts.some(({ merged }) => merged) ? [] : await fetchUnmergedPulls(attempt, parts);
   if (pulls[0]?.state === "open") {
-    await course.requireTip();
+    await attempt.requireTip();
     const blockers: Wait[] = [];
     for (const pull of pulls.filter(({ state }) => state === "open"))
       blockers.push(
-        ...(await (pull.base === landing.base ? fetchMergeWaits : fetchCheckWaits)(course, pull)),
+        ...(await (pull.base === landing.base ? fetchMergeWaits : fetchCheckWaits)(attempt, pull)),
       );
-    if (blockers.length > 0) return course.wait(blockers);
+    if (blockers.length > 0) return attempt.wait(blockers);
   }
 
   for (const part of parts.filter(({ merged }) => !merged)) {
-    const [pull] = await fetchUnmergedPulls(course, parts);
-    if (pull?.state === "open") await mergeOne(course, pull, method);
-    const { mergeCommit } = await fetchPull(site.repository, part.number);
-    if (!mergeCommit) return course.wait([]);
-    await site.fetchTip(landing.base);
-    await fetchBatch(site, mergeCommit, []);
-    const tree = await site.mirror.tree(mergeCommit);
+    const [pull] = await fetchUnmergedPulls(attempt, parts);
+    if (pull?.state === "open") await mergeOne(attempt, pull, method);
+    const { mergeCommit } = await fetchPull(repo.repository, part.number);
+    if (!mergeCommit) return attempt.wait([]);
+    await repo.fetchTip(landing.base);
+    await fetchBatch(job, repo, mergeCommit, []);
+    const tree = await repo.mirror.tree(mergeCommit);
     part.merged = true;
     landing.firstTip ??= landing.tip;
     landing.tip = mergeCommit;
     if (tree !== part.tree)
       throw new NeedsHumanError(STOP_REASONS.differs(part.number, tree, part.tree ?? ""));
-    await course.save();
+    await attempt.save();
   }
 }
 
-async function mergeOne(course: LandingAttempt, pull: LandingPull, method: MergeMethod): Promise<void> {
-  const { site, landing } = course;
+async function mergeOne(attempt: LandingAttempt, pull: LandingPull, method: MergeMethod): Promise<void> {
+  const { job, repo, landing } = attempt;
   const { number, issue, thread } = pull;
-  await course.requireTip();
-  await retargetToBase(course, pull);
-  if (!isInPlace(course, pull)) return course.wait([]);
+  await attempt.requireTip();
+  await retargetToBase(attempt, pull);
+  if (!isInPlace(attempt, pull)) return attempt.wait([]);
   if (pull.behind) {
-    if (!issue || !thread || isSettled(thread)) return course.wait([WAIT_REASONS.behind(number)]);
+    if (!issue || !thread || isSettled(thread)) return attempt.wait([WAIT_REASONS.behind(number)]);
     const move = {
       type: "base-moved",
       thread: thread.id,
       cause: landing.tip,
       merge: { automatic: "restack" },
     } as const;
-    await site.job.dispatchTo(issue.key, move);
-    return course.wait([]);
+    await job.dispatchTo(issue.key, move);
+    return attempt.wait([]);
   }
-  const blockers = await fetchMergeWaits(course, pull);
-  if (blockers.length > 0) return course.wait(blockers);
+  const blockers = await fetchMergeWaits(attempt, pull);
+  if (blockers.length > 0) return attempt.wait(blockers);
 
-  await requireNothingPurged(course, pull);
-  const trial = await site.mirror.merge(landing.tip, pull.head, "Trial", site.author);
-  if (!("commit" in trial) || (await site.mirror.tree(trial.commit)) !== pull.part.tree)
+  await requireNothingPurged(attempt, pull);
+  const trial = await repo.mirror.merge(landing.tip, pull.head, "Trial", repo.author);
+  if (!("commit" in trial) || (await repo.mirror.tree(trial.commit)) !== pull.part.tree)
     throw new NeedsHumanError(STOP_REASONS.wouldDiffer(number));
   const { mergeSentAt: unanswered } = pull.part;
-  await course.saveAsSent(pull.part);
-  const refusal = await mergePull(site.repository, pull, method);
+  await attempt.saveAsSent(pull.part);
+  const refusal = await mergePull(repo.repository, pull, method);
   if (refusal !== undefined) {
     // An earlier request whose reply was lost may be the very cause.
     pull.part.mergeSentAt = unanswered;
-    await course.save();
+    await attempt.save();
   }
   if (refusal !== undefined && method === "rebase" && !pull.rebaseable)
     throw new NeedsHumanError(STOP_REASONS.notRebaseable(number));
   // Until GitHub has worked out whether a PR can merge, its refusal says little.
-  if (refusal !== undefined) await course.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
+  if (refusal !== undefined) await attempt.wait(pull.undecided ? [] : [WAIT_REASONS.github(number, refusal)]);
 }
 
 /** A merge queue decides the order and runs its own checks, so no tree can be predicted. */
-export async function sendToMergeQueue(course: LandingAttempt, parts: Part[]): Promise<void> {
-  const { site, landing } = course;
+export async function sendToMergeQueue(attempt: LandingAttempt, parts: Part[]): Promise<void> {
+  const { repo, landing } = attempt;
   const waits: Wait[] = [];
-  const pulls = await fetchUnmergedPulls(course, parts);
+  const pulls = await fetchUnmergedPulls(attempt, parts);
   // As above, what is stacked on the first PR is looked at before that one is handed over.
   const stacked = parts.some(({ merged, enqueued }) => merged === true || enqueued)
     ? []
     : pulls.filter(({ base, state }) => base !== landing.base && state === "open");
-  for (const pull of stacked) waits.push(...(await fetchCheckWaits(course, pull)));
-  if (waits.length > 0) return course.wait(waits);
+  for (const pull of stacked) waits.push(...(await fetchCheckWaits(attempt, pull)));
+  if (waits.length > 0) return attempt.wait(waits);
 
   for (const pull of pulls) {
     const { part, number } = pull;
     part.merged = pull.state === "merged";
     if (part.merged || pulls.some(({ branch, state }) => branch === pull.base && state === "open")) continue;
-    await retargetToBase(course, pull);
-    if (!isInPlace(course, pull)) continue;
-    if ((await fetchReviewState(site.repository, number)).isInMergeQueue) {
+    await retargetToBase(attempt, pull);
+    if (!isInPlace(attempt, pull)) continue;
+    if ((await fetchReviewState(repo.repository, number)).isInMergeQueue) {
       part.enqueued = true;
     } else if (part.enqueued) {
-      part.merged = (await fetchPull(site.repository, number)).state === "merged";
+      part.merged = (await fetchPull(repo.repository, number)).state === "merged";
       part.enqueued = false;
       if (!part.merged) throw new NeedsHumanError(STOP_REASONS.dequeued(number));
     } else {
-      const blockers = await fetchMergeWaits(course, pull);
+      const blockers = await fetchMergeWaits(attempt, pull);
       waits.push(...blockers);
       if (blockers.length > 0) continue;
-      await requireNothingPurged(course, pull);
-      await course.save();
-      await enqueuePull(site.repository, pull);
+      await requireNothingPurged(attempt, pull);
+      await attempt.save();
+      await enqueuePull(repo.repository, pull);
       part.enqueued = true;
     }
   }
-  await course.save();
+  await attempt.save();
   const queued = parts.filter(({ enqueued, merged }) => enqueued && !merged).map(({ number }) => number);
   if (parts.some(({ merged }) => !merged))
-    await course.wait([...waits, ...(queued.length > 0 ? [WAIT_REASONS.queue(queued)] : [])]);
-  landing.tip = (await site.fetchTip(landing.base)) ?? landing.tip;
+    await attempt.wait([...waits, ...(queued.length > 0 ? [WAIT_REASONS.queue(queued)] : [])]);
+  landing.tip = (await repo.fetchTip(landing.base)) ?? landing.tip;
 }

@@ -17,8 +17,11 @@ export type Part = Landing["pulls"][number];
 export type LandingPull = PullRequest & Pick<TrackedPull, "issue" | "thread"> & { part: Part };
 
 /** A PR as it is now. Its head must be the pinned one, or have come from that by Coppice's own clean merges. */
-export async function fetchLandingPull({ site, landing }: LandingAttempt, part: Part): Promise<LandingPull> {
-  const pull = await readTrackedPull(site.job, await fetchPull(site.repository, part.number));
+export async function fetchLandingPull(
+  { job, repo, landing }: LandingAttempt,
+  part: Part,
+): Promise<LandingPull> {
+  const pull = await readTrackedPull(job, await fetchPull(repo.repository, part.number));
   if (pull.state === "merged") return { ...pull, part };
   // A task that comes after several moves onto the next of them as each merges.
   const moved = pull.issue?.threads.some(
@@ -39,11 +42,11 @@ export async function fetchLandingPull({ site, landing }: LandingAttempt, part: 
  * that fails stops the landing, unless GitHub requires it: the landing then waits for it as for any rule of the base.
  */
 export async function fetchCheckWaits(
-  { site, landing, rules }: LandingAttempt,
+  { job, repo, landing, rules }: LandingAttempt,
   { number, head, part }: LandingPull,
   { withMissing = false } = {},
 ): Promise<Wait[]> {
-  const { repository, job } = site;
+  const { repository } = repo;
   const { base, despite, command, startedAt, tip, firstTip = tip } = landing;
   const judged = await fetchCheckSummary(repository, { head, asked: part.head, base: firstTip, despite });
   part.excused = judged.excused;
@@ -71,18 +74,18 @@ export async function fetchCheckWaits(
 
 /** Stops the landing if a PR would put back what a forced push took out of the base. */
 export async function requireNothingPurged(
-  { site, landing }: LandingAttempt,
+  { job, repo, landing }: LandingAttempt,
   { number, head }: LandingPull,
 ): Promise<void> {
-  const commit = (await site.fetchTip(landing.base)) ?? landing.tip;
-  await fetchBatch(site, commit, [{ number, head }]);
-  const [found] = await fetchPurged(site, { branch: landing.base, commit }, [{ number, head }]);
+  const commit = (await repo.fetchTip(landing.base)) ?? landing.tip;
+  await fetchBatch(job, repo, commit, [{ number, head }]);
+  const [found] = await fetchPurged(repo, { branch: landing.base, commit }, [{ number, head }]);
   if (found) throw new NeedsHumanError(containsPurgedCommit(number, landing.base, found[1]));
 }
 
 /** What its checks and branch protection still want of a PR. The set has passed, so `coppice / together` is given here. */
-export async function fetchMergeWaits(course: LandingAttempt, pull: LandingPull): Promise<Wait[]> {
-  const { site, landing } = course;
+export async function fetchMergeWaits(attempt: LandingAttempt, pull: LandingPull): Promise<Wait[]> {
+  const { job, repo, landing } = attempt;
   const { number, head } = pull;
   const text = provedForLanding(landing, landing.proved?.tree ?? "");
   const check = {
@@ -94,9 +97,9 @@ export async function fetchMergeWaits(course: LandingAttempt, pull: LandingPull)
     detail: "",
   } as const;
   // The batch may have made it pending meanwhile.
-  await writeCheck(site.job, check, { skipCache: true });
-  const checks = await fetchCheckWaits(course, pull, { withMissing: true });
-  const { reviewDecision } = await fetchReviewState(site.repository, number);
+  await writeCheck(job, check, { skipCache: true });
+  const checks = await fetchCheckWaits(attempt, pull, { withMissing: true });
+  const { reviewDecision } = await fetchReviewState(repo.repository, number);
   return [
     ...checks,
     ...(reviewDecision === "REVIEW_REQUIRED" ? [WAIT_REASONS.review(number)] : []),

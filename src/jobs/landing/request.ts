@@ -24,7 +24,7 @@ import { fetchVerifyMethod } from "../batches/trials.ts";
 import { explainFailure, issueEffect } from "../effect.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { fetchPurged } from "../repo/purged.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror, type RepoMirror } from "../repo/repo-mirror.ts";
 import { fetchCheckSummary } from "./checks.ts";
 import {
   fetchLandableStack,
@@ -43,7 +43,7 @@ const { REFUSALS } = words;
 const getLandingId = ({ issue }: IssueJob, { id }: Request) => `${issue.key.number}-${id}`;
 
 /** Works out what `/land` means, pins the heads, and starts the landing. `Stuck` is its refusal. */
-async function requestLanding(job: IssueJob, workshop: WorkerContext, request: Request): Promise<JobResult> {
+async function requestLanding(job: IssueJob, worker: WorkerContext, request: Request): Promise<JobResult> {
   const { what, by, place, at, writtenAt, despite } = request;
   const { engine, issue } = job;
   const id = getLandingId(job, request);
@@ -55,19 +55,19 @@ async function requestLanding(job: IssueJob, workshop: WorkerContext, request: R
     throw new NeedsHumanError(REFUSALS.restored);
   if (now - at > MAX_WAIT_MS) throw new NeedsHumanError(REFUSALS.tooOld);
 
-  const site = await Site.open(job, workshop);
-  const rules = await site.fetchRules();
+  const repo = await openJobMirror(job, worker);
+  const rules = await repo.fetchRules();
   const { config, defaultBranch } = rules;
   const open = await fetchTrackedPulls(job);
   const top = open.find(({ number }) => number === request.pull?.number);
   if (request.pull && !top) throw new NeedsHumanError(REFUSALS.notOpen(request.pull.number));
-  const stack = top && (await fetchLandableStack(site.repository, open, top, defaultBranch));
+  const stack = top && (await fetchLandableStack(repo.repository, open, top, defaultBranch));
   const base = stack?.[0]?.base ?? config.base ?? defaultBranch;
   // The rule that starts the landing looks at these two again.
   if (wasStopped(document, base, request)) throw new NeedsHumanError(REFUSALS.stopped);
   if (document?.landings.some((landing) => landing.base === base))
     throw new NeedsHumanError(words.busy(base));
-  const prover = await fetchVerifyMethod(site, rules, base);
+  const prover = await fetchVerifyMethod(repo, rules, base);
   if (prover.kind === "none") throw new NeedsHumanError(REFUSALS.unprovable(prover.why));
 
   let stacks = [withPrerequisites(open, stack ?? [])];
@@ -94,12 +94,12 @@ async function requestLanding(job: IssueJob, workshop: WorkerContext, request: R
     throw new NeedsHumanError(REFUSALS.moved(request.pull?.number ?? 0));
   }
 
-  const tip = await site.fetchTip(base);
+  const tip = await repo.fetchTip(base);
   if (!tip) throw new NeedsHumanError(noSuchBase(base, config));
   const onto = { branch: base, commit: tip };
-  const { pulls, leftOut } = await excludeFailing(site, request, onto, stacks);
-  await requireReady(site, onto, pulls);
-  if (!request.overlap) await requireNoOverlap(site, request, tip, pulls);
+  const { pulls, leftOut } = await excludeFailing(repo, request, onto, stacks);
+  await requireReady(job, repo, onto, pulls);
+  if (!request.overlap) await requireNoOverlap(job, repo, request, tip, pulls);
   const landing = {
     id,
     base,
@@ -119,7 +119,8 @@ async function requestLanding(job: IssueJob, workshop: WorkerContext, request: R
 }
 
 /** `/land all` leaves out each stack in which a check fails. A plain `/land` is refused, or waits if that check is required. */
-async function excludeFailing({ repository }: Site, request: Request, base: Base, stacks: TrackedPull[][]) {
+async function excludeFailing(repo: RepoMirror, request: Request, base: Base, stacks: TrackedPull[][]) {
+  const { repository } = repo;
   const { what, despite } = request;
   const judged = [];
   for (const { number, head } of new Set(stacks.flat()))
@@ -152,9 +153,14 @@ async function excludeFailing({ repository }: Site, request: Request, base: Base
   throw new NeedsHumanError(REFUSALS.because(what === "all" ? words.leftOut(failures) : why));
 }
 
-async function requireReady(site: Site, base: Base, pulls: TrackedPull[]): Promise<void> {
-  await fetchBatch(site, base.commit, pulls);
-  const purged = await fetchPurged(site, base, pulls);
+async function requireReady(
+  job: IssueJob,
+  repo: RepoMirror,
+  base: Base,
+  pulls: TrackedPull[],
+): Promise<void> {
+  await fetchBatch(job, repo, base.commit, pulls);
+  const purged = await fetchPurged(repo, base, pulls);
   for (const pull of pulls) {
     const { number, draft, thread } = pull;
     const [closed, commit] = [findClosedPrerequisite(pull), purged.get(number)];
@@ -168,7 +174,8 @@ async function requireReady(site: Site, base: Base, pulls: TrackedPull[]): Promi
 }
 
 async function requireNoOverlap(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   request: Request,
   tip: string,
   pulls: TrackedPull[],
@@ -180,7 +187,7 @@ async function requireNoOverlap(
   const ordered = pulls.flatMap((pull) =>
     getPrerequisitePulls(pull).map(({ number }) => [`${number}`, `${pull.number}`]),
   );
-  const overlaps = (await compare(await fetchBatch(site, tip, members))).overlaps.filter(
+  const overlaps = (await compare(await fetchBatch(job, repo, tip, members))).overlaps.filter(
     ({ between }) => !ordered.some((pair) => pair.every((name) => between.includes(name))),
   );
   if (overlaps.length > 0)

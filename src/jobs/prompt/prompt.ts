@@ -10,10 +10,10 @@ import { paragraphs } from "../../threads/wording/format.ts";
 import { buildAssignment } from "../../threads/wording/prompts/assignments.ts";
 import { lateAnswer } from "../../threads/wording/questions.ts";
 import { fetchBotFindings } from "../deliver/bot-reviews.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { readRoles, type RolePermissions } from "../run/roles.ts";
 import type { StartingPoint } from "../run/starting-point.ts";
-import type { Site } from "../work/stored-work.ts";
 import { fetchDiscussion, fetchFailures } from "./feedback.ts";
 import { fetchImages } from "./images.ts";
 import { fetchReferences, readRunHistory } from "./run-history.ts";
@@ -48,21 +48,22 @@ const QUESTION =
   "This is a side question. Answer it in your final message. You are in a scratch copy, so no change that you make is kept.";
 
 export async function buildPrompt(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   rules: Rules,
   start: StartingPoint,
   message: Message,
   kind: "run" | "question",
   { role, tools, readOnly }: RolePermissions,
 ): Promise<Prompt> {
-  const { job, repository, mirror } = site;
+  const { repository, mirror } = repo;
   const { issue, thread } = job;
   const last = lastFinishedRun(thread);
   const { commands } = rules;
   const plans = thread.kind === "planner";
   const assignment = buildAssignment(issue, thread, {
     offer: plans ? await job.services.offer() : [],
-    roles: plans ? await readRoles(site, rules) : [],
+    roles: plans ? await readRoles(repo, rules) : [],
   });
   const retries = message.origin === "retry" || message.retried;
   const [discussion, failures, findings, references, story, guidance] = await Promise.all([
@@ -75,9 +76,9 @@ export async function buildPrompt(
     retries && thread.pull
       ? fetchBotFindings(repository, thread.pull.number, rules.config["review-bots"])
       : "",
-    fetchReferences(site, message.text),
-    message.fresh ? undefined : readRunHistory(site, issue, thread),
-    readGuidance(site, start.base.commit),
+    fetchReferences(job, repo, message.text),
+    message.fresh ? undefined : readRunHistory(job, repo, issue, thread),
+    readGuidance(repo, start.base.commit),
   ]);
   const images = await fetchImages(repository, issue.key.number, [
     message.text,
@@ -200,7 +201,8 @@ export async function buildPrompt(
   };
 }
 
-async function readGuidance({ mirror }: Site, commit: string) {
+async function readGuidance(repo: RepoMirror, commit: string) {
+  const { mirror } = repo;
   for (const path of ["AGENTS.md", "CLAUDE.md"]) {
     const text = await mirror.read(commit, path);
     if (text?.trim()) return { path, text: cut(text, MAX_GUIDANCE_LENGTH, "start") };

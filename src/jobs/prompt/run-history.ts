@@ -4,16 +4,19 @@ import { filterByWriters } from "../../github/people.ts";
 import { visibleText, visibleTitle } from "../../text/markdown/visible.ts";
 import type { Issue, Thread } from "../../threads/model/documents.ts";
 import { getRunHistory, isSettled } from "../../threads/model/state.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 
 const MAX_REFERENCES = 5;
 const MAX_RUNS = 20;
 
 export async function readRunHistory(
-  { job, mirror }: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   issue: Issue,
   thread: Thread,
 ): Promise<RunHistory> {
+  const { mirror } = repo;
   const runs = getRunHistory(issue, thread)
     .slice(-MAX_RUNS)
     .map(async ({ thread: id, run }) => ({
@@ -40,23 +43,23 @@ export interface Reference {
 }
 
 /** What each `#123` of a message stands for: a thread, or else an issue that a writer wrote. */
-export async function fetchReferences(site: Site, text: string): Promise<Reference[]> {
-  const { job, repository } = site;
-  const { repo } = job.issue.key;
+export async function fetchReferences(job: IssueJob, repo: RepoMirror, text: string): Promise<Reference[]> {
+  const { repository } = repo;
+
   const own = [job.issue.key.number, job.thread.pull?.number];
   const numbers = new Set(
     [...text.matchAll(/(?<![\w/&])#([1-9]\d{0,8})\b/g)].map(([, number]) => Number(number)),
   );
   const references: Reference[] = [];
   for (const number of [...numbers].filter((found) => !own.includes(found)).slice(0, MAX_REFERENCES)) {
-    const issue = await job.engine.store.read(await job.engine.findKey(repo, number));
+    const issue = await job.engine.store.read(await job.engine.findKey(repository.id, number));
     const threads = issue?.threads ?? [];
     const thread =
       threads.find(({ pull }) => pull?.number === number) ??
       threads.findLast((one) => one.pull?.state === "merged" || !isSettled(one)) ??
       threads.at(-1);
     if (issue && thread) {
-      references.push({ number, task: thread.task, history: await readRunHistory(site, issue, thread) });
+      references.push({ number, task: thread.task, history: await readRunHistory(job, repo, issue, thread) });
       continue;
     }
     const found = await fetchIssue(repository, number);

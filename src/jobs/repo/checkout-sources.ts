@@ -11,11 +11,12 @@ import type { Included, Refs, Sources, SubmoduleEdits } from "../../worktrees/ex
 import { IncompleteCheckoutError } from "../../worktrees/extras/incomplete.ts";
 import { fetchTrackedPulls } from "../batches/tracked-pulls.ts";
 import { digest } from "../digest.ts";
-import { IssueJob, type Job, NeedsHumanError } from "../job.ts";
+import { IssueJob, type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { findPendingMerge } from "../work/pending-merge.ts";
 import { restoreSetAside } from "../work/set-aside.ts";
-import type { Site } from "../work/stored-work.ts";
+import { fetchTrustedSources } from "./included-files.ts";
 import { fetchRefs } from "./refs.ts";
+import type { RepoMirror } from "./repo-mirror.ts";
 import { createRedactor, fetchSecrets } from "./secrets.ts";
 
 /** Comments are looked for this far back, in case a worker died between posting one and noting that it had. */
@@ -25,9 +26,14 @@ const LOOK_BACK_MS = 24 * 3600_000;
  * Whether `commit` holds code from another repository that has not landed: of the job's own PR, of one of the PRs
  * `combined`, or of any open PR or copy of one that it descends from.
  */
-async function containsOutsideCode(site: Site<Job>, commit: string, combined: number[]): Promise<boolean> {
-  const { job, mirror, repository } = site;
-  const trusted = await site.fetchTrustedTip();
+async function containsOutsideCode(
+  job: Job,
+  repo: RepoMirror,
+  commit: string,
+  combined: number[],
+): Promise<boolean> {
+  const { mirror, repository } = repo;
+  const trusted = await repo.fetchTrustedTip();
   if (await mirror.isAncestor(commit, trusted)) return false;
   const open = await fetchTrackedPulls(job);
   const isOutside = async (number: number) =>
@@ -53,13 +59,15 @@ async function containsOutsideCode(site: Site<Job>, commit: string, combined: nu
 
 /** Where a checkout of `commit` gets its refs, submodules, LFS content and included files. `branch` is its base. */
 export async function fetchCheckoutSources(
-  site: Site<Job>,
+  job: Job,
+  repo: RepoMirror,
+  worker: WorkerContext,
   commit: string,
   { combined = [], branch }: { combined?: number[]; branch?: string } = {},
 ): Promise<Sources & { included: Included; refs: Refs; withheld: boolean }> {
-  const sources = { ...(await site.sources()), refs: await fetchRefs(site, branch) };
+  const sources = { ...(await fetchTrustedSources(repo, worker)), refs: await fetchRefs(job, repo, branch) };
   const { included } = sources;
-  const withheld = included.files.length > 0 && (await containsOutsideCode(site, commit, combined));
+  const withheld = included.files.length > 0 && (await containsOutsideCode(job, repo, commit, combined));
   return { ...sources, included: withheld ? { ...included, files: [] } : included, withheld };
 }
 
@@ -83,7 +91,8 @@ export function failedCheckout(error: unknown): Step[] {
 }
 
 /** Once for each `scope`, however many runs find the same. */
-async function sayOnce({ job, repository }: Site, scope: string, text: string): Promise<void> {
+async function sayOnce(job: IssueJob, repo: RepoMirror, scope: string, text: string): Promise<void> {
+  const { repository } = repo;
   const topic = `notice checkout-${digest(text).slice(0, 16)}`;
   const key = `${scope}:${topic}`;
   const now = await job.engine.now();
@@ -99,27 +108,34 @@ async function sayOnce({ job, repository }: Site, scope: string, text: string): 
   }
 }
 
-export async function reportSubmoduleEdits(site: Site, edits: SubmoduleEdits[] = []): Promise<void> {
+export async function reportSubmoduleEdits(
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
+  edits: SubmoduleEdits[] = [],
+): Promise<void> {
   if (edits.length === 0) return;
-  const conceal = createRedactor(await fetchSecrets(site));
+  const conceal = createRedactor(await fetchSecrets(repo, worker));
   for (const edit of edits)
-    await sayOnce(site, site.job.thread.id, words.submoduleEdited({ ...edit, patch: conceal(edit.patch) }));
+    await sayOnce(job, repo, job.thread.id, words.submoduleEdited({ ...edit, patch: conceal(edit.patch) }));
 }
 
 /** Opens an agent's worktree with all that it needs. `note` is what the agent should know of it. */
 export async function openWorktree(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   request: WorktreeRequest,
 ): Promise<{ worktree: Worktree; note: string; sources: Sources; baseTip?: string }> {
-  const sources = await fetchCheckoutSources(site, request.work.files);
+  const sources = await fetchCheckoutSources(job, repo, worker, request.work.files);
   const { missing, refused } = sources.included;
-  const folder = `files/${site.repository.at.owner}/${site.repository.at.repo}`;
+  const folder = `files/${repo.repository.at.owner}/${repo.repository.at.repo}`;
   const text = refused
     ? words.includedRefused(folder, refused)
     : missing.length > 0 && words.includedMissing(folder, missing);
-  if (text) await sayOnce(site, "all", text);
-  const [merge, aside] = [await findPendingMerge(site, request.work), await restoreSetAside(site)];
-  const worktree = await site.workshop.worktrees
+  if (text) await sayOnce(job, repo, "all", text);
+  const [merge, aside] = [await findPendingMerge(job, repo, request.work), await restoreSetAside(job, repo)];
+  const worktree = await worker.worktrees
     .open({ ...request, sources, merge, aside })
     .catch((error: unknown) => {
       throw error instanceof IncompleteCheckoutError

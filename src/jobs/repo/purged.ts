@@ -6,10 +6,10 @@ import type { RepoMirror } from "./repo-mirror.ts";
  * push took them out of the branch, so merging `head` would put them back.
  */
 export async function findPurgedCommits(
-  upstream: RepoMirror,
+  repo: RepoMirror,
   { head, tip, formerTips }: { head: string; tip: string; formerTips: (string | undefined)[] },
 ): Promise<string[]> {
-  const { mirror } = upstream;
+  const { mirror } = repo;
   const purged = new Set<string>();
   for (const former of new Set(formerTips)) {
     if (!former || !(await mirror.has(former))) continue;
@@ -20,28 +20,24 @@ export async function findPurgedCommits(
 }
 
 /** Asks GitHub where a branch stood before its forced pushes, and brings those commits into the mirror. */
-export async function fetchForcePushedTips(
-  upstream: RepoMirror,
-  branch: string,
-): Promise<string[] | undefined> {
-  const tips = await fetchFormerTips(upstream.repository, branch);
-  for (const tip of tips ?? [])
-    await upstream.withRemote((remote) => upstream.mirror.fetchCommit(remote, tip));
+export async function fetchForcePushedTips(repo: RepoMirror, branch: string): Promise<string[] | undefined> {
+  const tips = await fetchFormerTips(repo.repository, branch);
+  for (const tip of tips ?? []) await repo.fetchCommit(tip);
   return tips;
 }
 
 /** For each PR that holds a purged commit of `base`, one such commit. The heads are in the mirror. */
 export async function fetchPurged(
-  upstream: RepoMirror,
+  repo: RepoMirror,
   base: { branch: string; commit: string },
   pulls: { number: number; head: string; base?: string; baseCommit?: string }[],
 ): Promise<Map<number, string>> {
-  const rewrites = (await fetchForcePushedTips(upstream, base.branch)) ?? [];
+  const rewrites = (await fetchForcePushedTips(repo, base.branch)) ?? [];
   const found = new Map<number, string>();
   for (const { number, head, base: own, baseCommit } of pulls) {
     // GitHub's list can lag behind the push.
     const formerTips = [...rewrites, own === base.branch ? baseCommit : undefined];
-    const [purged] = await findPurgedCommits(upstream, { head, tip: base.commit, formerTips });
+    const [purged] = await findPurgedCommits(repo, { head, tip: base.commit, formerTips });
     if (purged) found.set(number, purged);
   }
   return found;

@@ -1,20 +1,20 @@
 import type { Refs } from "../../worktrees/extras/contract.ts";
 import { IssueJob, type Job } from "../job.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "./repo-mirror.ts";
 
 /**
  * The refs that a job's checkouts have: the default branch, the `base` of the work, the thread's branch as it was
  * pushed, and the tags. Other branches are left out, since their number grows with that of the open PRs.
  */
-export async function fetchRefs(site: Site<Job>, base?: string): Promise<Refs> {
-  const { job, mirror, repository } = site;
+export async function fetchRefs(job: Job, repo: RepoMirror, base?: string): Promise<Refs> {
+  const { mirror, repository } = repo;
   const thread = job instanceof IssueJob ? job.thread : undefined;
-  const defaultTip = await site.fetchTrustedTip();
+  const defaultTip = await repo.fetchTrustedTip();
   const defaultBranch = await repository.defaultBranch();
   const name = base ?? thread?.base.branch ?? defaultBranch;
   const [tip, tags] = await Promise.all([
-    name === defaultBranch ? defaultTip : site.fetchTip(name),
-    site.withRemote((remote) => mirror.fetchTags(remote)),
+    name === defaultBranch ? defaultTip : repo.fetchTip(name),
+    repo.withRemote((remote) => mirror.fetchTags(remote)),
   ]);
   const branches = new Map([[defaultBranch, defaultTip]]);
   const known: [string, string | undefined][] = [[name, tip ?? thread?.base.commit]];

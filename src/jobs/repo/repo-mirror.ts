@@ -8,9 +8,8 @@ import type { Repository } from "../../github/repository.ts";
 import type { Conventions } from "../../threads/wording/conventions.ts";
 import { configMistakes, EMPTY_REPOSITORY } from "../../threads/wording/notices.ts";
 import type { Author, Mirror, Remote } from "../../worktrees/contract.ts";
-import type { Included, Sources } from "../../worktrees/extras/contract.ts";
 import { RemoteError } from "../../worktrees/git/network.ts";
-import { NeedsHumanError, type WorkerContext } from "../job.ts";
+import { type Job, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { buildAuthor, readConventions } from "./conventions.ts";
 import { openFilesAt } from "./toolchains.ts";
 
@@ -23,35 +22,19 @@ export interface Rules {
   conventions: Conventions;
 }
 
-export type Parts = [
-  workshop: WorkerContext,
-  repository: Repository,
-  mirror: Mirror,
-  app: Author,
-  lost: AbortSignal,
-];
-
-/** A repository on GitHub, as a worker knows it through its mirror. */
+/** A repository on GitHub, and this worker's mirror of it. */
 export class RepoMirror {
-  /** The App, until `rules` has read what the repository asks for. */
+  /** The author of Coppice's commits. It is the App, until `fetchRules` has applied the repository's conventions. */
   author: Author;
   private rulesSource?: { branch: string; tip: string };
 
   constructor(
-    readonly workshop: WorkerContext,
     readonly repository: Repository,
     readonly mirror: Mirror,
     private readonly app: Author,
-    private readonly lost: AbortSignal,
+    private readonly signal: AbortSignal,
   ) {
     this.author = app;
-  }
-
-  static async partsOf(workshop: WorkerContext, repository: Repository, lost: AbortSignal): Promise<Parts> {
-    const mirror = await workshop.worktrees.mirror(repository.id);
-    const { signing } = workshop;
-    const signer = signing && { ...parsePerson(signing.committer), key: signing.key };
-    return [workshop, repository, mirror, { ...(await fetchCommitAuthor(repository)), signer }, lost];
   }
 
   /** Talks to the remote, with a new token if the one at hand has expired. Fetches and pushes are safe to repeat. */
@@ -59,7 +42,7 @@ export class RepoMirror {
     const { cloneUrl, token, dropToken } = this.repository;
     const remote = { url: cloneUrl, token };
     const send = () => {
-      this.lost.throwIfAborted();
+      this.signal.throwIfAborted();
       return use(remote);
     };
     return withRetry(
@@ -72,7 +55,16 @@ export class RepoMirror {
     return this.withRemote((remote) => this.mirror.fetch(remote, `refs/heads/${branch}`));
   }
 
-  /** The same, but the default branch is not fetched again after `rules`. */
+  /** False if GitHub does not have it. */
+  fetchCommit(commit: string): Promise<boolean> {
+    return this.withRemote((remote) => this.mirror.fetchCommit(remote, commit));
+  }
+
+  async fetchPullHead(number: number): Promise<void> {
+    await this.withRemote((remote) => this.mirror.fetch(remote, `refs/pull/${number}/head`));
+  }
+
+  /** Like `fetchTip`, but the default branch is not fetched again after `fetchRules`. */
   async fetchBaseTip(branch: string): Promise<string | undefined> {
     return this.rulesSource?.branch === branch ? this.rulesSource.tip : this.fetchTip(branch);
   }
@@ -100,36 +92,21 @@ export class RepoMirror {
     };
   }
 
-  /** The tip of the default branch, as `rules` last found it. */
+  /** The tip of the default branch, as `fetchRules` last found it. */
   async fetchTrustedTip(): Promise<string> {
     return this.rulesSource?.tip ?? (await this.fetchRules()).defaultTip;
   }
-
-  async included(): Promise<Included> {
-    const { id: repo, at } = this.repository;
-    return this.workshop.worktrees.readIncluded({
-      repo,
-      trusted: await this.fetchTrustedTip(),
-      owner: at.owner,
-      name: at.repo,
-    });
-  }
-
-  /** Where a checkout of trusted code gets its submodules, LFS content and included files. */
-  async sources(): Promise<Sources & { included: Included }> {
-    const { cloneUrl: url, token, sibling } = this.repository;
-    const included = await this.included();
-    return {
-      trusted: await this.fetchTrustedTip(),
-      remote: { url, token },
-      allow: this.workshop.allow,
-      fetchSiblingToken: sibling,
-      included,
-    };
-  }
-
-  setupOf({ setup: command, env }: Pick<Commands, "setup" | "env">) {
-    const { setup: time, output } = this.workshop.limits;
-    return command ? { command, env, limits: { time, output } } : undefined;
-  }
 }
+
+export async function openMirror(
+  { worktrees, signing }: Pick<WorkerContext, "worktrees" | "signing">,
+  repository: Repository,
+  signal: AbortSignal,
+): Promise<RepoMirror> {
+  const mirror = await worktrees.mirror(repository.id);
+  const signer = signing && { ...parsePerson(signing.committer), key: signing.key };
+  return new RepoMirror(repository, mirror, { ...(await fetchCommitAuthor(repository)), signer }, signal);
+}
+
+export const openJobMirror = async (job: Job, worker: WorkerContext) =>
+  openMirror(worker, await job.repository(), job.task.lost);

@@ -1,5 +1,7 @@
 import { conceal } from "../../worktrees/extras/secrets.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { WorkerContext } from "../job.ts";
+import { readIncluded } from "./included-files.ts";
+import type { RepoMirror } from "./repo-mirror.ts";
 
 /** Base64 of a text differs with its offset in what is encoded. These are the parts that do not depend on its neighbours. */
 const toBase64Forms = (secret: string) =>
@@ -12,14 +14,14 @@ const toBase64Forms = (secret: string) =>
 /** By each form in which it may be written, the name of a secret and its value. */
 export type Secrets = Map<string, { name: string; value: string }>;
 
-export async function fetchSecrets(site: Site): Promise<Secrets> {
-  const { workshop, repository } = site;
-  const included = (await site.included()).secrets.map(({ path, value }) => ({
+export async function fetchSecrets(repo: RepoMirror, worker: WorkerContext): Promise<Secrets> {
+  const { repository } = repo;
+  const included = (await readIncluded(repo, worker.worktrees)).secrets.map(({ path, value }) => ({
     name: path,
     value,
   }));
   const known = [
-    ...(await workshop.secrets()),
+    ...(await worker.secrets()),
     ...included,
     { name: "the App's token", value: await repository.token() },
   ];

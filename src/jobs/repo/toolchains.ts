@@ -8,7 +8,7 @@ import type { Files } from "../../environment/project.ts";
 import type { Sandbox } from "../../sandbox/contract.ts";
 import { toolsMissing } from "../../threads/wording/toolchains.ts";
 import type { Mirror } from "../../worktrees/contract.ts";
-import { NeedsHumanError } from "../job.ts";
+import { NeedsHumanError, type WorkerContext } from "../job.ts";
 
 export const openFilesAt = (mirror: Mirror, commit: string): Files => ({
   read: (path) => mirror.read(commit, path),
@@ -40,3 +40,8 @@ export function describeVariables(sandbox: Sandbox, harness: HarnessConfig, { en
         .join("\n")}`,
   );
 }
+
+export const buildSetup = (
+  { setup: command, env }: Pick<Commands, "setup" | "env">,
+  limits: WorkerContext["limits"],
+) => (command ? { command, env, limits: { time: limits.setup, output: limits.output } } : undefined);

@@ -32,7 +32,7 @@ export function isWithinBudget(harness: Harness, { model }: Agent, meter: RunMet
 export class Accounts {
   constructor(
     private readonly job: IssueJob,
-    private readonly workshop: WorkerContext,
+    private readonly worker: WorkerContext,
     private readonly config: Issue["config"],
   ) {}
 
@@ -61,7 +61,7 @@ export class Accounts {
     for (const fallback of this.config.fallback
       .map(parseAgentChoice)
       .filter(({ harness }) => offer.includes(harness))) {
-      const signIn = this.workshop.harnesses.get(fallback.harness)?.signIn(fallback.model);
+      const signIn = this.worker.harnesses.get(fallback.harness)?.signIn(fallback.model);
       if (signIn && "problem" in signIn) continue;
       const theirs = await this.readResetTime(fallback);
       if (theirs === undefined) return { until, harness: agent.harness, fallback };
@@ -76,7 +76,7 @@ export class Accounts {
 
   /** The account's name comes first. A worker that lacks the harness knows the limit only by the harness's. */
   private getLimitKeys({ harness: name, model }: Agent): [string, ...string[]] {
-    const harness = this.workshop.harnesses.get(name);
+    const harness = this.worker.harnesses.get(name);
     const signIn = harness?.signIn(model);
     const byHarness = `harness/${name}/${model ?? ""}`;
     if (!signIn || "problem" in signIn) return [byHarness];

@@ -8,7 +8,8 @@ import { explainFailure, issueEffect } from "../effect.ts";
 import type { IssueJob, WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
 import { openWorktree } from "../repo/checkout-sources.ts";
-import { Site } from "../work/stored-work.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
+import { buildSetup } from "../repo/toolchains.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { finalizeUsage, RunMeter } from "./meter.ts";
 import { readPermissions } from "./roles.ts";
@@ -17,7 +18,7 @@ import { fetchBase } from "./starting-point.ts";
 import { takeTurn } from "./turn.ts";
 
 /** Answers a side question in a scratch worktree, on a fork of the conversation. Nothing of either is saved. */
-async function ask(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
+async function ask(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const {
     id,
     questions: {
@@ -28,42 +29,42 @@ async function ask(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
     conversation,
   } = job.thread;
   if (!question) return undefined;
-  const harness = await findHarness(job, workshop, agent);
+  const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
 
-  const site = await Site.open(job, workshop);
-  const rules = await site.fetchRules();
+  const repo = await openJobMirror(job, worker);
+  const rules = await repo.fetchRules();
   const run = questionName(id, question.id);
   const reply = async (answer: string, failed = true) => {
     const usage = await finalizeUsage(job, run);
     return job.dispatch({ type: "answered", thread: id, question: question.id, answer, failed, usage });
   };
-  const accounts = new Accounts(job, workshop, rules.config);
+  const accounts = new Accounts(job, worker, rules.config);
   const limit = await accounts.readLimit(agent);
   if (limit) return reply(describeUsageLimit(limit));
   const meter = new RunMeter(job, rules.config, { run, harness: agent.harness });
   if (!(await isWithinBudget(harness, agent, meter))) return reply(describeBudgetLimit(meter.reached));
 
-  const { branch: baseBranch, commit } = await fetchBase(site, rules);
+  const { branch: baseBranch, commit } = await fetchBase(job, repo, rules);
   const work = job.thread.work ?? { head: commit, files: commit };
   const start = { work, shared: false, base: { branch: baseBranch, commit } };
-  const powers = await readPermissions(site, rules, harness);
-  const briefing = await buildPrompt(site, rules, start, question, "question", powers);
+  const powers = await readPermissions(job, repo, rules, harness);
+  const briefing = await buildPrompt(job, repo, rules, start, question, "question", powers);
 
   const scratch = `${id}-ask`;
   const wanted = ({ questions: { queue: questions } }: Thread) => questions[0]?.id === question.id;
-  const outcome = await workshop.janitor.whileInUse(job.issue.key, scratch, () =>
+  const outcome = await worker.janitor.whileInUse(job.issue.key, scratch, () =>
     job.watchThread(wanted, async (signal) => {
-      const { worktree, note } = await openWorktree(site, {
+      const { worktree, note } = await openWorktree(job, repo, worker, {
         repo: job.issue.key.repo,
         thread: scratch,
         branch,
         work,
-        author: site.author,
+        author: repo.author,
       });
-      const setup = site.setupOf(rules.commands);
+      const setup = buildSetup(rules.commands, worker.limits);
       if (setup) await worktree.setUp({ ...setup, base: commit, signal });
-      return takeTurn(site, {
+      return takeTurn(job, worker, {
         harness,
         agent,
         rules,

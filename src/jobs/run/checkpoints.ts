@@ -4,10 +4,12 @@ import { escapePlainText } from "../../text/markdown/escape.ts";
 import type { Run, SetAsideWork, Work } from "../../threads/model/documents.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { storeSetAside } from "../work/set-aside.ts";
-import type { Site } from "../work/stored-work.ts";
+import { packWork } from "../work/stored-work.ts";
 import { detectCollisions } from "./detect-collisions.ts";
-import { listChildHeads } from "./save-run.ts";
+import { listChildHeads, packConversation } from "./save-run.ts";
 
 const MAX_INTERVAL_MS = 60_000;
 
@@ -18,12 +20,13 @@ const joinCommits = (aside: SetAsideWork[]) => aside.map(({ commit }) => commit)
  * its files with those of the other agents at work.
  */
 export async function withCheckpoints<Result>(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  const { job, workshop } = site;
   const { id, kind, base, work: start } = job.thread;
   const archive = () => job.engine.archive(job.issue.key, id);
   const warn = (doing: string) => (error: unknown) => {
@@ -34,14 +37,16 @@ export async function withCheckpoints<Result>(
   let isShared = false;
 
   async function saveWork(): Promise<Work | undefined> {
-    const others = await listChildHeads(site);
+    const others = await listChildHeads(job, repo);
     const { aside = lastAside ?? [], ...now } = await worktree.checkpoint({ clean: escapePlainText, others });
     const isSameWork = now.files === last?.files && now.head === last.head;
     if (isSameWork && joinCommits(aside) === joinCommits(lastAside ?? [])) return undefined;
     const from = base.commit ?? run.from;
     const stored =
-      lastAside || aside.length > 0 ? await storeSetAside(site, aside, now.head, from) : undefined;
-    const bundle = await site.pack(now, from);
+      lastAside || aside.length > 0
+        ? await storeSetAside(job, repo, worker, aside, now.head, from)
+        : undefined;
+    const { bundle } = await packWork(job, repo, now, from);
     await archive().putCheckpoint(run.number, { work: { ...now, bundle, aside: stored } });
     if (stored) lastAside = aside;
     return (last = now);
@@ -49,19 +54,19 @@ export async function withCheckpoints<Result>(
 
   async function save(): Promise<void> {
     // The conversation is read first, so that it never tells of changes which the files lack.
-    const conversation = await site
-      .packConversation(worktree)
-      .catch(warn("save a conversation's checkpoint"));
-    const processes = await listCommandLines(worktree.mounts.cwd, workshop.sandbox.confined);
+    const conversation = await packConversation(worktree, job.archive.limit).catch(
+      warn("save a conversation's checkpoint"),
+    );
+    const processes = await listCommandLines(worktree.mounts.cwd, worker.sandbox.confined);
     const changed = changesNoCode(job.thread) ? undefined : await saveWork();
     await archive().putCheckpoint(run.number, { conversation: conversation ?? undefined, processes });
     if (!changed || kind || !job.issue.config.together.enabled) return;
     isShared = true;
-    await detectCollisions(site, run, changed.files).catch(warn("compare running worktrees"));
+    await detectCollisions(job, repo, run, changed.files).catch(warn("compare running worktrees"));
   }
 
   const ended = new AbortController();
-  const every = Math.min(MAX_INTERVAL_MS, workshop.limits.snapshot);
+  const every = Math.min(MAX_INTERVAL_MS, worker.limits.snapshot);
   const saving = (async () => {
     for (
       let took = 0;

@@ -1,10 +1,17 @@
 import type { Run } from "../../threads/model/documents.ts";
 import { activeRun, getThread } from "../../threads/model/state.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { restoreCommit, restoreFromBundles, unpackBundle } from "../work/stored-work.ts";
 
 /** Compares the files of a running agent's checkpoint with those of the other agents at work, and warns both of a collision. */
-export async function detectCollisions(site: Site, run: Run, files: string): Promise<void> {
-  const { job, mirror, author } = site;
+export async function detectCollisions(
+  job: IssueJob,
+  repo: RepoMirror,
+  run: Run,
+  files: string,
+): Promise<void> {
+  const { mirror, author } = repo;
   const { engine, issue } = job;
   const { id, family, base } = job.thread;
   const from = base.commit ?? run.from;
@@ -24,13 +31,14 @@ export async function detectCollisions(site: Site, run: Run, files: string): Pro
     if (other.family === family || other.base.branch !== base.branch) continue;
     if (!(await mirror.has(snapshot.files))) {
       const theirs = await engine.archive(key, other.id).checkpointedWork(theirRun.number);
-      if (theirs?.bundle) await site.unpack(theirIssue, theirs.bundle);
+      const bundles = { engine, issue: theirIssue };
+      if (theirs?.bundle) await unpackBundle(bundles, repo, theirs.bundle);
       // It has made a newer checkpoint since, and compares that one itself.
-      if (!(await site.fromArchives(theirIssue, snapshot.files))) continue;
+      if (!(await restoreFromBundles(bundles, repo, snapshot.files))) continue;
     }
     const merged = await mirror.merge(files, snapshot.files, "Trial", author);
     if (!("conflicts" in merged)) continue;
-    await site.restore({ head: other.base.commit, files: other.base.commit });
+    await restoreCommit(job, repo, other.base.commit);
     // The two may have begun on different commits of the base, whose changes are neither's doing.
     const [mine, others] = [await pathsOf(from, files), await pathsOf(other.base.commit, snapshot.files)];
     const both = merged.conflicts.filter((path) => mine.includes(path) && others.includes(path)).slice(0, 20);

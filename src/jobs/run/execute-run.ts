@@ -10,13 +10,13 @@ import * as notices from "../../threads/wording/notices.ts";
 import { collisionNote } from "../../threads/wording/repository/batch.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
 import { describeEnding, logWithAdvice, succeeded } from "../deliver/run-checks.ts";
-import { NeedsHumanError } from "../job.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { hasAttachment } from "../prompt/images.ts";
 import type { Prompt } from "../prompt/prompt.ts";
 import { openWorktree } from "../repo/checkout-sources.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import { requireTools } from "../repo/toolchains.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
+import { buildSetup, requireTools } from "../repo/toolchains.ts";
+import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { Accounts } from "./accounts.ts";
 import { withCheckpoints } from "./checkpoints.ts";
 import { finalizeUsage, type RunMeter } from "./meter.ts";
@@ -41,19 +41,25 @@ function ignoreTransient(error: unknown): undefined {
 }
 
 /** Takes a run that has started to its end. However it ends, its files are saved and the thread is told. */
-export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<void> {
-  const { job } = site;
+export async function executeRun(
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
+  run: Run,
+  plan: RunSetup,
+): Promise<void> {
   const ended: Omit<RunEnded, "result"> = { type: "run-ended", thread: job.thread.id, run: run.number };
   const recorder = new Recorder(job, run.number);
   let result: RunResult = { kind: "interrupted", crashed: false };
   job.services.log.info({ run: run.number, harness: run.agent.harness }, "A run has started");
   try {
-    const setup = changesNoCode(job.thread) ? undefined : site.setupOf(plan.rules.commands);
+    const setup = changesNoCode(job.thread) ? undefined : buildSetup(plan.rules.commands, worker.limits);
     // The run that follows waits for GitHub before it starts.
-    const opened = await openWorktree(site, { ...buildWorktreeRequest(site, run), setup }).catch(
-      ignoreTransient,
-    );
-    const outcome = opened && (await runAgent(site, run, plan, opened, recorder));
+    const opened = await openWorktree(job, repo, worker, {
+      ...buildWorktreeRequest(job, repo, run),
+      setup,
+    }).catch(ignoreTransient);
+    const outcome = opened && (await runAgent(job, repo, worker, run, plan, opened, recorder));
     if (opened && outcome) {
       const { worktree, baseTip } = opened;
       // Other threads learn of a usage limit before this one has saved its work.
@@ -67,7 +73,7 @@ export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<
       const waits = now?.question ?? now?.waits;
       const summary = outcome.result.kind === "done" && !waits ? outcome.result.summary : undefined;
       const message = summary === undefined ? undefined : buildCommitMessage(job.thread, summary);
-      const { saved, aside, unfinished } = await saveRun(site, run, worktree, {
+      const { saved, aside, unfinished } = await saveRun(job, repo, worker, run, worktree, {
         message,
         conversation: outcome.conversation,
       });
@@ -75,7 +81,7 @@ export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<
       if (job.thread.kind === "planner")
         ended.choices = {
           offer: await job.services.offer(),
-          roles: (await readRoles(site, plan.rules)).map(({ name }) => name),
+          roles: (await readRoles(repo, plan.rules)).map(({ name }) => name),
         };
       if (limit) result = { kind: "limited", ...limit };
       else if (summary !== undefined && unfinished)
@@ -83,7 +89,7 @@ export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<
           kind: "failed",
           reason: paragraphs(notices.leftUnfinished(unfinished), notices.quoted(summary, 30_000)),
         };
-      else result = await toRunResult(site, outcome, { ...saved.work, baseTip }, plan.meter);
+      else result = await toRunResult(job, repo, outcome, { ...saved.work, baseTip }, plan.meter);
     }
   } catch (error) {
     job.task.lost.throwIfAborted();
@@ -100,24 +106,25 @@ export async function executeRun(site: Site, run: Run, plan: RunSetup): Promise<
   await job.dispatch({ ...ended, result, usage, children: recorder.children });
   job.services.log.info({ run: run.number, outcome: result.kind }, "A run has ended");
   job.engine.counters.count("runs", result.kind);
-  if (!ended.unsaved) await job.engine.archive(job.issue.key, ended.thread).dropCheckpoint(run.number);
+  if (!ended.unsaved) await job.archive.dropCheckpoint(run.number);
 }
 
 /** Nothing when the run was stopped before the agent began. */
 function runAgent(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   run: Run,
   plan: RunSetup,
   { worktree, note: aboutFiles, sources }: Awaited<ReturnType<typeof openWorktree>>,
   recorder: Recorder,
 ): Promise<Outcome | undefined> {
-  const { job } = site;
   const { id, conversation } = job.thread;
   let agent: AgentRun | undefined;
   let tell: ((text: string) => Promise<void>) | undefined;
   const steered = new Set<number>();
   const warnedOf = new Set<string>();
-  const permits = new PermissionRequests(job, site.workshop.limits);
+  const permits = new PermissionRequests(job, worker.limits);
 
   async function wanted(thread: Thread): Promise<boolean> {
     const { stop, steering = [], collisions = [] } = activeRun(thread) ?? { stop: "drop" };
@@ -132,7 +139,7 @@ function runAgent(
       if (!agent) break;
       // The run is interrupted, and its message is taken up again with the text added. Only a briefing brings images.
       const text = paragraphs(message.text, message.evidence);
-      if (!agent.steer || hasAttachment(site.repository, text)) return false;
+      if (!agent.steer || hasAttachment(repo.repository, text)) return false;
       if (!agent.steer(text)) break;
       steered.add(message.id);
       recorder.add({ type: "message", text });
@@ -143,13 +150,13 @@ function runAgent(
 
   return job.watchThread(wanted, async (signal) => {
     const isDue = worktree.needsSetUp && !changesNoCode(job.thread);
-    const note = isDue ? await setUp(site, run, plan.rules, worktree, recorder, signal) : undefined;
+    const note = isDue ? await setUp(job, worker, run, plan.rules, worktree, recorder, signal) : undefined;
     if (signal.aborted) return undefined;
     const { base, work: start } = job.thread;
     // The next thread is likely to start where this one does.
     if (isDue && base.branch && base.commit && base.commit === start?.files) {
-      const setup = site.setupOf(plan.rules.commands);
-      void site.workshop.worktrees.requestSpare({
+      const setup = buildSetup(plan.rules.commands, worker.limits);
+      void worker.worktrees.requestSpare({
         repo: job.issue.key.repo,
         branch: base.branch,
         base: base.commit,
@@ -157,7 +164,7 @@ function runAgent(
         setup,
       });
     }
-    const where = { worker: site.workshop.name, directory: worktree.mounts.cwd.source };
+    const where = { worker: worker.name, directory: worktree.mounts.cwd.source };
     await job.dispatch({ type: "worktree-opened", thread: id, token: worktree.token, where });
     const turn: TurnRequest = {
       ...plan,
@@ -166,7 +173,7 @@ function runAgent(
       note: paragraphs(aboutFiles, note),
       conversation,
       fork: conversation?.thread !== id,
-      tools: job.services.toolsFor(job.task, buildToolContext(site, run, plan, worktree)),
+      tools: job.services.toolsFor(job.task, buildToolContext(job, repo, run, plan, worktree)),
       permit: (request, wants) => permits.request(request, AbortSignal.any([signal, wants])),
       signal,
       onStart(started, text, noteTo) {
@@ -177,12 +184,18 @@ function runAgent(
       onEvent: (event) =>
         event.type === "conversation" ? void rememberConversation(job, run, event) : recorder.add(event),
     };
-    return withCheckpoints(site, run, worktree, () => takeTurn(site, turn));
+    return withCheckpoints(job, repo, worker, run, worktree, () => takeTurn(job, worker, turn));
   });
 }
 
-function buildToolContext(site: Site, run: Run, plan: RunSetup, worktree: Worktree): RunWorkspace {
-  const { thread } = site.job;
+function buildToolContext(
+  job: IssueJob,
+  repo: RepoMirror,
+  run: Run,
+  plan: RunSetup,
+  worktree: Worktree,
+): RunWorkspace {
+  const { thread } = job;
   return {
     thread: thread.id,
     directs: plan.powers.mayDelegate,
@@ -190,35 +203,36 @@ function buildToolContext(site: Site, run: Run, plan: RunSetup, worktree: Worktr
     asks: mustAsk(thread, plan),
     async snapshot() {
       const files = await worktree.snapshot();
-      await site.keep({ head: files, files }, thread.base.commit ?? run.from);
+      await storeWork(job, repo, { head: files, files }, thread.base.commit ?? run.from);
       return files;
     },
     async restore(theirs) {
       // The thread that saved these commits may be younger than this run.
-      await site.job.refresh();
-      await site.restore(theirs);
+      await job.refresh();
+      await restoreCommit(job, repo, theirs.files);
     },
-    roles: () => readRoles(site, plan.rules),
+    roles: () => readRoles(repo, plan.rules),
   };
 }
 
 /** A setup that fails on the base stops the run. One that the thread's own changes may have broken is the agent's to mend. */
 async function setUp(
-  site: Site,
+  job: IssueJob,
+  worker: WorkerContext,
   run: Run,
   rules: Rules,
   worktree: Worktree,
   recorder: Recorder,
   signal: AbortSignal,
 ) {
-  await requireTools(site.workshop.sandbox, rules.commands, rules.config);
-  const setup = site.setupOf(rules.commands);
+  await requireTools(worker.sandbox, rules.commands, rules.config);
+  const setup = buildSetup(rules.commands, worker.limits);
   if (!setup) return undefined;
   const { command } = setup;
   const {
     base: { commit: base = run.from },
     work: start,
-  } = site.job.thread;
+  } = job.thread;
   recorder.add({ type: "tool", name: "setup", detail: command });
   const done = await worktree.setUp({ ...setup, base, signal });
   if (done.kind === "copied" || succeeded(done.finished) || signal.aborted) return undefined;
@@ -232,7 +246,8 @@ async function setUp(
 }
 
 async function toRunResult(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   { result, refusedHosts }: Outcome,
   { head, baseTip }: { head: string; baseTip?: string },
   meter: RunMeter,
@@ -240,7 +255,7 @@ async function toRunResult(
   switch (result.kind) {
     case "done":
       return {
-        kind: (await hasNothingNew(site, head, baseTip)) ? "empty" : "done",
+        kind: (await hasNothingNew(job, repo, head, baseTip)) ? "empty" : "done",
         summary: result.summary,
         refusedHosts,
       };
@@ -263,7 +278,13 @@ async function toRunResult(
 }
 
 /** Whether the files are those of the base, or, for a fork with no PR yet, those of the finished work that it began from. */
-async function hasNothingNew({ job, mirror }: Site, head: string, baseTip?: string): Promise<boolean> {
+async function hasNothingNew(
+  job: IssueJob,
+  repo: RepoMirror,
+  head: string,
+  baseTip?: string,
+): Promise<boolean> {
+  const { mirror } = repo;
   const { base, source, pull, runs, id, planTask: part } = job.thread;
   const inherited = getRunHistory(job.issue, job.thread).findLast(({ thread }) => thread !== id)?.run;
   const copied =

@@ -5,9 +5,11 @@ import type { Merge, Message } from "../../threads/model/documents.ts";
 import type { MergeHandOff } from "../../threads/model/inputs.ts";
 import * as words from "../../threads/wording/merging.ts";
 import { noSuchBase } from "../../threads/wording/notices.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { commitUnresolved } from "../work/pending-merge.ts";
 import { buildMergeBase, fetchNextParent } from "../work/prerequisites.ts";
-import type { Site } from "../work/stored-work.ts";
+import { restoreCommit, storeWork } from "../work/stored-work.ts";
 import type { StartingPoint } from "./starting-point.ts";
 
 /** A merge that is left to the agent to finish, or whose result fails. */
@@ -18,12 +20,13 @@ export interface MergeForAgent {
 
 /** Does the merge that a message asks for. Gives nothing when that is all, and the thread has been told. */
 export async function mergeFirst(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   start: StartingPoint,
   message: Message,
   merge: Merge,
 ): Promise<MergeForAgent | undefined> {
-  const { job, mirror, author, repository } = site;
+  const { mirror, author, repository } = repo;
   const {
     id,
     pull,
@@ -38,14 +41,14 @@ export async function mergeFirst(
   }
   if (!merging && start.work.files !== start.work.head) return decline(words.HALF_DONE);
 
-  const target = await fetchMergeTarget(site, merge, start);
+  const target = await fetchMergeTarget(job, repo, merge, start);
   if ("refusal" in target) return decline(merge.automatic ? undefined : target.refusal);
   const other = target.parent ?? target.branch;
   const unasked = merge.automatic === "repair" || merge.automatic === "follow";
   if (unasked && pull && (await isApprovedOrQueued(repository, pull.number))) {
     return decline(merge.automatic === "repair" ? words.leftUnmerged(other) : undefined);
   }
-  const theirs = await site.fetchTip(target.branch);
+  const theirs = await repo.fetchTip(target.branch);
   if (!theirs) return decline(noSuchBase(target.branch, job.issue.config));
 
   // A merge that was given up is done again from where it began, with what people have pushed since.
@@ -54,7 +57,7 @@ export async function mergeFirst(
       ? await mirror.merge(merging.ours, start.pushed, `Merge what was pushed to ${branch}`, author)
       : undefined;
   const ours = again && "commit" in again ? again.commit : start.work.head;
-  if (merge.oldTip) await site.restore({ head: merge.oldTip, files: merge.oldTip });
+  if (merge.oldTip) await restoreCommit(job, repo, merge.oldTip);
   const sameParent = oldParent !== undefined && target.parent === oldParent ? base.commit : undefined;
   // Another prerequisite's branch need not hold the parent that has merged.
   const landed = target.parent === undefined || merge.pull !== undefined ? merge.oldTip : undefined;
@@ -64,7 +67,7 @@ export async function mergeFirst(
     author,
     ours,
     theirs,
-    oldTip: await buildMergeBase(site, ours, theirs, oldTip),
+    oldTip: await buildMergeBase(job, repo, ours, theirs, oldTip),
     choices: merge.choices,
     message: words.mergeSubject(target.branch, branch),
   });
@@ -89,9 +92,9 @@ export async function mergeFirst(
   const work =
     updated.kind === "merged"
       ? { head: updated.commit, files: updated.commit }
-      : await commitUnresolved(site, ours, theirs, updated.marked);
+      : await commitUnresolved(repo, ours, theirs, updated.marked);
   const next = { ...start, work, base: { branch: target.branch, commit: theirs } };
-  await site.keep(work, theirs);
+  await storeWork(job, repo, work, theirs);
   if (conflicts.length === 0 && !message.evidence && !message.text) {
     const say = words.cleanlyMerged(other, work.head !== ours || target.branch !== base.branch);
     await job.dispatch({
@@ -124,18 +127,21 @@ export async function mergeFirst(
 }
 
 async function fetchMergeTarget(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   merge: Merge,
   start: StartingPoint,
 ): Promise<{ branch: string; parent?: number } | { refusal: string }> {
-  const { job, repository } = site;
+  const { repository } = repo;
   const {
     pull,
     stack: { parent },
   } = job.thread;
   if (merge.pull === undefined && !merge.branch) return { branch: start.base.branch, parent };
   if (merge.pull === undefined)
-    return (merge.oldTip && (await fetchNextParent(site))) || { branch: merge.branch ?? start.base.branch };
+    return (
+      (merge.oldTip && (await fetchNextParent(job, repo))) || { branch: merge.branch ?? start.base.branch }
+    );
   const pulls = await listOpenPulls(repository);
   const onto = pulls.find(({ number }) => number === merge.pull);
   if (!onto) return { refusal: words.notStackable(merge.pull, "missing") };

@@ -4,32 +4,34 @@ import type { RunEnded } from "../../threads/model/inputs.ts";
 import { runName } from "../../threads/model/state.ts";
 import { describeCrash } from "../../threads/wording/prompts/crashes.ts";
 import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
-import type { Site } from "../work/stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { restoreCommit } from "../work/stored-work.ts";
 import { finalizeUsage } from "./meter.ts";
 import { buildWorktreeRequest, readRunConversation, saveRun } from "./save-run.ts";
 
 type Saved = RunEnded["saved"];
 
 async function saveFromWorktree(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   run: Run,
 ): Promise<Pick<RunEnded, "saved" | "aside"> | undefined> {
-  const { job, workshop } = site;
   const {
     id,
     work,
     worktree: { token },
   } = job.thread;
-  const here = (await workshop.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
-  if (!here || !work || !token || (run.where && run.where.worker !== workshop.name)) return undefined;
+  const here = (await worker.worktrees.list(job.issue.key.repo)).some(({ thread }) => thread === id);
+  if (!here || !work || !token || (run.where && run.where.worker !== worker.name)) return undefined;
   // Mistakes in the config must not cost the files. The run that follows reports them.
-  await site.fetchRules().catch((error: unknown) => {
+  await repo.fetchRules().catch((error: unknown) => {
     if (!(error instanceof NeedsHumanError)) throw error;
   });
-  await site.restore(work);
-  const worktree = await workshop.worktrees.open(buildWorktreeRequest(site, run));
+  await restoreCommit(job, repo, work.files);
+  const worktree = await worker.worktrees.open(buildWorktreeRequest(job, repo, run));
   if (!worktree.reused) return undefined;
-  return saveRun(site, run, worktree, { conversation: await readRunConversation(job, run) });
+  return saveRun(job, repo, worker, run, worktree, { conversation: await readRunConversation(job, run) });
 }
 
 /** With no token, the next run gets a new worktree. */
@@ -50,15 +52,19 @@ async function saveFromCheckpoint(
 }
 
 /** Ends a run whose worker died: with all that it left if its worktree is here, and else with its last checkpoint. */
-export async function recover(site: Site, run: Run): Promise<void> {
-  const { job } = site;
+export async function recover(
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
+  run: Run,
+): Promise<void> {
   const { id } = job.thread;
   const archive = job.engine.archive(job.issue.key, id);
   const [checkpoint, transcript] = await Promise.all([
     archive.checkpoint(run.number),
     archive.transcript(run.number),
   ]);
-  const whole = await saveFromWorktree(site, run);
+  const whole = await saveFromWorktree(job, repo, worker, run);
   const saved = whole?.saved ?? (await saveFromCheckpoint(job, run, checkpoint));
   const news =
     run.where && describeCrash({ transcript, processes: checkpoint.processes ?? [], moved: !whole });

@@ -3,9 +3,8 @@ import { parseRole, type Role, ROLES_FOLDER } from "../../config/schema/roles.ts
 import { changesNoCode } from "../../threads/model/state.ts";
 import { noSuchRole } from "../../threads/wording/notices.ts";
 import { decodePath } from "../../worktrees/git/paths.ts";
-import { NeedsHumanError } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
-import type { Site } from "../work/stored-work.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 
 const MAX_ROLES = 200;
 const WRITE_TOOLS = ["Bash", "Edit", "MultiEdit", "Write", "NotebookEdit"];
@@ -13,7 +12,8 @@ const DELEGATION_TOOLS = /^(Agent|Task|mcp__coppice(__\*|__delegate)?)$/;
 const CLAUDE_MODEL = /^(sonnet|opus|haiku|fable|claude-)/;
 
 /** The roles of the default branch, where no agent can change them. */
-export async function readRoles({ mirror }: Site, { defaultTip }: Rules): Promise<Role[]> {
+export async function readRoles(repo: RepoMirror, { defaultTip }: Rules): Promise<Role[]> {
+  const { mirror } = repo;
   const entries = await mirror.plumbing.entries(defaultTip);
   const paths = entries
     .map(({ path }) => path)
@@ -37,12 +37,13 @@ export interface RolePermissions {
 }
 
 export async function readPermissions(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   rules: Rules,
   { config }: Harness,
 ): Promise<RolePermissions> {
-  const { thread } = site.job;
-  const roles = thread.role ? await readRoles(site, rules) : [];
+  const { thread } = job;
+  const roles = thread.role ? await readRoles(repo, rules) : [];
   const role = roles.find(({ name }) => name === thread.role);
   if (thread.role && !role)
     throw new NeedsHumanError(

@@ -10,8 +10,9 @@ import { adoptPulls } from "../issue/adopt-pulls.ts";
 import { fetchOpenBlockers } from "../issue/recheck.ts";
 import { type IssueJob, redirectIfTagsMissing, type WorkerContext } from "../job.ts";
 import { buildPrompt } from "../prompt/prompt.ts";
+import { openJobMirror } from "../repo/repo-mirror.ts";
 import { ensureMergeBegun } from "../work/pending-merge.ts";
-import { Site } from "../work/stored-work.ts";
+import { restoreCommit } from "../work/stored-work.ts";
 import { Accounts, findHarness, isWithinBudget } from "./accounts.ts";
 import { executeRun } from "./execute-run.ts";
 import { mergeFirst } from "./merge-first.ts";
@@ -41,16 +42,16 @@ const mayBeBlocked = ({
 }: IssueJob) => runs.length === 0 && !work && !cleared && !issue.isPull && kind !== "home";
 
 /** Runs the agent on the thread's next message. Only one such job of a thread holds a lease at a time. */
-async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
+async function run(job: IssueJob, worker: WorkerContext): Promise<JobResult> {
   const { id } = job.thread;
-  const inWorktree = (task: () => Promise<void>) => workshop.janitor.whileInUse(job.issue.key, id, task);
+  const inWorktree = (task: () => Promise<void>) => worker.janitor.whileInUse(job.issue.key, id, task);
   const orphan = activeRun(job.thread);
-  if (orphan) return inWorktree(async () => recover(await Site.open(job, workshop), orphan));
+  if (orphan) return inWorktree(async () => recover(job, await openJobMirror(job, worker), worker, orphan));
 
   const [message] = job.thread.queue;
   if (!message || getStep(job.thread) !== "run") return undefined;
   const agent = message.agent ?? job.thread.agent;
-  const harness = await findHarness(job, workshop, agent);
+  const harness = await findHarness(job, worker, agent);
   if (!harness) return redirectToHarness(job, agent);
 
   if (mayBeBlocked(job)) {
@@ -59,30 +60,30 @@ async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
     if (names.length > 0) return repeatIfRunnable(job);
   }
 
-  await adoptCheckpoint(job, workshop);
-  const site = await Site.open(job, workshop);
+  await adoptCheckpoint(job, worker);
+  const repo = await openJobMirror(job, worker);
   const before = job.thread.work;
-  const rules = await site.fetchRules();
-  const moved = redirectIfTagsMissing(workshop, getRequiredTags(rules.config, job.thread), agent.harness);
+  const rules = await repo.fetchRules();
+  const moved = redirectIfTagsMissing(worker, getRequiredTags(rules.config, job.thread), agent.harness);
   if (moved) return job.dispatch({ type: "configured", config: rules.config }).then(() => moved);
   const most = rules.config["max-open-prs"];
   if (!(await takePullSlot(job, job.thread, most))) {
     await job.dispatch({ type: "waits-for-reviews", thread: id, limit: most });
     return repeatIfRunnable(job);
   }
-  const found = await fetchStartingPoint(site, rules, message.fresh === true);
+  const found = await fetchStartingPoint(job, repo, rules, message.fresh === true);
   const prepared =
     found &&
     (message.merge
-      ? await mergeFirst(site, found, message, message.merge)
+      ? await mergeFirst(job, repo, found, message, message.merge)
       : { start: found, merged: undefined });
   if (!prepared) return undefined;
   const { merged } = prepared;
   const resumes = !merged && !message.fresh;
   const start = resumes
-    ? { ...prepared.start, work: await ensureMergeBegun(site, prepared.start.work) }
+    ? { ...prepared.start, work: await ensureMergeBegun(job, repo, prepared.start.work) }
     : prepared.start;
-  const accounts = new Accounts(job, workshop, rules.config);
+  const accounts = new Accounts(job, worker, rules.config);
   if (job.thread.waits.ignoresUsageLimit) await accounts.clearLimit(agent);
   const limit = await accounts.readLimit(agent);
   const meter = new RunMeter(job, rules.config, {
@@ -94,13 +95,13 @@ async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
     await job.dispatch({ type: "over-budget", thread: id, limit: meter.reached });
   if (limit ?? meter.reached) return repeatIfRunnable(job);
 
-  if (message.needs) await site.restore(message.needs);
+  if (message.needs) await restoreCommit(job, repo, message.needs.files);
   for (const other of job.issue.threads) {
     const { work } = other;
     if (work && (findParent(job.issue, other)?.id === id || message.news?.includes(work.files)))
-      await site.restore(work);
+      await restoreCommit(job, repo, work.files);
   }
-  const powers = await readPermissions(site, rules, harness);
+  const powers = await readPermissions(job, repo, rules, harness);
   const merging = merged ? merged.merging : job.thread.merges.unresolved;
   const unresolved = start.work.files === start.work.head ? undefined : merging?.files;
   const evidence = paragraphs(
@@ -108,7 +109,7 @@ async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
     merged?.evidence ?? message.evidence,
     start.stacked?.evidence,
   );
-  const briefing = await buildPrompt(site, rules, start, { ...message, evidence }, "run", powers);
+  const briefing = await buildPrompt(job, repo, rules, start, { ...message, evidence }, "run", powers);
 
   await job.refresh();
   if (job.task.closing.aborted) return { wait: 0 };
@@ -129,7 +130,9 @@ async function run(job: IssueJob, workshop: WorkerContext): Promise<JobResult> {
   const started = activeRun(job.thread);
   // If it was refused, the thread has changed since the briefing was made.
   if (!started) return repeatIfRunnable(job);
-  await inWorktree(() => executeRun(site, started, { harness, rules, powers, briefing, meter, accounts }));
+  await inWorktree(() =>
+    executeRun(job, repo, worker, started, { harness, rules, powers, briefing, meter, accounts }),
+  );
   return undefined;
 }
 
@@ -139,9 +142,9 @@ export const runEffect = issueEffect<"run">({
   priority: "normal",
   tries: 12,
   whileLost: (thread) => (activeRun(thread) ? "wait" : "drop"),
-  async run(job, workshop) {
+  async run(job, worker) {
     await adoptPulls(job);
-    return run(job, workshop);
+    return run(job, worker);
   },
   async giveUp(job, error, { thread }) {
     const number = activeRun(job.thread)?.number;

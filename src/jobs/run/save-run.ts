@@ -5,17 +5,19 @@ import type { Run, SetAsideWork } from "../../threads/model/documents.ts";
 import type { RunEnded } from "../../threads/model/inputs.ts";
 import { changesNoCode } from "../../threads/model/state.ts";
 import { MERGE_ABORTED } from "../../threads/wording/merging.ts";
+import { conversationTooLarge } from "../../threads/wording/storage.ts";
 import type { SaveResult, Worktree, WorktreeRequest } from "../../worktrees/contract.ts";
-import type { IssueJob } from "../job.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
 import { reportSubmoduleEdits } from "../repo/checkout-sources.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { concludeMerge, getMergeSubject } from "../work/pending-merge.ts";
 import { storeSetAside } from "../work/set-aside.ts";
-import type { Site } from "../work/stored-work.ts";
+import { storeRunWork } from "../work/stored-work.ts";
 
 /** So that a worker which finds the run's remains can save its conversation too. */
 export async function rememberConversation(job: IssueJob, run: Run, ref: ConversationRef): Promise<void> {
   try {
-    await job.engine.archive(job.issue.key, job.thread.id).putConversationRef(run.number, ref);
+    await job.archive.putConversationRef(run.number, ref);
   } catch (error) {
     job.services.log.warn({ err: error }, "Could not note a conversation");
   }
@@ -32,7 +34,14 @@ export async function readRunConversation(job: IssueJob, run: Run): Promise<Harn
     : undefined;
 }
 
-export function buildWorktreeRequest({ job, author }: Site, run: Run): WorktreeRequest {
+export async function packConversation(worktree: Worktree, limit: number): Promise<Buffer> {
+  const packed = await worktree.packConversation();
+  if (packed.length > limit) throw new NeedsHumanError(conversationTooLarge(packed.length, limit));
+  return packed;
+}
+
+export function buildWorktreeRequest(job: IssueJob, repo: RepoMirror, run: Run): WorktreeRequest {
+  const { author } = repo;
   const {
     id,
     branch,
@@ -43,7 +52,8 @@ export function buildWorktreeRequest({ job, author }: Site, run: Run): WorktreeR
 }
 
 /** No ref holds these once a child has settled. If they were rewritten, merging that child again would conflict. */
-export async function listChildHeads({ job, mirror }: Site): Promise<string[]> {
+export async function listChildHeads(job: IssueJob, repo: RepoMirror): Promise<string[]> {
+  const { mirror } = repo;
   const children = job.issue.threads.filter(({ kind, id }) => kind === "child" && id !== job.thread.id);
   const heads = [];
   for (const head of new Set(children.flatMap(({ runs }) => runs.flatMap(({ work }) => work?.head ?? []))))
@@ -52,7 +62,9 @@ export async function listChildHeads({ job, mirror }: Site): Promise<string[]> {
 }
 
 async function saveFiles(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
   message: string | undefined,
@@ -60,30 +72,37 @@ async function saveFiles(
   const {
     merges: { unresolved: merging },
     base,
-  } = site.job.thread;
+  } = job.thread;
   const saved = await worktree.save({
     message,
     clean: escapePlainText,
-    others: await listChildHeads(site),
-    merging: merging && { theirs: merging.theirs, message: getMergeSubject(site) },
+    others: await listChildHeads(job, repo),
+    merging: merging && { theirs: merging.theirs, message: getMergeSubject(job.thread) },
   });
   const concluded =
-    message && !saved.unfinished ? await concludeMerge(site, saved.work.head) : saved.work.head;
+    message && !saved.unfinished ? await concludeMerge(job, repo, saved.work.head) : saved.work.head;
   const head = concluded ?? saved.work.head;
-  const work = await site.keepRun(head === saved.work.head ? saved.work : { head, files: head }, run);
-  await reportSubmoduleEdits(site, saved.edits);
-  const aside = await storeSetAside(site, saved.aside ?? [], work.head, base.commit ?? run.from);
+  const work = await storeRunWork(
+    job,
+    repo,
+    head === saved.work.head ? saved.work : { head, files: head },
+    run,
+  );
+  await reportSubmoduleEdits(job, repo, worker, saved.edits);
+  const aside = await storeSetAside(job, repo, worker, saved.aside ?? [], work.head, base.commit ?? run.from);
   return { ...saved, work, aside, unfinished: concluded ? saved.unfinished : MERGE_ABORTED };
 }
 
 /** Puts the run's files and conversation where any worker finds them. With a `message`, all is committed. */
 export async function saveRun(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   run: Run,
   worktree: Worktree,
   { message, conversation }: { message?: string; conversation?: HarnessConversation },
 ): Promise<{ saved: NonNullable<RunEnded["saved"]>; aside: SetAsideWork[]; unfinished?: string }> {
-  const { engine, issue, thread, task } = site.job;
+  const { engine, issue, thread, task } = job;
   task.lost.throwIfAborted();
   // Without a token, the next run gets a new worktree.
   const {
@@ -93,13 +112,13 @@ export async function saveRun(
     aside = [],
   }: Partial<SaveResult> & Pick<SaveResult, "work"> = changesNoCode(thread)
     ? { work: { head: run.from, files: run.from } }
-    : await saveFiles(site, run, worktree, message);
+    : await saveFiles(job, repo, worker, run, worktree, message);
   if (!conversation) return { saved: { work, token }, aside, unfinished };
   try {
-    const packed = await site.packConversation(worktree);
+    const packed = await packConversation(worktree, job.archive.limit);
     await engine.archive(issue.key, thread.id).putConversation(run.number, packed);
   } catch (error) {
-    site.job.services.log.warn(
+    job.services.log.warn(
       { err: error, thread: thread.id },
       "Could not save a conversation; the next run gets a hand-off",
     );

@@ -4,11 +4,11 @@ import { changesNoCode } from "../../threads/model/state.ts";
 import { isUnstartedRootTask } from "../../threads/plans/tasks.ts";
 import { FRESH_BUT_SHARED, noSuchBase } from "../../threads/wording/notices.ts";
 import { markersLeft } from "../../threads/wording/plans.ts";
-import { NeedsHumanError } from "../job.ts";
-import type { Rules } from "../repo/repo-mirror.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
+import type { RepoMirror, Rules } from "../repo/repo-mirror.ts";
 import { catchUp } from "../work/catch-up.ts";
 import { mergePrerequisites, type StackedStart, stackOnPrerequisites } from "../work/prerequisites.ts";
-import type { Site } from "../work/stored-work.ts";
+import { restoreCommit, storeWork } from "../work/stored-work.ts";
 
 export interface StartingPoint extends CaughtUp {
   base: Required<Thread["base"]>;
@@ -17,31 +17,35 @@ export interface StartingPoint extends CaughtUp {
 }
 
 /** The thread's base, looked up if it has none yet, with the branch's tip as it is now. */
-export async function fetchBase(site: Site, rules: Rules): Promise<StartingPoint["base"] & { tip: string }> {
-  const { base, work } = site.job.thread;
+export async function fetchBase(
+  job: IssueJob,
+  repo: RepoMirror,
+  rules: Rules,
+): Promise<StartingPoint["base"] & { tip: string }> {
+  const { base, work } = job.thread;
   const branch = base.branch ?? rules.config.base ?? rules.defaultBranch;
   const tip =
-    (branch === rules.defaultBranch ? rules.defaultTip : await site.fetchTip(branch)) ?? base.commit;
+    (branch === rules.defaultBranch ? rules.defaultTip : await repo.fetchTip(branch)) ?? base.commit;
   if (!tip) throw new NeedsHumanError(noSuchBase(branch, rules.config));
-  if (work) await site.restore(work);
-  const commit = base.commit ?? (work && (await site.mirror.mergeBase(tip, work.head))) ?? tip;
-  await site.restore({ head: commit, files: commit });
+  if (work) await restoreCommit(job, repo, work.files);
+  const commit = base.commit ?? (work && (await repo.mirror.mergeBase(tip, work.head))) ?? tip;
+  await restoreCommit(job, repo, commit);
   return { branch, commit, tip };
 }
 
 /** The commit and files that the next run begins with. Nothing when the thread has other things to do first. */
 export async function fetchStartingPoint(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   rules: Rules,
   fresh: boolean,
 ): Promise<StartingPoint | undefined> {
   // Whatever has landed by this look is in the tip that is fetched after it.
-  const stacked = site.job.thread.work ? undefined : await startOnPrerequisites(site);
+  const stacked = job.thread.work ? undefined : await startOnPrerequisites(job, repo);
   if (stacked) return stacked;
-  const latest =
-    !site.job.thread.work && site.job.thread.planTask?.after.length ? await site.fetchRules() : rules;
-  const { tip, ...base } = await fetchBase(site, latest);
-  const { thread, issue } = site.job;
+  const latest = !job.thread.work && job.thread.planTask?.after.length ? await repo.fetchRules() : rules;
+  const { tip, ...base } = await fetchBase(job, repo, latest);
+  const { thread, issue } = job;
   const { work } = thread;
   const on = (commit: string) => ({
     work: { head: commit, files: commit },
@@ -51,16 +55,16 @@ export async function fetchStartingPoint(
   const onBase = on(tip);
   if (changesNoCode(thread)) return onBase;
   if (issue.plan?.commit && isUnstartedRootTask(issue.plan.id, thread)) {
-    await site.restore(on(issue.plan.commit).work);
+    await restoreCommit(job, repo, issue.plan.commit);
     return on(issue.plan.commit);
   }
   if (!work) return onBase;
-  const current = await catchUp(site, work);
+  const current = await catchUp(job, repo, work);
   if (!current || !fresh) return current && { ...current, base };
   if (current.shared) {
     // The push was not examined yet when the command came, so it is refused here.
     const message = thread.queue[0]?.id ?? 0;
-    await site.job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
+    await job.dispatch({ type: "merge-declined", thread: thread.id, message, say: FRESH_BUT_SHARED });
     return undefined;
   }
   // Without the other prerequisites' files, its PR would delete them once they have landed.
@@ -68,11 +72,11 @@ export async function fetchStartingPoint(
     planTask: part,
     stack: { parent },
   } = thread;
-  const joined = part && parent !== undefined && { parent, ...(await mergePrerequisites(site, tip)) };
+  const joined = part && parent !== undefined && { parent, ...(await mergePrerequisites(job, repo, tip)) };
   const start = joined ? joined.head : tip;
 
   // Pushes are fast-forward only, so starting over is one more commit.
-  const { mirror, author } = site;
+  const { mirror, author } = repo;
   const { pushed } = current;
   const head = pushed
     ? await mirror.commit(
@@ -82,7 +86,7 @@ export async function fetchStartingPoint(
         author,
       )
     : start;
-  if (head !== tip) await site.keep({ head, files: head }, tip);
+  if (head !== tip) await storeWork(job, repo, { head, files: head }, tip);
   return { ...onBase, work: { head, files: head }, pushed, stacked: joined ? toStacked(joined) : undefined };
 }
 
@@ -94,11 +98,11 @@ function toStacked({
   return { parent, holds, conflicts, evidence: conflicts.length > 0 ? markersLeft(conflicts) : undefined };
 }
 
-async function startOnPrerequisites(site: Site): Promise<StartingPoint | undefined> {
-  const joined = await stackOnPrerequisites(site);
+async function startOnPrerequisites(job: IssueJob, repo: RepoMirror): Promise<StartingPoint | undefined> {
+  const joined = await stackOnPrerequisites(job, repo);
   if (!joined) return undefined;
   const { head, tip, branch } = joined;
   const work = { head, files: head };
-  await site.keep(work, tip);
+  await storeWork(job, repo, work, tip);
   return { work, shared: false, base: { branch, commit: tip }, stacked: toStacked(joined) };
 }

@@ -8,10 +8,10 @@ import { makeTempFolder } from "../../sandbox/temporary.ts";
 import type { Agent, Conversation, Thread } from "../../threads/model/documents.ts";
 import { paragraphs } from "../../threads/wording/format.ts";
 import type { Worktree } from "../../worktrees/contract.ts";
+import type { IssueJob, WorkerContext } from "../job.ts";
 import { NOTES_FILE, type Prompt } from "../prompt/prompt.ts";
 import type { Rules } from "../repo/repo-mirror.ts";
 import { describeVariables } from "../repo/toolchains.ts";
-import type { Site } from "../work/stored-work.ts";
 import type { RolePermissions } from "./roles.ts";
 
 export interface TurnRequest {
@@ -40,22 +40,22 @@ export const mustAsk = ({ delegation }: Thread, { rules, harness }: Pick<TurnReq
   [rules.config, harness.config].some(({ permissions }) => permissions === "ask");
 
 /** One turn of an agent. It goes on from the harness's own conversation where it can, and from a hand-off otherwise. */
-export async function takeTurn({ job, workshop }: Site, request: TurnRequest): Promise<Outcome> {
+export async function takeTurn(job: IssueJob, worker: WorkerContext, request: TurnRequest): Promise<Outcome> {
   const { harness, agent, worktree, briefing, conversation, tools, signal, onEvent = () => {} } = request;
-  const { sandbox, limits } = workshop;
+  const { sandbox, limits } = worker;
   const context = { source: await makeTempFolder("context"), target: "/coppice/context" };
   const folder = sandbox.pathInside(context);
   const own = { command: [join(folder, TOOLS_COMMAND), "--mcp"], env: {}, mounts: [], hosts: [] };
   const { readOnly, model, tools: allowed } = request.powers;
   const fixed = (mount: Mount) => (readOnly ? { ...mount, writable: false } : mount);
   const { cwd, home, extra: mounts } = worktree.mounts;
-  const servers = Object.entries(workshop.mcp).filter(
+  const servers = Object.entries(worker.mcp).filter(
     ([name]) => allowed?.some((tool) => `${tool}__`.startsWith(`mcp__${name}__`)) ?? true,
   );
   const { commands } = request.rules;
   const surroundings = describeVariables(sandbox, harness.config, commands);
   // The agent is given none of these, but may come by one, as from the text of an issue.
-  const known = (await workshop.secrets()).map(({ value }) => value);
+  const known = (await worker.secrets()).map(({ value }) => value);
   const steered: string[] = [];
   let conceal = (text: string) => text;
   const start = (told: string, from?: Conversation) => {

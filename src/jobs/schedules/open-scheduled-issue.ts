@@ -88,6 +88,6 @@ export const openScheduledIssueEffect = repositoryEffect<"open-scheduled-issue">
   priority: "normal",
   tries: 24,
   whileLost: "wait",
-  run: (job, _workshop, effect) => openScheduledIssue(job, effect),
+  run: (job, _worker, effect) => openScheduledIssue(job, effect),
   giveUp: (job, error, effect) => giveUpScheduledIssue(job, effect, errorMessage(error)),
 });

@@ -9,16 +9,17 @@ import type { CaughtUp } from "../../threads/model/inputs.ts";
 import { baseReplaced, cannotMove, containsPurgedCommit } from "../../threads/wording/base-changes.ts";
 import { buildSquashMessage } from "../../threads/wording/commits.ts";
 import { issueEffect } from "../effect.ts";
-import { NeedsHumanError } from "../job.ts";
+import { type IssueJob, NeedsHumanError } from "../job.ts";
 import { fetchForcePushedTips, findPurgedCommits } from "../repo/purged.ts";
-import type { Site } from "./stored-work.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { storeWork } from "./stored-work.ts";
 
 /**
  * Gives a thread whose base is gone the branch that has taken its place. False when there is none. GitHub does this
  * for an open PR, and a stacked thread moves when its parent merges.
  */
-export async function followRename(site: Site): Promise<boolean> {
-  const { job, repository, mirror } = site;
+export async function followRename(job: IssueJob, repo: RepoMirror): Promise<boolean> {
+  const { repository, mirror } = repo;
   const {
     id,
     base,
@@ -31,7 +32,7 @@ export async function followRename(site: Site): Promise<boolean> {
   if (renamed === from) return false;
   // People also rename by hand: they push the new name, make it the default, and delete the old.
   const to = renamed ?? (await repository.defaultBranch({ now: true }));
-  const tip = await site.fetchTip(to);
+  const tip = await repo.fetchTip(to);
   if (!renamed && !(tip && base.commit && (await mirror.isAncestor(base.commit, tip)))) return false;
   const say = renamed ? undefined : baseReplaced(id, from, to);
   await job.dispatch({ type: "base-renamed", thread: id, from, to, say });
@@ -42,8 +43,11 @@ export async function followRename(site: Site): Promise<boolean> {
  * Keeps a commit that a forced push took out of the base from coming back. The work moves onto the new base, and
  * this gives false. Work that is pushed needs a new PR for that, and is `Stuck` until a person asks.
  */
-export async function ensureNoPurgedCommits(site: Site, { work, pushed }: CaughtUp): Promise<boolean> {
-  const { job } = site;
+export async function ensureNoPurgedCommits(
+  job: IssueJob,
+  repo: RepoMirror,
+  { work, pushed }: CaughtUp,
+): Promise<boolean> {
   const {
     id,
     kind,
@@ -55,8 +59,8 @@ export async function ensureNoPurgedCommits(site: Site, { work, pushed }: Caught
   } = job.thread;
   // A parent's branch may be rebased at any time. What lands is checked against the stack's own base.
   if (kind || parent !== undefined) return true;
-  const base = await fetchBase(site);
-  const purged = base ? await fetchPurgedIn(site, base, work.files) : [];
+  const base = await fetchBase(job, repo);
+  const purged = base ? await fetchPurgedIn(job, repo, base, work.files) : [];
   const [commit] = purged;
   if (!base || !commit) return true;
   if (pushed && !mayReplacePull(job.thread))
@@ -70,9 +74,9 @@ export async function ensureNoPurgedCommits(site: Site, { work, pushed }: Caught
   const isFresh = queue.some(({ fresh }) => fresh);
   // A merge that was left half done is given up.
   const own = merging ? { head: work.head, files: work.head } : work;
-  const moved = isFresh ? undefined : await moveOnto(site, own, base.tip, purged);
+  const moved = isFresh ? undefined : await moveOnto(job, repo, own, base.tip, purged);
   if (!moved && !isFresh) throw new NeedsHumanError(cannotMove(base.branch, commit), { state: "needs-you" });
-  if (moved) await site.keep(moved, base.tip);
+  if (moved) await storeWork(job, repo, moved, base.tip);
   await job.dispatch({
     type: "moved-to-base",
     thread: id,
@@ -84,26 +88,34 @@ export async function ensureNoPurgedCommits(site: Site, { work, pushed }: Caught
   return false;
 }
 
-async function fetchBase(site: Site): Promise<{ branch: string; tip: string } | undefined> {
-  const { branch } = site.job.thread.base;
+async function fetchBase(
+  job: IssueJob,
+  repo: RepoMirror,
+): Promise<{ branch: string; tip: string } | undefined> {
+  const { branch } = job.thread.base;
   if (!branch) return undefined;
-  const tip = await site.fetchBaseTip(branch);
+  const tip = await repo.fetchBaseTip(branch);
   if (tip) return { branch, tip };
-  return (await followRename(site)) ? fetchBase(site) : undefined;
+  return (await followRename(job, repo)) ? fetchBase(job, repo) : undefined;
 }
 
 /** GitHub is not asked where all that the work builds on is known, and is still in the base. */
-async function fetchPurgedIn(site: Site, { branch, tip }: { branch: string; tip: string }, head: string) {
-  const threads = site.job.issue.threads.filter(({ base }) => base.branch === branch);
+async function fetchPurgedIn(
+  job: IssueJob,
+  repo: RepoMirror,
+  { branch, tip }: { branch: string; tip: string },
+  head: string,
+) {
+  const threads = job.issue.threads.filter(({ base }) => base.branch === branch);
   const builtOn = threads.flatMap(({ base, checks: { verdict } }) => [base.commit, verdict?.base]);
-  const missing = await findPurgedCommits(site, { head, tip, formerTips: builtOn });
-  const { thread } = site.job;
-  const hasPersonsCommits = site.job.issue.isPull || thread.shared === true;
+  const missing = await findPurgedCommits(repo, { head, tip, formerTips: builtOn });
+  const { thread } = job;
+  const hasPersonsCommits = job.issue.isPull || thread.shared === true;
   if (missing.length === 0 && !hasPersonsCommits && !mayReplacePull(thread)) return [];
-  const rewrites = await fetchForcePushedTips(site, branch);
+  const rewrites = await fetchForcePushedTips(repo, branch);
   // A PR may have been pointed at this base from another, whose commits this one never had.
   const isSure = !rewrites || !threads.some(({ pull }) => pull);
-  return findPurgedCommits(site, {
+  return findPurgedCommits(repo, {
     head,
     tip,
     formerTips: [...(rewrites ?? []), ...(isSure ? builtOn : [])],
@@ -111,7 +123,8 @@ async function fetchPurgedIn(site: Site, { branch, tip }: { branch: string; tip:
 }
 
 /** The changes that `work` makes to the purged commits, as one commit on `tip`. Nothing when they conflict with it. */
-async function moveOnto({ job, mirror, author }: Site, work: Work, tip: string, purged: string[]) {
+async function moveOnto(job: IssueJob, repo: RepoMirror, work: Work, tip: string, purged: string[]) {
+  const { mirror, author } = repo;
   // With the purged commits as its parents, a merge with it counts their changes as taken back.
   const standIn = await mirror.commit(tip, [tip, ...purged], "Stand-in", author);
   async function move(commit: string, parent: string, message: string): Promise<string | undefined> {

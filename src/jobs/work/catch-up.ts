@@ -1,22 +1,24 @@
 import type { Work } from "../../threads/model/documents.ts";
 import type { CaughtUp } from "../../threads/model/inputs.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { ensureNoPurgedCommits } from "./base-changes.ts";
-import type { Site } from "./stored-work.ts";
+import { restoreCommit, storeWork } from "./stored-work.ts";
 
 /**
  * Brings the thread's work up to date with what people did to its branch and its base. Gives nothing when the thread
  * has something else to do first; it has then been told.
  */
-export async function catchUp(site: Site, work: Work): Promise<CaughtUp | undefined> {
-  const current = await mergePushes(site, work);
-  return current && (await ensureNoPurgedCommits(site, current)) ? current : undefined;
+export async function catchUp(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
+  const current = await mergePushes(job, repo, work);
+  return current && (await ensureNoPurgedCommits(job, repo, current)) ? current : undefined;
 }
 
 /** Whether `tip` has only what `known` and the base give together, as after GitHub's "Update branch" by either method. */
-async function onlyMergesBase(site: Site, known: string, tip: string): Promise<boolean> {
-  const { mirror, author, job } = site;
+async function onlyMergesBase(job: IssueJob, repo: RepoMirror, known: string, tip: string): Promise<boolean> {
+  const { mirror, author } = repo;
   const { branch } = job.thread.base;
-  const baseTip = branch && (await mirror.has(known)) && (await site.fetchTip(branch));
+  const baseTip = branch && (await mirror.has(known)) && (await repo.fetchTip(branch));
   const taken = baseTip && (await mirror.mergeBase(baseTip, tip));
   if (!taken || (await mirror.isAncestor(taken, known))) return false;
   const merged = await mirror.merge(known, taken, "Stand-in", author);
@@ -24,18 +26,18 @@ async function onlyMergesBase(site: Site, known: string, tip: string): Promise<b
 }
 
 /** Merges what people pushed to the thread's branch into its work. Nothing when the two conflict. */
-async function mergePushes(site: Site, work: Work): Promise<CaughtUp | undefined> {
-  const { job, mirror, author } = site;
+async function mergePushes(job: IssueJob, repo: RepoMirror, work: Work): Promise<CaughtUp | undefined> {
+  const { mirror, author } = repo;
   const { id, branch, pushed, pull, base, shared = false } = job.thread;
-  await site.restore(work);
+  await restoreCommit(job, repo, work.files);
   const known = pushed ?? pull?.head;
-  const tip = known && (await site.fetchTip(branch));
+  const tip = known && (await repo.fetchTip(branch));
   if (!known || !tip) return { work, shared };
   if (tip === known) return { work, pushed: tip, shared };
 
   const rewritten = !(await mirror.has(known)) || !(await mirror.isAncestor(known, tip));
   if (!rewritten && (await mirror.isAncestor(tip, work.head))) return { work, pushed: tip, shared };
-  const hasPersonsWork = shared || !(await onlyMergesBase(site, known, tip));
+  const hasPersonsWork = shared || !(await onlyMergesBase(job, repo, known, tip));
   if (work.files === known) return { work: { head: tip, files: tip }, pushed: tip, shared: hasPersonsWork };
 
   // Merging with a branch that was rewritten would bring back what the person took out.
@@ -57,6 +59,6 @@ async function mergePushes(site: Site, work: Work): Promise<CaughtUp | undefined
         ? head.commit
         : await mirror.commit(files.commit, [head.commit], "Uncommitted files", author),
   };
-  await site.keep(merged, base.commit ?? known);
+  await storeWork(job, repo, merged, base.commit ?? known);
   return { work: merged, pushed: tip, shared: hasPersonsWork };
 }

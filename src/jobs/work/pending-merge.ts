@@ -3,8 +3,10 @@ import { update } from "../../merge/update/update.ts";
 import type { Thread, Work } from "../../threads/model/documents.ts";
 import { mergeSubject } from "../../threads/wording/merging.ts";
 import type { PendingMerge } from "../../worktrees/contract.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { buildMergeBase } from "./prerequisites.ts";
-import type { Site } from "./stored-work.ts";
+import { restoreCommit, storeWork } from "./stored-work.ts";
 
 // A merge that conflicts is a real one in the agent's worktree, so the agent can commit it, abort it or lose track of it.
 
@@ -12,15 +14,16 @@ const MAX_FILES_NAMED = 20;
 
 type Merging = NonNullable<Thread["merges"]["unresolved"]>;
 
-export const getMergeSubject = ({ job: { thread } }: Site) => mergeSubject(thread.base.branch, thread.branch);
+export const getMergeSubject = ({ base, branch }: Thread) => mergeSubject(base.branch, branch);
 
-async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
-  const { mirror, author, job } = site;
+async function merge(job: IssueJob, repo: RepoMirror, ours: string, theirs: string, side?: "ours") {
+  const { mirror, author } = repo;
   const {
     merges: { unresolved: merging },
   } = job.thread;
   const oldTip = await buildMergeBase(
-    site,
+    job,
+    repo,
     ours,
     theirs,
     merging?.theirs === theirs ? merging.oldTip : undefined,
@@ -29,23 +32,23 @@ async function merge(site: Site, ours: string, theirs: string, side?: "ours") {
 }
 
 /** Work whose files are those of `filesOf`, in the middle of merging `theirs`. */
-export async function commitUnresolved(
-  { mirror, author }: Site,
-  head: string,
-  theirs: string,
-  filesOf: string,
-) {
+export async function commitUnresolved(repo: RepoMirror, head: string, theirs: string, filesOf: string) {
+  const { mirror, author } = repo;
   return { head, files: await mirror.commit(filesOf, [head, theirs], "Unresolved conflicts", author) };
 }
 
 /** The merge that `work` is in the middle of, for a worktree that is made anew. */
-export async function findPendingMerge(site: Site, { head, files }: Work): Promise<PendingMerge | undefined> {
+export async function findPendingMerge(
+  job: IssueJob,
+  repo: RepoMirror,
+  { head, files }: Work,
+): Promise<PendingMerge | undefined> {
   if (head === files) return undefined;
-  const [, theirs] = (await site.mirror.plumbing.history(head, [files])).get(files) ?? [];
+  const [, theirs] = (await repo.mirror.plumbing.history(head, [files])).get(files) ?? [];
   if (!theirs) return undefined;
-  const updated = await merge(site, head, theirs);
+  const updated = await merge(job, repo, head, theirs);
   const message =
-    theirs === site.job.thread.merges.unresolved?.theirs ? getMergeSubject(site) : `Merge ${theirs}`;
+    theirs === job.thread.merges.unresolved?.theirs ? getMergeSubject(job.thread) : `Merge ${theirs}`;
   return updated.kind === "merged"
     ? { theirs, message, merged: updated.commit, versions: [] }
     : { theirs, message, merged: updated.marked, versions: updated.versions };
@@ -55,48 +58,53 @@ export async function findPendingMerge(site: Site, { head, files }: Work): Promi
  * For files whose history lacks the other side. `git reset` and `git stash` forget a merge and keep its files, while
  * `git merge --abort` keeps neither. Gives the merged files, unless there are conflicts that nobody has resolved.
  */
-async function recoverMergedFiles(site: Site, files: string, { ours, theirs }: Merging) {
-  const { mirror } = site;
-  const again = await merge(site, files, theirs);
+async function recoverMergedFiles(job: IssueJob, repo: RepoMirror, files: string, { ours, theirs }: Merging) {
+  const { mirror } = repo;
+  const again = await merge(job, repo, files, theirs);
   if (again.kind === "merged") return { resolved: again.commit };
-  const kept = await merge(site, files, theirs, "ours");
+  const kept = await merge(job, repo, files, theirs, "ours");
   const hasTheRest =
     kept.kind === "merged" && (await mirror.tree(kept.commit)) === (await mirror.tree(files));
   const changed = new Set((await mirror.changes(ours, files)).map(({ path }) => path));
-  const original = await merge(site, ours, theirs);
+  const original = await merge(job, repo, ours, theirs);
   const brought = original.kind === "conflicts" ? await mirror.changes(ours, original.marked) : [];
   const isTouched = brought.some(({ path }) => changed.has(path));
   return hasTheRest && isTouched ? { resolved: files } : { marked: again.marked };
 }
 
 /** The work that a run goes on with. If the thread's merge is not in it any more, that is begun again. */
-export async function ensureMergeBegun(site: Site, work: Work): Promise<Work> {
+export async function ensureMergeBegun(job: IssueJob, repo: RepoMirror, work: Work): Promise<Work> {
   const {
     merges: { unresolved: merging },
     base,
-  } = site.job.thread;
+  } = job.thread;
   if (!merging) return work;
-  await site.restore({ head: merging.theirs, files: merging.theirs });
-  if (await site.mirror.isAncestor(merging.theirs, work.files)) return work;
-  const found = await recoverMergedFiles(site, work.files, merging);
-  const begun = await commitUnresolved(site, work.head, merging.theirs, found.resolved ?? found.marked);
-  await site.keep(begun, base.commit ?? merging.theirs);
+  await restoreCommit(job, repo, merging.theirs);
+  if (await repo.mirror.isAncestor(merging.theirs, work.files)) return work;
+  const found = await recoverMergedFiles(job, repo, work.files, merging);
+  const begun = await commitUnresolved(repo, work.head, merging.theirs, found.resolved ?? found.marked);
+  await storeWork(job, repo, begun, base.commit ?? merging.theirs);
   return begun;
 }
 
 /** The head of a finished run, as one that holds the other side. Nothing if the agent has given the merge up. */
-export async function concludeMerge(site: Site, head: string): Promise<string | undefined> {
-  const { job, mirror, author } = site;
+export async function concludeMerge(
+  job: IssueJob,
+  repo: RepoMirror,
+  head: string,
+): Promise<string | undefined> {
+  const { mirror, author } = repo;
   const {
     merges: { unresolved: merging },
   } = job.thread;
   if (!merging || (await mirror.isAncestor(merging.theirs, head))) return head;
-  const { resolved } = await recoverMergedFiles(site, head, merging);
-  return resolved && mirror.commit(resolved, [head, merging.theirs], getMergeSubject(site), author);
+  const { resolved } = await recoverMergedFiles(job, repo, head, merging);
+  return resolved && mirror.commit(resolved, [head, merging.theirs], getMergeSubject(job.thread), author);
 }
 
 /** What the thread's change takes out of that which its repairs merged in. */
-export async function findRemovedByRepairs({ job, mirror }: Site, base: string, head: string) {
+export async function findRemovedByRepairs(job: IssueJob, repo: RepoMirror, base: string, head: string) {
+  const { mirror } = repo;
   const removed: NonNullable<Thread["merges"]["removedLines"]> = [];
   for (const { other, ...merged } of job.thread.merges.repairs ?? []) {
     const isHeld = (await mirror.has(merged.theirs)) && (await mirror.isAncestor(merged.theirs, head));

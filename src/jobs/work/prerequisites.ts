@@ -3,7 +3,9 @@ import { fetchPull } from "../../github/pulls/pulls.ts";
 import { update } from "../../merge/update/update.ts";
 import { getFamily, isMerged } from "../../threads/model/state.ts";
 import { getPrerequisites } from "../../threads/plans/tasks.ts";
-import type { Site } from "./stored-work.ts";
+import type { IssueJob } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
+import { restoreCommit } from "./stored-work.ts";
 
 // A PR has one base, but a task may come after several. It is stacked on one, and holds the commits of the others.
 
@@ -19,15 +21,15 @@ export interface StackedStart {
   conflicts: string[];
 }
 
-export async function fetchPrerequisiteHeads(site: Site, which: "all" | "nearest") {
-  const { issue, thread } = site.job;
+export async function fetchPrerequisiteHeads(job: IssueJob, repo: RepoMirror, which: "all" | "nearest") {
+  const { issue, thread } = job;
   const heads = [];
   for (const other of getPrerequisites(issue, thread, which)) {
     const { id, pull, branch } = other;
     // One that was closed after the task began is still among its commits.
     if (!pull || (pull.state === "closed" && !thread.work)) continue;
     const head = isMerged(other) ? pull.head : (other.pushed ?? pull.head);
-    await site.restore({ head, files: head });
+    await restoreCommit(job, repo, head);
     heads.push({
       id,
       head,
@@ -41,7 +43,8 @@ export async function fetchPrerequisiteHeads(site: Site, which: "all" | "nearest
 }
 
 /** Whether the commit has what the PR's merge made, which after a squash or a rebase is not the PR's own commits. */
-async function hasMergeOf({ mirror, repository }: Site, pull: number, commit: string): Promise<boolean> {
+async function hasMergeOf(repo: RepoMirror, pull: number, commit: string): Promise<boolean> {
+  const { mirror, repository } = repo;
   const { mergeCommit, state } = await fetchPull(repository, pull);
   if (state !== "merged" || !mergeCommit || !(await mirror.has(mergeCommit))) return false;
   return mirror.isAncestor(mergeCommit, commit);
@@ -49,19 +52,20 @@ async function hasMergeOf({ mirror, repository }: Site, pull: number, commit: st
 
 /** `tip` with the work of all that the task builds on. */
 export async function mergePrerequisites(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
   tip: string,
 ): Promise<Pick<StackedStart, "head" | "holds" | "conflicts">> {
-  const { mirror, author } = site;
-  const nearest = await fetchPrerequisiteHeads(site, "nearest");
-  const open = (await fetchPrerequisiteHeads(site, "all")).filter((one) => one.open);
+  const { mirror, author } = repo;
+  const nearest = await fetchPrerequisiteHeads(job, repo, "nearest");
+  const open = (await fetchPrerequisiteHeads(job, repo, "all")).filter((one) => one.open);
   const conflicts = new Set<string>();
   let head = tip;
   for (const { head: theirs, branch, merged, number } of [
     ...nearest.filter((one) => one.open || one.merged),
     ...open,
   ]) {
-    if (merged && (await hasMergeOf(site, number, head))) continue;
+    if (merged && (await hasMergeOf(repo, number, head))) continue;
     const message = `Merge ${branch}`;
     const updated = await update({ mirror, author, ours: head, theirs, message });
     if (updated.kind === "conflicts") for (const { path } of updated.files) conflicts.add(path);
@@ -74,19 +78,27 @@ export async function mergePrerequisites(
 }
 
 /** Where a task starts whose prerequisites have not all landed. Nothing when the base has all that it needs. */
-export async function stackOnPrerequisites(site: Site): Promise<StackedStart | undefined> {
-  if (!site.job.thread.planTask?.after.length) return undefined;
-  await site.job.refresh();
+export async function stackOnPrerequisites(
+  job: IssueJob,
+  repo: RepoMirror,
+): Promise<StackedStart | undefined> {
+  if (!job.thread.planTask?.after.length) return undefined;
+  await job.refresh();
   const first =
-    (await fetchPrerequisiteHeads(site, "nearest")).find(({ open }) => open) ??
-    (await fetchPrerequisiteHeads(site, "all")).findLast(({ open }) => open);
+    (await fetchPrerequisiteHeads(job, repo, "nearest")).find(({ open }) => open) ??
+    (await fetchPrerequisiteHeads(job, repo, "all")).findLast(({ open }) => open);
   if (!first) return undefined;
   const { branch, number: parent, head: tip } = first;
-  return { branch, parent, tip, ...(await mergePrerequisites(site, tip)) };
+  return { branch, parent, tip, ...(await mergePrerequisites(job, repo, tip)) };
 }
 
 /** Saving a run refuses only the markers that it has added, and these were there before it. */
-export async function findConflictMarkers({ mirror, job }: Site, commit: string): Promise<string[]> {
+export async function findConflictMarkers(
+  job: IssueJob,
+  repo: RepoMirror,
+  commit: string,
+): Promise<string[]> {
+  const { mirror } = repo;
   const marked = [];
   for (const path of job.thread.planTask?.conflicts ?? [])
     if (/^(<{7} ours|>{7} theirs)\r?$/m.test((await mirror.read(commit, path)) ?? "")) marked.push(path);
@@ -94,10 +106,11 @@ export async function findConflictMarkers({ mirror, job }: Site, commit: string)
 }
 
 /** The open PR that a task moves onto when its parent has merged, so that it cannot land that PR's commits early. */
-export async function fetchNextParent({
-  job,
-  repository,
-}: Site): Promise<{ branch: string; parent: number } | undefined> {
+export async function fetchNextParent(
+  job: IssueJob,
+  repo: RepoMirror,
+): Promise<{ branch: string; parent: number } | undefined> {
+  const { repository } = repo;
   const before = getPrerequisites(job.issue, job.thread, "all");
   if (before.length < 2) return undefined;
   const open = await listOpenPulls(repository);
@@ -111,17 +124,23 @@ export async function fetchNextParent({
  * A commit that descends from `oldTip`, and from what `ours` has of each prerequisite that `theirs` has by a squash or
  * a rebase. As a merge base, it keeps their files from coming back where the task has changed them.
  */
-export async function buildMergeBase(site: Site, ours: string, theirs: string, oldTip: string | undefined) {
-  const { mirror, author, job } = site;
+export async function buildMergeBase(
+  job: IssueJob,
+  repo: RepoMirror,
+  ours: string,
+  theirs: string,
+  oldTip: string | undefined,
+) {
+  const { mirror, author } = repo;
   const { issue, thread } = job;
   const tips = new Set(oldTip ? [oldTip] : []);
   for (const landed of getPrerequisites(issue, thread, "all")) {
-    if (!landed.pull || !(await hasMergeOf(site, landed.pull.number, theirs))) continue;
-    if (await hasMergeOf(site, landed.pull.number, ours)) continue;
+    if (!landed.pull || !(await hasMergeOf(repo, landed.pull.number, theirs))) continue;
+    if (await hasMergeOf(repo, landed.pull.number, ours)) continue;
     // What it holds of an alternative that was not picked goes the same way.
     for (const { id, pull } of getFamily(issue, landed)) {
       if (!pull || (id !== landed.id && !thread.planTask?.builtOn?.includes(id))) continue;
-      await site.restore({ head: pull.head, files: pull.head });
+      await restoreCommit(job, repo, pull.head);
       const tip = await mirror.mergeBase(ours, pull.head);
       if (tip) tips.add(tip);
     }

@@ -1,8 +1,9 @@
 import { cut } from "../../text/cut.ts";
 import type { SetAsideWork } from "../../threads/model/documents.ts";
-import { NeedsHumanError } from "../job.ts";
+import { type IssueJob, NeedsHumanError, type WorkerContext } from "../job.ts";
+import type { RepoMirror } from "../repo/repo-mirror.ts";
 import { createRedactor, fetchSecrets } from "../repo/secrets.ts";
-import type { Site } from "./stored-work.ts";
+import { restoreCommit, storeWork } from "./stored-work.ts";
 
 const MAX_NAME_LENGTH = 250;
 /** `git stash --all` holds the dependencies, which must not use up the room for the work. */
@@ -15,28 +16,31 @@ function ignoreNeedsHuman(error: unknown): void {
 
 /** Saves stashes and branches where any worker finds them, and gives them as people may read them. */
 export async function storeSetAside(
-  site: Site,
+  job: IssueJob,
+  repo: RepoMirror,
+  worker: WorkerContext,
   aside: SetAsideWork[],
   head: string,
   base: string,
 ): Promise<SetAsideWork[]> {
   if (aside.length === 0) return [];
-  const conceal = createRedactor(await fetchSecrets(site));
+  const conceal = createRedactor(await fetchSecrets(repo, worker));
   const shown = (text: string) => cut(conceal(text), MAX_NAME_LENGTH, "start").replaceAll("\n", " ");
   for (const { commit } of aside) {
     const work = { head: commit, files: commit };
-    const bundle = (await site.mirror.has(commit)) ? await site.mirror.pack(work, head) : undefined;
-    if (bundle && bundle.length <= MAX_STORED_BYTES) await site.keep(work, base).catch(ignoreNeedsHuman);
+    const bundle = (await repo.mirror.has(commit)) ? await repo.mirror.pack(work, head) : undefined;
+    if (bundle && bundle.length <= MAX_STORED_BYTES)
+      await storeWork(job, repo, work, base).catch(ignoreNeedsHuman);
   }
   return aside.map((one) => ({ ...one, name: shown(one.name), paths: one.paths.map(shown) }));
 }
 
 /** Those that this worker's mirror has or can get. */
-export async function restoreSetAside(site: Site): Promise<SetAsideWork[]> {
+export async function restoreSetAside(job: IssueJob, repo: RepoMirror): Promise<SetAsideWork[]> {
   const restored = [];
-  for (const one of site.job.thread.worktree.aside ?? []) {
-    await site.restore({ head: one.commit, files: one.commit }).catch(ignoreNeedsHuman);
-    if (await site.mirror.has(one.commit)) restored.push(one);
+  for (const one of job.thread.worktree.aside ?? []) {
+    await restoreCommit(job, repo, one.commit).catch(ignoreNeedsHuman);
+    if (await repo.mirror.has(one.commit)) restored.push(one);
   }
   return restored;
 }
